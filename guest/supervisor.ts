@@ -1,0 +1,132 @@
+// The first program in every sandbox: it moves files and runs commands for the server.
+//
+// Requests and answers are JSON lines on stdin and stdout. Project code runs as the same user and
+// could take this process over, so the server trusts nothing but the greeting, sent before any has run.
+import { spawn } from 'node:child_process'
+import { createHash } from 'node:crypto'
+import { once } from 'node:events'
+import fs from 'node:fs'
+import net from 'node:net'
+import os from 'node:os'
+import path from 'node:path'
+import readline from 'node:readline'
+
+type Request =
+  | { op: 'mirror'; root: string; files: Record<string, string> }
+  | { op: 'list'; root: string }
+  | { op: 'put'; path: string; data: string }
+  | { op: 'get'; path: string }
+  | { op: 'bridge'; port: number; socket: string }
+  | { op: 'run'; argv: string[]; cwd: string; outputBytes: number }
+
+/** `hash` is null for what is no regular file. */
+interface Entry {
+  path: string
+  size: number
+  hash: string | null
+}
+
+function send(message: object): void {
+  process.stdout.write(JSON.stringify(message) + '\n')
+}
+
+function list(root: string, folder = ''): Entry[] {
+  return fs.readdirSync(path.join(root, folder), { withFileTypes: true }).flatMap((item): Entry[] => {
+    const name = path.join(folder, item.name)
+    if (name === 'node_modules') return []
+    if (item.isDirectory()) return list(root, name)
+    if (!item.isFile()) return [{ path: name, size: 0, hash: null }]
+    const bytes = fs.readFileSync(path.join(root, name))
+    return [{ path: name, size: bytes.length, hash: createHash('sha256').update(bytes).digest('hex') }]
+  })
+}
+
+/** Removes whatever differs from `files`, links included, and names the files that are missing. */
+function mirror(root: string, files: Record<string, string>): string[] {
+  const missing = new Map(Object.entries(files))
+  for (const entry of list(root)) {
+    if (missing.get(entry.path) === entry.hash) missing.delete(entry.path)
+    else fs.rmSync(path.join(root, entry.path))
+  }
+  return [...missing.keys()]
+}
+
+function put(file: string, data: string): void {
+  fs.rmSync(file, { recursive: true, force: true })
+  fs.mkdirSync(path.dirname(file), { recursive: true })
+  fs.writeFileSync(file, Buffer.from(data, 'base64'))
+}
+
+async function bridge(port: number, socket: string): Promise<void> {
+  const server = net.createServer((near) => {
+    const far = net.connect(socket)
+    near.on('error', () => far.destroy()).pipe(far)
+    far.on('error', () => near.destroy()).pipe(near)
+  })
+  await once(server.listen(port, '127.0.0.1'), 'listening')
+}
+
+/** In its own process namespace, -1 means the sandbox's other processes and nothing else. */
+function killLeftovers(): void {
+  try {
+    process.kill(-1, 'SIGKILL')
+  } catch {
+    // There were none.
+  }
+}
+
+async function run(argv: string[], cwd: string, outputBytes: number): Promise<object> {
+  const [program = '', ...args] = argv
+  const child = spawn(program, args, { cwd, stdio: ['ignore', 'pipe', 'pipe'] })
+  let room = outputBytes
+  let omitted = 0
+  for (const stream of [child.stdout, child.stderr]) {
+    stream.setEncoding('utf8').on('data', (text: string) => {
+      const bytes = Buffer.from(text)
+      const kept = bytes.subarray(0, room)
+      room -= kept.length
+      omitted += bytes.length - kept.length
+      if (kept.length > 0) send({ output: kept.toString() })
+    })
+  }
+  child.on('exit', killLeftovers)
+  const [code] = (await once(child, 'close')) as [number | null]
+  return { code, omitted }
+}
+
+async function answer(request: Request): Promise<unknown> {
+  switch (request.op) {
+    case 'mirror':
+      return mirror(request.root, request.files)
+    case 'list':
+      return list(request.root)
+    case 'put':
+      return put(request.path, request.data)
+    case 'get':
+      return fs.readFileSync(request.path).toString('base64')
+    case 'bridge':
+      return bridge(request.port, request.socket)
+    case 'run':
+      return run(request.argv, request.cwd, request.outputBytes)
+  }
+}
+
+function greeting(): object {
+  const namespaces = ['user', 'net', 'pid', 'mnt', 'ipc']
+  return {
+    status: fs.readFileSync('/proc/self/status', 'utf8'),
+    namespaces: Object.fromEntries(namespaces.map((name) => [name, fs.readlinkSync(`/proc/self/ns/${name}`)])),
+    root: fs.readdirSync('/'),
+    interfaces: Object.keys(os.networkInterfaces()),
+  }
+}
+
+send({ ok: greeting() })
+for await (const line of readline.createInterface({ input: process.stdin })) {
+  try {
+    send({ ok: (await answer(JSON.parse(line) as Request)) ?? null })
+  } catch (error) {
+    send({ error: String(error) })
+  }
+}
+process.exit(0)

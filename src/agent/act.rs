@@ -1,0 +1,209 @@
+//! Carries out one action, shows it as a tool, and stores what the model is told of it.
+
+use super::action::Action;
+use super::turn::{Outcome, Piece, Verdict};
+use super::{Halt, Work, turn_step};
+use crate::build::{BuildError, CommandLine, Ran};
+use crate::limits;
+use crate::protocol::{Body, Problem, ProjectPath, Severity, State, ToolUse, excerpt, sentence, shorten, title};
+
+/// What came of an action, before it is split into events and the stored outcome.
+pub(super) struct Done {
+    pub outcome: Outcome,
+    pub problems: Vec<Problem>,
+    pub exit_code: Option<i32>,
+}
+
+impl Done {
+    pub fn new(verdict: Verdict, text: impl ToString) -> Self {
+        Self { outcome: Outcome::new(verdict, text), problems: Vec::new(), exit_code: None }
+    }
+
+    /// A problem of severity error refuses the action.
+    pub fn with(problems: Vec<Problem>, success: &str) -> Self {
+        let (verdict, text) = match problems.iter().find(|problem| problem.severity == Severity::Error) {
+            Some(_) => (Verdict::Refused, "Not done as asked."),
+            None => (Verdict::Accepted, success),
+        };
+        Self { problems, ..Self::new(verdict, text) }
+    }
+
+    pub fn refused(code: &str, path: Option<&str>, why: impl ToString) -> Self {
+        let problem = Problem::new(Severity::Error, code, sentence(&why.to_string()));
+        Self::with(vec![Problem { path: path.map(|path| title(path, limits::PATH_BYTES)), ..problem }], "")
+    }
+}
+
+impl Work<'_> {
+    pub(super) async fn act(&mut self, turn: usize, index: usize, action: &Action) -> Result<(), Halt> {
+        let step = turn_step(turn);
+        let (name, detail) = action.describe();
+        let tool = ToolUse {
+            id: format!("{turn}.{}", index + 1),
+            name: name.to_owned(),
+            detail: title(&detail, limits::TOOL_DETAIL_CHARS),
+            state: State::Running,
+            output: None,
+            exit_code: None,
+        };
+        if matches!(action, Action::Install { .. } | Action::Command { .. }) {
+            self.log.push(Body::progress(&tool.detail).in_step(&step));
+            self.log.push(Body::Tool(tool.clone()).in_step(&step));
+        }
+        let Done { mut outcome, problems, exit_code } = match action {
+            Action::Read { path, line } => self.read(path, line.unwrap_or(1)).await?,
+            Action::Search { text } => self.search(text).await?,
+            Action::Install { packages } => self.add_packages(packages, &step, &tool.id).await?,
+            Action::Command { line } => self.command(line, &step, &tool.id).await?,
+            Action::WebSearch { .. } | Action::Fetch { .. } => {
+                Done::new(Verdict::Unanswered, "This server has no web access. Go on without it.")
+            }
+            Action::Unknown { why } => Done::new(Verdict::Unanswered, sentence(why)),
+            Action::Done => Done::new(Verdict::Answered, "Noted."),
+            edit => self.edit(edit, &step).await?,
+        };
+        for problem in problems {
+            outcome.notes.push(problem.to_string());
+            self.log.push(Body::Problem(problem).in_step(&step));
+        }
+        if *action != Action::Done {
+            let telling = outcome.failed() || matches!(action, Action::Command { .. } | Action::Search { .. });
+            let output = telling.then(|| excerpt(&outcome.in_full(), limits::TOOL_OUTPUT_CHARS));
+            self.log.push(
+                Body::Tool(ToolUse { state: State::ended(!outcome.failed()), output, exit_code, ..tool })
+                    .in_step(&step),
+            );
+        }
+        self.store(Piece::Outcome(outcome), None).await
+    }
+
+    async fn read(&self, path: &str, line: usize) -> Result<Done, Halt> {
+        let unanswered = |why: String| Ok(Done::new(Verdict::Unanswered, sentence(&why)));
+        let path = match ProjectPath::new(path) {
+            Ok(path) => path,
+            Err(error) => return unanswered(error.to_string()),
+        };
+        let Some(text) = self.agent.files.read_text(&self.draft, path.as_str()).await? else {
+            return unanswered(match self.draft.get(path.as_str()) {
+                Some(_) => "the file is not text".to_owned(),
+                None => "there is no such file".to_owned(),
+            });
+        };
+        let text: String = text.split_inclusive('\n').skip(line.saturating_sub(1)).collect();
+        let mut shown = excerpt(&text, limits::RESULT_CHARS);
+        if shown != text {
+            shown.push_str(&format!(" Read on from line {}.", line.max(1) + shown.matches('\n').count() - 1));
+        }
+        Ok(Done::new(Verdict::Answered, if shown.is_empty() { "[empty]".to_owned() } else { shown }))
+    }
+
+    async fn search(&self, wanted: &str) -> Result<Done, Halt> {
+        let wanted = wanted.to_lowercase();
+        let (mut found, mut count) = (String::new(), 0);
+        let paths: Vec<_> =
+            self.draft.iter().map(|(path, _)| path).filter(|path| !self.template.protects(path)).collect();
+        for path in paths {
+            let text = self.agent.files.read_text(&self.draft, path.as_str()).await?.unwrap_or_default();
+            for (number, line) in (1..).zip(text.lines()).filter(|(_, line)| line.to_lowercase().contains(&wanted)) {
+                count += 1;
+                if count <= limits::SEARCH_MATCHES {
+                    found.push_str(&format!("{path}:{number}: {}\n", shorten(line.trim(), 200)));
+                }
+            }
+        }
+        match count.checked_sub(limits::SEARCH_MATCHES) {
+            _ if count == 0 => found.push_str("No file holds that text."),
+            Some(more @ 1..) => found.push_str(&format!("[{more} more matches left out]")),
+            _ => {}
+        }
+        Ok(Done::new(Verdict::Answered, found))
+    }
+
+    async fn add_packages(&mut self, packages: &[String], step: &str, call: &str) -> Result<Done, Halt> {
+        if !self.template.has_packages() {
+            return Ok(Done::refused(
+                "no_packages",
+                None,
+                "this project is plain HTML, CSS and JavaScript, and takes no packages",
+            ));
+        }
+        let before = self.draft.clone();
+        let added = async {
+            let problems = self.agent.builder.add_packages(self.template, &mut self.draft, packages).await?;
+            self.install(&format!("install-{call}"), Some(step), None).await?;
+            Ok(problems)
+        };
+        match added.await {
+            Ok(problems) => Ok(Done::with(problems, "Installed.")),
+            Err(BuildError::Project(why)) => {
+                self.draft = before;
+                Ok(Done::refused("install_failed", None, why))
+            }
+            Err(error) => Err(error.into()),
+        }
+    }
+
+    /// An install, as a step of its own.
+    pub(super) async fn install(
+        &mut self,
+        step: &str,
+        parent: Option<&str>,
+        after: Option<&str>,
+    ) -> Result<(), BuildError> {
+        let log = self.log;
+        log.start_step(step, "Install", parent, after);
+        let installed = self
+            .agent
+            .builder
+            .install(&mut self.draft, &mut |text| log.push(Body::Log { text: text.to_owned() }.in_step(step)))
+            .await;
+        log.end_step(step, State::ended(installed.is_ok()));
+        installed
+    }
+
+    async fn command(&mut self, line: &str, step: &str, call: &str) -> Result<Done, Halt> {
+        let command = match CommandLine::parse(line) {
+            Ok(command) => command,
+            Err(why) => return Ok(Done::new(Verdict::Unanswered, format!("The command was not run: {why}."))),
+        };
+        let (log, builder) = (self.log, &self.agent.builder);
+        let mut said = String::new();
+        let ran = async {
+            if command.needs_packages()
+                && self.template.has_packages()
+                && builder.installed(&self.draft).await?.is_none()
+            {
+                self.install(&format!("install-{call}"), Some(step), None).await?;
+            }
+            let mut both = |text: &str| {
+                said.push_str(text);
+                log.push(Body::Log { text: text.to_owned() }.in_step(step));
+            };
+            builder.run_command(self.target(), &self.draft, &command, &mut both).await
+        };
+        let ran = ran.await;
+        let mut text = excerpt(&said, limits::RESULT_CHARS);
+        let Ran { exit, changes } = match ran {
+            Ok(ran) => ran,
+            Err(BuildError::Project(why)) => {
+                return Ok(Done::new(
+                    Verdict::Unanswered,
+                    format!("The command failed, and no change of it was kept: {why}.\n{text}"),
+                ));
+            }
+            Err(error) => return Err(error.into()),
+        };
+        if exit.omitted > 0 {
+            let note = format!("\n[{} bytes of output left out]\n", exit.omitted);
+            text.push_str(&note);
+            log.push(Body::Log { text: note }.in_step(step));
+        }
+        match exit.code {
+            Some(0) if !text.is_empty() => {}
+            Some(code) => text.push_str(&format!("[exit code {code}]")),
+            None => text.push_str("[killed, perhaps for using too much memory or disk]"),
+        }
+        let verdict = if exit.code == Some(0) { Verdict::Answered } else { Verdict::Unanswered };
+        Ok(Done { problems: self.take_changes(changes, step).await?, exit_code: exit.code, ..Done::new(verdict, text) })
+    }
+}

@@ -1,0 +1,144 @@
+//! Follows one reply as it streams: shows it to viewers at once, and decodes its calls.
+
+use std::collections::{BTreeMap, HashMap};
+
+use super::action::Action;
+use super::arguments::PartialWrite;
+use super::tags::{Parser, Piece};
+use super::turn::{Call, Reply};
+use super::{recover, tools};
+use crate::events::Writer;
+use crate::llm::{self, Block, Delta};
+use crate::protocol::{Body, FileState, Finish, ProjectPath};
+
+/// The text that viewers have been sent for each file that is not yet written or discarded.
+pub type Shown = HashMap<ProjectPath, String>;
+
+/// Tags are read whatever the model was told to use: small models write them even when offered tools.
+pub struct Listener<'a> {
+    log: &'a Writer,
+    step: &'a str,
+    parser: Parser,
+    prose: String,
+    actions: Vec<Action>,
+    after_action: bool,
+    /// The file that the tags are in, if its path is valid.
+    file: Option<ProjectPath>,
+    writes: BTreeMap<usize, PartialWrite>,
+    shown: Shown,
+}
+
+impl<'a> Listener<'a> {
+    pub fn new(log: &'a Writer, step: &'a str) -> Self {
+        let (parser, writes) = Default::default();
+        Self {
+            log,
+            step,
+            parser,
+            prose: String::new(),
+            actions: Vec::new(),
+            after_action: false,
+            file: None,
+            writes,
+            shown: Shown::new(),
+        }
+    }
+
+    pub fn hear(&mut self, delta: Delta) {
+        match delta {
+            Delta::Text(text) => self.parser.feed(&text).into_iter().for_each(|piece| self.piece(piece)),
+            Delta::Thinking(text) => self.piece(Piece::Thinking(text)),
+            Delta::ToolArguments { call, name, text } if name == tools::WRITE_FILE => {
+                let write = self.writes.entry(call).or_default();
+                let started = write.path.is_some();
+                let text = write.feed(&text);
+                if let Some(Ok(path)) = write.path.as_deref().map(ProjectPath::new) {
+                    if !started {
+                        self.start_file(&path);
+                    }
+                    self.extend_file(&path, text);
+                }
+            }
+            Delta::ToolArguments { .. } => {}
+        }
+    }
+
+    pub fn finish(mut self, llm::Reply { blocks, finish }: llm::Reply, new_project: bool) -> (Reply, Shown) {
+        let cut = finish == Finish::Length;
+        std::mem::take(&mut self.parser).finish(cut).into_iter().for_each(|piece| self.piece(piece));
+        let native = blocks.iter().filter_map(|block| match block {
+            Block::ToolCall { id, name, arguments } => Some((id, name, arguments)),
+            _ => None,
+        });
+        let native = native.enumerate().map(|(index, (id, name, arguments))| {
+            let path = self.writes.get(&index).and_then(|write| write.path.as_deref());
+            Call { id: Some(id.clone()), action: tools::action(name, arguments, cut, path) }
+        });
+        let native: Vec<_> = native.collect();
+        if native.is_empty()
+            && self.actions.iter().all(|action| matches!(action, Action::Done | Action::Malformed { path: None, .. }))
+        {
+            let recovered = recover::actions(&self.prose, new_project, cut);
+            if !recovered.is_empty() {
+                self.actions = recovered;
+            }
+        }
+        let calls = self.actions.into_iter().map(|action| Call { id: None, action }).chain(native).collect();
+        (Reply { blocks, finish, prose: self.prose.trim().to_owned(), calls }, self.shown)
+    }
+
+    /// For a reply that broke off.
+    pub fn discard(self) {
+        for path in self.shown.keys() {
+            self.log.push(Body::file(path, FileState::Discarded).in_step(self.step));
+        }
+    }
+
+    fn piece(&mut self, piece: Piece) {
+        match piece {
+            Piece::Prose(text) => self.say(text),
+            Piece::Thinking(text) => self.log.push(Body::Thinking { text }.in_step(self.step)),
+            Piece::FileStart(path) => self.file = ProjectPath::new(&path).ok().inspect(|path| self.start_file(path)),
+            Piece::FileText(text) => {
+                self.file.clone().into_iter().for_each(|path| self.extend_file(&path, text.clone()))
+            }
+            Piece::Action(action) => {
+                self.actions.push(action);
+                self.after_action = true;
+            }
+            Piece::Markup(_) => {}
+        }
+    }
+
+    /// The white space between tags is not prose: one paragraph break stands for all of it.
+    fn say(&mut self, mut text: String) {
+        if self.after_action {
+            if text.trim().is_empty() {
+                return;
+            }
+            let gap = if self.prose.is_empty() || self.prose.ends_with("\n\n") {
+                ""
+            } else if self.prose.ends_with('\n') {
+                "\n"
+            } else {
+                "\n\n"
+            };
+            (text, self.after_action) = (format!("{gap}{}", text.trim_start()), false);
+        }
+        self.prose.push_str(&text);
+        self.log.push(Body::Text { text }.in_step(self.step));
+    }
+
+    fn start_file(&mut self, path: &ProjectPath) {
+        self.shown.insert(path.clone(), String::new());
+        self.log.push(Body::progress(&format!("Writing {path}")).in_step(self.step));
+        self.log.push(Body::file(path, FileState::Writing).in_step(self.step));
+    }
+
+    fn extend_file(&mut self, path: &ProjectPath, text: String) {
+        self.shown.entry(path.clone()).or_default().push_str(&text);
+        self.log.push(
+            Body::File { path: path.to_string(), state: FileState::Writing, text: Some(text) }.in_step(self.step),
+        );
+    }
+}

@@ -1,0 +1,122 @@
+//! Finds files in a reply that used no tag and no tool, where their paths are beyond doubt.
+
+use super::action::Action;
+use crate::protocol::ProjectPath;
+
+/// Words around a bare document past which it is more likely an example than the app.
+const CHATTER_BYTES: usize = 600;
+const CODE_LINES: usize = 5;
+const EXTENSIONS: [&str; 8] = ["html", "css", "js", "jsx", "ts", "tsx", "json", "svg"];
+
+/// In a project that has no version yet, code can only be meant as the app. Later it may answer a question,
+/// and then nothing is overwritten on a guess.
+pub fn actions(prose: &str, new_project: bool, cut: bool) -> Vec<Action> {
+    let blocks = fenced_blocks(prose);
+    let named: Option<Vec<_>> = blocks
+        .iter()
+        .map(|(above, code)| Some(Action::Write { path: file_name(above)?, content: code.clone() }))
+        .collect();
+    if let Some(mut files) = named.filter(|files| new_project && !files.is_empty()) {
+        files.extend(cut.then_some(Action::Cut { path: None }));
+        return files;
+    }
+    if let Some(document) =
+        document(prose).filter(|document| blocks.len() <= 1 && (new_project || is_all(prose, document)))
+    {
+        return vec![Action::Write { path: "index.html".to_owned(), content: format!("{document}\n") }];
+    }
+    if new_project && !cut && blocks.iter().any(|(_, code)| code.lines().count() >= CODE_LINES) {
+        return vec![Action::malformed(
+            None,
+            "Code in the chat is not saved. Write each file again, with the write tool or as <file path=\"the/path\">the whole file</file>",
+        )];
+    }
+    Vec::new()
+}
+
+/// With no fence, the model meant it as the reply itself.
+fn is_all(prose: &str, document: &str) -> bool {
+    prose.len() - document.len() < CHATTER_BYTES
+        && (!prose.contains("```") || prose.trim().starts_with("```") && prose.trim().ends_with("```"))
+}
+
+/// The one whole HTML document in the text.
+fn document(prose: &str) -> Option<&str> {
+    let lower = prose.to_ascii_lowercase();
+    let start = lower.find("<!doctype html").or_else(|| lower.find("<html"))?;
+    let end = lower.find("</html>")? + "</html>".len();
+    let alone = lower.matches("</html>").count() == 1
+        && lower[..start].trim_end_matches(' ').chars().last().is_none_or(|c| c == '\n');
+    prose.get(start..end).filter(|_| alone)
+}
+
+/// Each closed block but shell commands, with the last line of text above it.
+fn fenced_blocks(prose: &str) -> Vec<(&str, String)> {
+    let (mut blocks, mut above, mut open) = (Vec::new(), "", None::<(&str, String)>);
+    for line in prose.lines() {
+        match (line.trim().strip_prefix("```"), &mut open) {
+            (Some(""), Some((language, code))) => {
+                if !matches!(*language, "sh" | "bash" | "shell" | "console") {
+                    blocks.push((above, std::mem::take(code)));
+                }
+                (above, open) = ("", None);
+            }
+            (_, Some((_, code))) => code.extend([line, "\n"]),
+            (Some(language), None) => open = Some((language, String::new())),
+            (None, None) if !line.trim().is_empty() => above = line,
+            (None, None) => {}
+        }
+    }
+    blocks
+}
+
+/// A line that is a path and nothing else but Markdown's decoration.
+fn file_name(line: &str) -> Option<String> {
+    let bare = |text| str::trim_matches(text, |c: char| c.is_whitespace() || "#*`:".contains(c));
+    let line = bare(line);
+    let name = bare(line.strip_prefix("File:").unwrap_or(line));
+    let path = ProjectPath::new(name).ok()?;
+    (!name.contains(' ') && EXTENSIONS.contains(&path.extension())).then(|| path.to_string())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const PAGE: &str = "<!DOCTYPE html>\n<html><body>Hi</body></html>";
+
+    fn write(path: &str, content: &str) -> Action {
+        Action::Write { path: path.into(), content: content.into() }
+    }
+
+    #[test]
+    fn a_bare_document_is_the_index() {
+        for (reply, new_project) in
+            [(PAGE.to_owned(), false), (format!("Here it is:\n```html\n{PAGE}\n```\nEnjoy."), true)]
+        {
+            assert_eq!(actions(&reply, new_project, false), [write("index.html", &format!("{PAGE}\n"))]);
+        }
+    }
+
+    #[test]
+    fn blocks_under_file_names_are_those_files() {
+        let reply = "### `src/a.ts`\n\n```ts\nlet a\n```\n**File: b.css**\n```\nb {}\n```\nRun:\n```sh\nnpm start\n```";
+        assert_eq!(actions(reply, true, false), [write("src/a.ts", "let a\n"), write("b.css", "b {}\n")]);
+    }
+
+    #[test]
+    fn code_with_no_path_asks_for_a_corrective_turn() {
+        let reply = format!("Try this:\n```js\n{}```", "f()\n".repeat(5));
+        assert!(matches!(actions(&reply, true, false)[..], [Action::Malformed { .. }]));
+    }
+
+    #[test]
+    fn an_answer_about_an_existing_app_overwrites_nothing() {
+        for reply in [
+            format!("A page looks like this:\n```html\n{PAGE}\n```"),
+            "src/App.tsx\n```tsx\nconst part = 1\n```".into(),
+        ] {
+            assert_eq!(actions(&reply, false, false), []);
+        }
+    }
+}

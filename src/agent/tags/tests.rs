@@ -1,0 +1,184 @@
+//! The protocol by example, and its properties on generated replies.
+
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+use super::*;
+use crate::agent::action::Change;
+
+/// With neighbouring texts of one kind joined, since where they are split is all that may differ.
+fn parse<'a>(chunks: impl IntoIterator<Item = &'a str>, cut: bool) -> Vec<Piece> {
+    let mut parser = Parser::default();
+    let mut pieces: Vec<_> = chunks.into_iter().flat_map(|chunk| parser.feed(chunk)).collect();
+    pieces.extend(parser.finish(cut));
+    pieces.retain_mut(|piece| text(piece).is_none_or(|text| !text.is_empty()));
+    pieces.dedup_by(|next, kept| {
+        std::mem::discriminant(next) == std::mem::discriminant(kept)
+            && text(kept).zip(text(next)).map(|(kept, next)| kept.push_str(next)).is_some()
+    });
+    pieces
+}
+
+fn text(piece: &mut Piece) -> Option<&mut String> {
+    match piece {
+        Piece::Prose(text) | Piece::Thinking(text) | Piece::FileText(text) | Piece::Markup(text) => Some(text),
+        Piece::FileStart(_) | Piece::Action(_) => None,
+    }
+}
+
+fn by_character(reply: &str) -> impl Iterator<Item = &str> {
+    reply.split_inclusive(|_| true)
+}
+
+fn decode(reply: &str, cut: bool) -> (Vec<Action>, String) {
+    let pieces = parse([reply], cut);
+    assert_eq!(parse(by_character(reply), cut), pieces);
+    let (mut actions, mut prose) = (Vec::new(), String::new());
+    for piece in pieces {
+        match piece {
+            Piece::Action(action) => actions.push(action),
+            Piece::Prose(text) => prose.push_str(&text),
+            _ => {}
+        }
+    }
+    (actions, prose)
+}
+
+fn actions(reply: &str) -> Vec<Action> {
+    decode(reply, false).0
+}
+
+fn write(path: &str, content: &str) -> Action {
+    Action::Write { path: path.into(), content: content.into() }
+}
+
+#[test]
+fn every_tag_has_its_action_and_the_rest_is_prose() {
+    let reply = r#"A<think><done/></think><file path="é.ts">
+a < b
+</file>B<edit path='a'>
+  <find>
+x
+  </find> <replace>y</replace><find>z</find><replace></replace></edit><delete path=src/a.ts/><read path="a" line="3" />
+<install>zustand, recharts@3</install><command>ls src</command><command>npm i -D clsx</command><search> a b </search>
+<web_search>q</web_search><fetch url="https://example.com"/><done/>C <div>"#;
+    let change = |find: &str, replace: &str| Change { find: find.into(), replace: replace.into() };
+    let expected = vec![
+        write("é.ts", "a < b\n"),
+        Action::Edit { path: "a".into(), changes: vec![change("x", "y"), change("z", "")] },
+        Action::Delete { path: "src/a.ts".into() },
+        Action::Read { path: "a".into(), line: Some(3) },
+        Action::Install { packages: vec!["zustand".into(), "recharts@3".into()] },
+        Action::Command { line: "ls src".into() },
+        Action::Install { packages: vec!["clsx".into()] },
+        Action::Search { text: "a b".into() },
+        Action::WebSearch { query: "q".into() },
+        Action::Fetch { url: "https://example.com".into() },
+        Action::Done,
+    ];
+    assert_eq!(decode(reply, false), (expected, "AB\n\nC <div>".into()));
+}
+
+#[test]
+fn bolts_actions_are_files_installs_and_commands() {
+    let reply = r#"<boltArtifact id="a" title="A & B"><boltAction type="file" filePath="a.js">a</boltAction>
+<boltAction type="shell">cd app &amp;&amp; npm install && npm install uuid
+mkdir src && npm run dev</boltAction><boltAction type="start">npm run dev</boltAction></boltArtifact>"#;
+    let expected = vec![
+        write("a.js", "a"),
+        Action::Install { packages: vec!["uuid".into()] },
+        Action::Command { line: "mkdir src".into() },
+    ];
+    assert_eq!(decode(reply, false), (expected, "\n".into()));
+}
+
+#[test]
+fn a_closing_tag_inside_a_file_is_part_of_it() {
+    for content in [
+        "const end = \"</file>\";\n",
+        "const sample = '<file path=\"x\">y</file> and more';\n",
+        "const text = `\n<file path=\"x\">\n</file>\n`\n",
+        "// ends at </file> here\nlet a\n",
+        "<search>\n<form></form>\n</search>\n",
+    ] {
+        assert_eq!(
+            decode(&format!("<file path=\"a\">{content}</file> Done.<done/>"), false),
+            (vec![write("a", content), Action::Done], " Done.".into())
+        );
+    }
+}
+
+#[test]
+fn protocol_text_is_never_saved() {
+    assert_eq!(
+        actions("<file path=\"a.ts\">A\n<file path=\"b.ts\">B</file>"),
+        [write("a.ts", "A\n"), write("b.ts", "B")]
+    );
+    assert_eq!(actions("< file path = \"a.ts\" >A\n<done/>"), [write("a.ts", "A\n"), Action::Done]);
+    assert_eq!(actions("<file path=\"a\">A\n<think>no</file></think>B\n</file>\n</file>"), [write("a", "A\nB\n")]);
+}
+
+#[test]
+fn a_file_without_an_end_is_cut_or_judged_by_its_look() {
+    let reply = "<file path=\"a.css\">a {}</file><file path=\"b.css\">b {}";
+    assert_eq!(decode(reply, true).0, [write("a.css", "a {}"), Action::Cut { path: Some("b.css".into()) }]);
+    assert_eq!(actions(reply), [write("a.css", "a {}"), write("b.css", "b {}")]);
+    assert!(matches!(actions("<file path=\"b.css\">b {")[..], [Action::Malformed { .. }]));
+}
+
+#[test]
+fn broken_requests_are_errors_and_mentions_are_prose() {
+    for reply in ["<file>let a</file>", "<edit path=\"a\">new text</edit>", "<edit path=\"a\"><find>x</find>"] {
+        assert!(matches!(actions(reply)[..], [Action::Malformed { .. }]), "{reply}");
+    }
+    for reply in
+        ["Use `<delete path=\"a\"/>` or `</file>`.", "The <search> element", "<html>\n<search>x</search>\n</html>"]
+    {
+        assert_eq!(decode(reply, false), (vec![], reply.into()));
+    }
+    assert_eq!(actions("A <search> box:\n<file path=\"a\">x</file>"), [write("a", "x")]);
+}
+
+#[test]
+fn two_megabytes_parse_the_same_whole_and_in_pieces() {
+    for unit in ["let é = a < b;\n", "<", "x</file> ", "<file a=\"b\" "] {
+        let content = format!("{}\n", unit.repeat((2 << 20) / unit.len()));
+        let reply = format!("<file path=\"a\">{content}</file>");
+        let pieces = parse([reply.as_str()], false);
+        assert!(pieces.contains(&Piece::Action(write("a", &content))), "{unit}");
+        assert!(pieces == parse(reply.split_inclusive(' '), false), "{unit}");
+    }
+}
+
+fn replies() -> impl Strategy<Value = String> {
+    let fragments = concat!(
+        "<file path=\"a.css\">|<file path='b.html'|</file>|<edit path=\"a\">|</edit>|<find>|</find>|<replace>|</replace>|<think>|</think>|",
+        "<install>|</install>|<search>|</search>|<done/>|<read path=a/>|<html>|</html>|<boltArtifact>|</boltArtifact>|</boltAction>|",
+        "<boltAction type=\"file\" filePath=\"c\">|<boltAction type=\"shell\">|<|</|<fi|le| |>|\n|\n|\r\n|\r|`|```|\"|a {}|é|😀|\u{a0}",
+    );
+    let fragment = prop::sample::select(fragments.split('|').map(String::from).collect::<Vec<_>>());
+    let noise = any::<char>().prop_map(String::from);
+    let long = (990..1030usize).prop_map(|length| format!("<file path=\"{}é\">", "a".repeat(length)));
+    prop::collection::vec(prop_oneof![100 => fragment, 10 => noise, 1 => long], 0..40).prop_map(|parts| parts.concat())
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 3000, rng_seed: RngSeed::Fixed(7700), failure_persistence: None, ..Default::default() })]
+
+    #[test]
+    fn any_split_gives_the_same_pieces(reply in replies(), cuts in prop::collection::vec(any::<prop::sample::Index>(), 0..8), cut: bool) {
+        let mut ends: Vec<_> = cuts.iter().map(|at| reply.floor_char_boundary(at.index(reply.len() + 1))).chain([0, reply.len()]).collect();
+        ends.sort();
+        let whole = parse([reply.as_str()], cut);
+        prop_assert_eq!(&parse(ends.windows(2).map(|ends| &reply[ends[0]..ends[1]]), cut), &whole);
+        prop_assert_eq!(&parse(by_character(&reply), cut), &whole);
+    }
+
+    #[test]
+    fn no_byte_is_lost_and_no_later_rule_panics(reply in replies(), cut: bool) {
+        let joined: String = parse([reply.as_str()], cut).iter_mut().filter_map(text).map(|text| text.as_str()).collect();
+        prop_assert_eq!(&joined, &reply);
+        crate::agent::recover::actions(&reply, true, cut);
+        repair::mend(&crate::protocol::ProjectPath::known("a.tsx"), &reply);
+    }
+}

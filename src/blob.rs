@@ -1,0 +1,75 @@
+//! Bytes stored under their digest, in a local folder or an S3 bucket.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use object_store::aws::AmazonS3Builder;
+use object_store::local::LocalFileSystem;
+use object_store::path::Path;
+use object_store::prefix::PrefixStore;
+use object_store::{ObjectStore, ObjectStoreExt};
+use url::Url;
+
+use crate::protocol::Digest;
+
+#[derive(Clone)]
+pub struct Blobs(Arc<dyn ObjectStore>);
+
+#[derive(Debug, thiserror::Error)]
+pub enum BlobError {
+    #[error("file storage failed: {0}")]
+    Storage(#[from] object_store::Error),
+    #[error("the storage folder cannot be made: {0}")]
+    Folder(#[from] std::io::Error),
+    #[error("the stored file {} is damaged; restore the storage from a backup", .0.as_str())]
+    Damaged(Digest),
+}
+
+impl Blobs {
+    pub fn folder(folder: &std::path::Path) -> Result<Self, BlobError> {
+        std::fs::create_dir_all(folder)?;
+        Ok(Self(Arc::new(LocalFileSystem::new_with_prefix(folder)?.with_fsync(true))))
+    }
+
+    /// Credentials, region and endpoint come from the `AWS_*` variables.
+    pub fn bucket(url: &Url) -> Result<Self, BlobError> {
+        let bucket = AmazonS3Builder::from_env().with_bucket_name(url.host_str().unwrap_or_default()).build()?;
+        Ok(Self(Arc::new(PrefixStore::new(bucket, url.path()))))
+    }
+
+    /// The bytes are durable when this returns.
+    pub async fn put(&self, bytes: Bytes) -> Result<Digest, BlobError> {
+        let digest = Digest::of(&bytes);
+        match self.0.head(&location(&digest)).await {
+            Ok(_) => {}
+            Err(object_store::Error::NotFound { .. }) => drop(self.0.put(&location(&digest), bytes.into()).await?),
+            Err(error) => return Err(error.into()),
+        }
+        Ok(digest)
+    }
+
+    pub async fn get(&self, digest: &Digest) -> Result<Bytes, BlobError> {
+        let bytes = self.0.get(&location(digest)).await?.bytes().await?;
+        if Digest::of(&bytes) == *digest { Ok(bytes) } else { Err(BlobError::Damaged(digest.clone())) }
+    }
+}
+
+fn location(digest: &Digest) -> Path {
+    let (folder, name) = digest.as_str().split_at_checked(2).unwrap_or_default();
+    Path::from_iter(["blobs", folder, name])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn damaged_bytes_are_an_error_and_never_served() {
+        let folder = tempfile::tempdir().unwrap();
+        let blobs = Blobs::folder(folder.path()).unwrap();
+        let digest = blobs.put("hello".into()).await.unwrap();
+        assert_eq!(blobs.get(&digest).await.unwrap(), "hello");
+        std::fs::write(folder.path().join(location(&digest).as_ref()), "jello").unwrap();
+        assert!(matches!(blobs.get(&digest).await, Err(BlobError::Damaged(_))));
+    }
+}

@@ -1,0 +1,119 @@
+//! From a draft to a site: templates, installs, commands, checks and the build, all of it sandboxed.
+
+mod check;
+mod command;
+mod dependencies;
+mod forwarder;
+mod install;
+mod pnpm;
+mod registry;
+mod template;
+#[cfg(test)]
+mod tests;
+mod transfer;
+mod workspaces;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+pub use check::{Built, capped};
+pub use command::{CommandLine, Ran};
+pub use dependencies::PACKAGE_JSON;
+pub use registry::Registry;
+pub use template::{Template, embedded_files};
+use tokio::sync::{OnceCell, Semaphore, SemaphorePermit};
+pub use transfer::Changes;
+
+use crate::blob::BlobError;
+use crate::config::{self, Config};
+use crate::files::{Files, FilesError};
+use crate::protocol::ProjectId;
+use crate::sandbox::{Bubblewrap, SandboxError};
+
+/// Shared by all runs of a worker.
+pub struct Builder {
+    config: Arc<Config>,
+    cache: PathBuf,
+    files: Files,
+    http: reqwest::Client,
+    /// Found on first use, and looked for again after a failure, so mending the machine needs no restart.
+    engine: OnceCell<Bubblewrap>,
+    registry: OnceCell<Arc<Registry>>,
+    workspaces: workspaces::Workspaces,
+    slots: Semaphore,
+}
+
+/// The project that something is done for.
+#[derive(Clone, Copy)]
+pub struct Target<'a> {
+    pub project: &'a ProjectId,
+    pub template: &'static Template,
+}
+
+/// Takes a program's output as it comes.
+pub type Output<'a> = &'a mut (dyn FnMut(&str) + Send);
+
+#[derive(Debug, thiserror::Error)]
+pub enum BuildError {
+    /// The project is at fault, so its author can mend it.
+    #[error("{0}")]
+    Project(String),
+    #[error("packages could not be installed: {0}")]
+    Install(String),
+    #[error(transparent)]
+    Sandbox(SandboxError),
+    #[error(transparent)]
+    Storage(#[from] BlobError),
+}
+
+impl Builder {
+    pub fn new(config: Arc<Config>, cache: PathBuf, files: Files, http: reqwest::Client) -> Self {
+        let slots = Semaphore::new(config.worker.builds as usize);
+        Self {
+            config,
+            cache,
+            files,
+            http,
+            engine: OnceCell::new(),
+            registry: OnceCell::new(),
+            workspaces: Default::default(),
+            slots,
+        }
+    }
+
+    /// Ends idle sandboxes. Never returns.
+    pub async fn reap(&self) {
+        self.workspaces.reap(config::seconds(self.config.sandbox.idle_seconds)).await;
+    }
+
+    async fn engine(&self) -> Result<&Bubblewrap, BuildError> {
+        Ok(self.engine.get_or_try_init(|| Bubblewrap::find(&self.cache)).await?)
+    }
+
+    async fn registry(&self) -> Result<&Arc<Registry>, BuildError> {
+        self.registry
+            .get_or_try_init(async || {
+                Registry::find(&self.config.packages, &self.cache, self.http.clone()).await.map(Arc::new)
+            })
+            .await
+    }
+
+    async fn slot(&self) -> SemaphorePermit<'_> {
+        self.slots.acquire().await.expect("the semaphore is never closed")
+    }
+}
+
+impl From<SandboxError> for BuildError {
+    fn from(error: SandboxError) -> Self {
+        if error.is_setup() { Self::Sandbox(error) } else { Self::Project(error.to_string()) }
+    }
+}
+
+impl From<FilesError> for BuildError {
+    fn from(error: FilesError) -> Self {
+        match error {
+            FilesError::Storage(error) => Self::Storage(error),
+            FilesError::NoRoom(error) => Self::Project(error.to_string()),
+        }
+    }
+}

@@ -1,0 +1,71 @@
+//! Moves trees into a project's sandbox and files back out, under the caps on size and count.
+
+use bytes::Bytes;
+
+use super::workspaces::Workspace;
+use super::{BuildError, Builder, Target};
+use crate::files::{NoRoom, Tree};
+use crate::limits;
+use crate::protocol::{ProjectPath, shorten};
+use crate::sandbox::{Mount, Sandbox, Spec};
+
+pub const PROJECT: &str = "/app";
+
+/// How a folder in a sandbox differs from a tree.
+#[derive(Default)]
+pub struct Changes {
+    pub written: Vec<(ProjectPath, Bytes)>,
+    pub deleted: Vec<ProjectPath>,
+    /// What could not be taken, each with its reason.
+    pub skipped: Vec<String>,
+}
+
+impl Builder {
+    /// The project's sandbox, with exactly `tree` in it, and its packages if they are installed.
+    pub(super) async fn workspace(&self, target: Target<'_>, tree: &Tree) -> Result<Workspace, BuildError> {
+        let packages = if target.template.has_packages() { self.installed(tree).await? } else { None };
+        let mounts = packages.map(|folder| {
+            vec![Mount::ReadOnly(folder, "/app/node_modules"), Mount::Scratch("/app/node_modules/.vite-temp")]
+        });
+        let spec = Spec::new(&self.config.sandbox, mounts.unwrap_or_default());
+        let mut workspace = self.workspaces.open(target.project, self.engine().await?, spec).await?;
+        let sandbox = workspace.sandbox();
+        let wanted = tree.iter().map(|(path, entry)| (path.as_str(), &entry.hash)).collect();
+        for path in sandbox.mirror(PROJECT, &wanted).await?.into_iter().take(limits::TREE_FILES) {
+            if let Some(bytes) = self.files.read(tree, &path).await? {
+                sandbox.put(&format!("{PROJECT}/{path}"), &bytes).await?;
+            }
+        }
+        Ok(workspace)
+    }
+}
+
+/// Reads regular files only. The listing is untrusted, so the bytes that arrive are what is counted.
+pub async fn changes(sandbox: &mut Sandbox, root: &str, before: &Tree) -> Result<Changes, BuildError> {
+    let too_much = || BuildError::Project(NoRoom::TreeSize.to_string());
+    let listing = sandbox.list(root).await?;
+    if listing.len() > limits::TREE_FILES {
+        return Err(too_much());
+    }
+    let present: std::collections::HashSet<_> = listing.iter().map(|listed| listed.path.as_str()).collect();
+    let deleted =
+        before.iter().map(|(path, _)| path).filter(|path| !present.contains(path.as_str())).cloned().collect();
+    let mut changes = Changes { deleted, ..Changes::default() };
+    let mut room = limits::TREE_BYTES;
+    for listed in &listing {
+        let mut skip =
+            |why: &dyn std::fmt::Display| changes.skipped.push(format!("{}: {why}", shorten(&listed.path, 200)));
+        match (ProjectPath::new(&listed.path), &listed.hash) {
+            (Err(error), _) => skip(&error),
+            (_, None) => skip(&"it is a link, or no regular file"),
+            _ if listed.size > limits::FILE_BYTES => skip(&NoRoom::FileSize),
+            (Ok(path), Some(hash)) if before.get(path.as_str()).is_some_and(|entry| entry.hash.as_str() == hash) => {}
+            (Ok(path), Some(_)) => {
+                let bytes = sandbox.get(&format!("{root}/{path}")).await?;
+                room = room.checked_sub(bytes.len() as u64).ok_or_else(too_much)?;
+                changes.written.push((path, bytes.into()));
+            }
+        }
+    }
+    Ok(changes)
+}

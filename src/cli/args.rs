@@ -1,0 +1,204 @@
+//! The command line's shape.
+
+use std::net::SocketAddr;
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+
+use crate::accounts::Email;
+use crate::protocol::{Api, Edits};
+
+/// Describe an app, watch an agent write it in a sandbox, and get a URL.
+#[derive(Parser)]
+#[command(
+    version,
+    after_help = "Start with:\n  appkiln model add anthropic\n  appkiln build \"a pomodoro timer\"\n\n\
+    Commands use the server in APPKILN_URL with APPKILN_TOKEN, or else the local data folder."
+)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    #[command(flatten)]
+    pub places: Places,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Places")]
+pub struct Places {
+    /// The settings file [default: ~/.config/appkiln/config.toml, if it exists]
+    #[arg(long, global = true, env = "APPKILN_CONFIG", value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    /// The database and the projects' files [default: ~/.local/share/appkiln]
+    #[arg(long, global = true, env = "APPKILN_DATA_DIR", value_name = "DIR")]
+    pub data_dir: Option<PathBuf>,
+    /// Packages and toolchains [default: ~/.cache/appkiln; for root, /var/cache/appkiln]
+    #[arg(long, global = true, env = "APPKILN_CACHE_DIR", value_name = "DIR")]
+    pub cache_dir: Option<PathBuf>,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Build an app, or change one, and print its URL
+    Build(BuildArgs),
+    /// Run the server
+    Serve(ServeArgs),
+    /// Set up the models that build apps
+    #[command(subcommand)]
+    Model(ModelCommand),
+    /// Look at, follow, cancel and record runs
+    #[command(subcommand)]
+    Runs(RunsCommand),
+    /// Look at projects
+    #[command(subcommand)]
+    Projects(ProjectsCommand),
+    /// Give people access to this server
+    #[command(subcommand)]
+    User(UserCommand),
+    /// Check that this machine has what a server needs
+    Doctor(Format),
+}
+
+#[derive(Args, Clone, Copy)]
+pub struct Format {
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Args)]
+pub struct Listing {
+    /// How many to print, newest first
+    #[arg(long, default_value_t = 50, value_name = "N")]
+    pub limit: usize,
+    #[command(flatten)]
+    pub format: Format,
+}
+
+#[derive(Args)]
+pub struct BuildArgs {
+    /// What to build or change
+    #[arg(required_unless_present = "replay", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    pub prompt: Option<String>,
+    /// Change this project, in place of making a new one
+    #[arg(long, value_name = "ID")]
+    pub project: Option<String>,
+    /// vite-react (the default) or vanilla
+    #[arg(long, value_name = "NAME", conflicts_with = "project")]
+    pub template: Option<String>,
+    /// The model to use, if not the default one
+    #[arg(long, value_name = "ID", conflicts_with = "replay")]
+    pub model: Option<String>,
+    /// Play a recording in place of calling a model; `example` is the bundled one
+    #[arg(long, value_name = "FILE")]
+    pub replay: Option<PathBuf>,
+    /// Also write the source to this new folder, with the built site in its dist/
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+    #[command(flatten)]
+    pub format: Format,
+}
+
+#[derive(Args)]
+pub struct ServeArgs {
+    /// The address to listen on [default: 127.0.0.1:7700]
+    #[arg(long, value_name = "ADDR")]
+    pub listen: Option<SocketAddr>,
+    #[arg(long, env = "APPKILN_ROLE", default_value = "all")]
+    pub role: Role,
+    /// Replay the bundled example if no app has been built yet
+    #[arg(long)]
+    pub example: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Role {
+    /// Both of the others
+    All,
+    /// Serve the API and the previews
+    Api,
+    /// Carry out runs
+    Worker,
+}
+
+#[derive(Subcommand)]
+pub enum ModelCommand {
+    /// Ask for a key (or read it from stdin), try it, and save it
+    Add {
+        /// anthropic, openai, openrouter, ollama, llama.cpp, vllm, or a base URL such as http://127.0.0.1:8080/v1
+        #[arg(value_name = "PROVIDER_OR_URL")]
+        provider: String,
+        /// The provider's id for the model, if not its default
+        #[arg(long, value_name = "MODEL")]
+        name: Option<String>,
+        /// What a base URL speaks: openai-chat (the default) or anthropic
+        #[arg(long, value_parser = by_name::<Api>)]
+        api: Option<Api>,
+        /// How the model asks for changes: tools, or tags for a model without tool calls
+        #[arg(long, value_parser = by_name::<Edits>)]
+        edits: Option<Edits>,
+        /// The size of the model's context
+        #[arg(long, value_name = "N")]
+        context_tokens: Option<u32>,
+    },
+    /// List the models
+    List(Format),
+}
+
+#[derive(Subcommand)]
+pub enum RunsCommand {
+    /// List your runs
+    List(Listing),
+    /// Show a run's status, steps and usage
+    Show {
+        id: String,
+        #[command(flatten)]
+        format: Format,
+    },
+    /// Follow a run's progress to its end
+    Watch {
+        id: String,
+        #[command(flatten)]
+        format: Format,
+    },
+    /// Print what a run said and what its programs printed
+    Logs {
+        id: String,
+        /// Go on until the run ends
+        #[arg(long, short)]
+        follow: bool,
+        /// Only this step, by its id or name
+        #[arg(long, value_name = "S")]
+        step: Option<String>,
+        #[command(flatten)]
+        format: Format,
+    },
+    /// Stop a run
+    Cancel {
+        id: String,
+        #[command(flatten)]
+        format: Format,
+    },
+    /// Print a recording of a run, for `build --replay`
+    Record { id: String },
+}
+
+#[derive(Subcommand)]
+pub enum ProjectsCommand {
+    /// List your projects
+    List(Listing),
+}
+
+#[derive(Subcommand)]
+pub enum UserCommand {
+    /// Make the user if need be, and print a new API token
+    Add {
+        email: Email,
+        /// Let the user add models
+        #[arg(long)]
+        admin: bool,
+    },
+}
+
+fn by_name<T: serde::de::DeserializeOwned>(name: &str) -> Result<T, serde_json::Error> {
+    serde_json::from_value(name.into())
+}

@@ -1,0 +1,157 @@
+//! `appkiln build`.
+
+use std::io::{self, IsTerminal, Read, Write};
+use std::path::Path;
+use std::process::ExitCode;
+
+use anyhow::{Result, anyhow, bail, ensure};
+use serde_json::json;
+
+use super::args::{BuildArgs, Places};
+use super::connect::{Connection, Need};
+use super::{exit_code, node, print, watch};
+use crate::client::Client;
+use crate::protocol::{
+    BuildNews, FileEntry, Model, NewMessage, NewProject, Page, Project, Recording, Run, Status, title,
+};
+use crate::{agent, limits};
+
+const NAME_CHARS: usize = 60;
+
+const NO_MODEL: &str = "no model is set up. Add one with your key:\n\n    appkiln model add anthropic    (or openai, openrouter, ollama, a base URL)\n\n\
+    or watch a replay of a scripted example, which needs none:\n\n    appkiln build --replay example\n";
+
+pub async fn run(places: &Places, args: BuildArgs) -> Result<ExitCode> {
+    let recording = args.replay.as_deref().map(read_recording).transpose()?;
+    if let (Some(recording), Some(template)) = (&recording, &args.template) {
+        ensure!(
+            recording.header.template == *template,
+            "the recording is for the template {}",
+            recording.header.template
+        );
+    }
+    if let Some(out) = &args.out {
+        let is_empty = out.read_dir().is_ok_and(|mut entries| entries.next().is_none());
+        ensure!(!out.exists() || is_empty, "{} is not an empty folder; give --out a new one", out.display());
+    }
+    let on_terminal = io::stdout().is_terminal() && !args.format.json;
+    Connection::with(places, if on_terminal { Need::Previews } else { Need::Runs }, async |connection| {
+        let client = &connection.client;
+        let run = match recording {
+            Some(recording) => start_replay(client, args.project.as_deref(), &recording).await?,
+            None => start_message(client, &args).await?,
+        };
+        let project_id = run.project_id.as_ref().map(ToString::to_string).unwrap_or_default();
+        print::note(&format!("Project {project_id}, run {}", run.id));
+
+        let mut watching = std::pin::pin!(watch::progress(client, &run.id));
+        let watched = tokio::select! {
+            watched = &mut watching => watched?,
+            () = node::interruption()? => {
+                client.post::<Run>(&["runs", run.id.as_str(), "cancel"], &json!({})).await?;
+                watching.await?
+            }
+        };
+        let succeeded = watched.run.status == Status::Succeeded;
+        let project: Project = client.get(&["projects", &project_id]).await?;
+        if let (Some(out), true) = (&args.out, succeeded) {
+            save(client, &project, watched.build.as_ref(), out).await?;
+        }
+        let url = project.preview_url.as_ref().filter(|_| succeeded);
+        if url.is_some() && connection.is_in_process() {
+            print::note(if on_terminal {
+                "Serving the preview until Ctrl-C."
+            } else {
+                "No server is running: `appkiln serve` shows the preview."
+            });
+        }
+        if args.format.json {
+            print::json(&json!({"project": project, "run": watched.run}))?;
+        } else if let Some(url) = url {
+            print::data(url)?;
+        } else if !succeeded {
+            print::note(&format!("To go on from here: appkiln build --project {project_id} \"…\""));
+        }
+        if url.is_some() && connection.is_in_process() && on_terminal {
+            node::interruption()?.await;
+        }
+        Ok(exit_code(succeeded))
+    })
+    .await
+}
+
+pub async fn start_replay(client: &Client, project: Option<&str>, recording: &Recording) -> Result<Run> {
+    let project = project_or_new(client, project, &recording.header.prompt, Some(&recording.header.template)).await?;
+    Ok(client.upload(&["projects", &project, "replays"], recording.to_lines()).await?)
+}
+
+async fn start_message(client: &Client, args: &BuildArgs) -> Result<Run> {
+    let content = args.prompt.clone().unwrap_or_default();
+    ensure!(!content.trim().is_empty(), "the prompt is empty; say what to build or change");
+    let models: Page<Model> = client.get(&["models"]).await?;
+    if models.items.is_empty() {
+        if !(io::stdin().is_terminal() && io::stderr().is_terminal()) {
+            bail!(NO_MODEL);
+        }
+        print::note(&crate::protocol::sentence(NO_MODEL));
+        ensure!(confirm("\nReplay the example now? [Y/n] ")?, "nothing was built");
+        return start_replay(client, None, &agent::example()).await;
+    }
+    // The server would say so too, but only after a project had been made.
+    if let Some(id) = args.model.as_ref().filter(|id| models.items.iter().all(|model| model.id != **id)) {
+        bail!("there is no model `{id}`; `appkiln model list` shows those there are");
+    }
+    let project = project_or_new(client, args.project.as_deref(), &content, args.template.as_deref()).await?;
+    let message = NewMessage { content, model: args.model.clone(), ..NewMessage::default() };
+    Ok(client.post(&["projects", &project, "messages"], &message).await?)
+}
+
+async fn project_or_new(
+    client: &Client,
+    project: Option<&str>,
+    prompt: &str,
+    template: Option<&str>,
+) -> Result<String> {
+    if let Some(id) = project {
+        return Ok(id.to_owned());
+    }
+    let new = NewProject { name: Some(title(prompt, NAME_CHARS)), template: template.map(str::to_owned) };
+    Ok(client.post::<Project>(&["projects"], &new).await?.id.to_string())
+}
+
+fn read_recording(file: &Path) -> Result<Recording> {
+    if file == Path::new("example") && !file.is_file() {
+        return Ok(agent::example());
+    }
+    let mut bytes = Vec::new();
+    let read = std::fs::File::open(file)
+        .and_then(|file| file.take(limits::RECORDING_BYTES as u64 + 1).read_to_end(&mut bytes));
+    read.map_err(|error| anyhow!("cannot read the recording {}: {error}", file.display()))?;
+    Ok(Recording::parse(&bytes)?)
+}
+
+fn confirm(question: &str) -> io::Result<bool> {
+    write!(io::stderr(), "{question}")?;
+    let answer = io::stdin().lines().next().transpose()?;
+    Ok(answer.is_some_and(|answer| matches!(answer.trim().to_lowercase().as_str(), "" | "y" | "yes")))
+}
+
+/// A listed path has been parsed as a `ProjectPath`, so no server can make this write outside `out`.
+async fn save(client: &Client, project: &Project, build: Option<&BuildNews>, out: &Path) -> Result<()> {
+    let source = (["projects", project.id.as_str()], "files", out.to_owned());
+    let site = build.map(|build| (["builds", build.build_id.as_str()], "manifest", out.join("dist")));
+    let version: Vec<_> = project.version.map(|version| ("version", version)).into_iter().collect();
+    for (owner, listing, folder) in std::iter::once(source).chain(site) {
+        let listed: Page<FileEntry> =
+            serde_json::from_slice(&client.download(&[owner[0], owner[1], listing], &version).await?)?;
+        for FileEntry { path, .. } in listed.items {
+            let route: Vec<_> = owner.into_iter().chain(["files"]).chain(path.as_str().split('/')).collect();
+            let (bytes, file) = (client.download(&route, &version).await?, folder.join(path.as_str()));
+            let written =
+                std::fs::create_dir_all(file.parent().unwrap_or(out)).and_then(|()| std::fs::write(&file, bytes));
+            written.map_err(|error| anyhow!("cannot write {}: {error}", file.display()))?;
+        }
+    }
+    print::note(&format!("The files are in {}", out.display()));
+    Ok(())
+}

@@ -1,0 +1,95 @@
+//! Finds the server that a command talks to, or runs one in this process.
+
+use std::env;
+use std::fs::File;
+use std::net::{Ipv4Addr, SocketAddr};
+
+use anyhow::{Result, anyhow, bail};
+use tokio::net::TcpListener;
+
+use super::args::{Places, Role};
+use super::data_folder;
+use super::node::{self, Node};
+use crate::client::Client;
+
+pub struct Connection {
+    pub client: Client,
+    /// The server in this process, if there is one.
+    own: Option<Node>,
+    _announcement: Option<File>,
+}
+
+/// What a server in this process would be for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Need {
+    Api,
+    Runs,
+    /// Runs, and previews at their lasting addresses.
+    Previews,
+}
+
+impl Connection {
+    async fn open(places: &Places, need: Need) -> Result<Self> {
+        let variable =
+            |name| env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty());
+        let token = variable("APPKILN_TOKEN");
+        if let Some(url) = variable("APPKILN_URL") {
+            let url = url::Url::parse(&url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+            let url = url.ok_or_else(|| anyhow!("APPKILN_URL must start with http:// or https://"))?;
+            let Some(token) = token else {
+                bail!(
+                    "APPKILN_URL is set, so set APPKILN_TOKEN too. On the server, `appkiln user add EMAIL` prints one"
+                )
+            };
+            return Ok(Self { client: Client::new(url, token)?, own: None, _announcement: None });
+        }
+
+        let (mut config, folders) = places.load()?;
+        let token = match token {
+            Some(token) => token,
+            None => {
+                let store = node::open_store(&config, &folders).await?;
+                let token = data_folder::local_token(&folders.data, &store).await?;
+                store.close().await;
+                token
+            }
+        };
+        if let Some(address) = data_folder::running_server(&folders.data) {
+            return Ok(Self { client: local_client(address, token)?, own: None, _announcement: None });
+        }
+
+        // A server that serves no previews takes any port, and names apps as `serve` will.
+        let usual = if need == Need::Previews { TcpListener::bind(config.listen).await.ok() } else { None };
+        let listener = match usual {
+            Some(listener) => listener,
+            None => TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?,
+        };
+        if need == Need::Previews {
+            config.listen = listener.local_addr()?;
+        }
+        let node =
+            Node::start(config, &folders, if need == Need::Api { Role::Api } else { Role::All }, listener).await?;
+        let announcement =
+            (need == Need::Previews).then(|| data_folder::announce(&folders.data, node.address)).transpose()?;
+        Ok(Self { client: local_client(node.address, token)?, own: Some(node), _announcement: announcement })
+    }
+
+    /// Opens a connection for the length of one job.
+    pub async fn with<T>(places: &Places, need: Need, job: impl AsyncFnOnce(&Self) -> Result<T>) -> Result<T> {
+        let connection = Self::open(places, need).await?;
+        let result = job(&connection).await;
+        drop(connection.client);
+        if let Some(node) = connection.own {
+            node.stop().await;
+        }
+        result
+    }
+
+    pub fn is_in_process(&self) -> bool {
+        self.own.is_some()
+    }
+}
+
+pub fn local_client(address: SocketAddr, token: String) -> Result<Client> {
+    Ok(Client::new(format!("http://{address}").parse()?, token)?)
+}

@@ -1,0 +1,72 @@
+//! The small files in the data folder: the secret key, the local token, and the address of the server that runs on it.
+
+use std::fs::{self, File, TryLockError};
+use std::io::{self, Write};
+use std::net::SocketAddr;
+use std::os::unix::fs::DirBuilderExt;
+use std::path::Path;
+
+use anyhow::{Result, anyhow, ensure};
+use secrecy::SecretString;
+
+use crate::accounts::{Accounts, Email};
+use crate::protocol::random_bytes;
+use crate::store::Store;
+
+const ADDRESS: &str = "server-address";
+
+pub fn create(data: &Path) -> Result<()> {
+    let made = fs::DirBuilder::new().recursive(true).mode(0o700).create(data);
+    made.map_err(|error| anyhow!("cannot make the data folder {}: {error}", data.display()))
+}
+
+/// Made once. When two processes race to make it, both read the winner's.
+pub fn secret_key(data: &Path) -> Result<SecretString> {
+    let file = data.join("secret-key");
+    if !file.exists()
+        && let Err(lost) = private_file(data, &hex::encode(random_bytes::<32>()))?.persist_noclobber(&file)
+        && !file.exists()
+    {
+        return Err(lost.error.into());
+    }
+    let key = fs::read_to_string(&file)?;
+    ensure!(
+        hex::decode(key.trim()).is_ok_and(|key| key.len() == 32),
+        "{} must hold 64 hex digits; restore it from a backup",
+        file.display()
+    );
+    Ok(key.trim().into())
+}
+
+/// A token of the local administrator, who is made on first use.
+pub async fn local_token(data: &Path, store: &Store) -> Result<String> {
+    let (file, accounts) = (data.join("local-token"), Accounts(store.clone()));
+    let saved = fs::read_to_string(&file).unwrap_or_default();
+    if accounts.authenticate(saved.trim()).await?.is_some() {
+        return Ok(saved.trim().to_owned());
+    }
+    let token = accounts.issue_token(&Email::local(), true).await?;
+    private_file(data, &token)?.persist(file)?;
+    Ok(token)
+}
+
+/// The address stands while the returned file is open. Its lock dies with the process, so a crash leaves no false trail.
+pub fn announce(data: &Path, address: SocketAddr) -> io::Result<File> {
+    let file = private_file(data, &address.to_string())?;
+    file.as_file().lock()?;
+    Ok(file.persist(data.join(ADDRESS))?)
+}
+
+pub fn running_server(data: &Path) -> Option<SocketAddr> {
+    let file = File::open(data.join(ADDRESS)).ok()?;
+    matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock))
+        .then(|| io::read_to_string(file).ok()?.trim().parse().ok())?
+}
+
+/// Readable by its owner alone, and on disk.
+fn private_file(folder: &Path, line: &str) -> io::Result<tempfile::NamedTempFile> {
+    let mut file = tempfile::NamedTempFile::new_in(folder)?;
+    writeln!(file, "{line}")?;
+    file.as_file().sync_all()?;
+    Ok(file)
+}

@@ -1,0 +1,106 @@
+//! `appkiln doctor`: tries each thing that a server needs, and says how to mend what fails.
+
+use std::path::Path;
+use std::process::ExitCode;
+
+use anyhow::{Result, anyhow};
+use serde::Serialize;
+
+use super::args::{Format, Places};
+use super::{exit_code, print};
+use crate::build::Registry;
+use crate::config::{Config, Folders};
+use crate::fetch;
+use crate::sandbox::{self, Bubblewrap, Sandbox, SandboxError, Spec};
+
+const BROWSERS: [&str; 4] = ["chromium-headless-shell", "chrome-headless-shell", "chromium", "google-chrome"];
+
+#[derive(Serialize)]
+struct Check {
+    name: &'static str,
+    ok: bool,
+    /// Whether a server needs it. Only the tests need the others.
+    required: bool,
+    detail: String,
+}
+
+pub async fn run(places: &Places, format: Format) -> Result<ExitCode> {
+    let mut checks = Vec::new();
+    let mut check = |name, required, result: Result<String>| {
+        checks.push(Check {
+            name,
+            ok: result.is_ok(),
+            required,
+            detail: result.unwrap_or_else(|error| error.to_string()),
+        });
+    };
+    match places.load() {
+        Err(error) => check("settings", true, Err(error)),
+        Ok((config, folders)) => {
+            let file = places.config.clone().or_else(Folders::default_settings_file);
+            check("settings", true, Ok(file.map_or("the defaults".to_owned(), |file| file.display().to_string())));
+            check("data folder", true, writable(&folders.data));
+            check("bubblewrap", true, program(&["bwrap"], "sudo apt-get install bubblewrap"));
+            check(
+                "node",
+                true,
+                sandbox::find_node(&folders.cache).await.map(|node| node.display().to_string()).map_err(Into::into),
+            );
+            let tried = try_sandbox(&config, &folders).await;
+            check("sandbox", true, tried.map(|()| "starts unprivileged and cut off".to_owned()).map_err(Into::into));
+            check("packages", true, registry(&config, &folders).await);
+            let installed = folders.cache.join("toolchains/bin/chromium-headless-shell");
+            let browsers: Vec<_> = installed.to_str().into_iter().chain(BROWSERS).collect();
+            check("chromium", false, program(&browsers, "make setup"));
+            let debian = std::fs::read_dir("/usr/lib/postgresql")
+                .into_iter()
+                .flatten()
+                .flatten()
+                .map(|version| version.path().join("bin/initdb"));
+            let initdb: Vec<_> = debian.map(|path| path.display().to_string()).chain(["initdb".to_owned()]).collect();
+            check("postgresql", false, program(&initdb, "sudo apt-get install postgresql"));
+        }
+    }
+    let healthy = checks.iter().all(|check| check.ok || !check.required);
+    if format.json {
+        print::json(&serde_json::json!({"ok": healthy, "checks": checks}))?;
+    } else {
+        for Check { name, ok, required, detail } in checks {
+            let (mark, aside) = if ok {
+                ("✓", "")
+            } else if required {
+                ("✗", "")
+            } else {
+                ("!", " (only the tests need it)")
+            };
+            print::data(&format!("{mark} {name:12} {detail}{aside}"))?;
+        }
+    }
+    Ok(exit_code(healthy))
+}
+
+pub async fn try_sandbox(config: &Config, folders: &Folders) -> Result<(), SandboxError> {
+    Sandbox::start(&Bubblewrap::find(&folders.cache).await?, &Spec::new(&config.sandbox, Vec::new())).await.map(drop)
+}
+
+fn program(names: &[impl AsRef<str>], fix: &str) -> Result<String> {
+    let found = names.iter().find_map(|name| which::which(name.as_ref()).ok());
+    found.map(|path| path.display().to_string()).ok_or_else(|| anyhow!("not found. Run `{fix}`"))
+}
+
+/// Asks of the nearest folder that exists, so that nothing is made.
+fn writable(folder: &Path) -> Result<String> {
+    let nearest = folder.ancestors().find(|folder| folder.exists()).unwrap_or(folder);
+    match tempfile::tempfile_in(nearest) {
+        Ok(_) => Ok(folder.display().to_string()),
+        Err(error) => Err(anyhow!("{} cannot be written ({error}). Pass another --data-dir", nearest.display())),
+    }
+}
+
+async fn registry(config: &Config, folders: &Folders) -> Result<String> {
+    Registry::find(&config.packages, &folders.cache, fetch::client().build()?)
+        .await?
+        .resolve("react", "latest")
+        .await?;
+    Ok("the npm registry answers".to_owned())
+}

@@ -1,0 +1,60 @@
+//! `appkiln projects list` and `appkiln runs list`.
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::args::{Listing, Places, ProjectsCommand};
+use super::connect::{Connection, Need};
+use super::print;
+use crate::client::Client;
+use crate::protocol::{Page, Project, Run, shorten};
+
+pub async fn projects(places: &Places, ProjectsCommand::List(listing): ProjectsCommand) -> Result<ExitCode> {
+    let row = |project: &Project| {
+        let version = project.version.map_or("-".to_owned(), |version| version.to_string());
+        [
+            project.id.to_string(),
+            shorten(&project.name, 40),
+            version,
+            project.preview_url.clone().unwrap_or("-".to_owned()),
+        ]
+    };
+    let head = ["PROJECT", "NAME", "VERSION", "PREVIEW"];
+    Connection::with(places, Need::Api, async |connection| {
+        list(&connection.client, "projects", listing, head, row).await
+    })
+    .await?;
+    Ok(ExitCode::SUCCESS)
+}
+
+pub async fn runs(client: &Client, listing: Listing) -> Result<()> {
+    let row = |run: &Run| {
+        [run.id.to_string(), run.status.as_str().to_owned(), print::age(run.created_at), shorten(&run.name, 60)]
+    };
+    list(client, "runs", listing, ["RUN", "STATUS", "STARTED", "NAME"], row).await
+}
+
+/// A row's first cell is its id, which is also the API's cursor.
+async fn list<T: Serialize + DeserializeOwned, const N: usize>(
+    client: &Client,
+    what: &str,
+    listing: Listing,
+    head: [&str; N],
+    row: impl Fn(&T) -> [String; N],
+) -> Result<()> {
+    let (items, more) = client.list::<T>(&[what], listing.limit).await?;
+    if listing.format.json {
+        print::json(&Page { next: items.last().filter(|_| more).map(|last| row(last)[0].clone()), items })?;
+    } else if items.is_empty() && !more {
+        print::note(&format!("There are no {what} yet. `appkiln build PROMPT` makes the first."));
+    } else {
+        print::table(head, items.iter().map(row))?;
+    }
+    if more {
+        print::note(&format!("There are more {what}: raise --limit to see them."));
+    }
+    Ok(())
+}

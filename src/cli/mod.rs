@@ -1,0 +1,90 @@
+//! The commands: parsing, wiring and printing. Data goes to stdout and progress to stderr.
+
+mod args;
+mod build;
+mod connect;
+mod data_folder;
+mod doctor;
+mod lists;
+mod model;
+mod node;
+mod print;
+mod runs;
+mod serve;
+mod watch;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use args::{Cli, Command, Places, UserCommand};
+use clap::Parser;
+use tracing_subscriber::EnvFilter;
+
+use crate::accounts::Accounts;
+use crate::config::{self, Config, Folders};
+
+/// Runs the `appkiln` command with the process's arguments.
+pub fn main() -> ExitCode {
+    let cli = Cli::parse();
+    let level = if matches!(cli.command, Command::Serve(_)) { "warn,appkiln=info" } else { "error" };
+    let filter = EnvFilter::try_from_env("APPKILN_LOG").unwrap_or_else(|_| level.into());
+    tracing_subscriber::fmt()
+        .with_env_filter(filter)
+        .with_writer(std::io::stderr)
+        .with_ansi(false)
+        .with_target(false)
+        .init();
+
+    let result = tokio::runtime::Runtime::new().map_err(Into::into).and_then(|runtime| {
+        let result = runtime.block_on(run(cli));
+        // A read of stdin may still be waiting.
+        runtime.shutdown_background();
+        result
+    });
+    match result {
+        Ok(code) => code,
+        Err(error)
+            if error
+                .downcast_ref::<std::io::Error>()
+                .is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe) =>
+        {
+            ExitCode::SUCCESS
+        }
+        Err(error) => {
+            print::note(&format!("error: {error}"));
+            ExitCode::FAILURE
+        }
+    }
+}
+
+async fn run(Cli { places, command }: Cli) -> Result<ExitCode> {
+    match command {
+        Command::Serve(args) => serve::run(&places, args).await,
+        Command::Build(args) => build::run(&places, args).await,
+        Command::Model(command) => model::run(&places, command).await,
+        Command::Runs(command) => runs::run(&places, command).await,
+        Command::Projects(command) => lists::projects(&places, command).await,
+        Command::Doctor(format) => doctor::run(&places, format).await,
+        Command::User(UserCommand::Add { email, admin }) => {
+            let (config, folders) = places.load()?;
+            let store = node::open_store(&config, &folders).await?;
+            let token = Accounts(store.clone()).issue_token(&email, admin).await?;
+            store.close().await;
+            print::data(&token)?;
+            Ok(ExitCode::SUCCESS)
+        }
+    }
+}
+
+impl Places {
+    fn load(&self) -> Result<(Config, Folders)> {
+        let file = self.config.clone().or_else(Folders::default_settings_file);
+        let variables =
+            std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
+        Ok((config::load(file.as_deref(), variables)?, Folders::new(self.data_dir.clone(), self.cache_dir.clone())?))
+    }
+}
+
+fn exit_code(success: bool) -> ExitCode {
+    if success { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}

@@ -1,0 +1,58 @@
+//! `appkiln model`.
+
+use std::io::{self, IsTerminal};
+use std::process::ExitCode;
+
+use anyhow::Result;
+
+use super::args::{ModelCommand, Places};
+use super::connect::{Connection, Need};
+use super::print;
+use crate::llm::Provider;
+use crate::protocol::{Model, NewModel, Page};
+
+pub async fn run(places: &Places, command: ModelCommand) -> Result<ExitCode> {
+    Connection::with(places, Need::Api, async |Connection { client, .. }| {
+        match command {
+            ModelCommand::Add { provider, name, api, edits, context_tokens } => {
+                let api_key = read_key(&provider)?;
+                print::note("Trying the model…");
+                let model: Model =
+                    client.post(&["models"], &NewModel { provider, name, api_key, api, edits, context_tokens }).await?;
+                let choice = if model.default { String::new() } else { format!(" --model {}", model.id) };
+                print::note(&format!(
+                    "{} answered, and is saved. Next: appkiln build{choice} \"a pomodoro timer\"",
+                    model.name
+                ));
+            }
+            ModelCommand::List(format) => {
+                let models: Page<Model> = client.get(&["models"]).await?;
+                let row = |model: &Model| {
+                    let default = if model.default { "yes" } else { "" }.to_owned();
+                    [model.id.clone(), model.name.clone(), print::word(model.api), print::word(model.edits), default]
+                };
+                if format.json {
+                    print::json(&models)?;
+                } else {
+                    print::table(["ID", "MODEL", "API", "EDITS", "DEFAULT"], models.items.iter().map(row))?;
+                }
+            }
+        }
+        Ok(ExitCode::SUCCESS)
+    })
+    .await
+}
+
+/// Never from a flag, which other users and the shell's history would see, and never from the environment unasked.
+fn read_key(provider: &str) -> io::Result<Option<String>> {
+    let question = match Provider::named(provider) {
+        Some(provider) if provider.needs_key => format!("API key for {}: ", provider.name),
+        None if !provider.contains("://") => return Ok(None),
+        _ => "API key (Enter for none): ".to_owned(),
+    };
+    if io::stdin().is_terminal() {
+        rpassword::prompt_password(question).map(Some)
+    } else {
+        io::stdin().lines().next().transpose()
+    }
+}

@@ -1,0 +1,53 @@
+//! Writing to the terminal. Text from a model or a program is shown, never obeyed.
+
+use std::io::{self, Write};
+
+use serde::Serialize;
+
+use crate::protocol::{Micros, UsageTotal, now_millis};
+
+/// Without the control characters that could move the cursor, retitle the window or fill the clipboard.
+pub fn harmless(text: &str) -> String {
+    text.chars().filter(|&c| !c.is_control() || c == '\n' || c == '\t').collect()
+}
+
+pub fn note(text: &str) {
+    let _ = writeln!(io::stderr(), "{}", harmless(text));
+}
+
+pub fn data(text: &str) -> io::Result<()> {
+    writeln!(io::stdout(), "{}", harmless(text))
+}
+
+pub fn json(value: &impl Serialize) -> io::Result<()> {
+    writeln!(io::stdout(), "{}", serde_json::to_string_pretty(value)?)
+}
+
+pub fn table<const N: usize>(head: [&str; N], rows: impl Iterator<Item = [String; N]>) -> io::Result<()> {
+    let rows: Vec<_> = std::iter::once(head.map(str::to_owned)).chain(rows).collect();
+    let widths: [usize; N] =
+        std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
+    rows.iter().try_for_each(|row| {
+        let cells: Vec<_> = row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}")).collect();
+        data(cells.join("  ").trim_end())
+    })
+}
+
+/// How a unit variant is spelled on the wire.
+pub fn word(value: impl Serialize) -> String {
+    crate::protocol::to_json(&value).trim_matches('"').to_owned()
+}
+
+pub fn span(start: i64, end: Option<i64>) -> String {
+    format!("{:.1} s", (end.unwrap_or_else(now_millis) - start) as f64 / 1000.0)
+}
+
+pub fn age(time: i64) -> String {
+    format!("{} ago", indicatif::HumanDuration(std::time::Duration::from_millis((now_millis() - time).max(0) as u64)))
+}
+
+pub fn usage(UsageTotal { tokens, cost_micros, estimated }: UsageTotal) -> String {
+    let cached = tokens.cache_read + tokens.cache_write;
+    let cost = cost_micros.map(|Micros(cost)| format!(", ${:.4}", cost as f64 / 1e6)).unwrap_or_default();
+    format!("{}{} tokens in, {} out{cost}", if estimated { "about " } else { "" }, tokens.input + cached, tokens.output)
+}

@@ -1,0 +1,63 @@
+//! `appkiln serve`.
+
+use std::process::ExitCode;
+
+use anyhow::{Result, anyhow};
+use tokio::net::TcpListener;
+
+use super::args::{Places, Role, ServeArgs};
+use super::node::{self, Node};
+use super::{build, connect, data_folder, doctor, print, watch};
+use crate::agent;
+use crate::config::Folders;
+
+pub async fn run(places: &Places, args: ServeArgs) -> Result<ExitCode> {
+    let (mut config, folders) = places.load()?;
+    let interruption = node::interruption()?;
+    let address = args.listen.unwrap_or(config.listen);
+    let listener = TcpListener::bind(address).await;
+    let listener = listener
+        .map_err(|error| anyhow!("cannot listen on {address}: {error}. Choose another address with --listen"))?;
+    config.listen = listener.local_addr()?;
+
+    let node = Node::start(config.clone(), &folders, args.role, listener).await?;
+    let _announcement =
+        (args.role != Role::Worker).then(|| data_folder::announce(&folders.data, node.address)).transpose()?;
+    print::note(&format!("appkiln is listening on {}, as {}", config.listen, config.public_origin()));
+    if config.redis_url.is_some() {
+        tracing::warn!("redis_url has no effect in this release: nodes find each other's work by polling the database");
+    }
+    let start_up = async {
+        if args.role != Role::Api
+            && let Err(error) = doctor::try_sandbox(&config, &folders).await
+        {
+            tracing::error!("{error}. Until that is mended, runs that need a sandbox fail");
+        }
+        if args.example
+            && args.role != Role::Worker
+            && let Err(error) = first_example(&node, &folders).await
+        {
+            tracing::error!("the example could not be played: {error}");
+        }
+        std::future::pending().await
+    };
+    tokio::select! {
+        () = interruption => {}
+        () = start_up => {}
+    }
+    node.stop().await;
+    Ok(ExitCode::SUCCESS)
+}
+
+async fn first_example(node: &Node, folders: &Folders) -> Result<()> {
+    if node.store.has_previews().await? {
+        return Ok(());
+    }
+    let client = connect::local_client(node.address, data_folder::local_token(&folders.data, &node.store).await?)?;
+    let run = build::start_replay(&client, None, &agent::example()).await?;
+    if let Some(url) = watch::progress(&client, &run.id).await?.build.and_then(|build| build.preview_url) {
+        print::note("The example is at:");
+        print::data(&url)?;
+    }
+    Ok(())
+}

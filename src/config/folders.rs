@@ -1,0 +1,35 @@
+//! Where the settings file, the data and the cache are by default.
+
+use std::env;
+use std::path::{self, PathBuf};
+
+use super::ConfigError;
+
+#[derive(Clone, Debug)]
+pub struct Folders {
+    pub data: PathBuf,
+    pub cache: PathBuf,
+}
+
+impl Folders {
+    pub fn new(data: Option<PathBuf>, cache: Option<PathBuf>) -> Result<Self, ConfigError> {
+        let data = data.or_else(|| xdg("XDG_DATA_HOME", ".local/share"));
+        // Sandboxes of a root server run as `nobody`, who cannot enter root's home.
+        let shared = rustix::process::geteuid().is_root() && env::var_os("XDG_CACHE_HOME").is_none();
+        let cache =
+            cache.or_else(|| if shared { Some("/var/cache/appkiln".into()) } else { xdg("XDG_CACHE_HOME", ".cache") });
+        let absolute = |folder: Option<PathBuf>, flag| {
+            folder.and_then(|folder| path::absolute(folder).ok()).ok_or(ConfigError::NoFolder(flag))
+        };
+        Ok(Self { data: absolute(data, "--data-dir")?, cache: absolute(cache, "--cache-dir")? })
+    }
+
+    pub fn default_settings_file() -> Option<PathBuf> {
+        xdg("XDG_CONFIG_HOME", ".config").map(|folder| folder.join("config.toml")).filter(|file| file.exists())
+    }
+}
+
+fn xdg(variable: &str, under_home: &str) -> Option<PathBuf> {
+    let named = env::var_os(variable).map(PathBuf::from).filter(|folder| folder.is_absolute());
+    Some(named.or_else(|| Some(env::home_dir()?.join(under_home)))?.join("appkiln"))
+}

@@ -1,0 +1,235 @@
+//! Reads the settings file, lays `APPKILN_*` variables over it, and explains what is wrong with either.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use secrecy::ExposeSecret;
+use toml::{Table, Value};
+
+use super::Config;
+
+#[derive(Debug, thiserror::Error)]
+pub enum ConfigError {
+    #[error("cannot read the settings file {0}: {1}")]
+    Unreadable(PathBuf, std::io::Error),
+    #[error("the settings file is not UTF-8 text; save it as UTF-8")]
+    Encoding,
+    #[error("line {0} of the settings file is not valid TOML: {1}")]
+    Syntax(usize, String),
+    #[error("unknown setting `{key}`; the nearest known one is `{nearest}`")]
+    Unknown { key: String, nearest: String },
+    #[error("the setting `{key}` {fault}")]
+    Invalid { key: String, fault: String },
+    #[error("there is no home folder to put files in; pass {0}")]
+    NoFolder(&'static str),
+}
+
+pub fn load(file: Option<&Path>, variables: impl Iterator<Item = (String, String)>) -> Result<Config, ConfigError> {
+    let read = |file: &Path| std::fs::read(file).map_err(|error| ConfigError::Unreadable(file.to_owned(), error));
+    parse(&file.map(read).transpose()?.unwrap_or_default(), variables)
+}
+
+fn parse(bytes: &[u8], variables: impl Iterator<Item = (String, String)>) -> Result<Config, ConfigError> {
+    let (text, _, false) = encoding_rs::UTF_8.decode(bytes) else { return Err(ConfigError::Encoding) };
+    // The parser's own message quotes the line, which may hold a secret.
+    let file: Table = text.parse().map_err(|error: toml::de::Error| {
+        let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
+        ConfigError::Syntax(before.matches('\n').count() + 1, error.message().to_owned())
+    })?;
+    let mut overrides: BTreeMap<String, Value> = variables
+        .filter(|(_, value)| !value.is_empty())
+        .filter_map(|(name, value)| {
+            Some((name.strip_prefix("APPKILN_")?.to_lowercase().replace("__", "."), value.into()))
+        })
+        .collect();
+
+    // A variable has no type. It is text until its setting asks for something else, so a secret of digits stays text.
+    loop {
+        let mut table = file.clone();
+        overrides.iter().for_each(|(key, value)| set(&mut table, key, value.clone()));
+        let error = match serde_path_to_error::deserialize(table) {
+            Ok(config) => return check(config),
+            Err(error) => error,
+        };
+        let (key, message) = (error.path().to_string(), error.inner().message());
+        if let Some(known) = message.strip_prefix("unknown field") {
+            // Variables such as APPKILN_TOKEN are no settings.
+            if !key.contains('.') && overrides.remove(&key).is_some() {
+                continue;
+            }
+            return Err(unknown(key, known));
+        }
+        let typed = overrides.get(&key).and_then(Value::as_str).and_then(|text| text.parse::<Value>().ok());
+        match typed.filter(|value| !value.is_str()) {
+            Some(value) => overrides.insert(key, value),
+            None => return Err(ConfigError::Invalid { key, fault: format!("is not valid: {message}") }),
+        };
+    }
+}
+
+fn set(table: &mut Table, key: &str, value: Value) {
+    match key.split_once('.') {
+        None => drop(table.insert(key.to_owned(), value)),
+        Some((section, rest)) => {
+            if let Value::Table(inner) = table.entry(section).or_insert(Table::new().into()) {
+                set(inner, rest, value);
+            }
+        }
+    }
+}
+
+/// serde lists the given name and then the known ones, each in backticks.
+fn unknown(key: String, names: &str) -> ConfigError {
+    let given = key.rsplit('.').next().unwrap_or_default();
+    let likeness = |name: &&str| (strsim::jaro_winkler(&given.to_lowercase(), name) * 1000.0) as u32;
+    let nearest = names.split('`').skip(3).step_by(2).max_by_key(likeness).unwrap_or_default();
+    ConfigError::Unknown { nearest: format!("{}{nearest}", &key[..key.len() - given.len()]), key }
+}
+
+fn check(mut config: Config) -> Result<Config, ConfigError> {
+    let demand = |holds: bool, key: &str, fault: &str| {
+        if holds { Ok(()) } else { Err(ConfigError::Invalid { key: key.to_owned(), fault: fault.to_owned() }) }
+    };
+    let web = |url: &url::Url| matches!(url.scheme(), "http" | "https");
+    let public = config.public_url.as_ref().is_none_or(|url| web(url) && url.path() == "/");
+    demand(public, "public_url", "must be an http:// or https:// address with no path")?;
+    demand(
+        config.packages.registry.as_ref().is_none_or(web),
+        "packages.registry",
+        "must start with http:// or https://",
+    )?;
+    let storage = config
+        .storage_url
+        .as_ref()
+        .is_none_or(|url| url.scheme() == "s3" || url.scheme() == "file" && url.to_file_path().is_ok());
+    demand(storage, "storage_url", "must be s3://bucket/prefix or file:///path")?;
+
+    let database = config.database_url.as_ref().map(|url| url.expose_secret());
+    let postgres = database.is_some_and(|url| url.starts_with("postgres://") || url.starts_with("postgresql://"));
+    demand(database.is_none() || postgres, "database_url", "must start with postgres://; leave it out for SQLite")?;
+    let key = config.secret_key.as_ref().map(|key| key.expose_secret());
+    demand(
+        key.is_some() || !postgres,
+        "secret_key",
+        "is required with PostgreSQL; make one with `openssl rand -hex 32`",
+    )?;
+    demand(
+        key.is_none_or(|key| hex::decode(key).is_ok_and(|key| key.len() == 32)),
+        "secret_key",
+        "must be 64 hex digits",
+    )?;
+
+    match url::Host::parse(config.preview.domain.trim_start_matches("*.").trim_matches('.')) {
+        Ok(url::Host::Domain(domain)) => config.preview.domain = domain,
+        _ => demand(false, "preview.domain", "must be a host name, like apps.example.com, with no scheme or port")?,
+    }
+    for (id, model) in &config.models {
+        model.fault().map_or(Ok(()), |(key, fault)| demand(false, &format!("models.{id}.{key}"), fault))?;
+    }
+    let (worker, sandbox) = (&config.worker, &config.sandbox);
+    for (key, value) in [
+        ("worker.concurrency", worker.concurrency),
+        ("worker.builds", worker.builds),
+        ("worker.lease_seconds", worker.lease_seconds),
+        ("sandbox.memory_mb", sandbox.memory_mb),
+        ("sandbox.disk_mb", sandbox.disk_mb),
+        ("sandbox.processes", sandbox.processes),
+        ("sandbox.command_seconds", sandbox.command_seconds),
+        ("sandbox.build_seconds", sandbox.build_seconds),
+        ("packages.install_seconds", config.packages.install_seconds),
+    ] {
+        demand(value > 0, key, "must be at least 1")?;
+    }
+    Ok(config)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::config::Limit;
+
+    fn read(file: &str, variables: &[(&str, &str)]) -> Result<Config, String> {
+        let variables = variables.iter().map(|(name, value)| (name.to_string(), value.to_string()));
+        parse(file.as_bytes(), variables).map_err(|error| error.to_string())
+    }
+
+    #[test]
+    fn the_example_in_the_docs_is_valid() {
+        let example =
+            include_str!("../../docs/settings.md").split("```toml\n").nth(1).unwrap().split("```").next().unwrap();
+        let config = read(example, &[]).unwrap();
+        assert_eq!(config.models["main"].price.unwrap().cache_write, Some(3.75));
+        assert_eq!(config.app_url("calm-otter-x"), "https://calm-otter-x.localhost");
+    }
+
+    #[test]
+    fn a_variable_beats_the_file_and_takes_its_settings_type() {
+        let digits = "1".repeat(64);
+        let config = read(
+            "listen = '127.0.0.1:1'\n[limits]\nactive_runs = 5\nactive_runs_per_user = 7",
+            &[
+                ("APPKILN_LISTEN", "127.0.0.1:2"),
+                ("APPKILN_LIMITS__ACTIVE_RUNS", "0"),
+                ("APPKILN_SECRET_KEY", &digits),
+                ("APPKILN_DEFAULT_MODEL", "4"),
+                ("APPKILN_REALTIME", "false"),
+                ("APPKILN_FETCH__ALLOW", "['a:1']"),
+                ("APPKILN_TOKEN", "no setting"),
+            ],
+        )
+        .unwrap();
+        assert_eq!((config.listen.port(), config.realtime, config.default_model.as_deref()), (2, false, Some("4")));
+        assert_eq!((config.limits.active_runs, config.limits.active_runs_per_user), (Limit(0), Limit(7)));
+        assert_eq!(
+            (config.secret_key.unwrap().expose_secret(), &config.fetch.allow[..]),
+            (&*digits, &["a:1".to_owned()][..])
+        );
+    }
+
+    #[test]
+    fn an_unknown_key_names_the_nearest_known_one() {
+        for (file, nearest) in [
+            ("lisen = 'x'", "`listen`"),
+            ("[limit]\nactive_runs = 1", "`limits`"),
+            ("[limits]\nactive_run = 1", "`limits.active_runs`"),
+            ("[models.main]\nbaseUrl = 'x'", "`models.main.base_url`"),
+            ("[fetch]\nalow = []", "`fetch.allow`"),
+        ] {
+            let error = read(file, &[]).unwrap_err();
+            assert!(error.ends_with(&format!("the nearest known one is {nearest}")), "{error}");
+        }
+    }
+
+    #[test]
+    fn a_wrong_value_names_its_setting() {
+        for (file, start) in [
+            ("[worker]\nbuilds = 0", "the setting `worker.builds` must be at least 1"),
+            ("[limits]\nactive_runs = -1", "the setting `limits.active_runs` is not valid"),
+            ("database_url = 'postgres://db/x'", "the setting `secret_key` is required"),
+            ("secret_key = 'abc'", "the setting `secret_key` must be 64"),
+            ("[preview]\ndomain = 'https://a.example'", "the setting `preview.domain` must be a host name"),
+            (
+                "[models.a]\napi = 'gemini'\nname = 'x'\nprice = { input = -1, output = 1 }",
+                "the setting `models.a.price`",
+            ),
+            ("\nsecret_key = hunter2", "line 2 of the settings file is not valid TOML"),
+        ] {
+            let error = read(file, &[]).unwrap_err();
+            assert!(error.starts_with(start) && !error.contains("hunter2"), "{error}");
+        }
+    }
+
+    #[test]
+    fn a_file_saved_on_windows_gives_the_same_settings() {
+        assert_eq!(read("\u{feff}# café\r\n\r\n[worker]\r\nbuilds = 9\r\n", &[]).unwrap().worker.builds, 9);
+    }
+
+    #[test]
+    fn the_products_host_is_never_an_app() {
+        let config = read("public_url = 'https://build.example.com'\n[preview]\ndomain = 'Example.com'", &[]).unwrap();
+        assert_eq!(config.app_name("shop.example.com"), Some("shop"));
+        for host in ["build.example.com", "example.com", "badexample.com", "127.0.0.1"] {
+            assert_eq!(config.app_name(host), None, "{host}");
+        }
+    }
+}

@@ -1,0 +1,55 @@
+//! The loop that writes: whatever queued up during one disk flush shares the next.
+
+use std::sync::Arc;
+
+use tokio::sync::mpsc;
+
+use super::Pending;
+use super::watch::{News, Watchers};
+use crate::limits;
+use crate::store::Store;
+
+pub struct Committer {
+    pub(super) store: Store,
+    pub(super) pending: mpsc::Receiver<Pending>,
+    pub(super) watchers: Arc<Watchers>,
+}
+
+impl Committer {
+    /// After `stop`, applies what is already in line and returns.
+    pub async fn run(mut self, stop: impl Future<Output = ()>) {
+        let (store, watchers) = (self.store.clone(), self.watchers.clone());
+        let write = async {
+            let mut stop = std::pin::pin!(stop);
+            let mut group = Vec::new();
+            loop {
+                tokio::select! {
+                    taken = self.pending.recv_many(&mut group, limits::COMMIT_GROUP) => match taken {
+                        0 => return,
+                        _ => self.write(std::mem::take(&mut group)).await,
+                    },
+                    () = &mut stop, if !self.pending.is_closed() => self.pending.close(),
+                }
+            }
+        };
+        tokio::select! {
+            () = write => {}
+            () = watchers.poll(&store) => {}
+        }
+    }
+
+    async fn write(&self, group: Vec<Pending>) {
+        let (commits, answers): (Vec<_>, Vec<_>) = group.into_iter().unzip();
+        let results = self.store.apply(&commits).await;
+        for ((commit, answer), result) in commits.iter().zip(answers).zip(results) {
+            if let Ok(done) = &result
+                && let Some(last) = done.events.last()
+            {
+                let news = News { head: last.seq, epoch: done.epoch, closed: done.closed, events: done.events.clone() };
+                self.watchers.tell(&commit.channel, news);
+            }
+            // The caller may have left.
+            let _ = answer.send(result);
+        }
+    }
+}

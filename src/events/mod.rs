@@ -1,0 +1,47 @@
+//! The event log: commit in groups, then fan out. It does not know what a commit means.
+
+mod follow;
+mod group;
+#[cfg(test)]
+mod tests;
+mod watch;
+mod writer;
+
+use std::sync::Arc;
+
+pub use group::Committer;
+use tokio::sync::{mpsc, oneshot};
+pub use writer::Writer;
+
+use crate::limits;
+use crate::store::{Commit, CommitError, Committed, Store};
+
+/// A cheap handle. Its [`Committer`] must be running.
+#[derive(Clone)]
+pub struct Events {
+    store: Store,
+    queue: mpsc::Sender<Pending>,
+    watchers: Arc<watch::Watchers>,
+}
+
+type Pending = (Commit, oneshot::Sender<Result<Committed, CommitError>>);
+
+impl Events {
+    pub fn new(store: Store) -> (Self, Committer) {
+        let (queue, pending) = mpsc::channel(limits::COMMIT_QUEUE);
+        let watchers = Arc::new(watch::Watchers::default());
+        (Self { store: store.clone(), queue, watchers: watchers.clone() }, Committer { store, pending, watchers })
+    }
+
+    /// Returns once the commit is on disk.
+    pub async fn commit(&self, commit: Commit) -> Result<Committed, CommitError> {
+        self.commit_with(|| commit).await
+    }
+
+    /// Makes the commit at the moment that it takes its place in line. From then on it is applied even if the caller leaves.
+    async fn commit_with(&self, make: impl FnOnce() -> Commit) -> Result<Committed, CommitError> {
+        let (answer, answered) = oneshot::channel();
+        self.queue.reserve().await.map_err(|_| CommitError::Stopped)?.send((make(), answer));
+        answered.await.map_err(|_| CommitError::Stopped)?
+    }
+}

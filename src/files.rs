@@ -1,0 +1,169 @@
+//! Trees of files. A draft, a version and a build's output are each a manifest of digests.
+
+use std::collections::BTreeMap;
+use std::ops::Bound;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use quick_cache::sync::Cache;
+use serde::{Deserialize, Serialize};
+
+use crate::blob::{BlobError, Blobs};
+use crate::limits;
+use crate::protocol::{Digest, FileEntry, ProjectPath, to_json};
+
+const CACHED_TREES: usize = 256;
+
+#[derive(Clone)]
+pub struct Files {
+    blobs: Blobs,
+    trees: Arc<Cache<Digest, Arc<Tree>>>,
+}
+
+/// Stored as a JSON object from path to entry, in path order, so equal trees have equal digests.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Tree(BTreeMap<ProjectPath, Entry>);
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Entry {
+    pub hash: Digest,
+    pub size: u64,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum FilesError {
+    #[error(transparent)]
+    Storage(#[from] BlobError),
+    #[error(transparent)]
+    NoRoom(#[from] NoRoom),
+}
+
+/// Why a tree cannot take a file.
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum NoRoom {
+    #[error("a file may hold {} MiB at most", limits::FILE_BYTES >> 20)]
+    FileSize,
+    #[error("a project may hold {} files and {} MiB at most", limits::TREE_FILES, limits::TREE_BYTES >> 20)]
+    TreeSize,
+    #[error("{0} would be both a file and a folder")]
+    Clash(String),
+}
+
+impl Files {
+    pub fn new(blobs: Blobs) -> Self {
+        Self { blobs, trees: Arc::new(Cache::new(CACHED_TREES)) }
+    }
+
+    pub async fn tree(&self, digest: &Digest) -> Result<Arc<Tree>, BlobError> {
+        let load = async {
+            let manifest = self.blobs.get(digest).await?;
+            serde_json::from_slice(&manifest).map(Arc::new).map_err(|_| BlobError::Damaged(digest.clone()))
+        };
+        self.trees.get_or_insert_async(digest, load).await
+    }
+
+    pub async fn save(&self, tree: &Tree) -> Result<Digest, BlobError> {
+        self.put(to_json(tree).into()).await
+    }
+
+    pub async fn put(&self, bytes: Bytes) -> Result<Digest, BlobError> {
+        self.blobs.put(bytes).await
+    }
+
+    pub async fn get(&self, digest: &Digest) -> Result<Bytes, BlobError> {
+        self.blobs.get(digest).await
+    }
+
+    pub async fn read(&self, tree: &Tree, path: &str) -> Result<Option<Bytes>, BlobError> {
+        match tree.get(path) {
+            Some(entry) => self.get(&entry.hash).await.map(Some),
+            None => Ok(None),
+        }
+    }
+
+    /// None also for a file that is not text.
+    pub async fn read_text(&self, tree: &Tree, path: &str) -> Result<Option<String>, BlobError> {
+        Ok(self.read(tree, path).await?.and_then(|bytes| String::from_utf8(bytes.into()).ok()))
+    }
+
+    /// The bytes are stored before the tree names them.
+    pub async fn write(&self, tree: &mut Tree, path: ProjectPath, bytes: Bytes) -> Result<(), FilesError> {
+        let size = bytes.len() as u64;
+        tree.make_room(&path, size)?;
+        tree.0.insert(path, Entry { hash: self.put(bytes).await?, size });
+        Ok(())
+    }
+}
+
+impl Tree {
+    pub fn get(&self, path: &str) -> Option<&Entry> {
+        self.0.get(path)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&ProjectPath, &Entry)> {
+        self.0.iter()
+    }
+
+    /// The files in a folder, at any depth.
+    pub fn under(&self, folder: &str) -> impl Iterator<Item = &ProjectPath> {
+        let prefix = format!("{folder}/");
+        let from = self.0.range::<str, _>((Bound::Included(prefix.as_str()), Bound::Unbounded));
+        from.map(|(path, _)| path).take_while(move |path| path.as_str().starts_with(&prefix))
+    }
+
+    pub fn retain(&mut self, keep: impl Fn(&ProjectPath) -> bool) {
+        self.0.retain(|path, _| keep(path));
+    }
+
+    pub fn remove(&mut self, path: &ProjectPath) {
+        self.0.remove(path);
+    }
+
+    pub fn entries(&self) -> Vec<FileEntry> {
+        self.iter()
+            .map(|(path, entry)| FileEntry { path: path.clone(), size: entry.size, hash: entry.hash.clone() })
+            .collect()
+    }
+
+    fn make_room(&self, path: &ProjectPath, size: u64) -> Result<(), NoRoom> {
+        if size > limits::FILE_BYTES {
+            return Err(NoRoom::FileSize);
+        }
+        let (count, bytes) = self
+            .iter()
+            .filter(|(other, _)| *other != path)
+            .fold((1, size), |(n, sum), (_, entry)| (n + 1, sum + entry.size));
+        if count > limits::TREE_FILES || bytes > limits::TREE_BYTES {
+            return Err(NoRoom::TreeSize);
+        }
+        let path = path.as_str();
+        let parent = path.match_indices('/').map(|(at, _)| &path[..at]).find(|folder| self.0.contains_key(*folder));
+        parent.or(self.under(path).next().map(|_| path)).map_or(Ok(()), |both| Err(NoRoom::Clash(both.to_owned())))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_tree_refuses_what_no_file_system_or_limit_allows() {
+        let entry = Entry { hash: Digest::of(""), size: limits::FILE_BYTES };
+        let mut tree = Tree([(ProjectPath::known("src/a.ts"), entry.clone())].into());
+        let room = |tree: &Tree, path, size| tree.make_room(&ProjectPath::known(path), size);
+        assert_eq!(room(&tree, "src", 1), Err(NoRoom::Clash("src".into())));
+        assert_eq!(room(&tree, "src/a.ts/b", 1), Err(NoRoom::Clash("src/a.ts".into())));
+        assert_eq!(room(&tree, "sr", limits::FILE_BYTES), Ok(()));
+        assert_eq!(room(&tree, "b", limits::FILE_BYTES + 1), Err(NoRoom::FileSize));
+
+        tree.0.extend((1..20).map(|n| (ProjectPath::new(&n.to_string()).unwrap(), entry.clone())));
+        assert_eq!(room(&tree, "b", 1), Err(NoRoom::TreeSize));
+        assert_eq!(room(&tree, "src/a.ts", 1), Ok(()));
+    }
+
+    #[test]
+    fn the_manifest_format_is_stable() {
+        let tree = Tree([(ProjectPath::known("a"), Entry { hash: Digest::stored("00".into()), size: 2 })].into());
+        assert_eq!(to_json(&tree), r#"{"a":{"hash":"00","size":2}}"#);
+    }
+}

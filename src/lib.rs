@@ -1,0 +1,27 @@
+//! appkiln, a self-hosted AI app builder.
+//!
+//! Programs use it through its commands and its HTTP API. ARCHITECTURE.md maps the modules.
+
+mod accounts;
+mod agent;
+mod blob;
+mod build;
+mod bus;
+mod cli;
+mod client;
+mod config;
+mod events;
+mod fetch;
+mod files;
+mod limits;
+mod llm;
+mod meter;
+mod protocol;
+mod queue;
+mod sandbox;
+mod server;
+mod store;
+mod token;
+mod worker;
+
+pub use cli::main;

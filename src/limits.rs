@@ -1,0 +1,70 @@
+//! Every fixed bound in one place. Those that an operator can change are in `config`.
+
+use std::time::Duration;
+
+const KIB: usize = 1024;
+const MIB: usize = 1024 * KIB;
+
+// Requests.
+pub const JSON_BODY_BYTES: usize = MIB;
+pub const MESSAGE_BYTES: usize = 100 * KIB;
+pub const RECORDING_BYTES: usize = 16 * MIB;
+pub const NAME_CHARS: usize = 100;
+pub const IDEMPOTENCY_KEY_BYTES: usize = 255;
+pub const LIST_PAGE: usize = 50;
+pub const HEADER_TIMEOUT: Duration = Duration::from_secs(30);
+/// A client that takes no byte for this long is disconnected.
+pub const WRITE_TIMEOUT: Duration = Duration::from_secs(60);
+
+// The event log.
+pub const PROGRESS_CHARS: usize = 280;
+pub const TOOL_DETAIL_CHARS: usize = 200;
+pub const TOOL_OUTPUT_CHARS: usize = 4000;
+pub const PROBLEM_CHARS: usize = 2000;
+/// Longer deltas are split over several events.
+pub const DELTA_BYTES: usize = 8 * KIB;
+pub const DELTA_WINDOW: Duration = Duration::from_millis(50);
+/// What one reader holds at a time while it catches up.
+pub const EVENT_PAGE: usize = 128;
+/// Commits that a live reader may trail by before it goes back to the store.
+pub const LIVE_BACKLOG: usize = 64;
+pub const COMMIT_GROUP: usize = 256;
+pub const COMMIT_QUEUE: usize = 4096;
+pub const HEARTBEAT: Duration = Duration::from_secs(15);
+/// How often the store is asked for what another process may have done.
+pub const POLL: Duration = Duration::from_secs(1);
+
+// Runs.
+pub const LOST_LEASES: i64 = 3;
+pub const MODEL_ATTEMPTS: u32 = 3;
+pub const REPLY_BYTES: usize = 8 * MIB;
+/// A model on a CPU can take minutes to read its prompt.
+pub const MODEL_SILENCE: Duration = Duration::from_secs(600);
+pub const CUT_REPLIES: usize = 3;
+pub const FRUITLESS_REPLIES: usize = 3;
+pub const TAG_BYTES: usize = KIB;
+pub const RESULT_CHARS: usize = 40_000;
+pub const SEARCH_MATCHES: usize = 100;
+pub const PROBLEMS_PER_CHECK: usize = 20;
+
+// Files.
+pub const PATH_BYTES: usize = 512;
+pub const PATH_SEGMENT_BYTES: usize = 255;
+pub const FILE_BYTES: u64 = 10 * MIB as u64;
+pub const TREE_BYTES: u64 = 200 * MIB as u64;
+pub const TREE_FILES: usize = 5000;
+/// A larger file is not sent to viewers again after an edit.
+pub const SHOWN_FILE_BYTES: usize = 256 * KIB;
+/// Earlier builds whose hashed assets a preview still serves.
+pub const OLD_BUILDS: i64 = 10;
+
+// Sandboxes and packages.
+pub const COMMAND_OUTPUT_BYTES: usize = 64 * KIB;
+pub const GUEST_LINE_BYTES: usize = 16 * MIB;
+/// For everything asked of a sandbox but a command.
+pub const GUEST_TIMEOUT: Duration = Duration::from_secs(60);
+pub const INSTALL_ATTEMPTS: u32 = 3;
+pub const INSTALL_DOWNLOAD_BYTES: u64 = 1024 * MIB as u64;
+pub const PACKUMENT_BYTES: usize = 128 * MIB;
+pub const PACKUMENT_LIFE: Duration = Duration::from_secs(600);
+pub const DEPENDENCIES: usize = 200;

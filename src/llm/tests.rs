@@ -1,0 +1,176 @@
+//! The codecs, on streams split at every byte.
+
+use futures_util::StreamExt;
+use serde_json::json;
+
+use super::*;
+use crate::protocol::ModelSettings;
+
+struct Decoded {
+    deltas: Vec<Delta>,
+    reply: Result<Reply, LlmError>,
+    usage: (Option<Tokens>, bool),
+}
+
+async fn decode(decoder: impl Decoder + 'static, wire: &str) -> Decoded {
+    let bytes: Vec<_> = wire.bytes().map(|byte| Ok::<_, std::io::Error>(bytes::Bytes::from(vec![byte]))).collect();
+    let mut stream =
+        ReplyStream::new(sse_stream::SseByteStream::new(futures_util::stream::iter(bytes)).boxed(), Box::new(decoder));
+    let mut deltas = Vec::new();
+    let reply = loop {
+        match stream.next().await {
+            Ok(Some(more)) => deltas.extend(more),
+            Ok(None) => break stream.reply(),
+            Err(error) => break Err(error),
+        }
+    };
+    Decoded { deltas, reply, usage: stream.usage() }
+}
+
+fn framed<T: std::fmt::Display>(events: impl IntoIterator<Item = T>) -> String {
+    events.into_iter().map(|event| format!("data: {event}\r\n\r\n")).collect()
+}
+
+fn tokens([input, output, cache_read, cache_write]: [i64; 4]) -> Option<Tokens> {
+    Some(Tokens { input, output, cache_read, cache_write })
+}
+
+fn settings(api: &str, base_url: Option<&str>) -> ModelSettings {
+    serde_json::from_value(json!({"api": api, "name": "m", "base_url": base_url})).unwrap()
+}
+
+fn call(id: &str, name: &str, arguments: &str) -> Block {
+    Block::ToolCall { id: id.into(), name: name.into(), arguments: arguments.into() }
+}
+
+fn anthropic_events() -> Vec<Value> {
+    let start = |block| json!({"type": "content_block_start", "content_block": block});
+    let delta = |delta| json!({"type": "content_block_delta", "delta": delta});
+    vec![
+        json!({"type": "message_start", "message": {"usage": {"input_tokens": 50, "output_tokens": 1, "cache_read_input_tokens": 7}}}),
+        start(json!({"type": "thinking", "thinking": "", "signature": ""})),
+        delta(json!({"type": "thinking_delta", "thinking": "hm"})),
+        delta(json!({"type": "signature_delta", "signature": "sig"})),
+        json!({"type": "ping"}),
+        start(json!({"type": "redacted_thinking", "data": "x"})),
+        start(json!({"type": "text", "text": ""})),
+        delta(json!({"type": "text_delta", "text": "é😀"})),
+        start(json!({"type": "tool_use", "id": "t1", "name": "read_file", "input": {}})),
+        delta(json!({"type": "input_json_delta", "partial_json": "{\"path\":"})),
+        delta(json!({"type": "input_json_delta", "partial_json": "\"a\"}"})),
+        json!({"type": "message_delta", "delta": {"stop_reason": "tool_use"}, "usage": {"input_tokens": 40, "output_tokens": 9,
+            "cache_read_input_tokens": null, "iterations": [{"type": "compaction", "input_tokens": 1000}, {"type": "message", "input_tokens": 40}]}}),
+        json!({"type": "message_stop"}),
+    ]
+}
+
+#[tokio::test]
+async fn anthropic_blocks_come_back_as_they_came_and_later_usage_replaces_earlier() {
+    let decoded = decode(anthropic::Stream::default(), &framed(anthropic_events())).await;
+    assert_eq!(decoded.usage, (tokens([1040, 9, 7, 0]), true));
+    assert_eq!(decoded.deltas[..2], [Delta::Thinking("hm".into()), Delta::Text("é😀".into())]);
+    let reply = decoded.reply.unwrap();
+    assert_eq!(reply.finish, Finish::Tools);
+
+    let result = Block::ToolResult { id: "t1".into(), text: "no".into(), failed: true };
+    let messages = vec![
+        Message { role: Role::Assistant, blocks: reply.blocks },
+        Message { role: Role::User, blocks: vec![result] },
+        Message::text(Role::Assistant, " "),
+        Message::text(Role::User, "go on"),
+    ];
+    let body = anthropic::encode(&settings("anthropic", None), &Request { messages, ..Request::default() });
+    assert_eq!(
+        body["messages"],
+        json!([
+            {"role": "assistant", "content": [
+                {"type": "thinking", "thinking": "hm", "signature": "sig"}, {"type": "redacted_thinking", "data": "x"},
+                {"type": "text", "text": "é😀"}, {"type": "tool_use", "id": "t1", "name": "read_file", "input": {"path": "a"}}]},
+            {"role": "user", "content": [
+                {"type": "tool_result", "tool_use_id": "t1", "content": "no", "is_error": true},
+                {"type": "text", "text": "go on", "cache_control": {"type": "ephemeral"}}]},
+        ])
+    );
+}
+
+#[tokio::test]
+async fn a_stream_without_a_finish_reason_is_cut_and_its_usage_is_not_final() {
+    let decoded = decode(anthropic::Stream::default(), &framed(&anthropic_events()[..8])).await;
+    assert!(matches!(decoded.reply, Err(LlmError::Cut)));
+    assert_eq!(decoded.usage, (tokens([50, 1, 7, 0]), false));
+    let decoded =
+        decode(openai::Stream::default(), &framed([r#"{"choices":[{"delta":{"content":"a"}}]}"#, "[DONE]"])).await;
+    assert!(matches!(decoded.reply, Err(LlmError::Cut)));
+}
+
+#[tokio::test]
+async fn an_error_in_mid_stream_is_passing_or_not_by_its_kind() {
+    for (kind, passing) in [("overloaded_error", true), ("invalid_request_error", false)] {
+        let wire = framed([json!({"type": "error", "error": {"type": kind, "message": "words"}})]);
+        let error = decode(anthropic::Stream::default(), &wire).await.reply.unwrap_err();
+        assert!(error.is_passing() == passing && error.to_string().contains("words"), "{error}");
+    }
+    let wire = framed([json!({"error": {"code": 400, "message": "too long"}})]);
+    assert!(matches!(decode(openai::Stream::default(), &wire).await.reply, Err(LlmError::Refused(_))));
+}
+
+#[tokio::test]
+async fn openai_calls_are_joined_by_index_or_told_apart_by_id_and_cached_input_is_taken_out() {
+    let part = |part| json!({"choices": [{"delta": {"tool_calls": [part]}}]});
+    let wire = framed([
+        json!({"choices": [{"delta": {"reasoning": "hm", "content": null}}], "usage": null}),
+        part(json!({"index": 0, "id": "a", "function": {"name": "f", "arguments": "{"}})),
+        part(json!({"index": 1, "id": "b", "function": {"name": "g", "arguments": "{}"}})),
+        part(json!({"index": 0, "function": {"arguments": "}"}})),
+        part(json!({"index": 0, "id": "c", "function": {"name": "h", "arguments": {}}})),
+        json!({"choices": [{"delta": {}, "finish_reason": "stop"}]}),
+        json!({"choices": [], "usage": {"prompt_tokens": 80, "completion_tokens": 5, "prompt_tokens_details": {"cached_tokens": 59}}}),
+    ]);
+    let decoded = decode(openai::Stream::default(), &format!(": comment\n\n{wire}data: [DONE]\n\n")).await;
+    assert_eq!(decoded.usage, (tokens([21, 5, 59, 0]), true));
+    let thinking = Block::Thinking { text: "hm".into(), signature: None };
+    let blocks = vec![thinking, call("a", "f", "{}"), call("b", "g", "{}"), call("c", "h", "{}")];
+    assert_eq!(decoded.reply.unwrap(), Reply { blocks, finish: Finish::Tools });
+}
+
+#[test]
+fn openai_gets_the_limit_under_the_name_it_knows_and_never_broken_arguments() {
+    let messages = vec![Message { role: Role::Assistant, blocks: vec![call("a", "f", "{\"cut")] }];
+    let request = Request { messages, output_tokens: 9, ..Request::default() };
+    assert_eq!(openai::encode(&settings("openai-chat", None), &request)["max_completion_tokens"], 9);
+    let body = openai::encode(&settings("openai-chat", Some("http://127.0.0.1:1/v1")), &request);
+    assert_eq!(
+        (&body["max_tokens"], &body["messages"][0]["tool_calls"][0]["function"]["arguments"]),
+        (&json!(9), &json!("{}"))
+    );
+}
+
+#[tokio::test]
+#[cfg_attr(not(corpus), ignore = "needs APPKILN_CORPUS")]
+async fn recorded_provider_streams_give_their_usage_and_finish() {
+    for (file, usage, finish) in [
+        ("anthropic/anthropic-clear-thinking.1.chunks.txt", [69, 53, 0, 0], Finish::Stop),
+        ("anthropic/anthropic-code-execution-20260120-prompt-cache.1.chunks.txt", [6, 198, 6289, 3337], Finish::Stop),
+        ("anthropic/anthropic-fallback.chunks.txt", [412, 264, 0, 0], Finish::Stop),
+        ("anthropic/anthropic-json-tool.2.chunks.txt", [849, 47, 0, 0], Finish::Tools),
+        ("anthropic/anthropic-message-delta-input-tokens.chunks.txt", [61, 2, 0, 0], Finish::Stop),
+        ("anthropic/anthropic-text.chunks.txt", [12, 30, 0, 0], Finish::Stop),
+        ("anthropic/anthropic-web-fetch-tool-20260209.1.chunks.txt", [7172, 144, 0, 0], Finish::Stop),
+        ("anthropic/basic_response.txt", [11, 6, 0, 0], Finish::Stop),
+        ("anthropic/compaction_response.txt", [30, 8, 0, 0], Finish::Stop),
+        ("anthropic/fallback_response.txt", [25, 8, 0, 0], Finish::Stop),
+        ("anthropic/refusal_response.txt", [20, 0, 0, 0], Finish::Refusal),
+        ("anthropic/tool_use_response.txt", [377, 65, 0, 0], Finish::Tools),
+        ("openai/azure-model-router.1.chunks.txt", [15, 78, 0, 0], Finish::Stop),
+    ] {
+        let path = std::path::Path::new(&std::env::var("APPKILN_CORPUS").unwrap()).join("providers").join(file);
+        let text = std::fs::read_to_string(path).unwrap();
+        let wire = if file.ends_with(".chunks.txt") { framed(text.lines()) } else { text + "\n\n" };
+        let decoded = if file.starts_with("openai") {
+            decode(openai::Stream::default(), &wire).await
+        } else {
+            decode(anthropic::Stream::default(), &wire).await
+        };
+        assert_eq!((decoded.usage, decoded.reply.unwrap().finish), ((tokens(usage), true), finish), "{file}");
+    }
+}

@@ -1,0 +1,5 @@
+//! The `appkiln` command.
+
+fn main() -> std::process::ExitCode {
+    appkiln::main()
+}

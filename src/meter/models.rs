@@ -1,0 +1,190 @@
+//! The models that this server may call: those in the settings, and those that an administrator added.
+
+use std::sync::Arc;
+
+use secrecy::{ExposeSecret, SecretString};
+use url::Url;
+
+use super::Model;
+use crate::config::Config;
+use crate::limits;
+use crate::llm::{Endpoint, LlmError, Message, PROVIDERS, Provider, Request, Role};
+use crate::protocol::{self, Api, ModelSettings, NewModel, title};
+use crate::store::{ModelRow, Store, StoreError};
+use crate::token::Vault;
+
+#[derive(Clone)]
+pub struct Models {
+    pub config: Arc<Config>,
+    pub store: Store,
+    pub vault: Vault,
+    /// Must follow no redirect, which could carry a key to another host.
+    pub http: reqwest::Client,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum ModelError {
+    #[error("no model is set up")]
+    None,
+    #[error("there is no model `{id}`; the models are: {known}")]
+    Unknown { id: String, known: String },
+    #[error("several models are set up, and none is the default. Name one, or set `default_model`")]
+    NoDefault,
+    #[error(
+        "the model's key should be in the variable {0}, which the server does not have. Set it and restart the server"
+    )]
+    KeyUnset(String),
+    #[error("the model's stored key was sealed under another secret_key. Add the model again with `appkiln model add`")]
+    KeyUnreadable,
+    #[error("{0}")]
+    Invalid(String),
+    #[error(transparent)]
+    Trial(#[from] LlmError),
+    #[error(transparent)]
+    Store(#[from] StoreError),
+}
+
+impl Models {
+    pub async fn list(&self) -> Result<Vec<protocol::Model>, StoreError> {
+        let (rows, default) = self.rows().await?;
+        let describe = |ModelRow { id, settings, .. }| protocol::Model {
+            default: default.as_ref() == Some(&id),
+            id,
+            name: settings.name,
+            api: settings.api,
+            edits: settings.edits,
+        };
+        Ok(rows.into_iter().map(describe).collect())
+    }
+
+    /// The id of the model that a message asks for, or of the default one.
+    pub async fn choose(&self, id: Option<&str>) -> Result<String, ModelError> {
+        Ok(self.row(id).await?.id)
+    }
+
+    pub async fn get(&self, id: &str) -> Result<Model, ModelError> {
+        let ModelRow { id, settings, sealed_key } = self.row(Some(id)).await?;
+        let key = match (&settings.api_key_env, sealed_key) {
+            (Some(variable), _) => {
+                let key = std::env::var(variable).ok().filter(|key| !key.trim().is_empty());
+                Some(key.ok_or_else(|| ModelError::KeyUnset(variable.clone()))?.trim().into())
+            }
+            (None, Some(sealed)) => {
+                Some(self.vault.open(&sealed, &binding(&id, &settings)).ok_or(ModelError::KeyUnreadable)?)
+            }
+            (None, None) => None,
+        };
+        Ok(Model { endpoint: Endpoint { http: self.http.clone(), settings, key } })
+    }
+
+    /// Saves the model only if it answers a short trial call. Gives its id.
+    pub async fn add(&self, new: NewModel) -> Result<String, ModelError> {
+        let mut endpoint = self.describe(new)?;
+        if endpoint.settings.name.is_empty() {
+            endpoint.settings.name = only_model(&endpoint).await?;
+        }
+        if let Some((key, fault)) = endpoint.settings.fault() {
+            return Err(ModelError::Invalid(format!("the model's {key} {fault}")));
+        }
+        let id = title(&endpoint.settings.name, limits::NAME_CHARS);
+        if self.config.models.contains_key(&id) {
+            return Err(ModelError::Invalid(format!("the settings file has a model `{id}` already; change it there")));
+        }
+        let request = Request {
+            messages: vec![Message::text(Role::User, "Reply with OK.")],
+            output_tokens: 32,
+            ..Request::default()
+        };
+        let mut stream = endpoint.stream(&request).await?;
+        while stream.next().await?.is_some() {}
+        stream.reply()?;
+
+        let sealed_key =
+            endpoint.key.map(|key| self.vault.seal(key.expose_secret(), &binding(&id, &endpoint.settings)));
+        self.store.save_model(&ModelRow { id: id.clone(), settings: endpoint.settings, sealed_key }).await?;
+        Ok(id)
+    }
+
+    fn describe(&self, new: NewModel) -> Result<Endpoint, ModelError> {
+        let provider = Provider::named(new.provider.trim());
+        let address = provider.map_or(new.provider.trim(), |provider| provider.base_url);
+        let Some(base_url) = Url::parse(address).ok().filter(|url| matches!(url.scheme(), "http" | "https")) else {
+            let known: Vec<_> = PROVIDERS.iter().map(|provider| provider.name).collect();
+            return Err(ModelError::Invalid(format!(
+                "`{address}` is neither an http(s) URL nor one of: {}",
+                known.join(", ")
+            )));
+        };
+        let key = new.api_key.as_deref().map(str::trim).filter(|key| !key.is_empty());
+        if key.is_none() && provider.is_some_and(|provider| provider.needs_key) {
+            return Err(ModelError::Invalid(format!("{} needs an API key", new.provider)));
+        }
+        if key.is_some_and(|key| !key.bytes().all(|byte| byte.is_ascii_graphic())) {
+            return Err(ModelError::Invalid(
+                "the key holds a space or a character that no key has; copy it again".into(),
+            ));
+        }
+        let api = new.api.or(provider.map(|provider| provider.api)).unwrap_or(Api::OpenaiChat);
+        // A gateway that speaks Anthropic's API has Anthropic's models.
+        let defaults = provider.or(Provider::named("anthropic").filter(|_| api == Api::Anthropic));
+        let settings = ModelSettings {
+            api,
+            base_url: Some(base_url),
+            name: new
+                .name
+                .as_deref()
+                .or(defaults.and_then(|provider| provider.default_model))
+                .unwrap_or_default()
+                .trim()
+                .to_owned(),
+            api_key_env: None,
+            edits: new.edits.or(defaults.map(|provider| provider.edits)).unwrap_or_default(),
+            context_tokens: new.context_tokens.or(defaults.and_then(|provider| provider.context_tokens)),
+            output_tokens: None,
+            price: None,
+        };
+        Ok(Endpoint { http: self.http.clone(), settings, key: key.map(SecretString::from) })
+    }
+
+    async fn row(&self, id: Option<&str>) -> Result<ModelRow, ModelError> {
+        let (rows, default) = self.rows().await?;
+        if rows.is_empty() {
+            return Err(ModelError::None);
+        }
+        let id = id.or(default.as_deref()).ok_or(ModelError::NoDefault)?;
+        rows.iter().find(|row| row.id == id).cloned().ok_or_else(|| ModelError::Unknown {
+            id: title(id, limits::NAME_CHARS),
+            known: rows.iter().map(|row| row.id.as_str()).collect::<Vec<_>>().join(", "),
+        })
+    }
+
+    /// All models, and the default: the setting, else the one added last, else the only one.
+    async fn rows(&self) -> Result<(Vec<ModelRow>, Option<String>), StoreError> {
+        let mut rows = self.store.models().await?;
+        rows.retain(|row| !self.config.models.contains_key(&row.id));
+        let newest = rows.first().map(|row| row.id.clone());
+        let set = self.config.models.iter();
+        rows.extend(set.map(|(id, settings)| ModelRow {
+            id: id.clone(),
+            settings: settings.clone(),
+            sealed_key: None,
+        }));
+        let only = (rows.len() == 1).then(|| rows[0].id.clone());
+        Ok((rows, self.config.default_model.clone().or(newest).or(only)))
+    }
+}
+
+async fn only_model(endpoint: &Endpoint) -> Result<String, ModelError> {
+    let offer = match endpoint.list_models().await {
+        Ok(mut names) if names.len() == 1 => return Ok(names.remove(0)),
+        Ok(names) if !names.is_empty() => format!("has {} models ({})", names.len(), title(&names.join(", "), 400)),
+        Err(error @ (LlmError::Unreachable(_) | LlmError::Key(_))) => return Err(error.into()),
+        Ok(_) | Err(_) => "lists no model at this address (it usually ends in /v1)".to_owned(),
+    };
+    Err(ModelError::Invalid(format!("the server {offer}; choose one with --name")))
+}
+
+/// A key opens only for the address that it was given for, so a changed row cannot send it elsewhere.
+fn binding(id: &str, settings: &ModelSettings) -> String {
+    format!("model:{id}:{}", settings.base_url.as_ref().map_or("", Url::as_str))
+}

@@ -1,0 +1,334 @@
+//! Events: as they are stored (opaque), and the typed view of those we know.
+
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::{BuildId, Micros, Seq, excerpt, shorten, to_json};
+use crate::limits;
+
+/// One entry of a run's log. On the wire it also has `seq` and `at`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Event {
+    #[serde(flatten)]
+    pub body: Body,
+    /// The step that it belongs to.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub step: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(tag = "type", rename_all = "camelCase")]
+#[schema(as = EventBody)]
+pub enum Body {
+    Status(StatusChange),
+    Message {
+        content: String,
+        /// The replies come from a recording, not from a model.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        replay: bool,
+    },
+    Progress {
+        text: String,
+    },
+    Tool(ToolUse),
+    Build(BuildNews),
+    Step(Step),
+    Text {
+        text: String,
+    },
+    Thinking {
+        text: String,
+    },
+    Log {
+        text: String,
+    },
+    File {
+        path: String,
+        state: FileState,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        text: Option<String>,
+    },
+    Problem(Problem),
+    Usage(Usage),
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    #[default]
+    Queued,
+    Running,
+    Waiting,
+    Succeeded,
+    Failed,
+    Cancelled,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct StatusChange {
+    pub status: Status,
+    /// A stable code for why.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    /// What happened and what to do, for a person.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+}
+
+/// The state of a step or a tool.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum State {
+    Pending,
+    Running,
+    Succeeded,
+    Failed,
+    Cancelled,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Step {
+    pub id: String,
+    pub name: String,
+    pub state: State,
+    pub attempt: u32,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub parent: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub depends_on: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ToolUse {
+    pub id: String,
+    pub name: String,
+    pub detail: String,
+    pub state: State,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub output: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub exit_code: Option<i32>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct BuildNews {
+    pub build_id: BuildId,
+    /// Built, but the preview has not moved yet.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub draft: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub version: Option<i64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub preview_url: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub manifest_url: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum FileState {
+    Writing,
+    Written,
+    Deleted,
+    Discarded,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    Info,
+    Warning,
+    Error,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Problem {
+    pub severity: Severity,
+    pub code: String,
+    pub message: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub path: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub line: Option<u32>,
+    /// What a rule did about it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub repair: Option<String>,
+}
+
+/// Token counts in four buckets that do not overlap.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Tokens {
+    pub input: i64,
+    pub output: i64,
+    pub cache_read: i64,
+    pub cache_write: i64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum UsageSource {
+    Meter,
+    Agent,
+}
+
+/// What one model call used.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Usage {
+    pub model: String,
+    /// `work` for what was asked, `repair` for mending a failed check.
+    pub purpose: String,
+    #[serde(flatten)]
+    pub tokens: Tokens,
+    /// Null if no price is known.
+    pub cost_micros: Option<Micros>,
+    pub source: UsageSource,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub estimated: bool,
+}
+
+/// An event before it has a place: its type, and a JSON object that holds that type.
+#[derive(Clone, Debug, PartialEq)]
+pub struct RawEvent {
+    pub kind: String,
+    pub json: Bytes,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct StoredEvent {
+    pub seq: Seq,
+    pub at: i64,
+    pub raw: RawEvent,
+}
+
+impl Status {
+    pub fn is_terminal(self) -> bool {
+        matches!(self, Self::Succeeded | Self::Failed | Self::Cancelled)
+    }
+
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Queued => "queued",
+            Self::Running => "running",
+            Self::Waiting => "waiting",
+            Self::Succeeded => "succeeded",
+            Self::Failed => "failed",
+            Self::Cancelled => "cancelled",
+        }
+    }
+}
+
+impl StatusChange {
+    pub fn to(status: Status) -> Self {
+        Self { status, reason: None, error: None }
+    }
+
+    pub fn because(status: Status, reason: &str) -> Self {
+        Self { status, reason: Some(reason.to_owned()), error: None }
+    }
+
+    pub fn failed(reason: &str, error: impl ToString) -> Self {
+        let error = Some(excerpt(&error.to_string(), limits::PROBLEM_CHARS));
+        Self { error, ..Self::because(Status::Failed, reason) }
+    }
+}
+
+impl State {
+    pub fn ended(well: bool) -> Self {
+        if well { Self::Succeeded } else { Self::Failed }
+    }
+}
+
+impl Problem {
+    pub fn new(severity: Severity, code: &str, message: impl ToString) -> Self {
+        let message = excerpt(&message.to_string(), limits::PROBLEM_CHARS);
+        Self { severity, code: code.to_owned(), message, path: None, line: None, repair: None }
+    }
+
+    pub fn at(self, path: impl ToString) -> Self {
+        Self { path: Some(path.to_string()), ..self }
+    }
+
+    pub fn repaired(self, how: impl ToString) -> Self {
+        Self { repair: Some(how.to_string()), ..self }
+    }
+}
+
+impl std::fmt::Display for Problem {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match (&self.path, self.line) {
+            (Some(path), Some(line)) => write!(f, "{path}:{line}: ")?,
+            (Some(path), None) => write!(f, "{path}: ")?,
+            (None, _) => {}
+        }
+        f.write_str(&self.message)?;
+        self.repair.iter().try_for_each(|repair| write!(f, " {repair}"))
+    }
+}
+
+impl Body {
+    pub fn progress(text: &str) -> Self {
+        Self::Progress { text: shorten(text, limits::PROGRESS_CHARS) }
+    }
+
+    pub fn file(path: impl ToString, state: FileState) -> Self {
+        Self::File { path: path.to_string(), state, text: None }
+    }
+
+    pub fn in_step(self, step: &str) -> Event {
+        Event { body: self, step: Some(step.to_owned()) }
+    }
+
+    fn kind(&self) -> &'static str {
+        match self {
+            Self::Status(_) => "status",
+            Self::Message { .. } => "message",
+            Self::Progress { .. } => "progress",
+            Self::Tool(_) => "tool",
+            Self::Build(_) => "build",
+            Self::Step(_) => "step",
+            Self::Text { .. } => "text",
+            Self::Thinking { .. } => "thinking",
+            Self::Log { .. } => "log",
+            Self::File { .. } => "file",
+            Self::Problem(_) => "problem",
+            Self::Usage(_) => "usage",
+        }
+    }
+}
+
+impl From<Body> for Event {
+    fn from(body: Body) -> Self {
+        Self { body, step: None }
+    }
+}
+
+impl From<Event> for RawEvent {
+    fn from(event: Event) -> Self {
+        Self { kind: event.body.kind().to_owned(), json: to_json(&event).into() }
+    }
+}
+
+impl From<Body> for RawEvent {
+    fn from(body: Body) -> Self {
+        Event::from(body).into()
+    }
+}
+
+impl StoredEvent {
+    /// The typed view, or none for an event that does not fit it.
+    pub fn typed(&self) -> Option<Event> {
+        serde_json::from_slice(&self.raw.json).ok()
+    }
+
+    /// Appends the wire form. The stored object is never empty and is spliced in unparsed.
+    pub fn write_wire(&self, out: &mut Vec<u8>) {
+        out.extend_from_slice(format!(r#"{{"seq":{},"at":{},"#, self.seq.0, self.at).as_bytes());
+        out.extend_from_slice(self.raw.json.get(1..).unwrap_or_default());
+    }
+}

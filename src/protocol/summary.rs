@@ -1,0 +1,158 @@
+//! The fold from a run's events to its status, steps and usage.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::{Body, Micros, State, Status, Step, StoredEvent, Tokens, Usage, UsageSource};
+
+/// Stored beside the run and advanced by each commit, so that no list reads a log.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Summary {
+    pub status: Status,
+    pub reason: Option<String>,
+    pub error: Option<String>,
+    pub progress: Option<String>,
+    pub started_at: Option<i64>,
+    pub ended_at: Option<i64>,
+    pub steps: Vec<TimedStep>,
+    metered: Option<UsageTotal>,
+    reported: Option<UsageTotal>,
+}
+
+/// A step's latest attempt.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct TimedStep {
+    #[serde(flatten)]
+    pub step: Step,
+    pub started_at: i64,
+    pub ended_at: Option<i64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct UsageTotal {
+    #[serde(flatten)]
+    pub tokens: Tokens,
+    /// Null once any call had no known price.
+    pub cost_micros: Option<Micros>,
+    pub estimated: bool,
+}
+
+impl Summary {
+    /// Whether events of this type can change a summary.
+    pub fn reads(kind: &str) -> bool {
+        matches!(kind, "status" | "progress" | "step" | "usage")
+    }
+
+    pub fn apply(&mut self, event: &StoredEvent) {
+        match event.typed().map(|event| event.body) {
+            Some(Body::Status(change)) => {
+                (self.status, self.reason, self.error) = (change.status, change.reason, change.error);
+                if change.status == Status::Running {
+                    self.started_at.get_or_insert(event.at);
+                }
+                if change.status.is_terminal() {
+                    self.ended_at = Some(event.at);
+                }
+            }
+            Some(Body::Progress { text }) => self.progress = Some(text),
+            Some(Body::Step(step)) => self.apply_step(step, event.at),
+            Some(Body::Usage(usage)) => match usage.source {
+                UsageSource::Meter => self.metered.get_or_insert_default().add(&usage),
+                UsageSource::Agent => self.reported.get_or_insert_default().add(&usage),
+            },
+            _ => {}
+        }
+    }
+
+    /// The meter's figures if there are any, else the agent's own. The two are never added.
+    pub fn usage(&self) -> UsageTotal {
+        self.metered.or(self.reported).unwrap_or_default()
+    }
+
+    pub fn open_steps(&self) -> impl Iterator<Item = &Step> {
+        self.steps.iter().filter(|timed| timed.ended_at.is_none()).map(|timed| &timed.step)
+    }
+
+    fn apply_step(&mut self, step: Step, at: i64) {
+        let ended_at = (!matches!(step.state, State::Pending | State::Running)).then_some(at);
+        match self.steps.iter_mut().find(|known| known.step.id == step.id) {
+            None => self.steps.push(TimedStep { step, started_at: at, ended_at }),
+            Some(known) if step.attempt < known.step.attempt => {}
+            Some(known) => {
+                let restarted = step.attempt > known.step.attempt || known.step.state == State::Pending;
+                *known = TimedStep { step, started_at: if restarted { at } else { known.started_at }, ended_at };
+            }
+        }
+    }
+}
+
+impl Default for UsageTotal {
+    fn default() -> Self {
+        Self { tokens: Tokens::default(), cost_micros: Some(Micros(0)), estimated: false }
+    }
+}
+
+impl UsageTotal {
+    fn add(&mut self, usage: &Usage) {
+        let (sum, more) = (&mut self.tokens, usage.tokens);
+        sum.input = sum.input.saturating_add(more.input);
+        sum.output = sum.output.saturating_add(more.output);
+        sum.cache_read = sum.cache_read.saturating_add(more.cache_read);
+        sum.cache_write = sum.cache_write.saturating_add(more.cache_write);
+        self.cost_micros = self.cost_micros.zip(usage.cost_micros).map(|(a, b)| Micros(a.0.saturating_add(b.0)));
+        self.estimated |= usage.estimated;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+    use crate::protocol::{RawEvent, Seq};
+
+    fn fold(events: &[Value]) -> Summary {
+        let mut summary = Summary::default();
+        for (at, event) in (1..).zip(events) {
+            let raw = RawEvent { kind: event["type"].as_str().unwrap().into(), json: event.to_string().into() };
+            summary.apply(&StoredEvent { seq: Seq(at), at, raw });
+        }
+        summary
+    }
+
+    fn usage(source: &str, input: i64, cost: Option<i64>) -> Value {
+        json!({"type": "usage", "model": "m", "purpose": "work", "source": source, "costMicros": cost,
+               "input": input, "output": 1, "cacheRead": 0, "cacheWrite": 0})
+    }
+
+    #[test]
+    fn a_new_attempt_supersedes_the_earlier_one() {
+        let step = |state, attempt| json!({"type": "step", "id": "a", "name": "A", "state": state, "attempt": attempt});
+        let summary = fold(&[step("running", 1), step("running", 2), step("failed", 1), step("succeeded", 2)]);
+        let [only] = &summary.steps[..] else { panic!("{summary:?}") };
+        assert_eq!(
+            (only.step.state, only.step.attempt, only.started_at, only.ended_at),
+            (State::Succeeded, 2, 2, Some(4))
+        );
+    }
+
+    #[test]
+    fn the_meters_usage_replaces_the_agents() {
+        assert_eq!(fold(&[usage("agent", 7, None)]).usage().tokens.input, 7);
+        let total = fold(&[usage("agent", 7, None), usage("meter", 2, Some(5)), usage("meter", 3, Some(6))]).usage();
+        assert_eq!((total.tokens.input, total.tokens.output, total.cost_micros), (5, 2, Some(Micros(11))));
+    }
+
+    #[test]
+    fn a_cost_is_unknown_once_one_call_had_no_price() {
+        assert_eq!(fold(&[usage("meter", 1, None), usage("meter", 1, Some(5))]).usage().cost_micros, None);
+    }
+
+    #[test]
+    fn events_that_do_not_fit_are_skipped() {
+        assert_eq!(fold(&[json!({"type": "novel"}), json!({"type": "step", "id": 4})]), Summary::default());
+    }
+}

@@ -1,0 +1,60 @@
+//! Turning values into text, and cutting text to a limit visibly.
+
+use serde::Serialize;
+
+/// At most `max` characters, the last being an ellipsis where something was cut.
+pub fn shorten(text: &str, max: usize) -> String {
+    if text.chars().nth(max).is_none() {
+        return text.to_owned();
+    }
+    text.chars().take(max.saturating_sub(1)).chain(['…']).collect()
+}
+
+/// One short line, with no control characters.
+pub fn title(text: &str, max: usize) -> String {
+    let words: Vec<_> =
+        text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty()).collect();
+    shorten(&words.join(" "), max)
+}
+
+/// The first `max` characters, followed by a count of those left out.
+pub fn excerpt(text: &str, max: usize) -> String {
+    match text.char_indices().nth(max) {
+        None => text.to_owned(),
+        Some((end, _)) => format!("{}\n[{} more characters left out]", &text[..end], text[end..].chars().count()),
+    }
+}
+
+/// An error's text as a sentence of its own. A first word that is more than letters, such as a path, keeps its case.
+pub fn sentence(text: &str) -> String {
+    let mut sentence = text.trim().to_owned();
+    if sentence.split_once(' ').is_some_and(|(word, _)| word.bytes().all(|byte| byte.is_ascii_lowercase())) {
+        sentence[..1].make_ascii_uppercase();
+    }
+    if !sentence.ends_with(['.', '!', '?', '…']) && !sentence.contains('\n') {
+        sentence.push('.');
+    }
+    sentence
+}
+
+/// The innermost cause, which for a network error is the part that says what happened.
+pub fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
+    std::iter::successors(Some(error), |error| error.source()).last().map(ToString::to_string).unwrap_or_default()
+}
+
+/// For our own types, which have string keys and no custom serializer that can fail.
+pub fn to_json(value: &impl Serialize) -> String {
+    serde_json::to_string(value).expect("our types always serialize")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn cuts_count_characters_and_say_so() {
+        assert_eq!(shorten("héllo", 5), "héllo");
+        assert_eq!(shorten("héllo!", 5), "héll…");
+        assert_eq!(excerpt("ééééé", 2), "éé\n[3 more characters left out]");
+    }
+}

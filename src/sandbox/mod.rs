@@ -1,0 +1,74 @@
+//! Runs untrusted code, cut off and bounded.
+//!
+//! An [`Engine`] starts `guest/supervisor.ts` in isolation. Everything else passes over that program's
+//! stdin and stdout, so the server never opens a path that a sandbox could have turned into a link.
+
+mod bubblewrap;
+mod link;
+mod node;
+mod processes;
+#[cfg(test)]
+pub mod tests;
+mod verify;
+
+use std::path::PathBuf;
+
+pub use bubblewrap::Bubblewrap;
+pub use link::{Exit, Sandbox};
+pub use node::{OWN_NODE, find as find_node};
+
+/// The seam for other kinds of isolation.
+pub trait Engine: Send + Sync {
+    /// A command that runs the Node.js module `supervisor` inside a sandbox made to `spec`.
+    fn command(&self, spec: &Spec, supervisor: &str) -> tokio::process::Command;
+
+    /// Makes a path of ours writable from a sandbox that mounts it.
+    fn hand_over(&self, path: &std::path::Path) -> std::io::Result<()>;
+}
+
+/// A sandbox always has empty, writable `/app` and `/tmp`, each of `disk_mb`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Spec {
+    pub memory_mb: u32,
+    pub disk_mb: u32,
+    pub processes: u32,
+    pub mounts: Vec<Mount>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Mount {
+    ReadOnly(PathBuf, &'static str),
+    Writable(PathBuf, &'static str),
+    /// A small empty folder, laid over one in a read-only mount.
+    Scratch(&'static str),
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum SandboxError {
+    /// The text says how to mend it.
+    #[error("no sandbox can be started: {0}")]
+    Unavailable(String),
+    #[error("a new sandbox was not isolated ({0}), so it was destroyed and no code was run. Run `appkiln doctor`")]
+    NotIsolated(String),
+    #[error("it was stopped after {0} seconds")]
+    TimedOut(u64),
+    #[error("it was stopped for using more than {0} MB of memory")]
+    OutOfMemory(u32),
+    #[error("the sandbox ended unexpectedly")]
+    Died,
+    #[error("it failed in the sandbox: {0}")]
+    Failed(String),
+}
+
+impl Spec {
+    pub fn new(settings: &crate::config::Sandbox, mounts: Vec<Mount>) -> Self {
+        Self { memory_mb: settings.memory_mb, disk_mb: settings.disk_mb, processes: settings.processes, mounts }
+    }
+}
+
+impl SandboxError {
+    /// Whether the machine is at fault, not the code that ran.
+    pub fn is_setup(&self) -> bool {
+        matches!(self, Self::Unavailable(_) | Self::NotIsolated(_))
+    }
+}

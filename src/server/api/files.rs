@@ -1,0 +1,102 @@
+//! The files of a version and of a build.
+
+use std::sync::Arc;
+
+use axum::Json;
+use axum::extract::State;
+use axum::http::{HeaderMap, header};
+use axum::response::{IntoResponse, Response};
+use serde::Deserialize;
+use utoipa::IntoParams;
+
+use super::projects;
+use crate::files::Tree;
+use crate::protocol::{BuildId, ErrorAnswer, FileEntry, Page, ProjectId};
+use crate::server::error::ApiError;
+use crate::server::extract::{Caller, Path, Query};
+use crate::server::{Server, Shared, preview};
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct Which {
+    /// The head if left out, which before version 1 is the template.
+    version: Option<i64>,
+}
+
+/// All files of a version, in path order.
+#[utoipa::path(get, path = "/projects/{id}/files", params(("id" = String, Path), Which),
+    responses((status = 200, body = Page<FileEntry>), (status = "default", body = ErrorAnswer)))]
+pub async fn list_files(
+    State(server): Shared,
+    caller: Caller,
+    Path(id): Path<ProjectId>,
+    Query(which): Query<Which>,
+) -> Result<Json<Page<FileEntry>>, ApiError> {
+    Ok(Json(Page { items: version(&server, &caller, &id, which).await?.entries(), next: None }))
+}
+
+/// One file of a version.
+#[utoipa::path(get, path = "/projects/{id}/files/{*path}", params(("id" = String, Path), ("path" = String, Path), Which),
+    responses((status = 200, content_type = "application/octet-stream"), (status = 304), (status = "default", body = ErrorAnswer)))]
+pub async fn get_file(
+    State(server): Shared,
+    caller: Caller,
+    Path((id, path)): Path<(ProjectId, String)>,
+    Query(which): Query<Which>,
+    headers: HeaderMap,
+) -> Result<Response, ApiError> {
+    inert(&server, &*version(&server, &caller, &id, which).await?, &path, &headers).await
+}
+
+/// The paths, sizes and hashes of a build's output.
+#[utoipa::path(get, path = "/builds/{id}/manifest", params(("id" = String, Path)),
+    responses((status = 200, body = Page<FileEntry>), (status = "default", body = ErrorAnswer)))]
+pub async fn get_build_manifest(
+    State(server): Shared,
+    caller: Caller,
+    Path(id): Path<BuildId>,
+) -> Result<Json<Page<FileEntry>>, ApiError> {
+    Ok(Json(Page { items: output(&server, &caller, &id).await?.entries(), next: None }))
+}
+
+/// One file of a build's output.
+#[utoipa::path(get, path = "/builds/{id}/files/{*path}", params(("id" = String, Path), ("path" = String, Path)),
+    responses((status = 200, content_type = "application/octet-stream"), (status = 304), (status = "default", body = ErrorAnswer)))]
+pub async fn get_build_file(
+    State(server): Shared,
+    caller: Caller,
+    Path((id, path)): Path<(BuildId, String)>,
+    headers: HeaderMap,
+) -> Result<Response, ApiError> {
+    inert(&server, &*output(&server, &caller, &id).await?, &path, &headers).await
+}
+
+async fn version(server: &Server, caller: &Caller, id: &ProjectId, which: Which) -> Result<Arc<Tree>, ApiError> {
+    let head = projects::visible(server, caller, id).await?.tree;
+    let digest = match which.version {
+        Some(number) => server.store.version_tree(id, number).await?.ok_or_else(|| ApiError::not_found("version"))?,
+        None => head,
+    };
+    Ok(server.files.tree(&digest).await?)
+}
+
+async fn output(server: &Server, caller: &Caller, id: &BuildId) -> Result<Arc<Tree>, ApiError> {
+    let (project, digest) = server.store.build(id).await?.ok_or_else(|| ApiError::not_found("build"))?;
+    projects::visible(server, caller, &project).await?;
+    Ok(server.files.tree(&digest).await?)
+}
+
+/// On the product's origin, an app's bytes must never run.
+async fn inert(server: &Server, tree: &Tree, path: &str, headers: &HeaderMap) -> Result<Response, ApiError> {
+    let entry = tree.get(path).ok_or_else(|| ApiError::not_found("file"))?;
+    let picture = matches!(mime_guess::from_path(path).first_raw(), Some("image/png" | "image/jpeg" | "image/webp"));
+    let guards = [
+        (header::CONTENT_SECURITY_POLICY, "sandbox"),
+        (header::CONTENT_DISPOSITION, if picture { "inline" } else { "attachment" }),
+        (header::CACHE_CONTROL, "private, no-cache"),
+    ];
+    // The table of types takes `.ts` for video.
+    let source = [".ts", ".tsx", ".jsx", ".mts", ".cts"].iter().any(|end| path.ends_with(end));
+    let text = source.then_some([(header::CONTENT_TYPE, "text/plain; charset=utf-8")]);
+    Ok((guards, text, preview::file_response(server, path, entry, headers).await?).into_response())
+}

@@ -1,0 +1,96 @@
+//! Starting runs: from a message for a model, or from a recording.
+
+use axum::Json;
+use axum::extract::State;
+use axum::http::{HeaderMap, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+
+use super::{projects, runs};
+use crate::limits;
+use crate::protocol::{ErrorAnswer, NewMessage, ProjectId, Recording, ReplySource, Run, RunInput, Seq};
+use crate::server::error::ApiError;
+use crate::server::extract::{Caller, JsonBody, Path, RawBody, accepts, idempotency};
+use crate::server::{Server, Shared, sse};
+use crate::store::Idempotency;
+
+/// Ask the agent for something. With `Accept: text/event-stream`, the answer is the run's stream.
+#[utoipa::path(post, path = "/projects/{id}/messages", params(("id" = String, Path)), request_body = NewMessage, responses(
+    (status = 202, body = Run), (status = 200, body = String, content_type = "text/event-stream"), (status = "default", body = ErrorAnswer)))]
+pub async fn send_message(
+    State(server): Shared,
+    caller: Caller,
+    Path(id): Path<ProjectId>,
+    headers: HeaderMap,
+    JsonBody(message): JsonBody<NewMessage>,
+) -> Result<Response, ApiError> {
+    projects::visible(&server, &caller, &id).await?;
+    check_content(&message.content)?;
+    let unsupported =
+        |what| Err(ApiError::new(StatusCode::BAD_REQUEST, "unsupported", format!("this release does not take {what}")));
+    if message.images.as_ref().is_some_and(|images| !images.is_empty()) {
+        return unsupported("`images`");
+    }
+    if message.budget_usd.is_some() {
+        return unsupported("`budgetUsd`: it records spending, and cannot cap it");
+    }
+    let key = idempotency(&headers, &(&id, &message))?;
+    let source = ReplySource::Model(server.models.choose(message.model.as_deref()).await?);
+    start(&server, &caller, id, RunInput { content: message.content, source }, key, &headers).await
+}
+
+/// Feed a recording's replies through the parser, the sandbox and the build. No model is called.
+#[utoipa::path(post, path = "/projects/{id}/replays", params(("id" = String, Path)),
+    request_body(content = String, content_type = "application/jsonl"), responses(
+    (status = 202, body = Run), (status = 200, body = String, content_type = "text/event-stream"), (status = "default", body = ErrorAnswer)))]
+pub async fn start_replay(
+    State(server): Shared,
+    caller: Caller,
+    Path(id): Path<ProjectId>,
+    headers: HeaderMap,
+    RawBody(body): RawBody<{ limits::RECORDING_BYTES }>,
+) -> Result<Response, ApiError> {
+    let project = projects::visible(&server, &caller, &id).await?;
+    let recording = Recording::parse(&body)?;
+    check_content(&recording.header.prompt)?;
+    if recording.header.template != project.template {
+        return Err(ApiError::invalid(format!(
+            "the recording is for another template than this project's, which is {}",
+            project.template
+        )));
+    }
+    let digest = server.files.put(recording.to_lines().into()).await?;
+    let key = idempotency(&headers, &(&id, &digest))?;
+    start(
+        &server,
+        &caller,
+        id,
+        RunInput { content: recording.header.prompt, source: ReplySource::Recording(digest) },
+        key,
+        &headers,
+    )
+    .await
+}
+
+fn check_content(content: &str) -> Result<(), ApiError> {
+    match content.len() {
+        _ if content.trim().is_empty() => Err(ApiError::invalid("the message is empty; say what to build or change")),
+        length if length > limits::MESSAGE_BYTES => Err(ApiError::too_large("the message", limits::MESSAGE_BYTES)),
+        _ => Ok(()),
+    }
+}
+
+async fn start(
+    server: &Server,
+    caller: &Caller,
+    project: ProjectId,
+    input: RunInput,
+    key: Option<Idempotency>,
+    headers: &HeaderMap,
+) -> Result<Response, ApiError> {
+    let id = server.queue.admit(caller.0.id.clone(), project, input, key).await?;
+    let location = [(header::LOCATION, format!("/api/v1/runs/{id}"))];
+    if accepts(headers, "text/event-stream") {
+        return Ok((location, sse::respond(server, (&id).into(), Seq(0))).into_response());
+    }
+    Ok((StatusCode::ACCEPTED, location, Json(runs::wire(runs::visible(server, caller, &id).await?))).into_response())
+}

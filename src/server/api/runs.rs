@@ -1,0 +1,140 @@
+//! Reading, following and cancelling runs.
+
+use axum::Json;
+use axum::extract::State;
+use axum::http::{HeaderMap, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use serde::Deserialize;
+use utoipa::{IntoParams, ToSchema};
+
+use super::{Paging, page, projects};
+use crate::build::Template;
+use crate::protocol::{ChannelId, ErrorAnswer, Event, Page, Run, RunId, Seq, to_json};
+use crate::server::error::ApiError;
+use crate::server::extract::{Caller, Path, Query, accepts};
+use crate::server::{Server, Shared, sse};
+use crate::store::RunRow;
+use crate::{agent, limits};
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct Position {
+    /// The seq of the last event that the caller has. `Last-Event-ID` beats it.
+    after: Option<u64>,
+    /// The `next` of the page before.
+    cursor: Option<u64>,
+}
+
+/// New types and fields may appear in any release: skip the unfamiliar.
+#[derive(serde::Serialize, ToSchema)]
+struct LoggedEvent {
+    seq: Seq,
+    at: i64,
+    #[serde(flatten)]
+    event: Event,
+}
+
+/// The caller's runs, newest first.
+#[utoipa::path(get, path = "/runs", params(Paging), responses((status = 200, body = Page<Run>), (status = "default", body = ErrorAnswer)))]
+pub async fn list_runs(
+    State(server): Shared,
+    Caller(user): Caller,
+    Query(paging): Query<Paging>,
+) -> Result<Json<Page<Run>>, ApiError> {
+    let rows = server.store.runs_of_user(&user.id, paging.cursor.as_deref(), limits::LIST_PAGE + 1).await?;
+    Ok(Json(page(rows.into_iter().map(wire).collect(), |run| run.id.to_string())))
+}
+
+/// One run, with its steps and usage.
+#[utoipa::path(get, path = "/runs/{id}", params(("id" = String, Path)),
+    responses((status = 200, body = Run), (status = "default", body = ErrorAnswer)))]
+pub async fn get_run(State(server): Shared, caller: Caller, Path(id): Path<RunId>) -> Result<Json<Run>, ApiError> {
+    Ok(Json(wire(visible(&server, &caller, &id).await?)))
+}
+
+/// The run's events, oldest first: a stream that closes after the terminal event, or with `Accept: application/json` a page.
+#[utoipa::path(get, path = "/runs/{id}/events", params(("id" = String, Path), Position), responses(
+    (status = 200, content((String = "text/event-stream"), (Page<LoggedEvent> = "application/json"))),
+    (status = 204, description = "The stream was asked for from past the terminal event"), (status = "default", body = ErrorAnswer)))]
+pub async fn get_events(
+    State(server): Shared,
+    caller: Caller,
+    Path(id): Path<RunId>,
+    Query(position): Query<Position>,
+    headers: HeaderMap,
+) -> Result<Response, ApiError> {
+    let channel = ChannelId::from(&visible(&server, &caller, &id).await?.id);
+    let resumed = headers.get("last-event-id").filter(|id| !id.is_empty()).map(|id| {
+        id.to_str()
+            .ok()
+            .and_then(|id| id.parse::<u64>().ok())
+            .ok_or_else(|| ApiError::invalid("Last-Event-ID must be an event's seq"))
+    });
+    let after =
+        Seq(resumed.transpose()?.or(position.cursor).or(position.after).unwrap_or(0).try_into().unwrap_or(i64::MAX));
+    let state = server.store.channel(&channel).await?.ok_or_else(|| ApiError::not_found("run"))?;
+    if accepts(&headers, "text/event-stream") || !accepts(&headers, "application/json") {
+        let past_end = state.closed && after >= state.head;
+        return Ok(if past_end {
+            StatusCode::NO_CONTENT.into_response()
+        } else {
+            sse::respond(&server, channel, after)
+        });
+    }
+    let events = server.store.events(&channel, after, limits::EVENT_PAGE).await?;
+    let mut body = br#"{"items":["#.to_vec();
+    for (index, event) in events.iter().enumerate() {
+        body.extend((index > 0).then_some(b','));
+        event.write_wire(&mut body);
+    }
+    let next = events.last().filter(|last| last.seq < state.head).map(|last| last.seq.0.to_string());
+    body.extend_from_slice(format!(r#"],"next":{}}}"#, to_json(&next)).as_bytes());
+    Ok(([(header::CONTENT_TYPE, "application/json")], body).into_response())
+}
+
+/// Stop a run at once. One that has ended comes back unchanged.
+#[utoipa::path(post, path = "/runs/{id}/cancel", params(("id" = String, Path)),
+    responses((status = 200, body = Run), (status = "default", body = ErrorAnswer)))]
+pub async fn cancel_run(State(server): Shared, caller: Caller, Path(id): Path<RunId>) -> Result<Json<Run>, ApiError> {
+    visible(&server, &caller, &id).await?;
+    server.queue.cancel(&id).await?;
+    Ok(Json(wire(visible(&server, &caller, &id).await?)))
+}
+
+/// The run's replies, as a recording that can be replayed.
+#[utoipa::path(get, path = "/runs/{id}/recording", params(("id" = String, Path)),
+    responses((status = 200, body = String, content_type = "application/jsonl"), (status = "default", body = ErrorAnswer)))]
+pub async fn get_recording(State(server): Shared, caller: Caller, Path(id): Path<RunId>) -> Result<Response, ApiError> {
+    let run = visible(&server, &caller, &id).await?;
+    let project =
+        projects::visible(&server, &caller, run.project.as_ref().ok_or_else(|| ApiError::not_found("project"))?)
+            .await?;
+    let template = Template::named(&project.template).ok_or_else(|| ApiError::not_found("template"))?;
+    let recording = agent::record(&server.store, &server.files, &run, template).await?;
+    Ok(([(header::CONTENT_TYPE, "application/jsonl")], recording).into_response())
+}
+
+pub async fn visible(server: &Server, caller: &Caller, id: &RunId) -> Result<RunRow, ApiError> {
+    server.store.run(id).await?.filter(|run| run.user == caller.0.id).ok_or_else(|| ApiError::not_found("run"))
+}
+
+pub fn wire(row: RunRow) -> Run {
+    let summary = row.summary;
+    Run {
+        id: row.id,
+        kind: row.kind,
+        name: row.name,
+        project_id: row.project,
+        usage: summary.usage(),
+        status: summary.status,
+        reason: summary.reason,
+        error: summary.error,
+        progress: summary.progress,
+        live: None,
+        replay: row.input.is_replay(),
+        steps: summary.steps,
+        created_at: row.created_at,
+        started_at: summary.started_at,
+        ended_at: summary.ended_at,
+    }
+}

@@ -1,0 +1,131 @@
+//! The one mapping from errors to statuses and wire codes.
+
+use axum::Json;
+use axum::http::{StatusCode, header};
+use axum::response::{IntoResponse, Response};
+
+use crate::agent::RecordError;
+use crate::blob::BlobError;
+use crate::files::FilesError;
+use crate::meter::ModelError;
+use crate::protocol::{ErrorAnswer, ErrorDetail, RecordingError, sentence};
+use crate::store::{CommitError, Refusal, StoreError};
+
+#[derive(Debug)]
+pub struct ApiError {
+    status: StatusCode,
+    detail: ErrorDetail,
+}
+
+impl ApiError {
+    pub fn new(status: StatusCode, code: &str, message: impl ToString) -> Self {
+        Self {
+            status,
+            detail: ErrorDetail { code: code.to_owned(), message: sentence(&message.to_string()), hint: None },
+        }
+    }
+
+    pub fn hint(mut self, hint: impl ToString) -> Self {
+        self.detail.hint = Some(hint.to_string());
+        self
+    }
+
+    pub fn invalid(message: impl ToString) -> Self {
+        Self::new(StatusCode::BAD_REQUEST, "invalid_request", message)
+    }
+
+    pub fn too_large(what: &str, bytes: usize) -> Self {
+        Self::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", format!("{what} is larger than {} KiB", bytes / 1024))
+    }
+
+    /// Also for what exists but is not the caller's to see.
+    pub fn not_found(what: &str) -> Self {
+        Self::new(StatusCode::NOT_FOUND, "not_found", format!("there is no such {what}"))
+    }
+
+    /// The cause goes to the log, since it may name paths and hosts.
+    fn unavailable(what: &str, cause: &dyn std::fmt::Display) -> Self {
+        tracing::error!(%cause, "a request failed");
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, "unavailable", format!("the server cannot use its {what}"))
+            .hint("Try again. If it goes on, the server's log has the cause.")
+    }
+}
+
+impl IntoResponse for ApiError {
+    fn into_response(self) -> Response {
+        let challenge = (self.status == StatusCode::UNAUTHORIZED).then_some([(header::WWW_AUTHENTICATE, "Bearer")]);
+        (self.status, challenge, Json(ErrorAnswer { error: self.detail })).into_response()
+    }
+}
+
+impl From<StoreError> for ApiError {
+    fn from(error: StoreError) -> Self {
+        Self::unavailable("database", &error)
+    }
+}
+
+impl From<BlobError> for ApiError {
+    fn from(error: BlobError) -> Self {
+        Self::unavailable("file storage", &error)
+    }
+}
+
+impl From<FilesError> for ApiError {
+    fn from(error: FilesError) -> Self {
+        match error {
+            FilesError::Storage(error) => error.into(),
+            FilesError::NoRoom(error) => Self::invalid(error),
+        }
+    }
+}
+
+impl From<RecordError> for ApiError {
+    fn from(error: RecordError) -> Self {
+        match error {
+            RecordError::Store(error) => error.into(),
+            RecordError::Files(error) => error.into(),
+        }
+    }
+}
+
+impl From<RecordingError> for ApiError {
+    fn from(error: RecordingError) -> Self {
+        Self::new(StatusCode::BAD_REQUEST, "bad_recording", error)
+    }
+}
+
+impl From<CommitError> for ApiError {
+    fn from(error: CommitError) -> Self {
+        let CommitError::Refused(refusal) = error else { return Self::unavailable("database", &error) };
+        let (status, code, hint) = match refusal {
+            Refusal::ProjectBusy => (StatusCode::CONFLICT, "project_busy", "Wait for that run to end, or cancel it."),
+            Refusal::UserFull(_) => {
+                (StatusCode::TOO_MANY_REQUESTS, "active_runs_per_user", "Wait for one to end, or cancel it.")
+            }
+            Refusal::ServerFull(_) => (StatusCode::TOO_MANY_REQUESTS, "active_runs", "Try again in a moment."),
+            Refusal::KeyReused => {
+                (StatusCode::UNPROCESSABLE_ENTITY, "idempotency_key_reused", "Use a new key for each request.")
+            }
+            Refusal::Fenced | Refusal::Repeated(_) => (StatusCode::CONFLICT, "conflict", "Look at the run's status."),
+        };
+        Self::new(status, code, refusal).hint(hint)
+    }
+}
+
+impl From<ModelError> for ApiError {
+    fn from(error: ModelError) -> Self {
+        match error {
+            ModelError::Store(error) => error.into(),
+            ModelError::None => {
+                Self::new(StatusCode::CONFLICT, "no_model", error).hint("Add one with `appkiln model add anthropic`.")
+            }
+            ModelError::Unknown { .. } | ModelError::NoDefault => {
+                Self::new(StatusCode::BAD_REQUEST, "unknown_model", error)
+            }
+            ModelError::Trial(cause) => {
+                Self::new(StatusCode::UNPROCESSABLE_ENTITY, cause.code(), cause).hint("Nothing was saved.")
+            }
+            ModelError::Invalid(_) | ModelError::KeyUnset(_) | ModelError::KeyUnreadable => Self::invalid(error),
+        }
+    }
+}

@@ -1,0 +1,103 @@
+//! Input is checked here, once, and refused in the API's own error form.
+
+use std::sync::Arc;
+
+use axum::body::Bytes;
+use axum::extract::{FromRequest, FromRequestParts, Request};
+use axum::http::request::Parts;
+use axum::http::{HeaderMap, StatusCode, header};
+use serde::de::DeserializeOwned;
+
+use super::Server;
+use super::error::ApiError;
+use crate::limits;
+use crate::protocol::Digest;
+use crate::store::{Idempotency, User};
+
+/// Every route of the API takes one.
+pub struct Caller(pub User);
+pub struct Path<T>(pub T);
+pub struct Query<T>(pub T);
+/// An empty body is an empty object.
+pub struct JsonBody<T>(pub T);
+pub struct RawBody<const MAX: usize>(pub Bytes);
+
+impl FromRequestParts<Arc<Server>> for Caller {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(parts: &mut Parts, server: &Arc<Server>) -> Result<Self, ApiError> {
+        let given = parts.headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
+        let user = match given.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")) {
+            Some((_, token)) => server.accounts.authenticate(token.trim()).await?,
+            None => None,
+        };
+        user.map(Self).ok_or_else(|| {
+            ApiError::new(StatusCode::UNAUTHORIZED, "unauthorized", "the request has no valid API token")
+                .hint("Send `Authorization: Bearer TOKEN`. On the server, `appkiln user add EMAIL` prints a token.")
+        })
+    }
+}
+
+impl<S: Sync + Send, T: DeserializeOwned + Send> FromRequestParts<S> for Path<T> {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, ApiError> {
+        let path = axum::extract::Path::from_request_parts(parts, state).await;
+        path.map(|path| Self(path.0)).map_err(|rejection| ApiError::invalid(rejection.body_text()))
+    }
+}
+
+impl<S: Sync, T: DeserializeOwned> FromRequestParts<S> for Query<T> {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, ApiError> {
+        let query = axum::extract::Query::try_from_uri(&parts.uri);
+        query.map(|query| Self(query.0)).map_err(|rejection| ApiError::invalid(rejection.body_text()))
+    }
+}
+
+impl<S: Sync, const MAX: usize> FromRequest<S> for RawBody<MAX> {
+    type Rejection = ApiError;
+
+    async fn from_request(request: Request, _: &S) -> Result<Self, ApiError> {
+        let too_large = || ApiError::too_large("the request's body", MAX);
+        if axum::body::HttpBody::size_hint(request.body()).lower() > MAX as u64 {
+            return Err(too_large());
+        }
+        let slow =
+            |_| ApiError::new(StatusCode::REQUEST_TIMEOUT, "timeout", "the request's body did not arrive in time");
+        let body = tokio::time::timeout(limits::WRITE_TIMEOUT, axum::body::to_bytes(request.into_body(), MAX))
+            .await
+            .map_err(slow)?;
+        body.map(Self).map_err(|_| too_large())
+    }
+}
+
+impl<S: Sync, T: DeserializeOwned> FromRequest<S> for JsonBody<T> {
+    type Rejection = ApiError;
+
+    async fn from_request(request: Request, state: &S) -> Result<Self, ApiError> {
+        let RawBody::<{ limits::JSON_BODY_BYTES }>(body) = RawBody::from_request(request, state).await?;
+        let invalid = |error: &dyn std::fmt::Display| ApiError::invalid(format!("the body is not valid: {error}"));
+        let value: serde_json::Value =
+            serde_json::from_slice(if body.is_empty() { b"{}" } else { &body }).map_err(|error| invalid(&error))?;
+        serde_path_to_error::deserialize(value).map(Self).map_err(|error| invalid(&error))
+    }
+}
+
+/// The `Idempotency-Key` header, bound to what was asked.
+pub fn idempotency(headers: &HeaderMap, request: &impl serde::Serialize) -> Result<Option<Idempotency>, ApiError> {
+    let Some(value) = headers.get("idempotency-key") else { return Ok(None) };
+    let key = value.to_str().ok().filter(|key| (1..=limits::IDEMPOTENCY_KEY_BYTES).contains(&key.len()));
+    let key = key.ok_or_else(|| {
+        ApiError::invalid(format!("an Idempotency-Key has 1 to {} ASCII characters", limits::IDEMPOTENCY_KEY_BYTES))
+    })?;
+    Ok(Some(Idempotency { key: key.to_owned(), request: Digest::of(crate::protocol::to_json(request)) }))
+}
+
+pub fn accepts(headers: &HeaderMap, media_type: &str) -> bool {
+    headers
+        .get(header::ACCEPT)
+        .and_then(|accept| accept.to_str().ok())
+        .is_some_and(|accept| accept.contains(media_type))
+}

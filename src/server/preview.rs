@@ -1,0 +1,100 @@
+//! Serves an app's previewed build on the app's own host.
+
+use axum::http::request::Parts;
+use axum::http::{HeaderMap, Method, StatusCode, header};
+use axum::response::{IntoResponse, Redirect, Response};
+
+use super::Server;
+use super::error::ApiError;
+use super::extract::accepts;
+use crate::files::Entry;
+use crate::limits;
+use crate::protocol::{PathError, ProjectPath};
+
+/// Where Vite puts the files whose names hold a hash.
+const ASSETS: &str = "assets/";
+
+pub async fn serve(server: &Server, name: &str, request: Parts) -> Response {
+    if !matches!(request.method, Method::GET | Method::HEAD) {
+        return (StatusCode::METHOD_NOT_ALLOWED, [(header::ALLOW, "GET, HEAD")]).into_response();
+    }
+    let Some(path) = decode(request.uri.path()) else {
+        return (StatusCode::BAD_REQUEST, "This address is not valid.\n").into_response();
+    };
+    // An app's address is all that protects it, so it must not travel on in a Referer.
+    let headers =
+        [(header::CACHE_CONTROL, "no-cache"), (header::REFERRER_POLICY, "same-origin"), (header::VARY, "Accept")];
+    (headers, find(server, name, &path, &request).await).into_response()
+}
+
+/// The stored bytes with their type and ETag, or 304.
+pub async fn file_response(
+    server: &Server,
+    path: &str,
+    entry: &Entry,
+    request: &HeaderMap,
+) -> Result<Response, ApiError> {
+    let tag = format!("\"{}\"", entry.hash.as_str());
+    let known = request
+        .get_all(header::IF_NONE_MATCH)
+        .iter()
+        .filter_map(|value| value.to_str().ok())
+        .flat_map(|list| list.split(','));
+    if known.map(|known| known.trim().trim_start_matches("W/")).any(|known| known == tag || known == "*") {
+        return Ok((StatusCode::NOT_MODIFIED, [(header::ETAG, tag)]).into_response());
+    }
+    Ok(([(header::ETAG, tag), (header::CONTENT_TYPE, content_type(path))], server.files.get(&entry.hash).await?)
+        .into_response())
+}
+
+async fn find(server: &Server, name: &str, path: &str, request: &Parts) -> Result<Response, ApiError> {
+    let missing = |text| Ok((StatusCode::NOT_FOUND, text).into_response());
+    let Some(output) = server.store.preview_output(name).await? else {
+        return missing("There is no app at this address.\n");
+    };
+    let site = server.files.tree(&output).await?;
+    let index = format!("{path}/index.html").trim_start_matches('/').to_owned();
+    if site.get(&index).is_some() && !request.uri.path().ends_with('/') {
+        // The page's relative links need the slash. A relative target cannot lead to another host.
+        let folder = request.uri.path().rsplit('/').next().unwrap_or_default();
+        let query = request.uri.query().map(|query| format!("?{query}")).unwrap_or_default();
+        return Ok(Redirect::temporary(&format!("./{folder}/{query}")).into_response());
+    }
+    // A browser asks for HTML only when it loads a page, so a missing script is never answered with one.
+    let is_route =
+        !path.starts_with(ASSETS) && (accepts(&request.headers, "text/html") || mime_guess::from_path(path).is_empty());
+    for candidate in [path, &index, &format!("{path}.html")].into_iter().chain(is_route.then_some("index.html")) {
+        if let Some(entry) = site.get(candidate) {
+            return file_response(server, candidate, entry, &request.headers).await;
+        }
+    }
+    // A tab that was opened before the latest build still asks for its own chunks.
+    if path.starts_with(ASSETS) {
+        for output in server.store.recent_preview_outputs(name, limits::OLD_BUILDS).await? {
+            if let Some(entry) = server.files.tree(&output).await?.get(path) {
+                return file_response(server, path, entry, &request.headers).await;
+            }
+        }
+    }
+    missing("There is no such file in this app.\n")
+}
+
+/// Without slashes at its ends; empty for the root.
+fn decode(path: &str) -> Option<String> {
+    let decoded = percent_encoding::percent_decode_str(path).decode_utf8().ok()?;
+    let trimmed = decoded.trim_matches('/');
+    match ProjectPath::new(trimmed) {
+        Ok(path) => Some(path.to_string()),
+        Err(PathError::Parent | PathError::Character) => None,
+        // No file has such a name, but a client-side route may.
+        Err(PathError::NoFile | PathError::TooLong | PathError::Absolute) => Some(trimmed.to_owned()),
+    }
+}
+
+fn content_type(path: &str) -> String {
+    match mime_guess::from_path(path).first_raw().unwrap_or("application/octet-stream") {
+        "application/javascript" => "text/javascript; charset=utf-8".to_owned(),
+        text if text.starts_with("text/") => format!("{text}; charset=utf-8"),
+        other => other.to_owned(),
+    }
+}

@@ -1,0 +1,72 @@
+//! Lets a run in, or says which cap keeps it out.
+
+use sqlx::AnyConnection;
+
+use super::{CommitError, Idempotency, Refusal, digest, id};
+use crate::protocol::{ProjectId, RunInput, Summary, UserId, to_json};
+
+/// Counting and inserting must not interleave between nodes. SQLite has one writer anyway.
+pub(super) const POSTGRES_LOCK: &str = "DO $$ BEGIN PERFORM pg_advisory_xact_lock(7700, 1); END $$";
+
+#[derive(Debug)]
+pub struct NewRun {
+    pub name: String,
+    pub user: UserId,
+    pub project: ProjectId,
+    pub input: RunInput,
+    pub idempotency: Option<Idempotency>,
+    pub caps: Caps,
+}
+
+/// On runs of kind `agent` and `builder` that are queued or running.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Caps {
+    pub all: Option<u32>,
+    pub per_user: Option<u32>,
+}
+
+pub(super) async fn admit(db: &mut AnyConnection, run_id: &str, run: &NewRun, now: i64) -> Result<(), CommitError> {
+    if let Some(Idempotency { key, request }) = &run.idempotency {
+        let query = sqlx::query("SELECT id, request_hash FROM runs WHERE user_id = $1 AND idempotency_key = $2");
+        if let Some(row) = query.bind(run.user.as_str()).bind(key.as_str()).fetch_optional(&mut *db).await? {
+            let same = digest(&row, "request_hash")? == *request;
+            return Err(if same { Refusal::Repeated(id(&row, "id")?) } else { Refusal::KeyReused }.into());
+        }
+    }
+    let query = sqlx::query("SELECT id FROM runs WHERE project_id = $1 AND ended_at IS NULL");
+    if query.bind(run.project.as_str()).fetch_optional(&mut *db).await?.is_some() {
+        return Err(Refusal::ProjectBusy.into());
+    }
+    let query = sqlx::query_as(
+        "SELECT COUNT(*), COUNT(CASE WHEN user_id = $1 THEN 1 END) FROM runs
+         WHERE ended_at IS NULL AND kind IN ('agent', 'builder') AND status <> 'waiting'",
+    );
+    let (all, own): (i64, i64) = query.bind(run.user.as_str()).fetch_one(&mut *db).await?;
+    if let Some(cap) = run.caps.per_user.filter(|&cap| own >= cap.into()) {
+        return Err(Refusal::UserFull(cap).into());
+    }
+    if let Some(cap) = run.caps.all.filter(|&cap| all >= cap.into()) {
+        return Err(Refusal::ServerFull(cap).into());
+    }
+
+    sqlx::query(
+        "INSERT INTO runs (id, kind, name, user_id, project_id, input, status, summary, idempotency_key, request_hash, created_at)
+         VALUES ($1, 'agent', $2, $3, $4, $5, 'queued', $6, $7, $8, $9)",
+    )
+    .bind(run_id)
+    .bind(run.name.as_str())
+    .bind(run.user.as_str())
+    .bind(run.project.as_str())
+    .bind(to_json(&run.input))
+    .bind(to_json(&Summary::default()))
+    .bind(run.idempotency.as_ref().map(|given| given.key.clone()))
+    .bind(run.idempotency.as_ref().map(|given| given.request.as_str().to_owned()))
+    .bind(now)
+    .execute(&mut *db)
+    .await?;
+    sqlx::query("INSERT INTO jobs (run_id, lease_until, lost_leases) VALUES ($1, 0, 0)")
+        .bind(run_id)
+        .execute(db)
+        .await?;
+    Ok(())
+}

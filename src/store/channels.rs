@@ -1,0 +1,58 @@
+//! Reads of channels and their events.
+
+use sqlx::{AssertSqlSafe, Row};
+
+use super::{Store, StoreError, id};
+use crate::protocol::{ChannelId, Epoch, RawEvent, Seq, StoredEvent};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Channel {
+    pub id: ChannelId,
+    pub head: Seq,
+    pub epoch: Epoch,
+    pub closed: bool,
+}
+
+impl Store {
+    pub async fn channel(&self, id: &ChannelId) -> Result<Option<Channel>, StoreError> {
+        Ok(self.channels(std::slice::from_ref(id)).await?.pop())
+    }
+
+    /// Those of `ids` that exist.
+    pub async fn channels(&self, ids: &[ChannelId]) -> Result<Vec<Channel>, StoreError> {
+        let mut channels = Vec::with_capacity(ids.len());
+        for chunk in ids.chunks(256) {
+            // Padding to a power of two keeps the number of prepared statements small.
+            let count = chunk.len().next_power_of_two();
+            let marks: Vec<_> = (1..=count).map(|n| format!("${n}")).collect();
+            let sql = format!("SELECT id, head, epoch, closed FROM channels WHERE id IN ({})", marks.join(", "));
+            let query = chunk
+                .iter()
+                .cycle()
+                .take(count)
+                .fold(sqlx::query(AssertSqlSafe(sql)), |query, id| query.bind(id.as_str()));
+            for row in query.fetch_all(&self.readers).await? {
+                channels.push(Channel {
+                    id: id(&row, "id")?,
+                    head: Seq(row.try_get("head")?),
+                    epoch: Epoch(row.try_get("epoch")?),
+                    closed: row.try_get::<i64, _>("closed")? != 0,
+                });
+            }
+        }
+        Ok(channels)
+    }
+
+    /// Oldest first.
+    pub async fn events(&self, channel: &ChannelId, after: Seq, limit: usize) -> Result<Vec<StoredEvent>, StoreError> {
+        let query = sqlx::query_as(
+            "SELECT seq, at, type, body FROM events WHERE channel_id = $1 AND seq > $2 ORDER BY seq LIMIT $3",
+        );
+        let rows: Vec<(i64, i64, String, Vec<u8>)> =
+            query.bind(channel.as_str()).bind(after.0).bind(limit as i64).fetch_all(&self.readers).await?;
+        Ok(rows
+            .into_iter()
+            .map(|(seq, at, kind, json)| StoredEvent { seq: Seq(seq), at, raw: RawEvent { kind, json: json.into() } })
+            .collect())
+    }
+}

@@ -1,0 +1,169 @@
+//! The one write path: commits, applied whole and in groups.
+
+use std::sync::Arc;
+
+use sqlx::{AnyConnection, AssertSqlSafe, Executor, Row};
+
+use super::effects::Applying;
+use super::{Dialect, Effect, Store, StoreError, admission};
+use crate::protocol::{ChannelId, Epoch, RawEvent, RunId, Seq, StoredEvent};
+
+/// Rows in one INSERT. Each count is a prepared statement of its own.
+const INSERT_ROWS: usize = 32;
+
+/// A change to one channel. Its events come first, then those that its effects write.
+#[derive(Debug)]
+pub struct Commit {
+    pub channel: ChannelId,
+    pub fence: Fence,
+    pub events: Vec<RawEvent>,
+    pub effects: Vec<Effect>,
+}
+
+/// What must hold of the channel for the commit to be applied. None passes on a closed channel.
+#[derive(Clone, Copy, Debug)]
+pub enum Fence {
+    /// It does not exist yet, and is made.
+    New,
+    At(Epoch),
+    Open,
+}
+
+#[derive(Debug)]
+pub struct Committed {
+    pub epoch: Epoch,
+    pub closed: bool,
+    pub events: Arc<[StoredEvent]>,
+}
+
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum Refusal {
+    #[error("the run has ended or belongs to another worker")]
+    Fenced,
+    #[error("the project already has an active run")]
+    ProjectBusy,
+    #[error("the server is at its limit of {0} active runs")]
+    ServerFull(u32),
+    #[error("you are at your limit of {0} active runs")]
+    UserFull(u32),
+    #[error("this request already made the run {0}")]
+    Repeated(RunId),
+    #[error("this Idempotency-Key was used for a different request")]
+    KeyReused,
+}
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum CommitError {
+    #[error(transparent)]
+    Refused(#[from] Refusal),
+    #[error(transparent)]
+    Store(Arc<StoreError>),
+    #[error("the server is shutting down")]
+    Stopped,
+}
+
+impl<E: Into<StoreError>> From<E> for CommitError {
+    fn from(error: E) -> Self {
+        Self::Store(Arc::new(error.into()))
+    }
+}
+
+impl Store {
+    /// Applies a group in one transaction and answers in the same order. Commits to one channel keep
+    /// their order. One that is refused leaves nothing behind and does not fail the others.
+    pub async fn apply(&self, commits: &[Commit]) -> Vec<Result<Committed, CommitError>> {
+        match self.apply_group(commits).await {
+            Ok(results) => results,
+            Err(error) => commits.iter().map(|_| Err(error.clone())).collect(),
+        }
+    }
+
+    async fn apply_group(&self, commits: &[Commit]) -> Result<Vec<Result<Committed, CommitError>>, CommitError> {
+        let mut transaction = self.begin().await?;
+        // Every node locks in one order, admission and then channels by id, so groups cannot deadlock.
+        let admits = commits.iter().flat_map(|commit| &commit.effects).any(|effect| matches!(effect, Effect::Admit(_)));
+        if admits && self.dialect == Dialect::Postgres {
+            transaction.execute(admission::POSTGRES_LOCK).await?;
+        }
+        let mut order: Vec<_> = commits.iter().enumerate().collect();
+        order.sort_by_key(|(_, commit)| &commit.channel);
+
+        let now = self.now(&mut *transaction).await?;
+        let mut results = Vec::with_capacity(commits.len());
+        for (index, commit) in order {
+            // Without effects, a commit can only be refused before it has written anything.
+            let guarded = !commit.effects.is_empty();
+            if guarded {
+                transaction.execute("SAVEPOINT one").await?;
+            }
+            let result = apply_one(&mut transaction, commit, now).await;
+            match (&result, guarded) {
+                (Ok(_), true) => _ = transaction.execute("RELEASE one").await?,
+                (Err(error), true) => {
+                    transaction.execute("ROLLBACK TO one; RELEASE one").await.map_err(|_| error.clone())?;
+                }
+                (Err(error @ CommitError::Store(_)), false) => return Err(error.clone()),
+                _ => {}
+            }
+            results.push((index, result));
+        }
+        results.sort_by_key(|(index, _)| *index);
+
+        let rows: Vec<_> = results
+            .iter()
+            .filter_map(|(index, result)| Some((&commits[*index].channel, result.as_ref().ok()?)))
+            .flat_map(|(channel, committed)| committed.events.iter().map(move |event| (channel, event)))
+            .collect();
+        for chunk in rows.chunks(INSERT_ROWS) {
+            insert_events(&mut transaction, chunk).await?;
+        }
+        transaction.commit().await?;
+        Ok(results.into_iter().map(|(_, result)| result).collect())
+    }
+}
+
+/// The first statement locks the channel's row until the group commits, so seq 101 is never visible before 100.
+async fn apply_one(db: &mut AnyConnection, commit: &Commit, now: i64) -> Result<Committed, CommitError> {
+    let sql = match commit.fence {
+        Fence::New => {
+            "INSERT INTO channels (id, head, epoch, closed) VALUES ($1, $2, 0, 0) ON CONFLICT DO NOTHING RETURNING head, epoch"
+        }
+        Fence::At(_) => {
+            "UPDATE channels SET head = head + $2 WHERE id = $1 AND closed = 0 AND epoch = $3 RETURNING head, epoch"
+        }
+        Fence::Open => "UPDATE channels SET head = head + $2 WHERE id = $1 AND closed = 0 RETURNING head, epoch",
+    };
+    let count = commit.events.len() as i64;
+    let mut query = sqlx::query(sql).bind(commit.channel.as_str()).bind(count);
+    if let Fence::At(epoch) = commit.fence {
+        query = query.bind(epoch.0);
+    }
+    let row = query.fetch_all(&mut *db).await?.pop().ok_or(Refusal::Fenced)?;
+    let head: i64 = row.try_get("head")?;
+
+    let mut applying = Applying::new(db, &commit.channel, now, Seq(head - count), Epoch(row.try_get("epoch")?));
+    for event in &commit.events {
+        applying.append(event.clone());
+    }
+    for effect in &commit.effects {
+        applying.apply(effect).await?;
+    }
+    applying.finish(!commit.effects.is_empty()).await
+}
+
+async fn insert_events(db: &mut AnyConnection, rows: &[(&ChannelId, &StoredEvent)]) -> sqlx::Result<()> {
+    let values: Vec<_> = (0..rows.len())
+        .map(|row| row * 5)
+        .map(|n| format!("(${}, ${}, ${}, ${}, ${})", n + 1, n + 2, n + 3, n + 4, n + 5))
+        .collect();
+    let sql = format!("INSERT INTO events (channel_id, seq, at, type, body) VALUES {}", values.join(", "));
+    let query = rows.iter().fold(sqlx::query(AssertSqlSafe(sql)), |query, (channel, event)| {
+        query
+            .bind(channel.as_str())
+            .bind(event.seq.0)
+            .bind(event.at)
+            .bind(event.raw.kind.as_str())
+            .bind(&event.raw.json[..])
+    });
+    query.execute(db).await.map(drop)
+}

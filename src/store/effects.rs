@@ -1,0 +1,250 @@
+//! What a commit can do beside appending. An effect that changes a run's status writes that event itself,
+//! so the row and the log cannot disagree.
+
+use std::time::Duration;
+
+use sqlx::{AnyConnection, Row};
+
+use super::{CommitError, Committed, NewRun, Refusal, admission, json};
+use crate::limits;
+use crate::protocol::{
+    Body, BuildId, CallId, ChannelId, Digest, Epoch, Problem, RawEvent, Seq, State, Status, StatusChange, Step,
+    StoredEvent, Summary, Usage, WorkerId, to_json,
+};
+
+#[derive(Debug)]
+pub enum Effect {
+    /// Makes the run and its job, if the caps allow.
+    Admit(Box<NewRun>),
+    /// Takes a job that no live lease holds. A run that lost too many leases is ended instead.
+    Claim {
+        worker: WorkerId,
+        lease: Duration,
+    },
+    RenewLease(Duration),
+    HandBack,
+    /// Appends to the run's turns.
+    StoreTurn {
+        body: Vec<u8>,
+        draft: Digest,
+    },
+    /// Notes a model call before it starts, with the estimate that stands if it is never settled.
+    Hold {
+        call: CallId,
+        step: String,
+        estimate: Usage,
+    },
+    /// Replaces the estimate and writes the `usage` event, once.
+    Settle {
+        call: CallId,
+        usage: Usage,
+    },
+    /// Drops the hold of a call that the provider never took up.
+    Release(CallId),
+    /// Makes the head version, and drops the kept draft that it grew from.
+    AddVersion {
+        number: i64,
+        tree: Digest,
+    },
+    MovePreview(NewBuild),
+    /// Settles open holds, closes open steps, writes the terminal event and closes the channel.
+    End(StatusChange),
+}
+
+#[derive(Debug)]
+pub struct NewBuild {
+    pub id: BuildId,
+    pub version: i64,
+    pub output: Digest,
+    pub report: Vec<Problem>,
+}
+
+/// One commit, under its channel's lock.
+pub(super) struct Applying<'a> {
+    db: &'a mut AnyConnection,
+    id: &'a str,
+    now: i64,
+    head: Seq,
+    epoch: Epoch,
+    closed: bool,
+    /// The run's draft became a version in this commit, so there is none to keep.
+    versioned: bool,
+    events: Vec<StoredEvent>,
+}
+
+impl<'a> Applying<'a> {
+    pub fn new(db: &'a mut AnyConnection, channel: &'a ChannelId, now: i64, head: Seq, epoch: Epoch) -> Self {
+        Self { db, id: channel.as_str(), now, head, epoch, closed: false, versioned: false, events: Vec::new() }
+    }
+
+    pub fn append(&mut self, event: impl Into<RawEvent>) {
+        self.head.0 += 1;
+        self.events.push(StoredEvent { seq: self.head, at: self.now, raw: event.into() });
+    }
+
+    pub async fn apply(&mut self, effect: &Effect) -> Result<(), CommitError> {
+        if self.closed {
+            return Err(Refusal::Fenced.into());
+        }
+        match effect {
+            Effect::Admit(run) => {
+                admission::admit(self.db, self.id, run, self.now).await?;
+                self.append(Body::Status(StatusChange::to(Status::Queued)));
+                self.append(Body::Message { content: run.input.content.clone(), replay: run.input.is_replay() });
+            }
+            Effect::Claim { worker, lease } => self.claim(worker, *lease).await?,
+            Effect::RenewLease(lease) => {
+                let query = sqlx::query("UPDATE jobs SET lease_until = $2 WHERE run_id = $1");
+                query.bind(self.id).bind(self.now + lease.as_millis() as i64).execute(&mut *self.db).await?;
+            }
+            Effect::HandBack => {
+                let query = sqlx::query("UPDATE jobs SET worker_id = NULL, lease_until = 0 WHERE run_id = $1");
+                query.bind(self.id).execute(&mut *self.db).await?;
+                self.epoch.0 += 1;
+                self.append(Body::Status(StatusChange::because(Status::Queued, "handed_back")));
+            }
+            Effect::StoreTurn { body, draft } => {
+                let query = sqlx::query(
+                    "INSERT INTO turns (run_id, position, body, draft)
+                     SELECT $1, COALESCE(MAX(position), 0) + 1, $2, $3 FROM turns WHERE run_id = $1",
+                );
+                query.bind(self.id).bind(&body[..]).bind(draft.as_str()).execute(&mut *self.db).await?;
+            }
+            Effect::Hold { call, step, estimate } => {
+                let query =
+                    sqlx::query("INSERT INTO calls (id, run_id, step, usage, started_at) VALUES ($1, $2, $3, $4, $5)");
+                let query =
+                    query.bind(call.as_str()).bind(self.id).bind(step.as_str()).bind(to_json(estimate)).bind(self.now);
+                query.execute(&mut *self.db).await?;
+            }
+            Effect::Settle { call, usage } => self.settle(call.as_str(), usage.clone()).await?,
+            Effect::Release(call) => {
+                let query = sqlx::query("DELETE FROM calls WHERE id = $1 AND run_id = $2 AND settled_at IS NULL");
+                query.bind(call.as_str()).bind(self.id).execute(&mut *self.db).await?;
+            }
+            Effect::AddVersion { number, tree } => self.add_version(*number, tree).await?,
+            Effect::MovePreview(build) => self.move_preview(build).await?,
+            Effect::End(change) => self.end(change.clone()).await?,
+        }
+        Ok(())
+    }
+
+    pub async fn finish(mut self, had_effects: bool) -> Result<Committed, CommitError> {
+        if had_effects {
+            let query = sqlx::query("UPDATE channels SET head = $2, epoch = $3, closed = $4 WHERE id = $1");
+            query
+                .bind(self.id)
+                .bind(self.head.0)
+                .bind(self.epoch.0)
+                .bind(i64::from(self.closed))
+                .execute(&mut *self.db)
+                .await?;
+        }
+        if self.events.iter().any(|event| Summary::reads(&event.raw.kind))
+            && let Some(summary) = self.summary().await?
+        {
+            let query = sqlx::query("UPDATE runs SET status = $2, summary = $3 WHERE id = $1");
+            query.bind(self.id).bind(summary.status.as_str()).bind(to_json(&summary)).execute(&mut *self.db).await?;
+        }
+        Ok(Committed { epoch: self.epoch, closed: self.closed, events: self.events.into() })
+    }
+
+    /// The stored summary with this commit's events so far, or none on a channel that is no run.
+    async fn summary(&mut self) -> Result<Option<Summary>, CommitError> {
+        let query = sqlx::query("SELECT summary FROM runs WHERE id = $1").bind(self.id);
+        let Some(row) = query.fetch_optional(&mut *self.db).await? else { return Ok(None) };
+        let mut summary: Summary = json(&row, "summary")?;
+        self.events.iter().filter(|event| Summary::reads(&event.raw.kind)).for_each(|event| summary.apply(event));
+        Ok(Some(summary))
+    }
+
+    async fn claim(&mut self, worker: &WorkerId, lease: Duration) -> Result<(), CommitError> {
+        let query = sqlx::query_scalar(
+            "UPDATE jobs SET worker_id = $2, lease_until = $3,
+                    lost_leases = lost_leases + CASE WHEN worker_id IS NULL THEN 0 ELSE 1 END
+             WHERE run_id = $1 AND lease_until < $4 RETURNING lost_leases",
+        );
+        let query = query.bind(self.id).bind(worker.as_str()).bind(self.now + lease.as_millis() as i64).bind(self.now);
+        let lost: i64 = query.fetch_all(&mut *self.db).await?.pop().ok_or(Refusal::Fenced)?;
+        if lost > limits::LOST_LEASES {
+            let error = format!(
+                "{lost} workers stopped while they had this run. See the server's log, then send the message again."
+            );
+            return self.end(StatusChange::failed("worker_lost", error)).await;
+        }
+        self.epoch.0 += 1;
+        self.append(Body::Status(StatusChange::to(Status::Running)));
+        Ok(())
+    }
+
+    async fn settle(&mut self, call: &str, usage: Usage) -> Result<(), CommitError> {
+        let query = sqlx::query_scalar(
+            "UPDATE calls SET usage = $3, settled_at = $4 WHERE id = $1 AND run_id = $2 AND settled_at IS NULL RETURNING step",
+        );
+        let query = query.bind(call).bind(self.id).bind(to_json(&usage)).bind(self.now);
+        let step: Option<String> = query.fetch_all(&mut *self.db).await?.pop();
+        if let Some(step) = step {
+            self.append(Body::Usage(usage).in_step(&step));
+        }
+        Ok(())
+    }
+
+    async fn add_version(&mut self, number: i64, tree: &Digest) -> sqlx::Result<()> {
+        self.versioned = true;
+        let query = sqlx::query(
+            "INSERT INTO versions (project_id, number, tree, run_id, created_at)
+             SELECT project_id, $2, $3, id, $4 FROM runs WHERE id = $1",
+        );
+        query.bind(self.id).bind(number).bind(tree.as_str()).bind(self.now).execute(&mut *self.db).await?;
+        let query = sqlx::query(
+            "UPDATE projects SET version = $2, tree = $3, draft = NULL WHERE id = (SELECT project_id FROM runs WHERE id = $1)",
+        );
+        query.bind(self.id).bind(number).bind(tree.as_str()).execute(&mut *self.db).await.map(drop)
+    }
+
+    async fn move_preview(&mut self, build: &NewBuild) -> sqlx::Result<()> {
+        let query = sqlx::query(
+            "INSERT INTO builds (id, project_id, version, purpose, output, report, created_at)
+             SELECT $2, project_id, $3, 'preview', $4, $5, $6 FROM runs WHERE id = $1",
+        );
+        let query = query.bind(self.id).bind(build.id.as_str()).bind(build.version).bind(build.output.as_str());
+        query.bind(to_json(&build.report)).bind(self.now).execute(&mut *self.db).await?;
+        let query = sqlx::query(
+            "UPDATE projects SET preview_build_id = $2 WHERE id = (SELECT project_id FROM runs WHERE id = $1)",
+        );
+        query.bind(self.id).bind(build.id.as_str()).execute(&mut *self.db).await.map(drop)
+    }
+
+    async fn end(&mut self, change: StatusChange) -> Result<(), CommitError> {
+        let query = sqlx::query("SELECT id, usage FROM calls WHERE run_id = $1 AND settled_at IS NULL ORDER BY id");
+        for row in query.bind(self.id).fetch_all(&mut *self.db).await? {
+            self.settle(&row.try_get::<String, _>("id")?, json(&row, "usage")?).await?;
+        }
+        let state = if change.status == Status::Failed { State::Failed } else { State::Cancelled };
+        for step in self.summary().await?.unwrap_or_default().open_steps() {
+            self.append(Body::Step(Step { state, ..step.clone() }));
+        }
+        if !self.versioned {
+            self.keep_draft().await?;
+        }
+        sqlx::query("DELETE FROM jobs WHERE run_id = $1").bind(self.id).execute(&mut *self.db).await?;
+        sqlx::query("UPDATE runs SET ended_at = $2 WHERE id = $1")
+            .bind(self.id)
+            .bind(self.now)
+            .execute(&mut *self.db)
+            .await?;
+        self.append(Body::Status(change));
+        self.epoch.0 += 1;
+        self.closed = true;
+        Ok(())
+    }
+
+    async fn keep_draft(&mut self) -> sqlx::Result<()> {
+        let query = sqlx::query(
+            "UPDATE projects
+             SET draft = NULLIF(COALESCE((SELECT draft FROM turns WHERE run_id = $1 ORDER BY position DESC LIMIT 1), draft), tree)
+             WHERE id = (SELECT project_id FROM runs WHERE id = $1)",
+        );
+        query.bind(self.id).execute(&mut *self.db).await.map(drop)
+    }
+}

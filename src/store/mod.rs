@@ -1,0 +1,153 @@
+//! All SQL, for SQLite and PostgreSQL. Every change to a run goes through [`Store::apply`].
+
+mod admission;
+mod channels;
+mod commit;
+mod effects;
+mod models;
+mod projects;
+mod runs;
+#[cfg(test)]
+pub mod tests;
+mod users;
+
+use std::path::Path;
+use std::time::Duration;
+
+pub use admission::{Caps, NewRun};
+pub use commit::{Commit, CommitError, Committed, Fence, Refusal};
+pub use effects::{Effect, NewBuild};
+pub use models::ModelRow;
+pub use projects::{NewProjectRow, ProjectRow};
+pub use runs::{Job, RunRow};
+use sqlx::any::{AnyPoolOptions, AnyRow};
+use sqlx::migrate::{MigrateError, Migration, MigrationType, Migrator};
+use sqlx::{Any, AnyPool, Executor, Row, SqlSafeStr, Transaction};
+pub use users::User;
+
+use crate::protocol::Digest;
+
+/// Released migrations are never edited: the store refuses one whose checksum changed.
+const MIGRATIONS: [(&str, &str); 1] = [("runs", include_str!("../../migrations/0001_runs.sql"))];
+
+/// Sorts after every id, in any collation.
+const AFTER_EVERY_ID: &str = "z";
+
+#[derive(Clone)]
+pub struct Store {
+    dialect: Dialect,
+    /// On SQLite, one connection: writers wait in line here instead of spinning on the file's lock.
+    writer: AnyPool,
+    readers: AnyPool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Dialect {
+    Sqlite,
+    Postgres,
+}
+
+/// An `Idempotency-Key`, with a digest of the request that it came with.
+#[derive(Clone, Debug)]
+pub struct Idempotency {
+    pub key: String,
+    pub request: Digest,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum StoreError {
+    #[error("the database failed: {0}")]
+    Database(#[from] sqlx::Error),
+    #[error("the database was written by a newer appkiln; run that release or a later one")]
+    Newer,
+    #[error("the database could not be brought up to date: {0}")]
+    Migration(MigrateError),
+    #[error("the database holds a value that cannot be read: {0}")]
+    Corrupt(#[from] serde_json::Error),
+}
+
+impl Store {
+    pub async fn sqlite(file: &Path) -> Result<Self, StoreError> {
+        sqlx::any::install_default_drivers();
+        let path = file.as_os_str().as_encoded_bytes();
+        let url =
+            format!("sqlite:{}?mode=rwc", percent_encoding::percent_encode(path, percent_encoding::NON_ALPHANUMERIC));
+        let pool = |size| {
+            AnyPoolOptions::new().max_connections(size).test_before_acquire(false).after_connect(|connection, _| {
+                Box::pin(async move {
+                    let pragmas = "PRAGMA busy_timeout = 30000; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL";
+                    connection.execute(pragmas).await.map(drop)
+                })
+            })
+        };
+        // sqlx's migrator takes no lock on SQLite, and `user add` may start together with `serve`.
+        let lock_file = file.with_extension("lock");
+        let locking = tokio::task::spawn_blocking(|| {
+            std::fs::File::create(lock_file).and_then(|file| file.lock().map(|()| file))
+        });
+        let _lock = locking.await.map_err(std::io::Error::from).flatten().map_err(sqlx::Error::Io)?;
+        let store = Self {
+            dialect: Dialect::Sqlite,
+            writer: pool(1).connect(&url).await?,
+            readers: pool(4).connect_lazy(&url)?,
+        };
+        store.migrate().await
+    }
+
+    pub async fn postgres(url: &str) -> Result<Self, StoreError> {
+        sqlx::any::install_default_drivers();
+        let pool = |size| AnyPoolOptions::new().max_connections(size).acquire_timeout(Duration::from_secs(10));
+        // A pool would hide why it cannot connect behind a time-out.
+        sqlx::Connection::close(<sqlx::AnyConnection as sqlx::Connection>::connect(url).await?).await?;
+        Self { dialect: Dialect::Postgres, writer: pool(2).connect_lazy(url)?, readers: pool(8).connect_lazy(url)? }
+            .migrate()
+            .await
+    }
+
+    pub async fn close(&self) {
+        self.readers.close().await;
+        self.writer.close().await;
+    }
+
+    async fn migrate(self) -> Result<Self, StoreError> {
+        let migrations = (1..).zip(MIGRATIONS).map(|(version, (name, sql))| {
+            Migration::new(version, name.into(), MigrationType::Simple, sql.into_sql_str(), false)
+        });
+        match Migrator::with_migrations(migrations.collect()).run(&self.writer).await {
+            Ok(()) => Ok(self),
+            Err(MigrateError::VersionMissing(_)) => Err(StoreError::Newer),
+            Err(error) => Err(StoreError::Migration(error)),
+        }
+    }
+
+    async fn begin(&self) -> sqlx::Result<Transaction<'static, Any>> {
+        match self.dialect {
+            Dialect::Sqlite => self.writer.begin_with("BEGIN IMMEDIATE").await,
+            Dialect::Postgres => self.writer.begin().await,
+        }
+    }
+
+    /// Leases are timed by the database's clock, which all nodes share.
+    async fn now(&self, executor: impl Executor<'_, Database = Any>) -> sqlx::Result<i64> {
+        match self.dialect {
+            Dialect::Sqlite => Ok(crate::protocol::now_millis()),
+            Dialect::Postgres => {
+                sqlx::query_scalar("SELECT CAST(extract(epoch FROM clock_timestamp()) * 1000 AS BIGINT)")
+                    .fetch_one(executor)
+                    .await
+            }
+        }
+    }
+}
+
+fn id<T: From<String>>(row: &AnyRow, column: &str) -> sqlx::Result<T> {
+    row.try_get::<String, _>(column).map(T::from)
+}
+
+fn digest(row: &AnyRow, column: &str) -> sqlx::Result<Digest> {
+    row.try_get(column).map(Digest::stored)
+}
+
+fn json<T: serde::de::DeserializeOwned>(row: &AnyRow, column: &str) -> Result<T, StoreError> {
+    Ok(serde_json::from_str(&row.try_get::<String, _>(column)?)?)
+}

@@ -1,0 +1,145 @@
+//! Projects, and reads of their versions and builds.
+
+use sqlx::Row;
+use sqlx::any::AnyRow;
+
+use super::{CommitError, Idempotency, Refusal, Store, StoreError, digest, id};
+use crate::protocol::{BuildId, Digest, ProjectId, UserId, now_millis};
+
+macro_rules! select_projects {
+    ($rest:literal) => {
+        concat!(
+            "SELECT projects.*, builds.version AS preview_version
+             FROM projects LEFT JOIN builds ON builds.id = preview_build_id ",
+            $rest
+        )
+    };
+}
+
+#[derive(Clone, Debug)]
+pub struct ProjectRow {
+    pub id: ProjectId,
+    pub owner: UserId,
+    pub name: String,
+    pub template: String,
+    pub preview_name: String,
+    pub version: Option<i64>,
+    /// The head version's manifest, or the template's before there is one.
+    pub tree: Digest,
+    pub draft: Option<Digest>,
+    pub preview_version: Option<i64>,
+    pub created_at: i64,
+}
+
+pub struct NewProjectRow {
+    pub owner: UserId,
+    pub name: String,
+    pub template: String,
+    pub preview_name: String,
+    pub tree: Digest,
+    pub idempotency: Option<Idempotency>,
+}
+
+impl Store {
+    /// A repeated request gives the project that it made the first time.
+    pub async fn add_project(&self, new: &NewProjectRow) -> Result<ProjectRow, CommitError> {
+        let id = ProjectId::generate();
+        let key = new.idempotency.as_ref().map(|given| given.key.clone());
+        let request = new.idempotency.as_ref().map(|given| given.request.as_str().to_owned());
+        sqlx::query(
+            "INSERT INTO projects (id, owner_id, name, template, preview_name, tree, idempotency_key, request_hash, created_at)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
+             ON CONFLICT (owner_id, idempotency_key) WHERE idempotency_key IS NOT NULL DO NOTHING",
+        )
+        .bind(id.as_str())
+        .bind(new.owner.as_str())
+        .bind(new.name.as_str())
+        .bind(new.template.as_str())
+        .bind(new.preview_name.as_str())
+        .bind(new.tree.as_str())
+        .bind(key.clone())
+        .bind(request.clone())
+        .bind(now_millis())
+        .execute(&self.writer)
+        .await?;
+        let query = sqlx::query(select_projects!("WHERE projects.id = $1 OR (owner_id = $2 AND idempotency_key = $3)"));
+        let row = query.bind(id.as_str()).bind(new.owner.as_str()).bind(key).fetch_one(&self.readers).await?;
+        if row.try_get::<Option<String>, _>("request_hash")? != request {
+            return Err(Refusal::KeyReused.into());
+        }
+        Ok(project_row(&row)?)
+    }
+
+    pub async fn project(&self, id: &ProjectId) -> Result<Option<ProjectRow>, StoreError> {
+        let query = sqlx::query(select_projects!("WHERE projects.id = $1")).bind(id.as_str());
+        query.fetch_optional(&self.readers).await?.as_ref().map(project_row).transpose()
+    }
+
+    /// Newest first, from the one before `before`.
+    pub async fn projects(
+        &self,
+        owner: &UserId,
+        before: Option<&str>,
+        limit: usize,
+    ) -> Result<Vec<ProjectRow>, StoreError> {
+        let query = sqlx::query(select_projects!(
+            "WHERE owner_id = $1 AND projects.id < $2 ORDER BY projects.id DESC LIMIT $3"
+        ));
+        let query = query.bind(owner.as_str()).bind(before.unwrap_or(super::AFTER_EVERY_ID)).bind(limit as i64);
+        query.fetch_all(&self.readers).await?.iter().map(project_row).collect()
+    }
+
+    pub async fn has_previews(&self) -> Result<bool, StoreError> {
+        Ok(sqlx::query("SELECT id FROM builds LIMIT 1").fetch_optional(&self.readers).await?.is_some())
+    }
+
+    pub async fn version_tree(&self, project: &ProjectId, number: i64) -> Result<Option<Digest>, StoreError> {
+        let query = sqlx::query_scalar("SELECT tree FROM versions WHERE project_id = $1 AND number = $2");
+        Ok(query.bind(project.as_str()).bind(number).fetch_optional(&self.readers).await?.map(Digest::stored))
+    }
+
+    /// A build's project and output.
+    pub async fn build(&self, build: &BuildId) -> Result<Option<(ProjectId, Digest)>, StoreError> {
+        let query = sqlx::query_as("SELECT project_id, output FROM builds WHERE id = $1").bind(build.as_str());
+        let row: Option<(String, String)> = query.fetch_optional(&self.readers).await?;
+        Ok(row.map(|(project, output)| (project.into(), Digest::stored(output))))
+    }
+
+    pub async fn preview_output(&self, preview_name: &str) -> Result<Option<Digest>, StoreError> {
+        let query = sqlx::query_scalar(
+            "SELECT output FROM projects JOIN builds ON builds.id = preview_build_id WHERE preview_name = $1",
+        );
+        Ok(query.bind(preview_name).fetch_optional(&self.readers).await?.map(Digest::stored))
+    }
+
+    /// The outputs that a preview has shown, newest first.
+    pub async fn recent_preview_outputs(&self, preview_name: &str, limit: i64) -> Result<Vec<Digest>, StoreError> {
+        let query = sqlx::query_scalar(
+            "SELECT output FROM projects JOIN builds ON builds.project_id = projects.id
+             WHERE preview_name = $1 AND purpose = 'preview' ORDER BY builds.id DESC LIMIT $2",
+        );
+        Ok(query
+            .bind(preview_name)
+            .bind(limit)
+            .fetch_all(&self.readers)
+            .await?
+            .into_iter()
+            .map(Digest::stored)
+            .collect())
+    }
+}
+
+fn project_row(row: &AnyRow) -> Result<ProjectRow, StoreError> {
+    Ok(ProjectRow {
+        id: id(row, "id")?,
+        owner: id(row, "owner_id")?,
+        name: row.try_get("name")?,
+        template: row.try_get("template")?,
+        preview_name: row.try_get("preview_name")?,
+        version: row.try_get("version")?,
+        tree: digest(row, "tree")?,
+        draft: row.try_get::<Option<String>, _>("draft")?.map(Digest::stored),
+        preview_version: row.try_get("preview_version")?,
+        created_at: row.try_get("created_at")?,
+    })
+}

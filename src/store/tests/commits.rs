@@ -1,0 +1,67 @@
+//! Groups, fences and sequence numbers.
+
+use super::*;
+
+on_both!(
+    a_refused_or_failed_commit_leaves_nothing_and_spares_its_group,
+    writers_on_several_nodes_leave_no_gap_and_readers_never_see_one,
+    nothing_follows_the_terminal_event,
+    a_commit_larger_than_one_insert_keeps_its_order,
+);
+
+async fn a_refused_or_failed_commit_leaves_nothing_and_spares_its_group(db: &Fixture) {
+    let (a, b) = (db.running().await, db.running().await);
+    let version = || Effect::AddVersion { number: 1, tree: Digest::of("x") };
+    let broken = Commit { effects: vec![version(), version()], ..say(&a, 1, "broken") };
+    let results =
+        db.store.apply(&[say(&b, 1, "b"), say(&a, 1, "1"), say(&a, 0, "stale"), broken, say(&a, 1, "2")]).await;
+    assert_eq!(results.iter().map(Result::is_ok).collect::<Vec<_>>(), [true, true, false, false, true]);
+    assert_eq!(db.log(&a).await[3..], ["1", "2"].map(|text| Body::Text { text: text.into() }));
+    assert_eq!(db.log(&b).await.len(), 4);
+    assert_eq!(db.project_of(&a).await.version, None);
+}
+
+async fn writers_on_several_nodes_leave_no_gap_and_readers_never_see_one(db: &Fixture) {
+    let (a, b) = (db.running().await, db.running().await);
+    let mut writers = tokio::task::JoinSet::new();
+    // Opposite orders would deadlock if groups did not sort their locks.
+    for (first, second) in [(&a, &b), (&b, &a), (&a, &b)] {
+        let (node, first, second) = (db.reopen().await.unwrap(), first.clone(), second.clone());
+        writers.spawn(async move {
+            for _ in 0..30 {
+                node.apply(&[say(&first, 1, "x"), say(&second, 1, "x")])
+                    .await
+                    .into_iter()
+                    .for_each(|result| drop(result.unwrap()));
+            }
+        });
+    }
+    while !writers.is_empty() {
+        let seen = db.store.events(&(&a).into(), Seq(0), 1000).await.unwrap();
+        assert!(seen.iter().map(|event| event.seq.0).eq(1..=seen.len() as i64));
+        writers.try_join_next().transpose().unwrap();
+    }
+    assert_eq!((db.log(&a).await.len(), db.log(&b).await.len()), (93, 93));
+}
+
+async fn nothing_follows_the_terminal_event(db: &Fixture) {
+    let run = db.running().await;
+    let late = Commit { fence: Fence::Open, ..say(&run, 1, "late") };
+    let mut results = db
+        .store
+        .apply(&[end(&run, Status::Cancelled), end(&run, Status::Succeeded), late, say(&run, 2, "later")])
+        .await;
+    assert!(results.remove(0).unwrap().closed);
+    results.into_iter().for_each(|result| assert_eq!(refusal(result), Refusal::Fenced));
+    assert_eq!(db.log(&run).await[3..], [Body::Status(StatusChange::to(Status::Cancelled))]);
+    assert_eq!(db.store.run(&run).await.unwrap().unwrap().summary.status, Status::Cancelled);
+}
+
+async fn a_commit_larger_than_one_insert_keeps_its_order(db: &Fixture) {
+    let run = db.running().await;
+    let bodies: Vec<_> = (0..100).map(|n| Body::Log { text: format!("{n}\0") }).collect();
+    db.one(Commit { events: bodies.iter().cloned().map(Into::into).collect(), ..say(&run, 1, "") }).await.unwrap();
+    assert_eq!(db.log(&run).await[3..], bodies);
+    let page = db.store.events(&(&run).into(), Seq(50), 2).await.unwrap();
+    assert_eq!(page.iter().map(|event| event.seq).collect::<Vec<_>>(), [Seq(51), Seq(52)]);
+}

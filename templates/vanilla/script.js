@@ -1,0 +1,1 @@
+// The page's behaviour goes here.

@@ -1,0 +1,121 @@
+//! Who may ask, what is refused, and in which form.
+
+use reqwest::Method;
+
+use crate::support::*;
+
+async fn refusal(request: reqwest::RequestBuilder) -> (u16, String) {
+    let response = request.send().await.unwrap();
+    let (status, body) = (response.status().as_u16(), response.json::<Value>().await.unwrap());
+    assert!(body["error"]["message"].is_string() && body["error"].get("hint").is_some(), "{body}");
+    (status, text(&body["error"]["code"]).to_owned())
+}
+
+#[tokio::test]
+async fn the_openapi_document_changes_only_on_purpose() {
+    insta::assert_json_snapshot!("openapi", Kiln::start([]).await.get("/openapi.json").await);
+}
+
+#[tokio::test]
+async fn every_route_refuses_nobody_and_hides_what_is_anothers() {
+    let kiln = Kiln::start([page("Private")]).await;
+    let project = kiln.project("vanilla").await;
+    let build = kiln.ask(&project).await.each("build", "buildId")[0].to_owned();
+    let run = text(&kiln.get("/runs").await["items"][0]["id"]).to_owned();
+    let other = kiln.home.run(&["user", "add", "other@example.com", "--admin"]).await.ok().stdout;
+
+    for (route, operations) in kiln.get("/openapi.json").await["paths"].as_object().unwrap() {
+        let path = [("projects", &project), ("runs", &run), ("builds", &build)]
+            .iter()
+            .fold(route.replace("{path}", "index.html"), |path, (kind, id)| {
+                path.replace(&format!("{kind}/{{id}}"), &format!("{kind}/{id}"))
+            });
+        for method in operations.as_object().unwrap().keys() {
+            let request = || {
+                kiln.http
+                    .request(method.to_uppercase().parse().unwrap(), format!("http://{}{path}", kiln.address))
+                    .body(r#"{"content":"x"}"#)
+            };
+            assert_eq!(refusal(request()).await, (401, "unauthorized".into()), "{method} {route}");
+            assert_eq!(refusal(request().bearer_auth("kiln_wrong")).await.0, 401, "{method} {route}");
+            if route.contains("{id}") {
+                assert_eq!(
+                    refusal(request().bearer_auth(other.trim())).await,
+                    (404, "not_found".into()),
+                    "{method} {route}"
+                );
+            }
+            if method == "get" {
+                assert_eq!(request().bearer_auth(&kiln.token).send().await.unwrap().status(), 200, "{route}");
+            }
+        }
+    }
+    for list in ["projects", "runs"] {
+        let request = kiln.http.get(format!("http://{}/api/v1/{list}", kiln.address)).bearer_auth(other.trim());
+        assert_eq!(request.send().await.unwrap().json::<Value>().await.unwrap(), json!({"items": [], "next": null}));
+    }
+}
+
+#[tokio::test]
+async fn bad_input_is_refused_with_a_code_and_starts_nothing() {
+    let kiln = Kiln::start([]).await;
+    let project = kiln.project("vanilla").await;
+    let (messages, replays) = (format!("/projects/{project}/messages"), format!("/projects/{project}/replays"));
+    for (path, body, status, code) in [
+        ("/projects", "{".to_owned(), 400, "invalid_request"),
+        ("/projects", json!({"template": "cobol"}).to_string(), 400, "unknown_template"),
+        ("/projects", json!({"name": "x".repeat(101)}).to_string(), 400, "invalid_request"),
+        (&messages, json!({"content": 4}).to_string(), 400, "invalid_request"),
+        (&messages, json!({"content": " \n"}).to_string(), 400, "invalid_request"),
+        (&messages, json!({"content": "x".repeat(100 * 1024 + 1)}).to_string(), 413, "too_large"),
+        (&messages, json!({"content": "x", "model": "other"}).to_string(), 400, "unknown_model"),
+        (&messages, json!({"content": "x", "budgetUsd": 1}).to_string(), 400, "unsupported"),
+        (&replays, "hello".to_owned(), 400, "bad_recording"),
+        ("/projects/%00/messages", "{}".to_owned(), 400, "invalid_request"),
+        ("/models", json!({"provider": "ollama"}).to_string(), 403, "forbidden"),
+        ("/runs", "{}".to_owned(), 405, "method_not_allowed"),
+        ("/nothing", "{}".to_owned(), 404, "not_found"),
+    ] {
+        assert_eq!(refusal(kiln.api(Method::POST, path).body(body)).await, (status, code.into()), "{path}");
+    }
+    assert_eq!((&kiln.get("/runs").await["items"], kiln.model.calls()), (&json!([]), 0));
+}
+
+#[tokio::test]
+async fn a_busy_project_and_a_full_user_are_refused_but_a_repeated_request_is_not() {
+    let kiln = Kiln::start([page("A").held(), page("B").held()]).await;
+    let [a, b, c] = [kiln.project("vanilla").await, kiln.project("vanilla").await, kiln.project("vanilla").await];
+    let message = |project: &str, key: &str| {
+        kiln.api(Method::POST, &format!("/projects/{project}/messages"))
+            .header("idempotency-key", key)
+            .json(&json!({"content": "Go"}))
+    };
+    let id = async |request: reqwest::RequestBuilder| {
+        request.send().await.unwrap().error_for_status().unwrap().json::<Value>().await.unwrap()["id"].clone()
+    };
+    assert_eq!(id(message(&a, "1")).await, id(message(&a, "1")).await);
+    assert_eq!(refusal(message(&b, "1")).await, (422, "idempotency_key_reused".into()));
+    assert_eq!(refusal(message(&a, "2")).await, (409, "project_busy".into()));
+    kiln.send(&b).await;
+    assert_eq!(refusal(message(&c, "3")).await, (429, "active_runs_per_user".into()));
+
+    let create = || kiln.api(Method::POST, "/projects").header("idempotency-key", "1");
+    assert_eq!(id(create()).await, id(create()).await);
+}
+
+#[tokio::test]
+async fn lists_page_newest_first() {
+    let kiln = Kiln::start([]).await;
+    let mut made = Vec::new();
+    for _ in 0..52 {
+        made.insert(0, kiln.project("vanilla").await);
+    }
+    let first = kiln.get("/projects").await;
+    let second = kiln.get(&format!("/projects?cursor={}", text(&first["next"]))).await;
+    let listed: Vec<_> = [&first, &second]
+        .iter()
+        .flat_map(|page| page["items"].as_array().unwrap())
+        .map(|project| text(&project["id"]))
+        .collect();
+    assert_eq!((listed, &second["next"]), (made.iter().map(String::as_str).collect(), &Value::Null));
+}

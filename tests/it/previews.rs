@@ -1,0 +1,115 @@
+//! Apps on their own hosts.
+
+use reqwest::Method;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+
+use crate::support::*;
+
+async fn site() -> (Kiln, String, String) {
+    let paths = [
+        "index.html",
+        "docs/index.html",
+        "about.html",
+        "script.js",
+        "a b/é.svg",
+        "data.json",
+        "app.wasm",
+        "mod.mjs",
+        ".env",
+    ];
+    let files: String = paths.iter().map(|path| file(path, path)).collect();
+    let kiln = Kiln::start([Reply::text(files), Reply::text(file("script.js", "new"))]).await;
+    let project = kiln.project("vanilla").await;
+    let url = kiln.ask(&project).await.preview().to_owned();
+    (kiln, project, url)
+}
+
+#[tokio::test]
+async fn files_have_their_types_and_routes_get_the_index_but_a_missing_script_does_not() {
+    let (kiln, _, url) = site().await;
+    let (page, any, html) = ("text/html,*/*", "*/*", "text/html; charset=utf-8");
+    for (path, accept, found) in [
+        ("/", any, Some(("index.html", html))),
+        ("/script.js?v=2", any, Some(("script.js", "text/javascript; charset=utf-8"))),
+        ("/mod.mjs", any, Some(("mod.mjs", "text/javascript; charset=utf-8"))),
+        ("/a%20b/%C3%A9.svg", any, Some(("a b/é.svg", "image/svg+xml"))),
+        ("/data.json", any, Some(("data.json", "application/json"))),
+        ("/app.wasm", any, Some(("app.wasm", "application/wasm"))),
+        ("/docs/", page, Some(("docs/index.html", html))),
+        ("/about", page, Some(("about.html", html))),
+        ("/users/42/", any, Some(("index.html", html))),
+        ("/topics/node.js", page, Some(("index.html", html))),
+        ("/api/v1/projects", any, Some(("index.html", html))),
+        ("/.env", any, Some(("index.html", html))),
+        ("/missing.js", any, None),
+        ("/assets/gone", page, None),
+    ] {
+        let response = kiln.app(Method::GET, &url, path).header("accept", accept).send().await.unwrap();
+        let (status, headers) = (response.status(), response.headers().clone());
+        assert_eq!(headers["x-content-type-options"], "nosniff");
+        match found {
+            Some(found) => assert_eq!(
+                (&*response.text().await.unwrap(), headers["content-type"].to_str().unwrap()),
+                found,
+                "{path}"
+            ),
+            None => assert_eq!(
+                (status.as_u16(), headers["content-type"].to_str().unwrap()),
+                (404, "text/plain; charset=utf-8"),
+                "{path}"
+            ),
+        }
+    }
+    assert_eq!(kiln.app(Method::GET, &url, "//docs?x=1").send().await.unwrap().headers()["location"], "./docs/?x=1");
+    assert_eq!(kiln.app(Method::POST, &url, "/").send().await.unwrap().status(), 405);
+    assert_eq!(
+        kiln.app(Method::HEAD, &url.to_uppercase(), "/").send().await.unwrap().headers()["content-length"],
+        "10"
+    );
+}
+
+#[tokio::test]
+async fn a_returning_visitor_gets_304_until_the_file_changes() {
+    let (kiln, project, url) = site().await;
+    let first = kiln.app(Method::GET, &url, "/script.js").send().await.unwrap();
+    assert_eq!(first.headers()["cache-control"], "no-cache");
+    let again = || kiln.app(Method::GET, &url, "/script.js").header("if-none-match", &first.headers()["etag"]).send();
+    assert_eq!(again().await.unwrap().status(), 304);
+    kiln.ask(&project).await;
+    assert_eq!(again().await.unwrap().text().await.unwrap(), "new");
+}
+
+#[tokio::test]
+async fn a_name_owes_nothing_to_an_id_and_no_other_host_or_path_reaches_the_app() {
+    let (kiln, project, url) = site().await;
+    let port = kiln.address.rsplit(':').next().unwrap();
+    let name = url.strip_prefix("http://").unwrap().strip_suffix(&format!(".localhost:{port}")).unwrap();
+    let [_adjective, _animal, suffix] = name.split('-').collect::<Vec<_>>()[..] else { panic!("{name}") };
+    assert!(suffix.len() == 12 && !project.contains(suffix));
+    for host in [format!("http://{project}.localhost"), format!("http://x.{name}.localhost")] {
+        assert_eq!(kiln.app(Method::GET, &host, "/healthz").send().await.unwrap().status(), 404);
+    }
+    // An HTTP library would tidy these before sending them.
+    for path in ["/../secret-key", "/%2e%2e/secret-key", "/a%5cb", "/a%00", "/%ff"] {
+        let mut socket = tokio::net::TcpStream::connect(&kiln.address).await.unwrap();
+        socket
+            .write_all(format!("GET {path} HTTP/1.1\r\nHost: {name}.localhost\r\nConnection: close\r\n\r\n").as_bytes())
+            .await
+            .unwrap();
+        let mut answer = String::new();
+        socket.read_to_string(&mut answer).await.unwrap();
+        assert!(answer.starts_with("HTTP/1.1 400"), "{path}: {answer}");
+    }
+}
+
+#[tokio::test]
+async fn on_the_products_origin_an_apps_bytes_cannot_run() {
+    let (kiln, project, _) = site().await;
+    let response = kiln.api(Method::GET, &format!("/projects/{project}/files/docs/index.html")).send().await.unwrap();
+    let header = |name: &str| response.headers()[name].to_str().unwrap();
+    assert_eq!(
+        ["content-security-policy", "content-disposition", "x-content-type-options"].map(header),
+        ["sandbox", "attachment", "nosniff"]
+    );
+    assert_eq!(header("etag").len(), 66);
+}

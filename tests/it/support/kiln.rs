@@ -1,0 +1,233 @@
+//! The real binary, in a home folder of its own and a clean environment.
+
+use std::path::PathBuf;
+use std::process::Stdio;
+
+use reqwest::{Method, RequestBuilder};
+use rustix::process::{Pid, Signal, kill_process};
+use serde_json::{Value, json};
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
+use tokio::process::{Child, Command};
+
+use super::{Log, Model, PATIENCE, Reply, Stream, text};
+
+/// What it takes to find programs and to reach the npm registry.
+const PASSED_ON: [&str; 8] = [
+    "PATH",
+    "SSL_CERT_FILE",
+    "SSL_CERT_DIR",
+    "HTTPS_PROXY",
+    "https_proxy",
+    "NO_PROXY",
+    "no_proxy",
+    "APPKILN_PACKAGES__REGISTRY",
+];
+
+pub struct Home(tempfile::TempDir);
+
+pub struct Output {
+    pub code: i32,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+pub struct Kiln {
+    pub server: Child,
+    pub home: Home,
+    pub model: Model,
+    pub address: String,
+    pub token: String,
+    pub http: reqwest::Client,
+}
+
+impl Home {
+    pub fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn configure(&self, settings: &str) {
+        std::fs::create_dir_all(self.path(".config/appkiln")).unwrap();
+        std::fs::write(self.path(".config/appkiln/config.toml"), settings).unwrap();
+    }
+
+    pub fn command(&self, args: &[&str]) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_appkiln"));
+        command
+            .args(args)
+            .current_dir(self.0.path())
+            .env_clear()
+            .env("HOME", self.0.path())
+            .env("TEST_KEY", "made-up-key");
+        command.envs(std::env::vars().filter(|(name, _)| PASSED_ON.contains(&name.as_str())));
+        command.env("APPKILN_CACHE_DIR", format!("/tmp/appkiln-test-cache-{}", rustix::process::geteuid().as_raw()));
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
+        command
+    }
+
+    pub async fn run(&self, args: &[&str]) -> Output {
+        Self::finish(&mut self.command(args), "").await
+    }
+
+    pub async fn finish(command: &mut Command, input: &str) -> Output {
+        let mut child = command.spawn().unwrap();
+        child.stdin.take().unwrap().write_all(input.as_bytes()).await.unwrap();
+        let output = tokio::time::timeout(PATIENCE, child.wait_with_output()).await.unwrap().unwrap();
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Output { code: output.status.code().unwrap(), stdout: text(output.stdout), stderr: text(output.stderr) }
+    }
+
+    /// Starts a server, and gives the address that it says it listens on.
+    pub async fn serve(command: &mut Command) -> (Child, String) {
+        let mut child = command.spawn().unwrap();
+        let mut lines = BufReader::new(child.stderr.take().unwrap()).lines();
+        let first = lines.next_line().await.unwrap().unwrap();
+        let address =
+            first.strip_prefix("appkiln is listening on ").expect(&first).split(',').next().unwrap().to_owned();
+        tokio::spawn(async move {
+            while let Ok(Some(line)) = lines.next_line().await {
+                eprintln!("server: {line}");
+            }
+        });
+        (child, address)
+    }
+}
+
+impl Output {
+    #[track_caller]
+    pub fn ok(self) -> Self {
+        assert_eq!(self.code, 0, "{}{}", self.stdout, self.stderr);
+        self
+    }
+
+    pub fn json(self) -> Value {
+        serde_json::from_str(&self.ok().stdout).unwrap()
+    }
+}
+
+impl Kiln {
+    pub async fn start(replies: impl IntoIterator<Item = Reply>) -> Self {
+        Self::with("", replies).await
+    }
+
+    pub async fn with(settings: &str, replies: impl IntoIterator<Item = Reply>) -> Self {
+        Self::custom(settings, replies, |_| {}).await
+    }
+
+    /// The default model, `tags`, speaks OpenAI's API. `openai` and `anthropic` use native tools.
+    pub async fn custom(
+        settings: &str,
+        replies: impl IntoIterator<Item = Reply>,
+        adjust: impl FnOnce(&mut Command),
+    ) -> Self {
+        let (home, model) = (Home::new(), Model::start(replies).await);
+        let models = [
+            ("tags", "openai-chat", "/v1", "tags"),
+            ("openai", "openai-chat", "/v1", "tools"),
+            ("anthropic", "anthropic", "", "tools"),
+        ];
+        let models = models.map(|(id, api, path, edits)| {
+            let price = "price = { input = 3.0, output = 15.0, cache_read = 0.3 }";
+            format!("[models.{id}]\napi = '{api}'\nbase_url = '{}{path}'\nname = 'scripted'\napi_key_env = 'TEST_KEY'\nedits = '{edits}'\n{price}\n", model.url)
+        });
+        home.configure(&format!("default_model = 'tags'\n{settings}\n{}", models.concat()));
+        let token = home.run(&["user", "add", "owner@example.com"]).await.ok().stdout.trim().to_owned();
+        let mut command = home.command(&["serve", "--listen", "127.0.0.1:0"]);
+        adjust(&mut command);
+        let (server, address) = Home::serve(&mut command).await;
+        #[allow(deprecated, reason = "it is the provider that the product uses")]
+        let _ = rustls::crypto::ring::default_provider().install_default();
+        let http = reqwest::Client::builder()
+            .no_proxy()
+            .redirect(reqwest::redirect::Policy::none())
+            .pool_max_idle_per_host(0)
+            .build()
+            .unwrap();
+        Self { server, home, model, address, token, http }
+    }
+
+    /// Ends the server with `signal`, and starts another on the same data and address.
+    pub async fn restart(&mut self, signal: Signal) {
+        kill_process(Pid::from_raw(self.server.id().unwrap() as i32).unwrap(), signal).unwrap();
+        assert_eq!(self.server.wait().await.unwrap().success(), signal == Signal::TERM);
+        self.server = Home::serve(&mut self.home.command(&["serve", "--listen", &self.address])).await.0;
+    }
+
+    pub fn api(&self, method: Method, path: &str) -> RequestBuilder {
+        self.http.request(method, format!("http://{}/api/v1{path}", self.address)).bearer_auth(&self.token)
+    }
+
+    pub async fn get(&self, path: &str) -> Value {
+        self.api(Method::GET, path).header("accept", "application/json").send().await.unwrap().json().await.unwrap()
+    }
+
+    pub async fn post(&self, path: &str, body: Value) -> (u16, Value) {
+        let response = self.api(Method::POST, path).json(&body).send().await.unwrap();
+        (response.status().as_u16(), response.json().await.unwrap())
+    }
+
+    pub async fn project(&self, template: &str) -> String {
+        let (status, project) = self.post("/projects", json!({"name": "App", "template": template})).await;
+        assert_eq!(status, 201, "{project}");
+        text(&project["id"]).to_owned()
+    }
+
+    /// Gives the run's id.
+    pub async fn send(&self, project: &str) -> String {
+        let (status, run) = self.post(&format!("/projects/{project}/messages"), json!({"content": "Build it"})).await;
+        assert_eq!(status, 202, "{run}");
+        text(&run["id"]).to_owned()
+    }
+
+    pub async fn follow(&self, run: &str) -> Stream {
+        Stream::new(self.api(Method::GET, &format!("/runs/{run}/events")).send().await.unwrap())
+    }
+
+    pub async fn ask(&self, project: &str) -> Log {
+        self.ask_with(project, json!({"content": "Build it"})).await
+    }
+
+    pub async fn ask_with(&self, project: &str, message: Value) -> Log {
+        let request =
+            self.api(Method::POST, &format!("/projects/{project}/messages")).header("accept", "text/event-stream");
+        Stream::new(request.json(&message).send().await.unwrap()).log().await
+    }
+
+    /// A file of the head version.
+    pub async fn source(&self, project: &str, path: &str) -> Option<String> {
+        let response = self.api(Method::GET, &format!("/projects/{project}/files/{path}")).send().await.unwrap();
+        Some(response.error_for_status().ok()?.text().await.unwrap())
+    }
+
+    /// Only browsers resolve `*.localhost`, so the app's host goes in the header.
+    pub fn app(&self, method: Method, url: &str, path: &str) -> RequestBuilder {
+        self.http
+            .request(method, format!("http://{}{path}", self.address))
+            .header("host", url.split_once("://").unwrap().1)
+    }
+
+    pub async fn visit(&self, url: &str) -> String {
+        self.app(Method::GET, url, "/").send().await.unwrap().text().await.unwrap()
+    }
+
+    /// The live processes under the server.
+    pub fn processes(&self) -> Vec<u32> {
+        let mut found = vec![self.server.id().unwrap()];
+        let mut next = 0;
+        while let Some(pid) = found.get(next) {
+            let threads = std::fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten();
+            let children: String =
+                threads.filter_map(|thread| std::fs::read_to_string(thread.path().join("children")).ok()).collect();
+            found.extend(children.split_whitespace().map(|pid| pid.parse::<u32>().unwrap()));
+            next += 1;
+        }
+        found.into_iter().skip(1).filter(|&pid| Self::is_alive(pid)).collect()
+    }
+
+    pub fn is_alive(pid: u32) -> bool {
+        std::fs::read(format!("/proc/{pid}/cmdline")).is_ok_and(|line| !line.is_empty())
+    }
+}
