@@ -1,6 +1,8 @@
 # What scripts/setup.sh had to install outside the system's packages comes first.
 export PATH := $(shell sh scripts/setup.sh path):$(PATH)
 
+NPM_CI = npm ci --ignore-scripts --no-audit --no-fund
+
 .PHONY: run test lint setup install
 
 run: setup
@@ -10,11 +12,13 @@ run: setup
 test:
 	@sh scripts/setup.sh test
 	cargo test --locked
+	$(NPM_CI)
+	npm test
 
 lint: setup
 	cargo fmt --check
 	cargo clippy --locked --all-targets -- --deny warnings
-	npm ci --ignore-scripts --no-audit --no-fund
+	$(NPM_CI)
 	npm run lint
 
 setup:

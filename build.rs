@@ -1,38 +1,62 @@
-//! Compiles the TypeScript that runs inside sandboxes, so that the binary can embed it.
+//! Compiles the TypeScript that the binary embeds: the programs in `guest/`, and the web app.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs, io};
 
+const WEB_SOURCES: [&str; 4] = ["web/src", "web/public", "web/index.html", "web/vite.config.ts"];
+
 fn main() -> io::Result<()> {
-    for input in ["guest", "package-lock.json", "templates", "examples"] {
+    for input in ["guest", "package-lock.json", "templates", "examples"].iter().chain(&WEB_SOURCES) {
         println!("cargo::rerun-if-changed={input}");
     }
     // Without the recorded data, the tests that read it are reported as ignored.
-    println!("cargo::rerun-if-env-changed=APPKILN_CORPUS");
     println!("cargo::rustc-check-cfg=cfg(corpus)");
-    if env::var_os("APPKILN_CORPUS").is_some_and(|folder| !folder.is_empty()) {
+    if setting("APPKILN_CORPUS").is_some() {
         println!("cargo::rustc-cfg=corpus");
     }
 
+    // A build script may write only to OUT_DIR, so the work is done on copies.
     let out = PathBuf::from(env::var_os("OUT_DIR").ok_or(io::ErrorKind::NotFound)?);
     let work = out.join("node");
-    fs::create_dir_all(work.join("guest"))?;
-
-    // The copy of the lock file is made last: it stands for a finished install.
+    // This copy of the lock file is made last: it stands for a finished install.
     let installed = work.join("installed.json");
     if fs::read(&installed).ok() != Some(fs::read("package-lock.json")?) {
         for file in ["package.json", "package-lock.json"] {
-            fs::copy(file, work.join(file))?;
+            replace(Path::new(file), &work.join(file))?;
         }
         run(&work, "npm", &["ci", "--omit=dev", "--ignore-scripts", "--no-audit", "--no-fund"])?;
         fs::copy("package-lock.json", installed)?;
     }
-    for entry in fs::read_dir("guest")? {
-        let source = entry?.path();
-        fs::copy(&source, work.join(&source))?;
+    replace(Path::new("guest"), &work.join("guest"))?;
+    run(&work, "node", &["node_modules/typescript/bin/tsc", "-p", "guest", "--noCheck", "--outDir", "../guest"])?;
+
+    // Packagers may name a web app that is already built.
+    if let Some(prebuilt) = setting("APPKILN_WEB_DIST") {
+        return replace(&prebuilt, &out.join("web"));
     }
-    run(&work, "node", &["node_modules/typescript/bin/tsc", "-p", "guest", "--outDir", "../guest"])
+    for source in WEB_SOURCES {
+        replace(Path::new(source), &work.join(source))?;
+    }
+    run(&work, "node", &["node_modules/vite/bin/vite.js", "build", "web", "--outDir", "../../web", "--emptyOutDir"])
+}
+
+fn setting(name: &str) -> Option<PathBuf> {
+    println!("cargo::rerun-if-env-changed={name}");
+    env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
+}
+
+/// Makes `to` a copy of the file or folder `from`.
+fn replace(from: &Path, to: &Path) -> io::Result<()> {
+    if from.is_file() {
+        fs::create_dir_all(to.parent().unwrap_or(to))?;
+        return fs::write(to, fs::read(from)?);
+    }
+    if to.exists() {
+        fs::remove_dir_all(to)?;
+    }
+    fs::read_dir(from)?
+        .try_for_each(|entry| entry.and_then(|entry| replace(&entry.path(), &to.join(entry.file_name()))))
 }
 
 fn run(folder: &Path, program: &str, args: &[&str]) -> io::Result<()> {

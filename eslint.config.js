@@ -1,8 +1,13 @@
 import js from '@eslint/js'
+import hooks from 'eslint-plugin-react-hooks'
 import { defineConfig, globalIgnores } from 'eslint/config'
 import globals from 'globals'
 import typescript from 'typescript-eslint'
 
-export default defineConfig(globalIgnores(['target']), js.configs.recommended, typescript.configs.recommended, {
-  languageOptions: { globals: { ...globals.browser, ...globals.node } },
-})
+export default defineConfig(
+  globalIgnores(['target', 'web/src/api/schema.d.ts']),
+  js.configs.recommended,
+  typescript.configs.recommended,
+  { languageOptions: { globals: { ...globals.browser, ...globals.node } } },
+  { files: ['web/src/**', 'examples/**'], extends: [hooks.configs.flat.recommended] },
+)

@@ -18,8 +18,14 @@ interface Problem {
   line?: number
 }
 
+interface Element {
+  name: { type: string; name: string; end: number }
+}
+
 interface Vite {
   build(config: object): Promise<unknown>
+  parseSync(file: string, code: string): { program: object; errors: unknown[] }
+  Visitor: new (visits: { JSXOpeningElement(element: Element): void }) => { visit(program: object): void }
 }
 
 const root = process.cwd()
@@ -30,8 +36,37 @@ function describe(error: BuildError): Problem {
   const message = stripVTControlCharacters(error.message ?? String(error))
     .replaceAll(root + '/', '')
     .replace(/\n\s+at .*/g, '')
+    .replace(/ data-kiln-source="[^"]*"/g, '')
     .trim()
   return { message, path: file && path.relative(root, file), line: error.loc?.line }
+}
+
+/** Marks each HTML element in JSX with its file and line, so that a click in the preview leads to its source. */
+function markSources(vite: Vite): object {
+  function transform(code: string, id: string): object | null {
+    const file = path.relative(root, id)
+    if (!/\.[jt]sx$/.test(file) || file.includes('node_modules/') || /["&]/.test(file)) return null
+    const { program, errors } = vite.parseSync(id, code)
+    if (errors.length > 0) return null
+    const ends: number[] = []
+    new vite.Visitor({
+      JSXOpeningElement({ name }) {
+        if (name.type === 'JSXIdentifier' && /^[a-z]/.test(name.name)) ends.push(name.end)
+      },
+    }).visit(program)
+    // three.js takes a hyphenated attribute of its own elements for a path of properties, and throws.
+    if (code.includes('@react-three/') || /<(mesh|primitive|instancedMesh|\w+(Light|Geometry|Material))\b/.test(code))
+      return null
+    let [marked, from, line] = ['', 0, 1]
+    for (const end of ends.sort((a, b) => a - b)) {
+      const part = code.slice(from, end)
+      line += part.split('\n').length - 1
+      marked += `${part} data-kiln-source="${file}:${line}"`
+      from = end
+    }
+    return { code: marked + code.slice(from), map: null }
+  }
+  return { name: 'appkiln:sources', enforce: 'pre', transform }
 }
 
 fs.rmSync(out, { recursive: true, force: true })
@@ -41,7 +76,13 @@ try {
   await vite.build({
     root,
     clearScreen: false,
-    build: { outDir: path.join(out, 'site'), emptyOutDir: true, reportCompressedSize: false, chunkSizeWarningLimit: Infinity },
+    plugins: [markSources(vite)],
+    build: {
+      outDir: path.join(out, 'site'),
+      emptyOutDir: true,
+      reportCompressedSize: false,
+      chunkSizeWarningLimit: Infinity,
+    },
   })
 } catch (thrown) {
   const error = thrown as BuildError

@@ -69,6 +69,10 @@ impl Client {
         self.json(self.request(Method::POST, path).json(body)).await
     }
 
+    pub async fn delete(&self, path: &[&str]) -> Result<(), ClientError> {
+        self.send(self.request(Method::DELETE, path)).await.map(drop)
+    }
+
     pub async fn upload<T: DeserializeOwned>(&self, path: &[&str], body: String) -> Result<T, ClientError> {
         self.json(self.request(Method::POST, path).body(body)).await
     }
@@ -107,7 +111,12 @@ impl Client {
                             }
                         }
                     }
-                    Err(error) if last != "0" && failures < RECONNECTS && error.may_pass() => failures += 1,
+                    Err(error) if last != "0" && failures < RECONNECTS && error.may_pass() => {
+                        if failures == 0 {
+                            tracing::warn!("lost the server; trying for a minute. The run goes on when `appkiln serve` starts");
+                        }
+                        failures += 1;
+                    }
                     Err(error) => Err(error)?,
                 }
                 tokio::time::sleep(Duration::from_secs(1)).await;

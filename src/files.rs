@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::blob::{BlobError, Blobs};
 use crate::limits;
-use crate::protocol::{Digest, FileEntry, ProjectPath, to_json};
+use crate::protocol::{Digest, Match, Matches, ProjectPath, shorten, to_json};
 
 const CACHED_TREES: usize = 256;
 
@@ -86,6 +86,28 @@ impl Files {
         Ok(self.read(tree, path).await?.and_then(|bytes| String::from_utf8(bytes.into()).ok()))
     }
 
+    /// The lines that hold `wanted`, whatever their case, in the text files that `skip` lets through.
+    pub async fn search(
+        &self,
+        tree: &Tree,
+        wanted: &str,
+        skip: impl Fn(&ProjectPath) -> bool,
+    ) -> Result<Matches, BlobError> {
+        let (wanted, mut matches) = (wanted.to_lowercase(), Matches::default());
+        let paths: Vec<_> = tree.0.keys().filter(|path| !skip(path)).collect();
+        for path in paths {
+            let text = self.read_text(tree, path.as_str()).await?.unwrap_or_default();
+            for (line, text) in (1..).zip(text.lines()).filter(|(_, text)| text.to_lowercase().contains(&wanted)) {
+                if matches.items.len() < limits::SEARCH_MATCHES {
+                    matches.items.push(Match { path: path.clone(), line, text: shorten(text.trim(), 200) });
+                } else {
+                    matches.omitted += 1;
+                }
+            }
+        }
+        Ok(matches)
+    }
+
     /// The bytes are stored before the tree names them.
     pub async fn write(&self, tree: &mut Tree, path: ProjectPath, bytes: Bytes) -> Result<(), FilesError> {
         let size = bytes.len() as u64;
@@ -119,13 +141,7 @@ impl Tree {
         self.0.remove(path);
     }
 
-    pub fn entries(&self) -> Vec<FileEntry> {
-        self.iter()
-            .map(|(path, entry)| FileEntry { path: path.clone(), size: entry.size, hash: entry.hash.clone() })
-            .collect()
-    }
-
-    fn make_room(&self, path: &ProjectPath, size: u64) -> Result<(), NoRoom> {
+    pub fn make_room(&self, path: &ProjectPath, size: u64) -> Result<(), NoRoom> {
         if size > limits::FILE_BYTES {
             return Err(NoRoom::FileSize);
         }

@@ -12,6 +12,10 @@ pub const RECORDING_BYTES: usize = 16 * MIB;
 pub const NAME_CHARS: usize = 100;
 pub const IDEMPOTENCY_KEY_BYTES: usize = 255;
 pub const LIST_PAGE: usize = 50;
+pub const PASSWORD_CHARS: std::ops::RangeInclusive<usize> = 10..=1000;
+pub const SESSION_LIFE: Duration = Duration::from_secs(30 * 24 * 3600);
+/// On one WebSocket.
+pub const FOLLOWED_RUNS: usize = 200;
 pub const HEADER_TIMEOUT: Duration = Duration::from_secs(30);
 /// A client that takes no byte for this long is disconnected.
 pub const WRITE_TIMEOUT: Duration = Duration::from_secs(60);
@@ -63,6 +67,8 @@ pub const COMMAND_OUTPUT_BYTES: usize = 64 * KIB;
 pub const GUEST_LINE_BYTES: usize = 16 * MIB;
 /// For everything asked of a sandbox but a command.
 pub const GUEST_TIMEOUT: Duration = Duration::from_secs(60);
+pub const THUMBNAIL_TIME: Duration = Duration::from_secs(20);
+pub const THUMBNAIL_BYTES: usize = MIB;
 pub const INSTALL_ATTEMPTS: u32 = 3;
 pub const INSTALL_DOWNLOAD_BYTES: u64 = 1024 * MIB as u64;
 pub const PACKUMENT_BYTES: usize = 128 * MIB;

@@ -6,7 +6,7 @@ use crate::bus::Bus;
 use crate::config::{self, Config};
 use crate::events::{Events, Writer};
 use crate::limits;
-use crate::protocol::{ProjectId, RunId, RunInput, Status, StatusChange, UserId, WorkerId, title};
+use crate::protocol::{Digest, ProjectId, RunId, RunInput, Status, StatusChange, UserId, WorkerId, title};
 use crate::store::{Caps, Commit, CommitError, Effect, Fence, Idempotency, Job, NewRun, Refusal, RunRow, Store};
 
 #[derive(Clone)]
@@ -16,6 +16,15 @@ pub struct Queue {
     bus: Bus,
     caps: Caps,
     lease: Duration,
+}
+
+/// What a user asks to have run.
+pub struct Request {
+    pub project: ProjectId,
+    pub input: RunInput,
+    pub idempotency: Option<Idempotency>,
+    /// The tree that the project's head must still be.
+    pub base: Option<Digest>,
 }
 
 /// A run that a worker holds, and the only way to write to it.
@@ -35,14 +44,14 @@ impl Queue {
     pub async fn admit(
         &self,
         user: UserId,
-        project: ProjectId,
-        input: RunInput,
-        idempotency: Option<Idempotency>,
+        Request { project, input, idempotency, base }: Request,
     ) -> Result<RunId, CommitError> {
         let id = RunId::generate();
         let label = if input.is_replay() { "Replay: " } else { "" };
         let name = title(&format!("{label}{}", input.content), limits::NAME_CHARS);
-        let admit = Effect::Admit(Box::new(NewRun { name, user, project, input, idempotency, caps: self.caps }));
+        // The caps bound model calls, which an edit does not make.
+        let caps = if input.kind() == "edit" { Caps::default() } else { self.caps };
+        let admit = Effect::Admit(Box::new(NewRun { name, user, project, input, idempotency, caps, base }));
         match self.events.commit(commit(&id, Fence::New, admit)).await {
             Ok(_) => {
                 self.bus.announce_work();
@@ -63,8 +72,8 @@ impl Queue {
     }
 
     /// The oldest job that is free, if there is one.
-    pub async fn claim(&self, worker: &WorkerId) -> Result<Option<Lease>, CommitError> {
-        for Job { run, epoch } in self.store.free_jobs(limits::LIST_PAGE).await? {
+    pub async fn claim(&self, worker: &WorkerId, after: Option<&RunId>) -> Result<Option<Lease>, CommitError> {
+        for Job { run, epoch } in self.store.free_jobs(after, limits::LIST_PAGE).await? {
             let claim = Effect::Claim { worker: worker.clone(), lease: self.lease };
             let claimed = match self.events.commit(commit(&run, Fence::At(epoch), claim)).await {
                 Ok(claimed) if !claimed.closed => claimed,

@@ -10,7 +10,11 @@ use sha2::{Digest as _, Sha256};
 use crate::protocol::{Digest, random_bytes};
 
 pub fn new_api_token() -> String {
-    format!("kiln_{}", hex::encode(random_bytes::<24>()))
+    format!("kiln_{}", new_secret())
+}
+
+pub fn new_secret() -> String {
+    hex::encode(random_bytes::<24>())
 }
 
 /// Seals under a key derived from `secret_key`. The sealed form is `<key id>.<base64 of nonce and ciphertext>`.
@@ -18,13 +22,24 @@ pub fn new_api_token() -> String {
 pub struct Vault {
     cipher: XChaCha20Poly1305,
     key_id: String,
+    setup_token: String,
 }
 
 impl Vault {
     pub fn new(secret_key: &SecretString) -> Self {
         let material = secret_key.expose_secret().to_ascii_lowercase();
         let key: [u8; 32] = Sha256::digest(format!("appkiln vault 1:{material}")).into();
-        Self { cipher: XChaCha20Poly1305::new(&key.into()), key_id: Digest::of(key).as_str()[..8].to_owned() }
+        let setup_token = BASE64.encode(&Sha256::digest(format!("appkiln setup 1:{material}"))[..18]);
+        Self {
+            setup_token,
+            cipher: XChaCha20Poly1305::new(&key.into()),
+            key_id: Digest::of(key).as_str()[..8].to_owned(),
+        }
+    }
+
+    /// The same on every node and after a restart. The store knows whether it has been used.
+    pub fn setup_token(&self) -> &str {
+        &self.setup_token
     }
 
     /// `binding` says what the secret is for; it opens under the same binding only.

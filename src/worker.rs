@@ -7,19 +7,19 @@ use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
 use crate::agent::Agent;
-use crate::protocol::WorkerId;
+use crate::protocol::{RunId, WorkerId};
 use crate::queue::{Lease, Queue};
 use crate::store::CommitError;
 
-/// After `stop`, hands back the runs that it has and returns.
-pub async fn run(queue: Queue, agent: Arc<Agent>, stop: CancellationToken) {
+/// After `stop`, hands back the runs that it has and returns. It leaves alone runs that are not newer than `after`.
+pub async fn run(queue: Queue, agent: Arc<Agent>, after: Option<RunId>, stop: CancellationToken) {
     let id = WorkerId::generate();
     let mut runs = JoinSet::new();
     let claim = async {
         while !stop.is_cancelled() {
             let has_room = runs.len() < agent.config.worker.concurrency as usize;
             // A claim is never abandoned half-way: that would cost the run a lease.
-            match if has_room { queue.claim(&id).await } else { Ok(None) } {
+            match if has_room { queue.claim(&id, after.as_ref()).await } else { Ok(None) } {
                 Ok(Some(lease)) => {
                     let span = tracing::info_span!("run", id = %lease.run.id);
                     runs.spawn(attend(lease, agent.clone(), stop.clone()).instrument(span));

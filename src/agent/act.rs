@@ -5,7 +5,7 @@ use super::turn::{Outcome, Piece, Verdict};
 use super::{Halt, Work, turn_step};
 use crate::build::{BuildError, CommandLine, Ran};
 use crate::limits;
-use crate::protocol::{Body, Problem, ProjectPath, Severity, State, ToolUse, excerpt, sentence, shorten, title};
+use crate::protocol::{Body, Match, Matches, Problem, ProjectPath, Severity, State, ToolUse, excerpt, sentence, title};
 
 /// What came of an action, before it is split into events and the stored outcome.
 pub(super) struct Done {
@@ -98,28 +98,23 @@ impl Work<'_> {
     }
 
     async fn search(&self, wanted: &str) -> Result<Done, Halt> {
-        let wanted = wanted.to_lowercase();
-        let (mut found, mut count) = (String::new(), 0);
-        let paths: Vec<_> =
-            self.draft.iter().map(|(path, _)| path).filter(|path| !self.template.protects(path)).collect();
-        for path in paths {
-            let text = self.agent.files.read_text(&self.draft, path.as_str()).await?.unwrap_or_default();
-            for (number, line) in (1..).zip(text.lines()).filter(|(_, line)| line.to_lowercase().contains(&wanted)) {
-                count += 1;
-                if count <= limits::SEARCH_MATCHES {
-                    found.push_str(&format!("{path}:{number}: {}\n", shorten(line.trim(), 200)));
-                }
-            }
-        }
-        match count.checked_sub(limits::SEARCH_MATCHES) {
-            _ if count == 0 => found.push_str("No file holds that text."),
-            Some(more @ 1..) => found.push_str(&format!("[{more} more matches left out]")),
-            _ => {}
-        }
-        Ok(Done::new(Verdict::Answered, found))
+        let Matches { items, omitted } =
+            self.agent.files.search(&self.draft, wanted, |path| self.template.protects(path)).await?;
+        let found: String = items.iter().map(|Match { path, line, text }| format!("{path}:{line}: {text}\n")).collect();
+        Ok(Done::new(
+            Verdict::Answered,
+            match omitted {
+                0 if found.is_empty() => "No file holds that text.".to_owned(),
+                0 => found,
+                more => format!("{found}[{more} more matches left out]"),
+            },
+        ))
     }
 
     async fn add_packages(&mut self, packages: &[String], step: &str, call: &str) -> Result<Done, Halt> {
+        if !self.template.has_packages() && packages.is_empty() {
+            return Ok(Done::new(Verdict::Answered, "There is nothing to install."));
+        }
         if !self.template.has_packages() {
             return Ok(Done::refused(
                 "no_packages",

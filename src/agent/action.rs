@@ -87,6 +87,15 @@ impl Action {
         Self::Malformed { path: path.map(str::to_owned), why: why.into() }
     }
 
+    /// The file that the action means to change, as the model wrote it.
+    pub fn edited_path(&self) -> Option<&str> {
+        match self {
+            Self::Write { path, .. } | Self::Edit { path, .. } | Self::Delete { path } => Some(path),
+            Self::Cut { path } | Self::Malformed { path, .. } => path.as_deref(),
+            _ => None,
+        }
+    }
+
     pub fn allowance(&self) -> Option<Allowance> {
         match self {
             Self::Done => None,
@@ -103,7 +112,8 @@ impl Action {
     pub fn asks(&self) -> bool {
         matches!(
             self,
-            Self::Read { .. }
+            Self::Unknown { .. }
+                | Self::Read { .. }
                 | Self::Search { .. }
                 | Self::Command { .. }
                 | Self::WebSearch { .. }

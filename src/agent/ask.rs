@@ -9,37 +9,34 @@ use super::{Halt, Work, recording, turn_step};
 use crate::limits;
 use crate::llm::LlmError;
 use crate::meter::{Model, ModelError, Purpose};
-use crate::protocol::{Body, Problem, Recording, ReplySource, Severity, State, sentence};
+use crate::protocol::{Body, Digest, Problem, Recording, Severity, State, sentence};
 
 const LONGEST_WAIT: u64 = 30;
 
-pub enum Source {
+pub enum Replies {
     Model(Box<Model>),
     Recording(Recording),
 }
 
 impl Work<'_> {
-    pub(super) async fn source(&self) -> Result<Source, Halt> {
-        match &self.run.input.source {
-            ReplySource::Model(id) => match self.agent.models.get(id).await {
-                Ok(model) => Ok(Source::Model(Box::new(model))),
-                Err(ModelError::Store(error)) => Err(error.into()),
-                Err(error @ (ModelError::KeyUnset(_) | ModelError::KeyUnreadable)) => {
-                    Err(Halt::fail("model_key", error))
-                }
-                Err(error) => Err(Halt::fail("model_error", error)),
-            },
-            ReplySource::Recording(digest) => {
-                let recording = Recording::parse(&self.agent.files.get(digest).await?);
-                recording.map(Source::Recording).map_err(|error| Halt::fail("bad_recording", error))
-            }
+    pub(super) async fn model(&self, id: &str) -> Result<Replies, Halt> {
+        match self.agent.models.get(id).await {
+            Ok(model) => Ok(Replies::Model(Box::new(model))),
+            Err(ModelError::Store(error)) => Err(error.into()),
+            Err(error @ (ModelError::KeyUnset(_) | ModelError::KeyUnreadable)) => Err(Halt::fail("model_key", error)),
+            Err(error) => Err(Halt::fail("model_error", error)),
         }
     }
 
-    pub(super) async fn ask(&mut self, source: &Source, turn: usize, purpose: Purpose) -> Result<(), Halt> {
+    pub(super) async fn recording(&self, digest: &Digest) -> Result<Replies, Halt> {
+        let recording = Recording::parse(&self.agent.files.get(digest).await?);
+        recording.map(Replies::Recording).map_err(|error| Halt::fail("bad_recording", error))
+    }
+
+    pub(super) async fn ask(&mut self, source: &Replies, turn: usize, purpose: Purpose) -> Result<(), Halt> {
         match source {
-            Source::Model(model) => self.ask_model(model, turn, purpose).await,
-            Source::Recording(recording) => self.replay(recording, turn).await,
+            Replies::Model(model) => self.ask_model(model, turn, purpose).await,
+            Replies::Recording(recording) => self.replay(recording, turn).await,
         }
     }
 

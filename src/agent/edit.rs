@@ -12,11 +12,7 @@ use crate::protocol::{Body, FileState, Problem, ProjectPath, Severity};
 
 impl Work<'_> {
     pub(super) async fn edit(&mut self, action: &Action, step: &str) -> Result<Done, Halt> {
-        let given = match action {
-            Action::Write { path, .. } | Action::Edit { path, .. } | Action::Delete { path } => Some(path.as_str()),
-            Action::Cut { path } | Action::Malformed { path, .. } => path.as_deref(),
-            _ => None,
-        };
+        let given = action.edited_path();
         let path = ProjectPath::new(given.unwrap_or_default());
         let done = match (action, &path) {
             (Action::Cut { .. }, _) => {
@@ -76,13 +72,14 @@ impl Work<'_> {
         }
     }
 
-    async fn write(&mut self, path: &ProjectPath, bytes: Bytes, step: &str) -> Result<Done, Halt> {
+    pub(super) async fn write(&mut self, path: &ProjectPath, bytes: Bytes, step: &str) -> Result<Done, Halt> {
         if self.template.protects(path) {
             return Ok(protected(path));
         }
         let files = &self.agent.files;
         let written = if self.is_package_json(path) {
-            self.agent.builder.merge_package_json(self.template, &mut self.draft, &bytes).await
+            let start = files.tree(&self.turns[0].draft).await?;
+            self.agent.builder.merge_package_json(self.template, &start, &mut self.draft, &bytes).await
         } else {
             files.write(&mut self.draft, path.clone(), bytes).await.map(|()| Vec::new()).map_err(BuildError::from)
         };
@@ -124,7 +121,7 @@ impl Work<'_> {
         }
     }
 
-    fn is_package_json(&self, path: &ProjectPath) -> bool {
+    pub(super) fn is_package_json(&self, path: &ProjectPath) -> bool {
         self.template.has_packages() && path.as_str() == PACKAGE_JSON
     }
 }

@@ -82,14 +82,18 @@ impl<'a> Listener<'a> {
             if !recovered.is_empty() {
                 self.actions = recovered;
             }
+        } else if new_project {
+            let tagged = |file: &Action| self.actions.iter().any(|action| action.edited_path() == file.edited_path());
+            let untagged: Vec<_> = recover::named_files(&self.prose).into_iter().filter(|file| !tagged(file)).collect();
+            self.actions.extend(untagged);
         }
         let calls = self.actions.into_iter().map(|action| Call { id: None, action }).chain(native).collect();
         (Reply { blocks, finish, prose: self.prose.trim().to_owned(), calls }, self.shown)
     }
 
     /// For a reply that broke off.
-    pub fn discard(self) {
-        for path in self.shown.keys() {
+    pub fn discard(&mut self) {
+        for (path, _) in self.shown.drain() {
             self.log.push(Body::file(path, FileState::Discarded).in_step(self.step));
         }
     }
@@ -105,6 +109,10 @@ impl<'a> Listener<'a> {
             Piece::Action(action) => {
                 self.actions.push(action);
                 self.after_action = true;
+            }
+            Piece::Retraction => {
+                (self.actions, self.prose) = Default::default();
+                self.discard();
             }
             Piece::Markup(_) => {}
         }

@@ -6,6 +6,7 @@ mod arguments;
 mod ask;
 mod edit;
 mod listen;
+mod manual;
 mod patch;
 mod plan;
 mod prompt;
@@ -30,7 +31,7 @@ use crate::config::{self, Config};
 use crate::events::Writer;
 use crate::files::{Files, Tree};
 use crate::meter::Models;
-use crate::protocol::{State, StatusChange, now_millis, to_json};
+use crate::protocol::{Source, State, StatusChange, now_millis, to_json};
 use crate::store::{CommitError, Effect, ProjectRow, RunRow, Store, StoreError};
 
 pub struct Agent {
@@ -95,7 +96,9 @@ impl Agent {
             )
         })?;
         let turns = turn::load(&self.store, &run.id).await?;
-        let draft = turns.last().map(|turn| &turn.draft).or(project.draft.as_ref()).unwrap_or(&project.tree);
+        // A person edits what they see, which is the head.
+        let kept = project.draft.as_ref().filter(|_| run.kind != "edit");
+        let draft = turns.last().map(|turn| &turn.draft).or(kept).unwrap_or(&project.tree);
         let draft = Tree::clone(&*self.files.tree(draft).await?);
         Work { agent: self, run, log, project: &project, template, turns, draft, shown: Default::default() }
             .drive()
@@ -108,9 +111,13 @@ impl<'a> Work<'a> {
         if self.turns.is_empty() {
             self.store(Piece::Message { content: self.run.input.content.clone() }, None).await?;
         }
-        let source = self.source().await?;
+        let source = match &self.run.input.source {
+            Source::Model(id) => self.model(id).await?,
+            Source::Recording(digest) => self.recording(digest).await?,
+            Source::Edit { path, content } => return self.save_edit(path, content).await,
+        };
         loop {
-            let next = plan::next(&self.turns, &self.project.tree, &self.agent.config);
+            let next = plan::next(&self.turns, &self.project.tree, self.project.version.is_some(), &self.agent.config);
             self.end_finished_turn();
             match next {
                 Next::Ask { turn, purpose } => self.ask(&source, turn, purpose).await?,
@@ -120,6 +127,7 @@ impl<'a> Work<'a> {
                         return Ok(());
                     }
                 }
+                Next::Remind(text) => self.store(Piece::Reminder { text }, None).await?,
                 Next::End(change) => return Ok(self.log.commit(vec![Effect::End(change)]).await?),
             }
         }

@@ -12,7 +12,10 @@ pub fn apply(text: &str, Change { find, replace }: &Change) -> Result<String, St
     }
     let lines: Vec<_> = text.split_inclusive('\n').collect();
     let line_end = if text.contains("\r\n") { "\r\n" } else { "\n" };
-    let exact: Vec<_> = text.match_indices(find.as_str()).map(|(at, _)| at).take(SHOWN_PLACES).collect();
+    // Matches may overlap, as two closing tags do in a run of three.
+    let from = |start: usize| Some(start + text[start..].find(find.as_str())?);
+    let exact: Vec<_> =
+        std::iter::successors(from(0), |&at| from(text.ceil_char_boundary(at + 1))).take(SHOWN_PLACES).collect();
     if let [at] = exact[..] {
         let replace = replace.replace("\r\n", "\n").replace('\n', line_end);
         return Ok([&text[..at], &replace, &text[at + find.len()..]].concat());
@@ -87,6 +90,7 @@ mod tests {
 
     #[test]
     fn two_matches_go_back_with_both_places() {
+        assert!(patched("}\n}\n}\n", "}\n}", "").is_err());
         let error = patched("one\nsame\ntwo\nsame\n", "same", "x").unwrap_err();
         assert!(error.contains("more than once") && error.contains("2: same") && error.contains("4: same"), "{error}");
     }

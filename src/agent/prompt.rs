@@ -12,6 +12,7 @@ use crate::config::Limit;
 use crate::files::Tree;
 use crate::llm::{Block, Message, Request, Role};
 use crate::protocol::{Edits, ModelSettings, Status, excerpt, title};
+use crate::store::RunFilter;
 
 /// Code takes more tokens than prose, so this errs on the safe side.
 const BYTES_PER_TOKEN: usize = 3;
@@ -121,7 +122,9 @@ impl Work<'_> {
     async fn earlier_runs(&self, mut room: usize) -> Result<String, Halt> {
         let store = &self.agent.store;
         let mut entries = Vec::new();
-        for run in store.runs_of_project(&self.project.id, Some(self.run.id.as_str()), EARLIER_RUNS).await? {
+        let earlier =
+            RunFilter { project: Some(&self.project.id), before: Some(self.run.id.as_str()), ..RunFilter::default() };
+        for run in store.runs(&self.run.user, &earlier, EARLIER_RUNS).await? {
             let turns = turn::load(store, &run.id).await?;
             let exchanges = turn::exchanges(&turns);
             let mut entry = format!("User: {}\n", excerpt(&run.input.content, (room / 3).clamp(100, 2000)));
@@ -172,6 +175,7 @@ fn feedback(exchange: &Exchange<'_>) -> Vec<Block> {
         }
     }
     texts.extend(exchange.was_cut().then(|| CUT_NOTICE.to_owned()));
+    texts.extend(exchange.reminder.map(str::to_owned));
     texts.extend(exchange.report.map(|report| format!("{REPORT_NOTICE}\n\n{report}")));
     blocks.extend(texts.into_iter().map(|text| Block::Text { text }));
     blocks

@@ -9,7 +9,7 @@ use crate::blob::BlobError;
 use crate::build::{Template, embedded_files};
 use crate::files::{Files, FilesError, Tree};
 use crate::llm::{Block, Delta, Reply};
-use crate::protocol::{RecordedCall, RecordedReply, Recording, RecordingHeader, ReplySource};
+use crate::protocol::{RecordedCall, RecordedReply, Recording, RecordingHeader, Source};
 use crate::store::{RunRow, Store, StoreError};
 
 static EXAMPLE: Dir<'static> = include_dir!("$CARGO_MANIFEST_DIR/examples/pomodoro");
@@ -48,7 +48,7 @@ pub async fn record(
     run: &RunRow,
     template: &'static Template,
 ) -> Result<bytes::Bytes, RecordError> {
-    if let ReplySource::Recording(digest) = &run.input.source {
+    if let Source::Recording(digest) = &run.input.source {
         return Ok(files.get(digest).await.map_err(FilesError::from)?);
     }
     let turns = turn::load(store, &run.id).await?;

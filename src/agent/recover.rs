@@ -8,16 +8,23 @@ const CHATTER_BYTES: usize = 600;
 const CODE_LINES: usize = 5;
 const EXTENSIONS: [&str; 8] = ["html", "css", "js", "jsx", "ts", "tsx", "json", "svg"];
 
+struct Fenced<'a> {
+    /// The last line of text before it.
+    above: &'a str,
+    language: &'a str,
+    code: String,
+}
+
 /// In a project that has no version yet, code can only be meant as the app. Later it may answer a question,
 /// and then nothing is overwritten on a guess.
 pub fn actions(prose: &str, new_project: bool, cut: bool) -> Vec<Action> {
     let blocks = fenced_blocks(prose);
-    let named: Option<Vec<_>> = blocks
-        .iter()
-        .map(|(above, code)| Some(Action::Write { path: file_name(above)?, content: code.clone() }))
-        .collect();
-    if let Some(mut files) = named.filter(|files| new_project && !files.is_empty()) {
+    let mut files = named_files(prose);
+    if new_project && !files.is_empty() {
         files.extend(cut.then_some(Action::Cut { path: None }));
+        return files;
+    }
+    if let Some(files) = linked_files(&blocks).filter(|_| new_project && !cut) {
         return files;
     }
     if let Some(document) =
@@ -25,13 +32,47 @@ pub fn actions(prose: &str, new_project: bool, cut: bool) -> Vec<Action> {
     {
         return vec![Action::Write { path: "index.html".to_owned(), content: format!("{document}\n") }];
     }
-    if new_project && !cut && blocks.iter().any(|(_, code)| code.lines().count() >= CODE_LINES) {
+    let code = blocks.iter().any(|block| block.code.lines().count() >= CODE_LINES)
+        || prose.to_ascii_lowercase().contains("<!doctype html");
+    let printed_call = ["write_file", "edit_file"].iter().any(|tool| prose.contains(&format!("\"{tool}\"")))
+        && prose.contains("\"path\"");
+    if !cut && (new_project && code || printed_call) {
         return vec![Action::malformed(
             None,
             "Code in the chat is not saved. Write each file again, with the write tool or as <file path=\"the/path\">the whole file</file>",
         )];
     }
     Vec::new()
+}
+
+/// The fenced blocks, if each stands under a file's name.
+pub fn named_files(prose: &str) -> Vec<Action> {
+    let named = fenced_blocks(prose)
+        .into_iter()
+        .map(|block| Some(Action::Write { path: file_name(block.above)?, content: block.code }));
+    named.collect::<Option<_>>().unwrap_or_default()
+}
+
+/// A page, and then a block for the one stylesheet and the one script that it links to.
+fn linked_files(blocks: &[Fenced<'_>]) -> Option<Vec<Action>> {
+    let (page, rest) = blocks.split_first()?;
+    let page = document(&page.code)?;
+    let mut files = vec![Action::Write { path: "index.html".to_owned(), content: format!("{page}\n") }];
+    for Fenced { language, code, .. } in rest {
+        let extension = match *language {
+            "css" => "css",
+            "js" | "javascript" => "js",
+            _ => return None,
+        };
+        let local = page.split(['"', '\'']).filter(|value| !value.contains("//") && !value.contains(' '));
+        let linked = local.filter_map(|value| ProjectPath::new(value.trim_start_matches('/')).ok());
+        let mut linked: std::collections::BTreeSet<_> = linked.filter(|path| path.extension() == extension).collect();
+        let path = linked
+            .pop_first()
+            .filter(|path| linked.is_empty() && files.iter().all(|file| file.edited_path() != Some(path.as_str())))?;
+        files.push(Action::Write { path: path.to_string(), content: code.clone() });
+    }
+    Some(files)
 }
 
 /// With no fence, the model meant it as the reply itself.
@@ -50,14 +91,14 @@ fn document(prose: &str) -> Option<&str> {
     prose.get(start..end).filter(|_| alone)
 }
 
-/// Each closed block but shell commands, with the last line of text above it.
-fn fenced_blocks(prose: &str) -> Vec<(&str, String)> {
+/// Each closed block but shell commands.
+fn fenced_blocks(prose: &str) -> Vec<Fenced<'_>> {
     let (mut blocks, mut above, mut open) = (Vec::new(), "", None::<(&str, String)>);
     for line in prose.lines() {
         match (line.trim().strip_prefix("```"), &mut open) {
             (Some(""), Some((language, code))) => {
                 if !matches!(*language, "sh" | "bash" | "shell" | "console") {
-                    blocks.push((above, std::mem::take(code)));
+                    blocks.push(Fenced { above, language, code: std::mem::take(code) });
                 }
                 (above, open) = ("", None);
             }
@@ -105,9 +146,23 @@ mod tests {
     }
 
     #[test]
+    fn blocks_after_a_page_are_the_files_that_it_links_to() {
+        let page = "<!DOCTYPE html>\n<link href='look.css'><script src=\"/app.js\"></script></html>\n";
+        let reply = format!("```html\n{page}```\n```css\na {{}}\n```\n```javascript\nf()\n```\n");
+        assert_eq!(
+            actions(&reply, true, false),
+            [write("index.html", page), write("look.css", "a {}\n"), write("app.js", "f()\n")]
+        );
+        assert!(matches!(actions(&format!("{reply}```css\nb {{}}\n```"), true, false)[..], [Action::Malformed { .. }]));
+    }
+
+    #[test]
     fn code_with_no_path_asks_for_a_corrective_turn() {
         let reply = format!("Try this:\n```js\n{}```", "f()\n".repeat(5));
-        assert!(matches!(actions(&reply, true, false)[..], [Action::Malformed { .. }]));
+        let call = r#"<tool_call>{"name": "write_file", "arguments": {"path": "a"}}</tool_call>"#;
+        for reply in [&reply, call, "<!DOCTYPE html>\n<h1>No end", &format!("The page: {PAGE}")] {
+            assert!(matches!(actions(reply, true, false)[..], [Action::Malformed { .. }]), "{reply}");
+        }
     }
 
     #[test]

@@ -7,10 +7,10 @@ const MARKUP: [&str; 4] = ["html", "htm", "svg", "xml"];
 const ENTITIES: [(&str, &str); 7] =
     [("&lt;", "<"), ("&gt;", ">"), ("&quot;", "\""), ("&#39;", "'"), ("&#x27;", "'"), ("&apos;", "'"), ("&amp;", "&")];
 
-type Rule = fn(&str, &str) -> Option<String>;
+type Rule = fn(&ProjectPath, &str) -> Option<String>;
 
 /// Code, fault and cure, from the outermost wrapper inwards.
-const RULES: [(Rule, &str, &str, &str); 4] = [
+const RULES: [(Rule, &str, &str, &str); 5] = [
     (strip_stray_tags, "stray_wrapper", "The file came with a stray wrapper tag.", "It was removed."),
     (strip_cdata, "cdata_wrapper", "The file came wrapped in CDATA.", "The wrapper was removed."),
     (strip_fence, "code_fence", "The file came wrapped in a Markdown fence.", "The fence was removed."),
@@ -20,6 +20,12 @@ const RULES: [(Rule, &str, &str, &str); 4] = [
         "The file's code came with HTML entities in place of < and >.",
         "They were decoded.",
     ),
+    (
+        update_tailwind,
+        "tailwind_directives",
+        "The file loads Tailwind 3, which gives no styles here.",
+        "It now imports Tailwind 4.",
+    ),
 ];
 
 /// The mended text, and a problem for each rule that acted.
@@ -27,7 +33,7 @@ pub fn mend(path: &ProjectPath, content: &str) -> (String, Vec<Problem>) {
     let mut content = content.to_owned();
     let mut problems = Vec::new();
     for (rule, code, fault, cure) in RULES {
-        if let Some(mended) = rule(path.extension(), &content) {
+        if let Some(mended) = rule(path, &content) {
             content = mended;
             problems.push(Problem::new(Severity::Info, code, fault).at(path).repaired(cure));
         }
@@ -66,7 +72,13 @@ pub fn evidently_whole(path: &str, content: &str) -> Option<String> {
     whole.then(|| content.to_owned())
 }
 
-fn strip_stray_tags(_: &str, content: &str) -> Option<String> {
+/// Whether a file that the next tag cut short shows that it is not just the file, or not all of it.
+pub fn evidently_broken(path: &str, content: &str) -> bool {
+    let code = path.rsplit('.').next().is_some_and(|extension| extension == "css" || SCRIPTS.contains(&extension));
+    content.trim_end().ends_with(':') || code && content.matches('{').count() > content.matches('}').count()
+}
+
+fn strip_stray_tags(_: &ProjectPath, content: &str) -> Option<String> {
     let text = content.trim();
     let inner = match text.strip_prefix("<content>") {
         Some(wrapped) => wrapped.strip_suffix("</content>")?,
@@ -78,20 +90,43 @@ fn strip_stray_tags(_: &str, content: &str) -> Option<String> {
     Some(tidy(inner))
 }
 
-fn strip_cdata(_: &str, content: &str) -> Option<String> {
+fn strip_cdata(_: &ProjectPath, content: &str) -> Option<String> {
     Some(tidy(content.trim().strip_prefix("<![CDATA[")?.strip_suffix("]]>")?))
 }
 
-fn strip_fence(extension: &str, content: &str) -> Option<String> {
+fn strip_fence(path: &ProjectPath, content: &str) -> Option<String> {
     let (first, rest) = content.trim().split_once('\n')?;
     let language = first.strip_prefix("```")?.trim_start_matches('`').trim();
-    let inner = rest.strip_suffix("```")?.trim_end_matches('`');
-    // A Markdown file may rightly begin and end with code blocks of its own.
-    let own = matches!(extension, "md" | "mdx") && !matches!(language, "md" | "mdx" | "markdown");
-    (!own).then(|| tidy(inner))
+    if matches!(path.extension(), "md" | "mdx" | "txt") {
+        // Such a file may rightly begin and end with code blocks of its own.
+        return Some(tidy(rest.strip_suffix("```")?.trim_end_matches('`')))
+            .filter(|_| matches!(language, "md" | "mdx" | "markdown"));
+    }
+    // No code starts with a fence. This one may close before some chatter, or only after the file's end.
+    let end = rest
+        .rmatch_indices("\n```")
+        .map(|(at, _)| at)
+        .find(|&at| rest[at..].lines().nth(1).is_some_and(|line| line.trim().bytes().all(|byte| byte == b'`')));
+    Some(tidy(end.map_or(rest.strip_suffix("```").unwrap_or(rest), |end| &rest[..end])))
 }
 
-fn decode_entities(extension: &str, content: &str) -> Option<String> {
+fn update_tailwind(path: &ProjectPath, content: &str) -> Option<String> {
+    let applies = path.extension() == "css" && path.as_str().starts_with("src/") && content.contains("@tailwind base;");
+    let rest = || {
+        ["base", "components", "utilities"]
+            .iter()
+            .fold(content.to_owned(), |text, layer| text.replace(&format!("@tailwind {layer};"), ""))
+    };
+    // It imports rules, so it comes after the file's other imports, which have to be first.
+    applies.then(|| {
+        content
+            .find("@tailwind")
+            .map(|at| format!("{}@import 'tailwindcss';\n{}", &content[..at], rest()[at..].trim_start()))
+    })?
+}
+
+fn decode_entities(path: &ProjectPath, content: &str) -> Option<String> {
+    let extension = path.extension();
     let encoded = if MARKUP.contains(&extension) {
         content.trim_start().starts_with("&lt;")
     } else {
@@ -105,7 +140,7 @@ fn decode_entities(extension: &str, content: &str) -> Option<String> {
     encoded.then(|| ENTITIES.iter().fold(content.to_owned(), |text, (entity, plain)| text.replace(entity, plain)))
 }
 
-/// Whether an entity stands where only an operator or a tag could: outside strings and comments.
+/// Whether an entity stands where only an operator or a tag could: outside strings, patterns and comments.
 fn has_entity_in_code(content: &str) -> bool {
     let bytes = content.as_bytes();
     let skip_past = |from: usize, end: &str| content[from..].find(end).map_or(bytes.len(), |at| from + at + end.len());
@@ -125,7 +160,8 @@ fn has_entity_in_code(content: &str) -> bool {
         at = match byte {
             b'/' if rest.starts_with(b"//") => skip_past(at, "\n"),
             b'/' if rest.starts_with(b"/*") => skip_past(at, "*/"),
-            b'"' | b'\'' | b'`' => {
+            b'/' if !bytes[..at].trim_ascii_end().last().is_some_and(|before| b"(,=:[!|?".contains(before)) => at + 1,
+            b'"' | b'\'' | b'`' | b'/' => {
                 at += 1;
                 while bytes.get(at).is_some_and(|&inner| inner != byte && (inner != b'\n' || byte == b'`')) {
                     at += if bytes[at] == b'\\' { 2 } else { 1 };
@@ -156,6 +192,8 @@ mod tests {
     fn outer_wrappers_go() {
         for content in [
             "```ts\nlet a\n```",
+            "```ts\nlet a\n",
+            "```ts\nlet a\n```\nThat is all.\n",
             "\n````\nlet a\n````\n",
             "<![CDATA[\nlet a\n]]>",
             "let a\n</content>\n",
@@ -175,6 +213,12 @@ mod tests {
     }
 
     #[test]
+    fn tailwind_3_directives_become_the_import() {
+        let old = "@import 'font';\n@tailwind base;\n@tailwind components;\n@tailwind utilities;\n\na {}\n";
+        assert_eq!(mended("src/index.css", old), "@import 'font';\n@import 'tailwindcss';\na {}\n");
+    }
+
+    #[test]
     fn what_is_right_stays_byte_for_byte() {
         for (path, content) in [
             ("a.jsx", "const A = () => <p>a &lt; b &copy;</p>"),
@@ -183,6 +227,8 @@ mod tests {
             ("a.ts", "text.replace(/&lt;/g, '\\u003c').replace(/(&lt;|&gt;)/g, '')"),
             ("a.ts", "const é = `\n\\`\\`\\`js\n&lt;b\n\\`\\`\\`\n`"),
             ("README.md", "```sh\nls\n```\nThen:\n```sh\npwd\n```\n"),
+            ("a.js", "const M = {'<': '&lt;'}; esc(s).replace(/&lt;br&gt;/g, '<br>')"),
+            ("a.js", "s.replace(/\"/g, '') + \"a &lt; b\""),
             ("a.xml", "<content id='a'>x</content>"),
         ] {
             assert_eq!(mended(path, content), content);

@@ -28,6 +28,10 @@ pub enum Piece {
     Report {
         text: String,
     },
+    /// The model finished with an edit left undone.
+    Reminder {
+        text: String,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -76,6 +80,7 @@ pub struct Exchange<'a> {
     pub reply: &'a Reply,
     pub outcomes: Vec<&'a Outcome>,
     pub report: Option<&'a str>,
+    pub reminder: Option<&'a str>,
     pub before: &'a Digest,
     pub after: &'a Digest,
 }
@@ -89,14 +94,20 @@ pub fn exchanges(turns: &[Turn]) -> Vec<Exchange<'_>> {
     let mut exchanges: Vec<Exchange<'_>> = Vec::new();
     for Turn { piece, draft } in turns {
         match (piece, exchanges.last_mut()) {
-            (Piece::Reply(reply), _) => {
-                exchanges.push(Exchange { reply, outcomes: Vec::new(), report: None, before: draft, after: draft })
-            }
+            (Piece::Reply(reply), _) => exchanges.push(Exchange {
+                reply,
+                outcomes: Vec::new(),
+                report: None,
+                reminder: None,
+                before: draft,
+                after: draft,
+            }),
             (Piece::Outcome(outcome), Some(last)) => {
                 last.outcomes.push(outcome);
                 last.after = draft;
             }
             (Piece::Report { text }, Some(last)) => (last.report, last.after) = (Some(text.as_str()), draft),
+            (Piece::Reminder { text }, Some(last)) => last.reminder = Some(text),
             _ => {}
         }
     }
@@ -106,6 +117,14 @@ pub fn exchanges(turns: &[Turn]) -> Vec<Exchange<'_>> {
 impl Exchange<'_> {
     pub fn has(&self, verdict: Verdict) -> bool {
         self.outcomes.iter().any(|outcome| outcome.verdict == verdict)
+    }
+
+    pub fn edited(&self) -> bool {
+        self.has(Verdict::Accepted) || self.before != self.after
+    }
+
+    pub fn says_done(&self) -> bool {
+        self.reply.calls.iter().any(|call| call.action == Action::Done)
     }
 
     pub fn was_cut(&self) -> bool {

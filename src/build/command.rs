@@ -47,6 +47,9 @@ impl CommandLine {
             if program != "grep" && LAUNCHERS.contains(&arg.split('=').next().unwrap_or_default()) {
                 return Err(format!("`{arg}` is not allowed"));
             }
+            if arg.contains('*') && !matches!(program.as_str(), "find" | "grep" | "node") {
+                return Err(format!("there is no shell, so `{arg}` is not expanded. Name each file"));
+            }
             let is_text = text_follows || program == "grep" && is_pattern(args, arg);
             if !is_text && leaves_project(arg) {
                 return Err(format!("`{arg}` is outside the project. Use paths relative to it, without `..`"));
@@ -130,6 +133,7 @@ mod tests {
             ("/bin/ls", "not allowed"),
             ("ls && ls", "no shell"),
             ("cat a > b", "no shell"),
+            ("rm -f *.css", "no shell"),
             ("find . -exec sh ;", "`-exec` is not allowed"),
             ("sort --compress-program=sh a", "not allowed"),
             ("cat /etc/passwd", "outside the project"),

@@ -38,10 +38,12 @@ impl Builder {
         self.grant(template, tree, manifest, wishes.collect()).await
     }
 
-    /// Merges a package.json that a model or a command wrote.
+    /// Merges a package.json that a model or a command wrote. A package added since `start` is never dropped:
+    /// the file that imports it may be still to come.
     pub async fn merge_package_json(
         &self,
         template: &Template,
+        start: &Tree,
         tree: &mut Tree,
         proposed: &[u8],
     ) -> Result<Vec<Problem>, BuildError> {
@@ -53,12 +55,12 @@ impl Builder {
             );
         }
         let original = parse(template.file(PACKAGE_JSON).unwrap_or_default())?;
-        let mut kept = Vec::new();
+        let (earlier, mut kept) = (self.manifest(start).await?, Vec::new());
         for Wish { section, name, .. } in declared(&manifest) {
             if section_of(&proposed, &name).is_some() || section_of(&original, &name).is_some() {
                 continue;
             }
-            if self.is_imported(tree, &name).await? {
+            if section_of(&earlier, &name).is_none() || self.is_imported(tree, &name).await? {
                 kept.push(name);
             } else if let Some(Value::Object(packages)) = manifest.get_mut(section) {
                 packages.shift_remove(&name);
@@ -69,7 +71,7 @@ impl Builder {
             let problem = Problem::new(
                 Severity::Info,
                 "package_kept",
-                format!("It dropped {}, which the app still imports.", kept.join(", ")),
+                format!("It dropped {}, which the app uses.", kept.join(", ")),
             );
             problems.push(problem.at(PACKAGE_JSON).repaired("They were kept."));
         }

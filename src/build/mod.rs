@@ -10,6 +10,7 @@ mod registry;
 mod template;
 #[cfg(test)]
 mod tests;
+mod thumbnail;
 mod transfer;
 mod workspaces;
 
@@ -21,6 +22,7 @@ pub use command::{CommandLine, Ran};
 pub use dependencies::PACKAGE_JSON;
 pub use registry::Registry;
 pub use template::{Template, embedded_files};
+pub use thumbnail::find_browser;
 use tokio::sync::{OnceCell, Semaphore, SemaphorePermit};
 pub use transfer::Changes;
 

@@ -164,6 +164,8 @@ async fn a_package_json_is_merged_and_each_departure_is_told() {
         r#"{"scripts": {"build": "vite build"}, "dependencies": {"react": "^19", "used": "1", "unused": "1"}}"#,
     )
     .await;
+    let start = shop.tree.clone();
+    shop.write("package.json", r#"{"scripts": {"build": "vite build"}, "dependencies": {"react": "^19", "used": "1", "unused": "1", "fresh": "1"}}"#).await;
     shop.write("src/a.ts", "import used from 'used/sub'").await;
     let proposed = json!({"name": "mine", "scripts": {"build": "evil"}, "pnpm": {"overrides": {}}, "dependencies": {
         "react": "^18", "plain": "^1.9.9", "missing": "1", "bad-apple": "1", "node-ipc": "9",
@@ -171,7 +173,7 @@ async fn a_package_json_is_merged_and_each_departure_is_told() {
     for _ in 0..2 {
         let problems = shop
             .builder
-            .merge_package_json(Template::default(), &mut shop.tree, proposed.to_string().as_bytes())
+            .merge_package_json(Template::default(), &start, &mut shop.tree, proposed.to_string().as_bytes())
             .await
             .unwrap();
         let (refused, told): (Vec<_>, Vec<_>) =
@@ -186,7 +188,7 @@ async fn a_package_json_is_merged_and_each_departure_is_told() {
     let merged: Value = serde_json::from_str(&shop.read("package.json").await).unwrap();
     assert_eq!(
         merged,
-        json!({"name": "mine", "scripts": {"build": "vite build"}, "dependencies": {"plain": "^1.2.0", "react": "^19", "used": "1"}})
+        json!({"name": "mine", "scripts": {"build": "vite build"}, "dependencies": {"fresh": "1", "plain": "^1.2.0", "react": "^19", "used": "1"}})
     );
     assert_eq!(shop.requests.lock().unwrap().len(), 2, "only `plain` and `missing` are looked up, and once each");
 }

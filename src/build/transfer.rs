@@ -29,14 +29,19 @@ impl Builder {
         });
         let spec = Spec::new(&self.config.sandbox, mounts.unwrap_or_default());
         let mut workspace = self.workspaces.open(target.project, self.engine().await?, spec).await?;
-        let sandbox = workspace.sandbox();
+        self.fill(workspace.sandbox(), tree).await?;
+        Ok(workspace)
+    }
+
+    /// Makes the sandbox's project folder hold exactly `tree`.
+    pub(super) async fn fill(&self, sandbox: &mut Sandbox, tree: &Tree) -> Result<(), BuildError> {
         let wanted = tree.iter().map(|(path, entry)| (path.as_str(), &entry.hash)).collect();
         for path in sandbox.mirror(PROJECT, &wanted).await?.into_iter().take(limits::TREE_FILES) {
             if let Some(bytes) = self.files.read(tree, &path).await? {
                 sandbox.put(&format!("{PROJECT}/{path}"), &bytes).await?;
             }
         }
-        Ok(workspace)
+        Ok(())
     }
 }
 

@@ -197,6 +197,8 @@ pub enum UserCommand {
         #[arg(long)]
         admin: bool,
     },
+    /// Ask for a password for the web app (or read it from stdin), and end the user's sessions
+    Password { email: Email },
 }
 
 fn by_name<T: serde::de::DeserializeOwned>(name: &str) -> Result<T, serde_json::Error> {

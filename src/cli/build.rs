@@ -10,7 +10,7 @@ use serde_json::json;
 use super::args::{BuildArgs, Places};
 use super::connect::{Connection, Need};
 use super::{exit_code, node, print, watch};
-use crate::client::Client;
+use crate::client::{Client, ClientError};
 use crate::protocol::{
     BuildNews, FileEntry, Model, NewMessage, NewProject, Page, Project, Recording, Run, Status, title,
 };
@@ -80,9 +80,18 @@ pub async fn run(places: &Places, args: BuildArgs) -> Result<ExitCode> {
     .await
 }
 
-pub async fn start_replay(client: &Client, project: Option<&str>, recording: &Recording) -> Result<Run> {
-    let project = project_or_new(client, project, &recording.header.prompt, Some(&recording.header.template)).await?;
-    Ok(client.upload(&["projects", &project, "replays"], recording.to_lines()).await?)
+pub async fn start_replay(client: &Client, given: Option<&str>, recording: &Recording) -> Result<Run> {
+    let project = project_or_new(client, given, &recording.header.prompt, Some(&recording.header.template)).await?;
+    let started = client.upload(&["projects", &project, "replays"], recording.to_lines()).await;
+    tidy_up(client, given.is_none().then_some(&project), started).await
+}
+
+/// A project that was made for a run which the server then refused is of no use.
+async fn tidy_up(client: &Client, made: Option<&String>, started: Result<Run, ClientError>) -> Result<Run> {
+    if let (Some(project), Err(ClientError::Refused(..))) = (made, &started) {
+        let _ = client.delete(&["projects", project]).await;
+    }
+    Ok(started?)
 }
 
 async fn start_message(client: &Client, args: &BuildArgs) -> Result<Run> {
@@ -97,13 +106,10 @@ async fn start_message(client: &Client, args: &BuildArgs) -> Result<Run> {
         ensure!(confirm("\nReplay the example now? [Y/n] ")?, "nothing was built");
         return start_replay(client, None, &agent::example()).await;
     }
-    // The server would say so too, but only after a project had been made.
-    if let Some(id) = args.model.as_ref().filter(|id| models.items.iter().all(|model| model.id != **id)) {
-        bail!("there is no model `{id}`; `appkiln model list` shows those there are");
-    }
     let project = project_or_new(client, args.project.as_deref(), &content, args.template.as_deref()).await?;
     let message = NewMessage { content, model: args.model.clone(), ..NewMessage::default() };
-    Ok(client.post(&["projects", &project, "messages"], &message).await?)
+    let started = client.post(&["projects", &project, "messages"], &message).await;
+    tidy_up(client, args.project.is_none().then_some(&project), started).await
 }
 
 async fn project_or_new(

@@ -67,8 +67,8 @@ impl Connection {
         if need == Need::Previews {
             config.listen = listener.local_addr()?;
         }
-        let node =
-            Node::start(config, &folders, if need == Need::Api { Role::Api } else { Role::All }, listener).await?;
+        let node = Node::start(config, &folders, if need == Need::Api { Role::Api } else { Role::All }, true, listener)
+            .await?;
         let announcement =
             (need == Need::Previews).then(|| data_folder::announce(&folders.data, node.address)).transpose()?;
         Ok(Self { client: local_client(node.address, token)?, own: Some(node), _announcement: announcement })

@@ -40,7 +40,7 @@ pub fn secret_key(data: &Path) -> Result<SecretString> {
 
 /// A token of the local administrator, who is made on first use.
 pub async fn local_token(data: &Path, store: &Store) -> Result<String> {
-    let (file, accounts) = (data.join("local-token"), Accounts(store.clone()));
+    let (file, accounts) = (data.join("local-token"), Accounts::new(store.clone()));
     let saved = fs::read_to_string(&file).unwrap_or_default();
     if accounts.authenticate(saved.trim()).await?.is_some() {
         return Ok(saved.trim().to_owned());

@@ -8,18 +8,16 @@ use serde::Serialize;
 
 use super::args::{Format, Places};
 use super::{exit_code, print};
-use crate::build::Registry;
+use crate::build::{self, Registry};
 use crate::config::{Config, Folders};
 use crate::fetch;
 use crate::sandbox::{self, Bubblewrap, Sandbox, SandboxError, Spec};
-
-const BROWSERS: [&str; 4] = ["chromium-headless-shell", "chrome-headless-shell", "chromium", "google-chrome"];
 
 #[derive(Serialize)]
 struct Check {
     name: &'static str,
     ok: bool,
-    /// Whether a server needs it. Only the tests need the others.
+    /// Whether a server needs it.
     required: bool,
     detail: String,
 }
@@ -49,9 +47,9 @@ pub async fn run(places: &Places, format: Format) -> Result<ExitCode> {
             let tried = try_sandbox(&config, &folders).await;
             check("sandbox", true, tried.map(|()| "starts unprivileged and cut off".to_owned()).map_err(Into::into));
             check("packages", true, registry(&config, &folders).await);
-            let installed = folders.cache.join("toolchains/bin/chromium-headless-shell");
-            let browsers: Vec<_> = installed.to_str().into_iter().chain(BROWSERS).collect();
-            check("chromium", false, program(&browsers, "make setup"));
+            let browser = build::find_browser(&folders.cache)
+                .ok_or_else(|| anyhow!("not found, so there are no thumbnails. Run `make setup`"));
+            check("chromium", false, browser.map(|path| path.display().to_string()));
             let debian = std::fs::read_dir("/usr/lib/postgresql")
                 .into_iter()
                 .flatten()
@@ -71,7 +69,7 @@ pub async fn run(places: &Places, format: Format) -> Result<ExitCode> {
             } else if required {
                 ("✗", "")
             } else {
-                ("!", " (only the tests need it)")
+                ("!", " (a server runs without it)")
             };
             print::data(&format!("{mark} {name:12} {detail}{aside}"))?;
         }

@@ -11,22 +11,23 @@ mod node;
 mod print;
 mod runs;
 mod serve;
+mod user;
 mod watch;
 
 use std::process::ExitCode;
 
 use anyhow::Result;
-use args::{Cli, Command, Places, UserCommand};
+use args::{Cli, Command, Places};
 use clap::Parser;
 use tracing_subscriber::EnvFilter;
 
-use crate::accounts::Accounts;
 use crate::config::{self, Config, Folders};
 
 /// Runs the `appkiln` command with the process's arguments.
 pub fn main() -> ExitCode {
     let cli = Cli::parse();
-    let level = if matches!(cli.command, Command::Serve(_)) { "warn,appkiln=info" } else { "error" };
+    let level =
+        if matches!(cli.command, Command::Serve(_)) { "warn,appkiln=info" } else { "error,appkiln::client=warn" };
     let filter = EnvFilter::try_from_env("APPKILN_LOG").unwrap_or_else(|_| level.into());
     tracing_subscriber::fmt()
         .with_env_filter(filter)
@@ -65,14 +66,7 @@ async fn run(Cli { places, command }: Cli) -> Result<ExitCode> {
         Command::Runs(command) => runs::run(&places, command).await,
         Command::Projects(command) => lists::projects(&places, command).await,
         Command::Doctor(format) => doctor::run(&places, format).await,
-        Command::User(UserCommand::Add { email, admin }) => {
-            let (config, folders) = places.load()?;
-            let store = node::open_store(&config, &folders).await?;
-            let token = Accounts(store.clone()).issue_token(&email, admin).await?;
-            store.close().await;
-            print::data(&token)?;
-            Ok(ExitCode::SUCCESS)
-        }
+        Command::User(command) => user::run(&places, command).await,
     }
 }
 

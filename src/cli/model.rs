@@ -1,6 +1,6 @@
 //! `appkiln model`.
 
-use std::io::{self, IsTerminal};
+use std::io;
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -31,6 +31,9 @@ pub async fn run(places: &Places, command: ModelCommand) -> Result<ExitCode> {
                     let default = if model.default { "yes" } else { "" }.to_owned();
                     [model.id.clone(), model.name.clone(), print::word(model.api), print::word(model.edits), default]
                 };
+                if !models.items.is_empty() && !models.items.iter().any(|model| model.default) {
+                    print::note("None of these is the default: set `default_model` to one of their ids.");
+                }
                 if format.json {
                     print::json(&models)?;
                 } else {
@@ -50,9 +53,5 @@ fn read_key(provider: &str) -> io::Result<Option<String>> {
         None if !provider.contains("://") => return Ok(None),
         _ => "API key (Enter for none): ".to_owned(),
     };
-    if io::stdin().is_terminal() {
-        rpassword::prompt_password(question).map(Some)
-    } else {
-        io::stdin().lines().next().transpose()
-    }
+    print::ask_secret(&question)
 }

@@ -1,5 +1,6 @@
 //! Wires the parts of one running server together, and takes them down in order.
 
+use std::io::IsTerminal;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::sync::Arc;
 
@@ -20,6 +21,7 @@ use crate::config::{Config, Folders};
 use crate::events::Events;
 use crate::files::Files;
 use crate::meter::Models;
+use crate::protocol::RunId;
 use crate::queue::Queue;
 use crate::server::{self, Server};
 use crate::store::Store;
@@ -30,6 +32,8 @@ pub struct Node {
     pub store: Store,
     /// Where this machine's own clients reach it.
     pub address: SocketAddr,
+    /// The link that makes the first administrator, until it has been used.
+    pub setup_link: Option<String>,
     stop: CancellationToken,
     services: JoinSet<()>,
     stop_log: CancellationToken,
@@ -37,11 +41,20 @@ pub struct Node {
 }
 
 impl Node {
-    pub async fn start(config: Config, folders: &Folders, role: Role, listener: TcpListener) -> Result<Self> {
+    /// A `passing` node is there for one command. It takes no older run, whose model call it would pay for and then abandon.
+    pub async fn start(
+        config: Config,
+        folders: &Folders,
+        role: Role,
+        passing: bool,
+        listener: TcpListener,
+    ) -> Result<Self> {
         let config = Arc::new(config);
         let store = open_store(&config, folders).await?;
         let files = open_files(&config, folders)?;
         let vault = Vault::new(&config.secret_key.clone().map_or_else(|| data_folder::secret_key(&folders.data), Ok)?);
+        let setup_link =
+            store.needs_setup().await?.then(|| format!("{}/setup#{}", config.public_origin(), vault.setup_token()));
         let http = fetch::client().redirect(reqwest::redirect::Policy::none()).build()?;
         let models = Models { config: config.clone(), store: store.clone(), vault, http };
         let builder = Builder::new(config.clone(), folders.cache.clone(), files.clone(), fetch::client().build()?);
@@ -63,18 +76,18 @@ impl Node {
                 models: models.clone(),
                 builder,
             };
-            services.spawn(worker::run(queue.clone(), Arc::new(agent), stop.clone()));
+            services.spawn(worker::run(queue.clone(), Arc::new(agent), passing.then(RunId::generate), stop.clone()));
         }
         if role == Role::Worker {
             services.spawn(server::run_health(listener, stop.clone()));
         } else {
-            let accounts = Accounts(store.clone());
+            let accounts = Accounts::new(store.clone());
             services.spawn(
                 Server { config, store: store.clone(), events, queue, accounts, files, models, stop: stop.clone() }
                     .run(listener),
             );
         }
-        Ok(Self { store, address, stop, services, stop_log, log })
+        Ok(Self { store, address, setup_link, stop, services, stop_log, log })
     }
 
     /// The log goes last, since handing runs back is a commit.
@@ -104,13 +117,17 @@ fn open_files(config: &Config, folders: &Folders) -> Result<Files> {
     }))
 }
 
-/// Listens from this call on, and resolves at Ctrl-C or SIGTERM.
+/// Listens from this call on, and resolves at Ctrl-C, SIGTERM, or the closing of the terminal that it writes to.
 pub fn interruption() -> std::io::Result<impl Future<Output = ()>> {
     let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    // Under nohup, stderr is no terminal, and a hang-up stays ignored.
+    let mut hang_up =
+        signal(if std::io::stderr().is_terminal() { SignalKind::hangup() } else { SignalKind::terminate() })?;
     Ok(async move {
         tokio::select! {
             _ = interrupt.recv() => {}
             _ = terminate.recv() => {}
+            _ = hang_up.recv() => {}
         }
     })
 }

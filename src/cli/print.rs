@@ -1,6 +1,6 @@
 //! Writing to the terminal. Text from a model or a program is shown, never obeyed.
 
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 
 use serde::Serialize;
 
@@ -13,6 +13,15 @@ pub fn harmless(text: &str) -> String {
 
 pub fn note(text: &str) {
     let _ = writeln!(io::stderr(), "{}", harmless(text));
+}
+
+/// Typed unseen on a terminal, else one line of stdin.
+pub fn ask_secret(question: &str) -> io::Result<Option<String>> {
+    if io::stdin().is_terminal() {
+        rpassword::prompt_password(question).map(Some)
+    } else {
+        io::stdin().lines().next().transpose()
+    }
 }
 
 pub fn data(text: &str) -> io::Result<()> {

@@ -20,10 +20,17 @@ pub async fn run(places: &Places, args: ServeArgs) -> Result<ExitCode> {
         .map_err(|error| anyhow!("cannot listen on {address}: {error}. Choose another address with --listen"))?;
     config.listen = listener.local_addr()?;
 
-    let node = Node::start(config.clone(), &folders, args.role, listener).await?;
+    let node = Node::start(config.clone(), &folders, args.role, false, listener).await?;
     let _announcement =
         (args.role != Role::Worker).then(|| data_folder::announce(&folders.data, node.address)).transpose()?;
     print::note(&format!("appkiln is listening on {}, as {}", config.listen, config.public_origin()));
+    let invitation = match &node.setup_link {
+        Some(link) => format!("Open this link to make the first administrator:\n\n    {link}\n"),
+        None => format!("Sign in at {}", config.public_origin()),
+    };
+    if args.role != Role::Worker {
+        print::note(&invitation);
+    }
     if config.redis_url.is_some() {
         tracing::warn!("redis_url has no effect in this release: nodes find each other's work by polling the database");
     }
@@ -35,7 +42,7 @@ pub async fn run(places: &Places, args: ServeArgs) -> Result<ExitCode> {
         }
         if args.example
             && args.role != Role::Worker
-            && let Err(error) = first_example(&node, &folders).await
+            && let Err(error) = first_example(&node, &folders, &invitation).await
         {
             tracing::error!("the example could not be played: {error}");
         }
@@ -49,7 +56,7 @@ pub async fn run(places: &Places, args: ServeArgs) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-async fn first_example(node: &Node, folders: &Folders) -> Result<()> {
+async fn first_example(node: &Node, folders: &Folders, invitation: &str) -> Result<()> {
     if node.store.has_previews().await? {
         return Ok(());
     }
@@ -59,5 +66,6 @@ async fn first_example(node: &Node, folders: &Folders) -> Result<()> {
         print::note("The example is at:");
         print::data(&url)?;
     }
+    print::note(&format!("\n{invitation}"));
     Ok(())
 }

@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use futures_util::Stream;
+use tokio_util::task::AbortOnDropHandle;
 
 use super::Events;
 use crate::limits;
 use crate::protocol::{ChannelId, Epoch, Seq, StoredEvent};
-use crate::store::StoreError;
+use crate::store::{Channel, Store, StoreError};
 
 impl Events {
     /// Every event after `after`, once and in order, until the channel closes. It holds one batch at a time.
@@ -21,12 +22,13 @@ impl Events {
         let mut watch = self.watchers.watch(&channel);
         async_stream::try_stream! {
             let mut cursor = after;
-            'store: while let Some(state) = store.channel(&channel).await? {
-                while cursor < state.head {
-                    let page = store.events(&channel, cursor, limits::EVENT_PAGE).await?;
-                    let Some(last) = page.last() else { break };
+                'store: while let Some((state, page)) = read(&store, &channel, cursor).await? {
+                if let Some(last) = page.last() {
                     cursor = last.seq;
                     yield page.into();
+                    if cursor < state.head {
+                        continue;
+                    }
                 }
                 if state.closed {
                     break;
@@ -56,4 +58,22 @@ impl Events {
         // Missed news does no harm here: epochs only rise, and the newest news is never the one dropped.
         while watch.next().await.is_none_or(|news| news.epoch <= epoch) {}
     }
+}
+
+/// The channel's state, and then a page of its events. It runs as a task of its own: a reader who stopped polling
+/// in mid-query would otherwise keep one of the store's few connections from everybody else.
+async fn read(
+    store: &Store,
+    channel: &ChannelId,
+    after: Seq,
+) -> Result<Option<(Channel, Vec<StoredEvent>)>, StoreError> {
+    let (store, channel) = (store.clone(), channel.clone());
+    let task = tokio::spawn(async move {
+        let Some(state) = store.channel(&channel).await? else { return Ok(None) };
+        let page =
+            if after < state.head { store.events(&channel, after, limits::EVENT_PAGE).await? } else { Vec::new() };
+        Ok(Some((state, page)))
+    });
+    // It fails to join only when the runtime is shutting down.
+    AbortOnDropHandle::new(task).await.unwrap_or(Ok(None))
 }

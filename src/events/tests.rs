@@ -53,6 +53,17 @@ async fn a_reader_that_stops_reading_delays_no_commit_and_then_pages_from_the_st
 }
 
 #[tokio::test]
+async fn readers_that_stop_in_mid_query_hold_no_connection() {
+    let db = Fixture::sqlite().await;
+    let (events, run) = (start(&db.store), db.running().await);
+    let mut stalled: Vec<_> = (0..50).map(|_| events.follow((&run).into(), Seq(0)).boxed()).collect();
+    for reader in &mut stalled {
+        let _ = futures_util::poll!(reader.next());
+    }
+    assert_eq!(db.log(&run).await.len(), 3);
+}
+
+#[tokio::test]
 async fn commits_that_wait_together_share_a_transaction() {
     let db = Fixture::sqlite().await;
     let (events, run) = (start(&db.store), db.running().await);

@@ -44,7 +44,15 @@ impl Endpoint {
         if kind.contains("json") || kind.contains("html") {
             return Err(LlmError::Malformed(format!("it is {kind}")));
         }
-        Ok(ReplyStream::new(SseByteStream::new(response.bytes_stream()).boxed(), decoder))
+        // An event that never ends would be buffered whole, out of sight of the limit on replies.
+        let bytes = response.bytes_stream().scan(0, |pending, chunk| {
+            let length = chunk.as_ref().map_or(0, |chunk| chunk.len());
+            let ends_event =
+                chunk.as_ref().is_ok_and(|chunk| chunk.windows(2).any(|pair| pair == b"\n\n" || pair == b"\n\r"));
+            *pending = if ends_event { length } else { *pending + length };
+            std::future::ready((*pending <= 2 * limits::REPLY_BYTES).then_some(chunk))
+        });
+        Ok(ReplyStream::new(SseByteStream::new(bytes).boxed(), decoder))
     }
 
     /// The ids of the models that the server offers.

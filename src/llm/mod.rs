@@ -92,7 +92,7 @@ pub struct Reply {
 pub enum LlmError {
     #[error("the model's server cannot be reached ({0}). Check its base URL, and that it is running")]
     Unreachable(String),
-    #[error("the provider refused the key ({0}). Set a valid one with `appkiln model add`")]
+    #[error("the provider refused the key ({0}). Add the model again, with a valid key")]
     Key(String),
     #[error("the provider is busy or failing ({message}). Try again in a moment")]
     Busy { message: String, retry_after: Option<u64> },

@@ -117,7 +117,8 @@ impl Decoder for Stream {
             _ if !self.calls.is_empty() => Some(Finish::Tools),
             _ => Some(Finish::Stop),
         });
-        Ok(true)
+        // The usage chunk is the last, and not every server follows it with [DONE].
+        Ok(!(self.finish.is_some() && chunk["usage"].is_object() && choice.is_null()))
     }
 
     fn usage(&self) -> (Option<Tokens>, bool) {

@@ -34,7 +34,7 @@ pub enum ModelError {
         "the model's key should be in the variable {0}, which the server does not have. Set it and restart the server"
     )]
     KeyUnset(String),
-    #[error("the model's stored key was sealed under another secret_key. Add the model again with `appkiln model add`")]
+    #[error("the model's stored key was sealed under another secret_key. Add the model again")]
     KeyUnreadable,
     #[error("{0}")]
     Invalid(String),
@@ -103,6 +103,11 @@ impl Models {
             endpoint.key.map(|key| self.vault.seal(key.expose_secret(), &binding(&id, &endpoint.settings)));
         self.store.save_model(&ModelRow { id: id.clone(), settings: endpoint.settings, sealed_key }).await?;
         Ok(id)
+    }
+
+    /// The ids of the models that a provider offers.
+    pub async fn offered(&self, new: NewModel) -> Result<Vec<String>, ModelError> {
+        Ok(self.describe(new)?.list_models().await?)
     }
 
     fn describe(&self, new: NewModel) -> Result<Endpoint, ModelError> {

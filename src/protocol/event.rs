@@ -326,6 +326,16 @@ impl StoredEvent {
         serde_json::from_slice(&self.raw.json).ok()
     }
 
+    /// A JSON array of the wire forms.
+    pub fn wire_list(events: &[Self]) -> String {
+        let mut list = b"[".to_vec();
+        for (index, event) in events.iter().enumerate() {
+            list.extend((index > 0).then_some(b','));
+            event.write_wire(&mut list);
+        }
+        String::from_utf8_lossy(&list).into_owned() + "]"
+    }
+
     /// Appends the wire form. The stored object is never empty and is spliced in unparsed.
     pub fn write_wire(&self, out: &mut Vec<u8>) {
         out.extend_from_slice(format!(r#"{{"seq":{},"at":{},"#, self.seq.0, self.at).as_bytes());

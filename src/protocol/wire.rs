@@ -42,6 +42,8 @@ pub struct Project {
     pub preview_version: Option<i64>,
     pub preview_url: Option<String>,
     pub site_url: Option<String>,
+    /// The path, on this server, of a picture of the preview.
+    pub thumbnail_url: Option<String>,
     pub created_at: i64,
 }
 
@@ -73,6 +75,8 @@ pub struct Run {
     pub error: Option<String>,
     /// The newest progress line.
     pub progress: Option<String>,
+    /// From 1, while the run is queued.
+    pub queue_position: Option<i64>,
     /// Null: follow the run through its events route.
     pub live: Option<Live>,
     /// The replies come from a recording, not from a model.
@@ -94,6 +98,9 @@ pub struct FileEntry {
     pub path: ProjectPath,
     pub size: u64,
     pub hash: Digest,
+    /// The file belongs to the toolchain, and cannot be saved.
+    #[serde(default)]
+    pub protected: bool,
 }
 
 /// No `Debug`: it holds a key.
@@ -122,23 +129,95 @@ pub struct Model {
     pub default: bool,
 }
 
+#[derive(Debug, Deserialize, ToSchema)]
+pub struct ProjectChange {
+    pub name: String,
+}
+
+/// A hash is null where the file does not exist.
+#[derive(Debug, Serialize, ToSchema)]
+pub struct FileChange {
+    pub path: ProjectPath,
+    pub before: Option<Digest>,
+    pub after: Option<Digest>,
+}
+
+#[derive(Debug, Default, Serialize, ToSchema)]
+pub struct Matches {
+    pub items: Vec<Match>,
+    /// How many more there are.
+    pub omitted: usize,
+}
+
+#[derive(Debug, Serialize, ToSchema)]
+pub struct Match {
+    pub path: ProjectPath,
+    pub line: usize,
+    pub text: String,
+}
+
+#[derive(Debug, Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct KnownProvider {
+    pub name: &'static str,
+    pub base_url: &'static str,
+    pub default_model: Option<&'static str>,
+    pub needs_key: bool,
+}
+
+#[derive(Debug, Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Session {
+    pub user: Option<Account>,
+    /// The link that makes the first administrator has not been used.
+    pub needs_setup: bool,
+}
+
+#[derive(Debug, Serialize, ToSchema)]
+pub struct Account {
+    pub email: String,
+    pub admin: bool,
+}
+
+#[derive(Deserialize, ToSchema)]
+pub struct SignIn {
+    pub email: String,
+    pub password: String,
+}
+
+#[derive(Deserialize, ToSchema)]
+pub struct Setup {
+    pub token: String,
+    pub email: String,
+    pub password: String,
+}
+
 /// What a run was asked to do. It is stored with the run.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct RunInput {
     pub content: String,
-    pub source: ReplySource,
+    pub source: Source,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub enum ReplySource {
+pub enum Source {
     Model(String),
     Recording(Digest),
+    /// No model: a person saved this file.
+    Edit {
+        path: ProjectPath,
+        content: Digest,
+    },
 }
 
 impl RunInput {
+    pub fn kind(&self) -> &'static str {
+        if matches!(self.source, Source::Edit { .. }) { "edit" } else { "agent" }
+    }
+
     pub fn is_replay(&self) -> bool {
-        matches!(self.source, ReplySource::Recording(_))
+        matches!(self.source, Source::Recording(_))
     }
 }

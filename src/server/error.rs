@@ -96,9 +96,25 @@ impl From<RecordingError> for ApiError {
 
 impl From<CommitError> for ApiError {
     fn from(error: CommitError) -> Self {
-        let CommitError::Refused(refusal) = error else { return Self::unavailable("database", &error) };
+        match error {
+            CommitError::Refused(refusal) => refusal.into(),
+            error => Self::unavailable("database", &error),
+        }
+    }
+}
+
+impl From<Refusal> for ApiError {
+    fn from(refusal: Refusal) -> Self {
         let (status, code, hint) = match refusal {
-            Refusal::ProjectBusy => (StatusCode::CONFLICT, "project_busy", "Wait for that run to end, or cancel it."),
+            Refusal::ProjectBusy => (
+                StatusCode::CONFLICT,
+                "project_busy",
+                "Wait for that run to end, or stop it: `appkiln runs list` shows it, and `appkiln runs cancel` stops it.",
+            ),
+            Refusal::ProjectGone => return Self::not_found("project"),
+            Refusal::Stale => {
+                (StatusCode::PRECONDITION_FAILED, "stale", "Read it again, and save your change on top of that.")
+            }
             Refusal::UserFull(_) => {
                 (StatusCode::TOO_MANY_REQUESTS, "active_runs_per_user", "Wait for one to end, or cancel it.")
             }

@@ -1,42 +1,21 @@
 //! Input is checked here, once, and refused in the API's own error form.
 
-use std::sync::Arc;
-
 use axum::body::Bytes;
 use axum::extract::{FromRequest, FromRequestParts, Request};
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, StatusCode, header};
 use serde::de::DeserializeOwned;
 
-use super::Server;
 use super::error::ApiError;
 use crate::limits;
 use crate::protocol::Digest;
-use crate::store::{Idempotency, User};
+use crate::store::Idempotency;
 
-/// Every route of the API takes one.
-pub struct Caller(pub User);
 pub struct Path<T>(pub T);
 pub struct Query<T>(pub T);
 /// An empty body is an empty object.
 pub struct JsonBody<T>(pub T);
 pub struct RawBody<const MAX: usize>(pub Bytes);
-
-impl FromRequestParts<Arc<Server>> for Caller {
-    type Rejection = ApiError;
-
-    async fn from_request_parts(parts: &mut Parts, server: &Arc<Server>) -> Result<Self, ApiError> {
-        let given = parts.headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
-        let user = match given.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")) {
-            Some((_, token)) => server.accounts.authenticate(token.trim()).await?,
-            None => None,
-        };
-        user.map(Self).ok_or_else(|| {
-            ApiError::new(StatusCode::UNAUTHORIZED, "unauthorized", "the request has no valid API token")
-                .hint("Send `Authorization: Bearer TOKEN`. On the server, `appkiln user add EMAIL` prints a token.")
-        })
-    }
-}
 
 impl<S: Sync + Send, T: DeserializeOwned + Send> FromRequestParts<S> for Path<T> {
     type Rejection = ApiError;

@@ -44,8 +44,9 @@ async fn connection(socket: TcpStream, router: Router, stop: CancellationToken) 
     socket.set_write_timeout(Some(limits::WRITE_TIMEOUT));
     let mut http = http1::Builder::new();
     http.timer(TokioTimer::new()).header_read_timeout(limits::HEADER_TIMEOUT).max_buf_size(WRITE_BUFFER);
-    let mut connection =
-        std::pin::pin!(http.serve_connection(TokioIo::new(Box::pin(socket)), TowerToHyperService::new(router)));
+    let mut connection = std::pin::pin!(
+        http.serve_connection(TokioIo::new(Box::pin(socket)), TowerToHyperService::new(router)).with_upgrades()
+    );
     if stop.run_until_cancelled(connection.as_mut()).await.is_none() {
         connection.as_mut().graceful_shutdown();
         let _ = connection.await;

@@ -1,12 +1,15 @@
 //! The HTTP server. A request's host decides whether it reaches the product or one app, never both.
 
 mod api;
+mod bridge;
+mod caller;
 mod error;
 mod extract;
 mod listen;
 mod names;
 mod preview;
 mod sse;
+mod web;
 
 use std::sync::Arc;
 
@@ -46,15 +49,7 @@ type Shared = State<Arc<Server>>;
 impl Server {
     pub async fn run(self, listener: TcpListener) {
         let (stop, server) = (self.stop.clone(), Arc::new(self));
-        let product = health()
-            .route(
-                "/",
-                get(async || {
-                    concat!("appkiln ", env!("CARGO_PKG_VERSION"), "\nThe API is described at /api/v1/openapi.json\n")
-                }),
-            )
-            .merge(api::router().with_state(server.clone()))
-            .fallback(async || ApiError::not_found("route"));
+        let product = health().merge(api::router().fallback(web::serve).with_state(server.clone()));
         let by_host = move |request: Request| dispatch(server.clone(), product.clone(), request);
         listen::serve(listener, Router::new().fallback(by_host), stop).await;
     }
@@ -77,7 +72,8 @@ async fn dispatch(server: Arc<Server>, product: Router, request: Request) -> Res
         Some(name) => preview::serve(&server, name, request.into_parts().0).await,
         // PostgreSQL cannot even compare a text that holds one.
         None if request.uri().to_string().contains("%00") => ApiError::invalid("the URL holds a NUL").into_response(),
-        None => product.oneshot(request).await.into_response(),
+        // An app is sent the cookie with an image or a script that it loads from here; this keeps it from using the answer.
+        None => ([("cross-origin-resource-policy", "same-origin")], product.oneshot(request).await).into_response(),
     };
     response.headers_mut().insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
     response

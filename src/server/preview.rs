@@ -4,12 +4,12 @@ use axum::http::request::Parts;
 use axum::http::{HeaderMap, Method, StatusCode, header};
 use axum::response::{IntoResponse, Redirect, Response};
 
-use super::Server;
 use super::error::ApiError;
 use super::extract::accepts;
-use crate::files::Entry;
+use super::{Server, bridge};
+
 use crate::limits;
-use crate::protocol::{PathError, ProjectPath};
+use crate::protocol::{Digest, PathError, ProjectPath};
 
 /// Where Vite puts the files whose names hold a hash.
 const ASSETS: &str = "assets/";
@@ -27,14 +27,17 @@ pub async fn serve(server: &Server, name: &str, request: Parts) -> Response {
     (headers, find(server, name, &path, &request).await).into_response()
 }
 
-/// The stored bytes with their type and ETag, or 304.
+/// The stored bytes with their type and ETag, or 304. A page gets the editor's bridge if `bridged`.
 pub async fn file_response(
     server: &Server,
     path: &str,
-    entry: &Entry,
+    hash: &Digest,
+    bridged: bool,
     request: &HeaderMap,
 ) -> Result<Response, ApiError> {
-    let tag = format!("\"{}\"", entry.hash.as_str());
+    let kind = content_type(path);
+    let bridged = bridged && kind.starts_with("text/html");
+    let tag = format!("\"{}{}\"", hash.as_str(), if bridged { "-bridged" } else { "" });
     let known = request
         .get_all(header::IF_NONE_MATCH)
         .iter()
@@ -43,8 +46,9 @@ pub async fn file_response(
     if known.map(|known| known.trim().trim_start_matches("W/")).any(|known| known == tag || known == "*") {
         return Ok((StatusCode::NOT_MODIFIED, [(header::ETAG, tag)]).into_response());
     }
-    Ok(([(header::ETAG, tag), (header::CONTENT_TYPE, content_type(path))], server.files.get(&entry.hash).await?)
-        .into_response())
+    let bytes = server.files.get(hash).await?;
+    let bytes = if bridged { bridge::inject(&bytes).into() } else { bytes };
+    Ok(([(header::ETAG, tag), (header::CONTENT_TYPE, kind)], bytes).into_response())
 }
 
 async fn find(server: &Server, name: &str, path: &str, request: &Parts) -> Result<Response, ApiError> {
@@ -52,6 +56,9 @@ async fn find(server: &Server, name: &str, path: &str, request: &Parts) -> Resul
     let Some(output) = server.store.preview_output(name).await? else {
         return missing("There is no app at this address.\n");
     };
+    if path == bridge::PATH {
+        return Ok(bridge::script(&server.config));
+    }
     let site = server.files.tree(&output).await?;
     let index = format!("{path}/index.html").trim_start_matches('/').to_owned();
     if site.get(&index).is_some() && !request.uri.path().ends_with('/') {
@@ -61,18 +68,18 @@ async fn find(server: &Server, name: &str, path: &str, request: &Parts) -> Resul
         return Ok(Redirect::temporary(&format!("./{folder}/{query}")).into_response());
     }
     // A browser asks for HTML only when it loads a page, so a missing script is never answered with one.
-    let is_route =
-        !path.starts_with(ASSETS) && (accepts(&request.headers, "text/html") || mime_guess::from_path(path).is_empty());
+    let is_page = accepts(&request.headers, "text/html");
+    let is_route = is_page || !path.starts_with(ASSETS) && mime_guess::from_path(path).is_empty();
     for candidate in [path, &index, &format!("{path}.html")].into_iter().chain(is_route.then_some("index.html")) {
         if let Some(entry) = site.get(candidate) {
-            return file_response(server, candidate, entry, &request.headers).await;
+            return file_response(server, candidate, &entry.hash, is_page, &request.headers).await;
         }
     }
     // A tab that was opened before the latest build still asks for its own chunks.
     if path.starts_with(ASSETS) {
         for output in server.store.recent_preview_outputs(name, limits::OLD_BUILDS).await? {
             if let Some(entry) = server.files.tree(&output).await?.get(path) {
-                return file_response(server, path, entry, &request.headers).await;
+                return file_response(server, path, &entry.hash, false, &request.headers).await;
             }
         }
     }
@@ -91,7 +98,7 @@ fn decode(path: &str) -> Option<String> {
     }
 }
 
-fn content_type(path: &str) -> String {
+pub fn content_type(path: &str) -> String {
     match mime_guess::from_path(path).first_raw().unwrap_or("application/octet-stream") {
         "application/javascript" => "text/javascript; charset=utf-8".to_owned(),
         text if text.starts_with("text/") => format!("{text}; charset=utf-8"),

@@ -3,7 +3,7 @@
 use sqlx::AnyConnection;
 
 use super::{CommitError, Idempotency, Refusal, digest, id};
-use crate::protocol::{ProjectId, RunInput, Summary, UserId, to_json};
+use crate::protocol::{Digest, ProjectId, RunInput, Summary, UserId, to_json};
 
 /// Counting and inserting must not interleave between nodes. SQLite has one writer anyway.
 pub(super) const POSTGRES_LOCK: &str = "DO $$ BEGIN PERFORM pg_advisory_xact_lock(7700, 1); END $$";
@@ -16,6 +16,8 @@ pub struct NewRun {
     pub input: RunInput,
     pub idempotency: Option<Idempotency>,
     pub caps: Caps,
+    /// The tree that the project's head must still be.
+    pub base: Option<Digest>,
 }
 
 /// On runs of kind `agent` and `builder` that are queued or running.
@@ -32,6 +34,11 @@ pub(super) async fn admit(db: &mut AnyConnection, run_id: &str, run: &NewRun, no
             let same = digest(&row, "request_hash")? == *request;
             return Err(if same { Refusal::Repeated(id(&row, "id")?) } else { Refusal::KeyReused }.into());
         }
+    }
+    let query = sqlx::query_scalar("SELECT tree FROM projects WHERE id = $1").bind(run.project.as_str());
+    let head: String = query.fetch_optional(&mut *db).await?.ok_or(Refusal::ProjectGone)?;
+    if run.base.as_ref().is_some_and(|base| base.as_str() != head) {
+        return Err(Refusal::Stale.into());
     }
     let query = sqlx::query("SELECT id FROM runs WHERE project_id = $1 AND ended_at IS NULL");
     if query.bind(run.project.as_str()).fetch_optional(&mut *db).await?.is_some() {
@@ -51,7 +58,7 @@ pub(super) async fn admit(db: &mut AnyConnection, run_id: &str, run: &NewRun, no
 
     sqlx::query(
         "INSERT INTO runs (id, kind, name, user_id, project_id, input, status, summary, idempotency_key, request_hash, created_at)
-         VALUES ($1, 'agent', $2, $3, $4, $5, 'queued', $6, $7, $8, $9)",
+         VALUES ($1, $10, $2, $3, $4, $5, 'queued', $6, $7, $8, $9)",
     )
     .bind(run_id)
     .bind(run.name.as_str())
@@ -61,7 +68,7 @@ pub(super) async fn admit(db: &mut AnyConnection, run_id: &str, run: &NewRun, no
     .bind(to_json(&Summary::default()))
     .bind(run.idempotency.as_ref().map(|given| given.key.clone()))
     .bind(run.idempotency.as_ref().map(|given| given.request.as_str().to_owned()))
-    .bind(now)
+    .bind(now).bind(run.input.kind())
     .execute(&mut *db)
     .await?;
     sqlx::query("INSERT INTO jobs (run_id, lease_until, lost_leases) VALUES ($1, 0, 0)")

@@ -42,6 +42,10 @@ pub enum Refusal {
     Fenced,
     #[error("the project already has an active run")]
     ProjectBusy,
+    #[error("there is no such project")]
+    ProjectGone,
+    #[error("the file has changed since it was read")]
+    Stale,
     #[error("the server is at its limit of {0} active runs")]
     ServerFull(u32),
     #[error("you are at your limit of {0} active runs")]

@@ -41,10 +41,11 @@ pub enum Effect {
     },
     /// Drops the hold of a call that the provider never took up.
     Release(CallId),
-    /// Makes the head version, and drops the kept draft that it grew from.
+    /// Makes the head version. `kept` takes the place of the project's kept draft.
     AddVersion {
         number: i64,
         tree: Digest,
+        kept: Option<Digest>,
     },
     MovePreview(NewBuild),
     /// Settles open holds, closes open steps, writes the terminal event and closes the channel.
@@ -57,6 +58,7 @@ pub struct NewBuild {
     pub version: i64,
     pub output: Digest,
     pub report: Vec<Problem>,
+    pub thumbnail: Option<Digest>,
 }
 
 /// One commit, under its channel's lock.
@@ -122,7 +124,7 @@ impl<'a> Applying<'a> {
                 let query = sqlx::query("DELETE FROM calls WHERE id = $1 AND run_id = $2 AND settled_at IS NULL");
                 query.bind(call.as_str()).bind(self.id).execute(&mut *self.db).await?;
             }
-            Effect::AddVersion { number, tree } => self.add_version(*number, tree).await?,
+            Effect::AddVersion { number, tree, kept } => self.add_version(*number, tree, kept.as_ref()).await?,
             Effect::MovePreview(build) => self.move_preview(build).await?,
             Effect::End(change) => self.end(change.clone()).await?,
         }
@@ -189,7 +191,7 @@ impl<'a> Applying<'a> {
         Ok(())
     }
 
-    async fn add_version(&mut self, number: i64, tree: &Digest) -> sqlx::Result<()> {
+    async fn add_version(&mut self, number: i64, tree: &Digest, kept: Option<&Digest>) -> sqlx::Result<()> {
         self.versioned = true;
         let query = sqlx::query(
             "INSERT INTO versions (project_id, number, tree, run_id, created_at)
@@ -197,18 +199,26 @@ impl<'a> Applying<'a> {
         );
         query.bind(self.id).bind(number).bind(tree.as_str()).bind(self.now).execute(&mut *self.db).await?;
         let query = sqlx::query(
-            "UPDATE projects SET version = $2, tree = $3, draft = NULL WHERE id = (SELECT project_id FROM runs WHERE id = $1)",
+            "UPDATE projects SET version = $2, tree = $3, draft = NULLIF($4, $3) WHERE id = (SELECT project_id FROM runs WHERE id = $1)",
         );
-        query.bind(self.id).bind(number).bind(tree.as_str()).execute(&mut *self.db).await.map(drop)
+        query
+            .bind(self.id)
+            .bind(number)
+            .bind(tree.as_str())
+            .bind(kept.map(|kept| kept.as_str().to_owned()))
+            .execute(&mut *self.db)
+            .await
+            .map(drop)
     }
 
     async fn move_preview(&mut self, build: &NewBuild) -> sqlx::Result<()> {
         let query = sqlx::query(
-            "INSERT INTO builds (id, project_id, version, purpose, output, report, created_at)
-             SELECT $2, project_id, $3, 'preview', $4, $5, $6 FROM runs WHERE id = $1",
+            "INSERT INTO builds (id, project_id, version, purpose, output, report, created_at, thumbnail)
+             SELECT $2, project_id, $3, 'preview', $4, $5, $6, $7 FROM runs WHERE id = $1",
         );
         let query = query.bind(self.id).bind(build.id.as_str()).bind(build.version).bind(build.output.as_str());
-        query.bind(to_json(&build.report)).bind(self.now).execute(&mut *self.db).await?;
+        let thumbnail = build.thumbnail.as_ref().map(|picture| picture.as_str().to_owned());
+        query.bind(to_json(&build.report)).bind(self.now).bind(thumbnail).execute(&mut *self.db).await?;
         let query = sqlx::query(
             "UPDATE projects SET preview_build_id = $2 WHERE id = (SELECT project_id FROM runs WHERE id = $1)",
         );
@@ -243,7 +253,7 @@ impl<'a> Applying<'a> {
         let query = sqlx::query(
             "UPDATE projects
              SET draft = NULLIF(COALESCE((SELECT draft FROM turns WHERE run_id = $1 ORDER BY position DESC LIMIT 1), draft), tree)
-             WHERE id = (SELECT project_id FROM runs WHERE id = $1)",
+             WHERE id = (SELECT project_id FROM runs WHERE id = $1 AND kind <> 'edit')",
         );
         query.bind(self.id).execute(&mut *self.db).await.map(drop)
     }

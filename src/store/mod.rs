@@ -7,6 +7,7 @@ mod effects;
 mod models;
 mod projects;
 mod runs;
+mod sessions;
 #[cfg(test)]
 pub mod tests;
 mod users;
@@ -15,11 +16,12 @@ use std::path::Path;
 use std::time::Duration;
 
 pub use admission::{Caps, NewRun};
+pub use channels::Channel;
 pub use commit::{Commit, CommitError, Committed, Fence, Refusal};
 pub use effects::{Effect, NewBuild};
 pub use models::ModelRow;
 pub use projects::{NewProjectRow, ProjectRow};
-pub use runs::{Job, RunRow};
+pub use runs::{Job, RunFilter, RunRow};
 use sqlx::any::{AnyPoolOptions, AnyRow};
 use sqlx::migrate::{MigrateError, Migration, MigrationType, Migrator};
 use sqlx::{Any, AnyPool, Executor, Row, SqlSafeStr, Transaction};
@@ -28,7 +30,8 @@ pub use users::User;
 use crate::protocol::Digest;
 
 /// Released migrations are never edited: the store refuses one whose checksum changed.
-const MIGRATIONS: [(&str, &str); 1] = [("runs", include_str!("../../migrations/0001_runs.sql"))];
+const MIGRATIONS: [(&str, &str); 2] =
+    [("runs", include_str!("../../migrations/0001_runs.sql")), ("web", include_str!("../../migrations/0002_web.sql"))];
 
 /// Sorts after every id, in any collation.
 const AFTER_EVERY_ID: &str = "z";
@@ -138,6 +141,11 @@ impl Store {
             }
         }
     }
+}
+
+/// A LIKE pattern for text that holds `part`. Queries name `!` as the escape.
+fn holding(part: &str) -> String {
+    format!("%{}%", part.replace('!', "!!").replace('%', "!%").replace('_', "!_"))
 }
 
 fn id<T: From<String>>(row: &AnyRow, column: &str) -> sqlx::Result<T> {

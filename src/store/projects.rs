@@ -1,15 +1,15 @@
 //! Projects, and reads of their versions and builds.
 
-use sqlx::Row;
 use sqlx::any::AnyRow;
+use sqlx::{Executor, Row};
 
-use super::{CommitError, Idempotency, Refusal, Store, StoreError, digest, id};
+use super::{CommitError, Dialect, Idempotency, Refusal, Store, StoreError, admission, digest, id};
 use crate::protocol::{BuildId, Digest, ProjectId, UserId, now_millis};
 
 macro_rules! select_projects {
     ($rest:literal) => {
         concat!(
-            "SELECT projects.*, builds.version AS preview_version
+            "SELECT projects.*, builds.version AS preview_version, builds.thumbnail
              FROM projects LEFT JOIN builds ON builds.id = preview_build_id ",
             $rest
         )
@@ -28,6 +28,7 @@ pub struct ProjectRow {
     pub tree: Digest,
     pub draft: Option<Digest>,
     pub preview_version: Option<i64>,
+    pub thumbnail: Option<Digest>,
     pub created_at: i64,
 }
 
@@ -75,18 +76,56 @@ impl Store {
         query.fetch_optional(&self.readers).await?.as_ref().map(project_row).transpose()
     }
 
-    /// Newest first, from the one before `before`.
+    /// Those whose name holds `name`, newest first, from the one before `before`.
     pub async fn projects(
         &self,
         owner: &UserId,
+        name: &str,
         before: Option<&str>,
         limit: usize,
     ) -> Result<Vec<ProjectRow>, StoreError> {
         let query = sqlx::query(select_projects!(
-            "WHERE owner_id = $1 AND projects.id < $2 ORDER BY projects.id DESC LIMIT $3"
+            "WHERE owner_id = $1 AND projects.id < $2 AND LOWER(name) LIKE LOWER($4) ESCAPE '!' ORDER BY projects.id DESC LIMIT $3"
         ));
         let query = query.bind(owner.as_str()).bind(before.unwrap_or(super::AFTER_EVERY_ID)).bind(limit as i64);
-        query.fetch_all(&self.readers).await?.iter().map(project_row).collect()
+        query.bind(super::holding(name)).fetch_all(&self.readers).await?.iter().map(project_row).collect()
+    }
+
+    pub async fn rename_project(&self, id: &ProjectId, name: &str) -> Result<(), StoreError> {
+        sqlx::query("UPDATE projects SET name = $2 WHERE id = $1")
+            .bind(id.as_str())
+            .bind(name)
+            .execute(&self.writer)
+            .await?;
+        Ok(())
+    }
+
+    /// With its runs, versions and builds. It takes admission's lock, so no run can start meanwhile.
+    pub async fn delete_project(&self, id: &ProjectId) -> Result<(), CommitError> {
+        let mut transaction = self.begin().await?;
+        if self.dialect == Dialect::Postgres {
+            transaction.execute(admission::POSTGRES_LOCK).await?;
+        }
+        let query = sqlx::query_as("SELECT id, ended_at FROM runs WHERE project_id = $1").bind(id.as_str());
+        let runs: Vec<(String, Option<i64>)> = query.fetch_all(&mut *transaction).await?;
+        if runs.iter().any(|(_, ended_at)| ended_at.is_none()) {
+            return Err(Refusal::ProjectBusy.into());
+        }
+        for sql in [
+            "DELETE FROM builds WHERE project_id = $1",
+            "DELETE FROM versions WHERE project_id = $1",
+            "DELETE FROM calls WHERE run_id IN (SELECT id FROM runs WHERE project_id = $1)",
+            "DELETE FROM turns WHERE run_id IN (SELECT id FROM runs WHERE project_id = $1)",
+            "DELETE FROM events WHERE channel_id IN (SELECT id FROM runs WHERE project_id = $1)",
+            "DELETE FROM runs WHERE project_id = $1",
+            "DELETE FROM projects WHERE id = $1",
+        ] {
+            sqlx::query(sql).bind(id.as_str()).execute(&mut *transaction).await?;
+        }
+        for (run, _) in runs {
+            sqlx::query("DELETE FROM channels WHERE id = $1").bind(run).execute(&mut *transaction).await?;
+        }
+        Ok(transaction.commit().await?)
     }
 
     pub async fn has_previews(&self) -> Result<bool, StoreError> {
@@ -140,6 +179,7 @@ fn project_row(row: &AnyRow) -> Result<ProjectRow, StoreError> {
         tree: digest(row, "tree")?,
         draft: row.try_get::<Option<String>, _>("draft")?.map(Digest::stored),
         preview_version: row.try_get("preview_version")?,
+        thumbnail: row.try_get::<Option<String>, _>("thumbnail")?.map(Digest::stored),
         created_at: row.try_get("created_at")?,
     })
 }

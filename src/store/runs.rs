@@ -4,7 +4,7 @@ use sqlx::Row;
 use sqlx::any::AnyRow;
 
 use super::{Store, StoreError, digest, id, json};
-use crate::protocol::{Digest, Epoch, ProjectId, RunId, RunInput, Summary, UserId};
+use crate::protocol::{Digest, Epoch, ProjectId, RunId, RunInput, Status, Summary, UserId};
 
 #[derive(Clone, Debug)]
 pub struct RunRow {
@@ -16,6 +16,18 @@ pub struct RunRow {
     pub input: RunInput,
     pub summary: Summary,
     pub created_at: i64,
+}
+
+/// What is empty or none matches every run.
+#[derive(Default)]
+pub struct RunFilter<'a> {
+    /// With a project, its runs are listed whoever started them.
+    pub project: Option<&'a ProjectId>,
+    pub before: Option<&'a str>,
+    pub status: Option<Status>,
+    pub kind: &'a str,
+    /// Part of the name.
+    pub name: &'a str,
 }
 
 /// A run that wants a worker, and the epoch to claim it under.
@@ -39,45 +51,17 @@ impl Store {
         row.as_ref().map(run_row).transpose()
     }
 
-    /// Newest first, from the one before `before`.
-    pub async fn runs_of_user(
-        &self,
-        user: &UserId,
-        before: Option<&str>,
-        limit: usize,
-    ) -> Result<Vec<RunRow>, StoreError> {
-        self.runs(
-            "SELECT * FROM runs WHERE user_id = $1 AND id < $2 ORDER BY id DESC LIMIT $3",
-            user.as_str(),
-            before,
-            limit,
-        )
-        .await
-    }
-
-    /// Newest first, from the one before `before`.
-    pub async fn runs_of_project(
-        &self,
-        project: &ProjectId,
-        before: Option<&str>,
-        limit: usize,
-    ) -> Result<Vec<RunRow>, StoreError> {
-        self.runs(
-            "SELECT * FROM runs WHERE project_id = $1 AND id < $2 ORDER BY id DESC LIMIT $3",
-            project.as_str(),
-            before,
-            limit,
-        )
-        .await
-    }
-
-    /// Jobs that no worker has, or whose lease has run out, oldest first.
-    pub async fn free_jobs(&self, limit: usize) -> Result<Vec<Job>, StoreError> {
+    /// Jobs that no worker has, or whose lease has run out, oldest first; with `after`, only newer ones.
+    pub async fn free_jobs(&self, after: Option<&RunId>, limit: usize) -> Result<Vec<Job>, StoreError> {
         let query = sqlx::query_as(
-            "SELECT run_id, epoch FROM jobs JOIN channels ON channels.id = run_id WHERE lease_until < $1 ORDER BY run_id LIMIT $2",
+            "SELECT run_id, epoch FROM jobs JOIN channels ON channels.id = run_id WHERE lease_until < $1 AND run_id > $3 ORDER BY run_id LIMIT $2",
         );
-        let rows: Vec<(String, i64)> =
-            query.bind(self.now(&self.readers).await?).bind(limit as i64).fetch_all(&self.readers).await?;
+        let rows: Vec<(String, i64)> = query
+            .bind(self.now(&self.readers).await?)
+            .bind(limit as i64)
+            .bind(after.map_or("", RunId::as_str))
+            .fetch_all(&self.readers)
+            .await?;
         Ok(rows.into_iter().map(|(run, epoch)| Job { run: run.into(), epoch: Epoch(epoch) }).collect())
     }
 
@@ -87,15 +71,41 @@ impl Store {
         rows.iter().map(|row| Ok(TurnRow { body: row.try_get("body")?, draft: digest(row, "draft")? })).collect()
     }
 
-    async fn runs(
-        &self,
-        sql: &'static str,
-        key: &str,
-        before: Option<&str>,
-        limit: usize,
-    ) -> Result<Vec<RunRow>, StoreError> {
-        let query = sqlx::query(sql).bind(key).bind(before.unwrap_or(super::AFTER_EVERY_ID)).bind(limit as i64);
+    /// Newest first.
+    pub async fn runs(&self, user: &UserId, filter: &RunFilter<'_>, limit: usize) -> Result<Vec<RunRow>, StoreError> {
+        macro_rules! filtered {
+            ($scope:literal) => {
+                concat!(
+                    "SELECT * FROM runs WHERE ",
+                    $scope,
+                    " AND id < $2 AND $3 IN ('', status) AND $4 IN ('', kind)
+                     AND LOWER(name) LIKE LOWER($5) ESCAPE '!' ORDER BY id DESC LIMIT $6"
+                )
+            };
+        }
+        let query = match filter.project {
+            Some(project) => sqlx::query(filtered!("project_id = $1")).bind(project.as_str()),
+            None => sqlx::query(filtered!("user_id = $1")).bind(user.as_str()),
+        };
+        let query =
+            query.bind(filter.before.unwrap_or(super::AFTER_EVERY_ID)).bind(filter.status.map_or("", Status::as_str));
+        let query = query.bind(filter.kind).bind(super::holding(filter.name)).bind(limit as i64);
         query.fetch_all(&self.readers).await?.iter().map(run_row).collect()
+    }
+
+    /// From 1, among the jobs that no worker has.
+    pub async fn queue_position(&self, run: &RunId) -> Result<i64, StoreError> {
+        let query = sqlx::query_scalar("SELECT COUNT(*) + 1 FROM jobs WHERE worker_id IS NULL AND run_id < $1");
+        Ok(query.bind(run.as_str()).fetch_one(&self.readers).await?)
+    }
+
+    pub async fn first_and_last_draft(&self, run: &RunId) -> Result<Option<(Digest, Digest)>, StoreError> {
+        let query = sqlx::query_as(
+            "SELECT (SELECT draft FROM turns WHERE run_id = $1 AND position = 1), draft
+             FROM turns WHERE run_id = $1 ORDER BY position DESC LIMIT 1",
+        );
+        let drafts: Option<(String, String)> = query.bind(run.as_str()).fetch_optional(&self.readers).await?;
+        Ok(drafts.map(|(first, last)| (Digest::stored(first), Digest::stored(last))))
     }
 }
 

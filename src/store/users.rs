@@ -1,6 +1,7 @@
 //! Users and the hashes of their API tokens.
 
 use sqlx::Row;
+use sqlx::any::AnyRow;
 
 use super::{Store, StoreError, id};
 use crate::protocol::{Digest, TokenId, UserId, now_millis};
@@ -34,11 +35,10 @@ impl Store {
         let query = sqlx::query(
             "SELECT users.id, email, admin FROM api_tokens JOIN users ON users.id = user_id WHERE hash = $1",
         );
-        let Some(row) = query.bind(token.as_str()).fetch_optional(&self.readers).await? else { return Ok(None) };
-        Ok(Some(User {
-            id: id(&row, "id")?,
-            email: row.try_get("email")?,
-            admin: row.try_get::<i64, _>("admin")? != 0,
-        }))
+        query.bind(token.as_str()).fetch_optional(&self.readers).await?.as_ref().map(user_row).transpose()
     }
+}
+
+pub(super) fn user_row(row: &AnyRow) -> Result<User, StoreError> {
+    Ok(User { id: id(row, "id")?, email: row.try_get("email")?, admin: row.try_get::<i64, _>("admin")? != 0 })
 }

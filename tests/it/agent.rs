@@ -42,7 +42,13 @@ async fn a_path_that_leaves_the_project_is_refused_and_giving_up_is_not_success(
 #[tokio::test]
 async fn a_kept_draft_that_the_model_undoes_is_gone() {
     let undo = Reply::text("<delete path=\"a.txt\"/>");
-    let kiln = Kiln::start([Reply::text(file("a.txt", "a")).length(), Reply::text("Oh."), undo, page("Clean")]).await;
+    let kiln = Kiln::start([
+        Reply::text(file("a.txt", "a") + "<file path=\"b.txt\">b").length(),
+        Reply::text("Oh."),
+        undo,
+        page("Clean"),
+    ])
+    .await;
     let project = kiln.project("vanilla").await;
     kiln.ask(&project).await.ended("failed", "output_limit");
     kiln.ask(&project).await.ended("succeeded", "no_changes");

@@ -4,21 +4,24 @@ use reqwest::Method;
 
 use crate::support::*;
 
-async fn refusal(request: reqwest::RequestBuilder) -> (u16, String) {
-    let response = request.send().await.unwrap();
-    let (status, body) = (response.status().as_u16(), response.json::<Value>().await.unwrap());
-    assert!(body["error"]["message"].is_string() && body["error"].get("hint").is_some(), "{body}");
-    (status, text(&body["error"]["code"]).to_owned())
-}
-
 #[tokio::test]
 async fn the_openapi_document_changes_only_on_purpose() {
-    insta::assert_json_snapshot!("openapi", Kiln::start([]).await.get("/openapi.json").await);
+    let (file, served) = (
+        concat!(env!("CARGO_MANIFEST_DIR"), "/docs/openapi.json"),
+        format!("{:#}\n", Kiln::start([]).await.get("/openapi.json").await),
+    );
+    if std::env::var_os("UPDATE_OPENAPI").is_some() {
+        std::fs::write(file, &served).unwrap();
+    }
+    assert!(
+        std::fs::read_to_string(file).unwrap() == served,
+        "if the change is meant, run `UPDATE_OPENAPI=1 cargo test openapi`"
+    );
 }
 
 #[tokio::test]
 async fn every_route_refuses_nobody_and_hides_what_is_anothers() {
-    let kiln = Kiln::start([page("Private")]).await;
+    let kiln = Kiln::custom("", [page("Private")], |serve| _ = serve.env("APPKILN_CHECKS__BROWSER", "true")).await;
     let project = kiln.project("vanilla").await;
     let build = kiln.ask(&project).await.each("build", "buildId")[0].to_owned();
     let run = text(&kiln.get("/runs").await["items"][0]["id"]).to_owned();
@@ -30,7 +33,14 @@ async fn every_route_refuses_nobody_and_hides_what_is_anothers() {
             .fold(route.replace("{path}", "index.html"), |path, (kind, id)| {
                 path.replace(&format!("{kind}/{{id}}"), &format!("{kind}/{id}"))
             });
-        for method in operations.as_object().unwrap().keys() {
+        for (method, operation) in operations.as_object().unwrap() {
+            if operation["security"] == json!([{}]) {
+                assert!(
+                    matches!((&**method, &**route), ("get" | "post", "/api/v1/session") | ("post", "/api/v1/setup")),
+                    "{method} {route} is open"
+                );
+                continue;
+            }
             let request = || {
                 kiln.http
                     .request(method.to_uppercase().parse().unwrap(), format!("http://{}{path}", kiln.address))
@@ -45,7 +55,7 @@ async fn every_route_refuses_nobody_and_hides_what_is_anothers() {
                     "{method} {route}"
                 );
             }
-            if method == "get" {
+            if method == "get" && !route.ends_with("/live") {
                 assert_eq!(request().bearer_auth(&kiln.token).send().await.unwrap().status(), 200, "{route}");
             }
         }

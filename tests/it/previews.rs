@@ -5,6 +5,8 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
 use crate::support::*;
 
+const BRIDGE: &str = "<script src=\"/__appkiln/bridge.js\"></script>";
+
 async fn site() -> (Kiln, String, String) {
     let paths = [
         "index.html",
@@ -42,14 +44,15 @@ async fn files_have_their_types_and_routes_get_the_index_but_a_missing_script_do
         ("/api/v1/projects", any, Some(("index.html", html))),
         ("/.env", any, Some(("index.html", html))),
         ("/missing.js", any, None),
-        ("/assets/gone", page, None),
+        ("/assets/gone", any, None),
+        ("/assets/42", page, Some(("index.html", html))),
     ] {
         let response = kiln.app(Method::GET, &url, path).header("accept", accept).send().await.unwrap();
         let (status, headers) = (response.status(), response.headers().clone());
         assert_eq!(headers["x-content-type-options"], "nosniff");
         match found {
             Some(found) => assert_eq!(
-                (&*response.text().await.unwrap(), headers["content-type"].to_str().unwrap()),
+                (&*response.text().await.unwrap().replace(BRIDGE, ""), headers["content-type"].to_str().unwrap()),
                 found,
                 "{path}"
             ),

@@ -77,15 +77,20 @@ async fn native_tools_work_over_anthropic_messages() {
 #[tokio::test]
 async fn a_tool_call_cut_off_by_the_output_limit_leaves_the_old_file() {
     let cut = Reply::default().call("write_file", r#"{"path": "style.css", "content": "body { col"#).length();
-    let kiln =
-        Kiln::start([cut, Reply::default().call("delete_file", json!({"path": "script.js"})), Reply::text("Done.")])
-            .await;
+    let kiln = Kiln::start([
+        cut,
+        Reply::default().call("delete_file", json!({"path": "script.js"})),
+        Reply::text("Done."),
+        Reply::text("<done/>"),
+    ])
+    .await;
     let project = kiln.project("vanilla").await;
     let log =
         kiln.ask_with(&project, json!({"content": "Style it", "model": "anthropic"})).await.ended("succeeded", "built");
     assert_eq!(log.file_states("style.css"), ["writing", "discarded"]);
     assert_has(&kiln.source(&project, "style.css").await.unwrap(), "system-ui");
     assert_has(&kiln.model.request(1).1.to_string(), "cut off by the output limit");
+    assert_has(&kiln.model.request(3).1.to_string(), "Your change to style.css was never made");
 }
 
 #[tokio::test]

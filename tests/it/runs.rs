@@ -111,7 +111,7 @@ async fn cancel_closes_the_models_connection_and_frees_the_project_at_once() {
 
 #[tokio::test]
 async fn cancel_kills_every_process_and_keeps_the_draft_for_the_next_message() {
-    let kiln = Kiln::start([Reply::text(file("kept.txt", "kept") + STARTED), Reply::text("<done/>")]).await;
+    let kiln = Kiln::start([Reply::text(file("kept.txt", "kept") + STARTED), Reply::text("It is complete.")]).await;
     let project = kiln.project("vanilla").await;
     let run = kiln.send(&project).await;
     kiln.follow(&run).await.until(|event| event["type"] == "log").await;

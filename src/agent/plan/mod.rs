@@ -1,11 +1,12 @@
 //! The loop's next step, from the stored turns alone. That is all there is to resuming a run.
 
 use super::action::{Action, Allowance};
-use super::turn::{Exchange, Turn, Verdict, exchanges};
+use super::turn::{Exchange, Outcome, Turn, Verdict, exchanges};
+use crate::build::PACKAGE_JSON;
 use crate::config::{Config, Limit};
 use crate::limits;
 use crate::meter::Purpose;
-use crate::protocol::{Digest, Finish, Status, StatusChange};
+use crate::protocol::{Digest, Finish, ProjectPath, Status, StatusChange};
 
 const KEPT: &str = "The draft is kept: send another message to go on.";
 
@@ -25,11 +26,22 @@ pub enum Next {
     Check {
         turn: usize,
     },
+    /// Tell the model of an edit that it left undone, and ask again.
+    Remind(String),
     End(StatusChange),
 }
 
-/// `turns` starts with the user's message. `head` is the tree of the project's head version.
-pub fn next(turns: &[Turn], head: &Digest, config: &Config) -> Next {
+/// What a run has left undone: an edit that was refused or cut off, and not made up for.
+struct Gap<'a> {
+    /// None where no later edit of the same file could close it, as for a bad path or a package.
+    path: Option<ProjectPath>,
+    outcome: &'a Outcome,
+    cut: bool,
+    turn: usize,
+}
+
+/// `turns` starts with the user's message. `head` is the project's head tree, and `built` whether it is a version.
+pub fn next(turns: &[Turn], head: &Digest, built: bool, config: &Config) -> Next {
     let all = exchanges(turns);
     let turn = all.len();
     let Some(last) = all.last() else { return ask(&all, config) };
@@ -45,53 +57,99 @@ pub fn next(turns: &[Turn], head: &Digest, config: &Config) -> Next {
         });
     }
 
-    let reports: Vec<_> = all.iter().filter(|exchange| exchange.report.is_some()).collect();
     if let Some(report) = last.report {
-        let spent = reports.len() > config.checks.repairs as usize;
+        let spent = all.iter().filter(|exchange| exchange.report.is_some()).count() > config.checks.repairs as usize;
         return if spent { checks_failed("checks_failed", report) } else { ask(&all, config) };
     }
     if last.was_cut() {
         let spent = all.iter().filter(|exchange| exchange.was_cut()).count() >= limits::CUT_REPLIES;
         return if spent { output_limit() } else { ask(&all, config) };
     }
-    let refused = |exchange: &Exchange<'_>| {
-        exchange.has(Verdict::Refused) || exchange.has(Verdict::Protected) && !exchange.has(Verdict::Accepted)
-    };
-    if all.iter().rev().take_while(|exchange| refused(exchange) && exchange.before == exchange.after).count()
-        >= limits::FRUITLESS_REPLIES
-    {
-        return edit_refused(last);
+    let (gaps, worked) = (gaps(&all), all.iter().any(Exchange::edited));
+    let refused =
+        |exchange: &&Exchange<'_>| exchange.has(Verdict::Refused) || exchange.has(Verdict::Protected) && !worked;
+    let fruitless =
+        all.iter().rev().take_while(refused).take_while(|exchange| exchange.before == exchange.after).count();
+    if let Some(gap) = gaps.last().filter(|_| fruitless >= limits::FRUITLESS_REPLIES) {
+        return gap.failure();
     }
     // A model that calls tools natively waits for their results before it goes on.
-    if refused(last) || last.reply.calls.iter().any(|call| call.id.is_some() || call.action.asks()) {
+    let waits = last.reply.calls.iter().any(|call| call.id.is_some() || call.action.asks());
+    if waits || last.reminder.is_some() || gaps.iter().any(|gap| gap.turn == turn) {
         return ask(&all, config);
     }
+    conclude(&all, &gaps, head, built)
+}
 
-    // The model has finished. What went wrong since it last changed something is still wrong.
-    let edited = |exchange: &Exchange<'_>| exchange.has(Verdict::Accepted) || exchange.before != exchange.after;
-    let worked = all.iter().any(edited);
-    for exchange in all.iter().rev() {
-        match exchange.report {
-            Some(report) if exchange.after == last.after => {
-                let tried = all.iter().rev().take_while(|later| later.report.is_none()).any(edited);
-                return checks_failed(if tried { "no_progress" } else { "checks_failed" }, report);
-            }
-            _ if exchange.was_cut() => return output_limit(),
-            _ if exchange.has(Verdict::Refused) || exchange.has(Verdict::Protected) && !worked => {
-                return edit_refused(exchange);
-            }
-            _ if edited(exchange) => break,
-            _ => {}
+/// The model has finished.
+fn conclude(all: &[Exchange<'_>], gaps: &[Gap<'_>], head: &Digest, built: bool) -> Next {
+    let (turn, last) = (all.len(), &all[all.len() - 1]);
+    if let Some(gap) = gaps.last() {
+        // It went on with other files, and may have forgotten this one or done without it. Only it can say which.
+        let paths: Vec<_> = gaps.iter().filter_map(|gap| gap.path.as_ref()).map(ProjectPath::as_str).collect();
+        let moved_on = !paths.is_empty() && all[gap.turn..].iter().any(Exchange::edited);
+        if !moved_on || all[gap.turn..].iter().any(|exchange| exchange.reminder.is_some()) {
+            return gap.failure();
         }
+        let paths = paths.join(", ");
+        return Next::Remind(format!(
+            "Your change to {paths} was never made. Make it now or, if the app does not need it, reply with <done/>."
+        ));
     }
-    if let Some(Exchange { report: Some(report), .. }) = reports.iter().find(|failed| failed.after == last.after) {
-        return checks_failed("no_progress", report);
+    if let Some(failed) = all.iter().rposition(|exchange| exchange.report.is_some() && exchange.after == last.after) {
+        let reason = if all[failed + 1..].iter().any(Exchange::edited) { "no_progress" } else { "checks_failed" };
+        return checks_failed(reason, all[failed].report.unwrap_or_default());
     }
-    let done = last.reply.calls.iter().any(|call| call.action == Action::Done);
-    if (worked || done) && last.after != head {
+    let worked = all.iter().any(Exchange::edited);
+    if (worked || last.says_done() || !built) && last.after != head {
         Next::Check { turn }
+    } else if !worked && all.iter().any(Exchange::was_cut) {
+        output_limit()
+    } else if all.iter().all(|exchange| exchange.reply.calls.is_empty() && exchange.reply.prose.is_empty()) {
+        fail("model_error", "The model's reply was empty. Try again, or choose another model.")
     } else {
         Next::End(StatusChange::because(Status::Succeeded, "no_changes"))
+    }
+}
+
+fn gaps<'a>(all: &'a [Exchange<'_>]) -> Vec<Gap<'a>> {
+    let (mut gaps, mut reminded) = (Vec::<Gap<'_>>::new(), 0);
+    let worked = all.iter().any(Exchange::edited);
+    for (turn, exchange) in (1..).zip(all) {
+        if exchange.edited() {
+            gaps.retain(|gap| gap.path.is_some());
+        }
+        if exchange.edited() || exchange.says_done() {
+            gaps.retain(|gap| gap.turn > reminded);
+        }
+        for (call, outcome) in exchange.results() {
+            let path = call.action.edited_path().and_then(|path| ProjectPath::new(path).ok());
+            gaps.retain(|gap| path.is_none() || gap.path != path);
+            if outcome.verdict == Verdict::Refused || outcome.verdict == Verdict::Protected && !worked {
+                // A package.json is saved without the package that was refused.
+                let path = path.filter(|path| path.as_str() != PACKAGE_JSON);
+                gaps.push(Gap { path, outcome, cut: matches!(call.action, Action::Cut { .. }), turn });
+            }
+        }
+        if exchange.reminder.is_some() {
+            reminded = turn;
+        }
+    }
+    gaps
+}
+
+impl Gap<'_> {
+    fn failure(&self) -> Next {
+        if self.cut {
+            return output_limit();
+        }
+        fail(
+            "edit_refused",
+            format!(
+                "A change was refused, and the model did not find another way. {KEPT}\n{}",
+                self.outcome.notes.join("\n")
+            ),
+        )
     }
 }
 
@@ -135,13 +193,6 @@ fn output_limit() -> Next {
             "The model's reply was cut off by its output limit. Ask for less at a time, or raise output_tokens. {KEPT}"
         ),
     )
-}
-
-fn edit_refused(exchange: &Exchange<'_>) -> Next {
-    let refusal =
-        exchange.outcomes.iter().find(|outcome| matches!(outcome.verdict, Verdict::Refused | Verdict::Protected));
-    let why = refusal.map(|outcome| outcome.in_full()).unwrap_or_default();
-    fail("edit_refused", format!("A change was refused, and the model did not find another way. {KEPT}\n{why}"))
 }
 
 fn fail(reason: &str, error: impl ToString) -> Next {

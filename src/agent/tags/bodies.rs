@@ -76,6 +76,8 @@ impl Body {
 fn changes(mut text: &str) -> Option<Vec<Change>> {
     // Tags on lines of their own leave a line end that is no part of the text.
     let inner = |text: &str| {
+        let text =
+            text.trim().strip_prefix("<![CDATA[").and_then(|wrapped| wrapped.strip_suffix("]]>")).unwrap_or(text);
         let text = text.strip_prefix("\r\n").or(text.strip_prefix('\n')).unwrap_or(text);
         text.trim_end_matches([' ', '\t'])
             .strip_suffix('\n')
@@ -83,13 +85,13 @@ fn changes(mut text: &str) -> Option<Vec<Change>> {
             .to_owned()
     };
     let mut changes = Vec::new();
-    while let Some((_, rest)) = text.split_once("<find>") {
+    while let Some((_, rest)) = text.split_once("<find>").filter(|(skipped, _)| !skipped.contains("<replace>")) {
         let (find, rest) = rest.split_once("</find>")?;
         let (replace, rest) = rest.trim_start().strip_prefix("<replace>")?.split_once("</replace>")?;
         changes.push(Change { find: inner(find), replace: inner(replace) });
         text = rest;
     }
-    (!changes.is_empty()).then_some(changes)
+    (!changes.is_empty() && !text.contains("<replace>")).then_some(changes)
 }
 
 /// Bolt's scripts also install what is declared and start the app, both of which happen here anyway.

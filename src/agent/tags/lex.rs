@@ -55,7 +55,7 @@ impl<'a> Tag<'a> {
     }
 
     pub fn path(&self) -> Option<&'a str> {
-        ["path", "filePath", "file_path"].into_iter().find_map(|name| self.attribute(name))
+        ["path", "filePath", "file_path", "name", "filename"].into_iter().find_map(|name| self.attribute(name))
     }
 }
 

@@ -23,6 +23,8 @@ pub enum Piece {
     Markup(String),
     FileStart(String),
     Action(Action),
+    /// All before was thinking after all: some chat templates put the opening tag in the prompt.
+    Retraction,
 }
 
 #[derive(Default)]
@@ -32,6 +34,7 @@ pub struct Parser {
     state: State,
     /// Thinking interrupts any state, which then goes on.
     thinking: bool,
+    has_thought: bool,
     pieces: Vec<Piece>,
     /// Whether the line so far holds more than white space.
     mid_line: bool,
@@ -63,6 +66,8 @@ struct File {
     /// An odd number of backticks so far: inside a template string or a fence.
     quoted: bool,
     nested: bool,
+    /// Another file seemed to start in it, but inside backticks.
+    doubted: bool,
     /// A closing tag that may be part of the file, and the text after it. It is the end unless another follows.
     held: Option<(String, String)>,
 }
@@ -89,7 +94,19 @@ impl Parser {
             State::Body { body: Body::Edit(path), opener, text, .. } if cut => {
                 self.pieces.extend([Piece::Markup(opener + &text), Piece::Action(Action::Cut { path: Some(path) })]);
             }
+            State::Body { body, opener, text, .. }
+                if !cut && !matches!(body, Body::Ignored | Body::Edit(_)) && !self.prose_since_tag =>
+            {
+                let why = format!("{opener} has no closing tag, so it was not carried out");
+                self.pieces.extend([Piece::Markup(opener + &text), Piece::Action(Action::Unknown { why })]);
+            }
             state => self.leave(state),
+        }
+        if self.thinking && !cut {
+            self.pieces.push(Piece::Action(Action::malformed(
+                None,
+                "<think> was never closed, so nothing after it was carried out",
+            )));
         }
         self.pieces
     }
@@ -107,7 +124,9 @@ impl Parser {
                 Err(NoTag::Yet) if !ended => return self.undecided = rest.to_owned(),
                 Ok(tag) if self.tag(&tag, &rest[tag.text.len()..]) => {
                     rest = &rest[tag.text.len()..];
-                    (self.mid_line, self.after_backtick, self.prose_since_tag) = (false, false, false);
+                    // Prose on its line is what tells a mention of a tag from a request that was never closed.
+                    self.prose_since_tag = self.mid_line && matches!(self.state, State::Body { .. });
+                    (self.mid_line, self.after_backtick) = (false, false);
                 }
                 _ => {
                     self.text("<");
@@ -148,6 +167,7 @@ impl Parser {
     /// False if, where it stands, the tag is only text.
     fn tag(&mut self, tag: &Tag<'_>, after: &str) -> bool {
         if self.thinking {
+            self.has_thought = true;
             self.thinking = !(tag.closing && tag.name.starts_with("think"));
             return !self.thinking && self.markup(tag);
         }
@@ -160,13 +180,17 @@ impl Parser {
                 if let Some((closer, text)) = file.held.replace((tag.text.to_owned(), String::new())) {
                     self.pieces.push(file.append(&(closer + &text)));
                 }
-                if !self.mid_line && !file.quoted && !file.nested {
+                if !file.quoted
+                    && !file.nested
+                    && (!self.mid_line || after.starts_with(['\r', '\n']) && !file.in_comment())
+                {
                     self.leave_state();
                 }
                 true
             }
             State::File(file) if file.held.is_none() => {
                 file.nested |= tag.name == file.name;
+                file.doubted |= !self.mid_line && file.quoted && matches!(opening, Some(Opening::File(_)));
                 match opening.filter(|_| !self.mid_line && !file.quoted) {
                     // These two are HTML elements as well.
                     None | Some(Opening::Body(Body::Search | Body::Command)) => false,
@@ -192,6 +216,9 @@ impl Parser {
                 false
             }
             State::Prose if tag.closing && !self.after_backtick && !self.in_html => {
+                if tag.name.starts_with("think") && !std::mem::replace(&mut self.has_thought, true) {
+                    self.pieces.push(Piece::Retraction);
+                }
                 if self.prose_since_tag && matches!(tag.name, "file" | "edit" | "boltAction") {
                     let why = format!(
                         "{} has no opening tag with a path, so nothing was saved from the text before it",
@@ -225,6 +252,7 @@ impl Parser {
                     at_start: true,
                     quoted: false,
                     nested: false,
+                    doubted: false,
                     held: None,
                 };
                 self.state = State::File(file);
@@ -252,13 +280,17 @@ impl Parser {
     fn leave(&mut self, state: State) {
         match state {
             State::Prose => {}
-            State::File(File { path, content, held, .. }) => {
+            State::File(File { path, content, held, doubted, quoted, .. }) => {
+                let action = if doubted && quoted || held.is_none() && repair::evidently_broken(&path, &content) {
+                    Action::malformed(
+                        Some(&path),
+                        "The file has no closing tag of its own, so it was not saved, nor was any file inside it",
+                    )
+                } else {
+                    Action::Write { path, content }
+                };
                 let (closer, prose) = held.unwrap_or_default();
-                self.pieces.extend([
-                    Piece::Markup(closer),
-                    Piece::Action(Action::Write { path, content }),
-                    Piece::Prose(prose),
-                ]);
+                self.pieces.extend([Piece::Markup(closer), Piece::Action(action), Piece::Prose(prose)]);
             }
             State::Body { body: Body::Edit(path), opener, text, .. } => {
                 self.pieces.extend([
@@ -273,6 +305,13 @@ impl Parser {
 }
 
 impl File {
+    /// Whether the end of the last line looks like part of a comment.
+    fn in_comment(&self) -> bool {
+        let end = &self.content[self.content.ceil_char_boundary(self.content.len().saturating_sub(200))..];
+        let line = end.rsplit('\n').next().unwrap_or_default().trim_start();
+        line.starts_with(['#', '*']) || line.contains("// ") || line.contains("/* ") && !line.contains("*/")
+    }
+
     fn append(&mut self, text: &str) -> Piece {
         self.quoted ^= text.bytes().filter(|&byte| byte == b'`').count() % 2 == 1;
         self.content.push_str(text);

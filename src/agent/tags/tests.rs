@@ -22,7 +22,7 @@ fn parse<'a>(chunks: impl IntoIterator<Item = &'a str>, cut: bool) -> Vec<Piece>
 fn text(piece: &mut Piece) -> Option<&mut String> {
     match piece {
         Piece::Prose(text) | Piece::Thinking(text) | Piece::FileText(text) | Piece::Markup(text) => Some(text),
-        Piece::FileStart(_) | Piece::Action(_) => None,
+        Piece::FileStart(_) | Piece::Action(_) | Piece::Retraction => None,
     }
 }
 
@@ -38,6 +38,7 @@ fn decode(reply: &str, cut: bool) -> (Vec<Action>, String) {
         match piece {
             Piece::Action(action) => actions.push(action),
             Piece::Prose(text) => prose.push_str(&text),
+            Piece::Retraction => (actions, prose) = Default::default(),
             _ => {}
         }
     }
@@ -119,6 +120,33 @@ fn protocol_text_is_never_saved() {
 }
 
 #[test]
+fn a_file_that_runs_into_the_next_tag_is_refused_if_it_looks_wrong() {
+    for content in
+        ["function a() {\n<done/>", "let a\nNow the styles:\n<done/>", "/`/g\n<file path=\"b.css\">b {}</file>"]
+    {
+        assert!(
+            matches!(actions(&format!("<file path=\"a.js\">{content}"))[0], Action::Malformed { path: Some(_), .. }),
+            "{content}"
+        );
+    }
+    assert_eq!(
+        actions("<file path=\"a.js\">a</file>\n<file name=\"b\">b</file>\nThe end.\n</file>")[..2],
+        [write("a.js", "a"), write("b", "b")]
+    );
+}
+
+#[test]
+fn thinking_never_acts_even_when_a_tag_of_it_is_missing() {
+    assert_eq!(
+        decode("I could\n<delete path=\"a\"/>\nbut no.\n</think>Hi<done/>", false),
+        (vec![Action::Done], "Hi".into())
+    );
+    assert_eq!(actions("<think>a</think><done/></think>"), [Action::Done]);
+    assert!(matches!(actions("Show <think> in grey.\n<file path=\"a\">a</file>")[..], [Action::Malformed { .. }]));
+    assert!(matches!(actions("Let me look.\n<command>ls")[..], [Action::Unknown { .. }]));
+}
+
+#[test]
 fn a_file_without_an_end_is_cut_or_judged_by_its_look() {
     let reply = "<file path=\"a.css\">a {}</file><file path=\"b.css\">b {}";
     assert_eq!(decode(reply, true).0, [write("a.css", "a {}"), Action::Cut { path: Some("b.css".into()) }]);
@@ -128,7 +156,12 @@ fn a_file_without_an_end_is_cut_or_judged_by_its_look() {
 
 #[test]
 fn broken_requests_are_errors_and_mentions_are_prose() {
-    for reply in ["<file>let a</file>", "<edit path=\"a\">new text</edit>", "<edit path=\"a\"><find>x</find>"] {
+    for reply in [
+        "<edit path=\"a\"><find>a</find><replace>b</replace><old>c</old><replace>d</replace></edit>",
+        "<file>let a</file>",
+        "<edit path=\"a\">new text</edit>",
+        "<edit path=\"a\"><find>x</find>",
+    ] {
         assert!(matches!(actions(reply)[..], [Action::Malformed { .. }]), "{reply}");
     }
     for reply in

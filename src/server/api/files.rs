@@ -10,10 +10,12 @@ use serde::Deserialize;
 use utoipa::IntoParams;
 
 use super::projects;
+use crate::build::Template;
 use crate::files::Tree;
-use crate::protocol::{BuildId, ErrorAnswer, FileEntry, Page, ProjectId};
+use crate::protocol::{BuildId, Digest, ErrorAnswer, FileEntry, Matches, Page, ProjectId};
+use crate::server::caller::Caller;
 use crate::server::error::ApiError;
-use crate::server::extract::{Caller, Path, Query};
+use crate::server::extract::{Path, Query};
 use crate::server::{Server, Shared, preview};
 
 #[derive(Deserialize, IntoParams)]
@@ -21,6 +23,12 @@ use crate::server::{Server, Shared, preview};
 pub struct Which {
     /// The head if left out, which before version 1 is the template.
     version: Option<i64>,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct Search {
+    q: Option<String>,
 }
 
 /// All files of a version, in path order.
@@ -32,7 +40,8 @@ pub async fn list_files(
     Path(id): Path<ProjectId>,
     Query(which): Query<Which>,
 ) -> Result<Json<Page<FileEntry>>, ApiError> {
-    Ok(Json(Page { items: version(&server, &caller, &id, which).await?.entries(), next: None }))
+    let (tree, template) = version(&server, &caller, &id, which.version).await?;
+    Ok(listing(&tree, Some(template)))
 }
 
 /// One file of a version.
@@ -45,7 +54,20 @@ pub async fn get_file(
     Query(which): Query<Which>,
     headers: HeaderMap,
 ) -> Result<Response, ApiError> {
-    inert(&server, &*version(&server, &caller, &id, which).await?, &path, &headers).await
+    inert(&server, &version(&server, &caller, &id, which.version).await?.0, &path, &headers).await
+}
+
+/// The lines of the head version that hold a text, whatever their case. Toolchain files are left out.
+#[utoipa::path(get, path = "/projects/{id}/search", params(("id" = String, Path), Search),
+    responses((status = 200, body = Matches), (status = "default", body = ErrorAnswer)))]
+pub async fn search_files(
+    State(server): Shared,
+    caller: Caller,
+    Path(id): Path<ProjectId>,
+    Query(search): Query<Search>,
+) -> Result<Json<Matches>, ApiError> {
+    let (tree, template) = version(&server, &caller, &id, None).await?;
+    Ok(Json(server.files.search(&tree, &search.q.unwrap_or_default(), |path| template.protects(path)).await?))
 }
 
 /// The paths, sizes and hashes of a build's output.
@@ -56,7 +78,7 @@ pub async fn get_build_manifest(
     caller: Caller,
     Path(id): Path<BuildId>,
 ) -> Result<Json<Page<FileEntry>>, ApiError> {
-    Ok(Json(Page { items: output(&server, &caller, &id).await?.entries(), next: None }))
+    Ok(listing(&*output(&server, &caller, &id).await?, None))
 }
 
 /// One file of a build's output.
@@ -71,13 +93,29 @@ pub async fn get_build_file(
     inert(&server, &*output(&server, &caller, &id).await?, &path, &headers).await
 }
 
-async fn version(server: &Server, caller: &Caller, id: &ProjectId, which: Which) -> Result<Arc<Tree>, ApiError> {
-    let head = projects::visible(server, caller, id).await?.tree;
-    let digest = match which.version {
+fn listing(tree: &Tree, template: Option<&Template>) -> Json<Page<FileEntry>> {
+    let entries = tree.iter().map(|(path, entry)| FileEntry {
+        path: path.clone(),
+        size: entry.size,
+        hash: entry.hash.clone(),
+        protected: template.is_some_and(|template| template.protects(path)),
+    });
+    Json(Page { items: entries.collect(), next: None })
+}
+
+async fn version(
+    server: &Server,
+    caller: &Caller,
+    id: &ProjectId,
+    number: Option<i64>,
+) -> Result<(Arc<Tree>, &'static Template), ApiError> {
+    let project = projects::visible(server, caller, id).await?;
+    let template = Template::named(&project.template).ok_or_else(|| ApiError::not_found("template"))?;
+    let digest = match number {
         Some(number) => server.store.version_tree(id, number).await?.ok_or_else(|| ApiError::not_found("version"))?,
-        None => head,
+        None => project.tree,
     };
-    Ok(server.files.tree(&digest).await?)
+    Ok((server.files.tree(&digest).await?, template))
 }
 
 async fn output(server: &Server, caller: &Caller, id: &BuildId) -> Result<Arc<Tree>, ApiError> {
@@ -86,9 +124,12 @@ async fn output(server: &Server, caller: &Caller, id: &BuildId) -> Result<Arc<Tr
     Ok(server.files.tree(&digest).await?)
 }
 
+pub async fn inert(server: &Server, tree: &Tree, path: &str, headers: &HeaderMap) -> Result<Response, ApiError> {
+    inert_file(server, path, &tree.get(path).ok_or_else(|| ApiError::not_found("file"))?.hash, headers).await
+}
+
 /// On the product's origin, an app's bytes must never run.
-async fn inert(server: &Server, tree: &Tree, path: &str, headers: &HeaderMap) -> Result<Response, ApiError> {
-    let entry = tree.get(path).ok_or_else(|| ApiError::not_found("file"))?;
+pub async fn inert_file(server: &Server, path: &str, hash: &Digest, headers: &HeaderMap) -> Result<Response, ApiError> {
     let picture = matches!(mime_guess::from_path(path).first_raw(), Some("image/png" | "image/jpeg" | "image/webp"));
     let guards = [
         (header::CONTENT_SECURITY_POLICY, "sandbox"),
@@ -98,5 +139,5 @@ async fn inert(server: &Server, tree: &Tree, path: &str, headers: &HeaderMap) ->
     // The table of types takes `.ts` for video.
     let source = [".ts", ".tsx", ".jsx", ".mts", ".cts"].iter().any(|end| path.ends_with(end));
     let text = source.then_some([(header::CONTENT_TYPE, "text/plain; charset=utf-8")]);
-    Ok((guards, text, preview::file_response(server, path, entry, headers).await?).into_response())
+    Ok((guards, text, preview::file_response(server, path, hash, false, headers).await?).into_response())
 }

@@ -1,17 +1,17 @@
 //! Starting runs: from a message for a model, or from a recording.
 
-use axum::Json;
 use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 
 use super::{projects, runs};
 use crate::limits;
-use crate::protocol::{ErrorAnswer, NewMessage, ProjectId, Recording, ReplySource, Run, RunInput, Seq};
+use crate::protocol::{ErrorAnswer, NewMessage, ProjectId, Recording, Run, RunInput, Seq, Source};
+use crate::queue::Request;
+use crate::server::caller::Caller;
 use crate::server::error::ApiError;
-use crate::server::extract::{Caller, JsonBody, Path, RawBody, accepts, idempotency};
+use crate::server::extract::{JsonBody, Path, RawBody, accepts, idempotency};
 use crate::server::{Server, Shared, sse};
-use crate::store::Idempotency;
 
 /// Ask the agent for something. With `Accept: text/event-stream`, the answer is the run's stream.
 #[utoipa::path(post, path = "/projects/{id}/messages", params(("id" = String, Path)), request_body = NewMessage, responses(
@@ -34,8 +34,9 @@ pub async fn send_message(
         return unsupported("`budgetUsd`: it records spending, and cannot cap it");
     }
     let key = idempotency(&headers, &(&id, &message))?;
-    let source = ReplySource::Model(server.models.choose(message.model.as_deref()).await?);
-    start(&server, &caller, id, RunInput { content: message.content, source }, key, &headers).await
+    let source = Source::Model(server.models.choose(message.model.as_deref()).await?);
+    let input = RunInput { content: message.content, source };
+    start(&server, &caller, Request { project: id, input, idempotency: key, base: None }, &headers).await
 }
 
 /// Feed a recording's replies through the parser, the sandbox and the build. No model is called.
@@ -60,15 +61,15 @@ pub async fn start_replay(
     }
     let digest = server.files.put(recording.to_lines().into()).await?;
     let key = idempotency(&headers, &(&id, &digest))?;
-    start(
-        &server,
-        &caller,
-        id,
-        RunInput { content: recording.header.prompt, source: ReplySource::Recording(digest) },
-        key,
-        &headers,
-    )
-    .await
+    let input = RunInput { content: recording.header.prompt, source: Source::Recording(digest) };
+    start(&server, &caller, Request { project: id, input, idempotency: key, base: None }, &headers).await
+}
+
+/// The bundled example, as a recording for the template `vite-react`. Its reply is scripted.
+#[utoipa::path(get, path = "/example",
+    responses((status = 200, body = String, content_type = "application/jsonl"), (status = "default", body = ErrorAnswer)))]
+pub async fn get_example(_: Caller) -> impl IntoResponse {
+    ([(header::CONTENT_TYPE, "application/jsonl")], crate::agent::example().to_lines())
 }
 
 fn check_content(content: &str) -> Result<(), ApiError> {
@@ -79,18 +80,16 @@ fn check_content(content: &str) -> Result<(), ApiError> {
     }
 }
 
-async fn start(
+pub async fn start(
     server: &Server,
     caller: &Caller,
-    project: ProjectId,
-    input: RunInput,
-    key: Option<Idempotency>,
+    request: Request,
     headers: &HeaderMap,
 ) -> Result<Response, ApiError> {
-    let id = server.queue.admit(caller.0.id.clone(), project, input, key).await?;
+    let id = server.queue.admit(caller.0.id.clone(), request).await?;
     let location = [(header::LOCATION, format!("/api/v1/runs/{id}"))];
     if accepts(headers, "text/event-stream") {
         return Ok((location, sse::respond(server, (&id).into(), Seq(0))).into_response());
     }
-    Ok((StatusCode::ACCEPTED, location, Json(runs::wire(runs::visible(server, caller, &id).await?))).into_response())
+    Ok((StatusCode::ACCEPTED, location, runs::describe(server, caller, &id).await?).into_response())
 }

@@ -1,10 +1,14 @@
 //! The routes under /api/v1, and the OpenAPI document that is made from them.
 
+mod changes;
+mod edits;
 mod files;
+mod live;
 mod messages;
 mod models;
 mod projects;
 mod runs;
+mod session;
 
 use std::sync::Arc;
 
@@ -23,7 +27,7 @@ use crate::limits;
 use crate::protocol::{ErrorAnswer, Page, to_json};
 
 #[derive(OpenApi)]
-#[openapi(info(title = "appkiln", version = "1"), components(schemas(ErrorAnswer)), security(("token" = [])))]
+#[openapi(info(title = "appkiln", version = "1"), components(schemas(ErrorAnswer, live::LiveRequest, live::LiveMessage)), security(("token" = [])))]
 struct Document;
 
 #[derive(Deserialize, IntoParams)]
@@ -31,16 +35,32 @@ struct Document;
 struct Paging {
     /// The `next` of the page before.
     cursor: Option<String>,
+    /// From 1 to 50, the default.
+    limit: Option<usize>,
+    /// Only those whose name holds this text.
+    q: Option<String>,
+}
+
+impl Paging {
+    fn size(&self) -> usize {
+        self.limit.unwrap_or(limits::LIST_PAGE).clamp(1, limits::LIST_PAGE)
+    }
+
+    fn name(&self) -> &str {
+        self.q.as_deref().unwrap_or_default().trim()
+    }
 }
 
 pub fn router() -> Router<Arc<Server>> {
     let routes = OpenApiRouter::new()
         .routes(routes!(projects::create_project, projects::list_projects))
-        .routes(routes!(projects::get_project))
+        .routes(routes!(projects::get_project, projects::rename_project, projects::delete_project))
+        .routes(routes!(projects::get_thumbnail))
         .routes(routes!(messages::send_message))
         .routes(routes!(messages::start_replay))
         .routes(routes!(files::list_files))
-        .routes(routes!(files::get_file))
+        .routes(routes!(files::get_file, edits::put_file))
+        .routes(routes!(files::search_files))
         .routes(routes!(files::get_build_manifest))
         .routes(routes!(files::get_build_file))
         .routes(routes!(runs::list_runs))
@@ -48,6 +68,14 @@ pub fn router() -> Router<Arc<Server>> {
         .routes(routes!(runs::get_events))
         .routes(routes!(runs::cancel_run))
         .routes(routes!(runs::get_recording))
+        .routes(routes!(changes::list_changes))
+        .routes(routes!(changes::get_run_file))
+        .routes(routes!(live::follow_runs))
+        .routes(routes!(messages::get_example))
+        .routes(routes!(session::get_session, session::sign_in, session::sign_out))
+        .routes(routes!(session::set_up))
+        .routes(routes!(models::list_providers))
+        .routes(routes!(models::list_offered_models))
         .routes(routes!(models::list_models, models::add_model));
     let (router, mut document) =
         OpenApiRouter::with_openapi(Document::openapi()).nest("/api/v1", routes).split_for_parts();
@@ -65,8 +93,8 @@ pub fn router() -> Router<Arc<Server>> {
 }
 
 /// `rows` were read with a limit of one more than a page, to tell whether another follows.
-fn page<T>(mut rows: Vec<T>, cursor: impl Fn(&T) -> String) -> Page<T> {
-    let more = rows.len() > limits::LIST_PAGE;
-    rows.truncate(limits::LIST_PAGE);
+fn page<T>(mut rows: Vec<T>, paging: &Paging, cursor: impl Fn(&T) -> String) -> Page<T> {
+    let more = rows.len() > paging.size();
+    rows.truncate(paging.size());
     Page { next: rows.last().filter(|_| more).map(cursor), items: rows }
 }

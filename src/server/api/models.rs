@@ -4,10 +4,12 @@ use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
 
-use crate::protocol::{ErrorAnswer, Model, NewModel, Page};
+use crate::llm::PROVIDERS;
+use crate::protocol::{ErrorAnswer, KnownProvider, Model, NewModel, Page};
 use crate::server::Shared;
+use crate::server::caller::Caller;
 use crate::server::error::ApiError;
-use crate::server::extract::{Caller, JsonBody};
+use crate::server::extract::JsonBody;
 
 /// The models that a message may name.
 #[utoipa::path(get, path = "/models", responses((status = 200, body = Page<Model>), (status = "default", body = ErrorAnswer)))]
@@ -19,13 +21,35 @@ pub async fn list_models(State(server): Shared, _: Caller) -> Result<Json<Page<M
 #[utoipa::path(post, path = "/models", request_body = NewModel, responses((status = 201, body = Model), (status = "default", body = ErrorAnswer)))]
 pub async fn add_model(
     State(server): Shared,
-    Caller(user): Caller,
+    caller: Caller,
     JsonBody(new): JsonBody<NewModel>,
 ) -> Result<(StatusCode, Json<Model>), ApiError> {
-    if !user.admin {
-        return Err(ApiError::new(StatusCode::FORBIDDEN, "forbidden", "only an administrator can add a model"));
-    }
+    caller.must_be_admin()?;
     let id = server.models.add(new).await?;
     let saved = server.models.list().await?.into_iter().find(|model| model.id == id);
     Ok((StatusCode::CREATED, Json(saved.ok_or_else(|| ApiError::not_found("model"))?)))
+}
+
+/// The providers that can be named without an address.
+#[utoipa::path(get, path = "/providers", responses((status = 200, body = Page<KnownProvider>), (status = "default", body = ErrorAnswer)))]
+pub async fn list_providers(_: Caller) -> Json<Page<KnownProvider>> {
+    let known = PROVIDERS.iter().map(|known| KnownProvider {
+        name: known.name,
+        base_url: known.base_url,
+        default_model: known.default_model,
+        needs_key: known.needs_key,
+    });
+    Json(Page { items: known.collect(), next: None })
+}
+
+/// Ask a provider for the ids of its models. Nothing is saved. For administrators.
+#[utoipa::path(post, path = "/providers/models", request_body = NewModel,
+    responses((status = 200, body = Page<String>), (status = "default", body = ErrorAnswer)))]
+pub async fn list_offered_models(
+    State(server): Shared,
+    caller: Caller,
+    JsonBody(new): JsonBody<NewModel>,
+) -> Result<Json<Page<String>>, ApiError> {
+    caller.must_be_admin()?;
+    Ok(Json(Page { items: server.models.offered(new).await?, next: None }))
 }

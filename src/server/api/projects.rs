@@ -3,15 +3,17 @@
 use axum::Json;
 use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode};
+use axum::response::Response;
 
-use super::{Paging, page};
+use super::{Paging, files, page};
 use crate::build::Template;
 use crate::limits;
-use crate::protocol::{ErrorAnswer, NewProject, Page, Project, ProjectId, title};
+use crate::protocol::{ErrorAnswer, NewProject, Page, Project, ProjectChange, ProjectId, Status, title};
+use crate::server::caller::Caller;
 use crate::server::error::ApiError;
-use crate::server::extract::{Caller, JsonBody, Path, Query, idempotency};
+use crate::server::extract::{JsonBody, Path, Query, idempotency};
 use crate::server::{Server, Shared, names};
-use crate::store::{NewProjectRow, ProjectRow};
+use crate::store::{NewProjectRow, ProjectRow, RunFilter};
 
 /// Make a project from a template.
 #[utoipa::path(post, path = "/projects", request_body = NewProject,
@@ -26,13 +28,9 @@ pub async fn create_project(
         ApiError::new(StatusCode::BAD_REQUEST, "unknown_template", "there is no such template")
             .hint(format!("The templates are: {}.", Template::names().join(", ")))
     })?;
-    let name = title(new.name.as_deref().unwrap_or_default(), usize::MAX);
-    if name.chars().count() > limits::NAME_CHARS {
-        return Err(ApiError::invalid(format!("`name` is longer than {} characters", limits::NAME_CHARS)));
-    }
     let row = NewProjectRow {
         owner: user.id,
-        name: if name.is_empty() { "Untitled app".to_owned() } else { name },
+        name: checked_name(new.name.as_deref().unwrap_or_default())?,
         template: template.name.to_owned(),
         preview_name: names::preview_name(),
         tree: server.files.save(&template.tree(&server.files).await?).await?,
@@ -49,8 +47,8 @@ pub async fn list_projects(
     Caller(user): Caller,
     Query(paging): Query<Paging>,
 ) -> Result<Json<Page<Project>>, ApiError> {
-    let rows = server.store.projects(&user.id, paging.cursor.as_deref(), limits::LIST_PAGE + 1).await?;
-    Ok(Json(page(rows.into_iter().map(|row| wire(&server, row)).collect(), |project| project.id.to_string())))
+    let rows = server.store.projects(&user.id, paging.name(), paging.cursor.as_deref(), paging.size() + 1).await?;
+    Ok(Json(page(rows.into_iter().map(|row| wire(&server, row)).collect(), &paging, |project| project.id.to_string())))
 }
 
 /// One project.
@@ -62,6 +60,61 @@ pub async fn get_project(
     Path(id): Path<ProjectId>,
 ) -> Result<Json<Project>, ApiError> {
     Ok(Json(wire(&server, visible(&server, &caller, &id).await?)))
+}
+
+/// Rename a project.
+#[utoipa::path(patch, path = "/projects/{id}", params(("id" = String, Path)), request_body = ProjectChange,
+    responses((status = 200, body = Project), (status = "default", body = ErrorAnswer)))]
+pub async fn rename_project(
+    State(server): Shared,
+    caller: Caller,
+    Path(id): Path<ProjectId>,
+    change: Result<JsonBody<ProjectChange>, ApiError>,
+) -> Result<Json<Project>, ApiError> {
+    let project = visible(&server, &caller, &id).await?;
+    let name = checked_name(&change?.0.name)?;
+    server.store.rename_project(&id, &name).await?;
+    Ok(Json(wire(&server, ProjectRow { name, ..project })))
+}
+
+/// Delete a project with its runs, versions and preview. Its active run is cancelled.
+#[utoipa::path(delete, path = "/projects/{id}", params(("id" = String, Path)),
+    responses((status = 204), (status = "default", body = ErrorAnswer)))]
+pub async fn delete_project(
+    State(server): Shared,
+    caller: Caller,
+    Path(id): Path<ProjectId>,
+) -> Result<StatusCode, ApiError> {
+    visible(&server, &caller, &id).await?;
+    for status in [Status::Queued, Status::Running] {
+        let active = RunFilter { project: Some(&id), status: Some(status), ..RunFilter::default() };
+        for run in server.store.runs(&caller.0.id, &active, 1).await? {
+            server.queue.cancel(&run.id).await?;
+        }
+    }
+    server.store.delete_project(&id).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+/// A picture of the project's preview.
+#[utoipa::path(get, path = "/projects/{id}/thumbnail", params(("id" = String, Path)),
+    responses((status = 200, content_type = "image/jpeg"), (status = 304), (status = "default", body = ErrorAnswer)))]
+pub async fn get_thumbnail(
+    State(server): Shared,
+    caller: Caller,
+    Path(id): Path<ProjectId>,
+    headers: HeaderMap,
+) -> Result<Response, ApiError> {
+    let hash = visible(&server, &caller, &id).await?.thumbnail.ok_or_else(|| ApiError::not_found("thumbnail"))?;
+    files::inert_file(&server, "thumbnail.jpeg", &hash, &headers).await
+}
+
+fn checked_name(name: &str) -> Result<String, ApiError> {
+    match title(name, usize::MAX) {
+        name if name.is_empty() => Ok("Untitled app".to_owned()),
+        name if name.chars().count() <= limits::NAME_CHARS => Ok(name),
+        _ => Err(ApiError::invalid(format!("`name` is longer than {} characters", limits::NAME_CHARS))),
+    }
 }
 
 pub async fn visible(server: &Server, caller: &Caller, id: &ProjectId) -> Result<ProjectRow, ApiError> {
@@ -76,6 +129,10 @@ pub async fn visible(server: &Server, caller: &Caller, id: &ProjectId) -> Result
 fn wire(server: &Server, row: ProjectRow) -> Project {
     Project {
         preview_url: row.preview_version.map(|_| server.config.app_url(&row.preview_name)),
+        thumbnail_url: row
+            .thumbnail
+            .and(row.preview_version)
+            .map(|version| format!("/api/v1/projects/{}/thumbnail?v={version}", row.id)),
         id: row.id,
         name: row.name,
         template: row.template,

@@ -9,11 +9,12 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::{Paging, page, projects};
 use crate::build::Template;
-use crate::protocol::{ChannelId, ErrorAnswer, Event, Page, Run, RunId, Seq, to_json};
+use crate::protocol::{ChannelId, ErrorAnswer, Event, Page, ProjectId, Run, RunId, Seq, Status, StoredEvent, to_json};
+use crate::server::caller::Caller;
 use crate::server::error::ApiError;
-use crate::server::extract::{Caller, Path, Query, accepts};
+use crate::server::extract::{Path, Query, accepts};
 use crate::server::{Server, Shared, sse};
-use crate::store::RunRow;
+use crate::store::{RunFilter, RunRow, StoreError};
 use crate::{agent, limits};
 
 #[derive(Deserialize, IntoParams)]
@@ -25,9 +26,19 @@ pub struct Position {
     cursor: Option<u64>,
 }
 
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+#[serde(rename_all = "camelCase")]
+pub struct Filter {
+    project_id: Option<ProjectId>,
+    status: Option<Status>,
+    /// `agent` or `edit`.
+    kind: Option<String>,
+}
+
 /// New types and fields may appear in any release: skip the unfamiliar.
 #[derive(serde::Serialize, ToSchema)]
-struct LoggedEvent {
+pub struct LoggedEvent {
     seq: Seq,
     at: i64,
     #[serde(flatten)]
@@ -35,21 +46,35 @@ struct LoggedEvent {
 }
 
 /// The caller's runs, newest first.
-#[utoipa::path(get, path = "/runs", params(Paging), responses((status = 200, body = Page<Run>), (status = "default", body = ErrorAnswer)))]
+#[utoipa::path(get, path = "/runs", params(Paging, Filter), responses((status = 200, body = Page<Run>), (status = "default", body = ErrorAnswer)))]
 pub async fn list_runs(
     State(server): Shared,
-    Caller(user): Caller,
+    caller: Caller,
     Query(paging): Query<Paging>,
+    Query(only): Query<Filter>,
 ) -> Result<Json<Page<Run>>, ApiError> {
-    let rows = server.store.runs_of_user(&user.id, paging.cursor.as_deref(), limits::LIST_PAGE + 1).await?;
-    Ok(Json(page(rows.into_iter().map(wire).collect(), |run| run.id.to_string())))
+    if let Some(project) = &only.project_id {
+        projects::visible(&server, &caller, project).await?;
+    }
+    let filter = RunFilter {
+        project: only.project_id.as_ref(),
+        before: paging.cursor.as_deref(),
+        status: only.status,
+        kind: only.kind.as_deref().unwrap_or_default(),
+        name: paging.name(),
+    };
+    let mut runs = Vec::new();
+    for row in server.store.runs(&caller.0.id, &filter, paging.size() + 1).await? {
+        runs.push(wire(&server, row).await?);
+    }
+    Ok(Json(page(runs, &paging, |run| run.id.to_string())))
 }
 
 /// One run, with its steps and usage.
 #[utoipa::path(get, path = "/runs/{id}", params(("id" = String, Path)),
     responses((status = 200, body = Run), (status = "default", body = ErrorAnswer)))]
 pub async fn get_run(State(server): Shared, caller: Caller, Path(id): Path<RunId>) -> Result<Json<Run>, ApiError> {
-    Ok(Json(wire(visible(&server, &caller, &id).await?)))
+    describe(&server, &caller, &id).await
 }
 
 /// The run's events, oldest first: a stream that closes after the terminal event, or with `Accept: application/json` a page.
@@ -82,13 +107,8 @@ pub async fn get_events(
         });
     }
     let events = server.store.events(&channel, after, limits::EVENT_PAGE).await?;
-    let mut body = br#"{"items":["#.to_vec();
-    for (index, event) in events.iter().enumerate() {
-        body.extend((index > 0).then_some(b','));
-        event.write_wire(&mut body);
-    }
     let next = events.last().filter(|last| last.seq < state.head).map(|last| last.seq.0.to_string());
-    body.extend_from_slice(format!(r#"],"next":{}}}"#, to_json(&next)).as_bytes());
+    let body = format!(r#"{{"items":{},"next":{}}}"#, StoredEvent::wire_list(&events), to_json(&next));
     Ok(([(header::CONTENT_TYPE, "application/json")], body).into_response())
 }
 
@@ -98,7 +118,7 @@ pub async fn get_events(
 pub async fn cancel_run(State(server): Shared, caller: Caller, Path(id): Path<RunId>) -> Result<Json<Run>, ApiError> {
     visible(&server, &caller, &id).await?;
     server.queue.cancel(&id).await?;
-    Ok(Json(wire(visible(&server, &caller, &id).await?)))
+    describe(&server, &caller, &id).await
 }
 
 /// The run's replies, as a recording that can be replayed.
@@ -114,13 +134,24 @@ pub async fn get_recording(State(server): Shared, caller: Caller, Path(id): Path
     Ok(([(header::CONTENT_TYPE, "application/jsonl")], recording).into_response())
 }
 
-pub async fn visible(server: &Server, caller: &Caller, id: &RunId) -> Result<RunRow, ApiError> {
-    server.store.run(id).await?.filter(|run| run.user == caller.0.id).ok_or_else(|| ApiError::not_found("run"))
+pub async fn find(server: &Server, caller: &Caller, id: &RunId) -> Result<Option<RunRow>, StoreError> {
+    Ok(server.store.run(id).await?.filter(|run| run.user == caller.0.id))
 }
 
-pub fn wire(row: RunRow) -> Run {
+pub async fn visible(server: &Server, caller: &Caller, id: &RunId) -> Result<RunRow, ApiError> {
+    find(server, caller, id).await?.ok_or_else(|| ApiError::not_found("run"))
+}
+
+pub async fn describe(server: &Server, caller: &Caller, id: &RunId) -> Result<Json<Run>, ApiError> {
+    Ok(Json(wire(server, visible(server, caller, id).await?).await?))
+}
+
+async fn wire(server: &Server, row: RunRow) -> Result<Run, StoreError> {
     let summary = row.summary;
-    Run {
+    let queue_position =
+        if summary.status == Status::Queued { Some(server.store.queue_position(&row.id).await?) } else { None };
+    Ok(Run {
+        queue_position,
         id: row.id,
         kind: row.kind,
         name: row.name,
@@ -136,5 +167,5 @@ pub fn wire(row: RunRow) -> Run {
         created_at: row.created_at,
         started_at: summary.started_at,
         ended_at: summary.ended_at,
-    }
+    })
 }

@@ -11,7 +11,7 @@ on_both!(
 
 async fn a_refused_or_failed_commit_leaves_nothing_and_spares_its_group(db: &Fixture) {
     let (a, b) = (db.running().await, db.running().await);
-    let version = || Effect::AddVersion { number: 1, tree: Digest::of("x") };
+    let version = || Effect::AddVersion { number: 1, tree: Digest::of("x"), kept: None };
     let broken = Commit { effects: vec![version(), version()], ..say(&a, 1, "broken") };
     let results =
         db.store.apply(&[say(&b, 1, "b"), say(&a, 1, "1"), say(&a, 0, "stale"), broken, say(&a, 1, "2")]).await;

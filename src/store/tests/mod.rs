@@ -144,7 +144,7 @@ fn new_project(owner: UserId, idempotency: Option<Idempotency>) -> NewProjectRow
 }
 
 fn admission(project: &ProjectRow, caps: Caps, idempotency: Option<Idempotency>) -> Commit {
-    let input = RunInput { content: "a NUL \0 and é".into(), source: ReplySource::Model("m".into()) };
+    let input = RunInput { content: "a NUL \0 and é".into(), source: Source::Model("m".into()) };
     let run = NewRun {
         name: "Run".into(),
         user: project.owner.clone(),
@@ -152,6 +152,7 @@ fn admission(project: &ProjectRow, caps: Caps, idempotency: Option<Idempotency>)
         input,
         idempotency,
         caps,
+        base: None,
     };
     Commit {
         channel: (&RunId::generate()).into(),

@@ -8,6 +8,10 @@ on_both!(
     a_project_is_made_once_for_a_key,
     saving_a_model_again_replaces_it,
     a_newer_schema_is_refused,
+    setup_happens_once_and_keeps_the_local_users_projects,
+    a_session_ends_with_its_time_or_a_new_password,
+    lists_take_their_filters_as_plain_text,
+    deleting_a_project_takes_all_of_it_and_nothing_else,
 );
 
 async fn adding_a_user_again_adds_a_token_and_never_demotes(db: &Fixture) {
@@ -25,7 +29,7 @@ async fn projects_page_newest_first_for_their_owner_alone(db: &Fixture) {
         [db.project("a@example.com").await, db.project("a@example.com").await, db.project("a@example.com").await];
     db.project("b@example.com").await;
     let page = async |before| {
-        db.store.projects(&a.owner, before, 2).await.unwrap().into_iter().map(|row| row.id).collect::<Vec<_>>()
+        db.store.projects(&a.owner, "aP", before, 2).await.unwrap().into_iter().map(|row| row.id).collect::<Vec<_>>()
     };
     assert_eq!(page(None).await, [c.id, b.id.clone()]);
     assert_eq!(page(Some(b.id.as_str())).await, std::slice::from_ref(&a.id));
@@ -56,4 +60,85 @@ async fn a_newer_schema_is_refused(db: &Fixture) {
     let future = "INSERT INTO _sqlx_migrations (version, description, success, checksum, execution_time) VALUES (9999, '', TRUE, $1, 0)";
     sqlx::query(future).bind(&b"x"[..]).execute(&db.store.writer).await.unwrap();
     assert!(matches!(db.reopen().await, Err(StoreError::Newer)));
+}
+
+async fn setup_happens_once_and_keeps_the_local_users_projects(db: &Fixture) {
+    let project = db.project("local@localhost").await;
+    assert!(db.store.needs_setup().await.unwrap());
+    let other = db.reopen().await.unwrap();
+    let (a, b) = tokio::join!(
+        db.store.set_up("a@example.com", "A", "local@localhost"),
+        other.set_up("b@example.com", "B", "local@localhost")
+    );
+    let (winner, loser) =
+        if a.unwrap() { ("a@example.com", "b@example.com") } else { ("b@example.com", "a@example.com") };
+    assert_eq!((b.unwrap(), db.store.needs_setup().await.unwrap()), (winner.starts_with('b'), false));
+    let (user, _) = db.store.password_of(winner).await.unwrap().unwrap();
+    assert_eq!((user.id, user.admin, db.store.password_of(loser).await.unwrap()), (project.owner, true, None));
+}
+
+async fn a_session_ends_with_its_time_or_a_new_password(db: &Fixture) {
+    let (user, [live, old]) = (db.user("a@example.com").await, ["live", "old"].map(Digest::of));
+    db.store.add_session(&user, &live, now_millis() + 60_000).await.unwrap();
+    db.store.add_session(&user, &old, now_millis() - 1).await.unwrap();
+    assert_eq!(db.store.user_of_session(&live).await.unwrap().unwrap().id, user);
+    assert_eq!(db.store.user_of_session(&old).await.unwrap(), None);
+    assert!(
+        db.store.set_password("a@example.com", "new").await.unwrap()
+            && !db.store.set_password("b@example.com", "new").await.unwrap()
+    );
+    assert_eq!(db.store.user_of_session(&live).await.unwrap(), None);
+}
+
+async fn lists_take_their_filters_as_plain_text(db: &Fixture) {
+    let (running, first, second) = (db.running().await, db.queued().await, db.queued().await);
+    let project = db.project_of(&first).await;
+    db.store.rename_project(&project.id, "100% Done!").await.unwrap();
+    for (part, count) in [("% d", 1), ("!", 1), ("_", 0), ("", 3)] {
+        assert_eq!(db.store.projects(&project.owner, part, None, 9).await.unwrap().len(), count, "{part}");
+    }
+    let ids = async |filter| {
+        db.store.runs(&project.owner, &filter, 9).await.unwrap().into_iter().map(|run| run.id).collect::<Vec<_>>()
+    };
+    assert_eq!(
+        ids(RunFilter { status: Some(Status::Running), kind: "agent", name: "RU", ..RunFilter::default() }).await,
+        [running]
+    );
+    assert_eq!(
+        ids(RunFilter { project: Some(&project.id), ..RunFilter::default() }).await,
+        std::slice::from_ref(&first)
+    );
+    assert_eq!(ids(RunFilter { kind: "edit", ..RunFilter::default() }).await, []);
+    assert_eq!(
+        (db.store.queue_position(&first).await.unwrap(), db.store.queue_position(&second).await.unwrap()),
+        (1, 2)
+    );
+}
+
+async fn deleting_a_project_takes_all_of_it_and_nothing_else(db: &Fixture) {
+    let (doomed, other) = (db.running().await, db.running().await);
+    let project = db.project_of(&doomed).await;
+    assert_eq!(refusal(db.store.delete_project(&project.id).await), Refusal::ProjectBusy);
+    let tree = Digest::of("tree");
+    let build = NewBuild {
+        id: BuildId::generate(),
+        version: 1,
+        output: tree.clone(),
+        report: Vec::new(),
+        thumbnail: Some(tree.clone()),
+    };
+    let effects = vec![
+        Effect::StoreTurn { body: Vec::new(), draft: tree.clone() },
+        Effect::AddVersion { number: 1, tree: tree.clone(), kept: None },
+        Effect::MovePreview(build),
+        Effect::End(StatusChange::to(Status::Succeeded)),
+    ];
+    db.effects(&doomed, 1, effects).await.unwrap();
+    assert_eq!(db.store.first_and_last_draft(&doomed).await.unwrap(), Some((tree.clone(), tree.clone())));
+    assert_eq!(db.project_of(&doomed).await.thumbnail, Some(tree));
+
+    db.store.delete_project(&project.id).await.unwrap();
+    assert_eq!((db.log(&doomed).await.len(), db.log(&other).await.len()), (0, 3));
+    assert_eq!(db.store.preview_output(&project.preview_name).await.unwrap(), None);
+    assert_eq!(refusal(db.one(admission(&project, Caps::default(), None)).await), Refusal::ProjectGone);
 }

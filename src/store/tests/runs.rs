@@ -22,7 +22,7 @@ async fn admission_writes_the_run_its_job_and_its_first_events_or_nothing(db: &F
     let channel = second.channel.clone();
     assert_eq!(refusal(db.one(second).await), Refusal::ProjectBusy);
     assert_eq!(db.store.channel(&channel).await.unwrap(), None);
-    assert_eq!(db.store.free_jobs(10).await.unwrap(), [Job { run, epoch: Epoch(0) }]);
+    assert_eq!(db.store.free_jobs(None, 10).await.unwrap(), [Job { run, epoch: Epoch(0) }]);
 }
 
 async fn caps_are_exact_when_nodes_race(db: &Fixture) {
@@ -54,7 +54,7 @@ async fn a_repeated_request_names_its_first_run(db: &Fixture) {
 
 async fn until_free(db: &Fixture) -> i64 {
     for _ in 0..10_000 {
-        if let Some(job) = db.store.free_jobs(1).await.unwrap().pop() {
+        if let Some(job) = db.store.free_jobs(None, 1).await.unwrap().pop() {
             return job.epoch.0;
         }
     }
@@ -63,7 +63,7 @@ async fn until_free(db: &Fixture) -> i64 {
 
 async fn a_lease_has_one_holder_and_its_successor_fences_it(db: &Fixture) {
     let run = db.running().await;
-    assert_eq!(db.store.free_jobs(1).await.unwrap(), []);
+    assert_eq!(db.store.free_jobs(None, 1).await.unwrap(), []);
     for epoch in [0, 1] {
         assert_eq!(refusal(db.effects(&run, epoch, vec![claim(60_000)]).await), Refusal::Fenced);
     }
@@ -86,7 +86,7 @@ async fn only_lost_leases_count_towards_giving_up(db: &Fixture) {
     }
     assert!(db.effects(&run, until_free(db).await, vec![claim(0)]).await.unwrap().closed);
     assert_eq!(db.store.run(&run).await.unwrap().unwrap().summary.reason.as_deref(), Some("worker_lost"));
-    assert_eq!(db.store.free_jobs(1).await.unwrap(), []);
+    assert_eq!(db.store.free_jobs(None, 1).await.unwrap(), []);
 }
 
 fn usage(input: i64, estimated: bool) -> Usage {
@@ -144,8 +144,15 @@ async fn a_failed_run_keeps_its_draft_and_a_version_drops_it(db: &Fixture) {
     assert_eq!(db.store.preview_output(&project.preview_name).await.unwrap(), None);
 
     let mut next = admission(&project, Caps::default(), None);
-    let build = NewBuild { id: BuildId::generate(), version: 1, output: Digest::of("site"), report: Vec::new() };
-    next.effects.extend([Effect::AddVersion { number: 1, tree: Digest::of("three") }, Effect::MovePreview(build)]);
+    let build = NewBuild {
+        id: BuildId::generate(),
+        version: 1,
+        output: Digest::of("site"),
+        report: Vec::new(),
+        thumbnail: None,
+    };
+    next.effects
+        .extend([Effect::AddVersion { number: 1, tree: Digest::of("three"), kept: None }, Effect::MovePreview(build)]);
     db.one(next).await.unwrap();
     let project = db.project_of(&run).await;
     assert_eq!(

@@ -8,6 +8,7 @@ use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{Child, Command};
+use tokio_tungstenite::tungstenite::client::IntoClientRequest;
 
 use super::{Log, Model, PATIENCE, Reply, Stream, text};
 
@@ -22,6 +23,8 @@ const PASSED_ON: [&str; 8] = [
     "no_proxy",
     "APPKILN_PACKAGES__REGISTRY",
 ];
+
+pub type Socket = tokio_tungstenite::WebSocketStream<tokio_tungstenite::MaybeTlsStream<tokio::net::TcpStream>>;
 
 pub struct Home(tempfile::TempDir);
 
@@ -63,6 +66,8 @@ impl Home {
             .env("HOME", self.0.path())
             .env("TEST_KEY", "made-up-key");
         command.envs(std::env::vars().filter(|(name, _)| PASSED_ON.contains(&name.as_str())));
+        // A thumbnail takes a second, so only its own test turns them on.
+        command.env("APPKILN_CHECKS__BROWSER", "false");
         command.env("APPKILN_CACHE_DIR", format!("/tmp/appkiln-test-cache-{}", rustix::process::geteuid().as_raw()));
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
         command
@@ -173,6 +178,17 @@ impl Kiln {
         let (status, project) = self.post("/projects", json!({"name": "App", "template": template})).await;
         assert_eq!(status, 201, "{project}");
         text(&project["id"]).to_owned()
+    }
+
+    /// A WebSocket to `/live`, or the status that refused it.
+    pub async fn socket(&self, headers: &[(&'static str, &str)]) -> Result<Socket, u16> {
+        let mut request = format!("ws://{}/api/v1/live", self.address).into_client_request().unwrap();
+        headers.iter().for_each(|(name, value)| _ = request.headers_mut().insert(*name, value.parse().unwrap()));
+        match tokio_tungstenite::connect_async(request).await {
+            Ok((socket, _)) => Ok(socket),
+            Err(tokio_tungstenite::tungstenite::Error::Http(response)) => Err(response.status().as_u16()),
+            Err(error) => panic!("{error}"),
+        }
     }
 
     /// Gives the run's id.

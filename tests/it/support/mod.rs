@@ -9,7 +9,7 @@ mod stream;
 use std::time::Duration;
 
 pub use browser::render;
-pub use kiln::{Home, Kiln};
+pub use kiln::{Home, Kiln, Socket};
 pub use model::{Model, Reply};
 pub use postgres::Postgres;
 pub use serde_json::{Value, json};
@@ -43,4 +43,22 @@ pub fn text(value: &Value) -> &str {
 #[track_caller]
 pub fn assert_has(text: &str, part: &str) {
     assert!(text.contains(part), "`{part}` is not in:\n{text}");
+}
+
+/// The status and the code of an error, which must have the API's form.
+pub async fn refusal(request: reqwest::RequestBuilder) -> (u16, String) {
+    let response = request.send().await.unwrap();
+    let (status, body) = (response.status().as_u16(), response.json::<Value>().await.unwrap());
+    assert!(body["error"]["message"].is_string() && body["error"].get("hint").is_some(), "{body}");
+    (status, text(&body["error"]["code"]).to_owned())
+}
+
+/// One field of each item of a list.
+pub fn each<'a>(list: &'a Value, field: &str) -> Vec<&'a str> {
+    list["items"]
+        .as_array()
+        .unwrap_or_else(|| panic!("no list: {list}"))
+        .iter()
+        .map(|item| text(&item[field]))
+        .collect()
 }

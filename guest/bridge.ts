@@ -1,0 +1,114 @@
+// Runs first in every page of a preview. Inside the editor's frame it reports the address and errors,
+// and lets the user pick an element. Anywhere else it does nothing.
+import type { FromPreview, PickedElement, ToPreview } from './messages'
+
+/** Written in by the server. */
+declare const EDITOR_ORIGINS: string[]
+
+const page = Math.random().toString(36).slice(2)
+const replaceState = history.replaceState.bind(history)
+let picking = false
+let outline: HTMLElement | undefined
+
+/** A message addressed to an origin is delivered only if the parent has that origin. */
+function tell(message: FromPreview): void {
+  const parentOrigin = location.ancestorOrigins?.[0]
+  for (const origin of EDITOR_ORIGINS) {
+    if (!parentOrigin || parentOrigin === 'null' || parentOrigin === origin) parent.postMessage(message, origin)
+  }
+}
+
+function tellLocation(replaced: boolean): void {
+  tell({ type: 'location', path: location.pathname + location.search + location.hash, page, replaced })
+}
+
+function tellError(thrown: unknown): void {
+  const error = thrown instanceof Error ? thrown : undefined
+  tell({
+    type: 'error',
+    message: error ? `${error.name}: ${error.message}` : String(thrown),
+    stack: error?.stack ?? '',
+  })
+}
+
+function describe(element: Element): PickedElement {
+  const siblings = [...document.getElementsByTagName(element.localName)]
+  return {
+    tag: element.localName,
+    text: (
+      element.textContent?.trim() ||
+      element.getAttribute('aria-label') ||
+      element.getAttribute('alt') ||
+      ''
+    ).slice(0, 200),
+    source: element.closest('[data-kiln-source]')?.getAttribute('data-kiln-source') ?? null,
+    index: siblings.indexOf(element),
+    count: siblings.length,
+  }
+}
+
+function setPicking(on: boolean): void {
+  picking = on
+  outline?.remove()
+}
+
+function highlight(element: Element): void {
+  const { top, left, width, height } = element.getBoundingClientRect()
+  outline ??= document.createElement('kiln-outline')
+  outline.style.cssText = `position: fixed; z-index: 2147483647; pointer-events: none; box-sizing: border-box; border-radius: 3px;
+    border: 2px solid #c2410c; background: #c2410c22; top: ${top}px; left: ${left}px; width: ${width}px; height: ${height}px`
+  document.documentElement.append(outline)
+}
+
+/** While picking, the app sees no pointer at all. */
+function intercept(event: Event): void {
+  if (!picking || !(event.target instanceof Element)) return
+  const key = event instanceof KeyboardEvent ? event.key : undefined
+  if (event.type === 'pointermove' || event.type === 'focusin') return highlight(event.target)
+  if (key !== undefined && key !== 'Escape' && key !== 'Enter') return
+  event.preventDefault()
+  event.stopImmediatePropagation()
+  if (event.type === 'click' || key) {
+    setPicking(false)
+    tell({ type: 'picked', element: key === 'Escape' ? null : describe(event.target) })
+  }
+}
+
+/** The frame shares the tab's history, so `history.back()` could move the editor itself. */
+function go(path: string): void {
+  const hash = location.hash
+  replaceState(null, '', location.origin + path)
+  dispatchEvent(new PopStateEvent('popstate'))
+  if (hash !== location.hash) dispatchEvent(new HashChangeEvent('hashchange'))
+}
+
+if (parent !== window) {
+  addEventListener('message', (event: MessageEvent<ToPreview>) => {
+    if (event.source !== parent || !EDITOR_ORIGINS.includes(event.origin)) return
+    if (event.data.type === 'go') go(event.data.path)
+    if (event.data.type === 'pick') setPicking(event.data.on)
+  })
+  for (const method of ['pushState', 'replaceState'] as const) {
+    const original = history[method].bind(history)
+    history[method] = (...args) => {
+      original(...args)
+      tellLocation(method === 'replaceState')
+    }
+  }
+  addEventListener('popstate', () => tellLocation(false))
+  addEventListener('error', (event) => tellError(event.error ?? event.message))
+  addEventListener('unhandledrejection', (event) => tellError(event.reason))
+  for (const type of [
+    'pointermove',
+    'focusin',
+    'pointerdown',
+    'pointerup',
+    'mousedown',
+    'mouseup',
+    'click',
+    'keydown',
+  ]) {
+    addEventListener(type, intercept, true)
+  }
+  tellLocation(false)
+}

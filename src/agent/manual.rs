@@ -1,0 +1,72 @@
+//! A run of kind `edit`: a file that a person saved. It becomes a version first, whether or not it then builds.
+
+use super::act::Done;
+use super::turn::{Outcome, Piece, Verdict};
+use super::{Halt, Work};
+use crate::files::{FilesError, Tree};
+use crate::protocol::{Body, Digest, ProjectPath, State, StatusChange};
+use crate::store::Effect;
+
+const STEP: &str = "save";
+
+impl Work<'_> {
+    pub(super) async fn save_edit(&mut self, path: &ProjectPath, content: &Digest) -> Result<(), Halt> {
+        // The version and the outcome are one commit, so a run that resumes with an outcome has its version.
+        let resumed = self.turns.iter().any(|turn| matches!(turn.piece, Piece::Outcome(_)));
+        let version = self.project.version.unwrap_or(0) + i64::from(!resumed);
+        if !resumed {
+            self.make_version(path, content, version).await?;
+        }
+        match self.check_and_build(1, STEP).await? {
+            Ok(passed) => self.publish(passed, version, Vec::new()).await,
+            Err(report) => {
+                let error = format!(
+                    "The file is saved as version {version}, but the app fails its checks, so the preview has not moved.\n{report}"
+                );
+                Err(Halt::Fail(StatusChange::failed("checks_failed", error)))
+            }
+        }
+    }
+
+    async fn make_version(&mut self, path: &ProjectPath, content: &Digest, number: i64) -> Result<(), Halt> {
+        let files = &self.agent.files;
+        self.log.start_step(STEP, "Save", None, None);
+        self.log.push(Body::progress(&format!("Saving {path}")).in_step(STEP));
+        let head = self.draft.clone();
+        let Done { outcome, problems, .. } = self.write(path, files.get(content).await?, STEP).await?;
+        problems.iter().for_each(|problem| self.log.push(Body::Problem(problem.clone()).in_step(STEP)));
+        if outcome.failed() && self.draft == head {
+            let why: Vec<_> = problems.iter().map(ToString::to_string).collect();
+            return Err(Halt::fail("edit_refused", format!("The file was not saved.\n{}", why.join("\n"))));
+        }
+        // The version should have the lock file that goes with it. If this fails, so will the install that follows, and say why.
+        if self.is_package_json(path) {
+            let _ = self.install("install-0", Some(STEP), None).await;
+        }
+        let kept = match &self.project.draft {
+            Some(kept) => Some(files.save(&self.carry(&head, kept).await?).await?),
+            None => None,
+        };
+        self.log.end_step(STEP, State::Succeeded);
+        let effect = Effect::AddVersion { number, tree: files.save(&self.draft).await?, kept };
+        self.store(Piece::Outcome(Outcome::new(Verdict::Accepted, "Saved.")), Some(effect)).await
+    }
+
+    /// The kept draft, with what this edit changed laid over it.
+    async fn carry(&self, head: &Tree, kept: &Digest) -> Result<Tree, Halt> {
+        let files = &self.agent.files;
+        let mut kept = Tree::clone(&*files.tree(kept).await?);
+        let changed: Vec<_> =
+            self.draft.iter().filter(|(path, entry)| head.get(path.as_str()) != Some(entry)).collect();
+        for (path, entry) in changed {
+            let inside = |inner: &ProjectPath, outer: &ProjectPath| inner.as_str().starts_with(&format!("{outer}/"));
+            kept.retain(|other| !inside(other, path) && !inside(path, other));
+            match files.write(&mut kept, path.clone(), files.get(&entry.hash).await?).await {
+                Ok(()) => {}
+                Err(FilesError::Storage(error)) => return Err(error.into()),
+                Err(FilesError::NoRoom(error)) => return Err(Halt::fail("edit_refused", error)),
+            }
+        }
+        Ok(kept)
+    }
+}

@@ -1,0 +1,73 @@
+//! What a run changed: its draft as it began and as it stands.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use axum::Json;
+use axum::extract::State;
+use axum::http::HeaderMap;
+use axum::response::Response;
+use serde::Deserialize;
+use utoipa::{IntoParams, ToSchema};
+
+use super::{files, runs};
+use crate::files::Tree;
+use crate::protocol::{ErrorAnswer, FileChange, Page, RunId};
+use crate::server::caller::Caller;
+use crate::server::error::ApiError;
+use crate::server::extract::{Path, Query};
+use crate::server::{Server, Shared};
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct Which {
+    #[serde(default)]
+    #[param(inline, required = false)]
+    side: Side,
+}
+
+#[derive(Default, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+enum Side {
+    Before,
+    #[default]
+    After,
+}
+
+/// The files that the run added, changed or deleted so far, in path order.
+#[utoipa::path(get, path = "/runs/{id}/changes", params(("id" = String, Path)),
+    responses((status = 200, body = Page<FileChange>), (status = "default", body = ErrorAnswer)))]
+pub async fn list_changes(
+    State(server): Shared,
+    caller: Caller,
+    Path(id): Path<RunId>,
+) -> Result<Json<Page<FileChange>>, ApiError> {
+    let [before, after] = sides(&server, &caller, &id).await?;
+    let paths: BTreeSet<_> = before.iter().chain(after.iter()).map(|(path, _)| path).collect();
+    let changes = paths.into_iter().map(|path| {
+        let hash = |tree: &Tree| tree.get(path.as_str()).map(|entry| entry.hash.clone());
+        FileChange { path: path.clone(), before: hash(&before), after: hash(&after) }
+    });
+    Ok(Json(Page { items: changes.filter(|change| change.before != change.after).collect(), next: None }))
+}
+
+/// One file, from before the run or after it.
+#[utoipa::path(get, path = "/runs/{id}/files/{*path}", params(("id" = String, Path), ("path" = String, Path), Which),
+    responses((status = 200, content_type = "application/octet-stream"), (status = 304), (status = "default", body = ErrorAnswer)))]
+pub async fn get_run_file(
+    State(server): Shared,
+    caller: Caller,
+    Path((id, path)): Path<(RunId, String)>,
+    Query(which): Query<Which>,
+    headers: HeaderMap,
+) -> Result<Response, ApiError> {
+    files::inert(&server, &sides(&server, &caller, &id).await?[which.side as usize], &path, &headers).await
+}
+
+async fn sides(server: &Server, caller: &Caller, id: &RunId) -> Result<[Arc<Tree>; 2], ApiError> {
+    runs::visible(server, caller, id).await?;
+    Ok(match server.store.first_and_last_draft(id).await? {
+        Some((first, last)) => [server.files.tree(&first).await?, server.files.tree(&last).await?],
+        None => Default::default(),
+    })
+}

@@ -1,0 +1,64 @@
+//! Saving a file by hand, which is a run of kind `edit`.
+
+use axum::extract::State;
+use axum::http::{HeaderMap, StatusCode, header};
+use axum::response::Response;
+
+use super::{messages, projects};
+use crate::build::Template;
+use crate::files::Entry;
+use crate::limits;
+use crate::protocol::{ErrorAnswer, ProjectId, ProjectPath, Run, RunInput, Source};
+use crate::queue::Request;
+use crate::server::Shared;
+use crate::server::caller::Caller;
+use crate::server::error::ApiError;
+use crate::server::extract::{Path, RawBody, idempotency};
+use crate::store::Refusal;
+
+/// Save a file as a new version, and build it. `If-Match` with the file's ETag, or `If-None-Match: *`, guards against a newer one.
+#[utoipa::path(put, path = "/projects/{id}/files/{*path}", params(("id" = String, Path), ("path" = String, Path)),
+    request_body(content = String, content_type = "application/octet-stream"),
+    responses((status = 202, body = Run), (status = "default", body = ErrorAnswer)))]
+pub async fn put_file(
+    State(server): Shared,
+    caller: Caller,
+    Path((id, path)): Path<(ProjectId, String)>,
+    headers: HeaderMap,
+    RawBody(bytes): RawBody<{ limits::FILE_BYTES as usize }>,
+) -> Result<Response, ApiError> {
+    let project = projects::visible(&server, &caller, &id).await?;
+    let path = ProjectPath::new(&path).map_err(ApiError::invalid)?;
+    if Template::named(&project.template).is_none_or(|template| template.protects(&path)) {
+        return Err(ApiError::new(
+            StatusCode::FORBIDDEN,
+            "protected_file",
+            "this file belongs to the toolchain, and cannot be changed",
+        ));
+    }
+    let head = server.files.tree(&project.tree).await?;
+    head.make_room(&path, bytes.len() as u64).map_err(ApiError::invalid)?;
+    let holds = precondition(&headers, head.get(path.as_str()));
+    let content = server.files.put(bytes).await?;
+    let idempotency = idempotency(&headers, &(&id, &path, &content))?;
+    // A repeated request finds its own change in the way, so only admission, which knows the key, may refuse one that has a key.
+    if holds == Some(false) && idempotency.is_none() {
+        return Err(Refusal::Stale.into());
+    }
+    let base = holds.map(|holds| if holds { project.tree } else { crate::protocol::Digest::of("no tree") });
+    let input = RunInput { content: format!("Edited {path}"), source: Source::Edit { path, content } };
+    messages::start(&server, &caller, Request { project: id, input, idempotency, base }, &headers).await
+}
+
+/// None if the request sets no condition.
+fn precondition(headers: &HeaderMap, current: Option<&Entry>) -> Option<bool> {
+    let names_it = |name| {
+        let tags = headers.get(name)?.to_str().unwrap_or_default().split(',');
+        let mut tags = tags.map(|tag| tag.trim().trim_start_matches("W/").trim_matches('"'));
+        Some(current.is_some_and(|entry| tags.any(|tag| tag == "*" || tag == entry.hash.as_str())))
+    };
+    [names_it(header::IF_MATCH), names_it(header::IF_NONE_MATCH).map(|named| !named)]
+        .into_iter()
+        .flatten()
+        .reduce(|a, b| a && b)
+}

@@ -1,0 +1,38 @@
+//! The web app's files, which `build.rs` made.
+
+use axum::extract::State;
+use axum::http::{Method, Uri, header};
+use axum::response::{IntoResponse, Response};
+use include_dir::{Dir, include_dir};
+
+use super::error::ApiError;
+use super::{Shared, preview};
+
+static FILES: Dir<'static> = include_dir!("$OUT_DIR/web");
+
+/// First segments that are the server's own, now or later, and never a screen's.
+const RESERVED: [&str; 6] = ["api", "assets", "llm", "metrics", "readyz", "rt"];
+
+/// Any other path is a screen, which the app's own router finds.
+pub async fn serve(State(server): Shared, method: Method, uri: Uri) -> Result<Response, ApiError> {
+    let path = uri.path().trim_start_matches('/');
+    let is_screen = !RESERVED.contains(&path.split('/').next().unwrap_or_default()) && !path.contains('.');
+    let path = if is_screen { "index.html" } else { path };
+    let file = FILES
+        .get_file(path)
+        .filter(|_| matches!(method, Method::GET | Method::HEAD))
+        .ok_or_else(|| ApiError::not_found("route"))?;
+    // CodeMirror and Radix write style elements. No script runs but our own files.
+    let policy = format!(
+        "default-src 'self'; style-src 'self' 'unsafe-inline'; frame-src {}; frame-ancestors 'none'; base-uri 'none'; form-action 'self'; object-src 'none'",
+        server.config.app_url("*")
+    );
+    let cache = if path.starts_with("assets/") { "public, max-age=31536000, immutable" } else { "no-cache" };
+    let headers = [
+        (header::CONTENT_TYPE, preview::content_type(path)),
+        (header::CACHE_CONTROL, cache.to_owned()),
+        (header::CONTENT_SECURITY_POLICY, policy),
+        (header::REFERRER_POLICY, "same-origin".to_owned()),
+    ];
+    Ok((headers, file.contents()).into_response())
+}

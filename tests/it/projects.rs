@@ -1,0 +1,50 @@
+//! Finding, renaming, picturing and deleting projects, and a run's place in the queue.
+
+use reqwest::Method;
+
+use crate::support::*;
+
+#[tokio::test]
+async fn a_project_has_a_thumbnail_and_can_be_renamed_searched_and_deleted_in_mid_run() {
+    let kiln = Kiln::custom("", [page("Needle"), page("Never").held()], |serve| {
+        _ = serve.env("APPKILN_CHECKS__BROWSER", "true")
+    })
+    .await;
+    let (project, _other) = (kiln.project("vanilla").await, kiln.project("vanilla").await);
+    let (route, log) = (format!("/projects/{project}"), kiln.ask(&project).await);
+    let renamed: Value = kiln
+        .api(Method::PATCH, &route)
+        .json(&json!({"name": " Tip\ncalculator"}))
+        .send()
+        .await
+        .unwrap()
+        .json()
+        .await
+        .unwrap();
+    assert_eq!(each(&kiln.get("/projects?q=tip+CALC").await, "id"), [&project]);
+    let picture =
+        kiln.api(Method::GET, text(&renamed["thumbnailUrl"]).strip_prefix("/api/v1").unwrap()).send().await.unwrap();
+    assert_eq!(picture.headers()["content-type"], "image/jpeg");
+    assert!(picture.bytes().await.unwrap().starts_with(b"\xff\xd8"));
+    let found =
+        json!({"items": [{"path": "index.html", "line": 1, "text": "<!doctype html><h1>Needle</h1>"}], "omitted": 0});
+    assert_eq!(kiln.get(&format!("{route}/search?q=needle")).await, found);
+
+    let mut stream = kiln.follow(&kiln.send(&project).await).await;
+    stream.until(|event| event["type"] == "file").await;
+    assert_eq!(kiln.api(Method::DELETE, &route).send().await.unwrap().status(), 204);
+    stream.rest().await;
+    until("the provider's connection closes", || kiln.model.open_streams() == 0).await;
+    assert_eq!((refusal(kiln.api(Method::GET, &route)).await.0, &kiln.get("/runs").await["items"]), (404, &json!([])));
+    assert_eq!(kiln.app(Method::GET, log.preview(), "/").send().await.unwrap().status(), 404);
+}
+
+#[tokio::test]
+async fn a_queued_run_has_its_place_and_a_save_is_not_capped() {
+    let kiln = Kiln::custom("", [], |serve| _ = serve.args(["--role", "api"])).await;
+    for _ in 0..2 {
+        kiln.send(&kiln.project("vanilla").await).await;
+    }
+    let save = kiln.api(Method::PUT, &format!("/projects/{}/files/a.txt", kiln.project("vanilla").await));
+    assert_eq!(save.send().await.unwrap().json::<Value>().await.unwrap()["queuePosition"], 3);
+}

@@ -1,0 +1,27 @@
+import { execSync } from 'node:child_process'
+import { defineConfig } from '@playwright/test'
+
+const browser = execSync('command -v chromium-headless-shell || command -v chrome-headless-shell', { encoding: 'utf8' })
+
+export default defineConfig({
+  testDir: 'tests',
+  outputDir: '../test-results',
+  workers: 1,
+  forbidOnly: true,
+  reporter: 'list',
+  // These are reached only by a test that has failed.
+  timeout: 240_000,
+  expect: { timeout: 60_000 },
+  use: {
+    actionTimeout: 60_000,
+    viewport: { width: 1360, height: 820 },
+    launchOptions: {
+      executablePath: browser.trim(),
+      args: [
+        '--disable-quic',
+        '--no-proxy-server',
+        '--host-resolver-rules=MAP *.test 127.0.0.1, MAP *localhost 127.0.0.1, MAP * ~NOTFOUND',
+      ],
+    },
+  },
+})

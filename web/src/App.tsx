@@ -1,0 +1,46 @@
+// Which screen an address shows, and to whom.
+import type { ReactNode } from 'react'
+import { Link, Redirect, Route, Switch } from 'wouter'
+import { useSession } from './api/queries'
+import { ProjectPage } from './project/ProjectPage'
+import { Home } from './screens/Home'
+import { Models } from './screens/Models'
+import { RunList } from './screens/RunList'
+import { RunPage } from './screens/RunPage'
+import { SignIn } from './screens/SignIn'
+import { Page } from './ui/Frame'
+import { Empty, Pending } from './ui/States'
+
+export function App(): ReactNode {
+  const session = useSession()
+  if (!session.data) {
+    return (
+      <main className="centred">
+        <Pending query={session} />
+      </main>
+    )
+  }
+  if (!session.data.user) return <SignIn needsSetup={session.data.needsSetup} />
+  return (
+    <Switch>
+      <Route path="/" component={Home} />
+      <Route path="/projects/:id">{({ id }) => <ProjectPage key={id} id={id} />}</Route>
+      <Route path="/runs" component={RunList} />
+      <Route path="/runs/:id">{({ id }) => <RunPage key={id} id={id} />}</Route>
+      <Route path="/models" component={Models} />
+      <Route path="/setup">
+        <Redirect to="/" replace />
+      </Route>
+      <Route>
+        <Page title="Not found">
+          <h1>There is no such page</h1>
+          <Empty title="The address may be mistyped.">
+            <Link href="/" className="button">
+              Go to your projects
+            </Link>
+          </Empty>
+        </Page>
+      </Route>
+    </Switch>
+  )
+}

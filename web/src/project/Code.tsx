@@ -1,0 +1,168 @@
+// The head version's files, with what the active run is writing laid over them.
+import { FileQuestion } from 'lucide-react'
+import { type ReactNode, use, useState } from 'react'
+import type { Project, Run } from '../api/client'
+import { useFiles, useFileText } from '../api/queries'
+import type { LiveFile, RunView } from '../live/fold'
+import { Dialog } from '../ui/controls'
+import { Empty, Failure, Pending } from '../ui/States'
+import { Diff, Editor } from './Editor'
+import { FileTree, type TreeFile } from './FileTree'
+import { useEdits } from './useEdits'
+import { type Place, WorkspaceContext } from './workspace'
+
+const FIRST_FILES = ['src/App.tsx', 'index.html']
+
+interface Props {
+  project: Project
+  latest: Run | undefined
+  view: RunView
+  place: Place | undefined
+  onPlace: (place: Place) => void
+}
+
+export function Code({ project, latest, view, place, onPlace }: Props): ReactNode {
+  const busy = use(WorkspaceContext)?.busy
+  const head = useFiles(project)
+  const edits = useEdits(project.id)
+  const entries = head.data?.entries ?? []
+
+  // The run's files are shown until the version that it made has been read.
+  const overlaid = latest?.kind !== 'edit' && (!view.ended || (view.version ?? 0) > (head.data?.version ?? 0))
+  const live = overlaid ? view.files : new Map<string, LiveFile>()
+  // The editor follows a run, unless a file was chosen during it or has unsaved text.
+  const [chosen, setChosen] = useState({ place, during: place && latest?.id })
+  if (chosen.place !== place) setChosen({ place, during: latest?.id })
+  const typing = place !== undefined && edits.all.has(place.path) && !edits.all.get(place.path)?.savedAs
+  const followed =
+    chosen.during === latest?.id || typing || !view.files.has(view.activeFile ?? '') ? undefined : view.activeFile
+  const exists = (path: string | undefined): boolean =>
+    live.has(path ?? '') || entries.some((entry) => entry.path === path)
+  const path = [followed].find(exists) ?? place?.path ?? FIRST_FILES.find(exists) ?? entries[0]?.path ?? ''
+
+  const entry = entries.find((file) => file.path === path)
+  const stored = useFileText(project.id, head.data?.version, entry)
+  if (!head.data) return <Pending query={head} />
+
+  const edit = edits.all.get(path)
+  const unsaved = edit && !edit.savedAs ? edit : undefined
+  const justSaved =
+    edit?.savedAs &&
+    (edit.savedAs === entry?.hash
+      ? stored.isPending
+      : edits.saving || (head.isPlaceholderData && edit.base === entry?.hash))
+  const streamed = live.get(path)
+  const text =
+    unsaved?.text ??
+    streamed?.text ??
+    (justSaved ? edit.text : stored.isPending && entry ? view.files.get(path)?.text : stored.data)
+  const readOnly = !unsaved && (streamed !== undefined || !entry || entry.protected === true)
+  const canSave = unsaved !== undefined && !busy && !edits.saving
+
+  const files = [...new Set([...entries.map((file) => file.path), ...live.keys()])]
+    .sort()
+    .filter((name) => live.get(name)?.state !== 'deleted')
+  const locked = new Set(entries.filter((file) => file.protected).map((file) => file.path))
+  const mark = (name: string): TreeFile['mark'] => {
+    if (edits.all.has(name) && !edits.all.get(name)?.savedAs) return 'unsaved'
+    return live.get(name)?.state === 'writing' ? 'writing' : locked.has(name) ? 'protected' : undefined
+  }
+
+  function type(typed: string): void {
+    const base = unsaved?.base ?? (justSaved ? edit.savedAs : entry?.hash) ?? ''
+    edits.put(path, typed === stored.data && base === entry?.hash ? undefined : { text: typed, base })
+    if (place?.path !== path) onPlace({ path })
+  }
+
+  function save(): void {
+    if (canSave) edits.save(path, unsaved)
+  }
+
+  function takeNewer(): void {
+    edits.put(path, undefined)
+    edits.dismiss()
+  }
+
+  const note =
+    streamed && !unsaved
+      ? 'The agent is working on this file'
+      : entry?.protected
+        ? 'Part of the toolchain: read-only'
+        : unsaved && busy && !edits.saving
+          ? 'You can save when the run has ended'
+          : ''
+  return (
+    <div className="code">
+      <FileTree
+        project={project}
+        files={files.map((name) => ({ path: name, mark: mark(name) }))}
+        current={path}
+        onOpen={onPlace}
+      />
+      <div className="source">
+        <div className="toolbar">
+          <code className="clip">{path}</code>
+          <span className="muted small-text clip push">{note}</span>
+          {unsaved && (
+            <button type="button" className="button small" disabled={edits.saving} onClick={takeNewer}>
+              Discard
+            </button>
+          )}
+          <button type="button" className="button small primary" disabled={!canSave} onClick={save}>
+            {edits.saving ? 'Saving…' : 'Save'}
+          </button>
+        </div>
+        <Failure error={edits.error} retry={canSave ? save : undefined} />
+        {typeof text === 'string' ? (
+          <Editor
+            key={path}
+            path={path}
+            text={text}
+            readOnly={readOnly}
+            streaming={streamed?.state === 'writing'}
+            place={place?.path === path ? place : undefined}
+            onChange={type}
+            onSave={save}
+          />
+        ) : text === undefined && entry ? (
+          <Pending query={stored} />
+        ) : (
+          <Empty
+            icon={<FileQuestion size={28} aria-hidden />}
+            title={entry ? 'This file is not text.' : 'This file is not in the latest version.'}
+          />
+        )}
+      </div>
+      {edits.conflict === path && unsaved && (
+        <Dialog
+          wide
+          title={`${path} has changed`}
+          description="A newer version was made while you were typing. This is what saving yours would do to it."
+          onClose={edits.dismiss}
+        >
+          {entry && stored.isPending ? (
+            <Pending query={stored} />
+          ) : (
+            <Diff path={path} before={stored.data ?? ''} after={unsaved.text} />
+          )}
+          <div className="actions">
+            <button type="button" className="button" onClick={edits.dismiss}>
+              Keep editing
+            </button>
+            <button type="button" className="button" onClick={takeNewer}>
+              Discard mine
+            </button>
+            <button
+              type="button"
+              className="button primary"
+              disabled={head.isPlaceholderData}
+              onClick={() => edits.save(path, { ...unsaved, base: entry?.hash ?? '' })}
+            >
+              Save mine over it
+            </button>
+          </div>
+        </Dialog>
+      )}
+    </div>
+  )
+}

@@ -1,0 +1,93 @@
+// A project's runs, oldest first: what was asked, what the agent did, and how it ended.
+import { MessageSquare } from 'lucide-react'
+import { memo, type ReactNode } from 'react'
+import type { Run } from '../api/client'
+import type { useRuns } from '../api/queries'
+import type { RunView } from '../live/fold'
+import { useRunView } from '../live/runs'
+import { Tail } from '../ui/controls'
+import { Following } from '../ui/Following'
+import { duration } from '../ui/format'
+import { useNow } from '../ui/hooks'
+import { Empty, Mark, More, Pending } from '../ui/States'
+import { AttemptBody } from './AttemptBody'
+import { Ending } from './Ending'
+
+/** Each with the start of its steps' ids. */
+const STAGES = [
+  ['Write', /^(turn|save)/],
+  ['Install', /^install/],
+  ['Check', /^check/],
+  ['Build', /^(build|thumbnail)/],
+] as const
+
+export function Conversation({ runs, history }: { runs: Run[]; history: ReturnType<typeof useRuns> }): ReactNode {
+  return (
+    <Following label="Conversation" anchor={runs[0]?.id}>
+      <More query={history} label="Show earlier messages" />
+      {!history.data && <Pending query={history} />}
+      {history.data && runs.length === 0 && (
+        <Empty icon={<MessageSquare size={28} aria-hidden />} title="Say what this app should do." />
+      )}
+      {history.data && runs.toReversed().map((run) => <Thread key={run.id} run={run} isLatest={run === runs[0]} />)}
+    </Following>
+  )
+}
+
+const Thread = memo(function Thread({ run, isLatest }: { run: Run; isLatest: boolean }): ReactNode {
+  const view = useRunView(run)
+  const shown =
+    run.kind === 'edit'
+      ? []
+      : view.attempts.filter((attempt) => !attempt.superseded && (attempt.items.length > 0 || attempt.thinking))
+  const warnings = run.kind === 'edit' ? view.attempts.filter(({ step }) => step.id !== 'save') : []
+  return (
+    <article className="thread stack">
+      <p className={run.kind === 'edit' ? 'muted small-text by-hand' : 'bubble'}>{view.message ?? run.name}</p>
+      {run.replay && <p className="badge">A replay: no model is called</p>}
+      <Tail items={[...shown, ...warnings]} limit={12}>
+        {(attempt) => <AttemptBody key={attempt.key} attempt={attempt} />}
+      </Tail>
+      {view.ended ? (
+        <Ending run={run} view={view} isLatest={isLatest} />
+      ) : (
+        run.endedAt == null && <Building run={run} view={view} />
+      )}
+    </article>
+  )
+})
+
+function Building({ run, view }: { run: Run; view: RunView }): ReactNode {
+  const now = useNow(true)
+  const queued = (view.change?.status ?? run.status) === 'queued'
+  const step = view.attempts.at(-1)?.step
+  const stage = queued || !step ? -1 : STAGES.findIndex(([, ids]) => ids.test(step.id))
+  const writing = view.activeFile !== undefined && view.files.get(view.activeFile)?.state === 'writing' && stage === 0
+  const place = run.queuePosition ? `: number ${run.queuePosition} in the queue` : ''
+  return (
+    <div className="card building" role="group" aria-label="Building">
+      <div className="row">
+        <Mark state={queued ? 'queued' : 'running'} />
+        <span className="strong clip" role="status">
+          {queued
+            ? `Waiting for a worker${place}`
+            : writing
+              ? `Writing ${view.activeFile}`
+              : (view.progress ?? 'Starting')}
+        </span>
+        <span className="muted small-text push">{duration(now - (view.startedAt ?? run.createdAt))}</span>
+      </div>
+      <ol className="stages">
+        {STAGES.map(([name], index) => (
+          <li
+            key={name}
+            className={index < stage ? 'done' : undefined}
+            aria-current={index === stage ? 'step' : undefined}
+          >
+            {name}
+          </li>
+        ))}
+      </ol>
+    </div>
+  )
+}

@@ -1,0 +1,121 @@
+// CodeMirror, as an editor and as a diff.
+import { defaultKeymap, history, historyKeymap } from '@codemirror/commands'
+import { css } from '@codemirror/lang-css'
+import { html } from '@codemirror/lang-html'
+import { javascript } from '@codemirror/lang-javascript'
+import { json } from '@codemirror/lang-json'
+import { markdown } from '@codemirror/lang-markdown'
+import { bracketMatching, indentOnInput, syntaxHighlighting } from '@codemirror/language'
+import { unifiedMergeView } from '@codemirror/merge'
+import { searchKeymap } from '@codemirror/search'
+import { Compartment, EditorState, type Extension, Transaction } from '@codemirror/state'
+import { EditorView, highlightActiveLine, keymap, lineNumbers } from '@codemirror/view'
+import { classHighlighter } from '@lezer/highlight'
+import { type ReactNode, useEffect, useEffectEvent, useLayoutEffect, useRef } from 'react'
+import type { Place } from './workspace'
+
+const LANGUAGES = new Map<string, () => Extension>(Object.entries({ css, html, svg: html, json, md: markdown }))
+const writable = new Compartment()
+
+function language(path: string): Extension {
+  const extension = path.split('.').pop() ?? ''
+  if (/^[mc]?[jt]sx?$/.test(extension))
+    return javascript({ jsx: extension !== 'ts', typescript: extension.includes('t') })
+  return LANGUAGES.get(extension)?.() ?? []
+}
+
+function basics(path: string, label: string): Extension {
+  return [
+    lineNumbers(),
+    language(path),
+    syntaxHighlighting(classHighlighter),
+    EditorView.contentAttributes.of({ 'aria-label': label, tabindex: '0' }),
+  ]
+}
+
+interface Props {
+  path: string
+  text: string
+  readOnly: boolean
+  /** The file is being written: keep its end in view. */
+  streaming: boolean
+  place: Place | undefined
+  onChange: (text: string) => void
+  onSave: () => void
+}
+
+/** Tab is left alone, so that the keyboard can always leave the editor. */
+export function Editor({ path, text, readOnly, streaming, place, onChange, onSave }: Props): ReactNode {
+  const host = useRef<HTMLDivElement>(null)
+  const editor = useRef<EditorView>(undefined)
+  const changed = useEffectEvent(onChange)
+  const save = useEffectEvent(onSave)
+  // CodeMirror would otherwise turn Windows line ends into plain ones when the file is saved.
+  const crlf = text.includes('\r\n') && !/(^|[^\r])\n/.test(text)
+
+  useLayoutEffect(() => {
+    const view = new EditorView({
+      parent: host.current!,
+      extensions: [
+        basics(path, `Code of ${path}`),
+        crlf ? EditorState.lineSeparator.of('\r\n') : [],
+        [history(), indentOnInput(), bracketMatching(), highlightActiveLine(), writable.of([])],
+        keymap.of([
+          { key: 'Mod-s', preventDefault: true, run: () => (save(), true) },
+          ...defaultKeymap,
+          ...historyKeymap,
+          ...searchKeymap,
+        ]),
+        EditorView.updateListener.of(({ docChanged, transactions, state }) => {
+          if (docChanged && !transactions.some((change) => change.annotation(Transaction.remote)))
+            changed(state.sliceDoc())
+        }),
+      ],
+    })
+    editor.current = view
+    return () => view.destroy()
+  }, [path, crlf])
+
+  useLayoutEffect(() => {
+    const view = editor.current!
+    const shown = view.state.sliceDoc()
+    view.dispatch({ effects: writable.reconfigure(EditorState.readOnly.of(readOnly)) })
+    if (shown === text) return
+    const to = view.state.doc.length
+    const changes = text.startsWith(shown)
+      ? { from: to, insert: text.slice(shown.length) }
+      : { from: 0, to, insert: text }
+    view.dispatch({ changes, annotations: [Transaction.remote.of(true), Transaction.addToHistory.of(false)] })
+    if (streaming) view.dispatch({ effects: EditorView.scrollIntoView(view.state.doc.line(view.state.doc.lines).from) })
+  }, [path, crlf, text, readOnly, streaming])
+
+  useEffect(() => {
+    const view = editor.current!
+    if (!place?.line) return
+    const { from } = view.state.doc.line(Math.min(Math.max(1, place.line), view.state.doc.lines))
+    view.dispatch({ selection: { anchor: from }, effects: EditorView.scrollIntoView(from, { y: 'center' }) })
+  }, [place])
+
+  return <div ref={host} className="editor" />
+}
+
+export function Diff({ path, before, after }: { path: string; before: string; after: string }): ReactNode {
+  const host = useRef<HTMLDivElement>(null)
+  useLayoutEffect(() => {
+    const merge = unifiedMergeView({
+      original: before,
+      mergeControls: false,
+      syntaxHighlightDeletions: false,
+      collapseUnchanged: {},
+    })
+    const extensions = [
+      basics(path, `Changes to ${path}`),
+      merge,
+      EditorState.readOnly.of(true),
+      EditorView.lineWrapping,
+    ]
+    const view = new EditorView({ parent: host.current!, doc: after, extensions })
+    return () => view.destroy()
+  }, [path, before, after])
+  return <div ref={host} className="diff" />
+}

@@ -1,0 +1,73 @@
+// How a run ended, what it cost and, if it went wrong, the button that does what is needed.
+import { type ReactNode, use } from 'react'
+import { Link } from 'wouter'
+import type { Run } from '../api/client'
+import type { RunView } from '../live/fold'
+import { duration, spending } from '../ui/format'
+import { Mark } from '../ui/States'
+import { WorkspaceContext } from './workspace'
+
+const BROKEN = ['checks_failed', 'no_progress']
+const UNFINISHED = ['turn_limit', 'tool_limit', 'time_limit', 'output_limit']
+const MODEL_SETUP = ['model_key', 'model_error', 'model_unsupported', 'model_unreachable']
+
+export function Ending({ run, view, isLatest }: { run: Run; view: RunView; isLatest: boolean }): ReactNode {
+  const workspace = use(WorkspaceContext)
+  const { status = 'failed', reason, error } = view.change ?? {}
+  const time = duration((view.endedAt ?? 0) - (view.startedAt ?? run.createdAt))
+  const outcome =
+    { succeeded: view.version ? `Version ${view.version}` : 'No changes', cancelled: 'Stopped' }[status as string] ??
+    'Failed'
+  const changedFiles = [...view.files.values()].some(({ state }) => state !== 'writing')
+
+  function remedy(): [label: string, act: () => void] | undefined {
+    if (!workspace || !isLatest || status === 'succeeded') return undefined
+    if (run.replay) return ['Try again', () => workspace.replayAgain(run.id)]
+    if (BROKEN.includes(reason ?? ''))
+      return ['Fix it', () => workspace.ask('The app fails its checks. Find the cause and fix it.')]
+    if (UNFINISHED.includes(reason ?? ''))
+      return ['Continue', () => workspace.ask('Go on from where you stopped, and finish the work.')]
+    return run.kind === 'edit' ? undefined : ['Try again', () => workspace.ask(view.message ?? run.name)]
+  }
+
+  const action = remedy()
+  const buttons = action && (
+    <div className="row wrap">
+      {MODEL_SETUP.includes(reason ?? '') && (
+        <Link href="/models" className="button small">
+          Check the model
+        </Link>
+      )}
+      <button type="button" className="button small" disabled={workspace?.busy} onClick={action[1]}>
+        {action[0]}
+      </button>
+    </div>
+  )
+  return (
+    <>
+      {status === 'failed' ? (
+        <div className="notice bad stack" role={isLatest ? 'alert' : undefined}>
+          {/* The lines after the first repeat the problems that stand above. */}
+          <p className="plain">{run.kind === 'edit' && reason === 'edit_refused' ? error : error?.split('\n')[0]}</p>
+          {buttons}
+        </div>
+      ) : (
+        buttons
+      )}
+      <p className="row wrap small-text muted ending">
+        <Mark state={status} />
+        <span>{[outcome, time, spending(view.calls)].filter(Boolean).join(' · ')}</span>
+        <span className="row push">
+          {changedFiles && (
+            <button type="button" className="link" onClick={() => workspace?.showChanges(run.id)}>
+              Changes
+            </button>
+          )}
+          <Link href={`/runs/${run.id}`} className="link">
+            Details
+          </Link>
+        </span>
+      </p>
+    </>
+  )
+}

@@ -1,0 +1,142 @@
+// The app in a sandboxed frame, with a browser's controls.
+import {
+  ArrowLeft,
+  ArrowRight,
+  CircleAlert,
+  ExternalLink,
+  Monitor,
+  MonitorPlay,
+  MousePointerClick,
+  RotateCw,
+  Smartphone,
+  X,
+} from 'lucide-react'
+import { type FormEvent, type ReactNode, type Ref, use, useState } from 'react'
+import type { Project } from '../api/client'
+import { IconButton } from '../ui/controls'
+import { Empty, Mark } from '../ui/States'
+import { type Attachment, locate } from './attachment'
+import { type AppError, useBridge } from './useBridge'
+import { WorkspaceContext } from './workspace'
+
+/** The app keeps its own origin, so its storage works. It may not navigate the editor. */
+const SANDBOX = 'allow-scripts allow-same-origin allow-forms allow-modals allow-popups allow-downloads'
+
+interface Props {
+  project: Project
+  /** What the active run is doing, if there is one. */
+  progress: string | undefined
+  onPick: (attachment: Attachment) => void
+}
+
+export function Preview({ project, progress, onPick }: Props): ReactNode {
+  if (project.previewUrl)
+    return <Browser project={project} origin={new URL(project.previewUrl).origin} onPick={onPick} />
+  if (!progress)
+    return <Empty icon={<MonitorPlay size={28} aria-hidden />} title="The app appears here once it builds." />
+  return (
+    <Empty icon={<Mark state="running" />} title="Your app is on its way">
+      <p>{progress}</p>
+    </Empty>
+  )
+}
+
+function Browser({ project, origin, onPick }: { origin: string } & Omit<Props, 'progress'>): ReactNode {
+  const { frame, load, path, back, forward, open, picking, setPicking, errors, dismissErrors } = useBridge(
+    origin,
+    project.previewVersion ?? 0,
+    (element, route) => void locate(project, element, route).then(onPick),
+  )
+  const [phone, setPhone] = useState(false)
+  const [typed, setTyped] = useState<string>()
+
+  function go(event: FormEvent): void {
+    event.preventDefault()
+    const url = new URL(`${origin}/${(typed ?? path).trim().replace(origin, '').replace(/^\/+/, '')}`)
+    open(url.pathname + url.search + url.hash)
+    setTyped(undefined)
+  }
+
+  return (
+    <>
+      <div className="toolbar">
+        <IconButton icon={ArrowLeft} label="Back" disabled={!back} onClick={back} />
+        <IconButton icon={ArrowRight} label="Forward" disabled={!forward} onClick={forward} />
+        <IconButton icon={RotateCw} label="Reload" onClick={() => open(path)} />
+        <form className="address" onSubmit={go}>
+          <span className="muted clip wide-only">{new URL(origin).host}</span>
+          <input
+            aria-label="Address"
+            spellCheck={false}
+            value={typed ?? path}
+            onChange={(event) => setTyped(event.target.value)}
+            onBlur={() => setTyped(undefined)}
+          />
+        </form>
+        <IconButton
+          icon={MousePointerClick}
+          label="Pick an element to change"
+          aria-pressed={picking}
+          onClick={() => setPicking(!picking)}
+        />
+        <span className="row wide-only widths">
+          <IconButton icon={Monitor} label="Desktop width" aria-pressed={!phone} onClick={() => setPhone(false)} />
+          <IconButton icon={Smartphone} label="Phone width" aria-pressed={phone} onClick={() => setPhone(true)} />
+        </span>
+        <a
+          className="icon-button"
+          href={origin + path}
+          target="_blank"
+          rel="noreferrer noopener"
+          aria-label="Open in a new tab"
+          title="Open in a new tab"
+        >
+          <ExternalLink size={16} aria-hidden />
+        </a>
+      </div>
+      <div className={phone ? 'stage phone' : 'stage'}>
+        <Frame key={load} ref={frame} start={origin + path} />
+        {picking && <p className="hint">Click the part of the app that you want to change</p>}
+        <Errors errors={errors} path={path} onDismiss={dismissErrors} />
+      </div>
+    </>
+  )
+}
+
+/** Its address is set once: after that the app navigates by itself. */
+function Frame({ start, ref }: { start: string; ref: Ref<HTMLIFrameElement> }): ReactNode {
+  const [src] = useState(start)
+  return <iframe ref={ref} title="Preview" src={src} sandbox={SANDBOX} allow="clipboard-write; fullscreen" />
+}
+
+function Errors({ errors, path, onDismiss }: { errors: AppError[]; path: string; onDismiss: () => void }): ReactNode {
+  const workspace = use(WorkspaceContext)
+  const [first] = errors
+  if (!first) return null
+
+  function fix(): void {
+    const report = errors
+      .slice(0, 3)
+      .map(({ message, stack }) =>
+        (stack.includes(message) ? stack : `${message}\n${stack}`).split('\n').slice(0, 4).join('\n'),
+      )
+    workspace?.ask(
+      `The app throws this on the page ${path}. Find the cause and fix it.\n\n${report.join('\n\n').trim()}`,
+    )
+    onDismiss()
+  }
+
+  return (
+    <div className="notice bad app-errors" role="alert">
+      <CircleAlert size={16} aria-hidden />
+      <p>
+        <span className="strong">The app threw an error{errors.length > 1 && `, and ${errors.length - 1} more`}.</span>{' '}
+        {first.message}
+      </p>
+      <button type="button" className="button small primary" disabled={workspace?.busy} onClick={fix}>
+        Fix this
+      </button>
+      <IconButton icon={X} label="Dismiss" onClick={onDismiss} />
+    </div>
+  )
+}

@@ -1,0 +1,173 @@
+// A project: the conversation, beside the preview, the code, the changes and the output.
+import * as Tabs from '@radix-ui/react-tabs'
+import { useMutation } from '@tanstack/react-query'
+import { Code2, FileDiff, MessageSquare, MonitorPlay, SquareTerminal } from 'lucide-react'
+import { lazy, type ReactNode, Suspense, useEffect, useState } from 'react'
+import { useLocation } from 'wouter'
+import { replayAgain, sendMessage } from '../api/actions'
+import type { Project, Run } from '../api/client'
+import { NOTICE_MS, queries, refresh, useProject, useRuns } from '../api/queries'
+import { useRunView } from '../live/runs'
+import { ProjectMenu } from '../screens/ProjectCard'
+import { Page, TopBar } from '../ui/Frame'
+import { useNarrow, useTitle } from '../ui/hooks'
+import { useModelChoice } from '../ui/PromptBox'
+import { Failure, Pending } from '../ui/States'
+import { Composer } from './Composer'
+import { Conversation } from './Conversation'
+import type { Attachment } from './attachment'
+import { Output } from './Output'
+import { Preview } from './Preview'
+import { type Place, type Workspace, WorkspaceContext } from './workspace'
+
+// The editor is most of the app's weight, and many visits never open it.
+const Code = lazy(async () => ({ default: (await import('./Code')).Code }))
+const Changes = lazy(async () => ({ default: (await import('./Changes')).Changes }))
+
+const TABS = [
+  ['Chat', MessageSquare],
+  ['Preview', MonitorPlay],
+  ['Code', Code2],
+  ['Changes', FileDiff],
+  ['Output', SquareTerminal],
+] as const
+const HISTORY_PAGE = 10
+
+type Tab = (typeof TABS)[number][0]
+
+export function ProjectPage({ id }: { id: string }): ReactNode {
+  const project = useProject(id)
+  if (project.data) return <Screen project={project.data} />
+  return (
+    <Page title="Project">
+      <Pending query={project} />
+    </Page>
+  )
+}
+
+/** The project's runs, newest first. Only the newest is polled; when it changes, the rest is read again. */
+function useHistory(projectId: string): { runs: Run[]; history: ReturnType<typeof useRuns> } {
+  const history = useRuns({ projectId, limit: HISTORY_PAGE })
+  const newest = useRuns({ projectId, limit: 1 }, NOTICE_MS).data?.[0]
+  const state = newest && `${newest.id} ${newest.status}`
+  useEffect(() => {
+    if (!state) return
+    void queries.invalidateQueries({ queryKey: ['runs', { projectId, limit: HISTORY_PAGE }] }, { cancelRefetch: false })
+    void refresh('projects')
+  }, [projectId, state])
+  const older = (history.data ?? []).filter((run) => run.id !== newest?.id)
+  return { runs: (newest ? [newest, ...older] : older).sort((a, b) => (a.id < b.id ? 1 : -1)), history }
+}
+
+function Screen({ project }: { project: Project }): ReactNode {
+  useTitle(project.name)
+  const [, navigate] = useLocation()
+  const narrow = useNarrow()
+  const { runs, history } = useHistory(project.id)
+  const latest = runs[0]
+  const view = useRunView(latest)
+  const active = latest && latest.endedAt == null && !view.ended ? latest : undefined
+
+  const [chosenTab, setChosenTab] = useState<Tab>('Chat')
+  const [codeOpened, setCodeOpened] = useState(false)
+  const [place, setPlace] = useState<Place>()
+  const [compared, setCompared] = useState<string>()
+  const [attachment, setAttachment] = useState<Attachment>()
+  const tab = chosenTab === 'Chat' && !narrow ? 'Preview' : chosenTab
+  const model = useModelChoice()
+  const start = useMutation({
+    mutationFn: (begin: () => Promise<Run>) => begin(),
+    onSuccess: () => setCompared(undefined),
+  })
+
+  function show(next: Tab): void {
+    setChosenTab(next)
+    if (next === 'Code') setCodeOpened(true)
+  }
+
+  function begin(run: () => Promise<Run>, then?: () => void): void {
+    if (narrow) show('Chat')
+    start.mutate(run, { onSuccess: then })
+  }
+
+  const send = (content: string, then?: () => void): void =>
+    begin(() => sendMessage(project.id, content, model.id), then)
+  const workspace: Workspace = {
+    openFile(path, line) {
+      setPlace({ path, line })
+      show('Code')
+    },
+    showChanges(run) {
+      setCompared(run)
+      show('Changes')
+    },
+    ask: (content) => send(content),
+    replayAgain: (run) => begin(() => replayAgain(project.id, run)),
+    busy: active !== undefined || start.isPending,
+  }
+
+  function attach(picked: Attachment): void {
+    setAttachment(picked)
+    if (narrow) show('Chat')
+  }
+
+  return (
+    <WorkspaceContext value={workspace}>
+      <div className="project">
+        <TopBar>
+          <h1 className="clip">{project.name}</h1>
+          {project.version != null && <span className="badge wide-only">Version {project.version}</span>}
+          <ProjectMenu project={project} onDeleted={() => navigate('/')} />
+        </TopBar>
+        <Tabs.Root asChild value={tab} onValueChange={(value) => show(value as Tab)}>
+          <main className="workbench">
+            <Tabs.Content
+              value="Chat"
+              forceMount
+              className="chat"
+              hidden={narrow && tab !== 'Chat'}
+              tabIndex={-1}
+              {...(narrow ? {} : { role: 'region', 'aria-labelledby': undefined, 'aria-label': 'Chat' })}
+            >
+              <Conversation runs={runs} history={history} />
+              <Composer
+                active={active}
+                attachment={attachment}
+                onDetach={() => setAttachment(undefined)}
+                onSend={send}
+                sending={start.isPending}
+                modelSelect={model.select}
+              >
+                <Failure error={start.error} />
+              </Composer>
+            </Tabs.Content>
+            <Tabs.List className="tabs" aria-label="Views">
+              {TABS.filter(([name]) => narrow || name !== 'Chat').map(([name, Icon]) => (
+                <Tabs.Trigger key={name} value={name}>
+                  <Icon size={15} aria-hidden /> {name}
+                </Tabs.Trigger>
+              ))}
+            </Tabs.List>
+            {/* These two stay mounted, so the app keeps its state and the editor its unsaved text. */}
+            <Tabs.Content value="Preview" forceMount className="panel" hidden={tab !== 'Preview'} tabIndex={-1}>
+              <Preview project={project} progress={active && (view.progress ?? 'Starting')} onPick={attach} />
+            </Tabs.Content>
+            <Tabs.Content value="Code" forceMount className="panel" hidden={tab !== 'Code'} tabIndex={-1}>
+              <Suspense fallback={<Pending />}>
+                {codeOpened && <Code project={project} latest={latest} view={view} place={place} onPlace={setPlace} />}
+              </Suspense>
+            </Tabs.Content>
+            <Tabs.Content value="Changes" className="panel" tabIndex={-1}>
+              <Suspense fallback={<Pending />}>
+                <Changes runs={runs} chosen={compared} onChoose={setCompared} />
+              </Suspense>
+            </Tabs.Content>
+            <Tabs.Content value="Output" className="panel" tabIndex={-1}>
+              <Output view={view} />
+            </Tabs.Content>
+          </main>
+        </Tabs.Root>
+      </div>
+    </WorkspaceContext>
+  )
+}

@@ -1,0 +1,21 @@
+// What the parts of a project's screen may ask of each other.
+import { createContext } from 'react'
+
+export interface Workspace {
+  openFile(path: string, line?: number): void
+  showChanges(run: string): void
+  /** Sends a message to the agent. */
+  ask(content: string): void
+  replayAgain(run: string): void
+  /** A run is active or about to be, so no other can start. */
+  busy: boolean
+}
+
+/** Undefined outside a project's screen, as on a run's own page. */
+export const WorkspaceContext = createContext<Workspace | undefined>(undefined)
+
+/** A place in the code to show. A new object asks again, even for the same place. */
+export interface Place {
+  path: string
+  line?: number
+}

@@ -1,0 +1,147 @@
+// Adds a model in two steps: reach the provider, then pick one of its models and try it.
+import { useMutation, useQuery } from '@tanstack/react-query'
+import { type FormEvent, type ReactNode, useState } from 'react'
+import { api, hasCode, must, type Schemas } from '../api/client'
+import { refresh } from '../api/queries'
+import { Field } from '../ui/controls'
+import { Failure, Pending } from '../ui/States'
+
+const LABELS: Record<string, string> = {
+  anthropic: 'Anthropic',
+  openai: 'OpenAI',
+  openrouter: 'OpenRouter',
+  ollama: 'Ollama',
+  vllm: 'vLLM',
+}
+const OTHERS: Record<string, string> = {
+  'openai-chat': 'Another server with OpenAI’s API',
+  'anthropic-api': 'Another server with Anthropic’s API',
+}
+
+export function ModelForm(): ReactNode {
+  const providers = useQuery({
+    queryKey: ['providers'],
+    queryFn: () => must(api.GET('/api/v1/providers')),
+    staleTime: Infinity,
+  })
+  const [choice, setChoice] = useState('anthropic')
+  const [typedUrl, setTypedUrl] = useState<string>()
+  const [apiKey, setApiKey] = useState('')
+  const known = providers.data?.items.find(({ name }) => name === choice)
+  const url = typedUrl ?? known?.baseUrl ?? ''
+  const reach: Schemas['NewModel'] = {
+    provider: known?.needsKey ? choice : url,
+    apiKey,
+    api: choice === 'anthropic-api' ? 'anthropic' : undefined,
+  }
+
+  const offered = useMutation({
+    mutationFn: () =>
+      must(api.POST('/api/v1/providers/models', { body: reach })).catch((error: unknown) => {
+        // Not every server lists its models. The name can then be typed.
+        if (hasCode(error, 'model_error')) return { items: [] }
+        throw error
+      }),
+  })
+  const save = useMutation({
+    mutationFn: (form: FormData) => {
+      const context = Number(form.get('context')) || undefined
+      return must(
+        api.POST('/api/v1/models', {
+          body: {
+            ...reach,
+            name: String(form.get('name')),
+            edits: form.has('tags') ? 'tags' : 'tools',
+            contextTokens: context,
+          },
+        }),
+      )
+    },
+    onSuccess: async () => {
+      await refresh('models')
+      setApiKey('')
+      offered.reset()
+    },
+  })
+  if (!providers.data) return <Pending query={providers} />
+  const names = offered.data?.items.toSorted()
+
+  function startOver(change: () => void): void {
+    change()
+    offered.reset()
+    save.reset()
+  }
+
+  function choose(provider: string): void {
+    setChoice(provider)
+    setTypedUrl(undefined)
+    setApiKey('')
+  }
+
+  function submit(event: FormEvent<HTMLFormElement>): void {
+    event.preventDefault()
+    if (names) save.mutate(new FormData(event.currentTarget))
+    else offered.mutate()
+  }
+
+  return (
+    <form className="card stack model-form" onSubmit={submit}>
+      <label className="field">
+        Provider
+        <select value={choice} onChange={(event) => startOver(() => choose(event.target.value))}>
+          {[...providers.data.items.map(({ name }) => [name, LABELS[name] ?? name]), ...Object.entries(OTHERS)].map(
+            ([value, label]) => (
+              <option key={value} value={value}>
+                {label}
+              </option>
+            ),
+          )}
+        </select>
+      </label>
+      {!known?.needsKey && (
+        <Field
+          label="Base URL"
+          type="url"
+          required
+          placeholder={choice === 'anthropic-api' ? 'https://gateway.internal' : 'http://gpu.internal:8000/v1'}
+          value={url}
+          onChange={(event) => startOver(() => setTypedUrl(event.target.value))}
+        />
+      )}
+      <Field
+        label={known?.needsKey ? 'API key' : 'API key, if it needs one'}
+        type="password"
+        autoComplete="off"
+        required={known?.needsKey}
+        value={apiKey}
+        onChange={(event) => startOver(() => setApiKey(event.target.value))}
+      />
+      {names?.length === 0 && (
+        <Field label="Model" name="name" required autoFocus defaultValue={known?.defaultModel ?? ''} />
+      )}
+      {names && names.length > 0 && (
+        <label className="field">
+          Model
+          <select name="name" autoFocus defaultValue={names.find((name) => name === known?.defaultModel)}>
+            {names.map((name) => (
+              <option key={name}>{name}</option>
+            ))}
+          </select>
+        </label>
+      )}
+      {names && !known?.needsKey && (
+        <>
+          <Field label="Context size in tokens, if you know it" name="context" type="number" min={2048} />
+          <label className="row">
+            <input type="checkbox" name="tags" defaultChecked={known !== undefined} /> This model cannot call tools
+          </label>
+        </>
+      )}
+      <Failure error={offered.error ?? save.error} />
+      {save.isSuccess && <p role="status">{save.data.name} answered, and is saved.</p>}
+      <button className="button primary" disabled={offered.isPending || save.isPending}>
+        {names ? (save.isPending ? 'Testing…' : 'Test and save') : offered.isPending ? 'Connecting…' : 'Continue'}
+      </button>
+    </form>
+  )
+}

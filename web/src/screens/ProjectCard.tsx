@@ -1,0 +1,105 @@
+// One project in the list, with renaming and deleting.
+import * as Menu from '@radix-ui/react-dropdown-menu'
+import { useMutation } from '@tanstack/react-query'
+import { AppWindow, Ellipsis } from 'lucide-react'
+import { type FormEvent, type ReactNode, useState } from 'react'
+import { Link } from 'wouter'
+import { api, byId, must, type Project } from '../api/client'
+import { queries, refresh } from '../api/queries'
+import { Dialog, Field, IconButton } from '../ui/controls'
+import { ago } from '../ui/format'
+import { Failure } from '../ui/States'
+
+export function ProjectCard({ project }: { project: Project }): ReactNode {
+  return (
+    <li className="project-card">
+      <Link href={`/projects/${project.id}`}>
+        <span className="thumbnail">
+          {project.thumbnailUrl ? (
+            <img src={project.thumbnailUrl} alt="" loading="lazy" />
+          ) : (
+            <AppWindow size={28} aria-hidden />
+          )}
+        </span>
+        <span className="strong clip">{project.name}</span>
+        <span className="muted small-text">
+          {project.version ? `Version ${project.version}` : 'Not built yet'} · started {ago(project.createdAt)}
+        </span>
+      </Link>
+      <ProjectMenu project={project} />
+    </li>
+  )
+}
+
+export function ProjectMenu({ project, onDeleted }: { project: Project; onDeleted?: () => void }): ReactNode {
+  const [asking, setAsking] = useState<'rename' | 'delete'>()
+  const close = (): void => setAsking(undefined)
+  const rename = useMutation({
+    mutationFn: (name: string) => must(api.PATCH('/api/v1/projects/{id}', { ...byId(project.id), body: { name } })),
+    onSuccess: () => refresh('projects').then(close),
+  })
+  const remove = useMutation({
+    mutationFn: () => must(api.DELETE('/api/v1/projects/{id}', byId(project.id))),
+    onSuccess: () => {
+      // Only the lists are read again: the project itself is no longer there.
+      void queries.invalidateQueries({
+        queryKey: ['projects'],
+        predicate: ({ queryKey }) => queryKey[1] !== project.id,
+      })
+      onDeleted?.()
+    },
+  })
+  const cancel = (
+    <button type="button" className="button" onClick={close}>
+      Cancel
+    </button>
+  )
+
+  function submit(event: FormEvent<HTMLFormElement>): void {
+    event.preventDefault()
+    rename.mutate(String(new FormData(event.currentTarget).get('name')))
+  }
+
+  return (
+    <>
+      <Menu.Root modal={false}>
+        <Menu.Trigger asChild>
+          <IconButton icon={Ellipsis} label={`More for ${project.name}`} />
+        </Menu.Trigger>
+        <Menu.Content className="menu" align="end" sideOffset={4}>
+          <Menu.Item onSelect={() => setAsking('rename')}>Rename</Menu.Item>
+          <Menu.Item onSelect={() => setAsking('delete')}>Delete</Menu.Item>
+        </Menu.Content>
+      </Menu.Root>
+      {asking === 'rename' && (
+        <Dialog title="Rename project" description="The preview keeps its address." onClose={close}>
+          <form className="stack" onSubmit={submit}>
+            <Field label="Name" name="name" defaultValue={project.name} maxLength={100} required />
+            <Failure error={rename.error} />
+            <div className="actions">
+              {cancel}
+              <button className="button primary" disabled={rename.isPending}>
+                Rename
+              </button>
+            </div>
+          </form>
+        </Dialog>
+      )}
+      {asking === 'delete' && (
+        <Dialog
+          title={`Delete “${project.name}”?`}
+          description="Its conversation, versions and preview go with it. This cannot be undone."
+          onClose={close}
+        >
+          <Failure error={remove.error} />
+          <div className="actions">
+            {cancel}
+            <button type="button" className="button danger" disabled={remove.isPending} onClick={() => remove.mutate()}>
+              Delete project
+            </button>
+          </div>
+        </Dialog>
+      )}
+    </>
+  )
+}

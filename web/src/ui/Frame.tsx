@@ -1,0 +1,108 @@
+// The bar at the top of every screen, and the plain page under it.
+import * as Menu from '@radix-ui/react-dropdown-menu'
+import { useMutation } from '@tanstack/react-query'
+import { Check } from 'lucide-react'
+import type { ReactNode } from 'react'
+import { Link, useLocation } from 'wouter'
+import { api, must } from '../api/client'
+import { useSession } from '../api/queries'
+import { useReachable } from '../live/runs'
+import { useTitle } from './hooks'
+import { CAN_NOTIFY, usePreference } from './preferences'
+
+const SECTIONS = [
+  ['/', 'Projects'],
+  ['/runs', 'Runs'],
+  ['/models', 'Models'],
+] as const
+const THEMES = [
+  ['', 'System theme'],
+  ['light', 'Light'],
+  ['dark', 'Dark'],
+] as const
+
+export function Page({ title, children }: { title: string; children: ReactNode }): ReactNode {
+  const [location] = useLocation()
+  useTitle(title)
+  return (
+    <>
+      <TopBar>
+        <nav aria-label="Sections">
+          {SECTIONS.map(([href, label]) => (
+            <Link
+              key={href}
+              href={href}
+              aria-current={location === href || location.startsWith(`${href}/`) ? 'page' : undefined}
+            >
+              {label}
+            </Link>
+          ))}
+        </nav>
+      </TopBar>
+      <main className="page">{children}</main>
+    </>
+  )
+}
+
+export function TopBar({ children }: { children: ReactNode }): ReactNode {
+  const reachable = useReachable()
+  return (
+    <header className="top-bar">
+      <Link href="/" className="brand" aria-label="appkiln: your projects">
+        <img src="/icon.svg" alt="" width={26} height={26} />
+        <span>appkiln</span>
+      </Link>
+      {children}
+      <span className="offline" role="status">
+        {reachable ? '' : 'Reconnecting…'}
+      </span>
+      <AccountMenu />
+    </header>
+  )
+}
+
+function AccountMenu(): ReactNode {
+  const email = useSession().data?.user?.email ?? ''
+  const [theme, setTheme] = usePreference('theme')
+  const [notifying, setNotifying] = usePreference('notify')
+  // Loading the page anew drops everything that this user's tab held.
+  const signOut = useMutation({
+    mutationFn: () => must(api.DELETE('/api/v1/session')),
+    onSettled: () => location.assign('/'),
+  })
+  const tick = (
+    <Menu.ItemIndicator>
+      <Check size={15} aria-hidden />
+    </Menu.ItemIndicator>
+  )
+
+  async function chooseNotifying(on: boolean): Promise<void> {
+    setNotifying(on && (await Notification.requestPermission()) === 'granted' ? 'yes' : '')
+  }
+
+  return (
+    <Menu.Root modal={false}>
+      <Menu.Trigger className="avatar" aria-label="Account and settings">
+        {[...email][0]}
+      </Menu.Trigger>
+      <Menu.Content className="menu" align="end" sideOffset={6}>
+        <Menu.Label className="muted">{email}</Menu.Label>
+        <Menu.Separator />
+        <Menu.RadioGroup value={theme} onValueChange={setTheme}>
+          {THEMES.map(([value, label]) => (
+            <Menu.RadioItem key={value} value={value}>
+              {label} {tick}
+            </Menu.RadioItem>
+          ))}
+        </Menu.RadioGroup>
+        <Menu.Separator />
+        {CAN_NOTIFY && (
+          <Menu.CheckboxItem checked={notifying !== ''} onCheckedChange={(on) => void chooseNotifying(on)}>
+            Notify me when a run ends {tick}
+          </Menu.CheckboxItem>
+        )}
+        <Menu.Item onSelect={() => signOut.mutate()}>Sign out</Menu.Item>
+      </Menu.Content>
+    </Menu.Root>
+  )
+}

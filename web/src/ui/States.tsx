@@ -1,0 +1,104 @@
+// Loading, empty and failed, and the marks for a run's or a step's state.
+import { Ban, Check, CircleAlert, Clock, LoaderCircle, X } from 'lucide-react'
+import type { ReactNode } from 'react'
+import { Link } from 'wouter'
+import { ApiError, hasCode, type Schemas } from '../api/client'
+
+type AnyState = Schemas['Status'] | Schemas['State']
+
+const MARKS = {
+  queued: Clock,
+  pending: Clock,
+  waiting: Clock,
+  running: LoaderCircle,
+  succeeded: Check,
+  failed: X,
+  cancelled: Ban,
+}
+
+/** Where the API's own hint speaks of commands, the screens have a button for it. */
+const REMEDIES: Record<string, [label: string, to: string]> = {
+  no_model: ['Set up a model', '/models'],
+  unknown_model: ['See the models', '/models'],
+  active_runs_per_user: ['See your runs', '/runs'],
+  project_busy: ['See your runs', '/runs'],
+  not_found: ['Go to your projects', '/'],
+}
+
+export function Mark({ state }: { state: AnyState }): ReactNode {
+  const Icon = MARKS[state]
+  return <Icon size={15} className={`mark ${state}`} role="img" aria-label={state} />
+}
+
+export function Badge({ state }: { state: AnyState }): ReactNode {
+  const Icon = MARKS[state]
+  return (
+    <span className="badge">
+      <Icon size={14} className={`mark ${state}`} aria-hidden />
+      {state}
+    </span>
+  )
+}
+
+export function Failure({ error, retry }: { error: Error | null; retry?: () => void }): ReactNode {
+  if (!error) return null
+  const remedy = error instanceof ApiError ? REMEDIES[error.code] : undefined
+  return (
+    <div className="notice bad" role="alert">
+      <CircleAlert size={16} aria-hidden />
+      <p>
+        {error.message} {error instanceof ApiError && !remedy && error.hint}
+      </p>
+      {remedy && (
+        <Link href={remedy[1]} className="button small">
+          {remedy[0]}
+        </Link>
+      )}
+      {retry && !hasCode(error, 'not_found') && (
+        <button type="button" className="button small" onClick={retry}>
+          Try again
+        </button>
+      )}
+    </div>
+  )
+}
+
+/** For a query that has no data yet. */
+export function Pending({ query }: { query?: { error: Error | null; refetch: () => unknown } }): ReactNode {
+  if (query?.error) return <Failure error={query.error} retry={() => void query.refetch()} />
+  return (
+    <div className="loading" role="status" aria-label="Loading">
+      <LoaderCircle size={20} className="mark running" aria-hidden />
+    </div>
+  )
+}
+
+export function Empty({ icon, title, children }: { icon?: ReactNode; title: string; children?: ReactNode }): ReactNode {
+  return (
+    <div className="empty">
+      {icon}
+      <p className="strong">{title}</p>
+      {children}
+    </div>
+  )
+}
+
+export function More({
+  query,
+  label,
+}: {
+  query: { hasNextPage: boolean; isFetchingNextPage: boolean; fetchNextPage: () => unknown }
+  label: string
+}): ReactNode {
+  if (!query.hasNextPage) return null
+  return (
+    <button
+      type="button"
+      className="button more"
+      disabled={query.isFetchingNextPage}
+      onClick={() => void query.fetchNextPage()}
+    >
+      {label}
+    </button>
+  )
+}

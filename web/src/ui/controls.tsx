@@ -1,0 +1,114 @@
+// Small controls that several screens share.
+import * as Radix from '@radix-ui/react-dialog'
+import { type LucideIcon, Search } from 'lucide-react'
+import { type ComponentProps, type ReactNode, useState } from 'react'
+
+export function IconButton({
+  icon: Icon,
+  label,
+  ...rest
+}: { icon: LucideIcon; label: string } & ComponentProps<'button'>): ReactNode {
+  return (
+    <button type="button" className="icon-button" aria-label={label} title={label} {...rest}>
+      <Icon size={16} aria-hidden />
+    </button>
+  )
+}
+
+export function SearchBox({
+  label,
+  value,
+  onChange,
+}: {
+  label: string
+  value: string
+  onChange: (value: string) => void
+}): ReactNode {
+  return (
+    <label className="search">
+      <Search size={15} aria-hidden />
+      <input
+        type="search"
+        aria-label={label}
+        placeholder={label}
+        value={value}
+        onChange={(event) => onChange(event.target.value)}
+      />
+    </label>
+  )
+}
+
+export function Field({ label, ...input }: { label: string } & ComponentProps<'input'>): ReactNode {
+  return (
+    <label className="field">
+      {label}
+      <input {...input} />
+    </label>
+  )
+}
+
+interface DialogProps {
+  title: string
+  description: string
+  wide?: boolean
+  onClose: () => void
+  children: ReactNode
+}
+
+export function Dialog({ title, description, wide, onClose, children }: DialogProps): ReactNode {
+  return (
+    <Radix.Root open onOpenChange={onClose}>
+      <Radix.Portal>
+        <Radix.Overlay className="overlay" />
+        <Radix.Content className={wide ? 'dialog wide' : 'dialog'}>
+          <Radix.Title>{title}</Radix.Title>
+          <Radix.Description className="muted">{description}</Radix.Description>
+          {children}
+        </Radix.Content>
+      </Radix.Portal>
+    </Radix.Root>
+  )
+}
+
+/** Shows the last `limit` items, so that a long run's page stays small, and counts the others. */
+export function Tail<T>({
+  items,
+  limit,
+  children,
+}: {
+  items: T[]
+  limit: number
+  children: (item: T, index: number) => ReactNode
+}): ReactNode {
+  const [extra, setExtra] = useState(0)
+  const hidden = Math.max(0, items.length - limit - extra)
+  return (
+    <>
+      {hidden > 0 && (
+        <button type="button" className="earlier" onClick={() => setExtra(extra + 200)}>
+          Show earlier ({hidden.toLocaleString('en')})
+        </button>
+      )}
+      {items.slice(hidden).map((item, index) => children(item, hidden + index))}
+    </>
+  )
+}
+
+/** Its content is made only while it is open. */
+export function Folded({
+  summary,
+  className,
+  children,
+}: {
+  summary: ReactNode
+  className?: string
+  children: ReactNode
+}): ReactNode {
+  const [open, setOpen] = useState(false)
+  return (
+    <details className={className} onToggle={(event) => setOpen(event.currentTarget.open)}>
+      <summary>{summary}</summary>
+      {open && children}
+    </details>
+  )
+}

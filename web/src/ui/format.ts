@@ -1,0 +1,44 @@
+// Numbers and times as people read them.
+import type { Schemas } from '../api/client'
+
+const COMPACT = new Intl.NumberFormat('en', { notation: 'compact', maximumFractionDigits: 1 })
+const RELATIVE = new Intl.RelativeTimeFormat('en', { numeric: 'auto' })
+const UNITS = [
+  ['year', 31_536e6],
+  ['month', 2592e6],
+  ['day', 864e5],
+  ['hour', 36e5],
+  ['minute', 6e4],
+] as const
+
+export function duration(milliseconds: number): string {
+  const seconds = Math.max(0, milliseconds) / 1000
+  if (seconds < 10) return `${seconds.toFixed(1)} s`
+  return seconds < 60 ? `${Math.floor(seconds)} s` : `${Math.floor(seconds / 60)} min ${Math.floor(seconds % 60)} s`
+}
+
+export function ago(time: number): string {
+  const passed = Date.now() - time
+  const unit = UNITS.find(([, length]) => passed >= length)
+  return unit ? RELATIVE.format(-Math.floor(passed / unit[1]), unit[0]) : 'just now'
+}
+
+export function money(micros: number): string {
+  return `$${(micros / 1e6).toFixed(micros > 0 && micros < 10_000 ? 4 : 2)}`
+}
+
+/** Empty for a run that called no model. */
+export function spending(
+  calls: Pick<Schemas['Usage'], 'input' | 'output' | 'cacheRead' | 'cacheWrite' | 'costMicros' | 'estimated'>[],
+): string {
+  const tokens = calls.reduce((sum, call) => sum + call.input + call.output + call.cacheRead + call.cacheWrite, 0)
+  if (tokens === 0) return ''
+  const cost = calls.every((call) => call.costMicros != null)
+    ? ` · ${money(calls.reduce((sum, call) => sum + (call.costMicros ?? 0), 0))}`
+    : ''
+  return `${calls.some((call) => call.estimated) ? 'about ' : ''}${COMPACT.format(tokens)} tokens${cost}`
+}
+
+export function count(number: number, thing: string): string {
+  return `${number.toLocaleString('en')} ${thing}${number === 1 ? '' : 's'}`
+}

@@ -1,0 +1,44 @@
+// Editing by hand.
+import { expect, parts, test } from './kiln'
+import { file, html } from './model'
+
+test('saving over a newer version is a conflict, and neither text is lost', async ({ kiln, page }) => {
+  kiln.expectedErrors.push(/412/)
+  const { chat, editor, tab, press } = parts(page)
+  await kiln.enter()
+  await kiln.begin('A page', html('<h1>One</h1>'))
+  await expect(chat).toContainText('Version 1')
+  await tab('Code')
+  await press('style.css')
+  await expect(editor).toContainText('system-ui')
+  await editor.fill('h1 { color: teal }')
+  await kiln.say('Make it red', file('style.css', 'h1 { color: red }'))
+  await expect(chat).toContainText('Version 2')
+  await expect(editor).toHaveText('h1 { color: teal }')
+
+  await press('Save')
+  await expect(page.getByRole('dialog')).toContainText(/style.css has changed.*color: red.*color: teal/)
+  await kiln.inspect('conflict')
+  await press('Save mine over it')
+  await expect(chat).toContainText('Version 3')
+  const files = page.url().replace('/projects', '/api/v1/projects') + '/files/style.css'
+  expect(await (await page.request.get(files)).text()).toBe('h1 { color: teal }')
+  expect(await (await page.request.get(`${files}?version=2`)).text()).toBe('h1 { color: red }\n')
+})
+
+test('a file keeps its byte-order mark and line ends through two saves', async ({ kiln, page }) => {
+  const { chat, editor, tab, press } = parts(page)
+  await kiln.enter()
+  await kiln.begin('A page', '<file path="notes.txt">\ufeffone\r\ntwo\r\n</file>')
+  await expect(chat).toContainText('Version 1')
+  await tab('Code')
+  for (const version of [2, 3]) {
+    await expect(page.getByRole('banner')).toContainText(`Version ${version - 1}`)
+    await editor.press('Control+End')
+    await editor.pressSequentially(`é${version}\n`)
+    await press('Save')
+    await expect(chat).toContainText(`Version ${version}`)
+  }
+  const saved = await page.request.get(page.url().replace('/projects', '/api/v1/projects') + '/files/notes.txt')
+  expect((await saved.body()).toString()).toBe('\ufeffone\r\ntwo\r\né2\r\né3\r\n')
+})

@@ -1,0 +1,148 @@
+// The real binary in a clean environment, and what every test demands of every page.
+import { type ChildProcess, spawn } from 'node:child_process'
+import { once } from 'node:events'
+import fs from 'node:fs'
+import net from 'node:net'
+import os from 'node:os'
+import path from 'node:path'
+import { test as base, expect, type Page } from '@playwright/test'
+import axe from 'axe-core'
+import { Model, type Reply } from './model'
+
+export { expect }
+
+const BINARY = path.resolve(process.env.CARGO_TARGET_DIR ?? 'target', 'debug/appkiln')
+const PASSED_ON = ['PATH', 'SSL_CERT_FILE', 'SSL_CERT_DIR', 'HTTPS_PROXY', 'NO_PROXY', 'APPKILN_PACKAGES__REGISTRY']
+export const EMAIL = 'owner@example.com'
+export const PASSWORD = 'a made-up password'
+
+export class Kiln {
+  model = new Model()
+  url = ''
+  setupLink = ''
+  /** Console errors that the test means to cause. */
+  expectedErrors: RegExp[] = []
+  private home = fs.mkdtempSync(path.join(os.tmpdir(), 'appkiln-'))
+  private server?: ChildProcess
+  private port = 0
+  private page: Page
+
+  constructor(page: Page) {
+    this.page = page
+  }
+
+  /** `{port}` in the settings stands for the server's. */
+  async start(settings = '') {
+    const probe = net.createServer()
+    await once(probe.listen(0, '127.0.0.1'), 'listening')
+    this.port = (probe.address() as net.AddressInfo).port
+    await once(probe.close(), 'close')
+    fs.writeFileSync(path.join(this.home, 'settings.toml'), settings.replaceAll('{port}', String(this.port)))
+    this.setupLink = (await this.serve()).match(/http\S+\/setup#\S+/)![0]
+    this.url = new URL(this.setupLink).origin
+  }
+
+  /** Gives what the server printed as it started. */
+  serve() {
+    const env = Object.fromEntries(PASSED_ON.map((name) => [name, process.env[name]]))
+    const cache = `/tmp/appkiln-test-cache-${process.geteuid!()}`
+    const args = ['serve', '--config', 'settings.toml', '--listen', `127.0.0.1:${this.port}`, '--cache-dir', cache]
+    const server = (this.server = spawn(BINARY, args, { cwd: this.home, env: { ...env, HOME: this.home } }))
+    return new Promise<string>((resolve, reject) => {
+      let said = ''
+      server.stderr.on('data', (text) => /(setup#\S+|Sign in at \S+)\n/.test((said += text)) && resolve(said))
+      server.on('exit', () => reject(new Error(said)))
+    })
+  }
+
+  async halt() {
+    if (this.server?.kill()) await once(this.server, 'exit')
+  }
+
+  async remove() {
+    await this.halt()
+    this.model.stop()
+    fs.rmSync(this.home, { recursive: true })
+  }
+
+  /** A server with a model, and the page signed in to it. */
+  async enter(settings = '') {
+    const price = 'price = { input = 3.0, output = 15.0 }'
+    await this.start(
+      `${settings}\n[models.main]\napi = 'openai-chat'\nbase_url = '${this.model.url}'\nname = 'scripted'\nedits = 'tags'\n${price}`,
+    )
+    await this.page.goto(this.setupLink)
+    await this.signIn()
+    await expect(this.page.getByLabel('Describe your app')).toBeVisible()
+  }
+
+  async signIn(password = PASSWORD) {
+    await this.page.getByLabel('Email').fill(EMAIL)
+    await this.page.getByLabel('Password').fill(password)
+    await this.page.keyboard.press('Enter')
+  }
+
+  /** Starts a plain HTML app from the home screen. */
+  async begin(prompt: string, ...replies: Reply[]) {
+    this.model.script(...replies)
+    await this.page.getByLabel('Template').selectOption('vanilla')
+    await this.page.getByLabel('Describe your app').fill(prompt)
+    await this.page.getByRole('button', { name: 'Send' }).click()
+    await this.page.waitForURL('**/projects/*')
+  }
+
+  async say(message: string, ...replies: Reply[]) {
+    this.model.script(...replies)
+    await this.page.getByLabel('Message', { exact: true }).fill(message)
+    await this.page.getByRole('button', { name: 'Send' }).click()
+  }
+
+  /** Fails on a serious axe finding or on sideways scrolling. With APPKILN_SCREENSHOTS, also saves a picture there. */
+  async inspect(name: string) {
+    await this.page.evaluate(axe.source)
+    const { violations } = await this.page.evaluate<axe.AxeResults>('axe.run({ iframes: false })')
+    if (process.env.APPKILN_SCREENSHOTS)
+      await this.page.screenshot({ path: `${process.env.APPKILN_SCREENSHOTS}/${name}.png` })
+    const serious = violations.filter(({ impact }) => impact === 'serious' || impact === 'critical')
+    expect
+      .soft(
+        serious.flatMap(({ id, nodes }) => nodes.map(({ html, failureSummary }) => `${id}: ${html} ${failureSummary}`)),
+        name,
+      )
+      .toEqual([])
+    expect.soft(await this.page.evaluate(() => document.documentElement.scrollWidth <= innerWidth), name).toBe(true)
+  }
+}
+
+export const test = base.extend<{ kiln: Kiln }>({
+  kiln: async ({ page, context }, use) => {
+    const kiln = new Kiln(page)
+    const faults: string[] = []
+    context.on(
+      'console',
+      (message) => message.type() === 'error' && faults.push(`${message.text()} ${message.location().url}`),
+    )
+    context.on('weberror', (error) => faults.push(error.error().message))
+    context.on(
+      'request',
+      (request) =>
+        new URL(request.url()).port !== new URL(kiln.url).port && faults.push(`a request to ${request.url()}`),
+    )
+    await kiln.model.start()
+    await use(kiln)
+    await context.close()
+    await kiln.remove()
+    expect(faults.filter((fault) => !kiln.expectedErrors.some((expected) => expected.test(fault)))).toEqual([])
+  },
+})
+
+export function parts(page: Page) {
+  return {
+    chat: page.getByRole('region', { name: 'Conversation' }),
+    building: page.getByRole('group', { name: 'Building' }),
+    app: page.frameLocator('iframe[title=Preview]'),
+    editor: page.getByRole('textbox', { name: /^Code of/ }),
+    tab: (name: string) => page.getByRole('tab', { name }).click(),
+    press: (name: string) => page.getByRole('button', { name, exact: true }).click(),
+  }
+}
