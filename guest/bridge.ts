@@ -7,7 +7,11 @@ declare const EDITOR_ORIGINS: string[]
 
 const page = Math.random().toString(36).slice(2)
 const replaceState = history.replaceState.bind(history)
+/** What each address had when it was left, for coming back to it. */
+const left = new Map<string, { state: unknown; x: number; y: number }>()
 let picking = false
+/** The mouse events that follow a pick belong to it. */
+let deafUntil = 0
 let outline: HTMLElement | undefined
 
 /** A message addressed to an origin is delivered only if the parent has that origin. */
@@ -18,8 +22,16 @@ function tell(message: FromPreview): void {
   }
 }
 
+function here(): string {
+  return location.pathname + location.search + location.hash
+}
+
+function remember(): void {
+  left.set(here(), { state: history.state, x: scrollX, y: scrollY })
+}
+
 function tellLocation(replaced: boolean): void {
-  tell({ type: 'location', path: location.pathname + location.search + location.hash, page, replaced })
+  tell({ type: 'location', path: here(), page, replaced })
 }
 
 function tellError(thrown: unknown): void {
@@ -62,13 +74,19 @@ function highlight(element: Element): void {
 
 /** While picking, the app sees no pointer at all. */
 function intercept(event: Event): void {
+  if (!picking && event.timeStamp < deafUntil && /^(click|mouse)/.test(event.type)) {
+    event.preventDefault()
+    event.stopImmediatePropagation()
+  }
   if (!picking || !(event.target instanceof Element)) return
   const key = event instanceof KeyboardEvent ? event.key : undefined
   if (event.type === 'pointermove' || event.type === 'focusin') return highlight(event.target)
   if (key !== undefined && key !== 'Escape' && key !== 'Enter') return
   event.preventDefault()
   event.stopImmediatePropagation()
-  if (event.type === 'click' || key) {
+  // A disabled control gets no click.
+  if (event.type === 'pointerup' || key) {
+    deafUntil = event.timeStamp + 100
     setPicking(false)
     tell({ type: 'picked', element: key === 'Escape' ? null : describe(event.target) })
   }
@@ -77,9 +95,21 @@ function intercept(event: Event): void {
 /** The frame shares the tab's history, so `history.back()` could move the editor itself. */
 function go(path: string): void {
   const hash = location.hash
-  replaceState(null, '', location.origin + path)
-  dispatchEvent(new PopStateEvent('popstate'))
+  remember()
+  const { state = null, x = 0, y = 0 } = left.get(path) ?? {}
+  replaceState(state, '', location.origin + path)
+  dispatchEvent(new PopStateEvent('popstate', { state }))
+  requestAnimationFrame(() => scrollTo(x, y))
   if (hash !== location.hash) dispatchEvent(new HashChangeEvent('hashchange'))
+}
+
+/** The editor's frame may show apps only, so a link to elsewhere opens in a tab of its own. */
+function followLink(event: MouseEvent): void {
+  remember()
+  const link = event.target instanceof Element ? event.target.closest('a') : null
+  if (event.defaultPrevented || !link || !/^https?:$/.test(link.protocol) || link.origin === location.origin) return
+  event.preventDefault()
+  open(link.href, '_blank', 'noopener,noreferrer')
 }
 
 if (parent !== window) {
@@ -91,10 +121,12 @@ if (parent !== window) {
   for (const method of ['pushState', 'replaceState'] as const) {
     const original = history[method].bind(history)
     history[method] = (...args) => {
+      remember()
       original(...args)
       tellLocation(method === 'replaceState')
     }
   }
+  addEventListener('click', followLink)
   addEventListener('popstate', () => tellLocation(false))
   addEventListener('error', (event) => tellError(event.error ?? event.message))
   addEventListener('unhandledrejection', (event) => tellError(event.reason))

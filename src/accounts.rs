@@ -42,12 +42,6 @@ impl std::str::FromStr for Email {
     }
 }
 
-impl Email {
-    pub fn local() -> Self {
-        Self(LOCAL_USER.to_owned())
-    }
-}
-
 impl Password {
     pub fn new(text: String) -> Result<Self, String> {
         let (least, most) = (limits::PASSWORD_CHARS.start(), limits::PASSWORD_CHARS.end());
@@ -66,6 +60,11 @@ impl Accounts {
         let token = token::new_api_token();
         self.store.add_user_token(&email.0, admin, &Digest::of(&token)).await?;
         Ok(token)
+    }
+
+    /// For whoever can read the data folder, so that the command line and the web app show the same projects.
+    pub async fn issue_local_token(&self) -> Result<String, StoreError> {
+        self.issue_token(&Email(self.store.first_administrator().await?.unwrap_or(LOCAL_USER.to_owned())), true).await
     }
 
     pub async fn authenticate(&self, token: &str) -> Result<Option<User>, StoreError> {

@@ -105,7 +105,7 @@ pub struct ServeArgs {
     pub listen: Option<SocketAddr>,
     #[arg(long, env = "APPKILN_ROLE", default_value = "all")]
     pub role: Role,
-    /// Replay the bundled example if no app has been built yet
+    /// Replay the bundled example on a new server
     #[arg(long)]
     pub example: bool,
 }

@@ -9,7 +9,7 @@ use std::path::Path;
 use anyhow::{Result, anyhow, ensure};
 use secrecy::SecretString;
 
-use crate::accounts::{Accounts, Email};
+use crate::accounts::Accounts;
 use crate::protocol::random_bytes;
 use crate::store::Store;
 
@@ -45,7 +45,7 @@ pub async fn local_token(data: &Path, store: &Store) -> Result<String> {
     if accounts.authenticate(saved.trim()).await?.is_some() {
         return Ok(saved.trim().to_owned());
     }
-    let token = accounts.issue_token(&Email::local(), true).await?;
+    let token = accounts.issue_local_token().await?;
     private_file(data, &token)?.persist(file)?;
     Ok(token)
 }

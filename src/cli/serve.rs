@@ -57,7 +57,7 @@ pub async fn run(places: &Places, args: ServeArgs) -> Result<ExitCode> {
 }
 
 async fn first_example(node: &Node, folders: &Folders, invitation: &str) -> Result<()> {
-    if node.store.has_previews().await? {
+    if node.setup_link.is_none() || node.store.has_previews().await? {
         return Ok(());
     }
     let client = connect::local_client(node.address, data_folder::local_token(&folders.data, &node.store).await?)?;

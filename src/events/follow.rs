@@ -11,7 +11,7 @@ use crate::protocol::{ChannelId, Epoch, Seq, StoredEvent};
 use crate::store::{Channel, Store, StoreError};
 
 impl Events {
-    /// Every event after `after`, once and in order, until the channel closes. It holds one batch at a time.
+    /// Every event after `after`, once and in order, until the channel closes. It holds one page at a time.
     pub fn follow(
         &self,
         channel: ChannelId,
@@ -21,32 +21,33 @@ impl Events {
         // Watching starts before the first read, so a commit is in the read, in the news, or in both.
         let mut watch = self.watchers.watch(&channel);
         async_stream::try_stream! {
-            let mut cursor = after;
-                'store: while let Some((state, page)) = read(&store, &channel, cursor).await? {
-                if let Some(last) = page.last() {
-                    cursor = last.seq;
-                    yield page.into();
-                    if cursor < state.head {
-                        continue;
-                    }
-                }
-                if state.closed {
-                    break;
-                }
-                while let Some(news) = watch.next().await {
-                    if news.head > cursor {
-                        if news.events.first().is_none_or(|first| first.seq.0 - 1 != cursor.0) {
-                            continue 'store;
+                    let mut cursor = after;
+                        'store: while let Some((state, page)) = read(&store, &channel, cursor).await? {
+                        if let Some(last) = page.last() {
+                            cursor = last.seq;
+                            yield page.into();
+                            if cursor < state.head {
+                                continue;
+                            }
                         }
-                        cursor = news.head;
-                        yield news.events;
-                    }
-                    if news.closed {
-                        break 'store;
+                        if state.closed {
+                            break;
+                        }
+                        while let Some(news) = watch.next().await {
+                            if news.head > cursor {
+                                let follows_on = news.events.first().is_some_and(|first| first.seq.0 - 1 == cursor.0);
+        if !follows_on || news.events.len() > limits::EVENT_PAGE {
+                                    continue 'store;
+                                }
+                                cursor = news.head;
+                                yield news.events;
+                            }
+                            if news.closed {
+                                break 'store;
+                            }
+                        }
                     }
                 }
-            }
-        }
     }
 
     /// Returns when the channel has moved past `epoch`, in this process or another.

@@ -53,6 +53,19 @@ async fn a_reader_that_stops_reading_delays_no_commit_and_then_pages_from_the_st
 }
 
 #[tokio::test]
+async fn a_huge_commit_reaches_a_live_reader_a_page_at_a_time() {
+    let db = Fixture::sqlite().await;
+    let (events, run) = (start(&db.store), db.running().await);
+    let mut reader = events.follow((&run).into(), Seq(0)).boxed();
+    reader.next().await;
+    let mut commit = end(&run, Status::Succeeded);
+    commit.events = vec![Body::progress("x").into(); 2 * limits::EVENT_PAGE];
+    events.commit(commit).await.unwrap();
+    let sizes: Vec<_> = reader.map_ok(|batch| batch.len()).try_collect().await.unwrap();
+    assert_eq!(sizes, [limits::EVENT_PAGE, limits::EVENT_PAGE, 1]);
+}
+
+#[tokio::test]
 async fn readers_that_stop_in_mid_query_hold_no_connection() {
     let db = Fixture::sqlite().await;
     let (events, run) = (start(&db.store), db.running().await);

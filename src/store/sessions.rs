@@ -37,6 +37,14 @@ impl Store {
         Ok(true)
     }
 
+    /// The address of the oldest administrator who can sign in.
+    pub async fn first_administrator(&self) -> Result<Option<String>, StoreError> {
+        let query = sqlx::query_scalar(
+            "SELECT email FROM users WHERE admin = 1 AND password_hash IS NOT NULL ORDER BY id LIMIT 1",
+        );
+        Ok(query.fetch_optional(&self.readers).await?)
+    }
+
     /// Ends the user's sessions. False if there is no such user.
     pub async fn set_password(&self, email: &str, password_hash: &str) -> Result<bool, StoreError> {
         let mut transaction = self.begin().await?;

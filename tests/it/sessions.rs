@@ -76,3 +76,11 @@ async fn a_wrong_password_an_unknown_user_and_a_guessed_link_are_refused() {
         "10 to 1000 characters",
     );
 }
+
+#[tokio::test]
+async fn the_servers_own_command_line_acts_as_the_administrator_who_can_sign_in() {
+    let (kiln, _) = signed_in().await;
+    kiln.home.run(&["user", "add", "owner@example.com", "--admin"]).await.ok();
+    let project = kiln.project("vanilla").await;
+    assert_eq!(each(&kiln.home.run(&["projects", "list", "--json"]).await.json(), "id"), [project]);
+}

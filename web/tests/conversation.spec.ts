@@ -135,3 +135,23 @@ test('a run of 20,000 events keeps the page small and usable', async ({ kiln, pa
   })
   expect((await late.json()).items).not.toEqual([])
 })
+
+test('an ended session keeps what was typed, and a project that is deleted elsewhere says so', async ({
+  kiln,
+  page,
+  context,
+}) => {
+  kiln.expectedErrors.push(/status of 40[14]/)
+  const { chat } = parts(page)
+  await kiln.enter()
+  await kiln.begin('A list', '1. one\n\n1. two')
+  await expect(chat.locator('.markdown ol')).toHaveText([/one\s+two/])
+  await page.getByLabel('Message', { exact: true }).fill('Half a thought')
+  await context.clearCookies()
+  await expect(page.getByText('Your session has ended.')).toBeVisible()
+  await kiln.signIn()
+  await expect(page.getByLabel('Message', { exact: true })).toHaveValue('Half a thought')
+
+  await page.request.delete(page.url().replace('/projects', '/api/v1/projects'), { headers: { origin: kiln.url } })
+  await expect(page.getByRole('alert')).toContainText('There is no such project.')
+})

@@ -1,6 +1,6 @@
 // The frame, its bridge, and what an app cannot do to the product.
 import { expect, parts, test } from './kiln'
-import { html } from './model'
+import { file, html } from './model'
 
 const router = (version: string) =>
   html(`<h1></h1>
@@ -127,4 +127,32 @@ test('over plain HTTP, an app on a sibling host has no power over the product or
     })
     expect(seen).toEqual({ heard: [], path: '/', bridged: true })
   })
+})
+
+test('going back restores state, a link elsewhere opens a tab, and a disabled button on another page is picked', async ({
+  kiln,
+  page,
+  context,
+}) => {
+  const { app, press } = parts(page)
+  await kiln.enter()
+  const push = (path: string) => `<button onclick="history.pushState('${path}', '', '/${path}')">${path}</button>`
+  const home = html(`${push('a')}${push('b')}<a href="${kiln.url}/healthz">Away</a><a href="/about">About</a>`)
+  await kiln.begin('Pages', home + file('about/index.html', '<p>About</p>\n<button disabled>Off</button>'))
+  for (const name of ['a', 'b']) await app.getByRole('button', { name }).click()
+  await expect(page.getByLabel('Address')).toHaveValue('/b')
+  await press('Back')
+  await expect.poll(() => app.locator('body').evaluate(() => history.state)).toBe('a')
+
+  const opened = context.waitForEvent('page')
+  await app.getByRole('link', { name: 'Away' }).click()
+  await (await opened).close()
+  await app.getByRole('link', { name: 'About' }).click()
+  await expect(page.getByLabel('Address')).toHaveValue('/about/')
+  await press('Pick an element to change')
+  await page.keyboard.press('Escape')
+  await expect(page.locator('.hint')).toBeHidden()
+  await press('Pick an element to change')
+  await app.getByRole('button').click({ force: true })
+  await expect(page.locator('.attachment')).toContainText('about/index.html:2')
 })

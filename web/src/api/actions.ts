@@ -1,6 +1,6 @@
 // What the screens do that takes more than one request.
 import { api, byId, must, type Project, raw, type Run } from './client'
-import { refresh } from './queries'
+import { readFile, refresh } from './queries'
 
 const NAME_LENGTH = 60
 
@@ -19,8 +19,15 @@ export async function playExample(): Promise<Project> {
   return withNewProject('Example: a pomodoro timer', 'vite-react', (project) => replay(project, recording))
 }
 
-export async function replayAgain(project: string, run: string): Promise<Run> {
-  return replay(project, await must(api.GET('/api/v1/runs/{id}/recording', { ...byId(run), parseAs: 'text' })))
+export async function runAgain(project: string, run: Run): Promise<Run> {
+  if (run.replay)
+    return replay(project, await must(api.GET('/api/v1/runs/{id}/recording', { ...byId(run.id), parseAs: 'text' })))
+  // A save builds the whole project, so saving the front page as it is builds it again.
+  const files = await must(api.GET('/api/v1/projects/{id}/files', byId(project)))
+  const hash = files.items.find(({ path }) => path === 'index.html')?.hash ?? ''
+  const text = await readFile(project, 'index.html', undefined)
+  if (text === null) throw new Error('index.html is not text.')
+  return saveFile(project, 'index.html', text, hash)
 }
 
 export async function stopRun(run: string): Promise<Run> {

@@ -9,6 +9,7 @@ import {
   useQuery,
   type UseQueryResult,
 } from '@tanstack/react-query'
+import { Kept } from '../ui/kept'
 import { api, ApiError, asText, byId, hasCode, must, type Project, type Run, type Schemas } from './client'
 import type { operations } from './schema'
 
@@ -19,13 +20,19 @@ export type FileChange = Schemas['Page_FileChange']['items'][number]
 /** How soon a run that was started elsewhere, or a new place in the queue, is noticed. */
 export const NOTICE_MS = 2000
 
-function signedOut(error: unknown): void {
-  if (hasCode(error, 'unauthorized')) void refresh('session')
+/** What is wrong between this tab and the server, under the keys `unreachable` and `signedOut`. */
+export const trouble = new Kept(false)
+
+function noteFailure(error: unknown): void {
+  trouble.set('unreachable', hasCode(error, 'unreachable'))
+  if (!hasCode(error, 'unauthorized')) return
+  trouble.set('signedOut', true)
+  void refresh('session')
 }
 
 export const queries: QueryClient = new QueryClient({
-  queryCache: new QueryCache({ onError: signedOut }),
-  mutationCache: new MutationCache({ onError: signedOut }),
+  queryCache: new QueryCache({ onError: noteFailure, onSuccess: () => trouble.forget('unreachable') }),
+  mutationCache: new MutationCache({ onError: noteFailure }),
   defaultOptions: {
     // A browser that calls itself offline can still reach a server on its own machine.
     queries: {
@@ -71,35 +78,47 @@ export function useRuns(filter: RunFilter, refetchInterval?: number): UseInfinit
   )
 }
 
-/** The files of a version, or of the template before there is one. */
-export function useFiles({
-  id,
-  version,
-}: Project): UseQueryResult<{ version: number | undefined; entries: FileEntry[] }> {
-  const query = { version: version ?? undefined }
-  return useQuery({
-    queryKey: ['files', id, version],
-    queryFn: async () => ({
-      ...query,
-      entries: (await must(api.GET('/api/v1/projects/{id}/files', { params: { path: { id }, query } }))).items,
-    }),
-    placeholderData: keepPreviousData,
-    staleTime: Infinity,
+interface Files {
+  version: number | undefined
+  entries: FileEntry[]
+}
+
+/** What never changes under its key. */
+interface Lasting<T> {
+  queryKey: unknown[]
+  queryFn: () => Promise<T>
+  staleTime: number
+}
+
+/** The files of the head version, or of the template before there is one. */
+export function filesQuery({ id, version }: Project): Lasting<Files> {
+  const params = { path: { id }, query: { version: version ?? undefined } }
+  const queryFn = async (): Promise<Files> => ({
+    ...params.query,
+    entries: (await must(api.GET('/api/v1/projects/{id}/files', { params }))).items,
   })
+  return { queryKey: ['files', id, version], queryFn, staleTime: Infinity }
 }
 
 /** Null for a file that is not text. */
+export function textQuery(
+  id: string,
+  version: number | undefined,
+  file: FileEntry | undefined,
+): Lasting<string | null> {
+  return { queryKey: ['text', file?.hash], queryFn: () => readFile(id, file?.path ?? '', version), staleTime: Infinity }
+}
+
+export function useFiles(project: Project): UseQueryResult<Files> {
+  return useQuery({ ...filesQuery(project), placeholderData: keepPreviousData })
+}
+
 export function useFileText(
   id: string,
   version: number | undefined,
   file: FileEntry | undefined,
 ): UseQueryResult<string | null> {
-  return useQuery({
-    queryKey: ['text', file?.hash],
-    queryFn: () => readFile(id, file?.path ?? '', version),
-    enabled: file !== undefined,
-    staleTime: Infinity,
-  })
+  return useQuery({ ...textQuery(id, version, file), enabled: file !== undefined })
 }
 
 export async function readFile(id: string, path: string, version: number | undefined): Promise<string | null> {

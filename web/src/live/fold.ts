@@ -52,6 +52,11 @@ export function emptyView(): RunView {
   return { seq: 0, ended: false, attempts: [], files: new Map(), calls: [] }
 }
 
+/** For a run of kind `edit`. */
+export function madeVersion(view: RunView): boolean {
+  return view.attempts.some(({ step }) => step.id === 'save' && step.state === 'succeeded')
+}
+
 /** Changes `view` in place. An event that it already has is passed over, so nothing is ever doubled. */
 export function fold(view: RunView, event: LoggedEvent): void {
   if (event.seq <= view.seq) return

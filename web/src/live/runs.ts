@@ -1,7 +1,7 @@
 // The runs that this tab follows. However many events arrive, screens hear of them at most twenty times a second.
 import { useCallback, useSyncExternalStore } from 'react'
 import type { Run } from '../api/client'
-import { refresh } from '../api/queries'
+import { refresh, trouble } from '../api/queries'
 import { notify } from '../ui/preferences'
 import { emptyView, fold, type RunView } from './fold'
 import { Transport } from './transport'
@@ -22,8 +22,6 @@ const NOTHING = emptyView()
 
 const followed = new Map<string, Followed>()
 const changed = new Set<Followed>()
-const connectionListeners = new Set<() => void>()
-let reachable = true
 
 const transport = new Transport({
   wanted: () => [...followed].filter(([, entry]) => !entry.over).map(([id, entry]) => [id, entry.view.seq]),
@@ -39,10 +37,7 @@ const transport = new Transport({
     const entry = followed.get(id)
     if (entry && !entry.over) end(entry)
   },
-  reachable(yes) {
-    reachable = yes
-    connectionListeners.forEach((listener) => listener())
-  },
+  reachable: (yes) => trouble.set('unreachable', !yes),
 })
 
 function render(): void {
@@ -94,13 +89,4 @@ export function until(run: Run, holds: (view: RunView) => boolean): Promise<RunV
     const stop = listen(run, check)
     check()
   })
-}
-
-function listenToConnection(listener: () => void): () => void {
-  connectionListeners.add(listener)
-  return () => connectionListeners.delete(listener)
-}
-
-export function useReachable(): boolean {
-  return useSyncExternalStore(listenToConnection, () => reachable)
 }

@@ -53,7 +53,8 @@ export class Transport {
       this.expectNews(socket)
       const message = JSON.parse(data) as Schemas['LiveMessage']
       if (message.type === 'events') this.receiver.events(message.run, message.events)
-      if (message.type === 'end' || message.type === 'refused') this.receiver.gone(message.run)
+      if (message.type === 'refused' && message.code === 'too_many_runs') void this.catchUp(message.run, 0)
+      else if (message.type === 'end' || message.type === 'refused') this.receiver.gone(message.run)
     }
     socket.onclose = () => this.lose(socket)
   }

@@ -33,7 +33,7 @@ export function Code({ project, latest, view, place, onPlace }: Props): ReactNod
   // The editor follows a run, unless a file was chosen during it or has unsaved text.
   const [chosen, setChosen] = useState({ place, during: place && latest?.id })
   if (chosen.place !== place) setChosen({ place, during: latest?.id })
-  const typing = place !== undefined && edits.all.has(place.path) && !edits.all.get(place.path)?.savedAs
+  const typing = place !== undefined && edits.all.has(place.path)
   const followed =
     chosen.during === latest?.id || typing || !view.files.has(view.activeFile ?? '') ? undefined : view.activeFile
   const exists = (path: string | undefined): boolean =>
@@ -44,38 +44,29 @@ export function Code({ project, latest, view, place, onPlace }: Props): ReactNod
   const stored = useFileText(project.id, head.data?.version, entry)
   if (!head.data) return <Pending query={head} />
 
-  const edit = edits.all.get(path)
-  const unsaved = edit && !edit.savedAs ? edit : undefined
-  const justSaved =
-    edit?.savedAs &&
-    (edit.savedAs === entry?.hash
-      ? stored.isPending
-      : edits.saving || (head.isPlaceholderData && edit.base === entry?.hash))
+  const unsaved = edits.all.get(path)
   const streamed = live.get(path)
-  const text =
-    unsaved?.text ??
-    streamed?.text ??
-    (justSaved ? edit.text : stored.isPending && entry ? view.files.get(path)?.text : stored.data)
+  const text = unsaved?.text ?? streamed?.text ?? (stored.isPending && entry ? view.files.get(path)?.text : stored.data)
   const readOnly = !unsaved && (streamed !== undefined || !entry || entry.protected === true)
-  const canSave = unsaved !== undefined && !busy && !edits.saving
+  const canSave = unsaved !== undefined
 
   const files = [...new Set([...entries.map((file) => file.path), ...live.keys()])]
     .sort()
     .filter((name) => live.get(name)?.state !== 'deleted')
   const locked = new Set(entries.filter((file) => file.protected).map((file) => file.path))
   const mark = (name: string): TreeFile['mark'] => {
-    if (edits.all.has(name) && !edits.all.get(name)?.savedAs) return 'unsaved'
+    if (edits.all.has(name)) return 'unsaved'
     return live.get(name)?.state === 'writing' ? 'writing' : locked.has(name) ? 'protected' : undefined
   }
 
   function type(typed: string): void {
-    const base = unsaved?.base ?? (justSaved ? edit.savedAs : entry?.hash) ?? ''
-    edits.put(path, typed === stored.data && base === entry?.hash ? undefined : { text: typed, base })
-    if (place?.path !== path) onPlace({ path })
+    const base = unsaved?.base ?? entry?.hash ?? ''
+    edits.put(path, !edits.saving && typed === stored.data && base === entry?.hash ? undefined : { text: typed, base })
+    if (place?.path !== path || chosen.during !== latest?.id) onPlace({ path })
   }
 
   function save(): void {
-    if (canSave) edits.save(path, unsaved)
+    if (canSave) edits.save(path)
   }
 
   function takeNewer(): void {
@@ -88,8 +79,8 @@ export function Code({ project, latest, view, place, onPlace }: Props): ReactNod
       ? 'The agent is working on this file'
       : entry?.protected
         ? 'Part of the toolchain: read-only'
-        : unsaved && busy && !edits.saving
-          ? 'You can save when the run has ended'
+        : unsaved && busy && latest?.kind !== 'edit'
+          ? 'A save waits for the run to end'
           : ''
   return (
     <div className="code">
@@ -156,7 +147,10 @@ export function Code({ project, latest, view, place, onPlace }: Props): ReactNod
               type="button"
               className="button primary"
               disabled={head.isPlaceholderData}
-              onClick={() => edits.save(path, { ...unsaved, base: entry?.hash ?? '' })}
+              onClick={() => {
+                edits.put(path, { ...unsaved, base: entry?.hash ?? '' })
+                save()
+              }}
             >
               Save mine over it
             </button>

@@ -1,18 +1,19 @@
 // The next message, with the element that it is about.
 import { useMutation } from '@tanstack/react-query'
 import { MousePointerClick, X } from 'lucide-react'
-import { type ReactNode, useEffect, useRef, useState } from 'react'
+import { type ReactNode, useEffect, useRef } from 'react'
 import { stopRun } from '../api/actions'
 import type { Run } from '../api/client'
 import { IconButton } from '../ui/controls'
+import { useKept } from '../ui/kept'
 import { PromptBox } from '../ui/PromptBox'
 import { Failure } from '../ui/States'
-import { type Attachment, describe, withAttachment } from './attachment'
+import { describe, withAttachment } from './attachment'
+import { attachments, prompts } from './unsent'
 
 interface Props {
   active: Run | undefined
-  attachment: Attachment | undefined
-  onDetach: () => void
+  project: string
   /** `then` is called once the server has taken the message, so a refused one is not lost. */
   onSend: (content: string, then: () => void) => void
   sending: boolean
@@ -20,8 +21,10 @@ interface Props {
   children: ReactNode
 }
 
-export function Composer({ active, attachment, onDetach, onSend, sending, modelSelect, children }: Props): ReactNode {
-  const [text, setText] = useState('')
+export function Composer({ project, active, onSend, sending, modelSelect, children }: Props): ReactNode {
+  const text = useKept(prompts, project)
+  const attachment = useKept(attachments, project)
+  const onDetach = (): void => attachments.forget(project)
   const input = useRef<HTMLTextAreaElement>(null)
   const stop = useMutation({ mutationFn: stopRun })
   useEffect(() => {
@@ -30,7 +33,7 @@ export function Composer({ active, attachment, onDetach, onSend, sending, modelS
 
   function send(): void {
     onSend(withAttachment(text.trim(), attachment), () => {
-      setText((now) => (now === text ? '' : now))
+      if (prompts.get(project) === text) prompts.forget(project)
       onDetach()
     })
   }
@@ -53,7 +56,7 @@ export function Composer({ active, attachment, onDetach, onSend, sending, modelS
         input={input}
         above={chip}
         value={text}
-        onChange={setText}
+        onChange={(typed) => prompts.set(project, typed)}
         onSend={send}
         sending={sending}
         onStop={active && (() => stop.mutate(active.id))}

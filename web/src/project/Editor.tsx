@@ -1,5 +1,5 @@
 // CodeMirror, as an editor and as a diff.
-import { defaultKeymap, history, historyKeymap } from '@codemirror/commands'
+import { defaultKeymap, history, historyKeymap, isolateHistory } from '@codemirror/commands'
 import { css } from '@codemirror/lang-css'
 import { html } from '@codemirror/lang-html'
 import { javascript } from '@codemirror/lang-javascript'
@@ -48,17 +48,17 @@ interface Props {
 export function Editor({ path, text, readOnly, streaming, place, onChange, onSave }: Props): ReactNode {
   const host = useRef<HTMLDivElement>(null)
   const editor = useRef<EditorView>(undefined)
-  const changed = useEffectEvent(onChange)
+  // CodeMirror holds plain line ends, so a file that had Windows ones gets them back.
+  const changed = useEffectEvent((typed: string) =>
+    onChange(/^[^\n]*\r\n/.test(text) ? typed.replaceAll('\n', '\r\n') : typed),
+  )
   const save = useEffectEvent(onSave)
-  // CodeMirror would otherwise turn Windows line ends into plain ones when the file is saved.
-  const crlf = text.includes('\r\n') && !/(^|[^\r])\n/.test(text)
-
   useLayoutEffect(() => {
     const view = new EditorView({
       parent: host.current!,
       extensions: [
         basics(path, `Code of ${path}`),
-        crlf ? EditorState.lineSeparator.of('\r\n') : [],
+
         [history(), indentOnInput(), bracketMatching(), highlightActiveLine(), writable.of([])],
         keymap.of([
           { key: 'Mod-s', preventDefault: true, run: () => (save(), true) },
@@ -74,20 +74,23 @@ export function Editor({ path, text, readOnly, streaming, place, onChange, onSav
     })
     editor.current = view
     return () => view.destroy()
-  }, [path, crlf])
+  }, [path])
 
   useLayoutEffect(() => {
     const view = editor.current!
     const shown = view.state.sliceDoc()
     view.dispatch({ effects: writable.reconfigure(EditorState.readOnly.of(readOnly)) })
-    if (shown === text) return
+    const plain = text.replace(/\r\n?/g, '\n')
+    if (shown === plain) return
     const to = view.state.doc.length
-    const changes = text.startsWith(shown)
-      ? { from: to, insert: text.slice(shown.length) }
-      : { from: 0, to, insert: text }
-    view.dispatch({ changes, annotations: [Transaction.remote.of(true), Transaction.addToHistory.of(false)] })
+    const changes = plain.startsWith(shown)
+      ? { from: to, insert: plain.slice(shown.length) }
+      : { from: 0, to, insert: plain }
+    // A discard can be undone; loading and streaming cannot.
+    const undoable = Transaction.addToHistory.of(!readOnly && shown !== '')
+    view.dispatch({ changes, annotations: [Transaction.remote.of(true), undoable, isolateHistory.of('full')] })
     if (streaming) view.dispatch({ effects: EditorView.scrollIntoView(view.state.doc.line(view.state.doc.lines).from) })
-  }, [path, crlf, text, readOnly, streaming])
+  }, [path, text, readOnly, streaming])
 
   useEffect(() => {
     const view = editor.current!

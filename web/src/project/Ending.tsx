@@ -2,7 +2,7 @@
 import { type ReactNode, use } from 'react'
 import { Link } from 'wouter'
 import type { Run } from '../api/client'
-import type { RunView } from '../live/fold'
+import { madeVersion, type RunView } from '../live/fold'
 import { duration, spending } from '../ui/format'
 import { Mark } from '../ui/States'
 import { WorkspaceContext } from './workspace'
@@ -22,12 +22,13 @@ export function Ending({ run, view, isLatest }: { run: Run; view: RunView; isLat
 
   function remedy(): [label: string, act: () => void] | undefined {
     if (!workspace || !isLatest || status === 'succeeded') return undefined
-    if (run.replay) return ['Try again', () => workspace.replayAgain(run.id)]
+    if (run.replay) return ['Try again', () => workspace.again(run)]
     if (BROKEN.includes(reason ?? ''))
       return ['Fix it', () => workspace.ask('The app fails its checks. Find the cause and fix it.')]
     if (UNFINISHED.includes(reason ?? ''))
       return ['Continue', () => workspace.ask('Go on from where you stopped, and finish the work.')]
-    return run.kind === 'edit' ? undefined : ['Try again', () => workspace.ask(view.message ?? run.name)]
+    if (run.kind === 'edit') return madeVersion(view) ? ['Build again', () => workspace.again(run)] : undefined
+    return ['Try again', () => workspace.ask(view.message ?? run.name)]
   }
 
   const action = remedy()

@@ -78,6 +78,7 @@ function Browser({ project, origin, onPick }: { origin: string } & Omit<Props, '
           label="Pick an element to change"
           aria-pressed={picking}
           onClick={() => setPicking(!picking)}
+          onKeyDown={({ key }) => key === 'Escape' && setPicking(false)}
         />
         <span className="row wide-only widths">
           <IconButton icon={Monitor} label="Desktop width" aria-pressed={!phone} onClick={() => setPhone(false)} />

@@ -4,8 +4,8 @@ import { useMutation } from '@tanstack/react-query'
 import { Code2, FileDiff, MessageSquare, MonitorPlay, SquareTerminal } from 'lucide-react'
 import { lazy, type ReactNode, Suspense, useEffect, useState } from 'react'
 import { useLocation } from 'wouter'
-import { replayAgain, sendMessage } from '../api/actions'
-import type { Project, Run } from '../api/client'
+import { runAgain, sendMessage } from '../api/actions'
+import { hasCode, type Project, type Run } from '../api/client'
 import { NOTICE_MS, queries, refresh, useProject, useRuns } from '../api/queries'
 import { useRunView } from '../live/runs'
 import { ProjectMenu } from '../screens/ProjectCard'
@@ -18,6 +18,7 @@ import { Conversation } from './Conversation'
 import type { Attachment } from './attachment'
 import { Output } from './Output'
 import { Preview } from './Preview'
+import { attachments } from './unsent'
 import { type Place, type Workspace, WorkspaceContext } from './workspace'
 
 // The editor is most of the app's weight, and many visits never open it.
@@ -37,7 +38,7 @@ type Tab = (typeof TABS)[number][0]
 
 export function ProjectPage({ id }: { id: string }): ReactNode {
   const project = useProject(id)
-  if (project.data) return <Screen project={project.data} />
+  if (project.data && !hasCode(project.error, 'not_found')) return <Screen project={project.data} />
   return (
     <Page title="Project">
       <Pending query={project} />
@@ -48,8 +49,9 @@ export function ProjectPage({ id }: { id: string }): ReactNode {
 /** The project's runs, newest first. Only the newest is polled; when it changes, the rest is read again. */
 function useHistory(projectId: string): { runs: Run[]; history: ReturnType<typeof useRuns> } {
   const history = useRuns({ projectId, limit: HISTORY_PAGE })
-  const newest = useRuns({ projectId, limit: 1 }, NOTICE_MS).data?.[0]
-  const state = newest && `${newest.id} ${newest.status}`
+  const polled = useRuns({ projectId, limit: 1 }, NOTICE_MS)
+  const newest = polled.data?.[0]
+  const state = hasCode(polled.error, 'not_found') ? 'deleted' : newest && `${newest.id} ${newest.status}`
   useEffect(() => {
     if (!state) return
     void queries.invalidateQueries({ queryKey: ['runs', { projectId, limit: HISTORY_PAGE }] }, { cancelRefetch: false })
@@ -72,7 +74,7 @@ function Screen({ project }: { project: Project }): ReactNode {
   const [codeOpened, setCodeOpened] = useState(false)
   const [place, setPlace] = useState<Place>()
   const [compared, setCompared] = useState<string>()
-  const [attachment, setAttachment] = useState<Attachment>()
+
   const tab = chosenTab === 'Chat' && !narrow ? 'Preview' : chosenTab
   const model = useModelChoice()
   const start = useMutation({
@@ -87,7 +89,8 @@ function Screen({ project }: { project: Project }): ReactNode {
 
   function begin(run: () => Promise<Run>, then?: () => void): void {
     if (narrow) show('Chat')
-    start.mutate(run, { onSuccess: then })
+    // Not a callback of the mutation, which would be dropped if the user left the screen meanwhile.
+    start.mutate(() => run().then((started) => (then?.(), started)))
   }
 
   const send = (content: string, then?: () => void): void =>
@@ -102,12 +105,12 @@ function Screen({ project }: { project: Project }): ReactNode {
       show('Changes')
     },
     ask: (content) => send(content),
-    replayAgain: (run) => begin(() => replayAgain(project.id, run)),
+    again: (run) => begin(() => runAgain(project.id, run)),
     busy: active !== undefined || start.isPending,
   }
 
   function attach(picked: Attachment): void {
-    setAttachment(picked)
+    attachments.set(project.id, picked)
     if (narrow) show('Chat')
   }
 
@@ -132,8 +135,7 @@ function Screen({ project }: { project: Project }): ReactNode {
               <Conversation runs={runs} history={history} />
               <Composer
                 active={active}
-                attachment={attachment}
-                onDetach={() => setAttachment(undefined)}
+                project={project.id}
                 onSend={send}
                 sending={start.isPending}
                 modelSelect={model.select}

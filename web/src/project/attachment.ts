@@ -1,7 +1,7 @@
 // An element that was picked in the preview, and where in the source it comes from.
 import type { PickedElement } from '../../../guest/messages'
 import type { Project } from '../api/client'
-import { readFile } from '../api/queries'
+import { filesQuery, queries, readFile } from '../api/queries'
 
 export interface Attachment {
   tag: string
@@ -29,9 +29,14 @@ export async function locate(project: Project, element: PickedElement, route: st
   if (attachment.source || !/^[a-z][\w-]*$/i.test(attachment.tag)) return attachment
 
   // No build marked it, so it is in a page's own HTML, or a script made it. The nth such tag there is the element, if the counts agree.
-  const [pathname = ''] = route.split(/[?#]/)
-  const path = pathname.endsWith('.html') ? pathname.slice(1) : 'index.html'
-  const html = (await readFile(project.id, path, project.previewVersion ?? undefined).catch(() => null)) ?? ''
+  const { version, entries } = await queries.fetchQuery(filesQuery({ ...project, version: project.previewVersion }))
+  const name = route.replace(/[?#].*/, '').replace(/^\/+|\/+$/g, '')
+  const pages = entries.map((entry) => entry.path).filter((path) => path.endsWith('.html'))
+  const path =
+    [name, `${name}/index.html`, `${name}.html`].flatMap((wanted) =>
+      pages.filter((page) => encodeURI(page) === wanted),
+    )[0] ?? 'index.html'
+  const html = (await readFile(project.id, path, version).catch(() => null)) ?? ''
   const tags = [...html.matchAll(new RegExp(`<${attachment.tag}[\\s/>]`, 'gi'))]
   const found = tags.length === element.count ? tags[element.index] : undefined
   return { ...attachment, source: found ? `${path}:${html.slice(0, found.index).split('\n').length}` : '' }

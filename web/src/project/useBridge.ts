@@ -58,6 +58,8 @@ export function useBridge(
   const receive = useEffectEvent(({ source, origin: sender, data }: MessageEvent<FromPreview | null>) => {
     if (source !== frame.current?.contentWindow || sender !== origin) return
     if (data?.type === 'location' && String(data.path).startsWith('/')) {
+      // A new document is not picking.
+      if (data.page !== here.page) setPickingIn('')
       visit({ path: String(data.path).slice(0, 2000), page: String(data.page) }, data.replaced)
     } else if (data?.type === 'error') {
       const error = { message: String(data.message).slice(0, 500), stack: String(data.stack).slice(0, 1500) }

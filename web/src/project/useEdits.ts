@@ -1,24 +1,18 @@
-// Unsaved text, and saving it. The text is kept until a version holds it, so neither a conflict nor a failure loses it.
+// Saving typed text. It is kept until a version holds it, so neither a conflict nor a failure loses it.
 import { useMutation } from '@tanstack/react-query'
-import { useEffect, useState } from 'react'
 import { saveFile } from '../api/actions'
 import { api, byId, hasCode, must } from '../api/client'
-import { refresh } from '../api/queries'
-import type { RunView } from '../live/fold'
+import { filesQuery, queries, refresh, textQuery } from '../api/queries'
+import { madeVersion } from '../live/fold'
 import { until } from '../live/runs'
-
-export interface Edit {
-  text: string
-  /** The hash of the file that it was typed over. */
-  base: string
-  /** The hash that it was saved as. It stands in for that file until the file has been read. */
-  savedAs?: string
-}
+import { useKept } from '../ui/kept'
+import { type Edit, edits } from './unsent'
 
 export interface Edits {
   all: ReadonlyMap<string, Edit>
   put(path: string, edit: Edit | undefined): void
-  save(path: string, edit: Edit): void
+  /** Waits for an active run to end, and then saves the text as it is by then. */
+  save(path: string): void
   saving: boolean
   /** The path that could not be saved over a newer version. */
   conflict: string | undefined
@@ -26,53 +20,47 @@ export interface Edits {
   dismiss(): void
 }
 
-function isSaved(view: RunView): boolean {
-  return view.attempts.some(({ step }) => step.id === 'save' && step.state === 'succeeded')
+function put(project: string, path: string, edit: Edit | undefined): void {
+  const files = new Map(edits.get(project))
+  if (edit) files.set(path, edit)
+  else files.delete(path)
+  edits.set(project, files)
 }
 
-/** Kept for the life of the tab, so that a visit to another screen loses nothing. */
-const kept = new Map<string, ReadonlyMap<string, Edit>>()
+async function save(id: string, path: string): Promise<void> {
+  const [newest] = (await must(api.GET('/api/v1/runs', { params: { query: { projectId: id, limit: 1 } } }))).items
+  if (newest && newest.endedAt == null) await until(newest, () => false)
+  const sent = edits.get(id).get(path)
+  if (!sent) return
+  const view = await until(await saveFile(id, path, sent.text, sent.base), madeVersion)
+  if (!madeVersion(view)) throw new Error(view.change?.error ?? 'The save was stopped.')
 
-addEventListener('beforeunload', (event) => {
-  if ([...kept.values()].some((edits) => [...edits.values()].some((edit) => !edit.savedAs))) event.preventDefault()
-})
+  // The new version is read before the text is let go, so the editor never shows the old one in between.
+  const project = await must(api.GET('/api/v1/projects/{id}', byId(id)))
+  const { version, entries } = await queries.fetchQuery(filesQuery(project))
+  const file = entries.find((entry) => entry.path === path)
+  await queries.fetchQuery(textQuery(id, version, file))
+  queries.setQueryData(['projects', id], project)
+  await new Promise((resolve) => setTimeout(resolve))
+  const now = edits.get(id).get(path)
+  put(id, path, now && now.text !== sent.text ? { text: now.text, base: file?.hash ?? '' } : undefined)
+}
 
 export function useEdits(project: string): Edits {
-  const [all, setAll] = useState(() => kept.get(project) ?? new Map<string, Edit>())
-  useEffect(() => void kept.set(project, all), [project, all])
-
-  function change(path: string, update: (edit: Edit | undefined) => Edit | undefined): void {
-    setAll((before) => {
-      const [after, edit] = [new Map(before), update(before.get(path))]
-      if (edit) after.set(path, edit)
-      else after.delete(path)
-      return after
-    })
-  }
-
-  const save = useMutation({
-    mutationFn: async ({ path, text, base }: Edit & { path: string }) => {
-      const run = await saveFile(project, path, text, base)
-      const view = await until(run, isSaved)
-      if (!isSaved(view)) throw new Error(view.change?.error ?? 'The save was stopped.')
-      const changes = await must(api.GET('/api/v1/runs/{id}/changes', byId(run.id)))
-      const hash = changes.items.find((file) => file.path === path)?.after ?? base
-      // What was typed in the meantime now stands on the saved file.
-      change(
-        path,
-        (edit) => edit && (edit.text === text ? { text, base, savedAs: hash } : { text: edit.text, base: hash }),
-      )
-    },
-    onSettled: () => refresh('projects'),
+  const saving = useMutation({
+    mutationFn: (path: string) => save(project, path),
+    // Saves in one scope take turns.
+    scope: { id: project },
+    onError: () => refresh('projects'),
   })
-  const conflict = hasCode(save.error, 'stale') ? save.variables?.path : undefined
+  const conflict = hasCode(saving.error, 'stale') ? saving.variables : undefined
   return {
-    all,
-    put: (path, edit) => change(path, () => edit),
-    save: (path, edit) => save.mutate({ path, ...edit }),
-    saving: save.isPending,
+    all: useKept(edits, project),
+    put: (path, edit) => put(project, path, edit),
+    save: (path) => saving.mutate(path),
+    saving: saving.isPending,
     conflict,
-    error: conflict ? null : save.error,
-    dismiss: save.reset,
+    error: conflict ? null : saving.error,
+    dismiss: saving.reset,
   }
 }

@@ -1,12 +1,14 @@
 // What the parts of a project's screen may ask of each other.
 import { createContext } from 'react'
+import type { Run } from '../api/client'
 
 export interface Workspace {
   openFile(path: string, line?: number): void
   showChanges(run: string): void
   /** Sends a message to the agent. */
   ask(content: string): void
-  replayAgain(run: string): void
+  /** Repeats a run that called no model: a replay or a save. */
+  again(run: Run): void
   /** A run is active or about to be, so no other can start. */
   busy: boolean
 }

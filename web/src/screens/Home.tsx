@@ -6,9 +6,11 @@ import { useLocation } from 'wouter'
 import { playExample, startProject } from '../api/actions'
 import type { Project } from '../api/client'
 import { useModels, useProjects, useSession } from '../api/queries'
+import { prompts } from '../project/unsent'
 import { SearchBox } from '../ui/controls'
 import { Page } from '../ui/Frame'
 import { useSettled } from '../ui/hooks'
+import { useKept } from '../ui/kept'
 import { PromptBox, useModelChoice } from '../ui/PromptBox'
 import { Empty, Failure, More, Pending } from '../ui/States'
 import { ModelForm } from './ModelForm'
@@ -40,11 +42,15 @@ function useOpen(): (project: Project) => void {
 }
 
 function NewApp(): ReactNode {
-  const [text, setText] = useState('')
+  const text = useKept(prompts, '')
+  const setText = (typed: string): void => prompts.set('', typed)
   const [template, setTemplate] = useState('vite-react')
   const input = useRef<HTMLTextAreaElement>(null)
   const model = useModelChoice()
-  const start = useMutation({ mutationFn: () => startProject(text, template, model.id), onSuccess: useOpen() })
+  const start = useMutation({
+    mutationFn: () => startProject(text, template, model.id).then((project) => (prompts.forget(''), project)),
+    onSuccess: useOpen(),
+  })
 
   function suggest(idea: string): void {
     setText(idea)

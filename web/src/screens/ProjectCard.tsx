@@ -2,10 +2,11 @@
 import * as Menu from '@radix-ui/react-dropdown-menu'
 import { useMutation } from '@tanstack/react-query'
 import { AppWindow, Ellipsis } from 'lucide-react'
-import { type FormEvent, type ReactNode, useState } from 'react'
+import { type FormEvent, type ReactNode, useRef, useState } from 'react'
 import { Link } from 'wouter'
 import { api, byId, must, type Project } from '../api/client'
 import { queries, refresh } from '../api/queries'
+import { forgetProject } from '../project/unsent'
 import { Dialog, Field, IconButton } from '../ui/controls'
 import { ago } from '../ui/format'
 import { Failure } from '../ui/States'
@@ -33,6 +34,7 @@ export function ProjectCard({ project }: { project: Project }): ReactNode {
 
 export function ProjectMenu({ project, onDeleted }: { project: Project; onDeleted?: () => void }): ReactNode {
   const [asking, setAsking] = useState<'rename' | 'delete'>()
+  const button = useRef<HTMLButtonElement>(null)
   const close = (): void => setAsking(undefined)
   const rename = useMutation({
     mutationFn: (name: string) => must(api.PATCH('/api/v1/projects/{id}', { ...byId(project.id), body: { name } })),
@@ -46,6 +48,7 @@ export function ProjectMenu({ project, onDeleted }: { project: Project; onDelete
         queryKey: ['projects'],
         predicate: ({ queryKey }) => queryKey[1] !== project.id,
       })
+      forgetProject(project.id)
       onDeleted?.()
     },
   })
@@ -64,7 +67,7 @@ export function ProjectMenu({ project, onDeleted }: { project: Project; onDelete
     <>
       <Menu.Root modal={false}>
         <Menu.Trigger asChild>
-          <IconButton icon={Ellipsis} label={`More for ${project.name}`} />
+          <IconButton ref={button} icon={Ellipsis} label={`More for ${project.name}`} />
         </Menu.Trigger>
         <Menu.Content className="menu" align="end" sideOffset={4}>
           <Menu.Item onSelect={() => setAsking('rename')}>Rename</Menu.Item>
@@ -72,7 +75,7 @@ export function ProjectMenu({ project, onDeleted }: { project: Project; onDelete
         </Menu.Content>
       </Menu.Root>
       {asking === 'rename' && (
-        <Dialog title="Rename project" description="The preview keeps its address." onClose={close}>
+        <Dialog title="Rename project" description="The preview keeps its address." opener={button} onClose={close}>
           <form className="stack" onSubmit={submit}>
             <Field label="Name" name="name" defaultValue={project.name} maxLength={100} required />
             <Failure error={rename.error} />
@@ -89,6 +92,7 @@ export function ProjectMenu({ project, onDeleted }: { project: Project; onDelete
         <Dialog
           title={`Delete “${project.name}”?`}
           description="Its conversation, versions and preview go with it. This cannot be undone."
+          opener={button}
           onClose={close}
         >
           <Failure error={remove.error} />

@@ -3,7 +3,7 @@ import { useMutation } from '@tanstack/react-query'
 import type { FormEvent, ReactNode } from 'react'
 import { useLocation } from 'wouter'
 import { api, must } from '../api/client'
-import { queries } from '../api/queries'
+import { queries, trouble } from '../api/queries'
 import { Field } from '../ui/controls'
 import { useTitle } from '../ui/hooks'
 import { Failure } from '../ui/States'
@@ -41,6 +41,7 @@ export function SignIn({ needsSetup }: { needsSetup: boolean }): ReactNode {
         {!needsSetup && token !== '' && (
           <p className="muted">This link has been used. Sign in with the account that it made.</p>
         )}
+        {trouble.get('signedOut') && <p className="muted">Your session has ended. Sign in to go on where you were.</p>}
         <Field label="Email" name="email" type="email" autoComplete="username" required autoFocus />
         <Field
           label={settingUp ? 'Password, of 10 characters or more' : 'Password'}

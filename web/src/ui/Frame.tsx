@@ -5,9 +5,10 @@ import { Check } from 'lucide-react'
 import type { ReactNode } from 'react'
 import { Link, useLocation } from 'wouter'
 import { api, must } from '../api/client'
-import { useSession } from '../api/queries'
-import { useReachable } from '../live/runs'
+import { trouble, useSession } from '../api/queries'
+
 import { useTitle } from './hooks'
+import { useKept } from './kept'
 import { CAN_NOTIFY, usePreference } from './preferences'
 
 const SECTIONS = [
@@ -45,7 +46,7 @@ export function Page({ title, children }: { title: string; children: ReactNode }
 }
 
 export function TopBar({ children }: { children: ReactNode }): ReactNode {
-  const reachable = useReachable()
+  const unreachable = useKept(trouble, 'unreachable')
   return (
     <header className="top-bar">
       <Link href="/" className="brand" aria-label="appkiln: your projects">
@@ -54,7 +55,7 @@ export function TopBar({ children }: { children: ReactNode }): ReactNode {
       </Link>
       {children}
       <span className="offline" role="status">
-        {reachable ? '' : 'Reconnecting…'}
+        {unreachable ? 'Reconnecting…' : ''}
       </span>
       <AccountMenu />
     </header>
@@ -68,7 +69,7 @@ function AccountMenu(): ReactNode {
   // Loading the page anew drops everything that this user's tab held.
   const signOut = useMutation({
     mutationFn: () => must(api.DELETE('/api/v1/session')),
-    onSettled: () => location.assign('/'),
+    onSuccess: () => location.assign('/'),
   })
   const tick = (
     <Menu.ItemIndicator>
@@ -101,7 +102,14 @@ function AccountMenu(): ReactNode {
             Notify me when a run ends {tick}
           </Menu.CheckboxItem>
         )}
-        <Menu.Item onSelect={() => signOut.mutate()}>Sign out</Menu.Item>
+        <Menu.Item
+          onSelect={(event) => {
+            event.preventDefault()
+            signOut.mutate()
+          }}
+        >
+          {signOut.isError ? 'Signing out failed: try again' : 'Sign out'}
+        </Menu.Item>
       </Menu.Content>
     </Menu.Root>
   )

@@ -41,7 +41,7 @@ const Block = memo(function Block({ text }: { text: string }): ReactNode {
 function blocks(text: string): string[] {
   const found: string[] = []
   let fenced = false
-  for (const part of text.split(/\n\n(?=\S)/)) {
+  for (const part of text.split(/\n\n(?=\S)(?![-*+] |\d+[.)] )/)) {
     if (fenced) found[found.length - 1] += `\n\n${part}`
     else found.push(part)
     if ((part.match(/^ {0,3}```/gm)?.length ?? 0) % 2 === 1) fenced = !fenced

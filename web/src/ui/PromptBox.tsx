@@ -85,7 +85,8 @@ export function PromptBox({
           aria-label={onStop ? 'Stop' : 'Send'}
           title={onStop ? 'Stop' : 'Send'}
           disabled={!onStop && !ready}
-          onClick={onStop ?? onSend}
+          // The second click of a double one would stop the run that the first started.
+          onClick={({ detail }) => detail < 2 && (onStop ?? onSend)()}
         >
           {onStop ? <Square size={12} fill="currentColor" aria-hidden /> : <ArrowUp size={18} aria-hidden />}
         </button>

@@ -1,7 +1,7 @@
 // Small controls that several screens share.
 import * as Radix from '@radix-ui/react-dialog'
 import { type LucideIcon, Search } from 'lucide-react'
-import { type ComponentProps, type ReactNode, useState } from 'react'
+import { type ComponentProps, type ReactNode, type RefObject, useState } from 'react'
 
 export function IconButton({
   icon: Icon,
@@ -51,16 +51,18 @@ interface DialogProps {
   title: string
   description: string
   wide?: boolean
+  /** What gets the focus afterwards. */
+  opener?: RefObject<HTMLElement | null>
   onClose: () => void
   children: ReactNode
 }
 
-export function Dialog({ title, description, wide, onClose, children }: DialogProps): ReactNode {
+export function Dialog({ title, description, wide, opener, onClose, children }: DialogProps): ReactNode {
   return (
     <Radix.Root open onOpenChange={onClose}>
       <Radix.Portal>
         <Radix.Overlay className="overlay" />
-        <Radix.Content className={wide ? 'dialog wide' : 'dialog'}>
+        <Radix.Content className={wide ? 'dialog wide' : 'dialog'} onCloseAutoFocus={() => opener?.current?.focus()}>
           <Radix.Title>{title}</Radix.Title>
           <Radix.Description className="muted">{description}</Radix.Description>
           {children}
