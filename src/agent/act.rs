@@ -125,7 +125,10 @@ impl Work<'_> {
         let before = self.draft.clone();
         let added = async {
             let problems = self.agent.builder.add_packages(self.template, &mut self.draft, packages).await?;
-            self.install(&format!("install-{call}"), Some(step), None).await?;
+            // Where every package was refused, there is nothing to install.
+            if problems.is_empty() || self.draft != before {
+                self.install(&format!("install-{call}"), Some(step), None).await?;
+            }
             Ok(problems)
         };
         match added.await {

@@ -111,4 +111,5 @@ async fn a_blocked_package_goes_back_to_the_model_and_a_dead_registry_ends_the_r
     let log = kiln.ask(&kiln.project("vite-react").await).await.ended("failed", "install_failed");
     assert_has(&kiln.model.told(1), "left-pad is on this server's block-list");
     assert_has(log.error(), "did not answer for clsx");
+    assert!(!log.each("step", "name").contains(&"Install"));
 }
