@@ -161,5 +161,5 @@ node_ready || { install_node && hash -r && node_ready; } ||
 if ! have_browser && ! install_browser; then
   advice="could not install Chromium's headless shell. Put a \`chromium-headless-shell\` on PATH (Debian: apt-get install chromium-headless-shell)."
   [ "$mode" != test ] || stop "$advice"
-  say "$advice Only the tests need it."
+  say "$advice Without it, projects have no thumbnails."
 fi

@@ -6,8 +6,10 @@ use crate::bus::Bus;
 use crate::config::{self, Config};
 use crate::events::{Events, Writer};
 use crate::limits;
-use crate::protocol::{Digest, ProjectId, RunId, RunInput, Status, StatusChange, UserId, WorkerId, title};
-use crate::store::{Caps, Commit, CommitError, Effect, Fence, Idempotency, Job, NewRun, Refusal, RunRow, Store};
+use crate::protocol::{ProjectId, RunId, RunInput, Status, StatusChange, UserId, WorkerId, title};
+use crate::store::{
+    Caps, Commit, CommitError, Effect, Fence, Idempotency, Job, NewRun, Precondition, Refusal, RunRow, Store,
+};
 
 #[derive(Clone)]
 pub struct Queue {
@@ -23,8 +25,7 @@ pub struct Request {
     pub project: ProjectId,
     pub input: RunInput,
     pub idempotency: Option<Idempotency>,
-    /// The tree that the project's head must still be.
-    pub base: Option<Digest>,
+    pub precondition: Precondition,
 }
 
 /// A run that a worker holds, and the only way to write to it.
@@ -44,14 +45,14 @@ impl Queue {
     pub async fn admit(
         &self,
         user: UserId,
-        Request { project, input, idempotency, base }: Request,
+        Request { project, input, idempotency, precondition }: Request,
     ) -> Result<RunId, CommitError> {
         let id = RunId::generate();
         let label = if input.is_replay() { "Replay: " } else { "" };
         let name = title(&format!("{label}{}", input.content), limits::NAME_CHARS);
         // The caps bound model calls, which an edit does not make.
         let caps = if input.kind() == "edit" { Caps::default() } else { self.caps };
-        let admit = Effect::Admit(Box::new(NewRun { name, user, project, input, idempotency, caps, base }));
+        let admit = Effect::Admit(Box::new(NewRun { name, user, project, input, idempotency, caps, precondition }));
         match self.events.commit(commit(&id, Fence::New, admit)).await {
             Ok(_) => {
                 self.bus.announce_work();

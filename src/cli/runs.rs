@@ -12,7 +12,7 @@ use super::args::{Format, Places, RunsCommand};
 use super::connect::{Connection, Need};
 use super::{exit_code, lists, print, watch};
 use crate::client::{Client, Received};
-use crate::protocol::{Body, Event, FileState, Run, State, Status};
+use crate::protocol::{Body, Event, FileState, Run, Status};
 
 pub async fn run(places: &Places, command: RunsCommand) -> Result<ExitCode> {
     Connection::with(places, Need::Api, async |connection| {
@@ -124,9 +124,7 @@ fn log_line(body: &Body) -> Option<String> {
         Body::Message { content, replay } => format!("[{}] {content}", if *replay { "replay" } else { "message" }),
         Body::Step(step) => format!("[{} {}]", step.id, print::word(step.state)),
         Body::File { path, state, .. } if *state != FileState::Writing => format!("[{}] {path}", print::word(state)),
-        Body::Tool(tool)
-            if !matches!(tool.name.as_str(), "write" | "edit" | "delete") && tool.state != State::Running =>
-        {
+        Body::Tool(tool) if tool.is_worth_a_line() => {
             format!("[{} {}] {}", tool.name, print::word(tool.state), tool.detail)
         }
         Body::Problem(problem) => format!("[{}] {problem}", print::word(problem.severity)),

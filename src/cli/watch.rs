@@ -65,10 +65,7 @@ impl Screen {
             }
             Body::File { path, state: FileState::Written, .. } => self.line(&format!("✓ Wrote {path}")),
             Body::File { path, state: FileState::Deleted, .. } => self.line(&format!("✓ Removed {path}")),
-            Body::Tool(tool)
-                if tool.state != State::Running
-                    && !matches!(tool.name.as_str(), "write" | "edit" | "delete" | "unknown") =>
-            {
+            Body::Tool(tool) if tool.is_worth_a_line() => {
                 self.line(&format!("{} {}", if tool.state == State::Succeeded { '✓' } else { '✗' }, tool.detail));
             }
             Body::Step(step)

@@ -244,6 +244,13 @@ impl State {
     }
 }
 
+impl ToolUse {
+    /// Whether it has ended, and says more than the `file` and `problem` events beside it.
+    pub fn is_worth_a_line(&self) -> bool {
+        self.state != State::Running && !matches!(self.name.as_str(), "write" | "edit" | "delete" | "unknown")
+    }
+}
+
 impl Problem {
     pub fn new(severity: Severity, code: &str, message: impl ToString) -> Self {
         let message = excerpt(&message.to_string(), limits::PROBLEM_CHARS);

@@ -16,8 +16,17 @@ pub struct NewRun {
     pub input: RunInput,
     pub idempotency: Option<Idempotency>,
     pub caps: Caps,
-    /// The tree that the project's head must still be.
-    pub base: Option<Digest>,
+    pub precondition: Precondition,
+}
+
+/// A request's condition on the project's files. Admission judges it after the idempotency key, because a
+/// repeated request finds its own change in the way.
+#[derive(Debug)]
+pub enum Precondition {
+    None,
+    /// It held of this tree, which must still be the head.
+    HeldAt(Digest),
+    Failed,
 }
 
 /// On runs of kind `agent` and `builder` that are queued or running.
@@ -37,8 +46,10 @@ pub(super) async fn admit(db: &mut AnyConnection, run_id: &str, run: &NewRun, no
     }
     let query = sqlx::query_scalar("SELECT tree FROM projects WHERE id = $1").bind(run.project.as_str());
     let head: String = query.fetch_optional(&mut *db).await?.ok_or(Refusal::ProjectGone)?;
-    if run.base.as_ref().is_some_and(|base| base.as_str() != head) {
-        return Err(Refusal::Stale.into());
+    match &run.precondition {
+        Precondition::None => {}
+        Precondition::HeldAt(tree) if tree.as_str() == head => {}
+        Precondition::HeldAt(_) | Precondition::Failed => return Err(Refusal::Stale.into()),
     }
     let query = sqlx::query("SELECT id FROM runs WHERE project_id = $1 AND ended_at IS NULL");
     if query.bind(run.project.as_str()).fetch_optional(&mut *db).await?.is_some() {

@@ -15,7 +15,7 @@ mod users;
 use std::path::Path;
 use std::time::Duration;
 
-pub use admission::{Caps, NewRun};
+pub use admission::{Caps, NewRun, Precondition};
 pub use channels::Channel;
 pub use commit::{Commit, CommitError, Committed, Fence, Refusal};
 pub use effects::{Effect, NewBuild};

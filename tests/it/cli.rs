@@ -188,3 +188,15 @@ async fn wrong_usage_is_2_and_a_wrong_setting_is_1() {
         (1, "error: unknown setting `worker.concurency`; the nearest known one is `worker.concurrency`\n")
     );
 }
+
+#[tokio::test]
+async fn a_server_inside_one_command_leaves_an_older_run_alone() {
+    let mut kiln = Kiln::custom("", [page("Mine")], |serve| _ = serve.args(["--role", "api"])).await;
+    let older = kiln.send(&kiln.project("vanilla").await).await;
+    kiln.server.kill().await.unwrap();
+    kiln.home.run(&["build", "a page", "--template", "vanilla"]).await.ok();
+    let shown =
+        Home::finish(kiln.home.command(&["runs", "show", &older, "--json"]).env("APPKILN_TOKEN", &kiln.token), "")
+            .await;
+    assert_eq!((&shown.json()["startedAt"], kiln.model.calls()), (&Value::Null, 1));
+}

@@ -135,3 +135,9 @@ async fn a_providers_usual_variable_is_never_picked_up() {
     assert_has(kiln.ask(&kiln.project("vanilla").await).await.ended("failed", "model_key").error(), "TEST_KEY");
     assert_eq!(kiln.model.calls(), 0);
 }
+
+#[tokio::test]
+async fn an_empty_reply_is_no_success() {
+    let kiln = Kiln::start([Reply::text("")]).await;
+    assert_has(kiln.ask(&kiln.project("vanilla").await).await.ended("failed", "model_error").error(), "empty");
+}

@@ -61,6 +61,12 @@ async fn a_cookie_writes_and_opens_sockets_only_from_the_products_exact_origin()
 #[tokio::test]
 async fn a_wrong_password_an_unknown_user_and_a_guessed_link_are_refused() {
     let (kiln, _) = signed_in().await;
+    let stored: Vec<u8> = ["appkiln.db", "appkiln.db-wal"]
+        .iter()
+        .flat_map(|name| std::fs::read(kiln.home.path(".local/share/appkiln").join(name)).unwrap_or_default())
+        .collect();
+    let stored = String::from_utf8_lossy(&stored);
+    assert!(stored.contains("$argon2id$") && !stored.contains(PASSWORD));
     for (email, password) in [("owner@example.com", "another password"), ("nobody@example.com", PASSWORD)] {
         assert_eq!(
             refusal(sign_in(&kiln, email, password).header("origin", PRODUCT)).await,

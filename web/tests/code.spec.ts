@@ -70,3 +70,21 @@ test('typing and saves in quick succession, and leaving in mid-save, lose nothin
   await expect(page.getByRole('img', { name: 'unsaved' })).toBeHidden()
   await expect(chat.getByRole('alert')).toBeHidden()
 })
+
+test('a save whose build is stopped keeps its version, and can be built again', async ({ kiln, page }) => {
+  const { chat, building, editor, tab, press } = parts(page)
+  await kiln.enter()
+  await kiln.begin('A page', html('<h1>One</h1>'))
+  await expect(page.getByRole('banner')).toContainText('Version 1')
+  await tab('Code')
+  await expect(editor).toContainText('One')
+  // The page keeps the thumbnail's browser busy, which leaves time to stop the run.
+  await editor.fill('<script>while (top === self);</script><h1>Two</h1>')
+  await press('Save')
+  await expect(building).toContainText('Taking a picture')
+  await press('Stop')
+  await expect(page.getByRole('banner')).toContainText('Version 2')
+  await press('Build again')
+  await expect(chat.getByRole('article')).toHaveCount(3)
+  await expect(building).toContainText('Taking a picture')
+})

@@ -14,7 +14,7 @@ use crate::server::Shared;
 use crate::server::caller::Caller;
 use crate::server::error::ApiError;
 use crate::server::extract::{Path, RawBody, idempotency};
-use crate::store::Refusal;
+use crate::store::Precondition;
 
 /// Save a file as a new version, and build it. `If-Match` with the file's ETag, or `If-None-Match: *`, guards against a newer one.
 #[utoipa::path(put, path = "/projects/{id}/files/{*path}", params(("id" = String, Path), ("path" = String, Path)),
@@ -38,20 +38,19 @@ pub async fn put_file(
     }
     let head = server.files.tree(&project.tree).await?;
     head.make_room(&path, bytes.len() as u64).map_err(ApiError::invalid)?;
-    let holds = precondition(&headers, head.get(path.as_str()));
+    let precondition = match conditions_hold(&headers, head.get(path.as_str())) {
+        None => Precondition::None,
+        Some(true) => Precondition::HeldAt(project.tree),
+        Some(false) => Precondition::Failed,
+    };
     let content = server.files.put(bytes).await?;
     let idempotency = idempotency(&headers, &(&id, &path, &content))?;
-    // A repeated request finds its own change in the way, so only admission, which knows the key, may refuse one that has a key.
-    if holds == Some(false) && idempotency.is_none() {
-        return Err(Refusal::Stale.into());
-    }
-    let base = holds.map(|holds| if holds { project.tree } else { crate::protocol::Digest::of("no tree") });
     let input = RunInput { content: format!("Edited {path}"), source: Source::Edit { path, content } };
-    messages::start(&server, &caller, Request { project: id, input, idempotency, base }, &headers).await
+    messages::start(&server, &caller, Request { project: id, input, idempotency, precondition }, &headers).await
 }
 
 /// None if the request sets no condition.
-fn precondition(headers: &HeaderMap, current: Option<&Entry>) -> Option<bool> {
+fn conditions_hold(headers: &HeaderMap, current: Option<&Entry>) -> Option<bool> {
     let names_it = |name| {
         let tags = headers.get(name)?.to_str().unwrap_or_default().split(',');
         let mut tags = tags.map(|tag| tag.trim().trim_start_matches("W/").trim_matches('"'));

@@ -12,6 +12,7 @@ use crate::server::caller::Caller;
 use crate::server::error::ApiError;
 use crate::server::extract::{JsonBody, Path, RawBody, accepts, idempotency};
 use crate::server::{Server, Shared, sse};
+use crate::store::Precondition;
 
 /// Ask the agent for something. With `Accept: text/event-stream`, the answer is the run's stream.
 #[utoipa::path(post, path = "/projects/{id}/messages", params(("id" = String, Path)), request_body = NewMessage, responses(
@@ -36,7 +37,13 @@ pub async fn send_message(
     let key = idempotency(&headers, &(&id, &message))?;
     let source = Source::Model(server.models.choose(message.model.as_deref()).await?);
     let input = RunInput { content: message.content, source };
-    start(&server, &caller, Request { project: id, input, idempotency: key, base: None }, &headers).await
+    start(
+        &server,
+        &caller,
+        Request { project: id, input, idempotency: key, precondition: Precondition::None },
+        &headers,
+    )
+    .await
 }
 
 /// Feed a recording's replies through the parser, the sandbox and the build. No model is called.
@@ -62,7 +69,13 @@ pub async fn start_replay(
     let digest = server.files.put(recording.to_lines().into()).await?;
     let key = idempotency(&headers, &(&id, &digest))?;
     let input = RunInput { content: recording.header.prompt, source: Source::Recording(digest) };
-    start(&server, &caller, Request { project: id, input, idempotency: key, base: None }, &headers).await
+    start(
+        &server,
+        &caller,
+        Request { project: id, input, idempotency: key, precondition: Precondition::None },
+        &headers,
+    )
+    .await
 }
 
 /// The bundled example, as a recording for the template `vite-react`. Its reply is scripted.

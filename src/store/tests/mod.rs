@@ -152,7 +152,7 @@ fn admission(project: &ProjectRow, caps: Caps, idempotency: Option<Idempotency>)
         input,
         idempotency,
         caps,
-        base: None,
+        precondition: Precondition::None,
     };
     Commit {
         channel: (&RunId::generate()).into(),

@@ -7,6 +7,7 @@ on_both!(
     admission_writes_the_run_its_job_and_its_first_events_or_nothing,
     caps_are_exact_when_nodes_race,
     a_repeated_request_names_its_first_run,
+    a_precondition_holds_only_while_its_tree_is_the_head,
     a_lease_has_one_holder_and_its_successor_fences_it,
     only_lost_leases_count_towards_giving_up,
     the_end_settles_open_holds_and_closes_open_steps_first,
@@ -50,6 +51,18 @@ async fn a_repeated_request_names_its_first_run(db: &Fixture) {
     db.one(first).await.unwrap();
     assert_eq!(refusal(db.one(admit("same")).await), Refusal::Repeated(id));
     assert_eq!(refusal(db.one(admit("other")).await), Refusal::KeyReused);
+}
+
+async fn a_precondition_holds_only_while_its_tree_is_the_head(db: &Fixture) {
+    let project = db.project("a@example.com").await;
+    let admit = |precondition| {
+        let mut commit = admission(&project, Caps::default(), None);
+        let Effect::Admit(run) = &mut commit.effects[0] else { unreachable!() };
+        run.precondition = precondition;
+        db.one(commit)
+    };
+    assert_eq!(refusal(admit(Precondition::HeldAt(Digest::of("older"))).await), Refusal::Stale);
+    admit(Precondition::HeldAt(project.tree.clone())).await.unwrap();
 }
 
 async fn until_free(db: &Fixture) -> i64 {

@@ -41,6 +41,7 @@ async function save(id: string, path: string): Promise<void> {
   const file = entries.find((entry) => entry.path === path)
   await queries.fetchQuery(textQuery(id, version, file))
   queries.setQueryData(['projects', id], project)
+  // Queries tell their screens on the next tick.
   await new Promise((resolve) => setTimeout(resolve))
   const now = edits.get(id).get(path)
   put(id, path, now && now.text !== sent.text ? { text: now.text, base: file?.hash ?? '' } : undefined)
