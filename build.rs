@@ -30,6 +30,15 @@ fn main() -> io::Result<()> {
     }
     replace(Path::new("guest"), &work.join("guest"))?;
     run(&work, "node", &["node_modules/typescript/bin/tsc", "-p", "guest", "--noCheck", "--outDir", "../guest"])?;
+    // These have several files and libraries, and go into a sandbox as one file.
+    for program in ["inspector", "visitor"] {
+        let (source, bundle) = (format!("guest/{program}/main.ts"), format!("../guest/{program}.js"));
+        run(
+            &work,
+            "node",
+            &["node_modules/rolldown/bin/cli.mjs", &source, "--platform=node", "--minify", "-o", &bundle],
+        )?;
+    }
 
     // Packagers may name a web app that is already built.
     if let Some(prebuilt) = setting("APPKILN_WEB_DIST") {

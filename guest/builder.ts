@@ -80,6 +80,9 @@ try {
     build: {
       outDir: path.join(out, 'site'),
       emptyOutDir: true,
+      // For the browser check, which names the line that threw. They are not served.
+      sourcemap: 'hidden',
+      rolldownOptions: { output: { sourcemapExcludeSources: true } },
       reportCompressedSize: false,
       chunkSizeWarningLimit: Infinity,
     },

@@ -33,7 +33,8 @@ function send(message: object): void {
 function list(root: string, folder = ''): Entry[] {
   return fs.readdirSync(path.join(root, folder), { withFileTypes: true }).flatMap((item): Entry[] => {
     const name = path.join(folder, item.name)
-    if (name === 'node_modules') return []
+    // Next.js builds three times faster with what it kept from the last time.
+    if (name === 'node_modules' || name === '.next') return []
     if (item.isDirectory()) return list(root, name)
     if (!item.isFile()) return [{ path: name, size: 0, hash: null }]
     const bytes = fs.readFileSync(path.join(root, name))

@@ -137,6 +137,13 @@ impl Tree {
         self.0.retain(|path, _| keep(path));
     }
 
+    /// Makes the files that are `chosen` as they are in `other`.
+    pub fn restore(&mut self, other: &Self, chosen: impl Fn(&ProjectPath) -> bool) {
+        let restored: Vec<_> = other.iter().filter(|(path, _)| chosen(path)).collect();
+        self.retain(|path| !chosen(path) && !restored.iter().any(|(inner, _)| inner.is_within(path)));
+        self.0.extend(restored.into_iter().map(|(path, entry)| (path.clone(), entry.clone())));
+    }
+
     pub fn remove(&mut self, path: &ProjectPath) {
         self.0.remove(path);
     }

@@ -8,6 +8,12 @@ const MIB: usize = 1024 * KIB;
 // Requests.
 pub const JSON_BODY_BYTES: usize = MIB;
 pub const MESSAGE_BYTES: usize = 100 * KIB;
+pub const IMAGE_BYTES: usize = 5 * MIB;
+pub const IMAGES_PER_MESSAGE: usize = 3;
+/// With room for the images in base64.
+pub const MESSAGE_BODY_BYTES: usize = 22 * MIB;
+pub const LOCKED_PATHS: usize = 200;
+pub const EVAL_BYTES: usize = 16 * MIB;
 pub const RECORDING_BYTES: usize = 16 * MIB;
 pub const NAME_CHARS: usize = 100;
 pub const IDEMPOTENCY_KEY_BYTES: usize = 255;
@@ -40,16 +46,34 @@ pub const POLL: Duration = Duration::from_secs(1);
 
 // Runs.
 pub const LOST_LEASES: i64 = 3;
+/// Of a call that the provider turns away, before that counts as an outage.
 pub const MODEL_ATTEMPTS: u32 = 3;
+/// Of a call that breaks off. Each is paid for.
+pub const CUT_ATTEMPTS: u32 = 2;
+/// A server that has not answered a run at all is more likely switched off than in an outage.
+pub const FIRST_CONTACT: Duration = Duration::from_secs(45);
+/// For choosing a template, and for improving a prompt.
+pub const CHOICE_TIME: Duration = Duration::from_secs(30);
+pub const ENHANCE_TIME: Duration = Duration::from_secs(120);
 pub const REPLY_BYTES: usize = 8 * MIB;
 /// A model on a CPU can take minutes to read its prompt.
 pub const MODEL_SILENCE: Duration = Duration::from_secs(600);
+/// Once a reply has begun.
+pub const MODEL_STALL: Duration = Duration::from_secs(180);
 pub const CUT_REPLIES: usize = 3;
 pub const FRUITLESS_REPLIES: usize = 3;
 pub const TAG_BYTES: usize = KIB;
 pub const RESULT_CHARS: usize = 40_000;
 pub const SEARCH_MATCHES: usize = 100;
 pub const PROBLEMS_PER_CHECK: usize = 20;
+
+// The web.
+pub const FETCH_BYTES: usize = 2 * MIB;
+pub const FETCH_TIME: Duration = Duration::from_secs(15);
+pub const FETCH_REDIRECTS: usize = 5;
+pub const PAGE_CHARS: usize = 20_000;
+pub const PAGES_PER_MESSAGE: usize = 3;
+pub const WEB_RESULTS: usize = 6;
 
 // Files.
 pub const PATH_BYTES: usize = 512;
@@ -67,8 +91,10 @@ pub const COMMAND_OUTPUT_BYTES: usize = 64 * KIB;
 pub const GUEST_LINE_BYTES: usize = 16 * MIB;
 /// For everything asked of a sandbox but a command.
 pub const GUEST_TIMEOUT: Duration = Duration::from_secs(60);
-pub const THUMBNAIL_TIME: Duration = Duration::from_secs(20);
-pub const THUMBNAIL_BYTES: usize = MIB;
+pub const CHECKED_ROUTES: usize = 12;
+/// After it, the browser check starts no further route.
+pub const TOUR_TIME: Duration = Duration::from_secs(20);
+pub const PICTURE_BYTES: usize = MIB;
 pub const INSTALL_ATTEMPTS: u32 = 3;
 pub const INSTALL_DOWNLOAD_BYTES: u64 = 1024 * MIB as u64;
 pub const PACKUMENT_BYTES: usize = 128 * MIB;

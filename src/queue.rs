@@ -6,7 +6,7 @@ use crate::bus::Bus;
 use crate::config::{self, Config};
 use crate::events::{Events, Writer};
 use crate::limits;
-use crate::protocol::{ProjectId, RunId, RunInput, Status, StatusChange, UserId, WorkerId, title};
+use crate::protocol::{ProjectId, RunId, RunInput, Source, Status, StatusChange, UserId, WorkerId, title};
 use crate::store::{
     Caps, Commit, CommitError, Effect, Fence, Idempotency, Job, NewRun, Precondition, Refusal, RunRow, Store,
 };
@@ -22,10 +22,16 @@ pub struct Queue {
 
 /// What a user asks to have run.
 pub struct Request {
-    pub project: ProjectId,
+    pub project: Option<ProjectId>,
     pub input: RunInput,
     pub idempotency: Option<Idempotency>,
     pub precondition: Precondition,
+}
+
+impl Request {
+    pub fn new(project: ProjectId, input: RunInput, idempotency: Option<Idempotency>) -> Self {
+        Self { project: Some(project), input, idempotency, precondition: Precondition::None }
+    }
 }
 
 /// A run that a worker holds, and the only way to write to it.
@@ -48,7 +54,11 @@ impl Queue {
         Request { project, input, idempotency, precondition }: Request,
     ) -> Result<RunId, CommitError> {
         let id = RunId::generate();
-        let label = if input.is_replay() { "Replay: " } else { "" };
+        let label = match input.source {
+            Source::Recording(_) => "Replay: ",
+            Source::Enhance(_) => "Improving: ",
+            _ => "",
+        };
         let name = title(&format!("{label}{}", input.content), limits::NAME_CHARS);
         // The caps bound model calls, which an edit does not make.
         let caps = if input.kind() == "edit" { Caps::default() } else { self.caps };

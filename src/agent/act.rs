@@ -1,9 +1,9 @@
 //! Carries out one action, shows it as a tool, and stores what the model is told of it.
 
-use super::action::Action;
+use super::action::{Action, Allowance};
 use super::turn::{Outcome, Piece, Verdict};
 use super::{Halt, Work, turn_step};
-use crate::build::{BuildError, CommandLine, Ran};
+use crate::build::{BuildError, CommandLine, PACKAGE_JSON, Ran};
 use crate::limits;
 use crate::protocol::{Body, Match, Matches, Problem, ProjectPath, Severity, State, ToolUse, excerpt, sentence, title};
 
@@ -37,6 +37,12 @@ impl Done {
 impl Work<'_> {
     pub(super) async fn act(&mut self, turn: usize, index: usize, action: &Action) -> Result<(), Halt> {
         let step = turn_step(turn);
+        // The owner may have locked a file while the model wrote.
+        if index == 0
+            && let Some(project) = self.agent.store.project(&self.project.id).await?
+        {
+            self.project.locked = project.locked;
+        }
         let (name, detail) = action.describe();
         let tool = ToolUse {
             id: format!("{turn}.{}", index + 1),
@@ -46,7 +52,7 @@ impl Work<'_> {
             output: None,
             exit_code: None,
         };
-        if matches!(action, Action::Install { .. } | Action::Command { .. }) {
+        if action.allowance() == Some(Allowance::Tools) && !matches!(action, Action::Search { .. }) {
             self.log.push(Body::progress(&tool.detail).in_step(&step));
             self.log.push(Body::Tool(tool.clone()).in_step(&step));
         }
@@ -55,9 +61,9 @@ impl Work<'_> {
             Action::Search { text } => self.search(text).await?,
             Action::Install { packages } => self.add_packages(packages, &step, &tool.id).await?,
             Action::Command { line } => self.command(line, &step, &tool.id).await?,
-            Action::WebSearch { .. } | Action::Fetch { .. } => {
-                Done::new(Verdict::Unanswered, "This server has no web access. Go on without it.")
-            }
+            Action::WebSearch { query } => self.web_search(query).await,
+            Action::Fetch { url } => self.fetch(url).await,
+            Action::Screenshot { route } => self.screenshot(route, &step, &tool.id).await?,
             Action::Unknown { why } => Done::new(Verdict::Unanswered, sentence(why)),
             Action::Done => Done::new(Verdict::Answered, "Noted."),
             edit => self.edit(edit, &step).await?,
@@ -67,7 +73,8 @@ impl Work<'_> {
             self.log.push(Body::Problem(problem).in_step(&step));
         }
         if *action != Action::Done {
-            let telling = outcome.failed() || matches!(action, Action::Command { .. } | Action::Search { .. });
+            let telling = outcome.failed()
+                || matches!(action, Action::Command { .. } | Action::Search { .. } | Action::WebSearch { .. });
             let output = telling.then(|| excerpt(&outcome.in_full(), limits::TOOL_OUTPUT_CHARS));
             self.log.push(
                 Body::Tool(ToolUse { state: State::ended(!outcome.failed()), output, exit_code, ..tool })
@@ -90,7 +97,7 @@ impl Work<'_> {
             });
         };
         let text: String = text.split_inclusive('\n').skip(line.saturating_sub(1)).collect();
-        let mut shown = excerpt(&text, limits::RESULT_CHARS);
+        let mut shown = excerpt(&text, self.result_chars);
         if shown != text {
             shown.push_str(&format!(" Read on from line {}.", line.max(1) + shown.matches('\n').count() - 1));
         }
@@ -121,6 +128,9 @@ impl Work<'_> {
                 None,
                 "this project is plain HTML, CSS and JavaScript, and takes no packages",
             ));
+        }
+        if let Some(refusal) = self.forbids(&ProjectPath::known(PACKAGE_JSON)).filter(|_| !packages.is_empty()) {
+            return Ok(refusal);
         }
         let before = self.draft.clone();
         let added = async {
@@ -180,7 +190,7 @@ impl Work<'_> {
             builder.run_command(self.target(), &self.draft, &command, &mut both).await
         };
         let ran = ran.await;
-        let mut text = excerpt(&said, limits::RESULT_CHARS);
+        let mut text = excerpt(&said, self.result_chars);
         let Ran { exit, changes } = match ran {
             Ok(ran) => ran,
             Err(BuildError::Project(why)) => {

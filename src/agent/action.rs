@@ -36,6 +36,9 @@ pub enum Action {
     Fetch {
         url: String,
     },
+    Screenshot {
+        route: String,
+    },
     Done,
     /// A call to no tool of ours, or a question that cannot be understood. Unlike an edit, it leaves nothing undone.
     Unknown {
@@ -103,7 +106,8 @@ impl Action {
             | Self::Install { .. }
             | Self::Command { .. }
             | Self::WebSearch { .. }
-            | Self::Fetch { .. } => Some(Allowance::Tools),
+            | Self::Fetch { .. }
+            | Self::Screenshot { .. } => Some(Allowance::Tools),
             _ => Some(Allowance::Files),
         }
     }
@@ -118,6 +122,7 @@ impl Action {
                 | Self::Command { .. }
                 | Self::WebSearch { .. }
                 | Self::Fetch { .. }
+                | Self::Screenshot { .. }
         )
     }
 
@@ -136,6 +141,7 @@ impl Action {
             Self::Command { line } => ("command", format!("Running {line}")),
             Self::WebSearch { query } => ("web_search", format!("Searching the web for “{query}”")),
             Self::Fetch { url } => ("fetch", format!("Opening {url}")),
+            Self::Screenshot { route } => ("screenshot", format!("Looking at the page {route}")),
             Self::Done => ("done", "Finishing".to_owned()),
             Self::Cut { path: Some(path) } | Self::Malformed { path: Some(path), .. } => {
                 ("write", format!("Writing {path}"))

@@ -1,79 +1,174 @@
 //! Gets the next reply, from a model through the meter or from a recording, and stores it.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::action::Action;
 use super::listen::Listener;
+use super::recover::{self, Situation};
+use super::retry::{Course, Tries};
 use super::turn::{self, Call, Piece};
-use super::{Halt, Work, recording, turn_step};
-use crate::limits;
-use crate::llm::LlmError;
+use super::{Agent, Halt, Work, recording, turn_step};
+use crate::llm::{Block, LlmError, Request};
 use crate::meter::{Model, ModelError, Purpose};
-use crate::protocol::{Body, Digest, Problem, Recording, Severity, State, sentence};
+use crate::protocol::{Body, Digest, Problem, Recording, Severity, State, random_bytes, sentence};
+use crate::{config, limits};
 
-const LONGEST_WAIT: u64 = 30;
+/// Times that a prompt is halved for a provider that finds it too long.
+const SQUEEZES: u32 = 3;
 
 pub enum Replies {
-    Model(Box<Model>),
+    Model(Box<Line>),
     Recording(Recording),
 }
 
+/// A model, with what this run has learnt of it.
+pub struct Line {
+    pub model: Model,
+    pub sees: bool,
+    pub squeezes: u32,
+}
+
+impl Line {
+    pub fn to(model: Model) -> Self {
+        Self { sees: model.settings().vision != Some(false), squeezes: 0, model }
+    }
+}
+
+impl Agent {
+    pub(super) async fn model(&self, id: &str) -> Result<Model, Halt> {
+        self.models.get(id).await.map_err(|error| match error {
+            ModelError::Store(error) => error.into(),
+            ModelError::KeyUnset(_) | ModelError::KeyUnreadable => Halt::fail("model_key", error),
+            error => Halt::fail("model_error", error),
+        })
+    }
+
+    pub(super) async fn recording(&self, digest: &Digest) -> Result<Recording, Halt> {
+        Recording::parse(&self.files.get(digest).await?).map_err(|error| Halt::fail("bad_recording", error))
+    }
+}
+
 impl Work<'_> {
-    pub(super) async fn model(&self, id: &str) -> Result<Replies, Halt> {
-        match self.agent.models.get(id).await {
-            Ok(model) => Ok(Replies::Model(Box::new(model))),
-            Err(ModelError::Store(error)) => Err(error.into()),
-            Err(error @ (ModelError::KeyUnset(_) | ModelError::KeyUnreadable)) => Err(Halt::fail("model_key", error)),
-            Err(error) => Err(Halt::fail("model_error", error)),
-        }
-    }
-
-    pub(super) async fn recording(&self, digest: &Digest) -> Result<Replies, Halt> {
-        let recording = Recording::parse(&self.agent.files.get(digest).await?);
-        recording.map(Replies::Recording).map_err(|error| Halt::fail("bad_recording", error))
-    }
-
-    pub(super) async fn ask(&mut self, source: &Replies, turn: usize, purpose: Purpose) -> Result<(), Halt> {
+    pub(super) async fn ask(&mut self, source: &mut Replies, turn: usize, purpose: Purpose) -> Result<(), Halt> {
         match source {
-            Replies::Model(model) => self.ask_model(model, turn, purpose).await,
+            Replies::Model(line) => self.ask_model(line, turn, purpose).await,
             Replies::Recording(recording) => self.replay(recording, turn).await,
         }
     }
 
-    async fn ask_model(&mut self, model: &Model, turn: usize, purpose: Purpose) -> Result<(), Halt> {
-        let request = self.prompt(model.settings()).await?;
-        let step = turn_step(turn);
-        let mut attempt = 1;
+    async fn ask_model(&mut self, line: &mut Line, turn: usize, purpose: Purpose) -> Result<(), Halt> {
+        self.glance().await?;
+        let (step, mut tries, mut failing_since) = (turn_step(turn), Tries::default(), None);
         loop {
             self.start_turn(turn, if purpose == Purpose::Repair { "Mending the app" } else { "Thinking" });
-            let mut call = model.hold(self.log, &step, purpose, &request).await?;
+            let request = self.prompt(line, &step).await?;
+            let mut call = line.model.hold(self.log, &step, purpose, &request).await?;
             let mut listener = Listener::new(self.log, &step);
             let result = call.run(&request, |delta| listener.hear(delta)).await;
-            let settlement = call.settle();
+            let (paid, settlement) = (call.has_output(), call.settle());
             let error = match result {
                 Ok(reply) => {
-                    let reply = self.finish_reply(listener, reply);
+                    let reply =
+                        turn::Reply { model: Some(line.model.id.clone()), ..self.finish_reply(listener, reply) };
                     return self.store(Piece::Reply(reply), Some(settlement)).await;
                 }
                 Err(error) => error,
             };
             listener.discard();
-            let again = error.is_passing() && attempt < limits::MODEL_ATTEMPTS;
-            if again {
-                let problem = Problem::new(Severity::Warning, error.code(), sentence(&error.to_string()));
-                self.log.push(Body::Problem(problem.repaired("It is being asked again.")).in_step(&step));
-            }
-            self.log.end_step(&step, State::Failed);
             self.log.commit(vec![settlement]).await?;
-            if !again {
-                return Err(Halt::fail(error.code(), error));
+            let failed_for = failing_since.get_or_insert_with(Instant::now).elapsed();
+            let pause = match self.adapt(line, &error, &request, &step) {
+                true => Duration::ZERO,
+                false => self.recover(line, &mut tries, error, (paid, failed_for), turn).await?,
+            };
+            self.log.end_step(&step, State::Failed);
+            // Runs that failed together should not all come back together.
+            tokio::time::sleep(pause.mul_f32(1.0 + f32::from(random_bytes::<1>()[0]) / 2550.0)).await;
+        }
+    }
+
+    /// True if the request can be changed into one that the provider may take.
+    fn adapt(&self, line: &mut Line, error: &LlmError, request: &Request, step: &str) -> bool {
+        let has_image =
+            request.messages.iter().flat_map(|message| &message.blocks).any(|block| matches!(block, Block::Image(_)));
+        let cure = match error {
+            LlmError::Context(_) if line.squeezes < SQUEEZES => {
+                line.squeezes += 1;
+                "It is being asked again with a shorter prompt."
             }
-            let asked = if let LlmError::Busy { retry_after, .. } = error { retry_after } else { None };
-            tokio::time::sleep(asked.map_or(Duration::from_millis(500) * attempt * attempt, |wait| {
-                Duration::from_secs(wait.min(LONGEST_WAIT))
-            }))
-            .await;
-            attempt += 1;
+            LlmError::Image(_) if has_image => {
+                line.sees = false;
+                "It is being asked again without images."
+            }
+            _ => return false,
+        };
+        self.warn(error, cure, step);
+        true
+    }
+
+    /// Gives the pause before the next attempt.
+    async fn recover(
+        &mut self,
+        line: &mut Line,
+        tries: &mut Tries,
+        error: LlmError,
+        (paid, failed_for): (bool, Duration),
+        turn: usize,
+    ) -> Result<Duration, Halt> {
+        let (config, step) = (&self.agent.config, turn_step(turn));
+        let fallback = match config.fallback_model.as_ref().filter(|id| **id != line.model.id) {
+            Some(id) => self
+                .agent
+                .models
+                .get(id)
+                .await
+                .inspect_err(|error| tracing::warn!(%error, "the fallback model cannot be used"))
+                .ok(),
+            None => None,
+        };
+        let mut patience = config::seconds(config.limits.outage_seconds);
+        if turn == 1 && matches!(error, LlmError::Unreachable(_)) {
+            patience = patience.min(limits::FIRST_CONTACT);
+        }
+        let left = patience.saturating_sub(failed_for);
+        match (tries.after(&error, paid, fallback.is_some(), left), fallback) {
+            (Course::Again(pause), _) => {
+                self.warn(&error, "It is being asked again.", &step);
+                Ok(pause)
+            }
+            (Course::Wait(pause), _) => {
+                let note =
+                    Problem::new(Severity::Warning, "model_outage", "The model's provider is down or overloaded.");
+                self.note_once(
+                    note.repaired(format!(
+                        "The run waits for up to {} seconds, and goes on by itself.",
+                        patience.as_secs()
+                    )),
+                    &step,
+                );
+                self.log.push(Body::progress(&format!(
+                    "Waiting for the model's provider; trying again in {} s",
+                    pause.as_secs()
+                )));
+                Ok(pause)
+            }
+            (Course::FallBack, Some(model)) => {
+                self.warn(&error, &format!("The run goes on with the fallback model, {}.", model.id), &step);
+                (*line, *tries) = (Line::to(model), Tries::default());
+                Ok(Duration::ZERO)
+            }
+            _ => Err(Halt::fail(error.code(), error)),
+        }
+    }
+
+    fn warn(&self, error: &LlmError, cure: &str, step: &str) {
+        let problem = Problem::new(Severity::Warning, error.code(), sentence(&error.to_string()));
+        self.log.push(Body::Problem(problem.repaired(cure)).in_step(step));
+    }
+
+    pub(super) fn note_once(&mut self, note: Problem, step: &str) {
+        if self.noted.insert(note.message.clone()) {
+            self.log.push(Body::Problem(note).in_step(step));
         }
     }
 
@@ -84,7 +179,7 @@ impl Work<'_> {
         let mut listener = Listener::new(self.log, &step);
         // Past its end, a recording has nothing more to ask for, and the loop ends as it does for any such reply.
         let recorded = recording.replies.get(turn - 1).cloned().unwrap_or_default();
-        let reply = recording::play(recorded, |delta| listener.hear(delta)).await;
+        let reply = recording::play(recorded, |delta| listener.show(delta)).await;
         let mut reply = self.finish_reply(listener, reply);
         if turn == 1 && self.project.version.is_none() {
             let starting = recording.header.files.iter().map(|(path, content)| match content {
@@ -103,9 +198,15 @@ impl Work<'_> {
     }
 
     fn finish_reply(&mut self, listener: Listener<'_>, reply: crate::llm::Reply) -> turn::Reply {
+        let exchanges = turn::exchanges(&self.turns);
+        let asked =
+            exchanges.iter().flat_map(|exchange| &exchange.reply.calls).any(|call| recover::is_question(&call.action));
+        let settled =
+            exchanges.iter().rev().take_while(|exchange| exchange.report.is_none()).any(turn::Exchange::edited);
         let untouched =
             self.project.version.is_none() && self.turns.last().is_some_and(|turn| turn.draft == self.project.tree);
-        let (reply, shown) = listener.finish(reply, untouched);
+        let (reply, shown) =
+            listener.finish(reply, &Situation { new_project: untouched, draft: &self.draft, settled, asked });
         self.shown = shown;
         reply
     }

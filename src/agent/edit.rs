@@ -4,7 +4,8 @@ use bytes::Bytes;
 
 use super::act::Done;
 use super::action::{Action, Change};
-use super::turn::Verdict;
+use super::stub::{self, Doubt};
+use super::turn::{self, Verdict};
 use super::{Halt, Work, patch, repair};
 use crate::build::{BuildError, Changes, PACKAGE_JSON};
 use crate::limits;
@@ -15,6 +16,13 @@ impl Work<'_> {
         let given = action.edited_path();
         let path = ProjectPath::new(given.unwrap_or_default());
         let done = match (action, &path) {
+            (Action::Cut { .. }, _) if turn::exchanges(&self.turns).last().is_some_and(|last| last.reply.looped) => {
+                Done::refused(
+                    "repetition",
+                    given,
+                    "this repeated one block without end, so it was stopped and discarded",
+                )
+            }
             (Action::Cut { .. }, _) => {
                 Done::refused("cut_off", given, "the output limit cut this off, so it was discarded")
             }
@@ -22,7 +30,10 @@ impl Work<'_> {
             (_, Err(error)) => Done::refused("bad_path", given, error),
             (Action::Write { content, .. }, Ok(path)) => {
                 let (content, mut repairs) = repair::mend(path, content);
-                let mut done = self.write(path, content.into(), step).await?;
+                let mut done = match self.refuse_stub(path, &content, action).await? {
+                    Some(refusal) => refusal,
+                    None => self.write(path, content.into(), step).await?,
+                };
                 repairs.append(&mut done.problems);
                 Done { problems: repairs, ..done }
             }
@@ -53,9 +64,37 @@ impl Work<'_> {
         Ok(crate::build::capped(problems))
     }
 
+    /// Shrinking a file may be meant, so a model that insists has its way. One that says it left code out does not.
+    async fn refuse_stub(&self, path: &ProjectPath, content: &str, action: &Action) -> Result<Option<Done>, Halt> {
+        let old = self.agent.files.read_text(&self.draft, path.as_str()).await?;
+        let Some(old) = old.filter(|_| self.forbids(path).is_none() && !self.is_package_json(path)) else {
+            return Ok(None);
+        };
+        let exchanges = turn::exchanges(&self.turns);
+        let calls = || exchanges.iter().flat_map(|exchange| &exchange.reply.calls);
+        let elsewhere = calls().filter_map(|call| match &call.action {
+            Action::Write { path: other, content } if ProjectPath::new(other).as_ref() != Ok(path) => {
+                Some(content.as_str())
+            }
+            _ => None,
+        });
+        let why = match stub::doubt(&old, content, &elsewhere.collect::<Vec<_>>().join("\n")) {
+            Some(Doubt::Confessed(comment)) => format!(
+                "The comment “{comment}” stands in for code that would be lost, so the old file is kept. Make your change as an edit"
+            ),
+            Some(Doubt::Shrunk) if calls().filter(|call| call.action == *action).count() < 2 => format!(
+                "This would shrink the file from {} lines to {}, so the old file is kept. Make your change as an edit or, if the rest is meant to go, write exactly this again",
+                old.lines().count(),
+                content.lines().count()
+            ),
+            _ => return Ok(None),
+        };
+        Ok(Some(Done::refused("stub_refused", Some(path.as_str()), why)))
+    }
+
     async fn change(&mut self, path: &ProjectPath, changes: &[Change], step: &str) -> Result<Done, Halt> {
-        if self.template.protects(path) {
-            return Ok(protected(path));
+        if let Some(refusal) = self.forbids(path) {
+            return Ok(refusal);
         }
         let Some(text) = self.agent.files.read_text(&self.draft, path.as_str()).await? else {
             return Ok(Done::refused(
@@ -64,7 +103,11 @@ impl Work<'_> {
                 "there is no such text file to edit. Write it whole",
             ));
         };
-        match changes.iter().try_fold(text, |text, change| patch::apply(&text, change)) {
+        match changes.iter().try_fold(text, |text, change| {
+            // A model that encodes its files encodes its edits too.
+            let decoded = || Change { find: repair::decoded(&change.find), replace: repair::decoded(&change.replace) };
+            patch::apply(&text, change).or_else(|why| patch::apply(&text, &decoded()).map_err(|_| why))
+        }) {
             Ok(text) => self.write(path, text.into(), step).await,
             Err(why) => {
                 Ok(Done::refused("edit_mismatch", Some(path.as_str()), format!("The file is unchanged. {why}")))
@@ -73,8 +116,8 @@ impl Work<'_> {
     }
 
     pub(super) async fn write(&mut self, path: &ProjectPath, bytes: Bytes, step: &str) -> Result<Done, Halt> {
-        if self.template.protects(path) {
-            return Ok(protected(path));
+        if let Some(refusal) = self.forbids(path) {
+            return Ok(refusal);
         }
         let files = &self.agent.files;
         let written = if self.is_package_json(path) {
@@ -99,8 +142,17 @@ impl Work<'_> {
     }
 
     fn delete(&mut self, path: &ProjectPath, step: &str) -> Done {
-        if self.template.protects(path) || self.is_package_json(path) {
+        if self.is_package_json(path) {
             return protected(path);
+        }
+        if let Some(refusal) = self
+            .draft
+            .under(path.as_str())
+            .filter(|inner| self.is_locked(inner))
+            .chain([path])
+            .find_map(|path| self.forbids(path))
+        {
+            return refusal;
         }
         let doomed: Vec<_> = self
             .draft
@@ -119,6 +171,23 @@ impl Work<'_> {
         } else {
             Done::new(Verdict::Accepted, "Deleted.")
         }
+    }
+
+    pub(super) fn forbids(&self, path: &ProjectPath) -> Option<Done> {
+        if self.is_locked(path) {
+            let problem = Problem::new(
+                Severity::Warning,
+                "locked_file",
+                "The owner has locked this file, so it was left as it is.",
+            );
+            return Some(Done { problems: vec![problem.at(path)], ..Done::new(Verdict::Protected, "Not changed.") });
+        }
+        self.template.protects(path).then(|| protected(path))
+    }
+
+    /// A lock binds the agent, and not the owner.
+    pub(super) fn is_locked(&self, path: &ProjectPath) -> bool {
+        self.run.kind != "edit" && self.project.locked.iter().any(|locked| path.is_within(locked))
     }
 
     pub(super) fn is_package_json(&self, path: &ProjectPath) -> bool {

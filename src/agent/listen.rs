@@ -1,12 +1,14 @@
 //! Follows one reply as it streams: shows it to viewers at once, and decodes its calls.
 
 use std::collections::{BTreeMap, HashMap};
+use std::ops::ControlFlow;
 
 use super::action::Action;
 use super::arguments::PartialWrite;
+use super::recover::{self, Situation};
 use super::tags::{Parser, Piece};
 use super::turn::{Call, Reply};
-use super::{recover, tools};
+use super::{runaway, tools};
 use crate::events::Writer;
 use crate::llm::{self, Block, Delta};
 use crate::protocol::{Body, FileState, Finish, ProjectPath};
@@ -26,6 +28,9 @@ pub struct Listener<'a> {
     file: Option<ProjectPath>,
     writes: BTreeMap<usize, PartialWrite>,
     shown: Shown,
+    /// The reply so far, of every kind.
+    recent: String,
+    looped: bool,
 }
 
 impl<'a> Listener<'a> {
@@ -41,10 +46,22 @@ impl<'a> Listener<'a> {
             file: None,
             writes,
             shown: Shown::new(),
+            recent: String::new(),
+            looped: false,
         }
     }
 
-    pub fn hear(&mut self, delta: Delta) {
+    /// Breaks off a reply that has run into a loop.
+    pub fn hear(&mut self, delta: Delta) -> ControlFlow<()> {
+        let (Delta::Text(text) | Delta::Thinking(text) | Delta::ToolArguments { text, .. }) = &delta;
+        let added = text.len();
+        self.recent.push_str(text);
+        self.show(delta);
+        self.looped = runaway::loops(&self.recent, added);
+        if self.looped { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    }
+
+    pub fn show(&mut self, delta: Delta) {
         match delta {
             Delta::Text(text) => self.parser.feed(&text).into_iter().for_each(|piece| self.piece(piece)),
             Delta::Thinking(text) => self.piece(Piece::Thinking(text)),
@@ -63,7 +80,7 @@ impl<'a> Listener<'a> {
         }
     }
 
-    pub fn finish(mut self, llm::Reply { blocks, finish }: llm::Reply, new_project: bool) -> (Reply, Shown) {
+    pub fn finish(mut self, llm::Reply { blocks, finish }: llm::Reply, situation: &Situation<'_>) -> (Reply, Shown) {
         let cut = finish == Finish::Length;
         std::mem::take(&mut self.parser).finish(cut).into_iter().for_each(|piece| self.piece(piece));
         let native = blocks.iter().filter_map(|block| match block {
@@ -78,17 +95,24 @@ impl<'a> Listener<'a> {
         if native.is_empty()
             && self.actions.iter().all(|action| matches!(action, Action::Done | Action::Malformed { path: None, .. }))
         {
-            let recovered = recover::actions(&self.prose, new_project, cut);
+            let recovered = recover::actions(
+                &self.prose,
+                &Situation { settled: situation.settled || self.actions.contains(&Action::Done), ..*situation },
+                cut,
+            );
             if !recovered.is_empty() {
                 self.actions = recovered;
             }
-        } else if new_project {
+        } else if situation.new_project {
             let tagged = |file: &Action| self.actions.iter().any(|action| action.edited_path() == file.edited_path());
             let untagged: Vec<_> = recover::named_files(&self.prose).into_iter().filter(|file| !tagged(file)).collect();
             self.actions.extend(untagged);
         }
         let calls = self.actions.into_iter().map(|action| Call { id: None, action }).chain(native).collect();
-        (Reply { blocks, finish, prose: self.prose.trim().to_owned(), calls }, self.shown)
+        (
+            Reply { blocks, finish, prose: self.prose.trim().to_owned(), calls, model: None, looped: self.looped },
+            self.shown,
+        )
     }
 
     /// For a reply that broke off.

@@ -1,15 +1,17 @@
-//! A run of kind `edit`: a file that a person saved. It becomes a version first, whether or not it then builds.
+//! Runs of kind `edit`, which call no model: saving a file, building again, and showing a kept draft.
 
 use super::act::Done;
+use super::checks::{Built, Checked, Manner};
 use super::turn::{Outcome, Piece, Verdict};
 use super::{Halt, Work};
 use crate::files::{FilesError, Tree};
-use crate::protocol::{Body, Digest, ProjectPath, State, StatusChange};
+use crate::protocol::{Body, Digest, ProjectPath, Report, State, StatusChange};
 use crate::store::Effect;
 
 const STEP: &str = "save";
 
 impl Work<'_> {
+    /// It becomes a version first, whether or not it then builds.
     pub(super) async fn save_edit(&mut self, path: &ProjectPath, content: &Digest) -> Result<(), Halt> {
         // The version and the outcome are one commit, so a run that resumes with an outcome has its version.
         let resumed = self.turns.iter().any(|turn| matches!(turn.piece, Piece::Outcome(_)));
@@ -17,13 +19,50 @@ impl Work<'_> {
         if !resumed {
             self.make_version(path, content, version).await?;
         }
-        match self.check_and_build(1, STEP).await? {
-            Ok(passed) => self.publish(passed, version, Vec::new()).await,
-            Err(report) => {
-                let error = format!(
-                    "The file is saved as version {version}, but the app fails its checks, so the preview has not moved.\n{report}"
-                );
-                Err(Halt::Fail(StatusChange::failed("checks_failed", error)))
+        let failure = format!(
+            "The file is saved as version {version}, but the app fails its checks, so the preview has not moved."
+        );
+        let (built, report) = self.check_as_is(Some(STEP), Manner::AsIs, &failure).await?;
+        self.publish(built, report, version, Vec::new()).await
+    }
+
+    pub(super) async fn rebuild(&mut self, anyway: bool) -> Result<(), Halt> {
+        let version =
+            self.project.version.ok_or_else(|| Halt::fail("nothing_to_build", "The project has no version yet."))?;
+        let manner = if anyway { Manner::Anyway } else { Manner::AsIs };
+        let (built, report) =
+            self.check_as_is(None, manner, "The app fails its checks, so the preview has not moved.").await?;
+        self.publish(built, report, version, Vec::new()).await
+    }
+
+    /// A draft that does not build stays a draft, which can still be dropped.
+    pub(super) async fn show_draft(&mut self) -> Result<(), Halt> {
+        let kept = self
+            .project
+            .draft
+            .as_ref()
+            .ok_or_else(|| Halt::fail("nothing_to_build", "The project has no draft any more."))?;
+        self.draft = Tree::clone(&*self.agent.files.tree(kept).await?);
+        let (built, report) = self
+            .check_as_is(
+                None,
+                Manner::Anyway,
+                "The draft does not build, so there is nothing to show. It is still kept.",
+            )
+            .await?;
+        self.publish_draft(built, report).await
+    }
+
+    async fn check_as_is(
+        &mut self,
+        after: Option<&str>,
+        manner: Manner,
+        failure: &str,
+    ) -> Result<(Built, Report), Halt> {
+        match self.check(1, after.map(str::to_owned), manner).await? {
+            Checked { report, built: Some(built) } if report.passed || manner == Manner::Anyway => Ok((built, report)),
+            Checked { report, .. } => {
+                Err(Halt::Fail(StatusChange::failed("checks_failed", format!("{failure}\n{}", report.text()))))
             }
         }
     }
@@ -59,8 +98,7 @@ impl Work<'_> {
         let changed: Vec<_> =
             self.draft.iter().filter(|(path, entry)| head.get(path.as_str()) != Some(entry)).collect();
         for (path, entry) in changed {
-            let inside = |inner: &ProjectPath, outer: &ProjectPath| inner.as_str().starts_with(&format!("{outer}/"));
-            kept.retain(|other| !inside(other, path) && !inside(path, other));
+            kept.retain(|other| !other.is_within(path) && !path.is_within(other));
             match files.write(&mut kept, path.clone(), files.get(&entry.hash).await?).await {
                 Ok(()) => {}
                 Err(FilesError::Storage(error)) => return Err(error.into()),

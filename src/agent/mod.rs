@@ -4,7 +4,11 @@ mod act;
 mod action;
 mod arguments;
 mod ask;
+mod baseline;
+mod checks;
 mod edit;
+mod framework;
+mod images;
 mod listen;
 mod manual;
 mod patch;
@@ -13,14 +17,21 @@ mod prompt;
 mod recording;
 mod recover;
 mod repair;
+mod retry;
+mod runaway;
+mod side;
+mod stub;
 mod tags;
 mod tools;
 mod turn;
 mod verify;
+mod web;
 
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
+use ask::{Line, Replies};
 use plan::Next;
 pub use recording::{RecordError, example, record};
 use turn::{Piece, Turn};
@@ -29,9 +40,10 @@ use crate::blob::BlobError;
 use crate::build::{BuildError, Builder, Target, Template};
 use crate::config::{self, Config};
 use crate::events::Writer;
+use crate::fetch::Reader;
 use crate::files::{Files, Tree};
 use crate::meter::Models;
-use crate::protocol::{Source, State, StatusChange, now_millis, to_json};
+use crate::protocol::{Report, Source, Stage, State, Status, StatusChange, now_millis, to_json};
 use crate::store::{CommitError, Effect, ProjectRow, RunRow, Store, StoreError};
 
 pub struct Agent {
@@ -40,6 +52,7 @@ pub struct Agent {
     pub files: Files,
     pub models: Models,
     pub builder: Builder,
+    pub reader: Reader,
 }
 
 /// One worker's time with one run.
@@ -47,11 +60,21 @@ struct Work<'a> {
     agent: &'a Agent,
     run: &'a RunRow,
     log: &'a Writer,
-    project: &'a ProjectRow,
+    project: ProjectRow,
     template: &'static Template,
     turns: Vec<Turn>,
     draft: Tree,
     shown: listen::Shown,
+    /// The conversation before this run, newest first.
+    history: Vec<prompt::Earlier>,
+    /// Of the model that was asked last: whether it is sent images, and how much of one result it can take.
+    sees: bool,
+    result_chars: usize,
+    /// The faults that the app had before the run, by the stage that finds them.
+    baselines: HashMap<Stage, Vec<String>>,
+    /// The latest draft that had only type errors.
+    usable: Option<(checks::Built, Report)>,
+    noted: HashSet<String>,
 }
 
 /// Why the loop cannot go on.
@@ -84,11 +107,33 @@ impl Agent {
     }
 
     async fn work(&self, run: &RunRow, log: &Writer) -> Result<(), Halt> {
+        let replies = match &run.input.source {
+            Source::Enhance(id) => return self.enhance(run, log, &self.model(id).await?).await,
+            Source::Model(id) => Some(Replies::Model(Box::new(Line::to(self.model(id).await?)))),
+            Source::Recording(digest) => Some(Replies::Recording(self.recording(digest).await?)),
+            Source::Edit { .. } | Source::Rebuild { .. } | Source::ShowDraft => None,
+        };
         let project = match &run.project {
             Some(id) => self.store.project(id).await?,
             None => None,
         };
-        let project = project.ok_or_else(|| Halt::fail("project_gone", "The run's project does not exist."))?;
+        let mut project = project.ok_or_else(|| Halt::fail("project_gone", "The run's project does not exist."))?;
+        if let Some(Replies::Model(line)) = replies.as_ref().filter(|_| project.open != Default::default()) {
+            self.choose(run, log, &mut project, &line.model).await?;
+        }
+        let mut work = self.resume(run, log, project).await?;
+        match (replies, &run.input.source) {
+            (Some(replies), _) => match work.converse(replies).await {
+                Err(Halt::Fail(failure)) => work.fall_back(failure).await,
+                ended => ended,
+            },
+            (None, Source::Edit { path, content }) => work.save_edit(path, content).await,
+            (None, Source::Rebuild { anyway }) => work.rebuild(*anyway).await,
+            (None, _) => work.show_draft().await,
+        }
+    }
+
+    async fn resume<'a>(&'a self, run: &'a RunRow, log: &'a Writer, project: ProjectRow) -> Result<Work<'a>, Halt> {
         let template = Template::named(&project.template).ok_or_else(|| {
             Halt::fail(
                 "unknown_template",
@@ -96,31 +141,50 @@ impl Agent {
             )
         })?;
         let turns = turn::load(&self.store, &run.id).await?;
+        let head = self.files.tree(&project.tree).await?;
         // A person edits what they see, which is the head.
         let kept = project.draft.as_ref().filter(|_| run.kind != "edit");
-        let draft = turns.last().map(|turn| &turn.draft).or(kept).unwrap_or(&project.tree);
-        let draft = Tree::clone(&*self.files.tree(draft).await?);
-        Work { agent: self, run, log, project: &project, template, turns, draft, shown: Default::default() }
-            .drive()
-            .await
+        let mut draft = Tree::clone(
+            &*self.files.tree(turns.last().map(|turn| &turn.draft).or(kept).unwrap_or(&project.tree)).await?,
+        );
+        if turns.is_empty() {
+            // A file may have been locked since the kept draft changed it.
+            draft.restore(&head, |path| project.locked.iter().any(|locked| path.is_within(locked)));
+        }
+        let mut work = Work {
+            agent: self,
+            run,
+            log,
+            project,
+            template,
+            turns,
+            draft,
+            shown: Default::default(),
+            history: Vec::new(),
+            sees: true,
+            result_chars: crate::limits::RESULT_CHARS,
+            baselines: HashMap::new(),
+            usable: None,
+            noted: HashSet::new(),
+        };
+        if work.turns.is_empty() {
+            work.store(Piece::Message { content: run.input.content.clone() }, None).await?;
+        }
+        Ok(work)
     }
 }
 
-impl<'a> Work<'a> {
-    async fn drive(mut self) -> Result<(), Halt> {
-        if self.turns.is_empty() {
-            self.store(Piece::Message { content: self.run.input.content.clone() }, None).await?;
+impl Work<'_> {
+    async fn converse(&mut self, mut replies: Replies) -> Result<(), Halt> {
+        if matches!(replies, Replies::Model(_)) {
+            self.history = self.load_history().await?;
+            self.read_named_pages().await?;
         }
-        let source = match &self.run.input.source {
-            Source::Model(id) => self.model(id).await?,
-            Source::Recording(digest) => self.recording(digest).await?,
-            Source::Edit { path, content } => return self.save_edit(path, content).await,
-        };
         loop {
             let next = plan::next(&self.turns, &self.project.tree, self.project.version.is_some(), &self.agent.config);
             self.end_finished_turn();
             match next {
-                Next::Ask { turn, purpose } => self.ask(&source, turn, purpose).await?,
+                Next::Ask { turn, purpose } => self.ask(&mut replies, turn, purpose).await?,
                 Next::Act { turn, index, action } => self.act(turn, index, &action).await?,
                 Next::Check { turn } => {
                     if self.verify(turn).await? {
@@ -128,6 +192,7 @@ impl<'a> Work<'a> {
                     }
                 }
                 Next::Remind(text) => self.store(Piece::Reminder { text }, None).await?,
+                Next::End(change) if change.status == Status::Failed => return Err(Halt::Fail(change)),
                 Next::End(change) => return Ok(self.log.commit(vec![Effect::End(change)]).await?),
             }
         }
@@ -150,7 +215,7 @@ impl<'a> Work<'a> {
         }
     }
 
-    fn target(&self) -> Target<'a> {
+    fn target(&self) -> Target<'_> {
         Target { project: &self.project.id, template: self.template }
     }
 }

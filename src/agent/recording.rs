@@ -108,7 +108,7 @@ fn recorded(reply: turn::Reply) -> RecordedReply {
             Block::Text { text } => recorded.text.push_str(&text),
             Block::Thinking { text, .. } => recorded.thinking.push_str(&text),
             Block::ToolCall { name, arguments, .. } => recorded.tool_calls.push(RecordedCall { name, arguments }),
-            Block::ToolResult { .. } | Block::Opaque { .. } => {}
+            Block::ToolResult { .. } | Block::Image(_) | Block::Opaque { .. } => {}
         }
     }
     recorded

@@ -1,10 +1,12 @@
 //! Finds files in a reply that used no tag and no tool, where their paths are beyond doubt.
 
 use super::action::Action;
+use crate::files::Tree;
 use crate::protocol::ProjectPath;
 
 /// Words around a bare document past which it is more likely an example than the app.
 const CHATTER_BYTES: usize = 600;
+const UNSAVED: &str = "Code in the chat is not saved. Write each file again, with the write tool or as <file path=\"the/path\">the whole file</file>";
 const CODE_LINES: usize = 5;
 const EXTENSIONS: [&str; 8] = ["html", "css", "js", "jsx", "ts", "tsx", "json", "svg"];
 
@@ -15,12 +17,26 @@ struct Fenced<'a> {
     code: String,
 }
 
-/// In a project that has no version yet, code can only be meant as the app. Later it may answer a question,
-/// and then nothing is overwritten on a guess.
-pub fn actions(prose: &str, new_project: bool, cut: bool) -> Vec<Action> {
+pub struct Situation<'a> {
+    /// It has no version yet, so code can only be meant as the app. Later it may answer a question.
+    pub new_project: bool,
+    pub draft: &'a Tree,
+    /// The model has made its changes, or says that it is done. Code that it shows now explains them.
+    pub settled: bool,
+    /// The model has been asked once whether its code was meant as a change.
+    pub asked: bool,
+}
+
+/// Nothing is overwritten on a guess.
+pub fn actions(
+    prose: &str,
+    &Situation { new_project, draft, settled, asked }: &Situation<'_>,
+    cut: bool,
+) -> Vec<Action> {
     let blocks = fenced_blocks(prose);
     let mut files = named_files(prose);
-    if new_project && !files.is_empty() {
+    let is_whole = |file: &Action| matches!(file, Action::Write { path, content } if draft.get(path).is_some_and(|old| content.len() as u64 * 4 >= old.size * 3));
+    if !files.is_empty() && (new_project || !settled && files.iter().all(is_whole)) {
         files.extend(cut.then_some(Action::Cut { path: None }));
         return files;
     }
@@ -36,13 +52,23 @@ pub fn actions(prose: &str, new_project: bool, cut: bool) -> Vec<Action> {
         || prose.to_ascii_lowercase().contains("<!doctype html");
     let printed_call = ["write_file", "edit_file"].iter().any(|tool| prose.contains(&format!("\"{tool}\"")))
         && prose.contains("\"path\"");
-    if !cut && (new_project && code || printed_call) {
-        return vec![Action::malformed(
-            None,
-            "Code in the chat is not saved. Write each file again, with the write tool or as <file path=\"the/path\">the whole file</file>",
-        )];
+    let like_a_file = |block: &Fenced<'_>| {
+        file_name(block.above).is_some()
+            || block.code.lines().count() >= 3 * CODE_LINES
+            || ["export default", "</html>"].iter().any(|sign| block.code.contains(sign))
+    };
+    let doubtful = !settled && blocks.iter().any(like_a_file);
+    if !cut && (new_project && code || printed_call || asked && doubtful) {
+        return vec![Action::malformed(None, UNSAVED)];
+    }
+    if !cut && doubtful {
+        return vec![Action::Unknown { why: format!("{UNSAVED}. If it only explained something, reply with <done/>") }];
     }
     Vec::new()
+}
+
+pub fn is_question(action: &Action) -> bool {
+    matches!(action, Action::Unknown { why } if why.starts_with(UNSAVED))
 }
 
 /// The fenced blocks, if each stands under a file's name.
@@ -126,6 +152,10 @@ mod tests {
 
     const PAGE: &str = "<!DOCTYPE html>\n<html><body>Hi</body></html>";
 
+    fn actions(prose: &str, new_project: bool, cut: bool) -> Vec<Action> {
+        super::actions(prose, &Situation { new_project, draft: &Tree::default(), settled: false, asked: false }, cut)
+    }
+
     fn write(path: &str, content: &str) -> Action {
         Action::Write { path: path.into(), content: content.into() }
     }
@@ -171,7 +201,8 @@ mod tests {
             format!("A page looks like this:\n```html\n{PAGE}\n```"),
             "src/App.tsx\n```tsx\nconst part = 1\n```".into(),
         ] {
-            assert_eq!(actions(&reply, false, false), []);
+            assert!(matches!(&actions(&reply, false, false)[..], [question] if is_question(question)), "{reply}");
         }
+        assert_eq!(actions("It calls this:\n```js\nsave(list)\n```", false, false), []);
     }
 }

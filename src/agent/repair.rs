@@ -136,8 +136,12 @@ fn decode_entities(path: &ProjectPath, content: &str) -> Option<String> {
             .any(|(at, _)| content[at + 2..].starts_with(|c: char| c.is_ascii_alphabetic() || c == '>'));
         (extension == "css" || SCRIPTS.contains(&extension)) && !real_tags && has_entity_in_code(content)
     };
-    // `&amp;` goes last, so that `&amp;lt;` is decoded once.
-    encoded.then(|| ENTITIES.iter().fold(content.to_owned(), |text, (entity, plain)| text.replace(entity, plain)))
+    encoded.then(|| decoded(content))
+}
+
+/// `&amp;` goes last, so that `&amp;lt;` is decoded once.
+pub fn decoded(text: &str) -> String {
+    ENTITIES.iter().fold(text.to_owned(), |text, (entity, plain)| text.replace(entity, plain))
 }
 
 /// Whether an entity stands where only an operator or a tag could: outside strings, patterns and comments.

@@ -18,9 +18,50 @@ enum ToolCall {
     SearchFiles { text: String },
     InstallPackages { packages: Vec<String> },
     RunCommand { command: String },
+    Screenshot { route: Option<String> },
+    WebSearch { query: String },
+    FetchUrl { url: String },
 }
 
-pub fn offered(packages: bool) -> Vec<Tool> {
+/// What only some models and servers have.
+#[derive(Clone, Copy)]
+pub enum Extra {
+    Screenshot,
+    WebSearch,
+    Fetch,
+}
+
+impl Extra {
+    /// The tool's name, its argument with an example, and what it does.
+    fn facts(self) -> [&'static str; 4] {
+        match self {
+            Self::Screenshot => [
+                "screenshot",
+                "route",
+                "/",
+                "Builds the app as it stands and shows you one page. Use it when the look matters and you are unsure of it.",
+            ],
+            Self::WebSearch => [
+                "web_search",
+                "query",
+                "a few words",
+                "Searches the web. Use it for facts or documentation that you lack.",
+            ],
+            Self::Fetch => ["fetch_url", "url", "https://example.com", "Reads a public web page as text."],
+        }
+    }
+
+    pub fn as_tag(self) -> String {
+        let [name, argument, example, purpose] = self.facts();
+        let purpose = purpose[..1].to_lowercase() + &purpose[1..];
+        match self {
+            Self::WebSearch => format!("<{name}>{example}</{name}> {purpose}"),
+            _ => format!("<{} {argument}=\"{example}\"/> {purpose}", name.trim_end_matches("_url")),
+        }
+    }
+}
+
+pub fn offered(packages: bool, extras: &[Extra]) -> Vec<Tool> {
     let text = |description: &str| json!({"type": "string", "description": description});
     let path = || text("Relative to the project's root, like src/App.tsx");
     let tool = |name, description, required: &[&str], properties: Value| Tool {
@@ -65,6 +106,9 @@ pub fn offered(packages: bool) -> Vec<Tool> {
         let packages = json!({"packages": {"type": "array", "items": text("A name, or name@version")}});
         tools.push(tool("install_packages", "Add npm packages to the project.", &["packages"], packages));
     }
+    for [name, argument, example, purpose] in extras.iter().map(|extra| extra.facts()) {
+        tools.push(tool(name, purpose, &[argument], json!({argument: text(&format!("Such as: {example}"))})));
+    }
     tools
 }
 
@@ -72,7 +116,8 @@ pub fn offered(packages: bool) -> Vec<Tool> {
 pub fn action(name: &str, arguments: &str, cut: bool, path: Option<&str>) -> Action {
     let changes_files = matches!(name, WRITE_FILE | "edit_file" | "delete_file" | "install_packages");
     let broken = |why: String| if changes_files { Action::malformed(path, why) } else { Action::Unknown { why } };
-    let arguments: Value = match serde_json::from_str(arguments) {
+    // A call with no arguments may come with no text at all.
+    let arguments: Value = match serde_json::from_str(if arguments.is_empty() { "{}" } else { arguments }) {
         Ok(arguments) => arguments,
         Err(_) if cut => return Action::Cut { path: path.map(str::to_owned) },
         Err(error) => return broken(format!("The arguments are not valid JSON: {error}")),
@@ -86,6 +131,9 @@ pub fn action(name: &str, arguments: &str, cut: bool, path: Option<&str>) -> Act
         Ok(ToolCall::DeleteFile { path }) => Action::Delete { path },
         Ok(ToolCall::SearchFiles { text }) => Action::Search { text },
         Ok(ToolCall::InstallPackages { packages }) => Action::install(packages.iter().map(|spec| spec.trim())),
+        Ok(ToolCall::Screenshot { route }) => Action::Screenshot { route: route.unwrap_or_else(|| "/".to_owned()) },
+        Ok(ToolCall::WebSearch { query }) => Action::WebSearch { query },
+        Ok(ToolCall::FetchUrl { url }) => Action::Fetch { url },
         Ok(ToolCall::RunCommand { command }) => Action::from_command(&command),
         Err(_) if cut => Action::Cut { path: path.map(str::to_owned) },
         Err(error) => broken(format!("The call does not fit any tool: {error}")),

@@ -24,10 +24,23 @@ pub enum Piece {
     Reply(Reply),
     /// Of the latest reply's next call.
     Outcome(Outcome),
-    /// The draft failed its checks.
+    /// The pages that the message names, as the model gets them.
+    Pages {
+        pages: Vec<String>,
+    },
+    /// The checks found something to mend.
     Report {
         text: String,
+        /// It was only type errors: this draft can be shown.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        usable: bool,
     },
+    /// A file of the latest reply does not parse.
+    Hint {
+        text: String,
+    },
+    /// This draft became the version.
+    Published,
     /// The model finished with an edit left undone.
     Reminder {
         text: String,
@@ -42,6 +55,12 @@ pub struct Reply {
     pub prose: String,
     /// Stored decoded, so that a run which resumes under a later parser goes on with the same list.
     pub calls: Vec<Call>,
+    /// The id of the model that gave it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub model: Option<String>,
+    /// It was stopped for repeating itself.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub looped: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -58,6 +77,9 @@ pub struct Outcome {
     pub text: String,
     /// What was done differently from how it was asked. The model is told this in later runs too.
     pub notes: Vec<String>,
+    /// A screenshot.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub image: Option<Digest>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -71,7 +93,7 @@ pub enum Verdict {
     Unanswered,
     /// An edit was not made, so something that the model meant to do is missing.
     Refused,
-    /// An edit to the toolchain was not made, and the app does not need it.
+    /// An edit to the toolchain or to a locked file was not made, and trying again would not help.
     Protected,
 }
 
@@ -80,8 +102,12 @@ pub struct Exchange<'a> {
     pub reply: &'a Reply,
     pub outcomes: Vec<&'a Outcome>,
     pub report: Option<&'a str>,
+    pub usable: bool,
+    pub hint: Option<&'a str>,
     pub reminder: Option<&'a str>,
     pub before: &'a Digest,
+    /// As the model left it, before the checks and their rules.
+    pub written: &'a Digest,
     pub after: &'a Digest,
 }
 
@@ -98,15 +124,21 @@ pub fn exchanges(turns: &[Turn]) -> Vec<Exchange<'_>> {
                 reply,
                 outcomes: Vec::new(),
                 report: None,
+                usable: false,
+                hint: None,
                 reminder: None,
                 before: draft,
+                written: draft,
                 after: draft,
             }),
             (Piece::Outcome(outcome), Some(last)) => {
                 last.outcomes.push(outcome);
-                last.after = draft;
+                (last.written, last.after) = (draft, draft);
             }
-            (Piece::Report { text }, Some(last)) => (last.report, last.after) = (Some(text.as_str()), draft),
+            (Piece::Report { text, usable }, Some(last)) => {
+                (last.report, last.usable, last.after) = (Some(text.as_str()), *usable, draft)
+            }
+            (Piece::Hint { text }, Some(last)) => last.hint = Some(text),
             (Piece::Reminder { text }, Some(last)) => last.reminder = Some(text),
             _ => {}
         }
@@ -139,7 +171,7 @@ impl Exchange<'_> {
 
 impl Outcome {
     pub fn new(verdict: Verdict, text: impl ToString) -> Self {
-        Self { verdict, text: text.to_string(), notes: Vec::new() }
+        Self { verdict, text: text.to_string(), notes: Vec::new(), image: None }
     }
 
     pub fn failed(&self) -> bool {

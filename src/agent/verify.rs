@@ -1,145 +1,122 @@
-//! Installs, checks and builds the draft. A pass makes the version and moves the preview in the commit that ends the run.
+//! What comes of the checks. A pass makes the version and moves the preview in the commit that ends the run.
 
-use super::turn::Piece;
+use super::checks::{Built, Checked, Manner};
+use super::turn::{self, Piece};
 use super::{Halt, Work, turn_step};
-use crate::build::{BuildError, Built};
 use crate::files::Tree;
-use crate::protocol::{Body, BuildId, BuildNews, Digest, Problem, Severity, State, Status, StatusChange, sentence};
+use crate::protocol::{Body, BuildNews, Problem, Report, Severity, Stage, Status, StatusChange, to_json};
 use crate::store::{Effect, NewBuild};
 
-/// A draft that passed.
-pub struct Passed {
-    site: Tree,
-    warnings: Vec<Problem>,
-    /// The number in its steps' ids.
-    round: usize,
-}
-
 impl Work<'_> {
-    /// True if the draft passed, and the run has ended.
+    /// True if the run has ended. Otherwise the report is stored, for the model.
     pub(super) async fn verify(&mut self, turn: usize) -> Result<bool, Halt> {
-        match self.check_and_build(turn, &turn_step(turn)).await? {
-            Ok(passed) => {
-                // The project has one active run, so its head cannot have moved; the key on versions would refuse it if it had.
-                let number = self.project.version.unwrap_or(0) + 1;
-                let version =
-                    Effect::AddVersion { number, tree: self.agent.files.save(&self.draft).await?, kept: None };
-                self.publish(passed, number, vec![version]).await.map(|()| true)
+        self.adopt_attachments(&turn_step(turn)).await?;
+        let Checked { report, built } = self.check(turn, Some(turn_step(turn)), Manner::Mending).await?;
+        let (text, usable) = (report.text(), built.filter(|_| report.passed));
+        match usable {
+            Some(built) if !report.problems.iter().any(Problem::wants_repair) => {
+                self.publish_draft(built, report).await.map(|()| true)
             }
-            Err(text) => self.store(Piece::Report { text }, None).await.map(|()| false),
+            usable => {
+                self.store(Piece::Report { text, usable: usable.is_some() }, None).await?;
+                if let Some(built) = usable {
+                    self.usable = Some((built, report));
+                }
+                Ok(false)
+            }
         }
     }
 
-    /// The inner error is the report, errors first. `after` is the step that made the draft.
-    pub(super) async fn check_and_build(&mut self, round: usize, after: &str) -> Result<Result<Passed, String>, Halt> {
-        let mut problems = Vec::new();
-        if let Some(site) = self.stages(round, after.to_owned(), &mut problems).await? {
-            return Ok(Ok(Passed { site, warnings: problems, round }));
-        }
-        problems.sort_by_key(|problem| problem.severity != Severity::Error);
-        Ok(Err(problems.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n\n")))
-    }
-
-    /// Stops at the first stage that finds an error.
-    async fn stages(&mut self, turn: usize, mut after: String, all: &mut Vec<Problem>) -> Result<Option<Tree>, Halt> {
-        let (log, builder) = (self.log, &self.agent.builder);
-        if self.template.has_packages() {
-            let step = format!("install-{turn}");
-            if builder.installed(&self.draft).await?.is_none() {
-                log.push(Body::progress("Installing packages"));
-            }
-            let installed = self.install(&step, None, Some(&after)).await;
-            if !self.end_stage(&step, "install_failed", installed.map(|()| Vec::new()), all)? {
-                return Ok(None);
-            }
-            after = step;
-        }
-
-        let check = format!("check-{turn}");
-        log.start_step(&check, "Check", None, Some(&after));
-        log.push(Body::progress("Checking the app").in_step(&check));
-        if !self.end_stage(&check, "check_failed", builder.check(self.target(), &self.draft).await, all)? {
-            return Ok(None);
-        }
-
-        let build = format!("build-{turn}");
-        log.start_step(&build, "Build", None, Some(&check));
-        log.push(Body::progress("Building the app").in_step(&build));
-        let built = builder
-            .build(self.target(), &self.draft, &mut |text| {
-                log.push(Body::Log { text: text.to_owned() }.in_step(&build))
-            })
-            .await;
-        let mut output = None;
-        let problems = built.map(|Built { site, problems }| {
-            output = site;
-            problems
-        });
-        self.end_stage(&build, "build_error", problems, all)?;
-        Ok(output)
-    }
-
-    /// True if the stage passed. A fault of the machine halts the run: no model could mend it.
-    fn end_stage(
-        &self,
-        step: &str,
-        code: &str,
-        found: Result<Vec<Problem>, BuildError>,
-        all: &mut Vec<Problem>,
-    ) -> Result<bool, Halt> {
-        let problems = match found {
-            Err(BuildError::Project(why)) => vec![Problem::new(Severity::Error, code, sentence(&why))],
-            other => other?,
+    /// A run that had a draft which built and loaded does not fail over its type errors, nor over what came of mending them.
+    pub(super) async fn fall_back(&mut self, failure: StatusChange) -> Result<(), Halt> {
+        let exchanges = turn::exchanges(&self.turns);
+        let Some(last) = exchanges.iter().rposition(|exchange| exchange.usable) else {
+            return Err(Halt::Fail(failure));
         };
-        let passed = problems.iter().all(|problem| problem.severity != Severity::Error);
-        problems.iter().for_each(|problem| self.log.push(Body::Problem(problem.clone()).in_step(step)));
-        self.log.end_step(step, State::ended(passed));
-        all.extend(problems);
-        Ok(passed)
+        let draft = Tree::clone(&*self.agent.files.tree(exchanges[last].after).await?);
+        let step = turn_step(exchanges.len());
+        let undone = std::mem::replace(&mut self.draft, draft) != self.draft;
+        let (built, report) = match self.usable.take() {
+            Some((built, report)) => {
+                self.log.push(Body::Report(report.clone()));
+                (built, report)
+            }
+            None => match self.check(last + 1, Some(turn_step(last + 1)), Manner::AsIs).await? {
+                Checked { report, built: Some(built) } if report.passed => (built, report),
+                _ => return Err(Halt::Fail(failure)),
+            },
+        };
+        let note = Problem::new(
+            Severity::Warning,
+            "shown_with_warnings",
+            "Type errors remain, but the app builds, so it is shown.",
+        );
+        self.log.push(
+            Body::Problem(if undone {
+                note.repaired("The attempt to mend them failed, and was undone.")
+            } else {
+                note
+            })
+            .in_step(&step),
+        );
+        self.publish_draft(built, report).await
+    }
+
+    /// Between a model's turns an unfinished app is no fault, but a file that does not parse is.
+    pub(super) async fn glance(&mut self) -> Result<(), Halt> {
+        let exchanges = turn::exchanges(&self.turns);
+        let Some(last) =
+            exchanges.last().filter(|last| last.before != last.after && last.report.is_none() && last.hint.is_none())
+        else {
+            return Ok(());
+        };
+        let (before, step) = (self.agent.files.tree(last.before).await?, turn_step(exchanges.len()));
+        let mut problems = self.agent.builder.inspect(self.target(), &self.draft, |_| false).await?.problems;
+        problems.retain(|problem| {
+            problem.code == "syntax_error"
+                && problem.path.as_ref().is_some_and(|path| before.get(path) != self.draft.get(path))
+        });
+        if problems.is_empty() {
+            return Ok(());
+        }
+        let mut texts = Vec::new();
+        for problem in self.quoted(problems).await? {
+            let problem = Problem { severity: Severity::Warning, stage: Some(Stage::Static), ..problem };
+            texts.push(problem.in_full());
+            self.log.push(Body::Problem(problem).in_step(&step));
+        }
+        self.store(Piece::Hint { text: texts.join("\n\n") }, None).await
+    }
+
+    pub(super) async fn publish_draft(&self, built: Built, report: Report) -> Result<(), Halt> {
+        // The project has one active run, so its head cannot have moved; the key on versions would refuse it if it had.
+        let number = self.project.version.unwrap_or(0) + 1;
+        let tree = self.agent.files.save(&self.draft).await?;
+        // Rules may have changed the draft since its last turn, and a run's changes are read from its turns.
+        let turn = Effect::StoreTurn { body: to_json(&Piece::Published).into_bytes(), draft: tree.clone() };
+        self.publish(built, report, number, vec![turn, Effect::AddVersion { number, tree, kept: None }]).await
     }
 
     /// Moves the preview and ends the run, in one commit with `effects`.
     pub(super) async fn publish(
         &self,
-        Passed { site, warnings, round }: Passed,
+        built: Built,
+        report: Report,
         version: i64,
         mut effects: Vec<Effect>,
     ) -> Result<(), Halt> {
-        let (id, config, step) = (BuildId::generate(), &self.agent.config, format!("build-{round}"));
-        let news =
-            BuildNews { build_id: id.clone(), draft: true, version: None, preview_url: None, manifest_url: None };
-        self.log.push(Body::Build(news.clone()).in_step(&step));
-
-        let (output, thumbnail) = (self.agent.files.save(&site).await?, self.thumbnail(&site, round, &step).await);
+        let Built { id, site, thumbnail, step } = built;
         let news = BuildNews {
+            build_id: id.clone(),
             draft: false,
             version: Some(version),
-            preview_url: Some(config.app_url(&self.project.preview_name)),
-            manifest_url: Some(format!("{}/api/v1/builds/{id}/manifest", config.public_origin())),
-            ..news
+            preview_url: Some(self.origin()),
+            manifest_url: Some(format!("{}/api/v1/builds/{id}/manifest", self.agent.config.public_origin())),
         };
         let events = vec![Body::Build(news).in_step(&step), Body::progress("The preview is ready").into()];
-        effects.push(Effect::MovePreview(NewBuild { id, version, output, report: warnings, thumbnail }));
+        let output = self.agent.files.save(&site.files).await?;
+        effects.push(Effect::MovePreview(NewBuild { id, version, output, report: report.problems, thumbnail }));
         effects.push(Effect::End(StatusChange::because(Status::Succeeded, "built")));
         Ok(self.log.commit_events(events, effects).await?)
-    }
-
-    /// An app does not fail for want of a picture.
-    async fn thumbnail(&self, site: &Tree, round: usize, after: &str) -> Option<Digest> {
-        if !self.agent.builder.takes_thumbnails() {
-            return None;
-        }
-        let step = format!("thumbnail-{round}");
-        self.log.start_step(&step, "Thumbnail", None, Some(after));
-        self.log.push(Body::progress("Taking a picture of the app").in_step(&step));
-        let taken = self.agent.builder.thumbnail(site).await;
-        if let Err(error) = &taken {
-            self.log.push(
-                Body::Problem(Problem::new(Severity::Info, "no_thumbnail", format!("There is no thumbnail: {error}.")))
-                    .in_step(&step),
-            );
-        }
-        self.log.end_step(&step, State::ended(taken.is_ok()));
-        taken.ok()
     }
 }

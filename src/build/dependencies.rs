@@ -177,3 +177,7 @@ fn declared(manifest: &Manifest) -> Vec<Wish> {
 fn section_of(manifest: &Manifest, name: &str) -> Option<&'static str> {
     SECTIONS.into_iter().find(|section| manifest.get(*section).is_some_and(|packages| packages.get(name).is_some()))
 }
+
+pub(super) fn names(manifest: &Manifest) -> Vec<String> {
+    declared(manifest).into_iter().map(|wish| wish.name).collect()
+}

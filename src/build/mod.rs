@@ -1,28 +1,35 @@
 //! From a draft to a site: templates, installs, commands, checks and the build, all of it sandboxed.
 
-mod check;
+mod browser;
 mod command;
 mod dependencies;
+mod findings;
 mod forwarder;
+mod inspect;
 mod install;
 mod pnpm;
 mod registry;
+mod site;
 mod template;
 #[cfg(test)]
 mod tests;
-mod thumbnail;
+mod types;
+
 mod transfer;
 mod workspaces;
 
 use std::path::PathBuf;
 use std::sync::Arc;
 
-pub use check::{Built, capped};
+pub use browser::{Sight, find_browser};
 pub use command::{CommandLine, Ran};
 pub use dependencies::PACKAGE_JSON;
+pub use findings::{capped, snippet};
+pub use inspect::Inspection;
 pub use registry::Registry;
-pub use template::{Template, embedded_files};
-pub use thumbnail::find_browser;
+pub use site::{HASHED, Site};
+pub use template::{Framework, Template, embedded_files};
+
 use tokio::sync::{OnceCell, Semaphore, SemaphorePermit};
 pub use transfer::Changes;
 

@@ -5,9 +5,10 @@ use include_dir::{Dir, DirEntry, include_dir};
 use crate::files::{Files, FilesError, Tree};
 use crate::protocol::ProjectPath;
 
-static TEMPLATES: [Template; 2] = [
+static TEMPLATES: [Template; 3] = [
     Template {
         name: "vite-react",
+        framework: Framework::Vite,
         files: include_dir!("$CARGO_MANIFEST_DIR/templates/vite-react"),
         toolchain: &[
             "@tailwindcss/vite",
@@ -21,7 +22,28 @@ static TEMPLATES: [Template; 2] = [
             "vite",
         ],
     },
-    Template { name: "vanilla", files: include_dir!("$CARGO_MANIFEST_DIR/templates/vanilla"), toolchain: &[] },
+    Template {
+        name: "nextjs",
+        framework: Framework::Next,
+        files: include_dir!("$CARGO_MANIFEST_DIR/templates/nextjs"),
+        toolchain: &[
+            "@tailwindcss/postcss",
+            "@types/node",
+            "@types/react",
+            "@types/react-dom",
+            "next",
+            "react",
+            "react-dom",
+            "tailwindcss",
+            "typescript",
+        ],
+    },
+    Template {
+        name: "vanilla",
+        framework: Framework::Plain,
+        files: include_dir!("$CARGO_MANIFEST_DIR/templates/vanilla"),
+        toolchain: &[],
+    },
 ];
 
 /// Names in the project's root that would change how it is installed or built.
@@ -41,8 +63,20 @@ const TOOLCHAIN_FILES: [&str; 13] = [
     "yarn.lock",
 ];
 
+/// What Next.js reads or writes beside them.
+const NEXT_FILES: [&str; 5] = [".babelrc", ".next/", "next-env.d.ts", "next.config.", "out/"];
+
+#[derive(Clone, Copy, PartialEq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Framework {
+    Plain,
+    Vite,
+    Next,
+}
+
 pub struct Template {
     pub name: &'static str,
+    pub framework: Framework,
     files: Dir<'static>,
     /// Packages whose versions the template decides.
     pub(super) toolchain: &'static [&'static str],
@@ -71,7 +105,13 @@ impl Template {
         let path = path.as_str();
         let managed = path.split('/').any(|name| matches!(name, "node_modules" | ".git"));
         let toolchain = !path.contains('/') && TOOLCHAIN_FILES.iter().any(|start| path.starts_with(start));
-        managed || self.has_packages() && (toolchain || path.starts_with("dist/"))
+        let nexts = self.framework == Framework::Next && NEXT_FILES.iter().any(|start| path.starts_with(start));
+        managed || nexts || self.has_packages() && (toolchain || path.starts_with("dist/"))
+    }
+
+    /// The start of the paths of files that are served as they are.
+    pub fn public_folder(&self) -> &'static str {
+        if self.has_packages() { "public/" } else { "" }
     }
 
     pub fn file(&self, path: &str) -> Option<&[u8]> {

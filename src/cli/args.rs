@@ -40,6 +40,17 @@ pub struct Places {
 pub enum Command {
     /// Build an app, or change one, and print its URL
     Build(BuildArgs),
+    /// Rewrite a rough prompt into a fuller one, and print it
+    Enhance {
+        prompt: String,
+        /// The model to use, if not the default one
+        #[arg(long, value_name = "ID")]
+        model: Option<String>,
+        #[command(flatten)]
+        format: Format,
+    },
+    /// Build each prompt of a JSONL file, and report how a model does
+    Eval(EvalArgs),
     /// Run the server
     Serve(ServeArgs),
     /// Set up the models that build apps
@@ -48,7 +59,7 @@ pub enum Command {
     /// Look at, follow, cancel and record runs
     #[command(subcommand)]
     Runs(RunsCommand),
-    /// Look at projects
+    /// List projects, lock their files, and settle their drafts
     #[command(subcommand)]
     Projects(ProjectsCommand),
     /// Give people access to this server
@@ -82,18 +93,35 @@ pub struct BuildArgs {
     /// Change this project, in place of making a new one
     #[arg(long, value_name = "ID")]
     pub project: Option<String>,
-    /// vite-react (the default) or vanilla
+    /// vite-react, nextjs or vanilla [default: chosen from the prompt]
     #[arg(long, value_name = "NAME", conflicts_with = "project")]
     pub template: Option<String>,
     /// The model to use, if not the default one
     #[arg(long, value_name = "ID", conflicts_with = "replay")]
     pub model: Option<String>,
+    /// Attach a PNG, JPEG or WebP image; up to three
+    #[arg(long, value_name = "FILE", conflicts_with = "replay")]
+    pub image: Vec<PathBuf>,
+    /// Keep the project's files, but tell the model nothing of earlier messages
+    #[arg(long, requires = "project", conflicts_with = "replay")]
+    pub new_conversation: bool,
     /// Play a recording in place of calling a model; `example` is the bundled one
     #[arg(long, value_name = "FILE")]
     pub replay: Option<PathBuf>,
     /// Also write the source to this new folder, with the built site in its dist/
     #[arg(long, value_name = "DIR")]
     pub out: Option<PathBuf>,
+    #[command(flatten)]
+    pub format: Format,
+}
+
+#[derive(Args)]
+pub struct EvalArgs {
+    /// One JSON object a line: {"prompt": "…", "name"?: "…", "template"?: "…"}
+    pub file: PathBuf,
+    /// The model to try, if not the default one. Repeat it to compare several
+    #[arg(long, value_name = "ID")]
+    pub model: Vec<String>,
     #[command(flatten)]
     pub format: Format,
 }
@@ -124,13 +152,13 @@ pub enum Role {
 pub enum ModelCommand {
     /// Ask for a key (or read it from stdin), try it, and save it
     Add {
-        /// anthropic, openai, openrouter, ollama, llama.cpp, vllm, or a base URL such as http://127.0.0.1:8080/v1
+        /// anthropic, openai, gemini, openrouter, ollama, llama.cpp, vllm, or a base URL such as http://127.0.0.1:8080/v1
         #[arg(value_name = "PROVIDER_OR_URL")]
         provider: String,
         /// The provider's id for the model, if not its default
         #[arg(long, value_name = "MODEL")]
         name: Option<String>,
-        /// What a base URL speaks: openai-chat (the default) or anthropic
+        /// What a base URL speaks: openai-chat (the default), openai-responses, anthropic or gemini
         #[arg(long, value_parser = by_name::<Api>)]
         api: Option<Api>,
         /// How the model asks for changes: tools, or tags for a model without tool calls
@@ -139,6 +167,9 @@ pub enum ModelCommand {
         /// The size of the model's context
         #[arg(long, value_name = "N")]
         context_tokens: Option<u32>,
+        /// The model sees no images
+        #[arg(long)]
+        no_vision: bool,
     },
     /// List the models
     List(Format),
@@ -186,6 +217,30 @@ pub enum RunsCommand {
 pub enum ProjectsCommand {
     /// List your projects
     List(Listing),
+    /// Keep the agent from changing files or folders, and print all that are locked
+    Lock(Locking),
+    /// Let the agent change them again
+    Unlock(Locking),
+    /// Throw away the changes that a failed or stopped run left
+    DropDraft { id: String },
+    /// Preview those changes although they fail their checks, and print the URL
+    ShowDraft { id: String },
+    /// Check and build the latest version again, and print the URL
+    Rebuild {
+        id: String,
+        /// Preview it even if it fails its checks
+        #[arg(long)]
+        anyway: bool,
+    },
+}
+
+#[derive(Args)]
+pub struct Locking {
+    pub id: String,
+    #[arg(value_name = "PATH")]
+    pub paths: Vec<String>,
+    #[command(flatten)]
+    pub format: Format,
 }
 
 #[derive(Subcommand)]

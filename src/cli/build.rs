@@ -1,6 +1,6 @@
 //! `appkiln build`.
 
-use std::io::{self, IsTerminal, Read, Write};
+use std::io::{self, IsTerminal, Write};
 use std::path::Path;
 use std::process::ExitCode;
 
@@ -9,10 +9,11 @@ use serde_json::json;
 
 use super::args::{BuildArgs, Places};
 use super::connect::{Connection, Need};
-use super::{exit_code, node, print, watch};
+use super::{exit_code, node, print, read_file, watch};
 use crate::client::{Client, ClientError};
 use crate::protocol::{
-    BuildNews, FileEntry, Model, NewMessage, NewProject, Page, Project, Recording, Run, Status, title,
+    Attachment, BuildNews, FileEntry, Model, NewImage, NewMessage, NewProject, Page, Project, Recording, Run, Status,
+    title,
 };
 use crate::{agent, limits};
 
@@ -71,6 +72,14 @@ pub async fn run(places: &Places, args: BuildArgs) -> Result<ExitCode> {
             print::data(url)?;
         } else if !succeeded {
             print::note(&format!("To go on from here: appkiln build --project {project_id} \"…\""));
+            if project.has_draft {
+                let show = if watched.run.report.as_ref().is_some_and(|report| report.built) {
+                    format!("\nTo see them anyway: appkiln projects show-draft {project_id}")
+                } else {
+                    String::new()
+                };
+                print::note(&format!("To throw its changes away: appkiln projects drop-draft {project_id}{show}"));
+            }
         }
         if url.is_some() && connection.is_in_process() && on_terminal {
             node::interruption()?.await;
@@ -87,7 +96,7 @@ pub async fn start_replay(client: &Client, given: Option<&str>, recording: &Reco
 }
 
 /// A project that was made for a run which the server then refused is of no use.
-async fn tidy_up(client: &Client, made: Option<&String>, started: Result<Run, ClientError>) -> Result<Run> {
+pub async fn tidy_up(client: &Client, made: Option<&String>, started: Result<Run, ClientError>) -> Result<Run> {
     if let (Some(project), Err(ClientError::Refused(..))) = (made, &started) {
         let _ = client.delete(&["projects", project]).await;
     }
@@ -97,6 +106,7 @@ async fn tidy_up(client: &Client, made: Option<&String>, started: Result<Run, Cl
 async fn start_message(client: &Client, args: &BuildArgs) -> Result<Run> {
     let content = args.prompt.clone().unwrap_or_default();
     ensure!(!content.trim().is_empty(), "the prompt is empty; say what to build or change");
+    let images = args.image.iter().map(|file| read_image(file)).collect::<Result<Vec<_>>>()?;
     let models: Page<Model> = client.get(&["models"]).await?;
     if models.items.is_empty() {
         if !(io::stdin().is_terminal() && io::stderr().is_terminal()) {
@@ -107,7 +117,13 @@ async fn start_message(client: &Client, args: &BuildArgs) -> Result<Run> {
         return start_replay(client, None, &agent::example()).await;
     }
     let project = project_or_new(client, args.project.as_deref(), &content, args.template.as_deref()).await?;
-    let message = NewMessage { content, model: args.model.clone(), ..NewMessage::default() };
+    let message = NewMessage {
+        content,
+        model: args.model.clone(),
+        images: Some(images).filter(|images| !images.is_empty()),
+        new_conversation: args.new_conversation,
+        budget_usd: None,
+    };
     let started = client.post(&["projects", &project, "messages"], &message).await;
     tidy_up(client, args.project.is_none().then_some(&project), started).await
 }
@@ -121,7 +137,8 @@ async fn project_or_new(
     if let Some(id) = project {
         return Ok(id.to_owned());
     }
-    let new = NewProject { name: Some(title(prompt, NAME_CHARS)), template: template.map(str::to_owned) };
+    // Without a template, the first message chooses both.
+    let new = NewProject { name: template.map(|_| title(prompt, NAME_CHARS)), template: template.map(str::to_owned) };
     Ok(client.post::<Project>(&["projects"], &new).await?.id.to_string())
 }
 
@@ -129,11 +146,14 @@ fn read_recording(file: &Path) -> Result<Recording> {
     if file == Path::new("example") && !file.is_file() {
         return Ok(agent::example());
     }
-    let mut bytes = Vec::new();
-    let read = std::fs::File::open(file)
-        .and_then(|file| file.take(limits::RECORDING_BYTES as u64 + 1).read_to_end(&mut bytes));
-    read.map_err(|error| anyhow!("cannot read the recording {}: {error}", file.display()))?;
-    Ok(Recording::parse(&bytes)?)
+    Ok(Recording::parse(&read_file(file, "recording", limits::RECORDING_BYTES)?)?)
+}
+
+fn read_image(file: &Path) -> Result<NewImage> {
+    let (name, bytes) =
+        (file.file_name().unwrap_or_default().to_string_lossy(), read_file(file, "image", limits::IMAGE_BYTES)?);
+    Attachment::of(&name, &bytes).map_err(|error| anyhow!("{} {error}", file.display()))?;
+    Ok(NewImage::of(&name, &bytes))
 }
 
 fn confirm(question: &str) -> io::Result<bool> {

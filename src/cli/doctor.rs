@@ -48,7 +48,7 @@ pub async fn run(places: &Places, format: Format) -> Result<ExitCode> {
             check("sandbox", true, tried.map(|()| "starts unprivileged and cut off".to_owned()).map_err(Into::into));
             check("packages", true, registry(&config, &folders).await);
             let browser = build::find_browser(&folders.cache)
-                .ok_or_else(|| anyhow!("not found, so there are no thumbnails. Run `make setup`"));
+                .ok_or_else(|| anyhow!("not found, so apps get no browser check and no thumbnail. Run `make setup`"));
             check("chromium", false, browser.map(|path| path.display().to_string()));
             let debian = std::fs::read_dir("/usr/lib/postgresql")
                 .into_iter()

@@ -1,18 +1,15 @@
 //! `appkiln projects list` and `appkiln runs list`.
 
-use std::process::ExitCode;
-
 use anyhow::Result;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::args::{Listing, Places, ProjectsCommand};
-use super::connect::{Connection, Need};
+use super::args::Listing;
 use super::print;
 use crate::client::Client;
 use crate::protocol::{Page, Project, Run, shorten};
 
-pub async fn projects(places: &Places, ProjectsCommand::List(listing): ProjectsCommand) -> Result<ExitCode> {
+pub async fn projects(client: &Client, listing: Listing) -> Result<()> {
     let row = |project: &Project| {
         let version = project.version.map_or("-".to_owned(), |version| version.to_string());
         [
@@ -22,12 +19,7 @@ pub async fn projects(places: &Places, ProjectsCommand::List(listing): ProjectsC
             project.preview_url.clone().unwrap_or("-".to_owned()),
         ]
     };
-    let head = ["PROJECT", "NAME", "VERSION", "PREVIEW"];
-    Connection::with(places, Need::Api, async |connection| {
-        list(&connection.client, "projects", listing, head, row).await
-    })
-    .await?;
-    Ok(ExitCode::SUCCESS)
+    list(client, "projects", listing, ["PROJECT", "NAME", "VERSION", "PREVIEW"], row).await
 }
 
 pub async fn runs(client: &Client, listing: Listing) -> Result<()> {

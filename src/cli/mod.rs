@@ -5,18 +5,23 @@ mod build;
 mod connect;
 mod data_folder;
 mod doctor;
+mod enhance;
+mod eval;
 mod lists;
 mod model;
 mod node;
 mod print;
+mod projects;
 mod runs;
 mod serve;
 mod user;
 mod watch;
 
+use std::io::Read;
+use std::path::Path;
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use args::{Cli, Command, Places};
 use clap::Parser;
 use tracing_subscriber::EnvFilter;
@@ -64,7 +69,9 @@ async fn run(Cli { places, command }: Cli) -> Result<ExitCode> {
         Command::Build(args) => build::run(&places, args).await,
         Command::Model(command) => model::run(&places, command).await,
         Command::Runs(command) => runs::run(&places, command).await,
-        Command::Projects(command) => lists::projects(&places, command).await,
+        Command::Projects(command) => projects::run(&places, command).await,
+        Command::Eval(args) => eval::run(&places, args).await,
+        Command::Enhance { prompt, model, format } => enhance::run(&places, prompt, model, format).await,
         Command::Doctor(format) => doctor::run(&places, format).await,
         Command::User(command) => user::run(&places, command).await,
     }
@@ -77,6 +84,14 @@ impl Places {
             std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
         Ok((config::load(file.as_deref(), variables)?, Folders::new(self.data_dir.clone(), self.cache_dir.clone())?))
     }
+}
+
+/// At most one byte more than `max`, which is enough to tell that it is too large.
+fn read_file(file: &Path, what: &str, max: usize) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    let read = std::fs::File::open(file).and_then(|file| file.take(max as u64 + 1).read_to_end(&mut bytes));
+    read.map_err(|error| anyhow!("cannot read the {what} {}: {error}", file.display()))?;
+    Ok(bytes)
 }
 
 fn exit_code(success: bool) -> ExitCode {

@@ -14,11 +14,23 @@ use crate::protocol::{Model, NewModel, Page};
 pub async fn run(places: &Places, command: ModelCommand) -> Result<ExitCode> {
     Connection::with(places, Need::Api, async |Connection { client, .. }| {
         match command {
-            ModelCommand::Add { provider, name, api, edits, context_tokens } => {
+            ModelCommand::Add { provider, name, api, edits, context_tokens, no_vision } => {
                 let api_key = read_key(&provider)?;
                 print::note("Trying the model…");
-                let model: Model =
-                    client.post(&["models"], &NewModel { provider, name, api_key, api, edits, context_tokens }).await?;
+                let model: Model = client
+                    .post(
+                        &["models"],
+                        &NewModel {
+                            provider,
+                            name,
+                            api_key,
+                            api,
+                            edits,
+                            context_tokens,
+                            vision: no_vision.then_some(false),
+                        },
+                    )
+                    .await?;
                 let choice = if model.default { String::new() } else { format!(" --model {}", model.id) };
                 print::note(&format!(
                     "{} answered, and is saved. Next: appkiln build{choice} \"a pomodoro timer\"",

@@ -75,6 +75,7 @@ impl Node {
                 files: files.clone(),
                 models: models.clone(),
                 builder,
+                reader: fetch::Reader::new(config.fetch.allow.clone())?,
             };
             services.spawn(worker::run(queue.clone(), Arc::new(agent), passing.then(RunId::generate), stop.clone()));
         }

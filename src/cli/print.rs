@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal, Write};
 
 use serde::Serialize;
 
-use crate::protocol::{Micros, UsageTotal, now_millis};
+use crate::protocol::{Micros, Run, UsageTotal, now_millis};
 
 /// Without the control characters that could move the cursor, retitle the window or fill the clipboard.
 pub fn harmless(text: &str) -> String {
@@ -59,4 +59,9 @@ pub fn usage(UsageTotal { tokens, cost_micros, estimated }: UsageTotal) -> Strin
     let cached = tokens.cache_read + tokens.cache_write;
     let cost = cost_micros.map(|Micros(cost)| format!(", ${:.4}", cost as f64 / 1e6)).unwrap_or_default();
     format!("{}{} tokens in, {} out{cost}", if estimated { "about " } else { "" }, tokens.input + cached, tokens.output)
+}
+
+pub fn spending(run: &Run) -> String {
+    let repairs = run.repair_usage.map(|repairs| format!("; of that, repairs took {}", usage(repairs)));
+    usage(run.usage) + &repairs.unwrap_or_default()
 }

@@ -57,9 +57,10 @@ fn show(run: &Run, format: Format) -> io::Result<()> {
     run.project_id.iter().try_for_each(|project| print::data(&format!("Project  {project}")))?;
     print::data(&format!(
         "Usage    {}",
-        if run.replay { "none: this is a replay".to_owned() } else { print::usage(run.usage) }
+        if run.replay { "none: this is a replay".to_owned() } else { print::spending(run) }
     ))?;
-    run.error.iter().try_for_each(|error| print::data(&format!("\n{error}")))?;
+    let report = run.report.as_ref().map(|report| report.text()).filter(|text| !text.is_empty());
+    run.error.iter().chain(&report).take(1).try_for_each(|text| print::data(&format!("\n{text}")))?;
     print::data("")?;
     let rows = run.steps.iter().map(|timed| {
         [
@@ -121,7 +122,7 @@ fn log_line(body: &Body) -> Option<String> {
         Body::Status(change) => format!("[{}] {}", change.status.as_str(), change.error.as_deref().unwrap_or_default())
             .trim_end()
             .to_owned(),
-        Body::Message { content, replay } => format!("[{}] {content}", if *replay { "replay" } else { "message" }),
+        Body::Message { content, replay, .. } => format!("[{}] {content}", if *replay { "replay" } else { "message" }),
         Body::Step(step) => format!("[{} {}]", step.id, print::word(step.state)),
         Body::File { path, state, .. } if *state != FileState::Writing => format!("[{}] {path}", print::word(state)),
         Body::Tool(tool) if tool.is_worth_a_line() => {

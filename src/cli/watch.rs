@@ -53,7 +53,7 @@ impl Screen {
                 self.say(text.rfind('\n').map_or(0, |end| known + end));
             }
             Body::Status(change) if change.status == Status::Queued => self.spinner.set_message("Waiting for a worker"),
-            Body::Message { replay: true, content } => self.line(&format!("Replay of “{}”", title(&content, 80))),
+            Body::Message { replay: true, content, .. } => self.line(&format!("Replay of “{}”", title(&content, 80))),
             Body::Progress { text } if self.spinner.is_hidden() || text.starts_with("Replaying") => {
                 self.line(&format!("· {text}"))
             }
@@ -69,12 +69,20 @@ impl Screen {
                 self.line(&format!("{} {}", if tool.state == State::Succeeded { '✓' } else { '✗' }, tool.detail));
             }
             Body::Step(step)
-                if step.state == State::Succeeded && step.parent.is_none() && !step.id.starts_with("turn") =>
+                if step.state == State::Succeeded
+                    && step.parent.is_none()
+                    && !step.id.starts_with("turn")
+                    && step.id != "choose" =>
             {
                 self.line(&format!("✓ {}", step.name));
             }
             Body::Problem(problem) => {
-                self.line(&format!("{} {problem}", if problem.severity == Severity::Error { '✗' } else { '!' }))
+                let mark = match problem.severity {
+                    Severity::Error => '✗',
+                    Severity::Warning => '!',
+                    Severity::Info => '·',
+                };
+                self.line(&format!("{mark} {problem}"))
             }
             Body::Build(build) if !build.draft => self.build = Some(build),
             _ => {}
@@ -94,7 +102,7 @@ impl Screen {
 
 fn ending(run: &Run, build: Option<&BuildNews>) -> String {
     let time = print::span(run.started_at.unwrap_or(run.created_at), run.ended_at);
-    let cost = if run.replay { "a replay, with no model".to_owned() } else { print::usage(run.usage) };
+    let cost = if run.replay { "a replay, with no model".to_owned() } else { print::spending(run) };
     match (run.status, build.and_then(|build| build.version)) {
         (Status::Succeeded, Some(version)) => format!("Built version {version} in {time} ({cost})."),
         (Status::Succeeded, None) => format!("Nothing was changed ({cost})."),

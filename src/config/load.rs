@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use secrecy::ExposeSecret;
 use toml::{Table, Value};
 
-use super::Config;
+use super::{Config, SearchProvider};
 
 #[derive(Debug, thiserror::Error)]
 pub enum ConfigError {
@@ -122,6 +122,19 @@ fn check(mut config: Config) -> Result<Config, ConfigError> {
     match url::Host::parse(config.preview.domain.trim_start_matches("*.").trim_matches('.')) {
         Ok(url::Host::Domain(domain)) => config.preview.domain = domain,
         _ => demand(false, "preview.domain", "must be a host name, like apps.example.com, with no scheme or port")?,
+    }
+    if let Some(search) = &config.search {
+        let tavily = search.provider == SearchProvider::Tavily;
+        demand(
+            search.url.as_ref().map_or(tavily, web),
+            "search.url",
+            "must be the provider's http:// or https:// address",
+        )?;
+        demand(
+            !tavily || search.api_key_env.is_some(),
+            "search.api_key_env",
+            "must name the variable with Tavily's key",
+        )?;
     }
     for (id, model) in &config.models {
         model.fault().map_or(Ok(()), |(key, fault)| demand(false, &format!("models.{id}.{key}"), fault))?;

@@ -27,12 +27,14 @@ pub struct Config {
     pub realtime_secret: Option<SecretString>,
     pub realtime: bool,
     pub default_model: Option<String>,
+    pub fallback_model: Option<String>,
     pub models: BTreeMap<String, ModelSettings>,
     pub limits: Limits,
     pub worker: Worker,
     pub preview: Preview,
     pub checks: Checks,
     pub fetch: Fetch,
+    pub search: Option<Search>,
     pub sandbox: Sandbox,
     pub packages: Packages,
 }
@@ -54,6 +56,8 @@ pub struct Limits {
     pub tool_calls_per_run: Limit,
     pub file_calls_per_run: Limit,
     pub run_seconds: Limit,
+    /// How long a run waits for a provider that is down. With 0, it does not wait.
+    pub outage_seconds: u32,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -79,10 +83,27 @@ pub struct Checks {
     pub repairs: u32,
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Fetch {
+    pub enabled: bool,
     pub allow: Vec<String>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Search {
+    pub provider: SearchProvider,
+    /// Tavily's own when left out.
+    pub url: Option<Url>,
+    pub api_key_env: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum SearchProvider {
+    Searxng,
+    Tavily,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -160,12 +181,14 @@ impl Default for Config {
             realtime_secret: None,
             realtime: true,
             default_model: None,
+            fallback_model: None,
             models: BTreeMap::new(),
             limits: Limits::default(),
             worker: Worker::default(),
             preview: Preview::default(),
             checks: Checks::default(),
             fetch: Fetch::default(),
+            search: None,
             sandbox: Sandbox::default(),
             packages: Packages::default(),
         }
@@ -184,6 +207,7 @@ impl Default for Limits {
             tool_calls_per_run: Limit(24),
             file_calls_per_run: Limit(500),
             run_seconds: Limit(1800),
+            outage_seconds: 180,
         }
     }
 }
@@ -210,6 +234,12 @@ impl Default for Preview {
 impl Default for Checks {
     fn default() -> Self {
         Self { browser: true, repairs: 2 }
+    }
+}
+
+impl Default for Fetch {
+    fn default() -> Self {
+        Self { enabled: true, allow: Vec::new() }
     }
 }
 

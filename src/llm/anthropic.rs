@@ -2,9 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
-use super::{
-    Block, Decoder, Delta, LlmError, Reply, Request, Role, arguments_object, error_message, parse_event, text_of,
-};
+use super::{Block, Decoder, Delta, LlmError, Request, Role, arguments_object, parse_event, text_of};
 use crate::protocol::{Finish, ModelSettings, Tokens};
 
 pub fn encode(settings: &ModelSettings, request: &Request) -> Value {
@@ -17,9 +15,13 @@ pub fn encode(settings: &ModelSettings, request: &Request) -> Value {
             }
         }
     }
-    // Each turn of a run extends the last one's prompt, so all of it up to here is worth caching.
-    if let Some(last) = messages.last_mut().and_then(|(_, content)| content.last_mut()) {
-        last["cache_control"] = json!({"type": "ephemeral"});
+    // The instructions are the same for a project's runs, the opening for a run's turns, and each turn extends the last.
+    let mark = || json!({"type": "ephemeral"});
+    let count = messages.len();
+    for (_, (_, content)) in
+        messages.iter_mut().enumerate().filter(|(at, (role, _))| *role == Role::User && [0, count - 1].contains(at))
+    {
+        content.last_mut().into_iter().for_each(|block| block["cache_control"] = mark());
     }
     let messages: Vec<_> = messages
         .into_iter()
@@ -28,7 +30,7 @@ pub fn encode(settings: &ModelSettings, request: &Request) -> Value {
     let mut body =
         json!({"model": settings.name, "max_tokens": request.output_tokens, "stream": true, "messages": messages});
     if !request.system.is_empty() {
-        body["system"] = request.system.as_str().into();
+        body["system"] = json!([{"type": "text", "text": request.system, "cache_control": mark()}]);
     }
     if !request.tools.is_empty() {
         // Without eager streaming, a file's content arrives in one piece after a long silence.
@@ -53,6 +55,9 @@ fn encode_block(block: &Block) -> Option<Value> {
         }
         Block::ToolResult { id, text, failed } => {
             json!({"type": "tool_result", "tool_use_id": id, "content": text, "is_error": failed})
+        }
+        Block::Image(image) => {
+            json!({"type": "image", "source": {"type": "base64", "media_type": image.media_type, "data": image.base64}})
         }
         Block::Opaque { value } => value.clone(),
     })
@@ -92,21 +97,13 @@ impl Decoder for Stream {
                 };
             }
             "message_stop" => return Ok(false),
-            "error" => {
-                let message = error_message(&event).unwrap_or("an error in mid-stream").to_owned();
-                return Err(match text_of(&event["error"]["type"]) {
-                    "overloaded_error" | "api_error" | "rate_limit_error" => {
-                        LlmError::Busy { message, retry_after: None }
-                    }
-                    _ => LlmError::Refused(message),
-                });
-            }
+            "error" => return Err(LlmError::of_event(&event)),
             _ => {}
         }
         Ok(true)
     }
 
-    fn usage(&self) -> (Option<Tokens>, bool) {
+    fn usage(&self) -> Option<Tokens> {
         // Compaction is billed, but is no part of the top-level counts.
         let iterations = self.usage.get("iterations").and_then(Value::as_array).into_iter().flatten();
         let compactions = iterations.filter(|entry| entry["type"] == "compaction").filter_map(Value::as_object);
@@ -118,11 +115,15 @@ impl Decoder for Stream {
             cache_read: sum("cache_read_input_tokens"),
             cache_write: sum("cache_creation_input_tokens"),
         };
-        ((!self.usage.is_empty()).then_some(tokens), self.finish.is_some())
+        (!self.usage.is_empty()).then_some(tokens)
     }
 
-    fn reply(&mut self) -> Result<Reply, LlmError> {
-        Ok(Reply { finish: self.finish.ok_or(LlmError::Cut)?, blocks: std::mem::take(&mut self.blocks) })
+    fn finish(&self) -> Option<Finish> {
+        self.finish
+    }
+
+    fn blocks(&mut self) -> Vec<Block> {
+        std::mem::take(&mut self.blocks)
     }
 }
 
@@ -182,7 +183,7 @@ impl Stream {
                     value[field] = more.clone();
                 }
             }
-            Some(Block::ToolResult { .. }) | None => {}
+            Some(Block::ToolResult { .. } | Block::Image(_)) | None => {}
         }
     }
 }

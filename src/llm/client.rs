@@ -1,17 +1,19 @@
 //! The HTTP side of a model call. Dropping a stream closes its connection.
 
+use std::time::Duration;
+
 use futures_util::StreamExt;
 use futures_util::stream::BoxStream;
-use reqwest::header::{CONTENT_TYPE, RETRY_AFTER};
+use reqwest::header::CONTENT_TYPE;
 use reqwest::{Method, RequestBuilder, Response};
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::Value;
 use sse_stream::{Sse, SseByteStream};
 use tokio::time::timeout;
 
-use super::{Decoder, Delta, LlmError, Reply, Request, anthropic, error_message, openai, providers};
+use super::{Decoder, Delta, LlmError, Reply, Request, anthropic, error, gemini, openai, providers, responses};
 use crate::limits;
-use crate::protocol::{Api, ModelSettings, Tokens, root_cause, shorten};
+use crate::protocol::{Api, Finish, ModelSettings, Tokens, root_cause, shorten};
 
 /// A model, ready to be called.
 #[derive(Clone)]
@@ -26,20 +28,30 @@ pub struct ReplyStream {
     decoder: Box<dyn Decoder>,
     received: usize,
     over: bool,
+    /// How long it may be silent: before its reply begins, and after.
+    patience: [Duration; 2],
 }
 
 impl Endpoint {
     pub async fn stream(&self, request: &Request) -> Result<ReplyStream, LlmError> {
-        let (path, body, decoder): (_, _, Box<dyn Decoder>) = match self.settings.api {
+        let (settings, post) = (&self.settings, |path: &str| self.request(Method::POST, path));
+        let (call, body, decoder): (_, _, Box<dyn Decoder>) = match settings.api {
             Api::Anthropic => {
-                ("v1/messages", anthropic::encode(&self.settings, request), Box::new(anthropic::Stream::default()))
+                (post("v1/messages"), anthropic::encode(settings, request), Box::<anthropic::Stream>::default())
             }
             Api::OpenaiChat => {
-                ("chat/completions", openai::encode(&self.settings, request), Box::new(openai::Stream::default()))
+                (post("chat/completions"), openai::encode(settings, request), Box::<openai::Stream>::default())
             }
-            Api::OpenaiResponses | Api::Gemini => return Err(LlmError::Unsupported),
+            Api::OpenaiResponses => {
+                (post("responses"), responses::encode(settings, request), Box::<responses::Stream>::default())
+            }
+            Api::Gemini => {
+                let name = settings.name.trim_start_matches("models/").replace(['/', '?', '#'], "");
+                let call = post(&format!("v1beta/models/{name}:streamGenerateContent")).query(&[("alt", "sse")]);
+                (call, gemini::encode(settings, request), Box::<gemini::Stream>::default())
+            }
         };
-        let response = self.send(self.request(Method::POST, path).json(&body)).await?;
+        let response = self.send(call.json(&body)).await?;
         let kind = response.headers().get(CONTENT_TYPE).and_then(|kind| kind.to_str().ok()).unwrap_or_default();
         if kind.contains("json") || kind.contains("html") {
             return Err(LlmError::Malformed(format!("it is {kind}")));
@@ -52,20 +64,27 @@ impl Endpoint {
             *pending = if ends_event { length } else { *pending + length };
             std::future::ready((*pending <= 2 * limits::REPLY_BYTES).then_some(chunk))
         });
-        Ok(ReplyStream::new(SseByteStream::new(bytes).boxed(), decoder))
+        Ok(ReplyStream { patience: self.patience(), ..ReplyStream::new(SseByteStream::new(bytes).boxed(), decoder) })
     }
 
     /// The ids of the models that the server offers.
     pub async fn list_models(&self) -> Result<Vec<String>, LlmError> {
-        let path = if self.settings.api == Api::Anthropic { "v1/models" } else { "models" };
+        let path = match self.settings.api {
+            Api::Anthropic => "v1/models",
+            Api::Gemini => "v1beta/models",
+            Api::OpenaiChat | Api::OpenaiResponses => "models",
+        };
         let response = self.send(self.request(Method::GET, path)).await?;
         let list: Value = response.json().await.map_err(|error| LlmError::Malformed(root_cause(&error)))?;
-        Ok(list["data"]
-            .as_array()
-            .into_iter()
-            .flatten()
-            .filter_map(|model| Some(model["id"].as_str()?.to_owned()))
-            .collect())
+        let (list, id) =
+            if self.settings.api == Api::Gemini { (&list["models"], "name") } else { (&list["data"], "id") };
+        let ids = list.as_array().into_iter().flatten().filter_map(|model| model[id].as_str());
+        Ok(ids.map(|name| if id == "name" { name.trim_start_matches("models/") } else { name }.to_owned()).collect())
+    }
+
+    fn patience(&self) -> [Duration; 2] {
+        let set = self.settings.stall_seconds.map(|seconds| [Duration::from_secs(seconds.get().into()); 2]);
+        set.unwrap_or([limits::MODEL_SILENCE, limits::MODEL_STALL])
     }
 
     fn request(&self, method: Method, path: &str) -> RequestBuilder {
@@ -76,20 +95,20 @@ impl Endpoint {
         match (self.settings.api, key) {
             (Api::Anthropic, Some(key)) => request.header("anthropic-version", "2023-06-01").header("x-api-key", key),
             (Api::Anthropic, None) => request.header("anthropic-version", "2023-06-01"),
+            (Api::Gemini, Some(key)) => request.header("x-goog-api-key", key),
             (_, Some(key)) => request.bearer_auth(key),
             (_, None) => request,
         }
     }
 
     async fn send(&self, request: RequestBuilder) -> Result<Response, LlmError> {
-        let silent = |_| LlmError::Unreachable("it did not answer in time".to_owned());
-        let sent = timeout(limits::MODEL_SILENCE, request.send()).await.map_err(silent)?;
+        let sent = timeout(self.patience()[0], request.send()).await.map_err(|_| LlmError::Cut)?;
         let mut response = sent.map_err(|error| LlmError::Unreachable(root_cause(&error)))?;
         let status = response.status();
         if status.is_success() {
             return Ok(response);
         }
-        let retry_after = response.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
+        let retry_after = error::retry_after(response.headers());
         let mut body = Vec::new();
         while body.len() < limits::JSON_BODY_BYTES
             && let Ok(Ok(Some(chunk))) = timeout(limits::HEADER_TIMEOUT, response.chunk()).await
@@ -97,31 +116,26 @@ impl Endpoint {
             body.extend_from_slice(&chunk);
         }
         let body: Value = serde_json::from_slice(&body).unwrap_or_default();
-        let mut words = error_message(&body).or(status.canonical_reason()).unwrap_or_default().to_owned();
+        let mut words = error::message(&body).or(status.canonical_reason()).unwrap_or_default().to_owned();
         // Some servers quote the key that they refuse.
         if let Some(key) = &self.key {
             words = words.replace(key.expose_secret(), "[key]");
         }
         let message = format!("HTTP {}: {}", status.as_u16(), shorten(&words, 500));
-        Err(match status.as_u16() {
-            401 | 403 => LlmError::Key(message),
-            429 if body["error"]["code"] == "insufficient_quota" => LlmError::Refused(message),
-            408 | 429 | 500.. => LlmError::Busy { message, retry_after },
-            _ => LlmError::Refused(message),
-        })
+        Err(LlmError::sort(status.as_u16().into(), &body, message, retry_after))
     }
 }
 
 impl ReplyStream {
     pub(super) fn new(events: BoxStream<'static, Result<Sse, sse_stream::Error>>, decoder: Box<dyn Decoder>) -> Self {
-        Self { events, decoder, received: 0, over: false }
+        Self { events, decoder, received: 0, over: false, patience: [limits::MODEL_SILENCE; 2] }
     }
 
     /// None once the stream is over, for whatever reason: [`Self::reply`] says whether it was whole.
     pub async fn next(&mut self) -> Result<Option<Vec<Delta>>, LlmError> {
         let mut deltas = Vec::new();
         while deltas.is_empty() && !self.over {
-            match timeout(limits::MODEL_SILENCE, self.events.next()).await {
+            match timeout(self.patience[usize::from(self.received > 0)], self.events.next()).await {
                 Ok(Some(Ok(event))) => {
                     if let Some(data) = event.data.filter(|data| !data.trim().is_empty()) {
                         self.over = !self.decoder.feed(&data, &mut deltas)?;
@@ -139,13 +153,19 @@ impl ReplyStream {
         Ok((!deltas.is_empty()).then_some(deltas))
     }
 
+    /// An error if no finish reason came.
     pub fn reply(&mut self) -> Result<Reply, LlmError> {
-        self.decoder.reply()
+        Ok(Reply { finish: self.decoder.finish().ok_or(LlmError::Cut)?, blocks: self.decoder.blocks() })
+    }
+
+    /// What has come so far, as if the output limit had ended it here.
+    pub fn cut_short(&mut self) -> Reply {
+        Reply { finish: Finish::Length, blocks: self.decoder.blocks() }
     }
 
     /// What the provider has reported so far, and whether that is its last word.
     pub fn usage(&self) -> (Option<Tokens>, bool) {
-        self.decoder.usage()
+        (self.decoder.usage(), self.decoder.finish().is_some())
     }
 
     /// Bytes of text, thinking and tool arguments so far.

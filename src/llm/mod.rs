@@ -2,17 +2,21 @@
 
 mod anthropic;
 mod client;
+mod error;
+mod gemini;
 mod openai;
 mod providers;
+mod responses;
 #[cfg(test)]
 mod tests;
 
+use base64::prelude::{BASE64_STANDARD, Engine as _};
 pub use client::{Endpoint, ReplyStream};
+pub use error::LlmError;
 pub use providers::{PROVIDERS, Provider};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::limits;
 use crate::protocol::{Finish, Tokens};
 
 #[derive(Debug, Default)]
@@ -57,10 +61,20 @@ pub enum Block {
         text: String,
         failed: bool,
     },
+    /// Only ever in a request.
+    #[serde(skip)]
+    Image(Image),
     /// Something that only the provider understands, and wants back unchanged.
     Opaque {
         value: Value,
     },
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Image {
+    media_type: String,
+    base64: String,
+    tokens: usize,
 }
 
 #[derive(Debug)]
@@ -88,57 +102,46 @@ pub struct Reply {
     pub finish: Finish,
 }
 
-#[derive(Debug, thiserror::Error)]
-pub enum LlmError {
-    #[error("the model's server cannot be reached ({0}). Check its base URL, and that it is running")]
-    Unreachable(String),
-    #[error("the provider refused the key ({0}). Add the model again, with a valid key")]
-    Key(String),
-    #[error("the provider is busy or failing ({message}). Try again in a moment")]
-    Busy { message: String, retry_after: Option<u64> },
-    #[error("the provider refused the request: {0}")]
-    Refused(String),
-    #[error("the provider's reply broke off before its end. Try again")]
-    Cut,
-    #[error("the provider's answer is not a stream of this API ({0}). Check the model's `api` and `base_url`")]
-    Malformed(String),
-    #[error("the reply is longer than {} MiB", limits::REPLY_BYTES >> 20)]
-    TooLong,
-    #[error("this release speaks the `anthropic` and `openai-chat` APIs. Set the model's `api` to one of them")]
-    Unsupported,
-}
-
 /// Turns one provider's stream events into deltas, and keeps the whole.
 trait Decoder: Send {
     /// Returns false once the stream has said that it is over.
     fn feed(&mut self, data: &str, deltas: &mut Vec<Delta>) -> Result<bool, LlmError>;
 
-    /// What the provider has reported so far, and whether that is its last word.
-    fn usage(&self) -> (Option<Tokens>, bool);
+    /// What the provider has reported so far.
+    fn usage(&self) -> Option<Tokens>;
 
-    /// An error if no finish reason came.
-    fn reply(&mut self) -> Result<Reply, LlmError>;
+    fn finish(&self) -> Option<Finish>;
+
+    /// Takes what has come so far.
+    fn blocks(&mut self) -> Vec<Block>;
 }
 
-impl LlmError {
-    /// The run's `reason`.
-    pub fn code(&self) -> &'static str {
-        match self {
-            Self::Unreachable(_) => "model_unreachable",
-            Self::Key(_) => "model_key",
-            Self::Busy { .. } => "model_busy",
-            Self::Refused(_) | Self::Malformed(_) | Self::TooLong => "model_error",
-            Self::Cut => "model_stream_cut",
-            Self::Unsupported => "model_unsupported",
-        }
+impl Request {
+    /// Roughly, in bytes.
+    pub fn size(&self) -> usize {
+        let tools =
+            self.tools.iter().map(|tool| tool.name.len() + tool.description.len() + tool.schema.to_string().len());
+        self.system.len() + tools.sum::<usize>() + self.messages.iter().map(Message::size).sum::<usize>()
+    }
+}
+
+impl Image {
+    pub fn new(media_type: &str, bytes: &[u8], width: u32, height: u32) -> Self {
+        // Anthropic's rate, which is the dearest. Every provider scales a larger image down.
+        let tokens = (u64::from(width) * u64::from(height) / 750).clamp(300, 4800) as usize;
+        Self { media_type: media_type.to_owned(), base64: BASE64_STANDARD.encode(bytes), tokens }
     }
 
-    pub fn is_passing(&self) -> bool {
-        matches!(self, Self::Unreachable(_) | Self::Busy { .. } | Self::Cut)
+    fn url(&self) -> String {
+        format!("data:{};base64,{}", self.media_type, self.base64)
     }
 }
 
 impl Message {
+    pub fn size(&self) -> usize {
+        self.blocks.iter().map(Block::size).sum()
+    }
+
     pub fn text(role: Role, text: impl Into<String>) -> Self {
         Self { role, blocks: vec![Block::Text { text: text.into() }] }
     }
@@ -150,6 +153,7 @@ impl Block {
         match self {
             Self::Text { text } | Self::Thinking { text, .. } | Self::ToolResult { text, .. } => text.len(),
             Self::ToolCall { arguments, .. } => arguments.len(),
+            Self::Image(image) => image.tokens * 3,
             Self::Opaque { .. } => 0,
         }
     }
@@ -166,9 +170,4 @@ fn parse_event(data: &str) -> Result<Value, LlmError> {
 
 fn text_of(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
-}
-
-/// The words in an error body of any of the usual shapes.
-fn error_message(body: &Value) -> Option<&str> {
-    [&body["error"]["message"], &body["error"], &body["message"], &body["detail"]].into_iter().find_map(Value::as_str)
 }

@@ -3,8 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{
-    Block, Decoder, Delta, LlmError, Message, Reply, Request, Role, arguments_object, error_message, parse_event,
-    providers, text_of,
+    Block, Decoder, Delta, LlmError, Message, Request, Role, arguments_object, parse_event, providers, text_of,
 };
 use crate::protocol::{CallId, Finish, ModelSettings, Tokens};
 
@@ -30,7 +29,7 @@ pub fn encode(settings: &ModelSettings, request: &Request) -> Value {
 }
 
 fn encode_message(message: &Message, out: &mut Vec<Value>) {
-    let (mut texts, mut calls) = (Vec::new(), Vec::new());
+    let (mut texts, mut images, mut calls) = (Vec::new(), Vec::new(), Vec::new());
     let mut encoded = json!({"role": if message.role == Role::User { "user" } else { "assistant" }});
     for block in &message.blocks {
         match block {
@@ -45,13 +44,20 @@ fn encode_message(message: &Message, out: &mut Vec<Value>) {
             Block::Opaque { value } => {
                 value.as_object().into_iter().flatten().for_each(|(field, value)| encoded[field] = value.clone())
             }
+            Block::Image(image) => images.push(json!({"type": "image_url", "image_url": {"url": image.url()}})),
             Block::Thinking { .. } => {}
         }
     }
-    if texts.is_empty() && calls.is_empty() && message.role == Role::User {
+    if texts.is_empty() && images.is_empty() && message.role == Role::User {
         return;
     }
-    encoded["content"] = texts.join("\n\n").into();
+    // Servers for text alone take no list of parts.
+    let text = texts.join("\n\n");
+    encoded["content"] = if images.is_empty() {
+        text.into()
+    } else {
+        [json!({"type": "text", "text": text})].into_iter().chain(images).collect()
+    };
     if !calls.is_empty() {
         encoded["tool_calls"] = calls.into();
     }
@@ -84,14 +90,10 @@ impl Decoder for Stream {
         }
         let chunk = parse_event(data)?;
         if !chunk["error"].is_null() {
-            let message = error_message(&chunk).unwrap_or("an error in mid-stream").to_owned();
-            return Err(match chunk["error"]["code"].as_u64() {
-                Some(400..=428) => LlmError::Refused(message),
-                _ => LlmError::Busy { message, retry_after: None },
-            });
+            return Err(LlmError::of_event(&chunk));
         }
         if chunk["usage"].is_object() {
-            self.usage = Some(tokens(&chunk["usage"]));
+            self.usage = Some(tokens(&chunk["usage"], "prompt_tokens", "completion_tokens"));
         }
         let choice = &chunk["choices"][0];
         let filled = |field: &str| choice["delta"][field].as_str().filter(|text| !text.is_empty());
@@ -121,12 +123,15 @@ impl Decoder for Stream {
         Ok(!(self.finish.is_some() && chunk["usage"].is_object() && choice.is_null()))
     }
 
-    fn usage(&self) -> (Option<Tokens>, bool) {
-        (self.usage, self.finish.is_some())
+    fn usage(&self) -> Option<Tokens> {
+        self.usage
     }
 
-    fn reply(&mut self) -> Result<Reply, LlmError> {
-        let finish = self.finish.ok_or(LlmError::Cut)?;
+    fn finish(&self) -> Option<Finish> {
+        self.finish
+    }
+
+    fn blocks(&mut self) -> Vec<Block> {
         let mut blocks = Vec::new();
         if self.return_thinking && !self.calls.is_empty() {
             blocks.push(Block::Opaque { value: json!({"reasoning_content": self.thinking}) });
@@ -142,7 +147,7 @@ impl Decoder for Stream {
             name,
             arguments,
         }));
-        Ok(Reply { blocks, finish })
+        blocks
     }
 }
 
@@ -168,11 +173,11 @@ impl Stream {
     }
 }
 
-/// The cached tokens are part of `prompt_tokens`, and reasoning is part of `completion_tokens`.
-fn tokens(usage: &Value) -> Tokens {
+/// The cached tokens are part of the field `input`, and reasoning is part of `output`.
+pub(super) fn tokens(usage: &Value, input: &str, output: &str) -> Tokens {
     let count = |value: &Value| value.as_i64().unwrap_or_default().max(0);
-    let details = &usage["prompt_tokens_details"];
+    let details = &usage[format!("{input}_details")];
     let (cache_read, cache_write) = (count(&details["cached_tokens"]), count(&details["cache_write_tokens"]));
-    let input = count(&usage["prompt_tokens"]).saturating_sub(cache_read).saturating_sub(cache_write).max(0);
-    Tokens { input, output: count(&usage["completion_tokens"]), cache_read, cache_write }
+    let input = count(&usage[input]).saturating_sub(cache_read).saturating_sub(cache_write).max(0);
+    Tokens { input, output: count(&usage[output]), cache_read, cache_write }
 }

@@ -3,6 +3,7 @@
 use crate::protocol::{Api, Edits, ModelSettings};
 
 const ANTHROPIC: &str = "https://api.anthropic.com";
+const GEMINI: &str = "https://generativelanguage.googleapis.com";
 const OPENAI: &str = "https://api.openai.com/v1";
 
 pub struct Provider {
@@ -16,9 +17,10 @@ pub struct Provider {
     pub needs_key: bool,
 }
 
-pub const PROVIDERS: [Provider; 6] = [
+pub const PROVIDERS: [Provider; 7] = [
     hosted("anthropic", Api::Anthropic, ANTHROPIC, "claude-sonnet-5-6", 200_000),
     hosted("openai", Api::OpenaiChat, OPENAI, "gpt-5.5", 128_000),
+    hosted("gemini", Api::Gemini, GEMINI, "gemini-3.8-flash", 200_000),
     hosted("openrouter", Api::OpenaiChat, "https://openrouter.ai/api/v1", "openrouter/auto", 128_000),
     local("ollama", "http://127.0.0.1:11434/v1"),
     local("llama.cpp", "http://127.0.0.1:8080/v1"),
@@ -56,7 +58,11 @@ const fn local(name: &'static str, base_url: &'static str) -> Provider {
 }
 
 pub(super) fn base_url(settings: &ModelSettings) -> &str {
-    let own = if settings.api == Api::Anthropic { ANTHROPIC } else { OPENAI };
+    let own = match settings.api {
+        Api::Anthropic => ANTHROPIC,
+        Api::Gemini => GEMINI,
+        Api::OpenaiChat | Api::OpenaiResponses => OPENAI,
+    };
     settings.base_url.as_ref().map_or(own, |url| url.as_str())
 }
 

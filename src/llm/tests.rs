@@ -108,9 +108,9 @@ async fn an_error_in_mid_stream_is_passing_or_not_by_its_kind() {
     for (kind, passing) in [("overloaded_error", true), ("invalid_request_error", false)] {
         let wire = framed([json!({"type": "error", "error": {"type": kind, "message": "words"}})]);
         let error = decode(anthropic::Stream::default(), &wire).await.reply.unwrap_err();
-        assert!(error.is_passing() == passing && error.to_string().contains("words"), "{error}");
+        assert!(matches!(error, LlmError::Busy { .. }) == passing && error.to_string().contains("words"), "{error}");
     }
-    let wire = framed([json!({"error": {"code": 400, "message": "too long"}})]);
+    let wire = framed([json!({"error": {"code": 400, "message": "malformed"}})]);
     assert!(matches!(decode(openai::Stream::default(), &wire).await.reply, Err(LlmError::Refused(_))));
 }
 
@@ -145,6 +145,84 @@ fn openai_gets_the_limit_under_the_name_it_knows_and_never_broken_arguments() {
     );
 }
 
+fn sent_back(reply: Reply) -> Request {
+    Request { messages: vec![Message { role: Role::Assistant, blocks: reply.blocks }], ..Request::default() }
+}
+
+#[tokio::test]
+async fn gemini_parts_are_joined_up_to_a_signature_and_unsigned_thoughts_stay_behind() {
+    let chunk =
+        |part, reason: Option<&str>| json!({"candidates": [{"content": {"parts": [part]}, "finishReason": reason}]});
+    let wire = framed([
+        chunk(json!({"text": "hm", "thought": true}), None),
+        chunk(json!({"text": "é"}), None),
+        chunk(json!({"text": "😀"}), None),
+        chunk(json!({"functionCall": {"id": "own", "name": "f"}}), None),
+        chunk(json!({"text": "", "thoughtSignature": "sig"}), Some("STOP")),
+    ]);
+    let decoded = decode(gemini::Stream::default(), &wire).await;
+    assert_eq!(decoded.deltas[0], Delta::Thinking("hm".into()));
+    assert_eq!(
+        gemini::encode(&settings("gemini", None), &sent_back(decoded.reply.unwrap()))["contents"][0]["parts"],
+        json!([{"text": "é😀"}, {"functionCall": {"name": "f", "args": {}, "id": "own"}}, {"text": "", "thoughtSignature": "sig"}])
+    );
+    let slip = framed([chunk(json!({"text": ""}), Some("MALFORMED_FUNCTION_CALL"))]);
+    assert!(matches!(decode(gemini::Stream::default(), &slip).await.reply, Err(LlmError::Cut)));
+    let blocked = framed([json!({"promptFeedback": {"blockReason": "SAFETY"}})]);
+    assert_eq!(decode(gemini::Stream::default(), &blocked).await.reply.unwrap().finish, Finish::Refusal);
+}
+
+#[tokio::test]
+async fn an_incomplete_response_goes_back_without_broken_arguments_or_dangling_reasoning() {
+    let wire = framed([
+        json!({"type": "response.output_item.added", "output_index": 0, "item": {"type": "function_call", "call_id": "c", "name": "f", "arguments": ""}}),
+        json!({"type": "response.function_call_arguments.delta", "output_index": 0, "delta": "{\"cut"}),
+        json!({"type": "response.output_item.done", "output_index": 1, "item": {"type": "reasoning", "encrypted_content": "x"}}),
+        json!({"type": "response.incomplete", "response": {"incomplete_details": {"reason": "max_output_tokens"}}}),
+    ]);
+    let reply = decode(responses::Stream::default(), &wire).await.reply.unwrap();
+    assert_eq!((reply.finish, &reply.blocks[0]), (Finish::Length, &call("c", "f", "{\"cut")));
+    let body = responses::encode(&settings("openai-responses", None), &sent_back(reply));
+    assert_eq!(body["input"], json!([{"type": "function_call", "call_id": "c", "name": "f", "arguments": "{}"}]));
+}
+
+#[test]
+fn each_providers_errors_get_the_same_codes() {
+    for (status, error, code) in [
+        (
+            400,
+            json!({"type": "invalid_request_error", "message": "prompt is too long: 210000 tokens"}),
+            "model_context",
+        ),
+        (400, json!({"code": "context_length_exceeded"}), "model_context"),
+        (
+            400,
+            json!({"message": "The input token count exceeds the maximum number of tokens allowed"}),
+            "model_context",
+        ),
+        (400, json!({"details": [{"reason": "API_KEY_INVALID"}]}), "model_key"),
+        (400, json!({"message": "Your credit balance is too low"}), "model_credit"),
+        (429, json!({"code": "insufficient_quota"}), "model_credit"),
+        (429, json!({"status": "RESOURCE_EXHAUSTED", "message": "You exceeded your current quota"}), "model_busy"),
+        (529, json!({"type": "overloaded_error"}), "model_busy"),
+        (404, json!({"message": "no such model"}), "model_error"),
+    ] {
+        assert_eq!(LlmError::sort(status, &json!({"error": error}), String::new(), None).code(), code, "{error}");
+    }
+}
+
+#[test]
+fn a_wait_is_read_from_seconds_a_date_or_googles_details() {
+    let header = |value: &str| {
+        error::retry_after(&[(reqwest::header::RETRY_AFTER, value.parse().unwrap())].into_iter().collect())
+            .map(|wait| wait.as_secs())
+    };
+    assert_eq!([header("7"), header("Sun, 06 Nov 1994 08:49:37 GMT"), header("-1")], [Some(7), Some(0), None]);
+    assert!(header("Fri, 01 Jan 2100 00:00:00 GMT") > Some(3600));
+    let error = LlmError::sort(429, &json!({"error": {"details": [{"retryDelay": "12s"}]}}), String::new(), None);
+    assert!(matches!(error, LlmError::Busy { retry_after: Some(wait), .. } if wait.as_secs() == 12));
+}
+
 #[tokio::test]
 #[cfg_attr(not(corpus), ignore = "needs APPKILN_CORPUS")]
 async fn recorded_provider_streams_give_their_usage_and_finish() {
@@ -162,15 +240,27 @@ async fn recorded_provider_streams_give_their_usage_and_finish() {
         ("anthropic/refusal_response.txt", [20, 0, 0, 0], Finish::Refusal),
         ("anthropic/tool_use_response.txt", [377, 65, 0, 0], Finish::Tools),
         ("openai/azure-model-router.1.chunks.txt", [15, 78, 0, 0], Finish::Stop),
+        ("openai/openai-apply-patch-tool-delete.1.chunks.txt", [24, 0, 0, 0], Finish::Stop),
+        ("openai/openai-custom-tool.1.chunks.txt", [50, 20, 0, 0], Finish::Stop),
+        ("openai/openai-phase.1.chunks.txt", [4040, 463, 3072, 0], Finish::Stop),
+        ("gemini/google-reasoning.chunks.txt", [9, 285, 0, 0], Finish::Stop),
+        ("gemini/google-text.chunks.txt", [9, 208, 0, 0], Finish::Stop),
+        ("gemini/google-tool-call.chunks.txt", [29, 60, 0, 0], Finish::Tools),
     ] {
-        let path = std::path::Path::new(&std::env::var("APPKILN_CORPUS").unwrap()).join("providers").join(file);
-        let text = std::fs::read_to_string(path).unwrap();
-        let wire = if file.ends_with(".chunks.txt") { framed(text.lines()) } else { text + "\n\n" };
-        let decoded = if file.starts_with("openai") {
-            decode(openai::Stream::default(), &wire).await
-        } else {
-            decode(anthropic::Stream::default(), &wire).await
-        };
+        let decoded = recorded(file).await;
         assert_eq!((decoded.usage, decoded.reply.unwrap().finish), ((tokens(usage), true), finish), "{file}");
+    }
+    assert!(matches!(recorded("openai/openai-error.1.chunks.txt").await.reply, Err(LlmError::Credit(_))));
+}
+
+async fn recorded(file: &str) -> Decoded {
+    let path = std::path::Path::new(&std::env::var("APPKILN_CORPUS").unwrap()).join("providers").join(file);
+    let text = std::fs::read_to_string(path).unwrap();
+    let wire = if file.ends_with(".chunks.txt") { framed(text.lines()) } else { text + "\n\n" };
+    match file.split(['/', '-']).take(2).collect::<Vec<_>>()[..] {
+        ["openai", "azure"] => decode(openai::Stream::default(), &wire).await,
+        ["openai", _] => decode(responses::Stream::default(), &wire).await,
+        ["gemini", _] => decode(gemini::Stream::default(), &wire).await,
+        _ => decode(anthropic::Stream::default(), &wire).await,
     }
 }

@@ -2,10 +2,12 @@
 
 mod models;
 
+use std::ops::ControlFlow;
+
 pub use models::{ModelError, Models};
 
 use crate::events::Writer;
-use crate::llm::{Block, Delta, Endpoint, LlmError, Reply, ReplyStream, Request};
+use crate::llm::{Delta, Endpoint, LlmError, Reply, ReplyStream, Request};
 use crate::protocol::{CallId, ModelSettings, Tokens, Usage, UsageSource};
 use crate::store::{CommitError, Effect};
 
@@ -14,6 +16,7 @@ const BYTES_PER_TOKEN: usize = 4;
 
 /// The endpoint is private, so that no call can go around the meter.
 pub struct Model {
+    pub id: String,
     endpoint: Endpoint,
 }
 
@@ -44,8 +47,7 @@ impl Model {
         purpose: Purpose,
         request: &Request,
     ) -> Result<Call<'_>, CommitError> {
-        let messages: usize = request.messages.iter().flat_map(|message| &message.blocks).map(Block::size).sum();
-        let tokens = Tokens { input: estimate(request.system.len() + messages), ..Tokens::default() };
+        let tokens = Tokens { input: estimate(request.size()), ..Tokens::default() };
         let estimate = Usage {
             model: self.settings().name.clone(),
             purpose: if purpose == Purpose::Work { "work" } else { "repair" }.to_owned(),
@@ -61,12 +63,24 @@ impl Model {
 }
 
 impl Call<'_> {
-    pub async fn run(&mut self, request: &Request, mut each: impl FnMut(Delta)) -> Result<Reply, LlmError> {
+    /// `each` may stop the reply, which then counts as cut off.
+    pub async fn run(
+        &mut self,
+        request: &Request,
+        mut each: impl FnMut(Delta) -> ControlFlow<()>,
+    ) -> Result<Reply, LlmError> {
         let stream = self.stream.insert(self.model.endpoint.stream(request).await?);
         while let Some(deltas) = stream.next().await? {
-            deltas.into_iter().for_each(&mut each);
+            if deltas.into_iter().try_for_each(&mut each).is_break() {
+                return Ok(stream.cut_short());
+            }
         }
         stream.reply()
+    }
+
+    /// Whether the provider wrote anything, which is paid for even if the call failed.
+    pub fn has_output(&self) -> bool {
+        self.stream.as_ref().is_some_and(|stream| stream.received() > 0)
     }
 
     /// Closes the connection. Commit the effect together with whatever the reply led to.

@@ -74,7 +74,7 @@ impl Models {
             }
             (None, None) => None,
         };
-        Ok(Model { endpoint: Endpoint { http: self.http.clone(), settings, key } })
+        Ok(Model { id, endpoint: Endpoint { http: self.http.clone(), settings, key } })
     }
 
     /// Saves the model only if it answers a short trial call. Gives its id.
@@ -147,6 +147,8 @@ impl Models {
             context_tokens: new.context_tokens.or(defaults.and_then(|provider| provider.context_tokens)),
             output_tokens: None,
             price: None,
+            vision: new.vision,
+            stall_seconds: None,
         };
         Ok(Endpoint { http: self.http.clone(), settings, key: key.map(SecretString::from) })
     }

@@ -4,7 +4,7 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{BuildId, Micros, Seq, excerpt, shorten, to_json};
+use super::{Attachment, BuildId, Micros, Problem, Report, Seq, excerpt, shorten, to_json};
 use crate::limits;
 
 /// One entry of a run's log. On the wire it also has `seq` and `at`.
@@ -27,6 +27,11 @@ pub enum Body {
         /// The replies come from a recording, not from a model.
         #[serde(default, skip_serializing_if = "std::ops::Not::not")]
         replay: bool,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        images: Vec<Attachment>,
+        /// The model is told nothing of what was said before.
+        #[serde(default, rename = "newConversation", skip_serializing_if = "std::ops::Not::not")]
+        new_conversation: bool,
     },
     Progress {
         text: String,
@@ -50,6 +55,7 @@ pub enum Body {
         text: Option<String>,
     },
     Problem(Problem),
+    Report(Report),
     Usage(Usage),
 }
 
@@ -135,28 +141,6 @@ pub enum FileState {
     Written,
     Deleted,
     Discarded,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Severity {
-    Info,
-    Warning,
-    Error,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
-pub struct Problem {
-    pub severity: Severity,
-    pub code: String,
-    pub message: String,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub path: Option<String>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub line: Option<u32>,
-    /// What a rule did about it.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub repair: Option<String>,
 }
 
 /// Token counts in four buckets that do not overlap.
@@ -251,33 +235,6 @@ impl ToolUse {
     }
 }
 
-impl Problem {
-    pub fn new(severity: Severity, code: &str, message: impl ToString) -> Self {
-        let message = excerpt(&message.to_string(), limits::PROBLEM_CHARS);
-        Self { severity, code: code.to_owned(), message, path: None, line: None, repair: None }
-    }
-
-    pub fn at(self, path: impl ToString) -> Self {
-        Self { path: Some(path.to_string()), ..self }
-    }
-
-    pub fn repaired(self, how: impl ToString) -> Self {
-        Self { repair: Some(how.to_string()), ..self }
-    }
-}
-
-impl std::fmt::Display for Problem {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match (&self.path, self.line) {
-            (Some(path), Some(line)) => write!(f, "{path}:{line}: ")?,
-            (Some(path), None) => write!(f, "{path}: ")?,
-            (None, _) => {}
-        }
-        f.write_str(&self.message)?;
-        self.repair.iter().try_for_each(|repair| write!(f, " {repair}"))
-    }
-}
-
 impl Body {
     pub fn progress(text: &str) -> Self {
         Self::Progress { text: shorten(text, limits::PROGRESS_CHARS) }
@@ -304,6 +261,7 @@ impl Body {
             Self::Log { .. } => "log",
             Self::File { .. } => "file",
             Self::Problem(_) => "problem",
+            Self::Report(_) => "report",
             Self::Usage(_) => "usage",
         }
     }

@@ -2,8 +2,10 @@
 
 mod event;
 mod ids;
+mod image;
 mod model;
 mod path;
+mod problem;
 mod recording;
 mod summary;
 mod text;
@@ -11,8 +13,10 @@ mod wire;
 
 pub use event::*;
 pub use ids::*;
+pub use image::*;
 pub use model::*;
 pub use path::*;
+pub use problem::*;
 pub use recording::*;
 pub use summary::*;
 pub use text::*;

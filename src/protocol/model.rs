@@ -19,6 +19,12 @@ pub struct ModelSettings {
     pub context_tokens: Option<u32>,
     pub output_tokens: Option<u32>,
     pub price: Option<Price>,
+    /// Whether it sees images. It is taken to, until the provider refuses one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub vision: Option<bool>,
+    /// How long it may be silent before its call counts as stalled.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stall_seconds: Option<std::num::NonZeroU32>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -62,7 +68,11 @@ pub enum Finish {
 
 impl ModelSettings {
     pub fn context_tokens(&self) -> u32 {
-        self.context_tokens.unwrap_or(if self.api == Api::Anthropic { 200_000 } else { 32_768 })
+        self.context_tokens.unwrap_or(match self.api {
+            Api::Anthropic | Api::Gemini => 200_000,
+            Api::OpenaiResponses => 128_000,
+            Api::OpenaiChat => 32_768,
+        })
     }
 
     pub fn output_tokens(&self) -> u32 {

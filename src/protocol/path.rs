@@ -61,6 +61,11 @@ impl ProjectPath {
         &self.0
     }
 
+    /// Whether it is `other`, or lies in that folder.
+    pub fn is_within(&self, other: &Self) -> bool {
+        self.0.strip_prefix(&other.0).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+    }
+
     pub fn file_name(&self) -> &str {
         self.0.rsplit('/').next().unwrap_or_default()
     }

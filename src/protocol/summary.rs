@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Body, Micros, State, Status, Step, StoredEvent, Tokens, Usage, UsageSource};
+use super::{Body, Micros, Report, State, Status, Step, StoredEvent, Tokens, Usage, UsageSource};
 
 /// Stored beside the run and advanced by each commit, so that no list reads a log.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -16,6 +16,10 @@ pub struct Summary {
     pub started_at: Option<i64>,
     pub ended_at: Option<i64>,
     pub steps: Vec<TimedStep>,
+    /// Of the latest round of checks.
+    pub report: Option<Report>,
+    /// The part of the metered usage that went into repairs.
+    pub repair_usage: Option<UsageTotal>,
     metered: Option<UsageTotal>,
     reported: Option<UsageTotal>,
 }
@@ -43,7 +47,7 @@ pub struct UsageTotal {
 impl Summary {
     /// Whether events of this type can change a summary.
     pub fn reads(kind: &str) -> bool {
-        matches!(kind, "status" | "progress" | "step" | "usage")
+        matches!(kind, "status" | "progress" | "step" | "usage" | "report")
     }
 
     pub fn apply(&mut self, event: &StoredEvent) {
@@ -58,9 +62,15 @@ impl Summary {
                 }
             }
             Some(Body::Progress { text }) => self.progress = Some(text),
+            Some(Body::Report(report)) => self.report = Some(report),
             Some(Body::Step(step)) => self.apply_step(step, event.at),
             Some(Body::Usage(usage)) => match usage.source {
-                UsageSource::Meter => self.metered.get_or_insert_default().add(&usage),
+                UsageSource::Meter => {
+                    self.metered.get_or_insert_default().add(&usage);
+                    if usage.purpose == "repair" {
+                        self.repair_usage.get_or_insert_default().add(&usage);
+                    }
+                }
                 UsageSource::Agent => self.reported.get_or_insert_default().add(&usage),
             },
             _ => {}
@@ -97,13 +107,18 @@ impl Default for UsageTotal {
 
 impl UsageTotal {
     fn add(&mut self, usage: &Usage) {
-        let (sum, more) = (&mut self.tokens, usage.tokens);
-        sum.input = sum.input.saturating_add(more.input);
-        sum.output = sum.output.saturating_add(more.output);
-        sum.cache_read = sum.cache_read.saturating_add(more.cache_read);
-        sum.cache_write = sum.cache_write.saturating_add(more.cache_write);
-        self.cost_micros = self.cost_micros.zip(usage.cost_micros).map(|(a, b)| Micros(a.0.saturating_add(b.0)));
-        self.estimated |= usage.estimated;
+        *self = self.plus(Self { tokens: usage.tokens, cost_micros: usage.cost_micros, estimated: usage.estimated });
+    }
+
+    pub fn plus(self, more: Self) -> Self {
+        let tokens = Tokens {
+            input: self.tokens.input.saturating_add(more.tokens.input),
+            output: self.tokens.output.saturating_add(more.tokens.output),
+            cache_read: self.tokens.cache_read.saturating_add(more.tokens.cache_read),
+            cache_write: self.tokens.cache_write.saturating_add(more.tokens.cache_write),
+        };
+        let cost_micros = self.cost_micros.zip(more.cost_micros).map(|(a, b)| Micros(a.0.saturating_add(b.0)));
+        Self { tokens, cost_micros, estimated: self.estimated || more.estimated }
     }
 }
 

@@ -25,6 +25,14 @@ pub fn excerpt(text: &str, max: usize) -> String {
     }
 }
 
+/// An [`excerpt`] of at most `max` bytes, the count included.
+pub fn clip(text: &str, max: usize) -> String {
+    if text.len() <= max {
+        return text.to_owned();
+    }
+    excerpt(text, text[..text.floor_char_boundary(max.saturating_sub(40))].chars().count())
+}
+
 /// An error's text as a sentence of its own. A first word that is more than letters, such as a path, keeps its case.
 pub fn sentence(text: &str) -> String {
     let mut sentence = text.trim().to_owned();

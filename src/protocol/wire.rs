@@ -3,7 +3,9 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Api, Digest, Edits, ProjectId, ProjectPath, RunId, Status, TimedStep, UsageTotal};
+use super::{
+    Api, Attachment, Digest, Edits, NewImage, ProjectId, ProjectPath, Report, RunId, Status, TimedStep, UsageTotal,
+};
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Page<T> {
@@ -26,8 +28,9 @@ pub struct ErrorDetail {
 
 #[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
 pub struct NewProject {
+    /// If left out, the first message chooses.
     pub name: Option<String>,
-    /// `vite-react` (the default) or `vanilla`.
+    /// `vite-react`, `nextjs` or `vanilla`. If left out, it is `vite-react` until the first message chooses.
     pub template: Option<String>,
 }
 
@@ -44,6 +47,14 @@ pub struct Project {
     pub site_url: Option<String>,
     /// The path, on this server, of a picture of the preview.
     pub thumbnail_url: Option<String>,
+    /// A run that failed or was stopped left changes, which the next message starts from.
+    #[serde(default)]
+    #[schema(required)]
+    pub has_draft: bool,
+    /// The files and folders that the agent may not change.
+    #[serde(default)]
+    #[schema(required)]
+    pub locked: Vec<ProjectPath>,
     pub created_at: i64,
 }
 
@@ -53,14 +64,37 @@ pub struct NewMessage {
     pub content: String,
     /// The id of a model; the default one if left out.
     pub model: Option<String>,
-    /// Refused if there are any: this release takes no attachments.
+    /// Three at most, each of up to 5 MiB.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[schema(ignore)]
-    pub images: Option<Vec<serde_json::Value>>,
+    pub images: Option<Vec<NewImage>>,
+    /// Start a new conversation on the same files.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub new_conversation: bool,
     /// Refused if set: this release could not hold a run to it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schema(ignore)]
     pub budget_usd: Option<f64>,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct NewEnhancement {
+    pub content: String,
+    /// The id of a model; the default one if left out.
+    pub model: Option<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct Enhancement {
+    pub content: String,
+    /// The run that made it, with its usage.
+    pub run: Run,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct NewBuildRun {
+    /// Show it even if it fails its checks, so long as it builds.
+    #[serde(default)]
+    pub anyway: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -82,6 +116,10 @@ pub struct Run {
     /// The replies come from a recording, not from a model.
     pub replay: bool,
     pub usage: UsageTotal,
+    /// The part of `usage` that went into repairs.
+    pub repair_usage: Option<UsageTotal>,
+    /// Of its latest round of checks.
+    pub report: Option<Report>,
     pub steps: Vec<TimedStep>,
     pub created_at: i64,
     pub started_at: Option<i64>,
@@ -115,6 +153,8 @@ pub struct NewModel {
     pub api: Option<Api>,
     pub edits: Option<Edits>,
     pub context_tokens: Option<u32>,
+    /// False for a model that sees no images.
+    pub vision: Option<bool>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -129,9 +169,12 @@ pub struct Model {
     pub default: bool,
 }
 
-#[derive(Debug, Deserialize, ToSchema)]
+/// What is left out stays as it is.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct ProjectChange {
-    pub name: String,
+    pub name: Option<String>,
+    /// All the files and folders that the agent may not change.
+    pub locked: Option<Vec<String>>,
 }
 
 /// A hash is null where the file does not exist.
@@ -198,6 +241,10 @@ pub struct Setup {
 pub struct RunInput {
     pub content: String,
     pub source: Source,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub images: Vec<Attachment>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub new_conversation: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -210,11 +257,27 @@ pub enum Source {
         path: ProjectPath,
         content: Digest,
     },
+    /// No model: the head is checked and built again.
+    Rebuild {
+        anyway: bool,
+    },
+    /// No model: the kept draft is shown, whatever its checks say.
+    ShowDraft,
+    /// No project: this model rewrites a prompt.
+    Enhance(String),
 }
 
 impl RunInput {
+    pub fn new(content: String, source: Source) -> Self {
+        Self { content, source, images: Vec::new(), new_conversation: false }
+    }
+
     pub fn kind(&self) -> &'static str {
-        if matches!(self.source, Source::Edit { .. }) { "edit" } else { "agent" }
+        if matches!(self.source, Source::Edit { .. } | Source::Rebuild { .. } | Source::ShowDraft) {
+            "edit"
+        } else {
+            "agent"
+        }
     }
 
     pub fn is_replay(&self) -> bool {

@@ -14,7 +14,7 @@ use crate::store::Idempotency;
 pub struct Path<T>(pub T);
 pub struct Query<T>(pub T);
 /// An empty body is an empty object.
-pub struct JsonBody<T>(pub T);
+pub struct JsonBody<T, const MAX: usize = { limits::JSON_BODY_BYTES }>(pub T);
 pub struct RawBody<const MAX: usize>(pub Bytes);
 
 impl<S: Sync + Send, T: DeserializeOwned + Send> FromRequestParts<S> for Path<T> {
@@ -52,11 +52,11 @@ impl<S: Sync, const MAX: usize> FromRequest<S> for RawBody<MAX> {
     }
 }
 
-impl<S: Sync, T: DeserializeOwned> FromRequest<S> for JsonBody<T> {
+impl<S: Sync, T: DeserializeOwned, const MAX: usize> FromRequest<S> for JsonBody<T, MAX> {
     type Rejection = ApiError;
 
     async fn from_request(request: Request, state: &S) -> Result<Self, ApiError> {
-        let RawBody::<{ limits::JSON_BODY_BYTES }>(body) = RawBody::from_request(request, state).await?;
+        let RawBody::<MAX>(body) = RawBody::from_request(request, state).await?;
         let invalid = |error: &dyn std::fmt::Display| ApiError::invalid(format!("the body is not valid: {error}"));
         let value: serde_json::Value =
             serde_json::from_slice(if body.is_empty() { b"{}" } else { &body }).map_err(|error| invalid(&error))?;

@@ -8,11 +8,9 @@ use super::error::ApiError;
 use super::extract::accepts;
 use super::{Server, bridge};
 
+use crate::build::HASHED;
 use crate::limits;
 use crate::protocol::{Digest, PathError, ProjectPath};
-
-/// Where Vite puts the files whose names hold a hash.
-const ASSETS: &str = "assets/";
 
 pub async fn serve(server: &Server, name: &str, request: Parts) -> Response {
     if !matches!(request.method, Method::GET | Method::HEAD) {
@@ -69,14 +67,15 @@ async fn find(server: &Server, name: &str, path: &str, request: &Parts) -> Resul
     }
     // A browser asks for HTML only when it loads a page, so a missing script is never answered with one.
     let is_page = accepts(&request.headers, "text/html");
-    let is_route = is_page || !path.starts_with(ASSETS) && mime_guess::from_path(path).is_empty();
+    let is_hashed = HASHED.iter().any(|folder| path.starts_with(folder));
+    let is_route = is_page || !is_hashed && mime_guess::from_path(path).is_empty();
     for candidate in [path, &index, &format!("{path}.html")].into_iter().chain(is_route.then_some("index.html")) {
         if let Some(entry) = site.get(candidate) {
             return file_response(server, candidate, &entry.hash, is_page, &request.headers).await;
         }
     }
     // A tab that was opened before the latest build still asks for its own chunks.
-    if path.starts_with(ASSETS) {
+    if is_hashed {
         for output in server.store.recent_preview_outputs(name, limits::OLD_BUILDS).await? {
             if let Some(entry) = server.files.tree(&output).await?.get(path) {
                 return file_response(server, path, &entry.hash, false, &request.headers).await;

@@ -24,7 +24,7 @@ pub async fn serve(State(server): Shared, method: Method, uri: Uri) -> Result<Re
         .ok_or_else(|| ApiError::not_found("route"))?;
     // CodeMirror and Radix write style elements. No script runs but our own files.
     let policy = format!(
-        "default-src 'self'; style-src 'self' 'unsafe-inline'; frame-src {}; frame-ancestors 'none'; base-uri 'none'; form-action 'self'; object-src 'none'",
+        "default-src 'self'; img-src 'self' data:; style-src 'self' 'unsafe-inline'; frame-src {}; frame-ancestors 'none'; base-uri 'none'; form-action 'self'; object-src 'none'",
         server.config.app_url("*")
     );
     let cache = if path.starts_with("assets/") { "public, max-age=31536000, immutable" } else { "no-cache" };

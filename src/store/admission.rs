@@ -12,7 +12,7 @@ pub(super) const POSTGRES_LOCK: &str = "DO $$ BEGIN PERFORM pg_advisory_xact_loc
 pub struct NewRun {
     pub name: String,
     pub user: UserId,
-    pub project: ProjectId,
+    pub project: Option<ProjectId>,
     pub input: RunInput,
     pub idempotency: Option<Idempotency>,
     pub caps: Caps,
@@ -44,16 +44,8 @@ pub(super) async fn admit(db: &mut AnyConnection, run_id: &str, run: &NewRun, no
             return Err(if same { Refusal::Repeated(id(&row, "id")?) } else { Refusal::KeyReused }.into());
         }
     }
-    let query = sqlx::query_scalar("SELECT tree FROM projects WHERE id = $1").bind(run.project.as_str());
-    let head: String = query.fetch_optional(&mut *db).await?.ok_or(Refusal::ProjectGone)?;
-    match &run.precondition {
-        Precondition::None => {}
-        Precondition::HeldAt(tree) if tree.as_str() == head => {}
-        Precondition::HeldAt(_) | Precondition::Failed => return Err(Refusal::Stale.into()),
-    }
-    let query = sqlx::query("SELECT id FROM runs WHERE project_id = $1 AND ended_at IS NULL");
-    if query.bind(run.project.as_str()).fetch_optional(&mut *db).await?.is_some() {
-        return Err(Refusal::ProjectBusy.into());
+    if let Some(project) = &run.project {
+        check_project(db, project, &run.precondition).await?;
     }
     let query = sqlx::query_as(
         "SELECT COUNT(*), COUNT(CASE WHEN user_id = $1 THEN 1 END) FROM runs
@@ -74,7 +66,7 @@ pub(super) async fn admit(db: &mut AnyConnection, run_id: &str, run: &NewRun, no
     .bind(run_id)
     .bind(run.name.as_str())
     .bind(run.user.as_str())
-    .bind(run.project.as_str())
+    .bind(run.project.as_ref().map(ToString::to_string))
     .bind(to_json(&run.input))
     .bind(to_json(&Summary::default()))
     .bind(run.idempotency.as_ref().map(|given| given.key.clone()))
@@ -86,5 +78,24 @@ pub(super) async fn admit(db: &mut AnyConnection, run_id: &str, run: &NewRun, no
         .bind(run_id)
         .execute(db)
         .await?;
+    Ok(())
+}
+
+async fn check_project(
+    db: &mut AnyConnection,
+    project: &ProjectId,
+    precondition: &Precondition,
+) -> Result<(), CommitError> {
+    let query = sqlx::query_scalar("SELECT tree FROM projects WHERE id = $1").bind(project.as_str());
+    let head: String = query.fetch_optional(&mut *db).await?.ok_or(Refusal::ProjectGone)?;
+    match precondition {
+        Precondition::None => {}
+        Precondition::HeldAt(tree) if tree.as_str() == head => {}
+        Precondition::HeldAt(_) | Precondition::Failed => return Err(Refusal::Stale.into()),
+    }
+    let query = sqlx::query("SELECT id FROM runs WHERE project_id = $1 AND ended_at IS NULL");
+    if query.bind(project.as_str()).fetch_optional(&mut *db).await?.is_some() {
+        return Err(Refusal::ProjectBusy.into());
+    }
     Ok(())
 }

@@ -41,6 +41,12 @@ pub enum Effect {
     },
     /// Drops the hold of a call that the provider never took up.
     Release(CallId),
+    /// Settles the project's template, with the files that it starts from, and its name unless it has been given one.
+    Choose {
+        template: String,
+        tree: Digest,
+        name: String,
+    },
     /// Makes the head version. `kept` takes the place of the project's kept draft.
     AddVersion {
         number: i64,
@@ -92,7 +98,12 @@ impl<'a> Applying<'a> {
             Effect::Admit(run) => {
                 admission::admit(self.db, self.id, run, self.now).await?;
                 self.append(Body::Status(StatusChange::to(Status::Queued)));
-                self.append(Body::Message { content: run.input.content.clone(), replay: run.input.is_replay() });
+                self.append(Body::Message {
+                    content: run.input.content.clone(),
+                    replay: run.input.is_replay(),
+                    images: run.input.images.clone(),
+                    new_conversation: run.input.new_conversation,
+                });
             }
             Effect::Claim { worker, lease } => self.claim(worker, *lease).await?,
             Effect::RenewLease(lease) => {
@@ -123,6 +134,20 @@ impl<'a> Applying<'a> {
             Effect::Release(call) => {
                 let query = sqlx::query("DELETE FROM calls WHERE id = $1 AND run_id = $2 AND settled_at IS NULL");
                 query.bind(call.as_str()).bind(self.id).execute(&mut *self.db).await?;
+            }
+            Effect::Choose { template, tree, name } => {
+                let query = sqlx::query(
+                    "UPDATE projects SET template = $2, tree = $3, name = CASE WHEN name_open = 1 THEN $4 ELSE name END,
+                            template_open = 0, name_open = 0
+                     WHERE id = (SELECT project_id FROM runs WHERE id = $1)",
+                );
+                query
+                    .bind(self.id)
+                    .bind(template.as_str())
+                    .bind(tree.as_str())
+                    .bind(name.as_str())
+                    .execute(&mut *self.db)
+                    .await?;
             }
             Effect::AddVersion { number, tree, kept } => self.add_version(*number, tree, kept.as_ref()).await?,
             Effect::MovePreview(build) => self.move_preview(build).await?,

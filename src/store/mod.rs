@@ -20,7 +20,7 @@ pub use channels::Channel;
 pub use commit::{Commit, CommitError, Committed, Fence, Refusal};
 pub use effects::{Effect, NewBuild};
 pub use models::ModelRow;
-pub use projects::{NewProjectRow, ProjectRow};
+pub use projects::{NewProjectRow, Open, ProjectRow};
 pub use runs::{Job, RunFilter, RunRow};
 use sqlx::any::{AnyPoolOptions, AnyRow};
 use sqlx::migrate::{MigrateError, Migration, MigrationType, Migrator};
@@ -30,8 +30,11 @@ pub use users::User;
 use crate::protocol::Digest;
 
 /// Released migrations are never edited: the store refuses one whose checksum changed.
-const MIGRATIONS: [(&str, &str); 2] =
-    [("runs", include_str!("../../migrations/0001_runs.sql")), ("web", include_str!("../../migrations/0002_web.sql"))];
+const MIGRATIONS: [(&str, &str); 3] = [
+    ("runs", include_str!("../../migrations/0001_runs.sql")),
+    ("web", include_str!("../../migrations/0002_web.sql")),
+    ("agent", include_str!("../../migrations/0003_agent.sql")),
+];
 
 /// Sorts after every id, in any collation.
 const AFTER_EVERY_ID: &str = "z";

@@ -3,8 +3,8 @@
 use sqlx::any::AnyRow;
 use sqlx::{Executor, Row};
 
-use super::{CommitError, Dialect, Idempotency, Refusal, Store, StoreError, admission, digest, id};
-use crate::protocol::{BuildId, Digest, ProjectId, UserId, now_millis};
+use super::{CommitError, Dialect, Idempotency, Refusal, Store, StoreError, admission, digest, id, json};
+use crate::protocol::{BuildId, Digest, ProjectId, ProjectPath, UserId, now_millis, to_json};
 
 macro_rules! select_projects {
     ($rest:literal) => {
@@ -29,7 +29,16 @@ pub struct ProjectRow {
     pub draft: Option<Digest>,
     pub preview_version: Option<i64>,
     pub thumbnail: Option<Digest>,
+    pub open: Open,
+    pub locked: Vec<ProjectPath>,
     pub created_at: i64,
+}
+
+/// What a project was made without, and its first message may choose.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Open {
+    pub template: bool,
+    pub name: bool,
 }
 
 pub struct NewProjectRow {
@@ -38,6 +47,7 @@ pub struct NewProjectRow {
     pub template: String,
     pub preview_name: String,
     pub tree: Digest,
+    pub open: Open,
     pub idempotency: Option<Idempotency>,
 }
 
@@ -48,8 +58,9 @@ impl Store {
         let key = new.idempotency.as_ref().map(|given| given.key.clone());
         let request = new.idempotency.as_ref().map(|given| given.request.as_str().to_owned());
         sqlx::query(
-            "INSERT INTO projects (id, owner_id, name, template, preview_name, tree, idempotency_key, request_hash, created_at)
-             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
+            "INSERT INTO projects (id, owner_id, name, template, preview_name, tree, idempotency_key, request_hash, created_at,
+                                   template_open, name_open)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)
              ON CONFLICT (owner_id, idempotency_key) WHERE idempotency_key IS NOT NULL DO NOTHING",
         )
         .bind(id.as_str())
@@ -60,7 +71,7 @@ impl Store {
         .bind(new.tree.as_str())
         .bind(key.clone())
         .bind(request.clone())
-        .bind(now_millis())
+        .bind(now_millis()).bind(i64::from(new.open.template)).bind(i64::from(new.open.name))
         .execute(&self.writer)
         .await?;
         let query = sqlx::query(select_projects!("WHERE projects.id = $1 OR (owner_id = $2 AND idempotency_key = $3)"));
@@ -92,12 +103,28 @@ impl Store {
     }
 
     pub async fn rename_project(&self, id: &ProjectId, name: &str) -> Result<(), StoreError> {
-        sqlx::query("UPDATE projects SET name = $2 WHERE id = $1")
+        sqlx::query("UPDATE projects SET name = $2, name_open = 0 WHERE id = $1")
             .bind(id.as_str())
             .bind(name)
             .execute(&self.writer)
             .await?;
         Ok(())
+    }
+
+    pub async fn lock_paths(&self, id: &ProjectId, locked: &[ProjectPath]) -> Result<(), StoreError> {
+        let query = sqlx::query("UPDATE projects SET locked = $2 WHERE id = $1");
+        query.bind(id.as_str()).bind(to_json(&locked)).execute(&self.writer).await?;
+        Ok(())
+    }
+
+    /// Refused while a run is active, which has the draft and would keep it again.
+    pub async fn drop_draft(&self, id: &ProjectId) -> Result<(), CommitError> {
+        let query = sqlx::query(
+            "UPDATE projects SET draft = NULL
+             WHERE id = $1 AND NOT EXISTS (SELECT 1 FROM runs WHERE project_id = $1 AND ended_at IS NULL)",
+        );
+        let dropped = query.bind(id.as_str()).execute(&self.writer).await?.rows_affected() > 0;
+        if dropped { Ok(()) } else { Err(Refusal::ProjectBusy.into()) }
     }
 
     /// With its runs, versions and builds. It takes admission's lock, so no run can start meanwhile.
@@ -180,6 +207,11 @@ fn project_row(row: &AnyRow) -> Result<ProjectRow, StoreError> {
         draft: row.try_get::<Option<String>, _>("draft")?.map(Digest::stored),
         preview_version: row.try_get("preview_version")?,
         thumbnail: row.try_get::<Option<String>, _>("thumbnail")?.map(Digest::stored),
+        open: Open {
+            template: row.try_get::<i64, _>("template_open")? != 0,
+            name: row.try_get::<i64, _>("name_open")? != 0,
+        },
+        locked: json(row, "locked")?,
         created_at: row.try_get("created_at")?,
     })
 }

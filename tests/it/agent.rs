@@ -34,7 +34,7 @@ async fn a_path_that_leaves_the_project_is_refused_and_giving_up_is_not_success(
         file("../a.txt", "x") + &file("/tmp/a.txt", "x") + "<read path=\"../../secret-key\"/><delete path=\"..\"/>";
     let kiln = Kiln::start([Reply::text(escapes), Reply::text("All done!")]).await;
     let log = kiln.ask(&kiln.project("vanilla").await).await.ended("failed", "edit_refused");
-    assert_eq!((log.each("problem", "code"), log.of("file").len()), (vec!["bad_path"; 3], 0));
+    assert_eq!((log.codes(), log.of("file").len()), (vec!["bad_path"; 3], 0));
     assert_eq!(kiln.model.told(1).matches("could leave the project").count(), 3);
     assert_has(&kiln.model.told(1), "absolute");
 }
@@ -75,7 +75,8 @@ async fn what_a_command_changes_enters_the_draft_but_no_link_does() {
         [command("mkdir css"), command("mv style.css css/"), command(links), "<read path=\"leak.txt\"/>".into()]
             .concat();
     let second = file("out/a.txt", "inside")
-        + &command("node -p 'fs.readdirSync(`/tmp`).length + fs.readFileSync(`out/a.txt`)'");
+        + &file("index.html", "<h1>Moved</h1>")
+        + &command("node -p 'fs.existsSync(`/tmp/a.txt`) + fs.readFileSync(`out/a.txt`)'");
     let kiln = Kiln::start([Reply::text(first), Reply::text(second), Reply::text("Done.")]).await;
     let project = kiln.project("vanilla").await;
     let log = kiln.ask(&project).await.ended("succeeded", "built");
@@ -83,9 +84,9 @@ async fn what_a_command_changes_enters_the_draft_but_no_link_does() {
     let files = kiln.get(&format!("/projects/{project}/files")).await;
     let paths: Vec<_> = files["items"].as_array().unwrap().iter().map(|entry| text(&entry["path"])).collect();
     assert_eq!(paths, ["b.bin", "css/style.css", "index.html", "out/a.txt", "script.js"]);
-    assert_eq!((log.file_states("style.css"), log.each("problem", "code")), (vec!["deleted"], vec!["file_skipped"; 2]));
+    assert_eq!((log.file_states("style.css"), log.codes()), (vec!["deleted"], vec!["file_skipped"; 2]));
     assert_has(&kiln.model.told(1), "There is no such file");
-    assert_has(&kiln.model.told(2), "0inside");
+    assert_has(&kiln.model.told(2), "falseinside");
 }
 
 #[tokio::test]
@@ -132,7 +133,7 @@ async fn without_bubblewrap_no_code_runs_and_work_that_needs_none_goes_on() {
     })
     .await;
     let project = kiln.project("vanilla").await;
-    kiln.ask(&project).await.ended("succeeded", "built");
+    assert_eq!(kiln.ask(&project).await.ended("succeeded", "built").codes(), ["static_skipped"]);
     let log = kiln.ask(&project).await.ended("failed", "sandbox_unavailable");
     assert_has(log.error(), "apt-get install bubblewrap");
     assert!(log.of("log").is_empty());

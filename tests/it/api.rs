@@ -21,16 +21,17 @@ async fn the_openapi_document_changes_only_on_purpose() {
 
 #[tokio::test]
 async fn every_route_refuses_nobody_and_hides_what_is_anothers() {
-    let kiln = Kiln::custom("", [page("Private")], |serve| _ = serve.env("APPKILN_CHECKS__BROWSER", "true")).await;
+    let kiln = Kiln::browsing("", [page("Private")]).await;
     let project = kiln.project("vanilla").await;
-    let build = kiln.ask(&project).await.each("build", "buildId")[0].to_owned();
+    let build =
+        kiln.ask_with(&project, json!({"content": "Go", "images": [PNG]})).await.each("build", "buildId")[0].to_owned();
     let run = text(&kiln.get("/runs").await["items"][0]["id"]).to_owned();
     let other = kiln.home.run(&["user", "add", "other@example.com", "--admin"]).await.ok().stdout;
 
     for (route, operations) in kiln.get("/openapi.json").await["paths"].as_object().unwrap() {
         let path = [("projects", &project), ("runs", &run), ("builds", &build)]
             .iter()
-            .fold(route.replace("{path}", "index.html"), |path, (kind, id)| {
+            .fold(route.replace("{path}", "index.html").replace("{number}", "1"), |path, (kind, id)| {
                 path.replace(&format!("{kind}/{{id}}"), &format!("{kind}/{id}"))
             });
         for (method, operation) in operations.as_object().unwrap() {
@@ -80,6 +81,23 @@ async fn bad_input_is_refused_with_a_code_and_starts_nothing() {
         (&messages, json!({"content": "x".repeat(100 * 1024 + 1)}).to_string(), 413, "too_large"),
         (&messages, json!({"content": "x", "model": "other"}).to_string(), 400, "unknown_model"),
         (&messages, json!({"content": "x", "budgetUsd": 1}).to_string(), 400, "unsupported"),
+        (&messages, json!({"content": "x", "images": [PNG, PNG, PNG, PNG]}).to_string(), 400, "invalid_request"),
+        (
+            &messages,
+            json!({"content": "x", "images": ["data:image/png;base64,PHN2Zz48L3N2Zz4gICAgICAgICA="]}).to_string(),
+            400,
+            "bad_image",
+        ),
+        (&messages, json!({"content": "x", "images": ["https://example.com/a.png"]}).to_string(), 400, "bad_image"),
+        (
+            &messages,
+            json!({"content": "x", "images": ["AAAA".repeat((5 << 20) / 3 + 1)]}).to_string(),
+            413,
+            "too_large",
+        ),
+        (&format!("/projects/{project}/draft/show"), String::new(), 409, "no_draft"),
+        (&format!("/projects/{project}/builds"), String::new(), 409, "no_version"),
+        ("/enhance", json!({"content": " "}).to_string(), 400, "invalid_request"),
         (&replays, "hello".to_owned(), 400, "bad_recording"),
         ("/projects/%00/messages", "{}".to_owned(), 400, "invalid_request"),
         ("/models", json!({"provider": "ollama"}).to_string(), 403, "forbidden"),

@@ -4,10 +4,6 @@ use reqwest::Method;
 
 use crate::support::*;
 
-fn app(body: &str) -> String {
-    file("src/App.tsx", &format!("export default function App() {{\n  return {body}\n}}\n"))
-}
-
 #[tokio::test]
 async fn the_template_has_routes_icons_tailwind_and_the_alias_and_takes_new_packages() {
     let source = "import { Star } from 'lucide-react'\nimport { BrowserRouter, Route, Routes } from 'react-router'\nimport clsx from 'clsx'\n\
@@ -28,7 +24,7 @@ async fn the_template_has_routes_icons_tailwind_and_the_alias_and_takes_new_pack
         &kiln.app(Method::GET, log.preview(), sheet).send().await.unwrap().text().await.unwrap(),
         ".tracking-widest",
     );
-    assert_eq!((log.of("problem"), kiln.model.told(1)), (vec![], "[exit code 0]".into()));
+    assert_eq!((log.problems(), kiln.model.told(1)), (vec![], "[exit code 0]".into()));
     let started = log.of("step").into_iter().filter(|step| step["state"] == "running");
     assert_eq!(
         started.map(|step| text(&step["id"])).collect::<Vec<_>>(),
@@ -40,9 +36,9 @@ async fn the_template_has_routes_icons_tailwind_and_the_alias_and_takes_new_pack
 
 #[tokio::test]
 async fn a_broken_build_is_reported_and_the_preview_stays_until_it_is_mended() {
-    let broken = || Reply::text(app("<h1>Two</h2>"));
+    let broken = || Reply::text(app("", "<h1>Two</h2>"));
     let kiln =
-        Kiln::start([Reply::text(app("<h1>One</h1>")), broken(), broken(), Reply::text(app("<h1 nope>Three</h1>"))])
+        Kiln::start([Reply::text(app("", "<h1>One</h1>")), broken(), broken(), Reply::text(app("", "<h1>Three</h1>"))])
             .await;
     let project = kiln.project("vite-react").await;
     let first = kiln.ask(&project).await;
@@ -53,16 +49,12 @@ async fn a_broken_build_is_reported_and_the_preview_stays_until_it_is_mended() {
     assert_has(&kiln.model.told(2), "src/App.tsx:2: ");
     assert_eq!((failed.each("usage", "purpose"), failed.of("build").len()), (vec!["work", "repair"], 0));
     assert_eq!(kiln.visit(first.preview()).await, before);
+    let run = &kiln.get("/runs").await["items"][0];
+    assert_eq!((&run["usage"]["costMicros"], &run["repairUsage"]["costMicros"]), (&json!(792), &json!(396)));
 
     let mended = kiln.ask(&project).await;
     assert_has(&kiln.model.told(3), "<h1>Two</h2>");
     assert_has(&render(mended.preview()).await, "Three");
-    let [warning] = mended.of("problem")[..] else { panic!("{:?}", mended.of("problem")) };
-    assert_eq!(
-        (text(&warning["severity"]), text(&warning["code"]), &warning["line"]),
-        ("warning", "type_error", &json!(2))
-    );
-
     let old_chunk = before.split('"').find(|part| part.ends_with(".js")).unwrap();
     assert!(!kiln.visit(first.preview()).await.contains(old_chunk));
     assert_eq!(kiln.app(Method::GET, first.preview(), old_chunk).send().await.unwrap().status(), 200);
@@ -76,7 +68,7 @@ async fn the_toolchain_is_protected_from_writes_and_commands_and_the_model_is_to
         "<delete path=\"package.json\"/><command>rm tsconfig.json</command>".into(),
     ];
     let manifest = r#"{"dependencies": {"react": "^18.2.0"}, "devDependencies": {"vite": "^4.2.0"}}"#;
-    let second = file("package.json", manifest) + &file("vite.config.js", "throw 1") + &app("<h1>Kept</h1>");
+    let second = file("package.json", manifest) + &file("vite.config.js", "throw 1") + &app("", "<h1>Kept</h1>");
     let kiln = Kiln::start([Reply::text(attempts.concat()), Reply::text(second), Reply::text("Hello.")]).await;
     let project = kiln.project("vite-react").await;
     let template = kiln.get(&format!("/projects/{project}/files")).await;
@@ -112,4 +104,41 @@ async fn a_blocked_package_goes_back_to_the_model_and_a_dead_registry_ends_the_r
     assert_has(&kiln.model.told(1), "left-pad is on this server's block-list");
     assert_has(log.error(), "did not answer for clsx");
     assert!(!log.each("step", "name").contains(&"Install"));
+}
+
+#[tokio::test]
+async fn the_nextjs_template_is_exported_checked_and_served() {
+    let about = "'use client'\nimport { useEffect } from 'react'\nexport default function About() {\n  useEffect(() => {\n    throw new Error('late')\n  })\n  return <h1>About</h1>\n}\n";
+    let home = "import Link from 'next/link'\nexport default () => <Link href=\"/about\" className=\"tracking-widest\">Home</Link>\n";
+    let kiln = Kiln::browsing(
+        "[checks]\nrepairs = 3",
+        [
+            Reply::text(
+                file("src/app/page.tsx", home)
+                    + &file("app/about/page.tsx", about)
+                    + &file("next.config.js", "throw 1"),
+            ),
+            Reply::text(
+                "<delete path=\"app\"/>".to_owned()
+                    + &file("src/app/about/page.tsx", &about.replace("'use client'", "")),
+            ),
+            Reply::text(file("src/app/about/page.tsx", about)),
+            Reply::text(file("src/app/about/page.tsx", &about.replace("throw new Error", "console.log"))),
+        ],
+    )
+    .await;
+    let log = kiln.ask(&kiln.project("nextjs").await).await.ended("succeeded", "built");
+    assert_eq!(log.codes()[..4], ["protected_file", "missing_entry", "build_error", "runtime_error"]);
+    assert_has(text(&log.problem("build_error")["cause"]), "'use client'");
+    let thrown = log.problem("runtime_error");
+    assert_eq!(
+        (text(&thrown["route"]), text(&thrown["path"]), &thrown["line"]),
+        ("/about", "src/app/about/page.tsx", &json!(5))
+    );
+    assert_eq!(
+        log.of("report").last().unwrap()["problems"].as_array().unwrap().len(),
+        2,
+        "only the title and the description"
+    );
+    assert_has(&render(&format!("{}/about", log.preview())).await, "<h1>About</h1>");
 }

@@ -12,8 +12,20 @@ async fn with_no_model_build_says_so_and_the_example_becomes_a_page_that_chromiu
     assert_eq!((refused.code, &*refused.stdout), (1, ""));
     assert!(refused.stderr.contains("appkiln model add anthropic") && refused.stderr.contains("--replay example"));
 
-    let built = home.run(&["build", "--replay", "example", "--out", "app"]).await.ok();
-    for part in ["Replay of", "scripted", "Wrote src/App.tsx", "a replay, with no model", "`appkiln serve` shows"] {
+    let built = Home::finish(
+        home.command(&["build", "--replay", "example", "--out", "app"]).env("APPKILN_CHECKS__BROWSER", "true"),
+        "",
+    )
+    .await
+    .ok();
+    for part in [
+        "Replay of",
+        "scripted",
+        "Wrote src/App.tsx",
+        "✓ Browser check",
+        "a replay, with no model",
+        "`appkiln serve` shows",
+    ] {
         assert_has(&built.stderr, part);
     }
     assert!(!built.stderr.contains("\n!"), "the example has a warning: {}", built.stderr);

@@ -46,7 +46,7 @@ async fn a_version_that_does_not_exist_is_replaced_and_noted() {
 async fn a_syntax_error_is_reported_with_its_line() {
     let kiln = Kiln::start([webgen(0), webgen(0)]).await;
     let log = kiln.ask(&kiln.project("vite-react").await).await.ended("failed", "no_progress");
-    let error = log.of("problem").into_iter().find(|problem| problem["severity"] == "error").unwrap();
+    let error = log.problems().into_iter().find(|problem| problem["severity"] == "error").unwrap();
     assert_eq!((text(&error["path"]), &error["line"]), ("src/App.jsx", &json!(1)));
     assert_has(&kiln.model.told(1), "src/App.jsx:1: ");
 }

@@ -1,4 +1,4 @@
-//! Both model APIs, with native tools, and the ways in which a provider fails.
+//! Each model API, with native tools.
 
 use crate::support::*;
 
@@ -75,11 +75,45 @@ async fn native_tools_work_over_anthropic_messages() {
 }
 
 #[tokio::test]
+async fn native_tools_work_over_responses_and_its_items_come_back_whole() {
+    let (headers, request) = run_tool_script("responses").await;
+    assert_eq!(headers["authorization"], "Bearer made-up-key");
+    assert_eq!(
+        (&request["store"], &request["include"][0], &request["tools"][0]["strict"]),
+        (&json!(false), &json!("reasoning.encrypted_content"), &json!(false))
+    );
+    let input = request["input"].as_array().unwrap();
+    assert_eq!(
+        [&input[1]["encrypted_content"], &input[2]["phase"], &input[3]["id"], &input[5]["call_id"]],
+        ["sealed", "commentary", "fc_0", "call_0"]
+    );
+    assert_results(input[input.len() - 5..].iter().map(|result| text(&result["output"])).collect());
+}
+
+#[tokio::test]
+async fn native_tools_work_over_gemini_and_a_signature_stays_on_its_part() {
+    let (headers, request) = run_tool_script("gemini").await;
+    assert_eq!(headers["x-goog-api-key"], "made-up-key");
+    assert_eq!(request["tools"][0]["functionDeclarations"][0]["name"], "read_file");
+    let (reply, results) = (&request["contents"][1], request["contents"][4]["parts"].as_array().unwrap());
+    let signatures: Vec<_> =
+        reply["parts"].as_array().unwrap().iter().map(|part| part["thoughtSignature"].as_str()).collect();
+    assert_eq!((text(&reply["role"]), signatures), ("model", vec![None, Some("sealed"), None]));
+    assert_eq!(results[1]["functionResponse"]["name"], "read_file");
+    assert_results(
+        results
+            .iter()
+            .map(|part| text(part["functionResponse"]["response"].as_object().unwrap().values().next().unwrap()))
+            .collect(),
+    );
+}
+
+#[tokio::test]
 async fn a_tool_call_cut_off_by_the_output_limit_leaves_the_old_file() {
     let cut = Reply::default().call("write_file", r#"{"path": "style.css", "content": "body { col"#).length();
     let kiln = Kiln::start([
         cut,
-        Reply::default().call("delete_file", json!({"path": "script.js"})),
+        Reply::default().call("write_file", json!({"path": "script.js", "content": "console.log(1)"})),
         Reply::text("Done."),
         Reply::text("<done/>"),
     ])
@@ -91,41 +125,6 @@ async fn a_tool_call_cut_off_by_the_output_limit_leaves_the_old_file() {
     assert_has(&kiln.source(&project, "style.css").await.unwrap(), "system-ui");
     assert_has(&kiln.model.request(1).1.to_string(), "cut off by the output limit");
     assert_has(&kiln.model.request(3).1.to_string(), "Your change to style.css was never made");
-}
-
-#[tokio::test]
-async fn a_busy_provider_and_a_cut_stream_are_tried_again_and_the_cut_one_is_metered() {
-    let kiln = Kiln::start([Reply::error(529, "Overloaded"), page("Half").cut(), page("Whole")]).await;
-    let log = kiln.ask(&kiln.project("vanilla").await).await;
-    assert_has(&kiln.visit(log.preview()).await, "Whole");
-    assert_eq!(log.each("problem", "code"), ["model_busy", "model_stream_cut"]);
-    assert_eq!(log.file_states("index.html"), ["writing", "discarded", "writing", "written"]);
-    let usage = log.of("usage");
-    assert_eq!(usage.iter().map(|usage| usage["estimated"] == true).collect::<Vec<_>>(), [true, false]);
-    assert!(usage[0]["output"].as_u64() > Some(0) && usage[0]["costMicros"].as_u64() > Some(0));
-}
-
-#[tokio::test]
-async fn each_lasting_failure_has_its_reason_and_never_shows_the_key() {
-    let refusal =
-        Reply::raw("data: {\"choices\":[{\"delta\":{\"refusal\":\"No.\"},\"finish_reason\":\"stop\"}]}\n\n".into());
-    let busy = std::iter::repeat_n(Reply::error(429, "Slow down"), 3);
-    let kiln = Kiln::start(
-        [Reply::error(401, "made-up-key is wrong"), Reply::error(404, "No such model"), refusal]
-            .into_iter()
-            .chain(busy),
-    )
-    .await;
-    let project = kiln.project("vanilla").await;
-    for (reason, words) in [
-        ("model_key", "[key] is wrong"),
-        ("model_error", "No such model"),
-        ("model_refused", "declined"),
-        ("model_busy", "Slow down"),
-    ] {
-        assert_has(kiln.ask(&project).await.ended("failed", reason).error(), words);
-    }
-    assert_eq!(kiln.model.calls(), 6);
 }
 
 #[tokio::test]

@@ -78,13 +78,13 @@ test('a save whose build is stopped keeps its version, and can be built again', 
   await expect(page.getByRole('banner')).toContainText('Version 1')
   await tab('Code')
   await expect(editor).toContainText('One')
-  // The page keeps the thumbnail's browser busy, which leaves time to stop the run.
+  // The page keeps the check's browser busy, which leaves time to stop the run.
   await editor.fill('<script>while (top === self);</script><h1>Two</h1>')
   await press('Save')
-  await expect(building).toContainText('Taking a picture')
+  await expect(building).toContainText('Trying the app in a browser')
   await press('Stop')
   await expect(page.getByRole('banner')).toContainText('Version 2')
   await press('Build again')
   await expect(chat.getByRole('article')).toHaveCount(3)
-  await expect(building).toContainText('Taking a picture')
+  await expect(building).toContainText('Trying the app in a browser')
 })

@@ -46,7 +46,7 @@ test('from the first start to a build, a reload, a stop, a manual edit and click
       `<think>A plan.</think>I will build a **counter**.\n${file('src/App.tsx', app('Add'))}It is ready.`.split(
         '  return (',
       )
-    model.script([before, `  return (${after}`])
+    model.script('{"title": "A counter"}', [before, `  return (${after}`])
     await page.getByLabel('Describe your app').fill('A counter')
     await page.keyboard.press('Enter')
     await expect(building).toContainText('Writing src/App.tsx')
@@ -62,7 +62,7 @@ test('from the first start to a build, a reload, a stop, a manual edit and click
     model.release()
     await expect(editor).toContainText('</main>')
     for (const each of [parts(second).chat, chat]) {
-      await expect(each).toContainText(/Version 1 · .* s · 1\.5K tokens/)
+      await expect(each).toContainText(/Version 1 · .* s · 3K tokens/)
       await expect(each.getByText('I will build a counter.')).toHaveCount(1)
       await expect(each.getByText('It is ready.')).toHaveCount(1)
     }

@@ -84,7 +84,7 @@ export class Kiln {
 
   /** Starts a plain HTML app from the home screen. */
   async begin(prompt: string, ...replies: Reply[]) {
-    this.model.script(...replies)
+    this.model.script(JSON.stringify({ title: prompt }), ...replies)
     await this.page.getByLabel('Template').selectOption('vanilla')
     await this.page.getByLabel('Describe your app').fill(prompt)
     await this.page.getByRole('button', { name: 'Send' }).click()

@@ -41,7 +41,7 @@ test('the preview has a browser’s controls, keeps its route across builds, and
   kiln.model.script(router('Two'))
   await press('Fix this')
   await expect(heading).toHaveText('Two /about?x=1 load 3')
-  expect(kiln.model.requests[1].told).toMatch(/on the page \/about\?x=1.*explode is not defined/s)
+  expect(kiln.model.requests.at(-1)!.told).toMatch(/on the page \/about\?x=1.*explode is not defined/s)
 
   await address.fill('//elsewhere.test/deep')
   await address.press('Enter')

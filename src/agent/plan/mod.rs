@@ -63,7 +63,7 @@ pub fn next(turns: &[Turn], head: &Digest, built: bool, config: &Config) -> Next
     }
     if last.was_cut() {
         let spent = all.iter().filter(|exchange| exchange.was_cut()).count() >= limits::CUT_REPLIES;
-        return if spent { output_limit() } else { ask(&all, config) };
+        return if spent { output_limit(&all) } else { ask(&all, config) };
     }
     let (gaps, worked) = (gaps(&all), all.iter().any(Exchange::edited));
     let refused =
@@ -71,7 +71,7 @@ pub fn next(turns: &[Turn], head: &Digest, built: bool, config: &Config) -> Next
     let fruitless =
         all.iter().rev().take_while(refused).take_while(|exchange| exchange.before == exchange.after).count();
     if let Some(gap) = gaps.last().filter(|_| fruitless >= limits::FRUITLESS_REPLIES) {
-        return gap.failure();
+        return gap.failure(&all);
     }
     // A model that calls tools natively waits for their results before it goes on.
     let waits = last.reply.calls.iter().any(|call| call.id.is_some() || call.action.asks());
@@ -89,14 +89,17 @@ fn conclude(all: &[Exchange<'_>], gaps: &[Gap<'_>], head: &Digest, built: bool) 
         let paths: Vec<_> = gaps.iter().filter_map(|gap| gap.path.as_ref()).map(ProjectPath::as_str).collect();
         let moved_on = !paths.is_empty() && all[gap.turn..].iter().any(Exchange::edited);
         if !moved_on || all[gap.turn..].iter().any(|exchange| exchange.reminder.is_some()) {
-            return gap.failure();
+            return gap.failure(all);
         }
         let paths = paths.join(", ");
         return Next::Remind(format!(
             "Your change to {paths} was never made. Make it now or, if the app does not need it, reply with <done/>."
         ));
     }
-    if let Some(failed) = all.iter().rposition(|exchange| exchange.report.is_some() && exchange.after == last.after) {
+    if let Some(failed) = all
+        .iter()
+        .rposition(|exchange| exchange.report.is_some() && [exchange.written, exchange.after].contains(&last.after))
+    {
         let reason = if all[failed + 1..].iter().any(Exchange::edited) { "no_progress" } else { "checks_failed" };
         return checks_failed(reason, all[failed].report.unwrap_or_default());
     }
@@ -104,7 +107,7 @@ fn conclude(all: &[Exchange<'_>], gaps: &[Gap<'_>], head: &Digest, built: bool) 
     if (worked || last.says_done() || !built) && last.after != head {
         Next::Check { turn }
     } else if !worked && all.iter().any(Exchange::was_cut) {
-        output_limit()
+        output_limit(all)
     } else if all.iter().all(|exchange| exchange.reply.calls.is_empty() && exchange.reply.prose.is_empty()) {
         fail("model_error", "The model's reply was empty. Try again, or choose another model.")
     } else {
@@ -139,9 +142,9 @@ fn gaps<'a>(all: &'a [Exchange<'_>]) -> Vec<Gap<'a>> {
 }
 
 impl Gap<'_> {
-    fn failure(&self) -> Next {
+    fn failure(&self, all: &[Exchange<'_>]) -> Next {
         if self.cut {
-            return output_limit();
+            return output_limit(all);
         }
         fail(
             "edit_refused",
@@ -186,7 +189,15 @@ fn checks_failed(reason: &str, report: &str) -> Next {
     fail(reason, format!("The app fails its checks, and the model did not mend it. {KEPT}\n{report}"))
 }
 
-fn output_limit() -> Next {
+fn output_limit(all: &[Exchange<'_>]) -> Next {
+    if all.iter().rfind(|exchange| exchange.was_cut()).is_some_and(|exchange| exchange.reply.looped) {
+        return fail(
+            "output_limit",
+            format!(
+                "The model repeated itself without end, and was stopped. Ask for less at a time, or choose another model. {KEPT}"
+            ),
+        );
+    }
     fail(
         "output_limit",
         format!(

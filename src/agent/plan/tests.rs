@@ -27,7 +27,14 @@ fn after(history: &str) -> String {
             },
         };
         let finish = if word.contains('!') { Finish::Length } else { Finish::Stop };
-        let reply = Reply { blocks: Vec::new(), finish, prose: "Words".into(), calls: letters().map(call).collect() };
+        let reply = Reply {
+            blocks: Vec::new(),
+            finish,
+            prose: "Words".into(),
+            calls: letters().map(call).collect(),
+            model: None,
+            looped: false,
+        };
         turns.push(Turn { piece: Piece::Reply(reply), draft: digest(draft) });
         for letter in letters().filter(|letter| *letter != '?').map(|letter| letter.to_ascii_lowercase()) {
             draft += i32::from(matches!(letter, 'w' | 'o')) - i32::from(letter == 'u');
@@ -43,7 +50,8 @@ fn after(history: &str) -> String {
             word.contains('N').then(|| Turn { piece: Piece::Reminder { text: String::new() }, draft: digest(draft) }),
         );
         turns.extend(
-            word.contains('F').then(|| Turn { piece: Piece::Report { text: String::new() }, draft: digest(draft) }),
+            word.contains('F')
+                .then(|| Turn { piece: Piece::Report { text: String::new(), usable: false }, draft: digest(draft) }),
         );
     }
     match next(&turns, &digest(0), true, &Config::default()) {

@@ -35,6 +35,9 @@ pub fn opening(tag: &Tag<'_>) -> Option<Opening> {
             line: tag.attribute("line").and_then(|line| line.parse().ok()),
         }),
         ("fetch", _) => Opening::Action(Action::Fetch { url: tag.attribute("url")?.to_owned() }),
+        ("screenshot", _) => Opening::Action(Action::Screenshot {
+            route: tag.attribute("route").or(tag.path()).unwrap_or("/").to_owned(),
+        }),
         ("done", _) => Opening::Action(Action::Done),
         ("boltArtifact", _) => Opening::Frame,
         _ if tag.self_closing => return None,

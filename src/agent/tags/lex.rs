@@ -2,7 +2,7 @@
 
 use crate::limits;
 
-const NAMES: [&str; 15] = [
+const NAMES: [&str; 16] = [
     "boltAction",
     "boltArtifact",
     "command",
@@ -14,6 +14,7 @@ const NAMES: [&str; 15] = [
     "html",
     "install",
     "read",
+    "screenshot",
     "search",
     "think",
     "thinking",

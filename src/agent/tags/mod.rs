@@ -63,7 +63,7 @@ struct File {
     content: String,
     /// Whether the line end that follows the opening tag may still come.
     at_start: bool,
-    /// An odd number of backticks so far: inside a template string or a fence.
+    /// An odd number of unescaped backticks so far: inside a template string or a fence.
     quoted: bool,
     nested: bool,
     /// Another file seemed to start in it, but inside backticks.
@@ -313,8 +313,10 @@ impl File {
     }
 
     fn append(&mut self, text: &str) -> Piece {
-        self.quoted ^= text.bytes().filter(|&byte| byte == b'`').count() % 2 == 1;
+        let start = self.content.len();
         self.content.push_str(text);
+        let is_escaped = |at: usize| self.content[..start + at].ends_with('\\');
+        self.quoted ^= text.match_indices('`').filter(|(at, _)| !is_escaped(*at)).count() % 2 == 1;
         Piece::FileText(text.to_owned())
     }
 }

@@ -211,7 +211,7 @@ proptest! {
     fn no_byte_is_lost_and_no_later_rule_panics(reply in replies(), cut: bool) {
         let joined: String = parse([reply.as_str()], cut).iter_mut().filter_map(text).map(|text| text.as_str()).collect();
         prop_assert_eq!(&joined, &reply);
-        crate::agent::recover::actions(&reply, true, cut);
+        crate::agent::recover::actions(&reply, &crate::agent::recover::Situation { new_project: true, draft: &Default::default(), settled: false, asked: false }, cut);
         repair::mend(&crate::protocol::ProjectPath::known("a.tsx"), &reply);
     }
 }

@@ -45,8 +45,8 @@ pub async fn put_file(
     };
     let content = server.files.put(bytes).await?;
     let idempotency = idempotency(&headers, &(&id, &path, &content))?;
-    let input = RunInput { content: format!("Edited {path}"), source: Source::Edit { path, content } };
-    messages::start(&server, &caller, Request { project: id, input, idempotency, precondition }, &headers).await
+    let input = RunInput::new(format!("Edited {path}"), Source::Edit { path, content });
+    messages::start(&server, &caller, Request { precondition, ..Request::new(id, input, idempotency) }, &headers).await
 }
 
 /// None if the request sets no condition.

@@ -6,13 +6,14 @@ use axum::response::{IntoResponse, Response};
 
 use super::{projects, runs};
 use crate::limits;
-use crate::protocol::{ErrorAnswer, NewMessage, ProjectId, Recording, Run, RunInput, Seq, Source};
+use crate::protocol::{
+    Attachment, ErrorAnswer, ImageError, NewImage, NewMessage, ProjectId, Recording, Run, RunInput, Seq, Source,
+};
 use crate::queue::Request;
 use crate::server::caller::Caller;
 use crate::server::error::ApiError;
 use crate::server::extract::{JsonBody, Path, RawBody, accepts, idempotency};
 use crate::server::{Server, Shared, sse};
-use crate::store::Precondition;
 
 /// Ask the agent for something. With `Accept: text/event-stream`, the answer is the run's stream.
 #[utoipa::path(post, path = "/projects/{id}/messages", params(("id" = String, Path)), request_body = NewMessage, responses(
@@ -22,28 +23,41 @@ pub async fn send_message(
     caller: Caller,
     Path(id): Path<ProjectId>,
     headers: HeaderMap,
-    JsonBody(message): JsonBody<NewMessage>,
+    JsonBody(message): JsonBody<NewMessage, { limits::MESSAGE_BODY_BYTES }>,
 ) -> Result<Response, ApiError> {
     projects::visible(&server, &caller, &id).await?;
     check_content(&message.content)?;
-    let unsupported =
-        |what| Err(ApiError::new(StatusCode::BAD_REQUEST, "unsupported", format!("this release does not take {what}")));
-    if message.images.as_ref().is_some_and(|images| !images.is_empty()) {
-        return unsupported("`images`");
-    }
     if message.budget_usd.is_some() {
-        return unsupported("`budgetUsd`: it records spending, and cannot cap it");
+        let why = "this release does not take `budgetUsd`: it records spending, and cannot cap it";
+        return Err(ApiError::new(StatusCode::BAD_REQUEST, "unsupported", why));
     }
     let key = idempotency(&headers, &(&id, &message))?;
     let source = Source::Model(server.models.choose(message.model.as_deref()).await?);
-    let input = RunInput { content: message.content, source };
-    start(
-        &server,
-        &caller,
-        Request { project: id, input, idempotency: key, precondition: Precondition::None },
-        &headers,
-    )
-    .await
+    let images = store_images(&server, message.images.unwrap_or_default()).await?;
+    let input =
+        RunInput { images, new_conversation: message.new_conversation, ..RunInput::new(message.content, source) };
+    start(&server, &caller, Request::new(id, input, key), &headers).await
+}
+
+/// None is stored unless all are good.
+async fn store_images(server: &Server, images: Vec<NewImage>) -> Result<Vec<Attachment>, ApiError> {
+    if images.len() > limits::IMAGES_PER_MESSAGE {
+        return Err(ApiError::invalid(format!("a message takes {} images at most", limits::IMAGES_PER_MESSAGE)));
+    }
+    let decode = |(number, image): (usize, &NewImage)| {
+        image.decode().map_err(|error| match error {
+            ImageError::TooLarge => {
+                ApiError::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", format!("image {number} {error}"))
+            }
+            _ => ApiError::new(StatusCode::BAD_REQUEST, "bad_image", format!("image {number} {error}")),
+        })
+    };
+    let mut attachments = Vec::new();
+    for (attachment, bytes) in (1..).zip(&images).map(decode).collect::<Result<Vec<_>, _>>()? {
+        server.files.put(bytes.into()).await?;
+        attachments.push(attachment);
+    }
+    Ok(attachments)
 }
 
 /// Feed a recording's replies through the parser, the sandbox and the build. No model is called.
@@ -68,14 +82,8 @@ pub async fn start_replay(
     }
     let digest = server.files.put(recording.to_lines().into()).await?;
     let key = idempotency(&headers, &(&id, &digest))?;
-    let input = RunInput { content: recording.header.prompt, source: Source::Recording(digest) };
-    start(
-        &server,
-        &caller,
-        Request { project: id, input, idempotency: key, precondition: Precondition::None },
-        &headers,
-    )
-    .await
+    let input = RunInput::new(recording.header.prompt, Source::Recording(digest));
+    start(&server, &caller, Request::new(id, input, key), &headers).await
 }
 
 /// The bundled example, as a recording for the template `vite-react`. Its reply is scripted.
@@ -85,7 +93,7 @@ pub async fn get_example(_: Caller) -> impl IntoResponse {
     ([(header::CONTENT_TYPE, "application/jsonl")], crate::agent::example().to_lines())
 }
 
-fn check_content(content: &str) -> Result<(), ApiError> {
+pub fn check_content(content: &str) -> Result<(), ApiError> {
     match content.len() {
         _ if content.trim().is_empty() => Err(ApiError::invalid("the message is empty; say what to build or change")),
         length if length > limits::MESSAGE_BYTES => Err(ApiError::too_large("the message", limits::MESSAGE_BYTES)),

@@ -1,7 +1,9 @@
 //! The routes under /api/v1, and the OpenAPI document that is made from them.
 
 mod changes;
+mod drafts;
 mod edits;
+mod enhance;
 mod files;
 mod live;
 mod messages;
@@ -58,6 +60,11 @@ pub fn router() -> Router<Arc<Server>> {
         .routes(routes!(projects::get_thumbnail))
         .routes(routes!(messages::send_message))
         .routes(routes!(messages::start_replay))
+        .routes(routes!(enhance::enhance_prompt))
+        .routes(routes!(drafts::drop_draft))
+        .routes(routes!(drafts::show_draft))
+        .routes(routes!(drafts::rebuild))
+        .routes(routes!(runs::get_image))
         .routes(routes!(files::list_files))
         .routes(routes!(files::get_file, edits::put_file))
         .routes(routes!(files::search_files))

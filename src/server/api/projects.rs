@@ -8,12 +8,12 @@ use axum::response::Response;
 use super::{Paging, files, page};
 use crate::build::Template;
 use crate::limits;
-use crate::protocol::{ErrorAnswer, NewProject, Page, Project, ProjectChange, ProjectId, Status, title};
+use crate::protocol::{ErrorAnswer, NewProject, Page, Project, ProjectChange, ProjectId, ProjectPath, Status, title};
 use crate::server::caller::Caller;
 use crate::server::error::ApiError;
 use crate::server::extract::{JsonBody, Path, Query, idempotency};
 use crate::server::{Server, Shared, names};
-use crate::store::{NewProjectRow, ProjectRow, RunFilter};
+use crate::store::{NewProjectRow, Open, ProjectRow, RunFilter};
 
 /// Make a project from a template.
 #[utoipa::path(post, path = "/projects", request_body = NewProject,
@@ -34,6 +34,10 @@ pub async fn create_project(
         template: template.name.to_owned(),
         preview_name: names::preview_name(),
         tree: server.files.save(&template.tree(&server.files).await?).await?,
+        open: Open {
+            template: new.template.is_none(),
+            name: new.name.as_ref().is_none_or(|name| name.trim().is_empty()),
+        },
         idempotency: idempotency(&headers, &new)?,
     };
     Ok((StatusCode::CREATED, Json(wire(&server, server.store.add_project(&row).await?))))
@@ -62,7 +66,7 @@ pub async fn get_project(
     Ok(Json(wire(&server, visible(&server, &caller, &id).await?)))
 }
 
-/// Rename a project.
+/// Rename a project, or set which of its files are locked.
 #[utoipa::path(patch, path = "/projects/{id}", params(("id" = String, Path)), request_body = ProjectChange,
     responses((status = 200, body = Project), (status = "default", body = ErrorAnswer)))]
 pub async fn rename_project(
@@ -71,10 +75,17 @@ pub async fn rename_project(
     Path(id): Path<ProjectId>,
     change: Result<JsonBody<ProjectChange>, ApiError>,
 ) -> Result<Json<Project>, ApiError> {
-    let project = visible(&server, &caller, &id).await?;
-    let name = checked_name(&change?.0.name)?;
-    server.store.rename_project(&id, &name).await?;
-    Ok(Json(wire(&server, ProjectRow { name, ..project })))
+    visible(&server, &caller, &id).await?;
+    let change = change?.0;
+    let (name, locked) =
+        (change.name.as_deref().map(checked_name).transpose()?, change.locked.map(checked_locks).transpose()?);
+    if let Some(name) = name {
+        server.store.rename_project(&id, &name).await?;
+    }
+    if let Some(locked) = locked {
+        server.store.lock_paths(&id, &locked).await?;
+    }
+    Ok(Json(wire(&server, visible(&server, &caller, &id).await?)))
 }
 
 /// Delete a project with its runs, versions and preview. Its active run is cancelled.
@@ -117,6 +128,19 @@ fn checked_name(name: &str) -> Result<String, ApiError> {
     }
 }
 
+fn checked_locks(paths: Vec<String>) -> Result<Vec<ProjectPath>, ApiError> {
+    let paths = paths.iter().map(|path| ProjectPath::new(path.trim_end_matches('/')));
+    let paths: std::collections::BTreeSet<_> =
+        paths.collect::<Result<_, _>>().map_err(|error| ApiError::invalid(format!("in `locked`, {error}")))?;
+    if paths.len() > limits::LOCKED_PATHS {
+        return Err(ApiError::invalid(format!(
+            "{} paths can be locked at most; lock their folder",
+            limits::LOCKED_PATHS
+        )));
+    }
+    Ok(paths.into_iter().collect())
+}
+
 pub async fn visible(server: &Server, caller: &Caller, id: &ProjectId) -> Result<ProjectRow, ApiError> {
     server
         .store
@@ -139,6 +163,8 @@ fn wire(server: &Server, row: ProjectRow) -> Project {
         version: row.version,
         preview_version: row.preview_version,
         site_url: None,
+        has_draft: row.draft.is_some(),
+        locked: row.locked,
         created_at: row.created_at,
     }
 }

@@ -7,7 +7,7 @@ use axum::response::{IntoResponse, Response};
 use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};
 
-use super::{Paging, page, projects};
+use super::{Paging, files, page, projects};
 use crate::build::Template;
 use crate::protocol::{ChannelId, ErrorAnswer, Event, Page, ProjectId, Run, RunId, Seq, Status, StoredEvent, to_json};
 use crate::server::caller::Caller;
@@ -134,6 +134,20 @@ pub async fn get_recording(State(server): Shared, caller: Caller, Path(id): Path
     Ok(([(header::CONTENT_TYPE, "application/jsonl")], recording).into_response())
 }
 
+/// An image that came with the run's message, by its place among them, from 1.
+#[utoipa::path(get, path = "/runs/{id}/images/{number}", params(("id" = String, Path), ("number" = usize, Path)),
+    responses((status = 200, content_type = "image/*"), (status = 304), (status = "default", body = ErrorAnswer)))]
+pub async fn get_image(
+    State(server): Shared,
+    caller: Caller,
+    Path((id, number)): Path<(RunId, usize)>,
+    headers: HeaderMap,
+) -> Result<Response, ApiError> {
+    let images = visible(&server, &caller, &id).await?.input.images;
+    let image = images.get(number.wrapping_sub(1)).ok_or_else(|| ApiError::not_found("image"))?;
+    files::inert_file(&server, &image.path, &image.hash, &headers).await
+}
+
 pub async fn find(server: &Server, caller: &Caller, id: &RunId) -> Result<Option<RunRow>, StoreError> {
     Ok(server.store.run(id).await?.filter(|run| run.user == caller.0.id))
 }
@@ -157,6 +171,8 @@ async fn wire(server: &Server, row: RunRow) -> Result<Run, StoreError> {
         name: row.name,
         project_id: row.project,
         usage: summary.usage(),
+        repair_usage: summary.repair_usage,
+        report: summary.report,
         status: summary.status,
         reason: summary.reason,
         error: summary.error,

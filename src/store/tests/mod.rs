@@ -139,16 +139,17 @@ fn new_project(owner: UserId, idempotency: Option<Idempotency>) -> NewProjectRow
         template: "vanilla".into(),
         preview_name,
         tree: Digest::of("template"),
+        open: Open { template: true, name: true },
         idempotency,
     }
 }
 
 fn admission(project: &ProjectRow, caps: Caps, idempotency: Option<Idempotency>) -> Commit {
-    let input = RunInput { content: "a NUL \0 and é".into(), source: Source::Model("m".into()) };
+    let input = RunInput::new("a NUL \0 and é".into(), Source::Model("m".into()));
     let run = NewRun {
         name: "Run".into(),
         user: project.owner.clone(),
-        project: project.id.clone(),
+        project: Some(project.id.clone()),
         input,
         idempotency,
         caps,

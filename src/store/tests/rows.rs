@@ -7,6 +7,7 @@ on_both!(
     projects_page_newest_first_for_their_owner_alone,
     a_project_is_made_once_for_a_key,
     saving_a_model_again_replaces_it,
+    a_choice_spares_a_name_that_was_given_meanwhile_and_a_draft_is_dropped_only_at_rest,
     a_newer_schema_is_refused,
     setup_happens_once_and_keeps_the_local_users_projects,
     a_session_ends_with_its_time_or_a_new_password,
@@ -141,4 +142,28 @@ async fn deleting_a_project_takes_all_of_it_and_nothing_else(db: &Fixture) {
     assert_eq!((db.log(&doomed).await.len(), db.log(&other).await.len()), (0, 3));
     assert_eq!(db.store.preview_output(&project.preview_name).await.unwrap(), None);
     assert_eq!(refusal(db.one(admission(&project, Caps::default(), None)).await), Refusal::ProjectGone);
+}
+
+async fn a_choice_spares_a_name_that_was_given_meanwhile_and_a_draft_is_dropped_only_at_rest(db: &Fixture) {
+    let run = db.queued().await;
+    let id = db.project_of(&run).await.id;
+    db.store.rename_project(&id, "Mine").await.unwrap();
+    db.store.lock_paths(&id, &[ProjectPath::known("src/é")]).await.unwrap();
+    let apply = async |effects| {
+        db.store
+            .apply(&[Commit { channel: (&run).into(), fence: Fence::Open, events: Vec::new(), effects }])
+            .await
+            .remove(0)
+            .unwrap()
+    };
+    let choice = Effect::Choose { template: "nextjs".into(), tree: Digest::of("next"), name: "Chosen".into() };
+    apply(vec![choice, Effect::StoreTurn { body: Vec::new(), draft: Digest::of("draft") }]).await;
+    assert_eq!(refusal(db.store.drop_draft(&id).await), Refusal::ProjectBusy);
+    apply(vec![Effect::End(StatusChange::failed("x", "y"))]).await;
+
+    let project = db.project_of(&run).await;
+    assert_eq!((&*project.name, &*project.template, project.open), ("Mine", "nextjs", Open::default()));
+    assert_eq!((project.locked, project.draft), (vec![ProjectPath::known("src/é")], Some(Digest::of("draft"))));
+    db.store.drop_draft(&id).await.unwrap();
+    assert_eq!(db.project_of(&run).await.draft, None);
 }

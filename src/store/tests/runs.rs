@@ -16,7 +16,8 @@ on_both!(
 
 async fn admission_writes_the_run_its_job_and_its_first_events_or_nothing(db: &Fixture) {
     let run = db.queued().await;
-    let message = Body::Message { content: "a NUL \0 and é".into(), replay: false };
+    let message =
+        Body::Message { content: "a NUL \0 and é".into(), replay: false, images: Vec::new(), new_conversation: false };
     assert_eq!(db.log(&run).await, [Body::Status(StatusChange::to(Status::Queued)), message]);
 
     let second = admission(&db.project_of(&run).await, Caps::default(), None);

@@ -66,7 +66,7 @@ impl Home {
             .env("HOME", self.0.path())
             .env("TEST_KEY", "made-up-key");
         command.envs(std::env::vars().filter(|(name, _)| PASSED_ON.contains(&name.as_str())));
-        // A thumbnail takes a second, so only its own test turns them on.
+        // The browser check takes a second, so only the tests that are about it turn it on.
         command.env("APPKILN_CHECKS__BROWSER", "false");
         command.env("APPKILN_CACHE_DIR", format!("/tmp/appkiln-test-cache-{}", rustix::process::geteuid().as_raw()));
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
@@ -122,7 +122,11 @@ impl Kiln {
         Self::custom(settings, replies, |_| {}).await
     }
 
-    /// The default model, `tags`, speaks OpenAI's API. `openai` and `anthropic` use native tools.
+    pub async fn browsing(settings: &str, replies: impl IntoIterator<Item = Reply>) -> Self {
+        Self::custom(settings, replies, |serve| _ = serve.env("APPKILN_CHECKS__BROWSER", "true")).await
+    }
+
+    /// The default model, `tags`, speaks chat completions. The others use native tools, and are named after their APIs.
     pub async fn custom(
         settings: &str,
         replies: impl IntoIterator<Item = Reply>,
@@ -133,6 +137,8 @@ impl Kiln {
             ("tags", "openai-chat", "/v1", "tags"),
             ("openai", "openai-chat", "/v1", "tools"),
             ("anthropic", "anthropic", "", "tools"),
+            ("responses", "openai-responses", "/v1", "tools"),
+            ("gemini", "gemini", "", "tools"),
         ];
         let models = models.map(|(id, api, path, edits)| {
             let price = "price = { input = 3.0, output = 15.0, cache_read = 0.3 }";
@@ -207,9 +213,16 @@ impl Kiln {
     }
 
     pub async fn ask_with(&self, project: &str, message: Value) -> Log {
-        let request =
-            self.api(Method::POST, &format!("/projects/{project}/messages")).header("accept", "text/event-stream");
-        Stream::new(request.json(&message).send().await.unwrap()).log().await
+        self.finish(self.api(Method::POST, &format!("/projects/{project}/messages")).json(&message)).await
+    }
+
+    /// Any request that starts a run, followed to its end.
+    pub async fn finish(&self, request: RequestBuilder) -> Log {
+        Stream::new(request.header("accept", "text/event-stream").send().await.unwrap()).log().await
+    }
+
+    pub async fn save(&self, project: &str, path: &str, content: &str) -> Log {
+        self.finish(self.api(Method::PUT, &format!("/projects/{project}/files/{path}")).body(content.to_owned())).await
     }
 
     /// A file of the head version.

@@ -5,6 +5,7 @@ mod kiln;
 mod model;
 mod postgres;
 mod stream;
+mod wire;
 
 use std::time::Duration;
 
@@ -35,6 +36,20 @@ pub fn file(path: &str, content: &str) -> String {
 pub fn page(heading: &str) -> Reply {
     Reply::text(file("index.html", &format!("<!doctype html><h1>{heading}</h1>\n")))
 }
+
+/// `src/App.tsx`, with its body on line 2 below `imports`.
+pub fn app(imports: &str, body: &str) -> String {
+    file("src/App.tsx", &format!("{imports}export default function App() {{\n  return {body}\n}}\n"))
+}
+
+/// A reply that reads a file, and so asks for another turn.
+pub fn reading(path: &str) -> String {
+    format!("<read path=\"{path}\"/>")
+}
+
+/// One red pixel.
+pub const PNG: &str =
+    "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8DwHwAFBQIAX8jx0gAAAABJRU5ErkJggg==";
 
 pub fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_else(|| panic!("not text: {value}"))

@@ -1,4 +1,4 @@
-//! A scripted model, served over HTTP in OpenAI's and in Anthropic's form.
+//! A scripted model, served over HTTP in the form of the route that is asked.
 
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
@@ -28,13 +28,14 @@ struct Script {
 
 #[derive(Clone, Default)]
 pub struct Reply {
-    text: String,
-    calls: Vec<(&'static str, String)>,
-    end: End,
+    pub(super) thinking: String,
+    pub(super) text: String,
+    pub(super) calls: Vec<(&'static str, String)>,
+    pub(super) end: End,
 }
 
 #[derive(Clone, Default)]
-enum End {
+pub(super) enum End {
     #[default]
     Stop,
     Length,
@@ -43,7 +44,8 @@ enum End {
     /// The finish reason waits for [`Model::release`].
     Held,
     Raw(String),
-    Status(u16, Value),
+    /// With its `Retry-After`.
+    Status(u16, u64, Value),
 }
 
 impl Reply {
@@ -73,62 +75,15 @@ impl Reply {
     }
 
     pub fn error(status: u16, message: &str) -> Self {
-        Self { end: End::Status(status, json!({"error": {"message": message}})), ..Self::default() }
+        Self::failure(status, 0, json!({"error": {"message": message}}))
     }
 
-    fn reason(&self, [stop, length, tools]: [&'static str; 3]) -> &'static str {
-        match self.end {
-            End::Length => length,
-            _ if self.calls.is_empty() => stop,
-            _ => tools,
-        }
+    pub fn thinking(self, thinking: &str) -> Self {
+        Self { thinking: thinking.to_owned(), ..self }
     }
 
-    /// The stream up to its finish reason, and from there on. Each reply uses 100 tokens in, 20 of them cached, and 10 out.
-    fn openai(&self) -> [String; 2] {
-        let delta = |delta: Value| json!({"choices": [{"index": 0, "delta": delta, "finish_reason": null}]});
-        let mut body: Vec<_> = pieces(&self.text).map(|text| delta(json!({"content": text}))).collect();
-        for (index, (name, arguments)) in self.calls.iter().enumerate() {
-            let start = json!({"index": index, "id": format!("call_{index}"), "type": "function", "function": {"name": name, "arguments": ""}});
-            let parts = pieces(arguments).map(|text| json!({"index": index, "function": {"arguments": text}}));
-            body.extend(std::iter::once(start).chain(parts).map(|part| delta(json!({"tool_calls": [part]}))));
-        }
-        let end = [
-            json!({"choices": [{"index": 0, "delta": {}, "finish_reason": self.reason(["stop", "length", "tool_calls"])}]}),
-            json!({"choices": [], "usage": {"prompt_tokens": 100, "completion_tokens": 10, "prompt_tokens_details": {"cached_tokens": 20}}}),
-        ];
-        let framed = |events: &[Value]| events.iter().map(|event| format!("data: {event}\n\n")).collect::<String>();
-        [framed(&body), framed(&end) + "data: [DONE]\n\n"]
-    }
-
-    fn anthropic(&self) -> [String; 2] {
-        let usage = json!({"input_tokens": 80, "cache_read_input_tokens": 20, "output_tokens": 1});
-        let mut body =
-            vec![json!({"type": "message_start", "message": {"role": "assistant", "content": [], "usage": usage}})];
-        let text = (json!({"type": "text", "text": ""}), "text_delta", "text", &self.text);
-        let calls = self.calls.iter().enumerate().map(|(n, (name, arguments))| {
-            (
-                json!({"type": "tool_use", "id": format!("call_{n}"), "name": name, "input": {}}),
-                "input_json_delta",
-                "partial_json",
-                arguments,
-            )
-        });
-        for (index, (block, kind, field, whole)) in std::iter::once(text).chain(calls).enumerate() {
-            body.push(json!({"type": "content_block_start", "index": index, "content_block": block}));
-            body.extend(pieces(whole).map(
-                |part| json!({"type": "content_block_delta", "index": index, "delta": {"type": kind, field: part}}),
-            ));
-            body.push(json!({"type": "content_block_stop", "index": index}));
-        }
-        let reason = self.reason(["end_turn", "max_tokens", "tool_use"]);
-        let end = [
-            json!({"type": "message_delta", "delta": {"stop_reason": reason}, "usage": {"output_tokens": 10}}),
-            json!({"type": "message_stop"}),
-        ];
-        [&body[..], &end].map(|events| {
-            events.iter().map(|event| format!("event: {}\ndata: {event}\n\n", super::text(&event["type"]))).collect()
-        })
+    pub fn failure(status: u16, retry_after: u64, body: Value) -> Self {
+        Self { end: End::Status(status, retry_after, body), ..Self::default() }
     }
 }
 
@@ -140,6 +95,8 @@ impl Model {
         let router = axum::Router::new()
             .route("/v1/models", get(Json(json!({"data": [{"id": "listed-model"}]}))))
             .route("/v1/chat/completions", axum::routing::post(answer))
+            .route("/v1/responses", axum::routing::post(answer))
+            .route("/v1beta/models/scripted:streamGenerateContent", axum::routing::post(answer))
             .route("/v1/messages", axum::routing::post(answer));
         tokio::spawn(axum::serve(listener, router.with_state(model.clone())).into_future());
         model
@@ -156,6 +113,15 @@ impl Model {
     /// The last message of a request to the OpenAI route: what the model was told most recently.
     pub fn told(&self, index: usize) -> String {
         super::text(&self.request(index).1["messages"].as_array().unwrap().last().unwrap()["content"]).to_owned()
+    }
+
+    pub fn add(&self, replies: impl IntoIterator<Item = Reply>) {
+        self.script.lock().unwrap().replies.extend(replies);
+    }
+
+    /// All of a request, as JSON text.
+    pub fn sent(&self, index: usize) -> String {
+        self.request(index).1.to_string()
     }
 
     pub fn open_streams(&self) -> usize {
@@ -184,12 +150,14 @@ async fn answer(State(model): State<Model>, uri: Uri, headers: HeaderMap, Json(r
     };
     let open = OpenStream(model);
     let [body, end] = match &reply.end {
-        End::Status(status, body) => {
-            return (StatusCode::from_u16(*status).unwrap(), [("retry-after", "0")], Json(body.clone()))
+        End::Status(status, wait, body) => {
+            return (StatusCode::from_u16(*status).unwrap(), [("retry-after", wait.to_string())], Json(body.clone()))
                 .into_response();
         }
         End::Raw(stream) => [stream.clone(), String::new()],
         _ if uri.path() == "/v1/messages" => reply.anthropic(),
+        _ if uri.path() == "/v1/responses" => reply.responses(),
+        _ if uri.path().starts_with("/v1beta/") => reply.gemini(uri.query()),
         _ => reply.openai(),
     };
     let stream = async_stream::stream! {
@@ -203,9 +171,4 @@ async fn answer(State(model): State<Model>, uri: Uri, headers: HeaderMap, Json(r
         }
     };
     ([("content-type", "text/event-stream")], Body::from_stream(stream)).into_response()
-}
-
-fn pieces(text: &str) -> impl Iterator<Item = String> {
-    let characters: Vec<_> = text.chars().collect();
-    characters.chunks(13).map(String::from_iter).collect::<Vec<_>>().into_iter()
 }

@@ -70,6 +70,22 @@ impl Log {
         self.of(kind).into_iter().filter_map(|event| event[field].as_str()).collect()
     }
 
+    /// Without the remarks that any bare test page gets.
+    pub fn problems(&self) -> Vec<&Value> {
+        let routine = ["browser_skipped", "missing_title", "missing_description", "starter_page"];
+        self.of("problem").into_iter().filter(|problem| !routine.contains(&text(&problem["code"]))).collect()
+    }
+
+    pub fn codes(&self) -> Vec<&str> {
+        self.problems().into_iter().map(|problem| text(&problem["code"])).collect()
+    }
+
+    #[track_caller]
+    pub fn problem(&self, code: &str) -> &Value {
+        let found = self.of("problem").into_iter().find(|problem| problem["code"] == code);
+        found.unwrap_or_else(|| panic!("no {code} in {:#?}", self.of("problem")))
+    }
+
     pub fn file_states(&self, path: &str) -> Vec<&str> {
         let mut states: Vec<_> = self
             .of("file")
@@ -94,19 +110,14 @@ impl Log {
     #[track_caller]
     pub fn ended(self, status: &str, reason: &str) -> Self {
         let last = self.0.last().unwrap();
-        assert_eq!(
-            (text(&last["status"]), text(&last["reason"])),
-            (status, reason),
-            "{last}\n{:#?}",
-            self.of("problem")
-        );
+        assert_eq!((text(&last["status"]), text(&last["reason"])), (status, reason), "{last}\n{:#?}", self.problems());
         self
     }
 
     /// The preview's address, of a run that must have moved it.
     #[track_caller]
     pub fn preview(&self) -> &str {
-        assert_eq!(self.0.last().unwrap()["reason"], "built", "{}\n{:#?}", self.0.last().unwrap(), self.of("problem"));
+        assert_eq!(self.0.last().unwrap()["reason"], "built", "{}\n{:#?}", self.0.last().unwrap(), self.problems());
         self.each("build", "previewUrl")[0]
     }
 }

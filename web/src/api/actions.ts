@@ -1,17 +1,32 @@
 // What the screens do that takes more than one request.
-import { api, byId, must, type Project, raw, type Run } from './client'
-import { readFile, refresh } from './queries'
+import { dataUrl } from '../ui/pictures'
+import { api, byId, must, type Project, raw, type Run, type Schemas } from './client'
+import { refresh } from './queries'
 
-const NAME_LENGTH = 60
+export type Message = Schemas['NewMessage']
 
-export async function sendMessage(project: string, content: string, model: string | undefined): Promise<Run> {
-  return started(await must(api.POST('/api/v1/projects/{id}/messages', { ...byId(project), body: { content, model } })))
+export async function sendMessage(project: string, body: Message): Promise<Run> {
+  return started(await must(api.POST('/api/v1/projects/{id}/messages', { ...byId(project), body })))
 }
 
-export function startProject(content: string, template: string, model: string | undefined): Promise<Project> {
-  const words = [...content.trim().replace(/\s+/g, ' ')]
-  const name = words.length > NAME_LENGTH ? words.slice(0, NAME_LENGTH - 1).join('') + '…' : words.join('')
-  return withNewProject(name, template, (project) => sendMessage(project, content, model))
+/** The message chooses the name, and the template if there is none. */
+export function startProject(message: Message, template: string | undefined): Promise<Project> {
+  return withNewProject(undefined, template, (project) => sendMessage(project, message))
+}
+
+export async function enhance(content: string, model: string | undefined): Promise<string> {
+  return (await must(api.POST('/api/v1/enhance', { body: { content, model } }))).content
+}
+
+/** The images of an earlier message, to send them again. */
+export function imagesOf(run: string, count: number): Promise<string[]> {
+  const read = async (number: number): Promise<string> =>
+    dataUrl(
+      await must(
+        api.GET('/api/v1/runs/{id}/images/{number}', { params: { path: { id: run, number } }, parseAs: 'blob' }),
+      ),
+    )
+  return Promise.all(Array.from({ length: count }, (_, index) => read(index + 1)))
 }
 
 export async function playExample(): Promise<Project> {
@@ -19,15 +34,30 @@ export async function playExample(): Promise<Project> {
   return withNewProject('Example: a pomodoro timer', 'vite-react', (project) => replay(project, recording))
 }
 
-export async function runAgain(project: string, run: Run): Promise<Run> {
-  if (run.replay)
-    return replay(project, await must(api.GET('/api/v1/runs/{id}/recording', { ...byId(run.id), parseAs: 'text' })))
-  // A save builds the whole project, so saving the front page as it is builds it again.
-  const files = await must(api.GET('/api/v1/projects/{id}/files', byId(project)))
-  const hash = files.items.find(({ path }) => path === 'index.html')?.hash ?? ''
-  const text = await readFile(project, 'index.html', undefined)
-  if (text === null) throw new Error('index.html is not text.')
-  return saveFile(project, 'index.html', text, hash)
+export async function replayAgain(project: string, run: string): Promise<Run> {
+  return replay(project, await must(api.GET('/api/v1/runs/{id}/recording', { ...byId(run), parseAs: 'text' })))
+}
+
+export async function rebuild(project: string, anyway: boolean): Promise<Run> {
+  return started(await must(api.POST('/api/v1/projects/{id}/builds', { ...byId(project), body: { anyway } })))
+}
+
+export async function showDraft(project: string): Promise<Run> {
+  return started(await must(api.POST('/api/v1/projects/{id}/draft/show', byId(project))))
+}
+
+export async function dropDraft(project: string): Promise<void> {
+  await must(api.DELETE('/api/v1/projects/{id}/draft', byId(project)))
+  await refresh('projects')
+}
+
+/** The list is read afresh, since another tab may have changed it. */
+export async function setLock(project: string, path: string, on: boolean): Promise<void> {
+  const others = (await must(api.GET('/api/v1/projects/{id}', byId(project)))).locked.filter((other) => other !== path)
+  await must(
+    api.PATCH('/api/v1/projects/{id}', { ...byId(project), body: { locked: on ? [...others, path] : others } }),
+  )
+  await refresh('projects')
 }
 
 export async function stopRun(run: string): Promise<Run> {
@@ -60,8 +90,8 @@ async function started(run: Run | string): Promise<Run> {
 
 /** A project whose first run is refused is of no use, and is taken away again. */
 async function withNewProject(
-  name: string,
-  template: string,
+  name: string | undefined,
+  template: string | undefined,
   start: (project: string) => Promise<Run>,
 ): Promise<Project> {
   const project = await must(api.POST('/api/v1/projects', { body: { name, template } }))

@@ -91,13 +91,13 @@ interface Lasting<T> {
 }
 
 /** The files of the head version, or of the template before there is one. */
-export function filesQuery({ id, version }: Project): Lasting<Files> {
+export function filesQuery({ id, version, template }: Project): Lasting<Files> {
   const params = { path: { id }, query: { version: version ?? undefined } }
   const queryFn = async (): Promise<Files> => ({
     ...params.query,
     entries: (await must(api.GET('/api/v1/projects/{id}/files', { params }))).items,
   })
-  return { queryKey: ['files', id, version], queryFn, staleTime: Infinity }
+  return { queryKey: ['files', id, version, template], queryFn, staleTime: Infinity }
 }
 
 /** Null for a file that is not text. */

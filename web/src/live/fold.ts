@@ -34,6 +34,9 @@ export interface RunView {
   ended: boolean
   change?: Schemas['StatusChange']
   message?: string
+  images: Schemas['Attachment'][]
+  newConversation?: boolean
+  report?: Schemas['Report']
   progress?: string
   startedAt?: number
   endedAt?: number
@@ -49,7 +52,7 @@ export interface RunView {
 const FILE_TOOLS = new Set(['write', 'edit', 'delete', 'unknown'])
 
 export function emptyView(): RunView {
-  return { seq: 0, ended: false, attempts: [], files: new Map(), calls: [] }
+  return { seq: 0, ended: false, images: [], attempts: [], files: new Map(), calls: [] }
 }
 
 /** For a run of kind `edit`. */
@@ -69,6 +72,11 @@ export function fold(view: RunView, event: LoggedEvent): void {
       return foldStep(view, event)
     case 'message':
       view.message = event.content
+      view.images = event.images ?? []
+      view.newConversation = event.newConversation
+      break
+    case 'report':
+      view.report = event
       break
     case 'progress':
       view.progress = event.text

@@ -1,6 +1,8 @@
 // What one attempt at a step thought, said and did.
 import {
   BookOpen,
+  Camera,
+  Info,
   CircleAlert,
   FileCode2,
   Globe,
@@ -23,8 +25,16 @@ const TOOL_ICONS: Record<string, typeof Package> = {
   command: SquareTerminal,
   read: BookOpen,
   search: Search,
+  screenshot: Camera,
 }
-const PROBLEM_ICONS = { info: Wrench, warning: TriangleAlert, error: CircleAlert }
+const PROBLEM_ICONS = { info: Info, warning: TriangleAlert, error: CircleAlert }
+const STAGE_NAMES = {
+  install: 'Install',
+  static: 'Code check',
+  types: 'Type check',
+  build: 'Build',
+  browser: 'Browser check',
+}
 
 export function AttemptBody({ attempt }: { attempt: Attempt }): ReactNode {
   return (
@@ -48,6 +58,21 @@ export function AttemptBody({ attempt }: { attempt: Attempt }): ReactNode {
         }
       </Tail>
     </>
+  )
+}
+
+export function SentImages({ run, images }: { run: string; images: Schemas['Attachment'][] }): ReactNode {
+  if (images.length === 0) return null
+  return (
+    <ul className="pictures sent" aria-label="Images">
+      {images.map(({ path }, index) => (
+        <li key={index}>
+          <a href={`/api/v1/runs/${run}/images/${index + 1}`} target="_blank" rel="noreferrer">
+            <img src={`/api/v1/runs/${run}/images/${index + 1}`} alt={path} title={path} loading="lazy" />
+          </a>
+        </li>
+      ))}
+    </ul>
   )
 }
 
@@ -97,7 +122,8 @@ function ToolRow({ tool }: { tool: Schemas['ToolUse'] }): ReactNode {
 }
 
 function ProblemRow({ problem }: { problem: Schemas['Problem'] }): ReactNode {
-  const Icon = PROBLEM_ICONS[problem.severity]
+  const Icon = problem.repair && problem.severity === 'info' ? Wrench : PROBLEM_ICONS[problem.severity]
+  const origin = [problem.stage && STAGE_NAMES[problem.stage], problem.route, problem.existing && 'it was there before']
   const [first, ...rest] = problem.message.split('\n')
   return (
     <div className={`problem ${problem.severity}`}>
@@ -107,6 +133,12 @@ function ProblemRow({ problem }: { problem: Schemas['Problem'] }): ReactNode {
         <p>
           {first} {problem.repair}
         </p>
+        {problem.snippet && problem.severity === 'error' && <pre className="snippet">{problem.snippet}</pre>}
+        {problem.cause && (
+          <p className="muted">
+            {origin.filter(Boolean).join(' · ')} · {problem.cause}
+          </p>
+        )}
         {rest.length > 0 && (
           <Folded className="aside" summary="Details">
             <pre>{rest.join('\n')}</pre>

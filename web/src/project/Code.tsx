@@ -1,17 +1,19 @@
 // The head version's files, with what the active run is writing laid over them.
-import { FileQuestion } from 'lucide-react'
+import { useMutation } from '@tanstack/react-query'
+import { FileQuestion, Lock, LockOpen } from 'lucide-react'
 import { type ReactNode, use, useState } from 'react'
+import { setLock } from '../api/actions'
 import type { Project, Run } from '../api/client'
 import { useFiles, useFileText } from '../api/queries'
 import type { LiveFile, RunView } from '../live/fold'
-import { Dialog } from '../ui/controls'
+import { Dialog, IconButton } from '../ui/controls'
 import { Empty, Failure, Pending } from '../ui/States'
 import { Diff, Editor } from './Editor'
 import { FileTree, type TreeFile } from './FileTree'
 import { useEdits } from './useEdits'
 import { type Place, WorkspaceContext } from './workspace'
 
-const FIRST_FILES = ['src/App.tsx', 'index.html']
+const FIRST_FILES = ['src/App.tsx', 'src/app/page.tsx', 'index.html']
 
 interface Props {
   project: Project
@@ -25,6 +27,8 @@ export function Code({ project, latest, view, place, onPlace }: Props): ReactNod
   const busy = use(WorkspaceContext)?.busy
   const head = useFiles(project)
   const edits = useEdits(project.id)
+  const locking = useMutation({ mutationFn: ([name, on]: [string, boolean]) => setLock(project.id, name, on) })
+  const lockOf = (name: string): string | undefined => project.locked.find((lock) => `${name}/`.startsWith(`${lock}/`))
   const entries = head.data?.entries ?? []
 
   // The run's files are shown until the version that it made has been read.
@@ -53,10 +57,11 @@ export function Code({ project, latest, view, place, onPlace }: Props): ReactNod
   const files = [...new Set([...entries.map((file) => file.path), ...live.keys()])]
     .sort()
     .filter((name) => live.get(name)?.state !== 'deleted')
-  const locked = new Set(entries.filter((file) => file.protected).map((file) => file.path))
+  const lock = lockOf(path)
+  const fixed = new Set(entries.filter((file) => file.protected).map((file) => file.path))
   const mark = (name: string): TreeFile['mark'] => {
     if (edits.all.has(name)) return 'unsaved'
-    return live.get(name)?.state === 'writing' ? 'writing' : locked.has(name) ? 'protected' : undefined
+    return live.get(name)?.state === 'writing' ? 'writing' : fixed.has(name) || lockOf(name) ? 'protected' : undefined
   }
 
   function type(typed: string): void {
@@ -81,7 +86,9 @@ export function Code({ project, latest, view, place, onPlace }: Props): ReactNod
         ? 'Part of the toolchain: read-only'
         : unsaved && busy && latest?.kind !== 'edit'
           ? 'A save waits for the run to end'
-          : ''
+          : lock
+            ? 'Locked: only you can change it'
+            : ''
   return (
     <div className="code">
       <FileTree
@@ -94,6 +101,14 @@ export function Code({ project, latest, view, place, onPlace }: Props): ReactNod
         <div className="toolbar">
           <code className="clip">{path}</code>
           <span className="muted small-text clip push">{note}</span>
+          {entry && !entry.protected && (
+            <IconButton
+              icon={lock ? Lock : LockOpen}
+              label={lock ? `Unlock ${lock}` : 'Lock against the agent'}
+              disabled={locking.isPending}
+              onClick={() => locking.mutate([lock ?? path, !lock])}
+            />
+          )}
           {unsaved && (
             <button type="button" className="button small" disabled={edits.saving} onClick={takeNewer}>
               Discard
@@ -103,6 +118,7 @@ export function Code({ project, latest, view, place, onPlace }: Props): ReactNod
             {edits.saving ? 'Saving…' : 'Save'}
           </button>
         </div>
+        <Failure error={locking.error} />
         <Failure error={edits.error} retry={canSave ? save : undefined} />
         {typeof text === 'string' ? (
           <Editor

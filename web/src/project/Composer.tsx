@@ -1,28 +1,28 @@
 // The next message, with the element that it is about.
 import { useMutation } from '@tanstack/react-query'
-import { MousePointerClick, X } from 'lucide-react'
+import { MessageSquarePlus, MousePointerClick, X } from 'lucide-react'
 import { type ReactNode, useEffect, useRef } from 'react'
-import { stopRun } from '../api/actions'
+import { type Message, stopRun } from '../api/actions'
 import type { Run } from '../api/client'
 import { IconButton } from '../ui/controls'
 import { useKept } from '../ui/kept'
-import { PromptBox } from '../ui/PromptBox'
+import { type ModelChoice, PromptBox } from '../ui/PromptBox'
 import { Failure } from '../ui/States'
 import { describe, withAttachment } from './attachment'
-import { attachments, prompts } from './unsent'
+import { attachments, freshStarts, pictures, prompts } from './unsent'
 
 interface Props {
   active: Run | undefined
   project: string
   /** `then` is called once the server has taken the message, so a refused one is not lost. */
-  onSend: (content: string, then: () => void) => void
+  onSend: (message: Message, then: () => void) => void
   sending: boolean
-  modelSelect: ReactNode
+  model: ModelChoice
   children: ReactNode
 }
 
-export function Composer({ project, active, onSend, sending, modelSelect, children }: Props): ReactNode {
-  const text = useKept(prompts, project)
+export function Composer({ project, active, onSend, sending, model, children }: Props): ReactNode {
+  const newConversation = useKept(freshStarts, project)
   const attachment = useKept(attachments, project)
   const onDetach = (): void => attachments.forget(project)
   const input = useRef<HTMLTextAreaElement>(null)
@@ -32,7 +32,13 @@ export function Composer({ project, active, onSend, sending, modelSelect, childr
   }, [attachment])
 
   function send(): void {
-    onSend(withAttachment(text.trim(), attachment), () => {
+    const [text, images] = [prompts.get(project), pictures.get(project)]
+    onSend({ content: withAttachment(text.trim(), attachment), images, newConversation }, () => {
+      pictures.set(
+        project,
+        pictures.get(project).filter((picture) => !images.includes(picture)),
+      )
+      freshStarts.forget(project)
       if (prompts.get(project) === text) prompts.forget(project)
       onDetach()
     })
@@ -52,16 +58,28 @@ export function Composer({ project, active, onSend, sending, modelSelect, childr
       <Failure error={stop.error} />
       <PromptBox
         label="Message"
-        placeholder={attachment ? 'What should change about it?' : 'Ask for a change…'}
+        placeholder={
+          attachment
+            ? 'What should change about it?'
+            : newConversation
+              ? 'Start afresh on the same files…'
+              : 'Ask for a change…'
+        }
         input={input}
         above={chip}
-        value={text}
-        onChange={(typed) => prompts.set(project, typed)}
+        keptAs={project}
+        model={model.id}
         onSend={send}
         sending={sending}
         onStop={active && (() => stop.mutate(active.id))}
       >
-        {modelSelect}
+        <IconButton
+          icon={MessageSquarePlus}
+          label="Start a new conversation"
+          aria-pressed={newConversation}
+          onClick={() => freshStarts.set(project, !newConversation)}
+        />
+        {model.select}
       </PromptBox>
     </div>
   )

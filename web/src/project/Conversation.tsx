@@ -10,15 +10,16 @@ import { Following } from '../ui/Following'
 import { duration } from '../ui/format'
 import { useNow } from '../ui/hooks'
 import { Empty, Mark, More, Pending } from '../ui/States'
-import { AttemptBody } from './AttemptBody'
+import { AttemptBody, SentImages } from './AttemptBody'
 import { Ending } from './Ending'
 
 /** Each with the start of its steps' ids. */
 const STAGES = [
-  ['Write', /^(turn|save)/],
+  ['Write', /^(choose|pages|turn|save)/],
   ['Install', /^install/],
   ['Check', /^check/],
-  ['Build', /^(build|thumbnail)/],
+  ['Build', /^build/],
+  ['Try', /^(browser|thumbnail)/],
 ] as const
 
 export function Conversation({ runs, history }: { runs: Run[]; history: ReturnType<typeof useRuns> }): ReactNode {
@@ -43,6 +44,8 @@ const Thread = memo(function Thread({ run, isLatest }: { run: Run; isLatest: boo
   const warnings = run.kind === 'edit' ? view.attempts.filter(({ step }) => step.id !== 'save') : []
   return (
     <article className="thread stack">
+      {view.newConversation && <p className="divider small-text muted">New conversation</p>}
+      <SentImages run={run.id} images={view.images} />
       <p className={run.kind === 'edit' ? 'muted small-text by-hand' : 'bubble'}>{view.message ?? run.name}</p>
       {run.replay && <p className="badge">A replay: no model is called</p>}
       <Tail items={[...shown, ...warnings]} limit={12}>

@@ -1,15 +1,16 @@
 // How a run ended, what it cost and, if it went wrong, the button that does what is needed.
 import { type ReactNode, use } from 'react'
 import { Link } from 'wouter'
+import { rebuild, replayAgain } from '../api/actions'
 import type { Run } from '../api/client'
-import { madeVersion, type RunView } from '../live/fold'
+import type { RunView } from '../live/fold'
 import { duration, spending } from '../ui/format'
 import { Mark } from '../ui/States'
 import { WorkspaceContext } from './workspace'
 
 const BROKEN = ['checks_failed', 'no_progress']
 const UNFINISHED = ['turn_limit', 'tool_limit', 'time_limit', 'output_limit']
-const MODEL_SETUP = ['model_key', 'model_error', 'model_unsupported', 'model_unreachable']
+const MODEL_SETUP = ['model_key', 'model_error', 'model_credit', 'model_context', 'model_unreachable']
 
 export function Ending({ run, view, isLatest }: { run: Run; view: RunView; isLatest: boolean }): ReactNode {
   const workspace = use(WorkspaceContext)
@@ -20,15 +21,20 @@ export function Ending({ run, view, isLatest }: { run: Run; view: RunView; isLat
     'Failed'
   const changedFiles = [...view.files.values()].some(({ state }) => state !== 'writing')
 
+  const project = run.projectId ?? ''
+  const builtHead = run.kind === 'edit' && reason !== 'edit_refused' && workspace?.headUnseen
+  const repairs = spending(view.calls.filter(({ purpose }) => purpose === 'repair'))
+
   function remedy(): [label: string, act: () => void] | undefined {
     if (!workspace || !isLatest || status === 'succeeded') return undefined
-    if (run.replay) return ['Try again', () => workspace.again(run)]
+    if (run.replay) return ['Try again', () => workspace.begin(() => replayAgain(project, run.id))]
     if (BROKEN.includes(reason ?? ''))
       return ['Fix it', () => workspace.ask('The app fails its checks. Find the cause and fix it.')]
     if (UNFINISHED.includes(reason ?? ''))
       return ['Continue', () => workspace.ask('Go on from where you stopped, and finish the work.')]
-    if (run.kind === 'edit') return madeVersion(view) ? ['Build again', () => workspace.again(run)] : undefined
-    return ['Try again', () => workspace.ask(view.message ?? run.name)]
+    if (run.kind === 'edit')
+      return builtHead ? ['Build again', () => workspace.begin(() => rebuild(project, false))] : undefined
+    return ['Try again', () => workspace.repeat(run, view)]
   }
 
   const action = remedy()
@@ -42,6 +48,18 @@ export function Ending({ run, view, isLatest }: { run: Run; view: RunView; isLat
       <button type="button" className="button small" disabled={workspace?.busy} onClick={action[1]}>
         {action[0]}
       </button>
+      {builtHead &&
+        reason === 'checks_failed' &&
+        (view.report?.built || view.report?.problems[0]?.stage === 'static') && (
+          <button
+            type="button"
+            className="button small"
+            disabled={workspace?.busy}
+            onClick={() => workspace?.begin(() => rebuild(project, true))}
+          >
+            Show anyway
+          </button>
+        )}
     </div>
   )
   return (
@@ -57,7 +75,9 @@ export function Ending({ run, view, isLatest }: { run: Run; view: RunView; isLat
       )}
       <p className="row wrap small-text muted ending">
         <Mark state={status} />
-        <span>{[outcome, time, spending(view.calls)].filter(Boolean).join(' · ')}</span>
+        <span>
+          {[outcome, time, spending(view.calls), repairs && `repairs: ${repairs}`].filter(Boolean).join(' · ')}
+        </span>
         <span className="row push">
           {changedFiles && (
             <button type="button" className="link" onClick={() => workspace?.showChanges(run.id)}>

@@ -4,7 +4,7 @@ import { useMutation } from '@tanstack/react-query'
 import { Code2, FileDiff, MessageSquare, MonitorPlay, SquareTerminal } from 'lucide-react'
 import { lazy, type ReactNode, Suspense, useEffect, useState } from 'react'
 import { useLocation } from 'wouter'
-import { runAgain, sendMessage } from '../api/actions'
+import { imagesOf, type Message, sendMessage } from '../api/actions'
 import { hasCode, type Project, type Run } from '../api/client'
 import { NOTICE_MS, queries, refresh, useProject, useRuns } from '../api/queries'
 import { useRunView } from '../live/runs'
@@ -16,6 +16,7 @@ import { Failure, Pending } from '../ui/States'
 import { Composer } from './Composer'
 import { Conversation } from './Conversation'
 import type { Attachment } from './attachment'
+import { DraftBar } from './DraftBar'
 import { Output } from './Output'
 import { Preview } from './Preview'
 import { attachments } from './unsent'
@@ -70,6 +71,11 @@ function Screen({ project }: { project: Project }): ReactNode {
   const view = useRunView(latest)
   const active = latest && latest.endedAt == null && !view.ended ? latest : undefined
 
+  const hasChosen = view.attempts.some(({ step }) => step.id === 'choose' && step.state === 'succeeded')
+  useEffect(() => {
+    if (hasChosen) void refresh('projects')
+  }, [hasChosen])
+
   const [chosenTab, setChosenTab] = useState<Tab>('Chat')
   const [codeOpened, setCodeOpened] = useState(false)
   const [place, setPlace] = useState<Place>()
@@ -93,8 +99,8 @@ function Screen({ project }: { project: Project }): ReactNode {
     start.mutate(() => run().then((started) => (then?.(), started)))
   }
 
-  const send = (content: string, then?: () => void): void =>
-    begin(() => sendMessage(project.id, content, model.id), then)
+  const send = (message: Message, then?: () => void): void =>
+    begin(() => sendMessage(project.id, { ...message, model: model.id }), then)
   const workspace: Workspace = {
     openFile(path, line) {
       setPlace({ path, line })
@@ -104,8 +110,13 @@ function Screen({ project }: { project: Project }): ReactNode {
       setCompared(run)
       show('Changes')
     },
-    ask: (content) => send(content),
-    again: (run) => begin(() => runAgain(project.id, run)),
+    ask: (content) => send({ content }),
+    repeat: (run, { message: content = run.name, images }) =>
+      begin(async () =>
+        sendMessage(project.id, { content, model: model.id, images: await imagesOf(run.id, images.length) }),
+      ),
+    begin,
+    headUnseen: project.version !== project.previewVersion,
     busy: active !== undefined || start.isPending,
   }
 
@@ -133,13 +144,8 @@ function Screen({ project }: { project: Project }): ReactNode {
               {...(narrow ? {} : { role: 'region', 'aria-labelledby': undefined, 'aria-label': 'Chat' })}
             >
               <Conversation runs={runs} history={history} />
-              <Composer
-                active={active}
-                project={project.id}
-                onSend={send}
-                sending={start.isPending}
-                modelSelect={model.select}
-              >
+              <Composer active={active} project={project.id} onSend={send} sending={start.isPending} model={model}>
+                <DraftBar project={project} latest={latest} />
                 <Failure error={start.error} />
               </Composer>
             </Tabs.Content>

@@ -1,5 +1,6 @@
 // What the user has typed or picked, and the server does not have yet. Each is kept under its project's id.
 import { Kept } from '../ui/kept'
+import type { Picture } from '../ui/pictures'
 import type { Attachment } from './attachment'
 
 export interface Edit {
@@ -9,11 +10,13 @@ export interface Edit {
 }
 
 export const prompts = new Kept('')
+export const pictures = new Kept<Picture[]>([])
+export const freshStarts = new Kept(false)
 export const attachments = new Kept<Attachment | undefined>(undefined)
 export const edits = new Kept<ReadonlyMap<string, Edit>>(new Map())
 
 export function forgetProject(id: string): void {
-  for (const kept of [prompts, attachments, edits]) kept.forget(id)
+  for (const kept of [prompts, pictures, freshStarts, attachments, edits]) kept.forget(id)
 }
 
 addEventListener('beforeunload', (event) => {

@@ -1,14 +1,19 @@
 // What the parts of a project's screen may ask of each other.
 import { createContext } from 'react'
 import type { Run } from '../api/client'
+import type { RunView } from '../live/fold'
 
 export interface Workspace {
   openFile(path: string, line?: number): void
   showChanges(run: string): void
   /** Sends a message to the agent. */
   ask(content: string): void
-  /** Repeats a run that called no model: a replay or a save. */
-  again(run: Run): void
+  /** Sends a run's message again, with its images. */
+  repeat(run: Run, view: RunView): void
+  /** Starts a run that calls no model. */
+  begin(start: () => Promise<Run>): void
+  /** The preview is not of the latest version. */
+  headUnseen: boolean
   /** A run is active or about to be, so no other can start. */
   busy: boolean
 }

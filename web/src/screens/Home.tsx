@@ -6,11 +6,11 @@ import { useLocation } from 'wouter'
 import { playExample, startProject } from '../api/actions'
 import type { Project } from '../api/client'
 import { useModels, useProjects, useSession } from '../api/queries'
-import { prompts } from '../project/unsent'
+import { forgetProject, pictures, prompts } from '../project/unsent'
 import { SearchBox } from '../ui/controls'
 import { Page } from '../ui/Frame'
 import { useSettled } from '../ui/hooks'
-import { useKept } from '../ui/kept'
+
 import { PromptBox, useModelChoice } from '../ui/PromptBox'
 import { Empty, Failure, More, Pending } from '../ui/States'
 import { ModelForm } from './ModelForm'
@@ -42,18 +42,23 @@ function useOpen(): (project: Project) => void {
 }
 
 function NewApp(): ReactNode {
-  const text = useKept(prompts, '')
-  const setText = (typed: string): void => prompts.set('', typed)
-  const [template, setTemplate] = useState('vite-react')
+  const [template, setTemplate] = useState('')
   const input = useRef<HTMLTextAreaElement>(null)
   const model = useModelChoice()
   const start = useMutation({
-    mutationFn: () => startProject(text, template, model.id).then((project) => (prompts.forget(''), project)),
+    async mutationFn() {
+      const project = await startProject(
+        { content: prompts.get(''), images: pictures.get(''), model: model.id },
+        template || undefined,
+      )
+      forgetProject('')
+      return project
+    },
     onSuccess: useOpen(),
   })
 
   function suggest(idea: string): void {
-    setText(idea)
+    prompts.set('', idea)
     input.current?.focus()
   }
 
@@ -64,8 +69,8 @@ function NewApp(): ReactNode {
         label="Describe your app"
         placeholder="Describe your app…"
         input={input}
-        value={text}
-        onChange={setText}
+        keptAs=""
+        model={model.id}
         onSend={() => start.mutate()}
         sending={start.isPending}
       >
@@ -75,7 +80,9 @@ function NewApp(): ReactNode {
           value={template}
           onChange={(event) => setTemplate(event.target.value)}
         >
+          <option value="">Any template</option>
           <option value="vite-react">React app</option>
+          <option value="nextjs">Next.js site</option>
           <option value="vanilla">Plain HTML</option>
         </select>
         {model.select}

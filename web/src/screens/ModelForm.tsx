@@ -9,13 +9,21 @@ import { Failure, Pending } from '../ui/States'
 const LABELS: Record<string, string> = {
   anthropic: 'Anthropic',
   openai: 'OpenAI',
+  gemini: 'Google Gemini',
   openrouter: 'OpenRouter',
   ollama: 'Ollama',
   vllm: 'vLLM',
 }
 const OTHERS: Record<string, string> = {
   'openai-chat': 'Another server with OpenAI’s API',
+  'responses-api': 'A server with OpenAI’s Responses API',
   'anthropic-api': 'Another server with Anthropic’s API',
+  'gemini-api': 'Another server with Gemini’s API',
+}
+const APIS: Record<string, Schemas['Api']> = {
+  'responses-api': 'openai-responses',
+  'anthropic-api': 'anthropic',
+  'gemini-api': 'gemini',
 }
 
 export function ModelForm(): ReactNode {
@@ -32,7 +40,7 @@ export function ModelForm(): ReactNode {
   const reach: Schemas['NewModel'] = {
     provider: known?.needsKey ? choice : url,
     apiKey,
-    api: choice === 'anthropic-api' ? 'anthropic' : undefined,
+    api: APIS[choice],
   }
 
   const offered = useMutation({
@@ -103,7 +111,11 @@ export function ModelForm(): ReactNode {
           label="Base URL"
           type="url"
           required
-          placeholder={choice === 'anthropic-api' ? 'https://gateway.internal' : 'http://gpu.internal:8000/v1'}
+          placeholder={
+            choice === 'anthropic-api' || choice === 'gemini-api'
+              ? 'https://gateway.internal'
+              : 'http://gpu.internal:8000/v1'
+          }
           value={url}
           onChange={(event) => startOver(() => setTypedUrl(event.target.value))}
         />

@@ -6,7 +6,7 @@ import { stopRun } from '../api/actions'
 import { api, byId, must, type Run, type Schemas } from '../api/client'
 import type { Attempt, RunView } from '../live/fold'
 import { useRunView } from '../live/runs'
-import { AttemptBody } from '../project/AttemptBody'
+import { AttemptBody, SentImages } from '../project/AttemptBody'
 import { Folded, Tail } from '../ui/controls'
 import { duration, money, spending } from '../ui/format'
 import { Page } from '../ui/Frame'
@@ -63,6 +63,7 @@ function Details({ run }: { run: Run }): ReactNode {
       {view.calls.length > 0 && <UsageTable calls={view.calls} />}
       <h2>Transcript</h2>
       <div className="card stack transcript">
+        <SentImages run={run.id} images={view.images} />
         <p className="bubble">{view.message ?? run.name}</p>
         <Tail
           items={view.attempts.filter((attempt) => attempt.items.length > 0 || attempt.thinking || attempt.log)}

@@ -1,8 +1,15 @@
 // Where a request is typed: on the home screen and under a conversation.
-import { ArrowUp, Square } from 'lucide-react'
-import type { KeyboardEvent, ReactNode, Ref } from 'react'
+import { useMutation } from '@tanstack/react-query'
+import { ArrowUp, ImagePlus, Square, Undo2, WandSparkles } from 'lucide-react'
+import { type KeyboardEvent, type ReactNode, type Ref, useRef } from 'react'
+import { enhance } from '../api/actions'
 import { useModels } from '../api/queries'
+import { pictures, prompts } from '../project/unsent'
+import { IconButton } from './controls'
+import { useKept } from './kept'
+import { PICTURE_TYPES, Pictures, readPictures } from './pictures'
 import { usePreference } from './preferences'
+import { Failure, Mark } from './States'
 
 export interface ModelChoice {
   id: string | undefined
@@ -27,8 +34,9 @@ export function useModelChoice(): ModelChoice {
 interface Props {
   label: string
   placeholder: string
-  value: string
-  onChange: (value: string) => void
+  /** What its text and images are kept under until they are sent. */
+  keptAs: string
+  model: string | undefined
   onSend: () => void
   sending: boolean
   /** Given while a run is active: the button then stops it. */
@@ -41,8 +49,8 @@ interface Props {
 export function PromptBox({
   label,
   placeholder,
-  value,
-  onChange,
+  keptAs,
+  model,
   onSend,
   sending,
   onStop,
@@ -50,7 +58,32 @@ export function PromptBox({
   input,
   children,
 }: Props): ReactNode {
-  const ready = value.trim() !== '' && !sending && !onStop
+  const value = useKept(prompts, keptAs)
+  const attached = useKept(pictures, keptAs)
+  const chooser = useRef<HTMLInputElement>(null)
+  const onChange = (text: string): void => prompts.set(keptAs, text)
+  const attach = useMutation({
+    mutationFn: (files: File[]) => readPictures(files, attached.length),
+    onSuccess: (more) => pictures.set(keptAs, [...pictures.get(keptAs), ...more]),
+  })
+  const improve = useMutation({
+    mutationFn: (draft: string) => enhance(draft, model),
+    // What was typed meanwhile is worth more.
+    onSuccess: (better, draft) => prompts.get(keptAs) === draft && onChange(better),
+  })
+  const ready = value.trim() !== '' && !sending && !onStop && !attach.isPending && !improve.isPending
+
+  function take(event: { preventDefault(): void }, files: FileList | null): void {
+    if (!files?.length) return
+    event.preventDefault()
+    attach.mutate([...files])
+  }
+
+  function send(): void {
+    attach.reset()
+    improve.reset()
+    onSend()
+  }
 
   // On a touch keyboard Enter is the only way to make a new line, and in an input method it picks a word.
   function onKeyDown(event: KeyboardEvent): void {
@@ -62,12 +95,18 @@ export function PromptBox({
     )
       return
     event.preventDefault()
-    if (ready) onSend()
+    if (ready) send()
   }
 
   return (
-    <div className="prompt-box">
+    <div
+      className="prompt-box"
+      onDragOver={(event) => event.dataTransfer.types.includes('Files') && event.preventDefault()}
+      onDrop={(event) => take(event, event.dataTransfer.files)}
+    >
       {above}
+      <Failure error={attach.error ?? improve.error} />
+      <Pictures pictures={attached} onChange={(left) => (attach.reset(), pictures.set(keptAs, left))} />
       <textarea
         ref={input}
         aria-label={label}
@@ -76,8 +115,33 @@ export function PromptBox({
         value={value}
         onChange={(event) => onChange(event.target.value)}
         onKeyDown={onKeyDown}
+        // An office program puts a picture of the copied text beside the text.
+        onPaste={(event) => event.clipboardData.getData('text/plain') || take(event, event.clipboardData.files)}
       />
-      <div className="row">
+      <div className="row prompt-tools">
+        <input
+          ref={chooser}
+          type="file"
+          accept={PICTURE_TYPES}
+          multiple
+          hidden
+          onChange={(event) => (take(event, event.target.files), (event.target.value = ''))}
+        />
+        <IconButton icon={ImagePlus} label="Attach images" onClick={() => chooser.current?.click()} />
+        {improve.isPending ? (
+          <span className="icon-button" role="status" aria-label="Improving the prompt">
+            <Mark state="running" />
+          </span>
+        ) : improve.data === value ? (
+          <IconButton icon={Undo2} label="Back to my words" onClick={() => onChange(improve.variables ?? '')} />
+        ) : (
+          <IconButton
+            icon={WandSparkles}
+            label="Improve the prompt"
+            disabled={value.trim() === ''}
+            onClick={() => improve.mutate(value)}
+          />
+        )}
         {children}
         <button
           type="button"
@@ -86,7 +150,7 @@ export function PromptBox({
           title={onStop ? 'Stop' : 'Send'}
           disabled={!onStop && !ready}
           // The second click of a double one would stop the run that the first started.
-          onClick={({ detail }) => detail < 2 && (onStop ?? onSend)()}
+          onClick={({ detail }) => detail < 2 && (onStop ?? send)()}
         >
           {onStop ? <Square size={12} fill="currentColor" aria-hidden /> : <ArrowUp size={18} aria-hidden />}
         </button>

@@ -1,8 +1,15 @@
-//! Outbound HTTP, to addresses that the operator set.
+//! Outbound HTTP. What the operator set is trusted; any other URL goes through [`Reader`].
+
+mod html;
+mod reader;
+mod rules;
+mod search;
 
 use std::time::Duration;
 
 use bytes::Bytes;
+pub use reader::Reader;
+pub use search::search;
 
 /// Trusts the system's roots.
 pub fn client() -> reqwest::ClientBuilder {

@@ -1,0 +1,67 @@
+// What runs inside the page under check. Each function is sent as text, so it may use nothing outside itself.
+
+export interface Look {
+  blank: boolean
+  /** Short timers that have not fired yet. */
+  timers: number
+  links: string[]
+}
+
+declare const window: Window & { __kilnTimers?: Set<number> }
+
+/** Counts short timers, so that the check waits for a page that has some and not for one that has none. */
+export function watchTimers(): void {
+  const pending = (window.__kilnTimers = new Set<number>())
+  const [set, clear] = [window.setTimeout.bind(window), window.clearTimeout.bind(window)]
+  window.setTimeout = (handler: TimerHandler, delay = 0, ...rest: unknown[]): number => {
+    const id = set(handler, delay, ...rest)
+    if (delay <= 1000) set(() => pending.delete(id), delay)
+    if (delay <= 1000) pending.add(id)
+    return id
+  }
+  window.clearTimeout = (id?: number): void => {
+    pending.delete(id ?? 0)
+    clear(id)
+  }
+}
+
+export function look(): Look {
+  const paints = (element: Element): boolean => {
+    const { width, height } = element.getBoundingClientRect()
+    if (
+      element.shadowRoot &&
+      [...element.shadowRoot.querySelectorAll('*')].some((inner) => inner.getClientRects().length > 0)
+    )
+      return true
+    if (width < 2 || height < 2 || !element.checkVisibility({ visibilityProperty: true })) return false
+    if (
+      element.matches(
+        'img, svg, canvas, video, audio, iframe, embed, object, input, textarea, select, button, progress, meter',
+      )
+    )
+      return true
+    const style = getComputedStyle(element)
+    if (style.backgroundImage.includes('url(')) return true
+    // A colour that fills the window is only the ground of an empty page.
+    if (width >= innerWidth - 20 && height >= innerHeight - 20) return false
+    const coloured = style.backgroundImage !== 'none' || style.backgroundColor !== 'rgba(0, 0, 0, 0)'
+    return coloured || parseFloat(style.borderTopWidth) > 0 || getComputedStyle(element, '::before').content !== 'none'
+  }
+  const body = document.body as HTMLElement | null
+  const hasText = !!body?.checkVisibility() && body.innerText.trim() !== ''
+  return {
+    blank: !!body && !hasText && ![...body.querySelectorAll('*')].some(paints),
+    timers: window.__kilnTimers?.size ?? 0,
+    links: [...document.querySelectorAll<HTMLAnchorElement>('a[href]:not([download])')]
+      .slice(0, 500)
+      .map((link) => String(link.href)),
+  }
+}
+
+/** Ends entrance animations, for a picture of the page as it will be. */
+export async function pose(): Promise<void> {
+  for (const animation of document.getAnimations()) {
+    if (animation.playbackRate !== 0 && animation.effect?.getComputedTiming().endTime !== Infinity) animation.finish()
+  }
+  await Promise.race([document.fonts.ready, new Promise((done) => setTimeout(done, 500))])
+}

@@ -1,0 +1,127 @@
+//! Chooses the Markdown in `prompts/` that a request gets: standing sections, and skill packs.
+
+use std::fmt::Write;
+
+use crate::agent::{Halt, Work, tools};
+use crate::build::Framework;
+use crate::config::Limit;
+use crate::llm::Tool;
+use crate::protocol::{Edits, clip};
+
+pub const AGENTS_FILE: &str = "AGENTS.md";
+const AGENTS_BYTES: usize = 16 * 1024;
+
+macro_rules! section {
+    ($name:literal) => {
+        include_str!(concat!("../../../prompts/", $name, ".md"))
+    };
+}
+
+/// Each pack's text, and the starts of the words in a request that call for it.
+const DESIGN: Pack = (
+    section!("skills/design"),
+    "design redesign look style theme colo dark font layout beautiful pretty modern polish ui page screen section animat mobile responsive",
+);
+const ACCESSIBILITY: Pack =
+    (section!("skills/accessibility"), "accessib a11y wcag aria keyboard reader contrast form modal dialog menu");
+const SEO: Pack =
+    (section!("skills/seo"), "seo landing marketing blog portfolio website homepage restaurant shop sitemap ranking");
+const PERFORMANCE: Pack = (
+    section!("skills/performance"),
+    "perform slow fast speed lag optimi thousand large game canvas chart gallery infinite",
+);
+
+type Pack = (&'static str, &'static str);
+
+#[derive(Clone, Copy)]
+pub struct Profile {
+    pub small: bool,
+    pub edits: Edits,
+    pub sees: bool,
+}
+
+impl Work<'_> {
+    /// Nothing in them depends on the request, so a provider can cache them across a project's runs.
+    pub(super) async fn instructions(&self, profile: Profile, budget: usize) -> Result<String, Halt> {
+        let (stack, short_stack) = match self.template.framework {
+            Framework::Plain => (section!("vanilla"), section!("small-vanilla")),
+            Framework::Vite => (section!("vite-react"), section!("small-vite-react")),
+            Framework::Next => (section!("nextjs"), section!("small-nextjs")),
+        };
+        let sections = match (profile.small, profile.edits) {
+            (true, Edits::Tags) if self.project.version.is_some() => vec![section!("small"), section!("small-changes")],
+            (true, Edits::Tags) => vec![section!("small"), short_stack],
+            (true, Edits::Tools) => vec![section!("small-tools"), short_stack],
+            (false, Edits::Tags) => vec![section!("role"), stack, section!("tags"), section!("commands")],
+            (false, Edits::Tools) => vec![section!("role"), stack, section!("tools"), section!("commands")],
+        };
+        let limits = &self.agent.config.limits;
+        let count = |limit: Limit| limit.get().map_or("any number".to_owned(), |limit| limit.to_string());
+        let asking: String = self.extras(profile).into_iter().map(|extra| format!("{}\n", extra.as_tag())).collect();
+        let mut text = sections
+            .join("\n")
+            .replace("{more_tags}\n", &asking)
+            .replace("{per_turn}", &count(limits.tool_calls_per_turn))
+            .replace("{per_run}", &count(limits.tool_calls_per_run));
+
+        let start = self.agent.files.tree(&self.turns[0].draft).await?;
+        if let Some(bytes) = self.agent.files.read(&start, AGENTS_FILE).await? {
+            let rules =
+                clip(encoding_rs::UTF_8.decode(&bytes).0.replace("\r\n", "\n").trim(), (budget / 6).min(AGENTS_BYTES));
+            let _ = write!(
+                text,
+                "\n# The owner's instructions, from {AGENTS_FILE}\n\nWhere they differ from the advice on design and code, they win.\n\n{rules}\n"
+            );
+        }
+        if !self.project.locked.is_empty() {
+            let paths: String = self.project.locked.iter().map(|path| format!("- {path}\n")).collect();
+            let _ = write!(
+                text,
+                "\n# Locked files\n\nYou can read these, but not change or delete them. If the request needs that, say so.\n\n{}",
+                clip(&paths, budget / 16)
+            );
+        }
+        Ok(text)
+    }
+
+    pub(super) fn tools(&self, profile: Profile) -> Vec<Tool> {
+        if profile.edits == Edits::Tools {
+            tools::offered(self.template.has_packages(), &self.extras(profile))
+        } else {
+            Vec::new()
+        }
+    }
+
+    fn extras(&self, profile: Profile) -> Vec<tools::Extra> {
+        let config = &self.agent.config;
+        let all = [
+            (tools::Extra::Screenshot, profile.sees && self.agent.builder.lacks_browser().is_none()),
+            (tools::Extra::WebSearch, config.search.is_some()),
+            (tools::Extra::Fetch, config.fetch.enabled),
+        ];
+        all.into_iter().filter(|(_, offered)| *offered && !profile.small).map(|(extra, _)| extra).collect()
+    }
+
+    /// As many of the packs that this request calls for as fit.
+    pub(super) fn skills(&self, room: usize) -> String {
+        let (request, new) = (self.run.input.content.to_lowercase(), self.project.version.is_none());
+        let asked = |starts: &str| {
+            request
+                .split(|c: char| !c.is_alphanumeric())
+                .any(|word| starts.split(' ').any(|start| word.starts_with(start)))
+        };
+        let packs = [
+            (DESIGN, new || !self.run.input.images.is_empty()),
+            (ACCESSIBILITY, new),
+            (SEO, new && self.template.framework == Framework::Next),
+            (PERFORMANCE, false),
+        ];
+        let mut chosen = String::new();
+        for ((text, starts), anyway) in packs {
+            if (anyway || asked(starts)) && chosen.len() + text.len() < room {
+                chosen.extend([text, "\n"]);
+            }
+        }
+        chosen
+    }
+}

@@ -1,0 +1,159 @@
+//! Small model calls beside the agent's own: choosing a project's template and name, and improving a prompt.
+
+use std::ops::ControlFlow;
+use std::time::Duration;
+
+use serde::Deserialize;
+
+use super::tags::{Parser, Piece};
+use super::{Agent, Halt, framework};
+use crate::build::Template;
+use crate::events::Writer;
+use crate::files::FilesError;
+use crate::limits;
+use crate::llm::{Delta, LlmError, Message, Request, Role};
+use crate::meter::{Model, Purpose};
+use crate::protocol::{Body, Finish, Problem, Severity, State, Status, StatusChange, clip, sentence, title};
+use crate::store::{Effect, ProjectRow, RunRow};
+
+/// A reasoning model spends some of it before it answers.
+const OUTPUT_TOKENS: u32 = 2048;
+const TITLE_CHARS: usize = 60;
+const CHOOSE: &str = "choose";
+const ENHANCE: &str = "enhance";
+
+#[derive(Default, Deserialize)]
+struct Choice {
+    template: Option<String>,
+    title: Option<String>,
+}
+
+impl Agent {
+    /// Settles what the project was made without. The choice and the call that made it are one commit.
+    pub(super) async fn choose(
+        &self,
+        run: &RunRow,
+        log: &Writer,
+        project: &mut ProjectRow,
+        model: &Model,
+    ) -> Result<(), Halt> {
+        let open = project.open.template && project.version.is_none() && project.draft.is_none();
+        let wishes = if open { framework::wishes(&run.input.content) } else { Default::default() };
+        log.start_step(CHOOSE, "Choose", None, None);
+        let (mut choice, mut effects) = (Choice::default(), Vec::new());
+        if wishes.wanted.is_none() && (open || project.open.name) {
+            log.push(Body::progress("Choosing how to start").in_step(CHOOSE));
+            let prompt = clip(&run.input.content, 3000);
+            let (answer, settlement) =
+                ask(model, log, CHOOSE, include_str!("../../prompts/choose.md"), prompt, limits::CHOICE_TIME).await?;
+            effects.push(settlement);
+            match answer
+                .map_err(|error| error.to_string())
+                .and_then(|text| Choice::read(&text).ok_or("its answer was not understood".to_owned()))
+            {
+                Ok(made) => choice = made,
+                Err(why) => {
+                    let problem = Problem::new(
+                        Severity::Info,
+                        "no_choice",
+                        sentence(&format!("the model chose no template and title: {why}")),
+                    );
+                    log.push(Body::Problem(problem.repaired("The defaults were taken.")).in_step(CHOOSE));
+                }
+            }
+        }
+        if open {
+            let candidates = wishes.wanted.into_iter().chain(choice.template.as_deref()).chain(Template::names());
+            let template = candidates
+                .filter(|name| !wishes.unwanted.contains(name))
+                .find_map(Template::named)
+                .unwrap_or(Template::default());
+            let tree =
+                template.tree(&self.files).await.map_err(|error: FilesError| Halt::fail("storage_failed", error))?;
+            (project.template, project.tree) = (template.name.to_owned(), self.files.save(&tree).await?);
+        }
+        if project.open.name {
+            let given = choice.title.map(|given| title(&given, TITLE_CHARS)).filter(|given| !given.is_empty());
+            project.name = given.unwrap_or_else(|| title(&run.input.content, TITLE_CHARS));
+        }
+        effects.push(Effect::Choose {
+            template: project.template.clone(),
+            tree: project.tree.clone(),
+            name: project.name.clone(),
+        });
+        // Viewers read the project again when this step ends, so it must not end before the commit.
+        let starting = Body::progress(&format!("Starting “{}” on {}", project.name, project.template)).in_step(CHOOSE);
+        log.commit_events(vec![starting], effects).await?;
+        log.end_step(CHOOSE, State::Succeeded);
+        Ok(())
+    }
+
+    /// A run of its own, so that the call is held and metered like any other. Its `text` is the new prompt.
+    pub(super) async fn enhance(&self, run: &RunRow, log: &Writer, model: &Model) -> Result<(), Halt> {
+        log.start_step(ENHANCE, "Improve the prompt", None, None);
+        let instructions = include_str!("../../prompts/enhance.md");
+        let (answer, settlement) =
+            ask(model, log, ENHANCE, instructions, run.input.content.clone(), limits::ENHANCE_TIME).await?;
+        let ending = match answer {
+            Ok(text) if text.is_empty() => StatusChange::failed(
+                "model_error",
+                "The model gave no whole prompt. Try again, or choose another model.",
+            ),
+            Ok(text) => {
+                log.push(Body::Text { text }.in_step(ENHANCE));
+                log.end_step(ENHANCE, State::Succeeded);
+                StatusChange::because(Status::Succeeded, "enhanced")
+            }
+            Err(error) => StatusChange::failed(error.code(), sentence(&error.to_string())),
+        };
+        Ok(log.commit(vec![settlement, Effect::End(ending)]).await?)
+    }
+}
+
+/// One attempt. The text is without thinking, and empty unless the reply was whole. The effect settles the call.
+async fn ask(
+    model: &Model,
+    log: &Writer,
+    step: &str,
+    system: &str,
+    prompt: String,
+    time: Duration,
+) -> Result<(Result<String, LlmError>, Effect), Halt> {
+    let request = Request {
+        system: system.to_owned(),
+        messages: vec![Message::text(Role::User, prompt)],
+        tools: Vec::new(),
+        output_tokens: OUTPUT_TOKENS.min(model.settings().output_tokens()),
+    };
+    let (mut call, mut said) = (model.hold(log, step, Purpose::Work, &request).await?, String::new());
+    let hear = |delta| {
+        if let Delta::Text(text) = delta {
+            said.push_str(&text);
+        }
+        ControlFlow::Continue(())
+    };
+    let reply = tokio::time::timeout(time, call.run(&request, hear)).await.unwrap_or(Err(LlmError::Cut));
+    Ok((
+        reply.map(|reply| if reply.finish == Finish::Stop { without_thinking(&said) } else { String::new() }),
+        call.settle(),
+    ))
+}
+
+fn without_thinking(reply: &str) -> String {
+    let (mut parser, mut text) = (Parser::default(), String::new());
+    for piece in parser.feed(reply).into_iter().chain(parser.finish(false)) {
+        match piece {
+            Piece::Prose(prose) => text.push_str(&prose),
+            Piece::Retraction => text.clear(),
+            _ => {}
+        }
+    }
+    text.trim().to_owned()
+}
+
+impl Choice {
+    /// Models put words and fences around their JSON.
+    fn read(answer: &str) -> Option<Self> {
+        serde_json::Deserializer::from_str(&answer[answer.find('{')?..]).into_iter().next()?.ok()
+    }
+}

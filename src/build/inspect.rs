@@ -1,0 +1,91 @@
+//! The static checks, which guest/inspector makes on syntax trees. No parser of scripts runs in the server.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use serde_json::json;
+
+use super::findings::{Found, ask_guest};
+use super::template::Framework;
+use super::{BuildError, Builder, Target, dependencies};
+use crate::config;
+use crate::files::Tree;
+use crate::protocol::{Digest, Problem, ProjectPath, Severity, sentence};
+
+const INSPECTOR: &str = include_str!(concat!(env!("OUT_DIR"), "/guest/inspector.js"));
+
+#[derive(Default)]
+pub struct Inspection {
+    /// Those with a `repair` are mended in `mended`.
+    pub problems: Vec<Problem>,
+    pub mended: BTreeMap<ProjectPath, String>,
+    pub undeclared: Vec<Undeclared>,
+    pub routes: Vec<String>,
+}
+
+/// A package that is imported, but is not in package.json.
+#[derive(Deserialize)]
+pub struct Undeclared {
+    pub name: String,
+    pub path: ProjectPath,
+    pub line: Option<u32>,
+}
+
+#[derive(Deserialize)]
+struct Answer {
+    findings: Vec<Found>,
+    mended: BTreeMap<ProjectPath, String>,
+    undeclared: Vec<Undeclared>,
+    routes: Vec<String>,
+}
+
+impl Builder {
+    /// Rules may change the files that are `mendable`. A check that cannot be made is a warning.
+    pub async fn inspect(
+        &self,
+        target: Target<'_>,
+        tree: &Tree,
+        mendable: impl Fn(&ProjectPath) -> bool,
+    ) -> Result<Inspection, BuildError> {
+        let template = target.template;
+        let only = |problem| Ok(Inspection { problems: vec![problem], ..Inspection::default() });
+        if template.framework != Framework::Next && tree.get("index.html").is_none() {
+            let problem = Problem::new(Severity::Error, "missing_entry", "The app has no index.html.");
+            return only(
+                problem.at("index.html").because("It was deleted, or the page was written under another name."),
+            );
+        }
+        let files: Vec<_> = tree.iter().filter(|(path, _)| !template.protects(path)).collect();
+        let untouched = files
+            .iter()
+            .filter(|(path, entry)| template.file(path.as_str()).is_some_and(|bytes| Digest::of(bytes) == entry.hash));
+        let untouched: Vec<_> = untouched.map(|(path, _)| *path).collect();
+        let files: Vec<_> = files.into_iter().map(|(path, _)| path).collect();
+        let open: Vec<_> = files.iter().copied().filter(|path| mendable(path)).collect();
+        let packages =
+            if template.has_packages() { dependencies::names(&self.manifest(tree).await?) } else { Vec::new() };
+        let job = json!({"kind": template.framework, "files": files, "untouched": untouched, "mendable": open, "packages": packages});
+
+        let _slot = self.slot().await;
+        let time = config::seconds(self.config.sandbox.build_seconds);
+        match async { ask_guest(self.workspace(target, tree).await?.sandbox(), INSPECTOR, job, time).await }.await {
+            Ok(Answer { findings, mut mended, undeclared, routes }) => {
+                mended.retain(|path, _| open.contains(&path));
+                Ok(Inspection { problems: findings.into_iter().map(Into::into).collect(), mended, undeclared, routes })
+            }
+            Err(error @ BuildError::Storage(_)) => Err(error),
+            Err(error) => only(Problem::new(
+                Severity::Warning,
+                "static_skipped",
+                sentence(&format!("the static checks were skipped: {error}")),
+            )),
+        }
+    }
+}
+
+impl Undeclared {
+    pub fn problem(&self, severity: Severity) -> Problem {
+        let message = format!("{} is imported, but is not in package.json.", crate::protocol::title(&self.name, 214));
+        Problem { line: self.line, ..Problem::new(severity, "undeclared_package", message).at(&self.path) }
+    }
+}

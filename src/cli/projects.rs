@@ -1,0 +1,67 @@
+//! `appkiln projects`.
+
+use std::process::ExitCode;
+
+use anyhow::{Result, ensure};
+use serde_json::{Value, json};
+
+use super::args::{Locking, Places, ProjectsCommand};
+use super::connect::{Connection, Need};
+use super::{exit_code, lists, print, watch};
+use crate::client::Client;
+use crate::protocol::{FileEntry, Page, Project, ProjectChange, ProjectPath, Run, Status};
+
+pub async fn run(places: &Places, command: ProjectsCommand) -> Result<ExitCode> {
+    let builds = matches!(command, ProjectsCommand::ShowDraft { .. } | ProjectsCommand::Rebuild { .. });
+    Connection::with(places, if builds { Need::Runs } else { Need::Api }, async |Connection { client, .. }| {
+        match command {
+            ProjectsCommand::List(listing) => lists::projects(client, listing).await?,
+            ProjectsCommand::Lock(locking) => lock(client, locking, true).await?,
+            ProjectsCommand::Unlock(locking) => lock(client, locking, false).await?,
+            ProjectsCommand::DropDraft { id } => {
+                let had = client.get::<Project>(&["projects", &id]).await?.has_draft;
+                client.delete(&["projects", &id, "draft"]).await?;
+                print::note(if had { "The draft is dropped." } else { "The project had no draft." });
+            }
+            ProjectsCommand::ShowDraft { id } => {
+                return build(client, &["projects", &id, "draft", "show"], json!({})).await;
+            }
+            ProjectsCommand::Rebuild { id, anyway } => {
+                return build(client, &["projects", &id, "builds"], json!({"anyway": anyway})).await;
+            }
+        }
+        Ok(ExitCode::SUCCESS)
+    })
+    .await
+}
+
+async fn build(client: &Client, route: &[&str], body: Value) -> Result<ExitCode> {
+    let watched = watch::progress(client, &client.post::<Run>(route, &body).await?.id).await?;
+    watched.build.and_then(|build| build.preview_url).iter().try_for_each(|url| print::data(url))?;
+    Ok(exit_code(watched.run.status == Status::Succeeded))
+}
+
+/// A path that names nothing is a slip, which would leave the file that was meant unguarded.
+async fn lock(client: &Client, Locking { id, paths, format }: Locking, locking: bool) -> Result<()> {
+    let mut locked = client.get::<Project>(&["projects", &id]).await?.locked;
+    let files: Page<FileEntry> = client.get(&["projects", &id, "files"]).await?;
+    for path in &paths {
+        let path = ProjectPath::new(path.trim_end_matches('/'))?;
+        if locking {
+            ensure!(
+                files.items.iter().any(|file| file.path.is_within(&path)),
+                "the project has no file or folder {path}"
+            );
+            locked.push(path);
+        } else {
+            ensure!(
+                locked.contains(&path),
+                "{path} is not in the list of locks; `appkiln projects lock {id}` prints it"
+            );
+            locked.retain(|other| *other != path);
+        }
+    }
+    let change = ProjectChange { name: None, locked: Some(locked.iter().map(ToString::to_string).collect()) };
+    let locked = client.patch::<Project>(&["projects", &id], &change).await?.locked;
+    Ok(if format.json { print::json(&locked) } else { locked.iter().try_for_each(|path| print::data(path.as_str())) }?)
+}

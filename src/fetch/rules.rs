@@ -1,0 +1,113 @@
+//! The address rules: what a URL from a user or a model may reach.
+
+use std::net::{IpAddr, Ipv4Addr};
+
+use url::{Host, Url};
+
+/// IANA's special-purpose blocks, with multicast, and the address of Azure's host agent.
+const SPECIAL_V4: [([u8; 4], u32); 15] = [
+    ([0, 0, 0, 0], 8),
+    ([10, 0, 0, 0], 8),
+    ([100, 64, 0, 0], 10),
+    ([127, 0, 0, 0], 8),
+    ([168, 63, 129, 16], 32),
+    ([169, 254, 0, 0], 16),
+    ([172, 16, 0, 0], 12),
+    ([192, 0, 0, 0], 24),
+    ([192, 0, 2, 0], 24),
+    ([192, 88, 99, 0], 24),
+    ([192, 168, 0, 0], 16),
+    ([198, 18, 0, 0], 15),
+    ([198, 51, 100, 0], 24),
+    ([203, 0, 113, 0], 24),
+    ([224, 0, 0, 0], 3),
+];
+
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum Forbidden {
+    #[error("only http and https addresses without a password are read")]
+    Form,
+    #[error("it leads to a private, loopback or link-local address. An administrator can name it in `fetch.allow`")]
+    Address,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Passage {
+    /// The operator has exempted it.
+    Allowed,
+    /// Every address that its name resolves to must be public.
+    IfPublic,
+}
+
+/// `allow` holds `host:port`, or a host alone for the scheme's own port.
+pub fn judge(url: &Url, allow: &[String]) -> Result<Passage, Forbidden> {
+    if !matches!(url.scheme(), "http" | "https") || url.password().is_some() || !url.username().is_empty() {
+        return Err(Forbidden::Form);
+    }
+    let names_it = |entry: &String| {
+        Url::parse(&format!("{}://{entry}", url.scheme())).is_ok_and(|entry| entry.origin() == url.origin())
+    };
+    match url.host() {
+        _ if allow.iter().any(names_it) => Ok(Passage::Allowed),
+        Some(Host::Ipv4(address)) if !is_public(address.into()) => Err(Forbidden::Address),
+        Some(Host::Ipv6(address)) if !is_public(address.into()) => Err(Forbidden::Address),
+        _ => Ok(Passage::IfPublic),
+    }
+}
+
+pub fn is_public(address: IpAddr) -> bool {
+    match address.to_canonical() {
+        IpAddr::V4(address) => {
+            !SPECIAL_V4.iter().any(|&(block, bits)| (address.to_bits() ^ u32::from_be_bytes(block)) >> (32 - bits) == 0)
+        }
+        IpAddr::V6(address) => match address.segments() {
+            // NAT64 carries an IPv4 address.
+            [0x64, 0xff9b, 0, 0, 0, 0, ..] => is_public(Ipv4Addr::from_bits(address.to_bits() as u32).into()),
+            // Teredo and other protocols, documentation, and 6to4.
+            [0x2001, ..0x200 | 0xdb8, ..] | [0x2002 | 0x3fff, ..] => false,
+            [first, ..] => first >> 13 == 1,
+        },
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_spelling_of_an_inner_address_passes() {
+        let hosts = "127.0.0.1 127.1 2130706433 0x7f.0.0.1 0177.0.0.1 0.0.0.0 10.1.2.3 172.31.255.255 192.168.1.1 169.254.169.254 \
+            100.100.100.200 224.0.0.1 255.255.255.255 [::] [::1] [::ffff:127.0.0.1] [::10.0.0.1] [64:ff9b::a00:1] [2002:7f00:1::] \
+            [2001::1] [fe80::1] [fd00:ec2::254] [ff02::1]";
+        for host in hosts.split(' ') {
+            assert_eq!(judge(&format!("http://{host}/").parse().unwrap(), &[]), Err(Forbidden::Address), "{host}");
+        }
+        for address in [
+            "1.1.1.1",
+            "172.32.0.1",
+            "100.128.0.1",
+            "223.255.255.255",
+            "2606:4700::1",
+            "::ffff:8.8.8.8",
+            "64:ff9b::808:808",
+        ] {
+            assert!(is_public(address.parse().unwrap()), "{address}");
+        }
+    }
+
+    #[test]
+    fn an_exemption_holds_for_its_host_and_port_alone() {
+        let allow = ["Wiki.internal:443".to_owned(), "10.0.0.5".to_owned()];
+        for (url, verdict) in [
+            ("https://wiki.internal/a", Ok(Passage::Allowed)),
+            ("http://10.0.0.5/", Ok(Passage::Allowed)),
+            ("http://wiki.internal/", Ok(Passage::IfPublic)),
+            ("https://wiki.internal.example.com/", Ok(Passage::IfPublic)),
+            ("http://10.0.0.5:6379/", Err(Forbidden::Address)),
+            ("https://wiki.internal@10.0.0.6/", Err(Forbidden::Form)),
+            ("file:///etc/passwd", Err(Forbidden::Form)),
+        ] {
+            assert_eq!(judge(&url.parse().unwrap(), &allow), verdict, "{url}");
+        }
+    }
+}

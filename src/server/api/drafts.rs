@@ -1,0 +1,65 @@
+//! What the owner can do with files that are not previewed: drop a kept draft, show it anyway, or build the head again.
+
+use axum::extract::State;
+use axum::http::{HeaderMap, StatusCode};
+use axum::response::Response;
+
+use super::{messages, projects};
+use crate::protocol::{ErrorAnswer, NewBuildRun, ProjectId, Run, RunInput, Source};
+use crate::queue::Request;
+use crate::server::Shared;
+use crate::server::caller::Caller;
+use crate::server::error::ApiError;
+use crate::server::extract::{JsonBody, Path, idempotency};
+
+/// Throw away the draft that a failed or stopped run left, if there is one.
+#[utoipa::path(delete, path = "/projects/{id}/draft", params(("id" = String, Path)),
+    responses((status = 204), (status = "default", body = ErrorAnswer)))]
+pub async fn drop_draft(
+    State(server): Shared,
+    caller: Caller,
+    Path(id): Path<ProjectId>,
+) -> Result<StatusCode, ApiError> {
+    projects::visible(&server, &caller, &id).await?;
+    server.store.drop_draft(&id).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+/// Make the kept draft a version and preview it, whatever its checks say. The run fails only if it does not build.
+#[utoipa::path(post, path = "/projects/{id}/draft/show", params(("id" = String, Path)),
+    responses((status = 202, body = Run), (status = "default", body = ErrorAnswer)))]
+pub async fn show_draft(
+    State(server): Shared,
+    caller: Caller,
+    Path(id): Path<ProjectId>,
+    headers: HeaderMap,
+) -> Result<Response, ApiError> {
+    let project = projects::visible(&server, &caller, &id).await?;
+    let key = idempotency(&headers, &(&id, "show"))?;
+    // A repeated request finds the draft gone, and must still get its first run.
+    if project.draft.is_none() && key.is_none() {
+        return Err(ApiError::new(StatusCode::CONFLICT, "no_draft", "the project has no kept draft"));
+    }
+    let input = RunInput::new("Show the draft anyway".to_owned(), Source::ShowDraft);
+    messages::start(&server, &caller, Request::new(id, input, key), &headers).await
+}
+
+/// Check and build the head version again, and preview it.
+#[utoipa::path(post, path = "/projects/{id}/builds", params(("id" = String, Path)), request_body = NewBuildRun,
+    responses((status = 202, body = Run), (status = "default", body = ErrorAnswer)))]
+pub async fn rebuild(
+    State(server): Shared,
+    caller: Caller,
+    Path(id): Path<ProjectId>,
+    headers: HeaderMap,
+    JsonBody(NewBuildRun { anyway }): JsonBody<NewBuildRun>,
+) -> Result<Response, ApiError> {
+    let version = projects::visible(&server, &caller, &id).await?.version;
+    let version =
+        version.ok_or_else(|| ApiError::new(StatusCode::CONFLICT, "no_version", "the project has no version yet"))?;
+    let key = idempotency(&headers, &(&id, anyway))?;
+    let words =
+        if anyway { format!("Show version {version} anyway") } else { format!("Build version {version} again") };
+    messages::start(&server, &caller, Request::new(id, RunInput::new(words, Source::Rebuild { anyway }), key), &headers)
+        .await
+}

@@ -1,0 +1,64 @@
+//! Improving a prompt, which is a short run with no project.
+
+use axum::Json;
+use axum::extract::State;
+use axum::http::{HeaderMap, StatusCode};
+use futures_util::TryStreamExt;
+
+use super::{messages, runs};
+use crate::limits;
+use crate::protocol::{
+    Body, Enhancement, ErrorAnswer, NewEnhancement, RunId, RunInput, Seq, Source, State as StepState, Status,
+};
+use crate::queue::Request;
+use crate::server::caller::Caller;
+use crate::server::error::ApiError;
+use crate::server::extract::{JsonBody, idempotency};
+use crate::server::{Server, Shared};
+use crate::store::{Precondition, StoreError};
+
+/// Have a model rewrite a rough prompt into a fuller one. It answers when the model has.
+#[utoipa::path(post, path = "/enhance", request_body = NewEnhancement,
+    responses((status = 200, body = Enhancement), (status = "default", body = ErrorAnswer)))]
+pub async fn enhance_prompt(
+    State(server): Shared,
+    caller: Caller,
+    headers: HeaderMap,
+    JsonBody(new): JsonBody<NewEnhancement>,
+) -> Result<Json<Enhancement>, ApiError> {
+    messages::check_content(&new.content)?;
+    let idempotency = idempotency(&headers, &new)?;
+    let input = RunInput::new(new.content, Source::Enhance(server.models.choose(new.model.as_deref()).await?));
+    let request = Request { project: None, input, idempotency, precondition: Precondition::None };
+    let id = server.queue.admit(caller.0.id.clone(), request).await?;
+    let Ok(content) = tokio::time::timeout(limits::ENHANCE_TIME + limits::HEARTBEAT, said(&server, &id)).await else {
+        server.queue.cancel(&id).await?;
+        return Err(ApiError::new(
+            StatusCode::SERVICE_UNAVAILABLE,
+            "unavailable",
+            "no worker improved the prompt in time",
+        )
+        .hint("Try again in a moment."));
+    };
+    let Json(run) = runs::describe(&server, &caller, &id).await?;
+    if run.status != Status::Succeeded {
+        let why = run.error.as_deref().unwrap_or("it was cancelled");
+        return Err(ApiError::new(StatusCode::BAD_GATEWAY, run.reason.as_deref().unwrap_or("model_error"), why));
+    }
+    Ok(Json(Enhancement { content: content?, run }))
+}
+
+/// The text of the run's last attempt, once it has ended.
+async fn said(server: &Server, run: &RunId) -> Result<String, StoreError> {
+    let (mut batches, mut said) = (std::pin::pin!(server.events.follow(run.into(), Seq(0))), String::new());
+    while let Some(batch) = batches.try_next().await? {
+        for event in batch.iter().filter_map(|event| event.typed()) {
+            match event.body {
+                Body::Text { text } => said.push_str(&text),
+                Body::Step(step) if step.state == StepState::Running => said.clear(),
+                _ => {}
+            }
+        }
+    }
+    Ok(said)
+}

@@ -1,0 +1,8 @@
+/** @type {import('next').NextConfig} */
+export default {
+  output: 'export',
+  images: { unoptimized: true },
+  // Types are checked apart from the build, with `tsc`.
+  typescript: { ignoreBuildErrors: true },
+  productionBrowserSourceMaps: Boolean(process.env.SOURCE_MAPS),
+}
