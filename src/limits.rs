@@ -12,6 +12,8 @@ pub const IMAGE_BYTES: usize = 5 * MIB;
 pub const IMAGES_PER_MESSAGE: usize = 3;
 /// With room for the images in base64.
 pub const MESSAGE_BODY_BYTES: usize = 22 * MIB;
+/// A longer prompt needs no improving, and its rewrite might not fit one reply.
+pub const ENHANCED_BYTES: usize = 6 * KIB;
 pub const LOCKED_PATHS: usize = 200;
 pub const EVAL_BYTES: usize = 16 * MIB;
 pub const RECORDING_BYTES: usize = 16 * MIB;
@@ -60,6 +62,7 @@ pub const REPLY_BYTES: usize = 8 * MIB;
 pub const MODEL_SILENCE: Duration = Duration::from_secs(600);
 /// Once a reply has begun.
 pub const MODEL_STALL: Duration = Duration::from_secs(180);
+pub const LAST_WORDS: Duration = Duration::from_secs(30);
 pub const CUT_REPLIES: usize = 3;
 pub const FRUITLESS_REPLIES: usize = 3;
 pub const TAG_BYTES: usize = KIB;

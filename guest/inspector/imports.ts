@@ -1,6 +1,13 @@
 // Checks that each import of a script leads to a file or a package, and to a name that it exports.
 import { isBuiltin } from 'node:module'
-import type { File, ImportDeclaration, StringLiteral } from '@babel/types'
+import {
+  type File,
+  getBindingIdentifiers,
+  type ImportDeclaration,
+  isReferenced,
+  type Node,
+  type StringLiteral,
+} from '@babel/types'
 import { type Exports, exportsOf } from './exports'
 import { nameOf, SCRIPT, TYPESCRIPT, walk } from './parse'
 import type { Project, Script } from './project'
@@ -13,35 +20,59 @@ const TYPES_ONLY =
 /** Gives the project's scripts that this one loads. */
 export function checkImports(project: Project, script: Script, tree: File): Script[] {
   const imports: { source: StringLiteral; declaration?: ImportDeclaration }[] = []
-  const values = new Set<string>()
-  walk(tree.program, true, (node) => {
+  const [values, shadows, workers] = [new Set<string>(), new Set<string>(), [] as string[]]
+  walk<Node>(tree.program, tree, (node, parent) => {
     if (TYPES_ONLY.test(node.type) || ('exportKind' in node && node.exportKind === 'type')) return null
     if (node.type === 'ImportDeclaration') {
       if (node.importKind !== 'type') imports.push({ source: node.source, declaration: node })
       return null
     }
     if ('source' in node && node.source?.type === 'StringLiteral') imports.push({ source: node.source })
-    if (node.type === 'Identifier' || node.type === 'JSXIdentifier') values.add(node.name)
-    return true
+    if (node.type === 'NewExpression' && nameOf(node.callee) === 'URL')
+      workers.push(target(script.path, nameOf(node.arguments[0]) ?? ''))
+    if (node.type === 'Identifier' && isReferenced(node, parent)) values.add(node.name)
+    if (node.type === 'JSXIdentifier') values.add(node.name)
+    const bound = node.type === 'VariableDeclarator' ? [node.id] : 'params' in node ? node.params : []
+    for (const pattern of bound) Object.keys(getBindingIdentifiers(pattern)).forEach((name) => shadows.add(name))
+    return node
   })
 
-  const loaded: Script[] = []
+  const loaded = workers
+    .filter((path) => SCRIPT.test(path) && project.has(path))
+    .map((path): Script => ({ path, type: 'unambiguous' }))
   for (const { source, declaration } of imports) {
-    // TypeScript drops an import whose names serve only as types, or not at all.
-    const needed = (name: string): boolean => values.has(name) || !TYPESCRIPT.test(script.path)
-    if (declaration?.specifiers.length && !declaration.specifiers.some(({ local }) => needed(local.name))) continue
-    const file = locate(project, script.path, source)
-    if (!file || source.value.includes('?')) continue
-    if (SCRIPT.test(file) && project.has(file)) loaded.push({ path: file, type: 'module' })
+    // TypeScript drops an import whose names serve only as types, or not at all. A name that is bound again may be either, and is left to the build.
+    const needed = (name: string): boolean => (values.has(name) && !shadows.has(name)) || !TYPESCRIPT.test(script.path)
+    if (
+      declaration?.specifiers.length &&
+      !declaration.specifiers.some(({ local }) => needed(local.name) || values.has(local.name))
+    )
+      continue
+    const file = locate(project, script.path, source.value, source.loc?.start.line)
+    if (!file || /\?(raw|url)/.test(source.value)) continue
+    if ((SCRIPT.test(file) || file.endsWith('.css')) && project.has(file)) loaded.push({ path: file, type: 'module' })
+    if (source.value.includes('?')) continue
     const exports = declaration?.specifiers.length ? exportsOf(project, file) : undefined
     if (declaration && exports) checkNames(project, script, declaration, exports, needed)
   }
   return loaded
 }
 
-function locate(project: Project, path: string, { value: name, loc }: StringLiteral): string | undefined {
+/** Notes the packages that it needs, and gives the project's stylesheets that it imports. The build judges the rest. */
+export function checkStylesheet(project: Project, path: string): Script[] {
+  const text = project.read(path).replace(/\/\*[^]*?\*\//g, (comment) => comment.replace(/./g, ''))
+  return [...text.matchAll(/@(?:import|plugin)\s+["']([^"']+)["']/g)].flatMap(({ 1: name = '', index }): Script[] => {
+    const file = target(path, name)
+    if (project.has(file)) return file.endsWith('.css') ? [{ path: file, type: 'module' }] : []
+    if (/^(@\w|\w[^.]*(\/|$))/.test(name) && project.job.kind !== 'plain')
+      locate(project, path, name, text.slice(0, index).split('\n').length)
+    return []
+  })
+}
+
+function locate(project: Project, path: string, name: string, line?: number): string | undefined {
   const plain = project.job.kind === 'plain'
-  const place = { path, line: loc?.start.line }
+  const place = { path, line }
   const unresolved = (cause: string): undefined =>
     void project.report({
       severity: 'error',
@@ -66,9 +97,11 @@ function locate(project: Project, path: string, { value: name, loc }: StringLite
   const own = [name, `src/${name}`, `src/${name.replace(/^[@~]\/?/, '')}`].map((path) =>
     findFile((file) => project.has(file), path),
   )
-  const file = own.find(Boolean)
+  const file = own.find((file) => file && file !== path)
   if (file || /^(src|~|components|hooks|lib|pages|utils)$/.test(wanted)) {
-    return unresolved(`A path of the project starts with ./ or @/${file ? `; the file is ${file}` : ''}.`)
+    return unresolved(
+      `A path of the project starts with ./ or @/${file ? `, if ${file} is meant. A package must be installed first` : ''}.`,
+    )
   }
   if (!project.undeclared.some((known) => known.name === wanted)) project.undeclared.push({ name: wanted, ...place })
   return undefined

@@ -1,12 +1,12 @@
 // The static checks: reads the project in the working folder, and runs none of it.
 // Takes a `Job` from the file named first, and writes an `Inspection` over it.
 import fs from 'node:fs'
-import { checkImports } from './imports'
+import { checkImports, checkStylesheet } from './imports'
 import { checkNextApp } from './next'
 import { checkPage } from './page'
 import { parseFile, SCRIPT } from './parse'
 import { type Job, Project, type Script } from './project'
-import { declaredRoutes } from './routes'
+import { declaredRoutes, usesHashRouter } from './routes'
 import { checkStubs } from './stubs'
 
 const jobFile = process.argv[2] ?? ''
@@ -33,10 +33,15 @@ for (const script of queue) {
     if (seen.has(script.path)) continue
     seen.add(script.path)
   }
+  if (script.path.endsWith('.css')) {
+    queue.push(...checkStylesheet(project, script.path))
+    continue
+  }
   const tree = readable(script, true)
   if (!tree) continue
   queue.push(...checkImports(project, script, tree))
   project.routes.push(...declaredRoutes(tree))
+  project.routesByHash ||= usesHashRouter(tree)
   if (!untouched.includes(script.path)) checkStubs(project, script.path, tree)
 }
 for (const path of files) {
@@ -47,6 +52,14 @@ for (const path of files) {
 const front = { plain: 'index.html', vite: 'src/App.tsx', next: 'src/app/page.tsx' }[kind]
 if (untouched.includes(front) && (kind === 'plain' ? untouched.includes('script.js') : seen.has(front))) {
   const message = "The front page is still the template's, which says “Nothing here yet”."
-  project.report({ severity: 'warning', code: 'starter_page', message, path: front })
+  // An app that was written where nothing loads it has not been built at all.
+  const astray = files.find(
+    (file) =>
+      !seen.has(file) &&
+      !untouched.includes(file) &&
+      (kind === 'plain' ? file.endsWith('/index.html') : /\.[jt]sx$/.test(file)),
+  )
+  const cause = astray && `Nothing loads ${astray}. The app starts at ${front}.`
+  project.report({ severity: astray ? 'error' : 'warning', code: 'starter_page', message, path: front, cause })
 }
 fs.writeFileSync(jobFile, JSON.stringify(project.inspection()))

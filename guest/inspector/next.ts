@@ -16,11 +16,14 @@ export function checkNextApp(project: Project): Script[] {
   const special = project.job.files.filter((file) => SPECIAL.test(file) && !file.includes('/_'))
   const at = (role: string): Map<string, string> => {
     const files = special.filter((file) => SPECIAL.exec(file)?.[2] === role)
-    return new Map(
-      files.map((file) => ['/' + (SPECIAL.exec(file)?.[1] ?? '').replace(/\(.*?\)\//g, '').replace(/\/$/, ''), file]),
-    )
+    return new Map(files.map((file) => [routeOf(file), file]))
   }
   const [pages, layouts] = [at('page'), at('layout')]
+  for (const file of special.filter((file) => SPECIAL.exec(file)?.[2] === 'page')) {
+    const other = pages.get(routeOf(file))
+    if (other !== file)
+      missing(file, `It and ${other} are both the page ${routeOf(file)}.`, 'One of the two must be deleted.')
+  }
   if (!pages.has('/')) missing('src/app/page.tsx', 'The app has no front page.')
   if (!layouts.has('/')) missing('src/app/layout.tsx', 'The app has no root layout.')
   for (const file of special) {
@@ -40,4 +43,9 @@ export function checkNextApp(project: Project): Script[] {
   }
   if (roots[0]) checkMetadata(project, roots[0], fields.get('title'), fields.get('description'))
   return special.map((path) => ({ path, type: 'module' }))
+}
+
+/** A folder in brackets is a group, and no part of the address. */
+function routeOf(file: string): string {
+  return '/' + (SPECIAL.exec(file)?.[1] ?? '').replace(/\(.*?\)\//g, '').replace(/\/$/, '')
 }

@@ -30,7 +30,8 @@ export function checkPage(project: Project, path: string): Script[] {
   for (const element of all('link')) {
     const [rel, href] = [attribute(element, 'rel').toLowerCase(), attribute(element, 'href')]
     if (rel === 'stylesheet' && href) find(element, href, true)
-    if (rel === 'canonical' && !isUrl(href)) dropCanonical(project, path, element)
+    if (rel === 'canonical' && element.sourceCodeLocation?.attrs?.href && !isUrl(href))
+      dropCanonical(project, path, element)
   }
 
   if (path !== 'index.html') {
@@ -104,7 +105,9 @@ function findLinked(
 }
 
 /** Search engines want a whole address, which is not known yet, and Vite fails on one that names a folder. */
-function dropCanonical(project: Project, path: string, { sourceCodeLocation: place }: Element): void {
+function dropCanonical(project: Project, path: string, element: Element): void {
+  // A script may fill it in, and would throw if it were gone.
+  const place = attribute(element, 'id') ? element.sourceCodeLocation?.attrs?.href : element.sourceCodeLocation
   if (!place) return
   const finding = {
     severity: 'warning',

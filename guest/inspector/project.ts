@@ -46,6 +46,7 @@ export class Project {
   readonly undeclared: Undeclared[] = []
   /** A page may give bare names a meaning of its own. */
   hasImportMap = false
+  routesByHash = false
   private readonly findings: Finding[] = []
   private readonly splices = new Map<string, Splice[]>()
   private readonly paths: Set<string>
@@ -82,6 +83,11 @@ export class Project {
       ]
     })
     const { findings, undeclared, routes } = this
-    return { findings, mended: Object.fromEntries(mended), undeclared, routes: [...new Set(routes)] }
+    return {
+      findings,
+      mended: Object.fromEntries(mended),
+      undeclared,
+      routes: [...new Set(routes)].map((route) => (this.routesByHash ? `/#${route}` : route)),
+    }
   }
 }

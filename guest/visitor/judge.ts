@@ -5,7 +5,8 @@ import { isData, type Thrown, type Visit } from './tab'
 
 /** Errors of a machine with no screen, devices, permissions or user. */
 const HEADLESS =
-  /WebGL|WebGPU|NotAllowedError|user (gesture|activation)|device not found|ResizeObserver loop|ServiceWorker/i
+  /WebGL context|WebGPU|Geolocation|NotAllowedError|user (gesture|activation)|device not found|ResizeObserver loop|ServiceWorker/i
+const LOADING = /^(NetworkError|NotSupportedError|AbortError)/
 /** React renders the page again, and goes on. */
 const HYDRATION = /React error #4(18|23|25)\b/
 
@@ -32,8 +33,9 @@ export function judge(visit: Visit, route: string, linked: boolean, origin: stri
   const { thrown, missing, foreign, look } = visit
   const findings: Finding[] = []
   const unchecked = (message: string): Finding => ({ severity: 'warning', code: 'could_not_check', message, route })
-  const lacksCode = foreign.some(({ type }) => type === 'Script')
-  const lacksContent = foreign.some(({ type }) => type === 'Script' || type === 'Document' || isData(type))
+  const lacking = foreign.filter(({ replaced }) => !replaced)
+  const lacksCode = lacking.some(({ type }) => type === 'Script')
+  const lacksContent = lacking.some(({ type }) => type === 'Script' || type === 'Document' || isData(type))
 
   for (const host of new Set(foreign.map(({ url }) => url.host))) {
     const message = `What the app loads from ${host} could not be checked: the check has no network.`
@@ -42,8 +44,12 @@ export function judge(visit: Visit, route: string, linked: boolean, origin: stri
   let excused = lacksContent
   for (const error of thrown) {
     const place = { route, ...locate(error.frames, origin) }
-    const ofLoading = foreign.length > 0 && /^(DOMException|\w*Event|)$/.test(error.kind)
-    if (lacksCode || ofLoading || HEADLESS.test(error.message)) {
+    const ofLoading =
+      lacking.length > 0 &&
+      (LOADING.test(error.message) ||
+        error.kind.endsWith('Event') ||
+        lacking.some(({ url }) => error.message.includes(url.href)))
+    if (lacksCode || ofLoading || (error.kind !== 'ReferenceError' && HEADLESS.test(error.message))) {
       findings.push({
         ...unchecked(`This error may only come from the check's lack of a network or devices: ${error.message}`),
         ...place,
@@ -72,6 +78,16 @@ export function judge(visit: Visit, route: string, linked: boolean, origin: stri
     const cause = 'A loop never ends, or the page runs out of memory.'
     const hang: Finding = { severity: 'error', code: 'page_hangs', message: 'The page stops responding.', route, cause }
     findings.push(excused ? unchecked('The page stops responding, perhaps for want of a network.') : hang)
+  } else if (look.errorScreen) {
+    const cause = look.errorScreen.startsWith('404') ? 'No route matches it.' : 'Its component or its loader throws.'
+    const shown: Finding = {
+      severity: linked ? 'error' : 'warning',
+      code: 'error_screen',
+      message: `The page ${route} shows the router's error screen: ${look.errorScreen}`,
+      route,
+      cause,
+    }
+    findings.push(excused ? unchecked(shown.message) : shown)
   } else if (look.blank) {
     const failed = findings.some(({ severity }) => severity === 'error')
     const cause = failed ? 'An error stops it from rendering.' : 'Nothing is rendered, or no route matches it.'

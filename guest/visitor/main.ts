@@ -4,6 +4,7 @@ import fs from 'node:fs'
 import type { Finding } from '../finding'
 import { Chromium } from './chromium'
 import { judge } from './judge'
+import { lacksPage } from './site'
 import { Tab } from './tab'
 
 interface Job {
@@ -45,7 +46,13 @@ function routeOf(address: string): string[] {
 }
 
 for (const route of routes) {
-  const visit = await tab.load(route, tour.visited === 0)
+  if (lacksPage(new URL(route, job.origin))) {
+    const message = `The page ${route} does not exist, so the front page is shown in its place.`
+    tour.findings.push({ severity: 'warning', code: 'missing_page', message, route })
+    routes.delete(route)
+    continue
+  }
+  const visit = await tab.load(route)
   for (const link of visit.look?.links.flatMap(routeOf) ?? []) [routes, linked].forEach((set) => set.add(link))
   for (const finding of judge(visit, route, linked.has(route), job.origin)) {
     const same = tour.findings.findIndex(

@@ -2,7 +2,9 @@
 
 export interface Look {
   blank: boolean
-  /** Short timers that have not fired yet. */
+  /** React Router shows its own screen for an error, or for an address that no route matches. */
+  errorScreen?: string
+  /** Short timers that have not fired once yet. */
   timers: number
   links: string[]
 }
@@ -19,7 +21,14 @@ export function watchTimers(): void {
     if (delay <= 1000) pending.add(id)
     return id
   }
-  window.clearTimeout = (id?: number): void => {
+  const repeat = window.setInterval.bind(window)
+  window.setInterval = (handler: TimerHandler, delay = 0, ...rest: unknown[]): number => {
+    const id = repeat(handler, delay, ...rest)
+    if (delay <= 1000) set(() => pending.delete(id), delay + 10)
+    if (delay <= 1000) pending.add(id)
+    return id
+  }
+  window.clearInterval = window.clearTimeout = (id?: number): void => {
     pending.delete(id ?? 0)
     clear(id)
   }
@@ -51,6 +60,7 @@ export function look(): Look {
   const hasText = !!body?.checkVisibility() && body.innerText.trim() !== ''
   return {
     blank: !!body && !hasText && ![...body.querySelectorAll('*')].some(paints),
+    errorScreen: /^Unexpected Application Error!\s+(.*)/m.exec(body?.innerText ?? '')?.[1],
     timers: window.__kilnTimers?.size ?? 0,
     links: [...document.querySelectorAll<HTMLAnchorElement>('a[href]:not([download])')]
       .slice(0, 500)

@@ -35,24 +35,52 @@ export function serve(url: URL, isPage: boolean): Answer {
   if (isFile(index) && !url.pathname.endsWith('/'))
     return { status: 307, headers: { location: `${url.pathname}/${url.search}` } }
   const isRoute = isPage || (!path.extname(name) && !/^(assets|_next\/static)\//.test(name))
-  const file = [name, index, `${name}.html`, ...(isRoute ? ['index.html'] : [])].find(isFile)
+  const file = pageFile(name) ?? (isRoute ? pageFile('') : undefined)
   if (!file) return { status: 404, headers: {} }
   const headers = { 'content-type': TYPES[path.extname(file)] ?? 'application/octet-stream' }
   return { status: 200, headers, body: fs.readFileSync(file) }
 }
 
+/** Whether the address can only mean a file that is not there. Any other may be a client-side route. */
+export function lacksPage(url: URL): boolean {
+  const name = fileName(url)
+  return (name.endsWith('.html') || fs.existsSync('_next')) && !pageFile(name)
+}
+
+/** The file that a frame's code came from, a package's too. */
+export function sourceOf({ url, lineNumber, columnNumber }: Frame): { file: string; line: number; mapped: boolean } {
+  const file = pageFile(fileName(new URL(url))) ?? 'index.html'
+  const entry = mapOf(file)?.findEntry(lineNumber, columnNumber)
+  if (!entry) return { file, line: lineNumber + 1, mapped: false }
+  return 'originalLine' in entry
+    ? { file: unescape(entry.originalSource ?? ''), line: entry.originalLine + 1, mapped: true }
+    : { file: '', line: 0, mapped: true }
+}
+
+/** What stands in for another host's file, where the app can do without the real one. */
+export function standIn(url: URL, type: string): Answer | undefined {
+  const answer = (kind: string, body: string): Answer => ({
+    status: 200,
+    headers: { 'content-type': kind, 'access-control-allow-origin': '*' },
+    body: Buffer.from(body),
+  })
+  if (type === 'Image')
+    return answer(
+      'image/svg+xml',
+      '<svg xmlns="http://www.w3.org/2000/svg" width="4" height="3"><rect width="4" height="3" fill="#8883"/></svg>',
+    )
+  if (type === 'Stylesheet') return answer('text/css', '')
+  const harmless =
+    type === 'Script' &&
+    /cdn\.tailwindcss\.com|@tailwindcss\/browser|googletagmanager\.com|plausible\.io/.test(url.href)
+  return harmless ? answer('text/javascript', 'window.tailwind ??= {}') : undefined
+}
+
 /** The innermost place of a stack that is in the project's own source. */
 export function locate(frames: Frame[], origin: string): { path?: string; line?: number } {
-  for (const { url, lineNumber, columnNumber } of frames.filter((frame) => frame.url.startsWith(`${origin}/`))) {
-    const name = fileName(new URL(url))
-    const file = [name, path.join(name, 'index.html'), `${name}.html`].find(isFile) ?? 'index.html'
-    const map = mapOf(file)
-    if (!map) return { path: file, line: lineNumber + 1 }
-    const entry = map.findEntry(lineNumber, columnNumber)
-    if (!('originalSource' in entry) || !entry.originalSource || entry.originalSource.includes('node_modules/'))
-      continue
-    const source = /^(?:(?:\.\.\/)+app\/|turbopack:\/+\[project\]\/)(.+)/.exec(unescape(entry.originalSource))?.[1]
-    if (source) return { path: source, line: entry.originalLine + 1 }
+  for (const { file, line, mapped } of frames.filter((frame) => frame.url.startsWith(`${origin}/`)).map(sourceOf)) {
+    const path = mapped ? /^(?:(?:\.\.\/)+app\/|turbopack:\/+\[project\]\/)(.+)/.exec(file)?.[1] : file
+    if (path && !path.includes('node_modules/')) return { path, line }
   }
   return {}
 }
@@ -65,6 +93,10 @@ function mapOf(script: string): SourceMap | undefined {
   if (!maps.has(file) && isFile(file))
     maps.set(file, new SourceMap(JSON.parse(fs.readFileSync(file, 'utf8')) as SourceMapPayload))
   return maps.get(file)
+}
+
+function pageFile(name: string): string | undefined {
+  return [name, path.join(name, 'index.html'), `${name}.html`].find(isFile)
 }
 
 function fileName(url: URL): string {

@@ -5,7 +5,7 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { Chromium } from './chromium'
 import { look, type Look, pose, watchTimers } from './probe'
-import { type Frame, serve } from './site'
+import { type Frame, serve, sourceOf, standIn } from './site'
 
 const HANG_MS = 10_000
 /** How long a page may stay blank, and how long its timers are waited for. */
@@ -18,7 +18,7 @@ export interface Thrown {
   /** The class of what was thrown. */
   kind: string
   frames: Frame[]
-  /** A router or the app caught it, and logged it. */
+  /** The app caught it, and logged it. */
   caught: boolean
 }
 
@@ -31,7 +31,7 @@ export interface Request {
 export interface Visit {
   thrown: Thrown[]
   missing: Request[]
-  foreign: Request[]
+  foreign: (Request & { replaced: boolean })[]
   /** Undefined if the page hung or crashed. */
   look?: Look
 }
@@ -46,6 +46,12 @@ interface Value {
 interface Exception extends Partial<Frame> {
   text: string
   exception?: Value
+  stackTrace?: { callFrames: Frame[] }
+}
+
+interface Logged {
+  type: string
+  args: Value[]
   stackTrace?: { callFrames: Frame[] }
 }
 
@@ -73,7 +79,7 @@ export class Tab {
     browser.on('Fetch.requestPaused', (paused: Paused) => tab.answer(paused))
     browser.on(
       'Page.javascriptDialogOpening',
-      () => void tab.ask('Page.handleJavaScriptDialog', { accept: true, promptText: 'Ada' }),
+      () => void tab.ask('Page.handleJavaScriptDialog', { accept: true, promptText: '2' }),
     )
     browser.on(
       'Runtime.exceptionThrown',
@@ -82,10 +88,13 @@ export class Tab {
         tab.note(exception ?? { value: text }, [...(stackTrace?.callFrames ?? []), place], false)
       },
     )
-    browser.on('Runtime.consoleAPICalled', ({ type, args }: { type: string; args: Value[] }) => {
+    browser.on('Runtime.consoleAPICalled', ({ type, args, stackTrace }: Logged) => {
       const error = args.find(({ subtype }) => subtype === 'error')
-      // React Router shows an error page of its own in place of the app.
-      if (type === 'error' && error) tab.note(error, [], !String(args[0]?.value).startsWith('React Router caught'))
+      if (type !== 'error' || !error) return
+      // What the framework logs has taken the place of a part of the app, with an error boundary's screen.
+      const logger = stackTrace?.callFrames.find(({ url }) => url.startsWith(`${origin}/`))
+      const framework = args[0] === error && !!logger && /node_modules\/(react-dom|next)\//.test(sourceOf(logger).file)
+      tab.note(error, [], !framework && !String(args[0]?.value).startsWith('React Router caught'))
     })
     await Promise.all([
       browser.ask('Fetch.enable'),
@@ -96,8 +105,7 @@ export class Tab {
     return tab
   }
 
-  /** `patient` waits for the page's short timers too. */
-  async load(route: string, patient: boolean): Promise<Visit> {
+  async load(route: string): Promise<Visit> {
     // A change of the fragment alone would load nothing.
     if (route.includes('#')) await inTime(this.ask('Page.navigate', { url: 'about:blank' }))
     const visit: Visit = (this.visit = { thrown: [], missing: [], foreign: [] })
@@ -110,7 +118,7 @@ export class Tab {
       const seen = await inTime(this.evaluate<Look>(look))
       if (seen === 'late') return { ...visit, look: undefined }
       const waited = Date.now() - start
-      const busy = Date.now() - this.lastRequest < QUIET_MS || (patient && !!seen?.timers)
+      const busy = Date.now() - this.lastRequest < QUIET_MS || !!seen?.timers
       const failed = visit.thrown.some(({ caught }) => !caught)
       visit.look = seen ?? { blank: false, timers: 0, links: [] }
       if (waited > (failed ? TIMERS_MS : BLANK_MS) || (seen && !seen.blank && (!busy || waited > TIMERS_MS)))
@@ -150,8 +158,9 @@ export class Tab {
 
   private answer({ requestId, request, resourceType: type }: Paused): void {
     const url = new URL(request.url)
-    if (url.origin !== this.origin) {
-      this.visit.foreign.push({ url, type })
+    const answer = url.origin === this.origin ? serve(url, type === 'Document') : standIn(url, type)
+    if (url.origin !== this.origin) this.visit.foreign.push({ url, type, replaced: !!answer })
+    if (!answer) {
       // Data is left pending: the app then shows its loading state, and no failure that visitors would not have.
       if (!isData(type))
         void this.browser.ask('Fetch.failRequest', {
@@ -161,7 +170,7 @@ export class Tab {
       return
     }
     this.lastRequest = Date.now()
-    const { status, headers, body } = serve(url, type === 'Document')
+    const { status, headers, body } = answer
     if (status === 404) this.visit.missing.push({ url, type })
     const responseHeaders = Object.entries(headers).map(([name, value]) => ({ name, value }))
     void this.browser.ask('Fetch.fulfillRequest', {

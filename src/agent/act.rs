@@ -2,7 +2,7 @@
 
 use super::action::{Action, Allowance};
 use super::turn::{Outcome, Piece, Verdict};
-use super::{Halt, Work, turn_step};
+use super::{Halt, Work, recording, turn_step};
 use crate::build::{BuildError, CommandLine, PACKAGE_JSON, Ran};
 use crate::limits;
 use crate::protocol::{Body, Match, Matches, Problem, ProjectPath, Severity, State, ToolUse, excerpt, sentence, title};
@@ -37,11 +37,8 @@ impl Done {
 impl Work<'_> {
     pub(super) async fn act(&mut self, turn: usize, index: usize, action: &Action) -> Result<(), Halt> {
         let step = turn_step(turn);
-        // The owner may have locked a file while the model wrote.
-        if index == 0
-            && let Some(project) = self.agent.store.project(&self.project.id).await?
-        {
-            self.project.locked = project.locked;
+        if index == 0 {
+            self.honour_locks(&step).await?;
         }
         let (name, detail) = action.describe();
         let tool = ToolUse {
@@ -96,10 +93,20 @@ impl Work<'_> {
                 None => "there is no such file".to_owned(),
             });
         };
-        let text: String = text.split_inclusive('\n').skip(line.saturating_sub(1)).collect();
-        let mut shown = excerpt(&text, self.result_chars);
-        if shown != text {
-            shown.push_str(&format!(" Read on from line {}.", line.max(1) + shown.matches('\n').count() - 1));
+        // A very long line counts as several, or what lies far into it could never be read.
+        let pieces =
+            text.split_inclusive('\n').flat_map(|line| recording::pieces(line, (self.result_chars / 2).clamp(4, 4000)));
+        let (mut shown, mut pieces) = (String::new(), (1..).zip(pieces).skip(line.saturating_sub(1)));
+        while let Some((number, piece)) = pieces.next() {
+            if shown.len() + piece.len() > self.result_chars {
+                let rest =
+                    piece.chars().count() + pieces.by_ref().map(|(_, piece)| piece.chars().count()).sum::<usize>();
+                shown.push_str(&format!(
+                    "\n[{rest} more characters left out] Read on from line {number}, or search for what you need."
+                ));
+            } else {
+                shown.push_str(&piece);
+            }
         }
         Ok(Done::new(Verdict::Answered, if shown.is_empty() { "[empty]".to_owned() } else { shown }))
     }

@@ -8,7 +8,7 @@ use super::recover::{self, Situation};
 use super::retry::{Course, Tries};
 use super::turn::{self, Call, Piece};
 use super::{Agent, Halt, Work, recording, turn_step};
-use crate::llm::{Block, LlmError, Request};
+use crate::llm::LlmError;
 use crate::meter::{Model, ModelError, Purpose};
 use crate::protocol::{Body, Digest, Problem, Recording, Severity, State, random_bytes, sentence};
 use crate::{config, limits};
@@ -26,11 +26,15 @@ pub struct Line {
     pub model: Model,
     pub sees: bool,
     pub squeezes: u32,
+    /// The run's own model, while the fallback stands in for it.
+    replaced: Option<Model>,
+    /// The fallback has had its turn.
+    fell_back: bool,
 }
 
 impl Line {
     pub fn to(model: Model) -> Self {
-        Self { sees: model.settings().vision != Some(false), squeezes: 0, model }
+        Self { sees: model.settings().vision != Some(false), squeezes: 0, model, replaced: None, fell_back: false }
     }
 }
 
@@ -77,7 +81,7 @@ impl Work<'_> {
             listener.discard();
             self.log.commit(vec![settlement]).await?;
             let failed_for = failing_since.get_or_insert_with(Instant::now).elapsed();
-            let pause = match self.adapt(line, &error, &request, &step) {
+            let pause = match self.adapt(line, &error, &step) {
                 true => Duration::ZERO,
                 false => self.recover(line, &mut tries, error, (paid, failed_for), turn).await?,
             };
@@ -88,15 +92,13 @@ impl Work<'_> {
     }
 
     /// True if the request can be changed into one that the provider may take.
-    fn adapt(&self, line: &mut Line, error: &LlmError, request: &Request, step: &str) -> bool {
-        let has_image =
-            request.messages.iter().flat_map(|message| &message.blocks).any(|block| matches!(block, Block::Image(_)));
+    fn adapt(&self, line: &mut Line, error: &LlmError, step: &str) -> bool {
         let cure = match error {
             LlmError::Context(_) if line.squeezes < SQUEEZES => {
                 line.squeezes += 1;
                 "It is being asked again with a shorter prompt."
             }
-            LlmError::Image(_) if has_image => {
+            LlmError::Image(_) if line.sees => {
                 line.sees = false;
                 "It is being asked again without images."
             }
@@ -116,7 +118,7 @@ impl Work<'_> {
         turn: usize,
     ) -> Result<Duration, Halt> {
         let (config, step) = (&self.agent.config, turn_step(turn));
-        let fallback = match config.fallback_model.as_ref().filter(|id| **id != line.model.id) {
+        let fallback = match config.fallback_model.as_ref().filter(|id| **id != line.model.id && !line.fell_back) {
             Some(id) => self
                 .agent
                 .models
@@ -131,7 +133,8 @@ impl Work<'_> {
             patience = patience.min(limits::FIRST_CONTACT);
         }
         let left = patience.saturating_sub(failed_for);
-        match (tries.after(&error, paid, fallback.is_some(), left), fallback) {
+        let other = line.replaced.is_some() || fallback.is_some();
+        match (tries.after(&error, paid, other, left), fallback) {
             (Course::Again(pause), _) => {
                 self.warn(&error, "It is being asked again.", &step);
                 Ok(pause)
@@ -153,11 +156,27 @@ impl Work<'_> {
                 Ok(pause)
             }
             (Course::FallBack, Some(model)) => {
-                self.warn(&error, &format!("The run goes on with the fallback model, {}.", model.id), &step);
-                (*line, *tries) = (Line::to(model), Tries::default());
+                self.warn(&error, "It is not asked again.", &step);
+                let note = Problem::new(
+                    Severity::Warning,
+                    "fallback_model",
+                    format!("The run goes on with the fallback model, {}.", model.id),
+                );
+                self.log.push(Body::Problem(note).in_step(&step));
+                let own = std::mem::replace(line, Line::to(model)).model;
+                (line.replaced, line.fell_back, *tries) = (Some(own), true, Tries::default());
                 Ok(Duration::ZERO)
             }
-            _ => Err(Halt::fail(error.code(), error)),
+            _ => {
+                let Some(own) = line.replaced.take() else { return Err(Halt::fail(error.code(), error)) };
+                self.warn(
+                    &error,
+                    &format!("That was the fallback model, {}. The run goes back to {}.", line.model.id, own.id),
+                    &step,
+                );
+                (*line, *tries) = (Line { fell_back: true, ..Line::to(own) }, Tries::default());
+                Ok(Duration::ZERO)
+            }
         }
     }
 

@@ -3,7 +3,7 @@
 //! That is paid for only by a draft that has faults. It needs no stored report, which an older release would have made by other rules.
 
 use super::Work;
-use crate::build::{BuildError, Sight, Site};
+use crate::build::Sight;
 use crate::files::Tree;
 use crate::protocol::{Problem, Severity, Stage};
 
@@ -14,15 +14,12 @@ impl Work<'_> {
         }
         if !self.baselines.contains_key(&stage) {
             // If the old app cannot be checked, nothing is excused.
-            let found = self.baseline(stage).await.unwrap_or_default();
-            self.baselines.insert(
-                stage,
-                found.iter().filter(|problem| problem.wants_repair()).map(|problem| identity(stage, problem)).collect(),
-            );
+            let known = self.baseline(stage).await.unwrap_or_default();
+            self.baselines.insert(stage, known);
         }
         let mut known = self.baselines[&stage].clone();
         for problem in problems.iter_mut().filter(|problem| problem.wants_repair()) {
-            let identity = identity(stage, problem);
+            let identity = self.identity(stage, problem, &self.draft).await;
             if let Some(at) = known.iter().position(|old| *old == identity) {
                 known.swap_remove(at);
                 (problem.existing, problem.severity) = (true, Severity::Warning);
@@ -31,41 +28,56 @@ impl Work<'_> {
     }
 
     /// Breakage counts as old only if visitors have it already: a head that was never previewed must not reach them this way.
-    async fn baseline(&self, stage: Stage) -> Option<Vec<Problem>> {
-        let (store, files, builder, project) =
-            (&self.agent.store, &self.agent.files, &self.agent.builder, &self.project);
+    async fn baseline(&self, stage: Stage) -> Option<Vec<String>> {
+        let (builder, target) = (&self.agent.builder, self.target());
         let version = match stage {
-            Stage::Types => project.version?,
-            Stage::Static | Stage::Browser => project.preview_version?,
+            Stage::Types => self.project.version?,
+            Stage::Static | Stage::Browser => self.project.preview_version?,
             Stage::Install | Stage::Build => return None,
         };
-        let (source, output) = (
-            store.version_tree(&project.id, version).await.ok()??,
-            store.preview_output(&project.preview_name).await.ok()?,
-        );
-        let found = async {
-            let mut tree = Tree::clone(&*files.tree(&source).await?);
-            if self.template.has_packages() {
-                builder.install(&mut tree, &mut |_| {}).await?;
+        let source = self.agent.store.version_tree(&self.project.id, version).await.ok()??;
+        let mut tree = Tree::clone(&*self.agent.files.tree(&source).await.ok()?);
+        if self.template.has_packages() {
+            builder.install(&mut tree, &mut |_| {}).await.ok()?;
+        }
+        let inspection = builder.inspect(target, &tree, |_| false).await.ok()?;
+        let found = match stage {
+            Stage::Types => builder.check_types(target, &tree, &inspection.unparsed()).await.ok()?,
+            Stage::Browser => {
+                // Its stored site has no source maps, which tell one line's error from another's.
+                let site = builder.build(target, &tree, &mut |_| {}).await.ok()?.ok()?;
+                builder.tour(&site, &self.origin(), Sight::Routes(&inspection.routes)).await.ok()?.problems
             }
-            if stage == Stage::Types {
-                return builder.check_types(self.target(), &tree).await;
-            }
-            let inspection = builder.inspect(self.target(), &tree, |_| false).await?;
-            let Some(output) = output.filter(|_| stage == Stage::Browser) else { return Ok(inspection.problems) };
-            let site = Site { files: Tree::clone(&*files.tree(&output).await?), maps: Vec::new() };
-            Ok::<_, BuildError>(builder.tour(&site, &self.origin(), Sight::Routes(&inspection.routes)).await?.problems)
+            _ => inspection.problems,
         };
-        found.await.ok()
+        let mut known = Vec::new();
+        for problem in found.into_iter().filter(Problem::wants_repair).collect::<Vec<_>>() {
+            known.push(self.identity(stage, &problem, &tree).await);
+        }
+        Some(known)
     }
-}
 
-/// What stays the same of a fault while the code around it changes: no line, and in the browser no minified name.
-fn identity(stage: Stage, problem: &Problem) -> String {
-    if stage != Stage::Browser {
-        return format!("{} {:?} {}", problem.code, problem.path, problem.message);
+    /// What stays the same of a fault while the code around it changes: no line number, and in the browser no minified name.
+    async fn identity(
+        &self,
+        stage: Stage,
+        Problem { code, path, line, route, message, .. }: &Problem,
+        tree: &Tree,
+    ) -> String {
+        if stage != Stage::Browser {
+            return format!("{code} {path:?} {message}");
+        }
+        let source = self
+            .agent
+            .files
+            .read_text(tree, path.as_deref().unwrap_or_default())
+            .await
+            .ok()
+            .flatten()
+            .unwrap_or_default();
+        let statement = line.and_then(|line| source.lines().nth(line.saturating_sub(1) as usize)).map(str::trim);
+        let minified = message.starts_with("TypeError") || message.contains("before initialization");
+        let words = message.split(|c: char| !c.is_alphanumeric()).filter(|word| !minified || word.len() > 2);
+        format!("{code} {route:?} {statement:?} {}", words.collect::<Vec<_>>().join(" "))
     }
-    let minified = problem.message.starts_with("TypeError") || problem.message.contains("before initialization");
-    let words = problem.message.split(|c: char| !c.is_alphanumeric()).filter(|word| !minified || word.len() > 2);
-    format!("{} {:?} {}", problem.code, problem.route, words.collect::<Vec<_>>().join(" "))
 }

@@ -73,11 +73,13 @@ impl Work<'_> {
         let check = format!("check-{}", round.number);
         log.start_step(&check, "Check", None, after.as_deref());
         log.push(Body::progress("Checking the app").in_step(&check));
-        let Inspection { problems, routes, .. } = self.inspect(round, &check).await?;
+        let inspection = self.inspect(round, &check).await?;
+        let (unparsed, Inspection { problems, routes, .. }) = (inspection.unparsed(), inspection);
         if !self.judge(round, Stage::Static, &check, Ok(problems)).await? && round.manner != Manner::Anyway {
             return Ok(None);
         }
-        self.judge(round, Stage::Types, &check, builder.check_types(self.target(), &self.draft).await).await?;
+        self.judge(round, Stage::Types, &check, builder.check_types(self.target(), &self.draft, &unparsed).await)
+            .await?;
         log.end_step(&check, State::Succeeded);
 
         let step = format!("build-{}", round.number);

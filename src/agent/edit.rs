@@ -83,9 +83,8 @@ impl Work<'_> {
                 "The comment “{comment}” stands in for code that would be lost, so the old file is kept. Make your change as an edit"
             ),
             Some(Doubt::Shrunk) if calls().filter(|call| call.action == *action).count() < 2 => format!(
-                "This would shrink the file from {} lines to {}, so the old file is kept. Make your change as an edit or, if the rest is meant to go, write exactly this again",
-                old.lines().count(),
-                content.lines().count()
+                "Much of the file's {} lines would be lost, so the old file is kept. Make your change as an edit or, if they are meant to go, write exactly this again",
+                old.lines().count()
             ),
             _ => return Ok(None),
         };
@@ -171,6 +170,20 @@ impl Work<'_> {
         } else {
             Done::new(Verdict::Accepted, "Deleted.")
         }
+    }
+
+    /// The owner may lock a file at any time, also after a kept draft or this run has changed it.
+    pub(super) async fn honour_locks(&mut self, step: &str) -> Result<(), Halt> {
+        if let Some(project) = self.agent.store.project(&self.project.id).await? {
+            self.project.locked = project.locked;
+        }
+        let (head, mut draft) = (self.agent.files.tree(&self.project.tree).await?, self.draft.clone());
+        draft.restore(&head, |path| self.is_locked(path));
+        if std::mem::replace(&mut self.draft, draft) != self.draft {
+            let note = Problem::new(Severity::Warning, "locked_file", "A file was locked after it had been changed.");
+            self.log.push(Body::Problem(note.repaired("That change was undone.")).in_step(step));
+        }
+        Ok(())
     }
 
     pub(super) fn forbids(&self, path: &ProjectPath) -> Option<Done> {

@@ -1,22 +1,25 @@
 //! Reads which template a prompt asks for, or rules out, in so many words.
 
-/// The more particular comes first: "Next.js with React" is Next.js, and "HTML, CSS and React" is React.
+/// The more particular comes first: "Next.js with React" is Next.js.
 const ALIASES: [(&str, &str); 3] = [
-    ("nextjs", "nextjs|next js|next 14|next 15|next 16|app router"),
+    ("nextjs", "nextjs|next js|app router"),
     ("vite-react", "react|reactjs|vite"),
     (
         "vanilla",
         "vanilla|vanillajs|plain html|plain js|plain javascript|pure html|pure js|pure javascript|static html|simple html|just html|only html|\
-         html only|html css|html and css|html file|no framework|no frameworks|without a framework|without frameworks|without any framework",
+         html only|html css|html and css|single html file|one html file|no framework|no frameworks|without a framework|without frameworks|without any framework",
     ),
 ];
+/// Beside these, any word that ends in "n't".
 const NEGATIONS: [&str; 13] =
-    ["no", "not", "non", "without", "never", "avoid", "dont", "don't", "instead", "than", "nor", "neither", "except"];
+    ["no", "not", "non", "without", "never", "avoid", "dont", "cannot", "instead", "than", "nor", "neither", "except"];
 /// What may stand between a negation and what it negates.
 const FILLERS: [&str; 22] = [
     "a", "an", "any", "the", "of", "use", "using", "want", "need", "to", "it", "this", "with", "in", "build", "write",
     "or", "like", "next", "nextjs", "js", "react",
 ];
+/// After one of these in its sentence, a framework may be the app's subject and not its make.
+const TOPICS: [&str; 8] = ["about", "skills", "experience", "tutorial", "course", "learn", "compare", "comparing"];
 /// "React" and "vanilla" are everyday words too. One of these beside them shows that they mean the framework.
 const BEFORE: [&str; 7] = ["use", "using", "in", "with", "prefer", "not", "without"];
 const AFTER: [&str; 14] = [
@@ -45,7 +48,11 @@ pub struct Wishes {
 pub fn wishes(prompt: &str) -> Wishes {
     let text = prompt.replace('’', "'");
     let (mut wanted, mut unwanted) = (Vec::new(), Vec::new());
-    for clause in text.split([',', ';', '!', '?', '\n', '(', ')']).flat_map(|part| part.split(". ")) {
+    let sentences = text.split(['!', '?', '\n']).flat_map(|part| part.split(". "));
+    for (sentence, clause) in
+        sentences.flat_map(|sentence| sentence.split([',', ';', '(', ')']).map(move |clause| (sentence, clause)))
+    {
+        let topical = sentence.to_lowercase().split(|c: char| !c.is_alphabetic()).any(|word| TOPICS.contains(&word));
         let written: Vec<_> =
             clause.split(|c: char| !c.is_alphanumeric() && c != '\'').filter(|word| !word.is_empty()).collect();
         let lower: Vec<_> = written.iter().map(|word| word.to_lowercase()).collect();
@@ -57,16 +64,20 @@ pub fn wishes(prompt: &str) -> Wishes {
             for at in (0..words.len()).filter(|&at| words[at..].starts_with(&alias)) {
                 let (before, after) = (&words[..at], words.get(at + alias.len()).copied());
                 let lead = before.iter().rev().find(|word| !FILLERS.contains(word));
-                let negated = lead.is_some_and(|word| NEGATIONS.contains(word));
+                let negated = lead.is_some_and(|word| NEGATIONS.contains(word) || word.ends_with("n't"));
+                let ordered = negated || before.last().is_some_and(|word| BEFORE.contains(word));
                 let cued = after.is_some_and(|word| AFTER.contains(&word))
-                    || (negated || before.last().is_some_and(|word| BEFORE.contains(word)))
-                        && (after.is_none() || alias != ["vanilla"]);
+                    || ordered && (after.is_none() || alias != ["vanilla"]);
                 let meant = match alias[..] {
-                    ["react"] => after != Some("to") && (cued || written[at].starts_with('R') || words.len() == 1),
+                    ["react"] => match (after, written[at].starts_with('R')) {
+                        (Some("to"), capital) => capital && ordered || before.last() == Some(&"use"),
+                        (_, capital) => cued || capital || words.len() == 1,
+                    },
+                    ["vite"] => !negated,
                     ["vanilla"] => cued,
                     _ => true,
                 };
-                if meant && lead != Some(&"about") {
+                if meant && (ordered || !topical || at == 0 && sentence.starts_with(clause)) {
                     if negated { unwanted.push(template) } else { wanted.push(template) }
                 }
             }
@@ -76,10 +87,10 @@ pub fn wishes(prompt: &str) -> Wishes {
     if unwanted.contains(&"vite-react") && !wanted.contains(&"nextjs") {
         wanted.push("vanilla");
     }
-    let wanted = ALIASES
-        .iter()
-        .map(|(template, _)| *template)
-        .find(|template| wanted.contains(template) && !unwanted.contains(template));
+    wanted.retain(|template| !unwanted.contains(template));
+    // Plain HTML beside a framework is for a model to make sense of.
+    let torn = wanted.contains(&"vanilla") && wanted.iter().any(|template| *template != "vanilla");
+    let wanted = ALIASES.iter().map(|(template, _)| *template).find(|template| wanted.contains(template) && !torn);
     Wishes { wanted, unwanted }
 }
 
@@ -95,7 +106,7 @@ mod tests {
                 &[
                     "A blog in Next.js",
                     "NextJS + React shop",
-                    "next 16 landing page",
+                    "A blog about cats in Next.js",
                     "Use Next.js, not Vite.",
                     "no login, build it with nextjs",
                 ][..],
@@ -105,6 +116,8 @@ mod tests {
                 &[
                     "a todo app in react",
                     "React dashboard",
+                    "Use React to build a list",
+                    "A dashboard in React, without Vite",
                     "Don't use Next.js, use React",
                     "HTML, CSS and React",
                     "Vite instead of Next.js",
@@ -119,6 +132,7 @@ mod tests {
                     "don’t use React",
                     "no Next.js or React",
                     "HTML/CSS page",
+                    "I can't use React, so plain HTML please",
                 ],
             ),
             (
@@ -127,7 +141,11 @@ mod tests {
                     "a vanilla ice cream shop",
                     "cakes with vanilla icing",
                     "buttons that react to hover",
-                    "what to do next",
+                    "a forecast for the next 14 days",
+                    "It shouldn't use Next.js",
+                    "Reports are exported as an HTML file",
+                    "A portfolio. My skills: Python, Next.js, Go",
+                    "Convert my Next.js idea into plain HTML",
                     "a quiz about React",
                     "a shop, but not in Next.js",
                 ],

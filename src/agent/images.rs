@@ -9,7 +9,7 @@ use crate::protocol::{Body, Problem, ProjectPath, Severity, sentence};
 impl Work<'_> {
     /// An attachment may be a private mock-up, so it joins the project only once the code names it.
     pub(super) async fn adopt_attachments(&mut self, step: &str) -> Result<(), Halt> {
-        let earlier = self.history.iter().flat_map(|earlier| &earlier.images);
+        let earlier = self.history.images();
         let attachments: Vec<_> = self.run.input.images.iter().chain(earlier).cloned().collect();
         for attachment in attachments {
             let named = attachment.path.trim_start_matches('/');

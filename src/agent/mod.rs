@@ -65,8 +65,9 @@ struct Work<'a> {
     turns: Vec<Turn>,
     draft: Tree,
     shown: listen::Shown,
-    /// The conversation before this run, newest first.
-    history: Vec<prompt::Earlier>,
+    history: prompt::History,
+    /// Attachments as the model is sent them.
+    fitted: HashMap<crate::protocol::Digest, crate::llm::Image>,
     /// Of the model that was asked last: whether it is sent images, and how much of one result it can take.
     sees: bool,
     result_chars: usize,
@@ -90,23 +91,29 @@ impl Agent {
         let limit = self.config.limits.run_seconds.get();
         let spent =
             Duration::from_millis(run.summary.started_at.map_or(0, |start| (now_millis() - start).max(0) as u64));
-        let time = limit.map_or(Duration::MAX, |limit| config::seconds(limit).saturating_sub(spent));
-        let failure = match tokio::time::timeout(time, self.work(run, log)).await {
-            Ok(Ok(())) => return Ok(()),
-            Ok(Err(Halt::Lost(error))) => return Err(error),
-            Ok(Err(Halt::Fail(failure))) => failure,
-            Err(_) => StatusChange::failed(
-                "time_limit",
-                format!(
-                    "The run took more than {} seconds (limits.run_seconds). Send another message to go on.",
-                    limit.unwrap_or_default()
-                ),
-            ),
+        let time = config::seconds(limit.unwrap_or(u32::MAX)).saturating_sub(spent);
+        let deadline = tokio::time::Instant::now() + time;
+        // The margin is for showing a usable draft once the conversation has run out of time.
+        let failure = match tokio::time::timeout_at(deadline + crate::limits::LAST_WORDS, self.work(run, log, deadline))
+            .await
+            .unwrap_or_else(|_| Err(self.out_of_time()))
+        {
+            Ok(()) => return Ok(()),
+            Err(Halt::Lost(error)) => return Err(error),
+            Err(Halt::Fail(failure)) => failure,
         };
         log.commit(vec![Effect::End(failure)]).await
     }
 
-    async fn work(&self, run: &RunRow, log: &Writer) -> Result<(), Halt> {
+    fn out_of_time(&self) -> Halt {
+        let limit = self.config.limits.run_seconds.0;
+        Halt::fail(
+            "time_limit",
+            format!("The run took more than {limit} seconds (limits.run_seconds). Send another message to go on."),
+        )
+    }
+
+    async fn work(&self, run: &RunRow, log: &Writer, deadline: tokio::time::Instant) -> Result<(), Halt> {
         let replies = match &run.input.source {
             Source::Enhance(id) => return self.enhance(run, log, &self.model(id).await?).await,
             Source::Model(id) => Some(Replies::Model(Box::new(Line::to(self.model(id).await?)))),
@@ -123,7 +130,10 @@ impl Agent {
         }
         let mut work = self.resume(run, log, project).await?;
         match (replies, &run.input.source) {
-            (Some(replies), _) => match work.converse(replies).await {
+            (Some(replies), _) => match tokio::time::timeout_at(deadline, work.converse(replies))
+                .await
+                .unwrap_or_else(|_| Err(self.out_of_time()))
+            {
                 Err(Halt::Fail(failure)) => work.fall_back(failure).await,
                 ended => ended,
             },
@@ -160,7 +170,8 @@ impl Agent {
             turns,
             draft,
             shown: Default::default(),
-            history: Vec::new(),
+            history: Default::default(),
+            fitted: HashMap::new(),
             sees: true,
             result_chars: crate::limits::RESULT_CHARS,
             baselines: HashMap::new(),

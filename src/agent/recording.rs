@@ -93,7 +93,7 @@ pub(super) async fn play(recorded: RecordedReply, mut each: impl FnMut(Delta)) -
     }
 }
 
-fn pieces(mut text: &str, size: usize) -> impl Iterator<Item = String> {
+pub(super) fn pieces(mut text: &str, size: usize) -> impl Iterator<Item = String> {
     std::iter::from_fn(move || {
         let (piece, rest) = text.split_at(text.floor_char_boundary(size));
         text = rest;

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde::Deserialize;
 
-use super::tags::{Parser, Piece};
+use super::retry::{Course, Tries};
 use super::{Agent, Halt, framework};
 use crate::build::Template;
 use crate::events::Writer;
@@ -17,7 +17,7 @@ use crate::protocol::{Body, Finish, Problem, Severity, State, Status, StatusChan
 use crate::store::{Effect, ProjectRow, RunRow};
 
 /// A reasoning model spends some of it before it answers.
-const OUTPUT_TOKENS: u32 = 2048;
+const OUTPUT_TOKENS: u32 = 4096;
 const TITLE_CHARS: usize = 60;
 const CHOOSE: &str = "choose";
 const ENHANCE: &str = "enhance";
@@ -47,6 +47,10 @@ impl Agent {
             let (answer, settlement) =
                 ask(model, log, CHOOSE, include_str!("../../prompts/choose.md"), prompt, limits::CHOICE_TIME).await?;
             effects.push(settlement);
+            // The agent's own call comes next, and must not come sooner than the provider asks.
+            if let Err(LlmError::Busy { retry_after: Some(wait), .. }) = &answer {
+                tokio::time::sleep(limits::CHOICE_TIME.min(*wait)).await;
+            }
             match answer
                 .map_err(|error| error.to_string())
                 .and_then(|text| Choice::read(&text).ok_or("its answer was not understood".to_owned()))
@@ -92,8 +96,21 @@ impl Agent {
     pub(super) async fn enhance(&self, run: &RunRow, log: &Writer, model: &Model) -> Result<(), Halt> {
         log.start_step(ENHANCE, "Improve the prompt", None, None);
         let instructions = include_str!("../../prompts/enhance.md");
-        let (answer, settlement) =
-            ask(model, log, ENHANCE, instructions, run.input.content.clone(), limits::ENHANCE_TIME).await?;
+        let mut tries = Tries::default();
+        let (answer, settlement) = loop {
+            let (answer, settlement) =
+                ask(model, log, ENHANCE, instructions, run.input.content.clone(), limits::ENHANCE_TIME).await?;
+            let unpaid = answer
+                .as_ref()
+                .err()
+                .filter(|error| matches!((error, &settlement), (LlmError::Busy { .. }, Effect::Release(_))));
+            let Some(Course::Again(pause)) = unpaid.map(|error| tries.after(error, false, false, Duration::ZERO))
+            else {
+                break (answer, settlement);
+            };
+            log.commit(vec![settlement]).await?;
+            tokio::time::sleep(pause).await;
+        };
         let ending = match answer {
             Ok(text) if text.is_empty() => StatusChange::failed(
                 "model_error",
@@ -139,16 +156,12 @@ async fn ask(
     ))
 }
 
+/// Some chat templates put the opening tag in the prompt.
 fn without_thinking(reply: &str) -> String {
-    let (mut parser, mut text) = (Parser::default(), String::new());
-    for piece in parser.feed(reply).into_iter().chain(parser.finish(false)) {
-        match piece {
-            Piece::Prose(prose) => text.push_str(&prose),
-            Piece::Retraction => text.clear(),
-            _ => {}
-        }
-    }
-    text.trim().to_owned()
+    let thought = reply
+        .split_once("</think>")
+        .filter(|(before, _)| !before.trim_start().get(1..).is_some_and(|rest| rest.contains("<think>")));
+    thought.map_or(reply, |(_, answer)| answer).trim().to_owned()
 }
 
 impl Choice {

@@ -10,6 +10,7 @@ use crate::store::{Effect, NewBuild};
 impl Work<'_> {
     /// True if the run has ended. Otherwise the report is stored, for the model.
     pub(super) async fn verify(&mut self, turn: usize) -> Result<bool, Halt> {
+        self.honour_locks(&turn_step(turn)).await?;
         self.adopt_attachments(&turn_step(turn)).await?;
         let Checked { report, built } = self.check(turn, Some(turn_step(turn)), Manner::Mending).await?;
         let (text, usable) = (report.text(), built.filter(|_| report.passed));

@@ -83,6 +83,16 @@ impl Builder {
     }
 }
 
+impl Inspection {
+    pub fn unparsed(&self) -> Vec<String> {
+        self.problems
+            .iter()
+            .filter(|problem| problem.code == "syntax_error")
+            .filter_map(|problem| problem.path.clone())
+            .collect()
+    }
+}
+
 impl Undeclared {
     pub fn problem(&self, severity: Severity) -> Problem {
         let message = format!("{} is imported, but is not in package.json.", crate::protocol::title(&self.name, 214));

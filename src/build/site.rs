@@ -20,7 +20,8 @@ const NEXT: &str =
 /// Where builds put the files whose names hold a hash.
 pub const HASHED: [&str; 2] = ["assets/", "_next/static/"];
 
-const CAUSES: [(&str, &str); 9] = [
+const CAUSES: [(&str, &str); 10] = [
+    ("force-static", "In a static export, this file needs: export const dynamic = 'force-static'"),
     (
         "unknown utility class",
         "Tailwind 4 has no such class. Define it under @theme, or add @reference to this stylesheet.",
@@ -63,9 +64,10 @@ impl Builder {
         output: Output<'_>,
     ) -> Result<Result<Site, Vec<Problem>>, BuildError> {
         if target.template.framework == Framework::Plain {
-            // Hidden files, such as .env, are not for visitors.
+            // Hidden files, such as .env, and the notes for the agent are not for visitors.
             let mut files = tree.clone();
             files.retain(|path| !path.as_str().split('/').any(|name| name.starts_with('.') && name != ".well-known"));
+            files.remove(&ProjectPath::known("AGENTS.md"));
             return Ok(with_index(Site { files, maps: Vec::new() }, Vec::new()));
         }
         let _slot = self.slot().await;

@@ -3,7 +3,7 @@
 use super::command::TSC;
 use super::findings::cause;
 use super::transfer::PROJECT;
-use super::{BuildError, Builder, Target};
+use super::{BuildError, Builder, Framework, Target};
 use crate::files::Tree;
 use crate::protocol::{Problem, Severity, shorten};
 use crate::{config, limits};
@@ -19,23 +19,36 @@ const CAUSES: [(&str, &str); 7] = [
 ];
 
 impl Builder {
-    /// Type errors are warnings: an app with one usually works.
-    pub async fn check_types(&self, target: Target<'_>, tree: &Tree) -> Result<Vec<Problem>, BuildError> {
+    /// Type errors are warnings: an app with one usually works. One file that is `unparsed` would hide them all, so those are left out.
+    pub async fn check_types(
+        &self,
+        target: Target<'_>,
+        tree: &Tree,
+        unparsed: &[String],
+    ) -> Result<Vec<Problem>, BuildError> {
         if !target.template.has_packages() {
             return Ok(Vec::new());
         }
+        let mut tree = tree.clone();
+        tree.retain(|path| !unparsed.iter().any(|broken| broken == path.as_str()));
         let _slot = self.slot().await;
         let mut said = String::new();
         let time = config::seconds(self.config.sandbox.build_seconds);
         let ran = self
-            .workspace(target, tree)
+            .workspace(target, &tree)
             .await?
             .sandbox()
             .run(&TSC, PROJECT, time, &mut |text| said.push_str(text))
             .await;
-        let problems: Vec<_> = said.lines().filter_map(type_error).collect();
+        let mut problems: Vec<_> = said.lines().filter_map(type_error).collect();
+        let reported = !problems.is_empty();
+        // Next.js declares these two only while it builds.
+        let generated = |problem: &Problem| {
+            ["name 'PageProps'", "name 'LayoutProps'"].iter().any(|name| problem.message.contains(name))
+        };
+        problems.retain(|problem| target.template.framework != Framework::Next || !generated(problem));
         let trouble = match ran {
-            Ok(exit) if exit.code == Some(0) || !problems.is_empty() => return Ok(problems),
+            Ok(exit) if exit.code == Some(0) || reported => return Ok(problems),
             Ok(_) => said,
             Err(error) => error.to_string(),
         };

@@ -1,10 +1,10 @@
 //! The readable text of a page. The parser streams, so no depth of nesting can overflow a stack.
 
 use lol_html::html_content::ContentType;
-use lol_html::{RewriteStrSettings, doc_comments, doctype, element, rewrite_str};
+use lol_html::{RewriteStrSettings, doc_comments, doctype, element, rewrite_str, text};
 
-const UNSEEN: [&str; 6] = ["script", "style", "svg", "template", "noscript", "iframe"];
-const BLOCKS: &str = "title p div br tr pre section article header footer nav main table dt dd blockquote h4 h5 h6";
+const UNSEEN: [&str; 7] = ["nav", "script", "style", "svg", "template", "noscript", "iframe"];
+const BLOCKS: &str = "title p div br tr pre section article header footer main table dt dd blockquote h4 h5 h6";
 
 pub fn text(html: &str) -> String {
     let flatten = element!("*", |element| {
@@ -30,6 +30,11 @@ pub fn text(html: &str) -> String {
     let settings = RewriteStrSettings::new()
         .with_strict(false)
         .append_element_content_handler(flatten)
+        // Code keeps its indentation, as spaces that are not collapsed below.
+        .append_element_content_handler(text!("pre", |chunk| {
+            chunk.set_str(chunk.as_str().replace(' ', "\u{a0}"));
+            Ok(())
+        }))
         .append_document_content_handler(doc_comments!(|comment| {
             comment.remove();
             Ok(())
@@ -40,6 +45,7 @@ pub fn text(html: &str) -> String {
         }));
     let flat = rewrite_str(html, settings).unwrap_or_default();
     let text = html_escape::decode_html_entities(&flat);
-    let lines = text.lines().map(|line| line.split_whitespace().collect::<Vec<_>>().join(" "));
+    let lines =
+        text.lines().map(|line| line.split_ascii_whitespace().collect::<Vec<_>>().join(" ").replace('\u{a0}', " "));
     lines.filter(|line| !line.is_empty()).collect::<Vec<_>>().join("\n")
 }

@@ -9,7 +9,7 @@ use reqwest::{Method, RequestBuilder, Response};
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::Value;
 use sse_stream::{Sse, SseByteStream};
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout, timeout_at};
 
 use super::{Decoder, Delta, LlmError, Reply, Request, anthropic, error, gemini, openai, providers, responses};
 use crate::limits;
@@ -51,7 +51,10 @@ impl Endpoint {
                 (call, gemini::encode(settings, request), Box::<gemini::Stream>::default())
             }
         };
-        let response = self.send(call.json(&body)).await?;
+        let response = self
+            .send(call.json(&body))
+            .await
+            .map_err(|error| if request.has_image() { error.blame_image() } else { error })?;
         let kind = response.headers().get(CONTENT_TYPE).and_then(|kind| kind.to_str().ok()).unwrap_or_default();
         if kind.contains("json") || kind.contains("html") {
             return Err(LlmError::Malformed(format!("it is {kind}")));
@@ -84,7 +87,11 @@ impl Endpoint {
 
     fn patience(&self) -> [Duration; 2] {
         let set = self.settings.stall_seconds.map(|seconds| [Duration::from_secs(seconds.get().into()); 2]);
-        set.unwrap_or([limits::MODEL_SILENCE, limits::MODEL_STALL])
+        // Gemini sends a tool call whole, after as long a silence as it takes to write.
+        set.unwrap_or([
+            limits::MODEL_SILENCE,
+            if self.settings.api == Api::Gemini { limits::MODEL_SILENCE } else { limits::MODEL_STALL },
+        ])
     }
 
     fn request(&self, method: Method, path: &str) -> RequestBuilder {
@@ -134,11 +141,17 @@ impl ReplyStream {
     /// None once the stream is over, for whatever reason: [`Self::reply`] says whether it was whole.
     pub async fn next(&mut self) -> Result<Option<Vec<Delta>>, LlmError> {
         let mut deltas = Vec::new();
+        let patience = self.patience[usize::from(self.received > 0)];
+        let mut deadline = Instant::now() + patience;
         while deltas.is_empty() && !self.over {
-            match timeout(self.patience[usize::from(self.received > 0)], self.events.next()).await {
+            match timeout_at(deadline, self.events.next()).await {
                 Ok(Some(Ok(event))) => {
                     if let Some(data) = event.data.filter(|data| !data.trim().is_empty()) {
                         self.over = !self.decoder.feed(&data, &mut deltas)?;
+                        // A ping shows that the connection lives, not that the model does.
+                        if !data.contains("\"ping\"") && !data.contains("\"keepalive\"") {
+                            deadline = Instant::now() + patience;
+                        }
                     }
                 }
                 Ok(Some(Err(_)) | None) | Err(_) => self.over = true,

@@ -10,7 +10,7 @@ use crate::limits;
 use crate::protocol::shorten;
 
 /// How providers and local servers say that a prompt is too long. Most have no code for it.
-const TOO_LONG: [&str; 8] = [
+const TOO_LONG: [&str; 9] = [
     "context_length_exceeded",
     "context length",
     "context size",
@@ -19,6 +19,7 @@ const TOO_LONG: [&str; 8] = [
     "prompt is too long",
     "maximum number of tokens",
     "request_too_large",
+    "request too large",
 ];
 const NO_CREDIT: [&str; 3] = ["insufficient_quota", "billing_error", "credit balance is too low"];
 const BAD_KEY: [&str; 4] = ["api_key_invalid", "invalid_api_key", "authentication_error", "permission_error"];
@@ -62,6 +63,20 @@ impl LlmError {
         }
     }
 
+    /// For a request that held an image. llama.cpp answers 500 to one that its model cannot take, and a proxy 413.
+    pub(super) fn blame_image(self) -> Self {
+        let names_images = |message: &str| {
+            let message = message.to_lowercase();
+            let mut words = message.split(|c: char| !c.is_alphabetic() && c != '-');
+            !message.starts_with("http 404") && words.any(|word| NO_IMAGES.contains(&word.trim_end_matches('s')))
+        };
+        match self {
+            Self::Refused(message) | Self::Busy { message, .. } if names_images(&message) => Self::Image(message),
+            Self::Context(message) if message.starts_with("HTTP 413") => Self::Image(message),
+            other => other,
+        }
+    }
+
     /// For an error that comes in mid-stream, after HTTP 200.
     pub(super) fn of_event(event: &Value) -> Self {
         let error = if event["error"].is_object() { &event["error"] } else { event };
@@ -80,16 +95,8 @@ impl LlmError {
         match status {
             _ if status == 402 || says(&NO_CREDIT) => Self::Credit(message),
             _ if matches!(status, 401 | 403) || says(&BAD_KEY) => Self::Key(message),
-            408 | 429 => Self::Busy { message, retry_after },
+            408 | 429 if !says(&["request too large"]) => Self::Busy { message, retry_after },
             _ if status == 413 || says(&TOO_LONG) => Self::Context(message),
-            // llama.cpp answers 500 to an image that its model cannot take.
-            ..=500
-                if said
-                    .split(|c: char| !c.is_alphabetic())
-                    .any(|word| NO_IMAGES.contains(&word.trim_end_matches('s'))) =>
-            {
-                Self::Image(message)
-            }
             _ if status >= 500 => Self::Busy { message, retry_after },
             _ => Self::Refused(message),
         }
@@ -98,7 +105,10 @@ impl LlmError {
 
 /// The words in an error body of any of the usual shapes.
 pub(super) fn message(body: &Value) -> Option<&str> {
-    [&body["error"]["message"], &body["error"], &body["message"], &body["detail"]].into_iter().find_map(Value::as_str)
+    // OpenRouter keeps the words of the provider behind it apart.
+    [&body["error"]["metadata"]["raw"], &body["error"]["message"], &body["error"], &body["message"], &body["detail"]]
+        .into_iter()
+        .find_map(Value::as_str)
 }
 
 pub(super) fn retry_after(headers: &HeaderMap) -> Option<Duration> {

@@ -4,13 +4,14 @@ mod anthropic;
 mod client;
 mod error;
 mod gemini;
+mod image;
 mod openai;
 mod providers;
 mod responses;
 #[cfg(test)]
 mod tests;
 
-use base64::prelude::{BASE64_STANDARD, Engine as _};
+pub use self::image::Image;
 pub use client::{Endpoint, ReplyStream};
 pub use error::LlmError;
 pub use providers::{PROVIDERS, Provider};
@@ -70,13 +71,6 @@ pub enum Block {
     },
 }
 
-#[derive(Clone, Debug, PartialEq)]
-pub struct Image {
-    media_type: String,
-    base64: String,
-    tokens: usize,
-}
-
 #[derive(Debug)]
 pub struct Tool {
     pub name: &'static str,
@@ -117,23 +111,15 @@ trait Decoder: Send {
 }
 
 impl Request {
+    pub fn has_image(&self) -> bool {
+        self.messages.iter().flat_map(|message| &message.blocks).any(|block| matches!(block, Block::Image(_)))
+    }
+
     /// Roughly, in bytes.
     pub fn size(&self) -> usize {
         let tools =
             self.tools.iter().map(|tool| tool.name.len() + tool.description.len() + tool.schema.to_string().len());
         self.system.len() + tools.sum::<usize>() + self.messages.iter().map(Message::size).sum::<usize>()
-    }
-}
-
-impl Image {
-    pub fn new(media_type: &str, bytes: &[u8], width: u32, height: u32) -> Self {
-        // Anthropic's rate, which is the dearest. Every provider scales a larger image down.
-        let tokens = (u64::from(width) * u64::from(height) / 750).clamp(300, 4800) as usize;
-        Self { media_type: media_type.to_owned(), base64: BASE64_STANDARD.encode(bytes), tokens }
-    }
-
-    fn url(&self) -> String {
-        format!("data:{};base64,{}", self.media_type, self.base64)
     }
 }
 

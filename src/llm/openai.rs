@@ -56,7 +56,7 @@ fn encode_message(message: &Message, out: &mut Vec<Value>) {
     encoded["content"] = if images.is_empty() {
         text.into()
     } else {
-        [json!({"type": "text", "text": text})].into_iter().chain(images).collect()
+        (!text.is_empty()).then(|| json!({"type": "text", "text": text})).into_iter().chain(images).collect()
     };
     if !calls.is_empty() {
         encoded["tool_calls"] = calls.into();
@@ -69,6 +69,8 @@ pub struct Stream {
     thinking: String,
     /// Servers that call it `reasoning_content` want it back with the tools' results.
     return_thinking: bool,
+    /// OpenRouter's form of signed and encrypted thinking.
+    details: Vec<Value>,
     text: String,
     calls: Vec<Call>,
     usage: Option<Tokens>,
@@ -102,6 +104,11 @@ impl Decoder for Stream {
             self.thinking.push_str(text);
             deltas.push(Delta::Thinking(text.to_owned()));
         }
+        choice["delta"]["reasoning_details"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .for_each(|detail| self.extend_details(detail));
         if let Some(text) = filled("content").or(filled("refusal")) {
             self.text.push_str(text);
             deltas.push(Delta::Text(text.to_owned()));
@@ -136,6 +143,9 @@ impl Decoder for Stream {
         if self.return_thinking && !self.calls.is_empty() {
             blocks.push(Block::Opaque { value: json!({"reasoning_content": self.thinking}) });
         }
+        if !self.details.is_empty() {
+            blocks.push(Block::Opaque { value: json!({"reasoning_details": self.details}) });
+        }
         if !self.thinking.is_empty() {
             blocks.push(Block::Thinking { text: std::mem::take(&mut self.thinking), signature: None });
         }
@@ -152,6 +162,21 @@ impl Decoder for Stream {
 }
 
 impl Stream {
+    /// A text comes in pieces, and its signature holds for the whole.
+    fn extend_details(&mut self, detail: &Value) {
+        let continued = |last: &&mut Value| {
+            last["type"] == "reasoning.text" && detail["type"] == last["type"] && detail["index"] == last["index"]
+        };
+        let Some(last) = self.details.last_mut().filter(continued) else { return self.details.push(detail.clone()) };
+        match &mut last["text"] {
+            Value::String(whole) => whole.push_str(text_of(&detail["text"])),
+            none => *none = detail["text"].clone(),
+        }
+        if !text_of(&detail["signature"]).is_empty() {
+            last["signature"] = detail["signature"].clone();
+        }
+    }
+
     /// Some servers give every call the index 0, or none, so a new id starts a new call too.
     fn extend_call(&mut self, part: &Value) -> Option<Delta> {
         let (index, id) = (part["index"].as_u64(), text_of(&part["id"]));

@@ -19,7 +19,7 @@ pub struct Provider {
 
 pub const PROVIDERS: [Provider; 7] = [
     hosted("anthropic", Api::Anthropic, ANTHROPIC, "claude-sonnet-5-6", 200_000),
-    hosted("openai", Api::OpenaiChat, OPENAI, "gpt-5.5", 128_000),
+    hosted("openai", Api::OpenaiResponses, OPENAI, "gpt-5.5", 128_000),
     hosted("gemini", Api::Gemini, GEMINI, "gemini-3.8-flash", 200_000),
     hosted("openrouter", Api::OpenaiChat, "https://openrouter.ai/api/v1", "openrouter/auto", 128_000),
     local("ollama", "http://127.0.0.1:11434/v1"),

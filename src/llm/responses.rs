@@ -10,8 +10,8 @@ use crate::protocol::{Finish, ModelSettings, Tokens};
 pub fn encode(settings: &ModelSettings, request: &Request) -> Value {
     let input: Vec<_> = request.messages.iter().flat_map(encode_message).collect();
     let mut body = json!({"model": settings.name, "stream": true, "store": false, "max_output_tokens": request.output_tokens, "input": input});
-    // The models from before reasoning refuse to be asked for it.
-    if !settings.name.starts_with("gpt-4") {
+    // Models that do not reason refuse to be asked for it.
+    if !settings.name.starts_with("gpt-4") && !settings.name.contains("-chat") {
         body["include"] = json!(["reasoning.encrypted_content"]);
     }
     if !request.system.is_empty() {

@@ -186,6 +186,37 @@ async fn an_incomplete_response_goes_back_without_broken_arguments_or_dangling_r
     assert_eq!(body["input"], json!([{"type": "function_call", "call_id": "c", "name": "f", "arguments": "{}"}]));
 }
 
+#[tokio::test]
+async fn openrouters_reasoning_details_go_back_joined_and_signed() {
+    let detail = |detail| json!({"choices": [{"delta": {"reasoning_details": [detail]}}]});
+    let sealed = json!({"type": "reasoning.encrypted", "data": "x", "index": 1});
+    let wire = framed([
+        detail(json!({"type": "reasoning.text", "text": "h", "index": 0})),
+        detail(json!({"type": "reasoning.text", "text": "m", "signature": "sig", "index": 0})),
+        detail(sealed.clone()),
+        json!({"choices": [{"delta": {}, "finish_reason": "stop"}]}),
+    ]);
+    let body = openai::encode(
+        &settings("openai-chat", None),
+        &sent_back(decode(openai::Stream::default(), &wire).await.reply.unwrap()),
+    );
+    assert_eq!(
+        body["messages"][0]["reasoning_details"],
+        json!([{"type": "reasoning.text", "text": "hm", "index": 0, "signature": "sig"}, sealed])
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn pings_do_not_keep_a_stalled_stream_alive() {
+    let pings = futures_util::stream::iter(0..1000).then(async |_| {
+        tokio::time::sleep(std::time::Duration::from_secs(10)).await;
+        Ok(sse_stream::Sse::default().data(r#"{"type": "ping"}"#))
+    });
+    let (mut stream, start) =
+        (ReplyStream::new(pings.boxed(), Box::<anthropic::Stream>::default()), tokio::time::Instant::now());
+    assert_eq!((stream.next().await.unwrap(), start.elapsed()), (None, crate::limits::MODEL_SILENCE));
+}
+
 #[test]
 fn each_providers_errors_get_the_same_codes() {
     for (status, error, code) in [
@@ -204,6 +235,8 @@ fn each_providers_errors_get_the_same_codes() {
         (400, json!({"message": "Your credit balance is too low"}), "model_credit"),
         (429, json!({"code": "insufficient_quota"}), "model_credit"),
         (429, json!({"status": "RESOURCE_EXHAUSTED", "message": "You exceeded your current quota"}), "model_busy"),
+        (429, json!({"message": "Request too large for m: tokens must be reduced"}), "model_context"),
+        (500, json!({"message": "llama3.2-vision crashed"}), "model_busy"),
         (529, json!({"type": "overloaded_error"}), "model_busy"),
         (404, json!({"message": "no such model"}), "model_error"),
     ] {

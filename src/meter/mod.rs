@@ -78,9 +78,11 @@ impl Call<'_> {
         stream.reply()
     }
 
-    /// Whether the provider wrote anything, which is paid for even if the call failed.
+    /// Whether the provider wrote or reasoned, which is paid for even if the call failed.
     pub fn has_output(&self) -> bool {
-        self.stream.as_ref().is_some_and(|stream| stream.received() > 0)
+        self.stream
+            .as_ref()
+            .is_some_and(|stream| stream.received() > 0 || stream.usage().0.is_some_and(|tokens| tokens.output > 1))
     }
 
     /// Closes the connection. Commit the effect together with whatever the reply led to.

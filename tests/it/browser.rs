@@ -47,6 +47,31 @@ async fn declared_routes_and_linked_ones_are_visited() {
 }
 
 #[tokio::test]
+async fn an_error_screen_is_no_working_page_whoever_draws_it() {
+    let imports = "import { Component } from 'react'\nimport { createBrowserRouter, HashRouter, Route, RouterProvider, Routes } from 'react-router'\n\
+        const Bad = (): null => JSON.parse('{')\n\
+        class Guard extends Component<{ children: React.ReactNode }> {\n  state = { failed: false }\n  static getDerivedStateFromError = () => ({ failed: true })\n  \
+        render = () => (this.state.failed ? 'Sorry' : this.props.children)\n}\n";
+    let kiln = Kiln::browsing(NO_REPAIRS, []).await;
+    for (body, code, route) in [
+        ("<Guard><Bad /></Guard>", "runtime_error", "/"),
+        ("<RouterProvider router={createBrowserRouter([{ path: '/home', element: 'Home' }])} />", "error_screen", "/"),
+        (
+            "<HashRouter><Routes><Route index element=\"Home\" /><Route path=\"play\" element={<Bad />} /></Routes></HashRouter>",
+            "runtime_error",
+            "/#/play",
+        ),
+    ] {
+        let imports = if body.contains("Hash") { imports.to_owned() } else { imports.replace(" HashRouter,", "") };
+        kiln.model.add([Reply::text(app(&imports, body))]);
+        assert_eq!(
+            kiln.ask(&kiln.project("vite-react").await).await.ended("failed", "checks_failed").problem(code)["route"],
+            route
+        );
+    }
+}
+
+#[tokio::test]
 async fn the_page_has_the_scheme_and_the_kind_of_host_that_visitors_will_use() {
     for (settings, works) in [
         ("", true),
@@ -67,10 +92,13 @@ async fn what_comes_from_another_host_could_not_be_checked_and_excuses_only_what
     let pictures =
         "<link rel=stylesheet href='https://fonts.example/a.css'><h1>Hi</h1><img src='https://img.example/a.png'>";
     let data = "<script>fetch('https://api.example/a').then(answer => answer.json()).then(data => document.body.append(data.name))</script>";
-    let pages = [library, pictures, data, &format!("{pictures}<script>nothing()</script>")]
-        .map(|page| Reply::text(file("index.html", page)));
+    let preload = "<h1>Hi</h1><script>new Promise((done, fail) => Object.assign(new Image(), {src: 'https://img.example/a.png', onload: done, onerror: () => fail(new Error('No'))}))</script>";
+    let unrelated = format!(
+        "{pictures}<script src='https://cdn.tailwindcss.com'></script><script>tailwind.config = {{}}; nothing()</script>"
+    );
+    let pages = [library, pictures, data, preload, &unrelated].map(|page| Reply::text(file("index.html", page)));
     let kiln = Kiln::browsing(NO_REPAIRS, pages).await;
-    for _ in 0..3 {
+    for _ in 0..4 {
         let log = kiln.ask(&kiln.project("vanilla").await).await.ended("succeeded", "built");
         assert!(
             !log.codes().is_empty() && log.codes().iter().all(|code| *code == "could_not_check"),
@@ -92,6 +120,12 @@ async fn late_errors_and_endless_loops_fail_while_dialogs_drawings_and_slow_star
     let kiln = Kiln::browsing(NO_REPAIRS, []).await;
     for (reply, codes) in [
         (scripted("setTimeout(() => Promise.reject(new Error('late')), 400)"), &["runtime_error"][..]),
+        (scripted("let snake; setInterval(() => snake.move(), 200)"), &["runtime_error"]),
+        (scripted("new WebGLRendrer()"), &["runtime_error"]),
+        (
+            Reply::text(file("index.html", "<a href='pages/unwritten.html'>Go</a><script src='script.js'></script>")),
+            &[],
+        ),
         (scripted("for (;;);"), &["page_hangs"]),
         (scripted("alert('Hello'); confirm('Sure?'); new Audio().play()"), &[]),
         (drawing, &[]),

@@ -137,6 +137,23 @@ async fn what_only_looks_wrong_is_no_finding_and_what_breaks_nothing_does_not_bl
 }
 
 #[tokio::test]
+async fn an_app_that_nothing_loads_is_not_done_and_a_stray_broken_file_hides_no_type_error() {
+    let shadowed = "import { Home, LucideIcon } from 'lucide-react'\nconst Item = ({ icon: LucideIcon }: { icon: LucideIcon }) => <LucideIcon />\n";
+    let second = app(shadowed, "<Item icon={Home} nope />") + &file("src/old.ts", "const = ;");
+    let styles = file("src/index.css", "@import 'tailwindcss';\n@plugin '@tailwindcss/typography';\n");
+    let kiln = Kiln::start([
+        Reply::text(file("App.tsx", "export default () => <h1>Astray</h1>")),
+        Reply::text(second),
+        Reply::text(app(shadowed, "<Item icon={Home} />") + &styles),
+    ])
+    .await;
+    let log = kiln.ask(&kiln.project("vite-react").await).await.ended("succeeded", "built");
+    assert_has(&kiln.model.told(1), "Nothing loads App.tsx");
+    assert_has(&kiln.model.told(2), "src/App.tsx:4: TS2322");
+    assert_eq!((text(&log.problem("undeclared_package")["repair"]), kiln.model.calls()), ("It was added.", 3));
+}
+
+#[tokio::test]
 async fn a_plain_page_is_checked_for_its_scripts_its_files_and_its_title() {
     let page = "<!doctype html>\n<link rel=stylesheet href='Look.css'>\n<script type=module src='js/é%20a.js'></script>\n<script>\nif (a {}\n</script>\n<script type='text/template'>{{</script>";
     let files = file("index.html", page)

@@ -48,7 +48,8 @@ async fn a_named_framework_needs_no_call_and_the_model_overrules_nobody() {
 #[tokio::test]
 async fn a_prompt_is_improved_by_a_metered_run_and_a_failure_has_its_code() {
     let kiln = Kiln::start([
-        Reply::text("<think>Hm.</think>A timer with laps.\n"),
+        Reply::error(529, "Busy"),
+        Reply::text("<think>Hm.</think>A timer with <done/> laps.\n"),
         Reply::error(401, "No"),
         Reply::text("Half a").length(),
     ])
@@ -59,7 +60,7 @@ async fn a_prompt_is_improved_by_a_metered_run_and_a_failure_has_its_code() {
             .json();
     assert_eq!(
         (text(&enhanced["content"]), &enhanced["run"]["usage"]["costMicros"]),
-        ("A timer with laps.", &json!(396))
+        ("A timer with <done/> laps.", &json!(396))
     );
     assert_eq!((kiln.model.told(0), &kiln.get("/projects").await["items"]), ("timer".to_owned(), &json!([])));
     for code in ["model_key", "model_error"] {

@@ -81,6 +81,7 @@ async fn a_prompt_that_the_provider_finds_too_long_is_shortened_and_so_is_a_huge
         .ended("succeeded", "built");
     assert_eq!(log.codes(), ["message_cut", "model_context", "message_cut"]);
     assert!(prompt(&kiln, 0).len() < BUDGET && prompt(&kiln, 1).len() < BUDGET / 2);
+    assert_eq!(kiln.model.request(1).1["max_tokens"], 4096);
 }
 
 #[tokio::test]
@@ -103,7 +104,8 @@ async fn a_new_conversation_keeps_the_files_and_forgets_what_was_said() {
 async fn the_instructions_hold_agents_md_and_are_cached_while_skill_packs_follow_the_request() {
     let kiln = Kiln::start([Reply::text(reading("style.css")), Reply::text("Yes."), Reply::text("Yes.")]).await;
     let project = kiln.project("vanilla").await;
-    kiln.save(&project, "AGENTS.md", "\u{feff}Write in Welsh.\r\nUse teal.\r\n").await;
+    let saved = kiln.save(&project, "AGENTS.md", "\u{feff}Write in Welsh.\r\nUse teal.\r\n").await;
+    assert_eq!(kiln.app(reqwest::Method::GET, saved.preview(), "/AGENTS.md").send().await.unwrap().status(), 404);
     for content in ["It is slow", "Improve the SEO and the colours"] {
         kiln.ask_with(&project, json!({"content": content, "model": "anthropic"})).await;
     }
@@ -125,4 +127,32 @@ async fn a_small_model_gets_the_short_profile() {
         Kiln::custom("", [page("Small")], |serve| _ = serve.env("APPKILN_MODELS__TAGS__CONTEXT_TOKENS", "4096")).await;
     kiln.ask(&kiln.project("vanilla").await).await.ended("succeeded", "built");
     assert!(prompt(&kiln, 0).len() < 500, "{}", prompt(&kiln, 0));
+}
+
+#[tokio::test]
+async fn an_answer_to_the_models_question_comes_with_the_whole_request_and_its_image() {
+    let spec: String = (0..150).map(|n| format!("Requirement {n}: it must do this thing, and do it well.\n")).collect();
+    let kiln = Kiln::start([Reply::text("Light or dark?"), page("Dark"), Reply::text("Yes.")]).await;
+    let project = kiln.project("vanilla").await;
+    for message in [json!({"content": spec, "images": [PNG]}), json!({"content": "dark"}), json!({"content": "Done?"})]
+    {
+        kiln.ask_with(&project, message).await;
+    }
+    let holds = |call| ["Requirement 149", PNG].map(|part| kiln.model.sent(call).contains(part));
+    assert_eq!((holds(1), holds(2)), ([true; 2], [false; 2]));
+}
+
+#[tokio::test]
+async fn a_file_of_one_long_line_can_be_read_to_its_end() {
+    let kiln = Kiln::start([
+        Reply::text(reading("data.json")),
+        Reply::text("<read path=\"data.json\" line=\"3\"/>"),
+        Reply::text("Seen."),
+    ])
+    .await;
+    let project = kiln.project("vanilla").await;
+    kiln.save(&project, "data.json", &format!("[{}\"last\"]", "1,".repeat(8000))).await;
+    kiln.ask(&project).await;
+    assert_has(&kiln.model.told(1), "Read on from line 3,");
+    assert!(kiln.model.told(2).ends_with("\"last\"]"));
 }

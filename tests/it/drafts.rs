@@ -5,13 +5,13 @@ use reqwest::Method;
 use crate::support::*;
 
 fn throwing(words: &str) -> String {
-    format!("<h1>{words}</h1><script>throw new Error('broken')</script>")
+    format!("<h1>{words}</h1>\n<script>throw new Error('broken')</script>")
 }
 
 #[tokio::test]
 async fn a_failed_draft_can_be_dropped_or_shown_and_its_fault_then_blocks_no_later_run() {
     let broken = |words: &str| Reply::text(file("index.html", &throwing(words)));
-    let worse = Reply::text(file("index.html", &(throwing("Worse") + "<script>other()</script>")));
+    let worse = Reply::text(file("index.html", &(throwing("Worse") + "\n<script>other()</script>")));
     let kiln = Kiln::browsing(
         "[checks]\nrepairs = 0",
         [page("Good"), broken("Dropped"), broken("Shown"), broken("Later"), worse],

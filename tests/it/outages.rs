@@ -78,9 +78,27 @@ async fn the_fallback_model_goes_on_from_the_files_with_none_of_the_first_ones_b
     let kiln = Kiln::with("fallback_model = 'anthropic'", [first, broke, edit, Reply::text("Done.")]).await;
     let log = kiln.ask_with(&kiln.project("vanilla").await, json!({"content": "Go", "model": "responses"})).await;
     assert_eq!(kiln.visit(log.preview()).await, "<h1>Done</h1>");
-    assert_has(text(&log.problem("model_credit")["repair"]), "fallback model, anthropic");
+    assert_eq!(log.codes()[..2], ["model_credit", "fallback_model"]);
     let (headers, request) = kiln.model.request(2);
     assert!(headers.contains_key("anthropic-version") && !request.to_string().contains("sealed"));
     assert_has(&request["messages"].to_string(), "<h1>Begun</h1>");
     assert_eq!(kiln.model.request(3).1["messages"][0], request["messages"][0], "the opening stays put");
+}
+
+#[tokio::test]
+async fn a_broken_fallback_hands_the_run_back() {
+    let script = [529, 529, 529, 401].map(|status| Reply::error(status, "No"));
+    let kiln = Kiln::with("fallback_model = 'anthropic'", script.into_iter().chain([page("Back")])).await;
+    let log = kiln.ask(&kiln.project("vanilla").await).await.ended("succeeded", "built");
+    assert_has(text(&log.problem("model_key")["repair"]), "The run goes back to tags");
+}
+
+#[tokio::test]
+async fn a_call_that_fails_after_unseen_reasoning_is_paid_for_twice_at_most() {
+    let failed = json!({"type": "response.failed", "response": {"error": {"code": "server_error"}, "usage": {"output_tokens": 9000}}});
+    let kiln = Kiln::start(std::iter::repeat_n(Reply::raw(format!("data: {failed}\n\n")), 5)).await;
+    kiln.ask_with(&kiln.project("vanilla").await, json!({"content": "Go", "model": "responses"}))
+        .await
+        .ended("failed", "model_busy");
+    assert_eq!(kiln.model.calls(), 2);
 }

@@ -127,7 +127,7 @@ fn labelled(call: &Call, outcome: &Outcome) -> String {
 }
 
 /// Short texts stay whole, and the long ones share what is left.
-fn share(texts: Vec<String>, mut room: usize) -> Vec<String> {
+pub(super) fn share(texts: Vec<String>, mut room: usize) -> Vec<String> {
     let mut texts: Vec<_> = texts.into_iter().enumerate().collect();
     texts.sort_by_key(|(_, text)| text.len());
     let count = texts.len();

@@ -10,14 +10,14 @@ mod project;
 
 use std::fmt::Write;
 
-pub use history::Earlier;
+pub use history::History;
 use instructions::Profile;
 
 use super::ask::Line;
 use super::turn::{self, Exchange, Piece};
 use super::{Halt, Work};
 use crate::llm::{Block, Image, Message, Request, Role};
-use crate::protocol::{Problem, Severity, clip};
+use crate::protocol::{Attachment, Problem, Severity, clip};
 
 /// Code takes more tokens than prose, so this errs on the safe side.
 const BYTES_PER_TOKEN: usize = 3;
@@ -43,12 +43,13 @@ impl Work<'_> {
         let mut request = Request {
             system: self.instructions(profile, whole).await?,
             tools: self.tools(profile),
-            output_tokens: model.output_tokens(),
+            output_tokens: (model.output_tokens() >> line.squeezes).max(1),
             messages: Vec::new(),
         };
         let budget = Budget { room: whole.saturating_sub(request.size()).max(SMALLEST_ROOM), profile };
         (self.sees, self.result_chars) = (line.sees, (budget.room / 6).min(crate::limits::RESULT_CHARS));
 
+        self.fit_attachments().await?;
         let mut notes = Vec::new();
         request.messages = self.messages(&line.model.id, &budget, &mut notes).await?;
         notes.into_iter().for_each(|note| self.note_once(note, step));
@@ -97,7 +98,7 @@ impl Work<'_> {
                 format!("The message is too long for this model, which is given its first {} bytes.", asked.len());
             notes.push(Problem::new(Severity::Warning, "message_cut", message));
         }
-        let (images, attached) = self.attachments(budget, (budget.room - asked.len()) / 2, notes).await?;
+        let (images, attached) = self.attachments(budget, (budget.room - asked.len()) / 2, notes);
         let room =
             (budget.room - asked.len()).saturating_sub(images.iter().map(Block::size).sum::<usize>() + attached.len());
 
@@ -107,7 +108,10 @@ impl Work<'_> {
         if !(budget.profile.small && untouched) {
             text.push_str(&self.describe_project(done, (room / 4).min(FILES_BYTES)).await?);
         }
-        text.push_str(&history::describe(&self.history, (room / 8).min(HISTORY_BYTES)));
+        // Until there is a summary, its share is free.
+        text.push_str(
+            &self.history.describe((room / 8).min(HISTORY_BYTES), if done.is_empty() { room / 4 } else { room / 16 }),
+        );
         if self.turns[0].draft != self.project.tree {
             text.push_str("The files hold the unfinished work of an earlier request, which the user has not seen yet. If they need no change, reply with <done/>.\n\n");
         }
@@ -131,17 +135,27 @@ impl Work<'_> {
         Ok(Message { role: Role::User, blocks })
     }
 
+    /// A message that goes on from an unfinished one is about that one's images too.
+    fn attached(&self) -> &[Attachment] {
+        if self.run.input.images.is_empty() { self.history.pending_images() } else { &self.run.input.images }
+    }
+
+    async fn fit_attachments(&mut self) -> Result<(), Halt> {
+        for Attachment { hash, media_type, width, height, .. } in self.attached().to_vec() {
+            if !self.fitted.contains_key(&hash) {
+                let bytes = self.agent.files.get(&hash).await?;
+                let fitting = tokio::task::spawn_blocking(move || Image::fitted(&media_type, &bytes, width, height));
+                self.fitted.extend(fitting.await.map(|image| (hash, image)));
+            }
+        }
+        Ok(())
+    }
+
     /// The images that the model is shown, and the words about all of them.
-    async fn attachments(
-        &self,
-        budget: &Budget,
-        mut room: usize,
-        notes: &mut Vec<Problem>,
-    ) -> Result<(Vec<Block>, String), Halt> {
+    fn attachments(&self, budget: &Budget, mut room: usize, notes: &mut Vec<Problem>) -> (Vec<Block>, String) {
         let (mut images, mut text) = (Vec::new(), String::new());
-        for attachment in &self.run.input.images {
-            let bytes = self.agent.files.get(&attachment.hash).await?;
-            let image = Block::Image(Image::new(&attachment.media_type, &bytes, attachment.width, attachment.height));
+        for attachment in self.attached() {
+            let Some(image) = self.fitted.get(&attachment.hash).cloned().map(Block::Image) else { continue };
             let shown = budget.profile.sees && image.size() <= room;
             let _ = write!(
                 text,
@@ -155,7 +169,7 @@ impl Work<'_> {
                 room -= image.size();
                 images.push(image);
             } else {
-                let why = if budget.profile.sees { "it does not fit its context" } else { "it sees no images" };
+                let why = if budget.profile.sees { "it does not fit its context" } else { "it takes no images" };
                 notes.push(Problem::new(
                     Severity::Warning,
                     "image_unseen",
@@ -166,6 +180,6 @@ impl Work<'_> {
         if !text.is_empty() {
             text.insert_str(0, "\n\nThe user attached these images. To show one in the app, use its path as a URL, exactly as written; do not import it.");
         }
-        Ok((images, text))
+        (images, text)
     }
 }

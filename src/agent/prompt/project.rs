@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::fmt::Write;
 
+use crate::agent::action::Action;
 use crate::agent::turn::Exchange;
 use crate::agent::{Halt, Work};
 use crate::protocol::ProjectPath;
@@ -22,12 +23,18 @@ impl Work<'_> {
         let request = self.run.input.content.to_lowercase();
         let words: HashSet<_> = request.split(|c: char| !c.is_alphanumeric()).collect();
         let trouble = done.last().and_then(|last| last.report).unwrap_or_default();
+        let read = done.iter().flat_map(|exchange| &exchange.reply.calls).filter_map(|call| match &call.action {
+            Action::Read { path, .. } => Some(path.as_str()),
+            _ => None,
+        });
+        let read: HashSet<_> = read.collect();
         let remoteness = |path: &ProjectPath| {
             let stem = path.as_str().rsplit_once('.').map_or(path.as_str(), |(stem, _)| stem);
             let named = words.contains(stem.rsplit('/').next().unwrap_or_default().to_lowercase().as_str());
             [
                 trouble.contains(path.as_str()),
                 named,
+                read.contains(path.as_str()),
                 tree.get(path.as_str()) != start.get(path.as_str()),
                 ENTRY_POINTS.contains(&stem),
             ]

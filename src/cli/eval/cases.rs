@@ -8,7 +8,7 @@ use crate::limits;
 
 /// Other fields are left alone, so that a published set of prompts can be used as it is.
 #[derive(Debug, PartialEq, Deserialize)]
-#[serde(expecting = "an object such as {\"prompt\": \"a pomodoro timer\"}")]
+
 pub struct Case {
     pub prompt: String,
     pub name: Option<String>,
@@ -34,7 +34,7 @@ fn case(line: &str) -> Result<Case> {
         line.trim_start().starts_with('{'),
         "each line must be one JSON object, such as {{\"prompt\": \"a pomodoro timer\"}}"
     );
-    let case: Case =
+    let mut case: Case =
         serde_json::from_str(line.trim()).map_err(|error| anyhow!(error.to_string().replace(" line 1 ", " ")))?;
     ensure!(!case.prompt.trim().is_empty(), "its prompt is empty");
     ensure!(
@@ -42,6 +42,8 @@ fn case(line: &str) -> Result<Case> {
         "its prompt is longer than {} KiB",
         limits::MESSAGE_BYTES >> 10
     );
+    case.name = case.name.filter(|name| !name.trim().is_empty());
+    case.template = case.template.map(|name| name.trim().to_lowercase());
     let known = case.template.as_deref().is_none_or(|name| Template::named(name).is_some());
     ensure!(known, "its template is none of {}", Template::names().join(", "));
     Ok(case)
@@ -55,7 +57,7 @@ mod tests {
 
     #[test]
     fn a_file_saved_on_windows_gives_the_same_cases() {
-        let saved = format!("\u{feff}\r\n{}  \r\n", CLEAN.replace('\n', " \r\n\r\n"));
+        let saved = format!("\u{feff}\r\n{}  \r\n", CLEAN.replace('\n', " \r\n\r\n").replace("vanilla", "Vanilla "));
         let wide: Vec<u8> = saved.encode_utf16().flat_map(u16::to_le_bytes).collect();
         for bytes in [saved.as_bytes(), &wide] {
             assert_eq!(parse(bytes).unwrap(), parse(CLEAN.as_bytes()).unwrap());

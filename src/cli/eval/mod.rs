@@ -33,7 +33,7 @@ struct Trial {
     loaded: Option<bool>,
     /// Times that a report went back to the model.
     repairs: usize,
-    /// The fallback model did some of the work.
+    /// The fallback model did some of the work, so it counts as neither built nor loaded in the totals.
     fell_back: bool,
     usage: UsageTotal,
     milliseconds: i64,
@@ -110,10 +110,8 @@ async fn attempt(client: &Client, model: &Model, case: &Case) -> Result<Trial> {
     let follow = client.follow(&id).try_for_each(|received| {
         match received.event.map(|event| event.body) {
             Some(Body::Report(_)) => reported = true,
-            Some(Body::Usage(usage)) => {
-                repairs += usize::from(std::mem::take(&mut reported));
-                fell_back |= usage.model != model.name;
-            }
+            Some(Body::Usage(_)) => repairs += usize::from(std::mem::take(&mut reported)),
+            Some(Body::Problem(problem)) => fell_back |= problem.code == "fallback_model",
             _ => {}
         }
         std::future::ready(Ok(()))
@@ -126,6 +124,12 @@ async fn attempt(client: &Client, model: &Model, case: &Case) -> Result<Trial> {
         }
     }
     let run: Run = client.get(&["runs", id.as_str()]).await?;
+    // These say nothing of the model, and would be the same for every prompt.
+    let setup = matches!(
+        run.reason.as_deref(),
+        Some("model_key" | "model_credit" | "model_unreachable" | "sandbox_unavailable")
+    );
+    ensure!(!setup, "{}: {}", model.id, run.error.unwrap_or_default());
     let (shown, report) = (run.reason.as_deref() == Some("built"), run.report.as_ref());
     Ok(Trial {
         name: case.label(),
@@ -150,7 +154,7 @@ impl Case {
 
 impl Score {
     fn of(model: String, trials: Vec<Trial>) -> Self {
-        let count = |holds: fn(&Trial) -> bool| trials.iter().filter(|trial| holds(trial)).count();
+        let count = |holds: fn(&Trial) -> bool| trials.iter().filter(|trial| holds(trial) && !trial.fell_back).count();
         Self {
             model,
             prompts: trials.len(),
@@ -192,7 +196,7 @@ fn show(scores: &[Score]) -> std::io::Result<()> {
             let ending = format!(
                 "{}{}",
                 trial.reason.as_deref().unwrap_or_default(),
-                if trial.fell_back { ", on the fallback model" } else { "" }
+                if trial.fell_back { ", by the fallback model: not counted" } else { "" }
             );
             row(
                 [score.model.clone(), trial.name.clone(), word(trial.built), trial.loaded.map_or("?".to_owned(), word)],
@@ -207,7 +211,12 @@ fn show(scores: &[Score]) -> std::io::Result<()> {
         let note =
             if score.unchecked > 0 { format!("{} had no browser check", score.unchecked) } else { String::new() };
         row(
-            [score.model.clone(), "ALL".to_owned(), of_all(score.built), of_all(score.loaded)],
+            [
+                score.model.clone(),
+                "ALL".to_owned(),
+                of_all(score.built),
+                if score.unchecked > 0 && score.loaded == 0 { "?".to_owned() } else { of_all(score.loaded) },
+            ],
             score.repairs,
             score.usage,
             score.milliseconds,

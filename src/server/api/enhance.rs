@@ -27,6 +27,11 @@ pub async fn enhance_prompt(
     JsonBody(new): JsonBody<NewEnhancement>,
 ) -> Result<Json<Enhancement>, ApiError> {
     messages::check_content(&new.content)?;
+    if new.content.len() > limits::ENHANCED_BYTES {
+        return Err(
+            ApiError::too_large("the prompt", limits::ENHANCED_BYTES).hint("One of that length can be sent as it is.")
+        );
+    }
     let idempotency = idempotency(&headers, &new)?;
     let input = RunInput::new(new.content, Source::Enhance(server.models.choose(new.model.as_deref()).await?));
     let request = Request { project: None, input, idempotency, precondition: Precondition::None };

@@ -18,7 +18,7 @@ export function DraftBar({ project, latest }: { project: Project; latest: Run | 
   )
   return (
     <div className="draft-bar row wrap small-text" role="group" aria-label="Kept draft">
-      <span className="muted">Your next message continues from unfinished changes.</span>
+      <span className="muted">Unfinished changes are kept.</span>
       <span className="row push">
         {!unbuildable && (
           <button type="button" className="link" onClick={() => workspace.begin(() => showDraft(project.id))}>

@@ -28,9 +28,10 @@ export function Ending({ run, view, isLatest }: { run: Run; view: RunView; isLat
   function remedy(): [label: string, act: () => void] | undefined {
     if (!workspace || !isLatest || status === 'succeeded') return undefined
     if (run.replay) return ['Try again', () => workspace.begin(() => replayAgain(project, run.id))]
-    if (BROKEN.includes(reason ?? ''))
+    const left = run.kind === 'edit' || workspace.hasDraft
+    if (left && BROKEN.includes(reason ?? ''))
       return ['Fix it', () => workspace.ask('The app fails its checks. Find the cause and fix it.')]
-    if (UNFINISHED.includes(reason ?? ''))
+    if (left && UNFINISHED.includes(reason ?? ''))
       return ['Continue', () => workspace.ask('Go on from where you stopped, and finish the work.')]
     if (run.kind === 'edit')
       return builtHead ? ['Build again', () => workspace.begin(() => rebuild(project, false))] : undefined
@@ -74,10 +75,11 @@ export function Ending({ run, view, isLatest }: { run: Run; view: RunView; isLat
         buttons
       )}
       <p className="row wrap small-text muted ending">
-        <Mark state={status} />
-        <span>
-          {[outcome, time, spending(view.calls), repairs && `repairs: ${repairs}`].filter(Boolean).join(' · ')}
+        <span className="row">
+          <Mark state={status} />
+          {[outcome, time, spending(view.calls)].filter(Boolean).join(' · ')}
         </span>
+        {repairs && <span>Of that, repairs: {repairs}</span>}
         <span className="row push">
           {changedFiles && (
             <button type="button" className="link" onClick={() => workspace?.showChanges(run.id)}>

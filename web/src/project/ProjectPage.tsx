@@ -116,6 +116,7 @@ function Screen({ project }: { project: Project }): ReactNode {
         sendMessage(project.id, { content, model: model.id, images: await imagesOf(run.id, images.length) }),
       ),
     begin,
+    hasDraft: project.hasDraft,
     headUnseen: project.version !== project.previewVersion,
     busy: active !== undefined || start.isPending,
   }

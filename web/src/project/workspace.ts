@@ -14,6 +14,7 @@ export interface Workspace {
   begin(start: () => Promise<Run>): void
   /** The preview is not of the latest version. */
   headUnseen: boolean
+  hasDraft: boolean
   /** A run is active or about to be, so no other can start. */
   busy: boolean
 }

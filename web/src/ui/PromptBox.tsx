@@ -132,8 +132,12 @@ export function PromptBox({
           <span className="icon-button" role="status" aria-label="Improving the prompt">
             <Mark state="running" />
           </span>
-        ) : improve.data === value ? (
-          <IconButton icon={Undo2} label="Back to my words" onClick={() => onChange(improve.variables ?? '')} />
+        ) : improve.isSuccess && value !== '' ? (
+          <IconButton
+            icon={Undo2}
+            label="Back to my words"
+            onClick={() => (onChange(improve.variables), improve.reset())}
+          />
         ) : (
           <IconButton
             icon={WandSparkles}
