@@ -1,5 +1,6 @@
 //! Bytes stored under their digest, in a local folder or an S3 bucket.
 
+use std::io::ErrorKind::{QuotaExceeded, StorageFull};
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -18,11 +19,25 @@ pub struct Blobs(Arc<dyn ObjectStore>);
 #[derive(Debug, thiserror::Error)]
 pub enum BlobError {
     #[error("file storage failed: {0}")]
-    Storage(#[from] object_store::Error),
+    Storage(object_store::Error),
+    #[error("the server's disk is full. Try again when an administrator has made room")]
+    Full,
     #[error("the storage folder cannot be made: {0}")]
     Folder(#[from] std::io::Error),
     #[error("the stored file {} is damaged; restore the storage from a backup", .0.as_str())]
     Damaged(Digest),
+}
+
+impl From<object_store::Error> for BlobError {
+    fn from(error: object_store::Error) -> Self {
+        let mut causes = std::iter::successors(Some(&error as &dyn std::error::Error), |cause| cause.source());
+        let full = causes.any(|cause| {
+            cause
+                .downcast_ref::<std::io::Error>()
+                .is_some_and(|cause| matches!(cause.kind(), StorageFull | QuotaExceeded))
+        });
+        if full { Self::Full } else { Self::Storage(error) }
+    }
 }
 
 impl Blobs {

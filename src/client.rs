@@ -15,6 +15,7 @@ use crate::{fetch, limits};
 
 /// Enough to outlast a restart of the server.
 const RECONNECTS: u32 = 60;
+const RATE_PAUSE: Duration = Duration::from_secs(10);
 
 pub struct Client {
     http: reqwest::Client,
@@ -30,11 +31,13 @@ pub struct Received {
 
 #[derive(Debug, thiserror::Error)]
 pub enum ClientError {
-    #[error("cannot reach the server at {0} ({1}). Start it with `appkiln serve`, or check APPKILN_URL")]
+    #[error(
+        "cannot reach the server at {0} ({1}). Start it with `appkiln serve`, or check its address in APPKILN_URL or `appkiln login`"
+    )]
     Unreachable(String, String),
     #[error("{}{}", .1.message, .1.hint.as_ref().map(|hint| format!(" {hint}")).unwrap_or_default())]
-    Refused(StatusCode, ErrorDetail),
-    #[error("the answer from {0} (HTTP {1}) is not appkiln's. Check APPKILN_URL")]
+    Refused(StatusCode, Box<ErrorDetail>),
+    #[error("the answer from {0} (HTTP {1}) is not appkiln's. Check its address in APPKILN_URL or `appkiln login`")]
     Foreign(String, u16),
 }
 
@@ -52,9 +55,19 @@ impl Client {
 
     /// Up to `limit` items of a list, and whether there are more.
     pub async fn list<T: DeserializeOwned>(&self, path: &[&str], limit: usize) -> Result<(Vec<T>, bool), ClientError> {
+        self.list_where(path, &[], limit).await
+    }
+
+    pub async fn list_where<T: DeserializeOwned>(
+        &self,
+        path: &[&str],
+        filter: &[(&str, &str)],
+        limit: usize,
+    ) -> Result<(Vec<T>, bool), ClientError> {
         let (mut items, mut cursor) = (Vec::new(), None);
         loop {
-            let page: Page<T> = self.json(self.request(Method::GET, path).query(&[("cursor", cursor)])).await?;
+            let page: Page<T> =
+                self.json(self.request(Method::GET, path).query(filter).query(&[("cursor", cursor)])).await?;
             items.extend(page.items);
             cursor = page.next;
             if cursor.is_none() || items.len() >= limit {
@@ -67,6 +80,22 @@ impl Client {
 
     pub async fn post<T: DeserializeOwned>(&self, path: &[&str], body: &impl Serialize) -> Result<T, ClientError> {
         self.json(self.request(Method::POST, path).json(body)).await
+    }
+
+    /// For a command that sends many: it waits whenever a rate limit says so.
+    pub async fn post_patiently<T: DeserializeOwned>(
+        &self,
+        path: &[&str],
+        body: &impl Serialize,
+    ) -> Result<T, ClientError> {
+        loop {
+            match self.post(path, body).await {
+                Err(ClientError::Refused(_, error)) if error.code == "rate_limited" => {
+                    tokio::time::sleep(RATE_PAUSE).await
+                }
+                answer => return answer,
+            }
+        }
     }
 
     pub async fn patch<T: DeserializeOwned>(&self, path: &[&str], body: &impl Serialize) -> Result<T, ClientError> {
@@ -152,7 +181,7 @@ impl Client {
         Err(response
             .json()
             .await
-            .map_or(self.foreign(status), |answer: ErrorAnswer| ClientError::Refused(status, answer.error)))
+            .map_or(self.foreign(status), |answer: ErrorAnswer| ClientError::Refused(status, answer.error.into())))
     }
 
     fn unreachable(&self, error: &reqwest::Error) -> ClientError {

@@ -22,6 +22,9 @@ pub const IDEMPOTENCY_KEY_BYTES: usize = 255;
 pub const LIST_PAGE: usize = 50;
 pub const PASSWORD_CHARS: std::ops::RangeInclusive<usize> = 10..=1000;
 pub const SESSION_LIFE: Duration = Duration::from_secs(30 * 24 * 3600);
+pub const INVITATION_LIFE: Duration = Duration::from_secs(7 * 24 * 3600);
+pub const RESET_LIFE: Duration = Duration::from_secs(24 * 3600);
+pub const KEYS_PER_USER: usize = 50;
 /// On one WebSocket.
 pub const FOLLOWED_RUNS: usize = 200;
 pub const HEADER_TIMEOUT: Duration = Duration::from_secs(30);

@@ -1,4 +1,4 @@
-//! A run's way through the queue: admission, claims under a lease, and cancelling.
+//! A run's way through the queue: admission, claims under a lease, cancelling and reaping.
 
 use std::time::Duration;
 
@@ -8,7 +8,7 @@ use crate::events::{Events, Writer};
 use crate::limits;
 use crate::protocol::{ProjectId, RunId, RunInput, Source, Status, StatusChange, UserId, WorkerId, title};
 use crate::store::{
-    Caps, Commit, CommitError, Effect, Fence, Idempotency, Job, NewRun, Precondition, Refusal, RunRow, Store,
+    Caps, Commit, CommitError, Effect, Fence, Idempotency, Job, Lane, NewRun, Precondition, Refusal, RunRow, Store,
 };
 
 #[derive(Clone)]
@@ -18,9 +18,12 @@ pub struct Queue {
     bus: Bus,
     caps: Caps,
     lease: Duration,
+    /// How long runs wait while no worker is alive.
+    patience: Option<Duration>,
 }
 
 /// What a user asks to have run.
+#[derive(Clone)]
 pub struct Request {
     pub project: Option<ProjectId>,
     pub input: RunInput,
@@ -39,30 +42,43 @@ pub struct Lease {
     pub run: RunRow,
     pub log: Writer,
     length: Duration,
+    bus: Bus,
 }
 
 impl Queue {
-    pub fn new(store: Store, events: Events, config: &Config) -> Self {
-        let caps = Caps { all: config.limits.active_runs.get(), per_user: config.limits.active_runs_per_user.get() };
-        Self { store, events, bus: Bus::default(), caps, lease: config::seconds(config.worker.lease_seconds) }
+    pub fn new(store: Store, events: Events, bus: Bus, config: &Config) -> Self {
+        let caps = Caps {
+            all: config.limits.active_runs.get(),
+            per_user: config.limits.active_runs_per_user.get(),
+            per_day: config.daily_runs(),
+        };
+        let patience = config.worker.reap_seconds.get().map(config::seconds);
+        Self { store, events, bus, caps, lease: config::seconds(config.worker.lease_seconds), patience }
+    }
+
+    fn new_run(&self, user: UserId, Request { project, input, idempotency, precondition }: Request) -> NewRun {
+        let (label, caps) = match input.source {
+            Source::Model(_) => ("", self.caps),
+            Source::Recording(_) => ("Replay: ", Caps { per_day: None, ..self.caps }),
+            Source::Enhance(_) => ("Improving: ", Caps { per_day: None, ..self.caps }),
+            // The caps bound model calls, which an edit does not make.
+            Source::Edit { .. } | Source::Rebuild { .. } | Source::ShowDraft => ("", Caps::default()),
+        };
+        let name = title(&format!("{label}{}", input.content), limits::NAME_CHARS);
+        NewRun { name, user, project, input, idempotency, caps, precondition }
+    }
+
+    /// Gives the refusal that [`Self::admit`] would give now, for a caller who has files to store first.
+    pub async fn would_admit(&self, user: UserId, request: Request) -> Result<(), CommitError> {
+        match self.store.would_admit(&self.new_run(user, request)).await {
+            Err(CommitError::Refused(Refusal::Repeated(_))) => Ok(()),
+            verdict => verdict,
+        }
     }
 
     /// The caps, the run, its job and its first events are one commit. A repeated request gives its first run.
-    pub async fn admit(
-        &self,
-        user: UserId,
-        Request { project, input, idempotency, precondition }: Request,
-    ) -> Result<RunId, CommitError> {
-        let id = RunId::generate();
-        let label = match input.source {
-            Source::Recording(_) => "Replay: ",
-            Source::Enhance(_) => "Improving: ",
-            _ => "",
-        };
-        let name = title(&format!("{label}{}", input.content), limits::NAME_CHARS);
-        // The caps bound model calls, which an edit does not make.
-        let caps = if input.kind() == "edit" { Caps::default() } else { self.caps };
-        let admit = Effect::Admit(Box::new(NewRun { name, user, project, input, idempotency, caps, precondition }));
+    pub async fn admit(&self, user: UserId, request: Request) -> Result<RunId, CommitError> {
+        let (id, admit) = (RunId::generate(), Effect::Admit(Box::new(self.new_run(user, request))));
         match self.events.commit(commit(&id, Fence::New, admit)).await {
             Ok(_) => {
                 self.bus.announce_work();
@@ -82,9 +98,16 @@ impl Queue {
         }
     }
 
-    /// The oldest job that is free, if there is one.
-    pub async fn claim(&self, worker: &WorkerId, after: Option<&RunId>) -> Result<Option<Lease>, CommitError> {
-        for Job { run, epoch } in self.store.free_jobs(after, limits::LIST_PAGE).await? {
+    /// The next free job, if there is one. `own` are those that the worker has, whose leases may have run out while the database was away.
+    pub async fn claim(
+        &self,
+        worker: &WorkerId,
+        lane: Lane,
+        after: Option<&RunId>,
+        own: &[RunId],
+    ) -> Result<Option<Lease>, CommitError> {
+        let free = self.store.free_jobs(lane, after, limits::LIST_PAGE + own.len()).await?;
+        for Job { run, epoch } in free.into_iter().filter(|job| !own.contains(&job.run)) {
             let claim = Effect::Claim { worker: worker.clone(), lease: self.lease };
             let claimed = match self.events.commit(commit(&run, Fence::At(epoch), claim)).await {
                 Ok(claimed) if !claimed.closed => claimed,
@@ -94,9 +117,47 @@ impl Queue {
             let Some(run) = self.store.run(&run).await? else { continue };
             let steps = run.summary.steps.iter().map(|timed| timed.step.clone());
             let log = Writer::new(self.events.clone(), (&run.id).into(), claimed.epoch, steps);
-            return Ok(Some(Lease { run, log, length: self.lease }));
+            return Ok(Some(Lease { run, log, length: self.lease, bus: self.bus.clone() }));
         }
         Ok(None)
+    }
+
+    /// Shows that the worker is alive. Never returns.
+    pub async fn keep_present(&self, worker: &WorkerId) {
+        loop {
+            if let Err(error) = self.store.note_worker(worker).await {
+                tracing::warn!(%error, "could not show that this worker is alive");
+            }
+            tokio::time::sleep(self.patience.map_or(self.lease, |patience| patience.min(self.lease)) / 3).await;
+        }
+    }
+
+    /// Ends the runs that no worker is alive to take. Never returns.
+    pub async fn keep_reaping(&self) {
+        let Some(patience) = self.patience else { return std::future::pending().await };
+        loop {
+            // After a start or an outage, workers get the whole time to show themselves.
+            tokio::time::sleep(patience).await;
+            while self.reap(patience).await.is_ok() {
+                tokio::time::sleep(limits::POLL).await;
+            }
+        }
+    }
+
+    async fn reap(&self, patience: Duration) -> Result<(), CommitError> {
+        for Job { run, epoch } in self.store.stranded_jobs(patience).await? {
+            let error = format!(
+                "No worker has been running for {} seconds. Start one with `appkiln serve`, then send the message again.",
+                patience.as_secs()
+            );
+            let end = Effect::End(StatusChange::failed("no_worker", error));
+            match self.events.commit(commit(&run, Fence::At(epoch), end)).await {
+                Ok(_) => tracing::warn!(%run, "ended a run that no worker is alive to take"),
+                Err(CommitError::Refused(_)) => {}
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(())
     }
 
     /// Returns when there may be something to claim.
@@ -117,7 +178,7 @@ impl Lease {
     }
 
     pub async fn hand_back(&self) -> Result<(), CommitError> {
-        self.log.commit(vec![Effect::HandBack]).await
+        self.log.commit(vec![Effect::HandBack]).await.inspect(|()| self.bus.announce_work())
     }
 }
 

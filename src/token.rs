@@ -13,27 +13,32 @@ pub fn new_api_token() -> String {
     format!("kiln_{}", new_secret())
 }
 
+pub const SHARE_PREFIX: &str = "share_";
+
 pub fn new_secret() -> String {
     hex::encode(random_bytes::<24>())
 }
 
-/// Seals under a key derived from `secret_key`. The sealed form is `<key id>.<base64 of nonce and ciphertext>`.
+/// Seals under a key derived from `secret_key`, and opens under earlier ones too. The sealed form is
+/// `<key id>.<base64 of nonce and ciphertext>`.
 #[derive(Clone)]
 pub struct Vault {
-    cipher: XChaCha20Poly1305,
-    key_id: String,
+    /// By id, the current one first.
+    keys: Vec<(String, XChaCha20Poly1305)>,
     setup_token: String,
 }
 
 impl Vault {
-    pub fn new(secret_key: &SecretString) -> Self {
-        let material = secret_key.expose_secret().to_ascii_lowercase();
-        let key: [u8; 32] = Sha256::digest(format!("appkiln vault 1:{material}")).into();
-        let setup_token = BASE64.encode(&Sha256::digest(format!("appkiln setup 1:{material}"))[..18]);
+    pub fn new(secret_key: &SecretString, previous: &[SecretString]) -> Self {
+        let derive = |purpose, secret: &SecretString| -> [u8; 32] {
+            Sha256::digest(format!("appkiln {purpose} 1:{}", secret.expose_secret().to_ascii_lowercase())).into()
+        };
+        let keys = [secret_key].into_iter().chain(previous).map(|secret| derive("vault", secret));
         Self {
-            setup_token,
-            cipher: XChaCha20Poly1305::new(&key.into()),
-            key_id: Digest::of(key).as_str()[..8].to_owned(),
+            keys: keys
+                .map(|key| (Digest::of(key).as_str()[..8].to_owned(), XChaCha20Poly1305::new(&key.into())))
+                .collect(),
+            setup_token: BASE64.encode(&derive("setup", secret_key)[..18]),
         }
     }
 
@@ -44,17 +49,17 @@ impl Vault {
 
     /// `binding` says what the secret is for; it opens under the same binding only.
     pub fn seal(&self, secret: &str, binding: &str) -> String {
-        let nonce = random_bytes::<24>();
+        let ((key_id, cipher), nonce) = (&self.keys[0], random_bytes::<24>());
         let payload = Payload { msg: secret.as_bytes(), aad: binding.as_bytes() };
-        let sealed =
-            self.cipher.encrypt(&nonce.into(), payload).expect("a secret is far below the cipher's size limit");
-        format!("{}.{}", self.key_id, BASE64.encode([&nonce[..], &sealed].concat()))
+        let sealed = cipher.encrypt(&nonce.into(), payload).expect("a secret is far below the cipher's size limit");
+        format!("{key_id}.{}", BASE64.encode([&nonce[..], &sealed].concat()))
     }
 
     pub fn open(&self, sealed: &str, binding: &str) -> Option<SecretString> {
-        let bytes = BASE64.decode(sealed.strip_prefix(&self.key_id)?.strip_prefix('.')?).ok()?;
+        let (key_id, body) = sealed.split_once('.')?;
+        let ((_, cipher), bytes) = (self.keys.iter().find(|key| key.0 == key_id)?, BASE64.decode(body).ok()?);
         let (nonce, msg) = bytes.split_first_chunk::<24>()?;
-        let secret = self.cipher.decrypt(&(*nonce).into(), Payload { msg, aad: binding.as_bytes() }).ok()?;
+        let secret = cipher.decrypt(&(*nonce).into(), Payload { msg, aad: binding.as_bytes() }).ok()?;
         String::from_utf8(secret).ok().map(Into::into)
     }
 }
@@ -65,10 +70,10 @@ mod tests {
 
     #[test]
     fn a_secret_opens_only_with_its_key_and_binding() {
-        let vault = Vault::new(&"ab".repeat(32).into());
+        let vault = Vault::new(&"ab".repeat(32).into(), &[]);
         let sealed = vault.seal("made-up", "model:a");
         assert_eq!(vault.open(&sealed, "model:a").unwrap().expose_secret(), "made-up");
         assert!(vault.open(&sealed, "model:b").is_none());
-        assert!(Vault::new(&"cd".repeat(32).into()).open(&sealed, "model:a").is_none());
+        assert!(Vault::new(&"cd".repeat(32).into(), &[]).open(&sealed, "model:a").is_none());
     }
 }

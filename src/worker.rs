@@ -1,43 +1,65 @@
 //! Claims runs and keeps their leases while the agent works.
 
+use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::Duration;
 
-use tokio::task::JoinSet;
+use tokio::task::{self, JoinSet};
 use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
 use crate::agent::Agent;
 use crate::protocol::{RunId, WorkerId};
 use crate::queue::{Lease, Queue};
-use crate::store::CommitError;
+use crate::store::{CommitError, Lane};
 
-/// After `stop`, hands back the runs that it has and returns. It leaves alone runs that are not newer than `after`.
+/// With the database away, a run is left to its lease rather than holding up the shutdown.
+const HAND_BACK_TIME: Duration = Duration::from_secs(5);
+
+/// After `stop`, hands back the runs that it has and returns. With `after`, it leaves alone runs that are not newer,
+/// and so does not count as a worker that others may wait for.
 pub async fn run(queue: Queue, agent: Arc<Agent>, after: Option<RunId>, stop: CancellationToken) {
+    agent.builder.clear_orphans();
     let id = WorkerId::generate();
-    let mut runs = JoinSet::new();
+    let mut tasks = JoinSet::new();
+    let mut held: HashMap<task::Id, (RunId, Lane)> = HashMap::new();
     let claim = async {
         while !stop.is_cancelled() {
-            let has_room = runs.len() < agent.config.worker.concurrency as usize;
-            // A claim is never abandoned half-way: that would cost the run a lease.
-            match if has_room { queue.claim(&id, after.as_ref()).await } else { Ok(None) } {
-                Ok(Some(lease)) => {
-                    let span = tracing::info_span!("run", id = %lease.run.id);
-                    runs.spawn(attend(lease, agent.clone(), stop.clone()).instrument(span));
+            let before = held.len();
+            for lane in [Lane::Edit, Lane::Model] {
+                let own: Vec<_> = held.values().filter(|held| held.1 == lane).map(|held| held.0.clone()).collect();
+                if own.len() >= agent.config.worker.concurrency as usize {
                     continue;
                 }
-                Ok(None) => {}
-                Err(error) => tracing::warn!(%error, "could not claim a run"),
+                // A claim is never abandoned half-way: that would cost the run a lease.
+                match queue.claim(&id, lane, after.as_ref(), &own).await {
+                    Ok(Some(lease)) => {
+                        let (run, span) = (lease.run.id.clone(), tracing::info_span!("run", id = %lease.run.id));
+                        let task = tasks.spawn(attend(lease, agent.clone(), stop.clone()).instrument(span));
+                        held.insert(task.id(), (run, lane));
+                    }
+                    Ok(None) => {}
+                    Err(error) => {
+                        tracing::warn!(%error, "could not claim a run");
+                        break;
+                    }
+                }
             }
-            tokio::select! {
-                Some(_) = runs.join_next() => {}
-                () = queue.wait_for_work() => {}
-                () = stop.cancelled() => {}
+            if held.len() == before {
+                tokio::select! {
+                    Some(ended) = tasks.join_next_with_id() => {
+                        held.remove(&ended.map_or_else(|error| error.id(), |ended| ended.0));
+                    }
+                    () = queue.wait_for_work() => {}
+                    () = stop.cancelled() => {}
+                }
             }
         }
-        while runs.join_next().await.is_some() {}
+        while tasks.join_next().await.is_some() {}
     };
     tokio::select! {
         () = claim => {}
+        () = queue.keep_present(&id), if after.is_none() => {}
         () = agent.builder.reap() => {}
     }
 }
@@ -52,7 +74,7 @@ async fn attend(lease: Lease, agent: Arc<Agent>, stop: CancellationToken) {
         () = stop.cancelled() => Ok(true),
     };
     let result = match draining {
-        Ok(true) => lease.hand_back().await,
+        Ok(true) => tokio::time::timeout(HAND_BACK_TIME, lease.hand_back()).await.unwrap_or(Err(CommitError::Stopped)),
         other => other.map(drop),
     };
     if let Err(error @ (CommitError::Store(_) | CommitError::Stopped)) = result {

@@ -58,7 +58,7 @@ impl Work<'_> {
             Action::Search { text } => self.search(text).await?,
             Action::Install { packages } => self.add_packages(packages, &step, &tool.id).await?,
             Action::Command { line } => self.command(line, &step, &tool.id).await?,
-            Action::WebSearch { query } => self.web_search(query).await,
+            Action::WebSearch { query } => self.web_search(query, &format!("{}:{}", self.run.id, tool.id)).await,
             Action::Fetch { url } => self.fetch(url).await,
             Action::Screenshot { route } => self.screenshot(route, &step, &tool.id).await?,
             Action::Unknown { why } => Done::new(Verdict::Unanswered, sentence(why)),

@@ -10,7 +10,7 @@ use super::turn::{self, Call, Piece};
 use super::{Agent, Halt, Work, recording, turn_step};
 use crate::llm::LlmError;
 use crate::meter::{Model, ModelError, Purpose};
-use crate::protocol::{Body, Digest, Problem, Recording, Severity, State, random_bytes, sentence};
+use crate::protocol::{Body, Digest, Problem, Recording, Severity, State, UserId, random_bytes, sentence};
 use crate::{config, limits};
 
 /// Times that a prompt is halved for a provider that finds it too long.
@@ -39,10 +39,10 @@ impl Line {
 }
 
 impl Agent {
-    pub(super) async fn model(&self, id: &str) -> Result<Model, Halt> {
-        self.models.get(id).await.map_err(|error| match error {
+    pub(super) async fn model(&self, user: &UserId, id: &str) -> Result<Model, Halt> {
+        self.models.get(user, id).await.map_err(|error| match error {
             ModelError::Store(error) => error.into(),
-            ModelError::KeyUnset(_) | ModelError::KeyUnreadable => Halt::fail("model_key", error),
+            ModelError::Key(_) => Halt::fail("model_key", error),
             error => Halt::fail("model_error", error),
         })
     }
@@ -122,7 +122,7 @@ impl Work<'_> {
             Some(id) => self
                 .agent
                 .models
-                .get(id)
+                .get(&self.run.user, id)
                 .await
                 .inspect_err(|error| tracing::warn!(%error, "the fallback model cannot be used"))
                 .ok(),

@@ -115,8 +115,8 @@ impl Agent {
 
     async fn work(&self, run: &RunRow, log: &Writer, deadline: tokio::time::Instant) -> Result<(), Halt> {
         let replies = match &run.input.source {
-            Source::Enhance(id) => return self.enhance(run, log, &self.model(id).await?).await,
-            Source::Model(id) => Some(Replies::Model(Box::new(Line::to(self.model(id).await?)))),
+            Source::Enhance(id) => return self.enhance(run, log, &self.model(&run.user, id).await?).await,
+            Source::Model(id) => Some(Replies::Model(Box::new(Line::to(self.model(&run.user, id).await?)))),
             Source::Recording(digest) => Some(Replies::Recording(self.recording(digest).await?)),
             Source::Edit { .. } | Source::Rebuild { .. } | Source::ShowDraft => None,
         };

@@ -12,11 +12,11 @@ use crate::{fetch, limits};
 const STEP: &str = "pages";
 
 impl Work<'_> {
-    pub(super) async fn web_search(&self, query: &str) -> Done {
+    pub(super) async fn web_search(&self, query: &str, key: &str) -> Done {
         let Some(settings) = &self.agent.config.search else {
             return Done::new(Verdict::Unanswered, "This server has no web search. Go on without it.");
         };
-        match fetch::search(&self.agent.models.http, settings, &title(query, 400)).await {
+        match fetch::search(&self.agent.models.http, settings, &title(query, 400), key).await {
             Ok(results) => Done::new(Verdict::Answered, untrusted(&results)),
             Err(why) => Done::new(Verdict::Unanswered, format!("The search failed: {why}. Go on without it.")),
         }

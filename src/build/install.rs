@@ -7,10 +7,11 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use serde_json::{Value, json};
-use tempfile::TempDir;
+
 use tokio::net::UnixListener;
 
 use super::dependencies::SECTIONS;
+use super::scratch::{self, Scratch};
 use super::{BuildError, Builder, Output, PACKAGE_JSON, forwarder, pnpm};
 use crate::files::Tree;
 use crate::protocol::{Digest, ProjectPath};
@@ -18,6 +19,8 @@ use crate::sandbox::{Engine, Mount, Sandbox, SandboxError, Spec};
 use crate::{config, limits};
 
 const LOCK_FILE: &str = "pnpm-lock.yaml";
+const WORK: &str = "packages/work";
+const SOCKETS: &str = "packages/sockets";
 
 /// A flat node_modules is what apps written for npm expect. Retries are ours, and a release that our own
 /// look-up found must not be held back for its age.
@@ -35,6 +38,16 @@ struct Order {
 }
 
 impl Builder {
+    /// Sandboxes die with their server, and their files with them. Only an install's folders outlive a crash.
+    pub fn clear_orphans(&self) {
+        for parent in [WORK, SOCKETS].map(|name| self.cache.join(name)).into_iter().filter(|parent| parent.exists()) {
+            tokio::task::spawn_blocking(move || {
+                scratch::sweep(&parent)
+                    .unwrap_or_else(|error| tracing::warn!(%error, "could not clear an unfinished install"))
+            });
+        }
+    }
+
     /// The project's node_modules, if the cache has it.
     pub async fn installed(&self, tree: &Tree) -> Result<Option<PathBuf>, BuildError> {
         Ok(Some(self.folder_for(&self.order(tree).await?).join("node_modules")).filter(|folder| folder.is_dir()))
@@ -77,9 +90,9 @@ impl Builder {
     async fn try_install(&self, order: &Order, output: Output<'_>) -> Result<Bytes, BuildError> {
         let engine = self.engine().await?;
         // The store and the new tree are in one mount, or pnpm could not link files between them.
-        let work = self.shared_folder(engine, "packages/work")?;
+        let work = self.shared_folder(engine, WORK)?;
         let staging = private_folder(engine, &work).map_err(cache_fault)?;
-        let door = private_folder(engine, &self.shared_folder(engine, "packages/sockets")?).map_err(cache_fault)?;
+        let door = private_folder(engine, &self.shared_folder(engine, SOCKETS)?).map_err(cache_fault)?;
         let listener = listen(engine, door.path()).map_err(cache_fault)?;
         let mounts = vec![
             Mount::ReadOnly(self.package_manager().await?, "/opt/pnpm"),
@@ -171,13 +184,8 @@ impl Builder {
     }
 }
 
-fn private_folder(engine: &dyn Engine, parent: &Path) -> io::Result<TempDir> {
-    let folder = tempfile::Builder::new()
-        .prefix("install-")
-        .permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700))
-        .tempdir_in(parent)?;
-    engine.hand_over(folder.path())?;
-    Ok(folder)
+fn private_folder(engine: &dyn Engine, parent: &Path) -> io::Result<Scratch> {
+    Scratch::new(parent).and_then(|folder| engine.hand_over(folder.path()).map(|()| folder))
 }
 
 /// Binds through the folder's descriptor, since a socket's path holds only 107 bytes.

@@ -9,6 +9,7 @@ mod inspect;
 mod install;
 mod pnpm;
 mod registry;
+mod scratch;
 mod site;
 mod template;
 #[cfg(test)]

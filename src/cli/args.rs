@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
-use crate::accounts::Email;
+use super::team_args::{KeysCommand, Sharing, TokensCommand, UserCommand};
 use crate::protocol::{Api, Edits};
 
 /// Describe an app, watch an agent write it in a sandbox, and get a URL.
@@ -13,7 +13,7 @@ use crate::protocol::{Api, Edits};
 #[command(
     version,
     after_help = "Start with:\n  appkiln model add anthropic\n  appkiln build \"a pomodoro timer\"\n\n\
-    Commands use the server in APPKILN_URL with APPKILN_TOKEN, or else the local data folder."
+    Commands use the server in APPKILN_URL with APPKILN_TOKEN, else the one that `login` saved, else the local data folder."
 )]
 pub struct Cli {
     #[command(subcommand)]
@@ -56,15 +56,30 @@ pub enum Command {
     /// Set up the models that build apps
     #[command(subcommand)]
     Model(ModelCommand),
-    /// Look at, follow, cancel and record runs
+    /// Look at, follow, share, cancel and record runs
     #[command(subcommand)]
     Runs(RunsCommand),
-    /// List projects, lock their files, and settle their drafts
+    /// List and share projects, lock their files, and settle their drafts
     #[command(subcommand)]
     Projects(ProjectsCommand),
     /// Give people access to this server
     #[command(subcommand)]
     User(UserCommand),
+    /// Ask for an API token (or read it from stdin), and use that server from now on
+    Login {
+        #[arg(value_parser = super::login::server_url)]
+        url: url::Url,
+    },
+    /// Forget what `login` saved
+    Logout,
+    /// Make and revoke your API tokens
+    #[command(subcommand)]
+    Tokens(TokensCommand),
+    /// Pay for your runs with your own provider keys
+    #[command(subcommand)]
+    Keys(KeysCommand),
+    /// Show how many runs you have left today
+    Quota(Format),
     /// Check that this machine has what a server needs
     Doctor(Format),
 }
@@ -83,6 +98,15 @@ pub struct Listing {
     pub limit: usize,
     #[command(flatten)]
     pub format: Format,
+}
+
+#[derive(Args)]
+pub struct Owned {
+    /// List those that others have opened to you
+    #[arg(long)]
+    pub shared: bool,
+    #[command(flatten)]
+    pub listing: Listing,
 }
 
 #[derive(Args)]
@@ -170,6 +194,9 @@ pub enum ModelCommand {
         /// The model sees no images
         #[arg(long)]
         no_vision: bool,
+        /// Each user brings a key; yours is only tried
+        #[arg(long)]
+        own_keys: bool,
     },
     /// List the models
     List(Format),
@@ -178,7 +205,7 @@ pub enum ModelCommand {
 #[derive(Subcommand)]
 pub enum RunsCommand {
     /// List your runs
-    List(Listing),
+    List(Owned),
     /// Show a run's status, steps and usage
     Show {
         id: String,
@@ -211,16 +238,20 @@ pub enum RunsCommand {
     },
     /// Print a recording of a run, for `build --replay`
     Record { id: String },
+    /// Open it to the other members, or make and revoke read-only links
+    Share(Sharing),
 }
 
 #[derive(Subcommand)]
 pub enum ProjectsCommand {
     /// List your projects
-    List(Listing),
+    List(Owned),
     /// Keep the agent from changing files or folders, and print all that are locked
     Lock(Locking),
     /// Let the agent change them again
     Unlock(Locking),
+    /// Open it to the other members, or make and revoke read-only links
+    Share(Sharing),
     /// Throw away the changes that a failed or stopped run left
     DropDraft { id: String },
     /// Preview those changes although they fail their checks, and print the URL
@@ -243,19 +274,6 @@ pub struct Locking {
     pub format: Format,
 }
 
-#[derive(Subcommand)]
-pub enum UserCommand {
-    /// Make the user if need be, and print a new API token
-    Add {
-        email: Email,
-        /// Let the user add models
-        #[arg(long)]
-        admin: bool,
-    },
-    /// Ask for a password for the web app (or read it from stdin), and end the user's sessions
-    Password { email: Email },
-}
-
-fn by_name<T: serde::de::DeserializeOwned>(name: &str) -> Result<T, serde_json::Error> {
+pub fn by_name<T: serde::de::DeserializeOwned>(name: &str) -> Result<T, serde_json::Error> {
     serde_json::from_value(name.into())
 }

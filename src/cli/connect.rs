@@ -4,12 +4,12 @@ use std::env;
 use std::fs::File;
 use std::net::{Ipv4Addr, SocketAddr};
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow};
 use tokio::net::TcpListener;
 
 use super::args::{Places, Role};
-use super::data_folder;
 use super::node::{self, Node};
+use super::{data_folder, login};
 use crate::client::Client;
 
 pub struct Connection {
@@ -33,14 +33,24 @@ impl Connection {
         let variable =
             |name| env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty());
         let token = variable("APPKILN_TOKEN");
-        if let Some(url) = variable("APPKILN_URL") {
-            let url = url::Url::parse(&url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-            let url = url.ok_or_else(|| anyhow!("APPKILN_URL must start with http:// or https://"))?;
-            let Some(token) = token else {
-                bail!(
-                    "APPKILN_URL is set, so set APPKILN_TOKEN too. On the server, `appkiln user add EMAIL` prints one"
-                )
-            };
+        // Naming a place on this machine says that it is meant.
+        let local = places.config.is_some() || places.data_dir.is_some();
+        let remote = match (variable("APPKILN_URL"), token.clone()) {
+            (Some(url), token) => {
+                let url = login::server_url(&url).map_err(|fault| anyhow!("APPKILN_URL {fault}"))?;
+                let token = match token {
+                    Some(token) => Some(token),
+                    None => login::saved()?.filter(|saved| saved.url.origin() == url.origin()).map(|saved| saved.token),
+                };
+                let advice =
+                    "APPKILN_URL is set, so set APPKILN_TOKEN too. On the server, `appkiln user add EMAIL` prints one";
+                Some((url, token.context(advice)?))
+            }
+            // A token alone is the local server's, and must not be sent to another.
+            (None, None) if !local => login::saved()?.map(|saved| (saved.url, saved.token)),
+            (None, _) => None,
+        };
+        if let Some((url, token)) = remote {
             return Ok(Self { client: Client::new(url, token)?, own: None, _announcement: None });
         }
 

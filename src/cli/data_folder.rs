@@ -6,7 +6,7 @@ use std::net::SocketAddr;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::Path;
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use secrecy::SecretString;
 
 use crate::accounts::Accounts;
@@ -42,10 +42,12 @@ pub fn secret_key(data: &Path) -> Result<SecretString> {
 pub async fn local_token(data: &Path, store: &Store) -> Result<String> {
     let (file, accounts) = (data.join("local-token"), Accounts::new(store.clone()));
     let saved = fs::read_to_string(&file).unwrap_or_default();
-    if accounts.authenticate(saved.trim()).await?.is_some() {
+    if accounts.authenticate(saved.trim()).await?.is_some_and(|(user, _)| user.admin) {
         return Ok(saved.trim().to_owned());
     }
     let token = accounts.issue_local_token().await?;
+    let token = token
+        .context("no administrator can sign in. Set APPKILN_TOKEN to what `appkiln user add EMAIL --admin` prints")?;
     private_file(data, &token)?.persist(file)?;
     Ok(token)
 }
@@ -64,7 +66,7 @@ pub fn running_server(data: &Path) -> Option<SocketAddr> {
 }
 
 /// Readable by its owner alone, and on disk.
-fn private_file(folder: &Path, line: &str) -> io::Result<tempfile::NamedTempFile> {
+pub fn private_file(folder: &Path, line: &str) -> io::Result<tempfile::NamedTempFile> {
     let mut file = tempfile::NamedTempFile::new_in(folder)?;
     writeln!(file, "{line}")?;
     file.as_file().sync_all()?;

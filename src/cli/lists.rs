@@ -1,15 +1,15 @@
-//! `appkiln projects list` and `appkiln runs list`.
+//! The `list` commands.
 
 use anyhow::Result;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::args::Listing;
+use super::args::{Listing, Owned};
 use super::print;
 use crate::client::Client;
 use crate::protocol::{Page, Project, Run, shorten};
 
-pub async fn projects(client: &Client, listing: Listing) -> Result<()> {
+pub async fn projects(client: &Client, Owned { shared, listing }: Owned) -> Result<()> {
     let row = |project: &Project| {
         let version = project.version.map_or("-".to_owned(), |version| version.to_string());
         [
@@ -19,29 +19,32 @@ pub async fn projects(client: &Client, listing: Listing) -> Result<()> {
             project.preview_url.clone().unwrap_or("-".to_owned()),
         ]
     };
-    list(client, "projects", listing, ["PROJECT", "NAME", "VERSION", "PREVIEW"], row).await
+    list(client, "projects", shared, listing, ["PROJECT", "NAME", "VERSION", "PREVIEW"], row).await
 }
 
-pub async fn runs(client: &Client, listing: Listing) -> Result<()> {
+pub async fn runs(client: &Client, Owned { shared, listing }: Owned) -> Result<()> {
     let row = |run: &Run| {
         [run.id.to_string(), run.status.as_str().to_owned(), print::age(run.created_at), shorten(&run.name, 60)]
     };
-    list(client, "runs", listing, ["RUN", "STATUS", "STARTED", "NAME"], row).await
+    list(client, "runs", shared, listing, ["RUN", "STATUS", "STARTED", "NAME"], row).await
 }
 
 /// A row's first cell is its id, which is also the API's cursor.
-async fn list<T: Serialize + DeserializeOwned, const N: usize>(
+pub async fn list<T: Serialize + DeserializeOwned, const N: usize>(
     client: &Client,
     what: &str,
+    shared: bool,
     listing: Listing,
     head: [&str; N],
     row: impl Fn(&T) -> [String; N],
 ) -> Result<()> {
-    let (items, more) = client.list::<T>(&[what], listing.limit).await?;
+    let (items, more) =
+        client.list_where::<T>(&[what], shared.then_some(("shared", "true")).as_slice(), listing.limit).await?;
     if listing.format.json {
         print::json(&Page { next: items.last().filter(|_| more).map(|last| row(last)[0].clone()), items })?;
     } else if items.is_empty() && !more {
-        print::note(&format!("There are no {what} yet. `appkiln build PROMPT` makes the first."));
+        let advice = if shared || what == "tokens" { "" } else { " `appkiln build PROMPT` makes the first." };
+        print::note(&format!("There are no {}{what} yet.{advice}", if shared { "shared " } else { "" }));
     } else {
         print::table(head, items.iter().map(row))?;
     }

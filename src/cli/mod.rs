@@ -1,5 +1,6 @@
 //! The commands: parsing, wiring and printing. Data goes to stdout and progress to stderr.
 
+mod account;
 mod args;
 mod build;
 mod connect;
@@ -8,12 +9,15 @@ mod doctor;
 mod enhance;
 mod eval;
 mod lists;
+mod login;
 mod model;
 mod node;
 mod print;
 mod projects;
 mod runs;
 mod serve;
+mod share;
+mod team_args;
 mod user;
 mod watch;
 
@@ -74,6 +78,11 @@ async fn run(Cli { places, command }: Cli) -> Result<ExitCode> {
         Command::Enhance { prompt, model, format } => enhance::run(&places, prompt, model, format).await,
         Command::Doctor(format) => doctor::run(&places, format).await,
         Command::User(command) => user::run(&places, command).await,
+        Command::Login { url } => login::login(url).await,
+        Command::Logout => login::logout(),
+        Command::Tokens(command) => account::tokens(&places, command).await,
+        Command::Keys(command) => account::keys(&places, command).await,
+        Command::Quota(format) => account::quota(&places, format).await,
     }
 }
 

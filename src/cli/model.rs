@@ -14,7 +14,7 @@ use crate::protocol::{Model, NewModel, Page};
 pub async fn run(places: &Places, command: ModelCommand) -> Result<ExitCode> {
     Connection::with(places, Need::Api, async |Connection { client, .. }| {
         match command {
-            ModelCommand::Add { provider, name, api, edits, context_tokens, no_vision } => {
+            ModelCommand::Add { provider, name, api, edits, context_tokens, no_vision, own_keys } => {
                 let api_key = read_key(&provider)?;
                 print::note("Trying the model…");
                 let model: Model = client
@@ -28,6 +28,7 @@ pub async fn run(places: &Places, command: ModelCommand) -> Result<ExitCode> {
                             edits,
                             context_tokens,
                             vision: no_vision.then_some(false),
+                            own_keys,
                         },
                     )
                     .await?;

@@ -3,6 +3,7 @@
 use std::io::IsTerminal;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 use secrecy::ExposeSecret;
@@ -10,6 +11,7 @@ use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::task::{JoinHandle, JoinSet};
 use tokio_util::sync::CancellationToken;
+use tokio_util::task::AbortOnDropHandle;
 
 use super::args::Role;
 use super::data_folder;
@@ -17,16 +19,19 @@ use crate::accounts::Accounts;
 use crate::agent::Agent;
 use crate::blob::Blobs;
 use crate::build::Builder;
+use crate::bus::{self, Bus, Sockets};
 use crate::config::{Config, Folders};
 use crate::events::Events;
 use crate::files::Files;
 use crate::meter::Models;
 use crate::protocol::RunId;
 use crate::queue::Queue;
-use crate::server::{self, Server};
-use crate::store::Store;
+use crate::server::{self, Rates, Server};
+use crate::store::{Notices, Store};
 use crate::token::Vault;
-use crate::{fetch, worker};
+use crate::{fetch, limits, worker};
+
+const STOP_TIME: Duration = Duration::from_secs(15);
 
 pub struct Node {
     pub store: Store,
@@ -38,6 +43,7 @@ pub struct Node {
     services: JoinSet<()>,
     stop_log: CancellationToken,
     log: JoinHandle<()>,
+    hints: AbortOnDropHandle<()>,
 }
 
 impl Node {
@@ -52,14 +58,15 @@ impl Node {
         let config = Arc::new(config);
         let store = open_store(&config, folders).await?;
         let files = open_files(&config, folders)?;
-        let vault = Vault::new(&config.secret_key.clone().map_or_else(|| data_folder::secret_key(&folders.data), Ok)?);
-        let setup_link =
-            store.needs_setup().await?.then(|| format!("{}/setup#{}", config.public_origin(), vault.setup_token()));
-        let http = fetch::client().redirect(reqwest::redirect::Policy::none()).build()?;
-        let models = Models { config: config.clone(), store: store.clone(), vault, http };
+        let models = open_models(config.clone(), folders, store.clone())?;
+        let setup_link = store
+            .needs_setup()
+            .await?
+            .then(|| format!("{}/setup#{}", config.public_origin(), models.vault.setup_token()));
         let builder = Builder::new(config.clone(), folders.cache.clone(), files.clone(), fetch::client().build()?);
-        let (events, committer) = Events::new(store.clone());
-        let queue = Queue::new(store.clone(), events.clone(), &config);
+        let bus = Bus::default();
+        let (events, committer) = Events::new(store.clone(), bus.clone());
+        let queue = Queue::new(store.clone(), events.clone(), bus.clone(), &config);
 
         let mut address = listener.local_addr()?;
         if address.ip().is_unspecified() {
@@ -67,7 +74,17 @@ impl Node {
         }
         let (stop, stop_log) = (CancellationToken::new(), CancellationToken::new());
         let log = tokio::spawn(committer.run(stop_log.clone().cancelled_owned()));
+        let hints = AbortOnDropHandle::new(tokio::spawn(carry_hints(
+            bus.clone(),
+            config.clone(),
+            folders.clone(),
+            store.clone(),
+        )));
         let mut services = JoinSet::new();
+        if !passing {
+            let (queue, stop) = (queue.clone(), stop.clone());
+            services.spawn(async move { stop.run_until_cancelled(queue.keep_reaping()).await.unwrap_or_default() });
+        }
         if role != Role::Api {
             let agent = Agent {
                 config: config.clone(),
@@ -82,23 +99,74 @@ impl Node {
         if role == Role::Worker {
             services.spawn(server::run_health(listener, stop.clone()));
         } else {
-            let accounts = Accounts::new(store.clone());
+            let (accounts, rates) = (Accounts::new(store.clone()), Rates::new(config.limits.clone()));
             services.spawn(
-                Server { config, store: store.clone(), events, queue, accounts, files, models, stop: stop.clone() }
-                    .run(listener),
+                Server {
+                    config,
+                    store: store.clone(),
+                    events,
+                    queue,
+                    accounts,
+                    files,
+                    models,
+                    bus,
+                    rates,
+                    stop: stop.clone(),
+                }
+                .run(listener),
             );
         }
-        Ok(Self { store, address, setup_link, stop, services, stop_log, log })
+        Ok(Self { store, address, setup_link, stop, services, stop_log, log, hints })
     }
 
-    /// The log goes last, since handing runs back is a commit.
+    /// The log outlasts the services, since handing runs back is a commit, and the hints outlast the log, to tell other workers.
     pub async fn stop(mut self) {
         self.stop.cancel();
-        while self.services.join_next().await.is_some() {}
-        self.stop_log.cancel();
-        let _ = self.log.await;
-        self.store.close().await;
+        let orderly = async {
+            while self.services.join_next().await.is_some() {}
+            self.stop_log.cancel();
+            let _ = self.log.await;
+            tokio::time::sleep(bus::BATCH_WINDOW * 2).await;
+            self.hints.abort();
+            let _ = self.hints.await;
+            self.store.close().await;
+        };
+        if tokio::time::timeout(STOP_TIME, orderly).await.is_err() {
+            tracing::warn!("stopped without the database; runs go on when their leases have run out");
+        }
     }
+}
+
+/// Never returns. Without hints everything still happens, up to a second later.
+async fn carry_hints(bus: Bus, config: Arc<Config>, folders: Folders, store: Store) {
+    let Some(url) = &config.database_url else {
+        loop {
+            match Sockets::join(&folders.data.join("nodes")) {
+                Ok(sockets) => return sockets.carry(bus).await,
+                Err(error) => tracing::debug!(%error, "cannot hear other processes"),
+            }
+            // Hints would pile up meanwhile.
+            let _ = tokio::time::timeout(limits::HEARTBEAT, bus.keep_sending(|_| async {})).await;
+        }
+    };
+    let listen = async {
+        loop {
+            if let Ok(mut notices) = Notices::listen(url.expose_secret()).await {
+                while let Ok(message) = notices.next().await {
+                    bus.receive(&message);
+                }
+            }
+            tokio::time::sleep(limits::POLL).await;
+        }
+    };
+    let store = &store;
+    tokio::join!(listen, bus.keep_sending(|message| async move { store.notify(&message).await.unwrap_or_default() }));
+}
+
+pub fn open_models(config: Arc<Config>, folders: &Folders, store: Store) -> Result<Models> {
+    let secret_key = config.secret_key.clone().map_or_else(|| data_folder::secret_key(&folders.data), Ok)?;
+    let vault = Vault::new(&secret_key, &config.previous_secret_keys);
+    Ok(Models { config, store, vault, http: fetch::client().redirect(reqwest::redirect::Policy::none()).build()? })
 }
 
 pub async fn open_store(config: &Config, folders: &Folders) -> Result<Store> {

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::args::{Locking, Places, ProjectsCommand};
 use super::connect::{Connection, Need};
-use super::{exit_code, lists, print, watch};
+use super::{exit_code, lists, print, share, watch};
 use crate::client::Client;
 use crate::protocol::{FileEntry, Page, Project, ProjectChange, ProjectPath, Run, Status};
 
@@ -18,6 +18,7 @@ pub async fn run(places: &Places, command: ProjectsCommand) -> Result<ExitCode> 
             ProjectsCommand::List(listing) => lists::projects(client, listing).await?,
             ProjectsCommand::Lock(locking) => lock(client, locking, true).await?,
             ProjectsCommand::Unlock(locking) => lock(client, locking, false).await?,
+            ProjectsCommand::Share(sharing) => share::run(client, "projects", sharing).await?,
             ProjectsCommand::DropDraft { id } => {
                 let had = client.get::<Project>(&["projects", &id]).await?.has_draft;
                 client.delete(&["projects", &id, "draft"]).await?;
@@ -61,7 +62,8 @@ async fn lock(client: &Client, Locking { id, paths, format }: Locking, locking: 
             locked.retain(|other| *other != path);
         }
     }
-    let change = ProjectChange { name: None, locked: Some(locked.iter().map(ToString::to_string).collect()) };
+    let change =
+        ProjectChange { locked: Some(locked.iter().map(ToString::to_string).collect()), ..ProjectChange::default() };
     let locked = client.patch::<Project>(&["projects", &id], &change).await?.locked;
     Ok(if format.json { print::json(&locked) } else { locked.iter().try_for_each(|path| print::data(path.as_str())) }?)
 }

@@ -10,7 +10,7 @@ use serde_json::value::RawValue;
 
 use super::args::{Format, Places, RunsCommand};
 use super::connect::{Connection, Need};
-use super::{exit_code, lists, print, watch};
+use super::{exit_code, lists, print, share, watch};
 use crate::client::{Client, Received};
 use crate::protocol::{Body, Event, FileState, Run, Status};
 
@@ -23,6 +23,7 @@ pub async fn run(places: &Places, command: RunsCommand) -> Result<ExitCode> {
             RunsCommand::Cancel { id, format } => {
                 show(&client.post(&["runs", &id, "cancel"], &json!({})).await?, format)?
             }
+            RunsCommand::Share(sharing) => share::run(client, "runs", sharing).await?,
             RunsCommand::Record { id } => {
                 io::stdout().write_all(&client.download(&["runs", &id, "recording"], &[]).await?)?
             }

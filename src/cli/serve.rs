@@ -32,7 +32,12 @@ pub async fn run(places: &Places, args: ServeArgs) -> Result<ExitCode> {
         print::note(&invitation);
     }
     if config.redis_url.is_some() {
-        tracing::warn!("redis_url has no effect in this release: nodes find each other's work by polling the database");
+        tracing::warn!("redis_url has no effect in this release: nodes wake each other through the database");
+    }
+    if config.is_https() && config.trusted_proxies.is_empty() {
+        tracing::warn!(
+            "trusted_proxies is empty: everyone behind your proxy shares one address's rate limits, and http is not redirected"
+        );
     }
     let start_up = async {
         if args.role != Role::Api

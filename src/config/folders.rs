@@ -24,8 +24,12 @@ impl Folders {
         Ok(Self { data: absolute(data, "--data-dir")?, cache: absolute(cache, "--cache-dir")? })
     }
 
+    pub fn settings() -> Option<PathBuf> {
+        xdg("XDG_CONFIG_HOME", ".config")
+    }
+
     pub fn default_settings_file() -> Option<PathBuf> {
-        xdg("XDG_CONFIG_HOME", ".config").map(|folder| folder.join("config.toml")).filter(|file| file.exists())
+        Self::settings().map(|folder| folder.join("config.toml")).filter(|file| file.exists())
     }
 }
 

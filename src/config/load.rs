@@ -62,6 +62,10 @@ fn parse(bytes: &[u8], variables: impl Iterator<Item = (String, String)>) -> Res
         let typed = overrides.get(&key).and_then(Value::as_str).and_then(|text| text.parse::<Value>().ok());
         match typed.filter(|value| !value.is_str()) {
             Some(value) => overrides.insert(key, value),
+            // The message would quote the value.
+            None if key == "previous_secret_keys" => {
+                return Err(ConfigError::Invalid { key, fault: "must be a list".into() });
+            }
             None => return Err(ConfigError::Invalid { key, fault: format!("is not valid: {message}") }),
         };
     }
@@ -113,11 +117,17 @@ fn check(mut config: Config) -> Result<Config, ConfigError> {
         "secret_key",
         "is required with PostgreSQL; make one with `openssl rand -hex 32`",
     )?;
-    demand(
-        key.is_none_or(|key| hex::decode(key).is_ok_and(|key| key.len() == 32)),
-        "secret_key",
-        "must be 64 hex digits",
-    )?;
+    let is_key = |key: &str| hex::decode(key).is_ok_and(|key| key.len() == 32);
+    demand(key.is_none_or(is_key), "secret_key", "must be 64 hex digits")?;
+    let previous = config.previous_secret_keys.iter().all(|key| is_key(key.expose_secret()));
+    demand(previous, "previous_secret_keys", "must each be 64 hex digits")?;
+    let origins = config.cors_origins.iter().all(|url| web(url) && url.path() == "/" && !url.as_str().contains('*'));
+    demand(origins, "cors_origins", "must each be an http:// or https:// address with no path and no *")?;
+    let github = &config.github;
+    demand(web(&github.url), "github.url", "must start with http:// or https://")?;
+    demand(github.api_url.as_ref().is_none_or(web), "github.api_url", "must start with http:// or https://")?;
+    let paired = github.client_id.is_some() == github.client_secret.is_some();
+    demand(paired, "github.client_secret", "and `github.client_id` must be set together")?;
 
     match url::Host::parse(config.preview.domain.trim_start_matches("*.").trim_matches('.')) {
         Ok(url::Host::Domain(domain)) => config.preview.domain = domain,
@@ -220,6 +230,10 @@ mod tests {
             ("[limits]\nactive_runs = -1", "the setting `limits.active_runs` is not valid"),
             ("database_url = 'postgres://db/x'", "the setting `secret_key` is required"),
             ("secret_key = 'abc'", "the setting `secret_key` must be 64"),
+            ("previous_secret_keys = 'hunter2'", "the setting `previous_secret_keys` must be a list"),
+            ("trusted_proxies = ['nginx']", "the setting `trusted_proxies[0]` is not valid: `nginx` is neither"),
+            ("cors_origins = ['https://*.example.com']", "the setting `cors_origins` must each be"),
+            ("[github]\nclient_id = 'x'", "the setting `github.client_secret` and"),
             ("[preview]\ndomain = 'https://a.example'", "the setting `preview.domain` must be a host name"),
             (
                 "[models.a]\napi = 'gemini'\nname = 'x'\nprice = { input = -1, output = 1 }",

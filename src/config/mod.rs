@@ -1,13 +1,15 @@
-//! The settings, their defaults, and the addresses that follow from them.
+//! The settings, and the addresses that follow from them.
 
+mod defaults;
 mod folders;
 mod load;
 
 use std::collections::BTreeMap;
-use std::net::SocketAddr;
+use std::net::{IpAddr, SocketAddr};
 use std::time::Duration;
 
 pub use folders::Folders;
+use ipnet::IpNet;
 pub use load::{ConfigError, load};
 use secrecy::SecretString;
 use serde::Deserialize;
@@ -24,12 +26,17 @@ pub struct Config {
     pub redis_url: Option<SecretString>,
     pub storage_url: Option<Url>,
     pub secret_key: Option<SecretString>,
+    pub previous_secret_keys: Vec<SecretString>,
+    pub trusted_proxies: Vec<Network>,
+    pub cors_origins: Vec<Url>,
     pub realtime_secret: Option<SecretString>,
     pub realtime: bool,
     pub default_model: Option<String>,
     pub fallback_model: Option<String>,
     pub models: BTreeMap<String, ModelSettings>,
     pub limits: Limits,
+    pub quota: Quota,
+    pub github: Github,
     pub worker: Worker,
     pub preview: Preview,
     pub checks: Checks,
@@ -48,6 +55,15 @@ pub struct Limit(pub u32);
 #[serde(default, deny_unknown_fields)]
 pub struct Limits {
     pub messages_per_minute: Limit,
+    pub quota_reads_per_minute: Limit,
+    pub uploads_per_minute: Limit,
+    pub enhancements_per_minute: Limit,
+    pub key_changes_per_15_minutes: Limit,
+    pub github_per_minute: Limit,
+    pub github_per_day: Limit,
+    pub sign_ins_per_minute: Limit,
+    pub failed_sign_ins_per_15_minutes: Limit,
+
     pub active_runs: Limit,
     pub active_runs_per_user: Limit,
     pub active_mirrors_per_user: Limit,
@@ -66,7 +82,31 @@ pub struct Worker {
     pub concurrency: u32,
     pub builds: u32,
     pub lease_seconds: u32,
+    /// How long runs wait while no worker is alive.
+    pub reap_seconds: Limit,
 }
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Quota {
+    pub enabled: bool,
+    pub runs_per_day: Limit,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Github {
+    pub client_id: Option<String>,
+    pub client_secret: Option<SecretString>,
+    pub url: Url,
+    /// It follows from `url` when left out.
+    pub api_url: Option<Url>,
+}
+
+/// An address, or a range of them in CIDR form.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Network(pub IpNet);
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -128,6 +168,14 @@ pub struct Packages {
 }
 
 impl Config {
+    pub fn is_https(&self) -> bool {
+        self.public_url.as_ref().is_some_and(|url| url.scheme() == "https")
+    }
+
+    pub fn daily_runs(&self) -> Option<u32> {
+        self.quota.runs_per_day.get().filter(|_| self.quota.enabled)
+    }
+
     /// Without a trailing slash.
     pub fn public_origin(&self) -> String {
         match &self.public_url {
@@ -154,6 +202,15 @@ impl Config {
     }
 }
 
+impl TryFrom<String> for Network {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let network = text.trim().parse().or_else(|_| text.trim().parse::<IpAddr>().map(IpNet::from));
+        network.map(Self).map_err(|_| format!("`{text}` is neither an IP address nor a range such as 10.0.0.0/8"))
+    }
+}
+
 impl Limit {
     pub fn get(self) -> Option<u32> {
         (self.0 > 0).then_some(self.0)
@@ -167,97 +224,4 @@ impl Limit {
 
 pub fn seconds(count: u32) -> Duration {
     Duration::from_secs(count.into())
-}
-
-impl Default for Config {
-    fn default() -> Self {
-        Self {
-            listen: SocketAddr::from(([127, 0, 0, 1], 7700)),
-            public_url: None,
-            database_url: None,
-            redis_url: None,
-            storage_url: None,
-            secret_key: None,
-            realtime_secret: None,
-            realtime: true,
-            default_model: None,
-            fallback_model: None,
-            models: BTreeMap::new(),
-            limits: Limits::default(),
-            worker: Worker::default(),
-            preview: Preview::default(),
-            checks: Checks::default(),
-            fetch: Fetch::default(),
-            search: None,
-            sandbox: Sandbox::default(),
-            packages: Packages::default(),
-        }
-    }
-}
-
-impl Default for Limits {
-    fn default() -> Self {
-        Self {
-            messages_per_minute: Limit(10),
-            active_runs: Limit(200),
-            active_runs_per_user: Limit(2),
-            active_mirrors_per_user: Limit(50),
-            turns_per_run: Limit(50),
-            tool_calls_per_turn: Limit(12),
-            tool_calls_per_run: Limit(24),
-            file_calls_per_run: Limit(500),
-            run_seconds: Limit(1800),
-            outage_seconds: 180,
-        }
-    }
-}
-
-impl Default for Worker {
-    fn default() -> Self {
-        let cores = std::thread::available_parallelism().map_or(1, |cores| cores.get() as u32);
-        let memory = rustix::system::sysinfo();
-        let two_gibibytes = ((memory.totalram as u128 * memory.mem_unit as u128) >> 31) as u32;
-        Self { concurrency: 32, builds: cores.min(two_gibibytes).max(1), lease_seconds: 15 }
-    }
-}
-
-impl Default for Preview {
-    fn default() -> Self {
-        Self {
-            domain: "localhost".into(),
-            requests_per_minute: Limit(60_000),
-            visitor_requests_per_minute: Limit(3000),
-        }
-    }
-}
-
-impl Default for Checks {
-    fn default() -> Self {
-        Self { browser: true, repairs: 2 }
-    }
-}
-
-impl Default for Fetch {
-    fn default() -> Self {
-        Self { enabled: true, allow: Vec::new() }
-    }
-}
-
-impl Default for Sandbox {
-    fn default() -> Self {
-        Self {
-            memory_mb: 2048,
-            disk_mb: 512,
-            processes: 256,
-            command_seconds: 60,
-            build_seconds: 180,
-            idle_seconds: 300,
-        }
-    }
-}
-
-impl Default for Packages {
-    fn default() -> Self {
-        Self { registry: None, blocked: Vec::new(), install_seconds: 120 }
-    }
 }

@@ -6,11 +6,13 @@ use tokio::sync::mpsc;
 
 use super::Pending;
 use super::watch::{News, Watchers};
+use crate::bus::Bus;
 use crate::limits;
 use crate::store::Store;
 
 pub struct Committer {
     pub(super) store: Store,
+    pub(super) bus: Bus,
     pub(super) pending: mpsc::Receiver<Pending>,
     pub(super) watchers: Arc<Watchers>,
 }
@@ -18,7 +20,7 @@ pub struct Committer {
 impl Committer {
     /// After `stop`, applies what is already in line and returns.
     pub async fn run(mut self, stop: impl Future<Output = ()>) {
-        let (store, watchers) = (self.store.clone(), self.watchers.clone());
+        let (store, bus, watchers) = (self.store.clone(), self.bus.clone(), self.watchers.clone());
         let write = async {
             let mut stop = std::pin::pin!(stop);
             let mut group = Vec::new();
@@ -34,7 +36,7 @@ impl Committer {
         };
         tokio::select! {
             () = write => {}
-            () = watchers.poll(&store) => {}
+            () = watchers.poll(&store, &bus) => {}
         }
     }
 
@@ -47,6 +49,7 @@ impl Committer {
             {
                 let news = News { head: last.seq, epoch: done.epoch, closed: done.closed, events: done.events.clone() };
                 self.watchers.tell(&commit.channel, news);
+                self.bus.announce_commit(&commit.channel);
             }
             // The caller may have left.
             let _ = answer.send(result);

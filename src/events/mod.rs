@@ -13,6 +13,7 @@ pub use group::Committer;
 use tokio::sync::{mpsc, oneshot};
 pub use writer::Writer;
 
+use crate::bus::Bus;
 use crate::limits;
 use crate::store::{Commit, CommitError, Committed, Store};
 
@@ -27,21 +28,16 @@ pub struct Events {
 type Pending = (Commit, oneshot::Sender<Result<Committed, CommitError>>);
 
 impl Events {
-    pub fn new(store: Store) -> (Self, Committer) {
+    pub fn new(store: Store, bus: Bus) -> (Self, Committer) {
         let (queue, pending) = mpsc::channel(limits::COMMIT_QUEUE);
         let watchers = Arc::new(watch::Watchers::default());
-        (Self { store: store.clone(), queue, watchers: watchers.clone() }, Committer { store, pending, watchers })
+        (Self { store: store.clone(), queue, watchers: watchers.clone() }, Committer { store, bus, pending, watchers })
     }
 
-    /// Returns once the commit is on disk.
+    /// Returns once the commit is on disk. When it has its place in line, it is applied even if the caller leaves.
     pub async fn commit(&self, commit: Commit) -> Result<Committed, CommitError> {
-        self.commit_with(|| commit).await
-    }
-
-    /// Makes the commit at the moment that it takes its place in line. From then on it is applied even if the caller leaves.
-    async fn commit_with(&self, make: impl FnOnce() -> Commit) -> Result<Committed, CommitError> {
         let (answer, answered) = oneshot::channel();
-        self.queue.reserve().await.map_err(|_| CommitError::Stopped)?.send((make(), answer));
+        self.queue.send((commit, answer)).await.map_err(|_| CommitError::Stopped)?;
         answered.await.map_err(|_| CommitError::Stopped)?
     }
 }

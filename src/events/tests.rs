@@ -9,7 +9,7 @@ use crate::protocol::{Body, Epoch, RunId, Seq, Status};
 use crate::store::tests::{Fixture, end, say};
 
 fn start(store: &Store) -> Events {
-    let (events, committer) = Events::new(store.clone());
+    let (events, committer) = Events::new(store.clone(), crate::bus::Bus::default());
     tokio::spawn(committer.run(std::future::pending()));
     events
 }

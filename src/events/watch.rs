@@ -4,7 +4,9 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use tokio::sync::broadcast;
+use tokio::time::Instant;
 
+use crate::bus::Bus;
 use crate::limits;
 use crate::protocol::{ChannelId, Epoch, Seq, StoredEvent};
 use crate::store::Store;
@@ -50,11 +52,18 @@ impl Watchers {
         }
     }
 
-    /// Notices commits of other processes, with one query for all watchers. Never returns.
-    pub async fn poll(&self, store: &Store) {
+    /// Notices commits of other processes: at their hint, and by one query for all watchers in case it was lost. Never returns.
+    pub async fn poll(&self, store: &Store, bus: &Bus) {
+        let mut due = Instant::now() + limits::POLL;
         loop {
-            tokio::time::sleep(limits::POLL).await;
-            let ids: Vec<_> = self.lock().keys().cloned().collect();
+            let ids: Vec<_> = tokio::select! {
+                biased;
+                () = tokio::time::sleep_until(due) => {
+                    due = Instant::now() + limits::POLL;
+                    self.lock().keys().cloned().collect()
+                }
+                hinted = bus.commits_elsewhere() => hinted.into_iter().filter(|id| self.lock().contains_key(id)).collect(),
+            };
             match store.channels(&ids).await {
                 Ok(channels) => channels.into_iter().for_each(|channel| {
                     self.tell(

@@ -16,6 +16,8 @@ pub struct Writer {
     epoch: Epoch,
     unsent: Mutex<Vec<Event>>,
     pushed: Notify,
+    /// Held from taking the unsent events until they are stored, so that concurrent commits keep their order.
+    committing: tokio::sync::Mutex<()>,
     steps: Mutex<HashMap<String, Step>>,
 }
 
@@ -23,7 +25,15 @@ impl Writer {
     /// `steps` are those of earlier writers, whose attempts this one counts on from.
     pub fn new(events: Events, channel: ChannelId, epoch: Epoch, steps: impl Iterator<Item = Step>) -> Self {
         let steps = Mutex::new(steps.map(|step| (step.id.clone(), step)).collect());
-        Self { events, channel, epoch, unsent: Mutex::default(), pushed: Notify::new(), steps }
+        Self {
+            events,
+            channel,
+            epoch,
+            unsent: Mutex::default(),
+            pushed: Notify::new(),
+            committing: Default::default(),
+            steps,
+        }
     }
 
     /// Goes out with the next commit, or by [`Self::keep_flushing`]. Neighbouring deltas are merged, and long ones split.
@@ -75,16 +85,28 @@ impl Writer {
         self.commit_events(Vec::new(), effects).await
     }
 
-    /// For events that are true only together with the effects.
+    /// For events that are true only together with the effects. It waits out a full disk or a database that is away,
+    /// so that a reply which was paid for is not lost. The fence keeps that safe however long it takes.
     pub async fn commit_events(&self, events: Vec<Event>, effects: Vec<Effect>) -> Result<(), CommitError> {
-        // Taking the unsent events and joining the line are one act, so concurrent commits keep the events' order.
-        let make = || Commit {
+        let _alone = self.committing.lock().await;
+        let commit = Commit {
             channel: self.channel.clone(),
             fence: Fence::At(self.epoch),
             events: lock(&self.unsent).drain(..).chain(events).map(Into::into).collect(),
             effects,
         };
-        self.events.commit_with(make).await.map(drop)
+        let mut told = false;
+        loop {
+            match self.events.commit(commit.clone()).await {
+                Err(CommitError::Store(error)) if error.may_pass() => {
+                    if !std::mem::replace(&mut told, true) {
+                        tracing::error!(%error, "the run waits until the database can be written");
+                    }
+                    tokio::time::sleep(limits::POLL).await;
+                }
+                done => return done.map(drop),
+            }
+        }
     }
 
     /// Commits pushed events in the background. It returns only when events were not stored, and then the writer must stop.

@@ -1,5 +1,6 @@
 //! The one way to call a model for a run: a hold before, and one settlement after.
 
+mod keys;
 mod models;
 
 use std::ops::ControlFlow;

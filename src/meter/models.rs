@@ -1,4 +1,4 @@
-//! The models that this server may call: those in the settings, and those that an administrator added.
+//! The models that this server may call: those in the settings, those that an administrator added, and a user's own.
 
 use std::sync::Arc;
 
@@ -9,7 +9,7 @@ use super::Model;
 use crate::config::Config;
 use crate::limits;
 use crate::llm::{Endpoint, LlmError, Message, PROVIDERS, Provider, Request, Role};
-use crate::protocol::{self, Api, ModelSettings, NewModel, title};
+use crate::protocol::{self, Api, ModelSettings, NewModel, UserId, title};
 use crate::store::{ModelRow, Store, StoreError};
 use crate::token::Vault;
 
@@ -30,12 +30,12 @@ pub enum ModelError {
     Unknown { id: String, known: String },
     #[error("several models are set up, and none is the default. Name one, or set `default_model`")]
     NoDefault,
+    #[error(transparent)]
+    Key(#[from] KeyError),
     #[error(
-        "the model's key should be in the variable {0}, which the server does not have. Set it and restart the server"
+        "only an administrator may set a base URL. Name one of the server's models, or anthropic, openai, gemini or openrouter"
     )]
-    KeyUnset(String),
-    #[error("the model's stored key was sealed under another secret_key. Add the model again")]
-    KeyUnreadable,
+    NotHosted,
     #[error("{0}")]
     Invalid(String),
     #[error(transparent)]
@@ -44,65 +44,87 @@ pub enum ModelError {
     Store(#[from] StoreError),
 }
 
+#[derive(Debug, thiserror::Error)]
+pub enum KeyError {
+    #[error(
+        "the model's key should be in the variable {0}, which the server does not have. Set it and restart the server"
+    )]
+    Unset(String),
+    #[error("the model's stored key was sealed under another secret_key. Add the model again")]
+    Unreadable,
+    #[error("the model {0} needs a key of your own. Add one under Account, or with `appkiln keys add`")]
+    OwnMissing(String),
+    #[error(
+        "your key for {0} cannot be read: the model's address or the server's secret_key has changed. Add it again under Account, or with `appkiln keys add`"
+    )]
+    OwnUnreadable(String),
+}
+
 impl Models {
-    pub async fn list(&self) -> Result<Vec<protocol::Model>, StoreError> {
-        let (rows, default) = self.rows().await?;
-        let describe = |ModelRow { id, settings, .. }| protocol::Model {
-            default: default.as_ref() == Some(&id),
-            id,
-            name: settings.name,
-            api: settings.api,
-            edits: settings.edits,
+    pub async fn list(&self, user: &UserId) -> Result<Vec<protocol::Model>, StoreError> {
+        let ((rows, default), keys) = (self.rows(Some(user)).await?, self.store.keys(Some(user)).await?);
+        let describe = |ModelRow { id, settings, .. }| {
+            let own_key = keys.iter().any(|key| key.model == id);
+            protocol::Model {
+                default: default.as_ref() == Some(&id),
+                own_key,
+                needs_key: settings.own_keys && !own_key,
+                id,
+                name: settings.name,
+                api: settings.api,
+                edits: settings.edits,
+            }
         };
         Ok(rows.into_iter().map(describe).collect())
     }
 
     /// The id of the model that a message asks for, or of the default one.
-    pub async fn choose(&self, id: Option<&str>) -> Result<String, ModelError> {
-        Ok(self.row(id).await?.id)
+    pub async fn choose(&self, user: &UserId, id: Option<&str>) -> Result<String, ModelError> {
+        Ok(self.row(Some(user), id).await?.id)
     }
 
-    pub async fn get(&self, id: &str) -> Result<Model, ModelError> {
-        let ModelRow { id, settings, sealed_key } = self.row(Some(id)).await?;
-        let key = match (&settings.api_key_env, sealed_key) {
-            (Some(variable), _) => {
+    /// With the user's own key if they have one. If that cannot be read, the server's is not spent in its place.
+    pub async fn get(&self, user: &UserId, id: &str) -> Result<Model, ModelError> {
+        let ModelRow { id, settings, sealed_key } = self.row(Some(user), Some(id)).await?;
+        let own = self.store.keys(Some(user)).await?.into_iter().find(|key| key.model == id);
+        let key = match (own, &settings.api_key_env, sealed_key) {
+            (Some(own), ..) => Some(self.open_key(&own, &settings)?),
+            _ if settings.own_keys => return Err(KeyError::OwnMissing(id).into()),
+            (None, Some(variable), _) => {
                 let key = std::env::var(variable).ok().filter(|key| !key.trim().is_empty());
-                Some(key.ok_or_else(|| ModelError::KeyUnset(variable.clone()))?.trim().into())
+                Some(key.ok_or_else(|| KeyError::Unset(variable.clone()))?.trim().into())
             }
-            (None, Some(sealed)) => {
-                Some(self.vault.open(&sealed, &binding(&id, &settings)).ok_or(ModelError::KeyUnreadable)?)
+            (None, None, Some(sealed)) => {
+                Some(self.vault.open(&sealed, &binding(&id, &settings)).ok_or(KeyError::Unreadable)?)
             }
-            (None, None) => None,
+            (None, None, None) => None,
         };
         Ok(Model { id, endpoint: Endpoint { http: self.http.clone(), settings, key } })
     }
 
     /// Saves the model only if it answers a short trial call. Gives its id.
     pub async fn add(&self, new: NewModel) -> Result<String, ModelError> {
+        let (id, endpoint) = self.complete(new).await?;
+        if self.config.models.contains_key(&id) {
+            return Err(ModelError::Invalid(format!("the settings file has a model `{id}` already; change it there")));
+        }
+        try_out(&endpoint).await?;
+        let key = endpoint.key.filter(|_| !endpoint.settings.own_keys);
+        let sealed_key = key.map(|key| self.vault.seal(key.expose_secret(), &binding(&id, &endpoint.settings)));
+        self.store.save_model(&ModelRow { id: id.clone(), settings: endpoint.settings, sealed_key }).await?;
+        Ok(id)
+    }
+
+    /// A new model's id, and its checked settings.
+    pub(super) async fn complete(&self, new: NewModel) -> Result<(String, Endpoint), ModelError> {
         let mut endpoint = self.describe(new)?;
         if endpoint.settings.name.is_empty() {
             endpoint.settings.name = only_model(&endpoint).await?;
         }
-        if let Some((key, fault)) = endpoint.settings.fault() {
-            return Err(ModelError::Invalid(format!("the model's {key} {fault}")));
+        match endpoint.settings.fault() {
+            Some((key, fault)) => Err(ModelError::Invalid(format!("the model's {key} {fault}"))),
+            None => Ok((title(&endpoint.settings.name, limits::NAME_CHARS), endpoint)),
         }
-        let id = title(&endpoint.settings.name, limits::NAME_CHARS);
-        if self.config.models.contains_key(&id) {
-            return Err(ModelError::Invalid(format!("the settings file has a model `{id}` already; change it there")));
-        }
-        let request = Request {
-            messages: vec![Message::text(Role::User, "Reply with OK.")],
-            output_tokens: 32,
-            ..Request::default()
-        };
-        let mut stream = endpoint.stream(&request).await?;
-        while stream.next().await?.is_some() {}
-        stream.reply()?;
-
-        let sealed_key =
-            endpoint.key.map(|key| self.vault.seal(key.expose_secret(), &binding(&id, &endpoint.settings)));
-        self.store.save_model(&ModelRow { id: id.clone(), settings: endpoint.settings, sealed_key }).await?;
-        Ok(id)
     }
 
     /// The ids of the models that a provider offers.
@@ -120,14 +142,9 @@ impl Models {
                 known.join(", ")
             )));
         };
-        let key = new.api_key.as_deref().map(str::trim).filter(|key| !key.is_empty());
+        let key = clean_key(new.api_key.as_deref())?;
         if key.is_none() && provider.is_some_and(|provider| provider.needs_key) {
             return Err(ModelError::Invalid(format!("{} needs an API key", new.provider)));
-        }
-        if key.is_some_and(|key| !key.bytes().all(|byte| byte.is_ascii_graphic())) {
-            return Err(ModelError::Invalid(
-                "the key holds a space or a character that no key has; copy it again".into(),
-            ));
         }
         let api = new.api.or(provider.map(|provider| provider.api)).unwrap_or(Api::OpenaiChat);
         // A gateway that speaks Anthropic's API has Anthropic's models.
@@ -143,6 +160,7 @@ impl Models {
                 .trim()
                 .to_owned(),
             api_key_env: None,
+            own_keys: new.own_keys,
             edits: new.edits.or(defaults.map(|provider| provider.edits)).unwrap_or_default(),
             context_tokens: new.context_tokens.or(defaults.and_then(|provider| provider.context_tokens)),
             output_tokens: None,
@@ -150,11 +168,11 @@ impl Models {
             vision: new.vision,
             stall_seconds: None,
         };
-        Ok(Endpoint { http: self.http.clone(), settings, key: key.map(SecretString::from) })
+        Ok(Endpoint { http: self.http.clone(), settings, key })
     }
 
-    async fn row(&self, id: Option<&str>) -> Result<ModelRow, ModelError> {
-        let (rows, default) = self.rows().await?;
+    pub(super) async fn row(&self, user: Option<&UserId>, id: Option<&str>) -> Result<ModelRow, ModelError> {
+        let (rows, default) = self.rows(user).await?;
         if rows.is_empty() {
             return Err(ModelError::None);
         }
@@ -165,8 +183,9 @@ impl Models {
         })
     }
 
-    /// All models, and the default: the setting, else the one added last, else the only one.
-    async fn rows(&self) -> Result<(Vec<ModelRow>, Option<String>), StoreError> {
+    /// The server's models and the user's own, and the default: the setting, else the one added last, else the server's
+    /// only one, else the user's newest.
+    pub(super) async fn rows(&self, user: Option<&UserId>) -> Result<(Vec<ModelRow>, Option<String>), StoreError> {
         let mut rows = self.store.models().await?;
         rows.retain(|row| !self.config.models.contains_key(&row.id));
         let newest = rows.first().map(|row| row.id.clone());
@@ -177,8 +196,34 @@ impl Models {
             sealed_key: None,
         }));
         let only = (rows.len() == 1).then(|| rows[0].id.clone());
-        Ok((rows, self.config.default_model.clone().or(newest).or(only)))
+        let keys = match user {
+            Some(user) => self.store.keys(Some(user)).await?,
+            None => Vec::new(),
+        };
+        let own: Vec<_> = keys
+            .into_iter()
+            .filter_map(|key| Some(ModelRow { id: key.model, settings: key.settings?, sealed_key: None }))
+            .collect();
+        let newest_own = own.first().filter(|_| rows.is_empty()).map(|row| row.id.clone());
+        rows.retain(|row| own.iter().all(|own| own.id != row.id));
+        rows.extend(own);
+        Ok((rows, self.config.default_model.clone().or(newest).or(only).or(newest_own)))
     }
+}
+
+pub(super) fn clean_key(given: Option<&str>) -> Result<Option<SecretString>, ModelError> {
+    let key = given.map(str::trim).filter(|key| !key.is_empty());
+    if key.is_some_and(|key| !key.bytes().all(|byte| byte.is_ascii_graphic())) {
+        return Err(ModelError::Invalid("the key holds a space or a character that no key has; copy it again".into()));
+    }
+    Ok(key.map(SecretString::from))
+}
+
+pub(super) async fn try_out(endpoint: &Endpoint) -> Result<(), LlmError> {
+    let messages = vec![Message::text(Role::User, "Reply with OK.")];
+    let mut stream = endpoint.stream(&Request { messages, output_tokens: 32, ..Request::default() }).await?;
+    while stream.next().await?.is_some() {}
+    stream.reply().map(drop)
 }
 
 async fn only_model(endpoint: &Endpoint) -> Result<String, ModelError> {
@@ -192,6 +237,6 @@ async fn only_model(endpoint: &Endpoint) -> Result<String, ModelError> {
 }
 
 /// A key opens only for the address that it was given for, so a changed row cannot send it elsewhere.
-fn binding(id: &str, settings: &ModelSettings) -> String {
+pub(super) fn binding(id: &str, settings: &ModelSettings) -> String {
     format!("model:{id}:{}", settings.base_url.as_ref().map_or("", Url::as_str))
 }

@@ -8,6 +8,7 @@ mod path;
 mod problem;
 mod recording;
 mod summary;
+mod team;
 mod text;
 mod wire;
 
@@ -19,5 +20,6 @@ pub use path::*;
 pub use problem::*;
 pub use recording::*;
 pub use summary::*;
+pub use team::*;
 pub use text::*;
 pub use wire::*;

@@ -14,6 +14,9 @@ pub struct ModelSettings {
     pub base_url: Option<Url>,
     pub name: String,
     pub api_key_env: Option<String>,
+    /// The server has no key for it: each user brings one.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub own_keys: bool,
     #[serde(default)]
     pub edits: Edits,
     pub context_tokens: Option<u32>,
@@ -85,6 +88,8 @@ impl ModelSettings {
             Some(("name", "must be the provider's id for the model"))
         } else if self.base_url.as_ref().is_some_and(|url| !matches!(url.scheme(), "http" | "https")) {
             Some(("base_url", "must start with http:// or https://"))
+        } else if self.own_keys && self.api_key_env.is_some() {
+            Some(("own_keys", "cannot go with api_key_env"))
         } else if self.context_tokens() < 2048 {
             Some(("context_tokens", "must be at least 2048"))
         } else if !(1..self.context_tokens()).contains(&self.output_tokens()) {

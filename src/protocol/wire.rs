@@ -4,7 +4,8 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{
-    Api, Attachment, Digest, Edits, NewImage, ProjectId, ProjectPath, Report, RunId, Status, TimedStep, UsageTotal,
+    Access, Api, Attachment, Digest, Edits, NewImage, ProjectId, ProjectPath, Report, RunId, Status, TimedStep,
+    UsageTotal, Visibility,
 };
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
@@ -24,6 +25,9 @@ pub struct ErrorDetail {
     pub code: String,
     pub message: String,
     pub hint: Option<String>,
+    /// The part of the request that is wrong, such as `images[1]`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub field: Option<String>,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
@@ -55,6 +59,14 @@ pub struct Project {
     #[serde(default)]
     #[schema(required)]
     pub locked: Vec<ProjectPath>,
+    #[serde(default)]
+    #[schema(required)]
+    pub visibility: Visibility,
+    #[serde(default)]
+    #[schema(required)]
+    pub access: Access,
+    /// The owner's email address. Null for the holder of a share link.
+    pub owner: Option<String>,
     pub created_at: i64,
 }
 
@@ -121,6 +133,13 @@ pub struct Run {
     /// Of its latest round of checks.
     pub report: Option<Report>,
     pub steps: Vec<TimedStep>,
+    #[serde(default)]
+    #[schema(required)]
+    pub visibility: Visibility,
+    #[serde(default)]
+    #[schema(required)]
+    pub access: Access,
+
     pub created_at: i64,
     pub started_at: Option<i64>,
     pub ended_at: Option<i64>,
@@ -155,6 +174,9 @@ pub struct NewModel {
     pub context_tokens: Option<u32>,
     /// False for a model that sees no images.
     pub vision: Option<bool>,
+    /// Each user must bring a key. `apiKey` is then only tried, and not kept.
+    #[serde(default)]
+    pub own_keys: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -167,14 +189,24 @@ pub struct Model {
     pub api: Api,
     pub edits: Edits,
     pub default: bool,
+    /// The caller's runs use the caller's key.
+    #[serde(default)]
+    #[schema(required)]
+    pub own_key: bool,
+    /// The caller must add a key before using it.
+    #[serde(default)]
+    #[schema(required)]
+    pub needs_key: bool,
 }
 
 /// What is left out stays as it is.
-#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
 pub struct ProjectChange {
     pub name: Option<String>,
     /// All the files and folders that the agent may not change.
     pub locked: Option<Vec<String>>,
+    /// For the owner alone.
+    pub visibility: Option<Visibility>,
 }
 
 /// A hash is null where the file does not exist.
@@ -206,33 +238,6 @@ pub struct KnownProvider {
     pub base_url: &'static str,
     pub default_model: Option<&'static str>,
     pub needs_key: bool,
-}
-
-#[derive(Debug, Serialize, ToSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct Session {
-    pub user: Option<Account>,
-    /// The link that makes the first administrator has not been used.
-    pub needs_setup: bool,
-}
-
-#[derive(Debug, Serialize, ToSchema)]
-pub struct Account {
-    pub email: String,
-    pub admin: bool,
-}
-
-#[derive(Deserialize, ToSchema)]
-pub struct SignIn {
-    pub email: String,
-    pub password: String,
-}
-
-#[derive(Deserialize, ToSchema)]
-pub struct Setup {
-    pub token: String,
-    pub email: String,
-    pub password: String,
 }
 
 /// What a run was asked to do. It is stored with the run.

@@ -1,4 +1,4 @@
-//! Who is asking: a bearer token, or the web app's cookie under the Origin rule.
+//! Who is asking: a bearer token, a share link, or the web app's cookie under the Origin rule.
 //!
 //! Apps are often the product's sibling hosts, to which SameSite gives the cookie freely. So a cookie
 //! authorises a write or a WebSocket only when `Origin` is exactly the product's.
@@ -7,49 +7,136 @@ use std::sync::Arc;
 
 use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
-use axum::http::{HeaderMap, Method, StatusCode, header};
-use cookie::{Cookie, SameSite};
+use axum::http::{HeaderMap, StatusCode, header};
 
-use super::Server;
 use super::error::ApiError;
+use super::{Server, cookies};
 use crate::config::Config;
-use crate::limits;
-use crate::store::User;
+use crate::protocol::{Subject, TokenScope};
+use crate::store::{StoreError, User};
+use crate::token;
 
-/// Every route of the API takes one, but for those that sign in.
-pub struct Caller(pub User);
+/// A member with their full rights. Every route that changes anything takes one, but for those that sign in.
+pub struct Caller {
+    pub user: User,
+    pub proof: Proof,
+}
+
+/// A caller who is an administrator.
+pub struct Admin(pub User);
+
+/// A member or the holder of a share link, for the routes that only read a project or a run.
+#[derive(Clone)]
+pub struct Viewer {
+    pub identity: Identity,
+    pub proof: Proof,
+}
+
+#[derive(Clone)]
+pub enum Identity {
+    Member(User, TokenScope),
+    Guest(Subject),
+}
+
+/// What the request came with. A stream keeps it, to ask again whether it still holds.
+#[derive(Clone)]
+pub enum Proof {
+    None,
+    Token(String),
+    Session(String),
+    Share(String),
+}
+
+impl Proof {
+    pub async fn identify(&self, server: &Server) -> Result<Option<Identity>, StoreError> {
+        let accounts = &server.accounts;
+        Ok(match self {
+            Self::None => None,
+            Self::Token(token) => {
+                accounts.authenticate(token).await?.map(|(user, scope)| Identity::Member(user, scope))
+            }
+            Self::Session(secret) => accounts.resume(secret).await?.map(|user| Identity::Member(user, TokenScope::All)),
+            Self::Share(token) => accounts.open_share(token).await?.map(Identity::Guest),
+        })
+    }
+}
+
+impl FromRequestParts<Arc<Server>> for Proof {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(parts: &mut Parts, server: &Arc<Server>) -> Result<Self, ApiError> {
+        let given = parts.headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
+        if let Some((_, token)) = given.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")) {
+            let token = token.trim().to_owned();
+            return Ok(if token.starts_with(token::SHARE_PREFIX) { Self::Share(token) } else { Self::Token(token) });
+        }
+        // Images and WebSockets cannot carry a header.
+        let mut query = url::form_urlencoded::parse(parts.uri.query().unwrap_or_default().as_bytes());
+        if let Some((_, token)) = query.find(|(name, _)| name == "share") {
+            return Ok(Self::Share(token.into_owned()));
+        }
+        let Some(secret) = cookies::SESSION.read(&server.config, &parts.headers) else { return Ok(Self::None) };
+        if !parts.method.is_safe() || parts.headers.contains_key(header::UPGRADE) {
+            own_origin(&server.config, &parts.headers)?;
+        }
+        Ok(Self::Session(secret))
+    }
+}
+
+impl FromRequestParts<Arc<Server>> for Viewer {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(parts: &mut Parts, server: &Arc<Server>) -> Result<Self, ApiError> {
+        let proof = Proof::from_request_parts(parts, server).await?;
+        let unknown = |message| ApiError::new(StatusCode::UNAUTHORIZED, "unauthorized", message);
+        match (proof.identify(server).await?, &proof) {
+            (Some(Identity::Member(_, TokenScope::Mirror)), _) => {
+                Err(ApiError::forbidden("this token is limited to mirroring")
+                    .hint("Make one without that limit under Account."))
+            }
+            (Some(identity), _) => Ok(Self { identity, proof }),
+            (None, Proof::Share(_)) => {
+                Err(unknown("this link was revoked, or is incomplete").hint("Ask for a new one."))
+            }
+            (None, _) => Err(unknown("the request has no valid API token or session")
+                .hint("Sign in, or send `Authorization: Bearer TOKEN`. Tokens are made under Account in the web app.")),
+        }
+    }
+}
 
 impl FromRequestParts<Arc<Server>> for Caller {
     type Rejection = ApiError;
 
     async fn from_request_parts(parts: &mut Parts, server: &Arc<Server>) -> Result<Self, ApiError> {
-        identify(server, &parts.method, &parts.headers).await?.map(Self).ok_or_else(|| {
-            ApiError::new(StatusCode::UNAUTHORIZED, "unauthorized", "the request has no valid API token or session")
-                .hint("Sign in, or send `Authorization: Bearer TOKEN`. On the server, `appkiln user add EMAIL` prints a token.")
-        })
-    }
-}
-
-impl Caller {
-    pub fn must_be_admin(&self) -> Result<(), ApiError> {
-        if self.0.admin {
-            Ok(())
-        } else {
-            Err(ApiError::new(StatusCode::FORBIDDEN, "forbidden", "only an administrator can do this"))
+        match Viewer::from_request_parts(parts, server).await? {
+            Viewer { identity: Identity::Member(user, _), proof } => Ok(Self { user, proof }),
+            _ => Err(ApiError::forbidden("a share link can only read what was shared")),
         }
     }
 }
 
-pub async fn identify(server: &Server, method: &Method, headers: &HeaderMap) -> Result<Option<User>, ApiError> {
-    let given = headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
-    if let Some((_, token)) = given.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")) {
-        return Ok(server.accounts.authenticate(token.trim()).await?);
+impl FromRequestParts<Arc<Server>> for Admin {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(parts: &mut Parts, server: &Arc<Server>) -> Result<Self, ApiError> {
+        let Caller { user, .. } = Caller::from_request_parts(parts, server).await?;
+        if user.admin { Ok(Self(user)) } else { Err(ApiError::forbidden("only an administrator can do this")) }
     }
-    let Some(secret) = session(&server.config, headers) else { return Ok(None) };
-    if !method.is_safe() || headers.contains_key(header::UPGRADE) {
-        own_origin(&server.config, headers)?;
+}
+
+impl Caller {
+    pub fn viewer(&self) -> Viewer {
+        Viewer { identity: Identity::Member(self.user.clone(), TokenScope::All), proof: self.proof.clone() }
     }
-    Ok(server.accounts.resume(&secret).await?)
+}
+
+impl Viewer {
+    pub fn user(&self) -> Option<&User> {
+        match &self.identity {
+            Identity::Member(user, _) => Some(user),
+            Identity::Guest(_) => None,
+        }
+    }
 }
 
 /// With no public URL, the product is wherever it was reached: the request's host is no app's, or it would not be here.
@@ -62,30 +149,4 @@ pub fn own_origin(config: &Config, headers: &HeaderMap) -> Result<(), ApiError> 
     }
     Err(ApiError::new(StatusCode::FORBIDDEN, "wrong_origin", "the request does not come from this server's own pages")
         .hint(format!("Open {own}, or set `public_url` to the address that people use.")))
-}
-
-/// Over plain HTTP a sibling host can plant a second cookie of the same name, and then neither is believed.
-pub fn session(config: &Config, headers: &HeaderMap) -> Option<String> {
-    let lists = headers.get_all(header::COOKIE).iter().map(|list| String::from_utf8_lossy(list.as_bytes()));
-    let mut ours = lists.flat_map(Cookie::split_parse).flatten().filter(|cookie| cookie.name() == cookie_name(config));
-    ours.next().filter(|_| ours.next().is_none()).map(|cookie| cookie.value().to_owned())
-}
-
-/// The `Set-Cookie` header that starts a session or, given none, ends it.
-pub fn set_cookie(config: &Config, secret: Option<String>) -> [(header::HeaderName, String); 1] {
-    let life = if secret.is_some() { limits::SESSION_LIFE.as_secs() as i64 } else { 0 };
-    let cookie = Cookie::build((cookie_name(config), secret.unwrap_or_default()))
-        .path("/")
-        .http_only(true)
-        .same_site(SameSite::Lax);
-    [(header::SET_COOKIE, cookie.secure(is_https(config)).max_age(cookie::time::Duration::seconds(life)).to_string())]
-}
-
-/// Browsers let no other host set a cookie whose name starts with `__Host-`.
-fn cookie_name(config: &Config) -> &'static str {
-    if is_https(config) { "__Host-appkiln" } else { "appkiln" }
-}
-
-fn is_https(config: &Config) -> bool {
-    config.public_url.as_ref().is_some_and(|url| url.scheme() == "https")
 }

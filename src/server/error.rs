@@ -2,7 +2,7 @@
 
 use axum::Json;
 use axum::http::{StatusCode, header};
-use axum::response::{IntoResponse, Response};
+use axum::response::{AppendHeaders, IntoResponse, Response};
 
 use crate::agent::RecordError;
 use crate::blob::BlobError;
@@ -14,20 +14,45 @@ use crate::store::{CommitError, Refusal, StoreError};
 #[derive(Debug)]
 pub struct ApiError {
     status: StatusCode,
-    detail: ErrorDetail,
+    detail: Box<ErrorDetail>,
+    headers: Vec<(&'static str, String)>,
 }
 
 impl ApiError {
     pub fn new(status: StatusCode, code: &str, message: impl ToString) -> Self {
         Self {
             status,
-            detail: ErrorDetail { code: code.to_owned(), message: sentence(&message.to_string()), hint: None },
+            detail: Box::new(ErrorDetail {
+                code: code.to_owned(),
+                message: sentence(&message.to_string()),
+                hint: None,
+                field: None,
+            }),
+            headers: Vec::new(),
         }
     }
 
     pub fn hint(mut self, hint: impl ToString) -> Self {
         self.detail.hint = Some(hint.to_string());
         self
+    }
+
+    pub fn field(mut self, field: impl ToString) -> Self {
+        self.detail.field = Some(field.to_string());
+        self
+    }
+
+    pub fn header(mut self, name: &'static str, value: impl ToString) -> Self {
+        self.headers.push((name, value.to_string()));
+        self
+    }
+
+    pub fn code(&self) -> &str {
+        &self.detail.code
+    }
+
+    pub fn forbidden(message: impl ToString) -> Self {
+        Self::new(StatusCode::FORBIDDEN, "forbidden", message)
     }
 
     pub fn invalid(message: impl ToString) -> Self {
@@ -49,24 +74,34 @@ impl ApiError {
         Self::new(StatusCode::SERVICE_UNAVAILABLE, "unavailable", format!("the server cannot use its {what}"))
             .hint("Try again. If it goes on, the server's log has the cause.")
     }
+
+    fn disk_full() -> Self {
+        tracing::error!("a request failed: the disk is full");
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, "unavailable", "the server's disk is full")
+            .hint("Try again when an administrator has made room.")
+    }
+
+    fn database(error: &StoreError) -> Self {
+        if error.is_disk_full() { Self::disk_full() } else { Self::unavailable("database", error) }
+    }
 }
 
 impl IntoResponse for ApiError {
     fn into_response(self) -> Response {
         let challenge = (self.status == StatusCode::UNAUTHORIZED).then_some([(header::WWW_AUTHENTICATE, "Bearer")]);
-        (self.status, challenge, Json(ErrorAnswer { error: self.detail })).into_response()
+        (self.status, challenge, AppendHeaders(self.headers), Json(ErrorAnswer { error: *self.detail })).into_response()
     }
 }
 
 impl From<StoreError> for ApiError {
     fn from(error: StoreError) -> Self {
-        Self::unavailable("database", &error)
+        Self::database(&error)
     }
 }
 
 impl From<BlobError> for ApiError {
     fn from(error: BlobError) -> Self {
-        Self::unavailable("file storage", &error)
+        if matches!(error, BlobError::Full) { Self::disk_full() } else { Self::unavailable("file storage", &error) }
     }
 }
 
@@ -98,7 +133,10 @@ impl From<CommitError> for ApiError {
     fn from(error: CommitError) -> Self {
         match error {
             CommitError::Refused(refusal) => refusal.into(),
-            error => Self::unavailable("database", &error),
+            CommitError::Store(error) => Self::database(&error),
+            CommitError::Stopped => {
+                Self::new(StatusCode::SERVICE_UNAVAILABLE, "unavailable", error).hint("Try again in a moment.")
+            }
         }
     }
 }
@@ -119,12 +157,19 @@ impl From<Refusal> for ApiError {
                 (StatusCode::TOO_MANY_REQUESTS, "active_runs_per_user", "Wait for one to end, or cancel it.")
             }
             Refusal::ServerFull(_) => (StatusCode::TOO_MANY_REQUESTS, "active_runs", "Try again in a moment."),
+            Refusal::QuotaSpent(_) => (
+                StatusCode::TOO_MANY_REQUESTS,
+                "daily_quota",
+                "The quota starts again at midnight UTC. Only runs that succeed use it up.",
+            ),
+            Refusal::Disabled => return Self::forbidden(refusal),
             Refusal::KeyReused => {
                 (StatusCode::UNPROCESSABLE_ENTITY, "idempotency_key_reused", "Use a new key for each request.")
             }
             Refusal::Fenced | Refusal::Repeated(_) => (StatusCode::CONFLICT, "conflict", "Look at the run's status."),
         };
-        Self::new(status, code, refusal).hint(hint)
+        let error = Self::new(status, code, refusal).hint(hint);
+        if status == StatusCode::TOO_MANY_REQUESTS { error.header("ratelimit-scope", code) } else { error }
     }
 }
 
@@ -136,12 +181,13 @@ impl From<ModelError> for ApiError {
                 Self::new(StatusCode::CONFLICT, "no_model", error).hint("Add one with `appkiln model add anthropic`.")
             }
             ModelError::Unknown { .. } | ModelError::NoDefault => {
-                Self::new(StatusCode::BAD_REQUEST, "unknown_model", error)
+                Self::new(StatusCode::BAD_REQUEST, "unknown_model", error).field("model")
             }
             ModelError::Trial(cause) => {
                 Self::new(StatusCode::UNPROCESSABLE_ENTITY, cause.code(), cause).hint("Nothing was saved.")
             }
-            ModelError::Invalid(_) | ModelError::KeyUnset(_) | ModelError::KeyUnreadable => Self::invalid(error),
+            ModelError::NotHosted => Self::forbidden(error).field("provider"),
+            ModelError::Invalid(_) | ModelError::Key(_) => Self::invalid(error),
         }
     }
 }

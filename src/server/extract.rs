@@ -8,13 +8,13 @@ use serde::de::DeserializeOwned;
 
 use super::error::ApiError;
 use crate::limits;
-use crate::protocol::Digest;
+use crate::protocol::{Digest, shorten};
 use crate::store::Idempotency;
 
 pub struct Path<T>(pub T);
 pub struct Query<T>(pub T);
 /// An empty body is an empty object.
-pub struct JsonBody<T, const MAX: usize = { limits::JSON_BODY_BYTES }>(pub T);
+pub struct JsonBody<T>(pub T);
 pub struct RawBody<const MAX: usize>(pub Bytes);
 
 impl<S: Sync + Send, T: DeserializeOwned + Send> FromRequestParts<S> for Path<T> {
@@ -30,8 +30,10 @@ impl<S: Sync, T: DeserializeOwned> FromRequestParts<S> for Query<T> {
     type Rejection = ApiError;
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, ApiError> {
-        let query = axum::extract::Query::try_from_uri(&parts.uri);
-        query.map(|query| Self(query.0)).map_err(|rejection| ApiError::invalid(rejection.body_text()))
+        let pairs = url::form_urlencoded::parse(parts.uri.query().unwrap_or_default().as_bytes());
+        serde_path_to_error::deserialize(serde_urlencoded::Deserializer::new(pairs))
+            .map(Self)
+            .map_err(|error| misfit("query", &error))
     }
 }
 
@@ -52,16 +54,30 @@ impl<S: Sync, const MAX: usize> FromRequest<S> for RawBody<MAX> {
     }
 }
 
-impl<S: Sync, T: DeserializeOwned, const MAX: usize> FromRequest<S> for JsonBody<T, MAX> {
+impl<S: Sync, T: DeserializeOwned> FromRequest<S> for JsonBody<T> {
     type Rejection = ApiError;
 
     async fn from_request(request: Request, state: &S) -> Result<Self, ApiError> {
-        let RawBody::<MAX>(body) = RawBody::from_request(request, state).await?;
-        let invalid = |error: &dyn std::fmt::Display| ApiError::invalid(format!("the body is not valid: {error}"));
-        let value: serde_json::Value =
-            serde_json::from_slice(if body.is_empty() { b"{}" } else { &body }).map_err(|error| invalid(&error))?;
-        serde_path_to_error::deserialize(value).map(Self).map_err(|error| invalid(&error))
+        let RawBody::<{ limits::JSON_BODY_BYTES }>(body) = RawBody::from_request(request, state).await?;
+        json(&body).map(Self)
     }
+}
+
+pub fn json<T: DeserializeOwned>(body: &[u8]) -> Result<T, ApiError> {
+    let value: serde_json::Value = serde_json::from_slice(if body.is_empty() { b"{}" } else { body })
+        .map_err(|error| ApiError::invalid(format!("the body is not valid JSON: {error}")))?;
+    serde_path_to_error::deserialize(value).map_err(|error| misfit("body", &error))
+}
+
+fn misfit(part: &str, error: &serde_path_to_error::Error<impl std::fmt::Display>) -> ApiError {
+    let (refusal, cause) = (
+        ApiError::invalid(format!("the {part} is not valid: {}", shorten(&error.to_string(), 300))),
+        error.inner().to_string(),
+    );
+    let missing = cause.strip_prefix("missing field `").and_then(|rest| rest.split('`').next());
+    let path = error.path().iter().next().map(|_| error.path().to_string());
+    let field: Vec<_> = path.as_deref().into_iter().chain(missing).collect();
+    if field.is_empty() { refusal } else { refusal.field(field.join(".")) }
 }
 
 /// The `Idempotency-Key` header, bound to what was asked.

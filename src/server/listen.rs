@@ -3,14 +3,19 @@
 use std::time::Duration;
 
 use axum::Router;
+use hyper::Request;
+use hyper::body::Incoming;
 use hyper::server::conn::http1;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
-use tokio::net::{TcpListener, TcpStream};
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::net::TcpListener;
 use tokio::task::JoinSet;
 use tokio_io_timeout::TimeoutStream;
 use tokio_util::sync::CancellationToken;
+use tower::ServiceExt;
 
+use super::transport::Peer;
 use crate::limits;
 
 /// For requests in flight at shutdown.
@@ -22,7 +27,10 @@ pub async fn serve(listener: TcpListener, router: Router, stop: CancellationToke
     loop {
         tokio::select! {
             accepted = listener.accept() => match accepted {
-                Ok((socket, _)) => drop(connections.spawn(connection(socket, router.clone(), stop.clone()))),
+                Ok((socket, from)) => {
+                    let _ = socket.set_nodelay(true);
+                    connections.spawn(connection(socket, Peer(from.ip()), router.clone(), stop.clone()));
+                }
                 Err(error) => {
                     tracing::warn!(%error, "could not accept a connection");
                     tokio::time::sleep(Duration::from_millis(100)).await;
@@ -37,11 +45,20 @@ pub async fn serve(listener: TcpListener, router: Router, stop: CancellationToke
     connections.shutdown().await;
 }
 
-async fn connection(socket: TcpStream, router: Router, stop: CancellationToken) {
-    let _ = socket.set_nodelay(true);
+async fn connection(
+    socket: impl AsyncRead + AsyncWrite + Send + 'static,
+    peer: Peer,
+    router: Router,
+    stop: CancellationToken,
+) {
+    let router = router.map_request(move |mut request: Request<Incoming>| {
+        request.extensions_mut().insert(peer);
+        request
+    });
     // The body of a client that stops reading is not polled, so the deadline has to be on the socket.
     let mut socket = TimeoutStream::new(socket);
     socket.set_write_timeout(Some(limits::WRITE_TIMEOUT));
+    // The time for headers also runs between requests, so it closes idle connections too.
     let mut http = http1::Builder::new();
     http.timer(TokioTimer::new()).header_read_timeout(limits::HEADER_TIMEOUT).max_buf_size(WRITE_BUFFER);
     let mut connection = std::pin::pin!(
@@ -50,5 +67,29 @@ async fn connection(socket: TcpStream, router: Router, stop: CancellationToken) 
     if stop.run_until_cancelled(connection.as_mut()).await.is_none() {
         connection.as_mut().graceful_shutdown();
         let _ = connection.await;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tokio::io::{AsyncReadExt, AsyncWriteExt};
+
+    use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn a_silent_a_stalled_and_an_idle_connection_are_closed() {
+        for (sent, answered) in
+            [("", false), ("GET / HTTP/1.1\r\nHo", false), ("GET / HTTP/1.1\r\nHost: a\r\n\r\n", true)]
+        {
+            let ((mut client, socket), start) = (tokio::io::duplex(4096), tokio::time::Instant::now());
+            tokio::spawn(connection(socket, Peer([127, 0, 0, 1].into()), Router::new(), CancellationToken::new()));
+            client.write_all(sent.as_bytes()).await.unwrap();
+            let mut answer = String::new();
+            tokio::time::timeout(limits::HEADER_TIMEOUT * 2, client.read_to_string(&mut answer))
+                .await
+                .unwrap()
+                .unwrap();
+            assert_eq!((answer.starts_with("HTTP/1.1 404"), start.elapsed().as_secs()), (answered, 30), "{sent}");
+        }
     }
 }

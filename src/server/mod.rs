@@ -1,30 +1,38 @@
 //! The HTTP server. A request's host decides whether it reaches the product or one app, never both.
 
+mod access;
 mod api;
 mod bridge;
 mod caller;
+mod cookies;
 mod error;
 mod extract;
 mod listen;
 mod names;
 mod preview;
+mod rate;
 mod sse;
+mod transport;
 mod web;
 
 use std::sync::Arc;
 
-use axum::Router;
 use axum::extract::{Request, State};
+use axum::http::header;
 use axum::http::uri::Authority;
-use axum::http::{HeaderValue, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
+use axum::{Extension, Router};
 use error::ApiError;
+pub use rate::Rates;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 use tower::ServiceExt;
+use tracing::Instrument;
+use transport::{Address, Peer};
 
 use crate::accounts::Accounts;
+use crate::bus::Bus;
 use crate::config::Config;
 use crate::events::Events;
 use crate::files::Files;
@@ -40,6 +48,8 @@ pub struct Server {
     pub accounts: Accounts,
     pub files: Files,
     pub models: Models,
+    pub bus: Bus,
+    pub rates: Rates,
     /// Streams close on it, so that their clients resume elsewhere.
     pub stop: CancellationToken,
 }
@@ -50,7 +60,7 @@ impl Server {
     pub async fn run(self, listener: TcpListener) {
         let (stop, server) = (self.stop.clone(), Arc::new(self));
         let product = health().merge(api::router().fallback(web::serve).with_state(server.clone()));
-        let by_host = move |request: Request| dispatch(server.clone(), product.clone(), request);
+        let by_host = move |Extension(peer), request| dispatch(server.clone(), product.clone(), peer, request);
         listen::serve(listener, Router::new().fallback(by_host), stop).await;
     }
 }
@@ -64,17 +74,29 @@ fn health() -> Router {
     Router::new().route("/healthz", get(async || axum::Json(serde_json::json!({"ok": true}))))
 }
 
-async fn dispatch(server: Arc<Server>, product: Router, request: Request) -> Response {
+async fn dispatch(server: Arc<Server>, product: Router, peer: Peer, mut request: Request) -> Response {
     let authority = request.headers().get(header::HOST).and_then(|host| Authority::try_from(host.as_bytes()).ok());
     let host =
         authority.map(|authority| authority.host().trim_end_matches('.').to_ascii_lowercase()).unwrap_or_default();
-    let mut response = match server.config.app_name(&host) {
-        Some(name) => preview::serve(&server, name, request.into_parts().0).await,
-        // PostgreSQL cannot even compare a text that holds one.
-        None if request.uri().to_string().contains("%00") => ApiError::invalid("the URL holds a NUL").into_response(),
-        // An app is sent the cookie with an image or a script that it loads from here; this keeps it from using the answer.
-        None => ([("cross-origin-resource-policy", "same-origin")], product.oneshot(request).await).into_response(),
+    let (config, id) = (&server.config, transport::request_id(request.headers()));
+    let (app, address) = (config.app_name(&host), Address::of(config, peer, request.headers()));
+    request.extensions_mut().insert(address);
+    let answer = async {
+        match (transport::to_https(config, peer, app, &request), app) {
+            (Some(redirect), _) => redirect,
+            (None, Some(name)) => preview::serve(&server, name, request.into_parts().0).await,
+            (None, None) => transport::guard_product(config, request, |request| route(product, request)).await,
+        }
     };
-    response.headers_mut().insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
+    let mut response = answer.instrument(tracing::error_span!("request", %id, from = %address)).await;
+    transport::stamp(config, &id, response.headers_mut());
     response
+}
+
+async fn route(product: Router, request: Request) -> Response {
+    // PostgreSQL cannot even compare a text that holds one.
+    if request.uri().to_string().contains("%00") {
+        return ApiError::invalid("the URL holds a NUL").into_response();
+    }
+    product.oneshot(request).await.into_response()
 }

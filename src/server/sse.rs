@@ -1,22 +1,29 @@
-//! A channel as server-sent events.
+//! A run as server-sent events.
 
 use std::convert::Infallible;
+use std::sync::Arc;
 
 use axum::body::{Body, Bytes};
 use axum::http::header;
 use axum::response::{IntoResponse, Response};
 use futures_util::{Stream, StreamExt};
+use tokio_util::task::AbortOnDropHandle;
 
-use super::Server;
+use super::caller::Proof;
+use super::{Server, access};
 use crate::limits;
-use crate::protocol::{ChannelId, Seq, StoredEvent};
+use crate::protocol::{RunId, Seq, StoredEvent};
 
-/// It ends after the terminal event. If it ends before, at shutdown or on a store error, the client resumes.
-pub fn respond(server: &Server, channel: ChannelId, after: Seq) -> Response {
-    let batches = server.events.follow(channel, after).filter_map(async |batch| {
+/// It ends after the terminal event. If it ends before, at shutdown, on a store error or with the right to read it,
+/// the client asks again.
+pub fn respond(server: &Arc<Server>, proof: Proof, run: RunId, after: Seq) -> Response {
+    let batches = server.events.follow((&run).into(), after).filter_map(async |batch| {
         batch.inspect_err(|error| tracing::warn!(%error, "a stream was cut short")).ok().map(|batch| frames(&batch))
     });
-    let body = with_heartbeat(batches).take_until(server.stop.clone().cancelled_owned()).map(Ok::<_, Infallible>);
+    // A task of its own, or a reader who stalls in mid-check would keep one of the store's connections.
+    let server = server.clone();
+    let over = tokio::spawn(async move { server.stop.run_until_cancelled(access::lost(&server, &proof, &run)).await });
+    let body = with_heartbeat(batches).take_until(AbortOnDropHandle::new(over)).map(Ok::<_, Infallible>);
     // The last one turns off nginx's buffering.
     let headers = [
         (header::CONTENT_TYPE.as_str(), "text/event-stream"),

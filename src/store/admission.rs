@@ -2,13 +2,13 @@
 
 use sqlx::AnyConnection;
 
-use super::{CommitError, Idempotency, Refusal, digest, id};
+use super::{CommitError, Idempotency, Lane, Refusal, Store, digest, id, jobs, quota};
 use crate::protocol::{Digest, ProjectId, RunInput, Summary, UserId, to_json};
 
 /// Counting and inserting must not interleave between nodes. SQLite has one writer anyway.
 pub(super) const POSTGRES_LOCK: &str = "DO $$ BEGIN PERFORM pg_advisory_xact_lock(7700, 1); END $$";
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct NewRun {
     pub name: String,
     pub user: UserId,
@@ -21,7 +21,7 @@ pub struct NewRun {
 
 /// A request's condition on the project's files. Admission judges it after the idempotency key, because a
 /// repeated request finds its own change in the way.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum Precondition {
     None,
     /// It held of this tree, which must still be the head.
@@ -34,9 +34,24 @@ pub enum Precondition {
 pub struct Caps {
     pub all: Option<u32>,
     pub per_user: Option<u32>,
+    /// The user's quota, if the run counts towards one.
+    pub per_day: Option<u32>,
 }
 
-pub(super) async fn admit(db: &mut AnyConnection, run_id: &str, run: &NewRun, now: i64) -> Result<(), CommitError> {
+impl Store {
+    /// What admission would say now. It takes no lock and promises nothing.
+    pub async fn would_admit(&self, run: &NewRun) -> Result<(), CommitError> {
+        let mut db = self.readers.acquire().await?;
+        let now = self.now(&mut *db).await?;
+        judge(&mut db, run, now).await
+    }
+}
+
+async fn judge(db: &mut AnyConnection, run: &NewRun, now: i64) -> Result<(), CommitError> {
+    let query = sqlx::query_scalar::<_, i64>("SELECT disabled FROM users WHERE id = $1");
+    if query.bind(run.user.as_str()).fetch_one(&mut *db).await? != 0 {
+        return Err(Refusal::Disabled.into());
+    }
     if let Some(Idempotency { key, request }) = &run.idempotency {
         let query = sqlx::query("SELECT id, request_hash FROM runs WHERE user_id = $1 AND idempotency_key = $2");
         if let Some(row) = query.bind(run.user.as_str()).bind(key.as_str()).fetch_optional(&mut *db).await? {
@@ -52,12 +67,22 @@ pub(super) async fn admit(db: &mut AnyConnection, run_id: &str, run: &NewRun, no
          WHERE ended_at IS NULL AND kind IN ('agent', 'builder') AND status <> 'waiting'",
     );
     let (all, own): (i64, i64) = query.bind(run.user.as_str()).fetch_one(&mut *db).await?;
+    if let Some(cap) = run.caps.per_day
+        && quota::read(db, &run.user, Some(cap), now).await?.remaining == Some(0)
+    {
+        return Err(Refusal::QuotaSpent(cap).into());
+    }
     if let Some(cap) = run.caps.per_user.filter(|&cap| own >= cap.into()) {
         return Err(Refusal::UserFull(cap).into());
     }
     if let Some(cap) = run.caps.all.filter(|&cap| all >= cap.into()) {
         return Err(Refusal::ServerFull(cap).into());
     }
+    Ok(())
+}
+
+pub(super) async fn admit(db: &mut AnyConnection, run_id: &str, run: &NewRun, now: i64) -> Result<(), CommitError> {
+    judge(db, run, now).await?;
 
     sqlx::query(
         "INSERT INTO runs (id, kind, name, user_id, project_id, input, status, summary, idempotency_key, request_hash, created_at)
@@ -74,11 +99,10 @@ pub(super) async fn admit(db: &mut AnyConnection, run_id: &str, run: &NewRun, no
     .bind(now).bind(run.input.kind())
     .execute(&mut *db)
     .await?;
-    sqlx::query("INSERT INTO jobs (run_id, lease_until, lost_leases) VALUES ($1, 0, 0)")
-        .bind(run_id)
-        .execute(db)
-        .await?;
-    Ok(())
+    if run.caps.per_day.is_some() {
+        quota::take(db, run_id, &run.user, now).await?;
+    }
+    Ok(jobs::add(db, run_id, &run.user, if run.input.kind() == "edit" { Lane::Edit } else { Lane::Model }).await?)
 }
 
 async fn check_project(

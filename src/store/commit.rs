@@ -5,14 +5,14 @@ use std::sync::Arc;
 use sqlx::{AnyConnection, AssertSqlSafe, Executor, Row};
 
 use super::effects::Applying;
-use super::{Dialect, Effect, Store, StoreError, admission};
+use super::{Effect, Store, StoreError};
 use crate::protocol::{ChannelId, Epoch, RawEvent, RunId, Seq, StoredEvent};
 
 /// Rows in one INSERT. Each count is a prepared statement of its own.
 const INSERT_ROWS: usize = 32;
 
 /// A change to one channel. Its events come first, then those that its effects write.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Commit {
     pub channel: ChannelId,
     pub fence: Fence,
@@ -50,6 +50,10 @@ pub enum Refusal {
     ServerFull(u32),
     #[error("you are at your limit of {0} active runs")]
     UserFull(u32),
+    #[error("your {0} runs of today are used up or under way")]
+    QuotaSpent(u32),
+    #[error("your account is disabled")]
+    Disabled,
     #[error("this request already made the run {0}")]
     Repeated(RunId),
     #[error("this Idempotency-Key was used for a different request")]
@@ -83,12 +87,9 @@ impl Store {
     }
 
     async fn apply_group(&self, commits: &[Commit]) -> Result<Vec<Result<Committed, CommitError>>, CommitError> {
-        let mut transaction = self.begin().await?;
         // Every node locks in one order, admission and then channels by id, so groups cannot deadlock.
         let admits = commits.iter().flat_map(|commit| &commit.effects).any(|effect| matches!(effect, Effect::Admit(_)));
-        if admits && self.dialect == Dialect::Postgres {
-            transaction.execute(admission::POSTGRES_LOCK).await?;
-        }
+        let mut transaction = if admits { self.begin_alone().await? } else { self.begin().await? };
         let mut order: Vec<_> = commits.iter().enumerate().collect();
         order.sort_by_key(|(_, commit)| &commit.channel);
 
@@ -121,7 +122,7 @@ impl Store {
         for chunk in rows.chunks(INSERT_ROWS) {
             insert_events(&mut transaction, chunk).await?;
         }
-        transaction.commit().await?;
+        transaction.commit().await.map_err(StoreError::at_commit)?;
         Ok(results.into_iter().map(|(_, result)| result).collect())
     }
 }

@@ -5,14 +5,14 @@ use std::time::Duration;
 
 use sqlx::{AnyConnection, Row};
 
-use super::{CommitError, Committed, NewRun, Refusal, admission, json};
+use super::{CommitError, Committed, NewRun, Refusal, admission, json, quota};
 use crate::limits;
 use crate::protocol::{
     Body, BuildId, CallId, ChannelId, Digest, Epoch, Problem, RawEvent, Seq, State, Status, StatusChange, Step,
     StoredEvent, Summary, Usage, WorkerId, to_json,
 };
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum Effect {
     /// Makes the run and its job, if the caps allow.
     Admit(Box<NewRun>),
@@ -58,7 +58,7 @@ pub enum Effect {
     End(StatusChange),
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct NewBuild {
     pub id: BuildId,
     pub version: i64,
@@ -258,6 +258,9 @@ impl<'a> Applying<'a> {
         let state = if change.status == Status::Failed { State::Failed } else { State::Cancelled };
         for step in self.summary().await?.unwrap_or_default().open_steps() {
             self.append(Body::Step(Step { state, ..step.clone() }));
+        }
+        if change.status != Status::Succeeded {
+            quota::give_back(self.db, self.id).await?;
         }
         if !self.versioned {
             self.keep_draft().await?;

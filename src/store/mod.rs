@@ -4,12 +4,20 @@ mod admission;
 mod channels;
 mod commit;
 mod effects;
+mod error;
+mod invitations;
+mod jobs;
+mod keys;
 mod models;
+mod notify;
 mod projects;
+mod quota;
 mod runs;
 mod sessions;
+mod shares;
 #[cfg(test)]
 pub mod tests;
+mod tokens;
 mod users;
 
 use std::path::Path;
@@ -19,9 +27,13 @@ pub use admission::{Caps, NewRun, Precondition};
 pub use channels::Channel;
 pub use commit::{Commit, CommitError, Committed, Fence, Refusal};
 pub use effects::{Effect, NewBuild};
+pub use error::StoreError;
+pub use jobs::{Job, Lane};
+pub use keys::KeyRow;
 pub use models::ModelRow;
+pub use notify::Notices;
 pub use projects::{NewProjectRow, Open, ProjectRow};
-pub use runs::{Job, RunFilter, RunRow};
+pub use runs::{RunFilter, RunRow};
 use sqlx::any::{AnyPoolOptions, AnyRow};
 use sqlx::migrate::{MigrateError, Migration, MigrationType, Migrator};
 use sqlx::{Any, AnyPool, Executor, Row, SqlSafeStr, Transaction};
@@ -30,14 +42,16 @@ pub use users::User;
 use crate::protocol::Digest;
 
 /// Released migrations are never edited: the store refuses one whose checksum changed.
-const MIGRATIONS: [(&str, &str); 3] = [
+const MIGRATIONS: [(&str, &str); 4] = [
     ("runs", include_str!("../../migrations/0001_runs.sql")),
     ("web", include_str!("../../migrations/0002_web.sql")),
     ("agent", include_str!("../../migrations/0003_agent.sql")),
+    ("team", include_str!("../../migrations/0004_team.sql")),
 ];
 
 /// Sorts after every id, in any collation.
 const AFTER_EVERY_ID: &str = "z";
+const DAY_MILLIS: i64 = 24 * 3600 * 1000;
 
 #[derive(Clone)]
 pub struct Store {
@@ -58,18 +72,6 @@ enum Dialect {
 pub struct Idempotency {
     pub key: String,
     pub request: Digest,
-}
-
-#[derive(Debug, thiserror::Error)]
-pub enum StoreError {
-    #[error("the database failed: {0}")]
-    Database(#[from] sqlx::Error),
-    #[error("the database was written by a newer appkiln; run that release or a later one")]
-    Newer,
-    #[error("the database could not be brought up to date: {0}")]
-    Migration(MigrateError),
-    #[error("the database holds a value that cannot be read: {0}")]
-    Corrupt(#[from] serde_json::Error),
 }
 
 impl Store {
@@ -133,6 +135,15 @@ impl Store {
         }
     }
 
+    /// Under admission's lock, so that no run is let in and no other such transaction runs meanwhile.
+    async fn begin_alone(&self) -> sqlx::Result<Transaction<'static, Any>> {
+        let mut transaction = self.begin().await?;
+        if self.dialect == Dialect::Postgres {
+            transaction.execute(admission::POSTGRES_LOCK).await?;
+        }
+        Ok(transaction)
+    }
+
     /// Leases are timed by the database's clock, which all nodes share.
     async fn now(&self, executor: impl Executor<'_, Database = Any>) -> sqlx::Result<i64> {
         match self.dialect {
@@ -161,4 +172,13 @@ fn digest(row: &AnyRow, column: &str) -> sqlx::Result<Digest> {
 
 fn json<T: serde::de::DeserializeOwned>(row: &AnyRow, column: &str) -> Result<T, StoreError> {
     Ok(serde_json::from_str(&row.try_get::<String, _>(column)?)?)
+}
+
+/// A plain enum is stored as its name on the wire.
+fn word(value: impl serde::Serialize) -> String {
+    crate::protocol::to_json(&value).trim_matches('"').to_owned()
+}
+
+fn from_word<T: serde::de::DeserializeOwned>(row: &AnyRow, column: &str) -> Result<T, StoreError> {
+    Ok(serde_json::from_value(row.try_get::<String, _>(column)?.into())?)
 }

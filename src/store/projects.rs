@@ -1,15 +1,16 @@
 //! Projects, and reads of their versions and builds.
 
+use sqlx::Row;
 use sqlx::any::AnyRow;
-use sqlx::{Executor, Row};
 
-use super::{CommitError, Dialect, Idempotency, Refusal, Store, StoreError, admission, digest, id, json};
-use crate::protocol::{BuildId, Digest, ProjectId, ProjectPath, UserId, now_millis, to_json};
+use super::{CommitError, Idempotency, Refusal, Store, StoreError, digest, from_word, id, json};
+use crate::protocol::{BuildId, Digest, ProjectId, ProjectPath, UserId, Visibility, now_millis, to_json};
 
 macro_rules! select_projects {
     ($rest:literal) => {
         concat!(
-            "SELECT projects.*, builds.version AS preview_version, builds.thumbnail
+            "SELECT projects.*, builds.version AS preview_version, builds.thumbnail,
+                    (SELECT email FROM users WHERE users.id = owner_id) AS owner_email
              FROM projects LEFT JOIN builds ON builds.id = preview_build_id ",
             $rest
         )
@@ -20,6 +21,8 @@ macro_rules! select_projects {
 pub struct ProjectRow {
     pub id: ProjectId,
     pub owner: UserId,
+    pub owner_email: String,
+    pub visibility: Visibility,
     pub name: String,
     pub template: String,
     pub preview_name: String,
@@ -87,17 +90,24 @@ impl Store {
         query.fetch_optional(&self.readers).await?.as_ref().map(project_row).transpose()
     }
 
-    /// Those whose name holds `name`, newest first, from the one before `before`.
+    /// The user's own or, with `shared`, those that others have opened; whose name holds `name`; newest first.
     pub async fn projects(
         &self,
         owner: &UserId,
+        shared: bool,
         name: &str,
         before: Option<&str>,
         limit: usize,
     ) -> Result<Vec<ProjectRow>, StoreError> {
-        let query = sqlx::query(select_projects!(
-            "WHERE owner_id = $1 AND projects.id < $2 AND LOWER(name) LIKE LOWER($4) ESCAPE '!' ORDER BY projects.id DESC LIMIT $3"
-        ));
+        let query = sqlx::query(match shared {
+            false => select_projects!(
+                "WHERE owner_id = $1 AND projects.id < $2 AND LOWER(name) LIKE LOWER($4) ESCAPE '!' ORDER BY projects.id DESC LIMIT $3"
+            ),
+            true => select_projects!(
+                "WHERE owner_id <> $1 AND visibility <> 'private' AND projects.id < $2 AND LOWER(name) LIKE LOWER($4) ESCAPE '!'
+                 ORDER BY projects.id DESC LIMIT $3"
+            ),
+        });
         let query = query.bind(owner.as_str()).bind(before.unwrap_or(super::AFTER_EVERY_ID)).bind(limit as i64);
         query.bind(super::holding(name)).fetch_all(&self.readers).await?.iter().map(project_row).collect()
     }
@@ -129,16 +139,14 @@ impl Store {
 
     /// With its runs, versions and builds. It takes admission's lock, so no run can start meanwhile.
     pub async fn delete_project(&self, id: &ProjectId) -> Result<(), CommitError> {
-        let mut transaction = self.begin().await?;
-        if self.dialect == Dialect::Postgres {
-            transaction.execute(admission::POSTGRES_LOCK).await?;
-        }
+        let mut transaction = self.begin_alone().await?;
         let query = sqlx::query_as("SELECT id, ended_at FROM runs WHERE project_id = $1").bind(id.as_str());
         let runs: Vec<(String, Option<i64>)> = query.fetch_all(&mut *transaction).await?;
         if runs.iter().any(|(_, ended_at)| ended_at.is_none()) {
             return Err(Refusal::ProjectBusy.into());
         }
         for sql in [
+            "DELETE FROM shares WHERE subject = $1 OR subject IN (SELECT id FROM runs WHERE project_id = $1)",
             "DELETE FROM builds WHERE project_id = $1",
             "DELETE FROM versions WHERE project_id = $1",
             "DELETE FROM calls WHERE run_id IN (SELECT id FROM runs WHERE project_id = $1)",
@@ -199,6 +207,8 @@ fn project_row(row: &AnyRow) -> Result<ProjectRow, StoreError> {
     Ok(ProjectRow {
         id: id(row, "id")?,
         owner: id(row, "owner_id")?,
+        owner_email: row.try_get("owner_email")?,
+        visibility: from_word(row, "visibility")?,
         name: row.try_get("name")?,
         template: row.try_get("template")?,
         preview_name: row.try_get("preview_name")?,

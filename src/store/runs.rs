@@ -1,10 +1,10 @@
-//! Reads of runs, their jobs and their turns.
+//! Reads of runs and their turns.
 
 use sqlx::Row;
 use sqlx::any::AnyRow;
 
-use super::{Store, StoreError, digest, id, json};
-use crate::protocol::{Digest, Epoch, ProjectId, RunId, RunInput, Status, Summary, UserId};
+use super::{Store, StoreError, digest, from_word, id, json};
+use crate::protocol::{Digest, ProjectId, RunId, RunInput, Status, Summary, UserId, Visibility};
 
 #[derive(Clone, Debug)]
 pub struct RunRow {
@@ -15,6 +15,7 @@ pub struct RunRow {
     pub project: Option<ProjectId>,
     pub input: RunInput,
     pub summary: Summary,
+    pub visibility: Visibility,
     pub created_at: i64,
 }
 
@@ -23,18 +24,13 @@ pub struct RunRow {
 pub struct RunFilter<'a> {
     /// With a project, its runs are listed whoever started them.
     pub project: Option<&'a ProjectId>,
+    /// With no project: not the user's own runs, but those that others have opened, alone or with their projects.
+    pub shared: bool,
     pub before: Option<&'a str>,
     pub status: Option<Status>,
     pub kind: &'a str,
     /// Part of the name.
     pub name: &'a str,
-}
-
-/// A run that wants a worker, and the epoch to claim it under.
-#[derive(Debug, PartialEq)]
-pub struct Job {
-    pub run: RunId,
-    pub epoch: Epoch,
 }
 
 /// The store does not read a turn's body.
@@ -51,20 +47,6 @@ impl Store {
         row.as_ref().map(run_row).transpose()
     }
 
-    /// Jobs that no worker has, or whose lease has run out, oldest first; with `after`, only newer ones.
-    pub async fn free_jobs(&self, after: Option<&RunId>, limit: usize) -> Result<Vec<Job>, StoreError> {
-        let query = sqlx::query_as(
-            "SELECT run_id, epoch FROM jobs JOIN channels ON channels.id = run_id WHERE lease_until < $1 AND run_id > $3 ORDER BY run_id LIMIT $2",
-        );
-        let rows: Vec<(String, i64)> = query
-            .bind(self.now(&self.readers).await?)
-            .bind(limit as i64)
-            .bind(after.map_or("", RunId::as_str))
-            .fetch_all(&self.readers)
-            .await?;
-        Ok(rows.into_iter().map(|(run, epoch)| Job { run: run.into(), epoch: Epoch(epoch) }).collect())
-    }
-
     pub async fn turns(&self, run: &RunId) -> Result<Vec<TurnRow>, StoreError> {
         let query = sqlx::query("SELECT body, draft FROM turns WHERE run_id = $1 ORDER BY position");
         let rows = query.bind(run.as_str()).fetch_all(&self.readers).await?;
@@ -72,7 +54,12 @@ impl Store {
     }
 
     /// Newest first.
-    pub async fn runs(&self, user: &UserId, filter: &RunFilter<'_>, limit: usize) -> Result<Vec<RunRow>, StoreError> {
+    pub async fn runs(
+        &self,
+        user: Option<&UserId>,
+        filter: &RunFilter<'_>,
+        limit: usize,
+    ) -> Result<Vec<RunRow>, StoreError> {
         macro_rules! filtered {
             ($scope:literal) => {
                 concat!(
@@ -85,7 +72,12 @@ impl Store {
         }
         let query = match filter.project {
             Some(project) => sqlx::query(filtered!("project_id = $1")).bind(project.as_str()),
-            None => sqlx::query(filtered!("user_id = $1")).bind(user.as_str()),
+            None if filter.shared => sqlx::query(filtered!(
+                "user_id <> $1 AND (visibility <> 'private'
+                 OR project_id IN (SELECT id FROM projects WHERE visibility <> 'private' OR owner_id = $1))"
+            ))
+            .bind(user.map(UserId::to_string)),
+            None => sqlx::query(filtered!("user_id = $1")).bind(user.map(UserId::to_string)),
         };
         let query =
             query.bind(filter.before.unwrap_or(super::AFTER_EVERY_ID)).bind(filter.status.map_or("", Status::as_str));
@@ -93,10 +85,10 @@ impl Store {
         query.fetch_all(&self.readers).await?.iter().map(run_row).collect()
     }
 
-    /// From 1, among the jobs that no worker has.
-    pub async fn queue_position(&self, run: &RunId) -> Result<i64, StoreError> {
-        let query = sqlx::query_scalar("SELECT COUNT(*) + 1 FROM jobs WHERE worker_id IS NULL AND run_id < $1");
-        Ok(query.bind(run.as_str()).fetch_one(&self.readers).await?)
+    /// Those that the user started and that have not ended.
+    pub async fn active_runs(&self, user: &UserId) -> Result<Vec<RunId>, StoreError> {
+        let query = sqlx::query_scalar::<_, String>("SELECT id FROM runs WHERE user_id = $1 AND ended_at IS NULL");
+        Ok(query.bind(user.as_str()).fetch_all(&self.readers).await?.into_iter().map(Into::into).collect())
     }
 
     pub async fn first_and_last_draft(&self, run: &RunId) -> Result<Option<(Digest, Digest)>, StoreError> {
@@ -118,6 +110,7 @@ fn run_row(row: &AnyRow) -> Result<RunRow, StoreError> {
         project: row.try_get::<Option<String>, _>("project_id")?.map(Into::into),
         input: json(row, "input")?,
         summary: json(row, "summary")?,
+        visibility: from_word(row, "visibility")?,
         created_at: row.try_get("created_at")?,
     })
 }

@@ -1,6 +1,6 @@
 //! Passwords, sessions, and the making of the first administrator.
 
-use sqlx::Row;
+use sqlx::{AnyConnection, Row};
 
 use super::users::user_row;
 use super::{Store, StoreError, User};
@@ -24,7 +24,7 @@ impl Store {
         query.bind(email).bind(heir_of).execute(&mut *transaction).await?;
         let query = sqlx::query(
             "INSERT INTO users (id, email, admin, password_hash, created_at) VALUES ($1, $2, 1, $3, $4)
-             ON CONFLICT (email) DO UPDATE SET admin = 1, password_hash = excluded.password_hash",
+             ON CONFLICT (email) DO UPDATE SET admin = 1, disabled = 0, password_hash = excluded.password_hash",
         );
         query
             .bind(UserId::generate().as_str())
@@ -40,17 +40,16 @@ impl Store {
     /// The address of the oldest administrator who can sign in.
     pub async fn first_administrator(&self) -> Result<Option<String>, StoreError> {
         let query = sqlx::query_scalar(
-            "SELECT email FROM users WHERE admin = 1 AND password_hash IS NOT NULL ORDER BY id LIMIT 1",
+            "SELECT email FROM users WHERE admin = 1 AND disabled = 0 AND (password_hash IS NOT NULL OR github_id IS NOT NULL) ORDER BY id LIMIT 1",
         );
         Ok(query.fetch_optional(&self.readers).await?)
     }
 
-    /// Ends the user's sessions. False if there is no such user.
+    /// Ends the user's sessions, and any link that would set another. False if there is no such user.
     pub async fn set_password(&self, email: &str, password_hash: &str) -> Result<bool, StoreError> {
         let mut transaction = self.begin().await?;
-        let query = sqlx::query("UPDATE users SET password_hash = $2 WHERE email = $1");
-        let found = query.bind(email).bind(password_hash).execute(&mut *transaction).await?.rows_affected() > 0;
-        let query = sqlx::query("DELETE FROM sessions WHERE user_id = (SELECT id FROM users WHERE email = $1)");
+        let found = replace_password(&mut transaction, email, Some(password_hash)).await?;
+        let query = sqlx::query("DELETE FROM invitations WHERE email = $1");
         query.bind(email).execute(&mut *transaction).await?;
         transaction.commit().await?;
         Ok(found)
@@ -58,7 +57,8 @@ impl Store {
 
     /// A user who has a password, and its hash.
     pub async fn password_of(&self, email: &str) -> Result<Option<(User, String)>, StoreError> {
-        let query = sqlx::query("SELECT * FROM users WHERE email = $1 AND password_hash IS NOT NULL").bind(email);
+        let query = sqlx::query("SELECT * FROM users WHERE email = $1 AND password_hash IS NOT NULL AND disabled = 0")
+            .bind(email);
         let Some(row) = query.fetch_optional(&self.readers).await? else { return Ok(None) };
         Ok(Some((user_row(&row)?, row.try_get("password_hash")?)))
     }
@@ -74,7 +74,7 @@ impl Store {
 
     pub async fn user_of_session(&self, secret: &Digest) -> Result<Option<User>, StoreError> {
         let query = sqlx::query(
-            "SELECT users.* FROM sessions JOIN users ON users.id = user_id WHERE hash = $1 AND expires_at > $2",
+            "SELECT users.* FROM sessions JOIN users ON users.id = user_id WHERE hash = $1 AND expires_at > $2 AND disabled = 0",
         );
         query
             .bind(secret.as_str())
@@ -90,4 +90,12 @@ impl Store {
         sqlx::query("DELETE FROM sessions WHERE hash = $1").bind(secret.as_str()).execute(&self.writer).await?;
         Ok(())
     }
+}
+
+/// Ends the user's sessions. False if there is no such user.
+pub(super) async fn replace_password(db: &mut AnyConnection, email: &str, hash: Option<&str>) -> sqlx::Result<bool> {
+    let query = sqlx::query("DELETE FROM sessions WHERE user_id = (SELECT id FROM users WHERE email = $1)");
+    query.bind(email).execute(&mut *db).await?;
+    let query = sqlx::query("UPDATE users SET password_hash = $2 WHERE email = $1");
+    Ok(query.bind(email).bind(hash.map(str::to_owned)).execute(db).await?.rows_affected() > 0)
 }

@@ -1,44 +1,97 @@
-//! Users and the hashes of their API tokens.
+//! Users, their roles, and the handing on of their projects.
 
 use sqlx::Row;
 use sqlx::any::AnyRow;
 
-use super::{Store, StoreError, id};
-use crate::protocol::{Digest, TokenId, UserId, now_millis};
+use super::{AFTER_EVERY_ID, Store, StoreError, holding, id};
+use crate::protocol::{Member, MemberChange, UserId};
 
+/// Someone who has proved who they are, and is not disabled.
 #[derive(Clone, Debug, PartialEq)]
 pub struct User {
     pub id: UserId,
     pub email: String,
     pub admin: bool,
+    pub has_password: bool,
+}
+
+macro_rules! select_members {
+    ($rest:literal) => {
+        concat!(
+            "SELECT users.*, (SELECT COUNT(*) FROM projects WHERE owner_id = users.id) AS projects FROM users ",
+            $rest
+        )
+    };
 }
 
 impl Store {
-    /// Gives the user a token, making the user first if need be. An administrator is never demoted by this.
-    pub async fn add_user_token(&self, email: &str, admin: bool, token: &Digest) -> Result<(), StoreError> {
-        let mut transaction = self.begin().await?;
-        let query = sqlx::query(
-            "INSERT INTO users (id, email, admin, created_at) VALUES ($1, $2, $3, $4)
-             ON CONFLICT (email) DO UPDATE SET admin = users.admin | excluded.admin",
-        );
-        let query = query.bind(UserId::generate().as_str()).bind(email).bind(i64::from(admin)).bind(now_millis());
-        query.execute(&mut *transaction).await?;
-        let query = sqlx::query(
-            "INSERT INTO api_tokens (id, user_id, hash, created_at) SELECT $1, id, $2, $3 FROM users WHERE email = $4",
-        );
-        let query = query.bind(TokenId::generate().as_str()).bind(token.as_str()).bind(now_millis()).bind(email);
-        query.execute(&mut *transaction).await?;
-        Ok(transaction.commit().await?)
+    /// Those whose address holds `part`, newest first.
+    pub async fn members(&self, part: &str, before: Option<&str>, limit: usize) -> Result<Vec<Member>, StoreError> {
+        let query =
+            sqlx::query(select_members!("WHERE id < $1 AND email LIKE LOWER($2) ESCAPE '!' ORDER BY id DESC LIMIT $3"));
+        let query = query.bind(before.unwrap_or(AFTER_EVERY_ID)).bind(holding(part)).bind(limit as i64);
+        query.fetch_all(&self.readers).await?.iter().map(member_row).collect()
     }
 
-    pub async fn user_of_token(&self, token: &Digest) -> Result<Option<User>, StoreError> {
+    /// By id or by email address.
+    pub async fn member(&self, name: &str) -> Result<Option<Member>, StoreError> {
+        let query = sqlx::query(select_members!("WHERE $1 IN (id, email)")).bind(name);
+        query.fetch_optional(&self.readers).await?.as_ref().map(member_row).transpose()
+    }
+
+    /// False unless `by` is still an administrator, so that two who remove each other leave one.
+    /// Disabling deletes every credential of the user, and every link that they made.
+    pub async fn change_member(&self, by: &UserId, user: &UserId, change: &MemberChange) -> Result<bool, StoreError> {
+        let mut transaction = self.begin_alone().await?;
         let query = sqlx::query(
-            "SELECT users.id, email, admin FROM api_tokens JOIN users ON users.id = user_id WHERE hash = $1",
+            "UPDATE users SET admin = COALESCE($3, admin), disabled = COALESCE($4, disabled)
+             WHERE id = $2 AND EXISTS (SELECT 1 FROM users WHERE id = $1 AND admin = 1 AND disabled = 0)",
         );
-        query.bind(token.as_str()).fetch_optional(&self.readers).await?.as_ref().map(user_row).transpose()
+        let query = query.bind(by.as_str()).bind(user.as_str());
+        let query = query.bind(change.admin.map(i64::from)).bind(change.disabled.map(i64::from));
+        if query.execute(&mut *transaction).await?.rows_affected() == 0 {
+            return Ok(false);
+        }
+        let (disabled, demoted) = (change.disabled == Some(true), change.admin == Some(false));
+        for (sql, applies) in [
+            ("DELETE FROM invitations WHERE made_by = $1", disabled || demoted),
+            ("DELETE FROM invitations WHERE email = (SELECT email FROM users WHERE id = $1)", disabled),
+            ("DELETE FROM sessions WHERE user_id = $1", disabled),
+            ("DELETE FROM api_tokens WHERE user_id = $1", disabled),
+            ("DELETE FROM shares WHERE made_by = $1", disabled),
+        ] {
+            if applies {
+                sqlx::query(sql).bind(user.as_str()).execute(&mut *transaction).await?;
+            }
+        }
+        transaction.commit().await?;
+        Ok(true)
+    }
+
+    /// Gives how many. Idempotency keys are their maker's, and could collide with the heir's.
+    pub async fn transfer_projects(&self, from: &UserId, to: &UserId) -> Result<u64, StoreError> {
+        let query = sqlx::query("UPDATE projects SET owner_id = $2, idempotency_key = NULL WHERE owner_id = $1");
+        Ok(query.bind(from.as_str()).bind(to.as_str()).execute(&self.writer).await?.rows_affected())
     }
 }
 
 pub(super) fn user_row(row: &AnyRow) -> Result<User, StoreError> {
-    Ok(User { id: id(row, "id")?, email: row.try_get("email")?, admin: row.try_get::<i64, _>("admin")? != 0 })
+    Ok(User {
+        id: id(row, "id")?,
+        email: row.try_get("email")?,
+        admin: row.try_get::<i64, _>("admin")? != 0,
+        has_password: row.try_get::<Option<String>, _>("password_hash")?.is_some(),
+    })
+}
+
+fn member_row(row: &AnyRow) -> Result<Member, StoreError> {
+    let User { id, email, admin, .. } = user_row(row)?;
+    Ok(Member {
+        id,
+        email,
+        admin,
+        disabled: row.try_get::<i64, _>("disabled")? != 0,
+        projects: row.try_get("projects")?,
+        created_at: row.try_get("created_at")?,
+    })
 }

@@ -38,9 +38,9 @@ impl Work<'_> {
         }
         let filter =
             RunFilter { project: Some(&self.project.id), before: Some(self.run.id.as_str()), ..RunFilter::default() };
-        let latest = store.runs(&self.run.user, &filter, DETAILED).await?;
+        let latest = store.runs(None, &filter, DETAILED).await?;
         history.by_hand = latest.into_iter().take_while(|run| run.kind == "edit").map(|run| run.name).collect();
-        for run in store.runs(&self.run.user, &RunFilter { kind: "agent", ..filter }, RUNS).await? {
+        for run in store.runs(None, &RunFilter { kind: "agent", ..filter }, RUNS).await? {
             let (age, first) = (history.earlier.len(), run.input.new_conversation);
             let pending = age < PENDING
                 && run.summary.reason.as_deref() != Some("built")

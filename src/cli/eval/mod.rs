@@ -102,9 +102,13 @@ async fn attempt(client: &Client, model: &Model, case: &Case) -> Result<Trial> {
     };
     let project = client.post::<Project>(&["projects"], &new).await?.id.to_string();
     let message = NewMessage { content: case.prompt.clone(), model: Some(model.id.clone()), ..NewMessage::default() };
-    let id = build::tidy_up(client, Some(&project), client.post(&["projects", &project, "messages"], &message).await)
-        .await?
-        .id;
+    let id = build::tidy_up(
+        client,
+        Some(&project),
+        client.post_patiently(&["projects", &project, "messages"], &message).await,
+    )
+    .await?
+    .id;
 
     let (mut repairs, mut reported, mut fell_back) = (0, false, false);
     let follow = client.follow(&id).try_for_each(|received| {

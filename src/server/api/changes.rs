@@ -10,10 +10,10 @@ use axum::response::Response;
 use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};
 
-use super::{files, runs};
+use super::files;
 use crate::files::Tree;
 use crate::protocol::{ErrorAnswer, FileChange, Page, RunId};
-use crate::server::caller::Caller;
+use crate::server::caller::Viewer;
 use crate::server::error::ApiError;
 use crate::server::extract::{Path, Query};
 use crate::server::{Server, Shared};
@@ -39,10 +39,11 @@ enum Side {
     responses((status = 200, body = Page<FileChange>), (status = "default", body = ErrorAnswer)))]
 pub async fn list_changes(
     State(server): Shared,
-    caller: Caller,
+    viewer: Viewer,
     Path(id): Path<RunId>,
 ) -> Result<Json<Page<FileChange>>, ApiError> {
-    let [before, after] = sides(&server, &caller, &id).await?;
+    viewer.run(&server, &id).await?;
+    let [before, after] = sides(&server, &id).await?;
     let paths: BTreeSet<_> = before.iter().chain(after.iter()).map(|(path, _)| path).collect();
     let changes = paths.into_iter().map(|path| {
         let hash = |tree: &Tree| tree.get(path.as_str()).map(|entry| entry.hash.clone());
@@ -51,21 +52,25 @@ pub async fn list_changes(
     Ok(Json(Page { items: changes.filter(|change| change.before != change.after).collect(), next: None }))
 }
 
-/// One file, from before the run or after it.
+/// One file, from before the run or after it. Who may not see the project gets only files that the run changed.
 #[utoipa::path(get, path = "/runs/{id}/files/{*path}", params(("id" = String, Path), ("path" = String, Path), Which),
     responses((status = 200, content_type = "application/octet-stream"), (status = 304), (status = "default", body = ErrorAnswer)))]
 pub async fn get_run_file(
     State(server): Shared,
-    caller: Caller,
+    viewer: Viewer,
     Path((id, path)): Path<(RunId, String)>,
     Query(which): Query<Which>,
     headers: HeaderMap,
 ) -> Result<Response, ApiError> {
-    files::inert(&server, &sides(&server, &caller, &id).await?[which.side as usize], &path, &headers).await
+    let (seen, sides) = (viewer.run(&server, &id).await?, sides(&server, &id).await?);
+    let [before, after] = sides.each_ref().map(|tree| tree.get(&path).map(|entry| &entry.hash));
+    if !seen.sees_project && before == after {
+        return Err(ApiError::not_found("file"));
+    }
+    files::inert(&server, &sides[which.side as usize], &path, &headers).await
 }
 
-async fn sides(server: &Server, caller: &Caller, id: &RunId) -> Result<[Arc<Tree>; 2], ApiError> {
-    runs::visible(server, caller, id).await?;
+async fn sides(server: &Server, id: &RunId) -> Result<[Arc<Tree>; 2], ApiError> {
     Ok(match server.store.first_and_last_draft(id).await? {
         Some((first, last)) => [server.files.tree(&first).await?, server.files.tree(&last).await?],
         None => Default::default(),

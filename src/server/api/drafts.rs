@@ -1,11 +1,11 @@
-//! What the owner can do with files that are not previewed: drop a kept draft, show it anyway, or build the head again.
+//! What an editor can do with files that are not previewed: drop a kept draft, show it anyway, or build the head again.
 
 use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::Response;
 
-use super::{messages, projects};
-use crate::protocol::{ErrorAnswer, NewBuildRun, ProjectId, Run, RunInput, Source};
+use super::start;
+use crate::protocol::{Access, ErrorAnswer, NewBuildRun, ProjectId, Run, RunInput, Source};
 use crate::queue::Request;
 use crate::server::Shared;
 use crate::server::caller::Caller;
@@ -20,7 +20,7 @@ pub async fn drop_draft(
     caller: Caller,
     Path(id): Path<ProjectId>,
 ) -> Result<StatusCode, ApiError> {
-    projects::visible(&server, &caller, &id).await?;
+    caller.project(&server, &id, Access::Edit).await?;
     server.store.drop_draft(&id).await?;
     Ok(StatusCode::NO_CONTENT)
 }
@@ -34,14 +34,14 @@ pub async fn show_draft(
     Path(id): Path<ProjectId>,
     headers: HeaderMap,
 ) -> Result<Response, ApiError> {
-    let project = projects::visible(&server, &caller, &id).await?;
+    let project = caller.project(&server, &id, Access::Edit).await?;
     let key = idempotency(&headers, &(&id, "show"))?;
     // A repeated request finds the draft gone, and must still get its first run.
     if project.draft.is_none() && key.is_none() {
         return Err(ApiError::new(StatusCode::CONFLICT, "no_draft", "the project has no kept draft"));
     }
     let input = RunInput::new("Show the draft anyway".to_owned(), Source::ShowDraft);
-    messages::start(&server, &caller, Request::new(id, input, key), &headers).await
+    start::run(&server, &caller, Request::new(id, input, key), Vec::new(), &headers).await
 }
 
 /// Check and build the head version again, and preview it.
@@ -54,12 +54,18 @@ pub async fn rebuild(
     headers: HeaderMap,
     JsonBody(NewBuildRun { anyway }): JsonBody<NewBuildRun>,
 ) -> Result<Response, ApiError> {
-    let version = projects::visible(&server, &caller, &id).await?.version;
+    let version = caller.project(&server, &id, Access::Edit).await?.version;
     let version =
         version.ok_or_else(|| ApiError::new(StatusCode::CONFLICT, "no_version", "the project has no version yet"))?;
     let key = idempotency(&headers, &(&id, anyway))?;
     let words =
         if anyway { format!("Show version {version} anyway") } else { format!("Build version {version} again") };
-    messages::start(&server, &caller, Request::new(id, RunInput::new(words, Source::Rebuild { anyway }), key), &headers)
-        .await
+    start::run(
+        &server,
+        &caller,
+        Request::new(id, RunInput::new(words, Source::Rebuild { anyway }), key),
+        Vec::new(),
+        &headers,
+    )
+    .await
 }

@@ -4,11 +4,11 @@ use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::Response;
 
-use super::{messages, projects};
+use super::start;
 use crate::build::Template;
 use crate::files::Entry;
 use crate::limits;
-use crate::protocol::{ErrorAnswer, ProjectId, ProjectPath, Run, RunInput, Source};
+use crate::protocol::{Access, Digest, ErrorAnswer, ProjectId, ProjectPath, Run, RunInput, Source};
 use crate::queue::Request;
 use crate::server::Shared;
 use crate::server::caller::Caller;
@@ -27,7 +27,7 @@ pub async fn put_file(
     headers: HeaderMap,
     RawBody(bytes): RawBody<{ limits::FILE_BYTES as usize }>,
 ) -> Result<Response, ApiError> {
-    let project = projects::visible(&server, &caller, &id).await?;
+    let project = caller.project(&server, &id, Access::Edit).await?;
     let path = ProjectPath::new(&path).map_err(ApiError::invalid)?;
     if Template::named(&project.template).is_none_or(|template| template.protects(&path)) {
         return Err(ApiError::new(
@@ -43,10 +43,17 @@ pub async fn put_file(
         Some(true) => Precondition::HeldAt(project.tree),
         Some(false) => Precondition::Failed,
     };
-    let content = server.files.put(bytes).await?;
+    let content = Digest::of(&bytes);
     let idempotency = idempotency(&headers, &(&id, &path, &content))?;
     let input = RunInput::new(format!("Edited {path}"), Source::Edit { path, content });
-    messages::start(&server, &caller, Request { precondition, ..Request::new(id, input, idempotency) }, &headers).await
+    start::run(
+        &server,
+        &caller,
+        Request { precondition, ..Request::new(id, input, idempotency) },
+        vec![bytes],
+        &headers,
+    )
+    .await
 }
 
 /// None if the request sets no condition.

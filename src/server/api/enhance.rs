@@ -14,6 +14,7 @@ use crate::queue::Request;
 use crate::server::caller::Caller;
 use crate::server::error::ApiError;
 use crate::server::extract::{JsonBody, idempotency};
+use crate::server::rate::Scope;
 use crate::server::{Server, Shared};
 use crate::store::{Precondition, StoreError};
 
@@ -28,14 +29,16 @@ pub async fn enhance_prompt(
 ) -> Result<Json<Enhancement>, ApiError> {
     messages::check_content(&new.content)?;
     if new.content.len() > limits::ENHANCED_BYTES {
-        return Err(
-            ApiError::too_large("the prompt", limits::ENHANCED_BYTES).hint("One of that length can be sent as it is.")
-        );
+        return Err(ApiError::too_large("the prompt", limits::ENHANCED_BYTES)
+            .hint("One of that length can be sent as it is.")
+            .field("content"));
     }
     let idempotency = idempotency(&headers, &new)?;
-    let input = RunInput::new(new.content, Source::Enhance(server.models.choose(new.model.as_deref()).await?));
+    let input =
+        RunInput::new(new.content, Source::Enhance(server.models.choose(&caller.user.id, new.model.as_deref()).await?));
     let request = Request { project: None, input, idempotency, precondition: Precondition::None };
-    let id = server.queue.admit(caller.0.id.clone(), request).await?;
+    server.rates.take(Scope::Enhancements, &caller.user.id)?;
+    let id = server.queue.admit(caller.user.id.clone(), request).await?;
     let Ok(content) = tokio::time::timeout(limits::ENHANCE_TIME + limits::HEARTBEAT, said(&server, &id)).await else {
         server.queue.cancel(&id).await?;
         return Err(ApiError::new(
@@ -45,7 +48,7 @@ pub async fn enhance_prompt(
         )
         .hint("Try again in a moment."));
     };
-    let Json(run) = runs::describe(&server, &caller, &id).await?;
+    let Json(run) = runs::describe(&server, &caller.viewer(), &id).await?;
     if run.status != Status::Succeeded {
         let why = run.error.as_deref().unwrap_or("it was cancelled");
         return Err(ApiError::new(StatusCode::BAD_GATEWAY, run.reason.as_deref().unwrap_or("model_error"), why));

@@ -9,11 +9,10 @@ use axum::response::{IntoResponse, Response};
 use serde::Deserialize;
 use utoipa::IntoParams;
 
-use super::projects;
 use crate::build::Template;
 use crate::files::Tree;
 use crate::protocol::{BuildId, Digest, ErrorAnswer, FileEntry, Matches, Page, ProjectId};
-use crate::server::caller::Caller;
+use crate::server::caller::Viewer;
 use crate::server::error::ApiError;
 use crate::server::extract::{Path, Query};
 use crate::server::{Server, Shared, preview};
@@ -36,11 +35,11 @@ pub struct Search {
     responses((status = 200, body = Page<FileEntry>), (status = "default", body = ErrorAnswer)))]
 pub async fn list_files(
     State(server): Shared,
-    caller: Caller,
+    viewer: Viewer,
     Path(id): Path<ProjectId>,
     Query(which): Query<Which>,
 ) -> Result<Json<Page<FileEntry>>, ApiError> {
-    let (tree, template) = version(&server, &caller, &id, which.version).await?;
+    let (tree, template) = version(&server, &viewer, &id, which.version).await?;
     Ok(listing(&tree, Some(template)))
 }
 
@@ -49,12 +48,12 @@ pub async fn list_files(
     responses((status = 200, content_type = "application/octet-stream"), (status = 304), (status = "default", body = ErrorAnswer)))]
 pub async fn get_file(
     State(server): Shared,
-    caller: Caller,
+    viewer: Viewer,
     Path((id, path)): Path<(ProjectId, String)>,
     Query(which): Query<Which>,
     headers: HeaderMap,
 ) -> Result<Response, ApiError> {
-    inert(&server, &version(&server, &caller, &id, which.version).await?.0, &path, &headers).await
+    inert(&server, &version(&server, &viewer, &id, which.version).await?.0, &path, &headers).await
 }
 
 /// The lines of the head version that hold a text, whatever their case. Toolchain files are left out.
@@ -62,11 +61,11 @@ pub async fn get_file(
     responses((status = 200, body = Matches), (status = "default", body = ErrorAnswer)))]
 pub async fn search_files(
     State(server): Shared,
-    caller: Caller,
+    viewer: Viewer,
     Path(id): Path<ProjectId>,
     Query(search): Query<Search>,
 ) -> Result<Json<Matches>, ApiError> {
-    let (tree, template) = version(&server, &caller, &id, None).await?;
+    let (tree, template) = version(&server, &viewer, &id, None).await?;
     Ok(Json(server.files.search(&tree, &search.q.unwrap_or_default(), |path| template.protects(path)).await?))
 }
 
@@ -75,10 +74,10 @@ pub async fn search_files(
     responses((status = 200, body = Page<FileEntry>), (status = "default", body = ErrorAnswer)))]
 pub async fn get_build_manifest(
     State(server): Shared,
-    caller: Caller,
+    viewer: Viewer,
     Path(id): Path<BuildId>,
 ) -> Result<Json<Page<FileEntry>>, ApiError> {
-    Ok(listing(&*output(&server, &caller, &id).await?, None))
+    Ok(listing(&*output(&server, &viewer, &id).await?, None))
 }
 
 /// One file of a build's output.
@@ -86,11 +85,11 @@ pub async fn get_build_manifest(
     responses((status = 200, content_type = "application/octet-stream"), (status = 304), (status = "default", body = ErrorAnswer)))]
 pub async fn get_build_file(
     State(server): Shared,
-    caller: Caller,
+    viewer: Viewer,
     Path((id, path)): Path<(BuildId, String)>,
     headers: HeaderMap,
 ) -> Result<Response, ApiError> {
-    inert(&server, &*output(&server, &caller, &id).await?, &path, &headers).await
+    inert(&server, &*output(&server, &viewer, &id).await?, &path, &headers).await
 }
 
 fn listing(tree: &Tree, template: Option<&Template>) -> Json<Page<FileEntry>> {
@@ -105,11 +104,11 @@ fn listing(tree: &Tree, template: Option<&Template>) -> Json<Page<FileEntry>> {
 
 async fn version(
     server: &Server,
-    caller: &Caller,
+    viewer: &Viewer,
     id: &ProjectId,
     number: Option<i64>,
 ) -> Result<(Arc<Tree>, &'static Template), ApiError> {
-    let project = projects::visible(server, caller, id).await?;
+    let project = viewer.project(server, id).await?;
     let template = Template::named(&project.template).ok_or_else(|| ApiError::not_found("template"))?;
     let digest = match number {
         Some(number) => server.store.version_tree(id, number).await?.ok_or_else(|| ApiError::not_found("version"))?,
@@ -118,9 +117,9 @@ async fn version(
     Ok((server.files.tree(&digest).await?, template))
 }
 
-async fn output(server: &Server, caller: &Caller, id: &BuildId) -> Result<Arc<Tree>, ApiError> {
+async fn output(server: &Server, viewer: &Viewer, id: &BuildId) -> Result<Arc<Tree>, ApiError> {
     let (project, digest) = server.store.build(id).await?.ok_or_else(|| ApiError::not_found("build"))?;
-    projects::visible(server, caller, &project).await?;
+    viewer.project(server, &project).await?;
     Ok(server.files.tree(&digest).await?)
 }
 
@@ -132,7 +131,7 @@ pub async fn inert(server: &Server, tree: &Tree, path: &str, headers: &HeaderMap
 pub async fn inert_file(server: &Server, path: &str, hash: &Digest, headers: &HeaderMap) -> Result<Response, ApiError> {
     let picture = matches!(mime_guess::from_path(path).first_raw(), Some("image/png" | "image/jpeg" | "image/webp"));
     let guards = [
-        (header::CONTENT_SECURITY_POLICY, "sandbox"),
+        (header::CONTENT_SECURITY_POLICY, "sandbox; frame-ancestors 'none'"),
         (header::CONTENT_DISPOSITION, if picture { "inline" } else { "attachment" }),
         (header::CACHE_CONTROL, "private, no-cache"),
     ];

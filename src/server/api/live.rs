@@ -9,13 +9,15 @@ use axum::response::Response;
 use futures_util::StreamExt;
 use futures_util::stream::{self, BoxStream};
 use serde::{Deserialize, Serialize};
+use tokio::time::Instant;
 use tokio_stream::StreamMap;
 use utoipa::ToSchema;
 
-use super::runs::{self, LoggedEvent};
+use super::runs::LoggedEvent;
 use crate::limits;
 use crate::protocol::{ErrorAnswer, RunId, Seq, StoredEvent, to_json};
-use crate::server::caller::Caller;
+use crate::server::access::Doubts;
+use crate::server::caller::Viewer;
 use crate::server::error::ApiError;
 use crate::server::{Server, Shared};
 use crate::store::StoreError;
@@ -56,25 +58,34 @@ type Followed = StreamMap<RunId, BoxStream<'static, Option<Result<Arc<[StoredEve
 #[utoipa::path(get, path = "/live", responses((status = 101), (status = "default", body = ErrorAnswer)))]
 pub async fn follow_runs(
     State(server): Shared,
-    caller: Caller,
+    viewer: Viewer,
     upgrade: Result<WebSocketUpgrade, WebSocketUpgradeRejection>,
 ) -> Result<Response, ApiError> {
     let upgrade = upgrade
         .map_err(|rejection| ApiError::invalid(format!("this route is a WebSocket: {}", rejection.body_text())))?;
     let upgrade = upgrade.max_message_size(REQUEST_BYTES).max_frame_size(REQUEST_BYTES).read_buffer_size(REQUEST_BYTES);
     Ok(upgrade.on_upgrade(async move |mut socket| {
-        server.stop.run_until_cancelled(converse(&server, &caller, &mut socket)).await;
+        server.stop.run_until_cancelled(converse(&server, &viewer, &mut socket)).await;
         let _ = socket.send(Message::Close(None)).await;
     }))
 }
 
-/// Ends on any fault, since the client then resumes each run from its own cursor. A run is read only as fast as the socket takes it.
-async fn converse(server: &Server, caller: &Caller, socket: &mut WebSocket) -> Option<()> {
-    let mut followed = Followed::new();
+/// Ends on any fault or lost right, since the client then resumes each run from its own cursor.
+/// A run is read only as fast as the socket takes it.
+async fn converse(server: &Server, viewer: &Viewer, socket: &mut WebSocket) -> Option<()> {
+    let (mut followed, mut doubts) = (Followed::new(), Doubts::new(server));
+    let mut quiet_since = Instant::now();
     loop {
         let answer = tokio::select! {
+            () = doubts.next() => {
+                let identity = viewer.proof.identify(server).await.ok()??;
+                for run in followed.keys().cloned().collect::<Vec<_>>() {
+                    identity.find_run(server, &run).await.ok()??;
+                }
+                continue;
+            }
             received = socket.recv() => match received?.ok()? {
-                Message::Text(text) => match obey(server, caller, &mut followed, serde_json::from_str(&text).ok()?).await.ok()? {
+                Message::Text(text) => match obey(server, viewer, &mut followed, serde_json::from_str(&text).ok()?).await.ok()? {
                     Some(refusal) => to_json(&refusal),
                     None => continue,
                 },
@@ -88,15 +99,16 @@ async fn converse(server: &Server, caller: &Caller, socket: &mut WebSocket) -> O
                 }
                 None => to_json(&LiveMessage::End { run }),
             },
-            () = tokio::time::sleep(limits::HEARTBEAT) => to_json(&LiveMessage::Heartbeat),
+            () = tokio::time::sleep_until(quiet_since + limits::HEARTBEAT) => to_json(&LiveMessage::Heartbeat),
         };
         socket.send(Message::text(answer)).await.ok()?;
+        quiet_since = Instant::now();
     }
 }
 
 async fn obey(
     server: &Server,
-    caller: &Caller,
+    viewer: &Viewer,
     followed: &mut Followed,
     request: LiveRequest,
 ) -> Result<Option<LiveMessage>, StoreError> {
@@ -106,7 +118,7 @@ async fn obey(
     if followed.len() >= limits::FOLLOWED_RUNS {
         return Ok(Some(LiveMessage::Refused { run, code: "too_many_runs" }));
     }
-    if run.as_str().contains('\0') || runs::find(server, caller, &run).await?.is_none() {
+    if run.as_str().contains('\0') || viewer.identity.find_run(server, &run).await?.is_none() {
         return Ok(Some(LiveMessage::Refused { run, code: "not_found" }));
     }
     let events = server.events.follow((&run).into(), after.max(Seq(0)));

@@ -1,19 +1,24 @@
 //! Starting runs: from a message for a model, or from a recording.
 
+use std::sync::Arc;
+
+use axum::body::Bytes;
 use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 
-use super::{projects, runs};
+use super::{account, start};
 use crate::limits;
 use crate::protocol::{
-    Attachment, ErrorAnswer, ImageError, NewImage, NewMessage, ProjectId, Recording, Run, RunInput, Seq, Source,
+    Access, Attachment, Digest, ErrorAnswer, ImageError, NewImage, NewMessage, ProjectId, Recording, Run, RunInput,
+    Source,
 };
 use crate::queue::Request;
 use crate::server::caller::Caller;
 use crate::server::error::ApiError;
-use crate::server::extract::{JsonBody, Path, RawBody, accepts, idempotency};
-use crate::server::{Server, Shared, sse};
+use crate::server::extract::{self, Path, RawBody, idempotency};
+use crate::server::rate::Scope;
+use crate::server::{Server, Shared};
 
 /// Ask the agent for something. With `Accept: text/event-stream`, the answer is the run's stream.
 #[utoipa::path(post, path = "/projects/{id}/messages", params(("id" = String, Path)), request_body = NewMessage, responses(
@@ -23,41 +28,66 @@ pub async fn send_message(
     caller: Caller,
     Path(id): Path<ProjectId>,
     headers: HeaderMap,
-    JsonBody(message): JsonBody<NewMessage, { limits::MESSAGE_BODY_BYTES }>,
+    RawBody(body): RawBody<{ limits::MESSAGE_BODY_BYTES }>,
 ) -> Result<Response, ApiError> {
-    projects::visible(&server, &caller, &id).await?;
+    let sent = send(&server, &caller, id, &headers, &body).await;
+    let Some(limit) = server.config.daily_runs() else { return sent };
+    // The run has been admitted or refused by now, and the answer must say which.
+    let Ok(quota) = server.store.quota(&caller.user.id, Some(limit)).await else { return sent };
+    let mut left = account::quota_headers(&quota);
+    if sent.as_ref().is_err_and(|error| error.code() == "daily_quota") {
+        left.insert(header::RETRY_AFTER, left["ratelimit-reset"].clone());
+    }
+    Ok((left, sent).into_response())
+}
+
+async fn send(
+    server: &Arc<Server>,
+    caller: &Caller,
+    id: ProjectId,
+    headers: &HeaderMap,
+    body: &[u8],
+) -> Result<Response, ApiError> {
+    caller.project(server, &id, Access::Edit).await?;
+    let message: NewMessage = extract::json(body)?;
+    let images = message.images.as_deref().unwrap_or_default();
+    if images.is_empty() && body.len() > limits::JSON_BODY_BYTES {
+        return Err(ApiError::too_large("the request's body", limits::JSON_BODY_BYTES));
+    }
     check_content(&message.content)?;
     if message.budget_usd.is_some() {
         let why = "this release does not take `budgetUsd`: it records spending, and cannot cap it";
-        return Err(ApiError::new(StatusCode::BAD_REQUEST, "unsupported", why));
+        return Err(ApiError::new(StatusCode::BAD_REQUEST, "unsupported", why).field("budgetUsd"));
     }
-    let key = idempotency(&headers, &(&id, &message))?;
-    let source = Source::Model(server.models.choose(message.model.as_deref()).await?);
-    let images = store_images(&server, message.images.unwrap_or_default()).await?;
+    let key = idempotency(headers, &(&id, &message))?;
+    let source = Source::Model(server.models.choose(&caller.user.id, message.model.as_deref()).await?);
+    let (images, blobs): (Vec<_>, _) = decode(images)?.into_iter().unzip();
+    server.rates.take(Scope::Messages, &caller.user.id)?;
+    if !images.is_empty() {
+        let taken = server.rates.take(Scope::Uploads, &caller.user.id);
+        taken.inspect_err(|_| server.rates.forgive(Scope::Messages, &caller.user.id))?;
+    }
     let input =
         RunInput { images, new_conversation: message.new_conversation, ..RunInput::new(message.content, source) };
-    start(&server, &caller, Request::new(id, input, key), &headers).await
+    start::run(server, caller, Request::new(id, input, key), blobs, headers).await
 }
 
-/// None is stored unless all are good.
-async fn store_images(server: &Server, images: Vec<NewImage>) -> Result<Vec<Attachment>, ApiError> {
+fn decode(images: &[NewImage]) -> Result<Vec<(Attachment, Bytes)>, ApiError> {
     if images.len() > limits::IMAGES_PER_MESSAGE {
-        return Err(ApiError::invalid(format!("a message takes {} images at most", limits::IMAGES_PER_MESSAGE)));
+        return Err(
+            ApiError::invalid(format!("a message takes {} images at most", limits::IMAGES_PER_MESSAGE)).field("images")
+        );
     }
-    let decode = |(number, image): (usize, &NewImage)| {
-        image.decode().map_err(|error| match error {
-            ImageError::TooLarge => {
-                ApiError::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", format!("image {number} {error}"))
-            }
-            _ => ApiError::new(StatusCode::BAD_REQUEST, "bad_image", format!("image {number} {error}")),
+    let decode = |(index, image): (usize, &NewImage)| {
+        image.decode().map(|(attachment, bytes)| (attachment, bytes.into())).map_err(|error| {
+            let (status, code) = match error {
+                ImageError::TooLarge => (StatusCode::PAYLOAD_TOO_LARGE, "too_large"),
+                _ => (StatusCode::BAD_REQUEST, "bad_image"),
+            };
+            ApiError::new(status, code, format!("image {} {error}", index + 1)).field(format!("images[{index}]"))
         })
     };
-    let mut attachments = Vec::new();
-    for (attachment, bytes) in (1..).zip(&images).map(decode).collect::<Result<Vec<_>, _>>()? {
-        server.files.put(bytes.into()).await?;
-        attachments.push(attachment);
-    }
-    Ok(attachments)
+    images.iter().enumerate().map(decode).collect()
 }
 
 /// Feed a recording's replies through the parser, the sandbox and the build. No model is called.
@@ -71,7 +101,7 @@ pub async fn start_replay(
     headers: HeaderMap,
     RawBody(body): RawBody<{ limits::RECORDING_BYTES }>,
 ) -> Result<Response, ApiError> {
-    let project = projects::visible(&server, &caller, &id).await?;
+    let project = caller.project(&server, &id, Access::Edit).await?;
     let recording = Recording::parse(&body)?;
     check_content(&recording.header.prompt)?;
     if recording.header.template != project.template {
@@ -80,10 +110,12 @@ pub async fn start_replay(
             project.template
         )));
     }
-    let digest = server.files.put(recording.to_lines().into()).await?;
+    server.rates.take(Scope::Messages, &caller.user.id)?;
+    let lines = recording.to_lines();
+    let digest = Digest::of(&lines);
     let key = idempotency(&headers, &(&id, &digest))?;
     let input = RunInput::new(recording.header.prompt, Source::Recording(digest));
-    start(&server, &caller, Request::new(id, input, key), &headers).await
+    start::run(&server, &caller, Request::new(id, input, key), vec![lines.into()], &headers).await
 }
 
 /// The bundled example, as a recording for the template `vite-react`. Its reply is scripted.
@@ -99,18 +131,5 @@ pub fn check_content(content: &str) -> Result<(), ApiError> {
         length if length > limits::MESSAGE_BYTES => Err(ApiError::too_large("the message", limits::MESSAGE_BYTES)),
         _ => Ok(()),
     }
-}
-
-pub async fn start(
-    server: &Server,
-    caller: &Caller,
-    request: Request,
-    headers: &HeaderMap,
-) -> Result<Response, ApiError> {
-    let id = server.queue.admit(caller.0.id.clone(), request).await?;
-    let location = [(header::LOCATION, format!("/api/v1/runs/{id}"))];
-    if accepts(headers, "text/event-stream") {
-        return Ok((location, sse::respond(server, (&id).into(), Seq(0))).into_response());
-    }
-    Ok((StatusCode::ACCEPTED, location, runs::describe(server, caller, &id).await?).into_response())
+    .map_err(|error| error.field("content"))
 }

@@ -1,16 +1,21 @@
 //! The routes under /api/v1, and the OpenAPI document that is made from them.
 
+mod account;
 mod changes;
 mod drafts;
 mod edits;
 mod enhance;
 mod files;
+mod github;
 mod live;
+mod members;
 mod messages;
 mod models;
 mod projects;
 mod runs;
 mod session;
+mod shares;
+mod start;
 
 use std::sync::Arc;
 
@@ -43,6 +48,15 @@ struct Paging {
     q: Option<String>,
 }
 
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct Whose {
+    /// Those that others have opened to the caller, in place of the caller's own.
+    #[serde(default)]
+    #[param(required = false)]
+    shared: bool,
+}
+
 impl Paging {
     fn size(&self) -> usize {
         self.limit.unwrap_or(limits::LIST_PAGE).clamp(1, limits::LIST_PAGE)
@@ -56,7 +70,7 @@ impl Paging {
 pub fn router() -> Router<Arc<Server>> {
     let routes = OpenApiRouter::new()
         .routes(routes!(projects::create_project, projects::list_projects))
-        .routes(routes!(projects::get_project, projects::rename_project, projects::delete_project))
+        .routes(routes!(projects::get_project, projects::change_project, projects::delete_project))
         .routes(routes!(projects::get_thumbnail))
         .routes(routes!(messages::send_message))
         .routes(routes!(messages::start_replay))
@@ -71,7 +85,7 @@ pub fn router() -> Router<Arc<Server>> {
         .routes(routes!(files::get_build_manifest))
         .routes(routes!(files::get_build_file))
         .routes(routes!(runs::list_runs))
-        .routes(routes!(runs::get_run))
+        .routes(routes!(runs::get_run, runs::change_run))
         .routes(routes!(runs::get_events))
         .routes(routes!(runs::cancel_run))
         .routes(routes!(runs::get_recording))
@@ -81,6 +95,25 @@ pub fn router() -> Router<Arc<Server>> {
         .routes(routes!(messages::get_example))
         .routes(routes!(session::get_session, session::sign_in, session::sign_out))
         .routes(routes!(session::set_up))
+        .routes(routes!(session::check_invitation))
+        .routes(routes!(session::join))
+        .routes(routes!(session::change_password))
+        .routes(routes!(github::start_github))
+        .routes(routes!(github::finish_github))
+        .routes(routes!(members::list_users))
+        .routes(routes!(members::change_user))
+        .routes(routes!(members::reset_password))
+        .routes(routes!(members::transfer_projects))
+        .routes(routes!(members::list_invitations, members::invite))
+        .routes(routes!(members::revoke_invitation))
+        .routes(routes!(account::list_tokens, account::create_token))
+        .routes(routes!(account::revoke_token))
+        .routes(routes!(account::list_keys, account::add_key))
+        .routes(routes!(account::delete_key))
+        .routes(routes!(account::get_quota))
+        .routes(routes!(shares::list_project_shares, shares::share_project))
+        .routes(routes!(shares::list_run_shares, shares::share_run))
+        .routes(routes!(shares::revoke_share))
         .routes(routes!(models::list_providers))
         .routes(routes!(models::list_offered_models))
         .routes(routes!(models::list_models, models::add_model));
@@ -104,4 +137,8 @@ fn page<T>(mut rows: Vec<T>, paging: &Paging, cursor: impl Fn(&T) -> String) -> 
     let more = rows.len() > paging.size();
     rows.truncate(paging.size());
     Page { next: rows.last().filter(|_| more).map(cursor), items: rows }
+}
+
+fn deleted(found: bool, what: &str) -> Result<StatusCode, ApiError> {
+    if found { Ok(StatusCode::NO_CONTENT) } else { Err(ApiError::not_found(what)) }
 }

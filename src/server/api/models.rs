@@ -7,26 +7,27 @@ use axum::http::StatusCode;
 use crate::llm::PROVIDERS;
 use crate::protocol::{ErrorAnswer, KnownProvider, Model, NewModel, Page};
 use crate::server::Shared;
-use crate::server::caller::Caller;
+use crate::server::caller::{Admin, Caller};
 use crate::server::error::ApiError;
 use crate::server::extract::JsonBody;
+use crate::server::rate::Scope;
 
 /// The models that a message may name.
 #[utoipa::path(get, path = "/models", responses((status = 200, body = Page<Model>), (status = "default", body = ErrorAnswer)))]
-pub async fn list_models(State(server): Shared, _: Caller) -> Result<Json<Page<Model>>, ApiError> {
-    Ok(Json(Page { items: server.models.list().await?, next: None }))
+pub async fn list_models(State(server): Shared, caller: Caller) -> Result<Json<Page<Model>>, ApiError> {
+    Ok(Json(Page { items: server.models.list(&caller.user.id).await?, next: None }))
 }
 
 /// Try a model with one short call, and save it if it answers. For administrators.
 #[utoipa::path(post, path = "/models", request_body = NewModel, responses((status = 201, body = Model), (status = "default", body = ErrorAnswer)))]
 pub async fn add_model(
     State(server): Shared,
-    caller: Caller,
+    Admin(admin): Admin,
     JsonBody(new): JsonBody<NewModel>,
 ) -> Result<(StatusCode, Json<Model>), ApiError> {
-    caller.must_be_admin()?;
+    server.rates.take(Scope::KeyChanges, &admin.id)?;
     let id = server.models.add(new).await?;
-    let saved = server.models.list().await?.into_iter().find(|model| model.id == id);
+    let saved = server.models.list(&admin.id).await?.into_iter().find(|model| model.id == id);
     Ok((StatusCode::CREATED, Json(saved.ok_or_else(|| ApiError::not_found("model"))?)))
 }
 
@@ -47,9 +48,8 @@ pub async fn list_providers(_: Caller) -> Json<Page<KnownProvider>> {
     responses((status = 200, body = Page<String>), (status = "default", body = ErrorAnswer)))]
 pub async fn list_offered_models(
     State(server): Shared,
-    caller: Caller,
+    _: Admin,
     JsonBody(new): JsonBody<NewModel>,
 ) -> Result<Json<Page<String>>, ApiError> {
-    caller.must_be_admin()?;
     Ok(Json(Page { items: server.models.offered(new).await?, next: None }))
 }

@@ -5,11 +5,13 @@ use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::Response;
 
-use super::{Paging, files, page};
+use super::{Paging, Whose, files, page};
 use crate::build::Template;
 use crate::limits;
-use crate::protocol::{ErrorAnswer, NewProject, Page, Project, ProjectChange, ProjectId, ProjectPath, Status, title};
-use crate::server::caller::Caller;
+use crate::protocol::{
+    Access, ErrorAnswer, NewProject, Page, Project, ProjectChange, ProjectId, ProjectPath, Status, Subject, title,
+};
+use crate::server::caller::{Caller, Viewer};
 use crate::server::error::ApiError;
 use crate::server::extract::{JsonBody, Path, Query, idempotency};
 use crate::server::{Server, Shared, names};
@@ -20,16 +22,17 @@ use crate::store::{NewProjectRow, Open, ProjectRow, RunFilter};
     responses((status = 201, body = Project), (status = "default", body = ErrorAnswer)))]
 pub async fn create_project(
     State(server): Shared,
-    Caller(user): Caller,
+    caller: Caller,
     headers: HeaderMap,
     JsonBody(new): JsonBody<NewProject>,
 ) -> Result<(StatusCode, Json<Project>), ApiError> {
     let template = new.template.as_deref().map_or(Some(Template::default()), Template::named).ok_or_else(|| {
         ApiError::new(StatusCode::BAD_REQUEST, "unknown_template", "there is no such template")
             .hint(format!("The templates are: {}.", Template::names().join(", ")))
+            .field("template")
     })?;
     let row = NewProjectRow {
-        owner: user.id,
+        owner: caller.user.id.clone(),
         name: checked_name(new.name.as_deref().unwrap_or_default())?,
         template: template.name.to_owned(),
         preview_name: names::preview_name(),
@@ -40,19 +43,25 @@ pub async fn create_project(
         },
         idempotency: idempotency(&headers, &new)?,
     };
-    Ok((StatusCode::CREATED, Json(wire(&server, server.store.add_project(&row).await?))))
+    Ok((StatusCode::CREATED, Json(wire(&server, &caller.viewer(), server.store.add_project(&row).await?))))
 }
 
 /// The caller's projects, newest first.
-#[utoipa::path(get, path = "/projects", params(Paging),
+#[utoipa::path(get, path = "/projects", params(Paging, Whose),
     responses((status = 200, body = Page<Project>), (status = "default", body = ErrorAnswer)))]
 pub async fn list_projects(
     State(server): Shared,
-    Caller(user): Caller,
+    caller: Caller,
     Query(paging): Query<Paging>,
+    Query(Whose { shared }): Query<Whose>,
 ) -> Result<Json<Page<Project>>, ApiError> {
-    let rows = server.store.projects(&user.id, paging.name(), paging.cursor.as_deref(), paging.size() + 1).await?;
-    Ok(Json(page(rows.into_iter().map(|row| wire(&server, row)).collect(), &paging, |project| project.id.to_string())))
+    let rows = server
+        .store
+        .projects(&caller.user.id, shared, paging.name(), paging.cursor.as_deref(), paging.size() + 1)
+        .await?;
+    Ok(Json(page(rows.into_iter().map(|row| wire(&server, &caller.viewer(), row)).collect(), &paging, |project| {
+        project.id.to_string()
+    })))
 }
 
 /// One project.
@@ -60,32 +69,39 @@ pub async fn list_projects(
     responses((status = 200, body = Project), (status = "default", body = ErrorAnswer)))]
 pub async fn get_project(
     State(server): Shared,
-    caller: Caller,
+    viewer: Viewer,
     Path(id): Path<ProjectId>,
 ) -> Result<Json<Project>, ApiError> {
-    Ok(Json(wire(&server, visible(&server, &caller, &id).await?)))
+    Ok(Json(wire(&server, &viewer, viewer.project(&server, &id).await?)))
 }
 
-/// Rename a project, or set which of its files are locked.
+/// Rename a project, set which of its files are locked, or open it to the other members.
 #[utoipa::path(patch, path = "/projects/{id}", params(("id" = String, Path)), request_body = ProjectChange,
-    responses((status = 200, body = Project), (status = "default", body = ErrorAnswer)))]
-pub async fn rename_project(
+    operation_id = "rename_project", responses((status = 200, body = Project), (status = "default", body = ErrorAnswer)))]
+pub async fn change_project(
     State(server): Shared,
     caller: Caller,
     Path(id): Path<ProjectId>,
     change: Result<JsonBody<ProjectChange>, ApiError>,
 ) -> Result<Json<Project>, ApiError> {
-    visible(&server, &caller, &id).await?;
+    caller.project(&server, &id, Access::Edit).await?;
     let change = change?.0;
-    let (name, locked) =
-        (change.name.as_deref().map(checked_name).transpose()?, change.locked.map(checked_locks).transpose()?);
+    let (name, locked) = (
+        change.name.as_deref().map(checked_name).transpose()?,
+        change.locked.map(checked_locks).transpose().map_err(|error| error.field("locked"))?,
+    );
+    if let Some(visibility) = change.visibility {
+        caller.project(&server, &id, Access::Owner).await?;
+        server.store.set_visibility(&Subject::Project(id.clone()), visibility).await?;
+        server.bus.announce_revocation();
+    }
     if let Some(name) = name {
         server.store.rename_project(&id, &name).await?;
     }
     if let Some(locked) = locked {
         server.store.lock_paths(&id, &locked).await?;
     }
-    Ok(Json(wire(&server, visible(&server, &caller, &id).await?)))
+    get_project(State(server), caller.viewer(), Path(id)).await
 }
 
 /// Delete a project with its runs, versions and preview. Its active run is cancelled.
@@ -96,10 +112,10 @@ pub async fn delete_project(
     caller: Caller,
     Path(id): Path<ProjectId>,
 ) -> Result<StatusCode, ApiError> {
-    visible(&server, &caller, &id).await?;
+    caller.project(&server, &id, Access::Owner).await?;
     for status in [Status::Queued, Status::Running] {
         let active = RunFilter { project: Some(&id), status: Some(status), ..RunFilter::default() };
-        for run in server.store.runs(&caller.0.id, &active, 1).await? {
+        for run in server.store.runs(None, &active, 1).await? {
             server.queue.cancel(&run.id).await?;
         }
     }
@@ -112,11 +128,11 @@ pub async fn delete_project(
     responses((status = 200, content_type = "image/jpeg"), (status = 304), (status = "default", body = ErrorAnswer)))]
 pub async fn get_thumbnail(
     State(server): Shared,
-    caller: Caller,
+    viewer: Viewer,
     Path(id): Path<ProjectId>,
     headers: HeaderMap,
 ) -> Result<Response, ApiError> {
-    let hash = visible(&server, &caller, &id).await?.thumbnail.ok_or_else(|| ApiError::not_found("thumbnail"))?;
+    let hash = viewer.project(&server, &id).await?.thumbnail.ok_or_else(|| ApiError::not_found("thumbnail"))?;
     files::inert_file(&server, "thumbnail.jpeg", &hash, &headers).await
 }
 
@@ -124,7 +140,7 @@ fn checked_name(name: &str) -> Result<String, ApiError> {
     match title(name, usize::MAX) {
         name if name.is_empty() => Ok("Untitled app".to_owned()),
         name if name.chars().count() <= limits::NAME_CHARS => Ok(name),
-        _ => Err(ApiError::invalid(format!("`name` is longer than {} characters", limits::NAME_CHARS))),
+        _ => Err(ApiError::invalid(format!("`name` is longer than {} characters", limits::NAME_CHARS)).field("name")),
     }
 }
 
@@ -141,17 +157,11 @@ fn checked_locks(paths: Vec<String>) -> Result<Vec<ProjectPath>, ApiError> {
     Ok(paths.into_iter().collect())
 }
 
-pub async fn visible(server: &Server, caller: &Caller, id: &ProjectId) -> Result<ProjectRow, ApiError> {
-    server
-        .store
-        .project(id)
-        .await?
-        .filter(|project| project.owner == caller.0.id)
-        .ok_or_else(|| ApiError::not_found("project"))
-}
-
-fn wire(server: &Server, row: ProjectRow) -> Project {
+fn wire(server: &Server, viewer: &Viewer, row: ProjectRow) -> Project {
     Project {
+        access: viewer.identity.access(&row).unwrap_or(Access::View),
+        visibility: row.visibility,
+        owner: viewer.user().map(|_| row.owner_email),
         preview_url: row.preview_version.map(|_| server.config.app_url(&row.preview_name)),
         thumbnail_url: row
             .thumbnail

@@ -7,14 +7,18 @@ use axum::response::{IntoResponse, Response};
 use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};
 
-use super::{Paging, files, page, projects};
+use super::{Paging, Whose, files, page};
 use crate::build::Template;
-use crate::protocol::{ChannelId, ErrorAnswer, Event, Page, ProjectId, Run, RunId, Seq, Status, StoredEvent, to_json};
-use crate::server::caller::Caller;
+use crate::protocol::{
+    Access, ChannelId, ErrorAnswer, Event, Page, ProjectId, Run, RunChange, RunId, Seq, Status, StoredEvent, Subject,
+    to_json,
+};
+use crate::server::access::Seen;
+use crate::server::caller::{Caller, Viewer};
 use crate::server::error::ApiError;
-use crate::server::extract::{Path, Query, accepts};
+use crate::server::extract::{JsonBody, Path, Query, accepts};
 use crate::server::{Server, Shared, sse};
-use crate::store::{RunFilter, RunRow, StoreError};
+use crate::store::{RunFilter, StoreError};
 use crate::{agent, limits};
 
 #[derive(Deserialize, IntoParams)]
@@ -46,35 +50,57 @@ pub struct LoggedEvent {
 }
 
 /// The caller's runs, newest first.
-#[utoipa::path(get, path = "/runs", params(Paging, Filter), responses((status = 200, body = Page<Run>), (status = "default", body = ErrorAnswer)))]
+#[utoipa::path(get, path = "/runs", params(Paging, Whose, Filter), responses((status = 200, body = Page<Run>), (status = "default", body = ErrorAnswer)))]
 pub async fn list_runs(
     State(server): Shared,
-    caller: Caller,
+    viewer: Viewer,
     Query(paging): Query<Paging>,
+    Query(Whose { shared }): Query<Whose>,
     Query(only): Query<Filter>,
 ) -> Result<Json<Page<Run>>, ApiError> {
-    if let Some(project) = &only.project_id {
-        projects::visible(&server, &caller, project).await?;
+    match (&only.project_id, viewer.user()) {
+        (Some(project), _) => _ = viewer.project(&server, project).await?,
+        (None, None) => return Err(ApiError::forbidden("a share link can only read what was shared")),
+        (None, Some(_)) => {}
     }
     let filter = RunFilter {
         project: only.project_id.as_ref(),
+        shared,
         before: paging.cursor.as_deref(),
         status: only.status,
         kind: only.kind.as_deref().unwrap_or_default(),
         name: paging.name(),
     };
-    let mut runs = Vec::new();
-    for row in server.store.runs(&caller.0.id, &filter, paging.size() + 1).await? {
-        runs.push(wire(&server, row).await?);
+    let rows = server.store.runs(viewer.user().map(|user| &user.id), &filter, paging.size() + 1).await?;
+    let (Page { items: rows, next }, mut items) = (page(rows, &paging, |row| row.id.to_string()), Vec::new());
+    for row in rows {
+        if let Some(seen) = viewer.identity.sees(&server, row).await? {
+            items.push(wire(&server, seen).await?);
+        }
     }
-    Ok(Json(page(runs, &paging, |run| run.id.to_string())))
+    Ok(Json(Page { items, next }))
+}
+
+/// Open a run to the other members, to view or also to stop. They may have more through its project.
+#[utoipa::path(patch, path = "/runs/{id}", params(("id" = String, Path)), request_body = RunChange,
+    responses((status = 200, body = Run), (status = "default", body = ErrorAnswer)))]
+pub async fn change_run(
+    State(server): Shared,
+    caller: Caller,
+    Path(id): Path<RunId>,
+    change: Result<JsonBody<RunChange>, ApiError>,
+) -> Result<Json<Run>, ApiError> {
+    caller.run(&server, &id, Access::Owner).await?;
+    server.store.set_visibility(&Subject::Run(id.clone()), change?.0.visibility).await?;
+    server.bus.announce_revocation();
+    describe(&server, &caller.viewer(), &id).await
 }
 
 /// One run, with its steps and usage.
 #[utoipa::path(get, path = "/runs/{id}", params(("id" = String, Path)),
     responses((status = 200, body = Run), (status = "default", body = ErrorAnswer)))]
-pub async fn get_run(State(server): Shared, caller: Caller, Path(id): Path<RunId>) -> Result<Json<Run>, ApiError> {
-    describe(&server, &caller, &id).await
+pub async fn get_run(State(server): Shared, viewer: Viewer, Path(id): Path<RunId>) -> Result<Json<Run>, ApiError> {
+    describe(&server, &viewer, &id).await
 }
 
 /// The run's events, oldest first: a stream that closes after the terminal event, or with `Accept: application/json` a page.
@@ -83,12 +109,12 @@ pub async fn get_run(State(server): Shared, caller: Caller, Path(id): Path<RunId
     (status = 204, description = "The stream was asked for from past the terminal event"), (status = "default", body = ErrorAnswer)))]
 pub async fn get_events(
     State(server): Shared,
-    caller: Caller,
+    viewer: Viewer,
     Path(id): Path<RunId>,
     Query(position): Query<Position>,
     headers: HeaderMap,
 ) -> Result<Response, ApiError> {
-    let channel = ChannelId::from(&visible(&server, &caller, &id).await?.id);
+    let channel = ChannelId::from(&viewer.run(&server, &id).await?.run.id);
     let resumed = headers.get("last-event-id").filter(|id| !id.is_empty()).map(|id| {
         id.to_str()
             .ok()
@@ -103,7 +129,7 @@ pub async fn get_events(
         return Ok(if past_end {
             StatusCode::NO_CONTENT.into_response()
         } else {
-            sse::respond(&server, channel, after)
+            sse::respond(&server, viewer.proof, id, after)
         });
     }
     let events = server.store.events(&channel, after, limits::EVENT_PAGE).await?;
@@ -116,19 +142,17 @@ pub async fn get_events(
 #[utoipa::path(post, path = "/runs/{id}/cancel", params(("id" = String, Path)),
     responses((status = 200, body = Run), (status = "default", body = ErrorAnswer)))]
 pub async fn cancel_run(State(server): Shared, caller: Caller, Path(id): Path<RunId>) -> Result<Json<Run>, ApiError> {
-    visible(&server, &caller, &id).await?;
+    caller.run(&server, &id, Access::Edit).await?;
     server.queue.cancel(&id).await?;
-    describe(&server, &caller, &id).await
+    describe(&server, &caller.viewer(), &id).await
 }
 
 /// The run's replies, as a recording that can be replayed.
 #[utoipa::path(get, path = "/runs/{id}/recording", params(("id" = String, Path)),
     responses((status = 200, body = String, content_type = "application/jsonl"), (status = "default", body = ErrorAnswer)))]
-pub async fn get_recording(State(server): Shared, caller: Caller, Path(id): Path<RunId>) -> Result<Response, ApiError> {
-    let run = visible(&server, &caller, &id).await?;
-    let project =
-        projects::visible(&server, &caller, run.project.as_ref().ok_or_else(|| ApiError::not_found("project"))?)
-            .await?;
+pub async fn get_recording(State(server): Shared, viewer: Viewer, Path(id): Path<RunId>) -> Result<Response, ApiError> {
+    let run = viewer.run(&server, &id).await?.run;
+    let project = viewer.project(&server, run.project.as_ref().ok_or_else(|| ApiError::not_found("project"))?).await?;
     let template = Template::named(&project.template).ok_or_else(|| ApiError::not_found("template"))?;
     let recording = agent::record(&server.store, &server.files, &run, template).await?;
     Ok(([(header::CONTENT_TYPE, "application/jsonl")], recording).into_response())
@@ -139,28 +163,20 @@ pub async fn get_recording(State(server): Shared, caller: Caller, Path(id): Path
     responses((status = 200, content_type = "image/*"), (status = 304), (status = "default", body = ErrorAnswer)))]
 pub async fn get_image(
     State(server): Shared,
-    caller: Caller,
+    viewer: Viewer,
     Path((id, number)): Path<(RunId, usize)>,
     headers: HeaderMap,
 ) -> Result<Response, ApiError> {
-    let images = visible(&server, &caller, &id).await?.input.images;
+    let images = viewer.run(&server, &id).await?.run.input.images;
     let image = images.get(number.wrapping_sub(1)).ok_or_else(|| ApiError::not_found("image"))?;
     files::inert_file(&server, &image.path, &image.hash, &headers).await
 }
 
-pub async fn find(server: &Server, caller: &Caller, id: &RunId) -> Result<Option<RunRow>, StoreError> {
-    Ok(server.store.run(id).await?.filter(|run| run.user == caller.0.id))
+pub async fn describe(server: &Server, viewer: &Viewer, id: &RunId) -> Result<Json<Run>, ApiError> {
+    Ok(Json(wire(server, viewer.run(server, id).await?).await?))
 }
 
-pub async fn visible(server: &Server, caller: &Caller, id: &RunId) -> Result<RunRow, ApiError> {
-    find(server, caller, id).await?.ok_or_else(|| ApiError::not_found("run"))
-}
-
-pub async fn describe(server: &Server, caller: &Caller, id: &RunId) -> Result<Json<Run>, ApiError> {
-    Ok(Json(wire(server, visible(server, caller, id).await?).await?))
-}
-
-async fn wire(server: &Server, row: RunRow) -> Result<Run, StoreError> {
+async fn wire(server: &Server, Seen { run: row, access, sees_project }: Seen) -> Result<Run, StoreError> {
     let summary = row.summary;
     let queue_position =
         if summary.status == Status::Queued { Some(server.store.queue_position(&row.id).await?) } else { None };
@@ -169,7 +185,9 @@ async fn wire(server: &Server, row: RunRow) -> Result<Run, StoreError> {
         id: row.id,
         kind: row.kind,
         name: row.name,
-        project_id: row.project,
+        project_id: row.project.filter(|_| sees_project),
+        visibility: row.visibility,
+        access,
         usage: summary.usage(),
         repair_usage: summary.repair_usage,
         report: summary.report,

@@ -1,22 +1,26 @@
-//! Signing in and out, and making the first administrator.
+//! Signing in and out, and the three ways to set a password: the first administrator's link, an invitation, and a change.
 
-use axum::Json;
 use axum::extract::State;
-use axum::http::{HeaderMap, Method, StatusCode};
+use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
+use axum::{Extension, Json};
 
 use crate::accounts::{Email, Password};
-use crate::protocol::{Account, Digest, ErrorAnswer, Session, Setup, SignIn};
-use crate::server::caller::{self, Caller};
+use crate::protocol::{
+    Account, Digest, ErrorAnswer, Invitation, InvitationToken, Join, PasswordChange, Session, Setup, SignIn, TokenScope,
+};
+use crate::server::caller::{self, Caller, Identity, Proof};
 use crate::server::error::ApiError;
 use crate::server::extract::JsonBody;
-use crate::server::{Server, Shared};
+use crate::server::rate::Scope;
+use crate::server::transport::Address;
+use crate::server::{Server, Shared, cookies};
 use crate::store::User;
 
 /// Who the caller is, if anyone.
 #[utoipa::path(get, path = "/session", security(()), responses((status = 200, body = Session), (status = "default", body = ErrorAnswer)))]
-pub async fn get_session(State(server): Shared, headers: HeaderMap) -> Result<Json<Session>, ApiError> {
-    describe(&server, caller::identify(&server, &Method::GET, &headers).await?).await
+pub async fn get_session(State(server): Shared, proof: Proof) -> Result<Json<Session>, ApiError> {
+    describe(&server, proof.identify(&server).await?).await
 }
 
 /// Sign in, and get the session's cookie. `Origin` must be the product's.
@@ -24,20 +28,26 @@ pub async fn get_session(State(server): Shared, headers: HeaderMap) -> Result<Js
     responses((status = 200, body = Session), (status = "default", body = ErrorAnswer)))]
 pub async fn sign_in(
     State(server): Shared,
+    Extension(address): Extension<Address>,
     headers: HeaderMap,
     JsonBody(given): JsonBody<SignIn>,
 ) -> Result<Response, ApiError> {
-    caller::own_origin(&server.config, &headers)?;
-    start_session(&server, &given.email.parse().map_err(ApiError::invalid)?, given.password).await
+    attempt(&server, address, &headers)?;
+    let user = verify(&server, &email(&given.email)?, given.password).await?.ok_or_else(|| {
+        ApiError::new(StatusCode::UNAUTHORIZED, "wrong_password", "the email address or the password is wrong")
+            .hint("An administrator can reset it under Members, or on the server with `appkiln user password EMAIL`.")
+    })?;
+    start_session(&server, user).await
 }
 
 /// End the session of the request's cookie.
 #[utoipa::path(delete, path = "/session", responses((status = 204), (status = "default", body = ErrorAnswer)))]
-pub async fn sign_out(State(server): Shared, _: Caller, headers: HeaderMap) -> Result<Response, ApiError> {
-    if let Some(secret) = caller::session(&server.config, &headers) {
-        server.accounts.sign_out(&secret).await?;
+pub async fn sign_out(State(server): Shared, caller: Caller) -> Result<Response, ApiError> {
+    if let Proof::Session(secret) = &caller.proof {
+        server.accounts.sign_out(secret).await?;
+        server.bus.announce_revocation();
     }
-    Ok((StatusCode::NO_CONTENT, caller::set_cookie(&server.config, None)).into_response())
+    Ok((StatusCode::NO_CONTENT, [cookies::SESSION.set(&server.config, None)]).into_response())
 }
 
 /// Make the first administrator with the token from the link that `serve` prints, and sign in. It works once.
@@ -45,33 +55,113 @@ pub async fn sign_out(State(server): Shared, _: Caller, headers: HeaderMap) -> R
     responses((status = 200, body = Session), (status = "default", body = ErrorAnswer)))]
 pub async fn set_up(
     State(server): Shared,
+    Extension(address): Extension<Address>,
     headers: HeaderMap,
     JsonBody(given): JsonBody<Setup>,
 ) -> Result<Response, ApiError> {
-    caller::own_origin(&server.config, &headers)?;
+    attempt(&server, address, &headers)?;
     // Digests are compared, so the time taken tells nothing of the token.
     if Digest::of(&given.token) != Digest::of(server.models.vault.setup_token()) {
         return Err(ApiError::new(StatusCode::FORBIDDEN, "wrong_setup_token", "this link is not this server's")
             .hint("Open the link that the server printed when it started."));
     }
-    let email: Email = given.email.parse().map_err(ApiError::invalid)?;
-    if !server.accounts.set_up(&email, Password::new(given.password.clone()).map_err(ApiError::invalid)?).await? {
+    let user = server.accounts.set_up(&email(&given.email)?, password(given.password)?).await?.ok_or_else(|| {
+        ApiError::new(StatusCode::CONFLICT, "already_set_up", "this link has been used").hint("Sign in instead.")
+    })?;
+    start_session(&server, user).await
+}
+
+/// What an invitation or a reset link is for. It is not used up.
+#[utoipa::path(post, path = "/join/check", security(()), request_body = InvitationToken,
+    responses((status = 200, body = Invitation), (status = "default", body = ErrorAnswer)))]
+pub async fn check_invitation(
+    State(server): Shared,
+    JsonBody(given): JsonBody<InvitationToken>,
+) -> Result<Json<Invitation>, ApiError> {
+    server.store.invitation(&Digest::of(given.token)).await?.map(Json).ok_or_else(dead_link)
+}
+
+/// Use up an invitation or a reset link: set the password, and sign in.
+#[utoipa::path(post, path = "/join", security(()), request_body = Join,
+    responses((status = 200, body = Session), (status = "default", body = ErrorAnswer)))]
+pub async fn join(
+    State(server): Shared,
+    Extension(address): Extension<Address>,
+    headers: HeaderMap,
+    JsonBody(given): JsonBody<Join>,
+) -> Result<Response, ApiError> {
+    attempt(&server, address, &headers)?;
+    let user = server.accounts.join(&given.token, password(given.password)?).await?.ok_or_else(dead_link)?;
+    server.bus.announce_revocation();
+    start_session(&server, user).await
+}
+
+/// Change the caller's password. It ends their sessions and starts a new one; API tokens stay.
+#[utoipa::path(post, path = "/account/password", request_body = PasswordChange,
+    responses((status = 200, body = Session), (status = "default", body = ErrorAnswer)))]
+pub async fn change_password(
+    State(server): Shared,
+    Caller { user, proof }: Caller,
+    JsonBody(given): JsonBody<PasswordChange>,
+) -> Result<Response, ApiError> {
+    let (email, new) = (email(&user.email)?, password(given.password)?);
+    if !user.has_password && !matches!(proof, Proof::Session(_)) {
+        return Err(ApiError::forbidden("an API token cannot set a first password")
+            .hint("Ask an administrator for a reset link."));
+    }
+    if user.has_password && verify(&server, &email, given.current.unwrap_or_default()).await?.is_none() {
         return Err(
-            ApiError::new(StatusCode::CONFLICT, "already_set_up", "this link has been used").hint("Sign in instead.")
+            ApiError::new(StatusCode::FORBIDDEN, "wrong_password", "the current password is wrong").field("current")
         );
     }
-    start_session(&server, &email, given.password).await
+    server.accounts.set_password(&email, new).await?;
+    server.bus.announce_revocation();
+    tracing::info!(security = "password_changed", user = %user.id);
+    start_session(&server, User { has_password: true, ..user }).await
 }
 
-async fn start_session(server: &Server, email: &Email, password: String) -> Result<Response, ApiError> {
-    let (user, secret) = server.accounts.sign_in(email, password).await?.ok_or_else(|| {
-        ApiError::new(StatusCode::UNAUTHORIZED, "wrong_password", "the email address or the password is wrong")
-            .hint("On the server, `appkiln user password EMAIL` sets a new one.")
-    })?;
-    Ok((caller::set_cookie(&server.config, Some(secret)), describe(server, Some(user)).await?).into_response())
+fn attempt(server: &Server, address: Address, headers: &HeaderMap) -> Result<(), ApiError> {
+    caller::own_origin(&server.config, headers)?;
+    server.rates.take(Scope::SignIns, &address)
 }
 
-async fn describe(server: &Server, user: Option<User>) -> Result<Json<Session>, ApiError> {
-    let user = user.map(|user| Account { email: user.email, admin: user.admin });
-    Ok(Json(Session { user, needs_setup: server.store.needs_setup().await? }))
+/// Counted before it is known to fail, so that guesses made at once cannot pass the limit.
+async fn verify(server: &Server, email: &Email, password: String) -> Result<Option<User>, ApiError> {
+    server.rates.take(Scope::FailedSignIns, email)?;
+    let verdict = server.accounts.verify(email, password).await;
+    match verdict {
+        Ok(None) => tracing::warn!(security = "wrong_password", email = email.to_string()),
+        _ => server.rates.forgive(Scope::FailedSignIns, email),
+    }
+    Ok(verdict?)
+}
+
+pub fn email(text: &str) -> Result<Email, ApiError> {
+    text.parse().map_err(|error| ApiError::invalid(error).field("email"))
+}
+
+fn password(text: String) -> Result<Password, ApiError> {
+    Password::new(text).map_err(|error| ApiError::invalid(error).field("password"))
+}
+
+fn dead_link() -> ApiError {
+    ApiError::new(StatusCode::GONE, "dead_link", "this link has been used, revoked or replaced, or is too old")
+        .hint("Sign in, or ask an administrator for a new one.")
+}
+
+async fn start_session(server: &Server, user: User) -> Result<Response, ApiError> {
+    let cookie = cookies::SESSION.set(&server.config, Some(server.accounts.start_session(&user.id).await?));
+    Ok(([cookie], describe(server, Some(Identity::Member(user, TokenScope::All))).await?).into_response())
+}
+
+async fn describe(server: &Server, identity: Option<Identity>) -> Result<Json<Session>, ApiError> {
+    let (user, shared) = match identity {
+        Some(Identity::Member(User { email, admin, has_password, .. }, _)) => {
+            (Some(Account { email, admin, has_password }), None)
+        }
+        Some(Identity::Guest(subject)) => (None, Some(subject)),
+        None => (None, None),
+    };
+    let github = server.config.github.client_id.is_some();
+    Ok(Json(Session { user, shared, github, needs_setup: server.store.needs_setup().await? }))
 }

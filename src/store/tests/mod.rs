@@ -60,7 +60,7 @@ impl Fixture {
     async fn user(&self, email: &str) -> UserId {
         let token = Digest::of(random_bytes::<8>());
         self.store.add_user_token(email, false, &token).await.unwrap();
-        self.store.user_of_token(&token).await.unwrap().unwrap().id
+        self.store.user_of_token(&token).await.unwrap().unwrap().0.id
     }
 
     async fn project(&self, email: &str) -> ProjectRow {

@@ -20,7 +20,7 @@ async fn adding_a_user_again_adds_a_token_and_never_demotes(db: &Fixture) {
         db.store.add_user_token("a@example.com", admin, &Digest::of(token)).await.unwrap();
     }
     let first = db.store.user_of_token(&Digest::of("1")).await.unwrap().unwrap();
-    assert!(first.admin);
+    assert!(first.0.admin);
     assert_eq!(db.store.user_of_token(&Digest::of("3")).await.unwrap(), Some(first));
     assert_eq!(db.store.user_of_token(&Digest::of("4")).await.unwrap(), None);
 }
@@ -30,7 +30,13 @@ async fn projects_page_newest_first_for_their_owner_alone(db: &Fixture) {
         [db.project("a@example.com").await, db.project("a@example.com").await, db.project("a@example.com").await];
     db.project("b@example.com").await;
     let page = async |before| {
-        db.store.projects(&a.owner, "aP", before, 2).await.unwrap().into_iter().map(|row| row.id).collect::<Vec<_>>()
+        db.store
+            .projects(&a.owner, false, "aP", before, 2)
+            .await
+            .unwrap()
+            .into_iter()
+            .map(|row| row.id)
+            .collect::<Vec<_>>()
     };
     assert_eq!(page(None).await, [c.id, b.id.clone()]);
     assert_eq!(page(Some(b.id.as_str())).await, std::slice::from_ref(&a.id));
@@ -96,10 +102,10 @@ async fn lists_take_their_filters_as_plain_text(db: &Fixture) {
     let project = db.project_of(&first).await;
     db.store.rename_project(&project.id, "100% Done!").await.unwrap();
     for (part, count) in [("% d", 1), ("!", 1), ("_", 0), ("", 3)] {
-        assert_eq!(db.store.projects(&project.owner, part, None, 9).await.unwrap().len(), count, "{part}");
+        assert_eq!(db.store.projects(&project.owner, false, part, None, 9).await.unwrap().len(), count, "{part}");
     }
     let ids = async |filter| {
-        db.store.runs(&project.owner, &filter, 9).await.unwrap().into_iter().map(|run| run.id).collect::<Vec<_>>()
+        db.store.runs(Some(&project.owner), &filter, 9).await.unwrap().into_iter().map(|run| run.id).collect::<Vec<_>>()
     };
     assert_eq!(
         ids(RunFilter { status: Some(Status::Running), kind: "agent", name: "RU", ..RunFilter::default() }).await,

@@ -24,7 +24,7 @@ async fn admission_writes_the_run_its_job_and_its_first_events_or_nothing(db: &F
     let channel = second.channel.clone();
     assert_eq!(refusal(db.one(second).await), Refusal::ProjectBusy);
     assert_eq!(db.store.channel(&channel).await.unwrap(), None);
-    assert_eq!(db.store.free_jobs(None, 10).await.unwrap(), [Job { run, epoch: Epoch(0) }]);
+    assert_eq!(db.store.free_jobs(Lane::Model, None, 10).await.unwrap(), [Job { run, epoch: Epoch(0) }]);
 }
 
 async fn caps_are_exact_when_nodes_race(db: &Fixture) {
@@ -32,7 +32,11 @@ async fn caps_are_exact_when_nodes_race(db: &Fixture) {
     let race = async |email| {
         let mut commits = Vec::new();
         for _ in 0..12 {
-            commits.push([admission(&db.project(email).await, Caps { all: Some(3), per_user: Some(2) }, None)]);
+            commits.push([admission(
+                &db.project(email).await,
+                Caps { all: Some(3), per_user: Some(2), per_day: None },
+                None,
+            )]);
         }
         let results = futures_util::future::join_all(
             commits.iter().zip(nodes.iter().cycle()).map(|(commit, node)| node.apply(commit)),
@@ -68,7 +72,7 @@ async fn a_precondition_holds_only_while_its_tree_is_the_head(db: &Fixture) {
 
 async fn until_free(db: &Fixture) -> i64 {
     for _ in 0..10_000 {
-        if let Some(job) = db.store.free_jobs(None, 1).await.unwrap().pop() {
+        if let Some(job) = db.store.free_jobs(Lane::Model, None, 1).await.unwrap().pop() {
             return job.epoch.0;
         }
     }
@@ -77,7 +81,7 @@ async fn until_free(db: &Fixture) -> i64 {
 
 async fn a_lease_has_one_holder_and_its_successor_fences_it(db: &Fixture) {
     let run = db.running().await;
-    assert_eq!(db.store.free_jobs(None, 1).await.unwrap(), []);
+    assert_eq!(db.store.free_jobs(Lane::Model, None, 1).await.unwrap(), []);
     for epoch in [0, 1] {
         assert_eq!(refusal(db.effects(&run, epoch, vec![claim(60_000)]).await), Refusal::Fenced);
     }
@@ -100,7 +104,7 @@ async fn only_lost_leases_count_towards_giving_up(db: &Fixture) {
     }
     assert!(db.effects(&run, until_free(db).await, vec![claim(0)]).await.unwrap().closed);
     assert_eq!(db.store.run(&run).await.unwrap().unwrap().summary.reason.as_deref(), Some("worker_lost"));
-    assert_eq!(db.store.free_jobs(None, 1).await.unwrap(), []);
+    assert_eq!(db.store.free_jobs(Lane::Model, None, 1).await.unwrap(), []);
 }
 
 fn usage(input: i64, estimated: bool) -> Usage {

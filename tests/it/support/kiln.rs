@@ -68,6 +68,8 @@ impl Home {
         command.envs(std::env::vars().filter(|(name, _)| PASSED_ON.contains(&name.as_str())));
         // The browser check takes a second, so only the tests that are about it turn it on.
         command.env("APPKILN_CHECKS__BROWSER", "false");
+        // Tests send faster than people do, so the same goes for this limit.
+        command.env("APPKILN_LIMITS__MESSAGES_PER_MINUTE", "0");
         command.env("APPKILN_CACHE_DIR", format!("/tmp/appkiln-test-cache-{}", rustix::process::geteuid().as_raw()));
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
         command

@@ -1,4 +1,7 @@
-//! Users, and the three ways to prove being one: an API token, a password and a session. Only hashes are stored.
+//! Users, and the secrets that let people in: passwords, sessions, API tokens, invitations and share links.
+//! Only hashes are stored.
+
+pub mod github;
 
 use std::sync::Arc;
 
@@ -7,7 +10,9 @@ use argon2::password_hash::phc::PasswordHash;
 use argon2::password_hash::{PasswordHasher, PasswordVerifier};
 use tokio::sync::Semaphore;
 
-use crate::protocol::{Digest, now_millis};
+use crate::protocol::{
+    ApiToken, Digest, Invitation, InvitationId, Share, ShareId, Subject, TokenId, TokenScope, UserId, now_millis,
+};
 use crate::store::{Store, StoreError, User};
 use crate::{limits, token};
 
@@ -42,6 +47,12 @@ impl std::str::FromStr for Email {
     }
 }
 
+impl std::fmt::Display for Email {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
 impl Password {
     pub fn new(text: String) -> Result<Self, String> {
         let (least, most) = (limits::PASSWORD_CHARS.start(), limits::PASSWORD_CHARS.end());
@@ -55,25 +66,63 @@ impl Accounts {
         Self { store, hashing: Arc::new(Semaphore::new(HASHES_AT_ONCE)) }
     }
 
-    /// A new token for the user, who is made if there is none with this address.
-    pub async fn issue_token(&self, email: &Email, admin: bool) -> Result<String, StoreError> {
+    /// A new token for the user, who is made if there is none with this address. None for a disabled user.
+    pub async fn issue_token(&self, email: &Email, admin: bool) -> Result<Option<String>, StoreError> {
         let token = token::new_api_token();
-        self.store.add_user_token(&email.0, admin, &Digest::of(&token)).await?;
-        Ok(token)
+        Ok(self.store.add_user_token(&email.0, admin, &Digest::of(&token)).await?.then_some(token))
     }
 
     /// For whoever can read the data folder, so that the command line and the web app show the same projects.
-    pub async fn issue_local_token(&self) -> Result<String, StoreError> {
+    pub async fn issue_local_token(&self) -> Result<Option<String>, StoreError> {
         self.issue_token(&Email(self.store.first_administrator().await?.unwrap_or(LOCAL_USER.to_owned())), true).await
     }
 
-    pub async fn authenticate(&self, token: &str) -> Result<Option<User>, StoreError> {
+    pub async fn add_token(&self, user: &UserId, name: String, scope: TokenScope) -> Result<ApiToken, StoreError> {
+        let secret = token::new_api_token();
+        let hash = Digest::of(&secret);
+        let token = ApiToken { id: TokenId::generate(), name, scope, created_at: now_millis(), token: Some(secret) };
+        self.store.add_token(user, &token, &hash).await.map(|()| token)
+    }
+
+    pub async fn authenticate(&self, token: &str) -> Result<Option<(User, TokenScope)>, StoreError> {
         self.store.user_of_token(&Digest::of(token)).await
     }
 
-    /// Makes the first administrator, who inherits what was built from this machine's command line. False if there is one.
-    pub async fn set_up(&self, email: &Email, password: Password) -> Result<bool, StoreError> {
-        self.store.set_up(&email.0, &self.hash(password.0).await, LOCAL_USER).await
+    /// Makes the first administrator, who inherits what was built from this machine's command line. None if there is one.
+    pub async fn set_up(&self, email: &Email, password: Password) -> Result<Option<User>, StoreError> {
+        if !self.store.set_up(&email.0, &self.hash(password.0).await, LOCAL_USER).await? {
+            return Ok(None);
+        }
+        Ok(self.store.password_of(&email.0).await?.map(|(user, _)| user))
+    }
+
+    /// The invitation and its secret.
+    pub async fn invite(
+        &self,
+        by: &UserId,
+        email: String,
+        admin: bool,
+        reset: bool,
+    ) -> Result<(Invitation, String), StoreError> {
+        let life = if reset { limits::RESET_LIFE } else { limits::INVITATION_LIFE };
+        let (expires_at, secret) = (now_millis() + life.as_millis() as i64, token::new_secret());
+        let invitation = Invitation { id: InvitationId::generate(), email, admin, reset, expires_at, url: None };
+        self.store.add_invitation(by, &invitation, &Digest::of(&secret)).await.map(|()| (invitation, secret))
+    }
+
+    pub async fn join(&self, secret: &str, password: Password) -> Result<Option<User>, StoreError> {
+        self.store.join(&Digest::of(secret), &self.hash(password.0).await).await
+    }
+
+    /// The link and its secret.
+    pub async fn share(&self, by: &UserId, subject: &Subject) -> Result<(Share, String), StoreError> {
+        let secret = format!("{}{}", token::SHARE_PREFIX, token::new_secret());
+        let share = Share { id: ShareId::generate(), created_at: now_millis(), url: None };
+        self.store.add_share(by, subject, &share, &Digest::of(&secret)).await.map(|()| (share, secret))
+    }
+
+    pub async fn open_share(&self, secret: &str) -> Result<Option<Subject>, StoreError> {
+        self.store.subject_of_share(&Digest::of(secret)).await
     }
 
     /// False if there is no such user.
@@ -81,8 +130,8 @@ impl Accounts {
         self.store.set_password(&email.0, &self.hash(password.0).await).await
     }
 
-    /// The user and a new session's secret, if the password is theirs.
-    pub async fn sign_in(&self, email: &Email, password: String) -> Result<Option<(User, String)>, StoreError> {
+    /// The user, if the password is theirs.
+    pub async fn verify(&self, email: &Email, password: String) -> Result<Option<User>, StoreError> {
         let Some((user, stored)) = self.store.password_of(&email.0).await? else {
             // The same work as for a user who exists, so that the time taken does not tell who does.
             self.hash(password).await;
@@ -92,14 +141,13 @@ impl Accounts {
             PasswordHash::new(&stored)
                 .is_ok_and(|stored| Argon2::default().verify_password(password.as_bytes(), &stored).is_ok())
         };
-        if !self.off_runtime(verify).await {
-            return Ok(None);
-        }
-        let secret = token::new_secret();
-        self.store
-            .add_session(&user.id, &Digest::of(&secret), now_millis() + limits::SESSION_LIFE.as_millis() as i64)
-            .await?;
-        Ok(Some((user, secret)))
+        Ok(self.off_runtime(verify).await.then_some(user))
+    }
+
+    /// Gives its secret.
+    pub async fn start_session(&self, user: &UserId) -> Result<String, StoreError> {
+        let (secret, expires_at) = (token::new_secret(), now_millis() + limits::SESSION_LIFE.as_millis() as i64);
+        self.store.add_session(user, &Digest::of(&secret), expires_at).await.map(|()| secret)
     }
 
     pub async fn resume(&self, session: &str) -> Result<Option<User>, StoreError> {

@@ -1,0 +1,128 @@
+//! What each setting is when it is left out.
+
+use std::collections::BTreeMap;
+use std::net::SocketAddr;
+
+use url::Url;
+
+use super::{Checks, Config, Fetch, Github, Limit, Limits, Packages, Preview, Quota, Sandbox, Worker};
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            listen: SocketAddr::from(([127, 0, 0, 1], 7700)),
+            public_url: None,
+            database_url: None,
+            redis_url: None,
+            storage_url: None,
+            secret_key: None,
+            previous_secret_keys: Vec::new(),
+            trusted_proxies: Vec::new(),
+            cors_origins: Vec::new(),
+            realtime_secret: None,
+            realtime: true,
+            default_model: None,
+            fallback_model: None,
+            models: BTreeMap::new(),
+            limits: Limits::default(),
+            quota: Quota::default(),
+            github: Github::default(),
+            worker: Worker::default(),
+            preview: Preview::default(),
+            checks: Checks::default(),
+            fetch: Fetch::default(),
+            search: None,
+            sandbox: Sandbox::default(),
+            packages: Packages::default(),
+        }
+    }
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            messages_per_minute: Limit(10),
+            quota_reads_per_minute: Limit(30),
+            uploads_per_minute: Limit(6),
+            enhancements_per_minute: Limit(3),
+            key_changes_per_15_minutes: Limit(10),
+            github_per_minute: Limit(20),
+            github_per_day: Limit(400),
+            sign_ins_per_minute: Limit(10),
+            failed_sign_ins_per_15_minutes: Limit(20),
+
+            active_runs: Limit(200),
+            active_runs_per_user: Limit(2),
+            active_mirrors_per_user: Limit(50),
+            turns_per_run: Limit(50),
+            tool_calls_per_turn: Limit(12),
+            tool_calls_per_run: Limit(24),
+            file_calls_per_run: Limit(500),
+            run_seconds: Limit(1800),
+            outage_seconds: 180,
+        }
+    }
+}
+
+impl Default for Worker {
+    fn default() -> Self {
+        let cores = std::thread::available_parallelism().map_or(1, |cores| cores.get() as u32);
+        let memory = rustix::system::sysinfo();
+        let two_gibibytes = ((memory.totalram as u128 * memory.mem_unit as u128) >> 31) as u32;
+        Self { concurrency: 32, builds: cores.min(two_gibibytes).max(1), lease_seconds: 15, reap_seconds: Limit(60) }
+    }
+}
+
+impl Default for Quota {
+    fn default() -> Self {
+        Self { enabled: false, runs_per_day: Limit(10) }
+    }
+}
+
+impl Default for Github {
+    fn default() -> Self {
+        let url = Url::parse("https://github.com").expect("it is a URL");
+        Self { client_id: None, client_secret: None, url, api_url: None }
+    }
+}
+
+impl Default for Preview {
+    fn default() -> Self {
+        Self {
+            domain: "localhost".into(),
+            requests_per_minute: Limit(60_000),
+            visitor_requests_per_minute: Limit(3000),
+        }
+    }
+}
+
+impl Default for Checks {
+    fn default() -> Self {
+        Self { browser: true, repairs: 2 }
+    }
+}
+
+impl Default for Fetch {
+    fn default() -> Self {
+        Self { enabled: true, allow: Vec::new() }
+    }
+}
+
+impl Default for Sandbox {
+    fn default() -> Self {
+        Self {
+            memory_mb: 2048,
+            disk_mb: 512,
+            processes: 256,
+            command_seconds: 60,
+            build_seconds: 180,
+            idle_seconds: 300,
+        }
+    }
+}
+
+impl Default for Packages {
+    fn default() -> Self {
+        Self { registry: None, blocked: Vec::new(), install_seconds: 120 }
+    }
+}

@@ -1,0 +1,103 @@
+//! Users' own provider keys, and the sealing of every stored key anew.
+
+use secrecy::{ExposeSecret, SecretString};
+use url::Url;
+
+use super::models::{self, KeyError, ModelError, Models};
+use crate::limits;
+use crate::llm::{Endpoint, Provider};
+use crate::protocol::{KeyId, ModelSettings, NewKey, NewModel, OwnKey, UserId, now_millis};
+use crate::store::{KeyRow, StoreError, User};
+
+/// What [`Models::rotate`] did.
+#[derive(Default)]
+pub struct Rotation {
+    pub sealed: usize,
+    /// The models of keys that no known `secret_key` opens.
+    pub unreadable: Vec<String>,
+}
+
+impl Models {
+    /// Saves the key only if it answers a short trial call.
+    pub async fn add_key(&self, user: &User, new: NewKey) -> Result<OwnKey, ModelError> {
+        let key =
+            models::clean_key(Some(&new.api_key))?.ok_or_else(|| ModelError::Invalid("the key is empty".into()))?;
+        let (model, endpoint, is_own_model) = match (new.model, new.provider) {
+            (Some(model), None) => {
+                let row = self.row(None, Some(&model)).await?;
+                (row.id, Endpoint { http: self.http.clone(), settings: row.settings, key: Some(key.clone()) }, false)
+            }
+            (None, Some(provider)) => {
+                // The others are on the server's own loopback, or anywhere at all.
+                if !user.admin && !Provider::named(provider.trim()).is_some_and(|known| known.needs_key) {
+                    return Err(ModelError::NotHosted);
+                }
+                let new = NewModel { provider, name: new.name, api_key: Some(new.api_key), ..NewModel::default() };
+                let (id, endpoint) = self.complete(new).await?;
+                (id, endpoint, true)
+            }
+            _ => return Err(ModelError::Invalid("give either `model` or `provider`".into())),
+        };
+        let others = self.store.keys(Some(&user.id)).await?.into_iter().filter(|other| other.model != model);
+        if others.count() >= limits::KEYS_PER_USER {
+            return Err(ModelError::Invalid(format!("a user can have {} keys; remove one", limits::KEYS_PER_USER)));
+        }
+        models::try_out(&endpoint).await?;
+        let row = KeyRow {
+            id: KeyId::generate(),
+            user: user.id.clone(),
+            sealed_key: self.vault.seal(key.expose_secret(), &binding(&user.id, &model, &endpoint.settings)),
+            settings: is_own_model.then_some(endpoint.settings),
+            model,
+            saved_at: now_millis(),
+        };
+        self.store.save_key(&row).await?;
+        Ok(OwnKey { id: row.id, model: row.model, usable: true, saved_at: row.saved_at })
+    }
+
+    pub async fn keys(&self, user: &UserId) -> Result<Vec<OwnKey>, StoreError> {
+        let (offered, _) = self.rows(Some(user)).await?;
+        let describe = |key: KeyRow| OwnKey {
+            usable: offered.iter().any(|model| model.id == key.model && self.open_key(&key, &model.settings).is_ok()),
+            id: key.id,
+            model: key.model,
+            saved_at: key.saved_at,
+        };
+        Ok(self.store.keys(Some(user)).await?.into_iter().map(describe).collect())
+    }
+
+    pub(super) fn open_key(&self, key: &KeyRow, settings: &ModelSettings) -> Result<SecretString, KeyError> {
+        let opened = self.vault.open(&key.sealed_key, &binding(&key.user, &key.model, settings));
+        opened.ok_or_else(|| KeyError::OwnUnreadable(key.model.clone()))
+    }
+
+    /// Seals every stored key under the current `secret_key`. It is safe beside a running server, and to repeat.
+    pub async fn rotate(&self) -> Result<Rotation, StoreError> {
+        let (offered, _) = self.rows(None).await?;
+        let of_models =
+            self.store.models().await?.into_iter().filter_map(|model| {
+                Some((model.sealed_key?, Some(models::binding(&model.id, &model.settings)), model.id))
+            });
+        let of_users = self.store.keys(None).await?.into_iter().map(|key| {
+            let servers = offered.iter().find(|model| model.id == key.model).map(|model| &model.settings);
+            let binding = key.settings.as_ref().or(servers).map(|settings| binding(&key.user, &key.model, settings));
+            (key.sealed_key, binding, format!("{} (a user's own key)", key.model))
+        });
+        let mut rotation = Rotation::default();
+        for (sealed, binding, name) in of_models.chain(of_users).collect::<Vec<_>>() {
+            let renew =
+                |binding: String| Some(self.vault.seal(self.vault.open(&sealed, &binding)?.expose_secret(), &binding));
+            match binding.and_then(renew) {
+                Some(renewed) => self.store.reseal(&sealed, &renewed).await.map(|()| rotation.sealed += 1)?,
+                None => rotation.unreadable.push(name),
+            }
+        }
+        Ok(rotation)
+    }
+}
+
+/// A key opens only for its owner, and for the address that it was given for: whoever moves the model does not get it.
+fn binding(user: &UserId, model: &str, settings: &ModelSettings) -> String {
+    let place = (settings.api, settings.base_url.as_ref().map(Url::as_str));
+    format!("user:{}", crate::protocol::to_json(&(user, model, place)))
+}

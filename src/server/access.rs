@@ -1,0 +1,115 @@
+//! Who may do what with a project or a run. Being an administrator opens nothing here.
+
+use tokio::sync::watch;
+
+use super::Server;
+use super::caller::{Caller, Identity, Proof, Viewer};
+use super::error::ApiError;
+use crate::limits;
+use crate::protocol::{Access, ProjectId, RunId, Subject};
+use crate::store::{ProjectRow, RunRow, StoreError};
+
+/// A run, as someone may see it.
+pub struct Seen {
+    pub run: RunRow,
+    pub access: Access,
+    /// Otherwise they see only the files that it changed.
+    pub sees_project: bool,
+}
+
+impl Identity {
+    pub fn access(&self, project: &ProjectRow) -> Option<Access> {
+        match self {
+            Self::Member(user, _) if user.id == project.owner => Some(Access::Owner),
+            Self::Member(..) => project.visibility.grants(),
+            Self::Guest(subject) => (*subject == Subject::Project(project.id.clone())).then_some(Access::View),
+        }
+    }
+
+    /// A run belongs to its project's owner. Whoever started it can always follow and stop it, since it counts against their caps.
+    pub async fn sees(&self, server: &Server, run: RunRow) -> Result<Option<Seen>, StoreError> {
+        let by_project = match &run.project {
+            Some(id) => server.store.project(id).await?.and_then(|project| self.access(&project)),
+            None => None,
+        };
+        let direct = match self {
+            Self::Member(user, _) if user.id == run.user && run.project.is_none() => Some(Access::Owner),
+            Self::Member(user, _) if user.id == run.user => Some(Access::Edit),
+            Self::Member(..) => run.visibility.grants(),
+            Self::Guest(subject) => (*subject == Subject::Run(run.id.clone())).then_some(Access::View),
+        };
+        Ok(by_project.max(direct).map(|access| Seen { run, access, sees_project: by_project.is_some() }))
+    }
+
+    pub async fn find_run(&self, server: &Server, id: &RunId) -> Result<Option<Seen>, StoreError> {
+        match server.store.run(id).await? {
+            Some(run) => self.sees(server, run).await,
+            None => Ok(None),
+        }
+    }
+}
+
+impl Viewer {
+    pub async fn project(&self, server: &Server, id: &ProjectId) -> Result<ProjectRow, ApiError> {
+        let project = server.store.project(id).await?.filter(|project| self.identity.access(project).is_some());
+        project.ok_or_else(|| ApiError::not_found("project"))
+    }
+
+    pub async fn run(&self, server: &Server, id: &RunId) -> Result<Seen, ApiError> {
+        self.identity.find_run(server, id).await?.ok_or_else(|| ApiError::not_found("run"))
+    }
+}
+
+impl Caller {
+    pub async fn project(&self, server: &Server, id: &ProjectId, need: Access) -> Result<ProjectRow, ApiError> {
+        let viewer = self.viewer();
+        let project = viewer.project(server, id).await?;
+        demand(viewer.identity.access(&project), need, "project").map(|()| project)
+    }
+
+    pub async fn run(&self, server: &Server, id: &RunId, need: Access) -> Result<RunRow, ApiError> {
+        let Seen { run, access, .. } = self.viewer().run(server, id).await?;
+        demand(Some(access), need, "run").map(|()| run)
+    }
+}
+
+fn demand(has: Option<Access>, need: Access, what: &str) -> Result<(), ApiError> {
+    match need {
+        _ if has >= Some(need) => Ok(()),
+        Access::Owner => Err(ApiError::forbidden(format!("only the owner of this {what} can do that"))),
+        _ => Err(ApiError::forbidden(format!("you can view this {what}, but not change it"))
+            .hint("Ask its owner to open it for editing.")),
+    }
+}
+
+/// Tells an open stream when to check its rights again: at a hint, and now and then in case one was lost.
+pub struct Doubts {
+    hints: watch::Receiver<()>,
+    due: tokio::time::Interval,
+}
+
+impl Doubts {
+    /// The first comes at once, for a hint that passed between the request's own check and now.
+    pub fn new(server: &Server) -> Self {
+        let mut due = tokio::time::interval(limits::HEARTBEAT);
+        due.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
+        Self { hints: server.bus.revocations(), due }
+    }
+
+    pub async fn next(&mut self) {
+        tokio::select! {
+            Ok(()) = self.hints.changed() => {}
+            _ = self.due.tick() => {}
+        }
+    }
+}
+
+/// Returns when the proof no longer opens the run.
+pub async fn lost(server: &Server, proof: &Proof, run: &RunId) {
+    let mut doubts = Doubts::new(server);
+    loop {
+        doubts.next().await;
+        let Ok(Some(identity)) = proof.identify(server).await else { return };
+        let Ok(Some(_)) = identity.find_run(server, run).await else { return };
+    }
+}

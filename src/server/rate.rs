@@ -1,0 +1,137 @@
+//! Rate limits: a sliding window for each scope and each user or address, in this process's memory.
+
+use std::collections::{HashMap, VecDeque};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use axum::http::StatusCode;
+use tokio::time::Instant;
+
+use super::error::ApiError;
+use crate::config::{Limit, Limits};
+
+const MINUTE: Duration = Duration::from_secs(60);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Scope {
+    Messages,
+    QuotaReads,
+    Uploads,
+    Enhancements,
+    KeyChanges,
+    Github,
+    SignIns,
+    FailedSignIns,
+}
+
+pub struct Rates {
+    limits: Limits,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    /// When each request was let through, oldest first.
+    taken: HashMap<(Scope, String), VecDeque<Instant>>,
+    /// Idle entries are dropped whenever the map has doubled.
+    sweep_at: usize,
+}
+
+impl Scope {
+    /// Its name, and its limits with the period that their settings name.
+    fn rules(self, limits: &Limits) -> (&'static str, Vec<(Limit, &'static str, Duration)>) {
+        let (minute, quarter) = (|limit| (limit, "minute", MINUTE), |limit| (limit, "15_minutes", 15 * MINUTE));
+        match self {
+            Self::Messages => ("messages", vec![minute(limits.messages_per_minute)]),
+            Self::QuotaReads => ("quota_reads", vec![minute(limits.quota_reads_per_minute)]),
+            Self::Uploads => ("uploads", vec![minute(limits.uploads_per_minute)]),
+            Self::Enhancements => ("enhancements", vec![minute(limits.enhancements_per_minute)]),
+            Self::KeyChanges => ("key_changes", vec![quarter(limits.key_changes_per_15_minutes)]),
+            Self::Github => {
+                ("github", vec![minute(limits.github_per_minute), (limits.github_per_day, "day", 24 * 60 * MINUTE)])
+            }
+            Self::SignIns => ("sign_ins", vec![minute(limits.sign_ins_per_minute)]),
+            Self::FailedSignIns => ("failed_sign_ins", vec![quarter(limits.failed_sign_ins_per_15_minutes)]),
+        }
+    }
+
+    fn memory(self, limits: &Limits) -> Duration {
+        let rules = self.rules(limits).1.into_iter().filter(|rule| rule.0.get().is_some());
+        rules.map(|rule| rule.2).max().unwrap_or_default()
+    }
+}
+
+impl Rates {
+    pub fn new(limits: Limits) -> Self {
+        Self { limits, state: Mutex::default() }
+    }
+
+    /// Counts one request. A refused one is not counted, so `Retry-After` holds however often the client tries.
+    pub fn take(&self, scope: Scope, who: &impl ToString) -> Result<(), ApiError> {
+        let ((name, rules), who, now) = (scope.rules(&self.limits), who.to_string(), Instant::now());
+        let mut state = self.lock();
+        if state.taken.len() > state.sweep_at {
+            state
+                .taken
+                .retain(|(scope, _), times| times.back().is_some_and(|last| now - *last < scope.memory(&self.limits)));
+            state.sweep_at = state.taken.len() * 2;
+        }
+        let times = state.taken.entry((scope, who.clone())).or_default();
+        times.drain(..times.partition_point(|time| now - *time >= scope.memory(&self.limits)));
+        let waits = rules.into_iter().filter_map(|(limit, period, length)| {
+            let oldest = times[times.len().checked_sub(limit.get()? as usize)?];
+            Some((length.checked_sub(now - oldest).filter(|wait| !wait.is_zero())?, limit.0, period))
+        });
+        let Some((wait, limit, period)) = waits.max() else {
+            times.push_back(now);
+            return Ok(());
+        };
+        drop(state);
+        tracing::warn!(security = "rate_limit", scope = name, who, "refused a request");
+        let seconds = wait.as_millis().div_ceil(1000);
+        let message = format!("too many requests: the limit is {limit} (limits.{name}_per_{period})");
+        Err(ApiError::new(StatusCode::TOO_MANY_REQUESTS, "rate_limited", message)
+            .hint(format!("Try again in {}.", indicatif::HumanDuration(Duration::from_secs(seconds as u64))))
+            .header("ratelimit-scope", name)
+            .header("retry-after", seconds))
+    }
+
+    /// Takes back the last request, for a scope that counts failures.
+    pub fn forgive(&self, scope: Scope, who: &impl ToString) {
+        self.lock().taken.get_mut(&(scope, who.to_string())).map(VecDeque::pop_back);
+    }
+
+    fn lock(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use axum::response::IntoResponse;
+
+    use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn each_window_slides_and_retry_after_is_exact() {
+        let rates = Rates::new(Limits { github_per_minute: Limit(2), github_per_day: Limit(3), ..Limits::default() });
+        let mut waits = Vec::new();
+        for pause in [0, 10, 10, 39, 1, 60, 86_280] {
+            tokio::time::advance(Duration::from_secs(pause)).await;
+            let refused = rates.take(Scope::Github, &"a").err().map(IntoResponse::into_response);
+            waits.push(refused.map_or(0, |answer| answer.headers()["retry-after"].to_str().unwrap().parse().unwrap()));
+        }
+        assert_eq!(waits, [0, 0, 40, 1, 0, 86_280, 0]);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn idle_callers_are_forgotten_and_zero_is_no_limit() {
+        let rates = Rates::new(Limits { messages_per_minute: Limit(0), ..Limits::default() });
+        assert!((0..100).all(|_| rates.take(Scope::Messages, &"a").is_ok()));
+        for who in 0..1000 {
+            tokio::time::advance(Duration::from_secs(6)).await;
+            rates.take(Scope::SignIns, &who).unwrap();
+        }
+        assert!(rates.lock().taken.len() < 30);
+    }
+}

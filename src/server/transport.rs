@@ -1,0 +1,149 @@
+//! What holds for every request: who it is from behind proxies, its id, https, CORS and the guarding headers.
+
+use std::fmt;
+use std::net::{IpAddr, Ipv6Addr, SocketAddr};
+
+use axum::extract::Request;
+use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, header};
+use axum::response::{IntoResponse, Redirect, Response};
+
+use crate::config::Config;
+use crate::protocol::RequestId;
+
+/// The other end of the connection.
+#[derive(Clone, Copy)]
+pub struct Peer(pub IpAddr);
+
+/// The client, as rate limits count it.
+#[derive(Clone, Copy)]
+pub struct Address(IpAddr);
+
+impl Address {
+    /// Each proxy appends whom it heard from. So the last entry that is no proxy of ours is true, and any before it may be made up.
+    pub fn of(config: &Config, Peer(peer): Peer, headers: &HeaderMap) -> Self {
+        let lists = headers.get_all("x-forwarded-for").iter().rev();
+        let mut hops = lists.flat_map(|list| list.as_bytes().rsplit(|&byte| byte == b',')).map_while(|hop| {
+            let hop = std::str::from_utf8(hop).ok()?.trim();
+            hop.parse().or(hop.parse::<SocketAddr>().map(|socket| socket.ip())).ok()
+        });
+        let mut client = peer;
+        while is_proxy(config, client)
+            && let Some(hop) = hops.next()
+        {
+            client = hop;
+        }
+        Self(client.to_canonical())
+    }
+}
+
+impl fmt::Display for Address {
+    /// One IPv6 subscriber has a whole /64.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.0 {
+            IpAddr::V4(address) => address.fmt(f),
+            IpAddr::V6(address) => write!(f, "{}/64", Ipv6Addr::from_bits(address.to_bits() >> 64 << 64)),
+        }
+    }
+}
+
+fn is_proxy(config: &Config, address: IpAddr) -> bool {
+    config.trusted_proxies.iter().any(|network| network.0.contains(&address.to_canonical()))
+}
+
+/// The caller's own if it is plain enough for a log line.
+pub fn request_id(headers: &HeaderMap) -> String {
+    let plain = |id: &&str| {
+        (1..=128).contains(&id.len()) && id.bytes().all(|c| c.is_ascii_alphanumeric() || b"-_.".contains(&c))
+    };
+    let given = headers.get("x-request-id").and_then(|id| id.to_str().ok()).filter(plain);
+    given.map_or_else(|| RequestId::generate().as_str().to_owned(), str::to_owned)
+}
+
+/// The redirect for a request that reached a trusted proxy over plain http. `app` is the name in its host.
+pub fn to_https(config: &Config, peer: Peer, app: Option<&str>, request: &Request) -> Option<Response> {
+    let scheme = request.headers().get("x-forwarded-proto")?.to_str().ok()?.split(',').next()?.trim();
+    let health = app.is_none() && matches!(request.uri().path(), "/healthz" | "/readyz" | "/rt/health");
+    if !config.is_https() || !is_proxy(config, peer.0) || !scheme.eq_ignore_ascii_case("http") || health {
+        return None;
+    }
+    let origin = app.map_or_else(|| config.public_origin(), |name| config.app_url(name));
+    let path = request.uri().path_and_query().map(|path| path.as_str()).filter(|path| path.starts_with('/'));
+    Some(Redirect::permanent(&format!("{origin}{}", path.unwrap_or("/"))).into_response())
+}
+
+/// Answers a request to the product's own host through `route`.
+pub async fn guard_product<Routed: Future<Output = Response>>(
+    config: &Config,
+    request: Request,
+    route: impl FnOnce(Request) -> Routed,
+) -> Response {
+    let listed =
+        |origin: &&HeaderValue| config.cors_origins.iter().any(|url| url.origin().ascii_serialization() == **origin);
+    let origin = request.headers().get(header::ORIGIN).filter(listed).cloned();
+    let preflight = request.method() == Method::OPTIONS && origin.is_some();
+    let mut response =
+        if preflight { (StatusCode::NO_CONTENT, PREFLIGHT).into_response() } else { route(request).await };
+    let headers = response.headers_mut();
+    if !config.cors_origins.is_empty() {
+        headers.append(header::VARY, HeaderValue::from_static("origin"));
+    }
+    // Credentials are never allowed: a listed origin sends a token, and gets nothing for the cookie.
+    if let Some(origin) = origin {
+        headers.insert(header::ACCESS_CONTROL_ALLOW_ORIGIN, origin);
+        headers.insert(header::ACCESS_CONTROL_EXPOSE_HEADERS, HeaderValue::from_static("*"));
+    }
+    for (name, value) in GUARDS {
+        headers.entry(name).or_insert(HeaderValue::from_static(value));
+    }
+    response
+}
+
+const PREFLIGHT: [(&str, &str); 3] = [
+    ("access-control-allow-methods", "GET, POST, PUT, PATCH, DELETE"),
+    ("access-control-allow-headers", "authorization, *"),
+    ("access-control-max-age", "600"),
+];
+
+/// Unless the route has set its own.
+const GUARDS: [(&str, &str); 5] = [
+    ("content-security-policy", "default-src 'none'; frame-ancestors 'none'"),
+    ("x-frame-options", "DENY"),
+    ("referrer-policy", "no-referrer"),
+    ("cache-control", "no-store"),
+    // An app is sent the cookie with an image or a script that it loads from here; this keeps it from using the answer.
+    ("cross-origin-resource-policy", "same-origin"),
+];
+
+/// For every answer, an app's too.
+pub fn stamp(config: &Config, id: &str, headers: &mut HeaderMap) {
+    headers.insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
+    headers.extend(HeaderValue::try_from(id).map(|id| (header::HeaderName::from_static("x-request-id"), id)));
+    if config.is_https() {
+        headers.insert(header::STRICT_TRANSPORT_SECURITY, HeaderValue::from_static("max-age=31536000"));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_trusted_proxies_are_believed_about_the_client() {
+        let trusted_proxies = ["10.0.0.0/8", "::1"].map(|network| network.to_owned().try_into().unwrap()).into();
+        let config = Config { trusted_proxies, ..Config::default() };
+        for (peer, lists, client) in [
+            ("192.0.2.1", &["198.51.100.1"][..], "192.0.2.1"),
+            ("10.0.0.1", &[], "10.0.0.1"),
+            ("::ffff:10.0.0.1", &["203.0.113.9, 198.51.100.1, 10.0.0.2"], "198.51.100.1"),
+            ("10.0.0.1", &["203.0.113.9", "198.51.100.1:4711"], "198.51.100.1"),
+            ("10.0.0.1", &["é, 198.51.100.1"], "198.51.100.1"),
+            ("10.0.0.1", &["203.0.113.9, unknown"], "10.0.0.1"),
+            ("::1", &["2001:db8:0:1:2:3:4:5"], "2001:db8:0:1::/64"),
+        ] {
+            let name = header::HeaderName::from_static("x-forwarded-for");
+            let headers =
+                lists.iter().map(|list| (name.clone(), HeaderValue::from_bytes(list.as_bytes()).unwrap())).collect();
+            assert_eq!(Address::of(&config, Peer(peer.parse().unwrap()), &headers).to_string(), client, "{lists:?}");
+        }
+    }
+}

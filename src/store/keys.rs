@@ -1,0 +1,74 @@
+//! Users' own provider keys, sealed.
+
+use sqlx::Row;
+
+use super::{Store, StoreError, id};
+use crate::protocol::{KeyId, ModelSettings, UserId, to_json};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct KeyRow {
+    pub id: KeyId,
+    pub user: UserId,
+    pub model: String,
+    /// None if the model is the server's.
+    pub settings: Option<ModelSettings>,
+    pub sealed_key: String,
+    pub saved_at: i64,
+}
+
+impl Store {
+    /// Replaces the user's key for the same model.
+    pub async fn save_key(&self, key: &KeyRow) -> Result<(), StoreError> {
+        let query = sqlx::query(
+            "INSERT INTO user_keys (id, user_id, model, settings, sealed_key, saved_at) VALUES ($1, $2, $3, $4, $5, $6)
+             ON CONFLICT (user_id, model) DO UPDATE
+             SET id = excluded.id, settings = excluded.settings, sealed_key = excluded.sealed_key, saved_at = excluded.saved_at",
+        );
+        let query = query.bind(key.id.as_str()).bind(key.user.as_str()).bind(key.model.as_str());
+        let query = query.bind(key.settings.as_ref().map(to_json)).bind(key.sealed_key.as_str()).bind(key.saved_at);
+        query.execute(&self.writer).await?;
+        Ok(())
+    }
+
+    /// One user's or everybody's, newest first.
+    pub async fn keys(&self, user: Option<&UserId>) -> Result<Vec<KeyRow>, StoreError> {
+        let query = match user {
+            Some(user) => {
+                sqlx::query("SELECT * FROM user_keys WHERE user_id = $1 ORDER BY id DESC").bind(user.as_str())
+            }
+            None => sqlx::query("SELECT * FROM user_keys ORDER BY id DESC"),
+        };
+        let key = |row| {
+            Ok(KeyRow {
+                id: id(&row, "id")?,
+                user: id(&row, "user_id")?,
+                model: row.try_get("model")?,
+                settings: row
+                    .try_get::<Option<String>, _>("settings")?
+                    .as_deref()
+                    .map(serde_json::from_str)
+                    .transpose()?,
+                sealed_key: row.try_get("sealed_key")?,
+                saved_at: row.try_get("saved_at")?,
+            })
+        };
+        query.fetch_all(&self.readers).await?.into_iter().map(key).collect()
+    }
+
+    /// False if the user has no such key.
+    pub async fn delete_key(&self, user: &UserId, key: &KeyId) -> Result<bool, StoreError> {
+        let query = sqlx::query("DELETE FROM user_keys WHERE user_id = $1 AND id = $2");
+        Ok(query.bind(user.as_str()).bind(key.as_str()).execute(&self.writer).await?.rows_affected() > 0)
+    }
+
+    /// A user's key or a model's. One that was replaced meanwhile stays as it is.
+    pub async fn reseal(&self, old: &str, new: &str) -> Result<(), StoreError> {
+        for sql in [
+            "UPDATE user_keys SET sealed_key = $2 WHERE sealed_key = $1",
+            "UPDATE models SET sealed_key = $2 WHERE sealed_key = $1",
+        ] {
+            sqlx::query(sql).bind(old).bind(new).execute(&self.writer).await?;
+        }
+        Ok(())
+    }
+}

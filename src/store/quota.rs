@@ -1,0 +1,38 @@
+//! The daily quota. A run takes its place at admission, and gives it back unless it succeeds.
+
+use sqlx::AnyConnection;
+
+use super::{DAY_MILLIS, Store, StoreError};
+use crate::protocol::{Quota, UserId};
+
+impl Store {
+    pub async fn quota(&self, user: &UserId, limit: Option<u32>) -> Result<Quota, StoreError> {
+        let mut db = self.readers.acquire().await?;
+        let now = self.now(&mut *db).await?;
+        Ok(read(&mut db, user, limit, now).await?)
+    }
+}
+
+pub(super) async fn read(db: &mut AnyConnection, user: &UserId, limit: Option<u32>, now: i64) -> sqlx::Result<Quota> {
+    let query = sqlx::query_as(
+        "SELECT COUNT(*), COUNT(jobs.run_id) FROM quota_uses LEFT JOIN jobs ON jobs.run_id = quota_uses.run_id
+         WHERE user_id = $1 AND day = $2",
+    );
+    let (taken, held): (i64, i64) = query.bind(user.as_str()).bind(now / DAY_MILLIS).fetch_one(db).await?;
+    Ok(Quota {
+        limit,
+        used: (taken - held) as u32,
+        held: held as u32,
+        remaining: limit.map(|limit| limit.saturating_sub(taken as u32)),
+        resets_at: (now / DAY_MILLIS + 1) * DAY_MILLIS,
+    })
+}
+
+pub(super) async fn take(db: &mut AnyConnection, run: &str, user: &UserId, now: i64) -> sqlx::Result<()> {
+    let query = sqlx::query("INSERT INTO quota_uses (run_id, user_id, day) VALUES ($1, $2, $3)");
+    query.bind(run).bind(user.as_str()).bind(now / DAY_MILLIS).execute(db).await.map(drop)
+}
+
+pub(super) async fn give_back(db: &mut AnyConnection, run: &str) -> sqlx::Result<()> {
+    sqlx::query("DELETE FROM quota_uses WHERE run_id = $1").bind(run).execute(db).await.map(drop)
+}
