@@ -11,10 +11,15 @@ use object_store::prefix::PrefixStore;
 use object_store::{ObjectStore, ObjectStoreExt};
 use url::Url;
 
+use crate::limits;
 use crate::protocol::Digest;
 
 #[derive(Clone)]
-pub struct Blobs(Arc<dyn ObjectStore>);
+pub struct Blobs {
+    objects: Arc<dyn ObjectStore>,
+    /// A write waits for room on a full disk.
+    pub patient: bool,
+}
 
 #[derive(Debug, thiserror::Error)]
 pub enum BlobError {
@@ -43,28 +48,43 @@ impl From<object_store::Error> for BlobError {
 impl Blobs {
     pub fn folder(folder: &std::path::Path) -> Result<Self, BlobError> {
         std::fs::create_dir_all(folder)?;
-        Ok(Self(Arc::new(LocalFileSystem::new_with_prefix(folder)?.with_fsync(true))))
+        Ok(Self { objects: Arc::new(LocalFileSystem::new_with_prefix(folder)?.with_fsync(true)), patient: false })
     }
 
     /// Credentials, region and endpoint come from the `AWS_*` variables.
     pub fn bucket(url: &Url) -> Result<Self, BlobError> {
         let bucket = AmazonS3Builder::from_env().with_bucket_name(url.host_str().unwrap_or_default()).build()?;
-        Ok(Self(Arc::new(PrefixStore::new(bucket, url.path()))))
+        Ok(Self { objects: Arc::new(PrefixStore::new(bucket, url.path())), patient: false })
     }
 
     /// The bytes are durable when this returns.
     pub async fn put(&self, bytes: Bytes) -> Result<Digest, BlobError> {
         let digest = Digest::of(&bytes);
-        match self.0.head(&location(&digest)).await {
+        match self.objects.head(&location(&digest)).await {
             Ok(_) => {}
-            Err(object_store::Error::NotFound { .. }) => drop(self.0.put(&location(&digest), bytes.into()).await?),
+            Err(object_store::Error::NotFound { .. }) => self.write(&digest, bytes).await?,
             Err(error) => return Err(error.into()),
         }
         Ok(digest)
     }
 
+    async fn write(&self, digest: &Digest, bytes: Bytes) -> Result<(), BlobError> {
+        let mut told = false;
+        loop {
+            match self.objects.put(&location(digest), bytes.clone().into()).await.map_err(BlobError::from) {
+                Err(BlobError::Full) if self.patient => {
+                    if !std::mem::replace(&mut told, true) {
+                        tracing::error!("the run waits until the disk has room for its files");
+                    }
+                    tokio::time::sleep(limits::POLL).await;
+                }
+                done => return done.map(drop),
+            }
+        }
+    }
+
     pub async fn get(&self, digest: &Digest) -> Result<Bytes, BlobError> {
-        let bytes = self.0.get(&location(digest)).await?.bytes().await?;
+        let bytes = self.objects.get(&location(digest)).await?.bytes().await?;
         if Digest::of(&bytes) == *digest { Ok(bytes) } else { Err(BlobError::Damaged(digest.clone())) }
     }
 }

@@ -50,6 +50,13 @@ pub enum NoRoom {
 }
 
 impl Files {
+    /// For runs, whose writes wait out a full disk. A request is refused instead.
+    pub fn patient(&self) -> Self {
+        let mut files = self.clone();
+        files.blobs.patient = true;
+        files
+    }
+
     pub fn new(blobs: Blobs) -> Self {
         Self { blobs, trees: Arc::new(Cache::new(CACHED_TREES)) }
     }

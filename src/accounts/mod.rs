@@ -130,23 +130,31 @@ impl Accounts {
         self.store.set_password(&email.0, &self.hash(password.0).await).await
     }
 
-    /// The user, if the password is theirs.
-    pub async fn verify(&self, email: &Email, password: String) -> Result<Option<User>, StoreError> {
+    /// The user and a new session's secret, if the password is theirs.
+    pub async fn sign_in(&self, email: &Email, password: String) -> Result<Option<(User, String)>, StoreError> {
         let Some((user, stored)) = self.store.password_of(&email.0).await? else {
             // The same work as for a user who exists, so that the time taken does not tell who does.
             self.hash(password).await;
             return Ok(None);
         };
+        let checked = stored.clone();
         let verify = move || {
             PasswordHash::new(&stored)
                 .is_ok_and(|stored| Argon2::default().verify_password(password.as_bytes(), &stored).is_ok())
         };
-        Ok(self.off_runtime(verify).await.then_some(user))
+        if !self.off_runtime(verify).await {
+            return Ok(None);
+        }
+        let secret = self.start_session(&user.id).await?;
+        // A reset during the check ended the user's sessions before this one was among them.
+        let unchanged = self.store.password_of(&email.0).await?.is_some_and(|(_, now)| now == checked);
+        Ok(unchanged.then_some((user, secret)))
     }
 
     /// Gives its secret.
     pub async fn start_session(&self, user: &UserId) -> Result<String, StoreError> {
         let (secret, expires_at) = (token::new_secret(), now_millis() + limits::SESSION_LIFE.as_millis() as i64);
+        tracing::info!(security = "signed_in", %user);
         self.store.add_session(user, &Digest::of(&secret), expires_at).await.map(|()| secret)
     }
 

@@ -35,7 +35,8 @@ impl Sockets {
                 bus.receive(&String::from_utf8_lossy(&message[..length]));
             }
         };
-        tokio::join!(listen, bus.keep_sending(|message| std::future::ready(self.send(&message))));
+        let sockets = &self;
+        tokio::join!(listen, bus.keep_sending(|message| async move { sockets.send(&message) }));
     }
 
     /// A socket of its own for each message: what a stopped peer leaves unread counts against the sender's buffer.

@@ -97,7 +97,7 @@ async fn rotate(places: &Places) -> Result<ExitCode> {
     print::note(&format!("Keys sealed under the current secret_key: {}", rotation.sealed));
     for name in &rotation.unreadable {
         print::note(&format!(
-            "Cannot open the key of {name}. Put its secret_key in previous_secret_keys, or add it again."
+            "Cannot open the key of {name}. Either its secret_key is not in previous_secret_keys, or its model has gone or moved."
         ));
     }
     Ok(exit_code(rotation.unreadable.is_empty()))

@@ -63,7 +63,7 @@ impl Node {
             .needs_setup()
             .await?
             .then(|| format!("{}/setup#{}", config.public_origin(), models.vault.setup_token()));
-        let builder = Builder::new(config.clone(), folders.cache.clone(), files.clone(), fetch::client().build()?);
+        let builder = Builder::new(config.clone(), folders.cache.clone(), files.patient(), fetch::client().build()?);
         let bus = Bus::default();
         let (events, committer) = Events::new(store.clone(), bus.clone());
         let queue = Queue::new(store.clone(), events.clone(), bus.clone(), &config);
@@ -89,7 +89,7 @@ impl Node {
             let agent = Agent {
                 config: config.clone(),
                 store: store.clone(),
-                files: files.clone(),
+                files: files.patient(),
                 models: models.clone(),
                 builder,
                 reader: fetch::Reader::new(config.fetch.allow.clone())?,

@@ -13,14 +13,17 @@ use crate::config::Folders;
 
 pub async fn run(places: &Places, args: ServeArgs) -> Result<ExitCode> {
     let (mut config, folders) = places.load()?;
-    let interruption = node::interruption()?;
+    let mut interruption = std::pin::pin!(node::interruption()?);
     let address = args.listen.unwrap_or(config.listen);
     let listener = TcpListener::bind(address).await;
     let listener = listener
         .map_err(|error| anyhow!("cannot listen on {address}: {error}. Choose another address with --listen"))?;
     config.listen = listener.local_addr()?;
 
-    let node = Node::start(config.clone(), &folders, args.role, false, listener).await?;
+    let node = tokio::select! {
+        node = Node::start(config.clone(), &folders, args.role, false, listener) => node?,
+        () = &mut interruption => return Ok(ExitCode::SUCCESS),
+    };
     let _announcement =
         (args.role != Role::Worker).then(|| data_folder::announce(&folders.data, node.address)).transpose()?;
     print::note(&format!("appkiln is listening on {}, as {}", config.listen, config.public_origin()));

@@ -34,7 +34,7 @@ pub enum MemberCommand {
     List(Listing),
     /// Make a user an administrator or a member
     Role { email: Email, role: MemberRole },
-    /// Drop a user's password, and print a link at which they set a new one
+    /// Drop a user's password and tokens, and print a link at which they set a new password
     Reset { email: Email },
     /// Lock a user out, cancel their runs, and revoke their tokens and share links
     Disable { email: Email },

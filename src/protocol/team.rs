@@ -111,6 +111,7 @@ pub struct Member {
 
 /// What is left out stays as it is.
 #[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
 pub struct MemberChange {
     pub admin: Option<bool>,
     pub disabled: Option<bool>,
@@ -169,6 +170,7 @@ pub enum TokenScope {
 }
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
 pub struct NewToken {
     pub name: String,
     #[serde(default)]

@@ -169,7 +169,12 @@ impl From<Refusal> for ApiError {
             Refusal::Fenced | Refusal::Repeated(_) => (StatusCode::CONFLICT, "conflict", "Look at the run's status."),
         };
         let error = Self::new(status, code, refusal).hint(hint);
-        if status == StatusCode::TOO_MANY_REQUESTS { error.header("ratelimit-scope", code) } else { error }
+        match code {
+            "daily_quota" => error.header("ratelimit-scope", code),
+            // Nobody knows when a run will end; this only keeps clients from spinning.
+            "active_runs" | "active_runs_per_user" => error.header("ratelimit-scope", code).header("retry-after", 10),
+            _ => error,
+        }
     }
 }
 

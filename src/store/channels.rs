@@ -31,7 +31,7 @@ impl Store {
                 .cycle()
                 .take(count)
                 .fold(sqlx::query(AssertSqlSafe(sql)), |query, id| query.bind(id.as_str()));
-            for row in query.fetch_all(&self.readers).await? {
+            for row in self.in_time(query.fetch_all(&self.readers)).await? {
                 channels.push(Channel {
                     id: id(&row, "id")?,
                     head: Seq(row.try_get("head")?),

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use sqlx::{AnyConnection, AssertSqlSafe, Executor, Row};
+use sqlx::{Any, AnyConnection, AssertSqlSafe, Executor, Row, Transaction};
 
 use super::effects::Applying;
 use super::{Effect, Store, StoreError};
@@ -76,17 +76,21 @@ impl<E: Into<StoreError>> From<E> for CommitError {
     }
 }
 
+type Outcomes = Vec<Result<Committed, CommitError>>;
+
 impl Store {
     /// Applies a group in one transaction and answers in the same order. Commits to one channel keep
     /// their order. One that is refused leaves nothing behind and does not fail the others.
-    pub async fn apply(&self, commits: &[Commit]) -> Vec<Result<Committed, CommitError>> {
-        match self.apply_group(commits).await {
-            Ok(results) => results,
-            Err(error) => commits.iter().map(|_| Err(error.clone())).collect(),
-        }
+    pub async fn apply(&self, commits: &[Commit]) -> Outcomes {
+        let applied = async {
+            let (transaction, results) = self.in_time(self.prepare(commits)).await?;
+            self.in_time(transaction.commit()).await.map_err(StoreError::at_commit)?;
+            Ok(results)
+        };
+        applied.await.unwrap_or_else(|error: CommitError| commits.iter().map(|_| Err(error.clone())).collect())
     }
 
-    async fn apply_group(&self, commits: &[Commit]) -> Result<Vec<Result<Committed, CommitError>>, CommitError> {
+    async fn prepare(&self, commits: &[Commit]) -> Result<(Transaction<'static, Any>, Outcomes), CommitError> {
         // Every node locks in one order, admission and then channels by id, so groups cannot deadlock.
         let admits = commits.iter().flat_map(|commit| &commit.effects).any(|effect| matches!(effect, Effect::Admit(_)));
         let mut transaction = if admits { self.begin_alone().await? } else { self.begin().await? };
@@ -122,8 +126,7 @@ impl Store {
         for chunk in rows.chunks(INSERT_ROWS) {
             insert_events(&mut transaction, chunk).await?;
         }
-        transaction.commit().await.map_err(StoreError::at_commit)?;
-        Ok(results.into_iter().map(|(_, result)| result).collect())
+        Ok((transaction, results.into_iter().map(|(_, result)| result).collect()))
     }
 }
 

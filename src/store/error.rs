@@ -25,8 +25,10 @@ impl StoreError {
     /// Nothing was written, and the same write may succeed later.
     pub fn may_pass(&self) -> bool {
         match self.code() {
-            // PostgreSQL's classes: connection, rollback, resources, shutdown.
-            Some(code) if code.len() == 5 => ["08", "40", "53", "57P"].iter().any(|class| code.starts_with(class)),
+            // PostgreSQL's classes: connection, an idle transaction, rollback, resources, shutdown.
+            Some(code) if code.len() == 5 => {
+                ["08", "25P03", "40", "53", "57P"].iter().any(|class| code.starts_with(class))
+            }
             // SQLite's BUSY, IOERR, FULL and CANTOPEN.
             Some(code) => code.parse::<u32>().is_ok_and(|code| matches!(code & 0xff, 5 | 10 | 13 | 14)),
             None => matches!(self, Self::Database(sqlx::Error::Io(_) | sqlx::Error::PoolTimedOut)),

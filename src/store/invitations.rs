@@ -8,7 +8,7 @@ use super::{AFTER_EVERY_ID, Store, StoreError, User, id};
 use crate::protocol::{Digest, Invitation, InvitationId, UserId, now_millis};
 
 impl Store {
-    /// Replaces an earlier one for the address. A reset also drops the user's password and sessions.
+    /// Replaces an earlier one for the address. A reset also drops every other way into the account.
     pub async fn add_invitation(&self, by: &UserId, new: &Invitation, hash: &Digest) -> Result<(), StoreError> {
         let mut transaction = self.begin_alone().await?;
         let query = sqlx::query("DELETE FROM invitations WHERE email = $1 OR expires_at <= $2");
@@ -21,6 +21,12 @@ impl Store {
         query.bind(new.expires_at).execute(&mut *transaction).await?;
         if new.reset {
             super::sessions::replace_password(&mut transaction, &new.email, None).await?;
+            for sql in [
+                "DELETE FROM api_tokens WHERE user_id = (SELECT id FROM users WHERE email = $1)",
+                "UPDATE users SET github_id = NULL WHERE email = $1",
+            ] {
+                sqlx::query(sql).bind(new.email.as_str()).execute(&mut *transaction).await?;
+            }
         }
         Ok(transaction.commit().await?)
     }

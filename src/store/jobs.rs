@@ -12,6 +12,8 @@ use crate::protocol::{Epoch, RunId, UserId, WorkerId};
 pub struct Job {
     pub run: RunId,
     pub epoch: Epoch,
+    /// A worker has it, whose lease has run out.
+    pub held: bool,
 }
 
 /// Each has its own line and its own slots, so that a save by hand never waits behind models.
@@ -25,21 +27,22 @@ impl Store {
     /// Jobs that no worker has, or whose lease has run out, in their order; with `after`, only newer ones.
     pub async fn free_jobs(&self, lane: Lane, after: Option<&RunId>, limit: usize) -> Result<Vec<Job>, StoreError> {
         let query = sqlx::query_as(
-            "SELECT run_id, epoch FROM jobs JOIN channels ON channels.id = run_id JOIN runs ON runs.id = run_id
+            "SELECT run_id, epoch, worker_id FROM jobs JOIN channels ON channels.id = run_id JOIN runs ON runs.id = run_id
              WHERE lease_until < $1 AND run_id > $2 AND (kind = 'edit') = ($3 = 1) ORDER BY round, run_id LIMIT $4",
         );
-        let query = query.bind(self.now(&self.readers).await?).bind(after.map_or("", RunId::as_str));
-        Ok(jobs(query.bind(i64::from(lane == Lane::Edit)).bind(limit as i64).fetch_all(&self.readers).await?))
+        let query = query.bind(self.in_time(self.now(&self.readers)).await?).bind(after.map_or("", RunId::as_str));
+        let query = query.bind(i64::from(lane == Lane::Edit)).bind(limit as i64);
+        Ok(jobs(self.in_time(query.fetch_all(&self.readers)).await?))
     }
 
     /// Free jobs that are older than `wait`, if no worker has been seen for that long.
     pub async fn stranded_jobs(&self, wait: Duration) -> Result<Vec<Job>, StoreError> {
         let query = sqlx::query_as(
-            "SELECT run_id, epoch FROM jobs JOIN channels ON channels.id = run_id JOIN runs ON runs.id = run_id
+            "SELECT run_id, epoch, worker_id FROM jobs JOIN channels ON channels.id = run_id JOIN runs ON runs.id = run_id
              WHERE lease_until < $1 AND created_at < $2 AND NOT EXISTS (SELECT 1 FROM workers WHERE seen_at >= $2)",
         );
-        let now = self.now(&self.readers).await?;
-        Ok(jobs(query.bind(now).bind(now - wait.as_millis() as i64).fetch_all(&self.readers).await?))
+        let now = self.in_time(self.now(&self.readers)).await?;
+        Ok(jobs(self.in_time(query.bind(now).bind(now - wait.as_millis() as i64).fetch_all(&self.readers)).await?))
     }
 
     /// From 1, among the jobs of its lane that no worker has.
@@ -54,31 +57,41 @@ impl Store {
 
     /// Also forgets workers that have been gone for a day.
     pub async fn note_worker(&self, worker: &WorkerId) -> Result<(), StoreError> {
-        let mut transaction = self.begin().await?;
-        let now = self.now(&mut *transaction).await?;
-        let query = sqlx::query(
-            "INSERT INTO workers (id, seen_at) VALUES ($1, $2) ON CONFLICT (id) DO UPDATE SET seen_at = excluded.seen_at",
-        );
-        query.bind(worker.as_str()).bind(now).execute(&mut *transaction).await?;
-        let query = sqlx::query("DELETE FROM workers WHERE seen_at < $1").bind(now - super::DAY_MILLIS);
-        query.execute(&mut *transaction).await?;
-        Ok(transaction.commit().await?)
+        let note = async {
+            let now = self.now(&self.readers).await?;
+            let query = sqlx::query(
+                "INSERT INTO workers (id, seen_at) VALUES ($1, $2) ON CONFLICT (id) DO UPDATE SET seen_at = excluded.seen_at",
+            );
+            query.bind(worker.as_str()).bind(now).execute(&self.writer).await?;
+            let query = sqlx::query("DELETE FROM workers WHERE seen_at < $1").bind(now - super::DAY_MILLIS);
+            query.execute(&self.writer).await.map(drop)
+        };
+        Ok(self.in_time(note).await?)
     }
 }
 
 /// Start-time fair queueing: a job joins the round that is being served, or the one after its user's last.
 /// So a newcomer passes a long line of one user's jobs, and nobody waits for ever.
 pub(super) async fn add(db: &mut AnyConnection, run: &str, user: &UserId, lane: Lane) -> sqlx::Result<()> {
-    let mut round = 0;
-    if lane == Lane::Model {
-        let query = sqlx::query_as(
-            "WITH line AS (SELECT round, worker_id FROM jobs JOIN runs ON runs.id = run_id WHERE kind <> 'edit')
-             SELECT last_round, COALESCE((SELECT MAX(round) FROM line WHERE worker_id IS NOT NULL),
-                                         (SELECT MIN(round) FROM line), (SELECT MAX(last_round) + 1 FROM users))
-             FROM users WHERE id = $1",
+    let round;
+    if lane == Lane::Edit {
+        // These are short, so it is enough that a user's second comes after everybody's first.
+        let query = sqlx::query_scalar(
+            "SELECT COUNT(*) FROM jobs JOIN runs ON runs.id = run_id WHERE user_id = $1 AND kind = 'edit'",
         );
-        let (last, served): (i64, i64) = query.bind(user.as_str()).fetch_one(&mut *db).await?;
-        round = served.max(last + 1);
+        round = query.bind(user.as_str()).fetch_one(&mut *db).await?;
+    } else {
+        let query = sqlx::query_as(
+            "SELECT MAX(CASE WHEN worker_id IS NOT NULL THEN round END), MIN(CASE WHEN worker_id IS NULL THEN round END),
+                    MAX(CASE WHEN user_id = $1 THEN round END),
+                    (SELECT last_round FROM users WHERE id = $1), (SELECT MAX(last_round) FROM users)
+             FROM jobs JOIN runs ON runs.id = run_id WHERE kind <> 'edit'",
+        );
+        let (running, next, own, last, latest): (Option<i64>, Option<i64>, Option<i64>, i64, i64) =
+            query.bind(user.as_str()).fetch_one(&mut *db).await?;
+        let served = running.map(|running| running.max(next.unwrap_or(0) - 1)).or(next).unwrap_or(latest + 1);
+        // Runs that have ended cost their user one round at most.
+        round = own.unwrap_or(0).max(last.min(served)).max(served - 1) + 1;
         let query = sqlx::query("UPDATE users SET last_round = $2 WHERE id = $1");
         query.bind(user.as_str()).bind(round).execute(&mut *db).await?;
     }
@@ -86,6 +99,8 @@ pub(super) async fn add(db: &mut AnyConnection, run: &str, user: &UserId, lane: 
     query.bind(run).bind(round).execute(db).await.map(drop)
 }
 
-fn jobs(rows: Vec<(String, i64)>) -> Vec<Job> {
-    rows.into_iter().map(|(run, epoch)| Job { run: run.into(), epoch: Epoch(epoch) }).collect()
+fn jobs(rows: Vec<(String, i64, Option<String>)>) -> Vec<Job> {
+    rows.into_iter()
+        .map(|(run, epoch, worker)| Job { run: run.into(), epoch: Epoch(epoch), held: worker.is_some() })
+        .collect()
 }

@@ -36,7 +36,7 @@ pub use projects::{NewProjectRow, Open, ProjectRow};
 pub use runs::{RunFilter, RunRow};
 use sqlx::any::{AnyPoolOptions, AnyRow};
 use sqlx::migrate::{MigrateError, Migration, MigrationType, Migrator};
-use sqlx::{Any, AnyPool, Executor, Row, SqlSafeStr, Transaction};
+use sqlx::{Any, AnyConnection, AnyPool, Connection, Executor, Row, SqlSafeStr, Transaction};
 pub use users::User;
 
 use crate::protocol::Digest;
@@ -51,6 +51,9 @@ const MIGRATIONS: [(&str, &str); 4] = [
 
 /// Sorts after every id, in any collation.
 const AFTER_EVERY_ID: &str = "z";
+const CONNECT_TIME: Duration = Duration::from_secs(10);
+/// Longer than a frozen node may keep its locks.
+const ANSWER_TIME: Duration = Duration::from_secs(20);
 const DAY_MILLIS: i64 = 24 * 3600 * 1000;
 
 #[derive(Clone)]
@@ -104,10 +107,21 @@ impl Store {
 
     pub async fn postgres(url: &str) -> Result<Self, StoreError> {
         sqlx::any::install_default_drivers();
-        let pool = |size| AnyPoolOptions::new().max_connections(size).acquire_timeout(Duration::from_secs(10));
+        // A connection that has fallen silent would otherwise keep its place in the pool for ever.
+        let pool = |size| {
+            AnyPoolOptions::new().max_connections(size).acquire_timeout(CONNECT_TIME).after_release(|connection, _| {
+                Box::pin(async move { within(CONNECT_TIME, connection.ping()).await.map(|()| true) })
+            })
+        };
         // A pool would hide why it cannot connect behind a time-out.
-        sqlx::Connection::close(<sqlx::AnyConnection as sqlx::Connection>::connect(url).await?).await?;
-        Self { dialect: Dialect::Postgres, writer: pool(2).connect_lazy(url)?, readers: pool(8).connect_lazy(url)? }
+        within(CONNECT_TIME, async { AnyConnection::connect(url).await?.close().await }).await?;
+        // A node that freezes in mid-commit must not keep its locks from the others.
+        let writer = pool(2).after_connect(|connection, _| {
+            Box::pin(
+                async move { connection.execute("SET idle_in_transaction_session_timeout = '10s'").await.map(drop) },
+            )
+        });
+        Self { dialect: Dialect::Postgres, writer: writer.connect_lazy(url)?, readers: pool(8).connect_lazy(url)? }
             .migrate()
             .await
     }
@@ -118,10 +132,7 @@ impl Store {
     }
 
     async fn migrate(self) -> Result<Self, StoreError> {
-        let migrations = (1..).zip(MIGRATIONS).map(|(version, (name, sql))| {
-            Migration::new(version, name.into(), MigrationType::Simple, sql.into_sql_str(), false)
-        });
-        match Migrator::with_migrations(migrations.collect()).run(&self.writer).await {
+        match migrator(MIGRATIONS.len()).run(&self.writer).await {
             Ok(()) => Ok(self),
             Err(MigrateError::VersionMissing(_)) => Err(StoreError::Newer),
             Err(error) => Err(StoreError::Migration(error)),
@@ -144,6 +155,14 @@ impl Store {
         Ok(transaction)
     }
 
+    /// For whatever a loop of the node waits on: a connection over a network can fall silent without closing.
+    async fn in_time<T, E: From<sqlx::Error>>(&self, work: impl Future<Output = Result<T, E>>) -> Result<T, E> {
+        match self.dialect {
+            Dialect::Sqlite => work.await,
+            Dialect::Postgres => within(ANSWER_TIME, work).await,
+        }
+    }
+
     /// Leases are timed by the database's clock, which all nodes share.
     async fn now(&self, executor: impl Executor<'_, Database = Any>) -> sqlx::Result<i64> {
         match self.dialect {
@@ -155,6 +174,19 @@ impl Store {
             }
         }
     }
+}
+
+async fn within<T, E: From<sqlx::Error>>(time: Duration, work: impl Future<Output = Result<T, E>>) -> Result<T, E> {
+    let silent = |_| Err(sqlx::Error::Io(std::io::ErrorKind::TimedOut.into()).into());
+    tokio::time::timeout(time, work).await.unwrap_or_else(silent)
+}
+
+/// Up to the schema of that version.
+fn migrator(version: usize) -> Migrator {
+    let migrations = (1..).zip(MIGRATIONS).take(version).map(|(version, (name, sql))| {
+        Migration::new(version, name.into(), MigrationType::Simple, sql.into_sql_str(), false)
+    });
+    Migrator::with_migrations(migrations.collect())
 }
 
 /// A LIKE pattern for text that holds `part`. Queries name `!` as the escape.

@@ -42,8 +42,8 @@ pub struct TurnRow {
 
 impl Store {
     pub async fn run(&self, id: &RunId) -> Result<Option<RunRow>, StoreError> {
-        let row =
-            sqlx::query("SELECT * FROM runs WHERE id = $1").bind(id.as_str()).fetch_optional(&self.readers).await?;
+        let query = sqlx::query("SELECT * FROM runs WHERE id = $1").bind(id.as_str());
+        let row = self.in_time(query.fetch_optional(&self.readers)).await?;
         row.as_ref().map(run_row).transpose()
     }
 
@@ -83,6 +83,11 @@ impl Store {
             query.bind(filter.before.unwrap_or(super::AFTER_EVERY_ID)).bind(filter.status.map_or("", Status::as_str));
         let query = query.bind(filter.kind).bind(super::holding(filter.name)).bind(limit as i64);
         query.fetch_all(&self.readers).await?.iter().map(run_row).collect()
+    }
+
+    pub async fn has_run_for(&self, user: &UserId, key: &str) -> Result<bool, StoreError> {
+        let query = sqlx::query("SELECT id FROM runs WHERE user_id = $1 AND idempotency_key = $2");
+        Ok(query.bind(user.as_str()).bind(key).fetch_optional(&self.readers).await?.is_some())
     }
 
     /// Those that the user started and that have not ended.

@@ -63,12 +63,16 @@ impl Store {
         Ok(Some((user_row(&row)?, row.try_get("password_hash")?)))
     }
 
-    /// Also drops the user's expired ones.
+    /// Also drops the user's expired ones. Once an administrator has signed in, however they were made, the set-up link is dead.
     pub async fn add_session(&self, user: &UserId, secret: &Digest, expires_at: i64) -> Result<(), StoreError> {
         let query = sqlx::query("DELETE FROM sessions WHERE user_id = $1 AND expires_at <= $2");
         query.bind(user.as_str()).bind(now_millis()).execute(&self.writer).await?;
         let query = sqlx::query("INSERT INTO sessions (hash, user_id, expires_at) VALUES ($1, $2, $3)");
         query.bind(secret.as_str()).bind(user.as_str()).bind(expires_at).execute(&self.writer).await?;
+        let query = sqlx::query(
+            "INSERT INTO milestones (name, at) SELECT 'setup', $2 FROM users WHERE id = $1 AND admin = 1 ON CONFLICT DO NOTHING",
+        );
+        query.bind(user.as_str()).bind(now_millis()).execute(&self.writer).await?;
         Ok(())
     }
 

@@ -43,6 +43,9 @@ impl Store {
     /// Disabling deletes every credential of the user, and every link that they made.
     pub async fn change_member(&self, by: &UserId, user: &UserId, change: &MemberChange) -> Result<bool, StoreError> {
         let mut transaction = self.begin_alone().await?;
+        // Enabling deletes them too: a request that was under way at the disabling may have made one.
+        let query = sqlx::query_scalar::<_, i64>("SELECT disabled FROM users WHERE id = $1").bind(user.as_str());
+        let was_disabled = query.fetch_optional(&mut *transaction).await? == Some(1);
         let query = sqlx::query(
             "UPDATE users SET admin = COALESCE($3, admin), disabled = COALESCE($4, disabled)
              WHERE id = $2 AND EXISTS (SELECT 1 FROM users WHERE id = $1 AND admin = 1 AND disabled = 0)",
@@ -52,7 +55,7 @@ impl Store {
         if query.execute(&mut *transaction).await?.rows_affected() == 0 {
             return Ok(false);
         }
-        let (disabled, demoted) = (change.disabled == Some(true), change.admin == Some(false));
+        let (disabled, demoted) = (was_disabled || change.disabled == Some(true), change.admin == Some(false));
         for (sql, applies) in [
             ("DELETE FROM invitations WHERE made_by = $1", disabled || demoted),
             ("DELETE FROM invitations WHERE email = (SELECT email FROM users WHERE id = $1)", disabled),

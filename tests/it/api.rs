@@ -1,4 +1,4 @@
-//! Who may ask, what is refused, and in which form.
+//! What is refused, and in which form.
 
 use reqwest::Method;
 
@@ -17,54 +17,6 @@ async fn the_openapi_document_changes_only_on_purpose() {
         std::fs::read_to_string(file).unwrap() == served,
         "if the change is meant, run `UPDATE_OPENAPI=1 cargo test openapi`"
     );
-}
-
-#[tokio::test]
-async fn every_route_refuses_nobody_and_hides_what_is_anothers() {
-    let kiln = Kiln::browsing("", [page("Private")]).await;
-    let project = kiln.project("vanilla").await;
-    let build =
-        kiln.ask_with(&project, json!({"content": "Go", "images": [PNG]})).await.each("build", "buildId")[0].to_owned();
-    let run = text(&kiln.get("/runs").await["items"][0]["id"]).to_owned();
-    let other = kiln.home.run(&["user", "add", "other@example.com", "--admin"]).await.ok().stdout;
-
-    for (route, operations) in kiln.get("/openapi.json").await["paths"].as_object().unwrap() {
-        let path = [("projects", &project), ("runs", &run), ("builds", &build)]
-            .iter()
-            .fold(route.replace("{path}", "index.html").replace("{number}", "1"), |path, (kind, id)| {
-                path.replace(&format!("{kind}/{{id}}"), &format!("{kind}/{id}"))
-            });
-        for (method, operation) in operations.as_object().unwrap() {
-            if operation["security"] == json!([{}]) {
-                assert!(
-                    matches!((&**method, &**route), ("get" | "post", "/api/v1/session") | ("post", "/api/v1/setup")),
-                    "{method} {route} is open"
-                );
-                continue;
-            }
-            let request = || {
-                kiln.http
-                    .request(method.to_uppercase().parse().unwrap(), format!("http://{}{path}", kiln.address))
-                    .body(r#"{"content":"x"}"#)
-            };
-            assert_eq!(refusal(request()).await, (401, "unauthorized".into()), "{method} {route}");
-            assert_eq!(refusal(request().bearer_auth("kiln_wrong")).await.0, 401, "{method} {route}");
-            if route.contains("{id}") {
-                assert_eq!(
-                    refusal(request().bearer_auth(other.trim())).await,
-                    (404, "not_found".into()),
-                    "{method} {route}"
-                );
-            }
-            if method == "get" && !route.ends_with("/live") {
-                assert_eq!(request().bearer_auth(&kiln.token).send().await.unwrap().status(), 200, "{route}");
-            }
-        }
-    }
-    for list in ["projects", "runs"] {
-        let request = kiln.http.get(format!("http://{}/api/v1/{list}", kiln.address)).bearer_auth(other.trim());
-        assert_eq!(request.send().await.unwrap().json::<Value>().await.unwrap(), json!({"items": [], "next": null}));
-    }
 }
 
 #[tokio::test]

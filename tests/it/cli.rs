@@ -32,7 +32,7 @@ async fn with_no_model_build_says_so_and_the_example_becomes_a_page_that_chromiu
     assert!(home.path("app/src/useTimer.ts").is_file() && home.path("app/dist/index.html").is_file());
     assert_has(&home.run(&["build", "--replay", "example", "--out", "app"]).await.stderr, "not an empty folder");
 
-    let (_server, address) = Home::serve(&mut home.command(&["serve", "--listen", "127.0.0.1:0"])).await;
+    let (_server, address) = home.serve(&mut home.command(&["serve", "--listen", "127.0.0.1:0"])).await;
     let url = built.stdout.trim().replace(":7700", &address[address.find(':').unwrap()..]);
     assert_has(&render(&url).await, ">25:00<");
     let runs = home.run(&["runs", "list", "--json"]).await.json();
@@ -43,7 +43,7 @@ async fn with_no_model_build_says_so_and_the_example_becomes_a_page_that_chromiu
 #[tokio::test]
 async fn serve_plays_the_example_on_its_first_start() {
     let home = Home::new();
-    let (mut server, _) = Home::serve(&mut home.command(&["serve", "--listen", "127.0.0.1:0", "--example"])).await;
+    let (mut server, _) = home.serve(&mut home.command(&["serve", "--listen", "127.0.0.1:0", "--example"])).await;
     let mut lines = BufReader::new(server.stdout.take().unwrap()).lines();
     let url = tokio::time::timeout(PATIENCE, lines.next_line()).await.unwrap().unwrap().unwrap();
     assert_has(&render(&url).await, "Pomodoro</h1>");
@@ -179,7 +179,7 @@ async fn every_documented_setting_and_flag_is_accepted_and_a_flag_beats_a_variab
     serve
         .env("APPKILN_LISTEN", "127.0.0.1:1")
         .env("APPKILN_STORAGE_URL", format!("file://{}", home.path("blobs").display()));
-    let (_server, address) = Home::serve(&mut serve).await;
+    let (_server, address) = home.serve(&mut serve).await;
     assert_ne!(address, "127.0.0.1:1");
     let health = Kiln::start([]).await.http.get(format!("http://{address}/healthz")).send().await.unwrap();
     assert_eq!(health.json::<Value>().await.unwrap(), json!({"ok": true}));

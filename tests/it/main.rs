@@ -2,6 +2,8 @@
 
 #![allow(clippy::unwrap_used, reason = "the lint spares test functions, but not their helpers")]
 
+mod accounts;
+mod admission;
 mod agent;
 mod api;
 mod browser;
@@ -13,16 +15,23 @@ mod context;
 mod corpus;
 mod drafts;
 mod edits;
+mod escape;
 mod eval;
+mod github;
 mod images;
+mod keys;
 mod layers;
 mod live;
 mod outages;
 mod previews;
 mod projects;
 mod providers;
+mod routes;
 mod runs;
 mod sessions;
+mod sharing;
 mod slips;
 mod support;
+mod survival;
+mod transport;
 mod web;

@@ -112,7 +112,7 @@ async fn on_the_products_origin_an_apps_bytes_cannot_run() {
     let header = |name: &str| response.headers()[name].to_str().unwrap();
     assert_eq!(
         ["content-security-policy", "content-disposition", "x-content-type-options"].map(header),
-        ["sandbox", "attachment", "nosniff"]
+        ["sandbox; frame-ancestors 'none'", "attachment", "nosniff"]
     );
     assert_eq!(header("etag").len(), 66);
 }

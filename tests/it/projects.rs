@@ -40,11 +40,13 @@ async fn a_project_has_a_thumbnail_and_can_be_renamed_searched_and_deleted_in_mi
 }
 
 #[tokio::test]
-async fn a_queued_run_has_its_place_and_a_save_is_not_capped() {
+async fn a_save_is_not_capped_and_has_its_place_in_a_line_of_its_own() {
     let kiln = Kiln::custom("", [], |serve| _ = serve.args(["--role", "api"])).await;
     for _ in 0..2 {
         kiln.send(&kiln.project("vanilla").await).await;
     }
-    let save = kiln.api(Method::PUT, &format!("/projects/{}/files/a.txt", kiln.project("vanilla").await));
-    assert_eq!(save.send().await.unwrap().json::<Value>().await.unwrap()["queuePosition"], 3);
+    for place in 1..=2 {
+        let save = kiln.api(Method::PUT, &format!("/projects/{}/files/a.txt", kiln.project("vanilla").await));
+        assert_eq!(answer(save).await.1["queuePosition"], place);
+    }
 }

@@ -63,8 +63,7 @@ async fn a_message_becomes_a_preview_on_sqlite() {
 #[tokio::test]
 async fn a_message_becomes_a_preview_on_postgres() {
     let postgres = Postgres::start();
-    a_message_becomes_a_preview(&format!("database_url = '{}'\nsecret_key = '{}'", postgres.url, "ab".repeat(32)))
-        .await;
+    a_message_becomes_a_preview(&postgres.settings()).await;
 }
 
 #[tokio::test]
@@ -171,7 +170,7 @@ async fn a_worker_in_another_process_takes_runs_and_hears_of_a_cancel() {
     assert_eq!(kiln.follow(&unclaimed).await.log().await.each("status", "status"), ["queued", "cancelled"]);
 
     let (_worker, address) =
-        Home::serve(&mut kiln.home.command(&["serve", "--role", "worker", "--listen", "127.0.0.1:0"])).await;
+        kiln.home.serve(&mut kiln.home.command(&["serve", "--role", "worker", "--listen", "127.0.0.1:0"])).await;
     for (path, status) in [("healthz", 200), ("api/v1/runs", 404)] {
         assert_eq!(kiln.http.get(format!("http://{address}/{path}")).send().await.unwrap().status(), status);
     }

@@ -4,7 +4,6 @@ use reqwest::Method;
 
 use crate::support::*;
 
-const PASSWORD: &str = "a made-up password";
 const PRODUCT: &str = "https://build.example.com";
 
 /// A server whose user has a password, and the `Set-Cookie` of signing in.
@@ -16,12 +15,8 @@ async fn signed_in() -> (Kiln, String) {
     (kiln, cookie)
 }
 
-fn bare(kiln: &Kiln, method: Method, path: &str) -> reqwest::RequestBuilder {
-    kiln.http.request(method, format!("http://{}/api/v1{path}", kiln.address))
-}
-
 fn sign_in(kiln: &Kiln, email: &str, password: &str) -> reqwest::RequestBuilder {
-    bare(kiln, Method::POST, "/session").json(&json!({"email": email, "password": password}))
+    kiln.bare(Method::POST, "/session").json(&json!({"email": email, "password": password}))
 }
 
 #[tokio::test]
@@ -31,7 +26,7 @@ async fn a_cookie_writes_and_opens_sockets_only_from_the_products_exact_origin()
         assert_has(&set_cookie, part);
     }
     let cookie = set_cookie.split(';').next().unwrap();
-    let write = || bare(&kiln, Method::POST, "/projects").header("cookie", cookie);
+    let write = || kiln.bare(Method::POST, "/projects").header("cookie", cookie);
     assert_eq!(refusal(write()).await, (403, "wrong_origin".into()));
     for origin in [
         "https://app.example.com",
@@ -51,21 +46,17 @@ async fn a_cookie_writes_and_opens_sockets_only_from_the_products_exact_origin()
     assert_eq!(write().header("origin", PRODUCT).send().await.unwrap().status(), 201);
     assert!(kiln.socket(&[("cookie", cookie), ("origin", PRODUCT)]).await.is_ok());
 
-    let read = |cookie: &str| bare(&kiln, Method::GET, "/projects").header("cookie", cookie.as_bytes());
+    let read = |cookie: &str| kiln.bare(Method::GET, "/projects").header("cookie", cookie.as_bytes());
     assert_eq!(read(&format!("other=é; {cookie}")).send().await.unwrap().status(), 200);
     assert_eq!(refusal(read(&format!("{cookie}; {cookie}"))).await.0, 401);
-    bare(&kiln, Method::DELETE, "/session").header("cookie", cookie).header("origin", PRODUCT).send().await.unwrap();
+    kiln.bare(Method::DELETE, "/session").header("cookie", cookie).header("origin", PRODUCT).send().await.unwrap();
     assert_eq!(refusal(read(cookie)).await.0, 401);
 }
 
 #[tokio::test]
 async fn a_wrong_password_an_unknown_user_and_a_guessed_link_are_refused() {
     let (kiln, _) = signed_in().await;
-    let stored: Vec<u8> = ["appkiln.db", "appkiln.db-wal"]
-        .iter()
-        .flat_map(|name| std::fs::read(kiln.home.path(".local/share/appkiln").join(name)).unwrap_or_default())
-        .collect();
-    let stored = String::from_utf8_lossy(&stored);
+    let stored = kiln.home.stored();
     assert!(stored.contains("$argon2id$") && !stored.contains(PASSWORD));
     for (email, password) in [("owner@example.com", "another password"), ("nobody@example.com", PASSWORD)] {
         assert_eq!(
@@ -73,7 +64,8 @@ async fn a_wrong_password_an_unknown_user_and_a_guessed_link_are_refused() {
             (401, "wrong_password".into())
         );
     }
-    let setup = bare(&kiln, Method::POST, "/setup")
+    let setup = kiln
+        .bare(Method::POST, "/setup")
         .header("origin", PRODUCT)
         .json(&json!({"token": "", "email": "a@example.com", "password": PASSWORD}));
     assert_eq!(refusal(setup).await, (403, "wrong_setup_token".into()));

@@ -69,7 +69,9 @@ pub async fn add_key(
     JsonBody(new): JsonBody<NewKey>,
 ) -> Result<(StatusCode, Json<OwnKey>), ApiError> {
     server.rates.take(Scope::KeyChanges, &caller.user.id)?;
-    Ok((StatusCode::CREATED, Json(server.models.add_key(&caller.user, new).await?)))
+    let key = server.models.add_key(&caller.user, new).await?;
+    tracing::info!(security = "key_added", model = key.model, user = %caller.user.id);
+    Ok((StatusCode::CREATED, Json(key)))
 }
 
 /// Forget a provider key.

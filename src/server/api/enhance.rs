@@ -5,7 +5,7 @@ use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode};
 use futures_util::TryStreamExt;
 
-use super::{messages, runs};
+use super::{messages, runs, start};
 use crate::limits;
 use crate::protocol::{
     Body, Enhancement, ErrorAnswer, NewEnhancement, RunId, RunInput, Seq, Source, State as StepState, Status,
@@ -37,16 +37,19 @@ pub async fn enhance_prompt(
     let input =
         RunInput::new(new.content, Source::Enhance(server.models.choose(&caller.user.id, new.model.as_deref()).await?));
     let request = Request { project: None, input, idempotency, precondition: Precondition::None };
-    server.rates.take(Scope::Enhancements, &caller.user.id)?;
+    start::count(&server, &caller, &[Scope::Enhancements], request.idempotency.as_ref()).await?;
     let id = server.queue.admit(caller.user.id.clone(), request).await?;
-    let Ok(content) = tokio::time::timeout(limits::ENHANCE_TIME + limits::HEARTBEAT, said(&server, &id)).await else {
-        server.queue.cancel(&id).await?;
-        return Err(ApiError::new(
-            StatusCode::SERVICE_UNAVAILABLE,
-            "unavailable",
-            "no worker improved the prompt in time",
-        )
-        .hint("Try again in a moment."));
+    let waiting = tokio::time::timeout(limits::ENHANCE_TIME + limits::HEARTBEAT, said(&server, &id));
+    let content = match server.stop.run_until_cancelled(waiting).await {
+        Some(Ok(content)) => content,
+        late => {
+            server.queue.cancel(&id).await?;
+            let why =
+                if late.is_some() { "no worker improved the prompt in time" } else { "the server is shutting down" };
+            return Err(
+                ApiError::new(StatusCode::SERVICE_UNAVAILABLE, "unavailable", why).hint("Try again in a moment.")
+            );
+        }
     };
     let Json(run) = runs::describe(&server, &caller.viewer(), &id).await?;
     if run.status != Status::Succeeded {

@@ -49,7 +49,8 @@ pub async fn change_user(
     Ok(Json(member(&server, &id).await?))
 }
 
-/// Drop another user's password and sessions, and make a link at which they set a new one. For administrators.
+/// Drop another user's password, sessions, API tokens and tie to GitHub, and make a link at which they set a new password.
+/// For administrators.
 #[utoipa::path(post, path = "/users/{id}/reset", params(("id" = String, Path, description = "Or the email address")),
     responses((status = 201, body = Invitation), (status = "default", body = ErrorAnswer)))]
 pub async fn reset_password(

@@ -62,11 +62,8 @@ async fn send(
     let key = idempotency(headers, &(&id, &message))?;
     let source = Source::Model(server.models.choose(&caller.user.id, message.model.as_deref()).await?);
     let (images, blobs): (Vec<_>, _) = decode(images)?.into_iter().unzip();
-    server.rates.take(Scope::Messages, &caller.user.id)?;
-    if !images.is_empty() {
-        let taken = server.rates.take(Scope::Uploads, &caller.user.id);
-        taken.inspect_err(|_| server.rates.forgive(Scope::Messages, &caller.user.id))?;
-    }
+    let scopes = if images.is_empty() { &[Scope::Messages][..] } else { &[Scope::Messages, Scope::Uploads] };
+    start::count(server, caller, scopes, key.as_ref()).await?;
     let input =
         RunInput { images, new_conversation: message.new_conversation, ..RunInput::new(message.content, source) };
     start::run(server, caller, Request::new(id, input, key), blobs, headers).await
@@ -110,10 +107,11 @@ pub async fn start_replay(
             project.template
         )));
     }
-    server.rates.take(Scope::Messages, &caller.user.id)?;
+
     let lines = recording.to_lines();
     let digest = Digest::of(&lines);
     let key = idempotency(&headers, &(&id, &digest))?;
+    start::count(&server, &caller, &[Scope::Messages], key.as_ref()).await?;
     let input = RunInput::new(recording.header.prompt, Source::Recording(digest));
     start::run(&server, &caller, Request::new(id, input, key), vec![lines.into()], &headers).await
 }

@@ -27,6 +27,7 @@ pub async fn add_model(
 ) -> Result<(StatusCode, Json<Model>), ApiError> {
     server.rates.take(Scope::KeyChanges, &admin.id)?;
     let id = server.models.add(new).await?;
+    tracing::info!(security = "model_added", model = id, by = %admin.id);
     let saved = server.models.list(&admin.id).await?.into_iter().find(|model| model.id == id);
     Ok((StatusCode::CREATED, Json(saved.ok_or_else(|| ApiError::not_found("model"))?)))
 }

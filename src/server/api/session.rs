@@ -33,11 +33,11 @@ pub async fn sign_in(
     JsonBody(given): JsonBody<SignIn>,
 ) -> Result<Response, ApiError> {
     attempt(&server, address, &headers)?;
-    let user = verify(&server, &email(&given.email)?, given.password).await?.ok_or_else(|| {
+    let (user, secret) = verify(&server, &email(&given.email)?, given.password).await?.ok_or_else(|| {
         ApiError::new(StatusCode::UNAUTHORIZED, "wrong_password", "the email address or the password is wrong")
             .hint("An administrator can reset it under Members, or on the server with `appkiln user password EMAIL`.")
     })?;
-    start_session(&server, user).await
+    welcome(&server, user, secret).await
 }
 
 /// End the session of the request's cookie.
@@ -66,8 +66,14 @@ pub async fn set_up(
             .hint("Open the link that the server printed when it started."));
     }
     let user = server.accounts.set_up(&email(&given.email)?, password(given.password)?).await?.ok_or_else(|| {
-        ApiError::new(StatusCode::CONFLICT, "already_set_up", "this link has been used").hint("Sign in instead.")
+        ApiError::new(
+            StatusCode::CONFLICT,
+            "already_set_up",
+            "this link has been used, or an administrator has signed in",
+        )
+        .hint("Sign in instead.")
     })?;
+    tracing::info!(security = "set_up", user = %user.id);
     start_session(&server, user).await
 }
 
@@ -92,6 +98,7 @@ pub async fn join(
 ) -> Result<Response, ApiError> {
     attempt(&server, address, &headers)?;
     let user = server.accounts.join(&given.token, password(given.password)?).await?.ok_or_else(dead_link)?;
+    tracing::info!(security = "joined", user = %user.id);
     server.bus.announce_revocation();
     start_session(&server, user).await
 }
@@ -126,9 +133,9 @@ fn attempt(server: &Server, address: Address, headers: &HeaderMap) -> Result<(),
 }
 
 /// Counted before it is known to fail, so that guesses made at once cannot pass the limit.
-async fn verify(server: &Server, email: &Email, password: String) -> Result<Option<User>, ApiError> {
+async fn verify(server: &Server, email: &Email, password: String) -> Result<Option<(User, String)>, ApiError> {
     server.rates.take(Scope::FailedSignIns, email)?;
-    let verdict = server.accounts.verify(email, password).await;
+    let verdict = server.accounts.sign_in(email, password).await;
     match verdict {
         Ok(None) => tracing::warn!(security = "wrong_password", email = email.to_string()),
         _ => server.rates.forgive(Scope::FailedSignIns, email),
@@ -150,7 +157,12 @@ fn dead_link() -> ApiError {
 }
 
 async fn start_session(server: &Server, user: User) -> Result<Response, ApiError> {
-    let cookie = cookies::SESSION.set(&server.config, Some(server.accounts.start_session(&user.id).await?));
+    let secret = server.accounts.start_session(&user.id).await?;
+    welcome(server, user, secret).await
+}
+
+async fn welcome(server: &Server, user: User, secret: String) -> Result<Response, ApiError> {
+    let cookie = cookies::SESSION.set(&server.config, Some(secret));
     Ok(([cookie], describe(server, Some(Identity::Member(user, TokenScope::All))).await?).into_response())
 }
 

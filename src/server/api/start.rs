@@ -12,7 +12,28 @@ use crate::queue::Request;
 use crate::server::caller::Caller;
 use crate::server::error::ApiError;
 use crate::server::extract::accepts;
+use crate::server::rate::Scope;
 use crate::server::{Server, sse};
+use crate::store::Idempotency;
+
+/// Counts a request against all of `scopes` or none. A repeated request starts nothing, and so is free.
+pub async fn count(
+    server: &Server,
+    caller: &Caller,
+    scopes: &[Scope],
+    key: Option<&Idempotency>,
+) -> Result<(), ApiError> {
+    let user = &caller.user.id;
+    if let Some(given) = key
+        && server.store.has_run_for(user, &given.key).await?
+    {
+        return Ok(());
+    }
+    scopes.iter().enumerate().try_for_each(|(index, &scope)| {
+        let undo = |_: &_| scopes[..index].iter().for_each(|&earlier| server.rates.forgive(earlier, user));
+        server.rates.take(scope, user).inspect_err(undo)
+    })
+}
 
 /// `blobs` are what the request's digests stand for. They must be stored before a worker can see the run, and so
 /// admission is asked first, to leave nothing behind of a request that it refuses.

@@ -5,6 +5,7 @@ mod commits;
 mod postgres;
 mod rows;
 mod runs;
+mod team;
 
 use std::time::Duration;
 

@@ -24,7 +24,7 @@ async fn admission_writes_the_run_its_job_and_its_first_events_or_nothing(db: &F
     let channel = second.channel.clone();
     assert_eq!(refusal(db.one(second).await), Refusal::ProjectBusy);
     assert_eq!(db.store.channel(&channel).await.unwrap(), None);
-    assert_eq!(db.store.free_jobs(Lane::Model, None, 10).await.unwrap(), [Job { run, epoch: Epoch(0) }]);
+    assert_eq!(db.store.free_jobs(Lane::Model, None, 10).await.unwrap(), [Job { run, epoch: Epoch(0), held: false }]);
 }
 
 async fn caps_are_exact_when_nodes_race(db: &Fixture) {

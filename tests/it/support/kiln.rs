@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 use std::process::Stdio;
+use std::sync::{Arc, Mutex};
 
 use reqwest::{Method, RequestBuilder};
 use rustix::process::{Pid, Signal, kill_process};
@@ -26,7 +27,8 @@ const PASSED_ON: [&str; 8] = [
 
 pub type Socket = tokio_tungstenite::WebSocketStream<tokio_tungstenite::MaybeTlsStream<tokio::net::TcpStream>>;
 
-pub struct Home(tempfile::TempDir);
+/// With what its servers have logged.
+pub struct Home(tempfile::TempDir, Arc<Mutex<String>>);
 
 pub struct Output {
     pub code: i32,
@@ -45,7 +47,17 @@ pub struct Kiln {
 
 impl Home {
     pub fn new() -> Self {
-        Self(tempfile::tempdir().unwrap())
+        Self(tempfile::tempdir().unwrap(), Arc::default())
+    }
+
+    pub fn log(&self) -> String {
+        self.1.lock().unwrap().clone()
+    }
+
+    /// All that the SQLite database holds.
+    pub fn stored(&self) -> String {
+        let read = |name| std::fs::read(self.path(".local/share/appkiln").join(name)).unwrap_or_default();
+        String::from_utf8_lossy(&["appkiln.db", "appkiln.db-wal"].map(read).concat()).into_owned()
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -88,8 +100,8 @@ impl Home {
     }
 
     /// Starts a server, and gives the address that it says it listens on.
-    pub async fn serve(command: &mut Command) -> (Child, String) {
-        let mut child = command.spawn().unwrap();
+    pub async fn serve(&self, command: &mut Command) -> (Child, String) {
+        let (mut child, log) = (command.spawn().unwrap(), self.1.clone());
         let mut lines = BufReader::new(child.stderr.take().unwrap()).lines();
         let first = lines.next_line().await.unwrap().unwrap();
         let address =
@@ -97,6 +109,7 @@ impl Home {
         tokio::spawn(async move {
             while let Ok(Some(line)) = lines.next_line().await {
                 eprintln!("server: {line}");
+                log.lock().unwrap().extend([&line, "\n"]);
             }
         });
         (child, address)
@@ -150,7 +163,7 @@ impl Kiln {
         let token = home.run(&["user", "add", "owner@example.com"]).await.ok().stdout.trim().to_owned();
         let mut command = home.command(&["serve", "--listen", "127.0.0.1:0"]);
         adjust(&mut command);
-        let (server, address) = Home::serve(&mut command).await;
+        let (server, address) = home.serve(&mut command).await;
         #[allow(deprecated, reason = "it is the provider that the product uses")]
         let _ = rustls::crypto::ring::default_provider().install_default();
         let http = reqwest::Client::builder()
@@ -166,11 +179,27 @@ impl Kiln {
     pub async fn restart(&mut self, signal: Signal) {
         kill_process(Pid::from_raw(self.server.id().unwrap() as i32).unwrap(), signal).unwrap();
         assert_eq!(self.server.wait().await.unwrap().success(), signal == Signal::TERM);
-        self.server = Home::serve(&mut self.home.command(&["serve", "--listen", &self.address])).await.0;
+        self.server = self.home.serve(&mut self.home.command(&["serve", "--listen", &self.address])).await.0;
+    }
+
+    /// Kills the server, and starts another on the same data, at an address of its own.
+    pub async fn replace(&mut self, variables: &[(&str, &str)]) {
+        self.server.kill().await.unwrap();
+        let mut command = self.home.command(&["serve", "--listen", "127.0.0.1:0"]);
+        (self.server, self.address) = self.home.serve(command.envs(variables.iter().copied())).await;
+    }
+
+    pub async fn worker(&self) -> Child {
+        self.home.serve(&mut self.home.command(&["serve", "--role", "worker", "--listen", "127.0.0.1:0"])).await.0
+    }
+
+    /// With no credentials.
+    pub fn bare(&self, method: Method, path: &str) -> RequestBuilder {
+        self.http.request(method, format!("http://{}/api/v1{path}", self.address))
     }
 
     pub fn api(&self, method: Method, path: &str) -> RequestBuilder {
-        self.http.request(method, format!("http://{}/api/v1{path}", self.address)).bearer_auth(&self.token)
+        self.bare(method, path).bearer_auth(&self.token)
     }
 
     pub async fn get(&self, path: &str) -> Value {

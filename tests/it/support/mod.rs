@@ -1,8 +1,10 @@
 //! What makes a scenario ten lines.
 
 mod browser;
+mod cable;
 mod kiln;
 mod model;
+mod people;
 mod postgres;
 mod stream;
 mod wire;
@@ -10,8 +12,10 @@ mod wire;
 use std::time::Duration;
 
 pub use browser::render;
+pub use cable::Cable;
 pub use kiln::{Home, Kiln, Socket};
 pub use model::{Model, Reply};
+pub use people::{PASSWORD, Person, answer, secret};
 pub use postgres::Postgres;
 pub use serde_json::{Value, json};
 pub use stream::{Log, Stream};

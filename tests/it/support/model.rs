@@ -22,6 +22,7 @@ pub struct Model {
 #[derive(Default)]
 struct Script {
     replies: VecDeque<Reply>,
+    rule: Option<fn(&Value) -> Reply>,
     requests: Vec<(HeaderMap, Value)>,
     open_streams: usize,
 }
@@ -43,6 +44,8 @@ pub(super) enum End {
     Cut,
     /// The finish reason waits for [`Model::release`].
     Held,
+    /// The finish reason comes a little late.
+    Slow,
     Raw(String),
     /// With its `Retry-After`.
     Status(u16, u64, Value),
@@ -68,6 +71,10 @@ impl Reply {
 
     pub fn held(self) -> Self {
         Self { end: End::Held, ..self }
+    }
+
+    pub fn slow(self) -> Self {
+        Self { end: End::Slow, ..self }
     }
 
     pub fn raw(stream: String) -> Self {
@@ -119,6 +126,11 @@ impl Model {
         self.script.lock().unwrap().replies.extend(replies);
     }
 
+    /// Answers by what it is asked, once the script has run out.
+    pub fn rule(&self, rule: fn(&Value) -> Reply) {
+        self.script.lock().unwrap().rule = Some(rule);
+    }
+
     /// All of a request, as JSON text.
     pub fn sent(&self, index: usize) -> String {
         self.request(index).1.to_string()
@@ -144,9 +156,10 @@ impl Drop for OpenStream {
 async fn answer(State(model): State<Model>, uri: Uri, headers: HeaderMap, Json(request): Json<Value>) -> Response {
     let reply = {
         let mut script = model.script.lock().unwrap();
+        let ruled = script.rule.map(|rule| rule(&request));
         script.requests.push((headers, request));
         script.open_streams += 1;
-        script.replies.pop_front().unwrap_or(Reply::error(400, "the script has no more replies"))
+        script.replies.pop_front().or(ruled).unwrap_or(Reply::error(400, "the script has no more replies"))
     };
     let open = OpenStream(model);
     let [body, end] = match &reply.end {
@@ -165,6 +178,9 @@ async fn answer(State(model): State<Model>, uri: Uri, headers: HeaderMap, Json(r
         yield Ok::<_, std::io::Error>(body);
         if matches!(reply.end, End::Held) {
             open.0.gate.notified().await;
+        }
+        if matches!(reply.end, End::Slow) {
+            tokio::time::sleep(std::time::Duration::from_millis(100)).await;
         }
         if !matches!(reply.end, End::Cut) {
             yield Ok(end);

@@ -14,6 +14,11 @@ pub struct Postgres {
 }
 
 impl Postgres {
+    #[allow(dead_code, reason = "the store's tests start no server")]
+    pub fn settings(&self) -> String {
+        format!("database_url = '{}'\nsecret_key = '{}'\n", self.url, "ab".repeat(32))
+    }
+
     pub fn start() -> Self {
         let debian = std::fs::read_dir("/usr/lib/postgresql")
             .into_iter()

@@ -1,6 +1,11 @@
 //! A run's way through the queue: admission, claims under a lease, cancelling and reaping.
 
+mod contact;
+
+use std::sync::Arc;
 use std::time::Duration;
+
+use contact::Contact;
 
 use crate::bus::Bus;
 use crate::config::{self, Config};
@@ -20,6 +25,7 @@ pub struct Queue {
     lease: Duration,
     /// How long runs wait while no worker is alive.
     patience: Option<Duration>,
+    contact: Arc<Contact>,
 }
 
 /// What a user asks to have run.
@@ -53,7 +59,15 @@ impl Queue {
             per_day: config.daily_runs(),
         };
         let patience = config.worker.reap_seconds.get().map(config::seconds);
-        Self { store, events, bus, caps, lease: config::seconds(config.worker.lease_seconds), patience }
+        Self {
+            store,
+            events,
+            bus,
+            caps,
+            lease: config::seconds(config.worker.lease_seconds),
+            patience,
+            contact: Arc::default(),
+        }
     }
 
     fn new_run(&self, user: UserId, Request { project, input, idempotency, precondition }: Request) -> NewRun {
@@ -106,13 +120,16 @@ impl Queue {
         after: Option<&RunId>,
         own: &[RunId],
     ) -> Result<Option<Lease>, CommitError> {
-        let free = self.store.free_jobs(lane, after, limits::LIST_PAGE + own.len()).await?;
-        for Job { run, epoch } in free.into_iter().filter(|job| !own.contains(&job.run)) {
+        let free = self.contact.note(self.store.free_jobs(lane, after, limits::LIST_PAGE + own.len()).await)?;
+        for Job { run, epoch, held } in free.into_iter().filter(|job| !own.contains(&job.run)) {
+            if held && !self.contact.steady_for(self.lease) {
+                continue;
+            }
             let claim = Effect::Claim { worker: worker.clone(), lease: self.lease };
             let claimed = match self.events.commit(commit(&run, Fence::At(epoch), claim)).await {
                 Ok(claimed) if !claimed.closed => claimed,
                 Ok(_) | Err(CommitError::Refused(_)) => continue,
-                Err(error) => return Err(error),
+                Err(error) => return self.contact.note(Err(error)),
             };
             let Some(run) = self.store.run(&run).await? else { continue };
             let steps = run.summary.steps.iter().map(|timed| timed.step.clone());
@@ -125,27 +142,31 @@ impl Queue {
     /// Shows that the worker is alive. Never returns.
     pub async fn keep_present(&self, worker: &WorkerId) {
         loop {
-            if let Err(error) = self.store.note_worker(worker).await {
+            if let Err(error) = self.contact.note(self.store.note_worker(worker).await) {
                 tracing::warn!(%error, "could not show that this worker is alive");
             }
             tokio::time::sleep(self.patience.map_or(self.lease, |patience| patience.min(self.lease)) / 3).await;
         }
     }
 
-    /// Ends the runs that no worker is alive to take. Never returns.
+    /// Ends the runs that no worker is alive to take, and keeps up the contact. Never returns.
     pub async fn keep_reaping(&self) {
-        let Some(patience) = self.patience else { return std::future::pending().await };
+        let started = tokio::time::Instant::now();
         loop {
-            // After a start or an outage, workers get the whole time to show themselves.
-            tokio::time::sleep(patience).await;
-            while self.reap(patience).await.is_ok() {
-                tokio::time::sleep(limits::POLL).await;
+            let patience = self.patience.unwrap_or_default();
+            if let Ok(stranded) = self.contact.note(self.store.stranded_jobs(patience).await)
+                && self.patience.is_some()
+                && started.elapsed() >= patience
+                && self.contact.steady_for(patience)
+            {
+                let _ = self.contact.note(self.reap(stranded, patience).await);
             }
+            tokio::time::sleep(limits::POLL).await;
         }
     }
 
-    async fn reap(&self, patience: Duration) -> Result<(), CommitError> {
-        for Job { run, epoch } in self.store.stranded_jobs(patience).await? {
+    async fn reap(&self, stranded: Vec<Job>, patience: Duration) -> Result<(), CommitError> {
+        for Job { run, epoch, .. } in stranded {
             let error = format!(
                 "No worker has been running for {} seconds. Start one with `appkiln serve`, then send the message again.",
                 patience.as_secs()
