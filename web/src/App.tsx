@@ -1,6 +1,7 @@
 // Which screen an address shows, and to whom.
 import type { ReactNode } from 'react'
-import { Link, Redirect, Route, Switch } from 'wouter'
+import { Link, Redirect, Route, Switch, useLocation } from 'wouter'
+import { IS_GUEST } from './api/guest'
 import { useSession } from './api/queries'
 import { ProjectPage } from './project/ProjectPage'
 import { Home } from './screens/Home'
@@ -8,11 +9,16 @@ import { Models } from './screens/Models'
 import { RunList } from './screens/RunList'
 import { RunPage } from './screens/RunPage'
 import { SignIn } from './screens/SignIn'
+import { Account } from './team/Account'
+import { Guest } from './team/Guest'
+import { Join } from './team/Join'
+import { Members } from './team/Members'
 import { Page } from './ui/Frame'
 import { Empty, Pending } from './ui/States'
 
 export function App(): ReactNode {
   const session = useSession()
+  const [path] = useLocation()
   if (!session.data) {
     return (
       <main className="centred">
@@ -20,7 +26,10 @@ export function App(): ReactNode {
       </main>
     )
   }
-  if (!session.data.user) return <SignIn needsSetup={session.data.needsSetup} />
+  const { user, shared } = session.data
+  if (IS_GUEST) return <Guest shared={shared} />
+  if (path === '/join') return <Join session={session.data} />
+  if (!user) return <SignIn session={session.data} />
   return (
     <Switch>
       <Route path="/" component={Home} />
@@ -28,6 +37,12 @@ export function App(): ReactNode {
       <Route path="/runs" component={RunList} />
       <Route path="/runs/:id">{({ id }) => <RunPage key={id} id={id} />}</Route>
       <Route path="/models" component={Models} />
+      <Route path="/account">
+        <Account user={user} />
+      </Route>
+      <Route path="/members">
+        <Members user={user} />
+      </Route>
       <Route path="/setup">
         <Redirect to="/" replace />
       </Route>

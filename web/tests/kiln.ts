@@ -5,7 +5,7 @@ import fs from 'node:fs'
 import net from 'node:net'
 import os from 'node:os'
 import path from 'node:path'
-import { test as base, expect, type Page } from '@playwright/test'
+import { test as base, type BrowserContext, expect, type Page } from '@playwright/test'
 import axe from 'axe-core'
 import { Model, type Reply } from './model'
 
@@ -13,6 +13,8 @@ export { expect }
 
 const BINARY = path.resolve(process.env.CARGO_TARGET_DIR ?? 'target', 'debug/appkiln')
 const PASSED_ON = ['PATH', 'SSL_CERT_FILE', 'SSL_CERT_DIR', 'HTTPS_PROXY', 'NO_PROXY', 'APPKILN_PACKAGES__REGISTRY']
+/** Tests send messages faster than a person may. */
+const UNHURRIED = { APPKILN_LIMITS__MESSAGES_PER_MINUTE: '0' }
 export const EMAIL = 'owner@example.com'
 export const PASSWORD = 'a made-up password'
 
@@ -26,9 +28,37 @@ export class Kiln {
   private server?: ChildProcess
   private port = 0
   private page: Page
+  private faults: string[] = []
+  private contexts: BrowserContext[] = []
 
   constructor(page: Page) {
     this.page = page
+    this.watch(page.context())
+  }
+
+  private watch(context: BrowserContext) {
+    this.contexts.push(context)
+    context.on(
+      'console',
+      (message) => message.type() === 'error' && this.faults.push(`${message.text()} ${message.location().url}`),
+    )
+    context.on('weberror', (error) => this.faults.push(error.error().message))
+    context.on(
+      'request',
+      (request) =>
+        new URL(request.url()).port !== new URL(this.url).port && this.faults.push(`a request to ${request.url()}`),
+    )
+  }
+
+  /** A page in somebody else's browser, of which the same is demanded. */
+  async visitor() {
+    const context = await this.page.context().browser()!.newContext()
+    this.watch(context)
+    return context.newPage()
+  }
+
+  unexpectedFaults() {
+    return this.faults.filter((fault) => !this.expectedErrors.some((expected) => expected.test(fault)))
   }
 
   /** `{port}` in the settings stands for the server's. */
@@ -47,7 +77,10 @@ export class Kiln {
     const env = Object.fromEntries(PASSED_ON.map((name) => [name, process.env[name]]))
     const cache = `/tmp/appkiln-test-cache-${process.geteuid!()}`
     const args = ['serve', '--config', 'settings.toml', '--listen', `127.0.0.1:${this.port}`, '--cache-dir', cache]
-    const server = (this.server = spawn(BINARY, args, { cwd: this.home, env: { ...env, HOME: this.home } }))
+    const server = (this.server = spawn(BINARY, args, {
+      cwd: this.home,
+      env: { ...env, ...UNHURRIED, HOME: this.home },
+    }))
     return new Promise<string>((resolve, reject) => {
       let said = ''
       server.stderr.on('data', (text) => /(setup#\S+|Sign in at \S+)\n/.test((said += text)) && resolve(said))
@@ -60,6 +93,7 @@ export class Kiln {
   }
 
   async remove() {
+    for (const context of this.contexts) await context.close()
     await this.halt()
     this.model.stop()
     fs.rmSync(this.home, { recursive: true })
@@ -83,12 +117,16 @@ export class Kiln {
   }
 
   /** Starts a plain HTML app from the home screen. */
-  async begin(prompt: string, ...replies: Reply[]) {
+  begin(prompt: string, ...replies: Reply[]) {
+    return this.beginOn(this.page, prompt, ...replies)
+  }
+
+  async beginOn(page: Page, prompt: string, ...replies: Reply[]) {
     this.model.script(JSON.stringify({ title: prompt }), ...replies)
-    await this.page.getByLabel('Template').selectOption('vanilla')
-    await this.page.getByLabel('Describe your app').fill(prompt)
-    await this.page.getByRole('button', { name: 'Send' }).click()
-    await this.page.waitForURL('**/projects/*')
+    await page.getByLabel('Template').selectOption('vanilla')
+    await page.getByLabel('Describe your app').fill(prompt)
+    await page.getByRole('button', { name: 'Send' }).click()
+    await page.waitForURL('**/projects/*')
   }
 
   async say(message: string, ...replies: Reply[]) {
@@ -98,11 +136,11 @@ export class Kiln {
   }
 
   /** Fails on a serious axe finding or on sideways scrolling. With APPKILN_SCREENSHOTS, also saves a picture there. */
-  async inspect(name: string) {
-    await this.page.evaluate(axe.source)
-    const { violations } = await this.page.evaluate<axe.AxeResults>('axe.run({ iframes: false })')
+  async inspect(name: string, page = this.page) {
+    await page.evaluate(axe.source)
+    const { violations } = await page.evaluate<axe.AxeResults>('axe.run({ iframes: false })')
     if (process.env.APPKILN_SCREENSHOTS)
-      await this.page.screenshot({ path: `${process.env.APPKILN_SCREENSHOTS}/${name}.png` })
+      await page.screenshot({ path: `${process.env.APPKILN_SCREENSHOTS}/${name}.png` })
     const serious = violations.filter(({ impact }) => impact === 'serious' || impact === 'critical')
     expect
       .soft(
@@ -110,29 +148,17 @@ export class Kiln {
         name,
       )
       .toEqual([])
-    expect.soft(await this.page.evaluate(() => document.documentElement.scrollWidth <= innerWidth), name).toBe(true)
+    expect.soft(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth), name).toBe(true)
   }
 }
 
 export const test = base.extend<{ kiln: Kiln }>({
-  kiln: async ({ page, context }, use) => {
+  kiln: async ({ page }, use) => {
     const kiln = new Kiln(page)
-    const faults: string[] = []
-    context.on(
-      'console',
-      (message) => message.type() === 'error' && faults.push(`${message.text()} ${message.location().url}`),
-    )
-    context.on('weberror', (error) => faults.push(error.error().message))
-    context.on(
-      'request',
-      (request) =>
-        new URL(request.url()).port !== new URL(kiln.url).port && faults.push(`a request to ${request.url()}`),
-    )
     await kiln.model.start()
     await use(kiln)
-    await context.close()
     await kiln.remove()
-    expect(faults.filter((fault) => !kiln.expectedErrors.some((expected) => expected.test(fault)))).toEqual([])
+    expect(kiln.unexpectedFaults()).toEqual([])
   },
 })
 

@@ -1,5 +1,6 @@
 // The public API, typed by its OpenAPI document. `npm run types` makes schema.d.ts.
 import createClient from 'openapi-fetch'
+import { IS_GUEST, SHARE_TOKEN } from './guest'
 import type { components, paths } from './schema'
 
 export type Schemas = components['schemas']
@@ -7,7 +8,10 @@ export type Project = Schemas['Project']
 export type Run = Schemas['Run']
 export type LoggedEvent = Schemas['LoggedEvent']
 
-export const api = createClient<paths>({ headers: { Accept: 'application/json' } })
+export const api = createClient<paths>({
+  headers: { Accept: 'application/json', ...(IS_GUEST && { Authorization: `Bearer ${SHARE_TOKEN}` }) },
+  credentials: IS_GUEST ? 'omit' : 'same-origin',
+})
 
 export class ApiError extends Error {
   readonly status: number

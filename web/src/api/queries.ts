@@ -11,6 +11,7 @@ import {
 } from '@tanstack/react-query'
 import { Kept } from '../ui/kept'
 import { api, ApiError, asText, byId, hasCode, must, type Project, type Run, type Schemas } from './client'
+import { IS_GUEST } from './guest'
 import type { operations } from './schema'
 
 export type RunFilter = NonNullable<operations['list_runs']['parameters']['query']>
@@ -49,7 +50,13 @@ export async function refresh(...names: string[]): Promise<void> {
 }
 
 export function useSession(): UseQueryResult<Schemas['Session']> {
-  return useQuery({ queryKey: ['session'], queryFn: () => must(api.GET('/api/v1/session')), staleTime: Infinity })
+  return useQuery({
+    queryKey: ['session'],
+    queryFn: () => must(api.GET('/api/v1/session')),
+    staleTime: Infinity,
+    // A guest's screen may ask for nothing else, and must still notice that its link was revoked.
+    refetchInterval: ({ state }) => (state.data?.shared ? 2 * NOTICE_MS : false),
+  })
 }
 
 export function useModels(): UseQueryResult<Schemas['Model'][]> {
@@ -57,6 +64,15 @@ export function useModels(): UseQueryResult<Schemas['Model'][]> {
     queryKey: ['models'],
     queryFn: async () => (await must(api.GET('/api/v1/models'))).items,
     staleTime: 10_000,
+    enabled: !IS_GUEST,
+  })
+}
+
+export function useProviders(): UseQueryResult<Schemas['Page_KnownProvider']['items']> {
+  return useQuery({
+    queryKey: ['providers'],
+    queryFn: async () => (await must(api.GET('/api/v1/providers'))).items,
+    staleTime: Infinity,
   })
 }
 
@@ -64,9 +80,9 @@ export function useProject(id: string): UseQueryResult<Project> {
   return useQuery({ queryKey: ['projects', id], queryFn: () => must(api.GET('/api/v1/projects/{id}', byId(id))) })
 }
 
-export function useProjects(q: string): UseInfiniteQueryResult<Project[]> {
-  return usePages(['projects', { q }], (cursor) =>
-    must(api.GET('/api/v1/projects', { params: { query: { q, cursor, limit: 24 } } })),
+export function useProjects(q: string, shared: boolean): UseInfiniteQueryResult<Project[]> {
+  return usePages(['projects', { q, shared }], (cursor) =>
+    must(api.GET('/api/v1/projects', { params: { query: { q, shared, cursor, limit: 24 } } })),
   )
 }
 
@@ -126,7 +142,7 @@ export async function readFile(id: string, path: string, version: number | undef
   return asText(await must(api.GET('/api/v1/projects/{id}/files/{path}', { params, parseAs: 'arrayBuffer' })))
 }
 
-function usePages<T>(
+export function usePages<T>(
   queryKey: unknown[],
   read: (cursor: string | undefined) => Promise<{ items: T[]; next?: string | null }>,
   refetchInterval?: number,

@@ -1,5 +1,6 @@
 // Gets the events of many runs over one WebSocket, and by polling whenever that is not open.
 import { api, ApiError, type LoggedEvent, must, type Schemas } from '../api/client'
+import { IS_GUEST, withShare } from '../api/guest'
 
 export interface Receiver {
   /** The runs to follow, each with the last seq that is known of it. */
@@ -41,7 +42,7 @@ export class Transport {
 
   private connect(): void {
     if (this.socket || Date.now() < this.retryAt || typeof WebSocket === 'undefined') return
-    const socket = new WebSocket(`${location.origin.replace(/^http/, 'ws')}/api/v1/live`)
+    const socket = new WebSocket(withShare(`${location.origin.replace(/^http/, 'ws')}/api/v1/live`))
     this.socket = socket
     this.expectNews(socket)
     socket.onopen = () => {
@@ -98,7 +99,9 @@ export class Transport {
       }
       this.receiver.reachable(true)
     } catch (error) {
-      if (error instanceof ApiError && error.status === 404) this.receiver.gone(id)
+      // A member may sign in again, but a revoked link never comes back.
+      if (error instanceof ApiError && (error.status === 404 || (IS_GUEST && error.status === 401)))
+        this.receiver.gone(id)
       else this.receiver.reachable(false)
     }
   }

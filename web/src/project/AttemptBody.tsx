@@ -14,6 +14,7 @@ import {
 } from 'lucide-react'
 import { type ReactNode, use } from 'react'
 import type { Schemas } from '../api/client'
+import { withShare } from '../api/guest'
 import type { Attempt, Row } from '../live/fold'
 import { Folded, Tail } from '../ui/controls'
 import { Markdown } from '../ui/Markdown'
@@ -63,12 +64,13 @@ export function AttemptBody({ attempt }: { attempt: Attempt }): ReactNode {
 
 export function SentImages({ run, images }: { run: string; images: Schemas['Attachment'][] }): ReactNode {
   if (images.length === 0) return null
+  const address = (index: number): string => withShare(`/api/v1/runs/${run}/images/${index + 1}`)
   return (
     <ul className="pictures sent" aria-label="Images">
       {images.map(({ path }, index) => (
         <li key={index}>
-          <a href={`/api/v1/runs/${run}/images/${index + 1}`} target="_blank" rel="noreferrer">
-            <img src={`/api/v1/runs/${run}/images/${index + 1}`} alt={path} title={path} loading="lazy" />
+          <a href={address(index)} target="_blank" rel="noreferrer">
+            <img src={address(index)} alt={path} title={path} loading="lazy" />
           </a>
         </li>
       ))}

@@ -24,7 +24,7 @@ interface Props {
 }
 
 export function Code({ project, latest, view, place, onPlace }: Props): ReactNode {
-  const busy = use(WorkspaceContext)?.busy
+  const { busy, readOnly: viewing } = use(WorkspaceContext) ?? {}
   const head = useFiles(project)
   const edits = useEdits(project.id)
   const locking = useMutation({ mutationFn: ([name, on]: [string, boolean]) => setLock(project.id, name, on) })
@@ -51,8 +51,8 @@ export function Code({ project, latest, view, place, onPlace }: Props): ReactNod
   const unsaved = edits.all.get(path)
   const streamed = live.get(path)
   const text = unsaved?.text ?? streamed?.text ?? (stored.isPending && entry ? view.files.get(path)?.text : stored.data)
-  const readOnly = !unsaved && (streamed !== undefined || !entry || entry.protected === true)
-  const canSave = unsaved !== undefined
+  const readOnly = viewing || (!unsaved && (streamed !== undefined || !entry || entry.protected === true))
+  const canSave = unsaved !== undefined && !viewing
 
   const files = [...new Set([...entries.map((file) => file.path), ...live.keys()])]
     .sort()
@@ -87,7 +87,9 @@ export function Code({ project, latest, view, place, onPlace }: Props): ReactNod
         : unsaved && busy && latest?.kind !== 'edit'
           ? 'A save waits for the run to end'
           : lock
-            ? 'Locked: only you can change it'
+            ? viewing
+              ? 'Locked against the agent'
+              : 'Locked: only you can change it'
             : ''
   return (
     <div className="code">
@@ -101,7 +103,7 @@ export function Code({ project, latest, view, place, onPlace }: Props): ReactNod
         <div className="toolbar">
           <code className="clip">{path}</code>
           <span className="muted small-text clip push">{note}</span>
-          {entry && !entry.protected && (
+          {entry && !entry.protected && !viewing && (
             <IconButton
               icon={lock ? Lock : LockOpen}
               label={lock ? `Unlock ${lock}` : 'Lock against the agent'}
@@ -114,9 +116,11 @@ export function Code({ project, latest, view, place, onPlace }: Props): ReactNod
               Discard
             </button>
           )}
-          <button type="button" className="button small primary" disabled={!canSave} onClick={save}>
-            {edits.saving ? 'Saving…' : 'Save'}
-          </button>
+          {!viewing && (
+            <button type="button" className="button small primary" disabled={!canSave} onClick={save}>
+              {edits.saving ? 'Saving…' : 'Save'}
+            </button>
+          )}
         </div>
         <Failure error={locking.error} />
         <Failure error={edits.error} retry={canSave ? save : undefined} />

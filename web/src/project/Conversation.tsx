@@ -1,6 +1,6 @@
 // A project's runs, oldest first: what was asked, what the agent did, and how it ended.
 import { MessageSquare } from 'lucide-react'
-import { memo, type ReactNode } from 'react'
+import { memo, type ReactNode, use } from 'react'
 import type { Run } from '../api/client'
 import type { useRuns } from '../api/queries'
 import type { RunView } from '../live/fold'
@@ -12,6 +12,7 @@ import { useNow } from '../ui/hooks'
 import { Empty, Mark, More, Pending } from '../ui/States'
 import { AttemptBody, SentImages } from './AttemptBody'
 import { Ending } from './Ending'
+import { WorkspaceContext } from './workspace'
 
 /** Each with the start of its steps' ids. */
 const STAGES = [
@@ -23,12 +24,16 @@ const STAGES = [
 ] as const
 
 export function Conversation({ runs, history }: { runs: Run[]; history: ReturnType<typeof useRuns> }): ReactNode {
+  const readOnly = use(WorkspaceContext)?.readOnly
   return (
     <Following label="Conversation" anchor={runs[0]?.id}>
       <More query={history} label="Show earlier messages" />
       {!history.data && <Pending query={history} />}
       {history.data && runs.length === 0 && (
-        <Empty icon={<MessageSquare size={28} aria-hidden />} title="Say what this app should do." />
+        <Empty
+          icon={<MessageSquare size={28} aria-hidden />}
+          title={readOnly ? 'Nothing has been asked yet.' : 'Say what this app should do.'}
+        />
       )}
       {history.data && runs.toReversed().map((run) => <Thread key={run.id} run={run} isLatest={run === runs[0]} />)}
     </Following>

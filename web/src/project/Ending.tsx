@@ -4,7 +4,7 @@ import { Link } from 'wouter'
 import { rebuild, replayAgain } from '../api/actions'
 import type { Run } from '../api/client'
 import type { RunView } from '../live/fold'
-import { duration, spending } from '../ui/format'
+import { duration, runError, spending } from '../ui/format'
 import { Mark } from '../ui/States'
 import { WorkspaceContext } from './workspace'
 
@@ -26,7 +26,7 @@ export function Ending({ run, view, isLatest }: { run: Run; view: RunView; isLat
   const repairs = spending(view.calls.filter(({ purpose }) => purpose === 'repair'))
 
   function remedy(): [label: string, act: () => void] | undefined {
-    if (!workspace || !isLatest || status === 'succeeded') return undefined
+    if (!workspace || workspace.readOnly || !isLatest || status === 'succeeded') return undefined
     if (run.replay) return ['Try again', () => workspace.begin(() => replayAgain(project, run.id))]
     const left = run.kind === 'edit' || workspace.hasDraft
     if (left && BROKEN.includes(reason ?? ''))
@@ -41,6 +41,11 @@ export function Ending({ run, view, isLatest }: { run: Run; view: RunView; isLat
   const action = remedy()
   const buttons = action && (
     <div className="row wrap">
+      {reason === 'model_key' && (
+        <Link href="/account" className="button small">
+          Your keys
+        </Link>
+      )}
       {MODEL_SETUP.includes(reason ?? '') && (
         <Link href="/models" className="button small">
           Check the model
@@ -68,7 +73,9 @@ export function Ending({ run, view, isLatest }: { run: Run; view: RunView; isLat
       {status === 'failed' ? (
         <div className="notice bad stack" role={isLatest ? 'alert' : undefined}>
           {/* The lines after the first repeat the problems that stand above. */}
-          <p className="plain">{run.kind === 'edit' && reason === 'edit_refused' ? error : error?.split('\n')[0]}</p>
+          <p className="plain">
+            {run.kind === 'edit' && reason === 'edit_refused' ? error : runError(reason, error).split('\n')[0]}
+          </p>
           {buttons}
         </div>
       ) : (

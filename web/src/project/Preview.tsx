@@ -73,13 +73,15 @@ function Browser({ project, origin, onPick }: { origin: string } & Omit<Props, '
             onBlur={() => setTyped(undefined)}
           />
         </form>
-        <IconButton
-          icon={MousePointerClick}
-          label="Pick an element to change"
-          aria-pressed={picking}
-          onClick={() => setPicking(!picking)}
-          onKeyDown={({ key }) => key === 'Escape' && setPicking(false)}
-        />
+        {project.access !== 'view' && (
+          <IconButton
+            icon={MousePointerClick}
+            label="Pick an element to change"
+            aria-pressed={picking}
+            onClick={() => setPicking(!picking)}
+            onKeyDown={({ key }) => key === 'Escape' && setPicking(false)}
+          />
+        )}
         <span className="row wide-only widths">
           <IconButton icon={Monitor} label="Desktop width" aria-pressed={!phone} onClick={() => setPhone(false)} />
           <IconButton icon={Smartphone} label="Phone width" aria-pressed={phone} onClick={() => setPhone(true)} />
@@ -134,9 +136,11 @@ function Errors({ errors, path, onDismiss }: { errors: AppError[]; path: string;
         <span className="strong">The app threw an error{errors.length > 1 && `, and ${errors.length - 1} more`}.</span>{' '}
         {first.message}
       </p>
-      <button type="button" className="button small primary" disabled={workspace?.busy} onClick={fix}>
-        Fix this
-      </button>
+      {!workspace?.readOnly && (
+        <button type="button" className="button small primary" disabled={workspace?.busy} onClick={fix}>
+          Fix this
+        </button>
+      )}
       <IconButton icon={X} label="Dismiss" onClick={onDismiss} />
     </div>
   )

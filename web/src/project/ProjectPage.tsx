@@ -9,6 +9,7 @@ import { hasCode, type Project, type Run } from '../api/client'
 import { NOTICE_MS, queries, refresh, useProject, useRuns } from '../api/queries'
 import { useRunView } from '../live/runs'
 import { ProjectMenu } from '../screens/ProjectCard'
+import { Share } from '../team/Share'
 import { Page, TopBar } from '../ui/Frame'
 import { useNarrow, useTitle } from '../ui/hooks'
 import { useModelChoice } from '../ui/PromptBox'
@@ -101,6 +102,7 @@ function Screen({ project }: { project: Project }): ReactNode {
 
   const send = (message: Message, then?: () => void): void =>
     begin(() => sendMessage(project.id, { ...message, model: model.id }), then)
+  const readOnly = project.access === 'view'
   const workspace: Workspace = {
     openFile(path, line) {
       setPlace({ path, line })
@@ -116,6 +118,7 @@ function Screen({ project }: { project: Project }): ReactNode {
         sendMessage(project.id, { content, model: model.id, images: await imagesOf(run.id, images.length) }),
       ),
     begin,
+    readOnly,
     hasDraft: project.hasDraft,
     headUnseen: project.version !== project.previewVersion,
     busy: active !== undefined || start.isPending,
@@ -132,6 +135,7 @@ function Screen({ project }: { project: Project }): ReactNode {
         <TopBar>
           <h1 className="clip">{project.name}</h1>
           {project.version != null && <span className="badge wide-only">Version {project.version}</span>}
+          <Share kind="projects" subject={project} />
           <ProjectMenu project={project} onDeleted={() => navigate('/')} />
         </TopBar>
         <Tabs.Root asChild value={tab} onValueChange={(value) => show(value as Tab)}>
@@ -145,10 +149,16 @@ function Screen({ project }: { project: Project }): ReactNode {
               {...(narrow ? {} : { role: 'region', 'aria-labelledby': undefined, 'aria-label': 'Chat' })}
             >
               <Conversation runs={runs} history={history} />
-              <Composer active={active} project={project.id} onSend={send} sending={start.isPending} model={model}>
-                <DraftBar project={project} latest={latest} />
-                <Failure error={start.error} />
-              </Composer>
+              {readOnly ? (
+                <p className="composer muted small-text">
+                  You can view this project, but not change it.{project.owner && ` It belongs to ${project.owner}.`}
+                </p>
+              ) : (
+                <Composer active={active} project={project.id} onSend={send} sending={start.isPending} model={model}>
+                  <DraftBar project={project} latest={latest} />
+                  <Failure error={start.error} />
+                </Composer>
+              )}
             </Tabs.Content>
             <Tabs.List className="tabs" aria-label="Views">
               {TABS.filter(([name]) => narrow || name !== 'Chat').map(([name, Icon]) => (

@@ -15,6 +15,8 @@ export interface Workspace {
   /** The preview is not of the latest version. */
   headUnseen: boolean
   hasDraft: boolean
+  /** The project is open to view only, so nothing that changes it is offered. */
+  readOnly: boolean
   /** A run is active or about to be, so no other can start. */
   busy: boolean
 }

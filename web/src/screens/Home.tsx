@@ -1,8 +1,8 @@
 // Start an app, or find one.
 import { useMutation } from '@tanstack/react-query'
 import { Play } from 'lucide-react'
-import { type ReactNode, useRef, useState } from 'react'
-import { useLocation } from 'wouter'
+import { type ReactNode, useId, useRef, useState } from 'react'
+import { Link, useLocation } from 'wouter'
 import { playExample, startProject } from '../api/actions'
 import type { Project } from '../api/client'
 import { useModels, useProjects, useSession } from '../api/queries'
@@ -31,7 +31,8 @@ export function Home(): ReactNode {
       <section className="hero">
         {models.data ? models.data.length > 0 ? <NewApp /> : <FirstRun /> : <Pending query={models} />}
       </section>
-      {models.data && <Projects />}
+      {models.data && <Projects shared={false} />}
+      {models.data && <Projects shared />}
     </Page>
   )
 }
@@ -108,9 +109,15 @@ function FirstRun(): ReactNode {
       <p className="muted">
         {admin
           ? 'appkiln builds with your own key or your own server. A key is stored encrypted.'
-          : 'Ask an administrator to add one. Until then, you can watch the example.'}
+          : 'Add a provider key of your own, or ask an administrator to add a model for everyone.'}
       </p>
-      {admin && <ModelForm />}
+      {admin ? (
+        <ModelForm />
+      ) : (
+        <Link href="/account" className="button primary">
+          Add a key of your own
+        </Link>
+      )}
       <button type="button" className="button" disabled={example.isPending} onClick={() => example.mutate()}>
         <Play size={15} aria-hidden /> Play a scripted example instead
       </button>
@@ -119,16 +126,19 @@ function FirstRun(): ReactNode {
   )
 }
 
-function Projects(): ReactNode {
+function Projects({ shared }: { shared: boolean }): ReactNode {
   const [search, setSearch] = useState('')
   const query = useSettled(search.trim())
-  const projects = useProjects(query)
+  const projects = useProjects(query, shared)
+  const heading = useId()
+  // Most people have nothing shared with them, so that heading waits for the answer.
+  if (shared && projects.isPending) return null
   if (projects.data?.length === 0 && !search && !query && !projects.isPlaceholderData) return null
   return (
-    <section className="stack" aria-labelledby="projects">
+    <section className="stack" aria-labelledby={heading}>
       <div className="section-head">
-        <h2 id="projects">Recent projects</h2>
-        <SearchBox label="Search projects" value={search} onChange={setSearch} />
+        <h2 id={heading}>{shared ? 'Shared with you' : 'Recent projects'}</h2>
+        <SearchBox label={shared ? 'Search shared projects' : 'Search projects'} value={search} onChange={setSearch} />
       </div>
       {!projects.data && <Pending query={projects} />}
       {projects.data?.length === 0 && query && <Empty title={`No project is named like “${query}”.`} />}

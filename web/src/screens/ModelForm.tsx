@@ -1,19 +1,12 @@
 // Adds a model in two steps: reach the provider, then pick one of its models and try it.
-import { useMutation, useQuery } from '@tanstack/react-query'
+import { useMutation } from '@tanstack/react-query'
 import { type FormEvent, type ReactNode, useState } from 'react'
 import { api, hasCode, must, type Schemas } from '../api/client'
-import { refresh } from '../api/queries'
+import { refresh, useProviders } from '../api/queries'
 import { Field } from '../ui/controls'
+import { providerName } from '../ui/format'
 import { Failure, Pending } from '../ui/States'
 
-const LABELS: Record<string, string> = {
-  anthropic: 'Anthropic',
-  openai: 'OpenAI',
-  gemini: 'Google Gemini',
-  openrouter: 'OpenRouter',
-  ollama: 'Ollama',
-  vllm: 'vLLM',
-}
 const OTHERS: Record<string, string> = {
   'openai-chat': 'Another server with OpenAI’s API',
   'responses-api': 'A server with OpenAI’s Responses API',
@@ -27,15 +20,11 @@ const APIS: Record<string, Schemas['Api']> = {
 }
 
 export function ModelForm(): ReactNode {
-  const providers = useQuery({
-    queryKey: ['providers'],
-    queryFn: () => must(api.GET('/api/v1/providers')),
-    staleTime: Infinity,
-  })
+  const providers = useProviders()
   const [choice, setChoice] = useState('anthropic')
   const [typedUrl, setTypedUrl] = useState<string>()
   const [apiKey, setApiKey] = useState('')
-  const known = providers.data?.items.find(({ name }) => name === choice)
+  const known = providers.data?.find(({ name }) => name === choice)
   const url = typedUrl ?? known?.baseUrl ?? ''
   const reach: Schemas['NewModel'] = {
     provider: known?.needsKey ? choice : url,
@@ -61,6 +50,7 @@ export function ModelForm(): ReactNode {
             name: String(form.get('name')),
             edits: form.has('tags') ? 'tags' : 'tools',
             contextTokens: context,
+            ownKeys: form.has('ownKeys'),
           },
         }),
       )
@@ -97,7 +87,7 @@ export function ModelForm(): ReactNode {
       <label className="field">
         Provider
         <select value={choice} onChange={(event) => startOver(() => choose(event.target.value))}>
-          {[...providers.data.items.map(({ name }) => [name, LABELS[name] ?? name]), ...Object.entries(OTHERS)].map(
+          {[...providers.data.map(({ name }) => [name, providerName(name)]), ...Object.entries(OTHERS)].map(
             ([value, label]) => (
               <option key={value} value={value}>
                 {label}
@@ -148,6 +138,14 @@ export function ModelForm(): ReactNode {
             <input type="checkbox" name="tags" defaultChecked={known !== undefined} /> This model cannot call tools
           </label>
         </>
+      )}
+      {names && (
+        <div>
+          <label className="row">
+            <input type="checkbox" name="ownKeys" /> Each member brings their own key
+          </label>
+          <p className="muted small-text">The key above is then only tried, and not kept.</p>
+        </div>
       )}
       <Failure error={offered.error ?? save.error} />
       {save.isSuccess && <p role="status">{save.data.name} answered, and is saved.</p>}

@@ -1,5 +1,6 @@
 // The models that this server has and, for an administrator, adding one.
 import type { ReactNode } from 'react'
+import { Link } from 'wouter'
 import { useModels, useSession } from '../api/queries'
 import { Page } from '../ui/Frame'
 import { Empty, Pending } from '../ui/States'
@@ -19,7 +20,9 @@ export function Models(): ReactNode {
             <li key={model.id} className="list-row">
               <span className="strong clip">{model.id}</span>
               {model.default && <span className="badge">default</span>}
-              <span className="muted small-text push">
+              {model.ownKey && <span className="badge">your key</span>}
+              {model.needsKey && <span className="badge">needs your key</span>}
+              <span className="muted small-text push wide-only">
                 {model.api} · {model.edits}
               </span>
             </li>
@@ -27,7 +30,12 @@ export function Models(): ReactNode {
         </ul>
         <h2>Add a model</h2>
         <p className="muted">
-          {admin ? 'To change a model’s key, add the model again.' : 'Only an administrator can add one.'}
+          {admin ? 'To change a model’s key, add the model again.' : 'Only an administrator can add one for everyone.'}{' '}
+          Keys of your own go under{' '}
+          <Link href="/account" className="link">
+            Account
+          </Link>
+          .
         </p>
         {admin && <ModelForm />}
       </div>

@@ -24,7 +24,9 @@ export function ProjectCard({ project }: { project: Project }): ReactNode {
         </span>
         <span className="strong clip">{project.name}</span>
         <span className="muted small-text">
-          {project.version ? `Version ${project.version}` : 'Not built yet'} · started {ago(project.createdAt)}
+          {project.access === 'owner'
+            ? `${project.version ? `Version ${project.version}` : 'Not built yet'} · started ${ago(project.createdAt)}`
+            : `${project.owner} · you can ${project.access}`}
         </span>
       </Link>
       <ProjectMenu project={project} />
@@ -63,6 +65,7 @@ export function ProjectMenu({ project, onDeleted }: { project: Project; onDelete
     rename.mutate(String(new FormData(event.currentTarget).get('name')))
   }
 
+  if (project.access === 'view') return null
   return (
     <>
       <Menu.Root modal={false}>
@@ -71,7 +74,7 @@ export function ProjectMenu({ project, onDeleted }: { project: Project; onDelete
         </Menu.Trigger>
         <Menu.Content className="menu" align="end" sideOffset={4}>
           <Menu.Item onSelect={() => setAsking('rename')}>Rename</Menu.Item>
-          <Menu.Item onSelect={() => setAsking('delete')}>Delete</Menu.Item>
+          {project.access === 'owner' && <Menu.Item onSelect={() => setAsking('delete')}>Delete</Menu.Item>}
         </Menu.Content>
       </Menu.Root>
       {asking === 'rename' && (

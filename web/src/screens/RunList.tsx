@@ -1,4 +1,4 @@
-// All of the user's runs, with filters.
+// The user's runs, or those that others have shared, with filters.
 import { type ReactNode, useState } from 'react'
 import { Link } from 'wouter'
 import type { Schemas } from '../api/client'
@@ -21,14 +21,23 @@ export function RunList(): ReactNode {
   const [search, setSearch] = useState('')
   const [status, setStatus] = useState<Schemas['Status']>()
   const [kind, setKind] = useState('')
+  const [shared, setShared] = useState(false)
   const q = useSettled(search.trim())
-  const runs = useRuns({ q, status, kind, limit: 30 }, 2 * NOTICE_MS)
+  const runs = useRuns({ q, status, kind, shared, limit: 30 }, 2 * NOTICE_MS)
   return (
     <Page title="Runs">
       <div className="stack">
         <div className="section-head">
           <h1>Runs</h1>
           <SearchBox label="Search runs" value={search} onChange={setSearch} />
+          <select
+            aria-label="Whose"
+            value={shared ? 'shared' : ''}
+            onChange={(event) => setShared(event.target.value !== '')}
+          >
+            <option value="">Yours</option>
+            <option value="shared">Shared with you</option>
+          </select>
           <select
             aria-label="Status"
             value={status ?? ''}
@@ -50,7 +59,13 @@ export function RunList(): ReactNode {
         {!runs.data && <Pending query={runs} />}
         {runs.data?.length === 0 && (
           <Empty
-            title={q || status || kind ? 'No run matches these filters.' : 'Each message that you send becomes a run.'}
+            title={
+              q || status || kind
+                ? 'No run matches these filters.'
+                : shared
+                  ? 'No run is shared with you.'
+                  : 'Each message that you send becomes a run.'
+            }
           />
         )}
         <ul className="list" aria-label="Runs">
@@ -61,7 +76,11 @@ export function RunList(): ReactNode {
                 <span className="clip">{run.name}</span>
                 <span className="muted small-text wide-only">{spending([run.usage])}</span>
                 <span className="muted small-text wide-only">
-                  {run.endedAt ? duration(run.endedAt - (run.startedAt ?? run.createdAt)) : run.status}
+                  {run.endedAt
+                    ? duration(run.endedAt - (run.startedAt ?? run.createdAt))
+                    : run.queuePosition
+                      ? `number ${run.queuePosition}`
+                      : run.status}
                 </span>
                 <span className="muted small-text">{ago(run.createdAt)}</span>
               </Link>

@@ -3,19 +3,27 @@ import { useMutation, useQuery } from '@tanstack/react-query'
 import type { ReactNode } from 'react'
 import { Link } from 'wouter'
 import { stopRun } from '../api/actions'
-import { api, byId, must, type Run, type Schemas } from '../api/client'
+import { api, byId, hasCode, must, type Run, type Schemas } from '../api/client'
+import { NOTICE_MS } from '../api/queries'
 import type { Attempt, RunView } from '../live/fold'
 import { useRunView } from '../live/runs'
 import { AttemptBody, SentImages } from '../project/AttemptBody'
+import { Share } from '../team/Share'
 import { Folded, Tail } from '../ui/controls'
-import { duration, money, spending } from '../ui/format'
+import { duration, money, runError, spending } from '../ui/format'
 import { Page } from '../ui/Frame'
 import { useNow } from '../ui/hooks'
 import { Badge, Failure, Mark, Pending } from '../ui/States'
 
 export function RunPage({ id }: { id: string }): ReactNode {
-  const run = useQuery({ queryKey: ['runs', id], queryFn: () => must(api.GET('/api/v1/runs/{id}', byId(id))) })
-  return <Page title={run.data?.name ?? 'Run'}>{run.data ? <Details run={run.data} /> : <Pending query={run} />}</Page>
+  const run = useQuery({
+    queryKey: ['runs', id],
+    queryFn: () => must(api.GET('/api/v1/runs/{id}', byId(id))),
+    // No event tells of a new place in the queue.
+    refetchInterval: ({ state }) => (state.data?.status === 'queued' && !state.error ? NOTICE_MS : false),
+  })
+  const seen = hasCode(run.error, 'not_found') ? undefined : run.data
+  return <Page title={seen?.name ?? 'Run'}>{seen ? <Details run={seen} /> : <Pending query={run} />}</Page>
 }
 
 function label({ step }: Attempt): string {
@@ -29,6 +37,7 @@ function Details({ run }: { run: Run }): ReactNode {
   const stop = useMutation({ mutationFn: () => stopRun(run.id) })
   const [start, end] = [view.startedAt ?? run.startedAt ?? run.createdAt, view.endedAt ?? run.endedAt ?? now]
   const facts = [
+    active && run.queuePosition && `number ${run.queuePosition} in the queue`,
     new Date(run.createdAt).toLocaleString(),
     duration(end - start),
     run.replay ? 'a replay, with no model' : spending(view.calls),
@@ -37,11 +46,12 @@ function Details({ run }: { run: Run }): ReactNode {
     <div className="stack run-page">
       <div className="section-head">
         <h1>{run.name}</h1>
-        {active && (
+        {active && run.access !== 'view' && (
           <button type="button" className="button" disabled={stop.isPending} onClick={() => stop.mutate()}>
             Stop
           </button>
         )}
+        <Share kind="runs" subject={run} />
         {run.projectId && (
           <Link href={`/projects/${run.projectId}`} className="button">
             Open the project
@@ -57,7 +67,16 @@ function Details({ run }: { run: Run }): ReactNode {
         {facts.filter(Boolean).join(' · ')}
       </p>
       <Failure error={stop.error} />
-      {run.error && <p className="notice bad plain">{run.error}</p>}
+      {run.error && (
+        <div className="notice bad">
+          <p className="plain">{runError(run.reason, run.error)}</p>
+          {run.reason === 'model_key' && run.access !== 'view' && (
+            <Link href="/account" className="button small">
+              Your keys
+            </Link>
+          )}
+        </div>
+      )}
       <h2>Steps</h2>
       <Timeline view={view} start={start} end={end} />
       {view.calls.length > 0 && <UsageTable calls={view.calls} />}

@@ -1,23 +1,34 @@
 // Signing in and, from the link that the server prints, making the first administrator.
 import { useMutation } from '@tanstack/react-query'
 import type { FormEvent, ReactNode } from 'react'
-import { useLocation } from 'wouter'
-import { api, must } from '../api/client'
+import { useLocation, useSearchParams } from 'wouter'
+import { api, must, type Schemas } from '../api/client'
 import { queries, trouble } from '../api/queries'
 import { Field } from '../ui/controls'
-import { useTitle } from '../ui/hooks'
+import { Entrance } from '../ui/Frame'
 import { Failure } from '../ui/States'
 
-export function SignIn({ needsSetup }: { needsSetup: boolean }): ReactNode {
+const GITHUB_REFUSALS = new Map([
+  ['expired', 'That sign-in with GitHub took too long, or began in another browser. Try again.'],
+  ['denied', 'You did not allow the sign-in at GitHub.'],
+  ['failed', 'GitHub did not confirm who you are. Try again, and tell an administrator if it goes on.'],
+  [
+    'uninvited',
+    'That GitHub account has no access here. Ask an administrator to invite one of its verified email addresses.',
+  ],
+])
+
+export function SignIn({ session: { needsSetup, github } }: { session: Schemas['Session'] }): ReactNode {
+  const [search, setSearch] = useSearchParams()
+  const refusal = GITHUB_REFUSALS.get(search.get('github') ?? '')
   // The token is in the fragment, which no server or proxy logs.
   const token = useLocation()[0] === '/setup' ? location.hash.slice(1) : ''
   const settingUp = needsSetup && token !== ''
-  const title = settingUp ? 'Welcome to appkiln' : 'Sign in'
-  useTitle(title)
   const enter = useMutation({
     mutationFn: (body: { email: string; password: string }) =>
       must(settingUp ? api.POST('/api/v1/setup', { body: { ...body, token } }) : api.POST('/api/v1/session', { body })),
     onSuccess: (session) => {
+      if (refusal) setSearch({}, { replace: true })
       queries.removeQueries({ predicate: ({ queryKey }) => queryKey[0] !== 'session' })
       queries.setQueryData(['session'], session)
     },
@@ -30,10 +41,8 @@ export function SignIn({ needsSetup }: { needsSetup: boolean }): ReactNode {
   }
 
   return (
-    <main className="centred">
-      <form className="card stack entrance" onSubmit={submit}>
-        <img src="/icon.svg" alt="" width={40} height={40} />
-        <h1>{title}</h1>
+    <Entrance title={settingUp ? 'Welcome to appkiln' : 'Sign in'}>
+      <form className="stack" onSubmit={submit}>
         {settingUp && <p className="muted">Make the administrator’s account.</p>}
         {needsSetup && !settingUp && (
           <p className="muted">Is this server new? Open the link that it printed when it started.</p>
@@ -42,6 +51,11 @@ export function SignIn({ needsSetup }: { needsSetup: boolean }): ReactNode {
           <p className="muted">This link has been used. Sign in with the account that it made.</p>
         )}
         {trouble.get('signedOut') && <p className="muted">Your session has ended. Sign in to go on where you were.</p>}
+        {refusal && enter.isIdle && (
+          <p className="notice bad" role="alert">
+            {refusal}
+          </p>
+        )}
         <Field label="Email" name="email" type="email" autoComplete="username" required autoFocus />
         <Field
           label={settingUp ? 'Password, of 10 characters or more' : 'Password'}
@@ -56,6 +70,15 @@ export function SignIn({ needsSetup }: { needsSetup: boolean }): ReactNode {
           {settingUp ? 'Create account' : 'Sign in'}
         </button>
       </form>
-    </main>
+      {github && !settingUp && <GithubButton />}
+    </Entrance>
+  )
+}
+
+export function GithubButton(): ReactNode {
+  return (
+    <a href="/api/v1/auth/github" className="button">
+      Sign in with GitHub
+    </a>
   )
 }

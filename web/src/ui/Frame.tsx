@@ -1,12 +1,12 @@
-// The bar at the top of every screen, and the plain page under it.
+// What stands around a screen: the bar at the top and the page under it, or a lone card.
 import * as Menu from '@radix-ui/react-dropdown-menu'
 import { useMutation } from '@tanstack/react-query'
 import { Check } from 'lucide-react'
 import type { ReactNode } from 'react'
 import { Link, useLocation } from 'wouter'
 import { api, must } from '../api/client'
+import { IS_GUEST } from '../api/guest'
 import { trouble, useSession } from '../api/queries'
-
 import { useTitle } from './hooks'
 import { useKept } from './kept'
 import { CAN_NOTIFY, usePreference } from './preferences'
@@ -28,20 +28,35 @@ export function Page({ title, children }: { title: string; children: ReactNode }
   return (
     <>
       <TopBar>
-        <nav aria-label="Sections">
-          {SECTIONS.map(([href, label]) => (
-            <Link
-              key={href}
-              href={href}
-              aria-current={location === href || location.startsWith(`${href}/`) ? 'page' : undefined}
-            >
-              {label}
-            </Link>
-          ))}
-        </nav>
+        {!IS_GUEST && (
+          <nav aria-label="Sections">
+            {SECTIONS.map(([href, label]) => (
+              <Link
+                key={href}
+                href={href}
+                aria-current={location === href || location.startsWith(`${href}/`) ? 'page' : undefined}
+              >
+                {label}
+              </Link>
+            ))}
+          </nav>
+        )}
       </TopBar>
       <main className="page">{children}</main>
     </>
+  )
+}
+
+export function Entrance({ title, children }: { title: string; children: ReactNode }): ReactNode {
+  useTitle(title)
+  return (
+    <main className="centred">
+      <div className="card stack entrance">
+        <img src="/icon.svg" alt="" width={40} height={40} />
+        <h1>{title}</h1>
+        {children}
+      </div>
+    </main>
   )
 }
 
@@ -49,7 +64,7 @@ export function TopBar({ children }: { children: ReactNode }): ReactNode {
   const unreachable = useKept(trouble, 'unreachable')
   return (
     <header className="top-bar">
-      <Link href="/" className="brand" aria-label="appkiln: your projects">
+      <Link href="/" className="brand" aria-label={IS_GUEST ? 'appkiln: what was shared' : 'appkiln: your projects'}>
         <img src="/icon.svg" alt="" width={26} height={26} />
         <span>appkiln</span>
       </Link>
@@ -57,13 +72,13 @@ export function TopBar({ children }: { children: ReactNode }): ReactNode {
       <span className="offline" role="status">
         {unreachable ? 'Reconnecting…' : ''}
       </span>
-      <AccountMenu />
+      {IS_GUEST ? <span className="badge">Read-only link</span> : <AccountMenu />}
     </header>
   )
 }
 
 function AccountMenu(): ReactNode {
-  const email = useSession().data?.user?.email ?? ''
+  const { email = '', admin } = useSession().data?.user ?? {}
   const [theme, setTheme] = usePreference('theme')
   const [notifying, setNotifying] = usePreference('notify')
   // Loading the page anew drops everything that this user's tab held.
@@ -88,6 +103,14 @@ function AccountMenu(): ReactNode {
       </Menu.Trigger>
       <Menu.Content className="menu" align="end" sideOffset={6}>
         <Menu.Label className="muted">{email}</Menu.Label>
+        <Menu.Item asChild>
+          <Link href="/account">Account</Link>
+        </Menu.Item>
+        {admin && (
+          <Menu.Item asChild>
+            <Link href="/members">Members</Link>
+          </Menu.Item>
+        )}
         <Menu.Separator />
         <Menu.RadioGroup value={theme} onValueChange={setTheme}>
           {THEMES.map(([value, label]) => (

@@ -24,7 +24,9 @@ export function useModelChoice(): ModelChoice {
   const select = id !== undefined && (
     <select className="quiet" aria-label="Model" value={id} onChange={(event) => choose(event.target.value)}>
       {models.map((model) => (
-        <option key={model.id}>{model.id}</option>
+        <option key={model.id} value={model.id}>
+          {model.needsKey ? `${model.id} (needs your key)` : model.id}
+        </option>
       ))}
     </select>
   )

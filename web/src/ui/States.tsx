@@ -3,6 +3,8 @@ import { Ban, Check, CircleAlert, Clock, LoaderCircle, X } from 'lucide-react'
 import type { ReactNode } from 'react'
 import { Link } from 'wouter'
 import { ApiError, hasCode, type Schemas } from '../api/client'
+import { IS_GUEST } from '../api/guest'
+import { queries } from '../api/queries'
 
 type AnyState = Schemas['Status'] | Schemas['State']
 
@@ -25,6 +27,11 @@ const REMEDIES: Record<string, [label: string, to: string]> = {
   not_found: ['Go to your projects', '/'],
 }
 
+function remedyFor(code: string, admin: boolean): [label: string, to: string] | undefined {
+  if (IS_GUEST) return undefined
+  return code === 'no_model' && !admin ? ['Add a key of your own', '/account'] : REMEDIES[code]
+}
+
 export function Mark({ state }: { state: AnyState }): ReactNode {
   const Icon = MARKS[state]
   return <Icon size={15} className={`mark ${state}`} role="img" aria-label={state} />
@@ -42,12 +49,15 @@ export function Badge({ state }: { state: AnyState }): ReactNode {
 
 export function Failure({ error, retry }: { error: Error | null; retry?: () => void }): ReactNode {
   if (!error) return null
-  const remedy = error instanceof ApiError ? REMEDIES[error.code] : undefined
+  const admin = queries.getQueryData<Schemas['Session']>(['session'])?.user?.admin ?? false
+  const remedy = error instanceof ApiError ? remedyFor(error.code, admin) : undefined
+  // The server's own words name a setting, which only its operator can change.
+  const message = hasCode(error, 'rate_limited') ? 'That was too many tries in a short time.' : error.message
   return (
     <div className="notice bad" role="alert">
       <CircleAlert size={16} aria-hidden />
       <p>
-        {error.message} {error instanceof ApiError && !remedy && error.hint}
+        {message} {error instanceof ApiError && !remedy && error.hint}
       </p>
       {remedy && (
         <Link href={remedy[1]} className="button small">

@@ -1,4 +1,4 @@
-// Numbers and times as people read them.
+// Numbers, times and names as people read them.
 import type { Schemas } from '../api/client'
 
 const COMPACT = new Intl.NumberFormat('en', { notation: 'compact', maximumFractionDigits: 1 })
@@ -10,6 +10,14 @@ const UNITS = [
   ['hour', 36e5],
   ['minute', 6e4],
 ] as const
+const PROVIDERS: Record<string, string> = {
+  anthropic: 'Anthropic',
+  openai: 'OpenAI',
+  gemini: 'Google Gemini',
+  openrouter: 'OpenRouter',
+  ollama: 'Ollama',
+  vllm: 'vLLM',
+}
 
 export function duration(milliseconds: number): string {
   const seconds = Math.max(0, milliseconds) / 1000
@@ -21,6 +29,20 @@ export function ago(time: number): string {
   const passed = Date.now() - time
   const unit = UNITS.find(([, length]) => passed >= length)
   return unit ? RELATIVE.format(-Math.floor(passed / unit[1]), unit[0]) : 'just now'
+}
+
+export function moment(time: number): string {
+  return new Date(time).toLocaleString(undefined, { dateStyle: 'medium', timeStyle: 'short' })
+}
+
+export function providerName(name: string): string {
+  return PROVIDERS[name] ?? name
+}
+
+/** A worker is the operator's to start, so the server's own advice is of no use on a screen. */
+export function runError(reason: string | null | undefined, error: string | null | undefined): string {
+  if (reason !== 'no_worker') return error ?? ''
+  return 'No worker was running to take this run. Try again, and tell an administrator if it goes on.'
 }
 
 export function money(micros: number): string {

@@ -1,0 +1,33 @@
+// Asks before something that cannot be undone, and stays open if it fails.
+import { useMutation } from '@tanstack/react-query'
+import type { ComponentProps, ReactNode } from 'react'
+import { Dialog } from './controls'
+import { submitted } from './forms'
+import { Failure } from './States'
+
+interface Props extends Omit<ComponentProps<typeof Dialog>, 'children'> {
+  action: string
+  act: (form: FormData) => Promise<unknown>
+  children?: ReactNode
+}
+
+/** `act` closes the dialog, or puts another in its place. */
+export function Confirm({ action, act, children, ...dialog }: Props): ReactNode {
+  const acting = useMutation({ mutationFn: act })
+  return (
+    <Dialog {...dialog}>
+      <form className="stack" onSubmit={(event) => acting.mutate(submitted(event))}>
+        {children}
+        <Failure error={acting.error} />
+        <div className="actions">
+          <button type="button" className="button" onClick={dialog.onClose}>
+            Cancel
+          </button>
+          <button className="button danger" disabled={acting.isPending}>
+            {action}
+          </button>
+        </div>
+      </form>
+    </Dialog>
+  )
+}
