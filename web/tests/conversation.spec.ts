@@ -1,6 +1,6 @@
 // The conversation when things go wrong, or grow large.
 import { expect, parts, test } from './kiln'
-import { html } from './model'
+import { file, html } from './model'
 
 test('where there is no WebSocket, polling follows a run', async ({ kiln, page }) => {
   await page.routeWebSocket('**/live', (socket) => socket.close())
@@ -65,7 +65,8 @@ test('a queued run shows its place, and a notification comes when one ends out o
 test('each kind of failure carries the button that mends it', async ({ kiln, page }) => {
   const { chat, app, press } = parts(page)
   await kiln.enter('[checks]\nrepairs = 0\n[limits]\nturns_per_run = 1')
-  await kiln.begin('A page', 401, '<read path="index.html"/>', '<delete path="index.html"/>', html('<h1>Mended</h1>'))
+  const begun = `${file('style.css', 'h1 { color: teal }')}<read path="index.html"/>`
+  await kiln.begin('A page', 401, begun, '<delete path="index.html"/>', html('<h1>Mended</h1>'))
   await expect(chat.getByRole('alert')).toContainText('refused the key')
   await expect(chat.getByRole('link', { name: 'Check the model' })).toHaveAttribute('href', '/models')
   await press('Try again')
