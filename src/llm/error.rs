@@ -29,7 +29,9 @@ const NO_IMAGES: [&str; 3] = ["image", "multimodal", "vision"];
 pub enum LlmError {
     #[error("the model's server cannot be reached ({0}). Check its base URL, and that it is running")]
     Unreachable(String),
-    #[error("the provider refused the key ({0}). Add the model again, with a valid key")]
+    #[error(
+        "the provider refused the key ({0}). If it is your own, add a valid one under Account; if it is the server's, an administrator must replace it"
+    )]
     Key(String),
     #[error("the provider's account is out of credit ({0}). Top it up there, or choose another model")]
     Credit(String),

@@ -103,7 +103,8 @@ async fn each_scope_has_its_limit_names_itself_and_is_logged() {
     let (project, theirs) = (owner.project().await, other.project().await);
     let from = |request: RequestBuilder, host: usize| request.header("x-forwarded-for", format!("192.0.2.{host}"));
     let with_image = json!({"content": "Go", "images": [PNG]});
-    let scopes: [(&str, usize, u64, &dyn Fn(usize) -> RequestBuilder); 8] = [
+    type Nth<'a> = &'a dyn Fn(usize) -> RequestBuilder;
+    let scopes: [(&str, usize, u64, Nth); 8] = [
         ("messages", 10, 60, &|_| owner.message(&project)),
         ("uploads", 6, 60, &|_| other.message(&theirs).json(&with_image)),
         ("quota_reads", 30, 60, &|_| owner.api(Method::GET, "/quota")),

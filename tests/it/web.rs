@@ -9,7 +9,7 @@ use crate::support::*;
 
 struct Site {
     port: u16,
-    /// Each request's address, key and body.
+    /// Each request's idempotency key, address, key and body.
     seen: Arc<Mutex<Vec<String>>>,
 }
 
@@ -18,7 +18,8 @@ async fn site() -> Site {
     let noted = seen.clone();
     let router = axum::Router::new().fallback(async move |uri: Uri, headers: HeaderMap, body: String| {
         let key = headers.get("authorization").map_or("", |key| key.to_str().unwrap());
-        noted.lock().unwrap().push(format!("{uri} {key} {body}").trim().to_owned());
+        let once = headers.get("idempotency-key").map_or("", |key| key.to_str().unwrap());
+        noted.lock().unwrap().push(format!("{once} {uri} {key} {body}").trim().to_owned());
         match uri.path() {
             "/to" => Redirect::temporary(uri.query().unwrap()).into_response(),
             "/circle" => Redirect::temporary("/circle").into_response(),
@@ -85,7 +86,8 @@ async fn searxng_and_tavily_are_each_asked_in_their_own_form() {
         let script = [Reply::text("<web_search>tides & more</web_search>"), Reply::text("At noon.")];
         let kiln = Kiln::with(&format!("[search]\nurl = 'http://127.0.0.1:{port}'\n{settings}"), script).await;
         kiln.ask(&kiln.project("vanilla").await).await.ended("succeeded", "no_changes");
-        assert_eq!(*seen.lock().unwrap(), [asked]);
+        let run = kiln.get("/runs").await["items"][0]["id"].clone();
+        assert_eq!(*seen.lock().unwrap(), [format!("{}:1.1 {asked}", text(&run))]);
         assert_has(&kiln.model.sent(0), "<web_search>");
         assert_has(&kiln.model.told(1), "in them.\n> Tides\n> https://tides.example/\n> High at noon");
     }

@@ -309,7 +309,7 @@ test('a guest follows a project live, until its link is revoked', async ({ kiln,
 
 test('a run’s link opens that run alone, also in a member’s browser', async ({ kiln, page, context }) => {
   await kiln.enter()
-  await kiln.begin('A page', ['First words. ', 'Last words.'])
+  await kiln.begin('A page', ['First words. ', `Last words.\n${html('<h1>Shown</h1>')}`])
   await page.goto(`${kiln.url}/runs`)
   await page.getByRole('link', { name: 'A page' }).click()
   await expect(page.getByRole('button', { name: 'Stop' })).toBeVisible()
@@ -320,6 +320,9 @@ test('a run’s link opens that run alone, also in a member’s browser', async 
   await expect(guest.getByRole('link', { name: 'Open the project' })).toHaveCount(0)
   kiln.model.release()
   await expect(guest.getByRole('main')).toContainText(/succeeded.*Last words./)
+  await guest.getByText('Changed files').click()
+  await expect(guest.locator('.changes')).toContainText('<h1>Shown</h1>')
+  await inspect(kiln, guest, 'guest-run')
   await parts(page).press('Revoke')
   await expect(guest.getByRole('heading', { level: 1 })).toHaveText('This link no longer works')
 })

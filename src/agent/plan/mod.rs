@@ -8,7 +8,7 @@ use crate::limits;
 use crate::meter::Purpose;
 use crate::protocol::{Digest, Finish, ProjectPath, Status, StatusChange};
 
-const KEPT: &str = "The draft is kept: send another message to go on.";
+const KEPT: &str = "Any changes are kept: send another message to go on.";
 
 #[derive(Debug, PartialEq)]
 pub enum Next {

@@ -18,8 +18,9 @@ export function Changes({
   onChoose,
 }: {
   runs: Run[]
-  chosen: string | undefined
-  onChoose: (run: string) => void
+  chosen?: string | undefined
+  /** Without it, there is no choice of run. */
+  onChoose?: (run: string) => void
 }): ReactNode {
   const run = runs.find(({ id }) => id === chosen) ?? runs[0]
   const view = useRunView(run)
@@ -34,16 +35,18 @@ export function Changes({
   if (!run) return <Empty icon={icon} title="Each run’s changes are shown here." />
   return (
     <>
-      <div className="toolbar">
-        <select aria-label="Run" value={run.id} onChange={(event) => onChoose(event.target.value)}>
-          {runs.map(({ id, name }) => (
-            <option key={id} value={id}>
-              {name}
-            </option>
-          ))}
-        </select>
-        <span className="muted small-text push">{changes.data && count(changes.data.length, 'file')}</span>
-      </div>
+      {onChoose && (
+        <div className="toolbar">
+          <select aria-label="Run" value={run.id} onChange={(event) => onChoose(event.target.value)}>
+            {runs.map(({ id, name }) => (
+              <option key={id} value={id}>
+                {name}
+              </option>
+            ))}
+          </select>
+          <span className="muted small-text push">{changes.data && count(changes.data.length, 'file')}</span>
+        </div>
+      )}
       {!changes.data && <Pending query={changes} />}
       {changes.data?.length === 0 && (
         <Empty icon={icon} title={view.ended ? 'This run changed no file.' : 'Nothing has changed yet.'} />

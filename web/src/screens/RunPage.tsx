@@ -1,6 +1,6 @@
 // One run in full: its steps on a timeline, its usage, and the transcript of every attempt.
 import { useMutation, useQuery } from '@tanstack/react-query'
-import type { ReactNode } from 'react'
+import { lazy, type ReactNode, Suspense } from 'react'
 import { Link } from 'wouter'
 import { stopRun } from '../api/actions'
 import { api, byId, hasCode, must, type Run, type Schemas } from '../api/client'
@@ -14,6 +14,8 @@ import { duration, money, runError, spending } from '../ui/format'
 import { Page } from '../ui/Frame'
 import { useNow } from '../ui/hooks'
 import { Badge, Failure, Mark, Pending } from '../ui/States'
+
+const Changes = lazy(async () => ({ default: (await import('../project/Changes')).Changes }))
 
 export function RunPage({ id }: { id: string }): ReactNode {
   const run = useQuery({
@@ -80,6 +82,13 @@ function Details({ run }: { run: Run }): ReactNode {
       <h2>Steps</h2>
       <Timeline view={view} start={start} end={end} />
       {view.calls.length > 0 && <UsageTable calls={view.calls} />}
+      {view.files.size > 0 && (
+        <Folded className="aside" summary="Changed files">
+          <Suspense>
+            <Changes runs={[run]} />
+          </Suspense>
+        </Folded>
+      )}
       <h2>Transcript</h2>
       <div className="card stack transcript">
         <SentImages run={run.id} images={view.images} />

@@ -107,7 +107,7 @@ function Actions({ member, heirs }: Omit<Props, 'isOwn'>): ReactNode {
         <Confirm
           {...dialog}
           title={`Reset the password of ${email}?`}
-          description="Their password stops working, and they are signed out. You get a link at which they set a new one."
+          description="Their password and API tokens stop working, and they are signed out. You get a link at which they set a new password."
           action="Reset password"
           act={reset}
         />
