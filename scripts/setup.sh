@@ -137,6 +137,7 @@ have bwrap || set -- "$@" bubblewrap
 have prlimit || set -- "$@" util-linux
 [ -e /etc/ssl/certs/ca-certificates.crt ] || ! have apt-get || set -- "$@" ca-certificates
 [ "$mode" != test ] || have_postgres || set -- "$@" postgresql
+[ "$mode" != test ] || have nginx || [ -x /usr/sbin/nginx ] || set -- "$@" nginx-light
 [ $# = 0 ] || apt_install "$@" ||
   stop "could not install: $*. As root, run \`apt-get install $*\` (or your system's equivalent), then run this again."
 

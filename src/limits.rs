@@ -43,11 +43,29 @@ pub const DELTA_WINDOW: Duration = Duration::from_millis(50);
 pub const EVENT_PAGE: usize = 128;
 /// Commits that a live reader may trail by before it goes back to the store.
 pub const LIVE_BACKLOG: usize = 64;
+/// Roughly what those commits may hold in memory, for one channel.
+pub const LIVE_BACKLOG_BYTES: usize = 2 * MIB;
 pub const COMMIT_GROUP: usize = 256;
 pub const COMMIT_QUEUE: usize = 4096;
 pub const HEARTBEAT: Duration = Duration::from_secs(15);
 /// How often the store is asked for what another process may have done.
 pub const POLL: Duration = Duration::from_secs(1);
+
+// The live channel and the edge.
+pub const CHANNEL_ID_CHARS: usize = 128;
+pub const BATCH_EVENTS: usize = 100;
+/// Of one event's JSON, without the spaces between its values.
+pub const PUBLISHED_BYTES: usize = 4 * KIB;
+pub const EVENT_TYPE_CHARS: usize = 64;
+/// What a producer's `at` may be on a run: milliseconds from 2001 to 2286, which no count of seconds is.
+pub const EVENT_TIMES: std::ops::Range<i64> = 1_000_000_000_000..10_000_000_000_000;
+pub const SNAPSHOT_EVENTS: usize = 50;
+pub const SUBSCRIBE_LIFE: Duration = Duration::from_secs(15 * 60);
+pub const PUBLISH_LIFE: Duration = Duration::from_secs(5 * 60);
+pub const RELAY_LIFE: Duration = Duration::from_secs(75 * 60);
+/// Between looks for expired channels.
+pub const EXPIRY_PAUSE: Duration = Duration::from_secs(60);
+pub const PROXY_REDIRECTS: usize = 5;
 
 // Runs.
 pub const LOST_LEASES: i64 = 3;

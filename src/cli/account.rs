@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use super::args::{Format, Places};
 use super::connect::{Connection, Need};
 use super::team_args::{KeysCommand, TokensCommand};
-use super::{exit_code, lists, node, print};
+use super::{exit_code, lists, log, node, print};
 use crate::client::Client;
 use crate::protocol::{ApiToken, Model, NewKey, NewToken, OwnKey, Page, Quota, TokenScope};
 
@@ -91,7 +91,7 @@ async fn add_key(client: &Client, target: String, name: Option<String>) -> Resul
 
 async fn rotate(places: &Places) -> Result<ExitCode> {
     let (config, folders) = places.load()?;
-    let store = node::open_store(&config, &folders).await?;
+    let store = log::open_store(&config, &folders).await?;
     let rotation = node::open_models(Arc::new(config), &folders, store.clone())?.rotate().await?;
     store.close().await;
     print::note(&format!("Keys sealed under the current secret_key: {}", rotation.sealed));

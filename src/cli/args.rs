@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
+use super::live_args::{EdgeArgs, TokenArgs};
 use super::team_args::{KeysCommand, Sharing, TokensCommand, UserCommand};
 use crate::protocol::{Api, Edits};
 
@@ -53,6 +54,10 @@ pub enum Command {
     Eval(EvalArgs),
     /// Run the server
     Serve(ServeArgs),
+    /// Run the live channel alone, in front of another application
+    Edge(EdgeArgs),
+    /// Sign a token for one run's live channel, with the server's secret
+    Token(TokenArgs),
     /// Set up the models that build apps
     #[command(subcommand)]
     Model(ModelCommand),

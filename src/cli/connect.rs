@@ -8,8 +8,8 @@ use anyhow::{Context, Result, anyhow};
 use tokio::net::TcpListener;
 
 use super::args::{Places, Role};
-use super::node::{self, Node};
-use super::{data_folder, login};
+use super::node::Node;
+use super::{data_folder, log, login};
 use crate::client::Client;
 
 pub struct Connection {
@@ -58,7 +58,7 @@ impl Connection {
         let token = match token {
             Some(token) => token,
             None => {
-                let store = node::open_store(&config, &folders).await?;
+                let store = log::open_store(&config, &folders).await?;
                 let token = data_folder::local_token(&folders.data, &store).await?;
                 store.close().await;
                 token

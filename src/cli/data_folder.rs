@@ -13,6 +13,7 @@ use crate::accounts::Accounts;
 use crate::protocol::random_bytes;
 use crate::store::Store;
 
+const SECRET_KEY: &str = "secret-key";
 const ADDRESS: &str = "server-address";
 
 pub fn create(data: &Path) -> Result<()> {
@@ -22,7 +23,7 @@ pub fn create(data: &Path) -> Result<()> {
 
 /// Made once. When two processes race to make it, both read the winner's.
 pub fn secret_key(data: &Path) -> Result<SecretString> {
-    let file = data.join("secret-key");
+    let file = data.join(SECRET_KEY);
     if !file.exists()
         && let Err(lost) = private_file(data, &hex::encode(random_bytes::<32>()))?.persist_noclobber(&file)
         && !file.exists()
@@ -36,6 +37,11 @@ pub fn secret_key(data: &Path) -> Result<SecretString> {
         file.display()
     );
     Ok(key.trim().into())
+}
+
+/// None until a server has run on the folder.
+pub fn made_secret_key(data: &Path) -> Result<Option<SecretString>> {
+    data.join(SECRET_KEY).exists().then(|| secret_key(data)).transpose()
 }
 
 /// A token of the local administrator, who is made on first use.

@@ -6,9 +6,12 @@ mod build;
 mod connect;
 mod data_folder;
 mod doctor;
+mod edge;
 mod enhance;
 mod eval;
 mod lists;
+mod live_args;
+mod log;
 mod login;
 mod model;
 mod node;
@@ -18,6 +21,7 @@ mod runs;
 mod serve;
 mod share;
 mod team_args;
+mod token;
 mod user;
 mod watch;
 
@@ -35,8 +39,11 @@ use crate::config::{self, Config, Folders};
 /// Runs the `appkiln` command with the process's arguments.
 pub fn main() -> ExitCode {
     let cli = Cli::parse();
-    let level =
-        if matches!(cli.command, Command::Serve(_)) { "warn,appkiln=info" } else { "error,appkiln::client=warn" };
+    let level = if matches!(cli.command, Command::Serve(_) | Command::Edge(_)) {
+        "warn,appkiln=info"
+    } else {
+        "error,appkiln::client=warn"
+    };
     let filter = EnvFilter::try_from_env("APPKILN_LOG").unwrap_or_else(|_| level.into());
     tracing_subscriber::fmt()
         .with_env_filter(filter)
@@ -70,6 +77,8 @@ pub fn main() -> ExitCode {
 async fn run(Cli { places, command }: Cli) -> Result<ExitCode> {
     match command {
         Command::Serve(args) => serve::run(&places, args).await,
+        Command::Edge(args) => edge::run(&places, args).await,
+        Command::Token(args) => token::run(&places, args),
         Command::Build(args) => build::run(&places, args).await,
         Command::Model(command) => model::run(&places, command).await,
         Command::Runs(command) => runs::run(&places, command).await,

@@ -3,35 +3,30 @@
 use std::io::IsTerminal;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::sync::Arc;
-use std::time::Duration;
 
 use anyhow::{Result, anyhow};
-use secrecy::ExposeSecret;
+use secrecy::SecretString;
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
-use tokio::task::{JoinHandle, JoinSet};
-use tokio_util::sync::CancellationToken;
-use tokio_util::task::AbortOnDropHandle;
 
 use super::args::Role;
 use super::data_folder;
+use super::log::{Log, open_store};
 use crate::accounts::Accounts;
 use crate::agent::Agent;
 use crate::blob::Blobs;
 use crate::build::Builder;
-use crate::bus::{self, Bus, Sockets};
+
 use crate::config::{Config, Folders};
-use crate::events::Events;
+
 use crate::files::Files;
 use crate::meter::Models;
 use crate::protocol::RunId;
 use crate::queue::Queue;
 use crate::server::{self, Rates, Server};
-use crate::store::{Notices, Store};
-use crate::token::Vault;
-use crate::{fetch, limits, worker};
-
-const STOP_TIME: Duration = Duration::from_secs(15);
+use crate::store::Store;
+use crate::token::{Signer, Vault};
+use crate::{fetch, worker};
 
 pub struct Node {
     pub store: Store,
@@ -39,11 +34,7 @@ pub struct Node {
     pub address: SocketAddr,
     /// The link that makes the first administrator, until it has been used.
     pub setup_link: Option<String>,
-    stop: CancellationToken,
-    services: JoinSet<()>,
-    stop_log: CancellationToken,
-    log: JoinHandle<()>,
-    hints: AbortOnDropHandle<()>,
+    log: Log,
 }
 
 impl Node {
@@ -64,26 +55,17 @@ impl Node {
             .await?
             .then(|| format!("{}/setup#{}", config.public_origin(), models.vault.setup_token()));
         let builder = Builder::new(config.clone(), folders.cache.clone(), files.patient(), fetch::client().build()?);
-        let bus = Bus::default();
-        let (events, committer) = Events::new(store.clone(), bus.clone());
+        let mut log = Log::start(config.clone(), folders, store.clone());
+        let (events, bus, stop) = (log.events.clone(), log.bus.clone(), log.stop.clone());
         let queue = Queue::new(store.clone(), events.clone(), bus.clone(), &config);
 
         let mut address = listener.local_addr()?;
         if address.ip().is_unspecified() {
             address.set_ip(if address.is_ipv4() { Ipv4Addr::LOCALHOST.into() } else { Ipv6Addr::LOCALHOST.into() });
         }
-        let (stop, stop_log) = (CancellationToken::new(), CancellationToken::new());
-        let log = tokio::spawn(committer.run(stop_log.clone().cancelled_owned()));
-        let hints = AbortOnDropHandle::new(tokio::spawn(carry_hints(
-            bus.clone(),
-            config.clone(),
-            folders.clone(),
-            store.clone(),
-        )));
-        let mut services = JoinSet::new();
         if !passing {
-            let (queue, stop) = (queue.clone(), stop.clone());
-            services.spawn(async move { stop.run_until_cancelled(queue.keep_reaping()).await.unwrap_or_default() });
+            let queue = queue.clone();
+            log.keep(async move { queue.keep_reaping().await });
         }
         if role != Role::Api {
             let agent = Agent {
@@ -94,13 +76,19 @@ impl Node {
                 builder,
                 reader: fetch::Reader::new(config.fetch.allow.clone())?,
             };
-            services.spawn(worker::run(queue.clone(), Arc::new(agent), passing.then(RunId::generate), stop.clone()));
+            log.services.spawn(worker::run(
+                queue.clone(),
+                Arc::new(agent),
+                passing.then(RunId::generate),
+                stop.clone(),
+            ));
         }
         if role == Role::Worker {
-            services.spawn(server::run_health(listener, stop.clone()));
+            log.services.spawn(server::run_health(listener, stop.clone()));
         } else {
+            let realtime = log.realtime(Some(signer(&config, || secret_key(&config, folders))?)).await;
             let (accounts, rates) = (Accounts::new(store.clone()), Rates::new(config.limits.clone()));
-            services.spawn(
+            log.services.spawn(
                 Server {
                     config,
                     store: store.clone(),
@@ -111,70 +99,44 @@ impl Node {
                     models,
                     bus,
                     rates,
-                    stop: stop.clone(),
+                    realtime,
+                    stop,
                 }
                 .run(listener),
             );
         }
-        Ok(Self { store, address, setup_link, stop, services, stop_log, log, hints })
+        Ok(Self { store, address, setup_link, log })
     }
 
-    /// The log outlasts the services, since handing runs back is a commit, and the hints outlast the log, to tell other workers.
-    pub async fn stop(mut self) {
-        self.stop.cancel();
-        let orderly = async {
-            while self.services.join_next().await.is_some() {}
-            self.stop_log.cancel();
-            let _ = self.log.await;
-            tokio::time::sleep(bus::BATCH_WINDOW * 2).await;
-            self.hints.abort();
-            let _ = self.hints.await;
-            self.store.close().await;
-        };
-        if tokio::time::timeout(STOP_TIME, orderly).await.is_err() {
-            tracing::warn!("stopped without the database; runs go on when their leases have run out");
-        }
+    pub async fn stop(self) {
+        self.log.stop().await;
     }
 }
 
-/// Never returns. Without hints everything still happens, up to a second later.
-async fn carry_hints(bus: Bus, config: Arc<Config>, folders: Folders, store: Store) {
-    let Some(url) = &config.database_url else {
-        loop {
-            match Sockets::join(&folders.data.join("nodes")) {
-                Ok(sockets) => return sockets.carry(bus).await,
-                Err(error) => tracing::debug!(%error, "cannot hear other processes"),
-            }
-            // Hints would pile up meanwhile.
-            let _ = tokio::time::timeout(limits::HEARTBEAT, bus.keep_sending(|_| async {})).await;
-        }
-    };
-    let listen = async {
-        loop {
-            if let Ok(mut notices) = Notices::listen(url.expose_secret()).await {
-                while let Ok(message) = notices.next().await {
-                    bus.receive(&message);
-                }
-            }
-            tokio::time::sleep(limits::POLL).await;
-        }
-    };
-    let store = &store;
-    tokio::join!(listen, bus.keep_sending(|message| async move { store.notify(&message).await.unwrap_or_default() }));
+pub fn signer(config: &Config, secret_key: impl FnOnce() -> Result<SecretString>) -> Result<Signer> {
+    match &config.realtime_secret {
+        Some(secret) => Ok(Signer::new(secret)),
+        None => Ok(Signer::derived_from(&secret_key()?)),
+    }
+}
+
+fn secret_key(config: &Config, folders: &Folders) -> Result<SecretString> {
+    config.secret_key.clone().map_or_else(|| data_folder::secret_key(&folders.data), Ok)
+}
+
+/// Notes in the settings where it really listens.
+pub async fn listen(config: &mut Config, flag: Option<SocketAddr>) -> Result<TcpListener> {
+    let address = flag.unwrap_or(config.listen);
+    let listener = TcpListener::bind(address).await;
+    let listener = listener
+        .map_err(|error| anyhow!("cannot listen on {address}: {error}. Choose another address with --listen"))?;
+    config.listen = listener.local_addr()?;
+    Ok(listener)
 }
 
 pub fn open_models(config: Arc<Config>, folders: &Folders, store: Store) -> Result<Models> {
-    let secret_key = config.secret_key.clone().map_or_else(|| data_folder::secret_key(&folders.data), Ok)?;
-    let vault = Vault::new(&secret_key, &config.previous_secret_keys);
+    let vault = Vault::new(&secret_key(&config, folders)?, &config.previous_secret_keys);
     Ok(Models { config, store, vault, http: fetch::client().redirect(reqwest::redirect::Policy::none()).build()? })
-}
-
-pub async fn open_store(config: &Config, folders: &Folders) -> Result<Store> {
-    data_folder::create(&folders.data)?;
-    Ok(match &config.database_url {
-        Some(url) => Store::postgres(url.expose_secret()).await?,
-        None => Store::sqlite(&folders.data.join("appkiln.db")).await?,
-    })
 }
 
 fn open_files(config: &Config, folders: &Folders) -> Result<Files> {

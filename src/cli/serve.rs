@@ -2,8 +2,7 @@
 
 use std::process::ExitCode;
 
-use anyhow::{Result, anyhow};
-use tokio::net::TcpListener;
+use anyhow::Result;
 
 use super::args::{Places, Role, ServeArgs};
 use super::node::{self, Node};
@@ -14,11 +13,7 @@ use crate::config::Folders;
 pub async fn run(places: &Places, args: ServeArgs) -> Result<ExitCode> {
     let (mut config, folders) = places.load()?;
     let mut interruption = std::pin::pin!(node::interruption()?);
-    let address = args.listen.unwrap_or(config.listen);
-    let listener = TcpListener::bind(address).await;
-    let listener = listener
-        .map_err(|error| anyhow!("cannot listen on {address}: {error}. Choose another address with --listen"))?;
-    config.listen = listener.local_addr()?;
+    let listener = node::listen(&mut config, args.listen).await?;
 
     let node = tokio::select! {
         node = Node::start(config.clone(), &folders, args.role, false, listener) => node?,

@@ -8,7 +8,7 @@ use serde_json::json;
 use super::args::Places;
 use super::connect::{Connection, Need};
 use super::team_args::{MemberCommand, MemberRole, UserCommand};
-use super::{lists, node, print};
+use super::{lists, log, print};
 use crate::accounts::{Accounts, Email, Password};
 use crate::client::Client;
 use crate::protocol::{Invitation, Member, MemberChange, NewInvitation, Transfer, Transferred};
@@ -37,7 +37,7 @@ pub async fn run(places: &Places, command: UserCommand) -> Result<ExitCode> {
 
 async fn on_database<T>(places: &Places, job: impl AsyncFnOnce(Accounts) -> Result<T>) -> Result<T> {
     let (config, folders) = places.load()?;
-    let store = node::open_store(&config, &folders).await?;
+    let store = log::open_store(&config, &folders).await?;
     let result = job(Accounts::new(store.clone())).await;
     store.close().await;
     result

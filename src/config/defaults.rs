@@ -5,7 +5,7 @@ use std::net::SocketAddr;
 
 use url::Url;
 
-use super::{Checks, Config, Fetch, Github, Limit, Limits, Packages, Preview, Quota, Sandbox, Worker};
+use super::{Channels, Checks, Config, Edge, Fetch, Github, Limit, Limits, Packages, Preview, Quota, Sandbox, Worker};
 
 impl Default for Config {
     fn default() -> Self {
@@ -24,6 +24,8 @@ impl Default for Config {
             default_model: None,
             fallback_model: None,
             models: BTreeMap::new(),
+            channels: Channels::default(),
+            edge: Edge::default(),
             limits: Limits::default(),
             quota: Quota::default(),
             github: Github::default(),
@@ -35,6 +37,12 @@ impl Default for Config {
             sandbox: Sandbox::default(),
             packages: Packages::default(),
         }
+    }
+}
+
+impl Default for Channels {
+    fn default() -> Self {
+        Self { size_mb: Limit(128), quiet_seconds: 7 * 24 * 3600, finished_seconds: 24 * 3600 }
     }
 }
 

@@ -123,6 +123,12 @@ fn check(mut config: Config) -> Result<Config, ConfigError> {
     demand(previous, "previous_secret_keys", "must each be 64 hex digits")?;
     let origins = config.cors_origins.iter().all(|url| web(url) && url.path() == "/" && !url.as_str().contains('*'));
     demand(origins, "cors_origins", "must each be an http:// or https:// address with no path and no *")?;
+    let origin = config.edge.origin.as_ref().is_none_or(super::is_origin);
+    demand(origin, "edge.origin", "must be an http:// or https:// address with no path")?;
+    let hosts = config.edge.redirect_hosts.iter().all(|host| !host.is_empty() && !host.contains(['/', '*', ' ']));
+    demand(hosts, "edge.redirect_hosts", "must each be a host, like cdn.example.com or cdn.example.com:8443")?;
+    let secret = config.realtime_secret.as_ref().is_none_or(|secret| !secret.expose_secret().is_empty());
+    demand(secret, "realtime_secret", "is empty, so anyone could sign tokens; make one with `openssl rand -hex 32`")?;
     let github = &config.github;
     demand(web(&github.url), "github.url", "must start with http:// or https://")?;
     demand(github.api_url.as_ref().is_none_or(web), "github.api_url", "must start with http:// or https://")?;
@@ -151,6 +157,8 @@ fn check(mut config: Config) -> Result<Config, ConfigError> {
     }
     let (worker, sandbox) = (&config.worker, &config.sandbox);
     for (key, value) in [
+        ("channels.quiet_seconds", config.channels.quiet_seconds),
+        ("channels.finished_seconds", config.channels.finished_seconds),
         ("worker.concurrency", worker.concurrency),
         ("worker.builds", worker.builds),
         ("worker.lease_seconds", worker.lease_seconds),
@@ -182,6 +190,11 @@ mod tests {
             include_str!("../../docs/settings.md").split("```toml\n").nth(1).unwrap().split("```").next().unwrap();
         let config = read(example, &[]).unwrap();
         assert_eq!(config.models["main"].price.unwrap().cache_write, Some(3.75));
+        let defaults = Config::default();
+        assert_eq!(
+            format!("{:?}", (&config.limits, &config.channels)),
+            format!("{:?}", (defaults.limits, defaults.channels))
+        );
         assert_eq!(config.app_url("calm-otter-x"), "https://calm-otter-x.localhost");
     }
 

@@ -34,6 +34,8 @@ pub struct Config {
     pub default_model: Option<String>,
     pub fallback_model: Option<String>,
     pub models: BTreeMap<String, ModelSettings>,
+    pub channels: Channels,
+    pub edge: Edge,
     pub limits: Limits,
     pub quota: Quota,
     pub github: Github,
@@ -44,6 +46,24 @@ pub struct Config {
     pub search: Option<Search>,
     pub sandbox: Sandbox,
     pub packages: Packages,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Channels {
+    /// Of what is published to one.
+    pub size_mb: Limit,
+    /// How long a foreign one outlives its last event, before and after a terminal status.
+    pub quiet_seconds: u32,
+    pub finished_seconds: u32,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Edge {
+    pub origin: Option<Url>,
+    /// Each with its port, unless that is the scheme's own.
+    pub redirect_hosts: Vec<String>,
 }
 
 /// A count that 0 turns off.
@@ -224,4 +244,9 @@ impl Limit {
 
 pub fn seconds(count: u32) -> Duration {
     Duration::from_secs(count.into())
+}
+
+/// Whether it names a web server and nothing more.
+pub fn is_origin(url: &Url) -> bool {
+    matches!(url.scheme(), "http" | "https") && url.as_str() == url.origin().ascii_serialization() + "/"
 }

@@ -11,7 +11,7 @@ use crate::protocol::{ChannelId, Epoch, Seq, StoredEvent};
 use crate::store::{Channel, Store, StoreError};
 
 impl Events {
-    /// Every event after `after`, once and in order, until the channel closes. It holds one page at a time.
+    /// Every event after `after`, once and in order, until the channel closes or is deleted. It holds one page at a time.
     pub fn follow(
         &self,
         channel: ChannelId,
@@ -19,40 +19,49 @@ impl Events {
     ) -> impl Stream<Item = Result<Arc<[StoredEvent]>, StoreError>> + use<> {
         let store = self.store.clone();
         // Watching starts before the first read, so a commit is in the read, in the news, or in both.
-        let mut watch = self.watchers.watch(&channel);
+        let mut watch = self.watchers.watch(&channel, true);
         async_stream::try_stream! {
-                    let mut cursor = after;
-                        'store: while let Some((state, page)) = read(&store, &channel, cursor).await? {
-                        if let Some(last) = page.last() {
-                            cursor = last.seq;
-                            yield page.into();
-                            if cursor < state.head {
-                                continue;
-                            }
-                        }
-                        if state.closed {
-                            break;
-                        }
-                        while let Some(news) = watch.next().await {
-                            if news.head > cursor {
-                                let follows_on = news.events.first().is_some_and(|first| first.seq.0 - 1 == cursor.0);
-        if !follows_on || news.events.len() > limits::EVENT_PAGE {
-                                    continue 'store;
-                                }
-                                cursor = news.head;
-                                yield news.events;
-                            }
-                            if news.closed {
-                                break 'store;
-                            }
-                        }
+            let (mut cursor, mut birth) = (after, None);
+            'store: while let Some((state, page)) = read(&store, &channel, cursor).await? {
+                // A foreign channel with another epoch is a new one, under the id of one that has expired.
+                if state.foreign && *birth.get_or_insert(state.epoch) != state.epoch {
+                    break;
+                }
+                if let Some(last) = page.last() {
+                    cursor = last.seq;
+                    yield page.into();
+                    if cursor < state.head {
+                        continue;
                     }
                 }
+                if state.closed {
+                    break;
+                }
+                while let Some(news) = watch.next().await.filter(|news| birth.is_none_or(|birth| birth == news.epoch)) {
+                    if news.head > cursor {
+                        let follows_on = news.events.first().is_some_and(|first| first.seq.0 - 1 == cursor.0);
+                        if !follows_on || news.events.len() > limits::EVENT_PAGE {
+                            continue 'store;
+                        }
+                        cursor = news.head;
+                        yield news.events;
+                    }
+                    if news.closed {
+                        break 'store;
+                    }
+                }
+            }
+        }
+    }
+
+    /// How many follow the channel in this process.
+    pub fn readers(&self, channel: &ChannelId) -> usize {
+        self.watchers.readers(channel)
     }
 
     /// Returns when the channel has moved past `epoch`, in this process or another.
     pub async fn superseded(&self, channel: &ChannelId, epoch: Epoch) {
-        let mut watch = self.watchers.watch(channel);
+        let mut watch = self.watchers.watch(channel, false);
         if self.store.channel(channel).await.is_ok_and(|state| state.is_none_or(|state| state.epoch > epoch)) {
             return;
         }

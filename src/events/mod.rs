@@ -1,5 +1,6 @@
 //! The event log: commit in groups, then fan out. It does not know what a commit means.
 
+mod expiry;
 mod follow;
 mod group;
 #[cfg(test)]

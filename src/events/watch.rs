@@ -1,6 +1,6 @@
 //! Who in this process watches which channel. Telling them never waits for them.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use tokio::sync::broadcast;
@@ -9,7 +9,7 @@ use tokio::time::Instant;
 use crate::bus::Bus;
 use crate::limits;
 use crate::protocol::{ChannelId, Epoch, Seq, StoredEvent};
-use crate::store::Store;
+use crate::store::{Channel, Store};
 
 /// A channel's state after a commit.
 #[derive(Clone)]
@@ -17,7 +17,7 @@ pub struct News {
     pub head: Seq,
     pub epoch: Epoch,
     pub closed: bool,
-    /// Empty when another process made the commit.
+    /// Empty when they must be read from the store, as when another process made the commit.
     pub events: Arc<[StoredEvent]>,
 }
 
@@ -25,31 +25,55 @@ pub struct News {
 pub struct Watchers(Mutex<HashMap<ChannelId, Watched>>);
 
 struct Watched {
-    sender: broadcast::Sender<News>,
-    told: Seq,
+    /// None sends the watchers to the store.
+    sender: broadcast::Sender<Option<News>>,
+    told: (Epoch, Seq),
     watches: usize,
+    readers: usize,
 }
 
 pub struct Watch {
-    receiver: broadcast::Receiver<News>,
+    receiver: broadcast::Receiver<Option<News>>,
+    reads: bool,
     channel: ChannelId,
     watchers: Arc<Watchers>,
 }
 
 impl Watchers {
-    pub fn watch(self: &Arc<Self>, channel: &ChannelId) -> Watch {
+    /// `reads` is false for one that only waits to be fenced.
+    pub fn watch(self: &Arc<Self>, channel: &ChannelId, reads: bool) -> Watch {
         let mut channels = self.lock();
-        let fresh = || Watched { sender: broadcast::Sender::new(limits::LIVE_BACKLOG), told: Seq(0), watches: 0 };
+        let fresh = || Watched {
+            sender: broadcast::Sender::new(limits::LIVE_BACKLOG),
+            told: (Epoch(0), Seq(0)),
+            watches: 0,
+            readers: 0,
+        };
         let watched = channels.entry(channel.clone()).or_insert_with(fresh);
         watched.watches += 1;
-        Watch { receiver: watched.sender.subscribe(), channel: channel.clone(), watchers: self.clone() }
+        watched.readers += usize::from(reads);
+        Watch { receiver: watched.sender.subscribe(), reads, channel: channel.clone(), watchers: self.clone() }
     }
 
-    pub fn tell(&self, channel: &ChannelId, news: News) {
-        if let Some(watched) = self.lock().get_mut(channel).filter(|watched| watched.told < news.head) {
-            watched.told = news.head;
-            let _ = watched.sender.send(news);
+    pub fn tell(&self, channel: &ChannelId, mut news: News) {
+        if let Some(watched) = self.lock().get_mut(channel).filter(|watched| watched.told < (news.epoch, news.head)) {
+            watched.told = (news.epoch, news.head);
+            // News is kept until its slowest watcher has had it, so what waits behind other news must be small.
+            let bytes: usize = news.events.iter().map(|event| event.raw.json.len()).sum();
+            if bytes * watched.sender.len() > limits::LIVE_BACKLOG_BYTES {
+                news.events = [].into();
+            }
+            let _ = watched.sender.send(Some(news));
         }
+    }
+
+    /// The channel may have been deleted.
+    pub fn doubt(&self, channel: &ChannelId) {
+        self.lock().get(channel).map(|watched| watched.sender.send(None));
+    }
+
+    pub fn readers(&self, channel: &ChannelId) -> usize {
+        self.lock().get(channel).map_or(0, |watched| watched.readers)
     }
 
     /// Notices commits of other processes: at their hint, and by one query for all watchers in case it was lost. Never returns.
@@ -65,12 +89,14 @@ impl Watchers {
                 hinted = bus.commits_elsewhere() => hinted.into_iter().filter(|id| self.lock().contains_key(id)).collect(),
             };
             match store.channels(&ids).await {
-                Ok(channels) => channels.into_iter().for_each(|channel| {
-                    self.tell(
-                        &channel.id,
-                        News { head: channel.head, epoch: channel.epoch, closed: channel.closed, events: [].into() },
-                    );
-                }),
+                Ok(channels) => {
+                    let mut missing: HashSet<_> = ids.iter().collect();
+                    for Channel { id, head, epoch, closed, .. } in channels {
+                        missing.remove(&id);
+                        self.tell(&id, News { head, epoch, closed, events: [].into() });
+                    }
+                    missing.into_iter().for_each(|id| self.doubt(id));
+                }
                 Err(error) => tracing::warn!(%error, "could not look for new events"),
             }
         }
@@ -87,9 +113,9 @@ impl Watchers {
 }
 
 impl Watch {
-    /// None if news was missed: the store has it.
+    /// None if only the store knows, as when news was missed.
     pub async fn next(&mut self) -> Option<News> {
-        self.receiver.recv().await.ok()
+        self.receiver.recv().await.ok().flatten()
     }
 }
 
@@ -98,6 +124,7 @@ impl Drop for Watch {
         let mut channels = self.watchers.lock();
         if let Some(watched) = channels.get_mut(&self.channel) {
             watched.watches -= 1;
+            watched.readers -= usize::from(self.reads);
             if watched.watches == 0 {
                 channels.remove(&self.channel);
             }

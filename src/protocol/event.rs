@@ -7,6 +7,9 @@ use utoipa::ToSchema;
 use super::{Attachment, BuildId, Micros, Problem, Report, Seq, excerpt, shorten, to_json};
 use crate::limits;
 
+/// How an event starts whose producer gave it a time.
+const OWN_TIME: &[u8] = br#"{"at":"#;
+
 /// One entry of a run's log. On the wire it also has `seq` and `at`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Event {
@@ -109,9 +112,14 @@ pub struct Step {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ToolUse {
+    #[serde(default)]
+    #[schema(required)]
     pub id: String,
     pub name: String,
     pub detail: String,
+    /// An outside producer may give only the name and the detail.
+    #[serde(default = "State::done")]
+    #[schema(required)]
     pub state: State,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub output: Option<String>,
@@ -223,6 +231,10 @@ impl StatusChange {
 }
 
 impl State {
+    fn done() -> Self {
+        Self::Succeeded
+    }
+
     pub fn ended(well: bool) -> Self {
         if well { Self::Succeeded } else { Self::Failed }
     }
@@ -301,9 +313,22 @@ impl StoredEvent {
         String::from_utf8_lossy(&list).into_owned() + "]"
     }
 
+    pub fn wire(&self) -> String {
+        let mut json = Vec::new();
+        self.write_wire(&mut json);
+        String::from_utf8_lossy(&json).into_owned()
+    }
+
     /// Appends the wire form. The stored object is never empty and is spliced in unparsed.
     pub fn write_wire(&self, out: &mut Vec<u8>) {
-        out.extend_from_slice(format!(r#"{{"seq":{},"at":{},"#, self.seq.0, self.at).as_bytes());
+        let time = if self.raw.json.starts_with(OWN_TIME) { String::new() } else { format!(r#""at":{},"#, self.at) };
+        out.extend_from_slice(format!(r#"{{"seq":{},{time}"#, self.seq.0).as_bytes());
         out.extend_from_slice(self.raw.json.get(1..).unwrap_or_default());
+    }
+
+    /// When it happened: as its producer says, else when it was stored.
+    pub fn time(&self) -> i64 {
+        let digits = self.raw.json.strip_prefix(OWN_TIME).and_then(|rest| rest.split(|&byte| byte == b',').next());
+        digits.and_then(|digits| serde_json::from_slice(digits).ok()).unwrap_or(self.at)
     }
 }

@@ -49,6 +49,23 @@ impl ChannelId {
     pub fn as_str(&self) -> &str {
         &self.0
     }
+
+    pub fn may_be_a_run(&self) -> bool {
+        self.0.starts_with("run_")
+    }
+}
+
+impl std::str::FromStr for ChannelId {
+    type Err = String;
+
+    fn from_str(id: &str) -> Result<Self, String> {
+        let max = crate::limits::CHANNEL_ID_CHARS;
+        let plain =
+            (1..=max).contains(&id.len()) && id.bytes().all(|c| c.is_ascii_alphanumeric() || b"._:-".contains(&c));
+        plain
+            .then(|| Self(id.to_owned()))
+            .ok_or_else(|| format!("an id has 1 to {max} letters, digits, `.`, `_`, `:` and `-`"))
+    }
 }
 
 impl From<&RunId> for ChannelId {

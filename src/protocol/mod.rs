@@ -1,8 +1,10 @@
 //! The product's vocabulary: ids, events, wire types and the fold over events. No I/O.
 
+mod batch;
 mod event;
 mod ids;
 mod image;
+mod live;
 mod model;
 mod path;
 mod problem;
@@ -12,9 +14,11 @@ mod team;
 mod text;
 mod wire;
 
+pub use batch::*;
 pub use event::*;
 pub use ids::*;
 pub use image::*;
+pub use live::*;
 pub use model::*;
 pub use path::*;
 pub use problem::*;

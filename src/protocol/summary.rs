@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Body, Micros, Report, State, Status, Step, StoredEvent, Tokens, Usage, UsageSource};
+use super::{Body, Micros, Report, State, Status, Step, StoredEvent, Tokens, Usage, UsageSource, shorten};
+use crate::limits;
 
 /// Stored beside the run and advanced by each commit, so that no list reads a log.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -61,9 +62,9 @@ impl Summary {
                     self.ended_at = Some(event.at);
                 }
             }
-            Some(Body::Progress { text }) => self.progress = Some(text),
+            Some(Body::Progress { text }) => self.progress = Some(shorten(&text, limits::PROGRESS_CHARS)),
             Some(Body::Report(report)) => self.report = Some(report),
-            Some(Body::Step(step)) => self.apply_step(step, event.at),
+            Some(Body::Step(step)) => self.apply_step(step, event.time()),
             Some(Body::Usage(usage)) => match usage.source {
                 UsageSource::Meter => {
                     self.metered.get_or_insert_default().add(&usage);

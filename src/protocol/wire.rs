@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{
-    Access, Api, Attachment, Digest, Edits, NewImage, ProjectId, ProjectPath, Report, RunId, Status, TimedStep,
+    Access, Api, Attachment, Digest, Edits, Live, NewImage, ProjectId, ProjectPath, Report, RunId, Status, TimedStep,
     UsageTotal, Visibility,
 };
 
@@ -123,7 +123,7 @@ pub struct Run {
     pub progress: Option<String>,
     /// From 1, while the run is queued.
     pub queue_position: Option<i64>,
-    /// Null: follow the run through its events route.
+    /// Null once the run has ended, and on a server with `realtime = false`.
     pub live: Option<Live>,
     /// The replies come from a recording, not from a model.
     pub replay: bool,
@@ -143,11 +143,6 @@ pub struct Run {
     pub created_at: i64,
     pub started_at: Option<i64>,
     pub ended_at: Option<i64>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
-pub struct Live {
-    pub url: String,
 }
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]

@@ -5,9 +5,10 @@ use tokio::sync::watch;
 use super::Server;
 use super::caller::{Caller, Identity, Proof, Viewer};
 use super::error::ApiError;
+use crate::bus::Bus;
 use crate::limits;
-use crate::protocol::{Access, ProjectId, RunId, Subject};
-use crate::store::{ProjectRow, RunRow, StoreError};
+use crate::protocol::{Access, Digest, ProjectId, RunId, Subject, TokenScope};
+use crate::store::{ProjectRow, RunRow, Store, StoreError};
 
 /// A run, as someone may see it.
 pub struct Seen {
@@ -27,9 +28,9 @@ impl Identity {
     }
 
     /// A run belongs to its project's owner. Whoever started it can always follow and stop it, since it counts against their caps.
-    pub async fn sees(&self, server: &Server, run: RunRow) -> Result<Option<Seen>, StoreError> {
+    pub async fn sees(&self, store: &Store, run: RunRow) -> Result<Option<Seen>, StoreError> {
         let by_project = match &run.project {
-            Some(id) => server.store.project(id).await?.and_then(|project| self.access(&project)),
+            Some(id) => store.project(id).await?.and_then(|project| self.access(&project)),
             None => None,
         };
         let direct = match self {
@@ -41,22 +42,49 @@ impl Identity {
         Ok(by_project.max(direct).map(|access| Seen { run, access, sees_project: by_project.is_some() }))
     }
 
-    pub async fn find_run(&self, server: &Server, id: &RunId) -> Result<Option<Seen>, StoreError> {
-        match server.store.run(id).await? {
-            Some(run) => self.sees(server, run).await,
+    pub async fn find_run(&self, store: &Store, id: &RunId) -> Result<Option<Seen>, StoreError> {
+        match store.run(id).await? {
+            Some(run) => self.sees(store, run).await,
             None => Ok(None),
         }
     }
 }
 
+const LINK: &str = "link:";
+
+/// Whether a signed token's `user` names a member or a share link that cannot see the run. Other minters' names mean nothing here.
+pub async fn is_shut_out(store: &Store, holder: &str, run: &RunId) -> Result<bool, StoreError> {
+    let identity = match holder.strip_prefix(LINK) {
+        _ if holder.contains('\0') => return Ok(false),
+        Some(hash) => store.subject_of_share(&Digest::stored(hash.to_owned())).await?.map(Identity::Guest),
+        None => {
+            let Some((user, disabled)) = store.user(&holder.to_owned().into()).await? else { return Ok(false) };
+            (!disabled).then_some(Identity::Member(user, TokenScope::All))
+        }
+    };
+    match identity {
+        Some(identity) => Ok(identity.find_run(store, run).await?.is_none()),
+        None => Ok(true),
+    }
+}
+
 impl Viewer {
+    /// Their name in a signed token, so that the token ends with their right.
+    pub fn holder(&self) -> String {
+        match (self.user(), &self.proof) {
+            (Some(user), _) => user.id.to_string(),
+            (None, Proof::Share(secret)) => format!("{LINK}{}", Digest::of(secret).as_str()),
+            (None, _) => LINK.to_owned(),
+        }
+    }
+
     pub async fn project(&self, server: &Server, id: &ProjectId) -> Result<ProjectRow, ApiError> {
         let project = server.store.project(id).await?.filter(|project| self.identity.access(project).is_some());
         project.ok_or_else(|| ApiError::not_found("project"))
     }
 
     pub async fn run(&self, server: &Server, id: &RunId) -> Result<Seen, ApiError> {
-        self.identity.find_run(server, id).await?.ok_or_else(|| ApiError::not_found("run"))
+        self.identity.find_run(&server.store, id).await?.ok_or_else(|| ApiError::not_found("run"))
     }
 }
 
@@ -90,10 +118,10 @@ pub struct Doubts {
 
 impl Doubts {
     /// The first comes at once, for a hint that passed between the request's own check and now.
-    pub fn new(server: &Server) -> Self {
+    pub fn new(bus: &Bus) -> Self {
         let mut due = tokio::time::interval(limits::HEARTBEAT);
         due.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
-        Self { hints: server.bus.revocations(), due }
+        Self { hints: bus.revocations(), due }
     }
 
     pub async fn next(&mut self) {
@@ -106,10 +134,10 @@ impl Doubts {
 
 /// Returns when the proof no longer opens the run.
 pub async fn lost(server: &Server, proof: &Proof, run: &RunId) {
-    let mut doubts = Doubts::new(server);
+    let mut doubts = Doubts::new(&server.bus);
     loop {
         doubts.next().await;
         let Ok(Some(identity)) = proof.identify(server).await else { return };
-        let Ok(Some(_)) = identity.find_run(server, run).await else { return };
+        let Ok(Some(_)) = identity.find_run(&server.store, run).await else { return };
     }
 }

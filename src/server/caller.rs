@@ -10,6 +10,7 @@ use axum::http::request::Parts;
 use axum::http::{HeaderMap, StatusCode, header};
 
 use super::error::ApiError;
+use super::extract::bearer;
 use super::{Server, cookies};
 use crate::config::Config;
 use crate::protocol::{Subject, TokenScope};
@@ -65,9 +66,7 @@ impl FromRequestParts<Arc<Server>> for Proof {
     type Rejection = ApiError;
 
     async fn from_request_parts(parts: &mut Parts, server: &Arc<Server>) -> Result<Self, ApiError> {
-        let given = parts.headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
-        if let Some((_, token)) = given.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")) {
-            let token = token.trim().to_owned();
+        if let Some(token) = bearer(&parts.headers).map(str::to_owned) {
             return Ok(if token.starts_with(token::SHARE_PREFIX) { Self::Share(token) } else { Self::Token(token) });
         }
         // Images and WebSockets cannot carry a header.

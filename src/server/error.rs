@@ -8,7 +8,7 @@ use crate::agent::RecordError;
 use crate::blob::BlobError;
 use crate::files::FilesError;
 use crate::meter::ModelError;
-use crate::protocol::{ErrorAnswer, ErrorDetail, RecordingError, sentence};
+use crate::protocol::{BatchError, ErrorAnswer, ErrorDetail, RecordingError, sentence};
 use crate::store::{CommitError, Refusal, StoreError};
 
 #[derive(Debug)]
@@ -66,6 +66,14 @@ impl ApiError {
     /// Also for what exists but is not the caller's to see.
     pub fn not_found(what: &str) -> Self {
         Self::new(StatusCode::NOT_FOUND, "not_found", format!("there is no such {what}"))
+    }
+
+    pub fn wrong_method() -> Self {
+        Self::new(StatusCode::METHOD_NOT_ALLOWED, "method_not_allowed", "this route does not take that method")
+    }
+
+    pub fn run_ended() -> Self {
+        Self::new(StatusCode::CONFLICT, "run_ended", "the run has ended")
     }
 
     /// The cause goes to the log, since it may name paths and hosts.
@@ -129,6 +137,18 @@ impl From<RecordingError> for ApiError {
     }
 }
 
+impl From<BatchError> for ApiError {
+    fn from(error: BatchError) -> Self {
+        match error {
+            BatchError::Syntax(_) | BatchError::NoEvents | BatchError::Untyped(_) => Self::invalid(error),
+            BatchError::TooMany | BatchError::TooLarge(_) | BatchError::LongType(_) => {
+                Self::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", error)
+            }
+            BatchError::Reserved(_) => Self::forbidden(error),
+        }
+    }
+}
+
 impl From<CommitError> for ApiError {
     fn from(error: CommitError) -> Self {
         match error {
@@ -166,7 +186,12 @@ impl From<Refusal> for ApiError {
             Refusal::KeyReused => {
                 (StatusCode::UNPROCESSABLE_ENTITY, "idempotency_key_reused", "Use a new key for each request.")
             }
-            Refusal::Fenced | Refusal::Repeated(_) => (StatusCode::CONFLICT, "conflict", "Look at the run's status."),
+            Refusal::ChannelFull(_) => {
+                (StatusCode::PAYLOAD_TOO_LARGE, "channel_full", "An administrator can raise `channels.size_mb`.")
+            }
+            Refusal::Fenced | Refusal::Repeated(_) | Refusal::Duplicate => {
+                (StatusCode::CONFLICT, "conflict", "Look at the run's status.")
+            }
         };
         let error = Self::new(status, code, refusal).hint(hint);
         match code {

@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 
 use super::error::ApiError;
 use crate::limits;
-use crate::protocol::{Digest, shorten};
+use crate::protocol::{Digest, Seq, shorten};
 use crate::store::Idempotency;
 
 pub struct Path<T>(pub T);
@@ -95,4 +95,20 @@ pub fn accepts(headers: &HeaderMap, media_type: &str) -> bool {
         .get(header::ACCEPT)
         .and_then(|accept| accept.to_str().ok())
         .is_some_and(|accept| accept.contains(media_type))
+}
+
+pub fn bearer(headers: &HeaderMap) -> Option<&str> {
+    let (scheme, token) = headers.get(header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
+}
+
+/// The last event that a reader has: `Last-Event-ID`, else what its query says.
+pub fn cursor(headers: &HeaderMap, after: Option<u64>) -> Result<Option<Seq>, ApiError> {
+    let resumed = headers.get("last-event-id").filter(|id| !id.is_empty()).map(|id| {
+        id.to_str()
+            .ok()
+            .and_then(|id| id.parse::<u64>().ok())
+            .ok_or_else(|| ApiError::invalid("Last-Event-ID must be an event's seq"))
+    });
+    Ok(resumed.transpose()?.or(after).map(|seq| Seq(seq.try_into().unwrap_or(i64::MAX))))
 }

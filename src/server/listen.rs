@@ -77,6 +77,16 @@ mod tests {
     use super::*;
 
     #[tokio::test(start_paused = true)]
+    async fn a_reader_that_stops_reading_meets_the_write_deadline() {
+        let endless = async || axum::body::Body::from_stream(futures_util::stream::repeat(Ok::<_, String>("event")));
+        let ((mut client, socket), start) = (tokio::io::duplex(4096), tokio::time::Instant::now());
+        client.write_all(b"GET / HTTP/1.1\r\nHost: a\r\n\r\n").await.unwrap();
+        connection(socket, Peer([127, 0, 0, 1].into()), Router::new().fallback(endless), CancellationToken::new())
+            .await;
+        assert_eq!(start.elapsed().as_secs(), 60);
+    }
+
+    #[tokio::test(start_paused = true)]
     async fn a_silent_a_stalled_and_an_idle_connection_are_closed() {
         for (sent, answered) in
             [("", false), ("GET / HTTP/1.1\r\nHo", false), ("GET / HTTP/1.1\r\nHost: a\r\n\r\n", true)]

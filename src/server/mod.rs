@@ -5,12 +5,14 @@ mod api;
 mod bridge;
 mod caller;
 mod cookies;
+pub mod edge;
 mod error;
 mod extract;
 mod listen;
 mod names;
 mod preview;
 mod rate;
+mod rt;
 mod sse;
 mod transport;
 mod web;
@@ -25,6 +27,7 @@ use axum::routing::get;
 use axum::{Extension, Router};
 use error::ApiError;
 pub use rate::Rates;
+pub use rt::Realtime;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 use tower::ServiceExt;
@@ -50,6 +53,7 @@ pub struct Server {
     pub models: Models,
     pub bus: Bus,
     pub rates: Rates,
+    pub realtime: Arc<Realtime>,
     /// Streams close on it, so that their clients resume elsewhere.
     pub stop: CancellationToken,
 }
@@ -59,7 +63,9 @@ type Shared = State<Arc<Server>>;
 impl Server {
     pub async fn run(self, listener: TcpListener) {
         let (stop, server) = (self.stop.clone(), Arc::new(self));
-        let product = health().merge(api::router().fallback(web::serve).with_state(server.clone()));
+        let product = health()
+            .merge(rt::router(server.realtime.clone()))
+            .merge(api::router().fallback(web::serve).with_state(server.clone()));
         let by_host = move |Extension(peer), request| dispatch(server.clone(), product.clone(), peer, request);
         listen::serve(listener, Router::new().fallback(by_host), stop).await;
     }

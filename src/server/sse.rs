@@ -1,4 +1,4 @@
-//! A run as server-sent events.
+//! A channel as server-sent events.
 
 use std::convert::Infallible;
 use std::sync::Arc;
@@ -6,24 +6,27 @@ use std::sync::Arc;
 use axum::body::{Body, Bytes};
 use axum::http::header;
 use axum::response::{IntoResponse, Response};
-use futures_util::{Stream, StreamExt};
+use futures_util::{FutureExt, Stream, StreamExt};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::caller::Proof;
 use super::{Server, access};
 use crate::limits;
 use crate::protocol::{RunId, Seq, StoredEvent};
+use crate::store::StoreError;
 
 /// It ends after the terminal event. If it ends before, at shutdown, on a store error or with the right to read it,
 /// the client asks again.
 pub fn respond(server: &Arc<Server>, proof: Proof, run: RunId, after: Seq) -> Response {
-    let batches = server.events.follow((&run).into(), after).filter_map(async |batch| {
-        batch.inspect_err(|error| tracing::warn!(%error, "a stream was cut short")).ok().map(|batch| frames(&batch))
-    });
+    let frames = frames(server.events.follow((&run).into(), after));
     // A task of its own, or a reader who stalls in mid-check would keep one of the store's connections.
     let server = server.clone();
     let over = tokio::spawn(async move { server.stop.run_until_cancelled(access::lost(&server, &proof, &run)).await });
-    let body = with_heartbeat(batches).take_until(AbortOnDropHandle::new(over)).map(Ok::<_, Infallible>);
+    stream(frames, AbortOnDropHandle::new(over))
+}
+
+pub fn stream(frames: impl Stream<Item = Bytes> + Send + 'static, over: impl Future + Send + 'static) -> Response {
+    let body = with_heartbeat(frames).take_until(over.map(drop)).map(Ok::<_, Infallible>);
     // The last one turns off nginx's buffering.
     let headers = [
         (header::CONTENT_TYPE.as_str(), "text/event-stream"),
@@ -33,7 +36,13 @@ pub fn respond(server: &Arc<Server>, proof: Proof, run: RunId, after: Seq) -> Re
     (headers, Body::from_stream(body)).into_response()
 }
 
-fn frames(events: &[StoredEvent]) -> Bytes {
+pub fn frames(batches: impl Stream<Item = Result<Arc<[StoredEvent]>, StoreError>>) -> impl Stream<Item = Bytes> {
+    batches.filter_map(async |batch| {
+        batch.inspect_err(|error| tracing::warn!(%error, "a stream was cut short")).ok().map(|batch| frame(&batch))
+    })
+}
+
+fn frame(events: &[StoredEvent]) -> Bytes {
     let mut out = Vec::new();
     for event in events {
         out.extend_from_slice(format!("id: {}\ndata: ", event.seq.0).as_bytes());

@@ -46,7 +46,7 @@ impl fmt::Display for Address {
     }
 }
 
-fn is_proxy(config: &Config, address: IpAddr) -> bool {
+pub fn is_proxy(config: &Config, address: IpAddr) -> bool {
     config.trusted_proxies.iter().any(|network| network.0.contains(&address.to_canonical()))
 }
 
@@ -98,7 +98,7 @@ pub async fn guard_product<Routed: Future<Output = Response>>(
     response
 }
 
-const PREFLIGHT: [(&str, &str); 3] = [
+pub const PREFLIGHT: [(&str, &str); 3] = [
     ("access-control-allow-methods", "GET, POST, PUT, PATCH, DELETE"),
     ("access-control-allow-headers", "authorization, *"),
     ("access-control-max-age", "600"),

@@ -11,6 +11,8 @@ pub struct Channel {
     pub head: Seq,
     pub epoch: Epoch,
     pub closed: bool,
+    /// It belongs to no run.
+    pub foreign: bool,
 }
 
 impl Store {
@@ -25,7 +27,8 @@ impl Store {
             // Padding to a power of two keeps the number of prepared statements small.
             let count = chunk.len().next_power_of_two();
             let marks: Vec<_> = (1..=count).map(|n| format!("${n}")).collect();
-            let sql = format!("SELECT id, head, epoch, closed FROM channels WHERE id IN ({})", marks.join(", "));
+            let sql =
+                format!("SELECT id, head, epoch, closed, expires_at FROM channels WHERE id IN ({})", marks.join(", "));
             let query = chunk
                 .iter()
                 .cycle()
@@ -37,6 +40,7 @@ impl Store {
                     head: Seq(row.try_get("head")?),
                     epoch: Epoch(row.try_get("epoch")?),
                     closed: row.try_get::<i64, _>("closed")? != 0,
+                    foreign: row.try_get::<Option<i64>, _>("expires_at")?.is_some(),
                 });
             }
         }
@@ -48,11 +52,27 @@ impl Store {
         let query = sqlx::query_as(
             "SELECT seq, at, type, body FROM events WHERE channel_id = $1 AND seq > $2 ORDER BY seq LIMIT $3",
         );
-        let rows: Vec<(i64, i64, String, Vec<u8>)> =
-            query.bind(channel.as_str()).bind(after.0).bind(limit as i64).fetch_all(&self.readers).await?;
-        Ok(rows
-            .into_iter()
-            .map(|(seq, at, kind, json)| StoredEvent { seq: Seq(seq), at, raw: RawEvent { kind, json: json.into() } })
-            .collect())
+        let rows = query.bind(channel.as_str()).bind(after.0).bind(limit as i64).fetch_all(&self.readers).await?;
+        Ok(rows.into_iter().map(event).collect())
     }
+
+    /// The last ones up to the head that `channel` shows, oldest first; with `types`, only of those.
+    pub async fn newest_events(
+        &self,
+        channel: &Channel,
+        types: Option<[&str; 5]>,
+        limit: usize,
+    ) -> Result<Vec<StoredEvent>, StoreError> {
+        let query = sqlx::query_as(
+            "SELECT seq, at, type, body FROM events WHERE channel_id = $1 AND seq <= $2 AND ($4 = '' OR type IN ($4, $5, $6, $7, $8))
+             ORDER BY seq DESC LIMIT $3",
+        );
+        let query = query.bind(channel.id.as_str()).bind(channel.head.0).bind(limit as i64);
+        let query = types.unwrap_or_default().into_iter().fold(query, |query, kind| query.bind(kind));
+        Ok(query.fetch_all(&self.readers).await?.into_iter().rev().map(event).collect())
+    }
+}
+
+fn event((seq, at, kind, json): (i64, i64, String, Vec<u8>)) -> StoredEvent {
+    StoredEvent { seq: Seq(seq), at, raw: RawEvent { kind, json: json.into() } }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use sqlx::{Any, AnyConnection, AssertSqlSafe, Executor, Row, Transaction};
 
 use super::effects::Applying;
-use super::{Effect, Store, StoreError};
+use super::{Effect, Publication, Store, StoreError, publish};
 use crate::protocol::{ChannelId, Epoch, RawEvent, RunId, Seq, StoredEvent};
 
 /// Rows in one INSERT. Each count is a prepared statement of its own.
@@ -21,12 +21,14 @@ pub struct Commit {
 }
 
 /// What must hold of the channel for the commit to be applied. None passes on a closed channel.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub enum Fence {
     /// It does not exist yet, and is made.
     New,
     At(Epoch),
     Open,
+    /// It has room, and does not have this batch yet. A foreign one is made if need be.
+    Published(Publication),
 }
 
 #[derive(Debug)]
@@ -58,6 +60,10 @@ pub enum Refusal {
     Repeated(RunId),
     #[error("this Idempotency-Key was used for a different request")]
     KeyReused,
+    #[error("this batch was stored before")]
+    Duplicate,
+    #[error("the channel has taken its {0} MiB")]
+    ChannelFull(i64),
 }
 
 #[derive(Clone, Debug, thiserror::Error)]
@@ -100,8 +106,9 @@ impl Store {
         let now = self.now(&mut *transaction).await?;
         let mut results = Vec::with_capacity(commits.len());
         for (index, commit) in order {
-            // Without effects, a commit can only be refused before it has written anything.
-            let guarded = !commit.effects.is_empty();
+            // Any other commit can only be refused before it has written anything.
+            let guarded =
+                !commit.effects.is_empty() || matches!(&commit.fence, Fence::Published(terms) if terms.batch.is_some());
             if guarded {
                 transaction.execute("SAVEPOINT one").await?;
             }
@@ -132,21 +139,24 @@ impl Store {
 
 /// The first statement locks the channel's row until the group commits, so seq 101 is never visible before 100.
 async fn apply_one(db: &mut AnyConnection, commit: &Commit, now: i64) -> Result<Committed, CommitError> {
-    let sql = match commit.fence {
+    let (count, channel) = (commit.events.len() as i64, commit.channel.as_str());
+    let query = |sql| sqlx::query(sql).bind(channel).bind(count);
+    let mut rows = match &commit.fence {
         Fence::New => {
-            "INSERT INTO channels (id, head, epoch, closed) VALUES ($1, $2, 0, 0) ON CONFLICT DO NOTHING RETURNING head, epoch"
+            let sql = "INSERT INTO channels (id, head, epoch, closed) VALUES ($1, $2, 0, 0) ON CONFLICT DO NOTHING RETURNING head, epoch";
+            query(sql).fetch_all(&mut *db).await?
         }
-        Fence::At(_) => {
-            "UPDATE channels SET head = head + $2 WHERE id = $1 AND closed = 0 AND epoch = $3 RETURNING head, epoch"
+        Fence::At(epoch) => {
+            let sql = "UPDATE channels SET head = head + $2 WHERE id = $1 AND closed = 0 AND epoch = $3 RETURNING head, epoch";
+            query(sql).bind(epoch.0).fetch_all(&mut *db).await?
         }
-        Fence::Open => "UPDATE channels SET head = head + $2 WHERE id = $1 AND closed = 0 RETURNING head, epoch",
+        Fence::Open => {
+            let sql = "UPDATE channels SET head = head + $2 WHERE id = $1 AND closed = 0 RETURNING head, epoch";
+            query(sql).fetch_all(&mut *db).await?
+        }
+        Fence::Published(terms) => vec![publish::reserve(db, commit, terms, now).await?],
     };
-    let count = commit.events.len() as i64;
-    let mut query = sqlx::query(sql).bind(commit.channel.as_str()).bind(count);
-    if let Fence::At(epoch) = commit.fence {
-        query = query.bind(epoch.0);
-    }
-    let row = query.fetch_all(&mut *db).await?.pop().ok_or(Refusal::Fenced)?;
+    let row = rows.pop().ok_or(Refusal::Fenced)?;
     let head: i64 = row.try_get("head")?;
 
     let mut applying = Applying::new(db, &commit.channel, now, Seq(head - count), Epoch(row.try_get("epoch")?));

@@ -71,6 +71,8 @@ pub struct NewBuild {
 pub(super) struct Applying<'a> {
     db: &'a mut AnyConnection,
     id: &'a str,
+    /// False only where it certainly is none.
+    is_run: bool,
     now: i64,
     head: Seq,
     epoch: Epoch,
@@ -82,7 +84,17 @@ pub(super) struct Applying<'a> {
 
 impl<'a> Applying<'a> {
     pub fn new(db: &'a mut AnyConnection, channel: &'a ChannelId, now: i64, head: Seq, epoch: Epoch) -> Self {
-        Self { db, id: channel.as_str(), now, head, epoch, closed: false, versioned: false, events: Vec::new() }
+        Self {
+            db,
+            id: channel.as_str(),
+            is_run: channel.may_be_a_run(),
+            now,
+            head,
+            epoch,
+            closed: false,
+            versioned: false,
+            events: Vec::new(),
+        }
     }
 
     pub fn append(&mut self, event: impl Into<RawEvent>) {
@@ -167,7 +179,8 @@ impl<'a> Applying<'a> {
                 .execute(&mut *self.db)
                 .await?;
         }
-        if self.events.iter().any(|event| Summary::reads(&event.raw.kind))
+        if self.is_run
+            && self.events.iter().any(|event| Summary::reads(&event.raw.kind))
             && let Some(summary) = self.summary().await?
         {
             let query = sqlx::query("UPDATE runs SET status = $2, summary = $3 WHERE id = $1");

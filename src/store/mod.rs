@@ -11,6 +11,7 @@ mod keys;
 mod models;
 mod notify;
 mod projects;
+mod publish;
 mod quota;
 mod runs;
 mod sessions;
@@ -33,6 +34,7 @@ pub use keys::KeyRow;
 pub use models::ModelRow;
 pub use notify::Notices;
 pub use projects::{NewProjectRow, Open, ProjectRow};
+pub use publish::{BatchId, Foreign, Publication};
 pub use runs::{RunFilter, RunRow};
 use sqlx::any::{AnyPoolOptions, AnyRow};
 use sqlx::migrate::{MigrateError, Migration, MigrationType, Migrator};
@@ -42,11 +44,12 @@ pub use users::User;
 use crate::protocol::Digest;
 
 /// Released migrations are never edited: the store refuses one whose checksum changed.
-const MIGRATIONS: [(&str, &str); 4] = [
+const MIGRATIONS: [(&str, &str); 5] = [
     ("runs", include_str!("../../migrations/0001_runs.sql")),
     ("web", include_str!("../../migrations/0002_web.sql")),
     ("agent", include_str!("../../migrations/0003_agent.sql")),
     ("team", include_str!("../../migrations/0004_team.sql")),
+    ("channels", include_str!("../../migrations/0005_channels.sql")),
 ];
 
 /// Sorts after every id, in any collation.

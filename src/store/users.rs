@@ -33,6 +33,13 @@ impl Store {
         query.fetch_all(&self.readers).await?.iter().map(member_row).collect()
     }
 
+    /// With whether they are disabled.
+    pub async fn user(&self, id: &UserId) -> Result<Option<(User, bool)>, StoreError> {
+        let row =
+            sqlx::query("SELECT * FROM users WHERE id = $1").bind(id.as_str()).fetch_optional(&self.readers).await?;
+        row.map(|row| Ok((user_row(&row)?, row.try_get::<i64, _>("disabled")? != 0))).transpose()
+    }
+
     /// By id or by email address.
     pub async fn member(&self, name: &str) -> Result<Option<Member>, StoreError> {
         let query = sqlx::query(select_members!("WHERE $1 IN (id, email)")).bind(name);

@@ -1,6 +1,6 @@
 //! The commands, as a new user meets them.
 
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::process::Signal;
 use tokio::io::{AsyncBufReadExt, BufReader};
 
 use crate::support::*;
@@ -151,7 +151,7 @@ async fn build_outlasts_a_restart_of_the_server_and_ctrl_c_cancels_its_run() {
     kiln.restart(Signal::TERM).await;
     while lines.next_line().await.unwrap().unwrap() != "· Writing index.html" {}
 
-    kill_process(Pid::from_raw(build.id().unwrap() as i32).unwrap(), Signal::INT).unwrap();
+    signal(&build, Signal::INT);
     assert_eq!(build.wait().await.unwrap().code(), Some(1));
     assert_eq!(kiln.home.run(&["runs", "list", "--json"]).await.json()["items"][0]["status"], "cancelled");
 }

@@ -144,7 +144,7 @@ async fn a_drain_answers_who_waits_for_an_improved_prompt() {
     let kiln = Kiln::start([Reply::text("A shop").held()]).await;
     let drain = async {
         until("it is under way", || kiln.model.calls() == 1).await;
-        kill_process(Pid::from_raw(kiln.server.id().unwrap() as i32).unwrap(), Signal::TERM).unwrap();
+        signal(&kiln.server, Signal::TERM);
     };
     let ((status, body), ()) = tokio::join!(kiln.post("/enhance", json!({"content": "shop"})), drain);
     assert_eq!((status, text(&body["error"]["message"])), (503, "The server is shutting down."));

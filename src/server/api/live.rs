@@ -73,14 +73,14 @@ pub async fn follow_runs(
 /// Ends on any fault or lost right, since the client then resumes each run from its own cursor.
 /// A run is read only as fast as the socket takes it.
 async fn converse(server: &Server, viewer: &Viewer, socket: &mut WebSocket) -> Option<()> {
-    let (mut followed, mut doubts) = (Followed::new(), Doubts::new(server));
+    let (mut followed, mut doubts) = (Followed::new(), Doubts::new(&server.bus));
     let mut quiet_since = Instant::now();
     loop {
         let answer = tokio::select! {
             () = doubts.next() => {
                 let identity = viewer.proof.identify(server).await.ok()??;
                 for run in followed.keys().cloned().collect::<Vec<_>>() {
-                    identity.find_run(server, &run).await.ok()??;
+                    identity.find_run(&server.store, &run).await.ok()??;
                 }
                 continue;
             }
@@ -118,7 +118,7 @@ async fn obey(
     if followed.len() >= limits::FOLLOWED_RUNS {
         return Ok(Some(LiveMessage::Refused { run, code: "too_many_runs" }));
     }
-    if run.as_str().contains('\0') || viewer.identity.find_run(server, &run).await?.is_none() {
+    if run.as_str().contains('\0') || viewer.identity.find_run(&server.store, &run).await?.is_none() {
         return Ok(Some(LiveMessage::Refused { run, code: "not_found" }));
     }
     let events = server.events.follow((&run).into(), after.max(Seq(0)));

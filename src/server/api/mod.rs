@@ -127,9 +127,7 @@ pub fn router() -> Router<Arc<Server>> {
     let document = to_json(&document).replace("{*path}", "{path}");
     router
         .route("/api/v1/openapi.json", get(([(header::CONTENT_TYPE, "application/json")], document)))
-        .method_not_allowed_fallback(async || {
-            ApiError::new(StatusCode::METHOD_NOT_ALLOWED, "method_not_allowed", "this route does not take that method")
-        })
+        .method_not_allowed_fallback(async || ApiError::wrong_method())
 }
 
 /// `rows` were read with a limit of one more than a page, to tell whether another follows.

@@ -16,7 +16,7 @@ use crate::protocol::{
 use crate::server::access::Seen;
 use crate::server::caller::{Caller, Viewer};
 use crate::server::error::ApiError;
-use crate::server::extract::{JsonBody, Path, Query, accepts};
+use crate::server::extract::{JsonBody, Path, Query, accepts, cursor};
 use crate::server::{Server, Shared, sse};
 use crate::store::{RunFilter, StoreError};
 use crate::{agent, limits};
@@ -74,8 +74,8 @@ pub async fn list_runs(
     let rows = server.store.runs(viewer.user().map(|user| &user.id), &filter, paging.size() + 1).await?;
     let (Page { items: rows, next }, mut items) = (page(rows, &paging, |row| row.id.to_string()), Vec::new());
     for row in rows {
-        if let Some(seen) = viewer.identity.sees(&server, row).await? {
-            items.push(wire(&server, seen).await?);
+        if let Some(seen) = viewer.identity.sees(&server.store, row).await? {
+            items.push(wire(&server, &viewer, seen).await?);
         }
     }
     Ok(Json(Page { items, next }))
@@ -115,14 +115,7 @@ pub async fn get_events(
     headers: HeaderMap,
 ) -> Result<Response, ApiError> {
     let channel = ChannelId::from(&viewer.run(&server, &id).await?.run.id);
-    let resumed = headers.get("last-event-id").filter(|id| !id.is_empty()).map(|id| {
-        id.to_str()
-            .ok()
-            .and_then(|id| id.parse::<u64>().ok())
-            .ok_or_else(|| ApiError::invalid("Last-Event-ID must be an event's seq"))
-    });
-    let after =
-        Seq(resumed.transpose()?.or(position.cursor).or(position.after).unwrap_or(0).try_into().unwrap_or(i64::MAX));
+    let after = cursor(&headers, position.cursor.or(position.after))?.unwrap_or_default();
     let state = server.store.channel(&channel).await?.ok_or_else(|| ApiError::not_found("run"))?;
     if accepts(&headers, "text/event-stream") || !accepts(&headers, "application/json") {
         let past_end = state.closed && after >= state.head;
@@ -173,15 +166,21 @@ pub async fn get_image(
 }
 
 pub async fn describe(server: &Server, viewer: &Viewer, id: &RunId) -> Result<Json<Run>, ApiError> {
-    Ok(Json(wire(server, viewer.run(server, id).await?).await?))
+    Ok(Json(wire(server, viewer, viewer.run(server, id).await?).await?))
 }
 
-async fn wire(server: &Server, Seen { run: row, access, sees_project }: Seen) -> Result<Run, StoreError> {
+async fn wire(
+    server: &Server,
+    viewer: &Viewer,
+    Seen { run: row, access, sees_project }: Seen,
+) -> Result<Run, StoreError> {
     let summary = row.summary;
     let queue_position =
         if summary.status == Status::Queued { Some(server.store.queue_position(&row.id).await?) } else { None };
+    let live = if summary.status.is_terminal() { None } else { server.realtime.live(&row.id, &viewer.holder()) };
     Ok(Run {
         queue_position,
+        live,
         id: row.id,
         kind: row.kind,
         name: row.name,
@@ -195,7 +194,7 @@ async fn wire(server: &Server, Seen { run: row, access, sees_project }: Seen) ->
         reason: summary.reason,
         error: summary.error,
         progress: summary.progress,
-        live: None,
+
         replay: row.input.is_replay(),
         steps: summary.steps,
         created_at: row.created_at,

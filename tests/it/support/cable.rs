@@ -53,6 +53,10 @@ impl Cable {
     pub fn fall_silent_at(&self, word: &'static str) {
         *self.fatal_word.lock().unwrap() = Some(word);
     }
+
+    pub fn has_fallen_silent(&self) -> bool {
+        self.fatal_word.lock().unwrap().is_none()
+    }
 }
 
 impl Drop for Cut<'_> {

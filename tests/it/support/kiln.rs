@@ -5,11 +5,10 @@ use std::process::Stdio;
 use std::sync::{Arc, Mutex};
 
 use reqwest::{Method, RequestBuilder};
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::process::Signal;
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{Child, Command};
-use tokio_tungstenite::tungstenite::client::IntoClientRequest;
 
 use super::{Log, Model, PATIENCE, Reply, Stream, text};
 
@@ -164,20 +163,12 @@ impl Kiln {
         let mut command = home.command(&["serve", "--listen", "127.0.0.1:0"]);
         adjust(&mut command);
         let (server, address) = home.serve(&mut command).await;
-        #[allow(deprecated, reason = "it is the provider that the product uses")]
-        let _ = rustls::crypto::ring::default_provider().install_default();
-        let http = reqwest::Client::builder()
-            .no_proxy()
-            .redirect(reqwest::redirect::Policy::none())
-            .pool_max_idle_per_host(0)
-            .build()
-            .unwrap();
-        Self { server, home, model, address, token, http }
+        Self { server, home, model, address, token, http: super::http() }
     }
 
     /// Ends the server with `signal`, and starts another on the same data and address.
     pub async fn restart(&mut self, signal: Signal) {
-        kill_process(Pid::from_raw(self.server.id().unwrap() as i32).unwrap(), signal).unwrap();
+        super::signal(&self.server, signal);
         assert_eq!(self.server.wait().await.unwrap().success(), signal == Signal::TERM);
         self.server = self.home.serve(&mut self.home.command(&["serve", "--listen", &self.address])).await.0;
     }
@@ -219,13 +210,7 @@ impl Kiln {
 
     /// A WebSocket to `/live`, or the status that refused it.
     pub async fn socket(&self, headers: &[(&'static str, &str)]) -> Result<Socket, u16> {
-        let mut request = format!("ws://{}/api/v1/live", self.address).into_client_request().unwrap();
-        headers.iter().for_each(|(name, value)| _ = request.headers_mut().insert(*name, value.parse().unwrap()));
-        match tokio_tungstenite::connect_async(request).await {
-            Ok((socket, _)) => Ok(socket),
-            Err(tokio_tungstenite::tungstenite::Error::Http(response)) => Err(response.status().as_u16()),
-            Err(error) => panic!("{error}"),
-        }
+        super::connect(&format!("ws://{}/api/v1/live", self.address), headers).await
     }
 
     /// Gives the run's id.

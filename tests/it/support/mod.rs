@@ -2,8 +2,10 @@
 
 mod browser;
 mod cable;
+mod channel;
 mod kiln;
 mod model;
+mod nginx;
 mod people;
 mod postgres;
 mod stream;
@@ -11,17 +13,72 @@ mod wire;
 
 use std::time::Duration;
 
-pub use browser::render;
+pub use browser::{open_page, render};
 pub use cable::Cable;
+pub use channel::{Edge, Rt, SECRET, Watcher, claims, sign, token};
 pub use kiln::{Home, Kiln, Socket};
 pub use model::{Model, Reply};
+pub use nginx::Nginx;
 pub use people::{PASSWORD, Person, answer, secret};
 pub use postgres::Postgres;
 pub use serde_json::{Value, json};
 pub use stream::{Log, Stream};
+use tokio_tungstenite::tungstenite::client::IntoClientRequest;
 
 /// Only ever reached by a test that has failed.
 pub const PATIENCE: Duration = Duration::from_secs(300);
+
+/// A program in a process group of its own, all of which ends with this.
+pub struct Group(pub tokio::process::Child);
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        let leader = self.0.id().and_then(|id| rustix::process::Pid::from_raw(id as i32));
+        leader.map(|leader| rustix::process::kill_process_group(leader, rustix::process::Signal::KILL));
+    }
+}
+
+/// It follows no redirect and keeps no connection.
+pub fn http() -> reqwest::Client {
+    #[allow(deprecated, reason = "it is the provider that the product uses")]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    let client = reqwest::Client::builder().no_proxy().redirect(reqwest::redirect::Policy::none());
+    client.pool_max_idle_per_host(0).build().unwrap()
+}
+
+/// A WebSocket, or the status that refused it.
+pub async fn connect(url: &str, headers: &[(&'static str, &str)]) -> Result<Socket, u16> {
+    let mut request = url.into_client_request().unwrap();
+    headers.iter().for_each(|(name, value)| _ = request.headers_mut().insert(*name, value.parse().unwrap()));
+    match tokio_tungstenite::connect_async(request).await {
+        Ok((socket, _)) => Ok(socket),
+        Err(tokio_tungstenite::tungstenite::Error::Http(response)) => Err(response.status().as_u16()),
+        Err(error) => panic!("{error}"),
+    }
+}
+
+/// Serves the routes on loopback, and gives the address.
+pub async fn host(routes: axum::Router) -> String {
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let address = listener.local_addr().unwrap().to_string();
+    tokio::spawn(axum::serve(listener, routes).into_future());
+    address
+}
+
+pub fn signal(process: &tokio::process::Child, signal: rustix::process::Signal) {
+    rustix::process::kill_process(rustix::process::Pid::from_raw(process.id().unwrap() as i32).unwrap(), signal)
+        .unwrap();
+}
+
+pub fn now() -> i64 {
+    std::time::UNIX_EPOCH.elapsed().unwrap().as_secs() as i64
+}
+
+/// The most memory that a process has had, in MiB.
+pub fn peak_memory(pid: u32) -> u64 {
+    let status = std::fs::read_to_string(format!("/proc/{pid}/status")).unwrap();
+    status.split("VmHWM:").nth(1).unwrap().split_whitespace().next().unwrap().parse::<u64>().unwrap() / 1024
+}
 
 pub async fn until(what: &str, mut holds: impl FnMut() -> bool) {
     let wait = async {

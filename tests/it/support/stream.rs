@@ -53,7 +53,7 @@ impl Stream {
             let frame = tokio::time::timeout(PATIENCE, self.frames.next()).await.expect("the stream stalled")?.ok()?;
             let Some(data) = frame.data else { continue };
             let event: Value = serde_json::from_str(&data).unwrap();
-            assert_eq!(frame.id, Some(event["seq"].to_string()));
+            assert!(event["type"] == "snapshot" || frame.id == Some(event["seq"].to_string()));
             self.events.push(event);
             return self.events.last();
         }

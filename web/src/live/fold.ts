@@ -1,5 +1,6 @@
 // The fold from a run's events to everything that a screen shows of it.
 import type { LoggedEvent, Schemas } from '../api/client'
+import { fitted } from './shape'
 
 export type Row =
   | { kind: 'file'; path: string; state: Schemas['FileState'] }
@@ -61,9 +62,11 @@ export function madeVersion(view: RunView): boolean {
 }
 
 /** Changes `view` in place. An event that it already has is passed over, so nothing is ever doubled. */
-export function fold(view: RunView, event: LoggedEvent): void {
-  if (event.seq <= view.seq) return
-  view.seq = event.seq
+export function fold(view: RunView, sent: LoggedEvent): void {
+  if (sent.seq <= view.seq) return
+  view.seq = sent.seq
+  const event = fitted(sent)
+  if (!event) return
   const attempt = view.attempts.findLast(({ step }) => step.id === event.step)
   switch (event.type) {
     case 'status':

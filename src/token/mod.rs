@@ -1,9 +1,12 @@
-//! Secrets: API tokens, and sealing what must be stored but not readable from the database.
+//! Secrets: API tokens, signed tokens, and sealing what must be stored but not readable from the database.
+
+mod crt1;
 
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD as BASE64;
 use chacha20poly1305::aead::{Aead, Payload};
 use chacha20poly1305::{KeyInit, XChaCha20Poly1305};
+pub use crt1::{Grant, Signer};
 use secrecy::{ExposeSecret, SecretString};
 use sha2::{Digest as _, Sha256};
 
@@ -19,6 +22,11 @@ pub fn new_secret() -> String {
     hex::encode(random_bytes::<24>())
 }
 
+/// A key for one purpose, from `secret_key`.
+fn derive(purpose: &str, secret: &SecretString) -> [u8; 32] {
+    Sha256::digest(format!("appkiln {purpose} 1:{}", secret.expose_secret().to_ascii_lowercase())).into()
+}
+
 /// Seals under a key derived from `secret_key`, and opens under earlier ones too. The sealed form is
 /// `<key id>.<base64 of nonce and ciphertext>`.
 #[derive(Clone)]
@@ -30,9 +38,6 @@ pub struct Vault {
 
 impl Vault {
     pub fn new(secret_key: &SecretString, previous: &[SecretString]) -> Self {
-        let derive = |purpose, secret: &SecretString| -> [u8; 32] {
-            Sha256::digest(format!("appkiln {purpose} 1:{}", secret.expose_secret().to_ascii_lowercase())).into()
-        };
         let keys = [secret_key].into_iter().chain(previous).map(|secret| derive("vault", secret));
         Self {
             keys: keys

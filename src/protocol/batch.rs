@@ -1,0 +1,126 @@
+//! A batch of events as an outside producer sends it. Only what the rules need is read: every value keeps its spelling.
+
+use indexmap::IndexMap;
+use serde_json::value::RawValue;
+
+use super::{RawEvent, Status, to_json};
+use crate::limits;
+
+/// They say what the server did, so only the server writes them to a run. A `snapshot` could hold any of them.
+const SERVERS_OWN: [&str; 8] = ["status", "message", "build", "assets", "file", "problem", "report", "snapshot"];
+
+/// What a producer's `usage` has where it is silent.
+const USAGE_DEFAULTS: [(&str, &str); 7] = [
+    ("model", r#""unknown""#),
+    ("purpose", r#""work""#),
+    ("input", "0"),
+    ("output", "0"),
+    ("cacheRead", "0"),
+    ("cacheWrite", "0"),
+    ("costMicros", "null"),
+];
+
+pub struct Batch(Vec<Published>);
+
+struct Published {
+    kind: String,
+    /// Each value as JSON on one line. Of two equal names the last counts, as it would for a reader.
+    fields: IndexMap<String, String>,
+}
+
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum BatchError {
+    #[error("the body is not a JSON object: {0}")]
+    Syntax(String),
+    #[error("`events` must be a list of at least one event")]
+    NoEvents,
+    #[error("events[{0}] is not an object with a string `type`")]
+    Untyped(usize),
+    #[error("a batch has at most {} events", limits::BATCH_EVENTS)]
+    TooMany,
+    #[error("events[{0}] is more than {max} bytes of JSON", max = limits::PUBLISHED_BYTES)]
+    TooLarge(usize),
+    #[error("the type of events[{0}] has more than {max} characters", max = limits::EVENT_TYPE_CHARS)]
+    LongType(usize),
+    #[error("only the server can add an event of type `{0}` to one of its runs")]
+    Reserved(String),
+}
+
+impl Batch {
+    pub fn parse(body: &[u8]) -> Result<Self, BatchError> {
+        let body: IndexMap<String, &RawValue> =
+            serde_json::from_slice(body.strip_prefix(b"\xef\xbb\xbf").unwrap_or(body))
+                .map_err(|error| BatchError::Syntax(super::shorten(&error.to_string(), 200)))?;
+        let events: Option<Vec<&RawValue>> = body.get("events").and_then(|list| serde_json::from_str(list.get()).ok());
+        match events.unwrap_or_default() {
+            events if events.is_empty() => Err(BatchError::NoEvents),
+            events if events.len() > limits::BATCH_EVENTS => Err(BatchError::TooMany),
+            events => events.into_iter().enumerate().map(Published::parse).collect::<Result<_, _>>().map(Self),
+        }
+    }
+
+    pub fn has_terminal_status(&self) -> bool {
+        let statuses =
+            self.0.iter().filter(|event| event.kind == "status").filter_map(|event| event.fields.get("status"));
+        statuses.filter_map(|status| serde_json::from_str(status).ok()).any(Status::is_terminal)
+    }
+
+    /// Holds the events to what readers of a run rely on.
+    pub fn for_run(mut self) -> Result<Self, BatchError> {
+        for Published { kind, fields } in &mut self.0 {
+            if SERVERS_OWN.contains(&kind.as_str()) {
+                return Err(BatchError::Reserved(kind.clone()));
+            }
+            fields
+                .retain(|name, value| name != "at" || value.parse().is_ok_and(|at| limits::EVENT_TIMES.contains(&at)));
+            if kind == "usage" {
+                for (name, value) in USAGE_DEFAULTS {
+                    fields.entry(name.to_owned()).or_insert_with(|| value.to_owned());
+                }
+                fields.insert("source".to_owned(), r#""agent""#.to_owned());
+            }
+        }
+        Ok(self)
+    }
+
+    pub fn into_events(self) -> Vec<RawEvent> {
+        self.0.into_iter().map(Published::into_raw).collect()
+    }
+}
+
+impl Published {
+    fn parse((index, json): (usize, &RawValue)) -> Result<Self, BatchError> {
+        let json = without_spaces(json.get());
+        let fields: IndexMap<String, &RawValue> =
+            serde_json::from_str(&json).map_err(|_| BatchError::Untyped(index))?;
+        let kind = fields.get("type").and_then(|kind| serde_json::from_str::<String>(kind.get()).ok());
+        let kind = kind.ok_or(BatchError::Untyped(index))?;
+        if kind.chars().count() > limits::EVENT_TYPE_CHARS {
+            return Err(BatchError::LongType(index));
+        }
+        if json.len() > limits::PUBLISHED_BYTES {
+            return Err(BatchError::TooLarge(index));
+        }
+        Ok(Self { kind, fields: fields.into_iter().map(|(name, value)| (name, value.get().to_owned())).collect() })
+    }
+
+    /// `seq` is the channel's to give. The producer's `at` goes first, where [`super::StoredEvent`] looks for it.
+    fn into_raw(mut self) -> RawEvent {
+        self.fields.shift_remove("seq");
+        self.fields.sort_by_key(|name, _| name != "at");
+        let fields: Vec<_> = self.fields.iter().map(|(name, value)| format!("{}:{value}", to_json(name))).collect();
+        // PostgreSQL's text cannot hold a NUL. The JSON has the type as it was sent.
+        RawEvent { kind: self.kind.replace('\0', "\u{fffd}"), json: format!("{{{}}}", fields.join(",")).into() }
+    }
+}
+
+/// Valid JSON on one line, as an SSE frame needs it. A parser would round large numbers and refuse half a surrogate pair.
+fn without_spaces(json: &str) -> String {
+    let (mut in_text, mut escaped) = (false, false);
+    let keep = |c: &char| {
+        in_text ^= *c == '"' && !escaped;
+        escaped = *c == '\\' && !escaped;
+        in_text || !c.is_ascii_whitespace()
+    };
+    json.chars().filter(keep).collect()
+}

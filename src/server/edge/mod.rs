@@ -1,0 +1,36 @@
+//! The edge: the live channel alone, in front of another application.
+
+mod association;
+mod headers;
+mod proxy;
+mod redirects;
+
+use std::sync::Arc;
+
+use axum::extract::Request;
+use axum::response::{IntoResponse, Response};
+use axum::{Extension, Router};
+pub use proxy::Proxy;
+use tokio::net::TcpListener;
+
+use super::error::ApiError;
+use super::rt::{self, Realtime};
+use super::transport::Peer;
+use super::{health, listen};
+
+/// First segments that never reach the origin.
+const KEPT: [&str; 2] = ["rt", "llm"];
+
+pub async fn run(realtime: Arc<Realtime>, proxy: Option<Proxy>, listener: TcpListener) {
+    let (stop, proxy) = (realtime.stop.clone(), proxy.map(Arc::new));
+    let own = rt::router(realtime).merge(health()).fallback(async || ApiError::not_found("route"));
+    let by_path = move |Extension(peer), request| dispatch(own.clone(), proxy.clone(), peer, request);
+    listen::serve(listener, Router::new().fallback(by_path), stop).await;
+}
+
+async fn dispatch(own: Router, proxy: Option<Arc<Proxy>>, peer: Peer, request: Request) -> Response {
+    match (proxy, request.uri().path().split('/').nth(1)) {
+        (Some(proxy), Some(first)) if !KEPT.contains(&first) => proxy.answer(peer, request).await.into_response(),
+        _ => super::route(own, request).await,
+    }
+}

@@ -1,0 +1,69 @@
+//! Taking a batch from a producer.
+
+use axum::Json;
+use axum::extract::{FromRequest, Request, State};
+use axum::http::HeaderMap;
+use serde_json::{Value, json};
+
+use super::{Realtime, Shared};
+use crate::config::seconds;
+use crate::limits;
+use crate::protocol::{Batch, ChannelId, RunScope};
+use crate::server::error::ApiError;
+use crate::server::extract::{Path, RawBody, bearer};
+use crate::store::{BatchId, Commit, CommitError, Fence, Foreign, Publication, Refusal};
+
+pub async fn publish(
+    State(realtime): Shared,
+    Path(id): Path<String>,
+    request: Request,
+) -> Result<Json<Value>, ApiError> {
+    let (channel, _) = realtime.admit(&id, bearer(request.headers()), &[RunScope::Publish])?;
+    realtime.take(channel, request).await
+}
+
+impl Realtime {
+    /// Stores the batch in a request that may publish to the channel.
+    pub async fn take(&self, channel: ChannelId, request: Request) -> Result<Json<Value>, ApiError> {
+        let id = batch_id(request.headers())?;
+        let RawBody::<{ limits::JSON_BODY_BYTES }>(body) = RawBody::from_request(request, &()).await?;
+        let (batch, settings) = (Batch::parse(&body)?, &self.config.channels);
+        // The id alone spares most foreign batches a read.
+        let ours = channel.may_be_a_run() && self.store.channel(&channel).await?.is_some_and(|state| !state.foreign);
+        let foreign = (!ours).then(|| Foreign {
+            finishes: batch.has_terminal_status(),
+            life: seconds(settings.quiet_seconds),
+            afterlife: seconds(settings.finished_seconds),
+        });
+        let events = if ours { batch.for_run()? } else { batch }.into_events();
+        let max_bytes = settings.size_mb.get().map_or(i64::MAX, |size| i64::from(size) << 20);
+        let (count, fence) = (events.len(), Fence::Published(Publication { batch: id, max_bytes, foreign }));
+        // A viewer may leave as soon as it has the batch.
+        let subscribers = self.events.readers(&channel);
+        match self.events.commit(Commit { channel, fence, events, effects: Vec::new() }).await {
+            Ok(_) => Ok(Json(json!({"ok": true, "accepted": count, "subscribers": subscribers}))),
+            Err(CommitError::Refused(Refusal::Duplicate)) => {
+                Ok(Json(json!({"ok": true, "accepted": 0, "subscribers": subscribers, "duplicate": true})))
+            }
+            Err(CommitError::Refused(Refusal::Fenced)) => Err(ApiError::run_ended()),
+            Err(error) => Err(error.into()),
+        }
+    }
+}
+
+fn batch_id(headers: &HeaderMap) -> Result<Option<BatchId>, ApiError> {
+    let [producer, number] =
+        ["producer-id", "producer-seq"].map(|name| headers.get(name).map(|value| value.to_str().unwrap_or_default()));
+    if producer.is_none() && number.is_none() {
+        return Ok(None);
+    }
+    let producer = producer.filter(|producer| (1..=limits::CHANNEL_ID_CHARS).contains(&producer.len()));
+    let number = number.and_then(|number| number.parse().ok()).filter(|number| *number >= 0);
+    let id = producer.zip(number).map(|(producer, number)| BatchId { producer: producer.to_owned(), number });
+    id.map(Some).ok_or_else(|| {
+        ApiError::invalid(format!(
+            "Producer-Id, of 1 to {} ASCII characters, and Producer-Seq, a whole number from 0, go together",
+            limits::CHANNEL_ID_CHARS
+        ))
+    })
+}

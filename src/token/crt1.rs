@@ -1,0 +1,88 @@
+//! The live channel's tokens: `crt1.<payload>.<signature>`, each good for one run and one scope.
+
+use base64::Engine;
+use base64::prelude::BASE64_URL_SAFE_NO_PAD as BASE64;
+use hmac::{Hmac, KeyInit, Mac};
+use secrecy::{ExposeSecret, SecretString};
+use serde::Deserialize;
+use serde_json::{Value, json};
+use sha2::Sha256;
+
+use crate::protocol::{ChannelId, RunScope, RunToken, now_millis};
+
+#[derive(Clone)]
+pub struct Signer(Hmac<Sha256>);
+
+/// What a valid token says.
+pub struct Grant {
+    pub scope: RunScope,
+    pub user: Option<String>,
+}
+
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum TokenError {
+    #[error("the token is missing, or was not signed with this server's secret")]
+    Signature,
+    #[error("the token's scope is not this route's")]
+    Scope,
+    #[error("the token is for another run")]
+    Run,
+    #[error("the token has expired")]
+    Expired,
+}
+
+/// Others mint these too, so `exp` may have a fraction and `user` may be anything.
+#[derive(Deserialize)]
+struct Payload {
+    run: String,
+    scope: Value,
+    exp: f64,
+    #[serde(default)]
+    user: Value,
+}
+
+impl Signer {
+    pub fn new(realtime_secret: &SecretString) -> Self {
+        Self::keyed(realtime_secret.expose_secret().as_bytes())
+    }
+
+    /// For a server with no `realtime_secret`.
+    pub fn derived_from(secret_key: &SecretString) -> Self {
+        Self::keyed(&super::derive("realtime", secret_key))
+    }
+
+    fn keyed(key: &[u8]) -> Self {
+        Self(Hmac::new_from_slice(key).expect("HMAC takes a key of any length"))
+    }
+
+    pub fn mint(&self, run: &ChannelId, scope: RunScope, life: std::time::Duration, user: Option<&str>) -> RunToken {
+        let exp = now_millis() / 1000 + life.as_secs() as i64;
+        let mut payload = json!({"run": run.as_str(), "scope": scope, "exp": exp});
+        if let Some(user) = user {
+            payload["user"] = user.into();
+        }
+        let payload = BASE64.encode(payload.to_string());
+        let signature = BASE64.encode(self.0.clone().chain_update(&payload).finalize().into_bytes());
+        RunToken { token: format!("crt1.{payload}.{signature}"), expires_at: exp * 1000 }
+    }
+
+    pub fn verify(&self, token: &str, run: &ChannelId, scopes: &[RunScope]) -> Result<Grant, TokenError> {
+        let payload = self.open(token).ok_or(TokenError::Signature)?;
+        let scope = RunScope::deserialize(&payload.scope).ok().filter(|scope| scopes.contains(scope));
+        let scope = scope.ok_or(TokenError::Scope)?;
+        if payload.run != run.as_str() {
+            return Err(TokenError::Run);
+        }
+        if payload.exp * 1000.0 <= now_millis() as f64 {
+            return Err(TokenError::Expired);
+        }
+        Ok(Grant { scope, user: payload.user.as_str().map(str::to_owned) })
+    }
+
+    /// Nothing is parsed before the signature, which `verify_slice` compares in constant time, has held.
+    fn open(&self, token: &str) -> Option<Payload> {
+        let (payload, signature) = token.strip_prefix("crt1.")?.split_once('.')?;
+        self.0.clone().chain_update(payload).verify_slice(&BASE64.decode(signature).ok()?).ok()?;
+        serde_json::from_slice(&BASE64.decode(payload).ok()?).ok()
+    }
+}
