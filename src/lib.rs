@@ -18,6 +18,7 @@ mod llm;
 mod meter;
 mod protocol;
 mod queue;
+mod redact;
 mod sandbox;
 mod server;
 mod store;

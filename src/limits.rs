@@ -35,6 +35,8 @@ pub const WRITE_TIMEOUT: Duration = Duration::from_secs(60);
 pub const PROGRESS_CHARS: usize = 280;
 pub const TOOL_DETAIL_CHARS: usize = 200;
 pub const TOOL_OUTPUT_CHARS: usize = 4000;
+/// That a run lists. Its log has them all.
+pub const LISTED_STEPS: usize = 500;
 pub const PROBLEM_CHARS: usize = 2000;
 /// Longer deltas are split over several events.
 pub const DELTA_BYTES: usize = 8 * KIB;
@@ -66,6 +68,13 @@ pub const RELAY_LIFE: Duration = Duration::from_secs(75 * 60);
 /// Between looks for expired channels.
 pub const EXPIRY_PAUSE: Duration = Duration::from_secs(60);
 pub const PROXY_REDIRECTS: usize = 5;
+
+// Mirrors.
+pub const LABELS: usize = 20;
+pub const LABEL_CHARS: usize = 500;
+pub const REASON_CHARS: usize = 200;
+pub const TRANSCRIPT_KB: usize = 1024;
+pub const TRANSCRIPT_KB_RANGE: std::ops::RangeInclusive<usize> = 4..=16 * 1024;
 
 // Runs.
 pub const LOST_LEASES: i64 = 3;

@@ -42,6 +42,7 @@ impl Work<'_> {
         }
         let (name, detail) = action.describe();
         let tool = ToolUse {
+            command: None,
             id: format!("{turn}.{}", index + 1),
             name: name.to_owned(),
             detail: title(&detail, limits::TOOL_DETAIL_CHARS),

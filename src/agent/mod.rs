@@ -118,7 +118,7 @@ impl Agent {
             Source::Enhance(id) => return self.enhance(run, log, &self.model(&run.user, id).await?).await,
             Source::Model(id) => Some(Replies::Model(Box::new(Line::to(self.model(&run.user, id).await?)))),
             Source::Recording(digest) => Some(Replies::Recording(self.recording(digest).await?)),
-            Source::Edit { .. } | Source::Rebuild { .. } | Source::ShowDraft => None,
+            Source::Edit { .. } | Source::Rebuild { .. } | Source::ShowDraft | Source::Mirror(_) => None,
         };
         let project = match &run.project {
             Some(id) => self.store.project(id).await?,

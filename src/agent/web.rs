@@ -54,6 +54,7 @@ impl Work<'_> {
             let (name, detail) = Action::Fetch { url: url.to_string() }.describe();
             self.log.push(
                 Body::Tool(ToolUse {
+                    command: None,
                     id: format!("0.{number}"),
                     name: name.to_owned(),
                     detail: title(&detail, limits::TOOL_DETAIL_CHARS),

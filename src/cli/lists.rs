@@ -24,9 +24,17 @@ pub async fn projects(client: &Client, Owned { shared, listing }: Owned) -> Resu
 
 pub async fn runs(client: &Client, Owned { shared, listing }: Owned) -> Result<()> {
     let row = |run: &Run| {
-        [run.id.to_string(), run.status.as_str().to_owned(), print::age(run.created_at), shorten(&run.name, 60)]
+        let outcome: Vec<_> =
+            run.reason.iter().map(|reason| shorten(reason, 40)).chain(run.pull_request_url.clone()).collect();
+        [
+            run.id.to_string(),
+            print::status(run).to_owned(),
+            print::age(run.created_at),
+            shorten(&run.name, 60),
+            outcome.join(" "),
+        ]
     };
-    list(client, "runs", shared, listing, ["RUN", "STATUS", "STARTED", "NAME"], row).await
+    list(client, "runs", shared, listing, ["RUN", "STATUS", "STARTED", "NAME", "OUTCOME"], row).await
 }
 
 /// A row's first cell is its id, which is also the API's cursor.

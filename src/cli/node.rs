@@ -17,7 +17,7 @@ use crate::agent::Agent;
 use crate::blob::Blobs;
 use crate::build::Builder;
 
-use crate::config::{Config, Folders};
+use crate::config::{Config, Folders, seconds};
 
 use crate::files::Files;
 use crate::meter::Models;
@@ -64,8 +64,13 @@ impl Node {
             address.set_ip(if address.is_ipv4() { Ipv4Addr::LOCALHOST.into() } else { Ipv6Addr::LOCALHOST.into() });
         }
         if !passing {
-            let queue = queue.clone();
-            log.keep(async move { queue.keep_reaping().await });
+            let (queue, mirror) = (queue.clone(), config.mirror.clone());
+            log.keep(async move {
+                tokio::join!(
+                    queue.keep_reaping(),
+                    queue.keep_abandoning(seconds(mirror.abandon_seconds), seconds(mirror.heartbeat_seconds))
+                );
+            });
         }
         if role != Role::Api {
             let agent = Agent {
@@ -86,7 +91,8 @@ impl Node {
         if role == Role::Worker {
             log.services.spawn(server::run_health(listener, stop.clone()));
         } else {
-            let realtime = log.realtime(Some(signer(&config, || secret_key(&config, folders))?)).await;
+            let signer = signer(&config, || secret_key(&config, folders))?;
+            let realtime = log.realtime(Some(signer.clone())).await;
             let (accounts, rates) = (Accounts::new(store.clone()), Rates::new(config.limits.clone()));
             log.services.spawn(
                 Server {
@@ -100,6 +106,7 @@ impl Node {
                     bus,
                     rates,
                     realtime,
+                    signer,
                     stop,
                 }
                 .run(listener),

@@ -4,6 +4,7 @@ use std::io::{self, IsTerminal, Write};
 
 use serde::Serialize;
 
+pub use crate::protocol::word;
 use crate::protocol::{Micros, Run, UsageTotal, now_millis};
 
 /// Without the control characters that could move the cursor, retitle the window or fill the clipboard.
@@ -42,9 +43,8 @@ pub fn table<const N: usize>(head: [&str; N], rows: impl Iterator<Item = [String
     })
 }
 
-/// How a unit variant is spelled on the wire.
-pub fn word(value: impl Serialize) -> String {
-    crate::protocol::to_json(&value).trim_matches('"').to_owned()
+pub fn status(run: &Run) -> &'static str {
+    if run.stale { "stale" } else { run.status.as_str() }
 }
 
 pub fn span(start: i64, end: Option<i64>) -> String {

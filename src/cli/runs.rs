@@ -1,5 +1,6 @@
 //! `appkiln runs`.
 
+use std::collections::HashSet;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
@@ -12,7 +13,7 @@ use super::args::{Format, Places, RunsCommand};
 use super::connect::{Connection, Need};
 use super::{exit_code, lists, print, share, watch};
 use crate::client::{Client, Received};
-use crate::protocol::{Body, Event, FileState, Run, Status};
+use crate::protocol::{Body, Event, Run, Status, shorten};
 
 pub async fn run(places: &Places, command: RunsCommand) -> Result<ExitCode> {
     Connection::with(places, Need::Api, async |connection| {
@@ -28,7 +29,7 @@ pub async fn run(places: &Places, command: RunsCommand) -> Result<ExitCode> {
                 io::stdout().write_all(&client.download(&["runs", &id, "recording"], &[]).await?)?
             }
             RunsCommand::Logs { id, follow, step, format } => {
-                logs(client, &id, follow, step.as_deref(), format).await?
+                return logs(client, &id, follow, step.as_deref(), format).await;
             }
             RunsCommand::Watch { id, format } => {
                 let run: Run = client.get(&["runs", &id]).await?;
@@ -54,7 +55,10 @@ fn show(run: &Run, format: Format) -> io::Result<()> {
         return print::json(run);
     }
     let reason = run.reason.as_ref().map(|reason| format!(" ({reason})")).unwrap_or_default();
-    print::data(&format!("{}\nRun      {}\nStatus   {}{reason}", run.name, run.id, run.status.as_str()))?;
+    print::data(&format!("{}\nRun      {}\nStatus   {}{reason}", run.name, run.id, print::status(run)))?;
+    run.resumed_from.iter().try_for_each(|earlier| print::data(&format!("Resumes  {earlier}")))?;
+    run.pull_request_url.iter().try_for_each(|url| print::data(&format!("Opened   {url}")))?;
+    run.labels.iter().try_for_each(|(name, value)| print::data(&format!("Label    {name}: {value}")))?;
     run.project_id.iter().try_for_each(|project| print::data(&format!("Project  {project}")))?;
     print::data(&format!(
         "Usage    {}",
@@ -71,23 +75,30 @@ fn show(run: &Run, format: Format) -> io::Result<()> {
             print::span(timed.started_at, timed.ended_at),
         ]
     });
-    print::table(["STEP", "STATE", "ATTEMPT", "TIME"], rows)
+    print::table(["STEP", "STATE", "ATTEMPT", "TIME"], rows)?;
+    if run.steps_omitted > 0 {
+        print::data(&format!("and {} more", run.steps_omitted))?;
+    }
+    Ok(())
 }
 
-async fn logs(client: &Client, id: &str, follow: bool, step: Option<&str>, format: Format) -> Result<()> {
+async fn logs(client: &Client, id: &str, follow: bool, step: Option<&str>, format: Format) -> Result<ExitCode> {
     let run: Run = client.get(&["runs", id]).await?;
-    // `build` names every step whose id is `build-…`.
-    let chosen = |id: &str| {
+    // `build` names every step whose id is `build-…`. A mirror's are named as their author likes, so case and dashes count there.
+    let names = |id: &str, name: &str| {
         step.is_none_or(|step| {
-            id.eq_ignore_ascii_case(&step.replace(' ', "-")) || id.split('-').next() == Some(&step.to_lowercase())
+            let by_kind = || {
+                id.eq_ignore_ascii_case(&step.replace(' ', "-")) || id.split('-').next() == Some(&step.to_lowercase())
+            };
+            id == step || name == step || run.kind != "mirror" && by_kind()
         })
     };
+    let may_come = follow && !run.status.is_terminal() || run.steps_omitted > 0;
     let known: Vec<_> = run.steps.iter().map(|timed| timed.step.id.as_str()).collect();
-    let may_come = follow && !run.status.is_terminal();
+    let no_such_step = format!("the run has no such step; its steps are: {}", shorten(&known.join(", "), 1000));
     ensure!(
-        step.is_none() || may_come || known.iter().any(|id| chosen(id)),
-        "the run has no such step; its steps are: {}",
-        known.join(", ")
+        step.is_none() || may_come || run.steps.iter().any(|timed| names(&timed.step.id, &timed.step.name)),
+        no_such_step
     );
 
     let mut events = if follow {
@@ -96,41 +107,29 @@ async fn logs(client: &Client, id: &str, follow: bool, step: Option<&str>, forma
         let (stored, _) = client.list::<Box<RawValue>>(&["runs", id, "events"], usize::MAX).await?;
         futures_util::stream::iter(stored).map(|json| Ok(Received::new(json.get().to_owned()))).boxed()
     };
-    let mut mid_line = false;
+    let (mut mid_line, mut chosen, mut succeeded) = (false, HashSet::new(), false);
     while let Some(Received { json, event }) = events.try_next().await? {
         let owner = match &event {
-            Some(Event { body: Body::Step(step), .. }) => step.id.as_str(),
+            Some(Event { body: Body::Step(step), .. }) => {
+                chosen.extend(names(&step.id, &step.name).then(|| step.id.clone()));
+                step.id.as_str()
+            }
+            Some(Event { body: Body::Status(change), .. }) => {
+                succeeded = change.status == Status::Succeeded;
+                ""
+            }
             other => other.as_ref().and_then(|event| event.step.as_deref()).unwrap_or_default(),
         };
-        let text = match event.as_ref().map(|event| &event.body) {
-            _ if !chosen(owner) => continue,
+        let text = match event.as_ref().and_then(|event| event.body.as_text(mid_line)) {
+            _ if !chosen.contains(owner) && !names(owner, owner) => continue,
             _ if format.json => json + "\n",
-            Some(Body::Text { text } | Body::Log { text }) => print::harmless(text),
-            body => match body.and_then(log_line) {
-                Some(line) => format!("{}{}\n", if mid_line { "\n" } else { "" }, print::harmless(&line)),
-                None => continue,
-            },
+            Some(text) => print::harmless(&text),
+            None => continue,
         };
         mid_line = !text.ends_with('\n');
         io::stdout().write_all(text.as_bytes())?;
         io::stdout().flush()?;
     }
-    Ok(())
-}
-
-fn log_line(body: &Body) -> Option<String> {
-    Some(match body {
-        Body::Status(change) => format!("[{}] {}", change.status.as_str(), change.error.as_deref().unwrap_or_default())
-            .trim_end()
-            .to_owned(),
-        Body::Message { content, replay, .. } => format!("[{}] {content}", if *replay { "replay" } else { "message" }),
-        Body::Step(step) => format!("[{} {}]", step.id, print::word(step.state)),
-        Body::File { path, state, .. } if *state != FileState::Writing => format!("[{}] {path}", print::word(state)),
-        Body::Tool(tool) if tool.is_worth_a_line() => {
-            format!("[{} {}] {}", tool.name, print::word(tool.state), tool.detail)
-        }
-        Body::Problem(problem) => format!("[{}] {problem}", print::word(problem.severity)),
-        Body::Build(build) => format!("[preview] {}", build.preview_url.as_ref()?),
-        _ => return None,
-    })
+    ensure!(step.is_none() || !chosen.is_empty(), no_such_step);
+    Ok(exit_code(succeeded || !follow))
 }

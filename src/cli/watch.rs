@@ -105,6 +105,13 @@ fn ending(run: &Run, build: Option<&BuildNews>) -> String {
     let cost = if run.replay { "a replay, with no model".to_owned() } else { print::spending(run) };
     match (run.status, build.and_then(|build| build.version)) {
         (Status::Succeeded, Some(version)) => format!("Built version {version} in {time} ({cost})."),
+        (Status::Succeeded, None) if run.kind == "mirror" => format!(
+            "Succeeded in {time} ({cost}): {} {}",
+            run.reason.as_deref().unwrap_or_default(),
+            run.pull_request_url.as_deref().unwrap_or_default()
+        )
+        .trim_end()
+        .to_owned(),
         (Status::Succeeded, None) => format!("Nothing was changed ({cost})."),
         (Status::Cancelled, _) => format!("Cancelled after {time} ({cost})."),
         _ => format!(

@@ -5,7 +5,9 @@ use std::net::SocketAddr;
 
 use url::Url;
 
-use super::{Channels, Checks, Config, Edge, Fetch, Github, Limit, Limits, Packages, Preview, Quota, Sandbox, Worker};
+use super::{
+    Channels, Checks, Config, Edge, Fetch, Github, Limit, Limits, Mirror, Packages, Preview, Quota, Sandbox, Worker,
+};
 
 impl Default for Config {
     fn default() -> Self {
@@ -26,6 +28,7 @@ impl Default for Config {
             models: BTreeMap::new(),
             channels: Channels::default(),
             edge: Edge::default(),
+            mirror: Mirror::default(),
             limits: Limits::default(),
             quota: Quota::default(),
             github: Github::default(),
@@ -43,6 +46,12 @@ impl Default for Config {
 impl Default for Channels {
     fn default() -> Self {
         Self { size_mb: Limit(128), quiet_seconds: 7 * 24 * 3600, finished_seconds: 24 * 3600 }
+    }
+}
+
+impl Default for Mirror {
+    fn default() -> Self {
+        Self { heartbeat_seconds: 15, abandon_seconds: 24 * 3600 }
     }
 }
 

@@ -159,6 +159,8 @@ fn check(mut config: Config) -> Result<Config, ConfigError> {
     for (key, value) in [
         ("channels.quiet_seconds", config.channels.quiet_seconds),
         ("channels.finished_seconds", config.channels.finished_seconds),
+        ("mirror.heartbeat_seconds", config.mirror.heartbeat_seconds),
+        ("mirror.abandon_seconds", config.mirror.abandon_seconds),
         ("worker.concurrency", worker.concurrency),
         ("worker.builds", worker.builds),
         ("worker.lease_seconds", worker.lease_seconds),
@@ -192,8 +194,8 @@ mod tests {
         assert_eq!(config.models["main"].price.unwrap().cache_write, Some(3.75));
         let defaults = Config::default();
         assert_eq!(
-            format!("{:?}", (&config.limits, &config.channels)),
-            format!("{:?}", (defaults.limits, defaults.channels))
+            format!("{:?}", (&config.limits, &config.channels, &config.mirror)),
+            format!("{:?}", (defaults.limits, defaults.channels, defaults.mirror))
         );
         assert_eq!(config.app_url("calm-otter-x"), "https://calm-otter-x.localhost");
     }

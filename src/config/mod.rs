@@ -36,6 +36,7 @@ pub struct Config {
     pub models: BTreeMap<String, ModelSettings>,
     pub channels: Channels,
     pub edge: Edge,
+    pub mirror: Mirror,
     pub limits: Limits,
     pub quota: Quota,
     pub github: Github,
@@ -64,6 +65,14 @@ pub struct Edge {
     pub origin: Option<Url>,
     /// Each with its port, unless that is the scheme's own.
     pub redirect_hosts: Vec<String>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Mirror {
+    pub heartbeat_seconds: u32,
+    /// How long one may be silent before it is ended.
+    pub abandon_seconds: u32,
 }
 
 /// A count that 0 turns off.

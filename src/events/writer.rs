@@ -62,12 +62,10 @@ impl Writer {
     pub fn start_step(&self, id: &str, name: &str, parent: Option<&str>, after: Option<&str>) {
         let mut steps = lock(&self.steps);
         let step = Step {
-            id: id.to_owned(),
-            name: name.to_owned(),
-            state: State::Running,
             attempt: steps.get(id).map_or(1, |earlier| earlier.attempt + 1),
             parent: parent.map(str::to_owned),
             depends_on: after.map(str::to_owned).into_iter().collect(),
+            ..Step::new(id, name, State::Running)
         };
         steps.insert(step.id.clone(), step.clone());
         self.push(Body::Step(step));

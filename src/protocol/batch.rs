@@ -9,7 +9,7 @@ use crate::limits;
 /// They say what the server did, so only the server writes them to a run. A `snapshot` could hold any of them.
 const SERVERS_OWN: [&str; 8] = ["status", "message", "build", "assets", "file", "problem", "report", "snapshot"];
 
-/// What a producer's `usage` has where it is silent.
+/// What a producer's `usage` has where it is silent, or gives what no call can have used.
 const USAGE_DEFAULTS: [(&str, &str); 7] = [
     ("model", r#""unknown""#),
     ("purpose", r#""work""#),
@@ -75,7 +75,14 @@ impl Batch {
                 .retain(|name, value| name != "at" || value.parse().is_ok_and(|at| limits::EVENT_TIMES.contains(&at)));
             if kind == "usage" {
                 for (name, value) in USAGE_DEFAULTS {
-                    fields.entry(name.to_owned()).or_insert_with(|| value.to_owned());
+                    let given = fields.entry(name.to_owned()).or_default();
+                    if !(if value.starts_with('"') {
+                        given.starts_with('"')
+                    } else {
+                        given.parse().is_ok_and(|count: i64| count >= 0)
+                    }) {
+                        *given = value.to_owned();
+                    }
                 }
                 fields.insert("source".to_owned(), r#""agent""#.to_owned());
             }

@@ -4,7 +4,7 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Attachment, BuildId, Micros, Problem, Report, Seq, excerpt, shorten, to_json};
+use super::{Attachment, BuildId, Labels, Micros, Problem, Report, Seq, excerpt, shorten, to_json};
 use crate::limits;
 
 /// How an event starts whose producer gave it a time.
@@ -75,6 +75,7 @@ pub enum Status {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct StatusChange {
     pub status: Status,
     /// A stable code for why.
@@ -83,6 +84,9 @@ pub struct StatusChange {
     /// What happened and what to do, for a person.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
+    /// Of a mirror that opened one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pull_request_url: Option<String>,
 }
 
 /// The state of a step or a tool.
@@ -107,6 +111,9 @@ pub struct Step {
     pub parent: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub depends_on: Vec<String>,
+    #[serde(default, skip_serializing_if = "Labels::is_empty")]
+    #[schema(value_type = std::collections::BTreeMap<String, String>)]
+    pub labels: Labels,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -125,6 +132,9 @@ pub struct ToolUse {
     pub output: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub exit_code: Option<i32>,
+    /// The command line, where an outside agent ran one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub command: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -217,11 +227,11 @@ impl Status {
 
 impl StatusChange {
     pub fn to(status: Status) -> Self {
-        Self { status, reason: None, error: None }
+        Self { status, reason: None, error: None, pull_request_url: None }
     }
 
     pub fn because(status: Status, reason: &str) -> Self {
-        Self { status, reason: Some(reason.to_owned()), error: None }
+        Self { reason: Some(reason.to_owned()), ..Self::to(status) }
     }
 
     pub fn failed(reason: &str, error: impl ToString) -> Self {
@@ -235,8 +245,27 @@ impl State {
         Self::Succeeded
     }
 
+    pub fn is_open(self) -> bool {
+        matches!(self, Self::Pending | Self::Running)
+    }
+
     pub fn ended(well: bool) -> Self {
         if well { Self::Succeeded } else { Self::Failed }
+    }
+}
+
+impl Step {
+    /// Its first attempt.
+    pub fn new(id: &str, name: &str, state: State) -> Self {
+        Self {
+            id: id.to_owned(),
+            name: name.to_owned(),
+            state,
+            attempt: 1,
+            parent: None,
+            depends_on: Vec::new(),
+            labels: Labels::new(),
+        }
     }
 }
 

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Body, Micros, Report, State, Status, Step, StoredEvent, Tokens, Usage, UsageSource, shorten};
+use super::{Body, Micros, Report, State, Status, Step, Tokens, Usage, UsageSource, shorten};
 use crate::limits;
 
 /// Stored beside the run and advanced by each commit, so that no list reads a log.
@@ -16,7 +16,10 @@ pub struct Summary {
     pub progress: Option<String>,
     pub started_at: Option<i64>,
     pub ended_at: Option<i64>,
+    pub pull_request_url: Option<String>,
     pub steps: Vec<TimedStep>,
+    /// How many more steps there are.
+    pub steps_omitted: u64,
     /// Of the latest round of checks.
     pub report: Option<Report>,
     /// The part of the metered usage that went into repairs.
@@ -51,21 +54,22 @@ impl Summary {
         matches!(kind, "status" | "progress" | "step" | "usage" | "report")
     }
 
-    pub fn apply(&mut self, event: &StoredEvent) {
-        match event.typed().map(|event| event.body) {
-            Some(Body::Status(change)) => {
+    pub fn apply(&mut self, body: Body, at: i64) {
+        match body {
+            Body::Status(change) => {
                 (self.status, self.reason, self.error) = (change.status, change.reason, change.error);
+                self.pull_request_url = change.pull_request_url;
                 if change.status == Status::Running {
-                    self.started_at.get_or_insert(event.at);
+                    self.started_at.get_or_insert(at);
                 }
                 if change.status.is_terminal() {
-                    self.ended_at = Some(event.at);
+                    self.ended_at = Some(at);
                 }
             }
-            Some(Body::Progress { text }) => self.progress = Some(shorten(&text, limits::PROGRESS_CHARS)),
-            Some(Body::Report(report)) => self.report = Some(report),
-            Some(Body::Step(step)) => self.apply_step(step, event.time()),
-            Some(Body::Usage(usage)) => match usage.source {
+            Body::Progress { text } => self.progress = Some(shorten(&text, limits::PROGRESS_CHARS)),
+            Body::Report(report) => self.report = Some(report),
+            Body::Step(step) => self.apply_step(step, at),
+            Body::Usage(usage) => match usage.source {
                 UsageSource::Meter => {
                     self.metered.get_or_insert_default().add(&usage);
                     if usage.purpose == "repair" {
@@ -78,6 +82,24 @@ impl Summary {
         }
     }
 
+    pub fn may_have_omitted(&self, step: &str) -> bool {
+        self.steps_omitted > 0 && !self.steps.iter().any(|known| known.step.id == step)
+    }
+
+    pub fn take_back(&mut self, omitted: TimedStep) {
+        self.steps.push(omitted);
+        self.steps_omitted -= 1;
+    }
+
+    /// While there are too many: the oldest finished step, else the newest that waits, else the newest that runs.
+    pub fn omit_one(&mut self) -> Option<TimedStep> {
+        let last = self.steps.len().checked_sub(1).filter(|last| *last >= limits::LISTED_STEPS)?;
+        let finished = self.steps.iter().position(|timed| timed.ended_at.is_some());
+        let index = finished.or_else(|| self.steps.iter().rposition(|timed| timed.step.state == State::Pending));
+        self.steps_omitted += 1;
+        Some(self.steps.remove(index.unwrap_or(last)))
+    }
+
     /// The meter's figures if there are any, else the agent's own. The two are never added.
     pub fn usage(&self) -> UsageTotal {
         self.metered.or(self.reported).unwrap_or_default()
@@ -87,12 +109,20 @@ impl Summary {
         self.steps.iter().filter(|timed| timed.ended_at.is_none()).map(|timed| &timed.step)
     }
 
-    fn apply_step(&mut self, step: Step, at: i64) {
-        let ended_at = (!matches!(step.state, State::Pending | State::Running)).then_some(at);
+    fn apply_step(&mut self, mut step: Step, at: i64) {
+        let ended_at = (!step.state.is_open()).then_some(at);
         match self.steps.iter_mut().find(|known| known.step.id == step.id) {
             None => self.steps.push(TimedStep { step, started_at: at, ended_at }),
             Some(known) if step.attempt < known.step.attempt => {}
             Some(known) => {
+                // An event that is silent about them takes none of them away.
+                step.parent = step.parent.or(known.step.parent.take());
+                if step.depends_on.is_empty() {
+                    step.depends_on = std::mem::take(&mut known.step.depends_on);
+                }
+                if step.labels.is_empty() {
+                    step.labels = std::mem::take(&mut known.step.labels);
+                }
                 let restarted = step.attempt > known.step.attempt || known.step.state == State::Pending;
                 *known = TimedStep { step, started_at: if restarted { at } else { known.started_at }, ended_at };
             }
@@ -128,13 +158,13 @@ mod tests {
     use serde_json::{Value, json};
 
     use super::*;
-    use crate::protocol::{RawEvent, Seq};
+    use crate::protocol::{RawEvent, Seq, StoredEvent};
 
     fn fold(events: &[Value]) -> Summary {
         let mut summary = Summary::default();
         for (at, event) in (1..).zip(events) {
             let raw = RawEvent { kind: event["type"].as_str().unwrap().into(), json: event.to_string().into() };
-            summary.apply(&StoredEvent { seq: Seq(at), at, raw });
+            StoredEvent { seq: Seq(at), at, raw }.typed().into_iter().for_each(|event| summary.apply(event.body, at));
         }
         summary
     }

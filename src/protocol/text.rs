@@ -33,6 +33,21 @@ pub fn clip(text: &str, max: usize) -> String {
     excerpt(text, text[..text.floor_char_boundary(max.saturating_sub(40))].chars().count())
 }
 
+/// The end of the text in at most `max` bytes: whole lines, unless the last alone is longer.
+pub fn tail(text: &str, max: usize) -> &str {
+    let start = text.ceil_char_boundary(text.len().saturating_sub(max));
+    let (before, rest) = text.split_at(start);
+    match rest.split_once('\n') {
+        Some((_, lines)) if !before.is_empty() && !before.ends_with('\n') && !lines.is_empty() => lines,
+        _ => rest,
+    }
+}
+
+/// How a unit variant is spelled on the wire.
+pub fn word(value: impl Serialize) -> String {
+    to_json(&value).trim_matches('"').to_owned()
+}
+
 /// An error's text as a sentence of its own. A first word that is more than letters, such as a path, keeps its case.
 pub fn sentence(text: &str) -> String {
     let mut sentence = text.trim().to_owned();

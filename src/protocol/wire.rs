@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{
-    Access, Api, Attachment, Digest, Edits, Live, NewImage, ProjectId, ProjectPath, Report, RunId, Status, TimedStep,
-    UsageTotal, Visibility,
+    Access, Api, Attachment, Digest, Edits, Labels, Live, Mirrored, NewImage, ProjectId, ProjectPath, Report, RunId,
+    Status, TimedStep, UsageTotal, Visibility,
 };
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
@@ -132,7 +132,22 @@ pub struct Run {
     pub repair_usage: Option<UsageTotal>,
     /// Of its latest round of checks.
     pub report: Option<Report>,
+    /// At most 500. Running ones are kept before waiting ones, and those before finished ones.
     pub steps: Vec<TimedStep>,
+    /// How many more steps its events tell of.
+    #[serde(default)]
+    #[schema(required)]
+    pub steps_omitted: u64,
+    /// Of a mirror: `repository`, `commit` and `job` in CI, and any of its own.
+    #[serde(default)]
+    #[schema(required, value_type = std::collections::BTreeMap<String, String>)]
+    pub labels: Labels,
+    /// An active mirror that has missed two heartbeats.
+    #[serde(default)]
+    #[schema(required)]
+    pub stale: bool,
+    pub resumed_from: Option<RunId>,
+    pub pull_request_url: Option<String>,
     #[serde(default)]
     #[schema(required)]
     pub visibility: Visibility,
@@ -265,6 +280,8 @@ pub enum Source {
     ShowDraft,
     /// No project: this model rewrites a prompt.
     Enhance(String),
+    /// No project and no worker: it runs elsewhere.
+    Mirror(Mirrored),
 }
 
 impl RunInput {
@@ -273,11 +290,15 @@ impl RunInput {
     }
 
     pub fn kind(&self) -> &'static str {
-        if matches!(self.source, Source::Edit { .. } | Source::Rebuild { .. } | Source::ShowDraft) {
-            "edit"
-        } else {
-            "agent"
+        match self.source {
+            Source::Edit { .. } | Source::Rebuild { .. } | Source::ShowDraft => "edit",
+            Source::Mirror(_) => "mirror",
+            Source::Model(_) | Source::Recording(_) | Source::Enhance(_) => "agent",
         }
+    }
+
+    pub fn mirrored(&self) -> Option<&Mirrored> {
+        if let Source::Mirror(mirrored) = &self.source { Some(mirrored) } else { None }
     }
 
     pub fn is_replay(&self) -> bool {

@@ -1,6 +1,7 @@
 //! A run's way through the queue: admission, claims under a lease, cancelling and reaping.
 
 mod contact;
+mod mirrors;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -22,6 +23,7 @@ pub struct Queue {
     events: Events,
     bus: Bus,
     caps: Caps,
+    mirrors: Option<u32>,
     lease: Duration,
     /// How long runs wait while no worker is alive.
     patience: Option<Duration>,
@@ -57,6 +59,7 @@ impl Queue {
             all: config.limits.active_runs.get(),
             per_user: config.limits.active_runs_per_user.get(),
             per_day: config.daily_runs(),
+            mirrors: None,
         };
         let patience = config.worker.reap_seconds.get().map(config::seconds);
         Self {
@@ -64,6 +67,7 @@ impl Queue {
             events,
             bus,
             caps,
+            mirrors: config.limits.active_mirrors_per_user.get(),
             lease: config::seconds(config.worker.lease_seconds),
             patience,
             contact: Arc::default(),
@@ -75,6 +79,7 @@ impl Queue {
             Source::Model(_) => ("", self.caps),
             Source::Recording(_) => ("Replay: ", Caps { per_day: None, ..self.caps }),
             Source::Enhance(_) => ("Improving: ", Caps { per_day: None, ..self.caps }),
+            Source::Mirror(_) => ("", Caps { mirrors: self.mirrors, ..Caps::default() }),
             // The caps bound model calls, which an edit does not make.
             Source::Edit { .. } | Source::Rebuild { .. } | Source::ShowDraft => ("", Caps::default()),
         };
@@ -106,7 +111,11 @@ impl Queue {
     /// Needs no worker: this commit ends the run and fences whoever had it. An ended run is left as it is.
     pub async fn cancel(&self, run: &RunId) -> Result<(), CommitError> {
         let end = Effect::End(StatusChange::because(Status::Cancelled, "cancelled"));
-        match self.events.commit(commit(run, Fence::Open, end)).await {
+        self.end(commit(run, Fence::Open, end)).await
+    }
+
+    async fn end(&self, commit: Commit) -> Result<(), CommitError> {
+        match self.events.commit(commit).await {
             Ok(_) | Err(CommitError::Refused(Refusal::Fenced)) => Ok(()),
             Err(error) => Err(error),
         }

@@ -16,6 +16,7 @@ use tokio_util::codec::{FramedRead, LinesCodec};
 use super::{Engine, Mount, SandboxError, Spec, bubblewrap, processes, verify};
 use crate::limits;
 use crate::protocol::{Digest, shorten};
+use crate::redact::{self, Redactor};
 
 const SUPERVISOR: &str = include_str!(concat!(env!("OUT_DIR"), "/guest/supervisor.js"));
 const MEMORY_CHECK: Duration = Duration::from_millis(100);
@@ -92,6 +93,7 @@ impl Sandbox {
     }
 
     /// Runs a program without a shell. What it leaves running is killed when it ends; past a limit, the whole sandbox is.
+    /// Its output is redacted.
     pub async fn run(
         &mut self,
         argv: &[impl AsRef<str>],
@@ -101,7 +103,12 @@ impl Sandbox {
     ) -> Result<Exit, SandboxError> {
         let argv: Vec<_> = argv.iter().map(AsRef::as_ref).collect();
         let request = json!({"op": "run", "argv": argv, "cwd": folder, "outputBytes": limits::COMMAND_OUTPUT_BYTES});
-        self.exchange(Some(request), time, output).await
+        let mut redacted = redact::Stream::new(Redactor::shared());
+        let mut show =
+            |text: String| Some(text).filter(|text| !text.is_empty()).into_iter().for_each(|text| output(&text));
+        let exit = self.exchange(Some(request), time, &mut |text| show(redacted.push(text))).await;
+        show(redacted.finish());
+        exit
     }
 
     /// Removes from `root` whatever is not in `files` with the same digest, and names the files that it lacks.

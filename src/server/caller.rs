@@ -10,10 +10,10 @@ use axum::http::request::Parts;
 use axum::http::{HeaderMap, StatusCode, header};
 
 use super::error::ApiError;
-use super::extract::bearer;
+use super::extract::{Path, bearer};
 use super::{Server, cookies};
 use crate::config::Config;
-use crate::protocol::{Subject, TokenScope};
+use crate::protocol::{RunId, RunScope, Subject, TokenScope};
 use crate::store::{StoreError, User};
 use crate::token;
 
@@ -25,6 +25,12 @@ pub struct Caller {
 
 /// A caller who is an administrator.
 pub struct Admin(pub User);
+
+/// A member, whose token may be limited to mirroring.
+pub struct Mirrorer(pub Caller);
+
+/// Whoever speaks for the mirror in the path: the holder of its publish token, or the member who started it.
+pub struct Reporter(pub RunId);
 
 /// A member or the holder of a share link, for the routes that only read a project or a run.
 #[derive(Clone)]
@@ -82,23 +88,27 @@ impl FromRequestParts<Arc<Server>> for Proof {
     }
 }
 
+async fn anyone(parts: &mut Parts, server: &Arc<Server>) -> Result<Viewer, ApiError> {
+    let proof = Proof::from_request_parts(parts, server).await?;
+    let unknown = |message| ApiError::new(StatusCode::UNAUTHORIZED, "unauthorized", message);
+    match (proof.identify(server).await?, &proof) {
+        (Some(identity), _) => Ok(Viewer { identity, proof }),
+        (None, Proof::Share(_)) => Err(unknown("this link was revoked, or is incomplete").hint("Ask for a new one.")),
+        (None, _) => Err(unknown("the request has no valid API token or session")
+            .hint("Sign in, or send `Authorization: Bearer TOKEN`. Tokens are made under Account in the web app.")),
+    }
+}
+
 impl FromRequestParts<Arc<Server>> for Viewer {
     type Rejection = ApiError;
 
     async fn from_request_parts(parts: &mut Parts, server: &Arc<Server>) -> Result<Self, ApiError> {
-        let proof = Proof::from_request_parts(parts, server).await?;
-        let unknown = |message| ApiError::new(StatusCode::UNAUTHORIZED, "unauthorized", message);
-        match (proof.identify(server).await?, &proof) {
-            (Some(Identity::Member(_, TokenScope::Mirror)), _) => {
+        match anyone(parts, server).await? {
+            Self { identity: Identity::Member(_, TokenScope::Mirror), .. } => {
                 Err(ApiError::forbidden("this token is limited to mirroring")
                     .hint("Make one without that limit under Account."))
             }
-            (Some(identity), _) => Ok(Self { identity, proof }),
-            (None, Proof::Share(_)) => {
-                Err(unknown("this link was revoked, or is incomplete").hint("Ask for a new one."))
-            }
-            (None, _) => Err(unknown("the request has no valid API token or session")
-                .hint("Sign in, or send `Authorization: Bearer TOKEN`. Tokens are made under Account in the web app.")),
+            viewer => Ok(viewer),
         }
     }
 }
@@ -107,10 +117,36 @@ impl FromRequestParts<Arc<Server>> for Caller {
     type Rejection = ApiError;
 
     async fn from_request_parts(parts: &mut Parts, server: &Arc<Server>) -> Result<Self, ApiError> {
-        match Viewer::from_request_parts(parts, server).await? {
-            Viewer { identity: Identity::Member(user, _), proof } => Ok(Self { user, proof }),
-            _ => Err(ApiError::forbidden("a share link can only read what was shared")),
-        }
+        Viewer::from_request_parts(parts, server).await?.member()
+    }
+}
+
+impl FromRequestParts<Arc<Server>> for Mirrorer {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(parts: &mut Parts, server: &Arc<Server>) -> Result<Self, ApiError> {
+        anyone(parts, server).await?.member().map(Self)
+    }
+}
+
+impl FromRequestParts<Arc<Server>> for Reporter {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(parts: &mut Parts, server: &Arc<Server>) -> Result<Self, ApiError> {
+        let Path::<RunId>(id) = Path::from_request_parts(parts, server).await?;
+        let run = match bearer(&parts.headers).filter(|token| token.starts_with("crt1.")) {
+            Some(token) => {
+                server.signer.verify(token, &(&id).into(), &[RunScope::Publish])?;
+                Some(server.store.run(&id).await?.ok_or_else(|| ApiError::not_found("run"))?)
+            }
+            None => {
+                let Mirrorer(caller) = Mirrorer::from_request_parts(parts, server).await?;
+                Some(caller.viewer().run(server, &id).await?.run).filter(|run| run.user == caller.user.id)
+            }
+        };
+        let run = run.filter(|run| run.input.mirrored().is_some());
+        run.map(|_| Self(id))
+            .ok_or_else(|| ApiError::forbidden("only a mirror takes reports, and only from whoever started it"))
     }
 }
 
@@ -130,6 +166,13 @@ impl Caller {
 }
 
 impl Viewer {
+    fn member(self) -> Result<Caller, ApiError> {
+        match self.identity {
+            Identity::Member(user, _) => Ok(Caller { user, proof: self.proof }),
+            Identity::Guest(_) => Err(ApiError::forbidden("a share link can only read what was shared")),
+        }
+    }
+
     pub fn user(&self) -> Option<&User> {
         match &self.identity {
             Identity::Member(user, _) => Some(user),

@@ -10,6 +10,7 @@ use crate::files::FilesError;
 use crate::meter::ModelError;
 use crate::protocol::{BatchError, ErrorAnswer, ErrorDetail, RecordingError, sentence};
 use crate::store::{CommitError, Refusal, StoreError};
+use crate::token::TokenError;
 
 #[derive(Debug)]
 pub struct ApiError {
@@ -137,6 +138,12 @@ impl From<RecordingError> for ApiError {
     }
 }
 
+impl From<TokenError> for ApiError {
+    fn from(error: TokenError) -> Self {
+        Self::new(StatusCode::UNAUTHORIZED, "unauthorized", error)
+    }
+}
+
 impl From<BatchError> for ApiError {
     fn from(error: BatchError) -> Self {
         match error {
@@ -176,6 +183,9 @@ impl From<Refusal> for ApiError {
             Refusal::UserFull(_) => {
                 (StatusCode::TOO_MANY_REQUESTS, "active_runs_per_user", "Wait for one to end, or cancel it.")
             }
+            Refusal::MirrorsFull(_) => {
+                (StatusCode::TOO_MANY_REQUESTS, "active_mirrors_per_user", "Wait for one to end, or cancel it.")
+            }
             Refusal::ServerFull(_) => (StatusCode::TOO_MANY_REQUESTS, "active_runs", "Try again in a moment."),
             Refusal::QuotaSpent(_) => (
                 StatusCode::TOO_MANY_REQUESTS,
@@ -197,7 +207,9 @@ impl From<Refusal> for ApiError {
         match code {
             "daily_quota" => error.header("ratelimit-scope", code),
             // Nobody knows when a run will end; this only keeps clients from spinning.
-            "active_runs" | "active_runs_per_user" => error.header("ratelimit-scope", code).header("retry-after", 10),
+            "active_runs" | "active_runs_per_user" | "active_mirrors_per_user" => {
+                error.header("ratelimit-scope", code).header("retry-after", 10)
+            }
             _ => error,
         }
     }

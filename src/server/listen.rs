@@ -61,12 +61,21 @@ async fn connection(
     // The time for headers also runs between requests, so it closes idle connections too.
     let mut http = http1::Builder::new();
     http.timer(TokioTimer::new()).header_read_timeout(limits::HEADER_TIMEOUT).max_buf_size(WRITE_BUFFER);
-    let mut connection = std::pin::pin!(
-        http.serve_connection(TokioIo::new(Box::pin(socket)), TowerToHyperService::new(router)).with_upgrades()
-    );
-    if stop.run_until_cancelled(connection.as_mut()).await.is_none() {
-        connection.as_mut().graceful_shutdown();
-        let _ = connection.await;
+    let mut connection =
+        http.serve_connection(TokioIo::new(Box::pin(socket)), TowerToHyperService::new(router)).with_upgrades();
+    match stop.run_until_cancelled(&mut connection).await {
+        None => {
+            std::pin::Pin::new(&mut connection).graceful_shutdown();
+            let _ = connection.await;
+        }
+        // Closing on the unread rest of a refused upload would reset the connection, and the client could lose the refusal.
+        Some(Ok(())) => {
+            if let Some(parts) = connection.into_parts() {
+                let (mut socket, mut nowhere) = (parts.io.into_inner(), tokio::io::sink());
+                stop.run_until_cancelled(tokio::time::timeout(GRACE, tokio::io::copy(&mut socket, &mut nowhere))).await;
+            }
+        }
+        Some(Err(_)) => {}
     }
 }
 

@@ -42,6 +42,7 @@ use crate::files::Files;
 use crate::meter::Models;
 use crate::queue::Queue;
 use crate::store::Store;
+use crate::token::Signer;
 
 pub struct Server {
     pub config: Arc<Config>,
@@ -54,6 +55,8 @@ pub struct Server {
     pub bus: Bus,
     pub rates: Rates,
     pub realtime: Arc<Realtime>,
+    /// It signs for mirrors even when the live channel is off.
+    pub signer: Signer,
     /// Streams close on it, so that their clients resume elsewhere.
     pub stop: CancellationToken,
 }

@@ -2,7 +2,7 @@
 
 use sqlx::AnyConnection;
 
-use super::{CommitError, Idempotency, Lane, Refusal, Store, digest, id, jobs, quota};
+use super::{CommitError, Idempotency, Lane, Refusal, Store, digest, id, jobs, publish, quota};
 use crate::protocol::{Digest, ProjectId, RunInput, Summary, UserId, to_json};
 
 /// Counting and inserting must not interleave between nodes. SQLite has one writer anyway.
@@ -36,6 +36,8 @@ pub struct Caps {
     pub per_user: Option<u32>,
     /// The user's quota, if the run counts towards one.
     pub per_day: Option<u32>,
+    /// On the user's active mirrors, which count towards no other cap.
+    pub mirrors: Option<u32>,
 }
 
 impl Store {
@@ -61,6 +63,14 @@ async fn judge(db: &mut AnyConnection, run: &NewRun, now: i64) -> Result<(), Com
     }
     if let Some(project) = &run.project {
         check_project(db, project, &run.precondition).await?;
+    }
+    if let Some(cap) = run.caps.mirrors {
+        let query = sqlx::query_scalar::<_, i64>(
+            "SELECT COUNT(*) FROM runs WHERE ended_at IS NULL AND user_id = $1 AND kind = 'mirror'",
+        );
+        if query.bind(run.user.as_str()).fetch_one(&mut *db).await? >= cap.into() {
+            return Err(Refusal::MirrorsFull(cap).into());
+        }
     }
     let query = sqlx::query_as(
         "SELECT COUNT(*), COUNT(CASE WHEN user_id = $1 THEN 1 END) FROM runs
@@ -99,6 +109,9 @@ pub(super) async fn admit(db: &mut AnyConnection, run_id: &str, run: &NewRun, no
     .bind(now).bind(run.input.kind())
     .execute(&mut *db)
     .await?;
+    if run.input.mirrored().is_some() {
+        return Ok(publish::hear(db, run_id, now).await?);
+    }
     if run.caps.per_day.is_some() {
         quota::take(db, run_id, &run.user, now).await?;
     }

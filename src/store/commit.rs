@@ -52,6 +52,8 @@ pub enum Refusal {
     ServerFull(u32),
     #[error("you are at your limit of {0} active runs")]
     UserFull(u32),
+    #[error("you are at your limit of {0} active mirrors")]
+    MirrorsFull(u32),
     #[error("your {0} runs of today are used up or under way")]
     QuotaSpent(u32),
     #[error("your account is disabled")]

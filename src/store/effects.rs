@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use sqlx::{AnyConnection, Row};
 
-use super::{CommitError, Committed, NewRun, Refusal, admission, json, quota};
+use super::{CommitError, Committed, NewRun, Refusal, admission, json, publish, quota, summaries};
 use crate::limits;
 use crate::protocol::{
     Body, BuildId, CallId, ChannelId, Digest, Epoch, Problem, RawEvent, Seq, State, Status, StatusChange, Step,
@@ -23,6 +23,8 @@ pub enum Effect {
     },
     RenewLease(Duration),
     HandBack,
+    /// A mirror is alive.
+    Hear,
     /// Appends to the run's turns.
     StoreTurn {
         body: Vec<u8>,
@@ -80,6 +82,8 @@ pub(super) struct Applying<'a> {
     /// The run's draft became a version in this commit, so there is none to keep.
     versioned: bool,
     events: Vec<StoredEvent>,
+    /// How many of them the stored summary has taken account of.
+    folded: usize,
 }
 
 impl<'a> Applying<'a> {
@@ -94,6 +98,7 @@ impl<'a> Applying<'a> {
             closed: false,
             versioned: false,
             events: Vec::new(),
+            folded: 0,
         }
     }
 
@@ -109,6 +114,10 @@ impl<'a> Applying<'a> {
         match effect {
             Effect::Admit(run) => {
                 admission::admit(self.db, self.id, run, self.now).await?;
+                if run.input.mirrored().is_some() {
+                    self.append(Body::Status(StatusChange::to(Status::Running)));
+                    return Ok(());
+                }
                 self.append(Body::Status(StatusChange::to(Status::Queued)));
                 self.append(Body::Message {
                     content: run.input.content.clone(),
@@ -122,6 +131,7 @@ impl<'a> Applying<'a> {
                 let query = sqlx::query("UPDATE jobs SET lease_until = $2 WHERE run_id = $1");
                 query.bind(self.id).bind(self.now + lease.as_millis() as i64).execute(&mut *self.db).await?;
             }
+            Effect::Hear => publish::hear(self.db, self.id, self.now).await?,
             Effect::HandBack => {
                 let query = sqlx::query("UPDATE jobs SET worker_id = NULL, lease_until = 0 WHERE run_id = $1");
                 query.bind(self.id).execute(&mut *self.db).await?;
@@ -179,23 +189,16 @@ impl<'a> Applying<'a> {
                 .execute(&mut *self.db)
                 .await?;
         }
-        if self.is_run
-            && self.events.iter().any(|event| Summary::reads(&event.raw.kind))
-            && let Some(summary) = self.summary().await?
-        {
-            let query = sqlx::query("UPDATE runs SET status = $2, summary = $3 WHERE id = $1");
-            query.bind(self.id).bind(summary.status.as_str()).bind(to_json(&summary)).execute(&mut *self.db).await?;
+        if self.is_run && self.events[self.folded..].iter().any(|event| Summary::reads(&event.raw.kind)) {
+            self.fold().await?;
         }
         Ok(Committed { epoch: self.epoch, closed: self.closed, events: self.events.into() })
     }
 
-    /// The stored summary with this commit's events so far, or none on a channel that is no run.
-    async fn summary(&mut self) -> Result<Option<Summary>, CommitError> {
-        let query = sqlx::query("SELECT summary FROM runs WHERE id = $1").bind(self.id);
-        let Some(row) = query.fetch_optional(&mut *self.db).await? else { return Ok(None) };
-        let mut summary: Summary = json(&row, "summary")?;
-        self.events.iter().filter(|event| Summary::reads(&event.raw.kind)).for_each(|event| summary.apply(event));
-        Ok(Some(summary))
+    /// Brings the stored summary up to this commit's events so far.
+    async fn fold(&mut self) -> Result<Option<Summary>, CommitError> {
+        let from = std::mem::replace(&mut self.folded, self.events.len());
+        Ok(summaries::advance(self.db, self.id, &self.events[from..]).await?)
     }
 
     async fn claim(&mut self, worker: &WorkerId, lease: Duration) -> Result<(), CommitError> {
@@ -269,9 +272,18 @@ impl<'a> Applying<'a> {
             self.settle(&row.try_get::<String, _>("id")?, json(&row, "usage")?).await?;
         }
         let state = if change.status == Status::Failed { State::Failed } else { State::Cancelled };
-        for step in self.summary().await?.unwrap_or_default().open_steps() {
-            self.append(Body::Step(Step { state, ..step.clone() }));
+        let closed = |step: &Step| {
+            Body::Step(Step {
+                state: if step.state == State::Pending { State::Cancelled } else { state },
+                ..step.clone()
+            })
+        };
+        let summary = self.fold().await?.unwrap_or_default();
+        if summary.steps_omitted > 0 {
+            summaries::take_open_omitted(self.db, self.id).await?.iter().for_each(|step| self.append(closed(step)));
+            self.folded = self.events.len();
         }
+        summary.open_steps().for_each(|step| self.append(closed(step)));
         if change.status != Status::Succeeded {
             quota::give_back(self.db, self.id).await?;
         }

@@ -16,6 +16,7 @@ mod quota;
 mod runs;
 mod sessions;
 mod shares;
+mod summaries;
 #[cfg(test)]
 pub mod tests;
 mod tokens;
@@ -41,15 +42,16 @@ use sqlx::migrate::{MigrateError, Migration, MigrationType, Migrator};
 use sqlx::{Any, AnyConnection, AnyPool, Connection, Executor, Row, SqlSafeStr, Transaction};
 pub use users::User;
 
-use crate::protocol::Digest;
+use crate::protocol::{Digest, word};
 
 /// Released migrations are never edited: the store refuses one whose checksum changed.
-const MIGRATIONS: [(&str, &str); 5] = [
+const MIGRATIONS: [(&str, &str); 6] = [
     ("runs", include_str!("../../migrations/0001_runs.sql")),
     ("web", include_str!("../../migrations/0002_web.sql")),
     ("agent", include_str!("../../migrations/0003_agent.sql")),
     ("team", include_str!("../../migrations/0004_team.sql")),
     ("channels", include_str!("../../migrations/0005_channels.sql")),
+    ("mirrors", include_str!("../../migrations/0006_mirrors.sql")),
 ];
 
 /// Sorts after every id, in any collation.
@@ -210,10 +212,6 @@ fn json<T: serde::de::DeserializeOwned>(row: &AnyRow, column: &str) -> Result<T,
 }
 
 /// A plain enum is stored as its name on the wire.
-fn word(value: impl serde::Serialize) -> String {
-    crate::protocol::to_json(&value).trim_matches('"').to_owned()
-}
-
 fn from_word<T: serde::de::DeserializeOwned>(row: &AnyRow, column: &str) -> Result<T, StoreError> {
     Ok(serde_json::from_value(row.try_get::<String, _>(column)?.into())?)
 }

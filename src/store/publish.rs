@@ -77,10 +77,21 @@ pub(super) async fn reserve(
         }
     }
     match reserved {
+        Some(row) if terms.foreign.is_none() => Ok(hear(db, channel, now).await.map(|()| row)?),
         Some(row) => Ok(row),
         None if is_closed(db, channel).await? == Some(false) => Err(Refusal::ChannelFull(terms.max_bytes >> 20).into()),
         None => Err(Refusal::Fenced.into()),
     }
+}
+
+/// Does nothing to a run that is no mirror.
+pub(super) async fn hear(db: &mut AnyConnection, run: &str, now: i64) -> sqlx::Result<()> {
+    sqlx::query("UPDATE runs SET heard_at = $2 WHERE id = $1 AND kind = 'mirror'")
+        .bind(run)
+        .bind(now)
+        .execute(db)
+        .await
+        .map(drop)
 }
 
 async fn is_closed(db: &mut AnyConnection, channel: &str) -> sqlx::Result<Option<bool>> {

@@ -17,6 +17,8 @@ pub struct RunRow {
     pub summary: Summary,
     pub visibility: Visibility,
     pub created_at: i64,
+    /// Of a mirror.
+    pub heard_at: Option<i64>,
 }
 
 /// What is empty or none matches every run.
@@ -96,6 +98,13 @@ impl Store {
         Ok(query.bind(user.as_str()).fetch_all(&self.readers).await?.into_iter().map(Into::into).collect())
     }
 
+    pub async fn silent_mirrors(&self, silence: std::time::Duration) -> Result<Vec<RunId>, StoreError> {
+        let since = self.in_time(self.now(&self.readers)).await? - silence.as_millis() as i64;
+        let query =
+            sqlx::query_scalar::<_, String>("SELECT id FROM runs WHERE ended_at IS NULL AND heard_at < $1").bind(since);
+        Ok(self.in_time(query.fetch_all(&self.readers)).await?.into_iter().map(Into::into).collect())
+    }
+
     pub async fn first_and_last_draft(&self, run: &RunId) -> Result<Option<(Digest, Digest)>, StoreError> {
         let query = sqlx::query_as(
             "SELECT (SELECT draft FROM turns WHERE run_id = $1 AND position = 1), draft
@@ -117,5 +126,6 @@ fn run_row(row: &AnyRow) -> Result<RunRow, StoreError> {
         summary: json(row, "summary")?,
         visibility: from_word(row, "visibility")?,
         created_at: row.try_get("created_at")?,
+        heard_at: row.try_get("heard_at")?,
     })
 }

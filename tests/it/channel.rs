@@ -222,6 +222,7 @@ async fn expiry_holds(settings: &str) {
         assert_eq!(viewer.snapshot().await.len(), 2);
         assert_eq!(viewer.rest().await, (Vec::new(), (1000, "run expired".into())));
     }
+    assert_eq!(answer(http().get(here.view("finished", "")).header("last-event-id", 2)).await.0, 204);
     assert_eq!(answer(numbered(&here)).await.1["accepted"], 1);
     assert_eq!(there.snapshot("finished").await.iter().map(|event| &event["seq"]).collect::<Vec<_>>(), [1]);
     assert_eq!(there.snapshot("unfinished").await.len(), 1);

@@ -50,6 +50,8 @@ async fn live_url_follows_an_active_run_to_its_end_with_the_derived_secret() {
     let url = url.replace("ws://localhost", "http://127.0.0.1");
     assert_eq!(Watcher::at(&url).await.unwrap().snapshot().await, card.split_off(card.len() - 50));
     assert_eq!(http().get(&url).header("last-event-id", log.0.len()).send().await.unwrap().status(), 204);
+    kiln.owner().delete(&format!("/projects/{}", text(&one["projectId"]))).await;
+    assert_eq!(Watcher::at(&url).await.err(), Some(403));
 }
 
 #[tokio::test]
@@ -64,11 +66,13 @@ async fn a_publish_token_cannot_speak_for_the_server_or_the_meter_or_after_the_e
     assert_eq!(refusal(rt.post(&run).body(twice)).await.0, 403);
 
     let usage = || {
-        let event = json!({"type": "usage", "at": "noon", "input": 7, "costMicros": 3, "source": "meter"});
+        let event =
+            json!({"type": "usage", "at": "noon", "input": 7, "output": -5, "costMicros": 3, "source": "meter"});
         rt.batch(&run, [event]).header("producer-id", "p").header("producer-seq", 0)
     };
     assert_eq!(answer(usage()).await.1, json!({"ok": true, "accepted": 1, "subscribers": 0}));
-    assert_eq!(kiln.get(&format!("/runs/{run}")).await["usage"]["input"], 7);
+    let total = kiln.get(&format!("/runs/{run}")).await["usage"].clone();
+    assert_eq!([&total["input"], &total["output"]], [7, 0]);
     kiln.model.release();
     let log = kiln.follow(&run).await.log().await;
     assert_eq!((log.each("usage", "source"), log.of("smuggled").len()), (vec!["agent", "meter"], 0));

@@ -18,8 +18,11 @@ const ASSOCIATION: &str = "/.well-known/apple-app-site-association";
 
 async fn describe(request: Request) -> impl IntoResponse {
     let (asked, body) = request.into_parts();
-    let headers: serde_json::Map<_, _> =
-        asked.headers.iter().map(|(name, value)| (name.to_string(), value.to_str().unwrap().into())).collect();
+    let headers: serde_json::Map<_, _> = asked
+        .headers
+        .iter()
+        .map(|(name, value)| (name.to_string(), String::from_utf8_lossy(value.as_bytes()).into()))
+        .collect();
     let body = String::from_utf8(axum::body::to_bytes(body, usize::MAX).await.unwrap().into()).unwrap();
     let set = [("set-cookie", "a=1"), ("set-cookie", "b=2"), ("connection", "x-hop"), ("x-hop", "1"), ("x-kept", "1")];
     let told = json!({"method": asked.method.as_str(), "uri": asked.uri.to_string(), "headers": headers, "body": body});
@@ -84,6 +87,30 @@ async fn any_method_path_and_body_pass_with_their_end_to_end_headers() {
 
     assert_has(&raw(&edge, "GET /packed HTTP/1.1\nHost: a\nConnection: close\n\n").await, "not really gzip");
     assert_has(&raw(&edge, "HEAD /packed HTTP/1.1\nHost: a\nConnection: close\n\n").await, "content-length: 15");
+    let chunked = "GET /a HTTP/1.1\nHost: a\nConnection: close\nTransfer-Encoding: chunked\n\n2\nhi\n0\n\n";
+    assert_has(&raw(&edge, chunked).await, r#""body":"hi""#);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn an_origin_that_answers_early_and_hangs_up_is_heard() {
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let edge = Edge::start("", &["--origin", &format!("http://{}", listener.local_addr().unwrap())]).await;
+    tokio::spawn(async move {
+        while let Ok((mut socket, _)) = listener.accept().await {
+            socket.read_exact(&mut [0; 4]).await.unwrap();
+            socket
+                .write_all(
+                    b"HTTP/1.1 413 Too Large\r\nConnection: close\r\nTransfer-Encoding: chunked\r\n\r\n0\r\n\r\n",
+                )
+                .await
+                .unwrap();
+        }
+    });
+    let upload = format!("POST / HTTP/1.1\nHost: a\nContent-Length: {}\n\n{}", 8 << 20, "x".repeat(8 << 20));
+    for _ in 0..10 {
+        assert_has(&raw(&edge, &upload.replace("Host: a", "Host: a\nConnection: close")).await, " 413 ");
+    }
+    assert!(!raw(&edge, "HEAD / HTTP/1.1\nHost: a\nConnection: close\n\n").await.contains("content-length"));
 }
 
 #[tokio::test]
@@ -134,7 +161,7 @@ async fn redirects_are_followed_for_reads_and_only_to_the_origin_or_a_listed_hos
     let (edge, origin) = before(application(), &format!("[edge]\nredirect_hosts = ['{listed}']")).await;
     let ask = |method: Method, path: &str| {
         let request = http().request(method, edge.rt.url(path)).bearer_auth("x").header("x-api-key", "y");
-        request.header("cookie", "session=old; theme=dark")
+        request.header("cookie", "session=old; theme=dárk".as_bytes())
     };
     for status in [301, 302, 303, 307, 308] {
         let path = format!("/go/{status}?../end");
@@ -154,7 +181,7 @@ async fn redirects_are_followed_for_reads_and_only_to_the_origin_or_a_listed_hos
         let told = &response.json::<Value>().await.unwrap()["headers"];
         assert_eq!(
             [&told["host"], &told["cookie"], &told["authorization"]],
-            [&*origin, "theme=dark; session=new", "Bearer x"]
+            [&*origin, "theme=dárk; session=new", "Bearer x"]
         );
     }
     let response = ask(Method::GET, &format!("/go/302?http://{listed}/end")).send().await.unwrap();
@@ -185,7 +212,14 @@ async fn the_apple_association_is_always_json_with_status_200() {
     let moved =
         async || ([("content-type", "application/octet-stream"), ("cache-control", "no-store")], r#"{"applinks":{}}"#);
     let (edge, _) = before(Router::new().route(ASSOCIATION, any(file)).route("/moved", any(moved)), "").await;
-    for (origin_says, body) in [(404, "{}"), (308, r#"{"applinks":{}}"#), (503, r#"{"applinks":{}}"#)] {
+    for (origin_says, body) in [
+        (404, "{}"),
+        (308, r#"{"applinks":{}}"#),
+        (503, r#"{"applinks":{}}"#),
+        (429, r#"{"applinks":{}}"#),
+        (200, r#"{"applinks":{}}"#),
+        (404, "{}"),
+    ] {
         status.store(origin_says, Ordering::SeqCst);
         let response = http().get(edge.rt.url(ASSOCIATION)).header("if-none-match", "*").send().await.unwrap();
         let headers = ["content-type", "cache-control"].map(|name| response.headers()[name].to_str().unwrap());

@@ -15,10 +15,11 @@ const OPEN: [&str; 7] = [
 ];
 
 /// They name nothing of anyone's, and answer with what is the caller's own or everybody's.
-const OWN: [&str; 16] = [
+const OWN: [&str; 17] = [
     "GET /projects",
     "POST /projects",
     "GET /runs",
+    "POST /runs",
     "GET /live",
     "GET /example",
     "GET /models",
@@ -81,7 +82,9 @@ async fn every_route_refuses_nobody_hides_what_is_anothers_and_lets_a_viewer_onl
     for route @ (name, path) in &routes {
         let nobody = kiln.bare(name.split(' ').next().unwrap().parse().unwrap(), path);
         assert_eq!(refusal(nobody).await, (401, "unauthorized".into()), "{name}");
-        for (token, expected) in [("kiln_wrong", 401), ("share_wrong", 401), (text(&token["token"]), 403)] {
+        // That one route takes a mirror token, and only finds fault with the body.
+        let limited = if name == "POST /runs" { 400 } else { 403 };
+        for (token, expected) in [("kiln_wrong", 401), ("share_wrong", 401), (text(&token["token"]), limited)] {
             assert_eq!(status(&kiln.holder(token), route).await, expected, "{name}");
         }
         let (own, restricted) = (OWN.contains(&&**name), ADMINISTRATORS.iter().any(|start| path.starts_with(start)));

@@ -10,12 +10,14 @@ mod github;
 mod live;
 mod members;
 mod messages;
+mod mirrors;
 mod models;
 mod projects;
 mod runs;
 mod session;
 mod shares;
 mod start;
+mod transcripts;
 
 use std::sync::Arc;
 
@@ -84,9 +86,12 @@ pub fn router() -> Router<Arc<Server>> {
         .routes(routes!(files::search_files))
         .routes(routes!(files::get_build_manifest))
         .routes(routes!(files::get_build_file))
-        .routes(routes!(runs::list_runs))
+        .routes(routes!(runs::list_runs, mirrors::create_run))
         .routes(routes!(runs::get_run, runs::change_run))
-        .routes(routes!(runs::get_events))
+        .routes(routes!(runs::get_events, mirrors::add_events))
+        .routes(routes!(mirrors::send_heartbeat))
+        .routes(routes!(mirrors::end_run))
+        .routes(routes!(transcripts::get_transcript))
         .routes(routes!(runs::cancel_run))
         .routes(routes!(runs::get_recording))
         .routes(routes!(changes::list_changes))

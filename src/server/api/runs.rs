@@ -11,7 +11,7 @@ use super::{Paging, Whose, files, page};
 use crate::build::Template;
 use crate::protocol::{
     Access, ChannelId, ErrorAnswer, Event, Page, ProjectId, Run, RunChange, RunId, Seq, Status, StoredEvent, Subject,
-    to_json,
+    now_millis, to_json,
 };
 use crate::server::access::Seen;
 use crate::server::caller::{Caller, Viewer};
@@ -36,7 +36,7 @@ pub struct Position {
 pub struct Filter {
     project_id: Option<ProjectId>,
     status: Option<Status>,
-    /// `agent` or `edit`.
+    /// `agent`, `edit` or `mirror`.
     kind: Option<String>,
 }
 
@@ -178,7 +178,15 @@ async fn wire(
     let queue_position =
         if summary.status == Status::Queued { Some(server.store.queue_position(&row.id).await?) } else { None };
     let live = if summary.status.is_terminal() { None } else { server.realtime.live(&row.id, &viewer.holder()) };
+    // The second missed heartbeat is given a moment to be late in.
+    let silence = i64::from(server.config.mirror.heartbeat_seconds) * 2500;
+    let mirrored = row.input.mirrored();
     Ok(Run {
+        stale: !summary.status.is_terminal() && row.heard_at.is_some_and(|heard| now_millis() - heard > silence),
+        labels: mirrored.map(|mirrored| mirrored.labels.clone()).unwrap_or_default(),
+        resumed_from: mirrored.and_then(|mirrored| mirrored.resumed_from.clone()),
+        steps_omitted: summary.steps_omitted,
+        pull_request_url: summary.pull_request_url.clone(),
         queue_position,
         live,
         id: row.id,

@@ -64,12 +64,16 @@ pub async fn revoke_share(
 }
 
 async fn make(server: &Server, caller: &Caller, subject: Subject) -> Made {
+    Ok((StatusCode::CREATED, Json(make_link(server, caller, subject).await?)))
+}
+
+pub async fn make_link(server: &Server, caller: &Caller, subject: Subject) -> Result<Share, ApiError> {
     must_own(server, caller, &subject).await?;
     let (share, token) = server.accounts.share(&caller.user.id, &subject).await?;
     tracing::info!(security = "link_made", subject = subject.id(), by = %caller.user.id);
     // A fragment reaches no server's log and no `Referer`.
     let url = Some(format!("{}/shared#{token}", server.config.public_origin()));
-    Ok((StatusCode::CREATED, Json(Share { url, ..share })))
+    Ok(Share { url, ..share })
 }
 
 async fn list(server: &Server, caller: &Caller, subject: Subject, paging: &Paging) -> Listed {

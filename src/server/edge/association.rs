@@ -3,7 +3,7 @@
 use std::sync::{Mutex, PoisonError};
 
 use axum::body::{Body, Bytes};
-use axum::http::{HeaderMap, Method, header};
+use axum::http::{HeaderMap, Method, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use serde::de::IgnoredAny;
 
@@ -11,6 +11,8 @@ use super::proxy::Proxy;
 use crate::limits;
 
 pub const PATH: &str = "/.well-known/apple-app-site-association";
+
+const NO_APPS: Bytes = Bytes::from_static(b"{}");
 
 /// The origin's last answer, which stands in while the origin is down.
 #[derive(Default)]
@@ -26,14 +28,17 @@ impl Association {
         let mut last = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         *last = fresh.or(last.take());
         let headers = [(header::CONTENT_TYPE, "application/json"), (header::CACHE_CONTROL, "public, max-age=300")];
-        (headers, last.clone().unwrap_or(Bytes::from_static(b"{}"))).into_response()
+        (headers, last.clone().unwrap_or(NO_APPS)).into_response()
     }
 }
 
 async fn fetch(proxy: &Proxy, headers: HeaderMap) -> Option<Bytes> {
     let response =
         proxy.follow(Method::GET, proxy.origin.join(PATH).ok()?.into(), headers, Body::empty()).await.ok()?;
-    let status = Some(response.status()).filter(|status| !status.is_server_error())?;
+    if matches!(response.status(), StatusCode::NOT_FOUND | StatusCode::GONE) {
+        return Some(NO_APPS);
+    }
+    let response = Some(response).filter(|response| response.status().is_success())?;
     let body = axum::body::to_bytes(response.into_body(), limits::JSON_BODY_BYTES).await.ok()?;
-    (status.is_success() || serde_json::from_slice::<IgnoredAny>(&body).is_ok()).then_some(body)
+    serde_json::from_slice::<IgnoredAny>(body.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&body)).is_ok().then_some(body)
 }

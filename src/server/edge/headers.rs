@@ -51,6 +51,6 @@ pub fn forward(config: &Config, Peer(peer): Peer, headers: &mut HeaderMap) {
 
 /// The items of a header that is a list.
 pub fn values(headers: &HeaderMap, name: HeaderName, separator: char) -> impl Iterator<Item = &str> {
-    let lines = headers.get_all(name).into_iter().filter_map(|line| line.to_str().ok());
+    let lines = headers.get_all(name).into_iter().filter_map(|line| std::str::from_utf8(line.as_bytes()).ok());
     lines.flat_map(move |line| line.split(separator)).map(str::trim).filter(|item| !item.is_empty())
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use axum::body::Body;
 use axum::extract::Request;
-use axum::http::{HeaderMap, Method, StatusCode, Uri};
+use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, Uri, header};
 use axum::response::Response;
 use hyper::upgrade::OnUpgrade;
 use hyper_util::rt::TokioIo;
@@ -34,7 +34,12 @@ impl Proxy {
 
     pub(super) async fn answer(&self, peer: Peer, request: Request) -> Result<Response, ApiError> {
         let (mut asked, body) = request.into_parts();
+        let (chunked, head) = (asked.headers.contains_key(header::TRANSFER_ENCODING), asked.method == Method::HEAD);
         headers::end_to_end(&mut asked.headers);
+        if chunked {
+            // Unless it is told, the client takes a GET to have no body.
+            asked.headers.insert(header::TRANSFER_ENCODING, HeaderValue::from_static("chunked"));
+        }
         headers::forward(&self.config, peer, &mut asked.headers);
         // Only the path is the client's, whatever host its request line names.
         let path = asked.uri.path_and_query().map_or("/", |path| path.as_str());
@@ -60,6 +65,10 @@ impl Proxy {
             tokio::spawn(self.stop.clone().run_until_cancelled_owned(tunnel(near, hyper::upgrade::on(&mut response))));
         }
         headers::end_to_end(response.headers_mut());
+        if head {
+            // A body of no known size, or the router would state a length of 0.
+            *response.body_mut() = Body::from_stream(futures_util::stream::empty::<std::io::Result<Vec<u8>>>());
+        }
         // The client's connection has a version of its own.
         *response.version_mut() = Default::default();
         Ok(response)

@@ -39,17 +39,16 @@ impl Proxy {
             let told = headers.iter().filter(|(name, _)| at_origin || HARMLESS.contains(&name.as_str()));
             let told = told.map(|(name, value)| (name.clone(), value.clone())).collect();
             let mut response = self.send(method.clone(), &target, told, std::mem::take(&mut body)).await?;
-            let set: Vec<_> =
-                response.headers().get_all(header::SET_COOKIE).iter().filter(|_| at_origin).cloned().collect();
-            cookies.extend(set.iter().cloned());
+            cookies.extend(response.headers().get_all(header::SET_COOKIE).iter().filter(|_| at_origin).cloned());
             if !is_redirect(response.status()) {
                 response.headers_mut().remove(header::SET_COOKIE);
                 cookies.into_iter().for_each(|cookie| _ = response.headers_mut().append(header::SET_COOKIE, cookie));
                 return Ok(response);
             }
-            set.iter().for_each(|cookie| remember(cookie, &mut headers));
             headers.remove(header::CONTENT_LENGTH);
+            headers.remove(header::TRANSFER_ENCODING);
             let next = self.next(&target, response.headers(), &headers)?;
+            cookies.iter().for_each(|cookie| remember(cookie, next.path(), &mut headers));
             (at_origin, target) = (next.origin() == self.origin.origin(), address(&next, &next));
         }
         Err(bad_gateway(
@@ -85,14 +84,21 @@ fn address(origin: &Url, path: &Url) -> String {
     origin.origin().ascii_serialization() + &path[Position::BeforePath..Position::AfterQuery]
 }
 
-fn remember(set: &HeaderValue, asked: &mut HeaderMap) {
-    let Some(cookie) = set.to_str().ok().and_then(|set| Cookie::parse(set).ok()) else { return };
+fn remember(set: &HeaderValue, path: &str, asked: &mut HeaderMap) {
+    let Some(cookie) = std::str::from_utf8(set.as_bytes()).ok().and_then(|set| Cookie::parse(set).ok()) else { return };
+    let below = path.strip_prefix(cookie.path().unwrap_or_default().trim_end_matches('/'));
+    if !below.is_some_and(|rest| rest.is_empty() || rest.starts_with('/')) {
+        return;
+    }
     let past = cookie.expires_datetime().is_some_and(|time| time <= OffsetDateTime::now_utc());
     let removed = cookie.max_age().map_or(past, |age| !age.is_positive());
     let others = values(asked, header::COOKIE, ';').filter(|pair| pair.split('=').next() != Some(cookie.name()));
     let pairs: Vec<_> = others.map(str::to_owned).chain((!removed).then(|| cookie.stripped().to_string())).collect();
     asked.remove(header::COOKIE);
     asked.extend(
-        HeaderValue::try_from(pairs.join("; ")).ok().filter(|_| !pairs.is_empty()).map(|line| (header::COOKIE, line)),
+        HeaderValue::from_bytes(pairs.join("; ").as_bytes())
+            .ok()
+            .filter(|_| !pairs.is_empty())
+            .map(|line| (header::COOKIE, line)),
     );
 }

@@ -93,8 +93,8 @@ impl Realtime {
         let signer = self.signer()?;
         let channel: ChannelId =
             id.parse().map_err(|fault: String| ApiError::not_found("run").hint(sentence(&fault)))?;
-        let grant = signer.verify(token.unwrap_or_default(), &channel, scopes);
-        Ok((channel, grant.map_err(|error| ApiError::new(StatusCode::UNAUTHORIZED, "unauthorized", error))?))
+        let grant = signer.verify(token.unwrap_or_default(), &channel, scopes)?;
+        Ok((channel, grant))
     }
 
     async fn check_holder(&self, run: &ChannelId, holder: Option<&str>) -> Result<(), ApiError> {

@@ -18,18 +18,27 @@ pub async fn publish(
     Path(id): Path<String>,
     request: Request,
 ) -> Result<Json<Value>, ApiError> {
-    let (channel, _) = realtime.admit(&id, bearer(request.headers()), &[RunScope::Publish])?;
-    realtime.take(channel, request).await
+    let (channel, grant) = realtime.admit(&id, bearer(request.headers()), &[RunScope::Publish])?;
+    realtime.take(channel, grant.user, request).await
 }
 
 impl Realtime {
     /// Stores the batch in a request that may publish to the channel.
-    pub async fn take(&self, channel: ChannelId, request: Request) -> Result<Json<Value>, ApiError> {
+    pub async fn take(
+        &self,
+        channel: ChannelId,
+        holder: Option<String>,
+        request: Request,
+    ) -> Result<Json<Value>, ApiError> {
         let id = batch_id(request.headers())?;
         let RawBody::<{ limits::JSON_BODY_BYTES }>(body) = RawBody::from_request(request, &()).await?;
         let (batch, settings) = (Batch::parse(&body)?, &self.config.channels);
         // The id alone spares most foreign batches a read.
         let ours = channel.may_be_a_run() && self.store.channel(&channel).await?.is_some_and(|state| !state.foreign);
+        if !ours && channel.may_be_a_run() {
+            // A token that we made for a run since deleted opens no foreign channel.
+            self.check_holder(&channel, holder.as_deref()).await?;
+        }
         let foreign = (!ours).then(|| Foreign {
             finishes: batch.has_terminal_status(),
             life: seconds(settings.quiet_seconds),

@@ -49,9 +49,13 @@ pub async fn view(
     headers: HeaderMap,
 ) -> Result<Response, ApiError> {
     let (channel, grant) = realtime.admit(&id, token.as_deref().or(bearer(&headers)), &[RunScope::Subscribe])?;
-    let (after, state) = (cursor(&headers, after)?, realtime.find_or_open(&channel).await?);
-    let holder = grant.user.filter(|_| !state.foreign);
+    let (after, holder) = (cursor(&headers, after)?, grant.user.filter(|_| channel.may_be_a_run()));
     realtime.check_holder(&channel, holder.as_deref()).await?;
+    // An EventSource whose channel has expired would otherwise come back, and make it anew.
+    if upgrade.is_err() && headers.contains_key("last-event-id") && realtime.store.channel(&channel).await?.is_none() {
+        return Ok(StatusCode::NO_CONTENT.into_response());
+    }
+    let state = realtime.find_or_open(&channel).await?;
     match upgrade {
         Ok(upgrade) => {
             let feed = Feed::new(realtime, state, after, holder).await?;

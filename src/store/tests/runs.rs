@@ -34,7 +34,7 @@ async fn caps_are_exact_when_nodes_race(db: &Fixture) {
         for _ in 0..12 {
             commits.push([admission(
                 &db.project(email).await,
-                Caps { all: Some(3), per_user: Some(2), per_day: None },
+                Caps { all: Some(3), per_user: Some(2), per_day: None, mirrors: None },
                 None,
             )]);
         }
@@ -129,6 +129,7 @@ async fn the_end_settles_open_holds_and_closes_open_steps_first(db: &Fixture) {
     let settle = || Effect::Settle { call: settled.clone(), usage: usage(7, false) };
     let step = |state| {
         Body::Step(Step {
+            labels: Labels::new(),
             id: "turn-1".into(),
             name: "Turn".into(),
             state,

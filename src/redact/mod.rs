@@ -1,0 +1,126 @@
+//! Takes secrets out of text: the values of secret-looking variables, well-known key shapes, and authorization headers.
+
+mod shapes;
+mod stream;
+#[cfg(test)]
+mod tests;
+
+use std::ops::Range;
+use std::sync::{Arc, LazyLock};
+
+use aho_corasick::{AhoCorasick, MatchKind};
+use serde_json::Value;
+pub use stream::Stream;
+
+use crate::protocol::to_json;
+
+pub const MARK: &str = "[redacted]";
+/// A shorter value, such as `true` or `1`, would be found everywhere.
+const SHORTEST_SECRET: usize = 6;
+
+#[derive(Clone)]
+pub struct Redactor(Arc<Secrets>);
+
+struct Secrets {
+    /// None spans lines.
+    values: Vec<String>,
+    finder: AhoCorasick,
+}
+
+impl Redactor {
+    /// For this process's environment.
+    pub fn shared() -> Self {
+        static SHARED: LazyLock<Redactor> = LazyLock::new(|| {
+            let text = |text: std::ffi::OsString| text.to_string_lossy().into_owned();
+            Redactor::new(std::env::vars_os().map(|(name, value)| (text(name), text(value))))
+        });
+        SHARED.clone()
+    }
+
+    pub fn new(variables: impl Iterator<Item = (String, String)>) -> Self {
+        let mut values = Vec::new();
+        for (_, value) in variables.filter(|(name, value)| is_secret(name, value)) {
+            // A key's first and last lines stay, so that its shape is still found whole.
+            for line in
+                value.lines().map(str::trim).filter(|line| line.len() >= SHORTEST_SECRET && !line.starts_with("-----"))
+            {
+                let escaped = to_json(&line);
+                let in_url = url::form_urlencoded::byte_serialize(line.as_bytes()).collect::<String>();
+                values.extend([
+                    line.to_owned(),
+                    escaped[1..escaped.len() - 1].to_owned(),
+                    in_url.replace('+', "%20"),
+                    in_url,
+                ]);
+            }
+        }
+        values.sort();
+        values.dedup();
+        let finder = AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(&values);
+        Self(Arc::new(Secrets { finder: finder.expect("an environment is far below the automaton's limits"), values }))
+    }
+
+    /// A line that is JSON stays JSON.
+    pub fn text(&self, text: &str) -> String {
+        let text: String =
+            text.split_inclusive('\n').map(|line| self.json_line(line).unwrap_or_else(|| line.to_owned())).collect();
+        let (mut clean, mut done) = (String::with_capacity(text.len()), 0);
+        for secret in self.find(&text) {
+            if secret.start >= done {
+                clean.extend([&text[done..secret.start], MARK]);
+            }
+            done = done.max(secret.end);
+        }
+        clean + &text[done..]
+    }
+
+    /// Leaf by leaf, names too.
+    pub fn json(&self, value: &mut Value) {
+        match value {
+            Value::String(text) => *text = self.text(text),
+            Value::Number(number) if self.0.finder.is_match(&number.to_string()) => *value = MARK.into(),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.json(item)),
+            Value::Object(fields) => {
+                for (name, mut field) in std::mem::take(fields) {
+                    if shapes::is_credential_header(&name) && (field.is_string() || field.is_array()) {
+                        field = MARK.into();
+                    }
+                    self.json(&mut field);
+                    fields.insert(self.text(&name), field);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// None unless it is JSON that holds a secret, so that any other line keeps its spelling.
+    fn json_line(&self, line: &str) -> Option<String> {
+        let sent: Value = line.trim_start().starts_with(['{', '[']).then(|| serde_json::from_str(line).ok())??;
+        let mut clean = sent.clone();
+        self.json(&mut clean);
+        (clean != sent).then(|| clean.to_string() + &line[line.trim_end().len()..])
+    }
+
+    /// By where they start. They may overlap.
+    fn find(&self, text: &str) -> Vec<Range<usize>> {
+        let mut found: Vec<_> =
+            self.0.finder.find_iter(text).map(|value| value.range()).chain(shapes::find(text)).collect();
+        found.sort_by_key(|secret| secret.start);
+        found
+    }
+}
+
+/// Not those that only say where a secret is, as `SSH_AUTH_SOCK` and `TOKEN_FILE` do.
+fn is_secret(name: &str, value: &str) -> bool {
+    let name = name.to_ascii_uppercase();
+    let words: Vec<_> = name.split(['_', '-', '.']).collect();
+    let secret = |word: &&str| {
+        ["KEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "CREDENTIAL"]
+            .iter()
+            .any(|end| word.trim_end_matches('S').ends_with(end))
+            || ["PASS", "PAT", "AUTH", "AUTHORIZATION", "COOKIE", "DSN", "JWT", "WEBHOOK"].contains(word)
+    };
+    let names_a_place = matches!(words.last(), Some(&("FILE" | "PATH" | "DIR" | "SOCK" | "ENV")));
+    let is_a_count = name.ends_with("TOKENS") && value.parse::<u32>().is_ok();
+    (words.iter().any(secret) || name.ends_with("_PWD")) && !names_a_place && !is_a_count
+}

@@ -1,0 +1,131 @@
+//! Runs that happen elsewhere and are reported here.
+
+use axum::Json;
+use axum::extract::{Request, State};
+use axum::http::{HeaderMap, StatusCode};
+use serde::Deserialize;
+use serde_json::Value;
+use utoipa::IntoParams;
+
+use super::{runs, shares};
+use crate::config::seconds;
+use crate::protocol::{
+    ChannelId, Ending, ErrorAnswer, Mirror, MirrorTokens, Mirrored, NewMirror, RunId, RunInput, RunScope, Source,
+    Standing, Subject, title,
+};
+use crate::server::caller::{Mirrorer, Reporter};
+use crate::server::error::ApiError;
+use crate::server::extract::{JsonBody, Query, idempotency};
+use crate::server::{Server, Shared};
+use crate::store::Precondition;
+use crate::{limits, queue};
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct Patience {
+    /// Answer only when the next heartbeat is due, or at once when the run ends.
+    #[serde(default)]
+    #[param(required = false)]
+    wait: bool,
+}
+
+/// Start a run of kind `mirror`. A token that is limited to mirroring will do.
+#[utoipa::path(post, path = "/runs", request_body = NewMirror,
+    responses((status = 201, body = Mirror), (status = "default", body = ErrorAnswer)))]
+pub async fn create_run(
+    State(server): Shared,
+    Mirrorer(caller): Mirrorer,
+    headers: HeaderMap,
+    JsonBody(new): JsonBody<NewMirror>,
+) -> Result<(StatusCode, Json<Mirror>), ApiError> {
+    let (key, input) = (idempotency(&headers, &new)?, check(&new)?);
+    if let Some(earlier) = &new.resumed_from {
+        let found = if earlier.as_str().contains('\0') { None } else { server.store.run(earlier).await? };
+        found
+            .filter(|run| run.user == caller.user.id)
+            .ok_or_else(|| ApiError::not_found("run").field("resumedFrom"))?;
+    }
+    let request = queue::Request { project: None, input, idempotency: key, precondition: Precondition::None };
+    let id = server.queue.admit(caller.user.id.clone(), request).await?;
+    let link = if new.share { shares::make_link(&server, &caller, Subject::Run(id.clone())).await?.url } else { None };
+    let url = link.unwrap_or_else(|| format!("{}/runs/{id}", server.config.public_origin()));
+    let publish =
+        server.signer.mint(&(&id).into(), RunScope::Publish, limits::RELAY_LIFE, Some(caller.user.id.as_str())).token;
+    let Json(run) = runs::describe(&server, &caller.viewer(), &id).await?;
+    Ok((StatusCode::CREATED, Json(Mirror { run, url, tokens: MirrorTokens { publish, llm: None } })))
+}
+
+fn check(new: &NewMirror) -> Result<RunInput, ApiError> {
+    let demand =
+        |holds: bool, field: &str, rule: String| if holds { Ok(()) } else { Err(ApiError::invalid(rule).field(field)) };
+    if new.budget_usd.is_some() {
+        let why = "this release does not take `budgetUsd`: it records spending, and cannot cap it";
+        return Err(ApiError::new(StatusCode::BAD_REQUEST, "unsupported", why).field("budgetUsd"));
+    }
+    let name = title(&new.name, limits::NAME_CHARS);
+    demand(!name.is_empty(), "name", "a run needs a name".into())?;
+    let (count, chars) = (limits::LABELS, limits::LABEL_CHARS);
+    let short = new.labels.iter().all(|(name, value)| name.chars().count() + value.chars().count() <= chars);
+    demand(
+        short && new.labels.len() <= count,
+        "labels",
+        format!("a run has at most {count} labels, each of {chars} characters"),
+    )?;
+    let (transcript_kb, range) = (new.transcript_kb.unwrap_or(limits::TRANSCRIPT_KB), limits::TRANSCRIPT_KB_RANGE);
+    demand(
+        range.contains(&transcript_kb),
+        "transcriptKb",
+        format!("the cap is from {} to {} KiB", range.start(), range.end()),
+    )?;
+    let mirrored = Mirrored { resumed_from: new.resumed_from.clone(), labels: new.labels.clone(), transcript_kb };
+    Ok(RunInput::new(name, Source::Mirror(mirrored)))
+}
+
+/// Add a batch of events to a mirror, by the rules of `POST /rt/runs/{id}/events`. This and the next two routes take the
+/// run's publish token, or a token of the member who started it.
+#[utoipa::path(post, path = "/runs/{id}/events", params(("id" = String, Path)), request_body = Object,
+    responses((status = 200, body = Object), (status = "default", body = ErrorAnswer)))]
+pub async fn add_events(
+    State(server): Shared,
+    Reporter(id): Reporter,
+    request: Request,
+) -> Result<Json<Value>, ApiError> {
+    server.realtime.take((&id).into(), None, request).await
+}
+
+/// Show that a mirror is alive, and learn whether it was cancelled.
+#[utoipa::path(post, path = "/runs/{id}/heartbeat", params(("id" = String, Path), Patience),
+    responses((status = 200, body = Standing), (status = "default", body = ErrorAnswer)))]
+pub async fn send_heartbeat(
+    State(server): Shared,
+    Reporter(id): Reporter,
+    Query(Patience { wait }): Query<Patience>,
+) -> Result<Json<Standing>, ApiError> {
+    if let Some(epoch) = server.queue.hear(&id).await?.filter(|_| wait) {
+        let channel = ChannelId::from(&id);
+        let ended = server.stop.run_until_cancelled(server.events.superseded(&channel, epoch));
+        let _ = tokio::time::timeout(seconds(server.config.mirror.heartbeat_seconds), ended).await;
+    }
+    standing(&server, &id).await
+}
+
+/// End a mirror. The server judges the outcome from the report. A run that has ended stays as it is.
+#[utoipa::path(post, path = "/runs/{id}/end", params(("id" = String, Path)), request_body = Ending,
+    responses((status = 200, body = Standing), (status = "default", body = ErrorAnswer)))]
+pub async fn end_run(
+    State(server): Shared,
+    Reporter(id): Reporter,
+    JsonBody(ending): JsonBody<Ending>,
+) -> Result<Json<Standing>, ApiError> {
+    server.queue.end_mirror(&id, &ending).await?;
+    standing(&server, &id).await
+}
+
+async fn standing(server: &Server, id: &RunId) -> Result<Json<Standing>, ApiError> {
+    let summary = server.store.run(id).await?.ok_or_else(|| ApiError::not_found("run"))?.summary;
+    Ok(Json(Standing {
+        status: summary.status,
+        reason: summary.reason,
+        heartbeat_seconds: server.config.mirror.heartbeat_seconds,
+    }))
+}
