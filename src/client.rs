@@ -1,5 +1,6 @@
 //! A client of the HTTP API, for the commands.
 
+use std::sync::{PoisonError, RwLock};
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -10,7 +11,7 @@ use serde::de::DeserializeOwned;
 use sse_stream::SseByteStream;
 use url::Url;
 
-use crate::protocol::{Body, ErrorAnswer, ErrorDetail, Event, Page, RunId, root_cause};
+use crate::protocol::{Body, ChannelId, ErrorAnswer, ErrorDetail, Event, Page, RunId, RunToken, Standing, root_cause};
 use crate::{fetch, limits};
 
 /// Enough to outlast a restart of the server.
@@ -20,7 +21,8 @@ const RATE_PAUSE: Duration = Duration::from_secs(10);
 pub struct Client {
     http: reqwest::Client,
     base: Url,
-    token: String,
+    /// A relay's is renewed.
+    token: RwLock<String>,
 }
 
 /// An event as it was sent, and its typed view if this release knows it.
@@ -46,7 +48,7 @@ impl Client {
         let local =
             base.host_str().is_some_and(|host| host == "localhost" || host.starts_with("127.") || host == "[::1]");
         let http = if local { fetch::client().no_proxy() } else { fetch::client() };
-        Ok(Self { http: http.build()?, base, token })
+        Ok(Self { http: http.build()?, base, token: token.into() })
     }
 
     pub async fn get<T: DeserializeOwned>(&self, path: &[&str]) -> Result<T, ClientError> {
@@ -96,6 +98,54 @@ impl Client {
                 answer => return answer,
             }
         }
+    }
+
+    /// However often it is sent under the key.
+    pub async fn post_once<T: DeserializeOwned>(
+        &self,
+        path: &[&str],
+        key: &str,
+        body: &impl Serialize,
+    ) -> Result<T, ClientError> {
+        self.json(self.request(Method::POST, path).header("idempotency-key", key).json(body)).await
+    }
+
+    /// `root` is the API's or the live channel's.
+    pub async fn publish(
+        &self,
+        root: &[&str],
+        run: &str,
+        producer: &str,
+        number: u64,
+        batch: Bytes,
+    ) -> Result<(), ClientError> {
+        let request =
+            self.request_under(root, Method::POST, &["runs", run, "events"]).header("content-type", "application/json");
+        // A proxy's sign-in page is a 200 too.
+        #[derive(serde::Deserialize)]
+        struct Taken {
+            #[serde(rename = "accepted")]
+            _accepted: u64,
+        }
+        self.json::<Taken>(request.header("producer-id", producer).header("producer-seq", number).body(batch))
+            .await
+            .map(drop)
+    }
+
+    pub async fn heartbeat(&self, run: &RunId, wait: bool) -> Result<Standing, ClientError> {
+        self.json(self.request(Method::POST, &["runs", run.as_str(), "heartbeat"]).query(&[("wait", wait)])).await
+    }
+
+    /// Swaps its signed token for a fresh one.
+    pub async fn renew(&self, run: &ChannelId) -> Result<(), ClientError> {
+        let fresh: RunToken =
+            self.json(self.request_under(&["rt"], Method::POST, &["runs", run.as_str(), "token"])).await?;
+        *self.token.write().unwrap_or_else(PoisonError::into_inner) = fresh.token;
+        Ok(())
+    }
+
+    pub fn page(&self, run: &RunId) -> String {
+        format!("{}/runs/{run}", self.base.origin().ascii_serialization())
     }
 
     pub async fn patch<T: DeserializeOwned>(&self, path: &[&str], body: &impl Serialize) -> Result<T, ClientError> {
@@ -159,11 +209,15 @@ impl Client {
 
     /// Each part of `path` is one segment, whatever it holds.
     fn request(&self, method: Method, path: &[&str]) -> RequestBuilder {
+        self.request_under(&["api", "v1"], method, path)
+    }
+
+    fn request_under(&self, root: &[&str], method: Method, path: &[&str]) -> RequestBuilder {
         let mut url = self.base.clone();
         if let Ok(mut segments) = url.path_segments_mut() {
-            segments.pop_if_empty().extend(["api", "v1"]).extend(path);
+            segments.pop_if_empty().extend(root).extend(path);
         }
-        self.http.request(method, url).bearer_auth(&self.token)
+        self.http.request(method, url).bearer_auth(self.token.read().unwrap_or_else(PoisonError::into_inner))
     }
 
     async fn json<T: DeserializeOwned>(&self, request: RequestBuilder) -> Result<T, ClientError> {

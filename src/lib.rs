@@ -16,6 +16,7 @@ mod files;
 mod limits;
 mod llm;
 mod meter;
+mod mirror;
 mod protocol;
 mod queue;
 mod redact;
@@ -23,6 +24,7 @@ mod sandbox;
 mod server;
 mod store;
 mod token;
+mod transcript;
 mod worker;
 
 pub use cli::main;

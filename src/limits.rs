@@ -75,6 +75,24 @@ pub const LABEL_CHARS: usize = 500;
 pub const REASON_CHARS: usize = 200;
 pub const TRANSCRIPT_KB: usize = 1024;
 pub const TRANSCRIPT_KB_RANGE: std::ops::RangeInclusive<usize> = 4..=16 * 1024;
+pub const MIRROR_STEPS: usize = 100_000;
+pub const CHILD_JOURNALS: usize = 4096;
+/// A longer line is no record.
+pub const MIRROR_LINE_BYTES: usize = 16 * MIB;
+/// Of a command's output that waits to be decoded.
+pub const MIRROR_INBOX_BYTES: usize = 32 * MIB;
+/// Of the ends of transcripts that are past their caps.
+pub const MIRROR_HELD_BYTES: usize = 32 * MIB;
+/// What one run may spool in all, and how much of that may be steps' text and tools. Both are under a channel's default cap.
+pub const SPOOL_BYTES: usize = 120 * MIB;
+pub const SPOOL_TEXT_BYTES: usize = 90 * MIB;
+/// Of the runs that wait for a later mirror.
+pub const SPOOLS: usize = 200;
+pub const SPOOLS_BYTES: usize = 256 * MIB;
+pub const MIRROR_REQUEST_TIME: Duration = Duration::from_secs(12);
+/// From the command's exit, with room under the 30 seconds that are promised. The last read is part of it.
+pub const MIRROR_FINISH_TIME: Duration = Duration::from_secs(27);
+pub const MIRROR_LAST_READ: Duration = Duration::from_secs(12);
 
 // Runs.
 pub const LOST_LEASES: i64 = 3;

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
-use super::live_args::{EdgeArgs, TokenArgs};
+use super::live_args::{EdgeArgs, MirrorArgs, RelayArgs, TokenArgs};
 use super::team_args::{KeysCommand, Sharing, TokensCommand, UserCommand};
 use crate::protocol::{Api, Edits};
 
@@ -52,6 +52,10 @@ pub enum Command {
     },
     /// Build each prompt of a JSONL file, and report how a model does
     Eval(EvalArgs),
+    /// Show a local agent, a script or a journal on the dashboard, live
+    Mirror(MirrorArgs),
+    /// Send a journal or an agent's output to a run that exists, with the publish token in APPKILN_TOKEN
+    Relay(RelayArgs),
     /// Run the server
     Serve(ServeArgs),
     /// Run the live channel alone, in front of another application
@@ -226,7 +230,7 @@ pub enum RunsCommand {
     /// Print what a run said and what its programs printed
     Logs {
         id: String,
-        /// Go on until the run ends
+        /// Go on until the run ends, and exit 0 only if it succeeded
         #[arg(long, short)]
         follow: bool,
         /// Only this step, by its id or name

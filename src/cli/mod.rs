@@ -13,6 +13,7 @@ mod lists;
 mod live_args;
 mod log;
 mod login;
+mod mirror;
 mod model;
 mod node;
 mod print;
@@ -78,6 +79,8 @@ async fn run(Cli { places, command }: Cli) -> Result<ExitCode> {
     match command {
         Command::Serve(args) => serve::run(&places, args).await,
         Command::Edge(args) => edge::run(&places, args).await,
+        Command::Mirror(args) => mirror::run(&places, args).await,
+        Command::Relay(args) => mirror::relay(&places, args).await,
         Command::Token(args) => token::run(&places, args),
         Command::Build(args) => build::run(&places, args).await,
         Command::Model(command) => model::run(&places, command).await,

@@ -28,6 +28,10 @@ impl Folders {
         xdg("XDG_CONFIG_HOME", ".config")
     }
 
+    pub fn state() -> Option<PathBuf> {
+        xdg("XDG_STATE_HOME", ".local/state")
+    }
+
     pub fn default_settings_file() -> Option<PathBuf> {
         Self::settings().map(|folder| folder.join("config.toml")).filter(|file| file.exists())
     }

@@ -254,6 +254,26 @@ impl State {
     }
 }
 
+impl Tokens {
+    pub fn plus(self, more: Self) -> Self {
+        self.each(more, i64::saturating_add)
+    }
+
+    /// What it has more than `other`, in each bucket.
+    pub fn beyond(self, other: Self) -> Self {
+        self.each(other, |own, other| own.saturating_sub(other).max(0))
+    }
+
+    fn each(self, other: Self, combine: impl Fn(i64, i64) -> i64) -> Self {
+        Self {
+            input: combine(self.input, other.input),
+            output: combine(self.output, other.output),
+            cache_read: combine(self.cache_read, other.cache_read),
+            cache_write: combine(self.cache_write, other.cache_write),
+        }
+    }
+}
+
 impl Step {
     /// Its first attempt.
     pub fn new(id: &str, name: &str, state: State) -> Self {

@@ -39,7 +39,7 @@ macro_rules! ids {
 }
 
 ids!(UserId "usr", TokenId "tok", ProjectId "prj", RunId "run", BuildId "bld", CallId "call", WorkerId "wrk");
-ids!(InvitationId "inv", KeyId "key", ShareId "shr", RequestId "req");
+ids!(InvitationId "inv", KeyId "key", ShareId "shr", RequestId "req", SpoolId "spool");
 
 /// Names an event log. A run's channel has the run's id.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -91,6 +91,12 @@ pub struct Epoch(pub i64);
 /// Millionths of a US dollar.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Micros(pub i64);
+
+impl Micros {
+    pub fn of_usd(usd: f64) -> Self {
+        Self((usd * 1e6).round() as i64)
+    }
+}
 
 /// The SHA-256 of some bytes, in hex.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]

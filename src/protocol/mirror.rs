@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Run, RunId, Status, StatusChange, excerpt, title};
+use super::{Run, RunId, State, Status, StatusChange, excerpt, title};
 use crate::limits;
 
 pub type Labels = BTreeMap<String, String>;
@@ -90,6 +90,16 @@ pub struct Ending {
     pub pull_request_url: Option<String>,
     /// How many events could not be delivered.
     pub omitted_events: u64,
+}
+
+impl Verdict {
+    pub fn state(self) -> State {
+        match self {
+            Self::Succeeded => State::Succeeded,
+            Self::Failed => State::Failed,
+            Self::Cancelled => State::Cancelled,
+        }
+    }
 }
 
 impl Ending {

@@ -142,12 +142,7 @@ impl UsageTotal {
     }
 
     pub fn plus(self, more: Self) -> Self {
-        let tokens = Tokens {
-            input: self.tokens.input.saturating_add(more.tokens.input),
-            output: self.tokens.output.saturating_add(more.tokens.output),
-            cache_read: self.tokens.cache_read.saturating_add(more.tokens.cache_read),
-            cache_write: self.tokens.cache_write.saturating_add(more.tokens.cache_write),
-        };
+        let tokens = self.tokens.plus(more.tokens);
         let cost_micros = self.cost_micros.zip(more.cost_micros).map(|(a, b)| Micros(a.0.saturating_add(b.0)));
         Self { tokens, cost_micros, estimated: self.estimated || more.estimated }
     }

@@ -60,6 +60,11 @@ impl Redactor {
         Self(Arc::new(Secrets { finder: finder.expect("an environment is far below the automaton's limits"), values }))
     }
 
+    /// For text that may come from a terminal: its escapes go too.
+    pub fn whole(&self, text: &str) -> String {
+        self.text(&stream::ESCAPES.replace_all(text, ""))
+    }
+
     /// A line that is JSON stays JSON.
     pub fn text(&self, text: &str) -> String {
         let text: String =

@@ -10,7 +10,7 @@ use super::{Redactor, shapes};
 const HELD_BYTES: usize = 64 * 1024;
 
 /// Colours and cursor moves, which could stand inside a secret and mean nothing off a terminal.
-static ESCAPES: LazyLock<Regex> = LazyLock::new(|| {
+pub static ESCAPES: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))").expect("it is a pattern")
 });
 
@@ -32,6 +32,10 @@ impl Stream {
         }
         let rest = self.held.split_off(self.settled());
         self.redactor.text(&std::mem::replace(&mut self.held, rest))
+    }
+
+    pub fn holds_any(&self) -> bool {
+        !self.held.is_empty()
     }
 
     /// The rest, when no more of this text will come.

@@ -64,8 +64,12 @@ impl Home {
     }
 
     pub fn configure(&self, settings: &str) {
-        std::fs::create_dir_all(self.path(".config/appkiln")).unwrap();
-        std::fs::write(self.path(".config/appkiln/config.toml"), settings).unwrap();
+        self.write(".config/appkiln/config.toml", settings);
+    }
+
+    pub fn write(&self, name: &str, text: &str) {
+        std::fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        std::fs::write(self.path(name), text).unwrap();
     }
 
     pub fn command(&self, args: &[&str]) -> Command {

@@ -83,8 +83,8 @@ impl Reply {
             );
             body.push(json!({"type": "response.output_item.done", "output_index": index, "item": item}));
         }
-        let usage = json!({"input_tokens": 100, "input_tokens_details": {"cached_tokens": 20}, "output_tokens": 10});
-        let end = json!({"type": self.reason(["response.completed", "response.incomplete", "response.completed"]), "response": {"usage": usage}});
+        let usage = json!({"input_tokens": 100, "input_tokens_details": {"cached_tokens": 20}, "output_tokens": 10, "total_tokens": 110});
+        let end = json!({"type": self.reason(["response.completed", "response.incomplete", "response.completed"]), "response": {"id": "resp_1", "usage": usage}});
         [framed(&body), framed(&[end])]
     }
 
@@ -104,7 +104,7 @@ impl Reply {
             thoughts.chain(pieces(&self.text).map(|text| json!({"text": text}))).chain(calls).map(chunk).collect();
         let mut end = chunk(json!({"text": ""}));
         end["candidates"][0]["finishReason"] = self.reason(["STOP", "MAX_TOKENS", "STOP"]).into();
-        end["usageMetadata"] = json!({"promptTokenCount": 100, "cachedContentTokenCount": 20, "candidatesTokenCount": 6, "thoughtsTokenCount": 4});
+        end["usageMetadata"] = json!({"promptTokenCount": 100, "cachedContentTokenCount": 20, "candidatesTokenCount": 6, "thoughtsTokenCount": 4, "totalTokenCount": 110});
         [framed(&body), framed(&[end])]
     }
 }

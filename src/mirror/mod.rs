@@ -1,0 +1,31 @@
+//! Shows a run that happens elsewhere: source, decoder, redaction, spool, push.
+//!
+//! Each part hands on through something bounded that never makes the one before it wait. The command's output is
+//! copied by threads of its own, one thread reads, decodes, redacts and writes the spool, and a task sends the spool.
+
+mod command;
+mod courier;
+mod feed;
+mod files;
+mod fit;
+mod flow;
+mod inbox;
+mod journal;
+mod labels;
+mod lines;
+mod outlet;
+mod pipeline;
+mod push;
+mod record;
+mod relay;
+mod spool;
+mod tail;
+
+pub use command::{Exit, Wrapped};
+pub use courier::{Courier, Delivery};
+pub use inbox::Inbox;
+pub use labels::ci_labels;
+pub use pipeline::{Pipeline, Sources, Until};
+pub use relay::relay;
+pub use spool::{Manifest, Spool};
+pub use tail::open;
