@@ -9,6 +9,7 @@ import './styles/controls.css'
 import './styles/screens.css'
 import './styles/conversation.css'
 import './styles/workbench.css'
+import './styles/run.css'
 import { applyTheme } from './ui/preferences'
 
 applyTheme()

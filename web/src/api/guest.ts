@@ -11,9 +11,9 @@ function readToken(): string {
 
 export const SHARE_TOKEN = IS_GUEST ? readToken() : ''
 
-/** For images and the WebSocket, which cannot carry a header. */
+/** For images, links and the WebSocket, which cannot carry a header. */
 export function withShare(url: string): string {
-  return IS_GUEST ? `${url}?share=${SHARE_TOKEN}` : url
+  return IS_GUEST ? `${url}${url.includes('?') ? '&' : '?'}share=${SHARE_TOKEN}` : url
 }
 
 // Another link that is pasted into this tab differs only in its fragment, so the browser loads nothing.

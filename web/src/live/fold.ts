@@ -1,26 +1,19 @@
 // The fold from a run's events to everything that a screen shows of it.
 import type { LoggedEvent, Schemas } from '../api/client'
 import { fitted } from './shape'
-
-export type Row =
-  | { kind: 'file'; path: string; state: Schemas['FileState'] }
-  | { kind: 'tool'; tool: Schemas['ToolUse'] }
-  | { kind: 'problem'; problem: Schemas['Problem'] }
-
-export type Item = { kind: 'prose'; text: string } | { kind: 'activity'; rows: Row[] }
+import { add, emptyTranscript, leaveOut, type Transcript } from './transcript'
 
 /** One attempt at one step. */
-export interface Attempt {
+export interface Attempt extends Transcript {
   key: string
   step: Schemas['Step']
+  /** False if only other events have named the step, so that its state is not known. */
+  declared: boolean
+  /** The server has a transcript of the step as plain text. */
+  hasText: boolean
   startedAt: number
   endedAt?: number
   superseded: boolean
-  thinking: string
-  log: string
-  items: Item[]
-  /** By file path or tool id, for events that update a row. */
-  rows: Map<string, Row>
 }
 
 export interface LiveFile {
@@ -30,6 +23,7 @@ export interface LiveFile {
 }
 
 export interface RunView {
+  mirror: boolean
   /** The last event that is folded in. */
   seq: number
   ended: boolean
@@ -41,19 +35,44 @@ export interface RunView {
   progress?: string
   startedAt?: number
   endedAt?: number
+  /** The earliest and the latest time of what a producer may send. They can lie before the run was made. */
+  span?: [first: number, last: number]
   attempts: Attempt[]
+  /** The latest attempt at each step, by its id, in the order that the steps appeared. */
+  steps: Map<string, Attempt>
+  /** What belongs to no step: the run's own log. */
+  own: Transcript
+  /** Those that belong to no step. */
+  problems: Schemas['Problem'][]
+  /** The attempts that hold text, the one that was written to longest ago first, and the sum of their sizes. */
+  held: { attempts: Set<Attempt>; size: number }
   files: Map<string, LiveFile>
   /** The file that was last written to. */
   activeFile?: string
   version?: number
+  /** The meter's if there are any, else the agent's own. The two are never added. */
   calls: Schemas['Usage'][]
 }
 
-/** Their file events say all that there is to say. */
+/** Their file events say all that there is to say, but a mirror has none. */
 const FILE_TOOLS = new Set(['write', 'edit', 'delete', 'unknown'])
+/** Characters, of all the steps of a run together. */
+const HELD = 8_000_000
 
-export function emptyView(): RunView {
-  return { seq: 0, ended: false, images: [], attempts: [], files: new Map(), calls: [] }
+export function emptyView(mirror = false): RunView {
+  return {
+    mirror,
+    seq: 0,
+    ended: false,
+    images: [],
+    attempts: [],
+    steps: new Map(),
+    own: emptyTranscript(),
+    problems: [],
+    held: { attempts: new Set(), size: 0 },
+    files: new Map(),
+    calls: [],
+  }
 }
 
 /** For a run of kind `edit`. */
@@ -67,7 +86,10 @@ export function fold(view: RunView, sent: LoggedEvent): void {
   view.seq = sent.seq
   const event = fitted(sent)
   if (!event) return
-  const attempt = view.attempts.findLast(({ step }) => step.id === event.step)
+  if (event.type !== 'status' && event.type !== 'problem') {
+    const [first, last] = view.span ?? [event.at, event.at]
+    view.span = [Math.min(first, event.at), Math.max(last, event.at)]
+  }
   switch (event.type) {
     case 'status':
       return foldStatus(view, event)
@@ -88,13 +110,23 @@ export function fold(view: RunView, sent: LoggedEvent): void {
       view.version = event.version ?? view.version
       break
     case 'usage':
+      if (view.calls[0]?.source === 'meter' && event.source !== 'meter') break
+      if (view.calls[0]?.source !== event.source) view.calls = []
       view.calls.push(event)
       break
     case 'file':
       foldFile(view, event)
+      return transcribe(view, event)
+    case 'problem':
+      return event.step == null ? void view.problems.push(event) : transcribe(view, event)
+    case 'tool':
+      if (view.mirror || !FILE_TOOLS.has(event.name)) transcribe(view, event)
       break
+    case 'text':
+    case 'thinking':
+    case 'log':
+      return transcribe(view, event)
   }
-  if (attempt) foldInto(attempt, event)
 }
 
 function foldStatus(view: RunView, event: LoggedEvent & { type: 'status' }): void {
@@ -104,13 +136,26 @@ function foldStatus(view: RunView, event: LoggedEvent & { type: 'status' }): voi
   view.ended = true
   view.endedAt = event.at
   view.attempts.forEach((attempt) => abandon(view, attempt))
+  abandon(view, view.own)
 }
 
 function foldStep(view: RunView, event: LoggedEvent & { type: 'step' }): void {
-  const known = view.attempts.findLast(({ step }) => step.id === event.id)
-  if (known?.step.attempt === event.attempt) {
-    known.step = event
-    known.endedAt = event.state === 'running' || event.state === 'pending' ? undefined : event.at
+  const known = view.steps.get(event.id)
+  if (known?.declared && event.attempt < known.step.attempt) return
+  const step = {
+    ...event,
+    parent: event.parent ?? known?.step.parent,
+    dependsOn: event.dependsOn?.length ? event.dependsOn : known?.step.dependsOn,
+    labels: Object.keys(event.labels ?? {}).length > 0 ? event.labels : known?.step.labels,
+  }
+  const endedAt = step.state === 'running' || step.state === 'pending' ? undefined : event.at
+  // What came before a step's first record belongs to that record's attempt, unless the record starts a retry.
+  const adopted = known && !known.declared && (step.attempt <= 1 || endedAt !== undefined)
+  if (known && (adopted || known.step.attempt === step.attempt)) {
+    if (known.declared && known.step.state === 'pending') known.startedAt = event.at
+    // A record that repeats the state, say to add a label, does not move the end.
+    if (!known.declared || known.step.state !== step.state) known.endedAt = endedAt
+    Object.assign(known, { step, declared: true, hasText: true })
     return
   }
   if (known) {
@@ -119,17 +164,15 @@ function foldStep(view: RunView, event: LoggedEvent & { type: 'step' }): void {
     if (known.endedAt === undefined) known.step = { ...known.step, state: 'cancelled' }
     known.endedAt ??= event.at
   }
-  const key = `${event.id}/${event.attempt}`
-  view.attempts.push({
-    key,
-    step: event,
-    startedAt: event.at,
-    superseded: false,
-    thinking: '',
-    log: '',
-    items: [],
-    rows: new Map(),
-  })
+  begin(view, step, event.at, true).endedAt = endedAt
+}
+
+function begin(view: RunView, step: Schemas['Step'], startedAt: number, declared: boolean): Attempt {
+  const key = `${step.id}/${step.attempt}`
+  const attempt = { ...emptyTranscript(), key, step, declared, hasText: declared, startedAt, superseded: false }
+  view.attempts.push(attempt)
+  view.steps.set(step.id, attempt)
+  return attempt
 }
 
 function foldFile(view: RunView, { path, state, text }: LoggedEvent & { type: 'file' }): void {
@@ -144,40 +187,33 @@ function foldFile(view: RunView, { path, state, text }: LoggedEvent & { type: 'f
   }
 }
 
-function foldInto(attempt: Attempt, event: LoggedEvent): void {
-  const last = attempt.items.at(-1)
-  switch (event.type) {
-    case 'thinking':
-      attempt.thinking += event.text
-      break
-    case 'log':
-      attempt.log += event.text
-      break
-    case 'text':
-      if (last?.kind === 'prose') last.text += event.text
-      else if (event.text.trim()) attempt.items.push({ kind: 'prose', text: event.text })
-      break
-    case 'file':
-      return putRow(attempt, `file ${event.path}`, { kind: 'file', path: event.path, state: event.state })
-    case 'problem':
-      return putRow(attempt, `problem ${event.seq}`, { kind: 'problem', problem: event })
-    case 'tool':
-      if (!FILE_TOOLS.has(event.name)) putRow(attempt, `tool ${event.id}`, { kind: 'tool', tool: event })
+function transcribe(view: RunView, event: LoggedEvent): void {
+  const id = event.step
+  if (id == null) return add(view.own, event)
+  // A resumed run goes on with steps that only the earlier one declared.
+  if (view.mirror && !view.steps.has(id)) begin(view, { id, name: id, state: 'pending', attempt: 1 }, event.at, false)
+  const attempt = view.steps.get(id)
+  if (!attempt) return
+  attempt.hasText ||=
+    event.type === 'tool' ? event.state !== 'running' && !FILE_TOOLS.has(event.name) : event.type !== 'thinking'
+  const { held } = view
+  held.size -= attempt.size
+  add(attempt, event)
+  held.size += attempt.size
+  held.attempts.delete(attempt)
+  held.attempts.add(attempt)
+  if (held.size <= HELD) return
+  for (const oldest of held.attempts) {
+    if (held.size <= 0.9 * HELD) break
+    held.size -= oldest.size
+    held.attempts.delete(oldest)
+    leaveOut(oldest)
   }
 }
 
-function putRow(attempt: Attempt, key: string, row: Row): void {
-  const known = attempt.rows.get(key)
-  if (known) return void Object.assign(known, row)
-  attempt.rows.set(key, row)
-  const last = attempt.items.at(-1)
-  if (last?.kind === 'activity') last.rows.push(row)
-  else attempt.items.push({ kind: 'activity', rows: [row] })
-}
-
 /** What is still open when its attempt or its run is over will never finish. */
-function abandon(view: RunView, attempt: Attempt): void {
-  for (const row of attempt.rows.values()) {
+function abandon(view: RunView, transcript: Transcript): void {
+  for (const row of transcript.rows.values()) {
     if (row.kind === 'tool' && row.tool.state === 'running') row.tool = { ...row.tool, state: 'cancelled' }
     if (row.kind === 'file' && row.state === 'writing') {
       row.state = 'discarded'

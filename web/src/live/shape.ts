@@ -1,12 +1,26 @@
-// Whoever has a publish token can add events of these types to a run, with any fields. Those that do not fit are passed over.
+// Whoever has a publish token can add events of these types to a run, with any fields. Those that do not fit are passed over,
+// by the server's own rules, so that no screen links to a step that the server does not know.
 import type { LoggedEvent } from '../api/client'
 
 type Check = (value: unknown) => boolean
 
 const text: Check = (value) => typeof value === 'string'
+/** Half a surrogate pair cannot stand in an address. */
+const id: Check = (value) => typeof value === 'string' && !/\p{Surrogate}/u.test(value)
 const number: Check = (value) => typeof value === 'number'
+const whole =
+  (least: number, most: number): Check =>
+  (value) =>
+    Number.isInteger(value) && (value as number) >= least && (value as number) <= most
+const flag: Check = (value) => typeof value === 'boolean'
 const state: Check = (value) => ['pending', 'running', 'succeeded', 'failed', 'cancelled'].includes(value as string)
 const texts: Check = (value) => Array.isArray(value) && value.every(text)
+const labels: Check = (value) =>
+  typeof value === 'object' && value !== null && !Array.isArray(value) && Object.values(value).every(text)
+const optional =
+  (check: Check): Check =>
+  (value) =>
+    value === undefined || check(value)
 const maybe =
   (check: Check): Check =>
   (value) =>
@@ -17,8 +31,30 @@ const SHAPES = new Map<string, Record<string, Check>>([
   ['text', { text }],
   ['thinking', { text }],
   ['log', { text }],
-  ['step', { id: text, name: text, state, attempt: number, parent: maybe(text), dependsOn: maybe(texts) }],
-  ['tool', { id: text, name: text, detail: text, state, output: maybe(text), exitCode: maybe(number) }],
+  [
+    'step',
+    {
+      id,
+      name: text,
+      state,
+      attempt: whole(0, 2 ** 32 - 1),
+      parent: maybe(text),
+      dependsOn: optional(texts),
+      labels: optional(labels),
+    },
+  ],
+  [
+    'tool',
+    {
+      id: text,
+      name: text,
+      detail: text,
+      state,
+      output: maybe(text),
+      exitCode: maybe(whole(-(2 ** 31), 2 ** 31 - 1)),
+      command: maybe(text),
+    },
+  ],
   [
     'usage',
     {
@@ -29,6 +65,7 @@ const SHAPES = new Map<string, Record<string, Check>>([
       cacheRead: number,
       cacheWrite: number,
       costMicros: maybe(number),
+      estimated: optional(flag),
     },
   ],
 ])
@@ -38,5 +75,5 @@ export function fitted(sent: LoggedEvent): LoggedEvent | undefined {
   const event: Record<string, unknown> =
     sent.type === 'tool' ? Object.assign({ id: `#${sent.seq}`, state: 'succeeded' }, sent) : sent
   const fits = Object.entries(SHAPES.get(sent.type) ?? {}).every(([name, check]) => check(event[name]))
-  return fits ? (event as LoggedEvent) : undefined
+  return fits && maybe(id)(event.step) ? (event as LoggedEvent) : undefined
 }

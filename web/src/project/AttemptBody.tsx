@@ -5,6 +5,7 @@ import {
   Info,
   CircleAlert,
   FileCode2,
+  Flag,
   Globe,
   Package,
   Search,
@@ -15,10 +16,12 @@ import {
 import { type ReactNode, use } from 'react'
 import type { Schemas } from '../api/client'
 import { withShare } from '../api/guest'
-import type { Attempt, Row } from '../live/fold'
+import type { Row, Transcript } from '../live/transcript'
 import { Folded, Tail } from '../ui/controls'
+import { count } from '../ui/format'
 import { Markdown } from '../ui/Markdown'
 import { Mark } from '../ui/States'
+import { plainText } from '../ui/terminal'
 import { WorkspaceContext } from './workspace'
 
 const TOOL_ICONS: Record<string, typeof Package> = {
@@ -27,6 +30,9 @@ const TOOL_ICONS: Record<string, typeof Package> = {
   read: BookOpen,
   search: Search,
   screenshot: Camera,
+  fetch: Globe,
+  web_search: Globe,
+  done: Flag,
 }
 const PROBLEM_ICONS = { info: Info, warning: TriangleAlert, error: CircleAlert }
 const STAGE_NAMES = {
@@ -37,9 +43,15 @@ const STAGE_NAMES = {
   browser: 'Browser check',
 }
 
-export function AttemptBody({ attempt }: { attempt: Attempt }): ReactNode {
+export function AttemptBody({ attempt }: { attempt: Transcript }): ReactNode {
+  const { thinking, prose, rows } = attempt.omitted
+  const omitted = [
+    thinking + prose > 0 && count(thinking + prose, 'character'),
+    rows > 0 && count(rows, 'action'),
+  ].filter(Boolean)
   return (
     <>
+      {omitted.length > 0 && <p className="muted small-text">Left out here: the first {omitted.join(' and ')}.</p>}
       {attempt.thinking && (
         <Folded className="aside" summary="Thinking">
           <p className="plain">{attempt.thinking.trim()}</p>
@@ -52,7 +64,7 @@ export function AttemptBody({ attempt }: { attempt: Attempt }): ReactNode {
           ) : (
             <div key={index} className="card activity">
               <Tail items={item.rows} limit={12}>
-                {(row, at) => <ActivityRow key={at} row={row} />}
+                {(row) => <ActivityRow key={row.key} row={row} />}
               </Tail>
             </div>
           )
@@ -105,20 +117,28 @@ function FileLink({ path, line }: { path: string; line?: number }): ReactNode {
 }
 
 function ToolRow({ tool }: { tool: Schemas['ToolUse'] }): ReactNode {
-  const Icon = TOOL_ICONS[tool.name] ?? Globe
+  // A producer may name a tool `constructor`.
+  const ours = Object.hasOwn(TOOL_ICONS, tool.name)
+  const Icon = (ours ? TOOL_ICONS[tool.name] : undefined) ?? (tool.command ? SquareTerminal : Wrench)
   const summary = (
     <span className="row">
       <Icon size={15} aria-hidden />
+      {!ours && <span className="clip tool-name">{tool.name}</span>}
       <span className="clip">{tool.detail}</span>
-      <span className="push">
+      {tool.command && !tool.detail.includes(tool.command) && (
+        <code className="clip muted tool-command">{tool.command}</code>
+      )}
+      <span className="push row">
+        {!!tool.exitCode && <span className="muted small-text">exit {tool.exitCode}</span>}
         <Mark state={tool.state} />
       </span>
     </span>
   )
-  if (!tool.output) return <div>{summary}</div>
+  if (!tool.output && !tool.command) return <div>{summary}</div>
   return (
     <Folded summary={summary}>
-      <pre>{tool.output}</pre>
+      {tool.command && <pre>$ {tool.command}</pre>}
+      {tool.output && <pre>{plainText(tool.output)}</pre>}
     </Folded>
   )
 }

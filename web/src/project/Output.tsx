@@ -3,6 +3,7 @@ import { SquareTerminal } from 'lucide-react'
 import type { ReactNode } from 'react'
 import type { RunView } from '../live/fold'
 import { Following } from '../ui/Following'
+import { Log } from '../ui/Log'
 import { Empty, Mark } from '../ui/States'
 
 export function Output({ view }: { view: RunView }): ReactNode {
@@ -11,12 +12,12 @@ export function Output({ view }: { view: RunView }): ReactNode {
     return <Empty icon={<SquareTerminal size={28} aria-hidden />} title="Installs, commands and builds print here." />
   return (
     <Following label="Output">
-      {printed.map(({ key, step, log }) => (
+      {printed.map(({ key, step, log, omitted }) => (
         <section key={key} className="output">
           <h2 className="row">
             <Mark state={step.state} /> {step.name}
           </h2>
-          <pre>{log}</pre>
+          <Log text={log} omitted={omitted.log} />
         </section>
       ))}
     </Following>

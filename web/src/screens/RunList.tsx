@@ -1,13 +1,14 @@
 // The user's runs, or those that others have shared, with filters.
 import { type ReactNode, useState } from 'react'
 import { Link } from 'wouter'
-import type { Schemas } from '../api/client'
+import type { Run, Schemas } from '../api/client'
 import { NOTICE_MS, useRuns } from '../api/queries'
+import { PullRequest } from '../run/Labels'
 import { SearchBox } from '../ui/controls'
-import { ago, duration, spending } from '../ui/format'
+import { ago, completion, duration, spending } from '../ui/format'
 import { Page } from '../ui/Frame'
 import { useSettled } from '../ui/hooks'
-import { Empty, Mark, More, Pending } from '../ui/States'
+import { Empty, Mark, More, Pending, StaleBadge } from '../ui/States'
 
 const STATUSES = {
   queued: 'Queued',
@@ -54,6 +55,7 @@ export function RunList(): ReactNode {
             <option value="">Any kind</option>
             <option value="agent">By the agent</option>
             <option value="edit">By hand</option>
+            <option value="mirror">Mirrored</option>
           </select>
         </div>
         {!runs.data && <Pending query={runs} />}
@@ -66,29 +68,48 @@ export function RunList(): ReactNode {
                   ? 'No run is shared with you.'
                   : 'Each message that you send becomes a run.'
             }
-          />
+          >
+            {!q && !status && !shared && (kind === '' || kind === 'mirror') && (
+              <p>
+                To watch an agent or a script that runs elsewhere, start it with{' '}
+                <code className="command">appkiln mirror -- COMMAND</code>
+              </p>
+            )}
+          </Empty>
         )}
         <ul className="list" aria-label="Runs">
           {runs.data?.map((run) => (
-            <li key={run.id}>
-              <Link href={`/runs/${run.id}`} className="list-row run-row">
-                <Mark state={run.status} />
-                <span className="clip">{run.name}</span>
-                <span className="muted small-text wide-only">{spending([run.usage])}</span>
-                <span className="muted small-text wide-only">
-                  {run.endedAt
-                    ? duration(run.endedAt - (run.startedAt ?? run.createdAt))
-                    : run.queuePosition
-                      ? `number ${run.queuePosition}`
-                      : run.status}
-                </span>
-                <span className="muted small-text">{ago(run.createdAt)}</span>
-              </Link>
-            </li>
+            <RunRow key={run.id} run={run} />
           ))}
         </ul>
         <More query={runs} label="Show older runs" />
       </div>
     </Page>
+  )
+}
+
+function RunRow({ run }: { run: Run }): ReactNode {
+  const reason = completion(run)
+  return (
+    <li className="list-row run-row">
+      <Mark state={run.stale ? 'waiting' : run.status} />
+      <span className="row run-name">
+        <Link href={`/runs/${run.id}`} className="clip">
+          {run.name}
+        </Link>
+        {run.stale && <StaleBadge />}
+        {reason && <span className="muted small-text clip">{reason}</span>}
+        <PullRequest url={run.pullRequestUrl} />
+      </span>
+      <span className="muted small-text wide-only">{spending([run.usage])}</span>
+      <span className="muted small-text wide-only">
+        {run.endedAt
+          ? duration(run.endedAt - (run.startedAt ?? run.createdAt))
+          : run.queuePosition
+            ? `number ${run.queuePosition}`
+            : run.status}
+      </span>
+      <span className="muted small-text">{ago(run.createdAt)}</span>
+    </li>
   )
 }

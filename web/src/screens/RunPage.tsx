@@ -1,58 +1,86 @@
-// One run in full: its steps on a timeline, its usage, and the transcript of every attempt.
+// One run in full: its steps as a graph and on a timeline, their transcripts, its log and its usage.
 import { useMutation, useQuery } from '@tanstack/react-query'
-import { lazy, type ReactNode, Suspense } from 'react'
+import { lazy, type ReactNode, Suspense, useCallback, useMemo, useState } from 'react'
 import { Link } from 'wouter'
 import { stopRun } from '../api/actions'
-import { api, byId, hasCode, must, type Run, type Schemas } from '../api/client'
+import { api, byId, hasCode, must, type Run } from '../api/client'
 import { NOTICE_MS } from '../api/queries'
-import type { Attempt, RunView } from '../live/fold'
+import type { RunView } from '../live/fold'
 import { useRunView } from '../live/runs'
-import { AttemptBody, SentImages } from '../project/AttemptBody'
+import { hasContent } from '../live/transcript'
+import { CancelMirror, CopyLiveUrl } from '../run/Actions'
+import { leadingStep } from '../run/choice'
+import { Labels, PullRequest } from '../run/Labels'
+import { Notices } from '../run/Notices'
+import { StepGraph } from '../run/StepGraph'
+import { Timeline } from '../run/Timeline'
+import { RunLog, StepTranscript, WholeTranscript } from '../run/Transcripts'
+import { UsageTable } from '../run/UsageTable'
 import { Share } from '../team/Share'
-import { Folded, Tail } from '../ui/controls'
-import { duration, money, runError, spending } from '../ui/format'
+import { Folded } from '../ui/controls'
+import { completion, duration, spending } from '../ui/format'
 import { Page } from '../ui/Frame'
 import { useNow } from '../ui/hooks'
-import { Badge, Failure, Mark, Pending } from '../ui/States'
+import { Badge, Failure, Pending, StaleBadge } from '../ui/States'
 
 const Changes = lazy(async () => ({ default: (await import('../project/Changes')).Changes }))
+
+/** The token in a live URL runs out, so the one to be copied is kept young. */
+const RENEW_MS = 60_000
+/** More than two clocks are likely to differ by. */
+const HISTORY_MS = 60_000
 
 export function RunPage({ id }: { id: string }): ReactNode {
   const run = useQuery({
     queryKey: ['runs', id],
     queryFn: () => must(api.GET('/api/v1/runs/{id}', byId(id))),
-    // No event tells of a new place in the queue.
-    refetchInterval: ({ state }) => (state.data?.status === 'queued' && !state.error ? NOTICE_MS : false),
+    refetchInterval: ({ state: { data, error } }) => {
+      if (!data || data.endedAt != null || hasCode(error, 'not_found') || hasCode(error, 'unauthorized')) return false
+      // No event tells of a new place in the queue, or of a mirror's silence.
+      return data.status === 'queued' || data.kind === 'mirror' ? NOTICE_MS : RENEW_MS
+    },
   })
   const seen = hasCode(run.error, 'not_found') ? undefined : run.data
   return <Page title={seen?.name ?? 'Run'}>{seen ? <Details run={seen} /> : <Pending query={run} />}</Page>
 }
 
-function label({ step }: Attempt): string {
-  return step.attempt > 1 ? `${step.name}, attempt ${step.attempt}` : step.name
+/** A mirror may tell of work that began, or was even over, before the run was made. */
+function times(run: Run, view: RunView, now: number): [start: number, end: number] {
+  const [start, end] = [view.startedAt ?? run.startedAt ?? run.createdAt, view.endedAt ?? run.endedAt]
+  if (!view.mirror || !view.span) return [start, end ?? now]
+  const [first, last] = view.span
+  return [Math.min(start, first), end != null && last < start - HISTORY_MS ? last : Math.max(end ?? now, last)]
 }
 
 function Details({ run }: { run: Run }): ReactNode {
   const view = useRunView(run)
+  const mirror = run.kind === 'mirror'
   const active = !view.ended && run.endedAt == null
-  const now = useNow(active)
+  const [start, end] = times(run, view, useNow(active))
   const stop = useMutation({ mutationFn: () => stopRun(run.id) })
-  const [start, end] = [view.startedAt ?? run.startedAt ?? run.createdAt, view.endedAt ?? run.endedAt ?? now]
   const facts = [
+    completion(run),
     active && run.queuePosition && `number ${run.queuePosition} in the queue`,
-    new Date(run.createdAt).toLocaleString(),
+    new Date(Math.min(start, run.createdAt)).toLocaleString(),
     duration(end - start),
     run.replay ? 'a replay, with no model' : spending(view.calls),
   ]
+  const progress = view.progress ?? run.progress
+  const status = (active || view.ended ? view.change?.status : undefined) ?? run.status
   return (
     <div className="stack run-page">
       <div className="section-head">
         <h1>{run.name}</h1>
-        {active && run.access !== 'view' && (
-          <button type="button" className="button" disabled={stop.isPending} onClick={() => stop.mutate()}>
-            Stop
-          </button>
-        )}
+        {active && run.live && <CopyLiveUrl url={run.live.url} />}
+        {active &&
+          run.access !== 'view' &&
+          (mirror ? (
+            <CancelMirror run={run.id} />
+          ) : (
+            <button type="button" className="button" disabled={stop.isPending} onClick={() => stop.mutate()}>
+              Stop
+            </button>
+          ))}
         <Share kind="runs" subject={run} />
         {run.projectId && (
           <Link href={`/projects/${run.projectId}`} className="button">
@@ -61,27 +89,37 @@ function Details({ run }: { run: Run }): ReactNode {
         )}
       </div>
       <p className="row wrap muted">
-        <Badge
-          state={
-            active ? (view.change?.status ?? run.status) : view.ended && view.change ? view.change.status : run.status
-          }
-        />
-        {facts.filter(Boolean).join(' · ')}
-      </p>
-      <Failure error={stop.error} />
-      {run.error && (
-        <div className="notice bad">
-          <p className="plain">{runError(run.reason, run.error)}</p>
-          {run.reason === 'model_key' && run.access !== 'view' && (
-            <Link href="/account" className="button small">
-              Your keys
+        {active && run.stale ? <StaleBadge /> : <Badge state={status} />}
+        <span className="facts">
+          {facts.filter(Boolean).map((fact, index, all) => (
+            <span key={index}>
+              {fact}
+              {index < all.length - 1 && ' · '}
+            </span>
+          ))}
+        </span>
+        <PullRequest url={run.pullRequestUrl} />
+        {/* Sharing a run does not share the one before it. */}
+        {run.resumedFrom &&
+          (run.access === 'owner' ? (
+            <Link href={`/runs/${run.resumedFrom}`} className="link small-text">
+              Resumed from an earlier run
             </Link>
-          )}
-        </div>
+          ) : (
+            <span className="small-text">Resumed from an earlier run</span>
+          ))}
+      </p>
+      <Labels labels={run.labels} />
+      {(mirror ? progress : active) && (
+        <p className={active ? 'clip run-progress' : 'clip muted'} title={progress ?? undefined}>
+          {progress}
+        </p>
       )}
-      <h2>Steps</h2>
+      <Failure error={stop.error} />
+      <Notices run={run} view={view} />
+      {view.seq === 0 ? <Pending /> : <Work run={run} view={view} />}
       <Timeline view={view} start={start} end={end} />
-      {view.calls.length > 0 && <UsageTable calls={view.calls} />}
+      <UsageTable view={view} />
       {view.files.size > 0 && (
         <Folded className="aside" summary="Changed files">
           <Suspense>
@@ -89,87 +127,23 @@ function Details({ run }: { run: Run }): ReactNode {
           </Suspense>
         </Folded>
       )}
-      <h2>Transcript</h2>
-      <div className="card stack transcript">
-        <SentImages run={run.id} images={view.images} />
-        <p className="bubble">{view.message ?? run.name}</p>
-        <Tail
-          items={view.attempts.filter((attempt) => attempt.items.length > 0 || attempt.thinking || attempt.log)}
-          limit={30}
-        >
-          {(attempt) => (
-            <section key={attempt.key} className="stack">
-              <h3>
-                {label(attempt)} {attempt.superseded && <span className="badge">superseded</span>}
-              </h3>
-              <AttemptBody attempt={attempt} />
-              {attempt.log && (
-                <Folded className="aside" summary="Output">
-                  <pre>{attempt.log}</pre>
-                </Folded>
-              )}
-            </section>
-          )}
-        </Tail>
-      </div>
     </div>
   )
 }
 
-function Timeline({ view, start, end }: { view: RunView; start: number; end: number }): ReactNode {
-  const share = (time: number): string => `${(100 * Math.max(0, time)) / Math.max(1, end - start)}%`
-  if (view.attempts.length === 0) return <p className="muted">No step has started.</p>
-  return (
-    <ol className="card timeline" aria-label="Steps">
-      {view.attempts.map((attempt) => {
-        const length = (attempt.endedAt ?? end) - attempt.startedAt
-        return (
-          <li key={attempt.key}>
-            <span className={attempt.step.parent ? 'row nested' : 'row'}>
-              <Mark state={attempt.step.state} />
-              <span className="clip">{label(attempt)}</span>
-            </span>
-            <span className="track">
-              <span
-                className={attempt.step.state}
-                style={{ left: share(attempt.startedAt - start), width: share(length) }}
-              />
-            </span>
-            <span className="muted small-text">{duration(length)}</span>
-          </li>
-        )
-      })}
-    </ol>
-  )
-}
-
-function UsageTable({ calls }: { calls: Schemas['Usage'][] }): ReactNode {
+function Work({ run, view }: { run: Run; view: RunView }): ReactNode {
+  const [chosen, setChosen] = useState<string>()
+  const showAll = useCallback(() => setChosen(undefined), [])
+  const step = useMemo(() => chosen ?? (view.mirror ? leadingStep(view) : undefined), [chosen, view])
+  const onlyLog = view.mirror && view.steps.size === 0
   return (
     <>
-      <h2>Usage</h2>
-      <div className="card table" role="region" aria-label="Usage" tabIndex={0}>
-        <table>
-          <thead>
-            <tr>
-              {['Model', 'Purpose', 'Input', 'Cache read', 'Cache write', 'Output', 'Cost'].map((name) => (
-                <th key={name}>{name}</th>
-              ))}
-            </tr>
-          </thead>
-          <tbody>
-            {calls.map((call, index) => (
-              <tr key={index}>
-                <td>{call.model}</td>
-                <td>{call.estimated ? `${call.purpose}, estimated` : call.purpose}</td>
-                {[call.input, call.cacheRead, call.cacheWrite, call.output].map((tokens, column) => (
-                  <td key={column}>{tokens.toLocaleString('en')}</td>
-                ))}
-                <td>{call.costMicros == null ? 'no price' : money(call.costMicros)}</td>
-              </tr>
-            ))}
-          </tbody>
-        </table>
-      </div>
+      {!onlyLog && <StepGraph view={view} chosen={step} onChoose={setChosen} />}
+      {step !== undefined && (
+        <StepTranscript run={run} view={view} step={step} onAll={view.mirror ? undefined : showAll} />
+      )}
+      {step === undefined && !view.mirror && <WholeTranscript run={run} view={view} />}
+      {(onlyLog || hasContent(view.own)) && <RunLog run={run} view={view} />}
     </>
   )
 }

@@ -7,12 +7,14 @@ import { Failure } from './States'
 
 interface Props extends Omit<ComponentProps<typeof Dialog>, 'children'> {
   action: string
+  /** For an action that is itself called cancelling. */
+  refusal?: string
   act: (form: FormData) => Promise<unknown>
   children?: ReactNode
 }
 
 /** `act` closes the dialog, or puts another in its place. */
-export function Confirm({ action, act, children, ...dialog }: Props): ReactNode {
+export function Confirm({ action, refusal = 'Cancel', act, children, ...dialog }: Props): ReactNode {
   const acting = useMutation({ mutationFn: act })
   return (
     <Dialog {...dialog}>
@@ -21,7 +23,7 @@ export function Confirm({ action, act, children, ...dialog }: Props): ReactNode 
         <Failure error={acting.error} />
         <div className="actions">
           <button type="button" className="button" onClick={dialog.onClose}>
-            Cancel
+            {refusal}
           </button>
           <button className="button danger" disabled={acting.isPending}>
             {action}

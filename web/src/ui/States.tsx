@@ -1,5 +1,5 @@
 // Loading, empty and failed, and the marks for a run's or a step's state.
-import { Ban, Check, CircleAlert, Clock, LoaderCircle, X } from 'lucide-react'
+import { Ban, Check, CircleAlert, Clock, LoaderCircle, WifiOff, X } from 'lucide-react'
 import type { ReactNode } from 'react'
 import { Link } from 'wouter'
 import { ApiError, hasCode, type Schemas } from '../api/client'
@@ -43,6 +43,15 @@ export function Badge({ state }: { state: AnyState }): ReactNode {
     <span className="badge">
       <Icon size={14} className={`mark ${state}`} aria-hidden />
       {state}
+    </span>
+  )
+}
+
+export function StaleBadge(): ReactNode {
+  return (
+    <span className="badge stale" title="It has missed two heartbeats">
+      <WifiOff size={13} aria-hidden />
+      stale
     </span>
   )
 }

@@ -18,11 +18,20 @@ const PROVIDERS: Record<string, string> = {
   ollama: 'Ollama',
   vllm: 'vLLM',
 }
+const REASONS = new Map([
+  ['agent_failed', 'the agent reported a failure'],
+  ['exit_code', 'the command failed'],
+  ['no_verdict', 'no exit code and no verdict'],
+])
 
 export function duration(milliseconds: number): string {
   const seconds = Math.max(0, milliseconds) / 1000
   if (seconds < 10) return `${seconds.toFixed(1)} s`
-  return seconds < 60 ? `${Math.floor(seconds)} s` : `${Math.floor(seconds / 60)} min ${Math.floor(seconds % 60)} s`
+  if (seconds < 60) return `${Math.floor(seconds)} s`
+  const minutes = Math.floor(seconds / 60)
+  return minutes < 60
+    ? `${minutes} min ${Math.floor(seconds % 60)} s`
+    : `${Math.floor(minutes / 60)} h ${minutes % 60} min`
 }
 
 export function ago(time: number): string {
@@ -45,6 +54,12 @@ export function runError(reason: string | null | undefined, error: string | null
   return 'No worker was running to take this run. Try again, and tell an administrator if it goes on.'
 }
 
+/** Why a mirror ended, in the server's code or the producer's own words. Empty if that only repeats its status. */
+export function completion({ kind, reason, status }: Schemas['Run']): string {
+  if (kind !== 'mirror' || !reason || reason === status) return ''
+  return REASONS.get(reason) ?? reason
+}
+
 export function money(micros: number): string {
   return `$${(micros / 1e6).toFixed(micros > 0 && micros < 10_000 ? 4 : 2)}`
 }
@@ -54,10 +69,11 @@ export function spending(
   calls: Pick<Schemas['Usage'], 'input' | 'output' | 'cacheRead' | 'cacheWrite' | 'costMicros' | 'estimated'>[],
 ): string {
   const tokens = calls.reduce((sum, call) => sum + call.input + call.output + call.cacheRead + call.cacheWrite, 0)
-  if (tokens === 0) return ''
-  const cost = calls.every((call) => call.costMicros != null)
-    ? ` · ${money(calls.reduce((sum, call) => sum + (call.costMicros ?? 0), 0))}`
-    : ''
+  const priced = calls.every((call) => call.costMicros != null)
+  const micros = calls.reduce((sum, call) => sum + (call.costMicros ?? 0), 0)
+  // An outside agent may report a cost and no tokens.
+  if (tokens === 0) return priced && micros > 0 ? money(micros) : ''
+  const cost = priced ? ` · ${money(micros)}` : ''
   return `${calls.some((call) => call.estimated) ? 'about ' : ''}${COMPACT.format(tokens)} tokens${cost}`
 }
 

@@ -1,0 +1,39 @@
+// What went wrong with a run as a whole.
+import { TriangleAlert, WifiOff } from 'lucide-react'
+import type { ReactNode } from 'react'
+import { Link } from 'wouter'
+import type { Run } from '../api/client'
+import type { RunView } from '../live/fold'
+import { runError } from '../ui/format'
+
+export function Notices({ run, view }: { run: Run; view: RunView }): ReactNode {
+  return (
+    <>
+      {run.stale && !view.ended && (
+        <div className="notice warning" role="status">
+          <WifiOff size={16} aria-hidden />
+          <p>
+            This mirror has missed two heartbeats. Its command may still be running; the page goes on when it is heard
+            again.
+          </p>
+        </div>
+      )}
+      {run.error && (
+        <div className="notice bad">
+          <p className="plain">{runError(run.reason, run.error)}</p>
+          {run.reason === 'model_key' && !view.mirror && run.access !== 'view' && (
+            <Link href="/account" className="button small">
+              Your keys
+            </Link>
+          )}
+        </div>
+      )}
+      {view.problems.map(({ message }, index) => (
+        <div key={index} className="notice warning">
+          <TriangleAlert size={16} aria-hidden />
+          <p className="plain">{message}</p>
+        </div>
+      ))}
+    </>
+  )
+}
