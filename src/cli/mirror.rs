@@ -45,6 +45,7 @@ async fn wrap(post: &Post, args: &MirrorArgs) -> ExitCode {
     let (scratch, output) = (tempfile::Builder::new().prefix("appkiln-").tempdir().ok(), Inbox::default());
     let journal = args.journal.as_ref().and_then(|journal| std::path::absolute(journal).ok());
     let journal = journal.or(scratch.as_ref().map(|folder| folder.path().join("journal.jsonl")));
+    let journal_from = journal.as_ref().and_then(|journal| journal.metadata().ok()).map_or(0, |known| known.len());
     let started = Wrapped::start(&args.command, &output, |command| {
         _ = command.envs(journal.iter().map(|path| ("APPKILN_JOURNAL", path)))
     });
@@ -56,7 +57,8 @@ async fn wrap(post: &Post, args: &MirrorArgs) -> ExitCode {
         }
     };
     let words: Vec<_> = args.command.iter().map(|word| word.to_string_lossy()).collect();
-    let sources = args.reading.sources(Some(output), journal.unwrap_or_default(), Until::Told);
+    let sources =
+        Sources { journal_from, ..args.reading.sources(Some(output), journal.unwrap_or_default(), Until::Told) };
     let (spool, pipeline) = post
         .begin(args, &words.join(" "), sources)
         .inspect_err(|error| note(&format!("{error}; the command runs without a mirror")))
@@ -142,17 +144,23 @@ fn check(journal: &Path, follow: bool) -> Result<()> {
     }
 }
 
-/// Returns when the time to finish is up. It counts from the journal's end or from an interruption, which ends the run as cancelled.
+/// Returns when the time to finish is up, or at a further interruption.
+/// It counts from the journal's end or from an interruption, which ends the run as cancelled.
 async fn finishing(
     pipeline: &Pipeline,
     mut news: tokio::sync::watch::Receiver<()>,
     interruption: impl Future<Output = ()>,
 ) {
     tokio::select! {
-        () = interruption => pipeline.finish(Ending { verdict: Some(Verdict::Cancelled), ..Ending::default() }),
-        _ = news.wait_for(|()| false) => {}
-    }
-    tokio::time::sleep(limits::MIRROR_FINISH_TIME).await;
+    () = interruption => pipeline.finish(Ending { verdict: Some(Verdict::Cancelled), ..Ending::default() }),
+    _ = news.wait_for(|()| false) => {} }
+    let again = async {
+        match node::interruption() {
+            Ok(again) => again.await,
+            Err(_) => std::future::pending().await,
+        }
+    };
+    let _ = tokio::time::timeout(limits::MIRROR_FINISH_TIME, again).await;
 }
 
 impl Reading {
@@ -160,6 +168,7 @@ impl Reading {
         Sources {
             output,
             journal,
+            journal_from: 0,
             format: self.format,
             transcript_bytes: usize::from(self.transcript_kb) * 1024,
             until,

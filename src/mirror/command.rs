@@ -9,14 +9,11 @@ use std::os::unix::process::ExitStatusExt;
 use std::process::{ExitCode, ExitStatus, Stdio};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::{Pid, Signal, kill_process};
-use signal_hook::consts::{SIGHUP, SIGINT, SIGKILL, SIGPIPE, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
-use signal_hook::iterator::SignalsInfo;
-use signal_hook::iterator::exfiltrator::WithOrigin;
-use signal_hook::low_level::siginfo::Cause;
+use signal_hook::consts::{SIGHUP, SIGINT, SIGKILL, SIGPIPE, SIGTERM, SIGUSR1, SIGUSR2};
 use tokio::process::{Child, Command};
 use tokio::sync::mpsc;
 use tokio::task::JoinHandle;
@@ -25,10 +22,12 @@ use tokio_util::sync::CancellationToken;
 use super::inbox::Inbox;
 use crate::protocol::{Ending, Verdict};
 
-const FORWARDED: [i32; 6] = [SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2];
 const ENDS: [i32; 3] = [SIGINT, SIGTERM, SIGHUP];
 /// Between asking the command to stop and making it.
 const STOP_TIME: Duration = Duration::from_secs(10);
+/// For a filter that the command put on its own output to finish.
+const AFTERMATH: Duration = Duration::from_secs(1);
+const SIGNAL_TIME: Duration = Duration::from_millis(20);
 const LOOK: Timespec = Timespec { tv_sec: 0, tv_nsec: 100_000_000 };
 
 pub struct Wrapped {
@@ -59,20 +58,9 @@ impl Wrapped {
             io::pipe().map(|(err, end)| (Some(err), end))?
         };
 
-        // A handler would undo what the command is meant to inherit, as under nohup.
-        let (ignored, heeded): (Vec<_>, Vec<_>) = FORWARDED.into_iter().partition(|&signal| is_ignored(signal));
-        let mut caught = SignalsInfo::<WithOrigin>::new(heeded)?;
         let mut command = Command::new(program);
         adjust(command.args(args).stdout(child_out).stderr(child_err));
-        let child = command.spawn()?;
-        ignored.into_iter().for_each(|signal| drop(caught.add_signal(signal)));
-        let (tell, signals) = mpsc::channel(16);
-        // The terminal signals the whole group, and many agents take a second Ctrl-C as an order to drop everything.
-        std::thread::spawn(move || {
-            caught.forever().try_for_each(|got| {
-                tell.blocking_send((got.signal, got.cause == Cause::Kernel && got.signal != SIGHUP))
-            })
-        });
+        let (child, signals) = super::signals::catch_around(|| command.spawn())?;
 
         let exited = Arc::new(AtomicBool::new(false));
         let copiers = [(Some(out), stdout), (err, stderr)].into_iter().enumerate().filter_map(|(pipe, (from, to))| {
@@ -109,10 +97,16 @@ impl Wrapped {
             }
         };
         self.exited.store(true, Ordering::Release);
-        let copied = futures_util::future::join_all(std::mem::take(&mut self.copiers));
-        tokio::select! {
-            _ = copied => {}
-            () = self.interruption() => interrupted = true,
+        // A signal to the whole group may have ended the command before this process heard of it.
+        let mut copied = std::pin::pin!(futures_util::future::join(
+            futures_util::future::join_all(std::mem::take(&mut self.copiers)),
+            tokio::time::sleep(SIGNAL_TIME)
+        ));
+        loop {
+            tokio::select! {
+                _ = &mut copied => break,
+                () = self.interruption() => if std::mem::replace(&mut interrupted, true) { break },
+            }
         }
         Ok(Exit { status, interrupted: interrupted || status.signal().is_some_and(|signal| ENDS.contains(&signal)) })
     }
@@ -153,15 +147,15 @@ impl Exit {
 
 /// If `to` closes, so does `from`, and the command meets its broken pipe as it would have.
 fn copy(mut from: PipeReader, mut to: File, exited: &AtomicBool, keep: impl Fn(&[u8])) -> io::Result<()> {
-    let (mut buffer, mut left) = (vec![0; 64 * 1024], None);
+    let (mut buffer, mut left, mut since) = (vec![0; 64 * 1024], None, Instant::now());
     loop {
         if left.is_none() && exited.load(Ordering::Acquire) {
-            left = Some(rustix::io::ioctl_fionread(&from)?);
+            (left, since) = (Some(rustix::io::ioctl_fionread(&from)?), Instant::now());
         }
         let mut waiting = [PollFd::new(&from, PollFlags::IN)];
         let ready = poll(&mut waiting, Some(&LOOK)).is_ok_and(|count| count > 0);
         // Something that the command left running still has the pipe. It must neither be waited for nor lose its output.
-        if left == Some(0) && !waiting[0].revents().contains(PollFlags::HUP) {
+        if left == Some(0) && since.elapsed() > AFTERMATH && !waiting[0].revents().contains(PollFlags::HUP) {
             let heir =
                 std::process::Command::new("cat").stdin(OwnedFd::from(from)).stdout(to).stderr(Stdio::null()).spawn();
             return heir.map(drop);
@@ -187,11 +181,4 @@ fn write_all(to: &mut File, mut bytes: &[u8]) -> io::Result<()> {
         }
     }
     Ok(())
-}
-
-/// Only Linux tells.
-fn is_ignored(signal: i32) -> bool {
-    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
-    let mask = status.lines().find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
-    mask.is_some_and(|mask| mask >> (signal - 1) & 1 == 1)
 }

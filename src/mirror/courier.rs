@@ -28,7 +28,16 @@ impl Courier<'_> {
     pub async fn deliver(&self, spool: &mut Spool) -> Result<Delivery, PushError> {
         let (push, live) = (Push::new(self.note), spool.is_being_written());
         let delivery = loop {
-            let run = self.run_of(spool, &push).await?;
+            let run = match self.run_of(spool, &push).await {
+                Err(error)
+                    if error.status() == Some(StatusCode::NOT_FOUND)
+                        && spool.manifest.new.resumed_from.take().is_some() =>
+                {
+                    (self.note)("the run to resume from was not found, so this one does not link to it");
+                    continue;
+                }
+                run => run?,
+            };
             let overtaken = tokio::select! {
                 overtaken = self.send(spool, &run, &push) => overtaken?,
                 () = keep_beating(self.client, &run), if live => break Delivery::Cancelled,

@@ -33,9 +33,13 @@ struct Source {
 }
 
 impl Files {
-    pub fn new(root: &Path, format: Option<Format>) -> Self {
+    /// What the root holds before `from` is an earlier run's.
+    pub fn new(root: &Path, from: u64, format: Option<Format>) -> Self {
         let root = std::path::absolute(root).unwrap_or(root.to_owned());
-        let source = Source { tails: vec![Tail::new(root.clone(), None, u64::MAX)], journal: Journal::root(format) };
+        let is_history = root.to_string_lossy().contains("/.claude/projects/");
+        let format = format.or(is_history.then_some(Format::ClaudeCodeHistory));
+        let source =
+            Source { tails: vec![Tail::new(root.clone(), None, u64::MAX).from(from)], journal: Journal::root(format) };
         Self {
             folder: root.parent().unwrap_or(&root).to_owned(),
             journals: vec![source],
@@ -81,7 +85,8 @@ impl Files {
 
     /// Whether the root has an end record, and whether it is an agent's that has given its verdict.
     pub fn seems_over(&self) -> (bool, bool) {
-        (self.journals[0].journal.ending.is_some(), self.journals[0].journal.feed.decoder.seems_over())
+        let root = &self.journals[0].journal;
+        (root.ending.is_some(), !root.has_records && root.feed.decoder.seems_over())
     }
 
     pub fn ending(&self) -> Option<Ending> {
@@ -186,7 +191,10 @@ impl Files {
     /// Reads a transcript to its end. `for_good` also says if it could not be read.
     fn settle(&mut self, step: &str, for_good: bool, outlet: &mut Outlet) {
         let Some((tail, feed)) = self.transcripts.get_mut(step) else { return };
-        for pieces in std::iter::from_fn(|| tail.read().ok()?).take(limits::TRANSCRIPT_KB_RANGE.end() / 1024 + 1) {
+        // A file that was written anew is more likely the next attempt's, and is left to the next pass.
+        for pieces in std::iter::from_fn(|| if for_good { tail.read() } else { tail.read_on() }.ok()?)
+            .take(limits::TRANSCRIPT_KB_RANGE.end() / 1024 + 1)
+        {
             feed.read(pieces, outlet);
         }
         feed.read(tail.finish(), outlet);

@@ -1,5 +1,5 @@
 //! The cap on one transcript. A log can only be added to, so text flows at once while there is allowance for it.
-//! After that only the newest is held, and it goes when the allowance has grown back or the transcript ends.
+//! After that only the newest is held, and it goes when the flood has passed, the allowance has grown back or the transcript ends.
 
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
@@ -9,6 +9,9 @@ use crate::protocol::{Body, tail};
 
 /// The time in which a whole cap's allowance grows back.
 const REFILL: Duration = Duration::from_secs(600);
+/// So many times, a transcript that has been calm for so long gets a new allowance at once.
+const REPRIEVES: u8 = 16;
+const CALM: Duration = Duration::from_millis(300);
 /// Less than the cap is held, so that the note of what was left out stays within a reader's view too.
 const MARGIN: usize = 1024;
 
@@ -33,6 +36,9 @@ pub struct Flow {
     size: usize,
     cut: usize,
     mid_line: bool,
+    reprieves: u8,
+    /// Since when, and how much has come since.
+    lately: (Instant, usize),
 }
 
 impl Voice {
@@ -56,12 +62,22 @@ impl Voice {
 
 impl Flow {
     pub fn new(cap: usize) -> Self {
-        Self { cap, rested: Instant::now(), held: VecDeque::new(), size: 0, cut: 0, mid_line: false }
+        Self {
+            cap,
+            rested: Instant::now(),
+            held: VecDeque::new(),
+            size: 0,
+            cut: 0,
+            mid_line: false,
+            reprieves: REPRIEVES,
+            lately: (Instant::now(), 0),
+        }
     }
 
     /// Gives what can go now.
     pub fn add(&mut self, at: i64, voice: Voice, text: &str) -> Vec<Delta> {
         let mut going = Vec::new();
+        self.lately.1 += text.len();
         for piece in fit::split(text) {
             self.size += piece.len();
             match self.held.back_mut() {
@@ -78,8 +94,20 @@ impl Flow {
         going
     }
 
-    /// What is held, if there is allowance for all of it.
-    pub fn due(&mut self) -> Vec<Delta> {
+    /// What is held, if there is allowance for all of it or its flood has passed.
+    pub fn settled(&mut self) -> Vec<Delta> {
+        let now = Instant::now();
+        if now - self.lately.0 >= CALM
+            && std::mem::replace(&mut self.lately, (now, 0)).1 < self.cap / 32
+            && self.reprieves > 0
+        {
+            (self.reprieves, self.rested) = (self.reprieves - 1, now);
+            return self.release();
+        }
+        self.due()
+    }
+
+    fn due(&mut self) -> Vec<Delta> {
         let now = Instant::now();
         let rested = self.rested.max(now) + REFILL.mul_f64(self.size as f64 / self.cap as f64);
         if rested > now + REFILL {

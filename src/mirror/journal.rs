@@ -20,7 +20,7 @@ pub struct Journal {
     pub ending: Option<Ending>,
     prefix: String,
     may_have_records: bool,
-    has_records: bool,
+    pub has_records: bool,
     stage: Option<String>,
 }
 
@@ -51,7 +51,8 @@ impl Journal {
     /// `own` says that the file is in the run's folder. Of any other, only records and agents' lines are taken.
     pub fn take(&mut self, piece: Piece, own: bool, outlet: &mut Outlet) -> Option<Wish> {
         let line = if let Piece::Line(line) = &piece { transcript::parse(line) } else { None };
-        let is_record = |line: &&Value| self.may_have_records && record::TYPES.iter().any(|kind| line["type"] == *kind);
+        let allowed = self.may_have_records;
+        let is_record = |line: &&Value| allowed && record::TYPES.iter().any(|kind| line["type"] == *kind);
         match line.as_ref().filter(is_record).map(|line| (Record::deserialize(line), transcript::time(&line["at"]))) {
             Some((Ok(record), at)) => {
                 self.has_records = true;
@@ -62,6 +63,20 @@ impl Journal {
                 self.feed.decoder.log(&format!("[the next line is no journal record: {fault}]\n"))
             }
             _ => {}
+        }
+        // An end that cannot be read proves no success.
+        if line
+            .as_ref()
+            .filter(is_record)
+            .is_some_and(|line| line["type"] == "end" && (self.has_records || !line["outcome"].is_null()))
+        {
+            let error = Some("The journal's end record is not valid.".to_owned());
+            self.ending = Some(Ending {
+                verdict: Some(Verdict::Failed),
+                reason: Some("bad_journal".to_owned()),
+                error,
+                ..Ending::default()
+            });
         }
         match (line, piece) {
             (Some(line), _) if self.feed.decoder.take(&line) => {}

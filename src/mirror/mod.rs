@@ -18,6 +18,7 @@ mod pipeline;
 mod push;
 mod record;
 mod relay;
+mod signals;
 mod spool;
 mod tail;
 

@@ -136,7 +136,8 @@ impl Outlet {
         {
             let Some(flow) = self.flows.get_mut(&step) else { continue };
             held += flow.held_bytes();
-            let going = if held > limits::MIRROR_HELD_BYTES && step.is_some() { flow.release() } else { flow.due() };
+            let going =
+                if held > limits::MIRROR_HELD_BYTES && step.is_some() { flow.release() } else { flow.settled() };
             self.pass(&step, going);
         }
         self.close_delta();

@@ -22,6 +22,8 @@ const AFTERTHOUGHT: Duration = Duration::from_secs(2);
 pub struct Sources {
     pub output: Option<Inbox>,
     pub journal: PathBuf,
+    /// How much of it was there before the command.
+    pub journal_from: u64,
     /// Of the output, or else of the journal.
     pub format: Option<Format>,
     pub transcript_bytes: usize,
@@ -90,9 +92,9 @@ fn run(sources: Sources, mut spool: Writer, told: &mpsc::Receiver<Ending>) {
 }
 
 impl Reading {
-    pub fn new(Sources { output, journal, format, transcript_bytes, .. }: Sources) -> Self {
+    pub fn new(Sources { output, journal, journal_from, format, transcript_bytes, .. }: Sources) -> Self {
         Self {
-            files: Files::new(&journal, format.filter(|_| output.is_none())),
+            files: Files::new(&journal, journal_from, format.filter(|_| output.is_none())),
             output: output.unwrap_or_default(),
             pipes: [format, Some(Format::Log)].map(|format| (Lines::new(), Feed::new(None, format, false))),
             outlet: Outlet::new(Redactor::shared(), transcript_bytes),
@@ -106,7 +108,7 @@ impl Reading {
 
     fn read_output(&mut self, chunks: usize) -> bool {
         let mut found = false;
-        for Chunk { pipe, lost, bytes } in std::iter::from_fn(|| self.output.next()).take(chunks) {
+        for Chunk { pipe, lost, bytes, .. } in std::iter::from_fn(|| self.output.next()).take(chunks) {
             let (lines, feed) = &mut self.pipes[pipe];
             if lost > 0 {
                 lines.skip(lost);

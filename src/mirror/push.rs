@@ -92,7 +92,7 @@ impl<'a> Push<'a> {
                 Ok(Err(error)) => error.into(),
                 Err(_) => PushError::Silent,
             };
-            last_tries += u32::from(!spool.is_being_written());
+            last_tries += u32::from(!spool.is_being_written()) * if matches!(error, PushError::Silent) { 2 } else { 1 };
             if !error.may_pass() || last_tries >= LAST_TRIES {
                 return Err(error);
             }

@@ -31,6 +31,7 @@ pub struct Tail {
     /// The first lines that were given, as hashes, and the count of all. A rewrite that repeats them gives none again.
     given: (Vec<u64>, usize),
     line: usize,
+    retried: bool,
 }
 
 impl Tail {
@@ -45,11 +46,34 @@ impl Tail {
             lines: Lines::new(),
             given: (Vec::new(), 0),
             line: 0,
+            retried: false,
         }
     }
 
     /// None when it has nothing new. After an error it can be asked again.
     pub fn read(&mut self) -> io::Result<Option<Vec<Piece>>> {
+        self.read_from(true)
+    }
+
+    /// Only what was appended.
+    pub fn read_on(&mut self) -> io::Result<Option<Vec<Piece>>> {
+        self.read_from(false)
+    }
+
+    /// Passes over what it holds before `offset`, unless it is written anew.
+    pub fn from(mut self, offset: u64) -> Self {
+        let mut seam = vec![0; SEAM_BYTES.min(offset as usize)];
+        let start = offset - seam.len() as u64;
+        if let Ok(file) = open(&self.path, None)
+            && file.read_exact_at(&mut seam, start).is_ok()
+        {
+            (self.offset, self.seam, self.seen) =
+                (offset, seam, file.metadata().and_then(|known| known.modified()).ok().map(|time| (offset, time)));
+        }
+        self
+    }
+
+    fn read_from(&mut self, may_rewind: bool) -> io::Result<Option<Vec<Piece>>> {
         let known = self.path.metadata()?;
         if self.seen == Some((known.len(), known.modified()?)) {
             return Ok(None);
@@ -57,8 +81,15 @@ impl Tail {
         let file = open(&self.path, self.within.as_deref())?;
         let (known, mut seam) = (file.metadata()?, vec![0; self.seam.len()]);
         // A file that has changed and not grown was written anew, wherever the change is.
-        let grown = known.len() > self.offset;
-        if !grown || file.read_exact_at(&mut seam, self.offset - self.seam.len() as u64).is_err() || seam != self.seam {
+        let rewritten =
+            file.read_exact_at(&mut seam, self.offset - self.seam.len() as u64).is_err() || seam != self.seam;
+        if rewritten || known.len() <= self.offset {
+            if !may_rewind {
+                return Ok(None);
+            }
+            if rewritten && std::mem::take(&mut self.retried) {
+                self.given = (Vec::new(), 0);
+            }
             (self.offset, self.seam, self.lines, self.line) = (0, Vec::new(), Lines::new(), 0);
         }
         let start = self.offset.max(known.len().saturating_sub(self.window));
@@ -86,9 +117,9 @@ impl Tail {
         self.offset == 0 && self.seen.is_none()
     }
 
-    /// For a new attempt, which may well print what the last one did.
+    /// For a new attempt, which may well write the file anew with what the last one did.
     pub fn forget(&mut self) {
-        (self.given, self.line) = ((Vec::new(), 0), 0);
+        self.retried = true;
     }
 
     fn unseen(&mut self, mut pieces: Vec<Piece>) -> Vec<Piece> {

@@ -86,8 +86,11 @@ impl Redactor {
             Value::Number(number) if self.0.finder.is_match(&number.to_string()) => *value = MARK.into(),
             Value::Array(items) => items.iter_mut().for_each(|item| self.json(item)),
             Value::Object(fields) => {
+                let pair = fields.get("name").and_then(Value::as_str).is_some_and(shapes::is_credential_header);
                 for (name, mut field) in std::mem::take(fields) {
-                    if shapes::is_credential_header(&name) && (field.is_string() || field.is_array()) {
+                    if (shapes::is_credential_header(&name) || pair && name == "value")
+                        && (field.is_string() || field.is_array() || field.is_number())
+                    {
                         field = MARK.into();
                     }
                     self.json(&mut field);
@@ -118,7 +121,11 @@ impl Redactor {
 /// Not those that only say where a secret is, as `SSH_AUTH_SOCK` and `TOKEN_FILE` do.
 fn is_secret(name: &str, value: &str) -> bool {
     let name = name.to_ascii_uppercase();
-    let words: Vec<_> = name.split(['_', '-', '.']).collect();
+    let words: Vec<_> = name
+        .split(['_', '-', '.'])
+        .map(|word| word.trim_end_matches(char::is_numeric))
+        .filter(|word| !word.is_empty())
+        .collect();
     let secret = |word: &&str| {
         ["KEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "CREDENTIAL"]
             .iter()
@@ -127,5 +134,9 @@ fn is_secret(name: &str, value: &str) -> bool {
     };
     let names_a_place = matches!(words.last(), Some(&("FILE" | "PATH" | "DIR" | "SOCK" | "ENV")));
     let is_a_count = name.ends_with("TOKENS") && value.parse::<u32>().is_ok();
-    (words.iter().any(secret) || name.ends_with("_PWD")) && !names_a_place && !is_a_count
+    // As in `STEP_KEY=deploy` and `AUTH_PROVIDER=github`.
+    let is_a_word = value.len() < 12
+        && value.bytes().all(|c| c.is_ascii_lowercase())
+        && !["PASS", "PWD", "SECRET", "TOKEN", "API"].iter().any(|word| name.contains(word));
+    (words.iter().any(secret) || name.ends_with("_PWD")) && !names_a_place && !is_a_count && !is_a_word
 }

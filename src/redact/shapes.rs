@@ -7,12 +7,12 @@ use regex::bytes::Regex;
 
 const HEADERS: &str = "authorization|x-api-key|x-goog-api-key|api-key|x-auth-token|private-token";
 
-/// Where a pattern has a group, only that is the secret. None takes in a quote or a backslash, which would break JSON around it,
-/// and each starts and ends beside an ASCII character, so that no match splits another.
-const SHAPES: [&str; 15] = [
+/// Where a pattern has a group, only that is the secret. None takes in the quote that ends a JSON string.
+const SHAPES: [&str; 18] = [
     r"\b(?:sk|rk)[-_][\w-]{20,}",
     r"\b(?:gsk_|xai-|hf_|r8_|pplx-|npm_|nvapi-)[A-Za-z0-9]{30,}[\w-]*",
     r"\b(?:tvly-|glpat-|pypi-AgE|whsec_|GOCSPX-|xox[abeprs]-|xapp-\d)[\w-]{16,}",
+    r"sk-(?:ant|proj|svcacct|admin|or)-[\w-]{20,}",
     r"AIza[\w-]{30,}",
     r"\bya29\.[\w.-]{20,}",
     r"(?:gh[pousr]_|github_pat_)\w{20,}",
@@ -20,11 +20,13 @@ const SHAPES: [&str; 15] = [
     r#"(?i)(?:secret_?access_?key|session_?token|x-amz-signature|x-amz-security-token)\\?["']?[ \t]*[=:][ \t]*\\?["']?([\w/+=%]{20,})"#,
     r"eyJ[\w-]{5,}\.[\w-]{2,}\.[\w-]*",
     r#"://[^\s:/@"'\\]*:([^\s/"\\]+)@"#,
+    r#"://[^\s:/@"'\\\[]+:([^\s"\\/@]*[^\s"\\/@0-9][^\s"\\@]*)@"#,
     r"(?:kiln|share)_[0-9a-f]{48}",
     r"crt1\.[\w-]+\.[\w-]+",
     r"/(?:setup|join)#([\w-]{20,})",
     r"\b[Bb]earer[ \t]+([\w.~+/=-]{20,})",
-    r#"\b[A-Z_]*(?:SECRET|TOKEN|PASSWORD|API_KEY)=\\?["']?([^\s"'\\$<\[][^\s"'\\]{7,})"#,
+    r#"(?:SECRET|TOKEN|PASSWORD|(?:API|SECRET|PRIVATE|ACCESS)_KEY)[0-9]*=([^\s"'\\$<\[][^\s"'\\]{7,})"#,
+    r#"(?:SECRET|TOKEN|PASSWORD|(?:API|SECRET|PRIVATE|ACCESS)_KEY)[0-9]*=\\?["']([^\s"'\\$<\[,:}][^\n"'\\]{5,200})\\?["']"#,
 ];
 
 fn compile(pattern: &str) -> Regex {
@@ -33,23 +35,34 @@ fn compile(pattern: &str) -> Regex {
 }
 
 static PATTERNS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
-    // In code, as in `Authorization: "Bearer " + token`, no value is as long as a credential.
-    let header = format!(
-        r#"(?i)(?:{HEADERS})\\?["']?[ \t]*[:=][ \t]*\\?["']?((?:[a-z0-9-]+[ \t]+[\w.~+/=:-]{{4,}}|[\w.~+/=:-]{{8,}})(?:[,; \t]+[a-z]+=[\w.~+/=;:-]+)*)"#
+    // As on the wire, and as the common languages print a map or a pair.
+    let name = format!(
+        r#"(?i)(?:{HEADERS})(?:\\?["'](?:, ?\\?"value\\?":|,|[ \t]*(?:=>|[:=]))|[ \t]*[:=])[ \t]*\[?(?:b?\\?["'])?"#
     );
-    SHAPES.into_iter().chain([header.as_str()]).map(compile).collect()
+    let scheme = r"(?:bearer|basic|token|digest|negotiate|ntlm|oauth|apikey|bot|ssws|aws4-[\w-]+)[ \t]+";
+    let (part, parameter) = (r#"[^\s"'`\\,\[\]()$<{]"#, r#"\w+=(?:"[^"\n]*"|[^\s"',\\]+)"#);
+    let with_scheme =
+        format!("{name}({scheme}(?:{parameter}(?:, ?{parameter})+|\\w+=\"[^\"\\n]{{4,}}\"|{part}{{4,}}))");
+    // With no scheme, a digit or a dash tells a credential from a word or a name in code.
+    let bare = format!("{name}({part}{{4,}}[0-9-]{part}{{3,}}|{part}{{7,}}[0-9]|{part}{{0,3}}[0-9]{part}{{7,}})");
+    SHAPES.into_iter().chain([with_scheme.as_str(), &bare]).map(compile).collect()
 });
 /// What may be followed, after a space, by a secret that has not come yet.
-static LEAD: LazyLock<Regex> =
-    LazyLock::new(|| compile(&format!("(?i){HEADERS}|bearer|secret_?access|session_?token|x-amz-|-----")));
+static LEAD: LazyLock<Regex> = LazyLock::new(|| {
+    compile(&format!(
+        "(?i){HEADERS}|bearer|secret_?access|session_?token|x-amz-|-----|\\w*(?:secret|token|password|_key)[0-9]*=\\\\?[\"']"
+    ))
+});
 static KEY_START: LazyLock<Regex> = LazyLock::new(|| compile("-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----"));
 static KEY_END: LazyLock<Regex> = LazyLock::new(|| compile("-----END [A-Z0-9 ]*-----"));
 static KEY_LINE: LazyLock<Regex> = LazyLock::new(|| compile("[A-Za-z0-9+/]{16}"));
 
 pub fn find(text: &str) -> impl Iterator<Item = Range<usize>> {
     let shaped = PATTERNS.iter().flat_map(move |pattern| pattern.captures_iter(text.as_bytes()));
+    // A pattern's count of bytes may end inside a character.
     shaped
-        .filter_map(|found| Some(found.get(1).or(found.get(0))?.range()))
+        .filter_map(|found| found.get(1).or(found.get(0)))
+        .map(|found| text.floor_char_boundary(found.start())..text.ceil_char_boundary(found.end()))
         .chain(private_keys(text).map(|(key, _)| key))
 }
 

@@ -48,7 +48,13 @@ impl Stream {
         let text = self.held.as_str();
         let line = text.rfind('\n').map_or(0, |end| end + 1);
         let word = text.trim_end_matches(|c: char| c.is_ascii_graphic() || c == '\x1b').len();
-        let json = text[line..].trim_start().starts_with(['{', '[']).then_some(line);
+        // A test runner's dots begin no secret, and `[1/3]` no JSON.
+        let word = if text[word..].bytes().all(|c| b".#=*".contains(&c)) { text.len() } else { word };
+        let start = text[line..].trim_start();
+        let json = start
+            .strip_prefix('[')
+            .map_or(start.starts_with('{'), |rest| rest.trim_start().chars().next().is_none_or(|c| "{[\"".contains(c)))
+            .then_some(line);
         let begun = self.redactor.0.values.iter().filter_map(|value| {
             let from = text.ceil_char_boundary(text.len().saturating_sub(value.len()).max(line));
             text[from..].char_indices().map(|(at, _)| from + at).find(|&at| value.starts_with(&text[at..]))

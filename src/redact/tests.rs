@@ -14,6 +14,8 @@ fn redactor() -> Redactor {
         ("SSH_AUTH_SOCK", "/run/agent.sock"),
         ("MAX_OUTPUT_TOKENS", "128000"),
         ("HAS_TOKEN", "true"),
+        ("BUILDKITE_STEP_KEY", "deploy"),
+        ("API_KEY2", "numbered-value"),
     ];
     Redactor::new(variables.into_iter().map(|(name, value)| (name.to_owned(), value.to_owned())))
 }
@@ -41,6 +43,7 @@ fn cases() -> Vec<(String, String)> {
         "correct \"horse\" é".into(),
         "correct%20%22horse%22%20%C3%A9".into(),
         "hunter22".into(),
+        "numbered-value".into(),
         "second-line-of-it".into(),
         "hunt\x1b[1;31mer22".into(),
         key(&format!("\n{run}\n{run}\nAb==\n")),
@@ -53,6 +56,19 @@ fn cases() -> Vec<(String, String)> {
         ("> proxy-authorization:  ", "Bearer abcd", "\r\n> accept: */*"),
         ("x-api-key: ", "plain-value", "\n"),
         ("Authorization: ", "AWS4-HMAC-SHA256 Credential=a/b, SignedHeaders=host;date, Signature=00ff", "\n"),
+        ("Authorization: ", "Bearer 12|Zk3abc", "\n"),
+        ("Authorization: ", "Token token=\"abcdef\"", "\n"),
+        ("Authorization: ", "Digest username=\"a b\", response=\"00ff\"", "\n"),
+        ("X-Api-Key: ", "ab12!cdefé", "\n"),
+        ("map[Authorization:[", "Basic dXNlcjpwdw==", "]]"),
+        ("[('Authorization', '", "Basic dXNlcjpwdw==", "')]"),
+        ("'authorization' => '", "Basic dXNlcjpwdw==", "'"),
+        ("{'authorization': b'", "Basic dXNlcjpwdw==", "'}"),
+        ("sent {\"name\":\"Authorization\",\"value\":\"", "Basic dXNlcjpwdw==", "\"}"),
+        ("key%3D", &format!("sk-ant-{run}"), "&"),
+        ("AUTH0_SECRET_KEY=", "anything-long", " "),
+        ("S3_SECRET=\"", "correct horse battery", "\""),
+        ("postgres://bob:", "pa/ssword", "@db"),
         ("postgres://app:", "p@ss:w0rd", "@db/app"),
         ("aws_secret_access_key = ", &run, "\n"),
         ("STRIPE_SECRET=\"", "anything-long", "\"\n"),
@@ -61,11 +77,11 @@ fn cases() -> Vec<(String, String)> {
     }
     let cut_key = format!("-----BEGIN {} KEY-----\n{run}\n{run}", "PRIVATE");
     cases.push((format!("{cut_key}\n1\n2\n3\n4\n5\n6\n"), format!("{MARK}\n1\n2\n3\n4\n5\n6\n")));
-    let line =
-        json!({"a": ["x correct \"horse\" é"], "Authorization": "x y", "n": 90210555, "k": cut_key, "hunter22": null});
-    let clean = json!({"a": [format!("x {MARK}")], "Authorization": MARK, "n": MARK, "k": MARK, MARK: null});
+    let line = json!({"a": ["x correct \"horse\" é"], "Authorization": "x y", "n": 90210555, "api-key": 12345678901u64, "k": cut_key, "hunter22": null});
+    let clean =
+        json!({"a": [format!("x {MARK}")], "Authorization": MARK, "n": MARK, "api-key": MARK, "k": MARK, MARK: null});
     cases.push((format!("{line}\r\n").replace("horse", "h\\u006frse"), format!("{clean}\r\n")));
-    let harmless = "Ada Example ran task-runner-with-a-long-name at /run/agent.sock: true 128000 http://a:80/b@c\n\
+    let harmless = "deploy: const authorization = req.headers.authorization;\nAuthorization: missing header\nAda Example ran task-runner-with-a-long-name at /run/agent.sock: true 128000 http://a:80/b@c\n\
         { \"big\": 1.50 }\nheaders: { Authorization: `Bearer ${token}` }\nGH_TOKEN=$OTHER_VARIABLE 3f786850e387550fdab836ed7e6dc881de23001b";
     cases.push((harmless.into(), harmless.into()));
     cases
@@ -92,6 +108,7 @@ fn a_stream_holds_back_only_its_last_word_and_never_much() {
     let mut stream = Stream::new(redactor());
     assert_eq!(stream.push("Fetching the packa"), "Fetching the ");
     assert_eq!(stream.push("ges\n"), "packages\n");
+    assert_eq!([stream.push("[1/3] Testing "), stream.push("...")], ["[1/3] Testing ", "..."]);
     for start in ["", "sk-", "{"] {
         let shown = stream.push(start) + &(0..8).map(|_| stream.push(&"x".repeat(50_000))).collect::<String>();
         assert!(!shown.is_empty() && stream.finish().len() <= 128 * 1024, "{start}");

@@ -34,14 +34,23 @@ struct Spending {
 }
 
 pub fn is_stream(line: &Value) -> bool {
-    let known = ["system", "assistant", "user", "stream_event", "rate_limit_event"].contains(&text(&line["type"]));
-    line["session_id"].is_string()
-        && (known && line["uuid"].is_string() || line["subtype"].is_string() || line["message"]["content"].is_array())
+    let marked = match text(&line["type"]) {
+        "system" | "result" => line["subtype"].is_string(),
+        "assistant" | "user" => line["message"].is_object(),
+        kind => matches!(kind, "stream_event" | "rate_limit_event"),
+    };
+    marked && line["session_id"].is_string()
 }
 
 pub fn is_history(line: &Value) -> bool {
-    let bare = line["type"] == "file-history-snapshot" || line["leafUuid"].is_string();
-    bare || text(&line["sessionId"]).split('-').map(str::len).eq([8, 4, 4, 4, 12]) || line["isSidechain"].is_boolean()
+    let kind = text(&line["type"]);
+    let known = ["queue-operation", "permission-mode", "last-prompt", "tools-used", "cost-state", "api-request"]
+        .iter()
+        .any(|start| kind.starts_with(start));
+    known && line["sessionId"].is_string()
+        || kind == "file-history-snapshot"
+        || line["leafUuid"].is_string()
+        || line["isSidechain"].is_boolean()
 }
 
 impl Claude {

@@ -103,6 +103,37 @@ async fn signals_reach_the_command_and_end_the_run_as_cancelled() {
 }
 
 #[tokio::test]
+async fn a_signal_to_the_whole_group_reaches_the_command_once() {
+    let kiln = Kiln::start([]).await;
+    let script = "process.on('SIGINT', () => console.log('int')).on('SIGUSR2', () => process.exit()); console.log('ready'); setInterval(() => {}, 1000)";
+    let mut mirror = Mirroring::start(kiln.client(&["mirror", "--", "node", "-e", script]).process_group(0)).await;
+    let (mut lines, group) = (
+        BufReader::new(mirror.process.stdout.take().unwrap()).lines(),
+        rustix::process::Pid::from_raw(mirror.process.id().unwrap() as i32),
+    );
+    assert_eq!(lines.next_line().await.unwrap().unwrap(), "ready");
+    rustix::process::kill_process_group(group.unwrap(), Signal::INT).unwrap();
+    assert_eq!(lines.next_line().await.unwrap().unwrap(), "int");
+    kiln.follow(&mirror.run)
+        .await
+        .until(|event| event["text"].as_str().is_some_and(|text| text.ends_with("int\n")))
+        .await;
+    signal(&mirror.process, Signal::USR2);
+    assert_eq!(lines.next_line().await.unwrap(), None);
+}
+
+#[tokio::test]
+async fn a_filter_on_its_output_a_used_journal_and_a_mistyped_link_or_end_mislead_nobody() {
+    let kiln = Kiln::start([]).await;
+    kiln.home.write("used.jsonl", "{\"type\": \"end\", \"outcome\": \"failed\"}\n");
+    let flags = ["--journal", "used.jsonl", "--resumed-from", "typo"];
+    let (_, log) = kiln.mirrored(&mut kiln.script(&flags, "(sleep 0.2; echo late) & true")).await;
+    assert_eq!(log.ended("succeeded", "completed").each("log", "text"), ["late\n"]);
+    let mistyped = r#"echo '{"type": "end", "outcome": "failure"}' >>$APPKILN_JOURNAL"#;
+    kiln.mirrored(&mut kiln.script(&flags[..2], mistyped)).await.1.ended("failed", "bad_journal");
+}
+
+#[tokio::test]
 async fn cancelling_ends_the_mirror_and_the_command_only_if_asked() {
     let kiln = Kiln::start([]).await;
     for flags in [&[][..], &["--stop-on-cancel"]] {
@@ -271,9 +302,14 @@ async fn a_flood_takes_bounded_memory_and_the_log_keeps_its_end() {
     until("it has all been printed", || kiln.home.path("done").exists()).await;
     let peak = peak_memory(mirror.process.id().unwrap());
     assert!(peak < 200, "{peak} MiB");
+    // The end comes when the flood has passed, and not only when the command does.
+    kiln.follow(&mirror.run)
+        .await
+        .until(|event| event["text"].as_str().is_some_and(|text| text.ends_with("500000\n")))
+        .await;
     mirror.process.wait().await.unwrap();
     let (run, log) = kiln.newest().await;
-    assert!(log.each("log", "text").concat().len() < 3 << 20);
+    assert!(log.each("log", "text").concat().len() < 34 << 20);
     let transcript = kiln.transcript(&run, None).await;
     let (_, end) = transcript.rsplit_once(" bytes are left out here]\n").unwrap();
     assert!((1_000_000..=1 << 20).contains(&transcript.len()), "{}", transcript.len());

@@ -222,7 +222,7 @@ async fn a_script_may_run_several_agents_between_its_own_lines() {
     let kiln = Kiln::start([]).await;
     let part = |kind: &str, part: Value| json!({"type": kind, "sessionID": "s", "part": part});
     let lines = [
-        json!({"type": "result", "level": "info"}),
+        json!({"type": "audit", "subtype": "login", "session_id": "s"}),
         part(
             "tool_use",
             json!({"id": "p", "tool": "edit", "state": {"status": "error", "error": "No", "input": {"filePath": "a.py"}}}),

@@ -236,8 +236,8 @@ async fn a_relay_needs_only_a_publish_token_and_leaves_the_end_to_the_runs_owner
     assert!(following.wait().await.unwrap().success());
     assert_eq!(kiln.get(&format!("/runs/{run}")).await["status"], "running");
 
-    append(&kiln, "out.jsonl", &jsonl(&[json!({"type": "turn.completed"})]));
+    kiln.home.write("out.jsonl", &jsonl(&[json!({"type": "turn.completed"})]));
     Home::finish(&mut relay("foreign", &token("foreign", "publish")), "").await.ok();
-    assert_eq!(Rt(kiln.address.clone()).snapshot("foreign").await[49]["seq"], 253);
+    assert_eq!(Rt(kiln.address.clone()).snapshot("foreign").await[2]["state"], "succeeded");
     assert_has(&Home::finish(&mut relay("foreign", publish), "").await.stderr, "for another run");
 }
