@@ -17,7 +17,17 @@ type Request =
   | { op: 'put'; path: string; data: string }
   | { op: 'get'; path: string }
   | { op: 'bridge'; port: number; socket: string }
-  | { op: 'run'; argv: string[]; cwd: string; outputBytes: number }
+  | Run
+
+/** With `input`, a file for its stdin, its stderr is sent apart from its stdout. */
+interface Run {
+  op: 'run'
+  argv: string[]
+  cwd: string
+  outputBytes: number
+  env?: Record<string, string>
+  input?: string
+}
 
 /** `hash` is null for what is no regular file. */
 interface Entry {
@@ -76,18 +86,20 @@ function killLeftovers(): void {
   }
 }
 
-async function run(argv: string[], cwd: string, outputBytes: number): Promise<object> {
+async function run({ argv, cwd, outputBytes, env, input }: Run): Promise<object> {
   const [program = '', ...args] = argv
-  const child = spawn(program, args, { cwd, stdio: ['ignore', 'pipe', 'pipe'] })
+  const stdin = input === undefined ? 'ignore' : fs.openSync(input, 'r')
+  const child = spawn(program, args, { cwd, env: { ...process.env, ...env }, stdio: [stdin, 'pipe', 'pipe'] })
   let room = outputBytes
   let omitted = 0
   for (const stream of [child.stdout, child.stderr]) {
-    stream.setEncoding('utf8').on('data', (text: string) => {
+    const kind = input !== undefined && stream === child.stderr ? 'errors' : 'output'
+    stream?.setEncoding('utf8').on('data', (text: string) => {
       const bytes = Buffer.from(text)
       const kept = bytes.subarray(0, room)
       room -= kept.length
       omitted += bytes.length - kept.length
-      if (kept.length > 0) send({ output: kept.toString() })
+      if (kept.length > 0) send({ [kind]: kept.toString() })
     })
   }
   child.on('exit', killLeftovers)
@@ -108,7 +120,7 @@ async function answer(request: Request): Promise<unknown> {
     case 'bridge':
       return bridge(request.port, request.socket)
     case 'run':
-      return run(request.argv, request.cwd, request.outputBytes)
+      return run(request)
   }
 }
 

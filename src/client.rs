@@ -144,6 +144,11 @@ impl Client {
         Ok(())
     }
 
+    /// With no credential yet. `path` may have a query.
+    pub fn meter(&self, method: Method, run: &RunId, path: &str) -> RequestBuilder {
+        self.http.request(method, format!("{}/llm/{run}/{path}", self.base.as_str().trim_end_matches('/')))
+    }
+
     pub fn page(&self, run: &RunId) -> String {
         format!("{}/runs/{run}", self.base.origin().ascii_serialization())
     }
@@ -160,7 +165,7 @@ impl Client {
         self.json(self.request(Method::POST, path).body(body)).await
     }
 
-    pub async fn download(&self, path: &[&str], query: &[(&str, i64)]) -> Result<Bytes, ClientError> {
+    pub async fn download(&self, path: &[&str], query: &(impl Serialize + ?Sized)) -> Result<Bytes, ClientError> {
         self.send(self.request(Method::GET, path).query(query))
             .await?
             .bytes()

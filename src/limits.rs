@@ -94,6 +94,21 @@ pub const MIRROR_REQUEST_TIME: Duration = Duration::from_secs(12);
 pub const MIRROR_FINISH_TIME: Duration = Duration::from_secs(27);
 pub const MIRROR_LAST_READ: Duration = Duration::from_secs(12);
 
+// The meter.
+/// Of a request, and of an answer or one event of it.
+pub const METERED_BYTES: usize = 32 * MIB;
+/// For money that other calls hold.
+pub const HOLD_WAIT: Duration = Duration::from_secs(600);
+/// For a stream's usage, after its client has left.
+pub const USAGE_WAIT: Duration = Duration::from_secs(3);
+pub const SETTLE_ATTEMPTS: u32 = 30;
+pub const ASSET_PROMPT_CHARS: usize = 4000;
+/// More than this in one reply are asked for in a further quote.
+pub const QUOTE_ITEMS: usize = 12;
+pub const USAGE_DAYS: i64 = 366;
+/// Of all that an outside agent prints in one go, and of what it publishes.
+pub const AGENT_OUTPUT_BYTES: usize = 64 * MIB;
+
 // Runs.
 pub const LOST_LEASES: i64 = 3;
 /// Of a call that the provider turns away, before that counts as an outage.

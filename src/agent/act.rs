@@ -50,10 +50,13 @@ impl Work<'_> {
             output: None,
             exit_code: None,
         };
-        if action.allowance() == Some(Allowance::Tools) && !matches!(action, Action::Search { .. }) {
+        if action.allowance() == Some(Allowance::Tools)
+            && !matches!(action, Action::Search { .. } | Action::Asset { .. })
+        {
             self.log.push(Body::progress(&tool.detail).in_step(&step));
             self.log.push(Body::Tool(tool.clone()).in_step(&step));
         }
+        let mut settlement = None;
         let Done { mut outcome, problems, exit_code } = match action {
             Action::Read { path, line } => self.read(path, line.unwrap_or(1)).await?,
             Action::Search { text } => self.search(text).await?,
@@ -62,6 +65,11 @@ impl Work<'_> {
             Action::WebSearch { query } => self.web_search(query, &format!("{}:{}", self.run.id, tool.id)).await,
             Action::Fetch { url } => self.fetch(url).await,
             Action::Screenshot { route } => self.screenshot(route, &step, &tool.id).await?,
+            Action::Asset { path, prompt } => {
+                let done;
+                (done, settlement) = self.make_asset(path, prompt, &step).await?;
+                done
+            }
             Action::Unknown { why } => Done::new(Verdict::Unanswered, sentence(why)),
             Action::Done => Done::new(Verdict::Answered, "Noted."),
             edit => self.edit(edit, &step).await?,
@@ -79,7 +87,7 @@ impl Work<'_> {
                     .in_step(&step),
             );
         }
-        self.store(Piece::Outcome(outcome), None).await
+        self.store(Piece::Outcome(outcome), settlement).await
     }
 
     async fn read(&self, path: &str, line: usize) -> Result<Done, Halt> {

@@ -39,6 +39,11 @@ pub enum Action {
     Screenshot {
         route: String,
     },
+    /// A picture or a sound, by the path's ending.
+    Asset {
+        path: String,
+        prompt: String,
+    },
     Done,
     /// A call to no tool of ours, or a question that cannot be understood. Unlike an edit, it leaves nothing undone.
     Unknown {
@@ -107,6 +112,7 @@ impl Action {
             | Self::Command { .. }
             | Self::WebSearch { .. }
             | Self::Fetch { .. }
+            | Self::Asset { .. }
             | Self::Screenshot { .. } => Some(Allowance::Tools),
             _ => Some(Allowance::Files),
         }
@@ -122,6 +128,7 @@ impl Action {
                 | Self::Command { .. }
                 | Self::WebSearch { .. }
                 | Self::Fetch { .. }
+                | Self::Asset { .. }
                 | Self::Screenshot { .. }
         )
     }
@@ -142,6 +149,7 @@ impl Action {
             Self::WebSearch { query } => ("web_search", format!("Searching the web for “{query}”")),
             Self::Fetch { url } => ("fetch", format!("Opening {url}")),
             Self::Screenshot { route } => ("screenshot", format!("Looking at the page {route}")),
+            Self::Asset { path, .. } => ("asset", format!("Making {path}")),
             Self::Done => ("done", "Finishing".to_owned()),
             Self::Cut { path: Some(path) } | Self::Malformed { path: Some(path), .. } => {
                 ("write", format!("Writing {path}"))

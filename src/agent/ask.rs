@@ -61,12 +61,13 @@ impl Work<'_> {
     }
 
     async fn ask_model(&mut self, line: &mut Line, turn: usize, purpose: Purpose) -> Result<(), Halt> {
+        self.heed_declined_budget()?;
         self.glance().await?;
         let (step, mut tries, mut failing_since) = (turn_step(turn), Tries::default(), None);
         loop {
             self.start_turn(turn, if purpose == Purpose::Repair { "Mending the app" } else { "Thinking" });
-            let request = self.prompt(line, &step).await?;
-            let mut call = line.model.hold(self.log, &step, purpose, &request).await?;
+            let mut request = self.prompt(line, &step).await?;
+            let mut call = line.model.hold(self.log, &step, purpose, &mut request).await?;
             let mut listener = Listener::new(self.log, &step);
             let result = call.run(&request, |delta| listener.hear(delta)).await;
             let (paid, settlement) = (call.has_output(), call.settle());

@@ -1,7 +1,8 @@
-//! The built-in agent: ask the model, carry out its calls, check the draft, and end with a reason.
+//! The agent: ask the model or an outside agent, carry out its calls, check the draft, and end with a reason.
 
 mod act;
 mod action;
+mod approval;
 mod arguments;
 mod ask;
 mod baseline;
@@ -11,6 +12,7 @@ mod framework;
 mod images;
 mod listen;
 mod manual;
+mod outside;
 mod patch;
 mod plan;
 mod prompt;
@@ -42,9 +44,10 @@ use crate::config::{self, Config};
 use crate::events::Writer;
 use crate::fetch::Reader;
 use crate::files::{Files, Tree};
-use crate::meter::Models;
-use crate::protocol::{Report, Source, Stage, State, Status, StatusChange, now_millis, to_json};
-use crate::store::{CommitError, Effect, ProjectRow, RunRow, Store, StoreError};
+use crate::meter::{Gateway, Models};
+use crate::protocol::{Quote, Report, Source, Stage, State, Status, StatusChange, now_millis, to_json};
+use crate::store::{CommitError, Effect, ProjectRow, Refusal, RunRow, Shortfall, Store, StoreError};
+use crate::token::Signer;
 
 pub struct Agent {
     pub config: Arc<Config>,
@@ -53,6 +56,8 @@ pub struct Agent {
     pub models: Models,
     pub builder: Builder,
     pub reader: Reader,
+    pub gateway: Gateway,
+    pub signer: Signer,
 }
 
 /// One worker's time with one run.
@@ -81,6 +86,9 @@ struct Work<'a> {
 /// Why the loop cannot go on.
 enum Halt {
     Fail(StatusChange),
+    /// There is no money for the next call.
+    Short(Shortfall),
+    Wait(Box<Quote>),
     /// The run is no longer ours, or the store is away. Whoever claims it next resumes it.
     Lost(CommitError),
 }
@@ -89,20 +97,23 @@ impl Agent {
     /// Takes a run from wherever its stored turns stand to its end. Dropping the future stops the model call and any process.
     pub async fn run(&self, run: &RunRow, log: &Writer) -> Result<(), CommitError> {
         let limit = self.config.limits.run_seconds.get();
-        let spent =
-            Duration::from_millis(run.summary.started_at.map_or(0, |start| (now_millis() - start).max(0) as u64));
+        let spent = Duration::from_millis(
+            run.summary.started_at.map_or(0, |start| (now_millis() - start - run.summary.waited_millis).max(0) as u64),
+        );
         let time = config::seconds(limit.unwrap_or(u32::MAX)).saturating_sub(spent);
         let deadline = tokio::time::Instant::now() + time;
         // The margin is for showing a usable draft once the conversation has run out of time.
-        let failure = match tokio::time::timeout_at(deadline + crate::limits::LAST_WORDS, self.work(run, log, deadline))
+        let ending = match tokio::time::timeout_at(deadline + crate::limits::LAST_WORDS, self.work(run, log, deadline))
             .await
             .unwrap_or_else(|_| Err(self.out_of_time()))
         {
             Ok(()) => return Ok(()),
             Err(Halt::Lost(error)) => return Err(error),
-            Err(Halt::Fail(failure)) => failure,
+            Err(Halt::Fail(failure)) => Effect::End(failure),
+            Err(Halt::Short(shortfall)) => Effect::End(spent_up(shortfall)),
+            Err(Halt::Wait(quote)) => Effect::Wait(quote, config::seconds(self.config.credits.quote_seconds)),
         };
-        log.commit(vec![Effect::End(failure)]).await
+        log.commit(vec![ending]).await
     }
 
     fn out_of_time(&self) -> Halt {
@@ -118,28 +129,45 @@ impl Agent {
             Source::Enhance(id) => return self.enhance(run, log, &self.model(&run.user, id).await?).await,
             Source::Model(id) => Some(Replies::Model(Box::new(Line::to(self.model(&run.user, id).await?)))),
             Source::Recording(digest) => Some(Replies::Recording(self.recording(digest).await?)),
-            Source::Edit { .. } | Source::Rebuild { .. } | Source::ShowDraft | Source::Mirror(_) => None,
+            Source::Edit { .. }
+            | Source::Rebuild { .. }
+            | Source::ShowDraft
+            | Source::Mirror(_)
+            | Source::Builder { .. } => None,
+        };
+        let outsiders = match &run.input.source {
+            Source::Builder { model: Some(id), .. } => Some(self.model(&run.user, id).await?),
+            _ => None,
         };
         let project = match &run.project {
             Some(id) => self.store.project(id).await?,
             None => None,
         };
         let mut project = project.ok_or_else(|| Halt::fail("project_gone", "The run's project does not exist."))?;
-        if let Some(Replies::Model(line)) = replies.as_ref().filter(|_| project.open != Default::default()) {
-            self.choose(run, log, &mut project, &line.model).await?;
+        let own = if let Some(Replies::Model(line)) = &replies { Some(&line.model) } else { None };
+        if project.open != Default::default() && (own.is_some() || run.kind == "builder") {
+            self.choose(run, log, &mut project, own.or(outsiders.as_ref())).await?;
         }
         let mut work = self.resume(run, log, project).await?;
-        match (replies, &run.input.source) {
-            (Some(replies), _) => match tokio::time::timeout_at(deadline, work.converse(replies))
-                .await
-                .unwrap_or_else(|_| Err(self.out_of_time()))
-            {
-                Err(Halt::Fail(failure)) => work.fall_back(failure).await,
-                ended => ended,
-            },
-            (None, Source::Edit { path, content }) => work.save_edit(path, content).await,
-            (None, Source::Rebuild { anyway }) => work.rebuild(*anyway).await,
-            (None, _) => work.show_draft().await,
+        let ended = match (replies, &run.input.source) {
+            (Some(replies), _) => tokio::time::timeout_at(deadline, work.converse(replies)).await,
+            (None, Source::Builder { id, .. }) => {
+                let model = outsiders.as_ref().map_or("", |model| &model.settings().name);
+                tokio::time::timeout_at(deadline, work.delegate(id, model)).await
+            }
+            (None, Source::Edit { path, content }) => return work.save_edit(path, content).await,
+            (None, Source::Rebuild { anyway }) => return work.rebuild(*anyway).await,
+            (None, _) => return work.show_draft().await,
+        };
+        let halt = match ended.unwrap_or_else(|_| Err(self.out_of_time())) {
+            Ok(()) => return Ok(()),
+            Err(Halt::Short(shortfall)) => work.ask_for_more(shortfall).await,
+            Err(halt) => halt,
+        };
+        match halt {
+            Halt::Fail(failure) => work.fall_back(failure).await,
+            Halt::Short(shortfall) => work.fall_back(spent_up(shortfall)).await,
+            halt => Err(halt),
         }
     }
 
@@ -231,6 +259,10 @@ impl Work<'_> {
     }
 }
 
+fn spent_up(shortfall: Shortfall) -> StatusChange {
+    StatusChange::failed(shortfall.purse.code(), crate::protocol::sentence(&shortfall.to_string()))
+}
+
 fn turn_step(turn: usize) -> String {
     format!("turn-{turn}")
 }
@@ -243,7 +275,11 @@ impl Halt {
 
 impl From<CommitError> for Halt {
     fn from(error: CommitError) -> Self {
-        Self::Lost(error)
+        match error {
+            CommitError::Refused(Refusal::Short(shortfall)) => Self::Short(shortfall),
+            CommitError::Refused(Refusal::Unpriced(_)) => Self::fail("unpriced_model", error),
+            error => Self::Lost(error),
+        }
     }
 }
 

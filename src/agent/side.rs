@@ -35,17 +35,26 @@ impl Agent {
         run: &RunRow,
         log: &Writer,
         project: &mut ProjectRow,
-        model: &Model,
+        model: Option<&Model>,
     ) -> Result<(), Halt> {
         let open = project.open.template && project.version.is_none() && project.draft.is_none();
         let wishes = if open { framework::wishes(&run.input.content) } else { Default::default() };
         log.start_step(CHOOSE, "Choose", None, None);
         let (mut choice, mut effects) = (Choice::default(), Vec::new());
-        if wishes.wanted.is_none() && (open || project.open.name) {
+        'asking: {
+            let Some(model) = model.filter(|_| wishes.wanted.is_none() && (open || project.open.name)) else {
+                break 'asking;
+            };
             log.push(Body::progress("Choosing how to start").in_step(CHOOSE));
             let prompt = clip(&run.input.content, 3000);
             let (answer, settlement) =
-                ask(model, log, CHOOSE, include_str!("../../prompts/choose.md"), prompt, limits::CHOICE_TIME).await?;
+                match ask(model, log, CHOOSE, include_str!("../../prompts/choose.md"), prompt, limits::CHOICE_TIME)
+                    .await
+                {
+                    // The agent's own call meets the same want, and can ask for more.
+                    Err(Halt::Short(_)) => break 'asking,
+                    asked => asked?,
+                };
             effects.push(settlement);
             // The agent's own call comes next, and must not come sooner than the provider asks.
             if let Err(LlmError::Busy { retry_after: Some(wait), .. }) = &answer {
@@ -136,13 +145,13 @@ async fn ask(
     prompt: String,
     time: Duration,
 ) -> Result<(Result<String, LlmError>, Effect), Halt> {
-    let request = Request {
+    let mut request = Request {
         system: system.to_owned(),
         messages: vec![Message::text(Role::User, prompt)],
         tools: Vec::new(),
         output_tokens: OUTPUT_TOKENS.min(model.settings().output_tokens()),
     };
-    let (mut call, mut said) = (model.hold(log, step, Purpose::Work, &request).await?, String::new());
+    let (mut call, mut said) = (model.hold(log, step, Purpose::Work, &mut request).await?, String::new());
     let hear = |delta| {
         if let Delta::Text(text) = delta {
             said.push_str(&text);

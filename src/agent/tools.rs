@@ -21,6 +21,7 @@ enum ToolCall {
     Screenshot { route: Option<String> },
     WebSearch { query: String },
     FetchUrl { url: String },
+    MakeAsset { path: String, prompt: String },
 }
 
 /// What only some models and servers have.
@@ -29,6 +30,8 @@ pub enum Extra {
     Screenshot,
     WebSearch,
     Fetch,
+    /// With what it can make.
+    Asset(&'static str),
 }
 
 impl Extra {
@@ -48,6 +51,7 @@ impl Extra {
                 "Searches the web. Use it for facts or documentation that you lack.",
             ],
             Self::Fetch => ["fetch_url", "url", "https://example.com", "Reads a public web page as text."],
+            Self::Asset(purpose) => ["make_asset", "prompt", "what the picture shows, or the words to speak", purpose],
         }
     }
 
@@ -55,6 +59,7 @@ impl Extra {
         let [name, argument, example, purpose] = self.facts();
         let purpose = purpose[..1].to_lowercase() + &purpose[1..];
         match self {
+            Self::Asset(_) => format!("<asset path=\"…\">{example}</asset> {purpose}"),
             Self::WebSearch => format!("<{name}>{example}</{name}> {purpose}"),
             _ => format!("<{} {argument}=\"{example}\"/> {purpose}", name.trim_end_matches("_url")),
         }
@@ -107,7 +112,10 @@ pub fn offered(packages: bool, extras: &[Extra]) -> Vec<Tool> {
         tools.push(tool("install_packages", "Add npm packages to the project.", &["packages"], packages));
     }
     for [name, argument, example, purpose] in extras.iter().map(|extra| extra.facts()) {
-        tools.push(tool(name, purpose, &[argument], json!({argument: text(&format!("Such as: {example}"))})));
+        tools.push(match name {
+            "make_asset" => tool(name, purpose, &["path", argument], json!({"path": path(), argument: text(example)})),
+            _ => tool(name, purpose, &[argument], json!({argument: text(&format!("Such as: {example}"))})),
+        });
     }
     tools
 }
@@ -134,6 +142,7 @@ pub fn action(name: &str, arguments: &str, cut: bool, path: Option<&str>) -> Act
         Ok(ToolCall::Screenshot { route }) => Action::Screenshot { route: route.unwrap_or_else(|| "/".to_owned()) },
         Ok(ToolCall::WebSearch { query }) => Action::WebSearch { query },
         Ok(ToolCall::FetchUrl { url }) => Action::Fetch { url },
+        Ok(ToolCall::MakeAsset { path, prompt }) => Action::Asset { path, prompt },
         Ok(ToolCall::RunCommand { command }) => Action::from_command(&command),
         Err(_) if cut => Action::Cut { path: path.map(str::to_owned) },
         Err(error) => broken(format!("The call does not fit any tool: {error}")),

@@ -20,7 +20,7 @@ use crate::{config, limits};
 
 const LOCK_FILE: &str = "pnpm-lock.yaml";
 const WORK: &str = "packages/work";
-const SOCKETS: &str = "packages/sockets";
+pub(super) const SOCKETS: &str = "packages/sockets";
 
 /// A flat node_modules is what apps written for npm expect. Retries are ours, and a release that our own
 /// look-up found must not be held back for its age.
@@ -176,7 +176,7 @@ impl Builder {
     }
 
     /// Made each time, since the cache may be deleted under a running server.
-    fn shared_folder(&self, engine: &dyn Engine, name: &str) -> Result<PathBuf, BuildError> {
+    pub(super) fn shared_folder(&self, engine: &dyn Engine, name: &str) -> Result<PathBuf, BuildError> {
         let folder = self.cache.join(name);
         std::fs::create_dir_all(&folder).map_err(cache_fault)?;
         folder.ancestors().take(2).try_for_each(|level| engine.hand_over(level)).map_err(cache_fault)?;
@@ -184,19 +184,19 @@ impl Builder {
     }
 }
 
-fn private_folder(engine: &dyn Engine, parent: &Path) -> io::Result<Scratch> {
+pub(super) fn private_folder(engine: &dyn Engine, parent: &Path) -> io::Result<Scratch> {
     Scratch::new(parent).and_then(|folder| engine.hand_over(folder.path()).map(|()| folder))
 }
 
 /// Binds through the folder's descriptor, since a socket's path holds only 107 bytes.
-fn listen(engine: &dyn Engine, folder: &Path) -> io::Result<UnixListener> {
+pub(super) fn listen(engine: &dyn Engine, folder: &Path) -> io::Result<UnixListener> {
     let handle = std::fs::File::open(folder)?;
     let listener = UnixListener::bind(format!("/proc/self/fd/{}/socket", handle.as_raw_fd()))?;
     engine.hand_over(&folder.join("socket"))?;
     Ok(listener)
 }
 
-fn cache_fault(error: io::Error) -> BuildError {
+pub(super) fn cache_fault(error: io::Error) -> BuildError {
     BuildError::Install(format!("the cache folder cannot be written: {error}"))
 }
 

@@ -7,6 +7,7 @@ mod findings;
 mod forwarder;
 mod inspect;
 mod install;
+mod outside;
 mod pnpm;
 mod registry;
 mod scratch;
@@ -27,6 +28,7 @@ pub use command::{CommandLine, Ran};
 pub use dependencies::PACKAGE_JSON;
 pub use findings::{capped, snippet};
 pub use inspect::Inspection;
+pub use outside::{DOOR, Session};
 pub use registry::Registry;
 pub use site::{HASHED, Site};
 pub use template::{Framework, Template, embedded_files};
@@ -51,6 +53,7 @@ pub struct Builder {
     registry: OnceCell<Arc<Registry>>,
     workspaces: workspaces::Workspaces,
     slots: Semaphore,
+    agents: Semaphore,
 }
 
 /// The project that something is done for.
@@ -80,6 +83,7 @@ impl Builder {
     pub fn new(config: Arc<Config>, cache: PathBuf, files: Files, http: reqwest::Client) -> Self {
         let slots = Semaphore::new(config.worker.builds as usize);
         Self {
+            agents: Semaphore::new(config.worker.builders as usize),
             config,
             cache,
             files,

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
 use super::live_args::{EdgeArgs, MirrorArgs, RelayArgs, TokenArgs};
+use super::money::{CreditsCommand, UsageArgs, usd};
 use super::team_args::{KeysCommand, Sharing, TokensCommand, UserCommand};
 use crate::protocol::{Api, Edits};
 
@@ -87,6 +88,11 @@ pub enum Command {
     /// Pay for your runs with your own provider keys
     #[command(subcommand)]
     Keys(KeysCommand),
+    /// See balances, and grant credit
+    #[command(subcommand)]
+    Credits(CreditsCommand),
+    /// Show what was spent, by the day
+    Usage(UsageArgs),
     /// Show how many runs you have left today
     Quota(Format),
     /// Check that this machine has what a server needs
@@ -132,6 +138,12 @@ pub struct BuildArgs {
     /// The model to use, if not the default one
     #[arg(long, value_name = "ID", conflicts_with = "replay")]
     pub model: Option<String>,
+    /// The most that the run may spend
+    #[arg(long, value_name = "USD", conflicts_with = "replay", value_parser = usd)]
+    pub budget: Option<f64>,
+    /// An outside agent from the server's settings, or built-in. A new project keeps it
+    #[arg(long, value_name = "ID", conflicts_with = "replay")]
+    pub builder: Option<String>,
     /// Attach a PNG, JPEG or WebP image; up to three
     #[arg(long, value_name = "FILE", conflicts_with = "replay")]
     pub image: Vec<PathBuf>,
@@ -206,6 +218,12 @@ pub enum ModelCommand {
         /// Each user brings a key; yours is only tried
         #[arg(long)]
         own_keys: bool,
+        /// Dollars per million tokens, if it is not a well-known model: 3,15 or with cache reads and writes 3,15,0.3,3.75
+        #[arg(long, value_name = "IN,OUT", value_parser = super::model::price)]
+        price: Option<Box<crate::protocol::Price>>,
+        /// Other models that outside agents may call with this key, such as 'claude-*'
+        #[arg(long)]
+        pattern: Option<String>,
     },
     /// List the models
     List(Format),
@@ -245,6 +263,24 @@ pub enum RunsCommand {
         #[command(flatten)]
         format: Format,
     },
+    /// List a run's calls and what each cost
+    Receipt {
+        id: String,
+        #[command(flatten)]
+        format: Format,
+    },
+    /// Let a waiting run spend what it has quoted
+    Approve {
+        id: String,
+        #[command(flatten)]
+        format: Format,
+    },
+    /// Turn a waiting run's quote down
+    Decline {
+        id: String,
+        #[command(flatten)]
+        format: Format,
+    },
     /// Print a recording of a run, for `build --replay`
     Record { id: String },
     /// Open it to the other members, or make and revoke read-only links
@@ -261,6 +297,8 @@ pub enum ProjectsCommand {
     Unlock(Locking),
     /// Open it to the other members, or make and revoke read-only links
     Share(Sharing),
+    /// Choose the outside agent that builds it, or built-in
+    Builder { id: String, builder: String },
     /// Throw away the changes that a failed or stopped run left
     DropDraft { id: String },
     /// Preview those changes although they fail their checks, and print the URL

@@ -90,7 +90,8 @@ pub async fn run(places: &Places, args: BuildArgs) -> Result<ExitCode> {
 }
 
 pub async fn start_replay(client: &Client, given: Option<&str>, recording: &Recording) -> Result<Run> {
-    let project = project_or_new(client, given, &recording.header.prompt, Some(&recording.header.template)).await?;
+    let project =
+        project_or_new(client, given, &recording.header.prompt, Some(&recording.header.template), None).await?;
     let started = client.upload(&["projects", &project, "replays"], recording.to_lines()).await;
     tidy_up(client, given.is_none().then_some(&project), started).await
 }
@@ -108,7 +109,7 @@ async fn start_message(client: &Client, args: &BuildArgs) -> Result<Run> {
     ensure!(!content.trim().is_empty(), "the prompt is empty; say what to build or change");
     let images = args.image.iter().map(|file| read_image(file)).collect::<Result<Vec<_>>>()?;
     let models: Page<Model> = client.get(&["models"]).await?;
-    if models.items.is_empty() {
+    if models.items.is_empty() && args.builder.is_none() && args.project.is_none() {
         if !(io::stdin().is_terminal() && io::stderr().is_terminal()) {
             bail!(NO_MODEL);
         }
@@ -116,13 +117,16 @@ async fn start_message(client: &Client, args: &BuildArgs) -> Result<Run> {
         ensure!(confirm("\nReplay the example now? [Y/n] ")?, "nothing was built");
         return start_replay(client, None, &agent::example()).await;
     }
-    let project = project_or_new(client, args.project.as_deref(), &content, args.template.as_deref()).await?;
+    let project =
+        project_or_new(client, args.project.as_deref(), &content, args.template.as_deref(), args.builder.clone())
+            .await?;
     let message = NewMessage {
         content,
         model: args.model.clone(),
         images: Some(images).filter(|images| !images.is_empty()),
         new_conversation: args.new_conversation,
-        budget_usd: None,
+        budget_usd: args.budget,
+        builder: args.builder.clone(),
     };
     let started = client.post(&["projects", &project, "messages"], &message).await;
     tidy_up(client, args.project.is_none().then_some(&project), started).await
@@ -133,12 +137,17 @@ async fn project_or_new(
     project: Option<&str>,
     prompt: &str,
     template: Option<&str>,
+    builder: Option<String>,
 ) -> Result<String> {
     if let Some(id) = project {
         return Ok(id.to_owned());
     }
     // Without a template, the first message chooses both.
-    let new = NewProject { name: template.map(|_| title(prompt, NAME_CHARS)), template: template.map(str::to_owned) };
+    let new = NewProject {
+        name: template.map(|_| title(prompt, NAME_CHARS)),
+        template: template.map(str::to_owned),
+        builder,
+    };
     Ok(client.post::<Project>(&["projects"], &new).await?.id.to_string())
 }
 

@@ -3,6 +3,7 @@
 use std::env;
 use std::fs::File;
 use std::net::{Ipv4Addr, SocketAddr};
+use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow};
 use tokio::net::TcpListener;
@@ -79,7 +80,7 @@ pub fn local_client(address: SocketAddr, token: String) -> Result<Client> {
 
 /// A server that some other process runs.
 pub struct Found {
-    pub client: Client,
+    pub client: Arc<Client>,
     /// None for the one on the local data folder, whose port may change.
     pub origin: Option<String>,
 }
@@ -87,12 +88,12 @@ pub struct Found {
 /// Asks nothing of the network.
 pub async fn running(places: &Places) -> Result<Found> {
     if let Some((url, token)) = remote(places)? {
-        return Ok(Found { origin: Some(url.origin().ascii_serialization()), client: Client::new(url, token)? });
+        return Ok(Found { origin: Some(url.origin().ascii_serialization()), client: Client::new(url, token)?.into() });
     }
     let (config, folders) = places.load()?;
     let address = data_folder::running_server(&folders.data)
         .context("there is no server. Run `appkiln login URL`, or `appkiln serve`")?;
-    Ok(Found { client: local_client(address, local_token(&config, &folders).await?)?, origin: None })
+    Ok(Found { client: local_client(address, local_token(&config, &folders).await?)?.into(), origin: None })
 }
 
 /// Of `APPKILN_URL`, even if there is no token for it.

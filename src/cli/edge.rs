@@ -9,6 +9,7 @@ use super::args::Places;
 use super::live_args::EdgeArgs;
 use super::log::{Log, open_store};
 use super::{node, print};
+use crate::meter::Gateway;
 use crate::server::edge::{self, Proxy};
 use crate::token::Signer;
 
@@ -20,12 +21,16 @@ pub async fn run(places: &Places, args: EdgeArgs) -> Result<ExitCode> {
     let mut log = Log::start(config.clone(), &folders, open_store(&config, &folders).await?);
     let proxy = origin.clone().map(|origin| Proxy::new(config.clone(), origin, log.stop.clone())).transpose()?;
     let realtime = log.realtime(config.realtime_secret.as_ref().map(Signer::new)).await;
-    log.services.spawn(edge::run(realtime, proxy, listener));
+    let gateway = Gateway::new(node::open_models(config.clone(), &folders, log.store.clone())?, log.events.clone());
+    log.services.spawn(gateway.clone().run(log.stop.clone()));
+    log.services.spawn(edge::run(realtime, gateway, proxy, listener));
 
     let front = origin.map(|origin| format!(" in front of {origin}")).unwrap_or_default();
     print::note(&format!("appkiln is listening on {}, as an edge{front}", config.listen));
     if config.realtime_secret.is_none() {
-        tracing::warn!("the live channel answers 503 until `realtime_secret` or APPKILN_REALTIME_SECRET is set");
+        tracing::warn!(
+            "the live channel and the meter answer 503 until `realtime_secret` or APPKILN_REALTIME_SECRET is set"
+        );
     }
     interruption.await;
     log.stop().await;

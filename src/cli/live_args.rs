@@ -52,6 +52,9 @@ pub struct MirrorArgs {
     /// Print a read-only link that needs no account
     #[arg(long)]
     pub share: bool,
+    /// Send the agent's model calls through the server's meter, which holds them to this much
+    #[arg(long, value_name = "USD", requires = "command", value_parser = super::money::usd)]
+    pub budget: Option<f64>,
     /// Add a label; repeat it for more
     #[arg(long, value_name = "NAME=VALUE", value_parser = label)]
     pub label: Vec<(String, String)>,

@@ -4,31 +4,24 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Result, anyhow, ensure};
 use tokio_util::sync::CancellationToken;
 
 use super::args::Places;
 use super::connect::{self, Found};
 use super::live_args::{MirrorArgs, Reading, RelayArgs};
+use super::post::Post;
 use super::{exit_code, node, print};
 use crate::config::Folders;
 use crate::limits;
-use crate::mirror::{self, Courier, Delivery, Inbox, Manifest, Pipeline, Sources, Spool, Until, Wrapped};
-use crate::protocol::{Ending, NewMirror, Verdict, shorten, title};
-use crate::redact::Redactor;
-
-/// The spools on this machine, and the server that they go to.
-struct Post {
-    /// None with no home folder.
-    root: Option<PathBuf>,
-    server: Result<Found>,
-}
+use crate::mirror::{self, Delivery, Inbox, Manifest, Overrides, Pipeline, Sources, Spool, Until, Wrapped};
+use crate::protocol::{Ending, Standing, Verdict};
 
 pub async fn run(places: &Places, args: MirrorArgs) -> Result<ExitCode> {
     let root = places.data_dir.clone().or_else(Folders::state).map(|folder| folder.join("spool"));
     let post = Post { root, server: connect::running(places).await };
     match &args.journal {
-        _ if !args.command.is_empty() => Ok(wrap(&post, &args).await),
+        _ if !args.command.is_empty() => wrap(&post, &args).await,
         Some(journal) => follow(&post, &args, journal).await,
         None => {
             post.server.as_ref().map_err(|error| anyhow!("{error}"))?;
@@ -37,30 +30,60 @@ pub async fn run(places: &Places, args: MirrorArgs) -> Result<ExitCode> {
     }
 }
 
-fn note(text: &str) {
+pub fn note(text: &str) {
     print::note(&format!("appkiln mirror: {text}"));
 }
 
-async fn wrap(post: &Post, args: &MirrorArgs) -> ExitCode {
+async fn wrap(post: &Post, args: &MirrorArgs) -> Result<ExitCode> {
     let (scratch, output) = (tempfile::Builder::new().prefix("appkiln-").tempdir().ok(), Inbox::default());
     let journal = args.journal.as_ref().and_then(|journal| std::path::absolute(journal).ok());
     let journal = journal.or(scratch.as_ref().map(|folder| folder.path().join("journal.jsonl")));
     let journal_from = journal.as_ref().and_then(|journal| journal.metadata().ok()).map_or(0, |known| known.len());
-    let started = Wrapped::start(&args.command, &output, |command| {
-        _ = command.envs(journal.iter().map(|path| ("APPKILN_JOURNAL", path)))
+    let words: Vec<_> = args.command.iter().map(|word| word.to_string_lossy()).collect();
+    let (mut manifest, mut argv) = (post.manifest(args, &words.join(" ")), args.command.clone());
+    let metered = match args.budget {
+        Some(usd) => Some(post.meter(&mut manifest, usd).await.map_err(|error| {
+            anyhow!(
+                "{}. With --budget, the command does not start without the meter",
+                error.to_string().trim_end_matches('.')
+            )
+        })?),
+        None => None,
+    };
+    let overrides = metered.as_ref().map(|(tunnel, token)| Overrides { base: &tunnel.base, token });
+    argv.splice(1..1, overrides.iter().flat_map(|overrides| overrides.arguments(&words[0])).map(Into::into));
+    let started = Wrapped::start(&argv, &output, |command| {
+        command.envs(journal.iter().map(|path| ("APPKILN_JOURNAL", path)));
+        if let Some(overrides) = &overrides {
+            std::env::vars_os()
+                .filter(|(name, _)| mirror::is_bypass(&name.to_string_lossy()))
+                .for_each(|(name, _)| _ = command.env_remove(name));
+            command.envs(overrides.variables());
+        }
     });
     let mut command = match started {
         Ok(command) => command,
         Err(error) => {
-            note(&format!("cannot run {}: {error}", args.command[0].display()));
-            return ExitCode::from(if error.kind() == ErrorKind::NotFound { 127 } else { 126 });
+            let (why, code) = (
+                format!("cannot run {}: {error}", words[0]),
+                if error.kind() == ErrorKind::NotFound { 127 } else { 126 },
+            );
+            note(&why);
+            if let (Ok(Found { client, .. }), Some(run)) = (&post.server, &manifest.run) {
+                let ending = Ending { exit_code: Some(code), ..Ending::default() };
+                let _ = tokio::time::timeout(
+                    limits::MIRROR_REQUEST_TIME,
+                    client.post::<Standing>(&["runs", run.as_str(), "end"], &ending),
+                )
+                .await;
+            }
+            return Ok(ExitCode::from(code as u8));
         }
     };
-    let words: Vec<_> = args.command.iter().map(|word| word.to_string_lossy()).collect();
     let sources =
         Sources { journal_from, ..args.reading.sources(Some(output), journal.unwrap_or_default(), Until::Told) };
     let (spool, pipeline) = post
-        .begin(args, &words.join(" "), sources)
+        .begin(manifest, sources)
         .inspect_err(|error| note(&format!("{error}; the command runs without a mirror")))
         .ok()
         .unzip();
@@ -93,16 +116,17 @@ async fn wrap(post: &Post, args: &MirrorArgs) -> ExitCode {
         () = all => {}
     }
     drop(scratch);
-    exit.map_or(ExitCode::FAILURE, mirror::Exit::pass_on)
+    Ok(exit.map_or(ExitCode::FAILURE, mirror::Exit::pass_on))
 }
 
-const KEPT: &str = "what was not delivered is kept for the next `appkiln mirror`, or `appkiln mirror --flush`";
+pub const KEPT: &str = "what was not delivered is kept for the next `appkiln mirror`, or `appkiln mirror --flush`";
 
 async fn follow(post: &Post, args: &MirrorArgs, journal: &Path) -> Result<ExitCode> {
     check(journal, args.follow)?;
     let (interruption, until) = (node::interruption()?, if args.follow { Until::Over } else { Until::Read });
     let name = journal.file_name().unwrap_or_default().to_string_lossy();
-    let (spool, pipeline) = post.begin(args, &name, args.reading.sources(None, journal.to_owned(), until))?;
+    let (spool, pipeline) =
+        post.begin(post.manifest(args, &name), args.reading.sources(None, journal.to_owned(), until))?;
     let finish = finishing(&pipeline, spool.news.clone(), interruption);
     tokio::select! {
         (delivery, _) = async { tokio::join!(post.deliver(spool, &|url| _ = print::data(url)), post.flush(false)) } => {
@@ -173,96 +197,5 @@ impl Reading {
             transcript_bytes: usize::from(self.transcript_kb) * 1024,
             until,
         }
-    }
-}
-
-impl Post {
-    fn begin(&self, args: &MirrorArgs, name: &str, sources: Sources) -> Result<(Spool, Pipeline)> {
-        let clean = |text: &str| Redactor::shared().whole(text);
-        let name = Some(title(&clean(args.name.as_deref().unwrap_or(name)), limits::NAME_CHARS))
-            .filter(|name| !name.is_empty());
-        let labels = mirror::ci_labels().into_iter().chain(args.label.iter().cloned()).take(limits::LABELS);
-        let new = NewMirror {
-            name: name.unwrap_or("Mirror".to_owned()),
-            labels: labels
-                .map(|(name, value)| (shorten(&clean(&name), 50), shorten(&clean(&value), limits::LABEL_CHARS - 50)))
-                .collect(),
-            share: args.share,
-            transcript_kb: Some(args.reading.transcript_kb.into()),
-            resumed_from: args.resumed_from.clone().map(Into::into),
-            budget_usd: None,
-        };
-        let manifest = Manifest {
-            server: self.server.as_ref().map_or(connect::named_origin(), |found| found.origin.clone()),
-            new,
-            run: None,
-        };
-        // A CI job's home may be read-only. What is spooled elsewhere is delivered by this process or not at all.
-        let made = self.root.as_ref().and_then(|root| Spool::create(root, manifest.clone()).ok());
-        let (spool, writer) = made
-            .map_or_else(|| Spool::create(&std::env::temp_dir(), manifest), Ok)
-            .context("no spool can be written")?;
-        Ok((spool, Pipeline::start(sources, writer)))
-    }
-
-    /// None if something is left. It returns only when nothing more will be spooled, or the run was cancelled.
-    async fn deliver(&self, mut spool: Spool, announce: &dyn Fn(&str)) -> Option<Delivery> {
-        let fault = match &self.server {
-            Ok(Found { client, .. }) => match (Courier { client, note: &note, announce }).deliver(&mut spool).await {
-                Ok(delivery) => {
-                    if delivery == Delivery::Cancelled {
-                        note("the run was cancelled on the server, and is no longer mirrored");
-                    }
-                    return Some(delivery);
-                }
-                Err(error) => error.to_string(),
-            },
-            Err(error) => error.to_string(),
-        };
-        note(&format!("{}; {KEPT}", fault.trim_end_matches('.')));
-        let _ = spool.news.wait_for(|()| false).await;
-        None
-    }
-
-    /// Delivers what earlier mirrors left, and says whether all of it arrived. Unless `asked`, it is silent about failures.
-    async fn flush(&self, asked: bool) -> bool {
-        let (spools, deleted) = self.root.as_deref().map(Spool::leftovers).unwrap_or_default();
-        if deleted > 0 {
-            note(&format!("the spool was full, so its {deleted} oldest runs were deleted"));
-        }
-        let Ok(Found { client, origin }) = &self.server else { return false };
-        let complain = |text: &str| {
-            if asked {
-                note(text)
-            }
-        };
-        if spools.is_empty() {
-            complain("nothing is waiting");
-        }
-        let mut whole = true;
-        for mut spool in spools {
-            let (name, url) = (spool.manifest.new.name.clone(), std::cell::Cell::new(None));
-            if let Some(meant) = spool.manifest.server.as_ref().filter(|meant| Some(*meant) != origin.as_ref()) {
-                complain(&format!("“{name}” is kept for {meant}"));
-                continue;
-            }
-            match (Courier { client, note: &complain, announce: &|made| url.set(Some(made.to_owned())) })
-                .deliver(&mut spool)
-                .await
-            {
-                Ok(Delivery::Done(run)) => {
-                    note(&format!("delivered “{name}”: {}", url.take().unwrap_or_else(|| client.page(&run))))
-                }
-                Ok(Delivery::Cancelled) => {}
-                Err(error) => {
-                    complain(&format!("“{name}” is kept: {error}"));
-                    whole = false;
-                    if error.status().is_none() {
-                        break;
-                    }
-                }
-            }
-        }
-        whole
     }
 }

@@ -15,7 +15,9 @@ mod log;
 mod login;
 mod mirror;
 mod model;
+mod money;
 mod node;
+mod post;
 mod print;
 mod projects;
 mod runs;
@@ -94,6 +96,8 @@ async fn run(Cli { places, command }: Cli) -> Result<ExitCode> {
         Command::Logout => login::logout(),
         Command::Tokens(command) => account::tokens(&places, command).await,
         Command::Keys(command) => account::keys(&places, command).await,
+        Command::Credits(command) => money::credits(&places, command).await,
+        Command::Usage(args) => money::usage(&places, args).await,
         Command::Quota(format) => account::quota(&places, format).await,
     }
 }

@@ -9,12 +9,12 @@ use super::args::{ModelCommand, Places};
 use super::connect::{Connection, Need};
 use super::print;
 use crate::llm::Provider;
-use crate::protocol::{Model, NewModel, Page};
+use crate::protocol::{Model, NewModel, Page, Price};
 
 pub async fn run(places: &Places, command: ModelCommand) -> Result<ExitCode> {
     Connection::with(places, Need::Api, async |Connection { client, .. }| {
         match command {
-            ModelCommand::Add { provider, name, api, edits, context_tokens, no_vision, own_keys } => {
+            ModelCommand::Add { provider, name, api, edits, context_tokens, no_vision, own_keys, price, pattern } => {
                 let api_key = read_key(&provider)?;
                 print::note("Trying the model…");
                 let model: Model = client
@@ -29,6 +29,8 @@ pub async fn run(places: &Places, command: ModelCommand) -> Result<ExitCode> {
                             context_tokens,
                             vision: no_vision.then_some(false),
                             own_keys,
+                            price: price.map(|price| *price),
+                            pattern,
                         },
                     )
                     .await?;
@@ -67,4 +69,18 @@ fn read_key(provider: &str) -> io::Result<Option<String>> {
         _ => "API key (Enter for none): ".to_owned(),
     };
     print::ask_secret(&question)
+}
+
+pub fn price(text: &str) -> Result<Box<Price>, &'static str> {
+    let rates: Option<Vec<f64>> = text.split(',').map(|rate| rate.trim().parse().ok()).collect();
+    match rates.as_deref() {
+        Some([input, output, cache @ ..]) if cache.len() <= 2 => Ok(Box::new(Price {
+            input: *input,
+            output: *output,
+            cache_read: cache.first().copied(),
+            cache_write: cache.get(1).copied(),
+            ..Price::default()
+        })),
+        _ => Err("must be two to four numbers with commas between, such as 3,15"),
+    }
 }

@@ -4,7 +4,7 @@ use std::io::IsTerminal;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::sync::Arc;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, ensure};
 use secrecy::SecretString;
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
@@ -20,7 +20,7 @@ use crate::build::Builder;
 use crate::config::{Config, Folders, seconds};
 
 use crate::files::Files;
-use crate::meter::Models;
+use crate::meter::{Gateway, Models};
 use crate::protocol::RunId;
 use crate::queue::Queue;
 use crate::server::{self, Rates, Server};
@@ -47,6 +47,20 @@ impl Node {
         listener: TcpListener,
     ) -> Result<Self> {
         let config = Arc::new(config);
+        for (id, folder) in
+            config.builders.iter().flat_map(|(id, agent)| agent.mounts.iter().map(move |folder| (id, folder)))
+        {
+            let real = |path: &std::path::Path| path.canonicalize().unwrap_or(path.to_owned());
+            let shown = [Some(folders.data.clone()), Folders::settings()]
+                .into_iter()
+                .flatten()
+                .any(|private| real(&private).starts_with(real(folder)));
+            ensure!(
+                !shown,
+                "builders.{id}.mounts would show the agent the data folder or the settings, which are in {}. Install it in a folder of its own",
+                folder.display()
+            );
+        }
         let store = open_store(&config, folders).await?;
         let files = open_files(&config, folders)?;
         let models = open_models(config.clone(), folders, store.clone())?;
@@ -63,6 +77,9 @@ impl Node {
         if address.ip().is_unspecified() {
             address.set_ip(if address.is_ipv4() { Ipv4Addr::LOCALHOST.into() } else { Ipv6Addr::LOCALHOST.into() });
         }
+        let (gateway, signer) =
+            (Gateway::new(models.clone(), events.clone()), signer(&config, || secret_key(&config, folders))?);
+        log.services.spawn(gateway.clone().run(stop.clone()));
         if !passing {
             let (queue, mirror) = (queue.clone(), config.mirror.clone());
             log.keep(async move {
@@ -79,6 +96,8 @@ impl Node {
                 files: files.patient(),
                 models: models.clone(),
                 builder,
+                gateway: gateway.clone(),
+                signer: signer.clone(),
                 reader: fetch::Reader::new(config.fetch.allow.clone())?,
             };
             log.services.spawn(worker::run(
@@ -91,7 +110,6 @@ impl Node {
         if role == Role::Worker {
             log.services.spawn(server::run_health(listener, stop.clone()));
         } else {
-            let signer = signer(&config, || secret_key(&config, folders))?;
             let realtime = log.realtime(Some(signer.clone())).await;
             let (accounts, rates) = (Accounts::new(store.clone()), Rates::new(config.limits.clone()));
             log.services.spawn(
@@ -107,6 +125,7 @@ impl Node {
                     rates,
                     realtime,
                     signer,
+                    gateway,
                     stop,
                 }
                 .run(listener),

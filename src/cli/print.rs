@@ -5,7 +5,7 @@ use std::io::{self, IsTerminal, Write};
 use serde::Serialize;
 
 pub use crate::protocol::word;
-use crate::protocol::{Micros, Run, UsageTotal, now_millis};
+use crate::protocol::{Micros, Quote, Run, RunId, UsageTotal, now_millis, title};
 
 /// Without the control characters that could move the cursor, retitle the window or fill the clipboard.
 pub fn harmless(text: &str) -> String {
@@ -45,6 +45,18 @@ pub fn table<const N: usize>(head: [&str; N], rows: impl Iterator<Item = [String
 
 pub fn status(run: &Run) -> &'static str {
     if run.stale { "stale" } else { run.status.as_str() }
+}
+
+pub fn quote(quote: &Quote, run: &RunId) -> String {
+    let items: String = quote
+        .items
+        .iter()
+        .map(|item| format!("  {} ({}): {}\n", item.path, item.cost_micros, title(&item.prompt, 200)))
+        .collect();
+    format!(
+        "? {} ({})\n{items}  Answer with `appkiln runs approve {run}` or `appkiln runs decline {run}`.",
+        quote.description, quote.cost_micros
+    )
 }
 
 pub fn span(start: i64, end: Option<i64>) -> String {

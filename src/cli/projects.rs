@@ -19,6 +19,14 @@ pub async fn run(places: &Places, command: ProjectsCommand) -> Result<ExitCode> 
             ProjectsCommand::Lock(locking) => lock(client, locking, true).await?,
             ProjectsCommand::Unlock(locking) => lock(client, locking, false).await?,
             ProjectsCommand::Share(sharing) => share::run(client, "projects", sharing).await?,
+            ProjectsCommand::Builder { id, builder } => {
+                let change = ProjectChange { builder: Some(builder), ..ProjectChange::default() };
+                let builder = client.patch::<Project>(&["projects", &id], &change).await?.builder;
+                print::note(&format!(
+                    "Its next runs are built by {}.",
+                    builder.as_deref().unwrap_or("the built-in agent")
+                ));
+            }
             ProjectsCommand::DropDraft { id } => {
                 let had = client.get::<Project>(&["projects", &id]).await?.has_draft;
                 client.delete(&["projects", &id, "draft"]).await?;

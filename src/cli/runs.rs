@@ -11,7 +11,7 @@ use serde_json::value::RawValue;
 
 use super::args::{Format, Places, RunsCommand};
 use super::connect::{Connection, Need};
-use super::{exit_code, lists, print, share, watch};
+use super::{exit_code, lists, money, print, share, watch};
 use crate::client::{Client, Received};
 use crate::protocol::{Body, Event, Run, Status, shorten};
 
@@ -24,9 +24,18 @@ pub async fn run(places: &Places, command: RunsCommand) -> Result<ExitCode> {
             RunsCommand::Cancel { id, format } => {
                 show(&client.post(&["runs", &id, "cancel"], &json!({})).await?, format)?
             }
+            RunsCommand::Receipt { id, format } => {
+                money::receipt(&client.get(&["runs", &id, "receipt"]).await?, format)?
+            }
+            RunsCommand::Approve { id, format } => {
+                show(&client.post(&["runs", &id, "approve"], &json!({})).await?, format)?
+            }
+            RunsCommand::Decline { id, format } => {
+                show(&client.post(&["runs", &id, "decline"], &json!({})).await?, format)?
+            }
             RunsCommand::Share(sharing) => share::run(client, "runs", sharing).await?,
             RunsCommand::Record { id } => {
-                io::stdout().write_all(&client.download(&["runs", &id, "recording"], &[]).await?)?
+                io::stdout().write_all(&client.download(&["runs", &id, "recording"], &[(); 0]).await?)?
             }
             RunsCommand::Logs { id, follow, step, format } => {
                 return logs(client, &id, follow, step.as_deref(), format).await;
@@ -64,6 +73,7 @@ fn show(run: &Run, format: Format) -> io::Result<()> {
         "Usage    {}",
         if run.replay { "none: this is a replay".to_owned() } else { print::spending(run) }
     ))?;
+    run.quote.iter().try_for_each(|quote| print::data(&format!("\n{}", print::quote(quote, &run.id))))?;
     let report = run.report.as_ref().map(|report| report.text()).filter(|text| !text.is_empty());
     run.error.iter().chain(&report).take(1).try_for_each(|text| print::data(&format!("\n{text}")))?;
     print::data("")?;

@@ -9,7 +9,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 
 use super::print;
 use crate::client::Client;
-use crate::protocol::{Body, BuildNews, Event, FileState, Run, RunId, Severity, State, Status, title};
+use crate::protocol::{Body, BuildNews, Event, FileState, QuoteState, Run, RunId, Severity, State, Status, title};
 
 pub struct Watched {
     pub run: Run,
@@ -33,7 +33,7 @@ pub async fn progress(client: &Client, id: &RunId) -> Result<Watched> {
     let mut screen = Screen { spinner, prose: String::new(), lines_written: HashMap::new(), build: None };
     let mut events = std::pin::pin!(client.follow(id));
     while let Some(received) = events.try_next().await? {
-        received.event.into_iter().for_each(|event| screen.show(event));
+        received.event.into_iter().for_each(|event| screen.show(event, id));
     }
     screen.spinner.finish_and_clear();
     let run: Run = client.get(&["runs", id.as_str()]).await?;
@@ -42,7 +42,7 @@ pub async fn progress(client: &Client, id: &RunId) -> Result<Watched> {
 }
 
 impl Screen {
-    fn show(&mut self, event: Event) {
+    fn show(&mut self, event: Event, run: &RunId) {
         if !matches!(event.body, Body::Text { .. }) {
             self.say(self.prose.len());
         }
@@ -53,6 +53,11 @@ impl Screen {
                 self.say(text.rfind('\n').map_or(0, |end| known + end));
             }
             Body::Status(change) if change.status == Status::Queued => self.spinner.set_message("Waiting for a worker"),
+            Body::Assets { quote } if quote.state == QuoteState::Pending => {
+                self.line(&print::quote(&quote, run));
+                self.spinner.set_message("Waiting for approval");
+            }
+            Body::Assets { quote } => self.line(&format!("· The quote is {}", print::word(quote.state))),
             Body::Message { replay: true, content, .. } => self.line(&format!("Replay of “{}”", title(&content, 80))),
             Body::Progress { text } if self.spinner.is_hidden() || text.starts_with("Replaying") => {
                 self.line(&format!("· {text}"))

@@ -31,6 +31,10 @@ impl Default for Config {
             mirror: Mirror::default(),
             limits: Limits::default(),
             quota: Quota::default(),
+            credits: Default::default(),
+            budgets: Default::default(),
+            assets: Default::default(),
+            builders: BTreeMap::new(),
             github: Github::default(),
             worker: Worker::default(),
             preview: Preview::default(),
@@ -86,7 +90,13 @@ impl Default for Worker {
         let cores = std::thread::available_parallelism().map_or(1, |cores| cores.get() as u32);
         let memory = rustix::system::sysinfo();
         let two_gibibytes = ((memory.totalram as u128 * memory.mem_unit as u128) >> 31) as u32;
-        Self { concurrency: 32, builds: cores.min(two_gibibytes).max(1), lease_seconds: 15, reap_seconds: Limit(60) }
+        Self {
+            concurrency: 32,
+            builds: cores.min(two_gibibytes).max(1),
+            builders: (two_gibibytes / 2).max(1),
+            lease_seconds: 15,
+            reap_seconds: Limit(60),
+        }
     }
 }
 

@@ -7,6 +7,7 @@ use secrecy::ExposeSecret;
 use toml::{Table, Value};
 
 use super::{Config, SearchProvider};
+use crate::protocol::BUILT_IN;
 
 #[derive(Debug, thiserror::Error)]
 pub enum ConfigError {
@@ -155,6 +156,38 @@ fn check(mut config: Config) -> Result<Config, ConfigError> {
     for (id, model) in &config.models {
         model.fault().map_or(Ok(()), |(key, fault)| demand(false, &format!("models.{id}.{key}"), fault))?;
     }
+    let budgets = &config.budgets;
+    for (key, usd) in [
+        ("default_usd", budgets.default_usd),
+        ("highest_usd", budgets.highest_usd),
+        ("monthly_usd", budgets.monthly_usd),
+    ] {
+        demand(
+            usd.is_none_or(|usd| usd > 0.0 && usd <= 1e9),
+            &format!("budgets.{key}"),
+            "must be above 0; leave it out for the default",
+        )?;
+    }
+    demand(budgets.for_outsiders() <= budgets.highest(), "budgets.default_usd", "must not be above `highest_usd`")?;
+    for (kind, maker) in [("images", &config.assets.images), ("speech", &config.assets.speech)] {
+        let Some(maker) = maker else { continue };
+        demand(
+            (0.0..=1e6).contains(&maker.price_usd),
+            &format!("assets.{kind}.price_usd"),
+            "must be from 0 to 1000000",
+        )?;
+        demand(
+            maker.base_url.as_ref().is_none_or(web),
+            &format!("assets.{kind}.base_url"),
+            "must start with http:// or https://",
+        )?;
+    }
+    for (id, agent) in &config.builders {
+        demand(id != BUILT_IN, &format!("builders.{id}"), "has the name of the built-in agent; choose another")?;
+        demand(!agent.command.is_empty(), &format!("builders.{id}.command"), "must start with a program")?;
+        let placed = agent.mounts.iter().all(|folder| folder.is_absolute() && folder.to_str().is_some());
+        demand(placed, &format!("builders.{id}.mounts"), "must each be an absolute path")?;
+    }
     let (worker, sandbox) = (&config.worker, &config.sandbox);
     for (key, value) in [
         ("channels.quiet_seconds", config.channels.quiet_seconds),
@@ -163,6 +196,8 @@ fn check(mut config: Config) -> Result<Config, ConfigError> {
         ("mirror.abandon_seconds", config.mirror.abandon_seconds),
         ("worker.concurrency", worker.concurrency),
         ("worker.builds", worker.builds),
+        ("worker.builders", worker.builders),
+        ("credits.quote_seconds", config.credits.quote_seconds),
         ("worker.lease_seconds", worker.lease_seconds),
         ("sandbox.memory_mb", sandbox.memory_mb),
         ("sandbox.disk_mb", sandbox.disk_mb),

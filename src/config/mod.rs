@@ -3,6 +3,7 @@
 mod defaults;
 mod folders;
 mod load;
+mod money;
 
 use std::collections::BTreeMap;
 use std::net::{IpAddr, SocketAddr};
@@ -11,6 +12,7 @@ use std::time::Duration;
 pub use folders::Folders;
 use ipnet::IpNet;
 pub use load::{ConfigError, load};
+pub use money::{AssetMaker, Assets, Budgets, Credits, OutsideAgent};
 use secrecy::SecretString;
 use serde::Deserialize;
 use url::Url;
@@ -39,6 +41,10 @@ pub struct Config {
     pub mirror: Mirror,
     pub limits: Limits,
     pub quota: Quota,
+    pub credits: Credits,
+    pub budgets: Budgets,
+    pub assets: Assets,
+    pub builders: BTreeMap<String, OutsideAgent>,
     pub github: Github,
     pub worker: Worker,
     pub preview: Preview,
@@ -110,6 +116,8 @@ pub struct Limits {
 pub struct Worker {
     pub concurrency: u32,
     pub builds: u32,
+    /// Outside agents at once, each in a sandbox of its own.
+    pub builders: u32,
     pub lease_seconds: u32,
     /// How long runs wait while no worker is alive.
     pub reap_seconds: Limit,

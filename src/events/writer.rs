@@ -7,8 +7,8 @@ use tokio::sync::Notify;
 
 use super::Events;
 use crate::limits;
-use crate::protocol::{Body, ChannelId, Epoch, Event, FileState, State, Step};
-use crate::store::{Commit, CommitError, Effect, Fence};
+use crate::protocol::{Body, ChannelId, Epoch, Event, FileState, RawEvent, State, Step};
+use crate::store::{Commit, CommitError, Committed, Effect, Fence, Hold};
 
 pub struct Writer {
     events: Events,
@@ -86,13 +86,31 @@ impl Writer {
     /// For events that are true only together with the effects. It waits out a full disk or a database that is away,
     /// so that a reply which was paid for is not lost. The fence keeps that safe however long it takes.
     pub async fn commit_events(&self, events: Vec<Event>, effects: Vec<Effect>) -> Result<(), CommitError> {
+        self.send(events.into_iter().map(Into::into).collect(), effects).await.map(drop)
+    }
+
+    /// Gives the output limit that it bought. What was pushed goes first, so that a refusal takes none of it along.
+    pub async fn hold(&self, hold: &Hold) -> Result<i64, CommitError> {
+        if !lock(&self.unsent).is_empty() {
+            self.commit(Vec::new()).await?;
+        }
         let _alone = self.committing.lock().await;
-        let commit = Commit {
-            channel: self.channel.clone(),
-            fence: Fence::At(self.epoch),
-            events: lock(&self.unsent).drain(..).chain(events).map(Into::into).collect(),
-            effects,
-        };
+        Ok(self.persist(Vec::new(), vec![Effect::Hold(Box::new(hold.clone()))]).await?.output)
+    }
+
+    pub fn epoch(&self) -> Epoch {
+        self.epoch
+    }
+
+    /// After what was pushed.
+    pub async fn send(&self, events: Vec<RawEvent>, effects: Vec<Effect>) -> Result<Committed, CommitError> {
+        let _alone = self.committing.lock().await;
+        let events = lock(&self.unsent).drain(..).map(Into::into).chain(events).collect();
+        self.persist(events, effects).await
+    }
+
+    async fn persist(&self, events: Vec<RawEvent>, effects: Vec<Effect>) -> Result<Committed, CommitError> {
+        let commit = Commit { channel: self.channel.clone(), fence: Fence::At(self.epoch), events, effects };
         let mut told = false;
         loop {
             match self.events.commit(commit.clone()).await {
@@ -102,7 +120,7 @@ impl Writer {
                     }
                     tokio::time::sleep(limits::POLL).await;
                 }
-                done => return done.map(drop),
+                done => return done,
             }
         }
     }

@@ -1,9 +1,9 @@
 //! The Anthropic Messages API.
 
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use super::{Block, Decoder, Delta, LlmError, Request, Role, arguments_object, parse_event, text_of};
-use crate::protocol::{Finish, ModelSettings, Tokens};
+use crate::protocol::{Finish, ModelSettings};
 
 pub fn encode(settings: &ModelSettings, request: &Request) -> Value {
     let mut messages: Vec<(Role, Vec<Value>)> = Vec::new();
@@ -69,7 +69,7 @@ pub struct Stream {
     tool_calls: usize,
     /// The streamed input of the open block, when that is one we only pass on.
     opaque_input: String,
-    usage: Map<String, Value>,
+
     finish: Option<Finish>,
 }
 
@@ -77,7 +77,6 @@ impl Decoder for Stream {
     fn feed(&mut self, data: &str, deltas: &mut Vec<Delta>) -> Result<bool, LlmError> {
         let event = parse_event(data)?;
         match text_of(&event["type"]) {
-            "message_start" => self.replace_usage(&event["message"]["usage"]),
             "content_block_start" => self.start_block(&event["content_block"], deltas),
             "content_block_delta" => self.extend_block(&event["delta"], deltas),
             "content_block_stop" => {
@@ -87,7 +86,6 @@ impl Decoder for Stream {
                 }
             }
             "message_delta" => {
-                self.replace_usage(&event["usage"]);
                 self.finish = match event["delta"]["stop_reason"].as_str() {
                     None => self.finish,
                     Some("tool_use") => Some(Finish::Tools),
@@ -103,21 +101,6 @@ impl Decoder for Stream {
         Ok(true)
     }
 
-    fn usage(&self) -> Option<Tokens> {
-        // Compaction is billed, but is no part of the top-level counts.
-        let iterations = self.usage.get("iterations").and_then(Value::as_array).into_iter().flatten();
-        let compactions = iterations.filter(|entry| entry["type"] == "compaction").filter_map(Value::as_object);
-        let parts: Vec<_> = compactions.chain([&self.usage]).collect();
-        let sum = |field| parts.iter().filter_map(|part| part.get(field)?.as_i64()).fold(0, i64::saturating_add);
-        let tokens = Tokens {
-            input: sum("input_tokens"),
-            output: sum("output_tokens"),
-            cache_read: sum("cache_read_input_tokens"),
-            cache_write: sum("cache_creation_input_tokens"),
-        };
-        (!self.usage.is_empty()).then_some(tokens)
-    }
-
     fn finish(&self) -> Option<Finish> {
         self.finish
     }
@@ -128,12 +111,6 @@ impl Decoder for Stream {
 }
 
 impl Stream {
-    /// A later figure replaces an earlier one, whether it is larger or smaller. They are never added.
-    fn replace_usage(&mut self, usage: &Value) {
-        let fields = usage.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null());
-        self.usage.extend(fields.map(|(field, value)| (field.clone(), value.clone())));
-    }
-
     fn start_block(&mut self, start: &Value, deltas: &mut Vec<Delta>) {
         self.blocks.push(match text_of(&start["type"]) {
             "text" => Block::Text { text: String::new() },

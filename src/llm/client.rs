@@ -2,18 +2,21 @@
 
 use std::time::Duration;
 
+use bytes::Bytes;
 use futures_util::StreamExt;
 use futures_util::stream::BoxStream;
-use reqwest::header::CONTENT_TYPE;
+use reqwest::header::{CONTENT_TYPE, HeaderMap};
 use reqwest::{Method, RequestBuilder, Response};
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::Value;
 use sse_stream::{Sse, SseByteStream};
 use tokio::time::{Instant, timeout, timeout_at};
 
-use super::{Decoder, Delta, LlmError, Reply, Request, anthropic, error, gemini, openai, providers, responses};
+use super::{
+    Decoder, Delta, Foreign, LlmError, Reply, Request, Tally, anthropic, error, gemini, openai, providers, responses,
+};
 use crate::limits;
-use crate::protocol::{Api, Finish, ModelSettings, Tokens, root_cause, shorten};
+use crate::protocol::{Api, Billed, Finish, ModelSettings, root_cause, shorten};
 
 /// A model, ready to be called.
 #[derive(Clone)]
@@ -26,6 +29,7 @@ pub struct Endpoint {
 pub struct ReplyStream {
     events: BoxStream<'static, Result<Sse, sse_stream::Error>>,
     decoder: Box<dyn Decoder>,
+    tally: Tally,
     received: usize,
     over: bool,
     /// How long it may be silent: before its reply begins, and after.
@@ -35,21 +39,14 @@ pub struct ReplyStream {
 impl Endpoint {
     pub async fn stream(&self, request: &Request) -> Result<ReplyStream, LlmError> {
         let (settings, post) = (&self.settings, |path: &str| self.request(Method::POST, path));
-        let (call, body, decoder): (_, _, Box<dyn Decoder>) = match settings.api {
-            Api::Anthropic => {
-                (post("v1/messages"), anthropic::encode(settings, request), Box::<anthropic::Stream>::default())
-            }
-            Api::OpenaiChat => {
-                (post("chat/completions"), openai::encode(settings, request), Box::<openai::Stream>::default())
-            }
-            Api::OpenaiResponses => {
-                (post("responses"), responses::encode(settings, request), Box::<responses::Stream>::default())
-            }
-            Api::Gemini => {
-                let name = settings.name.trim_start_matches("models/").replace(['/', '?', '#'], "");
-                let call = post(&format!("v1beta/models/{name}:streamGenerateContent")).query(&[("alt", "sse")]);
-                (call, gemini::encode(settings, request), Box::<gemini::Stream>::default())
-            }
+        let (call, body) = match settings.api {
+            Api::Anthropic => (post("v1/messages"), anthropic::encode(settings, request)),
+            Api::OpenaiChat => (post("chat/completions"), openai::encode(settings, request)),
+            Api::OpenaiResponses => (post("responses"), responses::encode(settings, request)),
+            Api::Gemini => (
+                post(&gemini::path(settings, "streamGenerateContent")).query(&[("alt", "sse")]),
+                gemini::encode(settings, request),
+            ),
         };
         let response = self
             .send(call.json(&body))
@@ -67,7 +64,40 @@ impl Endpoint {
             *pending = if ends_event { length } else { *pending + length };
             std::future::ready((*pending <= 2 * limits::REPLY_BYTES).then_some(chunk))
         });
-        Ok(ReplyStream { patience: self.patience(), ..ReplyStream::new(SseByteStream::new(bytes).boxed(), decoder) })
+        Ok(ReplyStream {
+            patience: self.patience(),
+            ..ReplyStream::new(SseByteStream::new(bytes).boxed(), settings.api)
+        })
+    }
+
+    /// Another agent's request, with those of its headers and its query that say what it means. Any answer is given as it comes.
+    pub async fn pass_on(&self, request: &Foreign, headers: &HeaderMap, query: &str) -> Result<Response, LlmError> {
+        let (path, body) = request.upstream(&self.settings);
+        let meant =
+            |name: &str| name.starts_with("anthropic-") || matches!(name, "openai-beta" | "accept" | "user-agent");
+        let headers =
+            headers.iter().filter(|(name, _)| meant(name.as_str())).map(|(name, value)| (name.clone(), value.clone()));
+        let query: Vec<_> = url::form_urlencoded::parse(query.as_bytes())
+            .filter(|(name, _)| matches!(&**name, "beta" | "alt"))
+            .collect();
+        let request = self
+            .request(Method::POST, &path)
+            .query(&query)
+            .headers(headers.collect())
+            .header("accept-encoding", "identity")
+            .json(body);
+        match timeout(limits::MODEL_SILENCE, request.send()).await {
+            Ok(Err(error)) if error.is_connect() || error.is_builder() => {
+                Err(LlmError::Unreachable(root_cause(&error)))
+            }
+            sent => sent.ok().and_then(Result::ok).ok_or(LlmError::Cut),
+        }
+    }
+
+    /// Some servers quote the key that they refuse.
+    pub fn without_key(&self, body: Bytes) -> Bytes {
+        let (text, key) = (String::from_utf8_lossy(&body), self.key.as_ref().map(ExposeSecret::expose_secret));
+        key.filter(|key| text.contains(key)).map(|key| text.replace(key, "[key]")).map_or(body, Into::into)
     }
 
     /// The ids of the models that the server offers.
@@ -94,7 +124,7 @@ impl Endpoint {
         ])
     }
 
-    fn request(&self, method: Method, path: &str) -> RequestBuilder {
+    pub(super) fn request(&self, method: Method, path: &str) -> RequestBuilder {
         let base = providers::base_url(&self.settings);
         let (base, query) = base.split_at(base.find('?').unwrap_or(base.len()));
         let request = self.http.request(method, format!("{}/{path}{query}", base.trim_end_matches('/')));
@@ -108,7 +138,7 @@ impl Endpoint {
         }
     }
 
-    async fn send(&self, request: RequestBuilder) -> Result<Response, LlmError> {
+    pub(super) async fn send(&self, request: RequestBuilder) -> Result<Response, LlmError> {
         let sent = timeout(self.patience()[0], request.send()).await.map_err(|_| LlmError::Cut)?;
         let mut response = sent.map_err(|error| LlmError::Unreachable(root_cause(&error)))?;
         let status = response.status();
@@ -122,20 +152,22 @@ impl Endpoint {
         {
             body.extend_from_slice(&chunk);
         }
-        let body: Value = serde_json::from_slice(&body).unwrap_or_default();
-        let mut words = error::message(&body).or(status.canonical_reason()).unwrap_or_default().to_owned();
-        // Some servers quote the key that they refuse.
-        if let Some(key) = &self.key {
-            words = words.replace(key.expose_secret(), "[key]");
-        }
-        let message = format!("HTTP {}: {}", status.as_u16(), shorten(&words, 500));
+        let body: Value = serde_json::from_slice(&self.without_key(body.into())).unwrap_or_default();
+        let words = error::message(&body).or(status.canonical_reason()).unwrap_or_default();
+        let message = format!("HTTP {}: {}", status.as_u16(), shorten(words, 500));
         Err(LlmError::sort(status.as_u16().into(), &body, message, retry_after))
     }
 }
 
 impl ReplyStream {
-    pub(super) fn new(events: BoxStream<'static, Result<Sse, sse_stream::Error>>, decoder: Box<dyn Decoder>) -> Self {
-        Self { events, decoder, received: 0, over: false, patience: [limits::MODEL_SILENCE; 2] }
+    pub(super) fn new(events: BoxStream<'static, Result<Sse, sse_stream::Error>>, api: Api) -> Self {
+        let decoder: Box<dyn Decoder> = match api {
+            Api::Anthropic => Box::<anthropic::Stream>::default(),
+            Api::OpenaiChat => Box::<openai::Stream>::default(),
+            Api::OpenaiResponses => Box::<responses::Stream>::default(),
+            Api::Gemini => Box::<gemini::Stream>::default(),
+        };
+        Self { events, decoder, tally: Tally::new(api), received: 0, over: false, patience: [limits::MODEL_SILENCE; 2] }
     }
 
     /// None once the stream is over, for whatever reason: [`Self::reply`] says whether it was whole.
@@ -147,6 +179,7 @@ impl ReplyStream {
             match timeout_at(deadline, self.events.next()).await {
                 Ok(Some(Ok(event))) => {
                     if let Some(data) = event.data.filter(|data| !data.trim().is_empty()) {
+                        self.tally.feed(&data);
                         self.over = !self.decoder.feed(&data, &mut deltas)?;
                         // A ping shows that the connection lives, not that the model does.
                         if !data.contains("\"ping\"") && !data.contains("\"keepalive\"") {
@@ -177,8 +210,8 @@ impl ReplyStream {
     }
 
     /// What the provider has reported so far, and whether that is its last word.
-    pub fn usage(&self) -> (Option<Tokens>, bool) {
-        (self.decoder.usage(), self.decoder.finish().is_some())
+    pub fn billed(&self) -> (Option<Billed>, bool) {
+        self.tally.billed()
     }
 
     /// Bytes of text, thinking and tool arguments so far.

@@ -7,10 +7,14 @@ use std::collections::HashMap;
 use serde_json::{Value, json};
 
 use super::{Block, Decoder, Delta, LlmError, Request, Role, arguments_object, parse_event, text_of};
-use crate::protocol::{CallId, Finish, ModelSettings, Tokens};
+use crate::protocol::{CallId, Finish, ModelSettings};
 
 /// Marks an id that we gave a call, and that the provider does not know.
 const OUR_ID: &str = "unnamed_";
+
+pub fn path(settings: &ModelSettings, method: &str) -> String {
+    format!("v1beta/models/{}:{method}", settings.name.trim_start_matches("models/").replace(['/', '?', '#'], ""))
+}
 
 pub fn encode(settings: &ModelSettings, request: &Request) -> Value {
     let mut names = HashMap::new();
@@ -85,7 +89,7 @@ fn encode_parts<'a>(blocks: &'a [Block], names: &mut HashMap<&'a str, &'a str>) 
 pub struct Stream {
     blocks: Vec<Block>,
     calls: usize,
-    usage: Option<Tokens>,
+
     finish: Option<Finish>,
 }
 
@@ -94,18 +98,6 @@ impl Decoder for Stream {
         let chunk = parse_event(data)?;
         if chunk["error"].is_object() {
             return Err(LlmError::of_event(&chunk));
-        }
-        // It is a running total. Cached tokens are part of the prompt's, and thoughts are no part of the candidates'.
-        let count = |field: &str| chunk["usageMetadata"][field].as_i64().unwrap_or_default().max(0);
-        if count("promptTokenCount") > 0 {
-            let cache_read = count("cachedContentTokenCount");
-            let output = count("candidatesTokenCount").saturating_add(count("thoughtsTokenCount"));
-            self.usage = Some(Tokens {
-                input: (count("promptTokenCount") - cache_read).max(0),
-                output,
-                cache_read,
-                cache_write: 0,
-            });
         }
         let candidate = &chunk["candidates"][0];
         for part in candidate["content"]["parts"].as_array().into_iter().flatten() {
@@ -121,10 +113,6 @@ impl Decoder for Stream {
             _ => None,
         });
         Ok(true)
-    }
-
-    fn usage(&self) -> Option<Tokens> {
-        self.usage
     }
 
     fn finish(&self) -> Option<Finish> {

@@ -1,24 +1,29 @@
 //! Talks to model providers: one request in, deltas and then a reply out.
 
 mod anthropic;
+mod assets;
 mod client;
 mod error;
+mod foreign;
 mod gemini;
 mod image;
 mod openai;
 mod providers;
 mod responses;
+mod tally;
 #[cfg(test)]
 mod tests;
 
 pub use self::image::Image;
 pub use client::{Endpoint, ReplyStream};
 pub use error::LlmError;
+pub use foreign::{Foreign, Refusal, Route, Vetted};
 pub use providers::{PROVIDERS, Provider};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+pub use tally::Tally;
 
-use crate::protocol::{Finish, Tokens};
+use crate::protocol::Finish;
 
 #[derive(Debug, Default)]
 pub struct Request {
@@ -101,9 +106,6 @@ trait Decoder: Send {
     /// Returns false once the stream has said that it is over.
     fn feed(&mut self, data: &str, deltas: &mut Vec<Delta>) -> Result<bool, LlmError>;
 
-    /// What the provider has reported so far.
-    fn usage(&self) -> Option<Tokens>;
-
     fn finish(&self) -> Option<Finish>;
 
     /// Takes what has come so far.
@@ -113,6 +115,13 @@ trait Decoder: Send {
 impl Request {
     pub fn has_image(&self) -> bool {
         self.messages.iter().flat_map(|message| &message.blocks).any(|block| matches!(block, Block::Image(_)))
+    }
+
+    /// No token is shorter than a byte, and no provider wraps a block or its tools in more than is added here.
+    pub fn most_tokens(&self) -> i64 {
+        let blocks = self.messages.iter().flat_map(|message| &message.blocks);
+        let more = blocks.map(|block| if let Block::Opaque { value } = block { value.to_string().len() } else { 40 });
+        (self.size() + more.sum::<usize>() + if self.tools.is_empty() { 0 } else { 1000 }) as i64
     }
 
     /// Roughly, in bytes.

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::{
     Block, Decoder, Delta, LlmError, Message, Request, Role, arguments_object, parse_event, providers, text_of,
 };
-use crate::protocol::{CallId, Finish, ModelSettings, Tokens};
+use crate::protocol::{CallId, Finish, ModelSettings};
 
 pub fn encode(settings: &ModelSettings, request: &Request) -> Value {
     let mut messages = Vec::new();
@@ -73,7 +73,7 @@ pub struct Stream {
     details: Vec<Value>,
     text: String,
     calls: Vec<Call>,
-    usage: Option<Tokens>,
+
     finish: Option<Finish>,
 }
 
@@ -93,9 +93,6 @@ impl Decoder for Stream {
         let chunk = parse_event(data)?;
         if !chunk["error"].is_null() {
             return Err(LlmError::of_event(&chunk));
-        }
-        if chunk["usage"].is_object() {
-            self.usage = Some(tokens(&chunk["usage"], "prompt_tokens", "completion_tokens"));
         }
         let choice = &chunk["choices"][0];
         let filled = |field: &str| choice["delta"][field].as_str().filter(|text| !text.is_empty());
@@ -128,10 +125,6 @@ impl Decoder for Stream {
         });
         // The usage chunk is the last, and not every server follows it with [DONE].
         Ok(!(self.finish.is_some() && chunk["usage"].is_object() && choice.is_null()))
-    }
-
-    fn usage(&self) -> Option<Tokens> {
-        self.usage
     }
 
     fn finish(&self) -> Option<Finish> {
@@ -196,13 +189,4 @@ impl Stream {
         call.arguments.push_str(&text);
         (!text.is_empty()).then(|| Delta::ToolArguments { call: position, name: call.name.clone(), text })
     }
-}
-
-/// The cached tokens are part of the field `input`, and reasoning is part of `output`.
-pub(super) fn tokens(usage: &Value, input: &str, output: &str) -> Tokens {
-    let count = |value: &Value| value.as_i64().unwrap_or_default().max(0);
-    let details = &usage[format!("{input}_details")];
-    let (cache_read, cache_write) = (count(&details["cached_tokens"]), count(&details["cache_write_tokens"]));
-    let input = count(&usage[input]).saturating_sub(cache_read).saturating_sub(cache_write).max(0);
-    Tokens { input, output: count(&usage[output]), cache_read, cache_write }
 }

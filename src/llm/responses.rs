@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use super::{Block, Decoder, Delta, LlmError, Message, Request, Role, arguments_object, openai, parse_event, text_of};
-use crate::protocol::{Finish, ModelSettings, Tokens};
+use super::{Block, Decoder, Delta, LlmError, Message, Request, Role, arguments_object, parse_event, text_of};
+use crate::protocol::{Finish, ModelSettings};
 
 pub fn encode(settings: &ModelSettings, request: &Request) -> Value {
     let input: Vec<_> = request.messages.iter().flat_map(encode_message).collect();
@@ -56,7 +56,7 @@ pub struct Stream {
     /// By `output_index`.
     items: BTreeMap<u64, Item>,
     refused: bool,
-    usage: Option<Tokens>,
+
     finish: Option<Finish>,
 }
 
@@ -72,9 +72,6 @@ impl Decoder for Stream {
     fn feed(&mut self, data: &str, deltas: &mut Vec<Delta>) -> Result<bool, LlmError> {
         let event = parse_event(data)?;
         let (index, response) = (event["output_index"].as_u64().unwrap_or_default(), &event["response"]);
-        if response["usage"].is_object() {
-            self.usage = Some(openai::tokens(&response["usage"], "input_tokens", "output_tokens"));
-        }
         match text_of(&event["type"]).trim_start_matches("response.") {
             "output_item.added" => self.items.entry(index).or_default().value = event["item"].clone(),
             "output_item.done" => self.close(index, &event["item"], deltas),
@@ -101,10 +98,6 @@ impl Decoder for Stream {
             _ => {}
         }
         Ok(true)
-    }
-
-    fn usage(&self) -> Option<Tokens> {
-        self.usage
     }
 
     fn finish(&self) -> Option<Finish> {

@@ -4,7 +4,7 @@ use futures_util::StreamExt;
 use serde_json::json;
 
 use super::*;
-use crate::protocol::ModelSettings;
+use crate::protocol::{Api, ModelSettings, Tokens};
 
 struct Decoded {
     deltas: Vec<Delta>,
@@ -12,10 +12,9 @@ struct Decoded {
     usage: (Option<Tokens>, bool),
 }
 
-async fn decode(decoder: impl Decoder + 'static, wire: &str) -> Decoded {
+async fn decode(api: Api, wire: &str) -> Decoded {
     let bytes: Vec<_> = wire.bytes().map(|byte| Ok::<_, std::io::Error>(bytes::Bytes::from(vec![byte]))).collect();
-    let mut stream =
-        ReplyStream::new(sse_stream::SseByteStream::new(futures_util::stream::iter(bytes)).boxed(), Box::new(decoder));
+    let mut stream = ReplyStream::new(sse_stream::SseByteStream::new(futures_util::stream::iter(bytes)).boxed(), api);
     let mut deltas = Vec::new();
     let reply = loop {
         match stream.next().await {
@@ -24,7 +23,7 @@ async fn decode(decoder: impl Decoder + 'static, wire: &str) -> Decoded {
             Err(error) => break Err(error),
         }
     };
-    Decoded { deltas, reply, usage: stream.usage() }
+    Decoded { deltas, reply, usage: (stream.billed().0.map(|billed| billed.tokens), stream.billed().1) }
 }
 
 fn framed<T: std::fmt::Display>(events: impl IntoIterator<Item = T>) -> String {
@@ -66,7 +65,7 @@ fn anthropic_events() -> Vec<Value> {
 
 #[tokio::test]
 async fn anthropic_blocks_come_back_as_they_came_and_later_usage_replaces_earlier() {
-    let decoded = decode(anthropic::Stream::default(), &framed(anthropic_events())).await;
+    let decoded = decode(Api::Anthropic, &framed(anthropic_events())).await;
     assert_eq!(decoded.usage, (tokens([1040, 9, 7, 0]), true));
     assert_eq!(decoded.deltas[..2], [Delta::Thinking("hm".into()), Delta::Text("é😀".into())]);
     let reply = decoded.reply.unwrap();
@@ -95,11 +94,10 @@ async fn anthropic_blocks_come_back_as_they_came_and_later_usage_replaces_earlie
 
 #[tokio::test]
 async fn a_stream_without_a_finish_reason_is_cut_and_its_usage_is_not_final() {
-    let decoded = decode(anthropic::Stream::default(), &framed(&anthropic_events()[..8])).await;
+    let decoded = decode(Api::Anthropic, &framed(&anthropic_events()[..8])).await;
     assert!(matches!(decoded.reply, Err(LlmError::Cut)));
     assert_eq!(decoded.usage, (tokens([50, 1, 7, 0]), false));
-    let decoded =
-        decode(openai::Stream::default(), &framed([r#"{"choices":[{"delta":{"content":"a"}}]}"#, "[DONE]"])).await;
+    let decoded = decode(Api::OpenaiChat, &framed([r#"{"choices":[{"delta":{"content":"a"}}]}"#, "[DONE]"])).await;
     assert!(matches!(decoded.reply, Err(LlmError::Cut)));
 }
 
@@ -107,11 +105,11 @@ async fn a_stream_without_a_finish_reason_is_cut_and_its_usage_is_not_final() {
 async fn an_error_in_mid_stream_is_passing_or_not_by_its_kind() {
     for (kind, passing) in [("overloaded_error", true), ("invalid_request_error", false)] {
         let wire = framed([json!({"type": "error", "error": {"type": kind, "message": "words"}})]);
-        let error = decode(anthropic::Stream::default(), &wire).await.reply.unwrap_err();
+        let error = decode(Api::Anthropic, &wire).await.reply.unwrap_err();
         assert!(matches!(error, LlmError::Busy { .. }) == passing && error.to_string().contains("words"), "{error}");
     }
     let wire = framed([json!({"error": {"code": 400, "message": "malformed"}})]);
-    assert!(matches!(decode(openai::Stream::default(), &wire).await.reply, Err(LlmError::Refused(_))));
+    assert!(matches!(decode(Api::OpenaiChat, &wire).await.reply, Err(LlmError::Refused(_))));
 }
 
 #[tokio::test]
@@ -126,7 +124,7 @@ async fn openai_calls_are_joined_by_index_or_told_apart_by_id_and_cached_input_i
         json!({"choices": [{"delta": {}, "finish_reason": "stop"}]}),
         json!({"choices": [], "usage": {"prompt_tokens": 80, "completion_tokens": 5, "prompt_tokens_details": {"cached_tokens": 59}}}),
     ]);
-    let decoded = decode(openai::Stream::default(), &format!(": comment\n\n{wire}data: [DONE]\n\n")).await;
+    let decoded = decode(Api::OpenaiChat, &format!(": comment\n\n{wire}data: [DONE]\n\n")).await;
     assert_eq!(decoded.usage, (tokens([21, 5, 59, 0]), true));
     let thinking = Block::Thinking { text: "hm".into(), signature: None };
     let blocks = vec![thinking, call("a", "f", "{}"), call("b", "g", "{}"), call("c", "h", "{}")];
@@ -160,16 +158,16 @@ async fn gemini_parts_are_joined_up_to_a_signature_and_unsigned_thoughts_stay_be
         chunk(json!({"functionCall": {"id": "own", "name": "f"}}), None),
         chunk(json!({"text": "", "thoughtSignature": "sig"}), Some("STOP")),
     ]);
-    let decoded = decode(gemini::Stream::default(), &wire).await;
+    let decoded = decode(Api::Gemini, &wire).await;
     assert_eq!(decoded.deltas[0], Delta::Thinking("hm".into()));
     assert_eq!(
         gemini::encode(&settings("gemini", None), &sent_back(decoded.reply.unwrap()))["contents"][0]["parts"],
         json!([{"text": "é😀"}, {"functionCall": {"name": "f", "args": {}, "id": "own"}}, {"text": "", "thoughtSignature": "sig"}])
     );
     let slip = framed([chunk(json!({"text": ""}), Some("MALFORMED_FUNCTION_CALL"))]);
-    assert!(matches!(decode(gemini::Stream::default(), &slip).await.reply, Err(LlmError::Cut)));
+    assert!(matches!(decode(Api::Gemini, &slip).await.reply, Err(LlmError::Cut)));
     let blocked = framed([json!({"promptFeedback": {"blockReason": "SAFETY"}})]);
-    assert_eq!(decode(gemini::Stream::default(), &blocked).await.reply.unwrap().finish, Finish::Refusal);
+    assert_eq!(decode(Api::Gemini, &blocked).await.reply.unwrap().finish, Finish::Refusal);
 }
 
 #[tokio::test]
@@ -180,7 +178,7 @@ async fn an_incomplete_response_goes_back_without_broken_arguments_or_dangling_r
         json!({"type": "response.output_item.done", "output_index": 1, "item": {"type": "reasoning", "encrypted_content": "x"}}),
         json!({"type": "response.incomplete", "response": {"incomplete_details": {"reason": "max_output_tokens"}}}),
     ]);
-    let reply = decode(responses::Stream::default(), &wire).await.reply.unwrap();
+    let reply = decode(Api::OpenaiResponses, &wire).await.reply.unwrap();
     assert_eq!((reply.finish, &reply.blocks[0]), (Finish::Length, &call("c", "f", "{\"cut")));
     let body = responses::encode(&settings("openai-responses", None), &sent_back(reply));
     assert_eq!(body["input"], json!([{"type": "function_call", "call_id": "c", "name": "f", "arguments": "{}"}]));
@@ -196,10 +194,8 @@ async fn openrouters_reasoning_details_go_back_joined_and_signed() {
         detail(sealed.clone()),
         json!({"choices": [{"delta": {}, "finish_reason": "stop"}]}),
     ]);
-    let body = openai::encode(
-        &settings("openai-chat", None),
-        &sent_back(decode(openai::Stream::default(), &wire).await.reply.unwrap()),
-    );
+    let body =
+        openai::encode(&settings("openai-chat", None), &sent_back(decode(Api::OpenaiChat, &wire).await.reply.unwrap()));
     assert_eq!(
         body["messages"][0]["reasoning_details"],
         json!([{"type": "reasoning.text", "text": "hm", "index": 0, "signature": "sig"}, sealed])
@@ -212,8 +208,7 @@ async fn pings_do_not_keep_a_stalled_stream_alive() {
         tokio::time::sleep(std::time::Duration::from_secs(10)).await;
         Ok(sse_stream::Sse::default().data(r#"{"type": "ping"}"#))
     });
-    let (mut stream, start) =
-        (ReplyStream::new(pings.boxed(), Box::<anthropic::Stream>::default()), tokio::time::Instant::now());
+    let (mut stream, start) = (ReplyStream::new(pings.boxed(), Api::Anthropic), tokio::time::Instant::now());
     assert_eq!((stream.next().await.unwrap(), start.elapsed()), (None, crate::limits::MODEL_SILENCE));
 }
 
@@ -291,9 +286,9 @@ async fn recorded(file: &str) -> Decoded {
     let text = std::fs::read_to_string(path).unwrap();
     let wire = if file.ends_with(".chunks.txt") { framed(text.lines()) } else { text + "\n\n" };
     match file.split(['/', '-']).take(2).collect::<Vec<_>>()[..] {
-        ["openai", "azure"] => decode(openai::Stream::default(), &wire).await,
-        ["openai", _] => decode(responses::Stream::default(), &wire).await,
-        ["gemini", _] => decode(gemini::Stream::default(), &wire).await,
-        _ => decode(anthropic::Stream::default(), &wire).await,
+        ["openai", "azure"] => decode(Api::OpenaiChat, &wire).await,
+        ["openai", _] => decode(Api::OpenaiResponses, &wire).await,
+        ["gemini", _] => decode(Api::Gemini, &wire).await,
+        _ => decode(Api::Anthropic, &wire).await,
     }
 }

@@ -1,16 +1,21 @@
 //! The one way to call a model for a run: a hold before, and one settlement after.
 
+mod assets;
+mod call;
+mod gateway;
 mod keys;
 mod models;
 
-use std::ops::ControlFlow;
+use std::sync::Arc;
 
+pub use gateway::{Gateway, Pass};
 pub use models::{ModelError, Models};
 
-use crate::events::Writer;
-use crate::llm::{Delta, Endpoint, LlmError, Reply, ReplyStream, Request};
-use crate::protocol::{CallId, ModelSettings, Tokens, Usage, UsageSource};
-use crate::store::{CommitError, Effect};
+use crate::config::Config;
+use crate::limits;
+use crate::llm::Endpoint;
+use crate::protocol::{Billed, CallId, Micros, ModelSettings, Tokens, Usage, UsageSource};
+use crate::store::{CommitError, Hold, Payer, Refusal};
 
 /// For estimates, where the provider reported nothing.
 const BYTES_PER_TOKEN: usize = 4;
@@ -19,6 +24,8 @@ const BYTES_PER_TOKEN: usize = 4;
 pub struct Model {
     pub id: String,
     endpoint: Endpoint,
+    own_key: bool,
+    config: Arc<Config>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -27,77 +34,64 @@ pub enum Purpose {
     Repair,
 }
 
-/// A call whose hold is stored. If it is dropped unsettled, the commit that ends the run settles it by estimate.
-pub struct Call<'a> {
-    id: CallId,
-    model: &'a Model,
-    estimate: Usage,
-    stream: Option<ReplyStream>,
-}
-
 impl Model {
     pub fn settings(&self) -> &ModelSettings {
         &self.endpoint.settings
     }
 
-    /// A worker that has lost its run is refused here, before it can spend.
-    pub async fn hold(
-        &self,
-        log: &Writer,
-        step: &str,
-        purpose: Purpose,
-        request: &Request,
-    ) -> Result<Call<'_>, CommitError> {
-        let tokens = Tokens { input: estimate(request.size()), ..Tokens::default() };
-        let estimate = Usage {
-            model: self.settings().name.clone(),
-            purpose: if purpose == Purpose::Work { "work" } else { "repair" }.to_owned(),
-            tokens,
-            cost_micros: self.settings().price.map(|price| price.cost(tokens)),
-            source: UsageSource::Meter,
-            estimated: true,
-        };
-        let id = CallId::generate();
-        log.commit(vec![Effect::Hold { call: id.clone(), step: step.to_owned(), estimate: estimate.clone() }]).await?;
-        Ok(Call { id, model: self, estimate, stream: None })
+    pub fn payer(&self) -> Payer {
+        match (self.own_key, self.config.credits.enabled) {
+            (true, _) => Payer::OwnKey,
+            (false, true) => Payer::Credits,
+            (false, false) => Payer::Server,
+        }
+    }
+
+    /// A worker's, for a call with no output. `input` is what it likely takes.
+    fn hold_for(&self, step: Option<&str>, purpose: Purpose, input: i64, price: Option<(Micros, Micros)>) -> Hold {
+        let tokens = Tokens { input, ..Tokens::default() };
+        Hold {
+            call: CallId::generate(),
+            step: step.map(str::to_owned),
+            estimate: Usage {
+                model: self.settings().name.clone(),
+                purpose: if purpose == Purpose::Work { "work" } else { "repair" }.to_owned(),
+                tokens,
+                cost_micros: self.settings().price().map(|price| price.cost(tokens)),
+                source: UsageSource::Meter,
+                estimated: true,
+            },
+            price,
+            output: 0..=0,
+            payer: self.payer(),
+            default_budget: None,
+            monthly_budget: self.config.budgets.monthly_usd.map(Micros::of_usd),
+            life: None,
+        }
+    }
+
+    /// By what the provider reported, if that was its last word. Otherwise `written` bytes make an estimate, within the limit.
+    fn usage(&self, hold: &Hold, (billed, whole): (Option<Billed>, bool), written: usize) -> Usage {
+        let mut billed = billed.unwrap_or(hold.estimate.tokens.into());
+        if !whole {
+            billed.tokens.output = billed.tokens.output.max(estimate(written));
+        }
+        let cost_micros = self.settings().price().map(|price| price.cost(billed));
+        Usage { tokens: billed.tokens, cost_micros, estimated: !whole, ..hold.estimate.clone() }
     }
 }
 
-impl Call<'_> {
-    /// `each` may stop the reply, which then counts as cut off.
-    pub async fn run(
-        &mut self,
-        request: &Request,
-        mut each: impl FnMut(Delta) -> ControlFlow<()>,
-    ) -> Result<Reply, LlmError> {
-        let stream = self.stream.insert(self.model.endpoint.stream(request).await?);
-        while let Some(deltas) = stream.next().await? {
-            if deltas.into_iter().try_for_each(&mut each).is_break() {
-                return Ok(stream.cut_short());
-            }
+/// Waits while only other holds are in the way. `released` may say that one has gone, before the next look is due.
+async fn placed<T, Placed: Future<Output = Result<T, CommitError>>, Released: Future<Output = ()>>(
+    place: impl Fn() -> Placed,
+    released: impl Fn() -> Released,
+) -> Result<T, CommitError> {
+    loop {
+        let released = released();
+        match place().await {
+            Err(CommitError::Refused(Refusal::Blocked)) => drop(tokio::time::timeout(limits::POLL, released).await),
+            placed => return placed,
         }
-        stream.reply()
-    }
-
-    /// Whether the provider wrote or reasoned, which is paid for even if the call failed.
-    pub fn has_output(&self) -> bool {
-        self.stream
-            .as_ref()
-            .is_some_and(|stream| stream.received() > 0 || stream.usage().0.is_some_and(|tokens| tokens.output > 1))
-    }
-
-    /// Closes the connection. Commit the effect together with whatever the reply led to.
-    pub fn settle(self) -> Effect {
-        let Some(stream) = self.stream else { return Effect::Release(self.id) };
-        let (tokens, estimated) = match stream.usage() {
-            (Some(tokens), true) => (tokens, false),
-            (partial, _) => {
-                let tokens = partial.unwrap_or(self.estimate.tokens);
-                (Tokens { output: tokens.output.max(estimate(stream.received())), ..tokens }, true)
-            }
-        };
-        let cost_micros = self.model.settings().price.map(|price| price.cost(tokens));
-        Effect::Settle { call: self.id, usage: Usage { tokens, cost_micros, estimated, ..self.estimate } }
     }
 }
 

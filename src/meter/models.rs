@@ -1,5 +1,6 @@
 //! The models that this server may call: those in the settings, those that an administrator added, and a user's own.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use secrecy::{ExposeSecret, SecretString};
@@ -85,21 +86,58 @@ impl Models {
 
     /// With the user's own key if they have one. If that cannot be read, the server's is not spent in its place.
     pub async fn get(&self, user: &UserId, id: &str) -> Result<Model, ModelError> {
-        let ModelRow { id, settings, sealed_key } = self.row(Some(user), Some(id)).await?;
-        let own = self.store.keys(Some(user)).await?.into_iter().find(|key| key.model == id);
+        self.open(Some(user), self.row(Some(user), Some(id)).await?).await
+    }
+
+    /// What an outside agent means by a name: a model's own, its id, or one that its pattern covers.
+    pub(super) async fn named(&self, user: Option<&UserId>, api: Api, name: &str) -> Result<Model, ModelError> {
+        let (mut rows, _) = self.rows(user).await?;
+        // OpenAI's two APIs are at one address.
+        let openai = |api| matches!(api, Api::OpenaiChat | Api::OpenaiResponses);
+        rows.retain(|row| row.settings.api == api || openai(row.settings.api) && openai(api));
+        rows.sort_by_key(|row| row.settings.api != api);
+        let exact = rows.iter().find(|row| row.id == name).or(rows.iter().find(|row| row.settings.name == name));
+        let Some(row) = exact.or_else(|| rows.iter().find(|row| row.settings.matches(name))).cloned() else {
+            let known: BTreeSet<_> = rows
+                .iter()
+                .flat_map(|row| [Some(&row.settings.name), row.settings.pattern.as_ref()])
+                .flatten()
+                .cloned()
+                .collect();
+            let known =
+                if known.is_empty() { "none, on this API".to_owned() } else { Vec::from_iter(known).join(", ") };
+            return Err(ModelError::Unknown { id: title(name, limits::NAME_CHARS), known });
+        };
+        let (by_pattern, mut model) = (exact.is_none(), self.open(user, row).await?);
+        if by_pattern {
+            model.endpoint.settings.name = name.to_owned();
+        }
+        Ok(model)
+    }
+
+    async fn open(
+        &self,
+        user: Option<&UserId>,
+        ModelRow { id, settings, sealed_key }: ModelRow,
+    ) -> Result<Model, ModelError> {
+        let own =
+            if user.is_some() { self.store.keys(user).await?.into_iter().find(|key| key.model == id) } else { None };
+        let own_key = own.is_some();
         let key = match (own, &settings.api_key_env, sealed_key) {
             (Some(own), ..) => Some(self.open_key(&own, &settings)?),
             _ if settings.own_keys => return Err(KeyError::OwnMissing(id).into()),
-            (None, Some(variable), _) => {
-                let key = std::env::var(variable).ok().filter(|key| !key.trim().is_empty());
-                Some(key.ok_or_else(|| KeyError::Unset(variable.clone()))?.trim().into())
-            }
+            (None, Some(variable), _) => Some(key_in(variable)?),
             (None, None, Some(sealed)) => {
                 Some(self.vault.open(&sealed, &binding(&id, &settings)).ok_or(KeyError::Unreadable)?)
             }
             (None, None, None) => None,
         };
-        Ok(Model { id, endpoint: Endpoint { http: self.http.clone(), settings, key } })
+        Ok(Model {
+            id,
+            endpoint: Endpoint { http: self.http.clone(), settings, key },
+            own_key,
+            config: self.config.clone(),
+        })
     }
 
     /// Saves the model only if it answers a short trial call. Gives its id.
@@ -149,24 +187,15 @@ impl Models {
         let api = new.api.or(provider.map(|provider| provider.api)).unwrap_or(Api::OpenaiChat);
         // A gateway that speaks Anthropic's API has Anthropic's models.
         let defaults = provider.or(Provider::named("anthropic").filter(|_| api == Api::Anthropic));
+        let name = new.name.as_deref().or(defaults.and_then(|provider| provider.default_model)).unwrap_or_default();
         let settings = ModelSettings {
-            api,
-            base_url: Some(base_url),
-            name: new
-                .name
-                .as_deref()
-                .or(defaults.and_then(|provider| provider.default_model))
-                .unwrap_or_default()
-                .trim()
-                .to_owned(),
-            api_key_env: None,
             own_keys: new.own_keys,
             edits: new.edits.or(defaults.map(|provider| provider.edits)).unwrap_or_default(),
             context_tokens: new.context_tokens.or(defaults.and_then(|provider| provider.context_tokens)),
-            output_tokens: None,
-            price: None,
             vision: new.vision,
-            stall_seconds: None,
+            price: new.price,
+            pattern: new.pattern,
+            ..ModelSettings::new(api, Some(base_url), name.trim().to_owned())
         };
         Ok(Endpoint { http: self.http.clone(), settings, key })
     }
@@ -209,6 +238,11 @@ impl Models {
         rows.extend(own);
         Ok((rows, self.config.default_model.clone().or(newest).or(only).or(newest_own)))
     }
+}
+
+pub(super) fn key_in(variable: &str) -> Result<SecretString, KeyError> {
+    let key = std::env::var(variable).ok().filter(|key| !key.trim().is_empty());
+    Ok(key.ok_or_else(|| KeyError::Unset(variable.to_owned()))?.trim().into())
 }
 
 pub(super) fn clean_key(given: Option<&str>) -> Result<Option<SecretString>, ModelError> {

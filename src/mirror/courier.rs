@@ -7,7 +7,7 @@ use super::spool::Spool;
 use crate::client::Client;
 use crate::config::seconds;
 use crate::limits;
-use crate::protocol::{Ending, Mirror, RunId, Standing, Status, Verdict};
+use crate::protocol::{Ending, Mirror, RunId, Standing, Status, Tokens, Verdict};
 
 pub struct Courier<'a> {
     pub client: &'a Client,
@@ -91,6 +91,11 @@ impl Courier<'_> {
         ending.omitted_events += push.refused.get();
         let standing: Standing =
             push.persist(spool, async || client.post(&["runs", run.as_str(), "end"], &ending).await).await?;
+        if let Some(Tokens { input, output, .. }) = standing.unmetered {
+            (self.note)(&format!(
+                "the agent reports {input} tokens in and {output} out that the meter never saw, and that its budget did not hold"
+            ));
+        }
         let abandoned = standing.reason.as_deref() == Some("abandoned") && ending.judge().reason != standing.reason;
         Ok(Some(standing).filter(|_| abandoned && spool.ending().is_some()))
     }

@@ -46,6 +46,17 @@ pub enum BatchError {
     Reserved(String),
 }
 
+impl BatchError {
+    /// In HTTP.
+    pub fn status(&self) -> u16 {
+        match self {
+            Self::Syntax(_) | Self::NoEvents | Self::Untyped(_) => 400,
+            Self::Reserved(_) => 403,
+            Self::TooMany | Self::TooLarge(_) | Self::LongType(_) => 413,
+        }
+    }
+}
+
 impl Batch {
     pub fn parse(body: &[u8]) -> Result<Self, BatchError> {
         let body: IndexMap<String, &RawValue> =

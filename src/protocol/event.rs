@@ -4,7 +4,7 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Attachment, BuildId, Labels, Micros, Problem, Report, Seq, excerpt, shorten, to_json};
+use super::{Attachment, BuildId, Labels, Micros, Problem, Quote, Report, Seq, excerpt, shorten, to_json};
 use crate::limits;
 
 /// How an event starts whose producer gave it a time.
@@ -41,6 +41,10 @@ pub enum Body {
     },
     Tool(ToolUse),
     Build(BuildNews),
+    /// Sent when the quote is made, and again when it is decided or expires.
+    Assets {
+        quote: Quote,
+    },
     Step(Step),
     Text {
         text: String,
@@ -259,6 +263,10 @@ impl Tokens {
         self.each(more, i64::saturating_add)
     }
 
+    pub fn minus(self, other: Self) -> Self {
+        self.each(other, i64::saturating_sub)
+    }
+
     /// What it has more than `other`, in each bucket.
     pub fn beyond(self, other: Self) -> Self {
         self.each(other, |own, other| own.saturating_sub(other).max(0))
@@ -316,6 +324,7 @@ impl Body {
             Self::Progress { .. } => "progress",
             Self::Tool(_) => "tool",
             Self::Build(_) => "build",
+            Self::Assets { .. } => "assets",
             Self::Step(_) => "step",
             Self::Text { .. } => "text",
             Self::Thinking { .. } => "thinking",

@@ -40,6 +40,7 @@ macro_rules! ids {
 
 ids!(UserId "usr", TokenId "tok", ProjectId "prj", RunId "run", BuildId "bld", CallId "call", WorkerId "wrk");
 ids!(InvitationId "inv", KeyId "key", ShareId "shr", RequestId "req", SpoolId "spool");
+ids!(EntryId "ent", QuoteId "quo");
 
 /// Names an event log. A run's channel has the run's id.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -89,14 +90,8 @@ pub struct Seq(pub i64);
 pub struct Epoch(pub i64);
 
 /// Millionths of a US dollar.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
 pub struct Micros(pub i64);
-
-impl Micros {
-    pub fn of_usd(usd: f64) -> Self {
-        Self((usd * 1e6).round() as i64)
-    }
-}
 
 /// The SHA-256 of some bytes, in hex.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]

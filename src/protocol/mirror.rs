@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Run, RunId, State, Status, StatusChange, excerpt, title};
+use super::{Run, RunId, State, Status, StatusChange, Tokens, excerpt, title};
 use crate::limits;
 
 pub type Labels = BTreeMap<String, String>;
@@ -26,9 +26,8 @@ pub struct NewMirror {
     /// The cap on each of its transcripts, in KiB: from 4 to 16,384, and 1,024 if left out.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub transcript_kb: Option<usize>,
-    /// Refused if set: this release could not hold a run to it.
+    /// The most that it may spend through the meter. With it comes an `llm` token.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[schema(ignore)]
     pub budget_usd: Option<f64>,
 }
 
@@ -64,6 +63,8 @@ pub struct Standing {
     pub reason: Option<String>,
     /// How often to send a heartbeat.
     pub heartbeat_seconds: u32,
+    /// Of a run with a budget: what its agent says it used beyond what the meter saw.
+    pub unmetered: Option<Tokens>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use url::Url;
 use utoipa::ToSchema;
 
-use super::{Micros, Tokens};
+use super::Price;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -28,6 +28,24 @@ pub struct ModelSettings {
     /// How long it may be silent before its call counts as stalled.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub stall_seconds: Option<std::num::NonZeroU32>,
+    /// Other names that outside agents may call at the same address with the same key. `*` stands for anything.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pattern: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub allow: Vec<Allowance>,
+}
+
+/// What the meter lets outside agents ask of a provider only if a model's settings say so.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Allowance {
+    /// That the provider runs: search, fetch, code execution, remote MCP.
+    Tools,
+    Urls,
+    /// Earlier responses, files and caches under the server's key.
+    Stored,
+    /// Faster service at a higher price.
+    Premium,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -48,16 +66,6 @@ pub enum Edits {
     Tags,
 }
 
-/// US dollars per million tokens. A cache price that is left out is the input price.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Price {
-    pub input: f64,
-    pub output: f64,
-    pub cache_read: Option<f64>,
-    pub cache_write: Option<f64>,
-}
-
 /// Why a reply ended.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -70,6 +78,35 @@ pub enum Finish {
 }
 
 impl ModelSettings {
+    pub fn new(api: Api, base_url: Option<Url>, name: String) -> Self {
+        Self {
+            api,
+            base_url,
+            name,
+            api_key_env: None,
+            own_keys: false,
+            edits: Edits::default(),
+            context_tokens: None,
+            output_tokens: None,
+            price: None,
+            vision: None,
+            stall_seconds: None,
+            pattern: None,
+            allow: Vec::new(),
+        }
+    }
+
+    pub fn price(&self) -> Option<Price> {
+        self.price.or_else(|| Price::known(&self.name))
+    }
+
+    /// Only a plain name matches: a suffix such as OpenRouter's `:online` would turn on a provider's tool.
+    pub fn matches(&self, name: &str) -> bool {
+        let plain = name.len() <= 100 && name.bytes().all(|c| c.is_ascii_alphanumeric() || b"._-/".contains(&c));
+        let pattern = self.pattern.as_ref().map(|pattern| format!("^{}$", regex::escape(pattern).replace(r"\*", ".*")));
+        plain && pattern.is_some_and(|pattern| regex::Regex::new(&pattern).is_ok_and(|pattern| pattern.is_match(name)))
+    }
+
     pub fn context_tokens(&self) -> u32 {
         self.context_tokens.unwrap_or(match self.api {
             Api::Anthropic | Api::Gemini => 200_000,
@@ -94,36 +131,10 @@ impl ModelSettings {
             Some(("context_tokens", "must be at least 2048"))
         } else if !(1..self.context_tokens()).contains(&self.output_tokens()) {
             Some(("output_tokens", "must be above 0 and below context_tokens"))
-        } else if self.price.is_some_and(|price| price.rates().iter().any(|rate| !(0.0..=1e6).contains(rate))) {
+        } else if self.price.is_some_and(|price| !price.is_sane()) {
             Some(("price", "must be from 0 to 1000000 dollars per million tokens"))
         } else {
             None
         }
-    }
-}
-
-impl Price {
-    /// Rounded up. Rates become whole numbers first, so that no float error reaches the sum.
-    pub fn cost(&self, tokens: Tokens) -> Micros {
-        let counts = [tokens.input, tokens.output, tokens.cache_read, tokens.cache_write];
-        let picos: u128 =
-            counts.iter().zip(self.rates()).map(|(&n, rate)| n.max(0) as u128 * (rate * 1e6).round() as u128).sum();
-        Micros(i64::try_from(picos.div_ceil(1_000_000)).unwrap_or(i64::MAX))
-    }
-
-    fn rates(&self) -> [f64; 4] {
-        [self.input, self.output, self.cache_read.unwrap_or(self.input), self.cache_write.unwrap_or(self.input)]
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_cost_is_exact_and_rounded_up() {
-        let price = Price { input: 3.0, output: 15.0, cache_read: Some(0.1), cache_write: None };
-        assert_eq!(price.cost(Tokens { input: 100, output: 10, cache_read: 30, cache_write: 2 }), Micros(459));
-        assert_eq!(price.cost(Tokens { cache_read: 1, ..Tokens::default() }), Micros(1));
     }
 }

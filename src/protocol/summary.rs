@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Body, Micros, Report, State, Status, Step, Tokens, Usage, UsageSource, shorten};
+use super::{Body, Micros, Quote, Report, State, Status, Step, Tokens, Usage, UsageSource, shorten};
 use crate::limits;
 
 /// Stored beside the run and advanced by each commit, so that no list reads a log.
@@ -24,8 +24,14 @@ pub struct Summary {
     pub report: Option<Report>,
     /// The part of the metered usage that went into repairs.
     pub repair_usage: Option<UsageTotal>,
-    metered: Option<UsageTotal>,
-    reported: Option<UsageTotal>,
+    /// The latest.
+    pub quote: Option<Quote>,
+    /// How long it has waited for approvals, which no time limit counts.
+    pub waited_millis: i64,
+    waiting_since: Option<i64>,
+    pub metered: Option<UsageTotal>,
+    /// By the agent itself.
+    pub reported: Option<UsageTotal>,
 }
 
 /// A step's latest attempt.
@@ -51,7 +57,7 @@ pub struct UsageTotal {
 impl Summary {
     /// Whether events of this type can change a summary.
     pub fn reads(kind: &str) -> bool {
-        matches!(kind, "status" | "progress" | "step" | "usage" | "report")
+        matches!(kind, "status" | "progress" | "step" | "usage" | "report" | "assets")
     }
 
     pub fn apply(&mut self, body: Body, at: i64) {
@@ -61,12 +67,16 @@ impl Summary {
                 self.pull_request_url = change.pull_request_url;
                 if change.status == Status::Running {
                     self.started_at.get_or_insert(at);
+                    self.waited_millis += self.waiting_since.take().map_or(0, |since| at - since);
+                } else if change.status == Status::Waiting {
+                    self.waiting_since = Some(at);
                 }
                 if change.status.is_terminal() {
                     self.ended_at = Some(at);
                 }
             }
             Body::Progress { text } => self.progress = Some(shorten(&text, limits::PROGRESS_CHARS)),
+            Body::Assets { quote } => self.quote = Some(quote),
             Body::Report(report) => self.report = Some(report),
             Body::Step(step) => self.apply_step(step, at),
             Body::Usage(usage) => match usage.source {
@@ -103,6 +113,17 @@ impl Summary {
     /// The meter's figures if there are any, else the agent's own. The two are never added.
     pub fn usage(&self) -> UsageTotal {
         self.metered.or(self.reported).unwrap_or_default()
+    }
+
+    /// What the agent says it used beyond what the meter saw. Its own split between cached and other input may differ.
+    pub fn unmetered(&self) -> Option<Tokens> {
+        let whole = |tokens: Tokens| Tokens {
+            input: tokens.input.saturating_add(tokens.cache_read).saturating_add(tokens.cache_write),
+            output: tokens.output,
+            ..Tokens::default()
+        };
+        Some(whole(self.reported?.tokens).beyond(whole(self.metered.unwrap_or_default().tokens)))
+            .filter(|more| *more != Tokens::default())
     }
 
     pub fn open_steps(&self) -> impl Iterator<Item = &Step> {

@@ -106,6 +106,9 @@ pub struct Member {
     pub disabled: bool,
     /// How many the user owns.
     pub projects: i64,
+    #[serde(default)]
+    #[schema(required)]
+    pub balance_micros: super::Micros,
     pub created_at: i64,
 }
 

@@ -119,6 +119,9 @@ impl Body {
                 format!("[{} {}] {}", tool.name, word(tool.state), tool.detail)
             }
             Self::Problem(problem) => format!("[{}] {problem}", word(problem.severity)),
+            Self::Assets { quote } => {
+                format!("[quote {}] {} ({})", word(quote.state), quote.description, quote.cost_micros)
+            }
             Self::Build(build) => format!("[preview] {}", build.preview_url.as_ref()?),
             _ => return None,
         };

@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{
-    Access, Api, Attachment, Digest, Edits, Labels, Live, Mirrored, NewImage, ProjectId, ProjectPath, Report, RunId,
-    Status, TimedStep, UsageTotal, Visibility,
+    Access, Api, Attachment, Digest, Edits, Labels, Live, Micros, Mirrored, NewImage, ProjectId, ProjectPath, Quote,
+    Report, RunId, Status, TimedStep, UsageTotal, Visibility,
 };
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
@@ -36,6 +36,9 @@ pub struct NewProject {
     pub name: Option<String>,
     /// `vite-react`, `nextjs` or `vanilla`. If left out, it is `vite-react` until the first message chooses.
     pub template: Option<String>,
+    /// The id of an outside agent that builds it in place of the built-in one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub builder: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -67,6 +70,8 @@ pub struct Project {
     pub access: Access,
     /// The owner's email address. Null for the holder of a share link.
     pub owner: Option<String>,
+    /// The outside agent that builds it. Null for the built-in one.
+    pub builder: Option<String>,
     pub created_at: i64,
 }
 
@@ -82,10 +87,12 @@ pub struct NewMessage {
     /// Start a new conversation on the same files.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub new_conversation: bool,
-    /// Refused if set: this release could not hold a run to it.
+    /// The most that the run may spend; the server's default if left out.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[schema(ignore)]
     pub budget_usd: Option<f64>,
+    /// The id of an outside agent, or `built-in`; the project's if left out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub builder: Option<String>,
 }
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
@@ -130,6 +137,8 @@ pub struct Run {
     pub usage: UsageTotal,
     /// The part of `usage` that went into repairs.
     pub repair_usage: Option<UsageTotal>,
+    /// What it waits for, while its status is `waiting`.
+    pub quote: Option<Quote>,
     /// Of its latest round of checks.
     pub report: Option<Report>,
     /// At most 500. Running ones are kept before waiting ones, and those before finished ones.
@@ -187,6 +196,13 @@ pub struct NewModel {
     /// Each user must bring a key. `apiKey` is then only tried, and not kept.
     #[serde(default)]
     pub own_keys: bool,
+    /// As in the settings, in dollars per million tokens. Well-known models need none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<std::collections::BTreeMap<String, f64>>)]
+    pub price: Option<super::Price>,
+    /// Other names that outside agents may call, such as `claude-*`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pattern: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -217,6 +233,8 @@ pub struct ProjectChange {
     pub locked: Option<Vec<String>>,
     /// For the owner alone.
     pub visibility: Option<Visibility>,
+    /// The id of an outside agent, or `built-in`.
+    pub builder: Option<String>,
 }
 
 /// A hash is null where the file does not exist.
@@ -260,11 +278,19 @@ pub struct RunInput {
     pub images: Vec<Attachment>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub new_conversation: bool,
+    /// As it started. Approvals raise its channel's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub budget: Option<Micros>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Source {
+    /// An outside agent in the sandbox, with the model that it is told to use, if the server has any.
+    Builder {
+        id: String,
+        model: Option<String>,
+    },
     Model(String),
     Recording(Digest),
     /// No model: a person saved this file.
@@ -286,13 +312,14 @@ pub enum Source {
 
 impl RunInput {
     pub fn new(content: String, source: Source) -> Self {
-        Self { content, source, images: Vec::new(), new_conversation: false }
+        Self { content, source, images: Vec::new(), new_conversation: false, budget: None }
     }
 
     pub fn kind(&self) -> &'static str {
         match self.source {
             Source::Edit { .. } | Source::Rebuild { .. } | Source::ShowDraft => "edit",
             Source::Mirror(_) => "mirror",
+            Source::Builder { .. } => "builder",
             Source::Model(_) | Source::Recording(_) | Source::Enhance(_) => "agent",
         }
     }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{Queue, commit};
-use crate::protocol::{Body, Ending, Epoch, Problem, RunId, Severity, StatusChange};
+use crate::protocol::{Body, Ending, Epoch, Problem, RunId, Severity, StatusChange, Tokens};
 use crate::store::{Commit, CommitError, Effect, Fence, Refusal};
 
 impl Queue {
@@ -16,11 +16,18 @@ impl Queue {
     }
 
     pub async fn end_mirror(&self, run: &RunId, ending: &Ending) -> Result<(), CommitError> {
-        let note = format!("{} events could not be delivered, and are left out.", ending.omitted_events);
-        let note =
-            (ending.omitted_events > 0).then(|| Body::Problem(Problem::new(Severity::Warning, "events_omitted", note)));
-        let end = commit(run, Fence::Open, Effect::End(ending.judge()));
-        self.end(Commit { events: note.into_iter().map(Into::into).collect(), ..end }).await
+        let omitted = (ending.omitted_events > 0).then(|| {
+            ("events_omitted", format!("{} events could not be delivered, and are left out.", ending.omitted_events))
+        });
+        let unmetered = self.store.run(run).await?.and_then(|run| run.input.budget.and(run.summary.unmetered()));
+        let unmetered = unmetered.map(|Tokens { input, output, .. }| {
+            ("unmetered_usage", format!("The agent reports {input} tokens in and {output} out that the meter never saw, and that its budget did not hold."))
+        });
+        let notes = omitted
+            .into_iter()
+            .chain(unmetered)
+            .map(|(code, note)| Body::Problem(Problem::new(Severity::Warning, code, note)).into());
+        self.end(Commit { events: notes.collect(), ..commit(run, Fence::Open, Effect::End(ending.judge())) }).await
     }
 
     /// Ends the mirrors that have been silent for `patience`. Never returns.

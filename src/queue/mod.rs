@@ -12,7 +12,7 @@ use crate::bus::Bus;
 use crate::config::{self, Config};
 use crate::events::{Events, Writer};
 use crate::limits;
-use crate::protocol::{ProjectId, RunId, RunInput, Source, Status, StatusChange, UserId, WorkerId, title};
+use crate::protocol::{ProjectId, QuoteId, RunId, RunInput, Source, Status, StatusChange, UserId, WorkerId, title};
 use crate::store::{
     Caps, Commit, CommitError, Effect, Fence, Idempotency, Job, Lane, NewRun, Precondition, Refusal, RunRow, Store,
 };
@@ -76,7 +76,7 @@ impl Queue {
 
     fn new_run(&self, user: UserId, Request { project, input, idempotency, precondition }: Request) -> NewRun {
         let (label, caps) = match input.source {
-            Source::Model(_) => ("", self.caps),
+            Source::Model(_) | Source::Builder { .. } => ("", self.caps),
             Source::Recording(_) => ("Replay: ", Caps { per_day: None, ..self.caps }),
             Source::Enhance(_) => ("Improving: ", Caps { per_day: None, ..self.caps }),
             Source::Mirror(_) => ("", Caps { mirrors: self.mirrors, ..Caps::default() }),
@@ -112,6 +112,13 @@ impl Queue {
     pub async fn cancel(&self, run: &RunId) -> Result<(), CommitError> {
         let end = Effect::End(StatusChange::because(Status::Cancelled, "cancelled"));
         self.end(commit(run, Fence::Open, end)).await
+    }
+
+    pub async fn decide(&self, run: &RunId, quote: Option<QuoteId>, approved: bool) -> Result<(), CommitError> {
+        match self.events.commit(commit(run, Fence::Open, Effect::Decide { quote, approved })).await {
+            Err(CommitError::Refused(Refusal::Fenced)) => Err(Refusal::NotWaiting.into()),
+            decided => decided.map(|_| self.bus.announce_work()),
+        }
     }
 
     async fn end(&self, commit: Commit) -> Result<(), CommitError> {

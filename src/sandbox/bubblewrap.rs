@@ -81,6 +81,7 @@ impl Engine for Bubblewrap {
             match mount {
                 Mount::ReadOnly(source, at) => command.arg("--ro-bind").arg(source).arg(at),
                 Mount::Writable(source, at) => command.arg("--bind").arg(source).arg(at),
+                Mount::InPlace(folder) => command.arg("--ro-bind").arg(folder).arg(folder),
                 Mount::Scratch(at) => command.args(tmpfs(SCRATCH_MB, at)),
             };
         }

@@ -39,6 +39,16 @@ pub struct Exit {
     pub omitted: u64,
 }
 
+/// A long-running program, with variables of its own and a file for its stdin.
+pub struct Job {
+    pub argv: Vec<String>,
+    pub env: BTreeMap<String, String>,
+    pub input: &'static str,
+}
+
+/// Takes a pipe's number, 0 for stdout or for both and 1 for stderr, and its text.
+type Pipes<'a> = &'a mut (dyn FnMut(usize, &str) + Send);
+
 /// As the sandbox tells it, so nothing here is to be trusted.
 #[derive(Debug, Deserialize)]
 pub struct Listed {
@@ -54,6 +64,7 @@ enum Answer<T> {
     Ok(T),
     Error(String),
     Output(String),
+    Errors(String),
 }
 
 impl Sandbox {
@@ -70,7 +81,7 @@ impl Sandbox {
         let answers = FramedRead::new(output, LinesCodec::new_with_max_length(limits::GUEST_LINE_BYTES));
         let mut sandbox = Self { child, input, answers, memory_mb: spec.memory_mb, settled: true };
 
-        let Ok(greeting) = sandbox.exchange(None, limits::GUEST_TIMEOUT, &mut |_| {}).await else {
+        let Ok(greeting) = sandbox.exchange(None, limits::GUEST_TIMEOUT, &mut |_, _| {}).await else {
             let mut complaint = String::new();
             let _ = tokio::time::timeout(limits::POLL, errors.take(4096).read_to_string(&mut complaint)).await;
             let advice = bubblewrap::advice(&complaint);
@@ -79,7 +90,10 @@ impl Sandbox {
         let mounted: Vec<_> = spec
             .mounts
             .iter()
-            .map(|(Mount::ReadOnly(_, at) | Mount::Writable(_, at) | Mount::Scratch(at))| *at)
+            .map(|mount| match mount {
+                Mount::ReadOnly(_, at) | Mount::Writable(_, at) | Mount::Scratch(at) => at,
+                Mount::InPlace(folder) => folder.to_str().unwrap_or_default(),
+            })
             .collect();
         match verify::fault(&greeting, sandbox.child.id().unwrap_or_default(), &mounted) {
             Some(fault) => Err(SandboxError::NotIsolated(fault)),
@@ -106,9 +120,20 @@ impl Sandbox {
         let mut redacted = redact::Stream::new(Redactor::shared());
         let mut show =
             |text: String| Some(text).filter(|text| !text.is_empty()).into_iter().for_each(|text| output(&text));
-        let exit = self.exchange(Some(request), time, &mut |text| show(redacted.push(text))).await;
+        let exit = self.exchange(Some(request), time, &mut |_, text| show(redacted.push(text))).await;
         show(redacted.finish());
         exit
+    }
+
+    /// Its time is for the caller to bound, and its output for the caller to redact.
+    pub async fn run_job(
+        &mut self,
+        Job { argv, env, input }: &Job,
+        folder: &str,
+        output: Pipes<'_>,
+    ) -> Result<Exit, SandboxError> {
+        let request = json!({"op": "run", "argv": argv, "cwd": folder, "env": env, "input": input, "outputBytes": limits::AGENT_OUTPUT_BYTES});
+        self.exchange(Some(request), Duration::MAX, output).await
     }
 
     /// Removes from `root` whatever is not in `files` with the same digest, and names the files that it lacks.
@@ -136,14 +161,14 @@ impl Sandbox {
     }
 
     async fn ask<T: DeserializeOwned>(&mut self, request: Value) -> Result<T, SandboxError> {
-        self.exchange(Some(request), limits::GUEST_TIMEOUT, &mut |_| {}).await
+        self.exchange(Some(request), limits::GUEST_TIMEOUT, &mut |_, _| {}).await
     }
 
     async fn exchange<T: DeserializeOwned>(
         &mut self,
         request: Option<Value>,
         time: Duration,
-        output: &mut (dyn FnMut(&str) + Send),
+        output: Pipes<'_>,
     ) -> Result<T, SandboxError> {
         let (true, Some(pid)) = (self.settled, self.child.id()) else { return Err(SandboxError::Died) };
         self.settled = false;
@@ -174,22 +199,23 @@ impl Sandbox {
     async fn converse<T: DeserializeOwned>(
         &mut self,
         request: Option<Value>,
-        output: &mut (dyn FnMut(&str) + Send),
+        output: Pipes<'_>,
     ) -> Option<Result<T, String>> {
+        let limit = request.as_ref().and_then(|request| request["outputBytes"].as_u64()).unwrap_or(0) as usize;
         if let Some(request) = request {
             self.input.write_all(format!("{request}\n").as_bytes()).await.ok()?;
         }
         // The supervisor applies the limit; the margin is for a character that it cut in two.
-        let mut room = limits::COMMAND_OUTPUT_BYTES + 4;
+        let mut room = limit + 4;
         loop {
-            match serde_json::from_str(&self.answers.next().await?.ok()?).ok()? {
+            let (pipe, text) = match serde_json::from_str(&self.answers.next().await?.ok()?).ok()? {
                 Answer::Ok(value) => return Some(Ok(value)),
                 Answer::Error(error) => return Some(Err(error)),
-                Answer::Output(text) => {
-                    room = room.checked_sub(text.len().max(1))?;
-                    output(&text);
-                }
-            }
+                Answer::Output(text) => (0, text),
+                Answer::Errors(text) => (1, text),
+            };
+            room = room.checked_sub(text.len().max(1))?;
+            output(pipe, &text);
         }
     }
 }

@@ -14,7 +14,7 @@ mod verify;
 use std::path::PathBuf;
 
 pub use bubblewrap::Bubblewrap;
-pub use link::{Exit, Sandbox};
+pub use link::{Exit, Job, Sandbox};
 pub use node::{OWN_NODE, find as find_node};
 
 /// The seam for other kinds of isolation.
@@ -39,6 +39,8 @@ pub struct Spec {
 pub enum Mount {
     ReadOnly(PathBuf, &'static str),
     Writable(PathBuf, &'static str),
+    /// Read-only, at the path that it has on the host.
+    InPlace(PathBuf),
     /// A small empty folder, laid over one in a read-only mount.
     Scratch(&'static str),
 }

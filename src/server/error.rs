@@ -146,12 +146,10 @@ impl From<TokenError> for ApiError {
 
 impl From<BatchError> for ApiError {
     fn from(error: BatchError) -> Self {
-        match error {
-            BatchError::Syntax(_) | BatchError::NoEvents | BatchError::Untyped(_) => Self::invalid(error),
-            BatchError::TooMany | BatchError::TooLarge(_) | BatchError::LongType(_) => {
-                Self::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", error)
-            }
-            BatchError::Reserved(_) => Self::forbidden(error),
+        match error.status() {
+            400 => Self::invalid(error),
+            403 => Self::forbidden(error),
+            _ => Self::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", error),
         }
     }
 }
@@ -199,7 +197,13 @@ impl From<Refusal> for ApiError {
             Refusal::ChannelFull(_) => {
                 (StatusCode::PAYLOAD_TOO_LARGE, "channel_full", "An administrator can raise `channels.size_mb`.")
             }
-            Refusal::Fenced | Refusal::Repeated(_) | Refusal::Duplicate => {
+            Refusal::Short(shortfall) => {
+                return Self::new(StatusCode::PAYMENT_REQUIRED, shortfall.purse.code(), refusal);
+            }
+            Refusal::Unpriced(_) => return Self::new(StatusCode::BAD_REQUEST, "unpriced_model", refusal),
+            Refusal::Overdrawn(_) => return Self::invalid(refusal).field("usd"),
+            Refusal::NotWaiting => (StatusCode::CONFLICT, "not_waiting", "It was decided already, or has expired."),
+            Refusal::Fenced | Refusal::Repeated(_) | Refusal::Duplicate | Refusal::Blocked => {
                 (StatusCode::CONFLICT, "conflict", "Look at the run's status.")
             }
         };

@@ -9,6 +9,7 @@ pub mod edge;
 mod error;
 mod extract;
 mod listen;
+mod llm;
 mod names;
 mod preview;
 mod rate;
@@ -39,7 +40,7 @@ use crate::bus::Bus;
 use crate::config::Config;
 use crate::events::Events;
 use crate::files::Files;
-use crate::meter::Models;
+use crate::meter::{Gateway, Models};
 use crate::queue::Queue;
 use crate::store::Store;
 use crate::token::Signer;
@@ -55,8 +56,9 @@ pub struct Server {
     pub bus: Bus,
     pub rates: Rates,
     pub realtime: Arc<Realtime>,
-    /// It signs for mirrors even when the live channel is off.
+    /// It signs for mirrors and the meter even when the live channel is off.
     pub signer: Signer,
+    pub gateway: Gateway,
     /// Streams close on it, so that their clients resume elsewhere.
     pub stop: CancellationToken,
 }
@@ -67,6 +69,7 @@ impl Server {
     pub async fn run(self, listener: TcpListener) {
         let (stop, server) = (self.stop.clone(), Arc::new(self));
         let product = health()
+            .merge(llm::router(server.gateway.clone(), Some(server.signer.clone())))
             .merge(rt::router(server.realtime.clone()))
             .merge(api::router().fallback(web::serve).with_state(server.clone()));
         let by_host = move |Extension(peer), request| dispatch(server.clone(), product.clone(), peer, request);

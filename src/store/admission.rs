@@ -109,6 +109,13 @@ pub(super) async fn admit(db: &mut AnyConnection, run_id: &str, run: &NewRun, no
     .bind(now).bind(run.input.kind())
     .execute(&mut *db)
     .await?;
+    if let Some(budget) = run.input.budget {
+        sqlx::query("UPDATE channels SET budget = $2 WHERE id = $1")
+            .bind(run_id)
+            .bind(budget.0)
+            .execute(&mut *db)
+            .await?;
+    }
     if run.input.mirrored().is_some() {
         return Ok(publish::hear(db, run_id, now).await?);
     }

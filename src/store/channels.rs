@@ -13,6 +13,8 @@ pub struct Channel {
     pub closed: bool,
     /// It belongs to no run.
     pub foreign: bool,
+    /// A foreign one has had a terminal status.
+    pub finished: bool,
 }
 
 impl Store {
@@ -27,8 +29,10 @@ impl Store {
             // Padding to a power of two keeps the number of prepared statements small.
             let count = chunk.len().next_power_of_two();
             let marks: Vec<_> = (1..=count).map(|n| format!("${n}")).collect();
-            let sql =
-                format!("SELECT id, head, epoch, closed, expires_at FROM channels WHERE id IN ({})", marks.join(", "));
+            let sql = format!(
+                "SELECT id, head, epoch, closed, finished, expires_at FROM channels WHERE id IN ({})",
+                marks.join(", ")
+            );
             let query = chunk
                 .iter()
                 .cycle()
@@ -40,6 +44,7 @@ impl Store {
                     head: Seq(row.try_get("head")?),
                     epoch: Epoch(row.try_get("epoch")?),
                     closed: row.try_get::<i64, _>("closed")? != 0,
+                    finished: row.try_get::<i64, _>("finished")? != 0,
                     foreign: row.try_get::<Option<i64>, _>("expires_at")?.is_some(),
                 });
             }

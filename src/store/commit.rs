@@ -5,8 +5,8 @@ use std::sync::Arc;
 use sqlx::{Any, AnyConnection, AssertSqlSafe, Executor, Row, Transaction};
 
 use super::effects::Applying;
-use super::{Effect, Publication, Store, StoreError, publish};
-use crate::protocol::{ChannelId, Epoch, RawEvent, RunId, Seq, StoredEvent};
+use super::{Effect, Publication, Shortfall, Store, StoreError, publish};
+use crate::protocol::{ChannelId, Epoch, Micros, RawEvent, RunId, Seq, StoredEvent};
 
 /// Rows in one INSERT. Each count is a prepared statement of its own.
 const INSERT_ROWS: usize = 32;
@@ -20,13 +20,15 @@ pub struct Commit {
     pub effects: Vec<Effect>,
 }
 
-/// What must hold of the channel for the commit to be applied. None passes on a closed channel.
+/// What must hold of the channel for the commit to be applied.  Only `Any` passes on a closed channel.
 #[derive(Clone, Debug)]
 pub enum Fence {
     /// It does not exist yet, and is made.
     New,
     At(Epoch),
     Open,
+    /// Even closed. It is for settling calls, which on a closed channel writes no event.
+    Any,
     /// It has room, and does not have this batch yet. A foreign one is made if need be.
     Published(Publication),
 }
@@ -36,6 +38,8 @@ pub struct Committed {
     pub epoch: Epoch,
     pub closed: bool,
     pub events: Arc<[StoredEvent]>,
+    /// The output limit that its hold bought.
+    pub output: i64,
 }
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -66,6 +70,16 @@ pub enum Refusal {
     Duplicate,
     #[error("the channel has taken its {0} MiB")]
     ChannelFull(i64),
+    #[error("{0}")]
+    Short(Shortfall),
+    #[error("other calls hold the money that this one needs")]
+    Blocked,
+    #[error("the model {0} has no price, so no budget can hold it. Set its `price`, which may be 0")]
+    Unpriced(String),
+    #[error("only {0} can be taken back")]
+    Overdrawn(Micros),
+    #[error("the run is not waiting for that quote")]
+    NotWaiting,
 }
 
 #[derive(Clone, Debug, thiserror::Error)]
@@ -100,7 +114,7 @@ impl Store {
 
     async fn prepare(&self, commits: &[Commit]) -> Result<(Transaction<'static, Any>, Outcomes), CommitError> {
         // Every node locks in one order, admission and then channels by id, so groups cannot deadlock.
-        let admits = commits.iter().flat_map(|commit| &commit.effects).any(|effect| matches!(effect, Effect::Admit(_)));
+        let admits = commits.iter().flat_map(|commit| &commit.effects).any(Effect::needs_lock);
         let mut transaction = if admits { self.begin_alone().await? } else { self.begin().await? };
         let mut order: Vec<_> = commits.iter().enumerate().collect();
         order.sort_by_key(|(_, commit)| &commit.channel);
@@ -156,12 +170,18 @@ async fn apply_one(db: &mut AnyConnection, commit: &Commit, now: i64) -> Result<
             let sql = "UPDATE channels SET head = head + $2 WHERE id = $1 AND closed = 0 RETURNING head, epoch";
             query(sql).fetch_all(&mut *db).await?
         }
+        Fence::Any => {
+            query("UPDATE channels SET head = head + $2 WHERE id = $1 RETURNING head, epoch, closed")
+                .fetch_all(&mut *db)
+                .await?
+        }
         Fence::Published(terms) => vec![publish::reserve(db, commit, terms, now).await?],
     };
     let row = rows.pop().ok_or(Refusal::Fenced)?;
     let head: i64 = row.try_get("head")?;
 
     let mut applying = Applying::new(db, &commit.channel, now, Seq(head - count), Epoch(row.try_get("epoch")?));
+    applying.closed = matches!(commit.fence, Fence::Any) && row.try_get::<i64, _>("closed")? != 0;
     for event in &commit.events {
         applying.append(event.clone());
     }

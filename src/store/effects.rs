@@ -3,13 +3,14 @@
 
 use std::time::Duration;
 
-use sqlx::{AnyConnection, Row};
+use sqlx::AnyConnection;
 
-use super::{CommitError, Committed, NewRun, Refusal, admission, json, publish, quota, summaries};
+use super::holds::{self, Hold, Orphans};
+use super::{CommitError, Committed, NewRun, Refusal, admission, ledger, publish, quota, summaries};
 use crate::limits;
 use crate::protocol::{
-    Body, BuildId, CallId, ChannelId, Digest, Epoch, Problem, RawEvent, Seq, State, Status, StatusChange, Step,
-    StoredEvent, Summary, Usage, WorkerId, to_json,
+    Body, BuildId, CallId, ChannelId, Digest, Epoch, Event, Problem, Quote, QuoteId, RawEvent, Seq, State, Status,
+    StatusChange, Step, StoredEvent, Summary, Usage, WorkerId, to_json,
 };
 
 #[derive(Clone, Debug)]
@@ -30,13 +31,23 @@ pub enum Effect {
         body: Vec<u8>,
         draft: Digest,
     },
-    /// Notes a model call before it starts, with the estimate that stands if it is never settled.
-    Hold {
+    /// Sets money aside before a call, if every budget has it.
+    Hold(Box<Hold>),
+    RenewHold {
         call: CallId,
-        step: String,
         estimate: Usage,
+        life: Duration,
     },
-    /// Replaces the estimate and writes the `usage` event, once.
+    /// Settles by estimate the holds that nobody has renewed.
+    SettleExpired,
+    /// Gives up the worker until the quote is decided, or has waited so long.
+    Wait(Box<Quote>, Duration),
+    /// With no id, of whichever quote is waiting.
+    Decide {
+        quote: Option<QuoteId>,
+        approved: bool,
+    },
+    /// Ends the hold and writes the `usage` event, once. After a settlement by estimate, it corrects the ledger only.
     Settle {
         call: CallId,
         usage: Usage,
@@ -69,16 +80,33 @@ pub struct NewBuild {
     pub thumbnail: Option<Digest>,
 }
 
+impl Effect {
+    /// Whether it counts or moves what several channels share: the caps, or a user's money.
+    pub(super) fn needs_lock(&self) -> bool {
+        !matches!(
+            self,
+            Self::RenewLease(_)
+                | Self::RenewHold { .. }
+                | Self::Hear
+                | Self::StoreTurn { .. }
+                | Self::Choose { .. }
+                | Self::AddVersion { .. }
+                | Self::MovePreview(_)
+        )
+    }
+}
+
 /// One commit, under its channel's lock.
 pub(super) struct Applying<'a> {
-    db: &'a mut AnyConnection,
-    id: &'a str,
+    pub(super) db: &'a mut AnyConnection,
+    pub(super) id: &'a str,
     /// False only where it certainly is none.
     is_run: bool,
-    now: i64,
+    pub(super) now: i64,
     head: Seq,
     epoch: Epoch,
-    closed: bool,
+    pub(super) closed: bool,
+    output: i64,
     /// The run's draft became a version in this commit, so there is none to keep.
     versioned: bool,
     events: Vec<StoredEvent>,
@@ -96,6 +124,7 @@ impl<'a> Applying<'a> {
             head,
             epoch,
             closed: false,
+            output: 0,
             versioned: false,
             events: Vec::new(),
             folded: 0,
@@ -108,7 +137,7 @@ impl<'a> Applying<'a> {
     }
 
     pub async fn apply(&mut self, effect: &Effect) -> Result<(), CommitError> {
-        if self.closed {
+        if self.closed && !matches!(effect, Effect::Settle { .. } | Effect::Release(_)) {
             return Err(Refusal::Fenced.into());
         }
         match effect {
@@ -133,9 +162,7 @@ impl<'a> Applying<'a> {
             }
             Effect::Hear => publish::hear(self.db, self.id, self.now).await?,
             Effect::HandBack => {
-                let query = sqlx::query("UPDATE jobs SET worker_id = NULL, lease_until = 0 WHERE run_id = $1");
-                query.bind(self.id).execute(&mut *self.db).await?;
-                self.epoch.0 += 1;
+                self.free_job(0).await?;
                 self.append(Body::Status(StatusChange::because(Status::Queued, "handed_back")));
             }
             Effect::StoreTurn { body, draft } => {
@@ -145,18 +172,15 @@ impl<'a> Applying<'a> {
                 );
                 query.bind(self.id).bind(&body[..]).bind(draft.as_str()).execute(&mut *self.db).await?;
             }
-            Effect::Hold { call, step, estimate } => {
-                let query =
-                    sqlx::query("INSERT INTO calls (id, run_id, step, usage, started_at) VALUES ($1, $2, $3, $4, $5)");
-                let query =
-                    query.bind(call.as_str()).bind(self.id).bind(step.as_str()).bind(to_json(estimate)).bind(self.now);
-                query.execute(&mut *self.db).await?;
+            Effect::Hold(hold) => self.output = holds::place(self.db, self.id, hold, self.now).await?,
+            Effect::RenewHold { call, estimate, life } => {
+                holds::renew(self.db, call, estimate, self.now + life.as_millis() as i64).await?
             }
-            Effect::Settle { call, usage } => self.settle(call.as_str(), usage.clone()).await?,
-            Effect::Release(call) => {
-                let query = sqlx::query("DELETE FROM calls WHERE id = $1 AND run_id = $2 AND settled_at IS NULL");
-                query.bind(call.as_str()).bind(self.id).execute(&mut *self.db).await?;
-            }
+            Effect::Settle { call, usage } => self.settle(call, usage.clone()).await?,
+            Effect::Release(call) => drop(ledger::settle(self.db, call, None, self.now).await?),
+            Effect::SettleExpired => self.settle_orphans(Orphans::ExpiredAt(self.now)).await?,
+            Effect::Wait(quote, life) => self.wait(quote, *life).await?,
+            Effect::Decide { quote, approved } => self.decide(quote.as_ref().map(QuoteId::as_str), *approved).await?,
             Effect::Choose { template, tree, name } => {
                 let query = sqlx::query(
                     "UPDATE projects SET template = $2, tree = $3, name = CASE WHEN name_open = 1 THEN $4 ELSE name END,
@@ -192,11 +216,11 @@ impl<'a> Applying<'a> {
         if self.is_run && self.events[self.folded..].iter().any(|event| Summary::reads(&event.raw.kind)) {
             self.fold().await?;
         }
-        Ok(Committed { epoch: self.epoch, closed: self.closed, events: self.events.into() })
+        Ok(Committed { epoch: self.epoch, closed: self.closed, events: self.events.into(), output: self.output })
     }
 
     /// Brings the stored summary up to this commit's events so far.
-    async fn fold(&mut self) -> Result<Option<Summary>, CommitError> {
+    pub(super) async fn fold(&mut self) -> Result<Option<Summary>, CommitError> {
         let from = std::mem::replace(&mut self.folded, self.events.len());
         Ok(summaries::advance(self.db, self.id, &self.events[from..]).await?)
     }
@@ -215,19 +239,31 @@ impl<'a> Applying<'a> {
             );
             return self.end(StatusChange::failed("worker_lost", error)).await;
         }
+        self.settle_orphans(Orphans::OfWorker).await?;
+        self.lapse().await?;
         self.epoch.0 += 1;
         self.append(Body::Status(StatusChange::to(Status::Running)));
         Ok(())
     }
 
-    async fn settle(&mut self, call: &str, usage: Usage) -> Result<(), CommitError> {
-        let query = sqlx::query_scalar(
-            "UPDATE calls SET usage = $3, settled_at = $4 WHERE id = $1 AND run_id = $2 AND settled_at IS NULL RETURNING step",
-        );
-        let query = query.bind(call).bind(self.id).bind(to_json(&usage)).bind(self.now);
-        let step: Option<String> = query.fetch_all(&mut *self.db).await?.pop();
-        if let Some(step) = step {
-            self.append(Body::Usage(usage).in_step(&step));
+    /// Takes the job from its worker, for any to claim from that time on.
+    pub(super) async fn free_job(&mut self, from: i64) -> Result<(), CommitError> {
+        let query = sqlx::query("UPDATE jobs SET worker_id = NULL, lease_until = $2 WHERE run_id = $1");
+        query.bind(self.id).bind(from).execute(&mut *self.db).await?;
+        self.epoch.0 += 1;
+        self.settle_orphans(Orphans::OfWorker).await
+    }
+
+    async fn settle(&mut self, call: &CallId, usage: Usage) -> Result<(), CommitError> {
+        if let Some(step) = ledger::settle(self.db, call, Some(&usage), self.now).await? {
+            self.append(Event { body: Body::Usage(usage), step });
+        }
+        Ok(())
+    }
+
+    async fn settle_orphans(&mut self, which: Orphans) -> Result<(), CommitError> {
+        for (call, estimate) in holds::orphans(self.db, self.id, which).await? {
+            self.settle(&call, estimate).await?;
         }
         Ok(())
     }
@@ -267,10 +303,8 @@ impl<'a> Applying<'a> {
     }
 
     async fn end(&mut self, change: StatusChange) -> Result<(), CommitError> {
-        let query = sqlx::query("SELECT id, usage FROM calls WHERE run_id = $1 AND settled_at IS NULL ORDER BY id");
-        for row in query.bind(self.id).fetch_all(&mut *self.db).await? {
-            self.settle(&row.try_get::<String, _>("id")?, json(&row, "usage")?).await?;
-        }
+        self.settle_orphans(Orphans::All).await?;
+        self.lapse().await?;
         let state = if change.status == Status::Failed { State::Failed } else { State::Cancelled };
         let closed = |step: &Step| {
             Body::Step(Step {

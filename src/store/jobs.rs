@@ -48,7 +48,7 @@ impl Store {
     /// From 1, among the jobs of its lane that no worker has.
     pub async fn queue_position(&self, run: &RunId) -> Result<i64, StoreError> {
         let query = sqlx::query_scalar(
-            "WITH line AS (SELECT run_id, round, worker_id, kind = 'edit' AS lane FROM jobs JOIN runs ON runs.id = run_id)
+            "WITH line AS (SELECT run_id, round, worker_id, kind = 'edit' AS lane FROM jobs JOIN runs ON runs.id = run_id WHERE status <> 'waiting')
              SELECT COUNT(*) + 1 FROM line own JOIN line other ON other.lane = own.lane
              WHERE own.run_id = $1 AND other.worker_id IS NULL AND (other.round, other.run_id) < (own.round, own.run_id)",
         );
@@ -85,7 +85,7 @@ pub(super) async fn add(db: &mut AnyConnection, run: &str, user: &UserId, lane: 
             "SELECT MAX(CASE WHEN worker_id IS NOT NULL THEN round END), MIN(CASE WHEN worker_id IS NULL THEN round END),
                     MAX(CASE WHEN user_id = $1 THEN round END),
                     (SELECT last_round FROM users WHERE id = $1), (SELECT MAX(last_round) FROM users)
-             FROM jobs JOIN runs ON runs.id = run_id WHERE kind <> 'edit'",
+             FROM jobs JOIN runs ON runs.id = run_id WHERE kind <> 'edit' AND status <> 'waiting'",
         );
         let (running, next, own, last, latest): (Option<i64>, Option<i64>, Option<i64>, i64, i64) =
             query.bind(user.as_str()).fetch_one(&mut *db).await?;

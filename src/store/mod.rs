@@ -5,9 +5,11 @@ mod channels;
 mod commit;
 mod effects;
 mod error;
+mod holds;
 mod invitations;
 mod jobs;
 mod keys;
+mod ledger;
 mod models;
 mod notify;
 mod projects;
@@ -16,11 +18,13 @@ mod quota;
 mod runs;
 mod sessions;
 mod shares;
+mod spending;
 mod summaries;
 #[cfg(test)]
 pub mod tests;
 mod tokens;
 mod users;
+mod waiting;
 
 use std::path::Path;
 use std::time::Duration;
@@ -30,6 +34,7 @@ pub use channels::Channel;
 pub use commit::{Commit, CommitError, Committed, Fence, Refusal};
 pub use effects::{Effect, NewBuild};
 pub use error::StoreError;
+pub use holds::{Hold, Payer, Purse, Shortfall};
 pub use jobs::{Job, Lane};
 pub use keys::KeyRow;
 pub use models::ModelRow;
@@ -45,13 +50,14 @@ pub use users::User;
 use crate::protocol::{Digest, word};
 
 /// Released migrations are never edited: the store refuses one whose checksum changed.
-const MIGRATIONS: [(&str, &str); 6] = [
+const MIGRATIONS: [(&str, &str); 7] = [
     ("runs", include_str!("../../migrations/0001_runs.sql")),
     ("web", include_str!("../../migrations/0002_web.sql")),
     ("agent", include_str!("../../migrations/0003_agent.sql")),
     ("team", include_str!("../../migrations/0004_team.sql")),
     ("channels", include_str!("../../migrations/0005_channels.sql")),
     ("mirrors", include_str!("../../migrations/0006_mirrors.sql")),
+    ("money", include_str!("../../migrations/0007_money.sql")),
 ];
 
 /// Sorts after every id, in any collation.
@@ -138,7 +144,7 @@ impl Store {
 
     async fn migrate(self) -> Result<Self, StoreError> {
         match migrator(MIGRATIONS.len()).run(&self.writer).await {
-            Ok(()) => Ok(self),
+            Ok(()) => self.adopt_old_calls().await.map(|()| self),
             Err(MigrateError::VersionMissing(_)) => Err(StoreError::Newer),
             Err(error) => Err(StoreError::Migration(error)),
         }
@@ -151,7 +157,7 @@ impl Store {
         }
     }
 
-    /// Under admission's lock, so that no run is let in and no other such transaction runs meanwhile.
+    /// Under admission's lock, so that no run is let in, no money moves and no other such transaction runs meanwhile.
     async fn begin_alone(&self) -> sqlx::Result<Transaction<'static, Any>> {
         let mut transaction = self.begin().await?;
         if self.dialect == Dialect::Postgres {

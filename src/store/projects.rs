@@ -34,6 +34,7 @@ pub struct ProjectRow {
     pub thumbnail: Option<Digest>,
     pub open: Open,
     pub locked: Vec<ProjectPath>,
+    pub builder: Option<String>,
     pub created_at: i64,
 }
 
@@ -51,6 +52,7 @@ pub struct NewProjectRow {
     pub preview_name: String,
     pub tree: Digest,
     pub open: Open,
+    pub builder: Option<String>,
     pub idempotency: Option<Idempotency>,
 }
 
@@ -62,8 +64,8 @@ impl Store {
         let request = new.idempotency.as_ref().map(|given| given.request.as_str().to_owned());
         sqlx::query(
             "INSERT INTO projects (id, owner_id, name, template, preview_name, tree, idempotency_key, request_hash, created_at,
-                                   template_open, name_open)
-             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)
+                                   template_open, name_open, builder)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)
              ON CONFLICT (owner_id, idempotency_key) WHERE idempotency_key IS NOT NULL DO NOTHING",
         )
         .bind(id.as_str())
@@ -74,7 +76,7 @@ impl Store {
         .bind(new.tree.as_str())
         .bind(key.clone())
         .bind(request.clone())
-        .bind(now_millis()).bind(i64::from(new.open.template)).bind(i64::from(new.open.name))
+        .bind(now_millis()).bind(i64::from(new.open.template)).bind(i64::from(new.open.name)).bind(new.builder.clone())
         .execute(&self.writer)
         .await?;
         let query = sqlx::query(select_projects!("WHERE projects.id = $1 OR (owner_id = $2 AND idempotency_key = $3)"));
@@ -121,6 +123,15 @@ impl Store {
         Ok(())
     }
 
+    pub async fn set_builder(&self, id: &ProjectId, builder: Option<String>) -> Result<(), StoreError> {
+        sqlx::query("UPDATE projects SET builder = $2 WHERE id = $1")
+            .bind(id.as_str())
+            .bind(builder)
+            .execute(&self.writer)
+            .await?;
+        Ok(())
+    }
+
     pub async fn lock_paths(&self, id: &ProjectId, locked: &[ProjectPath]) -> Result<(), StoreError> {
         let query = sqlx::query("UPDATE projects SET locked = $2 WHERE id = $1");
         query.bind(id.as_str()).bind(to_json(&locked)).execute(&self.writer).await?;
@@ -149,7 +160,6 @@ impl Store {
             "DELETE FROM shares WHERE subject = $1 OR subject IN (SELECT id FROM runs WHERE project_id = $1)",
             "DELETE FROM builds WHERE project_id = $1",
             "DELETE FROM versions WHERE project_id = $1",
-            "DELETE FROM calls WHERE run_id IN (SELECT id FROM runs WHERE project_id = $1)",
             "DELETE FROM turns WHERE run_id IN (SELECT id FROM runs WHERE project_id = $1)",
             "DELETE FROM events WHERE channel_id IN (SELECT id FROM runs WHERE project_id = $1)",
             "DELETE FROM runs WHERE project_id = $1",
@@ -222,6 +232,7 @@ fn project_row(row: &AnyRow) -> Result<ProjectRow, StoreError> {
             name: row.try_get::<i64, _>("name_open")? != 0,
         },
         locked: json(row, "locked")?,
+        builder: row.try_get("builder")?,
         created_at: row.try_get("created_at")?,
     })
 }

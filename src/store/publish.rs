@@ -5,7 +5,7 @@ use std::time::Duration;
 use sqlx::any::AnyRow;
 use sqlx::{AnyConnection, Row};
 
-use super::{Commit, CommitError, Refusal, Store, StoreError, id};
+use super::{Channel, Commit, CommitError, Refusal, Store, StoreError, id};
 use crate::protocol::ChannelId;
 
 /// The terms of a commit that came with a publish token.
@@ -100,8 +100,17 @@ async fn is_closed(db: &mut AnyConnection, channel: &str) -> sqlx::Result<Option
 }
 
 impl Store {
-    /// For a viewer who comes before the first event. A channel that exists is left as it is.
-    pub async fn open_foreign_channel(&self, channel: &ChannelId, life: Duration) -> Result<(), StoreError> {
+    /// An id that is no channel's yet gets a foreign one, which lasts `life` unless events come.
+    pub async fn find_or_open(&self, channel: &ChannelId, life: Duration) -> Result<Channel, StoreError> {
+        loop {
+            match self.channel(channel).await? {
+                Some(state) => return Ok(state),
+                None => self.open_foreign_channel(channel, life).await?,
+            }
+        }
+    }
+
+    async fn open_foreign_channel(&self, channel: &ChannelId, life: Duration) -> Result<(), StoreError> {
         let now = self.in_time(self.now(&self.readers)).await?;
         let query = sqlx::query(
             "INSERT INTO channels (id, head, epoch, closed, expires_at) VALUES ($1, 0, $2, 0, $3) ON CONFLICT DO NOTHING",

@@ -4,7 +4,7 @@ use sqlx::Row;
 use sqlx::any::AnyRow;
 
 use super::{AFTER_EVERY_ID, Store, StoreError, holding, id};
-use crate::protocol::{Member, MemberChange, UserId};
+use crate::protocol::{Member, MemberChange, Micros, UserId};
 
 /// Someone who has proved who they are, and is not disabled.
 #[derive(Clone, Debug, PartialEq)]
@@ -102,6 +102,7 @@ fn member_row(row: &AnyRow) -> Result<Member, StoreError> {
         admin,
         disabled: row.try_get::<i64, _>("disabled")? != 0,
         projects: row.try_get("projects")?,
+        balance_micros: Micros(row.try_get("balance")?),
         created_at: row.try_get("created_at")?,
     })
 }

@@ -15,7 +15,7 @@ const OPEN: [&str; 7] = [
 ];
 
 /// They name nothing of anyone's, and answer with what is the caller's own or everybody's.
-const OWN: [&str; 17] = [
+const OWN: [&str; 22] = [
     "GET /projects",
     "POST /projects",
     "GET /runs",
@@ -25,6 +25,11 @@ const OWN: [&str; 17] = [
     "GET /models",
     "GET /providers",
     "GET /quota",
+    "GET /credits",
+    "GET /credits/ledger",
+    "GET /usage",
+    "GET /usage.csv",
+    "GET /builders",
     "GET /tokens",
     "POST /tokens",
     "GET /keys",

@@ -40,7 +40,10 @@ impl Work<'_> {
             RunFilter { project: Some(&self.project.id), before: Some(self.run.id.as_str()), ..RunFilter::default() };
         let latest = store.runs(None, &filter, DETAILED).await?;
         history.by_hand = latest.into_iter().take_while(|run| run.kind == "edit").map(|run| run.name).collect();
-        for run in store.runs(None, &RunFilter { kind: "agent", ..filter }, RUNS).await? {
+        let mut runs = store.runs(None, &RunFilter { kind: "agent", ..filter }, RUNS).await?;
+        runs.extend(store.runs(None, &RunFilter { kind: "builder", ..filter }, RUNS).await?);
+        runs.sort_by(|one, other| other.id.cmp(&one.id));
+        for run in runs.into_iter().take(RUNS) {
             let (age, first) = (history.earlier.len(), run.input.new_conversation);
             let pending = age < PENDING
                 && run.summary.reason.as_deref() != Some("built")

@@ -17,6 +17,12 @@ macro_rules! section {
     };
 }
 
+macro_rules! asset {
+    ($what:literal) => {
+        concat!("Makes a file of ", $what, " at a path. It costs money and the user must approve, so ask only for what the request needs, all in one reply.")
+    };
+}
+
 /// Each pack's text, and the starts of the words in a request that call for it.
 const DESIGN: Pack = (
     section!("skills/design"),
@@ -43,11 +49,7 @@ pub struct Profile {
 impl Work<'_> {
     /// Nothing in them depends on the request, so a provider can cache them across a project's runs.
     pub(super) async fn instructions(&self, profile: Profile, budget: usize) -> Result<String, Halt> {
-        let (stack, short_stack) = match self.template.framework {
-            Framework::Plain => (section!("vanilla"), section!("small-vanilla")),
-            Framework::Vite => (section!("vite-react"), section!("small-vite-react")),
-            Framework::Next => (section!("nextjs"), section!("small-nextjs")),
-        };
+        let (stack, short_stack) = self.stack();
         let sections = match (profile.small, profile.edits) {
             (true, Edits::Tags) if self.project.version.is_some() => vec![section!("small"), section!("small-changes")],
             (true, Edits::Tags) => vec![section!("small"), short_stack],
@@ -84,6 +86,15 @@ impl Work<'_> {
         Ok(text)
     }
 
+    /// What is said of the template: in full, and for a small model.
+    pub(in crate::agent) fn stack(&self) -> (&'static str, &'static str) {
+        match self.template.framework {
+            Framework::Plain => (section!("vanilla"), section!("small-vanilla")),
+            Framework::Vite => (section!("vite-react"), section!("small-vite-react")),
+            Framework::Next => (section!("nextjs"), section!("small-nextjs")),
+        }
+    }
+
     pub(super) fn tools(&self, profile: Profile) -> Vec<Tool> {
         if profile.edits == Edits::Tools {
             tools::offered(self.template.has_packages(), &self.extras(profile))
@@ -94,7 +105,14 @@ impl Work<'_> {
 
     fn extras(&self, profile: Profile) -> Vec<tools::Extra> {
         let config = &self.agent.config;
+        let assets = match (config.assets.images.is_some(), config.assets.speech.is_some()) {
+            (true, true) => asset!("a picture (.png, .jpg, .webp) or of speech (.mp3, .wav)"),
+            (true, false) => asset!("a picture (.png, .jpg, .webp)"),
+            (false, true) => asset!("speech (.mp3, .wav)"),
+            (false, false) => "",
+        };
         let all = [
+            (tools::Extra::Asset(assets), config.credits.enabled && !assets.is_empty()),
             (tools::Extra::Screenshot, profile.sees && self.agent.builder.lacks_browser().is_none()),
             (tools::Extra::WebSearch, config.search.is_some()),
             (tools::Extra::Fetch, config.fetch.enabled),

@@ -15,6 +15,7 @@ pub enum Opening {
 #[derive(Clone, PartialEq)]
 pub enum Body {
     Edit(String),
+    Asset(String),
     Install,
     Command,
     Search,
@@ -46,6 +47,7 @@ pub fn opening(tag: &Tag<'_>) -> Option<Opening> {
         ("boltAction", Some("shell")) => Opening::Body(Body::Shell),
         ("boltAction", _) => Opening::Body(Body::Ignored),
         ("edit", _) => Opening::Body(Body::Edit(path()?)),
+        ("asset", _) => Opening::Body(Body::Asset(path()?)),
         ("install", _) => Opening::Body(Body::Install),
         ("command", _) => Opening::Body(Body::Command),
         ("search", _) => Opening::Body(Body::Search),
@@ -67,6 +69,7 @@ impl Body {
                 install @ Action::Install { .. } => install,
                 _ => Action::install(text.split(|c: char| c.is_whitespace() || c == ',')),
             },
+            Self::Asset(path) => Action::Asset { path, prompt: text.trim().to_owned() },
             Self::Command => Action::from_command(text),
             Self::Search => Action::Search { text: text.trim().to_owned() },
             Self::WebSearch => Action::WebSearch { query: text.trim().to_owned() },

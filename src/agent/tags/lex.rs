@@ -2,7 +2,8 @@
 
 use crate::limits;
 
-const NAMES: [&str; 16] = [
+const NAMES: [&str; 17] = [
+    "asset",
     "boltAction",
     "boltArtifact",
     "command",

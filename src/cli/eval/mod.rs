@@ -97,6 +97,7 @@ async fn models(client: &Client, ids: &[String]) -> Result<Vec<Model>> {
 /// The project has a name and a template, so every model starts from the same files and makes no call but the agent's own.
 async fn attempt(client: &Client, model: &Model, case: &Case) -> Result<Trial> {
     let new = NewProject {
+        builder: None,
         name: Some(title(&format!("Eval: {} ({})", case.label(), model.id), limits::NAME_CHARS)),
         template: Some(case.template.clone().unwrap_or_else(|| Template::default().name.to_owned())),
     };

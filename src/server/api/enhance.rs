@@ -34,8 +34,10 @@ pub async fn enhance_prompt(
             .field("content"));
     }
     let idempotency = idempotency(&headers, &new)?;
-    let input =
-        RunInput::new(new.content, Source::Enhance(server.models.choose(&caller.user.id, new.model.as_deref()).await?));
+    let (model, budget) =
+        (server.models.choose(&caller.user.id, new.model.as_deref()).await?, server.config.budgets.default_budget());
+    start::afford(&server, &caller, &model, budget, idempotency.as_ref()).await?;
+    let input = RunInput { budget, ..RunInput::new(new.content, Source::Enhance(model)) };
     let request = Request { project: None, input, idempotency, precondition: Precondition::None };
     start::count(&server, &caller, &[Scope::Enhancements], request.idempotency.as_ref()).await?;
     let id = server.queue.admit(caller.user.id.clone(), request).await?;

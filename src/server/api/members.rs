@@ -138,7 +138,7 @@ async fn link(
     Ok((StatusCode::CREATED, Json(Invitation { url, ..invitation })))
 }
 
-async fn member(server: &Server, name: &str) -> Result<Member, ApiError> {
+pub async fn member(server: &Server, name: &str) -> Result<Member, ApiError> {
     let found = if name.contains('\0') { None } else { server.store.member(&name.trim().to_lowercase()).await? };
     found.ok_or_else(|| ApiError::not_found("user"))
 }

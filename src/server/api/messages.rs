@@ -7,8 +7,9 @@ use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 
-use super::{account, start};
+use super::{account, credits, models, start};
 use crate::limits;
+use crate::meter::ModelError;
 use crate::protocol::{
     Access, Attachment, Digest, ErrorAnswer, ImageError, NewImage, NewMessage, ProjectId, Recording, Run, RunInput,
     Source,
@@ -48,24 +49,42 @@ async fn send(
     headers: &HeaderMap,
     body: &[u8],
 ) -> Result<Response, ApiError> {
-    caller.project(server, &id, Access::Edit).await?;
+    let project = caller.project(server, &id, Access::Edit).await?;
     let message: NewMessage = extract::json(body)?;
     let images = message.images.as_deref().unwrap_or_default();
     if images.is_empty() && body.len() > limits::JSON_BODY_BYTES {
         return Err(ApiError::too_large("the request's body", limits::JSON_BODY_BYTES));
     }
     check_content(&message.content)?;
-    if message.budget_usd.is_some() {
-        let why = "this release does not take `budgetUsd`: it records spending, and cannot cap it";
-        return Err(ApiError::new(StatusCode::BAD_REQUEST, "unsupported", why).field("budgetUsd"));
+    let (key, asked) = (idempotency(headers, &(&id, &message))?, credits::budget(server, message.budget_usd)?);
+    let (user, budgets) = (&caller.user.id, &server.config.budgets);
+    let (source, budget) = match models::builder(server, message.builder.clone().or(project.builder))? {
+        None => (
+            Source::Model(server.models.choose(user, message.model.as_deref()).await?),
+            asked.or(budgets.default_budget()),
+        ),
+        Some(id) => {
+            let named =
+                message.model.as_deref().or(server.config.builders.get(&id).and_then(|agent| agent.model.as_deref()));
+            let model = match server.models.choose(user, named).await {
+                Err(ModelError::None | ModelError::NoDefault) if named.is_none() => None,
+                chosen => Some(chosen?),
+            };
+            (Source::Builder { id, model }, asked.or(Some(budgets.for_outsiders())))
+        }
+    };
+    if let Source::Model(model) | Source::Builder { model: Some(model), .. } = &source {
+        start::afford(server, caller, model, budget, key.as_ref()).await?;
     }
-    let key = idempotency(headers, &(&id, &message))?;
-    let source = Source::Model(server.models.choose(&caller.user.id, message.model.as_deref()).await?);
     let (images, blobs): (Vec<_>, _) = decode(images)?.into_iter().unzip();
     let scopes = if images.is_empty() { &[Scope::Messages][..] } else { &[Scope::Messages, Scope::Uploads] };
     start::count(server, caller, scopes, key.as_ref()).await?;
-    let input =
-        RunInput { images, new_conversation: message.new_conversation, ..RunInput::new(message.content, source) };
+    let input = RunInput {
+        images,
+        budget,
+        new_conversation: message.new_conversation,
+        ..RunInput::new(message.content, source)
+    };
     start::run(server, caller, Request::new(id, input, key), blobs, headers).await
 }
 

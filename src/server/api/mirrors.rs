@@ -13,11 +13,11 @@ use crate::protocol::{
     ChannelId, Ending, ErrorAnswer, Mirror, MirrorTokens, Mirrored, NewMirror, RunId, RunInput, RunScope, Source,
     Standing, Subject, title,
 };
-use crate::server::caller::{Mirrorer, Reporter};
+use crate::server::caller::{Caller, Mirrorer, Reporter};
 use crate::server::error::ApiError;
 use crate::server::extract::{JsonBody, Query, idempotency};
 use crate::server::{Server, Shared};
-use crate::store::Precondition;
+use crate::store::{Precondition, RunRow};
 use crate::{limits, queue};
 
 #[derive(Deserialize, IntoParams)]
@@ -38,7 +38,10 @@ pub async fn create_run(
     headers: HeaderMap,
     JsonBody(new): JsonBody<NewMirror>,
 ) -> Result<(StatusCode, Json<Mirror>), ApiError> {
-    let (key, input) = (idempotency(&headers, &new)?, check(&new)?);
+    let (key, input) = (
+        idempotency(&headers, &new)?,
+        RunInput { budget: super::credits::budget(&server, new.budget_usd)?, ..check(&new)? },
+    );
     if let Some(earlier) = &new.resumed_from {
         let found = if earlier.as_str().contains('\0') { None } else { server.store.run(earlier).await? };
         found
@@ -49,19 +52,33 @@ pub async fn create_run(
     let id = server.queue.admit(caller.user.id.clone(), request).await?;
     let link = if new.share { shares::make_link(&server, &caller, Subject::Run(id.clone())).await?.url } else { None };
     let url = link.unwrap_or_else(|| format!("{}/runs/{id}", server.config.public_origin()));
-    let publish =
-        server.signer.mint(&(&id).into(), RunScope::Publish, limits::RELAY_LIFE, Some(caller.user.id.as_str())).token;
-    let Json(run) = runs::describe(&server, &caller.viewer(), &id).await?;
-    Ok((StatusCode::CREATED, Json(Mirror { run, url, tokens: MirrorTokens { publish, llm: None } })))
+    let (Json(run), tokens) = (
+        runs::describe(&server, &caller.viewer(), &id).await?,
+        tokens(&server, &caller, &id, new.budget_usd.is_some()),
+    );
+    Ok((StatusCode::CREATED, Json(Mirror { run, url, tokens })))
+}
+
+/// Fresh tokens for an active mirror. For the member who started it.
+#[utoipa::path(post, path = "/runs/{id}/tokens", params(("id" = String, Path)), responses((status = 200, body = MirrorTokens), (status = "default", body = ErrorAnswer)))]
+pub async fn renew_tokens(
+    State(server): Shared,
+    Mirrorer(caller): Mirrorer,
+    Reporter(id): Reporter,
+) -> Result<Json<MirrorTokens>, ApiError> {
+    let run =
+        server.store.run(&id).await?.filter(|run| !run.summary.status.is_terminal()).ok_or_else(ApiError::run_ended)?;
+    Ok(Json(tokens(&server, &caller, &id, run.input.budget.is_some())))
+}
+
+fn tokens(server: &Server, caller: &Caller, run: &RunId, metered: bool) -> MirrorTokens {
+    let mint = |scope| server.signer.mint(&run.into(), scope, limits::RELAY_LIFE, Some(caller.user.id.as_str())).token;
+    MirrorTokens { publish: mint(RunScope::Publish), llm: metered.then(|| mint(RunScope::Llm)) }
 }
 
 fn check(new: &NewMirror) -> Result<RunInput, ApiError> {
     let demand =
         |holds: bool, field: &str, rule: String| if holds { Ok(()) } else { Err(ApiError::invalid(rule).field(field)) };
-    if new.budget_usd.is_some() {
-        let why = "this release does not take `budgetUsd`: it records spending, and cannot cap it";
-        return Err(ApiError::new(StatusCode::BAD_REQUEST, "unsupported", why).field("budgetUsd"));
-    }
     let name = title(&new.name, limits::NAME_CHARS);
     demand(!name.is_empty(), "name", "a run needs a name".into())?;
     let (count, chars) = (limits::LABELS, limits::LABEL_CHARS);
@@ -122,8 +139,9 @@ pub async fn end_run(
 }
 
 async fn standing(server: &Server, id: &RunId) -> Result<Json<Standing>, ApiError> {
-    let summary = server.store.run(id).await?.ok_or_else(|| ApiError::not_found("run"))?.summary;
+    let RunRow { summary, input, .. } = server.store.run(id).await?.ok_or_else(|| ApiError::not_found("run"))?;
     Ok(Json(Standing {
+        unmetered: input.budget.and(summary.unmetered()),
         status: summary.status,
         reason: summary.reason,
         heartbeat_seconds: server.config.mirror.heartbeat_seconds,

@@ -1,7 +1,9 @@
 //! The routes under /api/v1, and the OpenAPI document that is made from them.
 
 mod account;
+mod approvals;
 mod changes;
+mod credits;
 mod drafts;
 mod edits;
 mod enhance;
@@ -18,6 +20,7 @@ mod session;
 mod shares;
 mod start;
 mod transcripts;
+mod usage;
 
 use std::sync::Arc;
 
@@ -93,6 +96,16 @@ pub fn router() -> Router<Arc<Server>> {
         .routes(routes!(mirrors::end_run))
         .routes(routes!(transcripts::get_transcript))
         .routes(routes!(runs::cancel_run))
+        .routes(routes!(mirrors::renew_tokens))
+        .routes(routes!(approvals::approve_run))
+        .routes(routes!(approvals::decline_run))
+        .routes(routes!(usage::get_receipt))
+        .routes(routes!(usage::get_usage))
+        .routes(routes!(usage::export_usage))
+        .routes(routes!(credits::get_credits))
+        .routes(routes!(credits::list_ledger))
+        .routes(routes!(credits::get_user_credits, credits::grant_credits, credits::set_monthly_budget))
+        .routes(routes!(models::list_builders))
         .routes(routes!(runs::get_recording))
         .routes(routes!(changes::list_changes))
         .routes(routes!(changes::get_run_file))

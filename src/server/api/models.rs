@@ -5,7 +5,8 @@ use axum::extract::State;
 use axum::http::StatusCode;
 
 use crate::llm::PROVIDERS;
-use crate::protocol::{ErrorAnswer, KnownProvider, Model, NewModel, Page};
+use crate::protocol::{BUILT_IN, ErrorAnswer, KnownProvider, Model, NewModel, OutsideBuilder, Page, title};
+use crate::server::Server;
 use crate::server::Shared;
 use crate::server::caller::{Admin, Caller};
 use crate::server::error::ApiError;
@@ -53,4 +54,30 @@ pub async fn list_offered_models(
     JsonBody(new): JsonBody<NewModel>,
 ) -> Result<Json<Page<String>>, ApiError> {
     Ok(Json(Page { items: server.models.offered(new).await?, next: None }))
+}
+
+/// The outside agents that can build a project.
+#[utoipa::path(get, path = "/builders", responses((status = 200, body = Page<OutsideBuilder>), (status = "default", body = ErrorAnswer)))]
+pub async fn list_builders(State(server): Shared, _: Caller) -> Json<Page<OutsideBuilder>> {
+    Json(Page {
+        items: server.config.builders.keys().map(|id| OutsideBuilder { id: id.clone() }).collect(),
+        next: None,
+    })
+}
+
+/// None for the built-in agent.
+pub fn builder(server: &Server, id: Option<String>) -> Result<Option<String>, ApiError> {
+    match id.filter(|id| id != BUILT_IN) {
+        Some(id) if !server.config.builders.contains_key(&id) => {
+            let known: Vec<_> =
+                [BUILT_IN].into_iter().chain(server.config.builders.keys().map(String::as_str)).collect();
+            let error = ApiError::new(
+                StatusCode::BAD_REQUEST,
+                "unknown_builder",
+                format!("there is no builder `{}`", title(&id, 100)),
+            );
+            Err(error.hint(format!("The builders are: {}.", known.join(", "))).field("builder"))
+        }
+        id => Ok(id),
+    }
 }

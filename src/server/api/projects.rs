@@ -41,6 +41,7 @@ pub async fn create_project(
             template: new.template.is_none(),
             name: new.name.as_ref().is_none_or(|name| name.trim().is_empty()),
         },
+        builder: super::models::builder(&server, new.builder.clone())?,
         idempotency: idempotency(&headers, &new)?,
     };
     Ok((StatusCode::CREATED, Json(wire(&server, &caller.viewer(), server.store.add_project(&row).await?))))
@@ -75,7 +76,7 @@ pub async fn get_project(
     Ok(Json(wire(&server, &viewer, viewer.project(&server, &id).await?)))
 }
 
-/// Rename a project, set which of its files are locked, or open it to the other members.
+/// Rename a project, set its builder or which of its files are locked, or open it to the other members.
 #[utoipa::path(patch, path = "/projects/{id}", params(("id" = String, Path)), request_body = ProjectChange,
     operation_id = "rename_project", responses((status = 200, body = Project), (status = "default", body = ErrorAnswer)))]
 pub async fn change_project(
@@ -90,6 +91,7 @@ pub async fn change_project(
         change.name.as_deref().map(checked_name).transpose()?,
         change.locked.map(checked_locks).transpose().map_err(|error| error.field("locked"))?,
     );
+    let builder = change.builder.map(|id| super::models::builder(&server, Some(id))).transpose()?;
     if let Some(visibility) = change.visibility {
         caller.project(&server, &id, Access::Owner).await?;
         server.store.set_visibility(&Subject::Project(id.clone()), visibility).await?;
@@ -97,6 +99,9 @@ pub async fn change_project(
     }
     if let Some(name) = name {
         server.store.rename_project(&id, &name).await?;
+    }
+    if let Some(builder) = builder {
+        server.store.set_builder(&id, builder).await?;
     }
     if let Some(locked) = locked {
         server.store.lock_paths(&id, &locked).await?;
@@ -113,7 +118,7 @@ pub async fn delete_project(
     Path(id): Path<ProjectId>,
 ) -> Result<StatusCode, ApiError> {
     caller.project(&server, &id, Access::Owner).await?;
-    for status in [Status::Queued, Status::Running] {
+    for status in [Status::Waiting, Status::Queued, Status::Running] {
         let active = RunFilter { project: Some(&id), status: Some(status), ..RunFilter::default() };
         for run in server.store.runs(None, &active, 1).await? {
             server.queue.cancel(&run.id).await?;
@@ -175,6 +180,7 @@ fn wire(server: &Server, viewer: &Viewer, row: ProjectRow) -> Project {
         site_url: None,
         has_draft: row.draft.is_some(),
         locked: row.locked,
+        builder: row.builder,
         created_at: row.created_at,
     }
 }

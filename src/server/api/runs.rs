@@ -36,7 +36,7 @@ pub struct Position {
 pub struct Filter {
     project_id: Option<ProjectId>,
     status: Option<Status>,
-    /// `agent`, `edit` or `mirror`.
+    /// `agent`, `builder`, `edit` or `mirror`.
     kind: Option<String>,
 }
 
@@ -197,6 +197,7 @@ async fn wire(
         access,
         usage: summary.usage(),
         repair_usage: summary.repair_usage,
+        quote: summary.quote.filter(|_| summary.status == Status::Waiting),
         report: summary.report,
         status: summary.status,
         reason: summary.reason,

@@ -7,14 +7,14 @@ use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 
 use super::runs;
-use crate::protocol::Seq;
+use crate::protocol::{Micros, Seq};
 use crate::queue::Request;
 use crate::server::caller::Caller;
 use crate::server::error::ApiError;
 use crate::server::extract::accepts;
 use crate::server::rate::Scope;
 use crate::server::{Server, sse};
-use crate::store::Idempotency;
+use crate::store::{Idempotency, Payer, Purse, Refusal};
 
 /// Counts a request against all of `scopes` or none. A repeated request starts nothing, and so is free.
 pub async fn count(
@@ -33,6 +33,44 @@ pub async fn count(
         let undo = |_: &_| scopes[..index].iter().for_each(|&earlier| server.rates.forgive(earlier, user));
         server.rates.take(scope, user).inspect_err(undo)
     })
+}
+
+/// Says at once what the run's first hold would. Only holds are exact, and a repeated request is owed its first answer.
+pub async fn afford(
+    server: &Server,
+    caller: &Caller,
+    model: &str,
+    budget: Option<Micros>,
+    key: Option<&Idempotency>,
+) -> Result<(), ApiError> {
+    let (user, config) = (&caller.user.id, &server.config);
+    let Ok(model) = server.models.get(user, model).await else { return Ok(()) };
+    let (account, spent) = server.store.account(user).await?;
+    let monthly = account
+        .monthly_budget
+        .or(config.budgets.monthly_usd.map(Micros::of_usd))
+        .filter(|_| model.payer() != Payer::OwnKey);
+    let purses = [
+        (model.payer() == Payer::Credits).then_some((Purse::Balance, account.balance.0)),
+        monthly.map(|monthly| (Purse::Month, monthly.0 - spent.0)),
+    ];
+    let (price, empty) = (model.settings().price(), purses.into_iter().flatten().find(|(_, left)| *left <= 0));
+    let refusal = match (price, empty) {
+        (None, _) if budget.is_some() || purses.iter().any(Option::is_some) => {
+            Refusal::Unpriced(model.settings().name.clone()).into()
+        }
+        (Some(price), Some((purse, _))) if price.input + price.output > 0.0 => {
+            let what =
+                if purse == Purse::Balance { "you have no credit left" } else { "your budget for this month is spent" };
+            ApiError::new(StatusCode::PAYMENT_REQUIRED, purse.code(), what)
+                .hint("Ask an administrator for more, or add a key of your own.")
+        }
+        _ => return Ok(()),
+    };
+    match key {
+        Some(given) if server.store.has_run_for(user, &given.key).await? => Ok(()),
+        _ => Err(refusal),
+    }
 }
 
 /// `blobs` are what the request's digests stand for. They must be stored before a worker can see the run, and so

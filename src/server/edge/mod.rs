@@ -1,4 +1,4 @@
-//! The edge: the live channel alone, in front of another application.
+//! The edge: the live channel and the meter alone, in front of another application.
 
 mod association;
 mod headers;
@@ -16,14 +16,18 @@ use tokio::net::TcpListener;
 use super::error::ApiError;
 use super::rt::{self, Realtime};
 use super::transport::Peer;
-use super::{health, listen};
+use super::{health, listen, llm};
+use crate::meter::Gateway;
 
 /// First segments that never reach the origin.
 const KEPT: [&str; 2] = ["rt", "llm"];
 
-pub async fn run(realtime: Arc<Realtime>, proxy: Option<Proxy>, listener: TcpListener) {
+pub async fn run(realtime: Arc<Realtime>, gateway: Gateway, proxy: Option<Proxy>, listener: TcpListener) {
     let (stop, proxy) = (realtime.stop.clone(), proxy.map(Arc::new));
-    let own = rt::router(realtime).merge(health()).fallback(async || ApiError::not_found("route"));
+    let own = llm::router(gateway, realtime.signer.clone())
+        .merge(rt::router(realtime))
+        .merge(health())
+        .fallback(async || ApiError::not_found("route"));
     let by_path = move |Extension(peer), request| dispatch(own.clone(), proxy.clone(), peer, request);
     listen::serve(listener, Router::new().fallback(by_path), stop).await;
 }

@@ -55,7 +55,7 @@ pub async fn view(
     if upgrade.is_err() && headers.contains_key("last-event-id") && realtime.store.channel(&channel).await?.is_none() {
         return Ok(StatusCode::NO_CONTENT.into_response());
     }
-    let state = realtime.find_or_open(&channel).await?;
+    let state = realtime.store.find_or_open(&channel, seconds(realtime.config.channels.quiet_seconds)).await?;
     match upgrade {
         Ok(upgrade) => {
             let feed = Feed::new(realtime, state, after, holder).await?;
@@ -77,15 +77,6 @@ pub async fn view(
 }
 
 impl Realtime {
-    async fn find_or_open(&self, channel: &ChannelId) -> Result<Channel, StoreError> {
-        loop {
-            match self.store.channel(channel).await? {
-                Some(state) => return Ok(state),
-                None => self.store.open_foreign_channel(channel, seconds(self.config.channels.quiet_seconds)).await?,
-            }
-        }
-    }
-
     async fn dismissal(self: Arc<Self>, channel: ChannelId, holder: Option<String>) -> (u16, &'static str) {
         let shut_out = async {
             let mut doubts = Doubts::new(&self.bus);

@@ -141,6 +141,7 @@ fn new_project(owner: UserId, idempotency: Option<Idempotency>) -> NewProjectRow
         preview_name,
         tree: Digest::of("template"),
         open: Open { template: true, name: true },
+        builder: None,
         idempotency,
     }
 }

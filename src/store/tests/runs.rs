@@ -120,7 +120,17 @@ fn usage(input: i64, estimated: bool) -> Usage {
 }
 
 fn hold(call: &CallId) -> Effect {
-    Effect::Hold { call: call.clone(), step: "turn-1".into(), estimate: usage(100, true) }
+    Effect::Hold(Box::new(Hold {
+        call: call.clone(),
+        step: Some("turn-1".into()),
+        estimate: usage(100, true),
+        price: None,
+        output: 0..=0,
+        payer: Payer::Server,
+        default_budget: None,
+        monthly_budget: None,
+        life: None,
+    }))
 }
 
 async fn the_end_settles_open_holds_and_closes_open_steps_first(db: &Fixture) {

@@ -1,0 +1,115 @@
+//! What was spent: a run's receipt, and usage by the day.
+
+use axum::Json;
+use axum::extract::State;
+use axum::http::header;
+use axum::response::{IntoResponse, Response};
+use chrono::DateTime;
+use serde::Deserialize;
+use utoipa::IntoParams;
+
+use crate::limits;
+use crate::protocol::{ErrorAnswer, Micros, Page, Receipt, RunId, UsageRow, UsageTotal, now_millis};
+use crate::server::caller::{Caller, Viewer};
+use crate::server::error::ApiError;
+use crate::server::extract::{Path, Query};
+use crate::server::{Server, Shared};
+
+const DAY: i64 = 24 * 3600 * 1000;
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct Span {
+    /// How many days of UTC, the last included: from 1 to 366, and 30 if left out.
+    days: Option<i64>,
+    /// Any time in the last day; now if left out.
+    until: Option<i64>,
+    /// Everybody's. For administrators.
+    #[serde(default)]
+    #[param(required = false)]
+    all: bool,
+}
+
+/// Each of the run's metered calls, with requested work apart from repair.
+#[utoipa::path(get, path = "/runs/{id}/receipt", params(("id" = String, Path)), responses((status = 200, body = Receipt), (status = "default", body = ErrorAnswer)))]
+pub async fn get_receipt(
+    State(server): Shared,
+    viewer: Viewer,
+    Path(id): Path<RunId>,
+) -> Result<Json<Receipt>, ApiError> {
+    let (run, channel) = (viewer.run(&server, &id).await?.run, (&id).into());
+    let calls = server.store.calls(&channel).await?;
+    let total = |repair| {
+        calls
+            .iter()
+            .filter(|call| (call.purpose == "repair") == repair)
+            .map(|call| call.usage)
+            .fold(UsageTotal::default(), UsageTotal::plus)
+    };
+    Ok(Json(Receipt {
+        spend: server.store.spend(&channel).await?,
+        work: total(false),
+        repair: total(true),
+        charged_micros: Micros(calls.iter().map(|call| call.charged_micros.0).sum()),
+        agent_usage: run.summary.reported,
+        calls,
+    }))
+}
+
+/// Metered calls by day, user, model and purpose, oldest first. It is never paged.
+#[utoipa::path(get, path = "/usage", params(Span), responses((status = 200, body = Page<UsageRow>), (status = "default", body = ErrorAnswer)))]
+pub async fn get_usage(
+    State(server): Shared,
+    caller: Caller,
+    Query(span): Query<Span>,
+) -> Result<Json<Page<UsageRow>>, ApiError> {
+    Ok(Json(Page { items: rows(&server, &caller, span).await?, next: None }))
+}
+
+/// The same as CSV, in which no text can be a formula.
+#[utoipa::path(get, path = "/usage.csv", params(Span), responses((status = 200, body = String, content_type = "text/csv"), (status = "default", body = ErrorAnswer)))]
+pub async fn export_usage(
+    State(server): Shared,
+    caller: Caller,
+    Query(span): Query<Span>,
+) -> Result<Response, ApiError> {
+    // The byte-order mark is how Excel knows UTF-8.
+    let mut csv = "\u{feff}day,user,model,purpose,calls,input,output,cache_read,cache_write,cost_usd,unpriced_calls,charged_usd\r\n".to_owned();
+    for row in rows(&server, &caller, span).await? {
+        let day = DateTime::from_timestamp_millis(row.day).unwrap_or_default().date_naive().to_string();
+        let texts = [row.user.as_deref().unwrap_or_default(), &row.model, &row.purpose].map(cell);
+        let counts = [row.calls, row.tokens.input, row.tokens.output, row.tokens.cache_read, row.tokens.cache_write]
+            .map(|count| count.to_string());
+        let money = [row.cost_micros.exact(), row.unpriced_calls.to_string(), row.charged_micros.exact()];
+        csv += &([&[day][..], &texts, &counts, &money].concat().join(",") + "\r\n");
+    }
+    let headers = [
+        (header::CONTENT_TYPE, "text/csv; charset=utf-8"),
+        (header::CONTENT_DISPOSITION, "attachment; filename=\"usage.csv\""),
+    ];
+    Ok((headers, csv).into_response())
+}
+
+async fn rows(server: &Server, caller: &Caller, Span { days, until, all }: Span) -> Result<Vec<UsageRow>, ApiError> {
+    if all && !caller.user.admin {
+        return Err(ApiError::forbidden("only an administrator can see everybody's usage"));
+    }
+    let days = Some(days.unwrap_or(30)).filter(|days| (1..=limits::USAGE_DAYS).contains(days));
+    let days =
+        days.ok_or_else(|| ApiError::invalid(format!("`days` is from 1 to {}", limits::USAGE_DAYS)).field("days"))?;
+    let end = (until.unwrap_or_else(now_millis).clamp(0, limits::EVENT_TIMES.end) / DAY + 1) * DAY;
+    Ok(server.store.usage((!all).then_some(&caller.user.id), end - days * DAY..end).await?)
+}
+
+/// A spreadsheet runs a cell that starts like a formula, quoted or not. Some split cells at semicolons, so one counts as a start too.
+fn cell(text: &str) -> String {
+    let defused = |part: &str| {
+        if part.trim_start_matches([' ', '"']).starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']) {
+            format!("'{part}")
+        } else {
+            part.to_owned()
+        }
+    };
+    let parts: Vec<_> = text.replace(char::is_control, " ").split(';').map(defused).collect();
+    format!("\"{}\"", parts.join(";").replace('"', "\"\""))
+}
