@@ -97,6 +97,8 @@ pub const MIRROR_LAST_READ: Duration = Duration::from_secs(12);
 // The meter.
 /// Of a request, and of an answer or one event of it.
 pub const METERED_BYTES: usize = 32 * MIB;
+/// Of one run at once, in one process.
+pub const METERED_CALLS: usize = 128;
 /// For money that other calls hold.
 pub const HOLD_WAIT: Duration = Duration::from_secs(600);
 /// For a stream's usage, after its client has left.

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use axum::Router;
+use tokio::sync::SemaphorePermit;
 
 use super::install::{SOCKETS, cache_fault, listen, private_folder};
 use super::transfer::{self, Changes, PROJECT};
@@ -27,7 +28,15 @@ pub struct Session<'a> {
 }
 
 impl Builder {
-    /// It holds none of the slots for builds, since it mostly waits for a model. `output` takes the pipe's number and its text.
+    /// To be held while one runs. It takes none of the slots for builds, since it mostly waits for a model.
+    pub async fn agent_slot(&self, waiting: impl FnOnce()) -> Option<SemaphorePermit<'_>> {
+        if self.agents.available_permits() == 0 {
+            waiting();
+        }
+        self.agents.acquire().await.ok()
+    }
+
+    /// `output` takes the pipe's number and its text.
     pub async fn run_agent(
         &self,
         target: Target<'_>,
@@ -35,7 +44,7 @@ impl Builder {
         Session { agent, mut job, files, door }: Session<'_>,
         output: &mut (dyn FnMut(usize, &str) + Send),
     ) -> Result<(Exit, Changes), BuildError> {
-        let (_slot, engine) = (self.agents.acquire().await, self.engine().await?);
+        let engine = self.engine().await?;
         if let Some(missing) = agent.mounts.iter().find(|folder| !Path::exists(folder)) {
             return Err(BuildError::Project(format!("its folder {} does not exist on the server", missing.display())));
         }

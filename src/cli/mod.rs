@@ -107,7 +107,10 @@ impl Places {
         let file = self.config.clone().or_else(Folders::default_settings_file);
         let variables =
             std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
-        Ok((config::load(file.as_deref(), variables)?, Folders::new(self.data_dir.clone(), self.cache_dir.clone())?))
+        Ok((
+            config::load(file.as_deref(), variables)?,
+            Folders::new(self.data_dir.clone(), self.cache_dir.clone(), file)?,
+        ))
     }
 }
 

@@ -50,14 +50,9 @@ impl Node {
         for (id, folder) in
             config.builders.iter().flat_map(|(id, agent)| agent.mounts.iter().map(move |folder| (id, folder)))
         {
-            let real = |path: &std::path::Path| path.canonicalize().unwrap_or(path.to_owned());
-            let shown = [Some(folders.data.clone()), Folders::settings()]
-                .into_iter()
-                .flatten()
-                .any(|private| real(&private).starts_with(real(folder)));
             ensure!(
-                !shown,
-                "builders.{id}.mounts would show the agent the data folder or the settings, which are in {}. Install it in a folder of its own",
+                !folders.are_exposed_by(folder),
+                "builders.{id}.mounts would show the agent the server's data, cache or settings, through {}. Install it in a folder of its own",
                 folder.display()
             );
         }

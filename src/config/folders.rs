@@ -1,7 +1,7 @@
 //! Where the settings file, the data and the cache are by default.
 
 use std::env;
-use std::path::{self, PathBuf};
+use std::path::{self, Path, PathBuf};
 
 use super::ConfigError;
 
@@ -9,10 +9,15 @@ use super::ConfigError;
 pub struct Folders {
     pub data: PathBuf,
     pub cache: PathBuf,
+    pub settings_file: Option<PathBuf>,
 }
 
 impl Folders {
-    pub fn new(data: Option<PathBuf>, cache: Option<PathBuf>) -> Result<Self, ConfigError> {
+    pub fn new(
+        data: Option<PathBuf>,
+        cache: Option<PathBuf>,
+        settings_file: Option<PathBuf>,
+    ) -> Result<Self, ConfigError> {
         let data = data.or_else(|| xdg("XDG_DATA_HOME", ".local/share"));
         // Sandboxes of a root server run as `nobody`, who cannot enter root's home.
         let shared = rustix::process::geteuid().is_root() && env::var_os("XDG_CACHE_HOME").is_none();
@@ -21,7 +26,17 @@ impl Folders {
         let absolute = |folder: Option<PathBuf>, flag| {
             folder.and_then(|folder| path::absolute(folder).ok()).ok_or(ConfigError::NoFolder(flag))
         };
-        Ok(Self { data: absolute(data, "--data-dir")?, cache: absolute(cache, "--cache-dir")? })
+        Ok(Self { data: absolute(data, "--data-dir")?, cache: absolute(cache, "--cache-dir")?, settings_file })
+    }
+
+    /// Whether whoever can read `folder` could read any of these, or the default settings.
+    pub fn are_exposed_by(&self, folder: &Path) -> bool {
+        let real = |path: &Path| path.canonicalize().unwrap_or(path.to_owned());
+        let private = [Some(self.data.clone()), Some(self.cache.clone()), self.settings_file.clone(), Self::settings()];
+        private
+            .into_iter()
+            .flatten()
+            .any(|private| real(&private).starts_with(real(folder)) || real(folder).starts_with(real(&private)))
     }
 
     pub fn settings() -> Option<PathBuf> {

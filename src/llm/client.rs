@@ -78,7 +78,7 @@ impl Endpoint {
         let headers =
             headers.iter().filter(|(name, _)| meant(name.as_str())).map(|(name, value)| (name.clone(), value.clone()));
         let query: Vec<_> = url::form_urlencoded::parse(query.as_bytes())
-            .filter(|(name, _)| matches!(&**name, "beta" | "alt"))
+            .filter(|(name, value)| matches!((&**name, &**value), ("beta", _) | ("alt", "sse" | "json")))
             .collect();
         let request = self
             .request(Method::POST, &path)

@@ -110,7 +110,9 @@ impl Models {
         };
         let (by_pattern, mut model) = (exact.is_none(), self.open(user, row).await?);
         if by_pattern {
-            model.endpoint.settings.name = name.to_owned();
+            // The price that was set is another model's.
+            let settings = &mut model.endpoint.settings;
+            (settings.name, settings.price) = (name.to_owned(), crate::protocol::Price::known(name).or(settings.price));
         }
         Ok(model)
     }

@@ -16,8 +16,9 @@ pub struct Listener {
 impl Listener {
     /// All that it hears is the transcript of that step.
     pub fn new(step: &str) -> Self {
-        let pipes =
+        let mut pipes =
             [None, Some(Format::Log)].map(|format| (Lines::new(), Feed::new(Some(step.to_owned()), format, false)));
+        pipes[0].1.decoder.hide_prompt();
         Self { pipes, outlet: Outlet::new(Redactor::shared(), limits::TRANSCRIPT_KB * 1024) }
     }
 

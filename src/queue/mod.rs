@@ -79,7 +79,9 @@ impl Queue {
             Source::Model(_) | Source::Builder { .. } => ("", self.caps),
             Source::Recording(_) => ("Replay: ", Caps { per_day: None, ..self.caps }),
             Source::Enhance(_) => ("Improving: ", Caps { per_day: None, ..self.caps }),
-            Source::Mirror(_) => ("", Caps { mirrors: self.mirrors, ..Caps::default() }),
+            Source::Mirror(_) => {
+                ("", Caps { mirrors: self.mirrors, per_day: input.budget.and(self.caps.per_day), ..Caps::default() })
+            }
             // The caps bound model calls, which an edit does not make.
             Source::Edit { .. } | Source::Rebuild { .. } | Source::ShowDraft => ("", Caps::default()),
         };

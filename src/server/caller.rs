@@ -27,7 +27,7 @@ pub struct Caller {
 pub struct Admin(pub User);
 
 /// A member, whose token may be limited to mirroring.
-pub struct Mirrorer(pub Caller);
+pub struct Mirrorer(pub Caller, pub TokenScope);
 
 /// Whoever speaks for the mirror in the path: the holder of its publish token, or the member who started it.
 pub struct Reporter(pub RunId);
@@ -125,7 +125,9 @@ impl FromRequestParts<Arc<Server>> for Mirrorer {
     type Rejection = ApiError;
 
     async fn from_request_parts(parts: &mut Parts, server: &Arc<Server>) -> Result<Self, ApiError> {
-        anyone(parts, server).await?.member().map(Self)
+        let viewer = anyone(parts, server).await?;
+        let scope = if let Identity::Member(_, scope) = viewer.identity { scope } else { TokenScope::Mirror };
+        Ok(Self(viewer.member()?, scope))
     }
 }
 
@@ -140,7 +142,7 @@ impl FromRequestParts<Arc<Server>> for Reporter {
                 Some(server.store.run(&id).await?.ok_or_else(|| ApiError::not_found("run"))?)
             }
             None => {
-                let Mirrorer(caller) = Mirrorer::from_request_parts(parts, server).await?;
+                let Mirrorer(caller, _) = Mirrorer::from_request_parts(parts, server).await?;
                 Some(caller.viewer().run(server, &id).await?.run).filter(|run| run.user == caller.user.id)
             }
         };

@@ -116,11 +116,11 @@ pub(super) async fn admit(db: &mut AnyConnection, run_id: &str, run: &NewRun, no
             .execute(&mut *db)
             .await?;
     }
-    if run.input.mirrored().is_some() {
-        return Ok(publish::hear(db, run_id, now).await?);
-    }
     if run.caps.per_day.is_some() {
         quota::take(db, run_id, &run.user, now).await?;
+    }
+    if run.input.mirrored().is_some() {
+        return Ok(publish::hear(db, run_id, now).await?);
     }
     Ok(jobs::add(db, run_id, &run.user, if run.input.kind() == "edit" { Lane::Edit } else { Lane::Model }).await?)
 }

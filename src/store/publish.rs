@@ -105,15 +105,17 @@ impl Store {
         loop {
             match self.channel(channel).await? {
                 Some(state) => return Ok(state),
-                None => self.open_foreign_channel(channel, life).await?,
+                None => self.keep_foreign_channel(channel, life).await?,
             }
         }
     }
 
-    async fn open_foreign_channel(&self, channel: &ChannelId, life: Duration) -> Result<(), StoreError> {
+    /// Opens it if need be.
+    pub async fn keep_foreign_channel(&self, channel: &ChannelId, life: Duration) -> Result<(), StoreError> {
         let now = self.in_time(self.now(&self.readers)).await?;
         let query = sqlx::query(
-            "INSERT INTO channels (id, head, epoch, closed, expires_at) VALUES ($1, 0, $2, 0, $3) ON CONFLICT DO NOTHING",
+            "INSERT INTO channels (id, head, epoch, closed, expires_at) VALUES ($1, 0, $2, 0, $3)
+             ON CONFLICT (id) DO UPDATE SET expires_at = $3 WHERE channels.expires_at < $3 AND channels.finished = 0",
         );
         let query = query.bind(channel.as_str()).bind(now).bind(now + life.as_millis() as i64);
         Ok(self.in_time(query.execute(&self.writer)).await.map(drop)?)
@@ -123,7 +125,10 @@ impl Store {
     pub async fn expire_channel(&self) -> Result<Option<ChannelId>, StoreError> {
         self.in_time(async {
             let now = self.now(&self.readers).await?;
-            let query = sqlx::query("SELECT id FROM channels WHERE expires_at <= $1 LIMIT 1").bind(now);
+            let query = sqlx::query(
+                "SELECT id FROM channels WHERE expires_at <= $1 AND id NOT IN (SELECT channel_id FROM holds) LIMIT 1",
+            )
+            .bind(now);
             let Some(row) = query.fetch_optional(&self.readers).await? else { return Ok(None) };
             let (channel, mut transaction): (ChannelId, _) = (id(&row, "id")?, self.begin().await?);
             // An event may have come since.

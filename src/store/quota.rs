@@ -33,6 +33,9 @@ pub(super) async fn take(db: &mut AnyConnection, run: &str, user: &UserId, now: 
     query.bind(run).bind(user.as_str()).bind(now / DAY_MILLIS).execute(db).await.map(drop)
 }
 
+/// Not a mirror's, whose owner says how it ended.
 pub(super) async fn give_back(db: &mut AnyConnection, run: &str) -> sqlx::Result<()> {
-    sqlx::query("DELETE FROM quota_uses WHERE run_id = $1").bind(run).execute(db).await.map(drop)
+    let query =
+        sqlx::query("DELETE FROM quota_uses WHERE run_id IN (SELECT id FROM runs WHERE id = $1 AND kind <> 'mirror')");
+    query.bind(run).execute(db).await.map(drop)
 }

@@ -40,6 +40,9 @@ pub struct Heard {
     pub subagent: Option<String>,
     pub ending: Option<Ending>,
     pub over: bool,
+    /// Its prompt was ours, and is not worth showing.
+    pub briefed: bool,
+
     /// Those at work.
     pub subagents: BTreeSet<String>,
     pub aliases: HashMap<String, String>,
@@ -102,7 +105,7 @@ impl Heard {
     /// What the agent was asked, as a quotation.
     pub fn prompt(&mut self, text: &str) {
         let quoted: String = text.trim().lines().map(|line| format!("> {line}\n")).collect();
-        if !quoted.is_empty() {
+        if !quoted.is_empty() && (!self.briefed || self.subagent.is_some()) {
             self.event(Body::Text { text: quoted + "\n" });
         }
     }

@@ -77,6 +77,10 @@ impl Decoder {
         Self { named, is_file, speaker: None, heard: Heard::default() }
     }
 
+    pub fn hide_prompt(&mut self) {
+        self.heard.briefed = true;
+    }
+
     /// False for a line that is no agent's.
     pub fn take(&mut self, line: &Value) -> bool {
         if !line["type"].is_string() {

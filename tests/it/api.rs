@@ -32,7 +32,7 @@ async fn bad_input_is_refused_with_a_code_and_starts_nothing() {
         (&messages, json!({"content": " \n"}).to_string(), 400, "invalid_request"),
         (&messages, json!({"content": "x".repeat(100 * 1024 + 1)}).to_string(), 413, "too_large"),
         (&messages, json!({"content": "x", "model": "other"}).to_string(), 400, "unknown_model"),
-        (&messages, json!({"content": "x", "budgetUsd": 1}).to_string(), 400, "unsupported"),
+        (&messages, json!({"content": "x", "budgetUsd": 0}).to_string(), 400, "invalid_request"),
         (&messages, json!({"content": "x", "images": [PNG, PNG, PNG, PNG]}).to_string(), 400, "invalid_request"),
         (
             &messages,

@@ -136,7 +136,7 @@ async fn runs_are_shown_logged_watched_and_cancelled_on_a_remote_server_and_a_mo
     let (watched, followed, cancelled) = tokio::join!(remote(&watch), remote(&follow), remote(&cancel));
     assert_eq!((watched.code, &cancelled.json()["status"]), (1, &json!("cancelled")));
     assert!(watched.stderr.contains("Cancelled after") && !watched.stderr.contains('\x1b'));
-    assert!(followed.ok().stdout.ends_with("[cancelled]\n"));
+    assert!(followed.code == 1 && followed.stdout.ends_with("[cancelled]\n"));
     assert_has(&remote(&["runs", "show", &run]).await.ok().stdout, "turn-2  cancelled");
     assert_has(&remote(&["runs", "show", "run_none"]).await.stderr, "no such run");
     assert!(!laptop.path(".local").exists(), "a client keeps no data");

@@ -248,6 +248,7 @@ async fn a_script_may_run_several_agents_between_its_own_lines() {
 }
 
 async fn mirror_real(kiln: &Kiln, agent: &str, args: &[&str], variables: &[(&str, &str)]) -> (Value, Log) {
+    quieten(&kiln.home);
     let mut command = kiln.client(&["mirror", "--"]);
     command.args(cut_off(&kiln.home, &kiln.model.url, agent)).args(args).envs(variables.iter().copied());
     let printed = Home::finish(&mut command, "").await.ok().stdout;
@@ -260,14 +261,13 @@ async fn mirror_real(kiln: &Kiln, agent: &str, args: &[&str], variables: &[(&str
 async fn the_real_codex_is_mirrored() {
     let call = Reply::text("Making it.").call("exec_command", json!({"cmd": "echo hi | tee made.txt; exit 3"}));
     let kiln = Kiln::start([call, Reply::text("It is made.")]).await;
-    let provider =
-        format!("name = 'scripted'\nbase_url = '{}/v1'\nenv_key = 'TEST_KEY'\nwire_api = 'responses'", kiln.model.url);
-    let settings = "model = 'scripted'\nmodel_provider = 'scripted'\ncheck_for_update_on_startup = false\nanalytics.enabled = false\nfeedback.enabled = false";
-    kiln.home.write(
-        ".codex/config.toml",
-        &format!("{settings}\nfeatures.plugins = false\n[model_providers.scripted]\n{provider}"),
+    let provider = format!(
+        "model_providers.own={{name='own',base_url='{}/v1',env_key='TEST_KEY',wire_api='responses'}}",
+        kiln.model.url
     );
-    let args = ["exec", "--json", "--skip-git-repo-check", "--sandbox", "danger-full-access", "Make a file"];
+    let own = ["-c", &provider, "-c", "model_provider=own", "-c", "model=scripted"];
+    let args =
+        [own, ["exec", "--json", "--skip-git-repo-check", "--sandbox", "danger-full-access", "Make a file"]].concat();
     let (run, log) = mirror_real(&kiln, "codex", &args, &[]).await;
     assert_eq!((steps(&run), spent(&run)), (vec!["agent:codex succeeded".into()], json!([160, 20, 40, 0, null])));
     assert_eq!(tools(&log), ["failed Running echo hi | tee made.txt; exit 3 (3)"]);
@@ -278,9 +278,6 @@ async fn the_real_codex_is_mirrored() {
 async fn the_real_gemini_cli_is_mirrored() {
     let call = Reply::text("Making it.").call("write_file", json!({"file_path": "made.txt", "content": "hi\n"}));
     let kiln = Kiln::start([call, Reply::text("It is made.")]).await;
-    let settings = json!({"security": {"auth": {"selectedType": "gemini-api-key"}}, "privacy": {"usageStatisticsEnabled": false},
-        "general": {"enableAutoUpdate": false, "enableAutoUpdateNotification": false}});
-    kiln.home.write(".gemini/settings.json", &settings.to_string());
     let variables = [
         ("GOOGLE_GEMINI_BASE_URL", &*kiln.model.url),
         ("GEMINI_API_KEY", "made-up"),

@@ -28,6 +28,11 @@ fn by_turn(request: &Value) -> Reply {
     .slow()
 }
 
+/// The steps whose reply was stored. A call that a kill cut short is settled by estimate.
+fn answered(log: &Log) -> Vec<&str> {
+    log.of("usage").into_iter().filter(|usage| usage["estimated"] != true).map(|usage| text(&usage["step"])).collect()
+}
+
 /// Kills the server at each of `points`: a delay after the event with that seq.
 /// Gives the files, the log's length, and how many of the kills cost a lease.
 async fn run_killed(points: Vec<(u64, Duration)>) -> (Value, u64, usize) {
@@ -45,7 +50,7 @@ async fn run_killed(points: Vec<(u64, Duration)>) -> (Value, u64, usize) {
         tokio::time::sleep(delay).await;
         kiln.server.start_kill().unwrap();
         let seen = Log(stream.rest().await);
-        finished.extend(seen.each("usage", "step").into_iter().map(|step| (step.to_owned(), calls(&kiln.model, step))));
+        finished.extend(answered(&seen).into_iter().map(|step| (step.to_owned(), calls(&kiln.model, step))));
         acknowledged.push(seen.0);
         kiln.replace(&[]).await;
     }
@@ -54,11 +59,7 @@ async fn run_killed(points: Vec<(u64, Duration)>) -> (Value, u64, usize) {
     assert_has(&kiln.visit(log.preview()).await, "Whole");
     assert!(acknowledged.iter().all(|seen| log.0.starts_with(seen)));
     assert!(finished.iter().all(|(step, then)| calls(&kiln.model, step) == *then), "{finished:?}");
-    let answered = log.of("usage").into_iter().filter(|usage| usage["estimated"] != true);
-    assert_eq!(
-        answered.map(|usage| text(&usage["step"])).collect::<Vec<_>>(),
-        ["turn-1", "turn-2", "turn-3", "turn-4"]
-    );
+    assert_eq!(answered(&log), ["turn-1", "turn-2", "turn-3", "turn-4"]);
     assert!(kiln.model.calls() <= log.of("usage").len(), "a call had no hold");
     assert_eq!(kiln.source(&project, "count.txt").await.unwrap(), "xx");
     assert_eq!(kiln.get(&format!("/projects/{project}")).await["version"], 1);

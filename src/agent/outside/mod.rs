@@ -85,6 +85,11 @@ impl Work<'_> {
                 Err(error) => return Err(error.into()),
             }
         }
+        let _slot = self
+            .agent
+            .builder
+            .agent_slot(|| log.push(Body::progress("Waiting for a free sandbox").in_step(&step)))
+            .await;
         log.push(
             Body::progress(&format!(
                 "{id} is {}",

@@ -64,8 +64,8 @@ pub fn remove(api: Api, body: &mut Value, allow: &[Allowance]) -> Removed {
     let Some(fields) = body.as_object_mut() else { return removed };
     fields.retain(|name, value| {
         let unset = matches!(value, Value::Null | Value::Bool(false));
-        let premium = matches!(name.as_str(), "service_tier" | "serviceTier" | "speed")
-            && !matches!(text_of(value), "auto" | "default" | "flex" | "standard" | "standard_only")
+        let premium = matches!(name.as_str(), "service_tier" | "serviceTier" | "speed" | "inference_geo")
+            && !matches!(text_of(value), "auto" | "default" | "flex" | "standard" | "standard_only" | "global")
             && !allow.contains(&Allowance::Premium);
         let tool = TOOL_OPTIONS.contains(&name.as_str()) && !unset;
         removed.allowed |= tool && keep;
@@ -116,6 +116,10 @@ pub fn inputs(body: &Value, allow: &[Allowance]) -> Result<Inputs, Refusal> {
     let stored = ["previous_response_id", "conversation", "prompt", "cachedContent", "cached_content"]
         .into_iter()
         .find(|field| !body[field].is_null());
+    // An item's `type` may be left out of a reference.
+    let refers = |item: &Value| item["id"].is_string() && item["type"].is_null() && item["content"].is_null();
+    let stored =
+        stored.or(body["input"].as_array().is_some_and(|items| items.iter().any(refers)).then_some("item_reference"));
     stored.map_or(Ok(()), |field| inputs.admit(Allowance::Stored, field, allow))?;
     inputs.look(body, allow).map(|()| inputs)
 }
@@ -127,6 +131,9 @@ impl Inputs {
         };
         let kind = ["media_type", "mimeType", "mime_type"].iter().find_map(|field| fields.get(*field)?.as_str());
         for (name, field) in fields {
+            if name.ends_with("_url") && field["url"].as_str().is_some_and(|url| !url.starts_with("data:")) {
+                self.admit(Allowance::Urls, name, allow)?;
+            }
             match (name.as_str(), field.as_str()) {
                 // A tool call's own arguments. The Responses API's `input` is a list.
                 ("input", _) if field.is_object() && fields.contains_key("id") => {}

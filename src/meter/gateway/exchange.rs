@@ -8,7 +8,7 @@ use axum::http::request::Parts;
 use axum::http::{HeaderValue, header};
 use axum::response::Response;
 use bytes::Bytes;
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::{OwnedSemaphorePermit, mpsc, oneshot};
 use tokio::time::timeout;
 
 use super::frames::{self, Frames};
@@ -34,6 +34,7 @@ pub struct Exchange {
     pub request: Foreign,
     pub vetted: Vetted,
     pub asked: Parts,
+    pub _room: OwnedSemaphorePermit,
 }
 
 /// How far the call has come. It outlives the work, which may be dropped at any point.
@@ -58,7 +59,10 @@ impl Exchange {
         let hold = self.hold();
         let epoch = match self.place(&hold, &mut answer).await {
             Ok(epoch) => epoch,
-            Err(refusal) => return drop(answer.send(Err(refusal))),
+            Err(refusal) => {
+                self.tell_of_shortfall().await;
+                return drop(answer.send(Err(refusal)));
+            }
         };
         let progress = Mutex::new(Progress {
             answer: Some(answer),
@@ -120,8 +124,7 @@ impl Exchange {
         let note = Event { body: EventBody::Problem(note), step: self.pass.step.clone() };
         let place = async || {
             let news = (!removal.1.is_empty() && self.shared.told.get(&removal).is_none()).then(|| note.clone().into());
-            self.commit(self.pass.epoch.map_or(Fence::Open, Fence::At), news, Effect::Hold(Box::new(hold.clone())))
-                .await
+            self.commit(self.pass.fence(), news, Effect::Hold(Box::new(hold.clone()))).await
         };
         // A hold that lands as its client leaves is released by the next step, so no commit is abandoned half-way.
         let (start, closing) = (tokio::time::Instant::now(), &self.shared.closing);
@@ -144,6 +147,28 @@ impl Exchange {
         self.shared.told.insert(removal, ());
         self.request.limit_output(output, self.model.settings());
         Ok(Some(epoch))
+    }
+
+    /// Once, since agents put words of their own in place of the meter's.
+    async fn tell_of_shortfall(&self) {
+        let Some(shortfall) = self.pass.shortfall() else { return };
+        let news = (self.pass.channel.clone(), vec![shortfall.purse.code().to_owned()]);
+        if self.shared.told.get(&news).is_none() {
+            self.shared.told.insert(news, ());
+            let note = Problem::new(
+                Severity::Warning,
+                shortfall.purse.code(),
+                format!("The meter refused a call: {shortfall}."),
+            );
+            let note = Event { body: EventBody::Problem(note), step: self.pass.step.clone() };
+            let commit = Commit {
+                channel: self.pass.channel.clone(),
+                fence: self.pass.fence(),
+                events: vec![note.into()],
+                effects: Vec::new(),
+            };
+            let _ = self.shared.events.commit(commit).await;
+        }
     }
 
     async fn relay(&self, progress: &Mutex<Progress>) -> Last {
@@ -201,10 +226,13 @@ impl Exchange {
         else {
             return Last::Refusal(Refusal::Unavailable(LlmError::Cut.to_string()));
         };
+        let tally = &mut lock(progress).tally;
         if succeeded {
-            lock(progress).tally.whole(&body);
+            tally.whole(&body);
         }
-        Last::Whole(response.map(|_| self.model.endpoint.without_key(body).into()))
+        // A local server's key may be an ordinary word, which a reply must keep.
+        let body = if succeeded && !tally.failed { body } else { self.model.endpoint.without_key(body) };
+        Last::Whole(response.map(|_| body.into()))
     }
 
     /// Unless it has `events`, it is one JSON list that can be read only at its end.

@@ -2,6 +2,7 @@
 
 mod exchange;
 mod frames;
+mod room;
 
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
@@ -38,7 +39,9 @@ struct Shared {
     calls: TaskTracker,
     closing: CancellationToken,
     released: Notify,
-    /// The removals that a channel has been told of.
+    rooms: room::Rooms,
+
+    /// The removals and shortfalls that a channel has been told of.
     told: quick_cache::sync::Cache<(ChannelId, Vec<String>), ()>,
 }
 
@@ -50,7 +53,6 @@ pub struct Pass {
     epoch: Option<Epoch>,
     step: Option<String>,
     purpose: Purpose,
-
     shortfall: Arc<Mutex<Option<Shortfall>>>,
 }
 
@@ -68,6 +70,10 @@ impl Pass {
     /// The `user` of a sandbox's token.
     pub fn holder(epoch: Epoch) -> String {
         format!("{SANDBOX}{}", epoch.0)
+    }
+
+    fn fence(&self) -> Fence {
+        self.epoch.map_or(Fence::Open, Fence::At)
     }
 
     pub fn in_step(self, step: &str, purpose: Purpose) -> Self {
@@ -89,6 +95,7 @@ impl Gateway {
             calls: TaskTracker::new(),
             closing: CancellationToken::new(),
             released: Notify::new(),
+            rooms: room::Rooms::default(),
             told,
         }))
     }
@@ -146,13 +153,19 @@ impl Gateway {
 
     async fn call(&self, pass: Pass, route: Route, request: Request) -> Result<Response, Refusal> {
         let (Shared { models, calls, .. }, (asked, body)) = (&*self.0, request.into_parts());
-        let channel = models.store.find_or_open(&pass.channel, seconds(models.config.channels.quiet_seconds)).await?;
+        let quiet = seconds(models.config.channels.quiet_seconds);
+        let channel = models.store.find_or_open(&pass.channel, quiet).await?;
         if channel.closed || channel.finished || pass.epoch.is_some_and(|epoch| epoch != channel.epoch) {
             return Err(ended());
+        }
+        if channel.foreign {
+            models.store.keep_foreign_channel(&pass.channel, quiet).await?;
         }
         if asked.headers.get(header::CONTENT_ENCODING).is_some_and(|coding| coding != "identity") {
             return Err(Refusal::Invalid("the meter takes no compressed body".into()));
         }
+        let length = asked.headers.get(header::CONTENT_LENGTH).and_then(|length| length.to_str().ok()?.parse().ok());
+        let mut room = self.0.rooms.enter(&pass.channel, length.unwrap_or(limits::METERED_BYTES)).await?;
         let too_large = || {
             Refusal::TooLarge(format!(
                 "the body is larger than {} MiB, or did not arrive in time",
@@ -161,7 +174,9 @@ impl Gateway {
         };
         let body =
             tokio::time::timeout(limits::WRITE_TIMEOUT * 2, axum::body::to_bytes(body, limits::METERED_BYTES)).await;
-        let mut request = Foreign::parse(route, &body.ok().and_then(Result::ok).ok_or_else(too_large)?)?;
+        let body = body.ok().and_then(Result::ok).ok_or_else(too_large)?;
+        room::shrink(&mut room, body.len());
+        let mut request = Foreign::parse(route, &body)?;
         let user = if channel.foreign {
             None
         } else {
@@ -172,7 +187,7 @@ impl Gateway {
 
         // A task of its own, so that the call is settled although its client has left.
         let (answer, answered) = oneshot::channel();
-        calls.spawn(Exchange { shared: self.0.clone(), pass, model, request, vetted, asked }.run(answer));
+        calls.spawn(Exchange { shared: self.0.clone(), pass, model, request, vetted, asked, _room: room }.run(answer));
         answered.await.unwrap_or_else(|_| Err(Refusal::Unavailable("the server is shutting down".into())))
     }
 }

@@ -11,7 +11,7 @@ use super::{runs, shares};
 use crate::config::seconds;
 use crate::protocol::{
     ChannelId, Ending, ErrorAnswer, Mirror, MirrorTokens, Mirrored, NewMirror, RunId, RunInput, RunScope, Source,
-    Standing, Subject, title,
+    Standing, Subject, TokenScope, title,
 };
 use crate::server::caller::{Caller, Mirrorer, Reporter};
 use crate::server::error::ApiError;
@@ -29,15 +29,19 @@ pub struct Patience {
     wait: bool,
 }
 
-/// Start a run of kind `mirror`. A token that is limited to mirroring will do.
+/// Start a run of kind `mirror`. A token that is limited to mirroring will do, unless it has a budget.
 #[utoipa::path(post, path = "/runs", request_body = NewMirror,
     responses((status = 201, body = Mirror), (status = "default", body = ErrorAnswer)))]
 pub async fn create_run(
     State(server): Shared,
-    Mirrorer(caller): Mirrorer,
+    Mirrorer(caller, scope): Mirrorer,
     headers: HeaderMap,
     JsonBody(new): JsonBody<NewMirror>,
 ) -> Result<(StatusCode, Json<Mirror>), ApiError> {
+    if new.budget_usd.is_some() && scope == TokenScope::Mirror {
+        return Err(ApiError::forbidden("this token is limited to mirroring, and cannot spend money")
+            .hint("Make one without that limit under Account."));
+    }
     let (key, input) = (
         idempotency(&headers, &new)?,
         RunInput { budget: super::credits::budget(&server, new.budget_usd)?, ..check(&new)? },
@@ -63,12 +67,12 @@ pub async fn create_run(
 #[utoipa::path(post, path = "/runs/{id}/tokens", params(("id" = String, Path)), responses((status = 200, body = MirrorTokens), (status = "default", body = ErrorAnswer)))]
 pub async fn renew_tokens(
     State(server): Shared,
-    Mirrorer(caller): Mirrorer,
+    Mirrorer(caller, scope): Mirrorer,
     Reporter(id): Reporter,
 ) -> Result<Json<MirrorTokens>, ApiError> {
     let run =
         server.store.run(&id).await?.filter(|run| !run.summary.status.is_terminal()).ok_or_else(ApiError::run_ended)?;
-    Ok(Json(tokens(&server, &caller, &id, run.input.budget.is_some())))
+    Ok(Json(tokens(&server, &caller, &id, run.input.budget.is_some() && scope == TokenScope::All)))
 }
 
 fn tokens(server: &Server, caller: &Caller, run: &RunId, metered: bool) -> MirrorTokens {

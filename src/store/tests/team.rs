@@ -8,7 +8,7 @@ on_both!(
     of_two_administrators_who_remove_each_other_one_stays,
     an_invitation_ends_with_its_time_its_use_or_its_makers_role,
     tokens_keys_and_links_are_their_users_alone,
-    a_released_database_opens_with_its_tokens_and_jobs,
+    a_released_database_opens_with_its_tokens_jobs_and_calls,
 );
 
 async fn admit(db: &Fixture, email: &str) -> Result<RunId, CommitError> {
@@ -130,18 +130,20 @@ async fn tokens_keys_and_links_are_their_users_alone(db: &Fixture) {
     }
 }
 
-async fn a_released_database_opens_with_its_tokens_and_jobs(db: &Fixture) {
+async fn a_released_database_opens_with_its_tokens_jobs_and_calls(db: &Fixture) {
     let (folder, postgres) = (tempfile::tempdir().unwrap(), db.postgres.as_ref().map(|_| postgres::Postgres::start()));
     let file = format!("sqlite:{}/db?mode=rwc", folder.path().display());
     let old = AnyPool::connect(postgres.as_ref().map_or(&file, |server| &server.url)).await.unwrap();
     migrator(2).run(&old).await.unwrap();
+    let usage = r#"{"model":"m","purpose":"work","input":1,"output":2,"cacheRead":3,"cacheWrite":4,"costMicros":50,"source":"meter","estimated":false}"#;
     let rows = format!(
         "INSERT INTO users (id, email, admin, created_at) VALUES ('usr_1', 'a', 0, 1);
          INSERT INTO api_tokens VALUES ('tok_1', 'usr_1', '{}', 1);
          INSERT INTO projects (id, owner_id, name, template, preview_name, tree, created_at) VALUES ('prj_1', 'usr_1', 'A', 'vanilla', 'a', 't', 1);
          INSERT INTO channels VALUES ('run_1', 0, 0, 0, NULL);
          INSERT INTO runs (id, kind, name, user_id, input, status, summary, created_at) VALUES ('run_1', 'agent', 'A', 'usr_1', '', 'queued', '', 1);
-         INSERT INTO jobs VALUES ('run_1', NULL, 0, 0)",
+         INSERT INTO jobs VALUES ('run_1', NULL, 0, 0);
+         INSERT INTO calls VALUES ('call_1', 'run_1', 'turn-1', '{usage}', 1, 2), ('call_2', 'run_1', 'turn-2', '{usage}', 3, NULL)",
         Digest::of("token").as_str()
     );
     sqlx::raw_sql(sqlx::AssertSqlSafe(rows)).execute(&old).await.unwrap();
@@ -155,6 +157,9 @@ async fn a_released_database_opens_with_its_tokens_and_jobs(db: &Fixture) {
         (TokenScope::All, Visibility::Private)
     );
     assert_eq!(opened.free_jobs(Lane::Model, None, 9).await.unwrap().len(), 1);
+    let run = "run_1".parse().unwrap();
+    assert_eq!((opened.calls(&run).await.unwrap().len(), opened.spend(&run).await.unwrap().spent_micros.0), (2, 100));
+    assert_eq!(opened.account(&user.id).await.unwrap().0.balance.0, 0);
 }
 
 #[tokio::test]

@@ -73,7 +73,12 @@ impl Home {
     }
 
     pub fn command(&self, args: &[&str]) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_appkiln"));
+        self.program(env!("CARGO_BIN_EXE_appkiln"), args)
+    }
+
+    pub fn program(&self, program: &str, args: &[&str]) -> Command {
+        let mut command = Command::new(program);
+
         command
             .args(args)
             .current_dir(self.0.path())

@@ -81,6 +81,11 @@ impl Reply {
         Self { end: End::Raw(stream), ..Self::default() }
     }
 
+    /// An answer that is not streamed.
+    pub fn json(body: Value) -> Self {
+        Self::failure(200, 0, body)
+    }
+
     pub fn error(status: u16, message: &str) -> Self {
         Self::failure(status, 0, json!({"error": {"message": message}}))
     }
@@ -104,6 +109,9 @@ impl Model {
             .route("/v1/chat/completions", axum::routing::post(answer))
             .route("/v1/responses", axum::routing::post(answer))
             .route("/v1beta/models/scripted:streamGenerateContent", axum::routing::post(answer))
+            .route("/v1/images/generations", axum::routing::post(answer))
+            .route("/v1/audio/speech", axum::routing::post(answer))
+            .route("/v1/messages/count_tokens", axum::routing::post(answer))
             .route("/v1/messages", axum::routing::post(answer));
         tokio::spawn(axum::serve(listener, router.with_state(model.clone())).into_future());
         model

@@ -4,9 +4,10 @@ use std::path::{Path, PathBuf};
 
 use tokio::net::{TcpStream, UnixListener};
 
-use super::Home;
+use super::{Home, json};
 
-const PACKAGES: [&str; 2] = ["@openai/codex@0.177.3", "@google/gemini-cli@0.72.0"];
+const PACKAGES: [&str; 4] =
+    ["@openai/codex@0.177.3", "@google/gemini-cli@0.72.0", "@anthropic-ai/sdk@1.25.0", "openai@6.49.0"];
 
 /// Inside, it takes the place of the address, and then runs the program.
 const BRIDGE: &str = "const [socket, port, program, ...args] = process.argv.slice(1), net = require('net')
@@ -31,6 +32,15 @@ pub fn outside_packages() -> PathBuf {
         std::fs::write(folder.join("installed"), "").unwrap();
     }
     folder.join("node_modules")
+}
+
+/// Settings with which Codex and Gemini CLI ask nothing, and call nobody but their model.
+pub fn quieten(home: &Home) {
+    let codex = "check_for_update_on_startup = false\nanalytics.enabled = false\nfeedback.enabled = false\nfeatures.plugins = false\n";
+    home.write(".codex/config.toml", codex);
+    let gemini = json!({"security": {"auth": {"selectedType": "gemini-api-key"}}, "privacy": {"usageStatisticsEnabled": false},
+        "general": {"enableAutoUpdate": false, "enableAutoUpdateNotification": false}});
+    home.write(".gemini/settings.json", &gemini.to_string());
 }
 
 /// The start of a command line that runs an agent in a network namespace, whose loopback reaches only `url`.
