@@ -1,26 +1,27 @@
-//! Runs of kind `edit`, which call no model: saving a file, building again, and showing a kept draft.
+//! Runs of kind `edit`, which call no model: saving a file, restoring a version, building again, and showing a kept draft.
 
 use super::act::Done;
 use super::checks::{Built, Checked, Manner};
 use super::turn::{Outcome, Piece, Verdict};
 use super::{Halt, Work};
 use crate::files::{FilesError, Tree};
-use crate::protocol::{Body, Digest, ProjectPath, Report, State, StatusChange};
+use crate::protocol::{Body, Digest, ProjectPath, Report, Source, State, StatusChange};
 use crate::store::Effect;
 
 const STEP: &str = "save";
 
 impl Work<'_> {
     /// It becomes a version first, whether or not it then builds.
-    pub(super) async fn save_edit(&mut self, path: &ProjectPath, content: &Digest) -> Result<(), Halt> {
+    pub(super) async fn save_edit(&mut self, source: &Source) -> Result<(), Halt> {
         // The version and the outcome are one commit, so a run that resumes with an outcome has its version.
         let resumed = self.turns.iter().any(|turn| matches!(turn.piece, Piece::Outcome(_)));
         let version = self.project.version.unwrap_or(0) + i64::from(!resumed);
         if !resumed {
-            self.make_version(path, content, version).await?;
+            self.make_version(source, version).await?;
         }
+        let what = if matches!(source, Source::Restore(_)) { "files are" } else { "file is" };
         let failure = format!(
-            "The file is saved as version {version}, but the app fails its checks, so the preview has not moved."
+            "The {what} saved as version {version}, but the app fails its checks, so the preview has not moved."
         );
         let (built, report) = self.check_as_is(Some(STEP), Manner::AsIs, &failure).await?;
         self.publish(built, report, version, Vec::new()).await
@@ -67,9 +68,8 @@ impl Work<'_> {
         }
     }
 
-    async fn make_version(&mut self, path: &ProjectPath, content: &Digest, number: i64) -> Result<(), Halt> {
+    async fn save_file(&mut self, path: &ProjectPath, content: &Digest) -> Result<(), Halt> {
         let files = &self.agent.files;
-        self.log.start_step(STEP, "Save", None, None);
         self.log.push(Body::progress(&format!("Saving {path}")).in_step(STEP));
         let head = self.draft.clone();
         let Done { outcome, problems, .. } = self.write(path, files.get(content).await?, STEP).await?;
@@ -81,6 +81,17 @@ impl Work<'_> {
         // The version should have the lock file that goes with it. If this fails, so will the install that follows, and say why.
         if self.is_package_json(path) {
             let _ = self.install("install-0", Some(STEP), None).await;
+        }
+        Ok(())
+    }
+
+    async fn make_version(&mut self, source: &Source, number: i64) -> Result<(), Halt> {
+        let (files, head) = (&self.agent.files, self.draft.clone());
+        self.log.start_step(STEP, "Save", None, None);
+        match source {
+            Source::Edit { path, content } => self.save_file(path, content).await?,
+            Source::Restore(tree) => self.draft = Tree::clone(&*files.tree(tree).await?),
+            _ => {}
         }
         let kept = match &self.project.draft {
             Some(kept) => Some(files.save(&self.carry(&head, kept).await?).await?),
@@ -97,6 +108,7 @@ impl Work<'_> {
         let mut kept = Tree::clone(&*files.tree(kept).await?);
         let changed: Vec<_> =
             self.draft.iter().filter(|(path, entry)| head.get(path.as_str()) != Some(entry)).collect();
+        kept.retain(|path| head.get(path.as_str()).is_none() || self.draft.get(path.as_str()).is_some());
         for (path, entry) in changed {
             kept.retain(|other| !other.is_within(path) && !path.is_within(other));
             match files.write(&mut kept, path.clone(), files.get(&entry.hash).await?).await {

@@ -130,6 +130,7 @@ impl Agent {
             Source::Model(id) => Some(Replies::Model(Box::new(Line::to(self.model(&run.user, id).await?)))),
             Source::Recording(digest) => Some(Replies::Recording(self.recording(digest).await?)),
             Source::Edit { .. }
+            | Source::Restore(_)
             | Source::Rebuild { .. }
             | Source::ShowDraft
             | Source::Mirror(_)
@@ -155,7 +156,7 @@ impl Agent {
                 let model = outsiders.as_ref().map_or("", |model| &model.settings().name);
                 tokio::time::timeout_at(deadline, work.delegate(id, model)).await
             }
-            (None, Source::Edit { path, content }) => return work.save_edit(path, content).await,
+            (None, source @ (Source::Edit { .. } | Source::Restore(_))) => return work.save_edit(source).await,
             (None, Source::Rebuild { anyway }) => return work.rebuild(*anyway).await,
             (None, _) => return work.show_draft().await,
         };

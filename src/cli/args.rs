@@ -297,6 +297,10 @@ pub enum ProjectsCommand {
     Unlock(Locking),
     /// Open it to the other members, or make and revoke read-only links
     Share(Sharing),
+    #[command(flatten)]
+    Version(super::versions::VersionCommand),
+    /// Delete it with its runs, versions and previews, for good
+    Delete { id: String },
     /// Choose the outside agent that builds it, or built-in
     Builder { id: String, builder: String },
     /// Throw away the changes that a failed or stopped run left

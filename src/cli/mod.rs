@@ -26,6 +26,7 @@ mod share;
 mod team_args;
 mod token;
 mod user;
+mod versions;
 mod watch;
 
 use std::io::Read;

@@ -12,13 +12,20 @@ use crate::client::Client;
 use crate::protocol::{FileEntry, Page, Project, ProjectChange, ProjectPath, Run, Status};
 
 pub async fn run(places: &Places, command: ProjectsCommand) -> Result<ExitCode> {
-    let builds = matches!(command, ProjectsCommand::ShowDraft { .. } | ProjectsCommand::Rebuild { .. });
+    let builds = matches!(command, ProjectsCommand::ShowDraft { .. } | ProjectsCommand::Rebuild { .. })
+        || matches!(&command, ProjectsCommand::Version(command) if command.builds());
     Connection::with(places, if builds { Need::Runs } else { Need::Api }, async |Connection { client, .. }| {
         match command {
             ProjectsCommand::List(listing) => lists::projects(client, listing).await?,
             ProjectsCommand::Lock(locking) => lock(client, locking, true).await?,
             ProjectsCommand::Unlock(locking) => lock(client, locking, false).await?,
             ProjectsCommand::Share(sharing) => share::run(client, "projects", sharing).await?,
+            ProjectsCommand::Version(command) => return command.run(client).await,
+            ProjectsCommand::Delete { id } => {
+                let name = client.get::<Project>(&["projects", &id]).await?.name;
+                client.delete(&["projects", &id]).await?;
+                print::note(&format!("“{name}” is deleted."));
+            }
             ProjectsCommand::Builder { id, builder } => {
                 let change = ProjectChange { builder: Some(builder), ..ProjectChange::default() };
                 let builder = client.patch::<Project>(&["projects", &id], &change).await?.builder;
@@ -44,7 +51,7 @@ pub async fn run(places: &Places, command: ProjectsCommand) -> Result<ExitCode> 
     .await
 }
 
-async fn build(client: &Client, route: &[&str], body: Value) -> Result<ExitCode> {
+pub async fn build(client: &Client, route: &[&str], body: Value) -> Result<ExitCode> {
     let watched = watch::progress(client, &client.post::<Run>(route, &body).await?.id).await?;
     watched.build.and_then(|build| build.preview_url).iter().try_for_each(|url| print::data(url))?;
     Ok(exit_code(watched.run.status == Status::Succeeded))

@@ -16,6 +16,7 @@ mod summary;
 mod team;
 mod text;
 mod transcript;
+mod version;
 mod wire;
 
 pub use batch::*;
@@ -34,4 +35,5 @@ pub use summary::*;
 pub use team::*;
 pub use text::*;
 pub use transcript::*;
+pub use version::*;
 pub use wire::*;

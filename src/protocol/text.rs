@@ -70,6 +70,13 @@ pub fn to_json(value: &impl Serialize) -> String {
     serde_json::to_string(value).expect("our types always serialize")
 }
 
+/// A name for a file or a folder, in a-z, 0-9 and hyphens.
+pub fn slug(name: &str) -> String {
+    let name = name.to_ascii_lowercase();
+    let words: Vec<_> = name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    if words.is_empty() { "app".to_owned() } else { words.join("-") }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

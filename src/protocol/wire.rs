@@ -298,6 +298,8 @@ pub enum Source {
         path: ProjectPath,
         content: Digest,
     },
+    /// No model: this tree becomes the next version.
+    Restore(Digest),
     /// No model: the head is checked and built again.
     Rebuild {
         anyway: bool,
@@ -317,7 +319,7 @@ impl RunInput {
 
     pub fn kind(&self) -> &'static str {
         match self.source {
-            Source::Edit { .. } | Source::Rebuild { .. } | Source::ShowDraft => "edit",
+            Source::Edit { .. } | Source::Restore(_) | Source::Rebuild { .. } | Source::ShowDraft => "edit",
             Source::Mirror(_) => "mirror",
             Source::Builder { .. } => "builder",
             Source::Model(_) | Source::Recording(_) | Source::Enhance(_) => "agent",

@@ -83,7 +83,9 @@ impl Queue {
                 ("", Caps { mirrors: self.mirrors, per_day: input.budget.and(self.caps.per_day), ..Caps::default() })
             }
             // The caps bound model calls, which an edit does not make.
-            Source::Edit { .. } | Source::Rebuild { .. } | Source::ShowDraft => ("", Caps::default()),
+            Source::Edit { .. } | Source::Restore(_) | Source::Rebuild { .. } | Source::ShowDraft => {
+                ("", Caps::default())
+            }
         };
         let name = title(&format!("{label}{}", input.content), limits::NAME_CHARS);
         NewRun { name, user, project, input, idempotency, caps, precondition }

@@ -1,6 +1,7 @@
 //! Host names for previews: easy to say, and random enough that a link is the only way to know one.
 
-use crate::protocol::random_bytes;
+use crate::protocol::{BuildId, random_bytes};
+use crate::token::Vault;
 
 const ADJECTIVES: [&str; 32] = [
     "amber", "bold", "brave", "bright", "calm", "clever", "cosy", "crisp", "eager", "fair", "gentle", "glad", "golden",
@@ -19,4 +20,14 @@ pub fn preview_name() -> String {
     let [adjective, animal, suffix @ ..] = random_bytes::<14>().map(|byte| usize::from(byte % 32));
     let suffix: String = suffix.iter().map(|&index| char::from(LETTERS[index])).collect();
     format!("{}-{}-{suffix}", ADJECTIVES[adjective], ANIMALS[animal])
+}
+
+/// A build's own name. An old version may show what was since taken out, so no other name leads to it.
+pub fn of_build(vault: &Vault, build: &BuildId) -> String {
+    format!("{}-{}", build.as_str().replace('_', "-"), vault.mark(build.as_str()))
+}
+
+pub fn build(vault: &Vault, name: &str) -> Option<BuildId> {
+    let (id, mark) = name.rsplit_once('-').filter(|_| name.starts_with("bld-"))?;
+    Some(id.replace('-', "_")).filter(|id| vault.is_mark(id, mark)).map(Into::into)
 }

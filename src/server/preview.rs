@@ -1,4 +1,4 @@
-//! Serves an app's previewed build on the app's own host.
+//! Serves an app's previewed build on the app's own host, and an earlier one on that build's.
 
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, Method, StatusCode, header};
@@ -6,7 +6,7 @@ use axum::response::{IntoResponse, Redirect, Response};
 
 use super::error::ApiError;
 use super::extract::accepts;
-use super::{Server, bridge};
+use super::{Server, bridge, names};
 
 use crate::build::HASHED;
 use crate::limits;
@@ -51,7 +51,11 @@ pub async fn file_response(
 
 async fn find(server: &Server, name: &str, path: &str, request: &Parts) -> Result<Response, ApiError> {
     let missing = |text| Ok((StatusCode::NOT_FOUND, text).into_response());
-    let Some(output) = server.store.preview_output(name).await? else {
+    let output = match names::build(&server.models.vault, name) {
+        Some(build) => server.store.build(&build).await?.map(|(_, output)| output),
+        None => server.store.preview_output(name).await?,
+    };
+    let Some(output) = output else {
         return missing("There is no app at this address.\n");
     };
     if path == bridge::PATH {

@@ -24,6 +24,7 @@ mod summaries;
 pub mod tests;
 mod tokens;
 mod users;
+mod versions;
 mod waiting;
 
 use std::path::Path;
@@ -46,6 +47,7 @@ use sqlx::any::{AnyPoolOptions, AnyRow};
 use sqlx::migrate::{MigrateError, Migration, MigrationType, Migrator};
 use sqlx::{Any, AnyConnection, AnyPool, Connection, Executor, Row, SqlSafeStr, Transaction};
 pub use users::User;
+pub use versions::VersionRow;
 
 use crate::protocol::{Digest, word};
 

@@ -7,6 +7,7 @@ use base64::prelude::BASE64_URL_SAFE_NO_PAD as BASE64;
 use chacha20poly1305::aead::{Aead, Payload};
 use chacha20poly1305::{KeyInit, XChaCha20Poly1305};
 pub use crt1::{Grant, Signer, TokenError};
+use hmac::{Hmac, Mac};
 use secrecy::{ExposeSecret, SecretString};
 use sha2::{Digest as _, Sha256};
 
@@ -15,6 +16,8 @@ use crate::protocol::{Digest, random_bytes};
 pub fn new_api_token() -> String {
     format!("kiln_{}", new_secret())
 }
+
+const MARK_BYTES: usize = 10;
 
 pub const SHARE_PREFIX: &str = "share_";
 
@@ -34,6 +37,7 @@ pub struct Vault {
     /// By id, the current one first.
     keys: Vec<(String, XChaCha20Poly1305)>,
     setup_token: String,
+    addresses: Hmac<Sha256>,
 }
 
 impl Vault {
@@ -44,7 +48,18 @@ impl Vault {
                 .map(|key| (Digest::of(key).as_str()[..8].to_owned(), XChaCha20Poly1305::new(&key.into())))
                 .collect(),
             setup_token: BASE64.encode(&derive("setup", secret_key)[..18]),
+            addresses: Hmac::new_from_slice(&derive("addresses", secret_key)).expect("HMAC takes a key of any length"),
         }
+    }
+
+    /// 80 bits in hex, which only this server can put beside `name` in an address.
+    pub fn mark(&self, name: &str) -> String {
+        hex::encode(&self.addresses.clone().chain_update(name).finalize().into_bytes()[..MARK_BYTES])
+    }
+
+    pub fn is_mark(&self, name: &str, mark: &str) -> bool {
+        let mark = hex::decode(mark).ok().filter(|mark| mark.len() == MARK_BYTES);
+        mark.is_some_and(|mark| self.addresses.clone().chain_update(name).verify_truncated_left(&mark).is_ok())
     }
 
     /// The same on every node and after a restart. The store knows whether it has been used.

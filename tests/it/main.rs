@@ -48,4 +48,5 @@ mod streams;
 mod support;
 mod survival;
 mod transport;
+mod versions;
 mod web;

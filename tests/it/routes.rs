@@ -113,6 +113,14 @@ async fn every_route_refuses_nobody_hides_what_is_anothers_and_lets_a_viewer_onl
 
     owner.patch(&format!("/projects/{project}"), json!({"visibility": "view"})).await;
     for route @ (name, _) in routes.iter().filter(|(name, _)| of_project(name)) {
-        assert_eq!(status(&member, route).await, if is_read(name) { 200 } else { 403 }, "{name}");
+        // A fork changes nothing of the original.
+        let expected = if name.ends_with("/fork") {
+            202
+        } else if is_read(name) {
+            200
+        } else {
+            403
+        };
+        assert_eq!(status(&member, route).await, expected, "{name}");
     }
 }

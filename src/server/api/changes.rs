@@ -1,6 +1,5 @@
 //! What a run changed: its draft as it began and as it stands.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use axum::Json;
@@ -44,12 +43,7 @@ pub async fn list_changes(
 ) -> Result<Json<Page<FileChange>>, ApiError> {
     viewer.run(&server, &id).await?;
     let [before, after] = sides(&server, &id).await?;
-    let paths: BTreeSet<_> = before.iter().chain(after.iter()).map(|(path, _)| path).collect();
-    let changes = paths.into_iter().map(|path| {
-        let hash = |tree: &Tree| tree.get(path.as_str()).map(|entry| entry.hash.clone());
-        FileChange { path: path.clone(), before: hash(&before), after: hash(&after) }
-    });
-    Ok(Json(Page { items: changes.filter(|change| change.before != change.after).collect(), next: None }))
+    Ok(Json(Page { items: after.changes_since(&before), next: None }))
 }
 
 /// One file, from before the run or after it. Who may not see the project gets only files that the run changed.

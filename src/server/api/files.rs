@@ -21,7 +21,7 @@ use crate::server::{Server, Shared, preview};
 #[into_params(parameter_in = Query)]
 pub struct Which {
     /// The head if left out, which before version 1 is the template.
-    version: Option<i64>,
+    pub version: Option<i64>,
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -102,7 +102,7 @@ fn listing(tree: &Tree, template: Option<&Template>) -> Json<Page<FileEntry>> {
     Json(Page { items: entries.collect(), next: None })
 }
 
-async fn version(
+pub async fn version(
     server: &Server,
     viewer: &Viewer,
     id: &ProjectId,

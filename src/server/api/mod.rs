@@ -21,6 +21,7 @@ mod shares;
 mod start;
 mod transcripts;
 mod usage;
+mod versions;
 
 use std::sync::Arc;
 
@@ -77,6 +78,12 @@ pub fn router() -> Router<Arc<Server>> {
         .routes(routes!(projects::create_project, projects::list_projects))
         .routes(routes!(projects::get_project, projects::change_project, projects::delete_project))
         .routes(routes!(projects::get_thumbnail))
+        .routes(routes!(versions::list_versions))
+        .routes(routes!(versions::get_version))
+        .routes(routes!(versions::get_version_thumbnail))
+        .routes(routes!(versions::restore_version))
+        .routes(routes!(versions::fork_version))
+        .routes(routes!(versions::export_project))
         .routes(routes!(messages::send_message))
         .routes(routes!(messages::start_replay))
         .routes(routes!(enhance::enhance_prompt))

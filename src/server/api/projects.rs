@@ -141,7 +141,7 @@ pub async fn get_thumbnail(
     files::inert_file(&server, "thumbnail.jpeg", &hash, &headers).await
 }
 
-fn checked_name(name: &str) -> Result<String, ApiError> {
+pub fn checked_name(name: &str) -> Result<String, ApiError> {
     match title(name, usize::MAX) {
         name if name.is_empty() => Ok("Untitled app".to_owned()),
         name if name.chars().count() <= limits::NAME_CHARS => Ok(name),
@@ -162,7 +162,7 @@ fn checked_locks(paths: Vec<String>) -> Result<Vec<ProjectPath>, ApiError> {
     Ok(paths.into_iter().collect())
 }
 
-fn wire(server: &Server, viewer: &Viewer, row: ProjectRow) -> Project {
+pub fn wire(server: &Server, viewer: &Viewer, row: ProjectRow) -> Project {
     Project {
         access: viewer.identity.access(&row).unwrap_or(Access::View),
         visibility: row.visibility,

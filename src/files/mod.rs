@@ -1,6 +1,8 @@
 //! Trees of files. A draft, a version and a build's output are each a manifest of digests.
 
-use std::collections::BTreeMap;
+mod archive;
+
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Bound;
 use std::sync::Arc;
 
@@ -10,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::blob::{BlobError, Blobs};
 use crate::limits;
-use crate::protocol::{Digest, Match, Matches, ProjectPath, shorten, to_json};
+use crate::protocol::{Digest, FileChange, Match, Matches, ProjectPath, shorten, to_json};
 
 const CACHED_TREES: usize = 256;
 
@@ -138,6 +140,16 @@ impl Tree {
         let prefix = format!("{folder}/");
         let from = self.0.range::<str, _>((Bound::Included(prefix.as_str()), Bound::Unbounded));
         from.map(|(path, _)| path).take_while(move |path| path.as_str().starts_with(&prefix))
+    }
+
+    /// In path order.
+    pub fn changes_since(&self, before: &Self) -> Vec<FileChange> {
+        let paths: BTreeSet<_> = before.0.keys().chain(self.0.keys()).collect();
+        let changes = paths.into_iter().map(|path| {
+            let hash = |tree: &Self| tree.get(path.as_str()).map(|entry| entry.hash.clone());
+            FileChange { path: path.clone(), before: hash(before), after: hash(self) }
+        });
+        changes.filter(|change| change.before != change.after).collect()
     }
 
     pub fn retain(&mut self, keep: impl Fn(&ProjectPath) -> bool) {

@@ -1,0 +1,114 @@
+//! The commands for a project's history.
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use clap::Subcommand;
+use serde_json::json;
+
+use super::args::{Format, Listing};
+use super::{exit_code, print, projects, watch};
+use crate::client::Client;
+use crate::protocol::{NewFork, Page, Project, Started, Status, Version, shorten, slug};
+
+#[derive(Subcommand)]
+pub enum VersionCommand {
+    /// List its versions, each with a preview of its own
+    Versions {
+        id: String,
+        #[command(flatten)]
+        listing: Listing,
+    },
+    /// Make a new version with an earlier one's files, and print the preview's URL
+    Restore { id: String, version: u32 },
+    /// Make a project of your own from it, and print the new id
+    Fork {
+        id: String,
+        /// The latest if left out
+        #[arg(long, value_name = "N")]
+        version: Option<i64>,
+        #[arg(long)]
+        name: Option<String>,
+        #[command(flatten)]
+        format: Format,
+    },
+    /// Save its source as a zip, and print the file's name
+    Export {
+        id: String,
+        /// The latest if left out
+        #[arg(long, value_name = "N")]
+        version: Option<i64>,
+        /// A file that does not exist yet, or - for stdout; named after the project if left out
+        #[arg(long, value_name = "FILE")]
+        out: Option<PathBuf>,
+    },
+}
+
+impl VersionCommand {
+    pub fn builds(&self) -> bool {
+        matches!(self, Self::Restore { .. } | Self::Fork { .. })
+    }
+
+    pub async fn run(self, client: &Client) -> Result<ExitCode> {
+        match self {
+            Self::Versions { id, listing } => list(client, &id, listing).await?,
+            Self::Restore { id, version } => {
+                return projects::build(
+                    client,
+                    &["projects", &id, "versions", &version.to_string(), "restore"],
+                    json!({}),
+                )
+                .await;
+            }
+            Self::Fork { id, version, name, format } => {
+                return fork(client, &id, version, NewFork { name }, format).await;
+            }
+            Self::Export { id, version, out } => export(client, &id, version, out).await?,
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+async fn list(client: &Client, id: &str, Listing { limit, format }: Listing) -> Result<()> {
+    let (items, more) = client.list::<Version>(&["projects", id, "versions"], limit).await?;
+    if format.json {
+        print::json(&Page { next: items.last().filter(|_| more).map(|last| last.number.to_string()), items })?;
+    } else {
+        let rows = items.into_iter().map(|Version { number, created_at, message, preview_url, .. }| {
+            [number.to_string(), print::age(created_at), shorten(&message, 50), preview_url.unwrap_or("-".to_owned())]
+        });
+        print::table(["VERSION", "MADE", "MESSAGE", "PREVIEW"], rows)?;
+    }
+    if more {
+        print::note("There are more versions: raise --limit to see them.");
+    }
+    Ok(())
+}
+
+async fn fork(client: &Client, id: &str, version: Option<i64>, new: NewFork, format: Format) -> Result<ExitCode> {
+    let head = client.get::<Project>(&["projects", id]).await?.version;
+    let number = version.or(head).context("the project has no version yet")?.to_string();
+    let Started { project, run } = client.post(&["projects", id, "versions", &number, "fork"], &new).await?;
+    let watched = watch::progress(client, &run.id).await?;
+    match format.json {
+        true => print::json(&client.get::<Project>(&["projects", project.id.as_str()]).await?)?,
+        false => print::data(project.id.as_str())?,
+    }
+    Ok(exit_code(watched.run.status == Status::Succeeded))
+}
+
+async fn export(client: &Client, id: &str, version: Option<i64>, out: Option<PathBuf>) -> Result<()> {
+    let name = slug(&client.get::<Project>(&["projects", id]).await?.name);
+    let zip = client.download(&["projects", id, "export"], &[("version", version)]).await?;
+    let path = out.unwrap_or_else(|| format!("{name}.zip").into());
+    if path.as_os_str() == "-" {
+        return Ok(io::stdout().write_all(&zip)?);
+    }
+    let written = File::create_new(&path).and_then(|mut file| file.write_all(&zip));
+    written
+        .map_err(|error| anyhow::anyhow!("cannot write {}: {error}. Name another file with --out", path.display()))?;
+    Ok(print::data(&path.to_string_lossy())?)
+}

@@ -1,0 +1,129 @@
+//! A project's history: looking back, restoring, forking and exporting.
+
+use reqwest::Method;
+
+use crate::support::*;
+
+fn fields<'a>(list: &'a Value, field: &str) -> Vec<&'a Value> {
+    list.as_array().unwrap().iter().map(|item| &item[field]).collect()
+}
+
+async fn each_version_keeps_its_message_changes_report_and_preview(settings: String) {
+    let second =
+        Reply::text(file("index.html", "<h1>Two</h1>") + &file("new.txt", "x") + "<delete path=\"style.css\"/>");
+    let kiln = Kiln::with(&settings, [page("One"), second]).await;
+    let project = kiln.project("vanilla").await;
+    kiln.ask_with(&project, json!({"content": "First"})).await;
+    kiln.ask_with(&project, json!({"content": "Second"})).await;
+    kiln.save(&project, "index.html", "<script>(</script>").await.ended("failed", "checks_failed");
+
+    let path = format!("/projects/{project}/versions");
+    let (newest, rest) = (kiln.get(&format!("{path}?limit=2")).await, kiln.get(&format!("{path}?cursor=2")).await);
+    assert_eq!(
+        (each(&newest, "message"), &newest["next"], each(&rest, "message")),
+        (vec!["Edited index.html", "Second"], &json!("2"), vec!["First"])
+    );
+    let [one, two, three] = [1, 2, 3].map(|number| format!("{path}/{number}"));
+    let [one, two, three] = [kiln.get(&one).await, kiln.get(&two).await, kiln.get(&three).await];
+    assert_eq!(fields(&two["changes"], "path"), ["index.html", "new.txt", "style.css"]);
+    assert!(fields(&one["problems"], "code").contains(&&json!("missing_title")));
+    assert!(fields(&three["problems"], "code").contains(&&json!("syntax_error")) && three["previewUrl"].is_null());
+    for number in ["0", "4", "-9223372036854775808"] {
+        assert_eq!(kiln.owner().get(&format!("{path}/{number}")).await.0, 404);
+    }
+
+    let [first, second] = [&one, &two].map(|version| text(&version["previewUrl"]));
+    assert_has(&kiln.visit(first).await, "One");
+    assert_has(&kiln.visit(second).await, "Two");
+    let id = |version: &Value| text(&version["buildId"]).replace("bld_", "");
+    assert_has(&kiln.visit(&second.replace(&id(&two), &id(&one))).await, "no app at this address");
+    Home::finish(&mut kiln.client(&["projects", "delete", &project]), "").await.ok();
+    assert_has(&kiln.visit(first).await, "no app at this address");
+}
+
+#[tokio::test]
+async fn a_history_on_sqlite() {
+    each_version_keeps_its_message_changes_report_and_preview(String::new()).await;
+}
+
+#[tokio::test]
+async fn a_history_on_postgres() {
+    let postgres = Postgres::start();
+    each_version_keeps_its_message_changes_report_and_preview(postgres.settings()).await;
+}
+
+#[tokio::test]
+async fn restoring_makes_a_new_version_and_the_kept_draft_follows_it() {
+    let unfinished = Reply::text(file("draft.txt", "kept") + &reading("index.html"));
+    let kiln =
+        Kiln::start([page("One"), unfinished, Reply::error(400, "No"), Reply::text(file("last.txt", "x"))]).await;
+    let project = kiln.project("vanilla").await;
+    let preview = kiln.ask(&project).await.preview().to_owned();
+    kiln.save(&project, "index.html", "<h1>Two</h1>").await.preview();
+    kiln.save(&project, "later.txt", "x").await.preview();
+    kiln.ask(&project).await.ended("failed", "model_error");
+
+    let printed = Home::finish(&mut kiln.client(&["projects", "restore", &project, "1"]), "").await.ok().stdout;
+    assert_eq!(printed.trim(), preview);
+    assert_has(&kiln.visit(&preview).await, "One");
+    let files = async |number| kiln.get(&format!("/projects/{project}/files?version={number}")).await;
+    assert_eq!(files(4).await, files(1).await);
+    assert_has(
+        &Home::finish(&mut kiln.client(&["projects", "versions", &project]), "").await.ok().stdout,
+        "Restored version 1",
+    );
+
+    assert_has(&kiln.visit(kiln.ask(&project).await.preview()).await, "One");
+    assert_eq!(each(&files(5).await, "path"), ["draft.txt", "index.html", "last.txt", "script.js", "style.css"]);
+}
+
+#[tokio::test]
+async fn a_fork_is_its_makers_own_and_outlives_the_original() {
+    let kiln = Kiln::start([page("One"), page("Two")]).await;
+    let (project, member) = (kiln.project("vanilla").await, kiln.member("other@example.com").await);
+    kiln.ask(&project).await;
+    kiln.ask(&project).await;
+    kiln.owner().patch(&format!("/projects/{project}"), json!({"visibility": "view"})).await;
+    let path = format!("/projects/{project}/versions/1/fork");
+    let fork = || answer(member.api(Method::POST, &path).header("idempotency-key", "1").json(&json!({})));
+    let ((status, made), (_, again)) = (fork().await, fork().await);
+    assert_eq!(
+        (status, &made["project"]["name"], &again["run"]["id"]),
+        (202, &json!("Fork of App"), &made["run"]["id"])
+    );
+    let own =
+        Home::finish(&mut kiln.client(&["projects", "fork", &project, "--name", "Mine", "--json"]), "").await.json();
+    kiln.owner().delete(&format!("/projects/{project}")).await;
+
+    let log = member.api(Method::GET, &format!("/runs/{}/events", text(&made["run"]["id"])));
+    assert_has(&kiln.visit(kiln.finish(log).await.preview()).await, "One");
+    assert_has(&kiln.visit(text(&own["previewUrl"])).await, "Two");
+    assert_eq!((each(&member.get("/projects").await.1, "name"), &own["version"]), (vec!["Fork of App"], &json!(1)));
+    assert_eq!(kiln.owner().get(&format!("/projects/{}", text(&made["project"]["id"]))).await.0, 404);
+}
+
+#[tokio::test]
+async fn an_export_holds_the_versions_files_and_builds_outside_the_product() {
+    let kiln = Kiln::start([Reply::text(app("", "<h1>Mine to keep</h1>") + &file("public/é ü.txt", "a\n"))]).await;
+    let project = kiln.project("vite-react").await;
+    kiln.owner().patch(&format!("/projects/{project}"), json!({"name": "../My \"App\""})).await;
+    kiln.ask(&project).await.preview();
+    kiln.save(&project, "later.txt", "x").await;
+    let export = async || Home::finish(&mut kiln.client(&["projects", "export", &project, "--version", "1"]), "").await;
+    assert_eq!(export().await.ok().stdout, "my-app.zip\n");
+    assert_has(&export().await.stderr, "--out");
+
+    let mut zip = zip::ZipArchive::new(std::fs::File::open(kiln.home.path("my-app.zip")).unwrap()).unwrap();
+    zip.extract(kiln.home.path("")).unwrap();
+    let listed = kiln.get(&format!("/projects/{project}/files?version=1")).await;
+    assert_eq!(zip.len(), each(&listed, "path").len());
+    for path in each(&listed, "path") {
+        let exported = std::fs::read_to_string(kiln.home.path("my-app").join(path)).unwrap();
+        assert!(!exported.contains("kiln") && !exported.contains("127.0.0.1"), "{path}");
+        assert_eq!(Some(exported), kiln.source(&project, path).await);
+    }
+    let mut build = tokio::process::Command::new("sh");
+    build.args(["-c", "npm install --no-audit --no-fund && npm run build && grep -r 'Mine to keep' dist"]);
+    let output = build.current_dir(kiln.home.path("my-app")).output().await.unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+}
