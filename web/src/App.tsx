@@ -3,6 +3,7 @@ import type { ReactNode } from 'react'
 import { Link, Redirect, Route, Switch, useLocation } from 'wouter'
 import { IS_GUEST } from './api/guest'
 import { useSession } from './api/queries'
+import { UsagePage } from './money/UsagePage'
 import { ProjectPage } from './project/ProjectPage'
 import { Home } from './screens/Home'
 import { Models } from './screens/Models'
@@ -37,6 +38,9 @@ export function App(): ReactNode {
       <Route path="/runs" component={RunList} />
       <Route path="/runs/:id">{({ id }) => <RunPage key={id} id={id} />}</Route>
       <Route path="/models" component={Models} />
+      <Route path="/usage">
+        <UsagePage admin={user.admin} />
+      </Route>
       <Route path="/account">
         <Account user={user} />
       </Route>

@@ -10,6 +10,7 @@ import './styles/screens.css'
 import './styles/conversation.css'
 import './styles/workbench.css'
 import './styles/run.css'
+import './styles/money.css'
 import { applyTheme } from './ui/preferences'
 
 applyTheme()

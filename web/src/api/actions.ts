@@ -10,8 +10,8 @@ export async function sendMessage(project: string, body: Message): Promise<Run> 
 }
 
 /** The message chooses the name, and the template if there is none. */
-export function startProject(message: Message, template: string | undefined): Promise<Project> {
-  return withNewProject(undefined, template, (project) => sendMessage(project, message))
+export function startProject(message: Message, settings: Schemas['NewProject']): Promise<Project> {
+  return withNewProject(settings, (project) => sendMessage(project, message))
 }
 
 export async function enhance(content: string, model: string | undefined): Promise<string> {
@@ -31,7 +31,9 @@ export function imagesOf(run: string, count: number): Promise<string[]> {
 
 export async function playExample(): Promise<Project> {
   const recording = await must(api.GET('/api/v1/example', { parseAs: 'text' }))
-  return withNewProject('Example: a pomodoro timer', 'vite-react', (project) => replay(project, recording))
+  return withNewProject({ name: 'Example: a pomodoro timer', template: 'vite-react' }, (project) =>
+    replay(project, recording),
+  )
 }
 
 export async function replayAgain(project: string, run: string): Promise<Run> {
@@ -57,6 +59,11 @@ export async function setLock(project: string, path: string, on: boolean): Promi
   await must(
     api.PATCH('/api/v1/projects/{id}', { ...byId(project), body: { locked: on ? [...others, path] : others } }),
   )
+  await refresh('projects')
+}
+
+export async function setBuilder(project: string, builder: string): Promise<void> {
+  await must(api.PATCH('/api/v1/projects/{id}', { ...byId(project), body: { builder } }))
   await refresh('projects')
 }
 
@@ -89,12 +96,8 @@ async function started(run: Run | string): Promise<Run> {
 }
 
 /** A project whose first run is refused is of no use, and is taken away again. */
-async function withNewProject(
-  name: string | undefined,
-  template: string | undefined,
-  start: (project: string) => Promise<Run>,
-): Promise<Project> {
-  const project = await must(api.POST('/api/v1/projects', { body: { name, template } }))
+async function withNewProject(body: Schemas['NewProject'], start: (project: string) => Promise<Run>): Promise<Project> {
+  const project = await must(api.POST('/api/v1/projects', { body }))
   try {
     await start(project.id)
     return project

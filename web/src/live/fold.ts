@@ -24,6 +24,8 @@ export interface LiveFile {
 
 export interface RunView {
   mirror: boolean
+  /** An outside agent builds it. */
+  builder: boolean
   /** The last event that is folded in. */
   seq: number
   ended: boolean
@@ -52,16 +54,19 @@ export interface RunView {
   version?: number
   /** The meter's if there are any, else the agent's own. The two are never added. */
   calls: Schemas['Usage'][]
+  /** Each in its latest state, by its id. */
+  quotes: Map<string, Schemas['Quote']>
 }
 
-/** Their file events say all that there is to say, but a mirror has none. */
+/** Their file events say all that there is to say, but a mirror has none, and a builder's come only once it has finished. */
 const FILE_TOOLS = new Set(['write', 'edit', 'delete', 'unknown'])
 /** Characters, of all the steps of a run together. */
 const HELD = 8_000_000
 
-export function emptyView(mirror = false): RunView {
+export function emptyView(kind = 'agent'): RunView {
   return {
-    mirror,
+    mirror: kind === 'mirror',
+    builder: kind === 'builder',
     seq: 0,
     ended: false,
     images: [],
@@ -72,12 +77,18 @@ export function emptyView(mirror = false): RunView {
     held: { attempts: new Set(), size: 0 },
     files: new Map(),
     calls: [],
+    quotes: new Map(),
   }
 }
 
 /** For a run of kind `edit`. */
 export function madeVersion(view: RunView): boolean {
   return view.attempts.some(({ step }) => step.id === 'save' && step.state === 'succeeded')
+}
+
+/** The quote that the run waits for. */
+export function pendingQuote(view: RunView): Schemas['Quote'] | undefined {
+  return view.ended ? undefined : [...view.quotes.values()].find(({ state }) => state === 'pending')
 }
 
 /** Changes `view` in place. An event that it already has is passed over, so nothing is ever doubled. */
@@ -109,6 +120,9 @@ export function fold(view: RunView, sent: LoggedEvent): void {
     case 'build':
       view.version = event.version ?? view.version
       break
+    case 'assets':
+      view.quotes.set(event.quote.id, event.quote)
+      break
     case 'usage':
       if (view.calls[0]?.source === 'meter' && event.source !== 'meter') break
       if (view.calls[0]?.source !== event.source) view.calls = []
@@ -120,7 +134,7 @@ export function fold(view: RunView, sent: LoggedEvent): void {
     case 'problem':
       return event.step == null ? void view.problems.push(event) : transcribe(view, event)
     case 'tool':
-      if (view.mirror || !FILE_TOOLS.has(event.name)) transcribe(view, event)
+      if (view.mirror || view.builder || !FILE_TOOLS.has(event.name)) transcribe(view, event)
       break
     case 'text':
     case 'thinking':
@@ -191,7 +205,8 @@ function transcribe(view: RunView, event: LoggedEvent): void {
   const id = event.step
   if (id == null) return add(view.own, event)
   // A resumed run goes on with steps that only the earlier one declared.
-  if (view.mirror && !view.steps.has(id)) begin(view, { id, name: id, state: 'pending', attempt: 1 }, event.at, false)
+  if ((view.mirror || view.builder) && !view.steps.has(id))
+    begin(view, { id, name: id, state: 'pending', attempt: 1 }, event.at, false)
   const attempt = view.steps.get(id)
   if (!attempt) return
   attempt.hasText ||=

@@ -63,7 +63,7 @@ function listen(run: Run, listener: () => void): () => void {
   if (!entry) {
     const unused = [...followed].filter(([, other]) => other.over && other.listeners.size === 0)
     for (const [id] of unused.slice(0, -KEPT_RUNS)) followed.delete(id)
-    entry = { run, view: emptyView(run.kind === 'mirror'), snapshot: NOTHING, listeners: new Set(), over: false }
+    entry = { run, view: emptyView(run.kind), snapshot: NOTHING, listeners: new Set(), over: false }
     followed.set(run.id, entry)
     transport.follow(run.id, 0)
   }

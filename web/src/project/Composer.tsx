@@ -2,18 +2,20 @@
 import { useMutation } from '@tanstack/react-query'
 import { MessageSquarePlus, MousePointerClick, X } from 'lucide-react'
 import { type ReactNode, useEffect, useRef } from 'react'
-import { type Message, stopRun } from '../api/actions'
+import { type Message, setBuilder, stopRun } from '../api/actions'
 import type { Run } from '../api/client'
 import { IconButton } from '../ui/controls'
 import { useKept } from '../ui/kept'
 import { type ModelChoice, PromptBox } from '../ui/PromptBox'
 import { Failure } from '../ui/States'
 import { describe, withAttachment } from './attachment'
+import { BUILT_IN, BuilderSelect } from './Builder'
 import { attachments, freshStarts, pictures, prompts } from './unsent'
 
 interface Props {
   active: Run | undefined
   project: string
+  builder: string | null | undefined
   /** `then` is called once the server has taken the message, so a refused one is not lost. */
   onSend: (message: Message, then: () => void) => void
   sending: boolean
@@ -21,12 +23,13 @@ interface Props {
   children: ReactNode
 }
 
-export function Composer({ project, active, onSend, sending, model, children }: Props): ReactNode {
+export function Composer({ project, builder, active, onSend, sending, model, children }: Props): ReactNode {
   const newConversation = useKept(freshStarts, project)
   const attachment = useKept(attachments, project)
   const onDetach = (): void => attachments.forget(project)
   const input = useRef<HTMLTextAreaElement>(null)
   const stop = useMutation({ mutationFn: stopRun })
+  const choose = useMutation({ mutationFn: (id: string) => setBuilder(project, id) })
   useEffect(() => {
     if (attachment) input.current?.focus()
   }, [attachment])
@@ -55,7 +58,7 @@ export function Composer({ project, active, onSend, sending, model, children }: 
   return (
     <div className="composer stack">
       {children}
-      <Failure error={stop.error} />
+      <Failure error={stop.error ?? choose.error} />
       <PromptBox
         label="Message"
         placeholder={
@@ -70,7 +73,7 @@ export function Composer({ project, active, onSend, sending, model, children }: 
         keptAs={project}
         model={model.id}
         onSend={send}
-        sending={sending}
+        sending={sending || choose.isPending}
         onStop={active && (() => stop.mutate(active.id))}
       >
         <IconButton
@@ -79,7 +82,8 @@ export function Composer({ project, active, onSend, sending, model, children }: 
           aria-pressed={newConversation}
           onClick={() => freshStarts.set(project, !newConversation)}
         />
-        {model.select}
+        <BuilderSelect value={choose.isPending ? choose.variables : (builder ?? BUILT_IN)} onChange={choose.mutate} />
+        {!builder && model.select}
       </PromptBox>
     </div>
   )

@@ -1,10 +1,12 @@
 // A project's runs, oldest first: what was asked, what the agent did, and how it ended.
 import { MessageSquare } from 'lucide-react'
-import { memo, type ReactNode, use } from 'react'
+import { Fragment, memo, type ReactNode, use } from 'react'
 import type { Run } from '../api/client'
 import type { useRuns } from '../api/queries'
-import type { RunView } from '../live/fold'
+import { type Attempt, pendingQuote, type RunView } from '../live/fold'
 import { useRunView } from '../live/runs'
+import { DecidedQuotes, PendingQuote } from '../money/Quote'
+import { StepMark } from '../run/StepMark'
 import { Tail } from '../ui/controls'
 import { Following } from '../ui/Following'
 import { duration } from '../ui/format'
@@ -22,6 +24,13 @@ const STAGES = [
   ['Build', /^build/],
   ['Try', /^(browser|thumbnail)/],
 ] as const
+
+/** The steps that we make. A builder may add others, under any name. */
+const OURS = /^(choose|pages|save|thumbnail|(turn|install|check|build|browser)-[\d.]+)$/
+
+function isBuildersOwn(view: RunView, { step }: Attempt): boolean {
+  return view.builder && !OURS.test(step.id)
+}
 
 export function Conversation({ runs, history }: { runs: Run[]; history: ReturnType<typeof useRuns> }): ReactNode {
   const readOnly = use(WorkspaceContext)?.readOnly
@@ -45,7 +54,10 @@ const Thread = memo(function Thread({ run, isLatest }: { run: Run; isLatest: boo
   const shown =
     run.kind === 'edit'
       ? []
-      : view.attempts.filter((attempt) => !attempt.superseded && (attempt.items.length > 0 || attempt.thinking))
+      : view.attempts.filter(
+          (attempt) =>
+            !attempt.superseded && (attempt.items.length > 0 || attempt.thinking || isBuildersOwn(view, attempt)),
+        )
   const warnings = run.kind === 'edit' ? view.attempts.filter(({ step }) => step.id !== 'save') : []
   return (
     <article className="thread stack">
@@ -54,8 +66,19 @@ const Thread = memo(function Thread({ run, isLatest }: { run: Run; isLatest: boo
       <p className={run.kind === 'edit' ? 'muted small-text by-hand' : 'bubble'}>{view.message ?? run.name}</p>
       {run.replay && <p className="badge">A replay: no model is called</p>}
       <Tail items={[...shown, ...warnings]} limit={12}>
-        {(attempt) => <AttemptBody key={attempt.key} attempt={attempt} />}
+        {(attempt) => (
+          <Fragment key={attempt.key}>
+            {isBuildersOwn(view, attempt) && (
+              <p className="row small-text muted">
+                <StepMark attempt={attempt} /> <span className="clip">{attempt.step.name}</span>
+              </p>
+            )}
+            <AttemptBody attempt={attempt} />
+          </Fragment>
+        )}
       </Tail>
+      {view.builder && <AttemptBody attempt={view.own} />}
+      <DecidedQuotes quotes={view.quotes} />
       {view.ended ? (
         <Ending run={run} view={view} isLatest={isLatest} />
       ) : (
@@ -66,24 +89,31 @@ const Thread = memo(function Thread({ run, isLatest }: { run: Run; isLatest: boo
 })
 
 function Building({ run, view }: { run: Run; view: RunView }): ReactNode {
-  const now = useNow(true)
-  const queued = (view.change?.status ?? run.status) === 'queued'
-  const step = view.attempts.at(-1)?.step
-  const stage = queued || !step ? -1 : STAGES.findIndex(([, ids]) => ids.test(step.id))
+  const status = view.change?.status ?? run.status
+  const [queued, waiting] = [status === 'queued', status === 'waiting']
+  const now = useNow(!waiting)
+  const quote = pendingQuote(view)
+  const step = view.attempts.findLast((attempt) => !isBuildersOwn(view, attempt))?.step
+  // The install that readies a builder's sandbox comes before its work, not after.
+  const atWork =
+    view.builder && view.attempts.some(({ step }) => step.id.startsWith('turn-') && step.state === 'running')
+  const stage = queued || !step ? -1 : atWork ? 0 : STAGES.findIndex(([, ids]) => ids.test(step.id))
   const writing = view.activeFile !== undefined && view.files.get(view.activeFile)?.state === 'writing' && stage === 0
   const place = run.queuePosition ? `: number ${run.queuePosition} in the queue` : ''
   return (
     <div className="card building" role="group" aria-label="Building">
       <div className="row">
-        <Mark state={queued ? 'queued' : 'running'} />
+        <Mark state={queued || waiting ? status : 'running'} />
         <span className="strong clip" role="status">
           {queued
             ? `Waiting for a worker${place}`
-            : writing
-              ? `Writing ${view.activeFile}`
-              : (view.progress ?? 'Starting')}
+            : waiting
+              ? 'Waiting for approval'
+              : writing
+                ? `Writing ${view.activeFile}`
+                : (view.progress ?? 'Starting')}
         </span>
-        <span className="muted small-text push">{duration(now - (view.startedAt ?? run.createdAt))}</span>
+        {!waiting && <span className="muted small-text push">{duration(now - (view.startedAt ?? run.createdAt))}</span>}
       </div>
       <ol className="stages">
         {STAGES.map(([name], index) => (
@@ -96,6 +126,7 @@ function Building({ run, view }: { run: Run; view: RunView }): ReactNode {
           </li>
         ))}
       </ol>
+      {quote && <PendingQuote key={quote.id} run={run} quote={quote} />}
     </div>
   )
 }

@@ -4,12 +4,23 @@ import { Link } from 'wouter'
 import { rebuild, replayAgain } from '../api/actions'
 import type { Run } from '../api/client'
 import type { RunView } from '../live/fold'
-import { duration, runError, spending } from '../ui/format'
+import { MoneyRemedy } from '../money/Remedy'
+import { Folded } from '../ui/controls'
+import { advice, duration, runError, spending } from '../ui/format'
 import { Mark } from '../ui/States'
+import { plainText } from '../ui/terminal'
 import { WorkspaceContext } from './workspace'
 
 const BROKEN = ['checks_failed', 'no_progress']
-const UNFINISHED = ['turn_limit', 'tool_limit', 'time_limit', 'output_limit']
+const UNFINISHED = [
+  'turn_limit',
+  'tool_limit',
+  'time_limit',
+  'output_limit',
+  'budget_spent',
+  'out_of_credit',
+  'monthly_budget',
+]
 const MODEL_SETUP = ['model_key', 'model_error', 'model_credit', 'model_context', 'model_unreachable']
 
 export function Ending({ run, view, isLatest }: { run: Run; view: RunView; isLatest: boolean }): ReactNode {
@@ -39,6 +50,7 @@ export function Ending({ run, view, isLatest }: { run: Run; view: RunView; isLat
   }
 
   const action = remedy()
+  const lastWords = reason === 'builder_failed' && error?.split('\n').slice(1).join('\n')
   const buttons = action && (
     <div className="row wrap">
       {reason === 'model_key' && (
@@ -46,6 +58,7 @@ export function Ending({ run, view, isLatest }: { run: Run; view: RunView; isLat
           Your keys
         </Link>
       )}
+      <MoneyRemedy reason={reason} />
       {MODEL_SETUP.includes(reason ?? '') && (
         <Link href="/models" className="button small">
           Check the model
@@ -76,6 +89,12 @@ export function Ending({ run, view, isLatest }: { run: Run; view: RunView; isLat
           <p className="plain">
             {run.kind === 'edit' && reason === 'edit_refused' ? error : runError(reason, error).split('\n')[0]}
           </p>
+          {lastWords && (
+            <Folded className="aside" summary="What it said last">
+              <pre>{plainText(lastWords)}</pre>
+            </Folded>
+          )}
+          {action && advice(reason) && <p className="small-text">{advice(reason)}</p>}
           {buttons}
         </div>
       ) : (

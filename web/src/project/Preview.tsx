@@ -26,22 +26,23 @@ interface Props {
   project: Project
   /** What the active run is doing, if there is one. */
   progress: string | undefined
+  waiting: boolean
   onPick: (attachment: Attachment) => void
 }
 
-export function Preview({ project, progress, onPick }: Props): ReactNode {
+export function Preview({ project, progress, waiting, onPick }: Props): ReactNode {
   if (project.previewUrl)
     return <Browser project={project} origin={new URL(project.previewUrl).origin} onPick={onPick} />
   if (!progress)
     return <Empty icon={<MonitorPlay size={28} aria-hidden />} title="The app appears here once it builds." />
   return (
-    <Empty icon={<Mark state="running" />} title="Your app is on its way">
-      <p>{progress}</p>
+    <Empty icon={<Mark state={waiting ? 'waiting' : 'running'} />} title="Your app is on its way">
+      <p>{waiting ? 'The run needs an approval, in the chat.' : progress}</p>
     </Empty>
   )
 }
 
-function Browser({ project, origin, onPick }: { origin: string } & Omit<Props, 'progress'>): ReactNode {
+function Browser({ project, origin, onPick }: { origin: string } & Omit<Props, 'progress' | 'waiting'>): ReactNode {
   const { frame, load, path, back, forward, open, picking, setPicking, errors, dismissErrors } = useBridge(
     origin,
     project.previewVersion ?? 0,

@@ -8,6 +8,7 @@ import { imagesOf, type Message, sendMessage } from '../api/actions'
 import { hasCode, type Project, type Run } from '../api/client'
 import { NOTICE_MS, queries, refresh, useProject, useRuns } from '../api/queries'
 import { useRunView } from '../live/runs'
+import { budgetOf } from '../money/Budget'
 import { ProjectMenu } from '../screens/ProjectCard'
 import { Share } from '../team/Share'
 import { Page, TopBar } from '../ui/Frame'
@@ -100,8 +101,13 @@ function Screen({ project }: { project: Project }): ReactNode {
     start.mutate(() => run().then((started) => (then?.(), started)))
   }
 
+  // A builder has a model of its own in the settings, which a message's would replace.
+  const terms = (): Partial<Message> => ({
+    model: project.builder ? undefined : model.id,
+    budgetUsd: budgetOf(project.id),
+  })
   const send = (message: Message, then?: () => void): void =>
-    begin(() => sendMessage(project.id, { ...message, model: model.id }), then)
+    begin(async () => sendMessage(project.id, { ...message, ...terms() }), then)
   const readOnly = project.access === 'view'
   const workspace: Workspace = {
     openFile(path, line) {
@@ -115,7 +121,7 @@ function Screen({ project }: { project: Project }): ReactNode {
     ask: (content) => send({ content }),
     repeat: (run, { message: content = run.name, images }) =>
       begin(async () =>
-        sendMessage(project.id, { content, model: model.id, images: await imagesOf(run.id, images.length) }),
+        sendMessage(project.id, { content, ...terms(), images: await imagesOf(run.id, images.length) }),
       ),
     begin,
     readOnly,
@@ -154,7 +160,14 @@ function Screen({ project }: { project: Project }): ReactNode {
                   You can view this project, but not change it.{project.owner && ` It belongs to ${project.owner}.`}
                 </p>
               ) : (
-                <Composer active={active} project={project.id} onSend={send} sending={start.isPending} model={model}>
+                <Composer
+                  active={active}
+                  project={project.id}
+                  builder={project.builder}
+                  onSend={send}
+                  sending={start.isPending}
+                  model={model}
+                >
                   <DraftBar project={project} latest={latest} />
                   <Failure error={start.error} />
                 </Composer>
@@ -169,7 +182,12 @@ function Screen({ project }: { project: Project }): ReactNode {
             </Tabs.List>
             {/* These two stay mounted, so the app keeps its state and the editor its unsaved text. */}
             <Tabs.Content value="Preview" forceMount className="panel" hidden={tab !== 'Preview'} tabIndex={-1}>
-              <Preview project={project} progress={active && (view.progress ?? 'Starting')} onPick={attach} />
+              <Preview
+                project={project}
+                progress={active && (view.progress ?? 'Starting')}
+                waiting={view.change?.status === 'waiting'}
+                onPick={attach}
+              />
             </Tabs.Content>
             <Tabs.Content value="Code" forceMount className="panel" hidden={tab !== 'Code'} tabIndex={-1}>
               <Suspense fallback={<Pending />}>

@@ -12,11 +12,13 @@ export interface Edit {
 export const prompts = new Kept('')
 export const pictures = new Kept<Picture[]>([])
 export const freshStarts = new Kept(false)
+/** As typed; undefined while its field is closed. It stays after a message is sent, so that a retry has it too. */
+export const budgets = new Kept<string | undefined>(undefined)
 export const attachments = new Kept<Attachment | undefined>(undefined)
 export const edits = new Kept<ReadonlyMap<string, Edit>>(new Map())
 
 export function forgetProject(id: string): void {
-  for (const kept of [prompts, pictures, freshStarts, attachments, edits]) kept.forget(id)
+  for (const kept of [prompts, pictures, freshStarts, budgets, attachments, edits]) kept.forget(id)
 }
 
 addEventListener('beforeunload', (event) => {

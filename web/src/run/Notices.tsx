@@ -4,9 +4,11 @@ import type { ReactNode } from 'react'
 import { Link } from 'wouter'
 import type { Run } from '../api/client'
 import type { RunView } from '../live/fold'
-import { runError } from '../ui/format'
+import { MoneyRemedy } from '../money/Remedy'
+import { advice, runError } from '../ui/format'
 
 export function Notices({ run, view }: { run: Run; view: RunView }): ReactNode {
+  const ours = run.kind !== 'mirror' && run.access !== 'view'
   return (
     <>
       {run.stale && !view.ended && (
@@ -20,8 +22,11 @@ export function Notices({ run, view }: { run: Run; view: RunView }): ReactNode {
       )}
       {run.error && (
         <div className="notice bad">
-          <p className="plain">{runError(run.reason, run.error)}</p>
-          {run.reason === 'model_key' && !view.mirror && run.access !== 'view' && (
+          <p className="plain">
+            {[runError(run.reason, run.error), ours && advice(run.reason)].filter(Boolean).join('\n')}
+          </p>
+          {ours && <MoneyRemedy reason={run.reason} />}
+          {run.reason === 'model_key' && ours && (
             <Link href="/account" className="button small">
               Your keys
             </Link>

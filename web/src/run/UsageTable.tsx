@@ -3,11 +3,11 @@ import { memo, type ReactNode } from 'react'
 import type { Schemas } from '../api/client'
 import type { RunView } from '../live/fold'
 import { count, money } from '../ui/format'
+import { BUCKET_NAMES, BUCKETS, Table, tokenCells } from '../ui/Table'
 
 type Usage = Schemas['Usage']
 
 const ROWS = 100
-const BUCKETS = ['input', 'cacheRead', 'cacheWrite', 'output'] as const
 
 function summed(calls: Usage[]): Usage[] {
   const sums = new Map<string, Usage>()
@@ -31,29 +31,19 @@ export const UsageTable = memo(function UsageTable({ view }: { view: RunView }):
   return (
     <>
       <h2>Usage</h2>
-      <div className="card table" role="region" aria-label="Usage" tabIndex={0}>
-        <table>
-          <thead>
-            <tr>
-              {['Model', 'Purpose', 'Input', 'Cache read', 'Cache write', 'Output', 'Cost'].map((name) => (
-                <th key={name}>{name}</th>
-              ))}
-            </tr>
-          </thead>
-          <tbody>
-            {rows.slice(0, ROWS).map((row, index) => (
-              <tr key={index}>
-                <td>{row.model}</td>
-                <td>{row.estimated ? `${row.purpose}, estimated` : row.purpose}</td>
-                {BUCKETS.map((bucket) => (
-                  <td key={bucket}>{row[bucket].toLocaleString('en')}</td>
-                ))}
-                <td>{row.costMicros == null ? 'no price' : money(row.costMicros)}</td>
-              </tr>
-            ))}
-          </tbody>
-        </table>
-      </div>
+      <Table
+        label="Usage"
+        head={['Model', 'Purpose', ...BUCKET_NAMES, 'Cost']}
+        texts={2}
+        rows={rows
+          .slice(0, ROWS)
+          .map((row) => [
+            row.model,
+            row.estimated ? `${row.purpose}, estimated` : row.purpose,
+            ...tokenCells(row),
+            row.costMicros == null ? 'no price' : money(row.costMicros),
+          ])}
+      />
       {rows.length > ROWS && <p className="muted small-text">Left out: {count(rows.length - ROWS, 'row')}.</p>}
     </>
   )

@@ -6,7 +6,9 @@ import { Link, useLocation } from 'wouter'
 import { playExample, startProject } from '../api/actions'
 import type { Project } from '../api/client'
 import { useModels, useProjects, useSession } from '../api/queries'
-import { forgetProject, pictures, prompts } from '../project/unsent'
+import { budgetOf } from '../money/Budget'
+import { BUILT_IN, BuilderSelect } from '../project/Builder'
+import { budgets, forgetProject, pictures, prompts } from '../project/unsent'
 import { SearchBox } from '../ui/controls'
 import { Page } from '../ui/Frame'
 import { useSettled } from '../ui/hooks'
@@ -44,14 +46,22 @@ function useOpen(): (project: Project) => void {
 
 function NewApp(): ReactNode {
   const [template, setTemplate] = useState('')
+  const [builder, setBuilder] = useState(BUILT_IN)
+  const outside = builder !== BUILT_IN
   const input = useRef<HTMLTextAreaElement>(null)
   const model = useModelChoice()
   const start = useMutation({
     async mutationFn() {
       const project = await startProject(
-        { content: prompts.get(''), images: pictures.get(''), model: model.id },
-        template || undefined,
+        {
+          content: prompts.get(''),
+          images: pictures.get(''),
+          model: outside ? undefined : model.id,
+          budgetUsd: budgetOf(''),
+        },
+        { template: template || undefined, builder: outside ? builder : undefined },
       )
+      budgets.set(project.id, budgets.get(''))
       forgetProject('')
       return project
     },
@@ -86,7 +96,8 @@ function NewApp(): ReactNode {
           <option value="nextjs">Next.js site</option>
           <option value="vanilla">Plain HTML</option>
         </select>
-        {model.select}
+        <BuilderSelect value={builder} onChange={setBuilder} />
+        {!outside && model.select}
       </PromptBox>
       <Failure error={start.error} retry={() => start.mutate()} />
       <div className="ideas" role="group" aria-label="Ideas">

@@ -6,6 +6,7 @@ import { refresh, useProviders } from '../api/queries'
 import { Field } from '../ui/controls'
 import { providerName } from '../ui/format'
 import { Failure, Pending } from '../ui/States'
+import { ModelPrices, readPrices } from './ModelPrices'
 
 const OTHERS: Record<string, string> = {
   'openai-chat': 'Another server with OpenAI’s API',
@@ -47,6 +48,7 @@ export function ModelForm(): ReactNode {
         api.POST('/api/v1/models', {
           body: {
             ...reach,
+            ...readPrices(form),
             name: String(form.get('name')),
             edits: form.has('tags') ? 'tags' : 'tools',
             contextTokens: context,
@@ -147,6 +149,7 @@ export function ModelForm(): ReactNode {
           <p className="muted small-text">The key above is then only tried, and not kept.</p>
         </div>
       )}
+      {names && <ModelPrices />}
       <Failure error={offered.error ?? save.error} />
       {save.isSuccess && <p role="status">{save.data.name} answered, and is saved.</p>}
       <button className="button primary" disabled={offered.isPending || save.isPending}>

@@ -13,6 +13,7 @@ import { Empty, Mark, More, Pending, StaleBadge } from '../ui/States'
 const STATUSES = {
   queued: 'Queued',
   running: 'Running',
+  waiting: 'Waiting for approval',
   succeeded: 'Succeeded',
   failed: 'Failed',
   cancelled: 'Cancelled',
@@ -54,6 +55,7 @@ export function RunList(): ReactNode {
           <select aria-label="Kind" value={kind} onChange={(event) => setKind(event.target.value)}>
             <option value="">Any kind</option>
             <option value="agent">By the agent</option>
+            <option value="builder">By an outside agent</option>
             <option value="edit">By hand</option>
             <option value="mirror">Mirrored</option>
           </select>
@@ -92,12 +94,13 @@ function RunRow({ run }: { run: Run }): ReactNode {
   const reason = completion(run)
   return (
     <li className="list-row run-row">
-      <Mark state={run.stale ? 'waiting' : run.status} />
+      <Mark state={run.stale ? 'pending' : run.status} />
       <span className="row run-name">
         <Link href={`/runs/${run.id}`} className="clip">
           {run.name}
         </Link>
         {run.stale && <StaleBadge />}
+        {run.status === 'waiting' && <span className="badge warning-text">needs approval</span>}
         {reason && <span className="muted small-text clip">{reason}</span>}
         <PullRequest url={run.pullRequestUrl} />
       </span>

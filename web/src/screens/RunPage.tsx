@@ -1,13 +1,15 @@
-// One run in full: its steps as a graph and on a timeline, their transcripts, its log and its usage.
+// One run in full: its steps as a graph and on a timeline, their transcripts, its log and its receipt.
 import { useMutation, useQuery } from '@tanstack/react-query'
 import { lazy, type ReactNode, Suspense, useCallback, useMemo, useState } from 'react'
 import { Link } from 'wouter'
 import { stopRun } from '../api/actions'
 import { api, byId, hasCode, must, type Run } from '../api/client'
 import { NOTICE_MS } from '../api/queries'
-import type { RunView } from '../live/fold'
+import { pendingQuote, type RunView } from '../live/fold'
 import { useRunView } from '../live/runs'
 import { hasContent } from '../live/transcript'
+import { DecidedQuotes, PendingQuote } from '../money/Quote'
+import { Receipt } from '../money/Receipt'
 import { CancelMirror, CopyLiveUrl } from '../run/Actions'
 import { leadingStep } from '../run/choice'
 import { Labels, PullRequest } from '../run/Labels'
@@ -15,7 +17,6 @@ import { Notices } from '../run/Notices'
 import { StepGraph } from '../run/StepGraph'
 import { Timeline } from '../run/Timeline'
 import { RunLog, StepTranscript, WholeTranscript } from '../run/Transcripts'
-import { UsageTable } from '../run/UsageTable'
 import { Share } from '../team/Share'
 import { Folded } from '../ui/controls'
 import { completion, duration, spending } from '../ui/format'
@@ -67,6 +68,7 @@ function Details({ run }: { run: Run }): ReactNode {
   ]
   const progress = view.progress ?? run.progress
   const status = (active || view.ended ? view.change?.status : undefined) ?? run.status
+  const quote = pendingQuote(view)
   return (
     <div className="stack run-page">
       <div className="section-head">
@@ -110,16 +112,22 @@ function Details({ run }: { run: Run }): ReactNode {
           ))}
       </p>
       <Labels labels={run.labels} />
-      {(mirror ? progress : active) && (
+      {(mirror ? progress : active && !quote) && (
         <p className={active ? 'clip run-progress' : 'clip muted'} title={progress ?? undefined}>
           {progress}
         </p>
       )}
       <Failure error={stop.error} />
       <Notices run={run} view={view} />
+      {quote && (
+        <div className="card quoted">
+          <PendingQuote key={quote.id} run={run} quote={quote} />
+        </div>
+      )}
+      <DecidedQuotes quotes={view.quotes} />
       {view.seq === 0 ? <Pending /> : <Work run={run} view={view} />}
       <Timeline view={view} start={start} end={end} />
-      <UsageTable view={view} />
+      {view.seq > 0 && <Receipt run={run.id} view={view} />}
       {view.files.size > 0 && (
         <Folded className="aside" summary="Changed files">
           <Suspense>

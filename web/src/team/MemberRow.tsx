@@ -6,17 +6,20 @@ import { api, byId, must, type Schemas } from '../api/client'
 import { refresh } from '../api/queries'
 import { Confirm } from '../ui/Confirm'
 import { Dialog, Field, IconButton } from '../ui/controls'
-import { ago, count } from '../ui/format'
+import { ago, count, exactMoney } from '../ui/format'
 import { Secret } from '../ui/Secret'
+import { Allowance } from './Allowance'
 
 interface Props {
   member: Schemas['Member']
   isOwn: boolean
+  /** Whether credits are on. */
+  credits: boolean
   /** Addresses to suggest for a leaver's projects. */
   heirs: string[]
 }
 
-export function MemberRow({ member, isOwn, heirs }: Props): ReactNode {
+export function MemberRow({ member, isOwn, credits, heirs }: Props): ReactNode {
   return (
     <li className="list-row">
       <div>
@@ -24,17 +27,20 @@ export function MemberRow({ member, isOwn, heirs }: Props): ReactNode {
         <p className="muted small-text">
           {member.admin ? 'Administrator' : 'Member'} · {count(member.projects, 'project')} · joined{' '}
           {ago(member.createdAt)}
+          {credits && ` · ${exactMoney(member.balanceMicros)} of credit`}
         </p>
       </div>
       <span className="row push">
         {member.disabled && <span className="badge">disabled</span>}
-        {isOwn ? <span className="badge">you</span> : <Actions member={member} heirs={heirs} />}
+        {isOwn && <span className="badge">you</span>}
+        <Allowance member={member} />
+        {!isOwn && <Actions member={member} heirs={heirs} />}
       </span>
     </li>
   )
 }
 
-function Actions({ member, heirs }: Omit<Props, 'isOwn'>): ReactNode {
+function Actions({ member, heirs }: Pick<Props, 'member' | 'heirs'>): ReactNode {
   const { id, email, admin, disabled, projects } = member
   const [asking, setAsking] = useState<'role' | 'disable' | 'enable' | 'reset' | 'transfer'>()
   const [resetLink, setResetLink] = useState<string | null>()

@@ -2,6 +2,7 @@
 import { useMutation } from '@tanstack/react-query'
 import type { ReactNode } from 'react'
 import { api, byId, must, type Schemas } from '../api/client'
+import { useCredits } from '../api/money'
 import { refresh, usePages } from '../api/queries'
 import { Field } from '../ui/controls'
 import { moment } from '../ui/format'
@@ -96,6 +97,7 @@ function Invitations(): ReactNode {
 
 function Accounts({ own }: { own: string }): ReactNode {
   const members = usePages(['members'], (cursor) => must(api.GET('/api/v1/users', { params: { query: { cursor } } })))
+  const credits = useCredits().data?.enabled ?? false
   const heirs = members.data?.filter(({ disabled }) => !disabled).map(({ email }) => email) ?? []
   return (
     <>
@@ -103,7 +105,7 @@ function Accounts({ own }: { own: string }): ReactNode {
       {!members.data && <Pending query={members} />}
       <ul className="list" aria-label="Accounts">
         {members.data?.map((member) => (
-          <MemberRow key={member.id} member={member} isOwn={member.email === own} heirs={heirs} />
+          <MemberRow key={member.id} member={member} isOwn={member.email === own} credits={credits} heirs={heirs} />
         ))}
       </ul>
       <More query={members} label="Show more members" />

@@ -106,6 +106,9 @@ function AccountMenu(): ReactNode {
         <Menu.Item asChild>
           <Link href="/account">Account</Link>
         </Menu.Item>
+        <Menu.Item asChild>
+          <Link href="/usage">Usage</Link>
+        </Menu.Item>
         {admin && (
           <Menu.Item asChild>
             <Link href="/members">Members</Link>

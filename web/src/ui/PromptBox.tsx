@@ -1,10 +1,11 @@
 // Where a request is typed: on the home screen and under a conversation.
 import { useMutation } from '@tanstack/react-query'
-import { ArrowUp, ImagePlus, Square, Undo2, WandSparkles } from 'lucide-react'
-import { type KeyboardEvent, type ReactNode, type Ref, useRef } from 'react'
+import { ArrowUp, CircleDollarSign, ImagePlus, Square, Undo2, WandSparkles } from 'lucide-react'
+import { type KeyboardEvent, type ReactNode, type Ref, useRef, useState } from 'react'
 import { enhance } from '../api/actions'
 import { useModels } from '../api/queries'
-import { pictures, prompts } from '../project/unsent'
+import { BudgetField } from '../money/Budget'
+import { budgets, pictures, prompts } from '../project/unsent'
 import { IconButton } from './controls'
 import { useKept } from './kept'
 import { PICTURE_TYPES, Pictures, readPictures } from './pictures'
@@ -62,6 +63,8 @@ export function PromptBox({
 }: Props): ReactNode {
   const value = useKept(prompts, keptAs)
   const attached = useKept(pictures, keptAs)
+  const budgeted = useKept(budgets, keptAs) !== undefined
+  const [budgetAsked, setBudgetAsked] = useState(false)
   const chooser = useRef<HTMLInputElement>(null)
   const onChange = (text: string): void => prompts.set(keptAs, text)
   const attach = useMutation({
@@ -120,6 +123,7 @@ export function PromptBox({
         // An office program puts a picture of the copied text beside the text.
         onPaste={(event) => event.clipboardData.getData('text/plain') || take(event, event.clipboardData.files)}
       />
+      {budgeted && <BudgetField keptAs={keptAs} focus={budgetAsked} />}
       <div className="row prompt-tools">
         <input
           ref={chooser}
@@ -148,6 +152,12 @@ export function PromptBox({
             onClick={() => improve.mutate(value)}
           />
         )}
+        <IconButton
+          icon={CircleDollarSign}
+          label="Set a budget"
+          aria-pressed={budgeted}
+          onClick={() => (setBudgetAsked(true), budgets.set(keptAs, budgeted ? undefined : ''))}
+        />
         {children}
         <button
           type="button"

@@ -1,17 +1,18 @@
 // Loading, empty and failed, and the marks for a run's or a step's state.
-import { Ban, Check, CircleAlert, Clock, LoaderCircle, WifiOff, X } from 'lucide-react'
+import { Ban, Check, CircleAlert, CirclePause, Clock, LoaderCircle, WifiOff, X } from 'lucide-react'
 import type { ReactNode } from 'react'
 import { Link } from 'wouter'
 import { ApiError, hasCode, type Schemas } from '../api/client'
 import { IS_GUEST } from '../api/guest'
 import { queries } from '../api/queries'
+import { statusName } from './format'
 
 type AnyState = Schemas['Status'] | Schemas['State']
 
 const MARKS = {
   queued: Clock,
   pending: Clock,
-  waiting: Clock,
+  waiting: CirclePause,
   running: LoaderCircle,
   succeeded: Check,
   failed: X,
@@ -27,14 +28,26 @@ const REMEDIES: Record<string, [label: string, to: string]> = {
   not_found: ['Go to your projects', '/'],
 }
 
+const HINTS: Record<string, string> = { unknown_builder: 'Choose who builds in the prompt box.' }
+
+/** For a refusal's code, and for a run's reason. */
+export function moneyRemedy(code: string, admin: boolean): [label: string, to: string] | undefined {
+  if (IS_GUEST) return undefined
+  if (code === 'out_of_credit') return admin ? ['Grant credit', '/members'] : ['See your usage', '/usage']
+  if (code === 'monthly_budget') return admin ? ['Raise the budget', '/members'] : ['See your usage', '/usage']
+  return code === 'unpriced_model' ? ['See the models', '/models'] : undefined
+}
+
 function remedyFor(code: string, admin: boolean): [label: string, to: string] | undefined {
   if (IS_GUEST) return undefined
-  return code === 'no_model' && !admin ? ['Add a key of your own', '/account'] : REMEDIES[code]
+  return code === 'no_model' && !admin
+    ? ['Add a key of your own', '/account']
+    : (REMEDIES[code] ?? moneyRemedy(code, admin))
 }
 
 export function Mark({ state }: { state: AnyState }): ReactNode {
   const Icon = MARKS[state]
-  return <Icon size={15} className={`mark ${state}`} role="img" aria-label={state} />
+  return <Icon size={15} className={`mark ${state}`} role="img" aria-label={statusName(state)} />
 }
 
 export function Badge({ state }: { state: AnyState }): ReactNode {
@@ -42,7 +55,7 @@ export function Badge({ state }: { state: AnyState }): ReactNode {
   return (
     <span className="badge">
       <Icon size={14} className={`mark ${state}`} aria-hidden />
-      {state}
+      {statusName(state)}
     </span>
   )
 }
@@ -66,7 +79,7 @@ export function Failure({ error, retry }: { error: Error | null; retry?: () => v
     <div className="notice bad" role="alert">
       <CircleAlert size={16} aria-hidden />
       <p>
-        {message} {error instanceof ApiError && !remedy && error.hint}
+        {message} {error instanceof ApiError && !remedy && (HINTS[error.code] ?? error.hint)}
       </p>
       {remedy && (
         <Link href={remedy[1]} className="button small">

@@ -2,6 +2,7 @@
 import type { Schemas } from '../api/client'
 
 const COMPACT = new Intl.NumberFormat('en', { notation: 'compact', maximumFractionDigits: 1 })
+const DOLLARS = new Intl.NumberFormat('en', { style: 'currency', currency: 'USD', maximumFractionDigits: 6 })
 const RELATIVE = new Intl.RelativeTimeFormat('en', { numeric: 'auto' })
 const UNITS = [
   ['year', 31_536e6],
@@ -22,6 +23,13 @@ const REASONS = new Map([
   ['agent_failed', 'the agent reported a failure'],
   ['exit_code', 'the command failed'],
   ['no_verdict', 'no exit code and no verdict'],
+])
+const ADVICE = new Map([
+  ['budget_spent', 'The dollar sign in the prompt box sets the next run’s budget.'],
+  ['out_of_credit', 'Once there is credit, another message goes on from here. Calls on a key of your own take none.'],
+  ['monthly_budget', 'It starts afresh on the first of the month, in UTC. Calls on a key of your own do not count.'],
+  ['unpriced_model', 'Choose another model, or ask an administrator to give this one a price.'],
+  ['builder_failed', 'Try again, or choose another builder in the prompt box. If it goes on, tell an administrator.'],
 ])
 
 export function duration(milliseconds: number): string {
@@ -54,6 +62,15 @@ export function runError(reason: string | null | undefined, error: string | null
   return 'No worker was running to take this run. Try again, and tell an administrator if it goes on.'
 }
 
+/** What can be done about a failure, where its own words do not say all. */
+export function advice(reason: string | null | undefined): string | undefined {
+  return ADVICE.get(reason ?? '')
+}
+
+export function statusName(status: string): string {
+  return status === 'waiting' ? 'waiting for approval' : status
+}
+
 /** Why a mirror ended, in the server's code or the producer's own words. Empty if that only repeats its status. */
 export function completion({ kind, reason, status }: Schemas['Run']): string {
   if (kind !== 'mirror' || !reason || reason === status) return ''
@@ -62,6 +79,11 @@ export function completion({ kind, reason, status }: Schemas['Run']): string {
 
 export function money(micros: number): string {
   return `$${(micros / 1e6).toFixed(micros > 0 && micros < 10_000 ? 4 : 2)}`
+}
+
+/** With cents and as much more as it takes, for amounts that must add up. */
+export function exactMoney(micros: number): string {
+  return DOLLARS.format(micros / 1e6)
 }
 
 /** Empty for a run that called no model. */
