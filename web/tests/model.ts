@@ -7,6 +7,9 @@ import { json } from 'node:stream/consumers'
 /** A text; texts with a wait for `release` between them; or an HTTP status to fail with. */
 export type Reply = string | string[] | number
 
+/** One pixel, in base64. */
+const PICTURE = 'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8DwHwAFBQIAX8jx0gAAAABJRU5ErkJggg=='
+
 export function file(path: string, content: string) {
   return `<file path="${path}">\n${content}\n</file>\n`
 }
@@ -22,6 +25,10 @@ export class Model {
   url = ''
   /** The last message of each request, and the key that it came with. */
   requests: { told: string; key?: string }[] = []
+  /** The prompt of each picture that was asked for. */
+  pictures: string[] = []
+  /** Whether a reply ends with its count of tokens. */
+  counts = true
   private replies: Reply[] = []
   private waiting = () => {}
   private server = http.createServer((request, response) => void this.answer(request, response))
@@ -45,6 +52,10 @@ export class Model {
 
   private async answer(request: http.IncomingMessage, response: http.ServerResponse) {
     if (request.method === 'GET') return response.end(JSON.stringify({ data: [{ id: 'large' }, { id: 'small' }] }))
+    if (request.url?.endsWith('/images/generations')) {
+      this.pictures.push(((await json(request)) as { prompt: string }).prompt)
+      return response.end(JSON.stringify({ data: [{ b64_json: PICTURE }] }))
+    }
     const body = (await json(request)) as { messages: { content: string }[] }
     this.requests.push({ told: body.messages.at(-1)!.content, key: request.headers.authorization })
     const reply = this.replies.shift() ?? 400
@@ -57,7 +68,7 @@ export class Model {
       for (const content of part.match(/.{1,40}/gsu) ?? []) send({ choices: [{ delta: { content } }] })
     }
     send({ choices: [{ delta: {}, finish_reason: 'stop' }] })
-    send({ choices: [], usage: { prompt_tokens: 1200, completion_tokens: 300 } })
+    if (this.counts) send({ choices: [], usage: { prompt_tokens: 1200, completion_tokens: 300 } })
     response.end('data: [DONE]\n\n')
   }
 }

@@ -1,0 +1,249 @@
+// Credits, budgets, quotes, receipts and usage. A scripted call costs $0.0081, and a picture $0.04.
+import fs from 'node:fs'
+import type { Page } from '@playwright/test'
+import { EMAIL, expect, type Kiln, parts, PASSWORD, test } from './kiln'
+import { html } from './model'
+
+const CREDITS = '[credits]\nenabled = true\n'
+const asset = (name: string, prompt: string) => `<asset path="public/${name}.png">${prompt}</asset>\n`
+const figure = (page: Page, name: string) => page.getByRole('group', { name, exact: true })
+const rows = (page: Page, name: string) => page.getByRole('region', { name, exact: true }).locator('tbody tr')
+
+async function grant(page: Page, usd: string, email = EMAIL) {
+  await parts(page).press(`Spending of ${email}`)
+  await page.getByLabel('Credit, in $').fill(usd)
+  await parts(page).press('Grant')
+  await expect(page.getByLabel('Credit, in $')).toBeEmpty()
+  await parts(page).press('Done')
+}
+
+async function enterWithCredit(kiln: Kiln, page: Page) {
+  await kiln.enter(`${CREDITS}[assets.images]\nbase_url = '${kiln.model.url}'\nname = 'painter'\nprice_usd = 0.04`)
+  await page.goto(`${kiln.url}/members`)
+  await grant(page, '5')
+  await page.goto(kiln.url)
+}
+
+async function inspect(kiln: Kiln, page: Page, name: string) {
+  await page.setViewportSize({ width: 375, height: 740 })
+  await page.emulateMedia({ colorScheme: 'dark' })
+  await kiln.inspect(`money-375-${name}`, page)
+  await page.setViewportSize({ width: 1360, height: 820 })
+  await page.emulateMedia({ colorScheme: 'light' })
+  await kiln.inspect(`money-1360-${name}`, page)
+}
+
+test('a quote survives a reload, is approved in another tab, and ends on the receipt', async ({ kiln, page }) => {
+  const { chat, building, app } = parts(page)
+  const quote = building.getByRole('group', { name: 'Quote' })
+  await enterWithCredit(kiln, page)
+  const wanted = asset('hero', 'A kiln at *dawn*') + asset('logo', 'A flame')
+  await kiln.begin('A pottery', html('<h1>Pots</h1>') + wanted, 'Done.')
+  await expect(quote).toBeVisible()
+  await page.reload()
+  await expect(building.getByRole('status')).toHaveText('Waiting for approval')
+  await expect(quote.getByRole('listitem')).toHaveText([
+    'public/hero.png $0.04A kiln at *dawn*',
+    'public/logo.png $0.04A flame',
+  ])
+  await expect(quote).toContainText('Total $0.08Expires')
+  await inspect(kiln, page, 'quote')
+
+  const other = await page.context().newPage()
+  await other.goto(`${kiln.url}/runs`)
+  await other.getByLabel('Status').selectOption('waiting')
+  await other.getByRole('listitem').filter({ hasText: 'needs approval' }).getByRole('link').click()
+  await expect(other.getByText('waiting for approval', { exact: true })).toBeVisible()
+  await inspect(kiln, other, 'run-quote')
+  expect(kiln.model.pictures).toEqual([])
+  await parts(other).press('Approve')
+
+  await expect(app.getByRole('heading')).toHaveText('Pots')
+  await expect(chat).toContainText('Approved: public/hero.png, public/logo.png$0.08')
+  await expect(quote).toBeHidden()
+  expect(kiln.model.pictures).toEqual(['A kiln at *dawn*', 'A flame'])
+  await expect(rows(other, 'Usage').filter({ hasText: 'painter' })).toHaveText([/\$0\.04\$0\.04$/, /\$0\.04\$0\.04$/])
+  const calls = kiln.model.requests.length
+  await expect(figure(other, 'Charged to credits')).toContainText(`$${(800 + 81 * calls) / 10_000}`)
+  await other.getByRole('region', { name: 'Usage' }).scrollIntoViewIfNeeded()
+  await inspect(kiln, other, 'receipt')
+})
+
+test('a declined quote makes nothing, and a waiting run can be stopped', async ({ kiln, page }) => {
+  const { chat, building, app, press } = parts(page)
+  await enterWithCredit(kiln, page)
+  await kiln.begin('A pottery', html('<h1>Pots</h1>') + asset('hero', 'A kiln'), 'Done without.')
+  await press('Decline')
+  await expect(app.getByRole('heading')).toHaveText('Pots')
+  await expect(chat).toContainText('Declined: public/hero.png')
+
+  await kiln.say('A logo', asset('logo', 'A flame'))
+  await expect(building).toContainText('A flame')
+  await press('Stop')
+  await expect(chat).toContainText('Stopped')
+  await expect(chat).toContainText('Expired undecided: public/logo.png')
+  await expect(page.getByRole('button', { name: 'Approve', exact: true })).toBeHidden()
+  expect(kiln.model.pictures).toEqual([])
+})
+
+test('a spent budget asks for more, and fails with advice if that is declined', async ({ kiln, page }) => {
+  const { chat, building, app, press } = parts(page)
+  await enterWithCredit(kiln, page)
+  await kiln.begin('A page', html('<h1>One</h1>'))
+  await expect(app.getByRole('heading')).toHaveText('One')
+  await press('Set a budget')
+  await page.getByLabel('Budget per run').fill('0.001')
+  await kiln.say('Change it', html('<h1>Two</h1>'))
+  await expect(building).toContainText('The run has used its budget of $0.001')
+  await press('Decline')
+  await expect(chat.getByRole('alert')).toContainText('sets the next run’s budget')
+  await inspect(kiln, page, 'budget')
+
+  await press('Try again')
+  await press('Approve')
+  await expect(app.getByRole('heading')).toHaveText('Two')
+  await expect(chat).toContainText('Approved: more budget')
+})
+
+test('a mistyped budget starts nothing, and a receipt sets repair and estimates apart', async ({ kiln, page }) => {
+  const { chat, app, press } = parts(page)
+  await kiln.enter('[budgets]\ndefault_usd = 1\nhighest_usd = 3')
+  await press('Set a budget')
+  await expect(page.getByText('$1.00 if empty, at most $3.00')).toBeVisible()
+  await page.getByLabel('Describe your app').fill('A page')
+  for (const [typed, said] of [
+    ['two', 'a number of dollars above 0'],
+    ['3.01', 'at most $3.00'],
+  ] as const) {
+    await page.getByLabel('Budget per run').fill(typed)
+    await press('Send')
+    await expect(page.getByRole('alert')).toContainText(said)
+  }
+  expect(kiln.model.requests).toEqual([])
+
+  await page.getByLabel('Budget per run').fill('2,50')
+  await kiln.begin('A page', html('<script>launch()</script>'), html('<h1>Mended</h1>'))
+  await expect(app.getByRole('heading')).toHaveText('Mended')
+  await chat.getByRole('link', { name: 'Details' }).click()
+  await expect(figure(page, 'Spent')).toHaveText('Spent$0.0243of a budget of $2.50')
+  await expect(figure(page, 'Requested work')).toContainText('$0.01622 calls')
+  await expect(figure(page, 'Repair')).toContainText('$0.00811 call')
+  await expect(figure(page, 'Charged to credits')).toBeHidden()
+
+  await page.goBack()
+  kiln.model.counts = false
+  await kiln.say('Again', html('<h1>Uncounted</h1>'))
+  await expect(app.getByRole('heading')).toHaveText('Uncounted')
+  await chat.getByRole('link', { name: 'Details' }).nth(1).click()
+  await expect(rows(page, 'Usage')).toHaveText([/work, estimated/])
+  await expect(figure(page, 'Spent')).toContainText('of a budget of $2.50')
+})
+
+test('an administrator grants credit once, sets a monthly budget, and sees who spent what', async ({ kiln, page }) => {
+  kiln.expectedErrors.push(/status of 402/, /ERR_FAILED.*credits/)
+  const { press } = parts(page)
+  const ADA = 'ada@example.com'
+  await enterWithCredit(kiln, page)
+  await page.goto(`${kiln.url}/members`)
+  await page.getByLabel('Email to invite').fill(ADA)
+  await press('Invite')
+  const ada = await kiln.visitor()
+  await ada.goto(await page.getByLabel('Invitation link').inputValue())
+  await ada.getByLabel('Password, of 10').fill(PASSWORD)
+  await ada.keyboard.press('Enter')
+  await ada.getByLabel('Describe your app').fill('A page')
+  await parts(ada).press('Send')
+  await expect(ada.getByRole('alert')).toContainText(/credit.*See your usage/)
+
+  await page.reload()
+  await press(`Spending of ${ADA}`)
+  // The server makes the grant, and its answer is lost.
+  await page.route(
+    (url) => /users\/.*\/credits$/.test(url.pathname),
+    async (route) => {
+      if (route.request().method() !== 'POST') return route.continue()
+      expect((await route.fetch()).status()).toBe(200)
+      await route.abort()
+    },
+  )
+  await page.getByLabel('Credit, in $').fill('2')
+  await page.getByLabel('Note').fill('<b>Welcome</b>')
+  await press('Grant')
+  await expect(page.getByRole('alert')).toContainText('cannot be reached')
+  await page.unrouteAll()
+  await press('Grant')
+  await expect(page.getByLabel('Credit, in $')).toBeEmpty()
+  await expect(figure(page, 'Balance')).toHaveText('Balance$2.00')
+  await page.getByLabel('Monthly budget').fill('0')
+  await press('Set')
+  await expect(figure(page, 'This month')).toContainText('of a budget of $0.00')
+  await parts(ada).press('Send')
+  await expect(ada.getByRole('alert')).toContainText('this month')
+  await press('Use the server’s default')
+  await expect(figure(page, 'This month')).toContainText('No budget')
+  await page.getByLabel('Monthly budget').fill('1')
+  await press('Set')
+  await expect(figure(page, 'This month')).toContainText('of a budget of $1.00')
+  await inspect(kiln, page, 'grant')
+  await press('Done')
+  await expect(page.getByRole('list', { name: 'Accounts' })).toContainText('$2.00 of credit')
+
+  await kiln.beginOn(ada, 'A page', html('<h1>Hers</h1>'))
+  await expect(parts(ada).app.getByRole('heading')).toHaveText('Hers')
+  await parts(ada).press('Account and settings')
+  await ada.getByRole('menuitem', { name: 'Usage' }).click()
+  await expect(figure(ada, 'Balance')).toContainText('$1.9838')
+  await expect(figure(ada, 'This month')).toContainText('$0.0162of a budget of $1.00')
+  await expect(ada.getByRole('img', { name: /^Cost by day. The highest is \$0\.0/ })).toBeVisible()
+  await expect(rows(ada, 'By model and purpose')).toHaveText(['scriptedwork$0.0162$0.016222,40000600'])
+  await expect(rows(ada, 'Ledger')).toHaveText([/-\$0\.0081$/, /-\$0\.0081$/, /Grant<b>Welcome<\/b>\+\$2\.00$/])
+  await expect(ada.getByLabel('Whose')).toBeHidden()
+  await inspect(kiln, ada, 'usage')
+
+  await page.goto(`${kiln.url}/usage`)
+  await expect(page.getByText('No model was called in the last 30 days.')).toBeVisible()
+  await page.getByLabel('Whose').selectOption('all')
+  await page.getByLabel('Span').selectOption('7')
+  await expect(figure(page, 'Last 7 days')).toContainText('$0.01622 calls')
+  await expect(rows(page, 'By user')).toHaveText([`${ADA}$0.0162$0.016222,40000600`])
+  await inspect(kiln, page, 'everybody')
+  const download = page.waitForEvent('download')
+  await page.getByRole('link', { name: 'Download CSV' }).click()
+  expect(fs.readFileSync(await (await download).path(), 'utf8')).toContain(`"${ADA}"`)
+})
+
+test('the ledger is read a page at a time', async ({ kiln, page }) => {
+  await enterWithCredit(kiln, page)
+  await page.evaluate(async (email) => {
+    const request = { method: 'POST', headers: { 'content-type': 'application/json' }, body: '{"usd": 1}' }
+    for (let grants = 0; grants < 20; grants++) await fetch(`/api/v1/users/${email}/credits`, request)
+  }, EMAIL)
+  await page.goto(`${kiln.url}/usage`)
+  await expect(rows(page, 'Ledger')).toHaveCount(20)
+  await parts(page).press('Show older entries')
+  await expect(rows(page, 'Ledger').nth(20)).toContainText('+$5.00')
+})
+
+test('a model is added with its prices, which its calls then cost', async ({ kiln, page }) => {
+  const { chat, press } = parts(page)
+  await kiln.start()
+  await page.goto(kiln.setupLink)
+  await kiln.signIn()
+  await page.getByLabel('Provider').selectOption('openai-chat')
+  await page.getByLabel('Base URL').fill(kiln.model.url)
+  await press('Continue')
+  await page.getByLabel('This model cannot call tools').check()
+  await page.getByText('Prices and other names').click()
+  await page.getByLabel('Input price').fill('100')
+  await page.getByLabel('Other names that').fill('side-*')
+  await press('Test and save')
+  await expect(page.getByRole('alert')).toContainText('both its input and its output')
+  await inspect(kiln, page, 'prices')
+  await page.getByLabel('Output price').fill('0')
+  kiln.model.script('OK')
+  const sent = page.waitForRequest((request) => request.method() === 'POST' && request.url().endsWith('/v1/models'))
+  await press('Test and save')
+  expect((await sent).postDataJSON()).toMatchObject({ pattern: 'side-*' })
+  await kiln.begin('A page', html('<h1>Priced</h1>'))
+  await expect(chat).toContainText('3K tokens · $0.24')
+})
