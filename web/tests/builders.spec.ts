@@ -42,6 +42,8 @@ test('an outside agent builds on the same card, and another can take over', asyn
   await kiln.inspect('builder-building')
   kiln.model.release()
   await expect(app.getByRole('heading')).toHaveText('Thrown')
+  await expect(chat).toContainText('Version 1')
+  await expect(chat).not.toContainText('Thumbnail')
   await tab('Changes')
   await expect(page.getByRole('tabpanel', { name: 'Changes' })).toContainText('Thrown')
   await chat.getByRole('link', { name: 'Details' }).click()

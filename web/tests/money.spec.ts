@@ -4,13 +4,14 @@ import type { Page } from '@playwright/test'
 import { EMAIL, expect, type Kiln, parts, PASSWORD, test } from './kiln'
 import { html } from './model'
 
+const ADA = 'ada@example.com'
 const CREDITS = '[credits]\nenabled = true\n'
 const asset = (name: string, prompt: string) => `<asset path="public/${name}.png">${prompt}</asset>\n`
 const figure = (page: Page, name: string) => page.getByRole('group', { name, exact: true })
 const rows = (page: Page, name: string) => page.getByRole('region', { name, exact: true }).locator('tbody tr')
 
-async function grant(page: Page, usd: string, email = EMAIL) {
-  await parts(page).press(`Spending of ${email}`)
+async function grant(page: Page, usd: string) {
+  await parts(page).press(`Spending of ${EMAIL}`)
   await page.getByLabel('Credit, in $').fill(usd)
   await parts(page).press('Grant')
   await expect(page.getByLabel('Credit, in $')).toBeEmpty()
@@ -22,6 +23,19 @@ async function enterWithCredit(kiln: Kiln, page: Page) {
   await page.goto(`${kiln.url}/members`)
   await grant(page, '5')
   await page.goto(kiln.url)
+}
+
+/** A second member in her own browser. */
+async function admit(kiln: Kiln, page: Page) {
+  await page.goto(`${kiln.url}/members`)
+  await page.getByLabel('Email to invite').fill(ADA)
+  await parts(page).press('Invite')
+  const ada = await kiln.visitor()
+  await ada.goto(await page.getByLabel('Invitation link').inputValue())
+  await ada.getByLabel('Password, of 10').fill(PASSWORD)
+  await ada.keyboard.press('Enter')
+  await expect(ada.getByLabel('Describe your app')).toBeVisible()
+  return ada
 }
 
 async function inspect(kiln: Kiln, page: Page, name: string) {
@@ -142,18 +156,12 @@ test('a mistyped budget starts nothing, and a receipt sets repair and estimates 
 test('an administrator grants credit once, sets a monthly budget, and sees who spent what', async ({ kiln, page }) => {
   kiln.expectedErrors.push(/status of 402/, /ERR_FAILED.*credits/)
   const { press } = parts(page)
-  const ADA = 'ada@example.com'
   await enterWithCredit(kiln, page)
-  await page.goto(`${kiln.url}/members`)
-  await page.getByLabel('Email to invite').fill(ADA)
-  await press('Invite')
-  const ada = await kiln.visitor()
-  await ada.goto(await page.getByLabel('Invitation link').inputValue())
-  await ada.getByLabel('Password, of 10').fill(PASSWORD)
-  await ada.keyboard.press('Enter')
+  const ada = await admit(kiln, page)
   await ada.getByLabel('Describe your app').fill('A page')
   await parts(ada).press('Send')
-  await expect(ada.getByRole('alert')).toContainText(/credit.*See your usage/)
+  await expect(ada.getByRole('alert')).toContainText(/no credit.*Ask an administrator.*See your usage/)
+  await kiln.inspect('money-no-credit', ada)
 
   await page.reload()
   await press(`Spending of ${ADA}`)
@@ -210,6 +218,45 @@ test('an administrator grants credit once, sets a monthly budget, and sees who s
   const download = page.waitForEvent('download')
   await page.getByRole('link', { name: 'Download CSV' }).click()
   expect(fs.readFileSync(await (await download).path(), 'utf8')).toContain(`"${ADA}"`)
+})
+
+test('another editor is told who decides, and a guest is offered no decision', async ({ kiln, page }) => {
+  kiln.expectedErrors.push(/status of 403/)
+  const { building, press } = parts(page)
+  await enterWithCredit(kiln, page)
+  const ada = await admit(kiln, page)
+  await page.goto(kiln.url)
+  await kiln.begin('A pottery', asset('hero', 'A kiln'))
+  await expect(building).toContainText('A kiln')
+  await press('Share')
+  const saved = page.waitForResponse((response) => response.request().method() === 'PATCH')
+  await page.getByRole('dialog').getByRole('combobox').selectOption('edit')
+  await saved
+  await press('Make a link')
+
+  const guest = await kiln.visitor()
+  await guest.goto(await page.getByLabel('Read-only link').inputValue())
+  await expect(parts(guest).building).toContainText('Only whoever started the run')
+  await expect(parts(guest).building.getByRole('button')).toHaveCount(0)
+  await ada.goto(page.url())
+  await parts(ada).press('Approve')
+  await expect(ada.getByRole('alert')).toContainText('Only whoever started the run')
+  expect(kiln.model.pictures).toEqual([])
+})
+
+test('a budget is refused for a model with no price', async ({ kiln, page }) => {
+  kiln.expectedErrors.push(/status of 400/)
+  await kiln.enter(
+    `default_model = 'main'\n[models.free]\napi = 'openai-chat'\nbase_url = '${kiln.model.url}'\nname = 'unheard-of'`,
+  )
+  await page.getByLabel('Model', { exact: true }).selectOption('free')
+  await parts(page).press('Set a budget')
+  await page.getByLabel('Budget per run').fill('1')
+  await page.getByLabel('Describe your app').fill('A page')
+  await parts(page).press('Send')
+  await expect(page.getByRole('alert')).toContainText(/has no price.*See the models/)
+  await kiln.inspect('money-unpriced')
+  await expect(page.getByLabel('Describe your app')).toHaveValue('A page')
 })
 
 test('the ledger is read a page at a time', async ({ kiln, page }) => {

@@ -26,7 +26,7 @@ const STAGES = [
 ] as const
 
 /** The steps that we make. A builder may add others, under any name. */
-const OURS = /^(choose|pages|save|thumbnail|(turn|install|check|build|browser)-[\d.]+)$/
+const OURS = /^(choose|pages|save|(turn|install|check|build|browser|thumbnail)-[\d.]+)$/
 
 function isBuildersOwn(view: RunView, { step }: Attempt): boolean {
   return view.builder && !OURS.test(step.id)
@@ -101,7 +101,7 @@ function Building({ run, view }: { run: Run; view: RunView }): ReactNode {
   const writing = view.activeFile !== undefined && view.files.get(view.activeFile)?.state === 'writing' && stage === 0
   const place = run.queuePosition ? `: number ${run.queuePosition} in the queue` : ''
   return (
-    <div className="card building" role="group" aria-label="Building">
+    <div className={quote ? 'card building quoted' : 'card building'} role="group" aria-label="Building">
       <div className="row">
         <Mark state={queued || waiting ? status : 'running'} />
         <span className="strong clip" role="status">

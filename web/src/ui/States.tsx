@@ -28,7 +28,18 @@ const REMEDIES: Record<string, [label: string, to: string]> = {
   not_found: ['Go to your projects', '/'],
 }
 
-const HINTS: Record<string, string> = { unknown_builder: 'Choose who builds in the prompt box.' }
+/** What a member cannot do alone. */
+const ASK: Record<string, string> = {
+  out_of_credit: 'Ask an administrator for more, or use a key of your own.',
+  monthly_budget: 'Ask an administrator to raise it, or use a key of your own.',
+  unpriced_model: 'Ask an administrator to do so, or choose another model.',
+}
+
+function hintFor({ code, hint }: ApiError, admin: boolean): string | undefined {
+  if (code === 'unknown_builder') return 'Choose who builds in the prompt box.'
+  if (!remedyFor(code, admin)) return hint
+  return admin ? undefined : ASK[code]
+}
 
 /** For a refusal's code, and for a run's reason. */
 export function moneyRemedy(code: string, admin: boolean): [label: string, to: string] | undefined {
@@ -79,7 +90,7 @@ export function Failure({ error, retry }: { error: Error | null; retry?: () => v
     <div className="notice bad" role="alert">
       <CircleAlert size={16} aria-hidden />
       <p>
-        {message} {error instanceof ApiError && !remedy && (HINTS[error.code] ?? error.hint)}
+        {message} {error instanceof ApiError && hintFor(error, admin)}
       </p>
       {remedy && (
         <Link href={remedy[1]} className="button small">
