@@ -106,7 +106,7 @@ impl Node {
             log.services.spawn(server::run_health(listener, stop.clone()));
         } else {
             let realtime = log.realtime(Some(signer.clone())).await;
-            let (accounts, rates) = (Accounts::new(store.clone()), Rates::new(config.limits.clone()));
+            let (accounts, rates) = (Accounts::new(store.clone()), Rates::new(config.clone()));
             log.services.spawn(
                 Server {
                     config,

@@ -96,7 +96,7 @@ async fn dispatch(server: Arc<Server>, product: Router, peer: Peer, mut request:
     let answer = async {
         match (transport::to_https(config, peer, app, &request), app) {
             (Some(redirect), _) => redirect,
-            (None, Some(name)) => preview::serve(&server, name, request.into_parts().0).await,
+            (None, Some(name)) => preview::serve(&server, name, address, request.into_parts().0).await,
             (None, None) => transport::guard_product(config, request, |request| route(product, request)).await,
         }
     };

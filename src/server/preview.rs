@@ -1,18 +1,21 @@
 //! Serves an app's previewed build on the app's own host, and an earlier one on that build's.
 
+use axum::body::Bytes;
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, Method, StatusCode, header};
 use axum::response::{IntoResponse, Redirect, Response};
 
 use super::error::ApiError;
 use super::extract::accepts;
+use super::rate::Scope;
+use super::transport::Address;
 use super::{Server, bridge, names};
 
 use crate::build::HASHED;
 use crate::limits;
 use crate::protocol::{Digest, PathError, ProjectPath};
 
-pub async fn serve(server: &Server, name: &str, request: Parts) -> Response {
+pub async fn serve(server: &Server, name: &str, visitor: Address, request: Parts) -> Response {
     if !matches!(request.method, Method::GET | Method::HEAD) {
         return (StatusCode::METHOD_NOT_ALLOWED, [(header::ALLOW, "GET, HEAD")]).into_response();
     }
@@ -22,7 +25,7 @@ pub async fn serve(server: &Server, name: &str, request: Parts) -> Response {
     // An app's address is all that protects it, so it must not travel on in a Referer.
     let headers =
         [(header::CACHE_CONTROL, "no-cache"), (header::REFERRER_POLICY, "same-origin"), (header::VARY, "Accept")];
-    (headers, find(server, name, &path, &request).await).into_response()
+    (headers, find(server, name, visitor, &path, &request).await).into_response()
 }
 
 /// The stored bytes with their type and ETag, or 304. A page gets the editor's bridge if `bridged`.
@@ -46,10 +49,37 @@ pub async fn file_response(
     }
     let bytes = server.files.get(hash).await?;
     let bytes = if bridged { bridge::inject(&bytes).into() } else { bytes };
-    Ok(([(header::ETAG, tag), (header::CONTENT_TYPE, kind)], bytes).into_response())
+    let body = in_range(bytes, &tag, request);
+    Ok(([(header::ETAG, tag), (header::CONTENT_TYPE, kind), (header::ACCEPT_RANGES, "bytes".into())], body)
+        .into_response())
 }
 
-async fn find(server: &Server, name: &str, path: &str, request: &Parts) -> Result<Response, ApiError> {
+/// Safari plays no sound or video without this. Several ranges, a malformed one, or one of an older file get the whole.
+fn in_range(bytes: Bytes, tag: &str, request: &HeaderMap) -> Response {
+    let range = request.get(header::RANGE).filter(|_| request.get(header::IF_RANGE).is_none_or(|known| known == tag));
+    let range = range.and_then(|range| {
+        http_range_header::parse_range_header(range.to_str().ok().filter(|text| !text.contains(','))?).ok()
+    });
+    let (Some(range), size) = (range, bytes.len()) else {
+        return bytes.into_response();
+    };
+    match range.validate(size as u64).ok().and_then(|mut ranges| ranges.pop()) {
+        Some(range) if *range.end() < size as u64 => {
+            let (first, last) = (*range.start() as usize, *range.end() as usize);
+            let place = [(header::CONTENT_RANGE, format!("bytes {first}-{last}/{size}"))];
+            (StatusCode::PARTIAL_CONTENT, place, bytes.slice(first..=last)).into_response()
+        }
+        _ => (StatusCode::RANGE_NOT_SATISFIABLE, [(header::CONTENT_RANGE, format!("bytes */{size}"))]).into_response(),
+    }
+}
+
+async fn find(
+    server: &Server,
+    name: &str,
+    visitor: Address,
+    path: &str,
+    request: &Parts,
+) -> Result<Response, ApiError> {
     let missing = |text| Ok((StatusCode::NOT_FOUND, text).into_response());
     let output = match names::build(&server.models.vault, name) {
         Some(build) => server.store.build(&build).await?.map(|(_, output)| output),
@@ -58,6 +88,9 @@ async fn find(server: &Server, name: &str, path: &str, request: &Parts) -> Resul
     let Some(output) = output else {
         return missing("There is no app at this address.\n");
     };
+    // The visitor comes first, so that one who is refused uses up nothing of the others' share.
+    server.rates.take(Scope::VisitorRequests, &format!("{name} {visitor}"))?;
+    server.rates.take(Scope::AppRequests, &name)?;
     if path == bridge::PATH {
         return Ok(bridge::script(&server.config));
     }

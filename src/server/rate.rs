@@ -1,14 +1,14 @@
 //! Rate limits: a sliding window for each scope and each user or address, in this process's memory.
 
 use std::collections::{HashMap, VecDeque};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use axum::http::StatusCode;
 use tokio::time::Instant;
 
 use super::error::ApiError;
-use crate::config::{Limit, Limits};
+use crate::config::{Config, Limit};
 
 const MINUTE: Duration = Duration::from_secs(60);
 
@@ -22,10 +22,12 @@ pub enum Scope {
     Github,
     SignIns,
     FailedSignIns,
+    AppRequests,
+    VisitorRequests,
 }
 
 pub struct Rates {
-    limits: Limits,
+    config: Arc<Config>,
     state: Mutex<State>,
 }
 
@@ -39,7 +41,7 @@ struct State {
 
 impl Scope {
     /// Its name, and its limits with the period that their settings name.
-    fn rules(self, limits: &Limits) -> (&'static str, Vec<(Limit, &'static str, Duration)>) {
+    fn rules(self, Config { limits, preview, .. }: &Config) -> (&'static str, Vec<(Limit, &'static str, Duration)>) {
         let (minute, quarter) = (|limit| (limit, "minute", MINUTE), |limit| (limit, "15_minutes", 15 * MINUTE));
         match self {
             Self::Messages => ("messages", vec![minute(limits.messages_per_minute)]),
@@ -52,32 +54,34 @@ impl Scope {
             }
             Self::SignIns => ("sign_ins", vec![minute(limits.sign_ins_per_minute)]),
             Self::FailedSignIns => ("failed_sign_ins", vec![quarter(limits.failed_sign_ins_per_15_minutes)]),
+            Self::AppRequests => ("requests", vec![minute(preview.requests_per_minute)]),
+            Self::VisitorRequests => ("visitor_requests", vec![minute(preview.visitor_requests_per_minute)]),
         }
     }
 
-    fn memory(self, limits: &Limits) -> Duration {
-        let rules = self.rules(limits).1.into_iter().filter(|rule| rule.0.get().is_some());
+    fn memory(self, config: &Config) -> Duration {
+        let rules = self.rules(config).1.into_iter().filter(|rule| rule.0.get().is_some());
         rules.map(|rule| rule.2).max().unwrap_or_default()
     }
 }
 
 impl Rates {
-    pub fn new(limits: Limits) -> Self {
-        Self { limits, state: Mutex::default() }
+    pub fn new(config: Arc<Config>) -> Self {
+        Self { config, state: Mutex::default() }
     }
 
     /// Counts one request. A refused one is not counted, so `Retry-After` holds however often the client tries.
     pub fn take(&self, scope: Scope, who: &impl ToString) -> Result<(), ApiError> {
-        let ((name, rules), who, now) = (scope.rules(&self.limits), who.to_string(), Instant::now());
+        let ((name, rules), who, now) = (scope.rules(&self.config), who.to_string(), Instant::now());
         let mut state = self.lock();
         if state.taken.len() > state.sweep_at {
             state
                 .taken
-                .retain(|(scope, _), times| times.back().is_some_and(|last| now - *last < scope.memory(&self.limits)));
+                .retain(|(scope, _), times| times.back().is_some_and(|last| now - *last < scope.memory(&self.config)));
             state.sweep_at = state.taken.len() * 2;
         }
         let times = state.taken.entry((scope, who.clone())).or_default();
-        times.drain(..times.partition_point(|time| now - *time >= scope.memory(&self.limits)));
+        times.drain(..times.partition_point(|time| now - *time >= scope.memory(&self.config)));
         let waits = rules.into_iter().filter_map(|(limit, period, length)| {
             let oldest = times[times.len().checked_sub(limit.get()? as usize)?];
             Some((length.checked_sub(now - oldest).filter(|wait| !wait.is_zero())?, limit.0, period))
@@ -87,9 +91,14 @@ impl Rates {
             return Ok(());
         };
         drop(state);
-        tracing::warn!(security = "rate_limit", scope = name, who, "refused a request");
+        // An app's visitors would flood the log, and its name is a secret.
+        let of_app = matches!(scope, Scope::AppRequests | Scope::VisitorRequests);
+        if !of_app {
+            tracing::warn!(security = "rate_limit", scope = name, who, "refused a request");
+        }
+        let table = if of_app { "preview" } else { "limits" };
         let seconds = wait.as_millis().div_ceil(1000);
-        let message = format!("too many requests: the limit is {limit} (limits.{name}_per_{period})");
+        let message = format!("too many requests: the limit is {limit} ({table}.{name}_per_{period})");
         Err(ApiError::new(StatusCode::TOO_MANY_REQUESTS, "rate_limited", message)
             .hint(format!("Try again in {}.", indicatif::HumanDuration(Duration::from_secs(seconds as u64))))
             .header("ratelimit-scope", name)
@@ -111,10 +120,15 @@ mod tests {
     use axum::response::IntoResponse;
 
     use super::*;
+    use crate::config::Limits;
+
+    fn rates(limits: Limits) -> Rates {
+        Rates::new(Arc::new(Config { limits, ..Config::default() }))
+    }
 
     #[tokio::test(start_paused = true)]
     async fn each_window_slides_and_retry_after_is_exact() {
-        let rates = Rates::new(Limits { github_per_minute: Limit(2), github_per_day: Limit(3), ..Limits::default() });
+        let rates = rates(Limits { github_per_minute: Limit(2), github_per_day: Limit(3), ..Limits::default() });
         let mut waits = Vec::new();
         for pause in [0, 10, 10, 39, 1, 60, 86_280] {
             tokio::time::advance(Duration::from_secs(pause)).await;
@@ -126,7 +140,7 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn idle_callers_are_forgotten_and_zero_is_no_limit() {
-        let rates = Rates::new(Limits { messages_per_minute: Limit(0), ..Limits::default() });
+        let rates = rates(Limits { messages_per_minute: Limit(0), ..Limits::default() });
         assert!((0..100).all(|_| rates.take(Scope::Messages, &"a").is_ok()));
         for who in 0..1000 {
             tokio::time::advance(Duration::from_secs(6)).await;

@@ -116,3 +116,42 @@ async fn on_the_products_origin_an_apps_bytes_cannot_run() {
     );
     assert_eq!(header("etag").len(), 66);
 }
+
+#[tokio::test]
+async fn one_range_of_a_file_is_served_unless_the_file_has_changed() {
+    let (kiln, _, url) = site().await;
+    let get = |range: &str| kiln.app(Method::GET, &url, "/data.json").header("range", range);
+    for (range, status, place, body) in [
+        ("bytes=0-3", 206, Some("bytes 0-3/9"), "data"),
+        ("bytes=5-", 206, Some("bytes 5-8/9"), "json"),
+        ("bytes=-2", 206, Some("bytes 7-8/9"), "on"),
+        ("bytes=8-99", 206, Some("bytes 8-8/9"), "n"),
+        ("bytes=9-", 416, Some("bytes */9"), ""),
+        ("bytes=0-1,3-4", 200, None, "data.json"),
+        ("lines=1-2", 200, None, "data.json"),
+    ] {
+        let response = get(range).send().await.unwrap();
+        let found = response.headers().get("content-range").map(|place| place.to_str().unwrap());
+        assert_eq!((response.status().as_u16(), found), (status, place), "{range}");
+        assert_eq!(response.text().await.unwrap(), body);
+    }
+    let tag = get("bytes=0-3").send().await.unwrap().headers()["etag"].clone();
+    assert_eq!(read(get("bytes=0-3").header("if-range", tag)).await.1, "data");
+    assert_eq!(read(get("bytes=0-3").header("if-range", "\"older\"")).await.1, "data.json");
+}
+
+#[tokio::test]
+async fn a_visitor_and_an_app_each_have_a_rate_limit_that_spares_the_others() {
+    let settings =
+        "trusted_proxies = ['127.0.0.1']\n[preview]\nrequests_per_minute = 3\nvisitor_requests_per_minute = 2";
+    let kiln = Kiln::with(settings, [page("One"), page("Two")]).await;
+    let [one, two] = [kiln.ask(&kiln.project("vanilla").await).await, kiln.ask(&kiln.project("vanilla").await).await];
+    let mut answers = Vec::new();
+    for (app, visitor) in [(&one, 1), (&one, 1), (&one, 1), (&one, 2), (&one, 2), (&two, 1)] {
+        let request = kiln.app(Method::GET, app.preview(), "/").header("x-forwarded-for", format!("192.0.2.{visitor}"));
+        let headers = request.send().await.unwrap().headers().clone();
+        let scope = headers.get("retry-after").and(headers.get("ratelimit-scope"));
+        answers.push(scope.map_or("served", |scope| scope.to_str().unwrap()).to_owned());
+    }
+    assert_eq!(answers, ["served", "served", "visitor_requests", "served", "requests", "served"]);
+}
