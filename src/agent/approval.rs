@@ -7,6 +7,8 @@ use super::{Halt, Work, turn_step};
 use crate::protocol::{Micros, ProjectPath, Quote, QuoteId, QuoteItem, QuoteKind, QuoteState, Source, State, sentence};
 use crate::store::{Effect, Purse, Shortfall};
 
+const CENT: i64 = 10_000;
+
 impl Work<'_> {
     /// With credits on, a spent budget is a question. It is raised by as much again, and never past the highest.
     pub(super) async fn ask_for_more(&self, shortfall: Shortfall) -> Halt {
@@ -16,8 +18,8 @@ impl Work<'_> {
             Err(error) => return error.into(),
         };
         let lacking = shortfall.needed.0 - shortfall.left.0;
-        let more =
-            self.run.input.budget.unwrap_or(budget).0.max(lacking * 2).min(config.budgets.highest().0 - budget.0);
+        let in_cents = (lacking * 2 + CENT - 1) / CENT * CENT;
+        let more = self.run.input.budget.unwrap_or(budget).0.max(in_cents).min(config.budgets.highest().0 - budget.0);
         if !config.credits.enabled || shortfall.purse != Purse::Run || more < lacking {
             return Halt::Short(shortfall);
         }

@@ -78,7 +78,10 @@ async fn a_spent_budget_is_a_question() {
         let made =
             kiln.post(&format!("/projects/{project}/messages"), json!({"content": "Go", "budgetUsd": 0.001})).await.1;
         let (run, quote) = (text(&made["id"]), quoted(&kiln, text(&made["id"])).await);
-        assert_eq!((text(&quote["kind"]), kiln.model.calls()), ("budget", 0));
+        assert_eq!(
+            (text(&quote["kind"]), quote["costMicros"].as_i64().unwrap() % 10_000, kiln.model.calls()),
+            ("budget", 0, 0)
+        );
         kiln.post(&format!("/runs/{run}/{word}"), json!({})).await;
         assert_eq!(states(&kiln.follow(run).await.log().await.ended(status, reason)), ["pending", state]);
         let more = if word == "approve" { quote["costMicros"].as_i64().unwrap() } else { 0 };

@@ -132,7 +132,7 @@ impl Work<'_> {
         let (events, ending) = listener.finish();
         show(events);
         let (exit, changes) = ran.map_err(|error| match error {
-            BuildError::Project(why) => Halt::fail("builder_failed", format!("{id} did not finish: {why}")),
+            BuildError::Project(why) => Halt::fail("builder_failed", format!("the builder {id} did not finish: {why}")),
             error => error.into(),
         })?;
         if exit.omitted > 0 {
@@ -164,7 +164,7 @@ impl Work<'_> {
             Some(shortfall) => Err(Halt::Short(shortfall)),
             None => {
                 let why = format!("{}\n{}", judged.error.unwrap_or_default(), tail(&printed, 800));
-                Err(Halt::fail("builder_failed", format!("{id} failed. {KEPT}\n{}", why.trim())))
+                Err(Halt::fail("builder_failed", format!("the builder {id} failed. {KEPT}\n{}", why.trim())))
             }
         }
     }
