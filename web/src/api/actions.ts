@@ -44,6 +44,18 @@ export async function rebuild(project: string, anyway: boolean): Promise<Run> {
   return started(await must(api.POST('/api/v1/projects/{id}/builds', { ...byId(project), body: { anyway } })))
 }
 
+export async function restoreVersion(id: string, number: number): Promise<Run> {
+  return started(
+    await must(api.POST('/api/v1/projects/{id}/versions/{number}/restore', { params: { path: { id, number } } })),
+  )
+}
+
+/** With no name, the server names the fork after the original. */
+export async function forkVersion(id: string, number: number, name: string | undefined): Promise<Project> {
+  const request = { params: { path: { id, number } }, body: { name } }
+  return (await must(api.POST('/api/v1/projects/{id}/versions/{number}/fork', request))).project
+}
+
 export async function showDraft(project: string): Promise<Run> {
   return started(await must(api.POST('/api/v1/projects/{id}/draft/show', byId(project))))
 }

@@ -16,6 +16,7 @@ import type { operations } from './schema'
 
 export type RunFilter = NonNullable<operations['list_runs']['parameters']['query']>
 export type FileEntry = Schemas['Page_FileEntry']['items'][number]
+export type Version = Schemas['Page_Version']['items'][number]
 export type FileChange = Schemas['Page_FileChange']['items'][number]
 
 /** How soon a run that was started elsewhere, or a new place in the queue, is noticed. */
@@ -92,6 +93,20 @@ export function useRuns(filter: RunFilter, refetchInterval?: number): UseInfinit
     (cursor) => must(api.GET('/api/v1/runs', { params: { query: { ...filter, cursor } } })),
     refetchInterval,
   )
+}
+
+export function useVersions(id: string): UseInfiniteQueryResult<Version[]> {
+  return usePages(['versions', id], (cursor) => {
+    const query = { cursor: cursor === undefined ? undefined : Number(cursor), limit: 10 }
+    return must(api.GET('/api/v1/projects/{id}/versions', { params: { path: { id }, query } }))
+  })
+}
+
+export function useVersion(id: string, number: number): UseQueryResult<Schemas['VersionDetail']> {
+  return useQuery({
+    queryKey: ['versions', id, number],
+    queryFn: () => must(api.GET('/api/v1/projects/{id}/versions/{number}', { params: { path: { id, number } } })),
+  })
 }
 
 interface Files {

@@ -143,7 +143,7 @@ function ToolRow({ tool }: { tool: Schemas['ToolUse'] }): ReactNode {
   )
 }
 
-function ProblemRow({ problem }: { problem: Schemas['Problem'] }): ReactNode {
+export function ProblemRow({ problem }: { problem: Schemas['Problem'] }): ReactNode {
   const Icon = problem.repair && problem.severity === 'info' ? Wrench : PROBLEM_ICONS[problem.severity]
   const origin = [problem.stage && STAGE_NAMES[problem.stage], problem.route, problem.existing && 'it was there before']
   const [first, ...rest] = problem.message.split('\n')

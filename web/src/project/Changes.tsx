@@ -1,16 +1,12 @@
 // What one run did to the files.
 import { useQuery } from '@tanstack/react-query'
 import { FileDiff } from 'lucide-react'
-import { type ReactNode, useState } from 'react'
+import type { ReactNode } from 'react'
 import { api, asText, byId, must, type Run } from '../api/client'
-import type { FileChange } from '../api/queries'
 import { useRunView } from '../live/runs'
 import { count } from '../ui/format'
 import { Empty, Pending } from '../ui/States'
-import { Diff } from './Editor'
-
-/** Files past these start folded, as does the lock file. */
-const OPEN_FILES = 8
+import { ChangedFiles, type Side } from './ChangedFiles'
 
 export function Changes({
   runs,
@@ -53,59 +49,14 @@ export function Changes({
       )}
       {changes.data && changes.data.length > 0 && (
         <div className="changes stack">
-          {changes.data.map((change, index) => (
-            <ChangedFile
-              key={`${run.id} ${change.path}`}
-              run={run.id}
-              change={change}
-              startsOpen={index < OPEN_FILES && change.path !== 'pnpm-lock.yaml'}
-            />
-          ))}
+          <ChangedFiles key={run.id} changes={changes.data} read={(path, side) => readSide(run.id, path, side)} />
         </div>
       )}
     </>
   )
 }
 
-function ChangedFile({
-  run,
-  change: { path, before, after },
-  startsOpen,
-}: {
-  run: string
-  change: FileChange
-  startsOpen: boolean
-}): ReactNode {
-  const [open, setOpen] = useState(startsOpen)
-  const read = async (side: 'before' | 'after'): Promise<string | null> =>
-    asText(
-      await must(
-        api.GET('/api/v1/runs/{id}/files/{path}', {
-          params: { path: { id: run, path }, query: { side } },
-          parseAs: 'arrayBuffer',
-        }),
-      ),
-    )
-  const texts = useQuery({
-    queryKey: ['diff', before, after],
-    queryFn: () => Promise.all([before ? read('before') : '', after ? read('after') : '']),
-    enabled: open,
-    staleTime: Infinity,
-  })
-  const [old, now] = texts.data ?? []
-  return (
-    <details className="card" open={open} onToggle={(event) => setOpen(event.currentTarget.open)}>
-      <summary>
-        <code>{path}</code> <span className="badge">{before ? (after ? 'changed' : 'deleted') : 'added'}</span>
-      </summary>
-      {open && !texts.data && <Pending query={texts} />}
-      {open &&
-        texts.data &&
-        (old == null || now == null ? (
-          <p className="muted">This file is not text.</p>
-        ) : (
-          <Diff path={path} before={old} after={now} />
-        ))}
-    </details>
-  )
+async function readSide(id: string, path: string, side: Side): Promise<string | null> {
+  const params = { path: { id, path }, query: { side } }
+  return asText(await must(api.GET('/api/v1/runs/{id}/files/{path}', { params, parseAs: 'arrayBuffer' })))
 }

@@ -1,7 +1,7 @@
-// A project: the conversation, beside the preview, the code, the changes and the output.
+// A project: the conversation, beside the preview, the code, the changes, the history and the output.
 import * as Tabs from '@radix-ui/react-tabs'
 import { useMutation } from '@tanstack/react-query'
-import { Code2, FileDiff, MessageSquare, MonitorPlay, SquareTerminal } from 'lucide-react'
+import { Code2, FileDiff, History as HistoryIcon, MessageSquare, MonitorPlay, SquareTerminal } from 'lucide-react'
 import { lazy, type ReactNode, Suspense, useEffect, useState } from 'react'
 import { useLocation } from 'wouter'
 import { imagesOf, type Message, sendMessage } from '../api/actions'
@@ -27,12 +27,14 @@ import { type Place, type Workspace, WorkspaceContext } from './workspace'
 // The editor is most of the app's weight, and many visits never open it.
 const Code = lazy(async () => ({ default: (await import('./Code')).Code }))
 const Changes = lazy(async () => ({ default: (await import('./Changes')).Changes }))
+const History = lazy(async () => ({ default: (await import('../history/History')).History }))
 
 const TABS = [
   ['Chat', MessageSquare],
   ['Preview', MonitorPlay],
   ['Code', Code2],
   ['Changes', FileDiff],
+  ['History', HistoryIcon],
   ['Output', SquareTerminal],
 ] as const
 const HISTORY_PAGE = 10
@@ -197,6 +199,11 @@ function Screen({ project }: { project: Project }): ReactNode {
             <Tabs.Content value="Changes" className="panel" tabIndex={-1}>
               <Suspense fallback={<Pending />}>
                 <Changes runs={runs} chosen={compared} onChoose={setCompared} />
+              </Suspense>
+            </Tabs.Content>
+            <Tabs.Content value="History" className="panel" tabIndex={-1}>
+              <Suspense fallback={<Pending />}>
+                <History project={project} active={active} />
               </Suspense>
             </Tabs.Content>
             <Tabs.Content value="Output" className="panel" tabIndex={-1}>

@@ -1,4 +1,4 @@
-// Asks before something that cannot be undone, and stays open if it fails.
+// Asks before an action, and stays open if it fails.
 import { useMutation } from '@tanstack/react-query'
 import type { ComponentProps, ReactNode } from 'react'
 import { Dialog } from './controls'
@@ -9,12 +9,14 @@ interface Props extends Omit<ComponentProps<typeof Dialog>, 'children'> {
   action: string
   /** For an action that is itself called cancelling. */
   refusal?: string
+  /** For an action that destroys nothing. */
+  harmless?: boolean
   act: (form: FormData) => Promise<unknown>
   children?: ReactNode
 }
 
 /** `act` closes the dialog, or puts another in its place. */
-export function Confirm({ action, refusal = 'Cancel', act, children, ...dialog }: Props): ReactNode {
+export function Confirm({ action, refusal = 'Cancel', harmless, act, children, ...dialog }: Props): ReactNode {
   const acting = useMutation({ mutationFn: act })
   return (
     <Dialog {...dialog}>
@@ -25,7 +27,7 @@ export function Confirm({ action, refusal = 'Cancel', act, children, ...dialog }
           <button type="button" className="button" onClick={dialog.onClose}>
             {refusal}
           </button>
-          <button className="button danger" disabled={acting.isPending}>
+          <button className={harmless ? 'button primary' : 'button danger'} disabled={acting.isPending}>
             {action}
           </button>
         </div>

@@ -1,0 +1,156 @@
+// A project's versions: looking back, restoring, forking and downloading.
+import fs from 'node:fs'
+import type { Page } from '@playwright/test'
+import { expect, type Kiln, parts, PASSWORD, test } from './kiln'
+import { file, html } from './model'
+
+const rows = (page: Page) => page.getByRole('list', { name: 'Versions' }).getByRole('button')
+const panel = (page: Page) => page.getByRole('tabpanel', { name: 'History' })
+const button = (page: Page, name: string) => page.getByRole('button', { name, exact: true })
+
+async function twoVersions(kiln: Kiln, page: Page) {
+  await kiln.enter()
+  await kiln.begin('A page', html('<h1>Apples</h1>') + file('first.txt', 'first'))
+  await expect(parts(page).chat).toContainText('Version 1')
+  await parts(page).tab('History')
+  await expect(rows(page)).toHaveCount(1)
+  await kiln.say('Say <b>pears</b>', html('<h1>Pears</h1>') + file('second.txt', 'second'))
+  await expect(rows(page)).toHaveText([/^Version 2 Latest In the previewSay <b>pears<\/b>/, /^Version 1\s*A page/])
+}
+
+async function expectPicture(page: Page) {
+  await expect(rows(page).first().locator('img')).toHaveJSProperty('complete', true)
+  await expect(rows(page).first().locator('img')).not.toHaveJSProperty('naturalWidth', 0)
+}
+
+test('a version shows its diff and its own preview, and is restored by keyboard', async ({ kiln, page, context }) => {
+  kiln.expectedErrors.push(/409.*restore/)
+  const { chat, building, app, tab, press } = parts(page)
+  await twoVersions(kiln, page)
+  await expectPicture(page)
+  await kiln.inspect('history-list')
+
+  await rows(page).first().press('Enter')
+  await expect(panel(page).locator('summary')).toHaveText(['index.html changed', 'second.txt added'])
+  await expect(panel(page).locator('.cm-deletedChunk').first()).toContainText('Apples')
+  await expect(panel(page).locator('.cm-changedLine').first()).toContainText('Pears')
+  await expect(button(page, 'Restore')).toBeHidden()
+  await kiln.inspect('history-version')
+  await page.keyboard.press('Enter')
+  await expect(rows(page).first()).toBeFocused()
+  await page.keyboard.press('Tab')
+  await page.keyboard.press('Enter')
+  const opened = context.waitForEvent('page')
+  await page.getByRole('link', { name: 'Open preview' }).press('Enter')
+  await expect((await opened).getByRole('heading')).toHaveText('Apples')
+  await (await opened).close()
+
+  // A run that starts elsewhere while the dialog is open holds the project.
+  await button(page, 'Restore').press('Enter')
+  kiln.model.script(['Thinking it over. ', 'Nothing to change.'])
+  await page.request.post(`${page.url().replace('/projects', '/api/v1/projects')}/messages`, {
+    data: { content: 'Any ideas?' },
+    headers: { origin: kiln.url, accept: 'application/json' },
+    failOnStatusCode: true,
+  })
+  await button(page, 'Restore it').press('Enter')
+  await expect(page.getByRole('dialog').getByRole('alert')).toContainText('See your runs')
+  await page.keyboard.press('Escape')
+  await expect(button(page, 'Restore')).toBeDisabled()
+  await press('Stop')
+  await expect(building).toBeHidden()
+  await expect(button(page, 'Restore')).toBeEnabled()
+
+  await button(page, 'Restore').press('Enter')
+  await button(page, 'Restore it').press('Enter')
+  await expect(rows(page).last()).toBeFocused()
+  await expect(chat.getByRole('article').last()).toContainText(/Restored version 1.*Version 3/)
+  await expect(rows(page).first()).toHaveText(/^Version 3 Latest In the previewRestored version 1/)
+  await rows(page).first().click()
+  await expect(panel(page).locator('summary')).toHaveText(['index.html changed', 'second.txt deleted'])
+  await tab('Preview')
+  await expect(app.getByRole('heading')).toHaveText('Apples')
+})
+
+test('a guest downloads a version, and a member who can only view forks it', async ({ kiln, page }) => {
+  const { press } = parts(page)
+  await twoVersions(kiln, page)
+  const original = page.url()
+  await press('Share')
+  const saved = page.waitForResponse((response) => response.request().method() === 'PATCH')
+  await page.getByRole('dialog').getByRole('combobox').selectOption({ index: 1 })
+  await saved
+  await press('Make a link')
+
+  const guest = await kiln.visitor()
+  await guest.goto(await page.getByLabel('Read-only link').inputValue())
+  await parts(guest).tab('History')
+  await expectPicture(guest)
+  await rows(guest).last().click()
+  const download = guest.waitForEvent('download')
+  await guest.getByRole('link', { name: 'Download source' }).click()
+  // A zip holds its names uncompressed.
+  const zip = fs.readFileSync(await (await download).path(), 'latin1')
+  expect(zip).toContain('a-page/first.txt')
+  expect(zip).not.toContain('second.txt')
+  await expect(panel(guest).getByRole('button', { name: /Fork|Restore/ })).toHaveCount(0)
+  await guest.getByRole('link', { name: 'Its run' }).click()
+  await guest.waitForURL(/\/shared\/runs\//)
+  await expect(guest.getByRole('heading', { level: 1 })).toHaveText('A page')
+
+  await page.goto(`${kiln.url}/members`)
+  await page.getByLabel('Email to invite').fill('ada@example.com')
+  await press('Invite')
+  const ada = await kiln.visitor()
+  await ada.goto(await page.getByLabel('Invitation link').inputValue())
+  await ada.getByLabel('Password, of 10').fill(PASSWORD)
+  await ada.keyboard.press('Enter')
+  await expect(button(ada, 'Account and settings')).toBeVisible()
+  await ada.goto(original)
+  await parts(ada).tab('History')
+  await rows(ada).last().click()
+  await expect(button(ada, 'Fork')).toBeVisible()
+  await expect(button(ada, 'Restore')).toBeHidden()
+  await parts(ada).press('Fork')
+  await ada.getByRole('dialog').getByLabel('Name').fill('Orchard')
+  await ada.keyboard.press('Enter')
+  await expect(ada.getByRole('banner')).toContainText('Orchard')
+  await expect(parts(ada).chat).toContainText('Forked from version 1 of A page')
+  await expect(parts(ada).app.getByRole('heading')).toHaveText('Apples')
+})
+
+test('on a dark phone, an empty history fills, is paged, and shows a failed check', async ({ kiln, page }) => {
+  const { chat, tab, press } = parts(page)
+  await page.setViewportSize({ width: 375, height: 740 })
+  await page.emulateMedia({ colorScheme: 'dark' })
+  await kiln.enter()
+  await kiln.begin('A page', ['Writing it. ', html('<h1>One</h1>')])
+  await expect(chat).toContainText('Writing it.')
+  await tab('History')
+  await expect(panel(page)).toContainText('There is no version yet.')
+  await kiln.inspect('history-phone-empty')
+  kiln.model.release()
+  await expect(rows(page)).toHaveText([/^Version 1 Latest In the preview/])
+
+  const project = page.url().replace('/projects', '/api/v1/projects')
+  for (let number = 2; number <= 11; number++) {
+    const hash = (await page.request.get(`${project}/files/index.html`)).headers().etag!
+    // Asking for the run's stream makes the answer end with the run.
+    await page.request.put(`${project}/files/index.html`, {
+      data: `<!doctype html>\n<h1>${number}</h1>\n<script src="missing.js"></script>`,
+      headers: { origin: kiln.url, 'if-match': hash, accept: 'text/event-stream' },
+      failOnStatusCode: true,
+    })
+  }
+  await expect(rows(page).first()).toHaveText(/^Version 11 Latest (?!In the preview)/)
+  await expect(rows(page)).toHaveCount(10)
+  await press('Show earlier versions')
+  await expect(rows(page).nth(10)).toHaveText(/^Version 1\s+In the preview/)
+  await expect(button(page, 'Show earlier versions')).toBeHidden()
+  await kiln.inspect('history-phone-list')
+
+  await rows(page).nth(9).click()
+  await expect(panel(page).locator('.problem.error').first()).toContainText('missing.js')
+  await expect(page.getByRole('link', { name: 'Open preview' })).toBeHidden()
+  await kiln.inspect('history-phone-version')
+})
