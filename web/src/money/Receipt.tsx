@@ -26,7 +26,7 @@ export const Receipt = memo(function Receipt({ run, view }: { run: string; view:
   const { calls, work, repair, spentMicros, heldMicros, budgetMicros, chargedMicros, agentUsage } = receipt.data
   const repairs = calls.filter(({ purpose }) => purpose === 'repair').length
   const charged = calls.some((call) => call.chargedMicros !== 0)
-  const own = agentUsage && spending([agentUsage])
+  const own = (view.builder || view.mirror) && agentUsage && spending([agentUsage])
   return (
     <>
       <h2>Receipt</h2>

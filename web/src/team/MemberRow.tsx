@@ -13,13 +13,15 @@ import { Allowance } from './Allowance'
 interface Props {
   member: Schemas['Member']
   isOwn: boolean
-  /** Whether credits are on. */
-  credits: boolean
+  /** The administrator's own. */
+  credits: Schemas['Credits'] | undefined
   /** Addresses to suggest for a leaver's projects. */
   heirs: string[]
 }
 
 export function MemberRow({ member, isOwn, credits, heirs }: Props): ReactNode {
+  // The only administrator has nobody else to ask for credit or a larger budget.
+  const limited = credits?.enabled || credits?.monthlyBudgetMicros != null
   return (
     <li className="list-row">
       <div>
@@ -27,13 +29,13 @@ export function MemberRow({ member, isOwn, credits, heirs }: Props): ReactNode {
         <p className="muted small-text">
           {member.admin ? 'Administrator' : 'Member'} · {count(member.projects, 'project')} · joined{' '}
           {ago(member.createdAt)}
-          {credits && ` · ${exactMoney(member.balanceMicros)} of credit`}
+          {credits?.enabled && ` · ${exactMoney(member.balanceMicros)} of credit`}
         </p>
       </div>
       <span className="row push">
         {member.disabled && <span className="badge">disabled</span>}
         {isOwn && <span className="badge">you</span>}
-        <Allowance member={member} />
+        {(!isOwn || limited) && <Allowance member={member} />}
         {!isOwn && <Actions member={member} heirs={heirs} />}
       </span>
     </li>

@@ -97,7 +97,7 @@ function Invitations(): ReactNode {
 
 function Accounts({ own }: { own: string }): ReactNode {
   const members = usePages(['members'], (cursor) => must(api.GET('/api/v1/users', { params: { query: { cursor } } })))
-  const credits = useCredits().data?.enabled ?? false
+  const credits = useCredits().data
   const heirs = members.data?.filter(({ disabled }) => !disabled).map(({ email }) => email) ?? []
   return (
     <>
