@@ -53,7 +53,8 @@ async fn bad_input_is_refused_with_a_code_and_starts_nothing() {
         (&replays, "hello".to_owned(), 400, "bad_recording"),
         ("/projects/%00/messages", "{}".to_owned(), 400, "invalid_request"),
         ("/models", json!({"provider": "ollama"}).to_string(), 403, "forbidden"),
-        ("/runs", "{}".to_owned(), 405, "method_not_allowed"),
+        ("/runs", "{}".to_owned(), 400, "invalid_request"),
+        ("/quota", "{}".to_owned(), 405, "method_not_allowed"),
         ("/nothing", "{}".to_owned(), 404, "not_found"),
     ] {
         assert_eq!(refusal(kiln.api(Method::POST, path).body(body)).await, (status, code.into()), "{path}");
