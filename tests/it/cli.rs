@@ -63,7 +63,8 @@ async fn adding_a_model_tries_the_key_and_stores_it_sealed() {
 
     Home::finish(&mut add(), "made-up-right\r\n").await.ok();
     let built = home.run(&["build", "a page", "--template", "vanilla", "--json"]).await.json();
-    assert_eq!((&built["project"]["version"], &built["run"]["usage"]["costMicros"]), (&json!(1), &Value::Null));
+    // By the built-in table, which must know the default model.
+    assert_eq!((&built["project"]["version"], &built["run"]["usage"]["costMicros"]), (&json!(1), &json!(262)));
     let (headers, request) = model.request(2);
     assert!(headers["x-api-key"] == "made-up-right" && text(&request["model"]).starts_with("claude-"));
     for entry in std::fs::read_dir(home.path(".local/share/appkiln")).unwrap() {
