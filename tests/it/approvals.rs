@@ -88,3 +88,16 @@ async fn a_spent_budget_is_a_question() {
         assert_eq!(kiln.receipt(run).await["budgetMicros"], 1000 + more);
     }
 }
+
+#[tokio::test]
+async fn a_model_with_native_tools_is_offered_one_for_pictures() {
+    let asking = Reply::text("").call("make_asset", json!({"path": "hero.png", "prompt": "A red dot"}));
+    let (kiln, _) = studio("", [asking]).await;
+    let path = format!("/projects/{}/messages", kiln.project("vanilla").await);
+    let run = kiln.post(&path, json!({"content": "Go", "model": "openai"})).await.1;
+    assert_eq!(
+        quoted(&kiln, text(&run["id"])).await["items"],
+        json!([{"path": "hero.png", "prompt": "A red dot", "costMicros": 40_000}])
+    );
+    assert_has(&kiln.model.request(0).1["tools"].to_string(), "make_asset");
+}

@@ -113,3 +113,12 @@ async fn usage_is_ones_own_or_for_an_administrator_everybodys_and_its_csv_holds_
     );
     assert_eq!(Home::finish(&mut kiln.client(&["usage", "--csv"]), "").await.ok().stdout.lines().count(), 3);
 }
+
+#[tokio::test]
+async fn the_servers_monthly_budget_bounds_a_members_runs_together() {
+    let kiln = Kiln::with("[budgets]\nmonthly_usd = 0.0008", [Reply::text("Hi")]).await;
+    let (first, second) = (kiln.metered(5.0).await, kiln.metered(5.0).await);
+    assert_eq!(read(first.chat(16)).await.0, 200);
+    let (status, body) = read(second.chat(16)).await;
+    assert!(status == 429 && body.contains("this month"), "{body}");
+}

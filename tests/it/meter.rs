@@ -301,3 +301,27 @@ async fn the_edge_meters_a_run_that_is_not_ours_within_the_default_budget() {
     assert_eq!([read(run.chat(16)).await.0, read(run.chat(16)).await.0], [200, 429]);
     assert_eq!(run.spend().await, json!({"budgetMicros": 800, "spentMicros": REPLY_COST, "heldMicros": 0}));
 }
+
+#[tokio::test]
+async fn gemini_is_billed_unstreamed_and_as_a_list_and_counts_tokens_for_free() {
+    let reply = json!({"candidates": [{"content": {"parts": [{"text": "Hi"}]}, "finishReason": "STOP"}],
+        "usageMetadata": {"promptTokenCount": 12, "cachedContentTokenCount": 5, "candidatesTokenCount": 2, "thoughtsTokenCount": 1, "totalTokenCount": 15}});
+    let answers = [
+        ("generateContent", reply.clone()),
+        ("streamGenerateContent", json!([reply])),
+        ("countTokens", json!({"totalTokens": 12})),
+    ];
+    let kiln = Kiln::start(answers.iter().map(|(_, body)| Reply::json(body.clone()))).await;
+    let run = kiln.metered(1.0).await;
+    for (method, body) in answers {
+        assert_eq!(
+            answer(run.post(&format!("v1beta/models/scripted:{method}"), &json!({"contents": []}))).await,
+            (200, body)
+        );
+    }
+    let calls = kiln.settled(&run.run, 2).await;
+    assert_eq!(
+        Vec::from_iter(calls.iter().map(|call| (buckets(call), call["estimated"] == true))),
+        [([7, 3, 5, 0], false); 2]
+    );
+}

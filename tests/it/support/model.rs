@@ -109,6 +109,8 @@ impl Model {
             .route("/v1/chat/completions", axum::routing::post(answer))
             .route("/v1/responses", axum::routing::post(answer))
             .route("/v1beta/models/scripted:streamGenerateContent", axum::routing::post(answer))
+            .route("/v1beta/models/scripted:generateContent", axum::routing::post(answer))
+            .route("/v1beta/models/scripted:countTokens", axum::routing::post(answer))
             .route("/v1/images/generations", axum::routing::post(answer))
             .route("/v1/audio/speech", axum::routing::post(answer))
             .route("/v1/messages/count_tokens", axum::routing::post(answer))
