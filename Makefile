@@ -3,7 +3,7 @@ export PATH := $(shell sh scripts/setup.sh path):$(PATH)
 
 NPM_CI = npm ci --ignore-scripts --no-audit --no-fund
 
-.PHONY: run test lint setup install
+.PHONY: run test test-cluster bench lint setup install
 
 run: setup
 	cargo build --release --locked
@@ -14,6 +14,17 @@ test:
 	cargo test --locked
 	$(NPM_CI)
 	npm test
+
+# Several nodes on PostgreSQL, Redis and S3; then the end-to-end tests again, with PostgreSQL in the place of SQLite.
+test-cluster:
+	@sh scripts/setup.sh cluster
+	cargo test --locked --test it -- --ignored --test-threads 1 cluster::
+	APPKILN_TEST_POSTGRES=1 cargo test --locked --test it
+
+# `make bench ARGS="builds appends"` runs only those parts.
+bench:
+	@sh scripts/setup.sh bench
+	cargo bench --locked --bench figures -- $(ARGS)
 
 lint: setup
 	cargo fmt --check

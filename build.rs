@@ -30,8 +30,11 @@ fn main() -> io::Result<()> {
     }
     replace(Path::new("guest"), &work.join("guest"))?;
     run(&work, "node", &["node_modules/typescript/bin/tsc", "-p", "guest", "--noCheck", "--outDir", "../guest"])?;
+    // The plain template has no build step, so it gets the data client as JavaScript.
+    replace(Path::new("templates/data"), &work.join("data"))?;
+    run(&work, "node", &["node_modules/typescript/bin/tsc", "-p", "data", "--noCheck", "--outDir", "../data"])?;
     // These have several files and libraries, and go into a sandbox as one file.
-    for program in ["inspector", "visitor"] {
+    for program in ["bundler", "checker", "inspector", "visitor", "vite"] {
         let (source, bundle) = (format!("guest/{program}/main.ts"), format!("../guest/{program}.js"));
         run(
             &work,

@@ -4,6 +4,8 @@ import type { FromPreview, PickedElement, ToPreview } from './messages'
 
 /** Written in by the server. */
 declare const EDITOR_ORIGINS: string[]
+/** The path that the app lives under. The editor is told paths within the app. */
+declare const BASE: string
 
 const page = Math.random().toString(36).slice(2)
 const replaceState = history.replaceState.bind(history)
@@ -23,7 +25,7 @@ function tell(message: FromPreview): void {
 }
 
 function here(): string {
-  return location.pathname + location.search + location.hash
+  return (location.pathname.slice(BASE.length) || '/') + location.search + location.hash
 }
 
 function remember(): void {
@@ -97,7 +99,7 @@ function go(path: string): void {
   const hash = location.hash
   remember()
   const { state = null, x = 0, y = 0 } = left.get(path) ?? {}
-  replaceState(state, '', location.origin + path)
+  replaceState(state, '', location.origin + BASE + path)
   dispatchEvent(new PopStateEvent('popstate', { state }))
   requestAnimationFrame(() => scrollTo(x, y))
   if (hash !== location.hash) dispatchEvent(new HashChangeEvent('hashchange'))

@@ -17,6 +17,7 @@ type Request =
   | { op: 'put'; path: string; data: string }
   | { op: 'get'; path: string }
   | { op: 'bridge'; port: number; socket: string }
+  | { op: 'call'; program: string; job: unknown }
   | Run
 
 /** With `input`, a file for its stdin, its stderr is sent apart from its stdout. */
@@ -36,8 +37,12 @@ interface Entry {
   hash: string | null
 }
 
+// A program that is called runs in this process, and what it prints must not be taken for an answer.
+const write = process.stdout.write.bind(process.stdout)
+process.stdout.write = process.stderr.write = () => true
+
 function send(message: object): void {
-  process.stdout.write(JSON.stringify(message) + '\n')
+  write(JSON.stringify(message) + '\n')
 }
 
 function list(root: string, folder = ''): Entry[] {
@@ -107,6 +112,12 @@ async function run({ argv, cwd, outputBytes, env, input }: Run): Promise<object>
   return { code, omitted }
 }
 
+/** The module stays loaded, with whatever it keeps and the processes that it starts, until the next `run` ends those. */
+async function call(program: string, job: unknown): Promise<unknown> {
+  const module = (await import(program)) as { default(job: unknown): unknown }
+  return module.default(job)
+}
+
 async function answer(request: Request): Promise<unknown> {
   switch (request.op) {
     case 'mirror':
@@ -121,6 +132,8 @@ async function answer(request: Request): Promise<unknown> {
       return bridge(request.port, request.socket)
     case 'run':
       return run(request)
+    case 'call':
+      return call(request.program, request.job)
   }
 }
 

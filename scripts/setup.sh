@@ -1,5 +1,6 @@
 #!/bin/sh
-# Installs what is missing to run appkiln (`run`) or to test it as well (`test`), or says what to do.
+# Installs what is missing to run appkiln (`run`), to test it as well (`test`), to test several nodes too (`cluster`)
+# or to compare it with its peers (`bench`), or says what to do.
 # `path` prints the folders of the tools that it installs outside the system's packages.
 set -eu
 cd "$(dirname "$0")/.."
@@ -134,10 +135,15 @@ at_least "$(rustc --version | cut -d ' ' -f 2)" "$rust" || stop "Rust $rust or l
 set --
 have cc || set -- "$@" build-essential
 have bwrap || set -- "$@" bubblewrap
+have git || set -- "$@" git
 have prlimit || set -- "$@" util-linux
 [ -e /etc/ssl/certs/ca-certificates.crt ] || ! have apt-get || set -- "$@" ca-certificates
-[ "$mode" != test ] || have_postgres || set -- "$@" postgresql
-[ "$mode" != test ] || have nginx || [ -x /usr/sbin/nginx ] || set -- "$@" nginx-light
+[ "$mode" = run ] || have_postgres || set -- "$@" postgresql
+[ "$mode" = run ] || have nginx || [ -x /usr/sbin/nginx ] || set -- "$@" nginx-light
+[ "$mode" != cluster ] || have redis-server || have valkey-server || set -- "$@" redis-server
+[ "$mode" != cluster ] || have openssl || set -- "$@" openssl
+[ "$mode" != bench ] || have wrk || set -- "$@" wrk
+[ "$mode" != bench ] || python3 -c 'import ensurepip' 2>/dev/null || set -- "$@" python3-venv
 [ $# = 0 ] || apt_install "$@" ||
   stop "could not install: $*. As root, run \`apt-get install $*\` (or your system's equivalent), then run this again."
 
@@ -161,6 +167,27 @@ node_ready || { install_node && hash -r && node_ready; } ||
 
 if ! have_browser && ! install_browser; then
   advice="could not install Chromium's headless shell. Put a \`chromium-headless-shell\` on PATH (Debian: apt-get install chromium-headless-shell)."
-  [ "$mode" != test ] || stop "$advice"
+  [ "$mode" = run ] || stop "$advice"
   say "$advice Without it, projects have no thumbnails."
+fi
+
+if [ "$mode" = cluster ] && ! have weed; then
+  have micromamba || stop "SeaweedFS is needed, as an S3 server. Put its \`weed\` on PATH, or install micromamba, then run this again."
+  say "installing SeaweedFS in $tools/seaweedfs"
+  rm -rf "$tools/seaweedfs"
+  micromamba create -q -y -p "$tools/seaweedfs" --override-channels -c conda-forge "seaweedfs=4"
+  mkdir -p "$tools/bin"
+  ln -sf "$tools/seaweedfs/bin/weed" "$tools/bin/weed"
+fi
+
+if [ "$mode" = bench ] && ! have durable-streams-server; then
+  say "installing the durable-streams server in $tools"
+  cargo install --quiet --root "$tools" durable-streams@0.1.5
+fi
+
+if [ "$mode" = bench ] && ! have litellm; then
+  say "installing LiteLLM in $tools/litellm"
+  python3 -m venv "$tools/litellm"
+  "$tools/litellm/bin/pip" install --quiet 'litellm[proxy]==1.*'
+  ln -sf "$tools/litellm/bin/litellm" "$tools/bin/litellm"
 fi

@@ -161,8 +161,17 @@ impl Client {
         self.send(self.request(Method::DELETE, path)).await.map(drop)
     }
 
-    pub async fn upload<T: DeserializeOwned>(&self, path: &[&str], body: String) -> Result<T, ClientError> {
-        self.json(self.request(Method::POST, path).body(body)).await
+    pub async fn put<T: DeserializeOwned>(&self, path: &[&str], body: &impl Serialize) -> Result<T, ClientError> {
+        self.json(self.request(Method::PUT, path).json(body)).await
+    }
+
+    pub async fn upload<T: DeserializeOwned>(
+        &self,
+        path: &[&str],
+        query: &impl Serialize,
+        body: Vec<u8>,
+    ) -> Result<T, ClientError> {
+        self.json(self.request(Method::POST, path).query(query).body(body)).await
     }
 
     pub async fn download(&self, path: &[&str], query: &(impl Serialize + ?Sized)) -> Result<Bytes, ClientError> {

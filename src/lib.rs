@@ -4,6 +4,7 @@
 
 mod accounts;
 mod agent;
+mod backup;
 mod blob;
 mod build;
 mod bus;
@@ -13,9 +14,11 @@ mod config;
 mod events;
 mod fetch;
 mod files;
+mod git;
 mod limits;
 mod llm;
 mod meter;
+mod metrics;
 mod mirror;
 mod protocol;
 mod queue;
@@ -25,6 +28,7 @@ mod server;
 mod store;
 mod token;
 mod transcript;
+mod upkeep;
 mod worker;
 
 pub use cli::main;

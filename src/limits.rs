@@ -94,6 +94,15 @@ pub const MIRROR_REQUEST_TIME: Duration = Duration::from_secs(12);
 pub const MIRROR_FINISH_TIME: Duration = Duration::from_secs(27);
 pub const MIRROR_LAST_READ: Duration = Duration::from_secs(12);
 
+// Nodes.
+/// How long a new run is left to the worker that has its project warm.
+pub const WARM_WAIT: Duration = Duration::from_millis(400);
+/// For one command. Past it, Redis counts as down until it is connected anew.
+pub const REDIS_TIME: Duration = Duration::from_millis(500);
+pub const READY_TIME: Duration = Duration::from_secs(3);
+pub const DISK_PAUSE: Duration = Duration::from_secs(5);
+pub const RETENTION_PAUSE: Duration = Duration::from_secs(3600);
+
 // The meter.
 /// Of a request, and of an answer or one event of it.
 pub const METERED_BYTES: usize = 32 * MIB;
@@ -151,8 +160,50 @@ pub const TREE_BYTES: u64 = 200 * MIB as u64;
 pub const TREE_FILES: usize = 5000;
 /// A larger file is not sent to viewers again after an edit.
 pub const SHOWN_FILE_BYTES: usize = 256 * KIB;
-/// Earlier builds whose hashed assets a preview still serves.
-pub const OLD_BUILDS: i64 = 10;
+/// The latest builds, whose hashed assets a preview or a site still serves.
+pub const OLD_BUILDS: i64 = 30;
+pub const VARIABLES: usize = 50;
+pub const VARIABLE_BYTES: usize = 4 * KIB;
+pub const DOMAINS: usize = 10;
+
+// Apps' data, and signing in to apps.
+pub const COLLECTION_NAME_CHARS: usize = 64;
+/// Of a preview, and of a site.
+pub const COLLECTIONS: i64 = 100;
+pub const DOCUMENT_BYTES: usize = 64 * KIB;
+pub const DOCUMENT_FIELDS: usize = 100;
+pub const DOCUMENT_DEPTH: usize = 32;
+/// What each field counts for beside its JSON, since it is indexed.
+pub const FIELD_BYTES: usize = 100;
+/// Texts that agree this far are told apart, but not ordered. Stored keys depend on it.
+pub const SORTED_TEXT_BYTES: usize = 200;
+pub const DOCUMENT_PAGE: usize = 200;
+/// Rows in one transaction, for which every other writer may have to wait.
+pub const DELETED_AT_ONCE: i64 = 500;
+pub const CONDITIONS: usize = 10;
+pub const IN_VALUES: usize = 50;
+/// The latest changes, from which a stream can resume.
+pub const DATA_EVENTS: i64 = 10_000;
+/// Of one app in one process, past which only members get a stream.
+pub const DATA_READERS: usize = 1000;
+pub const CSV_COLUMNS: usize = 200;
+pub const TICKET_LIFE: Duration = Duration::from_secs(60);
+pub const PASS_LIFE: Duration = Duration::from_secs(7 * 24 * 3600);
+/// That one session or token may have for one origin.
+pub const PASSES: i64 = 20;
+
+// Imports and git.
+pub const IMPORT_BYTES: usize = 200 * MIB;
+/// These two count what is dropped as well.
+pub const IMPORT_ENTRIES: usize = 200_000;
+pub const IMPORT_UNPACKED_BYTES: u64 = 1024 * MIB as u64;
+/// At once in one process. Each holds its files in memory.
+pub const IMPORTS: usize = 2;
+pub const GIT_TRANSFERS: usize = 4;
+pub const GIT_TIME: Duration = Duration::from_secs(120);
+/// Of what is fetched, and of all the changes that an exported history holds.
+pub const GIT_BYTES: u64 = 500 * MIB as u64;
+pub const GIT_LISTING_BYTES: usize = 32 * MIB;
 
 // Sandboxes and packages.
 pub const COMMAND_OUTPUT_BYTES: usize = 64 * KIB;

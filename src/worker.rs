@@ -11,16 +11,22 @@ use tracing::Instrument;
 use crate::agent::Agent;
 use crate::protocol::{RunId, WorkerId};
 use crate::queue::{Lease, Queue};
-use crate::store::{CommitError, Lane};
+use crate::store::{Claimant, CommitError, Lane, Presence};
 
 /// With the database away, a run is left to its lease rather than holding up the shutdown.
 const HAND_BACK_TIME: Duration = Duration::from_secs(5);
+
+/// A project's sandbox is gone sooner, but its packages and files are likely to be in the cache still.
+const WARM_TIME: Duration = Duration::from_secs(24 * 3600);
 
 /// After `stop`, hands back the runs that it has and returns. With `after`, it leaves alone runs that are not newer,
 /// and so does not count as a worker that others may wait for.
 pub async fn run(queue: Queue, agent: Arc<Agent>, after: Option<RunId>, stop: CancellationToken) {
     agent.builder.clear_orphans();
-    let id = WorkerId::generate();
+    let (id, config) = (WorkerId::generate(), &agent.config);
+    let host = rustix::system::uname().nodename().to_string_lossy().into_owned();
+    let presence = Presence { id: id.clone(), host, concurrency: config.worker.concurrency };
+    let claimant = after.as_ref().map_or(Claimant::Worker { id: &id, warm: WARM_TIME }, Claimant::After);
     let mut tasks = JoinSet::new();
     let mut held: HashMap<task::Id, (RunId, Lane)> = HashMap::new();
     let claim = async {
@@ -32,9 +38,9 @@ pub async fn run(queue: Queue, agent: Arc<Agent>, after: Option<RunId>, stop: Ca
                     continue;
                 }
                 // A claim is never abandoned half-way: that would cost the run a lease.
-                match queue.claim(&id, lane, after.as_ref(), &own).await {
+                match queue.claim(&id, lane, claimant, &own).await {
                     Ok(Some(lease)) => {
-                        let (run, span) = (lease.run.id.clone(), tracing::info_span!("run", id = %lease.run.id));
+                        let (run, span) = (lease.run.id.clone(), tracing::error_span!("run", run_id = %lease.run.id));
                         let task = tasks.spawn(attend(lease, agent.clone(), stop.clone()).instrument(span));
                         held.insert(task.id(), (run, lane));
                     }
@@ -59,13 +65,17 @@ pub async fn run(queue: Queue, agent: Arc<Agent>, after: Option<RunId>, stop: Ca
     };
     tokio::select! {
         () = claim => {}
-        () = queue.keep_present(&id), if after.is_none() => {}
+        () = queue.keep_present(&presence), if after.is_none() => {}
         () = agent.builder.reap() => {}
+    }
+    if after.is_none() {
+        let _ = tokio::time::timeout(HAND_BACK_TIME, queue.leave(&presence)).await;
     }
 }
 
 /// Whichever branch ends first drops the agent's work, and with it the model's connection and any process.
 async fn attend(lease: Lease, agent: Arc<Agent>, stop: CancellationToken) {
+    tracing::info!(kind = lease.run.kind, "claimed a run");
     let draining = tokio::select! {
         ended = agent.run(&lease.run, &lease.log) => ended.map(|()| false),
         error = lease.keep() => Err(error),
@@ -79,5 +89,14 @@ async fn attend(lease: Lease, agent: Arc<Agent>, stop: CancellationToken) {
     };
     if let Err(error @ (CommitError::Store(_) | CommitError::Stopped)) = result {
         tracing::error!(%error, "left a run; it goes on when its lease has run out");
+        return;
+    }
+    if let Ok(Some(run)) = agent.store.run(&lease.run.id).await {
+        tracing::info!(status = run.summary.status.as_str(), reason = run.summary.reason, "let go of a run");
+    }
+    if let Some(project) = lease.run.project.as_ref().filter(|_| agent.config.storage.quota_mb.get().is_some())
+        && let Some(Err(error)) = stop.run_until_cancelled(agent.files.measure(&agent.store, project)).await
+    {
+        tracing::warn!(%error, "could not measure the run's project");
     }
 }

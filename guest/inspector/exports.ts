@@ -12,6 +12,11 @@ export interface Exports {
 
 const known = new Map<string, Exports | undefined>()
 
+/** Packages cannot change within a sandbox. */
+export function forgetOwnExports(): void {
+  for (const path of known.keys()) if (!path.startsWith('node_modules/')) known.delete(path)
+}
+
 /** Undefined unless all of them can be told, which they cannot of CommonJS. */
 export function exportsOf(project: Project, path: string): Exports | undefined {
   if (!known.has(path)) {

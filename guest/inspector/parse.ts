@@ -16,17 +16,27 @@ interface Parsed {
   fault?: Finding
 }
 
-const parsed = new Map<string, Parsed>()
+type Trees = Map<string, Parsed & { code: string }>
+
+/** Of this inspection, and of the one before. */
+let [parsed, earlier]: [Trees, Trees] = [new Map(), new Map()]
+
+export function forgetUnusedTrees(): void {
+  ;[parsed, earlier] = [new Map(), parsed]
+}
 
 export function parseFile(project: Project, script: Script): Parsed {
-  const key = `${script.type} ${script.path} ${script.inline?.line} ${script.inline?.code}`
-  const result = parsed.get(key) ?? parseAnew(project, script)
-  parsed.set(key, result)
+  const key = `${project.job.kind} ${script.type} ${script.path} ${script.inline?.line} ${script.inline?.code}`
+  let result = parsed.get(key)
+  if (!result) {
+    const [code, old] = [script.inline?.code ?? project.read(script.path), earlier.get(key)]
+    result = old?.code === code ? old : { code, ...parseAnew(project, script, code) }
+    parsed.set(key, result)
+  }
   return result
 }
 
-function parseAnew(project: Project, { path, type, inline }: Script): Parsed {
-  const code = inline?.code ?? project.read(path)
+function parseAnew(project: Project, { path, type, inline }: Script, code: string): Parsed {
   if (code.length > LONGEST) return {}
   const bundled = project.job.kind !== 'plain' && type !== 'script'
   const plugins: ParserPlugin[] = bundled ? ['decorators-legacy', 'deprecatedImportAssert'] : []

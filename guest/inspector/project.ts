@@ -3,7 +3,7 @@ import fs from 'node:fs'
 import type { Finding } from '../finding'
 
 export interface Job {
-  kind: 'plain' | 'vite' | 'next'
+  kind: 'plain' | 'vite' | 'next' | 'imported'
   /** Without the toolchain's. */
   files: string[]
   /** Those that are as the template made them. */

@@ -26,7 +26,7 @@ export class Chromium extends EventEmitter {
 
   constructor(program: string) {
     super()
-    const child = spawn(program, FLAGS.split(/\s+/), { stdio: ['ignore', 'inherit', 'inherit', 'pipe', 'pipe'] })
+    const child = spawn(program, FLAGS.split(/\s+/), { stdio: ['ignore', 'ignore', 'ignore', 'pipe', 'pipe'] })
     child.on('exit', () => process.exit(1))
     this.input = child.stdio[3] as Writable
     let unread = ''
@@ -38,6 +38,7 @@ export class Chromium extends EventEmitter {
         const message = JSON.parse(json) as Message
         if (message.method) this.emit(message.method, message.params, message.sessionId)
         else this.waiting.get(message.id ?? 0)?.(message)
+        this.waiting.delete(message.id ?? 0)
       }
     })
   }

@@ -1,6 +1,6 @@
 // Decides what a visit says about the app, and what it says only about a browser with no network.
 import type { Finding } from '../finding'
-import { locate } from './site'
+import { locate, withoutBase } from './site'
 import { isData, type Thrown, type Visit } from './tab'
 
 /** Errors of a machine with no screen, devices, permissions or user. */
@@ -68,9 +68,9 @@ export function judge(visit: Visit, route: string, linked: boolean, origin: stri
     }
   }
   for (const { url, type } of missing.filter(
-    ({ url }) => url.pathname !== '/favicon.ico' && !url.searchParams.has('_rsc'),
+    ({ url }) => withoutBase(url) !== '/favicon.ico' && !url.searchParams.has('_rsc'),
   )) {
-    const message = `The page loads ${url.pathname}, which does not exist.`
+    const message = `The page loads ${withoutBase(url)}, which does not exist.`
     findings.push({ severity: type === 'Script' ? 'error' : 'warning', code: 'missing_file', message, route })
   }
 

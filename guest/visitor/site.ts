@@ -1,4 +1,4 @@
-// The site in the working folder: its files by the rules of src/server/preview.rs, and its source maps.
+// The site in the working folder: its files by the rules of src/server/apps/, and its source maps.
 import fs from 'node:fs'
 import { SourceMap, type SourceMapPayload } from 'node:module'
 import path from 'node:path'
@@ -29,13 +29,21 @@ export interface Frame {
   columnNumber: number
 }
 
+export const site = { base: '', routesInBrowser: true }
+const maps = new Map<string, SourceMap | undefined>()
+
+export function openSite(terms: typeof site): void {
+  Object.assign(site, terms)
+  maps.clear()
+}
+
 export function serve(url: URL, isPage: boolean): Answer {
+  const redirect = (path: string): Answer => ({ status: 307, headers: { location: path + url.search } })
+  if (!`${url.pathname}/`.startsWith(`${site.base}/`)) return redirect(site.base + url.pathname)
   const name = fileName(url)
-  const index = path.join(name, 'index.html')
-  if (isFile(index) && !url.pathname.endsWith('/'))
-    return { status: 307, headers: { location: `${url.pathname}/${url.search}` } }
-  const isRoute = isPage || (!path.extname(name) && !/^(assets|_next\/static)\//.test(name))
-  const file = pageFile(name) ?? (isRoute ? pageFile('') : undefined)
+  if (isFile(path.join(name, 'index.html')) && !url.pathname.endsWith('/')) return redirect(`${url.pathname}/`)
+  const isRoute = isPage || (!path.extname(name) && !/^(assets|_next\/static|_astro)\//.test(name))
+  const file = pageFile(name) ?? (isRoute && site.routesInBrowser ? pageFile('') : undefined)
   if (!file) return { status: 404, headers: {} }
   const headers = { 'content-type': TYPES[path.extname(file)] ?? 'application/octet-stream' }
   return { status: 200, headers, body: fs.readFileSync(file) }
@@ -44,13 +52,20 @@ export function serve(url: URL, isPage: boolean): Answer {
 /** Whether the address can only mean a file that is not there. Any other may be a client-side route. */
 export function lacksPage(url: URL): boolean {
   const name = fileName(url)
-  return (name.endsWith('.html') || fs.existsSync('_next')) && !pageFile(name)
+  return (name.endsWith('.html') || !site.routesInBrowser) && !pageFile(name)
+}
+
+export function withoutBase({ pathname }: URL): string {
+  return `${pathname}/`.startsWith(`${site.base}/`) ? pathname.slice(site.base.length) || '/' : pathname
 }
 
 /** The file that a frame's code came from, a package's too. */
 export function sourceOf({ url, lineNumber, columnNumber }: Frame): { file: string; line: number; mapped: boolean } {
   const file = pageFile(fileName(new URL(url))) ?? 'index.html'
   const entry = mapOf(file)?.findEntry(lineNumber, columnNumber)
+  // A quick build's libraries have no maps.
+  const library = /^assets\/lib\/(react-dom(?=-core))?/.exec(file)
+  if (!entry && library) return { file: `node_modules/${library[1] ?? ''}/`, line: 0, mapped: true }
   if (!entry) return { file, line: lineNumber + 1, mapped: false }
   return 'originalLine' in entry
     ? { file: unescape(entry.originalSource ?? ''), line: entry.originalLine + 1, mapped: true }
@@ -85,14 +100,14 @@ export function locate(frames: Frame[], origin: string): { path?: string; line?:
   return {}
 }
 
-const maps = new Map<string, SourceMap>()
-
 function mapOf(script: string): SourceMap | undefined {
-  const named = /sourceMappingURL=([\w.-]+)\s*$/.exec(fs.readFileSync(script, 'utf8').slice(-200))?.[1]
-  const file = named ? path.join(path.dirname(script), named) : `${script}.map`
-  if (!maps.has(file) && isFile(file))
-    maps.set(file, new SourceMap(JSON.parse(fs.readFileSync(file, 'utf8')) as SourceMapPayload))
-  return maps.get(file)
+  if (!maps.has(script)) {
+    const named = /sourceMappingURL=([\w.-]+)\s*$/.exec(fs.readFileSync(script, 'utf8').slice(-200))?.[1]
+    const file = named ? path.join(path.dirname(script), named) : `${script}.map`
+    const map = isFile(file) ? (JSON.parse(fs.readFileSync(file, 'utf8')) as SourceMapPayload) : undefined
+    maps.set(script, map && new SourceMap(map))
+  }
+  return maps.get(script)
 }
 
 function pageFile(name: string): string | undefined {
@@ -100,7 +115,10 @@ function pageFile(name: string): string | undefined {
 }
 
 function fileName(url: URL): string {
-  return path.join('/', unescape(url.pathname)).slice(1).replace(/\/$/, '')
+  return path
+    .join('/', unescape(withoutBase(url)))
+    .slice(1)
+    .replace(/\/$/, '')
 }
 
 function isFile(name: string): boolean {

@@ -4,6 +4,7 @@
 // the scheme and host that visitors will see, and with them the same browser APIs.
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { Chromium } from './chromium'
+import { scratch } from './data'
 import { look, type Look, pose, watchTimers } from './probe'
 import { type Frame, serve, sourceOf, standIn } from './site'
 
@@ -57,7 +58,7 @@ interface Logged {
 
 interface Paused {
   requestId: string
-  request: { url: string }
+  request: { url: string; method: string; postData?: string; headers: Record<string, string> }
   resourceType: string
 }
 
@@ -69,13 +70,15 @@ export class Tab {
     private readonly browser: Chromium,
     private readonly session: string,
     private readonly origin: string,
+    private readonly context: object,
   ) {}
 
   static async open(browser: Chromium, origin: string): Promise<Tab> {
-    const target = await browser.ask<object>('Target.createTarget', { url: 'about:blank' })
+    const context = await browser.ask<object>('Target.createBrowserContext')
+    const target = await browser.ask<object>('Target.createTarget', { url: 'about:blank', ...context })
     const attached = await browser.ask<{ sessionId: string }>('Target.attachToTarget', { ...target, flatten: true })
-    if (!attached) throw new Error('Chromium opened no tab')
-    const tab = new Tab(browser, attached.sessionId, origin)
+    if (!context || !attached) throw new Error('Chromium opened no tab')
+    const tab = new Tab(browser, attached.sessionId, origin, context)
     browser.on('Fetch.requestPaused', (paused: Paused) => tab.answer(paused))
     browser.on(
       'Page.javascriptDialogOpening',
@@ -103,6 +106,12 @@ export class Tab {
       tab.ask('Page.addScriptToEvaluateOnNewDocument', { source: `(${String(watchTimers)})()` }),
     ])
     return tab
+  }
+
+  /** With all that its pages stored or started. */
+  async close(): Promise<void> {
+    this.browser.removeAllListeners()
+    await this.browser.ask('Target.disposeBrowserContext', this.context)
   }
 
   async load(route: string): Promise<Visit> {
@@ -158,7 +167,9 @@ export class Tab {
 
   private answer({ requestId, request, resourceType: type }: Paused): void {
     const url = new URL(request.url)
-    const answer = url.origin === this.origin ? serve(url, type === 'Document') : standIn(url, type)
+    const isStream = Object.values(request.headers).includes('text/event-stream')
+    const data = url.origin === this.origin ? scratch(url, request.method, request.postData ?? '', isStream) : undefined
+    const answer = url.origin === this.origin ? (data ?? serve(url, type === 'Document')) : standIn(url, type)
     if (url.origin !== this.origin) this.visit.foreign.push({ url, type, replaced: !!answer })
     if (!answer) {
       // Data is left pending: the app then shows its loading state, and no failure that visitors would not have.
@@ -171,7 +182,7 @@ export class Tab {
     }
     this.lastRequest = Date.now()
     const { status, headers, body } = answer
-    if (status === 404) this.visit.missing.push({ url, type })
+    if (status === 404 && !data) this.visit.missing.push({ url, type })
     const responseHeaders = Object.entries(headers).map(([name, value]) => ({ name, value }))
     void this.browser.ask('Fetch.fulfillRequest', {
       requestId,

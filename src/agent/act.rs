@@ -179,7 +179,9 @@ impl Work<'_> {
         let installed = self
             .agent
             .builder
-            .install(&mut self.draft, &mut |text| log.push(Body::Log { text: text.to_owned() }.in_step(step)))
+            .install(self.template, &mut self.draft, &mut |text| {
+                log.push(Body::Log { text: text.to_owned() }.in_step(step))
+            })
             .await;
         log.end_step(step, State::ended(installed.is_ok()));
         installed
@@ -195,7 +197,7 @@ impl Work<'_> {
         let ran = async {
             if command.needs_packages()
                 && self.template.has_packages()
-                && builder.installed(&self.draft).await?.is_none()
+                && builder.installed(self.template, &self.draft).await?.is_none()
             {
                 self.install(&format!("install-{call}"), Some(step), None).await?;
             }

@@ -35,18 +35,19 @@ impl Work<'_> {
             Stage::Static | Stage::Browser => self.project.preview_version?,
             Stage::Install | Stage::Build => return None,
         };
-        let source = self.agent.store.version_tree(&self.project.id, version).await.ok()??;
+        let source = self.agent.store.version(&self.project.id, version).await.ok()??;
+        let source = (source.template == self.template.name).then_some(source.tree)?;
         let mut tree = Tree::clone(&*self.agent.files.tree(&source).await.ok()?);
         if self.template.has_packages() {
-            builder.install(&mut tree, &mut |_| {}).await.ok()?;
+            builder.install(self.template, &mut tree, &mut |_| {}).await.ok()?;
         }
         let inspection = builder.inspect(target, &tree, |_| false).await.ok()?;
         let found = match stage {
             Stage::Types => builder.check_types(target, &tree, &inspection.unparsed()).await.ok()?,
             Stage::Browser => {
                 // Its stored site has no source maps, which tell one line's error from another's.
-                let site = builder.build(target, &tree, &mut |_| {}).await.ok()?.ok()?;
-                builder.tour(&site, &self.origin(), Sight::Routes(&inspection.routes)).await.ok()?.problems
+                let site = builder.build(target.cold(), &tree, &mut |_| {}).await.ok()?.ok()?;
+                builder.tour(self.target(), &site, Sight::Routes(&inspection.routes)).await.ok()?.problems
             }
             _ => inspection.problems,
         };

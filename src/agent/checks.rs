@@ -1,9 +1,12 @@
 //! One round of checks on the draft, cheapest first. It stops at the first stage that finds an error.
 
+use std::time::Instant;
+
 use super::{Halt, Work};
 use crate::build::{self, BuildError, Inspection, PACKAGE_JSON, Sight, Site};
+use crate::metrics;
 use crate::protocol::{
-    Body, BuildId, BuildNews, Digest, Problem, ProjectPath, Report, Severity, Stage, State, sentence,
+    Body, BuildId, BuildNews, BuildPurpose, Digest, Problem, ProjectPath, Report, Severity, Stage, State, sentence,
 };
 
 /// Mending one file can bring another within reach, with faults of its own.
@@ -37,6 +40,8 @@ struct Round {
     manner: Manner,
     problems: Vec<Problem>,
     visited: bool,
+    /// When the stage before ended.
+    since: Instant,
 }
 
 impl Work<'_> {
@@ -47,7 +52,8 @@ impl Work<'_> {
         after: Option<String>,
         manner: Manner,
     ) -> Result<Checked, Halt> {
-        let mut round = Round { number, manner, problems: Vec::new(), visited: false };
+        self.ahead.rest();
+        let mut round = Round { number, manner, problems: Vec::new(), visited: false, since: Instant::now() };
         let built = self.stages(&mut round, after).await?;
         let passed = !round.problems.iter().any(Problem::is_error);
         let problems = self.quoted(round.problems).await?;
@@ -60,7 +66,7 @@ impl Work<'_> {
         let (log, builder) = (self.log, &self.agent.builder);
         if self.template.has_packages() {
             let step = format!("install-{}", round.number);
-            if builder.installed(&self.draft).await?.is_none() {
+            if builder.installed(self.template, &self.draft).await?.is_none() {
                 log.push(Body::progress("Installing packages"));
             }
             let installed = self.install(&step, None, after.as_deref()).await;
@@ -78,27 +84,31 @@ impl Work<'_> {
         if !self.judge(round, Stage::Static, &check, Ok(problems)).await? && round.manner != Manner::Anyway {
             return Ok(None);
         }
-        self.judge(round, Stage::Types, &check, builder.check_types(self.target(), &self.draft, &unparsed).await)
-            .await?;
-        log.end_step(&check, State::Succeeded);
-
         let step = format!("build-{}", round.number);
         log.start_step(&step, "Build", None, Some(&check));
         log.push(Body::progress("Building the app").in_step(&step));
         let mut output = |text: &str| log.push(Body::Log { text: text.to_owned() }.in_step(&step));
-        let site = match builder.build(self.target(), &self.draft, &mut output).await {
+        let (types, built) = builder.check_types_and_build(self.target(), &self.draft, &unparsed, &mut output).await;
+        let began = round.since;
+        self.judge(round, Stage::Types, &check, types).await?;
+        log.end_step(&check, State::Succeeded);
+        round.since = began;
+        let mut site = match built {
             Ok(Ok(site)) => site,
             failed => {
                 self.judge(round, Stage::Build, &step, failed.map(|built| built.err().unwrap_or_default())).await?;
                 return Ok(None);
             }
         };
+        self.judge(round, Stage::Build, &step, Ok(Vec::new())).await?;
         log.end_step(&step, State::Succeeded);
         let id = BuildId::generate();
         let news =
             BuildNews { build_id: id.clone(), draft: true, version: None, preview_url: None, manifest_url: None };
-        log.push(Body::Build(news).in_step(&step));
-        let thumbnail = self.visit(round, &site, &routes, &step).await?;
+        if self.recipe.purpose == BuildPurpose::Preview {
+            log.commit_events(vec![Body::Build(news).in_step(&step)], Vec::new()).await?;
+        }
+        let thumbnail = self.visit(round, &mut site, &routes, &step).await?;
         Ok(Some(Built { id, site, thumbnail, step }))
     }
 
@@ -178,7 +188,7 @@ impl Work<'_> {
     async fn visit(
         &mut self,
         round: &mut Round,
-        site: &Site,
+        site: &mut Site,
         routes: &[String],
         after: &str,
     ) -> Result<Option<Digest>, Halt> {
@@ -196,7 +206,16 @@ impl Work<'_> {
         }
         log.start_step(&step, "Browser check", None, Some(after));
         log.push(Body::progress("Trying the app in a browser").in_step(&step));
-        let (found, picture) = match builder.tour(site, &self.origin(), Sight::Routes(routes)).await {
+        let mut toured = builder.tour(self.target(), site, Sight::Routes(routes)).await;
+        // No app is failed on the word of a quick build.
+        if site.quick
+            && toured.as_ref().is_ok_and(|tour| tour.problems.iter().any(Problem::is_error))
+            && let Ok(Ok(full)) = builder.build(self.target().cold(), &self.draft, &mut |_| {}).await
+        {
+            *site = full;
+            toured = builder.tour(self.target(), site, Sight::Routes(routes)).await;
+        }
+        let (found, picture) = match toured {
             Ok(tour) => {
                 round.visited = true;
                 (Ok(tour.problems), tour.picture)
@@ -235,11 +254,17 @@ impl Work<'_> {
             other => other?,
         };
         problems.iter_mut().for_each(|problem| problem.stage = Some(stage));
-        self.excuse_existing(stage, &mut problems).await;
+        // What the preview was allowed to have, a site is not.
+        if self.recipe.purpose == BuildPurpose::Preview {
+            self.excuse_existing(stage, &mut problems).await;
+        }
         for problem in self.quoted(problems.clone()).await? {
             self.log.push(Body::Problem(problem).in_step(step));
         }
         let passed = !problems.iter().any(Problem::is_error);
+        if stage != Stage::Browser || round.visited {
+            metrics::stage_ended(stage, passed, std::mem::replace(&mut round.since, Instant::now()).elapsed());
+        }
         if !passed {
             self.log.end_step(step, State::Failed);
         }
@@ -257,9 +282,5 @@ impl Work<'_> {
             }
         }
         Ok(problems)
-    }
-
-    pub(super) fn origin(&self) -> String {
-        self.agent.config.app_url(&self.project.preview_name)
     }
 }

@@ -29,7 +29,8 @@ impl Work<'_> {
             (Action::Malformed { why, .. }, _) => Done::refused("malformed_action", given, why),
             (_, Err(error)) => Done::refused("bad_path", given, error),
             (Action::Write { content, .. }, Ok(path)) => {
-                let (content, mut repairs) = repair::mend(path, content);
+                let mend = if self.template.imported { repair::unwrap } else { repair::mend };
+                let (content, mut repairs) = mend(path, content);
                 let mut done = match self.refuse_stub(path, &content, action).await? {
                     Some(refusal) => refusal,
                     None => self.write(path, content.into(), step).await?,

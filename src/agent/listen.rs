@@ -2,8 +2,10 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::ops::ControlFlow;
+use std::sync::Arc;
 
 use super::action::Action;
+use super::ahead::Ahead;
 use super::arguments::PartialWrite;
 use super::recover::{self, Situation};
 use super::tags::{Parser, Piece};
@@ -20,6 +22,9 @@ pub type Shown = HashMap<ProjectPath, String>;
 pub struct Listener<'a> {
     log: &'a Writer,
     step: &'a str,
+    ahead: Arc<Ahead>,
+    /// The arguments so far of each call that installs.
+    installs: BTreeMap<usize, String>,
     parser: Parser,
     prose: String,
     actions: Vec<Action>,
@@ -34,11 +39,13 @@ pub struct Listener<'a> {
 }
 
 impl<'a> Listener<'a> {
-    pub fn new(log: &'a Writer, step: &'a str) -> Self {
-        let (parser, writes) = Default::default();
+    pub fn new(log: &'a Writer, step: &'a str, ahead: Arc<Ahead>) -> Self {
+        let (parser, writes, installs) = Default::default();
         Self {
             log,
             step,
+            ahead,
+            installs,
             parser,
             prose: String::new(),
             actions: Vec::new(),
@@ -74,6 +81,15 @@ impl<'a> Listener<'a> {
                         self.start_file(&path);
                     }
                     self.extend_file(&path, text);
+                }
+            }
+            Delta::ToolArguments { call, name, text } if name == tools::INSTALL => {
+                let arguments = self.installs.entry(call).or_default();
+                arguments.push_str(&text);
+                if text.trim_end().ends_with('}')
+                    && let Action::Install { packages } = tools::action(&name, arguments, false, None)
+                {
+                    self.ahead.install(&packages);
                 }
             }
             Delta::ToolArguments { .. } => {}
@@ -131,6 +147,9 @@ impl<'a> Listener<'a> {
                 self.file.clone().into_iter().for_each(|path| self.extend_file(&path, text.clone()))
             }
             Piece::Action(action) => {
+                if let Action::Install { packages } = &action {
+                    self.ahead.install(packages);
+                }
                 self.actions.push(action);
                 self.after_action = true;
             }

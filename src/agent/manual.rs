@@ -1,11 +1,11 @@
-//! Runs of kind `edit`, which call no model: saving a file, restoring a version, building again, and showing a kept draft.
+//! Runs that move the preview with no model: saving a file, importing, restoring a version, building again, and showing a kept draft.
 
 use super::act::Done;
 use super::checks::{Built, Checked, Manner};
 use super::turn::{Outcome, Piece, Verdict};
 use super::{Halt, Work};
 use crate::files::{FilesError, Tree};
-use crate::protocol::{Body, Digest, ProjectPath, Report, Source, State, StatusChange};
+use crate::protocol::{Body, Digest, Problem, ProjectPath, Report, Severity, Source, State, StatusChange};
 use crate::store::Effect;
 
 const STEP: &str = "save";
@@ -19,12 +19,12 @@ impl Work<'_> {
         if !resumed {
             self.make_version(source, version).await?;
         }
-        let what = if matches!(source, Source::Restore(_)) { "files are" } else { "file is" };
+        let what = if matches!(source, Source::Edit { .. }) { "file is" } else { "files are" };
         let failure = format!(
             "The {what} saved as version {version}, but the app fails its checks, so the preview has not moved."
         );
         let (built, report) = self.check_as_is(Some(STEP), Manner::AsIs, &failure).await?;
-        self.publish(built, report, version, Vec::new()).await
+        self.move_preview(built, report, version, Vec::new()).await
     }
 
     pub(super) async fn rebuild(&mut self, anyway: bool) -> Result<(), Halt> {
@@ -33,7 +33,7 @@ impl Work<'_> {
         let manner = if anyway { Manner::Anyway } else { Manner::AsIs };
         let (built, report) =
             self.check_as_is(None, manner, "The app fails its checks, so the preview has not moved.").await?;
-        self.publish(built, report, version, Vec::new()).await
+        self.move_preview(built, report, version, Vec::new()).await
     }
 
     /// A draft that does not build stays a draft, which can still be dropped.
@@ -51,10 +51,10 @@ impl Work<'_> {
                 "The draft does not build, so there is nothing to show. It is still kept.",
             )
             .await?;
-        self.publish_draft(built, report).await
+        self.preview_draft(built, report).await
     }
 
-    async fn check_as_is(
+    pub(super) async fn check_as_is(
         &mut self,
         after: Option<&str>,
         manner: Manner,
@@ -88,18 +88,35 @@ impl Work<'_> {
     async fn make_version(&mut self, source: &Source, number: i64) -> Result<(), Halt> {
         let (files, head) = (&self.agent.files, self.draft.clone());
         self.log.start_step(STEP, "Save", None, None);
+        let (mut effects, mut template) = (Vec::new(), None);
         match source {
             Source::Edit { path, content } => self.save_file(path, content).await?,
-            Source::Restore(tree) => self.draft = Tree::clone(&*files.tree(tree).await?),
+            Source::Restore(tree) => {
+                self.draft = Tree::clone(&*files.tree(tree).await?);
+                template = self.agent.store.template_of(&self.project.id, tree).await?;
+            }
+            Source::Import(import) => {
+                (self.draft, template) =
+                    (Tree::clone(&*files.tree(&import.tree).await?), Some(import.template.clone()));
+                for note in &import.notes {
+                    self.log.push(Body::Problem(Problem::new(Severity::Info, "left_out", note)).in_step(STEP));
+                }
+                effects.extend(import.synced.clone().map(|synced| Effect::Sync(self.project.id.clone(), synced)));
+            }
             _ => {}
+        }
+        let tree = files.save(&self.draft).await?;
+        if let Some(template) = template.filter(|template| template != self.template.name) {
+            self.template = super::template(&template)?;
+            effects.push(Effect::Choose { template, tree: tree.clone(), name: self.project.name.clone() });
         }
         let kept = match &self.project.draft {
             Some(kept) => Some(files.save(&self.carry(&head, kept).await?).await?),
             None => None,
         };
         self.log.end_step(STEP, State::Succeeded);
-        let effect = Effect::AddVersion { number, tree: files.save(&self.draft).await?, kept };
-        self.store(Piece::Outcome(Outcome::new(Verdict::Accepted, "Saved.")), Some(effect)).await
+        effects.push(Effect::AddVersion { number, tree, kept });
+        self.store(Piece::Outcome(Outcome::new(Verdict::Accepted, "Saved.")), effects).await
     }
 
     /// The kept draft, with what this edit changed laid over it.

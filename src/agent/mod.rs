@@ -2,6 +2,7 @@
 
 mod act;
 mod action;
+mod ahead;
 mod approval;
 mod arguments;
 mod ask;
@@ -15,6 +16,7 @@ mod manual;
 mod outside;
 mod patch;
 mod plan;
+mod production;
 mod prompt;
 mod recording;
 mod recover;
@@ -30,22 +32,25 @@ mod verify;
 mod web;
 
 use std::collections::{HashMap, HashSet};
+use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
+use ahead::Ahead;
 use ask::{Line, Replies};
 use plan::Next;
 pub use recording::{RecordError, example, record};
+use tokio::time::error::Elapsed;
 use turn::{Piece, Turn};
 
 use crate::blob::BlobError;
-use crate::build::{BuildError, Builder, Target, Template};
+use crate::build::{BuildError, Builder, Recipe, Target, Template, Warmth};
 use crate::config::{self, Config};
 use crate::events::Writer;
 use crate::fetch::Reader;
 use crate::files::{Files, Tree};
 use crate::meter::{Gateway, Models};
-use crate::protocol::{Quote, Report, Source, Stage, State, Status, StatusChange, now_millis, to_json};
+use crate::protocol::{BuildPurpose, Quote, Report, Source, Stage, State, Status, StatusChange, now_millis, to_json};
 use crate::store::{CommitError, Effect, ProjectRow, Refusal, RunRow, Shortfall, Store, StoreError};
 use crate::token::Signer;
 
@@ -67,6 +72,9 @@ struct Work<'a> {
     log: &'a Writer,
     project: ProjectRow,
     template: &'static Template,
+    recipe: Recipe,
+    warmth: Option<Warmth>,
+    ahead: Arc<Ahead>,
     turns: Vec<Turn>,
     draft: Tree,
     shown: listen::Shown,
@@ -133,6 +141,9 @@ impl Agent {
             | Source::Restore(_)
             | Source::Rebuild { .. }
             | Source::ShowDraft
+            | Source::Import(_)
+            | Source::Publish { .. }
+            | Source::Package { .. }
             | Source::Mirror(_)
             | Source::Builder { .. } => None,
         };
@@ -151,13 +162,20 @@ impl Agent {
         }
         let mut work = self.resume(run, log, project).await?;
         let ended = match (replies, &run.input.source) {
-            (Some(replies), _) => tokio::time::timeout_at(deadline, work.converse(replies)).await,
+            (Some(replies), _) => within(deadline, work.getting_ahead(), work.converse(replies)).await,
             (None, Source::Builder { id, .. }) => {
                 let model = outsiders.as_ref().map_or("", |model| &model.settings().name);
-                tokio::time::timeout_at(deadline, work.delegate(id, model)).await
+                work.ahead.expect(&work.draft);
+                within(deadline, work.getting_ahead(), work.delegate(id, model)).await
             }
-            (None, source @ (Source::Edit { .. } | Source::Restore(_))) => return work.save_edit(source).await,
+            (None, source @ (Source::Edit { .. } | Source::Restore(_) | Source::Import(_))) => {
+                return work.save_edit(source).await;
+            }
             (None, Source::Rebuild { anyway }) => return work.rebuild(*anyway).await,
+            (None, Source::Publish { version, name, audience }) => {
+                return work.publish_site(*version, name, *audience).await;
+            }
+            (None, Source::Package { version }) => return work.package(*version).await,
             (None, _) => return work.show_draft().await,
         };
         let halt = match ended.unwrap_or_else(|_| Err(self.out_of_time())) {
@@ -173,12 +191,13 @@ impl Agent {
     }
 
     async fn resume<'a>(&'a self, run: &'a RunRow, log: &'a Writer, project: ProjectRow) -> Result<Work<'a>, Halt> {
-        let template = Template::named(&project.template).ok_or_else(|| {
-            Halt::fail(
-                "unknown_template",
-                format!("This release has no template `{}`. Upgrade appkiln.", project.template),
-            )
-        })?;
+        let template = template(&project.template)?;
+        let recipe = Recipe {
+            purpose: BuildPurpose::Preview,
+            origin: self.config.app_origin(&project.preview_name),
+            base: self.config.app_base(&project.preview_name),
+            variables: project.variables.clone(),
+        };
         let turns = turn::load(&self.store, &run.id).await?;
         let head = self.files.tree(&project.tree).await?;
         // A person edits what they see, which is the head.
@@ -190,12 +209,16 @@ impl Agent {
             // A file may have been locked since the kept draft changed it.
             draft.restore(&head, |path| project.locked.iter().any(|locked| path.is_within(locked)));
         }
+        let for_preview = !matches!(run.input.source, Source::Publish { .. } | Source::Package { .. });
         let mut work = Work {
+            warmth: for_preview.then(|| self.builder.warm(&project.id, template)).flatten(),
+            ahead: Arc::default(),
             agent: self,
             run,
             log,
             project,
             template,
+            recipe,
             turns,
             draft,
             shown: Default::default(),
@@ -214,7 +237,28 @@ impl Agent {
     }
 }
 
-impl Work<'_> {
+/// `beside` is dropped with the work.
+async fn within<T>(
+    deadline: tokio::time::Instant,
+    beside: impl Future<Output = Infallible>,
+    work: impl Future<Output = T>,
+) -> Result<T, Elapsed> {
+    tokio::select! {
+        ended = tokio::time::timeout_at(deadline, Box::pin(work)) => ended,
+        never = Box::pin(beside) => match never {},
+    }
+}
+
+impl<'a> Work<'a> {
+    fn getting_ahead(&self) -> impl Future<Output = Infallible> + use<'a> {
+        let (builder, ahead, project) = (&self.agent.builder, self.ahead.clone(), self.project.id.clone());
+        let (template, recipe, warm) = (self.template, self.recipe.clone(), self.warmth.is_some());
+        let ready = self.warmth.as_ref().filter(|warmth| !warmth.is_new).map(|_| self.draft.clone());
+        async move {
+            ahead.work(builder, Target { project: &project, template, recipe: &recipe, warm }, ready.as_ref()).await
+        }
+    }
+
     async fn converse(&mut self, mut replies: Replies) -> Result<(), Halt> {
         if matches!(replies, Replies::Model(_)) {
             self.history = self.load_history().await?;
@@ -224,7 +268,10 @@ impl Work<'_> {
             let next = plan::next(&self.turns, &self.project.tree, self.project.version.is_some(), &self.agent.config);
             self.end_finished_turn();
             match next {
-                Next::Ask { turn, purpose } => self.ask(&mut replies, turn, purpose).await?,
+                Next::Ask { turn, purpose } => {
+                    self.ahead.expect(&self.draft);
+                    self.ask(&mut replies, turn, purpose).await?;
+                }
                 Next::Act { turn, index, action } => self.act(turn, index, &action).await?,
                 Next::Check { turn } => {
                     if self.verify(turn).await? {
@@ -239,7 +286,7 @@ impl Work<'_> {
     }
 
     /// The checkpoint: the piece, the draft and the events that led to them are one commit.
-    async fn store(&mut self, piece: Piece, also: Option<Effect>) -> Result<(), Halt> {
+    async fn store(&mut self, piece: Piece, also: impl IntoIterator<Item = Effect>) -> Result<(), Halt> {
         let draft = self.agent.files.save(&self.draft).await?;
         let effect = Effect::StoreTurn { body: to_json(&piece).into_bytes(), draft: draft.clone() };
         self.log.commit(also.into_iter().chain([effect]).collect()).await?;
@@ -256,8 +303,13 @@ impl Work<'_> {
     }
 
     fn target(&self) -> Target<'_> {
-        Target { project: &self.project.id, template: self.template }
+        Target { project: &self.project.id, template: self.template, recipe: &self.recipe, warm: self.warmth.is_some() }
     }
+}
+
+fn template(name: &str) -> Result<&'static Template, Halt> {
+    let unknown = || Halt::fail("unknown_template", format!("This release has no template `{name}`. Upgrade appkiln."));
+    Template::stored(name).ok_or_else(unknown)
 }
 
 fn spent_up(shortfall: Shortfall) -> StatusChange {

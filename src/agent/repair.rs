@@ -9,7 +9,7 @@ const ENTITIES: [(&str, &str); 7] =
 
 type Rule = fn(&ProjectPath, &str) -> Option<String>;
 
-/// Code, fault and cure, from the outermost wrapper inwards.
+/// Code, fault and cure, from the outermost wrapper inwards. Only the last is about the toolchain.
 const RULES: [(Rule, &str, &str, &str); 5] = [
     (strip_stray_tags, "stray_wrapper", "The file came with a stray wrapper tag.", "It was removed."),
     (strip_cdata, "cdata_wrapper", "The file came wrapped in CDATA.", "The wrapper was removed."),
@@ -30,9 +30,18 @@ const RULES: [(Rule, &str, &str, &str); 5] = [
 
 /// The mended text, and a problem for each rule that acted.
 pub fn mend(path: &ProjectPath, content: &str) -> (String, Vec<Problem>) {
+    apply(&RULES, path, content)
+}
+
+/// The same for a project whose Tailwind may be any.
+pub fn unwrap(path: &ProjectPath, content: &str) -> (String, Vec<Problem>) {
+    apply(&RULES[..RULES.len() - 1], path, content)
+}
+
+fn apply(rules: &[(Rule, &str, &str, &str)], path: &ProjectPath, content: &str) -> (String, Vec<Problem>) {
     let mut content = content.to_owned();
     let mut problems = Vec::new();
-    for (rule, code, fault, cure) in RULES {
+    for &(rule, code, fault, cure) in rules {
         if let Some(mended) = rule(path, &content) {
             content = mended;
             problems.push(Problem::new(Severity::Info, code, fault).at(path).repaired(cure));

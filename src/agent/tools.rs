@@ -7,6 +7,7 @@ use super::action::{Action, Change};
 use crate::llm::Tool;
 
 pub const WRITE_FILE: &str = "write_file";
+pub const INSTALL: &str = "install_packages";
 
 #[derive(Deserialize)]
 #[serde(tag = "name", content = "arguments", rename_all = "snake_case")]
@@ -109,7 +110,7 @@ pub fn offered(packages: bool, extras: &[Extra]) -> Vec<Tool> {
     ];
     if packages {
         let packages = json!({"packages": {"type": "array", "items": text("A name, or name@version")}});
-        tools.push(tool("install_packages", "Add npm packages to the project.", &["packages"], packages));
+        tools.push(tool(INSTALL, "Add npm packages to the project.", &["packages"], packages));
     }
     for [name, argument, example, purpose] in extras.iter().map(|extra| extra.facts()) {
         tools.push(match name {
@@ -122,7 +123,7 @@ pub fn offered(packages: bool, extras: &[Extra]) -> Vec<Tool> {
 
 /// `cut` says that the output limit ended the reply; `path` is what could be read of a broken call.
 pub fn action(name: &str, arguments: &str, cut: bool, path: Option<&str>) -> Action {
-    let changes_files = matches!(name, WRITE_FILE | "edit_file" | "delete_file" | "install_packages");
+    let changes_files = matches!(name, WRITE_FILE | "edit_file" | "delete_file" | INSTALL);
     let broken = |why: String| if changes_files { Action::malformed(path, why) } else { Action::Unknown { why } };
     // A call with no arguments may come with no text at all.
     let arguments: Value = match serde_json::from_str(if arguments.is_empty() { "{}" } else { arguments }) {

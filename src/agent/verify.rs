@@ -16,7 +16,7 @@ impl Work<'_> {
         let (text, usable) = (report.text(), built.filter(|_| report.passed));
         match usable {
             Some(built) if !report.problems.iter().any(Problem::wants_repair) => {
-                self.publish_draft(built, report).await.map(|()| true)
+                self.preview_draft(built, report).await.map(|()| true)
             }
             usable => {
                 self.store(Piece::Report { text, usable: usable.is_some() }, None).await?;
@@ -60,7 +60,7 @@ impl Work<'_> {
             })
             .in_step(&step),
         );
-        self.publish_draft(built, report).await
+        self.preview_draft(built, report).await
     }
 
     /// Between a model's turns an unfinished app is no fault, but a file that does not parse is.
@@ -89,35 +89,46 @@ impl Work<'_> {
         self.store(Piece::Hint { text: texts.join("\n\n") }, None).await
     }
 
-    pub(super) async fn publish_draft(&self, built: Built, report: Report) -> Result<(), Halt> {
+    pub(super) async fn preview_draft(&self, built: Built, report: Report) -> Result<(), Halt> {
         // The project has one active run, so its head cannot have moved; the key on versions would refuse it if it had.
         let number = self.project.version.unwrap_or(0) + 1;
         let tree = self.agent.files.save(&self.draft).await?;
         // Rules may have changed the draft since its last turn, and a run's changes are read from its turns.
         let turn = Effect::StoreTurn { body: to_json(&Piece::Published).into_bytes(), draft: tree.clone() };
-        self.publish(built, report, number, vec![turn, Effect::AddVersion { number, tree, kept: None }]).await
+        self.move_preview(built, report, number, vec![turn, Effect::AddVersion { number, tree, kept: None }]).await
     }
 
     /// Moves the preview and ends the run, in one commit with `effects`.
-    pub(super) async fn publish(
+    pub(super) async fn move_preview(
         &self,
         built: Built,
         report: Report,
         version: i64,
         mut effects: Vec<Effect>,
     ) -> Result<(), Halt> {
-        let Built { id, site, thumbnail, step } = built;
+        let (id, step) = (built.id.clone(), built.step.clone());
         let news = BuildNews {
             build_id: id.clone(),
             draft: false,
             version: Some(version),
-            preview_url: Some(self.origin()),
+            preview_url: Some(self.agent.config.app_url(&self.project.preview_name)),
             manifest_url: Some(format!("{}/api/v1/builds/{id}/manifest", self.agent.config.public_origin())),
         };
         let events = vec![Body::Build(news).in_step(&step), Body::progress("The preview is ready").into()];
-        let output = self.agent.files.save(&site.files).await?;
-        effects.push(Effect::MovePreview(NewBuild { id, version, output, report: report.problems, thumbnail }));
+        effects.push(self.keep_build(built, report, version).await?);
         effects.push(Effect::End(StatusChange::because(Status::Succeeded, "built")));
         Ok(self.log.commit_events(events, effects).await?)
+    }
+
+    pub(super) async fn keep_build(&self, built: Built, report: Report, version: i64) -> Result<Effect, Halt> {
+        Ok(Effect::AddBuild(NewBuild {
+            id: built.id,
+            version,
+            purpose: self.recipe.purpose,
+            base: self.recipe.base.clone(),
+            output: self.agent.files.save(&built.site.files).await?,
+            report: report.problems,
+            thumbnail: built.thumbnail,
+        }))
     }
 }

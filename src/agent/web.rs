@@ -41,7 +41,7 @@ impl Work<'_> {
         let config = &self.agent.config;
         // An error from the preview names the app's own files.
         let mut urls = named_urls(&self.run.input.content);
-        urls.retain(|url| config.fetch.enabled && url.host_str().is_some_and(|host| config.app_name(host).is_none()));
+        urls.retain(|url| config.fetch.enabled && !config.is_app_url(url));
         if urls.is_empty() || self.turns.len() > 1 {
             return Ok(());
         }

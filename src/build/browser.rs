@@ -1,4 +1,4 @@
-//! The browser check: guest/visitor has Chromium load a site, in a sandbox of its own.
+//! The browser check: guest/visitor has Chromium load a site, in a sandbox that serves one project alone.
 
 use std::path::{Path, PathBuf};
 
@@ -7,20 +7,24 @@ use bytes::Bytes;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::findings::{Found, ask_guest};
+use super::findings::Found;
 use super::transfer::PROJECT;
-use super::{BuildError, Builder, Site};
+use super::workspaces::Role;
+use super::{BuildError, Builder, Site, Target};
 use crate::protocol::{Problem, Severity};
-use crate::sandbox::{Mount, Sandbox, Spec};
+use crate::sandbox::{Mount, Program, Sandbox, SandboxError, Spec};
 use crate::{config, limits};
 
-const VISITOR: &str = include_str!(concat!(env!("OUT_DIR"), "/guest/visitor.js"));
+const VISITOR: Program = guest!("visitor");
 
+#[derive(Clone, Copy)]
 pub enum Sight<'a> {
     /// The front page, these routes, and what they link to. The picture is a thumbnail, of 640 by 400 pixels.
     Routes(&'a [String]),
     /// One page, pictured at 1280 by 800.
     Page(&'a str),
+    /// The browser is only started.
+    Nothing,
 }
 
 pub struct Tour {
@@ -57,8 +61,8 @@ impl Builder {
         }
     }
 
-    /// The pages are given `origin`, the one that visitors will use.
-    pub async fn tour(&self, site: &Site, origin: &str, sight: Sight<'_>) -> Result<Tour, BuildError> {
+    /// The pages are given the address that visitors will use.
+    pub async fn tour(&self, target: Target<'_>, site: &Site, sight: Sight<'_>) -> Result<Tour, BuildError> {
         let browser =
             find_browser(&self.cache).ok_or_else(|| BuildError::Project("Chromium is not installed".into()))?;
         let mut mounts: Vec<_> = ["/etc/fonts"]
@@ -74,22 +78,34 @@ impl Builder {
             _ => browser.clone(),
         };
 
-        let _slot = self.slot().await;
-        let mut sandbox = Sandbox::start(self.engine().await?, &Spec::new(&self.config.sandbox, mounts)).await?;
-        self.fill(&mut sandbox, &site.files).await?;
-        for (path, bytes) in &site.maps {
-            sandbox.put(&format!("{PROJECT}/{path}"), bytes).await?;
-        }
         let (routes, most, scale) = match sight {
             Sight::Routes(routes) => {
                 (["/"].into_iter().chain(routes.iter().map(String::as_str)).collect(), limits::CHECKED_ROUTES, 0.5)
             }
             Sight::Page(route) => (vec![route], 1, 1.0),
+            Sight::Nothing => (Vec::new(), 0, 1.0),
         };
-        let job = json!({"browser": program.to_string_lossy(), "origin": origin, "routes": routes, "mostRoutes": most,
+        let job = json!({"browser": program.to_string_lossy(), "origin": target.recipe.origin, "base": target.recipe.base,
+            "routesInBrowser": target.template.routes_in_browser(&site.files), "routes": routes, "mostRoutes": most,
             "milliseconds": limits::TOUR_TIME.as_millis() as u64, "scale": scale});
-        let time = config::seconds(self.config.sandbox.build_seconds);
-        let Answer { findings, picture, visited, omitted } = ask_guest(&mut sandbox, VISITOR, job, time).await?;
+        let (spec, time) =
+            (Spec::new(&self.config.sandbox, mounts), config::seconds(self.config.sandbox.build_seconds));
+
+        let _slot = self.slot().await;
+        let Answer { findings, picture, visited, omitted } = loop {
+            let (place, origin) = ((target.project, Role::Browser), target.recipe.origin.clone());
+            let mut workspace = self.workspaces.open(place, self.engine().await?, spec.clone(), origin).await?;
+            let was_running = workspace.sandbox().has_called(&VISITOR);
+            self.lay_out(workspace.sandbox(), site).await?;
+            let answer = workspace.sandbox().call(&VISITOR, &job, time).await;
+            if answer.is_err() || !target.warm {
+                workspace.end();
+            }
+            match answer {
+                Err(SandboxError::Died | SandboxError::Failed(_) | SandboxError::OutOfMemory(_)) if was_running => {}
+                answer => break answer?,
+            }
+        };
 
         let mut problems: Vec<Problem> = findings.into_iter().map(Into::into).collect();
         if omitted > 0 && most > 1 {
@@ -99,5 +115,13 @@ impl Builder {
         let picture = picture.and_then(|picture| BASE64_STANDARD.decode(picture).ok());
         let picture = picture.filter(|bytes| bytes.starts_with(b"\xff\xd8") && bytes.len() <= limits::PICTURE_BYTES);
         Ok(Tour { problems, picture: picture.map(Into::into) })
+    }
+
+    async fn lay_out(&self, sandbox: &mut Sandbox, site: &Site) -> Result<(), BuildError> {
+        self.fill(sandbox, &site.files).await?;
+        for (path, bytes) in &site.maps {
+            sandbox.put(&format!("{PROJECT}/{path}"), bytes).await?;
+        }
+        Ok(())
     }
 }

@@ -3,6 +3,7 @@
 //! These rules keep a model on track and give it clear answers. What contains a command is the sandbox.
 
 use super::transfer::{self, Changes, PROJECT};
+use super::workspaces::Role;
 use super::{BuildError, Builder, Output, Target};
 use crate::config;
 use crate::files::Tree;
@@ -100,7 +101,7 @@ impl Builder {
         output: Output<'_>,
     ) -> Result<Ran, BuildError> {
         let _slot = self.slot().await;
-        let mut workspace = self.workspace(target, tree).await?;
+        let mut workspace = self.workspace(target, Role::Project, tree).await?;
         let sandbox = workspace.sandbox();
         let exit =
             sandbox.run(&command.0, PROJECT, config::seconds(self.config.sandbox.command_seconds), output).await?;

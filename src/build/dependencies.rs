@@ -3,7 +3,7 @@
 use futures_util::{StreamExt, stream};
 use serde_json::{Map, Value};
 
-use super::{BuildError, Builder, Template};
+use super::{BuildError, Builder, Template, registry};
 use crate::files::Tree;
 use crate::limits;
 use crate::protocol::{Problem, ProjectPath, Severity};
@@ -30,8 +30,7 @@ impl Builder {
         specs: &[String],
     ) -> Result<Vec<Problem>, BuildError> {
         let wishes = specs.iter().map(|spec| {
-            let at = spec.match_indices('@').map(|(at, _)| at).find(|&at| at > 0);
-            let (name, range) = at.map_or((spec.as_str(), ""), |at| (&spec[..at], &spec[at + 1..]));
+            let (name, range) = split(spec);
             Wish { section: SECTIONS[0], name: name.to_owned(), range: range.to_owned() }
         });
         let manifest = self.manifest(tree).await?;
@@ -47,7 +46,12 @@ impl Builder {
         tree: &mut Tree,
         proposed: &[u8],
     ) -> Result<Vec<Problem>, BuildError> {
-        let proposed = parse(proposed)?;
+        let (bytes, proposed) = (proposed, parse(proposed)?);
+        if template.imported {
+            // The toolchain is the project's own. The install judges its packages.
+            self.files.write(tree, ProjectPath::known(PACKAGE_JSON), bytes.to_vec().into()).await?;
+            return Ok(Vec::new());
+        }
         let mut manifest = self.manifest(tree).await?;
         for field in DESCRIPTIVE {
             manifest.extend(
@@ -97,10 +101,7 @@ impl Builder {
             wishes.into_iter().partition(|wish| template.toolchain.contains(&wish.name.as_str()));
         let new = wishes.iter().filter(|wish| section_of(&manifest, &wish.name).is_none()).count();
         if declared(&manifest).len() + new > limits::DEPENDENCIES {
-            return Err(BuildError::Project(format!(
-                "a project may depend on {} packages at most",
-                limits::DEPENDENCIES
-            )));
+            return Err(too_many());
         }
         let mut problems = Vec::new();
         if !toolchain.is_empty() {
@@ -157,8 +158,8 @@ impl Builder {
     }
 }
 
-fn parse(bytes: &[u8]) -> Result<Manifest, BuildError> {
-    serde_json::from_slice(bytes)
+pub(super) fn parse(bytes: &[u8]) -> Result<Manifest, BuildError> {
+    serde_json::from_str(&encoding_rs::UTF_8.decode(bytes).0)
         .map_err(|error| BuildError::Project(format!("package.json is not a valid JSON object: {error}")))
 }
 
@@ -176,6 +177,31 @@ fn declared(manifest: &Manifest) -> Vec<Wish> {
 
 fn section_of(manifest: &Manifest, name: &str) -> Option<&'static str> {
     SECTIONS.into_iter().find(|section| manifest.get(*section).is_some_and(|packages| packages.get(name).is_some()))
+}
+
+/// A manifest may have come from outside, and so past [`Builder::grant`].
+pub(super) fn vet(manifest: &Manifest) -> Result<(), BuildError> {
+    let wishes = declared(manifest);
+    if wishes.len() > limits::DEPENDENCIES {
+        return Err(too_many());
+    }
+    wishes.iter().try_for_each(|Wish { name, range, .. }| match range.strip_prefix("npm:") {
+        Some(alias) => {
+            let (other, range) = split(alias);
+            registry::check_form(name, "").and(registry::check_form(other, range))
+        }
+        None => registry::check_form(name, range),
+    })
+}
+
+/// `name` or `name@range`.
+fn split(spec: &str) -> (&str, &str) {
+    let at = spec.match_indices('@').map(|(at, _)| at).find(|&at| at > 0);
+    at.map_or((spec, ""), |at| (&spec[..at], &spec[at + 1..]))
+}
+
+fn too_many() -> BuildError {
+    BuildError::Project(format!("a project may depend on {} packages at most", limits::DEPENDENCIES))
 }
 
 pub(super) fn names(manifest: &Manifest) -> Vec<String> {

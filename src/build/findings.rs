@@ -1,18 +1,10 @@
 //! What checks find: reading it from a sandbox, quoting its source, and capping it.
 
-use std::time::Duration;
-
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
-use serde_json::Value;
 
-use super::BuildError;
-use super::transfer::PROJECT;
 use crate::limits;
 use crate::protocol::{Problem, Severity, shorten, title};
-use crate::sandbox::Sandbox;
 
-const JOB: &str = "/tmp/job.json";
 const SNIPPET_LINES: usize = 2;
 const SNIPPET_CHARS: usize = 160;
 
@@ -41,24 +33,6 @@ impl From<Found> for Problem {
             ..Self::new(found.severity, &title(&found.code, 40), found.message)
         }
     }
-}
-
-/// Runs one of our checking programs, which answers in the file that it has its job from.
-pub(super) async fn ask_guest<T: DeserializeOwned>(
-    sandbox: &mut Sandbox,
-    program: &str,
-    job: Value,
-    time: Duration,
-) -> Result<T, BuildError> {
-    sandbox.put("/tmp/check.mjs", program.as_bytes()).await?;
-    sandbox.put(JOB, job.to_string().as_bytes()).await?;
-    let mut said = String::new();
-    let exit = sandbox.run(&["node", "/tmp/check.mjs", JOB], PROJECT, time, &mut |text| said.push_str(text)).await?;
-    let answer = serde_json::from_slice(&sandbox.get(JOB).await?).ok().filter(|_| exit.code == Some(0));
-    answer.ok_or_else(|| {
-        tracing::warn!(said = &said[said.ceil_char_boundary(said.len().saturating_sub(1000))..], "a check crashed");
-        BuildError::Project("the check crashed; the server's log says more".into())
-    })
 }
 
 /// The lines around `line`, numbered, with that one marked.

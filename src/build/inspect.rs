@@ -5,14 +5,16 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::findings::{Found, ask_guest};
+use super::findings::Found;
 use super::template::Framework;
-use super::{BuildError, Builder, Target, dependencies};
+use super::workspaces::Role;
+use super::{BuildError, Builder, Target, data, dependencies};
 use crate::config;
 use crate::files::Tree;
 use crate::protocol::{Digest, Problem, ProjectPath, Severity, sentence};
+use crate::sandbox::Program;
 
-const INSPECTOR: &str = include_str!(concat!(env!("OUT_DIR"), "/guest/inspector.js"));
+const INSPECTOR: Program = guest!("inspector");
 
 #[derive(Default)]
 pub struct Inspection {
@@ -48,8 +50,11 @@ impl Builder {
         mendable: impl Fn(&ProjectPath) -> bool,
     ) -> Result<Inspection, BuildError> {
         let template = target.template;
-        let only = |problem| Ok(Inspection { problems: vec![problem], ..Inspection::default() });
-        if template.framework != Framework::Next && tree.get("index.html").is_none() {
+        let bad_rules = data::check_rules(&self.files, tree).await?;
+        let only = |problem| {
+            Ok(Inspection { problems: bad_rules.iter().cloned().chain([problem]).collect(), ..Inspection::default() })
+        };
+        if matches!(template.framework, Framework::Plain | Framework::Vite) && tree.get("index.html").is_none() {
             let problem = Problem::new(Severity::Error, "missing_entry", "The app has no index.html.");
             return only(
                 problem.at("index.html").because("It was deleted, or the page was written under another name."),
@@ -62,16 +67,28 @@ impl Builder {
         let untouched: Vec<_> = untouched.map(|(path, _)| *path).collect();
         let files: Vec<_> = files.into_iter().map(|(path, _)| path).collect();
         let open: Vec<_> = files.iter().copied().filter(|path| mendable(path)).collect();
-        let packages =
-            if template.has_packages() { dependencies::names(&self.manifest(tree).await?) } else { Vec::new() };
-        let job = json!({"kind": template.framework, "files": files, "untouched": untouched, "mendable": open, "packages": packages});
+        let packages = if template.has_packages() && !template.imported {
+            dependencies::names(&self.manifest(tree).await?)
+        } else {
+            Vec::new()
+        };
+        let kind = if template.imported { json!("imported") } else { json!(template.framework) };
+        let job = json!({"kind": kind, "files": files, "untouched": untouched, "mendable": open, "packages": packages});
 
         let _slot = self.slot().await;
         let time = config::seconds(self.config.sandbox.build_seconds);
-        match async { ask_guest(self.workspace(target, tree).await?.sandbox(), INSPECTOR, job, time).await }.await {
+        let asked = async {
+            Ok(self.workspace(target, Role::Checker, tree).await?.sandbox().call(&INSPECTOR, &job, time).await?)
+        };
+        match asked.await {
             Ok(Answer { findings, mut mended, undeclared, routes }) => {
                 mended.retain(|path, _| open.contains(&path));
-                Ok(Inspection { problems: findings.into_iter().map(Into::into).collect(), mended, undeclared, routes })
+                Ok(Inspection {
+                    problems: findings.into_iter().map(Into::into).chain(bad_rules).collect(),
+                    mended,
+                    undeclared,
+                    routes,
+                })
             }
             Err(error @ BuildError::Storage(_)) => Err(error),
             Err(error) => only(Problem::new(

@@ -3,30 +3,33 @@
 use std::io;
 use std::os::fd::AsRawFd;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use bytes::Bytes;
 use serde_json::{Value, json};
 
 use tokio::net::UnixListener;
 
-use super::dependencies::SECTIONS;
+use super::dependencies::{self, SECTIONS};
+use super::locks::{self, LOCK_FILES};
 use super::scratch::{self, Scratch};
-use super::{BuildError, Builder, Output, PACKAGE_JSON, forwarder, pnpm};
+use super::{BuildError, Builder, Output, PACKAGE_JSON, Template, forwarder, pnpm};
 use crate::files::Tree;
 use crate::protocol::{Digest, ProjectPath};
 use crate::sandbox::{Engine, Mount, Sandbox, SandboxError, Spec};
 use crate::{config, limits};
 
 const LOCK_FILE: &str = "pnpm-lock.yaml";
-const WORK: &str = "packages/work";
+pub(super) const WORK: &str = "packages/work";
+pub(super) const TREES: &str = "packages/trees";
 pub(super) const SOCKETS: &str = "packages/sockets";
 
 /// A flat node_modules is what apps written for npm expect. Retries are ours, and a release that our own
 /// look-up found must not be held back for its age.
-const FLAGS: &str = "--ignore-scripts --ignore-pnpmfile --ignore-workspace --no-frozen-lockfile --trust-lockfile --no-runtime \
-    --node-linker hoisted --store-dir /work/store --reporter append-only --config.update-notifier=false \
-    --config.minimum-release-age=0 --config.block-exotic-subdeps=true --config.fetch-retries=0";
+const INSTALL: &str =
+    "install --ignore-scripts --no-frozen-lockfile --trust-lockfile --no-runtime --node-linker hoisted";
+const FLAGS: &str = "--ignore-pnpmfile --ignore-workspace --store-dir /work/store --reporter append-only \
+    --config.update-notifier=false --config.minimum-release-age=0 --config.block-exotic-subdeps=true --config.fetch-retries=0";
 
 /// pnpm's codes for faults that another try would not mend.
 const LASTING: [&str; 5] = ["NO_MATCHING_VERSION", "NO_VERSIONS", "FETCH_403", "FETCH_404", "EXOTIC_SUBDEP"];
@@ -35,7 +38,18 @@ const LASTING: [&str; 5] = ["NO_MATCHING_VERSION", "NO_VERSIONS", "FETCH_403", "
 struct Order {
     manifest: String,
     lock: Bytes,
+    /// Of an imported project, whose own lock file is only read for its versions, by this pattern.
+    pattern: Option<&'static str>,
 }
+
+/// Tools write here, so the project's sandbox lays scratch folders over them. Our own templates need only the first.
+pub(super) const SCRATCH: [&str; 5] = [
+    "/app/node_modules/.vite-temp",
+    "/app/node_modules/.vite",
+    "/app/node_modules/.tmp",
+    "/app/node_modules/.cache",
+    "/app/node_modules/.astro",
+];
 
 impl Builder {
     /// Sandboxes die with their server, and their files with them. Only an install's folders outlive a crash.
@@ -48,34 +62,47 @@ impl Builder {
         }
     }
 
-    /// The project's node_modules, if the cache has it.
-    pub async fn installed(&self, tree: &Tree) -> Result<Option<PathBuf>, BuildError> {
-        Ok(Some(self.folder_for(&self.order(tree).await?).join("node_modules")).filter(|folder| folder.is_dir()))
+    /// The project's node_modules, if the cache has it. Asking counts as a use, which keeps it from being evicted.
+    pub async fn installed(&self, template: &Template, tree: &Tree) -> Result<Option<PathBuf>, BuildError> {
+        match self.order(template, tree).await {
+            // The install says what is wrong with package.json.
+            Err(BuildError::Project(_)) => Ok(None),
+            order => {
+                let folder = self.folder_for(&order?);
+                let _ = std::fs::File::open(&folder).and_then(|folder| folder.set_modified(SystemTime::now()));
+                Ok(Some(folder.join("node_modules")).filter(|folder| folder.is_dir()))
+            }
+        }
     }
 
-    /// Makes sure that the cache has the project's packages, and brings its lock file up to date.
-    pub async fn install(&self, tree: &mut Tree, output: Output<'_>) -> Result<(), BuildError> {
-        if self.installed(tree).await?.is_some() {
+    /// Makes sure that the cache has the project's packages, and brings its lock file up to date unless it was imported.
+    pub async fn install(&self, template: &Template, tree: &mut Tree, output: Output<'_>) -> Result<(), BuildError> {
+        if self.installed(template, tree).await?.is_some() {
             return Ok(());
         }
-        let _slot = self.slot().await;
-        // Another run may have made it during the wait.
-        if self.installed(tree).await?.is_some() {
-            return Ok(());
+        let order = self.order(template, tree).await?;
+        let asked = self.folder_for(&order);
+        self.resolved.remove_if(&asked, |lock| !self.folder_made(&order, lock).join("node_modules").is_dir());
+        // Whoever asks for the same meanwhile waits for this one, as a run does for what was started ahead of it.
+        let lock = self.resolved.get_or_insert_async(&asked, self.install_anew(&order, output)).await?;
+        if !template.imported {
+            self.files.write(tree, ProjectPath::known(LOCK_FILE), lock).await?;
         }
-        let order = self.order(tree).await?;
-        let mut attempt = 1;
-        let lock = loop {
-            match self.try_install(&order, output).await {
+        Ok(())
+    }
+
+    async fn install_anew(&self, order: &Order, output: Output<'_>) -> Result<Bytes, BuildError> {
+        let (_slot, mut attempt) = (self.slot().await, 1);
+        loop {
+            match self.try_install(order, output).await {
                 Err(BuildError::Install(cause)) if attempt < limits::INSTALL_ATTEMPTS => {
                     output(&format!("Trying again: {cause}\n"))
                 }
-                result => break result?,
+                result => return result,
             }
             tokio::time::sleep(Duration::from_millis(500) * attempt).await;
             attempt += 1;
-        };
-        Ok(self.files.write(tree, ProjectPath::known(LOCK_FILE), lock).await?)
+        }
     }
 
     /// Gives the package manager's path, fetching it if need be.
@@ -109,8 +136,8 @@ impl Builder {
         };
         drop(sandbox);
 
-        self.shared_folder(engine, "packages/trees")?;
-        let folder = self.folder_for(&Order { manifest: order.manifest.clone(), lock: lock.clone() });
+        self.shared_folder(engine, TREES)?;
+        let folder = self.folder_made(order, &lock);
         // The rename fails if another install of the same lock file came first, and that tree is as good.
         match std::fs::rename(staging.path(), &folder) {
             Err(error) if !folder.join("node_modules").is_dir() => Err(cache_fault(error)),
@@ -128,24 +155,36 @@ impl Builder {
         let time = config::seconds(self.config.packages.install_seconds);
         let lock_path = format!("{folder}/{LOCK_FILE}");
         let registry = format!("http://127.0.0.1:{}/", forwarder::PORT);
-        let argv: Vec<_> =
-            ["/opt/pnpm", "install", "--registry", &registry].into_iter().chain(FLAGS.split_whitespace()).collect();
+        let argv = |command: &'static str| -> Vec<_> {
+            let words = command.split(' ').chain(["--registry", &registry]).chain(FLAGS.split_whitespace());
+            ["/opt/pnpm"].into_iter().chain(words).collect()
+        };
         let mut said = String::new();
         let run = async {
             sandbox.bridge(forwarder::PORT, "/run/registry/socket").await?;
             sandbox.put(&format!("{folder}/{PACKAGE_JSON}"), order.manifest.as_bytes()).await?;
-            if !order.lock.is_empty() {
-                sandbox.put(&lock_path, &order.lock).await?;
+            let mut commands = vec![INSTALL];
+            match order.pattern {
+                _ if order.lock.is_empty() => {}
+                None => sandbox.put(&lock_path, &order.lock).await?,
+                Some(pattern) => {
+                    let preferences = locks::preferences(pattern, &order.lock);
+                    sandbox.put(&format!("{folder}/package-lock.json"), preferences.as_bytes()).await?;
+                    commands.insert(0, "import");
+                }
             }
             let mut both = |text: &str| {
                 said.push_str(text);
                 output(text);
             };
-            if sandbox.run(&argv, folder, time, &mut both).await?.code != Some(0) {
-                return Ok(None);
+            for command in commands {
+                if sandbox.run(&argv(command), folder, time, &mut both).await?.code != Some(0) {
+                    return Ok(None);
+                }
             }
-            // Vite writes its compiled configuration here, so the project's sandbox lays a scratch folder over it.
-            sandbox.run(&["mkdir", "-p", "node_modules/.vite-temp"], folder, time, &mut |_| {}).await?;
+            let make: Vec<_> =
+                ["mkdir", "-p"].into_iter().chain(SCRATCH.map(|at| at.trim_start_matches("/app/"))).collect();
+            sandbox.run(&make, folder, time, &mut |_| {}).await?;
             sandbox.get(&lock_path).await.map(Some)
         };
         if let Some(lock) = run.await.map_err(sandbox_fault)? {
@@ -159,20 +198,35 @@ impl Builder {
         Err(if lasting { BuildError::Project(complaint) } else { BuildError::Install(complaint) })
     }
 
-    async fn order(&self, tree: &Tree) -> Result<Order, BuildError> {
+    async fn order(&self, template: &Template, tree: &Tree) -> Result<Order, BuildError> {
         let mut project = self.manifest(tree).await?;
+        dependencies::vet(&project).map_err(|error| BuildError::Project(format!("in package.json, {error}")))?;
         let mut manifest = json!({"name": "app", "private": true});
         for section in SECTIONS {
             manifest[section] = project.shift_remove(section).filter(Value::is_object).unwrap_or(json!({}));
         }
         manifest.sort_all_objects();
-        Ok(Order { manifest: manifest.to_string(), lock: self.files.read(tree, LOCK_FILE).await?.unwrap_or_default() })
+        let foreign = LOCK_FILES.into_iter().find(|(name, _)| tree.get(name).is_some()).unwrap_or(LOCK_FILES[0]);
+        let (name, pattern) = if template.imported { (foreign.0, Some(foreign.1)) } else { (LOCK_FILE, None) };
+        Ok(Order {
+            manifest: manifest.to_string(),
+            lock: self.files.read(tree, name).await?.unwrap_or_default(),
+            pattern,
+        })
+    }
+
+    /// Where the install that gave `lock` is kept.
+    fn folder_made(&self, order: &Order, lock: &Bytes) -> PathBuf {
+        let known_by = if order.pattern.is_some() { &order.lock } else { lock };
+        self.folder_for(&Order { manifest: order.manifest.clone(), lock: known_by.clone(), ..*order })
     }
 
     fn folder_for(&self, order: &Order) -> PathBuf {
-        let key = [pnpm::VERSION.as_bytes(), std::env::consts::ARCH.as_bytes(), order.manifest.as_bytes(), &order.lock]
-            .join(&0);
-        self.cache.join("packages/trees").join(Digest::of(key).as_str())
+        let parts = [pnpm::VERSION, std::env::consts::ARCH, &order.manifest].map(str::as_bytes);
+        // The pattern comes first, so that no imported lock file can spell the key of one of ours.
+        let key: Vec<_> = order.pattern.map(str::as_bytes).into_iter().chain(parts).chain([&order.lock[..]]).collect();
+        let key = key.join(&0);
+        self.cache.join(TREES).join(Digest::of(key).as_str())
     }
 
     /// Made each time, since the cache may be deleted under a running server.

@@ -1,20 +1,33 @@
 //! From a draft to a site: templates, installs, commands, checks and the build, all of it sandboxed.
 
+/// One of the programs in `guest/`, which build.rs has bundled.
+macro_rules! guest {
+    ($name:literal) => {
+        crate::sandbox::Program { name: $name, source: include_str!(concat!(env!("OUT_DIR"), "/guest/", $name, ".js")) }
+    };
+}
+
 mod browser;
 mod command;
+mod data;
 mod dependencies;
+mod eviction;
 mod findings;
 mod forwarder;
 mod inspect;
 mod install;
+mod locks;
 mod outside;
 mod pnpm;
+mod quick;
+mod recognise;
 mod registry;
 mod scratch;
 mod site;
 mod template;
 #[cfg(test)]
 mod tests;
+mod toolchains;
 mod types;
 
 mod transfer;
@@ -25,16 +38,20 @@ use std::sync::Arc;
 
 pub use browser::{Sight, find_browser};
 pub use command::{CommandLine, Ran};
+pub use data::data_notice;
 pub use dependencies::PACKAGE_JSON;
+pub use eviction::evict_packages;
 pub use findings::{capped, snippet};
 pub use inspect::Inspection;
 pub use outside::{DOOR, Session};
+pub use recognise::{recognise, unheeded};
 pub use registry::Registry;
-pub use site::{HASHED, Site};
+pub use site::{HASHED, Recipe, Site};
 pub use template::{Framework, Template, embedded_files};
 
 use tokio::sync::{OnceCell, Semaphore, SemaphorePermit};
 pub use transfer::Changes;
+pub use workspaces::Warmth;
 
 use crate::blob::BlobError;
 use crate::config::{self, Config};
@@ -52,6 +69,8 @@ pub struct Builder {
     engine: OnceCell<Bubblewrap>,
     registry: OnceCell<Arc<Registry>>,
     workspaces: workspaces::Workspaces,
+    /// The lock file that an install made, by the folder that it was asked for.
+    resolved: quick_cache::sync::Cache<PathBuf, bytes::Bytes>,
     slots: Semaphore,
     agents: Semaphore,
 }
@@ -61,6 +80,16 @@ pub struct Builder {
 pub struct Target<'a> {
     pub project: &'a ProjectId,
     pub template: &'static Template,
+    pub recipe: &'a Recipe,
+    /// Its run holds a [`Warmth`].
+    pub warm: bool,
+}
+
+impl Target<'_> {
+    /// For a full build.
+    pub fn cold(self) -> Self {
+        Self { warm: false, ..self }
+    }
 }
 
 /// Takes a program's output as it comes.
@@ -84,13 +113,14 @@ impl Builder {
         let slots = Semaphore::new(config.worker.builds as usize);
         Self {
             agents: Semaphore::new(config.worker.builders as usize),
+            workspaces: workspaces::Workspaces::new(config.worker.warm_mb),
+            resolved: quick_cache::sync::Cache::new(64),
             config,
             cache,
             files,
             http,
             engine: OnceCell::new(),
             registry: OnceCell::new(),
-            workspaces: Default::default(),
             slots,
         }
     }

@@ -59,7 +59,7 @@ impl Builder {
         ];
         mounts.extend(agent.mounts.iter().cloned().map(Mount::InPlace));
         if target.template.has_packages() {
-            mounts.extend(self.installed(tree).await?.map(|folder| Mount::ReadOnly(folder, PACKAGES)));
+            mounts.extend(self.installed(target.template, tree).await?.map(|folder| Mount::ReadOnly(folder, PACKAGES)));
         }
         let spec = Spec::new(&self.config.sandbox, mounts);
         let mut sandbox =

@@ -76,11 +76,7 @@ impl Registry {
     /// Checks a name and a range, a tag or nothing. Another package is never put in a name's place.
     pub async fn resolve(&self, name: &str, wanted: &str) -> Result<Resolved, BuildError> {
         let refuse = |why: &str| Err(BuildError::Project(format!("{name} {why}")));
-        if !is_package_name(name) || wanted.contains([':', '/', '\\']) || wanted.starts_with('.') {
-            return refuse(
-                "cannot be installed: only names and versions from the npm registry are, and no git, URL or path dependency",
-            );
-        }
+        check_form(name, wanted)?;
         if self.blocks(name) {
             return refuse("is on this server's block-list");
         }
@@ -164,6 +160,19 @@ impl Releases {
         };
         Some(Resolved { range: format!("^{}", nearest.or(self.versions.last())?), substitute: true })
     }
+}
+
+/// pnpm would read anything else as a place, and a name that ends like an archive as a file.
+pub(super) fn check_form(name: &str, range: &str) -> Result<(), BuildError> {
+    let placed = range.contains([':', '/', '\\'])
+        || range.starts_with('.')
+        || [".tgz", ".tar", ".gz"].iter().any(|end| range.ends_with(end));
+    if is_package_name(name) && !placed {
+        return Ok(());
+    }
+    Err(BuildError::Project(format!(
+        "{name} cannot be installed: only names and versions from the npm registry are, and no git, URL or path dependency"
+    )))
 }
 
 pub(super) fn is_package_name(name: &str) -> bool {

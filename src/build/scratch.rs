@@ -41,6 +41,17 @@ pub fn sweep(parent: &Path) -> io::Result<()> {
     orphans.into_iter().map(fs::remove_dir_all).fold(Ok(()), Result::and)
 }
 
+/// Deletes a folder that installs share, unless one of them is under way.
+pub fn discard_unless_busy(parent: &Path, name: &str) -> io::Result<()> {
+    let (bin, looking) = (Scratch::new(parent)?, locked(parent)?);
+    let is_held = |path: &Path| File::open(path).is_ok_and(|folder| folder.try_lock().is_err());
+    if !fs::read_dir(parent)?.flatten().any(|entry| entry.path() != bin.path() && is_held(&entry.path())) {
+        let _ = fs::rename(parent.join(name), bin.path().join(name));
+    }
+    drop(looking);
+    Ok(())
+}
+
 fn locked(folder: &Path) -> io::Result<File> {
     File::open(folder).and_then(|folder| folder.lock().map(|()| folder))
 }

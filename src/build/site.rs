@@ -1,24 +1,24 @@
 //! The build: from a project's files to the site that visitors get.
 
+use std::collections::HashSet;
+
 use bytes::Bytes;
-use serde::Deserialize;
+use lol_html::{HtmlRewriter, Settings, element};
 
 use super::findings::cause;
 use super::template::Framework;
-use super::transfer::{self, PROJECT};
+use super::toolchains::Reported;
+use super::transfer;
+use super::workspaces::Role;
 use super::{BuildError, Builder, Output, Target};
 use crate::files::Tree;
-use crate::protocol::{Problem, ProjectPath, Severity, shorten};
+use crate::limits;
+use crate::protocol::{BuildPurpose, Problem, ProjectPath, Severity, Variables, shorten};
 use crate::sandbox::Sandbox;
-use crate::{config, limits};
-
-const BUILDER: &str = include_str!(concat!(env!("OUT_DIR"), "/guest/builder.js"));
-/// Next.js starts one worker fewer than `CIRCLE_NODE_TOTAL`, in place of one a core.
-const NEXT: &str =
-    "env NEXT_TELEMETRY_DISABLED=1 CIRCLE_NODE_TOTAL=2 SOURCE_MAPS=1 node node_modules/next/dist/bin/next build";
 
 /// Where builds put the files whose names hold a hash.
-pub const HASHED: [&str; 2] = ["assets/", "_next/static/"];
+pub const HASHED: [&str; 7] =
+    ["assets/", "_next/static/", "_astro/", "_nuxt/", "_app/immutable/", "static/js/", "static/css/"];
 
 const CAUSES: [(&str, &str); 10] = [
     ("force-static", "In a static export, this file needs: export const dynamic = 'force-static'"),
@@ -42,17 +42,23 @@ const CAUSES: [(&str, &str); 10] = [
     ("", "The bundler cannot read this file as it is written."),
 ];
 
+/// What a build depends on beside the files.
+#[derive(Clone)]
+pub struct Recipe {
+    pub purpose: BuildPurpose,
+    /// Where visitors get it: an origin, and a path with no slash at its end.
+    pub origin: String,
+    pub base: String,
+    pub variables: Variables,
+}
+
+#[derive(Default)]
 pub struct Site {
     pub files: Tree,
     /// For the browser check alone. They are neither stored nor served.
     pub maps: Vec<(ProjectPath, Bytes)>,
-}
-
-#[derive(Deserialize)]
-struct Reported {
-    message: String,
-    path: Option<String>,
-    line: Option<u32>,
+    /// Its libraries were bundled apart.
+    pub quick: bool,
 }
 
 impl Builder {
@@ -63,78 +69,93 @@ impl Builder {
         tree: &Tree,
         output: Output<'_>,
     ) -> Result<Result<Site, Vec<Problem>>, BuildError> {
+        let mut tree = tree.clone();
         if target.template.framework == Framework::Plain {
             // Hidden files, such as .env, and the notes for the agent are not for visitors.
-            let mut files = tree.clone();
-            files.retain(|path| !path.as_str().split('/').any(|name| name.starts_with('.') && name != ".well-known"));
-            files.remove(&ProjectPath::known("AGENTS.md"));
-            return Ok(with_index(Site { files, maps: Vec::new() }, Vec::new()));
+            tree.retain(|path| !path.as_str().split('/').any(|name| name.starts_with('.') && name != ".well-known"));
+            tree.remove(&ProjectPath::known("AGENTS.md"));
+            self.rebase(&mut tree, &target.recipe.base).await?;
+            return Ok(with_index(Site { files: tree, ..Site::default() }, Vec::new()));
+        }
+        // An import may have brought an old build along.
+        tree.retain(|path| !["dist/", "out/"].iter().any(|folder| path.as_str().starts_with(folder)));
+        if let Some(site) = self.build_quickly(target, &tree, &[]).await? {
+            output("Built the app's own files. Its libraries are bundled apart.\n");
+            return Ok(Ok(site));
         }
         let _slot = self.slot().await;
-        let mut workspace = self.workspace(target, tree).await?;
+        let mut workspace = self.workspace(target, Role::Project, &tree).await?;
         let sandbox = workspace.sandbox();
-        let (folder, failure) = match target.template.framework {
-            Framework::Next => ("/app/out", self.run_next(sandbox, output).await?),
-            _ => ("/tmp/out/site", self.run_vite(sandbox, output).await?),
-        };
-        match failure {
-            None => self.collect(sandbox, folder).await,
-            Some(reported) if reported.is_empty() => {
+        match self.run_toolchain(sandbox, target, &tree, output).await? {
+            Ok(folder) => self.collect(sandbox, folder, &tree, target.template.imported).await,
+            Err(reported) if reported.is_empty() => {
                 Err(BuildError::Project("the build crashed, perhaps for want of memory".into()))
             }
-            Some(reported) => Ok(Err(reported.into_iter().map(Reported::problem).collect())),
+            Err(reported) => Ok(Err(reported.into_iter().map(problem).collect())),
         }
     }
 
-    async fn run_vite(&self, sandbox: &mut Sandbox, output: Output<'_>) -> Result<Option<Vec<Reported>>, BuildError> {
-        sandbox.put("/tmp/builder.mjs", BUILDER.as_bytes()).await?;
-        let time = config::seconds(self.config.sandbox.build_seconds);
-        if sandbox.run(&["node", "/tmp/builder.mjs", "/tmp/out"], PROJECT, time, output).await?.code == Some(0) {
-            return Ok(None);
-        }
-        let report = sandbox.get("/tmp/out/problems.json").await.unwrap_or_default();
-        Ok(Some(serde_json::from_slice(&report).unwrap_or_default()))
-    }
-
-    async fn run_next(&self, sandbox: &mut Sandbox, output: Output<'_>) -> Result<Option<Vec<Reported>>, BuildError> {
-        let (argv, mut said) = (NEXT.split(' ').collect::<Vec<_>>(), String::new());
-        let mut both = |text: &str| {
-            said.push_str(text);
-            output(text);
-        };
-        // Next.js would prefer these folders to src/app even when all their files are gone.
-        sandbox
-            .run(
-                &["find", "app", "pages", "-type", "d", "-empty", "-delete"],
-                PROJECT,
-                limits::GUEST_TIMEOUT,
-                &mut |_| {},
-            )
-            .await?;
-        let exit = sandbox.run(&argv, PROJECT, config::seconds(self.config.sandbox.build_seconds), &mut both).await?;
-        Ok((exit.code != Some(0)).then(|| Reported::by_next(&said).into_iter().collect()))
-    }
-
-    async fn collect(&self, sandbox: &mut Sandbox, folder: &str) -> Result<Result<Site, Vec<Problem>>, BuildError> {
-        let mut site = Site { files: Tree::default(), maps: Vec::new() };
-        let changes = transfer::changes(sandbox, folder, &site.files).await?;
-        for (path, bytes) in changes.written {
-            if is_source_map(path.as_str()) {
-                site.maps.push((path, bytes));
-            } else {
-                self.files.write(&mut site.files, path, bytes).await?;
-            }
-        }
-        let lost = changes.skipped.iter().filter(|why| !why.split(": ").next().is_some_and(is_source_map));
+    pub(super) async fn collect(
+        &self,
+        sandbox: &mut Sandbox,
+        folder: &str,
+        source: &Tree,
+        imported: bool,
+    ) -> Result<Result<Site, Vec<Problem>>, BuildError> {
+        let is_made = |path: &str| source.get(&format!("public/{path}")).is_none();
+        let is_map =
+            |path: &str| [".js.map", ".mjs.map", ".css.map"].iter().any(|end| path.ends_with(end)) && is_made(path);
+        let changes = transfer::changes(sandbox, folder, &Tree::default()).await?;
+        let (maps, files): (Vec<_>, Vec<_>) = changes.written.into_iter().partition(|(path, _)| is_map(path.as_str()));
+        let mut files = self.files.store_all(files.into_iter().collect()).await?;
+        let copied: HashSet<_> = source.iter().map(|(path, _)| path.file_name()).collect();
+        let is_hashed = |path: &str| looks_hashed(path) && !copied.contains(path.rsplit('/').next().unwrap_or(path));
+        files.mark_immutable(|path| {
+            HASHED.iter().any(|folder| path.starts_with(folder)) && is_made(path) && (!imported || is_hashed(path))
+        });
+        let lost = changes.skipped.iter().filter(|why| !why.split(": ").next().is_some_and(is_map));
         Ok(with_index(
-            site,
+            Site { files, maps, quick: false },
             lost.map(|why| Problem::new(Severity::Error, "build_output", format!("The build made {why}."))).collect(),
         ))
     }
+
+    /// Puts the base path before each address in a page that starts at the root.
+    async fn rebase(&self, tree: &mut Tree, base: &str) -> Result<(), BuildError> {
+        let pages = tree.iter().filter(|(path, _)| !base.is_empty() && path.extension() == "html");
+        for (path, hash) in pages.map(|(path, entry)| (path.clone(), entry.hash.clone())).collect::<Vec<_>>() {
+            if let Some(page) = rebased(&self.files.get(&hash).await?, base) {
+                self.files.write(tree, path, page.into()).await?;
+            }
+        }
+        Ok(())
+    }
 }
 
-fn is_source_map(path: &str) -> bool {
-    (path.ends_with(".js.map") || path.ends_with(".css.map")) && HASHED.iter().any(|folder| path.starts_with(folder))
+fn rebased(page: &[u8], base: &str) -> Option<Vec<u8>> {
+    let handler = element!("[href], [src], [action], [poster]", |element| {
+        for name in ["href", "src", "action", "poster"] {
+            if let Some(path) =
+                element.get_attribute(name).filter(|path| path.starts_with('/') && !path.starts_with("//"))
+            {
+                element.set_attribute(name, &format!("{base}{path}"))?;
+            }
+        }
+        Ok(())
+    });
+    let mut output = Vec::new();
+    let settings = Settings::new().append_element_content_handler(handler);
+    let mut rewriter = HtmlRewriter::new(settings, |bytes: &[u8]| output.extend_from_slice(bytes));
+    rewriter.write(page).and_then(|()| rewriter.end()).ok().map(|()| output)
+}
+
+/// An imported configuration may name files as it likes. A hash has eight characters, and is no word.
+fn looks_hashed(path: &str) -> bool {
+    let stem = path.rsplit_once('.').map_or(path, |(stem, _)| stem).as_bytes();
+    let ends_in_one = stem.last_chunk::<9>().is_some_and(|[mark, hash @ ..]| {
+        b"-.".contains(mark) && (hash.iter().any(u8::is_ascii_digit) || hash[1..].iter().any(u8::is_ascii_uppercase))
+    });
+    ends_in_one || path.starts_with("_next/")
 }
 
 fn with_index(site: Site, mut problems: Vec<Problem>) -> Result<Site, Vec<Problem>> {
@@ -144,26 +165,11 @@ fn with_index(site: Site, mut problems: Vec<Problem>) -> Result<Site, Vec<Proble
     if problems.is_empty() { Ok(site) } else { Err(problems) }
 }
 
-impl Reported {
-    /// Next.js reports only in words. Its first error names a place as `src/app/page.tsx:3:7`.
-    fn by_next(said: &str) -> Option<Self> {
-        let lines = said.lines().skip_while(|line| !line.to_lowercase().contains("error"));
-        let ours = lines.filter(|line| !line.trim_start().starts_with("at ") || line.contains("(src/"));
-        let message = ours.filter(|line| !line.trim().is_empty()).collect::<Vec<_>>().join("\n");
-        let place = message.split([' ', '\n']).find_map(|word| {
-            let mut parts = word.trim_start_matches(['(', '.', '/']).split(':');
-            Some((parts.next().filter(|path| path.starts_with("src/"))?.to_owned(), parts.next()?.parse().ok()?))
-        });
-        let (path, line) = place.unzip();
-        (!message.is_empty()).then_some(Self { message, path, line })
-    }
-
-    fn problem(self) -> Problem {
-        Problem {
-            path: self.path.map(|path| shorten(&path, limits::PATH_BYTES)),
-            line: self.line,
-            cause: cause(&self.message, &CAUSES),
-            ..Problem::new(Severity::Error, "build_error", self.message)
-        }
+fn problem(Reported { message, path, line }: Reported) -> Problem {
+    Problem {
+        path: path.map(|path| shorten(&path, limits::PATH_BYTES)),
+        line,
+        cause: cause(&message, &CAUSES),
+        ..Problem::new(Severity::Error, "build_error", message)
     }
 }

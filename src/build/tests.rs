@@ -104,7 +104,7 @@ impl Shop {
     async fn install(&mut self, specs: &[&str]) -> Result<(), BuildError> {
         let specs: Vec<_> = specs.iter().map(ToString::to_string).collect();
         assert_eq!(self.builder.add_packages(Template::default(), &mut self.tree, &specs).await.unwrap(), []);
-        self.builder.install(&mut self.tree, &mut |_| {}).await
+        self.builder.install(Template::default(), &mut self.tree, &mut |_| {}).await
     }
 
     fn count(&self, path: &str) -> usize {
@@ -120,8 +120,16 @@ async fn an_install_runs_no_script_and_gives_a_read_only_tree_that_is_made_once(
     assert!(!shop.read("pnpm-lock.yaml").await.contains("127.0.0.1"), "the lock file must work anywhere");
 
     let script = "node -e 'console.log(require(`@scope/name`), fs.readdirSync(`node_modules/plain`)); fs.writeFileSync(`node_modules/plain/index.js`, ``)'";
-    let (target, mut output) =
-        (Target { project: &ProjectId::generate(), template: Template::default() }, String::new());
+    let recipe = Recipe {
+        purpose: crate::protocol::BuildPurpose::Preview,
+        origin: String::new(),
+        base: String::new(),
+        variables: Default::default(),
+    };
+    let (target, mut output) = (
+        Target { project: &ProjectId::generate(), template: Template::default(), recipe: &recipe, warm: false },
+        String::new(),
+    );
     shop.builder
         .run_command(target, &shop.tree, &CommandLine::parse(script).unwrap(), &mut |text| output.push_str(text))
         .await
@@ -130,7 +138,7 @@ async fn an_install_runs_no_script_and_gives_a_read_only_tree_that_is_made_once(
 
     shop.requests.lock().unwrap().clear();
     shop.install(&["plain@^1.2"]).await.unwrap();
-    shop.builder.install(&mut shop.tree, &mut |_| panic!("it is installed")).await.unwrap();
+    shop.builder.install(Template::default(), &mut shop.tree, &mut |_| panic!("it is installed")).await.unwrap();
     assert_eq!(shop.count("plain/-/plain-1.2.0.tgz"), 0);
 }
 

@@ -2,7 +2,8 @@
 
 use bytes::Bytes;
 
-use super::workspaces::Workspace;
+use super::install::SCRATCH;
+use super::workspaces::{Role, Workspace};
 use super::{BuildError, Builder, Target};
 use crate::files::{NoRoom, Tree};
 use crate::limits;
@@ -21,14 +22,17 @@ pub struct Changes {
 }
 
 impl Builder {
-    /// The project's sandbox, with exactly `tree` in it, and its packages if they are installed.
-    pub(super) async fn workspace(&self, target: Target<'_>, tree: &Tree) -> Result<Workspace, BuildError> {
-        let packages = if target.template.has_packages() { self.installed(tree).await? } else { None };
+    /// One of the project's sandboxes, with exactly `tree` in it, and its packages if they are installed.
+    pub(super) async fn workspace(&self, target: Target<'_>, role: Role, tree: &Tree) -> Result<Workspace, BuildError> {
+        let packages = if target.template.has_packages() { self.installed(target.template, tree).await? } else { None };
         let mounts = packages.map(|folder| {
-            vec![Mount::ReadOnly(folder, "/app/node_modules"), Mount::Scratch("/app/node_modules/.vite-temp")]
+            let scratch = SCRATCH.into_iter().take(if target.template.imported { SCRATCH.len() } else { 1 });
+            [Mount::ReadOnly(folder, "/app/node_modules")].into_iter().chain(scratch.map(Mount::Scratch)).collect()
         });
         let spec = Spec::new(&self.config.sandbox, mounts.unwrap_or_default());
-        let mut workspace = self.workspaces.open(target.project, self.engine().await?, spec).await?;
+        let role = if target.warm { role } else { Role::Project };
+        let key = if role == Role::Project { String::new() } else { super::quick::setting(target, tree) };
+        let mut workspace = self.workspaces.open((target.project, role), self.engine().await?, spec, key).await?;
         self.fill(workspace.sandbox(), tree).await?;
         Ok(workspace)
     }

@@ -1,12 +1,20 @@
 //! The type check, by the project's own TypeScript.
 
+use std::collections::BTreeMap;
+
+use serde_json::json;
+
 use super::command::TSC;
 use super::findings::cause;
 use super::transfer::PROJECT;
-use super::{BuildError, Builder, Framework, Target};
+use super::workspaces::Role;
+use super::{BuildError, Builder, Framework, Target, dependencies};
 use crate::files::Tree;
 use crate::protocol::{Problem, Severity, shorten};
+use crate::sandbox::{Program, SandboxError};
 use crate::{config, limits};
+
+const CHECKER: Program = guest!("checker");
 
 const CAUSES: [(&str, &str); 7] = [
     ("TS2304", "The name is used, but is neither declared nor imported."),
@@ -26,7 +34,14 @@ impl Builder {
         tree: &Tree,
         unparsed: &[String],
     ) -> Result<Vec<Problem>, BuildError> {
-        if !target.template.has_packages() {
+        // Vite's own starter has the app's settings in the first of these, and only references in the second.
+        let settings = ["tsconfig.app.json", "tsconfig.json"].into_iter().find(|name| tree.get(name).is_some());
+        let Some(settings) = settings.filter(|_| target.template.has_packages()) else { return Ok(Vec::new()) };
+        let argv: Vec<_> = TSC
+            .into_iter()
+            .chain(["--noEmit", "--project", settings].into_iter().filter(|_| target.template.imported))
+            .collect();
+        if !dependencies::names(&self.manifest(tree).await?).iter().any(|name| name == "typescript") {
             return Ok(Vec::new());
         }
         let mut tree = tree.clone();
@@ -34,12 +49,26 @@ impl Builder {
         let _slot = self.slot().await;
         let mut said = String::new();
         let time = config::seconds(self.config.sandbox.build_seconds);
-        let ran = self
-            .workspace(target, &tree)
-            .await?
-            .sandbox()
-            .run(&TSC, PROJECT, time, &mut |text| said.push_str(text))
-            .await;
+        let mut workspace = self.workspace(target, Role::Checker, &tree).await?;
+        let files: BTreeMap<_, _> = tree.iter().map(|(path, entry)| (path, &entry.hash)).collect();
+        let job = json!({"settings": settings, "files": files});
+        let ran = match target.warm {
+            true => workspace.sandbox().call::<Option<String>>(&CHECKER, &job, time).await,
+            false => Ok(None),
+        };
+        let ran = match ran {
+            Ok(Some(answer)) => {
+                said = answer;
+                Ok(true)
+            }
+            Err(error @ SandboxError::TimedOut(_)) => Err(error),
+            _ => {
+                drop(workspace);
+                let mut workspace = self.workspace(target, Role::Project, &tree).await?;
+                let exit = workspace.sandbox().run(&argv, PROJECT, time, &mut |text| said.push_str(text)).await;
+                exit.map(|exit| exit.code == Some(0))
+            }
+        };
         let mut problems: Vec<_> = said.lines().filter_map(type_error).collect();
         let reported = !problems.is_empty();
         // Next.js declares these two only while it builds.
@@ -48,7 +77,7 @@ impl Builder {
         };
         problems.retain(|problem| target.template.framework != Framework::Next || !generated(problem));
         let trouble = match ran {
-            Ok(exit) if exit.code == Some(0) || reported => return Ok(problems),
+            Ok(passed) if passed || reported => return Ok(problems),
             Ok(_) => said,
             Err(error) => error.to_string(),
         };

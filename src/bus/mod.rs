@@ -1,11 +1,13 @@
 //! Wake-up hints, in this process and to others. A hint may be lost, so whoever waits for one also polls.
 
+mod redis;
 mod sockets;
 
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+pub use self::redis::Redis;
 pub use sockets::Sockets;
 use tokio::sync::{Notify, watch};
 

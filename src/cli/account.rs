@@ -10,7 +10,7 @@ use super::connect::{Connection, Need};
 use super::team_args::{KeysCommand, TokensCommand};
 use super::{exit_code, lists, log, node, print};
 use crate::client::Client;
-use crate::protocol::{ApiToken, Model, NewKey, NewToken, OwnKey, Page, Quota, TokenScope};
+use crate::protocol::{ApiToken, Model, NewKey, NewToken, OwnKey, Page, Quota, StorageUse, TokenScope};
 
 pub async fn tokens(places: &Places, command: TokensCommand) -> Result<ExitCode> {
     with_client(places, async |client| match command {
@@ -70,6 +70,10 @@ pub async fn keys(places: &Places, command: KeysCommand) -> Result<ExitCode> {
 pub async fn quota(places: &Places, format: Format) -> Result<ExitCode> {
     with_client(places, async |client| {
         let quota: Quota = client.get(&["quota"]).await?;
+        if let Some(StorageUse { used_bytes, limit_bytes }) = quota.storage.as_ref().filter(|_| !format.json) {
+            let [used, limit] = [used_bytes, limit_bytes].map(|bytes| indicatif::HumanBytes(*bytes as u64));
+            print::data(&format!("Your projects take {used} of {limit}."))?;
+        }
         Ok(match quota.remaining.zip(quota.limit) {
             _ if format.json => print::json(&quota),
             Some((left, limit)) => print::data(&format!("{left} of {limit} runs are left until midnight UTC.")),

@@ -59,6 +59,18 @@ pub enum Command {
     Relay(RelayArgs),
     /// Run the server
     Serve(ServeArgs),
+    /// Show the workers, the queue and the last day's failures. For administrators
+    Status(Format),
+    /// Write the data of a single-machine server, which may be running, to a new .tar.gz file
+    Backup { file: PathBuf },
+    /// Put a backup into an empty data folder, or into the empty PostgreSQL and the storage that the settings name
+    Restore { file: PathBuf },
+    /// Copy the data of a stopped single-machine server to PostgreSQL and S3
+    Move {
+        /// The new settings file, with `database_url`, `storage_url` and the same `secret_key`
+        #[arg(long, value_name = "FILE")]
+        to: PathBuf,
+    },
     /// Run the live channel alone, in front of another application
     Edge(EdgeArgs),
     /// Sign a token for one run's live channel, with the server's secret
@@ -69,9 +81,15 @@ pub enum Command {
     /// Look at, follow, share, cancel and record runs
     #[command(subcommand)]
     Runs(RunsCommand),
-    /// List and share projects, lock their files, and settle their drafts
+    /// List, import, export, publish and share projects
     #[command(subcommand)]
     Projects(ProjectsCommand),
+    /// Browse, change and export the documents that an app keeps
+    #[command(subcommand)]
+    Data(super::data::DataCommand),
+    /// Push projects to GitHub or another git server, and pull from it
+    #[command(subcommand)]
+    Git(super::git::GitCommand),
     /// Give people access to this server
     #[command(subcommand)]
     User(UserCommand),
@@ -299,7 +317,13 @@ pub enum ProjectsCommand {
     Share(Sharing),
     #[command(flatten)]
     Version(super::versions::VersionCommand),
-    /// Delete it with its runs, versions and previews, for good
+    /// Make a project from an archive, a folder or a git repository, and print its id
+    Import(super::import::ImportArgs),
+    #[command(flatten)]
+    Site(super::sites::SiteCommand),
+    /// Set its build-time variables, and print them all
+    Variables(Varying),
+    /// Delete it with its runs, versions, previews, site and data, for good
     Delete { id: String },
     /// Choose the outside agent that builds it, or built-in
     Builder { id: String, builder: String },
@@ -323,6 +347,23 @@ pub struct Locking {
     pub paths: Vec<String>,
     #[command(flatten)]
     pub format: Format,
+}
+
+#[derive(Args)]
+pub struct Varying {
+    pub id: String,
+    /// Names start with VITE_ or NEXT_PUBLIC_. Every visitor can read the values
+    #[arg(value_name = "NAME=VALUE", value_parser = assignment)]
+    pub set: Vec<(String, String)>,
+    /// Remove this one
+    #[arg(long, value_name = "NAME")]
+    pub unset: Vec<String>,
+    #[command(flatten)]
+    pub format: Format,
+}
+
+fn assignment(text: &str) -> Result<(String, String), &'static str> {
+    text.split_once('=').map(|(name, value)| (name.to_owned(), value.to_owned())).ok_or("write it as NAME=VALUE")
 }
 
 pub fn by_name<T: serde::de::DeserializeOwned>(name: &str) -> Result<T, serde_json::Error> {

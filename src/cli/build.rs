@@ -92,7 +92,7 @@ pub async fn run(places: &Places, args: BuildArgs) -> Result<ExitCode> {
 pub async fn start_replay(client: &Client, given: Option<&str>, recording: &Recording) -> Result<Run> {
     let project =
         project_or_new(client, given, &recording.header.prompt, Some(&recording.header.template), None).await?;
-    let started = client.upload(&["projects", &project, "replays"], recording.to_lines()).await;
+    let started = client.upload(&["projects", &project, "replays"], &(), recording.to_lines().into()).await;
     tidy_up(client, given.is_none().then_some(&project), started).await
 }
 

@@ -13,6 +13,7 @@ use crate::accounts::Accounts;
 use crate::protocol::random_bytes;
 use crate::store::Store;
 
+pub const DATABASE: &str = "appkiln.db";
 const SECRET_KEY: &str = "secret-key";
 const ADDRESS: &str = "server-address";
 
@@ -37,6 +38,10 @@ pub fn secret_key(data: &Path) -> Result<SecretString> {
         file.display()
     );
     Ok(key.trim().into())
+}
+
+pub fn set_secret_key(data: &Path, key: &str) -> io::Result<()> {
+    Ok(private_file(data, key)?.persist(data.join(SECRET_KEY)).map(drop)?)
 }
 
 /// None until a server has run on the folder.

@@ -3,15 +3,18 @@
 use std::path::Path;
 use std::process::ExitCode;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Context, Result, anyhow};
+use secrecy::ExposeSecret;
 use serde::Serialize;
 
 use super::args::{Format, Places};
-use super::{exit_code, print};
+use super::{exit_code, log, node, print};
 use crate::build::{self, Registry};
 use crate::config::{Config, Folders};
 use crate::fetch;
-use crate::sandbox::{self, Bubblewrap, Sandbox, SandboxError, Spec};
+use crate::git;
+use crate::store::Store;
+use crate::{limits, sandbox};
 
 #[derive(Serialize)]
 struct Check {
@@ -38,13 +41,23 @@ pub async fn run(places: &Places, format: Format) -> Result<ExitCode> {
             let file = places.config.clone().or_else(Folders::default_settings_file);
             check("settings", true, Ok(file.map_or("the defaults".to_owned(), |file| file.display().to_string())));
             check("data folder", true, writable(&folders.data));
+            check(
+                "app address",
+                false,
+                config.address_advice().map_or(Ok(config.app_url("NAME")), |advice| Err(anyhow!(advice))),
+            );
+            services(&config, &folders)
+                .await
+                .into_iter()
+                .for_each(|(name, required, result)| check(name, required, result));
+            check("git", false, git::version().await.map_err(Into::into));
             check("bubblewrap", true, program(&["bwrap"], "sudo apt-get install bubblewrap"));
             check(
                 "node",
                 true,
                 sandbox::find_node(&folders.cache).await.map(|node| node.display().to_string()).map_err(Into::into),
             );
-            let tried = try_sandbox(&config, &folders).await;
+            let tried = sandbox::try_one(&config.sandbox, &folders.cache).await;
             check("sandbox", true, tried.map(|()| "starts unprivileged and cut off".to_owned()).map_err(Into::into));
             check("packages", true, registry(&config, &folders).await);
             let browser = build::find_browser(&folders.cache)
@@ -77,8 +90,25 @@ pub async fn run(places: &Places, format: Format) -> Result<ExitCode> {
     Ok(exit_code(healthy))
 }
 
-pub async fn try_sandbox(config: &Config, folders: &Folders) -> Result<(), SandboxError> {
-    Sandbox::start(&Bubblewrap::find(&folders.cache).await?, &Spec::new(&config.sandbox, Vec::new())).await.map(drop)
+/// Of what the settings name outside this machine. It migrates nothing.
+async fn services(config: &Config, folders: &Folders) -> Vec<(&'static str, bool, Result<String>)> {
+    let mut tried = Vec::new();
+    if let Some(url) = &config.database_url {
+        let reached = Store::reach(url.expose_secret()).await;
+        tried.push(("database", true, reached.map(|()| "PostgreSQL answers".to_owned()).map_err(Into::into)));
+    }
+    if config.storage_url.as_ref().is_some_and(|url| url.scheme() == "s3") {
+        let listed = async {
+            let blobs = node::open_blobs(config, folders)?;
+            tokio::time::timeout(limits::FETCH_TIME, blobs.check()).await.context("the bucket does not answer")??;
+            Ok("the bucket answers".to_owned())
+        };
+        tried.push(("storage", true, listed.await));
+    }
+    if let Some(redis) = log::open_redis(config).transpose() {
+        tried.push(("redis", false, async { Ok(redis?.connect().await.map(|_| "it answers".to_owned())?) }.await));
+    }
+    tried
 }
 
 fn program(names: &[impl AsRef<str>], fix: &str) -> Result<String> {

@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::args::Places;
 use super::live_args::EdgeArgs;
 use super::log::{Log, open_store};
-use super::{node, print};
+use super::{logging, node};
 use crate::meter::Gateway;
 use crate::server::edge::{self, Proxy};
 use crate::token::Signer;
@@ -18,7 +18,7 @@ pub async fn run(places: &Places, args: EdgeArgs) -> Result<ExitCode> {
     let interruption = node::interruption()?;
     let listener = node::listen(&mut config, args.listen).await?;
     let (origin, config) = (args.origin.or(config.edge.origin.clone()), Arc::new(config));
-    let mut log = Log::start(config.clone(), &folders, open_store(&config, &folders).await?);
+    let mut log = Log::start(config.clone(), &folders, open_store(&config, &folders).await?)?;
     let proxy = origin.clone().map(|origin| Proxy::new(config.clone(), origin, log.stop.clone())).transpose()?;
     let realtime = log.realtime(config.realtime_secret.as_ref().map(Signer::new)).await;
     let gateway = Gateway::new(node::open_models(config.clone(), &folders, log.store.clone())?, log.events.clone());
@@ -26,7 +26,7 @@ pub async fn run(places: &Places, args: EdgeArgs) -> Result<ExitCode> {
     log.services.spawn(edge::run(realtime, gateway, proxy, listener));
 
     let front = origin.map(|origin| format!(" in front of {origin}")).unwrap_or_default();
-    print::note(&format!("appkiln is listening on {}, as an edge{front}", config.listen));
+    logging::say(&config, &format!("appkiln is listening on {}, as an edge{front}", config.listen));
     if config.realtime_secret.is_none() {
         tracing::warn!(
             "the live channel and the meter answer 503 until `realtime_secret` or APPKILN_REALTIME_SECRET is set"

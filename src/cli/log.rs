@@ -3,19 +3,19 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use secrecy::ExposeSecret;
 use tokio::task::{JoinHandle, JoinSet};
 use tokio_util::sync::CancellationToken;
 
 use super::data_folder;
-use crate::bus::{self, Bus, Sockets};
+use crate::bus::{self, Bus, Redis, Sockets};
 use crate::config::{Config, Folders, seconds};
 use crate::events::Events;
-use crate::limits;
 use crate::server::Realtime;
 use crate::store::{Notices, Store};
 use crate::token::Signer;
+use crate::{fetch, limits};
 
 const STOP_TIME: Duration = Duration::from_secs(15);
 /// For deleting what expired while no server ran. The rest waits for the next round.
@@ -26,6 +26,7 @@ pub struct Log {
     pub store: Store,
     pub events: Events,
     pub bus: Bus,
+    pub redis: Option<Arc<Redis>>,
     /// What uses the log. Each returns after `stop`.
     pub services: JoinSet<()>,
     pub stop: CancellationToken,
@@ -35,13 +36,14 @@ pub struct Log {
 }
 
 impl Log {
-    pub fn start(config: Arc<Config>, folders: &Folders, store: Store) -> Self {
+    pub fn start(config: Arc<Config>, folders: &Folders, store: Store) -> Result<Self> {
+        let redis = open_redis(&config)?;
         let (bus, [stop, stop_committer]) = (Bus::default(), [(); 2].map(|()| CancellationToken::new()));
         let (events, committer) = Events::new(store.clone(), bus.clone());
         let committer = tokio::spawn(committer.run(stop_committer.clone().cancelled_owned()));
         let mut hints = JoinSet::new();
-        hints.spawn(carry_hints(bus.clone(), config.clone(), folders.clone(), store.clone()));
-        Self { config, store, events, bus, services: JoinSet::new(), stop, stop_committer, committer, hints }
+        hints.spawn(carry_hints(bus.clone(), redis.clone(), config.clone(), folders.clone(), store.clone()));
+        Ok(Self { config, store, events, bus, redis, services: JoinSet::new(), stop, stop_committer, committer, hints })
     }
 
     /// For work that never returns by itself.
@@ -81,12 +83,22 @@ pub async fn open_store(config: &Config, folders: &Folders) -> Result<Store> {
     data_folder::create(&folders.data)?;
     Ok(match &config.database_url {
         Some(url) => Store::postgres(url.expose_secret()).await?,
-        None => Store::sqlite(&folders.data.join("appkiln.db")).await?,
+        None => Store::sqlite(&folders.data.join(data_folder::DATABASE)).await?,
     })
 }
 
+pub fn open_redis(config: &Config) -> Result<Option<Arc<Redis>>> {
+    fetch::install_crypto();
+    let server = config.secret_key.as_ref().map(|key| key.expose_secret().to_ascii_lowercase()).unwrap_or_default();
+    let redis = config.redis_url.as_ref().map(|url| Redis::new(url.expose_secret(), &server));
+    redis.transpose().map_err(|error| anyhow!("the setting `redis_url` is not valid: {error}"))
+}
+
 /// Never returns. Without hints everything still happens, up to a second later.
-async fn carry_hints(bus: Bus, config: Arc<Config>, folders: Folders, store: Store) {
+async fn carry_hints(bus: Bus, redis: Option<Arc<Redis>>, config: Arc<Config>, folders: Folders, store: Store) {
+    if let Some(redis) = redis {
+        return redis.carry(&bus).await;
+    }
     let Some(url) = &config.database_url else {
         loop {
             match Sockets::join(&folders.data.join("nodes")) {

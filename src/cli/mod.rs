@@ -2,16 +2,21 @@
 
 mod account;
 mod args;
+mod backup;
 mod build;
 mod connect;
+mod data;
 mod data_folder;
 mod doctor;
 mod edge;
 mod enhance;
 mod eval;
+mod git;
+mod import;
 mod lists;
 mod live_args;
 mod log;
+mod logging;
 mod login;
 mod mirror;
 mod model;
@@ -23,6 +28,8 @@ mod projects;
 mod runs;
 mod serve;
 mod share;
+mod sites;
+mod status;
 mod team_args;
 mod token;
 mod user;
@@ -36,26 +43,13 @@ use std::process::ExitCode;
 use anyhow::{Result, anyhow};
 use args::{Cli, Command, Places};
 use clap::Parser;
-use tracing_subscriber::EnvFilter;
 
 use crate::config::{self, Config, Folders};
 
 /// Runs the `appkiln` command with the process's arguments.
 pub fn main() -> ExitCode {
     let cli = Cli::parse();
-    let level = if matches!(cli.command, Command::Serve(_) | Command::Edge(_)) {
-        "warn,appkiln=info"
-    } else {
-        "error,appkiln::client=warn"
-    };
-    let filter = EnvFilter::try_from_env("APPKILN_LOG").unwrap_or_else(|_| level.into());
-    tracing_subscriber::fmt()
-        .with_env_filter(filter)
-        .with_writer(std::io::stderr)
-        .with_ansi(false)
-        .with_target(false)
-        .init();
-
+    logging::start(&cli);
     let result = tokio::runtime::Runtime::new().map_err(Into::into).and_then(|runtime| {
         let result = runtime.block_on(run(cli));
         // A read of stdin may still be waiting.
@@ -89,8 +83,14 @@ async fn run(Cli { places, command }: Cli) -> Result<ExitCode> {
         Command::Model(command) => model::run(&places, command).await,
         Command::Runs(command) => runs::run(&places, command).await,
         Command::Projects(command) => projects::run(&places, command).await,
+        Command::Data(command) => data::run(&places, command).await,
+        Command::Git(command) => git::run(&places, command).await,
         Command::Eval(args) => eval::run(&places, args).await,
         Command::Enhance { prompt, model, format } => enhance::run(&places, prompt, model, format).await,
+        Command::Backup { file } => backup::backup(&places, file).await,
+        Command::Restore { file } => backup::restore(&places, file).await,
+        Command::Move { to } => backup::move_to(&places, to).await,
+        Command::Status(format) => status::run(&places, format).await,
         Command::Doctor(format) => doctor::run(&places, format).await,
         Command::User(command) => user::run(&places, command).await,
         Command::Login { url } => login::login(url).await,

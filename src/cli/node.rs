@@ -2,9 +2,11 @@
 
 use std::io::IsTerminal;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Result, anyhow, ensure};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use secrecy::SecretString;
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
@@ -14,7 +16,7 @@ use super::data_folder;
 use super::log::{Log, open_store};
 use crate::accounts::Accounts;
 use crate::agent::Agent;
-use crate::blob::Blobs;
+use crate::blob::{Blobs, DiskCache};
 use crate::build::Builder;
 
 use crate::config::{Config, Folders, seconds};
@@ -22,10 +24,11 @@ use crate::config::{Config, Folders, seconds};
 use crate::files::Files;
 use crate::meter::{Gateway, Models};
 use crate::protocol::RunId;
-use crate::queue::Queue;
-use crate::server::{self, Rates, Server};
+use crate::queue::{Disk, Queue};
+use crate::server::{self, Health, Rates, Server};
 use crate::store::Store;
 use crate::token::{Signer, Vault};
+use crate::upkeep::Upkeep;
 use crate::{fetch, worker};
 
 pub struct Node {
@@ -56,17 +59,49 @@ impl Node {
                 folder.display()
             );
         }
+        // A passing node on some other port serves no previews.
+        let serves_apps = role != Role::Worker && listener.local_addr()? == config.listen;
+        let for_apps = match config.apps_listen().filter(|_| serves_apps) {
+            Some(address) => Some(TcpListener::bind(address).await.map_err(|error| {
+                anyhow!("cannot listen on {address} for `preview.origin`: {error}. Choose another address with `preview.listen`")
+            })?),
+            None => None,
+        };
         let store = open_store(&config, folders).await?;
-        let files = open_files(&config, folders)?;
+        let mut blobs = open_blobs(&config, folders)?;
+        let in_bucket = config.storage_url.as_ref().is_some_and(|url| url.scheme() == "s3");
+        let capacity = config.storage.cache_mb.bytes().filter(|_| in_bucket);
+        blobs.cache = capacity.map(|bytes| DiskCache::new(folders.cache.join("blobs"), bytes as u64));
+        let files = Files::new(blobs);
         let models = open_models(config.clone(), folders, store.clone())?;
         let setup_link = store
             .needs_setup()
             .await?
             .then(|| format!("{}/setup#{}", config.public_origin(), models.vault.setup_token()));
         let builder = Builder::new(config.clone(), folders.cache.clone(), files.patient(), fetch::client().build()?);
-        let mut log = Log::start(config.clone(), folders, store.clone());
+        let mut log = Log::start(config.clone(), folders, store.clone())?;
         let (events, bus, stop) = (log.events.clone(), log.bus.clone(), log.stop.clone());
-        let queue = Queue::new(store.clone(), events.clone(), bus.clone(), &config);
+        let disk = Arc::new(Disk::new(written_folders(&config, folders, role), config.storage.min_free_mb));
+        let queue = Queue::new(store.clone(), events.clone(), bus.clone(), disk.clone(), &config);
+        let health = Arc::new(Health {
+            config: config.clone(),
+            store: store.clone(),
+            files: files.clone(),
+            events: events.clone(),
+            redis: log.redis.clone(),
+            disk: disk.clone(),
+            cache: (role != Role::Api).then(|| folders.cache.clone()),
+            serves_api: role != Role::Worker,
+            memory: Default::default(),
+        });
+        let upkeep = Upkeep {
+            config: config.clone(),
+            store: store.clone(),
+            files: files.clone(),
+            disk,
+            cache: folders.cache.clone(),
+        };
+        upkeep.mind_disk().await;
 
         let mut address = listener.local_addr()?;
         if address.ip().is_unspecified() {
@@ -79,6 +114,7 @@ impl Node {
             let (queue, mirror) = (queue.clone(), config.mirror.clone());
             log.keep(async move {
                 tokio::join!(
+                    upkeep.run(),
                     queue.keep_reaping(),
                     queue.keep_abandoning(seconds(mirror.abandon_seconds), seconds(mirror.heartbeat_seconds))
                 );
@@ -103,10 +139,10 @@ impl Node {
             ));
         }
         if role == Role::Worker {
-            log.services.spawn(server::run_health(listener, stop.clone()));
+            log.services.spawn(server::run_health(health, listener, stop.clone()));
         } else {
             let realtime = log.realtime(Some(signer.clone())).await;
-            let (accounts, rates) = (Accounts::new(store.clone()), Rates::new(config.clone()));
+            let (accounts, rates) = (Accounts::new(store.clone()), Rates::new(config.clone(), log.redis.clone()));
             log.services.spawn(
                 Server {
                     config,
@@ -118,12 +154,14 @@ impl Node {
                     models,
                     bus,
                     rates,
+                    recent_apps: crate::server::RecentApps::default(),
+                    health,
                     realtime,
                     signer,
                     gateway,
                     stop,
                 }
-                .run(listener),
+                .run(listener, for_apps),
             );
         }
         Ok(Self { store, address, setup_link, log })
@@ -141,12 +179,15 @@ pub fn signer(config: &Config, secret_key: impl FnOnce() -> Result<SecretString>
     }
 }
 
-fn secret_key(config: &Config, folders: &Folders) -> Result<SecretString> {
+pub fn secret_key(config: &Config, folders: &Folders) -> Result<SecretString> {
     config.secret_key.clone().map_or_else(|| data_folder::secret_key(&folders.data), Ok)
 }
 
 /// Notes in the settings where it really listens.
 pub async fn listen(config: &mut Config, flag: Option<SocketAddr>) -> Result<TcpListener> {
+    // Each reader is a file, and shells allow only 1,024 unless asked. If this is refused, that limit stands.
+    let files = getrlimit(Resource::Nofile);
+    let _ = setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files });
     let address = flag.unwrap_or(config.listen);
     let listener = TcpListener::bind(address).await;
     let listener = listener
@@ -160,13 +201,21 @@ pub fn open_models(config: Arc<Config>, folders: &Folders, store: Store) -> Resu
     Ok(Models { config, store, vault, http: fetch::client().redirect(reqwest::redirect::Policy::none()).build()? })
 }
 
-fn open_files(config: &Config, folders: &Folders) -> Result<Files> {
+pub fn open_blobs(config: &Config, folders: &Folders) -> Result<Blobs> {
     fetch::install_crypto();
-    Ok(Files::new(match &config.storage_url {
+    Ok(match &config.storage_url {
         Some(url) if url.scheme() == "s3" => Blobs::bucket(url)?,
         Some(url) => Blobs::folder(&url.to_file_path().map_err(|()| anyhow!("storage_url names no folder"))?)?,
         None => Blobs::folder(&folders.data)?,
-    }))
+    })
+}
+
+/// Those that a run needs room in.
+fn written_folders(config: &Config, folders: &Folders, role: Role) -> Vec<PathBuf> {
+    let data = (config.database_url.is_none() || config.storage_url.is_none()).then(|| folders.data.clone());
+    let storage =
+        config.storage_url.as_ref().filter(|url| url.scheme() == "file").and_then(|url| url.to_file_path().ok());
+    [data, storage, (role != Role::Api).then(|| folders.cache.clone())].into_iter().flatten().collect()
 }
 
 /// Listens from this call on, and resolves at Ctrl-C, SIGTERM, or the closing of the terminal that it writes to.

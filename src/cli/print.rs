@@ -12,8 +12,9 @@ pub fn harmless(text: &str) -> String {
     text.chars().filter(|&c| !c.is_control() || c == '\n' || c == '\t').collect()
 }
 
+/// In one write, so that a mirrored command's output cannot land before the line's end.
 pub fn note(text: &str) {
-    let _ = writeln!(io::stderr(), "{}", harmless(text));
+    let _ = io::stderr().write_all((harmless(text) + "\n").as_bytes());
 }
 
 /// Typed unseen on a terminal, else one line of stdin.

@@ -5,15 +5,21 @@ use std::process::ExitCode;
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
-use super::args::{Locking, Places, ProjectsCommand};
+use super::args::{Locking, Places, ProjectsCommand, Varying};
 use super::connect::{Connection, Need};
-use super::{exit_code, lists, print, share, watch};
+use super::sites::SiteCommand;
+use super::{exit_code, import, lists, print, share, watch};
 use crate::client::Client;
 use crate::protocol::{FileEntry, Page, Project, ProjectChange, ProjectPath, Run, Status};
 
 pub async fn run(places: &Places, command: ProjectsCommand) -> Result<ExitCode> {
-    let builds = matches!(command, ProjectsCommand::ShowDraft { .. } | ProjectsCommand::Rebuild { .. })
-        || matches!(&command, ProjectsCommand::Version(command) if command.builds());
+    let builds = matches!(
+        command,
+        ProjectsCommand::ShowDraft { .. }
+            | ProjectsCommand::Rebuild { .. }
+            | ProjectsCommand::Import(_)
+            | ProjectsCommand::Site(SiteCommand::Publish { .. })
+    ) || matches!(&command, ProjectsCommand::Version(command) if command.builds());
     Connection::with(places, if builds { Need::Runs } else { Need::Api }, async |Connection { client, .. }| {
         match command {
             ProjectsCommand::List(listing) => lists::projects(client, listing).await?,
@@ -21,6 +27,9 @@ pub async fn run(places: &Places, command: ProjectsCommand) -> Result<ExitCode> 
             ProjectsCommand::Unlock(locking) => lock(client, locking, false).await?,
             ProjectsCommand::Share(sharing) => share::run(client, "projects", sharing).await?,
             ProjectsCommand::Version(command) => return command.run(client).await,
+            ProjectsCommand::Import(args) => return import::run(client, args).await,
+            ProjectsCommand::Site(command) => return command.run(client).await,
+            ProjectsCommand::Variables(varying) => vary(client, varying).await?,
             ProjectsCommand::Delete { id } => {
                 let name = client.get::<Project>(&["projects", &id]).await?.name;
                 client.delete(&["projects", &id]).await?;
@@ -81,4 +90,19 @@ async fn lock(client: &Client, Locking { id, paths, format }: Locking, locking: 
         ProjectChange { locked: Some(locked.iter().map(ToString::to_string).collect()), ..ProjectChange::default() };
     let locked = client.patch::<Project>(&["projects", &id], &change).await?.locked;
     Ok(if format.json { print::json(&locked) } else { locked.iter().try_for_each(|path| print::data(path.as_str())) }?)
+}
+
+async fn vary(client: &Client, Varying { id, set, unset, format }: Varying) -> Result<()> {
+    let mut variables = client.get::<Project>(&["projects", &id]).await?.variables;
+    if !set.is_empty() || !unset.is_empty() {
+        for name in unset {
+            ensure!(variables.remove(&name).is_some(), "the project has no variable {name}");
+        }
+        variables.extend(set);
+        let change = ProjectChange { variables: Some(variables), ..ProjectChange::default() };
+        variables = client.patch::<Project>(&["projects", &id], &change).await?.variables;
+        print::note(&format!("They apply from the next build: `appkiln projects rebuild {id}`, or publish again."));
+    }
+    let line = |(name, value)| print::data(&format!("{name}={value}"));
+    Ok(if format.json { print::json(&variables) } else { variables.iter().try_for_each(line) }?)
 }

@@ -6,9 +6,9 @@ use anyhow::Result;
 
 use super::args::{Places, Role, ServeArgs};
 use super::node::{self, Node};
-use super::{build, connect, data_folder, doctor, print, watch};
-use crate::agent;
-use crate::config::Folders;
+use super::{build, connect, data_folder, logging, print, watch};
+use crate::config::{Folders, LogFormat};
+use crate::{agent, sandbox};
 
 pub async fn run(places: &Places, args: ServeArgs) -> Result<ExitCode> {
     let (mut config, folders) = places.load()?;
@@ -21,16 +21,19 @@ pub async fn run(places: &Places, args: ServeArgs) -> Result<ExitCode> {
     };
     let _announcement =
         (args.role != Role::Worker).then(|| data_folder::announce(&folders.data, node.address)).transpose()?;
-    print::note(&format!("appkiln is listening on {}, as {}", config.listen, config.public_origin()));
+    logging::say(&config, &format!("appkiln is listening on {}, as {}", config.listen, config.public_origin()));
     let invitation = match &node.setup_link {
         Some(link) => format!("Open this link to make the first administrator:\n\n    {link}\n"),
         None => format!("Sign in at {}", config.public_origin()),
     };
-    if args.role != Role::Worker {
-        print::note(&invitation);
+    match config.log_format {
+        _ if args.role == Role::Worker => {}
+        LogFormat::Text => print::note(&invitation),
+        // The link is a secret, which a log that is shipped elsewhere must not hold.
+        LogFormat::Json => node.setup_link.iter().try_for_each(|link| print::data(link))?,
     }
-    if config.redis_url.is_some() {
-        tracing::warn!("redis_url has no effect in this release: nodes wake each other through the database");
+    if let Some(advice) = config.address_advice() {
+        tracing::warn!("{advice}");
     }
     if config.is_https() && config.trusted_proxies.is_empty() {
         tracing::warn!(
@@ -39,7 +42,7 @@ pub async fn run(places: &Places, args: ServeArgs) -> Result<ExitCode> {
     }
     let start_up = async {
         if args.role != Role::Api
-            && let Err(error) = doctor::try_sandbox(&config, &folders).await
+            && let Err(error) = sandbox::try_one(&config.sandbox, &folders.cache).await
         {
             tracing::error!("{error}. Until that is mended, runs that need a sandbox fail");
         }

@@ -5,14 +5,14 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::Subcommand;
 use serde_json::json;
 
-use super::args::{Format, Listing};
+use super::args::{Format, Listing, by_name};
 use super::{exit_code, print, projects, watch};
 use crate::client::Client;
-use crate::protocol::{NewFork, Page, Project, Started, Status, Version, shorten, slug};
+use crate::protocol::{ExportFormat, NewFork, Page, Project, Run, Started, Status, Version, shorten, slug};
 
 #[derive(Subcommand)]
 pub enum VersionCommand {
@@ -35,7 +35,7 @@ pub enum VersionCommand {
         #[command(flatten)]
         format: Format,
     },
-    /// Save its source as a zip, and print the file's name
+    /// Save it as a zip, and print the file's name
     Export {
         id: String,
         /// The latest if left out
@@ -44,12 +44,15 @@ pub enum VersionCommand {
         /// A file that does not exist yet, or - for stdout; named after the project if left out
         #[arg(long, value_name = "FILE")]
         out: Option<PathBuf>,
+        /// source, git (with a commit for each version) or site (built)
+        #[arg(long, default_value = "source", value_parser = by_name::<ExportFormat>)]
+        format: ExportFormat,
     },
 }
 
 impl VersionCommand {
     pub fn builds(&self) -> bool {
-        matches!(self, Self::Restore { .. } | Self::Fork { .. })
+        matches!(self, Self::Restore { .. } | Self::Fork { .. } | Self::Export { format: ExportFormat::Site, .. })
     }
 
     pub async fn run(self, client: &Client) -> Result<ExitCode> {
@@ -66,7 +69,7 @@ impl VersionCommand {
             Self::Fork { id, version, name, format } => {
                 return fork(client, &id, version, NewFork { name }, format).await;
             }
-            Self::Export { id, version, out } => export(client, &id, version, out).await?,
+            Self::Export { id, version, out, format } => export(client, &id, version, out, format).await?,
         }
         Ok(ExitCode::SUCCESS)
     }
@@ -91,8 +94,13 @@ async fn list(client: &Client, id: &str, Listing { limit, format }: Listing) -> 
 async fn fork(client: &Client, id: &str, version: Option<i64>, new: NewFork, format: Format) -> Result<ExitCode> {
     let head = client.get::<Project>(&["projects", id]).await?.version;
     let number = version.or(head).context("the project has no version yet")?.to_string();
-    let Started { project, run } = client.post(&["projects", id, "versions", &number, "fork"], &new).await?;
+    first_build(client, client.post(&["projects", id, "versions", &number, "fork"], &new).await?, format).await
+}
+
+/// Follows a new project's first run, and prints the project.
+pub async fn first_build(client: &Client, Started { project, run }: Started, format: Format) -> Result<ExitCode> {
     let watched = watch::progress(client, &run.id).await?;
+    watched.build.and_then(|build| build.preview_url).iter().for_each(|url| print::note(&format!("Preview: {url}")));
     match format.json {
         true => print::json(&client.get::<Project>(&["projects", project.id.as_str()]).await?)?,
         false => print::data(project.id.as_str())?,
@@ -100,10 +108,22 @@ async fn fork(client: &Client, id: &str, version: Option<i64>, new: NewFork, for
     Ok(exit_code(watched.run.status == Status::Succeeded))
 }
 
-async fn export(client: &Client, id: &str, version: Option<i64>, out: Option<PathBuf>) -> Result<()> {
-    let name = slug(&client.get::<Project>(&["projects", id]).await?.name);
-    let zip = client.download(&["projects", id, "export"], &[("version", version)]).await?;
-    let path = out.unwrap_or_else(|| format!("{name}.zip").into());
+async fn export(
+    client: &Client,
+    id: &str,
+    version: Option<i64>,
+    out: Option<PathBuf>,
+    format: ExportFormat,
+) -> Result<()> {
+    let project: Project = client.get(&["projects", id]).await?;
+    let version = version.or(project.version);
+    if format == ExportFormat::Site {
+        let number = version.context("the project has no version yet")?.to_string();
+        let run: Run = client.post(&["projects", id, "versions", &number, "package"], &()).await?;
+        ensure!(watch::progress(client, &run.id).await?.run.status == Status::Succeeded, "nothing was saved");
+    }
+    let zip = client.download(&["projects", id, "export"], &(("version", version), ("format", format))).await?;
+    let path = out.unwrap_or_else(|| format.file_name(&slug(&project.name)).into());
     if path.as_os_str() == "-" {
         return Ok(io::stdout().write_all(&zip)?);
     }

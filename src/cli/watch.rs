@@ -117,6 +117,9 @@ fn ending(run: &Run, build: Option<&BuildNews>) -> String {
         )
         .trim_end()
         .to_owned(),
+        (Status::Succeeded, None) if matches!(run.reason.as_deref(), Some("published" | "packaged")) => {
+            format!("Done in {time}.")
+        }
         (Status::Succeeded, None) => format!("Nothing was changed ({cost})."),
         (Status::Cancelled, _) => format!("Cancelled after {time} ({cost})."),
         _ => format!(

@@ -6,7 +6,8 @@ use std::net::SocketAddr;
 use url::Url;
 
 use super::{
-    Channels, Checks, Config, Edge, Fetch, Github, Limit, Limits, Mirror, Packages, Preview, Quota, Sandbox, Worker,
+    Channels, Checks, Config, Data, Days, Edge, Fetch, Github, Limit, Limits, LogFormat, Mirror, Packages, Policy,
+    Preview, Quota, Retention, Sandbox, Storage, Worker, seconds,
 };
 
 impl Default for Config {
@@ -38,11 +39,17 @@ impl Default for Config {
             github: Github::default(),
             worker: Worker::default(),
             preview: Preview::default(),
+            access: Policy::default(),
+            data: Data::default(),
             checks: Checks::default(),
             fetch: Fetch::default(),
             search: None,
             sandbox: Sandbox::default(),
             packages: Packages::default(),
+            storage: Storage::default(),
+            retention: Retention::default(),
+            log_format: LogFormat::Text,
+            metrics_token: None,
         }
     }
 }
@@ -65,6 +72,7 @@ impl Default for Limits {
             messages_per_minute: Limit(10),
             quota_reads_per_minute: Limit(30),
             uploads_per_minute: Limit(6),
+            transfers_per_minute: Limit(60),
             enhancements_per_minute: Limit(3),
             key_changes_per_15_minutes: Limit(10),
             github_per_minute: Limit(20),
@@ -89,11 +97,13 @@ impl Default for Worker {
     fn default() -> Self {
         let cores = std::thread::available_parallelism().map_or(1, |cores| cores.get() as u32);
         let memory = rustix::system::sysinfo();
-        let two_gibibytes = ((memory.totalram as u128 * memory.mem_unit as u128) >> 31) as u32;
+        let megabytes = ((memory.totalram as u128 * memory.mem_unit as u128) >> 20) as u32;
+        let two_gibibytes = megabytes >> 11;
         Self {
             concurrency: 32,
             builds: cores.min(two_gibibytes).max(1),
             builders: (two_gibibytes / 2).max(1),
+            warm_mb: megabytes / 4,
             lease_seconds: 15,
             reap_seconds: Limit(60),
         }
@@ -117,8 +127,28 @@ impl Default for Preview {
     fn default() -> Self {
         Self {
             domain: "localhost".into(),
+            origin: None,
+            listen: None,
+            resolver: None,
             requests_per_minute: Limit(60_000),
             visitor_requests_per_minute: Limit(3000),
+        }
+    }
+}
+
+impl Default for Policy {
+    fn default() -> Self {
+        Self { public_previews: true, public_sites: true }
+    }
+}
+
+impl Default for Data {
+    fn default() -> Self {
+        Self {
+            documents: Limit(50_000),
+            size_mb: Limit(100),
+            writes_per_minute: Limit(6000),
+            visitor_writes_per_minute: Limit(600),
         }
     }
 }
@@ -151,5 +181,18 @@ impl Default for Sandbox {
 impl Default for Packages {
     fn default() -> Self {
         Self { registry: None, blocked: Vec::new(), install_seconds: 120 }
+    }
+}
+
+impl Default for Storage {
+    fn default() -> Self {
+        Self { collect_seconds: Limit(6 * 3600), cache_mb: Limit(1024), quota_mb: Limit(0), min_free_mb: None }
+    }
+}
+
+impl Default for Retention {
+    fn default() -> Self {
+        let days = |count: u32| Days(Some(seconds(count * 24 * 3600)));
+        Self { event_days: days(90), version_days: days(365), newest_versions: 100, cache_days: days(30) }
     }
 }

@@ -112,6 +112,14 @@ fn check(mut config: Config) -> Result<Config, ConfigError> {
     let database = config.database_url.as_ref().map(|url| url.expose_secret());
     let postgres = database.is_some_and(|url| url.starts_with("postgres://") || url.starts_with("postgresql://"));
     demand(database.is_none() || postgres, "database_url", "must start with postgres://; leave it out for SQLite")?;
+    let redis = config.redis_url.as_ref().is_none_or(|url| {
+        ["redis://", "rediss://", "valkey://", "valkeys://", "unix://"]
+            .iter()
+            .any(|start| url.expose_secret().starts_with(start))
+    });
+    demand(redis, "redis_url", "must start with redis://, or with rediss:// for TLS")?;
+    let guarded = config.metrics_token.as_ref().is_none_or(|token| token.expose_secret().len() >= 16);
+    demand(guarded, "metrics_token", "must have 16 characters or more; make one with `openssl rand -hex 32`")?;
     let key = config.secret_key.as_ref().map(|key| key.expose_secret());
     demand(
         key.is_some() || !postgres,
@@ -140,6 +148,23 @@ fn check(mut config: Config) -> Result<Config, ConfigError> {
         Ok(url::Host::Domain(domain)) => config.preview.domain = domain,
         _ => demand(false, "preview.domain", "must be a host name, like apps.example.com, with no scheme or port")?,
     }
+    let shared = config.preview.origin.as_ref();
+    demand(
+        shared.is_none_or(super::is_origin),
+        "preview.origin",
+        "must be an http:// or https:// address with no path",
+    )?;
+    let apart = shared.is_none_or(|url| !config.editor_origins().contains(&url.origin().ascii_serialization()));
+    demand(apart, "preview.origin", "must differ from the product's own in its host or its port")?;
+    let framed = shared.is_none_or(|url| url.scheme() == "https" || !config.is_https());
+    demand(framed, "preview.origin", "must be https:// as `public_url` is, or browsers show no preview")?;
+    demand(shared.is_some() || config.preview.listen.is_none(), "preview.listen", "needs `preview.origin`")?;
+    let open = shared.is_none() || config.access.public_previews && config.access.public_sites;
+    demand(
+        open,
+        "preview.origin",
+        "puts all apps on one origin, where none can be for members only as `access` demands",
+    )?;
     if let Some(search) = &config.search {
         let tavily = search.provider == SearchProvider::Tavily;
         demand(

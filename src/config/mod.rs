@@ -1,5 +1,6 @@
-//! The settings, and the addresses that follow from them.
+//! The settings.
 
+mod addresses;
 mod defaults;
 mod folders;
 mod load;
@@ -17,7 +18,7 @@ use secrecy::SecretString;
 use serde::Deserialize;
 use url::Url;
 
-use crate::protocol::ModelSettings;
+use crate::protocol::{AppKind, Audience, ModelSettings};
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -48,11 +49,54 @@ pub struct Config {
     pub github: Github,
     pub worker: Worker,
     pub preview: Preview,
+    pub access: Policy,
+    pub data: Data,
     pub checks: Checks,
     pub fetch: Fetch,
     pub search: Option<Search>,
     pub sandbox: Sandbox,
     pub packages: Packages,
+    pub storage: Storage,
+    pub retention: Retention,
+    pub log_format: LogFormat,
+    /// Opens `/metrics`, as an administrator's API token does.
+    pub metrics_token: Option<SecretString>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Storage {
+    /// Between collections of unused files.
+    pub collect_seconds: Limit,
+    /// Of each node's copies of what is in S3.
+    pub cache_mb: Limit,
+    /// For the projects that one user owns.
+    pub quota_mb: Limit,
+    /// The floor of free disk. If left out, 512 MiB or a fiftieth of the disk, whichever is less.
+    pub min_free_mb: Option<u32>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Retention {
+    pub event_days: Days,
+    pub version_days: Days,
+    /// Of each project, however old.
+    pub newest_versions: u32,
+    pub cache_days: Days,
+}
+
+/// 0 is for ever.
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(try_from = "f64")]
+pub struct Days(pub Option<Duration>);
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum LogFormat {
+    #[default]
+    Text,
+    Json,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -92,6 +136,7 @@ pub struct Limits {
     pub messages_per_minute: Limit,
     pub quota_reads_per_minute: Limit,
     pub uploads_per_minute: Limit,
+    pub transfers_per_minute: Limit,
     pub enhancements_per_minute: Limit,
     pub key_changes_per_15_minutes: Limit,
     pub github_per_minute: Limit,
@@ -118,6 +163,8 @@ pub struct Worker {
     pub builds: u32,
     /// Outside agents at once, each in a sandbox of its own.
     pub builders: u32,
+    /// For the checkers, bundlers and browsers that are kept running.
+    pub warm_mb: u32,
     pub lease_seconds: u32,
     /// How long runs wait while no worker is alive.
     pub reap_seconds: Limit,
@@ -149,8 +196,32 @@ pub struct Network(pub IpNet);
 #[serde(default, deny_unknown_fields)]
 pub struct Preview {
     pub domain: String,
+    /// Path mode: all apps live under this one.
+    pub origin: Option<Url>,
+    /// For `origin` alone.
+    pub listen: Option<SocketAddr>,
+    /// The DNS server that custom domains are verified with; the system's if left out.
+    pub resolver: Option<SocketAddr>,
     pub requests_per_minute: Limit,
     pub visitor_requests_per_minute: Limit,
+}
+
+/// Which apps their owners may open to people who are not members.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Policy {
+    pub public_previews: bool,
+    pub public_sites: bool,
+}
+
+/// Each holds for a project's preview and for its site apart.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Data {
+    pub documents: Limit,
+    pub size_mb: Limit,
+    pub writes_per_minute: Limit,
+    pub visitor_writes_per_minute: Limit,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -205,37 +276,19 @@ pub struct Packages {
 }
 
 impl Config {
-    pub fn is_https(&self) -> bool {
-        self.public_url.as_ref().is_some_and(|url| url.scheme() == "https")
+    /// Where this server leaves owners no choice. Apps that share an origin could not be kept from each other.
+    pub fn only_audience(&self, app: AppKind) -> Option<Audience> {
+        let public = if app == AppKind::Site { self.access.public_sites } else { self.access.public_previews };
+        self.preview.origin.as_ref().map(|_| Audience::Public).or((!public).then_some(Audience::Members))
+    }
+
+    /// A policy can close an app, and nothing but its owner opens one.
+    pub fn audience(&self, app: AppKind, chosen: Audience) -> Audience {
+        self.only_audience(app).filter(|only| *only == Audience::Members).unwrap_or(chosen)
     }
 
     pub fn daily_runs(&self) -> Option<u32> {
         self.quota.runs_per_day.get().filter(|_| self.quota.enabled)
-    }
-
-    /// Without a trailing slash.
-    pub fn public_origin(&self) -> String {
-        match &self.public_url {
-            Some(url) => url.origin().ascii_serialization(),
-            None => format!("http://localhost:{}", self.listen.port()),
-        }
-    }
-
-    pub fn app_url(&self, name: &str) -> String {
-        let (scheme, port) = match &self.public_url {
-            Some(url) => (url.scheme(), url.port()),
-            None => ("http", Some(self.listen.port())),
-        };
-        let port = port.map(|port| format!(":{port}")).unwrap_or_default();
-        format!("{scheme}://{name}.{}{port}", self.preview.domain)
-    }
-
-    /// The name of the app that a lower-case host stands for. The product's own host is matched first.
-    pub fn app_name<'a>(&self, host: &'a str) -> Option<&'a str> {
-        if self.public_url.as_ref().and_then(Url::host_str) == Some(host) {
-            return None;
-        }
-        host.strip_suffix(self.preview.domain.as_str())?.strip_suffix('.')
     }
 }
 
@@ -248,7 +301,23 @@ impl TryFrom<String> for Network {
     }
 }
 
+impl TryFrom<f64> for Days {
+    type Error = &'static str;
+
+    fn try_from(days: f64) -> Result<Self, Self::Error> {
+        if !(0.0..=100_000.0).contains(&days) {
+            return Err("it is a number of days up to 100000, or 0 for ever");
+        }
+        Ok(Self((days > 0.0).then(|| Duration::from_secs_f64(days * 86_400.0))))
+    }
+}
+
 impl Limit {
+    /// Of a limit in MiB.
+    pub fn bytes(self) -> Option<i64> {
+        self.get().map(|size| i64::from(size) << 20)
+    }
+
     pub fn get(self) -> Option<u32> {
         (self.0 > 0).then_some(self.0)
     }

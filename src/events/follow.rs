@@ -59,6 +59,10 @@ impl Events {
         self.watchers.readers(channel)
     }
 
+    pub fn all_readers(&self) -> usize {
+        self.watchers.all_readers()
+    }
+
     /// Returns when the channel has moved past `epoch`, in this process or another.
     pub async fn superseded(&self, channel: &ChannelId, epoch: Epoch) {
         let mut watch = self.watchers.watch(channel, false);

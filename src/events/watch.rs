@@ -76,6 +76,10 @@ impl Watchers {
         self.lock().get(channel).map_or(0, |watched| watched.readers)
     }
 
+    pub fn all_readers(&self) -> usize {
+        self.lock().values().map(|watched| watched.readers).sum()
+    }
+
     /// Notices commits of other processes: at their hint, and by one query for all watchers in case it was lost. Never returns.
     pub async fn poll(&self, store: &Store, bus: &Bus) {
         let mut due = Instant::now() + limits::POLL;

@@ -1,5 +1,6 @@
 //! Outbound HTTP. What the operator set is trusted; any other URL goes through [`Reader`].
 
+mod dns;
 mod html;
 mod reader;
 mod rules;
@@ -9,7 +10,9 @@ mod verbatim;
 use std::time::Duration;
 
 use bytes::Bytes;
+pub use dns::txt_records;
 pub use reader::Reader;
+pub use rules::{Forbidden, Passage, is_public, judge};
 pub use search::search;
 pub use verbatim::{Verbatim, verbatim};
 

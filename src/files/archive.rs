@@ -1,4 +1,4 @@
-//! A tree as a zip file.
+//! Files as a zip.
 
 use std::io::{Cursor, Write};
 
@@ -15,21 +15,22 @@ use crate::blob::BlobError;
 static PACKING: Semaphore = Semaphore::const_new(2);
 
 impl Files {
-    /// All in one `folder`. The same tree always gives the same bytes.
-    pub async fn zip(&self, tree: &Tree, folder: &str) -> Result<Vec<u8>, BlobError> {
-        let (turn, mut entries) = (PACKING.acquire().await, Vec::new());
+    /// The tree and any `others`, all in one `folder`. The same files always give the same bytes.
+    pub async fn zip(&self, tree: &Tree, mut others: Vec<(String, Bytes)>, folder: &str) -> Result<Vec<u8>, BlobError> {
+        let (turn, folder) = (PACKING.acquire().await, folder.to_owned());
         for (path, entry) in tree.iter() {
-            entries.push((format!("{folder}/{path}"), self.get(&entry.hash).await?));
+            others.push((path.to_string(), self.get(&entry.hash).await?));
         }
-        let packed = tokio::task::spawn_blocking(move || (pack(entries), turn).0).await;
+        let packed = tokio::task::spawn_blocking(move || (pack(&folder, others), turn).0).await;
         Ok(packed.ok().and_then(Result::ok).expect("memory takes any write, and a tree's paths differ"))
     }
 }
 
-fn pack(entries: Vec<(String, Bytes)>) -> ZipResult<Vec<u8>> {
+/// It blocks.
+pub fn pack(folder: &str, entries: impl IntoIterator<Item = (impl std::fmt::Display, Bytes)>) -> ZipResult<Vec<u8>> {
     let mut zip = ZipWriter::new(Cursor::new(Vec::new()));
-    for (name, bytes) in entries {
-        zip.start_file(name, SimpleFileOptions::default().unix_permissions(0o644))?;
+    for (path, bytes) in entries {
+        zip.start_file(format!("{folder}/{path}"), SimpleFileOptions::default().unix_permissions(0o644))?;
         zip.write_all(&bytes)?;
     }
     Ok(zip.finish()?.into_inner())

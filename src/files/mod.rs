@@ -1,25 +1,38 @@
 //! Trees of files. A draft, a version and a build's output are each a manifest of digests.
 
 mod archive;
+mod collect;
+mod encoding;
+mod intake;
+mod measure;
+mod unpack;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Bound;
 use std::sync::Arc;
 
+pub use archive::pack;
 use bytes::Bytes;
+pub use collect::UpkeepError;
+pub use encoding::Encoding;
+pub use intake::{DATA_NOTICE, Imported, Intake, IntakeError};
 use quick_cache::sync::Cache;
 use serde::{Deserialize, Serialize};
+pub use unpack::unpack;
 
 use crate::blob::{BlobError, Blobs};
 use crate::limits;
-use crate::protocol::{Digest, FileChange, Match, Matches, ProjectPath, shorten, to_json};
+use crate::protocol::{Digest, FileChange, Match, Matches, ProjectPath, RULES_FILE, Rules, shorten, to_json};
 
 const CACHED_TREES: usize = 256;
+const CACHED_SERVED_BYTES: u64 = 32 << 20;
 
 #[derive(Clone)]
 pub struct Files {
-    blobs: Blobs,
+    pub blobs: Blobs,
     trees: Arc<Cache<Digest, Arc<Tree>>>,
+    rules: Arc<Cache<Digest, Result<Arc<Rules>, String>>>,
+    served: Arc<encoding::Served>,
 }
 
 /// Stored as a JSON object from path to entry, in path order, so equal trees have equal digests.
@@ -30,6 +43,20 @@ pub struct Tree(BTreeMap<ProjectPath, Entry>);
 pub struct Entry {
     pub hash: Digest,
     pub size: u64,
+    /// Of a build's file: its name holds a hash, so no other bytes will ever have that name.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub immutable: bool,
+    /// Of a site's file: its compressed forms.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    brotli: Option<Digest>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    gzip: Option<Digest>,
+}
+
+impl Entry {
+    pub fn new(hash: Digest, size: u64) -> Self {
+        Self { hash, size, immutable: false, brotli: None, gzip: None }
+    }
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -60,15 +87,22 @@ impl Files {
     }
 
     pub fn new(blobs: Blobs) -> Self {
-        Self { blobs, trees: Arc::new(Cache::new(CACHED_TREES)) }
+        let served = Arc::new(Cache::with_weighter(64, CACHED_SERVED_BYTES, encoding::BySize));
+        Self { blobs, trees: Arc::new(Cache::new(CACHED_TREES)), rules: Arc::new(Cache::new(CACHED_TREES)), served }
     }
 
     pub async fn tree(&self, digest: &Digest) -> Result<Arc<Tree>, BlobError> {
-        let load = async {
-            let manifest = self.blobs.get(digest).await?;
-            serde_json::from_slice(&manifest).map(Arc::new).map_err(|_| BlobError::Damaged(digest.clone()))
-        };
-        self.trees.get_or_insert_async(digest, load).await
+        self.trees.get_or_insert_async(digest, async { self.load_tree(digest).await.map(Arc::new) }).await
+    }
+
+    async fn load_tree(&self, digest: &Digest) -> Result<Tree, BlobError> {
+        serde_json::from_slice(&self.blobs.get(digest).await?).map_err(|_| BlobError::Damaged(digest.clone()))
+    }
+
+    /// The inner error is what is wrong with them.
+    pub async fn rules(&self, tree: &Tree) -> Result<Result<Arc<Rules>, String>, BlobError> {
+        let Some(Entry { hash, .. }) = tree.get(RULES_FILE) else { return Ok(Ok(Arc::default())) };
+        self.rules.get_or_insert_async(hash, async { Ok(Rules::parse(&self.get(hash).await?).map(Arc::new)) }).await
     }
 
     pub async fn save(&self, tree: &Tree) -> Result<Digest, BlobError> {
@@ -121,7 +155,7 @@ impl Files {
     pub async fn write(&self, tree: &mut Tree, path: ProjectPath, bytes: Bytes) -> Result<(), FilesError> {
         let size = bytes.len() as u64;
         tree.make_room(&path, size)?;
-        tree.0.insert(path, Entry { hash: self.put(bytes).await?, size });
+        tree.0.insert(path, Entry::new(self.put(bytes).await?, size));
         Ok(())
     }
 }
@@ -163,6 +197,28 @@ impl Tree {
         self.0.extend(restored.into_iter().map(|(path, entry)| (path.clone(), entry.clone())));
     }
 
+    /// Makes one file as it is in `other`. [`Self::check`] says whether the tree is still sound.
+    pub fn copy_from(&mut self, other: &Self, path: &ProjectPath) {
+        match other.0.get(path) {
+            Some(entry) => self.0.insert(path.clone(), entry.clone()),
+            None => self.0.remove(path),
+        };
+    }
+
+    pub fn check(&self) -> Result<(), NoRoom> {
+        if self.0.len() > limits::TREE_FILES
+            || self.0.values().map(|entry| entry.size).sum::<u64>() > limits::TREE_BYTES
+        {
+            return Err(NoRoom::TreeSize);
+        }
+        let both = self.0.keys().find(|path| self.under(path.as_str()).next().is_some());
+        both.map_or(Ok(()), |path| Err(NoRoom::Clash(path.to_string())))
+    }
+
+    pub fn mark_immutable(&mut self, chosen: impl Fn(&str) -> bool) {
+        self.0.iter_mut().for_each(|(path, entry)| entry.immutable = chosen(path.as_str()));
+    }
+
     pub fn remove(&mut self, path: &ProjectPath) {
         self.0.remove(path);
     }
@@ -190,7 +246,7 @@ mod tests {
 
     #[test]
     fn a_tree_refuses_what_no_file_system_or_limit_allows() {
-        let entry = Entry { hash: Digest::of(""), size: limits::FILE_BYTES };
+        let entry = Entry::new(Digest::of(""), limits::FILE_BYTES);
         let mut tree = Tree([(ProjectPath::known("src/a.ts"), entry.clone())].into());
         let room = |tree: &Tree, path, size| tree.make_room(&ProjectPath::known(path), size);
         assert_eq!(room(&tree, "src", 1), Err(NoRoom::Clash("src".into())));
@@ -205,7 +261,7 @@ mod tests {
 
     #[test]
     fn the_manifest_format_is_stable() {
-        let tree = Tree([(ProjectPath::known("a"), Entry { hash: Digest::stored("00".into()), size: 2 })].into());
+        let tree = Tree([(ProjectPath::known("a"), Entry::new(Digest::stored("00".into()), 2))].into());
         assert_eq!(to_json(&tree), r#"{"a":{"hash":"00","size":2}}"#);
     }
 }

@@ -83,8 +83,12 @@ impl Models {
             let binding = key.settings.as_ref().or(servers).map(|settings| binding(&key.user, &key.model, settings));
             (key.sealed_key, binding, format!("{} (a user's own key)", key.model))
         });
+        let of_git =
+            self.store.git_credentials(None).await?.into_iter().map(|row| {
+                (row.sealed_key.clone(), Some(row.binding()), format!("{} (a user's git token)", row.origin))
+            });
         let mut rotation = Rotation::default();
-        for (sealed, binding, name) in of_models.chain(of_users).collect::<Vec<_>>() {
+        for (sealed, binding, name) in of_models.chain(of_users).chain(of_git).collect::<Vec<_>>() {
             let renew =
                 |binding: String| Some(self.vault.seal(self.vault.open(&sealed, &binding)?.expose_secret(), &binding));
             match binding.and_then(renew) {

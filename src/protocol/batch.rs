@@ -1,5 +1,7 @@
 //! A batch of events as an outside producer sends it. Only what the rules need is read: every value keeps its spelling.
 
+use std::borrow::Cow;
+
 use indexmap::IndexMap;
 use serde_json::value::RawValue;
 
@@ -20,12 +22,12 @@ const USAGE_DEFAULTS: [(&str, &str); 7] = [
     ("costMicros", "null"),
 ];
 
-pub struct Batch(Vec<Published>);
+pub struct Batch<'a>(Vec<Published<'a>>);
 
-struct Published {
+struct Published<'a> {
     kind: String,
     /// Each value as JSON on one line. Of two equal names the last counts, as it would for a reader.
-    fields: IndexMap<String, String>,
+    fields: IndexMap<String, Cow<'a, str>>,
 }
 
 #[derive(Debug, PartialEq, thiserror::Error)]
@@ -57,8 +59,8 @@ impl BatchError {
     }
 }
 
-impl Batch {
-    pub fn parse(body: &[u8]) -> Result<Self, BatchError> {
+impl<'a> Batch<'a> {
+    pub fn parse(body: &'a [u8]) -> Result<Self, BatchError> {
         let body: IndexMap<String, &RawValue> =
             serde_json::from_slice(body.strip_prefix(b"\xef\xbb\xbf").unwrap_or(body))
                 .map_err(|error| BatchError::Syntax(super::shorten(&error.to_string(), 200)))?;
@@ -92,10 +94,10 @@ impl Batch {
                     } else {
                         given.parse().is_ok_and(|count: i64| count >= 0)
                     }) {
-                        *given = value.to_owned();
+                        *given = value.into();
                     }
                 }
-                fields.insert("source".to_owned(), r#""agent""#.to_owned());
+                fields.insert("source".to_owned(), r#""agent""#.into());
             }
         }
         Ok(self)
@@ -106,39 +108,41 @@ impl Batch {
     }
 }
 
-impl Published {
-    fn parse((index, json): (usize, &RawValue)) -> Result<Self, BatchError> {
-        let json = without_spaces(json.get());
+impl<'a> Published<'a> {
+    fn parse((index, json): (usize, &'a RawValue)) -> Result<Self, BatchError> {
         let fields: IndexMap<String, &RawValue> =
-            serde_json::from_str(&json).map_err(|_| BatchError::Untyped(index))?;
+            serde_json::from_str(json.get()).map_err(|_| BatchError::Untyped(index))?;
         let kind = fields.get("type").and_then(|kind| serde_json::from_str::<String>(kind.get()).ok());
         let kind = kind.ok_or(BatchError::Untyped(index))?;
         if kind.chars().count() > limits::EVENT_TYPE_CHARS {
             return Err(BatchError::LongType(index));
         }
-        if json.len() > limits::PUBLISHED_BYTES {
+        if json.get().len() > limits::PUBLISHED_BYTES && without_spaces(json).len() > limits::PUBLISHED_BYTES {
             return Err(BatchError::TooLarge(index));
         }
-        Ok(Self { kind, fields: fields.into_iter().map(|(name, value)| (name, value.get().to_owned())).collect() })
+        Ok(Self { kind, fields: fields.into_iter().map(|(name, value)| (name, without_spaces(value))).collect() })
     }
 
     /// `seq` is the channel's to give. The producer's `at` goes first, where [`super::StoredEvent`] looks for it.
-    fn into_raw(mut self) -> RawEvent {
-        self.fields.shift_remove("seq");
-        self.fields.sort_by_key(|name, _| name != "at");
-        let fields: Vec<_> = self.fields.iter().map(|(name, value)| format!("{}:{value}", to_json(name))).collect();
+    fn into_raw(self) -> RawEvent {
+        let named = |first| self.fields.iter().filter(move |(name, _)| *name != "seq" && (*name == "at") == first);
+        let mut json =
+            String::with_capacity(self.fields.iter().map(|(name, value)| name.len() + value.len() + 5).sum());
+        for (name, value) in named(true).chain(named(false)) {
+            json.extend([if json.is_empty() { "{" } else { "," }, &to_json(name), ":", value]);
+        }
         // PostgreSQL's text cannot hold a NUL. The JSON has the type as it was sent.
-        RawEvent { kind: self.kind.replace('\0', "\u{fffd}"), json: format!("{{{}}}", fields.join(",")).into() }
+        RawEvent { kind: self.kind.replace('\0', "\u{fffd}"), json: (json + "}").into() }
     }
 }
 
 /// Valid JSON on one line, as an SSE frame needs it. A parser would round large numbers and refuse half a surrogate pair.
-fn without_spaces(json: &str) -> String {
+fn without_spaces(json: &RawValue) -> Cow<'_, str> {
     let (mut in_text, mut escaped) = (false, false);
     let keep = |c: &char| {
         in_text ^= *c == '"' && !escaped;
         escaped = *c == '\\' && !escaped;
         in_text || !c.is_ascii_whitespace()
     };
-    json.chars().filter(keep).collect()
+    if json.get().starts_with(['{', '[']) { json.get().chars().filter(keep).collect() } else { json.get().into() }
 }

@@ -41,6 +41,7 @@ pub enum Body {
     },
     Tool(ToolUse),
     Build(BuildNews),
+    Site(super::SiteNews),
     /// Sent when the quote is made, and again when it is decided or expires.
     Assets {
         quote: Quote,
@@ -64,6 +65,8 @@ pub enum Body {
     Problem(Problem),
     Report(Report),
     Usage(Usage),
+    /// It stands in the place of an event that retention has deleted.
+    Expired,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -324,6 +327,7 @@ impl Body {
             Self::Progress { .. } => "progress",
             Self::Tool(_) => "tool",
             Self::Build(_) => "build",
+            Self::Site(_) => "site",
             Self::Assets { .. } => "assets",
             Self::Step(_) => "step",
             Self::Text { .. } => "text",
@@ -333,6 +337,7 @@ impl Body {
             Self::Problem(_) => "problem",
             Self::Report(_) => "report",
             Self::Usage(_) => "usage",
+            Self::Expired => "expired",
         }
     }
 }

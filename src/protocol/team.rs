@@ -240,4 +240,15 @@ pub struct Quota {
     pub remaining: Option<u32>,
     /// The next midnight in UTC.
     pub resets_at: i64,
+    /// Left out unless the server has a storage quota.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub storage: Option<StorageUse>,
+}
+
+/// Of the projects that a user owns.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct StorageUse {
+    pub used_bytes: i64,
+    pub limit_bytes: i64,
 }

@@ -72,7 +72,9 @@ pub fn to_json(value: &impl Serialize) -> String {
 
 /// A name for a file or a folder, in a-z, 0-9 and hyphens.
 pub fn slug(name: &str) -> String {
-    let name = name.to_ascii_lowercase();
+    let unaccented = unicode_normalization::UnicodeNormalization::nfd(name)
+        .filter(|c| !unicode_normalization::char::is_combining_mark(*c));
+    let name = unaccented.collect::<String>().to_ascii_lowercase();
     let words: Vec<_> = name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
     if words.is_empty() { "app".to_owned() } else { words.join("-") }
 }

@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{
-    Access, Api, Attachment, Digest, Edits, Labels, Live, Micros, Mirrored, NewImage, ProjectId, ProjectPath, Quote,
-    Report, RunId, Status, TimedStep, UsageTotal, Visibility,
+    Access, Api, Digest, Edits, Labels, Live, NewImage, ProjectId, ProjectPath, Quote, Report, RunId, Status,
+    TimedStep, UsageTotal, Visibility,
 };
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
@@ -72,6 +72,10 @@ pub struct Project {
     pub owner: Option<String>,
     /// The outside agent that builds it. Null for the built-in one.
     pub builder: Option<String>,
+    /// What its builds are given. They end up in the app, so none is a secret.
+    #[serde(default)]
+    #[schema(required, value_type = std::collections::BTreeMap<String, String>)]
+    pub variables: Variables,
     pub created_at: i64,
 }
 
@@ -235,7 +239,12 @@ pub struct ProjectChange {
     pub visibility: Option<Visibility>,
     /// The id of an outside agent, or `built-in`.
     pub builder: Option<String>,
+    /// All the build-time variables. Their names start with `VITE_` or `NEXT_PUBLIC_`.
+    #[schema(value_type = Option<std::collections::BTreeMap<String, String>>)]
+    pub variables: Option<Variables>,
 }
+
+pub type Variables = std::collections::BTreeMap<String, String>;
 
 /// A hash is null where the file does not exist.
 #[derive(Debug, Serialize, ToSchema)]
@@ -266,71 +275,4 @@ pub struct KnownProvider {
     pub base_url: &'static str,
     pub default_model: Option<&'static str>,
     pub needs_key: bool,
-}
-
-/// What a run was asked to do. It is stored with the run.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct RunInput {
-    pub content: String,
-    pub source: Source,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub images: Vec<Attachment>,
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub new_conversation: bool,
-    /// As it started. Approvals raise its channel's.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub budget: Option<Micros>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub enum Source {
-    /// An outside agent in the sandbox, with the model that it is told to use, if the server has any.
-    Builder {
-        id: String,
-        model: Option<String>,
-    },
-    Model(String),
-    Recording(Digest),
-    /// No model: a person saved this file.
-    Edit {
-        path: ProjectPath,
-        content: Digest,
-    },
-    /// No model: this tree becomes the next version.
-    Restore(Digest),
-    /// No model: the head is checked and built again.
-    Rebuild {
-        anyway: bool,
-    },
-    /// No model: the kept draft is shown, whatever its checks say.
-    ShowDraft,
-    /// No project: this model rewrites a prompt.
-    Enhance(String),
-    /// No project and no worker: it runs elsewhere.
-    Mirror(Mirrored),
-}
-
-impl RunInput {
-    pub fn new(content: String, source: Source) -> Self {
-        Self { content, source, images: Vec::new(), new_conversation: false, budget: None }
-    }
-
-    pub fn kind(&self) -> &'static str {
-        match self.source {
-            Source::Edit { .. } | Source::Restore(_) | Source::Rebuild { .. } | Source::ShowDraft => "edit",
-            Source::Mirror(_) => "mirror",
-            Source::Builder { .. } => "builder",
-            Source::Model(_) | Source::Recording(_) | Source::Enhance(_) => "agent",
-        }
-    }
-
-    pub fn mirrored(&self) -> Option<&Mirrored> {
-        if let Source::Mirror(mirrored) = &self.source { Some(mirrored) } else { None }
-    }
-
-    pub fn is_replay(&self) -> bool {
-        matches!(self.source, Source::Recording(_))
-    }
 }

@@ -1,21 +1,26 @@
 //! A run's way through the queue: admission, claims under a lease, cancelling and reaping.
 
 mod contact;
+mod disk;
 mod mirrors;
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use contact::Contact;
+pub use disk::Disk;
 
 use crate::bus::Bus;
 use crate::config::{self, Config};
 use crate::events::{Events, Writer};
-use crate::limits;
-use crate::protocol::{ProjectId, QuoteId, RunId, RunInput, Source, Status, StatusChange, UserId, WorkerId, title};
-use crate::store::{
-    Caps, Commit, CommitError, Effect, Fence, Idempotency, Job, Lane, NewRun, Precondition, Refusal, RunRow, Store,
+use crate::protocol::{
+    Epoch, ProjectId, QuoteId, RunId, RunInput, Source, Status, StatusChange, UserId, WorkerId, title,
 };
+use crate::store::{
+    Caps, Claimant, Commit, CommitError, Effect, Fence, Idempotency, Job, Lane, NewRun, Precondition, Presence,
+    Refusal, RunRow, Store,
+};
+use crate::{limits, metrics};
 
 #[derive(Clone)]
 pub struct Queue {
@@ -28,6 +33,7 @@ pub struct Queue {
     /// How long runs wait while no worker is alive.
     patience: Option<Duration>,
     contact: Arc<Contact>,
+    disk: Arc<Disk>,
 }
 
 /// What a user asks to have run.
@@ -54,12 +60,13 @@ pub struct Lease {
 }
 
 impl Queue {
-    pub fn new(store: Store, events: Events, bus: Bus, config: &Config) -> Self {
+    pub fn new(store: Store, events: Events, bus: Bus, disk: Arc<Disk>, config: &Config) -> Self {
         let caps = Caps {
             all: config.limits.active_runs.get(),
             per_user: config.limits.active_runs_per_user.get(),
             per_day: config.daily_runs(),
-            mirrors: None,
+            storage: config.storage.quota_mb.bytes(),
+            ..Caps::default()
         };
         let patience = config.worker.reap_seconds.get().map(config::seconds);
         Self {
@@ -71,6 +78,7 @@ impl Queue {
             lease: config::seconds(config.worker.lease_seconds),
             patience,
             contact: Arc::default(),
+            disk,
         }
     }
 
@@ -83,10 +91,9 @@ impl Queue {
                 ("", Caps { mirrors: self.mirrors, per_day: input.budget.and(self.caps.per_day), ..Caps::default() })
             }
             // The caps bound model calls, which an edit does not make.
-            Source::Edit { .. } | Source::Restore(_) | Source::Rebuild { .. } | Source::ShowDraft => {
-                ("", Caps::default())
-            }
+            _ => ("", Caps::default()),
         };
+        let caps = Caps { storage: self.caps.storage, disk_low: self.disk.is_low(), ..caps };
         let name = title(&format!("{label}{}", input.content), limits::NAME_CHARS);
         NewRun { name, user, project, input, idempotency, caps, precondition }
     }
@@ -104,6 +111,7 @@ impl Queue {
         let (id, admit) = (RunId::generate(), Effect::Admit(Box::new(self.new_run(user, request))));
         match self.events.commit(commit(&id, Fence::New, admit)).await {
             Ok(_) => {
+                tracing::info!(run_id = %id, "admitted a run");
                 self.bus.announce_work();
                 Ok(id)
             }
@@ -137,10 +145,13 @@ impl Queue {
         &self,
         worker: &WorkerId,
         lane: Lane,
-        after: Option<&RunId>,
+        claimant: Claimant<'_>,
         own: &[RunId],
     ) -> Result<Option<Lease>, CommitError> {
-        let free = self.contact.note(self.store.free_jobs(lane, after, limits::LIST_PAGE + own.len()).await)?;
+        if self.disk.is_low() && self.contact.note(self.store.has_worker_with_room().await)? {
+            return Ok(None);
+        }
+        let free = self.contact.note(self.store.free_jobs(lane, claimant, limits::LIST_PAGE + own.len()).await)?;
         for Job { run, epoch, held } in free.into_iter().filter(|job| !own.contains(&job.run)) {
             if held && !self.contact.steady_for(self.lease) {
                 continue;
@@ -152,6 +163,9 @@ impl Queue {
                 Err(error) => return self.contact.note(Err(error)),
             };
             let Some(run) = self.store.run(&run).await? else { continue };
+            if let (Epoch(0), Some(started)) = (epoch, run.summary.started_at) {
+                metrics::run_started(&run.kind, Duration::from_millis((started - run.created_at).max(0) as u64));
+            }
             let steps = run.summary.steps.iter().map(|timed| timed.step.clone());
             let log = Writer::new(self.events.clone(), (&run.id).into(), claimed.epoch, steps);
             return Ok(Some(Lease { run, log, length: self.lease, bus: self.bus.clone() }));
@@ -160,13 +174,19 @@ impl Queue {
     }
 
     /// Shows that the worker is alive. Never returns.
-    pub async fn keep_present(&self, worker: &WorkerId) {
+    pub async fn keep_present(&self, worker: &Presence) {
         loop {
-            if let Err(error) = self.contact.note(self.store.note_worker(worker).await) {
+            if let Err(error) = self.contact.note(self.store.note_worker(worker, self.lease, self.disk.is_low()).await)
+            {
                 tracing::warn!(%error, "could not show that this worker is alive");
             }
             tokio::time::sleep(self.patience.map_or(self.lease, |patience| patience.min(self.lease)) / 3).await;
         }
+    }
+
+    /// So that no job is left waiting for it.
+    pub async fn leave(&self, worker: &Presence) {
+        let _ = self.store.note_worker(worker, Duration::ZERO, false).await;
     }
 
     /// Ends the runs that no worker is alive to take, and keeps up the contact. Never returns.
@@ -193,7 +213,7 @@ impl Queue {
             );
             let end = Effect::End(StatusChange::failed("no_worker", error));
             match self.events.commit(commit(&run, Fence::At(epoch), end)).await {
-                Ok(_) => tracing::warn!(%run, "ended a run that no worker is alive to take"),
+                Ok(_) => tracing::warn!(run_id = %run, "ended a run that no worker is alive to take"),
                 Err(CommitError::Refused(_)) => {}
                 Err(error) => return Err(error),
             }

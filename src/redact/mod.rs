@@ -10,6 +10,7 @@ use std::sync::{Arc, LazyLock};
 
 use aho_corasick::{AhoCorasick, MatchKind};
 use serde_json::Value;
+pub use shapes::holds_key;
 pub use stream::Stream;
 
 use crate::protocol::to_json;

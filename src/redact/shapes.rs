@@ -57,6 +57,15 @@ static KEY_START: LazyLock<Regex> = LazyLock::new(|| compile("-----BEGIN [A-Z0-9
 static KEY_END: LazyLock<Regex> = LazyLock::new(|| compile("-----END [A-Z0-9 ]*-----"));
 static KEY_LINE: LazyLock<Regex> = LazyLock::new(|| compile("[A-Za-z0-9+/]{16}"));
 
+/// Only what is a secret wherever it stands. Google's keys and signed tokens are often meant for browsers, and the other shapes
+/// are common in code.
+pub fn holds_key(text: &str) -> bool {
+    let found = [0, 1, 2, 3, 6, 7, 12].into_iter().flat_map(|shape| PATTERNS[shape].find_iter(text.as_bytes()));
+    // A class name can start with `sk-`, and a placeholder can be all x.
+    let random = |key: &[u8]| key.iter().skip(4).any(u8::is_ascii_digit);
+    found.into_iter().any(|key| random(key.as_bytes())) || private_keys(text).any(|(key, _)| key.len() > 100)
+}
+
 pub fn find(text: &str) -> impl Iterator<Item = Range<usize>> {
     let shaped = PATTERNS.iter().flat_map(move |pattern| pattern.captures_iter(text.as_bytes()));
     // A pattern's count of bytes may end inside a character.

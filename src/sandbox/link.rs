@@ -29,6 +29,14 @@ pub struct Sandbox {
     memory_mb: u32,
     /// False from a request until its answer, so that one which was abandoned marks the sandbox as spoiled.
     settled: bool,
+    /// The names of the programs that it has been given.
+    programs: Vec<&'static str>,
+}
+
+/// A module whose default export takes a job and gives an answer.
+pub struct Program {
+    pub name: &'static str,
+    pub source: &'static str,
 }
 
 #[derive(Debug, Deserialize)]
@@ -79,7 +87,8 @@ impl Sandbox {
             return Err(SandboxError::Died);
         };
         let answers = FramedRead::new(output, LinesCodec::new_with_max_length(limits::GUEST_LINE_BYTES));
-        let mut sandbox = Self { child, input, answers, memory_mb: spec.memory_mb, settled: true };
+        let mut sandbox =
+            Self { child, input, answers, memory_mb: spec.memory_mb, settled: true, programs: Vec::new() };
 
         let Ok(greeting) = sandbox.exchange(None, limits::GUEST_TIMEOUT, &mut |_, _| {}).await else {
             let mut complaint = String::new();
@@ -134,6 +143,29 @@ impl Sandbox {
     ) -> Result<Exit, SandboxError> {
         let request = json!({"op": "run", "argv": argv, "cwd": folder, "env": env, "input": input, "outputBytes": limits::AGENT_OUTPUT_BYTES});
         self.exchange(Some(request), Duration::MAX, output).await
+    }
+
+    /// The program stays loaded, and what it starts stays running until the next [`Self::run`].
+    pub async fn call<T: DeserializeOwned>(
+        &mut self,
+        program: &Program,
+        job: &Value,
+        time: Duration,
+    ) -> Result<T, SandboxError> {
+        let path = format!("/tmp/{}.mjs", program.name);
+        if !self.has_called(program) {
+            self.put(&path, program.source.as_bytes()).await?;
+            self.programs.push(program.name);
+        }
+        self.exchange(Some(json!({"op": "call", "program": path, "job": job})), time, &mut |_, _| {}).await
+    }
+
+    pub fn has_called(&self, program: &Program) -> bool {
+        self.programs.contains(&program.name)
+    }
+
+    pub fn memory_mb(&self) -> u64 {
+        self.child.id().map_or(0, processes::memory_mb)
     }
 
     /// Removes from `root` whatever is not in `files` with the same digest, and names the files that it lacks.

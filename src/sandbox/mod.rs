@@ -14,7 +14,7 @@ mod verify;
 use std::path::PathBuf;
 
 pub use bubblewrap::Bubblewrap;
-pub use link::{Exit, Job, Sandbox};
+pub use link::{Exit, Job, Program, Sandbox};
 pub use node::{OWN_NODE, find as find_node};
 
 /// The seam for other kinds of isolation.
@@ -73,4 +73,9 @@ impl SandboxError {
     pub fn is_setup(&self) -> bool {
         matches!(self, Self::Unavailable(_) | Self::NotIsolated(_))
     }
+}
+
+/// Whether this machine can start one at all.
+pub async fn try_one(settings: &crate::config::Sandbox, cache: &std::path::Path) -> Result<(), SandboxError> {
+    Sandbox::start(&Bubblewrap::find(cache).await?, &Spec::new(settings, Vec::new())).await.map(drop)
 }

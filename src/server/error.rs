@@ -4,13 +4,18 @@ use axum::Json;
 use axum::http::{StatusCode, header};
 use axum::response::{AppendHeaders, IntoResponse, Response};
 
+use crate::accounts::github::GithubError;
 use crate::agent::RecordError;
 use crate::blob::BlobError;
-use crate::files::FilesError;
+use crate::files::{FilesError, IntakeError};
+use crate::git::GitError;
 use crate::meter::ModelError;
-use crate::protocol::{BatchError, ErrorAnswer, ErrorDetail, RecordingError, sentence};
+use crate::protocol::{BatchError, DataRefusal, ErrorAnswer, ErrorDetail, NameError, RecordingError, sentence};
 use crate::store::{CommitError, Refusal, StoreError};
 use crate::token::TokenError;
+
+pub const PATH_MODE: &str =
+    "apps share one origin on this server (preview.origin), so they can neither keep data nor be for members only";
 
 #[derive(Debug)]
 pub struct ApiError {
@@ -46,6 +51,19 @@ impl ApiError {
     pub fn header(mut self, name: &'static str, value: impl ToString) -> Self {
         self.headers.push((name, value.to_string()));
         self
+    }
+
+    pub fn status(self, status: StatusCode) -> Self {
+        Self { status, ..self }
+    }
+
+    pub fn path_mode(status: StatusCode) -> Self {
+        Self::new(status, "path_mode", PATH_MODE)
+    }
+
+    /// On an app's origin.
+    pub fn sign_in(message: impl ToString) -> Self {
+        Self::new(StatusCode::UNAUTHORIZED, "unauthorized", message).hint("Sign in at /_auth/sign-in.")
     }
 
     pub fn code(&self) -> &str {
@@ -123,6 +141,60 @@ impl From<FilesError> for ApiError {
     }
 }
 
+impl From<IntakeError> for ApiError {
+    fn from(error: IntakeError) -> Self {
+        match error {
+            IntakeError::FileSize(_) | IntakeError::TreeSize | IntakeError::Bulk => {
+                Self::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", error)
+            }
+            _ => Self::new(StatusCode::BAD_REQUEST, "bad_import", error),
+        }
+    }
+}
+
+impl From<NameError> for ApiError {
+    fn from(error: NameError) -> Self {
+        match error {
+            NameError::Taken => Self::new(StatusCode::CONFLICT, "name_taken", error),
+            NameError::Form | NameError::Reserved => Self::new(StatusCode::BAD_REQUEST, "bad_name", error),
+        }
+        .field("name")
+    }
+}
+
+impl From<GitError> for ApiError {
+    fn from(error: GitError) -> Self {
+        match error {
+            GitError::Intake(error) => error.into(),
+            GitError::Files(error) => error.into(),
+            GitError::Unavailable(_) => Self::unavailable("git", &error),
+            GitError::Url | GitError::Forbidden(_) | GitError::Redirect => Self::invalid(error).field("url"),
+            GitError::BranchName | GitError::NoBranch(_) => Self::invalid(error).field("branch"),
+            GitError::TooLarge => Self::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", error),
+            GitError::Refused => Self::new(StatusCode::UNPROCESSABLE_ENTITY, "git_refused", error).hint(
+                "Check the address, and save a token that may use it: under Account, or with `appkiln git login`.",
+            ),
+            GitError::Diverged => {
+                Self::new(StatusCode::CONFLICT, "diverged", error).hint("Pull first, or choose another branch.")
+            }
+            GitError::Conflict(_) => Self::new(StatusCode::CONFLICT, "diverged", error)
+                .hint("Pull again, and say whose to keep: the project's or the remote's.")
+                .field("keep"),
+            GitError::Slow | GitError::Failed(_) => Self::new(StatusCode::BAD_GATEWAY, "git_failed", error),
+        }
+    }
+}
+
+impl From<GithubError> for ApiError {
+    fn from(error: GithubError) -> Self {
+        match error {
+            GithubError::Name => Self::invalid(error).field("name"),
+            GithubError::Refused(_) => Self::new(StatusCode::UNPROCESSABLE_ENTITY, "git_refused", error),
+            GithubError::Unreachable(_) => Self::new(StatusCode::BAD_GATEWAY, "git_failed", error),
+        }
+    }
+}
+
 impl From<RecordError> for ApiError {
     fn from(error: RecordError) -> Self {
         match error {
@@ -166,6 +238,21 @@ impl From<CommitError> for ApiError {
     }
 }
 
+impl From<DataRefusal> for ApiError {
+    fn from(refusal: DataRefusal) -> Self {
+        match refusal {
+            DataRefusal::Missing => Self::not_found("document"),
+            DataRefusal::NotCreator => Self::forbidden(refusal),
+            DataRefusal::Conflict(_) => Self::new(StatusCode::CONFLICT, "version_conflict", refusal)
+                .hint("Read it again, and make your change on top of that."),
+            DataRefusal::Invalid(_) => Self::invalid(refusal),
+            DataRefusal::TooLarge => Self::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", refusal),
+            DataRefusal::Full(_) => Self::new(StatusCode::PAYLOAD_TOO_LARGE, "data_full", refusal)
+                .hint("Its owner can delete documents in the Data tab."),
+        }
+    }
+}
+
 impl From<Refusal> for ApiError {
     fn from(refusal: Refusal) -> Self {
         let (status, code, hint) = match refusal {
@@ -190,6 +277,15 @@ impl From<Refusal> for ApiError {
                 "daily_quota",
                 "The quota starts again at midnight UTC. Only runs that succeed use it up.",
             ),
+            Refusal::Data(refusal) => return refusal.into(),
+            Refusal::StorageFull(_) => (
+                StatusCode::PAYLOAD_TOO_LARGE,
+                "storage_quota",
+                "Delete a project, or ask an administrator to raise `storage.quota_mb`.",
+            ),
+            Refusal::DiskLow => {
+                (StatusCode::SERVICE_UNAVAILABLE, "disk_low", "Try again when an administrator has made room.")
+            }
             Refusal::Disabled => return Self::forbidden(refusal),
             Refusal::KeyReused => {
                 (StatusCode::UNPROCESSABLE_ENTITY, "idempotency_key_reused", "Use a new key for each request.")

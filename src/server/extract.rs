@@ -1,9 +1,9 @@
 //! Input is checked here, once, and refused in the API's own error form.
 
-use axum::body::Bytes;
+use axum::body::{Body, Bytes};
 use axum::extract::{FromRequest, FromRequestParts, Request};
 use axum::http::request::Parts;
-use axum::http::{HeaderMap, StatusCode, header};
+use axum::http::{HeaderMap, StatusCode, Uri, header};
 use serde::de::DeserializeOwned;
 
 use super::error::ApiError;
@@ -30,28 +30,33 @@ impl<S: Sync, T: DeserializeOwned> FromRequestParts<S> for Query<T> {
     type Rejection = ApiError;
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, ApiError> {
-        let pairs = url::form_urlencoded::parse(parts.uri.query().unwrap_or_default().as_bytes());
-        serde_path_to_error::deserialize(serde_urlencoded::Deserializer::new(pairs))
-            .map(Self)
-            .map_err(|error| misfit("query", &error))
+        query(&parts.uri).map(Self)
     }
+}
+
+pub fn query<T: DeserializeOwned>(uri: &Uri) -> Result<T, ApiError> {
+    let pairs = url::form_urlencoded::parse(uri.query().unwrap_or_default().as_bytes());
+    serde_path_to_error::deserialize(serde_urlencoded::Deserializer::new(pairs))
+        .map_err(|error| misfit("query", &error))
 }
 
 impl<S: Sync, const MAX: usize> FromRequest<S> for RawBody<MAX> {
     type Rejection = ApiError;
 
     async fn from_request(request: Request, _: &S) -> Result<Self, ApiError> {
-        let too_large = || ApiError::too_large("the request's body", MAX);
-        if axum::body::HttpBody::size_hint(request.body()).lower() > MAX as u64 {
-            return Err(too_large());
-        }
-        let slow =
-            |_| ApiError::new(StatusCode::REQUEST_TIMEOUT, "timeout", "the request's body did not arrive in time");
-        let body = tokio::time::timeout(limits::WRITE_TIMEOUT, axum::body::to_bytes(request.into_body(), MAX))
-            .await
-            .map_err(slow)?;
-        body.map(Self).map_err(|_| too_large())
+        read_body(request.into_body(), MAX).await.map(Self)
     }
+}
+
+pub async fn read_body(body: Body, max: usize) -> Result<Bytes, ApiError> {
+    let too_large = || ApiError::too_large("the request's body", max);
+    if axum::body::HttpBody::size_hint(&body).lower() > max as u64 {
+        return Err(too_large());
+    }
+    let slow = |_| ApiError::new(StatusCode::REQUEST_TIMEOUT, "timeout", "the request's body did not arrive in time");
+    // A minute more for each 25 MiB.
+    let time = limits::WRITE_TIMEOUT * (1 + max / (25 << 20)) as u32;
+    tokio::time::timeout(time, axum::body::to_bytes(body, max)).await.map_err(slow)?.map_err(|_| too_large())
 }
 
 impl<S: Sync, T: DeserializeOwned> FromRequest<S> for JsonBody<T> {

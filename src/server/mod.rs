@@ -2,31 +2,34 @@
 
 mod access;
 mod api;
-mod bridge;
+mod apps;
 mod caller;
 mod cookies;
+mod csv;
+mod data;
 pub mod edge;
 mod error;
 mod extract;
+mod health;
 mod listen;
 mod llm;
 mod names;
-mod preview;
 mod rate;
 mod rt;
 mod sse;
+mod stored;
 mod transport;
 mod web;
 
 use std::sync::Arc;
 
+use apps::Door;
+pub use apps::RecentApps;
 use axum::extract::{Request, State};
-use axum::http::header;
-use axum::http::uri::Authority;
 use axum::response::{IntoResponse, Response};
-use axum::routing::get;
 use axum::{Extension, Router};
 use error::ApiError;
+pub use health::Health;
 pub use rate::Rates;
 pub use rt::Realtime;
 use tokio::net::TcpListener;
@@ -55,6 +58,8 @@ pub struct Server {
     pub models: Models,
     pub bus: Bus,
     pub rates: Rates,
+    pub recent_apps: RecentApps,
+    pub health: Arc<Health>,
     pub realtime: Arc<Realtime>,
     /// It signs for mirrors and the meter even when the live channel is off.
     pub signer: Signer,
@@ -66,48 +71,54 @@ pub struct Server {
 type Shared = State<Arc<Server>>;
 
 impl Server {
-    pub async fn run(self, listener: TcpListener) {
+    /// `for_apps` reaches nothing of the product.
+    pub async fn run(self, listener: TcpListener, for_apps: Option<TcpListener>) {
         let (stop, server) = (self.stop.clone(), Arc::new(self));
-        let product = health()
+        let product = health::router(server.health.clone())
             .merge(llm::router(server.gateway.clone(), Some(server.signer.clone())))
             .merge(rt::router(server.realtime.clone()))
             .merge(api::router().fallback(web::serve).with_state(server.clone()));
-        let by_host = move |Extension(peer), request| dispatch(server.clone(), product.clone(), peer, request);
-        listen::serve(listener, Router::new().fallback(by_host), stop).await;
+        let listeners = [(listener, Some(product))].into_iter().chain(for_apps.map(|listener| (listener, None)));
+        let serving = listeners.map(|(listener, product)| {
+            let server = server.clone();
+            let by_host = move |Extension(peer), request| dispatch(server.clone(), product.clone(), peer, request);
+            listen::serve(listener, Router::new().fallback(by_host), stop.clone())
+        });
+        futures_util::future::join_all(serving).await;
     }
 }
 
 /// All that a worker-only process serves.
-pub async fn run_health(listener: TcpListener, stop: CancellationToken) {
-    listen::serve(listener, health(), stop).await;
+pub async fn run_health(health: Arc<Health>, listener: TcpListener, stop: CancellationToken) {
+    listen::serve(listener, health::router(health), stop).await;
 }
 
-fn health() -> Router {
-    Router::new().route("/healthz", get(async || axum::Json(serde_json::json!({"ok": true}))))
-}
-
-async fn dispatch(server: Arc<Server>, product: Router, peer: Peer, mut request: Request) -> Response {
-    let authority = request.headers().get(header::HOST).and_then(|host| Authority::try_from(host.as_bytes()).ok());
-    let host =
-        authority.map(|authority| authority.host().trim_end_matches('.').to_ascii_lowercase()).unwrap_or_default();
+async fn dispatch(server: Arc<Server>, product: Option<Router>, peer: Peer, mut request: Request) -> Response {
     let (config, id) = (&server.config, transport::request_id(request.headers()));
-    let (app, address) = (config.app_name(&host), Address::of(config, peer, request.headers()));
+    let address = Address::of(config, peer, request.headers());
     request.extensions_mut().insert(address);
     let answer = async {
-        match (transport::to_https(config, peer, app, &request), app) {
+        let door = match Door::of(&server, request.headers()).await {
+            Ok(None) if product.is_none() => Some(Door::Shared),
+            Ok(door) => door,
+            Err(error) => return ApiError::from(error).into_response(),
+        };
+        match (transport::to_https(config, peer, door.as_ref(), &request), door) {
             (Some(redirect), _) => redirect,
-            (None, Some(name)) => preview::serve(&server, name, address, request.into_parts().0).await,
-            (None, None) => transport::guard_product(config, request, |request| route(product, request)).await,
+            (None, Some(door)) => apps::serve(&server, door, address, request).await,
+            (None, None) => {
+                transport::guard_product(config, request, |request| route(product.unwrap_or_default(), request)).await
+            }
         }
     };
-    let mut response = answer.instrument(tracing::error_span!("request", %id, from = %address)).await;
+    let mut response = answer.instrument(tracing::error_span!("request", request_id = %id, from = %address)).await;
     transport::stamp(config, &id, response.headers_mut());
     response
 }
 
 async fn route(product: Router, request: Request) -> Response {
     // PostgreSQL cannot even compare a text that holds one.
-    if request.uri().to_string().contains("%00") {
+    if request.uri().path_and_query().is_some_and(|path| path.as_str().contains("%00")) {
         return ApiError::invalid("the URL holds a NUL").into_response();
     }
     product.oneshot(request).await.into_response()

@@ -1,4 +1,5 @@
-//! Rate limits: a sliding window for each scope and each user or address, in this process's memory.
+//! Rate limits: a sliding window for each scope and each user or address, in this process's memory and, with Redis, in that
+//! as well. The process's own count goes on beside the shared one, so it is there when Redis goes down.
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -8,6 +9,7 @@ use axum::http::StatusCode;
 use tokio::time::Instant;
 
 use super::error::ApiError;
+use crate::bus::Redis;
 use crate::config::{Config, Limit};
 
 const MINUTE: Duration = Duration::from_secs(60);
@@ -17,6 +19,7 @@ pub enum Scope {
     Messages,
     QuotaReads,
     Uploads,
+    Transfers,
     Enhancements,
     KeyChanges,
     Github,
@@ -24,10 +27,13 @@ pub enum Scope {
     FailedSignIns,
     AppRequests,
     VisitorRequests,
+    AppWrites,
+    VisitorWrites,
 }
 
 pub struct Rates {
     config: Arc<Config>,
+    redis: Option<Arc<Redis>>,
     state: Mutex<State>,
 }
 
@@ -41,12 +47,16 @@ struct State {
 
 impl Scope {
     /// Its name, and its limits with the period that their settings name.
-    fn rules(self, Config { limits, preview, .. }: &Config) -> (&'static str, Vec<(Limit, &'static str, Duration)>) {
+    fn rules(
+        self,
+        Config { limits, preview, data, .. }: &Config,
+    ) -> (&'static str, Vec<(Limit, &'static str, Duration)>) {
         let (minute, quarter) = (|limit| (limit, "minute", MINUTE), |limit| (limit, "15_minutes", 15 * MINUTE));
         match self {
             Self::Messages => ("messages", vec![minute(limits.messages_per_minute)]),
             Self::QuotaReads => ("quota_reads", vec![minute(limits.quota_reads_per_minute)]),
             Self::Uploads => ("uploads", vec![minute(limits.uploads_per_minute)]),
+            Self::Transfers => ("transfers", vec![minute(limits.transfers_per_minute)]),
             Self::Enhancements => ("enhancements", vec![minute(limits.enhancements_per_minute)]),
             Self::KeyChanges => ("key_changes", vec![quarter(limits.key_changes_per_15_minutes)]),
             Self::Github => {
@@ -56,6 +66,8 @@ impl Scope {
             Self::FailedSignIns => ("failed_sign_ins", vec![quarter(limits.failed_sign_ins_per_15_minutes)]),
             Self::AppRequests => ("requests", vec![minute(preview.requests_per_minute)]),
             Self::VisitorRequests => ("visitor_requests", vec![minute(preview.visitor_requests_per_minute)]),
+            Self::AppWrites => ("writes", vec![minute(data.writes_per_minute)]),
+            Self::VisitorWrites => ("visitor_writes", vec![minute(data.visitor_writes_per_minute)]),
         }
     }
 
@@ -66,37 +78,36 @@ impl Scope {
 }
 
 impl Rates {
-    pub fn new(config: Arc<Config>) -> Self {
-        Self { config, state: Mutex::default() }
+    pub fn new(config: Arc<Config>, redis: Option<Arc<Redis>>) -> Self {
+        Self { config, redis, state: Mutex::default() }
     }
 
     /// Counts one request. A refused one is not counted, so `Retry-After` holds however often the client tries.
-    pub fn take(&self, scope: Scope, who: &impl ToString) -> Result<(), ApiError> {
-        let ((name, rules), who, now) = (scope.rules(&self.config), who.to_string(), Instant::now());
-        let mut state = self.lock();
-        if state.taken.len() > state.sweep_at {
-            state
-                .taken
-                .retain(|(scope, _), times| times.back().is_some_and(|last| now - *last < scope.memory(&self.config)));
-            state.sweep_at = state.taken.len() * 2;
+    pub async fn take(&self, scope: Scope, who: &(impl ToString + Sync)) -> Result<(), ApiError> {
+        let ((name, mut rules), who) = (scope.rules(&self.config), who.to_string());
+        rules.retain(|rule| rule.0.get().is_some());
+        let limits: Vec<_> = rules.iter().map(|(limit, _, length)| (limit.0, *length)).collect();
+        if limits.is_empty() {
+            return Ok(());
         }
-        let times = state.taken.entry((scope, who.clone())).or_default();
-        times.drain(..times.partition_point(|time| now - *time >= scope.memory(&self.config)));
-        let waits = rules.into_iter().filter_map(|(limit, period, length)| {
-            let oldest = times[times.len().checked_sub(limit.get()? as usize)?];
-            Some((length.checked_sub(now - oldest).filter(|wait| !wait.is_zero())?, limit.0, period))
-        });
-        let Some((wait, limit, period)) = waits.max() else {
-            times.push_back(now);
+        let mut refusal = self.take_here(scope, &who, &limits);
+        if let (None, Some(redis)) = (refusal, &self.redis) {
+            refusal = redis.take(&format!("{name} {who}"), &limits).await.inspect(|_| self.forgive_here(scope, &who));
+        }
+        let Some((wait, &(Limit(limit), period, _))) =
+            refusal.and_then(|(wait, place)| Some((wait, rules.get(place)?)))
+        else {
             return Ok(());
         };
-        drop(state);
+        let table = match scope {
+            Scope::AppRequests | Scope::VisitorRequests => "preview",
+            Scope::AppWrites | Scope::VisitorWrites => "data",
+            _ => "limits",
+        };
         // An app's visitors would flood the log, and its name is a secret.
-        let of_app = matches!(scope, Scope::AppRequests | Scope::VisitorRequests);
-        if !of_app {
+        if table == "limits" {
             tracing::warn!(security = "rate_limit", scope = name, who, "refused a request");
         }
-        let table = if of_app { "preview" } else { "limits" };
         let seconds = wait.as_millis().div_ceil(1000);
         let message = format!("too many requests: the limit is {limit} ({table}.{name}_per_{period})");
         Err(ApiError::new(StatusCode::TOO_MANY_REQUESTS, "rate_limited", message)
@@ -106,8 +117,37 @@ impl Rates {
     }
 
     /// Takes back the last request, for a scope that counts failures.
-    pub fn forgive(&self, scope: Scope, who: &impl ToString) {
-        self.lock().taken.get_mut(&(scope, who.to_string())).map(VecDeque::pop_back);
+    pub async fn forgive(&self, scope: Scope, who: &(impl ToString + Sync)) {
+        self.forgive_here(scope, &who.to_string());
+        if let Some(redis) = &self.redis {
+            redis.forgive(&format!("{} {}", scope.rules(&self.config).0, who.to_string())).await;
+        }
+    }
+
+    /// As [`Redis::take`].
+    fn take_here(&self, scope: Scope, who: &str, limits: &[(u32, Duration)]) -> Option<(Duration, usize)> {
+        let (mut state, now) = (self.lock(), Instant::now());
+        if state.taken.len() > state.sweep_at {
+            state
+                .taken
+                .retain(|(scope, _), times| times.back().is_some_and(|last| now - *last < scope.memory(&self.config)));
+            state.sweep_at = state.taken.len() * 2;
+        }
+        let (times, memory) = (state.taken.entry((scope, who.to_owned())).or_default(), scope.memory(&self.config));
+        times.drain(..times.partition_point(|time| now - *time >= memory));
+        let waits = limits.iter().enumerate().filter_map(|(place, &(count, length))| {
+            let oldest = times[times.len().checked_sub(count as usize)?];
+            Some((length.checked_sub(now - oldest).filter(|wait| !wait.is_zero())?, place))
+        });
+        let longest = waits.max();
+        if longest.is_none() {
+            times.push_back(now);
+        }
+        longest
+    }
+
+    fn forgive_here(&self, scope: Scope, who: &str) {
+        self.lock().taken.get_mut(&(scope, who.to_owned())).map(VecDeque::pop_back);
     }
 
     fn lock(&self) -> MutexGuard<'_, State> {
@@ -123,7 +163,7 @@ mod tests {
     use crate::config::Limits;
 
     fn rates(limits: Limits) -> Rates {
-        Rates::new(Arc::new(Config { limits, ..Config::default() }))
+        Rates::new(Arc::new(Config { limits, ..Config::default() }), None)
     }
 
     #[tokio::test(start_paused = true)]
@@ -132,7 +172,7 @@ mod tests {
         let mut waits = Vec::new();
         for pause in [0, 10, 10, 39, 1, 60, 86_280] {
             tokio::time::advance(Duration::from_secs(pause)).await;
-            let refused = rates.take(Scope::Github, &"a").err().map(IntoResponse::into_response);
+            let refused = rates.take(Scope::Github, &"a").await.err().map(IntoResponse::into_response);
             waits.push(refused.map_or(0, |answer| answer.headers()["retry-after"].to_str().unwrap().parse().unwrap()));
         }
         assert_eq!(waits, [0, 0, 40, 1, 0, 86_280, 0]);
@@ -141,10 +181,12 @@ mod tests {
     #[tokio::test(start_paused = true)]
     async fn idle_callers_are_forgotten_and_zero_is_no_limit() {
         let rates = rates(Limits { messages_per_minute: Limit(0), ..Limits::default() });
-        assert!((0..100).all(|_| rates.take(Scope::Messages, &"a").is_ok()));
+        for _ in 0..100 {
+            rates.take(Scope::Messages, &"a").await.unwrap();
+        }
         for who in 0..1000 {
             tokio::time::advance(Duration::from_secs(6)).await;
-            rates.take(Scope::SignIns, &who).unwrap();
+            rates.take(Scope::SignIns, &who).await.unwrap();
         }
         assert!(rates.lock().taken.len() < 30);
     }

@@ -7,6 +7,7 @@ use axum::extract::Request;
 use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, header};
 use axum::response::{IntoResponse, Redirect, Response};
 
+use super::apps::Door;
 use crate::config::Config;
 use crate::protocol::RequestId;
 
@@ -59,14 +60,14 @@ pub fn request_id(headers: &HeaderMap) -> String {
     given.map_or_else(|| RequestId::generate().as_str().to_owned(), str::to_owned)
 }
 
-/// The redirect for a request that reached a trusted proxy over plain http. `app` is the name in its host.
-pub fn to_https(config: &Config, peer: Peer, app: Option<&str>, request: &Request) -> Option<Response> {
+/// The redirect for a request that reached a trusted proxy over plain http.
+pub fn to_https(config: &Config, peer: Peer, app: Option<&Door>, request: &Request) -> Option<Response> {
     let scheme = request.headers().get("x-forwarded-proto")?.to_str().ok()?.split(',').next()?.trim();
-    let health = app.is_none() && matches!(request.uri().path(), "/healthz" | "/readyz" | "/rt/health");
+    let health = app.is_none() && matches!(request.uri().path(), "/healthz" | "/readyz" | "/metrics" | "/rt/health");
     if !config.is_https() || !is_proxy(config, peer.0) || !scheme.eq_ignore_ascii_case("http") || health {
         return None;
     }
-    let origin = app.map_or_else(|| config.public_origin(), |name| config.app_url(name));
+    let origin = app.map_or_else(|| config.public_origin(), |door| door.origin(config));
     let path = request.uri().path_and_query().map(|path| path.as_str()).filter(|path| path.starts_with('/'));
     Some(Redirect::permanent(&format!("{origin}{}", path.unwrap_or("/"))).into_response())
 }

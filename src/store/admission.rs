@@ -2,7 +2,7 @@
 
 use sqlx::AnyConnection;
 
-use super::{CommitError, Idempotency, Lane, Refusal, Store, digest, id, jobs, publish, quota};
+use super::{CommitError, Idempotency, Lane, Refusal, Store, digest, id, jobs, publish, quota, workers};
 use crate::protocol::{Digest, ProjectId, RunInput, Summary, UserId, to_json};
 
 /// Counting and inserting must not interleave between nodes. SQLite has one writer anyway.
@@ -38,6 +38,10 @@ pub struct Caps {
     pub per_day: Option<u32>,
     /// On the user's active mirrors, which count towards no other cap.
     pub mirrors: Option<u32>,
+    /// On the bytes of all projects of the owner of the run's.
+    pub storage: Option<i64>,
+    /// The admitting node is under its floor of free disk.
+    pub disk_low: bool,
 }
 
 impl Store {
@@ -63,6 +67,16 @@ async fn judge(db: &mut AnyConnection, run: &NewRun, now: i64) -> Result<(), Com
     }
     if let Some(project) = &run.project {
         check_project(db, project, &run.precondition).await?;
+        if let Some(cap) = run.caps.storage {
+            let query = sqlx::query_scalar("SELECT owner_id FROM projects WHERE id = $1").bind(project.as_str());
+            let owner: String = query.fetch_one(&mut *db).await?;
+            if quota::stored_bytes(&mut *db, &owner).await? >= cap {
+                return Err(Refusal::StorageFull(cap >> 20).into());
+            }
+        }
+    }
+    if run.caps.disk_low || run.input.mirrored().is_none() && workers::have_room(&mut *db, now).await? == Some(false) {
+        return Err(Refusal::DiskLow.into());
     }
     if let Some(cap) = run.caps.mirrors {
         let query = sqlx::query_scalar::<_, i64>(

@@ -3,7 +3,7 @@
 use sqlx::{AssertSqlSafe, Row};
 
 use super::{Store, StoreError, id};
-use crate::protocol::{ChannelId, Epoch, RawEvent, Seq, StoredEvent};
+use crate::protocol::{Body, ChannelId, Epoch, RawEvent, Seq, StoredEvent};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Channel {
@@ -52,13 +52,23 @@ impl Store {
         Ok(channels)
     }
 
-    /// Oldest first.
+    /// Oldest first. In a run's log, each event that retention has deleted is given as `expired`, so the numbers keep no gaps.
     pub async fn events(&self, channel: &ChannelId, after: Seq, limit: usize) -> Result<Vec<StoredEvent>, StoreError> {
         let query = sqlx::query_as(
             "SELECT seq, at, type, body FROM events WHERE channel_id = $1 AND seq > $2 ORDER BY seq LIMIT $3",
         );
         let rows = query.bind(channel.as_str()).bind(after.0).bind(limit as i64).fetch_all(&self.readers).await?;
-        Ok(rows.into_iter().map(event).collect())
+        let mut page = Vec::with_capacity(rows.len());
+        for stored in rows.into_iter().map(event) {
+            let next = page.last().map_or(after, |last: &StoredEvent| last.seq).0 + 1;
+            let gap = (if channel.may_be_a_run() { next } else { stored.seq.0 }..stored.seq.0).take(limit - page.len());
+            page.extend(gap.map(|seq| StoredEvent { seq: Seq(seq), at: stored.at, raw: Body::Expired.into() }));
+            if page.len() == limit {
+                break;
+            }
+            page.push(stored);
+        }
+        Ok(page)
     }
 
     /// The last ones up to the head that `channel` shows, oldest first; with `types`, only of those.

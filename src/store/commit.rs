@@ -2,14 +2,12 @@
 
 use std::sync::Arc;
 
-use sqlx::{Any, AnyConnection, AssertSqlSafe, Executor, Row, Transaction};
+use sqlx::{Any, AnyConnection, Executor, Row, Transaction};
 
 use super::effects::Applying;
-use super::{Effect, Publication, Shortfall, Store, StoreError, publish};
-use crate::protocol::{ChannelId, Epoch, Micros, RawEvent, RunId, Seq, StoredEvent};
-
-/// Rows in one INSERT. Each count is a prepared statement of its own.
-const INSERT_ROWS: usize = 32;
+use super::{Effect, Publication, Shortfall, Store, StoreError, bulk, publish};
+use crate::metrics;
+use crate::protocol::{Body, ChannelId, DataRefusal, Document, Epoch, Micros, RawEvent, RunId, Seq, StoredEvent};
 
 /// A change to one channel. Its events come first, then those that its effects write.
 #[derive(Clone, Debug)]
@@ -40,6 +38,8 @@ pub struct Committed {
     pub events: Arc<[StoredEvent]>,
     /// The output limit that its hold bought.
     pub output: i64,
+    /// As its write left it.
+    pub document: Option<Box<Document>>,
 }
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -60,6 +60,10 @@ pub enum Refusal {
     MirrorsFull(u32),
     #[error("your {0} runs of today are used up or under way")]
     QuotaSpent(u32),
+    #[error("the projects of this one's owner have used up their {0} MiB of storage")]
+    StorageFull(i64),
+    #[error("the server is low on disk space, and starts no new runs")]
+    DiskLow,
     #[error("your account is disabled")]
     Disabled,
     #[error("this request already made the run {0}")]
@@ -80,6 +84,8 @@ pub enum Refusal {
     Overdrawn(Micros),
     #[error("the run is not waiting for that quote")]
     NotWaiting,
+    #[error(transparent)]
+    Data(DataRefusal),
 }
 
 #[derive(Clone, Debug, thiserror::Error)]
@@ -107,6 +113,9 @@ impl Store {
         let applied = async {
             let (transaction, results) = self.in_time(self.prepare(commits)).await?;
             self.in_time(transaction.commit()).await.map_err(StoreError::at_commit)?;
+            for (commit, done) in commits.iter().zip(&results) {
+                done.iter().flat_map(|done| &done.events[commit.events.len()..]).for_each(count);
+            }
             Ok(results)
         };
         applied.await.unwrap_or_else(|error: CommitError| commits.iter().map(|_| Err(error.clone())).collect())
@@ -121,23 +130,18 @@ impl Store {
 
         let now = self.now(&mut *transaction).await?;
         let mut results = Vec::with_capacity(commits.len());
-        for (index, commit) in order {
-            // Any other commit can only be refused before it has written anything.
-            let guarded =
-                !commit.effects.is_empty() || matches!(&commit.fence, Fence::Published(terms) if terms.batch.is_some());
-            if guarded {
-                transaction.execute("SAVEPOINT one").await?;
+        for run in order.chunk_by(|(_, one), (_, next)| bulk::plain_terms(one) == bulk::plain_terms(next)) {
+            let commits: Vec<_> = run.iter().map(|(_, commit)| *commit).collect();
+            let mut reserved = match bulk::plain_terms(commits[0]).filter(|_| commits.len() > 1) {
+                Some(terms) => bulk::reserve(&mut transaction, self.dialect, &commits, terms, now).await?.into_iter(),
+                None => Vec::new().into_iter(),
+            };
+            for (index, commit) in run {
+                results.push(match reserved.next().flatten() {
+                    Some(done) => (*index, Ok(done)),
+                    None => (*index, apply_or_undo(&mut transaction, commit, now).await?),
+                });
             }
-            let result = apply_one(&mut transaction, commit, now).await;
-            match (&result, guarded) {
-                (Ok(_), true) => _ = transaction.execute("RELEASE one").await?,
-                (Err(error), true) => {
-                    transaction.execute("ROLLBACK TO one; RELEASE one").await.map_err(|_| error.clone())?;
-                }
-                (Err(error @ CommitError::Store(_)), false) => return Err(error.clone()),
-                _ => {}
-            }
-            results.push((index, result));
         }
         results.sort_by_key(|(index, _)| *index);
 
@@ -146,11 +150,41 @@ impl Store {
             .filter_map(|(index, result)| Some((&commits[*index].channel, result.as_ref().ok()?)))
             .flat_map(|(channel, committed)| committed.events.iter().map(move |event| (channel, event)))
             .collect();
-        for chunk in rows.chunks(INSERT_ROWS) {
-            insert_events(&mut transaction, chunk).await?;
-        }
+        bulk::insert_events(&mut transaction, self.dialect, &rows).await?;
         Ok((transaction, results.into_iter().map(|(_, result)| result).collect()))
     }
+}
+
+/// Only for what effects wrote, since anyone who publishes can write an event like it.
+fn count(event: &StoredEvent) {
+    let counted = matches!(event.raw.kind.as_str(), "status" | "usage");
+    match counted.then(|| event.typed()).flatten().map(|event| event.body) {
+        Some(Body::Status(change)) if change.status.is_terminal() => metrics::run_ended(change.status),
+        Some(Body::Usage(usage)) => metrics::call_settled(&usage),
+        _ => {}
+    }
+}
+
+/// The outer error fails the whole group.
+async fn apply_or_undo(
+    db: &mut AnyConnection,
+    commit: &Commit,
+    now: i64,
+) -> Result<Result<Committed, CommitError>, CommitError> {
+    // Any other commit can only be refused before it has written anything.
+    let guarded =
+        !commit.effects.is_empty() || matches!(&commit.fence, Fence::Published(terms) if terms.batch.is_some());
+    if guarded {
+        db.execute("SAVEPOINT one").await?;
+    }
+    let result = apply_one(db, commit, now).await;
+    match (&result, guarded) {
+        (Ok(_), true) => _ = db.execute("RELEASE one").await?,
+        (Err(error), true) => _ = db.execute("ROLLBACK TO one; RELEASE one").await.map_err(|_| error.clone())?,
+        (Err(error @ CommitError::Store(_)), false) => return Err(error.clone()),
+        _ => {}
+    }
+    Ok(result)
 }
 
 /// The first statement locks the channel's row until the group commits, so seq 101 is never visible before 100.
@@ -189,21 +223,4 @@ async fn apply_one(db: &mut AnyConnection, commit: &Commit, now: i64) -> Result<
         applying.apply(effect).await?;
     }
     applying.finish(!commit.effects.is_empty()).await
-}
-
-async fn insert_events(db: &mut AnyConnection, rows: &[(&ChannelId, &StoredEvent)]) -> sqlx::Result<()> {
-    let values: Vec<_> = (0..rows.len())
-        .map(|row| row * 5)
-        .map(|n| format!("(${}, ${}, ${}, ${}, ${})", n + 1, n + 2, n + 3, n + 4, n + 5))
-        .collect();
-    let sql = format!("INSERT INTO events (channel_id, seq, at, type, body) VALUES {}", values.join(", "));
-    let query = rows.iter().fold(sqlx::query(AssertSqlSafe(sql)), |query, (channel, event)| {
-        query
-            .bind(channel.as_str())
-            .bind(event.seq.0)
-            .bind(event.at)
-            .bind(event.raw.kind.as_str())
-            .bind(&event.raw.json[..])
-    });
-    query.execute(db).await.map(drop)
 }

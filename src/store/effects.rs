@@ -6,11 +6,14 @@ use std::time::Duration;
 use sqlx::AnyConnection;
 
 use super::holds::{self, Hold, Orphans};
-use super::{CommitError, Committed, NewRun, Refusal, admission, ledger, publish, quota, summaries};
+use super::{
+    CommitError, Committed, DataWrite, NewBuild, NewRun, Refusal, admission, builds, ledger, projects, publish, quota,
+    remotes, summaries,
+};
 use crate::limits;
 use crate::protocol::{
-    Body, BuildId, CallId, ChannelId, Digest, Epoch, Event, Problem, Quote, QuoteId, RawEvent, Seq, State, Status,
-    StatusChange, Step, StoredEvent, Summary, Usage, WorkerId, to_json,
+    Audience, AudienceChange, Body, CallId, ChannelId, Digest, Document, Epoch, Event, ProjectId, Quote, QuoteId,
+    RawEvent, Seq, State, Status, StatusChange, Step, StoredEvent, Summary, Synced, Usage, WorkerId,
 };
 
 #[derive(Clone, Debug)]
@@ -66,18 +69,16 @@ pub enum Effect {
         tree: Digest,
         kept: Option<Digest>,
     },
-    MovePreview(NewBuild),
+    /// Moves the preview or the site to it, as its purpose says.
+    AddBuild(NewBuild),
+    /// Sets who may open the project's site.
+    OpenSite(ProjectId, Audience),
+    /// On a data set's channel.
+    WriteData(Box<DataWrite>),
+    /// Notes the remote's commit that a pull has taken in.
+    Sync(ProjectId, Synced),
     /// Settles open holds, closes open steps, writes the terminal event and closes the channel.
     End(StatusChange),
-}
-
-#[derive(Clone, Debug)]
-pub struct NewBuild {
-    pub id: BuildId,
-    pub version: i64,
-    pub output: Digest,
-    pub report: Vec<Problem>,
-    pub thumbnail: Option<Digest>,
 }
 
 impl Effect {
@@ -91,7 +92,10 @@ impl Effect {
                 | Self::StoreTurn { .. }
                 | Self::Choose { .. }
                 | Self::AddVersion { .. }
-                | Self::MovePreview(_)
+                | Self::AddBuild(_)
+                | Self::Sync(..)
+                | Self::OpenSite(..)
+                | Self::WriteData(_)
         )
     }
 }
@@ -103,10 +107,11 @@ pub(super) struct Applying<'a> {
     /// False only where it certainly is none.
     is_run: bool,
     pub(super) now: i64,
-    head: Seq,
+    pub(super) head: Seq,
     epoch: Epoch,
     pub(super) closed: bool,
     output: i64,
+    document: Option<Box<Document>>,
     /// The run's draft became a version in this commit, so there is none to keep.
     versioned: bool,
     events: Vec<StoredEvent>,
@@ -125,6 +130,7 @@ impl<'a> Applying<'a> {
             epoch,
             closed: false,
             output: 0,
+            document: None,
             versioned: false,
             events: Vec::new(),
             folded: 0,
@@ -196,7 +202,13 @@ impl<'a> Applying<'a> {
                     .await?;
             }
             Effect::AddVersion { number, tree, kept } => self.add_version(*number, tree, kept.as_ref()).await?,
-            Effect::MovePreview(build) => self.move_preview(build).await?,
+            Effect::AddBuild(build) => builds::add(self.db, self.id, build, self.now).await?,
+            Effect::Sync(project, synced) => remotes::note_sync(&mut *self.db, project, synced).await?,
+            Effect::OpenSite(project, audience) => {
+                let change = AudienceChange { preview: None, site: Some(*audience) };
+                projects::set_audiences(&mut *self.db, project, &change).await?
+            }
+            Effect::WriteData(write) => self.document = self.write_data(write).await?.map(Box::new),
             Effect::End(change) => self.end(change.clone()).await?,
         }
         Ok(())
@@ -216,7 +228,13 @@ impl<'a> Applying<'a> {
         if self.is_run && self.events[self.folded..].iter().any(|event| Summary::reads(&event.raw.kind)) {
             self.fold().await?;
         }
-        Ok(Committed { epoch: self.epoch, closed: self.closed, events: self.events.into(), output: self.output })
+        Ok(Committed {
+            epoch: self.epoch,
+            closed: self.closed,
+            events: self.events.into(),
+            output: self.output,
+            document: self.document,
+        })
     }
 
     /// Brings the stored summary up to this commit's events so far.
@@ -239,6 +257,10 @@ impl<'a> Applying<'a> {
             );
             return self.end(StatusChange::failed("worker_lost", error)).await;
         }
+        let query = sqlx::query(
+            "UPDATE projects SET worker_id = $2, claimed_at = $3, measured = 0 WHERE id = (SELECT project_id FROM runs WHERE id = $1)",
+        );
+        query.bind(self.id).bind(worker.as_str()).bind(self.now).execute(&mut *self.db).await?;
         self.settle_orphans(Orphans::OfWorker).await?;
         self.lapse().await?;
         self.epoch.0 += 1;
@@ -271,8 +293,8 @@ impl<'a> Applying<'a> {
     async fn add_version(&mut self, number: i64, tree: &Digest, kept: Option<&Digest>) -> sqlx::Result<()> {
         self.versioned = true;
         let query = sqlx::query(
-            "INSERT INTO versions (project_id, number, tree, run_id, created_at)
-             SELECT project_id, $2, $3, id, $4 FROM runs WHERE id = $1",
+            "INSERT INTO versions (project_id, number, tree, run_id, created_at, template)
+             SELECT project_id, $2, $3, runs.id, $4, template FROM runs JOIN projects ON projects.id = project_id WHERE runs.id = $1",
         );
         query.bind(self.id).bind(number).bind(tree.as_str()).bind(self.now).execute(&mut *self.db).await?;
         let query = sqlx::query(
@@ -286,20 +308,6 @@ impl<'a> Applying<'a> {
             .execute(&mut *self.db)
             .await
             .map(drop)
-    }
-
-    async fn move_preview(&mut self, build: &NewBuild) -> sqlx::Result<()> {
-        let query = sqlx::query(
-            "INSERT INTO builds (id, project_id, version, purpose, output, report, created_at, thumbnail)
-             SELECT $2, project_id, $3, 'preview', $4, $5, $6, $7 FROM runs WHERE id = $1",
-        );
-        let query = query.bind(self.id).bind(build.id.as_str()).bind(build.version).bind(build.output.as_str());
-        let thumbnail = build.thumbnail.as_ref().map(|picture| picture.as_str().to_owned());
-        query.bind(to_json(&build.report)).bind(self.now).bind(thumbnail).execute(&mut *self.db).await?;
-        let query = sqlx::query(
-            "UPDATE projects SET preview_build_id = $2 WHERE id = (SELECT project_id FROM runs WHERE id = $1)",
-        );
-        query.bind(self.id).bind(build.id.as_str()).execute(&mut *self.db).await.map(drop)
     }
 
     async fn end(&mut self, change: StatusChange) -> Result<(), CommitError> {

@@ -10,6 +10,10 @@ pub enum StoreError {
     Uncertain(sqlx::Error),
     #[error("the database was written by a newer appkiln; run that release or a later one")]
     Newer,
+    #[error("the database already has users; give an empty one")]
+    Occupied,
+    #[error("the database does not read back whole: {0}")]
+    Unsound(String),
     #[error("the database could not be brought up to date: {0}")]
     Migration(MigrateError),
     #[error("the database holds a value that cannot be read: {0}")]
@@ -33,6 +37,11 @@ impl StoreError {
             Some(code) => code.parse::<u32>().is_ok_and(|code| matches!(code & 0xff, 5 | 10 | 13 | 14)),
             None => matches!(self, Self::Database(sqlx::Error::Io(_) | sqlx::Error::PoolTimedOut)),
         }
+    }
+
+    /// A task that was reading has been stopped.
+    pub fn interrupted(cause: tokio::task::JoinError) -> Self {
+        sqlx::Error::Io(cause.into()).into()
     }
 
     /// Only a full disk and a refusal of the whole transaction say for certain that a COMMIT did nothing.

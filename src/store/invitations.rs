@@ -23,6 +23,7 @@ impl Store {
             super::sessions::replace_password(&mut transaction, &new.email, None).await?;
             for sql in [
                 "DELETE FROM api_tokens WHERE user_id = (SELECT id FROM users WHERE email = $1)",
+                "DELETE FROM git_credentials WHERE user_id = (SELECT id FROM users WHERE email = $1)",
                 "UPDATE users SET github_id = NULL WHERE email = $1",
             ] {
                 sqlx::query(sql).bind(new.email.as_str()).execute(&mut *transaction).await?;

@@ -1,10 +1,11 @@
-//! The queue: jobs in the order that they are taken, and the workers that are alive to take them.
+//! The queue: jobs in the order that they are taken.
 
 use std::time::Duration;
 
 use sqlx::AnyConnection;
 
 use super::{Store, StoreError};
+use crate::limits;
 use crate::protocol::{Epoch, RunId, UserId, WorkerId};
 
 /// A run that wants a worker, and the epoch to claim it under.
@@ -23,15 +24,32 @@ pub enum Lane {
     Edit,
 }
 
+/// Who is looking for a job.
+#[derive(Clone, Copy)]
+pub enum Claimant<'a> {
+    /// It leaves a new job, for a moment, to a live worker that had the project within `warm`.
+    Worker { id: &'a WorkerId, warm: Duration },
+    /// A process that is there for one command, and takes only newer runs than this.
+    After(&'a RunId),
+}
+
 impl Store {
-    /// Jobs that no worker has, or whose lease has run out, in their order; with `after`, only newer ones.
-    pub async fn free_jobs(&self, lane: Lane, after: Option<&RunId>, limit: usize) -> Result<Vec<Job>, StoreError> {
+    /// Jobs that no worker has, or whose lease has run out, in their order.
+    pub async fn free_jobs(&self, lane: Lane, claimant: Claimant<'_>, limit: usize) -> Result<Vec<Job>, StoreError> {
         let query = sqlx::query_as(
-            "SELECT run_id, epoch, worker_id FROM jobs JOIN channels ON channels.id = run_id JOIN runs ON runs.id = run_id
-             WHERE lease_until < $1 AND run_id > $2 AND (kind = 'edit') = ($3 = 1) ORDER BY round, run_id LIMIT $4",
+            "SELECT run_id, epoch, jobs.worker_id FROM jobs JOIN channels ON channels.id = run_id JOIN runs ON runs.id = run_id
+             WHERE lease_until < $1 AND run_id > $2 AND (kind = 'edit') = ($3 = 1) AND NOT (runs.created_at > $5 AND EXISTS (
+                 SELECT 1 FROM projects JOIN workers ON workers.id = projects.worker_id
+                 WHERE projects.id = project_id AND workers.id <> $6 AND claimed_at > $7 AND alive_until > $1 AND disk_low = 0))
+             ORDER BY round, run_id LIMIT $4",
         );
-        let query = query.bind(self.in_time(self.now(&self.readers)).await?).bind(after.map_or("", RunId::as_str));
-        let query = query.bind(i64::from(lane == Lane::Edit)).bind(limit as i64);
+        let now = self.in_time(self.now(&self.readers)).await?;
+        let (after, own, warm_since) = match claimant {
+            Claimant::Worker { id, warm } => ("", id.as_str(), now - warm.as_millis() as i64),
+            Claimant::After(run) => (run.as_str(), "", i64::MAX),
+        };
+        let query = query.bind(now).bind(after).bind(i64::from(lane == Lane::Edit)).bind(limit as i64);
+        let query = query.bind(now - limits::WARM_WAIT.as_millis() as i64).bind(own).bind(warm_since);
         Ok(jobs(self.in_time(query.fetch_all(&self.readers)).await?))
     }
 
@@ -53,20 +71,6 @@ impl Store {
              WHERE own.run_id = $1 AND other.worker_id IS NULL AND (other.round, other.run_id) < (own.round, own.run_id)",
         );
         Ok(query.bind(run.as_str()).fetch_one(&self.readers).await?)
-    }
-
-    /// Also forgets workers that have been gone for a day.
-    pub async fn note_worker(&self, worker: &WorkerId) -> Result<(), StoreError> {
-        let note = async {
-            let now = self.now(&self.readers).await?;
-            let query = sqlx::query(
-                "INSERT INTO workers (id, seen_at) VALUES ($1, $2) ON CONFLICT (id) DO UPDATE SET seen_at = excluded.seen_at",
-            );
-            query.bind(worker.as_str()).bind(now).execute(&self.writer).await?;
-            let query = sqlx::query("DELETE FROM workers WHERE seen_at < $1").bind(now - super::DAY_MILLIS);
-            query.execute(&self.writer).await.map(drop)
-        };
-        Ok(self.in_time(note).await?)
     }
 }
 

@@ -61,11 +61,12 @@ impl Store {
         Ok(query.bind(user.as_str()).bind(key.as_str()).execute(&self.writer).await?.rows_affected() > 0)
     }
 
-    /// A user's key or a model's. One that was replaced meanwhile stays as it is.
+    /// A user's key, a model's or a git credential. One that was replaced meanwhile stays as it is.
     pub async fn reseal(&self, old: &str, new: &str) -> Result<(), StoreError> {
         for sql in [
             "UPDATE user_keys SET sealed_key = $2 WHERE sealed_key = $1",
             "UPDATE models SET sealed_key = $2 WHERE sealed_key = $1",
+            "UPDATE git_credentials SET sealed_key = $2 WHERE sealed_key = $1",
         ] {
             sqlx::query(sql).bind(old).bind(new).execute(&self.writer).await?;
         }

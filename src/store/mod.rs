@@ -1,10 +1,15 @@
 //! All SQL, for SQLite and PostgreSQL. Every change to a run goes through [`Store::apply`].
 
 mod admission;
+mod builds;
+mod bulk;
 mod channels;
 mod commit;
+mod copy;
+mod documents;
 mod effects;
 mod error;
+mod finding;
 mod holds;
 mod invitations;
 mod jobs;
@@ -12,12 +17,18 @@ mod keys;
 mod ledger;
 mod models;
 mod notify;
+mod operations;
+mod passes;
 mod projects;
 mod publish;
 mod quota;
+mod references;
+mod remotes;
+mod retention;
 mod runs;
 mod sessions;
 mod shares;
+mod sites;
 mod spending;
 mod summaries;
 #[cfg(test)]
@@ -26,33 +37,41 @@ mod tokens;
 mod users;
 mod versions;
 mod waiting;
+mod workers;
 
 use std::path::Path;
 use std::time::Duration;
 
 pub use admission::{Caps, NewRun, Precondition};
+pub use builds::{AppAddress, AppRow, NewBuild};
 pub use channels::Channel;
 pub use commit::{Commit, CommitError, Committed, Fence, Refusal};
-pub use effects::{Effect, NewBuild};
+pub use documents::{DataWrite, Operation};
+pub use effects::Effect;
 pub use error::StoreError;
 pub use holds::{Hold, Payer, Purse, Shortfall};
-pub use jobs::{Job, Lane};
+pub use jobs::{Claimant, Job, Lane};
 pub use keys::KeyRow;
 pub use models::ModelRow;
 pub use notify::Notices;
+pub use passes::Venue;
 pub use projects::{NewProjectRow, Open, ProjectRow};
 pub use publish::{BatchId, Foreign, Publication};
+pub use references::CollectingTurn;
+pub use remotes::{GitCredentialRow, RemoteRow};
 pub use runs::{RunFilter, RunRow};
+pub use sites::DomainRow;
 use sqlx::any::{AnyPoolOptions, AnyRow};
 use sqlx::migrate::{MigrateError, Migration, MigrationType, Migrator};
 use sqlx::{Any, AnyConnection, AnyPool, Connection, Executor, Row, SqlSafeStr, Transaction};
 pub use users::User;
 pub use versions::VersionRow;
+pub use workers::Presence;
 
 use crate::protocol::{Digest, word};
 
 /// Released migrations are never edited: the store refuses one whose checksum changed.
-const MIGRATIONS: [(&str, &str); 7] = [
+const MIGRATIONS: [(&str, &str); 10] = [
     ("runs", include_str!("../../migrations/0001_runs.sql")),
     ("web", include_str!("../../migrations/0002_web.sql")),
     ("agent", include_str!("../../migrations/0003_agent.sql")),
@@ -60,6 +79,9 @@ const MIGRATIONS: [(&str, &str); 7] = [
     ("channels", include_str!("../../migrations/0005_channels.sql")),
     ("mirrors", include_str!("../../migrations/0006_mirrors.sql")),
     ("money", include_str!("../../migrations/0007_money.sql")),
+    ("sites", include_str!("../../migrations/0008_sites.sql")),
+    ("data", include_str!("../../migrations/0009_data.sql")),
+    ("operations", include_str!("../../migrations/0010_operations.sql")),
 ];
 
 /// Sorts after every id, in any collation.
@@ -92,14 +114,13 @@ pub struct Idempotency {
 
 impl Store {
     pub async fn sqlite(file: &Path) -> Result<Self, StoreError> {
-        sqlx::any::install_default_drivers();
-        let path = file.as_os_str().as_encoded_bytes();
-        let url =
-            format!("sqlite:{}?mode=rwc", percent_encoding::percent_encode(path, percent_encoding::NON_ALPHANUMERIC));
+        let url = sqlite_url(file, "rwc");
         let pool = |size| {
             AnyPoolOptions::new().max_connections(size).test_before_acquire(false).after_connect(|connection, _| {
                 Box::pin(async move {
-                    let pragmas = "PRAGMA busy_timeout = 30000; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL";
+                    // Appends to many channels touch the same pages again and again, so rarer checkpoints copy fewer.
+let pragmas = "PRAGMA busy_timeout = 30000; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
+                                   PRAGMA wal_autocheckpoint = 8000; PRAGMA cache_size = -16000; PRAGMA temp_store = MEMORY";
                     connection.execute(pragmas).await.map(drop)
                 })
             })
@@ -118,8 +139,12 @@ impl Store {
         store.migrate().await
     }
 
-    pub async fn postgres(url: &str) -> Result<Self, StoreError> {
+    pub async fn reach(url: &str) -> Result<(), StoreError> {
         sqlx::any::install_default_drivers();
+        Ok(within(CONNECT_TIME, async { AnyConnection::connect(url).await?.close().await }).await?)
+    }
+
+    pub async fn postgres(url: &str) -> Result<Self, StoreError> {
         // A connection that has fallen silent would otherwise keep its place in the pool for ever.
         let pool = |size| {
             AnyPoolOptions::new().max_connections(size).acquire_timeout(CONNECT_TIME).after_release(|connection, _| {
@@ -127,7 +152,7 @@ impl Store {
             })
         };
         // A pool would hide why it cannot connect behind a time-out.
-        within(CONNECT_TIME, async { AnyConnection::connect(url).await?.close().await }).await?;
+        Self::reach(url).await?;
         // A node that freezes in mid-commit must not keep its locks from the others.
         let writer = pool(2).after_connect(|connection, _| {
             Box::pin(
@@ -137,6 +162,12 @@ impl Store {
         Self { dialect: Dialect::Postgres, writer: writer.connect_lazy(url)?, readers: pool(8).connect_lazy(url)? }
             .migrate()
             .await
+    }
+
+    /// Whether it answers, with a schema that no newer release has moved on.
+    pub async fn check(&self) -> Result<(), StoreError> {
+        let query = sqlx::query_scalar::<_, i64>("SELECT MAX(version) FROM _sqlx_migrations");
+        if query.fetch_one(&self.readers).await? > MIGRATIONS.len() as i64 { Err(StoreError::Newer) } else { Ok(()) }
     }
 
     pub async fn close(&self) {
@@ -187,6 +218,12 @@ impl Store {
             }
         }
     }
+}
+
+fn sqlite_url(file: &Path, mode: &str) -> String {
+    sqlx::any::install_default_drivers();
+    let path = file.as_os_str().as_encoded_bytes();
+    format!("sqlite:{}?mode={mode}", percent_encoding::percent_encode(path, percent_encoding::NON_ALPHANUMERIC))
 }
 
 async fn within<T, E: From<sqlx::Error>>(time: Duration, work: impl Future<Output = Result<T, E>>) -> Result<T, E> {

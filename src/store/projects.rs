@@ -1,16 +1,20 @@
-//! Projects, and reads of their versions and builds.
+//! Projects.
 
-use sqlx::Row;
 use sqlx::any::AnyRow;
+use sqlx::{Any, Executor, Row};
 
 use super::{CommitError, Idempotency, Refusal, Store, StoreError, digest, from_word, id, json};
-use crate::protocol::{BuildId, Digest, ProjectId, ProjectPath, UserId, Visibility, now_millis, to_json};
+use crate::protocol::{
+    Audience, AudienceChange, BuildId, DataSet, Digest, ProjectId, ProjectPath, UserId, Variables, Visibility,
+    now_millis, to_json, word,
+};
 
 macro_rules! select_projects {
     ($rest:literal) => {
         concat!(
             "SELECT projects.*, builds.version AS preview_version, builds.thumbnail,
-                    (SELECT email FROM users WHERE users.id = owner_id) AS owner_email
+                    (SELECT email FROM users WHERE users.id = owner_id) AS owner_email,
+                    (SELECT version FROM builds WHERE id = site_build_id) AS site_version
              FROM projects LEFT JOIN builds ON builds.id = preview_build_id ",
             $rest
         )
@@ -35,6 +39,13 @@ pub struct ProjectRow {
     pub open: Open,
     pub locked: Vec<ProjectPath>,
     pub builder: Option<String>,
+    pub variables: Variables,
+    pub site_name: Option<String>,
+    /// The published build, with its version.
+    pub site: Option<(BuildId, i64)>,
+    /// As the owner chose them. The settings may narrow them.
+    pub preview_audience: Audience,
+    pub site_audience: Audience,
     pub created_at: i64,
 }
 
@@ -62,6 +73,7 @@ impl Store {
         let id = ProjectId::generate();
         let key = new.idempotency.as_ref().map(|given| given.key.clone());
         let request = new.idempotency.as_ref().map(|given| given.request.as_str().to_owned());
+        let mut transaction = self.begin().await?;
         sqlx::query(
             "INSERT INTO projects (id, owner_id, name, template, preview_name, tree, idempotency_key, request_hash, created_at,
                                    template_open, name_open, builder)
@@ -77,8 +89,15 @@ impl Store {
         .bind(key.clone())
         .bind(request.clone())
         .bind(now_millis()).bind(i64::from(new.open.template)).bind(i64::from(new.open.name)).bind(new.builder.clone())
-        .execute(&self.writer)
+        .execute(&mut *transaction)
         .await?;
+        for set in DataSet::both(&id) {
+            let query = sqlx::query(
+                "INSERT INTO channels (id, head, epoch, closed) SELECT $2, 0, 0, 0 FROM projects WHERE id = $1",
+            );
+            query.bind(id.as_str()).bind(set.channel().as_str()).execute(&mut *transaction).await?;
+        }
+        transaction.commit().await?;
         let query = sqlx::query(select_projects!("WHERE projects.id = $1 OR (owner_id = $2 AND idempotency_key = $3)"));
         let row = query.bind(id.as_str()).bind(new.owner.as_str()).bind(key).fetch_one(&self.readers).await?;
         if row.try_get::<Option<String>, _>("request_hash")? != request {
@@ -132,6 +151,16 @@ impl Store {
         Ok(())
     }
 
+    pub async fn set_variables(&self, id: &ProjectId, variables: &Variables) -> Result<(), StoreError> {
+        let query = sqlx::query("UPDATE projects SET variables = $2 WHERE id = $1");
+        query.bind(id.as_str()).bind(to_json(variables)).execute(&self.writer).await?;
+        Ok(())
+    }
+
+    pub async fn set_audiences(&self, id: &ProjectId, change: &AudienceChange) -> Result<(), StoreError> {
+        Ok(set_audiences(&self.writer, id, change).await?)
+    }
+
     pub async fn lock_paths(&self, id: &ProjectId, locked: &[ProjectPath]) -> Result<(), StoreError> {
         let query = sqlx::query("UPDATE projects SET locked = $2 WHERE id = $1");
         query.bind(id.as_str()).bind(to_json(&locked)).execute(&self.writer).await?;
@@ -141,14 +170,14 @@ impl Store {
     /// Refused while a run is active, which has the draft and would keep it again.
     pub async fn drop_draft(&self, id: &ProjectId) -> Result<(), CommitError> {
         let query = sqlx::query(
-            "UPDATE projects SET draft = NULL
+            "UPDATE projects SET draft = NULL, measured = 0
              WHERE id = $1 AND NOT EXISTS (SELECT 1 FROM runs WHERE project_id = $1 AND ended_at IS NULL)",
         );
         let dropped = query.bind(id.as_str()).execute(&self.writer).await?.rows_affected() > 0;
         if dropped { Ok(()) } else { Err(Refusal::ProjectBusy.into()) }
     }
 
-    /// With its runs, versions and builds. It takes admission's lock, so no run can start meanwhile.
+    /// With all that belongs to it. It takes admission's lock, so no run can start meanwhile.
     pub async fn delete_project(&self, id: &ProjectId) -> Result<(), CommitError> {
         let mut transaction = self.begin_alone().await?;
         let query = sqlx::query_as("SELECT id, ended_at FROM runs WHERE project_id = $1").bind(id.as_str());
@@ -156,8 +185,14 @@ impl Store {
         if runs.iter().any(|(_, ended_at)| ended_at.is_none()) {
             return Err(Refusal::ProjectBusy.into());
         }
+        for set in DataSet::both(id) {
+            let query = sqlx::query("UPDATE channels SET closed = 1 WHERE id = $1");
+            query.bind(set.channel().as_str()).execute(&mut *transaction).await?;
+        }
         for sql in [
             "DELETE FROM shares WHERE subject = $1 OR subject IN (SELECT id FROM runs WHERE project_id = $1)",
+            "DELETE FROM domains WHERE project_id = $1",
+            "DELETE FROM remotes WHERE project_id = $1",
             "DELETE FROM builds WHERE project_id = $1",
             "DELETE FROM versions WHERE project_id = $1",
             "DELETE FROM turns WHERE run_id IN (SELECT id FROM runs WHERE project_id = $1)",
@@ -170,47 +205,21 @@ impl Store {
         for (run, _) in runs {
             sqlx::query("DELETE FROM channels WHERE id = $1").bind(run).execute(&mut *transaction).await?;
         }
-        Ok(transaction.commit().await?)
+        transaction.commit().await?;
+        Ok(self.purge_data().await?)
     }
+}
 
-    pub async fn has_previews(&self) -> Result<bool, StoreError> {
-        Ok(sqlx::query("SELECT id FROM builds LIMIT 1").fetch_optional(&self.readers).await?.is_some())
-    }
-
-    pub async fn version_tree(&self, project: &ProjectId, number: i64) -> Result<Option<Digest>, StoreError> {
-        let query = sqlx::query_scalar("SELECT tree FROM versions WHERE project_id = $1 AND number = $2");
-        Ok(query.bind(project.as_str()).bind(number).fetch_optional(&self.readers).await?.map(Digest::stored))
-    }
-
-    /// A build's project and output.
-    pub async fn build(&self, build: &BuildId) -> Result<Option<(ProjectId, Digest)>, StoreError> {
-        let query = sqlx::query_as("SELECT project_id, output FROM builds WHERE id = $1").bind(build.as_str());
-        let row: Option<(String, String)> = query.fetch_optional(&self.readers).await?;
-        Ok(row.map(|(project, output)| (project.into(), Digest::stored(output))))
-    }
-
-    pub async fn preview_output(&self, preview_name: &str) -> Result<Option<Digest>, StoreError> {
-        let query = sqlx::query_scalar(
-            "SELECT output FROM projects JOIN builds ON builds.id = preview_build_id WHERE preview_name = $1",
-        );
-        Ok(query.bind(preview_name).fetch_optional(&self.readers).await?.map(Digest::stored))
-    }
-
-    /// The outputs that a preview has shown, newest first.
-    pub async fn recent_preview_outputs(&self, preview_name: &str, limit: i64) -> Result<Vec<Digest>, StoreError> {
-        let query = sqlx::query_scalar(
-            "SELECT output FROM projects JOIN builds ON builds.project_id = projects.id
-             WHERE preview_name = $1 AND purpose = 'preview' ORDER BY builds.id DESC LIMIT $2",
-        );
-        Ok(query
-            .bind(preview_name)
-            .bind(limit)
-            .fetch_all(&self.readers)
-            .await?
-            .into_iter()
-            .map(Digest::stored)
-            .collect())
-    }
+pub(super) async fn set_audiences(
+    db: impl Executor<'_, Database = Any>,
+    id: &ProjectId,
+    change: &AudienceChange,
+) -> sqlx::Result<()> {
+    let query = sqlx::query(
+        "UPDATE projects SET preview_audience = COALESCE($2, preview_audience), site_audience = COALESCE($3, site_audience)
+         WHERE id = $1",
+    );
+    query.bind(id.as_str()).bind(change.preview.map(word)).bind(change.site.map(word)).execute(db).await.map(drop)
 }
 
 fn project_row(row: &AnyRow) -> Result<ProjectRow, StoreError> {
@@ -233,6 +242,11 @@ fn project_row(row: &AnyRow) -> Result<ProjectRow, StoreError> {
         },
         locked: json(row, "locked")?,
         builder: row.try_get("builder")?,
+        variables: json(row, "variables")?,
+        site_name: row.try_get("site_name")?,
+        site: row.try_get::<Option<String>, _>("site_build_id")?.map(Into::into).zip(row.try_get("site_version")?),
+        preview_audience: from_word(row, "preview_audience")?,
+        site_audience: from_word(row, "site_audience")?,
         created_at: row.try_get("created_at")?,
     })
 }

@@ -25,7 +25,7 @@ pub struct BatchId {
     pub number: i64,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Foreign {
     /// The batch holds a terminal status.
     pub finishes: bool,

@@ -98,6 +98,13 @@ impl Store {
         Ok(query.bind(user.as_str()).fetch_all(&self.readers).await?.into_iter().map(Into::into).collect())
     }
 
+    /// What the project's active run was asked to do.
+    pub async fn active_input(&self, project: &ProjectId) -> Result<Option<RunInput>, StoreError> {
+        let query =
+            sqlx::query("SELECT input FROM runs WHERE project_id = $1 AND ended_at IS NULL").bind(project.as_str());
+        query.fetch_optional(&self.readers).await?.map(|row| json(&row, "input")).transpose()
+    }
+
     pub async fn silent_mirrors(&self, silence: std::time::Duration) -> Result<Vec<RunId>, StoreError> {
         let since = self.in_time(self.now(&self.readers)).await? - silence.as_millis() as i64;
         let query =

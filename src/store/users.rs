@@ -68,6 +68,7 @@ impl Store {
             ("DELETE FROM invitations WHERE email = (SELECT email FROM users WHERE id = $1)", disabled),
             ("DELETE FROM sessions WHERE user_id = $1", disabled),
             ("DELETE FROM api_tokens WHERE user_id = $1", disabled),
+            ("DELETE FROM git_credentials WHERE user_id = $1", disabled),
             ("DELETE FROM shares WHERE made_by = $1", disabled),
         ] {
             if applies {
@@ -80,8 +81,12 @@ impl Store {
 
     /// Gives how many. Idempotency keys are their maker's, and could collide with the heir's.
     pub async fn transfer_projects(&self, from: &UserId, to: &UserId) -> Result<u64, StoreError> {
+        let mut transaction = self.begin().await?;
+        let query = sqlx::query("UPDATE held_names SET user_id = $2 WHERE user_id = $1");
+        query.bind(from.as_str()).bind(to.as_str()).execute(&mut *transaction).await?;
         let query = sqlx::query("UPDATE projects SET owner_id = $2, idempotency_key = NULL WHERE owner_id = $1");
-        Ok(query.bind(from.as_str()).bind(to.as_str()).execute(&self.writer).await?.rows_affected())
+        let moved = query.bind(from.as_str()).bind(to.as_str()).execute(&mut *transaction).await?.rows_affected();
+        Ok(transaction.commit().await.map(|()| moved)?)
     }
 }
 

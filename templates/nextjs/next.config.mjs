@@ -4,5 +4,4 @@ export default {
   images: { unoptimized: true },
   // Types are checked apart from the build, with `tsc`.
   typescript: { ignoreBuildErrors: true },
-  productionBrowserSourceMaps: Boolean(process.env.SOURCE_MAPS),
 }

@@ -83,7 +83,7 @@ async fn what_a_command_changes_enters_the_draft_but_no_link_does() {
 
     let files = kiln.get(&format!("/projects/{project}/files")).await;
     let paths: Vec<_> = files["items"].as_array().unwrap().iter().map(|entry| text(&entry["path"])).collect();
-    assert_eq!(paths, ["b.bin", "css/style.css", "index.html", "out/a.txt", "script.js"]);
+    assert_eq!(paths, ["b.bin", "collections.js", "css/style.css", "index.html", "out/a.txt", "script.js"]);
     assert_eq!((log.file_states("style.css"), log.codes()), (vec!["deleted"], vec!["file_skipped"; 2]));
     assert_has(&kiln.model.told(1), "There is no such file");
     assert_has(&kiln.model.told(2), "falseinside");

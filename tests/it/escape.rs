@@ -12,7 +12,7 @@ async fn outcome(kiln: &Kiln, script: &str) -> String {
 #[tokio::test]
 async fn it_reads_no_other_project_no_data_and_no_environment_and_reaches_no_listener() {
     let neighbour = file("neighbour.txt", "private") + "<command>cp neighbour.txt neighbour.bak</command>";
-    let kiln = Kiln::start([Reply::text(neighbour), page("Neighbour")]).await;
+    let kiln = Kiln::with(SQLITE, [Reply::text(neighbour), page("Neighbour")]).await;
     kiln.ask(&kiln.project("vanilla").await).await.preview();
     assert!(!kiln.processes().is_empty(), "the neighbour's sandbox is gone");
     let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();

@@ -93,7 +93,8 @@ async fn a_name_owes_nothing_to_an_id_and_no_other_host_or_path_reaches_the_app(
         assert_eq!(kiln.app(Method::GET, &host, "/healthz").send().await.unwrap().status(), 404);
     }
     // An HTTP library would tidy these before sending them.
-    for path in ["/../secret-key", "/%2e%2e/secret-key", "/a%5cb", "/a%00", "/%ff"] {
+    for path in ["/../secret-key", "/%2e%2e/secret-key", "/a%5cb", "/a%00", "/%ff", "/%zz", "/a%", "/a\\b", "/a/..%2fb"]
+    {
         let mut socket = tokio::net::TcpStream::connect(&kiln.address).await.unwrap();
         socket
             .write_all(format!("GET {path} HTTP/1.1\r\nHost: {name}.localhost\r\nConnection: close\r\n\r\n").as_bytes())
@@ -154,4 +155,20 @@ async fn a_visitor_and_an_app_each_have_a_rate_limit_that_spares_the_others() {
         answers.push(scope.map_or("served", |scope| scope.to_str().unwrap()).to_owned());
     }
     assert_eq!(answers, ["served", "served", "visitor_requests", "served", "requests", "served"]);
+}
+
+#[tokio::test]
+async fn an_apps_own_404_page_answers_for_unknown_pages_and_never_for_a_script() {
+    let kiln =
+        Kiln::start([Reply::text(file("index.html", "<h1>Home</h1>") + &file("404.html", "<h1>Lost</h1>"))]).await;
+    let log = kiln.ask(&kiln.project("vanilla").await).await;
+    let lost = read(
+        kiln.app(Method::GET, log.preview(), "/no/page").header("accept", "text/html").header("range", "bytes=0-1"),
+    )
+    .await;
+    assert_eq!((lost.0, &*lost.1.replace(BRIDGE, "")), (404, "<h1>Lost</h1>"));
+    assert_eq!(
+        read(kiln.app(Method::GET, log.preview(), "/no.js")).await,
+        (404, "There is no such file in this app.\n".into())
+    );
 }

@@ -38,7 +38,12 @@ async fn run_tool_script(model: &str) -> (reqwest::header::HeaderMap, Value) {
 fn assert_results(results: Vec<&str>) {
     assert_eq!(
         results[..4],
-        ["Saved.", "<h1>Goodbye \"é\"</h1>\n", "index.html:1: <h1>Goodbye \"é\"</h1>\n", "index.html\nstyle.css\n"]
+        [
+            "Saved.",
+            "<h1>Goodbye \"é\"</h1>\n",
+            "index.html:1: <h1>Goodbye \"é\"</h1>\n",
+            "collections.js\nindex.html\nstyle.css\n"
+        ]
     );
     assert_has(results[4], "does not fit any tool");
 }

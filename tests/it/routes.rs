@@ -4,7 +4,9 @@ use reqwest::Method;
 
 use crate::support::*;
 
-const OPEN: [&str; 7] = [
+const OPEN: [&str; 9] = [
+    "GET /handoff",
+    "GET /domains/ask",
     "GET /session",
     "POST /session",
     "POST /setup",
@@ -15,7 +17,14 @@ const OPEN: [&str; 7] = [
 ];
 
 /// They name nothing of anyone's, and answer with what is the caller's own or everybody's.
-const OWN: [&str; 22] = [
+const OWN: [&str; 29] = [
+    "POST /projects/import",
+    "GET /site-name",
+    "GET /git/credentials",
+    "POST /git/credentials",
+    "GET /git/repositories",
+    "POST /git/branches",
+    "POST /git/oauth",
     "GET /projects",
     "POST /projects",
     "GET /runs",
@@ -40,7 +49,7 @@ const OWN: [&str; 22] = [
     "GET /openapi.json",
 ];
 
-const ADMINISTRATORS: [&str; 4] = ["/users", "/invitations", "/models", "/providers/models"];
+const ADMINISTRATORS: [&str; 5] = ["/operations", "/users", "/invitations", "/models", "/providers/models"];
 
 #[tokio::test]
 async fn every_route_refuses_nobody_hides_what_is_anothers_and_lets_a_viewer_only_read() {
@@ -50,6 +59,8 @@ async fn every_route_refuses_nobody_hides_what_is_anothers_and_lets_a_viewer_onl
     let log = kiln.ask_with(&project, json!({"content": "Go", "images": [PNG]})).await;
     let link = owner.post(&format!("/projects/{project}/shares"), json!({})).await.1;
     let token = owner.post("/tokens", json!({"name": "CI", "scope": "mirror"})).await.1;
+    let visitor = owner.enter(log.preview()).await;
+    let document = visitor.create("tasks", json!({})).await;
     let ids = [
         ("projects", json!(project)),
         ("builds", log.of("build")[0]["buildId"].clone()),
@@ -57,6 +68,11 @@ async fn every_route_refuses_nobody_hides_what_is_anothers_and_lets_a_viewer_onl
         ("shares", link["id"].clone()),
         ("tokens", token["id"].clone()),
         ("keys", owner.post("/keys", json!({"model": "tags", "apiKey": "made-up"})).await.1["id"].clone()),
+        (
+            "credentials",
+            owner.post("/git/credentials", json!({"url": "https://git.example.com", "token": "made-up"})).await.1["id"]
+                .clone(),
+        ),
         ("users", json!("owner@example.com")),
         ("invitations", admin.post("/invitations", json!({"email": "new@example.com"})).await.1["id"].clone()),
     ];
@@ -66,10 +82,14 @@ async fn every_route_refuses_nobody_hides_what_is_anothers_and_lets_a_viewer_onl
     let mut routes = Vec::new();
     for (route, operations) in kiln.get("/openapi.json").await["paths"].as_object().unwrap() {
         let route = route.strip_prefix("/api/v1").unwrap();
-        let path =
-            ids.iter().fold(route.replace("{path}", "index.html").replace("{number}", "1"), |path, (kind, id)| {
-                path.replace(&format!("{kind}/{{id}}"), &format!("{kind}/{}", text(id)))
-            });
+        let data = route.replace("{app}/{collection}", "preview/tasks").replace("{app}", "site");
+        let path = ids.iter().fold(
+            data.replace("{document}", &document)
+                .replace("{path}", "index.html")
+                .replace("{number}", "1")
+                .replace("{name}", "example.com"),
+            |path, (kind, id)| path.replace(&format!("{kind}/{{id}}"), &format!("{kind}/{}", text(id))),
+        );
         assert!(!path.contains('{'), "this test has no id for {route}");
         for (method, operation) in operations.as_object().unwrap() {
             let name = format!("{} {route}", method.to_uppercase());
@@ -81,8 +101,10 @@ async fn every_route_refuses_nobody_hides_what_is_anothers_and_lets_a_viewer_onl
         let method: Method = name.split(' ').next().unwrap().parse().unwrap();
         who.api(method, path).body(r#"{"content":"x"}"#).send().await.unwrap().status().as_u16()
     };
-    let is_read = |name: &str| name.starts_with("GET") && !name.ends_with("/shares");
-    let of_project = |name: &str| ["/projects/", "/runs/", "/builds/"].iter().any(|kind| name.contains(kind));
+    let is_read = |name: &str| name.starts_with("GET") && !name.ends_with("/shares") && !name.contains("/data/");
+    let of_project = |name: &str| {
+        ["/projects/", "/runs/", "/builds/"].iter().any(|kind| name.contains(kind) && !OWN.contains(&name))
+    };
 
     for route @ (name, path) in &routes {
         let nobody = kiln.bare(name.split(' ').next().unwrap().parse().unwrap(), path);
@@ -122,5 +144,11 @@ async fn every_route_refuses_nobody_hides_what_is_anothers_and_lets_a_viewer_onl
             403
         };
         assert_eq!(status(&member, route).await, expected, "{name}");
+    }
+    owner.patch(&format!("/projects/{project}"), json!({"visibility": "edit"})).await;
+    for route @ (name, _) in
+        routes.iter().filter(|(name, _)| name.contains("/data/") || name.starts_with("PATCH /projects/{id}/audience"))
+    {
+        assert_eq!(status(&member, route).await, 403, "{name}");
     }
 }

@@ -34,7 +34,7 @@ async fn a_message_becomes_a_preview(settings: &str) {
     assert_eq!((&builds[1]["buildId"], &builds[1]["version"]), (&builds[0]["buildId"], &json!(1)));
     assert_eq!(kiln.visit(log.preview()).await, "<h1>Hé\0</h1>\n");
     let manifest = kiln.get(text(&builds[1]["manifestUrl"]).split_once("/api/v1").unwrap().1).await;
-    assert_eq!((&manifest["items"][0]["path"], &manifest["items"][0]["size"]), (&json!("index.html"), &json!(14)));
+    assert_eq!((&manifest["items"][1]["path"], &manifest["items"][1]["size"]), (&json!("index.html"), &json!(14)));
 
     let run = &kiln.get("/runs").await["items"][0];
     assert_eq!(

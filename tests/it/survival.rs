@@ -127,7 +127,7 @@ async fn a_queued_run_is_reaped_only_while_no_worker_is_alive() {
 
 #[tokio::test]
 async fn a_cancel_reaches_a_worker_that_hears_no_hints() {
-    let kiln = Kiln::custom("[worker]\nlease_seconds = 6000", [page("Stopped").held()], |serve| {
+    let kiln = Kiln::custom(&format!("{SQLITE}[worker]\nlease_seconds = 6000"), [page("Stopped").held()], |serve| {
         _ = serve.args(["--role", "api"])
     })
     .await;
@@ -187,7 +187,7 @@ async fn refuses_clearly_loses_nothing_and_heals<Fault>(kiln: &Kiln, cause: &str
 
 #[tokio::test]
 async fn a_full_disk_refuses_clearly_loses_nothing_and_heals() {
-    let mut kiln = Kiln::with("[worker]\nlease_seconds = 600", [page("Paid for").held()]).await;
+    let mut kiln = Kiln::with(&format!("{SQLITE}[worker]\nlease_seconds = 600"), [page("Paid for").held()]).await;
     kiln.server.kill().await.unwrap();
     let (disk, plain) = (kiln.home.path("disk"), kiln.home.command(&[]));
     std::fs::create_dir(&disk).unwrap();

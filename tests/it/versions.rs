@@ -1,4 +1,4 @@
-//! A project's history: looking back, restoring, forking and exporting.
+//! A project's history: looking back, restoring and forking.
 
 use reqwest::Method;
 
@@ -74,7 +74,10 @@ async fn restoring_makes_a_new_version_and_the_kept_draft_follows_it() {
     );
 
     assert_has(&kiln.visit(kiln.ask(&project).await.preview()).await, "One");
-    assert_eq!(each(&files(5).await, "path"), ["draft.txt", "index.html", "last.txt", "script.js", "style.css"]);
+    assert_eq!(
+        each(&files(5).await, "path"),
+        ["collections.js", "draft.txt", "index.html", "last.txt", "script.js", "style.css"]
+    );
 }
 
 #[tokio::test]
@@ -103,27 +106,15 @@ async fn a_fork_is_its_makers_own_and_outlives_the_original() {
 }
 
 #[tokio::test]
-async fn an_export_holds_the_versions_files_and_builds_outside_the_product() {
-    let kiln = Kiln::start([Reply::text(app("", "<h1>Mine to keep</h1>") + &file("public/é ü.txt", "a\n"))]).await;
+async fn a_project_goes_on_from_its_version_when_its_sandbox_and_the_cache_are_gone() {
+    let replies = [Reply::text(app("", "<h1>Before</h1>")), Reply::text(file("public/after.txt", "After"))];
+    let mut kiln = Kiln::start(replies).await;
     let project = kiln.project("vite-react").await;
-    kiln.owner().patch(&format!("/projects/{project}"), json!({"name": "../My \"App\""})).await;
     kiln.ask(&project).await.preview();
-    kiln.save(&project, "later.txt", "x").await;
-    let export = async || Home::finish(&mut kiln.client(&["projects", "export", &project, "--version", "1"]), "").await;
-    assert_eq!(export().await.ok().stdout, "my-app.zip\n");
-    assert_has(&export().await.stderr, "--out");
-
-    let mut zip = zip::ZipArchive::new(std::fs::File::open(kiln.home.path("my-app.zip")).unwrap()).unwrap();
-    zip.extract(kiln.home.path("")).unwrap();
-    let listed = kiln.get(&format!("/projects/{project}/files?version=1")).await;
-    assert_eq!(zip.len(), each(&listed, "path").len());
-    for path in each(&listed, "path") {
-        let exported = std::fs::read_to_string(kiln.home.path("my-app").join(path)).unwrap();
-        assert!(!exported.contains("kiln") && !exported.contains("127.0.0.1"), "{path}");
-        assert_eq!(Some(exported), kiln.source(&project, path).await);
-    }
-    let mut build = tokio::process::Command::new("sh");
-    build.args(["-c", "npm install --no-audit --no-fund && npm run build && grep -r 'Mine to keep' dist"]);
-    let output = build.current_dir(kiln.home.path("my-app")).output().await.unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    let empty =
+        tempfile::Builder::new().permissions(std::os::unix::fs::PermissionsExt::from_mode(0o755)).tempdir().unwrap();
+    kiln.replace(&[("APPKILN_CACHE_DIR", empty.path().to_str().unwrap())]).await;
+    let preview = kiln.ask(&project).await.preview().to_owned();
+    assert_has(&render(&preview).await, "Before");
+    assert_eq!(read(kiln.app(Method::GET, &preview, "/after.txt")).await.1, "After");
 }

@@ -14,7 +14,7 @@ use tokio::sync::{mpsc, oneshot};
 use crate::limits;
 use crate::llm::Refusal;
 use crate::meter::{Gateway, Pass};
-use crate::protocol::{Batch, BatchError, RawEvent};
+use crate::protocol::{Batch, RawEvent};
 
 /// A batch for the run's writer, and how to say that it is stored.
 pub type Published = (Vec<RawEvent>, oneshot::Sender<()>);
@@ -34,7 +34,7 @@ pub fn router(gateway: Gateway, pass: Pass, writer: mpsc::Sender<Published>) -> 
         let (events, (stored, is_stored)) = match Batch::parse(&body).and_then(Batch::for_run) {
             Ok(batch) => (batch.into_events(), oneshot::channel()),
             Err(error) => {
-                return refuse(StatusCode::from_u16(BatchError::status(&error)).unwrap_or_default(), error.to_string());
+                return refuse(StatusCode::from_u16(error.status()).unwrap_or_default(), error.to_string());
             }
         };
         let accepted = events.len();

@@ -79,7 +79,7 @@ impl Work<'_> {
         log.push(Body::progress("Preparing the sandbox").in_step(&step));
         // The install writes a lock file, which is no change of the agent's.
         let before = self.draft.clone();
-        if self.template.has_packages() && self.agent.builder.installed(&self.draft).await?.is_none() {
+        if self.template.has_packages() && self.agent.builder.installed(self.template, &self.draft).await?.is_none() {
             match self.install(&format!("install-{turn}.0"), Some(&step), None).await {
                 Ok(()) | Err(BuildError::Project(_)) => {}
                 Err(error) => return Err(error.into()),
@@ -100,7 +100,7 @@ impl Work<'_> {
 
         let token =
             self.agent.signer.mint(&channel, RunScope::Llm, limits::RELAY_LIFE, Some(&Pass::holder(log.epoch()))).token;
-        let (job, files) = launch::plan(agent, &self.run.id, &token, model, self.brief());
+        let (job, files) = launch::plan(agent, &self.run.id, &token, model, self.brief(&self.data_skill().await?));
         let (pass, (writer, mut published)) =
             (Pass::new(channel, Some(log.epoch())).in_step(&step, purpose), mpsc::channel(4));
         let session =
@@ -170,8 +170,8 @@ impl Work<'_> {
     }
 
     /// Each start is a new conversation for the agent, so it is told everything.
-    fn brief(&self) -> String {
-        let mut text = format!("{}\n{}\n", include_str!("../../../prompts/outside.md"), self.stack().0);
+    fn brief(&self, skills: &str) -> String {
+        let mut text = format!("{}\n{}\n{skills}", include_str!("../../../prompts/outside.md"), self.stack().0);
         if !self.project.locked.is_empty() {
             let paths: Vec<_> = self.project.locked.iter().map(|path| path.as_str()).collect();
             let _ = writeln!(text, "These are locked, and a change to them is not kept: {}\n", paths.join(", "));

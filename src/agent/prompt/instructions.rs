@@ -6,7 +6,7 @@ use crate::agent::{Halt, Work, tools};
 use crate::build::Framework;
 use crate::config::Limit;
 use crate::llm::Tool;
-use crate::protocol::{Edits, clip};
+use crate::protocol::{Edits, RULES_FILE, clip};
 
 pub const AGENTS_FILE: &str = "AGENTS.md";
 const AGENTS_BYTES: usize = 16 * 1024;
@@ -36,6 +36,9 @@ const PERFORMANCE: Pack = (
     section!("skills/performance"),
     "perform slow fast speed lag optimi thousand large game canvas chart gallery infinite",
 );
+
+const DATA_WORDS: &str = "data save saving store stored keep persist shar team everyone colleague member sync live realtime sign log \
+    account user visitor submi response collect record track backend server localstorage";
 
 type Pack = (&'static str, &'static str);
 
@@ -89,8 +92,9 @@ impl Work<'_> {
     /// What is said of the template: in full, and for a small model.
     pub(in crate::agent) fn stack(&self) -> (&'static str, &'static str) {
         match self.template.framework {
+            _ if self.template.imported => (section!("imported"), section!("imported")),
             Framework::Plain => (section!("vanilla"), section!("small-vanilla")),
-            Framework::Vite => (section!("vite-react"), section!("small-vite-react")),
+            Framework::Vite | Framework::Script => (section!("vite-react"), section!("small-vite-react")),
             Framework::Next => (section!("nextjs"), section!("small-nextjs")),
         }
     }
@@ -121,25 +125,41 @@ impl Work<'_> {
     }
 
     /// As many of the packs that this request calls for as fit.
-    pub(super) fn skills(&self, room: usize) -> String {
-        let (request, new) = (self.run.input.content.to_lowercase(), self.project.version.is_none());
-        let asked = |starts: &str| {
-            request
-                .split(|c: char| !c.is_alphanumeric())
-                .any(|word| starts.split(' ').any(|start| word.starts_with(start)))
-        };
+    pub(super) async fn skills(&self, room: usize) -> Result<String, Halt> {
+        let new = self.project.version.is_none();
         let packs = [
             (DESIGN, new || !self.run.input.images.is_empty()),
             (ACCESSIBILITY, new),
             (SEO, new && self.template.framework == Framework::Next),
             (PERFORMANCE, false),
         ];
-        let mut chosen = String::new();
+        let mut chosen = Some(self.data_skill().await?).filter(|text| text.len() < room).unwrap_or_default();
         for ((text, starts), anyway) in packs {
-            if (anyway || asked(starts)) && chosen.len() + text.len() < room {
+            if (anyway || self.asks_for(starts)) && chosen.len() + text.len() < room {
                 chosen.extend([text, "\n"]);
             }
         }
-        chosen
+        Ok(chosen)
+    }
+
+    /// Empty unless the app has data or may be about to. Imports and older projects lack the client, and are taught HTTP.
+    pub(in crate::agent) async fn data_skill(&self) -> Result<String, Halt> {
+        let start = self.agent.files.tree(&self.turns[0].draft).await?;
+        let wanted = self.project.version.is_none() || start.get(RULES_FILE).is_some() || self.asks_for(DATA_WORDS);
+        if !wanted || self.agent.config.preview.origin.is_some() {
+            return Ok(String::new());
+        }
+        let client = self.template.data_client();
+        let usage = match client.iter().all(|(path, _)| start.get(path).is_some()) && !client.is_empty() {
+            true if self.template.has_packages() => section!("skills/data-react"),
+            true => section!("skills/data-plain"),
+            false => section!("skills/data-http"),
+        };
+        Ok(format!("{}\n{usage}\n", section!("skills/data")))
+    }
+
+    fn asks_for(&self, starts: &str) -> bool {
+        let request = self.run.input.content.to_lowercase();
+        request.split(|c: char| !c.is_alphanumeric()).any(|word| starts.split(' ').any(|start| word.starts_with(start)))
     }
 }

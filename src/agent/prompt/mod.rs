@@ -116,7 +116,7 @@ impl Work<'_> {
             text.push_str("The files hold the unfinished work of an earlier request, which the user has not seen yet. If they need no change, reply with <done/>.\n\n");
         }
         if !budget.profile.small {
-            text.push_str(&self.skills(room / 8));
+            text.push_str(&self.skills(room / 8).await?);
         }
         for turn in &self.turns {
             if let Piece::Pages { pages } = &turn.piece {

@@ -6,7 +6,7 @@ use std::fmt::Write;
 use crate::agent::action::Action;
 use crate::agent::turn::Exchange;
 use crate::agent::{Halt, Work};
-use crate::protocol::ProjectPath;
+use crate::protocol::{Digest, ProjectPath};
 
 use super::instructions::AGENTS_FILE;
 
@@ -57,6 +57,12 @@ impl Work<'_> {
         let all_fit = files.iter().map(|(_, entry)| entry.size).sum::<u64>() <= 2 * room as u64
             && files.len() <= MAPPED_FILES / 3;
         files.retain(|(path, _)| path.as_str() != AGENTS_FILE && (all_fit || remoteness(path).contains(&false)));
+        // The skill pack says how to use the data client in far fewer words than it has.
+        for (client, text) in self.template.data_client() {
+            files.retain(|(path, entry)| {
+                path.as_str() != *client || entry.hash != Digest::of(text) || read.contains(client)
+            });
+        }
         for (path, entry) in files {
             if text.len() + entry.size as usize + path.as_str().len() + 16 <= room
                 && let Some(content) = self.agent.files.read_text(&tree, path.as_str()).await?

@@ -7,7 +7,7 @@ use axum::http::{HeaderMap, HeaderName, StatusCode};
 use super::{Paging, deleted, page};
 use crate::limits;
 use crate::protocol::{
-    ApiToken, ErrorAnswer, KeyId, NewKey, NewToken, OwnKey, Page, Quota, TokenId, now_millis, title,
+    ApiToken, ErrorAnswer, KeyId, NewKey, NewToken, OwnKey, Page, Quota, StorageUse, TokenId, now_millis, title,
 };
 use crate::server::Shared;
 use crate::server::caller::Caller;
@@ -68,7 +68,7 @@ pub async fn add_key(
     caller: Caller,
     JsonBody(new): JsonBody<NewKey>,
 ) -> Result<(StatusCode, Json<OwnKey>), ApiError> {
-    server.rates.take(Scope::KeyChanges, &caller.user.id)?;
+    server.rates.take(Scope::KeyChanges, &caller.user.id).await?;
     let key = server.models.add_key(&caller.user, new).await?;
     tracing::info!(security = "key_added", model = key.model, user = %caller.user.id);
     Ok((StatusCode::CREATED, Json(key)))
@@ -77,15 +77,18 @@ pub async fn add_key(
 /// Forget a provider key.
 #[utoipa::path(delete, path = "/keys/{id}", params(("id" = String, Path)), responses((status = 204), (status = "default", body = ErrorAnswer)))]
 pub async fn delete_key(State(server): Shared, caller: Caller, Path(id): Path<KeyId>) -> Result<StatusCode, ApiError> {
-    server.rates.take(Scope::KeyChanges, &caller.user.id)?;
+    server.rates.take(Scope::KeyChanges, &caller.user.id).await?;
     deleted(server.store.delete_key(&caller.user.id, &id).await?, "key")
 }
 
 /// What is left of the caller's daily quota. With a quota, `RateLimit-Limit`, `-Remaining` and `-Reset` say the same.
 #[utoipa::path(get, path = "/quota", responses((status = 200, body = Quota), (status = "default", body = ErrorAnswer)))]
 pub async fn get_quota(State(server): Shared, caller: Caller) -> Result<(HeaderMap, Json<Quota>), ApiError> {
-    server.rates.take(Scope::QuotaReads, &caller.user.id)?;
-    let quota = server.store.quota(&caller.user.id, server.config.daily_runs()).await?;
+    server.rates.take(Scope::QuotaReads, &caller.user.id).await?;
+    let mut quota = server.store.quota(&caller.user.id, server.config.daily_runs()).await?;
+    if let Some(limit_bytes) = server.config.storage.quota_mb.bytes() {
+        quota.storage = Some(StorageUse { used_bytes: server.store.stored_bytes(&caller.user.id).await?, limit_bytes });
+    }
     Ok((quota_headers(&quota), Json(quota)))
 }
 

@@ -54,9 +54,8 @@ pub async fn rebuild(
     headers: HeaderMap,
     JsonBody(NewBuildRun { anyway }): JsonBody<NewBuildRun>,
 ) -> Result<Response, ApiError> {
-    let version = caller.project(&server, &id, Access::Edit).await?.version;
     let version =
-        version.ok_or_else(|| ApiError::new(StatusCode::CONFLICT, "no_version", "the project has no version yet"))?;
+        super::versions::chosen(&server, &caller.project(&server, &id, Access::Edit).await?, None).await?.number;
     let key = idempotency(&headers, &(&id, anyway))?;
     let words =
         if anyway { format!("Show version {version} anyway") } else { format!("Build version {version} again") };

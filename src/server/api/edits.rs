@@ -29,7 +29,7 @@ pub async fn put_file(
 ) -> Result<Response, ApiError> {
     let project = caller.project(&server, &id, Access::Edit).await?;
     let path = ProjectPath::new(&path).map_err(ApiError::invalid)?;
-    if Template::named(&project.template).is_none_or(|template| template.protects(&path)) {
+    if Template::stored(&project.template).is_none_or(|template| template.protects(&path)) {
         return Err(ApiError::new(
             StatusCode::FORBIDDEN,
             "protected_file",

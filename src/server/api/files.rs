@@ -15,7 +15,7 @@ use crate::protocol::{BuildId, Digest, ErrorAnswer, FileEntry, Matches, Page, Pr
 use crate::server::caller::Viewer;
 use crate::server::error::ApiError;
 use crate::server::extract::{Path, Query};
-use crate::server::{Server, Shared, preview};
+use crate::server::{Server, Shared, stored};
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -109,7 +109,7 @@ pub async fn version(
     number: Option<i64>,
 ) -> Result<(Arc<Tree>, &'static Template), ApiError> {
     let project = viewer.project(server, id).await?;
-    let template = Template::named(&project.template).ok_or_else(|| ApiError::not_found("template"))?;
+    let template = Template::stored(&project.template).ok_or_else(|| ApiError::not_found("template"))?;
     let digest = match number {
         Some(number) => server.store.version_tree(id, number).await?.ok_or_else(|| ApiError::not_found("version"))?,
         None => project.tree,
@@ -138,5 +138,5 @@ pub async fn inert_file(server: &Server, path: &str, hash: &Digest, headers: &He
     // The table of types takes `.ts` for video.
     let source = [".ts", ".tsx", ".jsx", ".mts", ".cts"].iter().any(|end| path.ends_with(end));
     let text = source.then_some([(header::CONTENT_TYPE, "text/plain; charset=utf-8")]);
-    Ok((guards, text, preview::file_response(server, path, hash, false, headers).await?).into_response())
+    Ok((guards, text, stored::plain(&server.files, path, hash, headers).await?).into_response())
 }

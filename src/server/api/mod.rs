@@ -2,22 +2,33 @@
 
 mod account;
 mod approvals;
+mod audience;
 mod changes;
+mod credentials;
 mod credits;
+mod data_export;
+mod documents;
+mod domains;
 mod drafts;
 mod edits;
 mod enhance;
+mod exports;
 mod files;
 mod github;
+mod handoff;
+mod imports;
 mod live;
 mod members;
 mod messages;
 mod mirrors;
 mod models;
+mod operations;
 mod projects;
+mod remotes;
 mod runs;
 mod session;
 mod shares;
+mod sites;
 mod start;
 mod transcripts;
 mod usage;
@@ -37,10 +48,10 @@ use utoipa_axum::routes;
 use super::Server;
 use super::error::ApiError;
 use crate::limits;
-use crate::protocol::{ErrorAnswer, Page, to_json};
+use crate::protocol::{AppKind, ErrorAnswer, Page, to_json};
 
 #[derive(OpenApi)]
-#[openapi(info(title = "appkiln", version = "1"), components(schemas(ErrorAnswer, live::LiveRequest, live::LiveMessage)), security(("token" = [])))]
+#[openapi(info(title = "appkiln", version = "1"), components(schemas(ErrorAnswer, AppKind, live::LiveRequest, live::LiveMessage)), security(("token" = [])))]
 struct Document;
 
 #[derive(Deserialize, IntoParams)]
@@ -83,7 +94,37 @@ pub fn router() -> Router<Arc<Server>> {
         .routes(routes!(versions::get_version_thumbnail))
         .routes(routes!(versions::restore_version))
         .routes(routes!(versions::fork_version))
-        .routes(routes!(versions::export_project))
+        .routes(routes!(exports::export_project))
+        .routes(routes!(exports::package_version))
+        .routes(routes!(imports::import_project))
+        .routes(routes!(sites::publish_project))
+        .routes(routes!(sites::get_site, sites::change_site, sites::unpublish_site))
+        .routes(routes!(sites::roll_back_site))
+        .routes(routes!(sites::check_site_name))
+        .routes(routes!(audience::get_audience, audience::change_audience))
+        .routes(routes!(handoff::hand_off))
+        .routes(routes!(documents::get_data))
+        .routes(routes!(documents::list_documents, documents::clear_collection))
+        .routes(routes!(
+            documents::get_document,
+            documents::replace_document,
+            documents::change_document,
+            documents::delete_document
+        ))
+        .routes(routes!(data_export::export_collection))
+        .routes(routes!(domains::add_domain))
+        .routes(routes!(domains::verify_domain))
+        .routes(routes!(domains::delete_domain))
+        .routes(routes!(domains::ask_domain))
+        .routes(routes!(remotes::get_remote, remotes::connect_remote, remotes::disconnect_remote))
+        .routes(routes!(remotes::create_repository))
+        .routes(routes!(remotes::push_version))
+        .routes(routes!(remotes::pull_commits))
+        .routes(routes!(credentials::list_git_credentials, credentials::add_git_credential))
+        .routes(routes!(credentials::delete_git_credential))
+        .routes(routes!(credentials::list_repositories))
+        .routes(routes!(credentials::list_branches))
+        .routes(routes!(github::authorize_github))
         .routes(routes!(messages::send_message))
         .routes(routes!(messages::start_replay))
         .routes(routes!(enhance::enhance_prompt))
@@ -125,6 +166,7 @@ pub fn router() -> Router<Arc<Server>> {
         .routes(routes!(session::change_password))
         .routes(routes!(github::start_github))
         .routes(routes!(github::finish_github))
+        .routes(routes!(operations::get_operations))
         .routes(routes!(members::list_users))
         .routes(routes!(members::change_user))
         .routes(routes!(members::reset_password))

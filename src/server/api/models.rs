@@ -26,7 +26,7 @@ pub async fn add_model(
     Admin(admin): Admin,
     JsonBody(new): JsonBody<NewModel>,
 ) -> Result<(StatusCode, Json<Model>), ApiError> {
-    server.rates.take(Scope::KeyChanges, &admin.id)?;
+    server.rates.take(Scope::KeyChanges, &admin.id).await?;
     let id = server.models.add(new).await?;
     tracing::info!(security = "model_added", model = id, by = %admin.id);
     let saved = server.models.list(&admin.id).await?.into_iter().find(|model| model.id == id);

@@ -9,7 +9,8 @@ use super::{Paging, Whose, files, page};
 use crate::build::Template;
 use crate::limits;
 use crate::protocol::{
-    Access, ErrorAnswer, NewProject, Page, Project, ProjectChange, ProjectId, ProjectPath, Status, Subject, title,
+    Access, ErrorAnswer, NewProject, Page, Project, ProjectChange, ProjectId, ProjectPath, Status, Subject, Variables,
+    title,
 };
 use crate::server::caller::{Caller, Viewer};
 use crate::server::error::ApiError;
@@ -76,7 +77,7 @@ pub async fn get_project(
     Ok(Json(wire(&server, &viewer, viewer.project(&server, &id).await?)))
 }
 
-/// Rename a project, set its builder or which of its files are locked, or open it to the other members.
+/// Rename a project, set its builder, its variables or which of its files are locked, or open it to the other members.
 #[utoipa::path(patch, path = "/projects/{id}", params(("id" = String, Path)), request_body = ProjectChange,
     operation_id = "rename_project", responses((status = 200, body = Project), (status = "default", body = ErrorAnswer)))]
 pub async fn change_project(
@@ -92,6 +93,7 @@ pub async fn change_project(
         change.locked.map(checked_locks).transpose().map_err(|error| error.field("locked"))?,
     );
     let builder = change.builder.map(|id| super::models::builder(&server, Some(id))).transpose()?;
+    change.variables.iter().try_for_each(check_variables).map_err(|why| ApiError::invalid(why).field("variables"))?;
     if let Some(visibility) = change.visibility {
         caller.project(&server, &id, Access::Owner).await?;
         server.store.set_visibility(&Subject::Project(id.clone()), visibility).await?;
@@ -103,13 +105,16 @@ pub async fn change_project(
     if let Some(builder) = builder {
         server.store.set_builder(&id, builder).await?;
     }
+    if let Some(variables) = &change.variables {
+        server.store.set_variables(&id, variables).await?;
+    }
     if let Some(locked) = locked {
         server.store.lock_paths(&id, &locked).await?;
     }
     get_project(State(server), caller.viewer(), Path(id)).await
 }
 
-/// Delete a project with its runs, versions and preview. Its active run is cancelled.
+/// Delete a project with its runs, versions, previews and site. Its active run is cancelled.
 #[utoipa::path(delete, path = "/projects/{id}", params(("id" = String, Path)),
     responses((status = 204), (status = "default", body = ErrorAnswer)))]
 pub async fn delete_project(
@@ -149,6 +154,27 @@ pub fn checked_name(name: &str) -> Result<String, ApiError> {
     }
 }
 
+/// Only what Vite and Next.js put into a page can be set, so no variable can steer a tool.
+fn check_variables(variables: &Variables) -> Result<(), String> {
+    if variables.len() > limits::VARIABLES {
+        return Err(format!("a project may have {} variables at most", limits::VARIABLES));
+    }
+    variables.iter().try_for_each(|(name, value)| {
+        let rest = name.strip_prefix("VITE_").or(name.strip_prefix("NEXT_PUBLIC_")).unwrap_or_default();
+        let named = (1..=limits::NAME_CHARS).contains(&rest.len())
+            && rest.bytes().all(|c| c.is_ascii_alphanumeric() || c == b'_');
+        match title(name, limits::NAME_CHARS) {
+            name if !named => {
+                Err(format!("`{name}` must be VITE_ or NEXT_PUBLIC_, and then letters, digits and underscores"))
+            }
+            name if value.len() > limits::VARIABLE_BYTES || value.contains('\0') => {
+                Err(format!("the value of `{name}` must have {} bytes at most, and no NUL", limits::VARIABLE_BYTES))
+            }
+            _ => Ok(()),
+        }
+    })
+}
+
 fn checked_locks(paths: Vec<String>) -> Result<Vec<ProjectPath>, ApiError> {
     let paths = paths.iter().map(|path| ProjectPath::new(path.trim_end_matches('/')));
     let paths: std::collections::BTreeSet<_> =
@@ -165,6 +191,7 @@ fn checked_locks(paths: Vec<String>) -> Result<Vec<ProjectPath>, ApiError> {
 pub fn wire(server: &Server, viewer: &Viewer, row: ProjectRow) -> Project {
     Project {
         access: viewer.identity.access(&row).unwrap_or(Access::View),
+        site_url: super::sites::url(server, &row),
         visibility: row.visibility,
         owner: viewer.user().map(|_| row.owner_email),
         preview_url: row.preview_version.map(|_| server.config.app_url(&row.preview_name)),
@@ -177,7 +204,7 @@ pub fn wire(server: &Server, viewer: &Viewer, row: ProjectRow) -> Project {
         template: row.template,
         version: row.version,
         preview_version: row.preview_version,
-        site_url: None,
+        variables: row.variables,
         has_draft: row.draft.is_some(),
         locked: row.locked,
         builder: row.builder,

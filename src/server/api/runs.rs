@@ -146,7 +146,7 @@ pub async fn cancel_run(State(server): Shared, caller: Caller, Path(id): Path<Ru
 pub async fn get_recording(State(server): Shared, viewer: Viewer, Path(id): Path<RunId>) -> Result<Response, ApiError> {
     let run = viewer.run(&server, &id).await?.run;
     let project = viewer.project(&server, run.project.as_ref().ok_or_else(|| ApiError::not_found("project"))?).await?;
-    let template = Template::named(&project.template).ok_or_else(|| ApiError::not_found("template"))?;
+    let template = Template::stored(&project.template).ok_or_else(|| ApiError::not_found("template"))?;
     let recording = agent::record(&server.store, &server.files, &run, template).await?;
     Ok(([(header::CONTENT_TYPE, "application/jsonl")], recording).into_response())
 }

@@ -32,7 +32,7 @@ pub async fn sign_in(
     headers: HeaderMap,
     JsonBody(given): JsonBody<SignIn>,
 ) -> Result<Response, ApiError> {
-    attempt(&server, address, &headers)?;
+    attempt(&server, address, &headers).await?;
     let (user, secret) = verify(&server, &email(&given.email)?, given.password).await?.ok_or_else(|| {
         ApiError::new(StatusCode::UNAUTHORIZED, "wrong_password", "the email address or the password is wrong")
             .hint("An administrator can reset it under Members, or on the server with `appkiln user password EMAIL`.")
@@ -59,7 +59,7 @@ pub async fn set_up(
     headers: HeaderMap,
     JsonBody(given): JsonBody<Setup>,
 ) -> Result<Response, ApiError> {
-    attempt(&server, address, &headers)?;
+    attempt(&server, address, &headers).await?;
     // Digests are compared, so the time taken tells nothing of the token.
     if Digest::of(&given.token) != Digest::of(server.models.vault.setup_token()) {
         return Err(ApiError::new(StatusCode::FORBIDDEN, "wrong_setup_token", "this link is not this server's")
@@ -96,7 +96,7 @@ pub async fn join(
     headers: HeaderMap,
     JsonBody(given): JsonBody<Join>,
 ) -> Result<Response, ApiError> {
-    attempt(&server, address, &headers)?;
+    attempt(&server, address, &headers).await?;
     let user = server.accounts.join(&given.token, password(given.password)?).await?.ok_or_else(dead_link)?;
     tracing::info!(security = "joined", user = %user.id);
     server.bus.announce_revocation();
@@ -127,18 +127,18 @@ pub async fn change_password(
     start_session(&server, User { has_password: true, ..user }).await
 }
 
-fn attempt(server: &Server, address: Address, headers: &HeaderMap) -> Result<(), ApiError> {
+async fn attempt(server: &Server, address: Address, headers: &HeaderMap) -> Result<(), ApiError> {
     caller::own_origin(&server.config, headers)?;
-    server.rates.take(Scope::SignIns, &address)
+    server.rates.take(Scope::SignIns, &address).await
 }
 
 /// Counted before it is known to fail, so that guesses made at once cannot pass the limit.
 async fn verify(server: &Server, email: &Email, password: String) -> Result<Option<(User, String)>, ApiError> {
-    server.rates.take(Scope::FailedSignIns, email)?;
+    server.rates.take(Scope::FailedSignIns, email).await?;
     let verdict = server.accounts.sign_in(email, password).await;
     match verdict {
         Ok(None) => tracing::warn!(security = "wrong_password", email = email.to_string()),
-        _ => server.rates.forgive(Scope::FailedSignIns, email),
+        _ => server.rates.forgive(Scope::FailedSignIns, email).await,
     }
     Ok(verdict?)
 }

@@ -2,19 +2,20 @@
 
 use std::sync::Arc;
 
+use axum::Json;
 use axum::body::Bytes;
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 
-use super::runs;
-use crate::protocol::{Micros, Seq};
+use super::{projects, runs};
+use crate::protocol::{Digest, Micros, RunInput, Seq, Started};
 use crate::queue::Request;
 use crate::server::caller::Caller;
 use crate::server::error::ApiError;
 use crate::server::extract::accepts;
 use crate::server::rate::Scope;
 use crate::server::{Server, sse};
-use crate::store::{Idempotency, Payer, Purse, Refusal};
+use crate::store::{CommitError, Idempotency, Payer, ProjectRow, Purse, Refusal};
 
 /// Counts a request against all of `scopes` or none. A repeated request starts nothing, and so is free.
 pub async fn count(
@@ -29,10 +30,15 @@ pub async fn count(
     {
         return Ok(());
     }
-    scopes.iter().enumerate().try_for_each(|(index, &scope)| {
-        let undo = |_: &_| scopes[..index].iter().for_each(|&earlier| server.rates.forgive(earlier, user));
-        server.rates.take(scope, user).inspect_err(undo)
-    })
+    for (index, &scope) in scopes.iter().enumerate() {
+        if let Err(refusal) = server.rates.take(scope, user).await {
+            for &earlier in &scopes[..index] {
+                server.rates.forgive(earlier, user).await;
+            }
+            return Err(refusal);
+        }
+    }
+    Ok(())
 }
 
 /// Says at once what the run's first hold would. Only holds are exact, and a repeated request is owed its first answer.
@@ -94,4 +100,23 @@ pub async fn run(
         return Ok((location, sse::respond(server, caller.proof.clone(), id, Seq(0))).into_response());
     }
     Ok((StatusCode::ACCEPTED, location, runs::describe(server, &caller.viewer(), &id).await?).into_response())
+}
+
+/// Of a project that was just made. A repeated request finds its project, and by the key here its run.
+pub async fn first_run(
+    server: &Arc<Server>,
+    caller: &Caller,
+    project: ProjectRow,
+    input: RunInput,
+) -> Result<(StatusCode, Json<Started>), ApiError> {
+    let key = Idempotency { key: format!("first of {}", project.id), request: Digest::of("") };
+    let run = server.queue.admit(caller.user.id.clone(), Request::new(project.id.clone(), input, Some(key))).await;
+    if let Err(CommitError::Refused(Refusal::StorageFull(_) | Refusal::DiskLow)) = &run
+        && project.version.is_none()
+    {
+        server.store.delete_project(&project.id).await?;
+    }
+    let run = run?;
+    let Json(run) = runs::describe(server, &caller.viewer(), &run).await?;
+    Ok((StatusCode::ACCEPTED, Json(Started { project: projects::wire(server, &caller.viewer(), project), run })))
 }

@@ -13,7 +13,7 @@ use crate::protocol::{ErrorAnswer, Micros, Page, Receipt, RunId, UsageRow, Usage
 use crate::server::caller::{Caller, Viewer};
 use crate::server::error::ApiError;
 use crate::server::extract::{Path, Query};
-use crate::server::{Server, Shared};
+use crate::server::{Server, Shared, csv};
 
 const DAY: i64 = 24 * 3600 * 1000;
 
@@ -73,21 +73,22 @@ pub async fn export_usage(
     caller: Caller,
     Query(span): Query<Span>,
 ) -> Result<Response, ApiError> {
-    // The byte-order mark is how Excel knows UTF-8.
-    let mut csv = "\u{feff}day,user,model,purpose,calls,input,output,cache_read,cache_write,cost_usd,unpriced_calls,charged_usd\r\n".to_owned();
+    let head = "day,user,model,purpose,calls,input,output,cache_read,cache_write,cost_usd,unpriced_calls,charged_usd";
+    let mut table = format!("{}{head}\r\n", csv::BYTE_ORDER_MARK);
     for row in rows(&server, &caller, span).await? {
         let day = DateTime::from_timestamp_millis(row.day).unwrap_or_default().date_naive().to_string();
-        let texts = [row.user.as_deref().unwrap_or_default(), &row.model, &row.purpose].map(cell);
+        let texts = [row.user.as_deref().unwrap_or_default(), &row.model, &row.purpose]
+            .map(|text| csv::cell(&text.replace(char::is_control, " ")));
         let counts = [row.calls, row.tokens.input, row.tokens.output, row.tokens.cache_read, row.tokens.cache_write]
             .map(|count| count.to_string());
         let money = [row.cost_micros.exact(), row.unpriced_calls.to_string(), row.charged_micros.exact()];
-        csv += &([&[day][..], &texts, &counts, &money].concat().join(",") + "\r\n");
+        table += &csv::row([&[day][..], &texts, &counts, &money].concat());
     }
     let headers = [
-        (header::CONTENT_TYPE, "text/csv; charset=utf-8"),
+        (header::CONTENT_TYPE, csv::CONTENT_TYPE),
         (header::CONTENT_DISPOSITION, "attachment; filename=\"usage.csv\""),
     ];
-    Ok((headers, csv).into_response())
+    Ok((headers, table).into_response())
 }
 
 async fn rows(server: &Server, caller: &Caller, Span { days, until, all }: Span) -> Result<Vec<UsageRow>, ApiError> {
@@ -99,17 +100,4 @@ async fn rows(server: &Server, caller: &Caller, Span { days, until, all }: Span)
         days.ok_or_else(|| ApiError::invalid(format!("`days` is from 1 to {}", limits::USAGE_DAYS)).field("days"))?;
     let end = (until.unwrap_or_else(now_millis).clamp(0, limits::EVENT_TIMES.end) / DAY + 1) * DAY;
     Ok(server.store.usage((!all).then_some(&caller.user.id), end - days * DAY..end).await?)
-}
-
-/// A spreadsheet runs a cell that starts like a formula, quoted or not. Some split cells at semicolons, so one counts as a start too.
-fn cell(text: &str) -> String {
-    let defused = |part: &str| {
-        if part.trim_start_matches([' ', '"']).starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']) {
-            format!("'{part}")
-        } else {
-            part.to_owned()
-        }
-    };
-    let parts: Vec<_> = text.replace(char::is_control, " ").split(';').map(defused).collect();
-    format!("\"{}\"", parts.join(";").replace('"', "\"\""))
 }

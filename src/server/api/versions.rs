@@ -1,24 +1,24 @@
-//! A project's history: looking at a version, restoring it, forking it, and taking it away.
+//! A project's history: looking at a version, restoring it and forking it.
 
 use axum::Json;
 use axum::extract::State;
-use axum::http::{HeaderMap, StatusCode, header};
-use axum::response::{IntoResponse, Response};
+use axum::http::{HeaderMap, StatusCode};
+use axum::response::Response;
 use serde::Deserialize;
 use utoipa::IntoParams;
 
-use super::{Paging, files, page, projects, runs, start};
+use super::{Paging, files, page, projects, start};
 use crate::limits;
 use crate::protocol::{
     Access, ErrorAnswer, NewFork, Page, Problem, ProjectId, Report, Run, RunId, RunInput, Source, Started, Version,
-    VersionDetail, slug, title,
+    VersionDetail, title,
 };
 use crate::queue::Request;
 use crate::server::caller::{Caller, Viewer};
 use crate::server::error::ApiError;
 use crate::server::extract::{JsonBody, Path, Query, idempotency};
 use crate::server::{Server, Shared, names};
-use crate::store::{Idempotency, NewProjectRow, Open, VersionRow};
+use crate::store::{NewProjectRow, Open, ProjectRow, VersionRow};
 
 type Numbered = Path<(ProjectId, i64)>;
 
@@ -57,7 +57,7 @@ pub async fn get_version(
 ) -> Result<Json<VersionDetail>, ApiError> {
     viewer.project(&server, &id).await?;
     let row = find(&server, &id, number).await?;
-    let before = match server.store.version_tree(&id, number - 1).await? {
+    let before = match server.store.tree_before(&id, number).await? {
         Some(tree) => server.files.tree(&tree).await?,
         None => Default::default(),
     };
@@ -109,44 +109,32 @@ pub async fn fork_version(
     new: Result<JsonBody<NewFork>, ApiError>,
 ) -> Result<(StatusCode, Json<Started>), ApiError> {
     let (original, new) = (caller.project(&server, &id, Access::View).await?, new?.0);
-    let (tree, key) = (find(&server, &id, number).await?.tree, idempotency(&headers, &(&id, number, &new))?);
+    let (VersionRow { tree, template, .. }, key) =
+        (find(&server, &id, number).await?, idempotency(&headers, &(&id, number, &new))?);
     let name = new.name.unwrap_or_else(|| title(&format!("Fork of {}", original.name), limits::NAME_CHARS));
     let row = NewProjectRow {
         owner: caller.user.id.clone(),
         name: projects::checked_name(&name)?,
-        template: original.template,
+        template,
         preview_name: names::preview_name(),
         tree: tree.clone(),
         open: Open::default(),
         builder: original.builder,
         idempotency: key,
     };
-    let (project, viewer) = (server.store.add_project(&row).await?, caller.viewer());
+    let mut project = server.store.add_project(&row).await?;
+    if project.version.is_none() {
+        server.store.set_variables(&project.id, &original.variables).await?;
+        project.variables = original.variables;
+    }
     let input = RunInput::new(format!("Forked from version {number} of {}", original.name), Source::Restore(tree));
-    // A repeated request finds its project, and by this key its run.
-    let key = Idempotency { key: format!("fork of {}", project.id), request: row.tree };
-    let run = server.queue.admit(row.owner, Request::new(project.id.clone(), input, Some(key))).await?;
-    let Json(run) = runs::describe(&server, &viewer, &run).await?;
-    Ok((StatusCode::ACCEPTED, Json(Started { project: projects::wire(&server, &viewer, project), run })))
+    start::first_run(&server, &caller, project, input).await
 }
 
-/// A version's source as a zip, in one folder.
-#[utoipa::path(get, path = "/projects/{id}/export", params(("id" = String, Path), files::Which),
-    responses((status = 200, content_type = "application/zip"), (status = "default", body = ErrorAnswer)))]
-pub async fn export_project(
-    State(server): Shared,
-    viewer: Viewer,
-    Path(id): Path<ProjectId>,
-    Query(which): Query<files::Which>,
-) -> Result<Response, ApiError> {
-    let name = slug(&viewer.project(&server, &id).await?.name);
-    let (tree, _) = files::version(&server, &viewer, &id, which.version).await?;
-    let headers = [
-        (header::CONTENT_TYPE, "application/zip".to_owned()),
-        (header::CONTENT_DISPOSITION, format!("attachment; filename=\"{name}.zip\"")),
-        (header::CACHE_CONTROL, "private, no-cache".to_owned()),
-    ];
-    Ok((headers, server.files.zip(&tree, &name).await?).into_response())
+/// The head if no number is given.
+pub async fn chosen(server: &Server, project: &ProjectRow, number: Option<i64>) -> Result<VersionRow, ApiError> {
+    let none = || ApiError::new(StatusCode::CONFLICT, "no_version", "the project has no version yet");
+    find(server, &project.id, number.or(project.version).ok_or_else(none)?).await
 }
 
 async fn find(server: &Server, project: &ProjectId, number: i64) -> Result<VersionRow, ApiError> {

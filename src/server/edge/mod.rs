@@ -26,7 +26,7 @@ pub async fn run(realtime: Arc<Realtime>, gateway: Gateway, proxy: Option<Proxy>
     let (stop, proxy) = (realtime.stop.clone(), proxy.map(Arc::new));
     let own = llm::router(gateway, realtime.signer.clone())
         .merge(rt::router(realtime))
-        .merge(health())
+        .merge(health::alive())
         .fallback(async || ApiError::not_found("route"));
     let by_path = move |Extension(peer), request| dispatch(own.clone(), proxy.clone(), peer, request);
     listen::serve(listener, Router::new().fallback(by_path), stop).await;

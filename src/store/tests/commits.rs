@@ -6,6 +6,7 @@ on_both!(
     a_refused_or_failed_commit_leaves_nothing_and_spares_its_group,
     writers_on_several_nodes_leave_no_gap_and_readers_never_see_one,
     nothing_follows_the_terminal_event,
+    batches_that_are_reserved_together_fare_as_they_would_alone,
     a_commit_larger_than_one_insert_keeps_its_order,
 );
 
@@ -64,4 +65,35 @@ async fn a_commit_larger_than_one_insert_keeps_its_order(db: &Fixture) {
     assert_eq!(db.log(&run).await[3..], bodies);
     let page = db.store.events(&(&run).into(), Seq(50), 2).await.unwrap();
     assert_eq!(page.iter().map(|event| event.seq).collect::<Vec<_>>(), [Seq(51), Seq(52)]);
+}
+
+async fn batches_that_are_reserved_together_fare_as_they_would_alone(db: &Fixture) {
+    let run = db.running().await;
+    let one_event = say(&run, 1, "x").events[0].json.len() as i64;
+    let publish = |id: &str, count: usize| {
+        let life = Duration::from_secs(60);
+        let foreign = Some(Foreign { finishes: false, life, afterlife: life });
+        let fence = Fence::Published(Publication { batch: None, max_bytes: 5 * one_event, foreign });
+        Commit {
+            channel: id.to_owned().into(),
+            fence,
+            events: vec![say(&run, 1, "x").events[0].clone(); count],
+            effects: Vec::new(),
+        }
+    };
+    let numbers = async |group: &[Commit]| -> Vec<Vec<i64>> {
+        let results = db.store.apply(group).await.into_iter();
+        results
+            .map(|done| done.map_or(Vec::new(), |done| done.events.iter().map(|event| event.seq.0).collect()))
+            .collect()
+    };
+    let first =
+        [publish("b", 2), publish("a", 1), say(&run, 1, "between"), publish("b", 1), publish("z", 1), publish("y", 1)];
+    assert_eq!(numbers(&first).await, [&[1, 2][..], &[1], &[4], &[3], &[1], &[1]]);
+    // `b` has room for two more, and a run's channel is no foreign one.
+    let second = [publish("b", 1), publish("b", 2), publish("b", 1), publish(run.as_str(), 1), publish("a", 2)];
+    assert_eq!(numbers(&second).await, [&[4][..], &[], &[5], &[], &[2, 3]]);
+    for (id, count) in [("a", 3), ("b", 5), ("", 0), (run.as_str(), 4)] {
+        assert_eq!(db.log(&id.to_owned().into()).await.len(), count, "{id}");
+    }
 }

@@ -130,6 +130,8 @@ async fn deleting_a_project_takes_all_of_it_and_nothing_else(db: &Fixture) {
     let build = NewBuild {
         id: BuildId::generate(),
         version: 1,
+        purpose: crate::protocol::BuildPurpose::Preview,
+        base: String::new(),
         output: tree.clone(),
         report: Vec::new(),
         thumbnail: Some(tree.clone()),
@@ -137,7 +139,7 @@ async fn deleting_a_project_takes_all_of_it_and_nothing_else(db: &Fixture) {
     let effects = vec![
         Effect::StoreTurn { body: Vec::new(), draft: tree.clone() },
         Effect::AddVersion { number: 1, tree: tree.clone(), kept: None },
-        Effect::MovePreview(build),
+        Effect::AddBuild(build),
         Effect::End(StatusChange::to(Status::Succeeded)),
     ];
     db.effects(&doomed, 1, effects).await.unwrap();
@@ -146,7 +148,7 @@ async fn deleting_a_project_takes_all_of_it_and_nothing_else(db: &Fixture) {
 
     db.store.delete_project(&project.id).await.unwrap();
     assert_eq!((db.log(&doomed).await.len(), db.log(&other).await.len()), (0, 3));
-    assert_eq!(db.store.preview_output(&project.preview_name).await.unwrap(), None);
+    assert!(db.store.app(crate::store::AppAddress::Name(&project.preview_name)).await.unwrap().is_none());
     assert_eq!(refusal(db.one(admission(&project, Caps::default(), None)).await), Refusal::ProjectGone);
 }
 

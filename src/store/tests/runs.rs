@@ -10,6 +10,7 @@ on_both!(
     a_precondition_holds_only_while_its_tree_is_the_head,
     a_lease_has_one_holder_and_its_successor_fences_it,
     only_lost_leases_count_towards_giving_up,
+    a_new_job_is_left_to_the_worker_that_has_its_project_warm_while_that_is_alive,
     the_end_settles_open_holds_and_closes_open_steps_first,
     a_failed_run_keeps_its_draft_and_a_version_drops_it,
 );
@@ -24,7 +25,10 @@ async fn admission_writes_the_run_its_job_and_its_first_events_or_nothing(db: &F
     let channel = second.channel.clone();
     assert_eq!(refusal(db.one(second).await), Refusal::ProjectBusy);
     assert_eq!(db.store.channel(&channel).await.unwrap(), None);
-    assert_eq!(db.store.free_jobs(Lane::Model, None, 10).await.unwrap(), [Job { run, epoch: Epoch(0), held: false }]);
+    assert_eq!(
+        db.store.free_jobs(Lane::Model, Claimant::After(&String::new().into()), 10).await.unwrap(),
+        [Job { run, epoch: Epoch(0), held: false }]
+    );
 }
 
 async fn caps_are_exact_when_nodes_race(db: &Fixture) {
@@ -34,7 +38,7 @@ async fn caps_are_exact_when_nodes_race(db: &Fixture) {
         for _ in 0..12 {
             commits.push([admission(
                 &db.project(email).await,
-                Caps { all: Some(3), per_user: Some(2), per_day: None, mirrors: None },
+                Caps { all: Some(3), per_user: Some(2), ..Caps::default() },
                 None,
             )]);
         }
@@ -72,7 +76,9 @@ async fn a_precondition_holds_only_while_its_tree_is_the_head(db: &Fixture) {
 
 async fn until_free(db: &Fixture) -> i64 {
     for _ in 0..10_000 {
-        if let Some(job) = db.store.free_jobs(Lane::Model, None, 1).await.unwrap().pop() {
+        if let Some(job) =
+            db.store.free_jobs(Lane::Model, Claimant::After(&String::new().into()), 1).await.unwrap().pop()
+        {
             return job.epoch.0;
         }
     }
@@ -81,7 +87,7 @@ async fn until_free(db: &Fixture) -> i64 {
 
 async fn a_lease_has_one_holder_and_its_successor_fences_it(db: &Fixture) {
     let run = db.running().await;
-    assert_eq!(db.store.free_jobs(Lane::Model, None, 1).await.unwrap(), []);
+    assert_eq!(db.store.free_jobs(Lane::Model, Claimant::After(&String::new().into()), 1).await.unwrap(), []);
     for epoch in [0, 1] {
         assert_eq!(refusal(db.effects(&run, epoch, vec![claim(60_000)]).await), Refusal::Fenced);
     }
@@ -104,7 +110,7 @@ async fn only_lost_leases_count_towards_giving_up(db: &Fixture) {
     }
     assert!(db.effects(&run, until_free(db).await, vec![claim(0)]).await.unwrap().closed);
     assert_eq!(db.store.run(&run).await.unwrap().unwrap().summary.reason.as_deref(), Some("worker_lost"));
-    assert_eq!(db.store.free_jobs(Lane::Model, None, 1).await.unwrap(), []);
+    assert_eq!(db.store.free_jobs(Lane::Model, Claimant::After(&String::new().into()), 1).await.unwrap(), []);
 }
 
 fn usage(input: i64, estimated: bool) -> Usage {
@@ -170,25 +176,52 @@ async fn a_failed_run_keeps_its_draft_and_a_version_drops_it(db: &Fixture) {
     assert_eq!((turns.len(), &turns[0].body[..], &turns[0].draft), (2, &b"\0\xff"[..], &Digest::of("one")));
     let project = db.project_of(&run).await;
     assert_eq!((&project.draft, project.version), (&Some(Digest::of("two")), None));
-    assert_eq!(db.store.preview_output(&project.preview_name).await.unwrap(), None);
+    assert!(db.store.app(crate::store::AppAddress::Name(&project.preview_name)).await.unwrap().is_none());
 
     let mut next = admission(&project, Caps::default(), None);
     let build = NewBuild {
         id: BuildId::generate(),
         version: 1,
+        purpose: crate::protocol::BuildPurpose::Preview,
+        base: String::new(),
         output: Digest::of("site"),
         report: Vec::new(),
         thumbnail: None,
     };
     next.effects
-        .extend([Effect::AddVersion { number: 1, tree: Digest::of("three"), kept: None }, Effect::MovePreview(build)]);
+        .extend([Effect::AddVersion { number: 1, tree: Digest::of("three"), kept: None }, Effect::AddBuild(build)]);
     db.one(next).await.unwrap();
     let project = db.project_of(&run).await;
     assert_eq!(
         (project.draft, project.version, project.preview_version, project.tree),
         (None, Some(1), Some(1), Digest::of("three"))
     );
-    assert_eq!(db.store.preview_output(&project.preview_name).await.unwrap(), Some(Digest::of("site")));
-    assert_eq!(db.store.recent_preview_outputs(&project.preview_name, 5).await.unwrap(), [Digest::of("site")]);
+    let app = db.store.app(crate::store::AppAddress::Name(&project.preview_name)).await.unwrap().unwrap();
+    assert_eq!(app.output, Digest::of("site"));
+    assert_eq!(db.store.recent_outputs(&app, 5).await.unwrap(), [Digest::of("site")]);
     assert_eq!(db.store.version_tree(&project.id, 1).await.unwrap(), Some(Digest::of("three")));
+}
+
+async fn a_new_job_is_left_to_the_worker_that_has_its_project_warm_while_that_is_alive(db: &Fixture) {
+    let [warm, cold] = [(); 2].map(|()| Presence { id: WorkerId::generate(), host: String::new(), concurrency: 1 });
+    let (first, hour) = (db.queued().await, Duration::from_secs(3600));
+    db.effects(&first, 0, vec![Effect::Claim { worker: warm.id.clone(), lease: hour }]).await.unwrap();
+    db.one(end(&first, Status::Succeeded)).await.unwrap();
+    db.one(admission(&db.project_of(&first).await, Caps::default(), None)).await.unwrap();
+    for (age, life, disk_low, offered) in [
+        (-60_000, hour, false, 0),
+        (60_000, hour, false, 1),
+        (-60_000, Duration::ZERO, false, 1),
+        (-60_000, hour, true, 1),
+    ] {
+        sqlx::query("UPDATE runs SET created_at = $1")
+            .bind(now_millis() - age)
+            .execute(&db.store.writer)
+            .await
+            .unwrap();
+        db.store.note_worker(&warm, life, disk_low).await.unwrap();
+        let free =
+            async |id| db.store.free_jobs(Lane::Model, Claimant::Worker { id, warm: hour }, 9).await.unwrap().len();
+        assert_eq!([free(&warm.id).await, free(&cold.id).await], [1, offered], "{age} {life:?} {disk_low}");
+    }
 }

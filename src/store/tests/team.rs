@@ -30,7 +30,8 @@ async fn nobody_starves_while_others_take_turns(db: &Fixture) {
     }
     let mut order = String::new();
     for _ in 0..9 {
-        let Job { run, .. } = db.store.free_jobs(Lane::Model, None, 1).await.unwrap().remove(0);
+        let Job { run, .. } =
+            db.store.free_jobs(Lane::Model, Claimant::After(&String::new().into()), 1).await.unwrap().remove(0);
         assert_eq!(db.store.queue_position(&run).await.unwrap(), 1);
         db.effects(&run, 0, vec![claim(60_000), Effect::End(StatusChange::to(Status::Succeeded))]).await.unwrap();
         let name = senders[&run];
@@ -40,7 +41,7 @@ async fn nobody_starves_while_others_take_turns(db: &Fixture) {
         }
     }
     assert_eq!(order, "abcabcabc");
-    assert_eq!(db.store.free_jobs(Lane::Edit, None, 1).await.unwrap(), []);
+    assert_eq!(db.store.free_jobs(Lane::Edit, Claimant::After(&String::new().into()), 1).await.unwrap(), []);
 }
 
 async fn runs_that_have_ended_cost_one_round_at_most(db: &Fixture) {
@@ -143,6 +144,7 @@ async fn a_released_database_opens_with_its_tokens_jobs_and_calls(db: &Fixture) 
          INSERT INTO channels VALUES ('run_1', 0, 0, 0, NULL);
          INSERT INTO runs (id, kind, name, user_id, input, status, summary, created_at) VALUES ('run_1', 'agent', 'A', 'usr_1', '', 'queued', '', 1);
          INSERT INTO jobs VALUES ('run_1', NULL, 0, 0);
+         INSERT INTO versions (project_id, number, tree, run_id, created_at) VALUES ('prj_1', 1, 't', 'run_1', 1);
          INSERT INTO calls VALUES ('call_1', 'run_1', 'turn-1', '{usage}', 1, 2), ('call_2', 'run_1', 'turn-2', '{usage}', 3, NULL)",
         Digest::of("token").as_str()
     );
@@ -156,10 +158,16 @@ async fn a_released_database_opens_with_its_tokens_jobs_and_calls(db: &Fixture) 
         (scope, opened.projects(&user.id, false, "", None, 9).await.unwrap()[0].visibility),
         (TokenScope::All, Visibility::Private)
     );
-    assert_eq!(opened.free_jobs(Lane::Model, None, 9).await.unwrap().len(), 1);
+    assert_eq!(opened.free_jobs(Lane::Model, Claimant::After(&String::new().into()), 9).await.unwrap().len(), 1);
     let run = "run_1".parse().unwrap();
     assert_eq!((opened.calls(&run).await.unwrap().len(), opened.spend(&run).await.unwrap().spent_micros.0), (2, 100));
     assert_eq!(opened.account(&user.id).await.unwrap().0.balance.0, 0);
+    assert_eq!(opened.version(&"prj_1".to_owned().into(), 1).await.unwrap().unwrap().template, "vanilla");
+    let project = opened.project(&"prj_1".to_owned().into()).await.unwrap().unwrap();
+    assert_eq!((project.preview_audience, project.site_audience), (Audience::Public, Audience::Members));
+    for set in DataSet::both(&project.id) {
+        assert_eq!(opened.channel(&set.channel()).await.unwrap().unwrap().head, Seq(0));
+    }
 }
 
 #[tokio::test]

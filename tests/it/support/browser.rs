@@ -7,7 +7,10 @@ fn chromium(profile: &std::path::Path) -> tokio::process::Command {
 
     let mut command = tokio::process::Command::new(program);
     command.args("--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync".split(' '));
-    command.args(["--no-proxy-server", "--host-resolver-rules=MAP *.localhost 127.0.0.1, MAP * ~NOTFOUND"]);
+    command.args([
+        "--no-proxy-server",
+        "--host-resolver-rules=MAP *.localhost 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.*",
+    ]);
     // Chromium's own sandbox cannot start as root, nor where AppArmor restricts user namespaces.
     let restricted = std::fs::read_to_string("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
         .is_ok_and(|flag| flag.trim() == "1");

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{Child, Command};
 
-use super::{Log, Model, PATIENCE, Reply, Stream, text};
+use super::{Log, Model, PATIENCE, Postgres, Reply, Stream, text};
 
 /// What it takes to find programs and to reach the npm registry.
 const PASSED_ON: [&str; 8] = [
@@ -24,10 +24,20 @@ const PASSED_ON: [&str; 8] = [
     "APPKILN_PACKAGES__REGISTRY",
 ];
 
+const SETTINGS: &str = ".config/appkiln/config.toml";
+
 pub type Socket = tokio_tungstenite::WebSocketStream<tokio_tungstenite::MaybeTlsStream<tokio::net::TcpStream>>;
 
-/// With what its servers have logged.
-pub struct Home(tempfile::TempDir, Arc<Mutex<String>>);
+/// Among a test's settings, it keeps the server on SQLite when the others run on PostgreSQL.
+pub const SQLITE: &str = "# SQLite\n";
+
+pub struct Home {
+    folder: tempfile::TempDir,
+    /// Of its servers.
+    log: Arc<Mutex<String>>,
+    /// Where `APPKILN_TEST_POSTGRES` has put one in the place of SQLite.
+    postgres: Option<Postgres>,
+}
 
 pub struct Output {
     pub code: i32,
@@ -46,25 +56,34 @@ pub struct Kiln {
 
 impl Home {
     pub fn new() -> Self {
-        Self(tempfile::tempdir().unwrap(), Arc::default())
+        Self { folder: tempfile::tempdir().unwrap(), log: Arc::default(), postgres: None }
     }
 
     pub fn log(&self) -> String {
-        self.1.lock().unwrap().clone()
+        self.log.lock().unwrap().clone()
     }
 
-    /// All that the SQLite database holds.
+    /// All that the database holds.
     pub fn stored(&self) -> String {
+        if let Some(postgres) = &self.postgres {
+            return String::from_utf8_lossy(&postgres.written()).into_owned();
+        }
         let read = |name| std::fs::read(self.path(".local/share/appkiln").join(name)).unwrap_or_default();
         String::from_utf8_lossy(&["appkiln.db", "appkiln.db-wal"].map(read).concat()).into_owned()
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
-        self.0.path().join(name)
+        self.folder.path().join(name)
     }
 
     pub fn configure(&self, settings: &str) {
-        self.write(".config/appkiln/config.toml", settings);
+        let database = self.postgres.as_ref().map(Postgres::settings).unwrap_or_default();
+        let unset = |line: &&str| !settings.lines().any(|own| own.split(' ').next() == line.split(' ').next());
+        self.write(SETTINGS, &(String::from_iter(database.split_inclusive('\n').filter(unset)) + settings));
+    }
+
+    pub fn settings(&self) -> String {
+        std::fs::read_to_string(self.path(SETTINGS)).unwrap()
     }
 
     pub fn write(&self, name: &str, text: &str) {
@@ -81,15 +100,17 @@ impl Home {
 
         command
             .args(args)
-            .current_dir(self.0.path())
+            .current_dir(self.folder.path())
             .env_clear()
-            .env("HOME", self.0.path())
+            .env("HOME", self.folder.path())
             .env("TEST_KEY", "made-up-key");
         command.envs(std::env::vars().filter(|(name, _)| PASSED_ON.contains(&name.as_str())));
         // The browser check takes a second, so only the tests that are about it turn it on.
         command.env("APPKILN_CHECKS__BROWSER", "false");
         // Tests send faster than people do, so the same goes for this limit.
         command.env("APPKILN_LIMITS__MESSAGES_PER_MINUTE", "0");
+        // Servers that share this cache must not evict from it because the machine's disk is nearly full.
+        command.env("APPKILN_STORAGE__MIN_FREE_MB", "0");
         command.env("APPKILN_CACHE_DIR", format!("/tmp/appkiln-test-cache-{}", rustix::process::geteuid().as_raw()));
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
         command
@@ -109,11 +130,15 @@ impl Home {
 
     /// Starts a server, and gives the address that it says it listens on.
     pub async fn serve(&self, command: &mut Command) -> (Child, String) {
-        let (mut child, log) = (command.spawn().unwrap(), self.1.clone());
+        let (mut child, log) = (command.spawn().unwrap(), self.log.clone());
         let mut lines = BufReader::new(child.stderr.take().unwrap()).lines();
-        let first = lines.next_line().await.unwrap().unwrap();
-        let address =
-            first.strip_prefix("appkiln is listening on ").expect(&first).split(',').next().unwrap().to_owned();
+        let address = loop {
+            let line = lines.next_line().await.unwrap().unwrap_or_else(|| panic!("it did not start: {}", self.log()));
+            log.lock().unwrap().extend([&line, "\n"]);
+            if let Some((_, rest)) = line.split_once("appkiln is listening on ") {
+                break rest.split(',').next().unwrap().to_owned();
+            }
+        };
         tokio::spawn(async move {
             while let Ok(Some(line)) = lines.next_line().await {
                 eprintln!("server: {line}");
@@ -155,7 +180,9 @@ impl Kiln {
         replies: impl IntoIterator<Item = Reply>,
         adjust: impl FnOnce(&mut Command),
     ) -> Self {
-        let (home, model) = (Home::new(), Model::start(replies).await);
+        let (mut home, model) = (Home::new(), Model::start(replies).await);
+        let chosen = settings.contains(SQLITE) || settings.contains("database_url");
+        home.postgres = (std::env::var_os("APPKILN_TEST_POSTGRES").is_some() && !chosen).then(Postgres::start);
         let models = [
             ("tags", "openai-chat", "/v1", "tags"),
             ("openai", "openai-chat", "/v1", "tools"),

@@ -44,11 +44,21 @@ impl Kiln {
 
     /// The balance of the harness's user, which must be the sum of that user's ledger.
     pub async fn balance(&self) -> i64 {
-        let ledger = self.get("/credits/ledger?limit=100").await;
-        let sum: i64 =
-            ledger["items"].as_array().unwrap().iter().map(|entry| entry["amountMicros"].as_i64().unwrap()).sum();
-        assert_eq!((&self.get("/credits").await["balanceMicros"], &ledger["next"]), (&json!(sum), &Value::Null));
-        sum
+        let (balance, mut sum, mut cursor) =
+            (self.get("/credits").await["balanceMicros"].as_i64().unwrap(), 0, String::new());
+        loop {
+            let page = self.get(&format!("/credits/ledger{cursor}")).await;
+            sum += page["items"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .map(|entry| entry["amountMicros"].as_i64().unwrap())
+                .sum::<i64>();
+            let Some(next) = page["next"].as_str() else { break };
+            cursor = format!("?cursor={next}");
+        }
+        assert_eq!(balance, sum);
+        balance
     }
 }
 

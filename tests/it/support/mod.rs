@@ -1,8 +1,10 @@
 //! What makes a scenario ten lines.
 
+mod archive;
 mod browser;
 mod cable;
 mod channel;
+mod forge;
 mod kiln;
 mod meter;
 mod mirror;
@@ -11,15 +13,19 @@ mod nginx;
 mod outside;
 mod people;
 mod postgres;
+mod services;
 mod stream;
+mod visitor;
 mod wire;
 
 use std::time::Duration;
 
+pub use archive::{bench_app, tarred, unzipped, zipped};
 pub use browser::{open_page, render};
 pub use cable::Cable;
 pub use channel::{Edge, Rt, SECRET, Watcher, claims, sign, token};
-pub use kiln::{Home, Kiln, Socket};
+pub use forge::{FORGE_TOKEN, Forge, git};
+pub use kiln::{Home, Kiln, SQLITE, Socket};
 pub use meter::{CREDITS, Metered, REPLY_COST, asking, buckets, read};
 pub use mirror::{Mirroring, jsonl, spent, steps};
 pub use model::{Model, Reply};
@@ -28,8 +34,10 @@ pub use outside::{cut_off, outside_packages, quieten};
 pub use people::{PASSWORD, Person, answer, secret};
 pub use postgres::Postgres;
 pub use serde_json::{Value, json};
+pub use services::{Bucket, Redis};
 pub use stream::{Log, Stream};
 use tokio_tungstenite::tungstenite::client::IntoClientRequest;
+pub use visitor::{Visitor, cookie_of, location};
 
 /// Only ever reached by a test that has failed.
 pub const PATIENCE: Duration = Duration::from_secs(300);
@@ -71,6 +79,11 @@ pub async fn host(routes: axum::Router) -> String {
     address
 }
 
+/// A loopback address that nothing listens on yet.
+pub fn free_address() -> String {
+    std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string()
+}
+
 pub fn signal(process: &tokio::process::Child, signal: rustix::process::Signal) {
     rustix::process::kill_process(rustix::process::Pid::from_raw(process.id().unwrap() as i32).unwrap(), signal)
         .unwrap();
@@ -93,6 +106,18 @@ pub async fn until(what: &str, mut holds: impl FnMut() -> bool) {
         }
     };
     tokio::time::timeout(PATIENCE, wait).await.unwrap_or_else(|_| panic!("never happened: {what}"));
+}
+
+/// Asks until the answer is as wanted, and gives that.
+pub async fn awaited<T: std::fmt::Debug>(ask: impl AsyncFn() -> T, wanted: impl Fn(&T) -> bool) -> T {
+    let start = tokio::time::Instant::now();
+    loop {
+        match ask().await {
+            answer if wanted(&answer) => return answer,
+            answer => assert!(start.elapsed() < PATIENCE, "it stayed at {answer:?}"),
+        }
+        tokio::time::sleep(Duration::from_millis(50)).await;
+    }
 }
 
 pub fn file(path: &str, content: &str) -> String {

@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use axum::Json;
 use axum::body::Body;
@@ -33,6 +34,8 @@ pub struct Reply {
     pub(super) text: String,
     pub(super) calls: Vec<(&'static str, String)>,
     pub(super) end: End,
+    /// How long it takes to come, but for its end.
+    pub time: Duration,
 }
 
 #[derive(Clone, Default)]
@@ -115,6 +118,7 @@ impl Model {
             .route("/v1/audio/speech", axum::routing::post(answer))
             .route("/v1/messages/count_tokens", axum::routing::post(answer))
             .route("/v1/messages", axum::routing::post(answer));
+        let listener = axum::serve::ListenerExt::tap_io(listener, |socket| socket.set_nodelay(true).unwrap());
         tokio::spawn(axum::serve(listener, router.with_state(model.clone())).into_future());
         model
     }
@@ -185,12 +189,19 @@ async fn answer(State(model): State<Model>, uri: Uri, headers: HeaderMap, Json(r
     };
     let stream = async_stream::stream! {
         let open = open;
-        yield Ok::<_, std::io::Error>(body);
+        let frames: Vec<_> = if reply.time.is_zero() { vec![&body[..]] } else { body.split_inclusive("\n\n").collect() };
+        let start = tokio::time::Instant::now();
+        for (frame, count) in frames.iter().zip(1..) {
+            yield Ok::<_, std::io::Error>(frame.to_string());
+            if !reply.time.is_zero() {
+                tokio::time::sleep_until(start + reply.time * count / frames.len() as u32).await;
+            }
+        }
         if matches!(reply.end, End::Held) {
             open.0.gate.notified().await;
         }
         if matches!(reply.end, End::Slow) {
-            tokio::time::sleep(std::time::Duration::from_millis(100)).await;
+            tokio::time::sleep(Duration::from_millis(100)).await;
         }
         if !matches!(reply.end, End::Cut) {
             yield Ok(end);

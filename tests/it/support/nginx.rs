@@ -10,18 +10,43 @@ pub struct Nginx {
 
 impl Nginx {
     pub async fn before(upstream: &str) -> Self {
+        Self::with(&[upstream], "").await
+    }
+
+    /// As a CDN: it keeps what the headers allow, and tells in `x-cache` what it did.
+    pub async fn caching(upstream: &str) -> Self {
+        let cache = "proxy_cache all; proxy_cache_key $http_host$request_uri; proxy_cache_valid 200 404 1h;
+                     proxy_set_header Host $http_host; add_header x-cache $upstream_cache_status always;";
+        Self::with(&[upstream], cache).await
+    }
+
+    /// Each request goes to the next node.
+    pub async fn balancing(nodes: &[&str]) -> Self {
+        Self::with(nodes, "proxy_set_header Host $http_host;").await
+    }
+
+    async fn with(nodes: &[&str], more: &str) -> Self {
+        let nodes: String = nodes.iter().map(|node| format!("server {node} max_fails=0;")).collect();
+        let location = format!(
+            "{more} proxy_pass http://localhost; proxy_http_version 1.1;
+             proxy_set_header Upgrade $http_upgrade; proxy_set_header Connection $http_connection;"
+        );
+        let upstream = format!("proxy_cache_path cache keys_zone=all:1m; upstream localhost {{ {nodes} }}");
+        Self::start("master_process off;", &upstream, &location).await
+    }
+
+    /// With settings for the whole, for `http` and for its one location.
+    pub async fn start(main: &str, http: &str, location: &str) -> Self {
         let program =
             which::which("nginx").or(which::which("/usr/sbin/nginx")).expect("nginx is missing: run `make test`");
         let folder = tempfile::tempdir().unwrap();
-        let address = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string();
+        let address = super::free_address();
         let places = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"]
             .map(|kind| format!("{kind}_temp_path {kind};"))
             .concat();
         let settings = format!(
-            "daemon off; master_process off; pid pid; events {{}}
-             http {{ access_log off; {places} server {{ listen {address}; location / {{
-                 proxy_pass http://{upstream}; proxy_http_version 1.1;
-                 proxy_set_header Upgrade $http_upgrade; proxy_set_header Connection $http_connection; }} }} }}"
+            "daemon off; {main} pid pid; events {{}}
+             http {{ access_log off; {places} {http} server {{ listen {address}; location / {{ {location} }} }} }}"
         );
         std::fs::write(folder.path().join("nginx.conf"), settings).unwrap();
         let mut command = tokio::process::Command::new(program);

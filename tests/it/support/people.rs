@@ -9,7 +9,7 @@ pub const PASSWORD: &str = "a made-up password";
 /// A bearer token or a cookie.
 #[derive(Clone)]
 pub struct Person<'a> {
-    kiln: &'a Kiln,
+    pub kiln: &'a Kiln,
     pub header: (&'static str, String),
 }
 

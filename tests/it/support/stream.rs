@@ -34,18 +34,7 @@ impl Stream {
 
     /// For a stream that was read from its first event.
     pub async fn log(self) -> Log {
-        let events = self.rest().await;
-        assert!(
-            events.iter().map(|event| event["seq"].as_u64().unwrap()).eq(1..=events.len() as u64),
-            "a gap in {events:#?}"
-        );
-        let terminal = |event: &&Value| matches!(event["status"].as_str(), Some("succeeded" | "failed" | "cancelled"));
-        assert_eq!(
-            events.iter().filter(terminal).collect::<Vec<_>>(),
-            [events.last().unwrap()],
-            "one terminal event, the last"
-        );
-        Log(events)
+        Log::whole(self.rest().await)
     }
 
     async fn next(&mut self) -> Option<&Value> {
@@ -61,6 +50,20 @@ impl Stream {
 }
 
 impl Log {
+    pub fn whole(events: Vec<Value>) -> Self {
+        assert!(
+            events.iter().map(|event| event["seq"].as_u64().unwrap()).eq(1..=events.len() as u64),
+            "a gap in {events:#?}"
+        );
+        let terminal = |event: &&Value| matches!(event["status"].as_str(), Some("succeeded" | "failed" | "cancelled"));
+        assert_eq!(
+            events.iter().filter(terminal).collect::<Vec<_>>(),
+            [events.last().unwrap()],
+            "one terminal event, the last"
+        );
+        Log(events)
+    }
+
     pub fn of(&self, kind: &str) -> Vec<&Value> {
         self.0.iter().filter(|event| event["type"] == kind).collect()
     }

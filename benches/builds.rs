@@ -1,0 +1,152 @@
+//! From a change to a checked build and to the preview, against Vite by itself.
+
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use futures_util::StreamExt;
+use reqwest::Method;
+use tokio::process::Command;
+
+use crate::measure::*;
+use crate::support::*;
+
+const CHANGED: &str = "src/pages/Settings.tsx";
+const STREAMING: Duration = Duration::from_secs(5);
+
+fn changed(number: usize) -> String {
+    let changed = include_str!("app/src/pages/Settings.tsx").replacen(">Settings<", &format!(">Settings {number}<"), 1);
+    assert_has(&changed, &format!("Settings {number}"));
+    changed
+}
+
+/// Three routes on the template's packages.
+pub fn new_app() -> String {
+    let page = |name: &str| {
+        let text = format!(
+            "import {{ useState }} from 'react'\nimport {{ Plus, Trash2 }} from 'lucide-react'\n\n\
+             export default function {name}() {{\n  const [items, setItems] = useState(['First', 'Second'])\n  return (\n    \
+             <main className=\"mx-auto max-w-xl space-y-4 p-6\">\n      <h1 className=\"text-2xl font-semibold\">{name}</h1>\n      \
+             {{items.map((item, at) => (\n        <p key={{at}} className=\"flex justify-between rounded-lg border p-3\">\n          \
+             {{item}} <Trash2 onClick={{() => setItems(items.filter((_, other) => other !== at))}} />\n        </p>\n      ))}}\n      \
+             <button className=\"rounded bg-indigo-600 p-2 text-white\" onClick={{() => setItems([...items, 'New'])}}><Plus /></button>\n    \
+             </main>\n  )\n}}\n"
+        );
+        file(&format!("src/pages/{name}.tsx"), &text)
+    };
+    let names = ["Tasks", "Notes", "Links"];
+    let imports = names.map(|name| format!("import {name} from './pages/{name}'\n")).concat();
+    let routes = r#"<Routes><Route path="/" element={<Tasks />} /><Route path="/notes" element={<Notes />} /><Route path="/links" element={<Links />} /></Routes>"#;
+    let imports = format!("import {{ BrowserRouter, Route, Routes }} from 'react-router'\n{imports}");
+    names.map(page).concat() + &app(&imports, &format!("<BrowserRouter>{routes}</BrowserRouter>"))
+}
+
+/// The run must have passed all four checks, with no type error.
+pub fn assert_checked(log: &Log) {
+    log.preview();
+    let [report] = log.of("report")[..] else { panic!("it took repairs: {:#?}", log.problems()) };
+    assert!(report["visited"] == true && !log.codes().iter().any(|code| code.starts_with("type")), "{report:#}");
+}
+
+pub async fn run() {
+    let (old, new) = (checkout("vite5", &["vite@5.4", "@vitejs/plugin-react@4"]).await, checkout("vite8", &[]).await);
+    let (baseline, current, update) = (vite_build(&old).await, vite_build(&new).await, dev_update(&new).await);
+    let against = format!("Vite 5.4's build, {baseline:.0} ms");
+    let show = |what, ours: f64, target| row(what, &format!("{ours:.0} ms"), &against, baseline / ours, target);
+
+    let kiln = Kiln::browsing("", []).await;
+    let project = import(&kiln, Vec::new()).await;
+    let (mut built, mut moved) = (Vec::new(), Vec::new());
+    for number in 0..15 {
+        let [to_build, to_preview] = edit(&kiln, &project, number).await;
+        built.push(to_build);
+        moved.push(to_preview);
+    }
+    show("An edit, to a type-checked build", quantile(built, 0.5), Target::AtLeast(20.0));
+    show("For scale: Vite 8's build, unchecked", current, Target::None);
+    show("For scale: its dev server's update, unchecked", update, Target::None);
+    show("An edit, to the preview", quantile(moved, 0.5), Target::AtLeast(6.0));
+
+    let first = async |_| {
+        let mut reply = Reply::text(new_app()).held();
+        reply.time = STREAMING;
+        kiln.model.add([reply]);
+        let calls = kiln.model.calls();
+        let stream = kiln.follow(&kiln.send(&kiln.project("vite-react").await).await).await;
+        until("the model is asked", || kiln.model.calls() > calls).await;
+        tokio::time::sleep(STREAMING).await;
+        kiln.model.release();
+        timed(async { assert_checked(&stream.log().await) }).await
+    };
+    // This installs the template's packages, on a machine that is new.
+    first(0).await;
+    show("A new project, from the model's last byte to the preview", median(5, first).await, Target::AtLeast(5.0));
+}
+
+/// benches/app, with `more` files.
+pub async fn import(kiln: &Kiln, more: Vec<(String, Vec<u8>)>) -> String {
+    let (project, log) =
+        kiln.import(zipped(std::collections::BTreeMap::from_iter(bench_app().into_iter().chain(more)))).await;
+    assert_checked(&log);
+    project
+}
+
+/// From sending the request: to the draft's `build` event, and to the run's end.
+pub async fn edit(kiln: &Kiln, project: &str, number: usize) -> [f64; 2] {
+    // As a person would, who looks at the last one.
+    tokio::time::sleep(Duration::from_secs(1)).await;
+    let request = kiln.api(Method::PUT, &format!("/projects/{project}/files/{CHANGED}")).body(changed(number));
+    let start = Instant::now();
+    let mut stream = Stream::new(request.header("accept", "text/event-stream").send().await.unwrap());
+    stream.until(|event| event["type"] == "build" && event["draft"] == true).await;
+    let built = start.elapsed();
+    let log = stream.log().await;
+    let moved = start.elapsed();
+    assert_checked(&log);
+    [built, moved].map(millis)
+}
+
+/// benches/app as its author would have it, installed by npm.
+async fn checkout(name: &str, packages: &[&str]) -> PathBuf {
+    let folder = std::env::temp_dir().join(format!("appkiln-bench-{}-{name}", rustix::process::geteuid().as_raw()));
+    for (path, bytes) in bench_app() {
+        std::fs::create_dir_all(folder.join(&path).parent().unwrap()).unwrap();
+        std::fs::write(folder.join(path), bytes).unwrap();
+    }
+    output(Command::new("npm").args(["install", "--ignore-scripts", "--no-audit"]).args(packages).current_dir(&folder))
+        .await;
+    folder
+}
+
+fn vite(folder: &Path) -> Command {
+    let mut command = Command::new("node");
+    command.arg("node_modules/vite/bin/vite.js").current_dir(folder);
+    command
+}
+
+async fn vite_build(folder: &Path) -> f64 {
+    median(3, async |number| {
+        std::fs::write(folder.join(CHANGED), changed(number)).unwrap();
+        timed(output(vite(folder).arg("build"))).await
+    })
+    .await
+}
+
+/// From the write, to its notice and the module's new text. No browser runs it.
+async fn dev_update(folder: &Path) -> f64 {
+    let address = free_address();
+    let _server =
+        peer(vite(folder).args(["--host", "127.0.0.1", "--port", address.split(':').nth(1).unwrap()]), &address).await;
+    let fetch = async || read(http().get(format!("http://{address}/{CHANGED}"))).await.1;
+    fetch().await;
+    let mut socket = connect(&format!("ws://{address}/"), &[("sec-websocket-protocol", "vite-hmr")]).await.unwrap();
+    median(9, async |number| {
+        tokio::time::sleep(Duration::from_millis(500)).await;
+        std::fs::write(folder.join(CHANGED), changed(100 + number)).unwrap();
+        timed(async {
+            while !socket.next().await.unwrap().unwrap().to_string().contains("Settings.tsx") {}
+            assert_has(&fetch().await, &format!("Settings {}", 100 + number));
+        })
+        .await
+    })
+    .await
+}

@@ -1,0 +1,56 @@
+//! One node with many users at once, and with none.
+
+use std::time::Duration;
+
+use futures_util::future::join_all;
+
+use crate::builds::{assert_checked, new_app};
+use crate::measure::*;
+use crate::support::*;
+
+const USERS: usize = 30;
+const REST: Duration = Duration::from_secs(20);
+
+pub async fn run() {
+    let kiln = Kiln::browsing("", [Reply::text(new_app())]).await;
+    kiln.ask(&kiln.project("vite-react").await).await.preview();
+    kiln.model.rule(|_| {
+        let mut reply = Reply::text(new_app());
+        reply.time = Duration::from_secs(30);
+        reply
+    });
+    let mut users = Vec::new();
+    for n in 0..USERS {
+        users.push(kiln.member(&format!("user{n}@example.com")).await);
+    }
+    let build = async |user: &Person<'_>| {
+        let project = user.post("/projects", json!({"name": "App", "template": "vite-react"})).await.1;
+        assert_checked(&kiln.finish(user.message(text(&project["id"]))).await);
+    };
+    let (alone, together) =
+        (timed(build(&users[0])).await / 1000.0, timed(join_all(users.iter().map(build))).await / 1000.0);
+    let what = "30 users' runs of 30 s, to the last preview";
+    row(what, &format!("{together:.1} s"), &format!("One alone, {alone:.1} s"), together / alone, Target::AtMost(3.0));
+}
+
+pub async fn idle() {
+    let kiln = Kiln::start([]).await;
+    let cpu = || {
+        let threads = std::fs::read_dir(format!("/proc/{}/task", kiln.server.id().unwrap())).unwrap().flatten();
+        let nanos =
+            threads.map(|thread| number_after(&std::fs::read_to_string(thread.path().join("schedstat")).unwrap(), ""));
+        nanos.sum::<f64>() / 1e9
+    };
+    // By then the threads that it started with have ended.
+    tokio::time::sleep(Duration::from_secs(15)).await;
+    let before = cpu();
+    tokio::time::sleep(REST).await;
+    let (share, resident) = ((cpu() - before) / REST.as_secs_f64() * 100.0, memory(&kiln, "VmRSS:") * 1.024 / 1000.0);
+    row(
+        "An idle server",
+        &format!("{resident:.1} MB, {share:.2}% of a core"),
+        "40 MB",
+        resident / 40.0,
+        Target::AtMost(1.0),
+    );
+}

@@ -1,0 +1,109 @@
+//! A node's copies of what is in S3: a folder of bounded size, from which the least lately used go first.
+//! Nothing depends on it, so its failures are misses, and other servers may share or delete it.
+
+use std::fs::{self, DirBuilder, File};
+use std::io::{self, Read, Write};
+use std::os::unix::fs::DirBuilderExt;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::SystemTime;
+
+use bytes::Bytes;
+use tokio::task::spawn_blocking;
+
+use crate::protocol::Digest;
+
+pub struct DiskCache {
+    folder: PathBuf,
+    capacity: u64,
+    /// What may be added before the folder must be looked at again.
+    room: Mutex<u64>,
+}
+
+impl DiskCache {
+    pub fn new(folder: PathBuf, capacity: u64) -> Arc<Self> {
+        Arc::new(Self { folder, capacity, room: Mutex::new(0) })
+    }
+
+    pub async fn get(&self, digest: &Digest) -> Option<Bytes> {
+        let (path, digest) = (self.folder.join(digest.as_str()), digest.clone());
+        let read = move || {
+            let (mut file, mut bytes) = (File::open(&path).ok()?, Vec::new());
+            file.read_to_end(&mut bytes).ok()?;
+            // Copies are not synced, so a crash can leave a damaged one.
+            if Digest::of(&bytes) != digest {
+                return fs::remove_file(path).ok().and(None);
+            }
+            let _ = file.set_modified(SystemTime::now());
+            Some(bytes.into())
+        };
+        spawn_blocking(read).await.ok()?
+    }
+
+    pub async fn put(self: &Arc<Self>, digest: &Digest, bytes: Bytes) {
+        let (cache, path) = (self.clone(), self.folder.join(digest.as_str()));
+        let write = move || {
+            let size = on_disk(bytes.len() as u64);
+            if size > cache.capacity / 5 || path.exists() {
+                return Ok(());
+            }
+            DirBuilder::new().recursive(true).mode(0o755).create(cache.folder.parent().unwrap_or(&cache.folder))?;
+            DirBuilder::new().recursive(true).mode(0o700).create(&cache.folder)?;
+            let mut room = cache.room.lock().unwrap_or_else(PoisonError::into_inner);
+            if *room < size {
+                *room = cache.capacity - cache.trim(cache.capacity / 5 * 4, SystemTime::UNIX_EPOCH);
+            }
+            *room -= size;
+            let mut file = tempfile::NamedTempFile::new_in(&cache.folder)?;
+            file.write_all(&bytes)?;
+            file.persist(path).map(drop).map_err(io::Error::from)
+        };
+        if let Ok(Err(error)) = spawn_blocking(write).await {
+            tracing::debug!(%error, "could not keep a copy of a stored file");
+        }
+    }
+
+    /// Deletes what was last used before `since`, and then what is over `size`. Gives the size of the rest. It blocks.
+    pub fn trim(&self, size: u64, since: SystemTime) -> u64 {
+        let entries = fs::read_dir(&self.folder).into_iter().flatten().flatten();
+        let described = |entry: fs::DirEntry| {
+            let about = entry.metadata().ok()?;
+            Some((about.modified().ok()?, on_disk(about.len()), entry.path()))
+        };
+        let mut files: Vec<_> = entries.filter_map(described).collect();
+        files.sort_unstable();
+        let mut total: u64 = files.iter().map(|file| file.1).sum();
+        for (used, bytes, path) in files {
+            if total > size || used < since {
+                let _ = fs::remove_file(path);
+                total -= bytes;
+            }
+        }
+        total
+    }
+}
+
+/// In whole blocks, which also bounds the number of files.
+fn on_disk(bytes: u64) -> u64 {
+    bytes.max(1).next_multiple_of(4096)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn it_stays_within_its_size_keeps_what_is_used_and_serves_no_damage() {
+        let home = tempfile::tempdir().unwrap();
+        let cache = DiskCache::new(home.path().join("blobs"), 20 * 4096);
+        let digest = |n: u8| Digest::of([n]);
+        for n in 0..100 {
+            cache.put(&digest(n), vec![n].into()).await;
+            assert_eq!(cache.get(&digest(0)).await.unwrap(), [0][..]);
+            assert!(fs::read_dir(&cache.folder).unwrap().count() <= 20);
+        }
+        assert_eq!([cache.get(&digest(1)).await.is_some(), cache.get(&digest(99)).await.is_some()], [false, true]);
+        fs::write(cache.folder.join(digest(0).as_str()), "torn").unwrap();
+        assert_eq!(cache.get(&digest(0)).await, None);
+    }
+}

@@ -1,0 +1,191 @@
+//! Bytes stored under their digest, in a local folder or an S3 bucket.
+
+mod cache;
+
+use std::io::ErrorKind::{QuotaExceeded, StorageFull};
+use std::sync::Arc;
+
+use bytes::Bytes;
+pub use cache::DiskCache;
+use futures_util::{Stream, TryStreamExt};
+use object_store::aws::AmazonS3Builder;
+use object_store::local::LocalFileSystem;
+use object_store::path::Path;
+use object_store::prefix::PrefixStore;
+use object_store::{ObjectStore, ObjectStoreExt};
+use url::Url;
+
+use crate::limits;
+use crate::protocol::Digest;
+
+#[derive(Clone)]
+pub struct Blobs {
+    objects: Arc<dyn ObjectStore>,
+    /// A write waits for room on a full disk.
+    pub patient: bool,
+    /// For a bucket. It is never asked whether the bucket has something.
+    pub cache: Option<Arc<DiskCache>>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Shelf {
+    Kept,
+    /// Found unused once. It can still be read.
+    Aside,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum BlobError {
+    #[error("file storage failed: {0}")]
+    Storage(object_store::Error),
+    #[error("the server's disk is full. Try again when an administrator has made room")]
+    Full,
+    #[error("the storage folder cannot be made: {0}")]
+    Folder(#[from] std::io::Error),
+    #[error("the stored file {} is damaged; restore the storage from a backup", .0.as_str())]
+    Damaged(Digest),
+}
+
+impl From<object_store::Error> for BlobError {
+    fn from(error: object_store::Error) -> Self {
+        let mut causes = std::iter::successors(Some(&error as &dyn std::error::Error), |cause| cause.source());
+        let full = causes.any(|cause| {
+            cause
+                .downcast_ref::<std::io::Error>()
+                .is_some_and(|cause| matches!(cause.kind(), StorageFull | QuotaExceeded))
+        });
+        if full { Self::Full } else { Self::Storage(error) }
+    }
+}
+
+impl Blobs {
+    pub fn folder(folder: &std::path::Path) -> Result<Self, BlobError> {
+        std::fs::create_dir_all(folder)?;
+        Ok(Self {
+            objects: Arc::new(LocalFileSystem::new_with_prefix(folder)?.with_fsync(true)),
+            patient: false,
+            cache: None,
+        })
+    }
+
+    /// Credentials, region and endpoint come from the `AWS_*` variables.
+    pub fn bucket(url: &Url) -> Result<Self, BlobError> {
+        let bucket = AmazonS3Builder::from_env().with_bucket_name(url.host_str().unwrap_or_default()).build()?;
+        Ok(Self { objects: Arc::new(PrefixStore::new(bucket, url.path())), patient: false, cache: None })
+    }
+
+    /// The bytes are durable when this returns.
+    pub async fn put(&self, bytes: Bytes) -> Result<Digest, BlobError> {
+        let digest = Digest::of(&bytes);
+        match self.objects.head(&Shelf::Kept.location(&digest)).await {
+            Ok(_) => {}
+            Err(object_store::Error::NotFound { .. }) => self.write(&digest, bytes.clone()).await?,
+            Err(error) => return Err(error.into()),
+        }
+        if let Some(cache) = &self.cache {
+            cache.put(&digest, bytes).await;
+        }
+        Ok(digest)
+    }
+
+    async fn write(&self, digest: &Digest, bytes: Bytes) -> Result<(), BlobError> {
+        let mut told = false;
+        loop {
+            match self.objects.put(&Shelf::Kept.location(digest), bytes.clone().into()).await.map_err(BlobError::from) {
+                Err(BlobError::Full) if self.patient => {
+                    if !std::mem::replace(&mut told, true) {
+                        tracing::error!("the run waits until the disk has room for its files");
+                    }
+                    tokio::time::sleep(limits::POLL).await;
+                }
+                done => return done.map(drop),
+            }
+        }
+    }
+
+    pub async fn get(&self, digest: &Digest) -> Result<Bytes, BlobError> {
+        let Some(cache) = &self.cache else { return self.fetch(digest).await };
+        if let Some(bytes) = cache.get(digest).await {
+            return Ok(bytes);
+        }
+        let bytes = self.fetch(digest).await?;
+        cache.put(digest, bytes.clone()).await;
+        Ok(bytes)
+    }
+
+    /// Whether the storage answers. A listing, since a missing bucket answers a read as a missing file would.
+    pub async fn check(&self) -> Result<(), BlobError> {
+        Ok(self.objects.list_with_delimiter(Some(&"ready".into())).await.map(drop)?)
+    }
+
+    async fn fetch(&self, digest: &Digest) -> Result<Bytes, BlobError> {
+        let read = async |shelf: Shelf| self.objects.get(&shelf.location(digest)).await?.bytes().await;
+        let mut found = read(Shelf::Kept).await;
+        // It may be moved back between two looks.
+        for shelf in [Shelf::Aside, Shelf::Kept] {
+            if matches!(found, Err(object_store::Error::NotFound { .. })) {
+                found = read(shelf).await;
+            }
+        }
+        let bytes = found?;
+        if Digest::of(&bytes) == *digest { Ok(bytes) } else { Err(BlobError::Damaged(digest.clone())) }
+    }
+
+    /// Each with the time when it was stored.
+    pub fn list(&self, shelf: Shelf) -> impl Stream<Item = Result<(Digest, i64), BlobError>> + use<> {
+        self.objects.list(Some(&shelf.folder().into())).err_into().try_filter_map(move |object| async move {
+            let digest = Digest::stored(object.location.as_ref().split('/').skip(1).collect());
+            let ours = digest.as_str().len() == 64 && shelf.location(&digest) == object.location;
+            Ok(ours.then(|| (digest, object.last_modified.timestamp_millis())))
+        })
+    }
+
+    pub async fn shelve(&self, digest: &Digest, from: Shelf, to: Shelf) -> Result<(), BlobError> {
+        Ok(self.objects.rename(&from.location(digest), &to.location(digest)).await?)
+    }
+
+    /// Deletes one that was set aside.
+    pub async fn discard(&self, digest: &Digest) -> Result<(), BlobError> {
+        Ok(self.objects.delete(&Shelf::Aside.location(digest)).await?)
+    }
+
+    /// Whether the storage is this owner's. The first to ask has it.
+    pub async fn claim(&self, owner: &str) -> Result<bool, BlobError> {
+        let mark = Path::from("blobs/owner");
+        match self.objects.get(&mark).await {
+            Err(object_store::Error::NotFound { .. }) => {
+                Ok(self.objects.put(&mark, owner.to_owned().into()).await.map(|_| true)?)
+            }
+            found => Ok(found?.bytes().await? == owner),
+        }
+    }
+}
+
+impl Shelf {
+    fn folder(self) -> &'static str {
+        match self {
+            Self::Kept => "blobs",
+            Self::Aside => "unused",
+        }
+    }
+
+    fn location(self, digest: &Digest) -> Path {
+        let (folder, name) = digest.as_str().split_at_checked(2).unwrap_or_default();
+        Path::from_iter([self.folder(), folder, name])
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn damaged_bytes_are_an_error_and_never_served() {
+        let folder = tempfile::tempdir().unwrap();
+        let blobs = Blobs::folder(folder.path()).unwrap();
+        let digest = blobs.put("hello".into()).await.unwrap();
+        assert_eq!(blobs.get(&digest).await.unwrap(), "hello");
+        std::fs::write(folder.path().join(Shelf::Kept.location(&digest).as_ref()), "jello").unwrap();
+        assert!(matches!(blobs.get(&digest).await, Err(BlobError::Damaged(_))));
+    }
+}

@@ -1,0 +1,113 @@
+//! Where the product and its apps are, as follows from the settings.
+
+use std::net::SocketAddr;
+
+use url::{Host, Url};
+
+use super::Config;
+
+impl Config {
+    pub fn is_https(&self) -> bool {
+        self.public_url.as_ref().is_some_and(|url| url.scheme() == "https")
+    }
+
+    /// Without a trailing slash.
+    pub fn public_origin(&self) -> String {
+        match &self.public_url {
+            Some(url) => url.origin().ascii_serialization(),
+            None => format!("http://localhost:{}", self.listen.port()),
+        }
+    }
+
+    pub fn public_host(&self) -> &str {
+        self.public_url.as_ref().and_then(Url::host_str).unwrap_or("localhost")
+    }
+
+    /// Every origin at which the web app may be open.
+    pub fn editor_origins(&self) -> Vec<String> {
+        if self.public_url.is_some() {
+            return vec![self.public_origin()];
+        }
+        let beside_apps = self.preview.origin.as_ref().filter(|url| !is_local(url)).and_then(Url::host_str);
+        let hosts = ["localhost", "127.0.0.1", "[::1]"].into_iter().chain(beside_apps);
+        hosts.map(|host| format!("http://{host}:{}", self.listen.port())).collect()
+    }
+
+    /// A host's origin, with the product's scheme and port.
+    pub fn origin_of(&self, host: &str) -> String {
+        let (scheme, port) = match &self.public_url {
+            Some(url) => (url.scheme(), url.port()),
+            None => ("http", Some(self.listen.port())),
+        };
+        format!("{scheme}://{host}{}", port.map(|port| format!(":{port}")).unwrap_or_default())
+    }
+
+    pub fn app_origin(&self, name: &str) -> String {
+        match &self.preview.origin {
+            Some(shared) => shared.origin().ascii_serialization(),
+            None => self.origin_of(&format!("{name}.{}", self.preview.domain)),
+        }
+    }
+
+    /// The path that an app lives under, with no slash at its end. It is empty but in path mode.
+    pub fn app_base(&self, name: &str) -> String {
+        self.preview.origin.as_ref().map(|_| format!("/{name}")).unwrap_or_default()
+    }
+
+    pub fn app_url(&self, name: &str) -> String {
+        self.app_origin(name) + &self.preview.origin.as_ref().map(|_| format!("/{name}/")).unwrap_or_default()
+    }
+
+    /// The name of the app that a lower-case host stands for. The product's own host is matched first.
+    pub fn app_name<'a>(&self, host: &'a str) -> Option<&'a str> {
+        if self.public_host() == host {
+            return None;
+        }
+        host.strip_suffix(self.preview.domain.as_str())?.strip_suffix('.')
+    }
+
+    pub fn is_app_url(&self, url: &Url) -> bool {
+        self.preview.origin.as_ref().is_some_and(|shared| shared.origin() == url.origin())
+            || url.host_str().is_some_and(|host| self.app_name(host).is_some())
+    }
+
+    /// The second port, where apps have one. An https origin has a proxy on its port, so we do not take that.
+    pub fn apps_listen(&self) -> Option<SocketAddr> {
+        let origin = self.preview.origin.as_ref()?;
+        let own = |port: &u16| {
+            origin.scheme() == "http"
+                && *port != self.listen.port()
+                && self.public_url.as_ref().is_none_or(|public| public.port() != Some(*port))
+        };
+        self.preview.listen.or(origin.port().filter(own).map(|port| SocketAddr::new(self.listen.ip(), port)))
+    }
+
+    /// What to set, if people on other machines would get app addresses that lead nowhere.
+    pub fn address_advice(&self) -> Option<String> {
+        let local_domain = self.preview.domain == "localhost" || self.preview.domain.ends_with(".localhost");
+        if self.preview.origin.is_some() || !local_domain {
+            return None;
+        }
+        let host = match &self.public_url {
+            Some(url) if !is_local(url) => self.public_host(),
+            None if !self.listen.ip().is_loopback() => "ADDRESS",
+            _ => return None,
+        };
+        let first = if self.public_url.is_none() { "Set `public_url` to the address that people use. " } else { "" };
+        let scheme = if self.is_https() { "https" } else { "http" };
+        Some(format!(
+            "apps are at *.localhost, which only this machine can open. {first}With a wildcard DNS record, set `preview.domain`. \
+             Without one, set `preview.origin` to another host or a second port, such as \"{scheme}://{host}:{}\"",
+            self.listen.port().saturating_add(1)
+        ))
+    }
+}
+
+fn is_local(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Domain(name)) => name == "localhost" || name.ends_with(".localhost"),
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        None => false,
+    }
+}

@@ -1,0 +1,76 @@
+//! Git, through its command line, in a bare repository that lasts for one job. No file of a project is ever checked out.
+
+mod address;
+mod history;
+mod process;
+mod read;
+mod sync;
+mod write;
+
+pub use address::{Address, Login, parse_url};
+pub use history::{Snapshot, history};
+use process::Repository;
+pub use process::version;
+pub use read::{Fetched, branches, check_branch, clone};
+pub use sync::{merge, push};
+pub use write::Authored;
+
+use crate::blob::BlobError;
+use crate::fetch::Forbidden;
+use crate::files::{FilesError, IntakeError};
+use crate::limits;
+use crate::protocol::ProjectPath;
+
+#[derive(Debug, thiserror::Error)]
+pub enum GitError {
+    #[error("git cannot be run on this machine: {0}")]
+    Unavailable(String),
+    #[error("give the repository's https address with no password in it, such as https://github.com/owner/name.git")]
+    Url,
+    #[error("the repository cannot be used: {0}")]
+    Forbidden(Forbidden),
+    #[error("this is no name for a branch")]
+    BranchName,
+    #[error("the repository has no branch {0}")]
+    NoBranch(String),
+    #[error("the repository does not exist, or the git server refuses you")]
+    Refused,
+    #[error(
+        "the address redirects, and redirects are not followed. Give the one that it leads to, which may end in .git"
+    )]
+    Redirect,
+    #[error("git did not finish within {} seconds", limits::GIT_TIME.as_secs())]
+    Slow,
+    #[error("the repository is too large: {} MiB can be moved at most", limits::GIT_BYTES >> 20)]
+    TooLarge,
+    #[error("the branch has commits that the project has not pulled, so nothing was pushed")]
+    Diverged,
+    #[error("the project and the branch have both changed {}, so nothing was pulled", listed(.0))]
+    Conflict(Vec<ProjectPath>),
+    #[error("git failed: {0}")]
+    Failed(String),
+    #[error(transparent)]
+    Intake(#[from] IntakeError),
+    #[error(transparent)]
+    Files(#[from] FilesError),
+}
+
+impl From<std::io::Error> for GitError {
+    fn from(error: std::io::Error) -> Self {
+        Self::Unavailable(error.to_string())
+    }
+}
+
+impl From<BlobError> for GitError {
+    fn from(error: BlobError) -> Self {
+        Self::Files(error.into())
+    }
+}
+
+fn listed(paths: &[ProjectPath]) -> String {
+    let named: Vec<_> = paths.iter().take(10).map(ProjectPath::as_str).collect();
+    match paths.len() - named.len() {
+        0 => named.join(", "),
+        more => format!("{} and {more} more files", named.join(", ")),
+    }
+}

@@ -1,0 +1,48 @@
+//! Who may open an app.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::UserId;
+
+/// One of a project's two apps.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum AppKind {
+    Preview,
+    Site,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Audience {
+    /// Whoever can sign in to this server.
+    Members,
+    /// Whoever has the address.
+    Public,
+}
+
+/// As they hold now, the administrator's policy included.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Audiences {
+    pub preview: Audience,
+    pub site: Audience,
+    /// The one audience that this server allows, if it leaves no choice.
+    pub preview_only: Option<Audience>,
+    pub site_only: Option<Audience>,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct AudienceChange {
+    pub preview: Option<Audience>,
+    pub site: Option<Audience>,
+}
+
+/// All that an app learns of a member who has opened it.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Visitor {
+    pub id: UserId,
+    pub email: String,
+}

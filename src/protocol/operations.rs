@@ -1,0 +1,77 @@
+//! What an administrator sees of the server's work. It holds no prompt, name or error text: those are their owners'.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::{RunId, Status, WorkerId};
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Operations {
+    /// Of the node that answers.
+    pub readiness: Readiness,
+    /// Those that were seen in the last day, the newest first.
+    pub workers: Vec<WorkerState>,
+    pub queue: QueueDepth,
+    /// The 50 oldest that want a worker or have one.
+    pub active: Vec<RunTrace>,
+    /// Of the last day.
+    pub failed: i64,
+    /// The 50 latest of those.
+    pub failures: Vec<RunTrace>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Readiness {
+    /// Every check that is required has passed.
+    pub ok: bool,
+    pub checks: Vec<ReadyCheck>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct ReadyCheck {
+    /// `database`, `storage`, `redis`, `disk` or `sandbox`.
+    pub name: String,
+    pub ok: bool,
+    pub required: bool,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct WorkerState {
+    pub id: WorkerId,
+    pub host: String,
+    pub release: String,
+    pub alive: bool,
+    pub disk_low: bool,
+    /// That it holds now.
+    pub runs: i64,
+    pub concurrency: i64,
+    pub started_at: i64,
+    pub seen_at: i64,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct QueueDepth {
+    pub queued: i64,
+    pub running: i64,
+    /// For an approval.
+    pub waiting: i64,
+    /// The age of the oldest that is queued.
+    pub oldest_millis: i64,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct RunTrace {
+    /// The log's lines have it as `run_id`.
+    pub id: RunId,
+    pub kind: String,
+    pub user: String,
+    pub status: Status,
+    pub reason: Option<String>,
+    pub worker_id: Option<WorkerId>,
+    pub created_at: i64,
+    pub ended_at: Option<i64>,
+}

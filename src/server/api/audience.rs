@@ -1,0 +1,64 @@
+//! Who may open a project's preview and its site.
+
+use axum::Json;
+use axum::extract::State;
+use axum::http::StatusCode;
+
+use super::sites;
+use crate::config::Config;
+use crate::protocol::{Access, AppKind, Audience, AudienceChange, Audiences, ErrorAnswer, ProjectId, word};
+use crate::server::Shared;
+use crate::server::caller::{Caller, Viewer};
+use crate::server::error::ApiError;
+use crate::server::extract::{JsonBody, Path};
+
+/// Who may open the preview and the site.
+#[utoipa::path(get, path = "/projects/{id}/audience", params(("id" = String, Path)),
+    responses((status = 200, body = Audiences), (status = "default", body = ErrorAnswer)))]
+pub async fn get_audience(
+    State(server): Shared,
+    viewer: Viewer,
+    Path(id): Path<ProjectId>,
+) -> Result<Json<Audiences>, ApiError> {
+    let (config, project) = (&server.config, viewer.project(&server, &id).await?);
+    Ok(Json(Audiences {
+        preview: config.audience(AppKind::Preview, project.preview_audience),
+        site: config.audience(AppKind::Site, project.site_audience),
+        preview_only: config.only_audience(AppKind::Preview),
+        site_only: config.only_audience(AppKind::Site),
+    }))
+}
+
+/// Open either to members only, or to the public. It holds at once.
+#[utoipa::path(patch, path = "/projects/{id}/audience", params(("id" = String, Path)), request_body = AudienceChange,
+    responses((status = 200, body = Audiences), (status = "default", body = ErrorAnswer)))]
+pub async fn change_audience(
+    State(server): Shared,
+    caller: Caller,
+    Path(id): Path<ProjectId>,
+    change: Result<JsonBody<AudienceChange>, ApiError>,
+) -> Result<Json<Audiences>, ApiError> {
+    let (_, change) = (caller.project(&server, &id, Access::Owner).await?, change?.0);
+    if let Some(audience) = change.preview {
+        check(&server.config, AppKind::Preview, audience).map_err(|error| error.field("preview"))?;
+    }
+    if let Some(audience) = change.site {
+        check(&server.config, AppKind::Site, audience).map_err(|error| error.field("site"))?;
+        sites::settled(&server, &caller, &id).await?;
+    }
+    server.store.set_audiences(&id, &change).await?;
+    server.bus.announce_revocation();
+    get_audience(State(server), caller.viewer(), Path(id)).await
+}
+
+pub fn check(config: &Config, app: AppKind, wanted: Audience) -> Result<(), ApiError> {
+    match config.only_audience(app).filter(|only| *only != wanted) {
+        None => Ok(()),
+        Some(Audience::Public) => Err(ApiError::path_mode(StatusCode::CONFLICT)
+            .hint(format!("Make the {} public, or ask an administrator to set `preview.domain`.", word(app)))),
+        Some(Audience::Members) => {
+            let message = format!("on this server no {0} can be public (access.public_{0}s)", word(app));
+            Err(ApiError::new(StatusCode::FORBIDDEN, "public_forbidden", message))
+        }
+    }
+}

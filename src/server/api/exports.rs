@@ -1,0 +1,97 @@
+//! Taking a project away: its source, its history, or its built site.
+
+use axum::extract::State;
+use axum::http::{HeaderMap, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use serde::Deserialize;
+use utoipa::IntoParams;
+
+use super::{files, start, versions};
+use crate::build::data_notice;
+use crate::git::{self, Authored, Snapshot};
+use crate::protocol::{Access, ErrorAnswer, ExportFormat, ProjectId, Run, RunInput, Source, slug};
+use crate::queue::Request;
+use crate::server::Shared;
+use crate::server::caller::{Caller, Viewer};
+use crate::server::error::ApiError;
+use crate::server::extract::{Path, Query, idempotency};
+use crate::server::rate::Scope;
+use crate::store::VersionRow;
+
+/// A share link does not show who the members are.
+const NOBODY: &str = "author@example.invalid";
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct Wanted {
+    /// The head if left out.
+    version: Option<i64>,
+    #[serde(default)]
+    #[param(inline, required = false)]
+    format: ExportFormat,
+}
+
+/// A zip of one folder: a version's source, that with a git repository of the versions up to it, or its built site.
+#[utoipa::path(get, path = "/projects/{id}/export", params(("id" = String, Path), Wanted),
+    responses((status = 200, content_type = "application/zip"), (status = "default", body = ErrorAnswer)))]
+pub async fn export_project(
+    State(server): Shared,
+    viewer: Viewer,
+    Path(id): Path<ProjectId>,
+    Query(Wanted { version, format }): Query<Wanted>,
+) -> Result<Response, ApiError> {
+    let project = viewer.project(&server, &id).await?;
+    let name = slug(&project.name);
+    let notice = async |tree| data_notice(&server.files, &*server.files.tree(&tree).await?).await;
+    let zip = match format {
+        ExportFormat::Source => {
+            let (tree, _) = files::version(&server, &viewer, &id, version).await?;
+            server.files.zip(&tree, data_notice(&server.files, &tree).await?, &name).await?
+        }
+        ExportFormat::Git => {
+            server.rates.take(Scope::Transfers, &viewer.holder()).await?;
+            let VersionRow { number: last, tree, .. } = versions::chosen(&server, &project, version).await?;
+            let snapshot = |VersionRow { tree, author, message, created_at, .. }| Snapshot {
+                tree,
+                authored: Authored {
+                    email: viewer.user().map_or(NOBODY.to_owned(), |_| author),
+                    message,
+                    at: created_at,
+                },
+            };
+            let versions: Vec<_> =
+                server.store.versions(&id, last, last as usize).await?.into_iter().rev().map(snapshot).collect();
+            git::history(&server.files, &versions, notice(tree).await?, &name).await?
+        }
+        ExportFormat::Site => {
+            let VersionRow { number, tree, .. } = versions::chosen(&server, &project, version).await?;
+            let output = server.store.production_output(&id, number).await?.ok_or_else(|| {
+                ApiError::new(StatusCode::CONFLICT, "not_built", format!("version {number} has no production build"))
+                    .hint(format!("An editor makes one with POST /api/v1/projects/{id}/versions/{number}/package."))
+            })?;
+            server.files.zip(&*server.files.tree(&output).await?, notice(tree).await?, &name).await?
+        }
+    };
+    let headers = [
+        (header::CONTENT_TYPE, "application/zip".to_owned()),
+        (header::CONTENT_DISPOSITION, format!("attachment; filename=\"{}\"", format.file_name(&name))),
+        (header::CACHE_CONTROL, "private, no-cache".to_owned()),
+    ];
+    Ok((headers, zip).into_response())
+}
+
+/// Make a production build of a version, for the export of its built site.
+#[utoipa::path(post, path = "/projects/{id}/versions/{number}/package", params(("id" = String, Path), ("number" = i64, Path)),
+    responses((status = 202, body = Run), (status = "default", body = ErrorAnswer)))]
+pub async fn package_version(
+    State(server): Shared,
+    caller: Caller,
+    Path((id, number)): Path<(ProjectId, i64)>,
+    headers: HeaderMap,
+) -> Result<Response, ApiError> {
+    let project = caller.project(&server, &id, Access::Edit).await?;
+    let version = versions::chosen(&server, &project, Some(number)).await?.number;
+    let key = idempotency(&headers, &(&id, "package", version))?;
+    let input = RunInput::new(format!("Build version {version} for download"), Source::Package { version });
+    start::run(&server, &caller, Request::new(id, input, key), Vec::new(), &headers).await
+}

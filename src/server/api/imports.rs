@@ -1,0 +1,97 @@
+//! Making a project from an archive or a git repository.
+
+use std::sync::{Arc, LazyLock};
+
+use axum::Json;
+use axum::extract::{FromRequest, Request, State};
+use axum::http::StatusCode;
+use quick_cache::sync::Cache;
+use serde::Deserialize;
+use tokio::sync::{Mutex, Semaphore};
+use utoipa::IntoParams;
+
+use super::{credentials, projects, start};
+use crate::files::{self, Imported};
+use crate::protocol::{Digest, ErrorAnswer, Import, NewImport, RunInput, Source, Started, Synced, UserId, title};
+use crate::server::caller::Caller;
+use crate::server::error::ApiError;
+use crate::server::extract::{self, Query, RawBody, idempotency};
+use crate::server::rate::Scope;
+use crate::server::{Shared, names};
+use crate::store::{NewProjectRow, Open};
+use crate::{build, git, limits};
+
+/// One at a time for each member, so that a slow upload holds up nobody else's.
+static UPLOADING: LazyLock<Cache<UserId, Arc<Mutex<()>>>> = LazyLock::new(|| Cache::new(1000));
+static IMPORTING: Semaphore = Semaphore::const_new(limits::IMPORTS);
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct Naming {
+    /// After the archive's folder or the repository, if left out.
+    name: Option<String>,
+}
+
+/// Make a project from the .zip or .tar.gz in the body, or from the git repository that a JSON body names.
+#[utoipa::path(post, path = "/projects/import", params(Naming),
+    request_body(content((String = "application/octet-stream"), (NewImport = "application/json"))),
+    responses((status = 202, body = Started), (status = "default", body = ErrorAnswer)))]
+pub async fn import_project(
+    State(server): Shared,
+    caller: Caller,
+    Query(Naming { mut name }): Query<Naming>,
+    request: Request,
+) -> Result<(StatusCode, Json<Started>), ApiError> {
+    server.rates.take(Scope::Transfers, &caller.user.id).await?;
+    let own = UPLOADING.get_or_insert_with(&caller.user.id, || Ok::<_, ApiError>(Arc::default()))?;
+    let (headers, _uploading) = (request.headers().clone(), own.lock().await);
+    let RawBody::<{ limits::IMPORT_BYTES }>(body) = RawBody::from_request(request, &()).await?;
+    let _turn = IMPORTING.acquire().await;
+    let key = idempotency(&headers, &("import", &name, Digest::of(&body)))?;
+    let (mut remote, mut source) = (None, "an archive".to_owned());
+    let Imported { files, folder, mut notes } =
+        if body.len() <= limits::JSON_BODY_BYTES && body.trim_ascii_start().starts_with(b"{") {
+            let new: NewImport = extract::json(&body)?;
+            let url = git::parse_url(&server.config, &new.url)?;
+            let fetched =
+                git::clone(&credentials::address(&server, &caller, &url).await?, new.branch.as_deref(), None).await?;
+            let folder = url.path().trim_end_matches(".git").rsplit('/').next().map(str::to_owned);
+            (name, source) = (new.name.or(name), url.to_string());
+            remote = Some((fetched.branch, fetched.commit));
+            Imported { folder, ..fetched.imported }
+        } else {
+            let unpacked = tokio::task::spawn_blocking(move || files::unpack(&body)).await;
+            unpacked.map_err(|_| ApiError::invalid("the archive cannot be read"))??
+        };
+    let name = name.unwrap_or_else(|| title(folder.as_deref().unwrap_or("Imported app"), limits::NAME_CHARS));
+    let (name, tree) = (projects::checked_name(&name)?, server.files.store_all(files).await?);
+    let template = build::recognise(&server.files, &tree, None).await?.name.to_owned();
+    notes.extend(build::unheeded(&server.files, &tree).await?);
+    let row = NewProjectRow {
+        owner: caller.user.id.clone(),
+        name,
+        template,
+        preview_name: names::preview_name(),
+        tree: server.files.save(&tree).await?,
+        open: Open::default(),
+        builder: None,
+        idempotency: key,
+    };
+    let project = server.store.add_project(&row).await?;
+    // A repeated request finds a project that may have moved on.
+    if let (Some((branch, commit)), None) = (remote, project.version) {
+        server.store.set_remote(&project.id, &source, &branch).await?;
+        server
+            .store
+            .note_sync(&project.id, &Synced { url: source.clone(), branch, commit, tree: row.tree.clone() })
+            .await?;
+    }
+    let import = Import { tree: row.tree, template: row.template, notes, synced: None };
+    start::first_run(
+        &server,
+        &caller,
+        project,
+        RunInput::new(format!("Imported from {source}"), Source::Import(import)),
+    )
+    .await
+}

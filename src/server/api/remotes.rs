@@ -1,0 +1,171 @@
+//! A project's git remote: connecting one, pushing to it and pulling from it.
+
+use axum::Json;
+use axum::extract::State;
+use axum::http::{HeaderMap, StatusCode};
+
+use super::{credentials, runs, versions};
+use crate::build::{self, Template};
+use crate::files::Tree;
+use crate::git::{self, Address, Authored, Fetched};
+use crate::limits;
+use crate::protocol::{
+    Access, Connected, ErrorAnswer, Import, NewPull, NewPush, NewRemote, NewRepository, ProjectId, Pulled, Pushed,
+    Remote, RunInput, Source, Synced, clip, now_millis,
+};
+use crate::queue::Request;
+use crate::redact::Redactor;
+use crate::server::caller::{Caller, Viewer};
+use crate::server::error::ApiError;
+use crate::server::extract::{JsonBody, Path, idempotency};
+use crate::server::rate::Scope;
+use crate::server::{Server, Shared};
+use crate::store::{Precondition, RemoteRow};
+
+/// The repository and the branch that the project is connected to, if any.
+#[utoipa::path(get, path = "/projects/{id}/remote", params(("id" = String, Path)),
+    responses((status = 200, body = Connected), (status = "default", body = ErrorAnswer)))]
+pub async fn get_remote(
+    State(server): Shared,
+    viewer: Viewer,
+    Path(id): Path<ProjectId>,
+) -> Result<Json<Connected>, ApiError> {
+    viewer.project(&server, &id).await?;
+    let remote = server.store.remote(&id).await?.map(|RemoteRow { url, branch, synced, synced_at }| Remote {
+        url,
+        branch,
+        commit: synced.map(|synced| synced.commit),
+        synced_at,
+    });
+    Ok(Json(Connected { remote }))
+}
+
+/// Connect a repository that exists, or choose another branch. Nothing is pushed or pulled.
+#[utoipa::path(put, path = "/projects/{id}/remote", params(("id" = String, Path)), request_body = NewRemote,
+    responses((status = 200, body = Connected), (status = "default", body = ErrorAnswer)))]
+pub async fn connect_remote(
+    State(server): Shared,
+    caller: Caller,
+    Path(id): Path<ProjectId>,
+    new: Result<JsonBody<NewRemote>, ApiError>,
+) -> Result<Json<Connected>, ApiError> {
+    let (_, new) = (caller.project(&server, &id, Access::Owner).await?, new?.0);
+    server.rates.take(Scope::Transfers, &caller.user.id).await?;
+    let url = git::parse_url(&server.config, &new.url)?;
+    let default = git::branches(&credentials::address(&server, &caller, &url).await?).await?.default;
+    let branch = new.branch.or(default).unwrap_or("main".to_owned());
+    server.store.set_remote(&id, url.as_str(), git::check_branch(branch.trim())?).await?;
+    get_remote(State(server), caller.viewer(), Path(id)).await
+}
+
+/// Create a repository on GitHub, private unless asked otherwise, and connect it.
+#[utoipa::path(post, path = "/projects/{id}/remote/github", params(("id" = String, Path)), request_body = NewRepository,
+    responses((status = 201, body = Connected), (status = "default", body = ErrorAnswer)))]
+pub async fn create_repository(
+    State(server): Shared,
+    caller: Caller,
+    Path(id): Path<ProjectId>,
+    new: Result<JsonBody<NewRepository>, ApiError>,
+) -> Result<(StatusCode, Json<Connected>), ApiError> {
+    let (_, new) = (caller.project(&server, &id, Access::Owner).await?, new?.0);
+    server.rates.take(Scope::Transfers, &caller.user.id).await?;
+    let login = credentials::login(&server, &caller, &credentials::github_origin(&server)).await?.ok_or_else(|| {
+        ApiError::new(StatusCode::CONFLICT, "no_credential", "you have not connected GitHub")
+            .hint("Connect it under Account, or run `appkiln git login`.")
+    })?;
+    let (url, branch) = credentials::api(&server, login.token).create(&login.username, &new).await?;
+    server.store.set_remote(&id, git::parse_url(&server.config, &url)?.as_str(), git::check_branch(&branch)?).await?;
+    Ok((StatusCode::CREATED, get_remote(State(server), caller.viewer(), Path(id)).await?))
+}
+
+/// Disconnect the repository, which is left as it is.
+#[utoipa::path(delete, path = "/projects/{id}/remote", params(("id" = String, Path)),
+    responses((status = 204), (status = "default", body = ErrorAnswer)))]
+pub async fn disconnect_remote(
+    State(server): Shared,
+    caller: Caller,
+    Path(id): Path<ProjectId>,
+) -> Result<StatusCode, ApiError> {
+    caller.project(&server, &id, Access::Owner).await?;
+    server.store.delete_remote(&id).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+/// Push a version as one commit. It is never forced: 409 `diverged` if the branch has moved.
+#[utoipa::path(post, path = "/projects/{id}/push", params(("id" = String, Path)), request_body = NewPush,
+    responses((status = 200, body = Pushed), (status = "default", body = ErrorAnswer)))]
+pub async fn push_version(
+    State(server): Shared,
+    caller: Caller,
+    Path(id): Path<ProjectId>,
+    new: Result<JsonBody<NewPush>, ApiError>,
+) -> Result<Json<Pushed>, ApiError> {
+    let (project, new) = (caller.project(&server, &id, Access::Edit).await?, new?.0);
+    let (remote, address) = connected(&server, &caller, &id).await?;
+    let version = versions::chosen(&server, &project, new.version).await?;
+    let message = new.message.filter(|message| !message.trim().is_empty()).unwrap_or(version.message);
+    let authored = Authored {
+        email: caller.user.email.clone(),
+        message: Redactor::shared().whole(&clip(&message, limits::MESSAGE_BYTES)),
+        at: now_millis(),
+    };
+    let tree = server.files.tree(&version.tree).await?;
+    let sent = git::push(&server.files, &address, &remote.branch, remote.synced.as_ref(), &tree, &authored).await?;
+    server.store.note_sync(&id, &sent.synced).await?;
+    Ok(Json(Pushed {
+        version: version.number,
+        commit: sent.synced.commit,
+        changed: sent.changed,
+        left_out: sent.left_out,
+    }))
+}
+
+/// Take in what the branch has changed, as a new version. 409 `diverged` if the project has changed the same files.
+#[utoipa::path(post, path = "/projects/{id}/pull", params(("id" = String, Path)), request_body = NewPull,
+    responses((status = 202, body = Pulled), (status = 200, body = Pulled), (status = "default", body = ErrorAnswer)))]
+pub async fn pull_commits(
+    State(server): Shared,
+    caller: Caller,
+    Path(id): Path<ProjectId>,
+    headers: HeaderMap,
+    new: Result<JsonBody<NewPull>, ApiError>,
+) -> Result<(StatusCode, Json<Pulled>), ApiError> {
+    let (project, new) = (caller.project(&server, &id, Access::Edit).await?, new?.0);
+    let (files, key) = (&server.files, idempotency(&headers, &(&id, "pull", &new))?);
+    let (remote, address) = connected(&server, &caller, &id).await?;
+    let since = remote.synced.as_ref().map(|synced| synced.commit.as_str());
+    let Fetched { branch, commit, imported, descends } = git::clone(&address, Some(&remote.branch), since).await?;
+    let (ours, theirs) = (files.tree(&project.tree).await?, files.store_all(imported.files).await?);
+    // After a forced push, what the branch lacks was not deleted by anyone.
+    let base = match remote.synced.as_ref().filter(|_| descends) {
+        Some(synced) => files.tree(&synced.tree).await?,
+        // A template that nobody has changed gives way.
+        None if project.version.is_none() => ours.clone(),
+        None => Tree::default().into(),
+    };
+    let merged = git::merge(&base, &ours, &theirs, new.keep)?;
+    let synced =
+        Synced { url: remote.url, branch: branch.clone(), commit: commit.clone(), tree: files.save(&theirs).await? };
+    if merged == *ours && project.version.is_some() {
+        server.store.note_sync(&id, &synced).await?;
+        return Ok((StatusCode::OK, Json(Pulled { commit, run: None })));
+    }
+    let before = Template::stored(&project.template).map(|template| (template, &*ours));
+    let template = build::recognise(files, &merged, before).await?.name.to_owned();
+    let import = Import { tree: files.save(&merged).await?, template, notes: imported.notes, synced: Some(synced) };
+    let input = RunInput::new(format!("Pulled {commit:.7} from {branch}"), Source::Import(import));
+    let request = Request { precondition: Precondition::HeldAt(project.tree), ..Request::new(id, input, key) };
+    let run = server.queue.admit(caller.user.id.clone(), request).await?;
+    let Json(run) = runs::describe(&server, &caller.viewer(), &run).await?;
+    Ok((StatusCode::ACCEPTED, Json(Pulled { commit, run: Some(run) })))
+}
+
+async fn connected(server: &Server, caller: &Caller, project: &ProjectId) -> Result<(RemoteRow, Address), ApiError> {
+    let remote = server.store.remote(project).await?.ok_or_else(|| {
+        ApiError::new(StatusCode::CONFLICT, "no_remote", "the project is connected to no repository")
+            .hint("Its owner connects one on the Git tab, or with `appkiln git connect`.")
+    })?;
+    server.rates.take(Scope::Transfers, &caller.user.id).await?;
+    let address = credentials::address(server, caller, &git::parse_url(&server.config, &remote.url)?).await?;
+    Ok((remote, address))
+}

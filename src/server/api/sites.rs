@@ -1,0 +1,200 @@
+//! Publishing: a site's name, its versions, and taking it down.
+
+use axum::Json;
+use axum::extract::State;
+use axum::http::{HeaderMap, StatusCode};
+use axum::response::Response;
+use serde::Deserialize;
+use utoipa::IntoParams;
+
+use super::{audience, domains, start, versions};
+use crate::limits;
+use crate::protocol::{
+    Access, AppKind, ErrorAnswer, NameCheck, NameError, NewPublication, ProjectId, Rollback, Run, RunInput, Site,
+    SiteChange, Source, sentence,
+};
+use crate::queue::Request;
+use crate::server::caller::{Caller, Viewer};
+use crate::server::error::ApiError;
+use crate::server::extract::{JsonBody, Path, Query, idempotency};
+use crate::server::{Server, Shared, names};
+use crate::store::{CommitError, ProjectRow, Refusal};
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+#[serde(rename_all = "camelCase")]
+pub struct Wanted {
+    /// If left out, a free one is suggested.
+    name: Option<String>,
+    /// The project that it is for, to which its own name is available.
+    #[param(value_type = Option<String>)]
+    project_id: Option<ProjectId>,
+}
+
+/// A project's site, whether or not it is published.
+#[utoipa::path(get, path = "/projects/{id}/site", params(("id" = String, Path)),
+    responses((status = 200, body = Site), (status = "default", body = ErrorAnswer)))]
+pub async fn get_site(
+    State(server): Shared,
+    viewer: Viewer,
+    Path(id): Path<ProjectId>,
+) -> Result<Json<Site>, ApiError> {
+    let project = viewer.project(&server, &id).await?;
+    let base = server.config.app_base(project.site_name.as_deref().unwrap_or_default());
+    let (url, (build_id, version)) = (url(&server, &project), project.site.unzip());
+    Ok(Json(Site {
+        name: project.site_name,
+        url,
+        version,
+        build_id,
+        builds: server.store.site_builds(&id, &base, limits::LIST_PAGE).await?,
+        domains: server.store.domains(&id).await?.into_iter().map(|row| domains::wire(&server, row)).collect(),
+    }))
+}
+
+/// Build a version for production and, if it passes its checks, move the site to it.
+#[utoipa::path(post, path = "/projects/{id}/publish", params(("id" = String, Path)), request_body = NewPublication,
+    responses((status = 202, body = Run), (status = "default", body = ErrorAnswer)))]
+pub async fn publish_project(
+    State(server): Shared,
+    caller: Caller,
+    Path(id): Path<ProjectId>,
+    headers: HeaderMap,
+    new: Result<JsonBody<NewPublication>, ApiError>,
+) -> Result<Response, ApiError> {
+    let (project, new) = (caller.project(&server, &id, Access::Owner).await?, new?.0);
+    let version = versions::chosen(&server, &project, new.version).await?.number;
+    let name = match new.name.clone().or(project.site_name.clone()) {
+        Some(name) => name,
+        None => suggestion(&server, &caller, Some(&project)).await?,
+    };
+    let wanted = new.audience.unwrap_or(server.config.audience(AppKind::Site, project.site_audience));
+    audience::check(&server.config, AppKind::Site, wanted).map_err(|error| error.field("audience"))?;
+    let source = Source::Publish { version, name: name.clone(), audience: new.audience };
+    let input = RunInput::new(format!("Publish version {version}"), source);
+    let request = Request::new(id.clone(), input, idempotency(&headers, &(&id, "publish", &new))?);
+    server.queue.would_admit(caller.user.id.clone(), request.clone()).await?;
+    if project.site.is_none() {
+        claim(&server, &project, &name).await?;
+    } else if let Some(fault) = fault(&server, &caller, &name, Some(&id)).await? {
+        return Err(fault.into());
+    }
+    start::run(&server, &caller, request, Vec::new(), &headers).await
+}
+
+/// Claim a name for the site. A published one moves there at once.
+#[utoipa::path(patch, path = "/projects/{id}/site", params(("id" = String, Path)), request_body = SiteChange,
+    responses((status = 200, body = Site), (status = "default", body = ErrorAnswer)))]
+pub async fn change_site(
+    State(server): Shared,
+    caller: Caller,
+    Path(id): Path<ProjectId>,
+    change: Result<JsonBody<SiteChange>, ApiError>,
+) -> Result<Json<Site>, ApiError> {
+    let (project, change) = (settled(&server, &caller, &id).await?, change?.0);
+    if let Some(name) = &change.name {
+        claim(&server, &project, name).await?;
+    }
+    get_site(State(server), caller.viewer(), Path(id)).await
+}
+
+/// Move the site to a build that was published before. Nothing is built.
+#[utoipa::path(post, path = "/projects/{id}/site/rollback", params(("id" = String, Path)), request_body = Rollback,
+    responses((status = 200, body = Site), (status = "default", body = ErrorAnswer)))]
+pub async fn roll_back_site(
+    State(server): Shared,
+    caller: Caller,
+    Path(id): Path<ProjectId>,
+    rollback: Result<JsonBody<Rollback>, ApiError>,
+) -> Result<Json<Site>, ApiError> {
+    let (project, wanted) = (settled(&server, &caller, &id).await?, rollback?.0.build_id);
+    let base = server.config.app_base(project.site_name.as_deref().unwrap_or_default());
+    let build = match wanted {
+        Some(wanted) => wanted,
+        None => server.store.earlier_site_build(&id).await?.ok_or_else(|| {
+            ApiError::new(StatusCode::CONFLICT, "no_earlier_build", "nothing was published before this")
+        })?,
+    };
+    if !server.store.site_builds(&id, &base, limits::LIST_PAGE).await?.iter().any(|known| known.id == build) {
+        return Err(ApiError::not_found("published build"));
+    }
+    server.store.move_site(&id, Some(&build)).await?;
+    get_site(State(server), caller.viewer(), Path(id)).await
+}
+
+/// Take the site down. It keeps its name, its domains and its builds.
+#[utoipa::path(delete, path = "/projects/{id}/site", params(("id" = String, Path)),
+    responses((status = 204), (status = "default", body = ErrorAnswer)))]
+pub async fn unpublish_site(
+    State(server): Shared,
+    caller: Caller,
+    Path(id): Path<ProjectId>,
+) -> Result<StatusCode, ApiError> {
+    settled(&server, &caller, &id).await?;
+    server.store.move_site(&id, None).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+/// Whether a site could have this name now.
+#[utoipa::path(get, path = "/site-name", params(Wanted),
+    responses((status = 200, body = NameCheck), (status = "default", body = ErrorAnswer)))]
+pub async fn check_site_name(
+    State(server): Shared,
+    caller: Caller,
+    Query(Wanted { name, project_id }): Query<Wanted>,
+) -> Result<Json<NameCheck>, ApiError> {
+    let project = match &project_id {
+        Some(id) => Some(caller.project(&server, id, Access::View).await?),
+        None => None,
+    };
+    let name = match name {
+        Some(name) => name,
+        None => suggestion(&server, &caller, project.as_ref()).await?,
+    };
+    let fault = fault(&server, &caller, &name, project_id.as_ref()).await?;
+    let (available, reason) = (fault.is_none(), fault.map(|fault| sentence(&fault.to_string())));
+    Ok(Json(NameCheck { url: available.then(|| server.config.app_url(&name)), name, available, reason }))
+}
+
+pub fn url(server: &Server, project: &ProjectRow) -> Option<String> {
+    project.site.as_ref().and(project.site_name.as_deref()).map(|name| server.config.app_url(name))
+}
+
+/// For its owner, unless a publication that is under way would undo the change.
+pub async fn settled(server: &Server, caller: &Caller, id: &ProjectId) -> Result<ProjectRow, ApiError> {
+    let project = caller.project(server, id, Access::Owner).await?;
+    match server.store.active_input(id).await? {
+        Some(RunInput { source: Source::Publish { .. }, .. }) => Err(CommitError::from(Refusal::ProjectBusy).into()),
+        _ => Ok(project),
+    }
+}
+
+async fn fault(
+    server: &Server,
+    caller: &Caller,
+    name: &str,
+    project: Option<&ProjectId>,
+) -> Result<Option<NameError>, ApiError> {
+    Ok(match names::check_site(&server.config, name) {
+        Ok(()) => server.store.is_name_taken(name, &caller.user.id, project).await?.then_some(NameError::Taken),
+        Err(fault) => Some(fault),
+    })
+}
+
+async fn suggestion(server: &Server, caller: &Caller, project: Option<&ProjectRow>) -> Result<String, ApiError> {
+    let [plain, unique] = names::for_site(project.map_or("", |project| &project.name));
+    Ok(if fault(server, caller, &plain, project.map(|project| &project.id)).await?.is_none() { plain } else { unique })
+}
+
+async fn claim(server: &Server, project: &ProjectRow, name: &str) -> Result<(), ApiError> {
+    if project.site_name.as_deref() == Some(name) {
+        return Ok(());
+    }
+    names::check_site(&server.config, name)?;
+    if project.site.is_some() && server.config.preview.origin.is_some() {
+        let error =
+            ApiError::new(StatusCode::CONFLICT, "site_published", "on this server a site is built for its name");
+        return Err(error.hint("Publish it under the new name."));
+    }
+    if server.store.claim_site_name(&project.id, name).await? { Ok(()) } else { Err(NameError::Taken.into()) }
+}

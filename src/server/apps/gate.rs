@@ -1,0 +1,145 @@
+//! Who is visiting an app, and the app's half of the handoff by which a member's sign-in reaches it.
+//!
+//! The app's origin sets a state cookie and sends the browser to the product (`api/handoff.rs`), which sends it back with a
+//! ticket. The ticket and the state together buy a pass: a cookie that opens this app at this origin, and nothing else.
+
+use axum::Json;
+use axum::http::{HeaderMap, StatusCode, header};
+use axum::response::{Html, IntoResponse, Redirect, Response};
+use serde::Deserialize;
+use serde_json::json;
+use url::Url;
+
+use super::{Door, Visit};
+use crate::protocol::{Audience, Digest, Visitor};
+use crate::server::error::ApiError;
+use crate::server::extract::{accepts, query};
+use crate::server::{Server, cookies};
+use crate::store::{AppRow, Venue};
+use crate::token;
+
+pub const VISITOR: &str = "_auth/visitor";
+pub const SIGN_IN: &str = "_auth/sign-in";
+pub const ENTER: &str = "_auth/enter";
+
+/// How a request came, and with which passes. A stream keeps it, to ask again.
+#[derive(Clone)]
+pub struct Arrival {
+    pub door: Door,
+    passes: Vec<String>,
+}
+
+#[derive(Deserialize)]
+struct Asked {
+    /// The page to end on.
+    next: Option<String>,
+    /// Which of the product's origins the visitor uses.
+    via: Option<String>,
+    ticket: Option<String>,
+}
+
+impl Arrival {
+    pub fn new(server: &Server, door: Door, headers: &HeaderMap) -> Self {
+        let jars = [cookies::PASS, cookies::PASS.framed()];
+        Self { door, passes: jars.iter().filter_map(|jar| jar.read(&server.config, headers)).collect() }
+    }
+
+    /// None for a stranger whom the app lets in.
+    pub async fn admit(&self, server: &Server, app: &AppRow) -> Result<Option<Visitor>, ApiError> {
+        for pass in &self.passes {
+            if let Some(member) = server.store.holder_of_pass(&Digest::of(pass), &self.door.venue(server, app)).await? {
+                return Ok(Some(member));
+            }
+        }
+        if is_private(server, app) { Err(ApiError::sign_in("only members can open this app")) } else { Ok(None) }
+    }
+}
+
+impl Door {
+    pub fn venue(&self, server: &Server, app: &AppRow) -> Venue {
+        Venue { project: app.set.project.clone(), origin: self.origin(&server.config) }
+    }
+}
+
+pub fn is_private(server: &Server, app: &AppRow) -> bool {
+    server.config.audience(app.set.app, app.audience) == Audience::Members
+}
+
+impl Visit<'_> {
+    /// The app's files, for those who may have them. Others are sent to sign in, if they asked for a page.
+    pub(super) async fn guarded(&self) -> Result<Response, ApiError> {
+        match self.arrival.admit(self.server, &self.app).await {
+            Ok(_) => self.answer().await,
+            Err(error) if error.code() == "unauthorized" && accepts(&self.request.headers, "text/html") => {
+                self.hand_off(self.request.uri.path_and_query().map(|path| path.as_str()), None)
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    pub(super) async fn tell_visitor(&self) -> Result<Response, ApiError> {
+        Ok(Json(json!({"visitor": self.arrival.admit(self.server, &self.app).await?})).into_response())
+    }
+
+    pub(super) fn sign_in(&self) -> Result<Response, ApiError> {
+        let Asked { next, via, .. } = query(&self.request.uri)?;
+        self.hand_off(next.as_deref(), via)
+    }
+
+    pub(super) async fn redeem(&self) -> Result<Response, ApiError> {
+        let (Self { server, request, .. }, pass) = (self, token::new_secret());
+        let Asked { next, ticket, .. } = query(&request.uri)?;
+        let (next, venue) = (self.own_url(next.as_deref())?, self.arrival.door.venue(server, &self.app));
+        let state = self.jar(cookies::STATE).read(&server.config, &request.headers);
+        // With no cookie, a state that nobody could have named.
+        let state = Digest::of(state.unwrap_or_else(token::new_secret));
+        if let Some(ticket) = ticket
+            && server.store.redeem_ticket(&Digest::of(ticket), &venue, &state, &Digest::of(&pass)).await?
+        {
+            let cookie = self.jar(cookies::PASS).set(&server.config, Some(pass));
+            return Ok(([cookie], Redirect::to(next.as_str())).into_response());
+        }
+        let again =
+            format!("/{SIGN_IN}?{}", serde_urlencoded::to_string([("next", next.as_str())]).unwrap_or_default());
+        let (cause, link) = match self.is_framed() {
+            true => ("The browser may be blocking cookies in frames.", "target=\"_blank\">Open the app in a new tab"),
+            false => ("The link was used or has expired, or the browser is blocking cookies.", ">Try again"),
+        };
+        let page = format!(
+            "<!doctype html><html lang=\"en\"><meta name=\"viewport\" content=\"width=device-width\"><title>Not signed in</title>\
+             <main style=\"font: 1rem/1.5 system-ui; margin: 20vh auto; max-width: 28rem; padding: 1rem\">\
+             <h1>You could not be signed in</h1><p>{cause}<p><a href=\"{again}\" {link}</a></main>"
+        );
+        Ok((StatusCode::FORBIDDEN, Html(page)).into_response())
+    }
+
+    fn hand_off(&self, next: Option<&str>, via: Option<String>) -> Result<Response, ApiError> {
+        let (config, headers, jar) = (&self.server.config, &self.request.headers, self.jar(cookies::STATE));
+        // With no public URL the product has several origins, and the session is at only one of them.
+        let referer = headers.get(header::REFERER).and_then(|url| Url::parse(url.to_str().ok()?).ok());
+        let via = via.or(referer.map(|url| url.origin().ascii_serialization()));
+        let product = via.filter(|via| config.editor_origins().contains(via)).unwrap_or_else(|| config.public_origin());
+        // Tabs that open together share one state.
+        let state = jar.read(config, headers).unwrap_or_else(token::new_secret);
+        let asked = [("url", self.own_url(next)?.into()), ("state", Digest::of(&state).as_str().to_owned())];
+        let target = format!("{product}/api/v1/handoff?{}", serde_urlencoded::to_string(asked).unwrap_or_default());
+        let headers = [jar.set(config, Some(state)), (header::CACHE_CONTROL, "no-store".to_owned())];
+        Ok((headers, Redirect::to(&target)).into_response())
+    }
+
+    /// A page of this app. Anything else gives its front page.
+    fn own_url(&self, next: Option<&str>) -> Result<Url, ApiError> {
+        let front = Url::parse(&self.arrival.door.origin(&self.server.config)).map_err(ApiError::invalid)?;
+        let own = |url: &Url| url.origin() == front.origin() && url.scheme() == front.scheme();
+        Ok(next.and_then(|next| front.join(next).ok()).filter(own).unwrap_or(front))
+    }
+
+    /// Browsers say so only to origins that can also set `Secure` cookies.
+    fn is_framed(&self) -> bool {
+        self.request.headers.get("sec-fetch-dest").is_some_and(|place| place == "iframe")
+    }
+
+    fn jar(&self, jar: cookies::Jar) -> cookies::Jar {
+        if self.is_framed() { jar.framed() } else { jar }
+    }
+}

@@ -1,0 +1,229 @@
+//! The router for apps: from a request's host and path to one preview or site.
+
+mod bridge;
+mod changes;
+mod data;
+mod gate;
+mod pages;
+mod recent;
+
+use std::sync::Arc;
+
+use axum::body::Body;
+use axum::extract::Request;
+use axum::http::request::Parts;
+use axum::http::uri::Authority;
+use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, header};
+use axum::response::{IntoResponse, Redirect, Response};
+use gate::Arrival;
+pub use gate::ENTER;
+pub use recent::RecentApps;
+use url::Url;
+
+use super::error::{ApiError, PATH_MODE};
+use super::extract::accepts;
+use super::rate::Scope;
+use super::transport::Address;
+use super::{Server, names};
+use crate::config::Config;
+use crate::protocol::{AppKind, PathError, ProjectPath};
+use crate::store::{AppAddress, AppRow, StoreError};
+
+/// How a request came to be an app's.
+#[derive(Clone)]
+pub enum Door {
+    /// A host under the preview domain.
+    Named(String),
+    /// `preview.origin`, where the path names the app.
+    Shared,
+    Domain(String),
+}
+
+/// A request that has found its app.
+struct Visit<'a> {
+    server: &'a Arc<Server>,
+    arrival: Arrival,
+    address: Address,
+    app: Arc<AppRow>,
+    /// The path that the app is being served under. For a version's preview, it is not the one that it was built for.
+    base: String,
+    /// Within the app, decoded, and without slashes at its ends.
+    path: &'a str,
+    request: &'a Parts,
+}
+
+impl Door {
+    /// None for the product, whose host is matched first.
+    pub async fn of(server: &Server, headers: &HeaderMap) -> Result<Option<Self>, StoreError> {
+        let authority = headers.get(header::HOST).and_then(|host| Authority::try_from(host.as_bytes()).ok());
+        let Some(authority) = authority else { return Ok(None) };
+        Self::of_host(server, authority.host(), authority.port_u16()).await
+    }
+
+    pub async fn of_host(server: &Server, host: &str, port: Option<u16>) -> Result<Option<Self>, StoreError> {
+        let (config, host) = (&server.config, host.trim_end_matches('.').to_ascii_lowercase());
+        // Where only the port tells the two apart, it must be there.
+        let is_shared = |origin: &Url| {
+            origin.host_str() == Some(&host)
+                && (origin.port() == port || config.public_url.is_some() && host != config.public_host())
+        };
+        Ok(match config.app_name(&host) {
+            _ if config.preview.origin.as_ref().is_some_and(is_shared) => Some(Self::Shared),
+            Some(name) => Some(Self::Named(name.to_owned())),
+            None if names::check_domain(config, &host).is_err() => None,
+            None => server.store.is_verified_domain(&host).await?.then_some(Self::Domain(host)),
+        })
+    }
+
+    /// None also for the shared one, behind which only a path tells apps apart.
+    pub async fn app(&self, server: &Server) -> Result<Option<AppRow>, StoreError> {
+        match self {
+            Self::Named(name) if server.config.preview.origin.is_none() => named(server, name).await,
+            Self::Domain(host) => server.store.app(AppAddress::Domain(host)).await,
+            Self::Named(_) | Self::Shared => Ok(None),
+        }
+    }
+
+    pub fn origin(&self, config: &Config) -> String {
+        match self {
+            Self::Named(name) => config.app_origin(name),
+            Self::Shared => config.app_origin(""),
+            Self::Domain(host) => config.origin_of(host),
+        }
+    }
+}
+
+pub async fn serve(server: &Arc<Server>, door: Door, visitor: Address, request: Request) -> Response {
+    let (request, body) = request.into_parts();
+    let path = decode(request.uri.path());
+    let shared = server.config.preview.origin.is_some();
+    // In path mode an app may ask from the root, or from under its own name.
+    let inner = path.as_deref().and_then(|path| path.split_once('/')).filter(|_| shared).map(|(_, inner)| inner);
+    let paths = || path.as_deref().into_iter().chain(inner);
+    let for_data = paths().any(|path| data::route(path).is_some());
+    let ours = for_data || paths().any(|path| [gate::VISITOR, gate::SIGN_IN, gate::ENTER].contains(&path));
+    let mut response = match &path {
+        _ if ours && shared => ApiError::path_mode(StatusCode::FORBIDDEN).into_response(),
+        _ if !for_data && !matches!(request.method, Method::GET | Method::HEAD) => {
+            (StatusCode::METHOD_NOT_ALLOWED, [(header::ALLOW, "GET, HEAD")]).into_response()
+        }
+        None => (StatusCode::BAD_REQUEST, "This address is not valid.\n").into_response(),
+        Some(path) => enter(server, door, visitor, path, &request, body).await.into_response(),
+    };
+    if ours {
+        keep_private(response.headers_mut(), "no-store");
+    }
+    // A policy cannot name an IPv6 address.
+    let editors = server.config.editor_origins().into_iter().filter(|origin| !origin.contains('['));
+    let framing = format!("frame-ancestors 'self' {}", editors.collect::<Vec<_>>().join(" "));
+    let headers = response.headers_mut();
+    headers.extend(HeaderValue::try_from(framing).map(|policy| (header::CONTENT_SECURITY_POLICY, policy)));
+    // A preview's address is all that protects it, so it must not travel on in a Referer.
+    for (name, value) in
+        [("cache-control", "no-cache"), ("referrer-policy", "same-origin"), ("vary", "Accept, Accept-Encoding")]
+    {
+        headers.entry(name).or_insert(HeaderValue::from_static(value));
+    }
+    response
+}
+
+async fn enter(
+    server: &Arc<Server>,
+    door: Door,
+    visitor: Address,
+    path: &str,
+    request: &Parts,
+    body: Body,
+) -> Result<Response, ApiError> {
+    let (first, rest) = path.split_once('/').unwrap_or((path, ""));
+    let (app, name) = match &door {
+        Door::Shared => (named(server, first).await?.map(Arc::new), first),
+        Door::Named(name) => (recent::app(server, &door, name, path).await?, name.as_str()),
+        Door::Domain(_) => (door.app(server).await?.map(Arc::new), ""),
+    };
+    // A folder of one app's may have another app's name.
+    if matches!(door, Door::Shared)
+        && (app.is_none() || !accepts(&request.headers, "text/html"))
+        && let Some(base) = referring_base(server, request, first).await?
+    {
+        return Ok(moved_under(&base, request));
+    }
+    let Some(app) = app else { return Ok(missing("There is no app at this address.\n")) };
+    // The visitor comes first, so that one who is refused uses up nothing of the others' share.
+    server.rates.take(Scope::VisitorRequests, &format!("{} {visitor}", app.name)).await?;
+    server.rates.take(Scope::AppRequests, &app.name).await?;
+    if app.base != server.config.app_base(&app.name) {
+        return Ok(missing("This app was built for another address. Its owner must build or publish it again.\n"));
+    }
+    let base = server.config.app_base(if name.is_empty() { &app.name } else { name });
+    if !base.is_empty() && first != &base[1..] {
+        return Ok(moved_under(&base, request));
+    }
+    let (private, path) = (gate::is_private(server, &app), if base.is_empty() { path } else { rest });
+    if private && !base.is_empty() {
+        return Ok((StatusCode::FORBIDDEN, format!("This app is for members only, but {PATH_MODE}.\n")).into_response());
+    }
+    // A service worker outlives its site in visitors' browsers, and would see all that the name's next site does.
+    if request.headers.contains_key("service-worker") && app.set.app == AppKind::Site {
+        server.store.hold_site_name(&app.set.project).await?;
+    }
+    let arrival = Arrival::new(server, door, &request.headers);
+    let visit = Visit { server, arrival, address: visitor, app, path, base, request };
+    match (data::route(path), path) {
+        (Some(route), _) => visit.data(route, body).await,
+        (_, gate::VISITOR) => visit.tell_visitor().await,
+        (_, gate::SIGN_IN) => visit.sign_in(),
+        (_, gate::ENTER) => visit.redeem().await,
+        _ if private => {
+            let mut response = visit.guarded().await.into_response();
+            keep_private(response.headers_mut(), "no-cache");
+            Ok(response)
+        }
+        _ => visit.answer().await,
+    }
+}
+
+/// From shared caches, and from other apps, whose pages are sent the cookie with a script or an image that they load from here.
+fn keep_private(headers: &mut HeaderMap, unless_set: &str) {
+    let set = headers.get(header::CACHE_CONTROL).and_then(|value| value.to_str().ok()).unwrap_or(unless_set);
+    let caching = HeaderValue::try_from(format!("private, {}", set.trim_start_matches("public, ")));
+    headers.insert(header::CACHE_CONTROL, caching.unwrap_or(HeaderValue::from_static("no-store")));
+    headers.insert("cross-origin-resource-policy", HeaderValue::from_static("same-origin"));
+}
+
+async fn named(server: &Server, name: &str) -> Result<Option<AppRow>, StoreError> {
+    match names::build(&server.models.vault, name) {
+        Some(build) => server.store.app(AppAddress::Build(&build)).await,
+        None => server.store.app(AppAddress::Name(name)).await,
+    }
+}
+
+/// In path mode, an app that asks for `/logo.png` means its own.
+async fn referring_base(server: &Server, request: &Parts, asked: &str) -> Result<Option<String>, StoreError> {
+    let referer = request.headers.get(header::REFERER).and_then(|url| Url::parse(url.to_str().ok()?).ok());
+    let referer = referer.filter(|url| server.config.is_app_url(url));
+    let Some(name) = referer.as_ref().and_then(|url| url.path_segments()?.next()).filter(|name| *name != asked) else {
+        return Ok(None);
+    };
+    Ok(named(server, name).await?.map(|_| server.config.app_base(name)))
+}
+
+fn moved_under(base: &str, request: &Parts) -> Response {
+    let path = request.uri.path_and_query().map_or("/", |path| path.as_str());
+    ([(header::CACHE_CONTROL, "no-store")], Redirect::temporary(&format!("{base}{path}"))).into_response()
+}
+
+fn missing(text: &'static str) -> Response {
+    (StatusCode::NOT_FOUND, text).into_response()
+}
+
+/// Without slashes at its ends; empty for the root.
+fn decode(path: &str) -> Option<String> {
+    let is_escape =
+        |rest: &str| rest.as_bytes().first_chunk::<2>().is_some_and(|pair| pair.iter().all(u8::is_ascii_hexdigit));
+    let decoded = percent_encoding::percent_decode_str(path).decode_utf8().ok().filter(|path| !path.contains('\0'))?;
+    let names = decoded.split('/').filter(|name| !matches!(*name, "" | "."));
+    // No file has a name that is too long or like a drive's, but a client-side route may.
+    let sound = |name: &str| !matches!(ProjectPath::new(name), Err(PathError::Parent | PathError::Character));
+    (path.split('%').skip(1).all(is_escape) && names.clone().all(sound)).then(|| names.collect::<Vec<_>>().join("/"))
+}

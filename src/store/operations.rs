@@ -1,0 +1,55 @@
+//! The queue and the failures, as an operator sees them.
+
+use sqlx::Row;
+use sqlx::any::AnyRow;
+
+use super::{DAY_MILLIS, Store, StoreError, from_word, id, json};
+use crate::limits;
+use crate::protocol::{QueueDepth, RunTrace, Summary};
+
+impl Store {
+    pub async fn queue_depth(&self) -> Result<QueueDepth, StoreError> {
+        let query = sqlx::query_as(
+            "SELECT COUNT(CASE WHEN status = 'queued' THEN 1 END), COUNT(CASE WHEN status = 'running' THEN 1 END),
+                    COUNT(CASE WHEN status = 'waiting' THEN 1 END), MIN(CASE WHEN status = 'queued' THEN created_at END)
+             FROM jobs JOIN runs ON runs.id = run_id",
+        );
+        let (queued, running, waiting, oldest): (_, _, _, Option<i64>) = query.fetch_one(&self.readers).await?;
+        let now = self.now(&self.readers).await?;
+        Ok(QueueDepth { queued, running, waiting, oldest_millis: (now - oldest.unwrap_or(now)).max(0) })
+    }
+
+    pub async fn active_traces(&self) -> Result<Vec<RunTrace>, StoreError> {
+        let query = sqlx::query(
+            "SELECT runs.id, kind, email, status, summary, worker_id, runs.created_at, ended_at
+             FROM jobs JOIN runs ON runs.id = run_id JOIN users ON users.id = user_id ORDER BY run_id LIMIT $1",
+        );
+        query.bind(limits::LIST_PAGE as i64).fetch_all(&self.readers).await?.iter().map(trace).collect()
+    }
+
+    /// How many runs of ours failed in the last day, and the latest of them. A mirror's failure is its own command's.
+    pub async fn failures(&self) -> Result<(i64, Vec<RunTrace>), StoreError> {
+        let query = sqlx::query(
+            "SELECT runs.id, kind, email, status, summary, CAST(NULL AS TEXT) AS worker_id, runs.created_at, ended_at,
+                    COUNT(*) OVER () AS total
+             FROM runs JOIN users ON users.id = user_id
+             WHERE status = 'failed' AND ended_at > $2 AND kind <> 'mirror' ORDER BY ended_at DESC LIMIT $1",
+        );
+        let query = query.bind(limits::LIST_PAGE as i64).bind(self.now(&self.readers).await? - DAY_MILLIS);
+        let rows = query.fetch_all(&self.readers).await?;
+        Ok((rows.first().map_or(Ok(0), |row| row.try_get("total"))?, rows.iter().map(trace).collect::<Result<_, _>>()?))
+    }
+}
+
+fn trace(row: &AnyRow) -> Result<RunTrace, StoreError> {
+    Ok(RunTrace {
+        id: id(row, "id")?,
+        kind: row.try_get("kind")?,
+        user: row.try_get("email")?,
+        status: from_word(row, "status")?,
+        reason: json::<Summary>(row, "summary")?.reason,
+        worker_id: row.try_get::<Option<String>, _>("worker_id")?.map(Into::into),
+        created_at: row.try_get("created_at")?,
+        ended_at: row.try_get("ended_at")?,
+    })
+}

@@ -1,0 +1,207 @@
+//! Sites: when they move, their names, and what their visitors get.
+
+use std::cell::Cell;
+use std::io::Read;
+
+use futures_util::future::join_all;
+use reqwest::Method;
+
+use crate::support::*;
+
+fn assets(page: &str) -> Vec<&str> {
+    page.split('"').filter(|part| part.starts_with("/assets/")).collect()
+}
+
+#[tokio::test]
+async fn a_site_moves_only_when_its_owner_publishes_a_version_that_passes_the_browser_check() {
+    let kiln = Kiln::browsing("", [page("One"), page("Two")]).await;
+    let (project, editor) = (kiln.project("vanilla").await, kiln.member("other@example.com").await);
+    let command = async |words: &str| kiln.cli(&format!("projects {}", words.replace("ID", &project))).await;
+    assert_eq!(command("publish ID").await.code, 1);
+    kiln.ask(&project).await;
+    let site = kiln.site(&project, "our-site").await;
+    let preview = kiln.ask(&project).await.preview().to_owned();
+    assert!(kiln.visit(&site).await.contains("One") && kiln.visit(&preview).await.contains("Two"));
+    assert_eq!(kiln.get(&format!("/projects/{project}")).await["siteUrl"], site);
+    kiln.owner().patch(&format!("/projects/{project}"), json!({"visibility": "edit"})).await;
+    assert_eq!(editor.post(&format!("/projects/{project}/publish"), json!({})).await.0, 403);
+
+    kiln.save(&project, "index.html", "<h1>Three</h1><script>missing()</script>").await;
+    command("rebuild ID --anyway").await.ok();
+    kiln.publish(&project, json!({"name": "never"})).await.ended("failed", "checks_failed");
+    assert_has(&kiln.visit(&site).await, "One");
+    assert_eq!(command("publish ID --version 2").await.ok().stdout.trim(), site);
+    for (words, shown) in [
+        ("site ID", "Two"),
+        ("rollback ID", "One"),
+        ("rollback ID --version 2", "Two"),
+        ("unpublish ID", "no app"),
+        ("rollback ID", "Two"),
+        ("rollback ID", "One"),
+        ("publish ID --version 1", "One"),
+        ("rollback ID", "One"),
+        ("rollback ID --version 2", "Two"),
+    ] {
+        command(words).await.ok();
+        assert_has(&kiln.visit(&site).await, shown);
+    }
+    assert_has(&command("rollback ID --version 3").await.stderr, "has not been published");
+    assert_has(&kiln.visit(&preview).await, "Three");
+
+    let publishing = kiln.post(&format!("/projects/{project}/publish"), json!({"version": 2})).await.1;
+    assert_eq!(
+        refusal(kiln.api(Method::DELETE, &format!("/projects/{project}/site"))).await,
+        (409, "project_busy".into())
+    );
+    kiln.follow(text(&publishing["id"])).await.log().await;
+    let renamed = command("site ID --name renamed --json").await.json();
+    assert!(kiln.visit(text(&renamed["url"])).await.contains("Two") && kiln.visit(&site).await.contains("no app"));
+    command("delete ID").await.ok();
+    assert_has(&kiln.visit(text(&renamed["url"])).await, "no app");
+    assert_eq!(kiln.get("/site-name?name=renamed").await["available"], true);
+}
+
+async fn a_name_goes_to_one_claimant_and_is_never_a_previews_or_reserved(settings: &str) {
+    let kiln = Kiln::with(
+        &format!("{settings}\npublic_url = 'http://build.example.test'\n[preview]\ndomain = 'example.test'"),
+        [page("One")],
+    )
+    .await;
+    let projects = join_all((0..8).map(|_| kiln.project("vanilla"))).await;
+    let claim = async |project: &String, name: &str| {
+        kiln.owner().patch(&format!("/projects/{project}/site"), json!({"name": name})).await.0
+    };
+    let mut statuses = join_all(projects.iter().map(|project| claim(project, "wanted"))).await;
+    statuses.sort_unstable();
+    assert_eq!(statuses, [200, 409, 409, 409, 409, 409, 409, 409]);
+
+    let log = kiln.ask(&projects[0]).await;
+    let (preview, other) = (log.preview()["http://".len()..].split('.').next().unwrap(), kiln.project("vanilla").await);
+    for (name, why) in [
+        ("wanted", "taken"),
+        (preview, "taken"),
+        ("build", "reserved"),
+        ("www", "reserved"),
+        ("ab", "3 to 63"),
+        ("Big", "3 to 63"),
+    ] {
+        assert_has(text(&kiln.get(&format!("/site-name?name={name}")).await["reason"]), why);
+        assert!((400..500).contains(&claim(&other, name).await), "{name}");
+    }
+    for host in ["www", "wanted", "unknown", "a.wanted"] {
+        assert_eq!(
+            read(kiln.app(Method::GET, &format!("http://{host}.example.test"), "/")).await,
+            (404, "There is no app at this address.\n".into())
+        );
+    }
+    let suggested = kiln.get(&format!("/site-name?projectId={other}")).await;
+    assert!(text(&suggested["name"]).starts_with("app-") && suggested["available"] == true, "{suggested}");
+}
+
+#[tokio::test]
+async fn names_on_sqlite() {
+    a_name_goes_to_one_claimant_and_is_never_a_previews_or_reserved("").await;
+}
+
+#[tokio::test]
+async fn names_on_postgres() {
+    let postgres = Postgres::start();
+    a_name_goes_to_one_claimant_and_is_never_a_previews_or_reserved(&postgres.settings()).await;
+}
+
+#[tokio::test]
+async fn during_20_publishes_a_visitor_gets_no_error_and_every_asset_that_a_page_names_with_or_without_a_cdn() {
+    let kiln = Kiln::with(
+        "[preview]\nrequests_per_minute = 0\nvisitor_requests_per_minute = 0",
+        [Reply::text(app("", "<h1>Hi</h1>"))],
+    )
+    .await;
+    let (project, cdn) = (kiln.project("vite-react").await, Nginx::caching(&kiln.address).await);
+    kiln.ask(&project).await.preview();
+    kiln.save(&project, "src/App.tsx", "export default () => <h1>{import.meta.env.VITE_EDITION}</h1>").await.preview();
+    let site = kiln.site(&project, "busy").await;
+    let load = async |address: &str, path: &str| {
+        let response = kiln
+            .http
+            .get(format!("http://{address}{path}"))
+            .header("host", &site["http://".len()..])
+            .send()
+            .await
+            .unwrap();
+        assert_eq!(response.status(), 200, "{path}");
+        (
+            response.headers().get("x-cache").map(|state| state.to_str().unwrap().to_owned()),
+            response.text().await.unwrap(),
+        )
+    };
+    let (first, done) = (load(&cdn.address, "/").await.1, Cell::new(false));
+    let visiting = async |address: &str| {
+        while !done.get() {
+            let page = load(address, "/").await.1;
+            tokio::time::sleep(std::time::Duration::from_millis(50)).await;
+            assert_eq!(join_all(assets(&page).into_iter().map(|path| load(address, path))).await.len(), 2);
+        }
+    };
+    let publishing = async {
+        for number in 1..=20 {
+            let edition = format!("edition {number}.");
+            kiln.owner().patch(&format!("/projects/{project}"), json!({"variables": {"VITE_EDITION": edition}})).await;
+            kiln.site(&project, "busy").await;
+            let page = load(&cdn.address, "/").await.1;
+            assert_has(&load(&cdn.address, assets(&page)[0]).await.1, &edition);
+        }
+        done.set(true);
+    };
+    tokio::join!(publishing, visiting(&kiln.address), visiting(&cdn.address));
+
+    let (state, page) = load(&cdn.address, "/").await;
+    assert_eq!([state, load(&cdn.address, assets(&page)[0]).await.0], [Some("MISS".into()), Some("HIT".into())]);
+    load(&kiln.address, assets(&first)[0]).await;
+}
+
+#[tokio::test]
+async fn a_site_is_a_production_build_that_is_compressed_framed_only_by_us_and_has_no_bridge() {
+    let kiln =
+        Kiln::start([Reply::text(app("", "<h1>Hi</h1>") + &file("public/assets/logo-original.svg", "<svg/>"))]).await;
+    let project = kiln.project("vite-react").await;
+    let (preview, site) = (kiln.ask(&project).await.preview().to_owned(), kiln.site(&project, "plain").await);
+    let raw = reqwest::Client::builder().no_proxy().no_gzip().build().unwrap();
+    let get = async |url: &str, path: &str, (name, value): (&str, &str)| {
+        let request = raw.get(format!("http://{}{path}", kiln.address)).header("host", &url["http://".len()..]);
+        request.header(name, value).send().await.unwrap()
+    };
+    let html = ("accept", "text/html");
+    for (url, ours) in [(&preview, true), (&site, false)] {
+        let response = get(url, "/any/route", html).await;
+        let header = |name: &str| response.headers()[name].to_str().unwrap();
+        assert_eq!(
+            ["cache-control", "referrer-policy", "x-content-type-options"].map(header),
+            ["no-cache", "same-origin", "nosniff"]
+        );
+        assert_has(
+            header("content-security-policy"),
+            &format!("frame-ancestors 'self' http://{}", kiln.address.replace("127.0.0.1", "localhost")),
+        );
+        let page = response.text().await.unwrap();
+        let script = get(url, assets(&page)[0], html).await.text().await.unwrap();
+        let bridge = get(url, "/__appkiln/bridge.js", ("accept", "*/*")).await.status() == 200;
+        assert_eq!([page.contains("bridge.js"), script.contains("kiln"), bridge], [ours; 3]);
+    }
+    let page = kiln.visit(&site).await;
+    let (script, plain) = (assets(&page)[0], get(&site, assets(&page)[0], html).await.bytes().await.unwrap());
+    for (offer, chosen) in [("gzip, deflate, br", "br"), ("gzip", "gzip"), ("br;q=0, *", "gzip")] {
+        let response = get(&site, script, ("accept-encoding", offer)).await;
+        let headers =
+            ["content-encoding", "vary", "cache-control"].map(|name| response.headers()[name].to_str().unwrap());
+        assert_eq!(headers, [chosen, "Accept-Encoding", "public, max-age=31536000, immutable"]);
+        let (packed, mut unpacked) = (response.bytes().await.unwrap(), Vec::new());
+        match chosen {
+            "br" => brotli::Decompressor::new(&packed[..], 4096).read_to_end(&mut unpacked).unwrap(),
+            _ => flate2::read::GzDecoder::new(&packed[..]).read_to_end(&mut unpacked).unwrap(),
+        };
+        assert!(unpacked == plain && packed.len() < plain.len() / 2);
+    }
+    for path in ["/assets/logo-original.svg", "/assets/gone-12345678.js"] {
+        assert_eq!(get(&site, path, ("accept", "*/*")).await.headers()["cache-control"], "no-cache", "{path}");
+    }
+}
