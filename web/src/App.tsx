@@ -2,11 +2,13 @@
 import type { ReactNode } from 'react'
 import { Link, Redirect, Route, Switch, useLocation } from 'wouter'
 import { IS_GUEST } from './api/guest'
+import { IS_HANDOFF } from './api/handoff'
 import { useSession } from './api/queries'
 import { UsagePage } from './money/UsagePage'
 import { ProjectPage } from './project/ProjectPage'
 import { Home } from './screens/Home'
 import { Models } from './screens/Models'
+import { Open } from './screens/Open'
 import { RunList } from './screens/RunList'
 import { RunPage } from './screens/RunPage'
 import { SignIn } from './screens/SignIn'
@@ -14,6 +16,7 @@ import { Account } from './team/Account'
 import { Guest } from './team/Guest'
 import { Join } from './team/Join'
 import { Members } from './team/Members'
+import { Operations } from './team/Operations'
 import { Page } from './ui/Frame'
 import { Empty, Pending } from './ui/States'
 
@@ -28,6 +31,7 @@ export function App(): ReactNode {
     )
   }
   const { user, shared } = session.data
+  if (IS_HANDOFF) return <Open session={session.data} />
   if (IS_GUEST) return <Guest shared={shared} />
   if (path === '/join') return <Join session={session.data} />
   if (!user) return <SignIn session={session.data} />
@@ -46,6 +50,9 @@ export function App(): ReactNode {
       </Route>
       <Route path="/members">
         <Members user={user} />
+      </Route>
+      <Route path="/operations">
+        <Operations admin={user.admin} />
       </Route>
       <Route path="/setup">
         <Redirect to="/" replace />

@@ -12,6 +12,8 @@ import './styles/workbench.css'
 import './styles/history.css'
 import './styles/run.css'
 import './styles/money.css'
+import './styles/shipping.css'
+import './styles/data.css'
 import { applyTheme } from './ui/preferences'
 
 applyTheme()

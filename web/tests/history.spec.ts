@@ -87,13 +87,16 @@ test('a guest downloads a version, and a member who can only view forks it', asy
   await parts(guest).tab('History')
   await expectPicture(guest)
   await rows(guest).last().click()
+  await parts(guest).press('Export')
   const download = guest.waitForEvent('download')
   await guest.getByRole('link', { name: 'Download source' }).click()
   // A zip holds its names uncompressed.
   const zip = fs.readFileSync(await (await download).path(), 'latin1')
   expect(zip).toContain('a-page/first.txt')
   expect(zip).not.toContain('second.txt')
-  await expect(panel(guest).getByRole('button', { name: /Fork|Restore/ })).toHaveCount(0)
+  await parts(guest).press('Done')
+  await expect(button(guest, 'Export')).toBeFocused()
+  await expect(panel(guest).getByRole('button', { name: /Fork|Restore|Publish/ })).toHaveCount(0)
   await guest.getByRole('link', { name: 'Its run' }).click()
   await guest.waitForURL(/\/shared\/runs\//)
   await expect(guest.getByRole('heading', { level: 1 })).toHaveText('A page')
@@ -132,16 +135,8 @@ test('on a dark phone, an empty history fills, is paged, and shows a failed chec
   kiln.model.release()
   await expect(rows(page)).toHaveText([/^Version 1 Latest In the preview/])
 
-  const project = page.url().replace('/projects', '/api/v1/projects')
-  for (let number = 2; number <= 11; number++) {
-    const hash = (await page.request.get(`${project}/files/index.html`)).headers().etag!
-    // Asking for the run's stream makes the answer end with the run.
-    await page.request.put(`${project}/files/index.html`, {
-      data: `<!doctype html>\n<h1>${number}</h1>\n<script src="missing.js"></script>`,
-      headers: { origin: kiln.url, 'if-match': hash, accept: 'text/event-stream' },
-      failOnStatusCode: true,
-    })
-  }
+  for (let number = 2; number <= 11; number++)
+    await kiln.save('index.html', `<!doctype html>\n<h1>${number}</h1>\n<script src="missing.js"></script>`)
   await expect(rows(page).first()).toHaveText(/^Version 11 Latest (?!In the preview)/)
   await expect(rows(page)).toHaveCount(10)
   await press('Show earlier versions')
@@ -153,4 +148,36 @@ test('on a dark phone, an empty history fills, is paged, and shows a failed chec
   await expect(panel(page).locator('.problem.error').first()).toContainText('missing.js')
   await expect(page.getByRole('link', { name: 'Open preview' })).toBeHidden()
   await kiln.inspect('history-phone-version')
+})
+
+test('undoing a run keeps the manual edit before it, and the undo can be undone', async ({ kiln, page }) => {
+  const { chat, app, editor, tab, press } = parts(page)
+  async function restore(number: number, shown: string[]) {
+    await tab('History')
+    await rows(page)
+      .filter({ hasText: new RegExp(`^Version ${number}`) })
+      .click()
+    await press('Restore')
+    await press('Restore it')
+    await expect(rows(page).first()).toContainText(`Latest In the previewRestored version ${number}`)
+    await tab('Preview')
+    await expect(app.getByRole('heading')).toHaveText(shown)
+  }
+  await kiln.enter()
+  await kiln.begin(
+    'A page',
+    html('<h1>Apples</h1>\n<script src="more.js"></script>') + file('more.js', '// Nothing yet.'),
+  )
+  await expect(chat).toContainText('Version 1')
+  await tab('Code')
+  await page.getByRole('tabpanel', { name: 'Code' }).getByRole('button', { name: 'index.html', exact: true }).click()
+  await expect(editor).toContainText('Apples')
+  await editor.fill('<!doctype html>\n<h1>By hand</h1>\n<script src="more.js"></script>')
+  await editor.press('ControlOrMeta+s')
+  await expect(chat).toContainText('Version 2')
+  await kiln.say('Add pears', file('more.js', "document.body.insertAdjacentHTML('beforeend', '<h2>Pears</h2>')"))
+  await expect(chat).toContainText('Version 3')
+
+  await restore(2, ['By hand'])
+  await restore(3, ['By hand', 'Pears'])
 })

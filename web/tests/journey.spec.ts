@@ -73,7 +73,7 @@ test('from the first start to a build, a reload, a stop, a manual edit and click
     await expect(chat.getByText('A plan.')).toBeVisible()
     expect(model.requests[1].key).toBe('Bearer made-up-key')
     await tab('Output')
-    await expect(page.getByRole('region', { name: 'Output' })).toContainText('built in')
+    await expect(page.getByRole('region', { name: 'Output' })).toContainText("Built the app's own files")
     await tab('Preview')
     await preview.getByRole('button', { name: 'Add' }).click()
     await expect(preview.getByRole('heading')).toHaveText('Counter 1')

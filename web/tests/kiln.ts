@@ -18,6 +18,14 @@ const UNHURRIED = { APPKILN_LIMITS__MESSAGES_PER_MINUTE: '0' }
 export const EMAIL = 'owner@example.com'
 export const PASSWORD = 'a made-up password'
 
+export async function freePort() {
+  const probe = net.createServer()
+  await once(probe.listen(0, '127.0.0.1'), 'listening')
+  const { port } = probe.address() as net.AddressInfo
+  await once(probe.close(), 'close')
+  return port
+}
+
 export class Kiln {
   model = new Model()
   url = ''
@@ -63,10 +71,7 @@ export class Kiln {
 
   /** `{port}` in the settings stands for the server's. */
   async start(settings = '') {
-    const probe = net.createServer()
-    await once(probe.listen(0, '127.0.0.1'), 'listening')
-    this.port = (probe.address() as net.AddressInfo).port
-    await once(probe.close(), 'close')
+    this.port = await freePort()
     fs.writeFileSync(path.join(this.home, 'settings.toml'), settings.replaceAll('{port}', String(this.port)))
     this.setupLink = (await this.serve()).match(/http\S+\/setup#\S+/)![0]
     this.url = new URL(this.setupLink).origin
@@ -110,10 +115,10 @@ export class Kiln {
     await expect(this.page.getByLabel('Describe your app')).toBeVisible()
   }
 
-  async signIn(password = PASSWORD) {
-    await this.page.getByLabel('Email').fill(EMAIL)
-    await this.page.getByLabel('Password').fill(password)
-    await this.page.keyboard.press('Enter')
+  async signIn(password = PASSWORD, page = this.page) {
+    await page.getByLabel('Email').fill(EMAIL)
+    await page.getByLabel('Password').fill(password)
+    await page.keyboard.press('Enter')
   }
 
   /** Starts a plain HTML app from the home screen. */
@@ -133,6 +138,15 @@ export class Kiln {
     this.model.script(...replies)
     await this.page.getByLabel('Message', { exact: true }).fill(message)
     await this.page.getByRole('button', { name: 'Send' }).click()
+  }
+
+  /** Replaces a file of the open project through the API, and waits for that run to end. */
+  async save(name: string, data: string) {
+    const url = `${this.page.url().replace('/projects', '/api/v1/projects')}/files/${name}`
+    const hash = (await this.page.request.get(url)).headers().etag!
+    // Asking for the run's stream makes the answer end with the run.
+    const headers = { origin: this.url, 'if-match': hash, accept: 'text/event-stream' }
+    await this.page.request.put(url, { data, headers, failOnStatusCode: true })
   }
 
   /** Fails on a serious axe finding or on sideways scrolling. With APPKILN_SCREENSHOTS, also saves a picture there. */

@@ -248,7 +248,7 @@ test('another member can do with a project what its owner allows', async ({ kiln
   await expect(buttons(changing)).toHaveCount(5)
   await expect(buttons(/^Share$/)).toHaveCount(0)
   await buttons(/^More for/).click()
-  await expect(ada.getByRole('menuitem')).toHaveText(['Rename'])
+  await expect(ada.getByRole('menuitem')).toHaveText(['Rename', 'Variables', 'Export'])
 
   await shareWithMembers(page, 'Private')
   await expect(ada.getByRole('alert')).toContainText('no such project')

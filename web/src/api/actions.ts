@@ -61,22 +61,25 @@ export async function showDraft(project: string): Promise<Run> {
 }
 
 export async function dropDraft(project: string): Promise<void> {
-  await must(api.DELETE('/api/v1/projects/{id}/draft', byId(project)))
-  await refresh('projects')
+  await changed(must(api.DELETE('/api/v1/projects/{id}/draft', byId(project))))
 }
 
 /** The list is read afresh, since another tab may have changed it. */
 export async function setLock(project: string, path: string, on: boolean): Promise<void> {
   const others = (await must(api.GET('/api/v1/projects/{id}', byId(project)))).locked.filter((other) => other !== path)
-  await must(
-    api.PATCH('/api/v1/projects/{id}', { ...byId(project), body: { locked: on ? [...others, path] : others } }),
-  )
-  await refresh('projects')
+  await changeProject(project, { locked: on ? [...others, path] : others })
 }
 
-export async function setBuilder(project: string, builder: string): Promise<void> {
-  await must(api.PATCH('/api/v1/projects/{id}', { ...byId(project), body: { builder } }))
-  await refresh('projects')
+export function setBuilder(project: string, builder: string): Promise<void> {
+  return changeProject(project, { builder })
+}
+
+export function setVariables(project: string, variables: Project['variables']): Promise<void> {
+  return changeProject(project, { variables })
+}
+
+async function changeProject(project: string, body: Schemas['ProjectChange']): Promise<void> {
+  await changed(must(api.PATCH('/api/v1/projects/{id}', { ...byId(project), body })))
 }
 
 export async function stopRun(run: string): Promise<Run> {
@@ -101,8 +104,15 @@ async function replay(project: string, recording: string): Promise<Run> {
   )
 }
 
+/** Resolves once the screens show what the request did to a project. */
+export async function changed<T>(request: Promise<T>): Promise<T> {
+  const answer = await request
+  await refresh('projects')
+  return answer
+}
+
 /** The other kind of answer, a stream, comes only to a client that asks for it. */
-async function started(run: Run | string): Promise<Run> {
+export async function started(run: Run | string): Promise<Run> {
   await refresh('runs')
   return run as Run
 }

@@ -95,17 +95,29 @@ export function useRuns(filter: RunFilter, refetchInterval?: number): UseInfinit
   )
 }
 
-export function useVersions(id: string): UseInfiniteQueryResult<Version[]> {
-  return usePages(['versions', id], (cursor) => {
-    const query = { cursor: cursor === undefined ? undefined : Number(cursor), limit: 10 }
+export function useVersions(id: string, limit = 10): UseInfiniteQueryResult<Version[]> {
+  return usePages(['versions', id, { limit }], (cursor) => {
+    const query = { cursor: cursor === undefined ? undefined : Number(cursor), limit }
     return must(api.GET('/api/v1/projects/{id}/versions', { params: { path: { id }, query } }))
   })
 }
 
-export function useVersion(id: string, number: number): UseQueryResult<Schemas['VersionDetail']> {
+/** `previous` is the version that its changes start from. Retention leaves gaps, so that need not be the number before. */
+export function useVersion(
+  id: string,
+  number: number,
+): UseQueryResult<Schemas['VersionDetail'] & { previous?: number }> {
   return useQuery({
     queryKey: ['versions', id, number],
-    queryFn: () => must(api.GET('/api/v1/projects/{id}/versions/{number}', { params: { path: { id, number } } })),
+    async queryFn() {
+      const [version, { items }] = await Promise.all([
+        must(api.GET('/api/v1/projects/{id}/versions/{number}', { params: { path: { id, number } } })),
+        must(
+          api.GET('/api/v1/projects/{id}/versions', { params: { path: { id }, query: { cursor: number, limit: 1 } } }),
+        ),
+      ])
+      return { ...version, previous: items[0]?.number }
+    },
   })
 }
 

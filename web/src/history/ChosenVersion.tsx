@@ -48,11 +48,11 @@ export function ChosenVersion({
           <VersionActions project={project} version={version} onRestored={onBack} />
           <h3>Checks</h3>
           <Report version={version} isLatest={number === project.version} />
-          <h3>{number === 1 ? 'Files' : `Changes since version ${number - 1}`}</h3>
+          <h3>{version.previous === undefined ? 'Files' : `Changes since version ${version.previous}`}</h3>
           {version.changes.length === 0 && <p className="muted">No file changed.</p>}
           <ChangedFiles
             changes={version.changes}
-            read={(path, side) => readFile(project.id, path, side === 'before' ? number - 1 : number)}
+            read={(path, side) => readFile(project.id, path, side === 'before' ? version.previous : number)}
           />
         </div>
       )}

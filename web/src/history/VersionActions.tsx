@@ -1,14 +1,17 @@
-// What can be done with a version: open it, download it, fork it, restore it.
-import { Download, ExternalLink, GitFork, RotateCcw } from 'lucide-react'
+// What can be done with a version: open it, export it, fork it, publish it, restore it.
+import { Download, ExternalLink, GitFork, Globe, RotateCcw } from 'lucide-react'
 import { type ReactNode, use, useRef, useState } from 'react'
 import { useLocation } from 'wouter'
 import { forkVersion, restoreVersion } from '../api/actions'
 import type { Project } from '../api/client'
-import { IS_GUEST, withShare } from '../api/guest'
+import { IS_GUEST } from '../api/guest'
 import type { Version } from '../api/queries'
-import { WorkspaceContext } from '../project/workspace'
+import { WAIT_FOR_RUN, WorkspaceContext } from '../project/workspace'
+import { PublishDialog } from '../site/Publish'
+import { Export } from '../transfer/Export'
 import { Confirm } from '../ui/Confirm'
-import { Field } from '../ui/controls'
+import { Field, TO_APP } from '../ui/controls'
+import { optional } from '../ui/forms'
 
 export function VersionActions({
   project,
@@ -21,13 +24,15 @@ export function VersionActions({
 }): ReactNode {
   const workspace = use(WorkspaceContext)
   const [, navigate] = useLocation()
-  const [asking, setAsking] = useState<'fork' | 'restore'>()
+  const [asking, setAsking] = useState<'export' | 'fork' | 'publish' | 'restore'>()
+  const exportButton = useRef<HTMLButtonElement>(null)
+  const publishButton = useRef<HTMLButtonElement>(null)
   const forkButton = useRef<HTMLButtonElement>(null)
   const restoreButton = useRef<HTMLButtonElement>(null)
   const close = (): void => setAsking(undefined)
 
   async function fork(form: FormData): Promise<void> {
-    const { id } = await forkVersion(project.id, number, String(form.get('name')).trim() || undefined)
+    const { id } = await forkVersion(project.id, number, optional(form, 'name'))
     navigate(`/projects/${id}`)
   }
 
@@ -41,16 +46,21 @@ export function VersionActions({
   return (
     <div className="row wrap">
       {previewUrl && (
-        <a href={previewUrl} target="_blank" rel="noreferrer" className="button small">
+        <a href={previewUrl} {...TO_APP} className="button small">
           <ExternalLink size={14} aria-hidden /> Open preview
         </a>
       )}
-      <a href={withShare(`/api/v1/projects/${project.id}/export?version=${number}`)} download className="button small">
-        <Download size={14} aria-hidden /> Download source
-      </a>
+      <button ref={exportButton} type="button" className="button small" onClick={() => setAsking('export')}>
+        <Download size={14} aria-hidden /> Export
+      </button>
       {!IS_GUEST && (
         <button ref={forkButton} type="button" className="button small" onClick={() => setAsking('fork')}>
           <GitFork size={14} aria-hidden /> Fork
+        </button>
+      )}
+      {project.access === 'owner' && (
+        <button ref={publishButton} type="button" className="button small" onClick={() => setAsking('publish')}>
+          <Globe size={14} aria-hidden /> Publish this version
         </button>
       )}
       {project.access !== 'view' && number !== project.version && (
@@ -59,11 +69,15 @@ export function VersionActions({
           type="button"
           className="button small"
           disabled={workspace?.busy}
-          title={workspace?.busy ? 'Wait for the active run to end' : undefined}
+          title={workspace?.busy ? WAIT_FOR_RUN : undefined}
           onClick={() => setAsking('restore')}
         >
           <RotateCcw size={14} aria-hidden /> Restore
         </button>
+      )}
+      {asking === 'export' && <Export project={project} version={number} opener={exportButton} onClose={close} />}
+      {asking === 'publish' && (
+        <PublishDialog project={project} version={number} opener={publishButton} onClose={close} />
       )}
       {asking === 'fork' && (
         <Confirm

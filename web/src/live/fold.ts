@@ -29,6 +29,8 @@ export interface RunView {
   /** The last event that is folded in. */
   seq: number
   ended: boolean
+  /** How many of its events retention has deleted. */
+  expired: number
   change?: Schemas['StatusChange']
   message?: string
   images: Schemas['Attachment'][]
@@ -52,6 +54,8 @@ export interface RunView {
   /** The file that was last written to. */
   activeFile?: string
   version?: number
+  /** Where a run that publishes has moved the site. */
+  site?: Schemas['SiteNews']
   /** The meter's if there are any, else the agent's own. The two are never added. */
   calls: Schemas['Usage'][]
   /** Each in its latest state, by its id. */
@@ -69,6 +73,7 @@ export function emptyView(kind = 'agent'): RunView {
     builder: kind === 'builder',
     seq: 0,
     ended: false,
+    expired: 0,
     images: [],
     attempts: [],
     steps: new Map(),
@@ -97,6 +102,8 @@ export function fold(view: RunView, sent: LoggedEvent): void {
   view.seq = sent.seq
   const event = fitted(sent)
   if (!event) return
+  // Its time is the next kept event's, which must not stretch the span.
+  if (event.type === 'expired') return void view.expired++
   if (event.type !== 'status' && event.type !== 'problem') {
     const [first, last] = view.span ?? [event.at, event.at]
     view.span = [Math.min(first, event.at), Math.max(last, event.at)]
@@ -119,6 +126,9 @@ export function fold(view: RunView, sent: LoggedEvent): void {
       break
     case 'build':
       view.version = event.version ?? view.version
+      break
+    case 'site':
+      view.site = event
       break
     case 'assets':
       view.quotes.set(event.quote.id, event.quote)

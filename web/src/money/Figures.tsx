@@ -17,14 +17,20 @@ export function Against({ spent, budget }: { spent: number; budget: number | nul
   return (
     <>
       of a budget of {exactMoney(budget)}
-      <div className="track" aria-hidden>
-        {(spent > 0 || budget === 0) && (
-          <span
-            className={spent >= budget ? 'failed' : undefined}
-            style={{ width: `${spent >= budget ? 100 : (100 * spent) / budget}%` }}
-          />
-        )}
-      </div>
+      <Bar used={spent} of={budget} />
     </>
+  )
+}
+
+export function Bar({ used, of }: { used: number; of: number }): ReactNode {
+  return (
+    <div className="track" aria-hidden>
+      {(used > 0 || of === 0) && (
+        <span
+          className={used >= of ? 'failed' : undefined}
+          style={{ width: `${used >= of ? 100 : (100 * used) / of}%` }}
+        />
+      )}
+    </div>
   )
 }

@@ -146,7 +146,7 @@ export function Code({ project, latest, view, place, onPlace }: Props): ReactNod
       </div>
       {edits.conflict === path && unsaved && (
         <Dialog
-          wide
+          width="wide"
           title={`${path} has changed`}
           description="A newer version was made while you were typing. This is what saving yours would do to it."
           onClose={edits.dismiss}

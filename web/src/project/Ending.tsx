@@ -3,13 +3,16 @@ import { type ReactNode, use } from 'react'
 import { Link } from 'wouter'
 import { rebuild, replayAgain } from '../api/actions'
 import type { Run } from '../api/client'
+import { publishAgain } from '../api/sites'
+import { exportUrl, packageVersion } from '../api/transfers'
 import type { RunView } from '../live/fold'
 import { MoneyRemedy } from '../money/Remedy'
-import { Folded } from '../ui/controls'
-import { advice, duration, runError, spending } from '../ui/format'
+import { AppLink, Folded } from '../ui/controls'
+import { advice, bareAddress, duration, runError, spending } from '../ui/format'
 import { Mark } from '../ui/States'
 import { plainText } from '../ui/terminal'
-import { WorkspaceContext } from './workspace'
+import { type Production, productionOf } from './production'
+import { type Workspace, WorkspaceContext } from './workspace'
 
 const BROKEN = ['checks_failed', 'no_progress']
 const UNFINISHED = [
@@ -23,21 +26,45 @@ const UNFINISHED = [
 ]
 const MODEL_SETUP = ['model_key', 'model_error', 'model_credit', 'model_context', 'model_unreachable']
 
+type Remedy = [label: string, act: () => void]
+
+function success({ site, version, change }: RunView): string {
+  if (site) return `Published version ${site.version}`
+  if (change?.reason === 'packaged') return 'Built for download'
+  return version ? `Version ${version}` : 'No changes'
+}
+
+/** The agent works on the latest version, so it cannot mend an earlier one. */
+function productionRemedy(
+  { purpose, version }: Production,
+  { change }: RunView,
+  { project, ask, begin }: Workspace,
+): Remedy | undefined {
+  if (change?.reason === 'checks_failed') {
+    const report = change.error?.split('\n').slice(1).join('\n').slice(0, 4000) ?? ''
+    const request = `The app’s production build fails its checks. Find the cause and fix it.\n\n${report}`.trim()
+    return version === project.version ? ['Fix it', () => ask(request)] : undefined
+  }
+  if (purpose === 'site' && project.access !== 'owner') return undefined
+  return ['Try again', () => begin(() => (purpose === 'site' ? publishAgain : packageVersion)(project.id, version))]
+}
+
 export function Ending({ run, view, isLatest }: { run: Run; view: RunView; isLatest: boolean }): ReactNode {
   const workspace = use(WorkspaceContext)
   const { status = 'failed', reason, error } = view.change ?? {}
   const time = duration((view.endedAt ?? 0) - (view.startedAt ?? run.createdAt))
-  const outcome =
-    { succeeded: view.version ? `Version ${view.version}` : 'No changes', cancelled: 'Stopped' }[status as string] ??
-    'Failed'
+  const outcome = { succeeded: success(view), cancelled: 'Stopped' }[status as string] ?? 'Failed'
   const changedFiles = [...view.files.values()].some(({ state }) => state !== 'writing')
 
   const project = run.projectId ?? ''
-  const builtHead = run.kind === 'edit' && reason !== 'edit_refused' && workspace?.headUnseen
+  const production = productionOf(run)
+  const siteUrl = view.site?.siteUrl
+  const builtHead = run.kind === 'edit' && !production && reason !== 'edit_refused' && workspace?.headUnseen
   const repairs = spending(view.calls.filter(({ purpose }) => purpose === 'repair'))
 
-  function remedy(): [label: string, act: () => void] | undefined {
+  function remedy(): Remedy | undefined {
     if (!workspace || workspace.readOnly || !isLatest || status === 'succeeded') return undefined
+    if (production) return productionRemedy(production, view, workspace)
     if (run.replay) return ['Try again', () => workspace.begin(() => replayAgain(project, run.id))]
     const left = run.kind === 'edit' || workspace.hasDraft
     if (left && BROKEN.includes(reason ?? ''))
@@ -99,6 +126,17 @@ export function Ending({ run, view, isLatest }: { run: Run; view: RunView; isLat
         </div>
       ) : (
         buttons
+      )}
+      {siteUrl && (
+        // Since then the site may have been renamed or taken down.
+        <p>Published at {siteUrl === workspace?.project.siteUrl ? <AppLink url={siteUrl} /> : bareAddress(siteUrl)}</p>
+      )}
+      {production && reason === 'packaged' && (
+        <p>
+          <a href={exportUrl(project, production.version, 'site')} download className="link">
+            Download the built site
+          </a>
+        </p>
       )}
       <p className="row wrap small-text muted ending">
         <span className="row">

@@ -13,7 +13,8 @@ import {
 } from 'lucide-react'
 import { type FormEvent, type ReactNode, type Ref, use, useState } from 'react'
 import type { Project } from '../api/client'
-import { IconButton } from '../ui/controls'
+import { IconButton, TO_APP } from '../ui/controls'
+import { bareAddress } from '../ui/format'
 import { Empty, Mark } from '../ui/States'
 import { type Attachment, locate } from './attachment'
 import { type AppError, useBridge } from './useBridge'
@@ -24,15 +25,17 @@ const SANDBOX = 'allow-scripts allow-same-origin allow-forms allow-modals allow-
 
 interface Props {
   project: Project
+  /** Changes whenever the preview has moved to another build. */
+  build: string
   /** What the active run is doing, if there is one. */
   progress: string | undefined
   waiting: boolean
   onPick: (attachment: Attachment) => void
 }
 
-export function Preview({ project, progress, waiting, onPick }: Props): ReactNode {
+export function Preview({ project, build, progress, waiting, onPick }: Props): ReactNode {
   if (project.previewUrl)
-    return <Browser project={project} origin={new URL(project.previewUrl).origin} onPick={onPick} />
+    return <Browser project={project} build={build} root={project.previewUrl.replace(/\/$/, '')} onPick={onPick} />
   if (!progress)
     return <Empty icon={<MonitorPlay size={28} aria-hidden />} title="The app appears here once it builds." />
   return (
@@ -42,10 +45,12 @@ export function Preview({ project, progress, waiting, onPick }: Props): ReactNod
   )
 }
 
-function Browser({ project, origin, onPick }: { origin: string } & Omit<Props, 'progress' | 'waiting'>): ReactNode {
+/** `root` is the app's origin and, in path mode, the path that it lives under. All other paths here are within the app. */
+function Browser({ project, build, root, onPick }: { root: string } & Omit<Props, 'progress' | 'waiting'>): ReactNode {
+  const { origin } = new URL(root)
   const { frame, load, path, back, forward, open, picking, setPicking, errors, dismissErrors } = useBridge(
     origin,
-    project.previewVersion ?? 0,
+    build,
     (element, route) => void locate(project, element, route).then(onPick),
   )
   const [phone, setPhone] = useState(false)
@@ -53,7 +58,7 @@ function Browser({ project, origin, onPick }: { origin: string } & Omit<Props, '
 
   function go(event: FormEvent): void {
     event.preventDefault()
-    const url = new URL(`${origin}/${(typed ?? path).trim().replace(origin, '').replace(/^\/+/, '')}`)
+    const url = new URL(`${origin}/${(typed ?? path).trim().replace(root, '').replace(/^\/+/, '')}`)
     open(url.pathname + url.search + url.hash)
     setTyped(undefined)
   }
@@ -65,7 +70,7 @@ function Browser({ project, origin, onPick }: { origin: string } & Omit<Props, '
         <IconButton icon={ArrowRight} label="Forward" disabled={!forward} onClick={forward} />
         <IconButton icon={RotateCw} label="Reload" onClick={() => open(path)} />
         <form className="address" onSubmit={go}>
-          <span className="muted clip wide-only">{new URL(origin).host}</span>
+          <span className="muted clip wide-only">{bareAddress(root)}</span>
           <input
             aria-label="Address"
             spellCheck={false}
@@ -89,9 +94,8 @@ function Browser({ project, origin, onPick }: { origin: string } & Omit<Props, '
         </span>
         <a
           className="icon-button"
-          href={origin + path}
-          target="_blank"
-          rel="noreferrer noopener"
+          href={root + path}
+          {...TO_APP}
           aria-label="Open in a new tab"
           title="Open in a new tab"
         >
@@ -99,7 +103,7 @@ function Browser({ project, origin, onPick }: { origin: string } & Omit<Props, '
         </a>
       </div>
       <div className={phone ? 'stage phone' : 'stage'}>
-        <Frame key={load} ref={frame} start={origin + path} />
+        <Frame key={load} ref={frame} start={root + path} />
         {picking && <p className="hint">Click the part of the app that you want to change</p>}
         <Errors errors={errors} path={path} onDismiss={dismissErrors} />
       </div>
@@ -107,10 +111,19 @@ function Browser({ project, origin, onPick }: { origin: string } & Omit<Props, '
   )
 }
 
-/** Its address is set once: after that the app navigates by itself. */
+/** Its address is set once: after that the app navigates by itself. The referrer tells its origin where to sign in. */
 function Frame({ start, ref }: { start: string; ref: Ref<HTMLIFrameElement> }): ReactNode {
   const [src] = useState(start)
-  return <iframe ref={ref} title="Preview" src={src} sandbox={SANDBOX} allow="clipboard-write; fullscreen" />
+  return (
+    <iframe
+      ref={ref}
+      title="Preview"
+      src={src}
+      sandbox={SANDBOX}
+      referrerPolicy="origin"
+      allow="clipboard-write; fullscreen"
+    />
+  )
 }
 
 function Errors({ errors, path, onDismiss }: { errors: AppError[]; path: string; onDismiss: () => void }): ReactNode {

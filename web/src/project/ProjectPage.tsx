@@ -1,16 +1,30 @@
-// A project: the conversation, beside the preview, the code, the changes, the history and the output.
+// A project: the conversation, beside the preview, the code, the changes, the history, the data, git and the output.
 import * as Tabs from '@radix-ui/react-tabs'
 import { useMutation } from '@tanstack/react-query'
-import { Code2, FileDiff, History as HistoryIcon, MessageSquare, MonitorPlay, SquareTerminal } from 'lucide-react'
+import {
+  Code2,
+  Database,
+  FileDiff,
+  GitBranch,
+  History as HistoryIcon,
+  MessageSquare,
+  MonitorPlay,
+  SquareTerminal,
+} from 'lucide-react'
 import { lazy, type ReactNode, Suspense, useEffect, useState } from 'react'
-import { useLocation } from 'wouter'
+import { useLocation, useSearchParams } from 'wouter'
 import { imagesOf, type Message, sendMessage } from '../api/actions'
 import { hasCode, type Project, type Run } from '../api/client'
 import { NOTICE_MS, queries, refresh, useProject, useRuns } from '../api/queries'
+import { Data } from '../data/Data'
+import { Git } from '../git/Git'
+import { madeVersion } from '../live/fold'
 import { useRunView } from '../live/runs'
 import { budgetOf } from '../money/Budget'
 import { ProjectMenu } from '../screens/ProjectCard'
+import { Publish } from '../site/Publish'
 import { Share } from '../team/Share'
+import { importedAs } from '../ui/format'
 import { Page, TopBar } from '../ui/Frame'
 import { useNarrow, useTitle } from '../ui/hooks'
 import { useModelChoice } from '../ui/PromptBox'
@@ -35,6 +49,8 @@ const TABS = [
   ['Code', Code2],
   ['Changes', FileDiff],
   ['History', HistoryIcon],
+  ['Data', Database],
+  ['Git', GitBranch],
   ['Output', SquareTerminal],
 ] as const
 const HISTORY_PAGE = 10
@@ -80,12 +96,22 @@ function Screen({ project }: { project: Project }): ReactNode {
     if (hasChosen) void refresh('projects')
   }, [hasChosen])
 
-  const [chosenTab, setChosenTab] = useState<Tab>('Chat')
+  // Building the same version again moves the preview, and nothing in the project says so.
+  const [rebuiltBy, setRebuiltBy] = useState('')
+  if (latest?.kind === 'edit' && latest.id !== rebuiltBy && view.version !== undefined && !madeVersion(view))
+    setRebuiltBy(latest.id)
+
+  const readOnly = project.access === 'view'
+  const backFromGithub = useSearchParams()[0].has('github')
+  const [chosenTab, setChosenTab] = useState<Tab>(backFromGithub ? 'Git' : 'Chat')
   const [codeOpened, setCodeOpened] = useState(false)
   const [place, setPlace] = useState<Place>()
   const [compared, setCompared] = useState<string>()
 
-  const tab = chosenTab === 'Chat' && !narrow ? 'Preview' : chosenTab
+  const offered: Partial<Record<Tab, boolean>> = { Chat: narrow, Data: project.access === 'owner', Git: !readOnly }
+  const tabs = TABS.filter(([name]) => offered[name] ?? true)
+  const tab = tabs.some(([name]) => name === chosenTab) ? chosenTab : 'Preview'
+  const imported = importedAs(project.template)
   const model = useModelChoice()
   const start = useMutation({
     mutationFn: (begin: () => Promise<Run>) => begin(),
@@ -110,8 +136,9 @@ function Screen({ project }: { project: Project }): ReactNode {
   })
   const send = (message: Message, then?: () => void): void =>
     begin(async () => sendMessage(project.id, { ...message, ...terms() }), then)
-  const readOnly = project.access === 'view'
   const workspace: Workspace = {
+    project,
+    active,
     openFile(path, line) {
       setPlace({ path, line })
       show('Code')
@@ -143,6 +170,8 @@ function Screen({ project }: { project: Project }): ReactNode {
         <TopBar>
           <h1 className="clip">{project.name}</h1>
           {project.version != null && <span className="badge wide-only">Version {project.version}</span>}
+          {imported && <span className="badge wide-only">{imported}</span>}
+          <Publish project={project} />
           <Share kind="projects" subject={project} />
           <ProjectMenu project={project} onDeleted={() => navigate('/')} />
         </TopBar>
@@ -176,7 +205,7 @@ function Screen({ project }: { project: Project }): ReactNode {
               )}
             </Tabs.Content>
             <Tabs.List className="tabs" aria-label="Views">
-              {TABS.filter(([name]) => narrow || name !== 'Chat').map(([name, Icon]) => (
+              {tabs.map(([name, Icon]) => (
                 <Tabs.Trigger key={name} value={name}>
                   <Icon size={15} aria-hidden /> {name}
                 </Tabs.Trigger>
@@ -186,6 +215,7 @@ function Screen({ project }: { project: Project }): ReactNode {
             <Tabs.Content value="Preview" forceMount className="panel" hidden={tab !== 'Preview'} tabIndex={-1}>
               <Preview
                 project={project}
+                build={`${project.previewVersion} ${rebuiltBy}`}
                 progress={active && (view.progress ?? 'Starting')}
                 waiting={view.change?.status === 'waiting'}
                 onPick={attach}
@@ -205,6 +235,12 @@ function Screen({ project }: { project: Project }): ReactNode {
               <Suspense fallback={<Pending />}>
                 <History project={project} active={active} />
               </Suspense>
+            </Tabs.Content>
+            <Tabs.Content value="Data" className="panel data-panel" tabIndex={-1}>
+              <Data project={project.id} />
+            </Tabs.Content>
+            <Tabs.Content value="Git" className="panel" tabIndex={-1}>
+              <Git project={project} />
             </Tabs.Content>
             <Tabs.Content value="Output" className="panel" tabIndex={-1}>
               <Output view={view} />

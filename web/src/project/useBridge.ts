@@ -33,13 +33,13 @@ const KEPT_ERRORS = 20
 
 export function useBridge(
   origin: string,
-  version: number,
+  build: string,
   onPick: (element: PickedElement, path: string) => void,
 ): Bridge {
   const frame = useRef<HTMLIFrameElement>(null)
   const [{ visits, index }, setTrail] = useState({ visits: [{ path: '/', page: '' }] as Visit[], index: 0 })
   const [reloads, setReloads] = useState(0)
-  const load = `${version}.${reloads}`
+  const load = `${build}.${reloads}`
   // These two belong to one load of the frame.
   const [pickingIn, setPickingIn] = useState('')
   const [thrown, setThrown] = useState({ load, errors: [] as AppError[] })

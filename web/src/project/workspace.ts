@@ -1,9 +1,13 @@
 // What the parts of a project's screen may ask of each other.
 import { createContext } from 'react'
-import type { Run } from '../api/client'
+import type { Project, Run } from '../api/client'
 import type { RunView } from '../live/fold'
 
+export const WAIT_FOR_RUN = 'Wait for the active run to end'
+
 export interface Workspace {
+  project: Project
+  active: Run | undefined
   openFile(path: string, line?: number): void
   showChanges(run: string): void
   /** Sends a message to the agent. */

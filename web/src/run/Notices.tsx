@@ -1,11 +1,11 @@
-// What went wrong with a run as a whole.
+// What went wrong with a run as a whole, and what is gone of it.
 import { TriangleAlert, WifiOff } from 'lucide-react'
 import type { ReactNode } from 'react'
 import { Link } from 'wouter'
 import type { Run } from '../api/client'
 import type { RunView } from '../live/fold'
 import { MoneyRemedy } from '../money/Remedy'
-import { advice, runError } from '../ui/format'
+import { advice, count, runError } from '../ui/format'
 
 export function Notices({ run, view }: { run: Run; view: RunView }): ReactNode {
   const ours = run.kind !== 'mirror' && run.access !== 'view'
@@ -39,6 +39,12 @@ export function Notices({ run, view }: { run: Run; view: RunView }): ReactNode {
           <p className="plain">{message}</p>
         </div>
       ))}
+      {view.expired > 0 && (
+        <p className="muted small-text">
+          {count(view.expired, 'event')} of this run {view.expired === 1 ? 'has' : 'have'} expired. The server keeps
+          thinking, program output and progress for a limited time.
+        </p>
+      )}
     </>
   )
 }

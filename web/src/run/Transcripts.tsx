@@ -65,7 +65,7 @@ export const StepTranscript = memo(function StepTranscript({
                 )}
                 <Body transcript={attempt} />
                 {!hasContent(attempt) && (
-                  <p className="muted">{open && attempt === latest ? 'Nothing yet.' : 'Nothing was written.'}</p>
+                  <p className="muted">{open && attempt === latest ? 'Nothing yet.' : nothing(view, 'written')}</p>
                 )}
               </section>
             )}
@@ -120,7 +120,7 @@ export const RunLog = memo(function RunLog({ run, view }: Props): ReactNode {
           <section className="stack">
             <Body transcript={view.own} />
             {!hasContent(view.own) && (
-              <p className="muted">{view.ended ? 'Nothing was printed.' : 'Nothing has been printed yet.'}</p>
+              <p className="muted">{view.ended ? nothing(view, 'printed') : 'Nothing has been printed yet.'}</p>
             )}
           </section>
         </Following>
@@ -128,6 +128,11 @@ export const RunLog = memo(function RunLog({ run, view }: Props): ReactNode {
     </>
   )
 })
+
+/** An expired event names no step, so any step may have had one. */
+function nothing(view: RunView, done: string): string {
+  return view.expired > 0 ? `Whatever was ${done} has expired.` : `Nothing was ${done}.`
+}
 
 function Body({ transcript }: { transcript: Transcript }): ReactNode {
   return (

@@ -1,4 +1,4 @@
-// Start an app, or find one.
+// Start an app, import one, or find one.
 import { useMutation } from '@tanstack/react-query'
 import { Play } from 'lucide-react'
 import { type ReactNode, useId, useRef, useState } from 'react'
@@ -9,6 +9,7 @@ import { useModels, useProjects, useSession } from '../api/queries'
 import { budgetOf } from '../money/Budget'
 import { BUILT_IN, BuilderSelect } from '../project/Builder'
 import { budgets, forgetProject, pictures, prompts } from '../project/unsent'
+import { Import } from '../transfer/Import'
 import { SearchBox } from '../ui/controls'
 import { Page } from '../ui/Frame'
 import { useSettled } from '../ui/hooks'
@@ -32,6 +33,7 @@ export function Home(): ReactNode {
     <Page title="Projects">
       <section className="hero">
         {models.data ? models.data.length > 0 ? <NewApp /> : <FirstRun /> : <Pending query={models} />}
+        {models.data && <Import />}
       </section>
       {models.data && <Projects shared={false} />}
       {models.data && <Projects shared />}

@@ -1,14 +1,17 @@
-// One project in the list, with renaming and deleting.
+// One project in the list, and the menu that it has there and on its own screen.
 import * as Menu from '@radix-ui/react-dropdown-menu'
 import { useMutation } from '@tanstack/react-query'
 import { AppWindow, Ellipsis } from 'lucide-react'
-import { type FormEvent, type ReactNode, useRef, useState } from 'react'
+import { type FormEvent, type ReactNode, use, useRef, useState } from 'react'
 import { Link } from 'wouter'
 import { api, byId, must, type Project } from '../api/client'
 import { queries, refresh } from '../api/queries'
 import { forgetProject } from '../project/unsent'
+import { Variables } from '../project/Variables'
+import { WorkspaceContext } from '../project/workspace'
+import { Export } from '../transfer/Export'
 import { Dialog, Field, IconButton } from '../ui/controls'
-import { ago } from '../ui/format'
+import { ago, importedAs } from '../ui/format'
 import { Failure } from '../ui/States'
 
 export function ProjectCard({ project }: { project: Project }): ReactNode {
@@ -25,7 +28,7 @@ export function ProjectCard({ project }: { project: Project }): ReactNode {
         <span className="strong clip">{project.name}</span>
         <span className="muted small-text">
           {project.access === 'owner'
-            ? `${project.version ? `Version ${project.version}` : 'Not built yet'} · started ${ago(project.createdAt)}`
+            ? `${project.version ? `Version ${project.version}` : 'Not built yet'} · ${importedAs(project.template) ? 'imported' : 'started'} ${ago(project.createdAt)}`
             : `${project.owner} · you can ${project.access}`}
         </span>
       </Link>
@@ -35,7 +38,9 @@ export function ProjectCard({ project }: { project: Project }): ReactNode {
 }
 
 export function ProjectMenu({ project, onDeleted }: { project: Project; onDeleted?: () => void }): ReactNode {
-  const [asking, setAsking] = useState<'rename' | 'delete'>()
+  const [asking, setAsking] = useState<'rename' | 'variables' | 'export' | 'delete'>()
+  // Variables and Export may start a run, which only the project's own screen shows.
+  const opened = use(WorkspaceContext) !== undefined
   const button = useRef<HTMLButtonElement>(null)
   const close = (): void => setAsking(undefined)
   const rename = useMutation({
@@ -74,6 +79,8 @@ export function ProjectMenu({ project, onDeleted }: { project: Project; onDelete
         </Menu.Trigger>
         <Menu.Content className="menu" align="end" sideOffset={4}>
           <Menu.Item onSelect={() => setAsking('rename')}>Rename</Menu.Item>
+          {opened && <Menu.Item onSelect={() => setAsking('variables')}>Variables</Menu.Item>}
+          {opened && project.version != null && <Menu.Item onSelect={() => setAsking('export')}>Export</Menu.Item>}
           {project.access === 'owner' && <Menu.Item onSelect={() => setAsking('delete')}>Delete</Menu.Item>}
         </Menu.Content>
       </Menu.Root>
@@ -91,10 +98,14 @@ export function ProjectMenu({ project, onDeleted }: { project: Project; onDelete
           </form>
         </Dialog>
       )}
+      {asking === 'variables' && <Variables project={project} opener={button} onClose={close} />}
+      {asking === 'export' && project.version != null && (
+        <Export project={project} version={project.version} opener={button} onClose={close} />
+      )}
       {asking === 'delete' && (
         <Dialog
           title={`Delete “${project.name}”?`}
-          description="Its conversation, versions and preview go with it. This cannot be undone."
+          description="Its conversation, versions, preview and site go with it, and all the data that they keep. This cannot be undone."
           opener={button}
           onClose={close}
         >

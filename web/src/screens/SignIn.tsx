@@ -3,6 +3,7 @@ import { useMutation } from '@tanstack/react-query'
 import type { FormEvent, ReactNode } from 'react'
 import { useLocation, useSearchParams } from 'wouter'
 import { api, must, type Schemas } from '../api/client'
+import { keepHandoff } from '../api/handoff'
 import { queries, trouble } from '../api/queries'
 import { Field } from '../ui/controls'
 import { Entrance } from '../ui/Frame'
@@ -18,7 +19,13 @@ const GITHUB_REFUSALS = new Map([
   ],
 ])
 
-export function SignIn({ session: { needsSetup, github } }: { session: Schemas['Session'] }): ReactNode {
+interface Props {
+  session: Schemas['Session']
+  /** The host of the app that the visitor is on the way to. */
+  opening?: string
+}
+
+export function SignIn({ session: { needsSetup, github }, opening }: Props): ReactNode {
   const [search, setSearch] = useSearchParams()
   const refusal = GITHUB_REFUSALS.get(search.get('github') ?? '')
   // The token is in the fragment, which no server or proxy logs.
@@ -28,7 +35,7 @@ export function SignIn({ session: { needsSetup, github } }: { session: Schemas['
     mutationFn: (body: { email: string; password: string }) =>
       must(settingUp ? api.POST('/api/v1/setup', { body: { ...body, token } }) : api.POST('/api/v1/session', { body })),
     onSuccess: (session) => {
-      if (refusal) setSearch({}, { replace: true })
+      if (refusal && !opening) setSearch({}, { replace: true })
       queries.removeQueries({ predicate: ({ queryKey }) => queryKey[0] !== 'session' })
       queries.setQueryData(['session'], session)
     },
@@ -44,6 +51,11 @@ export function SignIn({ session: { needsSetup, github } }: { session: Schemas['
     <Entrance title={settingUp ? 'Welcome to appkiln' : 'Sign in'}>
       <form className="stack" onSubmit={submit}>
         {settingUp && <p className="muted">Make the administrator’s account.</p>}
+        {opening && (
+          <p className="muted">
+            Sign in to open <span className="strong">{opening}</span>
+          </p>
+        )}
         {needsSetup && !settingUp && (
           <p className="muted">Is this server new? Open the link that it printed when it started.</p>
         )}
@@ -77,7 +89,7 @@ export function SignIn({ session: { needsSetup, github } }: { session: Schemas['
 
 export function GithubButton(): ReactNode {
   return (
-    <a href="/api/v1/auth/github" className="button">
+    <a href="/api/v1/auth/github" className="button" onClick={keepHandoff}>
       Sign in with GitHub
     </a>
   )

@@ -1,10 +1,13 @@
-// What is a member's own: the daily quota, provider keys, API tokens and the password.
+// What is a member's own: the quotas, provider keys, git and API tokens and the password.
 import { useMutation, useQuery } from '@tanstack/react-query'
 import type { ReactNode } from 'react'
 import { api, must, type Schemas } from '../api/client'
 import { queries } from '../api/queries'
+import { GithubAnswer } from '../git/Access'
+import { GitTokens } from '../git/GitTokens'
+import { Bar } from '../money/Figures'
 import { Field } from '../ui/controls'
-import { count, moment } from '../ui/format'
+import { count, moment, size } from '../ui/format'
 import { sendAndClear } from '../ui/forms'
 import { Page } from '../ui/Frame'
 import { Failure } from '../ui/States'
@@ -19,16 +22,18 @@ export function Account({ user }: { user: Schemas['Account'] }): ReactNode {
         <p className="row wrap muted">
           {user.email} {user.admin && <span className="badge">administrator</span>}
         </p>
+        <GithubAnswer />
         <Tokens />
         <Keys />
+        <GitTokens />
         <Password user={user} />
-        <Quota />
+        <Quotas />
       </div>
     </Page>
   )
 }
 
-function Quota(): ReactNode {
+function Quotas(): ReactNode {
   // The route has a rate limit, so it is read once a visit.
   const quota = useQuery({
     queryKey: ['quota'],
@@ -36,7 +41,32 @@ function Quota(): ReactNode {
     refetchOnWindowFocus: false,
   })
   if (!quota.data) return <Failure error={quota.error} retry={() => void quota.refetch()} />
-  const { limit, remaining, held, resetsAt } = quota.data
+  return (
+    <>
+      <Daily quota={quota.data} />
+      {quota.data.storage && <Storage storage={quota.data.storage} />}
+    </>
+  )
+}
+
+function Storage({ storage: { usedBytes, limitBytes } }: { storage: Schemas['StorageUse'] }): ReactNode {
+  return (
+    <>
+      <h2>Storage</h2>
+      <p className="strong">
+        {size(usedBytes)} of {size(limitBytes)} used
+      </p>
+      <Bar used={usedBytes} of={limitBytes} />
+      <p className="muted">
+        {usedBytes >= limitBytes
+          ? 'No run can start in your projects. Delete one, or ask an administrator for more room.'
+          : 'The versions and builds of the projects that you own count.'}
+      </p>
+    </>
+  )
+}
+
+function Daily({ quota: { limit, remaining, held, resetsAt } }: { quota: Schemas['Quota'] }): ReactNode {
   if (limit == null) return null
   return (
     <>

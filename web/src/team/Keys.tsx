@@ -6,7 +6,7 @@ import { refresh, useModels, useProviders } from '../api/queries'
 import { Confirm } from '../ui/Confirm'
 import { Field } from '../ui/controls'
 import { ago, providerName } from '../ui/format'
-import { submitted } from '../ui/forms'
+import { optional, submitted } from '../ui/forms'
 import { Failure, Pending } from '../ui/States'
 
 export function Keys(): ReactNode {
@@ -83,8 +83,7 @@ function KeyForm(): ReactNode {
   const provider = hosted.find(({ name }) => chosen === `provider ${name}`)
 
   function save(form: FormData): void {
-    const name = String(form.get('name') ?? '').trim() || undefined
-    add.mutate({ model: model?.id, provider: provider?.name, name, apiKey })
+    add.mutate({ model: model?.id, provider: provider?.name, name: optional(form, 'name'), apiKey })
   }
 
   return (

@@ -1,8 +1,10 @@
-// The owner's say over a project or a run: what the other members may do, and read-only links.
+// The owner's say over a project or a run: what the other members may do, read-only links, and who may open the preview.
 import { useMutation } from '@tanstack/react-query'
 import { type ReactNode, useRef, useState } from 'react'
+import { useAudienceChange, useAudiences } from '../api/audience'
 import { api, byId, must, type Project, type Schemas } from '../api/client'
 import { refresh, usePages } from '../api/queries'
+import { AudienceChoice } from '../site/AudienceChoice'
 import { Dialog } from '../ui/controls'
 import { moment } from '../ui/format'
 import { Secret } from '../ui/Secret'
@@ -46,6 +48,7 @@ export function Share({ kind, subject }: Props): ReactNode {
         <Dialog title={title} description={description} opener={button} onClose={() => setOpen(false)}>
           <div className="stack scrolling">
             <Visibility kind={kind} subject={subject} />
+            {kind === 'projects' && <PreviewAudience project={subject.id} />}
             <Links kind={kind} subject={subject} />
           </div>
           <div className="actions">
@@ -90,6 +93,24 @@ function Visibility({ kind, subject }: Props): ReactNode {
   )
 }
 
+function PreviewAudience({ project }: { project: string }): ReactNode {
+  const audiences = useAudiences(project)
+  const choose = useAudienceChange(project, 'preview')
+  if (!audiences.data) return <Pending query={audiences} />
+  const { preview, previewOnly } = audiences.data
+  return (
+    <>
+      <AudienceChoice
+        app="preview"
+        value={choose.isPending ? choose.variables : preview}
+        only={previewOnly}
+        onChange={choose.mutate}
+      />
+      <Failure error={choose.error} />
+    </>
+  )
+}
+
 function Links({ kind, subject: { id } }: Props): ReactNode {
   const route = `/api/v1/${kind}/{id}/shares` as const
   const links = usePages(['shares', id], (cursor) =>
@@ -104,7 +125,7 @@ function Links({ kind, subject: { id } }: Props): ReactNode {
   return (
     <>
       <div className="row">
-        <p className="muted">Anyone with a link can read, with no account.</p>
+        <p className="muted">Anyone with a link can read the {kind === 'runs' ? 'run' : 'project'}, with no account.</p>
         <button type="button" className="button push" disabled={make.isPending} onClick={() => make.mutate()}>
           Make a link
         </button>

@@ -110,9 +110,14 @@ function AccountMenu(): ReactNode {
           <Link href="/usage">Usage</Link>
         </Menu.Item>
         {admin && (
-          <Menu.Item asChild>
-            <Link href="/members">Members</Link>
-          </Menu.Item>
+          <>
+            <Menu.Item asChild>
+              <Link href="/members">Members</Link>
+            </Menu.Item>
+            <Menu.Item asChild>
+              <Link href="/operations">Operations</Link>
+            </Menu.Item>
+          </>
         )}
         <Menu.Separator />
         <Menu.RadioGroup value={theme} onValueChange={setTheme}>

@@ -25,6 +25,7 @@ const REMEDIES: Record<string, [label: string, to: string]> = {
   unknown_model: ['See the models', '/models'],
   active_runs_per_user: ['See your runs', '/runs'],
   project_busy: ['See your runs', '/runs'],
+  no_credential: ['Connect GitHub', '/account'],
   not_found: ['Go to your projects', '/'],
 }
 
@@ -37,6 +38,10 @@ const ASK: Record<string, string> = {
 
 function hintFor({ code, hint }: ApiError, admin: boolean): string | undefined {
   if (code === 'unknown_builder') return 'Choose who builds in the prompt box.'
+  if (code === 'storage_quota') return 'Its owner can delete a project, or ask an administrator for more room.'
+  if (code === 'not_built') return 'Someone who can edit the project has to build it first.'
+  if (code === 'git_refused' && hint)
+    return 'Check the address, and that you have a token under Account that may use it.'
   if (!remedyFor(code, admin)) return hint
   return admin ? undefined : ASK[code]
 }

@@ -2,6 +2,7 @@
 import * as Radix from '@radix-ui/react-dialog'
 import { type LucideIcon, Search } from 'lucide-react'
 import { type ComponentProps, type ReactNode, type RefObject, useState } from 'react'
+import { bareAddress } from './format'
 
 export function IconButton({
   icon: Icon,
@@ -47,22 +48,49 @@ export function Field({ label, ...input }: { label: string } & ComponentProps<'i
   )
 }
 
-interface DialogProps {
-  title: string
-  description: string
-  wide?: boolean
+/** For a link to an app. Its referrer tells the app's origin at which of the product's origins the member is signed in. */
+export const TO_APP = { target: '_blank', rel: 'noopener', referrerPolicy: 'origin' } as const
+
+export function AppLink({ url, children }: { url: string; children?: ReactNode }): ReactNode {
+  return (
+    <a href={url} {...TO_APP} className="link">
+      {children ?? bareAddress(url)}
+    </a>
+  )
+}
+
+/** It opens in a tab of its own, and reads as its address unless it is given other words. */
+export function OutsideLink({ url, children }: { url: string; children?: ReactNode }): ReactNode {
+  return (
+    <a href={url} target="_blank" rel="noreferrer" className="link">
+      {children ?? bareAddress(url)}
+    </a>
+  )
+}
+
+/** What a dialog needs of whoever opens it. */
+export interface Opened {
   /** What gets the focus afterwards. */
   opener?: RefObject<HTMLElement | null>
   onClose: () => void
+}
+
+interface DialogProps extends Opened {
+  title: string
+  description: string
+  width?: 'medium' | 'wide'
   children: ReactNode
 }
 
-export function Dialog({ title, description, wide, opener, onClose, children }: DialogProps): ReactNode {
+export function Dialog({ title, description, width, opener, onClose, children }: DialogProps): ReactNode {
   return (
     <Radix.Root open onOpenChange={onClose}>
       <Radix.Portal>
         <Radix.Overlay className="overlay" />
-        <Radix.Content className={wide ? 'dialog wide' : 'dialog'} onCloseAutoFocus={() => opener?.current?.focus()}>
+        <Radix.Content
+          className={width ? `dialog ${width}` : 'dialog'}
+          onCloseAutoFocus={() => opener?.current?.focus()}
+        >
           <Radix.Title>{title}</Radix.Title>
           <Radix.Description className="muted">{description}</Radix.Description>
           {children}

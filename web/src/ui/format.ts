@@ -11,6 +11,11 @@ const UNITS = [
   ['hour', 36e5],
   ['minute', 6e4],
 ] as const
+const SIZES = [
+  [2 ** 30, 'GiB'],
+  [2 ** 20, 'MiB'],
+  [2 ** 10, 'KiB'],
+] as const
 const PROVIDERS: Record<string, string> = {
   anthropic: 'Anthropic',
   openai: 'OpenAI',
@@ -19,6 +24,11 @@ const PROVIDERS: Record<string, string> = {
   ollama: 'Ollama',
   vllm: 'vLLM',
 }
+const IMPORTED = new Map([
+  ['imported-vite', 'Imported Vite app'],
+  ['imported-nextjs', 'Imported Next.js site'],
+  ['imported', 'Imported app'],
+])
 const REASONS = new Map([
   ['agent_failed', 'the agent reported a failure'],
   ['exit_code', 'the command failed'],
@@ -54,6 +64,19 @@ export function moment(time: number): string {
 
 export function providerName(name: string): string {
   return PROVIDERS[name] ?? name
+}
+
+/** Undefined for one of our own templates. */
+export function importedAs(template: string): string | undefined {
+  return IMPORTED.get(template)
+}
+
+export function bareAddress(url: string): string {
+  return url.replace(/^https?:\/\/|\/$/g, '')
+}
+
+export function shortCommit(commit: string): string {
+  return commit.slice(0, 7)
 }
 
 /** A worker is the operator's to start, so the server's own advice is of no use on a screen. */
@@ -97,6 +120,11 @@ export function spending(
   if (tokens === 0) return priced && micros > 0 ? money(micros) : ''
   const cost = priced ? ` · ${money(micros)}` : ''
   return `${calls.some((call) => call.estimated) ? 'about ' : ''}${COMPACT.format(tokens)} tokens${cost}`
+}
+
+export function size(bytes: number): string {
+  const [unit, name] = SIZES.find(([least]) => bytes >= least) ?? [1, 'B']
+  return `${(bytes / unit).toLocaleString('en', { maximumFractionDigits: 1 })} ${name}`
 }
 
 export function count(number: number, thing: string): string {

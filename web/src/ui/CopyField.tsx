@@ -1,0 +1,38 @@
+// A value to read, with a button that copies it.
+import { type ReactNode, useRef, useState } from 'react'
+
+export function CopyField({
+  label,
+  value,
+  autoFocus,
+}: {
+  label: string
+  value: string
+  autoFocus?: boolean
+}): ReactNode {
+  const input = useRef<HTMLInputElement>(null)
+  const [copied, setCopied] = useState<string>()
+
+  async function copy(): Promise<void> {
+    try {
+      await navigator.clipboard.writeText(value)
+      setCopied(value)
+    } catch {
+      // There is no clipboard on plain http.
+      input.current?.select()
+      if (document.execCommand('copy')) setCopied(value)
+    }
+  }
+
+  return (
+    <div className="inline-form">
+      <label className="field">
+        {label}
+        <input ref={input} readOnly value={value} onFocus={(event) => event.target.select()} />
+      </label>
+      <button key={value} type="button" className="button" autoFocus={autoFocus} onClick={() => void copy()}>
+        {copied === value ? 'Copied' : 'Copy'}
+      </button>
+    </div>
+  )
+}

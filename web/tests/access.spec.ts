@@ -1,0 +1,193 @@
+// Who may open a preview or a site, and how a member's sign-in reaches it.
+import type { Page } from '@playwright/test'
+import { test } from './forge'
+import { EMAIL, expect, type Kiln, parts } from './kiln'
+import { html } from './model'
+import { addTask, chooseAudience, projectApi, publishForMembers, TASKS } from './tasks'
+
+const PAGES = html(`<h1>Apples</h1>\n<button onclick="history.pushState(null, '', '/about')">About</button>`)
+
+async function enterAt(kiln: Kiln, page: Page, host: string) {
+  await kiln.enter()
+  if (new URL(kiln.url).hostname === host) return
+  await page.context().clearCookies()
+  await page.goto(`http://${host}:${new URL(kiln.url).port}`)
+  await kiln.signIn()
+}
+
+async function setPreview(page: Page, audience: 'Members only' | 'Public') {
+  await parts(page).press('Share')
+  await chooseAudience(page, audience)
+  await parts(page).press('Done')
+}
+
+async function expectSignIn(visitor: Page, url: string) {
+  await visitor.goto(url)
+  await expect(visitor.getByText(`Sign in to open ${new URL(url).host}`)).toBeVisible()
+}
+
+for (const host of ['localhost', '127.0.0.1']) {
+  test(`in the editor at ${host}, a members-only preview opens with no prompt, and its bridge works`, async ({
+    kiln,
+    page,
+  }) => {
+    const { app, chat, press } = parts(page)
+    await enterAt(kiln, page, host)
+    await kiln.begin('Fruit stall', PAGES)
+    await expect(app.getByRole('heading')).toHaveText('Apples')
+    await setPreview(page, 'Members only')
+    const entered = page.waitForResponse(/\/_auth\/enter/)
+    await page.reload()
+    expect((await entered).status()).toBe(303)
+    await app.getByRole('button', { name: 'About' }).click()
+    await expect(page.getByLabel('Address', { exact: true })).toHaveValue('/about')
+    await press('Pick an element to change')
+    await app.getByRole('heading').click()
+    await expect(page.locator('.attachment')).toContainText('index.html:5')
+    await kiln.say('Pears', html('<h1>Pears</h1>'))
+    await expect(chat).toContainText('Version 2')
+    await expect(app.getByRole('heading')).toHaveText('Pears')
+
+    const opened = page.context().waitForEvent('page')
+    await page.getByRole('link', { name: 'Open in a new tab' }).click()
+    await expect((await opened).getByRole('heading')).toHaveText('Pears')
+  })
+
+  test(`in the editor at ${host}, a public preview signs in by itself for a members’ collection`, async ({
+    kiln,
+    page,
+  }) => {
+    kiln.expectedErrors.push(/401.*\/_data\//)
+    const { app } = parts(page)
+    await enterAt(kiln, page, host)
+    const refused = page.waitForResponse((response) => response.status() === 401 && /_data/.test(response.url()))
+    await kiln.begin('Tasks', TASKS)
+    await refused
+    await expect(app.getByText(EMAIL)).toBeVisible()
+    await addTask(app, 'Buy milk')
+    await expect(page.getByLabel('Address', { exact: true })).toHaveValue('/')
+    await expect(page.getByText('The app threw an error')).toHaveCount(0)
+  })
+}
+
+test('a guest is told that a preview is for members, and sees it once signed in or once it is public', async ({
+  kiln,
+  page,
+}) => {
+  const { chat, press } = parts(page)
+  await kiln.enter()
+  await kiln.begin('Fruit stall', PAGES)
+  await expect(chat).toContainText('Version 1')
+  await press('Share')
+  await expect(page.getByRole('radio', { name: 'Public' })).toBeChecked()
+  await chooseAudience(page, 'Members only')
+  await press('Make a link')
+  const link = await page.getByLabel('Read-only link').inputValue()
+  await kiln.inspect('audience-share')
+  await press('Done')
+
+  const guest = await kiln.visitor()
+  const { app } = parts(guest)
+  let handoffs = 0
+  guest.on('request', (request) => request.url().includes('/api/v1/handoff') && handoffs++)
+  await guest.goto(link)
+  await expect(app.getByText('This app is for members')).toBeVisible()
+  await expect(app.locator('input, header')).toHaveCount(0)
+  await kiln.inspect('audience-guest', guest)
+  const opened = guest.context().waitForEvent('page')
+  await app.getByRole('link', { name: 'Sign in' }).click()
+  await kiln.signIn(undefined, await opened)
+  await expect((await opened).getByLabel('Describe your app')).toBeVisible()
+  expect(handoffs).toBe(1)
+  // A headless browser hides no tab, so it never says that one is back.
+  await app.locator('body').evaluate(() => void document.dispatchEvent(new Event('visibilitychange')))
+  await expect(app.getByRole('heading')).toHaveText('Apples')
+
+  await setPreview(page, 'Public')
+  const another = await kiln.visitor()
+  await another.goto(link)
+  await expect(parts(another).app.getByRole('heading')).toHaveText('Apples')
+})
+
+test('a site is for members until its owner says otherwise, also when an earlier build is made live', async ({
+  kiln,
+  page,
+}) => {
+  const { press } = parts(page)
+  const stranger = await kiln.visitor()
+  await kiln.enter()
+  await kiln.begin('Fruit stall', PAGES)
+  const site = await publishForMembers(page)
+  await expectSignIn(stranger, site)
+
+  await press('Publish')
+  await chooseAudience(page, 'Public')
+  await expect(page.getByRole('group', { name: 'Who may open the site' })).toHaveAccessibleDescription(/^Anyone/)
+  await stranger.goto(site)
+  await expect(stranger.getByRole('heading')).toHaveText('Apples')
+
+  await press('Unpublish')
+  await press('Take it down')
+  await chooseAudience(page, 'Members only')
+  await press('Make live')
+  await expect(page.getByRole('dialog')).toContainText('Version 1 is live')
+  await expectSignIn(stranger, site)
+})
+
+test('the administrator’s policy leaves no public choice', async ({ kiln, page }) => {
+  const { app, press } = parts(page)
+  await page.emulateMedia({ colorScheme: 'dark' })
+  await kiln.enter('[access]\npublic_sites = false\npublic_previews = false')
+  await kiln.begin('Fruit stall', PAGES)
+  await expect(app.getByRole('heading')).toHaveText('Apples')
+  await page.setViewportSize({ width: 375, height: 740 })
+  for (const [button, kind] of [
+    ['Share', 'preview'],
+    ['Publish', 'site'],
+  ]) {
+    await press(button)
+    await expect(page.getByRole('radio', { name: 'Members only' })).toBeChecked()
+    await expect(page.getByRole('radio', { name: 'Public' })).toBeDisabled()
+    await expect(page.getByRole('dialog')).toContainText(`The administrator allows no public ${kind}s`)
+    await kiln.inspect(`audience-policy-${kind}`)
+    await press('Done')
+  }
+  const stranger = await kiln.visitor()
+  await expectSignIn(stranger, await publishForMembers(page))
+  await expectSignIn(stranger, (await (await page.request.get(projectApi(page))).json()).previewUrl)
+})
+
+test('a sign-in with GitHub comes back to the app, also after a refusal', async ({ kiln, page, forge }) => {
+  await kiln.enter(`[github]\nclient_id = 'made-up'\nclient_secret = 'made-up'\nurl = '${forge.url}'`)
+  await kiln.begin('Fruit stall', PAGES)
+  const link = `${new URL(await publishForMembers(page)).origin}/about?x=1#top`
+  const options = { headers: { origin: kiln.url }, data: { email: forge.email }, failOnStatusCode: true }
+  await page.request.post(`${kiln.url}/api/v1/invitations`, options)
+
+  const visitor = await kiln.visitor()
+  const github = visitor.getByRole('link', { name: 'Sign in with GitHub' })
+  await expectSignIn(visitor, link)
+  forge.consents = false
+  await github.click()
+  await expect(visitor.getByRole('alert')).toContainText('You did not allow')
+  await expect(visitor.getByText('Sign in to open')).toBeVisible()
+  forge.consents = true
+  await github.click()
+  await expect(visitor.getByRole('heading')).toHaveText('Apples')
+  expect(visitor.url()).toBe(link)
+  await visitor.goto(kiln.url)
+  await expect(visitor.getByLabel('Describe your app')).toBeVisible()
+})
+
+test('the sign-in screen for an app leads nowhere but to the handoff', async ({ kiln, page }) => {
+  kiln.expectedErrors.push(/404.*\/api\/v1\/handoff/)
+  const open = (url: string) => page.goto(`${kiln.url}/open?${new URLSearchParams({ url, state: 'a'.repeat(64) })}`)
+  await kiln.enter()
+  for (const url of ['', 'javascript:console.error(1)']) {
+    await open(url)
+    await expect(page.getByRole('heading')).toHaveText('This link is incomplete')
+  }
+  await open(`http://no-app.test:${new URL(kiln.url).port}/`)
+  await expect(page.locator('body')).toContainText('not_found')
+  expect(page.url()).toContain(`${kiln.url}/api/v1/handoff?`)
+})

@@ -1,0 +1,227 @@
+// Publishing: a site's name, its builds and its domains, on hosts of their own and in path mode.
+import type { Page } from '@playwright/test'
+import { test } from './dns'
+import { expect, freePort, type Kiln, parts } from './kiln'
+import { file, html } from './model'
+import { chooseAudience } from './tasks'
+
+const dialog = (page: Page) => page.getByRole('dialog', { name: 'Publish', exact: true })
+const builds = (page: Page) => page.getByRole('list', { name: 'Published builds' }).getByRole('listitem')
+
+async function publish(page: Page, version: number) {
+  await parts(page).press(`Publish version ${version}`)
+  await expect(dialog(page)).toContainText(`Version ${version} is live`)
+}
+
+async function apples(kiln: Kiln, page: Page, settings?: string) {
+  await kiln.enter(settings)
+  await kiln.begin('Fruit stall', html('<h1>Apples</h1>'))
+  await expect(parts(page).chat).toContainText('Version 1')
+}
+
+test('a site changes only when it is published, and is rolled back, renamed and taken down', async ({ kiln, page }) => {
+  kiln.expectedErrors.push(/404.*(orchard|grove)\.localhost/)
+  const { chat, tab, press } = parts(page)
+  const name = page.getByLabel('Site name')
+  const visitor = await kiln.visitor()
+  const at = (site: string) => `http://${site}.localhost:${new URL(kiln.url).port}`
+  async function expectSite(site: string, heading: string) {
+    await visitor.goto(at(site))
+    await expect(visitor.getByRole('heading')).toHaveText(heading)
+  }
+  await apples(kiln, page)
+
+  await press('Publish')
+  await expect(name).toHaveValue('fruit-stall')
+  await expect(name).toHaveAccessibleDescription(`It will be at ${at('fruit-stall')}`)
+  await kiln.inspect('publish-first')
+  for (const [bad, why] of [
+    ['admin', /reserved/],
+    ['-x', /3 to 63/],
+  ] as const) {
+    await name.fill(bad)
+    await expect(name).toHaveAccessibleDescription(why)
+    await expect(page.getByRole('button', { name: 'Publish version 1' })).toBeDisabled()
+  }
+  await name.fill('Orchard')
+  await chooseAudience(page, 'Public')
+  await publish(page, 1)
+  await press('Done')
+  await expect(chat.getByRole('article').last()).toContainText('Published version 1')
+  await expect(chat.getByRole('link', { name: /^orchard\./ })).toHaveAttribute('href', at('orchard'))
+
+  await kiln.say('Pears', html('<h1>Pears</h1>'))
+  await expect(chat).toContainText('Version 2')
+  await expectSite('orchard', 'Apples')
+  await press('Publish')
+  await expect(dialog(page)).toContainText('Version 1 is live. Version 2 is newer.')
+  await publish(page, 2)
+  await expectSite('orchard', 'Pears')
+  await expect(builds(page)).toHaveText([/^Version 2.*Live$/, /^Version 1.*Roll back$/])
+  await kiln.inspect('publish-live')
+  await press('Roll back')
+  await expect(builds(page)).toHaveText([/Make live$/, /Live$/])
+  await expectSite('orchard', 'Apples')
+
+  await name.fill('grove')
+  await expect(name).toHaveAccessibleDescription(/old address stops working/)
+  await press('Rename the site')
+  await expect(dialog(page).getByRole('link')).toHaveAttribute('href', at('grove'))
+  await expectSite('grove', 'Apples')
+  expect((await visitor.goto(at('orchard')))!.status()).toBe(404)
+
+  await press('Unpublish')
+  await kiln.inspect('publish-unpublish')
+  await press('Take it down')
+  await expect(dialog(page)).toContainText('Not published')
+  expect((await visitor.goto(at('grove')))!.status()).toBe(404)
+  await press('Done')
+
+  await tab('History')
+  await page.getByRole('button', { name: /^Version 1/ }).click()
+  await press('Publish this version')
+  await publish(page, 1)
+  await press('Done')
+  await expect(page.locator('.version-bar .badge')).toHaveText(['Published'])
+  await expectSite('grove', 'Apples')
+  await expect(chat).not.toContainText('No changes')
+  await kiln.inspect('publish-chat')
+
+  await press('Share')
+  await press('Make a link')
+  await visitor.goto(await page.getByLabel('Read-only link').inputValue())
+  await expect(visitor.getByRole('link', { name: 'Open the site' })).toHaveAttribute('href', at('grove'))
+  await expect(visitor.getByRole('button', { name: /^Publish/ })).toHaveCount(0)
+
+  await page.goto(kiln.url)
+  await kiln.begin('Another', html('<h1>Plums</h1>'))
+  await press('Publish')
+  await name.fill('grove')
+  await expect(name).toHaveAccessibleDescription(/taken/)
+})
+
+test('a version that fails its checks leaves the site alone, and the agent is told why', async ({ kiln, page }) => {
+  const { chat, press } = parts(page)
+  await apples(kiln, page)
+  await press('Publish')
+  await publish(page, 1)
+  await kiln.save('index.html', '<!doctype html>\n<h1>Broken</h1>\n<script src="missing.js"></script>')
+  await press('Publish version 2')
+  await expect(dialog(page).getByRole('alert')).toContainText('Version 2 fails its checks, so the site has not changed')
+  await expect(dialog(page)).toContainText('Version 1 is live')
+  await kiln.inspect('publish-failed')
+  await press('Done')
+  // That would move the preview, not the site.
+  await expect(chat.getByRole('button', { name: 'Show anyway' })).toHaveCount(0)
+  kiln.model.script(file('missing.js', 'console.log(1)'))
+  await press('Fix it')
+  await expect(chat).toContainText('Version 3')
+  expect(kiln.model.requests.at(-1)!.told).toMatch(/production build fails.*missing\.js/s)
+})
+
+test('on a dark phone, a domain is added, verified and removed', async ({ kiln, page, dns }) => {
+  kiln.expectedErrors.push(/409.*verify/, /404.*shop\.example\.test/)
+  const { press } = parts(page)
+  const domains = page.getByRole('list', { name: 'Custom domains' })
+  await page.setViewportSize({ width: 375, height: 740 })
+  await page.emulateMedia({ colorScheme: 'dark' })
+  await apples(kiln, page, `[preview]\nresolver = '${dns.address}'`)
+  await press('Publish')
+  await chooseAudience(page, 'Public')
+  await publish(page, 1)
+  await kiln.inspect('publish-phone')
+  await page.getByLabel('A domain of your own').fill('shop.example.test')
+  await press('Add')
+  await expect(page.getByLabel('CNAME value')).toHaveValue('localhost')
+  await press('Verify')
+  await expect(domains.getByRole('alert')).toContainText('has no TXT record')
+  await kiln.inspect('publish-phone-domain')
+
+  dns.record = {
+    name: await page.getByLabel('TXT name').inputValue(),
+    value: await page.getByLabel('TXT value').inputValue(),
+  }
+  await press('Verify')
+  const visitor = await kiln.visitor()
+  await visitor.goto((await domains.getByRole('link').getAttribute('href'))!)
+  await expect(visitor.getByRole('heading')).toHaveText('Apples')
+  await press('Remove shop.example.test')
+  await press('Remove domain')
+  await expect(page.getByRole('dialog')).toHaveCount(1)
+  await expect(dialog(page)).not.toContainText('shop.example.test')
+  await visitor.reload()
+  await expect(visitor.getByText('Apples')).toHaveCount(0)
+  await press('Done')
+  await kiln.inspect('publish-phone-chat')
+})
+
+test('in path mode over plain HTTP, the preview, its bridge, publishing and copying all work', async ({
+  kiln,
+  page,
+}) => {
+  const apps = `http://kiln.test:${await freePort()}`
+  kiln.expectedErrors.push(new RegExp(`^a request to ${apps}/`), /409.*\/site/)
+  const { app, press } = parts(page)
+  const [heading, address] = [app.getByRole('heading'), page.getByLabel('Address', { exact: true })]
+  const router = (version: string) =>
+    html(`<h1></h1>
+<button onclick="history.pushState(null, '', 'about?x=1'); show()">About</button>
+<script>
+  function show() { document.querySelector('h1').textContent = '${version} ' + location.pathname + location.search }
+  addEventListener('popstate', show)
+  show()
+</script>`)
+  await kiln.enter(`public_url = 'http://kiln.test:{port}'\n[preview]\norigin = '${apps}'`)
+  await kiln.begin('A router', router('One'))
+  await expect(heading).toHaveText(/^One \/[\w-]+\/$/)
+  expect(await page.evaluate(() => isSecureContext)).toBe(false)
+  const base = (await heading.innerText()).slice('One '.length, -1)
+
+  await app.getByRole('button', { name: 'About' }).click()
+  await expect(address).toHaveValue('/about?x=1')
+  await expect(page.getByRole('link', { name: 'Open in a new tab' })).toHaveAttribute(
+    'href',
+    `${apps}${base}/about?x=1`,
+  )
+  await press('Back')
+  await expect(heading).toHaveText(`One ${base}/`)
+  await press('Forward')
+  await kiln.say('Say two', router('Two'))
+  await expect(heading).toHaveText(`Two ${base}/about?x=1`)
+  for (const [typed, reached] of [
+    [`${apps}${base}/pasted`, '/pasted'],
+    ['/../other', '/other'],
+  ]) {
+    await address.fill(typed)
+    await address.press('Enter')
+    await expect(heading).toHaveText(`Two ${base}${reached}`)
+  }
+  await press('Pick an element to change')
+  await app.getByRole('button', { name: 'About' }).click()
+  await expect(page.locator('.attachment')).toContainText('index.html:6')
+  await kiln.inspect('path-mode')
+
+  await parts(page).tab('Data')
+  await expect(page.getByRole('tabpanel', { name: 'Data' }).getByRole('status')).toContainText(/share one origin/)
+  await press('Publish')
+  await expect(page.getByRole('radio', { name: 'Public' })).toBeChecked()
+  await expect(page.getByRole('radio', { name: 'Members only' })).toBeDisabled()
+  await expect(dialog(page)).toContainText(/Anyone with its address can open it.*share one origin/)
+  await kiln.inspect('publish-path-mode')
+  await publish(page, 2)
+  const visitor = await kiln.visitor()
+  await visitor.goto((await dialog(page).getByRole('link').getAttribute('href'))!)
+  await expect(visitor.getByRole('heading')).toHaveText('Two /a-router/')
+  await page.getByLabel('Site name').fill('elsewhere')
+  await press('Rename the site')
+  await expect(dialog(page).getByRole('alert')).toContainText('Publish it under the new name')
+  await press('Keep its name')
+
+  const field = page.getByLabel('A domain of your own')
+  await field.fill('shop.example.test')
+  await press('Add')
+  await page.getByRole('button', { name: 'Copy' }).first().click()
+  await kiln.inspect('publish-domain')
+  await field.press('ControlOrMeta+v')
+  await expect(field).toHaveValue('_appkiln.shop.example.test')
+})

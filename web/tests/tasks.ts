@@ -1,0 +1,70 @@
+// A task list that keeps data, and the people and settings around it.
+import type { FrameLocator, Page } from '@playwright/test'
+import { expect, type Kiln, parts, PASSWORD } from './kiln'
+import { file, html } from './model'
+
+export const RULES = file('data.json', '{"tasks": {"read": "members", "write": "members"}}')
+
+/** For the plain template. */
+export const TASKS =
+  RULES +
+  html(`<h1>Tasks</h1>
+<p id="who"></p>
+<form><input aria-label="New task" /></form>
+<ul></ul>
+<script type="module" src="/script.js"></script>`) +
+  file(
+    'script.js',
+    `import { collection, getVisitor } from '/collections.js'
+
+const tasks = collection('tasks')
+const [input, who] = [document.querySelector('input'), document.querySelector('#who')]
+const row = ({ title }) => Object.assign(document.createElement('li'), { textContent: title })
+tasks.watch({ order: '-_createdAt' }, (items) => document.querySelector('ul').replaceChildren(...items.map(row)), () => {})
+input.form.onsubmit = async (event) => {
+  event.preventDefault()
+  await tasks.create({ title: input.value, done: false })
+}
+getVisitor().then((visitor) => (who.textContent = visitor?.email ?? 'A stranger'), () => {})`,
+  )
+
+export async function addTask(app: Page | FrameLocator, title: string) {
+  await app.getByLabel('New task').fill(title)
+  await app.getByLabel('New task').press('Enter')
+  await expect(app.getByRole('listitem').filter({ hasText: title })).toBeVisible()
+}
+
+/** The API's address for the project that is open. */
+export const projectApi = (page: Page) => page.url().replace('/projects', '/api/v1/projects')
+
+/** A new member's own browser, signed in. */
+export async function member(kiln: Kiln, admin: Page, email: string) {
+  const options = { headers: { origin: kiln.url }, data: { email }, failOnStatusCode: true }
+  const { url } = await (await admin.request.post(`${kiln.url}/api/v1/invitations`, options)).json()
+  const page = await kiln.visitor()
+  await page.goto(url)
+  await page.getByLabel('Password, of 10').fill(PASSWORD)
+  await page.keyboard.press('Enter')
+  await expect(page.getByRole('button', { name: 'Account and settings' })).toBeVisible()
+  return page
+}
+
+/** In the dialog that is open. */
+export async function chooseAudience(page: Page, name: 'Members only' | 'Public') {
+  const saved = page.waitForResponse((response) => response.request().method() === 'PATCH')
+  await page.getByRole('radio', { name }).click()
+  expect((await saved).status()).toBe(200)
+  await expect(page.getByRole('radio', { name })).toBeChecked()
+}
+
+/** Publishes version 1 of the open project for the default audience, and gives the site's address. */
+export async function publishForMembers(page: Page) {
+  const { press } = parts(page)
+  await press('Publish')
+  await expect(page.getByRole('radio', { name: 'Members only' })).toBeChecked()
+  await press('Publish version 1')
+  await expect(page.getByRole('dialog')).toContainText('Version 1 is live')
+  const site = (await page.getByRole('dialog').getByRole('link').getAttribute('href'))!
+  await press('Done')
+  return site
+}
