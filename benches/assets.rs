@@ -10,12 +10,13 @@ const BYTES: usize = 50_000;
 pub async fn run() {
     // Rates are still counted, but one client may use all of the server.
     let limits = "[preview]\nrequests_per_minute = 100000000\nvisitor_requests_per_minute = 100000000";
-    let content = "0123456789".repeat(BYTES / 10 - 1) + "012345678\n";
+    let content = String::from_iter((0..BYTES / 10).map(|line| format!("{line:09}\n")));
     let files = ["src/data.txt", "public/data.txt"].map(|path| file(path, &content)).concat();
     let kiln =
         Kiln::with(limits, [Reply::text(files + &app("import url from './data.txt?url'\n", "<a href={url}>Data</a>"))])
             .await;
     let log = kiln.ask(&kiln.project("vite-react").await).await;
+    let host = log.preview().split_once("://").unwrap().1;
     let manifest = kiln.get(&format!("/builds/{}/manifest", log.each("build", "buildId")[0])).await;
     let hashed = each(&manifest, "path").into_iter().find(|path| path.starts_with("assets/data-")).unwrap();
 
@@ -26,7 +27,6 @@ pub async fn run() {
     let tuned = "sendfile on; tcp_nopush on; keepalive_requests 100000000;";
     let nginx = Nginx::start(&workers, tuned, &format!("root {};", folder.path().display())).await;
 
-    let host = log.preview().split_once("://").unwrap().1;
     let rate = async |address: &str, path: &str| {
         load(address, "", &[format!("wrk.format('GET', '/{path}', {{Host = '{host}'}})")]).await
     };

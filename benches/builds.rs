@@ -14,7 +14,7 @@ const CHANGED: &str = "src/pages/Settings.tsx";
 const STREAMING: Duration = Duration::from_secs(5);
 
 fn changed(number: usize) -> String {
-    let changed = include_str!("app/src/pages/Settings.tsx").replacen(">Settings<", &format!(">Settings {number}<"), 1);
+    let changed = include_str!("app/src/pages/Settings.tsx").replacen(">Profile<", &format!(">Settings {number}<"), 1);
     assert_has(&changed, &format!("Settings {number}"));
     changed
 }
@@ -119,7 +119,8 @@ async fn checkout(name: &str, packages: &[&str]) -> PathBuf {
 
 fn vite(folder: &Path) -> Command {
     let mut command = Command::new("node");
-    command.arg("node_modules/vite/bin/vite.js").current_dir(folder);
+    // Its dev server would otherwise end with its stdin.
+    command.arg("node_modules/vite/bin/vite.js").current_dir(folder).env("CI", "true");
     command
 }
 

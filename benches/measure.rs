@@ -65,8 +65,12 @@ pub fn number_after(text: &str, label: &str) -> f64 {
 
 /// A peer's server, once it listens.
 pub async fn peer(command: &mut Command, address: &str) -> Group {
-    let server = Group(command.process_group(0).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap());
-    until("the peer listens", || std::net::TcpStream::connect(address).is_ok()).await;
+    let mut server = Group(command.process_group(0).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap());
+    let listens = || {
+        assert_eq!(server.0.try_wait().unwrap(), None, "{command:?} has ended");
+        std::net::TcpStream::connect(address).is_ok()
+    };
+    until("the peer listens", listens).await;
     server
 }
 

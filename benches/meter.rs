@@ -4,6 +4,7 @@ use crate::measure::*;
 use crate::support::*;
 
 const CALLS: usize = 300;
+const MASTER_KEY: &str = "sk-made-up-5f0c1d7e9a3b48c6b2e4d8f7a1c90e35";
 
 pub async fn run() {
     let kiln = Kiln::with(CREDITS, []).await;
@@ -17,15 +18,19 @@ pub async fn run() {
         &json!({"model_list": [{"model_name": "scripted", "litellm_params": model}]}).to_string(),
     );
     let args = ["--config", "litellm.yaml", "--host", "127.0.0.1", "--port", address.split(':').nth(1).unwrap()];
-    let _proxy = peer(kiln.home.program("litellm", &args).env("LITELLM_LOCAL_MODEL_COST_MAP", "True"), &address).await;
+    let settings = [("LITELLM_LOCAL_MODEL_COST_MAP", "True"), ("LITELLM_MASTER_KEY", MASTER_KEY)];
+    let _proxy = peer(kiln.home.program("litellm", &args).envs(settings), &address).await;
 
-    let time = async |base: &str| {
-        let request = || client.post(format!("{base}/v1/chat/completions")).bearer_auth(&metered.token);
+    let time = async |base: &str, key: &str| {
+        let request = || client.post(format!("{base}/v1/chat/completions")).bearer_auth(key);
         let call = async || assert_has(&read(request().json(&asking(json!({"max_tokens": 100})))).await.1, "[DONE]");
         median(CALLS, async |_| timed(call()).await).await
     };
-    let direct = time(&kiln.model.url).await;
-    let (theirs, ours) = (time(&format!("http://{address}")).await - direct, time(&metered.base).await - direct);
+    let direct = time(&kiln.model.url, "made-up-key").await;
+    let (theirs, ours) = (
+        time(&format!("http://{address}"), MASTER_KEY).await - direct,
+        time(&metered.base, &metered.token).await - direct,
+    );
     assert_eq!(kiln.receipt(&metered.run).await["spentMicros"], REPLY_COST * CALLS as i64);
     let against = format!("LiteLLM with no database, {theirs:.2} ms");
     row("What the meter adds to a call", &format!("{ours:.2} ms"), &against, ours / theirs, Target::AtMost(0.1));

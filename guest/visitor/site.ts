@@ -16,6 +16,9 @@ const TYPES: Record<string, string> = {
   '.wasm': 'application/wasm',
 }
 
+/** Of a quick build. Their names hold a hash, so the browser may keep them from one route to the next. */
+const LIBRARIES = 'assets/lib/'
+
 export interface Answer {
   status: number
   headers: Record<string, string>
@@ -45,7 +48,8 @@ export function serve(url: URL, isPage: boolean): Answer {
   const isRoute = isPage || (!path.extname(name) && !/^(assets|_next\/static|_astro)\//.test(name))
   const file = pageFile(name) ?? (isRoute && site.routesInBrowser ? pageFile('') : undefined)
   if (!file) return { status: 404, headers: {} }
-  const headers = { 'content-type': TYPES[path.extname(file)] ?? 'application/octet-stream' }
+  const lasting = file.startsWith(LIBRARIES) && { 'cache-control': 'max-age=31536000, immutable' }
+  const headers = { 'content-type': TYPES[path.extname(file)] ?? 'application/octet-stream', ...lasting }
   return { status: 200, headers, body: fs.readFileSync(file) }
 }
 

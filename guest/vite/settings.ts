@@ -23,7 +23,8 @@ export function settings(vite: Vite, outDir: string, base: string, marked: boole
       emptyOutDir: true,
       // For the browser check, which names the line that threw. They are not served.
       sourcemap: 'hidden',
-      rolldownOptions: { output: { sourcemapExcludeSources: true } },
+      // A preview's build does not read the thousand icons that an app leaves unused.
+      rolldownOptions: { experimental: { lazyBarrel: marked }, output: { sourcemapExcludeSources: true } },
       reportCompressedSize: false,
       chunkSizeWarningLimit: Infinity,
     },

@@ -42,6 +42,7 @@ impl Committer {
 
     async fn write(&self, group: Vec<Pending>) {
         let (commits, answers): (Vec<_>, Vec<_>) = group.into_iter().unzip();
+        let _writing = self.watchers.writing.lock().await;
         let results = self.store.apply(&commits).await;
         for ((commit, answer), result) in commits.iter().zip(answers).zip(results) {
             if let Ok(done) = &result

@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
 use tokio::sync::broadcast;
 use tokio::time::Instant;
@@ -10,6 +11,8 @@ use crate::bus::Bus;
 use crate::limits;
 use crate::protocol::{ChannelId, Epoch, Seq, StoredEvent};
 use crate::store::{Channel, Store};
+
+const OWN_COMMIT_TIME: Duration = Duration::from_millis(100);
 
 /// A channel's state after a commit.
 #[derive(Clone)]
@@ -22,7 +25,11 @@ pub struct News {
 }
 
 #[derive(Default)]
-pub struct Watchers(Mutex<HashMap<ChannelId, Watched>>);
+pub struct Watchers {
+    channels: Mutex<HashMap<ChannelId, Watched>>,
+    /// Held from the start of this process's commits until they have been told.
+    pub writing: tokio::sync::Mutex<()>,
+}
 
 struct Watched {
     /// None sends the watchers to the store.
@@ -92,8 +99,13 @@ impl Watchers {
                 }
                 hinted = bus.commits_elsewhere() => hinted.into_iter().filter(|id| self.lock().contains_key(id)).collect(),
             };
+            if ids.is_empty() {
+                continue;
+            }
             match store.channels(&ids).await {
                 Ok(channels) => {
+                    // The query may have seen a commit of our own. Told from here, it would send every reader to the store.
+                    drop(tokio::time::timeout(OWN_COMMIT_TIME, self.writing.lock()).await);
                     let mut missing: HashSet<_> = ids.iter().collect();
                     for Channel { id, head, epoch, closed, .. } in channels {
                         missing.remove(&id);
@@ -112,7 +124,7 @@ impl Watchers {
     }
 
     fn lock(&self) -> MutexGuard<'_, HashMap<ChannelId, Watched>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.channels.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

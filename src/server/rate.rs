@@ -31,6 +31,9 @@ pub enum Scope {
     VisitorWrites,
 }
 
+/// A limit, with the name and the length of its period.
+type Rule = (Limit, &'static str, Duration);
+
 pub struct Rates {
     config: Arc<Config>,
     redis: Option<Arc<Redis>>,
@@ -46,28 +49,27 @@ struct State {
 }
 
 impl Scope {
-    /// Its name, and its limits with the period that their settings name.
-    fn rules(
-        self,
-        Config { limits, preview, data, .. }: &Config,
-    ) -> (&'static str, Vec<(Limit, &'static str, Duration)>) {
-        let (minute, quarter) = (|limit| (limit, "minute", MINUTE), |limit| (limit, "15_minutes", 15 * MINUTE));
+    /// Its name, and its rules. It allocates nothing, since every request to an app asks.
+    fn rules(self, Config { limits, preview, data, .. }: &Config) -> (&'static str, [Rule; 2]) {
+        const NONE: Rule = (Limit(0), "", Duration::ZERO);
+        let minute = |limit| [(limit, "minute", MINUTE), NONE];
+        let quarter = |limit| [(limit, "15_minutes", 15 * MINUTE), NONE];
         match self {
-            Self::Messages => ("messages", vec![minute(limits.messages_per_minute)]),
-            Self::QuotaReads => ("quota_reads", vec![minute(limits.quota_reads_per_minute)]),
-            Self::Uploads => ("uploads", vec![minute(limits.uploads_per_minute)]),
-            Self::Transfers => ("transfers", vec![minute(limits.transfers_per_minute)]),
-            Self::Enhancements => ("enhancements", vec![minute(limits.enhancements_per_minute)]),
-            Self::KeyChanges => ("key_changes", vec![quarter(limits.key_changes_per_15_minutes)]),
+            Self::Messages => ("messages", minute(limits.messages_per_minute)),
+            Self::QuotaReads => ("quota_reads", minute(limits.quota_reads_per_minute)),
+            Self::Uploads => ("uploads", minute(limits.uploads_per_minute)),
+            Self::Transfers => ("transfers", minute(limits.transfers_per_minute)),
+            Self::Enhancements => ("enhancements", minute(limits.enhancements_per_minute)),
+            Self::KeyChanges => ("key_changes", quarter(limits.key_changes_per_15_minutes)),
             Self::Github => {
-                ("github", vec![minute(limits.github_per_minute), (limits.github_per_day, "day", 24 * 60 * MINUTE)])
+                ("github", [minute(limits.github_per_minute)[0], (limits.github_per_day, "day", 24 * 60 * MINUTE)])
             }
-            Self::SignIns => ("sign_ins", vec![minute(limits.sign_ins_per_minute)]),
-            Self::FailedSignIns => ("failed_sign_ins", vec![quarter(limits.failed_sign_ins_per_15_minutes)]),
-            Self::AppRequests => ("requests", vec![minute(preview.requests_per_minute)]),
-            Self::VisitorRequests => ("visitor_requests", vec![minute(preview.visitor_requests_per_minute)]),
-            Self::AppWrites => ("writes", vec![minute(data.writes_per_minute)]),
-            Self::VisitorWrites => ("visitor_writes", vec![minute(data.visitor_writes_per_minute)]),
+            Self::SignIns => ("sign_ins", minute(limits.sign_ins_per_minute)),
+            Self::FailedSignIns => ("failed_sign_ins", quarter(limits.failed_sign_ins_per_15_minutes)),
+            Self::AppRequests => ("requests", minute(preview.requests_per_minute)),
+            Self::VisitorRequests => ("visitor_requests", minute(preview.visitor_requests_per_minute)),
+            Self::AppWrites => ("writes", minute(data.writes_per_minute)),
+            Self::VisitorWrites => ("visitor_writes", minute(data.visitor_writes_per_minute)),
         }
     }
 
@@ -84,18 +86,21 @@ impl Rates {
 
     /// Counts one request. A refused one is not counted, so `Retry-After` holds however often the client tries.
     pub async fn take(&self, scope: Scope, who: &(impl ToString + Sync)) -> Result<(), ApiError> {
-        let ((name, mut rules), who) = (scope.rules(&self.config), who.to_string());
-        rules.retain(|rule| rule.0.get().is_some());
-        let limits: Vec<_> = rules.iter().map(|(limit, _, length)| (limit.0, *length)).collect();
-        if limits.is_empty() {
+        let (name, rules) = scope.rules(&self.config);
+        let set = || rules.iter().filter(|rule| rule.0.get().is_some());
+        let limits = || set().map(|(limit, _, length)| (limit.0, *length));
+        if set().next().is_none() {
             return Ok(());
         }
-        let mut refusal = self.take_here(scope, &who, &limits);
+        let mut refusal = self.take_here(scope, who.to_string(), limits());
         if let (None, Some(redis)) = (refusal, &self.redis) {
-            refusal = redis.take(&format!("{name} {who}"), &limits).await.inspect(|_| self.forgive_here(scope, &who));
+            let (who, limits) = (who.to_string(), Vec::from_iter(limits()));
+            refusal = Box::pin(redis.take(&format!("{name} {who}"), &limits))
+                .await
+                .inspect(|_| self.forgive_here(scope, &who));
         }
         let Some((wait, &(Limit(limit), period, _))) =
-            refusal.and_then(|(wait, place)| Some((wait, rules.get(place)?)))
+            refusal.and_then(|(wait, place)| Some((wait, set().nth(place)?)))
         else {
             return Ok(());
         };
@@ -106,7 +111,7 @@ impl Rates {
         };
         // An app's visitors would flood the log, and its name is a secret.
         if table == "limits" {
-            tracing::warn!(security = "rate_limit", scope = name, who, "refused a request");
+            tracing::warn!(security = "rate_limit", scope = name, who = who.to_string(), "refused a request");
         }
         let seconds = wait.as_millis().div_ceil(1000);
         let message = format!("too many requests: the limit is {limit} ({table}.{name}_per_{period})");
@@ -125,7 +130,12 @@ impl Rates {
     }
 
     /// As [`Redis::take`].
-    fn take_here(&self, scope: Scope, who: &str, limits: &[(u32, Duration)]) -> Option<(Duration, usize)> {
+    fn take_here(
+        &self,
+        scope: Scope,
+        who: String,
+        limits: impl Iterator<Item = (u32, Duration)>,
+    ) -> Option<(Duration, usize)> {
         let (mut state, now) = (self.lock(), Instant::now());
         if state.taken.len() > state.sweep_at {
             state
@@ -133,9 +143,9 @@ impl Rates {
                 .retain(|(scope, _), times| times.back().is_some_and(|last| now - *last < scope.memory(&self.config)));
             state.sweep_at = state.taken.len() * 2;
         }
-        let (times, memory) = (state.taken.entry((scope, who.to_owned())).or_default(), scope.memory(&self.config));
+        let (times, memory) = (state.taken.entry((scope, who)).or_default(), scope.memory(&self.config));
         times.drain(..times.partition_point(|time| now - *time >= memory));
-        let waits = limits.iter().enumerate().filter_map(|(place, &(count, length))| {
+        let waits = limits.enumerate().filter_map(|(place, (count, length))| {
             let oldest = times[times.len().checked_sub(count as usize)?];
             Some((length.checked_sub(now - oldest).filter(|wait| !wait.is_zero())?, place))
         });

@@ -135,6 +135,8 @@ impl Feed {
         if let Some((_, snapshot)) = self.snapshot.take() {
             socket.send(Message::text(snapshot)).await?;
         }
+        // A viewer who has fallen behind gets all that waits in one write, or a busy server would never catch up.
+        let mut events = self.events.as_mut().ready_chunks(limits::LIVE_BACKLOG);
         loop {
             tokio::select! {
                 received = socket.recv() => match received.transpose()? {
@@ -142,14 +144,16 @@ impl Feed {
                     None | Some(Message::Close(_)) => return Ok(None),
                     Some(_) => {}
                 },
-                events = self.events.next() => match events {
-                    Some(Ok(events)) => {
-                        for event in events.iter() {
-                            socket.feed(Message::text(event.wire())).await?;
+                batches = events.next() => match batches {
+                    Some(batches) => {
+                        for batch in batches {
+                            let Ok(events) = batch else { return Ok(Some(UNAVAILABLE)) };
+                            for event in events.iter() {
+                                socket.feed(Message::text(event.wire())).await?;
+                            }
                         }
                         socket.flush().await?;
                     }
-                    Some(Err(_)) => return Ok(Some(UNAVAILABLE)),
                     None => return Ok(Some((close_code::NORMAL, if self.foreign { "run expired" } else { "run ended" }))),
                 },
                 reason = &mut self.dismissal => return Ok(reason.ok()),
