@@ -3,7 +3,7 @@ export PATH := $(shell sh scripts/setup.sh path):$(PATH)
 
 NPM_CI = npm ci --ignore-scripts --no-audit --no-fund
 
-.PHONY: run test test-cluster bench lint setup install
+.PHONY: run test test-cluster bench check-install dist lint setup install
 
 run: setup
 	cargo build --release --locked
@@ -19,16 +19,26 @@ test:
 test-cluster:
 	@sh scripts/setup.sh cluster
 	cargo test --locked --test it -- --ignored --test-threads 1 cluster::
-	APPKILN_TEST_POSTGRES=1 cargo test --locked --test it
+	APPKILN_TEST_POSTGRES=1 cargo test --locked --test it -- --skip openapi:: --skip releases::
 
 # `make bench ARGS="builds appends"` runs only those parts.
 bench:
 	@sh scripts/setup.sh bench
 	cargo bench --locked --bench figures -- $(ARGS)
 
+# `make check-install ARGS=--debug` is much quicker.
+check-install:
+	@sh scripts/setup.sh test
+	sh scripts/check-install.sh $(ARGS)
+
+dist:
+	@[ "$$(uname -s)" != Linux ] || sh scripts/setup.sh run
+	sh scripts/dist.sh
+
 lint: setup
 	cargo fmt --check
 	cargo clippy --locked --all-targets -- --deny warnings
+	cargo clippy --locked --no-default-features -- --deny warnings
 	$(NPM_CI)
 	npm run lint
 

@@ -7,13 +7,17 @@ use std::{env, fs, io};
 const WEB_SOURCES: [&str; 4] = ["web/src", "web/public", "web/index.html", "web/vite.config.ts"];
 
 fn main() -> io::Result<()> {
-    for input in ["guest", "package-lock.json", "templates", "examples"].iter().chain(&WEB_SOURCES) {
-        println!("cargo::rerun-if-changed={input}");
-    }
     // Without the recorded data, the tests that read it are reported as ignored.
     println!("cargo::rustc-check-cfg=cfg(corpus)");
     if setting("APPKILN_CORPUS").is_some() {
         println!("cargo::rustc-cfg=corpus");
+    }
+    // The client embeds nothing, and so builds without Node.
+    if env::var_os("CARGO_FEATURE_SERVER").is_none() {
+        return Ok(());
+    }
+    for input in ["guest", "package-lock.json", "templates", "examples"].iter().chain(&WEB_SOURCES) {
+        println!("cargo::rerun-if-changed={input}");
     }
 
     // A build script may write only to OUT_DIR, so the work is done on copies.

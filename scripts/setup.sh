@@ -143,7 +143,8 @@ have prlimit || set -- "$@" util-linux
 [ "$mode" != cluster ] || have redis-server || have valkey-server || set -- "$@" redis-server
 [ "$mode" != cluster ] || have openssl || set -- "$@" openssl
 [ "$mode" != bench ] || have wrk || set -- "$@" wrk
-[ "$mode" != bench ] || python3 -c 'import ensurepip' 2>/dev/null || set -- "$@" python3-venv
+[ "$mode" = run ] || have curl || set -- "$@" curl
+[ "$mode" = run ] || python3 -c 'import ensurepip' 2>/dev/null || set -- "$@" python3-venv
 [ $# = 0 ] || apt_install "$@" ||
   stop "could not install: $*. As root, run \`apt-get install $*\` (or your system's equivalent), then run this again."
 

@@ -1,6 +1,6 @@
 //! A client of the HTTP API, for the commands.
 
-use std::sync::{PoisonError, RwLock};
+use std::sync::{Arc, PoisonError, RwLock};
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -18,11 +18,12 @@ use crate::{fetch, limits};
 const RECONNECTS: u32 = 60;
 const RATE_PAUSE: Duration = Duration::from_secs(10);
 
+#[derive(Clone)]
 pub struct Client {
     http: reqwest::Client,
     base: Url,
     /// A relay's is renewed.
-    token: RwLock<String>,
+    token: Arc<RwLock<String>>,
 }
 
 /// An event as it was sent, and its typed view if this release knows it.
@@ -48,7 +49,7 @@ impl Client {
         let local =
             base.host_str().is_some_and(|host| host == "localhost" || host.starts_with("127.") || host == "[::1]");
         let http = if local { fetch::client().no_proxy() } else { fetch::client() };
-        Ok(Self { http: http.build()?, base, token: token.into() })
+        Ok(Self { http: http.build()?, base, token: Arc::new(token.into()) })
     }
 
     pub async fn get<T: DeserializeOwned>(&self, path: &[&str]) -> Result<T, ClientError> {

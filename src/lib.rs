@@ -2,33 +2,66 @@
 //!
 //! Programs use it through its commands and its HTTP API. ARCHITECTURE.md maps the modules.
 
-mod accounts;
-mod agent;
-mod backup;
-mod blob;
-mod build;
-mod bus;
+#![cfg_attr(
+    not(feature = "server"),
+    allow(dead_code, unused_imports, reason = "the client uses a part of what both share")
+)]
+
+#[cfg(all(feature = "server", not(target_os = "linux")))]
+compile_error!("the server needs Linux. For the client alone, build with --no-default-features");
+
 mod cli;
 mod client;
 mod config;
-mod events;
 mod fetch;
-mod files;
+#[cfg(test)]
+mod fuzz;
 mod git;
+mod intake;
 mod limits;
-mod llm;
-mod meter;
-mod metrics;
+mod mcp;
 mod mirror;
 mod protocol;
-mod queue;
 mod redact;
-mod sandbox;
-mod server;
-mod store;
-mod token;
 mod transcript;
+
+#[cfg(feature = "server")]
+mod accounts;
+#[cfg(feature = "server")]
+mod agent;
+#[cfg(feature = "server")]
+mod backup;
+#[cfg(feature = "server")]
+mod blob;
+#[cfg(feature = "server")]
+mod build;
+#[cfg(feature = "server")]
+mod bus;
+#[cfg(feature = "server")]
+mod events;
+#[cfg(feature = "server")]
+mod files;
+#[cfg(feature = "server")]
+mod llm;
+#[cfg(feature = "server")]
+mod meter;
+#[cfg(feature = "server")]
+mod metrics;
+#[cfg(feature = "server")]
+mod queue;
+#[cfg(feature = "server")]
+mod sandbox;
+#[cfg(feature = "server")]
+mod server;
+#[cfg(feature = "server")]
+mod store;
+#[cfg(feature = "server")]
+mod token;
+#[cfg(feature = "server")]
 mod upkeep;
+#[cfg(feature = "server")]
+mod webhooks;
+#[cfg(feature = "server")]
 mod worker;
 
 pub use cli::main;

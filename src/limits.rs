@@ -17,6 +17,9 @@ pub const ENHANCED_BYTES: usize = 6 * KIB;
 pub const LOCKED_PATHS: usize = 200;
 pub const EVAL_BYTES: usize = 16 * MIB;
 pub const RECORDING_BYTES: usize = 16 * MIB;
+/// Of a webhook or a git repository.
+pub const URL_BYTES: usize = 2000;
+pub const MCP_WAIT_SECONDS: u64 = 3600;
 pub const NAME_CHARS: usize = 100;
 pub const IDEMPOTENCY_KEY_BYTES: usize = 255;
 pub const LIST_PAGE: usize = 50;
@@ -102,6 +105,16 @@ pub const REDIS_TIME: Duration = Duration::from_millis(500);
 pub const READY_TIME: Duration = Duration::from_secs(3);
 pub const DISK_PAUSE: Duration = Duration::from_secs(5);
 pub const RETENTION_PAUSE: Duration = Duration::from_secs(3600);
+
+// Webhooks.
+pub const WEBHOOKS: i64 = 20;
+pub const DELIVERY_TIME: Duration = Duration::from_secs(15);
+/// To one webhook from one node.
+pub const DELIVERIES_AT_ONCE: i64 = 8;
+/// In seconds, after each failed attempt but the last.
+pub const DELIVERY_PAUSES: [u64; 10] = [5, 30, 300, 1800, 7200, 18_000, 36_000, 50_400, 72_000, 86_400];
+/// For how long one that is over is still listed, from when it was made.
+pub const DELIVERY_LIFE: Duration = Duration::from_secs(7 * 24 * 3600);
 
 // The meter.
 /// Of a request, and of an answer or one event of it.

@@ -65,6 +65,7 @@ impl Upkeep {
 
     async fn retain(&self) -> Result<(), UpkeepError> {
         self.store.retain(&self.config.retention).await?;
+        self.store.forget_old_deliveries().await?;
         if let Some(age) = self.config.retention.cache_days.0 {
             self.evict(age, |_| true).await;
         }

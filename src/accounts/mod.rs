@@ -11,7 +11,7 @@ use argon2::password_hash::{PasswordHasher, PasswordVerifier};
 use tokio::sync::Semaphore;
 
 use crate::protocol::{
-    ApiToken, Digest, Invitation, InvitationId, Share, ShareId, Subject, TokenId, TokenScope, UserId, now_millis,
+    ApiToken, Digest, Email, Invitation, InvitationId, Share, ShareId, Subject, TokenId, TokenScope, UserId, now_millis,
 };
 use crate::store::{Store, StoreError, User};
 use crate::{limits, token};
@@ -27,31 +27,8 @@ pub struct Accounts {
     hashing: Arc<Semaphore>,
 }
 
-/// In lower case, with something on both sides of an `@`.
-#[derive(Clone, Debug)]
-pub struct Email(String);
-
 /// Of a length that a new password may have.
 pub struct Password(String);
-
-impl std::str::FromStr for Email {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let email = text.trim().to_lowercase();
-        let shaped = email
-            .split_once('@')
-            .is_some_and(|(name, host)| !name.is_empty() && !host.is_empty() && !host.contains('@'));
-        let plain = email.len() <= 254 && !email.contains(|c: char| c.is_whitespace() || c.is_control());
-        if shaped && plain { Ok(Self(email)) } else { Err("this is no email address; give one like name@example.com") }
-    }
-}
-
-impl std::fmt::Display for Email {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(&self.0)
-    }
-}
 
 impl Password {
     pub fn new(text: String) -> Result<Self, String> {
@@ -69,12 +46,13 @@ impl Accounts {
     /// A new token for the user, who is made if there is none with this address. None for a disabled user.
     pub async fn issue_token(&self, email: &Email, admin: bool) -> Result<Option<String>, StoreError> {
         let token = token::new_api_token();
-        Ok(self.store.add_user_token(&email.0, admin, &Digest::of(&token)).await?.then_some(token))
+        Ok(self.store.add_user_token(email.as_str(), admin, &Digest::of(&token)).await?.then_some(token))
     }
 
     /// For whoever can read the data folder, so that the command line and the web app show the same projects.
     pub async fn issue_local_token(&self) -> Result<Option<String>, StoreError> {
-        self.issue_token(&Email(self.store.first_administrator().await?.unwrap_or(LOCAL_USER.to_owned())), true).await
+        self.issue_token(&Email::stored(self.store.first_administrator().await?.unwrap_or(LOCAL_USER.to_owned())), true)
+            .await
     }
 
     pub async fn add_token(&self, user: &UserId, name: String, scope: TokenScope) -> Result<ApiToken, StoreError> {
@@ -90,10 +68,10 @@ impl Accounts {
 
     /// Makes the first administrator, who inherits what was built from this machine's command line. None if there is one.
     pub async fn set_up(&self, email: &Email, password: Password) -> Result<Option<User>, StoreError> {
-        if !self.store.set_up(&email.0, &self.hash(password.0).await, LOCAL_USER).await? {
+        if !self.store.set_up(email.as_str(), &self.hash(password.0).await, LOCAL_USER).await? {
             return Ok(None);
         }
-        Ok(self.store.password_of(&email.0).await?.map(|(user, _)| user))
+        Ok(self.store.password_of(email.as_str()).await?.map(|(user, _)| user))
     }
 
     /// The invitation and its secret.
@@ -127,12 +105,12 @@ impl Accounts {
 
     /// False if there is no such user.
     pub async fn set_password(&self, email: &Email, password: Password) -> Result<bool, StoreError> {
-        self.store.set_password(&email.0, &self.hash(password.0).await).await
+        self.store.set_password(email.as_str(), &self.hash(password.0).await).await
     }
 
     /// The user and a new session's secret, if the password is theirs.
     pub async fn sign_in(&self, email: &Email, password: String) -> Result<Option<(User, String)>, StoreError> {
-        let Some((user, stored)) = self.store.password_of(&email.0).await? else {
+        let Some((user, stored)) = self.store.password_of(email.as_str()).await? else {
             // The same work as for a user who exists, so that the time taken does not tell who does.
             self.hash(password).await;
             return Ok(None);
@@ -147,7 +125,7 @@ impl Accounts {
         }
         let secret = self.start_session(&user.id).await?;
         // A reset during the check ended the user's sessions before this one was among them.
-        let unchanged = self.store.password_of(&email.0).await?.is_some_and(|(_, now)| now == checked);
+        let unchanged = self.store.password_of(email.as_str()).await?.is_some_and(|(_, now)| now == checked);
         Ok(unchanged.then_some((user, secret)))
     }
 

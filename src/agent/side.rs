@@ -76,7 +76,8 @@ impl Agent {
             }
         }
         if open {
-            let candidates = wishes.wanted.into_iter().chain(choice.template.as_deref()).chain(Template::names());
+            let candidates =
+                wishes.wanted.into_iter().chain(choice.template.as_deref()).chain(crate::protocol::TEMPLATE_NAMES);
             let template = candidates
                 .filter(|name| !wishes.unwanted.contains(name))
                 .find_map(Template::named)

@@ -7,7 +7,8 @@ use regex::Regex;
 
 use super::template::{Framework, Template};
 use crate::blob::BlobError;
-use crate::files::{DATA_NOTICE, Files, Tree};
+use crate::files::{Files, Tree};
+use crate::intake::DATA_NOTICE;
 use crate::protocol::{Problem, ProjectPath, RULES_FILE, Severity};
 
 const REACT: [(&str, &str); 2] = [

@@ -27,7 +27,9 @@ pub async fn recognise(
     {
         return Ok(template);
     }
-    for template in Template::names().into_iter().filter_map(Template::named).filter(|one| one.has_packages()) {
+    for template in
+        crate::protocol::TEMPLATE_NAMES.into_iter().filter_map(Template::named).filter(|one| one.has_packages())
+    {
         if own == toolchain(files, &template.tree(files).await?).await? {
             return Ok(template);
         }

@@ -4,11 +4,11 @@ use include_dir::{Dir, DirEntry, include_dir};
 
 use super::locks::LOCK_FILES;
 use crate::files::{Files, FilesError, Tree};
-use crate::protocol::ProjectPath;
+use crate::protocol::{ProjectPath, TEMPLATE_NAMES};
 
 static TEMPLATES: [Template; 6] = [
     Template {
-        name: "vite-react",
+        name: TEMPLATE_NAMES[0],
         framework: Framework::Vite,
         imported: false,
         files: include_dir!("$CARGO_MANIFEST_DIR/templates/vite-react"),
@@ -25,7 +25,7 @@ static TEMPLATES: [Template; 6] = [
         ],
     },
     Template {
-        name: "nextjs",
+        name: TEMPLATE_NAMES[1],
         framework: Framework::Next,
         imported: false,
         files: include_dir!("$CARGO_MANIFEST_DIR/templates/nextjs"),
@@ -42,7 +42,7 @@ static TEMPLATES: [Template; 6] = [
         ],
     },
     Template {
-        name: "vanilla",
+        name: TEMPLATE_NAMES[2],
         framework: Framework::Plain,
         imported: false,
         files: include_dir!("$CARGO_MANIFEST_DIR/templates/vanilla"),
@@ -110,10 +110,6 @@ impl Template {
     /// Of those that a project can have.
     pub fn stored(name: &str) -> Option<&'static Self> {
         TEMPLATES.iter().find(|template| template.name == name)
-    }
-
-    pub fn names() -> Vec<&'static str> {
-        TEMPLATES.iter().filter(|template| !template.imported).map(|template| template.name).collect()
     }
 
     /// Without packages, a project's files are its site.

@@ -5,8 +5,9 @@ use bytes::Bytes;
 use super::install::SCRATCH;
 use super::workspaces::{Role, Workspace};
 use super::{BuildError, Builder, Target};
-use crate::files::{NoRoom, Tree};
+use crate::files::Tree;
 use crate::limits;
+use crate::protocol::NoRoom;
 use crate::protocol::{ProjectPath, shorten};
 use crate::sandbox::{Mount, Sandbox, Spec};
 

@@ -1,14 +1,13 @@
 //! `appkiln tokens`, `appkiln keys` and `appkiln quota`.
 
 use std::process::ExitCode;
-use std::sync::Arc;
 
 use anyhow::{Context, Result};
 
 use super::args::{Format, Places};
 use super::connect::{Connection, Need};
 use super::team_args::{KeysCommand, TokensCommand};
-use super::{exit_code, lists, log, node, print};
+use super::{host, lists, print};
 use crate::client::Client;
 use crate::protocol::{ApiToken, Model, NewKey, NewToken, OwnKey, Page, Quota, StorageUse, TokenScope};
 
@@ -63,7 +62,7 @@ pub async fn keys(places: &Places, command: KeysCommand) -> Result<ExitCode> {
             })
             .await
         }
-        KeysCommand::Rotate => rotate(places).await,
+        KeysCommand::Rotate => host::rotate_keys(places).await,
     }
 }
 
@@ -91,20 +90,6 @@ async fn add_key(client: &Client, target: String, name: Option<String>) -> Resul
     let key: OwnKey = client.post(&["keys"], &NewKey { model, provider, name, api_key }).await?;
     print::note(&format!("The key works, and is saved. Your runs of the model {} use it.", key.model));
     Ok(())
-}
-
-async fn rotate(places: &Places) -> Result<ExitCode> {
-    let (config, folders) = places.load()?;
-    let store = log::open_store(&config, &folders).await?;
-    let rotation = node::open_models(Arc::new(config), &folders, store.clone())?.rotate().await?;
-    store.close().await;
-    print::note(&format!("Keys sealed under the current secret_key: {}", rotation.sealed));
-    for name in &rotation.unreadable {
-        print::note(&format!(
-            "Cannot open the key of {name}. Either its secret_key is not in previous_secret_keys, or its model has gone or moved."
-        ));
-    }
-    Ok(exit_code(rotation.unreadable.is_empty()))
 }
 
 async fn with_client(places: &Places, job: impl AsyncFnOnce(&Client) -> Result<()>) -> Result<ExitCode> {

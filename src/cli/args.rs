@@ -1,11 +1,10 @@
 //! The command line's shape.
 
-use std::net::SocketAddr;
 use std::path::PathBuf;
 
-use clap::{Args, Parser, Subcommand, ValueEnum};
+use clap::{Args, Parser, Subcommand};
 
-use super::live_args::{EdgeArgs, MirrorArgs, RelayArgs, TokenArgs};
+use super::live_args::{MirrorArgs, RelayArgs};
 use super::money::{CreditsCommand, UsageArgs, usd};
 use super::team_args::{KeysCommand, Sharing, TokensCommand, UserCommand};
 use crate::protocol::{Api, Edits};
@@ -57,24 +56,8 @@ pub enum Command {
     Mirror(MirrorArgs),
     /// Send a journal or an agent's output to a run that exists, with the publish token in APPKILN_TOKEN
     Relay(RelayArgs),
-    /// Run the server
-    Serve(ServeArgs),
-    /// Show the workers, the queue and the last day's failures. For administrators
-    Status(Format),
-    /// Write the data of a single-machine server, which may be running, to a new .tar.gz file
-    Backup { file: PathBuf },
-    /// Put a backup into an empty data folder, or into the empty PostgreSQL and the storage that the settings name
-    Restore { file: PathBuf },
-    /// Copy the data of a stopped single-machine server to PostgreSQL and S3
-    Move {
-        /// The new settings file, with `database_url`, `storage_url` and the same `secret_key`
-        #[arg(long, value_name = "FILE")]
-        to: PathBuf,
-    },
-    /// Run the live channel alone, in front of another application
-    Edge(EdgeArgs),
-    /// Sign a token for one run's live channel, with the server's secret
-    Token(TokenArgs),
+    /// Give another agent tools to build apps with, by the Model Context Protocol on stdin and stdout
+    Mcp,
     /// Set up the models that build apps
     #[command(subcommand)]
     Model(ModelCommand),
@@ -113,8 +96,15 @@ pub enum Command {
     Usage(UsageArgs),
     /// Show how many runs you have left today
     Quota(Format),
-    /// Check that this machine has what a server needs
-    Doctor(Format),
+    /// Have other systems told when a run ends or waits for approval. For administrators
+    #[command(subcommand)]
+    Webhooks(super::webhooks::WebhooksCommand),
+    /// Show the workers, the queue and the last day's failures. For administrators
+    Status(Format),
+    #[command(flatten)]
+    Host(super::host_args::HostCommand),
+    /// Print a script that lets a shell complete these commands
+    Completions { shell: clap_complete::Shell },
 }
 
 #[derive(Args, Clone, Copy)]
@@ -187,28 +177,6 @@ pub struct EvalArgs {
     pub model: Vec<String>,
     #[command(flatten)]
     pub format: Format,
-}
-
-#[derive(Args)]
-pub struct ServeArgs {
-    /// The address to listen on [default: 127.0.0.1:7700]
-    #[arg(long, value_name = "ADDR")]
-    pub listen: Option<SocketAddr>,
-    #[arg(long, env = "APPKILN_ROLE", default_value = "all")]
-    pub role: Role,
-    /// Replay the bundled example on a new server
-    #[arg(long)]
-    pub example: bool,
-}
-
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-pub enum Role {
-    /// Both of the others
-    All,
-    /// Serve the API and the previews
-    Api,
-    /// Carry out runs
-    Worker,
 }
 
 #[derive(Subcommand)]

@@ -9,13 +9,13 @@ use serde_json::json;
 
 use super::args::{BuildArgs, Places};
 use super::connect::{Connection, Need};
-use super::{exit_code, node, print, read_file, watch};
+use super::{exit_code, interruption, print, read_file, watch};
 use crate::client::{Client, ClientError};
+use crate::limits;
 use crate::protocol::{
     Attachment, BuildNews, FileEntry, Model, NewImage, NewMessage, NewProject, Page, Project, Recording, Run, Status,
     title,
 };
-use crate::{agent, limits};
 
 const NAME_CHARS: usize = 60;
 
@@ -23,14 +23,8 @@ const NO_MODEL: &str = "no model is set up. Add one with your key:\n\n    appkil
     or watch a replay of a scripted example, which needs none:\n\n    appkiln build --replay example\n";
 
 pub async fn run(places: &Places, args: BuildArgs) -> Result<ExitCode> {
-    let recording = args.replay.as_deref().map(read_recording).transpose()?;
-    if let (Some(recording), Some(template)) = (&recording, &args.template) {
-        ensure!(
-            recording.header.template == *template,
-            "the recording is for the template {}",
-            recording.header.template
-        );
-    }
+    let is_example = |file: &&Path| *file == Path::new("example") && !file.is_file();
+    let recording = args.replay.as_deref().filter(|file| !is_example(file)).map(read_recording).transpose()?;
     if let Some(out) = &args.out {
         let is_empty = out.read_dir().is_ok_and(|mut entries| entries.next().is_none());
         ensure!(!out.exists() || is_empty, "{} is not an empty folder; give --out a new one", out.display());
@@ -38,8 +32,19 @@ pub async fn run(places: &Places, args: BuildArgs) -> Result<ExitCode> {
     let on_terminal = io::stdout().is_terminal() && !args.format.json;
     Connection::with(places, if on_terminal { Need::Previews } else { Need::Runs }, async |connection| {
         let client = &connection.client;
+        let recording = match recording {
+            None if args.replay.is_some() => Some(example(client).await?),
+            other => other,
+        };
         let run = match recording {
-            Some(recording) => start_replay(client, args.project.as_deref(), &recording).await?,
+            Some(recording) => {
+                let own = &recording.header.template;
+                ensure!(
+                    args.template.as_ref().is_none_or(|asked| asked == own),
+                    "the recording is for the template {own}"
+                );
+                start_replay(client, args.project.as_deref(), &recording).await?
+            }
             None => start_message(client, &args).await?,
         };
         let project_id = run.project_id.as_ref().map(ToString::to_string).unwrap_or_default();
@@ -48,7 +53,7 @@ pub async fn run(places: &Places, args: BuildArgs) -> Result<ExitCode> {
         let mut watching = std::pin::pin!(watch::progress(client, &run.id));
         let watched = tokio::select! {
             watched = &mut watching => watched?,
-            () = node::interruption()? => {
+            () = interruption()? => {
                 client.post::<Run>(&["runs", run.id.as_str(), "cancel"], &json!({})).await?;
                 watching.await?
             }
@@ -82,7 +87,7 @@ pub async fn run(places: &Places, args: BuildArgs) -> Result<ExitCode> {
             }
         }
         if url.is_some() && connection.is_in_process() && on_terminal {
-            node::interruption()?.await;
+            interruption()?.await;
         }
         Ok(exit_code(succeeded))
     })
@@ -115,7 +120,7 @@ async fn start_message(client: &Client, args: &BuildArgs) -> Result<Run> {
         }
         print::note(&crate::protocol::sentence(NO_MODEL));
         ensure!(confirm("\nReplay the example now? [Y/n] ")?, "nothing was built");
-        return start_replay(client, None, &agent::example()).await;
+        return start_replay(client, None, &example(client).await?).await;
     }
     let project =
         project_or_new(client, args.project.as_deref(), &content, args.template.as_deref(), args.builder.clone())
@@ -151,10 +156,11 @@ async fn project_or_new(
     Ok(client.post::<Project>(&["projects"], &new).await?.id.to_string())
 }
 
+pub async fn example(client: &Client) -> Result<Recording> {
+    Ok(Recording::parse(&client.download(&["example"], &()).await?)?)
+}
+
 fn read_recording(file: &Path) -> Result<Recording> {
-    if file == Path::new("example") && !file.is_file() {
-        return Ok(agent::example());
-    }
     Ok(Recording::parse(&read_file(file, "recording", limits::RECORDING_BYTES)?)?)
 }
 

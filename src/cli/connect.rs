@@ -1,25 +1,18 @@
 //! Finds the server that a command talks to, or runs one in this process.
 
 use std::env;
-use std::fs::File;
-use std::net::{Ipv4Addr, SocketAddr};
-use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow};
-use tokio::net::TcpListener;
 use url::Url;
 
-use super::args::{Places, Role};
-use super::node::Node;
-use super::{data_folder, log, login};
+use super::args::Places;
+use super::{host, login};
 use crate::client::Client;
-use crate::config::{Config, Folders};
 
 pub struct Connection {
     pub client: Client,
     /// The server in this process, if there is one.
-    own: Option<Node>,
-    _announcement: Option<File>,
+    own: Option<host::Own>,
 }
 
 /// What a server in this process would be for.
@@ -33,29 +26,11 @@ pub enum Need {
 
 impl Connection {
     async fn open(places: &Places, need: Need) -> Result<Self> {
-        if let Some((url, token)) = remote(places)? {
-            return Ok(Self { client: Client::new(url, token)?, own: None, _announcement: None });
-        }
-        let (mut config, folders) = places.load()?;
-        let token = local_token(&config, &folders).await?;
-        if let Some(address) = data_folder::running_server(&folders.data) {
-            return Ok(Self { client: local_client(address, token)?, own: None, _announcement: None });
-        }
-
-        // A server that serves no previews takes any port, and names apps as `serve` will.
-        let usual = if need == Need::Previews { TcpListener::bind(config.listen).await.ok() } else { None };
-        let listener = match usual {
-            Some(listener) => listener,
-            None => TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?,
+        let (client, own) = match remote(places)? {
+            Some((url, token)) => (Client::new(url, token)?, None),
+            None => host::connect(places, need).await?,
         };
-        if need == Need::Previews {
-            config.listen = listener.local_addr()?;
-        }
-        let node = Node::start(config, &folders, if need == Need::Api { Role::Api } else { Role::All }, true, listener)
-            .await?;
-        let announcement =
-            (need == Need::Previews).then(|| data_folder::announce(&folders.data, node.address)).transpose()?;
-        Ok(Self { client: local_client(node.address, token)?, own: Some(node), _announcement: announcement })
+        Ok(Self { client, own })
     }
 
     /// Opens a connection for the length of one job.
@@ -63,8 +38,8 @@ impl Connection {
         let connection = Self::open(places, need).await?;
         let result = job(&connection).await;
         drop(connection.client);
-        if let Some(node) = connection.own {
-            node.stop().await;
+        if let Some(own) = connection.own {
+            own.stop().await;
         }
         result
     }
@@ -74,13 +49,9 @@ impl Connection {
     }
 }
 
-pub fn local_client(address: SocketAddr, token: String) -> Result<Client> {
-    Ok(Client::new(format!("http://{address}").parse()?, token)?)
-}
-
 /// A server that some other process runs.
 pub struct Found {
-    pub client: Arc<Client>,
+    pub client: Client,
     /// None for the one on the local data folder, whose port may change.
     pub origin: Option<String>,
 }
@@ -88,12 +59,9 @@ pub struct Found {
 /// Asks nothing of the network.
 pub async fn running(places: &Places) -> Result<Found> {
     if let Some((url, token)) = remote(places)? {
-        return Ok(Found { origin: Some(url.origin().ascii_serialization()), client: Client::new(url, token)?.into() });
+        return Ok(Found { origin: Some(url.origin().ascii_serialization()), client: Client::new(url, token)? });
     }
-    let (config, folders) = places.load()?;
-    let address = data_folder::running_server(&folders.data)
-        .context("there is no server. Run `appkiln login URL`, or `appkiln serve`")?;
-    Ok(Found { client: local_client(address, local_token(&config, &folders).await?)?.into(), origin: None })
+    Ok(Found { client: host::running(places).await?, origin: None })
 }
 
 /// Of `APPKILN_URL`, even if there is no token for it.
@@ -124,14 +92,4 @@ fn remote(places: &Places) -> Result<Option<(Url, String)>> {
         (None, None) if !local => login::saved()?.map(|saved| (saved.url, saved.token)),
         (None, _) => None,
     })
-}
-
-async fn local_token(config: &Config, folders: &Folders) -> Result<String> {
-    if let Some(token) = variable("APPKILN_TOKEN") {
-        return Ok(token);
-    }
-    let store = log::open_store(config, folders).await?;
-    let token = data_folder::local_token(&folders.data, &store).await?;
-    store.close().await;
-    Ok(token)
 }

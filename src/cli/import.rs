@@ -10,7 +10,7 @@ use walkdir::WalkDir;
 use super::args::Format;
 use super::{print, read_file, versions};
 use crate::client::Client;
-use crate::files::{self, Imported, Intake};
+use crate::intake::{self, Imported, Intake};
 use crate::protocol::NewImport;
 use crate::{git, limits};
 
@@ -60,7 +60,7 @@ async fn archive(source: &str, branch: Option<&str>) -> Result<Vec<u8>> {
     notes.iter().for_each(|note| print::note(note));
     let name = path.file_name().map_or("app".into(), |name| name.to_string_lossy());
     let name = name.trim_end_matches(".git");
-    Ok(files::pack(if name.is_empty() || Intake::is_dropped(name) { "app" } else { name }, files)?)
+    Ok(intake::pack(if name.is_empty() || Intake::is_dropped(name) { "app" } else { name }, files)?)
 }
 
 fn folder(root: &Path) -> Result<Imported> {

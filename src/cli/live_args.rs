@@ -1,50 +1,16 @@
-//! The shape of the commands for the live channel and for mirrors.
+//! The shape of the commands for mirrors.
 
 use std::ffi::OsString;
-use std::net::SocketAddr;
 use std::path::PathBuf;
 
 use clap::{ArgGroup, Args};
-use url::Url;
 
-use super::args::{Format, by_name};
-use crate::protocol::{ChannelId, RunScope};
-use crate::{config, limits, transcript};
-
-#[derive(Args)]
-pub struct EdgeArgs {
-    /// The application that gets every request but those to /rt and /llm
-    #[arg(long, value_name = "URL", value_parser = origin)]
-    pub origin: Option<Url>,
-    /// The address to listen on [default: 127.0.0.1:7700]
-    #[arg(long, value_name = "ADDR")]
-    pub listen: Option<SocketAddr>,
-}
+use super::args::by_name;
+use crate::protocol::ChannelId;
+use crate::{limits, transcript};
 
 #[derive(Args)]
-pub struct TokenArgs {
-    /// A run's id, or any other id for a foreign channel
-    #[arg(long, value_name = "ID", value_parser = str::parse::<ChannelId>)]
-    pub run: ChannelId,
-    /// subscribe (15 minutes), publish (5) or llm (75)
-    #[arg(long, value_parser = by_name::<RunScope>)]
-    pub scope: RunScope,
-    /// Make a publish token last 75 minutes, for a relay
-    #[arg(long)]
-    pub relay: bool,
-    /// Who it is for
-    #[arg(long)]
-    pub user: Option<String>,
-    #[command(flatten)]
-    pub format: Format,
-}
-
-#[derive(Args)]
-#[command(
-    group(ArgGroup::new("source").required(true).multiple(true).args(["command", "journal", "flush"])),
-    after_help = "Examples:\n  appkiln mirror -- claude -p \"fix the tests\" --output-format stream-json --verbose\n  \
-    appkiln mirror --share -- codex exec --json \"add a changelog\"\n  appkiln mirror --journal run/journal.jsonl --follow"
-)]
+#[command(group(ArgGroup::new("source").required(true).multiple(true).args(["command", "journal", "flush"])))]
 pub struct MirrorArgs {
     /// The run's name [default: the command, or the file's name]
     #[arg(long)]
@@ -114,8 +80,4 @@ fn transcript_kb(text: &str) -> Result<u16, String> {
 
 fn label(text: &str) -> Result<(String, String), &'static str> {
     text.split_once('=').map(|(name, value)| (name.to_owned(), value.to_owned())).ok_or("must be NAME=VALUE")
-}
-
-fn origin(text: &str) -> Result<Url, &'static str> {
-    Url::parse(text.trim()).ok().filter(config::is_origin).ok_or("must be an http:// or https:// address with no path")
 }

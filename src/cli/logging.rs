@@ -3,11 +3,12 @@
 use tracing_subscriber::EnvFilter;
 
 use super::args::{Cli, Command};
+use super::host_args::HostCommand;
 use super::print;
 use crate::config::{Config, LogFormat};
 
 pub fn start(cli: &Cli) {
-    let serves = matches!(cli.command, Command::Serve(_) | Command::Edge(_));
+    let serves = matches!(cli.command, Command::Host(HostCommand::Serve(_) | HostCommand::Edge(_)));
     let level = if serves { "warn,appkiln=info" } else { "error,appkiln::client=warn" };
     let filter = EnvFilter::try_from_env("APPKILN_LOG").unwrap_or_else(|_| level.into());
     let log = tracing_subscriber::fmt()

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, anyhow};
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use super::{data_folder, print};
+use super::{print, private_file};
 use crate::client::Client;
 use crate::config::Folders;
 use crate::protocol::{Session, to_json};
@@ -37,7 +37,7 @@ pub async fn login(url: Url) -> Result<ExitCode> {
     let (file, login) = (file().context("there is no home folder to save the token in")?, Login { url, token });
     let folder = file.parent().unwrap_or(&file);
     std::fs::create_dir_all(folder)?;
-    data_folder::private_file(folder, &to_json(&login))?.persist(&file)?;
+    private_file(folder, &to_json(&login))?.persist(&file)?;
     print::note(&format!("Commands now use {} as {}. `appkiln logout` undoes that.", login.url, user.email));
     Ok(ExitCode::SUCCESS)
 }

@@ -11,7 +11,7 @@ use super::args::Places;
 use super::connect::{self, Found};
 use super::live_args::{MirrorArgs, Reading, RelayArgs};
 use super::post::Post;
-use super::{exit_code, node, print};
+use super::{exit_code, interruption, print};
 use crate::config::Folders;
 use crate::limits;
 use crate::mirror::{self, Delivery, Inbox, Manifest, Overrides, Pipeline, Sources, Spool, Until, Wrapped};
@@ -123,11 +123,11 @@ pub const KEPT: &str = "what was not delivered is kept for the next `appkiln mir
 
 async fn follow(post: &Post, args: &MirrorArgs, journal: &Path) -> Result<ExitCode> {
     check(journal, args.follow)?;
-    let (interruption, until) = (node::interruption()?, if args.follow { Until::Over } else { Until::Read });
+    let (interrupted, until) = (interruption()?, if args.follow { Until::Over } else { Until::Read });
     let name = journal.file_name().unwrap_or_default().to_string_lossy();
     let (spool, pipeline) =
         post.begin(post.manifest(args, &name), args.reading.sources(None, journal.to_owned(), until))?;
-    let finish = finishing(&pipeline, spool.news.clone(), interruption);
+    let finish = finishing(&pipeline, spool.news.clone(), interrupted);
     tokio::select! {
         (delivery, _) = async { tokio::join!(post.deliver(spool, &|url| _ = print::data(url)), post.flush(false)) } => {
             Ok(exit_code(delivery.is_some()))
@@ -142,7 +142,7 @@ pub async fn relay(places: &Places, args: RelayArgs) -> Result<ExitCode> {
         "set APPKILN_TOKEN to a publish token of the run, and APPKILN_URL to its server"
     );
     check(&args.file, !args.once)?;
-    let (Found { client, .. }, interruption) = (connect::running(places).await?, node::interruption()?);
+    let (Found { client, .. }, interrupted) = (connect::running(places).await?, interruption()?);
     let folder = tempfile::tempdir()?;
     let (spool, writer) = Spool::create(folder.path(), Manifest::default())?;
     let pipeline = Pipeline::start(
@@ -152,7 +152,7 @@ pub async fn relay(places: &Places, args: RelayArgs) -> Result<ExitCode> {
     let note = |text: &str| print::note(&format!("appkiln relay: {text}"));
     let omitted = tokio::select! {
         omitted = mirror::relay(&client, &args.run, &spool, &note) => omitted?,
-        () = finishing(&pipeline, spool.news.clone(), interruption) => return Err(anyhow!("the server did not take everything in time")),
+        () = finishing(&pipeline, spool.news.clone(), interrupted) => return Err(anyhow!("the server did not take everything in time")),
     };
     ensure!(omitted == 0, "{omitted} events were left out");
     Ok(ExitCode::SUCCESS)
@@ -173,13 +173,14 @@ fn check(journal: &Path, follow: bool) -> Result<()> {
 async fn finishing(
     pipeline: &Pipeline,
     mut news: tokio::sync::watch::Receiver<()>,
-    interruption: impl Future<Output = ()>,
+    interrupted: impl Future<Output = ()>,
 ) {
     tokio::select! {
-    () = interruption => pipeline.finish(Ending { verdict: Some(Verdict::Cancelled), ..Ending::default() }),
-    _ = news.wait_for(|()| false) => {} }
+        () = interrupted => pipeline.finish(Ending { verdict: Some(Verdict::Cancelled), ..Ending::default() }),
+        _ = news.wait_for(|()| false) => {}
+    }
     let again = async {
-        match node::interruption() {
+        match interruption() {
             Ok(again) => again.await,
             Err(_) => std::future::pending().await,
         }

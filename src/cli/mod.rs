@@ -2,53 +2,53 @@
 
 mod account;
 mod args;
-mod backup;
 mod build;
 mod connect;
 mod data;
-mod data_folder;
-mod doctor;
-mod edge;
 mod enhance;
 mod eval;
 mod git;
+mod help;
+#[cfg_attr(not(feature = "server"), path = "no_host.rs")]
+mod host;
+mod host_args;
 mod import;
+mod interruption;
 mod lists;
 mod live_args;
-mod log;
 mod logging;
 mod login;
 mod mirror;
 mod model;
 mod money;
-mod node;
 mod post;
 mod print;
 mod projects;
 mod runs;
-mod serve;
 mod share;
 mod sites;
 mod status;
 mod team_args;
-mod token;
 mod user;
 mod versions;
 mod watch;
+mod webhooks;
 
-use std::io::Read;
+use std::io::{Read, Write};
 use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Result, anyhow};
 use args::{Cli, Command, Places};
-use clap::Parser;
+use clap::FromArgMatches;
+use connect::{Connection, Need};
+use interruption::interruption;
 
 use crate::config::{self, Config, Folders};
 
 /// Runs the `appkiln` command with the process's arguments.
 pub fn main() -> ExitCode {
-    let cli = Cli::parse();
+    let cli = Cli::from_arg_matches(&help::command().get_matches()).unwrap_or_else(|error| error.exit());
     logging::start(&cli);
     let result = tokio::runtime::Runtime::new().map_err(Into::into).and_then(|runtime| {
         let result = runtime.block_on(run(cli));
@@ -74,11 +74,12 @@ pub fn main() -> ExitCode {
 
 async fn run(Cli { places, command }: Cli) -> Result<ExitCode> {
     match command {
-        Command::Serve(args) => serve::run(&places, args).await,
-        Command::Edge(args) => edge::run(&places, args).await,
+        Command::Host(command) => host::run(&places, command).await,
+        Command::Mcp => mcp(&places).await,
+        Command::Webhooks(command) => webhooks::run(&places, command).await,
+        Command::Completions { shell } => Ok(help::completions(shell).map(|()| ExitCode::SUCCESS)?),
         Command::Mirror(args) => mirror::run(&places, args).await,
         Command::Relay(args) => mirror::relay(&places, args).await,
-        Command::Token(args) => token::run(&places, args),
         Command::Build(args) => build::run(&places, args).await,
         Command::Model(command) => model::run(&places, command).await,
         Command::Runs(command) => runs::run(&places, command).await,
@@ -87,11 +88,7 @@ async fn run(Cli { places, command }: Cli) -> Result<ExitCode> {
         Command::Git(command) => git::run(&places, command).await,
         Command::Eval(args) => eval::run(&places, args).await,
         Command::Enhance { prompt, model, format } => enhance::run(&places, prompt, model, format).await,
-        Command::Backup { file } => backup::backup(&places, file).await,
-        Command::Restore { file } => backup::restore(&places, file).await,
-        Command::Move { to } => backup::move_to(&places, to).await,
         Command::Status(format) => status::run(&places, format).await,
-        Command::Doctor(format) => doctor::run(&places, format).await,
         Command::User(command) => user::run(&places, command).await,
         Command::Login { url } => login::login(url).await,
         Command::Logout => login::logout(),
@@ -101,6 +98,18 @@ async fn run(Cli { places, command }: Cli) -> Result<ExitCode> {
         Command::Usage(args) => money::usage(&places, args).await,
         Command::Quota(format) => account::quota(&places, format).await,
     }
+}
+
+/// With no server running, its own one serves the previews for as long as the other agent stays.
+async fn mcp(places: &Places) -> Result<ExitCode> {
+    Connection::with(places, Need::Previews, async |Connection { client, .. }| {
+        tokio::select! {
+            served = crate::mcp::serve(client.clone()) => served.map_err(anyhow::Error::msg)?,
+            () = interruption()? => {}
+        }
+        Ok(ExitCode::SUCCESS)
+    })
+    .await
 }
 
 impl Places {
@@ -121,6 +130,14 @@ fn read_file(file: &Path, what: &str, max: usize) -> Result<Vec<u8>> {
     let read = std::fs::File::open(file).and_then(|file| file.take(max as u64 + 1).read_to_end(&mut bytes));
     read.map_err(|error| anyhow!("cannot read the {what} {}: {error}", file.display()))?;
     Ok(bytes)
+}
+
+/// Readable by its owner alone, and on disk.
+fn private_file(folder: &Path, line: &str) -> std::io::Result<tempfile::NamedTempFile> {
+    let mut file = tempfile::NamedTempFile::new_in(folder)?;
+    writeln!(file, "{line}")?;
+    file.as_file().sync_all()?;
+    Ok(file)
 }
 
 fn exit_code(success: bool) -> ExitCode {

@@ -8,14 +8,13 @@ use anyhow::Result;
 use super::args::{ModelCommand, Places};
 use super::connect::{Connection, Need};
 use super::print;
-use crate::llm::Provider;
-use crate::protocol::{Model, NewModel, Page, Price};
+use crate::protocol::{KnownProvider, Model, NewModel, Page, Price};
 
 pub async fn run(places: &Places, command: ModelCommand) -> Result<ExitCode> {
     Connection::with(places, Need::Api, async |Connection { client, .. }| {
         match command {
             ModelCommand::Add { provider, name, api, edits, context_tokens, no_vision, own_keys, price, pattern } => {
-                let api_key = read_key(&provider)?;
+                let api_key = read_key(&provider, &client.get::<Page<_>>(&["providers"]).await?.items)?;
                 print::note("Trying the model…");
                 let model: Model = client
                     .post(
@@ -62,8 +61,8 @@ pub async fn run(places: &Places, command: ModelCommand) -> Result<ExitCode> {
 }
 
 /// Never from a flag, which other users and the shell's history would see, and never from the environment unasked.
-fn read_key(provider: &str) -> io::Result<Option<String>> {
-    let question = match Provider::named(provider) {
+fn read_key(provider: &str, known: &[KnownProvider]) -> io::Result<Option<String>> {
+    let question = match known.iter().find(|known| known.name.eq_ignore_ascii_case(provider)) {
         Some(provider) if provider.needs_key => format!("API key for {}: ", provider.name),
         None if !provider.contains("://") => return Ok(None),
         _ => "API key (Enter for none): ".to_owned(),

@@ -3,8 +3,7 @@
 use clap::{Args, Subcommand, ValueEnum};
 
 use super::args::{Format, Listing, by_name};
-use crate::accounts::Email;
-use crate::protocol::Visibility;
+use crate::protocol::{Email, Visibility};
 
 #[derive(Subcommand)]
 pub enum UserCommand {

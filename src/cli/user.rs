@@ -1,46 +1,27 @@
-//! `appkiln user`. `add` and `password` work on the database itself, so they need no token and no running server.
+//! `appkiln user`.
 
 use std::process::ExitCode;
 
-use anyhow::{Context, Error, Result, ensure};
+use anyhow::Result;
 use serde_json::json;
 
 use super::args::Places;
 use super::connect::{Connection, Need};
 use super::team_args::{MemberCommand, MemberRole, UserCommand};
-use super::{lists, log, print};
-use crate::accounts::{Accounts, Email, Password};
+use super::{host, lists, print};
 use crate::client::Client;
-use crate::protocol::{Invitation, Member, MemberChange, NewInvitation, Transfer, Transferred};
+use crate::protocol::{Email, Invitation, Member, MemberChange, NewInvitation, Transfer, Transferred};
 
 pub async fn run(places: &Places, command: UserCommand) -> Result<ExitCode> {
     match command {
-        UserCommand::Add { email, admin } => {
-            let token = on_database(places, async |accounts| Ok(accounts.issue_token(&email, admin).await?)).await?;
-            print::data(&token.context("this user is disabled; `appkiln user enable` lets them in again")?)?;
-        }
-        UserCommand::Password { email } => {
-            let password =
-                Password::new(print::ask_secret("New password: ")?.unwrap_or_default()).map_err(Error::msg)?;
-            let found =
-                on_database(places, async |accounts| Ok(accounts.set_password(&email, password).await?)).await?;
-            ensure!(found, "there is no such user; `appkiln user add` makes one");
-            print::note("The password is set.");
-        }
+        UserCommand::Add { email, admin } => host::add_user(places, &email, admin).await?,
+        UserCommand::Password { email } => host::set_password(places, &email).await?,
         UserCommand::Member(command) => {
             Connection::with(places, Need::Api, async |connection| administer(&connection.client, command).await)
                 .await?;
         }
     }
     Ok(ExitCode::SUCCESS)
-}
-
-async fn on_database<T>(places: &Places, job: impl AsyncFnOnce(Accounts) -> Result<T>) -> Result<T> {
-    let (config, folders) = places.load()?;
-    let store = log::open_store(&config, &folders).await?;
-    let result = job(Accounts::new(store.clone())).await;
-    store.close().await;
-    result
 }
 
 async fn administer(client: &Client, command: MemberCommand) -> Result<()> {

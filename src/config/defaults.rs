@@ -96,8 +96,7 @@ impl Default for Limits {
 impl Default for Worker {
     fn default() -> Self {
         let cores = std::thread::available_parallelism().map_or(1, |cores| cores.get() as u32);
-        let memory = rustix::system::sysinfo();
-        let megabytes = ((memory.totalram as u128 * memory.mem_unit as u128) >> 20) as u32;
+        let megabytes = memory_mb();
         let two_gibibytes = megabytes >> 11;
         Self {
             concurrency: 32,
@@ -195,4 +194,16 @@ impl Default for Retention {
         let days = |count: u32| Days(Some(seconds(count * 24 * 3600)));
         Self { event_days: days(90), version_days: days(365), newest_versions: 100, cache_days: days(30) }
     }
+}
+
+#[cfg(target_os = "linux")]
+fn memory_mb() -> u32 {
+    let memory = rustix::system::sysinfo();
+    ((memory.totalram as u128 * memory.mem_unit as u128) >> 20) as u32
+}
+
+/// No worker runs there.
+#[cfg(not(target_os = "linux"))]
+fn memory_mb() -> u32 {
+    0
 }

@@ -1,19 +1,28 @@
 //! Outbound HTTP. What the operator set is trusted; any other URL goes through [`Reader`].
 
+#[cfg(feature = "server")]
 mod dns;
+#[cfg(feature = "server")]
 mod html;
+#[cfg(feature = "server")]
 mod reader;
 mod rules;
+#[cfg(feature = "server")]
 mod search;
+#[cfg(feature = "server")]
 mod verbatim;
 
 use std::time::Duration;
 
 use bytes::Bytes;
+#[cfg(feature = "server")]
 pub use dns::txt_records;
+#[cfg(feature = "server")]
 pub use reader::Reader;
 pub use rules::{Forbidden, Passage, is_public, judge};
+#[cfg(feature = "server")]
 pub use search::search;
+#[cfg(feature = "server")]
 pub use verbatim::{Verbatim, verbatim};
 
 const CONNECT_TIME: Duration = Duration::from_secs(15);

@@ -81,7 +81,7 @@ impl Files {
             Some(stored) => self.served(stored).await,
             None => {
                 let make = async { Ok(encoding.apply(self.get(&entry.hash).await?, 4).await) };
-                self.served.get_or_insert_async(&(entry.hash.clone(), Some(encoding)), make).await
+                self.served.get_or_insert_async(&(entry.hash.clone(), Some(encoding)), Box::pin(make)).await
             }
         }
     }

@@ -3,26 +3,21 @@
 mod archive;
 mod collect;
 mod encoding;
-mod intake;
 mod measure;
-mod unpack;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Bound;
 use std::sync::Arc;
 
-pub use archive::pack;
 use bytes::Bytes;
 pub use collect::UpkeepError;
 pub use encoding::Encoding;
-pub use intake::{DATA_NOTICE, Imported, Intake, IntakeError};
 use quick_cache::sync::Cache;
 use serde::{Deserialize, Serialize};
-pub use unpack::unpack;
 
 use crate::blob::{BlobError, Blobs};
 use crate::limits;
-use crate::protocol::{Digest, FileChange, Match, Matches, ProjectPath, RULES_FILE, Rules, shorten, to_json};
+use crate::protocol::{Digest, FileChange, Match, Matches, NoRoom, ProjectPath, RULES_FILE, Rules, shorten, to_json};
 
 const CACHED_TREES: usize = 256;
 const CACHED_SERVED_BYTES: u64 = 32 << 20;
@@ -67,17 +62,6 @@ pub enum FilesError {
     NoRoom(#[from] NoRoom),
 }
 
-/// Why a tree cannot take a file.
-#[derive(Debug, PartialEq, thiserror::Error)]
-pub enum NoRoom {
-    #[error("a file may hold {} MiB at most", limits::FILE_BYTES >> 20)]
-    FileSize,
-    #[error("a project may hold {} files and {} MiB at most", limits::TREE_FILES, limits::TREE_BYTES >> 20)]
-    TreeSize,
-    #[error("{0} would be both a file and a folder")]
-    Clash(String),
-}
-
 impl Files {
     /// For runs, whose writes wait out a full disk. A request is refused instead.
     pub fn patient(&self) -> Self {
@@ -92,7 +76,7 @@ impl Files {
     }
 
     pub async fn tree(&self, digest: &Digest) -> Result<Arc<Tree>, BlobError> {
-        self.trees.get_or_insert_async(digest, async { self.load_tree(digest).await.map(Arc::new) }).await
+        self.trees.get_or_insert_async(digest, async { Box::pin(self.load_tree(digest)).await.map(Arc::new) }).await
     }
 
     async fn load_tree(&self, digest: &Digest) -> Result<Tree, BlobError> {

@@ -36,7 +36,7 @@ pub fn parse_url(config: &Config, given: &str) -> Result<Url, GitError> {
     let plain = |url: &Url| {
         let bare =
             url.username().is_empty() && url.password().is_none() && url.query().is_none() && url.fragment().is_none();
-        bare && matches!(url.scheme(), "http" | "https") && url.as_str().len() <= 2000
+        bare && matches!(url.scheme(), "http" | "https") && url.as_str().len() <= crate::limits::URL_BYTES
     };
     url.ok().filter(plain).ok_or(GitError::Url)
 }

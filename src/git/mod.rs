@@ -1,23 +1,32 @@
 //! Git, through its command line, in a bare repository that lasts for one job. No file of a project is ever checked out.
 
 mod address;
+#[cfg(feature = "server")]
 mod history;
 mod process;
 mod read;
+#[cfg(feature = "server")]
 mod sync;
+#[cfg(feature = "server")]
 mod write;
 
 pub use address::{Address, Login, parse_url};
+#[cfg(feature = "server")]
 pub use history::{Snapshot, history};
 use process::Repository;
 pub use process::version;
 pub use read::{Fetched, branches, check_branch, clone};
+#[cfg(feature = "server")]
 pub use sync::{merge, push};
+#[cfg(feature = "server")]
 pub use write::Authored;
 
+#[cfg(feature = "server")]
 use crate::blob::BlobError;
 use crate::fetch::Forbidden;
-use crate::files::{FilesError, IntakeError};
+#[cfg(feature = "server")]
+use crate::files::FilesError;
+use crate::intake::IntakeError;
 use crate::limits;
 use crate::protocol::ProjectPath;
 
@@ -51,6 +60,7 @@ pub enum GitError {
     Failed(String),
     #[error(transparent)]
     Intake(#[from] IntakeError),
+    #[cfg(feature = "server")]
     #[error(transparent)]
     Files(#[from] FilesError),
 }
@@ -61,6 +71,7 @@ impl From<std::io::Error> for GitError {
     }
 }
 
+#[cfg(feature = "server")]
 impl From<BlobError> for GitError {
     fn from(error: BlobError) -> Self {
         Self::Files(error.into())

@@ -6,7 +6,7 @@ use std::process::Stdio;
 use bytes::Bytes;
 
 use super::{Address, GitError, Repository};
-use crate::files::{Imported, Intake};
+use crate::intake::{Imported, Intake};
 use crate::limits;
 use crate::protocol::Branches;
 
@@ -47,7 +47,7 @@ pub async fn clone(address: &Address, branch: Option<&str>, since: Option<&str>)
     let repository = Repository::new(Some(address)).await?;
     let branch = match branch {
         Some(branch) => branch.to_owned(),
-        None => repository.branches().await?.default.ok_or(crate::files::IntakeError::Empty)?,
+        None => repository.branches().await?.default.ok_or(crate::intake::IntakeError::Empty)?,
     };
     let commit = repository.fetch(&format!("refs/heads/{}", check_branch(&branch)?)).await?;
     let (imported, mut descends) = (repository.files(&commit).await?, since == Some(&commit));

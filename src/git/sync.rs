@@ -2,7 +2,8 @@
 
 use super::write::Commits;
 use super::{Address, Authored, GitError, Repository, check_branch};
-use crate::files::{Files, FilesError, Intake, Tree};
+use crate::files::{Files, FilesError, Tree};
+use crate::intake::Intake;
 use crate::protocol::{FileChange, ProjectPath, Side, Synced};
 use crate::redact;
 

@@ -8,6 +8,8 @@ mod foreign;
 mod gemini;
 mod image;
 mod openai;
+#[cfg(test)]
+mod properties;
 mod providers;
 mod responses;
 mod tally;

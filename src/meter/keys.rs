@@ -8,6 +8,7 @@ use crate::limits;
 use crate::llm::{Endpoint, Provider};
 use crate::protocol::{KeyId, ModelSettings, NewKey, NewModel, OwnKey, UserId, now_millis};
 use crate::store::{KeyRow, StoreError, User};
+use crate::token::WebhookKey;
 
 /// What [`Models::rotate`] did.
 #[derive(Default)]
@@ -87,8 +88,11 @@ impl Models {
             self.store.git_credentials(None).await?.into_iter().map(|row| {
                 (row.sealed_key.clone(), Some(row.binding()), format!("{} (a user's git token)", row.origin))
             });
+        let of_webhooks = self.store.webhooks().await?.into_iter().map(|(webhook, sealed)| {
+            (sealed, Some(WebhookKey::binding(&webhook.id)), format!("{} (a webhook's secret)", webhook.id))
+        });
         let mut rotation = Rotation::default();
-        for (sealed, binding, name) in of_models.chain(of_users).chain(of_git).collect::<Vec<_>>() {
+        for (sealed, binding, name) in of_models.chain(of_users).chain(of_git).chain(of_webhooks).collect::<Vec<_>>() {
             let renew =
                 |binding: String| Some(self.vault.seal(self.vault.open(&sealed, &binding)?.expose_secret(), &binding));
             match binding.and_then(renew) {

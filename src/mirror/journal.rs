@@ -21,6 +21,8 @@ pub struct Journal {
     prefix: String,
     may_have_records: bool,
     pub has_records: bool,
+    /// A line that is not blank has come.
+    begun: bool,
     stage: Option<String>,
 }
 
@@ -40,6 +42,7 @@ impl Journal {
             prefix: String::new(),
             may_have_records: has_records || format.is_none(),
             has_records,
+            begun: false,
             stage: None,
         }
     }
@@ -50,6 +53,11 @@ impl Journal {
 
     /// `own` says that the file is in the run's folder. Of any other, only records and agents' lines are taken.
     pub fn take(&mut self, piece: Piece, own: bool, outlet: &mut Outlet) -> Option<Wish> {
+        let is_blank = matches!(&piece, Piece::Line(line) if line.trim().is_empty());
+        if is_blank && (self.has_records || self.may_have_records && !self.begun) {
+            return None;
+        }
+        self.begun = true;
         let line = if let Piece::Line(line) = &piece { transcript::parse(line) } else { None };
         let allowed = self.may_have_records;
         let is_record = |line: &&Value| allowed && record::TYPES.iter().any(|kind| line["type"] == *kind);
@@ -80,7 +88,6 @@ impl Journal {
         }
         match (line, piece) {
             (Some(line), _) if self.feed.decoder.take(&line) => {}
-            (None, Piece::Line(line)) if self.has_records && line.trim().is_empty() => {}
             (_, piece) if own => self.feed.plain(piece),
             _ => {}
         }

@@ -17,6 +17,8 @@ mod lines;
 mod listener;
 mod outlet;
 mod pipeline;
+#[cfg(test)]
+mod properties;
 mod push;
 mod record;
 mod relay;

@@ -25,7 +25,7 @@ pub struct Tunnel {
 }
 
 struct Far {
-    client: Arc<Client>,
+    client: Client,
     run: RunId,
     /// Of the token that the agent was given, without which no other user of this machine gets through.
     first: Digest,
@@ -33,7 +33,7 @@ struct Far {
 }
 
 impl Tunnel {
-    pub async fn open(client: Arc<Client>, run: RunId, token: &str) -> std::io::Result<Self> {
+    pub async fn open(client: Client, run: RunId, token: &str) -> std::io::Result<Self> {
         let listener = TcpListener::bind("127.0.0.1:0").await?;
         let base = format!("http://{}/llm/{run}", listener.local_addr()?);
         let far = Arc::new(Far { client, run, first: Digest::of(token), token: token.to_owned().into() });

@@ -41,7 +41,7 @@ pub struct AudienceChange {
 }
 
 /// All that an app learns of a member who has opened it.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, ToSchema)]
 pub struct Visitor {
     pub id: UserId,
     pub email: String,

@@ -79,7 +79,25 @@ pub enum DataEvent {
     },
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+/// What a visitor's stream tells, with a `seq`.
+#[derive(Debug, Serialize, ToSchema)]
+#[serde(tag = "type", rename_all = "lowercase")]
+pub enum DataNews {
+    Document {
+        collection: Collection,
+        id: DocumentId,
+        change: DocumentChange,
+        /// As it is now, and null if it is gone.
+        document: Option<Box<Document>>,
+    },
+    /// Read the collection again or, with none, all of them.
+    Reset {
+        #[serde(skip_serializing_if = "Option::is_none")]
+        collection: Option<Collection>,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum DocumentChange {
     Created,

@@ -25,11 +25,37 @@ pub enum RunScope {
     Llm,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct RunToken {
     pub token: String,
     pub expires_at: i64,
+}
+
+/// What [`super::Batch`] reads.
+#[derive(Serialize, ToSchema)]
+pub struct NewBatch {
+    #[schema(min_items = 1, max_items = 100)]
+    events: Vec<NewEvent>,
+}
+
+/// With any other fields, in 4 KiB of JSON at most.
+#[derive(Serialize, ToSchema)]
+struct NewEvent {
+    #[schema(max_length = 64)]
+    r#type: String,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct Accepted {
+    pub ok: bool,
+    /// How many events were stored.
+    pub accepted: usize,
+    /// On the node that answers.
+    pub subscribers: usize,
+    /// The batch was stored before.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub duplicate: bool,
 }
 
 impl RunScope {

@@ -3,6 +3,7 @@
 mod audience;
 mod batch;
 mod data;
+mod email;
 mod event;
 mod git;
 mod ids;
@@ -25,11 +26,13 @@ mod team;
 mod text;
 mod transcript;
 mod version;
+mod webhook;
 mod wire;
 
 pub use audience::*;
 pub use batch::*;
 pub use data::*;
+pub use email::*;
 pub use event::*;
 pub use git::*;
 pub use ids::*;
@@ -52,4 +55,5 @@ pub use team::*;
 pub use text::*;
 pub use transcript::*;
 pub use version::*;
+pub use webhook::*;
 pub use wire::*;

@@ -31,14 +31,19 @@ pub enum PathError {
     TooLong,
 }
 
+/// Why a tree cannot take a file.
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum NoRoom {
+    #[error("a file may hold {} MiB at most", limits::FILE_BYTES >> 20)]
+    FileSize,
+    #[error("a project may hold {} files and {} MiB at most", limits::TREE_FILES, limits::TREE_BYTES >> 20)]
+    TreeSize,
+    #[error("{0} would be both a file and a folder")]
+    Clash(String),
+}
+
 impl ProjectPath {
     pub fn new(path: &str) -> Result<Self, PathError> {
-        if path.len() > limits::PATH_BYTES || path.split('/').any(|name| name.len() > limits::PATH_SEGMENT_BYTES) {
-            return Err(PathError::TooLong);
-        }
-        if path.starts_with('/') || path.starts_with("~/") || path.get(1..3) == Some(":/") {
-            return Err(PathError::Absolute);
-        }
         if path.contains(|c: char| c == '\\' || c.is_control()) {
             return Err(PathError::Character);
         }
@@ -46,10 +51,18 @@ impl ProjectPath {
         if names.contains(&"..") {
             return Err(PathError::Parent);
         }
+        if path.len() > limits::PATH_BYTES || path.split('/').any(|name| name.len() > limits::PATH_SEGMENT_BYTES) {
+            return Err(PathError::TooLong);
+        }
+        // The form that is stored is judged, or a manifest could hold `./~/a` as a path that cannot be read back.
+        let plain = names.join("/");
+        if path.starts_with('/') || plain.starts_with("~/") || plain.get(1..3) == Some(":/") {
+            return Err(PathError::Absolute);
+        }
         if names.is_empty() || path.ends_with('/') {
             return Err(PathError::NoFile);
         }
-        Ok(Self(names.join("/")))
+        Ok(Self(plain))
     }
 
     /// For paths written in our own source.
@@ -113,6 +126,9 @@ mod tests {
         for (path, error) in [
             ("/etc/passwd", PathError::Absolute),
             ("~/x", PathError::Absolute),
+            ("./~/x", PathError::Absolute),
+            ("./C:/x", PathError::Absolute),
+            (&format!("{long}\\"), PathError::Character),
             ("C:/x", PathError::Absolute),
             ("../x", PathError::Parent),
             ("src/../../x", PathError::Parent),

@@ -1,11 +1,12 @@
 //! What tokens cost: a model's price, and the built-in table.
 
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use super::{Micros, Tokens};
 
 /// US dollars per million tokens. A cache price that is left out is the input price.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Price {
     pub input: f64,
@@ -23,7 +24,7 @@ pub struct Price {
 }
 
 /// Past so many tokens of prompt, the whole call's input and output prices are multiplied by these.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct LongContext {
     pub above: i64,

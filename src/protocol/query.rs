@@ -16,6 +16,7 @@ pub struct ListParams {
     /// A field, with `-` before it for descending. Newest first if left out.
     pub order: Option<String>,
     /// From 1 to 200; 50 if left out.
+    #[param(minimum = 1, maximum = 200)]
     pub limit: Option<usize>,
     /// The `next` of the page before.
     pub cursor: Option<String>,

@@ -8,6 +8,9 @@ use super::{
     TimedStep, UsageTotal, Visibility,
 };
 
+/// Those that a project can start from, the default first.
+pub const TEMPLATE_NAMES: [&str; 3] = ["vite-react", "nextjs", "vanilla"];
+
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Page<T> {
     pub items: Vec<T>,
@@ -202,7 +205,6 @@ pub struct NewModel {
     pub own_keys: bool,
     /// As in the settings, in dollars per million tokens. Well-known models need none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[schema(value_type = Option<std::collections::BTreeMap<String, f64>>)]
     pub price: Option<super::Price>,
     /// Other names that outside agents may call, such as `claude-*`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -268,11 +270,11 @@ pub struct Match {
     pub text: String,
 }
 
-#[derive(Debug, Serialize, ToSchema)]
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct KnownProvider {
-    pub name: &'static str,
-    pub base_url: &'static str,
-    pub default_model: Option<&'static str>,
+    pub name: String,
+    pub base_url: String,
+    pub default_model: Option<String>,
     pub needs_key: bool,
 }

@@ -5,6 +5,7 @@ use axum::extract::{FromRequest, FromRequestParts, Request};
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, StatusCode, Uri, header};
 use serde::de::DeserializeOwned;
+use serde_json::Value;
 
 use super::error::ApiError;
 use crate::limits;
@@ -64,14 +65,39 @@ impl<S: Sync, T: DeserializeOwned> FromRequest<S> for JsonBody<T> {
 
     async fn from_request(request: Request, state: &S) -> Result<Self, ApiError> {
         let RawBody::<{ limits::JSON_BODY_BYTES }>(body) = RawBody::from_request(request, state).await?;
-        json(&body).map(Self)
+        fit(with_whole_numbers(parse(&body)?)).map(Self)
     }
 }
 
 pub fn json<T: DeserializeOwned>(body: &[u8]) -> Result<T, ApiError> {
-    let value: serde_json::Value = serde_json::from_slice(if body.is_empty() { b"{}" } else { body })
-        .map_err(|error| ApiError::invalid(format!("the body is not valid JSON: {error}")))?;
+    fit(parse(body)?)
+}
+
+fn parse(body: &[u8]) -> Result<Value, ApiError> {
+    serde_json::from_slice(if body.is_empty() { b"{}" } else { body })
+        .map_err(|error| ApiError::invalid(format!("the body is not valid JSON: {error}")))
+}
+
+fn fit<T: DeserializeOwned>(value: Value) -> Result<T, ApiError> {
+    // serde would take a list for the fields in their order.
+    if value.is_array() {
+        return Err(ApiError::invalid("the body is not a JSON object"));
+    }
     serde_path_to_error::deserialize(value).map_err(|error| misfit("body", &error))
+}
+
+/// To JSON Schema, and so to clients that are made from the OpenAPI document, 3.0 is an integer.
+fn with_whole_numbers(value: Value) -> Value {
+    match (
+        value.as_f64().filter(|number| value.is_f64() && number.fract() == 0.0 && number.abs() < i64::MAX as f64),
+        value,
+    ) {
+        (Some(whole), _) => (whole as i64).into(),
+        (_, Value::Object(fields)) => {
+            fields.into_iter().map(|(name, field)| (name, with_whole_numbers(field))).collect()
+        }
+        (_, other) => other,
+    }
 }
 
 fn misfit(part: &str, error: &serde_path_to_error::Error<impl std::fmt::Display>) -> ApiError {

@@ -4,6 +4,7 @@ mod access;
 mod api;
 mod apps;
 mod caller;
+mod chat;
 mod cookies;
 mod csv;
 mod data;
@@ -14,6 +15,7 @@ mod health;
 mod listen;
 mod llm;
 mod names;
+mod openapi;
 mod rate;
 mod rt;
 mod sse;
@@ -24,11 +26,12 @@ mod web;
 use std::sync::Arc;
 
 use apps::Door;
-pub use apps::RecentApps;
+pub use apps::{RecentApps, framing};
+use axum::Router;
 use axum::extract::{Request, State};
 use axum::response::{IntoResponse, Response};
-use axum::{Extension, Router};
 use error::ApiError;
+use futures_util::FutureExt;
 pub use health::Health;
 pub use rate::Rates;
 pub use rt::Realtime;
@@ -59,6 +62,8 @@ pub struct Server {
     pub bus: Bus,
     pub rates: Rates,
     pub recent_apps: RecentApps,
+    /// As [`framing`] gives it.
+    pub framing: axum::http::HeaderValue,
     pub health: Arc<Health>,
     pub realtime: Arc<Realtime>,
     /// It signs for mirrors and the meter even when the live channel is off.
@@ -81,8 +86,8 @@ impl Server {
         let listeners = [(listener, Some(product))].into_iter().chain(for_apps.map(|listener| (listener, None)));
         let serving = listeners.map(|(listener, product)| {
             let server = server.clone();
-            let by_host = move |Extension(peer), request| dispatch(server.clone(), product.clone(), peer, request);
-            listen::serve(listener, Router::new().fallback(by_host), stop.clone())
+            let by_host = move |peer, request| dispatch(server.clone(), product.clone(), peer, request).boxed();
+            listen::serve(listener, by_host, stop.clone())
         });
         futures_util::future::join_all(serving).await;
     }
@@ -90,13 +95,18 @@ impl Server {
 
 /// All that a worker-only process serves.
 pub async fn run_health(health: Arc<Health>, listener: TcpListener, stop: CancellationToken) {
-    listen::serve(listener, health::router(health), stop).await;
+    listen::serve(listener, through(health::router(health)), stop).await;
+}
+
+fn through(router: Router) -> impl listen::Answer {
+    move |_, request| route(router.clone(), request).boxed()
 }
 
 async fn dispatch(server: Arc<Server>, product: Option<Router>, peer: Peer, mut request: Request) -> Response {
     let (config, id) = (&server.config, transport::request_id(request.headers()));
     let address = Address::of(config, peer, request.headers());
     request.extensions_mut().insert(address);
+    // What is large and not needed by every request is boxed, here and in the apps' router, or each would copy it.
     let answer = async {
         let door = match Door::of(&server, request.headers()).await {
             Ok(None) if product.is_none() => Some(Door::Shared),
@@ -105,7 +115,7 @@ async fn dispatch(server: Arc<Server>, product: Option<Router>, peer: Peer, mut 
         };
         match (transport::to_https(config, peer, door.as_ref(), &request), door) {
             (Some(redirect), _) => redirect,
-            (None, Some(door)) => apps::serve(&server, door, address, request).await,
+            (None, Some(door)) => apps::serve(&server, door, address, request).boxed().await,
             (None, None) => {
                 transport::guard_product(config, request, |request| route(product.unwrap_or_default(), request)).await
             }

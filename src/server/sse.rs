@@ -19,6 +19,16 @@ use crate::store::StoreError;
 /// the client asks again.
 pub fn respond(server: &Arc<Server>, proof: Proof, run: RunId, after: Seq) -> Response {
     let frames = frames(server.events.follow((&run).into(), after));
+    of_run(server, proof, run, frames)
+}
+
+/// For as long as `proof` gives the right to read the run.
+pub fn of_run(
+    server: &Arc<Server>,
+    proof: Proof,
+    run: RunId,
+    frames: impl Stream<Item = Bytes> + Send + 'static,
+) -> Response {
     // A task of its own, or a reader who stalls in mid-check would keep one of the store's connections.
     let server = server.clone();
     let over = tokio::spawn(async move { server.stop.run_until_cancelled(access::lost(&server, &proof, &run)).await });
@@ -37,9 +47,12 @@ pub fn stream(frames: impl Stream<Item = Bytes> + Send + 'static, over: impl Fut
 }
 
 pub fn frames(batches: impl Stream<Item = Result<Arc<[StoredEvent]>, StoreError>>) -> impl Stream<Item = Bytes> {
-    batches.filter_map(async |batch| {
-        batch.inspect_err(|error| tracing::warn!(%error, "a stream was cut short")).ok().map(|batch| frame(&batch))
-    })
+    until_fault(batches).map(|batch| frame(&batch))
+}
+
+/// A reader's stream ends with its first fault.
+pub fn until_fault<T>(batches: impl Stream<Item = Result<T, StoreError>>) -> impl Stream<Item = T> {
+    batches.filter_map(async |batch| batch.inspect_err(|error| tracing::warn!(%error, "a stream was cut short")).ok())
 }
 
 fn frame(events: &[StoredEvent]) -> Bytes {

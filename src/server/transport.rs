@@ -4,7 +4,7 @@ use std::fmt;
 use std::net::{IpAddr, Ipv6Addr, SocketAddr};
 
 use axum::extract::Request;
-use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, header};
+use axum::http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode, header};
 use axum::response::{IntoResponse, Redirect, Response};
 
 use super::apps::Door;
@@ -93,8 +93,9 @@ pub async fn guard_product<Routed: Future<Output = Response>>(
         headers.insert(header::ACCESS_CONTROL_ALLOW_ORIGIN, origin);
         headers.insert(header::ACCESS_CONTROL_EXPOSE_HEADERS, HeaderValue::from_static("*"));
     }
-    for (name, value) in GUARDS {
-        headers.entry(name).or_insert(HeaderValue::from_static(value));
+    headers.reserve(GUARDS.len() + 3);
+    for (name, value) in &GUARDS {
+        headers.entry(name).or_insert_with(|| value.clone());
     }
     response
 }
@@ -106,19 +107,19 @@ pub const PREFLIGHT: [(&str, &str); 3] = [
 ];
 
 /// Unless the route has set its own.
-const GUARDS: [(&str, &str); 5] = [
-    ("content-security-policy", "default-src 'none'; frame-ancestors 'none'"),
-    ("x-frame-options", "DENY"),
-    ("referrer-policy", "no-referrer"),
-    ("cache-control", "no-store"),
+static GUARDS: [(HeaderName, HeaderValue); 5] = [
+    (header::CONTENT_SECURITY_POLICY, HeaderValue::from_static("default-src 'none'; frame-ancestors 'none'")),
+    (header::X_FRAME_OPTIONS, HeaderValue::from_static("DENY")),
+    (header::REFERRER_POLICY, HeaderValue::from_static("no-referrer")),
+    (header::CACHE_CONTROL, HeaderValue::from_static("no-store")),
     // An app is sent the cookie with an image or a script that it loads from here; this keeps it from using the answer.
-    ("cross-origin-resource-policy", "same-origin"),
+    (HeaderName::from_static("cross-origin-resource-policy"), HeaderValue::from_static("same-origin")),
 ];
 
 /// For every answer, an app's too.
 pub fn stamp(config: &Config, id: &str, headers: &mut HeaderMap) {
     headers.insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
-    headers.extend(HeaderValue::try_from(id).map(|id| (header::HeaderName::from_static("x-request-id"), id)));
+    headers.extend(HeaderValue::try_from(id).map(|id| (HeaderName::from_static("x-request-id"), id)));
     if config.is_https() {
         headers.insert(header::STRICT_TRANSPORT_SECURITY, HeaderValue::from_static("max-age=31536000"));
     }
@@ -141,7 +142,7 @@ mod tests {
             ("10.0.0.1", &["203.0.113.9, unknown"], "10.0.0.1"),
             ("::1", &["2001:db8:0:1:2:3:4:5"], "2001:db8:0:1::/64"),
         ] {
-            let name = header::HeaderName::from_static("x-forwarded-for");
+            let name = HeaderName::from_static("x-forwarded-for");
             let headers =
                 lists.iter().map(|list| (name.clone(), HeaderValue::from_bytes(list.as_bytes()).unwrap())).collect();
             assert_eq!(Address::of(&config, Peer(peer.parse().unwrap()), &headers).to_string(), client, "{lists:?}");

@@ -8,7 +8,7 @@ use sqlx::AnyConnection;
 use super::holds::{self, Hold, Orphans};
 use super::{
     CommitError, Committed, DataWrite, NewBuild, NewRun, Refusal, admission, builds, ledger, projects, publish, quota,
-    remotes, summaries,
+    remotes, summaries, webhooks,
 };
 use crate::limits;
 use crate::protocol::{
@@ -341,7 +341,13 @@ impl<'a> Applying<'a> {
         self.append(Body::Status(change));
         self.epoch.0 += 1;
         self.closed = true;
-        Ok(())
+        self.notify_webhooks().await
+    }
+
+    /// Queues a delivery for each webhook that wants the status which was just appended.
+    pub(super) async fn notify_webhooks(&mut self) -> Result<(), CommitError> {
+        let summary = self.fold().await?.unwrap_or_default();
+        Ok(webhooks::announce(self.db, self.id, &summary, self.now).await?)
     }
 
     async fn keep_draft(&mut self) -> sqlx::Result<()> {

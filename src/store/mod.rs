@@ -37,6 +37,7 @@ mod tokens;
 mod users;
 mod versions;
 mod waiting;
+mod webhooks;
 mod workers;
 
 use std::path::Path;
@@ -66,12 +67,13 @@ use sqlx::migrate::{MigrateError, Migration, MigrationType, Migrator};
 use sqlx::{Any, AnyConnection, AnyPool, Connection, Executor, Row, SqlSafeStr, Transaction};
 pub use users::User;
 pub use versions::VersionRow;
+pub use webhooks::{Attempt, Receiver};
 pub use workers::Presence;
 
 use crate::protocol::{Digest, word};
 
 /// Released migrations are never edited: the store refuses one whose checksum changed.
-const MIGRATIONS: [(&str, &str); 10] = [
+const MIGRATIONS: [(&str, &str); 11] = [
     ("runs", include_str!("../../migrations/0001_runs.sql")),
     ("web", include_str!("../../migrations/0002_web.sql")),
     ("agent", include_str!("../../migrations/0003_agent.sql")),
@@ -82,6 +84,7 @@ const MIGRATIONS: [(&str, &str); 10] = [
     ("sites", include_str!("../../migrations/0008_sites.sql")),
     ("data", include_str!("../../migrations/0009_data.sql")),
     ("operations", include_str!("../../migrations/0010_operations.sql")),
+    ("webhooks", include_str!("../../migrations/0011_webhooks.sql")),
 ];
 
 /// Sorts after every id, in any collation.
@@ -119,7 +122,7 @@ impl Store {
             AnyPoolOptions::new().max_connections(size).test_before_acquire(false).after_connect(|connection, _| {
                 Box::pin(async move {
                     // Appends to many channels touch the same pages again and again, so rarer checkpoints copy fewer.
-let pragmas = "PRAGMA busy_timeout = 30000; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
+                    let pragmas = "PRAGMA busy_timeout = 30000; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
                                    PRAGMA wal_autocheckpoint = 8000; PRAGMA cache_size = -16000; PRAGMA temp_store = MEMORY";
                     connection.execute(pragmas).await.map(drop)
                 })

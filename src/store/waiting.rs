@@ -13,7 +13,7 @@ impl Applying<'_> {
         self.free_job(expires_at).await?;
         self.append(Body::Assets { quote: Quote { expires_at, ..quote.clone() } });
         self.append(Body::Status(StatusChange::because(Status::Waiting, "approval")));
-        Ok(())
+        self.notify_webhooks().await
     }
 
     pub(super) async fn decide(&mut self, id: Option<&str>, approved: bool) -> Result<(), CommitError> {

@@ -86,3 +86,45 @@ impl Signer {
         serde_json::from_slice(&BASE64.decode(payload).ok()?).ok()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::fuzz;
+
+    const PAYLOAD: &str = r#"{"run": "one", "scope": "publish", "exp": 99999999999, "user": "me"}"#;
+
+    fn verify(token: &str) -> Result<Grant, TokenError> {
+        Signer::keyed(b"made-up").verify(token, &"one".to_owned().into(), &[RunScope::Publish])
+    }
+
+    fn signed(payload: &str) -> String {
+        let payload = BASE64.encode(payload);
+        let signature = Signer::keyed(b"made-up").0.chain_update(&payload).finalize().into_bytes();
+        format!("crt1.{payload}.{}", BASE64.encode(signature))
+    }
+
+    proptest! {
+        #![proptest_config(fuzz::config(1000))]
+
+        #[test]
+        fn no_changed_token_holds(at: prop::sample::Index, removed in 0..3usize, added in "[A-Za-z0-9_.=é -]{0,2}") {
+            let (token, mut changed) = (signed(PAYLOAD), signed(PAYLOAD));
+            let start = at.index(token.len() + 1);
+            changed.replace_range(start..token.len().min(start + removed), &added);
+            prop_assert_eq!(verify(&changed).is_ok(), changed == token);
+        }
+
+        #[test]
+        fn a_signed_payload_holds_only_for_its_run_scope_and_time(payloads in fuzz::damaged(PAYLOAD)) {
+            for payload in payloads {
+                let fresh = payload["exp"].as_f64().is_some_and(|exp| exp > 1e10);
+                let sound = payload["run"] == "one" && payload["scope"] == "publish" && fresh;
+                let holds = verify(&signed(&payload.to_string())).is_ok();
+                prop_assert!(holds == sound || payload["exp"] == u32::MAX, "{payload}");
+            }
+        }
+    }
+}

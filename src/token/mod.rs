@@ -1,6 +1,7 @@
 //! Secrets: API tokens, signed tokens, and sealing what must be stored but not readable from the database.
 
 mod crt1;
+mod webhook;
 
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD as BASE64;
@@ -10,6 +11,7 @@ pub use crt1::{Grant, Signer, TokenError};
 use hmac::{Hmac, Mac};
 use secrecy::{ExposeSecret, SecretString};
 use sha2::{Digest as _, Sha256};
+pub use webhook::WebhookKey;
 
 use crate::protocol::{Digest, random_bytes};
 

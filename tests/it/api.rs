@@ -5,21 +5,6 @@ use reqwest::Method;
 use crate::support::*;
 
 #[tokio::test]
-async fn the_openapi_document_changes_only_on_purpose() {
-    let (file, served) = (
-        concat!(env!("CARGO_MANIFEST_DIR"), "/docs/openapi.json"),
-        format!("{:#}\n", Kiln::start([]).await.get("/openapi.json").await),
-    );
-    if std::env::var_os("UPDATE_OPENAPI").is_some() {
-        std::fs::write(file, &served).unwrap();
-    }
-    assert!(
-        std::fs::read_to_string(file).unwrap() == served,
-        "if the change is meant, run `UPDATE_OPENAPI=1 cargo test openapi`"
-    );
-}
-
-#[tokio::test]
 async fn bad_input_is_refused_with_a_code_and_starts_nothing() {
     let kiln = Kiln::start([]).await;
     let project = kiln.project("vanilla").await;

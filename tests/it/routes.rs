@@ -1,10 +1,11 @@
-//! Every route of the OpenAPI document, as everyone who should not have it. A new route is strict until it is listed here.
+//! Every route of the API in the OpenAPI document, as everyone who should not have it. A new route is strict until it is listed here.
 
 use reqwest::Method;
 
 use crate::support::*;
 
-const OPEN: [&str; 9] = [
+const OPEN: [&str; 10] = [
+    "GET /openapi.json",
     "GET /handoff",
     "GET /domains/ask",
     "GET /session",
@@ -17,7 +18,7 @@ const OPEN: [&str; 9] = [
 ];
 
 /// They name nothing of anyone's, and answer with what is the caller's own or everybody's.
-const OWN: [&str; 29] = [
+const OWN: [&str; 28] = [
     "POST /projects/import",
     "GET /site-name",
     "GET /git/credentials",
@@ -46,10 +47,10 @@ const OWN: [&str; 29] = [
     "POST /enhance",
     "POST /account/password",
     "DELETE /session",
-    "GET /openapi.json",
 ];
 
-const ADMINISTRATORS: [&str; 5] = ["/operations", "/users", "/invitations", "/models", "/providers/models"];
+const ADMINISTRATORS: [&str; 6] =
+    ["/operations", "/webhooks", "/users", "/invitations", "/models", "/providers/models"];
 
 #[tokio::test]
 async fn every_route_refuses_nobody_hides_what_is_anothers_and_lets_a_viewer_only_read() {
@@ -73,6 +74,7 @@ async fn every_route_refuses_nobody_hides_what_is_anothers_and_lets_a_viewer_onl
             owner.post("/git/credentials", json!({"url": "https://git.example.com", "token": "made-up"})).await.1["id"]
                 .clone(),
         ),
+        ("webhooks", admin.post("/webhooks", json!({"url": "http://127.0.0.1:9"})).await.1["id"].clone()),
         ("users", json!("owner@example.com")),
         ("invitations", admin.post("/invitations", json!({"email": "new@example.com"})).await.1["id"].clone()),
     ];
@@ -81,17 +83,18 @@ async fn every_route_refuses_nobody_hides_what_is_anothers_and_lets_a_viewer_onl
 
     let mut routes = Vec::new();
     for (route, operations) in kiln.get("/openapi.json").await["paths"].as_object().unwrap() {
-        let route = route.strip_prefix("/api/v1").unwrap();
+        let Some(route) = route.strip_prefix("/api/v1") else { continue };
         let data = route.replace("{app}/{collection}", "preview/tasks").replace("{app}", "site");
         let path = ids.iter().fold(
             data.replace("{document}", &document)
                 .replace("{path}", "index.html")
                 .replace("{number}", "1")
+                .replace("{chat}", "any")
                 .replace("{name}", "example.com"),
             |path, (kind, id)| path.replace(&format!("{kind}/{{id}}"), &format!("{kind}/{}", text(id))),
         );
         assert!(!path.contains('{'), "this test has no id for {route}");
-        for (method, operation) in operations.as_object().unwrap() {
+        for (method, operation) in operations.as_object().unwrap().iter().filter(|(name, _)| *name != "parameters") {
             let name = format!("{} {route}", method.to_uppercase());
             assert_eq!(operation["security"] == json!([{}]), OPEN.contains(&&*name), "{name} is open");
             routes.extend((!OPEN.contains(&&*name)).then(|| (name, path.clone())));
@@ -102,6 +105,8 @@ async fn every_route_refuses_nobody_hides_what_is_anothers_and_lets_a_viewer_onl
         who.api(method, path).body(r#"{"content":"x"}"#).send().await.unwrap().status().as_u16()
     };
     let is_read = |name: &str| name.starts_with("GET") && !name.ends_with("/shares") && !name.contains("/data/");
+    // With no active run, there is no chat to resume.
+    let read = |name: &str| if name.ends_with("/stream") { 204 } else { 200 };
     let of_project = |name: &str| {
         ["/projects/", "/runs/", "/builds/"].iter().any(|kind| name.contains(kind) && !OWN.contains(&name))
     };
@@ -122,10 +127,10 @@ async fn every_route_refuses_nobody_hides_what_is_anothers_and_lets_a_viewer_onl
         } else if !own {
             assert_eq!([status(&member, route).await, status(&admin, route).await], [404, 404], "{name}");
         }
-        let expected = if of_project(name) && is_read(name) { [200, 404] } else { [403, 403] };
+        let expected = if of_project(name) && is_read(name) { [read(name), 404] } else { [403, 403] };
         assert_eq!([status(&guest, route).await, status(&stranger, route).await], expected, "{name}");
         if name.starts_with("GET") {
-            assert_eq!(status(if restricted { &admin } else { &owner }, route).await, 200, "{name}");
+            assert_eq!(status(if restricted { &admin } else { &owner }, route).await, read(name), "{name}");
         }
     }
     for list in ["/projects", "/runs", "/projects?shared=true", "/runs?shared=true", "/keys"] {
@@ -139,7 +144,7 @@ async fn every_route_refuses_nobody_hides_what_is_anothers_and_lets_a_viewer_onl
         let expected = if name.ends_with("/fork") {
             202
         } else if is_read(name) {
-            200
+            read(name)
         } else {
             403
         };

@@ -17,6 +17,7 @@ import { Guest } from './team/Guest'
 import { Join } from './team/Join'
 import { Members } from './team/Members'
 import { Operations } from './team/Operations'
+import { Webhooks } from './team/Webhooks'
 import { Page } from './ui/Frame'
 import { Empty, Pending } from './ui/States'
 
@@ -53,6 +54,9 @@ export function App(): ReactNode {
       </Route>
       <Route path="/operations">
         <Operations admin={user.admin} />
+      </Route>
+      <Route path="/webhooks">
+        <Webhooks admin={user.admin} />
       </Route>
       <Route path="/setup">
         <Redirect to="/" replace />

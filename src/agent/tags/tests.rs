@@ -1,7 +1,6 @@
 //! The protocol by example, and its properties on generated replies.
 
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 
 use super::*;
 use crate::agent::action::Change;
@@ -196,7 +195,7 @@ fn replies() -> impl Strategy<Value = String> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 3000, rng_seed: RngSeed::Fixed(7700), failure_persistence: None, ..Default::default() })]
+    #![proptest_config(crate::fuzz::config(3000))]
 
     #[test]
     fn any_split_gives_the_same_pieces(reply in replies(), cuts in prop::collection::vec(any::<prop::sample::Index>(), 0..8), cut: bool) {

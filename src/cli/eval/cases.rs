@@ -3,12 +3,11 @@
 use anyhow::{Result, anyhow, bail, ensure};
 use serde::Deserialize;
 
-use crate::build::Template;
 use crate::limits;
+use crate::protocol::TEMPLATE_NAMES;
 
 /// Other fields are left alone, so that a published set of prompts can be used as it is.
 #[derive(Debug, PartialEq, Deserialize)]
-
 pub struct Case {
     pub prompt: String,
     pub name: Option<String>,
@@ -44,8 +43,8 @@ fn case(line: &str) -> Result<Case> {
     );
     case.name = case.name.filter(|name| !name.trim().is_empty());
     case.template = case.template.map(|name| name.trim().to_lowercase());
-    let known = case.template.as_deref().is_none_or(|name| Template::named(name).is_some());
-    ensure!(known, "its template is none of {}", Template::names().join(", "));
+    let known = case.template.as_deref().is_none_or(|name| TEMPLATE_NAMES.contains(&name));
+    ensure!(known, "its template is none of {}", TEMPLATE_NAMES.join(", "));
     Ok(case)
 }
 

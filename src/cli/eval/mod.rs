@@ -12,12 +12,12 @@ use serde_json::json;
 
 use super::args::{EvalArgs, Places};
 use super::connect::{Connection, Need};
-use super::{build, exit_code, node, print, read_file};
-use crate::build::Template;
+use super::{build, exit_code, interruption, print, read_file};
 use crate::client::Client;
 use crate::limits;
 use crate::protocol::{
-    Body, Micros, Model, NewMessage, NewProject, Page, Project, ProjectId, Run, RunId, Status, UsageTotal, title,
+    Body, Micros, Model, NewMessage, NewProject, Page, Project, ProjectId, Run, RunId, Status, TEMPLATE_NAMES,
+    UsageTotal, title,
 };
 
 #[derive(Serialize)]
@@ -99,7 +99,7 @@ async fn attempt(client: &Client, model: &Model, case: &Case) -> Result<Trial> {
     let new = NewProject {
         builder: None,
         name: Some(title(&format!("Eval: {} ({})", case.label(), model.id), limits::NAME_CHARS)),
-        template: Some(case.template.clone().unwrap_or_else(|| Template::default().name.to_owned())),
+        template: Some(case.template.clone().unwrap_or_else(|| TEMPLATE_NAMES[0].to_owned())),
     };
     let project = client.post::<Project>(&["projects"], &new).await?.id.to_string();
     let message = NewMessage { content: case.prompt.clone(), model: Some(model.id.clone()), ..NewMessage::default() };
@@ -123,7 +123,7 @@ async fn attempt(client: &Client, model: &Model, case: &Case) -> Result<Trial> {
     });
     tokio::select! {
         followed = follow => followed?,
-        () = node::interruption()? => {
+        () = interruption()? => {
             client.post::<Run>(&["runs", id.as_str(), "cancel"], &json!({})).await?;
             return Err(anyhow!("it was interrupted"));
         }

@@ -48,7 +48,7 @@ pub async fn list_changes(
 
 /// One file, from before the run or after it. Who may not see the project gets only files that the run changed.
 #[utoipa::path(get, path = "/runs/{id}/files/{*path}", params(("id" = String, Path), ("path" = String, Path), Which),
-    responses((status = 200, content_type = "application/octet-stream"), (status = 304), (status = "default", body = ErrorAnswer)))]
+    responses((status = 200, content_type = "*/*"), (status = 304), (status = "default", body = ErrorAnswer)))]
 pub async fn get_run_file(
     State(server): Shared,
     viewer: Viewer,

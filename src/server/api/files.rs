@@ -45,7 +45,7 @@ pub async fn list_files(
 
 /// One file of a version.
 #[utoipa::path(get, path = "/projects/{id}/files/{*path}", params(("id" = String, Path), ("path" = String, Path), Which),
-    responses((status = 200, content_type = "application/octet-stream"), (status = 304), (status = "default", body = ErrorAnswer)))]
+    responses((status = 200, content_type = "*/*"), (status = 304), (status = "default", body = ErrorAnswer)))]
 pub async fn get_file(
     State(server): Shared,
     viewer: Viewer,
@@ -82,7 +82,7 @@ pub async fn get_build_manifest(
 
 /// One file of a build's output.
 #[utoipa::path(get, path = "/builds/{id}/files/{*path}", params(("id" = String, Path), ("path" = String, Path)),
-    responses((status = 200, content_type = "application/octet-stream"), (status = 304), (status = "default", body = ErrorAnswer)))]
+    responses((status = 200, content_type = "*/*"), (status = 304), (status = "default", body = ErrorAnswer)))]
 pub async fn get_build_file(
     State(server): Shared,
     viewer: Viewer,

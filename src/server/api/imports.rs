@@ -11,7 +11,7 @@ use tokio::sync::{Mutex, Semaphore};
 use utoipa::IntoParams;
 
 use super::{credentials, projects, start};
-use crate::files::{self, Imported};
+use crate::intake::{self, Imported};
 use crate::protocol::{Digest, ErrorAnswer, Import, NewImport, RunInput, Source, Started, Synced, UserId, title};
 use crate::server::caller::Caller;
 use crate::server::error::ApiError;
@@ -60,7 +60,7 @@ pub async fn import_project(
             remote = Some((fetched.branch, fetched.commit));
             Imported { folder, ..fetched.imported }
         } else {
-            let unpacked = tokio::task::spawn_blocking(move || files::unpack(&body)).await;
+            let unpacked = tokio::task::spawn_blocking(move || intake::unpack(&body)).await;
             unpacked.map_err(|_| ApiError::invalid("the archive cannot be read"))??
         };
     let name = name.unwrap_or_else(|| title(folder.as_deref().unwrap_or("Imported app"), limits::NAME_CHARS));

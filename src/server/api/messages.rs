@@ -11,8 +11,8 @@ use super::{account, credits, models, start};
 use crate::limits;
 use crate::meter::ModelError;
 use crate::protocol::{
-    Access, Attachment, Digest, ErrorAnswer, ImageError, NewImage, NewMessage, ProjectId, Recording, Run, RunInput,
-    Source,
+    Access, Attachment, Digest, ErrorAnswer, ImageError, NewImage, NewMessage, ProjectId, Recording, Run, RunId,
+    RunInput, Source,
 };
 use crate::queue::Request;
 use crate::server::caller::Caller;
@@ -20,6 +20,7 @@ use crate::server::error::ApiError;
 use crate::server::extract::{self, Path, RawBody, idempotency};
 use crate::server::rate::Scope;
 use crate::server::{Server, Shared};
+use crate::store::ProjectRow;
 
 /// Ask the agent for something. With `Accept: text/event-stream`, the answer is the run's stream.
 #[utoipa::path(post, path = "/projects/{id}/messages", params(("id" = String, Path)), request_body = NewMessage, responses(
@@ -51,10 +52,21 @@ async fn send(
 ) -> Result<Response, ApiError> {
     let project = caller.project(server, &id, Access::Edit).await?;
     let message: NewMessage = extract::json(body)?;
-    let images = message.images.as_deref().unwrap_or_default();
-    if images.is_empty() && body.len() > limits::JSON_BODY_BYTES {
+    if message.images.as_ref().is_none_or(Vec::is_empty) && body.len() > limits::JSON_BODY_BYTES {
         return Err(ApiError::too_large("the request's body", limits::JSON_BODY_BYTES));
     }
+    start::answer(server, caller, admit(server, caller, project, message, headers).await?, headers).await
+}
+
+/// Makes the run for a message, from a caller who may edit the project.
+pub async fn admit(
+    server: &Server,
+    caller: &Caller,
+    project: ProjectRow,
+    message: NewMessage,
+    headers: &HeaderMap,
+) -> Result<RunId, ApiError> {
+    let (id, images) = (project.id, message.images.as_deref().unwrap_or_default());
     check_content(&message.content)?;
     let (key, asked) = (idempotency(headers, &(&id, &message))?, credits::budget(server, message.budget_usd)?);
     let (user, budgets) = (&caller.user.id, &server.config.budgets);
@@ -85,7 +97,7 @@ async fn send(
         new_conversation: message.new_conversation,
         ..RunInput::new(message.content, source)
     };
-    start::run(server, caller, Request::new(id, input, key), blobs, headers).await
+    start::admit(server, caller, Request::new(id, input, key), blobs).await
 }
 
 fn decode(images: &[NewImage]) -> Result<Vec<(Attachment, Bytes)>, ApiError> {

@@ -4,14 +4,13 @@ use axum::Json;
 use axum::extract::{Request, State};
 use axum::http::{HeaderMap, StatusCode};
 use serde::Deserialize;
-use serde_json::Value;
 use utoipa::IntoParams;
 
 use super::{runs, shares};
 use crate::config::seconds;
 use crate::protocol::{
-    ChannelId, Ending, ErrorAnswer, Mirror, MirrorTokens, Mirrored, NewMirror, RunId, RunInput, RunScope, Source,
-    Standing, Subject, TokenScope, title,
+    Accepted, ChannelId, Ending, ErrorAnswer, Mirror, MirrorTokens, Mirrored, NewBatch, NewMirror, RunId, RunInput,
+    RunScope, Source, Standing, Subject, TokenScope, title,
 };
 use crate::server::caller::{Caller, Mirrorer, Reporter};
 use crate::server::error::ApiError;
@@ -104,13 +103,13 @@ fn check(new: &NewMirror) -> Result<RunInput, ApiError> {
 
 /// Add a batch of events to a mirror, by the rules of `POST /rt/runs/{id}/events`. This and the next two routes take the
 /// run's publish token, or a token of the member who started it.
-#[utoipa::path(post, path = "/runs/{id}/events", params(("id" = String, Path)), request_body = Object,
-    responses((status = 200, body = Object), (status = "default", body = ErrorAnswer)))]
+#[utoipa::path(post, path = "/runs/{id}/events", params(("id" = String, Path)), request_body = NewBatch,
+    responses((status = 200, body = Accepted), (status = "default", body = ErrorAnswer)))]
 pub async fn add_events(
     State(server): Shared,
     Reporter(id): Reporter,
     request: Request,
-) -> Result<Json<Value>, ApiError> {
+) -> Result<Json<Accepted>, ApiError> {
     server.realtime.take((&id).into(), None, request).await
 }
 

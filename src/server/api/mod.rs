@@ -4,6 +4,7 @@ mod account;
 mod approvals;
 mod audience;
 mod changes;
+mod chats;
 mod credentials;
 mod credits;
 mod data_export;
@@ -33,14 +34,14 @@ mod start;
 mod transcripts;
 mod usage;
 mod versions;
+mod webhooks;
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use axum::Router;
 use axum::http::{StatusCode, header};
 use axum::routing::get;
 use serde::Deserialize;
-use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
 use utoipa::{IntoParams, OpenApi};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
@@ -48,7 +49,7 @@ use utoipa_axum::routes;
 use super::Server;
 use super::error::ApiError;
 use crate::limits;
-use crate::protocol::{AppKind, ErrorAnswer, Page, to_json};
+use crate::protocol::{AppKind, ErrorAnswer, Page};
 
 #[derive(OpenApi)]
 #[openapi(info(title = "appkiln", version = "1"), components(schemas(ErrorAnswer, AppKind, live::LiveRequest, live::LiveMessage)), security(("token" = [])))]
@@ -85,6 +86,14 @@ impl Paging {
 }
 
 pub fn router() -> Router<Arc<Server>> {
+    // Most servers are never asked for it.
+    static DOCUMENT: LazyLock<String> = LazyLock::new(|| super::openapi::document(documented().into_openapi()));
+    Router::from(documented())
+        .route("/api/v1/openapi.json", get(async || ([(header::CONTENT_TYPE, "application/json")], DOCUMENT.as_str())))
+        .method_not_allowed_fallback(async || ApiError::wrong_method())
+}
+
+fn documented() -> OpenApiRouter<Arc<Server>> {
     let routes = OpenApiRouter::new()
         .routes(routes!(projects::create_project, projects::list_projects))
         .routes(routes!(projects::get_project, projects::change_project, projects::delete_project))
@@ -126,6 +135,9 @@ pub fn router() -> Router<Arc<Server>> {
         .routes(routes!(credentials::list_branches))
         .routes(routes!(github::authorize_github))
         .routes(routes!(messages::send_message))
+        .routes(routes!(chats::send_chat))
+        .routes(routes!(chats::resume_chat))
+        .routes(routes!(chats::get_chat))
         .routes(routes!(messages::start_replay))
         .routes(routes!(enhance::enhance_prompt))
         .routes(routes!(drafts::drop_draft))
@@ -167,6 +179,10 @@ pub fn router() -> Router<Arc<Server>> {
         .routes(routes!(github::start_github))
         .routes(routes!(github::finish_github))
         .routes(routes!(operations::get_operations))
+        .routes(routes!(webhooks::list_webhooks, webhooks::add_webhook))
+        .routes(routes!(webhooks::delete_webhook))
+        .routes(routes!(webhooks::test_webhook))
+        .routes(routes!(webhooks::list_deliveries))
         .routes(routes!(members::list_users))
         .routes(routes!(members::change_user))
         .routes(routes!(members::reset_password))
@@ -184,17 +200,7 @@ pub fn router() -> Router<Arc<Server>> {
         .routes(routes!(models::list_providers))
         .routes(routes!(models::list_offered_models))
         .routes(routes!(models::list_models, models::add_model));
-    let (router, mut document) =
-        OpenApiRouter::with_openapi(Document::openapi()).nest("/api/v1", routes).split_for_parts();
-    document
-        .components
-        .get_or_insert_default()
-        .add_security_scheme("token", SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer)));
-    // OpenAPI has no mark for a parameter that holds slashes.
-    let document = to_json(&document).replace("{*path}", "{path}");
-    router
-        .route("/api/v1/openapi.json", get(([(header::CONTENT_TYPE, "application/json")], document)))
-        .method_not_allowed_fallback(async || ApiError::wrong_method())
+    OpenApiRouter::with_openapi(Document::openapi()).nest("/api/v1", routes)
 }
 
 /// `rows` were read with a limit of one more than a page, to tell whether another follows.

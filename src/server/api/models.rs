@@ -37,9 +37,9 @@ pub async fn add_model(
 #[utoipa::path(get, path = "/providers", responses((status = 200, body = Page<KnownProvider>), (status = "default", body = ErrorAnswer)))]
 pub async fn list_providers(_: Caller) -> Json<Page<KnownProvider>> {
     let known = PROVIDERS.iter().map(|known| KnownProvider {
-        name: known.name,
-        base_url: known.base_url,
-        default_model: known.default_model,
+        name: known.name.into(),
+        base_url: known.base_url.into(),
+        default_model: known.default_model.map(Into::into),
         needs_key: known.needs_key,
     });
     Json(Page { items: known.collect(), next: None })

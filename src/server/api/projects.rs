@@ -29,7 +29,7 @@ pub async fn create_project(
 ) -> Result<(StatusCode, Json<Project>), ApiError> {
     let template = new.template.as_deref().map_or(Some(Template::default()), Template::named).ok_or_else(|| {
         ApiError::new(StatusCode::BAD_REQUEST, "unknown_template", "there is no such template")
-            .hint(format!("The templates are: {}.", Template::names().join(", ")))
+            .hint(format!("The templates are: {}.", crate::protocol::TEMPLATE_NAMES.join(", ")))
             .field("template")
     })?;
     let row = NewProjectRow {

@@ -25,8 +25,10 @@ use crate::{agent, limits};
 #[into_params(parameter_in = Query)]
 pub struct Position {
     /// The seq of the last event that the caller has. `Last-Event-ID` beats it.
+    #[param(value_type = Option<usize>)]
     after: Option<u64>,
     /// The `next` of the page before.
+    #[param(value_type = Option<usize>)]
     cursor: Option<u64>,
 }
 

@@ -5,9 +5,10 @@ use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
 use axum::{Extension, Json};
 
-use crate::accounts::{Email, Password};
+use crate::accounts::Password;
 use crate::protocol::{
-    Account, Digest, ErrorAnswer, Invitation, InvitationToken, Join, PasswordChange, Session, Setup, SignIn, TokenScope,
+    Account, Digest, Email, ErrorAnswer, Invitation, InvitationToken, Join, PasswordChange, Session, Setup, SignIn,
+    TokenScope,
 };
 use crate::server::caller::{self, Caller, Identity, Proof};
 use crate::server::error::ApiError;

@@ -8,7 +8,7 @@ use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 
 use super::{projects, runs};
-use crate::protocol::{Digest, Micros, RunInput, Seq, Started};
+use crate::protocol::{Digest, Micros, RunId, RunInput, Seq, Started};
 use crate::queue::Request;
 use crate::server::caller::Caller;
 use crate::server::error::ApiError;
@@ -81,6 +81,17 @@ pub async fn afford(
 
 /// `blobs` are what the request's digests stand for. They must be stored before a worker can see the run, and so
 /// admission is asked first, to leave nothing behind of a request that it refuses.
+pub async fn admit(server: &Server, caller: &Caller, request: Request, blobs: Vec<Bytes>) -> Result<RunId, ApiError> {
+    if !blobs.is_empty() {
+        server.queue.would_admit(caller.user.id.clone(), request.clone()).await?;
+    }
+    for bytes in blobs {
+        server.files.put(bytes).await?;
+    }
+    Ok(server.queue.admit(caller.user.id.clone(), request).await?)
+}
+
+/// Admits it, and answers.
 pub async fn run(
     server: &Arc<Server>,
     caller: &Caller,
@@ -88,13 +99,16 @@ pub async fn run(
     blobs: Vec<Bytes>,
     headers: &HeaderMap,
 ) -> Result<Response, ApiError> {
-    if !blobs.is_empty() {
-        server.queue.would_admit(caller.user.id.clone(), request.clone()).await?;
-    }
-    for bytes in blobs {
-        server.files.put(bytes).await?;
-    }
-    let id = server.queue.admit(caller.user.id.clone(), request).await?;
+    answer(server, caller, admit(server, caller, request, blobs).await?, headers).await
+}
+
+/// With the run, or with its stream if the client accepts one.
+pub async fn answer(
+    server: &Arc<Server>,
+    caller: &Caller,
+    id: RunId,
+    headers: &HeaderMap,
+) -> Result<Response, ApiError> {
     let location = [(header::LOCATION, format!("/api/v1/runs/{id}"))];
     if accepts(headers, "text/event-stream") {
         return Ok((location, sse::respond(server, caller.proof.clone(), id, Seq(0))).into_response());

@@ -21,6 +21,7 @@ const DAY: i64 = 24 * 3600 * 1000;
 #[into_params(parameter_in = Query)]
 pub struct Span {
     /// How many days of UTC, the last included: from 1 to 366, and 30 if left out.
+    #[param(minimum = 1, maximum = 366)]
     days: Option<i64>,
     /// Any time in the last day; now if left out.
     until: Option<i64>,

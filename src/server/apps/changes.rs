@@ -7,7 +7,7 @@ use axum::http::StatusCode;
 use axum::response::Response;
 use futures_util::StreamExt;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
 use tokio::sync::mpsc;
 use tokio::time::Instant;
 use tokio_stream::wrappers::ReceiverStream;
@@ -17,11 +17,13 @@ use super::Visit;
 use super::data::Standing;
 use super::gate::Arrival;
 use crate::limits;
-use crate::protocol::{Collection, DataEvent, DataSet, Seq, StoredEvent};
+use crate::protocol::{Collection, DataEvent, DataNews, DataSet, Seq, StoredEvent};
 use crate::server::access::Doubts;
 use crate::server::error::ApiError;
 use crate::server::extract::{cursor, query};
 use crate::server::{Server, sse};
+
+const RESET: DataNews = DataNews::Reset { collection: None };
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -62,7 +64,7 @@ impl Reader {
     async fn run(&self, after: Option<Seq>, head: Seq) -> Option<()> {
         let mut cursor = after.unwrap_or(head).min(head);
         // An id alone dispatches nothing, but lets a client resume that has had no event yet.
-        self.send(cursor, (after > Some(head)).then(|| json!({"type": "reset"}))).await?;
+        self.send(cursor, (after > Some(head)).then_some(RESET)).await?;
         let mut batches = std::pin::pin!(self.server.events.follow(self.set.channel(), cursor));
         let mut doubts = Doubts::new(&self.server.bus);
         loop {
@@ -78,7 +80,7 @@ impl Reader {
                 }
                 if event.seq.0 > cursor.0 + 1 {
                     // What lay between has been trimmed from the log.
-                    self.send(Seq(event.seq.0 - 1), Some(json!({"type": "reset"}))).await?;
+                    self.send(Seq(event.seq.0 - 1), Some(RESET)).await?;
                 }
                 if let Some(told) = self.tell(&standing, event).await.ok()? {
                     self.send(event.seq, Some(told)).await?;
@@ -96,22 +98,26 @@ impl Reader {
     }
 
     /// A document is sent as it is now, and as null if it is gone.
-    async fn tell(&self, standing: &Standing, event: &StoredEvent) -> Result<Option<Value>, ApiError> {
+    async fn tell(&self, standing: &Standing, event: &StoredEvent) -> Result<Option<DataNews>, ApiError> {
         let Ok(event) = serde_json::from_slice(&event.raw.json) else { return Ok(None) };
         let (DataEvent::Document { collection, .. } | DataEvent::Reset { collection }) = &event;
         let opened = standing.open(&self.server, collection.clone());
         Ok(match &event {
             _ if self.only.as_ref().is_some_and(|only| only != collection) || opened.may_read().is_err() => None,
-            DataEvent::Reset { .. } => Some(json!(event)),
+            DataEvent::Reset { .. } => Some(DataNews::Reset { collection: Some(collection.clone()) }),
             DataEvent::Document { creator, .. } if !opened.rights.read.covers(creator.as_ref()) => None,
-            DataEvent::Document { id, change, .. } => Some(
-                json!({"type": "document", "collection": collection, "id": id, "change": change, "document": opened.find(id).await?}),
-            ),
+            DataEvent::Document { id, change, .. } => Some(DataNews::Document {
+                collection: collection.clone(),
+                id: id.clone(),
+                change: *change,
+                document: opened.find(id).await?.map(Box::new),
+            }),
         })
     }
 
-    async fn send(&self, Seq(seq): Seq, event: Option<Value>) -> Option<()> {
-        let data = event.map(|mut event| {
+    async fn send(&self, Seq(seq): Seq, event: Option<DataNews>) -> Option<()> {
+        let data = event.map(|event| {
+            let mut event = json!(event);
             event["seq"] = seq.into();
             format!("data: {event}\n")
         });

@@ -15,6 +15,7 @@ use axum::http::request::Parts;
 use axum::http::uri::Authority;
 use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, header};
 use axum::response::{IntoResponse, Redirect, Response};
+use futures_util::FutureExt;
 use gate::Arrival;
 pub use gate::ENTER;
 pub use recent::RecentApps;
@@ -71,7 +72,7 @@ impl Door {
             _ if config.preview.origin.as_ref().is_some_and(is_shared) => Some(Self::Shared),
             Some(name) => Some(Self::Named(name.to_owned())),
             None if names::check_domain(config, &host).is_err() => None,
-            None => server.store.is_verified_domain(&host).await?.then_some(Self::Domain(host)),
+            None => server.store.is_verified_domain(&host).boxed().await?.then_some(Self::Domain(host)),
         })
     }
 
@@ -113,18 +114,24 @@ pub async fn serve(server: &Arc<Server>, door: Door, visitor: Address, request: 
     if ours {
         keep_private(response.headers_mut(), "no-store");
     }
-    // A policy cannot name an IPv6 address.
-    let editors = server.config.editor_origins().into_iter().filter(|origin| !origin.contains('['));
-    let framing = format!("frame-ancestors 'self' {}", editors.collect::<Vec<_>>().join(" "));
     let headers = response.headers_mut();
-    headers.extend(HeaderValue::try_from(framing).map(|policy| (header::CONTENT_SECURITY_POLICY, policy)));
+    headers.insert(header::CONTENT_SECURITY_POLICY, server.framing.clone());
     // A preview's address is all that protects it, so it must not travel on in a Referer.
-    for (name, value) in
-        [("cache-control", "no-cache"), ("referrer-policy", "same-origin"), ("vary", "Accept, Accept-Encoding")]
-    {
+    for (name, value) in [
+        (header::CACHE_CONTROL, "no-cache"),
+        (header::REFERRER_POLICY, "same-origin"),
+        (header::VARY, "Accept, Accept-Encoding"),
+    ] {
         headers.entry(name).or_insert(HeaderValue::from_static(value));
     }
     response
+}
+
+/// The policy that lets only the web app frame an app. It cannot name an IPv6 address.
+pub fn framing(config: &Config) -> HeaderValue {
+    let editors = Vec::from_iter(config.editor_origins().into_iter().filter(|origin| !origin.contains('[')));
+    let policy = HeaderValue::try_from(format!("frame-ancestors 'self' {}", editors.join(" ")));
+    policy.unwrap_or(HeaderValue::from_static("frame-ancestors 'self'"))
 }
 
 async fn enter(
@@ -137,14 +144,14 @@ async fn enter(
 ) -> Result<Response, ApiError> {
     let (first, rest) = path.split_once('/').unwrap_or((path, ""));
     let (app, name) = match &door {
-        Door::Shared => (named(server, first).await?.map(Arc::new), first),
+        Door::Shared => (named(server, first).boxed().await?.map(Arc::new), first),
         Door::Named(name) => (recent::app(server, &door, name, path).await?, name.as_str()),
-        Door::Domain(_) => (door.app(server).await?.map(Arc::new), ""),
+        Door::Domain(_) => (door.app(server).boxed().await?.map(Arc::new), ""),
     };
     // A folder of one app's may have another app's name.
     if matches!(door, Door::Shared)
         && (app.is_none() || !accepts(&request.headers, "text/html"))
-        && let Some(base) = referring_base(server, request, first).await?
+        && let Some(base) = referring_base(server, request, first).boxed().await?
     {
         return Ok(moved_under(&base, request));
     }
@@ -165,17 +172,17 @@ async fn enter(
     }
     // A service worker outlives its site in visitors' browsers, and would see all that the name's next site does.
     if request.headers.contains_key("service-worker") && app.set.app == AppKind::Site {
-        server.store.hold_site_name(&app.set.project).await?;
+        server.store.hold_site_name(&app.set.project).boxed().await?;
     }
     let arrival = Arrival::new(server, door, &request.headers);
     let visit = Visit { server, arrival, address: visitor, app, path, base, request };
     match (data::route(path), path) {
-        (Some(route), _) => visit.data(route, body).await,
-        (_, gate::VISITOR) => visit.tell_visitor().await,
+        (Some(route), _) => visit.data(route, body).boxed().await,
+        (_, gate::VISITOR) => visit.tell_visitor().boxed().await,
         (_, gate::SIGN_IN) => visit.sign_in(),
-        (_, gate::ENTER) => visit.redeem().await,
+        (_, gate::ENTER) => visit.redeem().boxed().await,
         _ if private => {
-            let mut response = visit.guarded().await.into_response();
+            let mut response = visit.guarded().boxed().await.into_response();
             keep_private(response.headers_mut(), "no-cache");
             Ok(response)
         }
@@ -226,4 +233,36 @@ fn decode(path: &str) -> Option<String> {
     // No file has a name that is too long or like a drive's, but a client-side route may.
     let sound = |name: &str| !matches!(ProjectPath::new(name), Err(PathError::Parent | PathError::Character));
     (path.split('%').skip(1).all(is_escape) && names.clone().all(sound)).then(|| names.collect::<Vec<_>>().join("/"))
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::fuzz;
+
+    const PARTS: &[&str] = &[
+        "/", ".", "..", "a", "./", "~/", "C:/", "é", " ", "\\", "%", "%2e", "%2F", "%5c", "%00", "%0a", "%25", "%c3",
+        "%a9", "%c0%af", "%2",
+    ];
+
+    proptest! {
+        #![proptest_config(fuzz::config(5000))]
+
+        #[test]
+        fn a_request_names_only_what_is_inside_the_app(path in fuzz::joined(PARTS), long: bool) {
+            let Some(inner) = decode(&(path + &"x".repeat(if long { 300 } else { 0 }))).filter(|inner| !inner.is_empty()) else { return Ok(()) };
+            prop_assert!(inner.split('/').all(|name| !matches!(name, "" | "." | "..")));
+            prop_assert!(!inner.contains(|c: char| c == '\\' || c.is_control()));
+        }
+
+        #[test]
+        fn a_path_that_is_taken_is_read_back_from_a_manifest_and_found_by_its_address(path in fuzz::joined(PARTS)) {
+            let Ok(path) = ProjectPath::new(&path) else { return Ok(()) };
+            prop_assert_eq!(serde_json::from_value(path.as_str().into()).ok(), Some(path.clone()));
+            let address = percent_encoding::utf8_percent_encode(path.as_str(), percent_encoding::NON_ALPHANUMERIC);
+            prop_assert_eq!(decode(&format!("/{address}")), Some(path.to_string()));
+        }
+    }
 }

@@ -38,7 +38,7 @@ impl Visit<'_> {
         if among_hashed {
             // Builds of earlier releases marked nothing as immutable, and an imported app's hash can look like a word.
             let is_chunk = app.template != "vanilla" && [".js", ".mjs", ".css"].iter().any(|end| path.ends_with(end));
-            for output in server.store.recent_outputs(app, limits::OLD_BUILDS).await? {
+            for output in Box::pin(server.store.recent_outputs(app, limits::OLD_BUILDS)).await? {
                 if let Some(entry) =
                     server.files.tree(&output).await?.get(path).filter(|entry| entry.immutable || is_chunk)
                 {

@@ -31,7 +31,7 @@ pub async fn app(server: &Server, door: &Door, name: &str, path: &str) -> Result
     {
         return Ok(Some(app));
     }
-    let app = door.app(server).await?.map(Arc::new);
+    let app = Box::pin(door.app(server)).await?.map(Arc::new);
     match app.as_ref().filter(|app| !gate::is_private(server, app)) {
         Some(app) => recent.insert(name.to_owned(), (now, app.clone())),
         None => drop(recent.remove(name)),

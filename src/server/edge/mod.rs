@@ -7,9 +7,10 @@ mod redirects;
 
 use std::sync::Arc;
 
+use axum::Router;
 use axum::extract::Request;
 use axum::response::{IntoResponse, Response};
-use axum::{Extension, Router};
+use futures_util::FutureExt;
 pub use proxy::Proxy;
 use tokio::net::TcpListener;
 
@@ -28,8 +29,8 @@ pub async fn run(realtime: Arc<Realtime>, gateway: Gateway, proxy: Option<Proxy>
         .merge(rt::router(realtime))
         .merge(health::alive())
         .fallback(async || ApiError::not_found("route"));
-    let by_path = move |Extension(peer), request| dispatch(own.clone(), proxy.clone(), peer, request);
-    listen::serve(listener, Router::new().fallback(by_path), stop).await;
+    let by_path = move |peer, request| dispatch(own.clone(), proxy.clone(), peer, request).boxed();
+    listen::serve(listener, by_path, stop).await;
 }
 
 async fn dispatch(own: Router, proxy: Option<Arc<Proxy>>, peer: Peer, request: Request) -> Response {

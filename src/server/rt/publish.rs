@@ -3,12 +3,11 @@
 use axum::Json;
 use axum::extract::{FromRequest, Request, State};
 use axum::http::HeaderMap;
-use serde_json::{Value, json};
 
 use super::{Realtime, Shared};
 use crate::config::seconds;
 use crate::limits;
-use crate::protocol::{Batch, ChannelId, RunScope};
+use crate::protocol::{Accepted, Batch, ChannelId, RunScope};
 use crate::server::error::ApiError;
 use crate::server::extract::{Path, RawBody, bearer};
 use crate::store::{BatchId, Commit, CommitError, Fence, Foreign, Publication, Refusal};
@@ -17,7 +16,7 @@ pub async fn publish(
     State(realtime): Shared,
     Path(id): Path<String>,
     request: Request,
-) -> Result<Json<Value>, ApiError> {
+) -> Result<Json<Accepted>, ApiError> {
     let (channel, grant) = realtime.admit(&id, bearer(request.headers()), &[RunScope::Publish])?;
     realtime.take(channel, grant.user, request).await
 }
@@ -29,15 +28,16 @@ impl Realtime {
         channel: ChannelId,
         holder: Option<String>,
         request: Request,
-    ) -> Result<Json<Value>, ApiError> {
+    ) -> Result<Json<Accepted>, ApiError> {
         let id = batch_id(request.headers())?;
         let RawBody::<{ limits::JSON_BODY_BYTES }>(body) = RawBody::from_request(request, &()).await?;
         let (batch, settings) = (Batch::parse(&body)?, &self.config.channels);
         // The id alone spares most foreign batches a read.
-        let ours = channel.may_be_a_run() && self.store.channel(&channel).await?.is_some_and(|state| !state.foreign);
+        let ours =
+            channel.may_be_a_run() && Box::pin(self.store.channel(&channel)).await?.is_some_and(|state| !state.foreign);
         if !ours && channel.may_be_a_run() {
             // A token that we made for a run since deleted opens no foreign channel.
-            self.check_holder(&channel, holder.as_deref()).await?;
+            Box::pin(self.check_holder(&channel, holder.as_deref())).await?;
         }
         let foreign = (!ours).then(|| Foreign {
             finishes: batch.has_terminal_status(),
@@ -50,9 +50,9 @@ impl Realtime {
         // A viewer may leave as soon as it has the batch.
         let subscribers = self.events.readers(&channel);
         match self.events.commit(Commit { channel, fence, events, effects: Vec::new() }).await {
-            Ok(_) => Ok(Json(json!({"ok": true, "accepted": count, "subscribers": subscribers}))),
+            Ok(_) => Ok(Json(Accepted { ok: true, accepted: count, subscribers, duplicate: false })),
             Err(CommitError::Refused(Refusal::Duplicate)) => {
-                Ok(Json(json!({"ok": true, "accepted": 0, "subscribers": subscribers, "duplicate": true})))
+                Ok(Json(Accepted { ok: true, accepted: 0, subscribers, duplicate: true }))
             }
             Err(CommitError::Refused(Refusal::Fenced)) => Err(ApiError::run_ended()),
             Err(error) => Err(error.into()),

@@ -30,7 +30,7 @@ pub use meter::{CREDITS, Metered, REPLY_COST, asking, buckets, read};
 pub use mirror::{Mirroring, jsonl, spent, steps};
 pub use model::{Model, Reply};
 pub use nginx::Nginx;
-pub use outside::{cut_off, outside_packages, quieten};
+pub use outside::{NO_NETWORK, Script, cut_off, outside_client, outside_packages, quieten, schemathesis};
 pub use people::{PASSWORD, Person, answer, secret};
 pub use postgres::Postgres;
 pub use serde_json::{Value, json};

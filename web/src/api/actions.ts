@@ -112,7 +112,7 @@ export async function changed<T>(request: Promise<T>): Promise<T> {
 }
 
 /** The other kind of answer, a stream, comes only to a client that asks for it. */
-export async function started(run: Run | string): Promise<Run> {
+export async function started(run: Run | { data?: string }): Promise<Run> {
   await refresh('runs')
   return run as Run
 }

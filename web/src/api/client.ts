@@ -65,6 +65,6 @@ export function asText(bytes: ArrayBuffer): string | null {
 }
 
 /** For a body that is sent as it is, not as JSON. */
-export function raw(body: string): { body: string; bodySerializer: (body: string) => string } {
-  return { body, bodySerializer: (text) => text }
+export function raw(body: string): { body: string; bodySerializer: () => string } {
+  return { body, bodySerializer: () => body }
 }

@@ -26,8 +26,9 @@ export function readPrices(form: FormData): Pick<Schemas['NewModel'], 'price' | 
   const given = Object.keys(PRICES).filter((name) => form.get(name))
   if (given.length > 0 && !(given.includes('input') && given.includes('output')))
     throw new Error('A price needs both its input and its output figure. Either may be 0.')
+  const rates = Object.fromEntries(given.map((name) => [name, Number(form.get(name))]))
   return {
-    price: given.length > 0 ? Object.fromEntries(given.map((name) => [name, Number(form.get(name))])) : undefined,
+    price: given.length > 0 ? { input: 0, output: 0, ...rates } : undefined,
     pattern: String(form.get('pattern') ?? '').trim() || undefined,
   }
 }

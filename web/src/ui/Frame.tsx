@@ -117,6 +117,9 @@ function AccountMenu(): ReactNode {
             <Menu.Item asChild>
               <Link href="/operations">Operations</Link>
             </Menu.Item>
+            <Menu.Item asChild>
+              <Link href="/webhooks">Webhooks</Link>
+            </Menu.Item>
           </>
         )}
         <Menu.Separator />

@@ -1,14 +1,17 @@
 //! The rules for files that come from outside: what is refused, what is dropped, and how much may come.
 
+mod pack;
+mod unpack;
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use bytes::Bytes;
-use futures_util::{StreamExt, TryStreamExt, stream};
+pub use pack::pack;
 use unicode_normalization::UnicodeNormalization;
+pub use unpack::unpack;
 
-use super::{Entry, Files, FilesError, NoRoom, Tree};
 use crate::limits;
-use crate::protocol::{PathError, ProjectPath, title};
+use crate::protocol::{NoRoom, PathError, ProjectPath, title};
 
 /// It is added to the export of an app that uses the data API.
 pub const DATA_NOTICE: &str = "NEEDS-DATA-API.md";
@@ -152,15 +155,4 @@ impl Intake {
 
 fn is_absolute(path: &str) -> bool {
     path.starts_with('/') || path.get(1..3) == Some(":/")
-}
-
-impl Files {
-    pub async fn store_all(&self, files: BTreeMap<ProjectPath, Bytes>) -> Result<Tree, FilesError> {
-        let store = async |(path, bytes): (ProjectPath, Bytes)| {
-            let size = bytes.len() as u64;
-            self.put(bytes).await.map(|hash| (path, Entry::new(hash, size)))
-        };
-        let tree = Tree(stream::iter(files).map(store).buffer_unordered(16).try_collect().await?);
-        Ok(tree.check().map(|()| tree)?)
-    }
 }

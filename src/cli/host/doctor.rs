@@ -7,9 +7,10 @@ use anyhow::{Context, Result, anyhow};
 use secrecy::ExposeSecret;
 use serde::Serialize;
 
-use super::args::{Format, Places};
-use super::{exit_code, log, node, print};
+use super::{log, node};
 use crate::build::{self, Registry};
+use crate::cli::args::{Format, Places};
+use crate::cli::{exit_code, print};
 use crate::config::{Config, Folders};
 use crate::fetch;
 use crate::git;

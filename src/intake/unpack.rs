@@ -6,7 +6,7 @@ use bytes::Bytes;
 use tar::EntryType;
 use zip::ZipArchive;
 
-use super::intake::{Imported, Intake, IntakeError};
+use super::{Imported, Intake, IntakeError};
 use crate::limits;
 use crate::protocol::root_cause;
 

@@ -4,20 +4,22 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
-use super::args::{Places, Role, ServeArgs};
 use super::node::{self, Node};
-use super::{build, connect, data_folder, logging, print, watch};
+use super::{data_folder, local};
+use crate::cli::args::Places;
+use crate::cli::host_args::{Role, ServeArgs};
+use crate::cli::{build, interruption, logging, print, watch};
 use crate::config::{Folders, LogFormat};
-use crate::{agent, sandbox};
+use crate::sandbox;
 
 pub async fn run(places: &Places, args: ServeArgs) -> Result<ExitCode> {
     let (mut config, folders) = places.load()?;
-    let mut interruption = std::pin::pin!(node::interruption()?);
+    let mut interrupted = std::pin::pin!(interruption()?);
     let listener = node::listen(&mut config, args.listen).await?;
 
     let node = tokio::select! {
         node = Node::start(config.clone(), &folders, args.role, false, listener) => node?,
-        () = &mut interruption => return Ok(ExitCode::SUCCESS),
+        () = &mut interrupted => return Ok(ExitCode::SUCCESS),
     };
     let _announcement =
         (args.role != Role::Worker).then(|| data_folder::announce(&folders.data, node.address)).transpose()?;
@@ -55,7 +57,7 @@ pub async fn run(places: &Places, args: ServeArgs) -> Result<ExitCode> {
         std::future::pending().await
     };
     tokio::select! {
-        () = interruption => {}
+        () = interrupted => {}
         () = start_up => {}
     }
     node.stop().await;
@@ -66,8 +68,8 @@ async fn first_example(node: &Node, folders: &Folders, invitation: &str) -> Resu
     if node.setup_link.is_none() || node.store.has_previews().await? {
         return Ok(());
     }
-    let client = connect::local_client(node.address, data_folder::local_token(&folders.data, &node.store).await?)?;
-    let run = build::start_replay(&client, None, &agent::example()).await?;
+    let client = local::client(node.address, data_folder::local_token(&folders.data, &node.store).await?)?;
+    let run = build::start_replay(&client, None, &build::example(&client).await?).await?;
     if let Some(url) = watch::progress(&client, &run.id).await?.build.and_then(|build| build.preview_url) {
         print::note("The example is at:");
         print::data(&url)?;

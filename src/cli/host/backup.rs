@@ -8,10 +8,11 @@ use anyhow::{Context, Result, anyhow, ensure};
 use secrecy::{ExposeSecret, SecretString};
 use tempfile::{NamedTempFile, TempDir};
 
-use super::args::Places;
 use super::data_folder::{self, DATABASE};
-use super::{log, node, print};
+use super::{log, node};
 use crate::backup::{self, Backup, Head};
+use crate::cli::args::Places;
+use crate::cli::print;
 use crate::config::{self, Config, Folders};
 use crate::files::Files;
 use crate::token::Vault;

@@ -5,17 +5,18 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::args::Places;
-use super::live_args::EdgeArgs;
 use super::log::{Log, open_store};
-use super::{logging, node};
+use super::node;
+use crate::cli::args::Places;
+use crate::cli::host_args::EdgeArgs;
+use crate::cli::{interruption, logging};
 use crate::meter::Gateway;
 use crate::server::edge::{self, Proxy};
 use crate::token::Signer;
 
 pub async fn run(places: &Places, args: EdgeArgs) -> Result<ExitCode> {
     let (mut config, folders) = places.load()?;
-    let interruption = node::interruption()?;
+    let interruption = interruption()?;
     let listener = node::listen(&mut config, args.listen).await?;
     let (origin, config) = (args.origin.or(config.edge.origin.clone()), Arc::new(config));
     let mut log = Log::start(config.clone(), &folders, open_store(&config, &folders).await?)?;

@@ -1,6 +1,5 @@
 //! Wires the parts of one running server together, and takes them down in order.
 
-use std::io::IsTerminal;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -9,18 +8,15 @@ use anyhow::{Result, anyhow, ensure};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use secrecy::SecretString;
 use tokio::net::TcpListener;
-use tokio::signal::unix::{SignalKind, signal};
 
-use super::args::Role;
 use super::data_folder;
 use super::log::{Log, open_store};
 use crate::accounts::Accounts;
 use crate::agent::Agent;
 use crate::blob::{Blobs, DiskCache};
 use crate::build::Builder;
-
+use crate::cli::host_args::Role;
 use crate::config::{Config, Folders, seconds};
-
 use crate::files::Files;
 use crate::meter::{Gateway, Models};
 use crate::protocol::RunId;
@@ -29,6 +25,7 @@ use crate::server::{self, Health, Rates, Server};
 use crate::store::Store;
 use crate::token::{Signer, Vault};
 use crate::upkeep::Upkeep;
+use crate::webhooks::Webhooks;
 use crate::{fetch, worker};
 
 pub struct Node {
@@ -112,9 +109,11 @@ impl Node {
         log.services.spawn(gateway.clone().run(stop.clone()));
         if !passing {
             let (queue, mirror) = (queue.clone(), config.mirror.clone());
+            let webhooks = Webhooks { store: store.clone(), vault: models.vault.clone(), http: models.http.clone() };
             log.keep(async move {
                 tokio::join!(
                     upkeep.run(),
+                    webhooks.run(),
                     queue.keep_reaping(),
                     queue.keep_abandoning(seconds(mirror.abandon_seconds), seconds(mirror.heartbeat_seconds))
                 );
@@ -145,6 +144,7 @@ impl Node {
             let (accounts, rates) = (Accounts::new(store.clone()), Rates::new(config.clone(), log.redis.clone()));
             log.services.spawn(
                 Server {
+                    framing: server::framing(&config),
                     config,
                     store: store.clone(),
                     events,
@@ -154,7 +154,7 @@ impl Node {
                     models,
                     bus,
                     rates,
-                    recent_apps: crate::server::RecentApps::default(),
+                    recent_apps: server::RecentApps::default(),
                     health,
                     realtime,
                     signer,
@@ -216,19 +216,4 @@ fn written_folders(config: &Config, folders: &Folders, role: Role) -> Vec<PathBu
     let storage =
         config.storage_url.as_ref().filter(|url| url.scheme() == "file").and_then(|url| url.to_file_path().ok());
     [data, storage, (role != Role::Api).then(|| folders.cache.clone())].into_iter().flatten().collect()
-}
-
-/// Listens from this call on, and resolves at Ctrl-C, SIGTERM, or the closing of the terminal that it writes to.
-pub fn interruption() -> std::io::Result<impl Future<Output = ()>> {
-    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
-    // Under nohup, stderr is no terminal, and a hang-up stays ignored.
-    let mut hang_up =
-        signal(if std::io::stderr().is_terminal() { SignalKind::hangup() } else { SignalKind::terminate() })?;
-    Ok(async move {
-        tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
-            _ = hang_up.recv() => {}
-        }
-    })
 }

@@ -1,7 +1,7 @@
 //! The small files in the data folder: the secret key, the local token, and the address of the server that runs on it.
 
 use std::fs::{self, File, TryLockError};
-use std::io::{self, Write};
+use std::io;
 use std::net::SocketAddr;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::Path;
@@ -10,6 +10,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use secrecy::SecretString;
 
 use crate::accounts::Accounts;
+use crate::cli::private_file;
 use crate::protocol::random_bytes;
 use crate::store::Store;
 
@@ -74,12 +75,4 @@ pub fn running_server(data: &Path) -> Option<SocketAddr> {
     let file = File::open(data.join(ADDRESS)).ok()?;
     matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock))
         .then(|| io::read_to_string(file).ok()?.trim().parse().ok())?
-}
-
-/// Readable by its owner alone, and on disk.
-pub fn private_file(folder: &Path, line: &str) -> io::Result<tempfile::NamedTempFile> {
-    let mut file = tempfile::NamedTempFile::new_in(folder)?;
-    writeln!(file, "{line}")?;
-    file.as_file().sync_all()?;
-    Ok(file)
 }

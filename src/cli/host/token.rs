@@ -4,9 +4,10 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 
-use super::args::Places;
-use super::live_args::TokenArgs;
-use super::{data_folder, node, print};
+use super::{data_folder, node};
+use crate::cli::args::Places;
+use crate::cli::host_args::TokenArgs;
+use crate::cli::print;
 use crate::limits;
 use crate::protocol::RunScope;
 
