@@ -120,18 +120,14 @@ fn strip_fence(path: &ProjectPath, content: &str) -> Option<String> {
 }
 
 fn update_tailwind(path: &ProjectPath, content: &str) -> Option<String> {
-    let applies = path.extension() == "css" && path.as_str().starts_with("src/") && content.contains("@tailwind base;");
-    let rest = || {
-        ["base", "components", "utilities"]
-            .iter()
-            .fold(content.to_owned(), |text, layer| text.replace(&format!("@tailwind {layer};"), ""))
-    };
+    let directives = ["@tailwind base;", "@tailwind components;", "@tailwind utilities;"];
+    if path.extension() != "css" || !path.as_str().starts_with("src/") || !content.contains(directives[0]) {
+        return None;
+    }
     // It imports rules, so it comes after the file's other imports, which have to be first.
-    applies.then(|| {
-        content
-            .find("@tailwind")
-            .map(|at| format!("{}@import 'tailwindcss';\n{}", &content[..at], rest()[at..].trim_start()))
-    })?
+    let (before, rest) = content.split_at(directives.into_iter().filter_map(|line| content.find(line)).min()?);
+    let rest = directives.into_iter().fold(rest.to_owned(), |text, line| text.replace(line, ""));
+    Some(format!("{before}@import 'tailwindcss';\n{}", rest.trim_start()))
 }
 
 fn decode_entities(path: &ProjectPath, content: &str) -> Option<String> {
@@ -229,6 +225,8 @@ mod tests {
     fn tailwind_3_directives_become_the_import() {
         let old = "@import 'font';\n@tailwind base;\n@tailwind components;\n@tailwind utilities;\n\na {}\n";
         assert_eq!(mended("src/index.css", old), "@import 'font';\n@import 'tailwindcss';\na {}\n");
+        let old = "/* Needs @tailwindcss/forms. */\n@tailwind base;\na {}\n";
+        assert_eq!(mended("src/index.css", old), "/* Needs @tailwindcss/forms. */\n@import 'tailwindcss';\na {}\n");
     }
 
     #[test]
