@@ -34,6 +34,10 @@ impl Builder {
             Wish { section: SECTIONS[0], name: name.to_owned(), range: range.to_owned() }
         });
         let manifest = self.manifest(tree).await?;
+        // Granting writes package.json anew, and a bare install is allowed also where that file is locked.
+        if specs.is_empty() {
+            return Ok(Vec::new());
+        }
         self.grant(template, tree, manifest, wishes.collect()).await
     }
 

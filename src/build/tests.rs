@@ -165,6 +165,15 @@ async fn the_block_list_holds_for_a_dependency_of_a_dependency() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
+async fn adding_no_package_leaves_package_json_as_it_is_written() {
+    let mut shop = Shop::open(120).await;
+    let text = "{\n\t\"name\": \"app\"\n}";
+    shop.write(PACKAGE_JSON, text).await;
+    assert_eq!(shop.builder.add_packages(Template::default(), &mut shop.tree, &[]).await.unwrap(), []);
+    assert_eq!(shop.read(PACKAGE_JSON).await, text);
+}
+
+#[tokio::test(flavor = "multi_thread")]
 async fn a_package_json_is_merged_and_each_departure_is_told() {
     let mut shop = Shop::open(120).await;
     shop.write(
