@@ -138,10 +138,10 @@ impl Work<'_> {
         if exit.omitted > 0 {
             log.push(Body::Log { text: format!("\n[{} bytes of output left out]\n", exit.omitted) }.in_step(&step));
         }
-        self.honour_locks(&step).await?;
         if changes.written.is_empty() && changes.deleted.is_empty() {
             self.draft = before;
         }
+        self.honour_locks(&step).await?;
         for problem in self.take_changes(changes, &step).await? {
             log.push(Body::Problem(problem).in_step(&step));
         }
