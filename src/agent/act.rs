@@ -187,6 +187,14 @@ impl Work<'_> {
         installed
     }
 
+    /// The same under `parent`, unless the draft's packages are installed or it takes none.
+    pub(super) async fn install_missing(&mut self, step: &str, parent: &str) -> Result<(), BuildError> {
+        if self.template.has_packages() && self.agent.builder.installed(self.template, &self.draft).await?.is_none() {
+            self.install(step, Some(parent), None).await?;
+        }
+        Ok(())
+    }
+
     async fn command(&mut self, line: &str, step: &str, call: &str) -> Result<Done, Halt> {
         let command = match CommandLine::parse(line) {
             Ok(command) => command,
@@ -195,11 +203,8 @@ impl Work<'_> {
         let (log, builder) = (self.log, &self.agent.builder);
         let mut said = String::new();
         let ran = async {
-            if command.needs_packages()
-                && self.template.has_packages()
-                && builder.installed(self.template, &self.draft).await?.is_none()
-            {
-                self.install(&format!("install-{call}"), Some(step), None).await?;
+            if command.needs_packages() {
+                self.install_missing(&format!("install-{call}"), step).await?;
             }
             let mut both = |text: &str| {
                 said.push_str(text);

@@ -40,9 +40,7 @@ impl Work<'_> {
         };
         self.adopt_attachments(step).await?;
         let toured = async {
-            if self.template.has_packages() && builder.installed(self.template, &self.draft).await?.is_none() {
-                self.install(&format!("install-{call}"), Some(step), None).await?;
-            }
+            self.install_missing(&format!("install-{call}"), step).await?;
             match builder.build(self.target(), &self.draft, &mut |_| {}).await? {
                 Ok(site) => builder.tour(self.target(), &site, Sight::Page(&route)).await,
                 Err(problems) => Err(BuildError::Project(format!("the app does not build.\n{}", listed(problems)))),

@@ -79,11 +79,9 @@ impl Work<'_> {
         log.push(Body::progress("Preparing the sandbox").in_step(&step));
         // The install writes a lock file, which is no change of the agent's.
         let before = self.draft.clone();
-        if self.template.has_packages() && self.agent.builder.installed(self.template, &self.draft).await?.is_none() {
-            match self.install(&format!("install-{turn}.0"), Some(&step), None).await {
-                Ok(()) | Err(BuildError::Project(_)) => {}
-                Err(error) => return Err(error.into()),
-            }
+        match self.install_missing(&format!("install-{turn}.0"), &step).await {
+            Ok(()) | Err(BuildError::Project(_)) => {}
+            Err(error) => return Err(error.into()),
         }
         let _slot = self
             .agent
