@@ -3,7 +3,7 @@
 use super::act::Done;
 use super::action::Action;
 use super::turn::{self, Verdict};
-use super::{Halt, Work, turn_step};
+use super::{Halt, KEPT, Work, turn_step};
 use crate::protocol::{Micros, ProjectPath, Quote, QuoteId, QuoteItem, QuoteKind, QuoteState, Source, State, sentence};
 use crate::store::{Effect, Purse, Shortfall};
 
@@ -33,10 +33,9 @@ impl Work<'_> {
     pub(super) fn heed_declined_budget(&self) -> Result<(), Halt> {
         match self.run.summary.quote.as_ref().filter(|quote| quote.kind == QuoteKind::Budget).map(|quote| quote.state) {
             None | Some(QuoteState::Approved) => Ok(()),
-            Some(_) => Err(Halt::fail(
-                "budget_spent",
-                "The run used its budget, and no more was approved. Any changes are kept: send another message to go on.",
-            )),
+            Some(_) => {
+                Err(Halt::fail("budget_spent", format!("The run used its budget, and no more was approved. {KEPT}")))
+            }
         }
     }
 

@@ -54,6 +54,8 @@ use crate::protocol::{BuildPurpose, Quote, Report, Source, Stage, State, Status,
 use crate::store::{CommitError, Effect, ProjectRow, Refusal, RunRow, Shortfall, Store, StoreError};
 use crate::token::Signer;
 
+const KEPT: &str = "Any changes are kept: send another message to go on.";
+
 pub struct Agent {
     pub config: Arc<Config>,
     pub store: Store,

@@ -8,7 +8,7 @@ use std::fmt::Write;
 use tokio::sync::mpsc;
 
 use super::turn::{self, Exchange, Piece, Reply};
-use super::{Halt, Work, turn_step};
+use super::{Halt, KEPT, Work, turn_step};
 use crate::build::{BuildError, Session};
 use crate::config::OutsideAgent;
 use crate::limits;
@@ -16,7 +16,6 @@ use crate::meter::{Pass, Purpose};
 use crate::mirror::Listener;
 use crate::protocol::{Body, Ending, Event, Finish, RunScope, State, Status, StatusChange, clip, tail};
 
-const KEPT: &str = "Any changes are kept: send another message to go on.";
 /// Of what it says, for the next turn and the next run.
 const PROSE_BYTES: usize = 4000;
 

@@ -1,5 +1,6 @@
 //! The loop's next step, from the stored turns alone. That is all there is to resuming a run.
 
+use super::KEPT;
 use super::action::{Action, Allowance};
 use super::turn::{Exchange, Outcome, Turn, Verdict, exchanges};
 use crate::build::PACKAGE_JSON;
@@ -7,8 +8,6 @@ use crate::config::{Config, Limit};
 use crate::limits;
 use crate::meter::Purpose;
 use crate::protocol::{Digest, Finish, ProjectPath, Status, StatusChange};
-
-const KEPT: &str = "Any changes are kept: send another message to go on.";
 
 #[derive(Debug, PartialEq)]
 pub enum Next {
