@@ -22,7 +22,7 @@ use crate::{config, limits};
 const LOCK_FILE: &str = "pnpm-lock.yaml";
 pub(super) const WORK: &str = "packages/work";
 pub(super) const TREES: &str = "packages/trees";
-pub(super) const SOCKETS: &str = "packages/sockets";
+const SOCKETS: &str = "packages/sockets";
 
 /// A flat node_modules is what apps written for npm expect. Retries are ours, and a release that our own
 /// look-up found must not be held back for its age.
@@ -119,8 +119,7 @@ impl Builder {
         // The store and the new tree are in one mount, or pnpm could not link files between them.
         let work = self.shared_folder(engine, WORK)?;
         let staging = private_folder(engine, &work).map_err(cache_fault)?;
-        let door = private_folder(engine, &self.shared_folder(engine, SOCKETS)?).map_err(cache_fault)?;
-        let listener = listen(engine, door.path()).map_err(cache_fault)?;
+        let (listener, door) = self.socket(engine)?;
         let mounts = vec![
             Mount::ReadOnly(self.package_manager().await?, "/opt/pnpm"),
             Mount::ReadOnly(door.path().to_owned(), "/run/registry"),
@@ -229,8 +228,14 @@ impl Builder {
         self.cache.join(TREES).join(Digest::of(key).as_str())
     }
 
+    /// A listener named `socket` in a folder of its own, for one sandbox to mount.
+    pub(super) fn socket(&self, engine: &dyn Engine) -> Result<(UnixListener, Scratch), BuildError> {
+        let folder = private_folder(engine, &self.shared_folder(engine, SOCKETS)?).map_err(cache_fault)?;
+        Ok((listen(engine, folder.path()).map_err(cache_fault)?, folder))
+    }
+
     /// Made each time, since the cache may be deleted under a running server.
-    pub(super) fn shared_folder(&self, engine: &dyn Engine, name: &str) -> Result<PathBuf, BuildError> {
+    fn shared_folder(&self, engine: &dyn Engine, name: &str) -> Result<PathBuf, BuildError> {
         let folder = self.cache.join(name);
         std::fs::create_dir_all(&folder).map_err(cache_fault)?;
         folder.ancestors().take(2).try_for_each(|level| engine.hand_over(level)).map_err(cache_fault)?;
@@ -238,19 +243,19 @@ impl Builder {
     }
 }
 
-pub(super) fn private_folder(engine: &dyn Engine, parent: &Path) -> io::Result<Scratch> {
+fn private_folder(engine: &dyn Engine, parent: &Path) -> io::Result<Scratch> {
     Scratch::new(parent).and_then(|folder| engine.hand_over(folder.path()).map(|()| folder))
 }
 
 /// Binds through the folder's descriptor, since a socket's path holds only 107 bytes.
-pub(super) fn listen(engine: &dyn Engine, folder: &Path) -> io::Result<UnixListener> {
+fn listen(engine: &dyn Engine, folder: &Path) -> io::Result<UnixListener> {
     let handle = std::fs::File::open(folder)?;
     let listener = UnixListener::bind(format!("/proc/self/fd/{}/socket", handle.as_raw_fd()))?;
     engine.hand_over(&folder.join("socket"))?;
     Ok(listener)
 }
 
-pub(super) fn cache_fault(error: io::Error) -> BuildError {
+fn cache_fault(error: io::Error) -> BuildError {
     BuildError::Install(format!("the cache folder cannot be written: {error}"))
 }
 

@@ -5,7 +5,6 @@ use std::path::Path;
 use axum::Router;
 use tokio::sync::SemaphorePermit;
 
-use super::install::{SOCKETS, cache_fault, listen, private_folder};
 use super::transfer::{self, Changes, PROJECT};
 use super::{BuildError, Builder, Target, forwarder};
 use crate::config::OutsideAgent;
@@ -48,11 +47,8 @@ impl Builder {
         if let Some(missing) = agent.mounts.iter().find(|folder| !Path::exists(folder)) {
             return Err(BuildError::Project(format!("its folder {} does not exist on the server", missing.display())));
         }
-        let sockets = self.shared_folder(engine, SOCKETS)?;
-        let [registry, run] = [(); 2]
-            .map(|()| private_folder(engine, &sockets).and_then(|folder| Ok((listen(engine, folder.path())?, folder))));
-        let ((registry, registry_folder), (run, run_folder)) =
-            (registry.map_err(cache_fault)?, run.map_err(cache_fault)?);
+        let (registry, registry_folder) = self.socket(engine)?;
+        let (run, run_folder) = self.socket(engine)?;
         let mut mounts = vec![
             Mount::ReadOnly(registry_folder.path().to_owned(), "/run/registry"),
             Mount::ReadOnly(run_folder.path().to_owned(), "/run/door"),
