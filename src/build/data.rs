@@ -41,7 +41,7 @@ impl Template {
 /// Whether any of the app's own source calls the data API, or imports the client.
 pub async fn uses_data(files: &Files, tree: &Tree) -> Result<bool, BlobError> {
     let is_client = |path: &ProjectPath| REACT.iter().chain(&PLAIN).any(|(own, _)| path.as_str() == *own);
-    let is_source = |path: &ProjectPath| path.as_str().rsplit_once('.').is_some_and(|(_, end)| SOURCES.contains(&end));
+    let is_source = |path: &ProjectPath| SOURCES.contains(&path.extension());
     // An app may have a module of its own under the client's name.
     let mut has_client = false;
     for (path, _) in REACT.iter().chain(&PLAIN) {
