@@ -23,7 +23,12 @@ struct Found {
 }
 
 /// The best results as text, or why there are none. `http` must follow no redirect, which could carry the key along.
-pub async fn search(http: &reqwest::Client, settings: &Search, query: &str, key: &str) -> Result<String, String> {
+pub async fn search(
+    http: &reqwest::Client,
+    settings: &Search,
+    query: &str,
+    idempotency_key: &str,
+) -> Result<String, String> {
     let url = format!(
         "{}/search",
         settings.url.as_ref().map_or(TAVILY, |url| url.as_str()).trim_end_matches('/').trim_end_matches("/search")
@@ -38,7 +43,8 @@ pub async fn search(http: &reqwest::Client, settings: &Search, query: &str, key:
         request = request.bearer_auth(key.trim());
     }
     let cause = |error: reqwest::Error| root_cause(&error.without_url());
-    let response = request.header("idempotency-key", key).timeout(limits::FETCH_TIME).send().await.map_err(cause)?;
+    let response =
+        request.header("idempotency-key", idempotency_key).timeout(limits::FETCH_TIME).send().await.map_err(cause)?;
     match (response.status().as_u16(), settings.provider) {
         (200, _) => {}
         (403, SearchProvider::Searxng) => {
