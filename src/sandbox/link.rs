@@ -173,7 +173,7 @@ impl Sandbox {
         self.ask(json!({"op": "mirror", "root": root, "files": files})).await
     }
 
-    /// Everything under `root` but its node_modules. Links are not followed.
+    /// Everything under `root` but its node_modules and .next. Links are not followed.
     pub async fn list(&mut self, root: &str) -> Result<Vec<Listed>, SandboxError> {
         self.ask(json!({"op": "list", "root": root})).await
     }
