@@ -37,7 +37,7 @@ pub async fn show_draft(
     let project = caller.project(&server, &id, Access::Edit).await?;
     let key = idempotency(&headers, &(&id, "show"))?;
     // A repeated request finds the draft gone, and must still get its first run.
-    if project.draft.is_none() && key.is_none() {
+    if project.draft.is_none() && !start::is_repeated(&server, &caller, key.as_ref()).await? {
         return Err(ApiError::new(StatusCode::CONFLICT, "no_draft", "the project has no kept draft"));
     }
     let input = RunInput::new("Show the draft anyway".to_owned(), Source::ShowDraft);

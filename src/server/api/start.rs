@@ -17,6 +17,12 @@ use crate::server::rate::Scope;
 use crate::server::{Server, sse};
 use crate::store::{CommitError, Idempotency, Payer, ProjectRow, Purse, Refusal};
 
+/// Whether the key has made a run already. Admission then gives that run, or refuses the key.
+pub async fn is_repeated(server: &Server, caller: &Caller, key: Option<&Idempotency>) -> Result<bool, ApiError> {
+    let Some(given) = key else { return Ok(false) };
+    Ok(server.store.has_run_for(&caller.user.id, &given.key).await?)
+}
+
 /// Counts a request against all of `scopes` or none. A repeated request starts nothing, and so is free.
 pub async fn count(
     server: &Server,
@@ -25,9 +31,7 @@ pub async fn count(
     key: Option<&Idempotency>,
 ) -> Result<(), ApiError> {
     let user = &caller.user.id;
-    if let Some(given) = key
-        && server.store.has_run_for(user, &given.key).await?
-    {
+    if is_repeated(server, caller, key).await? {
         return Ok(());
     }
     for (index, &scope) in scopes.iter().enumerate() {
@@ -73,10 +77,7 @@ pub async fn afford(
         }
         _ => return Ok(()),
     };
-    match key {
-        Some(given) if server.store.has_run_for(user, &given.key).await? => Ok(()),
-        _ => Err(refusal),
-    }
+    if is_repeated(server, caller, key).await? { Ok(()) } else { Err(refusal) }
 }
 
 /// `blobs` are what the request's digests stand for. They must be stored before a worker can see the run, and so
