@@ -11,7 +11,9 @@ use crate::files::FilesError;
 use crate::git::GitError;
 use crate::intake::IntakeError;
 use crate::meter::ModelError;
-use crate::protocol::{BatchError, DataRefusal, ErrorAnswer, ErrorDetail, NameError, RecordingError, sentence};
+use crate::protocol::{
+    BatchError, DataRefusal, ErrorAnswer, ErrorDetail, NameError, RecordingError, now_millis, sentence,
+};
 use crate::store::{CommitError, Refusal, StoreError};
 use crate::token::TokenError;
 
@@ -306,7 +308,7 @@ impl From<Refusal> for ApiError {
         };
         let error = Self::new(status, code, refusal).hint(hint);
         match code {
-            "daily_quota" => error.header("ratelimit-scope", code),
+            "daily_quota" => error.header("ratelimit-scope", code).header("retry-after", seconds_to_midnight()),
             // Nobody knows when a run will end; this only keeps clients from spinning.
             "active_runs" | "active_runs_per_user" | "active_mirrors_per_user" => {
                 error.header("ratelimit-scope", code).header("retry-after", 10)
@@ -314,6 +316,11 @@ impl From<Refusal> for ApiError {
             _ => error,
         }
     }
+}
+
+fn seconds_to_midnight() -> i64 {
+    const DAY: i64 = 24 * 3600;
+    DAY - now_millis() / 1000 % DAY
 }
 
 impl From<ModelError> for ApiError {
@@ -331,6 +338,21 @@ impl From<ModelError> for ApiError {
             }
             ModelError::NotHosted => Self::forbidden(error).field("provider"),
             ModelError::Invalid(_) | ModelError::Key(_) => Self::invalid(error),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_full_cap_says_its_scope_and_when_to_try_again() {
+        for refusal in [Refusal::UserFull(1), Refusal::MirrorsFull(1), Refusal::ServerFull(1), Refusal::QuotaSpent(1)] {
+            let answer = ApiError::from(refusal).into_response();
+            let wait: u32 = answer.headers()["retry-after"].to_str().unwrap().parse().unwrap();
+            assert_eq!(answer.status(), StatusCode::TOO_MANY_REQUESTS);
+            assert!((1..=24 * 3600).contains(&wait) && answer.headers().contains_key("ratelimit-scope"));
         }
     }
 }

@@ -38,6 +38,7 @@ pub async fn send_message(
     let Ok(quota) = server.store.quota(&caller.user.id, Some(limit)).await else { return sent };
     let mut left = account::quota_headers(&quota);
     if sent.as_ref().is_err_and(|error| error.code() == "daily_quota") {
+        // It replaces the refusal's own, so that the two headers agree to the second.
         left.insert(header::RETRY_AFTER, left["ratelimit-reset"].clone());
     }
     Ok((left, sent).into_response())
