@@ -11,7 +11,7 @@ use utoipa::ToSchema;
 
 use super::messages;
 use crate::limits;
-use crate::protocol::{Access, ErrorAnswer, NewImage, NewMessage, ProjectId, RunId, Seq};
+use crate::protocol::{ErrorAnswer, NewImage, NewMessage, ProjectId, RunId, Seq};
 use crate::server::caller::{Caller, Proof, Viewer};
 use crate::server::chat::Chat;
 use crate::server::error::ApiError;
@@ -57,18 +57,19 @@ pub async fn send_chat(
     headers: HeaderMap,
     RawBody(body): RawBody<{ limits::MESSAGE_BODY_BYTES }>,
 ) -> Result<Response, ApiError> {
-    let project = caller.project(&server, &id, Access::Edit).await?;
-    let ChatRequest { messages, model, budget_usd, builder } = extract::json(&body)?;
+    let run = messages::admit(&server, &caller, id, last_message(&body), &headers).await?;
+    Ok(respond(&server, caller.proof, run))
+}
+
+fn last_message(body: &[u8]) -> Result<NewMessage, ApiError> {
+    let ChatRequest { messages, model, budget_usd, builder } = extract::json(body)?;
     let last = messages.into_iter().rfind(|message| message.role == "user");
     let parts = last.ok_or_else(|| ApiError::invalid("none of the messages is the user's").field("messages"))?.parts;
     let texts = parts.iter().filter(|part| part.kind == "text").filter_map(|part| part.text.as_deref());
     let content = Vec::from_iter(texts).join("\n\n");
     let files = parts.into_iter().filter(|part| part.kind == "file");
     let images = files.map(|part| NewImage::Named { name: part.filename, data: part.url.unwrap_or_default() });
-    let message =
-        NewMessage { content, model, images: Some(images.collect()), budget_usd, builder, new_conversation: false };
-    let run = messages::admit(&server, &caller, project, message, &headers).await?;
-    Ok(respond(&server, caller.proof, run))
+    Ok(NewMessage { content, model, images: Some(images.collect()), budget_usd, builder, new_conversation: false })
 }
 
 /// The project's active run from its start, as a UI message stream. `chat` is the SDK's own id, and may be anything.

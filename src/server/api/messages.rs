@@ -1,7 +1,5 @@
 //! Starting runs: from a message for a model, or from a recording.
 
-use std::sync::Arc;
-
 use axum::body::Bytes;
 use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode, header};
@@ -20,7 +18,6 @@ use crate::server::error::ApiError;
 use crate::server::extract::{self, Path, RawBody, idempotency};
 use crate::server::rate::Scope;
 use crate::server::{Server, Shared};
-use crate::store::ProjectRow;
 
 /// Ask the agent for something. With `Accept: text/event-stream`, the answer is the run's stream.
 #[utoipa::path(post, path = "/projects/{id}/messages", params(("id" = String, Path)), request_body = NewMessage, responses(
@@ -32,7 +29,10 @@ pub async fn send_message(
     headers: HeaderMap,
     RawBody(body): RawBody<{ limits::MESSAGE_BODY_BYTES }>,
 ) -> Result<Response, ApiError> {
-    let sent = send(&server, &caller, id, &headers, &body).await;
+    let sent = match admit(&server, &caller, id, read(&body), &headers).await {
+        Ok(run) => start::answer(&server, &caller, run, &headers).await,
+        Err(refusal) => Err(refusal),
+    };
     let Some(limit) = server.config.daily_runs() else { return sent };
     // The run has been admitted or refused by now, and the answer must say which.
     let Ok(quota) = server.store.quota(&caller.user.id, Some(limit)).await else { return sent };
@@ -44,30 +44,24 @@ pub async fn send_message(
     Ok((left, sent).into_response())
 }
 
-async fn send(
-    server: &Arc<Server>,
-    caller: &Caller,
-    id: ProjectId,
-    headers: &HeaderMap,
-    body: &[u8],
-) -> Result<Response, ApiError> {
-    let project = caller.project(server, &id, Access::Edit).await?;
+fn read(body: &[u8]) -> Result<NewMessage, ApiError> {
     let message: NewMessage = extract::json(body)?;
     if message.images.as_ref().is_none_or(Vec::is_empty) && body.len() > limits::JSON_BODY_BYTES {
         return Err(ApiError::too_large("the request's body", limits::JSON_BODY_BYTES));
     }
-    start::answer(server, caller, admit(server, caller, project, message, headers).await?, headers).await
+    Ok(message)
 }
 
-/// Makes the run for a message, from a caller who may edit the project.
+/// Makes the run for a message. Only a caller who may edit the project is told that it could not be read.
 pub async fn admit(
     server: &Server,
     caller: &Caller,
-    project: ProjectRow,
-    message: NewMessage,
+    id: ProjectId,
+    message: Result<NewMessage, ApiError>,
     headers: &HeaderMap,
 ) -> Result<RunId, ApiError> {
-    let (id, images) = (project.id, message.images.as_deref().unwrap_or_default());
+    let (project, message) = (caller.project(server, &id, Access::Edit).await?, message?);
+    let images = message.images.as_deref().unwrap_or_default();
     check_content(&message.content)?;
     let (key, asked) = (idempotency(headers, &(&id, &message))?, credits::budget(server, message.budget_usd)?);
     let (user, budgets) = (&caller.user.id, &server.config.budgets);
