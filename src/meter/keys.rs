@@ -3,6 +3,7 @@
 use secrecy::{ExposeSecret, SecretString};
 use url::Url;
 
+use super::adding::{clean_key, try_out};
 use super::models::{self, KeyError, ModelError, Models};
 use crate::limits;
 use crate::llm::{Endpoint, Provider};
@@ -21,8 +22,7 @@ pub struct Rotation {
 impl Models {
     /// Saves the key only if it answers a short trial call.
     pub async fn add_key(&self, user: &User, new: NewKey) -> Result<OwnKey, ModelError> {
-        let key =
-            models::clean_key(Some(&new.api_key))?.ok_or_else(|| ModelError::Invalid("the key is empty".into()))?;
+        let key = clean_key(Some(&new.api_key))?.ok_or_else(|| ModelError::Invalid("the key is empty".into()))?;
         let (model, endpoint, is_own_model) = match (new.model, new.provider) {
             (Some(model), None) => {
                 let row = self.row(None, Some(&model)).await?;
@@ -43,7 +43,7 @@ impl Models {
         if others.count() >= limits::KEYS_PER_USER {
             return Err(ModelError::Invalid(format!("a user can have {} keys; remove one", limits::KEYS_PER_USER)));
         }
-        models::try_out(&endpoint).await?;
+        try_out(&endpoint).await?;
         let row = KeyRow {
             id: KeyId::generate(),
             user: user.id.clone(),

@@ -1,5 +1,6 @@
 //! The one way to call a model for a run: a hold before, and one settlement after.
 
+mod adding;
 mod assets;
 mod call;
 mod gateway;
