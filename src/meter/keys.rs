@@ -15,7 +15,7 @@ use crate::token::WebhookKey;
 #[derive(Default)]
 pub struct Rotation {
     pub sealed: usize,
-    /// The models of keys that no known `secret_key` opens.
+    /// What each secret is for that no known `secret_key` opens.
     pub unreadable: Vec<String>,
 }
 

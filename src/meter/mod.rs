@@ -71,7 +71,7 @@ impl Model {
         }
     }
 
-    /// By what the provider reported, if that was its last word. Otherwise `written` bytes make an estimate, within the limit.
+    /// By what the provider reported, if that was its last word. Otherwise `written` bytes make an estimate.
     fn usage(&self, hold: &Hold, (billed, whole): (Option<Billed>, bool), written: usize) -> Usage {
         let mut billed = billed.unwrap_or(hold.estimate.tokens.into());
         if !whole {

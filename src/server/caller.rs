@@ -17,7 +17,7 @@ use crate::protocol::{RunId, RunScope, Subject, TokenScope};
 use crate::store::{StoreError, User};
 use crate::token;
 
-/// A member with their full rights. Every route that changes anything takes one, but for those that sign in.
+/// A member with their full rights. Every route that changes anything takes one, but for signing in and a mirror's.
 pub struct Caller {
     pub user: User,
     pub proof: Proof,

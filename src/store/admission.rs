@@ -29,9 +29,10 @@ pub enum Precondition {
     Failed,
 }
 
-/// On runs of kind `agent` and `builder` that are queued or running.
+/// What a new run must fit under.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Caps {
+    /// This and the next are on runs of kind `agent` and `builder` that are queued or running.
     pub all: Option<u32>,
     pub per_user: Option<u32>,
     /// The user's quota, if the run counts towards one.

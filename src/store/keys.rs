@@ -61,7 +61,7 @@ impl Store {
         Ok(query.bind(user.as_str()).bind(key.as_str()).execute(&self.writer).await?.rows_affected() > 0)
     }
 
-    /// A user's key, a model's or a git credential. One that was replaced meanwhile stays as it is.
+    /// A user's key, a model's, a git token or a webhook's secret. One that was replaced meanwhile stays as it is.
     pub async fn reseal(&self, old: &str, new: &str) -> Result<(), StoreError> {
         for sql in [
             "UPDATE user_keys SET sealed_key = $2 WHERE sealed_key = $1",

@@ -1,4 +1,4 @@
-//! Listing and adding models. A key goes in and never comes out.
+//! Listing models, providers and builders, and adding a model. A key goes in and never comes out.
 
 use axum::Json;
 use axum::extract::State;

@@ -1,4 +1,4 @@
-//! The one way that a request becomes a run.
+//! The steps by which a request becomes a run: rate limits, money, admission and the answer.
 
 use std::sync::Arc;
 
