@@ -9,7 +9,8 @@ use super::{RawEvent, Status, to_json};
 use crate::limits;
 
 /// They say what the server did, so only the server writes them to a run. A `snapshot` could hold any of them.
-const SERVERS_OWN: [&str; 8] = ["status", "message", "build", "assets", "file", "problem", "report", "snapshot"];
+const SERVERS_OWN: [&str; 10] =
+    ["status", "message", "build", "site", "assets", "file", "problem", "report", "expired", "snapshot"];
 
 /// What a producer's `usage` has where it is silent, or gives what no call can have used.
 const USAGE_DEFAULTS: [(&str, &str); 7] = [
