@@ -1,5 +1,6 @@
 //! The commands for a project's site, its domains, and who may open it.
 
+use std::net::IpAddr;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
@@ -161,9 +162,13 @@ impl DomainCommand {
         } else if domain.verified {
             print::data(&domain.url)?;
         } else {
-            let pointer =
-                if target.trim_matches(['[', ']']).parse::<std::net::IpAddr>().is_ok() { "A" } else { "CNAME" };
-            let records = [["TXT", record_name, record_value], [pointer, name, target]];
+            let target = target.trim_matches(['[', ']']);
+            let pointer = match target.parse::<IpAddr>() {
+                Ok(IpAddr::V4(_)) => "A",
+                Ok(IpAddr::V6(_)) => "AAAA",
+                Err(_) => "CNAME",
+            };
+            let records = [["TXT", record_name.as_str(), record_value.as_str()], [pointer, name.as_str(), target]];
             print::table(["TYPE", "NAME", "VALUE"], records.into_iter().map(|record| record.map(str::to_owned)))?;
             print::note(&format!("Add these DNS records, then run: appkiln projects domains verify {id} {name}"));
         }
