@@ -49,9 +49,14 @@ fn dismiss(witness: Option<Child>) {
     witness.map(|mut witness| witness.wait());
 }
 
-/// Only Linux tells.
 fn is_ignored(signal: i32) -> bool {
     let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
     let mask = status.lines().find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
-    mask.is_some_and(|mask| mask >> (signal - 1) & 1 == 1)
+    mask.map_or_else(|| shell_ignores(signal), |mask| mask >> (signal - 1) & 1 == 1)
+}
+
+/// For a system without Linux's /proc. A shell cannot trap a signal that was ignored when it started.
+fn shell_ignores(signal: i32) -> bool {
+    let script = format!("trap 'exit 1' {signal}; kill -{signal} $$; exit 0");
+    Command::new("/bin/sh").args(["-c", script.as_str()]).output().is_ok_and(|shell| shell.status.success())
 }
