@@ -69,9 +69,8 @@ pub fn age(time: i64) -> String {
 }
 
 pub fn usage(UsageTotal { tokens, cost_micros, estimated }: UsageTotal) -> String {
-    let cached = tokens.cache_read + tokens.cache_write;
     let cost = cost_micros.map(|Micros(cost)| format!(", ${:.4}", cost as f64 / 1e6)).unwrap_or_default();
-    format!("{}{} tokens in, {} out{cost}", if estimated { "about " } else { "" }, tokens.input + cached, tokens.output)
+    format!("{}{} tokens in, {} out{cost}", if estimated { "about " } else { "" }, tokens.prompt(), tokens.output)
 }
 
 pub fn spending(run: &Run) -> String {

@@ -262,6 +262,11 @@ impl State {
 }
 
 impl Tokens {
+    /// All the input, cached or not.
+    pub fn prompt(self) -> i64 {
+        self.input.saturating_add(self.cache_read).saturating_add(self.cache_write)
+    }
+
     pub fn plus(self, more: Self) -> Self {
         self.each(more, i64::saturating_add)
     }

@@ -75,11 +75,10 @@ impl Price {
     /// Rounded up.
     pub fn cost(&self, billed: impl Into<Billed>) -> Micros {
         let Billed { tokens, hour_writes, searches } = billed.into();
-        let prompt = tokens.input.saturating_add(tokens.cache_read).saturating_add(tokens.cache_write);
         let hour_writes = hour_writes.min(tokens.cache_write);
         let counts =
             [tokens.input, tokens.output, tokens.cache_read, tokens.cache_write - hour_writes, hour_writes, searches];
-        micros(counts.iter().zip(self.rates(prompt)).map(|(&count, rate)| count.max(0) as u128 * rate).sum())
+        micros(counts.iter().zip(self.rates(tokens.prompt())).map(|(&count, rate)| count.max(0) as u128 * rate).sum())
     }
 
     /// The most that so long a prompt can cost, and then each million tokens of output.

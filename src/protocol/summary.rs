@@ -117,11 +117,7 @@ impl Summary {
 
     /// What the agent says it used beyond what the meter saw. Its own split between cached and other input may differ.
     pub fn unmetered(&self) -> Option<Tokens> {
-        let whole = |tokens: Tokens| Tokens {
-            input: tokens.input.saturating_add(tokens.cache_read).saturating_add(tokens.cache_write),
-            output: tokens.output,
-            ..Tokens::default()
-        };
+        let whole = |tokens: Tokens| Tokens { input: tokens.prompt(), output: tokens.output, ..Tokens::default() };
         Some(whole(self.reported?.tokens).beyond(whole(self.metered.unwrap_or_default().tokens)))
             .filter(|more| *more != Tokens::default())
     }

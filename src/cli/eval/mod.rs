@@ -181,14 +181,13 @@ fn show(scores: &[Score]) -> std::io::Result<()> {
                milliseconds,
                ending| {
         let cost = cost_micros.map_or("?".to_owned(), |Micros(cost)| format!("${:.4}", cost as f64 / 1e6));
-        let input = tokens.input + tokens.cache_read + tokens.cache_write;
         [
             model,
             prompt,
             built,
             loaded,
             repairs.to_string(),
-            input.to_string(),
+            tokens.prompt().to_string(),
             tokens.output.to_string(),
             cost,
             print::span(0, Some(milliseconds)),
