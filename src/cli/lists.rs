@@ -37,7 +37,7 @@ pub async fn runs(client: &Client, Owned { shared, listing }: Owned) -> Result<(
     list(client, "runs", shared, listing, ["RUN", "STATUS", "STARTED", "NAME", "OUTCOME"], row).await
 }
 
-/// A row's first cell is its id, which is also the API's cursor.
+/// Of a route of one word. A row's first cell is its id, which is also the API's cursor.
 pub async fn list<T: Serialize + DeserializeOwned, const N: usize>(
     client: &Client,
     what: &str,
@@ -56,8 +56,32 @@ pub async fn list<T: Serialize + DeserializeOwned, const N: usize>(
     } else {
         print::table(head, items.iter().map(row))?;
     }
+    note_more(more, what);
+    Ok(())
+}
+
+/// Of any route. `cursor` gives the API's cursor for what follows an item.
+pub async fn list_at<T: Serialize + DeserializeOwned, const N: usize>(
+    client: &Client,
+    route: &[&str],
+    what: &str,
+    Listing { limit, format }: Listing,
+    cursor: impl Fn(&T) -> String,
+    head: [&str; N],
+    row: impl Fn(T) -> [String; N],
+) -> Result<()> {
+    let (items, more) = client.list::<T>(route, limit).await?;
+    if format.json {
+        print::json(&Page { next: items.last().filter(|_| more).map(cursor), items })?;
+    } else {
+        print::table(head, items.into_iter().map(row))?;
+    }
+    note_more(more, what);
+    Ok(())
+}
+
+fn note_more(more: bool, what: &str) {
     if more {
         print::note(&format!("There are more {what}: raise --limit to see them."));
     }
-    Ok(())
 }

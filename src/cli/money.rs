@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::args::{Format, Listing, Places};
 use super::connect::{Connection, Need};
-use super::print;
+use super::{lists, print};
 use crate::client::Client;
 use crate::protocol::{Credits, LedgerEntry, Micros, NewGrant, Page, Receipt, UsageRow};
 
@@ -96,25 +96,18 @@ pub async fn credits(places: &Places, command: CreditsCommand) -> Result<ExitCod
     .await
 }
 
-async fn ledger(client: &Client, Listing { limit, format }: Listing) -> Result<ExitCode> {
-    let (items, more) = client.list::<LedgerEntry>(&["credits", "ledger"], limit).await?;
-    if format.json {
-        print::json(&Page { next: items.last().filter(|_| more).map(|last| last.id.to_string()), items })?;
-    } else {
-        let rows = items.into_iter().map(|entry| {
-            [
-                print::age(entry.at),
-                print::word(entry.kind),
-                entry.amount_micros.to_string(),
-                entry.run_id.unwrap_or_default(),
-                entry.model.or(entry.note).unwrap_or_default(),
-            ]
-        });
-        print::table(["WHEN", "KIND", "AMOUNT", "RUN", "FOR"], rows)?;
-    }
-    if more {
-        print::note("There are more entries: raise --limit to see them.");
-    }
+async fn ledger(client: &Client, listing: Listing) -> Result<ExitCode> {
+    let (head, cursor) = (["WHEN", "KIND", "AMOUNT", "RUN", "FOR"], |entry: &LedgerEntry| entry.id.to_string());
+    let row = |entry: LedgerEntry| {
+        [
+            print::age(entry.at),
+            print::word(entry.kind),
+            entry.amount_micros.to_string(),
+            entry.run_id.unwrap_or_default(),
+            entry.model.or(entry.note).unwrap_or_default(),
+        ]
+    };
+    lists::list_at(client, &["credits", "ledger"], "entries", listing, cursor, head, row).await?;
     Ok(ExitCode::SUCCESS)
 }
 

@@ -10,9 +10,9 @@ use clap::Subcommand;
 use serde_json::json;
 
 use super::args::{Format, Listing, by_name};
-use super::{exit_code, print, projects, watch};
+use super::{exit_code, lists, print, projects, watch};
 use crate::client::Client;
-use crate::protocol::{ExportFormat, NewFork, Page, Project, Run, Started, Status, Version, shorten, slug};
+use crate::protocol::{ExportFormat, NewFork, Project, Run, Started, Status, Version, shorten, slug};
 
 #[derive(Subcommand)]
 pub enum VersionCommand {
@@ -75,20 +75,12 @@ impl VersionCommand {
     }
 }
 
-async fn list(client: &Client, id: &str, Listing { limit, format }: Listing) -> Result<()> {
-    let (items, more) = client.list::<Version>(&["projects", id, "versions"], limit).await?;
-    if format.json {
-        print::json(&Page { next: items.last().filter(|_| more).map(|last| last.number.to_string()), items })?;
-    } else {
-        let rows = items.into_iter().map(|Version { number, created_at, message, preview_url, .. }| {
-            [number.to_string(), print::age(created_at), shorten(&message, 50), preview_url.unwrap_or("-".to_owned())]
-        });
-        print::table(["VERSION", "MADE", "MESSAGE", "PREVIEW"], rows)?;
-    }
-    if more {
-        print::note("There are more versions: raise --limit to see them.");
-    }
-    Ok(())
+async fn list(client: &Client, id: &str, listing: Listing) -> Result<()> {
+    let (head, cursor) = (["VERSION", "MADE", "MESSAGE", "PREVIEW"], |version: &Version| version.number.to_string());
+    let row = |Version { number, created_at, message, preview_url, .. }: Version| {
+        [number.to_string(), print::age(created_at), shorten(&message, 50), preview_url.unwrap_or("-".to_owned())]
+    };
+    lists::list_at(client, &["projects", id, "versions"], "versions", listing, cursor, head, row).await
 }
 
 async fn fork(client: &Client, id: &str, version: Option<i64>, new: NewFork, format: Format) -> Result<ExitCode> {

@@ -8,7 +8,7 @@ use clap::Subcommand;
 
 use super::args::{Format, Listing, Places, by_name};
 use super::connect::{Connection, Need};
-use super::print;
+use super::{lists, print};
 use crate::client::Client;
 use crate::limits;
 use crate::protocol::{DeliveryState, NewWebhook, Occasion, Page, Webhook, WebhookDelivery};
@@ -81,14 +81,11 @@ async fn test(client: &Client, id: &str) -> Result<()> {
     bail!("the ping has not been sent yet. It waits behind other deliveries, or for `appkiln serve`")
 }
 
-async fn deliveries(client: &Client, id: &str, Listing { limit, format }: Listing) -> Result<()> {
-    let (items, more) = client.list::<WebhookDelivery>(&["webhooks", id, "deliveries"], limit).await?;
-    if format.json {
-        return Ok(print::json(&Page { next: items.last().filter(|_| more).map(|last| last.id.to_string()), items })?);
-    }
+async fn deliveries(client: &Client, id: &str, listing: Listing) -> Result<()> {
+    let (head, cursor) = (["DELIVERY", "TYPE", "MADE", "STATE", "FAULT"], |one: &WebhookDelivery| one.id.to_string());
     let row = |one: WebhookDelivery| {
         let (occasion, state) = (print::word(one.body.occasion), print::word(one.state));
         [one.id.to_string(), occasion, print::age(one.created_at), state, one.fault.unwrap_or_default()]
     };
-    Ok(print::table(["DELIVERY", "TYPE", "MADE", "STATE", "FAULT"], items.into_iter().map(row))?)
+    lists::list_at(client, &["webhooks", id, "deliveries"], "deliveries", listing, cursor, head, row).await
 }
