@@ -12,7 +12,7 @@ use sse_stream::SseByteStream;
 use url::Url;
 
 use crate::protocol::{Body, ChannelId, ErrorAnswer, ErrorDetail, Event, Page, RunId, RunToken, Standing, root_cause};
-use crate::{fetch, limits};
+use crate::{config, fetch, limits};
 
 /// Enough to outlast a restart of the server.
 const RECONNECTS: u32 = 60;
@@ -46,9 +46,7 @@ pub enum ClientError {
 
 impl Client {
     pub fn new(base: Url, token: String) -> reqwest::Result<Self> {
-        let local =
-            base.host_str().is_some_and(|host| host == "localhost" || host.starts_with("127.") || host == "[::1]");
-        let http = if local { fetch::client().no_proxy() } else { fetch::client() };
+        let http = if config::is_local(&base) { fetch::client().no_proxy() } else { fetch::client() };
         Ok(Self { http: http.build()?, base, token: Arc::new(token.into()) })
     }
 
@@ -222,7 +220,7 @@ impl Client {
         }
     }
 
-    /// Each part of `path` is one segment, whatever it holds.
+    /// Each part of `path` is one segment, whatever it holds, but `.` and `..` are dropped.
     fn request(&self, method: Method, path: &[&str]) -> RequestBuilder {
         self.request_under(&["api", "v1"], method, path)
     }

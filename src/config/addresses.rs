@@ -103,7 +103,8 @@ impl Config {
     }
 }
 
-fn is_local(url: &Url) -> bool {
+/// Whether it names this machine.
+pub fn is_local(url: &Url) -> bool {
     match url.host() {
         Some(Host::Domain(name)) => name == "localhost" || name.ends_with(".localhost"),
         Some(Host::Ipv4(address)) => address.is_loopback(),

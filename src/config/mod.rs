@@ -10,6 +10,7 @@ use std::collections::BTreeMap;
 use std::net::{IpAddr, SocketAddr};
 use std::time::Duration;
 
+pub use addresses::is_local;
 pub use folders::Folders;
 use ipnet::IpNet;
 pub use load::{ConfigError, load};
