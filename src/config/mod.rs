@@ -1,6 +1,7 @@
 //! The settings.
 
 mod addresses;
+mod check;
 mod defaults;
 mod folders;
 mod load;
