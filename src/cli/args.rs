@@ -330,7 +330,7 @@ pub struct Varying {
     pub format: Format,
 }
 
-fn assignment(text: &str) -> Result<(String, String), &'static str> {
+pub fn assignment(text: &str) -> Result<(String, String), &'static str> {
     text.split_once('=').map(|(name, value)| (name.to_owned(), value.to_owned())).ok_or("write it as NAME=VALUE")
 }
 

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use clap::{ArgGroup, Args};
 
-use super::args::by_name;
+use super::args::{assignment, by_name};
 use crate::protocol::ChannelId;
 use crate::{limits, transcript};
 
@@ -22,7 +22,7 @@ pub struct MirrorArgs {
     #[arg(long, value_name = "USD", requires = "command", value_parser = super::money::usd)]
     pub budget: Option<f64>,
     /// Add a label; repeat it for more
-    #[arg(long, value_name = "NAME=VALUE", value_parser = label)]
+    #[arg(long, value_name = "NAME=VALUE", value_parser = assignment)]
     pub label: Vec<(String, String)>,
     /// Link the run to an earlier one of yours
     #[arg(long, value_name = "ID")]
@@ -76,8 +76,4 @@ fn transcript_kb(text: &str) -> Result<u16, String> {
         range.start(),
         range.end()
     ))
-}
-
-fn label(text: &str) -> Result<(String, String), &'static str> {
-    text.split_once('=').map(|(name, value)| (name.to_owned(), value.to_owned())).ok_or("must be NAME=VALUE")
 }

@@ -53,6 +53,7 @@ impl Post {
         manifest.run = Some(run.id.clone());
         Ok((Tunnel::open(client.clone(), run.id, &token).await?, token))
     }
+
     pub fn begin(&self, manifest: Manifest, sources: Sources) -> Result<(Spool, Pipeline)> {
         // A CI job's home may be read-only. What is spooled elsewhere is delivered by this process or not at all.
         let made = self.root.as_ref().and_then(|root| Spool::create(root, manifest.clone()).ok());
