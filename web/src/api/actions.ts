@@ -1,7 +1,7 @@
 // What the screens do that takes more than one request.
 import { dataUrl } from '../ui/pictures'
 import { api, byId, must, type Project, raw, type Run, type Schemas } from './client'
-import { refresh } from './queries'
+import { queries, refresh } from './queries'
 
 export type Message = Schemas['NewMessage']
 
@@ -70,6 +70,10 @@ export async function setLock(project: string, path: string, on: boolean): Promi
   await changeProject(project, { locked: on ? [...others, path] : others })
 }
 
+export function renameProject(project: string, name: string): Promise<void> {
+  return changeProject(project, { name })
+}
+
 export function setBuilder(project: string, builder: string): Promise<void> {
   return changeProject(project, { builder })
 }
@@ -80,6 +84,12 @@ export function setVariables(project: string, variables: Project['variables']): 
 
 async function changeProject(project: string, body: Schemas['ProjectChange']): Promise<void> {
   await changed(must(api.PATCH('/api/v1/projects/{id}', { ...byId(project), body })))
+}
+
+export async function deleteProject(project: string): Promise<void> {
+  await must(api.DELETE('/api/v1/projects/{id}', byId(project)))
+  // Only the lists are read again: the project itself is no longer there.
+  void queries.invalidateQueries({ queryKey: ['projects'], predicate: ({ queryKey }) => queryKey[1] !== project })
 }
 
 export async function stopRun(run: string): Promise<Run> {
