@@ -1,16 +1,14 @@
 // The changes that a failed or stopped run left, and what the owner can do with them beside going on.
-import { useMutation } from '@tanstack/react-query'
 import { type ReactNode, use, useState } from 'react'
 import { dropDraft, showDraft } from '../api/actions'
 import type { Project, Run } from '../api/client'
-import { Dialog } from '../ui/controls'
-import { Failure } from '../ui/States'
+import { Confirm } from '../ui/Confirm'
 import { WorkspaceContext } from './workspace'
 
 export function DraftBar({ project, latest }: { project: Project; latest: Run | undefined }): ReactNode {
   const workspace = use(WorkspaceContext)
   const [asking, setAsking] = useState(false)
-  const drop = useMutation({ mutationFn: () => dropDraft(project.id), onSuccess: () => setAsking(false) })
+  const close = (): void => setAsking(false)
   if (!project.hasDraft || !workspace || workspace.busy || latest?.endedAt == null) return null
   const unbuildable = latest.report?.problems.some(
     ({ severity, code, stage }) =>
@@ -30,21 +28,15 @@ export function DraftBar({ project, latest }: { project: Project; latest: Run | 
         </button>
       </span>
       {asking && (
-        <Dialog
+        <Confirm
           title="Drop the unfinished changes?"
           description="The project goes back to its latest version."
-          onClose={() => setAsking(false)}
-        >
-          <Failure error={drop.error} />
-          <div className="actions">
-            <button type="button" className="button" onClick={() => setAsking(false)}>
-              Keep them
-            </button>
-            <button type="button" className="button primary" disabled={drop.isPending} onClick={() => drop.mutate()}>
-              Drop
-            </button>
-          </div>
-        </Dialog>
+          action="Drop"
+          refusal="Keep them"
+          harmless
+          act={() => dropDraft(project.id).then(close)}
+          onClose={close}
+        />
       )}
     </div>
   )

@@ -7,9 +7,9 @@ import { Failure } from './States'
 
 interface Props extends Omit<ComponentProps<typeof Dialog>, 'children'> {
   action: string
-  /** For an action that is itself called cancelling. */
+  /** What the other button says, in place of Cancel. */
   refusal?: string
-  /** For an action that destroys nothing. */
+  /** Gives the action's button the accent colour, not the warning one. */
   harmless?: boolean
   act: (form: FormData) => Promise<unknown>
   children?: ReactNode
