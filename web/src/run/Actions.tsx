@@ -4,7 +4,7 @@ import { Check, Radio } from 'lucide-react'
 import { type ReactNode, useEffect, useRef, useState } from 'react'
 import { stopRun } from '../api/actions'
 import { Confirm } from '../ui/Confirm'
-import { Dialog, Field, IconButton } from '../ui/controls'
+import { Dialog, DoneRow, Field, IconButton } from '../ui/controls'
 
 export function CancelMirror({ run }: { run: string }): ReactNode {
   const [asking, setAsking] = useState(false)
@@ -56,11 +56,7 @@ export function CopyLiveUrl({ url }: { url: string }): ReactNode {
           onClose={reset}
         >
           <Field label="Live URL" readOnly value={variables} onFocus={(event) => event.target.select()} />
-          <div className="actions">
-            <button type="button" className="button" onClick={reset}>
-              Done
-            </button>
-          </div>
+          <DoneRow onClose={reset} />
         </Dialog>
       )}
     </>

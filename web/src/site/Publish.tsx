@@ -5,7 +5,7 @@ import { useAudiences } from '../api/audience'
 import type { Project } from '../api/client'
 import { type Site, unpublish, useSite } from '../api/sites'
 import { Confirm } from '../ui/Confirm'
-import { AppLink, Dialog, type Opened, TO_APP } from '../ui/controls'
+import { AppLink, Dialog, DoneRow, type Opened, TO_APP } from '../ui/controls'
 import { Pending } from '../ui/States'
 import { Builds } from './Builds'
 import { Domains } from './Domains'
@@ -69,12 +69,7 @@ export function PublishDialog({
           {site.name && <Domains project={project.id} domains={site.domains} />}
         </div>
       )}
-      <div className="actions">
-        {site?.url && <Unpublish project={project.id} />}
-        <button type="button" className="button" onClick={dialog.onClose}>
-          Done
-        </button>
-      </div>
+      <DoneRow onClose={dialog.onClose}>{site?.url && <Unpublish project={project.id} />}</DoneRow>
     </Dialog>
   )
 }

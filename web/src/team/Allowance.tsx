@@ -5,7 +5,7 @@ import { type ReactNode, useRef, useState } from 'react'
 import { api, byId, must, type Schemas } from '../api/client'
 import { queries, refresh } from '../api/queries'
 import { Against, Figure } from '../money/Figures'
-import { Dialog, Field, IconButton } from '../ui/controls'
+import { Dialog, DoneRow, Field, IconButton } from '../ui/controls'
 import { exactMoney } from '../ui/format'
 import { sendAndClear, submitted } from '../ui/forms'
 import { Failure, Pending } from '../ui/States'
@@ -24,11 +24,7 @@ export function Allowance({ member }: { member: Schemas['Member'] }): ReactNode 
           onClose={() => setOpen(false)}
         >
           <Forms id={member.id} />
-          <div className="actions">
-            <button type="button" className="button" onClick={() => setOpen(false)}>
-              Done
-            </button>
-          </div>
+          <DoneRow onClose={() => setOpen(false)} />
         </Dialog>
       )}
     </>

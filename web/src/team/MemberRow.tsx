@@ -5,7 +5,7 @@ import { type ReactNode, useId, useRef, useState } from 'react'
 import { api, byId, must, type Schemas } from '../api/client'
 import { refresh } from '../api/queries'
 import { Confirm } from '../ui/Confirm'
-import { Dialog, Field, IconButton } from '../ui/controls'
+import { Dialog, DoneRow, Field, IconButton } from '../ui/controls'
 import { ago, count, exactMoney } from '../ui/format'
 import { Secret } from '../ui/Secret'
 import { Allowance } from './Allowance'
@@ -139,11 +139,7 @@ function Actions({ member, heirs }: Pick<Props, 'member' | 'heirs'>): ReactNode 
       {resetLink && (
         <Dialog {...dialog} title="The password is reset" description={`No mail is sent, so pass this on to ${email}.`}>
           <Secret label="Reset link" value={resetLink} />
-          <div className="actions">
-            <button type="button" className="button" onClick={close}>
-              Done
-            </button>
-          </div>
+          <DoneRow onClose={close} />
         </Dialog>
       )}
     </>

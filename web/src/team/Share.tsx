@@ -5,7 +5,7 @@ import { useAudienceChange, useAudiences } from '../api/audience'
 import { api, byId, must, type Project, type Schemas } from '../api/client'
 import { refresh, usePages } from '../api/queries'
 import { AudienceChoice } from '../site/AudienceChoice'
-import { Dialog } from '../ui/controls'
+import { Dialog, DoneRow } from '../ui/controls'
 import { moment } from '../ui/format'
 import { Secret } from '../ui/Secret'
 import { Failure, More, Pending } from '../ui/States'
@@ -51,11 +51,7 @@ export function Share({ kind, subject }: Props): ReactNode {
             {kind === 'projects' && <PreviewAudience project={subject.id} />}
             <Links kind={kind} subject={subject} />
           </div>
-          <div className="actions">
-            <button type="button" className="button" onClick={() => setOpen(false)}>
-              Done
-            </button>
-          </div>
+          <DoneRow onClose={() => setOpen(false)} />
         </Dialog>
       )}
     </>

@@ -6,7 +6,7 @@ import { downloadSite, exportUrl, packageVersion } from '../api/transfers'
 import { until } from '../live/runs'
 import { RunProgress } from '../project/RunProgress'
 import { WAIT_FOR_RUN, WorkspaceContext } from '../project/workspace'
-import { Dialog, type Opened } from '../ui/controls'
+import { Dialog, DoneRow, type Opened } from '../ui/controls'
 import { Failure } from '../ui/States'
 
 const READY = [
@@ -61,11 +61,7 @@ export function Export({ project, version, ...dialog }: { project: Project; vers
         {run && <RunProgress run={run} done="The site is built." />}
         <Failure error={site.error} />
       </div>
-      <div className="actions">
-        <button type="button" className="button" onClick={dialog.onClose}>
-          Done
-        </button>
-      </div>
+      <DoneRow onClose={dialog.onClose} />
     </Dialog>
   )
 }

@@ -100,6 +100,18 @@ export function Dialog({ title, description, width, opener, onClose, children }:
   )
 }
 
+/** The last row of a dialog that has nothing to confirm. */
+export function DoneRow({ onClose, children }: { onClose: () => void; children?: ReactNode }): ReactNode {
+  return (
+    <div className="actions">
+      {children}
+      <button type="button" className="button" onClick={onClose}>
+        Done
+      </button>
+    </div>
+  )
+}
+
 /** Shows the last `limit` items, so that a long run's page stays small, and counts the others. */
 export function Tail<T>({
   items,
