@@ -5,6 +5,7 @@ import { api, hasCode, must, type Schemas } from '../api/client'
 import { refresh, useProviders } from '../api/queries'
 import { Field } from '../ui/controls'
 import { providerName } from '../ui/format'
+import { submitted } from '../ui/forms'
 import { Failure, Pending } from '../ui/States'
 import { ModelPrices, readPrices } from './ModelPrices'
 
@@ -79,8 +80,8 @@ export function ModelForm(): ReactNode {
   }
 
   function submit(event: FormEvent<HTMLFormElement>): void {
-    event.preventDefault()
-    if (names) save.mutate(new FormData(event.currentTarget))
+    const form = submitted(event)
+    if (names) save.mutate(form)
     else offered.mutate()
   }
 

@@ -2,6 +2,7 @@
 import type { ReactNode } from 'react'
 import type { Schemas } from '../api/client'
 import { Field } from '../ui/controls'
+import { optional } from '../ui/forms'
 
 const PRICES = { input: 'Input', output: 'Output', cache_read: 'Cache read', cache_write: 'Cache write' }
 
@@ -29,6 +30,6 @@ export function readPrices(form: FormData): Pick<Schemas['NewModel'], 'price' | 
   const rates = Object.fromEntries(given.map((name) => [name, Number(form.get(name))]))
   return {
     price: given.length > 0 ? { input: 0, output: 0, ...rates } : undefined,
-    pattern: String(form.get('pattern') ?? '').trim() || undefined,
+    pattern: optional(form, 'pattern'),
   }
 }

@@ -6,6 +6,7 @@ import { api, must, type Schemas } from '../api/client'
 import { keepHandoff } from '../api/handoff'
 import { queries, trouble } from '../api/queries'
 import { Field } from '../ui/controls'
+import { submitted } from '../ui/forms'
 import { Entrance } from '../ui/Frame'
 import { Failure } from '../ui/States'
 
@@ -42,8 +43,7 @@ export function SignIn({ session: { needsSetup, github }, opening }: Props): Rea
   })
 
   function submit(event: FormEvent<HTMLFormElement>): void {
-    event.preventDefault()
-    const form = new FormData(event.currentTarget)
+    const form = submitted(event)
     enter.mutate({ email: String(form.get('email')), password: String(form.get('password')) })
   }
 

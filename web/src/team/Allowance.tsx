@@ -7,7 +7,7 @@ import { queries, refresh } from '../api/queries'
 import { Against, Figure } from '../money/Figures'
 import { Dialog, DoneRow, Field, IconButton } from '../ui/controls'
 import { exactMoney } from '../ui/format'
-import { sendAndClear, submitted } from '../ui/forms'
+import { optional, sendAndClear, submitted } from '../ui/forms'
 import { Failure, Pending } from '../ui/States'
 
 export function Allowance({ member }: { member: Schemas['Member'] }): ReactNode {
@@ -49,7 +49,7 @@ function Forms({ id }: { id: string }): ReactNode {
 
   const grant = useMutation({
     mutationFn(form: FormData) {
-      const body = { usd: Number(form.get('usd')), note: String(form.get('note')).trim() || undefined }
+      const body = { usd: Number(form.get('usd')), note: optional(form, 'note') }
       return must(api.POST('/api/v1/users/{id}/credits', { ...byId(id), headers: { 'Idempotency-Key': key }, body }))
     },
     onSuccess: (standing) => (setKey(newKey()), show(standing)),
