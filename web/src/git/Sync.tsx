@@ -10,7 +10,8 @@ import { WAIT_FOR_RUN, WorkspaceContext } from '../project/workspace'
 import { Field } from '../ui/controls'
 import { shortCommit } from '../ui/format'
 import { optional, sendAndClear } from '../ui/forms'
-import { Failure, Mark, More } from '../ui/States'
+import { Mark } from '../ui/Mark'
+import { Failure, More } from '../ui/States'
 
 export function Sync({ project, branch }: { project: Project; branch: string }): ReactNode {
   const busy = use(WorkspaceContext)?.busy

@@ -5,7 +5,8 @@ import { ApiError, type Run, type Schemas } from '../api/client'
 import { decide } from '../api/money'
 import { Folded } from '../ui/controls'
 import { exactMoney, moment } from '../ui/format'
-import { Failure, Mark } from '../ui/States'
+import { Mark } from '../ui/Mark'
+import { Failure } from '../ui/States'
 
 type Quote = Schemas['Quote']
 

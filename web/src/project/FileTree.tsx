@@ -5,7 +5,8 @@ import { type ReactNode, useState } from 'react'
 import { api, must, type Project } from '../api/client'
 import { SearchBox } from '../ui/controls'
 import { useSettled } from '../ui/hooks'
-import { Mark, Pending } from '../ui/States'
+import { Mark } from '../ui/Mark'
+import { Pending } from '../ui/States'
 import type { Place } from './workspace'
 
 export interface TreeFile {

@@ -4,7 +4,8 @@ import type { ReactNode } from 'react'
 import type { RunView } from '../live/fold'
 import { Following } from '../ui/Following'
 import { Log } from '../ui/Log'
-import { Empty, Mark } from '../ui/States'
+import { Mark } from '../ui/Mark'
+import { Empty } from '../ui/States'
 
 export function Output({ view }: { view: RunView }): ReactNode {
   const printed = view.attempts.filter(({ log }) => log !== '')

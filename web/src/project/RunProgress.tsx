@@ -3,7 +3,7 @@ import type { ReactNode } from 'react'
 import type { Run } from '../api/client'
 import { useRunView } from '../live/runs'
 import { runError } from '../ui/format'
-import { Mark } from '../ui/States'
+import { Mark } from '../ui/Mark'
 
 /** `done` is said once it has succeeded; without it, nothing is. */
 export function RunProgress({ run, done }: { run: Run; done?: string }): ReactNode {

@@ -2,7 +2,7 @@
 import { CircleDashed } from 'lucide-react'
 import type { ReactNode } from 'react'
 import type { Attempt } from '../live/fold'
-import { Mark } from '../ui/States'
+import { Mark } from '../ui/Mark'
 
 export function StepMark({ attempt }: { attempt: Attempt }): ReactNode {
   if (attempt.declared) return <Mark state={attempt.step.state} />

@@ -2,7 +2,7 @@
 import { type ReactNode, useMemo } from 'react'
 import type { RunView } from '../live/fold'
 import { count, duration } from '../ui/format'
-import { Mark } from '../ui/States'
+import { Mark } from '../ui/Mark'
 import { byUrgency } from './choice'
 import { attemptName } from './StepMark'
 

@@ -8,7 +8,8 @@ import { SearchBox } from '../ui/controls'
 import { ago, completion, duration, spending } from '../ui/format'
 import { Page } from '../ui/Frame'
 import { useSettled } from '../ui/hooks'
-import { Empty, Mark, More, Pending, StaleBadge } from '../ui/States'
+import { Mark, StaleBadge } from '../ui/Mark'
+import { Empty, More, Pending } from '../ui/States'
 
 const STATUSES = {
   queued: 'Queued',

@@ -22,7 +22,8 @@ import { Folded } from '../ui/controls'
 import { completion, duration, spending } from '../ui/format'
 import { Page } from '../ui/Frame'
 import { useNow } from '../ui/hooks'
-import { Badge, Failure, Pending, StaleBadge } from '../ui/States'
+import { Badge, StaleBadge } from '../ui/Mark'
+import { Failure, Pending } from '../ui/States'
 
 const Changes = lazy(async () => ({ default: (await import('../project/Changes')).Changes }))
 

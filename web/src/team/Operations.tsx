@@ -7,7 +7,8 @@ import { NOTICE_MS } from '../api/queries'
 import { Figure } from '../money/Figures'
 import { ago, duration, moment } from '../ui/format'
 import { Page } from '../ui/Frame'
-import { Badge, Empty, Failure, Pending } from '../ui/States'
+import { Badge } from '../ui/Mark'
+import { Empty, Failure, Pending } from '../ui/States'
 import { Table } from '../ui/Table'
 
 type Tone = keyof typeof TONES

@@ -8,7 +8,8 @@ import type { Schemas } from '../api/client'
 import { chosenRepository, RepositoryFields } from '../git/RepositoryFields'
 import { Dialog, type Opened } from '../ui/controls'
 import { submitted } from '../ui/forms'
-import { Failure, Mark } from '../ui/States'
+import { Mark } from '../ui/Mark'
+import { Failure } from '../ui/States'
 
 type Source = File | Schemas['NewImport']
 

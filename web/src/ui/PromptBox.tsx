@@ -8,9 +8,10 @@ import { BudgetField } from '../money/Budget'
 import { budgets, pictures, prompts } from '../project/unsent'
 import { IconButton } from './controls'
 import { useKept } from './kept'
+import { Mark } from './Mark'
 import { PICTURE_TYPES, Pictures, readPictures } from './pictures'
 import { usePreference } from './preferences'
-import { Failure, Mark } from './States'
+import { Failure } from './States'
 
 export interface ModelChoice {
   id: string | undefined

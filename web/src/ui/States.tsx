@@ -1,23 +1,10 @@
-// Loading, empty and failed, and the marks for a run's or a step's state.
-import { Ban, Check, CircleAlert, CirclePause, Clock, LoaderCircle, WifiOff, X } from 'lucide-react'
+// Loading, empty and failed, and the button that loads more.
+import { CircleAlert, LoaderCircle } from 'lucide-react'
 import type { ReactNode } from 'react'
 import { Link } from 'wouter'
 import { ApiError, hasCode, type Schemas } from '../api/client'
 import { IS_GUEST } from '../api/guest'
 import { queries } from '../api/queries'
-import { statusName } from './format'
-
-type AnyState = Schemas['Status'] | Schemas['State']
-
-const MARKS = {
-  queued: Clock,
-  pending: Clock,
-  waiting: CirclePause,
-  running: LoaderCircle,
-  succeeded: Check,
-  failed: X,
-  cancelled: Ban,
-}
 
 /** Where the API's own hint speaks of commands, the screens have a button for it. */
 const REMEDIES: Record<string, [label: string, to: string]> = {
@@ -59,30 +46,6 @@ function remedyFor(code: string, admin: boolean): [label: string, to: string] | 
   return code === 'no_model' && !admin
     ? ['Add a key of your own', '/account']
     : (REMEDIES[code] ?? moneyRemedy(code, admin))
-}
-
-export function Mark({ state }: { state: AnyState }): ReactNode {
-  const Icon = MARKS[state]
-  return <Icon size={15} className={`mark ${state}`} role="img" aria-label={statusName(state)} />
-}
-
-export function Badge({ state }: { state: AnyState }): ReactNode {
-  const Icon = MARKS[state]
-  return (
-    <span className="badge">
-      <Icon size={14} className={`mark ${state}`} aria-hidden />
-      {statusName(state)}
-    </span>
-  )
-}
-
-export function StaleBadge(): ReactNode {
-  return (
-    <span className="badge stale" title="It has missed two heartbeats">
-      <WifiOff size={13} aria-hidden />
-      stale
-    </span>
-  )
 }
 
 export function Failure({ error, retry }: { error: Error | null; retry?: () => void }): ReactNode {

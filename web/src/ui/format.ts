@@ -90,10 +90,6 @@ export function advice(reason: string | null | undefined): string | undefined {
   return ADVICE.get(reason ?? '')
 }
 
-export function statusName(status: string): string {
-  return status === 'waiting' ? 'waiting for approval' : status
-}
-
 /** Why a mirror ended, in the server's code or the producer's own words. Empty if that only repeats its status. */
 export function completion({ kind, reason, status }: Schemas['Run']): string {
   if (kind !== 'mirror' || !reason || reason === status) return ''
