@@ -2,7 +2,7 @@
 import type { ReactNode } from 'react'
 import { Link } from 'wouter'
 import { useSession } from '../api/queries'
-import { moneyRemedy } from '../ui/States'
+import { moneyRemedy } from '../ui/advice'
 
 export function MoneyRemedy({ reason }: { reason: string | null | undefined }): ReactNode {
   const remedy = moneyRemedy(reason ?? '', useSession().data?.user?.admin ?? false)

@@ -2,7 +2,7 @@
 import type { ReactNode } from 'react'
 import type { Run } from '../api/client'
 import { useRunView } from '../live/runs'
-import { runError } from '../ui/format'
+import { runError } from '../ui/advice'
 import { Mark } from '../ui/Mark'
 
 /** `done` is said once it has succeeded; without it, nothing is. */

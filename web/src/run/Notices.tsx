@@ -5,7 +5,8 @@ import { Link } from 'wouter'
 import type { Run } from '../api/client'
 import type { RunView } from '../live/fold'
 import { MoneyRemedy } from '../money/Remedy'
-import { advice, count, runError } from '../ui/format'
+import { advice, runError } from '../ui/advice'
+import { count } from '../ui/format'
 
 export function Notices({ run, view }: { run: Run; view: RunView }): ReactNode {
   const ours = run.kind !== 'mirror' && run.access !== 'view'

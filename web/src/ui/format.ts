@@ -34,13 +34,6 @@ const REASONS = new Map([
   ['exit_code', 'the command failed'],
   ['no_verdict', 'no exit code and no verdict'],
 ])
-const ADVICE = new Map([
-  ['budget_spent', 'The dollar sign in the prompt box sets the next run’s budget.'],
-  ['out_of_credit', 'Once there is credit, another message goes on from here. Calls on a key of your own take none.'],
-  ['monthly_budget', 'It starts afresh on the first of the month, in UTC. Calls on a key of your own do not count.'],
-  ['unpriced_model', 'Choose another model, or ask an administrator to give this one a price.'],
-  ['builder_failed', 'Try again, or choose another builder in the prompt box. If it goes on, tell an administrator.'],
-])
 
 export function duration(milliseconds: number): string {
   const seconds = Math.max(0, milliseconds) / 1000
@@ -77,17 +70,6 @@ export function bareAddress(url: string): string {
 
 export function shortCommit(commit: string): string {
   return commit.slice(0, 7)
-}
-
-/** A worker is the operator's to start, so the server's own advice is of no use on a screen. */
-export function runError(reason: string | null | undefined, error: string | null | undefined): string {
-  if (reason !== 'no_worker') return error ?? ''
-  return 'No worker was running to take this run. Try again, and tell an administrator if it goes on.'
-}
-
-/** What can be done about a failure, where its own words do not say all. */
-export function advice(reason: string | null | undefined): string | undefined {
-  return ADVICE.get(reason ?? '')
 }
 
 /** Why a mirror ended, in the server's code or the producer's own words. Empty if that only repeats its status. */
