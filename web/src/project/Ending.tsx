@@ -60,14 +60,15 @@ export function Ending({ run, view, isLatest }: { run: Run; view: RunView; isLat
   const project = run.projectId ?? ''
   const production = productionOf(run)
   const siteUrl = view.site?.siteUrl
-  const builtHead = run.kind === 'edit' && !production && reason !== 'edit_refused' && workspace?.headUnseen
+  const headUnseen = workspace?.project.version !== workspace?.project.previewVersion
+  const builtHead = run.kind === 'edit' && !production && reason !== 'edit_refused' && headUnseen
   const repairs = spending(view.calls.filter(({ purpose }) => purpose === 'repair'))
 
   function remedy(): Remedy | undefined {
     if (!workspace || workspace.readOnly || !isLatest || status === 'succeeded') return undefined
     if (production) return productionRemedy(production, view, workspace)
     if (run.replay) return ['Try again', () => workspace.begin(() => replayAgain(project, run.id))]
-    const left = run.kind === 'edit' || workspace.hasDraft
+    const left = run.kind === 'edit' || workspace.project.hasDraft
     if (left && BROKEN.includes(reason ?? ''))
       return ['Fix it', () => workspace.ask('The app fails its checks. Find the cause and fix it.')]
     if (left && UNFINISHED.includes(reason ?? ''))

@@ -154,8 +154,6 @@ function Screen({ project }: { project: Project }): ReactNode {
       ),
     begin,
     readOnly,
-    hasDraft: project.hasDraft,
-    headUnseen: project.version !== project.previewVersion,
     busy: active !== undefined || start.isPending,
   }
 

@@ -16,9 +16,6 @@ export interface Workspace {
   repeat(run: Run, view: RunView): void
   /** Starts a run that calls no model. */
   begin(start: () => Promise<Run>): void
-  /** The preview is not of the latest version. */
-  headUnseen: boolean
-  hasDraft: boolean
   /** The project is open to view only, so nothing that changes it is offered. */
   readOnly: boolean
   /** A run is active or about to be, so no other can start. */

@@ -29,7 +29,7 @@ const CHECKS = new Map([
 export function Operations({ admin }: { admin: boolean }): ReactNode {
   return (
     <Page title="Operations">
-      <div className="stack operations">
+      <div className="stack">
         <h1>Operations</h1>
         {admin ? <Overview /> : <Empty title="Only an administrator can see the workers and the queue." />}
       </div>

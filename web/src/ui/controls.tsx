@@ -59,11 +59,11 @@ export function AppLink({ url, children }: { url: string; children?: ReactNode }
   )
 }
 
-/** It opens in a tab of its own, and reads as its address unless it is given other words. */
-export function OutsideLink({ url, children }: { url: string; children?: ReactNode }): ReactNode {
+/** It opens in a tab of its own, and reads as its address. */
+export function OutsideLink({ url }: { url: string }): ReactNode {
   return (
     <a href={url} target="_blank" rel="noreferrer" className="link">
-      {children ?? bareAddress(url)}
+      {bareAddress(url)}
     </a>
   )
 }
