@@ -70,7 +70,7 @@ export function OutsideLink({ url }: { url: string }): ReactNode {
 
 /** What a dialog needs of whoever opens it. */
 export interface Opened {
-  /** What gets the focus afterwards. */
+  /** What gets the focus afterwards. Without it, that is whatever had the focus before. */
   opener?: RefObject<HTMLElement | null>
   onClose: () => void
 }
@@ -83,13 +83,15 @@ interface DialogProps extends Opened {
 }
 
 export function Dialog({ title, description, width, opener, onClose, children }: DialogProps): ReactNode {
+  // Radix gives the focus back only to a trigger of its own.
+  const [before] = useState(() => document.activeElement as HTMLElement | null)
   return (
     <Radix.Root open onOpenChange={onClose}>
       <Radix.Portal>
         <Radix.Overlay className="overlay" />
         <Radix.Content
           className={width ? `dialog ${width}` : 'dialog'}
-          onCloseAutoFocus={() => opener?.current?.focus()}
+          onCloseAutoFocus={() => (opener ? opener.current : before)?.focus()}
         >
           <Radix.Title>{title}</Radix.Title>
           <Radix.Description className="muted">{description}</Radix.Description>
