@@ -1,4 +1,4 @@
-// What the screens do that takes more than one request.
+// What the screens do to projects and runs, and what is read again afterwards.
 import { dataUrl } from '../ui/pictures'
 import { api, byId, must, type Project, raw, type Run, type Schemas } from './client'
 import { queries, refresh } from './queries'
@@ -121,7 +121,7 @@ export async function changed<T>(request: Promise<T>): Promise<T> {
   return answer
 }
 
-/** The other kind of answer, a stream, comes only to a client that asks for it. */
+/** Resolves once the screens show the run. The other kind of answer, a stream, comes only when asked for. */
 export async function started(run: Run | { data?: string }): Promise<Run> {
   await refresh('runs')
   return run as Run

@@ -1,4 +1,4 @@
-// The changes that a failed or stopped run left, and what the owner can do with them beside going on.
+// The changes that a failed or stopped run left, and what an editor can do with them beside going on.
 import { type ReactNode, use, useState } from 'react'
 import { dropDraft, showDraft } from '../api/actions'
 import type { Project, Run } from '../api/client'

@@ -209,7 +209,7 @@ function Screen({ project }: { project: Project }): ReactNode {
                 </Tabs.Trigger>
               ))}
             </Tabs.List>
-            {/* These two stay mounted, so the app keeps its state and the editor its unsaved text. */}
+            {/* These two stay mounted, so the app keeps its state and the editor its place and undo history. */}
             <Tabs.Content value="Preview" forceMount className="panel" hidden={tab !== 'Preview'} tabIndex={-1}>
               <Preview
                 project={project}

@@ -1,4 +1,4 @@
-// Values that change with time or with the window.
+// Values that change with time or with the window, and the window's title.
 import { useEffect, useState, useSyncExternalStore } from 'react'
 
 /** The same width as in the style sheets. */
