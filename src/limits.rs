@@ -1,4 +1,4 @@
-//! Every fixed bound in one place. Those that an operator can change are in `config`.
+//! The fixed bounds that users meet, and those that modules share. Those that an operator can change are in `config`.
 
 use std::time::Duration;
 

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, anyhow, bail, ensure};
 use clap::Args;
 use walkdir::WalkDir;
 
@@ -69,12 +69,12 @@ fn folder(root: &Path) -> Result<Imported> {
         let Some(name) = entry.path().strip_prefix(root)?.to_str() else {
             bail!("the name of {} is not UTF-8", entry.path().display());
         };
-        let unreadable = || format!("cannot read {}", entry.path().display());
+        let unreadable = |error| anyhow!("cannot read {}: {error}", entry.path().display());
         match (intake.meet(name)?, entry.file_type()) {
             (None, kind) if kind.is_dir() => walk.skip_current_dir(),
             (Some(path), kind) if kind.is_file() => {
                 intake.admit(&path, entry.metadata()?.len())?;
-                intake.add(path, std::fs::read(entry.path()).with_context(unreadable)?.into());
+                intake.add(path, std::fs::read(entry.path()).map_err(unreadable)?.into());
             }
             (Some(path), kind) if !kind.is_dir() => {
                 intake.skip(path, &entry.path().read_link().unwrap_or_default().to_string_lossy())?

@@ -59,7 +59,7 @@ impl Post {
         let made = self.root.as_ref().and_then(|root| Spool::create(root, manifest.clone()).ok());
         let (spool, writer) = made
             .map_or_else(|| Spool::create(&std::env::temp_dir(), manifest), Ok)
-            .context("no spool can be written")?;
+            .map_err(|error| anyhow!("no spool can be written: {error}"))?;
         Ok((spool, Pipeline::start(sources, writer)))
     }
 

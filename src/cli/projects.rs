@@ -86,9 +86,11 @@ async fn lock(client: &Client, Locking { id, paths, format }: Locking, locking: 
             locked.retain(|other| *other != path);
         }
     }
-    let change =
-        ProjectChange { locked: Some(locked.iter().map(ToString::to_string).collect()), ..ProjectChange::default() };
-    let locked = client.patch::<Project>(&["projects", &id], &change).await?.locked;
+    if !paths.is_empty() {
+        let paths = Some(locked.iter().map(ToString::to_string).collect());
+        let change = ProjectChange { locked: paths, ..ProjectChange::default() };
+        locked = client.patch::<Project>(&["projects", &id], &change).await?.locked;
+    }
     Ok(if format.json { print::json(&locked) } else { locked.iter().try_for_each(|path| print::data(path.as_str())) }?)
 }
 

@@ -107,8 +107,8 @@ impl Endpoint {
             Api::Gemini => "v1beta/models",
             Api::OpenaiChat | Api::OpenaiResponses => "models",
         };
-        let response = self.send(self.request(Method::GET, path)).await?;
-        let list: Value = response.json().await.map_err(|error| LlmError::Malformed(root_cause(&error)))?;
+        let body = body_up_to(self.send(self.request(Method::GET, path)).await?, limits::REPLY_BYTES).await;
+        let list: Value = serde_json::from_slice(&body).map_err(|error| LlmError::Malformed(error.to_string()))?;
         let (list, id) =
             if self.settings.api == Api::Gemini { (&list["models"], "name") } else { (&list["data"], "id") };
         let ids = list.as_array().into_iter().flatten().filter_map(|model| model[id].as_str());
@@ -140,23 +140,29 @@ impl Endpoint {
 
     pub(super) async fn send(&self, request: RequestBuilder) -> Result<Response, LlmError> {
         let sent = timeout(self.patience()[0], request.send()).await.map_err(|_| LlmError::Cut)?;
-        let mut response = sent.map_err(|error| LlmError::Unreachable(root_cause(&error)))?;
+        let response = sent.map_err(|error| LlmError::Unreachable(root_cause(&error)))?;
         let status = response.status();
         if status.is_success() {
             return Ok(response);
         }
         let retry_after = error::retry_after(response.headers());
-        let mut body = Vec::new();
-        while body.len() < limits::JSON_BODY_BYTES
-            && let Ok(Ok(Some(chunk))) = timeout(limits::HEADER_TIMEOUT, response.chunk()).await
-        {
-            body.extend_from_slice(&chunk);
-        }
-        let body: Value = serde_json::from_slice(&self.without_key(body.into())).unwrap_or_default();
+        let body = self.without_key(body_up_to(response, limits::JSON_BODY_BYTES).await);
+        let body: Value = serde_json::from_slice(&body).unwrap_or_default();
         let words = error::message(&body).or(status.canonical_reason()).unwrap_or_default();
         let message = format!("HTTP {}: {}", status.as_u16(), shorten(words, 500));
         Err(LlmError::sort(status.as_u16().into(), &body, message, retry_after))
     }
+}
+
+/// As much as comes before it ends, stalls or passes `bytes`.
+async fn body_up_to(mut response: Response, bytes: usize) -> Bytes {
+    let mut body = Vec::new();
+    while body.len() < bytes
+        && let Ok(Ok(Some(chunk))) = timeout(limits::HEADER_TIMEOUT, response.chunk()).await
+    {
+        body.extend_from_slice(&chunk);
+    }
+    body.into()
 }
 
 impl ReplyStream {

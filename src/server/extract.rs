@@ -57,7 +57,11 @@ pub async fn read_body(body: Body, max: usize) -> Result<Bytes, ApiError> {
     let slow = |_| ApiError::new(StatusCode::REQUEST_TIMEOUT, "timeout", "the request's body did not arrive in time");
     // A minute more for each 25 MiB.
     let time = limits::WRITE_TIMEOUT * (1 + max / (25 << 20)) as u32;
-    tokio::time::timeout(time, axum::body::to_bytes(body, max)).await.map_err(slow)?.map_err(|_| too_large())
+    let read = tokio::time::timeout(time, axum::body::to_bytes(body, max)).await.map_err(slow)?;
+    read.map_err(|error| match error.into_inner().is::<http_body_util::LengthLimitError>() {
+        true => too_large(),
+        false => ApiError::invalid("the request's body broke off"),
+    })
 }
 
 impl<S: Sync, T: DeserializeOwned> FromRequest<S> for JsonBody<T> {

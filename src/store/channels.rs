@@ -2,7 +2,7 @@
 
 use sqlx::{AssertSqlSafe, Row};
 
-use super::{Store, StoreError, id};
+use super::{Store, StoreError, flag, id};
 use crate::protocol::{Body, ChannelId, Epoch, RawEvent, Seq, StoredEvent};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -43,8 +43,8 @@ impl Store {
                     id: id(&row, "id")?,
                     head: Seq(row.try_get("head")?),
                     epoch: Epoch(row.try_get("epoch")?),
-                    closed: row.try_get::<i64, _>("closed")? != 0,
-                    finished: row.try_get::<i64, _>("finished")? != 0,
+                    closed: flag(&row, "closed")?,
+                    finished: flag(&row, "finished")?,
                     foreign: row.try_get::<Option<i64>, _>("expires_at")?.is_some(),
                 });
             }

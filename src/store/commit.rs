@@ -5,7 +5,7 @@ use std::sync::Arc;
 use sqlx::{Any, AnyConnection, Executor, Row, Transaction};
 
 use super::effects::Applying;
-use super::{Effect, Publication, Shortfall, Store, StoreError, bulk, publish};
+use super::{Effect, Publication, Shortfall, Store, StoreError, bulk, flag, publish};
 use crate::metrics;
 use crate::protocol::{Body, ChannelId, DataRefusal, Document, Epoch, Micros, RawEvent, RunId, Seq, StoredEvent};
 
@@ -215,7 +215,7 @@ async fn apply_one(db: &mut AnyConnection, commit: &Commit, now: i64) -> Result<
     let head: i64 = row.try_get("head")?;
 
     let mut applying = Applying::new(db, &commit.channel, now, Seq(head - count), Epoch(row.try_get("epoch")?));
-    applying.closed = matches!(commit.fence, Fence::Any) && row.try_get::<i64, _>("closed")? != 0;
+    applying.closed = matches!(commit.fence, Fence::Any) && flag(&row, "closed")?;
     for event in &commit.events {
         applying.append(event.clone());
     }

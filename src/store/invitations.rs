@@ -4,7 +4,7 @@ use sqlx::any::AnyRow;
 use sqlx::{AnyConnection, Row};
 
 use super::users::user_row;
-use super::{AFTER_EVERY_ID, Store, StoreError, User, id};
+use super::{AFTER_EVERY_ID, Store, StoreError, User, flag, id};
 use crate::protocol::{Digest, Invitation, InvitationId, UserId, now_millis};
 
 impl Store {
@@ -104,8 +104,8 @@ fn invitation_row(row: &AnyRow) -> Result<Invitation, StoreError> {
     Ok(Invitation {
         id: id(row, "id")?,
         email: row.try_get("email")?,
-        admin: row.try_get::<i64, _>("admin")? != 0,
-        reset: row.try_get::<i64, _>("reset")? != 0,
+        admin: flag(row, "admin")?,
+        reset: flag(row, "reset")?,
         expires_at: row.try_get("expires_at")?,
         url: None,
     })

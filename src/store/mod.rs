@@ -1,4 +1,4 @@
-//! All SQL, for SQLite and PostgreSQL. Every change to a run goes through [`Store::apply`].
+//! All SQL, for SQLite and PostgreSQL. Every event of a run is written by [`Store::apply`].
 
 mod admission;
 mod builds;
@@ -249,6 +249,10 @@ fn holding(part: &str) -> String {
 
 fn id<T: From<String>>(row: &AnyRow, column: &str) -> sqlx::Result<T> {
     row.try_get::<String, _>(column).map(T::from)
+}
+
+fn flag(row: &AnyRow, column: &str) -> sqlx::Result<bool> {
+    Ok(row.try_get::<i64, _>(column)? != 0)
 }
 
 fn digest(row: &AnyRow, column: &str) -> sqlx::Result<Digest> {

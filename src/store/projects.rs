@@ -3,7 +3,7 @@
 use sqlx::any::AnyRow;
 use sqlx::{Any, Executor, Row};
 
-use super::{CommitError, Idempotency, Refusal, Store, StoreError, digest, from_word, id, json};
+use super::{CommitError, Idempotency, Refusal, Store, StoreError, digest, flag, from_word, id, json};
 use crate::protocol::{
     Audience, AudienceChange, BuildId, DataSet, Digest, ProjectId, ProjectPath, UserId, Variables, Visibility,
     now_millis, to_json, word,
@@ -236,10 +236,7 @@ fn project_row(row: &AnyRow) -> Result<ProjectRow, StoreError> {
         draft: row.try_get::<Option<String>, _>("draft")?.map(Digest::stored),
         preview_version: row.try_get("preview_version")?,
         thumbnail: row.try_get::<Option<String>, _>("thumbnail")?.map(Digest::stored),
-        open: Open {
-            template: row.try_get::<i64, _>("template_open")? != 0,
-            name: row.try_get::<i64, _>("name_open")? != 0,
-        },
+        open: Open { template: flag(row, "template_open")?, name: flag(row, "name_open")? },
         locked: json(row, "locked")?,
         builder: row.try_get("builder")?,
         variables: json(row, "variables")?,

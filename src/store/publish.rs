@@ -5,7 +5,7 @@ use std::time::Duration;
 use sqlx::any::AnyRow;
 use sqlx::{AnyConnection, Row};
 
-use super::{Channel, Commit, CommitError, Refusal, Store, StoreError, id};
+use super::{Channel, Commit, CommitError, Refusal, Store, StoreError, flag, id};
 use crate::protocol::ChannelId;
 
 /// The terms of a commit that came with a publish token.
@@ -96,7 +96,7 @@ pub(super) async fn hear(db: &mut AnyConnection, run: &str, now: i64) -> sqlx::R
 
 async fn is_closed(db: &mut AnyConnection, channel: &str) -> sqlx::Result<Option<bool>> {
     let row = sqlx::query("SELECT closed FROM channels WHERE id = $1").bind(channel).fetch_optional(db).await?;
-    row.map(|row| Ok(row.try_get::<i64, _>("closed")? != 0)).transpose()
+    row.map(|row| flag(&row, "closed")).transpose()
 }
 
 impl Store {

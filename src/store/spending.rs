@@ -5,7 +5,7 @@ use sqlx::Row;
 use sqlx::any::AnyRow;
 
 use super::ledger::{self, Account};
-use super::{AFTER_EVERY_ID, Store, StoreError, from_word, id};
+use super::{AFTER_EVERY_ID, Store, StoreError, flag, from_word, id};
 use crate::protocol::{
     CallId, ChannelId, LedgerEntry, Micros, ReceiptLine, Spend, Tokens, Usage, UsageRow, UsageSource, UsageTotal,
     UserId,
@@ -125,7 +125,7 @@ pub(super) fn usage(row: &AnyRow) -> sqlx::Result<Usage> {
         tokens: tokens(row)?,
         cost_micros: row.try_get::<Option<i64>, _>("cost")?.map(Micros),
         source: UsageSource::Meter,
-        estimated: row.try_get::<i64, _>("estimated")? != 0,
+        estimated: flag(row, "estimated")?,
     })
 }
 

@@ -3,7 +3,7 @@
 use sqlx::Row;
 use sqlx::any::AnyRow;
 
-use super::{AFTER_EVERY_ID, Store, StoreError, holding, id};
+use super::{AFTER_EVERY_ID, Store, StoreError, flag, holding, id};
 use crate::protocol::{Member, MemberChange, Micros, UserId};
 
 /// Someone who has proved who they are, and is not disabled.
@@ -37,7 +37,7 @@ impl Store {
     pub async fn user(&self, id: &UserId) -> Result<Option<(User, bool)>, StoreError> {
         let row =
             sqlx::query("SELECT * FROM users WHERE id = $1").bind(id.as_str()).fetch_optional(&self.readers).await?;
-        row.map(|row| Ok((user_row(&row)?, row.try_get::<i64, _>("disabled")? != 0))).transpose()
+        row.map(|row| Ok((user_row(&row)?, flag(&row, "disabled")?))).transpose()
     }
 
     /// By id or by email address.
@@ -94,7 +94,7 @@ pub(super) fn user_row(row: &AnyRow) -> Result<User, StoreError> {
     Ok(User {
         id: id(row, "id")?,
         email: row.try_get("email")?,
-        admin: row.try_get::<i64, _>("admin")? != 0,
+        admin: flag(row, "admin")?,
         has_password: row.try_get::<Option<String>, _>("password_hash")?.is_some(),
     })
 }
@@ -105,7 +105,7 @@ fn member_row(row: &AnyRow) -> Result<Member, StoreError> {
         id,
         email,
         admin,
-        disabled: row.try_get::<i64, _>("disabled")? != 0,
+        disabled: flag(row, "disabled")?,
         projects: row.try_get("projects")?,
         balance_micros: Micros(row.try_get("balance")?),
         created_at: row.try_get("created_at")?,

@@ -5,7 +5,7 @@ use std::time::Duration;
 use sqlx::any::AnyRow;
 use sqlx::{Any, Executor, Row};
 
-use super::{DAY_MILLIS, Store, StoreError, id};
+use super::{DAY_MILLIS, Store, StoreError, flag, id};
 use crate::protocol::{WorkerId, WorkerState};
 
 pub struct Presence {
@@ -49,7 +49,7 @@ impl Store {
                 host: row.try_get("host")?,
                 release: row.try_get("release")?,
                 alive: row.try_get::<i64, _>("alive_until")? > now,
-                disk_low: row.try_get::<i64, _>("disk_low")? != 0,
+                disk_low: flag(&row, "disk_low")?,
                 runs: row.try_get("runs")?,
                 concurrency: row.try_get("concurrency")?,
                 started_at: row.try_get("started_at")?,

@@ -1,6 +1,7 @@
 //! What is refused, and in which form.
 
 use reqwest::Method;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
 use crate::support::*;
 
@@ -45,6 +46,21 @@ async fn bad_input_is_refused_with_a_code_and_starts_nothing() {
         assert_eq!(refusal(kiln.api(Method::POST, path).body(body)).await, (status, code.into()), "{path}");
     }
     assert_eq!((&kiln.get("/runs").await["items"], kiln.model.calls()), (&json!([]), 0));
+}
+
+#[tokio::test]
+async fn a_body_that_breaks_off_is_told_from_one_that_is_too_large() {
+    let kiln = Kiln::start([]).await;
+    let large = format!("100001\r\n{}\r\n0\r\n\r\n", " ".repeat(0x10_0001));
+    for (chunks, status, words) in [("2\r\n{}\r\nno length\r\n", 400, "broke off"), (&large, 413, "too_large")] {
+        let head =
+            "POST /api/v1/projects HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\nTransfer-Encoding: chunked";
+        let (mut socket, mut answer) = (tokio::net::TcpStream::connect(&kiln.address).await.unwrap(), String::new());
+        let request = format!("{head}\r\nAuthorization: Bearer {}\r\n\r\n{chunks}", kiln.token);
+        socket.write_all(request.as_bytes()).await.unwrap();
+        socket.read_to_string(&mut answer).await.unwrap();
+        assert!(answer.starts_with(&format!("HTTP/1.1 {status}")) && answer.contains(words), "{answer}");
+    }
 }
 
 #[tokio::test]

@@ -57,7 +57,7 @@ async fn live_url_follows_an_active_run_to_its_end_with_the_derived_secret() {
 #[tokio::test]
 async fn a_publish_token_cannot_speak_for_the_server_or_the_meter_or_after_the_end() {
     let (kiln, rt, run) = held_run(&format!("realtime_secret = '{SECRET}'")).await;
-    for kind in ["status", "message", "build", "assets", "file", "problem", "report", "snapshot"] {
+    for kind in ["status", "message", "build", "assets", "file", "problem", "report", "site", "expired", "snapshot"] {
         let events = [json!({"type": "smuggled"}), json!({"type": kind, "status": "succeeded"})];
         assert_eq!(refusal(rt.batch(&run, events.clone())).await, (403, "forbidden".into()), "{kind}");
         rt.publish("foreign", events).await;

@@ -59,10 +59,10 @@ async fn a_broken_save_reaches_visitors_only_when_the_owner_says_so() {
 async fn a_draft_that_does_not_build_cannot_be_shown_and_stays_a_draft() {
     let kiln = Kiln::with("[checks]\nrepairs = 0", [Reply::text(app("", "<h1>"))]).await;
     let project = kiln.project("vite-react").await;
+    let show = || kiln.api(Method::POST, &format!("/projects/{project}/draft/show")).header("idempotency-key", "new");
+    assert_eq!(refusal(show()).await, (409, "no_draft".into()));
     kiln.ask(&project).await;
-    kiln.finish(kiln.api(Method::POST, &format!("/projects/{project}/draft/show")))
-        .await
-        .ended("failed", "checks_failed");
+    kiln.finish(show()).await.ended("failed", "checks_failed");
     let state = kiln.get(&format!("/projects/{project}")).await;
     assert_eq!((&state["version"], &state["hasDraft"]), (&Value::Null, &json!(true)));
 }

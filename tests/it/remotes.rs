@@ -105,6 +105,18 @@ async fn a_push_is_never_forced_and_a_pull_keeps_both_sides_work_or_names_the_cl
 }
 
 #[tokio::test]
+async fn a_pull_that_is_repeated_under_its_key_gives_its_first_run() {
+    let (forge, kiln, project) = scene(Forge::allowed).await;
+    kiln.cli(&format!("git connect {project} {}", forge.create("team/app", true))).await.ok();
+    kiln.cli(&format!("git push {project}")).await.ok();
+    forge.commit("team/app", "echo x > new.txt");
+    let pull = || kiln.api(Method::POST, &format!("/projects/{project}/pull")).header("idempotency-key", "once");
+    let first = answer(pull().json(&json!({}))).await.1;
+    kiln.follow(text(&first["run"]["id"])).await.log().await.ended("succeeded", "built");
+    assert_eq!(answer(pull().json(&json!({}))).await.1["run"]["id"], first["run"]["id"]);
+}
+
+#[tokio::test]
 async fn a_repository_with_a_history_of_its_own_is_pulled_first_and_each_member_uses_their_own_token() {
     let (forge, kiln, project) = scene(Forge::allowed).await;
     let (url, member) = (forge.create("team/app", true), kiln.member("other@example.com").await);

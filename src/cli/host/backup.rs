@@ -4,7 +4,7 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Result, anyhow, ensure};
 use secrecy::{ExposeSecret, SecretString};
 use tempfile::{NamedTempFile, TempDir};
 
@@ -99,7 +99,7 @@ async fn put_in_place(backup: Backup, scratch: &TempDir, config: &Config, folder
         backup.store.close().await;
         let whole = scratch.path().join("whole.db");
         crate::store::Store::snapshot(&scratch.path().join(DATABASE), &whole).await?;
-        install(&whole, &folders.data).context("the database could not be put in place")?;
+        install(&whole, &folders.data).map_err(|error| anyhow!("the database could not be put in place: {error}"))?;
     }
     print::note(&format!("The database and {} files are in place, and all of it reads back.", backup.blobs.len()));
     Ok(ExitCode::SUCCESS)

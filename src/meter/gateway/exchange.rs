@@ -141,6 +141,7 @@ impl Exchange {
                 }
                 CommitError::Refused(store::Refusal::Fenced) => ended(),
                 CommitError::Refused(refusal) => Refusal::Invalid(refusal.to_string()),
+                CommitError::Stopped if closing.is_cancelled() => Refusal::Unavailable(error.to_string()),
                 CommitError::Stopped => Refusal::Unavailable("other calls hold the money that this one needs".into()),
                 CommitError::Store(error) => unavailable(&error),
             })?;

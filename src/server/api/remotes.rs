@@ -4,7 +4,7 @@ use axum::Json;
 use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode};
 
-use super::{credentials, runs, versions};
+use super::{credentials, runs, start, versions};
 use crate::build::{self, Template};
 use crate::files::Tree;
 use crate::git::{self, Address, Authored, Fetched};
@@ -146,7 +146,7 @@ pub async fn pull_commits(
     let merged = git::merge(&base, &ours, &theirs, new.keep)?;
     let synced =
         Synced { url: remote.url, branch: branch.clone(), commit: commit.clone(), tree: files.save(&theirs).await? };
-    if merged == *ours && project.version.is_some() {
+    if merged == *ours && project.version.is_some() && !start::is_repeated(&server, &caller, key.as_ref()).await? {
         server.store.note_sync(&id, &synced).await?;
         return Ok((StatusCode::OK, Json(Pulled { commit, run: None })));
     }

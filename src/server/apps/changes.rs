@@ -48,7 +48,8 @@ pub(super) async fn respond(
     let (server, channel) = (visit.server, standing.set.channel());
     if standing.member.is_none() && server.events.readers(&channel) >= limits::DATA_READERS {
         let message = format!("{} visitors are following this app's data already", limits::DATA_READERS);
-        return Err(ApiError::new(StatusCode::TOO_MANY_REQUESTS, "rate_limited", message).header("retry-after", 30));
+        let refusal = ApiError::new(StatusCode::TOO_MANY_REQUESTS, "rate_limited", message);
+        return Err(refusal.header("ratelimit-scope", "rate_limited").header("retry-after", 30));
     }
     let after = cursor(&visit.request.headers, query::<Asked>(&visit.request.uri)?.after)?;
     let head = server.store.channel(&channel).await?.ok_or_else(|| ApiError::not_found("project"))?.head;

@@ -35,7 +35,9 @@ const transport = new Transport({
   },
   gone(id) {
     const entry = followed.get(id)
-    if (entry && !entry.over) end(entry)
+    if (!entry || entry.over) return
+    end(entry)
+    entry.listeners.forEach((listener) => listener())
   },
   reachable: (yes) => trouble.set('unreachable', !yes),
 })
@@ -77,12 +79,12 @@ export function useRunView(run: Run | undefined): RunView {
   return useSyncExternalStore(subscribe, () => (run && followed.get(run.id)?.snapshot) ?? NOTHING)
 }
 
-/** Resolves when `holds` does, or the run ends. */
+/** Resolves when `holds` does, or the run ends or is deleted. */
 export function until(run: Run, holds: (view: RunView) => boolean): Promise<RunView> {
   return new Promise((resolve) => {
     const check = (): void => {
-      const view = followed.get(run.id)?.view ?? NOTHING
-      if (!view.ended && !holds(view)) return
+      const { view = NOTHING, over = false } = followed.get(run.id) ?? {}
+      if (!over && !holds(view)) return
       stop()
       resolve(view)
     }
