@@ -144,7 +144,7 @@ impl Rates {
             state.sweep_at = state.taken.len() * 2;
         }
         let (times, memory) = (state.taken.entry((scope, who)).or_default(), scope.memory(&self.config));
-        times.drain(..times.partition_point(|time| now - *time >= memory));
+        while times.pop_front_if(|time| now - *time >= memory).is_some() {}
         let waits = limits.enumerate().filter_map(|(place, (count, length))| {
             let oldest = times[times.len().checked_sub(count as usize)?];
             Some((length.checked_sub(now - oldest).filter(|wait| !wait.is_zero())?, place))

@@ -118,15 +118,19 @@ pub struct Idempotency {
 impl Store {
     pub async fn sqlite(file: &Path) -> Result<Self, StoreError> {
         let url = sqlite_url(file, "rwc");
-        let pool = |size| {
-            AnyPoolOptions::new().max_connections(size).test_before_acquire(false).after_connect(|connection, _| {
-                Box::pin(async move {
-                    // Appends to many channels touch the same pages again and again, so rarer checkpoints copy fewer.
-                    let pragmas = "PRAGMA busy_timeout = 30000; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
-                                   PRAGMA wal_autocheckpoint = 8000; PRAGMA cache_size = -16000; PRAGMA temp_store = MEMORY";
-                    connection.execute(pragmas).await.map(drop)
-                })
-            })
+        let pool = |size, cache: &'static str| {
+            AnyPoolOptions::new().max_connections(size).test_before_acquire(false).after_connect(
+                move |connection, _| {
+                    Box::pin(async move {
+                        // Appends to many channels touch the same pages again and again, so rarer checkpoints copy fewer.
+                        let pragmas =
+                            "PRAGMA busy_timeout = 30000; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
+                                   PRAGMA wal_autocheckpoint = 8000; PRAGMA temp_store = MEMORY";
+                        connection.execute(pragmas).await?;
+                        connection.execute(cache).await.map(drop)
+                    })
+                },
+            )
         };
         // sqlx's migrator takes no lock on SQLite, and `user add` may start together with `serve`.
         let lock_file = file.with_extension("lock");
@@ -136,8 +140,9 @@ impl Store {
         let _lock = locking.await.map_err(std::io::Error::from).flatten().map_err(sqlx::Error::Io)?;
         let store = Self {
             dialect: Dialect::Sqlite,
-            writer: pool(1).connect(&url).await?,
-            readers: pool(4).connect_lazy(&url)?,
+            writer: pool(1, "PRAGMA cache_size = -16000").connect(&url).await?,
+            // Every commit empties a reader's cache, so a large one would only take memory.
+            readers: pool(4, "PRAGMA cache_size = -2000").connect_lazy(&url)?,
         };
         store.migrate().await
     }

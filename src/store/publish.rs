@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
+use sqlx::AnyConnection;
 use sqlx::any::AnyRow;
-use sqlx::{AnyConnection, Row};
 
 use super::{Channel, Commit, CommitError, Refusal, Store, StoreError, flag, id};
 use crate::protocol::ChannelId;

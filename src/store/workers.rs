@@ -49,7 +49,7 @@ impl Store {
                 host: row.try_get("host")?,
                 release: row.try_get("release")?,
                 alive: row.try_get::<i64, _>("alive_until")? > now,
-                disk_low: flag(&row, "disk_low")?,
+                disk_low: flag(row, "disk_low")?,
                 runs: row.try_get("runs")?,
                 concurrency: row.try_get("concurrency")?,
                 started_at: row.try_get("started_at")?,
