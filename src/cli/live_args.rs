@@ -41,6 +41,7 @@ pub struct MirrorArgs {
     pub flush: bool,
     #[command(flatten)]
     pub reading: Reading,
+    /// The command to run, after `--`
     #[arg(last = true)]
     pub command: Vec<OsString>,
 }

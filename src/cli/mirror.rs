@@ -145,11 +145,9 @@ pub async fn relay(places: &Places, args: RelayArgs) -> Result<ExitCode> {
     let (Found { client, .. }, interrupted) = (connect::running(places).await?, interruption()?);
     let folder = tempfile::tempdir()?;
     let (spool, writer) = Spool::create(folder.path(), Manifest::default())?;
-    let pipeline = Pipeline::start(
-        args.reading.sources(None, args.file, if args.once { Until::Read } else { Until::Over }),
-        writer,
-    );
     let note = |text: &str| print::note(&format!("appkiln relay: {text}"));
+    let sources = args.reading.sources(None, args.file, if args.once { Until::Read } else { Until::Over });
+    let pipeline = Pipeline::start(sources, writer, note);
     let omitted = tokio::select! {
         omitted = mirror::relay(&client, &args.run, &spool, &note) => omitted?,
         () = finishing(&pipeline, spool.news.clone(), interrupted) => return Err(anyhow!("the server did not take everything in time")),

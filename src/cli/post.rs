@@ -60,7 +60,7 @@ impl Post {
         let (spool, writer) = made
             .map_or_else(|| Spool::create(&std::env::temp_dir(), manifest), Ok)
             .map_err(|error| anyhow!("no spool can be written: {error}"))?;
-        Ok((spool, Pipeline::start(sources, writer)))
+        Ok((spool, Pipeline::start(sources, writer, note)))
     }
 
     /// None if something is left. It returns only when nothing more will be spooled, or the run was cancelled.

@@ -93,6 +93,15 @@ impl Files {
         self.journals[0].journal.verdict()
     }
 
+    /// For the journals' author, if any line was meant as a record and is none.
+    pub fn slips(&self) -> Option<String> {
+        let all = || self.journals.iter().filter_map(|source| source.journal.slips.as_ref());
+        let (first, count) = (&all().next()?.1, all().map(|slips| slips.0).sum::<u64>());
+        Some(format!(
+            "{count} of the journal's lines could not be read as records, and went to the log. One is {first}"
+        ))
+    }
+
     pub fn finish(&mut self, outcome: State, outlet: &mut Outlet) {
         let mut steps: Vec<_> = self.transcripts.keys().cloned().collect();
         steps.sort();

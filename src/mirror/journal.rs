@@ -2,14 +2,13 @@
 
 use std::path::PathBuf;
 
-use serde::Deserialize;
 use serde_json::Value;
 
 use super::feed::Feed;
 use super::lines::Piece;
 use super::outlet::{Change, Outlet};
 use super::record::{self, Record, StepRecord};
-use crate::protocol::{Body, Ending, State, Tokens, Usage, UsageSource, Verdict};
+use crate::protocol::{Body, Ending, State, Tokens, Usage, UsageSource, Verdict, shorten};
 use crate::transcript::{self, Format};
 
 pub struct Journal {
@@ -21,6 +20,8 @@ pub struct Journal {
     prefix: String,
     may_have_records: bool,
     pub has_records: bool,
+    /// How many lines were meant as records and are none, and what is wrong with the first.
+    pub slips: Option<(u64, String)>,
     /// A line that is not blank has come.
     begun: bool,
     stage: Option<String>,
@@ -42,6 +43,7 @@ impl Journal {
             prefix: String::new(),
             may_have_records: has_records || format.is_none(),
             has_records,
+            slips: None,
             begun: false,
             stage: None,
         }
@@ -61,7 +63,7 @@ impl Journal {
         let line = if let Piece::Line(line) = &piece { transcript::parse(line) } else { None };
         let allowed = self.may_have_records;
         let is_record = |line: &&Value| allowed && record::TYPES.iter().any(|kind| line["type"] == *kind);
-        match line.as_ref().filter(is_record).map(|line| (Record::deserialize(line), transcript::time(&line["at"]))) {
+        match line.as_ref().filter(is_record).map(|line| (Record::read(line), transcript::time(&line["at"]))) {
             Some((Ok(record), at)) => {
                 self.has_records = true;
                 self.feed.pass(outlet);
@@ -88,10 +90,24 @@ impl Journal {
         }
         match (line, piece) {
             (Some(line), _) if self.feed.decoder.take(&line) => {}
-            (_, piece) if own => self.feed.plain(piece),
+            (line, piece) if own => {
+                self.note_slip(line.as_ref(), &piece, outlet);
+                self.feed.plain(piece);
+            }
             _ => {}
         }
         None
+    }
+
+    /// Plain text is welcome in a journal, but what names a `type` was meant as a record.
+    fn note_slip(&mut self, line: Option<&Value>, piece: &Piece, outlet: &Outlet) {
+        let Piece::Line(text) = piece else { return };
+        if self.may_have_records && self.feed.decoder.format().is_none() && text.contains("\"type\"") {
+            let fault = line.and_then(|line| Record::read(line).err()).map(|fault| fault.to_string());
+            let fault = fault.unwrap_or("it is not one JSON object on a line of its own".to_owned());
+            let quote = |text: &str, chars| shorten(&outlet.redactor.whole(text.trim()), chars);
+            self.slips.get_or_insert_with(|| (0, format!("`{}`: {}", quote(text, 80), quote(&fault, 200)))).0 += 1;
+        }
     }
 
     /// Its end record, else its agent's last verdict.

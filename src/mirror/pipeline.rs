@@ -51,9 +51,10 @@ pub struct Reading {
 }
 
 impl Pipeline {
-    pub fn start(sources: Sources, spool: Writer) -> Self {
+    /// `note` tells the user what is wrong with their journal.
+    pub fn start(sources: Sources, spool: Writer, note: fn(&str)) -> Self {
         let (tell, told) = mpsc::channel();
-        std::thread::spawn(move || run(sources, spool, &told));
+        std::thread::spawn(move || run(sources, spool, &told, note));
         Self(tell)
     }
 
@@ -63,7 +64,7 @@ impl Pipeline {
     }
 }
 
-fn run(sources: Sources, mut spool: Writer, told: &mpsc::Receiver<Ending>) {
+fn run(sources: Sources, mut spool: Writer, told: &mpsc::Receiver<Ending>, note: fn(&str)) {
     let (until, mut reading, mut quiet_since) = (sources.until, Reading::new(sources), Instant::now());
     let known = loop {
         let found = reading.pass(false);
@@ -87,6 +88,7 @@ fn run(sources: Sources, mut spool: Writer, told: &mpsc::Receiver<Ending>) {
         spool.add(reading.outlet.drain());
     }
     let ending = reading.finish(known);
+    reading.files.slips().iter().for_each(|slips| note(slips));
     spool.add(reading.outlet.drain());
     spool.end(ending);
 }

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::protocol::{Micros, State, Verdict};
+use crate::protocol::{Micros, State, Verdict, with_whole_numbers};
 
 pub const TYPES: [&str; 7] = ["stage", "step", "child", "progress", "log", "usage", "end"];
 
@@ -58,4 +58,10 @@ pub struct StepRecord {
     pub labels: Option<BTreeMap<String, Value>>,
     pub depends_on: Option<Vec<String>>,
     pub transcript: Option<PathBuf>,
+}
+
+impl Record {
+    pub fn read(line: &Value) -> serde_json::Result<Self> {
+        Self::deserialize(with_whole_numbers(line.clone()))
+    }
 }

@@ -1,6 +1,7 @@
 //! Turning values into text, and cutting text to a limit visibly.
 
 use serde::Serialize;
+use serde_json::Value;
 
 /// At most `max` characters, the last being an ellipsis where something was cut.
 pub fn shorten(text: &str, max: usize) -> String {
@@ -77,6 +78,20 @@ pub fn slug(name: &str) -> String {
     let name = unaccented.collect::<String>().to_ascii_lowercase();
     let words: Vec<_> = name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
     if words.is_empty() { "app".to_owned() } else { words.join("-") }
+}
+
+/// To JSON Schema, and so to clients that are made from the OpenAPI document, 3.0 is an integer. Scripts write it so too.
+pub fn with_whole_numbers(value: Value) -> Value {
+    match (
+        value.as_f64().filter(|number| value.is_f64() && number.fract() == 0.0 && number.abs() < i64::MAX as f64),
+        value,
+    ) {
+        (Some(whole), _) => (whole as i64).into(),
+        (_, Value::Object(fields)) => {
+            fields.into_iter().map(|(name, field)| (name, with_whole_numbers(field))).collect()
+        }
+        (_, other) => other,
+    }
 }
 
 #[cfg(test)]

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::error::ApiError;
 use crate::limits;
-use crate::protocol::{Digest, Seq, shorten};
+use crate::protocol::{Digest, Seq, shorten, with_whole_numbers};
 use crate::store::Idempotency;
 
 pub struct Path<T>(pub T);
@@ -88,20 +88,6 @@ fn fit<T: DeserializeOwned>(value: Value) -> Result<T, ApiError> {
         return Err(ApiError::invalid("the body is not a JSON object"));
     }
     serde_path_to_error::deserialize(value).map_err(|error| misfit("body", &error))
-}
-
-/// To JSON Schema, and so to clients that are made from the OpenAPI document, 3.0 is an integer.
-fn with_whole_numbers(value: Value) -> Value {
-    match (
-        value.as_f64().filter(|number| value.is_f64() && number.fract() == 0.0 && number.abs() < i64::MAX as f64),
-        value,
-    ) {
-        (Some(whole), _) => (whole as i64).into(),
-        (_, Value::Object(fields)) => {
-            fields.into_iter().map(|(name, field)| (name, with_whole_numbers(field))).collect()
-        }
-        (_, other) => other,
-    }
 }
 
 fn misfit(part: &str, error: &serde_path_to_error::Error<impl std::fmt::Display>) -> ApiError {

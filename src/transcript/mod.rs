@@ -168,9 +168,10 @@ pub fn parse(line: &str) -> Option<Value> {
     line.trim_start().starts_with('{').then(|| serde_json::from_str(&ESCAPE.replace_all(line, mend)).ok())?
 }
 
-/// From RFC 3339 or Unix milliseconds.
+/// From Unix milliseconds or RFC 3339, whose offset may lack its colon, as `date +%z` writes it.
 pub fn time(value: &Value) -> Option<i64> {
-    value.as_i64().or_else(|| Some(chrono::DateTime::parse_from_rfc3339(value.as_str()?).ok()?.timestamp_millis()))
+    let written = || value.as_str()?.parse::<chrono::DateTime<chrono::FixedOffset>>().ok();
+    value.as_i64().or_else(|| Some(written()?.timestamp_millis()))
 }
 
 fn text(value: &Value) -> &str {

@@ -213,3 +213,15 @@ async fn a_server_inside_one_command_leaves_an_older_run_alone() {
             .await;
     assert_eq!((&shown.json()["startedAt"], kiln.model.calls()), (&Value::Null, 1));
 }
+
+#[tokio::test]
+async fn bash_completes_commands_and_flags() {
+    let home = Home::new();
+    home.write("completions", &home.run(&["completions", "bash"]).await.ok().stdout);
+    let script = r#". ./completions; COMP_WORDS=(appkiln "$1" "$2"); COMP_CWORD=2
+        _appkiln appkiln "$2" "$1"; echo "${COMPREPLY[@]}""#;
+    for (command, start, whole) in [("projects", "pu", "publish\n"), ("build", "--rep", "--replay\n")] {
+        let mut bash = home.program("bash", &["-c", script, "bash", command, start]);
+        assert_eq!(Home::finish(&mut bash, "").await.stdout, whole);
+    }
+}

@@ -71,6 +71,34 @@ async fn the_journal_in_the_docs_gives_its_graph_however_it_was_saved() {
 }
 
 #[tokio::test]
+async fn numbers_and_times_are_read_as_scripts_write_them_and_the_command_names_what_is_no_record() {
+    let kiln = Kiln::start([]).await;
+    let mirror = async |text: &str| {
+        kiln.home.write("journal.jsonl", text);
+        Home::finish(&mut kiln.client(&["mirror", "--journal", "journal.jsonl"]), "").await.stderr
+    };
+    let good = jsonl(&[
+        with(step("lint", "succeeded"), json!({"at": "2026-03-04T11:00:00+0100"})),
+        json!({"type": "usage", "model": "m", "input": 1200.0}),
+        end(),
+    ]);
+    assert_eq!(mirror(&format!("Plain words\n{good}")).await, "");
+    let run = kiln.newest().await.0;
+    assert_eq!(json!([run["steps"][0]["startedAt"], run["usage"]["input"]]), json!([1_772_618_400_000_i64, 1200]));
+
+    for (text, count, cause) in [
+        (good.replace("\"step\"", "\"Step\""), 1, "unknown variant `Step`"),
+        (good.replace("1200.0", "\"1200\""), 1, "invalid type: string"),
+        (good.replace("}\n", "},\n"), 3, "on a line of its own"),
+        (good.replace('\n', "\r"), 1, "on a line of its own"),
+    ] {
+        let said = mirror(&text).await;
+        assert_has(&said, &format!(": {count} of the journal's lines"));
+        assert_has(&said, cause);
+    }
+}
+
+#[tokio::test]
 async fn a_followed_journal_may_be_missing_half_written_or_written_anew() {
     let kiln = Kiln::start([]).await;
     let mut mirror = kiln.client(&["mirror", "--journal", "j.jsonl", "--follow"]).spawn().unwrap();
