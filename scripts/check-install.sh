@@ -43,9 +43,11 @@ try() {
   address=$(await '127\.0\.0\.1:[0-9]+')
   preview=$(await '^http://[a-z0-9-]+\.localhost:[0-9]+')
   say "from $1: the example's preview came $(($(date +%s) - started)) s after the first start"
-  get -H "Host: ${preview#http://}" "http://$address/" | grep -qi pomodoro
+  get -H "Host: ${preview#http://}" "http://$address/" -o preview.html
+  grep -qi pomodoro preview.html
   script=$(get "http://$address/" | grep -m 1 -oE '/assets/[^"]+\.js' | head -n 1)
-  get "http://$address$script" | grep -q appkiln
+  get "http://$address$script" -o web.js
+  grep -q appkiln web.js
 
   token=$(clean "$work/$1/bin/appkiln" user add me@example.com)
   (clean APPKILN_URL="http://$address" APPKILN_TOKEN="$token" "$work/client/bin/appkiln" build --replay example --out app)
