@@ -5,6 +5,7 @@ mod args;
 mod build;
 mod connect;
 mod data;
+mod diff;
 mod enhance;
 mod eval;
 mod git;

@@ -5,7 +5,7 @@ use std::io::{self, IsTerminal, Write};
 use serde::Serialize;
 
 pub use crate::protocol::word;
-use crate::protocol::{Micros, Quote, Run, RunId, UsageTotal, now_millis, title};
+use crate::protocol::{Micros, Problem, Quote, Run, RunId, Severity, UsageTotal, now_millis, title};
 
 /// Without the control characters that could move the cursor, retitle the window or fill the clipboard.
 pub fn harmless(text: &str) -> String {
@@ -46,6 +46,15 @@ pub fn table<const N: usize>(head: [&str; N], rows: impl Iterator<Item = [String
 
 pub fn status(run: &Run) -> &'static str {
     if run.stale { "stale" } else { run.status.as_str() }
+}
+
+pub fn problem(problem: &Problem) -> String {
+    let mark = match problem.severity {
+        Severity::Error => '✗',
+        Severity::Warning => '!',
+        Severity::Info => '·',
+    };
+    format!("{mark} {problem}")
 }
 
 pub fn quote(quote: &Quote, run: &RunId) -> String {

@@ -10,7 +10,7 @@ use clap::Subcommand;
 use serde_json::json;
 
 use super::args::{Format, Listing, by_name};
-use super::{exit_code, lists, print, projects, watch};
+use super::{diff, exit_code, lists, print, projects, watch};
 use crate::client::Client;
 use crate::protocol::{ExportFormat, NewFork, Project, Run, Started, Status, Version, shorten, slug};
 
@@ -21,6 +21,13 @@ pub enum VersionCommand {
         id: String,
         #[command(flatten)]
         listing: Listing,
+    },
+    /// Show what a version changed, and what its checks found
+    Diff {
+        id: String,
+        version: u32,
+        #[command(flatten)]
+        format: Format,
     },
     /// Make a new version with an earlier one's files, and print the preview's URL
     Restore { id: String, version: u32 },
@@ -58,6 +65,7 @@ impl VersionCommand {
     pub async fn run(self, client: &Client) -> Result<ExitCode> {
         match self {
             Self::Versions { id, listing } => list(client, &id, listing).await?,
+            Self::Diff { id, version, format } => diff::show(client, &id, version.into(), format.json).await?,
             Self::Restore { id, version } => {
                 return projects::build(
                     client,

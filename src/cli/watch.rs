@@ -9,7 +9,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 
 use super::print;
 use crate::client::Client;
-use crate::protocol::{Body, BuildNews, Event, FileState, QuoteState, Run, RunId, Severity, State, Status, title};
+use crate::protocol::{Body, BuildNews, Event, FileState, QuoteState, Run, RunId, State, Status, title};
 
 pub struct Watched {
     pub run: Run,
@@ -81,14 +81,7 @@ impl Screen {
             {
                 self.line(&format!("✓ {}", step.name));
             }
-            Body::Problem(problem) => {
-                let mark = match problem.severity {
-                    Severity::Error => '✗',
-                    Severity::Warning => '!',
-                    Severity::Info => '·',
-                };
-                self.line(&format!("{mark} {problem}"))
-            }
+            Body::Problem(problem) => self.line(&print::problem(&problem)),
             Body::Build(build) if !build.draft => self.build = Some(build),
             _ => {}
         }

@@ -20,7 +20,7 @@ pub struct Version {
     pub thumbnail_url: Option<String>,
 }
 
-#[derive(Debug, Serialize, ToSchema)]
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct VersionDetail {
     #[serde(flatten)]
     pub version: Version,

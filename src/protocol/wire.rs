@@ -249,7 +249,7 @@ pub struct ProjectChange {
 pub type Variables = std::collections::BTreeMap<String, String>;
 
 /// A hash is null where the file does not exist.
-#[derive(Debug, Serialize, ToSchema)]
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct FileChange {
     pub path: ProjectPath,
     pub before: Option<Digest>,

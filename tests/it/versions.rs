@@ -53,6 +53,31 @@ async fn a_history_on_postgres() {
 }
 
 #[tokio::test]
+async fn the_diff_command_shows_a_versions_changes_and_report() {
+    let first = Reply::text(file("index.html", "<h1>One</h1>\n") + &file("old notes/é.txt", "a\nb\n"));
+    let second = Reply::text(file("index.html", "<h1>Two</h1>\n") + "<delete path=\"old notes/é.txt\"/>");
+    let kiln = Kiln::start([first, second]).await;
+    let project = kiln.project("vanilla").await;
+    kiln.ask(&project).await.preview();
+    kiln.ask(&project).await.preview();
+    kiln.save(&project, "index.html", "<script>(</script>").await.ended("failed", "checks_failed");
+    let diff = async |words: &[&str]| {
+        Home::finish(&mut kiln.client(&[&["projects", "diff", &project], words].concat()), "").await
+    };
+
+    assert_has(&diff(&["1"]).await.ok().stdout, "--- /dev/null\n+++ b/old notes/é.txt\n@@ -0,0 +1,2 @@\n+a\n+b\n");
+    assert_eq!(
+        diff(&["2"]).await.ok().stdout,
+        "--- a/index.html\n+++ b/index.html\n@@ -1 +1 @@\n-<h1>One</h1>\n+<h1>Two</h1>\n\
+         --- a/old notes/é.txt\n+++ /dev/null\n@@ -1,2 +0,0 @@\n-a\n-b\n"
+    );
+    assert_has(&diff(&["3"]).await.ok().stderr, "✗ index.html");
+    let printed: Value = serde_json::from_str(&diff(&["3", "--json"]).await.ok().stdout).unwrap();
+    assert_eq!(printed, kiln.get(&format!("/projects/{project}/versions/3")).await);
+    assert_has(&diff(&["4"]).await.stderr, "version");
+}
+
+#[tokio::test]
 async fn restoring_makes_a_new_version_and_the_kept_draft_follows_it() {
     let unfinished = Reply::text(file("draft.txt", "kept") + &reading("index.html"));
     let kiln =
