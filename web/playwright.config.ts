@@ -20,7 +20,7 @@ export default defineConfig({
       args: [
         '--disable-quic',
         '--no-proxy-server',
-        '--host-resolver-rules=MAP *.test 127.0.0.1, MAP *localhost 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1',
+        '--host-resolver-rules=MAP *.test 127.0.0.1, MAP *localhost 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE ::ffff:7f00:1',
       ],
     },
   },

@@ -66,6 +66,20 @@ impl Config {
         host.strip_suffix(self.preview.domain.as_str())?.strip_suffix('.')
     }
 
+    /// The origins of all apps, as a source in a content security policy.
+    pub fn apps_source(&self) -> String {
+        let origin = self.app_origin("*");
+        any_host(&origin).unwrap_or(origin)
+    }
+
+    /// The same for the web app. Any host stands for an IPv6 address only if apps are at one too:
+    /// that is path mode, where they have no sign-in or data that a stranger's frame could use.
+    pub fn editor_sources(&self) -> Vec<String> {
+        let is_bare = any_host(&self.app_origin("*")).is_some();
+        let source = |origin: String| any_host(&origin).map_or(Some(origin), |wide| is_bare.then_some(wide));
+        self.editor_origins().into_iter().filter_map(source).collect()
+    }
+
     pub fn is_app_url(&self, url: &Url) -> bool {
         self.preview.origin.as_ref().is_some_and(|shared| shared.origin() == url.origin())
             || url.host_str().is_some_and(|host| self.app_name(host).is_some())
@@ -103,6 +117,11 @@ impl Config {
     }
 }
 
+/// An origin at an IPv6 address, which a policy cannot name, with `*` for its host.
+fn any_host(origin: &str) -> Option<String> {
+    Some(format!("{}*{}", origin.split_once('[')?.0, origin.split_once(']')?.1))
+}
+
 /// Whether it names this machine.
 pub fn is_local(url: &Url) -> bool {
     match url.host() {
@@ -110,5 +129,24 @@ pub fn is_local(url: &Url) -> bool {
         Some(Host::Ipv4(address)) => address.is_loopback(),
         Some(Host::Ipv6(address)) => address.is_loopback(),
         None => false,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_host_may_frame_only_apps_at_an_ipv6_address() {
+        let mut config = Config { public_url: "http://[2001:db8::1]:7070".parse().ok(), ..Config::default() };
+        assert_eq!(
+            (config.editor_sources().join(" "), config.apps_source()),
+            (String::new(), "http://*.localhost:7070".into())
+        );
+        config.preview.origin = "http://[2001:db8::1]:7071".parse().ok();
+        assert_eq!(
+            (config.editor_sources().join(" "), config.apps_source()),
+            ("http://*:7070".into(), "http://*:7071".into())
+        );
     }
 }

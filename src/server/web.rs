@@ -27,7 +27,7 @@ pub async fn serve(State(server): Shared, method: Method, uri: Uri) -> Result<Re
     // CodeMirror and Radix write style elements. No script runs but our own files.
     let policy = format!(
         "default-src 'self'; img-src 'self' data:; style-src 'self' 'unsafe-inline'; frame-src 'self' {}; frame-ancestors {ancestors}; base-uri 'none'; form-action 'self'; object-src 'none'",
-        server.config.app_origin("*")
+        server.config.apps_source()
     );
     let cache = if path.starts_with("assets/") { "public, max-age=31536000, immutable" } else { "no-cache" };
     let headers = [

@@ -225,3 +225,13 @@ test('in path mode over plain HTTP, the preview, its bridge, publishing and copy
   await field.press('ControlOrMeta+v')
   await expect(field).toHaveValue('_appkiln.shop.example.test')
 })
+
+test('at a bare IPv6 address, the editor frames the preview and its bridge works', async ({ kiln, page }) => {
+  // It is 127.0.0.1.
+  const [host, port] = ['[::ffff:7f00:1]', await freePort()]
+  kiln.expectedErrors.push(new RegExp(`^a request to http://.*:${port}/`))
+  await kiln.enter(`public_url = 'http://${host}:{port}'\n[preview]\norigin = 'http://${host}:${port}'`)
+  await kiln.begin('Bare', html(`<button onclick="history.pushState(null, '', 'about')">About</button>`))
+  await parts(page).app.getByRole('button', { name: 'About' }).click()
+  await expect(page.getByLabel('Address', { exact: true })).toHaveValue('/about')
+})

@@ -127,10 +127,9 @@ pub async fn serve(server: &Arc<Server>, door: Door, visitor: Address, request: 
     response
 }
 
-/// The policy that lets only the web app frame an app. It cannot name an IPv6 address.
+/// The policy that lets only the web app frame an app.
 pub fn framing(config: &Config) -> HeaderValue {
-    let editors = Vec::from_iter(config.editor_origins().into_iter().filter(|origin| !origin.contains('[')));
-    let policy = HeaderValue::try_from(format!("frame-ancestors 'self' {}", editors.join(" ")));
+    let policy = HeaderValue::try_from(format!("frame-ancestors 'self' {}", config.editor_sources().join(" ")));
     policy.unwrap_or(HeaderValue::from_static("frame-ancestors 'self'"))
 }
 
