@@ -9,9 +9,12 @@ use axum::extract::State;
 use axum::http::{HeaderMap, Method, StatusCode, Uri, header};
 use axum::response::{IntoResponse, Response};
 use futures_util::StreamExt;
+use indexmap::IndexMap;
 use serde_json::Value;
+use serde_json::value::{RawValue, to_raw_value};
 
 use super::registry::{ABBREVIATED, Registry, is_package_name, is_segment};
+use crate::protocol::to_json;
 use crate::{fetch, limits};
 
 /// Where the forwarder appears, on the sandbox's own loopback.
@@ -77,17 +80,19 @@ async fn forward(
     Ok(([(header::CONTENT_TYPE, kind)], rewritten.ok().flatten().ok_or(StatusCode::BAD_GATEWAY)?).into_response())
 }
 
+/// One release at a time is parsed, since a popular package's whole list would take hundreds of megabytes.
 fn point_tarballs_here(name: &str, packument: &[u8]) -> Option<String> {
-    let mut packument: Value = serde_json::from_slice(packument).ok()?;
-    for release in packument
-        .get_mut("versions")
-        .and_then(Value::as_object_mut)
-        .into_iter()
-        .flat_map(|versions| versions.values_mut())
-    {
+    let mut packument: IndexMap<String, &RawValue> = serde_json::from_slice(packument).ok()?;
+    let releases = packument.get("versions").and_then(|versions| serde_json::from_str(versions.get()).ok());
+    let Some::<IndexMap<String, &RawValue>>(releases) = releases else { return Some(to_json(&packument)) };
+    let pointed = releases.into_iter().map(|(version, release)| {
+        let mut release: Value = serde_json::from_str(release.get()).ok()?;
         if let Some(Value::String(url)) = release.pointer_mut("/dist/tarball") {
             *url = format!("http://127.0.0.1:{PORT}/{name}/-/{}", url.rsplit('/').next()?);
         }
-    }
-    Some(packument.to_string())
+        Some((version, to_raw_value(&release).ok()?))
+    });
+    let pointed = to_raw_value(&pointed.collect::<Option<IndexMap<_, _>>>()?).ok()?;
+    packument.insert("versions".to_owned(), &pointed);
+    Some(to_json(&packument))
 }
