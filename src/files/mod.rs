@@ -4,6 +4,7 @@ mod archive;
 mod collect;
 mod encoding;
 mod measure;
+mod sendable;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Bound;
@@ -13,6 +14,7 @@ use bytes::Bytes;
 pub use collect::UpkeepError;
 pub use encoding::Encoding;
 use quick_cache::sync::Cache;
+pub use sendable::twin_of;
 use serde::{Deserialize, Serialize};
 
 use crate::blob::{BlobError, Blobs};

@@ -1,8 +1,9 @@
 //! A batch of events as an outside producer sends it. Only what the rules need is read: every value keeps its spelling.
 
-use std::borrow::Cow;
+use std::borrow::{Borrow, Cow};
 
 use indexmap::IndexMap;
+use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::{RawEvent, Status, to_json};
@@ -28,7 +29,27 @@ pub struct Batch<'a>(Vec<Published<'a>>);
 struct Published<'a> {
     kind: String,
     /// Each value as JSON on one line. Of two equal names the last counts, as it would for a reader.
-    fields: IndexMap<String, Cow<'a, str>>,
+    fields: IndexMap<Name<'a>, Field<'a>>,
+}
+
+/// Borrowed unless it is spelt with an escape.
+#[derive(Deserialize, PartialEq, Eq, Hash)]
+struct Name<'a>(#[serde(borrow)] Cow<'a, str>);
+
+#[derive(Default, Deserialize)]
+#[serde(from = "&'a RawValue", bound = "'de: 'a")]
+struct Field<'a>(Cow<'a, str>);
+
+impl Borrow<str> for Name<'_> {
+    fn borrow(&self) -> &str {
+        &self.0
+    }
+}
+
+impl<'a> From<&'a RawValue> for Field<'a> {
+    fn from(json: &'a RawValue) -> Self {
+        Self(without_spaces(json))
+    }
 }
 
 #[derive(Debug, PartialEq, thiserror::Error)]
@@ -62,7 +83,7 @@ impl BatchError {
 
 impl<'a> Batch<'a> {
     pub fn parse(body: &'a [u8]) -> Result<Self, BatchError> {
-        let body: IndexMap<String, &RawValue> =
+        let body: IndexMap<Name, &RawValue> =
             serde_json::from_slice(body.strip_prefix(b"\xef\xbb\xbf").unwrap_or(body))
                 .map_err(|error| BatchError::Syntax(super::shorten(&error.to_string(), 200)))?;
         let events: Option<Vec<&RawValue>> = body.get("events").and_then(|list| serde_json::from_str(list.get()).ok());
@@ -76,7 +97,7 @@ impl<'a> Batch<'a> {
     pub fn has_terminal_status(&self) -> bool {
         let statuses =
             self.0.iter().filter(|event| event.kind == "status").filter_map(|event| event.fields.get("status"));
-        statuses.filter_map(|status| serde_json::from_str(status).ok()).any(Status::is_terminal)
+        statuses.filter_map(|status| serde_json::from_str(&status.0).ok()).any(Status::is_terminal)
     }
 
     /// Holds the events to what readers of a run rely on.
@@ -85,11 +106,12 @@ impl<'a> Batch<'a> {
             if SERVERS_OWN.contains(&kind.as_str()) {
                 return Err(BatchError::Reserved(kind.clone()));
             }
-            fields
-                .retain(|name, value| name != "at" || value.parse().is_ok_and(|at| limits::EVENT_TIMES.contains(&at)));
+            fields.retain(|name, value| {
+                name.0 != "at" || value.0.parse().is_ok_and(|at| limits::EVENT_TIMES.contains(&at))
+            });
             if kind == "usage" {
                 for (name, value) in USAGE_DEFAULTS {
-                    let given = fields.entry(name.to_owned()).or_default();
+                    let Field(given) = fields.entry(Name(name.into())).or_default();
                     if !(if value.starts_with('"') {
                         given.starts_with('"')
                     } else {
@@ -98,7 +120,7 @@ impl<'a> Batch<'a> {
                         *given = value.into();
                     }
                 }
-                fields.insert("source".to_owned(), r#""agent""#.into());
+                fields.insert(Name("source".into()), Field(r#""agent""#.into()));
             }
         }
         Ok(self)
@@ -111,9 +133,8 @@ impl<'a> Batch<'a> {
 
 impl<'a> Published<'a> {
     fn parse((index, json): (usize, &'a RawValue)) -> Result<Self, BatchError> {
-        let fields: IndexMap<String, &RawValue> =
-            serde_json::from_str(json.get()).map_err(|_| BatchError::Untyped(index))?;
-        let kind = fields.get("type").and_then(|kind| serde_json::from_str::<String>(kind.get()).ok());
+        let fields: IndexMap<Name, Field> = serde_json::from_str(json.get()).map_err(|_| BatchError::Untyped(index))?;
+        let kind = fields.get("type").and_then(|kind| serde_json::from_str::<String>(&kind.0).ok());
         let kind = kind.ok_or(BatchError::Untyped(index))?;
         if kind.chars().count() > limits::EVENT_TYPE_CHARS {
             return Err(BatchError::LongType(index));
@@ -121,16 +142,23 @@ impl<'a> Published<'a> {
         if json.get().len() > limits::PUBLISHED_BYTES && without_spaces(json).len() > limits::PUBLISHED_BYTES {
             return Err(BatchError::TooLarge(index));
         }
-        Ok(Self { kind, fields: fields.into_iter().map(|(name, value)| (name, without_spaces(value))).collect() })
+        Ok(Self { kind, fields })
     }
 
     /// `seq` is the channel's to give. The producer's `at` goes first, where [`super::StoredEvent`] looks for it.
     fn into_raw(self) -> RawEvent {
-        let named = |first| self.fields.iter().filter(move |(name, _)| *name != "seq" && (*name == "at") == first);
+        let fields =
+            || self.fields.iter().map(|(Name(name), Field(value))| (name, value)).filter(|(name, _)| *name != "seq");
+        let named = |first| fields().filter(move |(name, _)| (*name == "at") == first);
         let mut json =
-            String::with_capacity(self.fields.iter().map(|(name, value)| name.len() + value.len() + 5).sum());
+            String::with_capacity(fields().map(|(name, value)| name.len() + value.len() + 4).sum::<usize>() + 1);
         for (name, value) in named(true).chain(named(false)) {
-            json.extend([if json.is_empty() { "{" } else { "," }, &to_json(name), ":", value]);
+            json.push(if json.is_empty() { '{' } else { ',' });
+            match name {
+                Cow::Borrowed(plain) => json.extend(["\"", plain, "\""]),
+                Cow::Owned(escaped) => json += &to_json(escaped),
+            }
+            json.extend([":", value]);
         }
         // PostgreSQL's text cannot hold a NUL. The JSON has the type as it was sent.
         RawEvent { kind: self.kind.replace('\0', "\u{fffd}"), json: (json + "}").into() }

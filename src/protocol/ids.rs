@@ -39,7 +39,7 @@ macro_rules! ids {
 }
 
 ids!(UserId "usr", TokenId "tok", ProjectId "prj", RunId "run", BuildId "bld", CallId "call", WorkerId "wrk");
-ids!(InvitationId "inv", KeyId "key", ShareId "shr", RequestId "req", SpoolId "spool");
+ids!(InvitationId "inv", KeyId "key", ShareId "shr", SpoolId "spool");
 ids!(EntryId "ent", QuoteId "quo", DocumentId "doc", WebhookId "hook", DeliveryId "msg");
 
 /// Names an event log. A run's channel has the run's id.

@@ -18,6 +18,7 @@ use tokio::task::JoinSet;
 use tokio_io_timeout::TimeoutStream;
 use tokio_util::sync::CancellationToken;
 
+use super::socket::Socket;
 use super::transport::Peer;
 use crate::limits;
 
@@ -37,7 +38,7 @@ pub async fn serve(listener: TcpListener, answer: impl Answer, stop: Cancellatio
             accepted = listener.accept() => match accepted {
                 Ok((socket, from)) => {
                     let _ = socket.set_nodelay(true);
-                    connections.spawn(connection(socket, Peer(from.ip()), answer.clone(), stop.clone()));
+                    connections.spawn(connection(Socket(socket), Peer(from.ip()), answer.clone(), stop.clone()));
                 }
                 Err(error) => {
                     tracing::warn!(%error, "could not accept a connection");

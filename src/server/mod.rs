@@ -18,6 +18,7 @@ mod names;
 mod openapi;
 mod rate;
 mod rt;
+mod socket;
 mod sse;
 mod stored;
 mod transport;
@@ -86,8 +87,8 @@ impl Server {
         let listeners = [(listener, Some(product))].into_iter().chain(for_apps.map(|listener| (listener, None)));
         let serving = listeners.map(|(listener, product)| {
             let server = server.clone();
-            let by_host = move |peer, request| dispatch(server.clone(), product.clone(), peer, request).boxed();
-            listen::serve(listener, by_host, stop.clone())
+            let answer = move |peer, request| dispatch(server.clone(), product.clone(), peer, request).boxed();
+            listen::serve(listener, answer, stop.clone())
         });
         futures_util::future::join_all(serving).await;
     }
@@ -102,28 +103,54 @@ fn through(router: Router) -> impl listen::Answer {
     move |_, request| route(router.clone(), request).boxed()
 }
 
-async fn dispatch(server: Arc<Server>, product: Option<Router>, peer: Peer, mut request: Request) -> Response {
+/// What is large and not needed by every request is boxed, here and in the apps' router, or each would copy it.
+async fn dispatch(server: Arc<Server>, product: Option<Router>, peer: Peer, request: Request) -> Response {
     let (config, id) = (&server.config, transport::request_id(request.headers()));
     let address = Address::of(config, peer, request.headers());
-    request.extensions_mut().insert(address);
-    // What is large and not needed by every request is boxed, here and in the apps' router, or each would copy it.
-    let answer = async {
-        let door = match Door::of(&server, request.headers()).await {
-            Ok(None) if product.is_none() => Some(Door::Shared),
-            Ok(door) => door,
-            Err(error) => return ApiError::from(error).into_response(),
-        };
-        match (transport::to_https(config, peer, door.as_ref(), &request), door) {
-            (Some(redirect), _) => redirect,
-            (None, Some(door)) => apps::serve(&server, door, address, request).boxed().await,
-            (None, None) => {
-                transport::guard_product(config, request, |request| route(product.unwrap_or_default(), request)).await
-            }
+    let again = match apps::Asked::of(&request) {
+        Some(asked) => apps::answer_again(&server, peer, address, &asked, request.headers()).await,
+        None => None,
+    };
+    let mut response = match again {
+        Some(response) => response,
+        None => {
+            let span = tracing::error_span!("request", request_id = %id, from = %address);
+            by_host(&server, product, peer, address, request).boxed().instrument(span).await
         }
     };
-    let mut response = answer.instrument(tracing::error_span!("request", request_id = %id, from = %address)).await;
-    transport::stamp(config, &id, response.headers_mut());
+    transport::stamp(config, id, response.headers_mut());
     response
+}
+
+async fn by_host(
+    server: &Arc<Server>,
+    product: Option<Router>,
+    peer: Peer,
+    address: Address,
+    mut request: Request,
+) -> Response {
+    let door = match Door::of(server, request.headers()).await {
+        Ok(None) if product.is_none() => Some(Door::Shared),
+        Ok(door) => door,
+        Err(error) => return ApiError::from(error).into_response(),
+    };
+    if let Some(redirect) = transport::to_https(&server.config, peer, door.as_ref(), &request) {
+        return redirect;
+    }
+    match (door, rt::published_to(&request)) {
+        (None, Some(channel)) => {
+            let publish = |request| server.realtime.publish_unrouted(channel, request);
+            transport::guard_product(&server.config, request, publish).await
+        }
+        (door, _) => {
+            request.extensions_mut().insert(address);
+            let routed = |request| route(product.unwrap_or_default(), request);
+            match door {
+                Some(door) => apps::serve(server, door, address, request).boxed().await,
+                None => transport::guard_product(&server.config, request, routed).boxed().await,
+            }
+        }
+    }
 }
 
 async fn route(product: Router, request: Request) -> Response {

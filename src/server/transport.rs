@@ -1,6 +1,7 @@
 //! What holds for every request: who it is from behind proxies, its id, https, CORS and the guarding headers.
 
 use std::fmt;
+use std::hash::{BuildHasher, RandomState};
 use std::net::{IpAddr, Ipv6Addr, SocketAddr};
 
 use axum::extract::Request;
@@ -9,7 +10,6 @@ use axum::response::{IntoResponse, Redirect, Response};
 
 use super::apps::Door;
 use crate::config::Config;
-use crate::protocol::RequestId;
 
 /// The other end of the connection.
 #[derive(Clone, Copy)]
@@ -22,6 +22,9 @@ pub struct Address(IpAddr);
 impl Address {
     /// Each proxy appends whom it heard from. So the last entry that is no proxy of ours is true, and any before it may be made up.
     pub fn of(config: &Config, Peer(peer): Peer, headers: &HeaderMap) -> Self {
+        if !is_proxy(config, peer) {
+            return Self(peer.to_canonical());
+        }
         let lists = headers.get_all("x-forwarded-for").iter().rev();
         let mut hops = lists.flat_map(|list| list.as_bytes().rsplit(|&byte| byte == b',')).map_while(|hop| {
             let hop = std::str::from_utf8(hop).ok()?.trim();
@@ -51,20 +54,30 @@ pub fn is_proxy(config: &Config, address: IpAddr) -> bool {
     config.trusted_proxies.iter().any(|network| network.0.contains(&address.to_canonical()))
 }
 
+static REQUEST_ID: HeaderName = HeaderName::from_static("x-request-id");
+
 /// The caller's own if it is plain enough for a log line.
 pub fn request_id(headers: &HeaderMap) -> String {
     let plain = |id: &&str| {
         (1..=128).contains(&id.len()) && id.bytes().all(|c| c.is_ascii_alphanumeric() || b"-_.".contains(&c))
     };
-    let given = headers.get("x-request-id").and_then(|id| id.to_str().ok()).filter(plain);
-    given.map_or_else(|| RequestId::generate().as_str().to_owned(), str::to_owned)
+    let given = headers.get(&REQUEST_ID).and_then(|id| id.to_str().ok()).filter(plain);
+    // It is no secret, so its randomness need not cost a system call.
+    let fresh = || ["req_", &hex::encode(RandomState::new().hash_one(()).to_le_bytes())].concat();
+    given.map_or_else(fresh, str::to_owned)
 }
 
-/// The redirect for a request that reached a trusted proxy over plain http.
+/// Whether it reached a trusted proxy over plain http, where https is expected.
+pub fn came_plain(config: &Config, peer: Peer, headers: &HeaderMap) -> bool {
+    let scheme = || headers.get("x-forwarded-proto")?.to_str().ok()?.split(',').next();
+    config.is_https()
+        && is_proxy(config, peer.0)
+        && scheme().is_some_and(|name| name.trim().eq_ignore_ascii_case("http"))
+}
+
 pub fn to_https(config: &Config, peer: Peer, app: Option<&Door>, request: &Request) -> Option<Response> {
-    let scheme = request.headers().get("x-forwarded-proto")?.to_str().ok()?.split(',').next()?.trim();
     let health = app.is_none() && matches!(request.uri().path(), "/healthz" | "/readyz" | "/metrics" | "/rt/health");
-    if !config.is_https() || !is_proxy(config, peer.0) || !scheme.eq_ignore_ascii_case("http") || health {
+    if !came_plain(config, peer, request.headers()) || health {
         return None;
     }
     let origin = app.map_or_else(|| config.public_origin(), |door| door.origin(config));
@@ -117,9 +130,11 @@ static GUARDS: [(HeaderName, HeaderValue); 5] = [
 ];
 
 /// For every answer, an app's too.
-pub fn stamp(config: &Config, id: &str, headers: &mut HeaderMap) {
+pub fn stamp(config: &Config, id: String, headers: &mut HeaderMap) {
     headers.insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
-    headers.extend(HeaderValue::try_from(id).map(|id| (HeaderName::from_static("x-request-id"), id)));
+    if let Ok(id) = HeaderValue::try_from(id) {
+        headers.insert(&REQUEST_ID, id);
+    }
     if config.is_https() {
         headers.insert(header::STRICT_TRANSPORT_SECURITY, HeaderValue::from_static("max-age=31536000"));
     }

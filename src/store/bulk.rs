@@ -34,9 +34,7 @@ pub(super) async fn reserve(
 ) -> sqlx::Result<Vec<Option<Committed>>> {
     let channels: Vec<_> = commits.chunk_by(|one, next| one.channel == next.channel).collect();
     let events = |commits: &[&Commit]| commits.iter().map(|commit| commit.events.len() as i64).sum::<i64>();
-    let bytes = |commits: &[&Commit]| {
-        commits.iter().flat_map(|commit| &commit.events).map(|event| event.json.len() as i64).sum::<i64>()
-    };
+    let bytes = |commits: &[&Commit]| commits.iter().map(|commit| commit.bytes()).sum::<i64>();
     let rows = channels.len().next_power_of_two();
     let sql = format!(
         "INSERT INTO channels (id, head, published_bytes, epoch, closed, finished, expires_at)
@@ -60,19 +58,21 @@ pub(super) async fn reserve(
 
     let mut done = Vec::with_capacity(commits.len());
     for commits in channels {
-        let mut reserved =
-            heads.get(commits[0].channel.as_str()).map(|(head, epoch)| (head - events(commits) + 1.., *epoch));
+        let mut reserved = heads.get(commits[0].channel.as_str()).map(|(head, epoch)| (head - events(commits), *epoch));
         done.extend(commits.iter().map(|commit| {
-            let (numbers, epoch) = reserved.as_mut()?;
-            let stored = commit.events.iter().zip(numbers).map(|(raw, seq)| StoredEvent {
-                seq: Seq(seq),
-                at: now,
-                raw: raw.clone(),
-            });
-            Some(Committed { epoch: Epoch(*epoch), closed: false, events: stored.collect(), output: 0, document: None })
+            let (head, epoch) = reserved.as_mut()?;
+            let before = std::mem::replace(head, *head + commit.events.len() as i64);
+            Some(numbered(commit, before, Epoch(*epoch), now))
         }));
     }
     Ok(done)
+}
+
+/// The outcome of a plain commit whose events follow `head`.
+pub(super) fn numbered(commit: &Commit, head: i64, epoch: Epoch, at: i64) -> Committed {
+    let events =
+        commit.events.iter().zip(head + 1..).map(|(raw, seq)| StoredEvent { seq: Seq(seq), at, raw: raw.clone() });
+    Committed { epoch, closed: false, events: events.collect(), output: 0, document: None }
 }
 
 pub(super) async fn insert_events(

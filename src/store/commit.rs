@@ -18,6 +18,13 @@ pub struct Commit {
     pub effects: Vec<Effect>,
 }
 
+impl Commit {
+    /// Of its own events' JSON.
+    pub(super) fn bytes(&self) -> i64 {
+        self.events.iter().map(|event| event.json.len() as i64).sum()
+    }
+}
+
 /// What must hold of the channel for the commit to be applied.  Only `Any` passes on a closed channel.
 #[derive(Clone, Debug)]
 pub enum Fence {
@@ -111,6 +118,9 @@ impl Store {
     /// their order. One that is refused leaves nothing behind and does not fail the others.
     pub async fn apply(&self, commits: &[Commit]) -> Outcomes {
         let applied = async {
+            if let Some(done) = self.append_directly(commits).await {
+                return Ok(done?.into_iter().map(Ok).collect());
+            }
             let (transaction, results) = self.in_time(self.prepare(commits)).await?;
             self.in_time(transaction.commit()).await.map_err(StoreError::at_commit)?;
             for (commit, done) in commits.iter().zip(&results) {

@@ -6,6 +6,7 @@ mod bulk;
 mod channels;
 mod commit;
 mod copy;
+mod direct;
 mod documents;
 mod effects;
 mod error;
@@ -41,6 +42,7 @@ mod webhooks;
 mod workers;
 
 use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
 pub use admission::{Caps, NewRun, Precondition};
@@ -87,6 +89,8 @@ const MIGRATIONS: [(&str, &str); 11] = [
     ("webhooks", include_str!("../../migrations/0011_webhooks.sql")),
 ];
 
+/// Appends to many channels touch the same pages again and again, so rarer checkpoints copy fewer.
+const SQLITE_PRAGMAS: &str = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA wal_autocheckpoint = 8000; PRAGMA temp_store = MEMORY";
 /// Sorts after every id, in any collation.
 const AFTER_EVERY_ID: &str = "z";
 const CONNECT_TIME: Duration = Duration::from_secs(10);
@@ -100,6 +104,8 @@ pub struct Store {
     /// On SQLite, one connection: writers wait in line here instead of spinning on the file's lock.
     writer: AnyPool,
     readers: AnyPool,
+    /// On SQLite.
+    direct: Option<Arc<direct::Direct>>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -122,11 +128,8 @@ impl Store {
             AnyPoolOptions::new().max_connections(size).test_before_acquire(false).after_connect(
                 move |connection, _| {
                     Box::pin(async move {
-                        // Appends to many channels touch the same pages again and again, so rarer checkpoints copy fewer.
-                        let pragmas =
-                            "PRAGMA busy_timeout = 30000; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
-                                   PRAGMA wal_autocheckpoint = 8000; PRAGMA temp_store = MEMORY";
-                        connection.execute(pragmas).await?;
+                        connection.execute("PRAGMA busy_timeout = 30000").await?;
+                        connection.execute(SQLITE_PRAGMAS).await?;
                         connection.execute(cache).await.map(drop)
                     })
                 },
@@ -143,6 +146,7 @@ impl Store {
             writer: pool(1, "PRAGMA cache_size = -16000").connect(&url).await?,
             // Every commit empties a reader's cache, so a large one would only take memory.
             readers: pool(4, "PRAGMA cache_size = -2000").connect_lazy(&url)?,
+            direct: Some(Arc::new(direct::Direct::new(file.to_owned()))),
         };
         store.migrate().await
     }
@@ -167,9 +171,8 @@ impl Store {
                 async move { connection.execute("SET idle_in_transaction_session_timeout = '10s'").await.map(drop) },
             )
         });
-        Self { dialect: Dialect::Postgres, writer: writer.connect_lazy(url)?, readers: pool(8).connect_lazy(url)? }
-            .migrate()
-            .await
+        let (writer, readers) = (writer.connect_lazy(url)?, pool(8).connect_lazy(url)?);
+        Self { dialect: Dialect::Postgres, writer, readers, direct: None }.migrate().await
     }
 
     /// Whether it answers, with a schema that no newer release has moved on.
@@ -179,6 +182,7 @@ impl Store {
     }
 
     pub async fn close(&self) {
+        self.direct.iter().for_each(|direct| direct.close());
         self.readers.close().await;
         self.writer.close().await;
     }

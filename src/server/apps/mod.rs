@@ -18,7 +18,7 @@ use axum::response::{IntoResponse, Redirect, Response};
 use futures_util::FutureExt;
 use gate::Arrival;
 pub use gate::ENTER;
-pub use recent::RecentApps;
+pub use recent::{Asked, RecentApps, answer_again};
 use url::Url;
 
 use super::error::{ApiError, PATH_MODE};
@@ -95,6 +95,10 @@ impl Door {
 }
 
 pub async fn serve(server: &Arc<Server>, door: Door, visitor: Address, request: Request) -> Response {
+    let repeatable = match &door {
+        Door::Named(name) => Asked::of(&request).map(|asked| (asked, name.clone())),
+        Door::Shared | Door::Domain(_) => None,
+    };
     let (request, body) = request.into_parts();
     let path = decode(request.uri.path());
     let shared = server.config.preview.origin.is_some();
@@ -114,6 +118,13 @@ pub async fn serve(server: &Arc<Server>, door: Door, visitor: Address, request: 
     if ours {
         keep_private(response.headers_mut(), "no-store");
     }
+    match (with_policies(server, response), repeatable) {
+        (response, Some((asked, name))) => server.recent_apps.keep(asked, &name, response).await,
+        (response, None) => response,
+    }
+}
+
+fn with_policies(server: &Server, mut response: Response) -> Response {
     let headers = response.headers_mut();
     headers.insert(header::CONTENT_SECURITY_POLICY, server.framing.clone());
     // A preview's address is all that protects it, so it must not travel on in a Referer.
@@ -155,9 +166,7 @@ async fn enter(
         return Ok(moved_under(&base, request));
     }
     let Some(app) = app else { return Ok(missing("There is no app at this address.\n")) };
-    // The visitor comes first, so that one who is refused uses up nothing of the others' share.
-    server.rates.take(Scope::VisitorRequests, &format!("{} {visitor}", app.name)).await?;
-    server.rates.take(Scope::AppRequests, &app.name).await?;
+    count(server, &app, visitor).await?;
     if app.base != server.config.app_base(&app.name) {
         return Ok(missing("This app was built for another address. Its owner must build or publish it again.\n"));
     }
@@ -187,6 +196,12 @@ async fn enter(
         }
         _ => visit.answer().await,
     }
+}
+
+/// The visitor comes first, so that one who is refused uses up nothing of the others' share.
+async fn count(server: &Server, app: &AppRow, visitor: Address) -> Result<(), ApiError> {
+    server.rates.take(Scope::VisitorRequests, &format!("{} {visitor}", app.name)).await?;
+    server.rates.take(Scope::AppRequests, &app.name).await
 }
 
 /// From shared caches, and from other apps, whose pages are sent the cookie with a script or an image that they load from here.

@@ -1,8 +1,10 @@
 //! Which of a build's files a path stands for, and how it may be cached. guest/visitor/site.ts follows the same rules.
 
+use axum::Extension;
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Redirect, Response};
 
+use super::recent::Hashed;
 use super::{Visit, bridge, missing};
 use crate::build::{HASHED, Template};
 use crate::files::Entry;
@@ -86,6 +88,7 @@ impl Visit<'_> {
         let lasting =
             [(header::CACHE_CONTROL, "public, max-age=31536000, immutable"), (header::VARY, "Accept-Encoding")];
         let found = response.status() != StatusCode::RANGE_NOT_SATISFIABLE;
-        Ok(((entry.immutable && found && !bridged).then_some(lasting), response).into_response())
+        let hashed = (lasting, Extension(Hashed(self.app.output.clone())));
+        Ok(((entry.immutable && found && !bridged).then_some(hashed), response).into_response())
     }
 }

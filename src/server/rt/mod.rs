@@ -10,6 +10,7 @@ use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
 use axum::response::Response;
 use axum::routing::{get, post};
 use axum::{Json, Router};
+pub use publish::published_to;
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
@@ -43,12 +44,12 @@ pub fn router(realtime: Arc<Realtime>) -> Router {
         .route("/rt/runs/{id}/events", post(publish::publish).options(preflight))
         .route("/rt/runs/{id}/token", post(renew).options(preflight))
         .method_not_allowed_fallback(async || ApiError::wrong_method())
-        .route_layer(axum::middleware::map_response(open_to_any_page))
+        .route_layer(axum::middleware::map_response(async |response| open_to_any_page(response)))
         .with_state(realtime)
 }
 
 /// No cookie counts here, so a page can do only what its token allows.
-async fn open_to_any_page(mut response: Response) -> Response {
+fn open_to_any_page(mut response: Response) -> Response {
     response.headers_mut().insert(header::ACCESS_CONTROL_ALLOW_ORIGIN, HeaderValue::from_static("*"));
     response
 }

@@ -1,15 +1,16 @@
 //! Taking a batch from a producer.
 
 use axum::Json;
-use axum::extract::{FromRequest, Request, State};
-use axum::http::HeaderMap;
+use axum::extract::{Request, State};
+use axum::http::{HeaderMap, Method};
+use axum::response::{IntoResponse, Response};
 
-use super::{Realtime, Shared};
+use super::{Realtime, Shared, open_to_any_page};
 use crate::config::seconds;
 use crate::limits;
 use crate::protocol::{Accepted, Batch, ChannelId, RunScope};
 use crate::server::error::ApiError;
-use crate::server::extract::{Path, RawBody, bearer};
+use crate::server::extract::{Path, bearer, read_body};
 use crate::store::{BatchId, Commit, CommitError, Fence, Foreign, Publication, Refusal};
 
 pub async fn publish(
@@ -17,11 +18,25 @@ pub async fn publish(
     Path(id): Path<String>,
     request: Request,
 ) -> Result<Json<Accepted>, ApiError> {
-    let (channel, grant) = realtime.admit(&id, bearer(request.headers()), &[RunScope::Publish])?;
-    realtime.take(channel, grant.user, request).await
+    realtime.publish(&id, request).await
+}
+
+/// The channel, if this is a request for [`publish`] with nothing to decode. It is the busiest route, so these skip the router.
+pub fn published_to(request: &Request) -> Option<ChannelId> {
+    let id = request.uri().path_and_query()?.as_str().strip_prefix("/rt/runs/")?.strip_suffix("/events")?;
+    id.parse().ok().filter(|_| request.method() == Method::POST)
 }
 
 impl Realtime {
+    pub async fn publish_unrouted(&self, channel: ChannelId, request: Request) -> Response {
+        open_to_any_page(self.publish(channel.as_str(), request).await.into_response())
+    }
+
+    async fn publish(&self, id: &str, request: Request) -> Result<Json<Accepted>, ApiError> {
+        let (channel, grant) = self.admit(id, bearer(request.headers()), &[RunScope::Publish])?;
+        self.take(channel, grant.user, request).await
+    }
+
     /// Stores the batch in a request that may publish to the channel.
     pub async fn take(
         &self,
@@ -30,7 +45,7 @@ impl Realtime {
         request: Request,
     ) -> Result<Json<Accepted>, ApiError> {
         let id = batch_id(request.headers())?;
-        let RawBody::<{ limits::JSON_BODY_BYTES }>(body) = RawBody::from_request(request, &()).await?;
+        let body = read_body(request.into_body(), limits::JSON_BODY_BYTES).await?;
         let (batch, settings) = (Batch::parse(&body)?, &self.config.channels);
         // The id alone spares most foreign batches a read.
         let ours =
