@@ -30,13 +30,21 @@ pub async fn run() {
     let rate = async |address: &str, path: &str| {
         load(address, "", &[format!("wrk.format('GET', '/{path}', {{Host = '{host}'}})")]).await
     };
-    let theirs = rate(&nginx.address, "data.txt").await;
-    for (what, path, target) in [
-        ("A preview's hashed asset of 50 KB", hashed, Target::AtLeast(0.8)),
-        ("The same with no hash, which asks the database", "data.txt", Target::None),
-    ] {
+    for path in [hashed, "data.txt"] {
         assert_eq!(read(kiln.app(Method::GET, log.preview(), &format!("/{path}"))).await.1, content);
-        let ours = rate(&kiln.address, path).await;
+    }
+    let round = async || {
+        [
+            rate(&nginx.address, "data.txt").await,
+            rate(&kiln.address, hashed).await,
+            rate(&kiln.address, "data.txt").await,
+        ]
+    };
+    let [theirs, with_hash, without] = in_turns(round).await;
+    for (what, ours, target) in [
+        ("A preview's hashed asset of 50 KB", with_hash, Target::AtLeast(0.8)),
+        ("The same with no hash, which asks the database", without, Target::None),
+    ] {
         row(what, &format!("{ours:.0}/s"), &format!("nginx, {theirs:.0}/s"), ours / theirs, target);
     }
 }

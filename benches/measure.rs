@@ -8,7 +8,8 @@ use tokio::process::Command;
 use crate::support::*;
 
 pub const CLIENTS: usize = 64;
-const LOAD_TIME: &str = "8s";
+pub const LOAD_SECONDS: &str = "2";
+const ROUNDS: usize = 9;
 
 pub enum Target {
     AtLeast(f64),
@@ -51,6 +52,15 @@ pub async fn median(count: usize, mut one: impl AsyncFnMut(usize) -> f64) -> f64
     quantile(values, 0.5)
 }
 
+/// The median rate of each of those that a round measures. They take turns, so that a slow minute of the machine falls on all.
+pub async fn in_turns<const N: usize>(round: impl AsyncFn() -> [f64; N]) -> [f64; N] {
+    let mut rounds = Vec::new();
+    for _ in 0..ROUNDS {
+        rounds.push(round().await);
+    }
+    std::array::from_fn(|place| quantile(rounds.iter().map(|round| round[place]).collect(), 0.5))
+}
+
 /// What it printed. It must succeed.
 pub async fn output(command: &mut Command) -> String {
     let output = command.stdin(Stdio::null()).output().await.unwrap_or_else(|error| panic!("{command:?}: {error}"));
@@ -82,7 +92,7 @@ pub async fn load(address: &str, setup: &str, requests: &[String]) -> f64 {
     home.write("load.lua", &script);
     let (clients, url) = (CLIENTS.to_string(), format!("http://{address}"));
     let said =
-        output(&mut home.program("wrk", &["-t1", "-c", &clients, "-d", LOAD_TIME, "-s", "load.lua", &url])).await;
+        output(&mut home.program("wrk", &["-t1", "-c", &clients, "-d", LOAD_SECONDS, "-s", "load.lua", &url])).await;
     assert!(!said.contains("Non-2xx") && !said.contains("Socket errors"), "{said}");
     number_after(&said, "Requests/sec:")
 }

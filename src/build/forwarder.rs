@@ -96,3 +96,21 @@ fn point_tarballs_here(name: &str, packument: &[u8]) -> Option<String> {
     packument.insert("versions".to_owned(), &pointed);
     Some(to_json(&packument))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_addresses_of_tarballs_change() {
+        let packument = |host: &str| {
+            let versions =
+                format!(r#""2.0.0":{{"dist":{{"tarball":"{host}/a/-/a-2.0.0.tgz","size":7}}}},"1.0.0":null"#);
+            format!(r#"{{"name":"a","versions":{{{versions}}},"time":{{"2.0.0":"then"}}}}"#)
+        };
+        let pointed = |packument: &str| point_tarballs_here("a", packument.as_bytes());
+        assert_eq!(pointed(&packument("https://example.com/npm")), Some(packument("http://127.0.0.1:4873")));
+        assert_eq!(pointed(r#"{"name":"a"}"#).unwrap(), r#"{"name":"a"}"#);
+        assert_eq!(pointed("<html>"), None);
+    }
+}

@@ -5,7 +5,7 @@ use std::io::Write;
 use bytes::Bytes;
 use quick_cache::Weighter;
 
-use super::sendable::{twin_of, twinned};
+use super::sendable::twinned;
 use super::{Entry, Files, Tree};
 use crate::blob::BlobError;
 use crate::protocol::Digest;
@@ -26,7 +26,7 @@ pub(super) struct BySize;
 
 impl Weighter<(Digest, Option<Encoding>), Bytes> for BySize {
     fn weight(&self, _: &(Digest, Option<Encoding>), bytes: &Bytes) -> u64 {
-        bytes.len() as u64 * (1 + u64::from(twin_of(bytes).is_some())) + 128
+        bytes.len() as u64 + 128
     }
 }
 
@@ -74,7 +74,7 @@ impl Files {
 
     /// As [`Self::get`], for what is likely to be asked for again.
     pub async fn served(&self, digest: &Digest) -> Result<Bytes, BlobError> {
-        let read = async { Box::pin(self.get(digest)).await.map(twinned) };
+        let read = async { Box::pin(async { Ok(twinned(self.get(digest).await?).await) }).await };
         self.served.get_or_insert_async(&(digest.clone(), None), read).await
     }
 
@@ -82,7 +82,7 @@ impl Files {
         match if encoding == Encoding::Brotli { &entry.brotli } else { &entry.gzip } {
             Some(stored) => self.served(stored).await,
             None => {
-                let make = async { Ok(twinned(encoding.apply(self.get(&entry.hash).await?, 4).await)) };
+                let make = async { Ok(twinned(encoding.apply(self.get(&entry.hash).await?, 4).await).await) };
                 self.served.get_or_insert_async(&(entry.hash.clone(), Some(encoding)), Box::pin(make)).await
             }
         }

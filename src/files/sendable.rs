@@ -1,4 +1,4 @@
-//! Bytes with a twin in the kernel, which a socket can send with no copy.
+//! Bytes with a twin in a nameless file, which a socket can send with no copy.
 //!
 //! The HTTP library hands a socket nothing but slices, so the twin is found by a slice's address. That is sound
 //! because the bytes never change, and their entry is removed before their memory is freed.
@@ -10,7 +10,6 @@ use std::ops::RangeInclusive;
 use std::sync::{Arc, PoisonError, RwLock};
 
 use bytes::Bytes;
-use rustix::fs::{MemfdFlags, memfd_create};
 
 /// Fewer are copied faster than a second system call is made. More might not stay in the cache, and be twinned for each request.
 const WORTH_IT: RangeInclusive<usize> = 32 << 10..=1 << 20;
@@ -32,17 +31,19 @@ impl Drop for Twinned {
     }
 }
 
-/// The same bytes. With no twin, as when the process is out of file descriptors, they are only slower to send.
-pub(super) fn twinned(bytes: Bytes) -> Bytes {
-    let Some(Ok(file)) = WORTH_IT.contains(&bytes.len()).then(|| in_kernel(&bytes)) else { return bytes };
-    let own = Twinned(bytes.into());
-    TWINS.write().unwrap_or_else(PoisonError::into_inner).insert(own.0.as_ptr().addr(), (own.0.len(), file.into()));
-    Bytes::from_owner(own)
-}
-
-fn in_kernel(bytes: &[u8]) -> io::Result<File> {
-    let mut file = File::from(memfd_create("served", MemfdFlags::CLOEXEC)?);
-    file.write_all(bytes).map(|()| file)
+/// The same bytes. With no twin, as when the temporary folder is full, they are only slower to send.
+pub(super) async fn twinned(bytes: Bytes) -> Bytes {
+    if !WORTH_IT.contains(&bytes.len()) {
+        return bytes;
+    }
+    let own = Twinned(bytes.to_vec());
+    let twin = move || {
+        let mut file = tempfile::tempfile()?;
+        file.write_all(&own.0)?;
+        TWINS.write().unwrap_or_else(PoisonError::into_inner).insert(own.0.as_ptr().addr(), (own.0.len(), file.into()));
+        io::Result::Ok(Bytes::from_owner(own))
+    };
+    tokio::task::spawn_blocking(twin).await.ok().and_then(Result::ok).unwrap_or(bytes)
 }
 
 /// A file that holds what `slice` does, and where.
@@ -61,10 +62,10 @@ mod tests {
 
     use super::*;
 
-    #[test]
-    fn a_twin_holds_the_same_bytes_and_lasts_as_long_as_they_do() {
+    #[tokio::test]
+    async fn a_twin_holds_the_same_bytes_and_lasts_as_long_as_they_do() {
         let plain = Bytes::from_iter((0..100_000u32).map(|n| (n % 251) as u8));
-        let part = twinned(plain.clone()).slice(1001..90_000);
+        let part = twinned(plain.clone()).await.slice(1001..90_000);
         let ((file, offset), mut read) = (twin_of(&part).unwrap(), vec![0; part.len()]);
         file.read_exact_at(&mut read, offset).unwrap();
         assert_eq!(read, plain[1001..90_000]);

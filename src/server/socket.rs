@@ -1,4 +1,4 @@
-//! A client's socket, which sends a served file by `sendfile` where that has a twin in the kernel.
+//! A client's socket, which sends a served file by `sendfile` where its bytes have a twin.
 
 use std::io::{self, IoSlice};
 use std::pin::Pin;

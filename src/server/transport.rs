@@ -63,7 +63,7 @@ pub fn request_id(headers: &HeaderMap) -> String {
     };
     let given = headers.get(&REQUEST_ID).and_then(|id| id.to_str().ok()).filter(plain);
     // It is no secret, so its randomness need not cost a system call.
-    let fresh = || ["req_", &hex::encode(RandomState::new().hash_one(()).to_le_bytes())].concat();
+    let fresh = || format!("req_{:x}", RandomState::new().hash_one(()) | 1 << 63);
     given.map_or_else(fresh, str::to_owned)
 }
 

@@ -138,9 +138,9 @@ async fn the_protocol_holds(settings: &str) {
     assert_eq!(edge.rt.watch("a", "&after=72").await.snapshot().await.len(), 50);
 
     let typed = "\u{feff}{\"events\": [{\r\n  \"seq\": 9, \"type\": \"\\u0000\",\r\n \"at\": \"noon\",
-        \"big\": [12345678901234567890123, 1.50], \"half\": \"\\ud83d \\\" \\\\\", \"o\": { \"é\": null }}]}";
+        \"big\": [12345678901234567890123, 1.50], \"half\": \"\\ud83d \\\" \\\\\", \"o\": { \"é\": null }, \"\\\"\\u0041\": 1}]}";
     assert_eq!(answer(edge.rt.post("a").body(typed)).await.0, 200);
-    let kept = r#"{"seq":72,"at":"noon","type":"\u0000","big":[12345678901234567890123,1.50],"half":"\ud83d \" \\","o":{"é":null}}"#;
+    let kept = r#"{"seq":72,"at":"noon","type":"\u0000","big":[12345678901234567890123,1.50],"half":"\ud83d \" \\","o":{"é":null},"\"A":1}"#;
     assert_eq!(late.text().await.unwrap(), kept);
 
     let numbered = |producer: &str, number: usize| {

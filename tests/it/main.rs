@@ -8,6 +8,7 @@ mod admission;
 mod agent;
 mod api;
 mod approvals;
+mod assets;
 mod audience;
 mod backup;
 mod browser;

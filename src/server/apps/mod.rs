@@ -119,7 +119,7 @@ pub async fn serve(server: &Arc<Server>, door: Door, visitor: Address, request: 
         keep_private(response.headers_mut(), "no-store");
     }
     match (with_policies(server, response), repeatable) {
-        (response, Some((asked, name))) => server.recent_apps.keep(asked, &name, response).await,
+        (response, Some((asked, name))) => recent::keep(server, asked, name, response).await,
         (response, None) => response,
     }
 }

@@ -65,21 +65,6 @@ impl RecentApps {
     fn fresh(&self, name: &str) -> Option<Arc<AppRow>> {
         self.apps.get(name).filter(|(read, _)| read.elapsed() < limits::POLL).map(|(_, app)| app)
     }
-
-    /// Gives the response back.
-    pub(super) async fn keep(&self, asked: Asked, name: &str, response: Response) -> Response {
-        let (mut head, body) = response.into_parts();
-        let whole = head.status == StatusCode::OK && body.size_hint().exact().is_some_and(|size| size <= ANSWER_BYTES);
-        let Some(Hashed(output)) = head.extensions.remove().filter(|_| whole && self.fresh(name).is_some()) else {
-            return Response::from_parts(head, body);
-        };
-        let Ok(body) = axum::body::to_bytes(body, usize::MAX).await else {
-            return StatusCode::INTERNAL_SERVER_ERROR.into_response();
-        };
-        let answer = Answer { name: name.to_owned(), output, headers: head.headers.clone(), body: body.clone() };
-        self.answers.insert(asked, Arc::new(answer));
-        Response::from_parts(head, body.into())
-    }
 }
 
 impl Asked {
@@ -135,4 +120,22 @@ pub async fn answer_again(
     let mut response = Response::new(Body::from(answer.body.clone()));
     *response.headers_mut() = answer.headers.clone();
     Some(response)
+}
+
+/// For [`answer_again`], if it is a hashed file of a public app. Gives the response back.
+pub async fn keep(server: &Server, asked: Asked, name: String, response: Response) -> Response {
+    let (mut head, body) = response.into_parts();
+    let whole = head.status == StatusCode::OK && body.size_hint().exact().is_some_and(|size| size <= ANSWER_BYTES);
+    let public = server.recent_apps.fresh(&name).is_some();
+    let Some(Hashed(output)) = head.extensions.remove().filter(|_| whole && public) else {
+        return Response::from_parts(head, body);
+    };
+    let Ok(body) = axum::body::to_bytes(body, usize::MAX).await else {
+        return StatusCode::INTERNAL_SERVER_ERROR.into_response();
+    };
+    let mut headers = head.headers.clone();
+    // Or every copy would have to grow for its stamp.
+    transport::stamp(&server.config, String::new(), &mut headers);
+    server.recent_apps.answers.insert(asked, Arc::new(Answer { name, output, headers, body: body.clone() }));
+    Response::from_parts(head, body.into())
 }

@@ -8,6 +8,7 @@ on_both!(
     nothing_follows_the_terminal_event,
     batches_that_are_reserved_together_fare_as_they_would_alone,
     a_commit_larger_than_one_insert_keeps_its_order,
+    plain_appends_from_two_nodes_share_the_database_with_other_writers,
 );
 
 async fn a_refused_or_failed_commit_leaves_nothing_and_spares_its_group(db: &Fixture) {
@@ -96,4 +97,44 @@ async fn batches_that_are_reserved_together_fare_as_they_would_alone(db: &Fixtur
     for (id, count) in [("a", 3), ("b", 5), ("", 0), (run.as_str(), 4)] {
         assert_eq!(db.log(&id.to_owned().into()).await.len(), count, "{id}");
     }
+}
+
+async fn plain_appends_from_two_nodes_share_the_database_with_other_writers(db: &Fixture) {
+    let run = db.running().await;
+    let event = say(&run, 1, "x").events.remove(0);
+    let publish = |id: &str, finishes| {
+        let foreign = Some(Foreign { finishes, life: Duration::from_secs(600), afterlife: Duration::ZERO });
+        let fence = Fence::Published(Publication { batch: None, max_bytes: i64::MAX, foreign });
+        Commit { channel: id.to_owned().into(), fence, events: vec![event.clone(); 2], effects: Vec::new() }
+    };
+    let group = [publish("a", false), publish("b", false), publish("a", false)];
+    let nodes = [db.store.clone(), db.reopen().await.unwrap()];
+    let writers = nodes.into_iter().flat_map(|node| [(node.clone(), group.to_vec()), (node, vec![say(&run, 1, "x")])]);
+    let writers = writers.map(|(node, group)| async move {
+        let mut told = Vec::new();
+        for _ in 0..20 {
+            told.extend(node.apply(&group).await.remove(0).unwrap().events.iter().map(|event| event.seq.0));
+        }
+        (group[0].channel.clone(), told)
+    });
+    let told = tokio::task::JoinSet::from_iter(writers).join_all().await;
+    let told_of_a = told.iter().filter(|(channel, _)| channel.as_str() == "a").flat_map(|(_, told)| told);
+    assert!(
+        std::collections::BTreeSet::from_iter(told_of_a.copied())
+            .into_iter()
+            .eq((0..40).flat_map(|n| [4 * n + 1, 4 * n + 2]))
+    );
+    for (id, count) in [("a", 160), ("b", 80), (run.as_str(), 43)] {
+        assert_eq!(db.log(&id.to_owned().into()).await.len(), count, "{id}");
+    }
+
+    // An event after a terminal status does not give the channel its long life back.
+    assert!(db.store.expire_channel().await.unwrap().is_none());
+    db.one(publish("b", true)).await.unwrap();
+    let late = [publish("b", false)];
+    match db.store.append_directly(&late).await {
+        Some(done) => assert_eq!(done.unwrap()[0].events[0].seq, Seq(83)),
+        None => assert!(db.postgres.is_some() && db.store.apply(&late).await[0].is_ok()),
+    }
+    assert_eq!(db.store.expire_channel().await.unwrap(), Some("b".to_owned().into()));
 }

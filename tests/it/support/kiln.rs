@@ -141,7 +141,10 @@ impl Home {
         };
         tokio::spawn(async move {
             while let Ok(Some(line)) = lines.next_line().await {
-                eprintln!("server: {line}");
+                // A benchmark's output is not captured.
+                if env!("CARGO_CRATE_NAME") == "it" || line.contains("ERROR") {
+                    eprintln!("server: {line}");
+                }
                 log.lock().unwrap().extend([&line, "\n"]);
             }
         });
