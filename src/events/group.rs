@@ -44,16 +44,29 @@ impl Committer {
         let (commits, answers): (Vec<_>, Vec<_>) = group.into_iter().unzip();
         let _writing = self.watchers.writing.lock().await;
         let results = self.store.apply(&commits).await;
-        for ((commit, answer), result) in commits.iter().zip(answers).zip(results) {
-            if let Ok(done) = &result
+        for (commit, result) in commits.iter().zip(&results) {
+            if let Ok(done) = result
                 && let Some(last) = done.events.last()
             {
                 let news = News { head: last.seq, epoch: done.epoch, closed: done.closed, events: done.events.clone() };
                 self.watchers.tell(&commit.channel, news);
-                self.bus.announce_commit(&commit.channel);
             }
-            // The caller may have left.
-            let _ = answer.send(result);
+        }
+        let bus = self.bus.clone();
+        let answering = async move {
+            for ((commit, answer), result) in commits.into_iter().zip(answers).zip(results) {
+                if result.as_ref().is_ok_and(|done| !done.events.is_empty()) {
+                    bus.announce_commit(&commit.channel);
+                }
+                // The caller may have left.
+                let _ = answer.send(result);
+            }
+        };
+        // The next group need not wait while so many are woken.
+        if self.pending.is_empty() || self.pending.is_closed() {
+            answering.await
+        } else {
+            drop(tokio::spawn(answering))
         }
     }
 }

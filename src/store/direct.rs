@@ -4,16 +4,17 @@
 //! This one works on the caller's thread. It takes only what goes well, and leaves every refusal and fault to the usual path.
 
 use std::path::PathBuf;
-use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use rusqlite::{Connection, OpenFlags, Transaction, TransactionBehavior, params};
+use rusqlite::{Connection, OpenFlags, OptionalExtension, Transaction, TransactionBehavior, params};
 use tokio::runtime::{Handle, RuntimeFlavor};
 
-use super::{Commit, Committed, Foreign, SQLITE_PRAGMAS, Store, StoreError, bulk, publish};
+use super::{Commit, Committed, Foreign, SQLITE_PRAGMAS, Store, StoreError, bulk};
 use crate::protocol::{Epoch, now_millis};
 
-static RESERVE: LazyLock<String> = LazyLock::new(|| publish::RESERVE_FOREIGN.replace('$', "?"));
+/// A channel may outlast its life by this fraction of it, so that its expiry, which is indexed, need not move with every event.
+const SLACK: i64 = 100;
 
 pub(super) struct Direct {
     file: PathBuf,
@@ -74,21 +75,33 @@ impl Direct {
     }
 }
 
+/// By the rules of [`super::publish::reserve`].
 fn write(db: &Transaction, commits: &[Commit]) -> Option<Vec<Committed>> {
-    let now = now_millis();
-    let mut reserve = db.prepare_cached(&RESERVE).ok()?;
-    // RETURNING would make a temporary table each time.
-    let mut state = db.prepare_cached("SELECT head, epoch FROM channels WHERE id = ?").ok()?;
-    let mut insert =
-        db.prepare_cached("INSERT INTO events (channel_id, seq, at, type, body) VALUES (?, ?, ?, ?, ?)").ok()?;
+    let (now, statement) = (now_millis(), |sql| db.prepare_cached(sql).ok());
+    let mut find =
+        statement("SELECT rowid, head, epoch, published_bytes, finished, expires_at FROM channels WHERE id = ?")?;
+    let mut advance = statement("UPDATE channels SET head = ?, published_bytes = ? WHERE rowid = ?")?;
+    let mut insert = statement("INSERT INTO events (channel_id, seq, at, type, body) VALUES (?, ?, ?, ?, ?)")?;
     let one = |commit: &Commit| {
-        let (max_bytes, Foreign { life, afterlife, .. }) = bulk::plain_terms(commit)?;
-        let (channel, count) = (commit.channel.as_str(), commit.events.len() as i64);
-        let [expiry, early_expiry] = [life, afterlife].map(|span| now + span.as_millis() as i64);
-        let terms = params![channel, count, commit.bytes(), max_bytes, now, 0, expiry, early_expiry];
-        reserve.execute(terms).ok().filter(|taken| *taken == 1)?;
-        let (head, epoch) = state.query_row([channel], |row| <(i64, i64)>::try_from(row)).ok()?;
-        let done = bulk::numbered(commit, head - count, Epoch(epoch), now);
+        let (channel, (max_bytes, Foreign { life, afterlife, .. })) =
+            (commit.channel.as_str(), bulk::plain_terms(commit)?);
+        // A run's channel has no expiry, and so is not read.
+        let found = find.query_row([channel], |row| row.try_into()).optional().ok()?;
+        let (row, head, epoch, bytes, finished, expiry): (i64, i64, i64, i64, bool, i64) = match found {
+            Some(found) => found,
+            None => {
+                let mut open = statement("INSERT INTO channels (id, head, epoch, closed) VALUES (?, 0, ?, 0)")?;
+                (open.insert(params![channel, now]).ok()?, 0, now, 0, false, 0)
+            }
+        };
+        let bytes = Some(bytes + commit.bytes()).filter(|bytes| *bytes <= max_bytes)?;
+        advance.execute([head + commit.events.len() as i64, bytes, row]).ok()?;
+        let life = if finished { afterlife } else { life }.as_millis() as i64;
+        let latest = now + life + life / SLACK;
+        if !(now + life..=latest).contains(&expiry) {
+            statement("UPDATE channels SET expires_at = ? WHERE rowid = ?")?.execute([latest, row]).ok()?;
+        }
+        let done = bulk::numbered(commit, head, Epoch(epoch), now);
         for event in done.events.iter() {
             insert.execute(params![channel, event.seq.0, now, event.raw.kind, &event.raw.json[..]]).ok()?;
         }

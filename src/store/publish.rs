@@ -2,19 +2,11 @@
 
 use std::time::Duration;
 
+use sqlx::AnyConnection;
 use sqlx::any::AnyRow;
-use sqlx::{AnyConnection, AssertSqlSafe};
 
 use super::{Channel, Commit, CommitError, Refusal, Store, StoreError, flag, id};
 use crate::protocol::ChannelId;
-
-const RESERVE_OURS: &str = "UPDATE channels SET head = head + $2, published_bytes = published_bytes + $3
-     WHERE id = $1 AND closed = 0 AND published_bytes + $3 <= $4";
-pub(super) const RESERVE_FOREIGN: &str =
-    "INSERT INTO channels (id, head, published_bytes, epoch, closed, finished, expires_at) VALUES ($1, $2, $3, $5, 0, $6, $7)
-     ON CONFLICT (id) DO UPDATE SET head = channels.head + $2, published_bytes = channels.published_bytes + $3,
-         finished = channels.finished | $6, expires_at = CASE WHEN channels.finished = 1 THEN $8 ELSE $7 END
-     WHERE channels.expires_at IS NOT NULL AND channels.published_bytes + $3 <= $4";
 
 /// The terms of a commit that came with a publish token.
 #[derive(Clone, Debug)]
@@ -50,10 +42,20 @@ pub(super) async fn reserve(
     terms: &Publication,
     now: i64,
 ) -> Result<AnyRow, CommitError> {
-    let channel = commit.channel.as_str();
-    let sql = if terms.foreign.is_some() { RESERVE_FOREIGN } else { RESERVE_OURS };
-    let mut query = sqlx::query(AssertSqlSafe(format!("{sql} RETURNING head, epoch")));
-    query = query.bind(channel).bind(commit.events.len() as i64).bind(commit.bytes()).bind(terms.max_bytes);
+    let (channel, bytes) = (commit.channel.as_str(), commit.bytes());
+    let mut query = sqlx::query(match terms.foreign {
+        None => {
+            "UPDATE channels SET head = head + $2, published_bytes = published_bytes + $3
+             WHERE id = $1 AND closed = 0 AND published_bytes + $3 <= $4 RETURNING head, epoch"
+        }
+        Some(_) => {
+            "INSERT INTO channels (id, head, published_bytes, epoch, closed, finished, expires_at) VALUES ($1, $2, $3, $5, 0, $6, $7)
+             ON CONFLICT (id) DO UPDATE SET head = channels.head + $2, published_bytes = channels.published_bytes + $3,
+                 finished = channels.finished | $6, expires_at = CASE WHEN channels.finished = 1 THEN $8 ELSE $7 END
+             WHERE channels.expires_at IS NOT NULL AND channels.published_bytes + $3 <= $4 RETURNING head, epoch"
+        }
+    });
+    query = query.bind(channel).bind(commit.events.len() as i64).bind(bytes).bind(terms.max_bytes);
     if let Some(Foreign { finishes, life, afterlife }) = terms.foreign {
         let [expiry, early_expiry] = [life, afterlife].map(|span| now + span.as_millis() as i64);
         query = query

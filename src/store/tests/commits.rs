@@ -128,6 +128,15 @@ async fn plain_appends_from_two_nodes_share_the_database_with_other_writers(db: 
         assert_eq!(db.log(&id.to_owned().into()).await.len(), count, "{id}");
     }
 
+    // Each event renews a channel's life, whether that was nearly over or the setting was once longer.
+    for stored in [now_millis() + 599_000, i64::MAX] {
+        let set = sqlx::query("UPDATE channels SET expires_at = $1 WHERE id = 'a'").bind(stored);
+        set.execute(&db.store.writer).await.unwrap();
+        let at = db.one(publish("a", false)).await.unwrap().events[0].at;
+        let expiry = sqlx::query_scalar::<_, i64>("SELECT expires_at FROM channels WHERE id = 'a'");
+        assert!((600_000..=606_000).contains(&(expiry.fetch_one(&db.store.readers).await.unwrap() - at)));
+    }
+
     // An event after a terminal status does not give the channel its long life back.
     assert!(db.store.expire_channel().await.unwrap().is_none());
     db.one(publish("b", true)).await.unwrap();
