@@ -68,8 +68,10 @@ pub const SNAPSHOT_EVENTS: usize = 50;
 pub const SUBSCRIBE_LIFE: Duration = Duration::from_secs(15 * 60);
 pub const PUBLISH_LIFE: Duration = Duration::from_secs(5 * 60);
 pub const RELAY_LIFE: Duration = Duration::from_secs(75 * 60);
-/// Between looks for expired channels.
-pub const EXPIRY_PAUSE: Duration = Duration::from_secs(60);
+/// Between looks for expired channels. With the slack, it is under the minute that docs/live.md promises.
+pub const EXPIRY_PAUSE: Duration = Duration::from_secs(55);
+/// A channel's expiry may be set this much later, or a hundredth of its life if that is less, so that it need not move with every event.
+pub const EXPIRY_SLACK: Duration = Duration::from_secs(4);
 pub const PROXY_REDIRECTS: usize = 5;
 
 // Mirrors.

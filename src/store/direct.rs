@@ -11,10 +11,8 @@ use rusqlite::{Connection, OpenFlags, OptionalExtension, Transaction, Transactio
 use tokio::runtime::{Handle, RuntimeFlavor};
 
 use super::{Commit, Committed, Foreign, SQLITE_PRAGMAS, Store, StoreError, bulk};
+use crate::limits;
 use crate::protocol::{Epoch, now_millis};
-
-/// A channel may outlast its life by this fraction of it, so that its expiry, which is indexed, need not move with every event.
-const SLACK: i64 = 100;
 
 pub(super) struct Direct {
     file: PathBuf,
@@ -96,9 +94,10 @@ fn write(db: &Transaction, commits: &[Commit]) -> Option<Vec<Committed>> {
         };
         let bytes = Some(bytes + commit.bytes()).filter(|bytes| *bytes <= max_bytes)?;
         advance.execute([head + commit.events.len() as i64, bytes, row]).ok()?;
-        let life = if finished { afterlife } else { life }.as_millis() as i64;
-        let latest = now + life + life / SLACK;
-        if !(now + life..=latest).contains(&expiry) {
+        let life = if finished { afterlife } else { life };
+        let [earliest, latest] =
+            [life, life + limits::EXPIRY_SLACK.min(life / 100)].map(|span| now + span.as_millis() as i64);
+        if !(earliest..=latest).contains(&expiry) {
             statement("UPDATE channels SET expires_at = ? WHERE rowid = ?")?.execute([latest, row]).ok()?;
         }
         let done = bulk::numbered(commit, head, Epoch(epoch), now);

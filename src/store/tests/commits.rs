@@ -134,7 +134,7 @@ async fn plain_appends_from_two_nodes_share_the_database_with_other_writers(db: 
         set.execute(&db.store.writer).await.unwrap();
         let at = db.one(publish("a", false)).await.unwrap().events[0].at;
         let expiry = sqlx::query_scalar::<_, i64>("SELECT expires_at FROM channels WHERE id = 'a'");
-        assert!((600_000..=606_000).contains(&(expiry.fetch_one(&db.store.readers).await.unwrap() - at)));
+        assert!((600_000..=604_000).contains(&(expiry.fetch_one(&db.store.readers).await.unwrap() - at)));
     }
 
     // An event after a terminal status does not give the channel its long life back.
