@@ -13,9 +13,9 @@ const FLAT: f64 = 1.5;
 
 pub async fn run() {
     compare([files(100).await, files(1000).await], "1,000 files", "100");
-    compare([events(20_000).await, events(200_000).await], "200,000 events", "20,000");
+    compare(medians(async || [events(20_000).await, events(200_000).await]).await, "200,000 events", "20,000");
     compare([projects(1000).await, projects(10_000).await], "10,000 projects", "1,000");
-    compare([reply(200_000).await, reply(2_000_000).await], "A reply of 2 MB", "200 KB");
+    compare(medians(async || [reply(200_000).await, reply(2_000_000).await]).await, "A reply of 2 MB", "200 KB");
 }
 
 /// What, its value and unit, and the most that it may grow by.
@@ -26,6 +26,21 @@ fn compare([usual, large]: [Figures; 2], size: &str, usual_size: &str) {
         let against = format!("{usual_size}: {small:.1} {unit}");
         row(&format!("{size}: {what}"), &format!("{big:.1} {unit}"), &against, big / small, Target::AtMost(most));
     }
+}
+
+/// For a job that a server does once. The sizes take turns, each time on a new server.
+async fn medians(round: impl AsyncFn() -> [Figures; 2]) -> [Figures; 2] {
+    let mut rounds = Vec::new();
+    for _ in 0..ROUNDS {
+        rounds.push(round().await);
+    }
+    let mut sizes = rounds[0].clone();
+    for (size, figures) in sizes.iter_mut().enumerate() {
+        for (place, figure) in figures.iter_mut().enumerate() {
+            figure.1 = quantile(rounds.iter().map(|round| round[size][place].1).collect(), 0.5);
+        }
+    }
+    sizes
 }
 
 fn peak(kiln: &Kiln, most: f64) -> (&'static str, f64, &'static str, f64) {

@@ -9,7 +9,7 @@ use crate::support::*;
 
 pub const CLIENTS: usize = 64;
 pub const LOAD_SECONDS: &str = "2";
-const ROUNDS: usize = 9;
+pub const ROUNDS: usize = 9;
 
 pub enum Target {
     AtLeast(f64),
@@ -52,7 +52,7 @@ pub async fn median(count: usize, mut one: impl AsyncFnMut(usize) -> f64) -> f64
     quantile(values, 0.5)
 }
 
-/// The median rate of each of those that a round measures. They take turns, so that a slow minute of the machine falls on all.
+/// The median of each of those that a round measures. They take turns, so that a slow minute of the machine falls on all.
 pub async fn in_turns<const N: usize>(round: impl AsyncFn() -> [f64; N]) -> [f64; N] {
     let mut rounds = Vec::new();
     for _ in 0..ROUNDS {

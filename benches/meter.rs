@@ -3,7 +3,8 @@
 use crate::measure::*;
 use crate::support::*;
 
-const CALLS: usize = 300;
+/// In each turn.
+const CALLS: usize = 40;
 const MASTER_KEY: &str = "sk-made-up-5f0c1d7e9a3b48c6b2e4d8f7a1c90e35";
 
 pub async fn run() {
@@ -26,12 +27,15 @@ pub async fn run() {
         let call = async || assert_has(&read(request().json(&asking(json!({"max_tokens": 100})))).await.1, "[DONE]");
         median(CALLS, async |_| timed(call()).await).await
     };
-    let direct = time(&kiln.model.url, "made-up-key").await;
-    let (theirs, ours) = (
-        time(&format!("http://{address}"), MASTER_KEY).await - direct,
-        time(&metered.base, &metered.token).await - direct,
-    );
-    assert_eq!(kiln.receipt(&metered.run).await["spentMicros"], REPLY_COST * CALLS as i64);
+    let round = async || {
+        let direct = time(&kiln.model.url, "made-up-key").await;
+        [
+            time(&format!("http://{address}"), MASTER_KEY).await - direct,
+            time(&metered.base, &metered.token).await - direct,
+        ]
+    };
+    let [theirs, ours] = in_turns(round).await;
+    assert_eq!(kiln.receipt(&metered.run).await["spentMicros"], REPLY_COST * (ROUNDS * CALLS) as i64);
     let against = format!("LiteLLM with no database, {theirs:.2} ms");
     row("What the meter adds to a call", &format!("{ours:.2} ms"), &against, ours / theirs, Target::AtMost(0.1));
 }
