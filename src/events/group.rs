@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use tokio::sync::mpsc;
+use tokio_util::task::AbortOnDropHandle;
 
 use super::Pending;
 use super::watch::{News, Watchers};
@@ -21,22 +22,18 @@ impl Committer {
     /// After `stop`, applies what is already in line and returns.
     pub async fn run(mut self, stop: impl Future<Output = ()>) {
         let (store, bus, watchers) = (self.store.clone(), self.bus.clone(), self.watchers.clone());
-        let write = async {
-            let mut stop = std::pin::pin!(stop);
-            let mut group = Vec::new();
-            loop {
-                tokio::select! {
-                    taken = self.pending.recv_many(&mut group, limits::COMMIT_GROUP) => match taken {
-                        0 => return,
-                        _ => self.write(std::mem::take(&mut group)).await,
-                    },
-                    () = &mut stop, if !self.pending.is_closed() => self.pending.close(),
-                }
+        // A task of its own, since a write may block this one.
+        let _polling = AbortOnDropHandle::new(tokio::spawn(async move { watchers.poll(&store, &bus).await }));
+        let mut stop = std::pin::pin!(stop);
+        let mut group = Vec::new();
+        loop {
+            tokio::select! {
+                taken = self.pending.recv_many(&mut group, limits::COMMIT_GROUP) => match taken {
+                    0 => return,
+                    _ => self.write(std::mem::take(&mut group)).await,
+                },
+                () = &mut stop, if !self.pending.is_closed() => self.pending.close(),
             }
-        };
-        tokio::select! {
-            () = write => {}
-            () = watchers.poll(&store, &bus) => {}
         }
     }
 

@@ -4,7 +4,7 @@ use secrecy::{ExposeSecret, SecretString};
 use url::Url;
 
 use super::adding::{clean_key, try_out};
-use super::models::{self, KeyError, ModelError, Models};
+use super::models::{self, KeyError, ModelError, Models, Offer};
 use crate::limits;
 use crate::llm::{Endpoint, Provider};
 use crate::protocol::{KeyId, ModelSettings, NewKey, NewModel, OwnKey, UserId, now_millis};
@@ -25,7 +25,7 @@ impl Models {
         let key = clean_key(Some(&new.api_key))?.ok_or_else(|| ModelError::Invalid("the key is empty".into()))?;
         let (model, endpoint, is_own_model) = match (new.model, new.provider) {
             (Some(model), None) => {
-                let row = self.row(None, Some(&model)).await?;
+                let row = self.offer(None).await?.row(Some(&model))?;
                 (row.id, Endpoint { http: self.http.clone(), settings: row.settings, key: Some(key.clone()) }, false)
             }
             (None, Some(provider)) => {
@@ -57,14 +57,14 @@ impl Models {
     }
 
     pub async fn keys(&self, user: &UserId) -> Result<Vec<OwnKey>, StoreError> {
-        let (offered, _) = self.rows(Some(user)).await?;
+        let Offer { rows: offered, keys, .. } = self.offer(Some(user)).await?;
         let describe = |key: KeyRow| OwnKey {
             usable: offered.iter().any(|model| model.id == key.model && self.open_key(&key, &model.settings).is_ok()),
             id: key.id,
             model: key.model,
             saved_at: key.saved_at,
         };
-        Ok(self.store.keys(Some(user)).await?.into_iter().map(describe).collect())
+        Ok(keys.into_iter().map(describe).collect())
     }
 
     pub(super) fn open_key(&self, key: &KeyRow, settings: &ModelSettings) -> Result<SecretString, KeyError> {
@@ -74,9 +74,9 @@ impl Models {
 
     /// Seals every stored key under the current `secret_key`. It is safe beside a running server, and to repeat.
     pub async fn rotate(&self) -> Result<Rotation, StoreError> {
-        let (offered, _) = self.rows(None).await?;
+        let offered = self.offer(None).await?.rows;
         let of_models =
-            self.store.models().await?.into_iter().filter_map(|model| {
+            self.store.models(None).await?.0.into_iter().filter_map(|model| {
                 Some((model.sealed_key?, Some(models::binding(&model.id, &model.settings)), model.id))
             });
         let of_users = self.store.keys(None).await?.into_iter().map(|key| {

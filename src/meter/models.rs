@@ -11,7 +11,7 @@ use crate::config::Config;
 use crate::limits;
 use crate::llm::{Endpoint, LlmError};
 use crate::protocol::{self, Api, ModelSettings, UserId, title};
-use crate::store::{ModelRow, Store, StoreError};
+use crate::store::{KeyRow, ModelRow, Store, StoreError};
 use crate::token::Vault;
 
 #[derive(Clone)]
@@ -21,6 +21,15 @@ pub struct Models {
     pub vault: Vault,
     /// Must follow no redirect, which could carry a key to another host.
     pub http: reqwest::Client,
+}
+
+/// What one user can choose from.
+pub(super) struct Offer {
+    /// The server's models and the user's own.
+    pub rows: Vec<ModelRow>,
+    /// The setting, else the one added last, else the server's only one, else the user's newest.
+    default: Option<String>,
+    pub keys: Vec<KeyRow>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -63,7 +72,7 @@ pub enum KeyError {
 
 impl Models {
     pub async fn list(&self, user: &UserId) -> Result<Vec<protocol::Model>, StoreError> {
-        let ((rows, default), keys) = (self.rows(Some(user)).await?, self.store.keys(Some(user)).await?);
+        let Offer { rows, default, keys } = self.offer(Some(user)).await?;
         let describe = |ModelRow { id, settings, .. }| {
             let own_key = keys.iter().any(|key| key.model == id);
             protocol::Model {
@@ -81,17 +90,18 @@ impl Models {
 
     /// The id of the model that a message asks for, or of the default one.
     pub async fn choose(&self, user: &UserId, id: Option<&str>) -> Result<String, ModelError> {
-        Ok(self.row(Some(user), id).await?.id)
+        Ok(self.offer(Some(user)).await?.row(id)?.id)
     }
 
     /// With the user's own key if they have one. If that cannot be read, the server's is not spent in its place.
     pub async fn get(&self, user: &UserId, id: &str) -> Result<Model, ModelError> {
-        self.open(Some(user), self.row(Some(user), Some(id)).await?).await
+        let offer = self.offer(Some(user)).await?;
+        self.open(offer.row(Some(id))?, &offer.keys)
     }
 
     /// What an outside agent means by a name: a model's own, its id, or one that its pattern covers.
     pub(super) async fn named(&self, user: Option<&UserId>, api: Api, name: &str) -> Result<Model, ModelError> {
-        let (mut rows, _) = self.rows(user).await?;
+        let Offer { mut rows, keys, .. } = self.offer(user).await?;
         // OpenAI's two APIs are at one address.
         let openai = |api| matches!(api, Api::OpenaiChat | Api::OpenaiResponses);
         rows.retain(|row| row.settings.api == api || openai(row.settings.api) && openai(api));
@@ -108,7 +118,7 @@ impl Models {
                 if known.is_empty() { "none, on this API".to_owned() } else { Vec::from_iter(known).join(", ") };
             return Err(ModelError::Unknown { id: title(name, limits::NAME_CHARS), known });
         };
-        let (by_pattern, mut model) = (exact.is_none(), self.open(user, row).await?);
+        let (by_pattern, mut model) = (exact.is_none(), self.open(row, &keys)?);
         if by_pattern {
             // The price that was set is another model's.
             let settings = &mut model.endpoint.settings;
@@ -117,16 +127,11 @@ impl Models {
         Ok(model)
     }
 
-    async fn open(
-        &self,
-        user: Option<&UserId>,
-        ModelRow { id, settings, sealed_key }: ModelRow,
-    ) -> Result<Model, ModelError> {
-        let own =
-            if user.is_some() { self.store.keys(user).await?.into_iter().find(|key| key.model == id) } else { None };
+    fn open(&self, ModelRow { id, settings, sealed_key }: ModelRow, keys: &[KeyRow]) -> Result<Model, ModelError> {
+        let own = keys.iter().find(|key| key.model == id);
         let own_key = own.is_some();
         let key = match (own, &settings.api_key_env, sealed_key) {
-            (Some(own), ..) => Some(self.open_key(&own, &settings)?),
+            (Some(own), ..) => Some(self.open_key(own, &settings)?),
             _ if settings.own_keys => return Err(KeyError::OwnMissing(id).into()),
             (None, Some(variable), _) => Some(key_in(variable)?),
             (None, None, Some(sealed)) => {
@@ -142,22 +147,8 @@ impl Models {
         })
     }
 
-    pub(super) async fn row(&self, user: Option<&UserId>, id: Option<&str>) -> Result<ModelRow, ModelError> {
-        let (rows, default) = self.rows(user).await?;
-        if rows.is_empty() {
-            return Err(ModelError::None);
-        }
-        let id = id.or(default.as_deref()).ok_or(ModelError::NoDefault)?;
-        rows.iter().find(|row| row.id == id).cloned().ok_or_else(|| ModelError::Unknown {
-            id: title(id, limits::NAME_CHARS),
-            known: rows.iter().map(|row| row.id.as_str()).collect::<Vec<_>>().join(", "),
-        })
-    }
-
-    /// The server's models and the user's own, and the default: the setting, else the one added last, else the server's
-    /// only one, else the user's newest.
-    pub(super) async fn rows(&self, user: Option<&UserId>) -> Result<(Vec<ModelRow>, Option<String>), StoreError> {
-        let mut rows = self.store.models().await?;
+    pub(super) async fn offer(&self, user: Option<&UserId>) -> Result<Offer, StoreError> {
+        let (mut rows, keys) = self.store.models(user).await?;
         rows.retain(|row| !self.config.models.contains_key(&row.id));
         let newest = rows.first().map(|row| row.id.clone());
         let set = self.config.models.iter();
@@ -167,18 +158,30 @@ impl Models {
             sealed_key: None,
         }));
         let only = (rows.len() == 1).then(|| rows[0].id.clone());
-        let keys = match user {
-            Some(user) => self.store.keys(Some(user)).await?,
-            None => Vec::new(),
-        };
         let own: Vec<_> = keys
-            .into_iter()
-            .filter_map(|key| Some(ModelRow { id: key.model, settings: key.settings?, sealed_key: None }))
+            .iter()
+            .filter_map(|key| {
+                Some(ModelRow { id: key.model.clone(), settings: key.settings.clone()?, sealed_key: None })
+            })
             .collect();
         let newest_own = own.first().filter(|_| rows.is_empty()).map(|row| row.id.clone());
         rows.retain(|row| own.iter().all(|own| own.id != row.id));
         rows.extend(own);
-        Ok((rows, self.config.default_model.clone().or(newest).or(only).or(newest_own)))
+        Ok(Offer { rows, default: self.config.default_model.clone().or(newest).or(only).or(newest_own), keys })
+    }
+}
+
+impl Offer {
+    pub(super) fn row(&self, id: Option<&str>) -> Result<ModelRow, ModelError> {
+        let Self { rows, default, .. } = self;
+        if rows.is_empty() {
+            return Err(ModelError::None);
+        }
+        let id = id.or(default.as_deref()).ok_or(ModelError::NoDefault)?;
+        rows.iter().find(|row| row.id == id).cloned().ok_or_else(|| ModelError::Unknown {
+            id: title(id, limits::NAME_CHARS),
+            known: rows.iter().map(|row| row.id.as_str()).collect::<Vec<_>>().join(", "),
+        })
     }
 }
 

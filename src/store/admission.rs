@@ -1,8 +1,6 @@
 //! Lets a run in, or says which cap keeps it out.
 
-use sqlx::AnyConnection;
-
-use super::{CommitError, Idempotency, Lane, Refusal, Store, digest, id, jobs, publish, quota, workers};
+use super::{CommitError, Db, Idempotency, Lane, Refusal, Store, digest, id, jobs, publish, quota, workers};
 use crate::protocol::{Digest, ProjectId, RunInput, Summary, UserId, to_json};
 
 /// Counting and inserting must not interleave between nodes. SQLite has one writer anyway.
@@ -50,11 +48,11 @@ impl Store {
     pub async fn would_admit(&self, run: &NewRun) -> Result<(), CommitError> {
         let mut db = self.readers.acquire().await?;
         let now = self.now(&mut *db).await?;
-        judge(&mut db, run, now).await
+        judge(&mut *db, run, now).await
     }
 }
 
-async fn judge(db: &mut AnyConnection, run: &NewRun, now: i64) -> Result<(), CommitError> {
+async fn judge(db: &mut Db, run: &NewRun, now: i64) -> Result<(), CommitError> {
     let query = sqlx::query_scalar::<_, i64>("SELECT disabled FROM users WHERE id = $1");
     if query.bind(run.user.as_str()).fetch_one(&mut *db).await? != 0 {
         return Err(Refusal::Disabled.into());
@@ -106,7 +104,7 @@ async fn judge(db: &mut AnyConnection, run: &NewRun, now: i64) -> Result<(), Com
     Ok(())
 }
 
-pub(super) async fn admit(db: &mut AnyConnection, run_id: &str, run: &NewRun, now: i64) -> Result<(), CommitError> {
+pub(super) async fn admit(db: &mut Db, run_id: &str, run: &NewRun, now: i64) -> Result<(), CommitError> {
     judge(db, run, now).await?;
 
     sqlx::query(
@@ -140,11 +138,7 @@ pub(super) async fn admit(db: &mut AnyConnection, run_id: &str, run: &NewRun, no
     Ok(jobs::add(db, run_id, &run.user, if run.input.kind() == "edit" { Lane::Edit } else { Lane::Model }).await?)
 }
 
-async fn check_project(
-    db: &mut AnyConnection,
-    project: &ProjectId,
-    precondition: &Precondition,
-) -> Result<(), CommitError> {
+async fn check_project(db: &mut Db, project: &ProjectId, precondition: &Precondition) -> Result<(), CommitError> {
     let query = sqlx::query_scalar("SELECT tree FROM projects WHERE id = $1").bind(project.as_str());
     let head: String = query.fetch_optional(&mut *db).await?.ok_or(Refusal::ProjectGone)?;
     match precondition {

@@ -1,8 +1,8 @@
 //! Builds, and which of them an app's address shows.
 
-use sqlx::{AnyConnection, Row};
+use sqlx::Row;
 
-use super::{Store, StoreError, digest, from_word, id};
+use super::{Db, Store, StoreError, digest, from_word, id};
 use crate::protocol::{AppKind, Audience, BuildId, BuildPurpose, DataSet, Digest, Problem, ProjectId, to_json, word};
 
 macro_rules! select_apps {
@@ -50,7 +50,7 @@ pub struct AppRow {
 }
 
 /// Adds a build to the run's project, and moves what its purpose names.
-pub(super) async fn add(db: &mut AnyConnection, run: &str, build: &NewBuild, now: i64) -> sqlx::Result<()> {
+pub(super) async fn add(db: &mut Db, run: &str, build: &NewBuild, now: i64) -> sqlx::Result<()> {
     let query = sqlx::query(
         "INSERT INTO builds (id, project_id, version, purpose, output, report, created_at, thumbnail, base, shown_at, follows)
          SELECT $2, project_id, $3, $8, $4, $5, $6, $7, $9, $6,

@@ -4,9 +4,9 @@ use std::collections::HashMap;
 
 use sqlx::any::AnyArguments;
 use sqlx::query::Query;
-use sqlx::{Any, AnyConnection, AssertSqlSafe, Row};
+use sqlx::{Any, AssertSqlSafe, Row};
 
-use super::{Commit, Committed, Dialect, Fence, Foreign, Publication};
+use super::{Commit, Committed, Db, Dialect, Fence, Foreign, Publication};
 use crate::protocol::{ChannelId, Epoch, Seq, StoredEvent};
 
 const MOST_ROWS: usize = 256;
@@ -26,7 +26,7 @@ pub(super) fn plain_terms(commit: &Commit) -> Option<(i64, Foreign)> {
 /// As [`super::publish::reserve`], for commits in the order of their channels. It gives None for those of a channel that
 /// does not take them all, which are then applied one by one.
 pub(super) async fn reserve(
-    db: &mut AnyConnection,
+    db: &mut Db,
     dialect: Dialect,
     commits: &[&Commit],
     (max_bytes, Foreign { life, afterlife, .. }): (i64, Foreign),
@@ -76,7 +76,7 @@ pub(super) fn numbered(commit: &Commit, head: i64, epoch: Epoch, at: i64) -> Com
 }
 
 pub(super) async fn insert_events(
-    db: &mut AnyConnection,
+    db: &mut Db,
     dialect: Dialect,
     events: &[(&ChannelId, &StoredEvent)],
 ) -> sqlx::Result<()> {

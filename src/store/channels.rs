@@ -3,7 +3,7 @@
 use sqlx::{AssertSqlSafe, Row};
 
 use super::{Store, StoreError, flag, id};
-use crate::protocol::{Body, ChannelId, Epoch, RawEvent, Seq, StoredEvent};
+use crate::protocol::{Body, ChannelId, Epoch, RawEvent, Seq, StoredEvent, UserId};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Channel {
@@ -15,6 +15,8 @@ pub struct Channel {
     pub foreign: bool,
     /// A foreign one has had a terminal status.
     pub finished: bool,
+    /// Whose run it belongs to.
+    pub user: Option<UserId>,
 }
 
 impl Store {
@@ -30,7 +32,8 @@ impl Store {
             let count = chunk.len().next_power_of_two();
             let marks: Vec<_> = (1..=count).map(|n| format!("${n}")).collect();
             let sql = format!(
-                "SELECT id, head, epoch, closed, finished, expires_at FROM channels WHERE id IN ({})",
+                "SELECT channels.id, head, epoch, closed, finished, expires_at, user_id
+                 FROM channels LEFT JOIN runs ON runs.id = channels.id WHERE channels.id IN ({})",
                 marks.join(", ")
             );
             let query = chunk
@@ -46,6 +49,7 @@ impl Store {
                     closed: flag(&row, "closed")?,
                     finished: flag(&row, "finished")?,
                     foreign: row.try_get::<Option<i64>, _>("expires_at")?.is_some(),
+                    user: row.try_get::<Option<String>, _>("user_id")?.map(Into::into),
                 });
             }
         }
@@ -54,9 +58,10 @@ impl Store {
 
     /// Oldest first. In a run's log, each event that retention has deleted is given as `expired`, so the numbers keep no gaps.
     pub async fn events(&self, channel: &ChannelId, after: Seq, limit: usize) -> Result<Vec<StoredEvent>, StoreError> {
-        let query = sqlx::query_as(
-            "SELECT seq, at, type, body FROM events WHERE channel_id = $1 AND seq > $2 ORDER BY seq LIMIT $3",
-        );
+        let query = sqlx::query_as(AssertSqlSafe(format!(
+            "SELECT seq, at, type, body FROM {} WHERE channel_id = $1 AND seq > $2 ORDER BY seq LIMIT $3",
+            self.events_of(channel)
+        )));
         let rows = query.bind(channel.as_str()).bind(after.0).bind(limit as i64).fetch_all(&self.readers).await?;
         let mut page = Vec::with_capacity(rows.len());
         for stored in rows.into_iter().map(event) {
@@ -78,10 +83,11 @@ impl Store {
         types: Option<[&str; 5]>,
         limit: usize,
     ) -> Result<Vec<StoredEvent>, StoreError> {
-        let query = sqlx::query_as(
-            "SELECT seq, at, type, body FROM events WHERE channel_id = $1 AND seq <= $2 AND ($4 = '' OR type IN ($4, $5, $6, $7, $8))
+        let query = sqlx::query_as(AssertSqlSafe(format!(
+            "SELECT seq, at, type, body FROM {} WHERE channel_id = $1 AND seq <= $2 AND ($4 = '' OR type IN ($4, $5, $6, $7, $8))
              ORDER BY seq DESC LIMIT $3",
-        );
+            self.events_of(&channel.id)
+        )));
         let query = query.bind(channel.id.as_str()).bind(channel.head.0).bind(limit as i64);
         let query = types.unwrap_or_default().into_iter().fold(query, |query, kind| query.bind(kind));
         Ok(query.fetch_all(&self.readers).await?.into_iter().rev().map(event).collect())

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use sqlx::{Any, AnyConnection, Executor, Row, Transaction};
+use sqlx::{Executor, Row};
 
 use super::effects::Applying;
-use super::{Effect, Publication, Shortfall, Store, StoreError, bulk, flag, publish};
+use super::{Db, Dialect, Effect, Publication, Shortfall, Store, StoreError, bulk, flag, publish};
 use crate::metrics;
 use crate::protocol::{Body, ChannelId, DataRefusal, Document, Epoch, Micros, RawEvent, RunId, Seq, StoredEvent};
 
@@ -111,58 +111,76 @@ impl<E: Into<StoreError>> From<E> for CommitError {
     }
 }
 
-type Outcomes = Vec<Result<Committed, CommitError>>;
+pub(super) type Outcomes = Vec<Result<Committed, CommitError>>;
 
 impl Store {
     /// Applies a group in one transaction and answers in the same order. Commits to one channel keep
     /// their order. One that is refused leaves nothing behind and does not fail the others.
     pub async fn apply(&self, commits: &[Commit]) -> Outcomes {
-        let applied = async {
-            if let Some(done) = self.append_directly(commits).await {
-                return Ok(done?.into_iter().map(Ok).collect());
-            }
-            let (transaction, results) = self.in_time(self.prepare(commits)).await?;
-            self.in_time(transaction.commit()).await.map_err(StoreError::at_commit)?;
-            for (commit, done) in commits.iter().zip(&results) {
-                done.iter().flat_map(|done| &done.events[commit.events.len()..]).for_each(count);
-            }
-            Ok(results)
+        let applied = match self.apply_directly(commits).await {
+            Some(applied) => applied.map_err(CommitError::from),
+            None => self.apply_through_pool(commits).await,
         };
-        applied.await.unwrap_or_else(|error: CommitError| commits.iter().map(|_| Err(error.clone())).collect())
-    }
-
-    async fn prepare(&self, commits: &[Commit]) -> Result<(Transaction<'static, Any>, Outcomes), CommitError> {
-        // Every node locks in one order, admission and then channels by id, so groups cannot deadlock.
-        let admits = commits.iter().flat_map(|commit| &commit.effects).any(Effect::needs_lock);
-        let mut transaction = if admits { self.begin_alone().await? } else { self.begin().await? };
-        let mut order: Vec<_> = commits.iter().enumerate().collect();
-        order.sort_by_key(|(_, commit)| &commit.channel);
-
-        let now = self.now(&mut *transaction).await?;
-        let mut results = Vec::with_capacity(commits.len());
-        for run in order.chunk_by(|(_, one), (_, next)| bulk::plain_terms(one) == bulk::plain_terms(next)) {
-            let commits: Vec<_> = run.iter().map(|(_, commit)| *commit).collect();
-            let mut reserved = match bulk::plain_terms(commits[0]).filter(|_| commits.len() > 1) {
-                Some(terms) => bulk::reserve(&mut transaction, self.dialect, &commits, terms, now).await?.into_iter(),
-                None => Vec::new().into_iter(),
-            };
-            for (index, commit) in run {
-                results.push(match reserved.next().flatten() {
-                    Some(done) => (*index, Ok(done)),
-                    None => (*index, apply_or_undo(&mut transaction, commit, now).await?),
-                });
-            }
+        let outcomes = applied.unwrap_or_else(|error| all_fail(commits, &error));
+        for (commit, done) in commits.iter().zip(&outcomes) {
+            done.iter().flat_map(|done| &done.events[commit.events.len()..]).for_each(count);
         }
-        results.sort_by_key(|(index, _)| *index);
-
-        let rows: Vec<_> = results
-            .iter()
-            .filter_map(|(index, result)| Some((&commits[*index].channel, result.as_ref().ok()?)))
-            .flat_map(|(channel, committed)| committed.events.iter().map(move |event| (channel, event)))
-            .collect();
-        bulk::insert_events(&mut transaction, self.dialect, &rows).await?;
-        Ok((transaction, results.into_iter().map(|(_, result)| result).collect()))
+        outcomes
     }
+
+    async fn apply_through_pool(&self, commits: &[Commit]) -> Result<Outcomes, CommitError> {
+        let written = async {
+            // Every node locks in one order, admission and then channels by id, so groups cannot deadlock.
+            let admits = commits.iter().flat_map(|commit| &commit.effects).any(Effect::needs_lock);
+            let mut transaction = if admits { self.begin_alone().await? } else { self.begin().await? };
+            let now = self.now(&mut *transaction).await?;
+            write(&mut *transaction, self.dialect, commits, now).await.map(|outcomes| (transaction, outcomes))
+        };
+        let (transaction, outcomes) = self.in_time(written).await?;
+        self.in_time(transaction.commit()).await.map_err(StoreError::at_commit)?;
+        Ok(outcomes)
+    }
+}
+
+pub(super) fn all_fail(commits: &[Commit], error: &CommitError) -> Outcomes {
+    commits.iter().map(|_| Err(error.clone())).collect()
+}
+
+/// In a transaction, which an error must undo.
+pub(super) async fn write(
+    db: &mut Db,
+    dialect: Dialect,
+    commits: &[Commit],
+    now: i64,
+) -> Result<Outcomes, CommitError> {
+    let mut order: Vec<_> = commits.iter().enumerate().collect();
+    order.sort_by_key(|(_, commit)| &commit.channel);
+
+    let mut results = Vec::with_capacity(commits.len());
+    for run in order.chunk_by(|(_, one), (_, next)| bulk::plain_terms(one) == bulk::plain_terms(next)) {
+        let commits: Vec<_> = run.iter().map(|(_, commit)| *commit).collect();
+        let mut reserved = match bulk::plain_terms(commits[0]).filter(|_| commits.len() > 1) {
+            Some(terms) => bulk::reserve(db, dialect, &commits, terms, now).await?.into_iter(),
+            None => Vec::new().into_iter(),
+        };
+        for (index, commit) in run {
+            results.push(match reserved.next().flatten() {
+                Some(done) => (*index, Ok(done)),
+                // With nobody to spare, a refusal undoes the whole transaction.
+                None if order.len() == 1 => (*index, Ok(apply_one(db, commit, now).await?)),
+                None => (*index, apply_or_undo(db, commit, now).await?),
+            });
+        }
+    }
+    results.sort_by_key(|(index, _)| *index);
+
+    let rows: Vec<_> = results
+        .iter()
+        .filter_map(|(index, result)| Some((&commits[*index].channel, result.as_ref().ok()?)))
+        .flat_map(|(channel, committed)| committed.events.iter().map(move |event| (channel, event)))
+        .collect();
+    bulk::insert_events(db, dialect, &rows).await?;
+    Ok(results.into_iter().map(|(_, result)| result).collect())
 }
 
 /// Only for what effects wrote, since anyone who publishes can write an event like it.
@@ -176,11 +194,7 @@ fn count(event: &StoredEvent) {
 }
 
 /// The outer error fails the whole group.
-async fn apply_or_undo(
-    db: &mut AnyConnection,
-    commit: &Commit,
-    now: i64,
-) -> Result<Result<Committed, CommitError>, CommitError> {
+async fn apply_or_undo(db: &mut Db, commit: &Commit, now: i64) -> Result<Result<Committed, CommitError>, CommitError> {
     // Any other commit can only be refused before it has written anything.
     let guarded =
         !commit.effects.is_empty() || matches!(&commit.fence, Fence::Published(terms) if terms.batch.is_some());
@@ -198,7 +212,7 @@ async fn apply_or_undo(
 }
 
 /// The first statement locks the channel's row until the group commits, so seq 101 is never visible before 100.
-async fn apply_one(db: &mut AnyConnection, commit: &Commit, now: i64) -> Result<Committed, CommitError> {
+async fn apply_one(db: &mut Db, commit: &Commit, now: i64) -> Result<Committed, CommitError> {
     let (count, channel) = (commit.events.len() as i64, commit.channel.as_str());
     let query = |sql| sqlx::query(sql).bind(channel).bind(count);
     let mut rows = match &commit.fence {
@@ -229,8 +243,5 @@ async fn apply_one(db: &mut AnyConnection, commit: &Commit, now: i64) -> Result<
     for event in &commit.events {
         applying.append(event.clone());
     }
-    for effect in &commit.effects {
-        applying.apply(effect).await?;
-    }
-    applying.finish(!commit.effects.is_empty()).await
+    applying.finish(&commit.effects).await
 }

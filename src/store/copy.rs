@@ -54,6 +54,7 @@ impl Store {
 
     /// From SQLite, in one transaction that commits only if every table reads back the same. Gives the number of rows.
     pub async fn copy_into(&self, other: &Self) -> Result<u64, StoreError> {
+        self.sort_in().await?;
         let mut transaction = other.begin_alone().await?;
         transaction.execute("SET LOCAL idle_in_transaction_session_timeout = 0").await?;
         other.check_empty().await?;

@@ -1,18 +1,24 @@
-//! A second connection to SQLite, for groups that only add events to foreign channels.
+//! The connection to SQLite that commits use.
 //!
-//! sqlx hands each statement to another thread and each row back, which for such a group takes longer than the writing.
-//! This one works on the caller's thread. It takes only what goes well, and leaves every refusal and fault to the usual path.
+//! sqlx hands each statement to another thread and each row back, which takes longer than the writing.
+//! This one works on the caller's thread. It never waits for the lock, and leaves every fault to the pool's connection.
 
 use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use rusqlite::{Connection, OpenFlags, OptionalExtension, Transaction, TransactionBehavior, params};
+use futures_util::FutureExt;
+use rusqlite::{Connection, OpenFlags};
 use tokio::runtime::{Handle, RuntimeFlavor};
 
-use super::{Commit, Committed, Foreign, SQLITE_PRAGMAS, Store, StoreError, bulk};
-use crate::limits;
-use crate::protocol::{Epoch, now_millis};
+use super::commit::{self, Outcomes};
+use super::{Commit, CommitError, Dialect, SQLITE_PRAGMAS, Store, StoreError, appends, bulk};
+use crate::protocol::now_millis;
+
+/// Appends to many channels touch the same pages again and again, so rarer checkpoints copy fewer.
+const BEGIN_APPENDS: &str = "PRAGMA wal_autocheckpoint = 8000; BEGIN IMMEDIATE";
+/// Other commits are better off with a short log, since a flush that makes the file longer takes twice the time.
+const BEGIN: &str = "PRAGMA wal_autocheckpoint = 1000; BEGIN IMMEDIATE";
 
 pub(super) struct Direct {
     file: PathBuf,
@@ -21,10 +27,9 @@ pub(super) struct Direct {
 }
 
 impl Store {
-    /// None if the group is for the usual path, and then nothing was written.
-    pub(super) async fn append_directly(&self, commits: &[Commit]) -> Option<Result<Vec<Committed>, StoreError>> {
-        let direct =
-            self.direct.as_ref().filter(|_| commits.iter().all(|commit| bulk::plain_terms(commit).is_some()))?;
+    /// None if the group is for the pool, and then nothing was written.
+    pub(super) async fn apply_directly(&self, commits: &[Commit]) -> Option<Result<Outcomes, StoreError>> {
+        let direct = self.direct.as_ref()?;
         if self.writer.is_closed() || Handle::current().runtime_flavor() != RuntimeFlavor::MultiThread {
             return None;
         }
@@ -32,7 +37,7 @@ impl Store {
         if self.writer.num_idle() == 0 {
             self.writer.acquire().await.ok()?;
         }
-        tokio::task::block_in_place(|| direct.append(commits))
+        tokio::task::block_in_place(|| direct.apply(commits))
     }
 }
 
@@ -45,27 +50,24 @@ impl Direct {
         self.lock().take();
     }
 
-    fn append(&self, commits: &[Commit]) -> Option<Result<Vec<Committed>, StoreError>> {
+    fn apply(&self, commits: &[Commit]) -> Option<Result<Outcomes, StoreError>> {
         let mut slot = self.lock();
-        let connection = match &mut *slot {
-            Some(open) => open,
-            None => slot.insert(self.open().ok()?),
-        };
-        let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate).ok()?;
-        let done = write(&transaction, commits)?;
-        match transaction.commit() {
-            Ok(()) => Some(Ok(done)),
-            Err(error) if error.sqlite_error_code() == Some(rusqlite::ErrorCode::DiskFull) => None,
-            Err(error) => Some(Err(StoreError::Uncertain(sqlx::Error::Io(std::io::Error::other(error))))),
+        // It is out of its slot meanwhile, so a panic closes it, which frees the file's lock.
+        let mut db = slot.take().or_else(|| self.open().ok())?;
+        let applied = transact(&mut db, commits);
+        if db.is_autocommit() || db.execute_batch("ROLLBACK").is_ok() {
+            *slot = Some(db);
         }
+        applied
     }
 
     fn open(&self) -> rusqlite::Result<Connection> {
         let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
         let connection = Connection::open_with_flags(&self.file, flags)?;
         connection.busy_timeout(Duration::ZERO)?;
+        connection.set_prepared_statement_cache_capacity(100);
         connection.execute_batch(SQLITE_PRAGMAS)?;
-        connection.execute_batch("PRAGMA cache_size = -8000").map(|()| connection)
+        connection.execute_batch("PRAGMA cache_size = -12000").map(|()| connection)
     }
 
     fn lock(&self) -> MutexGuard<'_, Option<Connection>> {
@@ -73,38 +75,23 @@ impl Direct {
     }
 }
 
-/// By the rules of [`super::publish::reserve`].
-fn write(db: &Transaction, commits: &[Commit]) -> Option<Vec<Committed>> {
-    let (now, statement) = (now_millis(), |sql| db.prepare_cached(sql).ok());
-    let mut find =
-        statement("SELECT rowid, head, epoch, published_bytes, finished, expires_at FROM channels WHERE id = ?")?;
-    let mut advance = statement("UPDATE channels SET head = ?, published_bytes = ? WHERE rowid = ?")?;
-    let mut insert = statement("INSERT INTO events (channel_id, seq, at, type, body) VALUES (?, ?, ?, ?, ?)")?;
-    let one = |commit: &Commit| {
-        let (channel, (max_bytes, Foreign { life, afterlife, .. })) =
-            (commit.channel.as_str(), bulk::plain_terms(commit)?);
-        // A run's channel has no expiry, and so is not read.
-        let found = find.query_row([channel], |row| row.try_into()).optional().ok()?;
-        let (row, head, epoch, bytes, finished, expiry): (i64, i64, i64, i64, bool, i64) = match found {
-            Some(found) => found,
-            None => {
-                let mut open = statement("INSERT INTO channels (id, head, epoch, closed) VALUES (?, 0, ?, 0)")?;
-                (open.insert(params![channel, now]).ok()?, 0, now, 0, false, 0)
-            }
-        };
-        let bytes = Some(bytes + commit.bytes()).filter(|bytes| *bytes <= max_bytes)?;
-        advance.execute([head + commit.events.len() as i64, bytes, row]).ok()?;
-        let life = if finished { afterlife } else { life };
-        let [earliest, latest] =
-            [life, life + limits::EXPIRY_SLACK.min(life / 100)].map(|span| now + span.as_millis() as i64);
-        if !(earliest..=latest).contains(&expiry) {
-            statement("UPDATE channels SET expires_at = ? WHERE rowid = ?")?.execute([latest, row]).ok()?;
+fn transact(db: &mut Connection, commits: &[Commit]) -> Option<Result<Outcomes, StoreError>> {
+    let outcomes: Outcomes = if commits.iter().all(|commit| bulk::plain_terms(commit).is_some()) {
+        db.execute_batch(BEGIN_APPENDS).ok()?;
+        appends::write(db, commits)?.into_iter().map(Ok).collect()
+    } else {
+        db.execute_batch(BEGIN).ok()?;
+        match commit::write(db, Dialect::Sqlite, commits, now_millis()).now_or_never()? {
+            Err(refused @ CommitError::Refused(_)) => return Some(Ok(commit::all_fail(commits, &refused))),
+            outcomes => outcomes.ok()?,
         }
-        let done = bulk::numbered(commit, head, Epoch(epoch), now);
-        for event in done.events.iter() {
-            insert.execute(params![channel, event.seq.0, now, event.raw.kind, &event.raw.json[..]]).ok()?;
-        }
-        Some(done)
     };
-    commits.iter().map(one).collect()
+    if outcomes.iter().any(|outcome| matches!(outcome, Err(CommitError::Store(_)))) {
+        return None;
+    }
+    match db.execute_batch("COMMIT") {
+        Ok(()) => Some(Ok(outcomes)),
+        Err(error) if error.sqlite_error_code() == Some(rusqlite::ErrorCode::DiskFull) => None,
+        Err(error) => Some(Err(StoreError::Uncertain(sqlx::Error::Io(std::io::Error::other(error))))),
+    }
 }

@@ -3,12 +3,10 @@
 
 use std::time::Duration;
 
-use sqlx::AnyConnection;
-
 use super::holds::{self, Hold, Orphans};
 use super::{
-    CommitError, Committed, DataWrite, NewBuild, NewRun, Refusal, admission, builds, ledger, projects, publish, quota,
-    remotes, summaries, webhooks,
+    CommitError, Committed, DataWrite, Db, NewBuild, NewRun, Refusal, admission, builds, ledger, projects, publish,
+    quota, remotes, summaries, webhooks,
 };
 use crate::limits;
 use crate::protocol::{
@@ -102,7 +100,7 @@ impl Effect {
 
 /// One commit, under its channel's lock.
 pub(super) struct Applying<'a> {
-    pub(super) db: &'a mut AnyConnection,
+    pub(super) db: &'a mut Db,
     pub(super) id: &'a str,
     /// False only where it certainly is none.
     is_run: bool,
@@ -120,7 +118,7 @@ pub(super) struct Applying<'a> {
 }
 
 impl<'a> Applying<'a> {
-    pub fn new(db: &'a mut AnyConnection, channel: &'a ChannelId, now: i64, head: Seq, epoch: Epoch) -> Self {
+    pub fn new(db: &'a mut Db, channel: &'a ChannelId, now: i64, head: Seq, epoch: Epoch) -> Self {
         Self {
             db,
             id: channel.as_str(),
@@ -142,7 +140,7 @@ impl<'a> Applying<'a> {
         self.events.push(StoredEvent { seq: self.head, at: self.now, raw: event.into() });
     }
 
-    pub async fn apply(&mut self, effect: &Effect) -> Result<(), CommitError> {
+    async fn apply(&mut self, effect: &Effect) -> Result<(), CommitError> {
         if self.closed && !matches!(effect, Effect::Settle { .. } | Effect::Release(_)) {
             return Err(Refusal::Fenced.into());
         }
@@ -214,8 +212,13 @@ impl<'a> Applying<'a> {
         Ok(())
     }
 
-    pub async fn finish(mut self, had_effects: bool) -> Result<Committed, CommitError> {
-        if had_effects {
+    /// The channel's row already counts the events that were appended so far.
+    pub async fn finish(mut self, effects: &[Effect]) -> Result<Committed, CommitError> {
+        let stored = (self.head, self.epoch, self.closed);
+        for effect in effects {
+            self.apply(effect).await?;
+        }
+        if (self.head, self.epoch, self.closed) != stored {
             let query = sqlx::query("UPDATE channels SET head = $2, epoch = $3, closed = $4 WHERE id = $1");
             query
                 .bind(self.id)

@@ -4,10 +4,10 @@
 use serde_json::{Value, json};
 use sha2::{Digest as _, Sha256};
 use sqlx::any::AnyArguments;
-use sqlx::{Any, AnyConnection, Arguments, AssertSqlSafe, Encode, Row, Type};
+use sqlx::{Any, Arguments, AssertSqlSafe, Encode, Row, Type};
 
 use super::documents::{collection_id, document_row};
-use super::{Store, StoreError};
+use super::{Db, Store, StoreError};
 use crate::limits;
 use crate::protocol::{Collection, Condition, DataQuery, DataSet, Document, Page, Place};
 
@@ -53,7 +53,7 @@ impl Values {
     }
 }
 
-pub(super) async fn index(db: &mut AnyConnection, collection: &str, document: &Document) -> sqlx::Result<()> {
+pub(super) async fn index(db: &mut Db, collection: &str, document: &Document) -> sqlx::Result<()> {
     if document.version > 1 {
         let query = sqlx::query("DELETE FROM document_fields WHERE document_id = $1");
         query.bind(document.id.as_str()).execute(&mut *db).await?;

@@ -4,9 +4,9 @@ use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use sqlx::{AnyConnection, Row};
+use sqlx::Row;
 
-use super::{CommitError, Refusal, Store, StoreError, ledger, word};
+use super::{CommitError, Db, Refusal, Store, StoreError, ledger, word};
 use crate::protocol::{CallId, ChannelId, Micros, Usage, to_json};
 
 #[derive(Clone, Debug)]
@@ -53,17 +53,17 @@ pub struct Shortfall {
 }
 
 /// Gives the output limit that the money buys.
-pub(super) async fn place(db: &mut AnyConnection, channel: &str, hold: &Hold, now: i64) -> Result<i64, CommitError> {
+pub(super) async fn place(db: &mut Db, channel: &str, hold: &Hold, now: i64) -> Result<i64, CommitError> {
     let query = sqlx::query_as(
         "SELECT budget, spent, finished, user_id, (SELECT CAST(COALESCE(SUM(amount), 0) AS BIGINT) FROM holds WHERE channel_id = $1)
          FROM channels LEFT JOIN runs ON runs.id = channels.id WHERE channels.id = $1",
     );
-    let (budget, spent, finished, user, held): (Option<i64>, i64, i64, Option<String>, i64) =
+    let (own_budget, spent, finished, user, held): (Option<i64>, i64, i64, Option<String>, i64) =
         query.bind(channel).fetch_one(&mut *db).await?;
     if finished != 0 {
         return Err(Refusal::Fenced.into());
     }
-    let (budget, mut purses) = (budget.or(hold.default_budget.map(|budget| budget.0)), Vec::new());
+    let (budget, mut purses) = (own_budget.or(hold.default_budget.map(|budget| budget.0)), Vec::new());
     let payer = if user.is_none() { Payer::Server } else { hold.payer };
     if let Some(user) = user.as_deref().filter(|_| payer != Payer::OwnKey) {
         let account = ledger::account(db, user).await?;
@@ -85,12 +85,8 @@ pub(super) async fn place(db: &mut AnyConnection, channel: &str, hold: &Hold, no
         .bind(hold.life.map(|life| now + life.as_millis() as i64))
         .execute(&mut *db)
         .await?;
-    if let Some(budget) = budget {
-        sqlx::query("UPDATE channels SET budget = $2 WHERE id = $1 AND budget IS NULL")
-            .bind(channel)
-            .bind(budget)
-            .execute(db)
-            .await?;
+    if budget != own_budget {
+        sqlx::query("UPDATE channels SET budget = $2 WHERE id = $1").bind(channel).bind(budget).execute(db).await?;
     }
     Ok(output)
 }
@@ -116,7 +112,7 @@ fn judge(hold: &Hold, purses: &[(Purse, i64, i64)]) -> Result<(i64, i64), Refusa
 }
 
 /// With a newer estimate.
-pub(super) async fn renew(db: &mut AnyConnection, call: &CallId, estimate: &Usage, until: i64) -> sqlx::Result<()> {
+pub(super) async fn renew(db: &mut Db, call: &CallId, estimate: &Usage, until: i64) -> sqlx::Result<()> {
     let query = sqlx::query("UPDATE holds SET estimate = $2, expires_at = $3 WHERE id = $1");
     query.bind(call.as_str()).bind(to_json(estimate)).bind(until).execute(db).await.map(drop)
 }
@@ -129,11 +125,7 @@ pub(super) enum Orphans {
     ExpiredAt(i64),
 }
 
-pub(super) async fn orphans(
-    db: &mut AnyConnection,
-    channel: &str,
-    which: Orphans,
-) -> Result<Vec<(CallId, Usage)>, StoreError> {
+pub(super) async fn orphans(db: &mut Db, channel: &str, which: Orphans) -> Result<Vec<(CallId, Usage)>, StoreError> {
     let query =
         sqlx::query("SELECT id, estimate, expires_at FROM holds WHERE channel_id = $1 ORDER BY id").bind(channel);
     let mut found = Vec::new();

@@ -2,9 +2,7 @@
 
 use std::time::Duration;
 
-use sqlx::AnyConnection;
-
-use super::{Store, StoreError};
+use super::{Db, Store, StoreError};
 use crate::limits;
 use crate::protocol::{Epoch, RunId, UserId, WorkerId};
 
@@ -76,7 +74,7 @@ impl Store {
 
 /// Start-time fair queueing: a job joins the round that is being served, or the one after its user's last.
 /// So a newcomer passes a long line of one user's jobs, and nobody waits for ever.
-pub(super) async fn add(db: &mut AnyConnection, run: &str, user: &UserId, lane: Lane) -> sqlx::Result<()> {
+pub(super) async fn add(db: &mut Db, run: &str, user: &UserId, lane: Lane) -> sqlx::Result<()> {
     let round;
     if lane == Lane::Edit {
         // These are short, so it is enough that a user's second comes after everybody's first.

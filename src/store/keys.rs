@@ -1,6 +1,7 @@
 //! Users' own provider keys, sealed.
 
 use sqlx::Row;
+use sqlx::any::AnyRow;
 
 use super::{Store, StoreError, id};
 use crate::protocol::{KeyId, ModelSettings, UserId, to_json};
@@ -38,21 +39,7 @@ impl Store {
             }
             None => sqlx::query("SELECT * FROM user_keys ORDER BY id DESC"),
         };
-        let key = |row| {
-            Ok(KeyRow {
-                id: id(&row, "id")?,
-                user: id(&row, "user_id")?,
-                model: row.try_get("model")?,
-                settings: row
-                    .try_get::<Option<String>, _>("settings")?
-                    .as_deref()
-                    .map(serde_json::from_str)
-                    .transpose()?,
-                sealed_key: row.try_get("sealed_key")?,
-                saved_at: row.try_get("saved_at")?,
-            })
-        };
-        query.fetch_all(&self.readers).await?.into_iter().map(key).collect()
+        query.fetch_all(&self.readers).await?.iter().map(key_row).collect()
     }
 
     /// False if the user has no such key.
@@ -73,4 +60,16 @@ impl Store {
         }
         Ok(())
     }
+}
+
+pub(super) fn key_row(row: &AnyRow) -> Result<KeyRow, StoreError> {
+    let settings: Option<String> = row.try_get("settings")?;
+    Ok(KeyRow {
+        id: id(row, "id")?,
+        user: id(row, "user_id")?,
+        model: row.try_get("model")?,
+        settings: settings.as_deref().map(serde_json::from_str).transpose()?,
+        sealed_key: row.try_get("sealed_key")?,
+        saved_at: row.try_get("saved_at")?,
+    })
 }

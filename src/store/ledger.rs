@@ -1,10 +1,10 @@
 //! Writes to the ledger, which is only ever added to. A balance changes in the transaction of the entry that explains it.
 
 use chrono::{DateTime, Datelike, NaiveTime};
+use sqlx::Row;
 use sqlx::any::AnyRow;
-use sqlx::{AnyConnection, Row};
 
-use super::{CommitError, Idempotency, Payer, Refusal, Store, StoreError, digest, from_word, json, word};
+use super::{CommitError, Db, Idempotency, Payer, Refusal, Store, StoreError, digest, from_word, json, word};
 use crate::protocol::{CallId, EntryId, EntryKind, Micros, Tokens, Usage, UserId};
 
 pub struct Account {
@@ -22,7 +22,7 @@ struct Spender {
     step: Option<String>,
 }
 
-pub(super) async fn account(db: &mut AnyConnection, user: &str) -> sqlx::Result<Account> {
+pub(super) async fn account(db: &mut Db, user: &str) -> sqlx::Result<Account> {
     let query = sqlx::query_as(
         "SELECT balance, monthly_budget, (SELECT CAST(COALESCE(SUM(amount), 0) AS BIGINT) FROM holds WHERE user_id = $1 AND payer <> 'own_key')
          FROM users WHERE id = $1",
@@ -31,7 +31,7 @@ pub(super) async fn account(db: &mut AnyConnection, user: &str) -> sqlx::Result<
     Ok(Account { balance: Micros(balance), held: Micros(held), monthly_budget: monthly_budget.map(Micros) })
 }
 
-pub(super) async fn spent_this_month(db: &mut AnyConnection, user: &str, now: i64) -> sqlx::Result<Micros> {
+pub(super) async fn spent_this_month(db: &mut Db, user: &str, now: i64) -> sqlx::Result<Micros> {
     let first = DateTime::from_timestamp_millis(now).and_then(|now| now.date_naive().with_day(1)).unwrap_or_default();
     let query = sqlx::query_scalar(
         "SELECT CAST(COALESCE(SUM(cost), 0) AS BIGINT) FROM ledger WHERE user_id = $1 AND at >= $2 AND payer <> 'own_key'",
@@ -42,7 +42,7 @@ pub(super) async fn spent_this_month(db: &mut AnyConnection, user: &str, now: i6
 /// Ends a hold, with no `usage` for a call that the provider never took up. Gives its step if this was its settlement.
 /// A call that was settled by estimate meanwhile is corrected instead, once.
 pub(super) async fn settle(
-    db: &mut AnyConnection,
+    db: &mut Db,
     call: &CallId,
     usage: Option<&Usage>,
     now: i64,
@@ -75,7 +75,7 @@ pub(super) async fn settle(
 
 /// A call that cost more than its hold takes no money that others hold, and never more than there is.
 async fn charge(
-    db: &mut AnyConnection,
+    db: &mut Db,
     kind: EntryKind,
     call: &CallId,
     spender: &Spender,
@@ -109,7 +109,7 @@ async fn charge(
     query.bind(input).bind(output).bind(cache_read).bind(cache_write).execute(db).await.map(drop)
 }
 
-async fn add_to_balance(db: &mut AnyConnection, user: &str, amount: i64) -> sqlx::Result<()> {
+async fn add_to_balance(db: &mut Db, user: &str, amount: i64) -> sqlx::Result<()> {
     sqlx::query("UPDATE users SET balance = balance + $2 WHERE id = $1")
         .bind(user)
         .bind(amount)
@@ -144,11 +144,11 @@ impl Store {
                 return if digest(&row, "request_hash")? == *request { Ok(()) } else { Err(Refusal::KeyReused.into()) };
             }
         }
-        let Account { balance, held, .. } = account(&mut transaction, user.as_str()).await?;
+        let Account { balance, held, .. } = account(&mut *transaction, user.as_str()).await?;
         if amount.0 < 0 && balance.0 - held.0 + amount.0 < 0 {
             return Err(Refusal::Overdrawn(Micros((balance.0 - held.0).max(0))).into());
         }
-        add_to_balance(&mut transaction, user.as_str(), amount.0).await?;
+        add_to_balance(&mut *transaction, user.as_str(), amount.0).await?;
         let query = sqlx::query(
             "INSERT INTO ledger (id, at, kind, user_id, amount, granted_by, note, idempotency_key, request_hash)
              VALUES ($1, $2, 'grant', $3, $4, $5, $6, $7, $8)",
@@ -178,7 +178,7 @@ impl Store {
             for row in query.fetch_all(&mut *transaction).await? {
                 let call: CallId = super::id(&row, "id")?;
                 charge(
-                    &mut transaction,
+                    &mut *transaction,
                     EntryKind::Call,
                     &call,
                     &spender(&row)?,

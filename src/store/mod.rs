@@ -1,6 +1,7 @@
 //! All SQL, for SQLite and PostgreSQL. Every event of a run is written by [`Store::apply`].
 
 mod admission;
+mod appends;
 mod builds;
 mod bulk;
 mod channels;
@@ -31,10 +32,12 @@ mod sessions;
 mod shares;
 mod sites;
 mod spending;
+mod statements;
 mod summaries;
 #[cfg(test)]
 pub mod tests;
 mod tokens;
+mod unsorted;
 mod users;
 mod versions;
 mod waiting;
@@ -67,6 +70,7 @@ pub use sites::DomainRow;
 use sqlx::any::{AnyPoolOptions, AnyRow};
 use sqlx::migrate::{MigrateError, Migration, MigrationType, Migrator};
 use sqlx::{Any, AnyConnection, AnyPool, Connection, Executor, Row, SqlSafeStr, Transaction};
+use statements::Db;
 pub use users::User;
 pub use versions::VersionRow;
 pub use webhooks::{Attempt, Receiver};
@@ -75,7 +79,7 @@ pub use workers::Presence;
 use crate::protocol::{Digest, word};
 
 /// Released migrations are never edited: the store refuses one whose checksum changed.
-const MIGRATIONS: [(&str, &str); 11] = [
+const MIGRATIONS: [(&str, &str); 12] = [
     ("runs", include_str!("../../migrations/0001_runs.sql")),
     ("web", include_str!("../../migrations/0002_web.sql")),
     ("agent", include_str!("../../migrations/0003_agent.sql")),
@@ -87,10 +91,11 @@ const MIGRATIONS: [(&str, &str); 11] = [
     ("data", include_str!("../../migrations/0009_data.sql")),
     ("operations", include_str!("../../migrations/0010_operations.sql")),
     ("webhooks", include_str!("../../migrations/0011_webhooks.sql")),
+    ("unsorted", include_str!("../../migrations/0012_unsorted.sql")),
 ];
 
-/// Appends to many channels touch the same pages again and again, so rarer checkpoints copy fewer.
-const SQLITE_PRAGMAS: &str = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA wal_autocheckpoint = 8000; PRAGMA temp_store = MEMORY";
+const SQLITE_PRAGMAS: &str =
+    "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON; PRAGMA temp_store = MEMORY";
 /// Sorts after every id, in any collation.
 const AFTER_EVERY_ID: &str = "z";
 const CONNECT_TIME: Duration = Duration::from_secs(10);
@@ -124,13 +129,12 @@ pub struct Idempotency {
 impl Store {
     pub async fn sqlite(file: &Path) -> Result<Self, StoreError> {
         let url = sqlite_url(file, "rwc");
-        let pool = |size, cache: &'static str| {
+        let pool = |size| {
             AnyPoolOptions::new().max_connections(size).test_before_acquire(false).after_connect(
                 move |connection, _| {
                     Box::pin(async move {
                         connection.execute("PRAGMA busy_timeout = 30000").await?;
-                        connection.execute(SQLITE_PRAGMAS).await?;
-                        connection.execute(cache).await.map(drop)
+                        connection.execute(SQLITE_PRAGMAS).await.map(drop)
                     })
                 },
             )
@@ -143,9 +147,8 @@ impl Store {
         let _lock = locking.await.map_err(std::io::Error::from).flatten().map_err(sqlx::Error::Io)?;
         let store = Self {
             dialect: Dialect::Sqlite,
-            writer: pool(1, "PRAGMA cache_size = -16000").connect(&url).await?,
-            // Every commit empties a reader's cache, so a large one would only take memory.
-            readers: pool(4, "PRAGMA cache_size = -2000").connect_lazy(&url)?,
+            writer: pool(1).connect(&url).await?,
+            readers: pool(4).connect_lazy(&url)?,
             direct: Some(Arc::new(direct::Direct::new(file.to_owned()))),
         };
         store.migrate().await

@@ -2,8 +2,9 @@
 
 use sqlx::Row;
 
-use super::{Store, StoreError, json};
-use crate::protocol::{ModelSettings, now_millis, to_json};
+use super::keys::key_row;
+use super::{KeyRow, Store, StoreError, json};
+use crate::protocol::{ModelSettings, UserId, now_millis, to_json};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct ModelRow {
@@ -28,19 +29,21 @@ impl Store {
         Ok(())
     }
 
-    /// The one saved last comes first.
-    pub async fn models(&self) -> Result<Vec<ModelRow>, StoreError> {
-        let rows = sqlx::query("SELECT id, settings, sealed_key FROM models ORDER BY saved_at DESC, id")
-            .fetch_all(&self.readers)
-            .await?;
-        rows.iter()
-            .map(|row| {
-                Ok(ModelRow {
-                    id: row.try_get("id")?,
-                    settings: json(row, "settings")?,
-                    sealed_key: row.try_get("sealed_key")?,
-                })
-            })
-            .collect()
+    /// With the user's own keys, in one query, since every metered call asks. Of each, the one saved last comes first.
+    pub async fn models(&self, user: Option<&UserId>) -> Result<(Vec<ModelRow>, Vec<KeyRow>), StoreError> {
+        let query = sqlx::query(
+            "SELECT id, user_id, model, settings, sealed_key, saved_at FROM user_keys WHERE user_id = $1
+             UNION ALL SELECT '', '', id, settings, sealed_key, saved_at FROM models ORDER BY id DESC, saved_at DESC, model",
+        );
+        let (mut models, mut keys) = (Vec::new(), Vec::new());
+        for row in query.bind(user.map_or("", UserId::as_str)).fetch_all(&self.readers).await? {
+            if row.try_get::<String, _>("id")?.is_empty() {
+                let (id, sealed_key) = (row.try_get("model")?, row.try_get("sealed_key")?);
+                models.push(ModelRow { id, settings: json(&row, "settings")?, sealed_key });
+            } else {
+                keys.push(key_row(&row)?);
+            }
+        }
+        Ok((models, keys))
     }
 }

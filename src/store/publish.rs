@@ -2,10 +2,9 @@
 
 use std::time::Duration;
 
-use sqlx::AnyConnection;
 use sqlx::any::AnyRow;
 
-use super::{Channel, Commit, CommitError, Refusal, Store, StoreError, flag, id};
+use super::{Channel, Commit, CommitError, Db, Refusal, Store, StoreError, flag, id};
 use crate::protocol::ChannelId;
 
 /// The terms of a commit that came with a publish token.
@@ -37,7 +36,7 @@ pub struct Foreign {
 /// Locks the channel's row and makes room for the events. A foreign channel's epoch is the time that it was made,
 /// which tells it from an expired one of the same id.
 pub(super) async fn reserve(
-    db: &mut AnyConnection,
+    db: &mut Db,
     commit: &Commit,
     terms: &Publication,
     now: i64,
@@ -85,7 +84,7 @@ pub(super) async fn reserve(
 }
 
 /// Does nothing to a run that is no mirror.
-pub(super) async fn hear(db: &mut AnyConnection, run: &str, now: i64) -> sqlx::Result<()> {
+pub(super) async fn hear(db: &mut Db, run: &str, now: i64) -> sqlx::Result<()> {
     sqlx::query("UPDATE runs SET heard_at = $2 WHERE id = $1 AND kind = 'mirror'")
         .bind(run)
         .bind(now)
@@ -94,7 +93,7 @@ pub(super) async fn hear(db: &mut AnyConnection, run: &str, now: i64) -> sqlx::R
         .map(drop)
 }
 
-async fn is_closed(db: &mut AnyConnection, channel: &str) -> sqlx::Result<Option<bool>> {
+async fn is_closed(db: &mut Db, channel: &str) -> sqlx::Result<Option<bool>> {
     let row = sqlx::query("SELECT closed FROM channels WHERE id = $1").bind(channel).fetch_optional(db).await?;
     row.map(|row| flag(&row, "closed")).transpose()
 }
@@ -134,8 +133,11 @@ impl Store {
             // An event may have come since.
             let query = sqlx::query("DELETE FROM channels WHERE id = $1 AND expires_at <= $2");
             if query.bind(channel.as_str()).bind(now).execute(&mut *transaction).await?.rows_affected() == 1 {
-                let query = sqlx::query("DELETE FROM events WHERE channel_id = $1");
-                query.bind(channel.as_str()).execute(&mut *transaction).await?;
+                for sql in
+                    ["DELETE FROM events WHERE channel_id = $1", "DELETE FROM unsorted_events WHERE channel_id = $1"]
+                {
+                    sqlx::query(sql).bind(channel.as_str()).execute(&mut *transaction).await?;
+                }
             }
             transaction.commit().await?;
             Ok(Some(channel))

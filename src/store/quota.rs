@@ -1,16 +1,16 @@
 //! The quotas. A run takes its place in the daily one at admission, and gives it back unless it succeeds. Storage is measured
 //! after each run.
 
-use sqlx::{Any, AnyConnection, Executor};
+use sqlx::{Any, Executor};
 
-use super::{DAY_MILLIS, Store, StoreError};
+use super::{DAY_MILLIS, Db, Store, StoreError};
 use crate::protocol::{Digest, ProjectId, Quota, UserId};
 
 impl Store {
     pub async fn quota(&self, user: &UserId, limit: Option<u32>) -> Result<Quota, StoreError> {
         let mut db = self.readers.acquire().await?;
         let now = self.now(&mut *db).await?;
-        Ok(read(&mut db, user, limit, now).await?)
+        Ok(read(&mut *db, user, limit, now).await?)
     }
 
     pub async fn stored_bytes(&self, owner: &UserId) -> Result<i64, StoreError> {
@@ -49,7 +49,7 @@ pub(super) async fn stored_bytes(db: impl Executor<'_, Database = Any>, owner: &
     query.bind(owner).fetch_one(db).await
 }
 
-pub(super) async fn read(db: &mut AnyConnection, user: &UserId, limit: Option<u32>, now: i64) -> sqlx::Result<Quota> {
+pub(super) async fn read(db: &mut Db, user: &UserId, limit: Option<u32>, now: i64) -> sqlx::Result<Quota> {
     let query = sqlx::query_as(
         "SELECT COUNT(*), COUNT(jobs.run_id) FROM quota_uses LEFT JOIN jobs ON jobs.run_id = quota_uses.run_id
          WHERE user_id = $1 AND day = $2",
@@ -65,13 +65,13 @@ pub(super) async fn read(db: &mut AnyConnection, user: &UserId, limit: Option<u3
     })
 }
 
-pub(super) async fn take(db: &mut AnyConnection, run: &str, user: &UserId, now: i64) -> sqlx::Result<()> {
+pub(super) async fn take(db: &mut Db, run: &str, user: &UserId, now: i64) -> sqlx::Result<()> {
     let query = sqlx::query("INSERT INTO quota_uses (run_id, user_id, day) VALUES ($1, $2, $3)");
     query.bind(run).bind(user.as_str()).bind(now / DAY_MILLIS).execute(db).await.map(drop)
 }
 
 /// Not a mirror's, whose owner says how it ended.
-pub(super) async fn give_back(db: &mut AnyConnection, run: &str) -> sqlx::Result<()> {
+pub(super) async fn give_back(db: &mut Db, run: &str) -> sqlx::Result<()> {
     let query =
         sqlx::query("DELETE FROM quota_uses WHERE run_id IN (SELECT id FROM runs WHERE id = $1 AND kind <> 'mirror')");
     query.bind(run).execute(db).await.map(drop)

@@ -17,8 +17,8 @@ impl Store {
         let mut db = self.readers.acquire().await?;
         let now = self.now(&mut *db).await?;
         Ok((
-            ledger::account(&mut db, user.as_str()).await?,
-            ledger::spent_this_month(&mut db, user.as_str(), now).await?,
+            ledger::account(&mut *db, user.as_str()).await?,
+            ledger::spent_this_month(&mut *db, user.as_str(), now).await?,
         ))
     }
 

@@ -1,17 +1,11 @@
 //! Advances a run's stored summary. Steps past its cap are kept apart, so that a commit's cost does not grow with them
 //! and their count stays exact when one of them changes again.
 
-use sqlx::AnyConnection;
-
-use super::{StoreError, json};
+use super::{Db, StoreError, json};
 use crate::protocol::{Body, Digest, Step, StoredEvent, Summary, TimedStep, to_json};
 
 /// Gives the summary with the events, or none on a channel that is no run.
-pub(super) async fn advance(
-    db: &mut AnyConnection,
-    run: &str,
-    events: &[StoredEvent],
-) -> Result<Option<Summary>, StoreError> {
+pub(super) async fn advance(db: &mut Db, run: &str, events: &[StoredEvent]) -> Result<Option<Summary>, StoreError> {
     let query = sqlx::query("SELECT summary FROM runs WHERE id = $1").bind(run);
     let Some(row) = query.fetch_optional(&mut *db).await? else { return Ok(None) };
     let mut summary: Summary = json(&row, "summary")?;
@@ -39,7 +33,7 @@ pub(super) async fn advance(
 }
 
 /// For the end of a run, whose commit closes them in the log. They are counted for good, and need not come back.
-pub(super) async fn take_open_omitted(db: &mut AnyConnection, run: &str) -> Result<Vec<Step>, StoreError> {
+pub(super) async fn take_open_omitted(db: &mut Db, run: &str) -> Result<Vec<Step>, StoreError> {
     let query = sqlx::query("DELETE FROM omitted_steps WHERE run_id = $1 AND open = 1 RETURNING step").bind(run);
     query.fetch_all(db).await?.iter().map(|row| Ok(json::<TimedStep>(row, "step")?.step)).collect()
 }

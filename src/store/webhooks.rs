@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
+use sqlx::Row;
 use sqlx::any::AnyRow;
-use sqlx::{AnyConnection, Row};
 
-use super::{AFTER_EVERY_ID, Store, StoreError, id, json};
+use super::{AFTER_EVERY_ID, Db, Store, StoreError, id, json};
 use crate::limits;
 use crate::protocol::{
     DeliveryId, DeliveryState, Notification, Occasion, RunNotice, Summary, Webhook, WebhookDelivery, WebhookId, to_json,
@@ -27,7 +27,7 @@ pub struct Receiver {
 }
 
 /// For a run that has just come to the status in its summary.
-pub(super) async fn announce(db: &mut AnyConnection, run: &str, summary: &Summary, now: i64) -> Result<(), StoreError> {
+pub(super) async fn announce(db: &mut Db, run: &str, summary: &Summary, now: i64) -> Result<(), StoreError> {
     let Some(occasion) = Occasion::of(summary.status) else { return Ok(()) };
     let query = sqlx::query(
         "SELECT webhooks.id, events, kind, project_id, email FROM webhooks, runs JOIN users ON users.id = user_id WHERE runs.id = $1",
@@ -58,7 +58,7 @@ pub(super) async fn announce(db: &mut AnyConnection, run: &str, summary: &Summar
 
 /// None if there is no such webhook.
 async fn add_delivery(
-    db: &mut AnyConnection,
+    db: &mut Db,
     webhook: &WebhookId,
     body: &Notification,
     now: i64,

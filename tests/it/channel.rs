@@ -206,6 +206,37 @@ async fn the_same_url_is_a_stream_that_resumes_by_its_last_id() {
     assert_eq!(numbers(&resumed.events), [2, 3]);
 }
 
+#[tokio::test]
+async fn what_many_channels_were_told_is_stored_is_there_after_a_kill() {
+    let mut edge = Edge::start("", &[]).await;
+    let (channels, told) = (Vec::from_iter((0..64).map(|n| format!("c{n}"))), std::cell::Cell::new(0));
+    let client = reqwest::Client::builder().no_proxy().build().unwrap();
+    let produce = async |id: &String| {
+        for n in 0..40 {
+            let request = client.post(edge.rt.url(&format!("/runs/{id}/events"))).bearer_auth(token(id, "publish"));
+            match request.json(&json!({"events": lines(n..n + 1)})).send().await {
+                Ok(response) => assert_eq!(response.status(), 200),
+                Err(_) => return n,
+            }
+            told.set(told.get() + 1);
+        }
+        40
+    };
+    let kill = async {
+        until("many are stored", || told.get() > 600).await;
+        edge.server.kill().await.unwrap();
+    };
+    let (counts, ()) = tokio::join!(futures_util::future::join_all(channels.iter().map(produce)), kill);
+
+    let (_server, rt) = edge.twin().await;
+    for (id, told) in channels.iter().zip(counts) {
+        let stored = numbers(&rt.snapshot(id).await);
+        // The last one may have been stored, and its answer lost.
+        assert!([told, told + 1].contains(&stored.len()), "{id}: {told}, {stored:?}");
+        assert!(stored.iter().copied().eq(0..stored.len() as u64), "{id}: {stored:?}");
+    }
+}
+
 async fn expiry_holds(settings: &str) {
     let mut edge = Edge::start(&format!("{settings}[channels]\nfinished_seconds = 5"), &[]).await;
     let done = [json!({"type": "status", "status": "succeeded"})];

@@ -177,12 +177,7 @@ impl Gateway {
         let body = body.ok().and_then(Result::ok).ok_or_else(too_large)?;
         room::shrink(&mut room, body.len());
         let mut request = Foreign::parse(route, &body)?;
-        let user = if channel.foreign {
-            None
-        } else {
-            models.store.run(&pass.channel.as_str().to_owned().into()).await?.map(|run| run.user)
-        };
-        let model = models.named(user.as_ref(), request.route.api, request.model()).await?;
+        let model = models.named(channel.user.as_ref(), request.route.api, request.model()).await?;
         let vetted = request.vet(model.settings())?;
 
         // A task of its own, so that the call is settled although its client has left.

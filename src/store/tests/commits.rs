@@ -2,8 +2,10 @@
 
 use super::*;
 
-on_both!(
+on_all!(
     a_refused_or_failed_commit_leaves_nothing_and_spares_its_group,
+    a_lone_commit_that_is_refused_or_fails_late_leaves_nothing,
+    a_commit_waits_for_another_process_that_has_the_lock,
     writers_on_several_nodes_leave_no_gap_and_readers_never_see_one,
     nothing_follows_the_terminal_event,
     batches_that_are_reserved_together_fare_as_they_would_alone,
@@ -21,6 +23,27 @@ async fn a_refused_or_failed_commit_leaves_nothing_and_spares_its_group(db: &Fix
     assert_eq!(db.log(&a).await[3..], ["1", "2"].map(|text| Body::Text { text: text.into() }));
     assert_eq!(db.log(&b).await.len(), 4);
     assert_eq!(db.project_of(&a).await.version, None);
+}
+
+async fn a_lone_commit_that_is_refused_or_fails_late_leaves_nothing(db: &Fixture) {
+    let run = db.running().await;
+    let version = || Effect::AddVersion { number: 1, tree: Digest::of("x"), kept: None };
+    let after_a_version =
+        async |effect| db.one(Commit { effects: vec![version(), effect], ..say(&run, 1, "no") }).await;
+    assert_eq!(refusal(after_a_version(Effect::Decide { quote: None, approved: true }).await), Refusal::NotWaiting);
+    assert!(matches!(after_a_version(version()).await, Err(CommitError::Store(_))));
+    db.one(say(&run, 1, "yes")).await.unwrap();
+    assert_eq!(db.log(&run).await[3..], [Body::Text { text: "yes".into() }]);
+    assert_eq!(db.project_of(&run).await.version, None);
+}
+
+async fn a_commit_waits_for_another_process_that_has_the_lock(db: &Fixture) {
+    let (run, other) = (db.running().await, db.reopen().await.unwrap());
+    let locked = other.begin_alone().await.unwrap();
+    let mut ending = std::pin::pin!(db.one(end(&run, Status::Cancelled)));
+    assert!(tokio::time::timeout(Duration::from_millis(100), &mut ending).await.is_err());
+    locked.commit().await.unwrap();
+    assert!(ending.await.unwrap().closed);
 }
 
 async fn writers_on_several_nodes_leave_no_gap_and_readers_never_see_one(db: &Fixture) {
@@ -141,9 +164,9 @@ async fn plain_appends_from_two_nodes_share_the_database_with_other_writers(db: 
     assert!(db.store.expire_channel().await.unwrap().is_none());
     db.one(publish("b", true)).await.unwrap();
     let late = [publish("b", false)];
-    match db.store.append_directly(&late).await {
-        Some(done) => assert_eq!(done.unwrap()[0].events[0].seq, Seq(83)),
-        None => assert!(db.postgres.is_some() && db.store.apply(&late).await[0].is_ok()),
+    match db.store.apply_directly(&late).await {
+        Some(done) => assert_eq!(done.unwrap().remove(0).unwrap().events[0].seq, Seq(83)),
+        None => assert!(db.store.direct.is_none() && db.store.apply(&late).await[0].is_ok()),
     }
     assert_eq!(db.store.expire_channel().await.unwrap(), Some("b".to_owned().into()));
 }

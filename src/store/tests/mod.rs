@@ -1,4 +1,4 @@
-//! Each store test runs on SQLite and on PostgreSQL. This file is their fixture.
+//! Each store test runs on SQLite, by each of its two writing connections, and on PostgreSQL. This file is their fixture.
 
 mod commits;
 #[path = "../../../tests/it/support/postgres.rs"]
@@ -6,18 +6,26 @@ mod postgres;
 mod rows;
 mod runs;
 mod team;
+mod unsorted;
 
 use std::time::Duration;
 
 use super::*;
 use crate::protocol::*;
 
-macro_rules! on_both {
+macro_rules! on_all {
     ($($name:ident),* $(,)?) => {$(
         mod $name {
             #[tokio::test(flavor = "multi_thread")]
             async fn sqlite() {
                 super::$name(&super::Fixture::sqlite().await).await;
+            }
+
+            #[tokio::test(flavor = "multi_thread")]
+            async fn sqlite_through_the_pool() {
+                let mut db = super::Fixture::sqlite().await;
+                db.store.direct = None;
+                super::$name(&db).await;
             }
 
             #[tokio::test(flavor = "multi_thread")]
@@ -27,7 +35,7 @@ macro_rules! on_both {
         }
     )*};
 }
-use on_both;
+use on_all;
 
 pub struct Fixture {
     pub store: Store,

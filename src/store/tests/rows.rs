@@ -2,11 +2,12 @@
 
 use super::*;
 
-on_both!(
+on_all!(
     adding_a_user_again_adds_a_token_and_never_demotes,
     projects_page_newest_first_for_their_owner_alone,
     a_project_is_made_once_for_a_key,
     saving_a_model_again_replaces_it,
+    models_come_with_the_keys_of_one_user_and_the_newest_first,
     a_choice_spares_a_name_that_was_given_meanwhile_and_a_draft_is_dropped_only_at_rest,
     a_newer_schema_is_refused,
     setup_happens_once_and_keeps_the_local_users_projects,
@@ -53,13 +54,33 @@ async fn a_project_is_made_once_for_a_key(db: &Fixture) {
     assert_ne!(add(&b, "same").await.unwrap(), first);
 }
 
+async fn models_come_with_the_keys_of_one_user_and_the_newest_first(db: &Fixture) {
+    let settings: ModelSettings = serde_json::from_str(r#"{"api": "anthropic", "name": "m"}"#).unwrap();
+    let (user, other) = (db.user("a@example.com").await, db.user("b@example.com").await);
+    for (number, id) in [(1, "b"), (2, "c"), (3, "a")] {
+        db.store.save_model(&ModelRow { id: id.into(), settings: settings.clone(), sealed_key: None }).await.unwrap();
+        let saved = sqlx::query("UPDATE models SET saved_at = $1 WHERE id = $2").bind(number).bind(id);
+        saved.execute(&db.store.writer).await.unwrap();
+        let user = if id == "c" { other.clone() } else { user.clone() };
+        let (key, model, sealed_key) = (format!("key_{number}").into(), id.into(), "sealed".into());
+        db.store
+            .save_key(&KeyRow { id: key, user, model, settings: None, sealed_key, saved_at: number })
+            .await
+            .unwrap();
+    }
+    let (models, keys) = db.store.models(Some(&user)).await.unwrap();
+    assert_eq!(Vec::from_iter(models.iter().map(|model| &*model.id)), ["a", "c", "b"]);
+    assert_eq!(Vec::from_iter(keys.iter().map(|key| &*key.model)), ["a", "b"]);
+    assert_eq!(db.store.models(None).await.unwrap(), (models, Vec::new()));
+}
+
 async fn saving_a_model_again_replaces_it(db: &Fixture) {
     let settings: ModelSettings = serde_json::from_str(r#"{"api": "anthropic", "name": "m"}"#).unwrap();
     let model = ModelRow { id: "m".into(), settings, sealed_key: None };
     db.store.save_model(&model).await.unwrap();
     let model = ModelRow { sealed_key: Some("sealed".into()), ..model };
     db.store.save_model(&model).await.unwrap();
-    assert_eq!(db.store.models().await.unwrap(), [model]);
+    assert_eq!(db.store.models(None).await.unwrap(), (vec![model], Vec::new()));
 }
 
 async fn a_newer_schema_is_refused(db: &Fixture) {

@@ -3,7 +3,7 @@
 use super::*;
 use crate::limits;
 
-on_both!(
+on_all!(
     admission_writes_the_run_its_job_and_its_first_events_or_nothing,
     caps_are_exact_when_nodes_race,
     a_repeated_request_names_its_first_run,
@@ -137,6 +137,28 @@ fn hold(call: &CallId) -> Effect {
         monthly_budget: None,
         life: None,
     }))
+}
+
+/// A fault there would cost only speed, since the pool then applies the commit.
+#[tokio::test(flavor = "multi_thread")]
+async fn the_direct_connection_takes_a_run_from_its_admission_to_its_end() {
+    let (db, call) = (Fixture::sqlite().await, CallId::generate());
+    let project = db.project("a@example.com").await;
+    let admitted = admission(&project, Caps::default(), key("key", "request"));
+    let effects = [
+        claim(60_000),
+        hold(&call),
+        Effect::Settle { call, usage: usage(7, false) },
+        Effect::StoreTurn { body: vec![0, 255], draft: Digest::of("draft") },
+        Effect::AddVersion { number: 1, tree: Digest::of("draft"), kept: None },
+        Effect::End(StatusChange::to(Status::Succeeded)),
+    ];
+    let later = effects.map(|effect| Commit { fence: Fence::Open, effects: vec![effect], ..admitted.clone() });
+    for commit in [admitted].into_iter().chain(later) {
+        let outcomes = db.store.apply_directly(std::slice::from_ref(&commit)).await;
+        assert!(matches!(outcomes.as_ref().map(|all| all.as_deref()), Some(Ok([Ok(_)]))), "{commit:?}: {outcomes:?}");
+    }
+    assert_eq!(db.store.project(&project.id).await.unwrap().unwrap().version, Some(1));
 }
 
 async fn the_end_settles_open_holds_and_closes_open_steps_first(db: &Fixture) {

@@ -2,7 +2,7 @@
 
 use super::*;
 
-on_both!(
+on_all!(
     nobody_starves_while_others_take_turns,
     runs_that_have_ended_cost_one_round_at_most,
     of_two_administrators_who_remove_each_other_one_stays,
