@@ -12,6 +12,8 @@ use crate::support::*;
 
 const CHANGED: &str = "src/pages/Settings.tsx";
 const STREAMING: Duration = Duration::from_secs(5);
+/// In each turn.
+const EDITS: usize = 3;
 
 fn changed(number: usize) -> String {
     let changed = include_str!("app/src/pages/Settings.tsx").replacen(">Profile<", &format!(">Settings {number}<"), 1);
@@ -49,37 +51,47 @@ pub fn assert_checked(log: &Log) {
 
 pub async fn run() {
     let (old, new) = (checkout("vite5", &["vite@5.4", "@vitejs/plugin-react@4"]).await, checkout("vite8", &[]).await);
-    let (baseline, current, update) = (vite_build(&old).await, vite_build(&new).await, dev_update(&new).await);
-    let against = format!("Vite 5.4's build, {baseline:.0} ms");
-    let show = |what, ours: f64, target| row(what, &format!("{ours:.0} ms"), &against, baseline / ours, target);
+    let (current, update) = (median(3, async |number| vite_build(&new, number).await).await, dev_update(&new).await);
 
     let kiln = Kiln::browsing("", []).await;
     let project = import(&kiln, Vec::new()).await;
-    let (mut built, mut moved) = (Vec::new(), Vec::new());
-    for number in 0..15 {
-        let [to_build, to_preview] = edit(&kiln, &project, number).await;
-        built.push(to_build);
-        moved.push(to_preview);
-    }
-    show("An edit, to a type-checked build", quantile(built, 0.5), Target::AtLeast(20.0));
+    // This installs the template's packages, on a machine that is new.
+    new_project(&kiln).await;
+    let mut turn = 0;
+    let round = async || {
+        turn += 1;
+        let mut edits = Vec::new();
+        for number in 0..EDITS {
+            edits.push(edit(&kiln, &project, turn * EDITS + number).await);
+        }
+        let [built, moved] = [0, 1].map(|place| quantile(edits.iter().map(|times| times[place]).collect(), 0.5));
+        let first = new_project(&kiln).await;
+        // What the server does after a run must not slow the baseline.
+        tokio::time::sleep(Duration::from_secs(2)).await;
+        [built, moved, first, vite_build(&old, turn).await]
+    };
+    let [built, moved, first, baseline] = in_turns(round).await;
+
+    let against = format!("Vite 5.4's build, {baseline:.0} ms");
+    let show = |what, ours: f64, target| row(what, &format!("{ours:.0} ms"), &against, baseline / ours, target);
+    show("An edit, to a type-checked build", built, Target::AtLeast(20.0));
     show("For scale: Vite 8's build, unchecked", current, Target::None);
     show("For scale: its dev server's update, unchecked", update, Target::None);
-    show("An edit, to the preview", quantile(moved, 0.5), Target::AtLeast(6.0));
+    show("An edit, to the preview", moved, Target::AtLeast(6.0));
+    show("A new project, from the model's last byte to the preview", first, Target::AtLeast(5.0));
+}
 
-    let first = async |_| {
-        let mut reply = Reply::text(new_app()).held();
-        reply.time = STREAMING;
-        kiln.model.add([reply]);
-        let calls = kiln.model.calls();
-        let stream = kiln.follow(&kiln.send(&kiln.project("vite-react").await).await).await;
-        until("the model is asked", || kiln.model.calls() > calls).await;
-        tokio::time::sleep(STREAMING).await;
-        kiln.model.release();
-        timed(async { assert_checked(&stream.log().await) }).await
-    };
-    // This installs the template's packages, on a machine that is new.
-    first(0).await;
-    show("A new project, from the model's last byte to the preview", median(5, first).await, Target::AtLeast(5.0));
+/// From the model's last byte to the run's end.
+async fn new_project(kiln: &Kiln) -> f64 {
+    let mut reply = Reply::text(new_app()).held();
+    reply.time = STREAMING;
+    kiln.model.add([reply]);
+    let calls = kiln.model.calls();
+    let stream = kiln.follow(&kiln.send(&kiln.project("vite-react").await).await).await;
+    until("the model is asked", || kiln.model.calls() > calls).await;
+    tokio::time::sleep(STREAMING).await;
+    kiln.model.release();
+    timed(async { assert_checked(&stream.log().await) }).await
 }
 
 /// benches/app, with `more` files.
@@ -124,12 +136,9 @@ fn vite(folder: &Path) -> Command {
     command
 }
 
-async fn vite_build(folder: &Path) -> f64 {
-    median(3, async |number| {
-        std::fs::write(folder.join(CHANGED), changed(number)).unwrap();
-        timed(output(vite(folder).arg("build"))).await
-    })
-    .await
+async fn vite_build(folder: &Path, number: usize) -> f64 {
+    std::fs::write(folder.join(CHANGED), changed(number)).unwrap();
+    timed(output(vite(folder).arg("build"))).await
 }
 
 /// From the write, to its notice and the module's new text. No browser runs it.

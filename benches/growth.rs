@@ -14,7 +14,7 @@ const FLAT: f64 = 1.5;
 pub async fn run() {
     compare([files(100).await, files(1000).await], "1,000 files", "100");
     compare(medians(async || [events(20_000).await, events(200_000).await]).await, "200,000 events", "20,000");
-    compare([projects(1000).await, projects(10_000).await], "10,000 projects", "1,000");
+    compare(history().await, "10,000 projects", "1,000");
     compare(medians(async || [reply(200_000).await, reply(2_000_000).await]).await, "A reply of 2 MB", "200 KB");
 }
 
@@ -28,7 +28,7 @@ fn compare([usual, large]: [Figures; 2], size: &str, usual_size: &str) {
     }
 }
 
-/// For a job that a server does once. The sizes take turns, each time on a new server.
+/// The sizes take turns, so that a slow minute of the machine falls on both.
 async fn medians(round: impl AsyncFn() -> [Figures; 2]) -> [Figures; 2] {
     let mut rounds = Vec::new();
     for _ in 0..ROUNDS {
@@ -80,8 +80,13 @@ async fn events(count: usize) -> Figures {
     ]
 }
 
-/// Each has a run that has ended.
-async fn projects(count: usize) -> Figures {
+async fn history() -> [Figures; 2] {
+    let (usual, large) = (projects(1000).await, projects(10_000).await);
+    medians(async || [usual().await, large().await]).await
+}
+
+/// Makes them, each with a run that has ended, and gives what measures that server.
+async fn projects(count: usize) -> impl AsyncFn() -> Figures {
     let (kiln, client) = (Kiln::start([page("One")]).await, keeping_client());
     let log = kiln.ask(&kiln.project("vanilla").await).await;
     let post = async |path: &str, body: Value| {
@@ -96,20 +101,22 @@ async fn projects(count: usize) -> Figures {
     };
     stream::iter(0..count).for_each_concurrent(16, make).await;
     kiln.model.rule(|_| Reply::text("Nothing to change."));
-    let admit = async |_| {
-        let (project, mut run) = (kiln.project("vanilla").await, String::new());
-        let time = timed(async { run = kiln.send(&project).await }).await;
-        kiln.follow(&run).await.log().await;
-        time
-    };
-    let listed = async |path| median(51, async |_| timed(kiln.get(path)).await).await;
-    vec![
-        ("listing them", listed("/projects").await, "ms", FLAT),
-        ("listing their runs", listed("/runs").await, "ms", FLAT),
-        ("admitting a run", median(21, admit).await, "ms", FLAT),
-        ("a preview's page", median(51, async |_| timed(kiln.visit(log.preview())).await).await, "ms", FLAT),
-        peak(&kiln, 2.0),
-    ]
+    async move || {
+        let admit = async |_| {
+            let (project, mut run) = (kiln.project("vanilla").await, String::new());
+            let time = timed(async { run = kiln.send(&project).await }).await;
+            kiln.follow(&run).await.log().await;
+            time
+        };
+        let listed = async |path| median(21, async |_| timed(kiln.get(path)).await).await;
+        vec![
+            ("listing them", listed("/projects").await, "ms", FLAT),
+            ("listing their runs", listed("/runs").await, "ms", FLAT),
+            ("admitting a run", median(5, admit).await, "ms", FLAT),
+            ("a preview's page", median(21, async |_| timed(kiln.visit(log.preview())).await).await, "ms", FLAT),
+            peak(&kiln, 2.0),
+        ]
+    }
 }
 
 async fn reply(bytes: usize) -> Figures {

@@ -53,7 +53,7 @@ pub async fn median(count: usize, mut one: impl AsyncFnMut(usize) -> f64) -> f64
 }
 
 /// The median of each of those that a round measures. They take turns, so that a slow minute of the machine falls on all.
-pub async fn in_turns<const N: usize>(round: impl AsyncFn() -> [f64; N]) -> [f64; N] {
+pub async fn in_turns<const N: usize>(mut round: impl AsyncFnMut() -> [f64; N]) -> [f64; N] {
     let mut rounds = Vec::new();
     for _ in 0..ROUNDS {
         rounds.push(round().await);
