@@ -8,7 +8,7 @@ use sqlx::Executor;
 use super::{Commit, Dialect, Store, StoreError};
 use crate::protocol::ChannelId;
 
-/// Readers scan the table, so it stays small.
+/// Readers scan the table, and all commits wait while it is moved, so it stays small.
 pub(super) const MOST_ROWS: i64 = 4096;
 const MOST_COMMIT_BYTES: i64 = 1024;
 /// A smaller group has few pages to save, so a quiet server leaves the table empty.
