@@ -13,7 +13,7 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::process::{Child, ChildStdin, ChildStdout};
 use tokio_util::codec::{FramedRead, LinesCodec};
 
-use super::{Engine, Mount, SandboxError, Spec, bubblewrap, processes, verify};
+use super::{Engine, Mount, SandboxError, Spec, bubblewrap, parent, processes, verify};
 use crate::limits;
 use crate::protocol::{Digest, shorten};
 use crate::redact::{self, Redactor};
@@ -76,12 +76,12 @@ enum Answer<T> {
 }
 
 impl Sandbox {
-    /// Must be called on a long-lived thread: the sandbox dies with the thread that started it.
     pub async fn start(engine: &dyn Engine, spec: &Spec) -> Result<Self, SandboxError> {
         let mut command = engine.command(spec, SUPERVISOR);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0).kill_on_drop(true);
-        let mut child =
-            command.spawn().map_err(|error| SandboxError::Unavailable(format!("bubblewrap cannot be run: {error}")))?;
+        let mut child = parent::spawn(command)
+            .await
+            .map_err(|error| SandboxError::Unavailable(format!("bubblewrap cannot be run: {error}")))?;
         let (Some(input), Some(output), Some(errors)) = (child.stdin.take(), child.stdout.take(), child.stderr.take())
         else {
             return Err(SandboxError::Died);

@@ -6,6 +6,7 @@
 mod bubblewrap;
 mod link;
 mod node;
+mod parent;
 mod processes;
 #[cfg(test)]
 pub mod tests;

@@ -71,6 +71,13 @@ async fn it_sees_nothing_of_the_server() {
     }
 }
 
+#[tokio::test(flavor = "multi_thread")]
+async fn it_outlives_the_thread_that_started_it() {
+    let runtime = tokio::runtime::Handle::current();
+    let mut sandbox = std::thread::spawn(move || runtime.block_on(start())).join().unwrap();
+    assert_eq!(shell(&mut sandbox, "sleep 0.2; echo here").await.1, "here\n");
+}
+
 /// The real engine, with one more flag.
 struct Leaky(Bubblewrap, &'static [&'static str]);
 

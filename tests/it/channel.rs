@@ -210,10 +210,10 @@ async fn the_same_url_is_a_stream_that_resumes_by_its_last_id() {
 async fn what_many_channels_were_told_is_stored_is_there_after_a_kill() {
     let mut edge = Edge::start("", &[]).await;
     let (channels, told) = (Vec::from_iter((0..64).map(|n| format!("c{n}"))), std::cell::Cell::new(0));
-    let client = reqwest::Client::builder().no_proxy().build().unwrap();
+    let client = http();
     let produce = async |id: &String| {
         for n in 0..40 {
-            let request = client.post(edge.rt.url(&format!("/runs/{id}/events"))).bearer_auth(token(id, "publish"));
+            let request = client.post(edge.rt.url(&format!("/rt/runs/{id}/events"))).bearer_auth(token(id, "publish"));
             match request.json(&json!({"events": lines(n..n + 1)})).send().await {
                 Ok(response) => assert_eq!(response.status(), 200),
                 Err(_) => return n,
