@@ -95,7 +95,13 @@ test('a site changes only when it is published, and is rolled back, renamed and 
 
   await page.goto(kiln.url)
   await kiln.begin('Another', html('<h1>Plums</h1>'))
+  let suggest = () => {}
+  const held = new Promise<void>((resolve) => (suggest = resolve))
+  await page.route('**/site-name?*', (route) => held.then(() => route.continue()))
   await press('Publish')
+  await expect(name).not.toBeEditable()
+  suggest()
+  await expect(name).toHaveValue('another')
   await name.fill('grove')
   await expect(name).toHaveAccessibleDescription(/taken/)
 })

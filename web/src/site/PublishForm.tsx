@@ -67,7 +67,8 @@ export function PublishForm({ project, site, audiences, version }: Props): React
           spellCheck={false}
           autoCapitalize="off"
           autoComplete="off"
-          readOnly={publishing}
+          // The suggestion would otherwise arrive in the middle of what is being typed.
+          readOnly={publishing || (wanted === undefined && check.isPending)}
           aria-invalid={answer?.available === false}
           aria-describedby={verdict}
           onChange={(event) => type(event.target.value)}
