@@ -19,9 +19,6 @@ impl Events {
     pub async fn keep_expiring(&self, pause: Duration) {
         loop {
             tokio::time::sleep(pause).await;
-            if let Err(error) = self.store.sort_in().await {
-                tracing::warn!(%error, "could not index the newest events");
-            }
             self.expire().await;
         }
     }

@@ -58,10 +58,12 @@ impl Store {
 
     /// Oldest first. In a run's log, each event that retention has deleted is given as `expired`, so the numbers keep no gaps.
     pub async fn events(&self, channel: &ChannelId, after: Seq, limit: usize) -> Result<Vec<StoredEvent>, StoreError> {
-        let query = sqlx::query_as(AssertSqlSafe(format!(
-            "SELECT seq, at, type, body FROM {} WHERE channel_id = $1 AND seq > $2 ORDER BY seq LIMIT $3",
-            self.events_of(channel)
-        )));
+        if self.may_have_packs(channel) {
+            return Ok(self.page_with_packs(channel, after, limit).await?);
+        }
+        let query = sqlx::query_as(
+            "SELECT seq, at, type, body FROM events WHERE channel_id = $1 AND seq > $2 ORDER BY seq LIMIT $3",
+        );
         let rows = query.bind(channel.as_str()).bind(after.0).bind(limit as i64).fetch_all(&self.readers).await?;
         let mut page = Vec::with_capacity(rows.len());
         for stored in rows.into_iter().map(event) {
@@ -76,24 +78,27 @@ impl Store {
         Ok(page)
     }
 
-    /// The last ones up to the head that `channel` shows, oldest first; with `types`, only of those.
+    /// The last ones up to the head that `channel` shows, oldest first. Of a run's, only those of `types`.
     pub async fn newest_events(
         &self,
         channel: &Channel,
-        types: Option<[&str; 5]>,
+        types: [&str; 5],
         limit: usize,
     ) -> Result<Vec<StoredEvent>, StoreError> {
-        let query = sqlx::query_as(AssertSqlSafe(format!(
-            "SELECT seq, at, type, body FROM {} WHERE channel_id = $1 AND seq <= $2 AND ($4 = '' OR type IN ($4, $5, $6, $7, $8))
+        if channel.foreign {
+            let count = channel.head.0.min(limit as i64);
+            return self.events(&channel.id, Seq(channel.head.0 - count), count as usize).await;
+        }
+        let query = sqlx::query_as(
+            "SELECT seq, at, type, body FROM events WHERE channel_id = $1 AND seq <= $2 AND type IN ($4, $5, $6, $7, $8)
              ORDER BY seq DESC LIMIT $3",
-            self.events_of(&channel.id)
-        )));
+        );
         let query = query.bind(channel.id.as_str()).bind(channel.head.0).bind(limit as i64);
-        let query = types.unwrap_or_default().into_iter().fold(query, |query, kind| query.bind(kind));
+        let query = types.into_iter().fold(query, |query, kind| query.bind(kind));
         Ok(query.fetch_all(&self.readers).await?.into_iter().rev().map(event).collect())
     }
 }
 
-fn event((seq, at, kind, json): (i64, i64, String, Vec<u8>)) -> StoredEvent {
+pub(super) fn event((seq, at, kind, json): (i64, i64, String, Vec<u8>)) -> StoredEvent {
     StoredEvent { seq: Seq(seq), at, raw: RawEvent { kind, json: json.into() } }
 }

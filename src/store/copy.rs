@@ -2,12 +2,13 @@
 
 use std::path::Path;
 
-use futures_util::TryStreamExt;
+use futures_util::{StreamExt, TryStreamExt, stream};
 use sha2::{Digest as _, Sha256};
 use sqlx::any::AnyRow;
 use sqlx::{AnyConnection, AssertSqlSafe, Connection, Executor, Row};
 
 use super::{Store, StoreError, sqlite_url};
+use crate::protocol::StoredEvent;
 
 /// Rows in one INSERT, unless they come to these bytes first.
 const BATCH_ROWS: usize = 200;
@@ -54,7 +55,6 @@ impl Store {
 
     /// From SQLite, in one transaction that commits only if every table reads back the same. Gives the number of rows.
     pub async fn copy_into(&self, other: &Self) -> Result<u64, StoreError> {
-        self.sort_in().await?;
         let mut transaction = other.begin_alone().await?;
         transaction.execute("SET LOCAL idle_in_transaction_session_timeout = 0").await?;
         other.check_empty().await?;
@@ -62,7 +62,8 @@ impl Store {
         transaction.execute("DELETE FROM milestones; DELETE FROM workers").await?;
         // Each table was made after those that it refers to.
         let query = sqlx::query_scalar(
-            "SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'sqlite%' AND name <> '_sqlx_migrations' ORDER BY rowid",
+            "SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'sqlite%'
+             AND name NOT IN ('_sqlx_migrations', 'packs', 'pack_marks') ORDER BY rowid",
         );
         let (tables, mut rows): (Vec<String>, _) = (query.fetch_all(&self.readers).await?, 0);
         for table in tables {
@@ -80,9 +81,11 @@ impl Store {
         let select = || sqlx::query(AssertSqlSafe(format!("SELECT {names} FROM {table}")));
         let (mut written, mut read) = (Tally::default(), Tally::default());
 
-        let (mut rows, mut batch, mut bytes) = (select().fetch(&self.readers), Vec::new(), 0);
-        while let Some(row) = rows.try_next().await? {
-            let cells = cells(&row, &columns)?;
+        // PostgreSQL keeps every event as a row.
+        let packed = stream::iter((table == "events").then(|| self.packed_events())).flatten().map_ok(event_cells);
+        let rows = select().fetch(&self.readers).map(|row| cells(&row?, &columns)).chain(packed);
+        let (mut rows, mut batch, mut bytes) = (std::pin::pin!(rows), Vec::new(), 0);
+        while let Some(cells) = rows.try_next().await? {
             bytes += written.add(&cells);
             batch.push(cells);
             if batch.len() == BATCH_ROWS || bytes >= BATCH_BYTES {
@@ -126,6 +129,11 @@ fn cells(row: &AnyRow, columns: &[Column]) -> sqlx::Result<Vec<Cell>> {
         _ => row.try_get(at).map(Cell::Text),
     };
     columns.iter().enumerate().map(cell).collect()
+}
+
+fn event_cells((channel, StoredEvent { seq, at, raw }): (String, StoredEvent)) -> Vec<Cell> {
+    let (seq, at) = (Cell::Number(Some(seq.0)), Cell::Number(Some(at)));
+    vec![Cell::Text(Some(channel)), seq, at, Cell::Text(Some(raw.kind)), Cell::Bytes(Some(raw.json.into()))]
 }
 
 async fn insert(db: &mut AnyConnection, table: &str, names: &str, rows: Vec<Vec<Cell>>) -> sqlx::Result<()> {

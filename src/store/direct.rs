@@ -12,13 +12,8 @@ use rusqlite::{Connection, OpenFlags};
 use tokio::runtime::{Handle, RuntimeFlavor};
 
 use super::commit::{self, Outcomes};
-use super::{Commit, CommitError, Dialect, SQLITE_PRAGMAS, Store, StoreError, appends, bulk};
+use super::{Commit, CommitError, Dialect, SQLITE_PRAGMAS, Store, StoreError, appends, packs};
 use crate::protocol::now_millis;
-
-/// Appends to many channels touch the same pages again and again, so rarer checkpoints copy fewer.
-const BEGIN_APPENDS: &str = "PRAGMA wal_autocheckpoint = 8000; BEGIN IMMEDIATE";
-/// Other commits are better off with a short log, since a flush that makes the file longer takes twice the time.
-const BEGIN: &str = "PRAGMA wal_autocheckpoint = 1000; BEGIN IMMEDIATE";
 
 pub(super) struct Direct {
     file: PathBuf,
@@ -76,11 +71,10 @@ impl Direct {
 }
 
 fn transact(db: &mut Connection, commits: &[Commit]) -> Option<Result<Outcomes, StoreError>> {
-    let outcomes: Outcomes = if commits.iter().all(|commit| bulk::plain_terms(commit).is_some()) {
-        db.execute_batch(BEGIN_APPENDS).ok()?;
+    db.execute_batch("BEGIN IMMEDIATE").ok()?;
+    let outcomes: Outcomes = if commits.iter().all(packs::takes) {
         appends::write(db, commits)?.into_iter().map(Ok).collect()
     } else {
-        db.execute_batch(BEGIN).ok()?;
         match commit::write(db, Dialect::Sqlite, commits, now_millis()).now_or_never()? {
             Err(refused @ CommitError::Refused(_)) => return Some(Ok(commit::all_fail(commits, &refused))),
             outcomes => outcomes.ok()?,

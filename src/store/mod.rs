@@ -20,6 +20,7 @@ mod ledger;
 mod models;
 mod notify;
 mod operations;
+mod packs;
 mod passes;
 mod projects;
 mod publish;
@@ -37,7 +38,6 @@ mod summaries;
 #[cfg(test)]
 pub mod tests;
 mod tokens;
-mod unsorted;
 mod users;
 mod versions;
 mod waiting;
@@ -91,7 +91,7 @@ const MIGRATIONS: [(&str, &str); 12] = [
     ("data", include_str!("../../migrations/0009_data.sql")),
     ("operations", include_str!("../../migrations/0010_operations.sql")),
     ("webhooks", include_str!("../../migrations/0011_webhooks.sql")),
-    ("unsorted", include_str!("../../migrations/0012_unsorted.sql")),
+    ("packs", include_str!("../../migrations/0012_packs.sql")),
 ];
 
 const SQLITE_PRAGMAS: &str =

@@ -131,12 +131,13 @@ impl Store {
             let Some(row) = query.fetch_optional(&self.readers).await? else { return Ok(None) };
             let (channel, mut transaction): (ChannelId, _) = (id(&row, "id")?, self.begin().await?);
             // An event may have come since.
-            let query = sqlx::query("DELETE FROM channels WHERE id = $1 AND expires_at <= $2");
-            if query.bind(channel.as_str()).bind(now).execute(&mut *transaction).await?.rows_affected() == 1 {
-                for sql in
-                    ["DELETE FROM events WHERE channel_id = $1", "DELETE FROM unsorted_events WHERE channel_id = $1"]
-                {
-                    sqlx::query(sql).bind(channel.as_str()).execute(&mut *transaction).await?;
+            let query =
+                sqlx::query_scalar("DELETE FROM channels WHERE id = $1 AND expires_at <= $2 RETURNING last_pack");
+            if let Some(last_pack) = query.bind(channel.as_str()).bind(now).fetch_optional(&mut *transaction).await? {
+                let query = sqlx::query("DELETE FROM events WHERE channel_id = $1");
+                query.bind(channel.as_str()).execute(&mut *transaction).await?;
+                if let Some(last) = last_pack {
+                    super::packs::delete(&mut transaction, &channel, last).await?;
                 }
             }
             transaction.commit().await?;

@@ -143,7 +143,7 @@ async fn find(server: &Server, project: &ProjectId, number: i64) -> Result<Versi
 
 async fn last_problems(server: &Server, run: &RunId) -> Result<Vec<Problem>, ApiError> {
     let Some(channel) = server.store.channel(&run.into()).await? else { return Ok(Vec::new()) };
-    let last = server.store.newest_events(&channel, Some(["report"; 5]), 1).await?.pop();
+    let last = server.store.newest_events(&channel, ["report"; 5], 1).await?.pop();
     let report = last.and_then(|event| serde_json::from_slice::<Report>(&event.raw.json).ok());
     Ok(report.map(|report| report.problems).unwrap_or_default())
 }

@@ -109,8 +109,7 @@ impl Feed {
         // A cursor past the head is from a channel that has expired since, so its viewer needs a new list.
         let after = after.filter(|after| *after <= state.head);
         let snapshot = if after.is_none() {
-            let types = (!state.foreign).then_some(CARD_TYPES);
-            let events = realtime.store.newest_events(&state, types, limits::SNAPSHOT_EVENTS).await?;
+            let events = realtime.store.newest_events(&state, CARD_TYPES, limits::SNAPSHOT_EVENTS).await?;
             Some((state.head, format!(r#"{{"type":"snapshot","events":{}}}"#, StoredEvent::wire_list(&events))))
         } else {
             None

@@ -1,12 +1,12 @@
 //! Each store test runs on SQLite, by each of its two writing connections, and on PostgreSQL. This file is their fixture.
 
 mod commits;
+mod packs;
 #[path = "../../../tests/it/support/postgres.rs"]
 mod postgres;
 mod rows;
 mod runs;
 mod team;
-mod unsorted;
 
 use std::time::Duration;
 
