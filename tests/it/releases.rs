@@ -9,7 +9,12 @@ use crate::support::*;
 const DATA: &str = ".local/share/appkiln";
 /// Apps' addresses are made from it.
 const SETTINGS: &str = "public_url = 'http://localhost:7700'\n[credits]\nenabled = true\nquote_seconds = 4000000000\n\
-    [retention]\nevent_days = 0\nversion_days = 0\n";
+    [retention]\nevent_days = 0\nversion_days = 0\n[channels]\nquiet_seconds = 4000000000\n";
+const CHANNEL: &str = "job-1";
+
+async fn server<const N: usize>(more: &str, replies: [Reply; N]) -> Kiln {
+    Kiln::with(&format!("{SQLITE}realtime_secret = '{SECRET}'\n{SETTINGS}{more}"), replies).await
+}
 
 fn releases() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/releases")
@@ -53,7 +58,7 @@ async fn the_data_folder_and_the_backup_of_every_release_open_whole_and_go_on() 
     assert!(!folders.is_empty());
     for (folder, from_backup) in folders.iter().flat_map(|folder| [(folder, false), (folder, true)]) {
         let kept: Value = serde_json::from_slice(&std::fs::read(folder.join("answers.json")).unwrap()).unwrap();
-        let mut kiln = Kiln::with(&format!("{SQLITE}{SETTINGS}"), [page("Went on")]).await;
+        let mut kiln = server("", [page("Went on")]).await;
         kiln.server.kill().await.unwrap();
         std::fs::remove_dir_all(kiln.home.path(DATA)).unwrap();
         let home = std::fs::File::open(folder.join("home.tar.gz")).unwrap();
@@ -68,6 +73,15 @@ async fn the_data_folder_and_the_backup_of_every_release_open_whole_and_go_on() 
 
         for (route, then) in kept["answers"].as_object().unwrap() {
             assert_holds(&ask(&kiln, &kiln.token, route).await, then, route);
+        }
+        if let Some(then) = kept["channel"].as_array() {
+            let rt = Rt(kiln.address.clone());
+            rt.publish(CHANNEL, [json!({"type": "later"})]).await;
+            let mut viewer = rt.watch(CHANNEL, "&after=0").await;
+            for event in then {
+                assert_holds(&viewer.next().await, event, CHANNEL);
+            }
+            assert_holds(&viewer.next().await, &json!({"type": "later", "seq": then.len() + 1}), CHANNEL);
         }
         let shared = format!("/projects/{}", text(&kept["project"]));
         assert_eq!(ask(&kiln, text(&kept["share"]), &shared).await["version"], 2);
@@ -100,7 +114,7 @@ async fn make_a_release() {
     let first = Reply::text(format!("Voilà.\n{rules}{}", file("index.html", "<!doctype html><h1>Un café</h1>\n")));
     let broken = Reply::text(file("index.html", "<!doctype html><script src=\"missing.js\"></script>\n"));
     let replies = [first.thinking("Hm"), broken, Reply::text("OK"), Reply::text("OK")];
-    let mut kiln = Kiln::with(&format!("{SQLITE}{SETTINGS}[checks]\nrepairs = 0"), replies).await;
+    let mut kiln = server("[checks]\nrepairs = 0", replies).await;
     kiln.home.run(&["user", "add", "owner@example.com", "--admin"]).await.ok();
     Home::finish(&mut kiln.home.command(&["user", "password", "owner@example.com"]), PASSWORD).await.ok();
     kiln.owner().grant(5.0).await;
@@ -178,6 +192,14 @@ async fn make_a_release() {
     for route in routes {
         kept["answers"][&route] = ask(&kiln, &kiln.token, &route).await;
     }
+    // Enough for a marked pack, with one batch between that is no pack.
+    let rt = Rt(kiln.address.clone());
+    for n in 0..40 {
+        let batch = rt.batch(CHANNEL, vec![json!({"type": "étape", "n": n}); if n % 10 == 0 { 2 } else { 1 }]);
+        let batch = if n == 5 { batch.header("producer-id", "p").header("producer-seq", 0) } else { batch };
+        assert_eq!(answer(batch).await.0, 200);
+    }
+    kept["channel"] = rt.snapshot(CHANNEL).await.into();
 
     kiln.home.run(&["backup", "backup.tar.gz"]).await.ok();
     signal(&kiln.server, rustix::process::Signal::TERM);
