@@ -30,10 +30,14 @@ async fn seen(kiln: &Kiln, log: &Log, routes: &[&str]) -> Vec<String> {
     seen
 }
 
+/// Without their helpers, each of which has its parent's command line between `fork` and `exec`.
 fn programs(kiln: &Kiln, name: &str) -> Vec<u32> {
-    let runs =
-        |pid: &u32| std::fs::read_to_string(format!("/proc/{pid}/cmdline")).is_ok_and(|line| line.contains(name));
-    kiln.processes().into_iter().filter(runs).collect()
+    let runs = |pid: u32| std::fs::read_to_string(format!("/proc/{pid}/cmdline")).is_ok_and(|line| line.contains(name));
+    let parent = |pid: u32| {
+        let status = std::fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
+        status.lines().find_map(|line| line.strip_prefix("PPid:"))?.trim().parse().ok()
+    };
+    kiln.processes().into_iter().filter(|&pid| runs(pid) && parent(pid).is_some_and(|parent| !runs(parent))).collect()
 }
 
 #[tokio::test]
@@ -122,8 +126,7 @@ async fn a_warm_browser_serves_one_project_remembers_nothing_and_is_replaced_whe
         let log = kiln.save(project, "index.html", &format!("<!doctype html><h1>{number}</h1>{script}")).await;
         assert_eq!((&log.of("report")[0]["visited"], &log.of("report")[0]["passed"]), (&json!(true), &json!(true)));
         assert_eq!(log.codes(), [""; 0]);
-        let is_main = |pid: &u32| !programs(&kiln, "--type=").contains(pid);
-        Vec::from_iter(programs(&kiln, "--remote-debugging-pipe\0--disable-features").into_iter().filter(is_main))
+        programs(&kiln, "--remote-debugging-pipe\0--disable-features")
     };
     let (one, other) = (kiln.project("vanilla").await, kiln.project("vanilla").await);
     let first = visit(&one, 1).await;
