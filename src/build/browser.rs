@@ -12,7 +12,7 @@ use super::transfer::PROJECT;
 use super::workspaces::Role;
 use super::{BuildError, Builder, Site, Target};
 use crate::protocol::{Problem, Severity};
-use crate::sandbox::{Mount, Program, Sandbox, SandboxError, Spec};
+use crate::sandbox::{Mount, Program, Spec};
 use crate::{config, limits};
 
 const VISITOR: Program = guest!("visitor");
@@ -93,18 +93,22 @@ impl Builder {
 
         let _slot = self.slot().await;
         let Answer { findings, picture, visited, omitted } = loop {
-            let (place, origin) = ((target.project, Role::Browser), target.recipe.origin.clone());
-            let mut workspace = self.workspaces.open(place, self.engine().await?, spec.clone(), origin).await?;
-            let was_running = workspace.sandbox().has_called(&VISITOR);
-            self.lay_out(workspace.sandbox(), site).await?;
-            let answer = workspace.sandbox().call(&VISITOR, &job, time).await;
-            if answer.is_err() || !target.warm {
+            let place = (target.project, Role::Browser);
+            let mut workspace = self.open_filled(place, &spec, &target.recipe.origin, &site.files).await?;
+            let visit = async {
+                for (path, bytes) in &site.maps {
+                    workspace.sandbox().put(&format!("{PROJECT}/{path}"), bytes).await?;
+                }
+                workspace.sandbox().call(&VISITOR, &job, time).await
+            };
+            let answer = visit.await;
+            if workspace.needs_another_try(&answer) {
+                continue;
+            }
+            if !target.warm {
                 workspace.end();
             }
-            match answer {
-                Err(SandboxError::Died | SandboxError::Failed(_) | SandboxError::OutOfMemory(_)) if was_running => {}
-                answer => break answer?,
-            }
+            break answer?;
         };
 
         let mut problems: Vec<Problem> = findings.into_iter().map(Into::into).collect();
@@ -115,13 +119,5 @@ impl Builder {
         let picture = picture.and_then(|picture| BASE64_STANDARD.decode(picture).ok());
         let picture = picture.filter(|bytes| bytes.starts_with(b"\xff\xd8") && bytes.len() <= limits::PICTURE_BYTES);
         Ok(Tour { problems, picture: picture.map(Into::into) })
-    }
-
-    async fn lay_out(&self, sandbox: &mut Sandbox, site: &Site) -> Result<(), BuildError> {
-        self.fill(sandbox, &site.files).await?;
-        for (path, bytes) in &site.maps {
-            sandbox.put(&format!("{PROJECT}/{path}"), bytes).await?;
-        }
-        Ok(())
     }
 }

@@ -78,7 +78,13 @@ impl Builder {
         let _slot = self.slot().await;
         let time = config::seconds(self.config.sandbox.build_seconds);
         let asked = async {
-            Ok(self.workspace(target, Role::Checker, tree).await?.sandbox().call(&INSPECTOR, &job, time).await?)
+            loop {
+                let mut workspace = self.workspace(target, Role::Checker, tree).await?;
+                let answer = workspace.sandbox().call(&INSPECTOR, &job, time).await;
+                if !workspace.needs_another_try(&answer) {
+                    return Ok(answer?);
+                }
+            }
         };
         match asked.await {
             Ok(Answer { findings, mut mended, undeclared, routes }) => {

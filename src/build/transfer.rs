@@ -7,8 +7,7 @@ use super::workspaces::{Role, Workspace};
 use super::{BuildError, Builder, Target};
 use crate::files::Tree;
 use crate::limits;
-use crate::protocol::NoRoom;
-use crate::protocol::{ProjectPath, shorten};
+use crate::protocol::{NoRoom, ProjectId, ProjectPath, shorten};
 use crate::sandbox::{Mount, Sandbox, Spec};
 
 pub const PROJECT: &str = "/app";
@@ -33,9 +32,24 @@ impl Builder {
         let spec = Spec::new(&self.config.sandbox, mounts.unwrap_or_default());
         let role = if target.warm { role } else { Role::Project };
         let key = if role == Role::Project { String::new() } else { super::quick::setting(target, tree) };
-        let mut workspace = self.workspaces.open((target.project, role), self.engine().await?, spec, key).await?;
-        self.fill(workspace.sandbox(), tree).await?;
-        Ok(workspace)
+        self.open_filled((target.project, role), &spec, &key, tree).await
+    }
+
+    /// A kept sandbox may be found dead only now, and is then replaced.
+    pub(super) async fn open_filled(
+        &self,
+        place: (&ProjectId, Role),
+        spec: &Spec,
+        key: &str,
+        tree: &Tree,
+    ) -> Result<Workspace, BuildError> {
+        loop {
+            let mut workspace = self.workspaces.open(place, self.engine().await?, spec.clone(), key.to_owned()).await?;
+            match self.fill(workspace.sandbox(), tree).await {
+                Err(_) if workspace.is_reused && !workspace.sandbox().is_usable() => {}
+                filled => return filled.map(|()| workspace),
+            }
+        }
     }
 
     /// Makes the sandbox's project folder hold exactly `tree`.

@@ -58,7 +58,11 @@ pub struct Warmth {
 }
 
 /// Sole use of one of a project's sandboxes.
-pub struct Workspace(OwnedMutexGuard<Option<Kept>>);
+pub struct Workspace {
+    kept: OwnedMutexGuard<Option<Kept>>,
+    /// It has served an earlier job, so a fault may be none of this one's.
+    pub is_reused: bool,
+}
 
 impl Workspaces {
     pub fn new(budget_mb: u32) -> Self {
@@ -92,10 +96,11 @@ impl Workspaces {
         let (slot, terms) = (enter(&mut self.homes(), project).slots.entry(role).or_default().clone(), (spec, key));
         let mut kept = slot.lock_owned().await;
         kept.take_if(|kept| kept.terms != terms || !kept.sandbox.is_usable());
-        if kept.is_none() {
+        let is_reused = kept.is_some();
+        if !is_reused {
             *kept = Some(Kept { sandbox: Sandbox::start(engine, &terms.0).await?, terms });
         }
-        Ok(Workspace(kept))
+        Ok(Workspace { kept, is_reused })
     }
 
     /// Never returns.
@@ -170,18 +175,25 @@ impl Home {
 
 impl Workspace {
     pub fn sandbox(&mut self) -> &mut Sandbox {
-        &mut self.0.as_mut().expect("a workspace is only made with a sandbox").sandbox
+        &mut self.kept.as_mut().expect("a workspace is only made with a sandbox").sandbox
+    }
+
+    /// Ends the sandbox if the call failed, and says whether a new one might do better.
+    pub fn needs_another_try<T>(&mut self, answer: &Result<T, SandboxError>) -> bool {
+        self.kept.take_if(|_| answer.is_err());
+        self.is_reused
+            && matches!(answer, Err(SandboxError::Died | SandboxError::Failed(_) | SandboxError::OutOfMemory(_)))
     }
 
     pub fn end(mut self) {
-        self.0.take();
+        self.kept.take();
     }
 }
 
 impl Drop for Workspace {
     /// A job that is abandoned, as by a cancel, takes its sandbox and every process in it along.
     fn drop(&mut self) {
-        self.0.take_if(|kept| !kept.sandbox.is_usable());
+        self.kept.take_if(|kept| !kept.sandbox.is_usable());
     }
 }
 

@@ -1,12 +1,14 @@
 //! Warm projects: what is kept running for them must never change a result.
 
 use reqwest::Method;
+use rustix::process::{Pid, Signal, kill_process};
 
 use crate::support::*;
 
 const COLD: &str = "[worker]\nwarm_mb = 0";
 /// Whatever the machine's memory.
 const WARM: &str = "[worker]\nwarm_mb = 4000";
+const SUPERVISOR: &str = "node\0--input-type=module";
 
 async fn output(kiln: &Kiln, log: &Log) -> Vec<String> {
     let manifest = kiln.get(&format!("/builds/{}/manifest", log.each("build", "buildId")[0])).await;
@@ -38,6 +40,10 @@ fn programs(kiln: &Kiln, name: &str) -> Vec<u32> {
         status.lines().find_map(|line| line.strip_prefix("PPid:"))?.trim().parse().ok()
     };
     kiln.processes().into_iter().filter(|&pid| runs(pid) && parent(pid).is_some_and(|parent| !runs(parent))).collect()
+}
+
+fn send(pid: u32, signal: Signal) {
+    kill_process(Pid::from_raw(pid as i32).unwrap(), signal).unwrap();
 }
 
 #[tokio::test]
@@ -131,13 +137,37 @@ async fn a_warm_browser_serves_one_project_remembers_nothing_and_is_replaced_whe
     let (one, other) = (kiln.project("vanilla").await, kiln.project("vanilla").await);
     let first = visit(&one, 1).await;
     assert_eq!((first.len(), &visit(&one, 2).await), (1, &first));
-    rustix::process::kill_process(
-        rustix::process::Pid::from_raw(first[0] as i32).unwrap(),
-        rustix::process::Signal::KILL,
-    )
-    .unwrap();
+    send(first[0], Signal::KILL);
     assert_ne!(visit(&one, 3).await, first);
     assert_eq!(visit(&other, 1).await.len(), 2);
+}
+
+#[tokio::test]
+async fn a_kept_sandbox_that_dies_as_it_is_given_work_is_replaced_and_no_check_is_lost() {
+    let kiln = Kiln::browsing(WARM, []).await;
+    let project = kiln.project("vite-react").await;
+    let source = |tag: &str| format!("const n: number = 'one'\nexport default () => <{tag}>{{n}}</{tag}>\n");
+    let sound = kiln.save(&project, "src/App.tsx", &source("p")).await;
+    assert_eq!(sound.codes(), ["type_error"]);
+
+    // The checker, the bundler and the browser: each is frozen, and killed once a request waits for it.
+    let is_node =
+        |pid: &u32| std::fs::read_to_string(format!("/proc/{pid}/cmdline")).unwrap_or_default().starts_with(SUPERVISOR);
+    let mut frozen = Vec::from_iter(kiln.processes().into_iter().filter(is_node));
+    frozen.iter().for_each(|&pid| send(pid, Signal::STOP));
+    let kept = frozen.len();
+    let is_asked = |pid: &mut u32| {
+        std::fs::File::open(format!("/proc/{pid}/fd/0"))
+            .is_ok_and(|input| rustix::io::ioctl_fionread(input).unwrap() > 0)
+    };
+    let killing = until("all three are asked", || {
+        frozen.extract_if(.., is_asked).for_each(|pid| send(pid, Signal::KILL));
+        kept - frozen.len() == 3
+    });
+    let changed = source("h1");
+    let (log, ()) = tokio::join!(kiln.save(&project, "src/App.tsx", &changed), killing);
+    assert_eq!((log.codes(), &log.of("report")[0]["visited"]), (sound.codes(), &json!(true)));
+    assert!(is_quick(&kiln, &log).await);
 }
 
 #[tokio::test]
