@@ -114,8 +114,12 @@ async fn cancel_kills_every_process_and_keeps_the_draft_for_the_next_message() {
     let project = kiln.project("vanilla").await;
     let run = kiln.send(&project).await;
     kiln.follow(&run).await.until(|event| event["type"] == "log").await;
-    let processes = kiln.processes();
-    assert!(processes.len() >= 4, "{processes:?}");
+    // The command's whole sandbox. The checker may be warm by now, and stays for the next message.
+    let sleeps =
+        |pid: &u32| std::fs::read(format!("/proc/{pid}/cmdline")).is_ok_and(|line| line.starts_with(b"sleep\0"));
+    let mut trees = kiln.processes().into_iter().map(|pid| [vec![pid], Kiln::processes_under(pid)].concat());
+    let processes = trees.find(|tree| tree.iter().any(sleeps)).unwrap();
+    assert!(processes.len() >= 5, "{processes:?}");
 
     kiln.post(&format!("/runs/{run}/cancel"), json!({})).await;
     until("all of them end", || !processes.iter().any(|&pid| Kiln::is_alive(pid))).await;

@@ -299,7 +299,12 @@ impl Kiln {
 
     /// The live processes under the server.
     pub fn processes(&self) -> Vec<u32> {
-        let mut found = vec![self.server.id().unwrap()];
+        Self::processes_under(self.server.id().unwrap())
+    }
+
+    /// Parents come before their children.
+    pub fn processes_under(root: u32) -> Vec<u32> {
+        let mut found = vec![root];
         let mut next = 0;
         while let Some(pid) = found.get(next) {
             let threads = std::fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten();
