@@ -4,11 +4,48 @@ use std::io;
 use std::process::ExitCode;
 
 use anyhow::Result;
+use clap::Subcommand;
 
-use super::args::{ModelCommand, Places};
+use super::args::{Format, Places, by_name};
 use super::connect::{Connection, Need};
 use super::print;
-use crate::protocol::{KnownProvider, Model, NewModel, Page, Price};
+use crate::protocol::{Api, Edits, KnownProvider, Model, NewModel, Page, Price};
+
+#[derive(Subcommand)]
+pub enum ModelCommand {
+    /// Ask for a key (or read it from stdin), try it, and save it
+    Add {
+        /// anthropic, openai, gemini, openrouter, ollama, llama.cpp, vllm, or a base URL such as http://127.0.0.1:8080/v1
+        #[arg(value_name = "PROVIDER_OR_URL")]
+        provider: String,
+        /// The provider's id for the model, if not its default
+        #[arg(long, value_name = "MODEL")]
+        name: Option<String>,
+        /// What a base URL speaks: openai-chat (the default), openai-responses, anthropic or gemini
+        #[arg(long, value_parser = by_name::<Api>)]
+        api: Option<Api>,
+        /// How the model asks for changes: tools, or tags for a model without tool calls
+        #[arg(long, value_parser = by_name::<Edits>)]
+        edits: Option<Edits>,
+        /// The size of the model's context
+        #[arg(long, value_name = "N")]
+        context_tokens: Option<u32>,
+        /// The model sees no images
+        #[arg(long)]
+        no_vision: bool,
+        /// Each user brings a key; yours is only tried
+        #[arg(long)]
+        own_keys: bool,
+        /// Dollars per million tokens, if it is not a well-known model: 3,15 or with cache reads and writes 3,15,0.3,3.75
+        #[arg(long, value_name = "IN,OUT", value_parser = price)]
+        price: Option<Box<Price>>,
+        /// Other models that outside agents may call with this key, such as 'claude-*'
+        #[arg(long)]
+        pattern: Option<String>,
+    },
+    /// List the models
+    List(Format),
+}
 
 pub async fn run(places: &Places, command: ModelCommand) -> Result<ExitCode> {
     Connection::with(places, Need::Api, async |Connection { client, .. }| {

@@ -4,6 +4,8 @@ mod archive;
 mod collect;
 mod encoding;
 mod measure;
+mod merge;
+mod secrets;
 mod sendable;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -13,6 +15,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 pub use collect::UpkeepError;
 pub use encoding::Encoding;
+pub use merge::*;
 use quick_cache::sync::Cache;
 pub use sendable::twin_of;
 use serde::{Deserialize, Serialize};
@@ -22,6 +25,7 @@ use crate::limits;
 use crate::protocol::{Digest, FileChange, Match, Matches, NoRoom, ProjectPath, RULES_FILE, Rules, shorten, to_json};
 
 const CACHED_TREES: usize = 256;
+const CACHED_SCANS: usize = 50_000;
 const CACHED_SERVED_BYTES: u64 = 32 << 20;
 
 #[derive(Clone)]
@@ -30,6 +34,8 @@ pub struct Files {
     trees: Arc<Cache<Digest, Arc<Tree>>>,
     rules: Arc<Cache<Digest, Result<Arc<Rules>, String>>>,
     served: Arc<encoding::Served>,
+    /// Whether a file's content looks like a secret.
+    scanned: Arc<Cache<Digest, bool>>,
 }
 
 /// Stored as a JSON object from path to entry, in path order, so equal trees have equal digests.
@@ -74,7 +80,13 @@ impl Files {
 
     pub fn new(blobs: Blobs) -> Self {
         let served = Arc::new(Cache::with_weighter(64, CACHED_SERVED_BYTES, encoding::BySize));
-        Self { blobs, trees: Arc::new(Cache::new(CACHED_TREES)), rules: Arc::new(Cache::new(CACHED_TREES)), served }
+        Self {
+            blobs,
+            trees: Arc::new(Cache::new(CACHED_TREES)),
+            rules: Arc::new(Cache::new(CACHED_TREES)),
+            served,
+            scanned: Arc::new(Cache::new(CACHED_SCANS)),
+        }
     }
 
     pub async fn tree(&self, digest: &Digest) -> Result<Arc<Tree>, BlobError> {

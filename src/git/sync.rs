@@ -5,7 +5,6 @@ use super::{Address, Authored, GitError, Repository, check_branch};
 use crate::files::{Files, FilesError, Tree};
 use crate::intake::Intake;
 use crate::protocol::{FileChange, ProjectPath, Side, Synced};
-use crate::redact;
 
 pub struct Sent {
     pub synced: Synced,
@@ -83,14 +82,5 @@ async fn is_private(files: &Files, FileChange { path, after, .. }: &FileChange) 
     let Some(hash) = after else { return Ok(false) };
     // What a pull would drop must not be pushed, or that pull would take it for deleted.
     let dropped = path.as_str().split('/').any(Intake::is_dropped);
-    Ok(dropped || is_named_secret(path) || redact::holds_key(&String::from_utf8_lossy(&files.get(hash).await?)))
-}
-
-fn is_named_secret(path: &ProjectPath) -> bool {
-    let (name, extension) = (path.file_name().to_lowercase(), path.extension().to_lowercase());
-    match extension.as_str() {
-        "example" | "sample" | "template" | "pub" => false,
-        "env" | "pem" | "key" | "p12" | "pfx" | "jks" | "keystore" | "netrc" => true,
-        _ => [".env", "id_rsa", "id_ecdsa", "id_ed25519"].iter().any(|start| name.starts_with(start)),
-    }
+    Ok(dropped || files.is_secret(path, hash).await.map_err(FilesError::from)?)
 }

@@ -31,6 +31,10 @@ pub struct ErrorDetail {
     /// The part of the request that is wrong, such as `images[1]`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub field: Option<String>,
+    /// Facts for a client to act on. Their form depends on `code`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<Object>)]
+    pub details: Option<serde_json::Value>,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize, ToSchema)]

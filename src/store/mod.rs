@@ -79,7 +79,7 @@ pub use workers::Presence;
 use crate::protocol::{Digest, word};
 
 /// Released migrations are never edited: the store refuses one whose checksum changed.
-const MIGRATIONS: [(&str, &str); 12] = [
+const MIGRATIONS: [(&str, &str); 15] = [
     ("runs", include_str!("../../migrations/0001_runs.sql")),
     ("web", include_str!("../../migrations/0002_web.sql")),
     ("agent", include_str!("../../migrations/0003_agent.sql")),
@@ -92,6 +92,9 @@ const MIGRATIONS: [(&str, &str); 12] = [
     ("operations", include_str!("../../migrations/0010_operations.sql")),
     ("webhooks", include_str!("../../migrations/0011_webhooks.sql")),
     ("packs", include_str!("../../migrations/0012_packs.sql")),
+    ("access", include_str!("../../migrations/0013_access.sql")),
+    ("syncs", include_str!("../../migrations/0014_syncs.sql")),
+    ("models", include_str!("../../migrations/0015_models.sql")),
 ];
 
 const SQLITE_PRAGMAS: &str =

@@ -125,10 +125,7 @@ fn documented() -> OpenApiRouter<Arc<Server>> {
         .routes(routes!(domains::verify_domain))
         .routes(routes!(domains::delete_domain))
         .routes(routes!(domains::ask_domain))
-        .routes(routes!(remotes::get_remote, remotes::connect_remote, remotes::disconnect_remote))
-        .routes(routes!(remotes::create_repository))
-        .routes(routes!(remotes::push_version))
-        .routes(routes!(remotes::pull_commits))
+        .merge(remotes::routes())
         .routes(routes!(credentials::list_git_credentials, credentials::add_git_credential))
         .routes(routes!(credentials::delete_git_credential))
         .routes(routes!(credentials::list_repositories))
@@ -165,7 +162,6 @@ fn documented() -> OpenApiRouter<Arc<Server>> {
         .routes(routes!(credits::get_credits))
         .routes(routes!(credits::list_ledger))
         .routes(routes!(credits::get_user_credits, credits::grant_credits, credits::set_monthly_budget))
-        .routes(routes!(models::list_builders))
         .routes(routes!(runs::get_recording))
         .routes(routes!(changes::list_changes))
         .routes(routes!(changes::get_run_file))
@@ -197,9 +193,7 @@ fn documented() -> OpenApiRouter<Arc<Server>> {
         .routes(routes!(shares::list_project_shares, shares::share_project))
         .routes(routes!(shares::list_run_shares, shares::share_run))
         .routes(routes!(shares::revoke_share))
-        .routes(routes!(models::list_providers))
-        .routes(routes!(models::list_offered_models))
-        .routes(routes!(models::list_models, models::add_model));
+        .merge(models::routes());
     OpenApiRouter::with_openapi(Document::openapi()).nest("/api/v1", routes)
 }
 

@@ -1,8 +1,12 @@
 //! Listing models, providers and builders, and adding a model. A key goes in and never comes out.
 
+use std::sync::Arc;
+
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
 
 use crate::llm::PROVIDERS;
 use crate::protocol::{BUILT_IN, ErrorAnswer, KnownProvider, Model, NewModel, OutsideBuilder, Page, title};
@@ -12,6 +16,14 @@ use crate::server::caller::{Admin, Caller};
 use crate::server::error::ApiError;
 use crate::server::extract::JsonBody;
 use crate::server::rate::Scope;
+
+pub fn routes() -> OpenApiRouter<Arc<Server>> {
+    OpenApiRouter::new()
+        .routes(routes!(list_builders))
+        .routes(routes!(list_providers))
+        .routes(routes!(list_offered_models))
+        .routes(routes!(list_models, add_model))
+}
 
 /// The models that a message may name.
 #[utoipa::path(get, path = "/models", responses((status = 200, body = Page<Model>), (status = "default", body = ErrorAnswer)))]

@@ -1,8 +1,12 @@
 //! A project's git remote: connecting one, pushing to it and pulling from it.
 
+use std::sync::Arc;
+
 use axum::Json;
 use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode};
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
 
 use super::{credentials, runs, start, versions};
 use crate::build::{self, Template};
@@ -21,6 +25,14 @@ use crate::server::extract::{JsonBody, Path, idempotency};
 use crate::server::rate::Scope;
 use crate::server::{Server, Shared};
 use crate::store::{Precondition, RemoteRow};
+
+pub fn routes() -> OpenApiRouter<Arc<Server>> {
+    OpenApiRouter::new()
+        .routes(routes!(get_remote, connect_remote, disconnect_remote))
+        .routes(routes!(create_repository))
+        .routes(routes!(push_version))
+        .routes(routes!(pull_commits))
+}
 
 /// The repository and the branch that the project is connected to, if any.
 #[utoipa::path(get, path = "/projects/{id}/remote", params(("id" = String, Path)),

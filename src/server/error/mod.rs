@@ -1,16 +1,16 @@
 //! The one mapping from errors to statuses and wire codes.
 
+mod git;
+mod models;
+
 use axum::Json;
 use axum::http::{StatusCode, header};
 use axum::response::{AppendHeaders, IntoResponse, Response};
 
-use crate::accounts::github::GithubError;
 use crate::agent::RecordError;
 use crate::blob::BlobError;
 use crate::files::FilesError;
-use crate::git::GitError;
 use crate::intake::IntakeError;
-use crate::meter::ModelError;
 use crate::protocol::{
     BatchError, DataRefusal, ErrorAnswer, ErrorDetail, NameError, RecordingError, now_millis, sentence,
 };
@@ -36,6 +36,7 @@ impl ApiError {
                 message: sentence(&message.to_string()),
                 hint: None,
                 field: None,
+                details: None,
             }),
             headers: Vec::new(),
         }
@@ -48,6 +49,12 @@ impl ApiError {
 
     pub fn field(mut self, field: impl ToString) -> Self {
         self.detail.field = Some(field.to_string());
+        self
+    }
+
+    /// Adds the facts that a client needs to offer the user a way on.
+    pub fn details(mut self, details: impl serde::Serialize) -> Self {
+        self.detail.details = serde_json::to_value(details).ok();
         self
     }
 
@@ -162,39 +169,6 @@ impl From<NameError> for ApiError {
             NameError::Form | NameError::Reserved => Self::new(StatusCode::BAD_REQUEST, "bad_name", error),
         }
         .field("name")
-    }
-}
-
-impl From<GitError> for ApiError {
-    fn from(error: GitError) -> Self {
-        match error {
-            GitError::Intake(error) => error.into(),
-            GitError::Files(error) => error.into(),
-            GitError::Unavailable(_) => Self::unavailable("git", &error),
-            GitError::Url | GitError::Forbidden(_) | GitError::Redirect => Self::invalid(error).field("url"),
-            GitError::BranchName | GitError::NoBranch(_) => Self::invalid(error).field("branch"),
-            GitError::TooLarge => Self::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", error),
-            GitError::Refused => Self::new(StatusCode::UNPROCESSABLE_ENTITY, "git_refused", error).hint(
-                "Check the address, and save a token that may use it: under Account, or with `appkiln git login`.",
-            ),
-            GitError::Diverged => {
-                Self::new(StatusCode::CONFLICT, "diverged", error).hint("Pull first, or choose another branch.")
-            }
-            GitError::Conflict(_) => Self::new(StatusCode::CONFLICT, "diverged", error)
-                .hint("Pull again, and say whose to keep: the project's or the remote's.")
-                .field("keep"),
-            GitError::Slow | GitError::Failed(_) => Self::new(StatusCode::BAD_GATEWAY, "git_failed", error),
-        }
-    }
-}
-
-impl From<GithubError> for ApiError {
-    fn from(error: GithubError) -> Self {
-        match error {
-            GithubError::Name => Self::invalid(error).field("name"),
-            GithubError::Refused(_) => Self::new(StatusCode::UNPROCESSABLE_ENTITY, "git_refused", error),
-            GithubError::Unreachable(_) => Self::new(StatusCode::BAD_GATEWAY, "git_failed", error),
-        }
     }
 }
 
@@ -321,25 +295,6 @@ impl From<Refusal> for ApiError {
 fn seconds_to_midnight() -> i64 {
     const DAY: i64 = 24 * 3600;
     DAY - now_millis() / 1000 % DAY
-}
-
-impl From<ModelError> for ApiError {
-    fn from(error: ModelError) -> Self {
-        match error {
-            ModelError::Store(error) => error.into(),
-            ModelError::None => {
-                Self::new(StatusCode::CONFLICT, "no_model", error).hint("Add one with `appkiln model add anthropic`.")
-            }
-            ModelError::Unknown { .. } | ModelError::NoDefault => {
-                Self::new(StatusCode::BAD_REQUEST, "unknown_model", error).field("model")
-            }
-            ModelError::Trial(cause) => {
-                Self::new(StatusCode::UNPROCESSABLE_ENTITY, cause.code(), cause).hint("Nothing was saved.")
-            }
-            ModelError::NotHosted => Self::forbidden(error).field("provider"),
-            ModelError::Invalid(_) | ModelError::Key(_) => Self::invalid(error),
-        }
-    }
 }
 
 #[cfg(test)]

@@ -1,0 +1,1 @@
+//! Broken apps that must not get past the browser check.

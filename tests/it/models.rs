@@ -1,0 +1,1 @@
+//! Changing and removing models, and choosing the default.

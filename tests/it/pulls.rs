@@ -1,0 +1,1 @@
+//! Pulls and pushes that must lose nobody's work.
