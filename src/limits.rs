@@ -136,7 +136,12 @@ pub const USAGE_DAYS: i64 = 366;
 pub const AGENT_OUTPUT_BYTES: usize = 64 * MIB;
 
 // Runs.
+/// In a row, with no turn stored between them.
 pub const LOST_LEASES: i64 = 3;
+/// Between looks for runs whose starter has lost their right, in case the request that took it was cut short.
+pub const REVOCATION_PAUSE: Duration = Duration::from_secs(15);
+/// A job that has had a build slot for this long no longer keeps another member's first job waiting.
+pub const SLOW_BUILD: Duration = Duration::from_secs(5);
 /// Of a call that the provider turns away, before that counts as an outage.
 pub const MODEL_ATTEMPTS: u32 = 3;
 /// Of a call that breaks off. Each is paid for.
@@ -181,6 +186,9 @@ pub const VARIABLES: usize = 50;
 pub const VARIABLE_BYTES: usize = 4 * KIB;
 pub const DOMAINS: usize = 10;
 
+/// What an event or a turn counts for against the storage quota, beside its text.
+pub const STORED_ROW_BYTES: i64 = 100;
+
 // Apps' data, and signing in to apps.
 pub const COLLECTION_NAME_CHARS: usize = 64;
 /// Of a preview, and of a site.
@@ -203,6 +211,8 @@ pub const DATA_EVENTS: i64 = 10_000;
 pub const DATA_READERS: usize = 1000;
 pub const CSV_COLUMNS: usize = 200;
 pub const TICKET_LIFE: Duration = Duration::from_secs(60);
+/// Of the link that lets a browser into a preview.
+pub const PREVIEW_LINK_LIFE: Duration = Duration::from_secs(15 * 60);
 pub const PASS_LIFE: Duration = Duration::from_secs(7 * 24 * 3600);
 /// That one session or token may have for one origin.
 pub const PASSES: i64 = 20;

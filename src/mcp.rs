@@ -89,8 +89,11 @@ struct Publication {
     of: Version,
     /// The first part of the site's address: 3 to 63 characters of a-z, 0-9 and inner hyphens.
     name: Option<String>,
-    /// Who may open the site: `members` or `public`. If left out, that stays as it is: at first, members.
+    /// Who may open the site: `project`, `members` or `public`. If left out, that stays as it is: at first, members.
     audience: Option<String>,
+    /// Set it only after the user has agreed to what an `opens_data` error describes.
+    #[serde(default, rename = "confirmAccess")]
+    confirm_access: bool,
 }
 
 /// Returns when the other agent closes stdin.
@@ -182,8 +185,11 @@ impl Tools {
     #[tool(
         description = "Build a version for production and move the project's site to it. This starts a run: wait_for_run gives the siteUrl."
     )]
-    async fn publish(&self, Parameters(Publication { of, name, audience }): Parameters<Publication>) -> Answer {
-        let body = json!({"version": of.version, "name": name, "audience": audience});
+    async fn publish(
+        &self,
+        Parameters(Publication { of, name, audience, confirm_access }): Parameters<Publication>,
+    ) -> Answer {
+        let body = json!({"version": of.version, "name": name, "audience": audience, "confirmAccess": confirm_access});
         answer(self.brief_run(&self.0.post(&["projects", &of.project_id, "publish"], &body).await?))
     }
 }

@@ -70,6 +70,9 @@ impl Upkeep {
             self.evict(age, |_| true).await;
         }
         if self.config.storage.quota_mb.get().is_some() {
+            for run in self.store.unmeasured_runs(None).await? {
+                self.files.measure_run(&self.store, &run).await?;
+            }
             for project in self.store.unmeasured_projects().await? {
                 self.files.measure(&self.store, &project).await?;
             }

@@ -9,15 +9,23 @@ use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
 use crate::agent::Agent;
-use crate::protocol::{RunId, WorkerId};
+use crate::build;
+use crate::protocol::{RunId, UserId, WorkerId};
 use crate::queue::{Lease, Queue};
-use crate::store::{Claimant, CommitError, Lane, Presence};
+use crate::store::{Claimant, CommitError, Job, Lane, Presence};
 
 /// With the database away, a run is left to its lease rather than holding up the shutdown.
 const HAND_BACK_TIME: Duration = Duration::from_secs(5);
 
 /// A project's sandbox is gone sooner, but its packages and files are likely to be in the cache still.
 const WARM_TIME: Duration = Duration::from_secs(24 * 3600);
+
+/// A run that this worker is working on.
+struct Held {
+    run: RunId,
+    user: UserId,
+    lane: Lane,
+}
 
 /// After `stop`, hands back the runs that it has and returns. With `after`, it leaves alone runs that are not newer,
 /// and so does not count as a worker that others may wait for.
@@ -28,21 +36,29 @@ pub async fn run(queue: Queue, agent: Arc<Agent>, after: Option<RunId>, stop: Ca
     let presence = Presence { id: id.clone(), host, concurrency: config.worker.concurrency };
     let claimant = after.as_ref().map_or(Claimant::Worker { id: &id, warm: WARM_TIME }, Claimant::After);
     let mut tasks = JoinSet::new();
-    let mut held: HashMap<task::Id, (RunId, Lane)> = HashMap::new();
+    let mut held: HashMap<task::Id, Held> = HashMap::new();
     let claim = async {
         while !stop.is_cancelled() {
             let before = held.len();
             for lane in [Lane::Edit, Lane::Model] {
-                let own: Vec<_> = held.values().filter(|held| held.1 == lane).map(|held| held.0.clone()).collect();
-                if own.len() >= agent.config.worker.concurrency as usize {
+                let room = config.worker.concurrency as usize;
+                let in_lane: Vec<_> = held.values().filter(|held| held.lane == lane).collect();
+                if in_lane.len() >= room {
                     continue;
                 }
+                // No cap bounds a member's saves, so those that hang could otherwise fill the lane.
+                let wanted = |job: &Job| {
+                    let of_same_member = in_lane.iter().filter(|held| held.user == job.user).count();
+                    let is_own = in_lane.iter().any(|held| held.run == job.run);
+                    !is_own && (lane == Lane::Model || of_same_member < room.div_ceil(2))
+                };
                 // A claim is never abandoned half-way: that would cost the run a lease.
-                match queue.claim(&id, lane, claimant, &own).await {
+                match queue.claim(&id, lane, claimant, in_lane.len(), wanted).await {
                     Ok(Some(lease)) => {
                         let (run, span) = (lease.run.id.clone(), tracing::error_span!("run", run_id = %lease.run.id));
+                        let user = lease.run.user.clone();
                         let task = tasks.spawn(attend(lease, agent.clone(), stop.clone()).instrument(span));
-                        held.insert(task.id(), (run, lane));
+                        held.insert(task.id(), Held { run, user, lane });
                     }
                     Ok(None) => {}
                     Err(error) => {
@@ -77,7 +93,7 @@ pub async fn run(queue: Queue, agent: Arc<Agent>, after: Option<RunId>, stop: Ca
 async fn attend(lease: Lease, agent: Arc<Agent>, stop: CancellationToken) {
     tracing::info!(kind = lease.run.kind, "claimed a run");
     let draining = tokio::select! {
-        ended = agent.run(&lease.run, &lease.log) => ended.map(|()| false),
+        ended = build::on_behalf_of(lease.run.user.clone(), agent.run(&lease.run, &lease.log)) => ended.map(|()| false),
         error = lease.keep() => Err(error),
         error = lease.log.keep_flushing() => Err(error),
         () = lease.log.superseded() => Ok(false),

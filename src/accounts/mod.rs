@@ -1,6 +1,7 @@
 //! Users, and the secrets that let people in: passwords, sessions, API tokens, invitations and share links.
 //! Only hashes are stored.
 
+pub mod addresses;
 pub mod github;
 
 use std::sync::Arc;
@@ -13,7 +14,7 @@ use tokio::sync::Semaphore;
 use crate::protocol::{
     ApiToken, Digest, Email, Invitation, InvitationId, Share, ShareId, Subject, TokenId, TokenScope, UserId, now_millis,
 };
-use crate::store::{Store, StoreError, User};
+use crate::store::{Actor, Store, StoreError, User};
 use crate::{limits, token};
 
 /// Whoever can read the data folder acts as this administrator, until the first sign-in gives it a real address.
@@ -55,11 +56,18 @@ impl Accounts {
             .await
     }
 
-    pub async fn add_token(&self, user: &UserId, name: String, scope: TokenScope) -> Result<ApiToken, StoreError> {
+    pub async fn add_token(&self, by: &Actor, name: String, scope: TokenScope) -> Result<ApiToken, StoreError> {
         let secret = token::new_api_token();
         let hash = Digest::of(&secret);
-        let token = ApiToken { id: TokenId::generate(), name, scope, created_at: now_millis(), token: Some(secret) };
-        self.store.add_token(user, &token, &hash).await.map(|()| token)
+        let token = ApiToken {
+            id: TokenId::generate(),
+            name,
+            scope,
+            created_at: now_millis(),
+            made_with: None,
+            token: Some(secret),
+        };
+        self.store.add_token(by, &token, &hash).await.map(|()| token)
     }
 
     pub async fn authenticate(&self, token: &str) -> Result<Option<(User, TokenScope)>, StoreError> {
@@ -77,7 +85,7 @@ impl Accounts {
     /// The invitation and its secret.
     pub async fn invite(
         &self,
-        by: &UserId,
+        by: &Actor,
         email: String,
         admin: bool,
         reset: bool,
@@ -93,7 +101,7 @@ impl Accounts {
     }
 
     /// The link and its secret.
-    pub async fn share(&self, by: &UserId, subject: &Subject) -> Result<(Share, String), StoreError> {
+    pub async fn share(&self, by: &Actor, subject: &Subject) -> Result<(Share, String), StoreError> {
         let secret = format!("{}{}", token::SHARE_PREFIX, token::new_secret());
         let share = Share { id: ShareId::generate(), created_at: now_millis(), url: None };
         self.store.add_share(by, subject, &share, &Digest::of(&secret)).await.map(|()| (share, secret))

@@ -4,6 +4,7 @@ use super::action::{Action, Allowance};
 use super::turn::{Outcome, Piece, Verdict};
 use super::{Halt, Work, recording, turn_step};
 use crate::build::{BuildError, CommandLine, PACKAGE_JSON, Ran};
+use crate::files::Exposure;
 use crate::limits;
 use crate::protocol::{Body, Match, Matches, Problem, ProjectPath, Severity, State, ToolUse, excerpt, sentence, title};
 
@@ -96,8 +97,11 @@ impl Work<'_> {
             Ok(path) => path,
             Err(error) => return unanswered(error.to_string()),
         };
-        let Some(text) = self.agent.files.read_text(&self.draft, path.as_str()).await? else {
+        let Some(text) = self.agent.files.read_screened(&self.draft, path.as_str()).await? else {
             return unanswered(match self.draft.get(path.as_str()) {
+                Some(_) if self.exposure(&path).await? == Exposure::Withheld => {
+                    "the file looks like a secret or a database dump, so you are not shown it".to_owned()
+                }
                 Some(_) => "the file is not text".to_owned(),
                 None => "there is no such file".to_owned(),
             });
@@ -121,8 +125,9 @@ impl Work<'_> {
     }
 
     async fn search(&self, wanted: &str) -> Result<Done, Halt> {
+        let readable = self.agent.files.without_secrets(&self.draft).await?;
         let Matches { items, omitted } =
-            self.agent.files.search(&self.draft, wanted, |path| self.template.protects(path)).await?;
+            self.agent.files.search(&readable, wanted, |path| self.template.protects(path)).await?;
         let found: String = items.iter().map(|Match { path, line, text }| format!("{path}:{line}: {text}\n")).collect();
         Ok(Done::new(
             Verdict::Answered,

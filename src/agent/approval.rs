@@ -10,22 +10,28 @@ use crate::store::{Effect, Purse, Shortfall};
 const CENT: i64 = 10_000;
 
 impl Work<'_> {
-    /// With credits on, a spent budget is a question. It is raised by as much again, and never past the highest.
+    /// A budget that cannot pay for the next call is a question. It is raised by as much again, and never past the highest.
     pub(super) async fn ask_for_more(&self, shortfall: Shortfall) -> Halt {
         let config = &self.agent.config;
         let budget = match self.agent.store.spend(&(&self.run.id).into()).await {
-            Ok(spend) => spend.budget_micros.unwrap_or_default(),
+            Ok(spend) => spend.budget_micros.unwrap_or(config.budgets.default_budget()),
             Err(error) => return error.into(),
         };
         let lacking = shortfall.needed.0 - shortfall.left.0;
         let in_cents = (lacking * 2 + CENT - 1) / CENT * CENT;
-        let more = self.run.input.budget.unwrap_or(budget).0.max(in_cents).min(config.budgets.highest().0 - budget.0);
-        if !config.credits.enabled || shortfall.purse != Purse::Run || more < lacking {
+        let first_budget = self.run.input.budget.unwrap_or(config.budgets.default_budget());
+        let more = first_budget.0.max(in_cents).min(config.budgets.highest().0 - budget.0);
+        if shortfall.purse != Purse::Run || more < lacking {
             return Halt::Short(shortfall);
         }
         let step = turn_step(turn::exchanges(&self.turns).len() + 1);
         self.log.end_step(&step, State::Cancelled);
-        let description = format!("The run has used its budget of {budget}. Go on with up to {} more?", Micros(more));
+        let description = format!(
+            "The next call may cost {}, and the run's budget of {budget} has {} left. Go on with up to {} more?",
+            shortfall.needed,
+            shortfall.left,
+            Micros(more)
+        );
         Halt::Wait(quote(QuoteKind::Budget, description, Micros(more), Vec::new(), step))
     }
 
@@ -33,9 +39,10 @@ impl Work<'_> {
     pub(super) fn heed_declined_budget(&self) -> Result<(), Halt> {
         match self.run.summary.quote.as_ref().filter(|quote| quote.kind == QuoteKind::Budget).map(|quote| quote.state) {
             None | Some(QuoteState::Approved) => Ok(()),
-            Some(_) => {
-                Err(Halt::fail("budget_spent", format!("The run used its budget, and no more was approved. {KEPT}")))
-            }
+            Some(_) => Err(Halt::fail(
+                "budget_spent",
+                format!("The run's budget could not pay for the next call, and no more was approved. {KEPT}"),
+            )),
         }
     }
 

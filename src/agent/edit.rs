@@ -4,10 +4,12 @@ use bytes::Bytes;
 
 use super::act::Done;
 use super::action::{Action, Change};
+use super::secrets::secret_notice;
 use super::stub::{self, Doubt};
 use super::turn::{self, Verdict};
 use super::{Halt, Work, patch, repair};
-use crate::build::{BuildError, Changes, PACKAGE_JSON};
+use crate::build::{Author, BuildError, Changes, PACKAGE_JSON};
+use crate::files::Exposure;
 use crate::limits;
 use crate::protocol::{Body, FileState, Problem, ProjectPath, Severity};
 
@@ -31,7 +33,11 @@ impl Work<'_> {
             (Action::Write { content, .. }, Ok(path)) => {
                 let mend = if self.template.imported { repair::unwrap } else { repair::mend };
                 let (content, mut repairs) = mend(path, content);
-                let mut done = match self.refuse_stub(path, &content, action).await? {
+                let refusal = match self.refuse_text_as_binary(path, content.as_bytes()).await? {
+                    None => self.refuse_stub(path, &content, action).await?,
+                    refusal => refusal,
+                };
+                let mut done = match refusal {
                     Some(refusal) => refusal,
                     None => self.write(path, content.into(), step).await?,
                 };
@@ -60,14 +66,18 @@ impl Work<'_> {
             problems.extend(self.delete(&path, step).problems);
         }
         for (path, bytes) in changes.written {
-            problems.extend(self.write(&path, bytes, step).await?.problems);
+            let done = match self.refuse_text_as_binary(&path, &bytes).await? {
+                Some(refusal) => refusal,
+                None => self.write(&path, bytes, step).await?,
+            };
+            problems.extend(done.problems);
         }
         Ok(crate::build::capped(problems))
     }
 
     /// Shrinking a file may be meant, so a model that insists has its way. One that says it left code out does not.
     async fn refuse_stub(&self, path: &ProjectPath, content: &str, action: &Action) -> Result<Option<Done>, Halt> {
-        let old = self.agent.files.read_text(&self.draft, path.as_str()).await?;
+        let old = self.agent.files.read_screened(&self.draft, path.as_str()).await?;
         let Some(old) = old.filter(|_| self.forbids(path).is_none() && !self.is_package_json(path)) else {
             return Ok(None);
         };
@@ -96,7 +106,7 @@ impl Work<'_> {
         if let Some(refusal) = self.forbids(path) {
             return Ok(refusal);
         }
-        let Some(text) = self.agent.files.read_text(&self.draft, path.as_str()).await? else {
+        let Some(text) = self.agent.files.read_screened(&self.draft, path.as_str()).await? else {
             return Ok(Done::refused(
                 "no_such_file",
                 Some(path.as_str()),
@@ -120,19 +130,37 @@ impl Work<'_> {
             return Ok(refusal);
         }
         let files = &self.agent.files;
+        let by_hand = self.run.kind == "edit";
+        let held_key = self.exposure(path).await? == Exposure::Masked;
         let written = if self.is_package_json(path) {
             let start = files.tree(&self.turns[0].draft).await?;
-            self.agent.builder.merge_package_json(self.template, &start, &mut self.draft, &bytes).await
+            let author = if by_hand { Author::Person } else { Author::Agent };
+            self.agent.builder.merge_package_json(self.template, &start, &mut self.draft, &bytes, author).await
         } else {
             files.write(&mut self.draft, path.clone(), bytes).await.map(|()| Vec::new()).map_err(BuildError::from)
         };
-        let problems = match written {
+        let mut problems = match written {
             Err(BuildError::Project(why)) => return Ok(Done::refused("file_refused", Some(path.as_str()), why)),
             other => other?,
         };
+        if !by_hand {
+            let exposure = self.exposure(path).await?;
+            problems.extend(secret_notice(path, exposure));
+            if held_key && exposure == Exposure::Whole {
+                let problem = Problem::new(
+                    Severity::Warning,
+                    "secret_file",
+                    "This file held a key, which the agent is not shown.",
+                );
+                problems
+                    .push(problem.at(path).repaired("It is gone from the file now. Earlier versions still have it."));
+            }
+        }
         // Viewers get the text again where it is not what they saw streaming, as after a repair or an edit.
-        let text =
-            files.read_text(&self.draft, path.as_str()).await?.filter(|text| text.len() <= limits::SHOWN_FILE_BYTES);
+        let text = files
+            .read_screened(&self.draft, path.as_str())
+            .await?
+            .filter(|text| text.len() <= limits::SHOWN_FILE_BYTES);
         if self.shown.remove(path) != text && text.is_some() {
             self.log.push(Body::file(path, FileState::Writing).in_step(step));
             self.log.push(Body::File { path: path.to_string(), state: FileState::Writing, text }.in_step(step));
@@ -148,7 +176,7 @@ impl Work<'_> {
         if let Some(refusal) = self
             .draft
             .under(path.as_str())
-            .filter(|inner| self.is_locked(inner))
+            .filter(|inner| self.is_locked(inner) || self.withheld.contains(*inner))
             .chain([path])
             .find_map(|path| self.forbids(path))
         {
@@ -194,6 +222,11 @@ impl Work<'_> {
                 "locked_file",
                 "The owner has locked this file, so it was left as it is.",
             );
+            return Some(Done { problems: vec![problem.at(path)], ..Done::new(Verdict::Protected, "Not changed.") });
+        }
+        if self.withheld.contains(path) {
+            let message = "This file looks like a secret or a database dump, which only a person may change. It was left as it is.";
+            let problem = Problem::new(Severity::Warning, "secret_file", message);
             return Some(Done { problems: vec![problem.at(path)], ..Done::new(Verdict::Protected, "Not changed.") });
         }
         self.template.protects(path).then(|| protected(path))

@@ -12,6 +12,7 @@ use super::tags::{Parser, Piece};
 use super::turn::{Call, Reply};
 use super::{runaway, tools};
 use crate::events::Writer;
+use crate::files::is_named_secret;
 use crate::llm::{self, Block, Delta};
 use crate::protocol::{Body, FileState, Finish, ProjectPath};
 
@@ -187,6 +188,10 @@ impl<'a> Listener<'a> {
     }
 
     fn extend_file(&mut self, path: &ProjectPath, text: String) {
+        // Whoever has a share link reads the log.
+        if is_named_secret(path) {
+            return;
+        }
         self.shown.entry(path.clone()).or_default().push_str(&text);
         self.log.push(
             Body::File { path: path.to_string(), state: FileState::Writing, text: Some(text) }.in_step(self.step),

@@ -4,7 +4,7 @@ use super::act::Done;
 use super::checks::{Built, Checked, Manner};
 use super::turn::{Outcome, Piece, Verdict};
 use super::{Halt, Work};
-use crate::files::{FilesError, Tree};
+use crate::files::Tree;
 use crate::protocol::{Body, Digest, Problem, ProjectPath, Report, Severity, Source, State, StatusChange};
 use crate::store::Effect;
 
@@ -110,30 +110,17 @@ impl Work<'_> {
             self.template = super::template(&template)?;
             effects.push(Effect::Choose { template, tree: tree.clone(), name: self.project.name.clone() });
         }
+        // An import's files are its project's from the start, and so are no change.
+        let known = if self.project.version.is_some() { &head } else { &Tree::default() };
+        for problem in self.new_secrets(known).await? {
+            self.log.push(Body::Problem(problem).in_step(STEP));
+        }
         let kept = match &self.project.draft {
-            Some(kept) => Some(files.save(&self.carry(&head, kept).await?).await?),
+            Some(kept) => Some(files.save(&self.merge_into_kept_draft(&head, kept, STEP).await?).await?),
             None => None,
         };
         self.log.end_step(STEP, State::Succeeded);
         effects.push(Effect::AddVersion { number, tree, kept });
         self.store(Piece::Outcome(Outcome::new(Verdict::Accepted, "Saved.")), effects).await
-    }
-
-    /// The kept draft, with what this edit changed laid over it.
-    async fn carry(&self, head: &Tree, kept: &Digest) -> Result<Tree, Halt> {
-        let files = &self.agent.files;
-        let mut kept = Tree::clone(&*files.tree(kept).await?);
-        let changed: Vec<_> =
-            self.draft.iter().filter(|(path, entry)| head.get(path.as_str()) != Some(entry)).collect();
-        kept.retain(|path| head.get(path.as_str()).is_none() || self.draft.get(path.as_str()).is_some());
-        for (path, entry) in changed {
-            kept.retain(|other| !other.is_within(path) && !path.is_within(other));
-            match files.write(&mut kept, path.clone(), files.get(&entry.hash).await?).await {
-                Ok(()) => {}
-                Err(FilesError::Storage(error)) => return Err(error.into()),
-                Err(FilesError::NoRoom(error)) => return Err(Halt::fail("edit_refused", error)),
-            }
-        }
-        Ok(kept)
     }
 }

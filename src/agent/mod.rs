@@ -7,10 +7,12 @@ mod approval;
 mod arguments;
 mod ask;
 mod baseline;
+mod binary;
 mod checks;
 mod edit;
 mod framework;
 mod images;
+mod kept_draft;
 mod listen;
 mod manual;
 mod outside;
@@ -23,6 +25,7 @@ mod recover;
 mod repair;
 mod retry;
 mod runaway;
+mod secrets;
 mod side;
 mod stub;
 mod tags;
@@ -43,14 +46,17 @@ pub use recording::{RecordError, example, record};
 use tokio::time::error::Elapsed;
 use turn::{Piece, Turn};
 
+use crate::accounts::addresses::PreviewNames;
 use crate::blob::BlobError;
 use crate::build::{BuildError, Builder, Recipe, Target, Template, Warmth};
 use crate::config::{self, Config};
 use crate::events::Writer;
 use crate::fetch::Reader;
-use crate::files::{Files, Tree};
+use crate::files::{Files, Tree, UpkeepError};
 use crate::meter::{Gateway, Models};
-use crate::protocol::{BuildPurpose, Quote, Report, Source, Stage, State, Status, StatusChange, now_millis, to_json};
+use crate::protocol::{
+    BuildPurpose, ProjectPath, Quote, Report, Source, Stage, State, Status, StatusChange, now_millis, to_json,
+};
 use crate::store::{CommitError, Effect, ProjectRow, Refusal, RunRow, Shortfall, Store, StoreError};
 use crate::token::Signer;
 
@@ -91,6 +97,8 @@ struct Work<'a> {
     /// The latest draft that had only type errors.
     usable: Option<(checks::Built, Report)>,
     noted: HashSet<String>,
+    /// The project's secret files, which the agent may neither read nor change.
+    withheld: HashSet<ProjectPath>,
 }
 
 /// Why the loop cannot go on.
@@ -124,6 +132,10 @@ impl Agent {
             Err(Halt::Wait(quote)) => Effect::Wait(quote, config::seconds(self.config.credits.quote_seconds)),
         };
         log.commit(vec![ending]).await
+    }
+
+    fn preview_name(&self, project: &ProjectRow) -> String {
+        PreviewNames::of(&self.config, &self.models.vault, project).current()
     }
 
     fn out_of_time(&self) -> Halt {
@@ -174,8 +186,8 @@ impl Agent {
                 return work.save_edit(source).await;
             }
             (None, Source::Rebuild { anyway }) => return work.rebuild(*anyway).await,
-            (None, Source::Publish { version, name, audience }) => {
-                return work.publish_site(*version, name, *audience).await;
+            (None, Source::Publish { version, name, audience, confirm_access }) => {
+                return work.publish_site(*version, name, *audience, *confirm_access).await;
             }
             (None, Source::Package { version }) => return work.package(*version).await,
             (None, _) => return work.show_draft().await,
@@ -194,10 +206,11 @@ impl Agent {
 
     async fn resume<'a>(&'a self, run: &'a RunRow, log: &'a Writer, project: ProjectRow) -> Result<Work<'a>, Halt> {
         let template = template(&project.template)?;
+        let preview_name = self.preview_name(&project);
         let recipe = Recipe {
             purpose: BuildPurpose::Preview,
-            origin: self.config.app_origin(&project.preview_name),
-            base: self.config.app_base(&project.preview_name),
+            origin: self.config.app_origin(&preview_name),
+            base: self.config.app_base(&preview_name),
             variables: project.variables.clone(),
         };
         let turns = turn::load(&self.store, &run.id).await?;
@@ -231,7 +244,11 @@ impl Agent {
             baselines: HashMap::new(),
             usable: None,
             noted: HashSet::new(),
+            withheld: HashSet::new(),
         };
+        if run.kind != "edit" {
+            work.withheld = work.withheld_files().await?;
+        }
         if work.turns.is_empty() {
             work.store(Piece::Message { content: run.input.content.clone() }, None).await?;
         }
@@ -333,6 +350,7 @@ impl From<CommitError> for Halt {
         match error {
             CommitError::Refused(Refusal::Short(shortfall)) => Self::Short(shortfall),
             CommitError::Refused(Refusal::Unpriced(_)) => Self::fail("unpriced_model", error),
+            CommitError::Refused(Refusal::TokensSpent { .. }) => Self::fail("token_limit", format!("{error}. {KEPT}")),
             error => Self::Lost(error),
         }
     }
@@ -347,6 +365,15 @@ impl From<StoreError> for Halt {
 impl From<BlobError> for Halt {
     fn from(error: BlobError) -> Self {
         Self::fail("storage_failed", error)
+    }
+}
+
+impl From<UpkeepError> for Halt {
+    fn from(error: UpkeepError) -> Self {
+        match error {
+            UpkeepError::Store(error) => error.into(),
+            UpkeepError::Storage(_) | UpkeepError::Foreign => Self::fail("storage_failed", error),
+        }
     }
 }
 

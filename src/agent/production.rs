@@ -3,7 +3,7 @@
 use super::checks::Manner;
 use super::{Halt, Work, template};
 use crate::files::Tree;
-use crate::protocol::{Audience, Body, BuildPurpose, SiteNews, Status, StatusChange};
+use crate::protocol::{Audience, Body, BuildPurpose, Digest, OPENS_DATA, Opening, SiteNews, Status, StatusChange};
 use crate::store::Effect;
 
 impl Work<'_> {
@@ -12,10 +12,11 @@ impl Work<'_> {
         version: i64,
         name: &str,
         audience: Option<Audience>,
+        confirm_access: bool,
     ) -> Result<(), Halt> {
         let config = &self.agent.config;
         (self.recipe.origin, self.recipe.base) = (config.app_origin(name), config.app_base(name));
-        self.take_version(version, BuildPurpose::Site).await?;
+        let tree = self.take_version(version, BuildPurpose::Site).await?;
         let failure = format!("Version {version} fails its checks, so the site has not changed.");
         let (mut built, report) = self.check_as_is(None, Manner::AsIs, &failure).await?;
         // Only the operator can waive it.
@@ -24,6 +25,18 @@ impl Work<'_> {
             return Err(Halt::fail("browser_unavailable", error));
         }
         self.agent.files.precompress(&mut built.site.files).await?;
+
+        // The request was judged the same way, but documents may have been stored while the version was built.
+        let change =
+            self.agent.files.rules_after_publishing(&self.agent.store, config, &self.project, &tree, audience).await?;
+        if !confirm_access && !change.openings.is_empty() {
+            let opened = Opening::describe_all(version, &change.openings);
+            return Err(Halt::fail(
+                OPENS_DATA,
+                format!("{opened} The site has not changed. Publish again, and confirm that."),
+            ));
+        }
+
         // A live site keeps its old name until now.
         if !self.agent.store.claim_site_name(&self.project.id, name).await? {
             return Err(Halt::fail(
@@ -35,7 +48,8 @@ impl Work<'_> {
         let events = vec![Body::Site(news).in_step(&built.step), Body::progress("The site is published").into()];
         let end = Effect::End(StatusChange::because(Status::Succeeded, "published"));
         let opened = audience.map(|audience| Effect::OpenSite(self.project.id.clone(), audience));
-        let effects = opened.into_iter().chain([self.keep_build(built, report, version).await?, end]).collect();
+        let rules = Effect::SetSiteRules(self.project.id.clone(), change.rules);
+        let effects = opened.into_iter().chain([rules, self.keep_build(built, report, version).await?, end]).collect();
         Ok(self.log.commit_events(events, effects).await?)
     }
 
@@ -49,11 +63,12 @@ impl Work<'_> {
         Ok(self.log.commit_events(events, vec![self.keep_build(built, report, version).await?, end]).await?)
     }
 
-    async fn take_version(&mut self, number: i64, purpose: BuildPurpose) -> Result<(), Halt> {
+    /// Makes a version the draft, and gives the digest of its files.
+    async fn take_version(&mut self, number: i64, purpose: BuildPurpose) -> Result<Digest, Halt> {
         let version = self.agent.store.version(&self.project.id, number).await?;
         let version = version.ok_or_else(|| Halt::fail("nothing_to_build", "The project has no such version."))?;
         self.draft = Tree::clone(&*self.agent.files.tree(&version.tree).await?);
         (self.template, self.recipe.purpose) = (template(&version.template)?, purpose);
-        Ok(())
+        Ok(version.tree)
     }
 }

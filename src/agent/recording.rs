@@ -122,7 +122,7 @@ async fn note_start(
     base: &Tree,
     start: &crate::protocol::Digest,
 ) -> Result<(), BlobError> {
-    let start = files.tree(start).await?;
+    let start = files.without_secrets(&*files.tree(start).await?).await?;
     header.files.extend(
         base.iter().filter(|(path, _)| start.get(path.as_str()).is_none()).map(|(path, _)| (path.clone(), None)),
     );

@@ -51,7 +51,12 @@ impl Extra {
                 "a few words",
                 "Searches the web. Use it for facts or documentation that you lack.",
             ],
-            Self::Fetch => ["fetch_url", "url", "https://example.com", "Reads a public web page as text."],
+            Self::Fetch => [
+                "fetch_url",
+                "url",
+                "https://example.com",
+                "Reads a public web page as text. The address must stand, whole, in the request, a search result or a page that you have read.",
+            ],
             Self::Asset(purpose) => ["make_asset", "prompt", "what the picture shows, or the words to speak", purpose],
         }
     }

@@ -111,7 +111,7 @@ impl Work<'_> {
             build_id: id.clone(),
             draft: false,
             version: Some(version),
-            preview_url: Some(self.agent.config.app_url(&self.project.preview_name)),
+            preview_url: Some(self.agent.config.app_url(&self.agent.preview_name(&self.project))),
             manifest_url: Some(format!("{}/api/v1/builds/{id}/manifest", self.agent.config.public_origin())),
         };
         let events = vec![Body::Build(news).in_step(&step), Body::progress("The preview is ready").into()];

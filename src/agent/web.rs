@@ -1,10 +1,10 @@
 //! The model's reach into the web: searches, and pages that it or the user names.
 
-use url::Url;
+use url::{Position, Url};
 
 use super::act::Done;
 use super::action::Action;
-use super::turn::{Piece, Verdict};
+use super::turn::{self, Exchange, Piece, Verdict};
 use super::{Halt, Work};
 use crate::protocol::{Body, State, ToolUse, excerpt, sentence, title};
 use crate::{fetch, limits};
@@ -25,6 +25,10 @@ impl Work<'_> {
     pub(super) async fn fetch(&self, address: &str) -> Done {
         let read = match Url::parse(address.trim()) {
             _ if !self.agent.config.fetch.enabled => Err("this server has no web access".to_owned()),
+            Ok(url) if !self.was_given(&url) => {
+                Err("you may read only an address that stands, whole, in the user's message, a search result or a page that you have read"
+                    .to_owned())
+            }
             Ok(url) => self.agent.reader.read(url).await.map_err(|error| error.to_string()),
             Err(_) => Err("it is no URL. Give it whole, with https://".to_owned()),
         };
@@ -34,6 +38,26 @@ impl Work<'_> {
             }
             Err(why) => Done::new(Verdict::Unanswered, sentence(&format!("the page was not read: {why}"))),
         }
+    }
+
+    /// Whether the address came from the user or from the web. One that the model wrote itself could carry the project's text away,
+    /// at the bidding of a page.
+    fn was_given(&self, url: &Url) -> bool {
+        let mut messages = self.history.requests().chain([self.run.input.content.as_str()]);
+        if messages.any(|message| holds_url(message, url) || holds_bare_address(message, url)) {
+            return true;
+        }
+
+        let named_pages = self.turns.iter().flat_map(|turn| match &turn.piece {
+            Piece::Pages { pages } => pages.as_slice(),
+            _ => &[],
+        });
+        let exchanges = turn::exchanges(&self.turns);
+        let from_the_web = exchanges.iter().flat_map(Exchange::results).filter_map(|(call, outcome)| {
+            let is_web = matches!(call.action, Action::Fetch { .. } | Action::WebSearch { .. });
+            (is_web && !outcome.failed()).then_some(&outcome.text)
+        });
+        named_pages.chain(from_the_web).any(|text| holds_url(text, url))
     }
 
     /// Reads the pages that the message names, before the model's first turn.
@@ -83,17 +107,50 @@ fn untrusted(text: &str) -> String {
     )
 }
 
+/// The different URLs that a message names.
 fn named_urls(message: &str) -> Vec<Url> {
     let mut urls = Vec::new();
-    for word in message.split(|c: char| c.is_whitespace() || "<>\"`[]，。".contains(c)) {
-        let Some(start) = word.find("http://").into_iter().chain(word.find("https://")).min() else { continue };
-        let mut text = word[start..].trim_end_matches(['.', ',', ';', ':', '!', '?', '\'', '*', '”', '’']);
-        if !text.contains('(') {
-            text = text.trim_end_matches([')', '.']);
+    for url in urls_in(message) {
+        if url.host_str() != Some("www.w3.org") && !urls.contains(&url) {
+            urls.push(url);
         }
-        urls.extend(Url::parse(text).ok().filter(|url| url.host_str() != Some("www.w3.org") && !urls.contains(url)));
     }
     urls
+}
+
+fn urls_in(text: &str) -> impl Iterator<Item = Url> {
+    words(text).filter_map(|word| {
+        let start = word.find("http://").into_iter().chain(word.find("https://")).min()?;
+        Url::parse(without_punctuation(&word[start..])).ok()
+    })
+}
+
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| c.is_whitespace() || "<>\"`[]，。".contains(c))
+}
+
+/// Takes off the end of a word what belongs to the sentence around it, such as a bracket that the word did not open.
+fn without_punctuation(mut word: &str) -> &str {
+    loop {
+        word = word.trim_end_matches(['.', ',', ';', ':', '!', '?', '\'', '*', '”', '’']);
+        match word.strip_suffix(')') {
+            Some(shorter) if word.matches(')').count() > word.matches('(').count() => word = shorter,
+            _ => return word,
+        }
+    }
+}
+
+/// A fragment is never sent, so it may differ.
+fn holds_url(text: &str, url: &Url) -> bool {
+    urls_in(text).any(|found| found[..Position::AfterQuery] == url[..Position::AfterQuery])
+}
+
+/// People write `example.com/pricing` for an address too.
+fn holds_bare_address(message: &str, url: &Url) -> bool {
+    words(message).filter(|word| word.contains('.') && !word.contains('@')).any(|word| {
+        let address = without_punctuation(word.trim_start_matches(['(', '\'', '“', '‘']));
+        holds_url(&format!("{}://{address}", url.scheme()), url)
+    })
 }
 
 #[cfg(test)]
@@ -105,5 +162,29 @@ mod tests {
         let message = "Like https://a.example/x?q=1, [this](https://b.example/y). See (https://c.example/R_(z) and <https://a.example/x?q=1>.";
         let found: Vec<_> = named_urls(message).into_iter().map(String::from).collect();
         assert_eq!(found, ["https://a.example/x?q=1", "https://b.example/y", "https://c.example/R_(z)"]);
+    }
+
+    #[test]
+    fn an_address_is_held_only_whole() {
+        let page = "> Docs (https://a.example/docs?v=2), Rust (https://b.example/R_(z)).";
+        let holds = |url| holds_url(page, &Url::parse(url).unwrap());
+
+        for given in ["https://a.example/docs?v=2", "https://A.example/docs?v=2#top", "https://b.example/R_(z)"] {
+            assert!(holds(given), "{given}");
+        }
+        for made_up in [
+            "https://a.example/docs?v=2&text=x",
+            "https://a.example/docs",
+            "https://a.example/doc",
+            "https://x.a.example/docs?v=2",
+            "https://x@a.example/docs?v=2",
+            "https://a.example:8443/docs?v=2",
+        ] {
+            assert!(!holds(made_up), "{made_up}");
+        }
+        assert!(holds_bare_address(
+            "Like (stripe.com/pricing), please",
+            &Url::parse("https://stripe.com/pricing").unwrap()
+        ));
     }
 }

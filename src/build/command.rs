@@ -100,6 +100,7 @@ impl Builder {
         command: &CommandLine,
         output: Output<'_>,
     ) -> Result<Ran, BuildError> {
+        let tree = &self.files.without_secrets(tree).await?;
         let _slot = self.slot().await;
         let mut workspace = self.workspace(target, Role::Project, tree).await?;
         let sandbox = workspace.sandbox();

@@ -10,10 +10,18 @@ use crate::protocol::{Problem, ProjectPath, Severity};
 
 pub const PACKAGE_JSON: &str = "package.json";
 pub(super) const SECTIONS: [&str; 2] = ["dependencies", "devDependencies"];
-/// Other fields, such as scripts and overrides, are the toolchain's.
+/// The fields that an agent may set, beside packages. Others, such as scripts, are the toolchain's or a person's.
 const DESCRIPTIVE: [&str; 3] = ["name", "version", "description"];
 
 type Manifest = Map<String, Value>;
+
+/// Who wrote a package.json.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Author {
+    Agent,
+    /// Everything that a person wrote is kept, but for packages, which are judged as an agent's are.
+    Person,
+}
 
 struct Wish {
     section: &'static str,
@@ -41,7 +49,7 @@ impl Builder {
         self.grant(template, tree, manifest, wishes.collect()).await
     }
 
-    /// Merges a package.json that a model or a command wrote. A package added since `start` is never dropped:
+    /// Merges a package.json that an agent or a person wrote. A package added since `start` is never dropped:
     /// the file that imports it may be still to come.
     pub async fn merge_package_json(
         &self,
@@ -49,6 +57,7 @@ impl Builder {
         start: &Tree,
         tree: &mut Tree,
         proposed: &[u8],
+        author: Author,
     ) -> Result<Vec<Problem>, BuildError> {
         let (bytes, proposed) = (proposed, parse(proposed)?);
         if template.imported {
@@ -57,6 +66,15 @@ impl Builder {
             return Ok(Vec::new());
         }
         let mut manifest = self.manifest(tree).await?;
+        if author == Author::Person {
+            let current = std::mem::replace(&mut manifest, proposed.clone());
+            for section in SECTIONS {
+                match current.get(section) {
+                    Some(packages) => manifest.insert(section.to_owned(), packages.clone()),
+                    None => manifest.shift_remove(section),
+                };
+            }
+        }
         for field in DESCRIPTIVE {
             manifest.extend(
                 proposed.get(field).filter(|value| value.is_string()).map(|value| (field.to_owned(), value.clone())),
@@ -75,6 +93,10 @@ impl Builder {
             }
         }
         let mut problems = self.grant(template, tree, manifest, declared(&proposed)).await?;
+        if author == Author::Person && self.manifest(tree).await? == proposed {
+            // Nothing had to be changed, so the file keeps its layout too.
+            self.files.write(tree, ProjectPath::known(PACKAGE_JSON), bytes.to_vec().into()).await?;
+        }
         if !kept.is_empty() {
             let problem = Problem::new(
                 Severity::Info,

@@ -24,6 +24,7 @@ mod recognise;
 mod registry;
 mod scratch;
 mod site;
+mod slots;
 mod template;
 #[cfg(test)]
 mod tests;
@@ -39,7 +40,7 @@ use std::sync::Arc;
 pub use browser::{Sight, find_browser};
 pub use command::{CommandLine, Ran};
 pub use data::data_notice;
-pub use dependencies::PACKAGE_JSON;
+pub use dependencies::{Author, PACKAGE_JSON};
 pub use eviction::evict_packages;
 pub use findings::{capped, snippet};
 pub use inspect::Inspection;
@@ -47,9 +48,10 @@ pub use outside::{DOOR, Session};
 pub use recognise::{recognise, unheeded};
 pub use registry::Registry;
 pub use site::{HASHED, Recipe, Site};
+pub use slots::on_behalf_of;
 pub use template::{Framework, Template, embedded_files};
 
-use tokio::sync::{OnceCell, Semaphore, SemaphorePermit};
+use tokio::sync::{OnceCell, Semaphore};
 pub use transfer::Changes;
 pub use workspaces::Warmth;
 
@@ -71,7 +73,7 @@ pub struct Builder {
     workspaces: workspaces::Workspaces,
     /// The lock file that an install made, by the folder that it was asked for.
     resolved: quick_cache::sync::Cache<PathBuf, bytes::Bytes>,
-    slots: Semaphore,
+    slots: slots::Slots,
     agents: Semaphore,
 }
 
@@ -110,7 +112,7 @@ pub enum BuildError {
 
 impl Builder {
     pub fn new(config: Arc<Config>, cache: PathBuf, files: Files, http: reqwest::Client) -> Self {
-        let slots = Semaphore::new(config.worker.builds as usize);
+        let slots = slots::Slots::new(config.worker.builds as usize);
         Self {
             agents: Semaphore::new(config.worker.builders as usize),
             workspaces: workspaces::Workspaces::new(config.worker.warm_mb),
@@ -142,8 +144,8 @@ impl Builder {
             .await
     }
 
-    async fn slot(&self) -> SemaphorePermit<'_> {
-        self.slots.acquire().await.expect("the semaphore is never closed")
+    async fn slot(&self) -> slots::Slot<'_> {
+        self.slots.take().await
     }
 }
 

@@ -44,6 +44,7 @@ impl Builder {
         output: &mut (dyn FnMut(usize, &str) + Send),
     ) -> Result<(Exit, Changes), BuildError> {
         let engine = self.engine().await?;
+        let tree = &self.files.without_secrets(tree).await?;
         if let Some(missing) = agent.mounts.iter().find(|folder| !Path::exists(folder)) {
             return Err(BuildError::Project(format!("its folder {} does not exist on the server", missing.display())));
         }

@@ -71,7 +71,8 @@ impl Builder {
     ) -> Result<Result<Site, Vec<Problem>>, BuildError> {
         let mut tree = tree.clone();
         if target.template.framework == Framework::Plain {
-            // Hidden files, such as .env, and the notes for the agent are not for visitors.
+            tree = self.files.without_secrets(&tree).await?;
+            // Hidden files and the notes for the agent are not for visitors.
             tree.retain(|path| !path.as_str().split('/').any(|name| name.starts_with('.') && name != ".well-known"));
             tree.remove(&ProjectPath::known("AGENTS.md"));
             self.rebase(&mut tree, &target.recipe.base).await?;
@@ -107,7 +108,8 @@ impl Builder {
             |path: &str| [".js.map", ".mjs.map", ".css.map"].iter().any(|end| path.ends_with(end)) && is_made(path);
         let changes = transfer::changes(sandbox, folder, &Tree::default()).await?;
         let (maps, files): (Vec<_>, Vec<_>) = changes.written.into_iter().partition(|(path, _)| is_map(path.as_str()));
-        let mut files = self.files.store_all(files.into_iter().collect()).await?;
+        let files = self.files.store_all(files.into_iter().collect()).await?;
+        let mut files = self.files.without_secrets(&files).await?;
         let copied: HashSet<_> = source.iter().map(|(path, _)| path.file_name()).collect();
         let is_hashed = |path: &str| looks_hashed(path) && !copied.contains(path.rsplit('/').next().unwrap_or(path));
         files.mark_immutable(|path| {

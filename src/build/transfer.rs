@@ -52,8 +52,9 @@ impl Builder {
         }
     }
 
-    /// Makes the sandbox's project folder hold exactly `tree`.
+    /// Makes the sandbox's project folder hold exactly `tree`, less its secrets. Whatever a sandbox holds, its code can print or build into a page.
     pub(super) async fn fill(&self, sandbox: &mut Sandbox, tree: &Tree) -> Result<(), BuildError> {
+        let tree = &self.files.for_building(tree).await?;
         let wanted = tree.iter().map(|(path, entry)| (path.as_str(), &entry.hash)).collect();
         for path in sandbox.mirror(PROJECT, &wanted).await?.into_iter().take(limits::TREE_FILES) {
             if let Some(bytes) = self.files.read(tree, &path).await? {

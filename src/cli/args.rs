@@ -98,6 +98,9 @@ pub enum Command {
     /// Have other systems told when a run ends or waits for approval. For administrators
     #[command(subcommand)]
     Webhooks(super::webhooks::WebhooksCommand),
+    /// List and release the site names that are reserved for their last owners. For administrators
+    #[command(subcommand)]
+    Names(super::names::NamesCommand),
     /// Show the workers, the queue and the last day's failures. For administrators
     Status(Format),
     #[command(flatten)]
@@ -230,6 +233,8 @@ pub enum RunsCommand {
         #[command(flatten)]
         format: Format,
     },
+    /// Delete a run with its log and its images, for good. A version that it made stays
+    Delete { id: String },
     /// Print a recording of a run, for `build --replay`
     Record { id: String },
     /// Open it to the other members, or make and revoke read-only links
@@ -240,6 +245,8 @@ pub enum RunsCommand {
 pub enum ProjectsCommand {
     /// List your projects
     List(Owned),
+    /// Print a link that lets one browser into its preview, within 15 minutes
+    Open { id: String },
     /// Keep the agent from changing files or folders, and print all that are locked
     Lock(Locking),
     /// Let the agent change them again

@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::args::{BuildArgs, Places};
 use super::connect::{Connection, Need};
-use super::{exit_code, interruption, print, read_file, watch};
+use super::{exit_code, interruption, print, projects, read_file, watch};
 use crate::client::{Client, ClientError};
 use crate::limits;
 use crate::protocol::{
@@ -73,8 +73,8 @@ pub async fn run(places: &Places, args: BuildArgs) -> Result<ExitCode> {
         }
         if args.format.json {
             print::json(&json!({"project": project, "run": watched.run}))?;
-        } else if let Some(url) = url {
-            print::data(url)?;
+        } else if url.is_some() {
+            projects::print_preview_link(client, &project_id).await?;
         } else if !succeeded {
             print::note(&format!("To go on from here: appkiln build --project {project_id} \"…\""));
             if project.has_draft {

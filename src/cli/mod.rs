@@ -22,6 +22,7 @@ mod login;
 mod mirror;
 mod model;
 mod money;
+mod names;
 mod post;
 mod print;
 mod projects;
@@ -78,6 +79,7 @@ async fn run(Cli { places, command }: Cli) -> Result<ExitCode> {
         Command::Host(command) => host::run(&places, command).await,
         Command::Mcp => mcp(&places).await,
         Command::Webhooks(command) => webhooks::run(&places, command).await,
+        Command::Names(command) => names::run(&places, command).await,
         Command::Completions { shell } => Ok(help::completions(shell).map(|()| ExitCode::SUCCESS)?),
         Command::Mirror(args) => mirror::run(&places, args).await,
         Command::Relay(args) => mirror::relay(&places, args).await,

@@ -10,7 +10,8 @@ use super::connect::{Connection, Need};
 use super::sites::SiteCommand;
 use super::{exit_code, import, lists, print, share, watch};
 use crate::client::Client;
-use crate::protocol::{FileEntry, Page, Project, ProjectChange, ProjectPath, Run, Status};
+use crate::limits;
+use crate::protocol::{FileEntry, Page, PreviewLink, Project, ProjectChange, ProjectPath, Run, Status};
 
 pub async fn run(places: &Places, command: ProjectsCommand) -> Result<ExitCode> {
     let builds = matches!(
@@ -23,6 +24,7 @@ pub async fn run(places: &Places, command: ProjectsCommand) -> Result<ExitCode> 
     Connection::with(places, if builds { Need::Runs } else { Need::Api }, async |Connection { client, .. }| {
         match command {
             ProjectsCommand::List(listing) => lists::projects(client, listing).await?,
+            ProjectsCommand::Open { id } => print_preview_link(client, &id).await?,
             ProjectsCommand::Lock(locking) => lock(client, locking, true).await?,
             ProjectsCommand::Unlock(locking) => lock(client, locking, false).await?,
             ProjectsCommand::Share(sharing) => share::run(client, "projects", sharing).await?,
@@ -58,6 +60,19 @@ pub async fn run(places: &Places, command: ProjectsCommand) -> Result<ExitCode> 
         Ok(ExitCode::SUCCESS)
     })
     .await
+}
+
+/// Prints a link that opens the preview in a browser which has not signed in.
+pub async fn print_preview_link(client: &Client, project: &str) -> Result<()> {
+    let link: PreviewLink = client.post(&["projects", project, "preview-link"], &json!({})).await?;
+    if link.expires_at.is_some() {
+        let minutes = limits::PREVIEW_LINK_LIFE.as_secs() / 60;
+        print::note(&format!(
+            "The preview is private. This link lets one browser in, within {minutes} minutes; \
+             `appkiln projects open {project}` makes another."
+        ));
+    }
+    Ok(print::data(&link.url)?)
 }
 
 pub async fn build(client: &Client, route: &[&str], body: Value) -> Result<ExitCode> {

@@ -33,6 +33,10 @@ pub async fn run(places: &Places, command: RunsCommand) -> Result<ExitCode> {
             RunsCommand::Decline { id, format } => {
                 show(&client.post(&["runs", &id, "decline"], &json!({})).await?, format)?
             }
+            RunsCommand::Delete { id } => {
+                client.delete(&["runs", &id]).await?;
+                print::note("The run is deleted.");
+            }
             RunsCommand::Share(sharing) => share::run(client, "runs", sharing).await?,
             RunsCommand::Record { id } => {
                 io::stdout().write_all(&client.download(&["runs", &id, "recording"], &[(); 0]).await?)?

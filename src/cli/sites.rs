@@ -24,19 +24,22 @@ pub enum SiteCommand {
         /// The site's name: 3 to 63 characters of a-z, 0-9 and inner hyphens
         #[arg(long)]
         name: Option<String>,
-        /// Who may open it: members or public. If left out, that stays as it is: at first, members
+        /// Who may open it: project, members or public. If left out, that stays as it is: at first, members
         #[arg(long, value_parser = audience, value_name = "WHO")]
         audience: Option<Audience>,
+        /// Publish although that opens stored documents to more people
+        #[arg(long)]
+        confirm_access: bool,
         #[command(flatten)]
         format: Format,
     },
     /// Show who may open its preview and its site, or change that
     Access {
         id: String,
-        /// members or public
+        /// project, members or public
         #[arg(long, value_parser = audience, value_name = "WHO")]
         preview: Option<Audience>,
-        /// members or public
+        /// project, members or public
         #[arg(long, value_parser = audience, value_name = "WHO")]
         site: Option<Audience>,
         #[command(flatten)]
@@ -88,18 +91,23 @@ pub struct Named {
 impl SiteCommand {
     pub async fn run(self, client: &Client) -> Result<ExitCode> {
         match self {
-            Self::Publish { id, version, name, audience, format } => {
-                let run: Run =
-                    client.post(&["projects", &id, "publish"], &NewPublication { version, name, audience }).await?;
+            Self::Publish { id, version, name, audience, confirm_access, format } => {
+                let run: Run = client
+                    .post(&["projects", &id, "publish"], &NewPublication { version, name, audience, confirm_access })
+                    .await?;
                 let published = watch::progress(client, &run.id).await?.run.status == Status::Succeeded;
                 let site: Site = client.get(&["projects", &id, "site"]).await?;
                 match format.json {
                     true => print::json(&site)?,
                     false => site.url.iter().filter(|_| published).try_for_each(|url| print::data(url))?,
                 }
-                if published && client.get::<Audiences>(&["projects", &id, "audience"]).await?.site == Audience::Members
-                {
-                    print::note(&format!("Only members can open it. `appkiln projects access {id}` changes that."));
+                let who = match client.get::<Audiences>(&["projects", &id, "audience"]).await?.site {
+                    Audience::Project => Some("those who may see the project"),
+                    Audience::Members => Some("members"),
+                    Audience::Public => None,
+                };
+                if let Some(who) = who.filter(|_| published) {
+                    print::note(&format!("Only {who} can open it. `appkiln projects access {id}` changes that."));
                 }
                 return Ok(exit_code(published));
             }
@@ -128,7 +136,7 @@ impl SiteCommand {
                     let build = builds.into_iter().find(|build| build.version == version);
                     build.map(|build| build.id).with_context(|| format!("version {version} has not been published"))
                 };
-                let rollback = Rollback { build_id: version.map(build_of).transpose()? };
+                let rollback = Rollback { build_id: version.map(build_of).transpose()?, ..Rollback::default() };
                 show(client.post(&["projects", &id, "site", "rollback"], &rollback).await?, format)?
             }
             Self::Unpublish { id } => {
@@ -177,7 +185,7 @@ impl DomainCommand {
 }
 
 fn audience(word: &str) -> Result<Audience, &'static str> {
-    serde_json::from_value(word.into()).map_err(|_| "it is members or public")
+    serde_json::from_value(word.into()).map_err(|_| "it is project, members or public")
 }
 
 fn show(site: Site, format: Format) -> std::io::Result<()> {

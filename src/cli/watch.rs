@@ -114,6 +114,9 @@ fn ending(run: &Run, build: Option<&BuildNews>) -> String {
             format!("Done in {time}.")
         }
         (Status::Succeeded, None) => format!("Nothing was changed ({cost})."),
+        (Status::Cancelled, _) if run.reason.as_deref() == Some("access_revoked") => {
+            format!("Cancelled after {time} ({cost}): whoever started it has lost their access.")
+        }
         (Status::Cancelled, _) => format!("Cancelled after {time} ({cost})."),
         _ => format!(
             "Failed after {time} ({cost}): {}\n{}",

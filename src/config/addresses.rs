@@ -11,6 +11,11 @@ impl Config {
         self.public_url.as_ref().is_some_and(|url| url.scheme() == "https")
     }
 
+    /// Whether all apps share one origin, each under a path of its own.
+    pub fn is_path_mode(&self) -> bool {
+        self.preview.origin.is_some()
+    }
+
     /// Without a trailing slash.
     pub fn public_origin(&self) -> String {
         match &self.public_url {

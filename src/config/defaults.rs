@@ -185,14 +185,14 @@ impl Default for Packages {
 
 impl Default for Storage {
     fn default() -> Self {
-        Self { collect_seconds: Limit(6 * 3600), cache_mb: Limit(1024), quota_mb: Limit(0), min_free_mb: None }
+        Self { collect_seconds: Limit(6 * 3600), cache_mb: Limit(1024), quota_mb: Limit(10 * 1024), min_free_mb: None }
     }
 }
 
 impl Default for Retention {
     fn default() -> Self {
         let days = |count: u32| Days(Some(seconds(count * 24 * 3600)));
-        Self { event_days: days(90), version_days: days(365), newest_versions: 100, cache_days: days(30) }
+        Self { event_days: days(90), version_days: Days(None), newest_versions: 100, cache_days: days(30) }
     }
 }
 

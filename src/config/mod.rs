@@ -278,15 +278,27 @@ pub struct Packages {
 }
 
 impl Config {
-    /// Where this server leaves owners no choice. Apps that share an origin could not be kept from each other.
-    pub fn only_audience(&self, app: AppKind) -> Option<Audience> {
-        let public = if app == AppKind::Site { self.access.public_sites } else { self.access.public_previews };
-        self.preview.origin.as_ref().map(|_| Audience::Public).or((!public).then_some(Audience::Members))
+    /// The audiences that an owner may choose. In path mode no sign-in can hold, so only a secret address can close an app,
+    /// and a site's address is no secret.
+    pub fn audience_choices(&self, app: AppKind) -> &'static [Audience] {
+        match app {
+            AppKind::Preview if self.is_path_mode() => &[Audience::Project, Audience::Public],
+            AppKind::Site if self.is_path_mode() => &[Audience::Public],
+            _ if self.allows_public(app) => &[Audience::Project, Audience::Members, Audience::Public],
+            _ => &[Audience::Project, Audience::Members],
+        }
     }
 
-    /// A policy can close an app, and nothing but its owner opens one.
+    /// The audience that holds for an app. A policy can close an app, and nothing but its owner opens one.
     pub fn audience(&self, app: AppKind, chosen: Audience) -> Audience {
-        self.only_audience(app).filter(|only| *only == Audience::Members).unwrap_or(chosen)
+        if self.allows_public(app) { chosen } else { chosen.min(Audience::Members) }
+    }
+
+    fn allows_public(&self, app: AppKind) -> bool {
+        match app {
+            AppKind::Preview => self.access.public_previews,
+            AppKind::Site => self.access.public_sites,
+        }
     }
 
     pub fn daily_runs(&self) -> Option<u32> {

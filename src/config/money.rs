@@ -6,10 +6,12 @@ use std::path::PathBuf;
 use serde::Deserialize;
 use url::Url;
 
+use super::Limit;
 use crate::protocol::Micros;
 
 const HIGHEST_USD: f64 = 100.0;
-const OUTSIDE_USD: f64 = 10.0;
+const RUN_USD: f64 = 5.0;
+const MONTHLY_USD: f64 = 200.0;
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -19,13 +21,16 @@ pub struct Credits {
     pub quote_seconds: u32,
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Budgets {
     pub default_usd: Option<f64>,
     pub highest_usd: Option<f64>,
     /// For each user.
     pub monthly_usd: Option<f64>,
+    /// These two bound the calls to models that have no price.
+    pub unpriced_run_tokens: Limit,
+    pub unpriced_monthly_tokens: Limit,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -68,17 +73,37 @@ impl Default for Credits {
     }
 }
 
+impl Default for Budgets {
+    fn default() -> Self {
+        Self {
+            default_usd: None,
+            highest_usd: None,
+            monthly_usd: None,
+            unpriced_run_tokens: Limit(2_000_000),
+            unpriced_monthly_tokens: Limit(80_000_000),
+        }
+    }
+}
+
 impl Budgets {
-    /// For the built-in agent, which its limits on turns and time bound anyway.
-    pub fn default_budget(&self) -> Option<Micros> {
-        self.default_usd.or(self.highest_usd).map(Micros::of_usd)
+    /// The budget of a run that asks for none.
+    pub fn default_budget(&self) -> Micros {
+        Micros::of_usd(self.default_usd.unwrap_or(RUN_USD.min(self.highest_usd.unwrap_or(RUN_USD))))
     }
 
-    /// An outside agent always has one.
+    /// The same, if the operator has set a bound on runs. A model with no price cannot be held to one, and is then refused.
+    pub fn chosen_default(&self) -> Option<Micros> {
+        self.default_usd.or(self.highest_usd).map(|_| self.default_budget())
+    }
+
+    /// What a member with no monthly budget of their own may spend on the server's keys.
+    pub fn monthly(&self) -> Micros {
+        Micros::of_usd(self.monthly_usd.unwrap_or(MONTHLY_USD))
+    }
+
+    /// Kept for the settings check.
     pub fn for_outsiders(&self) -> Micros {
-        Micros::of_usd(
-            self.default_usd.unwrap_or(self.highest_usd.map_or(OUTSIDE_USD, |highest| highest.min(OUTSIDE_USD))),
-        )
+        self.default_budget()
     }
 
     pub fn highest(&self) -> Micros {

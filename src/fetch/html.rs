@@ -2,11 +2,13 @@
 
 use lol_html::html_content::ContentType;
 use lol_html::{RewriteStrSettings, doc_comments, doctype, element, rewrite_str, text};
+use url::Url;
 
 const UNSEEN: [&str; 7] = ["nav", "script", "style", "svg", "template", "noscript", "iframe"];
 const BLOCKS: &str = "title p div br tr pre section article header footer main table dt dd blockquote h4 h5 h6";
 
-pub fn text(html: &str) -> String {
+/// Each link follows its text as a whole URL, since only such a URL can be read next. `address` is the page's own.
+pub fn text(html: &str, address: &Url) -> String {
     let flatten = element!("*", |element| {
         let name = element.tag_name();
         let lead = match name.as_str() {
@@ -22,7 +24,8 @@ pub fn text(html: &str) -> String {
         };
         element.before(lead, ContentType::Text);
         if let Some(link) = element.get_attribute("href").filter(|link| name == "a" && !link.starts_with('#')) {
-            element.after(&format!(" ({link})"), ContentType::Html);
+            let whole = address.join(&html_escape::decode_html_entities(&link));
+            element.after(&format!(" ({})", whole.map_or(link, String::from)), ContentType::Text);
         }
         element.remove_and_keep_content();
         Ok(())

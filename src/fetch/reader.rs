@@ -95,7 +95,7 @@ async fn text(mut response: Response) -> Result<String, ReadError> {
     }
     let encoding = encoding_rs::Encoding::for_label(charset.trim_matches('"').as_bytes()).unwrap_or(encoding_rs::UTF_8);
     let (text, ..) = encoding.decode(&bytes[..bytes.len().min(limits::FETCH_BYTES)]);
-    let text = if kind.contains("html") { html::text(&text) } else { text.into_owned() };
+    let text = if kind.contains("html") { html::text(&text, response.url()) } else { text.into_owned() };
     Ok(if bytes.len() > limits::FETCH_BYTES {
         format!("[Only the first {} MiB were read.]\n{text}", limits::FETCH_BYTES >> 20)
     } else {

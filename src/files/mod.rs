@@ -7,6 +7,7 @@ mod measure;
 mod merge;
 mod secrets;
 mod sendable;
+mod site_rules;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Bound;
@@ -17,6 +18,7 @@ pub use collect::UpkeepError;
 pub use encoding::Encoding;
 pub use merge::*;
 use quick_cache::sync::Cache;
+pub use secrets::{Exposure, is_named_secret};
 pub use sendable::twin_of;
 use serde::{Deserialize, Serialize};
 
@@ -34,8 +36,7 @@ pub struct Files {
     trees: Arc<Cache<Digest, Arc<Tree>>>,
     rules: Arc<Cache<Digest, Result<Arc<Rules>, String>>>,
     served: Arc<encoding::Served>,
-    /// Whether a file's content looks like a secret.
-    scanned: Arc<Cache<Digest, bool>>,
+    scanned: Arc<Cache<Digest, secrets::Scan>>,
 }
 
 /// Stored as a JSON object from path to entry, in path order, so equal trees have equal digests.

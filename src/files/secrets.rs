@@ -1,27 +1,256 @@
-//! The one definition of a file that looks like a secret.
+//! The one definition of a file that looks like a secret or a database dump, and what others get in its place.
+//!
+//! Such a file stays in its project. It is never served, pushed, shown to a share link's holder, sent to a model or put in a sandbox.
 
-use super::Files;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::{Entry, Files, Tree};
 use crate::blob::BlobError;
 use crate::protocol::{Digest, ProjectPath};
-use crate::redact;
+use crate::redact::{self, Redactor};
+
+/// Of a file that only shows what a real one looks like, or holds the public half of a key.
+const HARMLESS_EXTENSIONS: [&str; 4] = ["example", "sample", "template", "pub"];
+/// Of a file that an app cannot do without, and so loses only its keys.
+const SOURCE_EXTENSIONS: [&str; 17] = [
+    "js", "mjs", "cjs", "jsx", "ts", "tsx", "mts", "cts", "vue", "svelte", "astro", "html", "htm", "css", "scss", "md",
+    "mdx",
+];
+/// Of a file that is not worth reading for keys.
+const MEDIA_EXTENSIONS: [&str; 16] = [
+    "png", "jpg", "jpeg", "gif", "webp", "avif", "ico", "woff", "woff2", "ttf", "otf", "mp3", "mp4", "webm", "wasm",
+    "glb",
+];
+/// Toolchains put the variables with these prefixes into pages, so nobody keeps a secret in one.
+const PUBLIC_VARIABLES: [&str; 7] =
+    ["VITE_", "NEXT_PUBLIC_", "PUBLIC_", "REACT_APP_", "NUXT_PUBLIC_", "EXPO_PUBLIC_", "GATSBY_"];
+
+static SECRET_NAME: LazyLock<Regex> = LazyLock::new(|| {
+    let names = [
+        // Environments.
+        r"^\.env|\.env$|\.env\.(local|prod\w*|dev\w*|staging|test|txt)$|^\.dev\.vars$",
+        // Keys and logins.
+        r"^id_(rsa|dsa|ecdsa|ed25519)|\.(pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx|netrc|htpasswd|pgpass|git-credentials)$",
+        r"(^|[._-])(secrets?|credentials|passwords)(\.\w+)?\.(json|ya?ml|toml|ini|properties|txt|csv)$|^(secrets|credentials)$",
+        r"^(client_secret|service[_-]?account)\S*\.json$|\.(tfstate|tfvars)$",
+        // Databases and their dumps.
+        r"\.(dump|pgdump|sqlite3?|db|mdb|rdb|bson)(-wal)?$|\.sql\.(gz|bz2|xz|zst|zip)$|(dump|backup)[^/]*\.sql$",
+    ];
+    Regex::new(&names.join("|")).expect("it is a pattern")
+});
+static DUMP_HEADER: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?m)^-- (PostgreSQL database|MySQL|MariaDB|phpMyAdmin SQL) [Dd]ump|^COPY .* FROM stdin;")
+        .expect("it is a pattern")
+});
+static INSERT: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?i)\binsert\s+into\b").expect("it is a pattern"));
+
+/// How much of a file those who are not trusted with secrets may get.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Exposure {
+    Whole,
+    /// It is source code with a key in it. They get it with a mark in the key's place.
+    Masked,
+    Withheld,
+}
+
+/// What a file's bytes show, whatever its name.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Scan {
+    holds_key: bool,
+    /// It is a database, or what a dumping tool wrote of one's rows.
+    is_dump: bool,
+    inserts_rows: bool,
+}
 
 impl Files {
-    /// Whether the file looks like a secret, by its name or by its content.
-    pub async fn is_secret(&self, path: &ProjectPath, hash: &Digest) -> Result<bool, BlobError> {
+    pub async fn exposure(&self, path: &ProjectPath, hash: &Digest) -> Result<Exposure, BlobError> {
+        let extension = path.extension().to_lowercase();
         if is_named_secret(path) {
-            return Ok(true);
+            return Ok(Exposure::Withheld);
+        }
+        if MEDIA_EXTENSIONS.contains(&extension.as_str()) {
+            return Ok(Exposure::Whole);
         }
 
-        let scan = async { Ok(redact::holds_key(&String::from_utf8_lossy(&self.get(hash).await?))) };
-        self.scanned.get_or_insert_async(hash, scan).await
+        let scan = async { Ok::<_, BlobError>(Scan::of(&self.get(hash).await?)) };
+        let scan = self.scanned.get_or_insert_async(hash, scan).await?;
+        let is_source = SOURCE_EXTENSIONS.contains(&extension.as_str()) || path.file_name() == "package.json";
+        let holds_rows = scan.is_dump || (extension == "sql" && scan.inserts_rows && !is_migration(path));
+
+        Ok(match (is_source, scan.holds_key) {
+            (true, true) => Exposure::Masked,
+            (true, false) => Exposure::Whole,
+            (false, holds_key) if holds_key || holds_rows => Exposure::Withheld,
+            (false, _) => Exposure::Whole,
+        })
+    }
+
+    /// Whether the file looks like a secret or a dump, or holds a key.
+    pub async fn is_secret(&self, path: &ProjectPath, hash: &Digest) -> Result<bool, BlobError> {
+        Ok(self.exposure(path, hash).await? != Exposure::Whole)
+    }
+
+    /// The file as those who are not trusted with secrets get it, if they get it at all.
+    pub async fn screened(&self, path: &ProjectPath, entry: &Entry) -> Result<Option<Entry>, BlobError> {
+        match self.exposure(path, &entry.hash).await? {
+            Exposure::Whole => Ok(Some(entry.clone())),
+            Exposure::Withheld => Ok(None),
+            Exposure::Masked => self.rewritten(entry, Redactor::mask_keys).await.map(Some),
+        }
+    }
+
+    /// The text of a file as [`Self::screened`] gives it.
+    pub async fn read_screened(&self, tree: &Tree, path: &str) -> Result<Option<String>, BlobError> {
+        let Some((path, entry)) = tree.0.get_key_value(path) else { return Ok(None) };
+        let Some(entry) = self.screened(path, entry).await? else { return Ok(None) };
+
+        Ok(String::from_utf8(self.get(&entry.hash).await?.into()).ok())
+    }
+
+    /// The tree as those who are not trusted with secrets get it.
+    pub async fn without_secrets(&self, tree: &Tree) -> Result<Tree, BlobError> {
+        let mut screened = Tree::default();
+        for (path, entry) in &tree.0 {
+            if let Some(entry) = self.screened(path, entry).await? {
+                screened.0.insert(path.clone(), entry);
+            }
+        }
+        Ok(screened)
+    }
+
+    /// The tree as a toolchain gets it: without secrets, but with the public variables of its `.env` files.
+    pub async fn for_building(&self, tree: &Tree) -> Result<Tree, BlobError> {
+        let mut screened = self.without_secrets(tree).await?;
+        for (path, entry) in &tree.0 {
+            if path.file_name().starts_with(".env") && screened.get(path.as_str()).is_none() {
+                screened.0.insert(path.clone(), self.rewritten(entry, public_variables).await?);
+            }
+        }
+        Ok(screened)
+    }
+
+    async fn rewritten(&self, entry: &Entry, rewrite: fn(&str) -> String) -> Result<Entry, BlobError> {
+        let text = rewrite(&encoding_rs::UTF_8.decode(&self.get(&entry.hash).await?).0);
+        let size = text.len() as u64;
+
+        Ok(Entry::new(self.put(text.into()).await?, size))
     }
 }
 
-fn is_named_secret(path: &ProjectPath) -> bool {
-    let (name, extension) = (path.file_name().to_lowercase(), path.extension().to_lowercase());
-    match extension.as_str() {
-        "example" | "sample" | "template" | "pub" => false,
-        "env" | "pem" | "key" | "p12" | "pfx" | "jks" | "keystore" | "netrc" => true,
-        _ => [".env", "id_rsa", "id_ecdsa", "id_ed25519"].iter().any(|start| name.starts_with(start)),
+impl Scan {
+    fn of(bytes: &[u8]) -> Self {
+        if bytes.starts_with(b"SQLite format 3\0") || bytes.starts_with(b"PGDMP") {
+            return Self { is_dump: true, ..Self::default() };
+        }
+
+        let text = encoding_rs::UTF_8.decode(bytes).0;
+        let inserts_rows = INSERT.is_match(&text);
+        // A dump of the schema alone is source code, and is often a project's first migration.
+        let has_rows = inserts_rows || text.contains(" FROM stdin;");
+        Self { holds_key: redact::holds_key(&text), is_dump: has_rows && DUMP_HEADER.is_match(&text), inserts_rows }
+    }
+}
+
+/// Whether the name alone says that the file is a secret or a dump.
+pub fn is_named_secret(path: &ProjectPath) -> bool {
+    let name = path.file_name().to_lowercase();
+    // A copy is as secret as its original.
+    let name = ["~", ".bak", ".old", ".orig"].iter().find_map(|end| name.strip_suffix(end)).unwrap_or(&name);
+    let is_harmless = name.split('.').skip(1).any(|part| HARMLESS_EXTENSIONS.contains(&part));
+
+    !is_harmless && SECRET_NAME.is_match(name)
+}
+
+/// Migrations and seeds insert rows too, but they are source code.
+fn is_migration(path: &ProjectPath) -> bool {
+    let path = path.as_str().to_lowercase();
+    ["migrat", "seed", "schema", "supabase/", "drizzle/", "prisma/", "scripts/"].iter().any(|word| path.contains(word))
+}
+
+fn public_variables(env_file: &str) -> String {
+    let is_public = |line: &&str| {
+        let assignment = line.trim_start().trim_start_matches("export ");
+        PUBLIC_VARIABLES.iter().any(|prefix| assignment.starts_with(prefix)) && !redact::holds_key(line)
+    };
+    env_file.split_inclusive('\n').filter(is_public).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn secrets_and_dumps_are_known_by_name_and_source_files_are_not() {
+        let secret = [
+            ".env",
+            ".env.production",
+            "prod.env",
+            "PROD.ENV",
+            "app.env.local",
+            ".env.bak",
+            "deploy/id_rsa",
+            "tls/server.key",
+            "config/secrets.json",
+            "secrets.prod.yaml",
+            "app-secrets.toml",
+            ".aws/credentials",
+            "serviceAccountKey.json",
+            ".htpasswd",
+            "dump.sql",
+            "db/backup-2026.sql",
+            "data.sqlite",
+            "app.db",
+            "prod.sql.gz",
+            "secrets.json.bak",
+            "terraform.tfstate",
+        ];
+        let plain = [
+            ".env.example",
+            "id_rsa.pub",
+            "secrets.example.json",
+            "src/secrets.ts",
+            "src/vite-env.d.ts",
+            "next-env.d.ts",
+            "secret.html",
+            "supabase/migrations/001_init.sql",
+            "src/db.ts",
+            "keyboard.css",
+            "secret-santa.json",
+            "data.json",
+            "src/lib/env.ts",
+        ];
+
+        for name in secret {
+            assert!(is_named_secret(&ProjectPath::known(name)), "{name}");
+        }
+        for name in plain {
+            assert!(!is_named_secret(&ProjectPath::known(name)), "{name}");
+        }
+    }
+
+    #[test]
+    fn a_key_is_found_however_the_file_was_saved_and_code_about_keys_is_not() {
+        let line = format!("OPENAI=sk-proj-{}\r\n", "Ab1".repeat(12));
+        let utf16: Vec<_> = format!("\u{feff}{line}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+        assert!(Scan::of(line.as_bytes()).holds_key);
+        assert!(Scan::of(&utf16).holds_key);
+
+        let library = format!(
+            "if(!e.startsWith('-----BEGIN PRIVATE KEY-----'))throw new TypeError(importPKCS8WithAlgorithm);{}",
+            "f();".repeat(99)
+        );
+        assert!(!Scan::of(library.as_bytes()).holds_key);
+        assert!(!Scan::of(b".sk-fading-circle-child-12 { color: red }").holds_key);
+    }
+
+    #[test]
+    fn only_public_variables_without_a_key_reach_a_build() {
+        let file = format!(
+            "DB_PASSWORD=hunter2\nVITE_REGION=eu\r\nexport NEXT_PUBLIC_A=1\nVITE_KEY=sk-ant-{}\n",
+            "Ab1".repeat(12)
+        );
+        assert_eq!(public_variables(&file), "VITE_REGION=eu\r\nexport NEXT_PUBLIC_A=1\n");
     }
 }

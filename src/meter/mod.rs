@@ -16,7 +16,7 @@ use crate::config::Config;
 use crate::limits;
 use crate::llm::Endpoint;
 use crate::protocol::{Billed, CallId, Micros, ModelSettings, Tokens, Usage, UsageSource};
-use crate::store::{CommitError, Hold, Payer, Refusal};
+use crate::store::{CommitError, Hold, Payer, Refusal, TokenCaps};
 
 /// For estimates, where the provider reported nothing.
 const BYTES_PER_TOKEN: usize = 4;
@@ -51,6 +51,10 @@ impl Model {
     /// A worker's, for a call with no output. `input` is what it likely takes.
     fn hold_for(&self, step: Option<&str>, purpose: Purpose, input: i64, price: Option<(Micros, Micros)>) -> Hold {
         let tokens = Tokens { input, ..Tokens::default() };
+        let budgets = &self.config.budgets;
+        let token_caps =
+            TokenCaps { run: budgets.unpriced_run_tokens.get(), month: budgets.unpriced_monthly_tokens.get() };
+
         Hold {
             call: CallId::generate(),
             step: step.map(str::to_owned),
@@ -65,8 +69,9 @@ impl Model {
             price,
             output: 0..=0,
             payer: self.payer(),
-            default_budget: None,
-            monthly_budget: self.config.budgets.monthly_usd.map(Micros::of_usd),
+            default_budget: Some(budgets.default_budget()),
+            monthly_budget: Some(budgets.monthly()),
+            token_caps: budgets.monthly_usd.filter(|_| !self.own_key).is_none().then_some(token_caps),
             life: None,
         }
     }

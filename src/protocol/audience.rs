@@ -13,9 +13,12 @@ pub enum AppKind {
     Site,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+/// Who may open an app, from the fewest people to the most.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Audience {
+    /// Whoever may see the project, holders of its share links included.
+    Project,
     /// Whoever can sign in to this server.
     Members,
     /// Whoever has the address.
@@ -31,6 +34,18 @@ pub struct Audiences {
     /// The one audience that this server allows, if it leaves no choice.
     pub preview_only: Option<Audience>,
     pub site_only: Option<Audience>,
+    /// The audiences that this server lets an owner choose.
+    pub preview_choices: Vec<Audience>,
+    pub site_choices: Vec<Audience>,
+}
+
+/// A link that lets one browser into a project's preview, as whoever asked for it.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct PreviewLink {
+    pub url: String,
+    /// Null where the preview's own address is all that it takes, which `url` then is.
+    pub expires_at: Option<i64>,
 }
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]

@@ -13,7 +13,7 @@ pub struct RunInput {
     pub images: Vec<Attachment>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub new_conversation: bool,
-    /// As it started. Approvals raise its channel's.
+    /// The budget that its request or the settings chose, if any. Approvals raise its channel's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub budget: Option<Micros>,
 }
@@ -49,6 +49,9 @@ pub enum Source {
         name: String,
         #[serde(default, skip_serializing_if = "Option::is_none")]
         audience: Option<Audience>,
+        /// The owner has agreed that stored documents are opened to more people.
+        #[serde(default, rename = "confirmAccess", skip_serializing_if = "std::ops::Not::not")]
+        confirm_access: bool,
     },
     /// No model: this version is built to be downloaded.
     Package {

@@ -21,14 +21,14 @@ pub enum Who {
     Creator,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields, expecting = r#"a rule such as {"read": "members", "write": "anyone"}"#)]
 pub struct Rule {
     pub read: Who,
     pub write: Who,
 }
 
-#[derive(Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Rules(pub BTreeMap<Collection, Rule>);
 
 /// Which of a collection's documents.

@@ -106,6 +106,7 @@ pub struct SiteNews {
 }
 
 #[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct NewPublication {
     /// The head if left out.
     pub version: Option<i64>,
@@ -113,6 +114,10 @@ pub struct NewPublication {
     pub name: Option<String>,
     /// Who may open it from the moment that it moves. If left out, that stays as it is: at first, members.
     pub audience: Option<Audience>,
+    /// Publish although that opens stored documents to more people. Without it, such a publication is a 409 `opens_data`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    #[schema(required = false)]
+    pub confirm_access: bool,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
@@ -120,11 +125,23 @@ pub struct SiteChange {
     pub name: Option<String>,
 }
 
-#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Rollback {
     /// If left out, the one that the live one took the place of or, for a site that is unpublished, the one that was live.
     pub build_id: Option<BuildId>,
+    /// A new name for the site, if any.
+    pub name: Option<String>,
+    /// Who may open it from the moment that it moves. If left out, that stays as it is.
+    pub audience: Option<Audience>,
+}
+
+/// A name that a site has left.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct ReservedName {
+    pub name: String,
+    /// The email address of its last owner, who alone can take it.
+    pub owner: String,
 }
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]

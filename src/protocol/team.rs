@@ -187,6 +187,9 @@ pub struct ApiToken {
     pub name: String,
     pub scope: TokenScope,
     pub created_at: i64,
+    /// In a list, the token that this one was made with. Revoking that revokes this one too.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub made_with: Option<TokenId>,
     /// Only in the answer that made it.
     pub token: Option<String>,
 }

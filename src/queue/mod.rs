@@ -14,10 +14,10 @@ use crate::bus::Bus;
 use crate::config::{self, Config};
 use crate::events::{Events, Writer};
 use crate::protocol::{
-    Epoch, ProjectId, QuoteId, RunId, RunInput, Source, Status, StatusChange, UserId, WorkerId, title,
+    Epoch, Micros, ProjectId, QuoteId, RunId, RunInput, Source, Status, StatusChange, WorkerId, title,
 };
 use crate::store::{
-    Caps, Claimant, Commit, CommitError, Effect, Fence, Idempotency, Job, Lane, NewRun, Precondition, Presence,
+    Actor, Caps, Claimant, Commit, CommitError, Effect, Fence, Idempotency, Job, Lane, NewRun, Precondition, Presence,
     Refusal, RunRow, Store,
 };
 use crate::{limits, metrics};
@@ -29,6 +29,7 @@ pub struct Queue {
     bus: Bus,
     caps: Caps,
     mirrors: Option<u32>,
+    default_budget: Micros,
     lease: Duration,
     /// How long runs wait while no worker is alive.
     patience: Option<Duration>,
@@ -75,6 +76,7 @@ impl Queue {
             bus,
             caps,
             mirrors: config.limits.active_mirrors_per_user.get(),
+            default_budget: config.budgets.default_budget(),
             lease: config::seconds(config.worker.lease_seconds),
             patience,
             contact: Arc::default(),
@@ -82,7 +84,7 @@ impl Queue {
         }
     }
 
-    fn new_run(&self, user: UserId, Request { project, input, idempotency, precondition }: Request) -> NewRun {
+    fn new_run(&self, by: Actor, Request { project, input, idempotency, precondition }: Request) -> NewRun {
         let (label, caps) = match input.source {
             Source::Model(_) | Source::Builder { .. } => ("", self.caps),
             Source::Recording(_) => ("Replay: ", Caps { per_day: None, ..self.caps }),
@@ -95,20 +97,22 @@ impl Queue {
         };
         let caps = Caps { storage: self.caps.storage, disk_low: self.disk.is_low(), ..caps };
         let name = title(&format!("{label}{}", input.content), limits::NAME_CHARS);
-        NewRun { name, user, project, input, idempotency, caps, precondition }
+        let calls_a_model = matches!(input.source, Source::Model(_) | Source::Enhance(_));
+        let budget = input.budget.or(calls_a_model.then_some(self.default_budget));
+        NewRun { name, by, project, input, idempotency, budget, caps, precondition }
     }
 
     /// Gives the refusal that [`Self::admit`] would give now, for a caller who has files to store first.
-    pub async fn would_admit(&self, user: UserId, request: Request) -> Result<(), CommitError> {
-        match self.store.would_admit(&self.new_run(user, request)).await {
+    pub async fn would_admit(&self, by: Actor, request: Request) -> Result<(), CommitError> {
+        match self.store.would_admit(&self.new_run(by, request)).await {
             Err(CommitError::Refused(Refusal::Repeated(_))) => Ok(()),
             verdict => verdict,
         }
     }
 
     /// The caps, the run, its job and its first events are one commit. A repeated request gives its first run.
-    pub async fn admit(&self, user: UserId, request: Request) -> Result<RunId, CommitError> {
-        let (id, admit) = (RunId::generate(), Effect::Admit(Box::new(self.new_run(user, request))));
+    pub async fn admit(&self, by: impl Into<Actor>, request: Request) -> Result<RunId, CommitError> {
+        let (id, admit) = (RunId::generate(), Effect::Admit(Box::new(self.new_run(by.into(), request))));
         match self.events.commit(commit(&id, Fence::New, admit)).await {
             Ok(_) => {
                 tracing::info!(run_id = %id, "admitted a run");
@@ -126,6 +130,19 @@ impl Queue {
         self.end(commit(run, Fence::Open, end)).await
     }
 
+    /// Cancels a run whose starter has lost the credential or the right that they started it with.
+    pub async fn revoke(&self, run: &RunId) -> Result<(), CommitError> {
+        let end = Effect::End(StatusChange::because(Status::Cancelled, "access_revoked"));
+        self.end(commit(run, Fence::Open, end)).await
+    }
+
+    pub async fn cancel_runs_without_right(&self) -> Result<(), CommitError> {
+        for run in self.store.runs_without_right().await? {
+            self.revoke(&run).await?;
+        }
+        Ok(())
+    }
+
     pub async fn decide(&self, run: &RunId, quote: Option<QuoteId>, approved: bool) -> Result<(), CommitError> {
         match self.events.commit(commit(run, Fence::Open, Effect::Decide { quote, approved })).await {
             Err(CommitError::Refused(Refusal::Fenced)) => Err(Refusal::NotWaiting.into()),
@@ -140,19 +157,21 @@ impl Queue {
         }
     }
 
-    /// The next free job, if there is one. `own` are those that the worker has, whose leases may have run out while the database was away.
+    /// The next free job that is `wanted`, if there is one. The worker has `held` jobs already, which look free too if their leases ran
+    /// out while the database was away.
     pub async fn claim(
         &self,
         worker: &WorkerId,
         lane: Lane,
         claimant: Claimant<'_>,
-        own: &[RunId],
+        held: usize,
+        wanted: impl Fn(&Job) -> bool,
     ) -> Result<Option<Lease>, CommitError> {
         if self.disk.is_low() && self.contact.note(self.store.has_worker_with_room().await)? {
             return Ok(None);
         }
-        let free = self.contact.note(self.store.free_jobs(lane, claimant, limits::LIST_PAGE + own.len()).await)?;
-        for Job { run, epoch, held } in free.into_iter().filter(|job| !own.contains(&job.run)) {
+        let free = self.contact.note(self.store.free_jobs(lane, claimant, limits::LIST_PAGE + held).await)?;
+        for Job { run, epoch, held, .. } in free.into_iter().filter(wanted) {
             if held && !self.contact.steady_for(self.lease) {
                 continue;
             }
@@ -189,8 +208,19 @@ impl Queue {
         let _ = self.store.note_worker(worker, Duration::ZERO, false).await;
     }
 
-    /// Ends the runs that no worker is alive to take, and keeps up the contact. Never returns.
+    /// Ends the runs that no worker is alive to take or that have lost their right, and keeps up the contact. Never returns.
     pub async fn keep_reaping(&self) {
+        tokio::join!(self.keep_reaping_stranded(), self.keep_revoking());
+    }
+
+    async fn keep_revoking(&self) {
+        loop {
+            let _ = self.contact.note(self.cancel_runs_without_right().await);
+            tokio::time::sleep(limits::REVOCATION_PAUSE).await;
+        }
+    }
+
+    async fn keep_reaping_stranded(&self) {
         let started = tokio::time::Instant::now();
         loop {
             let patience = self.patience.unwrap_or_default();

@@ -55,15 +55,53 @@ static LEAD: LazyLock<Regex> = LazyLock::new(|| {
 });
 static KEY_START: LazyLock<Regex> = LazyLock::new(|| compile("-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----"));
 static KEY_END: LazyLock<Regex> = LazyLock::new(|| compile("-----END [A-Z0-9 ]*-----"));
+static KEY_BODY: LazyLock<Regex> = LazyLock::new(|| compile("[A-Za-z0-9+/]{40}"));
 static KEY_LINE: LazyLock<Regex> = LazyLock::new(|| compile("[A-Za-z0-9+/]{16}"));
 
-/// Only what is a secret wherever it stands. Google's keys and signed tokens are often meant for browsers, and the other shapes
-/// are common in code.
+/// Whether a file's text holds a private key, or a token that is a secret wherever it stands.
 pub fn holds_key(text: &str) -> bool {
-    let found = [0, 1, 2, 3, 6, 7, 12].into_iter().flat_map(|shape| PATTERNS[shape].find_iter(text.as_bytes()));
-    // A class name can start with `sk-`, and a placeholder can be all x.
-    let random = |key: &[u8]| key.iter().skip(4).any(u8::is_ascii_digit);
-    found.into_iter().any(|key| random(key.as_bytes())) || private_keys(text).any(|(key, _)| key.len() > 100)
+    !keys(text).is_empty()
+}
+
+impl super::Redactor {
+    /// A file's text with a mark in the place of each key that [`holds_key`] finds.
+    pub fn mask_keys(text: &str) -> String {
+        let mut masked = String::with_capacity(text.len());
+        let mut done = 0;
+        for key in keys(text) {
+            if key.start >= done {
+                masked.extend([&text[done..key.start], super::MARK]);
+            }
+            done = done.max(key.end);
+        }
+        masked + &text[done..]
+    }
+}
+
+/// The keys in a file, by where they start. Google's keys and signed tokens are often meant for browsers, and the other shapes are
+/// common in code, so they do not count.
+fn keys(text: &str) -> Vec<Range<usize>> {
+    let tokens = [0, 1, 2, 3, 6, 7, 12].into_iter().flat_map(|shape| {
+        let found = PATTERNS[shape].find_iter(text.as_bytes());
+        found.filter(move |token| looks_random(token.as_bytes(), shape == 0)).map(|token| token.range())
+    });
+    // Libraries that read keys name their first line too, with no key after it.
+    let private = private_keys(text).map(|(key, _)| key).filter(|key| {
+        let start = &text.as_bytes()[key.start..key.end.min(key.start + 300)];
+        KEY_BODY.is_match(start)
+    });
+
+    let mut keys: Vec<_> = tokens.chain(private).collect();
+    keys.sort_by_key(|key| key.start);
+    keys
+}
+
+/// A placeholder can be all x. Where the prefix is as common as `sk-`, it can also be a class name such as `sk-fading-circle-child-12`.
+fn looks_random(token: &[u8], common_prefix: bool) -> bool {
+    let has_digit = token.iter().skip(4).any(u8::is_ascii_digit);
+    let is_words =
+        token.split(|c| b"-_".contains(c)).all(|word| word.len() < 12 && !word.iter().any(u8::is_ascii_uppercase));
+    has_digit && !(common_prefix && is_words)
 }
 
 pub fn find(text: &str) -> impl Iterator<Item = Range<usize>> {

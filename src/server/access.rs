@@ -1,14 +1,18 @@
 //! Who may do what with a project or a run. Being an administrator opens nothing here.
 
+use std::sync::Arc;
+
 use tokio::sync::watch;
 
 use super::Server;
 use super::caller::{Caller, Identity, Proof, Viewer};
 use super::error::ApiError;
 use crate::bus::Bus;
+use crate::files::Tree;
 use crate::limits;
-use crate::protocol::{Access, Digest, ProjectId, RunId, Subject, TokenScope};
-use crate::store::{ProjectRow, RunRow, Store, StoreError};
+use crate::protocol::{Access, Audience, Digest, ProjectId, RunId, Subject, TokenScope, UserId, Visibility};
+use crate::store::{AppRow, CommitError, ProjectRow, RunRow, Store, StoreError};
+use crate::token::Holder;
 
 /// A run, as someone may see it.
 pub struct Seen {
@@ -20,14 +24,26 @@ pub struct Seen {
 
 impl Identity {
     pub fn access(&self, project: &ProjectRow) -> Option<Access> {
+        self.access_to(&project.id, &project.owner, project.visibility)
+    }
+
+    fn access_to(&self, project: &ProjectId, owner: &UserId, visibility: Visibility) -> Option<Access> {
         match self {
-            Self::Member(user, _) if user.id == project.owner => Some(Access::Owner),
-            Self::Member(..) => project.visibility.grants(),
-            Self::Guest(subject) => (*subject == Subject::Project(project.id.clone())).then_some(Access::View),
+            Self::Member(user, _) if user.id == *owner => Some(Access::Owner),
+            Self::Member(..) => visibility.grants(),
+            Self::Guest(subject) => (*subject == Subject::Project(project.clone())).then_some(Access::View),
         }
     }
 
-    /// A run belongs to its project's owner. Whoever started it can always follow and stop it, since it counts against their caps.
+    /// Whether they may have a pass for an app that has this audience. A share link is of use only for the audience `project`.
+    pub fn may_enter(&self, app: &AppRow, audience: Audience) -> bool {
+        match audience {
+            Audience::Project => self.access_to(&app.set.project, &app.owner, app.visibility).is_some(),
+            Audience::Members | Audience::Public => matches!(self, Self::Member(..)),
+        }
+    }
+
+    /// A run belongs to its project's owner. Having started it gives no right that outlasts the right to the project.
     pub async fn sees(&self, store: &Store, run: RunRow) -> Result<Option<Seen>, StoreError> {
         let by_project = match &run.project {
             Some(id) => store.project(id).await?.and_then(|project| self.access(&project)),
@@ -35,7 +51,6 @@ impl Identity {
         };
         let direct = match self {
             Self::Member(user, _) if user.id == run.user && run.project.is_none() => Some(Access::Owner),
-            Self::Member(user, _) if user.id == run.user => Some(Access::Edit),
             Self::Member(..) => run.visibility.grants(),
             Self::Guest(subject) => (*subject == Subject::Run(run.id.clone())).then_some(Access::View),
         };
@@ -52,13 +67,20 @@ impl Identity {
 
 const LINK: &str = "link:";
 
-/// Whether a signed token's `user` names a member or a share link that cannot see the run. Other minters' names mean nothing here.
-pub async fn is_shut_out(store: &Store, holder: &str, run: &RunId) -> Result<bool, StoreError> {
-    let identity = match holder.strip_prefix(LINK) {
-        _ if holder.contains('\0') => return Ok(false),
+/// Whether a signed token's holder has lost the credential that fetched it, or is a member or a share link that cannot see the run.
+/// Other minters' names mean nothing here.
+pub async fn is_shut_out(store: &Store, holder: &Holder, run: &RunId) -> Result<bool, StoreError> {
+    if let Some(credential) = &holder.credential
+        && !store.is_live_credential(credential).await?
+    {
+        return Ok(true);
+    }
+
+    let identity = match holder.name.strip_prefix(LINK) {
+        _ if holder.name.contains('\0') => return Ok(false),
         Some(hash) => store.subject_of_share(&Digest::stored(hash.to_owned())).await?.map(Identity::Guest),
         None => {
-            let Some((user, disabled)) = store.user(&holder.to_owned().into()).await? else { return Ok(false) };
+            let Some((user, disabled)) = store.user(&holder.name.clone().into()).await? else { return Ok(false) };
             (!disabled).then_some(Identity::Member(user, TokenScope::All))
         }
     };
@@ -68,13 +90,30 @@ pub async fn is_shut_out(store: &Store, holder: &str, run: &RunId) -> Result<boo
     }
 }
 
+impl Server {
+    /// Ends what depended on a credential or a right that has just gone: open streams and active runs.
+    pub(super) async fn after_revocation(&self) -> Result<(), CommitError> {
+        self.bus.announce_revocation();
+        self.queue.cancel_runs_without_right().await
+    }
+}
+
 impl Viewer {
-    /// Their name in a signed token, so that the token ends with their right.
-    pub fn holder(&self) -> String {
-        match (self.user(), &self.proof) {
-            (Some(user), _) => user.id.to_string(),
-            (None, Proof::Share(secret)) => format!("{LINK}{}", Digest::of(secret).as_str()),
-            (None, _) => LINK.to_owned(),
+    /// Who they are in a signed token, so that the token ends with their credential and with their right.
+    pub fn holder(&self) -> Holder {
+        let hash = self.proof.hash();
+        match self.user() {
+            Some(user) => Holder { name: user.id.to_string(), credential: hash },
+            None => Holder::named(format!("{LINK}{}", hash.as_ref().map_or("", Digest::as_str))),
+        }
+    }
+
+    /// The files of a project's tree that they may read. A share link opens no secret.
+    pub async fn readable(&self, server: &Server, tree: &Digest) -> Result<Arc<Tree>, ApiError> {
+        let tree = server.files.tree(tree).await?;
+        match self.user() {
+            Some(_) => Ok(tree),
+            None => Ok(Arc::new(server.files.without_secrets(&tree).await?)),
         }
     }
 

@@ -13,8 +13,8 @@ use super::error::ApiError;
 use super::extract::{Path, bearer};
 use super::{Server, cookies};
 use crate::config::Config;
-use crate::protocol::{RunId, RunScope, Subject, TokenScope};
-use crate::store::{StoreError, User};
+use crate::protocol::{Digest, RunId, RunScope, Subject, TokenScope};
+use crate::store::{Actor, StoreError, User};
 use crate::token;
 
 /// A member with their full rights. Every route that changes anything takes one, but for signing in and a mirror's.
@@ -55,6 +55,20 @@ pub enum Proof {
 }
 
 impl Proof {
+    /// The hash under which the token, the session or the share link is stored.
+    pub fn hash(&self) -> Option<Digest> {
+        match self {
+            Self::None => None,
+            Self::Token(secret) | Self::Session(secret) | Self::Share(secret) => Some(Digest::of(secret)),
+        }
+    }
+
+    /// The member who came with this proof, as the maker of a run, a token or a link.
+    pub fn actor(&self, user: &User) -> Actor {
+        let token = if matches!(self, Self::Token(_)) { self.hash() } else { None };
+        Actor { user: user.id.clone(), token }
+    }
+
     pub async fn identify(&self, server: &Server) -> Result<Option<Identity>, StoreError> {
         let accounts = &server.accounts;
         Ok(match self {
@@ -138,7 +152,9 @@ impl FromRequestParts<Arc<Server>> for Reporter {
         let Path::<RunId>(id) = Path::from_request_parts(parts, server).await?;
         let run = match bearer(&parts.headers).filter(|token| token.starts_with("crt1.")) {
             Some(token) => {
-                server.signer.verify(token, &(&id).into(), &[RunScope::Publish])?;
+                let channel = (&id).into();
+                let grant = server.signer.verify(token, &channel, &[RunScope::Publish])?;
+                server.realtime.check_credential(grant.holder.as_ref()).await?;
                 Some(server.store.run(&id).await?.ok_or_else(|| ApiError::not_found("run"))?)
             }
             None => {
@@ -162,6 +178,10 @@ impl FromRequestParts<Arc<Server>> for Admin {
 }
 
 impl Caller {
+    pub fn actor(&self) -> Actor {
+        self.proof.actor(&self.user)
+    }
+
     pub fn viewer(&self) -> Viewer {
         Viewer { identity: Identity::Member(self.user.clone(), TokenScope::All), proof: self.proof.clone() }
     }

@@ -18,6 +18,8 @@ pub struct Jar {
 pub const SESSION: Jar = Jar::new("appkiln", limits::SESSION_LIFE);
 /// Ties GitHub's answer to the browser that asked.
 pub const GITHUB: Jar = Jar::new("appkiln-github", Duration::from_secs(600));
+/// The share link that a browser opened last. Only the handoff reads it, since a redirect can carry no header.
+pub const SHARE: Jar = Jar::new("appkiln-share", Duration::from_secs(24 * 3600));
 /// On an app's origin: it opens that app.
 pub const PASS: Jar = Jar::new("appkiln-pass", limits::PASS_LIFE);
 /// Ties a ticket to the browser that asked. It lasts for as long as signing in may take.

@@ -22,7 +22,7 @@ pub fn router(gateway: Gateway, signer: Option<Signer>) -> Router {
                 .min_by_key(|verdict| (verdict.is_err(), verdict.as_ref().err() == Some(&TokenError::Signature)));
             let grant =
                 best.unwrap_or(Err(TokenError::Signature)).map_err(|error| Refusal::Unauthorized(error.to_string()))?;
-            Ok(Pass::of(channel, grant.user.as_deref()))
+            Ok(Pass::of(channel, grant.holder))
         };
         gateway.answer(&path, request, admit).await
     };

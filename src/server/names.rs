@@ -3,8 +3,7 @@
 use url::Host;
 
 use crate::config::Config;
-use crate::protocol::{BuildId, NameError, check_site_name, random_bytes, slug};
-use crate::token::Vault;
+use crate::protocol::{NameError, check_site_name, random_bytes, slug};
 
 const ADJECTIVES: [&str; 32] = [
     "amber", "bold", "brave", "bright", "calm", "clever", "cosy", "crisp", "eager", "fair", "gentle", "glad", "golden",
@@ -23,16 +22,6 @@ pub fn preview_name() -> String {
     let [adjective, animal, suffix @ ..] = random_bytes::<14>().map(|byte| usize::from(byte % 32));
     let suffix: String = suffix.iter().map(|&index| char::from(LETTERS[index])).collect();
     format!("{}-{}-{suffix}", ADJECTIVES[adjective], ANIMALS[animal])
-}
-
-/// A build's own name. An old version may show what was since taken out, so no other name leads to it.
-pub fn of_build(vault: &Vault, build: &BuildId) -> String {
-    format!("{}-{}", build.as_str().replace('_', "-"), vault.mark(build.as_str()))
-}
-
-pub fn build(vault: &Vault, name: &str) -> Option<BuildId> {
-    let (id, mark) = name.rsplit_once('-').filter(|_| name.starts_with("bld-"))?;
-    Some(id.replace('-', "_")).filter(|id| vault.is_mark(id, mark)).map(Into::into)
 }
 
 /// After the project: as it is, and with a random end for when that cannot be had.

@@ -3,13 +3,15 @@
 use sqlx::Row;
 
 use super::{Db, Store, StoreError, digest, from_word, id};
-use crate::protocol::{AppKind, Audience, BuildId, BuildPurpose, DataSet, Digest, Problem, ProjectId, to_json, word};
+use crate::protocol::{
+    AppKind, Audience, BuildId, BuildPurpose, DataSet, Digest, Problem, ProjectId, UserId, Visibility, to_json, word,
+};
 
 macro_rules! select_apps {
     ($rest:literal) => {
         concat!(
             "SELECT builds.project_id, purpose, output, base, versions.template, preview_name, site_name,
-                    preview_audience, site_audience FROM projects
+                    preview_audience, site_audience, owner_id, visibility, address_epoch FROM projects
              JOIN builds ON builds.project_id = projects.id
              JOIN versions ON versions.project_id = projects.id AND number = builds.version ",
             $rest
@@ -41,6 +43,10 @@ pub struct AppRow {
     pub set: DataSet,
     /// As its owner chose it.
     pub audience: Audience,
+    /// These three are the project's.
+    pub owner: UserId,
+    pub visibility: Visibility,
+    pub address_epoch: i64,
     pub purpose: BuildPurpose,
     pub output: Digest,
     pub base: String,
@@ -123,6 +129,9 @@ impl Store {
         Ok(Some(AppRow {
             set: DataSet { project: id(&row, "project_id")?, app },
             audience: from_word(&row, audience)?,
+            owner: id(&row, "owner_id")?,
+            visibility: from_word(&row, "visibility")?,
+            address_epoch: row.try_get("address_epoch")?,
             purpose,
             output: digest(&row, "output")?,
             base: row.try_get("base")?,

@@ -67,7 +67,7 @@ pub enum Refusal {
     MirrorsFull(u32),
     #[error("your {0} runs of today are used up or under way")]
     QuotaSpent(u32),
-    #[error("the projects of this one's owner have used up their {0} MiB of storage")]
+    #[error("the owner's {0} MiB of storage are used up")]
     StorageFull(i64),
     #[error("the server is low on disk space, and starts no new runs")]
     DiskLow,
@@ -87,6 +87,11 @@ pub enum Refusal {
     Blocked,
     #[error("the model {0} has no price, so no budget can hold it. Set its `price`, which may be 0")]
     Unpriced(String),
+    #[error(
+        "the model {model} has no price, so it is bounded in tokens, and its next call would pass the limit of {cap} \
+         (budgets.{setting}). An administrator can set its `price`, which may be 0"
+    )]
+    TokensSpent { model: String, cap: u32, setting: &'static str },
     #[error("only {0} can be taken back")]
     Overdrawn(Micros),
     #[error("the run is not waiting for that quote")]

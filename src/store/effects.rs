@@ -6,19 +6,19 @@ use std::time::Duration;
 use super::holds::{self, Hold, Orphans};
 use super::{
     CommitError, Committed, DataWrite, Db, NewBuild, NewRun, Refusal, admission, builds, ledger, projects, publish,
-    quota, remotes, summaries, webhooks,
+    quota, remotes, site_rules, summaries, webhooks,
 };
 use crate::limits;
 use crate::protocol::{
     Audience, AudienceChange, Body, CallId, ChannelId, Digest, Document, Epoch, Event, ProjectId, Quote, QuoteId,
-    RawEvent, Seq, State, Status, StatusChange, Step, StoredEvent, Summary, Synced, Usage, WorkerId,
+    RawEvent, Rules, Seq, State, Status, StatusChange, Step, StoredEvent, Summary, Synced, Usage, WorkerId,
 };
 
 #[derive(Clone, Debug)]
 pub enum Effect {
     /// Makes the run and its job, if the caps allow.
     Admit(Box<NewRun>),
-    /// Takes a job that no live lease holds. A run that lost too many leases is ended instead.
+    /// Takes a job that no live lease holds. A run that lost too many leases in a row is ended instead.
     Claim {
         worker: WorkerId,
         lease: Duration,
@@ -71,6 +71,8 @@ pub enum Effect {
     AddBuild(NewBuild),
     /// Sets who may open the project's site.
     OpenSite(ProjectId, Audience),
+    /// Sets the rules in force for the data of the project's site.
+    SetSiteRules(ProjectId, Rules),
     /// On a data set's channel.
     WriteData(Box<DataWrite>),
     /// Notes the remote's commit that a pull has taken in.
@@ -93,6 +95,7 @@ impl Effect {
                 | Self::AddBuild(_)
                 | Self::Sync(..)
                 | Self::OpenSite(..)
+                | Self::SetSiteRules(..)
                 | Self::WriteData(_)
         )
     }
@@ -175,6 +178,9 @@ impl<'a> Applying<'a> {
                      SELECT $1, COALESCE(MAX(position), 0) + 1, $2, $3 FROM turns WHERE run_id = $1",
                 );
                 query.bind(self.id).bind(&body[..]).bind(draft.as_str()).execute(&mut *self.db).await?;
+                // A run that gets on between crashes is not what causes them.
+                let query = sqlx::query("UPDATE jobs SET lost_leases = 0 WHERE run_id = $1 AND lost_leases > 0");
+                query.bind(self.id).execute(&mut *self.db).await?;
             }
             Effect::Hold(hold) => self.output = holds::place(self.db, self.id, hold, self.now).await?,
             Effect::RenewHold { call, estimate, life } => {
@@ -206,6 +212,7 @@ impl<'a> Applying<'a> {
                 let change = AudienceChange { preview: None, site: Some(*audience) };
                 projects::set_audiences(&mut *self.db, project, &change).await?
             }
+            Effect::SetSiteRules(project, rules) => site_rules::remember(&mut *self.db, project, rules).await?,
             Effect::WriteData(write) => self.document = self.write_data(write).await?.map(Box::new),
             Effect::End(change) => self.end(change.clone()).await?,
         }
@@ -256,7 +263,7 @@ impl<'a> Applying<'a> {
         let lost: i64 = query.fetch_all(&mut *self.db).await?.pop().ok_or(Refusal::Fenced)?;
         if lost > limits::LOST_LEASES {
             let error = format!(
-                "{lost} workers stopped while they had this run. See the server's log, then send the message again."
+                "{lost} workers in a row stopped while they had this run. See the server's log, then send the message again."
             );
             return self.end(StatusChange::failed("worker_lost", error)).await;
         }

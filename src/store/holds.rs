@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use sqlx::Row;
 
-use super::{CommitError, Db, Refusal, Store, StoreError, ledger, word};
+use super::{CommitError, Db, Refusal, Store, StoreError, TokenCaps, ledger, unpriced, word};
 use crate::protocol::{CallId, ChannelId, Micros, Usage, to_json};
 
 #[derive(Clone, Debug)]
@@ -23,6 +23,8 @@ pub struct Hold {
     /// For a channel, and for a user, that has none of its own.
     pub default_budget: Option<Micros>,
     pub monthly_budget: Option<Micros>,
+    /// What bounds the call if it has no price. Without them, such a call is refused.
+    pub token_caps: Option<TokenCaps>,
     /// Unless it is renewed. None for a worker's, which lasts as long as the worker has the run.
     pub life: Option<Duration>,
 }
@@ -63,7 +65,8 @@ pub(super) async fn place(db: &mut Db, channel: &str, hold: &Hold, now: i64) -> 
     if finished != 0 {
         return Err(Refusal::Fenced.into());
     }
-    let (budget, mut purses) = (own_budget.or(hold.default_budget.map(|budget| budget.0)), Vec::new());
+    let budget = own_budget.or(hold.default_budget.map(|budget| budget.0));
+    let mut purses = Vec::new();
     let payer = if user.is_none() { Payer::Server } else { hold.payer };
     if let Some(user) = user.as_deref().filter(|_| payer != Payer::OwnKey) {
         let account = ledger::account(db, user).await?;
@@ -73,7 +76,10 @@ pub(super) async fn place(db: &mut Db, channel: &str, hold: &Hold, now: i64) -> 
         }
     }
     purses.extend(budget.map(|budget| (Purse::Run, budget - spent, held)));
-    let (output, amount) = judge(hold, &purses)?;
+    let (output, amount) = match hold.price {
+        Some(price) => judge(hold, price, &purses)?,
+        None => (unpriced::judge(db, channel, hold, now).await?, 0),
+    };
 
     let query = sqlx::query(
         "INSERT INTO holds (id, channel_id, user_id, payer, step, amount, estimate, expires_at) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)",
@@ -94,11 +100,12 @@ pub(super) async fn place(db: &mut Db, channel: &str, hold: &Hold, now: i64) -> 
 /// Each purse comes with what is left in it, and how much of that is held. Gives the output limit and its price.
 ///
 /// The limit is lowered only for money that is gone. What is merely held mostly comes back, so for that a call waits.
-fn judge(hold: &Hold, purses: &[(Purse, i64, i64)]) -> Result<(i64, i64), Refusal> {
+fn judge(
+    hold: &Hold,
+    (Micros(input), Micros(rate)): (Micros, Micros),
+    purses: &[(Purse, i64, i64)],
+) -> Result<(i64, i64), Refusal> {
     let (least, mut output) = (*hold.output.start().min(hold.output.end()), *hold.output.end());
-    let Some((Micros(input), Micros(rate))) = hold.price else {
-        return if purses.is_empty() { Ok((output, 0)) } else { Err(Refusal::Unpriced(hold.estimate.model.clone())) };
-    };
     let cost = |output: i64| (input as u128 + (output as u128 * rate as u128).div_ceil(1_000_000)).min(1 << 50) as i64;
     for &(purse, left, _) in purses {
         if cost(least) > left.max(0) {

@@ -4,30 +4,35 @@ use sqlx::any::AnyRow;
 use sqlx::{AnyConnection, Row};
 
 use super::users::user_row;
-use super::{AFTER_EVERY_ID, Store, StoreError, User, flag, id};
+use super::{AFTER_EVERY_ID, Actor, Store, StoreError, User, flag, id, revocation};
 use crate::protocol::{Digest, Invitation, InvitationId, UserId, now_millis};
 
 impl Store {
-    /// Replaces an earlier one for the address. A reset also drops every other way into the account.
-    pub async fn add_invitation(&self, by: &UserId, new: &Invitation, hash: &Digest) -> Result<(), StoreError> {
+    /// Replaces an earlier one for the address. A reset also drops every other way into the account, and every
+    /// link that was made from it.
+    pub async fn add_invitation(&self, by: &Actor, new: &Invitation, hash: &Digest) -> Result<(), StoreError> {
         let mut transaction = self.begin_alone().await?;
         let query = sqlx::query("DELETE FROM invitations WHERE email = $1 OR expires_at <= $2");
         query.bind(new.email.as_str()).bind(now_millis()).execute(&mut *transaction).await?;
         let query = sqlx::query(
-            "INSERT INTO invitations (id, hash, email, admin, reset, made_by, expires_at) VALUES ($1, $2, $3, $4, $5, $6, $7)",
+            "INSERT INTO invitations (id, hash, email, admin, reset, made_by, expires_at, made_with)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8)",
         );
         let query = query.bind(new.id.as_str()).bind(hash.as_str()).bind(new.email.as_str());
-        let query = query.bind(i64::from(new.admin)).bind(i64::from(new.reset)).bind(by.as_str());
-        query.bind(new.expires_at).execute(&mut *transaction).await?;
+        let query = query.bind(i64::from(new.admin)).bind(i64::from(new.reset)).bind(by.user.as_str());
+        query.bind(new.expires_at).bind(by.made_with()).execute(&mut *transaction).await?;
         if new.reset {
             super::sessions::replace_password(&mut transaction, &new.email, None).await?;
             for sql in [
                 "DELETE FROM api_tokens WHERE user_id = (SELECT id FROM users WHERE email = $1)",
                 "DELETE FROM git_credentials WHERE user_id = (SELECT id FROM users WHERE email = $1)",
+                "DELETE FROM shares WHERE made_by = (SELECT id FROM users WHERE email = $1)",
+                "DELETE FROM invitations WHERE made_by = (SELECT id FROM users WHERE email = $1)",
                 "UPDATE users SET github_id = NULL WHERE email = $1",
             ] {
                 sqlx::query(sql).bind(new.email.as_str()).execute(&mut *transaction).await?;
             }
+            revocation::change_addresses_known_to(&mut transaction, &new.email).await?;
         }
         Ok(transaction.commit().await?)
     }

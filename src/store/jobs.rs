@@ -10,6 +10,7 @@ use crate::protocol::{Epoch, RunId, UserId, WorkerId};
 #[derive(Debug, PartialEq)]
 pub struct Job {
     pub run: RunId,
+    pub user: UserId,
     pub epoch: Epoch,
     /// A worker has it, whose lease has run out.
     pub held: bool,
@@ -35,7 +36,7 @@ impl Store {
     /// Jobs that no worker has, or whose lease has run out, in their order.
     pub async fn free_jobs(&self, lane: Lane, claimant: Claimant<'_>, limit: usize) -> Result<Vec<Job>, StoreError> {
         let query = sqlx::query_as(
-            "SELECT run_id, epoch, jobs.worker_id FROM jobs JOIN channels ON channels.id = run_id JOIN runs ON runs.id = run_id
+            "SELECT run_id, user_id, epoch, jobs.worker_id FROM jobs JOIN channels ON channels.id = run_id JOIN runs ON runs.id = run_id
              WHERE lease_until < $1 AND run_id > $2 AND (kind = 'edit') = ($3 = 1) AND NOT (runs.created_at > $5 AND EXISTS (
                  SELECT 1 FROM projects JOIN workers ON workers.id = projects.worker_id
                  WHERE projects.id = project_id AND workers.id <> $6 AND claimed_at > $7 AND alive_until > $1 AND disk_low = 0))
@@ -54,7 +55,7 @@ impl Store {
     /// Free jobs that are older than `wait`, if no worker has been seen for that long.
     pub async fn stranded_jobs(&self, wait: Duration) -> Result<Vec<Job>, StoreError> {
         let query = sqlx::query_as(
-            "SELECT run_id, epoch, worker_id FROM jobs JOIN channels ON channels.id = run_id JOIN runs ON runs.id = run_id
+            "SELECT run_id, user_id, epoch, worker_id FROM jobs JOIN channels ON channels.id = run_id JOIN runs ON runs.id = run_id
              WHERE lease_until < $1 AND created_at < $2 AND NOT EXISTS (SELECT 1 FROM workers WHERE seen_at >= $2)",
         );
         let now = self.in_time(self.now(&self.readers)).await?;
@@ -101,8 +102,13 @@ pub(super) async fn add(db: &mut Db, run: &str, user: &UserId, lane: Lane) -> sq
     query.bind(run).bind(round).execute(db).await.map(drop)
 }
 
-fn jobs(rows: Vec<(String, i64, Option<String>)>) -> Vec<Job> {
+fn jobs(rows: Vec<(String, String, i64, Option<String>)>) -> Vec<Job> {
     rows.into_iter()
-        .map(|(run, epoch, worker)| Job { run: run.into(), epoch: Epoch(epoch), held: worker.is_some() })
+        .map(|(run, user, epoch, worker)| Job {
+            run: run.into(),
+            user: user.into(),
+            epoch: Epoch(epoch),
+            held: worker.is_some(),
+        })
         .collect()
 }

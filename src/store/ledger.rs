@@ -31,12 +31,17 @@ pub(super) async fn account(db: &mut Db, user: &str) -> sqlx::Result<Account> {
     Ok(Account { balance: Micros(balance), held: Micros(held), monthly_budget: monthly_budget.map(Micros) })
 }
 
-pub(super) async fn spent_this_month(db: &mut Db, user: &str, now: i64) -> sqlx::Result<Micros> {
+/// The first moment of the calendar month, in UTC.
+pub(super) fn start_of_month(now: i64) -> i64 {
     let first = DateTime::from_timestamp_millis(now).and_then(|now| now.date_naive().with_day(1)).unwrap_or_default();
+    first.and_time(NaiveTime::MIN).and_utc().timestamp_millis()
+}
+
+pub(super) async fn spent_this_month(db: &mut Db, user: &str, now: i64) -> sqlx::Result<Micros> {
     let query = sqlx::query_scalar(
         "SELECT CAST(COALESCE(SUM(cost), 0) AS BIGINT) FROM ledger WHERE user_id = $1 AND at >= $2 AND payer <> 'own_key'",
     );
-    query.bind(user).bind(first.and_time(NaiveTime::MIN).and_utc().timestamp_millis()).fetch_one(db).await.map(Micros)
+    query.bind(user).bind(start_of_month(now)).fetch_one(db).await.map(Micros)
 }
 
 /// Ends a hold, with no `usage` for a call that the provider never took up. Gives its step if this was its settlement.

@@ -1,8 +1,13 @@
-//! Tickets and passes, by which a member's sign-in reaches an app's origin.
+//! Tickets and passes, by which a member's sign-in or a share link reaches an app's origin.
 
-use super::{Store, StoreError};
+use std::time::Duration;
+
+use sqlx::Row;
+
+use super::users::user_row;
+use super::{Store, StoreError, User};
 use crate::limits;
-use crate::protocol::{Digest, ProjectId, UserId, Visitor, now_millis};
+use crate::protocol::{Digest, ProjectId, now_millis};
 
 /// The one place at which a ticket or a pass holds. A name can pass to another project, so the origin is not enough.
 pub struct Venue {
@@ -10,15 +15,28 @@ pub struct Venue {
     pub origin: String,
 }
 
+/// The single-use secret that buys a pass.
+pub struct Ticket {
+    pub hash: Digest,
+    /// The hash of the session, API token or share link that asked for it. The pass ends with that.
+    pub parent: Digest,
+    pub venue: Venue,
+    /// The hash of a cookie in the browser that asked.
+    pub state: Digest,
+    pub life: Duration,
+}
+
+/// Whom a pass lets in.
+pub enum PassHolder {
+    Member(User),
+    /// Whoever has a share link to this project.
+    ShareLink(ProjectId),
+}
+
 impl Store {
-    /// `parent` is the hash of the user's session or token, and `state` that of a cookie in the browser which asked.
-    pub async fn add_ticket(
-        &self,
-        ticket: &Digest,
-        (user, parent): (&UserId, &Digest),
-        venue: &Venue,
-        state: &Digest,
-    ) -> Result<(), StoreError> {
+    /// Stores a ticket. Its row names the member whose credential its parent is, or who made the share link.
+    pub async fn add_ticket(&self, ticket: &Ticket) -> Result<(), StoreError> {
+        let Ticket { hash, parent, venue, state, life } = ticket;
         let now = now_millis();
         sqlx::query("DELETE FROM passes WHERE expires_at <= $1").bind(now).execute(&self.writer).await?;
         // Tickets are counted apart, so that asking for many ends no pass.
@@ -29,11 +47,14 @@ impl Store {
         );
         query.bind(parent.as_str()).bind(venue.origin.as_str()).bind(limits::PASSES).execute(&self.writer).await?;
         let query = sqlx::query(
-            "INSERT INTO passes (hash, parent, user_id, project_id, origin, state, expires_at) VALUES ($1, $2, $3, $4, $5, $6, $7)",
+            "INSERT INTO passes (hash, parent, user_id, project_id, origin, state, expires_at)
+             SELECT $1, $2, user_id, $3, $4, $5, $6 FROM (
+                 SELECT user_id FROM sessions WHERE hash = $2 UNION ALL SELECT user_id FROM api_tokens WHERE hash = $2
+                 UNION ALL SELECT made_by FROM shares WHERE hash = $2) AS parents",
         );
-        let query = query.bind(ticket.as_str()).bind(parent.as_str()).bind(user.as_str());
+        let query = query.bind(hash.as_str()).bind(parent.as_str());
         let query = query.bind(venue.project.as_str()).bind(venue.origin.as_str()).bind(state.as_str());
-        query.bind(now + limits::TICKET_LIFE.as_millis() as i64).execute(&self.writer).await?;
+        query.bind(now + life.as_millis() as i64).execute(&self.writer).await?;
         Ok(())
     }
 
@@ -60,15 +81,21 @@ impl Store {
         Ok(query.bind(ticket.as_str()).execute(&self.writer).await.map(|_| false)?)
     }
 
-    pub async fn holder_of_pass(&self, pass: &Digest, venue: &Venue) -> Result<Option<Visitor>, StoreError> {
-        let query = sqlx::query_as(
-            "SELECT users.id, email FROM passes JOIN users ON users.id = passes.user_id
+    pub async fn holder_of_pass(&self, pass: &Digest, venue: &Venue) -> Result<Option<PassHolder>, StoreError> {
+        let query = sqlx::query(
+            "SELECT users.*, shares.subject FROM passes JOIN users ON users.id = passes.user_id
+             LEFT JOIN shares ON shares.hash = parent
              WHERE passes.hash = $1 AND project_id = $2 AND origin = $3 AND state IS NULL AND passes.expires_at > $4 AND disabled = 0
                AND (EXISTS (SELECT 1 FROM sessions WHERE sessions.hash = parent AND sessions.expires_at > $4)
-                    OR EXISTS (SELECT 1 FROM api_tokens WHERE api_tokens.hash = parent))",
+                    OR EXISTS (SELECT 1 FROM api_tokens WHERE api_tokens.hash = parent)
+                    OR shares.subject = project_id)",
         );
         let query = query.bind(pass.as_str()).bind(venue.project.as_str()).bind(venue.origin.as_str());
-        let row: Option<(String, String)> = query.bind(now_millis()).fetch_optional(&self.readers).await?;
-        Ok(row.map(|(id, email)| Visitor { id: id.into(), email }))
+        let Some(row) = query.bind(now_millis()).fetch_optional(&self.readers).await? else { return Ok(None) };
+
+        Ok(Some(match row.try_get::<Option<String>, _>("subject")? {
+            Some(project) => PassHolder::ShareLink(project.into()),
+            None => PassHolder::Member(user_row(&row)?),
+        }))
     }
 }

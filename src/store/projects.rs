@@ -30,6 +30,8 @@ pub struct ProjectRow {
     pub name: String,
     pub template: String,
     pub preview_name: String,
+    /// It rises whenever someone loses their right to see the project.
+    pub address_epoch: i64,
     pub version: Option<i64>,
     /// The head version's manifest, or the template's before there is one.
     pub tree: Digest,
@@ -76,8 +78,8 @@ impl Store {
         let mut transaction = self.begin().await?;
         sqlx::query(
             "INSERT INTO projects (id, owner_id, name, template, preview_name, tree, idempotency_key, request_hash, created_at,
-                                   template_open, name_open, builder)
-             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)
+                                   template_open, name_open, builder, preview_audience)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, 'project')
              ON CONFLICT (owner_id, idempotency_key) WHERE idempotency_key IS NOT NULL DO NOTHING",
         )
         .bind(id.as_str())
@@ -216,7 +218,8 @@ pub(super) async fn set_audiences(
     change: &AudienceChange,
 ) -> sqlx::Result<()> {
     let query = sqlx::query(
-        "UPDATE projects SET preview_audience = COALESCE($2, preview_audience), site_audience = COALESCE($3, site_audience)
+        "UPDATE projects SET preview_audience = COALESCE($2, preview_audience), site_audience = COALESCE($3, site_audience),
+                address_epoch = address_epoch + CASE WHEN $2 = 'project' AND preview_audience <> 'project' THEN 1 ELSE 0 END
          WHERE id = $1",
     );
     query.bind(id.as_str()).bind(change.preview.map(word)).bind(change.site.map(word)).execute(db).await.map(drop)
@@ -231,6 +234,7 @@ fn project_row(row: &AnyRow) -> Result<ProjectRow, StoreError> {
         name: row.try_get("name")?,
         template: row.try_get("template")?,
         preview_name: row.try_get("preview_name")?,
+        address_epoch: row.try_get("address_epoch")?,
         version: row.try_get("version")?,
         tree: digest(row, "tree")?,
         draft: row.try_get::<Option<String>, _>("draft")?.map(Digest::stored),

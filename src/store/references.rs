@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use serde::Deserialize;
 
+use super::runs::TurnRow;
 use super::{Store, StoreError};
 use crate::protocol::{Digest, RunInput, Source, UserId};
 
@@ -74,17 +75,15 @@ impl Store {
         }
         let mut after = String::new();
         loop {
-            let query =
-                sqlx::query_as("SELECT id, input FROM runs WHERE id > $1 AND kind <> 'mirror' ORDER BY id LIMIT $2");
+            let query = sqlx::query_as(
+                "SELECT id, input FROM runs WHERE id > $1 AND kind <> 'mirror' AND deleted = 0 ORDER BY id LIMIT $2",
+            );
             let runs: Vec<(String, String)> = query.bind(after.as_str()).bind(PAGE).fetch_all(&self.readers).await?;
             if runs.is_empty() {
                 return Ok(found);
             }
             for (run, input) in runs {
-                found.add(serde_json::from_str(&input)?);
-                for turn in self.turns(&run.clone().into()).await? {
-                    found.blobs.extend(serde_json::from_slice::<Screenshot>(&turn.body)?.image);
-                }
+                found.add_run(serde_json::from_str(&input)?, &self.turns(&run.clone().into()).await?)?;
                 after = run;
             }
         }
@@ -92,6 +91,15 @@ impl Store {
 }
 
 impl References {
+    /// Adds what a run's input and turns refer to, beside its drafts.
+    pub fn add_run(&mut self, input: RunInput, turns: &[TurnRow]) -> Result<(), StoreError> {
+        self.add(input);
+        for turn in turns {
+            self.blobs.extend(serde_json::from_slice::<Screenshot>(&turn.body)?.image);
+        }
+        Ok(())
+    }
+
     fn add(&mut self, input: RunInput) {
         self.blobs.extend(input.images.into_iter().map(|image| image.hash));
         match input.source {

@@ -55,7 +55,12 @@ impl Store {
                 sqlx::query(AssertSqlSafe(sql)).persistent(false).bind(run.as_str()).execute(&self.writer).await?;
             }
         }
-        sqlx::query("UPDATE runs SET thinned = 1 WHERE id = $1").bind(run.as_str()).execute(&self.writer).await?;
+        for sql in [
+            "UPDATE runs SET thinned = 1, stored_bytes = NULL WHERE id = $1 AND deleted = 0",
+            "UPDATE projects SET measured = 0 WHERE id = (SELECT project_id FROM runs WHERE runs.id = $1)",
+        ] {
+            sqlx::query(sql).bind(run.as_str()).execute(&self.writer).await?;
+        }
         Ok(())
     }
 

@@ -44,7 +44,7 @@ pub struct TurnRow {
 
 impl Store {
     pub async fn run(&self, id: &RunId) -> Result<Option<RunRow>, StoreError> {
-        let query = sqlx::query("SELECT * FROM runs WHERE id = $1").bind(id.as_str());
+        let query = sqlx::query("SELECT * FROM runs WHERE id = $1 AND deleted = 0").bind(id.as_str());
         let row = self.in_time(query.fetch_optional(&self.readers)).await?;
         row.as_ref().map(run_row).transpose()
     }
@@ -67,7 +67,7 @@ impl Store {
                 concat!(
                     "SELECT * FROM runs WHERE ",
                     $scope,
-                    " AND id < $2 AND $3 IN ('', status) AND $4 IN ('', kind)
+                    " AND deleted = 0 AND id < $2 AND $3 IN ('', status) AND $4 IN ('', kind)
                      AND LOWER(name) LIKE LOWER($5) ESCAPE '!' ORDER BY id DESC LIMIT $6"
                 )
             };

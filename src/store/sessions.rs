@@ -3,7 +3,7 @@
 use sqlx::{AnyConnection, Row};
 
 use super::users::user_row;
-use super::{Store, StoreError, User};
+use super::{Store, StoreError, User, revocation};
 use crate::protocol::{Digest, UserId, now_millis};
 
 impl Store {
@@ -51,6 +51,9 @@ impl Store {
         let found = replace_password(&mut transaction, email, Some(password_hash)).await?;
         let query = sqlx::query("DELETE FROM invitations WHERE email = $1");
         query.bind(email).execute(&mut *transaction).await?;
+        if found {
+            revocation::change_addresses_known_to(&mut transaction, email).await?;
+        }
         transaction.commit().await?;
         Ok(found)
     }

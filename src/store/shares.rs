@@ -1,29 +1,35 @@
 //! Who else may see a project or a run: its visibility, and the hashes of its share links.
 
-use super::{AFTER_EVERY_ID, Store, StoreError, word};
+use super::{AFTER_EVERY_ID, Actor, Store, StoreError, revocation, word};
 use crate::protocol::{Digest, Share, ShareId, Subject, UserId, Visibility};
 
 impl Store {
     pub async fn set_visibility(&self, subject: &Subject, visibility: Visibility) -> Result<(), StoreError> {
+        let mut transaction = self.begin().await?;
         let query = sqlx::query(match subject {
-            Subject::Project(_) => "UPDATE projects SET visibility = $2 WHERE id = $1",
-            Subject::Run(_) => "UPDATE runs SET visibility = $2 WHERE id = $1",
+            Subject::Project(_) => "UPDATE projects SET visibility = $2 WHERE id = $1 AND visibility <> $2",
+            Subject::Run(_) => "UPDATE runs SET visibility = $2 WHERE id = $1 AND visibility <> $2",
         });
-        query.bind(subject.id()).bind(word(visibility)).execute(&self.writer).await?;
-        Ok(())
+        let changed = query.bind(subject.id()).bind(word(visibility)).execute(&mut *transaction).await?;
+
+        if changed.rows_affected() > 0 && visibility == Visibility::Private {
+            revocation::change_address_of(&mut transaction, subject.id()).await?;
+        }
+        Ok(transaction.commit().await?)
     }
 
     pub async fn add_share(
         &self,
-        by: &UserId,
+        by: &Actor,
         subject: &Subject,
         share: &Share,
         hash: &Digest,
     ) -> Result<(), StoreError> {
-        let query =
-            sqlx::query("INSERT INTO shares (id, hash, subject, made_by, created_at) VALUES ($1, $2, $3, $4, $5)");
-        let query = query.bind(share.id.as_str()).bind(hash.as_str()).bind(subject.id()).bind(by.as_str());
-        query.bind(share.created_at).execute(&self.writer).await?;
+        let query = sqlx::query(
+            "INSERT INTO shares (id, hash, subject, made_by, created_at, made_with) VALUES ($1, $2, $3, $4, $5, $6)",
+        );
+        let query = query.bind(share.id.as_str()).bind(hash.as_str()).bind(subject.id()).bind(by.user.as_str());
+        query.bind(share.created_at).bind(by.made_with()).execute(&self.writer).await?;
         Ok(())
     }
 
@@ -53,7 +59,16 @@ impl Store {
 
     /// False if the user made no such link.
     pub async fn revoke_share(&self, by: &UserId, share: &ShareId) -> Result<bool, StoreError> {
-        let query = sqlx::query("DELETE FROM shares WHERE made_by = $1 AND id = $2");
-        Ok(query.bind(by.as_str()).bind(share.as_str()).execute(&self.writer).await?.rows_affected() > 0)
+        let mut transaction = self.begin().await?;
+        let query =
+            sqlx::query_scalar::<_, String>("DELETE FROM shares WHERE made_by = $1 AND id = $2 RETURNING subject");
+        let Some(subject) = query.bind(by.as_str()).bind(share.as_str()).fetch_all(&mut *transaction).await?.pop()
+        else {
+            return Ok(false);
+        };
+
+        revocation::change_address_of(&mut transaction, &subject).await?;
+        transaction.commit().await?;
+        Ok(true)
     }
 }

@@ -1,7 +1,7 @@
-//! Sites: their names, rollbacks and custom domains.
+//! Sites: their builds, rollbacks and custom domains.
 
-use super::{Store, StoreError};
-use crate::protocol::{BuildId, ProjectId, SiteBuild, UserId, now_millis};
+use super::{Store, StoreError, projects, site_rules};
+use crate::protocol::{Audience, AudienceChange, BuildId, ProjectId, Rules, SiteBuild, now_millis};
 
 pub struct DomainRow {
     pub name: String,
@@ -9,41 +9,14 @@ pub struct DomainRow {
     pub verified: bool,
 }
 
+/// What a rollback changes, all at once.
+pub struct SiteRollback {
+    pub build: BuildId,
+    pub rules: Rules,
+    pub audience: Option<Audience>,
+}
+
 impl Store {
-    /// Whether a preview has it, or the site of another project than `but`, or it is held for another than `owner`.
-    pub async fn is_name_taken(&self, name: &str, owner: &UserId, but: Option<&ProjectId>) -> Result<bool, StoreError> {
-        let query = sqlx::query(
-            "SELECT id FROM projects WHERE preview_name = $1 OR (site_name = $1 AND id <> $2)
-             UNION ALL SELECT name FROM held_names WHERE name = $1 AND user_id <> $3",
-        );
-        let query = query.bind(name).bind(but.map_or("", ProjectId::as_str)).bind(owner.as_str());
-        Ok(query.fetch_optional(&self.readers).await?.is_some())
-    }
-
-    /// Keeps the site's name for its owner, also after the site has left it.
-    pub async fn hold_site_name(&self, project: &ProjectId) -> Result<(), StoreError> {
-        let query = sqlx::query("SELECT id FROM projects JOIN held_names ON held_names.name = site_name WHERE id = $1");
-        if query.bind(project.as_str()).fetch_optional(&self.readers).await?.is_none() {
-            let query = sqlx::query(
-                "INSERT INTO held_names (name, user_id) SELECT site_name, owner_id FROM projects WHERE id = $1 ON CONFLICT DO NOTHING",
-            );
-            query.bind(project.as_str()).execute(&self.writer).await?;
-        }
-        Ok(())
-    }
-
-    /// False if it is taken. The unique index settles a race.
-    pub async fn claim_site_name(&self, project: &ProjectId, name: &str) -> Result<bool, StoreError> {
-        let query = sqlx::query(
-            "UPDATE projects SET site_name = $2 WHERE id = $1 AND NOT EXISTS (SELECT 1 FROM projects WHERE preview_name = $2)
-               AND NOT EXISTS (SELECT 1 FROM held_names WHERE held_names.name = $2 AND user_id <> owner_id)",
-        );
-        match query.bind(project.as_str()).bind(name).execute(&self.writer).await {
-            Err(sqlx::Error::Database(error)) if error.is_unique_violation() => Ok(false),
-            done => Ok(done?.rows_affected() > 0),
-        }
-    }
-
     /// Those that were published under `base`, newest first.
     pub async fn site_builds(
         &self,
@@ -69,14 +42,31 @@ impl Store {
         Ok(query.bind(project.as_str()).fetch_optional(&self.readers).await?.flatten().map(Into::into))
     }
 
-    /// With no build, it is unpublished.
-    pub async fn move_site(&self, project: &ProjectId, build: Option<&BuildId>) -> Result<(), StoreError> {
-        let (mut transaction, build) = (self.begin().await?, build.map(ToString::to_string));
+    /// Takes the site down. Its data keeps the rules that were in force.
+    pub async fn unpublish_site(&self, project: &ProjectId) -> Result<(), StoreError> {
+        let query = sqlx::query("UPDATE projects SET site_build_id = NULL WHERE id = $1");
+        query.bind(project.as_str()).execute(&self.writer).await?;
+        Ok(())
+    }
+
+    /// Moves the site to a build that was published before. Of that build's rules, only those that admit nobody new take effect.
+    pub async fn roll_back_site(&self, project: &ProjectId, target: &SiteRollback) -> Result<(), StoreError> {
+        let mut transaction = self.begin_alone().await?;
         let now = self.now(&mut *transaction).await?;
+
+        // Another rollback may have narrowed the rules since the caller read them.
+        let mut rules = target.rules.clone();
+        if let Some(in_force) = site_rules::remembered(&mut *transaction, project).await? {
+            rules = in_force.after_rollback(&rules);
+        }
+        site_rules::remember(&mut *transaction, project, &rules).await?;
+        let change = AudienceChange { preview: None, site: target.audience };
+        projects::set_audiences(&mut *transaction, project, &change).await?;
+
         let query = sqlx::query("UPDATE projects SET site_build_id = $2 WHERE id = $1");
-        query.bind(project.as_str()).bind(build.clone()).execute(&mut *transaction).await?;
+        query.bind(project.as_str()).bind(target.build.as_str()).execute(&mut *transaction).await?;
         let query = sqlx::query("UPDATE builds SET shown_at = $2 WHERE id = $1");
-        query.bind(build).bind(now).execute(&mut *transaction).await?;
+        query.bind(target.build.as_str()).bind(now).execute(&mut *transaction).await?;
         Ok(transaction.commit().await?)
     }
 

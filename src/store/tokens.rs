@@ -3,7 +3,7 @@
 use sqlx::Row;
 
 use super::users::user_row;
-use super::{AFTER_EVERY_ID, Store, StoreError, User, from_word, id, word};
+use super::{AFTER_EVERY_ID, Actor, Store, StoreError, User, from_word, id, revocation, word};
 use crate::protocol::{ApiToken, Digest, TokenId, TokenScope, UserId, now_millis};
 
 impl Store {
@@ -27,12 +27,12 @@ impl Store {
         Ok(added)
     }
 
-    pub async fn add_token(&self, user: &UserId, token: &ApiToken, hash: &Digest) -> Result<(), StoreError> {
+    pub async fn add_token(&self, by: &Actor, token: &ApiToken, hash: &Digest) -> Result<(), StoreError> {
         let query = sqlx::query(
-            "INSERT INTO api_tokens (id, user_id, hash, name, scope, created_at) VALUES ($1, $2, $3, $4, $5, $6)",
+            "INSERT INTO api_tokens (id, user_id, hash, name, scope, created_at, made_with) VALUES ($1, $2, $3, $4, $5, $6, $7)",
         );
-        let query = query.bind(token.id.as_str()).bind(user.as_str()).bind(hash.as_str()).bind(token.name.as_str());
-        query.bind(word(token.scope)).bind(token.created_at).execute(&self.writer).await?;
+        let query = query.bind(token.id.as_str()).bind(by.user.as_str()).bind(hash.as_str()).bind(token.name.as_str());
+        query.bind(word(token.scope)).bind(token.created_at).bind(by.made_with()).execute(&self.writer).await?;
         Ok(())
     }
 
@@ -46,7 +46,10 @@ impl Store {
 
     /// Newest first.
     pub async fn tokens(&self, user: &UserId, before: Option<&str>, limit: usize) -> Result<Vec<ApiToken>, StoreError> {
-        let query = sqlx::query("SELECT * FROM api_tokens WHERE user_id = $1 AND id < $2 ORDER BY id DESC LIMIT $3");
+        let query = sqlx::query(
+            "SELECT tokens.*, (SELECT id FROM api_tokens WHERE hash = tokens.made_with) AS maker
+             FROM api_tokens AS tokens WHERE user_id = $1 AND id < $2 ORDER BY id DESC LIMIT $3",
+        );
         let query = query.bind(user.as_str()).bind(before.unwrap_or(AFTER_EVERY_ID)).bind(limit as i64);
         let token = |row| {
             Ok(ApiToken {
@@ -54,15 +57,26 @@ impl Store {
                 name: row.try_get("name")?,
                 scope: from_word(&row, "scope")?,
                 created_at: row.try_get("created_at")?,
+                made_with: row.try_get::<Option<String>, _>("maker")?.map(Into::into),
                 token: None,
             })
         };
         query.fetch_all(&self.readers).await?.into_iter().map(token).collect()
     }
 
-    /// False if the user has no such token.
+    /// Deletes a token, with the tokens, share links and invitations that were made with it. False if the user has no such token.
     pub async fn revoke_token(&self, user: &UserId, token: &TokenId) -> Result<bool, StoreError> {
-        let query = sqlx::query("DELETE FROM api_tokens WHERE user_id = $1 AND id = $2");
-        Ok(query.bind(user.as_str()).bind(token.as_str()).execute(&self.writer).await?.rows_affected() > 0)
+        let mut transaction = self.begin().await?;
+        let query = sqlx::query("DELETE FROM api_tokens WHERE user_id = $1 AND id = $2 RETURNING scope");
+        let Some(row) = query.bind(user.as_str()).bind(token.as_str()).fetch_all(&mut *transaction).await?.pop() else {
+            return Ok(false);
+        };
+
+        // A token that is limited to mirroring could read no project.
+        if from_word::<TokenScope>(&row, "scope")? == TokenScope::All {
+            revocation::change_addresses_known_to(&mut transaction, user.as_str()).await?;
+        }
+        transaction.commit().await?;
+        Ok(true)
     }
 }

@@ -3,8 +3,8 @@
 use sqlx::Row;
 use sqlx::any::AnyRow;
 
-use super::{AFTER_EVERY_ID, Store, StoreError, flag, holding, id};
-use crate::protocol::{Member, MemberChange, Micros, UserId};
+use super::{AFTER_EVERY_ID, Store, StoreError, flag, holding, id, revocation};
+use crate::protocol::{Digest, Member, MemberChange, Micros, UserId};
 
 /// Someone who has proved who they are, and is not disabled.
 #[derive(Clone, Debug, PartialEq)]
@@ -13,6 +13,26 @@ pub struct User {
     pub email: String,
     pub admin: bool,
     pub has_password: bool,
+}
+
+/// A member who is making something, with the API token that they came with. What they make ends with that token.
+#[derive(Clone, Debug)]
+pub struct Actor {
+    pub user: UserId,
+    /// The token's hash. It is `None` for a session, since signing out undoes nobody's work.
+    pub token: Option<Digest>,
+}
+
+impl Actor {
+    pub(super) fn made_with(&self) -> Option<String> {
+        self.token.as_ref().map(|hash| hash.as_str().to_owned())
+    }
+}
+
+impl From<UserId> for Actor {
+    fn from(user: UserId) -> Self {
+        Self { user, token: None }
+    }
 }
 
 macro_rules! select_members {
@@ -74,6 +94,9 @@ impl Store {
             if applies {
                 sqlx::query(sql).bind(user.as_str()).execute(&mut *transaction).await?;
             }
+        }
+        if change.disabled == Some(true) {
+            revocation::change_addresses_known_to(&mut transaction, user.as_str()).await?;
         }
         transaction.commit().await?;
         Ok(true)

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use sha2::Sha256;
 
-use crate::protocol::{ChannelId, RunScope, RunToken, now_millis};
+use crate::protocol::{ChannelId, Digest, RunScope, RunToken, now_millis};
 
 #[derive(Clone)]
 pub struct Signer(Hmac<Sha256>);
@@ -16,7 +16,22 @@ pub struct Signer(Hmac<Sha256>);
 /// What a valid token says.
 pub struct Grant {
     pub scope: RunScope,
-    pub user: Option<String>,
+    pub holder: Option<Holder>,
+}
+
+/// Whom a token was made for.
+#[derive(Clone)]
+pub struct Holder {
+    /// The payload's `user`.
+    pub name: String,
+    /// The payload's `via`: the hash of the session or API token that fetched it, with which it ends.
+    pub credential: Option<Digest>,
+}
+
+impl Holder {
+    pub fn named(name: String) -> Self {
+        Self { name, credential: None }
+    }
 }
 
 #[derive(Debug, PartialEq, thiserror::Error)]
@@ -39,6 +54,8 @@ struct Payload {
     exp: f64,
     #[serde(default)]
     user: Value,
+    #[serde(default)]
+    via: Value,
 }
 
 impl Signer {
@@ -55,11 +72,20 @@ impl Signer {
         Self(Hmac::new_from_slice(key).expect("HMAC takes a key of any length"))
     }
 
-    pub fn mint(&self, run: &ChannelId, scope: RunScope, life: std::time::Duration, user: Option<&str>) -> RunToken {
+    pub fn mint(
+        &self,
+        run: &ChannelId,
+        scope: RunScope,
+        life: std::time::Duration,
+        holder: Option<&Holder>,
+    ) -> RunToken {
         let exp = now_millis() / 1000 + life.as_secs() as i64;
         let mut payload = json!({"run": run.as_str(), "scope": scope, "exp": exp});
-        if let Some(user) = user {
-            payload["user"] = user.into();
+        if let Some(holder) = holder {
+            payload["user"] = holder.name.as_str().into();
+            if let Some(credential) = &holder.credential {
+                payload["via"] = credential.as_str().into();
+            }
         }
         let payload = BASE64.encode(payload.to_string());
         let signature = BASE64.encode(self.0.clone().chain_update(&payload).finalize().into_bytes());
@@ -76,7 +102,10 @@ impl Signer {
         if payload.exp * 1000.0 <= now_millis() as f64 {
             return Err(TokenError::Expired);
         }
-        Ok(Grant { scope, user: payload.user.as_str().map(str::to_owned) })
+        let credential = payload.via.as_str().filter(|hash| hex::decode(hash).is_ok_and(|bytes| bytes.len() == 32));
+        let credential = credential.map(|hash| Digest::stored(hash.to_owned()));
+        let holder = payload.user.as_str().map(|name| Holder { name: name.to_owned(), credential });
+        Ok(Grant { scope, holder })
     }
 
     /// Nothing is parsed before the signature, which `verify_slice` compares in constant time, has held.

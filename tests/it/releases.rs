@@ -71,6 +71,14 @@ async fn the_data_folder_and_the_backup_of_every_release_open_whole_and_go_on() 
             kiln.home.serve(&mut kiln.home.command(&["serve", "--listen", "127.0.0.1:0"])).await;
         kiln.token = text(&kept["token"]).to_owned();
 
+        // The upgrade closes every preview, and the changelog's command opens one again.
+        let project = text(&kept["project"]);
+        let preview = kiln.get(&format!("/projects/{project}")).await["previewUrl"].clone();
+        if folder.file_name().unwrap().to_str().unwrap().starts_with("0.1.0") {
+            assert_eq!(read(kiln.app(Method::GET, text(&preview), "/")).await.0, 401);
+            kiln.cli(&format!("projects access {project} --preview public")).await.ok();
+        }
+
         for (route, then) in kept["answers"].as_object().unwrap() {
             assert_holds(&ask(&kiln, &kiln.token, route).await, then, route);
         }
@@ -98,7 +106,7 @@ async fn the_data_folder_and_the_backup_of_every_release_open_whole_and_go_on() 
         assert_has(&kiln.model.sent(0), "Un café");
 
         let replayed = Home::finish(&mut kiln.client(&["build", "--replay", "recording.jsonl"]), "").await.ok().stdout;
-        assert_has(&kiln.visit(replayed.trim()).await, "Un café");
+        assert_has(&kiln.visit(replayed.split("/_auth/").next().unwrap()).await, "Un café");
         kiln.home.run(&["mirror", "--flush"]).await.ok();
         assert_has(&kiln.home.run(&["runs", "list"]).await.ok().stdout, "Spooled");
     }
@@ -118,7 +126,7 @@ async fn make_a_release() {
     kiln.home.run(&["user", "add", "owner@example.com", "--admin"]).await.ok();
     Home::finish(&mut kiln.home.command(&["user", "password", "owner@example.com"]), PASSWORD).await.ok();
     kiln.owner().grant(5.0).await;
-    let (project, other) = (kiln.project("vanilla").await, kiln.project("vanilla").await);
+    let (project, other) = (kiln.public_project("vanilla").await, kiln.project("vanilla").await);
     let at = |rest: &str| format!("/projects/{project}{rest}");
     let built = kiln.ask_with(&project, json!({"content": "Un café", "images": [PNG]})).await;
     let recorded = kiln.get("/runs").await["items"][0]["id"].clone();

@@ -49,8 +49,8 @@ const OWN: [&str; 28] = [
     "DELETE /session",
 ];
 
-const ADMINISTRATORS: [&str; 6] =
-    ["/operations", "/webhooks", "/users", "/invitations", "/models", "/providers/models"];
+const ADMINISTRATORS: [&str; 7] =
+    ["/reserved-names", "/operations", "/webhooks", "/users", "/invitations", "/models", "/providers/models"];
 
 #[tokio::test]
 async fn every_route_refuses_nobody_hides_what_is_anothers_and_lets_a_viewer_only_read() {
@@ -140,9 +140,11 @@ async fn every_route_refuses_nobody_hides_what_is_anothers_and_lets_a_viewer_onl
 
     owner.patch(&format!("/projects/{project}"), json!({"visibility": "view"})).await;
     for route @ (name, _) in routes.iter().filter(|(name, _)| of_project(name)) {
-        // A fork changes nothing of the original.
+        // A fork changes nothing of the original, and a link opens only what the viewer may open anyway.
         let expected = if name.ends_with("/fork") {
             202
+        } else if name.ends_with("/preview-link") {
+            200
         } else if is_read(name) {
             read(name)
         } else {

@@ -97,10 +97,19 @@ export class Kiln {
     if (this.server?.kill()) await once(this.server, 'exit')
   }
 
+  /** A skipped browser check would let a test pass on an app that was never loaded. */
+  private noteSkippedChecks() {
+    const data = path.join(this.home, '.local/share/appkiln')
+    const files = ['appkiln.db', 'appkiln.db-wal'].map((name) => path.join(data, name)).filter(fs.existsSync)
+    if (files.some((file) => fs.readFileSync(file).includes('"severity":"warning","code":"browser_skipped"')))
+      this.faults.push('the browser check was skipped')
+  }
+
   async remove() {
     for (const context of this.contexts) await context.close()
     await this.halt()
     this.model.stop()
+    this.noteSkippedChecks()
     fs.rmSync(this.home, { recursive: true })
   }
 

@@ -95,8 +95,8 @@ impl Work<'_> {
             .in_step(&step),
         );
 
-        let token =
-            self.agent.signer.mint(&channel, RunScope::Llm, limits::RELAY_LIFE, Some(&Pass::holder(log.epoch()))).token;
+        let holder = Pass::holder(log.epoch());
+        let token = self.agent.signer.mint(&channel, RunScope::Llm, limits::RELAY_LIFE, Some(&holder)).token;
         let (job, files) = launch::plan(agent, &self.run.id, &token, model, self.brief(&self.data_skill().await?));
         let (pass, (writer, mut published)) =
             (Pass::new(channel, Some(log.epoch())).in_step(&step, purpose), mpsc::channel(4));

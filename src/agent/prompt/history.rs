@@ -88,6 +88,11 @@ impl Work<'_> {
 }
 
 impl History {
+    /// What users wrote in the conversation's earlier messages.
+    pub fn requests(&self) -> impl Iterator<Item = &str> {
+        self.earlier.iter().map(|earlier| earlier.request.as_str())
+    }
+
     pub fn images(&self) -> impl Iterator<Item = &Attachment> {
         self.earlier.iter().flat_map(|earlier| &earlier.images)
     }

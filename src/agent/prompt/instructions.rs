@@ -70,6 +70,7 @@ impl Work<'_> {
             .replace("{per_run}", &count(limits.tool_calls_per_run));
 
         let start = self.agent.files.tree(&self.turns[0].draft).await?;
+        let start = self.agent.files.without_secrets(&start).await?;
         if let Some(bytes) = self.agent.files.read(&start, AGENTS_FILE).await? {
             let rules =
                 clip(encoding_rs::UTF_8.decode(&bytes).0.replace("\r\n", "\n").trim(), (budget / 6).min(AGENTS_BYTES));

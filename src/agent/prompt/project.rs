@@ -20,6 +20,7 @@ impl Work<'_> {
     pub(super) async fn describe_project(&self, done: &[Exchange<'_>], room: usize) -> Result<String, Halt> {
         let start = self.agent.files.tree(&self.turns[0].draft).await?;
         let tree = self.agent.files.tree(done.last().map_or(&self.turns[0].draft, |last| last.after)).await?;
+        let tree = self.agent.files.without_secrets(&tree).await?;
         let request = self.run.input.content.to_lowercase();
         let words: HashSet<_> = request.split(|c: char| !c.is_alphanumeric()).collect();
         let trouble = done.last().and_then(|last| last.report).unwrap_or_default();

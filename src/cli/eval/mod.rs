@@ -16,8 +16,8 @@ use super::{build, exit_code, interruption, print, read_file};
 use crate::client::Client;
 use crate::limits;
 use crate::protocol::{
-    Body, Micros, Model, NewMessage, NewProject, Page, Project, ProjectId, Run, RunId, Status, TEMPLATE_NAMES,
-    UsageTotal, title,
+    Body, Micros, Model, NewMessage, NewProject, Page, Project, ProjectId, QuoteState, Run, RunId, Status,
+    TEMPLATE_NAMES, UsageTotal, title,
 };
 
 #[derive(Serialize)]
@@ -112,15 +112,22 @@ async fn attempt(client: &Client, model: &Model, case: &Case) -> Result<Trial> {
     .id;
 
     let (mut repairs, mut reported, mut fell_back) = (0, false, false);
-    let follow = client.follow(&id).try_for_each(|received| {
-        match received.event.map(|event| event.body) {
-            Some(Body::Report(_)) => reported = true,
-            Some(Body::Usage(_)) => repairs += usize::from(std::mem::take(&mut reported)),
-            Some(Body::Problem(problem)) => fell_back |= problem.code == "fallback_model",
-            _ => {}
+    let follow = async {
+        let mut events = std::pin::pin!(client.follow(&id));
+        while let Some(received) = events.try_next().await? {
+            match received.event.map(|event| event.body) {
+                Some(Body::Report(_)) => reported = true,
+                Some(Body::Usage(_)) => repairs += usize::from(std::mem::take(&mut reported)),
+                Some(Body::Problem(problem)) => fell_back |= problem.code == "fallback_model",
+                // Nobody is there to approve more spending.
+                Some(Body::Assets { quote }) if quote.state == QuoteState::Pending => {
+                    client.post::<Run>(&["runs", id.as_str(), "decline"], &json!({})).await?;
+                }
+                _ => {}
+            }
         }
-        std::future::ready(Ok(()))
-    });
+        anyhow::Ok(())
+    };
     tokio::select! {
         followed = follow => followed?,
         () = interruption()? => {

@@ -8,7 +8,7 @@ use super::node::{self, Node};
 use super::{data_folder, local};
 use crate::cli::args::Places;
 use crate::cli::host_args::{Role, ServeArgs};
-use crate::cli::{build, interruption, logging, print, watch};
+use crate::cli::{build, interruption, logging, print, projects, watch};
 use crate::config::{Folders, LogFormat};
 use crate::sandbox;
 
@@ -70,9 +70,10 @@ async fn first_example(node: &Node, folders: &Folders, invitation: &str) -> Resu
     }
     let client = local::client(node.address, data_folder::local_token(&folders.data, &node.store).await?)?;
     let run = build::start_replay(&client, None, &build::example(&client).await?).await?;
-    if let Some(url) = watch::progress(&client, &run.id).await?.build.and_then(|build| build.preview_url) {
-        print::note("The example is at:");
-        print::data(&url)?;
+    let built = watch::progress(&client, &run.id).await?.build.is_some();
+    if let Some(project) = run.project_id.filter(|_| built) {
+        print::note("The example is ready.");
+        projects::print_preview_link(&client, project.as_str()).await?;
     }
     print::note(&format!("\n{invitation}"));
     Ok(())

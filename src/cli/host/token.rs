@@ -21,7 +21,7 @@ pub fn run(places: &Places, TokenArgs { run, scope, relay, user, format }: Token
         key.context("there is no secret to sign with. Set APPKILN_REALTIME_SECRET, or pass the server's --config and --data-dir")
     })?;
     let life = if scope == RunScope::Publish && !relay { limits::PUBLISH_LIFE } else { scope.life() };
-    let token = signer.mint(&run, scope, life, user.as_deref());
+    let token = signer.mint(&run, scope, life, user.map(crate::token::Holder::named).as_ref());
     if format.json { print::json(&token) } else { print::data(&token.token) }?;
     Ok(ExitCode::SUCCESS)
 }

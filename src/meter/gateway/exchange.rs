@@ -105,7 +105,8 @@ impl Exchange {
         let price = price.map(|(input, output)| (input, Micros(output.0.saturating_mul(*replies))));
         Hold {
             output: output.clone(),
-            default_budget: Some(config.budgets.for_outsiders()),
+            // An outside agent chooses the model, and one with no price may be any that the provider has.
+            token_caps: None,
             life: Some(seconds(config.worker.lease_seconds)),
             ..self.model.hold_for(self.pass.step.as_deref(), self.pass.purpose, *likely_input, price)
         }

@@ -21,8 +21,9 @@ use crate::config::seconds;
 use crate::events::Events;
 use crate::limits;
 use crate::llm::{Foreign, Refusal, Route};
-use crate::protocol::{Api, ChannelId, Epoch};
+use crate::protocol::{Api, ChannelId, Digest, Epoch};
 use crate::store::{Commit, Effect, Fence, Shortfall, StoreError};
+use crate::token::Holder;
 
 /// For calls under way at shutdown. What is left then is settled by estimate.
 const GRACE: Duration = Duration::from_secs(4);
@@ -51,6 +52,8 @@ pub struct Pass {
     pub channel: ChannelId,
     /// For an agent in a worker's sandbox, whose right ends with the worker's.
     epoch: Option<Epoch>,
+    /// The session or API token that fetched a mirror's token, with which that ends.
+    credential: Option<Digest>,
     step: Option<String>,
     purpose: Purpose,
     shortfall: Arc<Mutex<Option<Shortfall>>>,
@@ -58,18 +61,18 @@ pub struct Pass {
 
 impl Pass {
     pub fn new(channel: ChannelId, epoch: Option<Epoch>) -> Self {
-        Self { channel, epoch, step: None, purpose: Purpose::Work, shortfall: Arc::default() }
+        Self { channel, epoch, credential: None, step: None, purpose: Purpose::Work, shortfall: Arc::default() }
     }
 
-    /// By a token's `user`.
-    pub fn of(channel: ChannelId, holder: Option<&str>) -> Self {
-        let epoch = holder.and_then(|holder| holder.strip_prefix(SANDBOX)?.parse().ok());
-        Self::new(channel, epoch.map(Epoch))
+    /// The pass that a signed token stands for.
+    pub fn of(channel: ChannelId, holder: Option<Holder>) -> Self {
+        let epoch = holder.as_ref().and_then(|holder| holder.name.strip_prefix(SANDBOX)?.parse().ok());
+        Self { credential: holder.and_then(|holder| holder.credential), ..Self::new(channel, epoch.map(Epoch)) }
     }
 
-    /// The `user` of a sandbox's token.
-    pub fn holder(epoch: Epoch) -> String {
-        format!("{SANDBOX}{}", epoch.0)
+    /// The holder of a sandbox's token.
+    pub fn holder(epoch: Epoch) -> Holder {
+        Holder::named(format!("{SANDBOX}{}", epoch.0))
     }
 
     fn fence(&self) -> Fence {
@@ -136,6 +139,13 @@ impl Gateway {
         let api = route.as_ref().map_or(Api::Anthropic, |route| route.api);
         let answer = async {
             let pass = admit(&tokens(request.headers(), request.uri().query().unwrap_or_default()))?;
+            if let Some(credential) = &pass.credential
+                && !self.0.models.store.is_live_credential(credential).await?
+            {
+                return Err(Refusal::Unauthorized(
+                    "the sign-in or API token that this token came from was revoked".into(),
+                ));
+            }
             match route {
                 Some(route) => self.call(pass, route, request).await,
                 None if path == "spend" && request.method() == Method::GET => self.spend(&pass.channel).await,
@@ -147,7 +157,7 @@ impl Gateway {
 
     async fn spend(&self, channel: &ChannelId) -> Result<Response, Refusal> {
         let (models, mut spend) = (&self.0.models, self.0.models.store.spend(channel).await?);
-        spend.budget_micros.get_or_insert(models.config.budgets.for_outsiders());
+        spend.budget_micros.get_or_insert(models.config.budgets.default_budget());
         Ok(Json(spend).into_response())
     }
 

@@ -39,20 +39,21 @@ pub async fn create_token(
             ApiError::invalid(format!("a token's name has 1 to {} characters", limits::NAME_CHARS)).field("name")
         );
     }
-    let token = server.accounts.add_token(&caller.user.id, name, new.scope).await?;
+    let token = server.accounts.add_token(&caller.actor(), name, new.scope).await?;
     tracing::info!(security = "token_made", token = %token.id, user = %caller.user.id);
     Ok((StatusCode::CREATED, Json(token)))
 }
 
-/// Revoke an API token, and close the streams that were opened with it.
+/// Revoke an API token, and end all that came from it: streams, passes, active runs, and the tokens and links that it made.
 #[utoipa::path(delete, path = "/tokens/{id}", params(("id" = String, Path)), responses((status = 204), (status = "default", body = ErrorAnswer)))]
 pub async fn revoke_token(
     State(server): Shared,
     caller: Caller,
     Path(id): Path<TokenId>,
 ) -> Result<StatusCode, ApiError> {
-    deleted(server.store.revoke_token(&caller.user.id, &id).await?, "token")
-        .inspect(|_| server.bus.announce_revocation())
+    let found = server.store.revoke_token(&caller.user.id, &id).await?;
+    server.after_revocation().await?;
+    deleted(found, "token")
 }
 
 /// The models for which the caller has a key of their own.

@@ -28,8 +28,13 @@ pub async fn decline_run(State(server): Shared, caller: Caller, Path(id): Path<R
 }
 
 async fn decide(server: &Server, caller: &Caller, id: &RunId, given: Given, approved: bool) -> Decided {
-    if caller.run(server, id, Access::Edit).await?.user != caller.user.id {
+    let run = caller.run(server, id, Access::Edit).await?;
+    if run.user != caller.user.id {
         caller.run(server, id, Access::Owner).await?;
+    }
+    // A run that was opened on its own gives no right to change its project.
+    if let Some(project) = &run.project {
+        caller.project(server, project, Access::Edit).await?;
     }
     server.queue.decide(id, given?.0.quote_id, approved).await?;
     runs::describe(server, &caller.viewer(), id).await

@@ -24,12 +24,14 @@ pub async fn get_audience(
     Ok(Json(Audiences {
         preview: config.audience(AppKind::Preview, project.preview_audience),
         site: config.audience(AppKind::Site, project.site_audience),
-        preview_only: config.only_audience(AppKind::Preview),
-        site_only: config.only_audience(AppKind::Site),
+        preview_only: only_choice(config, AppKind::Preview),
+        site_only: only_choice(config, AppKind::Site),
+        preview_choices: config.audience_choices(AppKind::Preview).to_vec(),
+        site_choices: config.audience_choices(AppKind::Site).to_vec(),
     }))
 }
 
-/// Open either to members only, or to the public. It holds at once.
+/// Open either to those who may see the project, to all members, or to the public. It holds at once.
 #[utoipa::path(patch, path = "/projects/{id}/audience", params(("id" = String, Path)), request_body = AudienceChange,
     responses((status = 200, body = Audiences), (status = "default", body = ErrorAnswer)))]
 pub async fn change_audience(
@@ -51,14 +53,19 @@ pub async fn change_audience(
     get_audience(State(server), caller.viewer(), Path(id)).await
 }
 
+/// Refuses an audience that this server does not offer.
 pub fn check(config: &Config, app: AppKind, wanted: Audience) -> Result<(), ApiError> {
-    match config.only_audience(app).filter(|only| *only != wanted) {
-        None => Ok(()),
-        Some(Audience::Public) => Err(ApiError::path_mode(StatusCode::CONFLICT)
-            .hint(format!("Make the {} public, or ask an administrator to set `preview.domain`.", word(app)))),
-        Some(Audience::Members) => {
-            let message = format!("on this server no {0} can be public (access.public_{0}s)", word(app));
-            Err(ApiError::new(StatusCode::FORBIDDEN, "public_forbidden", message))
-        }
+    if config.audience_choices(app).contains(&wanted) {
+        return Ok(());
     }
+    if config.is_path_mode() {
+        let hint = format!("Make the {} public, or ask an administrator to set `preview.domain`.", word(app));
+        return Err(ApiError::path_mode(StatusCode::CONFLICT).hint(hint));
+    }
+    let message = format!("on this server no {0} can be public (access.public_{0}s)", word(app));
+    Err(ApiError::new(StatusCode::FORBIDDEN, "public_forbidden", message))
+}
+
+fn only_choice(config: &Config, app: AppKind) -> Option<Audience> {
+    if let [only] = config.audience_choices(app) { Some(*only) } else { None }
 }

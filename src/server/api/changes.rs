@@ -12,6 +12,7 @@ use utoipa::{IntoParams, ToSchema};
 use super::files;
 use crate::files::Tree;
 use crate::protocol::{ErrorAnswer, FileChange, Page, RunId};
+use crate::server::access::Seen;
 use crate::server::caller::Viewer;
 use crate::server::error::ApiError;
 use crate::server::extract::{Path, Query};
@@ -41,8 +42,8 @@ pub async fn list_changes(
     viewer: Viewer,
     Path(id): Path<RunId>,
 ) -> Result<Json<Page<FileChange>>, ApiError> {
-    viewer.run(&server, &id).await?;
-    let [before, after] = sides(&server, &id).await?;
+    let seen = viewer.run(&server, &id).await?;
+    let [before, after] = sides(&server, &viewer, &seen).await?;
     Ok(Json(Page { items: after.changes_since(&before), next: None }))
 }
 
@@ -56,7 +57,8 @@ pub async fn get_run_file(
     Query(which): Query<Which>,
     headers: HeaderMap,
 ) -> Result<Response, ApiError> {
-    let (seen, sides) = (viewer.run(&server, &id).await?, sides(&server, &id).await?);
+    let seen = viewer.run(&server, &id).await?;
+    let sides = sides(&server, &viewer, &seen).await?;
     let [before, after] = sides.each_ref().map(|tree| tree.get(&path).map(|entry| &entry.hash));
     if !seen.sees_project && before == after {
         return Err(ApiError::not_found("file"));
@@ -64,9 +66,17 @@ pub async fn get_run_file(
     files::inert(&server, &sides[which.side as usize], &path, &headers).await
 }
 
-async fn sides(server: &Server, id: &RunId) -> Result<[Arc<Tree>; 2], ApiError> {
-    Ok(match server.store.first_and_last_draft(id).await? {
-        Some((first, last)) => [server.files.tree(&first).await?, server.files.tree(&last).await?],
-        None => Default::default(),
-    })
+/// The run's draft as it began and as it stands. Only a member who may see the project gets its secrets.
+async fn sides(server: &Server, viewer: &Viewer, seen: &Seen) -> Result<[Arc<Tree>; 2], ApiError> {
+    let Some((first, last)) = server.store.first_and_last_draft(&seen.run.id).await? else {
+        return Ok(Default::default());
+    };
+
+    let mut sides = [viewer.readable(server, &first).await?, viewer.readable(server, &last).await?];
+    if !seen.sees_project {
+        for side in &mut sides {
+            *side = Arc::new(server.files.without_secrets(side).await?);
+        }
+    }
+    Ok(sides)
 }

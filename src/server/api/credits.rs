@@ -85,8 +85,8 @@ async fn standing(server: &Server, user: &UserId) -> Standing {
         balance_micros: account.balance,
         held_micros: if server.config.credits.enabled { account.held } else { Micros(0) },
         month_spent_micros,
-        monthly_budget_micros: account.monthly_budget.or(budgets.monthly_usd.map(Micros::of_usd)),
-        default_budget_micros: budgets.default_budget(),
+        monthly_budget_micros: Some(account.monthly_budget.unwrap_or(budgets.monthly())),
+        default_budget_micros: Some(budgets.default_budget()),
         highest_budget_micros: budgets.highest(),
     }))
 }

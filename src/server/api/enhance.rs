@@ -35,12 +35,12 @@ pub async fn enhance_prompt(
     }
     let idempotency = idempotency(&headers, &new)?;
     let (model, budget) =
-        (server.models.choose(&caller.user.id, new.model.as_deref()).await?, server.config.budgets.default_budget());
+        (server.models.choose(&caller.user.id, new.model.as_deref()).await?, server.config.budgets.chosen_default());
     start::afford(&server, &caller, &model, budget, idempotency.as_ref()).await?;
     let input = RunInput { budget, ..RunInput::new(new.content, Source::Enhance(model)) };
     let request = Request { project: None, input, idempotency, precondition: Precondition::None };
     start::count(&server, &caller, &[Scope::Enhancements], request.idempotency.as_ref()).await?;
-    let id = server.queue.admit(caller.user.id.clone(), request).await?;
+    let id = server.queue.admit(caller.actor(), request).await?;
     let waiting = tokio::time::timeout(limits::ENHANCE_TIME + limits::HEARTBEAT, said(&server, &id));
     let content = match server.stop.run_until_cancelled(waiting).await {
         Some(Ok(content)) => content,

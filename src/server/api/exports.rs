@@ -49,18 +49,17 @@ pub async fn export_project(
             server.files.zip(&tree, data_notice(&server.files, &tree).await?, &name).await?
         }
         ExportFormat::Git => {
-            server.rates.take(Scope::Transfers, &viewer.holder()).await?;
+            server.rates.take(Scope::Transfers, &viewer.holder().name).await?;
             let VersionRow { number: last, tree, .. } = versions::chosen(&server, &project, version).await?;
-            let snapshot = |VersionRow { tree, author, message, created_at, .. }| Snapshot {
-                tree,
-                authored: Authored {
-                    email: viewer.user().map_or(NOBODY.to_owned(), |_| author),
-                    message,
-                    at: created_at,
-                },
-            };
-            let versions: Vec<_> =
-                server.store.versions(&id, last, last as usize).await?.into_iter().rev().map(snapshot).collect();
+            let mut versions = Vec::new();
+            for row in server.store.versions(&id, last, last as usize).await?.into_iter().rev() {
+                let (tree, email) = match viewer.user() {
+                    Some(_) => (row.tree, row.author),
+                    None => (server.files.save(&*viewer.readable(&server, &row.tree).await?).await?, NOBODY.to_owned()),
+                };
+                versions
+                    .push(Snapshot { tree, authored: Authored { email, message: row.message, at: row.created_at } });
+            }
             git::history(&server.files, &versions, notice(tree).await?, &name).await?
         }
         ExportFormat::Site => {
@@ -69,7 +68,8 @@ pub async fn export_project(
                 ApiError::new(StatusCode::CONFLICT, "not_built", format!("version {number} has no production build"))
                     .hint(format!("An editor makes one with POST /api/v1/projects/{id}/versions/{number}/package."))
             })?;
-            server.files.zip(&*server.files.tree(&output).await?, notice(tree).await?, &name).await?
+            let site = server.files.without_secrets(&*server.files.tree(&output).await?).await?;
+            server.files.zip(&site, notice(tree).await?, &name).await?
         }
     };
     let headers = [

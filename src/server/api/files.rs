@@ -114,13 +114,13 @@ pub async fn version(
         Some(number) => server.store.version_tree(id, number).await?.ok_or_else(|| ApiError::not_found("version"))?,
         None => project.tree,
     };
-    Ok((server.files.tree(&digest).await?, template))
+    Ok((viewer.readable(server, &digest).await?, template))
 }
 
 async fn output(server: &Server, viewer: &Viewer, id: &BuildId) -> Result<Arc<Tree>, ApiError> {
     let (project, digest) = server.store.build(id).await?.ok_or_else(|| ApiError::not_found("build"))?;
     viewer.project(server, &project).await?;
-    Ok(server.files.tree(&digest).await?)
+    viewer.readable(server, &digest).await
 }
 
 pub async fn inert(server: &Server, tree: &Tree, path: &str, headers: &HeaderMap) -> Result<Response, ApiError> {

@@ -1,19 +1,22 @@
-//! The product's half of the handoff by which a member's sign-in reaches an app. `apps/gate.rs` has the other.
+//! The product's half of the ways into an app: the handoff, and a link to the preview. `apps/gate.rs` has the other.
 
+use axum::Json;
 use axum::extract::State;
-use axum::http::{StatusCode, Uri};
+use axum::http::{HeaderMap, StatusCode, Uri};
 use axum::response::Redirect;
 use serde::Deserialize;
 use url::{Position, Url};
 use utoipa::IntoParams;
 
-use crate::protocol::{Digest, ErrorAnswer};
-use crate::server::Shared;
-use crate::server::apps::{Door, ENTER};
-use crate::server::caller::{Caller, Proof};
+use super::projects;
+use crate::protocol::{Access, AppKind, Audience, Digest, ErrorAnswer, PreviewLink, ProjectId, now_millis};
+use crate::server::apps::{self, ANY_BROWSER, Door, ENTER, LINK};
+use crate::server::caller::{Caller, Identity, Proof, Viewer};
 use crate::server::error::ApiError;
-use crate::server::extract::Query;
-use crate::token;
+use crate::server::extract::{Path, Query};
+use crate::server::{Server, Shared, cookies};
+use crate::store::{AppRow, Ticket, Venue};
+use crate::{limits, token};
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -27,38 +30,122 @@ pub struct Asked {
     #[serde(default)]
     #[param(required = false)]
     again: bool,
+    /// The share link that this browser opened last will do.
+    #[serde(default)]
+    #[param(required = false)]
+    link: bool,
 }
 
-/// Send a member on to an app with a single-use ticket, and anyone else to sign in. It starts at the app's `/_auth/sign-in`.
+/// Send a visitor who may open an app on to it with a single-use ticket, and anyone else to sign in. It starts at the app's `/_auth/sign-in`.
 #[utoipa::path(get, path = "/handoff", params(Asked), security(()),
     responses((status = 303), (status = "default", body = ErrorAnswer)))]
 pub async fn hand_off(
     State(server): Shared,
-    caller: Result<Caller, ApiError>,
-    Query(Asked { url, state, again }): Query<Asked>,
+    viewer: Result<Viewer, ApiError>,
+    Query(asked): Query<Asked>,
+    headers: HeaderMap,
     uri: Uri,
 ) -> Result<Redirect, ApiError> {
-    if state.len() != 64 || !state.bytes().all(|c| c.is_ascii_hexdigit()) {
+    if asked.state.len() != 64 || !asked.state.bytes().all(|c| c.is_ascii_hexdigit()) {
         return Err(ApiError::invalid("`state` is not one that an app gave").field("state"));
     }
-    let Caller { user, proof } = match caller {
-        Err(error) if error.code() == "unauthorized" && !again => {
-            return Ok(Redirect::to(&format!("/open?{}", uri.query().unwrap_or_default())));
+    let query = uri.query().unwrap_or_default();
+    let link_holder = if asked.link { link_holder(&server, &headers).await? } else { None };
+
+    // A stranger who has a link needs no sign-in, if the link is for this app.
+    let viewer = match viewer {
+        Err(error) if error.code() == "unauthorized" => {
+            if let Some(holder) = &link_holder
+                && let Some(onward) = admit(&server, holder, &asked).await?
+            {
+                return Ok(onward);
+            }
+            return if asked.again { Err(error) } else { Ok(Redirect::to(&format!("/open?{query}"))) };
         }
-        caller => caller?,
+        viewer => viewer?,
     };
-    let (Proof::Session(parent) | Proof::Token(parent)) = proof else { return Err(ApiError::not_found("app")) };
-    if server.config.preview.origin.is_some() {
+
+    for candidate in [&viewer].into_iter().chain(&link_holder) {
+        if let Some(onward) = admit(&server, candidate, &asked).await? {
+            return Ok(onward);
+        }
+    }
+    match viewer.proof {
+        Proof::Session(_) => Ok(Redirect::to(&format!("/open?{query}&refused=true"))),
+        _ => Err(ApiError::forbidden("this app is not open to you").hint("Ask its owner to share it.")),
+    }
+}
+
+/// Make a link that lets one browser into the preview as the caller, without signing in. It works once, within 15 minutes.
+#[utoipa::path(post, path = "/projects/{id}/preview-link", params(("id" = String, Path)),
+    responses((status = 200, body = PreviewLink), (status = "default", body = ErrorAnswer)))]
+pub async fn make_preview_link(
+    State(server): Shared,
+    caller: Caller,
+    Path(id): Path<ProjectId>,
+) -> Result<Json<PreviewLink>, ApiError> {
+    let project = caller.project(&server, &id, Access::View).await?;
+    let url = projects::preview_url(&server, &project)
+        .ok_or_else(|| ApiError::new(StatusCode::CONFLICT, "no_preview", "the project has no preview yet"))?;
+
+    let audience = server.config.audience(AppKind::Preview, project.preview_audience);
+    if audience == Audience::Public || server.config.is_path_mode() {
+        return Ok(Json(PreviewLink { url, expires_at: None }));
+    }
+
+    let life = limits::PREVIEW_LINK_LIFE;
+    let venue = Venue { project: id, origin: url.clone() };
+    let ticket = add_ticket(&server, &caller.proof, venue, Digest::of(ANY_BROWSER), life).await?;
+    Ok(Json(PreviewLink {
+        url: format!("{url}/{LINK}?ticket={ticket}"),
+        expires_at: Some(now_millis() + life.as_millis() as i64),
+    }))
+}
+
+async fn link_holder(server: &Server, headers: &HeaderMap) -> Result<Option<Viewer>, ApiError> {
+    let Some(link) = cookies::SHARE.read(&server.config, headers) else { return Ok(None) };
+    let subject = server.accounts.open_share(&link).await?;
+
+    Ok(subject.map(|subject| Viewer { identity: Identity::Guest(subject), proof: Proof::Share(link) }))
+}
+
+/// The redirect that takes a ticket to the app, or `None` if the app is not open to this viewer.
+async fn admit(server: &Server, viewer: &Viewer, asked: &Asked) -> Result<Option<Redirect>, ApiError> {
+    let (door, app) = find_app(server, &asked.url).await?;
+    if !viewer.identity.may_enter(&app, apps::audience(server, &app)) {
+        return Ok(None);
+    }
+
+    let state = Digest::stored(asked.state.clone());
+    let ticket = add_ticket(server, &viewer.proof, door.venue(server, &app), state, limits::TICKET_LIFE).await?;
+    let query = serde_urlencoded::to_string([("ticket", &*ticket), ("next", &asked.url[Position::BeforePath..])]);
+    Ok(Some(Redirect::to(&format!("{}/{ENTER}?{}", door.origin(&server.config), query.unwrap_or_default()))))
+}
+
+async fn find_app(server: &Server, url: &Url) -> Result<(Door, AppRow), ApiError> {
+    if server.config.is_path_mode() {
         return Err(ApiError::path_mode(StatusCode::FORBIDDEN));
     }
-    let door = Door::of_host(&server, url.host_str().unwrap_or_default(), url.port()).await?;
-    let door =
-        door.filter(|door| Url::parse(&door.origin(&server.config)).is_ok_and(|own| own.origin() == url.origin()));
-    let door = door.ok_or_else(|| ApiError::not_found("app"))?;
-    let venue = door.venue(&server, &door.app(&server).await?.ok_or_else(|| ApiError::not_found("app"))?);
 
-    let (ticket, state) = (token::new_secret(), Digest::stored(state));
-    server.store.add_ticket(&Digest::of(&ticket), (&user.id, &Digest::of(parent)), &venue, &state).await?;
-    let query = serde_urlencoded::to_string([("ticket", &*ticket), ("next", &url[Position::BeforePath..])]);
-    Ok(Redirect::to(&format!("{}/{ENTER}?{}", venue.origin, query.unwrap_or_default())))
+    let is_at_url =
+        |door: &Door| Url::parse(&door.origin(&server.config)).is_ok_and(|own| own.origin() == url.origin());
+    let door = Door::of_host(server, url.host_str().unwrap_or_default(), url.port()).await?;
+    let door = door.filter(is_at_url).ok_or_else(|| ApiError::not_found("app"))?;
+    let app = door.app(server).await?.ok_or_else(|| ApiError::not_found("app"))?;
+    Ok((door, app))
+}
+
+/// Stores a ticket that ends with `proof`, and gives its secret.
+async fn add_ticket(
+    server: &Server,
+    proof: &Proof,
+    venue: Venue,
+    state: Digest,
+    life: std::time::Duration,
+) -> Result<String, ApiError> {
+    let secret = token::new_secret();
+    let parent = proof.hash().ok_or_else(|| ApiError::not_found("app"))?;
+
+    server.store.add_ticket(&Ticket { hash: Digest::of(&secret), parent, venue, state, life }).await?;
+    Ok(secret)
 }

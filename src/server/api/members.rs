@@ -6,13 +6,13 @@ use axum::http::StatusCode;
 
 use super::{Paging, page, session};
 use crate::protocol::{
-    ErrorAnswer, Invitation, InvitationId, Member, MemberChange, NewInvitation, Page, Transfer, Transferred, UserId,
+    ErrorAnswer, Invitation, InvitationId, Member, MemberChange, NewInvitation, Page, Transfer, Transferred,
 };
-use crate::server::caller::Admin;
+use crate::server::caller::{Admin, Proof};
 use crate::server::error::ApiError;
 use crate::server::extract::{JsonBody, Path, Query};
 use crate::server::{Server, Shared};
-use crate::store::User;
+use crate::store::{Actor, User};
 
 /// Everyone who has an account, newest first. For administrators.
 #[utoipa::path(get, path = "/users", params(Paging), responses((status = 200, body = Page<Member>), (status = "default", body = ErrorAnswer)))]
@@ -41,26 +41,29 @@ pub async fn change_user(
     }
     tracing::info!(security = "user_changed", %user, by = %admin.id, admin = change.admin, disabled = change.disabled);
     if change.disabled == Some(true) {
-        server.bus.announce_revocation();
-        for run in server.store.active_runs(&user).await? {
-            server.queue.cancel(&run).await?;
-        }
+        server.after_revocation().await?;
     }
     Ok(Json(member(&server, &id).await?))
 }
 
-/// Drop another user's password, sessions, API tokens and tie to GitHub, and make a link at which they set a new password.
-/// For administrators.
+/// Drop another user's password, sessions, API tokens, share links and tie to GitHub, cancel their runs, and make a link at which
+/// they set a new password. For administrators.
 #[utoipa::path(post, path = "/users/{id}/reset", params(("id" = String, Path, description = "Or the email address")),
     responses((status = 201, body = Invitation), (status = "default", body = ErrorAnswer)))]
 pub async fn reset_password(
     State(server): Shared,
     Admin(admin): Admin,
+    proof: Proof,
     Path(id): Path<String>,
 ) -> Result<(StatusCode, Json<Invitation>), ApiError> {
-    let Member { email, admin: is_admin, .. } = enabled(another(&server, &admin, &id).await?)?;
-    let made = link(&server, &admin.id, email, is_admin, true).await?;
+    let Member { id: user, email, admin: is_admin, .. } = enabled(another(&server, &admin, &id).await?)?;
+    let made = link(&server, &proof.actor(&admin), email, is_admin, true).await?;
+
     server.bus.announce_revocation();
+    // Whoever has stolen the account may have started these from a session.
+    for run in server.store.active_runs(&user).await? {
+        server.queue.revoke(&run).await?;
+    }
     Ok(made)
 }
 
@@ -101,6 +104,7 @@ pub async fn list_invitations(
 pub async fn invite(
     State(server): Shared,
     Admin(admin): Admin,
+    proof: Proof,
     JsonBody(new): JsonBody<NewInvitation>,
 ) -> Result<(StatusCode, Json<Invitation>), ApiError> {
     let email = session::email(&new.email)?.to_string();
@@ -112,7 +116,7 @@ pub async fn invite(
         )
         .hint("If they cannot sign in, reset their password."));
     }
-    link(&server, &admin.id, email, new.admin, false).await
+    link(&server, &proof.actor(&admin), email, new.admin, false).await
 }
 
 /// Revoke an invitation or a reset link. For administrators.
@@ -127,13 +131,13 @@ pub async fn revoke_invitation(
 
 async fn link(
     server: &Server,
-    by: &UserId,
+    by: &Actor,
     email: String,
     admin: bool,
     reset: bool,
 ) -> Result<(StatusCode, Json<Invitation>), ApiError> {
     let (invitation, token) = server.accounts.invite(by, email, admin, reset).await?;
-    tracing::info!(security = if reset { "password_reset" } else { "invited" }, email = invitation.email, admin, %by);
+    tracing::info!(security = if reset { "password_reset" } else { "invited" }, email = invitation.email, admin, by = %by.user);
     let url = Some(format!("{}/join#{token}", server.config.public_origin()));
     Ok((StatusCode::CREATED, Json(Invitation { url, ..invitation })))
 }

@@ -68,7 +68,7 @@ pub async fn admit(
     let (source, budget) = match models::builder(server, message.builder.clone().or(project.builder))? {
         None => (
             Source::Model(server.models.choose(user, message.model.as_deref()).await?),
-            asked.or(budgets.default_budget()),
+            asked.or(budgets.chosen_default()),
         ),
         Some(id) => {
             let named =
@@ -77,7 +77,7 @@ pub async fn admit(
                 Err(ModelError::None | ModelError::NoDefault) if named.is_none() => None,
                 chosen => Some(chosen?),
             };
-            (Source::Builder { id, model }, asked.or(Some(budgets.for_outsiders())))
+            (Source::Builder { id, model }, asked.or(Some(budgets.default_budget())))
         }
     };
     if let Source::Model(model) | Source::Builder { model: Some(model), .. } = &source {

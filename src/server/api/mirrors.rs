@@ -52,7 +52,7 @@ pub async fn create_run(
             .ok_or_else(|| ApiError::not_found("run").field("resumedFrom"))?;
     }
     let request = queue::Request { project: None, input, idempotency: key, precondition: Precondition::None };
-    let id = server.queue.admit(caller.user.id.clone(), request).await?;
+    let id = server.queue.admit(caller.actor(), request).await?;
     let link = if new.share { shares::make_link(&server, &caller, Subject::Run(id.clone())).await?.url } else { None };
     let url = link.unwrap_or_else(|| format!("{}/runs/{id}", server.config.public_origin()));
     let (Json(run), tokens) = (
@@ -75,7 +75,8 @@ pub async fn renew_tokens(
 }
 
 fn tokens(server: &Server, caller: &Caller, run: &RunId, metered: bool) -> MirrorTokens {
-    let mint = |scope| server.signer.mint(&run.into(), scope, limits::RELAY_LIFE, Some(caller.user.id.as_str())).token;
+    let holder = caller.viewer().holder();
+    let mint = |scope| server.signer.mint(&run.into(), scope, limits::RELAY_LIFE, Some(&holder)).token;
     MirrorTokens { publish: mint(RunScope::Publish), llm: metered.then(|| mint(RunScope::Llm)) }
 }
 

@@ -29,6 +29,7 @@ mod remotes;
 mod runs;
 mod session;
 mod shares;
+mod site_names;
 mod sites;
 mod start;
 mod transcripts;
@@ -112,6 +113,9 @@ fn documented() -> OpenApiRouter<Arc<Server>> {
         .routes(routes!(sites::check_site_name))
         .routes(routes!(audience::get_audience, audience::change_audience))
         .routes(routes!(handoff::hand_off))
+        .routes(routes!(handoff::make_preview_link))
+        .routes(routes!(site_names::list_reserved_names))
+        .routes(routes!(site_names::release_name))
         .routes(routes!(documents::get_data))
         .routes(routes!(documents::list_documents, documents::clear_collection))
         .routes(routes!(
@@ -147,7 +151,7 @@ fn documented() -> OpenApiRouter<Arc<Server>> {
         .routes(routes!(files::get_build_manifest))
         .routes(routes!(files::get_build_file))
         .routes(routes!(runs::list_runs, mirrors::create_run))
-        .routes(routes!(runs::get_run, runs::change_run))
+        .routes(routes!(runs::get_run, runs::change_run, runs::delete_run))
         .routes(routes!(runs::get_events, mirrors::add_events))
         .routes(routes!(mirrors::send_heartbeat))
         .routes(routes!(mirrors::end_run))

@@ -6,6 +6,7 @@ use axum::http::{HeaderMap, StatusCode};
 use axum::response::Response;
 
 use super::{Paging, Whose, files, page};
+use crate::accounts::addresses::PreviewNames;
 use crate::build::Template;
 use crate::limits;
 use crate::protocol::{
@@ -97,7 +98,7 @@ pub async fn change_project(
     if let Some(visibility) = change.visibility {
         caller.project(&server, &id, Access::Owner).await?;
         server.store.set_visibility(&Subject::Project(id.clone()), visibility).await?;
-        server.bus.announce_revocation();
+        server.after_revocation().await?;
     }
     if let Some(name) = name {
         server.store.rename_project(&id, &name).await?;
@@ -188,13 +189,22 @@ fn checked_locks(paths: Vec<String>) -> Result<Vec<ProjectPath>, ApiError> {
     Ok(paths.into_iter().collect())
 }
 
+pub fn preview_names<'a>(server: &'a Server, project: &'a ProjectRow) -> PreviewNames<'a> {
+    PreviewNames::of(&server.config, &server.models.vault, project)
+}
+
+/// The preview's address, once there is a preview.
+pub fn preview_url(server: &Server, project: &ProjectRow) -> Option<String> {
+    project.preview_version.map(|_| server.config.app_url(&preview_names(server, project).current()))
+}
+
 pub fn wire(server: &Server, viewer: &Viewer, row: ProjectRow) -> Project {
     Project {
         access: viewer.identity.access(&row).unwrap_or(Access::View),
         site_url: super::sites::url(server, &row),
+        preview_url: preview_url(server, &row),
         visibility: row.visibility,
         owner: viewer.user().map(|_| row.owner_email),
-        preview_url: row.preview_version.map(|_| server.config.app_url(&row.preview_name)),
         thumbnail_url: row
             .thumbnail
             .and(row.preview_version)

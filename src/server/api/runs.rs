@@ -1,4 +1,4 @@
-//! Reading, following and cancelling runs.
+//! Reading, following, cancelling and deleting runs.
 
 use axum::Json;
 use axum::extract::State;
@@ -96,6 +96,22 @@ pub async fn change_run(
     server.store.set_visibility(&Subject::Run(id.clone()), change?.0.visibility).await?;
     server.bus.announce_revocation();
     describe(&server, &caller.viewer(), &id).await
+}
+
+/// Delete a run with its log, its images and its share links. An active one is cancelled first. A version that it made stays,
+/// and so do its calls in the ledger.
+#[utoipa::path(delete, path = "/runs/{id}", params(("id" = String, Path)),
+    responses((status = 204), (status = "default", body = ErrorAnswer)))]
+pub async fn delete_run(State(server): Shared, caller: Caller, Path(id): Path<RunId>) -> Result<StatusCode, ApiError> {
+    let run = caller.run(&server, &id, Access::Owner).await?;
+    server.queue.cancel(&id).await?;
+    server.store.delete_run(&id).await?;
+    server.bus.announce_revocation();
+
+    if let Some(project) = &run.project {
+        server.files.measure(&server.store, project).await?;
+    }
+    Ok(StatusCode::NO_CONTENT)
 }
 
 /// One run, with its steps and usage.

@@ -8,7 +8,7 @@ use axum::{Extension, Json};
 use crate::accounts::Password;
 use crate::protocol::{
     Account, Digest, Email, ErrorAnswer, Invitation, InvitationToken, Join, PasswordChange, Session, Setup, SignIn,
-    TokenScope,
+    Subject, TokenScope,
 };
 use crate::server::caller::{self, Caller, Identity, Proof};
 use crate::server::error::ApiError;
@@ -18,10 +18,18 @@ use crate::server::transport::Address;
 use crate::server::{Server, Shared, cookies};
 use crate::store::User;
 
-/// Who the caller is, if anyone.
+/// Who the caller is, if anyone. With a project's share link, it sets the cookie by which that link opens the preview.
 #[utoipa::path(get, path = "/session", security(()), responses((status = 200, body = Session), (status = "default", body = ErrorAnswer)))]
-pub async fn get_session(State(server): Shared, proof: Proof) -> Result<Json<Session>, ApiError> {
-    describe(&server, proof.identify(&server).await?).await
+pub async fn get_session(State(server): Shared, proof: Proof) -> Result<Response, ApiError> {
+    let identity = proof.identify(&server).await?;
+    let cookie = match (&identity, proof) {
+        (Some(Identity::Guest(Subject::Project(_))), Proof::Share(link)) => {
+            Some([cookies::SHARE.set(&server.config, Some(link))])
+        }
+        _ => None,
+    };
+
+    Ok((cookie, describe(&server, identity).await?).into_response())
 }
 
 /// Sign in, and get the session's cookie. `Origin` must be the product's.

@@ -69,7 +69,7 @@ async fn make(server: &Server, caller: &Caller, subject: Subject) -> Made {
 
 pub async fn make_link(server: &Server, caller: &Caller, subject: Subject) -> Result<Share, ApiError> {
     must_own(server, caller, &subject).await?;
-    let (share, token) = server.accounts.share(&caller.user.id, &subject).await?;
+    let (share, token) = server.accounts.share(&caller.actor(), &subject).await?;
     tracing::info!(security = "link_made", subject = subject.id(), by = %caller.user.id);
     // A fragment reaches no server's log and no `Referer`.
     let url = Some(format!("{}/shared#{token}", server.config.public_origin()));

@@ -5,20 +5,21 @@ use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::Response;
 use serde::Deserialize;
+use serde_json::json;
 use utoipa::IntoParams;
 
 use super::{audience, domains, start, versions};
 use crate::limits;
 use crate::protocol::{
-    Access, AppKind, ErrorAnswer, NameCheck, NameError, NewPublication, ProjectId, Rollback, Run, RunInput, Site,
-    SiteChange, Source, sentence,
+    Access, AppKind, ErrorAnswer, NameCheck, NameError, NewPublication, OPENS_DATA, Opening, ProjectId, Rollback, Run,
+    RunInput, Site, SiteChange, Source, sentence,
 };
 use crate::queue::Request;
 use crate::server::caller::{Caller, Viewer};
 use crate::server::error::ApiError;
 use crate::server::extract::{JsonBody, Path, Query, idempotency};
 use crate::server::{Server, Shared, names};
-use crate::store::{CommitError, ProjectRow, Refusal};
+use crate::store::{CommitError, ProjectRow, Refusal, SiteRollback, VersionRow};
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -63,17 +64,22 @@ pub async fn publish_project(
     new: Result<JsonBody<NewPublication>, ApiError>,
 ) -> Result<Response, ApiError> {
     let (project, new) = (caller.project(&server, &id, Access::Owner).await?, new?.0);
-    let version = versions::chosen(&server, &project, new.version).await?.number;
+    let VersionRow { number: version, tree, .. } = versions::chosen(&server, &project, new.version).await?;
     let name = match new.name.clone().or(project.site_name.clone()) {
         Some(name) => name,
         None => suggestion(&server, &caller, Some(&project)).await?,
     };
     let wanted = new.audience.unwrap_or(server.config.audience(AppKind::Site, project.site_audience));
     audience::check(&server.config, AppKind::Site, wanted).map_err(|error| error.field("audience"))?;
-    let source = Source::Publish { version, name: name.clone(), audience: new.audience };
+    let source =
+        Source::Publish { version, name: name.clone(), audience: new.audience, confirm_access: new.confirm_access };
     let input = RunInput::new(format!("Publish version {version}"), source);
     let request = Request::new(id.clone(), input, idempotency(&headers, &(&id, "publish", &new))?);
-    server.queue.would_admit(caller.user.id.clone(), request.clone()).await?;
+    server.queue.would_admit(caller.actor(), request.clone()).await?;
+    if !new.confirm_access && !start::is_repeated(&server, &caller, request.idempotency.as_ref()).await? {
+        let change = server.files.rules_after_publishing(&server.store, &server.config, &project, &tree, new.audience);
+        refuse_openings(version, &change.await?.openings)?;
+    }
     if project.site.is_none() {
         claim(&server, &project, &name).await?;
     } else if let Some(fault) = fault(&server, &caller, &name, Some(&id)).await? {
@@ -98,7 +104,7 @@ pub async fn change_site(
     get_site(State(server), caller.viewer(), Path(id)).await
 }
 
-/// Move the site to a build that was published before. Nothing is built.
+/// Move the site to a build that was published before. Nothing is built, and its data's rules admit nobody new.
 #[utoipa::path(post, path = "/projects/{id}/site/rollback", params(("id" = String, Path)), request_body = Rollback,
     responses((status = 200, body = Site), (status = "default", body = ErrorAnswer)))]
 pub async fn roll_back_site(
@@ -107,7 +113,8 @@ pub async fn roll_back_site(
     Path(id): Path<ProjectId>,
     rollback: Result<JsonBody<Rollback>, ApiError>,
 ) -> Result<Json<Site>, ApiError> {
-    let (project, wanted) = (settled(&server, &caller, &id).await?, rollback?.0.build_id);
+    let project = settled(&server, &caller, &id).await?;
+    let Rollback { build_id: wanted, name, audience } = rollback?.0;
     let base = server.config.app_base(project.site_name.as_deref().unwrap_or_default());
     let build = match wanted {
         Some(wanted) => wanted,
@@ -115,10 +122,24 @@ pub async fn roll_back_site(
             ApiError::new(StatusCode::CONFLICT, "no_earlier_build", "nothing was published before this")
         })?,
     };
-    if !server.store.site_builds(&id, &base, limits::LIST_PAGE).await?.iter().any(|known| known.id == build) {
-        return Err(ApiError::not_found("published build"));
+    let published = server.store.site_builds(&id, &base, limits::LIST_PAGE).await?;
+    let found =
+        published.iter().find(|known| known.id == build).ok_or_else(|| ApiError::not_found("published build"))?;
+    let tree = versions::chosen(&server, &project, Some(found.version)).await?.tree;
+
+    if let Some(audience) = audience {
+        audience::check(&server.config, AppKind::Site, audience).map_err(|error| error.field("audience"))?;
     }
-    server.store.move_site(&id, Some(&build)).await?;
+    if let Some(name) = name.filter(|name| Some(name) != project.site_name.as_ref()) {
+        if server.config.is_path_mode() {
+            return Err(built_for_its_name());
+        }
+        claim(&server, &project, &name).await?;
+    }
+
+    let rules = server.files.rules_after_rollback(&server.store, &id, &tree).await?;
+    server.store.roll_back_site(&id, &SiteRollback { build, rules, audience }).await?;
+    server.bus.announce_revocation();
     get_site(State(server), caller.viewer(), Path(id)).await
 }
 
@@ -131,7 +152,7 @@ pub async fn unpublish_site(
     Path(id): Path<ProjectId>,
 ) -> Result<StatusCode, ApiError> {
     settled(&server, &caller, &id).await?;
-    server.store.move_site(&id, None).await?;
+    server.store.unpublish_site(&id).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -154,6 +175,21 @@ pub async fn check_site_name(
     let fault = fault(&server, &caller, &name, project_id.as_ref()).await?;
     let (available, reason) = (fault.is_none(), fault.map(|fault| sentence(&fault.to_string())));
     Ok(Json(NameCheck { url: available.then(|| server.config.app_url(&name)), name, available, reason }))
+}
+
+fn refuse_openings(version: i64, openings: &[Opening]) -> Result<(), ApiError> {
+    if openings.is_empty() {
+        return Ok(());
+    }
+    Err(ApiError::new(StatusCode::CONFLICT, OPENS_DATA, Opening::describe_all(version, openings))
+        .hint("If that is meant, send `confirmAccess: true`, or add --confirm-access to the command.")
+        .field("confirmAccess")
+        .details(json!({"openings": openings})))
+}
+
+fn built_for_its_name() -> ApiError {
+    ApiError::new(StatusCode::CONFLICT, "site_published", "on this server a site is built for its name")
+        .hint("Publish it under the new name.")
 }
 
 pub fn url(server: &Server, project: &ProjectRow) -> Option<String> {
@@ -191,10 +227,8 @@ async fn claim(server: &Server, project: &ProjectRow, name: &str) -> Result<(), 
         return Ok(());
     }
     names::check_site(&server.config, name)?;
-    if project.site.is_some() && server.config.preview.origin.is_some() {
-        let error =
-            ApiError::new(StatusCode::CONFLICT, "site_published", "on this server a site is built for its name");
-        return Err(error.hint("Publish it under the new name."));
+    if project.site.is_some() && server.config.is_path_mode() {
+        return Err(built_for_its_name());
     }
     if server.store.claim_site_name(&project.id, name).await? { Ok(()) } else { Err(NameError::Taken.into()) }
 }

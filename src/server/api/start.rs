@@ -56,19 +56,19 @@ pub async fn afford(
     let (user, config) = (&caller.user.id, &server.config);
     let Ok(model) = server.models.get(user, model).await else { return Ok(()) };
     let (account, spent) = server.store.account(user).await?;
-    let monthly = account
-        .monthly_budget
-        .or(config.budgets.monthly_usd.map(Micros::of_usd))
-        .filter(|_| model.payer() != Payer::OwnKey);
+    let on_server_key = model.payer() != Payer::OwnKey;
+    let monthly = account.monthly_budget.unwrap_or(config.budgets.monthly());
     let purses = [
         (model.payer() == Payer::Credits).then_some((Purse::Balance, account.balance.0)),
-        monthly.map(|monthly| (Purse::Month, monthly.0 - spent.0)),
+        on_server_key.then_some((Purse::Month, monthly.0 - spent.0)),
     ];
     let (price, empty) = (model.settings().price(), purses.into_iter().flatten().find(|(_, left)| *left <= 0));
+
+    // Under the default budgets alone, a model with no price is bounded in tokens.
+    let month_is_chosen = on_server_key && (account.monthly_budget.is_some() || config.budgets.monthly_usd.is_some());
+    let needs_price = budget.is_some() || month_is_chosen || model.payer() == Payer::Credits;
     let refusal = match (price, empty) {
-        (None, _) if budget.is_some() || purses.iter().any(Option::is_some) => {
-            Refusal::Unpriced(model.settings().name.clone()).into()
-        }
+        (None, _) if needs_price => Refusal::Unpriced(model.settings().name.clone()).into(),
         (Some(price), Some((purse, _))) if price.input + price.output > 0.0 => {
             let what =
                 if purse == Purse::Balance { "you have no credit left" } else { "your budget for this month is spent" };
@@ -84,12 +84,12 @@ pub async fn afford(
 /// admission is asked first, to leave nothing behind of a request that it refuses.
 pub async fn admit(server: &Server, caller: &Caller, request: Request, blobs: Vec<Bytes>) -> Result<RunId, ApiError> {
     if !blobs.is_empty() {
-        server.queue.would_admit(caller.user.id.clone(), request.clone()).await?;
+        server.queue.would_admit(caller.actor(), request.clone()).await?;
     }
     for bytes in blobs {
         server.files.put(bytes).await?;
     }
-    Ok(server.queue.admit(caller.user.id.clone(), request).await?)
+    Ok(server.queue.admit(caller.actor(), request).await?)
 }
 
 /// Admits it, and answers.
@@ -125,7 +125,7 @@ pub async fn first_run(
     input: RunInput,
 ) -> Result<(StatusCode, Json<Started>), ApiError> {
     let key = Idempotency { key: format!("first of {}", project.id), request: Digest::of("") };
-    let run = server.queue.admit(caller.user.id.clone(), Request::new(project.id.clone(), input, Some(key))).await;
+    let run = server.queue.admit(caller.actor(), Request::new(project.id.clone(), input, Some(key))).await;
     if let Err(CommitError::Refused(Refusal::StorageFull(_) | Refusal::DiskLow)) = &run
         && project.version.is_none()
     {

@@ -40,10 +40,10 @@ pub async fn list_versions(
     Path(id): Path<ProjectId>,
     Query(Older { cursor, limit }): Query<Older>,
 ) -> Result<Json<Page<Version>>, ApiError> {
-    viewer.project(&server, &id).await?;
+    let project = viewer.project(&server, &id).await?;
     let paging = Paging { cursor: None, limit, q: None };
     let rows = server.store.versions(&id, cursor.unwrap_or(i64::MAX).saturating_sub(1), paging.size() + 1).await?;
-    let versions = rows.iter().map(|row| wire(&server, &id, row)).collect();
+    let versions = rows.iter().map(|row| wire(&server, &project, row)).collect();
     Ok(Json(page(versions, &paging, |version| version.number.to_string())))
 }
 
@@ -55,13 +55,14 @@ pub async fn get_version(
     viewer: Viewer,
     Path((id, number)): Numbered,
 ) -> Result<Json<VersionDetail>, ApiError> {
-    viewer.project(&server, &id).await?;
+    let project = viewer.project(&server, &id).await?;
     let row = find(&server, &id, number).await?;
     let before = match server.store.tree_before(&id, number).await? {
-        Some(tree) => server.files.tree(&tree).await?,
+        Some(tree) => viewer.readable(&server, &tree).await?,
         None => Default::default(),
     };
-    let (version, changes) = (wire(&server, &id, &row), server.files.tree(&row.tree).await?.changes_since(&before));
+    let version = wire(&server, &project, &row);
+    let changes = viewer.readable(&server, &row.tree).await?.changes_since(&before);
     let problems = match row.build {
         Some((_, problems)) => problems,
         None => last_problems(&server, &row.run).await?,
@@ -148,7 +149,8 @@ async fn last_problems(server: &Server, run: &RunId) -> Result<Vec<Problem>, Api
     Ok(report.map(|report| report.problems).unwrap_or_default())
 }
 
-fn wire(server: &Server, project: &ProjectId, row: &VersionRow) -> Version {
+fn wire(server: &Server, project: &ProjectRow, row: &VersionRow) -> Version {
+    let names = projects::preview_names(server, project);
     let build = row.build.as_ref().map(|(id, _)| id);
     Version {
         number: row.number,
@@ -156,10 +158,10 @@ fn wire(server: &Server, project: &ProjectId, row: &VersionRow) -> Version {
         run_id: row.run.clone(),
         created_at: row.created_at,
         build_id: build.cloned(),
-        preview_url: build.map(|build| server.config.app_url(&names::of_build(&server.models.vault, build))),
+        preview_url: build.map(|build| server.config.app_url(&names.of_build(build))),
         thumbnail_url: row
             .thumbnail
             .as_ref()
-            .map(|_| format!("/api/v1/projects/{project}/versions/{}/thumbnail", row.number)),
+            .map(|_| format!("/api/v1/projects/{}/versions/{}/thumbnail", project.id, row.number)),
     }
 }

@@ -10,7 +10,7 @@ use axum::response::{IntoResponse, Response};
 use super::gate::Arrival;
 use super::{Visit, changes};
 use crate::limits;
-use crate::protocol::{Collection, DataSet, DocumentId, RULES_FILE, Rules, Visitor, Who};
+use crate::protocol::{AppKind, Collection, DataSet, DocumentId, RULES_FILE, Rules, Visitor, Who};
 use crate::server::Server;
 use crate::server::data::Opened;
 use crate::server::error::ApiError;
@@ -41,12 +41,17 @@ impl Standing {
 }
 
 impl Server {
-    /// Those of the version that the preview or the site shows now, so an old version's preview reopens nothing.
+    /// The rules in force, or what is wrong with the shown version's data.json. A preview's are those of the version that it shows now,
+    /// so an old version's address reopens nothing. A site's are those that its data set remembers.
     pub(in crate::server) async fn rules(&self, set: &DataSet) -> Result<Result<Arc<Rules>, String>, ApiError> {
-        match self.store.shown_tree(set).await? {
-            Some(tree) => Ok(self.files.rules(&*self.files.tree(&tree).await?).await?),
-            None => Ok(Ok(Arc::default())),
+        let shown = match self.store.shown_tree(set).await? {
+            Some(tree) => self.files.rules(&*self.files.tree(&tree).await?).await?,
+            None => Ok(Arc::default()),
+        };
+        if set.app == AppKind::Preview || shown.is_err() {
+            return Ok(shown);
         }
+        Ok(Ok(Arc::new(self.files.site_rules(&self.store, &set.project).await?)))
     }
 }
 

@@ -1,4 +1,4 @@
-//! Who is visiting an app, and the app's half of the handoff by which a member's sign-in reaches it.
+//! Who is visiting an app, and the app's half of the handoff by which a member's sign-in or a share link reaches it.
 //!
 //! The app's origin sets a state cookie and sends the browser to the product (`api/handoff.rs`), which sends it back with a
 //! ticket. The ticket and the state together buy a pass: a cookie that opens this app at this origin, and nothing else.
@@ -11,22 +11,34 @@ use serde_json::json;
 use url::Url;
 
 use super::{Door, Visit};
-use crate::protocol::{Audience, Digest, Visitor};
+use crate::protocol::{Audience, Digest, Subject, TokenScope, Visitor};
+use crate::server::caller::Identity;
 use crate::server::error::ApiError;
 use crate::server::extract::{accepts, query};
 use crate::server::{Server, cookies};
-use crate::store::{AppRow, Venue};
+use crate::store::{AppRow, PassHolder, Venue};
 use crate::token;
 
 pub const VISITOR: &str = "_auth/visitor";
 pub const SIGN_IN: &str = "_auth/sign-in";
 pub const ENTER: &str = "_auth/enter";
+pub const LINK: &str = "_auth/link";
+
+/// The state of a preview link's ticket, which is tied to no browser until it is used.
+pub const ANY_BROWSER: &str = "any browser";
 
 /// How a request came, and with which passes. A stream keeps it, to ask again.
 #[derive(Clone)]
 pub struct Arrival {
     pub door: Door,
     passes: Vec<String>,
+}
+
+/// Whom a handoff must bring back. A page that asks for a sign-in needs a member, and would ask for ever if it got a link's holder.
+#[derive(Clone, Copy, PartialEq)]
+enum Wanted {
+    Member,
+    AnyPass,
 }
 
 #[derive(Deserialize)]
@@ -44,14 +56,30 @@ impl Arrival {
         Self { door, passes: jars.iter().filter_map(|jar| jar.read(&server.config, headers)).collect() }
     }
 
-    /// None for a stranger whom the app lets in.
+    /// The member who is visiting, or `None` for a stranger whom the app lets in. A share link's holder counts as a stranger.
     pub async fn admit(&self, server: &Server, app: &AppRow) -> Result<Option<Visitor>, ApiError> {
+        let audience = audience(server, app);
+        let venue = self.door.venue(server, app);
+        let mut admitted = audience == Audience::Public;
+
         for pass in &self.passes {
-            if let Some(member) = server.store.holder_of_pass(&Digest::of(pass), &self.door.venue(server, app)).await? {
-                return Ok(Some(member));
+            let identity = match server.store.holder_of_pass(&Digest::of(pass), &venue).await? {
+                Some(PassHolder::Member(user)) => Identity::Member(user, TokenScope::All),
+                Some(PassHolder::ShareLink(project)) => Identity::Guest(Subject::Project(project)),
+                None => continue,
+            };
+            match identity {
+                _ if !identity.may_enter(app, audience) => {}
+                Identity::Member(user, _) => return Ok(Some(Visitor { id: user.id, email: user.email })),
+                Identity::Guest(_) => admitted = true,
             }
         }
-        if is_private(server, app) { Err(ApiError::sign_in("only members can open this app")) } else { Ok(None) }
+
+        match audience {
+            _ if admitted => Ok(None),
+            Audience::Project => Err(ApiError::sign_in("only those who may see its project can open this app")),
+            _ => Err(ApiError::sign_in("only members can open this app")),
+        }
     }
 }
 
@@ -61,8 +89,13 @@ impl Door {
     }
 }
 
+/// The audience that holds for an app now.
+pub fn audience(server: &Server, app: &AppRow) -> Audience {
+    server.config.audience(app.set.app, app.audience)
+}
+
 pub fn is_private(server: &Server, app: &AppRow) -> bool {
-    server.config.audience(app.set.app, app.audience) == Audience::Members
+    audience(server, app) != Audience::Public
 }
 
 impl Visit<'_> {
@@ -71,7 +104,8 @@ impl Visit<'_> {
         match self.arrival.admit(self.server, &self.app).await {
             Ok(_) => self.answer().await,
             Err(error) if error.code() == "unauthorized" && accepts(&self.request.headers, "text/html") => {
-                self.hand_off(self.request.uri.path_and_query().map(|path| path.as_str()), None)
+                let next = self.request.uri.path_and_query().map(|path| path.as_str());
+                self.hand_off(next, None, Wanted::AnyPass)
             }
             Err(error) => Err(error),
         }
@@ -83,7 +117,24 @@ impl Visit<'_> {
 
     pub(super) fn sign_in(&self) -> Result<Response, ApiError> {
         let Asked { next, via, .. } = query(&self.request.uri)?;
-        self.hand_off(next.as_deref(), via)
+        self.hand_off(next.as_deref(), via, Wanted::Member)
+    }
+
+    /// Takes a preview link's ticket, and goes on to the front page. If the link is used or late, that page asks for a sign-in.
+    pub(super) async fn follow_link(&self) -> Result<Response, ApiError> {
+        let Self { server, app, .. } = self;
+        let Asked { ticket, .. } = query(&self.request.uri)?;
+        let ticket = Digest::of(ticket.unwrap_or_default());
+        let pass = token::new_secret();
+
+        let venue = self.arrival.door.venue(server, app);
+        let redeemed =
+            server.store.redeem_ticket(&ticket, &venue, &Digest::of(ANY_BROWSER), &Digest::of(&pass)).await?;
+        // Somebody else's link must not make a member who is signed in write under another name.
+        let signed_in = matches!(self.arrival.admit(server, app).await, Ok(Some(_)));
+
+        let cookie = (redeemed && !signed_in).then(|| [self.jar(cookies::PASS).set(&server.config, Some(pass))]);
+        Ok((cookie, Redirect::to("/")).into_response())
     }
 
     pub(super) async fn redeem(&self) -> Result<Response, ApiError> {
@@ -113,7 +164,7 @@ impl Visit<'_> {
         Ok((StatusCode::FORBIDDEN, Html(page)).into_response())
     }
 
-    fn hand_off(&self, next: Option<&str>, via: Option<String>) -> Result<Response, ApiError> {
+    fn hand_off(&self, next: Option<&str>, via: Option<String>, wanted: Wanted) -> Result<Response, ApiError> {
         let (config, headers, jar) = (&self.server.config, &self.request.headers, self.jar(cookies::STATE));
         // With no public URL the product has several origins, and the session is at only one of them.
         let referer = headers.get(header::REFERER).and_then(|url| Url::parse(url.to_str().ok()?).ok());
@@ -121,7 +172,10 @@ impl Visit<'_> {
         let product = via.filter(|via| config.editor_origins().contains(via)).unwrap_or_else(|| config.public_origin());
         // Tabs that open together share one state.
         let state = jar.read(config, headers).unwrap_or_else(token::new_secret);
-        let asked = [("url", self.own_url(next)?.into()), ("state", Digest::of(&state).as_str().to_owned())];
+        let mut asked = vec![("url", self.own_url(next)?.into()), ("state", Digest::of(&state).as_str().to_owned())];
+        if wanted == Wanted::AnyPass && audience(self.server, &self.app) == Audience::Project {
+            asked.push(("link", "true".to_owned()));
+        }
         let target = format!("{product}/api/v1/handoff?{}", serde_urlencoded::to_string(asked).unwrap_or_default());
         let headers = [jar.set(config, Some(state)), (header::CACHE_CONTROL, "no-store".to_owned())];
         Ok((headers, Redirect::to(&target)).into_response())

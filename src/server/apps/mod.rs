@@ -17,7 +17,7 @@ use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, header};
 use axum::response::{IntoResponse, Redirect, Response};
 use futures_util::FutureExt;
 use gate::Arrival;
-pub use gate::ENTER;
+pub use gate::{ANY_BROWSER, ENTER, LINK, audience};
 pub use recent::{Asked, RecentApps, answer_again};
 use url::Url;
 
@@ -26,8 +26,9 @@ use super::extract::accepts;
 use super::rate::Scope;
 use super::transport::Address;
 use super::{Server, names};
+use crate::accounts::addresses::{self, PreviewNames};
 use crate::config::Config;
-use crate::protocol::{AppKind, PathError, ProjectPath};
+use crate::protocol::{AppKind, Audience, PathError, ProjectPath};
 use crate::store::{AppAddress, AppRow, StoreError};
 
 /// How a request came to be an app's.
@@ -46,7 +47,7 @@ struct Visit<'a> {
     arrival: Arrival,
     address: Address,
     app: Arc<AppRow>,
-    /// The path that the app is being served under. For a version's preview, it is not the one that it was built for.
+    /// The path that the app is being served under. For a preview, it may not be the one that it was built for.
     base: String,
     /// Within the app, decoded, and without slashes at its ends.
     path: &'a str,
@@ -106,7 +107,7 @@ pub async fn serve(server: &Arc<Server>, door: Door, visitor: Address, request: 
     let inner = path.as_deref().and_then(|path| path.split_once('/')).filter(|_| shared).map(|(_, inner)| inner);
     let paths = || path.as_deref().into_iter().chain(inner);
     let for_data = paths().any(|path| data::route(path).is_some());
-    let ours = for_data || paths().any(|path| [gate::VISITOR, gate::SIGN_IN, gate::ENTER].contains(&path));
+    let ours = for_data || paths().any(|path| [gate::VISITOR, gate::SIGN_IN, gate::ENTER, gate::LINK].contains(&path));
     let mut response = match &path {
         _ if ours && shared => ApiError::path_mode(StatusCode::FORBIDDEN).into_response(),
         _ if !for_data && !matches!(request.method, Method::GET | Method::HEAD) => {
@@ -127,7 +128,7 @@ pub async fn serve(server: &Arc<Server>, door: Door, visitor: Address, request: 
 fn with_policies(server: &Server, mut response: Response) -> Response {
     let headers = response.headers_mut();
     headers.insert(header::CONTENT_SECURITY_POLICY, server.framing.clone());
-    // A preview's address is all that protects it, so it must not travel on in a Referer.
+    // An app's address may be all that protects it, so it must not travel on in a Referer.
     for (name, value) in [
         (header::CACHE_CONTROL, "no-cache"),
         (header::REFERRER_POLICY, "same-origin"),
@@ -167,7 +168,12 @@ async fn enter(
     }
     let Some(app) = app else { return Ok(missing("There is no app at this address.\n")) };
     count(server, &app, visitor).await?;
-    if app.base != server.config.app_base(&app.name) {
+    // A preview can be moved from one path to another, but not between a path and the root.
+    let fits = match app.set.app {
+        AppKind::Preview => app.base.is_empty() != server.config.is_path_mode(),
+        AppKind::Site => app.base == server.config.app_base(&app.name),
+    };
+    if !fits {
         return Ok(missing("This app was built for another address. Its owner must build or publish it again.\n"));
     }
     let base = server.config.app_base(if name.is_empty() { &app.name } else { name });
@@ -175,12 +181,10 @@ async fn enter(
         return Ok(moved_under(&base, request));
     }
     let (private, path) = (gate::is_private(server, &app), if base.is_empty() { path } else { rest });
-    if private && !base.is_empty() {
+    // In path mode such a preview has a secret address, which the visitor has shown.
+    let by_address = !base.is_empty() && app.set.app == AppKind::Preview && app.audience == Audience::Project;
+    if private && !base.is_empty() && !by_address {
         return Ok((StatusCode::FORBIDDEN, format!("This app is for members only, but {PATH_MODE}.\n")).into_response());
-    }
-    // A service worker outlives its site in visitors' browsers, and would see all that the name's next site does.
-    if request.headers.contains_key("service-worker") && app.set.app == AppKind::Site {
-        server.store.hold_site_name(&app.set.project).boxed().await?;
     }
     let arrival = Arrival::new(server, door, &request.headers);
     let visit = Visit { server, arrival, address: visitor, app, path, base, request };
@@ -189,8 +193,10 @@ async fn enter(
         (_, gate::VISITOR) => visit.tell_visitor().boxed().await,
         (_, gate::SIGN_IN) => visit.sign_in(),
         (_, gate::ENTER) => visit.redeem().boxed().await,
+        (_, gate::LINK) => visit.follow_link().boxed().await,
         _ if private => {
-            let mut response = visit.guarded().boxed().await.into_response();
+            let answer = if by_address { visit.answer().boxed() } else { visit.guarded().boxed() };
+            let mut response = answer.await.into_response();
             keep_private(response.headers_mut(), "no-cache");
             Ok(response)
         }
@@ -212,11 +218,30 @@ fn keep_private(headers: &mut HeaderMap, unless_set: &str) {
     headers.insert("cross-origin-resource-policy", HeaderValue::from_static("same-origin"));
 }
 
+/// The preview, site or version that a name opens.
 async fn named(server: &Server, name: &str) -> Result<Option<AppRow>, StoreError> {
-    match names::build(&server.models.vault, name) {
-        Some(build) => server.store.app(AppAddress::Build(&build)).await,
-        None => server.store.app(AppAddress::Name(name)).await,
+    let build = addresses::claimed_build(name);
+    let mut app = server.store.app(build.as_ref().map_or(AppAddress::Name(name), AppAddress::Build)).await?;
+    if app.is_none()
+        && server.config.is_path_mode()
+        && let Some((plain, _mark)) = name.rsplit_once('-')
+    {
+        app = server.store.app(AppAddress::Name(plain)).await?;
     }
+
+    Ok(app.filter(|app| match app.set.app {
+        AppKind::Site => app.name == name,
+        AppKind::Preview => {
+            let names = PreviewNames {
+                config: &server.config,
+                vault: &server.models.vault,
+                plain: &app.name,
+                audience: app.audience,
+                epoch: app.address_epoch,
+            };
+            names.accepts(name, build.as_ref())
+        }
+    }))
 }
 
 /// In path mode, an app that asks for `/logo.png` means its own.

@@ -9,7 +9,7 @@ use super::{Visit, bridge, missing};
 use crate::build::{HASHED, Template};
 use crate::files::Entry;
 use crate::limits;
-use crate::protocol::BuildPurpose;
+use crate::protocol::{BuildPurpose, ProjectPath};
 use crate::server::error::ApiError;
 use crate::server::extract::accepts;
 use crate::server::stored;
@@ -69,6 +69,13 @@ impl Visit<'_> {
 
     async fn file(&self, path: &str, entry: &Entry, asked: &HeaderMap) -> Result<Response, ApiError> {
         let (files, kind) = (&self.server.files, stored::content_type(path));
+        // A build leaves secrets out, but a stored one may be older than the rule that knows its secret.
+        let screened = match ProjectPath::new(path) {
+            Ok(path) => Box::pin(files.screened(&path, entry)).await?,
+            Err(_) => None,
+        };
+        let Some(entry) = &screened else { return Ok(missing("There is no such file in this app.\n")) };
+
         let bridged = self.app.purpose == BuildPurpose::Preview && self.is_page() && kind.starts_with("text/html");
         let moved = self.base != self.app.base && (kind.starts_with("text/") || kind.contains("json"));
         let response = if bridged || moved {

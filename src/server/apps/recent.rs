@@ -71,7 +71,7 @@ impl Asked {
     /// None if the answer may depend on more.
     pub fn of(request: &Request) -> Option<Self> {
         let headers = request.headers();
-        let special = |name| matches!(name, &header::RANGE | &header::IF_NONE_MATCH) || name == "service-worker";
+        let special = |name| matches!(name, &header::RANGE | &header::IF_NONE_MATCH);
         if request.method() != Method::GET || headers.keys().any(special) || accepts(headers, "text/html") {
             return None;
         }

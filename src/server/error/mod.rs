@@ -9,7 +9,7 @@ use axum::response::{AppendHeaders, IntoResponse, Response};
 
 use crate::agent::RecordError;
 use crate::blob::BlobError;
-use crate::files::FilesError;
+use crate::files::{FilesError, UpkeepError};
 use crate::intake::IntakeError;
 use crate::protocol::{
     BatchError, DataRefusal, ErrorAnswer, ErrorDetail, NameError, RecordingError, now_millis, sentence,
@@ -151,6 +151,16 @@ impl From<FilesError> for ApiError {
     }
 }
 
+impl From<UpkeepError> for ApiError {
+    fn from(error: UpkeepError) -> Self {
+        match error {
+            UpkeepError::Store(error) => error.into(),
+            UpkeepError::Storage(error) => error.into(),
+            UpkeepError::Foreign => Self::unavailable("file storage", &error),
+        }
+    }
+}
+
 impl From<IntakeError> for ApiError {
     fn from(error: IntakeError) -> Self {
         match error {
@@ -258,7 +268,7 @@ impl From<Refusal> for ApiError {
             Refusal::StorageFull(_) => (
                 StatusCode::PAYLOAD_TOO_LARGE,
                 "storage_quota",
-                "Delete a project, or ask an administrator to raise `storage.quota_mb`.",
+                "Delete projects or runs, or ask an administrator to raise `storage.quota_mb`.",
             ),
             Refusal::DiskLow => {
                 (StatusCode::SERVICE_UNAVAILABLE, "disk_low", "Try again when an administrator has made room.")
@@ -274,6 +284,7 @@ impl From<Refusal> for ApiError {
                 return Self::new(StatusCode::PAYMENT_REQUIRED, shortfall.purse.code(), refusal);
             }
             Refusal::Unpriced(_) => return Self::new(StatusCode::BAD_REQUEST, "unpriced_model", refusal),
+            Refusal::TokensSpent { .. } => return Self::new(StatusCode::PAYMENT_REQUIRED, "token_limit", refusal),
             Refusal::Overdrawn(_) => return Self::invalid(refusal).field("usd"),
             Refusal::NotWaiting => (StatusCode::CONFLICT, "not_waiting", "It was decided already, or has expired."),
             Refusal::Fenced | Refusal::Repeated(_) | Refusal::Duplicate | Refusal::Blocked => {

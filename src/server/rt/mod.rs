@@ -22,7 +22,7 @@ use crate::config::Config;
 use crate::events::Events;
 use crate::protocol::{ChannelId, Live, RunId, RunScope, RunToken, sentence};
 use crate::store::Store;
-use crate::token::{Grant, Signer};
+use crate::token::{Grant, Holder, Signer};
 
 /// All that these routes need, so that the edge can serve them with no accounts, files or workers.
 pub struct Realtime {
@@ -65,18 +65,18 @@ async fn renew(
     headers: HeaderMap,
 ) -> Result<Json<RunToken>, ApiError> {
     let any = [RunScope::Publish, RunScope::Subscribe, RunScope::Llm];
-    let (channel, Grant { scope, user }) = realtime.admit(&id, bearer(&headers), &any)?;
+    let (channel, Grant { scope, holder }) = realtime.admit(&id, bearer(&headers), &any)?;
     match realtime.store.channel(&channel).await?.filter(|state| !state.foreign) {
         None => return Err(ApiError::forbidden("only the tokens of this server's own runs can be renewed")),
         Some(state) if state.closed => return Err(ApiError::run_ended()),
-        Some(_) => realtime.check_holder(&channel, user.as_deref()).await?,
+        Some(_) => realtime.check_holder(&channel, holder.as_ref()).await?,
     }
-    Ok(Json(realtime.signer()?.mint(&channel, scope, scope.life(), user.as_deref())))
+    Ok(Json(realtime.signer()?.mint(&channel, scope, scope.life(), holder.as_ref())))
 }
 
 impl Realtime {
     /// For `holder`, as [`super::caller::Viewer::holder`] names them.
-    pub fn live(&self, run: &RunId, holder: &str) -> Option<Live> {
+    pub fn live(&self, run: &RunId, holder: &Holder) -> Option<Live> {
         let scope = RunScope::Subscribe;
         let RunToken { token, expires_at } = self.signer().ok()?.mint(&run.into(), scope, scope.life(), Some(holder));
         let origin = self.config.public_origin().replacen("http", "ws", 1);
@@ -98,7 +98,18 @@ impl Realtime {
         Ok((channel, grant))
     }
 
-    async fn check_holder(&self, run: &ChannelId, holder: Option<&str>) -> Result<(), ApiError> {
+    /// Refuses a signed token whose session or API token has ended.
+    pub(super) async fn check_credential(&self, holder: Option<&Holder>) -> Result<(), ApiError> {
+        match holder.and_then(|holder| holder.credential.as_ref()) {
+            Some(credential) if !self.store.is_live_credential(credential).await? => {
+                let message = "the sign-in or API token that this token came from was revoked";
+                Err(ApiError::new(StatusCode::UNAUTHORIZED, "unauthorized", message))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    async fn check_holder(&self, run: &ChannelId, holder: Option<&Holder>) -> Result<(), ApiError> {
         match holder {
             Some(holder) if access::is_shut_out(&self.store, holder, &run.as_str().to_owned().into()).await? => {
                 Err(ApiError::forbidden("this token was made for someone who can no longer see the run"))

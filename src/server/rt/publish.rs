@@ -12,6 +12,7 @@ use crate::protocol::{Accepted, Batch, ChannelId, RunScope};
 use crate::server::error::ApiError;
 use crate::server::extract::{Path, bearer, read_body};
 use crate::store::{BatchId, Commit, CommitError, Fence, Foreign, Publication, Refusal};
+use crate::token::Holder;
 
 pub async fn publish(
     State(realtime): Shared,
@@ -34,25 +35,32 @@ impl Realtime {
 
     async fn publish(&self, id: &str, request: Request) -> Result<Json<Accepted>, ApiError> {
         let (channel, grant) = self.admit(id, bearer(request.headers()), &[RunScope::Publish])?;
-        self.take(channel, grant.user, request).await
+        self.check_credential(grant.holder.as_ref()).await?;
+        self.take(channel, grant.holder, request).await
     }
 
     /// Stores the batch in a request that may publish to the channel.
     pub async fn take(
         &self,
         channel: ChannelId,
-        holder: Option<String>,
+        holder: Option<Holder>,
         request: Request,
     ) -> Result<Json<Accepted>, ApiError> {
         let id = batch_id(request.headers())?;
         let body = read_body(request.into_body(), limits::JSON_BODY_BYTES).await?;
         let (batch, settings) = (Batch::parse(&body)?, &self.config.channels);
         // The id alone spares most foreign batches a read.
-        let ours =
-            channel.may_be_a_run() && Box::pin(self.store.channel(&channel)).await?.is_some_and(|state| !state.foreign);
+        let state = if channel.may_be_a_run() { Box::pin(self.store.channel(&channel)).await? } else { None };
+        let ours = state.as_ref().is_some_and(|state| !state.foreign);
+        if let Some(user) = state.filter(|state| !state.closed).and_then(|state| state.user)
+            && let Some(quota) = self.config.storage.quota_mb.bytes()
+            && Box::pin(self.store.stored_bytes(&user)).await? >= quota
+        {
+            return Err(Refusal::StorageFull(quota >> 20).into());
+        }
         if !ours && channel.may_be_a_run() {
             // A token that we made for a run since deleted opens no foreign channel.
-            Box::pin(self.check_holder(&channel, holder.as_deref())).await?;
+            Box::pin(self.check_holder(&channel, holder.as_ref())).await?;
         }
         let foreign = (!ours).then(|| Foreign {
             finishes: batch.has_terminal_status(),

@@ -22,6 +22,7 @@ use crate::server::error::ApiError;
 use crate::server::extract::{Path, Query, bearer, cursor};
 use crate::server::sse;
 use crate::store::{Channel, StoreError};
+use crate::token::Holder;
 
 /// What a building card shows. A run's deltas would crowd them out of its snapshot.
 const CARD_TYPES: [&str; 5] = ["progress", "tool", "status", "build", "assets"];
@@ -49,8 +50,8 @@ pub async fn view(
     headers: HeaderMap,
 ) -> Result<Response, ApiError> {
     let (channel, grant) = realtime.admit(&id, token.as_deref().or(bearer(&headers)), &[RunScope::Subscribe])?;
-    let (after, holder) = (cursor(&headers, after)?, grant.user.filter(|_| channel.may_be_a_run()));
-    realtime.check_holder(&channel, holder.as_deref()).await?;
+    let (after, holder) = (cursor(&headers, after)?, grant.holder.filter(|_| channel.may_be_a_run()));
+    realtime.check_holder(&channel, holder.as_ref()).await?;
     // An EventSource whose channel has expired would otherwise come back, and make it anew.
     if upgrade.is_err() && headers.contains_key("last-event-id") && realtime.store.channel(&channel).await?.is_none() {
         return Ok(StatusCode::NO_CONTENT.into_response());
@@ -77,12 +78,12 @@ pub async fn view(
 }
 
 impl Realtime {
-    async fn dismissal(self: Arc<Self>, channel: ChannelId, holder: Option<String>) -> (u16, &'static str) {
+    async fn dismissal(self: Arc<Self>, channel: ChannelId, holder: Option<Holder>) -> (u16, &'static str) {
         let shut_out = async {
             let mut doubts = Doubts::new(&self.bus);
             loop {
                 doubts.next().await;
-                match self.check_holder(&channel, holder.as_deref()).await {
+                match self.check_holder(&channel, holder.as_ref()).await {
                     Ok(()) => {}
                     Err(error) if error.code() == "forbidden" => return (close_code::POLICY, "access ended"),
                     Err(_) => return UNAVAILABLE,
@@ -104,7 +105,7 @@ impl Feed {
         realtime: Arc<Realtime>,
         state: Channel,
         after: Option<Seq>,
-        holder: Option<String>,
+        holder: Option<Holder>,
     ) -> Result<Self, StoreError> {
         // A cursor past the head is from a channel that has expired since, so its viewer needs a new list.
         let after = after.filter(|after| *after <= state.head);

@@ -158,7 +158,8 @@ fn admission(project: &ProjectRow, caps: Caps, idempotency: Option<Idempotency>)
     let input = RunInput::new("a NUL \0 and é".into(), Source::Model("m".into()));
     let run = NewRun {
         name: "Run".into(),
-        user: project.owner.clone(),
+        by: Actor { user: project.owner.clone(), token: None },
+        budget: None,
         project: Some(project.id.clone()),
         input,
         idempotency,

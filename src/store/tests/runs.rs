@@ -9,7 +9,7 @@ on_all!(
     a_repeated_request_names_its_first_run,
     a_precondition_holds_only_while_its_tree_is_the_head,
     a_lease_has_one_holder_and_its_successor_fences_it,
-    only_lost_leases_count_towards_giving_up,
+    only_leases_lost_in_a_row_count_towards_giving_up,
     a_new_job_is_left_to_the_worker_that_has_its_project_warm_while_that_is_alive,
     the_end_settles_open_holds_and_closes_open_steps_first,
     a_failed_run_keeps_its_draft_and_a_version_drops_it,
@@ -27,7 +27,7 @@ async fn admission_writes_the_run_its_job_and_its_first_events_or_nothing(db: &F
     assert_eq!(db.store.channel(&channel).await.unwrap(), None);
     assert_eq!(
         db.store.free_jobs(Lane::Model, Claimant::After(&String::new().into()), 10).await.unwrap(),
-        [Job { run, epoch: Epoch(0), held: false }]
+        [Job { user: db.project_of(&run).await.owner, run, epoch: Epoch(0), held: false }]
     );
 }
 
@@ -99,13 +99,19 @@ async fn a_lease_has_one_holder_and_its_successor_fences_it(db: &Fixture) {
     db.one(say(&run, 2, "fresh")).await.unwrap();
 }
 
-async fn only_lost_leases_count_towards_giving_up(db: &Fixture) {
+async fn only_leases_lost_in_a_row_count_towards_giving_up(db: &Fixture) {
     let run = db.queued().await;
     for _ in 0..10 {
         let epoch = db.effects(&run, until_free(db).await, vec![claim(60_000)]).await.unwrap().epoch;
         db.effects(&run, epoch.0, vec![Effect::HandBack]).await.unwrap();
     }
-    for _ in 0..=limits::LOST_LEASES {
+    for _ in 0..10 {
+        let claimed = db.effects(&run, until_free(db).await, vec![claim(0)]).await.unwrap();
+        assert!(!claimed.closed, "crashes with a turn between them were counted");
+        let turn = Effect::StoreTurn { body: Vec::new(), draft: crate::protocol::Digest::of("draft") };
+        db.effects(&run, claimed.epoch.0, vec![turn]).await.unwrap();
+    }
+    for _ in 0..limits::LOST_LEASES {
         assert!(!db.effects(&run, until_free(db).await, vec![claim(0)]).await.unwrap().closed);
     }
     assert!(db.effects(&run, until_free(db).await, vec![claim(0)]).await.unwrap().closed);
@@ -135,6 +141,7 @@ fn hold(call: &CallId) -> Effect {
         payer: Payer::Server,
         default_budget: None,
         monthly_budget: None,
+        token_caps: Some(super::super::TokenCaps { run: None, month: None }),
         life: None,
     }))
 }

@@ -79,7 +79,10 @@ async fn an_invitation_ends_with_its_time_its_use_or_its_makers_role(db: &Fixtur
     for (by, email, life) in [(&a, "link", 60_000), (&a, "github", 60_000), (&b, "orphan", 60_000), (&a, "old", -1)] {
         let (id, expires_at) = (InvitationId::generate(), now_millis() + life);
         let invitation = Invitation { id, email: email.into(), admin: false, reset: false, expires_at, url: None };
-        db.store.add_invitation(by, &invitation, &Digest::of(email)).await.unwrap();
+        db.store
+            .add_invitation(&Actor { user: by.clone(), token: None }, &invitation, &Digest::of(email))
+            .await
+            .unwrap();
     }
     db.store.change_member(&a, &b, &MemberChange { admin: Some(false), disabled: None }).await.unwrap();
     assert_eq!(db.store.invitations(None, 9).await.unwrap().len(), 2);
@@ -95,8 +98,14 @@ async fn tokens_keys_and_links_are_their_users_alone(db: &Fixture) {
     let (store, run, other) = (&db.store, db.queued().await, db.user("b").await);
     let project = db.project_of(&run).await;
     let (user, subject, hash) = (project.owner, Subject::Project(project.id), Digest::of("secret"));
-    let token =
-        ApiToken { id: TokenId::generate(), name: "CI".into(), scope: TokenScope::Mirror, created_at: 1, token: None };
+    let token = ApiToken {
+        id: TokenId::generate(),
+        name: "CI".into(),
+        scope: TokenScope::Mirror,
+        created_at: 1,
+        made_with: None,
+        token: None,
+    };
     let share = Share { id: ShareId::generate(), created_at: 1, url: None };
     let key = KeyRow {
         id: KeyId::generate(),
@@ -106,8 +115,9 @@ async fn tokens_keys_and_links_are_their_users_alone(db: &Fixture) {
         sealed_key: "old".into(),
         saved_at: 1,
     };
-    store.add_token(&user, &token, &hash).await.unwrap();
-    store.add_share(&user, &subject, &share, &hash).await.unwrap();
+    let by = Actor { user: user.clone(), token: None };
+    store.add_token(&by, &token, &hash).await.unwrap();
+    store.add_share(&by, &subject, &share, &hash).await.unwrap();
     store.save_key(&key).await.unwrap();
     store.reseal("old", "new").await.unwrap();
     store.set_visibility(&subject, Visibility::View).await.unwrap();
@@ -164,7 +174,7 @@ async fn a_released_database_opens_with_its_tokens_jobs_and_calls(db: &Fixture) 
     assert_eq!(opened.account(&user.id).await.unwrap().0.balance.0, 0);
     assert_eq!(opened.version(&"prj_1".to_owned().into(), 1).await.unwrap().unwrap().template, "vanilla");
     let project = opened.project(&"prj_1".to_owned().into()).await.unwrap().unwrap();
-    assert_eq!((project.preview_audience, project.site_audience), (Audience::Public, Audience::Members));
+    assert_eq!((project.preview_audience, project.site_audience), (Audience::Project, Audience::Members));
     for set in DataSet::both(&project.id) {
         assert_eq!(opened.channel(&set.channel()).await.unwrap().unwrap().head, Seq(0));
     }

@@ -105,9 +105,7 @@ impl Home {
             .env("HOME", self.folder.path())
             .env("TEST_KEY", "made-up-key");
         command.envs(std::env::vars().filter(|(name, _)| PASSED_ON.contains(&name.as_str())));
-        // The browser check takes a second, so only the tests that are about it turn it on.
-        command.env("APPKILN_CHECKS__BROWSER", "false");
-        // Tests send faster than people do, so the same goes for this limit.
+        // Tests send faster than people do.
         command.env("APPKILN_LIMITS__MESSAGES_PER_MINUTE", "0");
         // Servers that share this cache must not evict from it because the machine's disk is nearly full.
         command.env("APPKILN_STORAGE__MIN_FREE_MB", "0");
@@ -293,8 +291,32 @@ impl Kiln {
             .header("host", url.split_once("://").unwrap().1)
     }
 
+    /// An app's front page, as the harness's user sees it. They sign in to the app if it asks for that.
     pub async fn visit(&self, url: &str) -> String {
-        self.app(Method::GET, url, "/").send().await.unwrap().text().await.unwrap()
+        self.fetch(url, "/").await.text().await.unwrap()
+    }
+
+    /// Any file of an app, in the same way.
+    pub async fn fetch(&self, url: &str, path: &str) -> reqwest::Response {
+        let response = self.app(Method::GET, url, path).send().await.unwrap();
+        if response.status() != 401 {
+            return response;
+        }
+        self.owner().enter(url).await.request(Method::GET, path).send().await.unwrap()
+    }
+
+    /// Opens a project's preview to whoever has its address.
+    pub async fn open_preview(&self, project: &str) {
+        let (status, answer) =
+            self.owner().patch(&format!("/projects/{project}/audience"), json!({"preview": "public"})).await;
+        assert_eq!(status, 200, "{answer}");
+    }
+
+    /// A project whose preview is public.
+    pub async fn public_project(&self, template: &str) -> String {
+        let project = self.project(template).await;
+        self.open_preview(&project).await;
+        project
     }
 
     /// The live processes under the server.

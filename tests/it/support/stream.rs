@@ -61,6 +61,8 @@ impl Log {
             [events.last().unwrap()],
             "one terminal event, the last"
         );
+        let skipped = events.iter().find(|event| event["code"] == "browser_skipped" && event["severity"] != "info");
+        assert_eq!(skipped, None, "the browser check was skipped, although this test did not turn it off");
         Log(events)
     }
 

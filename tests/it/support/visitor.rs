@@ -25,9 +25,9 @@ impl Kiln {
         Visitor { address: self.address.clone(), app: app.to_owned(), cookie: String::new() }
     }
 
-    /// A `vanilla` project with these rules, and its preview's address.
+    /// A `vanilla` project with these rules, and the address of its preview, which is public.
     pub async fn ruled(&self, rules: Value) -> (String, String) {
-        let project = self.project("vanilla").await;
+        let project = self.public_project("vanilla").await;
         let preview = self.save(&project, "data.json", &rules.to_string()).await.preview().to_owned();
         (project, preview)
     }

@@ -1,5 +1,5 @@
 // Who may open a project's preview and its site.
-import { useMutation, useQuery, type UseMutationResult, type UseQueryResult } from '@tanstack/react-query'
+import { useQuery, type UseQueryResult } from '@tanstack/react-query'
 import { changed } from './actions'
 import { api, byId, must, type Schemas } from './client'
 
@@ -16,11 +16,6 @@ export function useAudiences(id: string): UseQueryResult<Audiences> {
   return useQuery({ queryKey: ['projects', id, 'audience'], queryFn: () => readAudiences(id) })
 }
 
-export function useAudienceChange(id: string, app: AppKind): UseMutationResult<Audiences, Error, Audience> {
-  return useMutation({
-    mutationFn: (audience: Audience) =>
-      changed(must(api.PATCH('/api/v1/projects/{id}/audience', { ...byId(id), body: { [app]: audience } }))),
-    // Arrow keys make several choices in a row, and the last must win.
-    scope: { id: `audience ${id} ${app}` },
-  })
+export function changeAudience(id: string, app: AppKind, audience: Audience): Promise<Audiences> {
+  return changed(must(api.PATCH('/api/v1/projects/{id}/audience', { ...byId(id), body: { [app]: audience } })))
 }

@@ -3,6 +3,8 @@ export interface Handoff {
   /** Only to be shown. Anyone can write the address, so it is the server that decides where the browser goes. */
   host: string
   onward: string
+  /** The server has said that the app is not open to whoever is signed in. */
+  refused: boolean
 }
 
 const OPEN = '/open'
@@ -27,7 +29,8 @@ function read(): Handoff | undefined {
   const [url, state] = [query.get('url') ?? '', query.get('state')]
   const host = URL.canParse(url) && new URL(url).host
   if (!host || !state) return undefined
-  return { host, onward: `/api/v1/handoff?${new URLSearchParams({ url, state, again: 'true' })}${location.hash}` }
+  const onward = `/api/v1/handoff?${new URLSearchParams({ url, state, again: 'true' })}${location.hash}`
+  return { host, onward, refused: query.has('refused') }
 }
 
 if (location.pathname === '/') comeBack()

@@ -40,8 +40,8 @@ export function renameSite(id: string, name: string): Promise<unknown> {
   return changed(must(api.PATCH('/api/v1/projects/{id}/site', { ...byId(id), body: { name } })))
 }
 
-export function rollBack(id: string, buildId: string): Promise<unknown> {
-  return changed(must(api.POST('/api/v1/projects/{id}/site/rollback', { ...byId(id), body: { buildId } })))
+export function rollBack(id: string, body: Schemas['Rollback']): Promise<unknown> {
+  return changed(must(api.POST('/api/v1/projects/{id}/site/rollback', { ...byId(id), body })))
 }
 
 export function unpublish(id: string): Promise<unknown> {

@@ -21,6 +21,7 @@ const UNFINISHED = [
   'tool_limit',
   'time_limit',
   'output_limit',
+  'token_limit',
   'budget_spent',
   'out_of_credit',
   'monthly_budget',
@@ -46,7 +47,7 @@ function productionRemedy(
     const request = `The app’s production build fails its checks. Find the cause and fix it.\n\n${report}`.trim()
     return version === project.version ? ['Fix it', () => ask(request)] : undefined
   }
-  if (purpose === 'site' && project.access !== 'owner') return undefined
+  if (purpose === 'site' && (project.access !== 'owner' || change?.reason === 'opens_data')) return undefined
   return ['Try again', () => begin(() => (purpose === 'site' ? publishAgain : packageVersion)(project.id, version))]
 }
 
@@ -54,7 +55,8 @@ export function Ending({ run, view, isLatest }: { run: Run; view: RunView; isLat
   const workspace = use(WorkspaceContext)
   const { status = 'failed', reason, error } = view.change ?? {}
   const time = duration((view.endedAt ?? 0) - (view.startedAt ?? run.createdAt))
-  const outcome = { succeeded: success(view), cancelled: 'Stopped' }[status as string] ?? 'Failed'
+  const stopped = reason === 'access_revoked' ? 'Stopped, since whoever started it lost their access' : 'Stopped'
+  const outcome = { succeeded: success(view), cancelled: stopped }[status as string] ?? 'Failed'
   const changedFiles = [...view.files.values()].some(({ state }) => state !== 'writing')
 
   const project = run.projectId ?? ''

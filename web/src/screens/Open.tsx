@@ -10,13 +10,23 @@ import { SignIn } from './SignIn'
 export function Open({ session }: { session: Schemas['Session'] }): ReactNode {
   const signedIn = session.user != null
   useEffect(() => {
-    if (signedIn && HANDOFF) location.replace(HANDOFF.onward)
+    if (signedIn && HANDOFF && !HANDOFF.refused) location.replace(HANDOFF.onward)
   }, [signedIn])
 
   if (!HANDOFF) {
     return (
       <Entrance title="This link is incomplete">
         <p className="muted">Open the app by its own address.</p>
+      </Entrance>
+    )
+  }
+  if (session.user && HANDOFF.refused) {
+    return (
+      <Entrance title="This app is private">
+        <p className="muted">
+          Only those who can see its project can open {HANDOFF.host}. You are signed in as {session.user.email}. Ask its
+          owner to share it.
+        </p>
       </Entrance>
     )
   }

@@ -12,6 +12,7 @@ import { DecidedQuotes, PendingQuote } from '../money/Quote'
 import { Receipt } from '../money/Receipt'
 import { CancelMirror, CopyLiveUrl } from '../run/Actions'
 import { leadingStep } from '../run/choice'
+import { DeleteRun } from '../run/DeleteRun'
 import { Labels, PullRequest } from '../run/Labels'
 import { Notices } from '../run/Notices'
 import { StepGraph } from '../run/StepGraph'
@@ -85,6 +86,7 @@ function Details({ run }: { run: Run }): ReactNode {
             </button>
           ))}
         <Share kind="runs" subject={run} />
+        {!active && run.access === 'owner' && <DeleteRun run={run} />}
         {run.projectId && (
           <Link href={`/projects/${run.projectId}`} className="button">
             Open the project

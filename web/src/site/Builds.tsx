@@ -1,15 +1,24 @@
 // What a site has published, and going back to any of it.
 import { useMutation } from '@tanstack/react-query'
 import { type ReactNode, useState } from 'react'
+import type { Schemas } from '../api/client'
 import { rollBack, type Site } from '../api/sites'
 import { moment } from '../ui/format'
 import { Failure } from '../ui/States'
 
 const FIRST_SHOWN = 3
 
-export function Builds({ project, site: { builds, buildId } }: { project: string; site: Site }): ReactNode {
+interface Props {
+  project: string
+  site: Site
+  /** The name and the audience that the dialog shows, which take effect with the build. */
+  choices: Omit<Schemas['Rollback'], 'buildId'>
+  disabled: boolean
+}
+
+export function Builds({ project, site: { builds, buildId }, choices, disabled }: Props): ReactNode {
   const [all, setAll] = useState(false)
-  const move = useMutation({ mutationFn: (build: string) => rollBack(project, build) })
+  const move = useMutation({ mutationFn: (build: string) => rollBack(project, { buildId: build, ...choices }) })
   if (builds.length === 0) return null
   const live = builds.findIndex(({ id }) => id === buildId)
   const shown = all ? builds : builds.slice(0, Math.max(FIRST_SHOWN, live + 1))
@@ -29,7 +38,7 @@ export function Builds({ project, site: { builds, buildId } }: { project: string
               <button
                 type="button"
                 className="button small push"
-                disabled={move.isPending}
+                disabled={disabled || move.isPending}
                 onClick={() => move.mutate(id)}
               >
                 {live >= 0 && index > live ? 'Roll back' : 'Make live'}

@@ -7,7 +7,6 @@ import { type Site, unpublish, useSite } from '../api/sites'
 import { Confirm } from '../ui/Confirm'
 import { AppLink, Dialog, DoneRow, type Opened, TO_APP } from '../ui/controls'
 import { Pending } from '../ui/States'
-import { Builds } from './Builds'
 import { Domains } from './Domains'
 import { PublishForm } from './PublishForm'
 
@@ -65,7 +64,6 @@ export function PublishDialog({
         <div className="stack scrolling">
           <Live site={site} head={project.version ?? version} />
           <PublishForm project={project.id} site={site} audiences={audiences.data} version={version} />
-          <Builds project={project.id} site={site} />
           {site.name && <Domains project={project.id} domains={site.domains} />}
         </div>
       )}

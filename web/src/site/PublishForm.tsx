@@ -1,16 +1,19 @@
-// The site's name, checked as it is typed, who may open it, and the button that publishes a version.
+// The site's name, checked as it is typed, who may open it, and the buttons that put a version live with both.
 import { useMutation } from '@tanstack/react-query'
 import { type ReactNode, use, useId, useState } from 'react'
-import { type Audiences, useAudienceChange } from '../api/audience'
+import type { Audience, Audiences } from '../api/audience'
+import { hasCode } from '../api/client'
 import { publishVersion, renameSite, type Site, useNameCheck } from '../api/sites'
 import { productionOf } from '../project/production'
 import { RunProgress } from '../project/RunProgress'
 import { WAIT_FOR_RUN, WorkspaceContext } from '../project/workspace'
+import { Confirm } from '../ui/Confirm'
 import { Field } from '../ui/controls'
 import { submitted } from '../ui/forms'
 import { useSettled } from '../ui/hooks'
 import { Failure } from '../ui/States'
-import { AudienceChoice } from './AudienceChoice'
+import { AudienceChoice, SaveAudience } from './AudienceChoice'
+import { Builds } from './Builds'
 
 interface Props {
   project: string
@@ -31,19 +34,20 @@ export function PublishForm({ project, site, audiences, version }: Props): React
 
   const [run, setRun] = useState(active && productionOf(active)?.purpose === 'site' ? active : undefined)
   const live = site.url != null
-  // A choice is saved at once, so that it also holds for an earlier build that is made live.
-  const choose = useAudienceChange(project, 'site')
-  const audience = choose.isPending ? choose.variables : live ? audiences.site : (audiences.siteOnly ?? audiences.site)
-  const publish = useMutation({
-    mutationFn: () => publishVersion(project, live ? { version } : { version, name, audience }),
-    onSuccess: setRun,
-  })
+  const [chosen, setChosen] = useState<Audience>()
+  const audience = chosen ?? (live ? audiences.site : (audiences.siteOnly ?? audiences.site))
+  // A live site moves only by Rename, so that publishing never breaks its links on the side.
+  const choices = live ? { audience: chosen } : { name, audience }
+
+  const start = async (confirmAccess: boolean): Promise<void> =>
+    setRun(await publishVersion(project, { version, confirmAccess, ...choices }))
+  const publish = useMutation({ mutationFn: () => start(false) })
+  const opening = hasCode(publish.error, 'opens_data') ? publish.error : null
   const rename = useMutation({ mutationFn: () => renameSite(project, name) })
   const publishing = publish.isPending || (active !== undefined && active.id === run?.id)
-  // A live site moves only by Rename, so that publishing never breaks its links on the side.
   const renaming = live && name !== site.name
   const refused = name === '' || answer?.available === false
-  const blocked = renaming ? refused || rename.isPending : refused || busy || publishing || choose.isPending
+  const blocked = renaming ? refused || rename.isPending : refused || busy || publishing
 
   function words(): string {
     if (!answer) return check.isError ? 'The name could not be checked.' : 'Checking…'
@@ -59,6 +63,7 @@ export function PublishForm({ project, site, audiences, version }: Props): React
   }
 
   return (
+    <>
     <form className="stack" onSubmit={(event) => (submitted(event), (renaming ? rename : publish).mutate())}>
       <div className="stack close">
         <Field
@@ -84,11 +89,11 @@ export function PublishForm({ project, site, audiences, version }: Props): React
       <AudienceChoice
         app="site"
         value={audience}
-        only={audiences.siteOnly}
+        allowed={audiences.siteChoices}
         disabled={publishing}
-        onChange={choose.mutate}
+        onChange={setChosen}
       />
-      <Failure error={choose.error} />
+      {live && <SaveAudience project={project} app="site" chosen={audience} saved={audiences.site} disabled={publishing} />}
       <div className="row wrap">
         <button className="button primary" disabled={blocked}>
           {renaming ? 'Rename the site' : `Publish version ${version}${version === site.version ? ' again' : ''}`}
@@ -101,7 +106,18 @@ export function PublishForm({ project, site, audiences, version }: Props): React
         {busy && !publishing && !renaming && <span className="muted small-text">{WAIT_FOR_RUN}.</span>}
         {run && <RunProgress run={run} />}
       </div>
-      <Failure error={rename.error ?? publish.error} />
+      <Failure error={rename.error ?? (opening ? null : publish.error)} />
     </form>
+    <Builds project={project} site={site} choices={choices} disabled={renaming || refused} />
+    {opening && (
+      <Confirm
+        title="Open stored documents to more people?"
+        description={opening.message}
+        action="Publish and open them"
+        act={() => start(true).then(publish.reset)}
+        onClose={publish.reset}
+      />
+    )}
+    </>
   )
 }

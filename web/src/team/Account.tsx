@@ -59,8 +59,8 @@ function Storage({ storage: { usedBytes, limitBytes } }: { storage: Schemas['Sto
       <Bar used={usedBytes} of={limitBytes} />
       <p className="muted">
         {usedBytes >= limitBytes
-          ? 'No run can start in your projects. Delete one, or ask an administrator for more room.'
-          : 'The versions and builds of the projects that you own count.'}
+          ? 'No run can start for you or in your projects. Delete projects or runs, or ask an administrator for more room.'
+          : 'Your projects count, with their versions, builds, logs, images and app data, and so do your mirrored runs.'}
       </p>
     </>
   )

@@ -11,6 +11,7 @@ import { Page } from '../ui/Frame'
 import { Secret } from '../ui/Secret'
 import { Empty, Failure, More, Pending } from '../ui/States'
 import { MemberRow } from './MemberRow'
+import { ReservedNames } from './ReservedNames'
 
 export function Members({ user }: { user: Schemas['Account'] }): ReactNode {
   return (
@@ -21,6 +22,7 @@ export function Members({ user }: { user: Schemas['Account'] }): ReactNode {
           <>
             <Invitations />
             <Accounts own={user.email} />
+            <ReservedNames />
           </>
         ) : (
           <Empty title="Only an administrator can see and invite members." />

@@ -1,10 +1,10 @@
 // The owner's say over a project or a run: what the other members may do, read-only links, and who may open the preview.
 import { useMutation } from '@tanstack/react-query'
 import { type ReactNode, useRef, useState } from 'react'
-import { useAudienceChange, useAudiences } from '../api/audience'
+import { type Audience, useAudiences } from '../api/audience'
 import { api, byId, must, type Project, type Schemas } from '../api/client'
 import { refresh, usePages } from '../api/queries'
-import { AudienceChoice } from '../site/AudienceChoice'
+import { AudienceChoice, SaveAudience } from '../site/AudienceChoice'
 import { Dialog, DoneRow } from '../ui/controls'
 import { moment } from '../ui/format'
 import { Secret } from '../ui/Secret'
@@ -91,18 +91,13 @@ function Visibility({ kind, subject }: Props): ReactNode {
 
 function PreviewAudience({ project }: { project: string }): ReactNode {
   const audiences = useAudiences(project)
-  const choose = useAudienceChange(project, 'preview')
+  const [chosen, setChosen] = useState<Audience>()
   if (!audiences.data) return <Pending query={audiences} />
-  const { preview, previewOnly } = audiences.data
+  const { preview, previewChoices } = audiences.data
   return (
     <>
-      <AudienceChoice
-        app="preview"
-        value={choose.isPending ? choose.variables : preview}
-        only={previewOnly}
-        onChange={choose.mutate}
-      />
-      <Failure error={choose.error} />
+      <AudienceChoice app="preview" value={chosen ?? preview} allowed={previewChoices} onChange={setChosen} />
+      <SaveAudience project={project} app="preview" chosen={chosen ?? preview} saved={preview} />
     </>
   )
 }
@@ -116,7 +111,8 @@ function Links({ kind, subject: { id } }: Props): ReactNode {
   const revoke = useMutation({
     mutationFn: (link: string) => must(api.DELETE('/api/v1/shares/{id}', byId(link))),
     onSuccess: (_, link) => make.data?.id === link && make.reset(),
-    onSettled: () => refresh('shares'),
+    // The preview's address may have changed too.
+    onSettled: () => refresh('shares', 'projects'),
   })
   return (
     <>

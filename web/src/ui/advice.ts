@@ -31,7 +31,8 @@ const ADVICE = new Map([
 
 export function hintFor({ code, hint }: ApiError, admin: boolean): string | undefined {
   if (code === 'unknown_builder') return 'Choose who builds in the prompt box.'
-  if (code === 'storage_quota') return 'Its owner can delete a project, or ask an administrator for more room.'
+  if (code === 'storage_quota') return 'Its owner can delete projects or runs, or ask an administrator for more room.'
+  if (code === 'opens_data') return 'Open Publish to confirm that.'
   if (code === 'not_built') return 'Someone who can edit the project has to build it first.'
   if (code === 'git_refused' && hint)
     return 'Check the address, and that you have a token under Account that may use it.'
@@ -44,7 +45,7 @@ export function moneyRemedy(code: string, admin: boolean): Remedy | undefined {
   if (IS_GUEST) return undefined
   if (code === 'out_of_credit') return admin ? ['Grant credit', '/members'] : ['See your usage', '/usage']
   if (code === 'monthly_budget') return admin ? ['Raise the budget', '/members'] : ['See your usage', '/usage']
-  return code === 'unpriced_model' ? ['See the models', '/models'] : undefined
+  return code === 'unpriced_model' || code === 'token_limit' ? ['See the models', '/models'] : undefined
 }
 
 export function remedyFor(code: string, admin: boolean): Remedy | undefined {

@@ -1,0 +1,75 @@
+//! The rules in force for a site's data, and what publishing a version would make of them.
+
+use super::{Files, UpkeepError};
+use crate::config::Config;
+use crate::protocol::{AppKind, Audience, DataSet, Digest, Opening, ProjectId, Rules, SiteAccess};
+use crate::store::{ProjectRow, Store};
+
+/// What publishing a version would do to the site's data.
+pub struct RuleChange {
+    /// The rules that would then be in force.
+    pub rules: Rules,
+    /// What it would open to more people, which takes the owner's confirmation.
+    pub openings: Vec<Opening>,
+}
+
+impl Files {
+    /// The rules in force for a site's data, whether or not the site is live.
+    pub async fn site_rules(&self, store: &Store, project: &ProjectId) -> Result<Rules, UpkeepError> {
+        if let Some(rules) = store.remembered_site_rules(project).await? {
+            return Ok(rules);
+        }
+
+        for tree in store.published_trees(project).await? {
+            if let Some(rules) = self.valid_rules(&tree).await? {
+                return Ok(rules);
+            }
+        }
+        Ok(Rules::default())
+    }
+
+    /// The rules that would be in force after a rollback to a version with these files.
+    pub async fn rules_after_rollback(
+        &self,
+        store: &Store,
+        project: &ProjectId,
+        tree: &Digest,
+    ) -> Result<Rules, UpkeepError> {
+        let in_force = self.site_rules(store, project).await?;
+
+        Ok(match self.valid_rules(tree).await? {
+            Some(older) => in_force.after_rollback(&older),
+            None => in_force,
+        })
+    }
+
+    /// Judges the publication of a version with these files. With `audience`, it also changes who may open the site.
+    pub async fn rules_after_publishing(
+        &self,
+        store: &Store,
+        config: &Config,
+        project: &ProjectRow,
+        tree: &Digest,
+        audience: Option<Audience>,
+    ) -> Result<RuleChange, UpkeepError> {
+        let in_force = self.site_rules(store, &project.id).await?;
+        let rules = match self.valid_rules(tree).await? {
+            Some(published) => in_force.after_publishing(&published),
+            None => in_force.clone(),
+        };
+
+        let before = SiteAccess { audience: config.audience(AppKind::Site, project.site_audience), rules: &in_force };
+        let after = SiteAccess { audience: audience.unwrap_or(before.audience), rules: &rules };
+        let mut openings = Vec::new();
+        for stored in store.collections(&DataSet { project: project.id.clone(), app: AppKind::Site }).await? {
+            openings.extend(before.openings(&after, &stored.name, stored.documents));
+        }
+        Ok(RuleChange { rules, openings })
+    }
+
+    /// A data.json with a mistake closes the data while its version is shown, and changes no rule.
+    async fn valid_rules(&self, tree: &Digest) -> Result<Option<Rules>, UpkeepError> {
+        let tree = self.tree(tree).await?;
+        Ok(self.rules(&tree).await?.ok().map(|rules| Rules::clone(&rules)))
+    }
+}

@@ -1,0 +1,153 @@
+//! A preview is for those who may see its project, until its owner opens it.
+
+use reqwest::Method;
+
+use crate::support::*;
+
+async fn status(visitor: &Visitor) -> u16 {
+    visitor.request(Method::GET, "/").send().await.unwrap().status().as_u16()
+}
+
+/// The answer of the product's half of the handoff.
+async fn handoff(person: &Person<'_>, app: &str) -> reqwest::Response {
+    let sent = person.kiln.stranger(app).request(Method::GET, "/_auth/sign-in").send().await.unwrap();
+    person.api(Method::GET, location(&sent).split_once("/api/v1").unwrap().1).send().await.unwrap()
+}
+
+#[tokio::test]
+async fn a_preview_and_its_versions_open_only_while_the_project_does() {
+    let kiln = Kiln::start([page("Private")]).await;
+    let (owner, admin) = (kiln.owner(), kiln.admin().await);
+    let colleague = kiln.member("colleague@example.com").await;
+    let project = owner.project().await;
+    let at = format!("/projects/{project}");
+    let preview = kiln.ask(&project).await.preview().to_owned();
+    let version = text(&kiln.get(&format!("{at}/versions/1")).await["previewUrl"]).to_owned();
+    assert_eq!(kiln.get(&format!("{at}/audience")).await["preview"], "project");
+
+    for app in [&preview, &version] {
+        assert_eq!(status(&kiln.stranger(app)).await, 401);
+        assert_eq!(status(&owner.enter(app).await).await, 200);
+        assert_eq!([handoff(&colleague, app).await.status(), handoff(&admin, app).await.status()], [403, 403]);
+
+        owner.patch(&at, json!({"visibility": "view"})).await;
+        let link = owner.post(&format!("{at}/shares"), json!({})).await.1;
+        let member = colleague.enter(app).await;
+        let outsider = kiln.holder(secret(text(&link["url"]))).enter(app).await;
+        assert_eq!([status(&member).await, status(&outsider).await], [200, 200]);
+
+        // A link's holder is a stranger to the data, and does not pass as whoever made the link.
+        assert_eq!((outsider.email().await, outsider.status("GET notes").await), (Value::Null, 401));
+
+        owner.patch(&at, json!({"visibility": "private"})).await;
+        assert_eq!([status(&member).await, status(&outsider).await], [401, 200]);
+        owner.delete(&format!("/shares/{}", text(&link["id"]))).await;
+        assert_eq!(status(&outsider).await, 401);
+    }
+
+    owner.patch(&at, json!({"visibility": "view"})).await;
+    let member = colleague.enter(&preview).await;
+    admin.patch("/users/colleague@example.com", json!({"disabled": true})).await;
+    assert_eq!(status(&member).await, 401);
+}
+
+#[tokio::test]
+async fn a_link_to_a_run_or_to_another_project_opens_no_preview_and_none_opens_a_members_app() {
+    let kiln = Kiln::start([page("Private")]).await;
+    let owner = kiln.owner();
+    let (project, other) = (owner.project().await, owner.project().await);
+    let preview = kiln.ask(&project).await.preview().to_owned();
+    let run = text(&kiln.get("/runs").await["items"][0]["id"]).to_owned();
+    let holder = async |subject: String| {
+        kiln.holder(secret(text(&owner.post(&format!("{subject}/shares"), json!({})).await.1["url"])))
+    };
+
+    for subject in [format!("/runs/{run}"), format!("/projects/{other}")] {
+        assert_eq!(handoff(&holder(subject).await, &preview).await.status(), 403);
+    }
+
+    let guest = holder(format!("/projects/{project}")).await;
+    let inside = guest.enter(&preview).await;
+    owner.patch(&format!("/projects/{project}/audience"), json!({"preview": "members"})).await;
+    assert_eq!((status(&inside).await, handoff(&guest, &preview).await.status().as_u16()), (401, 403));
+}
+
+#[tokio::test]
+async fn a_fork_is_closed_whatever_its_original_is() {
+    let kiln = Kiln::start([page("Original")]).await;
+    let project = kiln.public_project("vanilla").await;
+    kiln.ask(&project).await.preview();
+
+    let fork = kiln.post(&format!("/projects/{project}/versions/1/fork"), json!({})).await.1;
+    let log = kiln.follow(text(&fork["run"]["id"])).await.log().await;
+    assert_eq!(status(&kiln.stranger(log.preview())).await, 401);
+}
+
+#[tokio::test]
+async fn build_prints_a_link_that_lets_one_browser_in_and_ends_with_its_token() {
+    let kiln = Kiln::start([page("Hello")]).await;
+    let link = kiln.cli("build --template vanilla hello").await.ok().stdout.trim().to_owned();
+    let project = kiln.get("/projects").await["items"][0].clone();
+    let preview = text(&project["previewUrl"]);
+    assert!(link.starts_with(&format!("{preview}/_auth/link?")), "{link}");
+
+    assert_has(&render(&link).await, "<h1>Hello</h1>");
+    let again = kiln.stranger(preview).request(Method::GET, &link[preview.len()..]).send().await.unwrap();
+    assert_eq!((location(&again).as_str(), again.headers().get("set-cookie")), ("/", None));
+
+    let link = kiln.cli(&format!("projects open {}", text(&project["id"]))).await.ok().stdout;
+    let entered = kiln.stranger(preview).request(Method::GET, &link.trim()[preview.len()..]).send().await.unwrap();
+    let visitor = Visitor { cookie: cookie_of(&entered), ..kiln.stranger(preview) };
+    assert_eq!(visitor.email().await, "owner@example.com");
+
+    let token = kiln.get("/tokens").await["items"][0]["id"].clone();
+    kiln.owner().delete(&format!("/tokens/{}", text(&token))).await;
+    assert_eq!(status(&visitor).await, 401);
+}
+
+#[tokio::test]
+async fn in_path_mode_the_addresses_change_whenever_someone_loses_their_right() {
+    let apps = format!("http://{}", free_address());
+    let reply = file("index.html", "<!doctype html><h1></h1><script src=\"/script.js\"></script>")
+        + &file("script.js", "document.querySelector('h1').textContent = 'Private'");
+    let kiln = Kiln::with(&format!("[preview]\norigin = '{apps}'"), [Reply::text(reply)]).await;
+    let (owner, admin) = (kiln.owner(), kiln.admin().await);
+    kiln.member("colleague@example.com").await;
+    let project = owner.project().await;
+    let at = format!("/projects/{project}");
+    kiln.ask(&project).await.preview();
+
+    let addresses = async || {
+        let answers = [kiln.get(&at).await, kiln.get(&format!("{at}/versions/1")).await];
+        answers.map(|answer| text(&answer["previewUrl"]).to_owned())
+    };
+    let status = async |url: &str| http().get(url).send().await.unwrap().status().as_u16();
+    let mut known = addresses().await;
+    let mut must_have_changed = async |after: &str| {
+        let now = addresses().await;
+        for (old, new) in known.iter().zip(&now) {
+            assert_eq!([status(old).await, status(new).await], [404, 200], "after {after}");
+        }
+        known = now;
+    };
+
+    let link = owner.post(&format!("{at}/shares"), json!({})).await.1;
+    owner.delete(&format!("/shares/{}", text(&link["id"]))).await;
+    must_have_changed("a revoked link").await;
+
+    owner.patch(&at, json!({"visibility": "view"})).await;
+    admin.patch("/users/colleague@example.com", json!({"disabled": true})).await;
+    must_have_changed("a disabled member").await;
+
+    owner.patch(&at, json!({"visibility": "private"})).await;
+    must_have_changed("closing the project").await;
+
+    kiln.open_preview(&project).await;
+    let public = addresses().await;
+    owner.patch(&format!("{at}/audience"), json!({"preview": "project"})).await;
+    must_have_changed("closing the preview").await;
+    assert_eq!([status(&public[0]).await, status(&public[1]).await], [404, 404]);
+
+    // The build was made for the first address.
+    assert_has(&render(&known[0]).await, "<h1>Private</h1>");
+}
