@@ -137,6 +137,32 @@ mod tests {
     }
 
     #[test]
+    fn the_table_has_standard_prices_and_not_those_of_promotions() {
+        for (model, expected) in [
+            ("gemini-3.6-flash", (1.5, 7.5, Some(0.15))),
+            ("gemini-3.7-flash", (1.5, 7.5, Some(0.15))),
+            ("gemini-3.8-flash", (1.5, 7.5, Some(0.15))),
+            ("gemini-4-argon", (4.0, 20.0, Some(0.2))),
+            ("gemini-4-carbon", (4.0, 20.0, Some(0.2))),
+            ("gpt-5.6-sol", (5.0, 30.0, Some(0.5))),
+        ] {
+            let price = Price::known(model).unwrap();
+            assert_eq!((price.input, price.output, price.cache_read), expected, "{model}");
+        }
+    }
+
+    #[test]
+    fn an_alias_costs_what_its_model_does() {
+        for (alias, model) in [
+            ("gemini-flash-latest", "gemini-3.8-flash"),
+            ("gemini-flash-lite-latest", "gemini-3.5-flash-lite"),
+            ("models/gemini-pro-latest", "gemini-3.1-pro-preview"),
+        ] {
+            assert_eq!(Price::known(alias).unwrap(), Price::known(model).unwrap(), "{alias}");
+        }
+    }
+
+    #[test]
     fn the_table_knows_snapshots_long_prompts_and_what_else_is_billed() {
         let tokens = |input, cache_write| Tokens { input, output: 10, cache_read: 0, cache_write };
         let claude = Price::known("claude-haiku-4-5-20251001").unwrap();
