@@ -39,12 +39,21 @@ impl Line {
 }
 
 impl Agent {
+    /// Opens a run's model. No other stands in for one that was removed, since the prompt was not meant for it.
     pub(super) async fn model(&self, user: &UserId, id: &str) -> Result<Model, Halt> {
-        self.models.get(user, id).await.map_err(|error| match error {
-            ModelError::Store(error) => error.into(),
-            ModelError::Key(_) => Halt::fail("model_key", error),
-            error => Halt::fail("model_error", error),
-        })
+        match self.models.get(user, id).await {
+            Ok(model) => Ok(model),
+            Err(ModelError::Store(error)) => Err(error.into()),
+            Err(ModelError::Key(error)) => {
+                self.models.record_key_failure(user, id, &error).await;
+                Err(Halt::fail("model_key", error))
+            }
+            Err(ModelError::None | ModelError::Unknown { .. }) => Err(Halt::fail(
+                "model_error",
+                format!("the model `{id}` has been removed. Choose another model, and send the message again"),
+            )),
+            Err(error) => Err(Halt::fail("model_error", error)),
+        }
     }
 
     pub(super) async fn recording(&self, digest: &Digest) -> Result<Recording, Halt> {
@@ -65,6 +74,7 @@ impl Work<'_> {
         self.glance().await?;
         let (step, mut tries, mut failing_since) = (turn_step(turn), Tries::default(), None);
         loop {
+            self.reopen_model(line).await?;
             self.start_turn(turn, if purpose == Purpose::Repair { "Mending the app" } else { "Thinking" });
             let mut request = self.prompt(line, &step).await?;
             let mut call = line.model.hold(self.log, &step, purpose, &mut request).await?;
@@ -84,12 +94,26 @@ impl Work<'_> {
             let failed_for = failing_since.get_or_insert_with(Instant::now).elapsed();
             let pause = match self.adapt(line, &error, &step) {
                 true => Duration::ZERO,
-                false => self.recover(line, &mut tries, error, (paid, failed_for), turn).await?,
+                false => {
+                    self.agent.models.record_failure(&self.run.user, &line.model, &error, &request).await;
+                    self.recover(line, &mut tries, error, (paid, failed_for), turn).await?
+                }
             };
             self.log.end_step(&step, State::Failed);
             // Runs that failed together should not all come back together.
             tokio::time::sleep(pause.mul_f32(1.0 + f32::from(random_bytes::<1>()[0]) / 2550.0)).await;
         }
+    }
+
+    /// Reads the model again before a call, so that a replaced key or a removed model is not used for the rest of the run.
+    async fn reopen_model(&self, line: &mut Line) -> Result<(), Halt> {
+        match self.agent.model(&self.run.user, &line.model.id).await {
+            Ok(model) => line.model = model,
+            // The run's writer waits out a database that is away, which this read must not cut short.
+            Err(Halt::Lost(_)) => {}
+            Err(halt) => return Err(halt),
+        }
+        Ok(())
     }
 
     /// True if the request can be changed into one that the provider may take.

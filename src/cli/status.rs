@@ -39,5 +39,13 @@ pub async fn run(places: &Places, format: Format) -> Result<ExitCode> {
         });
         print::table(["FAILED RUN", "USER", "REASON", "ENDED"], rows)?;
     }
+    if !state.model_failures.is_empty() {
+        print::data("")?;
+        let rows = state.model_failures.into_iter().map(|failure| {
+            let key = failure.key_owner.map_or("the server's".to_owned(), |owner| format!("{owner}'s own"));
+            [failure.model, key, failure.reason, print::age(failure.failed_at), failure.message]
+        });
+        print::table(["FAILED MODEL", "KEY", "REASON", "LAST", "MESSAGE"], rows)?;
+    }
     Ok(healthy)
 }

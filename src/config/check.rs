@@ -150,3 +150,46 @@ pub fn check(mut config: Config) -> Result<Config, ConfigError> {
     }
     Ok(config)
 }
+
+impl Config {
+    /// Checks that every setting which names a model names one of the settings file or one of `stored`.
+    /// Loading the settings cannot check this, because stored models are in the database.
+    pub fn check_model_names(&self, stored: &[String]) -> Result<(), ConfigError> {
+        let known: Vec<_> = self.models.keys().chain(stored).collect();
+
+        for (key, id) in self.model_references() {
+            if known.contains(&id) {
+                continue;
+            }
+
+            let likeness =
+                |other: &&&String| (strsim::jaro_winkler(&id.to_lowercase(), &other.to_lowercase()) * 1000.0) as u32;
+            let advice = match known.iter().max_by_key(likeness) {
+                Some(nearest) => format!("the nearest one is `{nearest}`"),
+                None => "add it with `appkiln model add`, or remove the setting".to_owned(),
+            };
+            return Err(ConfigError::Invalid {
+                key,
+                fault: format!("names `{id}`, but there is no such model; {advice}"),
+            });
+        }
+        Ok(())
+    }
+
+    /// Lists the settings that name this model.
+    pub fn settings_naming(&self, id: &str) -> Vec<String> {
+        self.model_references().into_iter().filter(|(_, named)| *named == id).map(|(key, _)| key).collect()
+    }
+
+    /// Lists each setting that names a model, with the id that it names.
+    pub fn model_references(&self) -> Vec<(String, &String)> {
+        let mut settings = vec![
+            ("default_model".to_owned(), &self.default_model),
+            ("fallback_model".to_owned(), &self.fallback_model),
+        ];
+        for (id, builder) in &self.builders {
+            settings.push((format!("builders.{id}.model"), &builder.model));
+        }
+        settings.into_iter().filter_map(|(key, id)| Some((key, id.as_ref()?))).collect()
+    }
+}

@@ -6,14 +6,14 @@ use bytes::Bytes;
 use futures_util::StreamExt;
 use futures_util::stream::BoxStream;
 use reqwest::header::{CONTENT_TYPE, HeaderMap};
-use reqwest::{Method, RequestBuilder, Response};
+use reqwest::{Method, RequestBuilder, Response, StatusCode};
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::Value;
 use sse_stream::{Sse, SseByteStream};
 use tokio::time::{Instant, timeout, timeout_at};
 
 use super::{
-    Decoder, Delta, Foreign, LlmError, Reply, Request, Tally, anthropic, error, gemini, openai, providers, responses,
+    Decoder, Delta, Foreign, LlmError, Provider, Reply, Request, Tally, anthropic, error, gemini, openai, responses,
 };
 use crate::limits;
 use crate::protocol::{Api, Billed, Finish, ModelSettings, root_cause, shorten};
@@ -34,6 +34,8 @@ pub struct ReplyStream {
     over: bool,
     /// How long it may be silent: before its reply begins, and after.
     patience: [Duration; 2],
+    /// The key that the call was made with, which an error in mid-stream may quote.
+    key: Option<SecretString>,
 }
 
 impl Endpoint {
@@ -66,6 +68,7 @@ impl Endpoint {
         });
         Ok(ReplyStream {
             patience: self.patience(),
+            key: self.key.clone(),
             ..ReplyStream::new(SseByteStream::new(bytes).boxed(), settings.api)
         })
     }
@@ -125,7 +128,7 @@ impl Endpoint {
     }
 
     pub(super) fn request(&self, method: Method, path: &str) -> RequestBuilder {
-        let base = providers::base_url(&self.settings);
+        let base = Provider::base_url_of(&self.settings);
         let (base, query) = base.split_at(base.find('?').unwrap_or(base.len()));
         let request = self.http.request(method, format!("{}/{path}{query}", base.trim_end_matches('/')));
         let key = self.key.as_ref().map(ExposeSecret::expose_secret);
@@ -146,11 +149,15 @@ impl Endpoint {
             return Ok(response);
         }
         let retry_after = error::retry_after(response.headers());
-        let body = self.without_key(body_up_to(response, limits::JSON_BODY_BYTES).await);
-        let body: Value = serde_json::from_slice(&body).unwrap_or_default();
+        Err(self.failure(status, body_up_to(response, limits::JSON_BODY_BYTES).await, retry_after))
+    }
+
+    /// Reads an answer with an error status.
+    pub fn failure(&self, status: StatusCode, body: Bytes, retry_after: Option<Duration>) -> LlmError {
+        let body: Value = serde_json::from_slice(&self.without_key(body)).unwrap_or_default();
         let words = error::message(&body).or(status.canonical_reason()).unwrap_or_default();
         let message = format!("HTTP {}: {}", status.as_u16(), shorten(words, 500));
-        Err(LlmError::sort(status.as_u16().into(), &body, message, retry_after))
+        LlmError::sort(status.as_u16().into(), &body, message, retry_after)
     }
 }
 
@@ -173,7 +180,15 @@ impl ReplyStream {
             Api::OpenaiResponses => Box::<responses::Stream>::default(),
             Api::Gemini => Box::<gemini::Stream>::default(),
         };
-        Self { events, decoder, tally: Tally::new(api), received: 0, over: false, patience: [limits::MODEL_SILENCE; 2] }
+        Self {
+            events,
+            decoder,
+            tally: Tally::new(api),
+            received: 0,
+            over: false,
+            patience: [limits::MODEL_SILENCE; 2],
+            key: None,
+        }
     }
 
     /// None once the stream is over, for whatever reason: [`Self::reply`] says whether it was whole.
@@ -184,8 +199,11 @@ impl ReplyStream {
         while deltas.is_empty() && !self.over {
             match timeout_at(deadline, self.events.next()).await {
                 Ok(Some(Ok(event))) => {
-                    if let Some(data) = event.data.filter(|data| !data.trim().is_empty()) {
+                    if let Some(mut data) = event.data.filter(|data| !data.trim().is_empty()) {
                         self.tally.feed(&data);
+                        if let Some(key) = self.key.as_ref().filter(|_| self.tally.failed) {
+                            data = data.replace(key.expose_secret(), "[key]");
+                        }
                         self.over = !self.decoder.feed(&data, &mut deltas)?;
                         // A ping shows that the connection lives, not that the model does.
                         if !data.contains("\"ping\"") && !data.contains("\"keepalive\"") {

@@ -65,6 +65,30 @@ impl LlmError {
         }
     }
 
+    /// Gives what the provider or the network said, without our advice. None if nothing was said.
+    pub fn provider_message(&self) -> Option<String> {
+        let said = match self {
+            Self::Unreachable(said)
+            | Self::Key(said)
+            | Self::Credit(said)
+            | Self::Busy { message: said, .. }
+            | Self::Context(said)
+            | Self::Image(said)
+            | Self::Refused(said)
+            | Self::Malformed(said) => said,
+            Self::Cut | Self::TooLong => return None,
+        };
+
+        // A gateway passes on the whole error body of the provider behind it.
+        if let Some(start) = said.find('{')
+            && let Ok(body) = serde_json::from_str::<Value>(&said[start..])
+            && let Some(inner) = message(&body["error"])
+        {
+            return Some(format!("{}{inner}", &said[..start]));
+        }
+        Some(said.clone())
+    }
+
     /// For a request that held an image. llama.cpp answers 500 to one that its model cannot take, and a proxy 413.
     pub(super) fn blame_image(self) -> Self {
         let names_images = |message: &str| {

@@ -31,6 +31,16 @@ impl Provider {
     pub fn named(name: &str) -> Option<&'static Self> {
         PROVIDERS.iter().find(|provider| provider.name.eq_ignore_ascii_case(name))
     }
+
+    /// Gives the address that a model is called at: its own, else that of the provider whose API it speaks.
+    pub fn base_url_of(settings: &ModelSettings) -> &str {
+        let usual = match settings.api {
+            Api::Anthropic => ANTHROPIC,
+            Api::Gemini => GEMINI,
+            Api::OpenaiChat | Api::OpenaiResponses => OPENAI,
+        };
+        settings.base_url.as_ref().map_or(usual, |url| url.as_str())
+    }
 }
 
 const fn hosted(name: &'static str, api: Api, base_url: &'static str, model: &'static str, context: u32) -> Provider {
@@ -55,15 +65,6 @@ const fn local(name: &'static str, base_url: &'static str) -> Provider {
         edits: Edits::Tags,
         needs_key: false,
     }
-}
-
-pub(super) fn base_url(settings: &ModelSettings) -> &str {
-    let own = match settings.api {
-        Api::Anthropic => ANTHROPIC,
-        Api::Gemini => GEMINI,
-        Api::OpenaiChat | Api::OpenaiResponses => OPENAI,
-    };
-    settings.base_url.as_ref().map_or(own, |url| url.as_str())
 }
 
 pub(super) fn is_openai(settings: &ModelSettings) -> bool {

@@ -3,44 +3,80 @@
 use secrecy::{ExposeSecret, SecretString};
 use url::Url;
 
-use super::models::{ModelError, Models, binding};
-use crate::limits;
+use super::models::{ModelError, Models, binding, same_address};
 use crate::llm::{Endpoint, LlmError, Message, PROVIDERS, Provider, Request, Role};
-use crate::protocol::{Api, ModelSettings, NewModel, title};
+use crate::protocol::{Api, ModelChange, ModelSettings, NewModel, title};
 use crate::store::ModelRow;
 
+/// What [`Models::add`] saved.
+pub struct Added {
+    pub id: String,
+    /// The fields that changed, if the server had the model already.
+    pub edited_fields: Option<Vec<&'static str>>,
+}
+
 impl Models {
-    /// Saves the model only if it answers a short trial call. Gives its id.
-    pub async fn add(&self, new: NewModel) -> Result<String, ModelError> {
-        let (id, endpoint) = self.complete(new).await?;
-        if self.config.models.contains_key(&id) {
-            return Err(ModelError::Invalid(format!("the settings file has a model `{id}` already; change it there")));
+    /// Saves the model only if it answers a short trial call. If the server has a model of that name at that address,
+    /// only what is given changes. The default stays as it is, unless this is the server's first model.
+    pub async fn add(&self, new: NewModel) -> Result<Added, ModelError> {
+        let endpoint = self.complete(&new).await?;
+        let offer = self.offer(None).await?;
+
+        let is_same = |row: &&ModelRow| {
+            // A model of the settings file may have a stored twin, under an id of its own.
+            let may_have_twin = self.config.models.contains_key(&row.id) && row.id != row.settings.name;
+            !may_have_twin
+                && row.settings.name == endpoint.settings.name
+                && same_address(&row.settings, &endpoint.settings)
+                && new.api.is_none_or(|api| api == row.settings.api)
+        };
+        if let Some(existing) = offer.rows.iter().find(is_same) {
+            self.check_is_stored(&existing.id)?;
+            let change = change_by_adding(new);
+            if change.api_key.is_none() {
+                // A new key is tried by the edit. Without one, adding still shows that the model answers.
+                let key = self.stored_key(existing)?;
+                try_out(&Endpoint { settings: existing.settings.clone(), key, ..endpoint }).await?;
+            }
+            self.edit(existing, &change).await?;
+            return Ok(Added { id: existing.id.clone(), edited_fields: Some(change.edited_fields()) });
         }
+
         try_out(&endpoint).await?;
+
+        let id = offer.free_id(&endpoint.settings.name);
         let key = endpoint.key.filter(|_| !endpoint.settings.own_keys);
         let sealed_key = key.map(|key| self.vault.seal(key.expose_secret(), &binding(&id, &endpoint.settings)));
-        self.store.save_model(&ModelRow { id: id.clone(), settings: endpoint.settings, sealed_key }).await?;
-        Ok(id)
+        let row = ModelRow { id: id.clone(), settings: endpoint.settings, sealed_key };
+
+        // A server's only model is its default without anyone's choice, and must stay so beside a second one.
+        let sole_default = match offer.server_ids.as_slice() {
+            [] => Some(id.as_str()),
+            [only] => Some(only.as_str()),
+            _ => None,
+        };
+        if !self.store.add_model(&row, sole_default).await? {
+            return Err(ModelError::ChangedMeanwhile);
+        }
+        Ok(Added { id, edited_fields: None })
     }
 
-    /// A new model's id, and its checked settings.
-    pub(super) async fn complete(&self, new: NewModel) -> Result<(String, Endpoint), ModelError> {
+    /// Gives a new model's checked settings, with its key.
+    pub(super) async fn complete(&self, new: &NewModel) -> Result<Endpoint, ModelError> {
         let mut endpoint = self.describe(new)?;
         if endpoint.settings.name.is_empty() {
             endpoint.settings.name = only_model(&endpoint).await?;
         }
-        match endpoint.settings.fault() {
-            Some((key, fault)) => Err(ModelError::Invalid(format!("the model's {key} {fault}"))),
-            None => Ok((title(&endpoint.settings.name, limits::NAME_CHARS), endpoint)),
-        }
+        check_settings(&endpoint.settings)?;
+        Ok(endpoint)
     }
 
     /// The ids of the models that a provider offers.
     pub async fn offered(&self, new: NewModel) -> Result<Vec<String>, ModelError> {
-        Ok(self.describe(new)?.list_models().await?)
+        Ok(self.describe(&new)?.list_models().await?)
     }
 
-    fn describe(&self, new: NewModel) -> Result<Endpoint, ModelError> {
+    fn describe(&self, new: &NewModel) -> Result<Endpoint, ModelError> {
         let provider = Provider::named(new.provider.trim());
         let address = provider.map_or(new.provider.trim(), |provider| provider.base_url);
         let Some(base_url) = Url::parse(address).ok().filter(|url| matches!(url.scheme(), "http" | "https")) else {
@@ -64,10 +100,31 @@ impl Models {
             context_tokens: new.context_tokens.or(defaults.and_then(|provider| provider.context_tokens)),
             vision: new.vision,
             price: new.price,
-            pattern: new.pattern,
+            pattern: new.pattern.clone(),
             ..ModelSettings::new(api, Some(base_url), name.trim().to_owned())
         };
         Ok(Endpoint { http: self.http.clone(), settings, key })
+    }
+}
+
+/// Says what adding a model again changes: its key, and whatever else was given.
+fn change_by_adding(new: NewModel) -> ModelChange {
+    ModelChange {
+        api_key: new.api_key.filter(|key| !key.trim().is_empty()).map(Some),
+        edits: new.edits,
+        context_tokens: new.context_tokens.map(Some),
+        vision: new.vision,
+        own_keys: new.own_keys.then_some(true),
+        price: new.price.map(Some),
+        pattern: new.pattern.map(Some),
+        ..ModelChange::default()
+    }
+}
+
+pub(super) fn check_settings(settings: &ModelSettings) -> Result<(), ModelError> {
+    match settings.fault() {
+        Some((key, fault)) => Err(ModelError::Invalid(format!("the model's {key} {fault}"))),
+        None => Ok(()),
     }
 }
 

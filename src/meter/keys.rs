@@ -4,11 +4,11 @@ use secrecy::{ExposeSecret, SecretString};
 use url::Url;
 
 use super::adding::{clean_key, try_out};
-use super::models::{self, KeyError, ModelError, Models, Offer};
+use super::models::{self, KeyError, ModelError, Models, Offer, same_address};
 use crate::limits;
 use crate::llm::{Endpoint, Provider};
 use crate::protocol::{KeyId, ModelSettings, NewKey, NewModel, OwnKey, UserId, now_millis};
-use crate::store::{KeyRow, StoreError, User};
+use crate::store::{KeyRow, ModelRow, StoreError, User};
 use crate::token::WebhookKey;
 
 /// What [`Models::rotate`] did.
@@ -20,40 +20,60 @@ pub struct Rotation {
 }
 
 impl Models {
-    /// Saves the key only if it answers a short trial call.
+    /// Saves the key only if it answers a short trial call. For a model that the user can call already, only the key changes.
     pub async fn add_key(&self, user: &User, new: NewKey) -> Result<OwnKey, ModelError> {
         let key = clean_key(Some(&new.api_key))?.ok_or_else(|| ModelError::Invalid("the key is empty".into()))?;
-        let (model, endpoint, is_own_model) = match (new.model, new.provider) {
-            (Some(model), None) => {
-                let row = self.offer(None).await?.row(Some(&model))?;
-                (row.id, Endpoint { http: self.http.clone(), settings: row.settings, key: Some(key.clone()) }, false)
-            }
-            (None, Some(provider)) => {
-                // The others are on the server's own loopback, or anywhere at all.
-                if !user.admin && !Provider::named(provider.trim()).is_some_and(|known| known.needs_key) {
-                    return Err(ModelError::NotHosted);
-                }
-                let new = NewModel { provider, name: new.name, api_key: Some(new.api_key), ..NewModel::default() };
-                let (id, endpoint) = self.complete(new).await?;
-                (id, endpoint, true)
-            }
-            _ => return Err(ModelError::Invalid("give either `model` or `provider`".into())),
-        };
-        let others = self.store.keys(Some(&user.id)).await?.into_iter().filter(|other| other.model != model);
-        if others.count() >= limits::KEYS_PER_USER {
+        let offer = self.offer(Some(&user.id)).await?;
+        let model = self.model_for_key(user, &offer, new).await?;
+
+        let earlier = offer.keys.iter().find(|earlier| earlier.model == model.id);
+        if earlier.is_none() && offer.keys.len() >= limits::KEYS_PER_USER {
             return Err(ModelError::Invalid(format!("a user can have {} keys; remove one", limits::KEYS_PER_USER)));
         }
+
+        let sealed_key = self.vault.seal(key.expose_secret(), &binding(&user.id, &model.id, &model.settings));
+        let endpoint = Endpoint { http: self.http.clone(), settings: model.settings, key: Some(key) };
         try_out(&endpoint).await?;
+
+        let is_own_model = match earlier {
+            Some(earlier) => earlier.settings.is_some(),
+            None => offer.find(&model.id).is_none(),
+        };
         let row = KeyRow {
-            id: KeyId::generate(),
+            // Ids give a user's models their order, and so their default.
+            id: earlier.map_or_else(KeyId::generate, |earlier| earlier.id.clone()),
             user: user.id.clone(),
-            sealed_key: self.vault.seal(key.expose_secret(), &binding(&user.id, &model, &endpoint.settings)),
+            model: model.id,
             settings: is_own_model.then_some(endpoint.settings),
-            model,
+            sealed_key,
             saved_at: now_millis(),
         };
         self.store.save_key(&row).await?;
         Ok(OwnKey { id: row.id, model: row.model, usable: true, saved_at: row.saved_at })
+    }
+
+    /// Finds the model that a key is meant for, or describes a new one under an id that hides no other.
+    async fn model_for_key(&self, user: &User, offer: &Offer, new: NewKey) -> Result<ModelRow, ModelError> {
+        let provider = match (new.model, new.provider) {
+            (Some(model), None) => return offer.row(&model),
+            (None, Some(provider)) => provider,
+            _ => return Err(ModelError::Invalid("give either `model` or `provider`".into())),
+        };
+
+        // The others are on the server's own loopback, or anywhere at all.
+        if !user.admin && !Provider::named(provider.trim()).is_some_and(|known| known.needs_key) {
+            return Err(ModelError::NotHosted);
+        }
+
+        let new = NewModel { provider, name: new.name, api_key: Some(new.api_key), ..NewModel::default() };
+        let settings = self.complete(&new).await?.settings;
+
+        // The user's own models come last, and are looked at first.
+        let is_same = |row: &&ModelRow| row.settings.name == settings.name && same_address(&row.settings, &settings);
+        Ok(match offer.rows.iter().rev().find(is_same) {
+            Some(existing) => existing.clone(),
+            None => ModelRow { id: offer.free_id(&settings.name), settings, sealed_key: None },
+        })
     }
 
     pub async fn keys(&self, user: &UserId) -> Result<Vec<OwnKey>, StoreError> {

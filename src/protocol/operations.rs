@@ -1,4 +1,4 @@
-//! What an administrator sees of the server's work. It holds no prompt, name or error text: those are their owners'.
+//! What an administrator sees of the server's work. It holds no prompt, name or project text: those are their owners'.
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -19,6 +19,25 @@ pub struct Operations {
     pub failed: i64,
     /// The 50 latest of those.
     pub failures: Vec<RunTrace>,
+    /// The 50 latest of the last day, whether or not the run went on with the fallback model.
+    #[serde(default)]
+    #[schema(required)]
+    pub model_failures: Vec<ModelFailure>,
+}
+
+/// The latest failure of one kind that a model had with one key.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ModelFailure {
+    /// The model's id.
+    pub model: String,
+    /// The email of the member whose own key it was. Null for the server's key.
+    pub key_owner: Option<String>,
+    /// The code that a run fails with, such as `model_key`.
+    pub reason: String,
+    /// The provider's words, without any key or anything that they quote of the request.
+    pub message: String,
+    pub failed_at: i64,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]

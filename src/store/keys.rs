@@ -42,10 +42,27 @@ impl Store {
         query.fetch_all(&self.readers).await?.iter().map(key_row).collect()
     }
 
+    /// Counts the members who have a key of their own for one of the server's models.
+    pub async fn count_member_keys(&self, model: &str) -> Result<i64, StoreError> {
+        let query = sqlx::query_scalar("SELECT COUNT(*) FROM user_keys WHERE model = $1 AND settings IS NULL");
+        Ok(query.bind(model).fetch_one(&self.readers).await?)
+    }
+
     /// False if the user has no such key.
     pub async fn delete_key(&self, user: &UserId, key: &KeyId) -> Result<bool, StoreError> {
+        let mut transaction = self.begin().await?;
+
+        let query = sqlx::query(
+            "DELETE FROM default_models
+             WHERE user_id = $1 AND model IN (SELECT model FROM user_keys WHERE user_id = $1 AND id = $2)",
+        );
+        query.bind(user.as_str()).bind(key.as_str()).execute(&mut *transaction).await?;
+
         let query = sqlx::query("DELETE FROM user_keys WHERE user_id = $1 AND id = $2");
-        Ok(query.bind(user.as_str()).bind(key.as_str()).execute(&self.writer).await?.rows_affected() > 0)
+        let deleted = query.bind(user.as_str()).bind(key.as_str()).execute(&mut *transaction).await?;
+
+        transaction.commit().await?;
+        Ok(deleted.rows_affected() > 0)
     }
 
     /// A user's key, a model's, a git token or a webhook's secret. One that was replaced meanwhile stays as it is.

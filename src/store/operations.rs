@@ -5,7 +5,7 @@ use sqlx::any::AnyRow;
 
 use super::{DAY_MILLIS, Store, StoreError, from_word, id, json};
 use crate::limits;
-use crate::protocol::{QueueDepth, RunTrace, Summary};
+use crate::protocol::{ModelFailure, QueueDepth, RunTrace, Summary, UserId};
 
 impl Store {
     pub async fn queue_depth(&self) -> Result<QueueDepth, StoreError> {
@@ -39,6 +39,52 @@ impl Store {
         let rows = query.fetch_all(&self.readers).await?;
         Ok((rows.first().map_or(Ok(0), |row| row.try_get("total"))?, rows.iter().map(trace).collect::<Result<_, _>>()?))
     }
+
+    /// Keeps a model's failure in place of the last one of its kind with that key, and drops those older than a day.
+    pub async fn save_model_failure(
+        &self,
+        model: &str,
+        key_owner: Option<&UserId>,
+        reason: &str,
+        message: &str,
+    ) -> Result<(), StoreError> {
+        self.in_time(async {
+            let now = self.now(&self.readers).await?;
+
+            let query = sqlx::query(
+                "INSERT INTO model_failures (model, key_owner, reason, message, failed_at) VALUES ($1, $2, $3, $4, $5)
+                 ON CONFLICT (model, key_owner, reason)
+                 DO UPDATE SET message = excluded.message, failed_at = excluded.failed_at",
+            );
+            let query = query.bind(model).bind(key_owner.map_or("", UserId::as_str));
+            query.bind(reason).bind(message).bind(now).execute(&self.writer).await?;
+
+            let query = sqlx::query("DELETE FROM model_failures WHERE failed_at <= $1");
+            query.bind(now - DAY_MILLIS).execute(&self.writer).await?;
+            Ok(())
+        })
+        .await
+    }
+
+    /// Lists the last day's failures of models, the latest first.
+    pub async fn model_failures(&self) -> Result<Vec<ModelFailure>, StoreError> {
+        let query = sqlx::query(
+            "SELECT model, email, reason, message, failed_at FROM model_failures LEFT JOIN users ON users.id = key_owner
+             WHERE failed_at > $2 ORDER BY failed_at DESC LIMIT $1",
+        );
+        let query = query.bind(limits::LIST_PAGE as i64).bind(self.now(&self.readers).await? - DAY_MILLIS);
+        query.fetch_all(&self.readers).await?.iter().map(model_failure).collect()
+    }
+}
+
+fn model_failure(row: &AnyRow) -> Result<ModelFailure, StoreError> {
+    Ok(ModelFailure {
+        model: row.try_get("model")?,
+        key_owner: row.try_get("email")?,
+        reason: row.try_get("reason")?,
+        message: row.try_get("message")?,
+        failed_at: row.try_get("failed_at")?,
+    })
 }
 
 fn trace(row: &AnyRow) -> Result<RunTrace, StoreError> {

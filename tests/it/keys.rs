@@ -59,9 +59,47 @@ async fn only_an_administrator_sets_a_base_url_and_a_model_can_demand_own_keys()
     assert_eq!((last_key(&kiln), kiln.model.calls()), (KEY.into(), 4));
 
     let elsewhere = Model::start([Reply::text("OK")]).await;
-    admin.post("/models", json!({"provider": format!("{}/v1", elsewhere.url), "name": "team"})).await;
+    let moved = json!({"baseUrl": format!("{}/v1", elsewhere.url), "ownKeys": false});
+    assert_eq!(admin.patch("/models/team", moved).await.0, 200);
     assert_has(kiln.ask_with(&project, message).await.ended("failed", "model_key").error(), "Add it again");
     assert_eq!((elsewhere.calls(), &kiln.get("/keys").await["items"][0]["usable"]), (1, &json!(false)));
+}
+
+#[tokio::test]
+async fn an_own_model_replaces_and_hides_no_other_of_its_name() {
+    let kiln = answering("").await;
+    let admin = kiln.admin().await;
+    let others = [Model::start([]).await, Model::start([]).await];
+    let at = |url: &str, key: &str| json!({"provider": format!("{url}/v1"), "name": "coder", "apiKey": key});
+
+    admin.post("/models", at(&kiln.model.url, "made-up-server")).await;
+    for (other, id) in others.iter().zip(["coder-2", "coder-3"]) {
+        other.rule(|_| Reply::text("OK"));
+        assert_eq!(admin.post("/keys", at(&other.url, KEY)).await.1["model"], id);
+    }
+    // At the server's own address, it is a key for the server's model.
+    assert_eq!(admin.post("/keys", at(&kiln.model.url, KEY)).await.1["model"], "coder");
+    assert_eq!(admin.get("/models/coder").await.1["memberKeys"], 1);
+    assert_eq!(each(&admin.get("/keys").await.1, "model"), ["coder", "coder-3", "coder-2"]);
+
+    let renewed = admin.post("/keys", json!({"model": "coder-2", "apiKey": "made-up-renewed"})).await;
+    assert_eq!(renewed.0, 201, "{}", renewed.1);
+    let message = json!({"content": "Go", "model": "coder-2"});
+    kiln.finish(admin.message(&admin.project().await).json(&message)).await;
+    assert_eq!(others[0].request(2).0["authorization"], "Bearer made-up-renewed");
+}
+
+#[tokio::test]
+async fn on_a_server_with_no_model_a_members_first_own_one_stays_the_default() {
+    let mut kiln = answering("").await;
+    crate::models::restart_with(&mut kiln, "").await;
+    let admin = kiln.admin().await;
+
+    for name in ["first", "second", "first", "second"] {
+        let own = json!({"provider": format!("{}/v1", kiln.model.url), "name": name, "apiKey": KEY});
+        assert_eq!(admin.post("/keys", own).await.0, 201);
+        assert_eq!(crate::models::default_of(&admin).await, ["first"]);
+    }
 }
 
 #[tokio::test]

@@ -62,6 +62,78 @@ async fn metrics_and_the_administrators_page_tell_of_the_work_and_nothing_of_its
     );
 }
 
+/// Gives each failure's model, key owner, reason and message, the latest first.
+async fn model_failures(admin: &Person<'_>) -> Vec<Value> {
+    let state = admin.get("/operations").await.1;
+    let row = |failure: &Value| json!([failure["model"], failure["keyOwner"], failure["reason"], failure["message"]]);
+    state["modelFailures"].as_array().unwrap().iter().map(row).collect()
+}
+
+#[tokio::test]
+async fn operations_says_which_model_and_whose_key_failed_in_the_providers_words() {
+    let in_mid_stream = json!({"error": {"code": 401, "message": "Key made-up-own was revoked by its owner"}});
+    let replies = [
+        Reply::error(401, "Incorrect API key provided: made-up-key"),
+        Reply::text("OK"),
+        Reply::raw(format!("data: {in_mid_stream}\n\n")),
+        Reply::error(400, "This content is not allowed: Falcon merger"),
+    ];
+    let kiln = Kiln::start(replies).await;
+    let admin = kiln.admin().await;
+    let project = kiln.project("vanilla").await;
+
+    kiln.ask(&project).await.ended("failed", "model_key");
+    kiln.post("/keys", json!({"model": "openai", "apiKey": "made-up-own"})).await;
+    let own = kiln.ask_with(&project, json!({"content": "Go", "model": "openai"})).await.ended("failed", "model_key");
+    assert!(!own.error().contains("made-up-own"), "{}", own.error());
+    kiln.ask_with(&project, json!({"content": "Announce the Falcon merger"})).await.ended("failed", "model_error");
+
+    assert_eq!(
+        model_failures(&admin).await,
+        [
+            json!(["tags", null, "model_error", "HTTP 400: This content is not allowed: […] […]"]),
+            json!(["openai", "owner@example.com", "model_key", "Key [key] was revoked by its owner"]),
+            json!(["tags", null, "model_key", "HTTP 401: Incorrect API key provided: [key]"]),
+        ]
+    );
+
+    let mut status = kiln.client(&["status"]);
+    let status = Home::finish(status.env("APPKILN_TOKEN", admin.header.1.trim_start_matches("Bearer ")), "").await.ok();
+    for part in ["the server's", "owner@example.com's own", "Incorrect API key provided"] {
+        assert_has(&status.stdout, part);
+    }
+}
+
+#[tokio::test]
+async fn operations_shows_a_models_failure_that_the_fallback_model_covered() {
+    let replies = [Reply::error(402, "Your credit balance is too low"), Reply::text("Done.")];
+    let kiln = Kiln::with("fallback_model = 'anthropic'", replies).await;
+    kiln.ask(&kiln.project("vanilla").await).await.ended("succeeded", "no_changes");
+
+    let expected = json!(["tags", null, "model_credit", "HTTP 402: Your credit balance is too low"]);
+    assert_eq!(model_failures(&kiln.admin().await).await, [expected]);
+}
+
+#[tokio::test]
+async fn operations_shows_a_missing_key_and_the_failures_of_side_calls_and_outside_agents() {
+    let mut kiln = Kiln::start([Reply::error(401, "Expired"), Reply::error(403, "Forbidden")]).await;
+    assert_eq!(kiln.post("/enhance", json!({"content": "A timer"})).await.0, 502);
+    assert_eq!(read(kiln.metered(1.0).await.chat(100)).await.0, 403);
+    kiln.replace(&[("TEST_KEY", "")]).await;
+    kiln.ask_with(&kiln.project("vanilla").await, json!({"content": "Go", "model": "gemini"})).await;
+
+    let failures = model_failures(&kiln.admin().await).await;
+    assert_eq!(failures[0][0], "gemini");
+    assert_has(text(&failures[0][3]), "TEST_KEY");
+    assert_eq!(
+        failures[1..],
+        [
+            json!(["openai", null, "model_key", "HTTP 403: Forbidden"]),
+            json!(["tags", null, "model_key", "HTTP 401: Expired"])
+        ]
+    );
+}
+
 #[tokio::test]
 async fn a_node_is_not_ready_while_its_database_is_away() {
     let postgres = Postgres::start();

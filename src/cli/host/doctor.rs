@@ -7,7 +7,7 @@ use anyhow::{Context, Result, anyhow};
 use secrecy::ExposeSecret;
 use serde::Serialize;
 
-use super::{log, node};
+use super::{data_folder, log, node};
 use crate::build::{self, Registry};
 use crate::cli::args::{Format, Places};
 use crate::cli::{exit_code, print};
@@ -51,6 +51,9 @@ pub async fn run(places: &Places, format: Format) -> Result<ExitCode> {
                 .await
                 .into_iter()
                 .for_each(|(name, required, result)| check(name, required, result));
+            if !config.model_references().is_empty() {
+                check("models", true, named_models(&config, &folders).await);
+            }
             check("git", false, git::version().await.map_err(Into::into));
             check("bubblewrap", true, program(&["bwrap"], "sudo apt-get install bubblewrap"));
             check(
@@ -110,6 +113,18 @@ async fn services(config: &Config, folders: &Folders) -> Vec<(&'static str, bool
         tried.push(("redis", false, async { Ok(redis?.connect().await.map(|_| "it answers".to_owned())?) }.await));
     }
     tried
+}
+
+/// Checks the settings that name a model against the file's models and the stored ones. It migrates nothing.
+async fn named_models(config: &Config, folders: &Folders) -> Result<String> {
+    if config.check_model_names(&[]).is_err() {
+        let stored = match &config.database_url {
+            Some(url) => Store::peek_model_ids(url.expose_secret()).await?,
+            None => Store::peek_model_ids_in_file(&folders.data.join(data_folder::DATABASE)).await?,
+        };
+        config.check_model_names(&stored)?;
+    }
+    Ok("each one that the settings name exists".to_owned())
 }
 
 fn program(names: &[impl AsRef<str>], fix: &str) -> Result<String> {

@@ -65,6 +65,11 @@ impl Node {
             None => None,
         };
         let store = open_store(&config, folders).await?;
+        // A command that runs no model is spared this, so that `appkiln model add` can add the one that is missing.
+        if !passing || role != Role::Api {
+            let stored: Vec<_> = store.models(None).await?.0.into_iter().map(|model| model.id).collect();
+            config.check_model_names(&stored)?;
+        }
         let mut blobs = open_blobs(&config, folders)?;
         let in_bucket = config.storage_url.as_ref().is_some_and(|url| url.scheme() == "s3");
         let capacity = config.storage.cache_mb.bytes().filter(|_| in_bucket);

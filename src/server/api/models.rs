@@ -1,20 +1,25 @@
-//! Listing models, providers and builders, and adding a model. A key goes in and never comes out.
+//! Listing models, providers and builders, and adding, changing and removing a model. A key goes in and never comes out.
 
 use std::sync::Arc;
 
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
+use serde::Deserialize;
+use utoipa::IntoParams;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 use crate::llm::PROVIDERS;
-use crate::protocol::{BUILT_IN, ErrorAnswer, KnownProvider, Model, NewModel, OutsideBuilder, Page, title};
+use crate::protocol::{
+    BUILT_IN, ErrorAnswer, KnownProvider, Model, ModelChange, ModelDetails, NewModel, OutsideBuilder, Page, UserId,
+    title,
+};
 use crate::server::Server;
 use crate::server::Shared;
 use crate::server::caller::{Admin, Caller};
 use crate::server::error::ApiError;
-use crate::server::extract::JsonBody;
+use crate::server::extract::{JsonBody, Path, Query};
 use crate::server::rate::Scope;
 
 pub fn routes() -> OpenApiRouter<Arc<Server>> {
@@ -23,6 +28,15 @@ pub fn routes() -> OpenApiRouter<Arc<Server>> {
         .routes(routes!(list_providers))
         .routes(routes!(list_offered_models))
         .routes(routes!(list_models, add_model))
+        .routes(routes!(get_model, change_model, remove_model))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(rename_all = "camelCase")]
+#[into_params(parameter_in = Query)]
+pub struct RemovalParams {
+    /// Confirms that members' own keys for the model are forgotten with it.
+    forget_keys: Option<bool>,
 }
 
 /// The models that a message may name.
@@ -32,6 +46,8 @@ pub async fn list_models(State(server): Shared, caller: Caller) -> Result<Json<P
 }
 
 /// Try a model with one short call, and save it if it answers. For administrators.
+///
+/// If the server has a model of that name at that address, only its key and whatever else is given change.
 #[utoipa::path(post, path = "/models", request_body = NewModel, responses((status = 201, body = Model), (status = "default", body = ErrorAnswer)))]
 pub async fn add_model(
     State(server): Shared,
@@ -39,10 +55,69 @@ pub async fn add_model(
     JsonBody(new): JsonBody<NewModel>,
 ) -> Result<(StatusCode, Json<Model>), ApiError> {
     server.rates.take(Scope::KeyChanges, &admin.id).await?;
-    let id = server.models.add(new).await?;
-    tracing::info!(security = "model_added", model = id, by = %admin.id);
-    let saved = server.models.list(&admin.id).await?.into_iter().find(|model| model.id == id);
+    let added = server.models.add(new).await?;
+    match &added.edited_fields {
+        Some(fields) => log_edit(&added.id, fields, &admin.id),
+        None => tracing::info!(security = "model_added", model = added.id, by = %admin.id),
+    }
+
+    let saved = server.models.list(&admin.id).await?.into_iter().find(|model| model.id == added.id);
     Ok((StatusCode::CREATED, Json(saved.ok_or_else(|| ApiError::not_found("model"))?)))
+}
+
+/// A model's settings, without its key. For administrators.
+#[utoipa::path(get, path = "/models/{id}", params(("id" = String, Path)),
+    responses((status = 200, body = ModelDetails), (status = "default", body = ErrorAnswer)))]
+pub async fn get_model(
+    State(server): Shared,
+    Admin(admin): Admin,
+    Path(id): Path<String>,
+) -> Result<Json<ModelDetails>, ApiError> {
+    Ok(Json(server.models.details(&admin.id, &id).await?))
+}
+
+/// Edit a model, give it a new key, or make it the default. For administrators.
+///
+/// A new key, address, name or API is first tried with one short call.
+#[utoipa::path(patch, path = "/models/{id}", params(("id" = String, Path)), request_body = ModelChange,
+    responses((status = 200, body = ModelDetails), (status = "default", body = ErrorAnswer)))]
+pub async fn change_model(
+    State(server): Shared,
+    Admin(admin): Admin,
+    Path(id): Path<String>,
+    JsonBody(change): JsonBody<ModelChange>,
+) -> Result<Json<ModelDetails>, ApiError> {
+    if change.may_call_provider() {
+        server.rates.take(Scope::KeyChanges, &admin.id).await?;
+    }
+    server.models.change(&id, &change).await?;
+
+    log_edit(&id, &change.edited_fields(), &admin.id);
+    if change.default == Some(true) {
+        tracing::info!(security = "default_model_changed", model = id, by = %admin.id);
+    }
+    Ok(Json(server.models.details(&admin.id, &id).await?))
+}
+
+/// Remove a model, and forget its key. Runs that still need it fail. For administrators.
+#[utoipa::path(delete, path = "/models/{id}", params(("id" = String, Path), RemovalParams),
+    responses((status = 204), (status = "default", body = ErrorAnswer)))]
+pub async fn remove_model(
+    State(server): Shared,
+    Admin(admin): Admin,
+    Path(id): Path<String>,
+    Query(params): Query<RemovalParams>,
+) -> Result<StatusCode, ApiError> {
+    let member_keys = server.models.remove(&id, params.forget_keys.unwrap_or(false)).await?;
+    tracing::info!(security = "model_removed", model = id, member_keys, by = %admin.id);
+    Ok(StatusCode::NO_CONTENT)
+}
+
+/// Writes the names of the changed fields to the security log, and never their values.
+fn log_edit(id: &str, fields: &[&str], admin: &UserId) {
+    if !fields.is_empty() {
+        tracing::info!(security = "model_changed", model = id, changed = fields.join(","), by = %admin);
+    }
 }
 
 /// The providers that can be named without an address.

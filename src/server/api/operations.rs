@@ -8,7 +8,7 @@ use crate::server::Shared;
 use crate::server::caller::Admin;
 use crate::server::error::ApiError;
 
-/// The workers, the queue and the last day's failures. For administrators.
+/// The workers, the queue and the last day's failures of runs and of models. For administrators.
 #[utoipa::path(get, path = "/operations", responses((status = 200, body = Operations), (status = "default", body = ErrorAnswer)))]
 pub async fn get_operations(State(server): Shared, _: Admin) -> Result<Json<Operations>, ApiError> {
     let store = &server.store;
@@ -20,5 +20,6 @@ pub async fn get_operations(State(server): Shared, _: Admin) -> Result<Json<Oper
         active: store.active_traces().await?,
         failed,
         failures,
+        model_failures: store.model_failures().await?,
     }))
 }

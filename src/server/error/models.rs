@@ -18,6 +18,14 @@ impl From<ModelError> for ApiError {
             ModelError::Trial(cause) => {
                 Self::new(StatusCode::UNPROCESSABLE_ENTITY, cause.code(), cause).hint("Nothing was saved.")
             }
+            ModelError::NotFound => Self::not_found("model"),
+            ModelError::InSettings(_) => Self::new(StatusCode::CONFLICT, "in_settings", error),
+            ModelError::IsDefault(_) => Self::new(StatusCode::CONFLICT, "is_default", error),
+            ModelError::HasMemberKeys(count) => Self::new(StatusCode::CONFLICT, "has_member_keys", error)
+                .hint("To remove it all the same, pass --forget-keys, or `forgetKeys=true` in the API.")
+                .details(serde_json::json!({"memberKeys": count})),
+            ModelError::ChangedMeanwhile => Self::new(StatusCode::CONFLICT, "model_changed", error),
+            ModelError::KeyNeeded => Self::invalid(error).field("apiKey"),
             ModelError::NotHosted => Self::forbidden(error).field("provider"),
             ModelError::Invalid(_) | ModelError::Key(_) => Self::invalid(error),
         }

@@ -1,5 +1,9 @@
 //! The models that this server may call: those in the settings, those that an administrator added, and a user's own.
 
+mod defaults;
+mod editing;
+mod failures;
+
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
@@ -9,7 +13,7 @@ use url::Url;
 use super::Model;
 use crate::config::Config;
 use crate::limits;
-use crate::llm::{Endpoint, LlmError};
+use crate::llm::{Endpoint, LlmError, Provider};
 use crate::protocol::{self, Api, ModelSettings, UserId, title};
 use crate::store::{KeyRow, ModelRow, Store, StoreError};
 use crate::token::Vault;
@@ -25,10 +29,10 @@ pub struct Models {
 
 /// What one user can choose from.
 pub(super) struct Offer {
-    /// The server's models and the user's own.
+    /// The server's models and then the user's own. One that is added comes after the others of its kind.
     pub rows: Vec<ModelRow>,
-    /// The setting, else the one added last, else the server's only one, else the user's newest.
-    default: Option<String>,
+    /// The ids of the server's models, including any that one of the user's own hides.
+    pub server_ids: Vec<String>,
     pub keys: Vec<KeyRow>,
 }
 
@@ -38,8 +42,23 @@ pub enum ModelError {
     None,
     #[error("there is no model `{id}`; the models are: {known}")]
     Unknown { id: String, known: String },
-    #[error("several models are set up, and none is the default. Name one, or set `default_model`")]
+    #[error("several models are set up, and none is the default. Name one, or choose one with `appkiln model default`")]
     NoDefault,
+    #[error("the server has no such model")]
+    NotFound,
+    /// Only the settings file can change this.
+    #[error("{0}")]
+    InSettings(String),
+    #[error("`{0}` is the default model. Make another one the default first")]
+    IsDefault(String),
+    #[error("members have keys of their own for this model ({0}), which would be forgotten with it")]
+    HasMemberKeys(i64),
+    #[error(
+        "a stored key is never sent to a new address. Give the key again with the new base URL, or take the key away"
+    )]
+    KeyNeeded,
+    #[error("the model was changed or removed meanwhile, so nothing was saved. Look at it, and try again")]
+    ChangedMeanwhile,
     #[error(transparent)]
     Key(#[from] KeyError),
     #[error(
@@ -60,8 +79,10 @@ pub enum KeyError {
         "the model's key should be in the variable {0}, which the server does not have. Set it and restart the server"
     )]
     Unset(String),
-    #[error("the model's stored key was sealed under another secret_key. Add the model again")]
-    Unreadable,
+    #[error(
+        "the model's stored key was sealed under another secret_key. An administrator must give it again, under Models or with `appkiln model key {0}`"
+    )]
+    Unreadable(String),
     #[error("the model {0} needs a key of your own. Add one under Account, or with `appkiln keys add`")]
     OwnMissing(String),
     #[error(
@@ -72,7 +93,10 @@ pub enum KeyError {
 
 impl Models {
     pub async fn list(&self, user: &UserId) -> Result<Vec<protocol::Model>, StoreError> {
-        let Offer { rows, default, keys } = self.offer(Some(user)).await?;
+        let offer = self.offer(Some(user)).await?;
+        let default = self.default_id(&offer, Some(user)).await?;
+
+        let Offer { rows, keys, .. } = offer;
         let describe = |ModelRow { id, settings, .. }| {
             let own_key = keys.iter().any(|key| key.model == id);
             protocol::Model {
@@ -90,13 +114,22 @@ impl Models {
 
     /// The id of the model that a message asks for, or of the default one.
     pub async fn choose(&self, user: &UserId, id: Option<&str>) -> Result<String, ModelError> {
-        Ok(self.offer(Some(user)).await?.row(id)?.id)
+        let offer = self.offer(Some(user)).await?;
+        if offer.rows.is_empty() {
+            return Err(ModelError::None);
+        }
+
+        let id = match id {
+            Some(id) => id.to_owned(),
+            None => self.default_id(&offer, Some(user)).await?.ok_or(ModelError::NoDefault)?,
+        };
+        Ok(offer.row(&id)?.id)
     }
 
     /// With the user's own key if they have one. If that cannot be read, the server's is not spent in its place.
     pub async fn get(&self, user: &UserId, id: &str) -> Result<Model, ModelError> {
         let offer = self.offer(Some(user)).await?;
-        self.open(offer.row(Some(id))?, &offer.keys)
+        self.open(offer.row(id)?, &offer.keys)
     }
 
     /// What an outside agent means by a name: a model's own, its id, or one that its pattern covers.
@@ -127,62 +160,90 @@ impl Models {
         Ok(model)
     }
 
-    fn open(&self, ModelRow { id, settings, sealed_key }: ModelRow, keys: &[KeyRow]) -> Result<Model, ModelError> {
-        let own = keys.iter().find(|key| key.model == id);
-        let own_key = own.is_some();
-        let key = match (own, &settings.api_key_env, sealed_key) {
-            (Some(own), ..) => Some(self.open_key(own, &settings)?),
-            _ if settings.own_keys => return Err(KeyError::OwnMissing(id).into()),
-            (None, Some(variable), _) => Some(key_in(variable)?),
-            (None, None, Some(sealed)) => {
-                Some(self.vault.open(&sealed, &binding(&id, &settings)).ok_or(KeyError::Unreadable)?)
-            }
-            (None, None, None) => None,
+    /// Gives the name by which an outside agent reaches this model: the provider's, or its id if that name leads to a
+    /// model at another address.
+    pub async fn name_for_agent(&self, user: &UserId, model: &Model) -> Result<String, StoreError> {
+        let settings = model.settings();
+        match self.named(Some(user), settings.api, &settings.name).await {
+            Ok(found) if same_address(found.settings(), settings) => Ok(settings.name.clone()),
+            Err(ModelError::Store(error)) => Err(error),
+            _ => Ok(model.id.clone()),
+        }
+    }
+
+    fn open(&self, row: ModelRow, keys: &[KeyRow]) -> Result<Model, ModelError> {
+        let own = keys.iter().find(|key| key.model == row.id);
+        let key = match (own, &row.settings.api_key_env) {
+            (Some(own), _) => Some(self.open_key(own, &row.settings)?),
+            _ if row.settings.own_keys => return Err(KeyError::OwnMissing(row.id).into()),
+            (None, Some(variable)) => Some(key_in(variable)?),
+            (None, None) => self.stored_key(&row)?,
         };
+
         Ok(Model {
-            id,
-            endpoint: Endpoint { http: self.http.clone(), settings, key },
-            own_key,
+            id: row.id,
+            endpoint: Endpoint { http: self.http.clone(), settings: row.settings, key },
+            own_key: own.is_some(),
             config: self.config.clone(),
         })
     }
 
     pub(super) async fn offer(&self, user: Option<&UserId>) -> Result<Offer, StoreError> {
-        let (mut rows, keys) = self.store.models(user).await?;
-        rows.retain(|row| !self.config.models.contains_key(&row.id));
-        let newest = rows.first().map(|row| row.id.clone());
-        let set = self.config.models.iter();
-        rows.extend(set.map(|(id, settings)| ModelRow {
+        let (stored, keys) = self.store.models(user).await?;
+        let unsealed = |id: &String, settings: &ModelSettings| ModelRow {
             id: id.clone(),
             settings: settings.clone(),
             sealed_key: None,
-        }));
-        let only = (rows.len() == 1).then(|| rows[0].id.clone());
-        let own: Vec<_> = keys
-            .iter()
-            .filter_map(|key| {
-                Some(ModelRow { id: key.model.clone(), settings: key.settings.clone()?, sealed_key: None })
-            })
-            .collect();
-        let newest_own = own.first().filter(|_| rows.is_empty()).map(|row| row.id.clone());
-        rows.retain(|row| own.iter().all(|own| own.id != row.id));
-        rows.extend(own);
-        Ok(Offer { rows, default: self.config.default_model.clone().or(newest).or(only).or(newest_own), keys })
+        };
+
+        let mut rows: Vec<_> = self.config.models.iter().map(|(id, settings)| unsealed(id, settings)).collect();
+        rows.extend(stored.into_iter().rev().filter(|row| !self.config.models.contains_key(&row.id)));
+        let server_ids = rows.iter().map(|row| row.id.clone()).collect();
+
+        for key in keys.iter().rev() {
+            if let Some(settings) = &key.settings {
+                rows.retain(|row| row.id != key.model);
+                rows.push(unsealed(&key.model, settings));
+            }
+        }
+        Ok(Offer { rows, server_ids, keys })
     }
 }
 
 impl Offer {
-    pub(super) fn row(&self, id: Option<&str>) -> Result<ModelRow, ModelError> {
-        let Self { rows, default, .. } = self;
-        if rows.is_empty() {
+    pub(super) fn find(&self, id: &str) -> Option<&ModelRow> {
+        self.rows.iter().find(|row| row.id == id)
+    }
+
+    /// Gives the model of that id, or an error that lists the others.
+    pub(super) fn row(&self, id: &str) -> Result<ModelRow, ModelError> {
+        if self.rows.is_empty() {
             return Err(ModelError::None);
         }
-        let id = id.or(default.as_deref()).ok_or(ModelError::NoDefault)?;
-        rows.iter().find(|row| row.id == id).cloned().ok_or_else(|| ModelError::Unknown {
+        self.find(id).cloned().ok_or_else(|| ModelError::Unknown {
             id: title(id, limits::NAME_CHARS),
-            known: rows.iter().map(|row| row.id.as_str()).collect::<Vec<_>>().join(", "),
+            known: self.rows.iter().map(|row| row.id.as_str()).collect::<Vec<_>>().join(", "),
         })
     }
+
+    /// Makes an id for a new model from its name: `name`, else `name-2`, and so on.
+    pub(super) fn free_id(&self, name: &str) -> String {
+        let is_taken = |id: &str| self.find(id).is_some() || self.keys.iter().any(|key| key.model == id);
+        let name = title(name, limits::NAME_CHARS);
+
+        let mut id = name.clone();
+        let mut number = 1;
+        while is_taken(&id) {
+            number += 1;
+            id = format!("{name}-{number}");
+        }
+        id
+    }
+}
+
+/// Says whether two models are called at the same base URL.
+pub(super) fn same_address(one: &ModelSettings, other: &ModelSettings) -> bool {
+    Provider::base_url_of(one).trim_end_matches('/') == Provider::base_url_of(other).trim_end_matches('/')
 }
 
 pub(super) fn key_in(variable: &str) -> Result<SecretString, KeyError> {
