@@ -18,6 +18,19 @@ test('the operations page shows the worker and a failure, and nothing of its con
   await kiln.inspect('operations-375')
 })
 
+test('the operations page says which model and whose key failed, in the provider’s words', async ({ kiln, page }) => {
+  await kiln.enter()
+  await kiln.begin('a page', 401)
+  await expect(parts(page).chat.getByRole('alert')).toBeVisible()
+  await parts(page).press('Account and settings')
+  await page.getByRole('menuitem', { name: 'Operations' }).click()
+  const errors = page.getByRole('list', { name: 'Model errors' })
+  await expect(errors).toContainText('main, with the server’s key')
+  await expect(errors).toContainText('HTTP 401: No.')
+  await page.setViewportSize({ width: 375, height: 740 })
+  await kiln.inspect('operations-model-errors')
+})
+
 test('a history with gaps still shows its changes, and the account shows its storage', async ({ kiln, page }) => {
   await kiln.enter(
     '[storage]\nquota_mb = 5\n[retention]\nevent_days = 0.00001\nversion_days = 0.00001\nnewest_versions = 1',

@@ -28,8 +28,9 @@ export function ModelForm(): ReactNode {
   const [apiKey, setApiKey] = useState('')
   const known = providers.data?.find(({ name }) => name === choice)
   const url = typedUrl ?? known?.baseUrl ?? ''
+  const byName = url === known?.baseUrl
   const reach: Schemas['NewModel'] = {
-    provider: known?.needsKey ? choice : url,
+    provider: byName ? choice : url,
     apiKey,
     api: APIS[choice],
   }
@@ -45,13 +46,16 @@ export function ModelForm(): ReactNode {
   const save = useMutation({
     mutationFn: (form: FormData) => {
       const context = Number(form.get('context')) || undefined
+      const edits = form.has('tags') ? 'tags' : 'tools'
+      // What the server would assume is left out, so that adding a model again keeps what was set for it.
+      const assumedEdits = byName && !known?.needsKey ? 'tags' : 'tools'
       return must(
         api.POST('/api/v1/models', {
           body: {
             ...reach,
             ...readPrices(form),
             name: String(form.get('name')),
-            edits: form.has('tags') ? 'tags' : 'tools',
+            edits: edits === assumedEdits ? undefined : edits,
             contextTokens: context,
             ownKeys: form.has('ownKeys'),
           },
@@ -152,7 +156,7 @@ export function ModelForm(): ReactNode {
       )}
       {names && <ModelPrices />}
       <Failure error={offered.error ?? save.error} />
-      {save.isSuccess && <p role="status">{save.data.name} answered, and is saved.</p>}
+      {save.isSuccess && <p role="status">{save.data.id} answered, and is saved.</p>}
       <button className="button primary" disabled={offered.isPending || save.isPending}>
         {names ? (save.isPending ? 'Testing…' : 'Test and save') : offered.isPending ? 'Connecting…' : 'Continue'}
       </button>

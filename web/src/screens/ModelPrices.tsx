@@ -1,30 +1,47 @@
-// The optional part of the form that adds a model: its prices, and the other names that agents may call.
+// The optional part of the forms that add and edit a model: its prices, and the other names that agents may call.
 import type { ReactNode } from 'react'
 import type { Schemas } from '../api/client'
+import type { ModelDetails } from '../api/models'
 import { Field } from '../ui/controls'
 import { optional } from '../ui/forms'
 
 const PRICES = { input: 'Input', output: 'Output', cache_read: 'Cache read', cache_write: 'Cache write' }
+const RATES = Object.keys(PRICES) as (keyof typeof PRICES)[]
 
-export function ModelPrices(): ReactNode {
+/** A built-in price is only a placeholder. As a value it would be stored, and no release could correct it. */
+export function ModelPrices({ model }: { model?: ModelDetails }): ReactNode {
   return (
     <details className="aside">
       <summary>Prices and other names</summary>
       <div className="stack">
         <p>In dollars per million tokens. Budgets and credits need a price, which well-known models have already.</p>
         <div className="prices">
-          {Object.entries(PRICES).map(([name, label]) => (
-            <Field key={name} label={`${label} price`} name={name} type="number" min={0} step="any" />
+          {RATES.map((name) => (
+            <Field
+              key={name}
+              label={`${PRICES[name]} price`}
+              name={name}
+              type="number"
+              min={0}
+              step="any"
+              defaultValue={model?.price?.[name] ?? ''}
+              placeholder={model?.price ? undefined : model?.builtInPrice?.[name]?.toString()}
+            />
           ))}
         </div>
-        <Field label="Other names that outside agents may call" name="pattern" placeholder="claude-*" />
+        <Field
+          label="Other names that outside agents may call"
+          name="pattern"
+          placeholder="claude-*"
+          defaultValue={model?.pattern ?? ''}
+        />
       </div>
     </details>
   )
 }
 
 export function readPrices(form: FormData): Pick<Schemas['NewModel'], 'price' | 'pattern'> {
-  const given = Object.keys(PRICES).filter((name) => form.get(name))
+  const given = RATES.filter((name) => form.get(name))
   if (given.length > 0 && !(given.includes('input') && given.includes('output')))
     throw new Error('A price needs both its input and its output figure. Either may be 0.')
   const rates = Object.fromEntries(given.map((name) => [name, Number(form.get(name))]))
@@ -32,4 +49,12 @@ export function readPrices(form: FormData): Pick<Schemas['NewModel'], 'price' | 
     price: given.length > 0 ? { input: 0, output: 0, ...rates } : undefined,
     pattern: optional(form, 'pattern'),
   }
+}
+
+/** Gives undefined if no rate was changed, and null if all were emptied. Rates that the form does not show are kept. */
+export function readPriceChange(form: FormData, before: ModelDetails['price']): ModelDetails['price'] {
+  const { price } = readPrices(form)
+  if (RATES.every((name) => (price?.[name] ?? null) === (before?.[name] ?? null))) return undefined
+  if (!price) return null
+  return { ...before, cache_read: null, cache_write: null, ...price }
 }

@@ -1,14 +1,15 @@
-// The models that this server has and, for an administrator, adding one.
+// The models that this server has and, for an administrator, adding and changing them.
 import type { ReactNode } from 'react'
 import { Link } from 'wouter'
 import { useModels, useSession } from '../api/queries'
 import { Page } from '../ui/Frame'
 import { Empty, Pending } from '../ui/States'
 import { ModelForm } from './ModelForm'
+import { ModelRow } from './ModelRow'
 
 export function Models(): ReactNode {
   const models = useModels()
-  const admin = useSession().data?.user?.admin
+  const admin = useSession().data?.user?.admin ?? false
   return (
     <Page title="Models">
       <div className="stack slim">
@@ -17,21 +18,13 @@ export function Models(): ReactNode {
         {models.data?.length === 0 && <Empty title="There is no model yet." />}
         <ul className="list">
           {models.data?.map((model) => (
-            <li key={model.id} className="list-row">
-              <span className="strong clip">{model.id}</span>
-              {model.default && <span className="badge">default</span>}
-              {model.ownKey && <span className="badge">your key</span>}
-              {model.needsKey && <span className="badge">needs your key</span>}
-              <span className="muted small-text push wide-only">
-                {model.api} · {model.edits}
-              </span>
-            </li>
+            <ModelRow key={model.id} model={model} admin={admin} />
           ))}
         </ul>
         <h2>Add a model</h2>
         <p className="muted">
-          {admin ? 'To change a model’s key, add the model again.' : 'Only an administrator can add one for everyone.'}{' '}
-          Keys of your own go under{' '}
+          {admin ? 'Every member can use it.' : 'Only an administrator can add one for everyone.'} Keys of your own go
+          under{' '}
           <Link href="/account" className="link">
             Account
           </Link>

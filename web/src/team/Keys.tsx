@@ -24,7 +24,7 @@ export function Keys(): ReactNode {
       <h2>Your provider keys</h2>
       <p className="muted">
         Your runs on a model use your key for it. A key is tried with one short call, stored encrypted, and never shown
-        again.
+        again. To replace one, save a new key for the same model.
       </p>
       <KeyForm />
       {!keys.data && <Pending query={keys} />}

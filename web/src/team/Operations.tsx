@@ -45,7 +45,7 @@ function Overview(): ReactNode {
     refetchInterval: ({ state }) => (state.data ? NOTICE_MS : false),
   })
   if (!state.data) return <Pending query={state} />
-  const { readiness, queue, workers, active, failed, failures } = state.data
+  const { readiness, queue, workers, active, failed, failures, modelFailures } = state.data
   // Reading this renders the ages anew after every answer, even one that is the same.
   const readAt = state.dataUpdatedAt
   return (
@@ -63,6 +63,7 @@ function Overview(): ReactNode {
       <Readiness readiness={readiness} />
       <Workers workers={workers} />
       <Active runs={active} total={queue.queued + queue.running + queue.waiting} workers={workers} />
+      <ModelFailures failures={modelFailures} />
       <Failures runs={failures} total={failed} />
     </>
   )
@@ -164,6 +165,30 @@ function Failures({ runs, total }: Runs): ReactNode {
         <Table label="Failures" head={['User', 'Reason', 'Kind', 'Ended', 'Id']} texts={5} rows={rows} />
       )}
       <Part runs={runs} total={total} which="latest" />
+    </>
+  )
+}
+
+function ModelFailures({ failures }: { failures: Schemas['ModelFailure'][] }): ReactNode {
+  if (failures.length === 0) return null
+  return (
+    <>
+      <h2>Model errors</h2>
+      <ul className="list" aria-label="Model errors">
+        {failures.map(({ model, keyOwner, reason, message, failedAt }) => (
+          <li key={`${model} ${keyOwner} ${reason}`} className="list-row">
+            <div>
+              <p className="strong">
+                {model}, with {keyOwner ? `the own key of ${keyOwner}` : 'the server’s key'}
+              </p>
+              <p>{message}</p>
+              <p className="muted small-text">
+                <code>{reason}</code> · last seen <Age time={failedAt} />
+              </p>
+            </div>
+          </li>
+        ))}
+      </ul>
     </>
   )
 }
