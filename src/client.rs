@@ -160,6 +160,10 @@ impl Client {
         self.send(self.request(Method::DELETE, path)).await.map(drop)
     }
 
+    pub async fn delete_where(&self, path: &[&str], query: &impl Serialize) -> Result<(), ClientError> {
+        self.send(self.request(Method::DELETE, path).query(query)).await.map(drop)
+    }
+
     pub async fn put<T: DeserializeOwned>(&self, path: &[&str], body: &impl Serialize) -> Result<T, ClientError> {
         self.json(self.request(Method::PUT, path).json(body)).await
     }

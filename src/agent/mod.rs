@@ -178,9 +178,12 @@ impl Agent {
         let ended = match (replies, &run.input.source) {
             (Some(replies), _) => within(deadline, work.getting_ahead(), work.converse(replies)).await,
             (None, Source::Builder { id, .. }) => {
-                let model = outsiders.as_ref().map_or("", |model| &model.settings().name);
+                let model = match &outsiders {
+                    Some(model) => self.models.name_for_agent(&run.user, model).await?,
+                    None => String::new(),
+                };
                 work.ahead.expect(&work.draft);
-                within(deadline, work.getting_ahead(), work.delegate(id, model)).await
+                within(deadline, work.getting_ahead(), work.delegate(id, &model)).await
             }
             (None, source @ (Source::Edit { .. } | Source::Restore(_) | Source::Import(_))) => {
                 return work.save_edit(source).await;

@@ -131,7 +131,10 @@ impl Agent {
                 log.end_step(ENHANCE, State::Succeeded);
                 StatusChange::because(Status::Succeeded, "enhanced")
             }
-            Err(error) => StatusChange::failed(error.code(), sentence(&error.to_string())),
+            Err(error) => {
+                self.models.record_call_failure(Some(&run.user), model, &error, &run.input.content).await;
+                StatusChange::failed(error.code(), sentence(&error.to_string()))
+            }
         };
         Ok(log.commit(vec![settlement, Effect::End(ending)]).await?)
     }

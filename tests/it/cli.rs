@@ -75,8 +75,8 @@ async fn adding_a_model_tries_the_key_and_stores_it_sealed() {
     }
 
     home.run(&["model", "add", &format!("{}/v1/", model.url)]).await.ok();
-    let listed = &home.run(&["model", "list", "--json"]).await.json()["items"][0];
-    assert_eq!((text(&listed["id"]), &listed["default"]), ("listed-model", &json!(true)));
+    let listed = &home.run(&["model", "list", "--json"]).await.json()["items"][1];
+    assert_eq!((text(&listed["id"]), &listed["default"]), ("listed-model", &json!(false)));
     assert!(!model.request(3).0.contains_key("authorization"));
     assert_has(&home.run(&["model", "add", "anthropic"]).await.stderr, "needs an API key");
     assert_has(&home.run(&["model", "add", "antropic"]).await.stderr, "one of: anthropic, openai");

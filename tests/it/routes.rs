@@ -75,6 +75,7 @@ async fn every_route_refuses_nobody_hides_what_is_anothers_and_lets_a_viewer_onl
                 .clone(),
         ),
         ("webhooks", admin.post("/webhooks", json!({"url": "http://127.0.0.1:9"})).await.1["id"].clone()),
+        ("models", json!("tags")),
         ("users", json!("owner@example.com")),
         ("invitations", admin.post("/invitations", json!({"email": "new@example.com"})).await.1["id"].clone()),
     ];

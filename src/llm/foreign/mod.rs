@@ -85,6 +85,11 @@ impl Foreign {
         self.route.action == "streamGenerateContent"
     }
 
+    /// Gives the whole request as JSON.
+    pub fn text(&self) -> String {
+        self.body.to_string()
+    }
+
     pub fn vet(&mut self, settings: &ModelSettings) -> Result<Vetted, Refusal> {
         let api = self.route.api;
         let removed = guard::remove(api, &mut self.body, &settings.allow);

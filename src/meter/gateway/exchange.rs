@@ -17,7 +17,7 @@ use crate::config::seconds;
 use crate::limits;
 use crate::llm::{Foreign, LlmError, Refusal, Tally, Vetted};
 use crate::meter::{Model, placed};
-use crate::protocol::{Body as EventBody, Epoch, Event, Micros, Problem, RawEvent, Severity, Usage};
+use crate::protocol::{Body as EventBody, Epoch, Event, Micros, Problem, RawEvent, Severity, Usage, UserId};
 use crate::store::{self, Commit, CommitError, Committed, Effect, Fence, Hold};
 
 /// Those of a provider's answer that a client acts on. The others may tell of the server's account.
@@ -30,6 +30,8 @@ type Sink = mpsc::Sender<io::Result<Bytes>>;
 pub struct Exchange {
     pub shared: Arc<Shared>,
     pub pass: Pass,
+    /// The run's user, who owns the key if the model is called with an own one.
+    pub user: Option<UserId>,
     pub model: Model,
     pub request: Foreign,
     pub vetted: Vetted,
@@ -187,6 +189,7 @@ impl Exchange {
             Ok(upstream) => upstream,
             Err(error) => {
                 lock(progress).sent = !matches!(error, LlmError::Unreachable(_));
+                self.record_failure(&error).await;
                 return Last::Refusal(Refusal::Unavailable(error.to_string()));
             }
         };
@@ -221,13 +224,17 @@ impl Exchange {
 
     /// It is read to its end even if the client has left, since the provider bills it all the same.
     async fn whole(&self, upstream: reqwest::Response, response: Response, progress: &Mutex<Progress>) -> Last {
-        let succeeded = upstream.status().is_success();
+        let status = upstream.status();
+        let succeeded = status.is_success();
         lock(progress).sent = succeeded;
         let Ok(Ok(Some(body))) =
             timeout(limits::MODEL_SILENCE, crate::fetch::body(upstream, limits::METERED_BYTES)).await
         else {
             return Last::Refusal(Refusal::Unavailable(LlmError::Cut.to_string()));
         };
+        if !succeeded && !self.request.route.is_free() {
+            self.record_failure(&self.model.endpoint.failure(status, body.clone(), None)).await;
+        }
         let tally = &mut lock(progress).tally;
         if succeeded {
             tally.whole(&body);
@@ -235,6 +242,10 @@ impl Exchange {
         // A local server's key may be an ordinary word, which a reply must keep.
         let body = if succeeded && !tally.failed { body } else { self.model.endpoint.without_key(body) };
         Last::Whole(response.map(|_| body.into()))
+    }
+
+    async fn record_failure(&self, error: &LlmError) {
+        self.shared.models.record_call_failure(self.user.as_ref(), &self.model, error, &self.request.text()).await;
     }
 
     /// Unless it has `events`, it is one JSON list that can be read only at its end.

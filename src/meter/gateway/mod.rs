@@ -192,7 +192,10 @@ impl Gateway {
 
         // A task of its own, so that the call is settled although its client has left.
         let (answer, answered) = oneshot::channel();
-        calls.spawn(Exchange { shared: self.0.clone(), pass, model, request, vetted, asked, _room: room }.run(answer));
+        calls.spawn(
+            Exchange { shared: self.0.clone(), pass, user: channel.user, model, request, vetted, asked, _room: room }
+                .run(answer),
+        );
         answered.await.unwrap_or_else(|_| Err(Refusal::Unavailable("the server is shutting down".into())))
     }
 }

@@ -6,7 +6,9 @@ on_all!(
     adding_a_user_again_adds_a_token_and_never_demotes,
     projects_page_newest_first_for_their_owner_alone,
     a_project_is_made_once_for_a_key,
-    saving_a_model_again_replaces_it,
+    a_model_is_replaced_only_as_it_was_read,
+    the_default_model_outlasts_an_upgrade_and_an_addition,
+    a_models_latest_failure_is_kept_for_each_key,
     models_come_with_the_keys_of_one_user_and_the_newest_first,
     a_choice_spares_a_name_that_was_given_meanwhile_and_a_draft_is_dropped_only_at_rest,
     a_newer_schema_is_refused,
@@ -58,7 +60,10 @@ async fn models_come_with_the_keys_of_one_user_and_the_newest_first(db: &Fixture
     let settings: ModelSettings = serde_json::from_str(r#"{"api": "anthropic", "name": "m"}"#).unwrap();
     let (user, other) = (db.user("a@example.com").await, db.user("b@example.com").await);
     for (number, id) in [(1, "b"), (2, "c"), (3, "a")] {
-        db.store.save_model(&ModelRow { id: id.into(), settings: settings.clone(), sealed_key: None }).await.unwrap();
+        db.store
+            .add_model(&ModelRow { id: id.into(), settings: settings.clone(), sealed_key: None }, None)
+            .await
+            .unwrap();
         let saved = sqlx::query("UPDATE models SET saved_at = $1 WHERE id = $2").bind(number).bind(id);
         saved.execute(&db.store.writer).await.unwrap();
         let user = if id == "c" { other.clone() } else { user.clone() };
@@ -74,13 +79,55 @@ async fn models_come_with_the_keys_of_one_user_and_the_newest_first(db: &Fixture
     assert_eq!(db.store.models(None).await.unwrap(), (models, Vec::new()));
 }
 
-async fn saving_a_model_again_replaces_it(db: &Fixture) {
-    let settings: ModelSettings = serde_json::from_str(r#"{"api": "anthropic", "name": "m"}"#).unwrap();
-    let model = ModelRow { id: "m".into(), settings, sealed_key: None };
-    db.store.save_model(&model).await.unwrap();
-    let model = ModelRow { sealed_key: Some("sealed".into()), ..model };
-    db.store.save_model(&model).await.unwrap();
-    assert_eq!(db.store.models(None).await.unwrap(), (vec![model], Vec::new()));
+fn model_row(id: &str) -> ModelRow {
+    ModelRow { id: id.into(), settings: ModelSettings::new(Api::Anthropic, None, "m".into()), sealed_key: None }
+}
+
+async fn a_model_is_replaced_only_as_it_was_read(db: &Fixture) {
+    let old = model_row("m");
+    let new = ModelRow { sealed_key: Some("sealed".into()), ..old.clone() };
+    assert!(db.store.add_model(&old, None).await.unwrap());
+    assert!(!db.store.add_model(&new, None).await.unwrap());
+
+    assert!(db.store.replace_model(&old, &new).await.unwrap());
+    assert!(!db.store.replace_model(&old, &old).await.unwrap());
+    assert_eq!(db.store.models(None).await.unwrap(), (vec![new.clone()], Vec::new()));
+
+    db.store.delete_model("m").await.unwrap();
+    assert!(!db.store.replace_model(&new, &old).await.unwrap());
+}
+
+async fn the_default_model_outlasts_an_upgrade_and_an_addition(db: &Fixture) {
+    let user = db.user("a@example.com").await;
+    let before = format!(
+        "DROP TABLE default_models; DROP TABLE model_failures;
+         INSERT INTO models VALUES ('a', '', NULL, 1), ('b', '', NULL, 3), ('c', '', NULL, 2);
+         INSERT INTO user_keys VALUES ('key_1', '{user}', 'x', '', '', 1), ('key_2', '{user}', 'y', '', '', 2),
+                                      ('key_3', '{user}', 'a', NULL, '', 3);"
+    );
+    let upgrade = before + include_str!("../../../migrations/0015_models.sql");
+    sqlx::raw_sql(sqlx::AssertSqlSafe(upgrade)).execute(&db.store.writer).await.unwrap();
+    assert_eq!(db.store.default_models(Some(&user)).await.unwrap(), ["y", "x"]);
+
+    db.store.add_model(&model_row("d"), Some("d")).await.unwrap();
+    assert_eq!(db.store.default_models(None).await.unwrap(), ["b", "c", "a", "d"]);
+
+    db.store.make_default_model("a").await.unwrap();
+    db.store.delete_key(&user, &"key_2".to_owned().into()).await.unwrap();
+    assert_eq!(db.store.default_models(None).await.unwrap(), ["a", "b", "c", "d"]);
+    assert_eq!(db.store.default_models(Some(&user)).await.unwrap(), ["x"]);
+}
+
+async fn a_models_latest_failure_is_kept_for_each_key(db: &Fixture) {
+    let user = db.user("a@example.com").await;
+    for (owner, message) in [(None, "earlier"), (None, "later"), (Some(&user), "own")] {
+        db.store.save_model_failure("m", owner, "model_key", message).await.unwrap();
+    }
+
+    let failures = db.store.model_failures().await.unwrap();
+    let mut kept = Vec::from_iter(failures.iter().map(|failure| (failure.key_owner.as_deref(), &*failure.message)));
+    kept.sort();
+    assert_eq!(kept, [(None, "later"), (Some("a@example.com"), "own")]);
 }
 
 async fn a_newer_schema_is_refused(db: &Fixture) {
