@@ -1,11 +1,16 @@
 //! An app's data: collections of JSON documents.
 
+mod exact;
+
 use std::fmt;
 
+use indexmap::IndexMap;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
+use serde_json::Value;
 use utoipa::ToSchema;
 
+pub use self::exact::ExactJson;
 use super::{AppKind, ChannelId, DocumentId, ProjectId, RawEvent, UserId, Who, title, to_json, word};
 use crate::limits;
 
@@ -24,9 +29,11 @@ pub struct DataSet {
 #[serde(try_from = "String")]
 pub struct Collection(String);
 
-pub type Fields = Map<String, Value>;
+/// A document's own fields, in the order in which they were written.
+pub type Fields = IndexMap<String, ExactJson>;
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(try_from = "Fields")]
 pub struct Document {
     pub id: DocumentId,
     #[serde(flatten)]
@@ -164,6 +171,27 @@ impl TryFrom<String> for Collection {
     }
 }
 
+/// A document is read by way of its fields, because reading with `#[serde(flatten)]` would round their numbers.
+impl TryFrom<Fields> for Document {
+    type Error = serde_json::Error;
+
+    fn try_from(mut fields: Fields) -> Result<Self, Self::Error> {
+        fn take<T: DeserializeOwned>(fields: &mut Fields, name: &str) -> serde_json::Result<T> {
+            serde_json::from_value(fields.shift_remove(name).map_or(Value::Null, |field| field.value()))
+        }
+
+        Ok(Self {
+            id: take(&mut fields, "id")?,
+            version: take(&mut fields, "_version")?,
+            created_at: take(&mut fields, "_createdAt")?,
+            updated_at: take(&mut fields, "_updatedAt")?,
+            creator: take(&mut fields, "_creator")?,
+            creator_email: take(&mut fields, "_creatorEmail")?,
+            fields,
+        })
+    }
+}
+
 impl fmt::Display for Collection {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.0)
@@ -188,17 +216,9 @@ pub fn document_body(fields: &Fields) -> Result<String, DataRefusal> {
             return invalid(format!("a field's name has 1 to {} characters", limits::NAME_CHARS));
         } else if name == "id" || name.starts_with('_') {
             return invalid(format!("`{name}` cannot be set: `id` and names that start with _ are the server's"));
-        } else if depth(value) > limits::DOCUMENT_DEPTH {
+        } else if value.depth() > limits::DOCUMENT_DEPTH {
             return invalid(format!("`{name}` is nested more than {} deep", limits::DOCUMENT_DEPTH));
         }
     }
     Some(to_json(fields)).filter(|body| body.len() <= limits::DOCUMENT_BYTES).ok_or(DataRefusal::TooLarge)
-}
-
-fn depth(value: &Value) -> usize {
-    match value {
-        Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
-        Value::Object(fields) => 1 + fields.values().map(depth).max().unwrap_or(0),
-        _ => 0,
-    }
 }

@@ -1,5 +1,7 @@
 //! Writing documents. Each write is an effect of a commit to its data set's channel, whose lock keeps the limits exact.
 
+use indexmap::IndexMap;
+use serde_json::value::RawValue;
 use sqlx::any::AnyRow;
 use sqlx::{Any, Executor, Row};
 
@@ -8,8 +10,8 @@ use super::{CommitError, Refusal, Store, StoreError, finding, id};
 use crate::config::Limit;
 use crate::limits;
 use crate::protocol::{
-    Collection, DataEvent, DataRefusal, DataSet, Document, DocumentChange, DocumentId, Fields, Rights, Visitor,
-    document_body,
+    Collection, DataEvent, DataRefusal, DataSet, Document, DocumentChange, DocumentId, ExactJson, Fields, Rights,
+    Visitor, document_body,
 };
 
 /// The log is trimmed once in so many changes.
@@ -250,9 +252,11 @@ async fn fetch(db: impl Executor<'_, Database = Any>, key: &str, id: &DocumentId
 }
 
 pub(super) fn document_row(row: &AnyRow) -> Result<Document, StoreError> {
+    let body: IndexMap<String, Box<RawValue>> = serde_json::from_slice(&row.try_get::<Vec<u8>, _>("body")?)?;
+
     Ok(Document {
         id: id(row, "id")?,
-        fields: serde_json::from_slice(&row.try_get::<Vec<u8>, _>("body")?)?,
+        fields: body.into_iter().map(|(name, text)| (name, ExactJson::stored(text))).collect(),
         version: row.try_get("version")?,
         created_at: row.try_get("created_at")?,
         updated_at: row.try_get("updated_at")?,

@@ -1,6 +1,8 @@
 //! Finding documents. Every field is indexed under a key whose bytes sort as its value does, so filters and orders mean the
 //! same on both databases, whatever their collation and their JSON functions. Both encodings here are stored formats.
 
+use std::cmp::Ordering;
+
 use serde_json::{Value, json};
 use sha2::{Digest as _, Sha256};
 use sqlx::any::AnyArguments;
@@ -9,7 +11,7 @@ use sqlx::{Any, Arguments, AssertSqlSafe, Encode, Row, Type};
 use super::documents::{collection_id, document_row};
 use super::{Db, Store, StoreError};
 use crate::limits;
-use crate::protocol::{Collection, Condition, DataQuery, DataSet, Document, Page, Place};
+use crate::protocol::{Collection, Condition, DataQuery, DataSet, Document, ExactJson, Page, Place};
 
 /// The values of a statement whose text holds nothing of a user's.
 #[derive(Default)]
@@ -22,7 +24,12 @@ impl Values {
         Ok(format!("${}", self.0.len()))
     }
 
+    /// Writes a condition as SQL. With a long number it also lets that number's neighbours pass, which have the same key.
     fn condition(&mut self, field: i64, condition: &Condition) -> sqlx::Result<String> {
+        if matches!(condition, Condition::Not(value) if value.is_long_number()) {
+            return Ok("1 = 1".into());
+        }
+
         let field = self.add(field)?;
         let having = |test: String| {
             format!("documents.id IN (SELECT document_id FROM document_fields WHERE field = {field} AND {test})")
@@ -34,18 +41,24 @@ impl Values {
         };
         Ok(match condition {
             Condition::OneOf(values) => {
+                let values: Vec<_> = values.iter().map(ExactJson::value).collect();
                 let keys: Vec<_> =
                     values.iter().filter_map(sort_key).map(|key| self.add(key)).collect::<Result<_, _>>()?;
                 let listed =
                     if keys.is_empty() { "1 = 0".into() } else { format!("sort_key IN ({})", keys.join(", ")) };
                 if values.contains(&Value::Null) { lacking(format!("NOT ({listed})")) } else { having(listed) }
             }
-            Condition::Not(value) => match sort_key(value) {
+            Condition::Not(value) => match sort_key(&value.value()) {
                 Some(key) => lacking(format!("sort_key = {}", self.add(key)?)),
                 None => having("1 = 1".into()),
             },
             Condition::Compared(sign, value) => {
-                let key = sort_key(value).unwrap_or(vec![0]);
+                let sign = match *sign {
+                    "<" if value.is_long_number() => "<=",
+                    ">" if value.is_long_number() => ">=",
+                    sign => sign,
+                };
+                let key = sort_key(&value.value()).unwrap_or(vec![0]);
                 let (from, to) = (self.add(vec![key[0]])?, self.add(vec![key[0] + 1])?);
                 having(format!("sort_key {sign} {} AND sort_key >= {from} AND sort_key < {to}", self.add(key)?))
             }
@@ -64,11 +77,11 @@ pub(super) async fn index(db: &mut Db, collection: &str, document: &Document) ->
         ("_updatedAt", json!(document.updated_at)),
         ("_creator", json!(document.creator)),
     ];
-    let given = document.fields.iter().map(|(name, value)| (name.as_str(), value));
+    let given = document.fields.iter().map(|(name, value)| (name.as_str(), value.value()));
     let (mut values, mut rows) = (Values::default(), Vec::new());
     let id = values.add(document.id.as_str())?;
-    for (name, value) in own.iter().map(|(name, value)| (*name, value)).chain(given) {
-        if let Some(key) = sort_key(value) {
+    for (name, value) in own.into_iter().chain(given) {
+        if let Some(key) = sort_key(&value) {
             rows.push(format!("({id}, {}, {})", values.add(field(collection, name))?, values.add(key)?));
         }
     }
@@ -92,15 +105,43 @@ impl Store {
             (rest.limit, rest.after) = (rest.limit - found.len(), None);
         }
         if rest.limit > 0 {
-            rest.conditions.extend(rest.order.take().map(|name| (name, Condition::OneOf(vec![Value::Null]))));
+            rest.conditions.extend(rest.order.take().map(|name| (name, Condition::OneOf(vec![Value::Null.into()]))));
             found.extend(self.find(&collection, &rest).await?);
         }
         let next = (found.len() > query.limit).then(|| found[query.limit - 1].0.cursor());
         Ok(Page { items: found.into_iter().take(query.limit).map(|(_, document)| document).collect(), next })
     }
 
-    /// With an order, only those that have its field.
+    /// Finds the documents that meet the query. With an order, it finds only those that have its field.
     async fn find(&self, collection: &str, query: &DataQuery) -> Result<Vec<(Place, Document)>, StoreError> {
+        // The index holds numbers as doubles, so a condition with a long number is checked again on each document.
+        let rechecked: Vec<_> = query.conditions.iter().filter(|(_, condition)| has_long_number(condition)).collect();
+        if rechecked.is_empty() {
+            return self.find_by_index(collection, query).await;
+        }
+        let passes = |document: &Document| {
+            rechecked
+                .iter()
+                .all(|(name, condition)| document.fields.get(name).is_none_or(|field| meets(field, condition)))
+        };
+
+        let mut batch = DataQuery { limit: limits::DOCUMENT_PAGE, ..query.clone() };
+        let mut found = Vec::new();
+        loop {
+            let candidates = self.find_by_index(collection, &batch).await?;
+            let is_last = candidates.len() < batch.limit;
+            batch.after = candidates.last().map(|(place, _)| place.clone());
+            found.extend(candidates.into_iter().filter(|(_, document)| passes(document)));
+
+            if is_last || found.len() >= query.limit {
+                found.truncate(query.limit);
+                return Ok(found);
+            }
+        }
+    }
+
+    /// Finds the documents whose keys meet the query.
+    async fn find_by_index(&self, collection: &str, query: &DataQuery) -> Result<Vec<(Place, Document)>, StoreError> {
         let (mut values, (direction, past)) =
             (Values::default(), if query.descending { ("DESC", "<") } else { ("ASC", ">") });
         let mut tests = vec![format!("collection_id = {}", values.add(collection)?)];
@@ -138,6 +179,29 @@ impl Store {
             Ok((Place(key.unwrap_or_default(), document.id.clone()), document))
         };
         rows.iter().map(placed).collect()
+    }
+}
+
+fn has_long_number(condition: &Condition) -> bool {
+    match condition {
+        Condition::OneOf(values) => values.iter().any(ExactJson::is_long_number),
+        Condition::Not(value) | Condition::Compared(_, value) => value.is_long_number(),
+    }
+}
+
+/// Tells whether a field that the index has let pass meets a condition with a long number.
+fn meets(field: &ExactJson, condition: &Condition) -> bool {
+    let equals = |wanted: &ExactJson| field.compare_to_filter(wanted) == Some(Ordering::Equal);
+
+    match condition {
+        Condition::OneOf(values) => !field.value().is_number() || values.iter().any(equals),
+        Condition::Not(value) => !equals(value),
+        Condition::Compared(sign, value) => match field.compare_to_filter(value) {
+            Some(Ordering::Less) => sign.starts_with('<'),
+            Some(Ordering::Equal) => sign.ends_with('='),
+            Some(Ordering::Greater) => sign.starts_with('>'),
+            None => false,
+        },
     }
 }
 

@@ -58,7 +58,7 @@ export function collection<T extends object = Record<string, unknown>>(name: str
   const path = `/_data/${encodeURIComponent(name)}`
   const at = (id: string): string => `${path}/${encodeURIComponent(id)}`
 
-  async function write<Answer>(method: string, url: string, body?: object): Promise<Answer> {
+  async function write<Answer>(method: string, url: string, body?: string): Promise<Answer> {
     try {
       return await request<Answer>(method, url, body)
     } finally {
@@ -79,10 +79,11 @@ export function collection<T extends object = Record<string, unknown>>(name: str
   }
 
   return {
-    create: (fields) => write('POST', path, fields),
+    create: (fields) => write('POST', path, JSON.stringify(fields)),
     get: (id) => request('GET', at(id)),
     list,
-    update: (id, fields, version) => write('PATCH', at(id), version ? { ...fields, _version: version } : fields),
+    update: (id, fields, version) =>
+      write('PATCH', at(id), toJson(id, version ? { ...fields, _version: version } : fields)),
     remove: (id) => write('DELETE', at(id)),
     watch: (query, onItems, onError = console.error) => watch(name, () => list(query), onItems, onError),
   }
@@ -101,15 +102,62 @@ export function signIn(): void {
   location.replace(`/_auth/sign-in?${query}${location.hash}`)
 }
 
-async function request<Answer>(method: string, url: string, body?: object): Promise<Answer> {
+async function request<Answer>(method: string, url: string, body?: string): Promise<Answer> {
   const headers = { 'content-type': 'application/json' }
-  const response = await fetch(url, { method, headers, body: body && JSON.stringify(body) })
+  const response = await fetch(url, { method, headers, body })
   if (response.status === 204) return undefined as Answer
-  const answer = await response.json().catch(() => undefined)
+  const answer = await response
+    .text()
+    .then(fromJson)
+    .catch(() => undefined)
   if (response.ok && answer) return answer
   if (response.status === 401) signIn()
   const { code = 'unavailable', message = 'The data cannot be reached.' } = answer?.error ?? {}
   throw new DataError(response.status, code, message)
+}
+
+// JavaScript rounds a number such as 1234567890123456789, and writes 1.0 as 1. So the text of such numbers is remembered,
+// by document and field, and a number that the app sends back unchanged is written as it was read.
+const numberTexts = new Map<string, Map<string, string[]>>()
+const STRING_OR_NUMBER = /("[^"\\]*(?:\\.[^"\\]*)*")|-?\d[\d.eE+-]*/g
+
+/** Parses an answer, and remembers the numbers of the documents in it. */
+function fromJson(json: string): ReturnType<typeof JSON.parse> {
+  const answer = JSON.parse(json)
+  const quoted = JSON.parse(json.replace(STRING_OR_NUMBER, (token, string) => string ?? `"${token}"`))
+  if (answer.id) remember(answer, quoted)
+  else answer.items?.forEach((item: Stored, index: number) => remember(item, quoted.items[index]))
+  return answer
+}
+
+/** `quoted` is the same document, with the text of each number in its place. */
+function remember(doc: Stored, quoted: Record<string, unknown>): void {
+  const fields = new Map<string, string[]>()
+  for (const [name, value] of Object.entries(doc)) {
+    const texts = numbersIn(value, quoted[name])
+    if (texts.some((text) => String(Number(text)) !== text)) fields.set(name, texts)
+  }
+  if (fields.size > 0) numberTexts.set(doc.id, fields)
+  else numberTexts.delete(doc.id)
+}
+
+function numbersIn(value: unknown, quoted: unknown): string[] {
+  if (typeof value === 'number') return [String(quoted)]
+  if (typeof value !== 'object' || value === null) return []
+  return Object.entries(value).flatMap(([key, inner]) => numbersIn(inner, (quoted as Record<string, unknown>)[key]))
+}
+
+/** Writes fields of the document `id` as JSON. */
+function toJson(id: string, fields: object): string {
+  const members = Object.entries(fields).map(([name, value]) => {
+    const unused = [...(numberTexts.get(id)?.get(name) ?? [])]
+    const member = JSON.stringify({ [name]: value }).slice(1, -1)
+    return member.replace(STRING_OR_NUMBER, (token) => {
+      const index = unused.findIndex((text) => Number(text) === Number(token))
+      return index < 0 ? token : String(unused.splice(index, 1))
+    })
+  })
+  return `{${members.filter((member) => member !== '').join(',')}}`
 }
 
 // A browser opens only six connections to a host, so all watchers share one stream, and a hidden tab has none.

@@ -15,7 +15,7 @@ use utoipa::IntoParams;
 use super::documents::{self, Named};
 use crate::limits;
 use crate::protocol::{
-    AppKind, Collection, DataFormat, DataQuery, DataSet, Document, ErrorAnswer, Place, to_json, word,
+    AppKind, Collection, DataFormat, DataQuery, DataSet, Document, ErrorAnswer, ExactJson, Place, to_json, word,
 };
 use crate::server::caller::Caller;
 use crate::server::data::Opened;
@@ -93,15 +93,20 @@ fn every(store: Store, set: DataSet, collection: Collection) -> impl Stream<Item
 /// Fields that have no column go into the last, as JSON.
 fn row(mut document: Document, columns: &IndexSet<String>) -> String {
     let mut cells = vec![document.id.to_string()];
-    cells.extend(columns.iter().map(|name| match document.fields.swap_remove(name).unwrap_or_default() {
-        Value::Null => String::new(),
-        Value::String(text) => csv::cell(&text),
-        plain @ (Value::Number(_) | Value::Bool(_)) => plain.to_string(),
-        nested => csv::cell(&nested.to_string()),
-    }));
+    cells.extend(columns.iter().map(|name| document.fields.swap_remove(name).map(cell).unwrap_or_default()));
     let time = |at| DateTime::from_timestamp_millis(at).unwrap_or_default().to_rfc3339_opts(SecondsFormat::Secs, true);
     cells.extend([document.version.to_string(), time(document.created_at), time(document.updated_at)]);
     let other = (!document.fields.is_empty()).then(|| to_json(&document.fields));
     cells.extend([document.creator_email, other].map(|text| text.as_deref().map(csv::cell).unwrap_or_default()));
     csv::row(cells)
+}
+
+/// Writes one field as a cell. Numbers are written as they were stored, also inside lists and objects.
+fn cell(field: ExactJson) -> String {
+    match field.value() {
+        Value::Null => String::new(),
+        Value::String(text) => csv::cell(&text),
+        Value::Number(_) | Value::Bool(_) => field.as_str().to_owned(),
+        Value::Array(_) | Value::Object(_) => csv::cell(field.as_str()),
+    }
 }

@@ -1,11 +1,17 @@
 // An app's collections and documents, as its owner reads and changes them.
 import { type UseInfiniteQueryResult, useQuery, type UseQueryResult } from '@tanstack/react-query'
+import { type Members, membersOf, objectOf, split } from '../data/json'
 import type { AppKind } from './audience'
 import { api, hasCode, must, type Schemas } from './client'
 import { NOTICE_MS, refresh, usePages } from './queries'
 
-export type Doc = Schemas['Document']
-export type Fields = Record<string, unknown>
+/** A document: what the server adds, and its own fields as JSON text, so that their numbers stay exact. */
+export interface Doc extends Pick<
+  Schemas['Document'],
+  'id' | '_version' | '_createdAt' | '_updatedAt' | '_creatorEmail'
+> {
+  fields: Members
+}
 
 /** One collection of a project's preview, or of its site. */
 export interface Source {
@@ -27,24 +33,30 @@ export function useOverview(id: string, app: AppKind): UseQueryResult<Schemas['D
 export function useDocuments(path: Source, order: string, where: string | undefined): UseInfiniteQueryResult<Doc[]> {
   return usePages(
     ['data', path, order, where],
-    (cursor) =>
-      must(
-        api.GET('/api/v1/projects/{id}/data/{app}/{collection}', { params: { path, query: { order, where, cursor } } }),
-      ),
+    async (cursor) => {
+      const params = { path, query: { order, where, cursor } }
+      const json = await must(api.GET('/api/v1/projects/{id}/data/{app}/{collection}', { params, parseAs: 'text' }))
+      const page = membersOf(json)
+      return {
+        items: split(page.get('items') ?? '[]').map(parseDocument),
+        next: JSON.parse(page.get('next') ?? 'null'),
+      }
+    },
     POLL_MS,
   )
 }
 
 const DOCUMENT = '/api/v1/projects/{id}/data/{app}/{collection}/{document}'
 
-export function readDocument(source: Source, document: string): Promise<Doc> {
-  return must(api.GET(DOCUMENT, { params: { path: { ...source, document } } }))
+export async function readDocument(source: Source, document: string): Promise<Doc> {
+  return parseDocument(await must(api.GET(DOCUMENT, { params: { path: { ...source, document } }, parseAs: 'text' })))
 }
 
 /** It fails with `version_conflict` if the document is no longer as `old` has it. */
-export async function replaceDocument(source: Source, old: Doc, fields: Fields): Promise<void> {
+export async function replaceDocument(source: Source, old: Doc, fields: Members): Promise<void> {
   const path = { ...source, document: old.id }
-  await must(api.PUT(DOCUMENT, { params: { path }, body: { ...fields, _version: old._version } }))
+  const json = objectOf(new Map(fields).set('_version', String(old._version)))
+  await must(api.PUT(DOCUMENT, { params: { path }, body: {}, bodySerializer: () => json }))
   await refresh('data')
 }
 
@@ -65,7 +77,8 @@ export function dataExportUrl({ id, app, collection }: Source, format: 'json' | 
   return `/api/v1/projects/${id}/data/${app}/${collection}/export?format=${format}`
 }
 
-/** Without what the server adds. */
-export function fieldsOf(doc: Doc): Fields {
-  return Object.fromEntries(Object.entries(doc).filter(([name]) => name !== 'id' && !name.startsWith('_')))
+function parseDocument(json: string): Doc {
+  const { id, _version, _createdAt, _updatedAt, _creatorEmail }: Schemas['Document'] = JSON.parse(json)
+  const fields = new Map([...membersOf(json)].filter(([name]) => name !== 'id' && !name.startsWith('_')))
+  return { id, _version, _createdAt, _updatedAt, _creatorEmail, fields }
 }

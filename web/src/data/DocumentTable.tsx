@@ -71,8 +71,8 @@ export function DocumentTable({ documents, fields, order, onOrder, onAsk }: Prop
 }
 
 function cell(doc: Doc, field: string): ReactNode {
-  if (!Object.hasOwn(doc, field)) return null
-  const value = doc[field]
-  if (typeof value === 'string') return value.slice(0, CELL_CHARS)
-  return <code>{JSON.stringify(value).slice(0, CELL_CHARS)}</code>
+  const json = doc.fields.get(field)
+  if (json === undefined) return null
+  if (json.startsWith('"')) return (JSON.parse(json) as string).slice(0, CELL_CHARS)
+  return <code>{json.slice(0, CELL_CHARS)}</code>
 }

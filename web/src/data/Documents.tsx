@@ -2,21 +2,14 @@
 import { Download } from 'lucide-react'
 import { type ReactNode, useRef, useState } from 'react'
 import type { Schemas } from '../api/client'
-import {
-  dataExportUrl,
-  deleteDocument,
-  type Doc,
-  emptyCollection,
-  fieldsOf,
-  type Source,
-  useDocuments,
-} from '../api/data'
+import { dataExportUrl, deleteDocument, type Doc, emptyCollection, type Source, useDocuments } from '../api/data'
 import { Confirm } from '../ui/Confirm'
 import { count } from '../ui/format'
 import { Empty, Failure, More, Pending } from '../ui/States'
 import { DocumentTable } from './DocumentTable'
 import { EditDocument } from './EditDocument'
 import { Filter } from './Filter'
+import { objectOf } from './json'
 
 /** Documents need not be alike, so a collection may have any number of fields. */
 const COLUMNS = 30
@@ -32,7 +25,7 @@ export function Documents({ source, about }: { source: Source; about: Schemas['C
 
   // A column stays where it was first seen, whatever the order and the filter show later.
   const [columns, setColumns] = useState<string[]>([])
-  const seen = [...new Set([...columns, ...(documents ?? []).flatMap((doc) => Object.keys(fieldsOf(doc)))])]
+  const seen = [...new Set([...columns, ...(documents ?? []).flatMap((doc) => [...doc.fields.keys()])])]
   if (Math.min(seen.length, COLUMNS) > columns.length) setColumns(seen.slice(0, COLUMNS))
 
   const [asking, setAsking] = useState<Asking>()
@@ -97,7 +90,7 @@ export function Documents({ source, about }: { source: Source; about: Schemas['C
           opener={opener}
           onClose={close}
         >
-          <code className="clip">{JSON.stringify(fieldsOf(asking.doc))}</code>
+          <code className="clip">{objectOf(asking.doc.fields)}</code>
         </Confirm>
       )}
       {asking?.to === 'empty' && (

@@ -2,11 +2,12 @@
 import { useMutation } from '@tanstack/react-query'
 import { type ReactNode, useState } from 'react'
 import { hasCode } from '../api/client'
-import { type Doc, type Fields, fieldsOf, readDocument, replaceDocument, type Source } from '../api/data'
+import { type Doc, readDocument, replaceDocument, type Source } from '../api/data'
 import { Dialog, type Opened } from '../ui/controls'
 import { moment } from '../ui/format'
 import { submitted } from '../ui/forms'
 import { Failure } from '../ui/States'
+import { indent, type Members, membersOf, objectOf } from './json'
 
 export function EditDocument({ source, doc, ...dialog }: { source: Source; doc: Doc } & Opened): ReactNode {
   const [newer, setNewer] = useState<Doc>()
@@ -56,16 +57,16 @@ export function EditDocument({ source, doc, ...dialog }: { source: Source; doc: 
 }
 
 function print(doc: Doc): string {
-  return JSON.stringify(fieldsOf(doc), null, 2)
+  return indent(objectOf(doc.fields))
 }
 
-function parse(text: string): Fields {
+function parse(text: string): Members {
   let value: unknown
   try {
     value = JSON.parse(text)
   } catch (cause) {
     throw new Error(`This is not valid JSON: ${(cause as Error).message}.`, { cause })
   }
-  if (typeof value === 'object' && value !== null && !Array.isArray(value)) return value as Fields
+  if (typeof value === 'object' && value !== null && !Array.isArray(value)) return membersOf(text)
   throw new Error('A document is a JSON object, such as {"title": "Milk"}.')
 }

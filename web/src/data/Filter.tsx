@@ -1,6 +1,7 @@
 // One condition on one field, as the `where` of a list.
 import type { FormEvent, ReactNode } from 'react'
 import { submitted } from '../ui/forms'
+import { objectOf } from './json'
 
 const TESTS = { eq: 'is', ne: 'is not', gte: 'is at least', lte: 'is at most' }
 
@@ -15,8 +16,9 @@ export function Filter({ fields, active, onChange }: Props): ReactNode {
     const form = submitted(event)
     const [field, test, typed] = [String(form.get('field')), String(form.get('test')), String(form.get('value'))]
     // The table shows 7 and "7" alike, so either is found.
-    const condition = test === 'eq' ? { in: [valueOf(typed), typed] } : { [test]: valueOf(typed) }
-    onChange(JSON.stringify({ [field]: condition }))
+    const condition =
+      test === 'eq' ? `{"in":[${asJson(typed)},${JSON.stringify(typed)}]}` : objectOf([[test, asJson(typed)]])
+    onChange(objectOf([[field, condition]]))
   }
 
   return (
@@ -46,12 +48,13 @@ export function Filter({ fields, active, onChange }: Props): ReactNode {
   )
 }
 
-/** A number, true, false, null and a text in quotes are read as JSON. Anything else is text. */
-function valueOf(typed: string): unknown {
+/** A number, true, false, null and a text in quotes are JSON already, and are sent as typed. Anything else is text. */
+function asJson(typed: string): string {
   try {
     const value: unknown = JSON.parse(typed)
-    return value !== null && typeof value === 'object' ? typed : value
+    const isText = (value !== null && typeof value === 'object') || value === Infinity || value === -Infinity
+    return isText ? JSON.stringify(typed) : typed
   } catch {
-    return typed
+    return JSON.stringify(typed)
   }
 }
