@@ -17,12 +17,15 @@ export class ApiError extends Error {
   readonly status: number
   readonly code: string
   readonly hint: string
+  /** Facts for the caller to act on. Their form depends on `code`. */
+  readonly details: unknown
 
-  constructor(status: number, { code, message, hint }: Schemas['ErrorDetail']) {
+  constructor(status: number, { code, message, hint, details }: Schemas['ErrorDetail']) {
     super(message)
     this.status = status
     this.code = code
     this.hint = hint ?? ''
+    this.details = details
   }
 }
 
