@@ -14,9 +14,11 @@ import './styles/run.css'
 import './styles/money.css'
 import './styles/shipping.css'
 import './styles/data.css'
+import { ignoreDoubleClicks } from './ui/doubleClicks'
 import { applyTheme } from './ui/preferences'
 
 applyTheme()
+ignoreDoubleClicks(queries.getMutationCache())
 createRoot(document.getElementById('root')!).render(
   <StrictMode>
     <QueryClientProvider client={queries}>

@@ -88,9 +88,11 @@ export function Dialog({ title, description, width, opener, onClose, children }:
   return (
     <Radix.Root open onOpenChange={onClose}>
       <Radix.Portal>
-        <Radix.Overlay className="overlay" />
+        {/* Radix would close it as the pointer goes down, which the second half of a double click on its opener does too. */}
+        <Radix.Overlay className="overlay" onMouseDown={(event) => event.preventDefault()} onClick={onClose} />
         <Radix.Content
           className={width ? `dialog ${width}` : 'dialog'}
+          onPointerDownOutside={(event) => event.preventDefault()}
           onCloseAutoFocus={() => (opener ? opener.current : before)?.focus()}
         >
           <Radix.Title>{title}</Radix.Title>
