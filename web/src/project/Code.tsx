@@ -3,13 +3,14 @@ import { useMutation } from '@tanstack/react-query'
 import { FileQuestion, Lock, LockOpen } from 'lucide-react'
 import { type ReactNode, use, useState } from 'react'
 import { setLock } from '../api/actions'
-import type { Project, Run } from '../api/client'
+import { hasCode, type Project, type Run } from '../api/client'
 import { useFiles, useFileText } from '../api/queries'
 import type { LiveFile, RunView } from '../live/fold'
 import { Dialog, IconButton } from '../ui/controls'
 import { Empty, Failure, Pending } from '../ui/States'
 import { Diff, Editor } from './Editor'
 import { FileTree, type TreeFile } from './FileTree'
+import { SaveErrors } from './SaveErrors'
 import { useEdits } from './useEdits'
 import { type Place, WorkspaceContext } from './workspace'
 
@@ -54,9 +55,14 @@ export function Code({ project, latest, view, place, onPlace }: Props): ReactNod
   const readOnly = viewing || (!unsaved && (streamed !== undefined || !entry || entry.protected === true))
   const canSave = unsaved !== undefined && !viewing
 
-  const files = [...new Set([...entries.map((file) => file.path), ...live.keys()])]
+  const isDeleted = !entry || streamed?.state === 'deleted'
+  const saveError = edits.errors.get(path) ?? null
+  const conflict = hasCode(saveError, 'stale')
+
+  // A file with unsaved text stays in the tree, even after it was deleted.
+  const files = [...new Set([...entries.map((file) => file.path), ...live.keys(), ...edits.all.keys()])]
     .sort()
-    .filter((name) => live.get(name)?.state !== 'deleted')
+    .filter((name) => edits.all.has(name) || live.get(name)?.state !== 'deleted')
   const lock = lockOf(path)
   const fixed = new Set(entries.filter((file) => file.protected).map((file) => file.path))
   const mark = (name: string): TreeFile['mark'] => {
@@ -76,7 +82,10 @@ export function Code({ project, latest, view, place, onPlace }: Props): ReactNod
 
   function takeNewer(): void {
     edits.put(path, undefined)
-    edits.dismiss()
+  }
+
+  function keepEditing(): void {
+    edits.dismiss(path)
   }
 
   const note =
@@ -123,7 +132,13 @@ export function Code({ project, latest, view, place, onPlace }: Props): ReactNod
           )}
         </div>
         <Failure error={locking.error} />
-        <Failure error={edits.error} retry={canSave ? save : undefined} />
+        <Failure error={conflict ? null : saveError} retry={canSave ? save : undefined} />
+        <SaveErrors project={project.id} except={path} />
+        {canSave && isDeleted && (
+          <p className="notice warning" role="status">
+            This file was deleted while you were editing it. Save it to bring it back.
+          </p>
+        )}
         {typeof text === 'string' ? (
           <Editor
             key={path}
@@ -144,12 +159,12 @@ export function Code({ project, latest, view, place, onPlace }: Props): ReactNod
           />
         )}
       </div>
-      {edits.conflict === path && unsaved && (
+      {conflict && unsaved && (
         <Dialog
           width="wide"
-          title={`${path} has changed`}
+          title={entry ? `${path} has changed` : `${path} was deleted`}
           description="A newer version was made while you were typing. This is what saving yours would do to it."
-          onClose={edits.dismiss}
+          onClose={keepEditing}
         >
           {entry && stored.isPending ? (
             <Pending query={stored} />
@@ -157,7 +172,7 @@ export function Code({ project, latest, view, place, onPlace }: Props): ReactNod
             <Diff path={path} before={stored.data ?? ''} after={unsaved.text} />
           )}
           <div className="actions">
-            <button type="button" className="button" onClick={edits.dismiss}>
+            <button type="button" className="button" onClick={keepEditing}>
               Keep editing
             </button>
             <button type="button" className="button" onClick={takeNewer}>
@@ -172,7 +187,7 @@ export function Code({ project, latest, view, place, onPlace }: Props): ReactNod
                 save()
               }}
             >
-              Save mine over it
+              {entry ? 'Save mine over it' : 'Bring it back'}
             </button>
           </div>
         </Dialog>

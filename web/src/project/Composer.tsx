@@ -10,7 +10,7 @@ import { type ModelChoice, PromptBox } from '../ui/PromptBox'
 import { Failure } from '../ui/States'
 import { describe, withAttachment } from './attachment'
 import { BUILT_IN, BuilderSelect } from './Builder'
-import { attachments, freshStarts, pictures, prompts } from './unsent'
+import { attachments, forgetSent, freshStarts, pictures, prompts } from './unsent'
 
 interface Props {
   active: Run | undefined
@@ -37,12 +37,8 @@ export function Composer({ project, builder, active, onSend, sending, model, chi
   function send(): void {
     const [text, images] = [prompts.get(project), pictures.get(project)]
     onSend({ content: withAttachment(text.trim(), attachment), images, newConversation }, () => {
-      pictures.set(
-        project,
-        pictures.get(project).filter((picture) => !images.includes(picture)),
-      )
+      forgetSent(project, text, images)
       freshStarts.forget(project)
-      if (prompts.get(project) === text) prompts.forget(project)
       onDetach()
     })
   }

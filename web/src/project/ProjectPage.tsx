@@ -26,6 +26,7 @@ import { Share } from '../team/Share'
 import { importedAs } from '../ui/format'
 import { Page, TopBar } from '../ui/Frame'
 import { useNarrow, useTitle } from '../ui/hooks'
+import { useKept } from '../ui/kept'
 import { useModelChoice } from '../ui/PromptBox'
 import { Failure, Pending } from '../ui/States'
 import { Composer } from './Composer'
@@ -35,7 +36,9 @@ import { DraftBar } from './DraftBar'
 import { Output } from './Output'
 import { Preview } from './Preview'
 import { ProjectMenu } from './ProjectMenu'
-import { attachments } from './unsent'
+import { SaveErrors } from './SaveErrors'
+import { Stranded } from './Stranded'
+import { attachments, edits } from './unsent'
 import { type Place, type Workspace, WorkspaceContext } from './workspace'
 
 // The editor is most of the app's weight, and many visits never open it.
@@ -63,6 +66,7 @@ export function ProjectPage({ id }: { id: string }): ReactNode {
   return (
     <Page title="Project">
       <Pending query={project} />
+      {hasCode(project.error, 'not_found') && <Stranded project={id} />}
     </Page>
   )
 }
@@ -105,7 +109,8 @@ function Screen({ project }: { project: Project }): ReactNode {
   const backFromGithub = useSearchParams()[0].has('github')
   const [chosenTab, setChosenTab] = useState<Tab>(backFromGithub ? 'Git' : 'Chat')
   const [codeOpened, setCodeOpened] = useState(false)
-  const [place, setPlace] = useState<Place>()
+  const [firstUnsaved] = useKept(edits, project.id).keys()
+  const [place, setPlace] = useState<Place | undefined>(firstUnsaved === undefined ? undefined : { path: firstUnsaved })
   const [compared, setCompared] = useState<string>()
 
   const offered: Partial<Record<Tab, boolean>> = { Chat: narrow, Data: project.access === 'owner', Git: !readOnly }
@@ -184,6 +189,7 @@ function Screen({ project }: { project: Project }): ReactNode {
               {...(narrow ? {} : { role: 'region', 'aria-labelledby': undefined, 'aria-label': 'Chat' })}
             >
               <Conversation runs={runs} history={history} />
+              {readOnly && <Stranded project={project.id} />}
               {readOnly ? (
                 <p className="composer muted small-text">
                   You can view this project, but not change it.{project.owner && ` It belongs to ${project.owner}.`}
@@ -199,6 +205,7 @@ function Screen({ project }: { project: Project }): ReactNode {
                 >
                   <DraftBar project={project} latest={latest} />
                   <Failure error={start.error} />
+                  {tab !== 'Code' && <SaveErrors project={project.id} />}
                 </Composer>
               )}
             </Tabs.Content>
@@ -206,6 +213,9 @@ function Screen({ project }: { project: Project }): ReactNode {
               {tabs.map(([name, Icon]) => (
                 <Tabs.Trigger key={name} value={name}>
                   <Icon size={15} aria-hidden /> {name}
+                  {name === 'Code' && firstUnsaved !== undefined && (
+                    <span className="unsaved" role="img" aria-label="not saved" />
+                  )}
                 </Tabs.Trigger>
               ))}
             </Tabs.List>

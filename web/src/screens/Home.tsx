@@ -8,7 +8,7 @@ import type { Project } from '../api/client'
 import { useModels, useProjects, useSession } from '../api/queries'
 import { budgetOf } from '../money/Budget'
 import { BUILT_IN, BuilderSelect } from '../project/Builder'
-import { budgets, forgetProject, pictures, prompts } from '../project/unsent'
+import { budgets, forgetSent, pictures, prompts } from '../project/unsent'
 import { Import } from '../transfer/Import'
 import { SearchBox } from '../ui/controls'
 import { Page } from '../ui/Frame'
@@ -54,24 +54,26 @@ function NewApp(): ReactNode {
   const model = useModelChoice()
   const start = useMutation({
     async mutationFn() {
+      const content = prompts.get('')
+      const images = pictures.get('')
       const project = await startProject(
-        {
-          content: prompts.get(''),
-          images: pictures.get(''),
-          model: outside ? undefined : model.id,
-          budgetUsd: budgetOf(''),
-        },
+        { content, images, model: outside ? undefined : model.id, budgetUsd: budgetOf('') },
         { template: template || undefined, builder: outside ? builder : undefined },
       )
       budgets.set(project.id, budgets.get(''))
-      forgetProject('')
+      budgets.forget('')
+      forgetSent('', content, images)
       return project
     },
     onSuccess: useOpen(),
   })
 
+  /** An idea takes the place of another, but goes after the user's own words. */
   function suggest(idea: string): void {
-    prompts.set('', idea)
+    const typed = Object.values(IDEAS)
+      .reduce((text, other) => text.replace(other, ''), prompts.get(''))
+      .trimEnd()
+    prompts.set('', typed === '' ? idea : `${typed}\n\n${idea}`)
     input.current?.focus()
   }
 

@@ -5,7 +5,7 @@ import { type KeyboardEvent, type ReactNode, type Ref, useRef, useState } from '
 import { enhance } from '../api/actions'
 import { useModels } from '../api/queries'
 import { BudgetField } from '../money/Budget'
-import { budgets, pictures, prompts } from '../project/unsent'
+import { budgets, type Improvement, improvements, pictures, prompts } from '../project/unsent'
 import { IconButton } from './controls'
 import { useKept } from './kept'
 import { Mark } from './Mark'
@@ -33,6 +33,13 @@ export function useModelChoice(): ModelChoice {
     </select>
   )
   return { id, select }
+}
+
+/** Puts the user's own words back, and keeps whatever they have typed since. */
+function undo({ original, improved }: Improvement, text: string): string {
+  if (text.includes(improved)) return text.replace(improved, () => original)
+  // They typed inside the improved prompt, so their words cannot be told from the model's.
+  return `${original}\n\n${text}`
 }
 
 interface Props {
@@ -63,21 +70,31 @@ export function PromptBox({
   children,
 }: Props): ReactNode {
   const value = useKept(prompts, keptAs)
+  const improvement = useKept(improvements, keptAs)
   const attached = useKept(pictures, keptAs)
   const budgeted = useKept(budgets, keptAs) !== undefined
   const [budgetAsked, setBudgetAsked] = useState(false)
   const chooser = useRef<HTMLInputElement>(null)
-  const onChange = (text: string): void => prompts.set(keptAs, text)
+  const sendButton = useRef<HTMLButtonElement>(null)
   const attach = useMutation({
     mutationFn: (files: File[]) => readPictures(files, attached.length),
     onSuccess: (more) => pictures.set(keptAs, [...pictures.get(keptAs), ...more]),
   })
   const improve = useMutation({
     mutationFn: (draft: string) => enhance(draft, model),
-    // What was typed meanwhile is worth more.
-    onSuccess: (better, draft) => prompts.get(keptAs) === draft && onChange(better),
+    onSuccess(improved, original) {
+      // What was typed meanwhile is worth more.
+      if (prompts.get(keptAs) !== original) return
+      improvements.set(keptAs, { original, improved })
+      prompts.set(keptAs, improved)
+    },
   })
   const ready = value.trim() !== '' && !sending && !onStop && !attach.isPending && !improve.isPending
+
+  function onChange(text: string): void {
+    prompts.set(keptAs, text)
+    if (text === '') improvements.forget(keptAs)
+  }
 
   function take(event: { preventDefault(): void }, files: FileList | null): void {
     if (!files?.length) return
@@ -101,7 +118,8 @@ export function PromptBox({
     )
       return
     event.preventDefault()
-    if (ready) send()
+    // Going through the button makes a second Enter count as a double click.
+    if (ready) sendButton.current?.click()
   }
 
   return (
@@ -139,11 +157,11 @@ export function PromptBox({
           <span className="icon-button" role="status" aria-label="Improving the prompt">
             <Mark state="running" />
           </span>
-        ) : improve.isSuccess && value !== '' ? (
+        ) : improvement ? (
           <IconButton
             icon={Undo2}
             label="Back to my words"
-            onClick={() => (onChange(improve.variables), improve.reset())}
+            onClick={() => (onChange(undo(improvement, value)), improvements.forget(keptAs))}
           />
         ) : (
           <IconButton
@@ -161,13 +179,13 @@ export function PromptBox({
         />
         {children}
         <button
+          ref={sendButton}
           type="button"
           className="send"
           aria-label={onStop ? 'Stop' : 'Send'}
           title={onStop ? 'Stop' : 'Send'}
           disabled={!onStop && !ready}
-          // The second click of a double one would stop the run that the first started.
-          onClick={({ detail }) => detail < 2 && (onStop ?? send)()}
+          onClick={onStop ?? send}
         >
           {onStop ? <Square size={12} fill="currentColor" aria-hidden /> : <ArrowUp size={18} aria-hidden />}
         </button>

@@ -2,9 +2,9 @@
 import { useSyncExternalStore } from 'react'
 
 export class Kept<T> {
-  private readonly values = new Map<string, T>()
+  protected readonly values = new Map<string, T>()
+  protected readonly blank: T
   private readonly listeners = new Set<() => void>()
-  private readonly blank: T
 
   constructor(blank: T) {
     this.blank = blank
@@ -16,15 +16,15 @@ export class Kept<T> {
 
   set(key: string, value: T): void {
     this.values.set(key, value)
-    this.listeners.forEach((listener) => listener())
+    this.notify()
   }
 
   forget(key: string): void {
     this.set(key, this.blank)
   }
 
-  all(): T[] {
-    return [...this.values.values()]
+  protected notify(): void {
+    this.listeners.forEach((listener) => listener())
   }
 
   listen = (listener: () => void): (() => void) => {
