@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use utoipa::IntoParams;
 
-use super::{DocumentId, Fields, title};
+use super::{DocumentId, ExactJson, Fields, title};
 use crate::limits;
 
 #[derive(Default, Deserialize, IntoParams)]
@@ -35,10 +35,10 @@ pub struct DataQuery {
 /// Null stands for a missing field too.
 #[derive(Clone, Debug)]
 pub enum Condition {
-    OneOf(Vec<Value>),
-    Not(Value),
+    OneOf(Vec<ExactJson>),
+    Not(ExactJson),
     /// With its SQL operator. Only values of the same type compare.
-    Compared(&'static str, Value),
+    Compared(&'static str, ExactJson),
 }
 
 /// A document's place in an order: the sort key of its field, empty if it lacks that, and its id.
@@ -89,9 +89,9 @@ fn conditions(text: &str) -> Result<Vec<(String, Condition)>, String> {
         .map_err(|_| r#"`where` must be a JSON object, such as {"done":false}"#.to_owned())?;
     let mut all = Vec::new();
     for (name, test) in wanted {
-        let tests = match test {
-            Value::Object(tests) => tests,
-            value => Fields::from_iter([("eq".to_owned(), value)]),
+        let tests = match serde_json::from_str::<Fields>(test.as_str()) {
+            Ok(tests) => tests,
+            Err(_) => Fields::from_iter([("eq".to_owned(), test)]),
         };
         for (operator, value) in tests {
             all.push((field(&name)?, condition(&operator, value)?));
@@ -103,20 +103,20 @@ fn conditions(text: &str) -> Result<Vec<(String, Condition)>, String> {
     Ok(all)
 }
 
-fn condition(operator: &str, value: Value) -> Result<Condition, String> {
+fn condition(operator: &str, given: ExactJson) -> Result<Condition, String> {
     let plain = |value: &Value| !value.is_array() && !value.is_object();
     let compared = [("lt", "<"), ("lte", "<="), ("gt", ">"), ("gte", ">=")].into_iter().find(|pair| pair.0 == operator);
-    match (operator, compared, value) {
+    match (operator, compared, given.value()) {
         ("in", _, Value::Array(values)) if values.len() <= limits::IN_VALUES && values.iter().all(plain) => {
-            Ok(Condition::OneOf(values))
+            serde_json::from_str(given.as_str()).map(Condition::OneOf).map_err(|error| error.to_string())
         }
         ("in", ..) => {
             Err(format!("`in` takes a list of up to {} texts, numbers, booleans or nulls", limits::IN_VALUES))
         }
-        ("eq", _, value) if plain(&value) => Ok(Condition::OneOf(vec![value])),
-        ("ne", _, value) if plain(&value) => Ok(Condition::Not(value)),
+        ("eq", _, value) if plain(&value) => Ok(Condition::OneOf(vec![given])),
+        ("ne", _, value) if plain(&value) => Ok(Condition::Not(given)),
         ("eq" | "ne", ..) => Err("a list or an object cannot be compared; for one of several values, use `in`".into()),
-        (_, Some((_, sign)), value) if value.is_string() || value.is_number() => Ok(Condition::Compared(sign, value)),
+        (_, Some((_, sign)), value) if value.is_string() || value.is_number() => Ok(Condition::Compared(sign, given)),
         (_, Some(_), _) => Err(format!("`{operator}` takes a text or a number")),
         _ => Err(format!("`{}` is no operator; they are eq, ne, lt, lte, gt, gte and in", title(operator, 40))),
     }

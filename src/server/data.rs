@@ -33,7 +33,9 @@ impl Opened<'_> {
         let mut query = params.query().map_err(|(param, fault)| ApiError::invalid(fault).field(param))?;
         match &self.rights.read {
             Reach::None => return Err(self.closed("read")),
-            Reach::MadeBy(member) => query.conditions.push(("_creator".into(), Condition::OneOf(vec![json!(member)]))),
+            Reach::MadeBy(member) => {
+                query.conditions.push(("_creator".into(), Condition::OneOf(vec![json!(member).into()])))
+            }
             Reach::All => {}
         }
         let _turn = if self.by_member { None } else { Some(STRANGERS_LISTS.acquire().await) };
@@ -69,8 +71,11 @@ impl Opened<'_> {
         self.may_write().and(self.may_read())?;
         let mut fields = fields(body)?;
         let unreadable = || ApiError::invalid("`_version` must be a whole number").field("_version");
-        let stated = fields.get("_version").map(|version| version.as_i64().ok_or_else(unreadable)).transpose()?;
-        fields.retain(|name, value| !OWN_FIELDS.contains(&name.as_str()) && (name != "id" || value != id.as_str()));
+        let stated =
+            fields.get("_version").map(|version| version.value().as_i64().ok_or_else(unreadable)).transpose()?;
+        fields.retain(|name, value| {
+            !OWN_FIELDS.contains(&name.as_str()) && (name != "id" || value.value() != id.as_str())
+        });
         document_body(&fields)?;
         let version = if_match(headers)?.or(stated);
         if version.is_none() && !keep_others {
@@ -149,7 +154,7 @@ fn answer(document: Option<Document>) -> Response {
 
 fn fields(body: &[u8]) -> Result<Fields, ApiError> {
     match serde_json::from_slice(body) {
-        Ok(Value::Object(fields)) => Ok(fields),
+        Ok(Value::Object(_)) => serde_json::from_slice(body).map_err(ApiError::invalid),
         Ok(_) => Err(ApiError::invalid("a document must be a JSON object")),
         Err(error) => Err(ApiError::invalid(format!("the body is not valid JSON: {error}"))),
     }

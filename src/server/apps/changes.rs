@@ -6,8 +6,7 @@ use axum::body::Bytes;
 use axum::http::StatusCode;
 use axum::response::Response;
 use futures_util::StreamExt;
-use serde::Deserialize;
-use serde_json::json;
+use serde::{Deserialize, Serialize};
 use tokio::sync::mpsc;
 use tokio::time::Instant;
 use tokio_stream::wrappers::ReceiverStream;
@@ -17,7 +16,7 @@ use super::Visit;
 use super::data::Standing;
 use super::gate::Arrival;
 use crate::limits;
-use crate::protocol::{Collection, DataEvent, DataNews, DataSet, Seq, StoredEvent};
+use crate::protocol::{Collection, DataEvent, DataNews, DataSet, Seq, StoredEvent, to_json};
 use crate::server::access::Doubts;
 use crate::server::error::ApiError;
 use crate::server::extract::{cursor, query};
@@ -29,6 +28,14 @@ const RESET: DataNews = DataNews::Reset { collection: None };
 #[serde(deny_unknown_fields)]
 struct Asked {
     after: Option<u64>,
+}
+
+/// What one frame of the stream holds.
+#[derive(Serialize)]
+struct Frame {
+    #[serde(flatten)]
+    news: DataNews,
+    seq: i64,
 }
 
 struct Reader {
@@ -117,11 +124,7 @@ impl Reader {
     }
 
     async fn send(&self, Seq(seq): Seq, event: Option<DataNews>) -> Option<()> {
-        let data = event.map(|event| {
-            let mut event = json!(event);
-            event["seq"] = seq.into();
-            format!("data: {event}\n")
-        });
+        let data = event.map(|news| format!("data: {}\n", to_json(&Frame { news, seq })));
         self.frames.send(format!("id: {seq}\n{}\n", data.unwrap_or_default()).into()).await.ok()
     }
 }
