@@ -78,7 +78,7 @@ impl Work<'_> {
             self.start_turn(turn, if purpose == Purpose::Repair { "Mending the app" } else { "Thinking" });
             let mut request = self.prompt(line, &step).await?;
             let mut call = line.model.hold(self.log, &step, purpose, &mut request).await?;
-            let mut listener = Listener::new(self.log, &step, self.ahead.clone());
+            let mut listener = Listener::new(self.log, &step, self.ahead.clone(), &self.agent.config.limits);
             let result = call.run(&request, |delta| listener.hear(delta)).await;
             let (paid, settlement) = (call.has_output(), call.settle());
             let error = match result {
@@ -220,7 +220,7 @@ impl Work<'_> {
         let note = recording.header.note.as_deref().filter(|_| turn == 1).unwrap_or_default();
         self.start_turn(turn, format!("Replaying a recording; no model is called. {note}").trim_end());
         let step = turn_step(turn);
-        let mut listener = Listener::new(self.log, &step, self.ahead.clone());
+        let mut listener = Listener::new(self.log, &step, self.ahead.clone(), &self.agent.config.limits);
         // Past its end, a recording has nothing more to ask for, and the loop ends as it does for any such reply.
         let recorded = recording.replies.get(turn - 1).cloned().unwrap_or_default();
         let reply = recording::play(recorded, |delta| listener.show(delta)).await;

@@ -11,6 +11,7 @@ use super::recover::{self, Situation};
 use super::tags::{Parser, Piece};
 use super::turn::{Call, Reply};
 use super::{runaway, tools};
+use crate::config::Limits;
 use crate::events::Writer;
 use crate::files::is_named_secret;
 use crate::llm::{self, Block, Delta};
@@ -37,10 +38,19 @@ pub struct Listener<'a> {
     /// The reply so far, of every kind.
     recent: String,
     looped: bool,
+    /// How many native calls have begun.
+    native_calls: usize,
+    /// A reply with more calls than this is past the run's caps, whatever their kinds.
+    most_calls: usize,
 }
 
 impl<'a> Listener<'a> {
-    pub fn new(log: &'a Writer, step: &'a str, ahead: Arc<Ahead>) -> Self {
+    pub fn new(log: &'a Writer, step: &'a str, ahead: Arc<Ahead>, limits: &Limits) -> Self {
+        let most_calls = match (limits.file_calls_per_run.get(), limits.tool_calls_per_run.get()) {
+            (Some(files), Some(tools)) => files as usize + tools as usize,
+            (Some(files), None) => 2 * files as usize,
+            (None, _) => usize::MAX,
+        };
         let (parser, writes, installs) = Default::default();
         Self {
             log,
@@ -56,20 +66,32 @@ impl<'a> Listener<'a> {
             shown: Shown::new(),
             recent: String::new(),
             looped: false,
+            native_calls: 0,
+            most_calls,
         }
     }
 
-    /// Breaks off a reply that has run into a loop.
+    /// Breaks off a reply that has run into a loop, or past the caps on calls.
     pub fn hear(&mut self, delta: Delta) -> ControlFlow<()> {
         let (Delta::Text(text) | Delta::Thinking(text) | Delta::ToolArguments { text, .. }) = &delta;
         let added = text.len();
         self.recent.push_str(text);
         self.show(delta);
         self.looped = runaway::loops(&self.recent, added);
-        if self.looped { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        if self.looped || self.is_past_caps() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    }
+
+    fn is_past_caps(&self) -> bool {
+        self.actions.len() + self.native_calls > self.most_calls
     }
 
     pub fn show(&mut self, delta: Delta) {
+        if self.is_past_caps() {
+            return;
+        }
+        if let Delta::ToolArguments { call, .. } = &delta {
+            self.native_calls = self.native_calls.max(call + 1);
+        }
         match delta {
             Delta::Text(text) => self.parser.feed(&text).into_iter().for_each(|piece| self.piece(piece)),
             Delta::Thinking(text) => self.piece(Piece::Thinking(text)),
@@ -140,6 +162,10 @@ impl<'a> Listener<'a> {
     }
 
     fn piece(&mut self, piece: Piece) {
+        // One delta can hold any number of files.
+        if self.is_past_caps() {
+            return;
+        }
         match piece {
             Piece::Prose(text) => self.say(text),
             Piece::Thinking(text) => self.log.push(Body::Thinking { text }.in_step(self.step)),

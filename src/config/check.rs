@@ -108,7 +108,7 @@ pub fn check(mut config: Config) -> Result<Config, ConfigError> {
             "must be above 0; leave it out for the default",
         )?;
     }
-    demand(budgets.for_outsiders() <= budgets.highest(), "budgets.default_usd", "must not be above `highest_usd`")?;
+    demand(budgets.default_budget() <= budgets.highest(), "budgets.default_usd", "must not be above `highest_usd`")?;
     for (kind, maker) in [("images", &config.assets.images), ("speech", &config.assets.speech)] {
         let Some(maker) = maker else { continue };
         demand(

@@ -101,11 +101,6 @@ impl Budgets {
         Micros::of_usd(self.monthly_usd.unwrap_or(MONTHLY_USD))
     }
 
-    /// Kept for the settings check.
-    pub fn for_outsiders(&self) -> Micros {
-        self.default_budget()
-    }
-
     pub fn highest(&self) -> Micros {
         Micros::of_usd(
             self.highest_usd.unwrap_or(self.default_usd.map_or(HIGHEST_USD, |default| default.max(HIGHEST_USD))),

@@ -31,7 +31,7 @@ async fn a_run_stops_at_five_dollars_and_offers_to_go_on_with_credits_off() {
     kiln.follow(&run).await.until(|event| event["status"] == "waiting").await;
     let quote = kiln.get(&format!("/runs/{run}")).await["quote"].clone();
     let offer =
-        "The next call may cost $6.14, and the run's budget of $5.00 has $5.00 left. Go on with up to $5.00 more?";
+        "The next call may cost $6.144, and the run's budget of $5.00 has $5.00 left. Go on with up to $5.00 more?";
     assert_eq!((text(&quote["description"]), kiln.model.calls()), (offer, 0));
 
     kiln.post(&format!("/runs/{run}/approve"), json!({})).await;
@@ -40,8 +40,8 @@ async fn a_run_stops_at_five_dollars_and_offers_to_go_on_with_credits_off() {
 
 #[tokio::test]
 async fn a_member_stops_at_two_hundred_dollars_a_month() {
-    // Each reply has 10 tokens of output, which cost $70.
-    let kiln = with_model("price = { input = 0.0, output = 7000000.0 }", []).await;
+    // Each reply has 10 tokens of output, which cost $10.
+    let kiln = with_model("price = { input = 0.0, output = 1000000.0 }", []).await;
     kiln.model.rule(|_| Reply::text("Hello"));
     let call = async || {
         let metered = kiln.metered(100.0).await;
@@ -53,10 +53,12 @@ async fn a_member_stops_at_two_hundred_dollars_a_month() {
         answer
     };
 
-    assert_eq!([call().await.0, call().await.0], [200, 200]);
+    for _ in 0..20 {
+        assert_eq!(call().await.0, 200);
+    }
     let (status, refused) = call().await;
-    assert_eq!(status, 402, "{refused}");
-    assert_has(&refused, "your budget for this month has $60.00 left");
+    assert_eq!(status, 429, "{refused}");
+    assert_has(&refused, "your budget for this month has $0.00 left");
 }
 
 #[tokio::test]

@@ -66,7 +66,7 @@ async fn an_import_names_its_secrets_and_neither_visitors_nor_link_holders_get_t
         assert_clean(&route, get(&route).await);
     }
     for format in ["source", "git", "site"] {
-        let export = unzipped(&get(&format!("{at}/export?format={format}")).await);
+        let export = unzipped(&get(&format!("{at}/export?format={format}&version=1")).await);
         assert!(export.keys().all(|path| !path.ends_with("prod.env")), "{format}");
         export.iter().for_each(|(path, bytes)| assert_clean(path, bytes));
     }

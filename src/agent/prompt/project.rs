@@ -6,7 +6,7 @@ use std::fmt::Write;
 use crate::agent::action::Action;
 use crate::agent::turn::Exchange;
 use crate::agent::{Halt, Work};
-use crate::protocol::{Digest, ProjectPath};
+use crate::protocol::ProjectPath;
 
 use super::instructions::AGENTS_FILE;
 
@@ -59,10 +59,9 @@ impl Work<'_> {
             && files.len() <= MAPPED_FILES / 3;
         files.retain(|(path, _)| path.as_str() != AGENTS_FILE && (all_fit || remoteness(path).contains(&false)));
         // The skill pack says how to use the data client in far fewer words than it has.
-        for (client, text) in self.template.data_client() {
-            files.retain(|(path, entry)| {
-                path.as_str() != *client || entry.hash != Digest::of(text) || read.contains(client)
-            });
+        for (client, _) in self.template.data_client() {
+            let is_in_play = read.contains(client) || trouble.contains(client) || tree.get(client) != start.get(client);
+            files.retain(|(path, _)| path.as_str() != *client || is_in_play);
         }
         for (path, entry) in files {
             if text.len() + entry.size as usize + path.as_str().len() + 16 <= room

@@ -10,7 +10,6 @@ export type LoggedEvent = Schemas['LoggedEvent']
 
 export const api = createClient<paths>({
   headers: { Accept: 'application/json', ...(IS_GUEST && { Authorization: `Bearer ${SHARE_TOKEN}` }) },
-  credentials: IS_GUEST ? 'omit' : 'same-origin',
 })
 
 export class ApiError extends Error {

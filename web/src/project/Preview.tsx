@@ -36,7 +36,15 @@ interface Props {
 
 export function Preview({ project, build, progress, waiting, onPick }: Props): ReactNode {
   if (project.previewUrl)
-    return <Browser key={project.previewUrl} project={project} build={build} root={project.previewUrl.replace(/\/$/, '')} onPick={onPick} />
+    return (
+      <Browser
+        key={project.previewUrl}
+        project={project}
+        build={build}
+        root={project.previewUrl.replace(/\/$/, '')}
+        onPick={onPick}
+      />
+    )
   if (!progress)
     return <Empty icon={<MonitorPlay size={28} aria-hidden />} title="The app appears here once it builds." />
   return (

@@ -14,7 +14,10 @@ export function ModelPrices({ model }: { model?: ModelDetails }): ReactNode {
     <details className="aside">
       <summary>Prices and other names</summary>
       <div className="stack">
-        <p>In dollars per million tokens. Budgets and credits need a price, which well-known models have already.</p>
+        <p>
+          In dollars per million tokens. Well-known models have a price already. One with none is bounded in tokens, and
+          cannot be used with credits or a chosen budget.
+        </p>
         <div className="prices">
           {RATES.map((name) => (
             <Field

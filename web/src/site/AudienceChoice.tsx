@@ -14,7 +14,8 @@ const MEANINGS = {
   members: 'Every member of this server can open it by its address. Others are asked to sign in.',
   public: 'Anyone with its address can open it, with no account.',
 }
-const SECRET_ADDRESS = 'Its address is the secret that opens it, and changes whenever someone loses access to the project.'
+const SECRET_ADDRESS =
+  'Its address is the secret that opens it, and changes whenever someone loses access to the project.'
 const ACTIONS = {
   project: 'Keep it to the project',
   members: 'Make it members-only',

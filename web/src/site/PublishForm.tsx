@@ -64,60 +64,62 @@ export function PublishForm({ project, site, audiences, version }: Props): React
 
   return (
     <>
-    <form className="stack" onSubmit={(event) => (submitted(event), (renaming ? rename : publish).mutate())}>
-      <div className="stack close">
-        <Field
-          label="Site name"
-          value={name}
-          spellCheck={false}
-          autoCapitalize="off"
-          autoComplete="off"
-          // The suggestion would otherwise arrive in the middle of what is being typed.
-          readOnly={publishing || (wanted === undefined && check.isPending)}
-          aria-invalid={answer?.available === false}
-          aria-describedby={verdict}
-          onChange={(event) => type(event.target.value)}
+      <form className="stack" onSubmit={(event) => (submitted(event), (renaming ? rename : publish).mutate())}>
+        <div className="stack close">
+          <Field
+            label="Site name"
+            value={name}
+            spellCheck={false}
+            autoCapitalize="off"
+            autoComplete="off"
+            // The suggestion would otherwise arrive in the middle of what is being typed.
+            readOnly={publishing || (wanted === undefined && check.isPending)}
+            aria-invalid={answer?.available === false}
+            aria-describedby={verdict}
+            onChange={(event) => type(event.target.value)}
+          />
+          <p
+            id={verdict}
+            aria-live="polite"
+            className={answer?.available === false ? 'small-text bad-text' : 'small-text muted'}
+          >
+            {words()}
+          </p>
+        </div>
+        <AudienceChoice
+          app="site"
+          value={audience}
+          allowed={audiences.siteChoices}
+          disabled={publishing}
+          onChange={setChosen}
         />
-        <p
-          id={verdict}
-          aria-live="polite"
-          className={answer?.available === false ? 'small-text bad-text' : 'small-text muted'}
-        >
-          {words()}
-        </p>
-      </div>
-      <AudienceChoice
-        app="site"
-        value={audience}
-        allowed={audiences.siteChoices}
-        disabled={publishing}
-        onChange={setChosen}
-      />
-      {live && <SaveAudience project={project} app="site" chosen={audience} saved={audiences.site} disabled={publishing} />}
-      <div className="row wrap">
-        <button className="button primary" disabled={blocked}>
-          {renaming ? 'Rename the site' : `Publish version ${version}${version === site.version ? ' again' : ''}`}
-        </button>
-        {renaming && (
-          <button type="button" className="button" onClick={() => type(site.name ?? '')}>
-            Keep its name
-          </button>
+        {live && (
+          <SaveAudience project={project} app="site" chosen={audience} saved={audiences.site} disabled={publishing} />
         )}
-        {busy && !publishing && !renaming && <span className="muted small-text">{WAIT_FOR_RUN}.</span>}
-        {run && <RunProgress run={run} />}
-      </div>
-      <Failure error={rename.error ?? (opening ? null : publish.error)} />
-    </form>
-    <Builds project={project} site={site} choices={choices} disabled={renaming || refused} />
-    {opening && (
-      <Confirm
-        title="Open stored documents to more people?"
-        description={opening.message}
-        action="Publish and open them"
-        act={() => start(true).then(publish.reset)}
-        onClose={publish.reset}
-      />
-    )}
+        <div className="row wrap">
+          <button className="button primary" disabled={blocked}>
+            {renaming ? 'Rename the site' : `Publish version ${version}${version === site.version ? ' again' : ''}`}
+          </button>
+          {renaming && (
+            <button type="button" className="button" onClick={() => type(site.name ?? '')}>
+              Keep its name
+            </button>
+          )}
+          {busy && !publishing && !renaming && <span className="muted small-text">{WAIT_FOR_RUN}.</span>}
+          {run && <RunProgress run={run} />}
+        </div>
+        <Failure error={rename.error ?? (opening ? null : publish.error)} />
+      </form>
+      <Builds project={project} site={site} choices={choices} disabled={renaming || refused} />
+      {opening && (
+        <Confirm
+          title="Open stored documents to more people?"
+          description={opening.message}
+          action="Publish and open them"
+          act={() => start(true).then(publish.reset)}
+          onClose={publish.reset}
+        />
+      )}
     </>
   )
 }

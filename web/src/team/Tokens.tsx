@@ -71,7 +71,7 @@ export function Tokens(): ReactNode {
       {doomed && (
         <Confirm
           title={`Revoke “${doomed.name}”?`}
-          description="Whatever uses this token stops working at once."
+          description="Whatever uses this token stops working at once. So do its active runs, and the tokens and links that were made with it."
           action="Revoke token"
           act={() => revoke(doomed.id)}
           onClose={() => setDoomed(undefined)}
