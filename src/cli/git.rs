@@ -1,19 +1,22 @@
 //! `appkiln git`.
 
+mod pull;
+
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use clap::Subcommand;
+use serde::de::DeserializeOwned;
 use url::Url;
 
-use super::args::{Format, Places, by_name};
+use super::args::{Format, Places};
 use super::connect::{Connection, Need};
 use super::login::server_url;
-use super::{exit_code, print, watch};
-use crate::client::Client;
+use super::print;
+use crate::client::{Client, ClientError};
 use crate::protocol::{
-    Connected, GitCredential, GitCredentials, NewGitCredential, NewPull, NewPush, NewRemote, NewRepository, Pulled,
-    Pushed, Side, Status,
+    Connected, GitCredential, GitCredentials, NewGitCredential, NewPush, NewRemote, NewRepository, Pushed, UndoEffect,
+    Undone,
 };
 
 #[derive(Subcommand)]
@@ -72,15 +75,17 @@ pub enum GitCommand {
         /// The version's if left out
         #[arg(long, short)]
         message: Option<String>,
+        /// Push even if that undoes changes that were pulled from the branch
+        #[arg(long)]
+        confirm_undo: bool,
         #[command(flatten)]
         format: Format,
     },
-    /// Take in the branch's new commits as a new version
+    /// Merge the branch's new commits, as a new version
     Pull {
         id: String,
-        /// Who wins a file that both changed: project or remote
-        #[arg(long, value_name = "SIDE", value_parser = by_name::<Side>)]
-        keep: Option<Side>,
+        #[command(flatten)]
+        settling: pull::Settling,
         #[command(flatten)]
         format: Format,
     },
@@ -109,17 +114,10 @@ pub async fn run(places: &Places, command: GitCommand) -> Result<ExitCode> {
                 client.delete(&["projects", &id, "remote"]).await?;
                 print::note("The repository is disconnected.");
             }
-            GitCommand::Push { id, version, message, format } => {
-                let pushed: Pushed = client.post(&["projects", &id, "push"], &NewPush { version, message }).await?;
-                pushed
-                    .left_out
-                    .iter()
-                    .for_each(|path| print::note(&format!("Left out, as it may hold a secret: {path}")));
-                let outcome = if pushed.changed { "is pushed" } else { "was on the branch already" };
-                print::note(&format!("Version {} {outcome}.", pushed.version));
-                if format.json { print::json(&pushed) } else { print::data(&pushed.commit) }?
+            GitCommand::Push { id, version, message, confirm_undo, format } => {
+                push(client, &id, NewPush { version, message, confirm_undo, expected_commit: None }, format).await?
             }
-            GitCommand::Pull { id, keep, format } => return pull(client, &id, NewPull { keep }, format).await,
+            GitCommand::Pull { id, settling, format } => return pull::run(client, &id, settling, format).await,
         }
         Ok(ExitCode::SUCCESS)
     })
@@ -139,14 +137,50 @@ async fn logout(client: &Client, url: Option<Url>) -> Result<()> {
     Ok(())
 }
 
-async fn pull(client: &Client, id: &str, new: NewPull, format: Format) -> Result<ExitCode> {
-    let mut pulled: Pulled = client.post(&["projects", id, "pull"], &new).await?;
-    match &mut pulled.run {
-        Some(run) => *run = watch::progress(client, &run.id).await?.run,
-        None => print::note("The project has all that the branch has."),
+async fn push(client: &Client, id: &str, new: NewPush, format: Format) -> Result<()> {
+    let pushed: Pushed = match client.post(&["projects", id, "push"], &new).await {
+        Ok(pushed) => pushed,
+        Err(error) => {
+            if let Some(undone) = details(&error, "undoes_work") {
+                show_undone(&undone, format)?;
+            }
+            return Err(error.into());
+        }
+    };
+
+    for path in &pushed.left_out {
+        print::note(&format!("Left out, as it may hold a secret: {path}"));
     }
-    if format.json { print::json(&pulled) } else { print::data(&pulled.commit) }?;
-    Ok(exit_code(pulled.run.is_none_or(|run| run.status == Status::Succeeded)))
+    let outcome = if pushed.changed { "is pushed" } else { "was on the branch already" };
+    print::note(&format!("Version {} {outcome}.", pushed.version));
+
+    if format.json { print::json(&pushed) } else { print::data(&pushed.commit) }?;
+    Ok(())
+}
+
+fn show_undone(undone: &Undone, format: Format) -> std::io::Result<()> {
+    if format.json {
+        return print::json(undone);
+    }
+
+    for file in &undone.files {
+        let effect = match file.effect {
+            UndoEffect::Deleted => "would be deleted",
+            UndoEffect::Reverted => "would lose edits",
+            UndoEffect::Restored => "would come back",
+        };
+        print::note(&format!("{} {effect}", file.path));
+    }
+    print::note("To push it anyway, add --confirm-undo.");
+    Ok(())
+}
+
+/// The details of a refusal, if it has this code.
+fn details<T: DeserializeOwned>(error: &ClientError, code: &str) -> Option<T> {
+    match error {
+        ClientError::Refused(_, refusal) if refusal.code == code => T::deserialize(refusal.details.as_ref()?).ok(),
+        _ => None,
+    }
 }
 
 fn show(connected: Connected, format: Format) -> std::io::Result<()> {

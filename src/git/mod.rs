@@ -2,22 +2,32 @@
 
 mod address;
 #[cfg(feature = "server")]
-mod history;
-mod process;
-mod read;
+mod conflict;
 #[cfg(feature = "server")]
-mod sync;
+mod history;
+#[cfg(feature = "server")]
+mod lineage;
+mod process;
+#[cfg(feature = "server")]
+mod pull;
+#[cfg(feature = "server")]
+mod push;
+mod read;
 #[cfg(feature = "server")]
 mod write;
 
 pub use address::{Address, Login, parse_url};
 #[cfg(feature = "server")]
 pub use history::{Snapshot, history};
+#[cfg(feature = "server")]
+pub use lineage::Lineage;
 use process::Repository;
 pub use process::version;
-pub use read::{Fetched, branches, check_branch, clone};
 #[cfg(feature = "server")]
-pub use sync::{merge, push};
+pub use pull::{Sides, merge};
+#[cfg(feature = "server")]
+pub use push::{Outgoing, push};
+pub use read::{Fetched, branches, check_branch, clone};
 #[cfg(feature = "server")]
 pub use write::Authored;
 
@@ -28,7 +38,7 @@ use crate::fetch::Forbidden;
 use crate::files::FilesError;
 use crate::intake::IntakeError;
 use crate::limits;
-use crate::protocol::ProjectPath;
+use crate::protocol::{Conflicts, ProjectPath, Undone};
 
 #[derive(Debug, thiserror::Error)]
 pub enum GitError {
@@ -54,8 +64,20 @@ pub enum GitError {
     TooLarge,
     #[error("the branch has commits that the project has not pulled, so nothing was pushed")]
     Diverged,
-    #[error("the project and the branch have both changed {}, so nothing was pulled", listed(.0))]
-    Conflict(Vec<ProjectPath>),
+    #[error("the project and the branch have both changed {}, so nothing was pulled", listed(.0.files.iter().map(|file| &file.path)))]
+    Conflict(Conflicts),
+    #[error("the project or the branch has changed since those conflicts were shown, so nothing was pulled")]
+    Moved,
+    #[error("resolutions need the conflictId that came with their conflicts")]
+    NoConflictId,
+    #[error("the resolution for {0} cannot be used: {1}")]
+    Resolution(ProjectPath, String),
+    #[error(
+        "version {} would undo changes that were pulled from the branch, in {}, so nothing was pushed",
+        .0.version,
+        listed(.0.files.iter().map(|file| &file.path))
+    )]
+    Undoes(Undone),
     #[error("git failed: {0}")]
     Failed(String),
     #[error(transparent)]
@@ -78,9 +100,9 @@ impl From<BlobError> for GitError {
     }
 }
 
-fn listed(paths: &[ProjectPath]) -> String {
-    let named: Vec<_> = paths.iter().take(10).map(ProjectPath::as_str).collect();
-    match paths.len() - named.len() {
+fn listed<'a>(mut paths: impl Iterator<Item = &'a ProjectPath>) -> String {
+    let named: Vec<_> = paths.by_ref().take(10).map(ProjectPath::as_str).collect();
+    match paths.count() {
         0 => named.join(", "),
         more => format!("{} and {more} more files", named.join(", ")),
     }

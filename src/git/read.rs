@@ -17,8 +17,8 @@ pub struct Fetched {
     pub branch: String,
     pub commit: String,
     pub imported: Imported,
-    /// Whether it grew from the commit that was asked about.
-    pub descends: bool,
+    /// The nearest of the known commits that it grew from.
+    pub ancestor: Option<String>,
 }
 
 pub(super) struct Listed {
@@ -42,32 +42,20 @@ pub async fn branches(address: &Address) -> Result<Branches, GitError> {
     Repository::new(Some(address)).await?.branches().await
 }
 
-/// The tip of `branch`, or of the default one.
-pub async fn clone(address: &Address, branch: Option<&str>, since: Option<&str>) -> Result<Fetched, GitError> {
+/// Reads the tip of `branch`, or of the default one. Its history is searched for the `known` commits.
+pub async fn clone(address: &Address, branch: Option<&str>, known: Option<&[String]>) -> Result<Fetched, GitError> {
     let repository = Repository::new(Some(address)).await?;
     let branch = match branch {
         Some(branch) => branch.to_owned(),
         None => repository.branches().await?.default.ok_or(crate::intake::IntakeError::Empty)?,
     };
-    let commit = repository.fetch(&format!("refs/heads/{}", check_branch(&branch)?)).await?;
-    let (imported, mut descends) = (repository.files(&commit).await?, since == Some(&commit));
-    for depth in DEPTHS {
-        if let (Some(since), false) = (since, descends) {
-            repository
-                .text(&[
-                    "fetch",
-                    "--quiet",
-                    depth,
-                    "--no-tags",
-                    "--",
-                    repository.url(),
-                    &format!("refs/heads/{branch}"),
-                ])
-                .await?;
-            descends = repository.text(&["merge-base", "--is-ancestor", since, &commit]).await.is_ok();
-        }
-    }
-    Ok(Fetched { imported, branch, commit, descends })
+
+    let reference = format!("refs/heads/{}", check_branch(&branch)?);
+    let commit = repository.fetch(&reference).await?;
+    let imported = repository.files(&commit).await?;
+    let ancestor = repository.nearest_ancestor(&reference, &commit, known.unwrap_or_default()).await?;
+
+    Ok(Fetched { imported, branch, commit, ancestor })
 }
 
 impl Repository<'_> {
@@ -90,6 +78,23 @@ impl Repository<'_> {
     pub(super) async fn fetch(&self, revision: &str) -> Result<String, GitError> {
         self.text(&["fetch", "--quiet", "--depth=1", "--no-tags", "--", self.url(), revision]).await?;
         self.text(&["rev-parse", "--verify", "FETCH_HEAD^{commit}"]).await
+    }
+
+    /// The newest of the `known` commits that `tip` is, or grew from.
+    async fn nearest_ancestor(&self, reference: &str, tip: &str, known: &[String]) -> Result<Option<String>, GitError> {
+        let find = |commit: &str| known.iter().find(|known| *known == commit).cloned();
+        if known.is_empty() || find(tip).is_some() {
+            return Ok(find(tip));
+        }
+
+        for depth in DEPTHS {
+            self.text(&["fetch", "--quiet", depth, "--no-tags", "--", self.url(), reference]).await?;
+            let history = self.text(&["rev-list", "--date-order", tip]).await?;
+            if let Some(ancestor) = history.lines().find_map(find) {
+                return Ok(Some(ancestor));
+            }
+        }
+        Ok(None)
     }
 
     pub(super) async fn list(&self, commit: &str) -> Result<Vec<Listed>, GitError> {

@@ -1,16 +1,32 @@
 //! Projects' git remotes, and users' sealed credentials for them.
 
+use sqlx::any::AnyRow;
 use sqlx::{Any, Executor, Row};
 
 use super::{Store, StoreError, digest, id};
-use crate::protocol::{KeyId, ProjectId, Synced, UserId, now_millis};
+use crate::protocol::{
+    BranchSync, KeyId, LastPush, ProjectId, RunInput, Source, Synced, UserId, VersionOrigin, VersionSource, now_millis,
+};
 
+/// The repository and the branch that a project is connected to.
 pub struct RemoteRow {
     pub url: String,
     pub branch: String,
-    /// The branch's last or, if it has none, that of another branch, which it may have grown from.
-    pub synced: Option<Synced>,
-    pub synced_at: Option<i64>,
+    /// One for each branch that the project ever pushed to or pulled from, in any repository.
+    /// This branch's is first, and the others follow from the newest to the oldest.
+    pub syncs: Vec<BranchSync>,
+}
+
+impl RemoteRow {
+    /// This branch's last push or pull. If it has none, that of another branch of the repository.
+    pub fn last_sync(&self) -> Option<&BranchSync> {
+        self.syncs.iter().find(|row| row.synced.url == self.url)
+    }
+
+    /// The push or pull that left a branch at `commit`. A commit's id means the same files under any address or branch.
+    pub fn sync_at(&self, commit: &str) -> Option<&BranchSync> {
+        self.syncs.iter().find(|row| row.synced.commit == commit)
+    }
 }
 
 pub struct GitCredentialRow {
@@ -22,51 +38,92 @@ pub struct GitCredentialRow {
     pub saved_at: i64,
 }
 
-/// Does nothing if the project has since been given another remote.
+/// Records where a branch stands, whatever the project is connected to by now. It does nothing for a deleted project.
 pub(super) async fn note_sync(
     db: impl Executor<'_, Database = Any>,
     project: &ProjectId,
     Synced { url, branch, commit, tree }: &Synced,
 ) -> sqlx::Result<()> {
     let query = sqlx::query(
-        "INSERT INTO syncs (project_id, branch, commit_id, tree, synced_at) SELECT project_id, $3, $4, $5, $6 FROM remotes
-         WHERE project_id = $1 AND url = $2
-         ON CONFLICT (project_id, branch) DO UPDATE SET commit_id = $4, tree = $5, synced_at = $6",
+        "INSERT INTO syncs (project_id, url, branch, commit_id, tree, synced_at)
+         SELECT id, $2, $3, $4, $5, $6 FROM projects WHERE id = $1
+         ON CONFLICT (project_id, url, branch) DO UPDATE SET commit_id = $4, tree = $5, synced_at = $6",
     );
     let query = query.bind(project.as_str()).bind(url.as_str()).bind(branch.as_str()).bind(commit.as_str());
     query.bind(tree.as_str()).bind(now_millis()).execute(db).await.map(drop)
 }
 
+fn sync_row(row: &AnyRow) -> sqlx::Result<BranchSync> {
+    let synced = Synced {
+        url: row.try_get("url")?,
+        branch: row.try_get("branch")?,
+        commit: row.try_get("commit_id")?,
+        tree: digest(row, "tree")?,
+    };
+    let version: Option<i64> = row.try_get("pushed_version")?;
+    let head: Option<i64> = row.try_get("head_at_push")?;
+    let last_push = version.zip(head).map(|(version, head)| LastPush { version, head });
+
+    Ok(BranchSync { synced, synced_at: row.try_get("synced_at")?, last_push })
+}
+
+fn version_origin(row: &AnyRow) -> Result<VersionOrigin, StoreError> {
+    let input: Option<String> = row.try_get("input")?;
+    let input: Option<RunInput> = input.as_deref().map(serde_json::from_str).transpose()?;
+    let source = match input.map(|input| input.source) {
+        Some(Source::Import(import)) if import.synced.is_some() => VersionSource::Pull,
+        Some(Source::Restore(_)) => VersionSource::Restore,
+        _ => VersionSource::Work,
+    };
+
+    Ok(VersionOrigin { number: row.try_get("number")?, tree: digest(row, "tree")?, source })
+}
+
 impl Store {
     pub async fn remote(&self, project: &ProjectId) -> Result<Option<RemoteRow>, StoreError> {
+        let query = sqlx::query_as("SELECT url, branch FROM remotes WHERE project_id = $1").bind(project.as_str());
+        let connected: Option<(String, String)> = query.fetch_optional(&self.readers).await?;
+        let Some((url, branch)) = connected else { return Ok(None) };
+
         let query = sqlx::query(
-            "SELECT url, remotes.branch, syncs.branch AS synced_branch, commit_id, tree, synced_at
-             FROM remotes LEFT JOIN syncs USING (project_id) WHERE project_id = $1
-             ORDER BY syncs.branch = remotes.branch DESC, synced_at DESC LIMIT 1",
+            "SELECT * FROM syncs WHERE project_id = $1 ORDER BY (url = $2 AND branch = $3) DESC, synced_at DESC",
         );
-        let Some(row) = query.bind(project.as_str()).fetch_optional(&self.readers).await? else { return Ok(None) };
-        let (url, synced_at): (String, Option<i64>) = (row.try_get("url")?, row.try_get("synced_at")?);
-        let synced = |_| -> sqlx::Result<_> {
-            let (branch, commit) = (row.try_get("synced_branch")?, row.try_get("commit_id")?);
-            Ok(Synced { url: url.clone(), branch, commit, tree: digest(&row, "tree")? })
-        };
-        Ok(Some(RemoteRow {
-            synced: synced_at.map(synced).transpose()?,
-            url,
-            branch: row.try_get("branch")?,
-            synced_at,
-        }))
+        let rows =
+            query.bind(project.as_str()).bind(url.as_str()).bind(branch.as_str()).fetch_all(&self.readers).await?;
+        let syncs = rows.iter().map(sync_row).collect::<sqlx::Result<_>>()?;
+
+        Ok(Some(RemoteRow { url, branch, syncs }))
     }
 
     pub async fn set_remote(&self, project: &ProjectId, url: &str, branch: &str) -> Result<(), StoreError> {
-        let mut transaction = self.begin().await?;
-        let query = sqlx::query("DELETE FROM remotes WHERE project_id = $1 AND url <> $2");
-        query.bind(project.as_str()).bind(url).execute(&mut *transaction).await?;
         let query = sqlx::query(
             "INSERT INTO remotes (project_id, url, branch) VALUES ($1, $2, $3)
-             ON CONFLICT (project_id) DO UPDATE SET branch = excluded.branch",
+             ON CONFLICT (project_id) DO UPDATE SET url = excluded.url, branch = excluded.branch",
         );
-        query.bind(project.as_str()).bind(url).bind(branch).execute(&mut *transaction).await?;
+        query.bind(project.as_str()).bind(url).bind(branch).execute(&self.writer).await?;
+        Ok(())
+    }
+
+    /// A project's versions, oldest first.
+    pub async fn version_origins(&self, project: &ProjectId) -> Result<Vec<VersionOrigin>, StoreError> {
+        let query = sqlx::query(
+            "SELECT number, tree, (SELECT input FROM runs WHERE runs.id = run_id AND kind = 'edit') AS input
+             FROM versions WHERE project_id = $1 ORDER BY number",
+        );
+        query.bind(project.as_str()).fetch_all(&self.readers).await?.iter().map(version_origin).collect()
+    }
+
+    /// Records where a push has left a branch.
+    pub async fn note_push(&self, project: &ProjectId, synced: &Synced, push: LastPush) -> Result<(), StoreError> {
+        let mut transaction = self.begin().await?;
+        note_sync(&mut *transaction, project, synced).await?;
+
+        let query = sqlx::query(
+            "UPDATE syncs SET pushed_version = $4, head_at_push = $5 WHERE project_id = $1 AND url = $2 AND branch = $3",
+        );
+        let query = query.bind(project.as_str()).bind(synced.url.as_str()).bind(synced.branch.as_str());
+        query.bind(push.version).bind(push.head).execute(&mut *transaction).await?;
+
         Ok(transaction.commit().await?)
     }
 
@@ -74,6 +131,7 @@ impl Store {
         Ok(note_sync(&self.writer, project, synced).await?)
     }
 
+    /// Disconnects the project. Its syncs stay, so that a later pull still knows what the branch has deleted.
     pub async fn delete_remote(&self, project: &ProjectId) -> Result<(), StoreError> {
         sqlx::query("DELETE FROM remotes WHERE project_id = $1").bind(project.as_str()).execute(&self.writer).await?;
         Ok(())
@@ -127,5 +185,38 @@ impl GitCredentialRow {
     /// It opens only for its owner and its server.
     pub fn binding(&self) -> String {
         format!("git {} {}", self.user, self.origin)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use sqlx::AnyPool;
+
+    use super::*;
+    use crate::store::{migrator, sqlite_url};
+
+    #[tokio::test]
+    async fn the_syncs_that_schema_12_stored_carry_over_and_outlive_a_disconnection() {
+        sqlx::any::install_default_drivers();
+        let folder = tempfile::tempdir().unwrap();
+        let file = folder.path().join("db");
+        let old = AnyPool::connect(&sqlite_url(&file, "rwc")).await.unwrap();
+        migrator(12).run(&old).await.unwrap();
+        let rows = "INSERT INTO users (id, email, admin, created_at) VALUES ('usr_1', 'a', 0, 1);
+             INSERT INTO projects (id, owner_id, name, template, preview_name, tree, created_at)
+             VALUES ('prj_1', 'usr_1', 'A', 'vanilla', 'a', 't', 1);
+             INSERT INTO remotes VALUES ('prj_1', 'https://git.example/a', 'main');
+             INSERT INTO syncs VALUES ('prj_1', 'main', 'c1', 't1', 1), ('prj_1', 'other', 'c2', 't2', 2)";
+        sqlx::raw_sql(rows).execute(&old).await.unwrap();
+        old.close().await;
+
+        let store = Store::sqlite(&file).await.unwrap();
+        let project = ProjectId::from("prj_1".to_owned());
+        store.delete_remote(&project).await.unwrap();
+        store.set_remote(&project, "https://git.example/a", "main").await.unwrap();
+
+        let remote = store.remote(&project).await.unwrap().unwrap();
+        assert_eq!(remote.last_sync().unwrap().synced.commit, "c1");
+        assert_eq!(remote.sync_at("c2").unwrap().synced.tree.as_str(), "t2");
     }
 }

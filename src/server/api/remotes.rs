@@ -5,17 +5,18 @@ use std::sync::Arc;
 use axum::Json;
 use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode};
+use utoipa::OpenApi;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 use super::{credentials, runs, start, versions};
 use crate::build::{self, Template};
 use crate::files::Tree;
-use crate::git::{self, Address, Authored, Fetched};
+use crate::git::{self, Address, Authored, Fetched, Lineage, Outgoing, Sides};
 use crate::limits;
 use crate::protocol::{
-    Access, Connected, ErrorAnswer, Import, NewPull, NewPush, NewRemote, NewRepository, ProjectId, Pulled, Pushed,
-    Remote, RunInput, Source, Synced, clip, now_millis,
+    Access, Conflicts, Connected, Digest, ErrorAnswer, Import, LastPush, NewPull, NewPush, NewRemote, NewRepository,
+    ProjectId, Pulled, Pushed, Remote, RunInput, Source, Synced, Undone, clip, now_millis,
 };
 use crate::queue::Request;
 use crate::redact::Redactor;
@@ -26,8 +27,13 @@ use crate::server::rate::Scope;
 use crate::server::{Server, Shared};
 use crate::store::{Precondition, RemoteRow};
 
+/// The forms of errors' `details`, which no route's answer names.
+#[derive(OpenApi)]
+#[openapi(components(schemas(Conflicts, Undone)))]
+struct ErrorDetails;
+
 pub fn routes() -> OpenApiRouter<Arc<Server>> {
-    OpenApiRouter::new()
+    OpenApiRouter::with_openapi(ErrorDetails::openapi())
         .routes(routes!(get_remote, connect_remote, disconnect_remote))
         .routes(routes!(create_repository))
         .routes(routes!(push_version))
@@ -43,11 +49,11 @@ pub async fn get_remote(
     Path(id): Path<ProjectId>,
 ) -> Result<Json<Connected>, ApiError> {
     viewer.project(&server, &id).await?;
-    let remote = server.store.remote(&id).await?.map(|RemoteRow { url, branch, synced, synced_at }| Remote {
-        url,
-        branch,
-        commit: synced.map(|synced| synced.commit),
-        synced_at,
+    let remote = server.store.remote(&id).await?.map(|row| Remote {
+        commit: row.last_sync().map(|last| last.synced.commit.clone()),
+        synced_at: row.last_sync().map(|last| last.synced_at),
+        url: row.url,
+        branch: row.branch,
     });
     Ok(Json(Connected { remote }))
 }
@@ -104,6 +110,8 @@ pub async fn disconnect_remote(
 }
 
 /// Push a version as one commit. It is never forced: 409 `diverged` if the branch has moved.
+///
+/// 409 `undoes_work`, with `Undone` as its details, if the version lacks changes that were pulled.
 #[utoipa::path(post, path = "/projects/{id}/push", params(("id" = String, Path)), request_body = NewPush,
     responses((status = 200, body = Pushed), (status = "default", body = ErrorAnswer)))]
 pub async fn push_version(
@@ -115,15 +123,21 @@ pub async fn push_version(
     let (project, new) = (caller.project(&server, &id, Access::Edit).await?, new?.0);
     let (remote, address) = connected(&server, &caller, &id).await?;
     let version = versions::chosen(&server, &project, new.version).await?;
-    let message = new.message.filter(|message| !message.trim().is_empty()).unwrap_or(version.message);
+
+    let message = new.message.as_ref().filter(|message| !message.trim().is_empty()).unwrap_or(&version.message);
     let authored = Authored {
         email: caller.user.email.clone(),
-        message: Redactor::shared().whole(&clip(&message, limits::MESSAGE_BYTES)),
+        message: Redactor::shared().whole(&clip(message, limits::MESSAGE_BYTES)),
         at: now_millis(),
     };
     let tree = server.files.tree(&version.tree).await?;
-    let sent = git::push(&server.files, &address, &remote.branch, remote.synced.as_ref(), &tree, &authored).await?;
-    server.store.note_sync(&id, &sent.synced).await?;
+    let lineage = Lineage(server.store.version_origins(&id).await?);
+    let outgoing = Outgoing { number: version.number, tree: &tree, authored, lineage };
+
+    let sent = git::push(&server.files, &address, &remote, &outgoing, &new).await?;
+    let push = LastPush { version: version.number, head: project.version.unwrap_or(version.number) };
+    server.store.note_push(&id, &sent.synced, push).await?;
+
     Ok(Json(Pushed {
         version: version.number,
         commit: sent.synced.commit,
@@ -132,7 +146,9 @@ pub async fn push_version(
     }))
 }
 
-/// Take in what the branch has changed, as a new version. 409 `diverged` if the project has changed the same files.
+/// Merge what the branch has changed, as a new version.
+///
+/// 409 `diverged`, with `Conflicts` as its details, if the project has changed the same lines.
 #[utoipa::path(post, path = "/projects/{id}/pull", params(("id" = String, Path)), request_body = NewPull,
     responses((status = 202, body = Pulled), (status = 200, body = Pulled), (status = "default", body = ErrorAnswer)))]
 pub async fn pull_commits(
@@ -145,28 +161,42 @@ pub async fn pull_commits(
     let (project, new) = (caller.project(&server, &id, Access::Edit).await?, new?.0);
     let (files, key) = (&server.files, idempotency(&headers, &(&id, "pull", &new))?);
     let (remote, address) = connected(&server, &caller, &id).await?;
-    let since = remote.synced.as_ref().map(|synced| synced.commit.as_str());
-    let Fetched { branch, commit, imported, descends } = git::clone(&address, Some(&remote.branch), since).await?;
-    let (ours, theirs) = (files.tree(&project.tree).await?, files.store_all(imported.files).await?);
-    // After a forced push, what the branch lacks was not deleted by anyone.
-    let base = match remote.synced.as_ref().filter(|_| descends) {
-        Some(synced) => files.tree(&synced.tree).await?,
+
+    let known: Vec<_> = remote.syncs.iter().map(|row| row.synced.commit.clone()).collect();
+    let Fetched { branch, commit, imported, ancestor } =
+        git::clone(&address, Some(&remote.branch), Some(&known)).await?;
+    let ours = files.tree(&project.tree).await?;
+    let theirs = files.store_all(imported.files).await?;
+    let base = match ancestor.and_then(|ancestor| remote.sync_at(&ancestor)) {
+        Some(row) => files.tree(&row.synced.tree).await?,
         // A template that nobody has changed gives way.
         None if project.version.is_none() => ours.clone(),
+        // After a forced push, what the branch lacks was not deleted by anyone.
         None => Tree::default().into(),
     };
-    let merged = git::merge(&base, &ours, &theirs, new.keep)?;
+
+    // A repeated request is answered with its first run, so its resolutions are not applied again.
+    let is_repeated = start::is_repeated(&server, &caller, key.as_ref()).await?;
+    let (merged, precondition) = if is_repeated {
+        (Tree::clone(&ours), Precondition::Failed)
+    } else {
+        let state = Digest::of(format!("{} {commit}", project.tree.as_str()));
+        let sides = Sides { base: &base, project: &ours, remote: &theirs, id: state.as_str()[..16].to_owned() };
+        (git::merge(files, &sides, &new).await?, Precondition::HeldAt(project.tree.clone()))
+    };
+
     let synced =
         Synced { url: remote.url, branch: branch.clone(), commit: commit.clone(), tree: files.save(&theirs).await? };
-    if merged == *ours && project.version.is_some() && !start::is_repeated(&server, &caller, key.as_ref()).await? {
+    if merged == *ours && project.version.is_some() && !is_repeated {
         server.store.note_sync(&id, &synced).await?;
         return Ok((StatusCode::OK, Json(Pulled { commit, run: None })));
     }
+
     let before = Template::stored(&project.template).map(|template| (template, &*ours));
     let template = build::recognise(files, &merged, before).await?.name.to_owned();
     let import = Import { tree: files.save(&merged).await?, template, notes: imported.notes, synced: Some(synced) };
     let input = RunInput::new(format!("Pulled {commit:.7} from {branch}"), Source::Import(import));
-    let request = Request { precondition: Precondition::HeldAt(project.tree), ..Request::new(id, input, key) };
+    let request = Request { precondition, ..Request::new(id, input, key) };
     let run = server.queue.admit(caller.user.id.clone(), request).await?;
     let Json(run) = runs::describe(&server, &caller.viewer(), &run).await?;
     Ok((StatusCode::ACCEPTED, Json(Pulled { commit, run: Some(run) })))

@@ -21,9 +21,19 @@ impl From<GitError> for ApiError {
             GitError::Diverged => {
                 Self::new(StatusCode::CONFLICT, "diverged", error).hint("Pull first, or choose another branch.")
             }
-            GitError::Conflict(_) => Self::new(StatusCode::CONFLICT, "diverged", error)
-                .hint("Pull again, and say whose to keep: the project's or the remote's.")
-                .field("keep"),
+            GitError::Conflict(ref conflicts) => Self::new(StatusCode::CONFLICT, "diverged", &error)
+                .hint("Pull again, and settle each file: keep the project's side or the remote's, or give its text.")
+                .field("keep")
+                .details(conflicts),
+            GitError::Moved => Self::new(StatusCode::PRECONDITION_FAILED, "stale", error)
+                .hint("Pull again to see the conflicts as they are now.")
+                .field("conflictId"),
+            GitError::NoConflictId => Self::invalid(error).field("conflictId"),
+            GitError::Resolution(..) => Self::invalid(error).field("resolutions"),
+            GitError::Undoes(ref undone) => Self::new(StatusCode::CONFLICT, "undoes_work", &error)
+                .hint("Push a version that has those changes, choose a new branch, or confirm that they are to go.")
+                .field("confirmUndo")
+                .details(undone),
             GitError::Slow | GitError::Failed(_) => Self::new(StatusCode::BAD_GATEWAY, "git_failed", error),
         }
     }

@@ -71,12 +71,31 @@ export function disconnectRemote(id: string): Promise<unknown> {
   return changed(must(api.DELETE('/api/v1/projects/{id}/remote', byId(id))))
 }
 
-export function pushVersion(id: string, body: Schemas['NewPush']): Promise<Schemas['Pushed']> {
-  return changed(must(api.POST('/api/v1/projects/{id}/push', { ...byId(id), body })))
+/** The details of a refusal with this code. Any other answer gives undefined. */
+async function refusal<T>(request: Promise<{ error?: Schemas['ErrorAnswer'] }>, code: string): Promise<T | undefined> {
+  const answer = await request.catch(() => undefined)
+  const error = answer?.error?.error
+  return error?.code === code ? (error.details as T | undefined) : undefined
 }
 
-export async function pullCommits(id: string, keep: Schemas['Side'] | undefined): Promise<Schemas['Pulled']> {
-  const pulled = await changed(must(api.POST('/api/v1/projects/{id}/pull', { ...byId(id), body: { keep } })))
+/** The push, or else the pulled changes that it would undo. */
+export type PushOutcome = { pushed?: Schemas['Pushed']; undone?: Schemas['Undone'] }
+
+export async function pushVersion(id: string, body: Schemas['NewPush']): Promise<PushOutcome> {
+  const request = api.POST('/api/v1/projects/{id}/push', { ...byId(id), body })
+  const undone = await refusal<Schemas['Undone']>(request, 'undoes_work')
+  return undone ? { undone } : { pushed: await changed(must(request)) }
+}
+
+/** The pull, or else the conflicts that stopped it. */
+export type PullOutcome = { pulled?: Schemas['Pulled']; conflicts?: Schemas['Conflicts'] }
+
+export async function pullCommits(id: string, body: Schemas['NewPull']): Promise<PullOutcome> {
+  const request = api.POST('/api/v1/projects/{id}/pull', { ...byId(id), body })
+  const conflicts = await refusal<Schemas['Conflicts']>(request, 'diverged')
+  if (conflicts) return { conflicts }
+
+  const pulled = await changed(must(request))
   if (pulled.run) await started(pulled.run)
-  return pulled
+  return { pulled }
 }

@@ -1,0 +1,172 @@
+//! Merges a branch's files into a project's.
+
+use std::collections::BTreeMap;
+use std::time::Instant;
+
+use bytes::Bytes;
+
+use super::GitError;
+use super::conflict::ChangedFile;
+use crate::files::{Files, FilesError, Tree};
+use crate::limits;
+use crate::protocol::{Conflict, ConflictKind, Conflicts, Digest, FileChange, NewPull, ProjectPath, Resolution, Side};
+
+/// How much text one answer shows, of all conflicts together.
+const SHOWN_CONFLICT_BYTES: usize = 4 << 20;
+
+/// The three trees of a merge.
+pub struct Sides<'a> {
+    /// The branch's files when the project last had all of them.
+    pub base: &'a Tree,
+    pub project: &'a Tree,
+    pub remote: &'a Tree,
+    /// Names this state of the project and the branch, so that an answer to its conflicts is applied to no other.
+    pub id: String,
+}
+
+/// Merges by line, and settles the conflicts as `request` says. Any that it leaves open stop the merge.
+pub async fn merge(files: &Files, sides: &Sides<'_>, request: &NewPull) -> Result<Tree, GitError> {
+    match &request.conflict_id {
+        Some(id) if *id != sides.id => return Err(GitError::Moved),
+        None if !request.resolutions.is_empty() => return Err(GitError::NoConflictId),
+        _ => {}
+    }
+
+    let mut merger = Merger {
+        files,
+        sides,
+        keep: request.keep,
+        resolutions: request.resolutions.clone(),
+        tree: sides.project.clone(),
+        contents: Vec::new(),
+        conflicts: Vec::new(),
+        room: SHOWN_CONFLICT_BYTES,
+    };
+
+    let clashes = folder_clashes(sides);
+    for path in &clashes {
+        merger.merge_folder(path)?;
+    }
+
+    let started = Instant::now();
+    for change in sides.remote.changes_since(sides.base) {
+        if started.elapsed() > limits::GIT_TIME {
+            return Err(GitError::Slow);
+        }
+        if !clashes.iter().any(|clash| change.path.is_within(clash)) {
+            merger.merge_file(change).await?;
+        }
+    }
+    merger.finish().await
+}
+
+/// A merge that is under way.
+struct Merger<'a> {
+    files: &'a Files,
+    sides: &'a Sides<'a>,
+    keep: Option<Side>,
+    /// Those that have not been used yet.
+    resolutions: BTreeMap<ProjectPath, Resolution>,
+    tree: Tree,
+    /// The merged files, which are stored only if the whole merge succeeds.
+    contents: Vec<(ProjectPath, Bytes)>,
+    conflicts: Vec<Conflict>,
+    /// How much more of the conflicts' text can be shown.
+    room: usize,
+}
+
+impl Merger<'_> {
+    async fn merge_file(&mut self, change: FileChange) -> Result<(), GitError> {
+        let FileChange { path, before, after } = change;
+        let own = self.sides.project.get(path.as_str()).map(|entry| entry.hash.clone());
+        if own == before || own == after {
+            self.tree.copy_from(self.sides.remote, &path);
+            return Ok(());
+        }
+
+        let base = self.read(before).await?;
+        let project = self.read(own).await?;
+        let remote = self.read(after).await?;
+        let file_path = path.clone();
+        let merging = tokio::task::spawn_blocking(move || ChangedFile::new(file_path, base, project, remote));
+        let file = merging.await.map_err(|error| GitError::Failed(error.to_string()))?;
+
+        if let Some(merged) = file.merged() {
+            self.contents.push((path, merged));
+            return Ok(());
+        }
+
+        match self.resolution(&path) {
+            None => self.conflicts.push(file.describe(&mut self.room)),
+            Some(Resolution::Keep(side)) => match file.keeping(side) {
+                Some(content) => self.contents.push((path, content)),
+                None => self.tree.remove(&path),
+            },
+            Some(Resolution::Text(text)) => {
+                if let Some(line) = file.leftover_marker(&text) {
+                    return Err(GitError::Resolution(path, format!("line {line} is still a conflict marker")));
+                }
+                self.contents.push((path, text.into()));
+            }
+        }
+        Ok(())
+    }
+
+    /// Settles a path that is a file on one side and a folder on the other.
+    fn merge_folder(&mut self, path: &ProjectPath) -> Result<(), GitError> {
+        match self.resolution(path) {
+            None => {
+                let is_file = self.sides.project.get(path.as_str()).is_some();
+                let kind = if is_file { ConflictKind::FolderOnRemote } else { ConflictKind::FolderInProject };
+                self.conflicts.push(Conflict::new(path.clone(), kind));
+            }
+            Some(Resolution::Keep(Side::Project)) => {}
+            Some(Resolution::Keep(Side::Remote)) => self.tree.restore(self.sides.remote, |file| file.is_within(path)),
+            Some(Resolution::Text(_)) => {
+                return Err(GitError::Resolution(path.clone(), "one side has a folder there, so choose a side".into()));
+            }
+        }
+        Ok(())
+    }
+
+    fn resolution(&mut self, path: &ProjectPath) -> Option<Resolution> {
+        self.resolutions.remove(path).or(self.keep.map(Resolution::Keep))
+    }
+
+    async fn read(&self, hash: Option<Digest>) -> Result<Option<Bytes>, GitError> {
+        match hash {
+            Some(hash) => Ok(Some(self.files.get(&hash).await?)),
+            None => Ok(None),
+        }
+    }
+
+    async fn finish(mut self) -> Result<Tree, GitError> {
+        if let Some((path, _)) = self.resolutions.pop_first() {
+            return Err(GitError::Resolution(path, "it has no conflict".into()));
+        }
+        if !self.conflicts.is_empty() {
+            return Err(GitError::Conflict(Conflicts { conflict_id: self.sides.id.clone(), files: self.conflicts }));
+        }
+
+        for (path, content) in self.contents {
+            self.files.write(&mut self.tree, path, content).await?;
+        }
+        self.tree.check().map_err(FilesError::from)?;
+        Ok(self.tree)
+    }
+}
+
+/// The paths where one side wrote a file, and the other wrote files in a folder of the same name.
+fn folder_clashes(sides: &Sides<'_>) -> Vec<ProjectPath> {
+    let wrote = |side: &Tree, path: &ProjectPath| side.get(path.as_str()) != sides.base.get(path.as_str());
+
+    let mut clashes = Vec::new();
+    for (one, other) in [(sides.project, sides.remote), (sides.remote, sides.project)] {
+        for (path, _) in one.iter() {
+            if wrote(one, path) && other.under(path.as_str()).any(|inner| wrote(other, inner)) {
+                clashes.push(path.clone());
+            }
+        }
+    }
+    clashes
+}
