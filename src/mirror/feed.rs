@@ -7,7 +7,7 @@ use super::lines::Piece;
 use super::outlet::{Change, Outlet};
 use crate::protocol::{Body, State, Verdict, word};
 use crate::redact::Stream;
-use crate::transcript::{self, Decoder, Format, Said, What};
+use crate::transcript::{Decoder, Format, Said, What};
 
 pub struct Feed {
     pub decoder: Decoder,
@@ -28,9 +28,9 @@ impl Feed {
 
     pub fn read(&mut self, pieces: Vec<Piece>, outlet: &mut Outlet) {
         for piece in pieces {
-            if !matches!(&piece, Piece::Line(line) if transcript::parse(line).is_some_and(|line| self.decoder.take(&line)))
-            {
-                self.plain(piece);
+            match piece.parse() {
+                Some(line) if self.decoder.take(&line.value) => self.decoder.note_omitted(line.omitted),
+                _ => self.plain(piece),
             }
         }
         self.pass(outlet);
@@ -39,8 +39,8 @@ impl Feed {
     /// For what is no agent's.
     pub fn plain(&mut self, piece: Piece) {
         match piece {
-            Piece::Line(text) | Piece::Fragment(text) => self.decoder.log(&text),
-            Piece::Gap(count) => self.decoder.log(&format!("[{count} bytes are left out here]\n")),
+            Piece::Line(text) | Piece::Fragment(text) => self.decoder.log(text),
+            Piece::Gap(count) => self.decoder.log(format!("[{count} bytes are left out here]\n")),
         }
     }
 
@@ -81,7 +81,10 @@ impl Feed {
         let Some((voice, text)) = Voice::of(&body) else { return outlet.event(at, step, body) };
         let key = (step, voice);
         let mut stream = self.streams.remove(&key).unwrap_or_else(|| Stream::new(outlet.redactor.clone()));
-        outlet.delta(at, &key.0, voice, &stream.push(text));
+        let clean = stream.push(text);
+        // The text may be many megabytes long.
+        drop(body);
+        outlet.delta(at, &key.0, voice, &clean);
         self.streams.extend(stream.holds_any().then_some((key, stream)));
     }
 

@@ -112,7 +112,7 @@ impl Files {
         }
         for Source { tails, journal } in self.journals.iter_mut().rev() {
             if let Some(note) = unreadable(&mut tails[0], "journal").filter(|_| journal.owner.is_some()) {
-                journal.feed.decoder.log(&note);
+                journal.feed.decoder.log(note);
             }
             journal.finish(outcome, outlet);
         }
@@ -208,7 +208,7 @@ impl Files {
         }
         feed.read(tail.finish(), outlet);
         if let Some(note) = unreadable(tail, "transcript").filter(|_| for_good) {
-            feed.decoder.log(&note);
+            feed.decoder.log(note);
         }
         feed.finish(State::Cancelled, outlet);
     }

@@ -7,6 +7,8 @@ use crate::protocol::{Body, Event, clip, shorten, title, to_json};
 
 /// With room for the longest step id and the other fields.
 const TEXT_BYTES: usize = 3500;
+/// How much of a text its headline is made from.
+const HEADLINE_BYTES: usize = 64 * 1024;
 
 #[derive(Serialize)]
 struct Timed<'a> {
@@ -35,15 +37,22 @@ pub fn split(mut text: &str) -> impl Iterator<Item = &str> {
     })
 }
 
+/// The [`title`] of a text that may have millions of words, of which only the first are looked at.
+fn headline(text: &str, chars: usize) -> String {
+    let text = text.trim_start();
+    title(&text[..text.floor_char_boundary(HEADLINE_BYTES)], chars)
+}
+
 /// As JSON.
 pub fn fit(at: i64, mut event: Event) -> String {
     match &mut event.body {
-        Body::Progress { text } => *text = title(text, limits::PROGRESS_CHARS),
-        Body::Usage(usage) => usage.model = title(&usage.model, limits::NAME_CHARS),
-        Body::Step(step) => step.name = title(&step.name, limits::TOOL_DETAIL_CHARS),
+        Body::Progress { text } => *text = headline(text, limits::PROGRESS_CHARS),
+        Body::Usage(usage) => usage.model = headline(&usage.model, limits::NAME_CHARS),
+        Body::Step(step) => step.name = headline(&step.name, limits::TOOL_DETAIL_CHARS),
         Body::Tool(tool) => {
-            (tool.id, tool.name) = (title(&tool.id, limits::NAME_CHARS), title(&tool.name, limits::EVENT_TYPE_CHARS));
-            tool.detail = title(&tool.detail, limits::TOOL_DETAIL_CHARS);
+            (tool.id, tool.name) =
+                (headline(&tool.id, limits::NAME_CHARS), headline(&tool.name, limits::EVENT_TYPE_CHARS));
+            tool.detail = headline(&tool.detail, limits::TOOL_DETAIL_CHARS);
         }
         _ => {}
     }

@@ -89,6 +89,9 @@ impl Flow {
                 _ => self.held.push_back(Delta { at, voice, text: piece.to_owned() }),
             }
             going.extend(self.due());
+            if self.size > 2 * self.cap {
+                self.trim();
+            }
         }
         self.trim();
         going

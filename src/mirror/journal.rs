@@ -60,17 +60,22 @@ impl Journal {
             return None;
         }
         self.begun = true;
-        let line = if let Piece::Line(line) = &piece { transcript::parse(line) } else { None };
+        let parsed = piece.parse();
+        let omitted = parsed.as_ref().map_or(0, |parsed| parsed.omitted);
+        let line = parsed.map(|parsed| parsed.value);
         let allowed = self.may_have_records;
         let is_record = |line: &&Value| allowed && record::TYPES.iter().any(|kind| line["type"] == *kind);
         match line.as_ref().filter(is_record).map(|line| (Record::read(line), transcript::time(&line["at"]))) {
             Some((Ok(record), at)) => {
+                // Each may be many megabytes long.
+                drop((line, piece));
                 self.has_records = true;
+                self.feed.decoder.note_omitted(omitted);
                 self.feed.pass(outlet);
                 return self.apply(record, at, outlet);
             }
             Some((Err(fault), _)) if own => {
-                self.feed.decoder.log(&format!("[the next line is no journal record: {fault}]\n"))
+                self.feed.decoder.log(format!("[the next line is no journal record: {fault}]\n"))
             }
             _ => {}
         }
@@ -89,7 +94,7 @@ impl Journal {
             });
         }
         match (line, piece) {
-            (Some(line), _) if self.feed.decoder.take(&line) => {}
+            (Some(line), _) if self.feed.decoder.take(&line) => self.feed.decoder.note_omitted(omitted),
             (line, piece) if own => {
                 self.note_slip(line.as_ref(), &piece, outlet);
                 self.feed.plain(piece);

@@ -1,6 +1,7 @@
 //! Cuts bytes into lines, however they were split.
 
 use crate::limits;
+use crate::transcript::{self, Parsed};
 
 /// More lines than a private key has.
 const KEY_LINES: u8 = 100;
@@ -12,6 +13,16 @@ pub enum Piece {
     Fragment(String),
     /// A count of bytes that were skipped.
     Gap(u64),
+}
+
+impl Piece {
+    /// Gives `None` unless it is a whole line that is a JSON object.
+    pub fn parse(&self) -> Option<Parsed> {
+        match self {
+            Self::Line(line) => transcript::parse(line),
+            Self::Fragment(_) | Self::Gap(_) => None,
+        }
+    }
 }
 
 pub struct Lines {

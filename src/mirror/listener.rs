@@ -1,5 +1,6 @@
 //! The same decoding, redaction and caps for an agent that runs in our own sandbox, whose events need no spool.
 
+use super::clock::Clock;
 use super::feed::Feed;
 use super::lines::Lines;
 use super::outlet::Outlet;
@@ -19,7 +20,7 @@ impl Listener {
         let mut pipes =
             [None, Some(Format::Log)].map(|format| (Lines::new(), Feed::new(Some(step.to_owned()), format, false)));
         pipes[0].1.decoder.hide_prompt();
-        Self { pipes, outlet: Outlet::new(Redactor::shared(), limits::TRANSCRIPT_KB * 1024) }
+        Self { pipes, outlet: Outlet::new(Redactor::shared(), limits::TRANSCRIPT_KB * 1024, Clock::new(false)) }
     }
 
     /// 0 for stdout, 1 for stderr.

@@ -4,6 +4,7 @@
 //! copied by threads of its own, one thread reads, decodes, redacts and writes the spool, and a task sends the spool.
 
 mod agents;
+mod clock;
 mod command;
 mod courier;
 mod feed;

@@ -2,12 +2,13 @@
 
 use std::collections::HashMap;
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 
+use super::clock::Clock;
 use super::fit::fit;
 use super::flow::{Delta, Flow, Voice};
 use crate::limits;
-use crate::protocol::{Body, Digest, Event, Labels, State, Step, now_millis};
+use crate::protocol::{Body, Digest, Event, Labels, State, Step};
 use crate::redact::Redactor;
 
 const ID_BYTES: usize = 120;
@@ -20,6 +21,9 @@ pub struct Outlet {
     flows: HashMap<Option<String>, Flow>,
     /// The newest delta, which the next may still join.
     open: Option<(Option<String>, Delta)>,
+    pub clock: Clock,
+    /// The events that wait for the clock's first time, each with whether it is vital.
+    undated: Vec<(Event, bool)>,
     ready: Vec<Ready>,
     pub omitted: u64,
 }
@@ -48,8 +52,18 @@ impl Change {
 }
 
 impl Outlet {
-    pub fn new(redactor: Redactor, cap: usize) -> Self {
-        Self { redactor, cap, steps: IndexMap::new(), flows: HashMap::new(), open: None, ready: Vec::new(), omitted: 0 }
+    pub fn new(redactor: Redactor, cap: usize, clock: Clock) -> Self {
+        Self {
+            redactor,
+            cap,
+            steps: IndexMap::new(),
+            flows: HashMap::new(),
+            open: None,
+            clock,
+            undated: Vec::new(),
+            ready: Vec::new(),
+            omitted: 0,
+        }
     }
 
     /// The id of the step with that name under a prefix. No two pairs share one, and none shows a secret.
@@ -89,9 +103,8 @@ impl Outlet {
         for (name, value) in change.labels {
             step.labels.insert(self.redactor.text(&name), self.redactor.text(&value));
         }
-        for other in change.depends_on {
-            step.depends_on.extend((!step.depends_on.contains(&other)).then_some(other));
-        }
+        let depends_on: IndexSet<_> = step.depends_on.drain(..).chain(change.depends_on).collect();
+        step.depends_on.extend(depends_on);
         if known.as_ref() == Some(&step) {
             return;
         }
@@ -105,8 +118,9 @@ impl Outlet {
     /// For text that has been redacted as a stream.
     pub fn delta(&mut self, at: Option<i64>, step: &Option<String>, voice: Voice, text: &str) {
         if !text.is_empty() {
+            self.date_waiting(at);
             let flow = self.flows.entry(step.clone()).or_insert_with(|| Flow::new(self.cap));
-            let going = flow.add(at.unwrap_or_else(now_millis), voice, text);
+            let going = flow.add(self.clock.time(at), voice, text);
             self.pass(step, going);
         }
     }
@@ -141,6 +155,7 @@ impl Outlet {
             self.pass(&step, going);
         }
         self.close_delta();
+        self.send_undated(None);
         std::mem::take(&mut self.ready)
     }
 
@@ -176,12 +191,38 @@ impl Outlet {
     fn close_delta(&mut self) {
         if let Some((step, Delta { at, voice, text })) = self.open.take() {
             let vital = step.is_none();
-            self.send(Some(at), Event { body: voice.saying(text), step }, vital);
+            self.queue(at, Event { body: voice.saying(text), step }, vital);
         }
     }
 
     fn send(&mut self, at: Option<i64>, event: Event, vital: bool) {
         self.close_delta();
-        self.ready.push(Ready { json: fit(at.unwrap_or_else(now_millis), event), vital });
+        self.date_waiting(at);
+
+        let time = self.clock.time(at);
+        self.queue(time, event, vital);
+    }
+
+    fn queue(&mut self, at: i64, event: Event, vital: bool) {
+        if self.clock.awaits_first_time() {
+            self.undated.push((event, vital));
+        } else {
+            self.ready.push(Ready { json: fit(at, event), vital });
+        }
+    }
+
+    /// If `at` is the first time that a replayed source names, the events that came before it get it too.
+    fn date_waiting(&mut self, at: Option<i64>) {
+        if at.is_some() && self.clock.awaits_first_time() {
+            self.close_delta();
+            self.send_undated(at);
+        }
+    }
+
+    fn send_undated(&mut self, at: Option<i64>) {
+        let time = self.clock.time(at);
+        for (event, vital) in self.undated.drain(..) {
+            self.ready.push(Ready { json: fit(time, event), vital });
+        }
     }
 }

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
+use super::clock::Clock;
 use super::feed::Feed;
 use super::files::Files;
 use super::inbox::{Chunk, Inbox};
@@ -47,6 +48,8 @@ pub struct Reading {
     output: Inbox,
     pipes: [(Lines, Feed); 2],
     files: Files,
+    /// Whether a pass has found nothing. What comes after that was written while the mirror ran.
+    caught_up: bool,
     pub outlet: Outlet,
 }
 
@@ -95,17 +98,28 @@ fn run(sources: Sources, mut spool: Writer, told: &mpsc::Receiver<Ending>, note:
 
 impl Reading {
     pub fn new(Sources { output, journal, journal_from, format, transcript_bytes, .. }: Sources) -> Self {
+        let clock = Clock::new(output.is_none());
         Self {
+            caught_up: false,
             files: Files::new(&journal, journal_from, format.filter(|_| output.is_none())),
             output: output.unwrap_or_default(),
             pipes: [format, Some(Format::Log)].map(|format| (Lines::new(), Feed::new(None, format, false))),
-            outlet: Outlet::new(Redactor::shared(), transcript_bytes),
+            outlet: Outlet::new(Redactor::shared(), transcript_bytes, clock),
         }
     }
 
     /// Whether it found anything. `all` also looks at the files of what has finished.
     pub fn pass(&mut self, all: bool) -> bool {
-        self.read_output(16) | self.files.read(all, &mut self.outlet)
+        let was_replaying = self.outlet.clock.is_replaying;
+        self.outlet.clock.is_replaying = was_replaying && !self.caught_up;
+
+        let found = self.read_output(16) | self.files.read(all, &mut self.outlet);
+        if !found {
+            self.caught_up = true;
+            // A journal that never grows is a recording to its end.
+            self.outlet.clock.is_replaying = was_replaying;
+        }
+        found
     }
 
     fn read_output(&mut self, chunks: usize) -> bool {

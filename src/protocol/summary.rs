@@ -6,6 +6,9 @@ use utoipa::ToSchema;
 use super::{Body, Micros, Quote, Report, State, Status, Step, Tokens, Usage, UsageSource, shorten};
 use crate::limits;
 
+/// What is said to have happened longer ago than this is history. Two clocks are not likely to differ by so much.
+pub const HISTORY_MILLIS: i64 = 60_000;
+
 /// Stored beside the run and advanced by each commit, so that no list reads a log.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -32,6 +35,19 @@ pub struct Summary {
     pub metered: Option<UsageTotal>,
     /// By the agent itself.
     pub reported: Option<UsageTotal>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    mirrored: Option<MirroredTimes>,
+}
+
+/// When a mirror's work went on, which may be long before its run was made.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct MirroredTimes {
+    run_made_at: i64,
+    /// The latest time of any work.
+    last: i64,
+    /// The latest time before that one.
+    before_last: Option<i64>,
 }
 
 /// A step's latest attempt.
@@ -92,6 +108,61 @@ impl Summary {
         }
     }
 
+    /// [`Self::apply`] for a mirror, whose run starts and ends when its work did. `web/src/live/fold.ts` has the same rules.
+    pub fn apply_mirrored(&mut self, body: Body, at: i64) {
+        let is_work = match &body {
+            Body::Step(step) => self.moves_step(step),
+            Body::Progress { .. } | Body::Usage(_) => true,
+            _ => false,
+        };
+        let is_end = matches!(&body, Body::Status(change) if change.status.is_terminal());
+
+        self.apply(body, at);
+        if is_work {
+            self.note_work(at);
+        } else if is_end {
+            self.end_with_work(at);
+        }
+    }
+
+    /// Whether the event starts or ends something. One that only adds a label does not.
+    fn moves_step(&self, step: &Step) -> bool {
+        match self.steps.iter().find(|known| known.step.id == step.id) {
+            Some(known) if step.attempt == known.step.attempt => step.state != known.step.state,
+            Some(known) => step.attempt > known.step.attempt,
+            None => true,
+        }
+    }
+
+    fn note_work(&mut self, at: i64) {
+        let started_at = self.started_at.unwrap_or(at);
+        self.started_at = Some(started_at.min(at));
+
+        let times = self.mirrored.get_or_insert(MirroredTimes { run_made_at: started_at, last: at, before_last: None });
+        if at != times.last {
+            times.before_last = times.before_last.max(Some(at.min(times.last)));
+            times.last = times.last.max(at);
+        }
+    }
+
+    /// If all the work is history, the run ends when that did, and so do the steps that were left open.
+    fn end_with_work(&mut self, at: i64) {
+        let Some(times) = self.mirrored else { return };
+        // The commit that ends a run also closes its open steps, which is no work.
+        let last = if times.last == at { times.before_last.unwrap_or(at) } else { times.last };
+
+        if last >= times.run_made_at - HISTORY_MILLIS {
+            self.ended_at = Some(at.max(last));
+            return;
+        }
+
+        self.ended_at = Some(last);
+        for step in &mut self.steps {
+            step.started_at = step.started_at.min(last);
+            step.ended_at = step.ended_at.min(Some(last));
+        }
+    }
+
     pub fn may_have_omitted(&self, step: &str) -> bool {
         self.steps_omitted > 0 && !self.steps.iter().any(|known| known.step.id == step)
     }
@@ -141,7 +212,12 @@ impl Summary {
                     step.labels = std::mem::take(&mut known.step.labels);
                 }
                 let restarted = step.attempt > known.step.attempt || known.step.state == State::Pending;
-                *known = TimedStep { step, started_at: if restarted { at } else { known.started_at }, ended_at };
+                let started_at = if restarted { at } else { known.started_at };
+
+                // An event that repeats the state, say to add a label, does not move the end.
+                let repeated = !restarted && step.state == known.step.state;
+                let ended_at = if repeated { known.ended_at } else { ended_at.map(|end| end.max(started_at)) };
+                *known = TimedStep { step, started_at, ended_at };
             }
         }
     }

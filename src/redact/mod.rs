@@ -1,5 +1,6 @@
 //! Takes secrets out of text: the values of secret-looking variables, well-known key shapes, and authorization headers.
 
+mod json;
 mod shapes;
 mod stream;
 #[cfg(test)]
@@ -9,7 +10,6 @@ use std::ops::Range;
 use std::sync::{Arc, LazyLock};
 
 use aho_corasick::{AhoCorasick, MatchKind};
-use serde_json::Value;
 pub use shapes::holds_key;
 pub use stream::Stream;
 
@@ -68,46 +68,25 @@ impl Redactor {
 
     /// A line that is JSON stays JSON.
     pub fn text(&self, text: &str) -> String {
-        let text: String =
-            text.split_inclusive('\n').map(|line| self.json_line(line).unwrap_or_else(|| line.to_owned())).collect();
-        let (mut clean, mut done) = (String::with_capacity(text.len()), 0);
-        for secret in self.find(&text) {
+        let mut copy = String::with_capacity(text.len());
+        for line in text.split_inclusive('\n') {
+            self.copy_line(line, &mut copy);
+        }
+
+        let secrets = self.find(&copy);
+        if secrets.is_empty() {
+            return copy;
+        }
+
+        let mut clean = String::with_capacity(copy.len());
+        let mut done = 0;
+        for secret in secrets {
             if secret.start >= done {
-                clean.extend([&text[done..secret.start], MARK]);
+                clean.extend([&copy[done..secret.start], MARK]);
             }
             done = done.max(secret.end);
         }
-        clean + &text[done..]
-    }
-
-    /// Leaf by leaf, names too.
-    pub fn json(&self, value: &mut Value) {
-        match value {
-            Value::String(text) => *text = self.text(text),
-            Value::Number(number) if self.0.finder.is_match(&number.to_string()) => *value = MARK.into(),
-            Value::Array(items) => items.iter_mut().for_each(|item| self.json(item)),
-            Value::Object(fields) => {
-                let pair = fields.get("name").and_then(Value::as_str).is_some_and(shapes::is_credential_header);
-                for (name, mut field) in std::mem::take(fields) {
-                    if (shapes::is_credential_header(&name) || pair && name == "value")
-                        && (field.is_string() || field.is_array() || field.is_number())
-                    {
-                        field = MARK.into();
-                    }
-                    self.json(&mut field);
-                    fields.insert(self.text(&name), field);
-                }
-            }
-            _ => {}
-        }
-    }
-
-    /// None unless it is JSON that holds a secret, so that any other line keeps its spelling.
-    fn json_line(&self, line: &str) -> Option<String> {
-        let sent: Value = line.trim_start().starts_with(['{', '[']).then(|| serde_json::from_str(line).ok())??;
-        let mut clean = sent.clone();
-        self.json(&mut clean);
-        (clean != sent).then(|| clean.to_string() + &line[line.trim_end().len()..])
+        clean + &copy[done..]
     }
 
     /// By where they start. They may overlap.

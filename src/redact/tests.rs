@@ -114,3 +114,15 @@ fn a_stream_holds_back_only_its_last_word_and_never_much() {
         assert!(!shown.is_empty() && stream.finish().len() <= 128 * 1024, "{start}");
     }
 }
+
+#[test]
+fn json_of_any_length_loses_its_secrets_and_keeps_its_spelling() {
+    let secrets =
+        r#"{"value": ["a b"], "x": {}, "name": "X-Api-Key"}, {"authorization" : 1 }, "hunt\u0065r22", "hunter22""#;
+    let clean = r#"{"value": "[redacted]", "x": {}, "name": "X-Api-Key"}, {"authorization" : "[redacted]" }, "[redacted]", "[redacted]""#;
+
+    for count in [1, 300_000] {
+        let line = |middle: &str| format!("[{}{middle}, {{\"name\": \"a\", \"value\": 1}}]\n", "1.50, ".repeat(count));
+        assert!(redactor().text(&line(secrets)) == line(clean), "after {count} values");
+    }
+}

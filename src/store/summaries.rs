@@ -1,14 +1,17 @@
 //! Advances a run's stored summary. Steps past its cap are kept apart, so that a commit's cost does not grow with them
 //! and their count stays exact when one of them changes again.
 
+use sqlx::Row;
+
 use super::{Db, StoreError, json};
 use crate::protocol::{Body, Digest, Step, StoredEvent, Summary, TimedStep, to_json};
 
 /// Gives the summary with the events, or none on a channel that is no run.
 pub(super) async fn advance(db: &mut Db, run: &str, events: &[StoredEvent]) -> Result<Option<Summary>, StoreError> {
-    let query = sqlx::query("SELECT summary FROM runs WHERE id = $1").bind(run);
+    let query = sqlx::query("SELECT summary, kind FROM runs WHERE id = $1").bind(run);
     let Some(row) = query.fetch_optional(&mut *db).await? else { return Ok(None) };
     let mut summary: Summary = json(&row, "summary")?;
+    let is_mirror = row.try_get::<String, _>("kind")? == "mirror";
     for event in events.iter().filter(|event| Summary::reads(&event.raw.kind)) {
         let Some(body) = event.typed().map(|event| event.body) else { continue };
         if let Body::Step(step) = &body
@@ -19,7 +22,11 @@ pub(super) async fn advance(db: &mut Db, run: &str, events: &[StoredEvent]) -> R
                 summary.take_back(json(&row, "step")?);
             }
         }
-        summary.apply(body, event.time());
+        if is_mirror {
+            summary.apply_mirrored(body, event.time());
+        } else {
+            summary.apply(body, event.time());
+        }
     }
     while let Some(timed) = summary.omit_one() {
         let query = sqlx::query("INSERT INTO omitted_steps (run_id, id, open, step) VALUES ($1, $2, $3, $4)");

@@ -81,8 +81,11 @@ fn item(item: &Value, completed: bool, heard: &mut Heard) {
 
 /// Every command comes as `/bin/bash -lc '…'`.
 fn unwrapped(command: &str) -> String {
-    match shlex::split(command).as_deref() {
-        Some([_, flag, script]) if flag == "-lc" => script.clone(),
+    let mut lexer = shlex::Shlex::new(command);
+    // A fourth word is enough to tell that it is another command, which may have millions.
+    let words: Vec<_> = lexer.by_ref().take(4).collect();
+    match &words[..] {
+        [_, flag, script] if flag == "-lc" && !lexer.had_error => script.clone(),
         _ => command.to_owned(),
     }
 }

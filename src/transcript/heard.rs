@@ -37,6 +37,8 @@ pub struct Heard {
     pub said: Vec<Said>,
     /// Of the line at hand.
     pub at: Option<i64>,
+    /// The latest time that a line of this agent has named.
+    pub latest: Option<i64>,
     pub subagent: Option<String>,
     pub ending: Option<Ending>,
     pub over: bool,
@@ -53,6 +55,20 @@ impl Heard {
     pub fn begin(&mut self, format: Format) {
         self.go_on();
         self.push(What::Begin(format));
+    }
+
+    /// Sets the time of the line at hand to the one that it names. With `fill_gaps`, a line that names none gets the time
+    /// of the line before it, and the agent's first lines get the first time that is named.
+    pub fn set_time(&mut self, named: Option<i64>, fill_gaps: bool) {
+        if fill_gaps && named.is_some() && self.latest.is_none() {
+            let start = self.said.iter().rposition(|said| matches!(said.what, What::Begin(_))).unwrap_or(0);
+            for said in &mut self.said[start..] {
+                said.at = said.at.or(named);
+            }
+        }
+
+        self.at = named.or(self.at.filter(|_| fill_gaps));
+        self.latest = self.latest.max(named);
     }
 
     pub fn end(&mut self) {

@@ -1,21 +1,20 @@
-//! Decodes what outside agents print, line by line. It cuts nothing short, since a cut secret could no longer be redacted.
+//! Decodes what outside agents print, line by line. It cuts no text short, since a cut secret could no longer be redacted.
 
 mod claude;
 mod codex;
 mod gemini;
 mod heard;
 mod opencode;
+mod parse;
 mod tools;
-
-use std::sync::LazyLock;
 
 use heard::Heard;
 pub use heard::{Said, What};
-use regex::{Captures, Regex};
+pub use parse::{Parsed, parse};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::protocol::{Body, Ending};
+use crate::protocol::{Body, Ending, HISTORY_MILLIS, now_millis};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -43,6 +42,8 @@ pub struct Decoder {
     named: Option<Format>,
     /// Only a file can be a history.
     is_file: bool,
+    /// Whether the last time that a line named was long past when it was read.
+    is_recording: bool,
     speaker: Option<(Format, Box<dyn Agent>)>,
     heard: Heard,
 }
@@ -74,7 +75,7 @@ impl Format {
 impl Decoder {
     /// With no format named, each line's own shape says whose it is, so a script may run one agent after another.
     pub fn new(named: Option<Format>, is_file: bool) -> Self {
-        Self { named, is_file, speaker: None, heard: Heard::default() }
+        Self { named, is_file, is_recording: false, speaker: None, heard: Heard::default() }
     }
 
     pub fn hide_prompt(&mut self) {
@@ -93,23 +94,33 @@ impl Decoder {
         {
             self.finish();
             self.heard.at = at;
+            self.heard.latest = None;
             self.heard.begin(format);
             self.speaker = Some((format, agent));
         }
         let Some((_, agent)) = self.speaker.as_mut().filter(|_| format.is_some() || !self.heard.over) else {
             return false;
         };
-        // A line with no time of its own came right after the one before.
-        self.heard.at = at.or(self.heard.at.filter(|_| self.is_file));
+
+        // In a file or a recording, a line with no time of its own came right after the one before.
+        self.is_recording = at.map_or(self.is_recording, |at| at < now_millis() - HISTORY_MILLIS);
+        self.heard.set_time(at, self.is_file || self.is_recording);
         self.heard.subagent = None;
         agent.take(line, &mut self.heard);
         true
     }
 
     /// Text that is no agent's. A history has none to show: it holds prompts and requests that were never meant to be read.
-    pub fn log(&mut self, text: &str) {
+    pub fn log(&mut self, text: impl Into<String>) {
         if self.format().or(self.named) != Some(Format::ClaudeCodeHistory) {
-            self.heard.other(Body::Log { text: text.to_owned() });
+            self.heard.other(Body::Log { text: text.into() });
+        }
+    }
+
+    /// Says in the log how much of a line was not read, if any.
+    pub fn note_omitted(&mut self, count: usize) {
+        if count > 0 {
+            self.log(format!("[{count} values of a long line are left out]\n"));
         }
     }
 
@@ -122,6 +133,8 @@ impl Decoder {
     pub fn finish(&mut self) {
         if let Some((_, mut agent)) = self.speaker.take() {
             self.heard.subagent = None;
+            // Its last line need not be its latest: a subagent's history is read after the agent's own.
+            self.heard.at = self.heard.at.and(self.heard.latest);
             agent.finish(&mut self.heard);
             self.heard.end();
         }
@@ -156,16 +169,6 @@ impl Decoder {
             () => None,
         }
     }
-}
-
-/// A line that is a JSON object. JavaScript writes half a surrogate pair wherever it has cut a text, and that is replaced.
-pub fn parse(line: &str) -> Option<Value> {
-    static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?i)\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(\\ud[89a-f][0-9a-f]{2})")
-            .expect("it is a pattern")
-    });
-    let mend = |escape: &Captures| if escape.get(1).is_some() { "\u{fffd}".to_owned() } else { escape[0].to_owned() };
-    line.trim_start().starts_with('{').then(|| serde_json::from_str(&ESCAPE.replace_all(line, mend)).ok())?
 }
 
 /// From Unix milliseconds or RFC 3339, whose offset may lack its colon, as `date +%z` writes it.

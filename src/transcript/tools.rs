@@ -4,6 +4,9 @@ use serde_json::Value;
 
 use crate::protocol::{State, ToolUse};
 
+/// A call's detail needs only the start of a long command, with room for any secret in it to be whole.
+const DETAIL_BYTES: usize = 128 * 1024;
+
 /// Paths are shown from `folder`.
 pub fn call(id: &str, name: &str, input: &Value, folder: &str) -> ToolUse {
     let field = |names: &[&str]| names.iter().find_map(|name| input[name].as_str()).filter(|text| !text.is_empty());
@@ -24,6 +27,7 @@ pub fn call(id: &str, name: &str, input: &Value, folder: &str) -> ToolUse {
         _ if field(&["description"]).is_some() => ("", field(&["description"])),
         _ => ("Running", field(&["command"])),
     };
+    let object = object.map(|object| &object[..object.floor_char_boundary(DETAIL_BYTES)]);
     let detail = object.map_or_else(|| format!("Using {name}"), |object| format!("{verb} {object}").trim().to_owned());
     // Screens hide our own tools of these names, whose `file` events say it all.
     let name = match name {

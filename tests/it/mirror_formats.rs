@@ -1,5 +1,6 @@
 //! What each agent's output becomes: recorded, written by hand, and from the real programs.
 
+use crate::mirror_journal::{durations, mirror_in_little_memory, small_values};
 use crate::support::*;
 
 /// Each finished tool call, as `state detail (exit code)`.
@@ -289,4 +290,44 @@ async fn the_real_gemini_cli_is_mirrored() {
     assert_eq!((steps(&run), spent(&run)), (vec!["agent:gemini-cli succeeded".into()], json!([160, 20, 40, 0, null])));
     assert_eq!(tools(&log), ["succeeded Writing made.txt"]);
     assert_eq!(said(&log.ended("succeeded", "completed")), "> Make a file\n\nMaking it.\n\nIt is made.\n\n");
+}
+
+#[tokio::test]
+async fn an_old_recording_of_claude_code_has_its_own_durations_from_a_file_and_from_a_pipe() {
+    let kiln = Kiln::start([]).await;
+    let says = |time: &str, text: &str| {
+        json!({"type": "assistant", "session_id": "s", "timestamp": format!("2025-03-04T10:{time}Z"),
+               "message": {"id": time, "model": "m", "content": [{"type": "text", "text": text}]}})
+    };
+    let lines = [
+        json!({"type": "system", "subtype": "init", "session_id": "s"}),
+        says("00:00", "Looking"),
+        says("01:30", "Done"),
+        json!({"type": "result", "subtype": "success", "session_id": "s", "modelUsage": {"m": {"inputTokens": 5}}}),
+    ];
+
+    for (run, _) in [kiln.journal(&lines).await, printed(&kiln, &lines).await] {
+        assert_eq!(durations(&run), [90_000, 90_000]);
+        assert_has(&kiln.cli(&format!("runs show {}", text(&run["id"]))).await.stdout, " 90.0 s");
+        assert_has(&kiln.cli(&format!("runs watch {}", text(&run["id"]))).await.stderr, "Succeeded in 90.0 s");
+    }
+}
+
+#[tokio::test]
+async fn each_agents_line_with_15_mb_of_small_values_takes_little_memory() {
+    let kiln = Kiln::start([]).await;
+    let result = json!({"type": "tool_result", "tool_use_id": "1", "content": "Read"});
+    let lines = [
+        json!({"tool_use_result": "VALUES", "type": "user", "session_id": "s", "message": {"content": [result]}}),
+        json!({"type": "item.completed", "item": {"id": "1", "type": "command_execution", "command": "WORDS"}}),
+        json!({"type": "tool_result", "tool_id": "1", "timestamp": "", "status": "success", "output": "\"VALUES\""}),
+        json!({"type": "tool_use", "sessionID": "s", "part": {"state": {"input": "VALUES"}, "tool": "read"}}),
+    ];
+
+    let values = small_values("[0]");
+    for line in lines {
+        let line = line.to_string().replace(r#"\"VALUES\""#, &values).replace(r#""VALUES""#, &values);
+        let (_, log) = mirror_in_little_memory(&kiln, &line.replace("WORDS", &"a ".repeat(7_500_000)), "").await;
+        assert_eq!(log.each("tool", "state"), ["succeeded"], "{line:.60}");
+    }
 }

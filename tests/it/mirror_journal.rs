@@ -269,3 +269,92 @@ async fn a_relay_needs_only_a_publish_token_and_leaves_the_end_to_the_runs_owner
     assert_eq!(Rt(kiln.address.clone()).snapshot("foreign").await[2]["state"], "succeeded");
     assert_has(&Home::finish(&mut relay("foreign", publish), "").await.stderr, "for another run");
 }
+
+/// The milliseconds that a run took, and then each of its steps.
+pub fn durations(run: &Value) -> Vec<i64> {
+    let timed = std::iter::once(run).chain(run["steps"].as_array().unwrap());
+    timed.map(|timed| timed["endedAt"].as_i64().unwrap() - timed["startedAt"].as_i64().unwrap()).collect()
+}
+
+#[tokio::test]
+async fn a_label_on_a_finished_step_does_not_move_its_end() {
+    let kiln = Kiln::start([]).await;
+    let start = 1000 * (now() - 600);
+    let (run, _) = kiln
+        .journal(&[
+            with(step("test", "running"), json!({"at": start})),
+            with(step("test", "succeeded"), json!({"at": start + 4000})),
+            json!({"type": "step", "name": "test", "labels": {"flaky": "no"}, "at": start + 60_000}),
+            end(),
+        ])
+        .await;
+
+    assert_eq!(run["steps"][0]["labels"], json!({"flaky": "no"}));
+    assert_eq!(durations(&run), [4000, 4000]);
+}
+
+#[tokio::test]
+async fn an_old_journal_has_its_own_durations_though_some_records_have_no_time_and_a_step_never_ends() {
+    let kiln = Kiln::start([]).await;
+    let start = 1000 * (now() - 161 * 3600);
+    let (run, _) = kiln
+        .journal(&[
+            json!({"type": "stage", "name": "Check"}),
+            with(step("lint", "running"), json!({"at": start})),
+            with(step("test", "running"), json!({"at": start + 1000})),
+            with(step("lint", "succeeded"), json!({"at": start + 5000})),
+            json!({"type": "usage", "model": "m", "input": 1}),
+            end(),
+        ])
+        .await;
+
+    assert_eq!(steps(&run), ["stage:Check succeeded", "lint succeeded", "test cancelled"]);
+    assert_eq!(durations(&run), [5000, 5000, 5000, 4000]);
+}
+
+/// Mirrors `lines` as a command's output or its journal, as `redirect` says. They must take tens of megabytes at most.
+pub async fn mirror_in_little_memory(kiln: &Kiln, lines: &str, redirect: &str) -> (Value, Log) {
+    let last = match redirect {
+        "" => json!({"type": "item.completed", "item": {"type": "agent_message", "text": "All read"}}),
+        _ => json!({"type": "progress", "text": "All read"}),
+    };
+    kiln.home.write("lines", &format!("{lines}\n{last}\n"));
+
+    let script = format!("read start; cat lines {redirect}; read stop; true");
+    let mut mirror = Mirroring::start(kiln.script(&[], &script).stdout(std::process::Stdio::null())).await;
+    let pid = mirror.process.id().unwrap();
+    let idle = peak_memory(pid);
+
+    tokio::io::AsyncWriteExt::write_all(mirror.process.stdin.as_mut().unwrap(), b"\n").await.unwrap();
+    kiln.follow(&mirror.run).await.until(|event| event["type"] == "progress" && event["text"] == "All read").await;
+    let used = peak_memory(pid) - idle;
+    println!("{used} MiB for {lines:.60}");
+    assert!(used < 90, "{used} MiB");
+
+    mirror.process.wait().await.unwrap();
+    kiln.newest().await
+}
+
+/// A JSON list of 15 MB.
+pub fn small_values(value: &str) -> String {
+    format!("[{}{value}]", format!("{value},").repeat(15_000_000 / (value.len() + 1)))
+}
+
+#[tokio::test]
+async fn a_record_with_15_mb_of_small_values_takes_little_memory_and_still_counts() {
+    let kiln = Kiln::start([]).await;
+    let record = format!(r#"{{"data":{},"type":"step","name":"big","state":"succeeded"}}"#, small_values("1"));
+    let (run, _) = mirror_in_little_memory(&kiln, &record, ">$APPKILN_JOURNAL").await;
+
+    assert_eq!(steps(&run), ["big succeeded"]);
+    assert_has(&kiln.transcript(&run, None).await, "values of a long line are left out");
+}
+
+#[tokio::test]
+async fn a_line_of_15_mb_that_is_no_record_takes_little_memory_and_is_still_redacted() {
+    let kiln = Kiln::start([]).await;
+    let line = format!(r#"{{"type":"dump","data":{},"authorization":"made up"}}"#, small_values(r#"{"a":1}"#));
+    let (run, _) = mirror_in_little_memory(&kiln, &line, ">$APPKILN_JOURNAL").await;
+
+    assert_has(&kiln.transcript(&run, None).await, r#"{"a":1}],"authorization":"[redacted]"}"#);
+}

@@ -287,6 +287,33 @@ test('imported history is shown at its own time', async ({ kiln, page }) => {
   await expect(page.getByRole('main')).toContainText(/2025.* · 1 min 30 s/)
 })
 
+test('history has the same durations on its page, in the list and in the API, whatever is added later', async ({
+  kiln,
+  page,
+}) => {
+  await kiln.enter()
+  const run = await mirror(kiln, page, 'Last week')
+  const at = Date.now() - 161 * 3_600_000
+  await run.send([
+    step('Work', 'running', { at }),
+    step('Work', 'succeeded', { at: at + 90_000 }),
+    step('Left open', 'running', { at: at + 90_000 }),
+    { type: 'progress', text: 'Halfway', at: at + 120_000 },
+    step('Work', 'succeeded', { labels: { reviewed: 'yes' } }),
+    log('Uploaded today\n'),
+  ])
+  await run.end({ verdict: 'succeeded' })
+
+  await page.goto(run.url)
+  await expect(page.getByRole('main')).toContainText(' · 2 min 0 s')
+  await expect(page.getByRole('list', { name: 'Steps' }).getByRole('listitem')).toHaveText([/1 min 30 s$/, /30 s$/])
+  await page.goto(`${kiln.url}/runs`)
+  await expect(page.getByRole('listitem').filter({ hasText: 'Last week' })).toContainText('2 min 0 s')
+
+  const stored = await (await page.request.get(`${kiln.url}/api/v1/runs/${run.id}`)).json()
+  expect([stored, ...stored.steps].map((timed) => timed.endedAt - timed.startedAt)).toEqual([120_000, 90_000, 30_000])
+})
+
 test('hostile text stays text, and misfits and circles break nothing', async ({ kiln, page }) => {
   await kiln.enter()
   const evil = '<img src=x onerror=alert(1)>'

@@ -39,8 +39,10 @@ export interface RunView {
   progress?: string
   startedAt?: number
   endedAt?: number
-  /** The earliest and the latest time of what a producer may send. They can lie before the run was made. */
+  /** The earliest and the latest time of a mirror's work. They can lie before the run was made. */
   span?: [first: number, last: number]
+  /** The latest time of work before the span's last. */
+  beforeLast?: number
   attempts: Attempt[]
   /** The latest attempt at each step, by its id, in the order that the steps appeared. */
   steps: Map<string, Attempt>
@@ -66,6 +68,8 @@ export interface RunView {
 const FILE_TOOLS = new Set(['write', 'edit', 'delete', 'unknown'])
 /** Characters, of all the steps of a run together. */
 const HELD = 8_000_000
+/** What is said to have happened longer ago than this is history. Two clocks are not likely to differ by so much. */
+const HISTORY_MS = 60_000
 
 export function emptyView(kind = 'agent'): RunView {
   return {
@@ -102,12 +106,8 @@ export function fold(view: RunView, sent: LoggedEvent): void {
   view.seq = sent.seq
   const event = fitted(sent)
   if (!event) return
-  // Its time is the next kept event's, which must not stretch the span.
   if (event.type === 'expired') return void view.expired++
-  if (event.type !== 'status' && event.type !== 'problem') {
-    const [first, last] = view.span ?? [event.at, event.at]
-    view.span = [Math.min(first, event.at), Math.max(last, event.at)]
-  }
+  if (view.mirror && isWork(view, event)) noteWork(view, event.at)
   switch (event.type) {
     case 'status':
       return foldStatus(view, event)
@@ -153,12 +153,46 @@ export function fold(view: RunView, sent: LoggedEvent): void {
   }
 }
 
+/**
+ * Whether the event's time counts for a mirror's duration. One that only adds a label to a step does not.
+ * The rules for times are those of `src/protocol/summary.rs`, so that a run's page agrees with the lists.
+ */
+function isWork(view: RunView, event: LoggedEvent): boolean {
+  if (event.type !== 'step') return event.type === 'progress' || event.type === 'usage'
+
+  const known = view.steps.get(event.id)
+  if (!known?.declared) return true
+  return event.attempt === known.step.attempt ? event.state !== known.step.state : event.attempt > known.step.attempt
+}
+
+function noteWork(view: RunView, at: number): void {
+  const [first, last] = view.span ?? [at, at]
+  view.span = [Math.min(first, at), Math.max(last, at)]
+  if (at !== last) view.beforeLast = Math.max(view.beforeLast ?? -Infinity, Math.min(last, at))
+}
+
+/** If all of a mirror's work is history, it ends when that did, and so do the steps that were left open. */
+function endWithWork(view: RunView, at: number): void {
+  if (!view.span || view.startedAt === undefined) return
+
+  // The commit that ends a run also closes its open steps, which is no work.
+  const last = view.span[1] === at ? (view.beforeLast ?? at) : view.span[1]
+  if (last >= view.startedAt - HISTORY_MS) return
+
+  view.span = [view.span[0], last]
+  for (const attempt of view.attempts) {
+    attempt.startedAt = Math.min(attempt.startedAt, last)
+    if (attempt.endedAt !== undefined) attempt.endedAt = Math.min(attempt.endedAt, last)
+  }
+}
+
 function foldStatus(view: RunView, event: LoggedEvent & { type: 'status' }): void {
   view.change = event
   if (event.status === 'running') view.startedAt ??= event.at
   if (!['succeeded', 'failed', 'cancelled'].includes(event.status)) return
   view.ended = true
   view.endedAt = event.at
+  endWithWork(view, event.at)
   view.attempts.forEach((attempt) => abandon(view, attempt))
   abandon(view, view.own)
 }
@@ -176,9 +210,10 @@ function foldStep(view: RunView, event: LoggedEvent & { type: 'step' }): void {
   // What came before a step's first record belongs to that record's attempt, unless the record starts a retry.
   const adopted = known && !known.declared && (step.attempt <= 1 || endedAt !== undefined)
   if (known && (adopted || known.step.attempt === step.attempt)) {
-    if (known.declared && known.step.state === 'pending') known.startedAt = event.at
+    if (known.step.state === 'pending') known.startedAt = event.at
     // A record that repeats the state, say to add a label, does not move the end.
-    if (!known.declared || known.step.state !== step.state) known.endedAt = endedAt
+    if (!known.declared || known.step.state !== step.state)
+      known.endedAt = endedAt === undefined ? undefined : Math.max(endedAt, known.startedAt)
     Object.assign(known, { step, declared: true, hasText: true })
     return
   }
