@@ -14,6 +14,7 @@ import readline from 'node:readline'
 type Request =
   | { op: 'mirror'; root: string; files: Record<string, string> }
   | { op: 'list'; root: string }
+  | { op: 'reset'; root: string; scratch: string[] }
   | { op: 'put'; path: string; data: string }
   | { op: 'get'; path: string }
   | { op: 'bridge'; port: number; socket: string }
@@ -36,6 +37,14 @@ interface Entry {
   size: number
   hash: string | null
 }
+
+/** A module that is called for one job after another. It may report its progress as it goes. */
+interface Program {
+  default(job: unknown, progress: (text: string) => void): unknown
+}
+
+/** By path. They are held here because their files go when /tmp is emptied. */
+const programs = new Map<string, Program>()
 
 // A program that is called runs in this process, and what it prints must not be taken for an answer.
 const write = process.stdout.write.bind(process.stdout)
@@ -67,8 +76,42 @@ function mirror(root: string, files: Record<string, string>): string[] {
   return [...missing.keys()]
 }
 
-function put(file: string, data: string): void {
+/** Clears away what earlier jobs left. It throws where it cannot, and the server then starts a new sandbox. */
+function reset(root: string, scratch: string[]): void {
+  for (const folder of scratch) {
+    fs.accessSync(folder, fs.constants.W_OK)
+    for (const name of fs.readdirSync(folder)) remove(path.join(folder, name))
+  }
+  checkAccess(root)
+
+  // `mirror` sees neither of these folders. Next.js's cache is worth keeping only while it leaves room to build.
+  const packages = path.join(root, 'node_modules')
+  if (!isMounted(packages)) remove(packages)
+  const { bavail, blocks } = fs.statfsSync(root)
+  if (bavail < blocks / 2) remove(path.join(root, '.next'))
+}
+
+/** Throws if a job has taken away a permission that `mirror` needs. */
+function checkAccess(folder: string): void {
+  fs.accessSync(folder, fs.constants.W_OK)
+  for (const item of fs.readdirSync(folder, { withFileTypes: true })) {
+    const file = path.join(folder, item.name)
+    if (item.isFile()) fs.accessSync(file, fs.constants.R_OK)
+    else if (item.isDirectory() && !['node_modules', '.next'].includes(item.name)) checkAccess(file)
+  }
+}
+
+function isMounted(folder: string): boolean {
+  const own = fs.lstatSync(folder, { throwIfNoEntry: false })
+  return !!own && own.dev !== fs.lstatSync(path.dirname(folder)).dev
+}
+
+function remove(file: string): void {
   fs.rmSync(file, { recursive: true, force: true })
+}
+
+function put(file: string, data: string): void {
+  remove(file)
   fs.mkdirSync(path.dirname(file), { recursive: true })
   fs.writeFileSync(file, Buffer.from(data, 'base64'))
 }
@@ -114,8 +157,9 @@ async function run({ argv, cwd, outputBytes, env, input }: Run): Promise<object>
 
 /** The module stays loaded, with whatever it keeps and the processes that it starts, until the next `run` ends those. */
 async function call(program: string, job: unknown): Promise<unknown> {
-  const module = (await import(program)) as { default(job: unknown): unknown }
-  return module.default(job)
+  const module = programs.get(program) ?? ((await import(program)) as Program)
+  programs.set(program, module)
+  return module.default(job, (text) => send({ output: text }))
 }
 
 async function answer(request: Request): Promise<unknown> {
@@ -124,6 +168,8 @@ async function answer(request: Request): Promise<unknown> {
       return mirror(request.root, request.files)
     case 'list':
       return list(request.root)
+    case 'reset':
+      return reset(request.root, request.scratch)
     case 'put':
       return put(request.path, request.data)
     case 'get':

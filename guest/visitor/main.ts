@@ -1,77 +1,94 @@
 // The browser check: loads the site in the working folder, route by route, and takes a picture of the first.
 // The browser stays running, and each tour has a context of its own, with nothing stored in it.
-import type { Finding } from '../finding'
 import { Chromium } from './chromium'
 import { emptyScratch } from './data'
-import { judge } from './judge'
+import { type BrowserFinding, judge, judgeBreakdown } from './judge'
 import { lacksPage, openSite, withoutBase } from './site'
 import { Tab } from './tab'
 
 interface Job {
   browser: string
+  /** A folder for the browser's own files. */
+  home: string
   origin: string
   base: string
   routesInBrowser: boolean
   /** The first is pictured. Links lead to more. With none, the browser is only started. */
   routes: string[]
   mostRoutes: number
-  /** No further route is started after this. */
-  milliseconds: number
   /** Of the picture, to a window of 1280 by 800. */
   scale: number
 }
 
 interface Tour {
-  findings: Finding[]
+  findings: BrowserFinding[]
   picture?: string
-  visited: number
-  omitted: number
+  /** The routes that are known and were not loaded. */
+  unvisited: string[]
+  /** A page broke the tab down, and so ended the tour. */
+  brokeDown: boolean
 }
+
+/** Tells the server which route is being loaded, so that it knows even if the page takes this process down. */
+type Announce = (route: string) => void
+
+const ANNOUNCED_CHARS = 200
 
 let browser: Chromium | undefined
 /** Opened ahead, since a new context takes longer than a page. */
 let next: Promise<Tab> | undefined
 
-export default async function visit(job: Job): Promise<Tour> {
-  const chromium = (browser ??= new Chromium(job.browser))
+export default async function visit(job: Job, announce: Announce): Promise<Tour> {
+  const chromium = (browser ??= new Chromium(job.browser, job.home))
   openSite({ base: job.base, routesInBrowser: job.routesInBrowser })
   emptyScratch()
   const tab = await (next ??= Tab.open(chromium, job.origin))
-  if (job.routes.length === 0) return { findings: [], visited: 0, omitted: 0 }
+  if (tab.breakdown) throw new Error('Chromium crashed while it was idle')
+  if (job.routes.length === 0) return { findings: [], unvisited: [], brokeDown: false }
   try {
-    return await walk(tab, job)
+    return await walk(tab, job, announce)
   } finally {
     next = tab.close().then(() => Tab.open(chromium, job.origin))
+    // A failure is reported to the job that waits for this tab.
+    next.catch(() => undefined)
   }
 }
 
-async function walk(tab: Tab, job: Job): Promise<Tour> {
-  const deadline = Date.now() + job.milliseconds
-  const tour: Tour = { findings: [], visited: 0, omitted: 0 }
+async function walk(tab: Tab, job: Job, announce: Announce): Promise<Tour> {
+  const findings: BrowserFinding[] = []
   const routeOf = (address: string): string[] => ownRoute(address, job.origin)
   const routes = new Set(job.routes.flatMap(routeOf))
   const linked = new Set(['/'])
+  let picture: string | undefined
+  let visited = 0
+
   for (const route of routes) {
     if (lacksPage(new URL(route, job.origin))) {
-      const message = `The page ${route} does not exist.`
-      tour.findings.push({ severity: 'warning', code: 'missing_page', message, route })
+      findings.push({ severity: 'warning', code: 'missing_page', message: `The page ${route} does not exist.`, route })
       routes.delete(route)
       continue
     }
+
+    announce(route.slice(0, ANNOUNCED_CHARS))
     const visit = await tab.load(job.base + route)
     for (const link of visit.look?.links.flatMap(routeOf) ?? []) [routes, linked].forEach((set) => set.add(link))
-    for (const finding of judge(visit, route, linked.has(route), job.origin)) {
-      const same = tour.findings.findIndex(
-        ({ message, path, line }) => message === finding.message && path === finding.path && line === finding.line,
-      )
-      if (same < 0) tour.findings.push(finding)
-      else if (finding.severity === 'error' && tour.findings[same]?.severity !== 'error') tour.findings[same] = finding
-    }
-    if (tour.visited++ === 0 && visit.look) tour.picture = await tab.picture(job.scale)
-    if (!visit.look || tour.visited >= job.mostRoutes || Date.now() > deadline) break
+    for (const finding of judge(visit, route, linked.has(route), job.origin)) addOnce(findings, finding)
+    if (visited === 0 && visit.look) picture = await tab.picture(job.scale)
+    visited += 1
+
+    if (tab.breakdown) findings.push(judgeBreakdown(tab.breakdown, route))
+    if (tab.breakdown || visited >= job.mostRoutes) break
   }
-  tour.omitted = routes.size - tour.visited
-  return tour
+  return { findings, picture, unvisited: [...routes].slice(visited), brokeDown: !!tab.breakdown }
+}
+
+/** A fault that several pages share is listed once, at its gravest. */
+function addOnce(findings: BrowserFinding[], finding: BrowserFinding): void {
+  const same = findings.findIndex(
+    ({ message, path, line }) => message === finding.message && path === finding.path && line === finding.line,
+  )
+  if (same < 0) findings.push(finding)
+  else if (finding.severity === 'error' && findings[same]?.severity !== 'error') findings[same] = finding
 }
 
 /** None for another host, a file or a place on a page. */

@@ -68,6 +68,22 @@ export function look(): Look {
   }
 }
 
+export interface Definitions {
+  /** The names of all that `window` has. */
+  globals: string[]
+  /** The page uses a custom element that no script has defined. */
+  lacksElement: boolean
+}
+
+/** Lists what the page's scripts have defined, to tell what a missing script may have been needed for. */
+export function definitions(): Definitions {
+  const globals: string[] = []
+  for (let owner: unknown = window; owner; owner = Object.getPrototypeOf(owner)) {
+    globals.push(...Object.getOwnPropertyNames(owner))
+  }
+  return { globals, lacksElement: document.querySelector(':not(:defined)') !== null }
+}
+
 /** Ends entrance animations, for a picture of the page as it will be. */
 export async function pose(): Promise<void> {
   for (const animation of document.getAnimations()) {

@@ -19,6 +19,17 @@ const TYPES: Record<string, string> = {
 /** Of a quick build. Their names hold a hash, so the browser may keep them from one route to the next. */
 const LIBRARIES = 'assets/lib/'
 
+/** Scripts that an app renders without: styles, analytics, and what other builders add for their editors. */
+const HARMLESS_SCRIPTS = [
+  'cdn.tailwindcss.com',
+  '@tailwindcss/browser',
+  'googletagmanager.com',
+  'plausible.io',
+  'static.cloudflareinsights.com',
+  'cdn.gpteng.co',
+  'replit.com/public/js/',
+]
+
 export interface Answer {
   status: number
   headers: Record<string, string>
@@ -76,6 +87,12 @@ export function sourceOf({ url, lineNumber, columnNumber }: Frame): { file: stri
     : { file: '', line: 0, mapped: true }
 }
 
+/** The text of one of the site's pages or scripts, as the browser got it. */
+export function codeAt(url: string): string {
+  const file = pageFile(fileName(new URL(url))) ?? pageFile('')
+  return file ? fs.readFileSync(file, 'utf8') : ''
+}
+
 /** What stands in for another host's file, where the app can do without the real one. */
 export function standIn(url: URL, type: string): Answer | undefined {
   const answer = (kind: string, body: string): Answer => ({
@@ -89,9 +106,7 @@ export function standIn(url: URL, type: string): Answer | undefined {
       '<svg xmlns="http://www.w3.org/2000/svg" width="4" height="3"><rect width="4" height="3" fill="#8883"/></svg>',
     )
   if (type === 'Stylesheet') return answer('text/css', '')
-  const harmless =
-    type === 'Script' &&
-    /cdn\.tailwindcss\.com|@tailwindcss\/browser|googletagmanager\.com|plausible\.io/.test(url.href)
+  const harmless = type === 'Script' && HARMLESS_SCRIPTS.some((part) => url.href.includes(part))
   return harmless ? answer('text/javascript', 'window.tailwind ??= {}') : undefined
 }
 
@@ -108,10 +123,18 @@ function mapOf(script: string): SourceMap | undefined {
   if (!maps.has(script)) {
     const named = /sourceMappingURL=([\w.-]+)\s*$/.exec(fs.readFileSync(script, 'utf8').slice(-200))?.[1]
     const file = named ? path.join(path.dirname(script), named) : `${script}.map`
-    const map = isFile(file) ? (JSON.parse(fs.readFileSync(file, 'utf8')) as SourceMapPayload) : undefined
-    maps.set(script, map && new SourceMap(map))
+    maps.set(script, readMap(file))
   }
   return maps.get(script)
+}
+
+function readMap(file: string): SourceMap | undefined {
+  try {
+    return new SourceMap(JSON.parse(fs.readFileSync(file, 'utf8')) as SourceMapPayload)
+  } catch {
+    // There is none, or the project brought a damaged one. Neither harms the app.
+    return undefined
+  }
 }
 
 function pageFile(name: string): string | undefined {

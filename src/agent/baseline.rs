@@ -3,13 +3,18 @@
 //! That is paid for only by a draft that has faults. It needs no stored report, which an older release would have made by other rules.
 
 use super::Work;
-use crate::build::Sight;
+use crate::build::{Recipe, Sight, Site, Target};
 use crate::files::Tree;
 use crate::protocol::{Problem, Severity, Stage};
+use crate::store::AppAddress;
+
+/// The codes of a check that did not reach its end. A new fault could hide behind the old one that stopped it.
+const UNFINISHED: [&str; 5] = ["check_failed", "check_incomplete", "out_of_memory", "out_of_time", "page_crashes"];
 
 impl Work<'_> {
     pub(super) async fn excuse_existing(&mut self, stage: Stage, problems: &mut [Problem]) {
-        if !problems.iter().any(Problem::wants_repair) {
+        let is_unfinished = problems.iter().any(|problem| UNFINISHED.contains(&problem.code.as_str()));
+        if is_unfinished || !problems.iter().any(Problem::wants_repair) {
             return;
         }
         if !self.baselines.contains_key(&stage) {
@@ -45,9 +50,18 @@ impl Work<'_> {
         let found = match stage {
             Stage::Types => builder.check_types(target, &tree, &inspection.unparsed()).await.ok()?,
             Stage::Browser => {
+                let sight = Sight::Routes { routes: &inspection.routes, source: &tree };
+                // The old files may fail only with today's variables, which visitors do not have yet.
+                let previewed = self.faults_in_preview(sight).await?;
+                if previewed.is_empty() {
+                    return None;
+                }
+
                 // Its stored site has no source maps, which tell one line's error from another's.
                 let site = builder.build(target.cold(), &tree, &mut |_| {}).await.ok()?.ok()?;
-                builder.tour(self.target(), &site, Sight::Routes(&inspection.routes)).await.ok()?.problems
+                let mut found = builder.tour(target, &site, sight).await.ok()?.problems;
+                found.retain(|fault| previewed.iter().any(|shown| is_same_fault(shown, fault)));
+                found
             }
             _ => inspection.problems,
         };
@@ -56,6 +70,19 @@ impl Work<'_> {
             known.push(self.identity(stage, &problem, &tree).await);
         }
         Some(known)
+    }
+
+    /// Gives what the browser finds on the pages of the very build that the preview shows.
+    async fn faults_in_preview(&self, sight: Sight<'_>) -> Option<Vec<Problem>> {
+        let preview = self.agent.store.app(AppAddress::Name(&self.project.preview_name)).await.ok()??;
+        let files = self.agent.files.tree(&preview.output).await.ok()?;
+        let site = Site { files: Tree::clone(&files), ..Site::default() };
+        let recipe = Recipe { base: preview.base, ..self.recipe.clone() };
+        let target = Target { recipe: &recipe, ..self.target() };
+
+        let mut problems = self.agent.builder.tour(target, &site, sight).await.ok()?.problems;
+        problems.retain(|problem| problem.route.is_some());
+        Some(problems)
     }
 
     /// What stays the same of a fault while the code around it changes: no line number, and in the browser no minified name.
@@ -81,4 +108,14 @@ impl Work<'_> {
         let words = message.split(|c: char| !c.is_alphanumeric()).filter(|word| !minified || word.len() > 2);
         format!("{code} {route:?} {statement:?} {}", words.collect::<Vec<_>>().join(" "))
     }
+}
+
+/// Compares a fault of the stored preview with one of a new build. With no source maps, the first may be worded as a mere warning.
+fn is_same_fault(shown: &Problem, rebuilt: &Problem) -> bool {
+    // Shorter words may be minified names, which differ between builds.
+    let long_words = |problem: &Problem| {
+        let words = problem.message.split(|c: char| !c.is_alphanumeric()).filter(|word| word.len() > 2);
+        words.collect::<Vec<_>>().join(" ")
+    };
+    shown.route == rebuilt.route && long_words(shown).contains(&long_words(rebuilt))
 }

@@ -8,6 +8,7 @@ use crate::metrics;
 use crate::protocol::{
     Body, BuildId, BuildNews, BuildPurpose, Digest, Problem, ProjectPath, Report, Severity, Stage, State, sentence,
 };
+use crate::sandbox::SandboxError;
 
 /// Mending one file can bring another within reach, with faults of its own.
 const MENDING_PASSES: usize = 3;
@@ -193,34 +194,40 @@ impl Work<'_> {
         after: &str,
     ) -> Result<Option<Digest>, Halt> {
         let (log, builder, step) = (self.log, &self.agent.builder, format!("browser-{}", round.number));
-        let severity = if self.agent.config.checks.browser { Severity::Warning } else { Severity::Info };
-        let skipped = |why: &dyn std::fmt::Display| {
-            Ok(vec![Problem::new(
-                severity,
-                "browser_skipped",
-                sentence(&format!("the browser check was skipped: {why}")),
-            )])
-        };
         if let Some(why) = builder.lacks_browser() {
-            return self.judge(round, Stage::Browser, after, skipped(&why)).await.map(|_| None);
+            let severity = if self.agent.config.checks.browser { Severity::Warning } else { Severity::Info };
+            let message = sentence(&format!("the browser check was skipped: {why}"));
+            let skipped = vec![Problem::new(severity, "browser_skipped", message)];
+            return self.judge(round, Stage::Browser, after, Ok(skipped)).await.map(|_| None);
         }
+
         log.start_step(&step, "Browser check", None, Some(after));
         log.push(Body::progress("Trying the app in a browser").in_step(&step));
-        let mut toured = builder.tour(self.target(), site, Sight::Routes(routes)).await;
+        let sight = Sight::Routes { routes, source: &self.draft };
+        let mut toured = builder.tour(self.target(), site, sight).await;
         // No app is failed on the word of a quick build.
         if site.quick
             && toured.as_ref().is_ok_and(|tour| tour.problems.iter().any(Problem::is_error))
             && let Ok(Ok(full)) = builder.build(self.target().cold(), &self.draft, &mut |_| {}).await
         {
             *site = full;
-            toured = builder.tour(self.target(), site, Sight::Routes(routes)).await;
+            toured = builder.tour(self.target(), site, sight).await;
         }
+
         let (found, picture) = match toured {
             Ok(tour) => {
                 round.visited = true;
                 (Ok(tour.problems), tour.picture)
             }
-            Err(error) => (skipped(&error), None),
+            // No pass is needed here, so a broken browser need not stop the run.
+            Err(BuildError::Sandbox(error)) if round.manner == Manner::Anyway => {
+                let message = sentence(&format!("the browser check could not run: {error}"));
+                (Ok(vec![Problem::new(Severity::Error, "check_failed", message)]), None)
+            }
+            Err(BuildError::Sandbox(error @ SandboxError::BrokenBrowser(_))) => {
+                return Err(Halt::fail("browser_unavailable", error));
+            }
+            Err(error) => (Err(error), None),
         };
         self.judge(round, Stage::Browser, &step, found).await?;
         let mut thumbnail = None;

@@ -12,7 +12,7 @@ const SNIPPET_CHARS: usize = 160;
 #[derive(Deserialize)]
 pub(super) struct Found {
     severity: Severity,
-    code: String,
+    pub code: String,
     message: String,
     path: Option<String>,
     line: Option<u32>,

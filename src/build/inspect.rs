@@ -42,7 +42,7 @@ struct Answer {
 }
 
 impl Builder {
-    /// Rules may change the files that are `mendable`. A check that cannot be made is a warning.
+    /// Rules may change the files that are `mendable`. An app that breaks the checks fails them.
     pub async fn inspect(
         &self,
         target: Target<'_>,
@@ -96,12 +96,24 @@ impl Builder {
                     routes,
                 })
             }
-            Err(error @ BuildError::Storage(_)) => Err(error),
-            Err(error) => only(Problem::new(
-                Severity::Warning,
-                "static_skipped",
-                sentence(&format!("the static checks were skipped: {error}")),
-            )),
+            Err(BuildError::Project(why)) => {
+                let problem = Problem::new(
+                    Severity::Error,
+                    "check_failed",
+                    sentence(&format!("the static checks broke off: {why}")),
+                );
+                only(
+                    problem.because(
+                        "The app has more code than can be read, such as generated files or copies of libraries.",
+                    ),
+                )
+            }
+            // A machine with neither a browser nor the programs for a sandbox checks nothing, and can still serve plain pages.
+            Err(error @ BuildError::Sandbox(_)) if self.lacks_browser().is_some() && !self.engine.initialized() => {
+                let message = sentence(&format!("the static checks were skipped: {error}"));
+                only(Problem::new(Severity::Warning, "static_skipped", message))
+            }
+            Err(error) => Err(error),
         }
     }
 }

@@ -85,7 +85,7 @@ impl Workspaces {
         Some(Warmth { _run: home.runs.clone(), is_new })
     }
 
-    /// Starts the sandbox, unless there is a sound one of the same spec and `key`.
+    /// Starts the sandbox, unless there is a sound one of the same spec and `key`. That one is cleared of what earlier jobs left.
     pub async fn open(
         &self,
         (project, role): (&ProjectId, Role),
@@ -96,6 +96,12 @@ impl Workspaces {
         let (slot, terms) = (enter(&mut self.homes(), project).slots.entry(role).or_default().clone(), (spec, key));
         let mut kept = slot.lock_owned().await;
         kept.take_if(|kept| kept.terms != terms || !kept.sandbox.is_usable());
+        if let Some(Kept { sandbox, .. }) = kept.as_mut()
+            && sandbox.reset(&terms.0).await.is_err()
+        {
+            *kept = None;
+        }
+
         let is_reused = kept.is_some();
         if !is_reused {
             *kept = Some(Kept { sandbox: Sandbox::start(engine, &terms.0).await?, terms });

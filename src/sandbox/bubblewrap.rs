@@ -83,6 +83,7 @@ impl Engine for Bubblewrap {
                 Mount::Writable(source, at) => command.arg("--bind").arg(source).arg(at),
                 Mount::InPlace(folder) => command.arg("--ro-bind").arg(folder).arg(folder),
                 Mount::Scratch(at) => command.args(tmpfs(SCRATCH_MB, at)),
+                Mount::Lasting(at) => command.args(tmpfs(spec.disk_mb, at)),
             };
         }
         // Both are memory-backed folders without a size.

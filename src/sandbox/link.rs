@@ -100,7 +100,7 @@ impl Sandbox {
             .mounts
             .iter()
             .map(|mount| match mount {
-                Mount::ReadOnly(_, at) | Mount::Writable(_, at) | Mount::Scratch(at) => at,
+                Mount::ReadOnly(_, at) | Mount::Writable(_, at) | Mount::Scratch(at) | Mount::Lasting(at) => at,
                 Mount::InPlace(folder) => folder.to_str().unwrap_or_default(),
             })
             .collect();
@@ -113,6 +113,17 @@ impl Sandbox {
     /// Whether it can take another request.
     pub fn is_usable(&mut self) -> bool {
         self.settled && matches!(self.child.try_wait(), Ok(None))
+    }
+
+    /// Clears away what earlier jobs left in a sandbox that was made to `spec`. If that fails, it is not fit for another.
+    pub async fn reset(&mut self, spec: &Spec) -> Result<(), SandboxError> {
+        let mut scratch = vec!["/tmp", "/dev/shm"];
+        for mount in &spec.mounts {
+            if let Mount::Scratch(at) = mount {
+                scratch.push(at);
+            }
+        }
+        self.ask(json!({"op": "reset", "root": "/app", "scratch": scratch})).await
     }
 
     /// Runs a program without a shell. What it leaves running is killed when it ends; past a limit, the whole sandbox is.
@@ -152,12 +163,25 @@ impl Sandbox {
         job: &Value,
         time: Duration,
     ) -> Result<T, SandboxError> {
+        self.call_with_progress(program, job, time, &mut |_| {}).await
+    }
+
+    /// Like [`Self::call`], and passes on each text that the program reports before it answers.
+    pub async fn call_with_progress<T: DeserializeOwned>(
+        &mut self,
+        program: &Program,
+        job: &Value,
+        time: Duration,
+        progress: &mut (dyn FnMut(&str) + Send),
+    ) -> Result<T, SandboxError> {
         let path = format!("/tmp/{}.mjs", program.name);
         if !self.has_called(program) {
             self.put(&path, program.source.as_bytes()).await?;
             self.programs.push(program.name);
         }
-        self.exchange(Some(json!({"op": "call", "program": path, "job": job})), time, &mut |_, _| {}).await
+
+        let request = json!({"op": "call", "program": path, "job": job, "outputBytes": limits::COMMAND_OUTPUT_BYTES});
+        self.exchange(Some(request), time, &mut |_, text| progress(text)).await
     }
 
     pub fn has_called(&self, program: &Program) -> bool {

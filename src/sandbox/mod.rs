@@ -27,7 +27,7 @@ pub trait Engine: Send + Sync {
     fn hand_over(&self, path: &std::path::Path) -> std::io::Result<()>;
 }
 
-/// A sandbox always has empty, writable `/app` and `/tmp`, each of `disk_mb`.
+/// A sandbox always starts with empty, writable `/app` and `/tmp`, each of `disk_mb`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Spec {
     pub memory_mb: u32,
@@ -42,8 +42,10 @@ pub enum Mount {
     Writable(PathBuf, &'static str),
     /// Read-only, at the path that it has on the host.
     InPlace(PathBuf),
-    /// A small empty folder, laid over one in a read-only mount.
+    /// A small empty folder, laid over one in a read-only mount. It is emptied between jobs.
     Scratch(&'static str),
+    /// A folder of `disk_mb` that is not emptied between jobs, for a program that stays running.
+    Lasting(&'static str),
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -53,6 +55,10 @@ pub enum SandboxError {
     Unavailable(String),
     #[error("a new sandbox was not isolated ({0}), so it was destroyed and no code was run. Run `appkiln doctor`")]
     NotIsolated(String),
+    #[error(
+        "Chromium is installed, but does not work in the sandbox ({0}). Install it again, or check the [sandbox] settings"
+    )]
+    BrokenBrowser(String),
     #[error("it was stopped after {0} seconds")]
     TimedOut(u64),
     #[error("it was stopped for using more than {0} MB of memory")]
@@ -72,7 +78,7 @@ impl Spec {
 impl SandboxError {
     /// Whether the machine is at fault, not the code that ran.
     pub fn is_setup(&self) -> bool {
-        matches!(self, Self::Unavailable(_) | Self::NotIsolated(_))
+        matches!(self, Self::Unavailable(_) | Self::NotIsolated(_) | Self::BrokenBrowser(_))
     }
 }
 

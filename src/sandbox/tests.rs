@@ -165,3 +165,23 @@ async fn disk_processes_and_output_are_bounded() {
         (limits::COMMAND_OUTPUT_BYTES, (1_000_000 - limits::COMMAND_OUTPUT_BYTES) as u64)
     );
 }
+
+#[tokio::test]
+async fn a_reset_clears_every_folder_that_a_job_can_fill_and_fails_where_it_cannot() {
+    let spec = Spec { mounts: vec![Mount::Scratch("/scratch"), Mount::Lasting("/lasting")], ..spec() };
+    let mut sandbox = Sandbox::start(&engine().await, &spec).await.unwrap();
+    let folders = "/tmp /dev/shm /scratch /lasting /app";
+    let litter = format!("mkdir .next node_modules; for at in {folders} .next node_modules; do touch $at/.left; done");
+    let find = format!("find {folders} -type f | sort");
+
+    shell(&mut sandbox, &litter).await.0.unwrap();
+    sandbox.reset(&spec).await.unwrap();
+    assert_eq!(shell(&mut sandbox, &find).await.1, "/app/.left\n/app/.next/.left\n/lasting/.left\n");
+
+    shell(&mut sandbox, "head -c 5M /dev/zero > .next/cache").await.0.unwrap();
+    sandbox.reset(&spec).await.unwrap();
+    assert_eq!(shell(&mut sandbox, &find).await.1, "/app/.left\n/lasting/.left\n");
+
+    shell(&mut sandbox, "chmod 500 /tmp").await.0.unwrap();
+    assert!(sandbox.reset(&spec).await.is_err());
+}
