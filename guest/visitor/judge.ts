@@ -11,6 +11,8 @@ const LOADING = /^(NetworkError|NotSupportedError|AbortError)/
 /** React renders the page again, and goes on. */
 const HYDRATION = /React error #4(18|23|25)\b/
 
+const MEMORY_CAUSE = 'It makes very large or very many canvases, images, Blobs or arrays, or collects data without end.'
+
 const CAUSES: [RegExp, string][] = [
   [/React error #130\b/, 'A component is undefined where it is rendered: its import or its export is wrong.'],
   [/React error #31\b/, 'An object is rendered as a child. Render its fields, or turn it into text.'],
@@ -122,8 +124,12 @@ export function judgeBreakdown(breakdown: Breakdown, route: string): Finding {
     crash: {
       code: 'page_crashes',
       message: `The page ${route} crashes the browser.`,
-      cause:
-        'It runs out of memory: it makes very large or very many canvases, images or arrays, or collects data without end.',
+      cause: MEMORY_CAUSE,
+    },
+    memory: {
+      code: 'out_of_memory',
+      message: `The page ${route} uses up the browser's memory.`,
+      cause: MEMORY_CAUSE,
     },
     reload: {
       code: 'reload_loop',

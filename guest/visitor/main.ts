@@ -3,6 +3,7 @@
 import { Chromium } from './chromium'
 import { emptyScratch } from './data'
 import { type BrowserFinding, judge, judgeBreakdown } from './judge'
+import { browserMegabytes, exhaustsMemory } from './memory'
 import { lacksPage, openSite, withoutBase } from './site'
 import { Tab } from './tab'
 
@@ -16,6 +17,8 @@ interface Job {
   /** The first is pictured. Links lead to more. With none, the browser is only started. */
   routes: string[]
   mostRoutes: number
+  /** The sandbox's limit. */
+  memoryMb: number
   /** Of the picture, to a window of 1280 by 800. */
   scale: number
 }
@@ -70,10 +73,13 @@ async function walk(tab: Tab, job: Job, announce: Announce): Promise<Tour> {
     }
 
     announce(route.slice(0, ANNOUNCED_CHARS))
+    const megabytesBefore = browserMegabytes()
     const visit = await tab.load(job.base + route)
     for (const link of visit.look?.links.flatMap(routeOf) ?? []) [routes, linked].forEach((set) => set.add(link))
     for (const finding of judge(visit, route, linked.has(route), job.origin)) addOnce(findings, finding)
     if (visited === 0 && visit.look) picture = await tab.picture(job.scale)
+    const blobBytes = visit.look?.blobBytes ?? 0
+    if (!tab.breakdown && (await exhaustsMemory(megabytesBefore, blobBytes, job.memoryMb))) tab.breakDown('memory')
     visited += 1
 
     if (tab.breakdown) findings.push(judgeBreakdown(tab.breakdown, route))

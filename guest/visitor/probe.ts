@@ -6,10 +6,12 @@ export interface Look {
   errorScreen?: string
   /** Short timers that have not fired once yet. */
   timers: number
+  /** The size of all the Blobs that the page has made. */
+  blobBytes: number
   links: string[]
 }
 
-declare const window: Window & { __kilnTimers?: Set<number> }
+declare const window: Window & { __kilnTimers?: Set<number>; __kilnBlobBytes?: number }
 
 /** Counts short timers, so that the check waits for a page that has some and not for one that has none. */
 export function watchTimers(): void {
@@ -32,6 +34,19 @@ export function watchTimers(): void {
     pending.delete(id ?? 0)
     clear(id)
   }
+}
+
+/** Counts the bytes of new Blobs, so that a page which collects them is noticed before it holds many. */
+export function watchBlobs(): void {
+  const counting = new Proxy(Blob, {
+    construct(original, parts, subclass): Blob {
+      const blob = Reflect.construct(original, parts, subclass) as Blob
+      window.__kilnBlobBytes = (window.__kilnBlobBytes ?? 0) + blob.size
+      return blob
+    },
+  })
+  Blob.prototype.constructor = counting
+  globalThis.Blob = counting
 }
 
 export function look(): Look {
@@ -62,6 +77,7 @@ export function look(): Look {
     blank: !!body && !hasText && ![...body.querySelectorAll('*')].some(paints),
     errorScreen: /^Unexpected Application Error!\s+(.*)/m.exec(body?.innerText ?? '')?.[1],
     timers: window.__kilnTimers?.size ?? 0,
+    blobBytes: window.__kilnBlobBytes ?? 0,
     links: [...document.querySelectorAll<HTMLAnchorElement>('a[href]:not([download])')]
       .slice(0, 500)
       .map((link) => String(link.href)),

@@ -6,7 +6,7 @@ import { EventEmitter, once } from 'node:events'
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { Chromium } from './chromium'
 import { scratch } from './data'
-import { definitions, type Definitions, look, type Look, pose, watchTimers } from './probe'
+import { definitions, type Definitions, look, type Look, pose, watchBlobs, watchTimers } from './probe'
 import { type Frame, serve, sourceOf, standIn } from './site'
 
 const HANG_MS = 10_000
@@ -18,7 +18,7 @@ const QUIET_MS = 60
 const MOST_DOCUMENTS = 8
 
 /** Why a tab can show no further page. */
-export type Breakdown = 'hang' | 'crash' | 'reload'
+export type Breakdown = 'hang' | 'crash' | 'memory' | 'reload'
 
 export interface Thrown {
   message: string
@@ -129,7 +129,9 @@ export class Tab {
       browser.ask('Fetch.enable'),
       tab.ask('Page.enable'),
       tab.ask('Runtime.enable'),
-      tab.ask('Page.addScriptToEvaluateOnNewDocument', { source: `(${String(watchTimers)})()` }),
+      tab.ask('Page.addScriptToEvaluateOnNewDocument', {
+        source: `(${String(watchTimers)})(); (${String(watchBlobs)})()`,
+      }),
     ])
     await Promise.race([enabled, brokeDown])
     if (tab.breakdown) throw noTab()
@@ -174,6 +176,12 @@ export class Tab {
     return taken === 'late' ? undefined : taken?.data
   }
 
+  /** Gives the tab up, and ends every wait for it. The first reason stands. */
+  breakDown(how: Breakdown): void {
+    this.breakdown ??= how
+    this.events.emit('breakdown')
+  }
+
   /** Waits until the current document is at rest. Undefined if another takes its place, or it does not answer. */
   private async settle(): Promise<Look | undefined> {
     const documents = this.documents
@@ -192,7 +200,7 @@ export class Tab {
       const busy = Date.now() - this.lastRequest < QUIET_MS || !!seen?.timers
       const failed = this.visit.thrown.some(({ caught }) => !caught)
       if (waited > (failed ? TIMERS_MS : BLANK_MS) || (seen && !seen.blank && (!busy || waited > TIMERS_MS)))
-        return seen ?? { blank: false, timers: 0, links: [] }
+        return seen ?? { blank: false, timers: 0, blobBytes: 0, links: [] }
     }
   }
 
@@ -232,11 +240,6 @@ export class Tab {
 
   private fail(requestId: string, errorReason: string): void {
     void this.browser.ask('Fetch.failRequest', { requestId, errorReason })
-  }
-
-  private breakDown(how: Breakdown): void {
-    this.breakdown ??= how
-    this.events.emit('breakdown')
   }
 
   /** Gives `late` if the work takes too long, or the tab breaks down first. */

@@ -21,8 +21,9 @@ use crate::{config, limits};
 const VISITOR: Program = guest!("visitor");
 /// Where Chromium keeps its profile and its shared memory.
 const BROWSER_HOME: &str = "/browser";
-/// The code of a page that crashes its tab or the whole browser. guest/visitor/judge.ts gives it too.
+/// The codes of a page that the browser does not survive. guest/visitor/judge.ts gives them too.
 const PAGE_CRASHES: &str = "page_crashes";
+const OUT_OF_MEMORY: &str = "out_of_memory";
 /// Any working browser can show this.
 const CONTROL_PAGE: &[u8] = b"<!doctype html><h1>Hello</h1>";
 const MEMORY_CAUSE: &str =
@@ -134,7 +135,7 @@ impl Builder {
 
         match self.attempt_tour(target, &control, Sight::Page("/")).await? {
             Attempt::Interrupted { error, .. } => Err(broken_browser(error)),
-            attempt if attempt.crashed() => Err(broken_browser("it crashes on any page")),
+            attempt if attempt.crashed() => Err(broken_browser("it crashes or runs out of memory on any page")),
             Attempt::Answered(_) => Ok(()),
         }
     }
@@ -144,7 +145,7 @@ impl Builder {
         let browser = find_browser(&self.cache).ok_or_else(|| broken_browser("it has just been removed"))?;
         let (program, mounts) = mount_browser(&browser);
         let spec = Spec::new(&self.config.sandbox, mounts);
-        let job = job(&program, target, site, sight);
+        let job = job(&program, &spec, target, site, sight);
         let time = config::seconds(self.config.sandbox.build_seconds);
 
         loop {
@@ -184,10 +185,13 @@ impl Builder {
 }
 
 impl Attempt {
-    /// Whether the tab, the browser or the sandbox was lost.
+    /// Whether the tab, the browser or the sandbox was lost, or ran out of memory.
     fn crashed(&self) -> bool {
         match self {
-            Self::Answered(answer) => answer.findings.iter().any(|finding| finding.found.code == PAGE_CRASHES),
+            Self::Answered(answer) => answer
+                .findings
+                .iter()
+                .any(|finding| [PAGE_CRASHES, OUT_OF_MEMORY].contains(&finding.found.code.as_str())),
             Self::Interrupted { .. } => true,
         }
     }
@@ -210,7 +214,7 @@ fn mount_browser(browser: &Path) -> (PathBuf, Vec<Mount>) {
 }
 
 /// Makes the `Job` of guest/visitor/main.ts.
-fn job(program: &Path, target: Target<'_>, site: &Site, sight: Sight<'_>) -> Value {
+fn job(program: &Path, spec: &Spec, target: Target<'_>, site: &Site, sight: Sight<'_>) -> Value {
     let (routes, most, scale) = match sight {
         Sight::Routes { routes, .. } => {
             (["/"].into_iter().chain(routes.iter().map(String::as_str)).collect(), limits::CHECKED_ROUTES, 0.5)
@@ -226,6 +230,7 @@ fn job(program: &Path, target: Target<'_>, site: &Site, sight: Sight<'_>) -> Val
         "routesInBrowser": target.template.routes_in_browser(&site.files),
         "routes": routes,
         "mostRoutes": most,
+        "memoryMb": spec.memory_mb,
         "scale": scale,
     })
 }
@@ -238,7 +243,7 @@ fn broken_browser(why: impl ToString) -> BuildError {
 fn interruption(route: String, error: &SandboxError) -> Problem {
     let (code, message, cause) = match error {
         SandboxError::OutOfMemory(megabytes) => {
-            ("out_of_memory", format!("The page {route} uses more than {megabytes} MB of memory."), MEMORY_CAUSE)
+            (OUT_OF_MEMORY, format!("The page {route} uses more than {megabytes} MB of memory."), MEMORY_CAUSE)
         }
         SandboxError::TimedOut(seconds) => (
             "out_of_time",

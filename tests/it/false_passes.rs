@@ -51,7 +51,7 @@ async fn a_page_that_exhausts_the_browsers_memory_is_sent_for_repair() {
         canvas.getContext('2d').fillRect(0, 0, 4000, 4000)
         document.body.append(canvas)
     }";
-    let blobs = "const kept = []; setInterval(() => kept.push(new Blob([new Uint8Array(50e6).fill(1)])), 0)";
+    let blobs = "const kept = []; setInterval(() => kept.push(new Blob([new Uint8Array(10e6)])), 50)";
     let arrays = "const kept = []; for (;;) kept.push(new Array(1e6).fill(1.5))";
     let kiln = Kiln::browsing("[sandbox]\nmemory_mb = 700", []).await;
     let project = kiln.project("vanilla").await;
@@ -67,6 +67,17 @@ async fn a_page_that_exhausts_the_browsers_memory_is_sent_for_repair() {
         assert_has(&told, "very many canvases");
         assert_has(&kiln.visit(log.preview()).await, &format!("Fixed {number}"));
     }
+}
+
+#[tokio::test]
+async fn a_page_that_takes_much_memory_once_passes() {
+    let kiln = Kiln::browsing("", []).await;
+    let project = kiln.project("vanilla").await;
+
+    let script = "window.kept = [new Uint8Array(200e6).fill(1), new Blob([new Uint8Array(20e6)])]
+        if (kept[1].constructor !== Blob || !(new File([], 'a') instanceof Blob)) throw Error('No Blob')";
+    let log = kiln.save(&project, "index.html", &running(script)).await;
+    assert_eq!(log.ended("succeeded", "built").codes(), [""; 0]);
 }
 
 #[tokio::test]
@@ -305,7 +316,7 @@ async fn a_browser_that_crashes_on_any_page_is_not_blamed_on_the_app() {
     let (kiln, _cache) = with_browser(script, [page("Sound")]).await;
 
     let log = kiln.ask(&kiln.project("vanilla").await).await.ended("failed", "browser_unavailable");
-    assert_has(log.error(), "it crashes on any page");
+    assert_has(log.error(), "on any page");
     assert_eq!((log.codes(), kiln.model.calls()), (vec![], 1));
 }
 
