@@ -6,10 +6,12 @@ export interface Look {
   errorScreen?: string
   /** Short timers that have not fired once yet. */
   timers: number
+  /** The size of all the Blobs that the page has made. */
+  blobBytes: number
   links: string[]
 }
 
-declare const window: Window & { __kilnTimers?: Set<number> }
+declare const window: Window & { __kilnTimers?: Set<number>; __kilnBlobBytes?: number }
 
 /** Counts short timers, so that the check waits for a page that has some and not for one that has none. */
 export function watchTimers(): void {
@@ -32,6 +34,19 @@ export function watchTimers(): void {
     pending.delete(id ?? 0)
     clear(id)
   }
+}
+
+/** Counts the bytes of new Blobs, so that a page which collects them is noticed before it holds many. */
+export function watchBlobs(): void {
+  const counting = new Proxy(Blob, {
+    construct(original, parts, subclass): Blob {
+      const blob = Reflect.construct(original, parts, subclass) as Blob
+      window.__kilnBlobBytes = (window.__kilnBlobBytes ?? 0) + blob.size
+      return blob
+    },
+  })
+  Blob.prototype.constructor = counting
+  globalThis.Blob = counting
 }
 
 export function look(): Look {
@@ -62,10 +77,27 @@ export function look(): Look {
     blank: !!body && !hasText && ![...body.querySelectorAll('*')].some(paints),
     errorScreen: /^Unexpected Application Error!\s+(.*)/m.exec(body?.innerText ?? '')?.[1],
     timers: window.__kilnTimers?.size ?? 0,
+    blobBytes: window.__kilnBlobBytes ?? 0,
     links: [...document.querySelectorAll<HTMLAnchorElement>('a[href]:not([download])')]
       .slice(0, 500)
       .map((link) => String(link.href)),
   }
+}
+
+export interface Definitions {
+  /** The names of all that `window` has. */
+  globals: string[]
+  /** The page uses a custom element that no script has defined. */
+  lacksElement: boolean
+}
+
+/** Lists what the page's scripts have defined, to tell what a missing script may have been needed for. */
+export function definitions(): Definitions {
+  const globals: string[] = []
+  for (let owner: unknown = window; owner; owner = Object.getPrototypeOf(owner)) {
+    globals.push(...Object.getOwnPropertyNames(owner))
+  }
+  return { globals, lacksElement: document.querySelector(':not(:defined)') !== null }
 }
 
 /** Ends entrance animations, for a picture of the page as it will be. */
