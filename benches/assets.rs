@@ -15,7 +15,7 @@ pub async fn run() {
     let kiln =
         Kiln::with(limits, [Reply::text(files + &app("import url from './data.txt?url'\n", "<a href={url}>Data</a>"))])
             .await;
-    let log = kiln.ask(&kiln.project("vite-react").await).await;
+    let log = kiln.ask(&kiln.public_project("vite-react").await).await;
     let host = log.preview().split_once("://").unwrap().1;
     let manifest = kiln.get(&format!("/builds/{}/manifest", log.each("build", "buildId")[0])).await;
     let hashed = each(&manifest, "path").into_iter().find(|path| path.starts_with("assets/data-")).unwrap();

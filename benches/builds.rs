@@ -53,7 +53,7 @@ pub async fn run() {
     let (old, new) = (checkout("vite5", &["vite@5.4", "@vitejs/plugin-react@4"]).await, checkout("vite8", &[]).await);
     let (current, update) = (median(3, async |number| vite_build(&new, number).await).await, dev_update(&new).await);
 
-    let kiln = Kiln::browsing("", []).await;
+    let kiln = Kiln::start([]).await;
     let project = import(&kiln, Vec::new()).await;
     // This installs the template's packages, on a machine that is new.
     new_project(&kiln).await;

@@ -12,7 +12,7 @@ const USERS: usize = 30;
 const REST: Duration = Duration::from_secs(20);
 
 pub async fn run() {
-    let kiln = Kiln::browsing("", [Reply::text(new_app())]).await;
+    let kiln = Kiln::start([Reply::text(new_app())]).await;
     kiln.ask(&kiln.project("vite-react").await).await.preview();
     kiln.model.rule(|_| {
         let mut reply = Reply::text(new_app());

@@ -49,7 +49,7 @@ fn peak(kiln: &Kiln, most: f64) -> (&'static str, f64, &'static str, f64) {
 
 async fn files(count: usize) -> Figures {
     let (kiln, part) =
-        (Kiln::browsing("", []).await, |n| format!("export const Part{n} = () => <p className=\"p-2\">{n}</p>\n"));
+        (Kiln::start([]).await, |n| format!("export const Part{n} = () => <p className=\"p-2\">{n}</p>\n"));
     let mut more: Vec<_> = (0..count).map(|n| (format!("src/parts/Part{n}.tsx"), part(n))).collect();
     more.push(("src/parts/index.ts".into(), (0..count).map(|n| format!("export * from './Part{n}'\n")).collect()));
     let uses = "import * as parts from './parts'\nconsole.debug(parts)\n";
@@ -87,8 +87,8 @@ async fn history() -> [Figures; 2] {
 
 /// Makes them, each with a run that has ended, and gives what measures that server.
 async fn projects(count: usize) -> impl AsyncFn() -> Figures {
-    let (kiln, client) = (Kiln::start([page("One")]).await, keeping_client());
-    let log = kiln.ask(&kiln.project("vanilla").await).await;
+    let (kiln, client) = (Kiln::without_browser("", [page("One")]).await, keeping_client());
+    let log = kiln.ask(&kiln.public_project("vanilla").await).await;
     let post = async |path: &str, body: Value| {
         answer(client.post(format!("http://{}/api/v1{path}", kiln.address)).bearer_auth(&kiln.token).json(&body))
             .await
@@ -122,7 +122,7 @@ async fn projects(count: usize) -> impl AsyncFn() -> Figures {
 async fn reply(bytes: usize) -> Figures {
     let lines = (0u64..).map(|n| format!("<p>{:x}</p>\n", n.wrapping_mul(0x9e37_79b9_7f4a_7c15)));
     let page: String = std::iter::once("<!doctype html>\n".to_owned()).chain(lines.take(bytes / 24)).collect();
-    let kiln = Kiln::start([Reply::text(file("index.html", &page))]).await;
+    let kiln = Kiln::without_browser("", [Reply::text(file("index.html", &page))]).await;
     let project = kiln.project("vanilla").await;
     vec![
         ("to the preview", timed(async { kiln.ask(&project).await.preview().len() }).await, "ms", LINEAR),

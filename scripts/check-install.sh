@@ -41,9 +41,9 @@ try() {
   clean "$work/$1/bin/appkiln" serve --example --listen 127.0.0.1:0 >log 2>&1 &
   server=$!
   address=$(await '127\.0\.0\.1:[0-9]+')
-  preview=$(await '^http://[a-z0-9-]+\.localhost:[0-9]+')
+  link=$(await '^http://[a-z0-9-]+\.localhost:[0-9]+/\S+')
   say "from $1: the example's preview came $(($(date +%s) - started)) s after the first start"
-  get -H "Host: ${preview#http://}" "http://$address/" -o preview.html
+  get --location --cookie-jar cookies --connect-to "::$address" "$link" -o preview.html
   grep -qi pomodoro preview.html
   script=$(get "http://$address/" | grep -m 1 -oE '/assets/[^"]+\.js' | head -n 1)
   get "http://$address$script" -o web.js

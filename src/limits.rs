@@ -236,8 +236,6 @@ pub const GUEST_LINE_BYTES: usize = 16 * MIB;
 /// For everything asked of a sandbox but a command.
 pub const GUEST_TIMEOUT: Duration = Duration::from_secs(60);
 pub const CHECKED_ROUTES: usize = 12;
-/// After it, the browser check starts no further route.
-pub const TOUR_TIME: Duration = Duration::from_secs(20);
 pub const PICTURE_BYTES: usize = MIB;
 pub const INSTALL_ATTEMPTS: u32 = 3;
 pub const INSTALL_DOWNLOAD_BYTES: u64 = 1024 * MIB as u64;

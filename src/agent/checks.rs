@@ -81,7 +81,10 @@ impl Work<'_> {
         log.start_step(&check, "Check", None, after.as_deref());
         log.push(Body::progress("Checking the app").in_step(&check));
         let inspection = self.inspect(round, &check).await?;
-        let (unparsed, Inspection { problems, routes, .. }) = (inspection.unparsed(), inspection);
+        let (unparsed, Inspection { mut problems, routes, .. }) = (inspection.unparsed(), inspection);
+        if self.recipe.purpose == BuildPurpose::Preview && self.project.draft.is_some() {
+            problems.extend(self.unsettled_conflicts().await?);
+        }
         if !self.judge(round, Stage::Static, &check, Ok(problems)).await? && round.manner != Manner::Anyway {
             return Ok(None);
         }
@@ -284,7 +287,7 @@ impl Work<'_> {
         let mut problems = build::capped(problems);
         for problem in &mut problems {
             if let (Some(path), Some(line)) = (&problem.path, problem.line) {
-                let source = self.agent.files.read_text(&self.draft, path).await?;
+                let source = self.agent.files.read_screened(&self.draft, path).await?;
                 problem.snippet = source.and_then(|source| build::snippet(&source, line));
             }
         }

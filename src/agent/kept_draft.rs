@@ -32,6 +32,10 @@ impl Work<'_> {
         in_draft: Option<Digest>,
     ) -> Result<Option<&'static str>, Halt> {
         let files = &self.agent.files;
+        // The lock file follows package.json at the next install, so either side's will do.
+        if self.template.protects(path) {
+            return Ok(None);
+        }
         let Some(after) = after else {
             return Ok(Some("This change removes a file that the kept draft has changed. The draft keeps it."));
         };
@@ -44,10 +48,11 @@ impl Work<'_> {
             Some(before) => files.get(before).await?,
             None => Default::default(),
         };
-        // The lock file follows package.json at the next install, so either side's will do.
-        let merged = merge_lines(&base, &files.get(after).await?, &files.get(&in_draft).await?);
-        let (bytes, message) = match merged {
-            _ if self.template.protects(path) => return Ok(None),
+        let ours = files.get(after).await?;
+        let theirs = files.get(&in_draft).await?;
+        let merged = tokio::task::spawn_blocking(move || merge_lines(&base, &ours, &theirs)).await;
+
+        let (bytes, message) = match merged.map_err(|error| Halt::fail("edit_refused", error))? {
             Some(Merge::Clean(bytes)) => (bytes, None),
             Some(Merge::Conflict(bytes)) => {
                 let message = "The kept draft has changed the same lines. It now holds both sides, yours first, \

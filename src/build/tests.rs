@@ -190,7 +190,13 @@ async fn a_package_json_is_merged_and_each_departure_is_told() {
     for _ in 0..2 {
         let problems = shop
             .builder
-            .merge_package_json(Template::default(), &start, &mut shop.tree, proposed.to_string().as_bytes())
+            .merge_package_json(
+                Template::default(),
+                &start,
+                &mut shop.tree,
+                proposed.to_string().as_bytes(),
+                super::Author::Agent,
+            )
             .await
             .unwrap();
         let (refused, told): (Vec<_>, Vec<_>) =

@@ -9,7 +9,7 @@ use regex::Regex;
 use super::{Entry, Files, Tree};
 use crate::blob::BlobError;
 use crate::protocol::{Digest, ProjectPath};
-use crate::redact::{self, Redactor};
+use crate::redact;
 
 /// Of a file that only shows what a real one looks like, or holds the public half of a key.
 const HARMLESS_EXTENSIONS: [&str; 4] = ["example", "sample", "template", "pub"];
@@ -97,7 +97,7 @@ impl Files {
         match self.exposure(path, &entry.hash).await? {
             Exposure::Whole => Ok(Some(entry.clone())),
             Exposure::Withheld => Ok(None),
-            Exposure::Masked => self.rewritten(entry, Redactor::mask_keys).await.map(Some),
+            Exposure::Masked => self.rewritten(entry, redact::mask_keys).await.map(Some),
         }
     }
 

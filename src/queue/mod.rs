@@ -111,8 +111,8 @@ impl Queue {
     }
 
     /// The caps, the run, its job and its first events are one commit. A repeated request gives its first run.
-    pub async fn admit(&self, by: impl Into<Actor>, request: Request) -> Result<RunId, CommitError> {
-        let (id, admit) = (RunId::generate(), Effect::Admit(Box::new(self.new_run(by.into(), request))));
+    pub async fn admit(&self, by: Actor, request: Request) -> Result<RunId, CommitError> {
+        let (id, admit) = (RunId::generate(), Effect::Admit(Box::new(self.new_run(by, request))));
         match self.events.commit(commit(&id, Fence::New, admit)).await {
             Ok(_) => {
                 tracing::info!(run_id = %id, "admitted a run");

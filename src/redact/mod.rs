@@ -10,7 +10,7 @@ use std::ops::Range;
 use std::sync::{Arc, LazyLock};
 
 use aho_corasick::{AhoCorasick, MatchKind};
-pub use shapes::holds_key;
+pub use shapes::{holds_key, mask_keys};
 pub use stream::Stream;
 
 use crate::protocol::to_json;
@@ -78,15 +78,7 @@ impl Redactor {
             return copy;
         }
 
-        let mut clean = String::with_capacity(copy.len());
-        let mut done = 0;
-        for secret in secrets {
-            if secret.start >= done {
-                clean.extend([&copy[done..secret.start], MARK]);
-            }
-            done = done.max(secret.end);
-        }
-        clean + &copy[done..]
+        replace_with_marks(&copy, secrets)
     }
 
     /// By where they start. They may overlap.
@@ -96,6 +88,19 @@ impl Redactor {
         found.sort_by_key(|secret| secret.start);
         found
     }
+}
+
+/// Puts a mark in the place of each secret. They come in the order in which they start, and may overlap.
+fn replace_with_marks(text: &str, secrets: Vec<Range<usize>>) -> String {
+    let mut clean = String::with_capacity(text.len());
+    let mut done = 0;
+    for secret in secrets {
+        if secret.start >= done {
+            clean.extend([&text[done..secret.start], MARK]);
+        }
+        done = done.max(secret.end);
+    }
+    clean + &text[done..]
 }
 
 /// Not those that only say where a secret is, as `SSH_AUTH_SOCK` and `TOKEN_FILE` do.

@@ -63,19 +63,9 @@ pub fn holds_key(text: &str) -> bool {
     !keys(text).is_empty()
 }
 
-impl super::Redactor {
-    /// A file's text with a mark in the place of each key that [`holds_key`] finds.
-    pub fn mask_keys(text: &str) -> String {
-        let mut masked = String::with_capacity(text.len());
-        let mut done = 0;
-        for key in keys(text) {
-            if key.start >= done {
-                masked.extend([&text[done..key.start], super::MARK]);
-            }
-            done = done.max(key.end);
-        }
-        masked + &text[done..]
-    }
+/// A file's text with a mark in the place of each key that [`holds_key`] finds.
+pub fn mask_keys(text: &str) -> String {
+    super::replace_with_marks(text, keys(text))
 }
 
 /// The keys in a file, by where they start. Google's keys and signed tokens are often meant for browsers, and the other shapes are

@@ -76,7 +76,7 @@ impl Store {
         let mut after = String::new();
         loop {
             let query = sqlx::query_as(
-                "SELECT id, input FROM runs WHERE id > $1 AND kind <> 'mirror' AND deleted = 0 ORDER BY id LIMIT $2",
+                "SELECT id, input FROM runs WHERE id > $1 AND kind <> 'mirror' AND input <> '' ORDER BY id LIMIT $2",
             );
             let runs: Vec<(String, String)> = query.bind(after.as_str()).bind(PAGE).fetch_all(&self.readers).await?;
             if runs.is_empty() {

@@ -16,10 +16,11 @@ impl Store {
             revocation::change_address_of(&mut transaction, run.as_str()).await?;
         }
 
-        // A version's message is the name of the run that made it.
+        // A version's message is the name of the run that made it, and a push tells pulls and restores by their runs' input.
         let query = sqlx::query(
-            "UPDATE runs SET deleted = 1, thinned = 1, stored_bytes = 0, input = '', summary = $2, visibility = 'private',
-                    idempotency_key = NULL, name = CASE WHEN EXISTS (SELECT 1 FROM versions WHERE run_id = $1) THEN name ELSE '' END
+            "UPDATE runs SET deleted = 1, thinned = 1, stored_bytes = 0, summary = $2, visibility = 'private',
+                    idempotency_key = NULL, name = CASE WHEN EXISTS (SELECT 1 FROM versions WHERE run_id = $1) THEN name ELSE '' END,
+                    input = CASE WHEN kind = 'edit' AND EXISTS (SELECT 1 FROM versions WHERE run_id = $1) THEN input ELSE '' END
              WHERE id = $1 AND ended_at IS NOT NULL",
         );
         let emptied = query.bind(run.as_str()).bind(to_json(&Summary::default())).execute(&mut *transaction).await?;

@@ -29,12 +29,6 @@ impl Actor {
     }
 }
 
-impl From<UserId> for Actor {
-    fn from(user: UserId) -> Self {
-        Self { user, token: None }
-    }
-}
-
 macro_rules! select_members {
     ($rest:literal) => {
         concat!(

@@ -15,7 +15,7 @@ async fn at_a_bare_address_apps_of_each_template_live_under_paths_of_a_second_po
         + &file("words.txt", "Plain page");
     let replies = [vanilla, app("", "<h1>Vite app</h1>"), next].map(Reply::text);
     let apps = format!("http://{}", free_address());
-    let kiln = Kiln::browsing(&format!("[preview]\norigin = '{apps}'"), replies).await;
+    let kiln = Kiln::with(&format!("[preview]\norigin = '{apps}'"), replies).await;
     for (template, path, words) in
         [("vanilla", "", "Plain page"), ("vite-react", "", "Vite app"), ("nextjs", "about", "About Next")]
     {

@@ -106,8 +106,10 @@ async fn a_command_that_is_refused_fails_or_hangs_is_an_answer_and_the_run_goes_
 
 #[tokio::test]
 async fn a_sandbox_is_started_on_demand_used_again_and_reaped() {
-    let mark =
-        command("node -e 'fs.appendFileSync(`/tmp/marks`, `x`); console.log(fs.readFileSync(`/tmp/marks`, `utf8`))'");
+    // An empty folder is no file of the project, and so lasts as long as the sandbox.
+    let mark = command(
+        "node -e 'fs.mkdtempSync(`mark`); console.log(fs.readdirSync(`.`).filter(name => name.startsWith(`mark`)).fill(`x`).join(``))'",
+    );
     let script = [
         Reply::text(mark.repeat(2)),
         Reply::text("Seen."),
@@ -129,7 +131,7 @@ async fn without_bubblewrap_no_code_runs_and_work_that_needs_none_goes_on() {
     let tools = tempfile::tempdir().unwrap();
     std::os::unix::fs::symlink(which::which("node").unwrap(), tools.path().join("node")).unwrap();
     let kiln = Kiln::custom("", [page("Plain"), Reply::text(command("node -p 1"))], |serve| {
-        _ = serve.env("PATH", tools.path())
+        _ = serve.env("PATH", tools.path()).env("APPKILN_CHECKS__BROWSER", "false")
     })
     .await;
     let project = kiln.project("vanilla").await;

@@ -15,7 +15,7 @@ async fn open(visitor: &Visitor, path: &str) -> reqwest::Response {
 
 #[tokio::test]
 async fn a_preview_is_public_and_a_site_for_members_until_the_owner_says_otherwise() {
-    let kiln = Kiln::browsing("", [page("Ours")]).await;
+    let kiln = Kiln::start([page("Ours")]).await;
     let (project, member) = (kiln.project("vanilla").await, kiln.member("other@example.com").await);
     let preview = kiln.ask(&project).await.preview().to_owned();
     let published = kiln.cli(&format!("projects publish {project}")).await.ok();

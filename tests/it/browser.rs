@@ -14,8 +14,7 @@ fn scripted(script: &str) -> Reply {
 async fn a_throw_at_the_top_of_main_is_traced_to_its_line_and_the_last_good_preview_stays() {
     let throw = "<edit path=\"src/main.tsx\"><find>import './index.css'</find><replace>import './index.css'\nthrow new Error(\"x\")</replace></edit>";
     let kiln =
-        Kiln::browsing("", [Reply::text(app("", "<h1>Good</h1>")), Reply::text(throw), Reply::text("It is fine.")])
-            .await;
+        Kiln::start([Reply::text(app("", "<h1>Good</h1>")), Reply::text(throw), Reply::text("It is fine.")]).await;
     let project = kiln.project("vite-react").await;
     let good = kiln.ask(&project).await;
     let log = kiln.ask(&project).await.ended("failed", "checks_failed");
@@ -35,7 +34,7 @@ async fn declared_routes_and_linked_ones_are_visited() {
     let imports = "import { BrowserRouter, Link, Route, Routes } from 'react-router'\nconst Bad = ({ what }: { what: string }): null => {\n  throw new Error(what)\n}\n";
     let routes = "<BrowserRouter><Routes><Route path=\"/\" element={<><Link to=\"/items/7\">Item</Link><Link to=\"/nowhere\">Lost</Link></>} />\
         <Route path=\"/admin\"><Route path=\"users\" element={<Bad what=\"declared\" />} /></Route><Route path=\"/items/:id\" element={<Bad what=\"linked\" />} /></Routes></BrowserRouter>";
-    let kiln = Kiln::browsing(NO_REPAIRS, [Reply::text(app(imports, routes))]).await;
+    let kiln = Kiln::with(NO_REPAIRS, [Reply::text(app(imports, routes))]).await;
     let log = kiln.ask(&kiln.project("vite-react").await).await.ended("failed", "checks_failed");
     let errors = log.problems().into_iter().filter(|problem| problem["severity"] == "error");
     let errors: Vec<_> =
@@ -52,7 +51,7 @@ async fn an_error_screen_is_no_working_page_whoever_draws_it() {
         const Bad = (): null => JSON.parse('{')\n\
         class Guard extends Component<{ children: React.ReactNode }> {\n  state = { failed: false }\n  static getDerivedStateFromError = () => ({ failed: true })\n  \
         render = () => (this.state.failed ? 'Sorry' : this.props.children)\n}\n";
-    let kiln = Kiln::browsing(NO_REPAIRS, []).await;
+    let kiln = Kiln::with(NO_REPAIRS, []).await;
     for (body, code, route) in [
         ("<Guard><Bad /></Guard>", "runtime_error", "/"),
         ("<RouterProvider router={createBrowserRouter([{ path: '/home', element: 'Home' }])} />", "error_screen", "/"),
@@ -78,7 +77,7 @@ async fn the_page_has_the_scheme_and_the_kind_of_host_that_visitors_will_use() {
         ("public_url = 'https://build.example.com'\n[preview]\ndomain = 'apps.example.com'", true),
         ("public_url = 'http://build.example.com'\n[preview]\ndomain = 'apps.example.com'", false),
     ] {
-        let kiln = Kiln::browsing(&format!("{settings}\n{NO_REPAIRS}"), [scripted("crypto.randomUUID()")]).await;
+        let kiln = Kiln::with(&format!("{settings}\n{NO_REPAIRS}"), [scripted("crypto.randomUUID()")]).await;
         let log = kiln.ask(&kiln.project("vanilla").await).await;
         assert_eq!(log.of("report")[0]["passed"], works, "{settings}");
         assert!(works || log.error().contains("only on https or localhost"));
@@ -97,7 +96,7 @@ async fn what_comes_from_another_host_could_not_be_checked_and_excuses_only_what
         "{pictures}<script src='https://cdn.tailwindcss.com'></script><script>tailwind.config = {{}}; nothing()</script>"
     );
     let pages = [library, pictures, data, preload, &unrelated].map(|page| Reply::text(file("index.html", page)));
-    let kiln = Kiln::browsing(NO_REPAIRS, pages).await;
+    let kiln = Kiln::with(NO_REPAIRS, pages).await;
     for _ in 0..4 {
         let log = kiln.ask(&kiln.project("vanilla").await).await.ended("succeeded", "built");
         assert!(
@@ -117,7 +116,7 @@ async fn late_errors_and_endless_loops_fail_while_dialogs_drawings_and_slow_star
     let drawing = Reply::text(file("index.html", "<div style='width: 80px; height: 80px; background: teal'></div>"));
     let slow =
         Reply::text(file("index.html", "<body><script>setTimeout(() => document.body.append('Here'), 1500)</script>"));
-    let kiln = Kiln::browsing(NO_REPAIRS, []).await;
+    let kiln = Kiln::with(NO_REPAIRS, []).await;
     for (reply, codes) in [
         (scripted("setTimeout(() => Promise.reject(new Error('late')), 400)"), &["runtime_error"][..]),
         (scripted("let snake; setInterval(() => snake.move(), 200)"), &["runtime_error"]),
@@ -144,7 +143,7 @@ async fn late_errors_and_endless_loops_fail_while_dialogs_drawings_and_slow_star
 
 #[tokio::test]
 async fn without_a_browser_the_run_says_that_the_check_was_skipped() {
-    let kiln = Kiln::start([scripted("throw 1")]).await;
+    let kiln = Kiln::without_browser("", [scripted("throw 1")]).await;
     let log = kiln.ask(&kiln.project("vanilla").await).await.ended("succeeded", "built");
     assert_has(text(&log.problem("browser_skipped")["message"]), "The browser check was skipped");
     assert_eq!(log.of("report")[0]["visited"], false);

@@ -110,7 +110,7 @@ async fn a_blocked_package_goes_back_to_the_model_and_a_dead_registry_ends_the_r
 async fn the_nextjs_template_is_exported_checked_and_served() {
     let about = "'use client'\nimport { useEffect } from 'react'\nexport default function About() {\n  useEffect(() => {\n    throw new Error('late')\n  })\n  return <h1>About</h1>\n}\n";
     let home = "import Link from 'next/link'\nexport default () => <Link href=\"/about\" className=\"tracking-widest\">Home</Link>\n";
-    let kiln = Kiln::browsing(
+    let kiln = Kiln::with(
         "[checks]\nrepairs = 3",
         [
             Reply::text(

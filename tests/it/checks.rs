@@ -13,7 +13,7 @@ async fn a_fault_in_each_layer_is_reported_there_and_mended_while_the_old_previe
         ("browser", "blank_page", app("", "<div className=\"min-h-screen bg-white\" />")),
     ];
     let good = |words: &str| app("", &format!("<h1>{words}</h1>")) + &file("src/index.css", "@import 'tailwindcss';\n");
-    let kiln = Kiln::browsing("", [Reply::text(good("First"))]).await;
+    let kiln = Kiln::start([Reply::text(good("First"))]).await;
     let project = kiln.project("vite-react").await;
     let first = kiln.ask(&project).await;
     for (stage, code, fault) in faults {
@@ -130,7 +130,7 @@ async fn what_only_looks_wrong_is_no_finding_and_what_breaks_nothing_does_not_bl
     ) + &file("scripts/old.js", "let (");
     let kiln = Kiln::start([Reply::text(innocent), Reply::text(untidy)]).await;
     let project = kiln.project("vite-react").await;
-    assert_eq!(kiln.ask(&project).await.each("problem", "code"), ["browser_skipped"]);
+    assert_eq!(kiln.ask(&project).await.each("problem", "code"), [""; 0]);
     let log = kiln.ask(&project).await.ended("succeeded", "built");
     assert_eq!((log.codes(), kiln.model.calls()), (vec!["stub", "placeholder", "syntax_error"], 2));
     assert!(log.problems().iter().all(|problem| problem["severity"] == "warning"));

@@ -12,12 +12,7 @@ async fn with_no_model_build_says_so_and_the_example_becomes_a_page_that_chromiu
     assert_eq!((refused.code, &*refused.stdout), (1, ""));
     assert!(refused.stderr.contains("appkiln model add anthropic") && refused.stderr.contains("--replay example"));
 
-    let built = Home::finish(
-        home.command(&["build", "--replay", "example", "--out", "app"]).env("APPKILN_CHECKS__BROWSER", "true"),
-        "",
-    )
-    .await
-    .ok();
+    let built = Home::finish(&mut home.command(&["build", "--replay", "example", "--out", "app"]), "").await.ok();
     for part in [
         "Replay of",
         "scripted",

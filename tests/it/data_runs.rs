@@ -12,7 +12,7 @@ tasks.watch({ where: { done: true } }, ([task]) => (document.querySelector('main
 
 #[tokio::test]
 async fn the_browser_check_has_an_empty_store_of_its_own() {
-    let kiln = Kiln::browsing("", [Reply::text(file("script.js", SEEDING))]).await;
+    let kiln = Kiln::start([Reply::text(file("script.js", SEEDING))]).await;
     let (project, app) = kiln.ruled(json!({})).await;
     let visitor = kiln.owner().enter(&app).await;
     visitor.create("tasks", json!({"by": "a person"})).await;
@@ -37,7 +37,7 @@ export default function Page() {
   return <h1>{loading ? 'Loading' : `${items.length} tasks for ${visitor?.email}`}</h1>
 }
 ";
-    let kiln = Kiln::browsing("", [Reply::text(file("src/app/page.tsx", page))]).await;
+    let kiln = Kiln::start([Reply::text(file("src/app/page.tsx", page))]).await;
     let project = kiln.project("nextjs").await;
     assert_eq!(kiln.ask(&project).await.ended("succeeded", "built").codes(), [""; 0]);
     kiln.site(&project, "tasks").await;

@@ -12,11 +12,9 @@ fn throwing(words: &str) -> String {
 async fn a_failed_draft_can_be_dropped_or_shown_and_its_fault_then_blocks_no_later_run() {
     let broken = |words: &str| Reply::text(file("index.html", &throwing(words)));
     let worse = Reply::text(file("index.html", &(throwing("Worse") + "\n<script>other()</script>")));
-    let kiln = Kiln::browsing(
-        "[checks]\nrepairs = 0",
-        [page("Good"), broken("Dropped"), broken("Shown"), broken("Later"), worse],
-    )
-    .await;
+    let kiln =
+        Kiln::with("[checks]\nrepairs = 0", [page("Good"), broken("Dropped"), broken("Shown"), broken("Later"), worse])
+            .await;
     let project = kiln.project("vanilla").await;
     let (good, command) = (kiln.ask(&project).await, async |name: &str| {
         Home::finish(kiln.home.command(&["projects", name, &project]).env("APPKILN_TOKEN", &kiln.token), "").await.ok()
@@ -40,7 +38,7 @@ async fn a_failed_draft_can_be_dropped_or_shown_and_its_fault_then_blocks_no_lat
 
 #[tokio::test]
 async fn a_broken_save_reaches_visitors_only_when_the_owner_says_so() {
-    let kiln = Kiln::browsing("[checks]\nrepairs = 0", [page("Good"), Reply::text(file("a.txt", "a"))]).await;
+    let kiln = Kiln::with("[checks]\nrepairs = 0", [page("Good"), Reply::text(file("a.txt", "a"))]).await;
     let project = kiln.project("vanilla").await;
     let good = kiln.ask(&project).await;
     kiln.save(&project, "index.html", &throwing("Mine")).await.ended("failed", "checks_failed");

@@ -7,7 +7,7 @@ async fn each_model_is_scored_on_what_builds_and_loads_and_a_bad_file_costs_noth
     let throws = || Reply::text(file("index.html", "<h1>A</h1><script>no()</script>"));
     let unparsed = || Reply::text(file("script.js", "let ("));
     let script = [page("Fine"), throws(), page("Mended"), throws(), throws(), unparsed(), unparsed(), page("Fine")];
-    let kiln = Kiln::browsing("", script).await;
+    let kiln = Kiln::start(script).await;
     let eval = async |lines: &str, flags: &[&str]| {
         std::fs::write(kiln.home.path("cases.jsonl"), lines).unwrap();
         Home::finish(&mut kiln.home.command(&[&["eval", "cases.jsonl"], flags].concat()), "").await

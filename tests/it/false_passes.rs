@@ -39,7 +39,7 @@ async fn with_browser(script: &str, replies: impl IntoIterator<Item = Reply>) ->
     std::fs::set_permissions(&program, PermissionsExt::from_mode(0o755)).unwrap();
 
     let kiln = Kiln::custom("", replies, |serve| {
-        serve.env("APPKILN_CHECKS__BROWSER", "true").env("APPKILN_CACHE_DIR", cache.path());
+        serve.env("APPKILN_CACHE_DIR", cache.path());
     });
     (kiln.await, cache)
 }
@@ -53,7 +53,7 @@ async fn a_page_that_exhausts_the_browsers_memory_is_sent_for_repair() {
     }";
     let blobs = "const kept = []; setInterval(() => kept.push(new Blob([new Uint8Array(10e6)])), 50)";
     let arrays = "const kept = []; for (;;) kept.push(new Array(1e6).fill(1.5))";
-    let kiln = Kiln::browsing("[sandbox]\nmemory_mb = 700", []).await;
+    let kiln = Kiln::with("[sandbox]\nmemory_mb = 700", []).await;
     let project = kiln.project("vanilla").await;
 
     for (number, script) in [canvases, blobs, arrays].into_iter().enumerate() {
@@ -71,7 +71,7 @@ async fn a_page_that_exhausts_the_browsers_memory_is_sent_for_repair() {
 
 #[tokio::test]
 async fn a_page_that_takes_much_memory_once_passes() {
-    let kiln = Kiln::browsing("", []).await;
+    let kiln = Kiln::start([]).await;
     let project = kiln.project("vanilla").await;
 
     let script = "window.kept = [new Uint8Array(200e6).fill(1), new Blob([new Uint8Array(20e6)])]
@@ -82,7 +82,7 @@ async fn a_page_that_takes_much_memory_once_passes() {
 
 #[tokio::test]
 async fn an_app_that_outlasts_the_checks_time_fails() {
-    let kiln = Kiln::browsing("[sandbox]\nbuild_seconds = 8", []).await;
+    let kiln = Kiln::with("[sandbox]\nbuild_seconds = 8", []).await;
     let project = kiln.project("vanilla").await;
 
     let log = kiln.save(&project, "index.html", &running("for (;;);")).await.ended("failed", "checks_failed");
@@ -92,7 +92,7 @@ async fn an_app_that_outlasts_the_checks_time_fails() {
 
 #[tokio::test]
 async fn a_page_that_reloads_or_redirects_for_ever_is_neither_previewed_nor_published() {
-    let kiln = Kiln::browsing("", []).await;
+    let kiln = Kiln::start([]).await;
     let project = kiln.project("vanilla").await;
     let good = kiln.save(&project, "index.html", "<h1>Good</h1>").await;
 
@@ -113,7 +113,7 @@ async fn a_page_that_reloads_or_redirects_for_ever_is_neither_previewed_nor_publ
 
 #[tokio::test]
 async fn a_page_that_reloads_or_redirects_once_is_judged_where_it_comes_to_rest() {
-    let kiln = Kiln::browsing("", []).await;
+    let kiln = Kiln::start([]).await;
     let project = kiln.project("vanilla").await;
 
     for page in [
@@ -133,7 +133,7 @@ async fn a_page_that_reloads_or_redirects_once_is_judged_where_it_comes_to_rest(
 
 #[tokio::test]
 async fn a_script_from_another_host_does_not_excuse_the_apps_own_error() {
-    let kiln = Kiln::browsing("", []).await;
+    let kiln = Kiln::start([]).await;
     let project = kiln.project("vanilla").await;
 
     for (other_host, script, told) in [
@@ -152,7 +152,7 @@ async fn a_script_from_another_host_does_not_excuse_the_apps_own_error() {
 
 #[tokio::test]
 async fn what_a_missing_script_explains_is_still_excused() {
-    let kiln = Kiln::browsing("", []).await;
+    let kiln = Kiln::start([]).await;
     let project = kiln.project("vanilla").await;
     let loader = "document.head.append(Object.assign(document.createElement('script'), { src: 'https://cdn.example/a.js', onerror: () => Promise.reject(Error('No')) }))";
 
@@ -185,7 +185,7 @@ async fn a_bundled_app_that_is_blank_for_want_of_its_settings_fails_whatever_els
         <script type=\"module\" src=\"/src/main.tsx\"></script>\n";
     let client = "if (!import.meta.env.VITE_SUPABASE_URL) throw new Error('Missing Supabase environment variables')\n";
     let reply = Reply::text(file("index.html", index) + &app(client, "<h1>Shop</h1>"));
-    let kiln = Kiln::browsing(NO_REPAIRS, [reply]).await;
+    let kiln = Kiln::with(NO_REPAIRS, [reply]).await;
     let project = kiln.project("vite-react").await;
     let set_variables = async |variables: Value| {
         kiln.owner().patch(&format!("/projects/{project}"), json!({"variables": variables})).await
@@ -210,7 +210,7 @@ async fn a_misspelt_name_is_found_though_the_build_has_dropped_the_right_one() {
     let index =
         format!("<div id=\"root\"></div>{UNKNOWN_SCRIPT}<script type=\"module\" src=\"/src/main.tsx\"></script>\n");
     let reply = Reply::text(file("index.html", &index) + &app("const greeting = 'Hi'\n", "<h1>{greting}</h1>"));
-    let kiln = Kiln::browsing(NO_REPAIRS, [reply]).await;
+    let kiln = Kiln::with(NO_REPAIRS, [reply]).await;
 
     let log = kiln.ask(&kiln.project("vite-react").await).await.ended("failed", "checks_failed");
     assert_has(log.error(), "src/App.tsx:3: ReferenceError: greting is not defined");
@@ -219,7 +219,7 @@ async fn a_misspelt_name_is_found_though_the_build_has_dropped_the_right_one() {
 
 #[tokio::test]
 async fn an_endless_loop_is_not_put_down_to_the_network() {
-    let kiln = Kiln::browsing("", []).await;
+    let kiln = Kiln::start([]).await;
     let project = kiln.project("vanilla").await;
 
     let page = running("fetch('https://api.example/'); setTimeout(() => { for (;;); }, 30)") + UNKNOWN_SCRIPT;
@@ -229,7 +229,7 @@ async fn an_endless_loop_is_not_put_down_to_the_network() {
 
 #[tokio::test]
 async fn a_page_that_waits_in_a_synchronous_request_to_another_host_does_not_hang() {
-    let kiln = Kiln::browsing("", []).await;
+    let kiln = Kiln::start([]).await;
     let project = kiln.project("vanilla").await;
 
     let request = "const request = new XMLHttpRequest(); request.open('GET', 'https://api.example/', false)
@@ -239,7 +239,7 @@ async fn a_page_that_waits_in_a_synchronous_request_to_another_host_does_not_han
 
 #[tokio::test]
 async fn an_old_fault_that_stops_the_check_hides_no_new_one_behind_it() {
-    let kiln = Kiln::browsing("", []).await;
+    let kiln = Kiln::start([]).await;
     let project = kiln.project("vanilla").await;
     kiln.save(&project, "index.html", "<h1>Front</h1>").await;
     kiln.save(&project, "a.html", &running("location.reload()")).await.ended("failed", "checks_failed");
@@ -259,7 +259,7 @@ async fn a_late_page_is_checked_however_long_the_others_took() {
     let mut files: String = (1..=6).map(|number| file(&format!("{number}.html"), &waiting)).collect();
     files += &file("index.html", "<h1>Front</h1>");
     files += &file("last.html", &running("throw Error('Last')"));
-    let kiln = Kiln::browsing(NO_REPAIRS, [Reply::text(files)]).await;
+    let kiln = Kiln::with(NO_REPAIRS, [Reply::text(files)]).await;
 
     let log = kiln.ask(&kiln.project("vanilla").await).await.ended("failed", "checks_failed");
     assert_eq!(log.problem("runtime_error")["route"], "/last.html");
@@ -270,7 +270,7 @@ async fn a_damaged_source_map_neither_skips_nor_fails_the_check() {
     let files = file("index.html", "<h1>Page</h1><script src='script.js'></script>")
         + &file("script.js", "throw Error('Broken')\n")
         + &file("script.js.map", "{");
-    let kiln = Kiln::browsing(NO_REPAIRS, [Reply::text(files)]).await;
+    let kiln = Kiln::with(NO_REPAIRS, [Reply::text(files)]).await;
 
     let log = kiln.ask(&kiln.project("vanilla").await).await.ended("failed", "checks_failed");
     assert_has(log.error(), "script.js:1: Error: Broken");

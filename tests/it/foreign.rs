@@ -64,7 +64,7 @@ fn vite_app(plugin: &str, more: &[(&str, &str)]) -> Vec<u8> {
 #[tokio::test]
 async fn a_lovable_export_builds_with_its_locked_versions_its_variables_and_the_agents_changes() {
     let change = file("src/index.css", &format!("{TAILWIND}.mended {{ @apply text-brand; }}\n"));
-    let kiln = Kiln::browsing("", [Reply::text(change)]).await;
+    let kiln = Kiln::start([Reply::text(change)]).await;
     let lock = json!({"lockfileVersion": 3, "packages": {
         "node_modules/react": {"version": "18.2.0", "resolved": "http://127.0.0.1:1/react.tgz"}, "node_modules/react-dom": {"version": "18.2.0"},
     }});
@@ -88,7 +88,7 @@ async fn a_lovable_export_builds_with_its_locked_versions_its_variables_and_the_
 
 #[tokio::test]
 async fn a_bolt_export_finds_its_routes_under_a_base_path() {
-    let kiln = Kiln::browsing(&format!("[preview]\norigin = 'http://{}'", free_address()), []).await;
+    let kiln = Kiln::with(&format!("[preview]\norigin = 'http://{}'", free_address()), []).await;
     let more = [
         (".bolt/config.json", r#"{"template": "bolt-vite-react-ts"}"#),
         ("yarn.lock", "react@^18.2.0:\n  version \"18.3.0\"\n\nreact-dom@^18.2.0:\n  version \"18.3.0\"\n"),
@@ -110,7 +110,7 @@ async fn a_v0_export_builds_as_a_static_site_with_its_fonts_and_its_own_pages() 
           return <html lang=\"en\"><body className={inter.className}>{children}</body></html>\n}\n";
     let page =
         |words: &str| format!("export default function Page() {{ return <h1 className=\"p-4\">{words}</h1> }}\n");
-    let kiln = Kiln::browsing("", []).await;
+    let kiln = Kiln::start([]).await;
     let archive = zipped([
         ("package.json", &*manifest.to_string()),
         ("pnpm-lock.yaml", "lockfileVersion: '9.0'\n\nsettings:\n  autoInstallPeers: true\n"),

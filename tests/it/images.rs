@@ -62,7 +62,7 @@ async fn a_model_that_sees_can_ask_for_a_screenshot_of_its_draft() {
     let look = Reply::default()
         .call("write_file", json!({"path": "about.html", "content": "<h1>About</h1><script>oops()</script>"}))
         .call("screenshot", json!({"route": "/about"}));
-    let kiln = Kiln::browsing("[limits]\nturns_per_run = 2", [look, Reply::text(reading("a"))]).await;
+    let kiln = Kiln::with("[limits]\nturns_per_run = 2", [look, Reply::text(reading("a"))]).await;
     kiln.ask_with(&kiln.project("vanilla").await, json!({"content": "Go", "model": "anthropic"})).await;
     let answer = &kiln.model.request(1).1["messages"][2]["content"];
     assert_has(text(&answer[1]["content"]), "oops is not defined");
@@ -70,7 +70,7 @@ async fn a_model_that_sees_can_ask_for_a_screenshot_of_its_draft() {
     assert_eq!(imagesize::blob_size(&picture).unwrap(), imagesize::ImageSize { width: 1280, height: 800 });
 
     let blind = Kiln::custom("", [Reply::text("<screenshot/>"), Reply::text("Oh.")], |serve| {
-        _ = serve.env("APPKILN_CHECKS__BROWSER", "true").env("APPKILN_MODELS__TAGS__VISION", "false")
+        _ = serve.env("APPKILN_MODELS__TAGS__VISION", "false")
     })
     .await;
     blind.ask(&blind.project("vanilla").await).await;

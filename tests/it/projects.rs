@@ -6,10 +6,7 @@ use crate::support::*;
 
 #[tokio::test]
 async fn a_project_has_a_thumbnail_and_can_be_renamed_searched_and_deleted_in_mid_run() {
-    let kiln = Kiln::custom("", [page("Needle"), page("Never").held()], |serve| {
-        _ = serve.env("APPKILN_CHECKS__BROWSER", "true")
-    })
-    .await;
+    let kiln = Kiln::start([page("Needle"), page("Never").held()]).await;
     let (project, _other) = (kiln.project("vanilla").await, kiln.project("vanilla").await);
     let (route, log) = (format!("/projects/{project}"), kiln.ask(&project).await);
     let renamed: Value = kiln

@@ -14,7 +14,7 @@ fn assets(page: &str) -> Vec<&str> {
 
 #[tokio::test]
 async fn a_site_moves_only_when_its_owner_publishes_a_version_that_passes_the_browser_check() {
-    let kiln = Kiln::browsing("", [page("One"), page("Two")]).await;
+    let kiln = Kiln::start([page("One"), page("Two")]).await;
     let (project, editor) = (kiln.project("vanilla").await, kiln.member("other@example.com").await);
     let command = async |words: &str| kiln.cli(&format!("projects {}", words.replace("ID", &project))).await;
     assert_eq!(command("publish ID").await.code, 1);

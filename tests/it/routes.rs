@@ -54,7 +54,7 @@ const ADMINISTRATORS: [&str; 7] =
 
 #[tokio::test]
 async fn every_route_refuses_nobody_hides_what_is_anothers_and_lets_a_viewer_only_read() {
-    let kiln = Kiln::browsing("", [page("Private"), Reply::text("OK")]).await;
+    let kiln = Kiln::start([page("Private"), Reply::text("OK")]).await;
     let (owner, admin, member) = (kiln.owner(), kiln.admin().await, kiln.member("other@example.com").await);
     let project = owner.project().await;
     let log = kiln.ask_with(&project, json!({"content": "Go", "images": [PNG]})).await;

@@ -127,7 +127,7 @@ async fn a_checker_that_stays_running_finds_what_a_new_one_does_as_files_come_an
 #[tokio::test]
 async fn a_warm_browser_serves_one_project_remembers_nothing_and_is_replaced_when_it_dies() {
     let script = "<script>if (localStorage.been || document.cookie) throw Error('remembered'); localStorage.been = document.cookie = 'a=1'</script>";
-    let kiln = Kiln::browsing(WARM, []).await;
+    let kiln = Kiln::with(WARM, []).await;
     let visit = async |project: &str, number: usize| {
         let log = kiln.save(project, "index.html", &format!("<!doctype html><h1>{number}</h1>{script}")).await;
         assert_eq!((&log.of("report")[0]["visited"], &log.of("report")[0]["passed"]), (&json!(true), &json!(true)));
@@ -144,7 +144,7 @@ async fn a_warm_browser_serves_one_project_remembers_nothing_and_is_replaced_whe
 
 #[tokio::test]
 async fn a_kept_sandbox_that_dies_as_it_is_given_work_is_replaced_and_no_check_is_lost() {
-    let kiln = Kiln::browsing(WARM, []).await;
+    let kiln = Kiln::with(WARM, []).await;
     let project = kiln.project("vite-react").await;
     let source = |tag: &str| format!("const n: number = 'one'\nexport default () => <{tag}>{{n}}</{tag}>\n");
     let sound = kiln.save(&project, "src/App.tsx", &source("p")).await;

@@ -139,7 +139,7 @@ async fn attempt(client: &Client, model: &Model, case: &Case) -> Result<Trial> {
     // These say nothing of the model, and would be the same for every prompt.
     let setup = matches!(
         run.reason.as_deref(),
-        Some("model_key" | "model_credit" | "model_unreachable" | "sandbox_unavailable")
+        Some("model_key" | "model_credit" | "model_unreachable" | "sandbox_unavailable" | "browser_unavailable")
     );
     ensure!(!setup, "{}: {}", model.id, run.error.unwrap_or_default());
     let (shown, report) = (run.reason.as_deref() == Some("built"), run.report.as_ref());

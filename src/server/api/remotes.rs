@@ -197,7 +197,7 @@ pub async fn pull_commits(
     let import = Import { tree: files.save(&merged).await?, template, notes: imported.notes, synced: Some(synced) };
     let input = RunInput::new(format!("Pulled {commit:.7} from {branch}"), Source::Import(import));
     let request = Request { precondition, ..Request::new(id, input, key) };
-    let run = server.queue.admit(caller.user.id.clone(), request).await?;
+    let run = server.queue.admit(caller.actor(), request).await?;
     let Json(run) = runs::describe(&server, &caller.viewer(), &run).await?;
     Ok((StatusCode::ACCEPTED, Json(Pulled { commit, run: Some(run) })))
 }

@@ -171,8 +171,9 @@ impl Kiln {
         Self::custom(settings, replies, |_| {}).await
     }
 
-    pub async fn browsing(settings: &str, replies: impl IntoIterator<Item = Reply>) -> Self {
-        Self::custom(settings, replies, |serve| _ = serve.env("APPKILN_CHECKS__BROWSER", "true")).await
+    /// For a test that is about a server without the browser check.
+    pub async fn without_browser(settings: &str, replies: impl IntoIterator<Item = Reply>) -> Self {
+        Self::custom(settings, replies, |serve| _ = serve.env("APPKILN_CHECKS__BROWSER", "false")).await
     }
 
     /// The default model, `tags`, speaks chat completions. The others use native tools, and are named after their APIs.

@@ -1,5 +1,5 @@
 // The conflicts that stopped a pull: both sides of each file, and the choice of how to settle it.
-import { type ReactNode, useEffect, useId, useState } from 'react'
+import { type ReactNode, useId, useState } from 'react'
 import type { Schemas } from '../api/client'
 import { count } from '../ui/format'
 import { useKept } from '../ui/kept'
@@ -29,13 +29,6 @@ export function Conflicts({ project, conflicts: { conflictId, files }, disabled,
   const [choices, setChoices] = useState<ReadonlyMap<string, Choice>>(new Map())
   const typed = useKept(typedFiles, project)
   const unsettled = files.filter(({ path }) => !choices.has(path)).length
-
-  useEffect(() => {
-    if (typed.size === 0) return
-    const askFirst = (event: BeforeUnloadEvent): void => event.preventDefault()
-    addEventListener('beforeunload', askFirst)
-    return () => removeEventListener('beforeunload', askFirst)
-  }, [typed.size])
 
   const chooseForAll = (side: Choice): void => setChoices(new Map(files.map(({ path }) => [path, side])))
 

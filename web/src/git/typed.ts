@@ -1,5 +1,5 @@
-// What the user has typed to settle a pull's conflicts. It outlives the Git tab, and a pull that is refused.
-import { Kept } from '../ui/kept'
+// What the user has typed to settle a pull's conflicts. It outlives a reload, and a pull that is refused.
+import { Stored } from '../ui/personal'
 
 export interface TypedFile {
   text: string
@@ -8,4 +8,7 @@ export interface TypedFile {
 }
 
 /** Each project's files, by their paths. */
-export const typedFiles = new Kept<ReadonlyMap<string, TypedFile>>(new Map())
+export const typedFiles = new Stored<ReadonlyMap<string, TypedFile>>('resolutions', new Map(), {
+  stringify: (files) => JSON.stringify([...files]),
+  parse: (text) => new Map(JSON.parse(text)),
+})
