@@ -103,6 +103,12 @@ mod tests {
     }
 
     #[test]
+    fn no_version_is_ever_too_old_unless_a_setting_says_so() {
+        assert_eq!(read("", &[]).unwrap().retention.version_days.0, None);
+        assert!(read("[retention]\nversion_days = 365", &[]).unwrap().retention.version_days.0.is_some());
+    }
+
+    #[test]
     fn the_example_in_the_docs_is_valid() {
         let example =
             include_str!("../../docs/settings.md").split("```toml\n").nth(1).unwrap().split("```").next().unwrap();

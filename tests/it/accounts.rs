@@ -105,7 +105,7 @@ async fn a_leaver_is_locked_out_everywhere_and_their_projects_are_handed_on() {
     assert_eq!(refusal(kiln.signing_in("leaver@example.com", PASSWORD)).await.0, 401);
     assert_has(&kiln.home.run(&["user", "add", "leaver@example.com"]).await.stderr, "disabled");
     assert_has(&kiln.home.run(&transfer).await.ok().stderr, "owner@example.com: 1");
-    kiln.follow(&run).await.log().await.ended("cancelled", "cancelled");
+    kiln.follow(&run).await.log().await.ended("cancelled", "access_revoked");
     assert_has(&kiln.visit(kiln.ask(&project).await.preview()).await, "Inherited");
 
     kiln.home.run(&["user", "enable", "leaver@example.com"]).await.ok();

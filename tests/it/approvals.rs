@@ -31,7 +31,7 @@ fn states(log: &Log) -> Vec<&str> {
 #[tokio::test]
 async fn a_quote_waits_with_no_worker_across_a_crash_and_is_paid_once() {
     let (mut kiln, maker) = studio("", [Reply::text(ASKING), page("Meanwhile"), page("Pictured")]).await;
-    let project = kiln.project("vanilla").await;
+    let project = kiln.public_project("vanilla").await;
     let run = kiln.send(&project).await;
     let quote = quoted(&kiln, &run).await;
     assert_eq!((&quote["costMicros"], &quote["items"][0]["prompt"]), (&json!(40_075), &json!("A red dot")));

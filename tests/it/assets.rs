@@ -22,7 +22,7 @@ impl Asset {
         let files =
             file("src/data.txt", &content) + &app("import url from './data.txt?url'\n", "<a href={url}>Data</a>");
         let kiln = Kiln::with(SETTINGS, [Reply::text(files)]).await;
-        let project = kiln.project("vite-react").await;
+        let project = kiln.public_project("vite-react").await;
         let log = kiln.ask(&project).await;
         let manifest = kiln.get(&format!("/builds/{}/manifest", log.each("build", "buildId")[0])).await;
         let path = each(&manifest, "path").into_iter().find(|path| path.starts_with("assets/data-")).unwrap();

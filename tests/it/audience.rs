@@ -14,7 +14,7 @@ async fn open(visitor: &Visitor, path: &str) -> reqwest::Response {
 }
 
 #[tokio::test]
-async fn a_preview_is_public_and_a_site_for_members_until_the_owner_says_otherwise() {
+async fn a_preview_follows_its_project_and_a_site_is_for_members_until_the_owner_says_otherwise() {
     let kiln = Kiln::start([page("Ours")]).await;
     let (project, member) = (kiln.project("vanilla").await, kiln.member("other@example.com").await);
     let preview = kiln.ask(&project).await.preview().to_owned();
@@ -23,10 +23,10 @@ async fn a_preview_is_public_and_a_site_for_members_until_the_owner_says_otherwi
     let version = kiln.get(&format!("/projects/{project}/versions/1")).await;
     let apps = [&preview, text(&version["previewUrl"]), published.stdout.trim()];
     let statuses = async |path| join_all(apps.map(async |app| open(&kiln.stranger(app), path).await.status())).await;
-    assert_eq!(statuses("/").await, [200, 200, 303]);
+    assert_eq!(statuses("/").await, [303, 303, 303]);
 
     let changed = kiln.cli(&format!("projects access {project} --preview members --site public --json")).await.json();
-    assert_eq!(changed, json!({"preview": "members", "site": "public", "previewOnly": null, "siteOnly": null}));
+    assert_eq!([&changed["preview"], &changed["site"]], ["members", "public"]);
     assert_eq!(statuses("/").await, [303, 303, 200]);
     for path in ["/", "/script.js", "/__appkiln/bridge.js", "/_data/tasks", "/_auth/visitor"] {
         assert_eq!(get(&kiln.stranger(&preview), path).await.status(), 401, "{path}");
@@ -130,12 +130,11 @@ async fn no_app_reads_anothers_data_or_signs_in_as_its_visitor_elsewhere() {
     assert_eq!(kiln.site(&second, "shared-name").await, site);
     assert_eq!(before.email().await, Value::Null);
 
-    // A service worker would go on to run in whichever site had the name next.
+    // Whoever had the name next would be trusted in its place, and would get what browsers keep for it.
     let other = kiln.member("other@example.com").await;
     let naming = async |who: &Person, name: &str| {
         who.patch(&format!("/projects/{}/site", who.project().await), json!({"name": name})).await.0
     };
-    kiln.stranger(&site).request(Method::GET, "/script.js").header("service-worker", "script").send().await.unwrap();
     for project in [first, second] {
         kiln.owner().delete(&format!("/projects/{project}")).await;
     }
@@ -146,7 +145,7 @@ async fn no_app_reads_anothers_data_or_signs_in_as_its_visitor_elsewhere() {
             naming(&other, "shared-name").await,
             naming(&kiln.owner(), "shared-name").await
         ],
-        [200, 409, 200]
+        [409, 409, 200]
     );
 }
 
@@ -219,7 +218,8 @@ async fn the_administrators_policy_closes_what_was_public_and_keeps_it_so() {
     kiln.replace(&[("APPKILN_ACCESS__PUBLIC_SITES", "false")]).await;
     assert_eq!(get(&kiln.stranger(&site), "/").await.status(), 401);
     let now = kiln.get(&format!("/projects/{project}/audience")).await;
-    assert_eq!(now, json!({"preview": "public", "site": "members", "previewOnly": null, "siteOnly": "members"}));
+    assert_eq!([&now["preview"], &now["site"]], ["public", "members"]);
+    assert_eq!(now["siteChoices"], json!(["project", "members"]));
     for words in ["access ID --site public", "publish ID --audience public"] {
         assert_has(
             &kiln.cli(&format!("projects {}", words.replace("ID", &project))).await.stderr,

@@ -15,7 +15,7 @@ async fn a_throw_at_the_top_of_main_is_traced_to_its_line_and_the_last_good_prev
     let throw = "<edit path=\"src/main.tsx\"><find>import './index.css'</find><replace>import './index.css'\nthrow new Error(\"x\")</replace></edit>";
     let kiln =
         Kiln::start([Reply::text(app("", "<h1>Good</h1>")), Reply::text(throw), Reply::text("It is fine.")]).await;
-    let project = kiln.project("vite-react").await;
+    let project = kiln.public_project("vite-react").await;
     let good = kiln.ask(&project).await;
     let log = kiln.ask(&project).await.ended("failed", "checks_failed");
     assert_has(log.error(), "src/main.tsx:5: Error: x\nCheck: browser (runtime_error, on the page /)");

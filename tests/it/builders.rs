@@ -27,7 +27,7 @@ async fn built_by(kiln: &Kiln, builder: &str, template: &str) -> String {
 #[tokio::test]
 async fn the_real_codex_edits_an_app_through_to_a_new_preview_with_the_key_out_of_its_reach() {
     let kiln = Kiln::with(&installed("codex", "responses"), [Reply::text(app("", "<h1>Before</h1>"))]).await;
-    let project = kiln.project("vite-react").await;
+    let project = kiln.public_project("vite-react").await;
     let preview = kiln.ask(&project).await.preview().to_owned();
     assert_has(&render(&preview).await, "Before");
 
@@ -127,7 +127,9 @@ async fn a_builder_starts_again_after_a_crash_stops_with_its_run_and_keeps_to_it
     kiln.post(&format!("/runs/{run}/cancel"), json!({})).await;
     kiln.follow(&run).await.log().await.ended("cancelled", "cancelled");
     until("the call ends", || kiln.model.open_streams() == 0).await;
-    kiln.ask_with(&project, json!({"content": "Go", "budgetUsd": 0.0001})).await.ended("failed", "budget_spent");
+    let (_, run) =
+        kiln.post(&format!("/projects/{project}/messages"), json!({"content": "Go", "budgetUsd": 0.0001})).await;
+    kiln.decline(text(&run["id"])).await.ended("failed", "budget_spent");
 }
 
 #[tokio::test]

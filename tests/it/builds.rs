@@ -8,13 +8,14 @@ use crate::support::*;
 async fn the_template_has_routes_icons_tailwind_and_the_alias_and_takes_new_packages() {
     let source = "import { Star } from 'lucide-react'\nimport { BrowserRouter, Route, Routes } from 'react-router'\nimport clsx from 'clsx'\n\
         import { word } from '@/word'\nexport default function App() {\n  return <BrowserRouter><Routes>\n\
+        <Route path=\"/\" element={<h1>Home</h1>} />\
         <Route path=\"/deep/:id\" element={<h1 className={clsx('tracking-widest')}><Star />{word}</h1>} /></Routes></BrowserRouter>\n}\n";
     let files = file("src/App.tsx", source) + &file("src/word.ts", "export const word: string = 'Routed'\n");
     let first = Reply::default()
         .call("install_packages", json!({"packages": ["clsx@2"]}))
         .call("run_command", json!({"command": "tsc"}));
     let kiln = Kiln::start([first, Reply::text(files)]).await;
-    let project = kiln.project("vite-react").await;
+    let project = kiln.public_project("vite-react").await;
     let log = kiln.ask_with(&project, json!({"content": "Routes", "model": "openai"})).await;
 
     let page = render(&format!("{}/deep/v1.2", log.preview())).await;
@@ -28,7 +29,7 @@ async fn the_template_has_routes_icons_tailwind_and_the_alias_and_takes_new_pack
     let started = log.of("step").into_iter().filter(|step| step["state"] == "running");
     assert_eq!(
         started.map(|step| text(&step["id"])).collect::<Vec<_>>(),
-        ["turn-1", "install-1.1", "turn-2", "install-2", "check-2", "build-2"]
+        ["turn-1", "install-1.1", "turn-2", "install-2", "check-2", "build-2", "browser-2", "thumbnail-2"]
     );
     assert_has(&kiln.source(&project, "package.json").await.unwrap(), "\"clsx\": \"2\"");
     assert_has(&kiln.source(&project, "pnpm-lock.yaml").await.unwrap(), "clsx@2.");
@@ -40,7 +41,7 @@ async fn a_broken_build_is_reported_and_the_preview_stays_until_it_is_mended() {
     let kiln =
         Kiln::start([Reply::text(app("", "<h1>One</h1>")), broken(), broken(), Reply::text(app("", "<h1>Three</h1>"))])
             .await;
-    let project = kiln.project("vite-react").await;
+    let project = kiln.public_project("vite-react").await;
     let first = kiln.ask(&project).await;
     let before = kiln.visit(first.preview()).await;
 
@@ -127,9 +128,10 @@ async fn the_nextjs_template_is_exported_checked_and_served() {
         ],
     )
     .await;
-    let log = kiln.ask(&kiln.project("nextjs").await).await.ended("succeeded", "built");
+    let log = kiln.ask(&kiln.public_project("nextjs").await).await.ended("succeeded", "built");
     assert_eq!(log.codes()[..4], ["protected_file", "missing_entry", "build_error", "runtime_error"]);
-    assert_has(text(&log.problem("build_error")["cause"]), "'use client'");
+    let refused = log.problem("build_error");
+    assert!(refused["cause"].to_string().contains("'use client'"), "{refused}");
     let thrown = log.problem("runtime_error");
     assert_eq!(
         (text(&thrown["route"]), text(&thrown["path"]), &thrown["line"]),

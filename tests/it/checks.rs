@@ -60,7 +60,7 @@ async fn rules_mend_imports_packages_and_the_canonical_link_with_no_further_call
         + &file("src/Plain.tsx", "export default function Plain() {\n  return null\n}\n")
         + &file("index.html", page);
     let kiln = Kiln::start([Reply::text(files)]).await;
-    let project = kiln.project("vite-react").await;
+    let project = kiln.public_project("vite-react").await;
     let log = kiln.ask(&project).await;
     assert_has(&render(log.preview()).await, "Mended é");
     assert!(log.problems().iter().all(|problem| problem["repair"].is_string()), "{:#?}", log.problems());
@@ -189,7 +189,7 @@ async fn type_errors_are_sent_for_repair_then_shown_and_never_held_against_a_lat
     let worse = |n: u32| Reply::text(app("", &format!("<h1>{n}</h2>")));
     let later = Reply::text(app("// A new first line.\n", "<h1 nope>Later</h1>"));
     let kiln = Kiln::start([typo("Usable"), worse(1), worse(2), later]).await;
-    let project = kiln.project("vite-react").await;
+    let project = kiln.public_project("vite-react").await;
     let log = kiln.ask(&project).await.ended("succeeded", "built");
     assert_has(&kiln.model.told(1), "has new type errors");
     assert_has(text(&log.problem("shown_with_warnings")["repair"]), "undone");
@@ -208,7 +208,7 @@ async fn a_usable_draft_is_still_shown_after_a_crash_and_a_failing_provider() {
         [Reply::text(app("", "<h1 nope>Usable</h1>")), Reply::default().held(), Reply::error(401, "No")],
     )
     .await;
-    let run = kiln.send(&kiln.project("vite-react").await).await;
+    let run = kiln.send(&kiln.public_project("vite-react").await).await;
     until("the repair is asked for", || kiln.model.calls() == 2).await;
     kiln.restart(rustix::process::Signal::KILL).await;
     assert_has(&render(kiln.follow(&run).await.log().await.preview()).await, "Usable");

@@ -12,6 +12,7 @@ async fn with_no_model_build_says_so_and_the_example_becomes_a_page_that_chromiu
     assert_eq!((refused.code, &*refused.stdout), (1, ""));
     assert!(refused.stderr.contains("appkiln model add anthropic") && refused.stderr.contains("--replay example"));
 
+    home.configure(&format!("listen = '{}'", free_address()));
     let built = Home::finish(&mut home.command(&["build", "--replay", "example", "--out", "app"]), "").await.ok();
     for part in [
         "Replay of",
@@ -27,9 +28,8 @@ async fn with_no_model_build_says_so_and_the_example_becomes_a_page_that_chromiu
     assert!(home.path("app/src/useTimer.ts").is_file() && home.path("app/dist/index.html").is_file());
     assert_has(&home.run(&["build", "--replay", "example", "--out", "app"]).await.stderr, "not an empty folder");
 
-    let (_server, address) = home.serve(&mut home.command(&["serve", "--listen", "127.0.0.1:0"])).await;
-    let url = built.stdout.trim().replace(":7700", &address[address.find(':').unwrap()..]);
-    assert_has(&render(&url).await, ">25:00<");
+    let _server = home.serve(&mut home.command(&["serve"])).await;
+    assert_has(&render(built.stdout.trim()).await, ">25:00<");
     let runs = home.run(&["runs", "list", "--json"]).await.json();
     let [run] = &runs["items"].as_array().unwrap()[..] else { panic!("{runs}") };
     assert_eq!((text(&run["name"]), &run["replay"]), ("Replay: a pomodoro timer", &json!(true)));
@@ -91,6 +91,7 @@ async fn a_recording_of_a_follow_up_replays_elsewhere_to_the_same_files() {
     let project = text(&first["project"]["id"]);
     let second =
         kiln.home.run(&["build", "count up", "--project", project, "--model", "anthropic", "--json"]).await.json();
+    kiln.home.run(&["projects", "access", project, "--preview", "public"]).await.ok();
     assert_has(&kiln.visit(text(&second["project"]["previewUrl"])).await, "Two");
 
     let elsewhere = Home::new();

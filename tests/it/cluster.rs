@@ -84,7 +84,7 @@ async fn fifty_builds_outlast_the_loss_of_each_part() {
         ["kill a worker", "pause a worker", "kill an API node", "Redis", "PostgreSQL"].iter().enumerate()
     {
         let start = async |number: usize| {
-            let project = kiln.project("vanilla").await;
+            let project = kiln.public_project("vanilla").await;
             let sent = kiln
                 .post(&format!("/projects/{project}/messages"), json!({"content": format!("Number {number}.")}))
                 .await;

@@ -14,6 +14,7 @@ async fn what_only_a_deleted_project_used_is_collected_and_all_else_stays(settin
     let run = kiln.send(&doomed).await;
     kiln.follow(&run).await.log().await;
     let fork = kiln.cli(&format!("projects fork {doomed} --version 1 --json")).await.json();
+    kiln.open_preview(text(&fork["id"])).await;
     kiln.ask_with(&kept, json!({"content": "Go", "images": [PNG]})).await;
     kiln.save(&kept, "long.txt", &"compressible ".repeat(500)).await;
     let site = kiln.site(&kept, "kept").await;

@@ -103,7 +103,7 @@ async fn a_new_conversation_keeps_the_files_and_forgets_what_was_said() {
 #[tokio::test]
 async fn the_instructions_hold_agents_md_and_are_cached_while_skill_packs_follow_the_request() {
     let kiln = Kiln::start([Reply::text(reading("style.css")), Reply::text("Yes."), Reply::text("Yes.")]).await;
-    let project = kiln.project("vanilla").await;
+    let project = kiln.public_project("vanilla").await;
     let saved = kiln.save(&project, "AGENTS.md", "\u{feff}Write in Welsh.\r\nUse teal.\r\n").await;
     assert_eq!(kiln.app(reqwest::Method::GET, saved.preview(), "/AGENTS.md").send().await.unwrap().status(), 404);
     for content in ["It is slow", "Improve the SEO and the colours"] {

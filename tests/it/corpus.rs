@@ -19,7 +19,7 @@ fn webgen(id: u64) -> Reply {
 
 async fn shows(template: &str, reply: Reply, heading: &str) -> Log {
     let kiln = Kiln::start([reply]).await;
-    let log = kiln.ask(&kiln.project(template).await).await;
+    let log = kiln.ask(&kiln.public_project(template).await).await;
     let page = render(log.preview()).await;
     assert_has(page.split_once("<h1").expect(&page).1.split_once("</h1>").unwrap().0, heading);
     assert_eq!(kiln.model.calls(), 1);

@@ -50,7 +50,10 @@ async fn only_an_administrator_grants_and_a_repeated_grant_counts_once() {
 async fn budgets_hold_with_credits_off() {
     let kiln = Kiln::with("[budgets]\ndefault_usd = 0.001\nhighest_usd = 2", [page("Hi")]).await;
     let project = kiln.project("vanilla").await;
-    assert_has(kiln.ask(&project).await.ended("failed", "budget_spent").error(), "$0.001");
+    let run = kiln.send(&project).await;
+    let declined = kiln.decline(&run).await.ended("failed", "budget_spent");
+    let offer = text(&declined.of("assets")[0]["quote"]["description"]);
+    assert!(offer.starts_with("The next call may cost $0.0") && offer.contains("budget of $0.001"), "{offer}");
     for usd in [2.01, 0.0, -1.0] {
         let (status, body) =
             kiln.post(&format!("/projects/{project}/messages"), json!({"content": "Go", "budgetUsd": usd})).await;

@@ -58,7 +58,7 @@ async fn a_member_stops_at_two_hundred_dollars_a_month() {
     }
     let (status, refused) = call().await;
     assert_eq!(status, 429, "{refused}");
-    assert_has(&refused, "your budget for this month has $0.00 left");
+    assert_has(&refused, "Your budget for this month has $0.00 left");
 }
 
 #[tokio::test]

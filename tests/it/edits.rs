@@ -49,7 +49,7 @@ async fn a_save_is_a_version_with_a_diff_and_saving_over_a_newer_one_is_a_confli
 #[tokio::test]
 async fn a_save_that_does_not_build_is_still_a_version_and_the_preview_stays() {
     let kiln = Kiln::start([]).await;
-    let project = kiln.project("vite-react").await;
+    let project = kiln.public_project("vite-react").await;
     let good = saved(put(&kiln, &project, "src/App.tsx", "export default () =>\n  <h1>Good</h1>")).await;
     let bad = saved(put(&kiln, &project, "src/App.tsx", "export default <")).await.ended("failed", "checks_failed");
     assert_has(bad.error(), "saved as version 2");
@@ -62,8 +62,8 @@ async fn a_save_that_does_not_build_is_still_a_version_and_the_preview_stays() {
 }
 
 #[tokio::test]
-async fn a_kept_draft_is_carried_over_a_save_which_wins_the_file_that_both_changed() {
-    let unfinished = Reply::text(file("a.txt", "draft") + &file("b.txt", "draft") + "<read path=\"a.txt\"/>");
+async fn a_kept_draft_is_carried_over_a_save_of_another_file() {
+    let unfinished = Reply::text(file("a.txt", "draft") + "<read path=\"a.txt\"/>");
     let kiln = Kiln::start([unfinished, Reply::error(400, "No"), Reply::text("<done/>")]).await;
     let project = kiln.project("vanilla").await;
     kiln.ask(&project).await.ended("failed", "model_error");

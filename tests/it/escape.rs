@@ -44,7 +44,7 @@ require('net').connect({port}, '127.0.0.1').on('error', (error) => console.log('
 /// Each script stops by itself a little past its limit.
 #[tokio::test]
 async fn it_is_stopped_at_each_limit_and_the_run_goes_on() {
-    let kiln = Kiln::with("[sandbox]\nmemory_mb = 400\ndisk_mb = 8\nprocesses = 64", []).await;
+    let kiln = Kiln::without_browser("[sandbox]\nmemory_mb = 400\ndisk_mb = 8\nprocesses = 64", []).await;
     let hog = "['-e', 'const kept = Buffer.alloc(150 << 20, 1); setTimeout(() => kept, 50000)']";
     for (script, stopped) in [
         ("Buffer.alloc(500 << 20, 1)", "allocation failed"),

@@ -23,6 +23,7 @@ async fn an_export_holds_nothing_of_ours_imports_as_the_same_tree_and_builds_out
         assert_eq!(Some(exported), kiln.source(&project, path).await);
     }
     let (copy, log) = kiln.import(std::fs::read(kiln.home.path("my-app.zip")).unwrap()).await;
+    kiln.open_preview(&copy).await;
     assert_has(&render(log.preview()).await, "Mine to keep");
     assert_eq!(
         (kiln.files(&copy).await, &kiln.get(&format!("/projects/{copy}")).await["template"]),

@@ -71,6 +71,7 @@ async fn a_lovable_export_builds_with_its_locked_versions_its_variables_and_the_
     let locks =
         [("package-lock.json", &*format!("{lock:#}")), ("bun.lockb", "\0\x01"), (".env", "VITE_GREETING=file\n")];
     let (project, log) = kiln.import(vite_app("@vitejs/plugin-react-swc", &locks)).await;
+    kiln.open_preview(&project).await;
     assert_has(&render(log.preview()).await, "React 18.2.0 file");
     assert_eq!(kiln.get(&format!("/projects/{project}")).await["template"], "imported-vite");
 
@@ -131,6 +132,7 @@ async fn a_v0_export_builds_as_a_static_site_with_its_fonts_and_its_own_pages() 
         ("app/not-found.tsx", &page("Lost")),
     ]);
     let (project, log) = kiln.import(archive).await;
+    kiln.open_preview(&project).await;
     assert_has(&render(log.preview()).await, "Front");
     let site = kiln.site(&project, "from-v0").await;
     for (path, status, words) in [("/pricing", 200, "Prices"), ("/nowhere", 404, "Lost")] {

@@ -29,7 +29,7 @@ async fn an_attachment_reaches_each_api_as_the_type_that_its_bytes_have() {
 #[tokio::test]
 async fn an_attachment_becomes_an_asset_only_once_the_code_names_it() {
     let kiln = Kiln::start([Reply::text(app("", "<h1>Plain</h1>"))]).await;
-    let (project, bytes) = (kiln.project("vite-react").await, BASE64_STANDARD.decode(PNG).unwrap());
+    let (project, bytes) = (kiln.public_project("vite-react").await, BASE64_STANDARD.decode(PNG).unwrap());
     std::fs::write(kiln.home.path("Our Logo!.webp"), &bytes).unwrap();
     let mut build =
         kiln.home.command(&["build", "Like this", "--project", &project, "--image", "Our Logo!.webp", "--json"]);
@@ -40,7 +40,7 @@ async fn an_attachment_becomes_an_asset_only_once_the_code_names_it() {
     let asset = async || kiln.app(Method::GET, log.preview(), path).send().await.unwrap();
     assert_eq!(asset().await.status(), 404);
 
-    kiln.model.add([Reply::text(app("", &format!("<img src=\"{path}\" alt=\"\" />")))]);
+    kiln.model.add([Reply::text(app("", &format!("<h1><img src=\"{path}\" alt=\"\" /> Ours</h1>")))]);
     kiln.ask(&project).await.ended("succeeded", "built");
     assert_has(&kiln.model.told(1), path);
     assert_eq!(asset().await.bytes().await.unwrap(), bytes);

@@ -117,8 +117,9 @@ async fn a_git_address_is_under_the_fetchers_rules_and_no_redirect_is_followed()
 #[tokio::test]
 async fn an_app_that_fails_its_checks_is_imported_whole_with_the_report_and_can_be_mended() {
     let kiln = Kiln::start([Reply::text(file("script.js", "1\n"))]).await;
-    let (project, log) =
-        kiln.import(zipped([("index.html", "<script src=\"script.js\"></script>"), ("script.js", "(")])).await;
+    let (project, log) = kiln
+        .import(zipped([("index.html", "<h1>Hi</h1><script src=\"script.js\"></script>"), ("script.js", "(")]))
+        .await;
     log.ended("failed", "checks_failed").problem("syntax_error");
     let version = kiln.get(&format!("/projects/{project}/versions/1")).await;
     assert!(version["previewUrl"].is_null() && version["problems"].to_string().contains("script.js"));

@@ -8,21 +8,15 @@ use crate::support::*;
 const BRIDGE: &str = "<script src=\"/__appkiln/bridge.js\"></script>";
 
 async fn site() -> (Kiln, String, String) {
-    let paths = [
-        "index.html",
-        "docs/index.html",
-        "about.html",
-        "script.js",
-        "a b/é.svg",
-        "data.json",
-        "app.wasm",
-        "mod.mjs",
-        ".env",
-    ];
+    let paths = ["index.html", "docs/index.html", "about.html", "script.js", "data.json", "mod.mjs", ".env"];
     let files: String = paths.iter().map(|path| file(path, path)).collect();
-    let kiln = Kiln::start([Reply::text(files), Reply::text(file("script.js", "new"))]).await;
-    let project = kiln.project("vanilla").await;
+    let kiln = Kiln::start([Reply::text(files), Reply::text(file("script.js", "changed"))]).await;
+    let project = kiln.public_project("vanilla").await;
     let url = kiln.ask(&project).await.preview().to_owned();
+    // A model's text is not taken for such files.
+    for path in ["a b/é.svg", "app.wasm"] {
+        kiln.save(&project, path, path).await.preview();
+    }
     (kiln, project, url)
 }
 
@@ -79,7 +73,7 @@ async fn a_returning_visitor_gets_304_until_the_file_changes() {
     let again = || kiln.app(Method::GET, &url, "/script.js").header("if-none-match", &first.headers()["etag"]).send();
     assert_eq!(again().await.unwrap().status(), 304);
     kiln.ask(&project).await;
-    assert_eq!(again().await.unwrap().text().await.unwrap(), "new");
+    assert_eq!(again().await.unwrap().text().await.unwrap(), "changed");
 }
 
 #[tokio::test]
@@ -146,7 +140,8 @@ async fn a_visitor_and_an_app_each_have_a_rate_limit_that_spares_the_others() {
     let settings =
         "trusted_proxies = ['127.0.0.1']\n[preview]\nrequests_per_minute = 3\nvisitor_requests_per_minute = 2";
     let kiln = Kiln::with(settings, [page("One"), page("Two")]).await;
-    let [one, two] = [kiln.ask(&kiln.project("vanilla").await).await, kiln.ask(&kiln.project("vanilla").await).await];
+    let [one, two] =
+        [kiln.ask(&kiln.public_project("vanilla").await).await, kiln.ask(&kiln.public_project("vanilla").await).await];
     let mut answers = Vec::new();
     for (app, visitor) in [(&one, 1), (&one, 1), (&one, 1), (&one, 2), (&one, 2), (&two, 1)] {
         let request = kiln.app(Method::GET, app.preview(), "/").header("x-forwarded-for", format!("192.0.2.{visitor}"));
@@ -161,7 +156,7 @@ async fn a_visitor_and_an_app_each_have_a_rate_limit_that_spares_the_others() {
 async fn an_apps_own_404_page_answers_for_unknown_pages_and_never_for_a_script() {
     let kiln =
         Kiln::start([Reply::text(file("index.html", "<h1>Home</h1>") + &file("404.html", "<h1>Lost</h1>"))]).await;
-    let log = kiln.ask(&kiln.project("vanilla").await).await;
+    let log = kiln.ask(&kiln.public_project("vanilla").await).await;
     let lost = read(
         kiln.app(Method::GET, log.preview(), "/no/page").header("accept", "text/html").header("range", "bytes=0-1"),
     )

@@ -118,7 +118,9 @@ async fn during_20_publishes_a_visitor_gets_no_error_and_every_asset_that_a_page
     .await;
     let (project, cdn) = (kiln.project("vite-react").await, Nginx::caching(&kiln.address).await);
     kiln.ask(&project).await.preview();
-    kiln.save(&project, "src/App.tsx", "export default () => <h1>{import.meta.env.VITE_EDITION}</h1>").await.preview();
+    kiln.save(&project, "src/App.tsx", "export default () => <h1>Edition {import.meta.env.VITE_EDITION}</h1>")
+        .await
+        .preview();
     let site = kiln.site(&project, "busy").await;
     let load = async |address: &str, path: &str| {
         let response = kiln
@@ -163,7 +165,7 @@ async fn during_20_publishes_a_visitor_gets_no_error_and_every_asset_that_a_page
 async fn a_site_is_a_production_build_that_is_compressed_framed_only_by_us_and_has_no_bridge() {
     let kiln =
         Kiln::start([Reply::text(app("", "<h1>Hi</h1>") + &file("public/assets/logo-original.svg", "<svg/>"))]).await;
-    let project = kiln.project("vite-react").await;
+    let project = kiln.public_project("vite-react").await;
     let (preview, site) = (kiln.ask(&project).await.preview().to_owned(), kiln.site(&project, "plain").await);
     let raw = reqwest::Client::builder().no_proxy().no_gzip().build().unwrap();
     let get = async |url: &str, path: &str, (name, value): (&str, &str)| {

@@ -47,7 +47,7 @@ async fn a_message_becomes_a_preview(settings: &str) {
     );
     let steps: Vec<_> =
         run["steps"].as_array().unwrap().iter().map(|step| (text(&step["id"]), text(&step["state"]))).collect();
-    assert_eq!(steps, [("turn-1", "succeeded"), ("check-1", "succeeded"), ("build-1", "succeeded")]);
+    assert_eq!(steps, ["turn-1", "check-1", "build-1", "browser-1", "thumbnail-1"].map(|id| (id, "succeeded")));
     let project = kiln.get(&format!("/projects/{project}")).await;
     assert_eq!(
         (&project["version"], &project["previewVersion"], text(&project["previewUrl"])),
@@ -168,7 +168,7 @@ async fn a_sandbox_dies_with_its_server() {
 async fn a_worker_in_another_process_takes_runs_and_hears_of_a_cancel() {
     let kiln =
         Kiln::custom("", [page("Stopped").held(), page("Made")], |serve| _ = serve.args(["--role", "api"])).await;
-    let project = kiln.project("vanilla").await;
+    let project = kiln.public_project("vanilla").await;
     let unclaimed = kiln.send(&project).await;
     kiln.post(&format!("/runs/{unclaimed}/cancel"), json!({})).await;
     assert_eq!(kiln.follow(&unclaimed).await.log().await.each("status", "status"), ["queued", "cancelled"]);

@@ -92,7 +92,7 @@ async fn a_frozen_worker_that_wakes_up_can_neither_append_nor_spend_nor_move_the
     let stale = Reply::text(file("index.html", "<h1>Stale</h1>") + &reading("index.html")).held();
     let settings = postgres.settings() + "[worker]\nlease_seconds = 1";
     let kiln = Kiln::custom(&settings, [stale, page("Fresh")], |serve| _ = serve.args(["--role", "api"])).await;
-    let (mut frozen, project) = (kiln.worker().await, kiln.project("vanilla").await);
+    let (mut frozen, project) = (kiln.worker().await, kiln.public_project("vanilla").await);
     let pid = Pid::from_raw(frozen.id().unwrap() as i32).unwrap();
     let run = kiln.send(&project).await;
     kiln.follow(&run).await.until(|event| event["type"] == "file").await;

@@ -124,7 +124,8 @@ async fn a_fork_is_its_makers_own_and_outlives_the_original() {
     kiln.owner().delete(&format!("/projects/{project}")).await;
 
     let log = member.api(Method::GET, &format!("/runs/{}/events", text(&made["run"]["id"])));
-    assert_has(&kiln.visit(kiln.finish(log).await.preview()).await, "One");
+    let preview = kiln.finish(log).await.preview().to_owned();
+    assert_has(&read(member.enter(&preview).await.request(Method::GET, "/")).await.1, "One");
     assert_has(&kiln.visit(text(&own["previewUrl"])).await, "Two");
     assert_eq!((each(&member.get("/projects").await.1, "name"), &own["version"]), (vec!["Fork of App"], &json!(1)));
     assert_eq!(kiln.owner().get(&format!("/projects/{}", text(&made["project"]["id"]))).await.0, 404);
@@ -134,7 +135,7 @@ async fn a_fork_is_its_makers_own_and_outlives_the_original() {
 async fn a_project_goes_on_from_its_version_when_its_sandbox_and_the_cache_are_gone() {
     let replies = [Reply::text(app("", "<h1>Before</h1>")), Reply::text(file("public/after.txt", "After"))];
     let mut kiln = Kiln::start(replies).await;
-    let project = kiln.project("vite-react").await;
+    let project = kiln.public_project("vite-react").await;
     kiln.ask(&project).await.preview();
     let empty =
         tempfile::Builder::new().permissions(std::os::unix::fs::PermissionsExt::from_mode(0o755)).tempdir().unwrap();

@@ -63,6 +63,7 @@ export default function Settings() {
     for settings in [COLD, WARM] {
         let kiln = Kiln::with(settings, []).await;
         let (project, log) = kiln.import(zipped(bench_app())).await;
+        kiln.open_preview(&project).await;
         let mut pages = seen(&kiln, &log, &["/tasks", "/settings"]).await;
         for source in [unusual, &unusual.replace("text-lime-700", "text-rose-700")] {
             let log = kiln.save(&project, "src/pages/Settings.tsx", source).await;
@@ -198,7 +199,7 @@ async fn installs_and_the_bundler_start_while_the_model_is_still_writing() {
 #[tokio::test]
 async fn a_hashed_file_closes_within_a_moment_of_its_app_and_every_other_file_at_once() {
     let kiln = Kiln::start([Reply::text(app("", "<p>Secret</p>"))]).await;
-    let project = kiln.project("vite-react").await;
+    let project = kiln.public_project("vite-react").await;
     let log = kiln.ask(&project).await;
     let script = output(&kiln, &log).await.into_iter().find(|path| path.ends_with(".js")).unwrap();
     let status = async |path: &str| read(kiln.app(Method::GET, log.preview(), &format!("/{path}"))).await.0;

@@ -3,7 +3,7 @@ import type { Page } from '@playwright/test'
 import { test } from './forge'
 import { EMAIL, expect, type Kiln, parts } from './kiln'
 import { html } from './model'
-import { addTask, chooseAudience, projectApi, publishForMembers, TASKS } from './tasks'
+import { addTask, member, projectApi, publishForMembers, saveAudience, TASKS } from './tasks'
 
 const PAGES = html(`<h1>Apples</h1>\n<button onclick="history.pushState(null, '', '/about')">About</button>`)
 
@@ -17,7 +17,7 @@ async function enterAt(kiln: Kiln, page: Page, host: string) {
 
 async function setPreview(page: Page, audience: 'Members only' | 'Public') {
   await parts(page).press('Share')
-  await chooseAudience(page, audience)
+  await saveAudience(page, audience)
   await parts(page).press('Done')
 }
 
@@ -27,17 +27,14 @@ async function expectSignIn(visitor: Page, url: string) {
 }
 
 for (const host of ['localhost', '127.0.0.1']) {
-  test(`in the editor at ${host}, a members-only preview opens with no prompt, and its bridge works`, async ({
+  test(`in the editor at ${host}, a private preview opens with no prompt, and its bridge works`, async ({
     kiln,
     page,
   }) => {
     const { app, chat, press } = parts(page)
     await enterAt(kiln, page, host)
-    await kiln.begin('Fruit stall', PAGES)
-    await expect(app.getByRole('heading')).toHaveText('Apples')
-    await setPreview(page, 'Members only')
     const entered = page.waitForResponse(/\/_auth\/enter/)
-    await page.reload()
+    await kiln.begin('Fruit stall', PAGES)
     expect((await entered).status()).toBe(303)
     await app.getByRole('button', { name: 'About' }).click()
     await expect(page.getByLabel('Address', { exact: true })).toHaveValue('/about')
@@ -62,6 +59,10 @@ for (const host of ['localhost', '127.0.0.1']) {
     await enterAt(kiln, page, host)
     const refused = page.waitForResponse((response) => response.status() === 401 && /_data/.test(response.url()))
     await kiln.begin('Tasks', TASKS)
+    await expect(app.getByText(EMAIL)).toBeVisible()
+    await setPreview(page, 'Public')
+    await page.context().clearCookies({ name: /^appkiln-pass/ })
+    await page.reload()
     await refused
     await expect(app.getByText(EMAIL)).toBeVisible()
     await addTask(app, 'Buy milk')
@@ -69,6 +70,37 @@ for (const host of ['localhost', '127.0.0.1']) {
     await expect(page.getByText('The app threw an error')).toHaveCount(0)
   })
 }
+
+test('a share link opens the preview until it is revoked, and a member with no right is told that it is private', async ({
+  kiln,
+  page,
+}) => {
+  const { chat, press } = parts(page)
+  await kiln.enter()
+  await kiln.begin('Fruit stall', PAGES)
+  await expect(chat).toContainText('Version 1')
+  const preview = (await (await page.request.get(projectApi(page))).json()).previewUrl
+  await press('Share')
+  await press('Make a link')
+
+  const guest = await kiln.visitor()
+  await guest.goto(await page.getByLabel('Read-only link').inputValue())
+  await expect(parts(guest).app.getByRole('heading')).toHaveText('Apples')
+  const opened = guest.context().waitForEvent('page')
+  await guest.getByRole('link', { name: 'Open in a new tab' }).click()
+  const tab = await opened
+  await expect(tab.getByRole('heading')).toHaveText('Apples')
+  await guest.close()
+
+  await press('Revoke')
+  await expect(page.getByRole('list', { name: 'Links' }).getByRole('listitem')).toHaveCount(0)
+  await expectSignIn(tab, preview)
+
+  const colleague = await member(kiln, page, 'colleague@example.com')
+  await colleague.goto(preview)
+  await expect(colleague.getByRole('heading')).toHaveText('This app is private')
+  await kiln.inspect('audience-refused', colleague)
+})
 
 test('a guest is told that a preview is for members, and sees it once signed in or once it is public', async ({
   kiln,
@@ -79,8 +111,8 @@ test('a guest is told that a preview is for members, and sees it once signed in 
   await kiln.begin('Fruit stall', PAGES)
   await expect(chat).toContainText('Version 1')
   await press('Share')
-  await expect(page.getByRole('radio', { name: 'Public' })).toBeChecked()
-  await chooseAudience(page, 'Members only')
+  await expect(page.getByRole('radio', { name: 'Project only' })).toBeChecked()
+  await saveAudience(page, 'Members only')
   await press('Make a link')
   const link = await page.getByLabel('Read-only link').inputValue()
   await kiln.inspect('audience-share')
@@ -121,14 +153,14 @@ test('a site is for members until its owner says otherwise, also when an earlier
   await expectSignIn(stranger, site)
 
   await press('Publish')
-  await chooseAudience(page, 'Public')
+  await saveAudience(page, 'Public')
   await expect(page.getByRole('group', { name: 'Who may open the site' })).toHaveAccessibleDescription(/^Anyone/)
   await stranger.goto(site)
   await expect(stranger.getByRole('heading')).toHaveText('Apples')
 
   await press('Unpublish')
   await press('Take it down')
-  await chooseAudience(page, 'Members only')
+  await page.getByRole('radio', { name: 'Members only' }).check()
   await press('Make live')
   await expect(page.getByRole('dialog')).toContainText('Version 1 is live')
   await expectSignIn(stranger, site)
@@ -141,12 +173,12 @@ test('the administrator’s policy leaves no public choice', async ({ kiln, page
   await kiln.begin('Fruit stall', PAGES)
   await expect(app.getByRole('heading')).toHaveText('Apples')
   await page.setViewportSize({ width: 375, height: 740 })
-  for (const [button, kind] of [
-    ['Share', 'preview'],
-    ['Publish', 'site'],
+  for (const [button, kind, audience] of [
+    ['Share', 'preview', 'Project only'],
+    ['Publish', 'site', 'Members only'],
   ]) {
     await press(button)
-    await expect(page.getByRole('radio', { name: 'Members only' })).toBeChecked()
+    await expect(page.getByRole('radio', { name: audience })).toBeChecked()
     await expect(page.getByRole('radio', { name: 'Public' })).toBeDisabled()
     await expect(page.getByRole('dialog')).toContainText(`The administrator allows no public ${kind}s`)
     await kiln.inspect(`audience-policy-${kind}`)

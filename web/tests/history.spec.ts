@@ -181,3 +181,22 @@ test('undoing a run keeps the manual edit before it, and the undo can be undone'
   await restore(2, ['By hand'])
   await restore(3, ['By hand', 'Pears'])
 })
+
+test('a run is deleted on its page, and its version stays', async ({ kiln, page }) => {
+  const { chat, app, press } = parts(page)
+  await kiln.enter()
+  await kiln.begin('Fruit stall', html('<h1>Apples</h1>'))
+  await expect(chat).toContainText('Version 1')
+  await kiln.say('Pears please', html('<h1>Pears</h1>'))
+  await expect(chat).toContainText('Version 2')
+
+  await chat.getByRole('link', { name: 'Details' }).last().click()
+  await press('Delete')
+  await kiln.inspect('run-delete')
+  await press('Delete the run')
+  await expect(chat.getByRole('article')).toHaveCount(1)
+  await expect(app.getByRole('heading')).toHaveText('Pears')
+  await parts(page).tab('History')
+  await page.getByRole('button', { name: /^Version 2/ }).click()
+  await expect(page.getByRole('button', { name: 'Publish this version' })).toBeVisible()
+})

@@ -3,7 +3,6 @@ import type { Page } from '@playwright/test'
 import { test } from './dns'
 import { expect, freePort, type Kiln, parts } from './kiln'
 import { file, html } from './model'
-import { chooseAudience } from './tasks'
 
 const dialog = (page: Page) => page.getByRole('dialog', { name: 'Publish', exact: true })
 const builds = (page: Page) => page.getByRole('list', { name: 'Published builds' }).getByRole('listitem')
@@ -44,7 +43,7 @@ test('a site changes only when it is published, and is rolled back, renamed and 
     await expect(page.getByRole('button', { name: 'Publish version 1' })).toBeDisabled()
   }
   await name.fill('Orchard')
-  await chooseAudience(page, 'Public')
+  await page.getByRole('radio', { name: 'Public' }).check()
   await publish(page, 1)
   await press('Done')
   await expect(chat.getByRole('article').last()).toContainText('Published version 1')
@@ -133,7 +132,7 @@ test('on a dark phone, a domain is added, verified and removed', async ({ kiln, 
   await page.emulateMedia({ colorScheme: 'dark' })
   await apples(kiln, page, `[preview]\nresolver = '${dns.address}'`)
   await press('Publish')
-  await chooseAudience(page, 'Public')
+  await page.getByRole('radio', { name: 'Public' }).check()
   await publish(page, 1)
   await kiln.inspect('publish-phone')
   await page.getByLabel('A domain of your own').fill('shop.example.test')
@@ -240,4 +239,69 @@ test('at a bare IPv6 address, the editor frames the preview and its bridge works
   await kiln.begin('Bare', html(`<button onclick="history.pushState(null, '', 'about')">About</button>`))
   await parts(page).app.getByRole('button', { name: 'About' }).click()
   await expect(page.getByLabel('Address', { exact: true })).toHaveValue('/about')
+})
+
+test('the dialog changes nothing until it is confirmed, and then uses the name that it shows', async ({
+  kiln,
+  page,
+}) => {
+  const { press } = parts(page)
+  const stranger = await kiln.visitor()
+  const at = (site: string) => `http://${site}.localhost:${new URL(kiln.url).port}`
+  await apples(kiln, page)
+  await press('Publish')
+  await publish(page, 1)
+
+  await page.getByRole('radio', { name: 'Public' }).check()
+  await expect(dialog(page)).toContainText('Nothing has changed yet')
+  await kiln.inspect('publish-unconfirmed')
+  await page.keyboard.press('Escape')
+  await stranger.goto(at('fruit-stall'))
+  await expect(stranger.getByText('Sign in to open')).toBeVisible()
+
+  await press('Publish')
+  await expect(page.getByRole('radio', { name: 'Members only' })).toBeChecked()
+  await press('Unpublish')
+  await press('Take it down')
+  await page.getByLabel('Site name').fill('orchard')
+  await page.getByRole('radio', { name: 'Public' }).check()
+  await press('Make live')
+  await expect(dialog(page).getByRole('link')).toHaveAttribute('href', at('orchard'))
+  await stranger.goto(at('orchard'))
+  await expect(stranger.getByRole('heading')).toHaveText('Apples')
+
+  await page.goto(`${kiln.url}/members`)
+  await expect(page.getByRole('list', { name: 'Reserved site names' })).toContainText('fruit-stall')
+  await kiln.inspect('reserved-names')
+  await press('Release fruit-stall')
+  await press('Release the name')
+  await expect(page.getByText('Reserved site names')).toHaveCount(0)
+})
+
+test('a version that would open stored documents is published only once the owner has seen that', async ({
+  kiln,
+  page,
+}) => {
+  kiln.expectedErrors.push(/409.*\/publish/)
+  const { chat, press } = parts(page)
+  await kiln.enter()
+  await kiln.begin('Notes', html('<h1>Notes</h1>') + file('data.json', '{"notes": "creator"}'))
+  await expect(chat).toContainText('Version 1')
+  await press('Publish')
+  await publish(page, 1)
+  const site = await page.context().newPage()
+  await site.goto((await dialog(page).getByRole('link').getAttribute('href'))!)
+  await site.evaluate(() => fetch('/_data/notes', { method: 'POST', body: '{}' }))
+
+  await kiln.save('data.json', '{"notes": "members"}')
+  await press('Publish version 2')
+  const question = page.getByRole('dialog', { name: 'Open stored documents to more people?' })
+  await expect(question).toContainText('all members who may open the site could read the 1 document in notes')
+  await kiln.inspect('publish-opens-data')
+  await press('Cancel')
+  await expect(dialog(page)).toContainText('Version 1 is live')
+
+  await press('Publish version 2')
+  await press('Publish and open them')
+  await expect(dialog(page)).toContainText('Version 2 is live')
 })

@@ -49,11 +49,12 @@ export async function member(kiln: Kiln, admin: Page, email: string) {
   return page
 }
 
-/** In the dialog that is open. */
-export async function chooseAudience(page: Page, name: 'Members only' | 'Public') {
-  const saved = page.waitForResponse((response) => response.request().method() === 'PATCH')
-  await page.getByRole('radio', { name }).click()
-  expect((await saved).status()).toBe(200)
+/** Chooses an audience in the dialog that is open, and confirms it. */
+export async function saveAudience(page: Page, name: 'Members only' | 'Public') {
+  const confirm = page.getByRole('button', { name: /^Make it / })
+  await page.getByRole('radio', { name }).check()
+  await confirm.click()
+  await expect(confirm).toHaveCount(0)
   await expect(page.getByRole('radio', { name })).toBeChecked()
 }
 

@@ -40,7 +40,7 @@ pub async fn review(
             continue;
         }
 
-        let code = files.read_text(source, path.as_str()).await?.unwrap_or_default();
+        let code = files.read_screened(source, path.as_str()).await?.unwrap_or_default();
         if let Some(meant) = meant_name(&code, name) {
             let error =
                 Problem::new(Severity::Error, "runtime_error", format!("ReferenceError: {name} is not defined"));

@@ -262,6 +262,14 @@ impl Kiln {
         Stream::new(self.api(Method::GET, &format!("/runs/{run}/events")).send().await.unwrap())
     }
 
+    /// Waits for a run's quote and declines it.
+    pub async fn decline(&self, run: &str) -> Log {
+        self.follow(run).await.until(|event| event["status"] == "waiting").await;
+        let (status, answer) = self.post(&format!("/runs/{run}/decline"), json!({})).await;
+        assert_eq!(status, 200, "{answer}");
+        self.follow(run).await.log().await
+    }
+
     pub async fn ask(&self, project: &str) -> Log {
         self.ask_with(project, json!({"content": "Build it"})).await
     }
