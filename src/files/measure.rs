@@ -1,6 +1,7 @@
 //! What projects and runs count for against their owners' storage quota.
 
 use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 
 use super::{Files, UpkeepError};
 use crate::protocol::{Digest, ProjectId, RunId, now_millis};
@@ -35,9 +36,9 @@ impl Files {
 
         let mut sizes = self.sizes_in(references.trees.into_iter().collect()).await?;
         for blob in references.blobs {
-            if !sizes.contains_key(&blob) {
-                let size = self.get(&blob).await?.len() as i64;
-                sizes.insert(blob, size);
+            if let Entry::Vacant(entry) = sizes.entry(blob) {
+                let size = self.get(entry.key()).await?.len() as i64;
+                entry.insert(size);
             }
         }
         sizes.retain(|hash, _| !counted.contains_key(hash));
