@@ -216,6 +216,8 @@ pub const PREVIEW_LINK_LIFE: Duration = Duration::from_secs(15 * 60);
 pub const PASS_LIFE: Duration = Duration::from_secs(7 * 24 * 3600);
 /// That one session or token may have for one origin.
 pub const PASSES: i64 = 20;
+/// How many share links, or handoffs that began together, one browser keeps cookies for.
+pub const COOKIES_IN_A_SERIES: usize = 20;
 
 // Imports and git.
 pub const IMPORT_BYTES: usize = 200 * MIB;

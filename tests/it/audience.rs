@@ -179,7 +179,7 @@ async fn a_handoff_leads_only_to_an_app_and_only_a_member_gets_one() {
         [("/a?b=1", "/a?b=1"), ("//example.test", "/"), ("/\\example.test", "/"), (&format!("blob:{app}/a"), "/")]
     {
         let (visitor, path) = kiln.owner().ticket(&app).await;
-        let back = visitor.request(Method::GET, path.split_once('&').unwrap().0).query(&[("next", next)]);
+        let back = visitor.request(Method::GET, path.split_once("&next=").unwrap().0).query(&[("next", next)]);
         assert_eq!(location(&back.send().await.unwrap()), format!("{app}{reached}"));
     }
     let sent = get(&kiln.stranger(&app), "/_auth/sign-in?via=http://example.test").await;

@@ -72,6 +72,60 @@ async fn a_link_to_a_run_or_to_another_project_opens_no_preview_and_none_opens_a
     assert_eq!((status(&inside).await, handoff(&guest, &preview).await.status().as_u16()), (401, 403));
 }
 
+/// The cookies that a browser sends after it was given these, in this order. A later one replaces its namesake.
+fn browser_jar(cookies: &[String]) -> String {
+    let name = |cookie: &String| cookie.split('=').next().unwrap().to_owned();
+    let is_replaced = |index: usize| cookies[index + 1..].iter().any(|later| name(later) == name(&cookies[index]));
+    let kept = (0..cookies.len()).filter(|&index| !is_replaced(index));
+    kept.map(|index| cookies[index].as_str()).collect::<Vec<_>>().join("; ")
+}
+
+#[tokio::test]
+async fn tabs_that_open_a_preview_at_the_same_moment_all_get_in() {
+    let kiln = Kiln::start([page("Private")]).await;
+    let owner = kiln.owner();
+    let preview = kiln.ask(&owner.project().await).await.preview().to_owned();
+
+    let tabs = [owner.ticket(&preview).await, owner.ticket(&preview).await, owner.ticket(&preview).await];
+    let cookie = browser_jar(&tabs.each_ref().map(|(tab, _)| tab.cookie.clone()));
+    let browser = Visitor { cookie, ..kiln.stranger(&preview) };
+
+    for (_, path) in &tabs {
+        assert_eq!(browser.request(Method::GET, path).send().await.unwrap().status(), 303);
+    }
+}
+
+#[tokio::test]
+async fn one_browser_opens_the_previews_of_several_share_links_and_keeps_twenty() {
+    let kiln = Kiln::start([page("One"), page("Two")]).await;
+    let owner = kiln.owner();
+    let open_link = async |project: &str, jar: &[String]| {
+        let link = owner.post(&format!("/projects/{project}/shares"), json!({})).await.1;
+        let request = kiln.holder(secret(text(&link["url"]))).api(Method::GET, "/session");
+        request.header("cookie", browser_jar(jar)).send().await.unwrap()
+    };
+
+    let (projects, mut jar) = ([owner.project().await, owner.project().await], Vec::new());
+    for project in &projects {
+        jar.push(cookie_of(&open_link(project, &jar).await));
+    }
+    for project in &projects {
+        let preview = kiln.ask(project).await.preview().to_owned();
+        let page = kiln.stranger(&preview).request(Method::GET, "/").header("accept", "text/html");
+        let handoff = location(&page.send().await.unwrap());
+        let back = http().get(handoff).header("cookie", browser_jar(&jar)).send().await.unwrap();
+        assert_has(&location(&back), &format!("{preview}/_auth/enter?"));
+    }
+
+    while jar.len() < 20 {
+        jar.push(cookie_of(&open_link(&projects[1], &jar).await));
+    }
+    let one_more = open_link(&projects[1], &jar).await;
+    let ended: Vec<_> = one_more.headers().get_all("set-cookie").iter().skip(1).collect();
+    assert_eq!(ended.len(), 1);
+    assert_has(ended[0].to_str().unwrap(), &format!("{}=; ", jar[0].split('=').next().unwrap()));
+}
+
 #[tokio::test]
 async fn a_fork_is_closed_whatever_its_original_is() {
     let kiln = Kiln::start([page("Original")]).await;

@@ -88,7 +88,7 @@ test('an invitation works once, a revoked one never, and a reset link beside any
   await page.reload()
   const rows = page.getByRole('list', { name: 'Accounts' }).getByRole('listitem')
   await expect(rows).toHaveText([/^ada@example.comAdministrator/, /^owner@.*you$/])
-  await expect(rows.last().getByRole('button')).toHaveCount(0)
+  await expect(rows.last().getByRole('button')).toHaveAccessibleName('Spending of owner@example.com')
   await choose(page, `More for ${ADA}`, 'Make a member')
   await press('Change role')
   await expect(rows.first()).toHaveText(/^ada@example.comMember/)

@@ -30,7 +30,7 @@ pub struct Asked {
     #[serde(default)]
     #[param(required = false)]
     again: bool,
-    /// The share link that this browser opened last will do.
+    /// A share link that this browser has opened will do.
     #[serde(default)]
     #[param(required = false)]
     link: bool,
@@ -50,22 +50,22 @@ pub async fn hand_off(
         return Err(ApiError::invalid("`state` is not one that an app gave").field("state"));
     }
     let query = uri.query().unwrap_or_default();
-    let link_holder = if asked.link { link_holder(&server, &headers).await? } else { None };
+    let link_holders = if asked.link { link_holders(&server, &headers).await? } else { Vec::new() };
 
     // A stranger who has a link needs no sign-in, if the link is for this app.
     let viewer = match viewer {
         Err(error) if error.code() == "unauthorized" => {
-            if let Some(holder) = &link_holder
-                && let Some(onward) = admit(&server, holder, &asked).await?
-            {
-                return Ok(onward);
+            for holder in &link_holders {
+                if let Some(onward) = admit(&server, holder, &asked).await? {
+                    return Ok(onward);
+                }
             }
             return if asked.again { Err(error) } else { Ok(Redirect::to(&format!("/open?{query}"))) };
         }
         viewer => viewer?,
     };
 
-    for candidate in [&viewer].into_iter().chain(&link_holder) {
+    for candidate in [&viewer].into_iter().chain(&link_holders) {
         if let Some(onward) = admit(&server, candidate, &asked).await? {
             return Ok(onward);
         }
@@ -102,11 +102,15 @@ pub async fn make_preview_link(
     }))
 }
 
-async fn link_holder(server: &Server, headers: &HeaderMap) -> Result<Option<Viewer>, ApiError> {
-    let Some(link) = cookies::SHARE.read(&server.config, headers) else { return Ok(None) };
-    let subject = server.accounts.open_share(&link).await?;
-
-    Ok(subject.map(|subject| Viewer { identity: Identity::Guest(subject), proof: Proof::Share(link) }))
+/// The browser as the holder of each share link that it has opened, and that still works.
+async fn link_holders(server: &Server, headers: &HeaderMap) -> Result<Vec<Viewer>, ApiError> {
+    let mut holders = Vec::new();
+    for link in cookies::SHARE.read_series(&server.config, headers) {
+        if let Some(subject) = server.accounts.open_share(&link).await? {
+            holders.push(Viewer { identity: Identity::Guest(subject), proof: Proof::Share(link) });
+        }
+    }
+    Ok(holders)
 }
 
 /// The redirect that takes a ticket to the app, or `None` if the app is not open to this viewer.
@@ -118,7 +122,8 @@ async fn admit(server: &Server, viewer: &Viewer, asked: &Asked) -> Result<Option
 
     let state = Digest::stored(asked.state.clone());
     let ticket = add_ticket(server, &viewer.proof, door.venue(server, &app), state, limits::TICKET_LIFE).await?;
-    let query = serde_urlencoded::to_string([("ticket", &*ticket), ("next", &asked.url[Position::BeforePath..])]);
+    let next = &asked.url[Position::BeforePath..];
+    let query = serde_urlencoded::to_string([("ticket", &*ticket), ("state", &asked.state), ("next", next)]);
     Ok(Some(Redirect::to(&format!("{}/{ENTER}?{}", door.origin(&server.config), query.unwrap_or_default()))))
 }
 

@@ -20,11 +20,11 @@ use crate::store::User;
 
 /// Who the caller is, if anyone. With a project's share link, it sets the cookie by which that link opens the preview.
 #[utoipa::path(get, path = "/session", security(()), responses((status = 200, body = Session), (status = "default", body = ErrorAnswer)))]
-pub async fn get_session(State(server): Shared, proof: Proof) -> Result<Response, ApiError> {
+pub async fn get_session(State(server): Shared, proof: Proof, headers: HeaderMap) -> Result<Response, ApiError> {
     let identity = proof.identify(&server).await?;
     let cookie = match (&identity, proof) {
         (Some(Identity::Guest(Subject::Project(_))), Proof::Share(link)) => {
-            Some([cookies::SHARE.set(&server.config, Some(link))])
+            Some(cookies::SHARE.add_to_series(&server.config, &headers, link))
         }
         _ => None,
     };

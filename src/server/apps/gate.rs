@@ -48,6 +48,8 @@ struct Asked {
     /// Which of the product's origins the visitor uses.
     via: Option<String>,
     ticket: Option<String>,
+    /// The hash of the state cookie that the ticket was made for.
+    state: Option<String>,
 }
 
 impl Arrival {
@@ -139,11 +141,12 @@ impl Visit<'_> {
 
     pub(super) async fn redeem(&self) -> Result<Response, ApiError> {
         let (Self { server, request, .. }, pass) = (self, token::new_secret());
-        let Asked { next, ticket, .. } = query(&request.uri)?;
+        let Asked { next, ticket, state, .. } = query(&request.uri)?;
         let (next, venue) = (self.own_url(next.as_deref())?, self.arrival.door.venue(server, &self.app));
-        let state = self.jar(cookies::STATE).read(&server.config, &request.headers);
-        // With no cookie, a state that nobody could have named.
-        let state = Digest::of(state.unwrap_or_else(token::new_secret));
+        let held = self.jar(cookies::STATE).read_series(&server.config, &request.headers);
+        let state = held.iter().map(Digest::of).find(|hash| Some(hash.as_str()) == state.as_deref());
+        // Without that cookie, a state that nobody could have named.
+        let state = state.unwrap_or_else(|| Digest::of(token::new_secret()));
         if let Some(ticket) = ticket
             && server.store.redeem_ticket(&Digest::of(ticket), &venue, &state, &Digest::of(&pass)).await?
         {
@@ -170,15 +173,15 @@ impl Visit<'_> {
         let referer = headers.get(header::REFERER).and_then(|url| Url::parse(url.to_str().ok()?).ok());
         let via = via.or(referer.map(|url| url.origin().ascii_serialization()));
         let product = via.filter(|via| config.editor_origins().contains(via)).unwrap_or_else(|| config.public_origin());
-        // Tabs that open together share one state.
-        let state = jar.read(config, headers).unwrap_or_else(token::new_secret);
+        // A browser's state is used again, so only tabs that start at the same moment add to the series.
+        let state = jar.read_series(config, headers).into_iter().next().unwrap_or_else(token::new_secret);
         let mut asked = vec![("url", self.own_url(next)?.into()), ("state", Digest::of(&state).as_str().to_owned())];
         if wanted == Wanted::AnyPass && audience(self.server, &self.app) == Audience::Project {
             asked.push(("link", "true".to_owned()));
         }
         let target = format!("{product}/api/v1/handoff?{}", serde_urlencoded::to_string(asked).unwrap_or_default());
-        let headers = [jar.set(config, Some(state)), (header::CACHE_CONTROL, "no-store".to_owned())];
-        Ok((headers, Redirect::to(&target)).into_response())
+        let cookies = jar.add_to_series(config, headers, state);
+        Ok((cookies, [(header::CACHE_CONTROL, "no-store")], Redirect::to(&target)).into_response())
     }
 
     /// A page of this app. Anything else gives its front page.
