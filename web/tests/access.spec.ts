@@ -15,6 +15,12 @@ async function enterAt(kiln: Kiln, page: Page, host: string) {
   await kiln.signIn()
 }
 
+async function buildFruitStall(kiln: Kiln, page: Page) {
+  await kiln.enter()
+  await kiln.begin('Fruit stall', PAGES)
+  await expect(parts(page).chat).toContainText('Version 1')
+}
+
 async function setPreview(page: Page, audience: 'Members only' | 'Public') {
   await parts(page).press('Share')
   await saveAudience(page, audience)
@@ -75,10 +81,8 @@ test('a share link opens the preview until it is revoked, and a member with no r
   kiln,
   page,
 }) => {
-  const { chat, press } = parts(page)
-  await kiln.enter()
-  await kiln.begin('Fruit stall', PAGES)
-  await expect(chat).toContainText('Version 1')
+  const { press } = parts(page)
+  await buildFruitStall(kiln, page)
   const preview = (await (await page.request.get(projectApi(page))).json()).previewUrl
   await press('Share')
   await press('Make a link')
@@ -106,10 +110,8 @@ test('a guest is told that a preview is for members, and sees it once signed in 
   kiln,
   page,
 }) => {
-  const { chat, press } = parts(page)
-  await kiln.enter()
-  await kiln.begin('Fruit stall', PAGES)
-  await expect(chat).toContainText('Version 1')
+  const { press } = parts(page)
+  await buildFruitStall(kiln, page)
   await press('Share')
   await expect(page.getByRole('radio', { name: 'Project only' })).toBeChecked()
   await saveAudience(page, 'Members only')
