@@ -16,7 +16,11 @@ const STREAMING: Duration = Duration::from_secs(5);
 const EDITS: usize = 3;
 
 fn changed(number: usize) -> String {
-    let changed = include_str!("app/src/pages/Settings.tsx").replacen(">Profile<", &format!(">Settings {number}<"), 1);
+    let changed = include_str!("app/src/pages/Settings.tsx").replacen(
+        ">Profile<",
+        &format!(">Settings {number}<"),
+        1,
+    );
     assert_has(&changed, &format!("Settings {number}"));
     changed
 }
@@ -36,22 +40,40 @@ pub fn new_app() -> String {
         file(&format!("src/pages/{name}.tsx"), &text)
     };
     let names = ["Tasks", "Notes", "Links"];
-    let imports = names.map(|name| format!("import {name} from './pages/{name}'\n")).concat();
+    let imports = names
+        .map(|name| format!("import {name} from './pages/{name}'\n"))
+        .concat();
     let routes = r#"<Routes><Route path="/" element={<Tasks />} /><Route path="/notes" element={<Notes />} /><Route path="/links" element={<Links />} /></Routes>"#;
-    let imports = format!("import {{ BrowserRouter, Route, Routes }} from 'react-router'\n{imports}");
-    names.map(page).concat() + &app(&imports, &format!("<BrowserRouter>{routes}</BrowserRouter>"))
+    let imports =
+        format!("import {{ BrowserRouter, Route, Routes }} from 'react-router'\n{imports}");
+    names.map(page).concat()
+        + &app(
+            &imports,
+            &format!("<BrowserRouter>{routes}</BrowserRouter>"),
+        )
 }
 
 /// The run must have passed all four checks, with no type error.
 pub fn assert_checked(log: &Log) {
     log.preview();
-    let [report] = log.of("report")[..] else { panic!("it took repairs: {:#?}", log.problems()) };
-    assert!(report["visited"] == true && !log.codes().iter().any(|code| code.starts_with("type")), "{report:#}");
+    let [report] = log.of("report")[..] else {
+        panic!("it took repairs: {:#?}", log.problems())
+    };
+    assert!(
+        report["visited"] == true && !log.codes().iter().any(|code| code.starts_with("type")),
+        "{report:#}"
+    );
 }
 
 pub async fn run() {
-    let (old, new) = (checkout("vite5", &["vite@5.4", "@vitejs/plugin-react@4"]).await, checkout("vite8", &[]).await);
-    let (current, update) = (median(3, async |number| vite_build(&new, number).await).await, dev_update(&new).await);
+    let (old, new) = (
+        checkout("vite5", &["vite@5.4", "@vitejs/plugin-react@4"]).await,
+        checkout("vite8", &[]).await,
+    );
+    let (current, update) = (
+        median(3, async |number| vite_build(&new, number).await).await,
+        dev_update(&new).await,
+    );
 
     let kiln = Kiln::start([]).await;
     let project = import(&kiln, Vec::new()).await;
@@ -64,7 +86,8 @@ pub async fn run() {
         for number in 0..EDITS {
             edits.push(edit(&kiln, &project, turn * EDITS + number).await);
         }
-        let [built, moved] = [0, 1].map(|place| quantile(edits.iter().map(|times| times[place]).collect(), 0.5));
+        let [built, moved] =
+            [0, 1].map(|place| quantile(edits.iter().map(|times| times[place]).collect(), 0.5));
         let first = new_project(&kiln).await;
         // What the server does after a run must not slow the baseline.
         tokio::time::sleep(Duration::from_secs(2)).await;
@@ -73,12 +96,36 @@ pub async fn run() {
     let [built, moved, first, baseline] = in_turns(round).await;
 
     let against = format!("Vite 5.4's build, {baseline:.0} ms");
-    let show = |what, ours: f64, target| row(what, &format!("{ours:.0} ms"), &against, baseline / ours, target);
-    show("An edit, to a type-checked build", built, Target::AtLeast(20.0));
-    show("For scale: Vite 8's build, unchecked", current, Target::None);
-    show("For scale: its dev server's update, unchecked", update, Target::None);
+    let show = |what, ours: f64, target| {
+        row(
+            what,
+            &format!("{ours:.0} ms"),
+            &against,
+            baseline / ours,
+            target,
+        )
+    };
+    show(
+        "An edit, to a type-checked build",
+        built,
+        Target::AtLeast(20.0),
+    );
+    show(
+        "For scale: Vite 8's build, unchecked",
+        current,
+        Target::None,
+    );
+    show(
+        "For scale: its dev server's update, unchecked",
+        update,
+        Target::None,
+    );
     show("An edit, to the preview", moved, Target::AtLeast(6.0));
-    show("A new project, from the model's last byte to the preview", first, Target::AtLeast(5.0));
+    show(
+        "A new project, from the model's last byte to the preview",
+        first,
+        Target::AtLeast(5.0),
+    );
 }
 
 /// From the model's last byte to the run's end.
@@ -87,7 +134,9 @@ async fn new_project(kiln: &Kiln) -> f64 {
     reply.time = STREAMING;
     kiln.model.add([reply]);
     let calls = kiln.model.calls();
-    let stream = kiln.follow(&kiln.send(&kiln.project("vite-react").await).await).await;
+    let stream = kiln
+        .follow(&kiln.send(&kiln.project("vite-react").await).await)
+        .await;
     until("the model is asked", || kiln.model.calls() > calls).await;
     tokio::time::sleep(STREAMING).await;
     kiln.model.release();
@@ -96,8 +145,11 @@ async fn new_project(kiln: &Kiln) -> f64 {
 
 /// benches/app, with `more` files.
 pub async fn import(kiln: &Kiln, more: Vec<(String, Vec<u8>)>) -> String {
-    let (project, log) =
-        kiln.import(zipped(std::collections::BTreeMap::from_iter(bench_app().into_iter().chain(more)))).await;
+    let (project, log) = kiln
+        .import(zipped(std::collections::BTreeMap::from_iter(
+            bench_app().into_iter().chain(more),
+        )))
+        .await;
     assert_checked(&log);
     project
 }
@@ -106,10 +158,20 @@ pub async fn import(kiln: &Kiln, more: Vec<(String, Vec<u8>)>) -> String {
 pub async fn edit(kiln: &Kiln, project: &str, number: usize) -> [f64; 2] {
     // As a person would, who looks at the last one.
     tokio::time::sleep(Duration::from_secs(1)).await;
-    let request = kiln.api(Method::PUT, &format!("/projects/{project}/files/{CHANGED}")).body(changed(number));
+    let request = kiln
+        .api(Method::PUT, &format!("/projects/{project}/files/{CHANGED}"))
+        .body(changed(number));
     let start = Instant::now();
-    let mut stream = Stream::new(request.header("accept", "text/event-stream").send().await.unwrap());
-    stream.until(|event| event["type"] == "build" && event["draft"] == true).await;
+    let mut stream = Stream::new(
+        request
+            .header("accept", "text/event-stream")
+            .send()
+            .await
+            .unwrap(),
+    );
+    stream
+        .until(|event| event["type"] == "build" && event["draft"] == true)
+        .await;
     let built = start.elapsed();
     let log = stream.log().await;
     let moved = start.elapsed();
@@ -119,20 +181,31 @@ pub async fn edit(kiln: &Kiln, project: &str, number: usize) -> [f64; 2] {
 
 /// benches/app as its author would have it, installed by npm.
 async fn checkout(name: &str, packages: &[&str]) -> PathBuf {
-    let folder = std::env::temp_dir().join(format!("appkiln-bench-{}-{name}", rustix::process::geteuid().as_raw()));
+    let folder = std::env::temp_dir().join(format!(
+        "appkiln-bench-{}-{name}",
+        rustix::process::geteuid().as_raw()
+    ));
     for (path, bytes) in bench_app() {
         std::fs::create_dir_all(folder.join(&path).parent().unwrap()).unwrap();
         std::fs::write(folder.join(path), bytes).unwrap();
     }
-    output(Command::new("npm").args(["install", "--ignore-scripts", "--no-audit"]).args(packages).current_dir(&folder))
-        .await;
+    output(
+        Command::new("npm")
+            .args(["install", "--ignore-scripts", "--no-audit"])
+            .args(packages)
+            .current_dir(&folder),
+    )
+    .await;
     folder
 }
 
 fn vite(folder: &Path) -> Command {
     let mut command = Command::new("node");
     // Its dev server would otherwise end with its stdin.
-    command.arg("node_modules/vite/bin/vite.js").current_dir(folder).env("CI", "true");
+    command
+        .arg("node_modules/vite/bin/vite.js")
+        .current_dir(folder)
+        .env("CI", "true");
     command
 }
 
@@ -144,16 +217,40 @@ async fn vite_build(folder: &Path, number: usize) -> f64 {
 /// From the write, to its notice and the module's new text. No browser runs it.
 async fn dev_update(folder: &Path) -> f64 {
     let address = free_address();
-    let _server =
-        peer(vite(folder).args(["--host", "127.0.0.1", "--port", address.split(':').nth(1).unwrap()]), &address).await;
-    let fetch = async || read(http().get(format!("http://{address}/{CHANGED}"))).await.1;
+    let _server = peer(
+        vite(folder).args([
+            "--host",
+            "127.0.0.1",
+            "--port",
+            address.split(':').nth(1).unwrap(),
+        ]),
+        &address,
+    )
+    .await;
+    let fetch = async || {
+        read(http().get(format!("http://{address}/{CHANGED}")))
+            .await
+            .1
+    };
     fetch().await;
-    let mut socket = connect(&format!("ws://{address}/"), &[("sec-websocket-protocol", "vite-hmr")]).await.unwrap();
+    let mut socket = connect(
+        &format!("ws://{address}/"),
+        &[("sec-websocket-protocol", "vite-hmr")],
+    )
+    .await
+    .unwrap();
     median(9, async |number| {
         tokio::time::sleep(Duration::from_millis(500)).await;
         std::fs::write(folder.join(CHANGED), changed(100 + number)).unwrap();
         timed(async {
-            while !socket.next().await.unwrap().unwrap().to_string().contains("Settings.tsx") {}
+            while !socket
+                .next()
+                .await
+                .unwrap()
+                .unwrap()
+                .to_string()
+                .contains("Settings.tsx")
+            {}
             assert_has(&fetch().await, &format!("Settings {}", 100 + number));
         })
         .await

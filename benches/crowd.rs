@@ -24,28 +24,51 @@ pub async fn run() {
         users.push(kiln.member(&format!("user{n}@example.com")).await);
     }
     let build = async |user: &Person<'_>| {
-        let project = user.post("/projects", json!({"name": "App", "template": "vite-react"})).await.1;
+        let project = user
+            .post(
+                "/projects",
+                json!({"name": "App", "template": "vite-react"}),
+            )
+            .await
+            .1;
         assert_checked(&kiln.finish(user.message(text(&project["id"]))).await);
     };
-    let (alone, together) =
-        (timed(build(&users[0])).await / 1000.0, timed(join_all(users.iter().map(build))).await / 1000.0);
+    let (alone, together) = (
+        timed(build(&users[0])).await / 1000.0,
+        timed(join_all(users.iter().map(build))).await / 1000.0,
+    );
     let what = "30 users' runs of 30 s, to the last preview";
-    row(what, &format!("{together:.1} s"), &format!("One alone, {alone:.1} s"), together / alone, Target::AtMost(3.0));
+    row(
+        what,
+        &format!("{together:.1} s"),
+        &format!("One alone, {alone:.1} s"),
+        together / alone,
+        Target::AtMost(3.0),
+    );
 }
 
 pub async fn idle() {
     let kiln = Kiln::start([]).await;
     let cpu = || {
-        let threads = std::fs::read_dir(format!("/proc/{}/task", kiln.server.id().unwrap())).unwrap().flatten();
-        let nanos =
-            threads.map(|thread| number_after(&std::fs::read_to_string(thread.path().join("schedstat")).unwrap(), ""));
+        let threads = std::fs::read_dir(format!("/proc/{}/task", kiln.server.id().unwrap()))
+            .unwrap()
+            .flatten();
+        let nanos = threads.map(|thread| {
+            number_after(
+                &std::fs::read_to_string(thread.path().join("schedstat")).unwrap(),
+                "",
+            )
+        });
         nanos.sum::<f64>() / 1e9
     };
     // By then the threads that it started with have ended.
     tokio::time::sleep(Duration::from_secs(15)).await;
     let before = cpu();
     tokio::time::sleep(REST).await;
-    let (share, resident) = ((cpu() - before) / REST.as_secs_f64() * 100.0, memory(&kiln, "VmRSS:") * 1.024 / 1000.0);
+    let (share, resident) = (
+        (cpu() - before) / REST.as_secs_f64() * 100.0,
+        memory(&kiln, "VmRSS:") * 1.024 / 1000.0,
+    );
     row(
         "An idle server",
         &format!("{resident:.1} MB, {share:.2}% of a core"),

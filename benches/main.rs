@@ -1,6 +1,9 @@
 //! The figures of docs/performance.md: each against a peer or a baseline that is measured in the same run.
 
-#![allow(clippy::unwrap_used, reason = "a benchmark that cannot go on should stop")]
+#![allow(
+    clippy::unwrap_used,
+    reason = "a benchmark that cannot go on should stop"
+)]
 
 mod appends;
 mod assets;
@@ -10,7 +13,11 @@ mod growth;
 mod measure;
 mod meter;
 mod readers;
-#[allow(dead_code, unused_imports, reason = "the benchmarks use a part of the tests' harness")]
+#[allow(
+    dead_code,
+    unused_imports,
+    reason = "the benchmarks use a part of the tests' harness"
+)]
 #[path = "../tests/it/support/mod.rs"]
 mod support;
 
@@ -18,7 +25,10 @@ use futures_util::FutureExt;
 
 #[tokio::main]
 async fn main() {
-    let chosen: Vec<_> = std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();
+    let chosen: Vec<_> = std::env::args()
+        .skip(1)
+        .filter(|arg| !arg.starts_with('-'))
+        .collect();
     let parts = [
         ("idle", crowd::idle().boxed_local()),
         ("builds", builds::run().boxed_local()),
@@ -30,7 +40,10 @@ async fn main() {
         ("growth", growth::run().boxed_local()),
     ];
     let names: Vec<_> = parts.iter().map(|part| part.0).collect();
-    assert!(chosen.iter().all(|name| names.contains(&name.as_str())), "the parts are {names:?}");
+    assert!(
+        chosen.iter().all(|name| names.contains(&name.as_str())),
+        "the parts are {names:?}"
+    );
     println!("| What | appkiln | Against | Ratio | Target |\n|---|---|---|---|---|");
     for (name, part) in parts {
         if chosen.is_empty() || chosen.iter().any(|chosen| chosen == name) {

@@ -63,19 +63,37 @@ pub async fn in_turns<const N: usize>(mut round: impl AsyncFnMut() -> [f64; N]) 
 
 /// What it printed. It must succeed.
 pub async fn output(command: &mut Command) -> String {
-    let output = command.stdin(Stdio::null()).output().await.unwrap_or_else(|error| panic!("{command:?}: {error}"));
-    assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
+    let output = command
+        .stdin(Stdio::null())
+        .output()
+        .await
+        .unwrap_or_else(|error| panic!("{command:?}: {error}"));
+    assert!(
+        output.status.success(),
+        "{command:?}: {}",
+        String::from_utf8_lossy(&output.stderr)
+    );
     String::from_utf8(output.stdout).unwrap()
 }
 
 pub fn number_after(text: &str, label: &str) -> f64 {
-    let rest = text.split_once(label).unwrap_or_else(|| panic!("no `{label}` in {text}")).1;
+    let rest = text
+        .split_once(label)
+        .unwrap_or_else(|| panic!("no `{label}` in {text}"))
+        .1;
     rest.split_whitespace().next().unwrap().parse().unwrap()
 }
 
 /// A peer's server, once it listens.
 pub async fn peer(command: &mut Command, address: &str) -> Group {
-    let mut server = Group(command.process_group(0).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap());
+    let mut server = Group(
+        command
+            .process_group(0)
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap(),
+    );
     let listens = || {
         assert_eq!(server.0.try_wait().unwrap(), None, "{command:?} has ended");
         std::net::TcpStream::connect(address).is_ok()
@@ -88,18 +106,39 @@ pub async fn peer(command: &mut Command, address: &str) -> Group {
 pub async fn load(address: &str, setup: &str, requests: &[String]) -> f64 {
     let home = Home::new();
     let pick = "function request() return all[math.random(#all)] end";
-    let script = format!("{setup}\nfunction init() all = {{ {} }} end\n{pick}", requests.join(",\n"));
+    let script = format!(
+        "{setup}\nfunction init() all = {{ {} }} end\n{pick}",
+        requests.join(",\n")
+    );
     home.write("load.lua", &script);
     let (clients, url) = (CLIENTS.to_string(), format!("http://{address}"));
-    let said =
-        output(&mut home.program("wrk", &["-t1", "-c", &clients, "-d", LOAD_SECONDS, "-s", "load.lua", &url])).await;
-    assert!(!said.contains("Non-2xx") && !said.contains("Socket errors"), "{said}");
+    let said = output(&mut home.program(
+        "wrk",
+        &[
+            "-t1",
+            "-c",
+            &clients,
+            "-d",
+            LOAD_SECONDS,
+            "-s",
+            "load.lua",
+            &url,
+        ],
+    ))
+    .await;
+    assert!(
+        !said.contains("Non-2xx") && !said.contains("Socket errors"),
+        "{said}"
+    );
     number_after(&said, "Requests/sec:")
 }
 
 /// A figure of the server's own process, in KiB.
 pub fn memory(kiln: &Kiln, name: &str) -> f64 {
-    number_after(&std::fs::read_to_string(format!("/proc/{}/status", kiln.server.id().unwrap())).unwrap(), name)
+    number_after(
+        &std::fs::read_to_string(format!("/proc/{}/status", kiln.server.id().unwrap())).unwrap(),
+        name,
+    )
 }
 
 /// Unlike the tests' client, it keeps its connections.

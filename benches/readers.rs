@@ -17,10 +17,23 @@ const PUBLISHED_KB: f64 = 30.0;
 
 pub async fn run() {
     let limit = getrlimit(Resource::Nofile);
-    setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit }).unwrap();
+    setrlimit(
+        Resource::Nofile,
+        Rlimit {
+            current: limit.maximum,
+            ..limit
+        },
+    )
+    .unwrap();
     let (one, many) = (fan_out(1).await, fan_out(1000).await);
     let what = "1,000 readers, 100 events a second: p99 to the last delivery, none lost";
-    row(what, &format!("{many:.1} ms"), &format!("One reader, {one:.1} ms"), many / one, Target::None);
+    row(
+        what,
+        &format!("{many:.1} ms"),
+        &format!("One reader, {one:.1} ms"),
+        many / one,
+        Target::None,
+    );
 
     let kiln = live_server().await;
     let before = memory(&kiln, "VmRSS:");
@@ -41,13 +54,22 @@ async fn attach(kiln: &Kiln, channels: impl Iterator<Item = String>) -> Vec<Watc
     let one = async |channel: String| {
         let url = rt.view(&channel, "").replacen("http", "ws", 1);
         // The client's own buffers must not be what is measured.
-        let small = tokio_tungstenite::tungstenite::protocol::WebSocketConfig::default().read_buffer_size(4096);
-        let mut watcher =
-            Watcher(tokio_tungstenite::connect_async_with_config(url, Some(small), true).await.unwrap().0);
+        let small = tokio_tungstenite::tungstenite::protocol::WebSocketConfig::default()
+            .read_buffer_size(4096);
+        let mut watcher = Watcher(
+            tokio_tungstenite::connect_async_with_config(url, Some(small), true)
+                .await
+                .unwrap()
+                .0,
+        );
         watcher.snapshot().await;
         watcher
     };
-    stream::iter(channels).map(one).buffer_unordered(16).collect().await
+    stream::iter(channels)
+        .map(one)
+        .buffer_unordered(16)
+        .collect()
+        .await
 }
 
 /// From the moment that each event was due, so that a slow answer cannot hide a delay.
@@ -58,24 +80,50 @@ async fn fan_out(readers: usize) -> f64 {
         while times.len() < EVENTS {
             let message = watcher.0.next().await.unwrap().unwrap();
             if message.is_text() {
-                assert_has(message.to_text().unwrap(), &format!("\"seq\":{},", times.len() + 1));
+                assert_has(
+                    message.to_text().unwrap(),
+                    &format!("\"seq\":{},", times.len() + 1),
+                );
                 times.push(Instant::now());
             }
         }
         times
     };
     let watchers = attach(&kiln, std::iter::repeat_n("one".to_owned(), readers)).await;
-    let reading: Vec<_> = watchers.into_iter().map(|watcher| tokio::spawn(read(watcher))).collect();
-    let (client, url) = (keeping_client(), Rt(kiln.address.clone()).url("/rt/runs/one/events"));
-    let (body, start) = (format!(r#"{{"events":[{}]}}"#, crate::appends::event()), Instant::now());
+    let reading: Vec<_> = watchers
+        .into_iter()
+        .map(|watcher| tokio::spawn(read(watcher)))
+        .collect();
+    let (client, url) = (
+        keeping_client(),
+        Rt(kiln.address.clone()).url("/rt/runs/one/events"),
+    );
+    let (body, start) = (
+        format!(r#"{{"events":[{}]}}"#, crate::appends::event()),
+        Instant::now(),
+    );
     let due: Vec<_> = (0..EVENTS as u32).map(|n| start + PAUSE * n).collect();
     for at in &due {
         tokio::time::sleep_until((*at).into()).await;
-        tokio::spawn(client.post(&url).bearer_auth(token("one", "publish")).body(body.clone()).send());
+        tokio::spawn(
+            client
+                .post(&url)
+                .bearer_auth(token("one", "publish"))
+                .body(body.clone())
+                .send(),
+        );
     }
     let mut last = due.clone();
     for reader in reading {
-        last.iter_mut().zip(reader.await.unwrap()).for_each(|(last, time)| *last = time.max(*last));
+        last.iter_mut()
+            .zip(reader.await.unwrap())
+            .for_each(|(last, time)| *last = time.max(*last));
     }
-    quantile(last.iter().zip(due).map(|(last, due)| millis(*last - due)).collect(), 0.99)
+    quantile(
+        last.iter()
+            .zip(due)
+            .map(|(last, due)| millis(*last - due))
+            .collect(),
+        0.99,
+    )
 }

@@ -77,9 +77,17 @@ impl Head {
 }
 
 /// The server may be running. Files outlast their last use by the collector's pause, so those of the snapshot are all there.
-pub async fn write(database: &Path, files: &Files, head: &Head, scratch: &Path, to: &File) -> Result<(), BackupError> {
-    let (snapshot, mut archive) =
-        (scratch.join("snapshot.db"), tar::Builder::new(GzEncoder::new(to, Compression::fast())));
+pub async fn write(
+    database: &Path,
+    files: &Files,
+    head: &Head,
+    scratch: &Path,
+    to: &File,
+) -> Result<(), BackupError> {
+    let (snapshot, mut archive) = (
+        scratch.join("snapshot.db"),
+        tar::Builder::new(GzEncoder::new(to, Compression::fast())),
+    );
     Store::snapshot(database, &snapshot).await?;
     append(&mut archive, HEAD, to_json(head).as_bytes())?;
     archive.append_path_with_name(&snapshot, DATABASE)?;
@@ -87,8 +95,9 @@ pub async fn write(database: &Path, files: &Files, head: &Head, scratch: &Path, 
     let used = files.used(&store).await?;
     store.close().await;
     std::fs::remove_file(snapshot)?;
-    let mut blobs =
-        stream::iter(used).map(async |digest| files.get(&digest).await.map(|bytes| (digest, bytes))).buffered(AT_ONCE);
+    let mut blobs = stream::iter(used)
+        .map(async |digest| files.get(&digest).await.map(|bytes| (digest, bytes)))
+        .buffered(AT_ONCE);
     while let Some((digest, bytes)) = blobs.try_next().await? {
         append(&mut archive, &format!("blobs/{}", digest.as_str()), &bytes)?;
     }
@@ -108,25 +117,49 @@ impl Backup {
         file.rewind()?;
         let mut archive = tar::Archive::new(GzDecoder::new(&file));
         let mut entries = archive.entries()?;
-        let first = entries.next().and_then(Result::ok).filter(|entry| *entry.path_bytes() == *HEAD.as_bytes());
-        let head: Head = first.and_then(|entry| serde_json::from_reader(entry).ok()).ok_or(BackupError::Foreign)?;
+        let first = entries
+            .next()
+            .and_then(Result::ok)
+            .filter(|entry| *entry.path_bytes() == *HEAD.as_bytes());
+        let head: Head = first
+            .and_then(|entry| serde_json::from_reader(entry).ok())
+            .ok_or(BackupError::Foreign)?;
         if head.format > FORMAT {
             return Err(BackupError::Newer(head.release));
         }
-        let mut second = entries.next().ok_or(io::ErrorKind::UnexpectedEof.into()).flatten().map_err(damaged)?;
+        let mut second = entries
+            .next()
+            .ok_or(io::ErrorKind::UnexpectedEof.into())
+            .flatten()
+            .map_err(damaged)?;
         io::copy(&mut second, &mut File::create(database)?).map_err(damaged)?;
-        let blobs = entries.map(|entry| blob(entry).map(|(digest, _)| digest)).collect::<Result<_, _>>()?;
+        let blobs = entries
+            .map(|entry| blob(entry).map(|(digest, _)| digest))
+            .collect::<Result<_, _>>()?;
         // The checksum of the whole is at its very end.
         io::copy(&mut archive.into_inner(), &mut io::sink()).map_err(damaged)?;
         let store = Store::sqlite(database).await?;
         store.check_whole().await?;
-        Ok(Self { head, store, blobs, file })
+        Ok(Self {
+            head,
+            store,
+            blobs,
+            file,
+        })
     }
 
     /// Whether it has every file that its database refers to. `files` must have their manifests.
     pub async fn check_complete(&self, files: &Files) -> Result<(), BackupError> {
-        match files.used(&self.store).await?.difference(&self.blobs).next() {
-            Some(missing) => Err(BackupError::Damaged(format!("it lacks the file {}", missing.as_str()))),
+        match files
+            .used(&self.store)
+            .await?
+            .difference(&self.blobs)
+            .next()
+        {
+            Some(missing) => Err(BackupError::Damaged(format!(
+                "it lacks the file {}",
+                missing.as_str()
+            ))),
             None => Ok(()),
         }
     }
@@ -141,7 +174,9 @@ impl Backup {
         (&self.file).rewind()?;
         let mut archive = tar::Archive::new(GzDecoder::new(&self.file));
         let store = async |(_, bytes)| Ok(files.get(&files.put(bytes).await?).await.map(drop)?);
-        stream::iter(archive.entries()?.skip(2).map(blob)).try_for_each_concurrent(AT_ONCE, store).await?;
+        stream::iter(archive.entries()?.skip(2).map(blob))
+            .try_for_each_concurrent(AT_ONCE, store)
+            .await?;
         self.check_complete(files).await
     }
 }
@@ -149,13 +184,22 @@ impl Backup {
 fn blob(entry: io::Result<tar::Entry<'_, impl Read>>) -> Result<(Digest, Bytes), BackupError> {
     let (mut entry, mut bytes) = (entry.map_err(damaged)?, Vec::new());
     entry.read_to_end(&mut bytes).map_err(damaged)?;
-    let (digest, name) = (Digest::of(&bytes), String::from_utf8_lossy(&entry.path_bytes()).into_owned());
+    let (digest, name) = (
+        Digest::of(&bytes),
+        String::from_utf8_lossy(&entry.path_bytes()).into_owned(),
+    );
     if name.strip_prefix("blobs/") != Some(digest.as_str()) {
-        return Err(BackupError::Damaged(format!("{name} is not what its name says")));
+        return Err(BackupError::Damaged(format!(
+            "{name} is not what its name says"
+        )));
     }
     Ok((digest, bytes.into()))
 }
 
 fn damaged(error: io::Error) -> BackupError {
-    if error.kind() == io::ErrorKind::StorageFull { error.into() } else { BackupError::Damaged(error.to_string()) }
+    if error.kind() == io::ErrorKind::StorageFull {
+        error.into()
+    } else {
+        BackupError::Damaged(error.to_string())
+    }
 }

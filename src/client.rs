@@ -11,7 +11,9 @@ use serde::de::DeserializeOwned;
 use sse_stream::SseByteStream;
 use url::Url;
 
-use crate::protocol::{Body, ChannelId, ErrorAnswer, ErrorDetail, Event, Page, RunId, RunToken, Standing, root_cause};
+use crate::protocol::{
+    Body, ChannelId, ErrorAnswer, ErrorDetail, Event, Page, RunId, RunToken, Standing, root_cause,
+};
 use crate::{config, fetch, limits};
 
 /// Enough to outlast a restart of the server.
@@ -40,14 +42,24 @@ pub enum ClientError {
     Unreachable(String, String),
     #[error("{}{}", .1.message, .1.hint.as_ref().map(|hint| format!(" {hint}")).unwrap_or_default())]
     Refused(StatusCode, Box<ErrorDetail>),
-    #[error("the answer from {0} (HTTP {1}) is not appkiln's. Check its address in APPKILN_URL or `appkiln login`")]
+    #[error(
+        "the answer from {0} (HTTP {1}) is not appkiln's. Check its address in APPKILN_URL or `appkiln login`"
+    )]
     Foreign(String, u16),
 }
 
 impl Client {
     pub fn new(base: Url, token: String) -> reqwest::Result<Self> {
-        let http = if config::is_local(&base) { fetch::client().no_proxy() } else { fetch::client() };
-        Ok(Self { http: http.build()?, base, token: Arc::new(token.into()) })
+        let http = if config::is_local(&base) {
+            fetch::client().no_proxy()
+        } else {
+            fetch::client()
+        };
+        Ok(Self {
+            http: http.build()?,
+            base,
+            token: Arc::new(token.into()),
+        })
     }
 
     pub async fn get<T: DeserializeOwned>(&self, path: &[&str]) -> Result<T, ClientError> {
@@ -55,7 +67,11 @@ impl Client {
     }
 
     /// Up to `limit` items of a list, and whether there are more.
-    pub async fn list<T: DeserializeOwned>(&self, path: &[&str], limit: usize) -> Result<(Vec<T>, bool), ClientError> {
+    pub async fn list<T: DeserializeOwned>(
+        &self,
+        path: &[&str],
+        limit: usize,
+    ) -> Result<(Vec<T>, bool), ClientError> {
         self.list_where(path, &[], limit).await
     }
 
@@ -67,8 +83,13 @@ impl Client {
     ) -> Result<(Vec<T>, bool), ClientError> {
         let (mut items, mut cursor) = (Vec::new(), None);
         loop {
-            let page: Page<T> =
-                self.json(self.request(Method::GET, path).query(filter).query(&[("cursor", cursor)])).await?;
+            let page: Page<T> = self
+                .json(
+                    self.request(Method::GET, path)
+                        .query(filter)
+                        .query(&[("cursor", cursor)]),
+                )
+                .await?;
             items.extend(page.items);
             cursor = page.next;
             if cursor.is_none() || items.len() >= limit {
@@ -79,7 +100,11 @@ impl Client {
         }
     }
 
-    pub async fn post<T: DeserializeOwned>(&self, path: &[&str], body: &impl Serialize) -> Result<T, ClientError> {
+    pub async fn post<T: DeserializeOwned>(
+        &self,
+        path: &[&str],
+        body: &impl Serialize,
+    ) -> Result<T, ClientError> {
         self.json(self.request(Method::POST, path).json(body)).await
     }
 
@@ -106,7 +131,12 @@ impl Client {
         key: &str,
         body: &impl Serialize,
     ) -> Result<T, ClientError> {
-        self.json(self.request(Method::POST, path).header("idempotency-key", key).json(body)).await
+        self.json(
+            self.request(Method::POST, path)
+                .header("idempotency-key", key)
+                .json(body),
+        )
+        .await
     }
 
     /// `root` is the API's or the live channel's.
@@ -118,53 +148,87 @@ impl Client {
         number: u64,
         batch: Bytes,
     ) -> Result<(), ClientError> {
-        let request =
-            self.request_under(root, Method::POST, &["runs", run, "events"]).header("content-type", "application/json");
+        let request = self
+            .request_under(root, Method::POST, &["runs", run, "events"])
+            .header("content-type", "application/json");
         // A proxy's sign-in page is a 200 too.
         #[derive(serde::Deserialize)]
         struct Taken {
             #[serde(rename = "accepted")]
             _accepted: u64,
         }
-        self.json::<Taken>(request.header("producer-id", producer).header("producer-seq", number).body(batch))
-            .await
-            .map(drop)
+        self.json::<Taken>(
+            request
+                .header("producer-id", producer)
+                .header("producer-seq", number)
+                .body(batch),
+        )
+        .await
+        .map(drop)
     }
 
     pub async fn heartbeat(&self, run: &RunId, wait: bool) -> Result<Standing, ClientError> {
-        self.json(self.request(Method::POST, &["runs", run.as_str(), "heartbeat"]).query(&[("wait", wait)])).await
+        self.json(
+            self.request(Method::POST, &["runs", run.as_str(), "heartbeat"])
+                .query(&[("wait", wait)]),
+        )
+        .await
     }
 
     /// Swaps its signed token for a fresh one.
     pub async fn renew(&self, run: &ChannelId) -> Result<(), ClientError> {
-        let fresh: RunToken =
-            self.json(self.request_under(&["rt"], Method::POST, &["runs", run.as_str(), "token"])).await?;
+        let fresh: RunToken = self
+            .json(self.request_under(&["rt"], Method::POST, &["runs", run.as_str(), "token"]))
+            .await?;
         *self.token.write().unwrap_or_else(PoisonError::into_inner) = fresh.token;
         Ok(())
     }
 
     /// With no credential yet. `path` may have a query.
     pub fn meter(&self, method: Method, run: &RunId, path: &str) -> RequestBuilder {
-        self.http.request(method, format!("{}/llm/{run}/{path}", self.base.as_str().trim_end_matches('/')))
+        self.http.request(
+            method,
+            format!(
+                "{}/llm/{run}/{path}",
+                self.base.as_str().trim_end_matches('/')
+            ),
+        )
     }
 
     pub fn page(&self, run: &RunId) -> String {
         format!("{}/runs/{run}", self.base.origin().ascii_serialization())
     }
 
-    pub async fn patch<T: DeserializeOwned>(&self, path: &[&str], body: &impl Serialize) -> Result<T, ClientError> {
-        self.json(self.request(Method::PATCH, path).json(body)).await
+    pub async fn patch<T: DeserializeOwned>(
+        &self,
+        path: &[&str],
+        body: &impl Serialize,
+    ) -> Result<T, ClientError> {
+        self.json(self.request(Method::PATCH, path).json(body))
+            .await
     }
 
     pub async fn delete(&self, path: &[&str]) -> Result<(), ClientError> {
-        self.send(self.request(Method::DELETE, path)).await.map(drop)
+        self.send(self.request(Method::DELETE, path))
+            .await
+            .map(drop)
     }
 
-    pub async fn delete_where(&self, path: &[&str], query: &impl Serialize) -> Result<(), ClientError> {
-        self.send(self.request(Method::DELETE, path).query(query)).await.map(drop)
+    pub async fn delete_where(
+        &self,
+        path: &[&str],
+        query: &impl Serialize,
+    ) -> Result<(), ClientError> {
+        self.send(self.request(Method::DELETE, path).query(query))
+            .await
+            .map(drop)
     }
 
-    pub async fn put<T: DeserializeOwned>(&self, path: &[&str], body: &impl Serialize) -> Result<T, ClientError> {
+    pub async fn put<T: DeserializeOwned>(
+        &self,
+        path: &[&str],
+        body: &impl Serialize,
+    ) -> Result<T, ClientError> {
         self.json(self.request(Method::PUT, path).json(body)).await
     }
 
@@ -174,10 +238,15 @@ impl Client {
         query: &impl Serialize,
         body: Vec<u8>,
     ) -> Result<T, ClientError> {
-        self.json(self.request(Method::POST, path).query(query).body(body)).await
+        self.json(self.request(Method::POST, path).query(query).body(body))
+            .await
     }
 
-    pub async fn download(&self, path: &[&str], query: &(impl Serialize + ?Sized)) -> Result<Bytes, ClientError> {
+    pub async fn download(
+        &self,
+        path: &[&str],
+        query: &(impl Serialize + ?Sized),
+    ) -> Result<Bytes, ClientError> {
         self.send(self.request(Method::GET, path).query(query))
             .await?
             .bytes()
@@ -186,7 +255,10 @@ impl Client {
     }
 
     /// Every event of a run, once, to its terminal one. A lost connection is resumed where it broke.
-    pub fn follow<'a>(&'a self, run: &'a RunId) -> impl Stream<Item = Result<Received, ClientError>> + 'a {
+    pub fn follow<'a>(
+        &'a self,
+        run: &'a RunId,
+    ) -> impl Stream<Item = Result<Received, ClientError>> + 'a {
         async_stream::try_stream! {
             let (mut last, mut failures) = ("0".to_owned(), 0);
             'connect: loop {
@@ -234,17 +306,24 @@ impl Client {
         if let Ok(mut segments) = url.path_segments_mut() {
             segments.pop_if_empty().extend(root).extend(path);
         }
-        self.http.request(method, url).bearer_auth(self.token.read().unwrap_or_else(PoisonError::into_inner))
+        self.http
+            .request(method, url)
+            .bearer_auth(self.token.read().unwrap_or_else(PoisonError::into_inner))
     }
 
     async fn json<T: DeserializeOwned>(&self, request: RequestBuilder) -> Result<T, ClientError> {
-        let response = self.send(request.header("accept", "application/json")).await?;
+        let response = self
+            .send(request.header("accept", "application/json"))
+            .await?;
         let status = response.status();
         response.json().await.map_err(|_| self.foreign(status))
     }
 
     async fn send(&self, request: RequestBuilder) -> Result<Response, ClientError> {
-        let response = request.send().await.map_err(|error| self.unreachable(&error))?;
+        let response = request
+            .send()
+            .await
+            .map_err(|error| self.unreachable(&error))?;
         let status = response.status();
         if status.is_success() {
             return Ok(response);
@@ -252,7 +331,9 @@ impl Client {
         Err(response
             .json()
             .await
-            .map_or(self.foreign(status), |answer: ErrorAnswer| ClientError::Refused(status, answer.error.into())))
+            .map_or(self.foreign(status), |answer: ErrorAnswer| {
+                ClientError::Refused(status, answer.error.into())
+            }))
     }
 
     fn unreachable(&self, error: &reqwest::Error) -> ClientError {
@@ -266,7 +347,10 @@ impl Client {
 
 impl Received {
     pub fn new(json: String) -> Self {
-        Self { event: serde_json::from_str(&json).ok(), json }
+        Self {
+            event: serde_json::from_str(&json).ok(),
+            json,
+        }
     }
 
     fn is_terminal(&self) -> bool {

@@ -4,7 +4,11 @@
 
 #![cfg_attr(
     not(feature = "server"),
-    allow(dead_code, unused_imports, reason = "the client uses a part of what both share")
+    allow(
+        dead_code,
+        unused_imports,
+        reason = "the client uses a part of what both share"
+    )
 )]
 
 #[cfg(all(feature = "server", not(target_os = "linux")))]

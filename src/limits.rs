@@ -114,7 +114,9 @@ pub const DELIVERY_TIME: Duration = Duration::from_secs(15);
 /// To one webhook from one node.
 pub const DELIVERIES_AT_ONCE: i64 = 8;
 /// In seconds, after each failed attempt but the last.
-pub const DELIVERY_PAUSES: [u64; 10] = [5, 30, 300, 1800, 7200, 18_000, 36_000, 50_400, 72_000, 86_400];
+pub const DELIVERY_PAUSES: [u64; 10] = [
+    5, 30, 300, 1800, 7200, 18_000, 36_000, 50_400, 72_000, 86_400,
+];
 /// For how long one that is over is still listed, from when it was made.
 pub const DELIVERY_LIFE: Duration = Duration::from_secs(7 * 24 * 3600);
 

@@ -98,8 +98,15 @@ struct Publication {
 
 /// Returns when the other agent closes stdin.
 pub async fn serve(client: Client) -> Result<(), String> {
-    let running = Tools(client).serve(rmcp::transport::stdio()).await.map_err(|error| root_cause(&error))?;
-    running.waiting().await.map(drop).map_err(|error| root_cause(&error))
+    let running = Tools(client)
+        .serve(rmcp::transport::stdio())
+        .await
+        .map_err(|error| root_cause(&error))?;
+    running
+        .waiting()
+        .await
+        .map(drop)
+        .map_err(|error| root_cause(&error))
 }
 
 #[tool_handler(
@@ -111,10 +118,16 @@ impl ServerHandler for Tools {}
 
 #[tool_router]
 impl Tools {
-    #[tool(description = "List the user's 50 newest projects.", annotations(read_only_hint = true))]
+    #[tool(
+        description = "List the user's 50 newest projects.",
+        annotations(read_only_hint = true)
+    )]
     async fn list_projects(&self, Parameters(Search { query }): Parameters<Search>) -> Answer {
         let filter = [("q", query.as_deref().unwrap_or_default())];
-        let (items, more) = self.0.list_where::<Project>(&["projects"], &filter, limits::LIST_PAGE).await?;
+        let (items, more) = self
+            .0
+            .list_where::<Project>(&["projects"], &filter, limits::LIST_PAGE)
+            .await?;
         answer(json!({"projects": Vec::from_iter(items.iter().map(brief_project)), "more": more}))
     }
 
@@ -122,8 +135,16 @@ impl Tools {
         description = "Make an empty project. send_message then builds its app.",
         annotations(destructive_hint = false)
     )]
-    async fn create_project(&self, Parameters(Creation { name, template }): Parameters<Creation>) -> Answer {
-        answer(brief_project(&self.0.post(&["projects"], &json!({"name": name, "template": template})).await?))
+    async fn create_project(
+        &self,
+        Parameters(Creation { name, template }): Parameters<Creation>,
+    ) -> Answer {
+        answer(brief_project(
+            &self
+                .0
+                .post(&["projects"], &json!({"name": name, "template": template}))
+                .await?,
+        ))
     }
 
     #[tool(
@@ -132,7 +153,14 @@ impl Tools {
     )]
     async fn send_message(&self, Parameters(message): Parameters<Message>) -> Answer {
         let body = json!({"content": message.content, "model": message.model, "budgetUsd": message.budget_usd});
-        answer(self.brief_run(&self.0.post(&["projects", &message.project_id, "messages"], &body).await?))
+        answer(
+            self.brief_run(
+                &self
+                    .0
+                    .post(&["projects", &message.project_id, "messages"], &body)
+                    .await?,
+            ),
+        )
     }
 
     #[tool(
@@ -140,12 +168,23 @@ impl Tools {
         If its status is still queued or running, call this again.",
         annotations(read_only_hint = true)
     )]
-    async fn wait_for_run(&self, Parameters(wait): Parameters<Wait>, call: RequestContext<RoleServer>) -> Answer {
+    async fn wait_for_run(
+        &self,
+        Parameters(wait): Parameters<Wait>,
+        call: RequestContext<RoleServer>,
+    ) -> Answer {
         let (id, mut reply) = (RunId::from(wait.run_id), String::new());
-        let time =
-            Duration::from_secs(wait.timeout_seconds.unwrap_or(USUAL_WAIT_SECONDS).min(limits::MCP_WAIT_SECONDS));
+        let time = Duration::from_secs(
+            wait.timeout_seconds
+                .unwrap_or(USUAL_WAIT_SECONDS)
+                .min(limits::MCP_WAIT_SECONDS),
+        );
         let following = tokio::time::timeout(time, self.follow(&id, &mut reply, &call));
-        call.ct.run_until_cancelled(following).await.and_then(Result::ok).transpose()?;
+        call.ct
+            .run_until_cancelled(following)
+            .await
+            .and_then(Result::ok)
+            .transpose()?;
         let run: Run = self.0.get(&["runs", id.as_str()]).await?;
         let mut outcome = self.brief_run(&run);
         outcome["reply"] = tail(reply.trim(), limits::RESULT_CHARS).into();
@@ -155,7 +194,10 @@ impl Tools {
         answer(outcome)
     }
 
-    #[tool(description = "Stop a run. The preview stays as it was.", annotations(idempotent_hint = true))]
+    #[tool(
+        description = "Stop a run. The preview stays as it was.",
+        annotations(idempotent_hint = true)
+    )]
     async fn cancel_run(&self, Parameters(OneRun { run_id }): Parameters<OneRun>) -> Answer {
         answer(self.brief_run(&self.0.post(&["runs", &run_id, "cancel"], &()).await?))
     }
@@ -165,21 +207,42 @@ impl Tools {
         annotations(read_only_hint = true)
     )]
     async fn list_files(&self, Parameters(of): Parameters<Version>) -> Answer {
-        let listed = self.0.download(&["projects", &of.project_id, "files"], &[("version", of.version)]).await?;
+        let listed = self
+            .0
+            .download(
+                &["projects", &of.project_id, "files"],
+                &[("version", of.version)],
+            )
+            .await?;
         let listed: Value = serde_json::from_slice(&listed).map_err(|error| error.to_string())?;
         let files = listed["items"].as_array().into_iter().flatten();
-        answer(json!({"files": Vec::from_iter(files.map(|file| json!({"path": file["path"], "size": file["size"]})))}))
+        answer(
+            json!({"files": Vec::from_iter(files.map(|file| json!({"path": file["path"], "size": file["size"]})))}),
+        )
     }
 
-    #[tool(description = "Read one of a project's text files.", annotations(read_only_hint = true))]
-    async fn read_file(&self, Parameters(Reading { of, path, offset }): Parameters<Reading>) -> Result<String, String> {
-        let path =
-            crate::protocol::ProjectPath::new(&path).map_err(|fault| format!("The path is not valid: {fault}"))?;
-        let route = Vec::from_iter(["projects", &of.project_id, "files"].into_iter().chain(path.as_str().split('/')));
+    #[tool(
+        description = "Read one of a project's text files.",
+        annotations(read_only_hint = true)
+    )]
+    async fn read_file(
+        &self,
+        Parameters(Reading { of, path, offset }): Parameters<Reading>,
+    ) -> Result<String, String> {
+        let path = crate::protocol::ProjectPath::new(&path)
+            .map_err(|fault| format!("The path is not valid: {fault}"))?;
+        let route = Vec::from_iter(
+            ["projects", &of.project_id, "files"]
+                .into_iter()
+                .chain(path.as_str().split('/')),
+        );
         let bytes = self.0.download(&route, &[("version", of.version)]).await?;
-        let text =
-            std::str::from_utf8(&bytes).map_err(|_| format!("{path} is no text. It has {} bytes.", bytes.len()))?;
-        Ok(excerpt(&String::from_iter(text.chars().skip(offset.unwrap_or(0))), limits::RESULT_CHARS))
+        let text = std::str::from_utf8(&bytes)
+            .map_err(|_| format!("{path} is no text. It has {} bytes.", bytes.len()))?;
+        Ok(excerpt(
+            &String::from_iter(text.chars().skip(offset.unwrap_or(0))),
+            limits::RESULT_CHARS,
+        ))
     }
 
     #[tool(
@@ -187,10 +250,22 @@ impl Tools {
     )]
     async fn publish(
         &self,
-        Parameters(Publication { of, name, audience, confirm_access }): Parameters<Publication>,
+        Parameters(Publication {
+            of,
+            name,
+            audience,
+            confirm_access,
+        }): Parameters<Publication>,
     ) -> Answer {
         let body = json!({"version": of.version, "name": name, "audience": audience, "confirmAccess": confirm_access});
-        answer(self.brief_run(&self.0.post(&["projects", &of.project_id, "publish"], &body).await?))
+        answer(
+            self.brief_run(
+                &self
+                    .0
+                    .post(&["projects", &of.project_id, "publish"], &body)
+                    .await?,
+            ),
+        )
     }
 }
 
@@ -206,7 +281,9 @@ impl Tools {
             match received.event.map(|event| event.body) {
                 Some(Body::Text { text }) => reply.push_str(&text),
                 // Only the last turn's words are the reply.
-                Some(Body::Step(step)) if step.id.starts_with("turn") && step.state.is_open() => reply.clear(),
+                Some(Body::Step(step)) if step.id.starts_with("turn") && step.state.is_open() => {
+                    reply.clear()
+                }
                 Some(Body::Progress { text }) => {
                     told += 1.0;
                     if let Some(token) = call.meta.get_progress_token() {
@@ -217,7 +294,8 @@ impl Tools {
                 // The log is read from its start, so this wait may be over.
                 Some(Body::Status(change))
                     if change.status == Status::Waiting
-                        && self.0.get::<Run>(&["runs", id.as_str()]).await?.status == Status::Waiting =>
+                        && self.0.get::<Run>(&["runs", id.as_str()]).await?.status
+                            == Status::Waiting =>
                 {
                     break;
                 }
@@ -238,7 +316,15 @@ impl Tools {
 }
 
 fn brief_project(project: &Project) -> Value {
-    let Project { id, name, template, version, preview_url, site_url, .. } = project;
+    let Project {
+        id,
+        name,
+        template,
+        version,
+        preview_url,
+        site_url,
+        ..
+    } = project;
     json!({"projectId": id, "name": name, "template": template, "version": version, "previewUrl": preview_url, "siteUrl": site_url})
 }
 

@@ -29,7 +29,8 @@ struct Counts {
 }
 
 static COUNTS: LazyLock<Counts> = LazyLock::new(|| {
-    let times = || Times::new_with_constructor(|| Histogram::new(exponential_buckets(0.025, 2.0, 15)));
+    let times =
+        || Times::new_with_constructor(|| Histogram::new(exponential_buckets(0.025, 2.0, 15)));
     let counts = Counts {
         runs: Family::default(),
         tokens: Family::default(),
@@ -39,16 +40,28 @@ static COUNTS: LazyLock<Counts> = LazyLock::new(|| {
     };
     // A counter that appears with its first value shows no increase.
     for status in [Status::Succeeded, Status::Failed, Status::Cancelled] {
-        counts.runs.get_or_create(&vec![("status", word(status))]).inc_by(0);
+        counts
+            .runs
+            .get_or_create(&vec![("status", word(status))])
+            .inc_by(0);
     }
     counts
 });
 
 pub fn run_ended(status: Status) {
-    COUNTS.runs.get_or_create(&vec![("status", word(status))]).inc();
+    COUNTS
+        .runs
+        .get_or_create(&vec![("status", word(status))])
+        .inc();
 }
 
-pub fn call_settled(Usage { tokens, cost_micros, .. }: &Usage) {
+pub fn call_settled(
+    Usage {
+        tokens,
+        cost_micros,
+        ..
+    }: &Usage,
+) {
     let kinds = [
         ("input", tokens.input),
         ("output", tokens.output),
@@ -56,30 +69,61 @@ pub fn call_settled(Usage { tokens, cost_micros, .. }: &Usage) {
         ("cache_write", tokens.cache_write),
     ];
     for (kind, count) in kinds {
-        COUNTS.tokens.get_or_create(&vec![("kind", kind.to_owned())]).inc_by(count.max(0) as u64);
+        COUNTS
+            .tokens
+            .get_or_create(&vec![("kind", kind.to_owned())])
+            .inc_by(count.max(0) as u64);
     }
-    COUNTS.cost.inc_by(cost_micros.map_or(0, |cost| cost.0.max(0) as u64));
+    COUNTS
+        .cost
+        .inc_by(cost_micros.map_or(0, |cost| cost.0.max(0) as u64));
 }
 
 pub fn run_started(kind: &str, waited: Duration) {
-    COUNTS.waits.get_or_create(&vec![("kind", kind.to_owned())]).observe(waited.as_secs_f64());
+    COUNTS
+        .waits
+        .get_or_create(&vec![("kind", kind.to_owned())])
+        .observe(waited.as_secs_f64());
 }
 
 pub fn stage_ended(stage: Stage, passed: bool, took: Duration) {
     let outcome = if passed { "passed" } else { "failed" };
     COUNTS
         .stages
-        .get_or_create(&vec![("stage", word(stage)), ("outcome", outcome.to_owned())])
+        .get_or_create(&vec![
+            ("stage", word(stage)),
+            ("outcome", outcome.to_owned()),
+        ])
         .observe(took.as_secs_f64());
 }
 
 pub fn render(readings: Vec<Reading>) -> String {
     let mut registry = Registry::with_prefix("appkiln");
-    registry.register("runs_ended", "Runs that this process ended", COUNTS.runs.clone());
-    registry.register("tokens", "Of the model calls that this process settled", COUNTS.tokens.clone());
-    registry.register("cost_micros", "Of the same calls, in millionths of a dollar", COUNTS.cost.clone());
-    registry.register("queue_wait_seconds", "From a run's admission to its first claim", COUNTS.waits.clone());
-    registry.register("check_stage_seconds", "Of each stage of the checks", COUNTS.stages.clone());
+    registry.register(
+        "runs_ended",
+        "Runs that this process ended",
+        COUNTS.runs.clone(),
+    );
+    registry.register(
+        "tokens",
+        "Of the model calls that this process settled",
+        COUNTS.tokens.clone(),
+    );
+    registry.register(
+        "cost_micros",
+        "Of the same calls, in millionths of a dollar",
+        COUNTS.cost.clone(),
+    );
+    registry.register(
+        "queue_wait_seconds",
+        "From a run's admission to its first claim",
+        COUNTS.waits.clone(),
+    );
+    registry.register(
+        "check_stage_seconds",
+        "Of each stage of the checks",
+        COUNTS.stages.clone(),
+    );
     for Reading(name, help, values) in readings {
         let gauges = Family::<Labels, Gauge>::default();
         match &values[..] {
@@ -89,7 +133,9 @@ pub fn render(readings: Vec<Reading>) -> String {
                 registry.register(name, help, gauge);
             }
             _ => {
-                values.iter().for_each(|(labels, value)| _ = gauges.get_or_create(labels).set(*value));
+                values
+                    .iter()
+                    .for_each(|(labels, value)| _ = gauges.get_or_create(labels).set(*value));
                 registry.register(name, help, gauges);
             }
         }

@@ -24,8 +24,17 @@ impl Upkeep {
     /// Never returns.
     pub async fn run(&self) {
         let retention = &self.config.retention;
-        let ages = [retention.event_days.0, retention.version_days.0, retention.cache_days.0].into_iter().flatten();
-        let pause = ages.map(|age| age / 4).fold(limits::RETENTION_PAUSE, Duration::min).max(limits::POLL);
+        let ages = [
+            retention.event_days.0,
+            retention.version_days.0,
+            retention.cache_days.0,
+        ]
+        .into_iter()
+        .flatten();
+        let pause = ages
+            .map(|age| age / 4)
+            .fold(limits::RETENTION_PAUSE, Duration::min)
+            .max(limits::POLL);
         let retain = async {
             loop {
                 if let Err(error) = self.retain().await {
@@ -42,7 +51,9 @@ impl Upkeep {
         };
         let collect = async {
             if let Some(pause) = self.config.storage.collect_seconds.get() {
-                self.files.keep_collecting(&self.store, config::seconds(pause)).await;
+                self.files
+                    .keep_collecting(&self.store, config::seconds(pause))
+                    .await;
             }
         };
         tokio::join!(retain, watch, collect);
@@ -56,7 +67,9 @@ impl Upkeep {
         let low = self.disk.is_under_floor();
         match (self.disk.set_low(low), low) {
             (true, true) => {
-                tracing::error!("free disk is under `storage.min_free_mb`, so this node starts no new runs")
+                tracing::error!(
+                    "free disk is under `storage.min_free_mb`, so this node starts no new runs"
+                )
             }
             (true, false) => tracing::info!("there is free disk again"),
             (false, _) => {}
@@ -82,13 +95,33 @@ impl Upkeep {
 
     /// What has not been used for `age`, for as long as `wanted` says so.
     async fn evict(&self, age: Duration, wanted: fn(&Disk) -> bool) {
-        let Self { config, files, disk, cache, .. } = self.clone();
-        let ago = |age| SystemTime::now().checked_sub(age).unwrap_or(SystemTime::UNIX_EPOCH);
+        let Self {
+            config,
+            files,
+            disk,
+            cache,
+            ..
+        } = self.clone();
+        let ago = |age| {
+            SystemTime::now()
+                .checked_sub(age)
+                .unwrap_or(SystemTime::UNIX_EPOCH)
+        };
         // Packages that were used more lately than this may be mounted in a sandbox.
-        let in_use =
-            config::seconds(config.limits.run_seconds.get().unwrap_or(24 * 3600).max(config.sandbox.idle_seconds));
+        let in_use = config::seconds(
+            config
+                .limits
+                .run_seconds
+                .get()
+                .unwrap_or(24 * 3600)
+                .max(config.sandbox.idle_seconds),
+        );
         let evicting = tokio::task::spawn_blocking(move || {
-            files.blobs.cache.iter().for_each(|copies| _ = copies.trim(u64::MAX, ago(age)));
+            files
+                .blobs
+                .cache
+                .iter()
+                .for_each(|copies| _ = copies.trim(u64::MAX, ago(age)));
             evict_packages(&cache, ago(age.max(in_use)), || wanted(&disk))
         });
         if let Ok(Err(error)) = evicting.await {

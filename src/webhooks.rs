@@ -28,7 +28,9 @@ impl Webhooks {
             sending.retain(|_, task| !task.is_finished());
             for receiver in self.store.due_receivers().await.unwrap_or_default() {
                 let place = sending.entry(receiver.id.clone());
-                place.or_insert_with(|| AbortOnDropHandle::new(tokio::spawn(self.clone().send_due(receiver))));
+                place.or_insert_with(|| {
+                    AbortOnDropHandle::new(tokio::spawn(self.clone().send_due(receiver)))
+                });
             }
         }
     }
@@ -36,11 +38,19 @@ impl Webhooks {
     /// What the store fails to note is tried again when its lease has run out.
     async fn send_due(self, receiver: Receiver) -> Result<(), StoreError> {
         loop {
-            let attempts = self.store.claim_deliveries(&receiver.id, limits::DELIVERY_TIME * 2).await?;
+            let attempts = self
+                .store
+                .claim_deliveries(&receiver.id, limits::DELIVERY_TIME * 2)
+                .await?;
             if attempts.is_empty() {
                 return Ok(());
             }
-            try_join_all(attempts.iter().map(|attempt| self.carry_out(&receiver, attempt))).await?;
+            try_join_all(
+                attempts
+                    .iter()
+                    .map(|attempt| self.carry_out(&receiver, attempt)),
+            )
+            .await?;
         }
     }
 
@@ -49,15 +59,27 @@ impl Webhooks {
         if let Some(fault) = &fault {
             tracing::warn!(webhook = %receiver.id, attempt = attempt.number, fault, "a delivery failed");
         }
-        let pause = fault.as_ref().and(limits::DELIVERY_PAUSES.get(attempt.number as usize - 1));
-        self.store.note_attempt(attempt, fault, pause.copied().map(Duration::from_secs)).await
+        let pause = fault
+            .as_ref()
+            .and(limits::DELIVERY_PAUSES.get(attempt.number as usize - 1));
+        self.store
+            .note_attempt(attempt, fault, pause.copied().map(Duration::from_secs))
+            .await
     }
 
-    async fn send(&self, receiver: &Receiver, Attempt { id, body, .. }: &Attempt) -> Result<(), String> {
+    async fn send(
+        &self,
+        receiver: &Receiver,
+        Attempt { id, body, .. }: &Attempt,
+    ) -> Result<(), String> {
         let key = WebhookKey::open(&self.vault, &receiver.id, &receiver.sealed_key)
             .ok_or("its secret was sealed under a secret_key that this server does not have")?;
         let now = now_millis() / 1000;
-        let request = self.http.post(&receiver.url).timeout(limits::DELIVERY_TIME).body(body.clone());
+        let request = self
+            .http
+            .post(&receiver.url)
+            .timeout(limits::DELIVERY_TIME)
+            .body(body.clone());
         let request = request
             .header("content-type", "application/json")
             .header("webhook-id", id.as_str())
@@ -66,8 +88,14 @@ impl Webhooks {
         match request.send().await {
             Ok(answer) if answer.status().is_success() => Ok(()),
             Ok(answer) => Err(format!("it answered HTTP {}", answer.status().as_u16())),
-            Err(error) if error.is_timeout() => Err(format!("it did not answer within {:?}", limits::DELIVERY_TIME)),
-            Err(error) => Err(format!("it cannot be reached ({})", title(&root_cause(&error.without_url()), 200))),
+            Err(error) if error.is_timeout() => Err(format!(
+                "it did not answer within {:?}",
+                limits::DELIVERY_TIME
+            )),
+            Err(error) => Err(format!(
+                "it cannot be reached ({})",
+                title(&root_cause(&error.without_url()), 200)
+            )),
         }
     }
 }

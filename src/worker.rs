@@ -32,9 +32,22 @@ struct Held {
 pub async fn run(queue: Queue, agent: Arc<Agent>, after: Option<RunId>, stop: CancellationToken) {
     agent.builder.clear_orphans();
     let (id, config) = (WorkerId::generate(), &agent.config);
-    let host = rustix::system::uname().nodename().to_string_lossy().into_owned();
-    let presence = Presence { id: id.clone(), host, concurrency: config.worker.concurrency };
-    let claimant = after.as_ref().map_or(Claimant::Worker { id: &id, warm: WARM_TIME }, Claimant::After);
+    let host = rustix::system::uname()
+        .nodename()
+        .to_string_lossy()
+        .into_owned();
+    let presence = Presence {
+        id: id.clone(),
+        host,
+        concurrency: config.worker.concurrency,
+    };
+    let claimant = after.as_ref().map_or(
+        Claimant::Worker {
+            id: &id,
+            warm: WARM_TIME,
+        },
+        Claimant::After,
+    );
     let mut tasks = JoinSet::new();
     let mut held: HashMap<task::Id, Held> = HashMap::new();
     let claim = async {
@@ -48,16 +61,24 @@ pub async fn run(queue: Queue, agent: Arc<Agent>, after: Option<RunId>, stop: Ca
                 }
                 // No cap bounds a member's saves, so those that hang could otherwise fill the lane.
                 let wanted = |job: &Job| {
-                    let of_same_member = in_lane.iter().filter(|held| held.user == job.user).count();
+                    let of_same_member =
+                        in_lane.iter().filter(|held| held.user == job.user).count();
                     let is_own = in_lane.iter().any(|held| held.run == job.run);
                     !is_own && (lane == Lane::Model || of_same_member < room.div_ceil(2))
                 };
                 // A claim is never abandoned half-way: that would cost the run a lease.
-                match queue.claim(&id, lane, claimant, in_lane.len(), wanted).await {
+                match queue
+                    .claim(&id, lane, claimant, in_lane.len(), wanted)
+                    .await
+                {
                     Ok(Some(lease)) => {
-                        let (run, span) = (lease.run.id.clone(), tracing::error_span!("run", run_id = %lease.run.id));
+                        let (run, span) = (
+                            lease.run.id.clone(),
+                            tracing::error_span!("run", run_id = %lease.run.id),
+                        );
                         let user = lease.run.user.clone();
-                        let task = tasks.spawn(attend(lease, agent.clone(), stop.clone()).instrument(span));
+                        let task = tasks
+                            .spawn(attend(lease, agent.clone(), stop.clone()).instrument(span));
                         held.insert(task.id(), Held { run, user, lane });
                     }
                     Ok(None) => {}
@@ -100,7 +121,9 @@ async fn attend(lease: Lease, agent: Arc<Agent>, stop: CancellationToken) {
         () = stop.cancelled() => Ok(true),
     };
     let result = match draining {
-        Ok(true) => tokio::time::timeout(HAND_BACK_TIME, lease.hand_back()).await.unwrap_or(Err(CommitError::Stopped)),
+        Ok(true) => tokio::time::timeout(HAND_BACK_TIME, lease.hand_back())
+            .await
+            .unwrap_or(Err(CommitError::Stopped)),
         other => other.map(drop),
     };
     if let Err(error @ (CommitError::Store(_) | CommitError::Stopped)) = result {
@@ -108,10 +131,20 @@ async fn attend(lease: Lease, agent: Arc<Agent>, stop: CancellationToken) {
         return;
     }
     if let Ok(Some(run)) = agent.store.run(&lease.run.id).await {
-        tracing::info!(status = run.summary.status.as_str(), reason = run.summary.reason, "let go of a run");
+        tracing::info!(
+            status = run.summary.status.as_str(),
+            reason = run.summary.reason,
+            "let go of a run"
+        );
     }
-    if let Some(project) = lease.run.project.as_ref().filter(|_| agent.config.storage.quota_mb.get().is_some())
-        && let Some(Err(error)) = stop.run_until_cancelled(agent.files.measure(&agent.store, project)).await
+    if let Some(project) = lease
+        .run
+        .project
+        .as_ref()
+        .filter(|_| agent.config.storage.quota_mb.get().is_some())
+        && let Some(Err(error)) = stop
+            .run_until_cancelled(agent.files.measure(&agent.store, project))
+            .await
     {
         tracing::warn!(%error, "could not measure the run's project");
     }

@@ -31,19 +31,30 @@ impl<'a> PreviewNames<'a> {
 
     /// The name of the preview, which follows the work.
     pub fn current(&self) -> String {
-        if self.is_secret() { self.secret_name(self.plain) } else { self.plain.to_owned() }
+        if self.is_secret() {
+            self.secret_name(self.plain)
+        } else {
+            self.plain.to_owned()
+        }
     }
 
     /// The name of one version's build. An old version may show what was since taken out, so no other name leads to it.
     pub fn of_build(&self, build: &BuildId) -> String {
         let stem = build_stem(build);
-        if self.is_secret() { self.secret_name(&stem) } else { format!("{stem}-{}", self.vault.mark(build.as_str())) }
+        if self.is_secret() {
+            self.secret_name(&stem)
+        } else {
+            format!("{stem}-{}", self.vault.mark(build.as_str()))
+        }
     }
 
     /// Whether `name` opens the preview or, with `build`, that build of it. A secret name still works after the preview is made public.
     pub fn accepts(&self, name: &str, build: Option<&BuildId>) -> bool {
         let stem = build.map_or_else(|| self.plain.to_owned(), build_stem);
-        let mark = name.strip_prefix(&stem).and_then(|rest| rest.strip_prefix('-')).unwrap_or_default();
+        let mark = name
+            .strip_prefix(&stem)
+            .and_then(|rest| rest.strip_prefix('-'))
+            .unwrap_or_default();
 
         if self.config.is_path_mode() && self.vault.is_mark(&self.with_epoch(&stem), mark) {
             return true;
@@ -71,7 +82,8 @@ impl<'a> PreviewNames<'a> {
 /// The build that a name claims to be for. Only [`PreviewNames::accepts`] says whether the name is real.
 pub fn claimed_build(name: &str) -> Option<BuildId> {
     let (stem, _mark) = name.rsplit_once('-')?;
-    stem.starts_with("bld-").then(|| stem.replace('-', "_").into())
+    stem.starts_with("bld-")
+        .then(|| stem.replace('-', "_").into())
 }
 
 fn build_stem(build: &BuildId) -> String {

@@ -12,7 +12,8 @@ use argon2::password_hash::{PasswordHasher, PasswordVerifier};
 use tokio::sync::Semaphore;
 
 use crate::protocol::{
-    ApiToken, Digest, Email, Invitation, InvitationId, Share, ShareId, Subject, TokenId, TokenScope, UserId, now_millis,
+    ApiToken, Digest, Email, Invitation, InvitationId, Share, ShareId, Subject, TokenId,
+    TokenScope, UserId, now_millis,
 };
 use crate::store::{Actor, Store, StoreError, User};
 use crate::{limits, token};
@@ -35,28 +36,53 @@ impl Password {
     pub fn new(text: String) -> Result<Self, String> {
         let (least, most) = (limits::PASSWORD_CHARS.start(), limits::PASSWORD_CHARS.end());
         let fits = limits::PASSWORD_CHARS.contains(&text.chars().count());
-        fits.then_some(Self(text)).ok_or_else(|| format!("a password has {least} to {most} characters"))
+        fits.then_some(Self(text))
+            .ok_or_else(|| format!("a password has {least} to {most} characters"))
     }
 }
 
 impl Accounts {
     pub fn new(store: Store) -> Self {
-        Self { store, hashing: Arc::new(Semaphore::new(HASHES_AT_ONCE)) }
+        Self {
+            store,
+            hashing: Arc::new(Semaphore::new(HASHES_AT_ONCE)),
+        }
     }
 
     /// A new token for the user, who is made if there is none with this address. None for a disabled user.
-    pub async fn issue_token(&self, email: &Email, admin: bool) -> Result<Option<String>, StoreError> {
+    pub async fn issue_token(
+        &self,
+        email: &Email,
+        admin: bool,
+    ) -> Result<Option<String>, StoreError> {
         let token = token::new_api_token();
-        Ok(self.store.add_user_token(email.as_str(), admin, &Digest::of(&token)).await?.then_some(token))
+        Ok(self
+            .store
+            .add_user_token(email.as_str(), admin, &Digest::of(&token))
+            .await?
+            .then_some(token))
     }
 
     /// For whoever can read the data folder, so that the command line and the web app show the same projects.
     pub async fn issue_local_token(&self) -> Result<Option<String>, StoreError> {
-        self.issue_token(&Email::stored(self.store.first_administrator().await?.unwrap_or(LOCAL_USER.to_owned())), true)
-            .await
+        self.issue_token(
+            &Email::stored(
+                self.store
+                    .first_administrator()
+                    .await?
+                    .unwrap_or(LOCAL_USER.to_owned()),
+            ),
+            true,
+        )
+        .await
     }
 
-    pub async fn add_token(&self, by: &Actor, name: String, scope: TokenScope) -> Result<ApiToken, StoreError> {
+    pub async fn add_token(
+        &self,
+        by: &Actor,
+        name: String,
+        scope: TokenScope,
+    ) -> Result<ApiToken, StoreError> {
         let secret = token::new_api_token();
         let hash = Digest::of(&secret);
         let token = ApiToken {
@@ -67,19 +93,37 @@ impl Accounts {
             made_with: None,
             token: Some(secret),
         };
-        self.store.add_token(by, &token, &hash).await.map(|()| token)
+        self.store
+            .add_token(by, &token, &hash)
+            .await
+            .map(|()| token)
     }
 
-    pub async fn authenticate(&self, token: &str) -> Result<Option<(User, TokenScope)>, StoreError> {
+    pub async fn authenticate(
+        &self,
+        token: &str,
+    ) -> Result<Option<(User, TokenScope)>, StoreError> {
         self.store.user_of_token(&Digest::of(token)).await
     }
 
     /// Makes the first administrator, who inherits what was built from this machine's command line. None if there is one.
-    pub async fn set_up(&self, email: &Email, password: Password) -> Result<Option<User>, StoreError> {
-        if !self.store.set_up(email.as_str(), &self.hash(password.0).await, LOCAL_USER).await? {
+    pub async fn set_up(
+        &self,
+        email: &Email,
+        password: Password,
+    ) -> Result<Option<User>, StoreError> {
+        if !self
+            .store
+            .set_up(email.as_str(), &self.hash(password.0).await, LOCAL_USER)
+            .await?
+        {
             return Ok(None);
         }
-        Ok(self.store.password_of(email.as_str()).await?.map(|(user, _)| user))
+        Ok(self
+            .store
+            .password_of(email.as_str())
+            .await?
+            .map(|(user, _)| user))
     }
 
     /// The invitation and its secret.
@@ -90,21 +134,48 @@ impl Accounts {
         admin: bool,
         reset: bool,
     ) -> Result<(Invitation, String), StoreError> {
-        let life = if reset { limits::RESET_LIFE } else { limits::INVITATION_LIFE };
+        let life = if reset {
+            limits::RESET_LIFE
+        } else {
+            limits::INVITATION_LIFE
+        };
         let (expires_at, secret) = (now_millis() + life.as_millis() as i64, token::new_secret());
-        let invitation = Invitation { id: InvitationId::generate(), email, admin, reset, expires_at, url: None };
-        self.store.add_invitation(by, &invitation, &Digest::of(&secret)).await.map(|()| (invitation, secret))
+        let invitation = Invitation {
+            id: InvitationId::generate(),
+            email,
+            admin,
+            reset,
+            expires_at,
+            url: None,
+        };
+        self.store
+            .add_invitation(by, &invitation, &Digest::of(&secret))
+            .await
+            .map(|()| (invitation, secret))
     }
 
     pub async fn join(&self, secret: &str, password: Password) -> Result<Option<User>, StoreError> {
-        self.store.join(&Digest::of(secret), &self.hash(password.0).await).await
+        self.store
+            .join(&Digest::of(secret), &self.hash(password.0).await)
+            .await
     }
 
     /// The link and its secret.
-    pub async fn share(&self, by: &Actor, subject: &Subject) -> Result<(Share, String), StoreError> {
+    pub async fn share(
+        &self,
+        by: &Actor,
+        subject: &Subject,
+    ) -> Result<(Share, String), StoreError> {
         let secret = format!("{}{}", token::SHARE_PREFIX, token::new_secret());
-        let share = Share { id: ShareId::generate(), created_at: now_millis(), url: None };
-        self.store.add_share(by, subject, &share, &Digest::of(&secret)).await.map(|()| (share, secret))
+        let share = Share {
+            id: ShareId::generate(),
+            created_at: now_millis(),
+            url: None,
+        };
+        self.store
+            .add_share(by, subject, &share, &Digest::of(&secret))
+            .await
+            .map(|()| (share, secret))
     }
 
     pub async fn open_share(&self, secret: &str) -> Result<Option<Subject>, StoreError> {
@@ -112,12 +183,22 @@ impl Accounts {
     }
 
     /// False if there is no such user.
-    pub async fn set_password(&self, email: &Email, password: Password) -> Result<bool, StoreError> {
-        self.store.set_password(email.as_str(), &self.hash(password.0).await).await
+    pub async fn set_password(
+        &self,
+        email: &Email,
+        password: Password,
+    ) -> Result<bool, StoreError> {
+        self.store
+            .set_password(email.as_str(), &self.hash(password.0).await)
+            .await
     }
 
     /// The user and a new session's secret, if the password is theirs.
-    pub async fn sign_in(&self, email: &Email, password: String) -> Result<Option<(User, String)>, StoreError> {
+    pub async fn sign_in(
+        &self,
+        email: &Email,
+        password: String,
+    ) -> Result<Option<(User, String)>, StoreError> {
         let Some((user, stored)) = self.store.password_of(email.as_str()).await? else {
             // The same work as for a user who exists, so that the time taken does not tell who does.
             self.hash(password).await;
@@ -125,23 +206,36 @@ impl Accounts {
         };
         let checked = stored.clone();
         let verify = move || {
-            PasswordHash::new(&stored)
-                .is_ok_and(|stored| Argon2::default().verify_password(password.as_bytes(), &stored).is_ok())
+            PasswordHash::new(&stored).is_ok_and(|stored| {
+                Argon2::default()
+                    .verify_password(password.as_bytes(), &stored)
+                    .is_ok()
+            })
         };
         if !self.off_runtime(verify).await {
             return Ok(None);
         }
         let secret = self.start_session(&user.id).await?;
         // A reset during the check ended the user's sessions before this one was among them.
-        let unchanged = self.store.password_of(email.as_str()).await?.is_some_and(|(_, now)| now == checked);
+        let unchanged = self
+            .store
+            .password_of(email.as_str())
+            .await?
+            .is_some_and(|(_, now)| now == checked);
         Ok(unchanged.then_some((user, secret)))
     }
 
     /// Gives its secret.
     pub async fn start_session(&self, user: &UserId) -> Result<String, StoreError> {
-        let (secret, expires_at) = (token::new_secret(), now_millis() + limits::SESSION_LIFE.as_millis() as i64);
+        let (secret, expires_at) = (
+            token::new_secret(),
+            now_millis() + limits::SESSION_LIFE.as_millis() as i64,
+        );
         tracing::info!(security = "signed_in", %user);
-        self.store.add_session(user, &Digest::of(&secret), expires_at).await.map(|()| secret)
+        self.store
+            .add_session(user, &Digest::of(&secret), expires_at)
+            .await
+            .map(|()| secret)
     }
 
     pub async fn resume(&self, session: &str) -> Result<Option<User>, StoreError> {
@@ -154,7 +248,10 @@ impl Accounts {
 
     async fn hash(&self, password: String) -> String {
         let hash = move || {
-            Argon2::default().hash_password(password.as_bytes()).expect("the default parameters are valid").to_string()
+            Argon2::default()
+                .hash_password(password.as_bytes())
+                .expect("the default parameters are valid")
+                .to_string()
         };
         self.off_runtime(hash).await
     }
@@ -162,6 +259,8 @@ impl Accounts {
     /// The permit goes with the work, so a caller who leaves does not free it early.
     async fn off_runtime<T: Send + 'static>(&self, work: impl FnOnce() -> T + Send + 'static) -> T {
         let permit = self.hashing.clone().acquire_owned().await;
-        tokio::task::spawn_blocking(move || (work(), permit).0).await.expect("hashing does not panic")
+        tokio::task::spawn_blocking(move || (work(), permit).0)
+            .await
+            .expect("hashing does not panic")
     }
 }

@@ -78,27 +78,39 @@ impl Action {
     pub fn from_command(line: &str) -> Self {
         let words = shlex::split(line).unwrap_or_default();
         match words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
-            ["npm" | "pnpm" | "yarn" | "bun", "install" | "i" | "add", ref rest @ ..] if !rest.contains(&"&&") => {
-                Self::install(rest.iter().copied())
-            }
-            _ => Self::Command { line: line.trim().to_owned() },
+            [
+                "npm" | "pnpm" | "yarn" | "bun",
+                "install" | "i" | "add",
+                ref rest @ ..,
+            ] if !rest.contains(&"&&") => Self::install(rest.iter().copied()),
+            _ => Self::Command {
+                line: line.trim().to_owned(),
+            },
         }
     }
 
     pub fn install<'a>(words: impl Iterator<Item = &'a str>) -> Self {
         Self::Install {
-            packages: words.filter(|word| !word.is_empty() && !word.starts_with('-')).map(str::to_owned).collect(),
+            packages: words
+                .filter(|word| !word.is_empty() && !word.starts_with('-'))
+                .map(str::to_owned)
+                .collect(),
         }
     }
 
     pub fn malformed(path: Option<&str>, why: impl Into<String>) -> Self {
-        Self::Malformed { path: path.map(str::to_owned), why: why.into() }
+        Self::Malformed {
+            path: path.map(str::to_owned),
+            why: why.into(),
+        }
     }
 
     /// The file that the action means to change, as the model wrote it.
     pub fn edited_path(&self) -> Option<&str> {
         match self {
-            Self::Write { path, .. } | Self::Edit { path, .. } | Self::Delete { path } => Some(path),
+            Self::Write { path, .. } | Self::Edit { path, .. } | Self::Delete { path } => {
+                Some(path)
+            }
             Self::Cut { path } | Self::Malformed { path, .. } => path.as_deref(),
             _ => None,
         }
@@ -151,10 +163,13 @@ impl Action {
             Self::Screenshot { route } => ("screenshot", format!("Looking at the page {route}")),
             Self::Asset { path, .. } => ("asset", format!("Making {path}")),
             Self::Done => ("done", "Finishing".to_owned()),
-            Self::Cut { path: Some(path) } | Self::Malformed { path: Some(path), .. } => {
-                ("write", format!("Writing {path}"))
-            }
-            Self::Unknown { .. } | Self::Cut { path: None } | Self::Malformed { path: None, .. } => {
+            Self::Cut { path: Some(path) }
+            | Self::Malformed {
+                path: Some(path), ..
+            } => ("write", format!("Writing {path}")),
+            Self::Unknown { .. }
+            | Self::Cut { path: None }
+            | Self::Malformed { path: None, .. } => {
                 ("unknown", "Reading the model's request".to_owned())
             }
         }

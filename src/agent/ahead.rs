@@ -24,11 +24,17 @@ struct Plan {
 impl Ahead {
     /// A reply to this draft is on its way.
     pub fn expect(&self, draft: &Tree) {
-        self.0.send_replace(Some(Plan { draft: draft.clone(), installs: Vec::new() }));
+        self.0.send_replace(Some(Plan {
+            draft: draft.clone(),
+            installs: Vec::new(),
+        }));
     }
 
     pub fn install(&self, packages: &[String]) {
-        self.0.send_modify(|plan| plan.iter_mut().for_each(|plan| plan.installs.push(packages.to_vec())));
+        self.0.send_modify(|plan| {
+            plan.iter_mut()
+                .for_each(|plan| plan.installs.push(packages.to_vec()))
+        });
     }
 
     /// The checks begin, so what has not begun would only be in the way.
@@ -37,14 +43,21 @@ impl Ahead {
     }
 
     /// `ready` is a draft that the project is warm for. Never returns.
-    pub async fn work(&self, builder: &Builder, target: Target<'_>, ready: Option<&Tree>) -> std::convert::Infallible {
+    pub async fn work(
+        &self,
+        builder: &Builder,
+        target: Target<'_>,
+        ready: Option<&Tree>,
+    ) -> std::convert::Infallible {
         let packages = |tree: &Tree| tree.get(PACKAGE_JSON).cloned();
         let (mut plans, mut warm_for) = (self.0.subscribe(), ready.map(packages));
         plans.mark_changed();
         loop {
             let _ = plans.changed().await;
             tokio::time::sleep(HEAD_START).await;
-            let Some(plan) = plans.borrow_and_update().clone() else { continue };
+            let Some(plan) = plans.borrow_and_update().clone() else {
+                continue;
+            };
             if let Ok(draft) = plan.install(builder, target).await
                 && target.warm
                 && plans.has_changed().is_ok_and(|changed| !changed)
@@ -58,13 +71,23 @@ impl Ahead {
 
 impl Plan {
     /// In the steps that the run itself will take, so that it finds each of them done.
-    async fn install(mut self, builder: &Builder, Target { template, .. }: Target<'_>) -> Result<Tree, BuildError> {
+    async fn install(
+        mut self,
+        builder: &Builder,
+        Target { template, .. }: Target<'_>,
+    ) -> Result<Tree, BuildError> {
         if template.has_packages() {
             for packages in &self.installs {
-                builder.add_packages(template, &mut self.draft, packages).await?;
-                builder.install(template, &mut self.draft, &mut |_| {}).await?;
+                builder
+                    .add_packages(template, &mut self.draft, packages)
+                    .await?;
+                builder
+                    .install(template, &mut self.draft, &mut |_| {})
+                    .await?;
             }
-            builder.install(template, &mut self.draft, &mut |_| {}).await?;
+            builder
+                .install(template, &mut self.draft, &mut |_| {})
+                .await?;
         }
         Ok(self.draft)
     }

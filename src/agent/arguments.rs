@@ -18,7 +18,11 @@ impl PartialWrite {
     /// Gives the content that is new. Content that comes before the path waits for it.
     pub fn feed(&mut self, json: &str) -> String {
         json.chars().for_each(|c| self.step(c));
-        if self.path.is_some() { std::mem::take(&mut self.content) } else { String::new() }
+        if self.path.is_some() {
+            std::mem::take(&mut self.content)
+        } else {
+            String::new()
+        }
     }
 
     fn step(&mut self, c: char) {
@@ -52,7 +56,11 @@ impl PartialWrite {
     }
 
     fn target(&mut self) -> &mut String {
-        if self.depth == 1 && self.in_value && self.key == "content" { &mut self.content } else { &mut self.string }
+        if self.depth == 1 && self.in_value && self.key == "content" {
+            &mut self.content
+        } else {
+            &mut self.string
+        }
     }
 }
 
@@ -69,7 +77,10 @@ mod tests {
         ] {
             let mut partial = PartialWrite::default();
             let streamed: String = json.chars().map(|c| partial.feed(&c.to_string())).collect();
-            assert_eq!((partial.path.as_deref(), streamed.as_str()), (Some("a.ts"), "a\"b\\\né😀 {\"path\": \"x\"}"));
+            assert_eq!(
+                (partial.path.as_deref(), streamed.as_str()),
+                (Some("a.ts"), "a\"b\\\né😀 {\"path\": \"x\"}")
+            );
         }
     }
 }

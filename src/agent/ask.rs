@@ -10,7 +10,9 @@ use super::turn::{self, Call, Piece};
 use super::{Agent, Halt, Work, recording, turn_step};
 use crate::llm::LlmError;
 use crate::meter::{Model, ModelError, Purpose};
-use crate::protocol::{Body, Digest, Problem, Recording, Severity, State, UserId, random_bytes, sentence};
+use crate::protocol::{
+    Body, Digest, Problem, Recording, Severity, State, UserId, random_bytes, sentence,
+};
 use crate::{config, limits};
 
 /// Times that a prompt is halved for a provider that finds it too long.
@@ -34,7 +36,13 @@ pub struct Line {
 
 impl Line {
     pub fn to(model: Model) -> Self {
-        Self { sees: model.settings().vision != Some(false), squeezes: 0, model, replaced: None, fell_back: false }
+        Self {
+            sees: model.settings().vision != Some(false),
+            squeezes: 0,
+            model,
+            replaced: None,
+            fell_back: false,
+        }
     }
 }
 
@@ -50,41 +58,71 @@ impl Agent {
             }
             Err(ModelError::None | ModelError::Unknown { .. }) => Err(Halt::fail(
                 "model_error",
-                format!("the model `{id}` has been removed. Choose another model, and send the message again"),
+                format!(
+                    "the model `{id}` has been removed. Choose another model, and send the message again"
+                ),
             )),
             Err(error) => Err(Halt::fail("model_error", error)),
         }
     }
 
     pub(super) async fn recording(&self, digest: &Digest) -> Result<Recording, Halt> {
-        Recording::parse(&self.files.get(digest).await?).map_err(|error| Halt::fail("bad_recording", error))
+        Recording::parse(&self.files.get(digest).await?)
+            .map_err(|error| Halt::fail("bad_recording", error))
     }
 }
 
 impl Work<'_> {
-    pub(super) async fn ask(&mut self, source: &mut Replies, turn: usize, purpose: Purpose) -> Result<(), Halt> {
+    pub(super) async fn ask(
+        &mut self,
+        source: &mut Replies,
+        turn: usize,
+        purpose: Purpose,
+    ) -> Result<(), Halt> {
         match source {
             Replies::Model(line) => self.ask_model(line, turn, purpose).await,
             Replies::Recording(recording) => self.replay(recording, turn).await,
         }
     }
 
-    async fn ask_model(&mut self, line: &mut Line, turn: usize, purpose: Purpose) -> Result<(), Halt> {
+    async fn ask_model(
+        &mut self,
+        line: &mut Line,
+        turn: usize,
+        purpose: Purpose,
+    ) -> Result<(), Halt> {
         self.heed_declined_budget()?;
         self.glance().await?;
         let (step, mut tries, mut failing_since) = (turn_step(turn), Tries::default(), None);
         loop {
             self.reopen_model(line).await?;
-            self.start_turn(turn, if purpose == Purpose::Repair { "Mending the app" } else { "Thinking" });
+            self.start_turn(
+                turn,
+                if purpose == Purpose::Repair {
+                    "Mending the app"
+                } else {
+                    "Thinking"
+                },
+            );
             let mut request = self.prompt(line, &step).await?;
-            let mut call = line.model.hold(self.log, &step, purpose, &mut request).await?;
-            let mut listener = Listener::new(self.log, &step, self.ahead.clone(), &self.agent.config.limits);
+            let mut call = line
+                .model
+                .hold(self.log, &step, purpose, &mut request)
+                .await?;
+            let mut listener = Listener::new(
+                self.log,
+                &step,
+                self.ahead.clone(),
+                &self.agent.config.limits,
+            );
             let result = call.run(&request, |delta| listener.hear(delta)).await;
             let (paid, settlement) = (call.has_output(), call.settle());
             let error = match result {
                 Ok(reply) => {
-                    let reply =
-                        turn::Reply { model: Some(line.model.id.clone()), ..self.finish_reply(listener, reply) };
+                    let reply = turn::Reply {
+                        model: Some(line.model.id.clone()),
+                        ..self.finish_reply(listener, reply)
+                    };
                     return self.store(Piece::Reply(reply), Some(settlement)).await;
                 }
                 Err(error) => error,
@@ -95,13 +133,18 @@ impl Work<'_> {
             let pause = match self.adapt(line, &error, &step) {
                 true => Duration::ZERO,
                 false => {
-                    self.agent.models.record_failure(&self.run.user, &line.model, &error, &request).await;
-                    self.recover(line, &mut tries, error, (paid, failed_for), turn).await?
+                    self.agent
+                        .models
+                        .record_failure(&self.run.user, &line.model, &error, &request)
+                        .await;
+                    self.recover(line, &mut tries, error, (paid, failed_for), turn)
+                        .await?
                 }
             };
             self.log.end_step(&step, State::Failed);
             // Runs that failed together should not all come back together.
-            tokio::time::sleep(pause.mul_f32(1.0 + f32::from(random_bytes::<1>()[0]) / 2550.0)).await;
+            tokio::time::sleep(pause.mul_f32(1.0 + f32::from(random_bytes::<1>()[0]) / 2550.0))
+                .await;
         }
     }
 
@@ -143,7 +186,11 @@ impl Work<'_> {
         turn: usize,
     ) -> Result<Duration, Halt> {
         let (config, step) = (&self.agent.config, turn_step(turn));
-        let fallback = match config.fallback_model.as_ref().filter(|id| **id != line.model.id && !line.fell_back) {
+        let fallback = match config
+            .fallback_model
+            .as_ref()
+            .filter(|id| **id != line.model.id && !line.fell_back)
+        {
             Some(id) => self
                 .agent
                 .models
@@ -165,8 +212,11 @@ impl Work<'_> {
                 Ok(pause)
             }
             (Course::Wait(pause), _) => {
-                let note =
-                    Problem::new(Severity::Warning, "model_outage", "The model's provider is down or overloaded.");
+                let note = Problem::new(
+                    Severity::Warning,
+                    "model_outage",
+                    "The model's provider is down or overloaded.",
+                );
                 self.note_once(
                     note.repaired(format!(
                         "The run waits for up to {} seconds, and goes on by itself.",
@@ -193,21 +243,37 @@ impl Work<'_> {
                 Ok(Duration::ZERO)
             }
             _ => {
-                let Some(own) = line.replaced.take() else { return Err(Halt::fail(error.code(), error)) };
+                let Some(own) = line.replaced.take() else {
+                    return Err(Halt::fail(error.code(), error));
+                };
                 self.warn(
                     &error,
-                    &format!("That was the fallback model, {}. The run goes back to {}.", line.model.id, own.id),
+                    &format!(
+                        "That was the fallback model, {}. The run goes back to {}.",
+                        line.model.id, own.id
+                    ),
                     &step,
                 );
-                (*line, *tries) = (Line { fell_back: true, ..Line::to(own) }, Tries::default());
+                (*line, *tries) = (
+                    Line {
+                        fell_back: true,
+                        ..Line::to(own)
+                    },
+                    Tries::default(),
+                );
                 Ok(Duration::ZERO)
             }
         }
     }
 
     fn warn(&self, error: &LlmError, cure: &str, step: &str) {
-        let problem = Problem::new(Severity::Warning, error.code(), sentence(&error.to_string()));
-        self.log.push(Body::Problem(problem.repaired(cure)).in_step(step));
+        let problem = Problem::new(
+            Severity::Warning,
+            error.code(),
+            sentence(&error.to_string()),
+        );
+        self.log
+            .push(Body::Problem(problem.repaired(cure)).in_step(step));
     }
 
     pub(super) fn note_once(&mut self, note: Problem, step: &str) {
@@ -217,40 +283,80 @@ impl Work<'_> {
     }
 
     async fn replay(&mut self, recording: &Recording, turn: usize) -> Result<(), Halt> {
-        let note = recording.header.note.as_deref().filter(|_| turn == 1).unwrap_or_default();
-        self.start_turn(turn, format!("Replaying a recording; no model is called. {note}").trim_end());
+        let note = recording
+            .header
+            .note
+            .as_deref()
+            .filter(|_| turn == 1)
+            .unwrap_or_default();
+        self.start_turn(
+            turn,
+            format!("Replaying a recording; no model is called. {note}").trim_end(),
+        );
         let step = turn_step(turn);
-        let mut listener = Listener::new(self.log, &step, self.ahead.clone(), &self.agent.config.limits);
+        let mut listener = Listener::new(
+            self.log,
+            &step,
+            self.ahead.clone(),
+            &self.agent.config.limits,
+        );
         // Past its end, a recording has nothing more to ask for, and the loop ends as it does for any such reply.
         let recorded = recording.replies.get(turn - 1).cloned().unwrap_or_default();
         let reply = recording::play(recorded, |delta| listener.show(delta)).await;
         let mut reply = self.finish_reply(listener, reply);
         if turn == 1 && self.project.version.is_none() {
-            let starting = recording.header.files.iter().map(|(path, content)| match content {
-                Some(content) => Action::Write { path: path.to_string(), content: content.clone() },
-                None => Action::Delete { path: path.to_string() },
-            });
-            reply.calls.splice(..0, starting.map(|action| Call { id: None, action }));
+            let starting = recording
+                .header
+                .files
+                .iter()
+                .map(|(path, content)| match content {
+                    Some(content) => Action::Write {
+                        path: path.to_string(),
+                        content: content.clone(),
+                    },
+                    None => Action::Delete {
+                        path: path.to_string(),
+                    },
+                });
+            reply
+                .calls
+                .splice(..0, starting.map(|action| Call { id: None, action }));
         }
         self.store(Piece::Reply(reply), None).await
     }
 
     fn start_turn(&self, turn: usize, progress: &str) {
         let (step, earlier) = (turn_step(turn), (turn > 1).then(|| turn_step(turn - 1)));
-        self.log.start_step(&step, &format!("Turn {turn}"), None, earlier.as_deref());
+        self.log
+            .start_step(&step, &format!("Turn {turn}"), None, earlier.as_deref());
         self.log.push(Body::progress(progress).in_step(&step));
     }
 
     fn finish_reply(&mut self, listener: Listener<'_>, reply: crate::llm::Reply) -> turn::Reply {
         let exchanges = turn::exchanges(&self.turns);
-        let asked =
-            exchanges.iter().flat_map(|exchange| &exchange.reply.calls).any(|call| recover::is_question(&call.action));
-        let settled =
-            exchanges.iter().rev().take_while(|exchange| exchange.report.is_none()).any(turn::Exchange::edited);
-        let untouched =
-            self.project.version.is_none() && self.turns.last().is_some_and(|turn| turn.draft == self.project.tree);
-        let (reply, shown) =
-            listener.finish(reply, &Situation { new_project: untouched, draft: &self.draft, settled, asked });
+        let asked = exchanges
+            .iter()
+            .flat_map(|exchange| &exchange.reply.calls)
+            .any(|call| recover::is_question(&call.action));
+        let settled = exchanges
+            .iter()
+            .rev()
+            .take_while(|exchange| exchange.report.is_none())
+            .any(turn::Exchange::edited);
+        let untouched = self.project.version.is_none()
+            && self
+                .turns
+                .last()
+                .is_some_and(|turn| turn.draft == self.project.tree);
+        let (reply, shown) = listener.finish(
+            reply,
+            &Situation {
+                new_project: untouched,
+                draft: &self.draft,
+                settled,
+                asked,
+            },
+        );
         self.shown = shown;
         reply
     }

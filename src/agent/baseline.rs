@@ -9,11 +9,19 @@ use crate::protocol::{Problem, Severity, Stage};
 use crate::store::AppAddress;
 
 /// The codes of a check that did not reach its end. A new fault could hide behind the old one that stopped it.
-const UNFINISHED: [&str; 5] = ["check_failed", "check_incomplete", "out_of_memory", "out_of_time", "page_crashes"];
+const UNFINISHED: [&str; 5] = [
+    "check_failed",
+    "check_incomplete",
+    "out_of_memory",
+    "out_of_time",
+    "page_crashes",
+];
 
 impl Work<'_> {
     pub(super) async fn excuse_existing(&mut self, stage: Stage, problems: &mut [Problem]) {
-        let is_unfinished = problems.iter().any(|problem| UNFINISHED.contains(&problem.code.as_str()));
+        let is_unfinished = problems
+            .iter()
+            .any(|problem| UNFINISHED.contains(&problem.code.as_str()));
         if is_unfinished || !problems.iter().any(Problem::wants_repair) {
             return;
         }
@@ -40,17 +48,31 @@ impl Work<'_> {
             Stage::Static | Stage::Browser => self.project.preview_version?,
             Stage::Install | Stage::Build => return None,
         };
-        let source = self.agent.store.version(&self.project.id, version).await.ok()??;
+        let source = self
+            .agent
+            .store
+            .version(&self.project.id, version)
+            .await
+            .ok()??;
         let source = (source.template == self.template.name).then_some(source.tree)?;
         let mut tree = Tree::clone(&*self.agent.files.tree(&source).await.ok()?);
         if self.template.has_packages() {
-            builder.install(self.template, &mut tree, &mut |_| {}).await.ok()?;
+            builder
+                .install(self.template, &mut tree, &mut |_| {})
+                .await
+                .ok()?;
         }
         let inspection = builder.inspect(target, &tree, |_| false).await.ok()?;
         let found = match stage {
-            Stage::Types => builder.check_types(target, &tree, &inspection.unparsed()).await.ok()?,
+            Stage::Types => builder
+                .check_types(target, &tree, &inspection.unparsed())
+                .await
+                .ok()?,
             Stage::Browser => {
-                let sight = Sight::Routes { routes: &inspection.routes, source: &tree };
+                let sight = Sight::Routes {
+                    routes: &inspection.routes,
+                    source: &tree,
+                };
                 // The old files may fail only with today's variables, which visitors do not have yet.
                 let previewed = self.faults_in_preview(sight).await?;
                 if previewed.is_empty() {
@@ -58,7 +80,11 @@ impl Work<'_> {
                 }
 
                 // Its stored site has no source maps, which tell one line's error from another's.
-                let site = builder.build(target.cold(), &tree, &mut |_| {}).await.ok()?.ok()?;
+                let site = builder
+                    .build(target.cold(), &tree, &mut |_| {})
+                    .await
+                    .ok()?
+                    .ok()?;
                 let mut found = builder.tour(target, &site, sight).await.ok()?.problems;
                 found.retain(|fault| previewed.iter().any(|shown| is_same_fault(shown, fault)));
                 found
@@ -66,7 +92,11 @@ impl Work<'_> {
             _ => inspection.problems,
         };
         let mut known = Vec::new();
-        for problem in found.into_iter().filter(Problem::wants_repair).collect::<Vec<_>>() {
+        for problem in found
+            .into_iter()
+            .filter(Problem::wants_repair)
+            .collect::<Vec<_>>()
+        {
             known.push(self.identity(stage, &problem, &tree).await);
         }
         Some(known)
@@ -74,13 +104,33 @@ impl Work<'_> {
 
     /// Gives what the browser finds on the pages of the very build that the preview shows.
     async fn faults_in_preview(&self, sight: Sight<'_>) -> Option<Vec<Problem>> {
-        let preview = self.agent.store.app(AppAddress::Name(&self.project.preview_name)).await.ok()??;
+        let preview = self
+            .agent
+            .store
+            .app(AppAddress::Name(&self.project.preview_name))
+            .await
+            .ok()??;
         let files = self.agent.files.tree(&preview.output).await.ok()?;
-        let site = Site { files: Tree::clone(&files), ..Site::default() };
-        let recipe = Recipe { base: preview.base, ..self.recipe.clone() };
-        let target = Target { recipe: &recipe, ..self.target() };
+        let site = Site {
+            files: Tree::clone(&files),
+            ..Site::default()
+        };
+        let recipe = Recipe {
+            base: preview.base,
+            ..self.recipe.clone()
+        };
+        let target = Target {
+            recipe: &recipe,
+            ..self.target()
+        };
 
-        let mut problems = self.agent.builder.tour(target, &site, sight).await.ok()?.problems;
+        let mut problems = self
+            .agent
+            .builder
+            .tour(target, &site, sight)
+            .await
+            .ok()?
+            .problems;
         problems.retain(|problem| problem.route.is_some());
         Some(problems)
     }
@@ -89,7 +139,14 @@ impl Work<'_> {
     async fn identity(
         &self,
         stage: Stage,
-        Problem { code, path, line, route, message, .. }: &Problem,
+        Problem {
+            code,
+            path,
+            line,
+            route,
+            message,
+            ..
+        }: &Problem,
         tree: &Tree,
     ) -> String {
         if stage != Stage::Browser {
@@ -103,10 +160,18 @@ impl Work<'_> {
             .ok()
             .flatten()
             .unwrap_or_default();
-        let statement = line.and_then(|line| source.lines().nth(line.saturating_sub(1) as usize)).map(str::trim);
-        let minified = message.starts_with("TypeError") || message.contains("before initialization");
-        let words = message.split(|c: char| !c.is_alphanumeric()).filter(|word| !minified || word.len() > 2);
-        format!("{code} {route:?} {statement:?} {}", words.collect::<Vec<_>>().join(" "))
+        let statement = line
+            .and_then(|line| source.lines().nth(line.saturating_sub(1) as usize))
+            .map(str::trim);
+        let minified =
+            message.starts_with("TypeError") || message.contains("before initialization");
+        let words = message
+            .split(|c: char| !c.is_alphanumeric())
+            .filter(|word| !minified || word.len() > 2);
+        format!(
+            "{code} {route:?} {statement:?} {}",
+            words.collect::<Vec<_>>().join(" ")
+        )
     }
 }
 
@@ -114,7 +179,10 @@ impl Work<'_> {
 fn is_same_fault(shown: &Problem, rebuilt: &Problem) -> bool {
     // Shorter words may be minified names, which differ between builds.
     let long_words = |problem: &Problem| {
-        let words = problem.message.split(|c: char| !c.is_alphanumeric()).filter(|word| word.len() > 2);
+        let words = problem
+            .message
+            .split(|c: char| !c.is_alphanumeric())
+            .filter(|word| word.len() > 2);
         words.collect::<Vec<_>>().join(" ")
     };
     shown.route == rebuilt.route && long_words(shown).contains(&long_words(rebuilt))

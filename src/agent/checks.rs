@@ -6,7 +6,8 @@ use super::{Halt, Work};
 use crate::build::{self, BuildError, Inspection, PACKAGE_JSON, Sight, Site};
 use crate::metrics;
 use crate::protocol::{
-    Body, BuildId, BuildNews, BuildPurpose, Digest, Problem, ProjectPath, Report, Severity, Stage, State, sentence,
+    Body, BuildId, BuildNews, BuildPurpose, Digest, Problem, ProjectPath, Report, Severity, Stage,
+    State, sentence,
 };
 use crate::sandbox::SandboxError;
 
@@ -54,24 +55,46 @@ impl Work<'_> {
         manner: Manner,
     ) -> Result<Checked, Halt> {
         self.ahead.rest();
-        let mut round = Round { number, manner, problems: Vec::new(), visited: false, since: Instant::now() };
+        let mut round = Round {
+            number,
+            manner,
+            problems: Vec::new(),
+            visited: false,
+            since: Instant::now(),
+        };
         let built = self.stages(&mut round, after).await?;
         let passed = !round.problems.iter().any(Problem::is_error);
         let problems = self.quoted(round.problems).await?;
-        let report = Report { passed, built: built.is_some(), visited: round.visited, problems };
+        let report = Report {
+            passed,
+            built: built.is_some(),
+            visited: round.visited,
+            problems,
+        };
         self.log.push(Body::Report(report.clone()));
         Ok(Checked { report, built })
     }
 
-    async fn stages(&mut self, round: &mut Round, mut after: Option<String>) -> Result<Option<Built>, Halt> {
+    async fn stages(
+        &mut self,
+        round: &mut Round,
+        mut after: Option<String>,
+    ) -> Result<Option<Built>, Halt> {
         let (log, builder) = (self.log, &self.agent.builder);
         if self.template.has_packages() {
             let step = format!("install-{}", round.number);
-            if builder.installed(self.template, &self.draft).await?.is_none() {
+            if builder
+                .installed(self.template, &self.draft)
+                .await?
+                .is_none()
+            {
                 log.push(Body::progress("Installing packages"));
             }
             let installed = self.install(&step, None, after.as_deref()).await;
-            if !self.judge(round, Stage::Install, &step, installed.map(|()| Vec::new())).await? {
+            if !self
+                .judge(round, Stage::Install, &step, installed.map(|()| Vec::new()))
+                .await?
+            {
                 return Ok(None);
             }
             after = Some(step);
@@ -81,18 +104,38 @@ impl Work<'_> {
         log.start_step(&check, "Check", None, after.as_deref());
         log.push(Body::progress("Checking the app").in_step(&check));
         let inspection = self.inspect(round, &check).await?;
-        let (unparsed, Inspection { mut problems, routes, .. }) = (inspection.unparsed(), inspection);
+        let (
+            unparsed,
+            Inspection {
+                mut problems,
+                routes,
+                ..
+            },
+        ) = (inspection.unparsed(), inspection);
         if self.recipe.purpose == BuildPurpose::Preview && self.project.draft.is_some() {
             problems.extend(self.unsettled_conflicts().await?);
         }
-        if !self.judge(round, Stage::Static, &check, Ok(problems)).await? && round.manner != Manner::Anyway {
+        if !self
+            .judge(round, Stage::Static, &check, Ok(problems))
+            .await?
+            && round.manner != Manner::Anyway
+        {
             return Ok(None);
         }
         let step = format!("build-{}", round.number);
         log.start_step(&step, "Build", None, Some(&check));
         log.push(Body::progress("Building the app").in_step(&step));
-        let mut output = |text: &str| log.push(Body::Log { text: text.to_owned() }.in_step(&step));
-        let (types, built) = builder.check_types_and_build(self.target(), &self.draft, &unparsed, &mut output).await;
+        let mut output = |text: &str| {
+            log.push(
+                Body::Log {
+                    text: text.to_owned(),
+                }
+                .in_step(&step),
+            )
+        };
+        let (types, built) = builder
+            .check_types_and_build(self.target(), &self.draft, &unparsed, &mut output)
+            .await;
         let began = round.since;
         self.judge(round, Stage::Types, &check, types).await?;
         log.end_step(&check, State::Succeeded);
@@ -100,20 +143,38 @@ impl Work<'_> {
         let mut site = match built {
             Ok(Ok(site)) => site,
             failed => {
-                self.judge(round, Stage::Build, &step, failed.map(|built| built.err().unwrap_or_default())).await?;
+                self.judge(
+                    round,
+                    Stage::Build,
+                    &step,
+                    failed.map(|built| built.err().unwrap_or_default()),
+                )
+                .await?;
                 return Ok(None);
             }
         };
-        self.judge(round, Stage::Build, &step, Ok(Vec::new())).await?;
+        self.judge(round, Stage::Build, &step, Ok(Vec::new()))
+            .await?;
         log.end_step(&step, State::Succeeded);
         let id = BuildId::generate();
-        let news =
-            BuildNews { build_id: id.clone(), draft: true, version: None, preview_url: None, manifest_url: None };
+        let news = BuildNews {
+            build_id: id.clone(),
+            draft: true,
+            version: None,
+            preview_url: None,
+            manifest_url: None,
+        };
         if self.recipe.purpose == BuildPurpose::Preview {
-            log.commit_events(vec![Body::Build(news).in_step(&step)], Vec::new()).await?;
+            log.commit_events(vec![Body::Build(news).in_step(&step)], Vec::new())
+                .await?;
         }
         let thumbnail = self.visit(round, &mut site, &routes, &step).await?;
-        Ok(Some(Built { id, site, thumbnail, step }))
+        Ok(Some(Built {
+            id,
+            site,
+            thumbnail,
+            step,
+        }))
     }
 
     /// What is left once rules have done what they can.
@@ -122,45 +183,81 @@ impl Work<'_> {
         loop {
             pass += 1;
             let mending = round.manner == Manner::Mending && pass <= MENDING_PASSES;
-            let mut found =
-                self.agent.builder.inspect(self.target(), &self.draft, |path| mending && !self.is_locked(path)).await?;
+            let mut found = self
+                .agent
+                .builder
+                .inspect(self.target(), &self.draft, |path| {
+                    mending && !self.is_locked(path)
+                })
+                .await?;
             let before = self.draft.clone();
             for (path, text) in std::mem::take(&mut found.mended) {
                 self.write(&path, text.into(), step).await?;
             }
             if mending && !self.is_locked(&ProjectPath::known(PACKAGE_JSON)) {
-                self.declare_packages(&mut found, &format!("install-{}.0{pass}", round.number), step).await?;
+                self.declare_packages(
+                    &mut found,
+                    &format!("install-{}.0{pass}", round.number),
+                    step,
+                )
+                .await?;
             }
-            for repaired in found.problems.extract_if(.., |problem| problem.repair.is_some()) {
-                self.log.push(Body::Problem(Problem { stage: Some(Stage::Static), ..repaired }).in_step(step));
+            for repaired in found
+                .problems
+                .extract_if(.., |problem| problem.repair.is_some())
+            {
+                self.log.push(
+                    Body::Problem(Problem {
+                        stage: Some(Stage::Static),
+                        ..repaired
+                    })
+                    .in_step(step),
+                );
             }
             if self.draft == before {
                 // Another package may have brought it along. If not, the build fails.
                 let cause = "Add it to the dependencies in package.json.";
-                found
-                    .problems
-                    .extend(found.undeclared.iter().map(|package| package.problem(Severity::Warning).because(cause)));
+                found.problems.extend(
+                    found
+                        .undeclared
+                        .iter()
+                        .map(|package| package.problem(Severity::Warning).because(cause)),
+                );
                 return Ok(found);
             }
         }
     }
 
     /// A package that the registry lacks is an error. No other is put in its place.
-    async fn declare_packages(&mut self, found: &mut Inspection, install: &str, step: &str) -> Result<(), Halt> {
+    async fn declare_packages(
+        &mut self,
+        found: &mut Inspection,
+        install: &str,
+        step: &str,
+    ) -> Result<(), Halt> {
         let (before, mut added) = (self.draft.clone(), Vec::new());
         for package in std::mem::take(&mut found.undeclared) {
             let mut draft = self.draft.clone();
             let refusal = match self
                 .agent
                 .builder
-                .add_packages(self.template, &mut draft, std::slice::from_ref(&package.name))
+                .add_packages(
+                    self.template,
+                    &mut draft,
+                    std::slice::from_ref(&package.name),
+                )
                 .await
             {
                 Err(BuildError::Project(why)) => Some(why),
-                problems => problems?.into_iter().find(Problem::is_error).map(|problem| problem.message),
+                problems => problems?
+                    .into_iter()
+                    .find(Problem::is_error)
+                    .map(|problem| problem.message),
             };
             match refusal {
-                Some(why) => found.problems.push(package.problem(Severity::Error).because(sentence(&why))),
+                Some(why) => found
+                    .problems
+                    .push(package.problem(Severity::Error).because(sentence(&why))),
                 None => {
                     self.draft = draft;
                     added.push(package);
@@ -173,16 +270,22 @@ impl Work<'_> {
         match self.install(install, Some(step), None).await {
             Err(BuildError::Project(why)) => {
                 self.draft = before;
-                found
-                    .problems
-                    .extend(added.iter().map(|package| package.problem(Severity::Error).because(sentence(&why))));
+                found.problems.extend(
+                    added
+                        .iter()
+                        .map(|package| package.problem(Severity::Error).because(sentence(&why))),
+                );
             }
             installed => {
                 installed?;
-                self.log.push(Body::file(PACKAGE_JSON, crate::protocol::FileState::Written).in_step(step));
-                found
-                    .problems
-                    .extend(added.iter().map(|package| package.problem(Severity::Info).repaired("It was added.")));
+                self.log.push(
+                    Body::file(PACKAGE_JSON, crate::protocol::FileState::Written).in_step(step),
+                );
+                found.problems.extend(
+                    added
+                        .iter()
+                        .map(|package| package.problem(Severity::Info).repaired("It was added.")),
+                );
             }
         }
         Ok(())
@@ -196,22 +299,40 @@ impl Work<'_> {
         routes: &[String],
         after: &str,
     ) -> Result<Option<Digest>, Halt> {
-        let (log, builder, step) = (self.log, &self.agent.builder, format!("browser-{}", round.number));
+        let (log, builder, step) = (
+            self.log,
+            &self.agent.builder,
+            format!("browser-{}", round.number),
+        );
         if let Some(why) = builder.lacks_browser() {
-            let severity = if self.agent.config.checks.browser { Severity::Warning } else { Severity::Info };
+            let severity = if self.agent.config.checks.browser {
+                Severity::Warning
+            } else {
+                Severity::Info
+            };
             let message = sentence(&format!("the browser check was skipped: {why}"));
             let skipped = vec![Problem::new(severity, "browser_skipped", message)];
-            return self.judge(round, Stage::Browser, after, Ok(skipped)).await.map(|_| None);
+            return self
+                .judge(round, Stage::Browser, after, Ok(skipped))
+                .await
+                .map(|_| None);
         }
 
         log.start_step(&step, "Browser check", None, Some(after));
         log.push(Body::progress("Trying the app in a browser").in_step(&step));
-        let sight = Sight::Routes { routes, source: &self.draft };
+        let sight = Sight::Routes {
+            routes,
+            source: &self.draft,
+        };
         let mut toured = builder.tour(self.target(), site, sight).await;
         // No app is failed on the word of a quick build.
         if site.quick
-            && toured.as_ref().is_ok_and(|tour| tour.problems.iter().any(Problem::is_error))
-            && let Ok(Ok(full)) = builder.build(self.target().cold(), &self.draft, &mut |_| {}).await
+            && toured
+                .as_ref()
+                .is_ok_and(|tour| tour.problems.iter().any(Problem::is_error))
+            && let Ok(Ok(full)) = builder
+                .build(self.target().cold(), &self.draft, &mut |_| {})
+                .await
         {
             *site = full;
             toured = builder.tour(self.target(), site, sight).await;
@@ -225,7 +346,10 @@ impl Work<'_> {
             // No pass is needed here, so a broken browser need not stop the run.
             Err(BuildError::Sandbox(error)) if round.manner == Manner::Anyway => {
                 let message = sentence(&format!("the browser check could not run: {error}"));
-                (Ok(vec![Problem::new(Severity::Error, "check_failed", message)]), None)
+                (
+                    Ok(vec![Problem::new(Severity::Error, "check_failed", message)]),
+                    None,
+                )
             }
             Err(BuildError::Sandbox(error @ SandboxError::BrokenBrowser(_))) => {
                 return Err(Halt::fail("browser_unavailable", error));
@@ -240,7 +364,14 @@ impl Work<'_> {
             thumbnail = Some(self.agent.files.put(picture).await?);
             log.end_step(&saving, State::Succeeded);
         }
-        log.end_step(&step, if round.visited { State::Succeeded } else { State::Cancelled });
+        log.end_step(
+            &step,
+            if round.visited {
+                State::Succeeded
+            } else {
+                State::Cancelled
+            },
+        );
         Ok(thumbnail)
     }
 
@@ -263,7 +394,9 @@ impl Work<'_> {
             }
             other => other?,
         };
-        problems.iter_mut().for_each(|problem| problem.stage = Some(stage));
+        problems
+            .iter_mut()
+            .for_each(|problem| problem.stage = Some(stage));
         // What the preview was allowed to have, a site is not.
         if self.recipe.purpose == BuildPurpose::Preview {
             self.excuse_existing(stage, &mut problems).await;
@@ -273,7 +406,11 @@ impl Work<'_> {
         }
         let passed = !problems.iter().any(Problem::is_error);
         if stage != Stage::Browser || round.visited {
-            metrics::stage_ended(stage, passed, std::mem::replace(&mut round.since, Instant::now()).elapsed());
+            metrics::stage_ended(
+                stage,
+                passed,
+                std::mem::replace(&mut round.since, Instant::now()).elapsed(),
+            );
         }
         if !passed {
             self.log.end_step(step, State::Failed);

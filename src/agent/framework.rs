@@ -11,15 +11,26 @@ const ALIASES: [(&str, &str); 3] = [
     ),
 ];
 /// Beside these, any word that ends in "n't".
-const NEGATIONS: [&str; 13] =
-    ["no", "not", "non", "without", "never", "avoid", "dont", "cannot", "instead", "than", "nor", "neither", "except"];
+const NEGATIONS: [&str; 13] = [
+    "no", "not", "non", "without", "never", "avoid", "dont", "cannot", "instead", "than", "nor",
+    "neither", "except",
+];
 /// What may stand between a negation and what it negates.
 const FILLERS: [&str; 22] = [
-    "a", "an", "any", "the", "of", "use", "using", "want", "need", "to", "it", "this", "with", "in", "build", "write",
-    "or", "like", "next", "nextjs", "js", "react",
+    "a", "an", "any", "the", "of", "use", "using", "want", "need", "to", "it", "this", "with",
+    "in", "build", "write", "or", "like", "next", "nextjs", "js", "react",
 ];
 /// After one of these in its sentence, a framework may be the app's subject and not its make.
-const TOPICS: [&str; 8] = ["about", "skills", "experience", "tutorial", "course", "learn", "compare", "comparing"];
+const TOPICS: [&str; 8] = [
+    "about",
+    "skills",
+    "experience",
+    "tutorial",
+    "course",
+    "learn",
+    "compare",
+    "comparing",
+];
 /// "React" and "vanilla" are everyday words too. One of these beside them shows that they mean the framework.
 const BEFORE: [&str; 7] = ["use", "using", "in", "with", "prefer", "not", "without"];
 const AFTER: [&str; 14] = [
@@ -48,29 +59,42 @@ pub struct Wishes {
 pub fn wishes(prompt: &str) -> Wishes {
     let text = prompt.replace('’', "'");
     let (mut wanted, mut unwanted) = (Vec::new(), Vec::new());
-    let sentences = text.split(['!', '?', '\n']).flat_map(|part| part.split(". "));
-    for (sentence, clause) in
-        sentences.flat_map(|sentence| sentence.split([',', ';', '(', ')']).map(move |clause| (sentence, clause)))
-    {
-        let topical = sentence.to_lowercase().split(|c: char| !c.is_alphabetic()).any(|word| TOPICS.contains(&word));
-        let written: Vec<_> =
-            clause.split(|c: char| !c.is_alphanumeric() && c != '\'').filter(|word| !word.is_empty()).collect();
+    let sentences = text
+        .split(['!', '?', '\n'])
+        .flat_map(|part| part.split(". "));
+    for (sentence, clause) in sentences.flat_map(|sentence| {
+        sentence
+            .split([',', ';', '(', ')'])
+            .map(move |clause| (sentence, clause))
+    }) {
+        let topical = sentence
+            .to_lowercase()
+            .split(|c: char| !c.is_alphabetic())
+            .any(|word| TOPICS.contains(&word));
+        let written: Vec<_> = clause
+            .split(|c: char| !c.is_alphanumeric() && c != '\'')
+            .filter(|word| !word.is_empty())
+            .collect();
         let lower: Vec<_> = written.iter().map(|word| word.to_lowercase()).collect();
         let words: Vec<_> = lower.iter().map(String::as_str).collect();
-        for (template, alias) in
-            ALIASES.iter().flat_map(|(template, aliases)| aliases.split('|').map(move |alias| (*template, alias)))
+        for (template, alias) in ALIASES
+            .iter()
+            .flat_map(|(template, aliases)| aliases.split('|').map(move |alias| (*template, alias)))
         {
             let alias: Vec<_> = alias.split(' ').collect();
             for at in (0..words.len()).filter(|&at| words[at..].starts_with(&alias)) {
                 let (before, after) = (&words[..at], words.get(at + alias.len()).copied());
                 let lead = before.iter().rev().find(|word| !FILLERS.contains(word));
-                let negated = lead.is_some_and(|word| NEGATIONS.contains(word) || word.ends_with("n't"));
+                let negated =
+                    lead.is_some_and(|word| NEGATIONS.contains(word) || word.ends_with("n't"));
                 let ordered = negated || before.last().is_some_and(|word| BEFORE.contains(word));
                 let cued = after.is_some_and(|word| AFTER.contains(&word))
                     || ordered && (after.is_none() || alias != ["vanilla"]);
                 let meant = match alias[..] {
                     ["react"] => match (after, written[at].starts_with('R')) {
-                        (Some("to"), capital) => capital && ordered || before.last() == Some(&"use"),
+                        (Some("to"), capital) => {
+                            capital && ordered || before.last() == Some(&"use")
+                        }
                         (_, capital) => cued || capital || words.len() == 1,
                     },
                     ["vite"] => !negated,
@@ -78,7 +102,11 @@ pub fn wishes(prompt: &str) -> Wishes {
                     _ => true,
                 };
                 if meant && (ordered || !topical || at == 0 && sentence.starts_with(clause)) {
-                    if negated { unwanted.push(template) } else { wanted.push(template) }
+                    if negated {
+                        unwanted.push(template)
+                    } else {
+                        wanted.push(template)
+                    }
                 }
             }
         }
@@ -90,7 +118,10 @@ pub fn wishes(prompt: &str) -> Wishes {
     wanted.retain(|template| !unwanted.contains(template));
     // Plain HTML beside a framework is for a model to make sense of.
     let torn = wanted.contains(&"vanilla") && wanted.iter().any(|template| *template != "vanilla");
-    let wanted = ALIASES.iter().map(|(template, _)| *template).find(|template| wanted.contains(template) && !torn);
+    let wanted = ALIASES
+        .iter()
+        .map(|(template, _)| *template)
+        .find(|template| wanted.contains(template) && !torn);
     Wishes { wanted, unwanted }
 }
 
@@ -151,7 +182,9 @@ mod tests {
                 ],
             ),
         ] {
-            prompts.iter().for_each(|prompt| assert_eq!(wishes(prompt).wanted, template, "{prompt}"));
+            prompts
+                .iter()
+                .for_each(|prompt| assert_eq!(wishes(prompt).wanted, template, "{prompt}"));
         }
         assert_eq!(wishes("a shop, but not in Next.js").unwanted, ["nextjs"]);
     }

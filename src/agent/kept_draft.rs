@@ -8,11 +8,18 @@ const CONFLICT: &str = "merge_conflict";
 
 impl Work<'_> {
     /// The kept draft, with the changes that this run has made to `head`.
-    pub(super) async fn merge_into_kept_draft(&self, head: &Tree, kept: &Digest, step: &str) -> Result<Tree, Halt> {
+    pub(super) async fn merge_into_kept_draft(
+        &self,
+        head: &Tree,
+        kept: &Digest,
+        step: &str,
+    ) -> Result<Tree, Halt> {
         let mut kept = Tree::clone(&*self.agent.files.tree(kept).await?);
 
         for change in self.draft.changes_since(head) {
-            let in_draft = kept.get(change.path.as_str()).map(|entry| entry.hash.clone());
+            let in_draft = kept
+                .get(change.path.as_str())
+                .map(|entry| entry.hash.clone());
             if in_draft == change.before || in_draft == change.after {
                 self.take_over(&mut kept, &change.path);
             } else if let Some(message) = self.merge_file(&mut kept, &change, in_draft).await? {
@@ -20,7 +27,8 @@ impl Work<'_> {
                 self.log.push(Body::Problem(problem).in_step(step));
             }
         }
-        kept.check().map_err(|error| Halt::fail("edit_refused", error))?;
+        kept.check()
+            .map_err(|error| Halt::fail("edit_refused", error))?;
         Ok(kept)
     }
 
@@ -28,7 +36,11 @@ impl Work<'_> {
     async fn merge_file(
         &self,
         kept: &mut Tree,
-        FileChange { path, before, after }: &FileChange,
+        FileChange {
+            path,
+            before,
+            after,
+        }: &FileChange,
         in_draft: Option<Digest>,
     ) -> Result<Option<&'static str>, Halt> {
         let files = &self.agent.files;
@@ -37,11 +49,15 @@ impl Work<'_> {
             return Ok(None);
         }
         let Some(after) = after else {
-            return Ok(Some("This change removes a file that the kept draft has changed. The draft keeps it."));
+            return Ok(Some(
+                "This change removes a file that the kept draft has changed. The draft keeps it.",
+            ));
         };
         let Some(in_draft) = in_draft else {
             self.take_over(kept, path);
-            return Ok(Some("The kept draft had removed this file. It now has yours."));
+            return Ok(Some(
+                "The kept draft had removed this file. It now has yours.",
+            ));
         };
 
         let base = match before {
@@ -89,14 +105,22 @@ impl Work<'_> {
         let mut problems = Vec::new();
 
         for FileChange { path, .. } in self.draft.changes_since(&head) {
-            let text = files.read_screened(&self.draft, path.as_str()).await?.unwrap_or_default();
-            let start = (1..).zip(text.lines()).find(|(_, line)| line.starts_with("<<<<<<< "));
+            let text = files
+                .read_screened(&self.draft, path.as_str())
+                .await?
+                .unwrap_or_default();
+            let start = (1..)
+                .zip(text.lines())
+                .find(|(_, line)| line.starts_with("<<<<<<< "));
             if let Some((line, _)) = start.filter(|_| text.contains("\n>>>>>>> ")) {
                 let problem = Problem::new(Severity::Error, CONFLICT, "This file holds both sides of a conflict.").because(
                     "The user changed by hand lines that unfinished work had changed too. The first side is the user's. \
                      Keep what both meant, and remove the markers.",
                 );
-                problems.push(Problem { line: Some(line), ..problem.at(path) });
+                problems.push(Problem {
+                    line: Some(line),
+                    ..problem.at(path)
+                });
             }
         }
         Ok(problems)

@@ -46,7 +46,10 @@ pub struct Listener<'a> {
 
 impl<'a> Listener<'a> {
     pub fn new(log: &'a Writer, step: &'a str, ahead: Arc<Ahead>, limits: &Limits) -> Self {
-        let most_calls = match (limits.file_calls_per_run.get(), limits.tool_calls_per_run.get()) {
+        let most_calls = match (
+            limits.file_calls_per_run.get(),
+            limits.tool_calls_per_run.get(),
+        ) {
             (Some(files), Some(tools)) => files as usize + tools as usize,
             (Some(files), None) => 2 * files as usize,
             (None, _) => usize::MAX,
@@ -73,12 +76,17 @@ impl<'a> Listener<'a> {
 
     /// Breaks off a reply that has run into a loop, or past the caps on calls.
     pub fn hear(&mut self, delta: Delta) -> ControlFlow<()> {
-        let (Delta::Text(text) | Delta::Thinking(text) | Delta::ToolArguments { text, .. }) = &delta;
+        let (Delta::Text(text) | Delta::Thinking(text) | Delta::ToolArguments { text, .. }) =
+            &delta;
         let added = text.len();
         self.recent.push_str(text);
         self.show(delta);
         self.looped = runaway::loops(&self.recent, added);
-        if self.looped || self.is_past_caps() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        if self.looped || self.is_past_caps() {
+            ControlFlow::Break(())
+        } else {
+            ControlFlow::Continue(())
+        }
     }
 
     fn is_past_caps(&self) -> bool {
@@ -93,7 +101,11 @@ impl<'a> Listener<'a> {
             self.native_calls = self.native_calls.max(call + 1);
         }
         match delta {
-            Delta::Text(text) => self.parser.feed(&text).into_iter().for_each(|piece| self.piece(piece)),
+            Delta::Text(text) => self
+                .parser
+                .feed(&text)
+                .into_iter()
+                .for_each(|piece| self.piece(piece)),
             Delta::Thinking(text) => self.piece(Piece::Thinking(text)),
             Delta::ToolArguments { call, name, text } if name == tools::WRITE_FILE => {
                 let write = self.writes.entry(call).or_default();
@@ -110,7 +122,8 @@ impl<'a> Listener<'a> {
                 let arguments = self.installs.entry(call).or_default();
                 arguments.push_str(&text);
                 if text.trim_end().ends_with('}')
-                    && let Action::Install { packages } = tools::action(&name, arguments, false, None)
+                    && let Action::Install { packages } =
+                        tools::action(&name, arguments, false, None)
                 {
                     self.ahead.install(&packages);
                 }
@@ -119,37 +132,79 @@ impl<'a> Listener<'a> {
         }
     }
 
-    pub fn finish(mut self, llm::Reply { blocks, finish }: llm::Reply, situation: &Situation<'_>) -> (Reply, Shown) {
+    pub fn finish(
+        mut self,
+        llm::Reply { blocks, finish }: llm::Reply,
+        situation: &Situation<'_>,
+    ) -> (Reply, Shown) {
         let cut = finish == Finish::Length;
-        std::mem::take(&mut self.parser).finish(cut).into_iter().for_each(|piece| self.piece(piece));
+        std::mem::take(&mut self.parser)
+            .finish(cut)
+            .into_iter()
+            .for_each(|piece| self.piece(piece));
         let native = blocks.iter().filter_map(|block| match block {
-            Block::ToolCall { id, name, arguments } => Some((id, name, arguments)),
+            Block::ToolCall {
+                id,
+                name,
+                arguments,
+            } => Some((id, name, arguments)),
             _ => None,
         });
         let native = native.enumerate().map(|(index, (id, name, arguments))| {
-            let path = self.writes.get(&index).and_then(|write| write.path.as_deref());
-            Call { id: Some(id.clone()), action: tools::action(name, arguments, cut, path) }
+            let path = self
+                .writes
+                .get(&index)
+                .and_then(|write| write.path.as_deref());
+            Call {
+                id: Some(id.clone()),
+                action: tools::action(name, arguments, cut, path),
+            }
         });
         let native: Vec<_> = native.collect();
         if native.is_empty()
-            && self.actions.iter().all(|action| matches!(action, Action::Done | Action::Malformed { path: None, .. }))
+            && self
+                .actions
+                .iter()
+                .all(|action| matches!(action, Action::Done | Action::Malformed { path: None, .. }))
         {
             let recovered = recover::actions(
                 &self.prose,
-                &Situation { settled: situation.settled || self.actions.contains(&Action::Done), ..*situation },
+                &Situation {
+                    settled: situation.settled || self.actions.contains(&Action::Done),
+                    ..*situation
+                },
                 cut,
             );
             if !recovered.is_empty() {
                 self.actions = recovered;
             }
         } else if situation.new_project {
-            let tagged = |file: &Action| self.actions.iter().any(|action| action.edited_path() == file.edited_path());
-            let untagged: Vec<_> = recover::named_files(&self.prose).into_iter().filter(|file| !tagged(file)).collect();
+            let tagged = |file: &Action| {
+                self.actions
+                    .iter()
+                    .any(|action| action.edited_path() == file.edited_path())
+            };
+            let untagged: Vec<_> = recover::named_files(&self.prose)
+                .into_iter()
+                .filter(|file| !tagged(file))
+                .collect();
             self.actions.extend(untagged);
         }
-        let calls = self.actions.into_iter().map(|action| Call { id: None, action }).chain(native).collect();
+        let calls = self
+            .actions
+            .into_iter()
+            .map(|action| Call { id: None, action })
+            .chain(native)
+            .collect();
         (
-            Reply { blocks, finish, prose: self.prose.trim().to_owned(), calls, model: None, looped: self.looped },
+            Reply {
+                blocks,
+                finish,
+                prose: self.prose.trim().to_owned(),
+                calls,
+                model: None,
+                looped: self.looped,
+            },
             self.shown,
         )
     }
@@ -157,7 +212,8 @@ impl<'a> Listener<'a> {
     /// For a reply that broke off.
     pub fn discard(&mut self) {
         for (path, _) in self.shown.drain() {
-            self.log.push(Body::file(path, FileState::Discarded).in_step(self.step));
+            self.log
+                .push(Body::file(path, FileState::Discarded).in_step(self.step));
         }
     }
 
@@ -169,10 +225,16 @@ impl<'a> Listener<'a> {
         match piece {
             Piece::Prose(text) => self.say(text),
             Piece::Thinking(text) => self.log.push(Body::Thinking { text }.in_step(self.step)),
-            Piece::FileStart(path) => self.file = ProjectPath::new(&path).ok().inspect(|path| self.start_file(path)),
-            Piece::FileText(text) => {
-                self.file.clone().into_iter().for_each(|path| self.extend_file(&path, text.clone()))
+            Piece::FileStart(path) => {
+                self.file = ProjectPath::new(&path)
+                    .ok()
+                    .inspect(|path| self.start_file(path))
             }
+            Piece::FileText(text) => self
+                .file
+                .clone()
+                .into_iter()
+                .for_each(|path| self.extend_file(&path, text.clone())),
             Piece::Action(action) => {
                 if let Action::Install { packages } = &action {
                     self.ahead.install(packages);
@@ -209,8 +271,10 @@ impl<'a> Listener<'a> {
 
     fn start_file(&mut self, path: &ProjectPath) {
         self.shown.insert(path.clone(), String::new());
-        self.log.push(Body::progress(&format!("Writing {path}")).in_step(self.step));
-        self.log.push(Body::file(path, FileState::Writing).in_step(self.step));
+        self.log
+            .push(Body::progress(&format!("Writing {path}")).in_step(self.step));
+        self.log
+            .push(Body::file(path, FileState::Writing).in_step(self.step));
     }
 
     fn extend_file(&mut self, path: &ProjectPath, text: String) {
@@ -220,7 +284,12 @@ impl<'a> Listener<'a> {
         }
         self.shown.entry(path.clone()).or_default().push_str(&text);
         self.log.push(
-            Body::File { path: path.to_string(), state: FileState::Writing, text: Some(text) }.in_step(self.step),
+            Body::File {
+                path: path.to_string(),
+                state: FileState::Writing,
+                text: Some(text),
+            }
+            .in_step(self.step),
         );
     }
 }

@@ -55,9 +55,12 @@ use crate::fetch::Reader;
 use crate::files::{Files, Tree, UpkeepError};
 use crate::meter::{Gateway, Models};
 use crate::protocol::{
-    BuildPurpose, ProjectPath, Quote, Report, Source, Stage, State, Status, StatusChange, now_millis, to_json,
+    BuildPurpose, ProjectPath, Quote, Report, Source, Stage, State, Status, StatusChange,
+    now_millis, to_json,
 };
-use crate::store::{CommitError, Effect, ProjectRow, Refusal, RunRow, Shortfall, Store, StoreError};
+use crate::store::{
+    CommitError, Effect, ProjectRow, Refusal, RunRow, Shortfall, Store, StoreError,
+};
 use crate::token::Signer;
 
 const KEPT: &str = "Any changes are kept: send another message to go on.";
@@ -115,21 +118,26 @@ impl Agent {
     /// Takes a run from wherever its stored turns stand to its end. Dropping the future stops the model call and any process.
     pub async fn run(&self, run: &RunRow, log: &Writer) -> Result<(), CommitError> {
         let limit = self.config.limits.run_seconds.get();
-        let spent = Duration::from_millis(
-            run.summary.started_at.map_or(0, |start| (now_millis() - start - run.summary.waited_millis).max(0) as u64),
-        );
+        let spent = Duration::from_millis(run.summary.started_at.map_or(0, |start| {
+            (now_millis() - start - run.summary.waited_millis).max(0) as u64
+        }));
         let time = config::seconds(limit.unwrap_or(u32::MAX)).saturating_sub(spent);
         let deadline = tokio::time::Instant::now() + time;
         // The margin is for showing a usable draft once the conversation has run out of time.
-        let ending = match tokio::time::timeout_at(deadline + crate::limits::LAST_WORDS, self.work(run, log, deadline))
-            .await
-            .unwrap_or_else(|_| Err(self.out_of_time()))
+        let ending = match tokio::time::timeout_at(
+            deadline + crate::limits::LAST_WORDS,
+            self.work(run, log, deadline),
+        )
+        .await
+        .unwrap_or_else(|_| Err(self.out_of_time()))
         {
             Ok(()) => return Ok(()),
             Err(Halt::Lost(error)) => return Err(error),
             Err(Halt::Fail(failure)) => Effect::End(failure),
             Err(Halt::Short(shortfall)) => Effect::End(spent_up(shortfall)),
-            Err(Halt::Wait(quote)) => Effect::Wait(quote, config::seconds(self.config.credits.quote_seconds)),
+            Err(Halt::Wait(quote)) => {
+                Effect::Wait(quote, config::seconds(self.config.credits.quote_seconds))
+            }
         };
         log.commit(vec![ending]).await
     }
@@ -142,14 +150,27 @@ impl Agent {
         let limit = self.config.limits.run_seconds.0;
         Halt::fail(
             "time_limit",
-            format!("The run took more than {limit} seconds (limits.run_seconds). Send another message to go on."),
+            format!(
+                "The run took more than {limit} seconds (limits.run_seconds). Send another message to go on."
+            ),
         )
     }
 
-    async fn work(&self, run: &RunRow, log: &Writer, deadline: tokio::time::Instant) -> Result<(), Halt> {
+    async fn work(
+        &self,
+        run: &RunRow,
+        log: &Writer,
+        deadline: tokio::time::Instant,
+    ) -> Result<(), Halt> {
         let replies = match &run.input.source {
-            Source::Enhance(id) => return self.enhance(run, log, &self.model(&run.user, id).await?).await,
-            Source::Model(id) => Some(Replies::Model(Box::new(Line::to(self.model(&run.user, id).await?)))),
+            Source::Enhance(id) => {
+                return self
+                    .enhance(run, log, &self.model(&run.user, id).await?)
+                    .await;
+            }
+            Source::Model(id) => Some(Replies::Model(Box::new(Line::to(
+                self.model(&run.user, id).await?,
+            )))),
             Source::Recording(digest) => Some(Replies::Recording(self.recording(digest).await?)),
             Source::Edit { .. }
             | Source::Restore(_)
@@ -162,21 +183,31 @@ impl Agent {
             | Source::Builder { .. } => None,
         };
         let outsiders = match &run.input.source {
-            Source::Builder { model: Some(id), .. } => Some(self.model(&run.user, id).await?),
+            Source::Builder {
+                model: Some(id), ..
+            } => Some(self.model(&run.user, id).await?),
             _ => None,
         };
         let project = match &run.project {
             Some(id) => self.store.project(id).await?,
             None => None,
         };
-        let mut project = project.ok_or_else(|| Halt::fail("project_gone", "The run's project does not exist."))?;
-        let own = if let Some(Replies::Model(line)) = &replies { Some(&line.model) } else { None };
+        let mut project = project
+            .ok_or_else(|| Halt::fail("project_gone", "The run's project does not exist."))?;
+        let own = if let Some(Replies::Model(line)) = &replies {
+            Some(&line.model)
+        } else {
+            None
+        };
         if project.open != Default::default() && (own.is_some() || run.kind == "builder") {
-            self.choose(run, log, &mut project, own.or(outsiders.as_ref())).await?;
+            self.choose(run, log, &mut project, own.or(outsiders.as_ref()))
+                .await?;
         }
         let mut work = self.resume(run, log, project).await?;
         let ended = match (replies, &run.input.source) {
-            (Some(replies), _) => within(deadline, work.getting_ahead(), work.converse(replies)).await,
+            (Some(replies), _) => {
+                within(deadline, work.getting_ahead(), work.converse(replies)).await
+            }
             (None, Source::Builder { id, .. }) => {
                 let model = match &outsiders {
                     Some(model) => self.models.name_for_agent(&run.user, model).await?,
@@ -189,8 +220,18 @@ impl Agent {
                 return work.save_edit(source).await;
             }
             (None, Source::Rebuild { anyway }) => return work.rebuild(*anyway).await,
-            (None, Source::Publish { version, name, audience, confirm_access }) => {
-                return work.publish_site(*version, name, *audience, *confirm_access).await;
+            (
+                None,
+                Source::Publish {
+                    version,
+                    name,
+                    audience,
+                    confirm_access,
+                },
+            ) => {
+                return work
+                    .publish_site(*version, name, *audience, *confirm_access)
+                    .await;
             }
             (None, Source::Package { version }) => return work.package(*version).await,
             (None, _) => return work.show_draft().await,
@@ -207,7 +248,12 @@ impl Agent {
         }
     }
 
-    async fn resume<'a>(&'a self, run: &'a RunRow, log: &'a Writer, project: ProjectRow) -> Result<Work<'a>, Halt> {
+    async fn resume<'a>(
+        &'a self,
+        run: &'a RunRow,
+        log: &'a Writer,
+        project: ProjectRow,
+    ) -> Result<Work<'a>, Halt> {
         let template = template(&project.template)?;
         let preview_name = self.preview_name(&project);
         let recipe = Recipe {
@@ -221,15 +267,31 @@ impl Agent {
         // A person edits what they see, which is the head.
         let kept = project.draft.as_ref().filter(|_| run.kind != "edit");
         let mut draft = Tree::clone(
-            &*self.files.tree(turns.last().map(|turn| &turn.draft).or(kept).unwrap_or(&project.tree)).await?,
+            &*self
+                .files
+                .tree(
+                    turns
+                        .last()
+                        .map(|turn| &turn.draft)
+                        .or(kept)
+                        .unwrap_or(&project.tree),
+                )
+                .await?,
         );
         if turns.is_empty() {
             // A file may have been locked since the kept draft changed it.
-            draft.restore(&head, |path| project.locked.iter().any(|locked| path.is_within(locked)));
+            draft.restore(&head, |path| {
+                project.locked.iter().any(|locked| path.is_within(locked))
+            });
         }
-        let for_preview = !matches!(run.input.source, Source::Publish { .. } | Source::Package { .. });
+        let for_preview = !matches!(
+            run.input.source,
+            Source::Publish { .. } | Source::Package { .. }
+        );
         let mut work = Work {
-            warmth: for_preview.then(|| self.builder.warm(&project.id, template)).flatten(),
+            warmth: for_preview
+                .then(|| self.builder.warm(&project.id, template))
+                .flatten(),
             ahead: Arc::default(),
             agent: self,
             run,
@@ -253,7 +315,13 @@ impl Agent {
             work.withheld = work.withheld_files().await?;
         }
         if work.turns.is_empty() {
-            work.store(Piece::Message { content: run.input.content.clone() }, None).await?;
+            work.store(
+                Piece::Message {
+                    content: run.input.content.clone(),
+                },
+                None,
+            )
+            .await?;
         }
         Ok(work)
     }
@@ -273,11 +341,30 @@ async fn within<T>(
 
 impl<'a> Work<'a> {
     fn getting_ahead(&self) -> impl Future<Output = Infallible> + use<'a> {
-        let (builder, ahead, project) = (&self.agent.builder, self.ahead.clone(), self.project.id.clone());
+        let (builder, ahead, project) = (
+            &self.agent.builder,
+            self.ahead.clone(),
+            self.project.id.clone(),
+        );
         let (template, recipe, warm) = (self.template, self.recipe.clone(), self.warmth.is_some());
-        let ready = self.warmth.as_ref().filter(|warmth| !warmth.is_new).map(|_| self.draft.clone());
+        let ready = self
+            .warmth
+            .as_ref()
+            .filter(|warmth| !warmth.is_new)
+            .map(|_| self.draft.clone());
         async move {
-            ahead.work(builder, Target { project: &project, template, recipe: &recipe, warm }, ready.as_ref()).await
+            ahead
+                .work(
+                    builder,
+                    Target {
+                        project: &project,
+                        template,
+                        recipe: &recipe,
+                        warm,
+                    },
+                    ready.as_ref(),
+                )
+                .await
         }
     }
 
@@ -287,31 +374,51 @@ impl<'a> Work<'a> {
             self.read_named_pages().await?;
         }
         loop {
-            let next = plan::next(&self.turns, &self.project.tree, self.project.version.is_some(), &self.agent.config);
+            let next = plan::next(
+                &self.turns,
+                &self.project.tree,
+                self.project.version.is_some(),
+                &self.agent.config,
+            );
             self.end_finished_turn();
             match next {
                 Next::Ask { turn, purpose } => {
                     self.ahead.expect(&self.draft);
                     self.ask(&mut replies, turn, purpose).await?;
                 }
-                Next::Act { turn, index, action } => self.act(turn, index, &action).await?,
+                Next::Act {
+                    turn,
+                    index,
+                    action,
+                } => self.act(turn, index, &action).await?,
                 Next::Check { turn } => {
                     if self.verify(turn).await? {
                         return Ok(());
                     }
                 }
                 Next::Remind(text) => self.store(Piece::Reminder { text }, None).await?,
-                Next::End(change) if change.status == Status::Failed => return Err(Halt::Fail(change)),
+                Next::End(change) if change.status == Status::Failed => {
+                    return Err(Halt::Fail(change));
+                }
                 Next::End(change) => return Ok(self.log.commit(vec![Effect::End(change)]).await?),
             }
         }
     }
 
     /// The checkpoint: the piece, the draft and the events that led to them are one commit.
-    async fn store(&mut self, piece: Piece, also: impl IntoIterator<Item = Effect>) -> Result<(), Halt> {
+    async fn store(
+        &mut self,
+        piece: Piece,
+        also: impl IntoIterator<Item = Effect>,
+    ) -> Result<(), Halt> {
         let draft = self.agent.files.save(&self.draft).await?;
-        let effect = Effect::StoreTurn { body: to_json(&piece).into_bytes(), draft: draft.clone() };
-        self.log.commit(also.into_iter().chain([effect]).collect()).await?;
+        let effect = Effect::StoreTurn {
+            body: to_json(&piece).into_bytes(),
+            draft: draft.clone(),
+        };
+        self.log
+            .commit(also.into_iter().chain([effect]).collect())
+            .await?;
         self.turns.push(Turn { piece, draft });
         Ok(())
     }
@@ -319,23 +426,40 @@ impl<'a> Work<'a> {
     /// A turn's step spans the reply and its calls.
     fn end_finished_turn(&self) {
         let exchanges = turn::exchanges(&self.turns);
-        if let Some(last) = exchanges.last().filter(|last| last.outcomes.len() == last.reply.calls.len()) {
-            self.log.end_step(&turn_step(exchanges.len()), State::ended(!last.was_cut()));
+        if let Some(last) = exchanges
+            .last()
+            .filter(|last| last.outcomes.len() == last.reply.calls.len())
+        {
+            self.log
+                .end_step(&turn_step(exchanges.len()), State::ended(!last.was_cut()));
         }
     }
 
     fn target(&self) -> Target<'_> {
-        Target { project: &self.project.id, template: self.template, recipe: &self.recipe, warm: self.warmth.is_some() }
+        Target {
+            project: &self.project.id,
+            template: self.template,
+            recipe: &self.recipe,
+            warm: self.warmth.is_some(),
+        }
     }
 }
 
 fn template(name: &str) -> Result<&'static Template, Halt> {
-    let unknown = || Halt::fail("unknown_template", format!("This release has no template `{name}`. Upgrade appkiln."));
+    let unknown = || {
+        Halt::fail(
+            "unknown_template",
+            format!("This release has no template `{name}`. Upgrade appkiln."),
+        )
+    };
     Template::stored(name).ok_or_else(unknown)
 }
 
 fn spent_up(shortfall: Shortfall) -> StatusChange {
-    StatusChange::failed(shortfall.purse.code(), crate::protocol::sentence(&shortfall.to_string()))
+    StatusChange::failed(
+        shortfall.purse.code(),
+        crate::protocol::sentence(&shortfall.to_string()),
+    )
 }
 
 fn turn_step(turn: usize) -> String {
@@ -344,7 +468,10 @@ fn turn_step(turn: usize) -> String {
 
 impl Halt {
     fn fail(reason: &str, error: impl ToString) -> Self {
-        Self::Fail(StatusChange::failed(reason, crate::protocol::sentence(&error.to_string())))
+        Self::Fail(StatusChange::failed(
+            reason,
+            crate::protocol::sentence(&error.to_string()),
+        ))
     }
 }
 
@@ -353,7 +480,9 @@ impl From<CommitError> for Halt {
         match error {
             CommitError::Refused(Refusal::Short(shortfall)) => Self::Short(shortfall),
             CommitError::Refused(Refusal::Unpriced(_)) => Self::fail("unpriced_model", error),
-            CommitError::Refused(Refusal::TokensSpent { .. }) => Self::fail("token_limit", format!("{error}. {KEPT}")),
+            CommitError::Refused(Refusal::TokensSpent { .. }) => {
+                Self::fail("token_limit", format!("{error}. {KEPT}"))
+            }
             error => Self::Lost(error),
         }
     }

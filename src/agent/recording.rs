@@ -28,17 +28,33 @@ pub enum RecordError {
 
 /// The bundled example. Its reply is scripted: no model was asked for it.
 pub fn example() -> Recording {
-    let mut header = RecordingHeader::new("a pomodoro timer".to_owned(), Template::default().name.to_owned());
-    header.note = Some("This is the bundled example, a scripted reply that builds a pomodoro timer.".to_owned());
+    let mut header = RecordingHeader::new(
+        "a pomodoro timer".to_owned(),
+        Template::default().name.to_owned(),
+    );
+    header.note = Some(
+        "This is the bundled example, a scripted reply that builds a pomodoro timer.".to_owned(),
+    );
     let files: String = embedded_files(&EXAMPLE)
         .iter()
-        .map(|(path, bytes)| format!("<file path=\"{path}\">\n{}</file>\n", String::from_utf8_lossy(bytes)))
+        .map(|(path, bytes)| {
+            format!(
+                "<file path=\"{path}\">\n{}</file>\n",
+                String::from_utf8_lossy(bytes)
+            )
+        })
         .collect();
     let text = format!(
         "I'll build a pomodoro timer with focus and break periods, a progress ring and a count of finished rounds.\n\n{files}\n\
          The timer is ready. It keeps time in a background tab, and shows what is left in the tab's title."
     );
-    Recording { header, replies: vec![RecordedReply { text, ..RecordedReply::default() }] }
+    Recording {
+        header,
+        replies: vec![RecordedReply {
+            text,
+            ..RecordedReply::default()
+        }],
+    }
 }
 
 /// The text of a recording of the replies that the run has had so far.
@@ -55,23 +71,43 @@ pub async fn record(
     let mut header = RecordingHeader::new(run.input.content.clone(), template.name.to_owned());
     if let Some(first) = turns.first() {
         let base = template.tree(files).await?;
-        note_start(&mut header, files, template, &base, &first.draft).await.map_err(FilesError::from)?;
+        note_start(&mut header, files, template, &base, &first.draft)
+            .await
+            .map_err(FilesError::from)?;
     }
     let replies = turns.into_iter().filter_map(|turn| match turn.piece {
         Piece::Reply(reply) => Some(recorded(reply)),
         _ => None,
     });
-    Ok(Recording { header, replies: replies.collect() }.to_lines().into())
+    Ok(Recording {
+        header,
+        replies: replies.collect(),
+    }
+    .to_lines()
+    .into())
 }
 
 pub(super) async fn play(recorded: RecordedReply, mut each: impl FnMut(Delta)) -> Reply {
-    let RecordedReply { thinking, text, tool_calls, finish } = recorded;
-    let length = text.len() + tool_calls.iter().map(|call| call.arguments.len()).sum::<usize>();
+    let RecordedReply {
+        thinking,
+        text,
+        tool_calls,
+        finish,
+    } = recorded;
+    let length = text.len()
+        + tool_calls
+            .iter()
+            .map(|call| call.arguments.len())
+            .sum::<usize>();
     let size = (length / PIECES).max(32);
     each(Delta::Thinking(thinking.clone()));
     let mut deltas: Vec<_> = pieces(&text, size).map(Delta::Text).collect();
     for (call, RecordedCall { name, arguments }) in tool_calls.iter().enumerate() {
-        deltas.extend(pieces(arguments, size).map(|text| Delta::ToolArguments { call, name: name.clone(), text }));
+        deltas.extend(pieces(arguments, size).map(|text| Delta::ToolArguments {
+            call,
+            name: name.clone(),
+            text,
+        }));
     }
     for (index, delta) in deltas.into_iter().enumerate() {
         each(delta);
@@ -79,16 +115,24 @@ pub(super) async fn play(recorded: RecordedReply, mut each: impl FnMut(Delta)) -
             tokio::time::sleep(PAUSE).await;
         }
     }
-    let calls = (1..).zip(tool_calls).map(|(n, RecordedCall { name, arguments })| Block::ToolCall {
-        id: format!("call_{n}"),
-        name,
-        arguments,
-    });
+    let calls = (1..)
+        .zip(tool_calls)
+        .map(|(n, RecordedCall { name, arguments })| Block::ToolCall {
+            id: format!("call_{n}"),
+            name,
+            arguments,
+        });
     Reply {
-        blocks: [Block::Thinking { text: thinking, signature: None }, Block::Text { text }]
-            .into_iter()
-            .chain(calls)
-            .collect(),
+        blocks: [
+            Block::Thinking {
+                text: thinking,
+                signature: None,
+            },
+            Block::Text { text },
+        ]
+        .into_iter()
+        .chain(calls)
+        .collect(),
         finish,
     }
 }
@@ -102,12 +146,17 @@ pub(super) fn pieces(mut text: &str, size: usize) -> impl Iterator<Item = String
 }
 
 fn recorded(reply: turn::Reply) -> RecordedReply {
-    let mut recorded = RecordedReply { finish: reply.finish, ..RecordedReply::default() };
+    let mut recorded = RecordedReply {
+        finish: reply.finish,
+        ..RecordedReply::default()
+    };
     for block in reply.blocks {
         match block {
             Block::Text { text } => recorded.text.push_str(&text),
             Block::Thinking { text, .. } => recorded.thinking.push_str(&text),
-            Block::ToolCall { name, arguments, .. } => recorded.tool_calls.push(RecordedCall { name, arguments }),
+            Block::ToolCall {
+                name, arguments, ..
+            } => recorded.tool_calls.push(RecordedCall { name, arguments }),
             Block::ToolResult { .. } | Block::Image(_) | Block::Opaque { .. } => {}
         }
     }
@@ -124,7 +173,9 @@ async fn note_start(
 ) -> Result<(), BlobError> {
     let start = files.without_secrets(&*files.tree(start).await?).await?;
     header.files.extend(
-        base.iter().filter(|(path, _)| start.get(path.as_str()).is_none()).map(|(path, _)| (path.clone(), None)),
+        base.iter()
+            .filter(|(path, _)| start.get(path.as_str()).is_none())
+            .map(|(path, _)| (path.clone(), None)),
     );
     let changed: Vec<_> = start
         .iter()
@@ -137,6 +188,7 @@ async fn note_start(
             None => binary += 1,
         }
     }
-    header.note = (binary > 0).then(|| format!("{binary} starting files are not text, and are left out."));
+    header.note =
+        (binary > 0).then(|| format!("{binary} starting files are not text, and are left out."));
     Ok(())
 }

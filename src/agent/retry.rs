@@ -28,14 +28,28 @@ pub struct Tries {
 
 impl Tries {
     /// `paid` says that the failed call had output. `patience` is what is left of the wait for an outage.
-    pub fn after(&mut self, error: &LlmError, paid: bool, has_fallback: bool, patience: Duration) -> Course {
-        let last_resort = if has_fallback { Course::FallBack } else { Course::GiveUp };
+    pub fn after(
+        &mut self,
+        error: &LlmError,
+        paid: bool,
+        has_fallback: bool,
+        patience: Duration,
+    ) -> Course {
+        let last_resort = if has_fallback {
+            Course::FallBack
+        } else {
+            Course::GiveUp
+        };
         let asked = match error {
             LlmError::Busy { retry_after, .. } if !paid => *retry_after,
             LlmError::Unreachable(_) => None,
             LlmError::Cut | LlmError::Busy { .. } => {
                 self.cut += 1;
-                return if self.cut < limits::CUT_ATTEMPTS { Course::Again(FIRST_PAUSE) } else { last_resort };
+                return if self.cut < limits::CUT_ATTEMPTS {
+                    Course::Again(FIRST_PAUSE)
+                } else {
+                    last_resort
+                };
             }
             LlmError::Credit(_) => return last_resort,
             _ => return Course::GiveUp,
@@ -58,16 +72,22 @@ mod tests {
     use super::*;
 
     fn courses(error: &LlmError, paid: bool, has_fallback: bool) -> Vec<Course> {
-        let (mut tries, mut patience, mut all) = (Tries::default(), Duration::from_secs(40), Vec::new());
+        let (mut tries, mut patience, mut all) =
+            (Tries::default(), Duration::from_secs(40), Vec::new());
         loop {
             all.push(tries.after(error, paid, has_fallback, patience));
-            let Some(Course::Again(pause) | Course::Wait(pause)) = all.last() else { return all };
+            let Some(Course::Again(pause) | Course::Wait(pause)) = all.last() else {
+                return all;
+            };
             patience = patience.saturating_sub(*pause);
         }
     }
 
     fn busy(seconds: Option<u64>) -> LlmError {
-        LlmError::Busy { message: String::new(), retry_after: seconds.map(Duration::from_secs) }
+        LlmError::Busy {
+            message: String::new(),
+            retry_after: seconds.map(Duration::from_secs),
+        }
     }
 
     #[test]
@@ -76,9 +96,20 @@ mod tests {
         let s = Duration::from_secs;
         assert_eq!(
             courses(&busy(None), false, false),
-            [Again(s(1) / 2), Again(s(1)), Wait(s(2)), Wait(s(4)), Wait(s(8)), Wait(s(15)), GiveUp]
+            [
+                Again(s(1) / 2),
+                Again(s(1)),
+                Wait(s(2)),
+                Wait(s(4)),
+                Wait(s(8)),
+                Wait(s(15)),
+                GiveUp
+            ]
         );
-        assert_eq!(courses(&busy(Some(12)), false, false), [Again(s(12)), Again(s(12)), Wait(s(12)), GiveUp]);
+        assert_eq!(
+            courses(&busy(Some(12)), false, false),
+            [Again(s(12)), Again(s(12)), Wait(s(12)), GiveUp]
+        );
         assert_eq!(courses(&busy(Some(3600)), false, false), [GiveUp]);
         assert_eq!(courses(&busy(Some(35)), false, true), [FallBack]);
     }
@@ -86,8 +117,14 @@ mod tests {
     #[test]
     fn a_call_that_is_paid_for_is_made_twice_at_most() {
         for error in [LlmError::Cut, busy(None)] {
-            assert_eq!(courses(&error, true, false), [Course::Again(FIRST_PAUSE), Course::GiveUp]);
+            assert_eq!(
+                courses(&error, true, false),
+                [Course::Again(FIRST_PAUSE), Course::GiveUp]
+            );
         }
-        assert_eq!(courses(&LlmError::Key(String::new()), false, true), [Course::GiveUp]);
+        assert_eq!(
+            courses(&LlmError::Key(String::new()), false, true),
+            [Course::GiveUp]
+        );
     }
 }

@@ -23,19 +23,31 @@ impl Work<'_> {
         let head = self.agent.files.tree(&self.project.tree).await?;
         let readable = self.agent.files.without_secrets(&head).await?;
 
-        Ok(head.iter().map(|(path, _)| path).filter(|path| readable.get(path.as_str()).is_none()).cloned().collect())
+        Ok(head
+            .iter()
+            .map(|(path, _)| path)
+            .filter(|path| readable.get(path.as_str()).is_none())
+            .cloned()
+            .collect())
     }
 
     /// Names each secret that the draft has gained since `before`.
     pub(super) async fn new_secrets(&self, before: &Tree) -> Result<Vec<Problem>, Halt> {
         let mut problems = Vec::new();
         for change in self.draft.changes_since(before) {
-            problems.extend(secret_notice(&change.path, self.exposure(&change.path).await?));
+            problems.extend(secret_notice(
+                &change.path,
+                self.exposure(&change.path).await?,
+            ));
         }
 
         let unnamed = problems.split_off(problems.len().min(NAMED_FILES));
         if let Some(first) = unnamed.first().and_then(|problem| problem.path.as_deref()) {
-            let message = format!("{} more files look like secrets, from {} on.", unnamed.len(), title(first, 200));
+            let message = format!(
+                "{} more files look like secrets, from {} on.",
+                unnamed.len(),
+                title(first, 200)
+            );
             problems.push(Problem::new(Severity::Warning, "secret_file", message));
         }
         Ok(problems)

@@ -13,7 +13,9 @@ use crate::files::FilesError;
 use crate::limits;
 use crate::llm::{Delta, LlmError, Message, Request, Role};
 use crate::meter::{Model, Purpose};
-use crate::protocol::{Body, Finish, Problem, Severity, State, Status, StatusChange, clip, sentence, title};
+use crate::protocol::{
+    Body, Finish, Problem, Severity, State, Status, StatusChange, clip, sentence, title,
+};
 use crate::store::{Effect, ProjectRow, RunRow};
 
 /// A reasoning model spends some of it before it answers.
@@ -38,32 +40,47 @@ impl Agent {
         model: Option<&Model>,
     ) -> Result<(), Halt> {
         let open = project.open.template && project.version.is_none() && project.draft.is_none();
-        let wishes = if open { framework::wishes(&run.input.content) } else { Default::default() };
+        let wishes = if open {
+            framework::wishes(&run.input.content)
+        } else {
+            Default::default()
+        };
         log.start_step(CHOOSE, "Choose", None, None);
         let (mut choice, mut effects) = (Choice::default(), Vec::new());
         'asking: {
-            let Some(model) = model.filter(|_| wishes.wanted.is_none() && (open || project.open.name)) else {
+            let Some(model) =
+                model.filter(|_| wishes.wanted.is_none() && (open || project.open.name))
+            else {
                 break 'asking;
             };
             log.push(Body::progress("Choosing how to start").in_step(CHOOSE));
             let prompt = clip(&run.input.content, 3000);
-            let (answer, settlement) =
-                match ask(model, log, CHOOSE, include_str!("../../prompts/choose.md"), prompt, limits::CHOICE_TIME)
-                    .await
-                {
-                    // The agent's own call meets the same want, and can ask for more.
-                    Err(Halt::Short(_)) => break 'asking,
-                    asked => asked?,
-                };
+            let (answer, settlement) = match ask(
+                model,
+                log,
+                CHOOSE,
+                include_str!("../../prompts/choose.md"),
+                prompt,
+                limits::CHOICE_TIME,
+            )
+            .await
+            {
+                // The agent's own call meets the same want, and can ask for more.
+                Err(Halt::Short(_)) => break 'asking,
+                asked => asked?,
+            };
             effects.push(settlement);
             // The agent's own call comes next, and must not come sooner than the provider asks.
-            if let Err(LlmError::Busy { retry_after: Some(wait), .. }) = &answer {
+            if let Err(LlmError::Busy {
+                retry_after: Some(wait),
+                ..
+            }) = &answer
+            {
                 tokio::time::sleep(limits::CHOICE_TIME.min(*wait)).await;
             }
-            match answer
-                .map_err(|error| error.to_string())
-                .and_then(|text| Choice::read(&text).ok_or("its answer was not understood".to_owned()))
-            {
+            match answer.map_err(|error| error.to_string()).and_then(|text| {
+                Choice::read(&text).ok_or("its answer was not understood".to_owned())
+            }) {
                 Ok(made) => choice = made,
                 Err(why) => {
                     let problem = Problem::new(
@@ -71,23 +88,34 @@ impl Agent {
                         "no_choice",
                         sentence(&format!("the model chose no template and title: {why}")),
                     );
-                    log.push(Body::Problem(problem.repaired("The defaults were taken.")).in_step(CHOOSE));
+                    log.push(
+                        Body::Problem(problem.repaired("The defaults were taken.")).in_step(CHOOSE),
+                    );
                 }
             }
         }
         if open {
-            let candidates =
-                wishes.wanted.into_iter().chain(choice.template.as_deref()).chain(crate::protocol::TEMPLATE_NAMES);
+            let candidates = wishes
+                .wanted
+                .into_iter()
+                .chain(choice.template.as_deref())
+                .chain(crate::protocol::TEMPLATE_NAMES);
             let template = candidates
                 .filter(|name| !wishes.unwanted.contains(name))
                 .find_map(Template::named)
                 .unwrap_or(Template::default());
-            let tree =
-                template.tree(&self.files).await.map_err(|error: FilesError| Halt::fail("storage_failed", error))?;
-            (project.template, project.tree) = (template.name.to_owned(), self.files.save(&tree).await?);
+            let tree = template
+                .tree(&self.files)
+                .await
+                .map_err(|error: FilesError| Halt::fail("storage_failed", error))?;
+            (project.template, project.tree) =
+                (template.name.to_owned(), self.files.save(&tree).await?);
         }
         if project.open.name {
-            let given = choice.title.map(|given| title(&given, TITLE_CHARS)).filter(|given| !given.is_empty());
+            let given = choice
+                .title
+                .map(|given| title(&given, TITLE_CHARS))
+                .filter(|given| !given.is_empty());
             project.name = given.unwrap_or_else(|| title(&run.input.content, TITLE_CHARS));
         }
         effects.push(Effect::Choose {
@@ -96,25 +124,44 @@ impl Agent {
             name: project.name.clone(),
         });
         // Viewers read the project again when this step ends, so it must not end before the commit.
-        let starting = Body::progress(&format!("Starting “{}” on {}", project.name, project.template)).in_step(CHOOSE);
+        let starting = Body::progress(&format!(
+            "Starting “{}” on {}",
+            project.name, project.template
+        ))
+        .in_step(CHOOSE);
         log.commit_events(vec![starting], effects).await?;
         log.end_step(CHOOSE, State::Succeeded);
         Ok(())
     }
 
     /// A run of its own, so that the call is held and metered like any other. Its `text` is the new prompt.
-    pub(super) async fn enhance(&self, run: &RunRow, log: &Writer, model: &Model) -> Result<(), Halt> {
+    pub(super) async fn enhance(
+        &self,
+        run: &RunRow,
+        log: &Writer,
+        model: &Model,
+    ) -> Result<(), Halt> {
         log.start_step(ENHANCE, "Improve the prompt", None, None);
         let instructions = include_str!("../../prompts/enhance.md");
         let mut tries = Tries::default();
         let (answer, settlement) = loop {
-            let (answer, settlement) =
-                ask(model, log, ENHANCE, instructions, run.input.content.clone(), limits::ENHANCE_TIME).await?;
-            let unpaid = answer
-                .as_ref()
-                .err()
-                .filter(|error| matches!((error, &settlement), (LlmError::Busy { .. }, Effect::Release(_))));
-            let Some(Course::Again(pause)) = unpaid.map(|error| tries.after(error, false, false, Duration::ZERO))
+            let (answer, settlement) = ask(
+                model,
+                log,
+                ENHANCE,
+                instructions,
+                run.input.content.clone(),
+                limits::ENHANCE_TIME,
+            )
+            .await?;
+            let unpaid = answer.as_ref().err().filter(|error| {
+                matches!(
+                    (error, &settlement),
+                    (LlmError::Busy { .. }, Effect::Release(_))
+                )
+            });
+            let Some(Course::Again(pause)) =
+                unpaid.map(|error| tries.after(error, false, false, Duration::ZERO))
             else {
                 break (answer, settlement);
             };
@@ -132,7 +179,9 @@ impl Agent {
                 StatusChange::because(Status::Succeeded, "enhanced")
             }
             Err(error) => {
-                self.models.record_call_failure(Some(&run.user), model, &error, &run.input.content).await;
+                self.models
+                    .record_call_failure(Some(&run.user), model, &error, &run.input.content)
+                    .await;
                 StatusChange::failed(error.code(), sentence(&error.to_string()))
             }
         };
@@ -155,31 +204,51 @@ async fn ask(
         tools: Vec::new(),
         output_tokens: OUTPUT_TOKENS.min(model.settings().output_tokens()),
     };
-    let (mut call, mut said) = (model.hold(log, step, Purpose::Work, &mut request).await?, String::new());
+    let (mut call, mut said) = (
+        model.hold(log, step, Purpose::Work, &mut request).await?,
+        String::new(),
+    );
     let hear = |delta| {
         if let Delta::Text(text) = delta {
             said.push_str(&text);
         }
         ControlFlow::Continue(())
     };
-    let reply = tokio::time::timeout(time, call.run(&request, hear)).await.unwrap_or(Err(LlmError::Cut));
+    let reply = tokio::time::timeout(time, call.run(&request, hear))
+        .await
+        .unwrap_or(Err(LlmError::Cut));
     Ok((
-        reply.map(|reply| if reply.finish == Finish::Stop { without_thinking(&said) } else { String::new() }),
+        reply.map(|reply| {
+            if reply.finish == Finish::Stop {
+                without_thinking(&said)
+            } else {
+                String::new()
+            }
+        }),
         call.settle(),
     ))
 }
 
 /// Some chat templates put the opening tag in the prompt.
 fn without_thinking(reply: &str) -> String {
-    let thought = reply
-        .split_once("</think>")
-        .filter(|(before, _)| !before.trim_start().get(1..).is_some_and(|rest| rest.contains("<think>")));
-    thought.map_or(reply, |(_, answer)| answer).trim().to_owned()
+    let thought = reply.split_once("</think>").filter(|(before, _)| {
+        !before
+            .trim_start()
+            .get(1..)
+            .is_some_and(|rest| rest.contains("<think>"))
+    });
+    thought
+        .map_or(reply, |(_, answer)| answer)
+        .trim()
+        .to_owned()
 }
 
 impl Choice {
     /// Models put words and fences around their JSON.
     fn read(answer: &str) -> Option<Self> {
-        serde_json::Deserializer::from_str(&answer[answer.find('{')?..]).into_iter().next()?.ok()
+        serde_json::Deserializer::from_str(&answer[answer.find('{')?..])
+            .into_iter()
+            .next()?
+            .ok()
     }
 }

@@ -12,17 +12,44 @@ pub const INSTALL: &str = "install_packages";
 #[derive(Deserialize)]
 #[serde(tag = "name", content = "arguments", rename_all = "snake_case")]
 enum ToolCall {
-    ReadFile { path: String, line: Option<usize> },
-    WriteFile { path: String, content: String },
-    EditFile { path: String, find: String, replace: String },
-    DeleteFile { path: String },
-    SearchFiles { text: String },
-    InstallPackages { packages: Vec<String> },
-    RunCommand { command: String },
-    Screenshot { route: Option<String> },
-    WebSearch { query: String },
-    FetchUrl { url: String },
-    MakeAsset { path: String, prompt: String },
+    ReadFile {
+        path: String,
+        line: Option<usize>,
+    },
+    WriteFile {
+        path: String,
+        content: String,
+    },
+    EditFile {
+        path: String,
+        find: String,
+        replace: String,
+    },
+    DeleteFile {
+        path: String,
+    },
+    SearchFiles {
+        text: String,
+    },
+    InstallPackages {
+        packages: Vec<String>,
+    },
+    RunCommand {
+        command: String,
+    },
+    Screenshot {
+        route: Option<String>,
+    },
+    WebSearch {
+        query: String,
+    },
+    FetchUrl {
+        url: String,
+    },
+    MakeAsset {
+        path: String,
+        prompt: String,
+    },
 }
 
 /// What only some models and servers have.
@@ -57,7 +84,12 @@ impl Extra {
                 "https://example.com",
                 "Reads a public web page as text. The address must stand, whole, in the request, a search result or a page that you have read.",
             ],
-            Self::Asset(purpose) => ["make_asset", "prompt", "what the picture shows, or the words to speak", purpose],
+            Self::Asset(purpose) => [
+                "make_asset",
+                "prompt",
+                "what the picture shows, or the words to speak",
+                purpose,
+            ],
         }
     }
 
@@ -67,7 +99,10 @@ impl Extra {
         match self {
             Self::Asset(_) => format!("<asset path=\"…\">{example}</asset> {purpose}"),
             Self::WebSearch => format!("<{name}>{example}</{name}> {purpose}"),
-            _ => format!("<{} {argument}=\"{example}\"/> {purpose}", name.trim_end_matches("_url")),
+            _ => format!(
+                "<{} {argument}=\"{example}\"/> {purpose}",
+                name.trim_end_matches("_url")
+            ),
         }
     }
 }
@@ -99,7 +134,12 @@ pub fn offered(packages: bool, extras: &[Extra]) -> Vec<Tool> {
             &["path", "find", "replace"],
             json!({"path": path(), "find": text("Text that is in the file exactly once"), "replace": text("What takes its place")}),
         ),
-        tool("delete_file", "Delete a file or a folder.", &["path"], json!({"path": path()})),
+        tool(
+            "delete_file",
+            "Delete a file or a folder.",
+            &["path"],
+            json!({"path": path()}),
+        ),
         tool(
             "search_files",
             "List the lines of all files that hold a text, ignoring case.",
@@ -114,13 +154,29 @@ pub fn offered(packages: bool, extras: &[Extra]) -> Vec<Tool> {
         ),
     ];
     if packages {
-        let packages = json!({"packages": {"type": "array", "items": text("A name, or name@version")}});
-        tools.push(tool(INSTALL, "Add npm packages to the project.", &["packages"], packages));
+        let packages =
+            json!({"packages": {"type": "array", "items": text("A name, or name@version")}});
+        tools.push(tool(
+            INSTALL,
+            "Add npm packages to the project.",
+            &["packages"],
+            packages,
+        ));
     }
     for [name, argument, example, purpose] in extras.iter().map(|extra| extra.facts()) {
         tools.push(match name {
-            "make_asset" => tool(name, purpose, &["path", argument], json!({"path": path(), argument: text(example)})),
-            _ => tool(name, purpose, &[argument], json!({argument: text(&format!("Such as: {example}"))})),
+            "make_asset" => tool(
+                name,
+                purpose,
+                &["path", argument],
+                json!({"path": path(), argument: text(example)}),
+            ),
+            _ => tool(
+                name,
+                purpose,
+                &[argument],
+                json!({argument: text(&format!("Such as: {example}"))}),
+            ),
         });
     }
     tools
@@ -129,28 +185,53 @@ pub fn offered(packages: bool, extras: &[Extra]) -> Vec<Tool> {
 /// `cut` says that the output limit ended the reply; `path` is what could be read of a broken call.
 pub fn action(name: &str, arguments: &str, cut: bool, path: Option<&str>) -> Action {
     let changes_files = matches!(name, WRITE_FILE | "edit_file" | "delete_file" | INSTALL);
-    let broken = |why: String| if changes_files { Action::malformed(path, why) } else { Action::Unknown { why } };
+    let broken = |why: String| {
+        if changes_files {
+            Action::malformed(path, why)
+        } else {
+            Action::Unknown { why }
+        }
+    };
     // A call with no arguments may come with no text at all.
-    let arguments: Value = match serde_json::from_str(if arguments.is_empty() { "{}" } else { arguments }) {
+    let arguments: Value = match serde_json::from_str(if arguments.is_empty() {
+        "{}"
+    } else {
+        arguments
+    }) {
         Ok(arguments) => arguments,
-        Err(_) if cut => return Action::Cut { path: path.map(str::to_owned) },
+        Err(_) if cut => {
+            return Action::Cut {
+                path: path.map(str::to_owned),
+            };
+        }
         Err(error) => return broken(format!("The arguments are not valid JSON: {error}")),
     };
     match serde_json::from_value(json!({"name": name, "arguments": arguments})) {
         Ok(ToolCall::ReadFile { path, line }) => Action::Read { path, line },
         Ok(ToolCall::WriteFile { path, content }) => Action::Write { path, content },
-        Ok(ToolCall::EditFile { path, find, replace }) => {
-            Action::Edit { path, changes: vec![Change { find, replace }] }
-        }
+        Ok(ToolCall::EditFile {
+            path,
+            find,
+            replace,
+        }) => Action::Edit {
+            path,
+            changes: vec![Change { find, replace }],
+        },
         Ok(ToolCall::DeleteFile { path }) => Action::Delete { path },
         Ok(ToolCall::SearchFiles { text }) => Action::Search { text },
-        Ok(ToolCall::InstallPackages { packages }) => Action::install(packages.iter().map(|spec| spec.trim())),
-        Ok(ToolCall::Screenshot { route }) => Action::Screenshot { route: route.unwrap_or_else(|| "/".to_owned()) },
+        Ok(ToolCall::InstallPackages { packages }) => {
+            Action::install(packages.iter().map(|spec| spec.trim()))
+        }
+        Ok(ToolCall::Screenshot { route }) => Action::Screenshot {
+            route: route.unwrap_or_else(|| "/".to_owned()),
+        },
         Ok(ToolCall::WebSearch { query }) => Action::WebSearch { query },
         Ok(ToolCall::FetchUrl { url }) => Action::Fetch { url },
         Ok(ToolCall::MakeAsset { path, prompt }) => Action::Asset { path, prompt },
         Ok(ToolCall::RunCommand { command }) => Action::from_command(&command),
-        Err(_) if cut => Action::Cut { path: path.map(str::to_owned) },
+        Err(_) if cut => Action::Cut {
+            path: path.map(str::to_owned),
+        },
         Err(error) => broken(format!("The call does not fit any tool: {error}")),
     }
 }

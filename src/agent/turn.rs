@@ -113,7 +113,14 @@ pub struct Exchange<'a> {
 
 pub async fn load(store: &Store, run: &RunId) -> Result<Vec<Turn>, StoreError> {
     let rows = store.turns(run).await?;
-    rows.into_iter().map(|row| Ok(Turn { piece: serde_json::from_slice(&row.body)?, draft: row.draft })).collect()
+    rows.into_iter()
+        .map(|row| {
+            Ok(Turn {
+                piece: serde_json::from_slice(&row.body)?,
+                draft: row.draft,
+            })
+        })
+        .collect()
 }
 
 pub fn exchanges(turns: &[Turn]) -> Vec<Exchange<'_>> {
@@ -148,7 +155,9 @@ pub fn exchanges(turns: &[Turn]) -> Vec<Exchange<'_>> {
 
 impl Exchange<'_> {
     pub fn has(&self, verdict: Verdict) -> bool {
-        self.outcomes.iter().any(|outcome| outcome.verdict == verdict)
+        self.outcomes
+            .iter()
+            .any(|outcome| outcome.verdict == verdict)
     }
 
     pub fn edited(&self) -> bool {
@@ -156,7 +165,10 @@ impl Exchange<'_> {
     }
 
     pub fn says_done(&self) -> bool {
-        self.reply.calls.iter().any(|call| call.action == Action::Done)
+        self.reply
+            .calls
+            .iter()
+            .any(|call| call.action == Action::Done)
     }
 
     pub fn was_cut(&self) -> bool {
@@ -171,7 +183,12 @@ impl Exchange<'_> {
 
 impl Outcome {
     pub fn new(verdict: Verdict, text: impl ToString) -> Self {
-        Self { verdict, text: text.to_string(), notes: Vec::new(), image: None }
+        Self {
+            verdict,
+            text: text.to_string(),
+            notes: Vec::new(),
+            image: None,
+        }
     }
 
     pub fn failed(&self) -> bool {
@@ -179,6 +196,9 @@ impl Outcome {
     }
 
     pub fn in_full(&self) -> String {
-        std::iter::once(self.text.as_str()).chain(self.notes.iter().map(String::as_str)).collect::<Vec<_>>().join("\n")
+        std::iter::once(self.text.as_str())
+            .chain(self.notes.iter().map(String::as_str))
+            .collect::<Vec<_>>()
+            .join("\n")
     }
 }

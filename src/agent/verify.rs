@@ -4,7 +4,9 @@ use super::checks::{Built, Checked, Manner};
 use super::turn::{self, Piece};
 use super::{Halt, Work, turn_step};
 use crate::files::Tree;
-use crate::protocol::{Body, BuildNews, Problem, Report, Severity, Stage, Status, StatusChange, to_json};
+use crate::protocol::{
+    Body, BuildNews, Problem, Report, Severity, Stage, Status, StatusChange, to_json,
+};
 use crate::store::{Effect, NewBuild};
 
 impl Work<'_> {
@@ -12,14 +14,23 @@ impl Work<'_> {
     pub(super) async fn verify(&mut self, turn: usize) -> Result<bool, Halt> {
         self.honour_locks(&turn_step(turn)).await?;
         self.adopt_attachments(&turn_step(turn)).await?;
-        let Checked { report, built } = self.check(turn, Some(turn_step(turn)), Manner::Mending).await?;
+        let Checked { report, built } = self
+            .check(turn, Some(turn_step(turn)), Manner::Mending)
+            .await?;
         let (text, usable) = (report.text(), built.filter(|_| report.passed));
         match usable {
             Some(built) if !report.problems.iter().any(Problem::wants_repair) => {
                 self.preview_draft(built, report).await.map(|()| true)
             }
             usable => {
-                self.store(Piece::Report { text, usable: usable.is_some() }, None).await?;
+                self.store(
+                    Piece::Report {
+                        text,
+                        usable: usable.is_some(),
+                    },
+                    None,
+                )
+                .await?;
                 if let Some(built) = usable {
                     self.usable = Some((built, report));
                 }
@@ -42,8 +53,14 @@ impl Work<'_> {
                 self.log.push(Body::Report(report.clone()));
                 (built, report)
             }
-            None => match self.check(last + 1, Some(turn_step(last + 1)), Manner::AsIs).await? {
-                Checked { report, built: Some(built) } if report.passed => (built, report),
+            None => match self
+                .check(last + 1, Some(turn_step(last + 1)), Manner::AsIs)
+                .await?
+            {
+                Checked {
+                    report,
+                    built: Some(built),
+                } if report.passed => (built, report),
                 _ => return Err(Halt::Fail(failure)),
             },
         };
@@ -66,27 +83,48 @@ impl Work<'_> {
     /// Between a model's turns an unfinished app is no fault, but a file that does not parse is.
     pub(super) async fn glance(&mut self) -> Result<(), Halt> {
         let exchanges = turn::exchanges(&self.turns);
-        let Some(last) =
-            exchanges.last().filter(|last| last.before != last.after && last.report.is_none() && last.hint.is_none())
-        else {
+        let Some(last) = exchanges.last().filter(|last| {
+            last.before != last.after && last.report.is_none() && last.hint.is_none()
+        }) else {
             return Ok(());
         };
-        let (before, step) = (self.agent.files.tree(last.before).await?, turn_step(exchanges.len()));
-        let mut problems = self.agent.builder.inspect(self.target(), &self.draft, |_| false).await?.problems;
+        let (before, step) = (
+            self.agent.files.tree(last.before).await?,
+            turn_step(exchanges.len()),
+        );
+        let mut problems = self
+            .agent
+            .builder
+            .inspect(self.target(), &self.draft, |_| false)
+            .await?
+            .problems;
         problems.retain(|problem| {
             problem.code == "syntax_error"
-                && problem.path.as_ref().is_some_and(|path| before.get(path) != self.draft.get(path))
+                && problem
+                    .path
+                    .as_ref()
+                    .is_some_and(|path| before.get(path) != self.draft.get(path))
         });
         if problems.is_empty() {
             return Ok(());
         }
         let mut texts = Vec::new();
         for problem in self.quoted(problems).await? {
-            let problem = Problem { severity: Severity::Warning, stage: Some(Stage::Static), ..problem };
+            let problem = Problem {
+                severity: Severity::Warning,
+                stage: Some(Stage::Static),
+                ..problem
+            };
             texts.push(problem.in_full());
             self.log.push(Body::Problem(problem).in_step(&step));
         }
-        self.store(Piece::Hint { text: texts.join("\n\n") }, None).await
+        self.store(
+            Piece::Hint {
+                text: texts.join("\n\n"),
+            },
+            None,
+        )
+        .await
     }
 
     pub(super) async fn preview_draft(&self, built: Built, report: Report) -> Result<(), Halt> {
@@ -94,8 +132,24 @@ impl Work<'_> {
         let number = self.project.version.unwrap_or(0) + 1;
         let tree = self.agent.files.save(&self.draft).await?;
         // Rules may have changed the draft since its last turn, and a run's changes are read from its turns.
-        let turn = Effect::StoreTurn { body: to_json(&Piece::Published).into_bytes(), draft: tree.clone() };
-        self.move_preview(built, report, number, vec![turn, Effect::AddVersion { number, tree, kept: None }]).await
+        let turn = Effect::StoreTurn {
+            body: to_json(&Piece::Published).into_bytes(),
+            draft: tree.clone(),
+        };
+        self.move_preview(
+            built,
+            report,
+            number,
+            vec![
+                turn,
+                Effect::AddVersion {
+                    number,
+                    tree,
+                    kept: None,
+                },
+            ],
+        )
+        .await
     }
 
     /// Moves the preview and ends the run, in one commit with `effects`.
@@ -111,16 +165,34 @@ impl Work<'_> {
             build_id: id.clone(),
             draft: false,
             version: Some(version),
-            preview_url: Some(self.agent.config.app_url(&self.agent.preview_name(&self.project))),
-            manifest_url: Some(format!("{}/api/v1/builds/{id}/manifest", self.agent.config.public_origin())),
+            preview_url: Some(
+                self.agent
+                    .config
+                    .app_url(&self.agent.preview_name(&self.project)),
+            ),
+            manifest_url: Some(format!(
+                "{}/api/v1/builds/{id}/manifest",
+                self.agent.config.public_origin()
+            )),
         };
-        let events = vec![Body::Build(news).in_step(&step), Body::progress("The preview is ready").into()];
+        let events = vec![
+            Body::Build(news).in_step(&step),
+            Body::progress("The preview is ready").into(),
+        ];
         effects.push(self.keep_build(built, report, version).await?);
-        effects.push(Effect::End(StatusChange::because(Status::Succeeded, "built")));
+        effects.push(Effect::End(StatusChange::because(
+            Status::Succeeded,
+            "built",
+        )));
         Ok(self.log.commit_events(events, effects).await?)
     }
 
-    pub(super) async fn keep_build(&self, built: Built, report: Report, version: i64) -> Result<Effect, Halt> {
+    pub(super) async fn keep_build(
+        &self,
+        built: Built,
+        report: Report,
+        version: i64,
+    ) -> Result<Effect, Halt> {
         Ok(Effect::AddBuild(NewBuild {
             id: built.id,
             version,

@@ -22,7 +22,11 @@ pub struct DiskCache {
 
 impl DiskCache {
     pub fn new(folder: PathBuf, capacity: u64) -> Arc<Self> {
-        Arc::new(Self { folder, capacity, room: Mutex::new(0) })
+        Arc::new(Self {
+            folder,
+            capacity,
+            room: Mutex::new(0),
+        })
     }
 
     pub async fn get(&self, digest: &Digest) -> Option<Bytes> {
@@ -47,8 +51,14 @@ impl DiskCache {
             if size > cache.capacity / 5 || path.exists() {
                 return Ok(());
             }
-            DirBuilder::new().recursive(true).mode(0o755).create(cache.folder.parent().unwrap_or(&cache.folder))?;
-            DirBuilder::new().recursive(true).mode(0o700).create(&cache.folder)?;
+            DirBuilder::new()
+                .recursive(true)
+                .mode(0o755)
+                .create(cache.folder.parent().unwrap_or(&cache.folder))?;
+            DirBuilder::new()
+                .recursive(true)
+                .mode(0o700)
+                .create(&cache.folder)?;
             let mut room = cache.room.lock().unwrap_or_else(PoisonError::into_inner);
             if *room < size {
                 *room = cache.capacity - cache.trim(cache.capacity / 5 * 4, SystemTime::UNIX_EPOCH);
@@ -102,7 +112,13 @@ mod tests {
             assert_eq!(cache.get(&digest(0)).await.unwrap(), [0][..]);
             assert!(fs::read_dir(&cache.folder).unwrap().count() <= 20);
         }
-        assert_eq!([cache.get(&digest(1)).await.is_some(), cache.get(&digest(99)).await.is_some()], [false, true]);
+        assert_eq!(
+            [
+                cache.get(&digest(1)).await.is_some(),
+                cache.get(&digest(99)).await.is_some()
+            ],
+            [false, true]
+        );
         fs::write(cache.folder.join(digest(0).as_str()), "torn").unwrap();
         assert_eq!(cache.get(&digest(0)).await, None);
     }

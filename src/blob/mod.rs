@@ -48,13 +48,19 @@ pub enum BlobError {
 
 impl From<object_store::Error> for BlobError {
     fn from(error: object_store::Error) -> Self {
-        let mut causes = std::iter::successors(Some(&error as &dyn std::error::Error), |cause| cause.source());
+        let mut causes = std::iter::successors(Some(&error as &dyn std::error::Error), |cause| {
+            cause.source()
+        });
         let full = causes.any(|cause| {
             cause
                 .downcast_ref::<std::io::Error>()
                 .is_some_and(|cause| matches!(cause.kind(), StorageFull | QuotaExceeded))
         });
-        if full { Self::Full } else { Self::Storage(error) }
+        if full {
+            Self::Full
+        } else {
+            Self::Storage(error)
+        }
     }
 }
 
@@ -70,8 +76,14 @@ impl Blobs {
 
     /// Credentials, region and endpoint come from the `AWS_*` variables.
     pub fn bucket(url: &Url) -> Result<Self, BlobError> {
-        let bucket = AmazonS3Builder::from_env().with_bucket_name(url.host_str().unwrap_or_default()).build()?;
-        Ok(Self { objects: Arc::new(PrefixStore::new(bucket, url.path())), patient: false, cache: None })
+        let bucket = AmazonS3Builder::from_env()
+            .with_bucket_name(url.host_str().unwrap_or_default())
+            .build()?;
+        Ok(Self {
+            objects: Arc::new(PrefixStore::new(bucket, url.path())),
+            patient: false,
+            cache: None,
+        })
     }
 
     /// The bytes are durable when this returns.
@@ -91,7 +103,12 @@ impl Blobs {
     async fn write(&self, digest: &Digest, bytes: Bytes) -> Result<(), BlobError> {
         let mut told = false;
         loop {
-            match self.objects.put(&Shelf::Kept.location(digest), bytes.clone().into()).await.map_err(BlobError::from) {
+            match self
+                .objects
+                .put(&Shelf::Kept.location(digest), bytes.clone().into())
+                .await
+                .map_err(BlobError::from)
+            {
                 Err(BlobError::Full) if self.patient => {
                     if !std::mem::replace(&mut told, true) {
                         tracing::error!("the run waits until the disk has room for its files");
@@ -104,7 +121,9 @@ impl Blobs {
     }
 
     pub async fn get(&self, digest: &Digest) -> Result<Bytes, BlobError> {
-        let Some(cache) = &self.cache else { return self.fetch(digest).await };
+        let Some(cache) = &self.cache else {
+            return self.fetch(digest).await;
+        };
         if let Some(bytes) = cache.get(digest).await {
             return Ok(bytes);
         }
@@ -115,11 +134,21 @@ impl Blobs {
 
     /// Whether the storage answers. A listing, since a missing bucket answers a read as a missing file would.
     pub async fn check(&self) -> Result<(), BlobError> {
-        Ok(self.objects.list_with_delimiter(Some(&"ready".into())).await.map(drop)?)
+        Ok(self
+            .objects
+            .list_with_delimiter(Some(&"ready".into()))
+            .await
+            .map(drop)?)
     }
 
     async fn fetch(&self, digest: &Digest) -> Result<Bytes, BlobError> {
-        let read = async |shelf: Shelf| self.objects.get(&shelf.location(digest)).await?.bytes().await;
+        let read = async |shelf: Shelf| {
+            self.objects
+                .get(&shelf.location(digest))
+                .await?
+                .bytes()
+                .await
+        };
         let mut found = read(Shelf::Kept).await;
         // It may be moved back between two looks.
         for shelf in [Shelf::Aside, Shelf::Kept] {
@@ -128,20 +157,34 @@ impl Blobs {
             }
         }
         let bytes = found?;
-        if Digest::of(&bytes) == *digest { Ok(bytes) } else { Err(BlobError::Damaged(digest.clone())) }
+        if Digest::of(&bytes) == *digest {
+            Ok(bytes)
+        } else {
+            Err(BlobError::Damaged(digest.clone()))
+        }
     }
 
     /// Each with the time when it was stored.
-    pub fn list(&self, shelf: Shelf) -> impl Stream<Item = Result<(Digest, i64), BlobError>> + use<> {
-        self.objects.list(Some(&shelf.folder().into())).err_into().try_filter_map(move |object| async move {
-            let digest = Digest::stored(object.location.as_ref().split('/').skip(1).collect());
-            let ours = digest.as_str().len() == 64 && shelf.location(&digest) == object.location;
-            Ok(ours.then(|| (digest, object.last_modified.timestamp_millis())))
-        })
+    pub fn list(
+        &self,
+        shelf: Shelf,
+    ) -> impl Stream<Item = Result<(Digest, i64), BlobError>> + use<> {
+        self.objects
+            .list(Some(&shelf.folder().into()))
+            .err_into()
+            .try_filter_map(move |object| async move {
+                let digest = Digest::stored(object.location.as_ref().split('/').skip(1).collect());
+                let ours =
+                    digest.as_str().len() == 64 && shelf.location(&digest) == object.location;
+                Ok(ours.then(|| (digest, object.last_modified.timestamp_millis())))
+            })
     }
 
     pub async fn shelve(&self, digest: &Digest, from: Shelf, to: Shelf) -> Result<(), BlobError> {
-        Ok(self.objects.rename(&from.location(digest), &to.location(digest)).await?)
+        Ok(self
+            .objects
+            .rename(&from.location(digest), &to.location(digest))
+            .await?)
     }
 
     /// Deletes one that was set aside.
@@ -153,9 +196,11 @@ impl Blobs {
     pub async fn claim(&self, owner: &str) -> Result<bool, BlobError> {
         let mark = Path::from("blobs/owner");
         match self.objects.get(&mark).await {
-            Err(object_store::Error::NotFound { .. }) => {
-                Ok(self.objects.put(&mark, owner.to_owned().into()).await.map(|_| true)?)
-            }
+            Err(object_store::Error::NotFound { .. }) => Ok(self
+                .objects
+                .put(&mark, owner.to_owned().into())
+                .await
+                .map(|_| true)?),
             found => Ok(found?.bytes().await? == owner),
         }
     }
@@ -185,7 +230,14 @@ mod tests {
         let blobs = Blobs::folder(folder.path()).unwrap();
         let digest = blobs.put("hello".into()).await.unwrap();
         assert_eq!(blobs.get(&digest).await.unwrap(), "hello");
-        std::fs::write(folder.path().join(Shelf::Kept.location(&digest).as_ref()), "jello").unwrap();
-        assert!(matches!(blobs.get(&digest).await, Err(BlobError::Damaged(_))));
+        std::fs::write(
+            folder.path().join(Shelf::Kept.location(&digest).as_ref()),
+            "jello",
+        )
+        .unwrap();
+        assert!(matches!(
+            blobs.get(&digest).await,
+            Err(BlobError::Damaged(_))
+        ));
     }
 }

@@ -10,13 +10,18 @@ use crate::files::Tree;
 use crate::sandbox::Exit;
 
 const PROGRAMS: [&str; 16] = [
-    "cat", "cp", "diff", "find", "grep", "head", "ls", "mkdir", "mv", "node", "rm", "sort", "tail", "touch", "tsc",
-    "wc",
+    "cat", "cp", "diff", "find", "grep", "head", "ls", "mkdir", "mv", "node", "rm", "sort", "tail",
+    "touch", "tsc", "wc",
 ];
 const OPERATORS: [&str; 9] = ["|", "||", "&", "&&", ";", "<", ">", ">>", "2>&1"];
 /// Options that would start a program that is not on the list.
 const LAUNCHERS: [&str; 5] = ["-exec", "-execdir", "-ok", "-okdir", "--compress-program"];
-pub(super) const TSC: [&str; 4] = ["node", "node_modules/typescript/bin/tsc", "--pretty", "false"];
+pub(super) const TSC: [&str; 4] = [
+    "node",
+    "node_modules/typescript/bin/tsc",
+    "--pretty",
+    "false",
+];
 
 /// A command that passed the rules.
 #[derive(Debug, PartialEq)]
@@ -33,7 +38,9 @@ impl CommandLine {
         if words.starts_with(&["npx".to_owned(), "tsc".to_owned()]) {
             words.remove(0);
         }
-        let Some((program, args)) = words.split_first() else { return Err("it is empty".into()) };
+        let Some((program, args)) = words.split_first() else {
+            return Err("it is empty".into());
+        };
         if !PROGRAMS.contains(&program.as_str()) {
             return Err(format!(
                 "`{program}` is not allowed. The app is built and served for you. Allowed are: {}",
@@ -43,17 +50,23 @@ impl CommandLine {
         let mut text_follows = false;
         for arg in args {
             if OPERATORS.contains(&arg.as_str()) || arg.starts_with("2>") {
-                return Err(format!("there is no shell, so `{arg}` does not work. Run one program at a time"));
+                return Err(format!(
+                    "there is no shell, so `{arg}` does not work. Run one program at a time"
+                ));
             }
             if program != "grep" && LAUNCHERS.contains(&arg.split('=').next().unwrap_or_default()) {
                 return Err(format!("`{arg}` is not allowed"));
             }
             if arg.contains('*') && !matches!(program.as_str(), "find" | "grep" | "node") {
-                return Err(format!("there is no shell, so `{arg}` is not expanded. Name each file"));
+                return Err(format!(
+                    "there is no shell, so `{arg}` is not expanded. Name each file"
+                ));
             }
             let is_text = text_follows || program == "grep" && is_pattern(args, arg);
             if !is_text && leaves_project(arg) {
-                return Err(format!("`{arg}` is outside the project. Use paths relative to it, without `..`"));
+                return Err(format!(
+                    "`{arg}` is outside the project. Use paths relative to it, without `..`"
+                ));
             }
             text_follows = matches!(
                 (program.as_str(), arg.as_str()),
@@ -78,15 +91,18 @@ fn is_pattern(args: &[String], arg: &String) -> bool {
         None => arg.starts_with('-') && arg.contains(['e', 'f']),
     };
     !args.iter().any(gives_pattern)
-        && args.iter().find(|arg| !arg.starts_with('-')).is_some_and(|first| std::ptr::eq(first, arg))
+        && args
+            .iter()
+            .find(|arg| !arg.starts_with('-'))
+            .is_some_and(|first| std::ptr::eq(first, arg))
 }
 
 /// Also looks at a value that is joined to its option, as in `--file=/x` and `-f/x`.
 fn leaves_project(arg: &str) -> bool {
     let value = match arg.strip_prefix('-') {
-        Some(option) => {
-            option.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || c == '-').trim_start_matches('=')
-        }
+        Some(option) => option
+            .trim_start_matches(|c: char| c.is_ascii_alphanumeric() || c == '-')
+            .trim_start_matches('='),
         None => arg,
     };
     value.starts_with(['/', '~']) || value.split('/').any(|name| name == "..")
@@ -104,9 +120,18 @@ impl Builder {
         let _slot = self.slot().await;
         let mut workspace = self.workspace(target, Role::Project, tree).await?;
         let sandbox = workspace.sandbox();
-        let exit =
-            sandbox.run(&command.0, PROJECT, config::seconds(self.config.sandbox.command_seconds), output).await?;
-        Ok(Ran { exit, changes: transfer::changes(sandbox, PROJECT, tree).await? })
+        let exit = sandbox
+            .run(
+                &command.0,
+                PROJECT,
+                config::seconds(self.config.sandbox.command_seconds),
+                output,
+            )
+            .await?;
+        Ok(Ran {
+            exit,
+            changes: transfer::changes(sandbox, PROJECT, tree).await?,
+        })
     }
 }
 
@@ -120,8 +145,14 @@ mod tests {
             ("ls -la src", &["ls", "-la", "src"][..]),
             ("cat 'a b.txt' a..b", &["cat", "a b.txt", "a..b"]),
             ("grep -rn /about src", &["grep", "-rn", "/about", "src"]),
-            ("grep -r -e ../lib src", &["grep", "-r", "-e", "../lib", "src"]),
-            ("node -e '/x/.test(1 > 0)'", &["node", "-e", "/x/.test(1 > 0)"]),
+            (
+                "grep -r -e ../lib src",
+                &["grep", "-r", "-e", "../lib", "src"],
+            ),
+            (
+                "node -e '/x/.test(1 > 0)'",
+                &["node", "-e", "/x/.test(1 > 0)"],
+            ),
             ("npx tsc", &TSC),
         ] {
             assert_eq!(CommandLine::parse(line).unwrap().0, argv);

@@ -39,7 +39,11 @@ impl Builder {
     ) -> Result<Vec<Problem>, BuildError> {
         let wishes = specs.iter().map(|spec| {
             let (name, range) = split(spec);
-            Wish { section: SECTIONS[0], name: name.to_owned(), range: range.to_owned() }
+            Wish {
+                section: SECTIONS[0],
+                name: name.to_owned(),
+                range: range.to_owned(),
+            }
         });
         let manifest = self.manifest(tree).await?;
         // Granting writes package.json anew, and a bare install is allowed also where that file is locked.
@@ -62,7 +66,13 @@ impl Builder {
         let (bytes, proposed) = (proposed, parse(proposed)?);
         if template.imported {
             // The toolchain is the project's own. The install judges its packages.
-            self.files.write(tree, ProjectPath::known(PACKAGE_JSON), bytes.to_vec().into()).await?;
+            self.files
+                .write(
+                    tree,
+                    ProjectPath::known(PACKAGE_JSON),
+                    bytes.to_vec().into(),
+                )
+                .await?;
             return Ok(Vec::new());
         }
         let mut manifest = self.manifest(tree).await?;
@@ -77,7 +87,10 @@ impl Builder {
         }
         for field in DESCRIPTIVE {
             manifest.extend(
-                proposed.get(field).filter(|value| value.is_string()).map(|value| (field.to_owned(), value.clone())),
+                proposed
+                    .get(field)
+                    .filter(|value| value.is_string())
+                    .map(|value| (field.to_owned(), value.clone())),
             );
         }
         let original = parse(template.file(PACKAGE_JSON).unwrap_or_default())?;
@@ -92,10 +105,18 @@ impl Builder {
                 packages.shift_remove(&name);
             }
         }
-        let mut problems = self.grant(template, tree, manifest, declared(&proposed)).await?;
+        let mut problems = self
+            .grant(template, tree, manifest, declared(&proposed))
+            .await?;
         if author == Author::Person && self.manifest(tree).await? == proposed {
             // Nothing had to be changed, so the file keeps its layout too.
-            self.files.write(tree, ProjectPath::known(PACKAGE_JSON), bytes.to_vec().into()).await?;
+            self.files
+                .write(
+                    tree,
+                    ProjectPath::known(PACKAGE_JSON),
+                    bytes.to_vec().into(),
+                )
+                .await?;
         }
         if !kept.is_empty() {
             let problem = Problem::new(
@@ -109,7 +130,13 @@ impl Builder {
     }
 
     pub(super) async fn manifest(&self, tree: &Tree) -> Result<Manifest, BuildError> {
-        parse(&self.files.read(tree, PACKAGE_JSON).await?.unwrap_or_default())
+        parse(
+            &self
+                .files
+                .read(tree, PACKAGE_JSON)
+                .await?
+                .unwrap_or_default(),
+        )
     }
 
     async fn grant(
@@ -120,12 +147,17 @@ impl Builder {
         mut wishes: Vec<Wish>,
     ) -> Result<Vec<Problem>, BuildError> {
         wishes.retain(|wish| {
-            section_of(&manifest, &wish.name)
-                .is_none_or(|section| !wish.range.is_empty() && manifest[section][&wish.name] != wish.range)
+            section_of(&manifest, &wish.name).is_none_or(|section| {
+                !wish.range.is_empty() && manifest[section][&wish.name] != wish.range
+            })
         });
-        let (toolchain, wishes): (Vec<_>, Vec<_>) =
-            wishes.into_iter().partition(|wish| template.toolchain.contains(&wish.name.as_str()));
-        let new = wishes.iter().filter(|wish| section_of(&manifest, &wish.name).is_none()).count();
+        let (toolchain, wishes): (Vec<_>, Vec<_>) = wishes
+            .into_iter()
+            .partition(|wish| template.toolchain.contains(&wish.name.as_str()));
+        let new = wishes
+            .iter()
+            .filter(|wish| section_of(&manifest, &wish.name).is_none())
+            .count();
         if declared(&manifest).len() + new > limits::DEPENDENCIES {
             return Err(too_many());
         }
@@ -140,24 +172,49 @@ impl Builder {
             problems.push(problem.at(PACKAGE_JSON).repaired("Its toolchain was kept."));
         }
         let look_up = async |wish: Wish| {
-            let resolved = async { self.registry().await?.resolve(&wish.name, &wish.range).await }.await;
+            let resolved = async {
+                self.registry()
+                    .await?
+                    .resolve(&wish.name, &wish.range)
+                    .await
+            }
+            .await;
             (wish, resolved)
         };
-        for (Wish { section, name, range }, resolved) in
-            stream::iter(wishes).map(look_up).buffered(8).collect::<Vec<_>>().await
+        for (
+            Wish {
+                section,
+                name,
+                range,
+            },
+            resolved,
+        ) in stream::iter(wishes)
+            .map(look_up)
+            .buffered(8)
+            .collect::<Vec<_>>()
+            .await
         {
             let resolved = match resolved {
                 Err(BuildError::Project(why)) => {
-                    problems.push(Problem::new(Severity::Error, "package_refused", format!("{why}.")).at(PACKAGE_JSON));
+                    problems.push(
+                        Problem::new(Severity::Error, "package_refused", format!("{why}."))
+                            .at(PACKAGE_JSON),
+                    );
                     continue;
                 }
                 other => other?,
             };
             if resolved.substitute {
-                let problem =
-                    Problem::new(Severity::Warning, "version_replaced", format!("{name} has no version {range}."));
-                problems
-                    .push(problem.at(PACKAGE_JSON).repaired(format!("The nearest, {}, was taken.", resolved.range)));
+                let problem = Problem::new(
+                    Severity::Warning,
+                    "version_replaced",
+                    format!("{name} has no version {range}."),
+                );
+                problems.push(
+                    problem
+                        .at(PACKAGE_JSON)
+                        .repaired(format!("The nearest, {}, was taken.", resolved.range)),
+                );
             }
             let section = section_of(&manifest, &name).unwrap_or(section);
             if let Value::Object(packages) = manifest.entry(section).or_insert(Map::new().into()) {
@@ -166,17 +223,29 @@ impl Builder {
             }
         }
         let text = format!("{:#}\n", Value::Object(manifest));
-        self.files.write(tree, ProjectPath::known(PACKAGE_JSON), text.into()).await?;
+        self.files
+            .write(tree, ProjectPath::known(PACKAGE_JSON), text.into())
+            .await?;
         Ok(problems)
     }
 
     /// Errs towards yes: any quoted mention of the name counts.
     async fn is_imported(&self, tree: &Tree, name: &str) -> Result<bool, BuildError> {
-        let sources: Vec<_> =
-            tree.iter().map(|(path, _)| path).filter(|path| !matches!(path.extension(), "json" | "yaml")).collect();
+        let sources: Vec<_> = tree
+            .iter()
+            .map(|(path, _)| path)
+            .filter(|path| !matches!(path.extension(), "json" | "yaml"))
+            .collect();
         for path in sources {
-            let text = self.files.read_text(tree, path.as_str()).await?.unwrap_or_default();
-            if text.match_indices(name).any(|(at, _)| text[..at].ends_with(['"', '\''])) {
+            let text = self
+                .files
+                .read_text(tree, path.as_str())
+                .await?
+                .unwrap_or_default();
+            if text
+                .match_indices(name)
+                .any(|(at, _)| text[..at].ends_with(['"', '\'']))
+            {
                 return Ok(true);
             }
         }
@@ -185,13 +254,19 @@ impl Builder {
 }
 
 pub(super) fn parse(bytes: &[u8]) -> Result<Manifest, BuildError> {
-    serde_json::from_str(&encoding_rs::UTF_8.decode(bytes).0)
-        .map_err(|error| BuildError::Project(format!("package.json is not a valid JSON object: {error}")))
+    serde_json::from_str(&encoding_rs::UTF_8.decode(bytes).0).map_err(|error| {
+        BuildError::Project(format!("package.json is not a valid JSON object: {error}"))
+    })
 }
 
 fn declared(manifest: &Manifest) -> Vec<Wish> {
     let packages = |section| {
-        manifest.get(section).and_then(Value::as_object).into_iter().flatten().map(move |entry| (section, entry))
+        manifest
+            .get(section)
+            .and_then(Value::as_object)
+            .into_iter()
+            .flatten()
+            .map(move |entry| (section, entry))
     };
     let wish = |(section, (name, range)): (_, (&String, &Value))| Wish {
         section,
@@ -202,7 +277,11 @@ fn declared(manifest: &Manifest) -> Vec<Wish> {
 }
 
 fn section_of(manifest: &Manifest, name: &str) -> Option<&'static str> {
-    SECTIONS.into_iter().find(|section| manifest.get(*section).is_some_and(|packages| packages.get(name).is_some()))
+    SECTIONS.into_iter().find(|section| {
+        manifest
+            .get(*section)
+            .is_some_and(|packages| packages.get(name).is_some())
+    })
 }
 
 /// A manifest may have come from outside, and so past [`Builder::grant`].
@@ -211,13 +290,15 @@ pub(super) fn vet(manifest: &Manifest) -> Result<(), BuildError> {
     if wishes.len() > limits::DEPENDENCIES {
         return Err(too_many());
     }
-    wishes.iter().try_for_each(|Wish { name, range, .. }| match range.strip_prefix("npm:") {
-        Some(alias) => {
-            let (other, range) = split(alias);
-            registry::check_form(name, "").and(registry::check_form(other, range))
-        }
-        None => registry::check_form(name, range),
-    })
+    wishes.iter().try_for_each(
+        |Wish { name, range, .. }| match range.strip_prefix("npm:") {
+            Some(alias) => {
+                let (other, range) = split(alias);
+                registry::check_form(name, "").and(registry::check_form(other, range))
+            }
+            None => registry::check_form(name, range),
+        },
+    )
 }
 
 /// `name` or `name@range`.
@@ -227,9 +308,15 @@ fn split(spec: &str) -> (&str, &str) {
 }
 
 fn too_many() -> BuildError {
-    BuildError::Project(format!("a project may depend on {} packages at most", limits::DEPENDENCIES))
+    BuildError::Project(format!(
+        "a project may depend on {} packages at most",
+        limits::DEPENDENCIES
+    ))
 }
 
 pub(super) fn names(manifest: &Manifest) -> Vec<String> {
-    declared(manifest).into_iter().map(|wish| wish.name).collect()
+    declared(manifest)
+        .into_iter()
+        .map(|wish| wish.name)
+        .collect()
 }

@@ -9,13 +9,34 @@ use super::install::{TREES, WORK};
 use super::scratch::{self, Scratch};
 
 /// Those that were last used before `since`, the oldest first, for as long as `wanted` says so. It blocks.
-pub fn evict_packages(cache: &Path, since: SystemTime, wanted: impl Fn() -> bool) -> io::Result<()> {
-    let (work, trees) = (cache.join(WORK), fs::read_dir(cache.join(TREES)).into_iter().flatten().flatten());
-    let used = |path: &Path| fs::metadata(path).and_then(|about| about.modified()).ok().filter(|used| *used < since);
-    let mut old: Vec<_> = trees.filter_map(|tree| Some((used(&tree.path())?, tree.path()))).collect();
+pub fn evict_packages(
+    cache: &Path,
+    since: SystemTime,
+    wanted: impl Fn() -> bool,
+) -> io::Result<()> {
+    let (work, trees) = (
+        cache.join(WORK),
+        fs::read_dir(cache.join(TREES))
+            .into_iter()
+            .flatten()
+            .flatten(),
+    );
+    let used = |path: &Path| {
+        fs::metadata(path)
+            .and_then(|about| about.modified())
+            .ok()
+            .filter(|used| *used < since)
+    };
+    let mut old: Vec<_> = trees
+        .filter_map(|tree| Some((used(&tree.path())?, tree.path())))
+        .collect();
     old.sort_unstable();
     let mut evicted = false;
-    for (_, tree) in old.iter().take_while(|_| wanted()).filter(|(_, tree)| used(tree).is_some()) {
+    for (_, tree) in old
+        .iter()
+        .take_while(|_| wanted())
+        .filter(|(_, tree)| used(tree).is_some())
+    {
         // It leaves by a rename, so nobody ever finds half of one.
         fs::create_dir_all(&work)?;
         evicted |= fs::rename(tree, Scratch::new(&work)?.path().join("tree")).is_ok();

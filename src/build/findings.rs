@@ -38,26 +38,41 @@ impl From<Found> for Problem {
 /// The lines around `line`, numbered, with that one marked.
 pub fn snippet(source: &str, line: u32) -> Option<String> {
     let line = line as usize;
-    let around =
-        (1..).zip(source.lines()).take(line.saturating_add(SNIPPET_LINES)).skip(line.saturating_sub(SNIPPET_LINES + 1));
+    let around = (1..)
+        .zip(source.lines())
+        .take(line.saturating_add(SNIPPET_LINES))
+        .skip(line.saturating_sub(SNIPPET_LINES + 1));
     let shown = around.map(|(number, text)| {
-        format!("{} {number:>3} | {}", if number == line { '>' } else { ' ' }, shorten(text.trim_end(), SNIPPET_CHARS))
+        format!(
+            "{} {number:>3} | {}",
+            if number == line { '>' } else { ' ' },
+            shorten(text.trim_end(), SNIPPET_CHARS)
+        )
     });
     Some(shown.collect::<Vec<_>>().join("\n")).filter(|shown| !shown.is_empty())
 }
 
 /// The first cause whose sign is in the message.
 pub(super) fn cause(message: &str, causes: &[(&str, &str)]) -> Option<String> {
-    causes.iter().find(|(sign, _)| message.contains(sign)).map(|(_, cause)| (*cause).to_owned())
+    causes
+        .iter()
+        .find(|(sign, _)| message.contains(sign))
+        .map(|(_, cause)| (*cause).to_owned())
 }
 
 /// Keeps the gravest few, and counts the rest.
 pub fn capped(mut problems: Vec<Problem>) -> Vec<Problem> {
-    problems.sort_by_key(|problem| std::cmp::Reverse((problem.is_error(), problem.wants_repair(), problem.severity)));
+    problems.sort_by_key(|problem| {
+        std::cmp::Reverse((problem.is_error(), problem.wants_repair(), problem.severity))
+    });
     let more = problems.len().saturating_sub(limits::PROBLEMS_PER_CHECK);
     if more > 0 {
         problems.truncate(limits::PROBLEMS_PER_CHECK);
-        problems.push(Problem::new(Severity::Info, "more_problems", format!("{more} more problems are left out.")));
+        problems.push(Problem::new(
+            Severity::Info,
+            "more_problems",
+            format!("{more} more problems are left out."),
+        ));
     }
     problems
 }

@@ -52,27 +52,51 @@ impl Builder {
         let template = target.template;
         let bad_rules = data::check_rules(&self.files, tree).await?;
         let only = |problem| {
-            Ok(Inspection { problems: bad_rules.iter().cloned().chain([problem]).collect(), ..Inspection::default() })
+            Ok(Inspection {
+                problems: bad_rules.iter().cloned().chain([problem]).collect(),
+                ..Inspection::default()
+            })
         };
-        if matches!(template.framework, Framework::Plain | Framework::Vite) && tree.get("index.html").is_none() {
-            let problem = Problem::new(Severity::Error, "missing_entry", "The app has no index.html.");
+        if matches!(template.framework, Framework::Plain | Framework::Vite)
+            && tree.get("index.html").is_none()
+        {
+            let problem = Problem::new(
+                Severity::Error,
+                "missing_entry",
+                "The app has no index.html.",
+            );
             return only(
-                problem.at("index.html").because("It was deleted, or the page was written under another name."),
+                problem
+                    .at("index.html")
+                    .because("It was deleted, or the page was written under another name."),
             );
         }
-        let files: Vec<_> = tree.iter().filter(|(path, _)| !template.protects(path)).collect();
-        let untouched = files
+        let files: Vec<_> = tree
             .iter()
-            .filter(|(path, entry)| template.file(path.as_str()).is_some_and(|bytes| Digest::of(bytes) == entry.hash));
+            .filter(|(path, _)| !template.protects(path))
+            .collect();
+        let untouched = files.iter().filter(|(path, entry)| {
+            template
+                .file(path.as_str())
+                .is_some_and(|bytes| Digest::of(bytes) == entry.hash)
+        });
         let untouched: Vec<_> = untouched.map(|(path, _)| *path).collect();
         let files: Vec<_> = files.into_iter().map(|(path, _)| path).collect();
-        let open: Vec<_> = files.iter().copied().filter(|path| mendable(path)).collect();
+        let open: Vec<_> = files
+            .iter()
+            .copied()
+            .filter(|path| mendable(path))
+            .collect();
         let packages = if template.has_packages() && !template.imported {
             dependencies::names(&self.manifest(tree).await?)
         } else {
             Vec::new()
         };
-        let kind = if template.imported { json!("imported") } else { json!(template.framework) };
+        let kind = if template.imported {
+            json!("imported")
+        } else {
+            json!(template.framework)
+        };
         let job = json!({"kind": kind, "files": files, "untouched": untouched, "mendable": open, "packages": packages});
 
         let _slot = self.slot().await;
@@ -87,10 +111,19 @@ impl Builder {
             }
         };
         match asked.await {
-            Ok(Answer { findings, mut mended, undeclared, routes }) => {
+            Ok(Answer {
+                findings,
+                mut mended,
+                undeclared,
+                routes,
+            }) => {
                 mended.retain(|path, _| open.contains(&path));
                 Ok(Inspection {
-                    problems: findings.into_iter().map(Into::into).chain(bad_rules).collect(),
+                    problems: findings
+                        .into_iter()
+                        .map(Into::into)
+                        .chain(bad_rules)
+                        .collect(),
                     mended,
                     undeclared,
                     routes,
@@ -109,7 +142,9 @@ impl Builder {
                 )
             }
             // A machine with neither a browser nor the programs for a sandbox checks nothing, and can still serve plain pages.
-            Err(error @ BuildError::Sandbox(_)) if self.lacks_browser().is_some() && !self.engine.initialized() => {
+            Err(error @ BuildError::Sandbox(_))
+                if self.lacks_browser().is_some() && !self.engine.initialized() =>
+            {
                 let message = sentence(&format!("the static checks were skipped: {error}"));
                 only(Problem::new(Severity::Warning, "static_skipped", message))
             }
@@ -130,7 +165,13 @@ impl Inspection {
 
 impl Undeclared {
     pub fn problem(&self, severity: Severity) -> Problem {
-        let message = format!("{} is imported, but is not in package.json.", crate::protocol::title(&self.name, 214));
-        Problem { line: self.line, ..Problem::new(severity, "undeclared_package", message).at(&self.path) }
+        let message = format!(
+            "{} is imported, but is not in package.json.",
+            crate::protocol::title(&self.name, 214)
+        );
+        Problem {
+            line: self.line,
+            ..Problem::new(severity, "undeclared_package", message).at(&self.path)
+        }
     }
 }

@@ -13,20 +13,35 @@ pub const LOCK_FILES: [(&str, &str); 4] = [
         "package-lock.json",
         r#""(?:[^"]*node_modules/)?([^"]+)":\s*\{\s*(?:"name":\s*"[^"]*",\s*)?"version":\s*"([^"]+)""#,
     ),
-    ("pnpm-lock.yaml", r"(?m)^  '?/?((?:@[^/\s]+/)?[^@/\s']+)[@/](\d[\w.+-]*)"),
-    ("yarn.lock", r#"(?m)^"?(@?[^@\s"]+)@.*:\s+version:? "?(\d[\w.+-]*)"#),
+    (
+        "pnpm-lock.yaml",
+        r"(?m)^  '?/?((?:@[^/\s]+/)?[^@/\s']+)[@/](\d[\w.+-]*)",
+    ),
+    (
+        "yarn.lock",
+        r#"(?m)^"?(@?[^@\s"]+)@.*:\s+version:? "?(\d[\w.+-]*)"#,
+    ),
     ("bun.lock", r#"\["(@?[^@"]+)@(\d[\w.+-]*)""#),
 ];
 
 /// A package-lock.json that names these versions and nothing else, for `pnpm import` to prefer.
 pub fn preferences(pattern: &str, lock: &[u8]) -> String {
-    let (pattern, text) = (Regex::new(pattern).expect("it is a pattern"), encoding_rs::UTF_8.decode(lock).0);
-    let locked: BTreeSet<_> = pattern.captures_iter(&text).map(|found| found.extract::<2>().1).collect();
-    let sound = locked
-        .into_iter()
-        .filter(|[name, version]| is_package_name(name) && nodejs_semver::Version::parse(version).is_ok());
+    let (pattern, text) = (
+        Regex::new(pattern).expect("it is a pattern"),
+        encoding_rs::UTF_8.decode(lock).0,
+    );
+    let locked: BTreeSet<_> = pattern
+        .captures_iter(&text)
+        .map(|found| found.extract::<2>().1)
+        .collect();
+    let sound = locked.into_iter().filter(|[name, version]| {
+        is_package_name(name) && nodejs_semver::Version::parse(version).is_ok()
+    });
     let entry = |(index, [name, version]): (usize, [&str; 2])| {
-        (format!("node_modules/{index}/node_modules/{name}"), json!({"version": version}))
+        (
+            format!("node_modules/{index}/node_modules/{name}"),
+            json!({"version": version}),
+        )
     };
     json!({"lockfileVersion": 3, "packages": sound.enumerate().map(entry).collect::<Map<String, Value>>()}).to_string()
 }
@@ -56,7 +71,10 @@ mod tests {
                 2,
                 "# yarn\n\"@s/n@^1.0.0-rc\":\n  version \"1.0.0-rc.1\"\n\nms@^2.0.0, ms@^2.1.0:\n  version \"2.1.1\"\n",
             ),
-            (2, "\"@s/n@npm:^1\":\n  version: 1.0.0-rc.1\n\n\"ms@npm:2\":\n  version: 2.1.1\n"),
+            (
+                2,
+                "\"@s/n@npm:^1\":\n  version: 1.0.0-rc.1\n\n\"ms@npm:2\":\n  version: 2.1.1\n",
+            ),
             (
                 3,
                 r#"{"packages": {"@s/n": ["@s/n@1.0.0-rc.1", "", {}, "sha"], "x/ms": ["ms@2.1.1", "https://a.test/x", {}],}}"#,
@@ -64,8 +82,15 @@ mod tests {
         ];
         let expected = r#"{"lockfileVersion":3,"packages":{"node_modules/0/node_modules/@s/n":{"version":"1.0.0-rc.1"},"node_modules/1/node_modules/ms":{"version":"2.1.1"}}}"#;
         for (kind, lock) in samples {
-            for lock in [lock.to_owned(), format!("\u{feff}{}", lock.replace('\n', "\r\n"))] {
-                assert_eq!(preferences(LOCK_FILES[kind].1, lock.as_bytes()), expected, "{lock}");
+            for lock in [
+                lock.to_owned(),
+                format!("\u{feff}{}", lock.replace('\n', "\r\n")),
+            ] {
+                assert_eq!(
+                    preferences(LOCK_FILES[kind].1, lock.as_bytes()),
+                    expected,
+                    "{lock}"
+                );
             }
         }
     }

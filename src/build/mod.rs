@@ -3,7 +3,10 @@
 /// One of the programs in `guest/`, which build.rs has bundled.
 macro_rules! guest {
     ($name:literal) => {
-        crate::sandbox::Program { name: $name, source: include_str!(concat!(env!("OUT_DIR"), "/guest/", $name, ".js")) }
+        crate::sandbox::Program {
+            name: $name,
+            source: include_str!(concat!(env!("OUT_DIR"), "/guest/", $name, ".js")),
+        }
     };
 }
 
@@ -90,7 +93,10 @@ pub struct Target<'a> {
 impl Target<'_> {
     /// For a full build.
     pub fn cold(self) -> Self {
-        Self { warm: false, ..self }
+        Self {
+            warm: false,
+            ..self
+        }
     }
 }
 
@@ -129,17 +135,24 @@ impl Builder {
 
     /// Ends idle sandboxes. Never returns.
     pub async fn reap(&self) {
-        self.workspaces.reap(config::seconds(self.config.sandbox.idle_seconds)).await;
+        self.workspaces
+            .reap(config::seconds(self.config.sandbox.idle_seconds))
+            .await;
     }
 
     async fn engine(&self) -> Result<&Bubblewrap, BuildError> {
-        Ok(self.engine.get_or_try_init(|| Bubblewrap::find(&self.cache)).await?)
+        Ok(self
+            .engine
+            .get_or_try_init(|| Bubblewrap::find(&self.cache))
+            .await?)
     }
 
     async fn registry(&self) -> Result<&Arc<Registry>, BuildError> {
         self.registry
             .get_or_try_init(async || {
-                Registry::find(&self.config.packages, &self.cache, self.http.clone()).await.map(Arc::new)
+                Registry::find(&self.config.packages, &self.cache, self.http.clone())
+                    .await
+                    .map(Arc::new)
             })
             .await
     }
@@ -151,7 +164,11 @@ impl Builder {
 
 impl From<SandboxError> for BuildError {
     fn from(error: SandboxError) -> Self {
-        if error.is_setup() { Self::Sandbox(error) } else { Self::Project(error.to_string()) }
+        if error.is_setup() {
+            Self::Sandbox(error)
+        } else {
+            Self::Project(error.to_string())
+        }
     }
 }
 

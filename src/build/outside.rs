@@ -40,13 +40,21 @@ impl Builder {
         &self,
         target: Target<'_>,
         tree: &Tree,
-        Session { agent, mut job, files, door }: Session<'_>,
+        Session {
+            agent,
+            mut job,
+            files,
+            door,
+        }: Session<'_>,
         output: &mut (dyn FnMut(usize, &str) + Send),
     ) -> Result<(Exit, Changes), BuildError> {
         let engine = self.engine().await?;
         let tree = &self.files.without_secrets(tree).await?;
         if let Some(missing) = agent.mounts.iter().find(|folder| !Path::exists(folder)) {
-            return Err(BuildError::Project(format!("its folder {} does not exist on the server", missing.display())));
+            return Err(BuildError::Project(format!(
+                "its folder {} does not exist on the server",
+                missing.display()
+            )));
         }
         let (registry, registry_folder) = self.socket(engine)?;
         let (run, run_folder) = self.socket(engine)?;
@@ -56,11 +64,21 @@ impl Builder {
         ];
         mounts.extend(agent.mounts.iter().cloned().map(Mount::InPlace));
         if target.template.has_packages() {
-            mounts.extend(self.installed(target.template, tree).await?.map(|folder| Mount::ReadOnly(folder, PACKAGES)));
+            mounts.extend(
+                self.installed(target.template, tree)
+                    .await?
+                    .map(|folder| Mount::ReadOnly(folder, PACKAGES)),
+            );
         }
         let spec = Spec::new(&self.config.sandbox, mounts);
-        let mut sandbox =
-            Sandbox::start(engine, &Spec { memory_mb: agent.memory_mb.unwrap_or(spec.memory_mb), ..spec }).await?;
+        let mut sandbox = Sandbox::start(
+            engine,
+            &Spec {
+                memory_mb: agent.memory_mb.unwrap_or(spec.memory_mb),
+                ..spec
+            },
+        )
+        .await?;
         let npm = format!("http://127.0.0.1:{}/", forwarder::PORT);
         for (name, value) in [
             ("PATH", PATH),
@@ -73,20 +91,28 @@ impl Builder {
         let work = async {
             self.fill(&mut sandbox, tree).await?;
             // Vite keeps its scratch files in the nearest `node_modules`.
-            for (path, text) in files.iter().chain([&("/app/node_modules/.keep", String::new())]) {
+            for (path, text) in files
+                .iter()
+                .chain([&("/app/node_modules/.keep", String::new())])
+            {
                 sandbox.put(path, text.as_bytes()).await?;
             }
-            sandbox.bridge(forwarder::PORT, "/run/registry/socket").await?;
+            sandbox
+                .bridge(forwarder::PORT, "/run/registry/socket")
+                .await?;
             sandbox.bridge(DOOR_PORT, "/run/door/socket").await?;
             let exit = sandbox.run_job(&job, PROJECT, output).await?;
             let mut changes = transfer::changes(&mut sandbox, PROJECT, tree).await?;
             // Its own builds and installs leave these behind.
             let litter = |path: &str| {
-                [".git/", "dist/", "out/", "package-lock.json"].iter().any(|start| path.starts_with(start))
+                [".git/", "dist/", "out/", "package-lock.json"]
+                    .iter()
+                    .any(|start| path.starts_with(start))
                     && tree.get(path).is_none()
             };
             changes.written.retain(|(path, _)| {
-                !(litter(path.as_str()) && (target.template.has_packages() || path.as_str().starts_with('.')))
+                !(litter(path.as_str())
+                    && (target.template.has_packages() || path.as_str().starts_with('.')))
             });
             Ok((exit, changes))
         };

@@ -15,8 +15,16 @@ pub const VERSION: &str = "12.30.1";
 
 /// Rust's name for the architecture, npm's, and the tarball's SHA-512.
 const BUILDS: [(&str, &str, &str); 2] = [
-    ("x86_64", "x64", "WMPwIwsKex7d1yHcJt+cbaDV3cgqG26kVf3+0D4lk0UbjdPwi2OpTh2lj7XaeC9yLvcY4ymwwDaK6P+TLrP5aQ=="),
-    ("aarch64", "arm64", "3SiAKy6D4+Fs7jy3xNIdL1bt1Ag9DD8K5FGBhEV5ouMZXJ8XBcBEdqZrdypwoU3r58m/nd9qy9pRkaMwnapeRg=="),
+    (
+        "x86_64",
+        "x64",
+        "WMPwIwsKex7d1yHcJt+cbaDV3cgqG26kVf3+0D4lk0UbjdPwi2OpTh2lj7XaeC9yLvcY4ymwwDaK6P+TLrP5aQ==",
+    ),
+    (
+        "aarch64",
+        "arm64",
+        "3SiAKy6D4+Fs7jy3xNIdL1bt1Ag9DD8K5FGBhEV5ouMZXJ8XBcBEdqZrdypwoU3r58m/nd9qy9pRkaMwnapeRg==",
+    ),
 ];
 
 /// The program's path. It is fetched if `folder` does not have it.
@@ -26,19 +34,37 @@ pub async fn ensure(folder: &Path, registry: &Registry) -> Result<PathBuf, Build
         return Ok(program);
     }
     let failed = |cause: String| {
-        BuildError::Install(format!("pnpm {VERSION} could not be fetched ({cause}). Run `appkiln doctor`"))
+        BuildError::Install(format!(
+            "pnpm {VERSION} could not be fetched ({cause}). Run `appkiln doctor`"
+        ))
     };
-    let build = BUILDS.into_iter().find(|(arch, ..)| *arch == std::env::consts::ARCH);
-    let (_, arch, checksum) = build.ok_or_else(|| failed("only x86-64 and Arm64 are supported".into()))?;
+    let build = BUILDS
+        .into_iter()
+        .find(|(arch, ..)| *arch == std::env::consts::ARCH);
+    let (_, arch, checksum) =
+        build.ok_or_else(|| failed("only x86-64 and Arm64 are supported".into()))?;
     let download = async {
-        let request =
-            registry.get(&format!("@pnpm/exe.linux-{arch}"), Some(&format!("exe.linux-{arch}-{VERSION}.tgz")));
-        fetch::body(request.send().await?.error_for_status()?, limits::PACKUMENT_BYTES).await
+        let request = registry.get(
+            &format!("@pnpm/exe.linux-{arch}"),
+            Some(&format!("exe.linux-{arch}-{VERSION}.tgz")),
+        );
+        fetch::body(
+            request.send().await?.error_for_status()?,
+            limits::PACKUMENT_BYTES,
+        )
+        .await
     };
-    let tarball = download.await.map_err(|error| failed(root_cause(&error.without_url())))?.unwrap_or_default();
+    let tarball = download
+        .await
+        .map_err(|error| failed(root_cause(&error.without_url())))?
+        .unwrap_or_default();
     let (folder, target) = (folder.to_owned(), program.clone());
-    let unpacked = tokio::task::spawn_blocking(move || unpack(&tarball, checksum, &folder, &target)).await;
-    unpacked.map_err(io::Error::from).flatten().map_err(|error| failed(error.to_string()))?;
+    let unpacked =
+        tokio::task::spawn_blocking(move || unpack(&tarball, checksum, &folder, &target)).await;
+    unpacked
+        .map_err(io::Error::from)
+        .flatten()
+        .map_err(|error| failed(error.to_string()))?;
     Ok(program)
 }
 
@@ -54,7 +80,8 @@ fn unpack(tarball: &[u8], checksum: &str, folder: &Path, target: &Path) -> io::R
         .ok_or(io::ErrorKind::NotFound)?;
     let mut file = tempfile::NamedTempFile::new_in(folder)?;
     io::copy(&mut entry, &mut file)?;
-    file.as_file().set_permissions(PermissionsExt::from_mode(0o755))?;
+    file.as_file()
+        .set_permissions(PermissionsExt::from_mode(0o755))?;
     file.as_file().sync_all()?;
     file.persist(target)?;
     Ok(())

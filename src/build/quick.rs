@@ -30,16 +30,30 @@ impl Builder {
             (BUNDLER_MB, template.framework == Framework::Vite),
             (BROWSER_MB, self.config.checks.browser),
         ];
-        self.workspaces.warm(project, needs.iter().filter(|need| need.1).map(|need| need.0).sum())
+        self.workspaces.warm(
+            project,
+            needs.iter().filter(|need| need.1).map(|need| need.0).sum(),
+        )
     }
 
     /// Runs each program once, on a draft whose packages are installed. What fails here is left for the checks to find.
     pub async fn warm_up(&self, target: Target<'_>, tree: &Tree) {
         let bundle = async {
             // An imported app uses few of the many packages that it names.
-            let manifest = self.manifest(tree).await.ok().filter(|_| !target.template.imported).unwrap_or_default();
-            let declared = manifest.get("dependencies").and_then(|packages| packages.as_object());
-            let expected: Vec<_> = declared.into_iter().flat_map(|packages| packages.keys()).cloned().collect();
+            let manifest = self
+                .manifest(tree)
+                .await
+                .ok()
+                .filter(|_| !target.template.imported)
+                .unwrap_or_default();
+            let declared = manifest
+                .get("dependencies")
+                .and_then(|packages| packages.as_object());
+            let expected: Vec<_> = declared
+                .into_iter()
+                .flat_map(|packages| packages.keys())
+                .cloned()
+                .collect();
             self.build_quickly(target, tree, &expected).await.map(drop)
         };
         let check = async {
@@ -60,9 +74,19 @@ impl Builder {
         tree: &Tree,
         unparsed: &[String],
         output: super::Output<'_>,
-    ) -> (Result<Vec<Problem>, BuildError>, Result<Result<Site, Vec<Problem>>, BuildError>) {
-        let (types, build) = (self.check_types(target, tree, unparsed), self.build(target, tree, output));
-        if target.warm { tokio::join!(types, build) } else { (types.await, build.await) }
+    ) -> (
+        Result<Vec<Problem>, BuildError>,
+        Result<Result<Site, Vec<Problem>>, BuildError>,
+    ) {
+        let (types, build) = (
+            self.check_types(target, tree, unparsed),
+            self.build(target, tree, output),
+        );
+        if target.warm {
+            tokio::join!(types, build)
+        } else {
+            (types.await, build.await)
+        }
     }
 
     /// None leaves it to the full build, which alone reports faults.
@@ -72,8 +96,14 @@ impl Builder {
         tree: &Tree,
         expected: &[String],
     ) -> Result<Option<Site>, BuildError> {
-        let Target { template, recipe, warm, .. } = target;
-        if !warm || template.framework != Framework::Vite || recipe.purpose != BuildPurpose::Preview {
+        let Target {
+            template,
+            recipe,
+            warm,
+            ..
+        } = target;
+        if !warm || template.framework != Framework::Vite || recipe.purpose != BuildPurpose::Preview
+        {
             return Ok(None);
         }
         let job = json!({"out": OUT, "base": recipe.base, "variables": recipe.variables, "expected": expected});
@@ -81,17 +111,25 @@ impl Builder {
         let _slot = self.slot().await;
         let built = async {
             let mut workspace = self.workspace(target, Role::Bundler, tree).await?;
-            Ok(match workspace.sandbox().call(&BUNDLER, &job, time).await? {
-                true => self.collect(workspace.sandbox(), OUT, tree, template.imported).await?.ok(),
-                false => None,
-            })
+            Ok(
+                match workspace.sandbox().call(&BUNDLER, &job, time).await? {
+                    true => self
+                        .collect(workspace.sandbox(), OUT, tree, template.imported)
+                        .await?
+                        .ok(),
+                    false => None,
+                },
+            )
         };
         match built.await {
             Err(BuildError::Project(why)) => {
                 tracing::debug!(why, "the quick build gave way to the full one");
                 Ok(None)
             }
-            built => Ok(built?.map(|site| Site { quick: true, ..site })),
+            built => Ok(built?.map(|site| Site {
+                quick: true,
+                ..site
+            })),
         }
     }
 }
@@ -100,8 +138,13 @@ impl Builder {
 pub fn setting(Target { recipe, .. }: Target<'_>, tree: &Tree) -> String {
     let configures = |path: &str| {
         !path.contains('/') && (path.starts_with('.') || path.contains("config"))
-            || ["package.json", "tsconfig.json"].iter().any(|name| path.ends_with(name))
+            || ["package.json", "tsconfig.json"]
+                .iter()
+                .any(|name| path.ends_with(name))
     };
-    let files: Vec<_> = tree.iter().filter(|(path, _)| configures(path.as_str())).collect();
+    let files: Vec<_> = tree
+        .iter()
+        .filter(|(path, _)| configures(path.as_str()))
+        .collect();
     to_json(&(files, &recipe.base, &recipe.variables))
 }

@@ -27,19 +27,32 @@ pub async fn recognise(
     {
         return Ok(template);
     }
-    for template in
-        crate::protocol::TEMPLATE_NAMES.into_iter().filter_map(Template::named).filter(|one| one.has_packages())
+    for template in crate::protocol::TEMPLATE_NAMES
+        .into_iter()
+        .filter_map(Template::named)
+        .filter(|one| one.has_packages())
     {
         if own == toolchain(files, &template.tree(files).await?).await? {
             return Ok(template);
         }
     }
-    let name = match files.read(tree, PACKAGE_JSON).await?.map(|bytes| dependencies::parse(&bytes)) {
+    let name = match files
+        .read(tree, PACKAGE_JSON)
+        .await?
+        .map(|bytes| dependencies::parse(&bytes))
+    {
         None => "vanilla",
         Some(Err(_)) => "imported",
         Some(Ok(manifest)) => {
-            let uses = |package: &str| dependencies::names(&manifest).iter().any(|name| name == package);
-            match manifest.get("scripts").and_then(|scripts| scripts.get("build")) {
+            let uses = |package: &str| {
+                dependencies::names(&manifest)
+                    .iter()
+                    .any(|name| name == package)
+            };
+            match manifest
+                .get("scripts")
+                .and_then(|scripts| scripts.get("build"))
+            {
                 _ if uses("next") => "imported-nextjs",
                 _ if uses("vite") && tree.get("index.html").is_some() => "imported-vite",
                 Some(_) => "imported",
@@ -52,17 +65,35 @@ pub async fn recognise(
 
 /// A note on the parts of package.json that installs pass over.
 pub async fn unheeded(files: &Files, tree: &Tree) -> Result<Option<String>, FilesError> {
-    let manifest = dependencies::parse(&files.read(tree, PACKAGE_JSON).await?.unwrap_or_default()).unwrap_or_default();
-    let parts = ["overrides", "resolutions", "optionalDependencies", "workspaces", "pnpm"];
-    let parts: Vec<_> = parts.into_iter().filter(|part| manifest.contains_key(*part)).collect();
-    Ok((!parts.is_empty()).then(|| format!("These parts of package.json have no effect here: {}.", parts.join(", "))))
+    let manifest = dependencies::parse(&files.read(tree, PACKAGE_JSON).await?.unwrap_or_default())
+        .unwrap_or_default();
+    let parts = [
+        "overrides",
+        "resolutions",
+        "optionalDependencies",
+        "workspaces",
+        "pnpm",
+    ];
+    let parts: Vec<_> = parts
+        .into_iter()
+        .filter(|part| manifest.contains_key(*part))
+        .collect();
+    Ok((!parts.is_empty()).then(|| {
+        format!(
+            "These parts of package.json have no effect here: {}.",
+            parts.join(", ")
+        )
+    }))
 }
 
 async fn toolchain(files: &Files, tree: &Tree) -> Result<Toolchain, FilesError> {
-    let manifest = dependencies::parse(&files.read(tree, PACKAGE_JSON).await?.unwrap_or_default()).unwrap_or_default();
+    let manifest = dependencies::parse(&files.read(tree, PACKAGE_JSON).await?.unwrap_or_default())
+        .unwrap_or_default();
     let configuring = tree.iter().filter(|(path, _)| Template::configures(path));
     Ok(Toolchain {
-        files: configuring.map(|(path, entry)| (path.clone(), entry.clone())).collect(),
+        files: configuring
+            .map(|(path, entry)| (path.clone(), entry.clone()))
+            .collect(),
         manifest: SECTIONS
             .iter()
             .chain(&["scripts"])

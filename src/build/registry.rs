@@ -17,13 +17,22 @@ use crate::protocol::root_cause;
 use crate::{config, fetch, limits, sandbox};
 
 /// The short form of a package's metadata, where the registry has one.
-pub(super) const ABBREVIATED: &str = "application/vnd.npm.install-v1+json; q=1.0, application/json; q=0.8";
+pub(super) const ABBREVIATED: &str =
+    "application/vnd.npm.install-v1+json; q=1.0, application/json; q=0.8";
 const CACHED_PACKAGES: usize = 512;
 const TIMEOUT: Duration = Duration::from_secs(60);
 
 /// Names that have carried malware, and tools that only work by downloading a program in an install script.
-const BLOCKED: [&str; 8] =
-    ["crossenv", "flatmap-stream", "node-ipc", "peacenotwar", "cypress", "electron", "node-sass", "puppeteer"];
+const BLOCKED: [&str; 8] = [
+    "crossenv",
+    "flatmap-stream",
+    "node-ipc",
+    "peacenotwar",
+    "cypress",
+    "electron",
+    "node-sass",
+    "puppeteer",
+];
 
 pub struct Registry {
     base: Url,
@@ -56,21 +65,37 @@ struct Packument {
 
 impl Registry {
     /// The one in the settings, else the one that npm uses on this machine.
-    pub async fn find(settings: &config::Packages, cache: &Path, http: reqwest::Client) -> Result<Self, BuildError> {
+    pub async fn find(
+        settings: &config::Packages,
+        cache: &Path,
+        http: reqwest::Client,
+    ) -> Result<Self, BuildError> {
         let base = match &settings.registry {
             Some(url) => url.clone(),
             None => {
                 let mut path = cache.join(sandbox::OWN_NODE).into_os_string();
                 path.extend([":".into(), std::env::var_os("PATH").unwrap_or_default()]);
                 let mut npm = tokio::process::Command::new("npm");
-                let answer = npm.args(["config", "get", "registry"]).env("PATH", path).current_dir("/").output().await;
-                let url = answer.ok().and_then(|answer| String::from_utf8_lossy(&answer.stdout).trim().parse().ok());
+                let answer = npm
+                    .args(["config", "get", "registry"])
+                    .env("PATH", path)
+                    .current_dir("/")
+                    .output()
+                    .await;
+                let url = answer
+                    .ok()
+                    .and_then(|answer| String::from_utf8_lossy(&answer.stdout).trim().parse().ok());
                 url.ok_or(BuildError::Install(
                     "npm did not name a registry. Install npm, or set `packages.registry`".into(),
                 ))?
             }
         };
-        Ok(Self { base, http, blocked: settings.blocked.clone(), known: Cache::new(CACHED_PACKAGES) })
+        Ok(Self {
+            base,
+            http,
+            blocked: settings.blocked.clone(),
+            known: Cache::new(CACHED_PACKAGES),
+        })
     }
 
     /// Checks a name and a range, a tag or nothing. Another package is never put in a name's place.
@@ -80,14 +105,22 @@ impl Registry {
         if self.blocks(name) {
             return refuse("is on this server's block-list");
         }
-        match self.releases(name).await?.and_then(|releases| releases.choose(wanted.trim())) {
+        match self
+            .releases(name)
+            .await?
+            .and_then(|releases| releases.choose(wanted.trim()))
+        {
             Some(resolved) => Ok(resolved),
             None => refuse("does not exist in the npm registry"),
         }
     }
 
     pub(super) fn blocks(&self, name: &str) -> bool {
-        let matches = |entry: &str| entry.strip_suffix('*').map_or(entry == name, |prefix| name.starts_with(prefix));
+        let matches = |entry: &str| {
+            entry
+                .strip_suffix('*')
+                .map_or(entry == name, |prefix| name.starts_with(prefix))
+        };
         BLOCKED.contains(&name) || self.blocked.iter().any(|entry| matches(entry))
     }
 
@@ -101,7 +134,11 @@ impl Registry {
     }
 
     async fn releases(&self, name: &str) -> Result<Option<Arc<Releases>>, BuildError> {
-        if let Some((_, releases)) = self.known.get(name).filter(|(at, _)| at.elapsed() < limits::PACKUMENT_LIFE) {
+        if let Some((_, releases)) = self
+            .known
+            .get(name)
+            .filter(|(at, _)| at.elapsed() < limits::PACKUMENT_LIFE)
+        {
             return Ok(releases);
         }
         let mut attempt = 1;
@@ -117,48 +154,88 @@ impl Registry {
             }
             attempt += 1;
         };
-        self.known.insert(name.to_owned(), (Instant::now(), releases.clone()));
+        self.known
+            .insert(name.to_owned(), (Instant::now(), releases.clone()));
         Ok(releases)
     }
 
     async fn fetch_releases(&self, name: &str) -> Result<Option<Releases>, String> {
         let cause = |error: reqwest::Error| root_cause(&error.without_url());
-        let response =
-            self.get(name, None).header("accept", ABBREVIATED).timeout(TIMEOUT).send().await.map_err(cause)?;
+        let response = self
+            .get(name, None)
+            .header("accept", ABBREVIATED)
+            .timeout(TIMEOUT)
+            .send()
+            .await
+            .map_err(cause)?;
         if response.status() == StatusCode::NOT_FOUND {
             return Ok(None);
         }
-        let body =
-            fetch::body(response.error_for_status().map_err(cause)?, limits::PACKUMENT_BYTES).await.map_err(cause)?;
-        let packument: Packument =
-            serde_json::from_slice(&body.ok_or("its answer is too large")?).map_err(|error| error.to_string())?;
-        let mut versions: Vec<_> =
-            packument.versions.keys().filter_map(|version| Version::parse(version).ok()).collect();
+        let body = fetch::body(
+            response.error_for_status().map_err(cause)?,
+            limits::PACKUMENT_BYTES,
+        )
+        .await
+        .map_err(cause)?;
+        let packument: Packument = serde_json::from_slice(&body.ok_or("its answer is too large")?)
+            .map_err(|error| error.to_string())?;
+        let mut versions: Vec<_> = packument
+            .versions
+            .keys()
+            .filter_map(|version| Version::parse(version).ok())
+            .collect();
         versions.sort();
-        Ok(Some(Releases { tags: packument.tags, versions }))
+        Ok(Some(Releases {
+            tags: packument.tags,
+            versions,
+        }))
     }
 }
 
 impl Releases {
     fn choose(&self, wanted: &str) -> Option<Resolved> {
-        let tag = if matches!(wanted, "" | "*") { "latest" } else { wanted };
+        let tag = if matches!(wanted, "" | "*") {
+            "latest"
+        } else {
+            wanted
+        };
         if let Some(version) = self.tags.get(tag) {
-            return Some(Resolved { range: format!("^{version}"), substitute: false });
+            return Some(Resolved {
+                range: format!("^{version}"),
+                substitute: false,
+            });
         }
         let range = Range::parse(wanted).ok();
-        if range.as_ref().is_some_and(|range| self.versions.iter().any(|version| range.satisfies(version))) {
-            return Some(Resolved { range: wanted.to_owned(), substitute: false });
+        if range
+            .as_ref()
+            .is_some_and(|range| self.versions.iter().any(|version| range.satisfies(version)))
+        {
+            return Some(Resolved {
+                range: wanted.to_owned(),
+                substitute: false,
+            });
         }
         // The same major version has the API that the model had in mind; among equals, the newest wins.
-        let stable = self.versions.iter().rev().filter(|version| !version.is_prerelease());
+        let stable = self
+            .versions
+            .iter()
+            .rev()
+            .filter(|version| !version.is_prerelease());
         let nearest = match range.and_then(|range| range.min_version()) {
             Some(asked) => stable.min_by_key(|version| {
-                let minor = if version.major() == asked.major() { version.minor().abs_diff(asked.minor()) } else { 0 };
+                let minor = if version.major() == asked.major() {
+                    version.minor().abs_diff(asked.minor())
+                } else {
+                    0
+                };
                 (version.major().abs_diff(asked.major()), minor)
             }),
             None => stable.max(),
         };
-        Some(Resolved { range: format!("^{}", nearest.or(self.versions.last())?), substitute: true })
+        Some(Resolved {
+            range: format!("^{}", nearest.or(self.versions.last())?),
+            substitute: true,
+        })
     }
 }
 
@@ -166,7 +243,9 @@ impl Releases {
 pub(super) fn check_form(name: &str, range: &str) -> Result<(), BuildError> {
     let placed = range.contains([':', '/', '\\'])
         || range.starts_with('.')
-        || [".tgz", ".tar", ".gz"].iter().any(|end| range.ends_with(end));
+        || [".tgz", ".tar", ".gz"]
+            .iter()
+            .any(|end| range.ends_with(end));
     if is_package_name(name) && !placed {
         return Ok(());
     }
@@ -177,7 +256,9 @@ pub(super) fn check_form(name: &str, range: &str) -> Result<(), BuildError> {
 
 pub(super) fn is_package_name(name: &str) -> bool {
     match name.strip_prefix('@') {
-        Some(scoped) => scoped.split_once('/').is_some_and(|(scope, name)| is_segment(scope) && is_segment(name)),
+        Some(scoped) => scoped
+            .split_once('/')
+            .is_some_and(|(scope, name)| is_segment(scope) && is_segment(name)),
         None => is_segment(name),
     }
 }
@@ -186,7 +267,9 @@ pub(super) fn is_package_name(name: &str) -> bool {
 pub(super) fn is_segment(text: &str) -> bool {
     text.len() <= 214
         && text.starts_with(|c: char| c.is_ascii_alphanumeric())
-        && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-._+".contains(&byte))
+        && text
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || b"-._+".contains(&byte))
 }
 
 #[cfg(test)]
@@ -195,9 +278,13 @@ mod tests {
 
     #[test]
     fn a_version_that_does_not_exist_becomes_the_nearest_that_does() {
-        let versions =
-            ["1.0.1", "2.0.0", "3.0.0", "3.2.0", "5.0.0-beta.1"].map(|version| Version::parse(version).unwrap()).into();
-        let releases = Releases { tags: [("latest".into(), "3.2.0".into())].into(), versions };
+        let versions = ["1.0.1", "2.0.0", "3.0.0", "3.2.0", "5.0.0-beta.1"]
+            .map(|version| Version::parse(version).unwrap())
+            .into();
+        let releases = Releases {
+            tags: [("latest".into(), "3.2.0".into())].into(),
+            versions,
+        };
         for (wanted, range, substitute) in [
             ("", "^3.2.0", false),
             ("latest", "^3.2.0", false),
@@ -207,7 +294,14 @@ mod tests {
             ("^9", "^3.2.0", true),
             ("newest", "^3.2.0", true),
         ] {
-            assert_eq!(releases.choose(wanted), Some(Resolved { range: range.into(), substitute }), "{wanted}");
+            assert_eq!(
+                releases.choose(wanted),
+                Some(Resolved {
+                    range: range.into(),
+                    substitute
+                }),
+                "{wanted}"
+            );
         }
     }
 }

@@ -52,12 +52,19 @@ struct Job {
 
 impl Slots {
     pub fn new(capacity: usize) -> Self {
-        Self { capacity, jobs: Mutex::default(), changed: Notify::new() }
+        Self {
+            capacity,
+            jobs: Mutex::default(),
+            changed: Notify::new(),
+        }
     }
 
     /// Waits for a slot.
     pub async fn take(&self) -> Slot<'_> {
-        let slot = Slot { slots: self, number: self.jobs().add(MEMBER.try_with(UserId::clone).ok()) };
+        let slot = Slot {
+            slots: self,
+            number: self.jobs().add(MEMBER.try_with(UserId::clone).ok()),
+        };
         loop {
             let changed = self.changed.notified();
             if self.jobs().try_start(slot.number, self.capacity) {
@@ -77,7 +84,10 @@ impl Slots {
 
 impl Drop for Slot<'_> {
     fn drop(&mut self) {
-        self.slots.jobs().all.retain(|job| job.number != self.number);
+        self.slots
+            .jobs()
+            .all
+            .retain(|job| job.number != self.number);
         self.slots.changed.notify_waiters();
     }
 }
@@ -85,21 +95,38 @@ impl Drop for Slot<'_> {
 impl Jobs {
     fn add(&mut self, member: Option<UserId>) -> u64 {
         self.next_number += 1;
-        self.all.push(Job { number: self.next_number, member, started: None, passed_by_own: 0 });
+        self.all.push(Job {
+            number: self.next_number,
+            member,
+            started: None,
+            passed_by_own: 0,
+        });
         self.next_number
     }
 
     /// Starts the job if it is next in line and there is room for it.
     fn try_start(&mut self, number: u64, capacity: usize) -> bool {
-        let running: Vec<_> = self.all.iter().filter(|job| job.started.is_some()).collect();
-        let held_by = |member: &Option<UserId>| running.iter().filter(|job| job.member == *member).count();
+        let running: Vec<_> = self
+            .all
+            .iter()
+            .filter(|job| job.started.is_some())
+            .collect();
+        let held_by =
+            |member: &Option<UserId>| running.iter().filter(|job| job.member == *member).count();
 
         let waiting = self.all.iter().filter(|job| job.started.is_none());
         let next = waiting.min_by_key(|job| (held_by(&job.member), job.passed_by_own));
-        let Some(member) = next.filter(|job| job.number == number).map(|job| job.member.clone()) else { return false };
+        let Some(member) = next
+            .filter(|job| job.number == number)
+            .map(|job| job.member.clone())
+        else {
+            return false;
+        };
 
-        let all_slow =
-            running.iter().filter_map(|job| job.started).all(|started| started.elapsed() >= limits::SLOW_BUILD);
+        let all_slow = running
+            .iter()
+            .filter_map(|job| job.started)
+            .all(|started| started.elapsed() >= limits::SLOW_BUILD);
         let gets_spare = running.len() == capacity && all_slow && held_by(&member) == 0;
         if running.len() >= capacity && !gets_spare {
             return false;
@@ -143,9 +170,13 @@ mod tests {
             let [hog, other] = [(); 2].map(|()| UserId::generate());
             let hanging = join_all((0..6).map(|_| run(&slots, &hog, &[HANGING])));
 
-            let (hog_ends, other_end) = tokio::join!(biased; hanging, run(&slots, &other, &[1, 1, 1, 1]));
+            let (hog_ends, other_end) =
+                tokio::join!(biased; hanging, run(&slots, &other, &[1, 1, 1, 1]));
             assert_eq!(other_end, limits::SLOW_BUILD.as_secs() + 4);
-            assert_eq!(hog_ends.into_iter().max(), Some(6 * HANGING / capacity as u64));
+            assert_eq!(
+                hog_ends.into_iter().max(),
+                Some(6 * HANGING / capacity as u64)
+            );
         }
     }
 
@@ -164,7 +195,11 @@ mod tests {
     async fn a_job_that_stops_waiting_leaves_the_line() {
         let slots = Slots::new(1);
         let held = slots.take().await;
-        assert!(tokio::time::timeout(limits::POLL, slots.take()).await.is_err());
+        assert!(
+            tokio::time::timeout(limits::POLL, slots.take())
+                .await
+                .is_err()
+        );
 
         drop(held);
         assert_eq!(run(&slots, &UserId::generate(), &[1]).await, 1);

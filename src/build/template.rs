@@ -71,7 +71,13 @@ const TOOLCHAIN_FILES: [&str; 13] = [
 ];
 
 /// What Next.js reads or writes beside them.
-const NEXT_FILES: [&str; 5] = [".babelrc", ".next/", "next-env.d.ts", "next.config.", "out/"];
+const NEXT_FILES: [&str; 5] = [
+    ".babelrc",
+    ".next/",
+    "next-env.d.ts",
+    "next.config.",
+    "out/",
+];
 
 #[derive(Clone, Copy, PartialEq, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -99,7 +105,13 @@ impl Template {
     }
 
     const fn import(name: &'static str, framework: Framework) -> Self {
-        Self { name, framework, imported: true, files: Dir::new("", &[]), toolchain: &[] }
+        Self {
+            name,
+            framework,
+            imported: true,
+            files: Dir::new("", &[]),
+            toolchain: &[],
+        }
     }
 
     /// Of those that a project can start from.
@@ -130,11 +142,18 @@ impl Template {
     /// Whether a model or a command may not change this path.
     pub fn protects(&self, path: &ProjectPath) -> bool {
         let starts = |start: &&str| path.as_str().starts_with(start);
-        let managed = path.as_str().split('/').any(|name| matches!(name, "node_modules" | ".git"));
+        let managed = path
+            .as_str()
+            .split('/')
+            .any(|name| matches!(name, "node_modules" | ".git"));
         let toolchain = match self.imported {
-            true => is_in_root(path, &LOCK_FILES.map(|(name, _)| name)) || [".next/", "out/"].iter().any(starts),
+            true => {
+                is_in_root(path, &LOCK_FILES.map(|(name, _)| name))
+                    || [".next/", "out/"].iter().any(starts)
+            }
             false => {
-                is_in_root(path, &TOOLCHAIN_FILES) || self.framework == Framework::Next && NEXT_FILES.iter().any(starts)
+                is_in_root(path, &TOOLCHAIN_FILES)
+                    || self.framework == Framework::Next && NEXT_FILES.iter().any(starts)
             }
         };
         managed || self.has_packages() && (toolchain || starts(&"dist/"))
@@ -152,7 +171,10 @@ impl Template {
     /// Stores the template's files.
     pub async fn tree(&'static self, files: &Files) -> Result<Tree, FilesError> {
         let mut tree = Tree::default();
-        let client = self.data_client().iter().map(|(path, text)| (ProjectPath::known(path), text.as_bytes()));
+        let client = self
+            .data_client()
+            .iter()
+            .map(|(path, text)| (ProjectPath::known(path), text.as_bytes()));
         for (path, bytes) in embedded_files(&self.files).into_iter().chain(client) {
             files.write(&mut tree, path, bytes.into()).await?;
         }
@@ -167,9 +189,12 @@ fn is_in_root(path: &ProjectPath, starts: &[&str]) -> bool {
 pub fn embedded_files(folder: &'static Dir<'static>) -> Vec<(ProjectPath, &'static [u8])> {
     let files = folder.entries().iter().flat_map(|entry| match entry {
         DirEntry::Dir(inner) => embedded_files(inner),
-        DirEntry::File(file) => {
-            file.path().to_str().map(|path| (ProjectPath::known(path), file.contents())).into_iter().collect()
-        }
+        DirEntry::File(file) => file
+            .path()
+            .to_str()
+            .map(|path| (ProjectPath::known(path), file.contents()))
+            .into_iter()
+            .collect(),
     });
     files.collect()
 }

@@ -25,26 +25,38 @@ struct Shop {
 }
 
 fn manifest(name: &str) -> Value {
-    let dependencies = if name == "needs-blocked" { json!({"bad-apple": "1"}) } else { json!({}) };
+    let dependencies = if name == "needs-blocked" {
+        json!({"bad-apple": "1"})
+    } else {
+        json!({})
+    };
     json!({"name": name, "version": "1.2.0", "dependencies": dependencies, "scripts": {"postinstall": "touch script-ran"}})
 }
 
 fn tarball(name: &str) -> Vec<u8> {
-    let mut archive = tar::Builder::new(flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast()));
-    for (path, text) in
-        [("package/package.json", manifest(name).to_string()), ("package/index.js", "module.exports = 42".into())]
-    {
+    let mut archive = tar::Builder::new(flate2::write::GzEncoder::new(
+        Vec::new(),
+        flate2::Compression::fast(),
+    ));
+    for (path, text) in [
+        ("package/package.json", manifest(name).to_string()),
+        ("package/index.js", "module.exports = 42".into()),
+    ] {
         let mut header = tar::Header::new_gnu();
         header.set_size(text.len() as u64);
         header.set_mode(0o644);
-        archive.append_data(&mut header, path, text.as_bytes()).unwrap();
+        archive
+            .append_data(&mut header, path, text.as_bytes())
+            .unwrap();
     }
     archive.into_inner().unwrap().finish().unwrap()
 }
 
 /// The tarball of `flaky` fails twice, that of `broken` always, and that of `stuck` never comes.
 async fn answer(path: &str, tries: usize) -> axum::response::Response {
-    let (name, file) = path.split_once("/-/").map_or((path, None), |(name, file)| (name, Some(file)));
+    let (name, file) = path
+        .split_once("/-/")
+        .map_or((path, None), |(name, file)| (name, Some(file)));
     match (name, file) {
         ("missing", _) => StatusCode::NOT_FOUND.into_response(),
         ("flaky", Some(_)) if tries <= 2 => StatusCode::BAD_GATEWAY.into_response(),
@@ -53,10 +65,12 @@ async fn answer(path: &str, tries: usize) -> axum::response::Response {
         (_, Some(_)) => tarball(name).into_response(),
         (_, None) => {
             let mut release = manifest(name);
-            let integrity = format!("sha512-{}", BASE64_STANDARD.encode(Sha512::digest(tarball(name))));
+            let integrity = format!(
+                "sha512-{}",
+                BASE64_STANDARD.encode(Sha512::digest(tarball(name)))
+            );
             let file = name.rsplit('/').next().unwrap();
-            release["dist"] =
-                json!({"integrity": integrity, "tarball": format!("https://mirror.invalid/{name}/-/{file}-1.2.0.tgz")});
+            release["dist"] = json!({"integrity": integrity, "tarball": format!("https://mirror.invalid/{name}/-/{file}-1.2.0.tgz")});
             axum::Json(json!({"name": name, "dist-tags": {"latest": "1.2.0"}, "versions": {"1.2.0": release}}))
                 .into_response()
         }
@@ -68,56 +82,121 @@ impl Shop {
         let requests = Arc::new(Mutex::new(Vec::new()));
         let seen = requests.clone();
         let router = axum::Router::new().fallback(move |uri: Uri| {
-            let path = uri.to_string().replace("%2f", "/").trim_start_matches("/npm/").to_owned();
+            let path = uri
+                .to_string()
+                .replace("%2f", "/")
+                .trim_start_matches("/npm/")
+                .to_owned();
             seen.lock().unwrap().push(path.clone());
-            let tries = seen.lock().unwrap().iter().filter(|earlier| **earlier == path).count();
+            let tries = seen
+                .lock()
+                .unwrap()
+                .iter()
+                .filter(|earlier| **earlier == path)
+                .count();
             async move { answer(&path, tries).await }
         });
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let registry = format!("http://{}/npm/", listener.local_addr().unwrap()).parse().unwrap();
+        let registry = format!("http://{}/npm/", listener.local_addr().unwrap())
+            .parse()
+            .unwrap();
         tokio::spawn(axum::serve(listener, router).into_future());
 
         // An empty cache, but for the package manager.
         let folder = tempfile::tempdir_in("/tmp").unwrap();
-        let (files, http) = (Files::new(Blobs::folder(folder.path()).unwrap()), fetch::client().build().unwrap());
-        let pnpm =
-            Builder::new(Arc::default(), shared_cache(), files.clone(), http.clone()).package_manager().await.unwrap();
+        let (files, http) = (
+            Files::new(Blobs::folder(folder.path()).unwrap()),
+            fetch::client().build().unwrap(),
+        );
+        let pnpm = Builder::new(Arc::default(), shared_cache(), files.clone(), http.clone())
+            .package_manager()
+            .await
+            .unwrap();
         std::fs::create_dir_all(folder.path().join("packages/bin")).unwrap();
-        std::fs::hard_link(&pnpm, folder.path().join("packages/bin").join(pnpm.file_name().unwrap())).unwrap();
+        std::fs::hard_link(
+            &pnpm,
+            folder
+                .path()
+                .join("packages/bin")
+                .join(pnpm.file_name().unwrap()),
+        )
+        .unwrap();
 
-        let packages = config::Packages { registry: Some(registry), blocked: vec!["bad-*".into()], install_seconds };
-        let builder =
-            Builder::new(Arc::new(Config { packages, ..Config::default() }), folder.path().to_owned(), files, http);
-        let mut shop = Self { builder, requests, tree: Tree::default(), _folder: folder };
+        let packages = config::Packages {
+            registry: Some(registry),
+            blocked: vec!["bad-*".into()],
+            install_seconds,
+        };
+        let builder = Builder::new(
+            Arc::new(Config {
+                packages,
+                ..Config::default()
+            }),
+            folder.path().to_owned(),
+            files,
+            http,
+        );
+        let mut shop = Self {
+            builder,
+            requests,
+            tree: Tree::default(),
+            _folder: folder,
+        };
         shop.write("package.json", "{}").await;
         shop
     }
 
     async fn write(&mut self, path: &'static str, text: &'static str) {
-        self.builder.files.write(&mut self.tree, ProjectPath::known(path), text.into()).await.unwrap();
+        self.builder
+            .files
+            .write(&mut self.tree, ProjectPath::known(path), text.into())
+            .await
+            .unwrap();
     }
 
     async fn read(&self, path: &str) -> String {
-        self.builder.files.read_text(&self.tree, path).await.unwrap().unwrap()
+        self.builder
+            .files
+            .read_text(&self.tree, path)
+            .await
+            .unwrap()
+            .unwrap()
     }
 
     async fn install(&mut self, specs: &[&str]) -> Result<(), BuildError> {
         let specs: Vec<_> = specs.iter().map(ToString::to_string).collect();
-        assert_eq!(self.builder.add_packages(Template::default(), &mut self.tree, &specs).await.unwrap(), []);
-        self.builder.install(Template::default(), &mut self.tree, &mut |_| {}).await
+        assert_eq!(
+            self.builder
+                .add_packages(Template::default(), &mut self.tree, &specs)
+                .await
+                .unwrap(),
+            []
+        );
+        self.builder
+            .install(Template::default(), &mut self.tree, &mut |_| {})
+            .await
     }
 
     fn count(&self, path: &str) -> usize {
-        self.requests.lock().unwrap().iter().filter(|request| *request == path).count()
+        self.requests
+            .lock()
+            .unwrap()
+            .iter()
+            .filter(|request| *request == path)
+            .count()
     }
 }
 
 #[tokio::test(flavor = "multi_thread")]
 async fn an_install_runs_no_script_and_gives_a_read_only_tree_that_is_made_once() {
     let mut shop = Shop::open(120).await;
-    shop.write(".pnpmfile.cjs", "throw new Error('project code ran')").await;
+    shop.write(".pnpmfile.cjs", "throw new Error('project code ran')")
+        .await;
     shop.install(&["plain", "@scope/name@1"]).await.unwrap();
-    assert!(!shop.read("pnpm-lock.yaml").await.contains("127.0.0.1"), "the lock file must work anywhere");
+    assert!(
+        !shop.read("pnpm-lock.yaml").await.contains("127.0.0.1"),
+        "the lock file must work anywhere"
+    );
 
     let script = "node -e 'console.log(require(`@scope/name`), fs.readdirSync(`node_modules/plain`)); fs.writeFileSync(`node_modules/plain/index.js`, ``)'";
     let recipe = Recipe {
@@ -127,18 +206,36 @@ async fn an_install_runs_no_script_and_gives_a_read_only_tree_that_is_made_once(
         variables: Default::default(),
     };
     let (target, mut output) = (
-        Target { project: &ProjectId::generate(), template: Template::default(), recipe: &recipe, warm: false },
+        Target {
+            project: &ProjectId::generate(),
+            template: Template::default(),
+            recipe: &recipe,
+            warm: false,
+        },
         String::new(),
     );
     shop.builder
-        .run_command(target, &shop.tree, &CommandLine::parse(script).unwrap(), &mut |text| output.push_str(text))
+        .run_command(
+            target,
+            &shop.tree,
+            &CommandLine::parse(script).unwrap(),
+            &mut |text| output.push_str(text),
+        )
         .await
         .unwrap();
-    assert!(output.contains("42 [ 'index.js', 'package.json' ]") && output.contains("EROFS"), "{output}");
+    assert!(
+        output.contains("42 [ 'index.js', 'package.json' ]") && output.contains("EROFS"),
+        "{output}"
+    );
 
     shop.requests.lock().unwrap().clear();
     shop.install(&["plain@^1.2"]).await.unwrap();
-    shop.builder.install(Template::default(), &mut shop.tree, &mut |_| panic!("it is installed")).await.unwrap();
+    shop.builder
+        .install(Template::default(), &mut shop.tree, &mut |_| {
+            panic!("it is installed")
+        })
+        .await
+        .unwrap();
     assert_eq!(shop.count("plain/-/plain-1.2.0.tgz"), 0);
 }
 
@@ -146,21 +243,36 @@ async fn an_install_runs_no_script_and_gives_a_read_only_tree_that_is_made_once(
 async fn an_install_has_three_tries() {
     let mut shop = Shop::open(120).await;
     shop.install(&["flaky"]).await.unwrap();
-    assert!(matches!(shop.install(&["broken"]).await, Err(BuildError::Install(_))));
-    assert_eq!((shop.count("flaky/-/flaky-1.2.0.tgz"), shop.count("broken/-/broken-1.2.0.tgz")), (3, 3));
+    assert!(matches!(
+        shop.install(&["broken"]).await,
+        Err(BuildError::Install(_))
+    ));
+    assert_eq!(
+        (
+            shop.count("flaky/-/flaky-1.2.0.tgz"),
+            shop.count("broken/-/broken-1.2.0.tgz")
+        ),
+        (3, 3)
+    );
 }
 
 #[tokio::test(flavor = "multi_thread")]
 async fn an_install_that_hangs_is_stopped() {
     let error = Shop::open(1).await.install(&["stuck"]).await.unwrap_err();
-    assert!(matches!(&error, BuildError::Install(why) if why.contains("stopped after 1 seconds")), "{error}");
+    assert!(
+        matches!(&error, BuildError::Install(why) if why.contains("stopped after 1 seconds")),
+        "{error}"
+    );
 }
 
 #[tokio::test(flavor = "multi_thread")]
 async fn the_block_list_holds_for_a_dependency_of_a_dependency() {
     let mut shop = Shop::open(120).await;
     let error = shop.install(&["needs-blocked"]).await.unwrap_err();
-    assert!(matches!(&error, BuildError::Project(why) if why.contains("bad-apple")), "{error}");
+    assert!(
+        matches!(&error, BuildError::Project(why) if why.contains("bad-apple")),
+        "{error}"
+    );
     assert_eq!(shop.count("bad-apple"), 0);
 }
 
@@ -169,7 +281,13 @@ async fn adding_no_package_leaves_package_json_as_it_is_written() {
     let mut shop = Shop::open(120).await;
     let text = "{\n\t\"name\": \"app\"\n}";
     shop.write(PACKAGE_JSON, text).await;
-    assert_eq!(shop.builder.add_packages(Template::default(), &mut shop.tree, &[]).await.unwrap(), []);
+    assert_eq!(
+        shop.builder
+            .add_packages(Template::default(), &mut shop.tree, &[])
+            .await
+            .unwrap(),
+        []
+    );
     assert_eq!(shop.read(PACKAGE_JSON).await, text);
 }
 
@@ -199,10 +317,26 @@ async fn a_package_json_is_merged_and_each_departure_is_told() {
             )
             .await
             .unwrap();
-        let (refused, told): (Vec<_>, Vec<_>) =
-            problems.iter().partition(|problem| problem.severity == Severity::Error);
-        let refused: Vec<_> = refused.iter().map(|problem| problem.message.split(' ').next().unwrap()).collect();
-        assert_eq!(refused, ["missing", "bad-apple", "node-ipc", "git", "url", "path", "alias", "../up"]);
+        let (refused, told): (Vec<_>, Vec<_>) = problems
+            .iter()
+            .partition(|problem| problem.severity == Severity::Error);
+        let refused: Vec<_> = refused
+            .iter()
+            .map(|problem| problem.message.split(' ').next().unwrap())
+            .collect();
+        assert_eq!(
+            refused,
+            [
+                "missing",
+                "bad-apple",
+                "node-ipc",
+                "git",
+                "url",
+                "path",
+                "alias",
+                "../up"
+            ]
+        );
         assert_eq!(
             told.iter().map(|problem| &problem.code).collect::<Vec<_>>(),
             ["toolchain_kept", "version_replaced", "package_kept"]
@@ -213,7 +347,11 @@ async fn a_package_json_is_merged_and_each_departure_is_told() {
         merged,
         json!({"name": "mine", "scripts": {"build": "vite build"}, "dependencies": {"fresh": "1", "plain": "^1.2.0", "react": "^19", "used": "1"}})
     );
-    assert_eq!(shop.requests.lock().unwrap().len(), 2, "only `plain` and `missing` are looked up, and once each");
+    assert_eq!(
+        shop.requests.lock().unwrap().len(),
+        2,
+        "only `plain` and `missing` are looked up, and once each"
+    );
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -231,8 +369,19 @@ async fn the_forwarder_passes_only_reads_of_package_paths() {
         ("GET", "/plain/-/..%2f..%2fother.tgz", 404),
         ("GET", "/bad-apple/-/a.tgz", 403),
     ] {
-        let request = Request::builder().method(method).uri(path).body(Body::empty()).unwrap();
-        assert_eq!(router.clone().oneshot(request).await.unwrap().status(), status, "{method} {path}");
+        let request = Request::builder()
+            .method(method)
+            .uri(path)
+            .body(Body::empty())
+            .unwrap();
+        assert_eq!(
+            router.clone().oneshot(request).await.unwrap().status(),
+            status,
+            "{method} {path}"
+        );
     }
-    assert_eq!(*shop.requests.lock().unwrap(), ["@scope/name", "plain/-/plain-1.2.0.tgz"]);
+    assert_eq!(
+        *shop.requests.lock().unwrap(),
+        ["@scope/name", "plain/-/plain-1.2.0.tgz"]
+    );
 }

@@ -17,13 +17,28 @@ use crate::{config, limits};
 const CHECKER: Program = guest!("checker");
 
 const CAUSES: [(&str, &str); 7] = [
-    ("TS2304", "The name is used, but is neither declared nor imported."),
+    (
+        "TS2304",
+        "The name is used, but is neither declared nor imported.",
+    ),
     ("TS2305", "The name was guessed, or the export is missing."),
-    ("TS2339", "The property's name is wrong, or its type was not updated."),
+    (
+        "TS2339",
+        "The property's name is wrong, or its type was not updated.",
+    ),
     ("TS7006", "The parameter needs a type."),
-    ("TS7016", "The package has no types of its own. Install its @types package."),
-    ("is possibly", "The value may be missing, and that case is not handled."),
-    ("", "This use and the declaration that it relies on disagree."),
+    (
+        "TS7016",
+        "The package has no types of its own. Install its @types package.",
+    ),
+    (
+        "is possibly",
+        "The value may be missing, and that case is not handled.",
+    ),
+    (
+        "",
+        "This use and the declaration that it relies on disagree.",
+    ),
 ];
 
 impl Builder {
@@ -35,13 +50,24 @@ impl Builder {
         unparsed: &[String],
     ) -> Result<Vec<Problem>, BuildError> {
         // Vite's own starter has the app's settings in the first of these, and only references in the second.
-        let settings = ["tsconfig.app.json", "tsconfig.json"].into_iter().find(|name| tree.get(name).is_some());
-        let Some(settings) = settings.filter(|_| target.template.has_packages()) else { return Ok(Vec::new()) };
+        let settings = ["tsconfig.app.json", "tsconfig.json"]
+            .into_iter()
+            .find(|name| tree.get(name).is_some());
+        let Some(settings) = settings.filter(|_| target.template.has_packages()) else {
+            return Ok(Vec::new());
+        };
         let argv: Vec<_> = TSC
             .into_iter()
-            .chain(["--noEmit", "--project", settings].into_iter().filter(|_| target.template.imported))
+            .chain(
+                ["--noEmit", "--project", settings]
+                    .into_iter()
+                    .filter(|_| target.template.imported),
+            )
             .collect();
-        if !dependencies::names(&self.manifest(tree).await?).iter().any(|name| name == "typescript") {
+        if !dependencies::names(&self.manifest(tree).await?)
+            .iter()
+            .any(|name| name == "typescript")
+        {
             return Ok(Vec::new());
         }
         let mut tree = tree.clone();
@@ -50,10 +76,18 @@ impl Builder {
         let mut said = String::new();
         let time = config::seconds(self.config.sandbox.build_seconds);
         let mut workspace = self.workspace(target, Role::Checker, &tree).await?;
-        let files: BTreeMap<_, _> = tree.iter().map(|(path, entry)| (path, &entry.hash)).collect();
+        let files: BTreeMap<_, _> = tree
+            .iter()
+            .map(|(path, entry)| (path, &entry.hash))
+            .collect();
         let job = json!({"settings": settings, "files": files});
         let ran = match target.warm {
-            true => workspace.sandbox().call::<Option<String>>(&CHECKER, &job, time).await,
+            true => {
+                workspace
+                    .sandbox()
+                    .call::<Option<String>>(&CHECKER, &job, time)
+                    .await
+            }
             false => Ok(None),
         };
         let ran = match ran {
@@ -65,7 +99,10 @@ impl Builder {
             _ => {
                 drop(workspace);
                 let mut workspace = self.workspace(target, Role::Project, &tree).await?;
-                let exit = workspace.sandbox().run(&argv, PROJECT, time, &mut |text| said.push_str(text)).await;
+                let exit = workspace
+                    .sandbox()
+                    .run(&argv, PROJECT, time, &mut |text| said.push_str(text))
+                    .await;
                 exit.map(|exit| exit.code == Some(0))
             }
         };
@@ -73,15 +110,22 @@ impl Builder {
         let reported = !problems.is_empty();
         // Next.js declares these two only while it builds.
         let generated = |problem: &Problem| {
-            ["name 'PageProps'", "name 'LayoutProps'"].iter().any(|name| problem.message.contains(name))
+            ["name 'PageProps'", "name 'LayoutProps'"]
+                .iter()
+                .any(|name| problem.message.contains(name))
         };
-        problems.retain(|problem| target.template.framework != Framework::Next || !generated(problem));
+        problems
+            .retain(|problem| target.template.framework != Framework::Next || !generated(problem));
         let trouble = match ran {
             Ok(passed) if passed || reported => return Ok(problems),
             Ok(_) => said,
             Err(error) => error.to_string(),
         };
-        Ok(vec![Problem::new(Severity::Warning, "types_unchecked", format!("Types could not be checked: {trouble}"))])
+        Ok(vec![Problem::new(
+            Severity::Warning,
+            "types_unchecked",
+            format!("Types could not be checked: {trouble}"),
+        )])
     }
 }
 
@@ -89,6 +133,11 @@ impl Builder {
 fn type_error(line: &str) -> Option<Problem> {
     let (place, message) = line.split_once("): error ")?;
     let (path, position) = place.rsplit_once('(')?;
-    let problem = Problem::new(Severity::Warning, "type_error", message).at(shorten(path, limits::PATH_BYTES));
-    Some(Problem { line: position.split(',').next()?.parse().ok(), cause: cause(message, &CAUSES), ..problem })
+    let problem = Problem::new(Severity::Warning, "type_error", message)
+        .at(shorten(path, limits::PATH_BYTES));
+    Some(Problem {
+        line: position.split(',').next()?.parse().ok(),
+        cause: cause(message, &CAUSES),
+        ..problem
+    })
 }

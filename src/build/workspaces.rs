@@ -66,23 +66,37 @@ pub struct Workspace {
 
 impl Workspaces {
     pub fn new(budget_mb: u32) -> Self {
-        Self { budget_mb: budget_mb.into(), homes: Mutex::default() }
+        Self {
+            budget_mb: budget_mb.into(),
+            homes: Mutex::default(),
+        }
     }
 
     /// None if the budget is taken by projects that are in use.
     pub fn warm(&self, project: &ProjectId, megabytes: u64) -> Option<Warmth> {
         let mut homes = self.homes();
-        let is_new = homes.get(project).is_none_or(|home| home.reserved_mb.is_none());
+        let is_new = homes
+            .get(project)
+            .is_none_or(|home| home.reserved_mb.is_none());
         if is_new {
             let room = self.budget_mb.checked_sub(megabytes)?;
-            if homes.values().filter(|home| !home.is_idle()).map(Home::megabytes).sum::<u64>() > room {
+            if homes
+                .values()
+                .filter(|home| !home.is_idle())
+                .map(Home::megabytes)
+                .sum::<u64>()
+                > room
+            {
                 return None;
             }
             shrink(&mut homes, room);
         }
         let home = enter(&mut homes, project);
         home.reserved_mb.get_or_insert(megabytes);
-        Some(Warmth { _run: home.runs.clone(), is_new })
+        Some(Warmth {
+            _run: home.runs.clone(),
+            is_new,
+        })
     }
 
     /// Starts the sandbox, unless there is a sound one of the same spec and `key`. That one is cleared of what earlier jobs left.
@@ -93,7 +107,14 @@ impl Workspaces {
         spec: Spec,
         key: String,
     ) -> Result<Workspace, SandboxError> {
-        let (slot, terms) = (enter(&mut self.homes(), project).slots.entry(role).or_default().clone(), (spec, key));
+        let (slot, terms) = (
+            enter(&mut self.homes(), project)
+                .slots
+                .entry(role)
+                .or_default()
+                .clone(),
+            (spec, key),
+        );
         let mut kept = slot.lock_owned().await;
         kept.take_if(|kept| kept.terms != terms || !kept.sandbox.is_usable());
         if let Some(Kept { sandbox, .. }) = kept.as_mut()
@@ -104,7 +125,10 @@ impl Workspaces {
 
         let is_reused = kept.is_some();
         if !is_reused {
-            *kept = Some(Kept { sandbox: Sandbox::start(engine, &terms.0).await?, terms });
+            *kept = Some(Kept {
+                sandbox: Sandbox::start(engine, &terms.0).await?,
+                terms,
+            });
         }
         Ok(Workspace { kept, is_reused })
     }
@@ -115,7 +139,10 @@ impl Workspaces {
         loop {
             tokio::time::sleep(limits::POLL).await;
             let mut homes = self.homes();
-            homes.values_mut().filter(|home| !home.is_idle()).for_each(|home| home.used = Instant::now());
+            homes
+                .values_mut()
+                .filter(|home| !home.is_idle())
+                .for_each(|home| home.used = Instant::now());
             homes.retain(|_, home| !home.is_idle() || home.used.elapsed() < idle);
             for project in idlest_last(&homes, false).iter().skip(KEPT_COLD) {
                 homes.remove(project);
@@ -135,7 +162,13 @@ impl Workspaces {
 
 fn enter<'a>(homes: &'a mut Homes, project: &ProjectId) -> &'a mut Home {
     let used = Instant::now();
-    let fresh = || Home { slots: HashMap::new(), runs: Arc::default(), used, reserved_mb: None, weighed_mb: 0 };
+    let fresh = || Home {
+        slots: HashMap::new(),
+        runs: Arc::default(),
+        used,
+        reserved_mb: None,
+        weighed_mb: 0,
+    };
     let home = homes.entry(project.clone()).or_insert_with(fresh);
     home.used = used;
     home
@@ -152,20 +185,26 @@ fn shrink(homes: &mut Homes, megabytes: u64) {
 }
 
 fn idlest_last(homes: &Homes, warm: bool) -> Vec<ProjectId> {
-    let mut idle: Vec<_> =
-        homes.iter().filter(|(_, home)| home.is_idle() && home.reserved_mb.is_some() == warm).collect();
+    let mut idle: Vec<_> = homes
+        .iter()
+        .filter(|(_, home)| home.is_idle() && home.reserved_mb.is_some() == warm)
+        .collect();
     idle.sort_by_key(|(_, home)| Reverse(home.used));
-    idle.into_iter().map(|(project, _)| project.clone()).collect()
+    idle.into_iter()
+        .map(|(project, _)| project.clone())
+        .collect()
 }
 
 impl Home {
     fn is_idle(&self) -> bool {
-        Arc::strong_count(&self.runs) == 1 && self.slots.values().all(|slot| Arc::strong_count(slot) == 1)
+        Arc::strong_count(&self.runs) == 1
+            && self.slots.values().all(|slot| Arc::strong_count(slot) == 1)
     }
 
     /// Against the budget.
     fn megabytes(&self) -> u64 {
-        self.reserved_mb.map_or(0, |reserved| reserved.max(self.weighed_mb))
+        self.reserved_mb
+            .map_or(0, |reserved| reserved.max(self.weighed_mb))
     }
 
     /// A sandbox at work has its own watch on memory. One at rest that has grown past its limit is ended here.
@@ -173,7 +212,9 @@ impl Home {
         let weigh = |slot: &Slot| {
             let mut kept = slot.try_lock().ok()?;
             let megabytes = kept.as_ref()?.sandbox.memory_mb();
-            kept.take_if(|kept| megabytes > kept.terms.0.memory_mb.into()).is_none().then_some(megabytes)
+            kept.take_if(|kept| megabytes > kept.terms.0.memory_mb.into())
+                .is_none()
+                .then_some(megabytes)
         };
         self.weighed_mb = self.slots.values().filter_map(weigh).sum();
     }
@@ -181,14 +222,21 @@ impl Home {
 
 impl Workspace {
     pub fn sandbox(&mut self) -> &mut Sandbox {
-        &mut self.kept.as_mut().expect("a workspace is only made with a sandbox").sandbox
+        &mut self
+            .kept
+            .as_mut()
+            .expect("a workspace is only made with a sandbox")
+            .sandbox
     }
 
     /// Ends the sandbox if the call failed, and says whether a new one might do better.
     pub fn needs_another_try<T>(&mut self, answer: &Result<T, SandboxError>) -> bool {
         self.kept.take_if(|_| answer.is_err());
         self.is_reused
-            && matches!(answer, Err(SandboxError::Died | SandboxError::Failed(_) | SandboxError::OutOfMemory(_)))
+            && matches!(
+                answer,
+                Err(SandboxError::Died | SandboxError::Failed(_) | SandboxError::OutOfMemory(_))
+            )
     }
 
     pub fn end(mut self) {
@@ -209,13 +257,19 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn the_budget_holds_and_the_longest_idle_project_makes_room() {
-        let (workspaces, [a, b, c]) = (Workspaces::new(250), [(); 3].map(|()| ProjectId::generate()));
+        let (workspaces, [a, b, c]) = (
+            Workspaces::new(250),
+            [(); 3].map(|()| ProjectId::generate()),
+        );
         let is_new = |project| workspaces.warm(project, 100).map(|warmth| warmth.is_new);
         let running = [&a, &b].map(|project| workspaces.warm(project, 100).unwrap());
         assert_eq!(is_new(&c), None);
         drop(running);
         tokio::time::advance(limits::POLL).await;
-        assert_eq!([&a, &c, &a, &b].map(is_new), [false, true, false, true].map(Some));
+        assert_eq!(
+            [&a, &c, &a, &b].map(is_new),
+            [false, true, false, true].map(Some)
+        );
         assert!(workspaces.warm(&ProjectId::generate(), 251).is_none());
         assert_eq!(workspaces.homes().len(), 2);
     }

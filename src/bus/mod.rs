@@ -76,7 +76,13 @@ impl Bus {
 
     /// Channels that other processes have committed to.
     pub async fn commits_elsewhere(&self) -> Vec<ChannelId> {
-        self.0.changed_elsewhere.take().await.into_iter().map(Into::into).collect()
+        self.0
+            .changed_elsewhere
+            .take()
+            .await
+            .into_iter()
+            .map(Into::into)
+            .collect()
     }
 
     /// Hands each batch to `send`. Never returns.
@@ -137,8 +143,11 @@ mod tests {
             bus
         });
         let mut revocations = there.revocations();
-        let channels: BTreeSet<ChannelId> = (0..500).map(|n| format!("run_{n:024}").into()).collect();
-        channels.iter().for_each(|channel| here.announce_commit(channel));
+        let channels: BTreeSet<ChannelId> =
+            (0..500).map(|n| format!("run_{n:024}").into()).collect();
+        channels
+            .iter()
+            .for_each(|channel| here.announce_commit(channel));
         here.announce_work();
         here.announce_revocation();
 
@@ -150,7 +159,9 @@ mod tests {
                 heard.extend(there.commits_elsewhere().await);
             }
         };
-        tokio::time::timeout(Duration::from_secs(60), hear).await.unwrap();
+        tokio::time::timeout(Duration::from_secs(60), hear)
+            .await
+            .unwrap();
         assert_eq!(heard, channels);
         assert!(here.0.changed_elsewhere.lock().is_empty());
     }

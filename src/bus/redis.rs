@@ -46,8 +46,16 @@ pub struct Redis {
 impl Redis {
     /// It connects in [`Self::carry`]. `server` is the same on all nodes of one server.
     pub fn new(url: &str, server: &str) -> RedisResult<Arc<Self>> {
-        let prefix = format!("appkiln:{}", &Digest::of(format!("appkiln redis 1:{server}")).as_str()[..16]);
-        Ok(Arc::new(Self { client: Client::open(url)?, prefix, connection: RwLock::default(), failed: Notify::new() }))
+        let prefix = format!(
+            "appkiln:{}",
+            &Digest::of(format!("appkiln redis 1:{server}")).as_str()[..16]
+        );
+        Ok(Arc::new(Self {
+            client: Client::open(url)?,
+            prefix,
+            connection: RwLock::default(),
+            failed: Notify::new(),
+        }))
     }
 
     pub fn is_up(&self) -> bool {
@@ -69,7 +77,11 @@ impl Redis {
         };
         let send = |message: String| async move {
             self.ask(async |mut redis| {
-                redis::cmd("PUBLISH").arg(&self.prefix).arg(message).exec_async(&mut redis).await
+                redis::cmd("PUBLISH")
+                    .arg(&self.prefix)
+                    .arg(message)
+                    .exec_async(&mut redis)
+                    .await
             })
             .await;
         };
@@ -77,7 +89,9 @@ impl Redis {
     }
 
     async fn listen(&self, bus: &Bus, told: &mut bool) -> RedisResult<std::convert::Infallible> {
-        let (mut commands, mut messages) = within(CONNECT_TIME, self.client.get_async_pubsub()).await?.split();
+        let (mut commands, mut messages) = within(CONNECT_TIME, self.client.get_async_pubsub())
+            .await?
+            .split();
         within(CONNECT_TIME, commands.subscribe(&self.prefix)).await?;
         self.set_connection(Some(self.connect().await?));
         if std::mem::take(told) {
@@ -97,7 +111,9 @@ impl Redis {
     pub async fn connect(&self) -> RedisResult<MultiplexedConnection> {
         let settings = AsyncConnectionConfig::new().set_connection_timeout(Some(CONNECT_TIME));
         self.client
-            .get_multiplexed_async_connection_with_config(&settings.set_response_timeout(Some(limits::REDIS_TIME)))
+            .get_multiplexed_async_connection_with_config(
+                &settings.set_response_timeout(Some(limits::REDIS_TIME)),
+            )
             .await
     }
 
@@ -105,14 +121,24 @@ impl Redis {
     pub async fn take(&self, key: &str, limits: &[(u32, Duration)]) -> Option<(Duration, usize)> {
         let mut call = TAKE.key(self.key(key));
         call.arg(&random_bytes::<8>());
-        limits.iter().for_each(|(count, length)| _ = call.arg(count).arg(length.as_millis() as u64));
-        let (wait, place): (u64, usize) = self.ask(async |mut redis| call.invoke_async(&mut redis).await).await?;
+        limits
+            .iter()
+            .for_each(|(count, length)| _ = call.arg(count).arg(length.as_millis() as u64));
+        let (wait, place): (u64, usize) = self
+            .ask(async |mut redis| call.invoke_async(&mut redis).await)
+            .await?;
         (wait > 0).then(|| (Duration::from_millis(wait), place))
     }
 
     /// Takes back the last request.
     pub async fn forgive(&self, key: &str) {
-        self.ask(async |mut redis| redis::cmd("ZPOPMAX").arg(self.key(key)).exec_async(&mut redis).await).await;
+        self.ask(async |mut redis| {
+            redis::cmd("ZPOPMAX")
+                .arg(self.key(key))
+                .exec_async(&mut redis)
+                .await
+        })
+        .await;
     }
 
     /// It is hashed, since it may hold an address or a preview's name.
@@ -135,16 +161,24 @@ impl Redis {
     }
 
     fn connection(&self) -> Option<MultiplexedConnection> {
-        self.connection.read().unwrap_or_else(PoisonError::into_inner).clone()
+        self.connection
+            .read()
+            .unwrap_or_else(PoisonError::into_inner)
+            .clone()
     }
 
     fn set_connection(&self, connection: Option<MultiplexedConnection>) {
-        *self.connection.write().unwrap_or_else(PoisonError::into_inner) = connection;
+        *self
+            .connection
+            .write()
+            .unwrap_or_else(PoisonError::into_inner) = connection;
     }
 }
 
 async fn within<T>(time: Duration, work: impl Future<Output = RedisResult<T>>) -> RedisResult<T> {
-    tokio::time::timeout(time, work).await.map_err(std::io::Error::from)?
+    tokio::time::timeout(time, work)
+        .await
+        .map_err(std::io::Error::from)?
 }
 
 fn lost() -> RedisError {

@@ -24,7 +24,12 @@ impl Sockets {
         let handle = File::open(folder)?;
         let folder = PathBuf::from(format!("/proc/self/fd/{}", handle.as_raw_fd()));
         let own = folder.join(hex::encode(random_bytes::<8>()));
-        Ok(Self { socket: UnixDatagram::bind(&own)?, own, folder, _handle: handle })
+        Ok(Self {
+            socket: UnixDatagram::bind(&own)?,
+            own,
+            folder,
+            _handle: handle,
+        })
     }
 
     /// Never returns.
@@ -36,12 +41,19 @@ impl Sockets {
             }
         };
         let sockets = &self;
-        tokio::join!(listen, bus.keep_sending(|message| async move { sockets.send(&message) }));
+        tokio::join!(
+            listen,
+            bus.keep_sending(|message| async move { sockets.send(&message) })
+        );
     }
 
     /// A socket of its own for each message: what a stopped peer leaves unread counts against the sender's buffer.
     fn send(&self, message: &str) {
-        let peers = fs::read_dir(&self.folder).into_iter().flatten().flatten().map(|entry| entry.path());
+        let peers = fs::read_dir(&self.folder)
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|entry| entry.path());
         for peer in peers.filter(|peer| *peer != self.own) {
             let sent = std::os::unix::net::UnixDatagram::unbound().and_then(|socket| {
                 socket.set_nonblocking(true)?;

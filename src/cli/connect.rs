@@ -34,7 +34,11 @@ impl Connection {
     }
 
     /// Opens a connection for the length of one job.
-    pub async fn with<T>(places: &Places, need: Need, job: impl AsyncFnOnce(&Self) -> Result<T>) -> Result<T> {
+    pub async fn with<T>(
+        places: &Places,
+        need: Need,
+        job: impl AsyncFnOnce(&Self) -> Result<T>,
+    ) -> Result<T> {
         let connection = Self::open(places, need).await?;
         let result = job(&connection).await;
         drop(connection.client);
@@ -59,18 +63,32 @@ pub struct Found {
 /// Asks nothing of the network.
 pub async fn running(places: &Places) -> Result<Found> {
     if let Some((url, token)) = remote(places)? {
-        return Ok(Found { origin: Some(url.origin().ascii_serialization()), client: Client::new(url, token)? });
+        return Ok(Found {
+            origin: Some(url.origin().ascii_serialization()),
+            client: Client::new(url, token)?,
+        });
     }
-    Ok(Found { client: host::running(places).await?, origin: None })
+    Ok(Found {
+        client: host::running(places).await?,
+        origin: None,
+    })
 }
 
 /// Of `APPKILN_URL`, even if there is no token for it.
 pub fn named_origin() -> Option<String> {
-    Some(login::server_url(&variable("APPKILN_URL")?).ok()?.origin().ascii_serialization())
+    Some(
+        login::server_url(&variable("APPKILN_URL")?)
+            .ok()?
+            .origin()
+            .ascii_serialization(),
+    )
 }
 
 pub fn variable(name: &str) -> Option<String> {
-    env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+    env::var(name)
+        .ok()
+        .map(|value| value.trim().to_owned())
+        .filter(|value| !value.is_empty())
 }
 
 fn remote(places: &Places) -> Result<Option<(Url, String)>> {
@@ -82,10 +100,11 @@ fn remote(places: &Places) -> Result<Option<(Url, String)>> {
             let url = login::server_url(&url).map_err(|fault| anyhow!("APPKILN_URL {fault}"))?;
             let token = match token {
                 Some(token) => Some(token),
-                None => login::saved()?.filter(|saved| saved.url.origin() == url.origin()).map(|saved| saved.token),
+                None => login::saved()?
+                    .filter(|saved| saved.url.origin() == url.origin())
+                    .map(|saved| saved.token),
             };
-            let advice =
-                "APPKILN_URL is set, so set APPKILN_TOKEN too. On the server, `appkiln user add EMAIL` prints one";
+            let advice = "APPKILN_URL is set, so set APPKILN_TOKEN too. On the server, `appkiln user add EMAIL` prints one";
             Some((url, token.context(advice)?))
         }
         // A token alone is the local server's, and must not be sent to another.

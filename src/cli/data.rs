@@ -23,7 +23,12 @@ pub enum DataCommand {
         #[arg(long = "where", value_name = "JSON", requires = "collection")]
         filter: Option<String>,
         /// A field, with - before it for descending
-        #[arg(long, value_name = "FIELD", allow_hyphen_values = true, requires = "collection")]
+        #[arg(
+            long,
+            value_name = "FIELD",
+            allow_hyphen_values = true,
+            requires = "collection"
+        )]
         order: Option<String>,
         #[command(flatten)]
         listing: Listing,
@@ -78,7 +83,12 @@ pub async fn run(places: &Places, command: DataCommand) -> Result<ExitCode> {
 impl DataCommand {
     async fn run(self, client: &Client) -> Result<()> {
         match self {
-            Self::List { app, collection: None, listing, .. } => {
+            Self::List {
+                app,
+                collection: None,
+                listing,
+                ..
+            } => {
                 let overview: DataOverview = client.get(&app.route(&[])?).await?;
                 overview.fault.iter().for_each(|fault| print::note(fault));
                 if listing.format.json {
@@ -96,12 +106,27 @@ impl DataCommand {
                 });
                 print::table(["COLLECTION", "DOCUMENTS", "SIZE", "READ", "WRITE"], rows)?;
             }
-            Self::List { app, collection: Some(collection), filter, order, listing } => {
+            Self::List {
+                app,
+                collection: Some(collection),
+                filter,
+                order,
+                listing,
+            } => {
                 let (filter, order) = (filter.unwrap_or_default(), order.unwrap_or_default());
-                let (route, query) = (app.route(&[&collection])?, [("where", &*filter), ("order", &*order)]);
-                let (documents, more) = client.list_where::<Document>(&route, &query, listing.limit).await?;
+                let (route, query) = (
+                    app.route(&[&collection])?,
+                    [("where", &*filter), ("order", &*order)],
+                );
+                let (documents, more) = client
+                    .list_where::<Document>(&route, &query, listing.limit)
+                    .await?;
                 let row = |one: &Document| {
-                    [one.id.to_string(), print::age(one.updated_at), shorten(&to_json(&one.fields), 100)]
+                    [
+                        one.id.to_string(),
+                        print::age(one.updated_at),
+                        shorten(&to_json(&one.fields), 100),
+                    ]
                 };
                 match listing.format.json {
                     true => print::json(&documents)?,
@@ -111,20 +136,49 @@ impl DataCommand {
                     print::note("There are more: raise --limit, or use `appkiln data export`.");
                 }
             }
-            Self::Set { app, collection, document, fields } => {
+            Self::Set {
+                app,
+                collection,
+                document,
+                fields,
+            } => {
                 let fields: Fields = serde_json::from_str(&fields)
                     .ok()
                     .context(r#"the fields must be a JSON object, such as '{"done":true}'"#)?;
-                print::json(&client.patch::<Document>(&app.route(&[&collection, &document])?, &fields).await?)?;
+                print::json(
+                    &client
+                        .patch::<Document>(&app.route(&[&collection, &document])?, &fields)
+                        .await?,
+                )?;
             }
-            Self::Delete { app, collection, document, .. } => {
-                let named: Vec<_> = [&*collection].into_iter().chain(document.as_deref()).collect();
+            Self::Delete {
+                app,
+                collection,
+                document,
+                ..
+            } => {
+                let named: Vec<_> = [&*collection]
+                    .into_iter()
+                    .chain(document.as_deref())
+                    .collect();
                 client.delete(&app.route(&named)?).await?;
-                print::note(if document.is_some() { "The document is deleted." } else { "The collection is empty." });
+                print::note(if document.is_some() {
+                    "The document is deleted."
+                } else {
+                    "The collection is empty."
+                });
             }
-            Self::Export { app, collection, csv } => {
+            Self::Export {
+                app,
+                collection,
+                csv,
+            } => {
                 let format = [("format", if csv { "csv" } else { "json" })];
-                std::io::stdout().write_all(&client.download(&app.route(&[&collection, "export"])?, &format).await?)?;
+                std::io::stdout().write_all(
+                    &client
+                        .download(&app.route(&[&collection, "export"])?, &format)
+                        .await?,
+                )?;
             }
         }
         Ok(())
@@ -138,6 +192,15 @@ impl App {
             rest.iter().all(|part| !matches!(*part, "" | "." | "..")),
             "that is no collection's name or document's id"
         );
-        Ok([&["projects", &self.id, "data", if self.site { "site" } else { "preview" }], rest].concat())
+        Ok([
+            &[
+                "projects",
+                &self.id,
+                "data",
+                if self.site { "site" } else { "preview" },
+            ],
+            rest,
+        ]
+        .concat())
     }
 }

@@ -9,9 +9,16 @@ use super::connect::{Connection, Need};
 use super::print;
 use crate::protocol::{Enhancement, NewEnhancement};
 
-pub async fn run(places: &Places, content: String, model: Option<String>, format: Format) -> Result<ExitCode> {
+pub async fn run(
+    places: &Places,
+    content: String,
+    model: Option<String>,
+    format: Format,
+) -> Result<ExitCode> {
     Connection::with(places, Need::Runs, async |Connection { client, .. }| {
-        let enhanced: Enhancement = client.post(&["enhance"], &NewEnhancement { content, model }).await?;
+        let enhanced: Enhancement = client
+            .post(&["enhance"], &NewEnhancement { content, model })
+            .await?;
         if format.json {
             print::json(&enhanced)?;
         } else {

@@ -15,8 +15,8 @@ use super::login::server_url;
 use super::print;
 use crate::client::{Client, ClientError};
 use crate::protocol::{
-    Connected, GitCredential, GitCredentials, NewGitCredential, NewPush, NewRemote, NewRepository, Pushed, UndoEffect,
-    Undone,
+    Connected, GitCredential, GitCredentials, NewGitCredential, NewPush, NewRemote, NewRepository,
+    Pushed, UndoEffect, Undone,
 };
 
 #[derive(Subcommand)]
@@ -92,32 +92,90 @@ pub enum GitCommand {
 }
 
 pub async fn run(places: &Places, command: GitCommand) -> Result<ExitCode> {
-    let need = if matches!(command, GitCommand::Pull { .. }) { Need::Runs } else { Need::Api };
+    let need = if matches!(command, GitCommand::Pull { .. }) {
+        Need::Runs
+    } else {
+        Need::Api
+    };
     Connection::with(places, need, async |Connection { client, .. }| {
         match command {
             GitCommand::Login { url, username } => {
                 let token = print::ask_secret("Token: ")?.unwrap_or_default();
-                let new = NewGitCredential { url: url.map(String::from), username, token };
+                let new = NewGitCredential {
+                    url: url.map(String::from),
+                    username,
+                    token,
+                };
                 let saved: GitCredential = client.post(&["git", "credentials"], &new).await?;
-                print::note(&format!("The token is saved, and is sent only to {}.", saved.origin));
+                print::note(&format!(
+                    "The token is saved, and is sent only to {}.",
+                    saved.origin
+                ));
             }
             GitCommand::Logout { url } => logout(client, url).await?,
-            GitCommand::Connect { id, repository, branch, format } => {
-                show(client.put(&["projects", &id, "remote"], &NewRemote { url: repository, branch }).await?, format)?
-            }
-            GitCommand::Create { id, name, public, format } => show(
-                client.post(&["projects", &id, "remote", "github"], &NewRepository { name, public }).await?,
+            GitCommand::Connect {
+                id,
+                repository,
+                branch,
+                format,
+            } => show(
+                client
+                    .put(
+                        &["projects", &id, "remote"],
+                        &NewRemote {
+                            url: repository,
+                            branch,
+                        },
+                    )
+                    .await?,
                 format,
             )?,
-            GitCommand::Status { id, format } => show(client.get(&["projects", &id, "remote"]).await?, format)?,
+            GitCommand::Create {
+                id,
+                name,
+                public,
+                format,
+            } => show(
+                client
+                    .post(
+                        &["projects", &id, "remote", "github"],
+                        &NewRepository { name, public },
+                    )
+                    .await?,
+                format,
+            )?,
+            GitCommand::Status { id, format } => {
+                show(client.get(&["projects", &id, "remote"]).await?, format)?
+            }
             GitCommand::Disconnect { id } => {
                 client.delete(&["projects", &id, "remote"]).await?;
                 print::note("The repository is disconnected.");
             }
-            GitCommand::Push { id, version, message, confirm_undo, format } => {
-                push(client, &id, NewPush { version, message, confirm_undo, expected_commit: None }, format).await?
+            GitCommand::Push {
+                id,
+                version,
+                message,
+                confirm_undo,
+                format,
+            } => {
+                push(
+                    client,
+                    &id,
+                    NewPush {
+                        version,
+                        message,
+                        confirm_undo,
+                        expected_commit: None,
+                    },
+                    format,
+                )
+                .await?
             }
-            GitCommand::Pull { id, settling, format } => return pull::run(client, &id, settling, format).await,
+            GitCommand::Pull {
+                id,
+                settling,
+                format,
+            } => return pull::run(client, &id, settling, format).await,
         }
         Ok(ExitCode::SUCCESS)
     })
@@ -132,8 +190,12 @@ async fn logout(client: &Client, url: Option<Url>) -> Result<()> {
         .iter()
         .find(|token| token.origin == origin)
         .with_context(|| format!("you have no token for {origin}"))?;
-    client.delete(&["git", "credentials", token.id.as_str()]).await?;
-    print::note(&format!("The token is forgotten here. It works until you revoke it at {origin}."));
+    client
+        .delete(&["git", "credentials", token.id.as_str()])
+        .await?;
+    print::note(&format!(
+        "The token is forgotten here. It works until you revoke it at {origin}."
+    ));
     Ok(())
 }
 
@@ -151,10 +213,18 @@ async fn push(client: &Client, id: &str, new: NewPush, format: Format) -> Result
     for path in &pushed.left_out {
         print::note(&format!("Left out, as it may hold a secret: {path}"));
     }
-    let outcome = if pushed.changed { "is pushed" } else { "was on the branch already" };
+    let outcome = if pushed.changed {
+        "is pushed"
+    } else {
+        "was on the branch already"
+    };
     print::note(&format!("Version {} {outcome}.", pushed.version));
 
-    if format.json { print::json(&pushed) } else { print::data(&pushed.commit) }?;
+    if format.json {
+        print::json(&pushed)
+    } else {
+        print::data(&pushed.commit)
+    }?;
     Ok(())
 }
 
@@ -178,17 +248,29 @@ fn show_undone(undone: &Undone, format: Format) -> std::io::Result<()> {
 /// The details of a refusal, if it has this code.
 fn details<T: DeserializeOwned>(error: &ClientError, code: &str) -> Option<T> {
     match error {
-        ClientError::Refused(_, refusal) if refusal.code == code => T::deserialize(refusal.details.as_ref()?).ok(),
+        ClientError::Refused(_, refusal) if refusal.code == code => {
+            T::deserialize(refusal.details.as_ref()?).ok()
+        }
         _ => None,
     }
 }
 
 fn show(connected: Connected, format: Format) -> std::io::Result<()> {
     let Some(remote) = connected.remote.as_ref().filter(|_| !format.json) else {
-        return if format.json { print::json(&connected) } else { print::data("No repository is connected.") };
+        return if format.json {
+            print::json(&connected)
+        } else {
+            print::data("No repository is connected.")
+        };
     };
-    let synced =
-        remote.commit.as_ref().zip(remote.synced_at).map(|(commit, at)| format!("{commit:.7}, {}", print::age(at)));
+    let synced = remote
+        .commit
+        .as_ref()
+        .zip(remote.synced_at)
+        .map(|(commit, at)| format!("{commit:.7}, {}", print::age(at)));
     let synced = synced.unwrap_or("never".to_owned());
-    print::data(&format!("Repository  {}\nBranch      {}\nLast sync   {synced}", remote.url, remote.branch))
+    print::data(&format!(
+        "Repository  {}\nBranch      {}\nLast sync   {synced}",
+        remote.url, remote.branch
+    ))
 }

@@ -28,10 +28,16 @@ pub fn completions(shell: Shell) -> std::io::Result<()> {
 /// Each command gets the examples that start with it.
 fn with_examples(command: clap::Command, parent: &str) -> clap::Command {
     let name = format!("{parent} {}", command.get_name());
-    let own = EXAMPLES.lines().filter(|line| format!("{line} ").starts_with(&format!("{name} ")));
+    let own = EXAMPLES
+        .lines()
+        .filter(|line| format!("{line} ").starts_with(&format!("{name} ")));
     let listed: String = own.map(|line| format!("\n  {line}")).collect();
     let command = command.mut_subcommands(|inner| with_examples(inner, &name));
-    if listed.is_empty() { command } else { command.after_help(format!("Examples:{listed}")) }
+    if listed.is_empty() {
+        command
+    } else {
+        command.after_help(format!("Examples:{listed}"))
+    }
 }
 
 #[cfg(test)]
@@ -41,11 +47,17 @@ mod tests {
     #[test]
     fn every_command_has_an_example_and_every_example_parses() {
         for command in command().get_subcommands() {
-            assert!(command.get_after_help().is_some(), "{} has none", command.get_name());
+            assert!(
+                command.get_after_help().is_some(),
+                "{} has none",
+                command.get_name()
+            );
         }
         for line in EXAMPLES.lines() {
             let words = shlex::split(line.split(" > ").next().unwrap()).unwrap();
-            command().try_get_matches_from(words).unwrap_or_else(|error| panic!("{line}: {error}"));
+            command()
+                .try_get_matches_from(words)
+                .unwrap_or_else(|error| panic!("{line}: {error}"));
         }
     }
 }

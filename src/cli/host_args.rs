@@ -83,5 +83,8 @@ pub struct TokenArgs {
 }
 
 fn origin(text: &str) -> Result<Url, &'static str> {
-    Url::parse(text.trim()).ok().filter(config::is_origin).ok_or("must be an http:// or https:// address with no path")
+    Url::parse(text.trim())
+        .ok()
+        .filter(config::is_origin)
+        .ok_or("must be an http:// or https:// address with no path")
 }

@@ -11,7 +11,9 @@ use crate::protocol::{Page, Project, Run, shorten};
 
 pub async fn projects(client: &Client, Owned { shared, listing }: Owned) -> Result<()> {
     let row = |project: &Project| {
-        let version = project.version.map_or("-".to_owned(), |version| version.to_string());
+        let version = project
+            .version
+            .map_or("-".to_owned(), |version| version.to_string());
         [
             project.id.to_string(),
             shorten(&project.name, 40),
@@ -19,13 +21,25 @@ pub async fn projects(client: &Client, Owned { shared, listing }: Owned) -> Resu
             project.preview_url.clone().unwrap_or("-".to_owned()),
         ]
     };
-    list(client, "projects", shared, listing, ["PROJECT", "NAME", "VERSION", "PREVIEW"], row).await
+    list(
+        client,
+        "projects",
+        shared,
+        listing,
+        ["PROJECT", "NAME", "VERSION", "PREVIEW"],
+        row,
+    )
+    .await
 }
 
 pub async fn runs(client: &Client, Owned { shared, listing }: Owned) -> Result<()> {
     let row = |run: &Run| {
-        let outcome: Vec<_> =
-            run.reason.iter().map(|reason| shorten(reason, 40)).chain(run.pull_request_url.clone()).collect();
+        let outcome: Vec<_> = run
+            .reason
+            .iter()
+            .map(|reason| shorten(reason, 40))
+            .chain(run.pull_request_url.clone())
+            .collect();
         [
             run.id.to_string(),
             print::status(run).to_owned(),
@@ -34,7 +48,15 @@ pub async fn runs(client: &Client, Owned { shared, listing }: Owned) -> Result<(
             outcome.join(" "),
         ]
     };
-    list(client, "runs", shared, listing, ["RUN", "STATUS", "STARTED", "NAME", "OUTCOME"], row).await
+    list(
+        client,
+        "runs",
+        shared,
+        listing,
+        ["RUN", "STATUS", "STARTED", "NAME", "OUTCOME"],
+        row,
+    )
+    .await
 }
 
 /// Of a route of one word. A row's first cell is its id, which is also the API's cursor.
@@ -46,13 +68,31 @@ pub async fn list<T: Serialize + DeserializeOwned, const N: usize>(
     head: [&str; N],
     row: impl Fn(&T) -> [String; N],
 ) -> Result<()> {
-    let (items, more) =
-        client.list_where::<T>(&[what], shared.then_some(("shared", "true")).as_slice(), listing.limit).await?;
+    let (items, more) = client
+        .list_where::<T>(
+            &[what],
+            shared.then_some(("shared", "true")).as_slice(),
+            listing.limit,
+        )
+        .await?;
     if listing.format.json {
-        print::json(&Page { next: items.last().filter(|_| more).map(|last| row(last)[0].clone()), items })?;
+        print::json(&Page {
+            next: items
+                .last()
+                .filter(|_| more)
+                .map(|last| row(last)[0].clone()),
+            items,
+        })?;
     } else if items.is_empty() && !more {
-        let advice = if shared || what == "tokens" { "" } else { " `appkiln build PROMPT` makes the first." };
-        print::note(&format!("There are no {}{what} yet.{advice}", if shared { "shared " } else { "" }));
+        let advice = if shared || what == "tokens" {
+            ""
+        } else {
+            " `appkiln build PROMPT` makes the first."
+        };
+        print::note(&format!(
+            "There are no {}{what} yet.{advice}",
+            if shared { "shared " } else { "" }
+        ));
     } else {
         print::table(head, items.iter().map(row))?;
     }
@@ -72,7 +112,10 @@ pub async fn list_at<T: Serialize + DeserializeOwned, const N: usize>(
 ) -> Result<()> {
     let (items, more) = client.list::<T>(route, limit).await?;
     if format.json {
-        print::json(&Page { next: items.last().filter(|_| more).map(cursor), items })?;
+        print::json(&Page {
+            next: items.last().filter(|_| more).map(cursor),
+            items,
+        })?;
     } else {
         print::table(head, items.into_iter().map(row))?;
     }
@@ -82,6 +125,8 @@ pub async fn list_at<T: Serialize + DeserializeOwned, const N: usize>(
 
 fn note_more(more: bool, what: &str) {
     if more {
-        print::note(&format!("There are more {what}: raise --limit to see them."));
+        print::note(&format!(
+            "There are more {what}: raise --limit to see them."
+        ));
     }
 }

@@ -72,9 +72,8 @@ pub struct Reading {
 
 fn transcript_kb(text: &str) -> Result<u16, String> {
     let range = limits::TRANSCRIPT_KB_RANGE;
-    text.parse().ok().filter(|size: &u16| range.contains(&(*size).into())).ok_or(format!(
-        "must be from {} to {}",
-        range.start(),
-        range.end()
-    ))
+    text.parse()
+        .ok()
+        .filter(|size: &u16| range.contains(&(*size).into()))
+        .ok_or(format!("must be from {} to {}", range.start(), range.end()))
 }

@@ -14,12 +14,21 @@ use super::post::Post;
 use super::{exit_code, interruption, print};
 use crate::config::Folders;
 use crate::limits;
-use crate::mirror::{self, Delivery, Inbox, Manifest, Overrides, Pipeline, Sources, Spool, Until, Wrapped};
+use crate::mirror::{
+    self, Delivery, Inbox, Manifest, Overrides, Pipeline, Sources, Spool, Until, Wrapped,
+};
 use crate::protocol::{Ending, Standing, Verdict};
 
 pub async fn run(places: &Places, args: MirrorArgs) -> Result<ExitCode> {
-    let root = places.data_dir.clone().or_else(Folders::state).map(|folder| folder.join("spool"));
-    let post = Post { root, server: connect::running(places).await };
+    let root = places
+        .data_dir
+        .clone()
+        .or_else(Folders::state)
+        .map(|folder| folder.join("spool"));
+    let post = Post {
+        root,
+        server: connect::running(places).await,
+    };
     match &args.journal {
         _ if !args.command.is_empty() => wrap(&post, &args).await,
         Some(journal) => follow(&post, &args, journal).await,
@@ -35,11 +44,26 @@ pub fn note(text: &str) {
 }
 
 async fn wrap(post: &Post, args: &MirrorArgs) -> Result<ExitCode> {
-    let (scratch, output) = (tempfile::Builder::new().prefix("appkiln-").tempdir().ok(), Inbox::default());
-    let journal = args.journal.as_ref().and_then(|journal| std::path::absolute(journal).ok());
-    let journal = journal.or(scratch.as_ref().map(|folder| folder.path().join("journal.jsonl")));
-    let journal_from = journal.as_ref().and_then(|journal| journal.metadata().ok()).map_or(0, |known| known.len());
-    let words: Vec<_> = args.command.iter().map(|word| word.to_string_lossy()).collect();
+    let (scratch, output) = (
+        tempfile::Builder::new().prefix("appkiln-").tempdir().ok(),
+        Inbox::default(),
+    );
+    let journal = args
+        .journal
+        .as_ref()
+        .and_then(|journal| std::path::absolute(journal).ok());
+    let journal = journal.or(scratch
+        .as_ref()
+        .map(|folder| folder.path().join("journal.jsonl")));
+    let journal_from = journal
+        .as_ref()
+        .and_then(|journal| journal.metadata().ok())
+        .map_or(0, |known| known.len());
+    let words: Vec<_> = args
+        .command
+        .iter()
+        .map(|word| word.to_string_lossy())
+        .collect();
     let (mut manifest, mut argv) = (post.manifest(args, &words.join(" ")), args.command.clone());
     let metered = match args.budget {
         Some(usd) => Some(post.meter(&mut manifest, usd).await.map_err(|error| {
@@ -50,8 +74,17 @@ async fn wrap(post: &Post, args: &MirrorArgs) -> Result<ExitCode> {
         })?),
         None => None,
     };
-    let overrides = metered.as_ref().map(|(tunnel, token)| Overrides { base: &tunnel.base, token });
-    argv.splice(1..1, overrides.iter().flat_map(|overrides| overrides.arguments(&words[0])).map(Into::into));
+    let overrides = metered.as_ref().map(|(tunnel, token)| Overrides {
+        base: &tunnel.base,
+        token,
+    });
+    argv.splice(
+        1..1,
+        overrides
+            .iter()
+            .flat_map(|overrides| overrides.arguments(&words[0]))
+            .map(Into::into),
+    );
     let started = Wrapped::start(&argv, &output, |command| {
         command.envs(journal.iter().map(|path| ("APPKILN_JOURNAL", path)));
         if let Some(overrides) = &overrides {
@@ -66,11 +99,18 @@ async fn wrap(post: &Post, args: &MirrorArgs) -> Result<ExitCode> {
         Err(error) => {
             let (why, code) = (
                 format!("cannot run {}: {error}", words[0]),
-                if error.kind() == ErrorKind::NotFound { 127 } else { 126 },
+                if error.kind() == ErrorKind::NotFound {
+                    127
+                } else {
+                    126
+                },
             );
             note(&why);
             if let (Ok(Found { client, .. }), Some(run)) = (&post.server, &manifest.run) {
-                let ending = Ending { exit_code: Some(code), ..Ending::default() };
+                let ending = Ending {
+                    exit_code: Some(code),
+                    ..Ending::default()
+                };
                 let _ = tokio::time::timeout(
                     limits::MIRROR_REQUEST_TIME,
                     client.post::<Standing>(&["runs", run.as_str(), "end"], &ending),
@@ -80,8 +120,12 @@ async fn wrap(post: &Post, args: &MirrorArgs) -> Result<ExitCode> {
             return Ok(ExitCode::from(code as u8));
         }
     };
-    let sources =
-        Sources { journal_from, ..args.reading.sources(Some(output), journal.unwrap_or_default(), Until::Told) };
+    let sources = Sources {
+        journal_from,
+        ..args
+            .reading
+            .sources(Some(output), journal.unwrap_or_default(), Until::Told)
+    };
     let (spool, pipeline) = post
         .begin(manifest, sources)
         .inspect_err(|error| note(&format!("{error}; the command runs without a mirror")))
@@ -91,14 +135,19 @@ async fn wrap(post: &Post, args: &MirrorArgs) -> Result<ExitCode> {
     let (stop, mut exit) = (CancellationToken::new(), None);
     let deliver = async {
         let Some(spool) = spool else { return };
-        if post.deliver(spool, &|url| note(url)).await == Some(Delivery::Cancelled) && args.stop_on_cancel {
+        if post.deliver(spool, &|url| note(url)).await == Some(Delivery::Cancelled)
+            && args.stop_on_cancel
+        {
             stop.cancel();
         }
     };
     let delivered = CancellationToken::new();
     let watch = async {
         exit = command.wait(&stop).await.ok();
-        pipeline.iter().zip(&exit).for_each(|(pipeline, exit)| pipeline.finish(exit.ending()));
+        pipeline
+            .iter()
+            .zip(&exit)
+            .for_each(|(pipeline, exit)| pipeline.finish(exit.ending()));
         tokio::select! {
             () = delivered.cancelled() => return,
             () = tokio::time::sleep(limits::MIRROR_FINISH_TIME) => {}
@@ -119,14 +168,24 @@ async fn wrap(post: &Post, args: &MirrorArgs) -> Result<ExitCode> {
     Ok(exit.map_or(ExitCode::FAILURE, mirror::Exit::pass_on))
 }
 
-pub const KEPT: &str = "what was not delivered is kept for the next `appkiln mirror`, or `appkiln mirror --flush`";
+pub const KEPT: &str =
+    "what was not delivered is kept for the next `appkiln mirror`, or `appkiln mirror --flush`";
 
 async fn follow(post: &Post, args: &MirrorArgs, journal: &Path) -> Result<ExitCode> {
     check(journal, args.follow)?;
-    let (interrupted, until) = (interruption()?, if args.follow { Until::Over } else { Until::Read });
+    let (interrupted, until) = (
+        interruption()?,
+        if args.follow {
+            Until::Over
+        } else {
+            Until::Read
+        },
+    );
     let name = journal.file_name().unwrap_or_default().to_string_lossy();
-    let (spool, pipeline) =
-        post.begin(post.manifest(args, &name), args.reading.sources(None, journal.to_owned(), until))?;
+    let (spool, pipeline) = post.begin(
+        post.manifest(args, &name),
+        args.reading.sources(None, journal.to_owned(), until),
+    )?;
     let finish = finishing(&pipeline, spool.news.clone(), interrupted);
     tokio::select! {
         (delivery, _) = async { tokio::join!(post.deliver(spool, &|url| _ = print::data(url)), post.flush(false)) } => {
@@ -146,7 +205,11 @@ pub async fn relay(places: &Places, args: RelayArgs) -> Result<ExitCode> {
     let folder = tempfile::tempdir()?;
     let (spool, writer) = Spool::create(folder.path(), Manifest::default())?;
     let note = |text: &str| print::note(&format!("appkiln relay: {text}"));
-    let sources = args.reading.sources(None, args.file, if args.once { Until::Read } else { Until::Over });
+    let sources = args.reading.sources(
+        None,
+        args.file,
+        if args.once { Until::Read } else { Until::Over },
+    );
     let pipeline = Pipeline::start(sources, writer, note);
     let omitted = tokio::select! {
         omitted = mirror::relay(&client, &args.run, &spool, &note) => omitted?,

@@ -50,14 +50,17 @@ use crate::config::{self, Config, Folders};
 
 /// Runs the `appkiln` command with the process's arguments.
 pub fn main() -> ExitCode {
-    let cli = Cli::from_arg_matches(&help::command().get_matches()).unwrap_or_else(|error| error.exit());
+    let cli =
+        Cli::from_arg_matches(&help::command().get_matches()).unwrap_or_else(|error| error.exit());
     logging::start(&cli);
-    let result = tokio::runtime::Runtime::new().map_err(Into::into).and_then(|runtime| {
-        let result = runtime.block_on(run(cli));
-        // A read of stdin may still be waiting.
-        runtime.shutdown_background();
-        result
-    });
+    let result = tokio::runtime::Runtime::new()
+        .map_err(Into::into)
+        .and_then(|runtime| {
+            let result = runtime.block_on(run(cli));
+            // A read of stdin may still be waiting.
+            runtime.shutdown_background();
+            result
+        });
     match result {
         Ok(code) => code,
         Err(error)
@@ -90,7 +93,11 @@ async fn run(Cli { places, command }: Cli) -> Result<ExitCode> {
         Command::Data(command) => data::run(&places, command).await,
         Command::Git(command) => git::run(&places, command).await,
         Command::Eval(args) => eval::run(&places, args).await,
-        Command::Enhance { prompt, model, format } => enhance::run(&places, prompt, model, format).await,
+        Command::Enhance {
+            prompt,
+            model,
+            format,
+        } => enhance::run(&places, prompt, model, format).await,
         Command::Status(format) => status::run(&places, format).await,
         Command::User(command) => user::run(&places, command).await,
         Command::Login { url } => login::login(url).await,
@@ -105,21 +112,26 @@ async fn run(Cli { places, command }: Cli) -> Result<ExitCode> {
 
 /// With no server running, its own one serves the previews for as long as the other agent stays.
 async fn mcp(places: &Places) -> Result<ExitCode> {
-    Connection::with(places, Need::Previews, async |Connection { client, .. }| {
-        tokio::select! {
-            served = crate::mcp::serve(client.clone()) => served.map_err(anyhow::Error::msg)?,
-            () = interruption()? => {}
-        }
-        Ok(ExitCode::SUCCESS)
-    })
+    Connection::with(
+        places,
+        Need::Previews,
+        async |Connection { client, .. }| {
+            tokio::select! {
+                served = crate::mcp::serve(client.clone()) => served.map_err(anyhow::Error::msg)?,
+                () = interruption()? => {}
+            }
+            Ok(ExitCode::SUCCESS)
+        },
+    )
     .await
 }
 
 impl Places {
     fn load(&self) -> Result<(Config, Folders)> {
         let file = self.config.clone().or_else(Folders::default_settings_file);
-        let variables =
-            std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
+        let variables = std::env::vars_os().filter_map(|(name, value)| {
+            Some((name.into_string().ok()?, value.into_string().ok()?))
+        });
         Ok((
             config::load(file.as_deref(), variables)?,
             Folders::new(self.data_dir.clone(), self.cache_dir.clone(), file)?,
@@ -130,7 +142,8 @@ impl Places {
 /// At most one byte more than `max`, which is enough to tell that it is too large.
 fn read_file(file: &Path, what: &str, max: usize) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    let read = std::fs::File::open(file).and_then(|file| file.take(max as u64 + 1).read_to_end(&mut bytes));
+    let read = std::fs::File::open(file)
+        .and_then(|file| file.take(max as u64 + 1).read_to_end(&mut bytes));
     read.map_err(|error| anyhow!("cannot read the {what} {}: {error}", file.display()))?;
     Ok(bytes)
 }
@@ -144,5 +157,9 @@ fn private_file(folder: &Path, line: &str) -> std::io::Result<tempfile::NamedTem
 }
 
 fn exit_code(success: bool) -> ExitCode {
-    if success { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+    if success {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    }
 }

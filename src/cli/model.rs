@@ -10,7 +10,9 @@ use super::args::{Format, Places, by_name};
 use super::connect::{Connection, Need};
 use super::print;
 use crate::client::Client;
-use crate::protocol::{Api, Edits, KnownProvider, Model, ModelChange, ModelDetails, NewModel, Page, Price};
+use crate::protocol::{
+    Api, Edits, KnownProvider, Model, ModelChange, ModelDetails, NewModel, Page, Price,
+};
 
 #[derive(Subcommand)]
 pub enum ModelCommand {
@@ -117,8 +119,21 @@ enum Unset {
 pub async fn run(places: &Places, command: ModelCommand) -> Result<ExitCode> {
     Connection::with(places, Need::Api, async |Connection { client, .. }| {
         match command {
-            ModelCommand::Add { provider, name, api, edits, context_tokens, no_vision, own_keys, price, pattern } => {
-                let api_key = read_key(&provider, &client.get::<Page<_>>(&["providers"]).await?.items)?;
+            ModelCommand::Add {
+                provider,
+                name,
+                api,
+                edits,
+                context_tokens,
+                no_vision,
+                own_keys,
+                price,
+                pattern,
+            } => {
+                let api_key = read_key(
+                    &provider,
+                    &client.get::<Page<_>>(&["providers"]).await?.items,
+                )?;
                 print::note("Trying the model…");
                 let model: Model = client
                     .post(
@@ -137,7 +152,11 @@ pub async fn run(places: &Places, command: ModelCommand) -> Result<ExitCode> {
                         },
                     )
                     .await?;
-                let choice = if model.default { String::new() } else { format!(" --model {}", model.id) };
+                let choice = if model.default {
+                    String::new()
+                } else {
+                    format!(" --model {}", model.id)
+                };
                 print::note(&format!(
                     "{} answered, and is saved. Next: appkiln build{choice} \"a pomodoro timer\"",
                     model.id
@@ -147,27 +166,43 @@ pub async fn run(places: &Places, command: ModelCommand) -> Result<ExitCode> {
                 let models: Page<Model> = client.get(&["models"]).await?;
                 let row = |model: &Model| {
                     let default = if model.default { "yes" } else { "" }.to_owned();
-                    [model.id.clone(), model.name.clone(), print::word(model.api), print::word(model.edits), default]
+                    [
+                        model.id.clone(),
+                        model.name.clone(),
+                        print::word(model.api),
+                        print::word(model.edits),
+                        default,
+                    ]
                 };
                 if !models.items.is_empty() && !models.items.iter().any(|model| model.default) {
-                    print::note("None of these is the default: choose one with `appkiln model default ID`.");
+                    print::note(
+                        "None of these is the default: choose one with `appkiln model default ID`.",
+                    );
                 }
                 if format.json {
                     print::json(&models)?;
                 } else {
-                    print::table(["ID", "MODEL", "API", "EDITS", "DEFAULT"], models.items.iter().map(row))?;
+                    print::table(
+                        ["ID", "MODEL", "API", "EDITS", "DEFAULT"],
+                        models.items.iter().map(row),
+                    )?;
                 }
             }
             ModelCommand::Show { id, format } => show(client, &id, format).await?,
             ModelCommand::Edit(args) => edit(client, *args).await?,
             ModelCommand::Key { id } => replace_key(client, &id).await?,
             ModelCommand::Default { id } => {
-                let change = ModelChange { default: Some(true), ..ModelChange::default() };
+                let change = ModelChange {
+                    default: Some(true),
+                    ..ModelChange::default()
+                };
                 let model: ModelDetails = client.patch(&["models", &id], &change).await?;
                 print::note(&format!("{} is the default model.", model.id));
             }
             ModelCommand::Remove { id, forget_keys } => {
-                client.delete_where(&["models", &id], &[("forgetKeys", forget_keys)]).await?;
+                client
+                    .delete_where(&["models", &id], &[("forgetKeys", forget_keys)])
+                    .await?;
                 print::note(&format!("{id} is removed."));
             }
         }
@@ -192,7 +227,8 @@ async fn show(client: &Client, id: &str, format: Format) -> Result<()> {
         (None, Some(price)) => format!("{},{} (built in)", price.input, price.output),
         (None, None) => "none".to_owned(),
     };
-    let tokens = |count: Option<u32>| count.map_or("the default".to_owned(), |count| count.to_string());
+    let tokens =
+        |count: Option<u32>| count.map_or("the default".to_owned(), |count| count.to_string());
 
     let rows = [
         ("source", print::word(model.source)),
@@ -205,11 +241,18 @@ async fn show(client: &Client, id: &str, format: Format) -> Result<()> {
         ("output-tokens", tokens(model.output_tokens)),
         ("vision", model.vision.to_string()),
         ("price", price),
-        ("pattern", model.pattern.unwrap_or_else(|| "none".to_owned())),
+        (
+            "pattern",
+            model.pattern.unwrap_or_else(|| "none".to_owned()),
+        ),
         ("key", key.to_owned()),
         ("members' keys", model.member_keys.to_string()),
     ];
-    Ok(print::table(["SETTING", "VALUE"], rows.into_iter().map(|(name, value)| [name.to_owned(), value]))?)
+    Ok(print::table(
+        ["SETTING", "VALUE"],
+        rows.into_iter()
+            .map(|(name, value)| [name.to_owned(), value]),
+    )?)
 }
 
 async fn edit(client: &Client, args: EditArgs) -> Result<()> {
@@ -235,7 +278,10 @@ async fn edit(client: &Client, args: EditArgs) -> Result<()> {
             Unset::Pattern => change.pattern = Some(None),
         }
     }
-    ensure!(!change.edited_fields().is_empty(), "say what to change; `appkiln model edit --help` lists the settings");
+    ensure!(
+        !change.edited_fields().is_empty(),
+        "say what to change; `appkiln model edit --help` lists the settings"
+    );
 
     let before: ModelDetails = client.get(&["models", &args.id]).await?;
     let keeps_server_key = !change.own_keys.unwrap_or(before.own_keys) && change.api_key.is_none();
@@ -247,15 +293,24 @@ async fn edit(client: &Client, args: EditArgs) -> Result<()> {
     let after: ModelDetails = client.patch(&["models", &args.id], &change).await?;
     print::note(&format!("{} is changed.", after.id));
     if after.member_keys > 0 && (after.base_url != before.base_url || after.api != before.api) {
-        print::note(&format!("Members with a key of their own for it ({}) must add that again.", after.member_keys));
+        print::note(&format!(
+            "Members with a key of their own for it ({}) must add that again.",
+            after.member_keys
+        ));
     }
     Ok(())
 }
 
 async fn replace_key(client: &Client, id: &str) -> Result<()> {
     let model: ModelDetails = client.get(&["models", id]).await?;
-    let key = print::ask_secret(&format!("New API key for {} at {}: ", model.id, model.base_url))?;
-    let change = ModelChange { api_key: Some(Some(key.context("no key was given")?)), ..ModelChange::default() };
+    let key = print::ask_secret(&format!(
+        "New API key for {} at {}: ",
+        model.id, model.base_url
+    ))?;
+    let change = ModelChange {
+        api_key: Some(Some(key.context("no key was given")?)),
+        ..ModelChange::default()
+    };
 
     print::note("Trying the key…");
     let model: ModelDetails = client.patch(&["models", id], &change).await?;
@@ -265,7 +320,10 @@ async fn replace_key(client: &Client, id: &str) -> Result<()> {
 
 /// Never from a flag, which other users and the shell's history would see, and never from the environment unasked.
 fn read_key(provider: &str, known: &[KnownProvider]) -> io::Result<Option<String>> {
-    let question = match known.iter().find(|known| known.name.eq_ignore_ascii_case(provider)) {
+    let question = match known
+        .iter()
+        .find(|known| known.name.eq_ignore_ascii_case(provider))
+    {
         Some(provider) if provider.needs_key => format!("API key for {}: ", provider.name),
         None if !provider.contains("://") => return Ok(None),
         _ => "API key (Enter for none): ".to_owned(),
@@ -274,7 +332,10 @@ fn read_key(provider: &str, known: &[KnownProvider]) -> io::Result<Option<String
 }
 
 pub fn price(text: &str) -> Result<Box<Price>, &'static str> {
-    let rates: Option<Vec<f64>> = text.split(',').map(|rate| rate.trim().parse().ok()).collect();
+    let rates: Option<Vec<f64>> = text
+        .split(',')
+        .map(|rate| rate.trim().parse().ok())
+        .collect();
     match rates.as_deref() {
         Some([input, output, cache @ ..]) if cache.len() <= 2 => Ok(Box::new(Price {
             input: *input,

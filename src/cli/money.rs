@@ -60,7 +60,12 @@ pub struct UsageArgs {
 }
 
 pub fn usd(text: &str) -> Result<f64, &'static str> {
-    let amount = text.trim().trim_start_matches('$').parse().ok().filter(|usd| Micros::checked(*usd).is_some());
+    let amount = text
+        .trim()
+        .trim_start_matches('$')
+        .parse()
+        .ok()
+        .filter(|usd| Micros::checked(*usd).is_some());
     amount.ok_or("must be an amount of US dollars, such as 5 or 0.50")
 }
 
@@ -97,7 +102,10 @@ pub async fn credits(places: &Places, command: CreditsCommand) -> Result<ExitCod
 }
 
 async fn ledger(client: &Client, listing: Listing) -> Result<ExitCode> {
-    let (head, cursor) = (["WHEN", "KIND", "AMOUNT", "RUN", "FOR"], |entry: &LedgerEntry| entry.id.to_string());
+    let (head, cursor) = (
+        ["WHEN", "KIND", "AMOUNT", "RUN", "FOR"],
+        |entry: &LedgerEntry| entry.id.to_string(),
+    );
     let row = |entry: LedgerEntry| {
         [
             print::age(entry.at),
@@ -107,11 +115,28 @@ async fn ledger(client: &Client, listing: Listing) -> Result<ExitCode> {
             entry.model.or(entry.note).unwrap_or_default(),
         ]
     };
-    lists::list_at(client, &["credits", "ledger"], "entries", listing, cursor, head, row).await?;
+    lists::list_at(
+        client,
+        &["credits", "ledger"],
+        "entries",
+        listing,
+        cursor,
+        head,
+        row,
+    )
+    .await?;
     Ok(ExitCode::SUCCESS)
 }
 
-pub async fn usage(places: &Places, UsageArgs { days, all, csv, format }: UsageArgs) -> Result<ExitCode> {
+pub async fn usage(
+    places: &Places,
+    UsageArgs {
+        days,
+        all,
+        csv,
+        format,
+    }: UsageArgs,
+) -> Result<ExitCode> {
     Connection::with(places, Need::Api, async |Connection { client, .. }| {
         let (days, all) = (days.to_string(), all.to_string());
         let query = [("days", days.as_str()), ("all", &all)];
@@ -119,20 +144,32 @@ pub async fn usage(places: &Places, UsageArgs { days, all, csv, format }: UsageA
             io::stdout().write_all(&client.download(&["usage.csv"], &query).await?)?;
             return Ok(ExitCode::SUCCESS);
         }
-        let (items, _) = client.list_where::<UsageRow>(&["usage"], &query, usize::MAX).await?;
+        let (items, _) = client
+            .list_where::<UsageRow>(&["usage"], &query, usize::MAX)
+            .await?;
         if format.json {
             print::json(&Page { items, next: None })?;
             return Ok(ExitCode::SUCCESS);
         }
         let total = Micros(items.iter().map(|row| row.cost_micros.0).sum());
         let rows = items.into_iter().map(|row| {
-            let day = chrono::DateTime::from_timestamp_millis(row.day).unwrap_or_default().date_naive().to_string();
+            let day = chrono::DateTime::from_timestamp_millis(row.day)
+                .unwrap_or_default()
+                .date_naive()
+                .to_string();
             let cost = if row.unpriced_calls == row.calls && row.calls > 0 {
                 "no price".to_owned()
             } else {
                 row.cost_micros.to_string()
             };
-            [day, row.user.unwrap_or_default(), row.model, row.purpose, row.calls.to_string(), cost]
+            [
+                day,
+                row.user.unwrap_or_default(),
+                row.model,
+                row.purpose,
+                row.calls.to_string(),
+                cost,
+            ]
         });
         print::table(["DAY", "USER", "MODEL", "PURPOSE", "CALLS", "COST"], rows)?;
         print::note(&format!("{total} in {days} days."));
@@ -146,17 +183,26 @@ pub fn receipt(receipt: &Receipt, format: Format) -> io::Result<()> {
         return print::json(receipt);
     }
     let rows = receipt.calls.iter().map(|call| {
-        [call.step.clone().unwrap_or_default(), call.model.clone(), call.purpose.clone(), print::usage(call.usage)]
+        [
+            call.step.clone().unwrap_or_default(),
+            call.model.clone(),
+            call.purpose.clone(),
+            print::usage(call.usage),
+        ]
     });
     print::table(["STEP", "MODEL", "PURPOSE", "USED"], rows)?;
-    print::data(&format!("\nWork     {}\nRepair   {}", print::usage(receipt.work), print::usage(receipt.repair)))?;
-    receipt
-        .spend
-        .budget_micros
-        .iter()
-        .try_for_each(|budget| print::data(&format!("Budget   {} of {budget}", receipt.spend.spent_micros)))?;
-    receipt
-        .agent_usage
-        .iter()
-        .try_for_each(|own| print::data(&format!("By the agent's own count: {}", print::usage(*own))))
+    print::data(&format!(
+        "\nWork     {}\nRepair   {}",
+        print::usage(receipt.work),
+        print::usage(receipt.repair)
+    ))?;
+    receipt.spend.budget_micros.iter().try_for_each(|budget| {
+        print::data(&format!(
+            "Budget   {} of {budget}",
+            receipt.spend.spent_micros
+        ))
+    })?;
+    receipt.agent_usage.iter().try_for_each(|own| {
+        print::data(&format!("By the agent's own count: {}", print::usage(*own)))
+    })
 }

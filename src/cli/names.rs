@@ -23,7 +23,15 @@ pub async fn run(places: &Places, command: NamesCommand) -> Result<ExitCode> {
         match command {
             NamesCommand::List(listing) => {
                 let row = |reserved: &ReservedName| [reserved.name.clone(), reserved.owner.clone()];
-                lists::list(client, "reserved-names", false, listing, ["NAME", "RESERVED FOR"], row).await?;
+                lists::list(
+                    client,
+                    "reserved-names",
+                    false,
+                    listing,
+                    ["NAME", "RESERVED FOR"],
+                    row,
+                )
+                .await?;
             }
             NamesCommand::Release { name } => {
                 client.delete(&["reserved-names", &name]).await?;

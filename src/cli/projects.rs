@@ -11,7 +11,9 @@ use super::sites::SiteCommand;
 use super::{exit_code, import, lists, print, share, watch};
 use crate::client::Client;
 use crate::limits;
-use crate::protocol::{FileEntry, Page, PreviewLink, Project, ProjectChange, ProjectPath, Run, Status};
+use crate::protocol::{
+    FileEntry, Page, PreviewLink, Project, ProjectChange, ProjectPath, Run, Status,
+};
 
 pub async fn run(places: &Places, command: ProjectsCommand) -> Result<ExitCode> {
     let builds = matches!(
@@ -21,50 +23,71 @@ pub async fn run(places: &Places, command: ProjectsCommand) -> Result<ExitCode> 
             | ProjectsCommand::Import(_)
             | ProjectsCommand::Site(SiteCommand::Publish { .. })
     ) || matches!(&command, ProjectsCommand::Version(command) if command.builds());
-    Connection::with(places, if builds { Need::Runs } else { Need::Api }, async |Connection { client, .. }| {
-        match command {
-            ProjectsCommand::List(listing) => lists::projects(client, listing).await?,
-            ProjectsCommand::Open { id } => print_preview_link(client, &id).await?,
-            ProjectsCommand::Lock(locking) => lock(client, locking, true).await?,
-            ProjectsCommand::Unlock(locking) => lock(client, locking, false).await?,
-            ProjectsCommand::Share(sharing) => share::run(client, "projects", sharing).await?,
-            ProjectsCommand::Version(command) => return command.run(client).await,
-            ProjectsCommand::Import(args) => return import::run(client, args).await,
-            ProjectsCommand::Site(command) => return command.run(client).await,
-            ProjectsCommand::Variables(varying) => vary(client, varying).await?,
-            ProjectsCommand::Delete { id } => {
-                let name = client.get::<Project>(&["projects", &id]).await?.name;
-                client.delete(&["projects", &id]).await?;
-                print::note(&format!("“{name}” is deleted."));
+    Connection::with(
+        places,
+        if builds { Need::Runs } else { Need::Api },
+        async |Connection { client, .. }| {
+            match command {
+                ProjectsCommand::List(listing) => lists::projects(client, listing).await?,
+                ProjectsCommand::Open { id } => print_preview_link(client, &id).await?,
+                ProjectsCommand::Lock(locking) => lock(client, locking, true).await?,
+                ProjectsCommand::Unlock(locking) => lock(client, locking, false).await?,
+                ProjectsCommand::Share(sharing) => share::run(client, "projects", sharing).await?,
+                ProjectsCommand::Version(command) => return command.run(client).await,
+                ProjectsCommand::Import(args) => return import::run(client, args).await,
+                ProjectsCommand::Site(command) => return command.run(client).await,
+                ProjectsCommand::Variables(varying) => vary(client, varying).await?,
+                ProjectsCommand::Delete { id } => {
+                    let name = client.get::<Project>(&["projects", &id]).await?.name;
+                    client.delete(&["projects", &id]).await?;
+                    print::note(&format!("“{name}” is deleted."));
+                }
+                ProjectsCommand::Builder { id, builder } => {
+                    let change = ProjectChange {
+                        builder: Some(builder),
+                        ..ProjectChange::default()
+                    };
+                    let builder = client
+                        .patch::<Project>(&["projects", &id], &change)
+                        .await?
+                        .builder;
+                    print::note(&format!(
+                        "Its next runs are built by {}.",
+                        builder.as_deref().unwrap_or("the built-in agent")
+                    ));
+                }
+                ProjectsCommand::DropDraft { id } => {
+                    let had = client.get::<Project>(&["projects", &id]).await?.has_draft;
+                    client.delete(&["projects", &id, "draft"]).await?;
+                    print::note(if had {
+                        "The draft is dropped."
+                    } else {
+                        "The project had no draft."
+                    });
+                }
+                ProjectsCommand::ShowDraft { id } => {
+                    return build(client, &["projects", &id, "draft", "show"], json!({})).await;
+                }
+                ProjectsCommand::Rebuild { id, anyway } => {
+                    return build(
+                        client,
+                        &["projects", &id, "builds"],
+                        json!({"anyway": anyway}),
+                    )
+                    .await;
+                }
             }
-            ProjectsCommand::Builder { id, builder } => {
-                let change = ProjectChange { builder: Some(builder), ..ProjectChange::default() };
-                let builder = client.patch::<Project>(&["projects", &id], &change).await?.builder;
-                print::note(&format!(
-                    "Its next runs are built by {}.",
-                    builder.as_deref().unwrap_or("the built-in agent")
-                ));
-            }
-            ProjectsCommand::DropDraft { id } => {
-                let had = client.get::<Project>(&["projects", &id]).await?.has_draft;
-                client.delete(&["projects", &id, "draft"]).await?;
-                print::note(if had { "The draft is dropped." } else { "The project had no draft." });
-            }
-            ProjectsCommand::ShowDraft { id } => {
-                return build(client, &["projects", &id, "draft", "show"], json!({})).await;
-            }
-            ProjectsCommand::Rebuild { id, anyway } => {
-                return build(client, &["projects", &id, "builds"], json!({"anyway": anyway})).await;
-            }
-        }
-        Ok(ExitCode::SUCCESS)
-    })
+            Ok(ExitCode::SUCCESS)
+        },
+    )
     .await
 }
 
 /// Prints a link that opens the preview in a browser which has not signed in.
 pub async fn print_preview_link(client: &Client, project: &str) -> Result<()> {
-    let link: PreviewLink = client.post(&["projects", project, "preview-link"], &json!({})).await?;
+    let link: PreviewLink = client
+        .post(&["projects", project, "preview-link"], &json!({}))
+        .await?;
     if link.expires_at.is_some() {
         let minutes = limits::PREVIEW_LINK_LIFE.as_secs() / 60;
         print::note(&format!(
@@ -77,12 +100,20 @@ pub async fn print_preview_link(client: &Client, project: &str) -> Result<()> {
 
 pub async fn build(client: &Client, route: &[&str], body: Value) -> Result<ExitCode> {
     let watched = watch::progress(client, &client.post::<Run>(route, &body).await?.id).await?;
-    watched.build.and_then(|build| build.preview_url).iter().try_for_each(|url| print::data(url))?;
+    watched
+        .build
+        .and_then(|build| build.preview_url)
+        .iter()
+        .try_for_each(|url| print::data(url))?;
     Ok(exit_code(watched.run.status == Status::Succeeded))
 }
 
 /// A path that names nothing is a slip, which would leave the file that was meant unguarded.
-async fn lock(client: &Client, Locking { id, paths, format }: Locking, locking: bool) -> Result<()> {
+async fn lock(
+    client: &Client,
+    Locking { id, paths, format }: Locking,
+    locking: bool,
+) -> Result<()> {
     let mut locked = client.get::<Project>(&["projects", &id]).await?.locked;
     let files: Page<FileEntry> = client.get(&["projects", &id, "files"]).await?;
     for path in &paths {
@@ -103,23 +134,58 @@ async fn lock(client: &Client, Locking { id, paths, format }: Locking, locking: 
     }
     if !paths.is_empty() {
         let paths = Some(locked.iter().map(ToString::to_string).collect());
-        let change = ProjectChange { locked: paths, ..ProjectChange::default() };
-        locked = client.patch::<Project>(&["projects", &id], &change).await?.locked;
+        let change = ProjectChange {
+            locked: paths,
+            ..ProjectChange::default()
+        };
+        locked = client
+            .patch::<Project>(&["projects", &id], &change)
+            .await?
+            .locked;
     }
-    Ok(if format.json { print::json(&locked) } else { locked.iter().try_for_each(|path| print::data(path.as_str())) }?)
+    Ok(if format.json {
+        print::json(&locked)
+    } else {
+        locked
+            .iter()
+            .try_for_each(|path| print::data(path.as_str()))
+    }?)
 }
 
-async fn vary(client: &Client, Varying { id, set, unset, format }: Varying) -> Result<()> {
+async fn vary(
+    client: &Client,
+    Varying {
+        id,
+        set,
+        unset,
+        format,
+    }: Varying,
+) -> Result<()> {
     let mut variables = client.get::<Project>(&["projects", &id]).await?.variables;
     if !set.is_empty() || !unset.is_empty() {
         for name in unset {
-            ensure!(variables.remove(&name).is_some(), "the project has no variable {name}");
+            ensure!(
+                variables.remove(&name).is_some(),
+                "the project has no variable {name}"
+            );
         }
         variables.extend(set);
-        let change = ProjectChange { variables: Some(variables), ..ProjectChange::default() };
-        variables = client.patch::<Project>(&["projects", &id], &change).await?.variables;
-        print::note(&format!("They apply from the next build: `appkiln projects rebuild {id}`, or publish again."));
+        let change = ProjectChange {
+            variables: Some(variables),
+            ..ProjectChange::default()
+        };
+        variables = client
+            .patch::<Project>(&["projects", &id], &change)
+            .await?
+            .variables;
+        print::note(&format!(
+            "They apply from the next build: `appkiln projects rebuild {id}`, or publish again."
+        ));
     }
     let line = |(name, value)| print::data(&format!("{name}={value}"));
-    Ok(if format.json { print::json(&variables) } else { variables.iter().try_for_each(line) }?)
+    Ok(if format.json {
+        print::json(&variables)
+    } else {
+        variables.iter().try_for_each(line)
+    }?)
 }

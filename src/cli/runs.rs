@@ -67,19 +67,50 @@ fn show(run: &Run, format: Format) -> io::Result<()> {
     if format.json {
         return print::json(run);
     }
-    let reason = run.reason.as_ref().map(|reason| format!(" ({reason})")).unwrap_or_default();
-    print::data(&format!("{}\nRun      {}\nStatus   {}{reason}", run.name, run.id, print::status(run)))?;
-    run.resumed_from.iter().try_for_each(|earlier| print::data(&format!("Resumes  {earlier}")))?;
-    run.pull_request_url.iter().try_for_each(|url| print::data(&format!("Opened   {url}")))?;
-    run.labels.iter().try_for_each(|(name, value)| print::data(&format!("Label    {name}: {value}")))?;
-    run.project_id.iter().try_for_each(|project| print::data(&format!("Project  {project}")))?;
+    let reason = run
+        .reason
+        .as_ref()
+        .map(|reason| format!(" ({reason})"))
+        .unwrap_or_default();
+    print::data(&format!(
+        "{}\nRun      {}\nStatus   {}{reason}",
+        run.name,
+        run.id,
+        print::status(run)
+    ))?;
+    run.resumed_from
+        .iter()
+        .try_for_each(|earlier| print::data(&format!("Resumes  {earlier}")))?;
+    run.pull_request_url
+        .iter()
+        .try_for_each(|url| print::data(&format!("Opened   {url}")))?;
+    run.labels
+        .iter()
+        .try_for_each(|(name, value)| print::data(&format!("Label    {name}: {value}")))?;
+    run.project_id
+        .iter()
+        .try_for_each(|project| print::data(&format!("Project  {project}")))?;
     print::data(&format!(
         "Usage    {}",
-        if run.replay { "none: this is a replay".to_owned() } else { print::spending(run) }
+        if run.replay {
+            "none: this is a replay".to_owned()
+        } else {
+            print::spending(run)
+        }
     ))?;
-    run.quote.iter().try_for_each(|quote| print::data(&format!("\n{}", print::quote(quote, &run.id))))?;
-    let report = run.report.as_ref().map(|report| report.text()).filter(|text| !text.is_empty());
-    run.error.iter().chain(&report).take(1).try_for_each(|text| print::data(&format!("\n{text}")))?;
+    run.quote
+        .iter()
+        .try_for_each(|quote| print::data(&format!("\n{}", print::quote(quote, &run.id))))?;
+    let report = run
+        .report
+        .as_ref()
+        .map(|report| report.text())
+        .filter(|text| !text.is_empty());
+    run.error
+        .iter()
+        .chain(&report)
+        .take(1)
+        .try_for_each(|text| print::data(&format!("\n{text}")))?;
     print::data("")?;
     let rows = run.steps.iter().map(|timed| {
         [
@@ -96,45 +127,80 @@ fn show(run: &Run, format: Format) -> io::Result<()> {
     Ok(())
 }
 
-async fn logs(client: &Client, id: &str, follow: bool, step: Option<&str>, format: Format) -> Result<ExitCode> {
+async fn logs(
+    client: &Client,
+    id: &str,
+    follow: bool,
+    step: Option<&str>,
+    format: Format,
+) -> Result<ExitCode> {
     let run: Run = client.get(&["runs", id]).await?;
     // `build` names every step whose id is `build-…`. A mirror's are named as their author likes, so case and dashes count there.
     let names = |id: &str, name: &str| {
         step.is_none_or(|step| {
             let by_kind = || {
-                id.eq_ignore_ascii_case(&step.replace(' ', "-")) || id.split('-').next() == Some(&step.to_lowercase())
+                id.eq_ignore_ascii_case(&step.replace(' ', "-"))
+                    || id.split('-').next() == Some(&step.to_lowercase())
             };
             id == step || name == step || run.kind != "mirror" && by_kind()
         })
     };
     let may_come = follow && !run.status.is_terminal() || run.steps_omitted > 0;
-    let known: Vec<_> = run.steps.iter().map(|timed| timed.step.id.as_str()).collect();
-    let no_such_step = format!("the run has no such step; its steps are: {}", shorten(&known.join(", "), 1000));
+    let known: Vec<_> = run
+        .steps
+        .iter()
+        .map(|timed| timed.step.id.as_str())
+        .collect();
+    let no_such_step = format!(
+        "the run has no such step; its steps are: {}",
+        shorten(&known.join(", "), 1000)
+    );
     ensure!(
-        step.is_none() || may_come || run.steps.iter().any(|timed| names(&timed.step.id, &timed.step.name)),
+        step.is_none()
+            || may_come
+            || run
+                .steps
+                .iter()
+                .any(|timed| names(&timed.step.id, &timed.step.name)),
         no_such_step
     );
 
     let mut events = if follow {
         client.follow(&run.id).boxed()
     } else {
-        let (stored, _) = client.list::<Box<RawValue>>(&["runs", id, "events"], usize::MAX).await?;
-        futures_util::stream::iter(stored).map(|json| Ok(Received::new(json.get().to_owned()))).boxed()
+        let (stored, _) = client
+            .list::<Box<RawValue>>(&["runs", id, "events"], usize::MAX)
+            .await?;
+        futures_util::stream::iter(stored)
+            .map(|json| Ok(Received::new(json.get().to_owned())))
+            .boxed()
     };
     let (mut mid_line, mut chosen, mut succeeded) = (false, HashSet::new(), false);
     while let Some(Received { json, event }) = events.try_next().await? {
         let owner = match &event {
-            Some(Event { body: Body::Step(step), .. }) => {
+            Some(Event {
+                body: Body::Step(step),
+                ..
+            }) => {
                 chosen.extend(names(&step.id, &step.name).then(|| step.id.clone()));
                 step.id.as_str()
             }
-            Some(Event { body: Body::Status(change), .. }) => {
+            Some(Event {
+                body: Body::Status(change),
+                ..
+            }) => {
                 succeeded = change.status == Status::Succeeded;
                 ""
             }
-            other => other.as_ref().and_then(|event| event.step.as_deref()).unwrap_or_default(),
+            other => other
+                .as_ref()
+                .and_then(|event| event.step.as_deref())
+                .unwrap_or_default(),
         };
-        let text = match event.as_ref().and_then(|event| event.body.as_text(mid_line)) {
+        let text = match event
+            .as_ref()
+            .and_then(|event| event.body.as_text(mid_line))
+        {
             _ if !chosen.contains(owner) && !names(owner, owner) => continue,
             _ if format.json => json + "\n",
             Some(text) => print::harmless(&text),

@@ -10,7 +10,8 @@ use super::args::Format;
 use super::{exit_code, print, watch};
 use crate::client::Client;
 use crate::protocol::{
-    Audience, AudienceChange, Audiences, Domain, NewDomain, NewPublication, Rollback, Run, Site, SiteChange, Status,
+    Audience, AudienceChange, Audiences, Domain, NewDomain, NewPublication, Rollback, Run, Site,
+    SiteChange, Status,
 };
 
 #[derive(Subcommand)]
@@ -91,30 +92,65 @@ pub struct Named {
 impl SiteCommand {
     pub async fn run(self, client: &Client) -> Result<ExitCode> {
         match self {
-            Self::Publish { id, version, name, audience, confirm_access, format } => {
+            Self::Publish {
+                id,
+                version,
+                name,
+                audience,
+                confirm_access,
+                format,
+            } => {
                 let run: Run = client
-                    .post(&["projects", &id, "publish"], &NewPublication { version, name, audience, confirm_access })
+                    .post(
+                        &["projects", &id, "publish"],
+                        &NewPublication {
+                            version,
+                            name,
+                            audience,
+                            confirm_access,
+                        },
+                    )
                     .await?;
-                let published = watch::progress(client, &run.id).await?.run.status == Status::Succeeded;
+                let published =
+                    watch::progress(client, &run.id).await?.run.status == Status::Succeeded;
                 let site: Site = client.get(&["projects", &id, "site"]).await?;
                 match format.json {
                     true => print::json(&site)?,
-                    false => site.url.iter().filter(|_| published).try_for_each(|url| print::data(url))?,
+                    false => site
+                        .url
+                        .iter()
+                        .filter(|_| published)
+                        .try_for_each(|url| print::data(url))?,
                 }
-                let who = match client.get::<Audiences>(&["projects", &id, "audience"]).await?.site {
+                let who = match client
+                    .get::<Audiences>(&["projects", &id, "audience"])
+                    .await?
+                    .site
+                {
                     Audience::Project => Some("those who may see the project"),
                     Audience::Members => Some("members"),
                     Audience::Public => None,
                 };
                 if let Some(who) = who.filter(|_| published) {
-                    print::note(&format!("Only {who} can open it. `appkiln projects access {id}` changes that."));
+                    print::note(&format!(
+                        "Only {who} can open it. `appkiln projects access {id}` changes that."
+                    ));
                 }
                 return Ok(exit_code(published));
             }
-            Self::Access { id, preview, site, format } => {
+            Self::Access {
+                id,
+                preview,
+                site,
+                format,
+            } => {
                 let route = ["projects", &id, "audience"];
                 let now: Audiences = match preview.or(site) {
-                    Some(_) => client.patch(&route, &AudienceChange { preview, site }).await?,
+                    Some(_) => {
+                        client
+                            .patch(&route, &AudienceChange { preview, site })
+                            .await?
+                    }
                     None => client.get(&route).await?,
                 };
                 match format.json {
@@ -126,18 +162,39 @@ impl SiteCommand {
                     ))?,
                 }
             }
-            Self::Site { id, name: None, format } => show(client.get(&["projects", &id, "site"]).await?, format)?,
-            Self::Site { id, name, format } => {
-                show(client.patch(&["projects", &id, "site"], &SiteChange { name }).await?, format)?
-            }
-            Self::Rollback { id, version, format } => {
+            Self::Site {
+                id,
+                name: None,
+                format,
+            } => show(client.get(&["projects", &id, "site"]).await?, format)?,
+            Self::Site { id, name, format } => show(
+                client
+                    .patch(&["projects", &id, "site"], &SiteChange { name })
+                    .await?,
+                format,
+            )?,
+            Self::Rollback {
+                id,
+                version,
+                format,
+            } => {
                 let builds = client.get::<Site>(&["projects", &id, "site"]).await?.builds;
                 let build_of = |version| {
                     let build = builds.into_iter().find(|build| build.version == version);
-                    build.map(|build| build.id).with_context(|| format!("version {version} has not been published"))
+                    build
+                        .map(|build| build.id)
+                        .with_context(|| format!("version {version} has not been published"))
                 };
-                let rollback = Rollback { build_id: version.map(build_of).transpose()?, ..Rollback::default() };
-                show(client.post(&["projects", &id, "site", "rollback"], &rollback).await?, format)?
+                let rollback = Rollback {
+                    build_id: version.map(build_of).transpose()?,
+                    ..Rollback::default()
+                };
+                show(
+                    client
+                        .post(&["projects", &id, "site", "rollback"], &rollback)
+                        .await?,
+                    format,
+                )?
             }
             Self::Unpublish { id } => {
                 client.delete(&["projects", &id, "site"]).await?;
@@ -152,19 +209,35 @@ impl SiteCommand {
 impl DomainCommand {
     async fn run(self, client: &Client) -> Result<()> {
         let (domain, id, format): (Domain, _, _) = match self {
-            Self::Add(Named { id, domain, format }) => {
-                (client.post(&["projects", &id, "domains"], &NewDomain { name: domain }).await?, id, format)
-            }
-            Self::Verify(Named { id, domain, format }) => {
-                (client.post(&["projects", &id, "domains", &domain, "verify"], &()).await?, id, format)
-            }
+            Self::Add(Named { id, domain, format }) => (
+                client
+                    .post(&["projects", &id, "domains"], &NewDomain { name: domain })
+                    .await?,
+                id,
+                format,
+            ),
+            Self::Verify(Named { id, domain, format }) => (
+                client
+                    .post(&["projects", &id, "domains", &domain, "verify"], &())
+                    .await?,
+                id,
+                format,
+            ),
             Self::Remove { id, domain } => {
-                client.delete(&["projects", &id, "domains", &domain]).await?;
+                client
+                    .delete(&["projects", &id, "domains", &domain])
+                    .await?;
                 print::note(&format!("{domain} no longer leads to the site."));
                 return Ok(());
             }
         };
-        let Domain { name, record_name, record_value, target, .. } = &domain;
+        let Domain {
+            name,
+            record_name,
+            record_value,
+            target,
+            ..
+        } = &domain;
         if format.json {
             print::json(&domain)?;
         } else if domain.verified {
@@ -176,9 +249,17 @@ impl DomainCommand {
                 Ok(IpAddr::V6(_)) => "AAAA",
                 Err(_) => "CNAME",
             };
-            let records = [["TXT", record_name.as_str(), record_value.as_str()], [pointer, name.as_str(), target]];
-            print::table(["TYPE", "NAME", "VALUE"], records.into_iter().map(|record| record.map(str::to_owned)))?;
-            print::note(&format!("Add these DNS records, then run: appkiln projects domains verify {id} {name}"));
+            let records = [
+                ["TXT", record_name.as_str(), record_value.as_str()],
+                [pointer, name.as_str(), target],
+            ];
+            print::table(
+                ["TYPE", "NAME", "VALUE"],
+                records.into_iter().map(|record| record.map(str::to_owned)),
+            )?;
+            print::note(&format!(
+                "Add these DNS records, then run: appkiln projects domains verify {id} {name}"
+            ));
         }
         Ok(())
     }
@@ -193,12 +274,31 @@ fn show(site: Site, format: Format) -> std::io::Result<()> {
         return print::json(&site);
     }
     print::data(&format!("Name     {}", site.name.as_deref().unwrap_or("-")))?;
-    print::data(&format!("URL      {}", site.url.as_deref().unwrap_or("not published")))?;
+    print::data(&format!(
+        "URL      {}",
+        site.url.as_deref().unwrap_or("not published")
+    ))?;
     for build in site.builds {
-        let live = if site.build_id.as_ref() == Some(&build.id) { ", live" } else { "" };
-        print::data(&format!("Version  {}, published {}{live}", build.version, print::age(build.created_at)))?;
+        let live = if site.build_id.as_ref() == Some(&build.id) {
+            ", live"
+        } else {
+            ""
+        };
+        print::data(&format!(
+            "Version  {}, published {}{live}",
+            build.version,
+            print::age(build.created_at)
+        ))?;
     }
     site.domains.iter().try_for_each(|domain| {
-        print::data(&format!("Domain   {}{}", domain.name, if domain.verified { "" } else { ", not verified" }))
+        print::data(&format!(
+            "Domain   {}{}",
+            domain.name,
+            if domain.verified {
+                ""
+            } else {
+                ", not verified"
+            }
+        ))
     })
 }

@@ -12,7 +12,9 @@ use serde_json::json;
 use super::args::{Format, Listing, by_name};
 use super::{diff, exit_code, lists, print, projects, watch};
 use crate::client::Client;
-use crate::protocol::{ExportFormat, NewFork, Project, Run, Started, Status, Version, shorten, slug};
+use crate::protocol::{
+    ExportFormat, NewFork, Project, Run, Started, Status, Version, shorten, slug,
+};
 
 #[derive(Subcommand)]
 pub enum VersionCommand {
@@ -59,13 +61,25 @@ pub enum VersionCommand {
 
 impl VersionCommand {
     pub fn builds(&self) -> bool {
-        matches!(self, Self::Restore { .. } | Self::Fork { .. } | Self::Export { format: ExportFormat::Site, .. })
+        matches!(
+            self,
+            Self::Restore { .. }
+                | Self::Fork { .. }
+                | Self::Export {
+                    format: ExportFormat::Site,
+                    ..
+                }
+        )
     }
 
     pub async fn run(self, client: &Client) -> Result<ExitCode> {
         match self {
             Self::Versions { id, listing } => list(client, &id, listing).await?,
-            Self::Diff { id, version, format } => diff::show(client, &id, version.into(), format.json).await?,
+            Self::Diff {
+                id,
+                version,
+                format,
+            } => diff::show(client, &id, version.into(), format.json).await?,
             Self::Restore { id, version } => {
                 return projects::build(
                     client,
@@ -74,35 +88,96 @@ impl VersionCommand {
                 )
                 .await;
             }
-            Self::Fork { id, version, name, format } => {
+            Self::Fork {
+                id,
+                version,
+                name,
+                format,
+            } => {
                 return fork(client, &id, version, NewFork { name }, format).await;
             }
-            Self::Export { id, version, out, format } => export(client, &id, version, out, format).await?,
+            Self::Export {
+                id,
+                version,
+                out,
+                format,
+            } => export(client, &id, version, out, format).await?,
         }
         Ok(ExitCode::SUCCESS)
     }
 }
 
 async fn list(client: &Client, id: &str, listing: Listing) -> Result<()> {
-    let (head, cursor) = (["VERSION", "MADE", "MESSAGE", "PREVIEW"], |version: &Version| version.number.to_string());
-    let row = |Version { number, created_at, message, preview_url, .. }: Version| {
-        [number.to_string(), print::age(created_at), shorten(&message, 50), preview_url.unwrap_or("-".to_owned())]
+    let (head, cursor) = (
+        ["VERSION", "MADE", "MESSAGE", "PREVIEW"],
+        |version: &Version| version.number.to_string(),
+    );
+    let row = |Version {
+                   number,
+                   created_at,
+                   message,
+                   preview_url,
+                   ..
+               }: Version| {
+        [
+            number.to_string(),
+            print::age(created_at),
+            shorten(&message, 50),
+            preview_url.unwrap_or("-".to_owned()),
+        ]
     };
-    lists::list_at(client, &["projects", id, "versions"], "versions", listing, cursor, head, row).await
+    lists::list_at(
+        client,
+        &["projects", id, "versions"],
+        "versions",
+        listing,
+        cursor,
+        head,
+        row,
+    )
+    .await
 }
 
-async fn fork(client: &Client, id: &str, version: Option<i64>, new: NewFork, format: Format) -> Result<ExitCode> {
+async fn fork(
+    client: &Client,
+    id: &str,
+    version: Option<i64>,
+    new: NewFork,
+    format: Format,
+) -> Result<ExitCode> {
     let head = client.get::<Project>(&["projects", id]).await?.version;
-    let number = version.or(head).context("the project has no version yet")?.to_string();
-    first_build(client, client.post(&["projects", id, "versions", &number, "fork"], &new).await?, format).await
+    let number = version
+        .or(head)
+        .context("the project has no version yet")?
+        .to_string();
+    first_build(
+        client,
+        client
+            .post(&["projects", id, "versions", &number, "fork"], &new)
+            .await?,
+        format,
+    )
+    .await
 }
 
 /// Follows a new project's first run, and prints the project.
-pub async fn first_build(client: &Client, Started { project, run }: Started, format: Format) -> Result<ExitCode> {
+pub async fn first_build(
+    client: &Client,
+    Started { project, run }: Started,
+    format: Format,
+) -> Result<ExitCode> {
     let watched = watch::progress(client, &run.id).await?;
-    watched.build.and_then(|build| build.preview_url).iter().for_each(|url| print::note(&format!("Preview: {url}")));
+    watched
+        .build
+        .and_then(|build| build.preview_url)
+        .iter()
+        .for_each(|url| print::note(&format!("Preview: {url}")));
     match format.json {
-        true => print::json(&client.get::<Project>(&["projects", project.id.as_str()]).await?)?,
+        true => print::json(
+            &client
+                .get::<Project>(&["projects", project.id.as_str()])
+                .await?,
+        )?,
         false => print::data(project.id.as_str())?,
     }
     Ok(exit_code(watched.run.status == Status::Succeeded))
@@ -118,17 +193,33 @@ async fn export(
     let project: Project = client.get(&["projects", id]).await?;
     let version = version.or(project.version);
     if format == ExportFormat::Site {
-        let number = version.context("the project has no version yet")?.to_string();
-        let run: Run = client.post(&["projects", id, "versions", &number, "package"], &()).await?;
-        ensure!(watch::progress(client, &run.id).await?.run.status == Status::Succeeded, "nothing was saved");
+        let number = version
+            .context("the project has no version yet")?
+            .to_string();
+        let run: Run = client
+            .post(&["projects", id, "versions", &number, "package"], &())
+            .await?;
+        ensure!(
+            watch::progress(client, &run.id).await?.run.status == Status::Succeeded,
+            "nothing was saved"
+        );
     }
-    let zip = client.download(&["projects", id, "export"], &(("version", version), ("format", format))).await?;
+    let zip = client
+        .download(
+            &["projects", id, "export"],
+            &(("version", version), ("format", format)),
+        )
+        .await?;
     let path = out.unwrap_or_else(|| format.file_name(&slug(&project.name)).into());
     if path.as_os_str() == "-" {
         return Ok(io::stdout().write_all(&zip)?);
     }
     let written = File::create_new(&path).and_then(|mut file| file.write_all(&zip));
-    written
-        .map_err(|error| anyhow::anyhow!("cannot write {}: {error}. Name another file with --out", path.display()))?;
+    written.map_err(|error| {
+        anyhow::anyhow!(
+            "cannot write {}: {error}. Name another file with --out",
+            path.display()
+        )
+    })?;
     Ok(print::data(&path.to_string_lossy())?)
 }

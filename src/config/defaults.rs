@@ -6,8 +6,8 @@ use std::net::SocketAddr;
 use url::Url;
 
 use super::{
-    Channels, Checks, Config, Data, Days, Edge, Fetch, Github, Limit, Limits, LogFormat, Mirror, Packages, Policy,
-    Preview, Quota, Retention, Sandbox, Storage, Worker, seconds,
+    Channels, Checks, Config, Data, Days, Edge, Fetch, Github, Limit, Limits, LogFormat, Mirror,
+    Packages, Policy, Preview, Quota, Retention, Sandbox, Storage, Worker, seconds,
 };
 
 impl Default for Config {
@@ -56,13 +56,20 @@ impl Default for Config {
 
 impl Default for Channels {
     fn default() -> Self {
-        Self { size_mb: Limit(128), quiet_seconds: 7 * 24 * 3600, finished_seconds: 24 * 3600 }
+        Self {
+            size_mb: Limit(128),
+            quiet_seconds: 7 * 24 * 3600,
+            finished_seconds: 24 * 3600,
+        }
     }
 }
 
 impl Default for Mirror {
     fn default() -> Self {
-        Self { heartbeat_seconds: 15, abandon_seconds: 24 * 3600 }
+        Self {
+            heartbeat_seconds: 15,
+            abandon_seconds: 24 * 3600,
+        }
     }
 }
 
@@ -111,14 +118,22 @@ impl Default for Worker {
 
 impl Default for Quota {
     fn default() -> Self {
-        Self { enabled: false, runs_per_day: Limit(10) }
+        Self {
+            enabled: false,
+            runs_per_day: Limit(10),
+        }
     }
 }
 
 impl Default for Github {
     fn default() -> Self {
         let url = Url::parse("https://github.com").expect("it is a URL");
-        Self { client_id: None, client_secret: None, url, api_url: None }
+        Self {
+            client_id: None,
+            client_secret: None,
+            url,
+            api_url: None,
+        }
     }
 }
 
@@ -137,7 +152,10 @@ impl Default for Preview {
 
 impl Default for Policy {
     fn default() -> Self {
-        Self { public_previews: true, public_sites: true }
+        Self {
+            public_previews: true,
+            public_sites: true,
+        }
     }
 }
 
@@ -154,13 +172,19 @@ impl Default for Data {
 
 impl Default for Checks {
     fn default() -> Self {
-        Self { browser: true, repairs: 2 }
+        Self {
+            browser: true,
+            repairs: 2,
+        }
     }
 }
 
 impl Default for Fetch {
     fn default() -> Self {
-        Self { enabled: true, allow: Vec::new() }
+        Self {
+            enabled: true,
+            allow: Vec::new(),
+        }
     }
 }
 
@@ -179,20 +203,34 @@ impl Default for Sandbox {
 
 impl Default for Packages {
     fn default() -> Self {
-        Self { registry: None, blocked: Vec::new(), install_seconds: 120 }
+        Self {
+            registry: None,
+            blocked: Vec::new(),
+            install_seconds: 120,
+        }
     }
 }
 
 impl Default for Storage {
     fn default() -> Self {
-        Self { collect_seconds: Limit(6 * 3600), cache_mb: Limit(1024), quota_mb: Limit(10 * 1024), min_free_mb: None }
+        Self {
+            collect_seconds: Limit(6 * 3600),
+            cache_mb: Limit(1024),
+            quota_mb: Limit(10 * 1024),
+            min_free_mb: None,
+        }
     }
 }
 
 impl Default for Retention {
     fn default() -> Self {
         let days = |count: u32| Days(Some(seconds(count * 24 * 3600)));
-        Self { event_days: days(90), version_days: Days(None), newest_versions: 100, cache_days: days(30) }
+        Self {
+            event_days: days(90),
+            version_days: Days(None),
+            newest_versions: 100,
+            cache_days: days(30),
+        }
     }
 }
 

@@ -24,29 +24,49 @@ pub enum ConfigError {
     NoFolder(&'static str),
 }
 
-pub fn load(file: Option<&Path>, variables: impl Iterator<Item = (String, String)>) -> Result<Config, ConfigError> {
-    let read = |file: &Path| std::fs::read(file).map_err(|error| ConfigError::Unreadable(file.to_owned(), error));
+pub fn load(
+    file: Option<&Path>,
+    variables: impl Iterator<Item = (String, String)>,
+) -> Result<Config, ConfigError> {
+    let read = |file: &Path| {
+        std::fs::read(file).map_err(|error| ConfigError::Unreadable(file.to_owned(), error))
+    };
     parse(&file.map(read).transpose()?.unwrap_or_default(), variables)
 }
 
-fn parse(bytes: &[u8], variables: impl Iterator<Item = (String, String)>) -> Result<Config, ConfigError> {
-    let (text, _, false) = encoding_rs::UTF_8.decode(bytes) else { return Err(ConfigError::Encoding) };
+fn parse(
+    bytes: &[u8],
+    variables: impl Iterator<Item = (String, String)>,
+) -> Result<Config, ConfigError> {
+    let (text, _, false) = encoding_rs::UTF_8.decode(bytes) else {
+        return Err(ConfigError::Encoding);
+    };
     // The parser's own message quotes the line, which may hold a secret.
     let file: Table = text.parse().map_err(|error: toml::de::Error| {
-        let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
+        let before = error
+            .span()
+            .and_then(|span| text.get(..span.start))
+            .unwrap_or_default();
         ConfigError::Syntax(before.matches('\n').count() + 1, error.message().to_owned())
     })?;
     let mut overrides: BTreeMap<String, Value> = variables
         .filter(|(_, value)| !value.is_empty())
         .filter_map(|(name, value)| {
-            Some((name.strip_prefix("APPKILN_")?.to_lowercase().replace("__", "."), value.into()))
+            Some((
+                name.strip_prefix("APPKILN_")?
+                    .to_lowercase()
+                    .replace("__", "."),
+                value.into(),
+            ))
         })
         .collect();
 
     // A variable has no type. It is text until its setting asks for something else, so a secret of digits stays text.
     loop {
         let mut table = file.clone();
-        overrides.iter().for_each(|(key, value)| set(&mut table, key, value.clone()));
+        overrides
+            .iter()
+            .for_each(|(key, value)| set(&mut table, key, value.clone()));
         let error = match serde_path_to_error::deserialize(table) {
             Ok(config) => return check(config),
             Err(error) => error,
@@ -59,14 +79,25 @@ fn parse(bytes: &[u8], variables: impl Iterator<Item = (String, String)>) -> Res
             }
             return Err(unknown(key, known));
         }
-        let typed = overrides.get(&key).and_then(Value::as_str).and_then(|text| text.parse::<Value>().ok());
+        let typed = overrides
+            .get(&key)
+            .and_then(Value::as_str)
+            .and_then(|text| text.parse::<Value>().ok());
         match typed.filter(|value| !value.is_str()) {
             Some(value) => overrides.insert(key, value),
             // The message would quote the value.
             None if key == "previous_secret_keys" => {
-                return Err(ConfigError::Invalid { key, fault: "must be a list".into() });
+                return Err(ConfigError::Invalid {
+                    key,
+                    fault: "must be a list".into(),
+                });
             }
-            None => return Err(ConfigError::Invalid { key, fault: format!("is not valid: {message}") }),
+            None => {
+                return Err(ConfigError::Invalid {
+                    key,
+                    fault: format!("is not valid: {message}"),
+                });
+            }
         };
     }
 }
@@ -85,9 +116,18 @@ fn set(table: &mut Table, key: &str, value: Value) {
 /// serde lists the given name and then the known ones, each in backticks.
 fn unknown(key: String, names: &str) -> ConfigError {
     let given = key.rsplit('.').next().unwrap_or_default();
-    let likeness = |name: &&str| (strsim::jaro_winkler(&given.to_lowercase(), name) * 1000.0) as u32;
-    let nearest = names.split('`').skip(3).step_by(2).max_by_key(likeness).unwrap_or_default();
-    ConfigError::Unknown { nearest: format!("{}{nearest}", &key[..key.len() - given.len()]), key }
+    let likeness =
+        |name: &&str| (strsim::jaro_winkler(&given.to_lowercase(), name) * 1000.0) as u32;
+    let nearest = names
+        .split('`')
+        .skip(3)
+        .step_by(2)
+        .max_by_key(likeness)
+        .unwrap_or_default();
+    ConfigError::Unknown {
+        nearest: format!("{}{nearest}", &key[..key.len() - given.len()]),
+        key,
+    }
 }
 
 #[cfg(test)]
@@ -98,28 +138,48 @@ mod tests {
     use crate::config::Limit;
 
     fn read(file: &str, variables: &[(&str, &str)]) -> Result<Config, String> {
-        let variables = variables.iter().map(|(name, value)| (name.to_string(), value.to_string()));
+        let variables = variables
+            .iter()
+            .map(|(name, value)| (name.to_string(), value.to_string()));
         parse(file.as_bytes(), variables).map_err(|error| error.to_string())
     }
 
     #[test]
     fn no_version_is_ever_too_old_unless_a_setting_says_so() {
         assert_eq!(read("", &[]).unwrap().retention.version_days.0, None);
-        assert!(read("[retention]\nversion_days = 365", &[]).unwrap().retention.version_days.0.is_some());
+        assert!(
+            read("[retention]\nversion_days = 365", &[])
+                .unwrap()
+                .retention
+                .version_days
+                .0
+                .is_some()
+        );
     }
 
     #[test]
     fn the_example_in_the_docs_is_valid() {
-        let example =
-            include_str!("../../docs/settings.md").split("```toml\n").nth(1).unwrap().split("```").next().unwrap();
+        let example = include_str!("../../docs/settings.md")
+            .split("```toml\n")
+            .nth(1)
+            .unwrap()
+            .split("```")
+            .next()
+            .unwrap();
         let config = read(example, &[]).unwrap();
         assert_eq!(config.models["main"].price.unwrap().cache_write, Some(3.75));
         let defaults = Config::default();
         assert_eq!(
             format!("{:?}", (&config.limits, &config.channels, &config.mirror)),
-            format!("{:?}", (defaults.limits, defaults.channels, defaults.mirror))
+            format!(
+                "{:?}",
+                (defaults.limits, defaults.channels, defaults.mirror)
+            )
         );
-        assert_eq!(config.app_url("calm-otter-x"), "https://calm-otter-x.localhost");
+        assert_eq!(
+            config.app_url("calm-otter-x"),
+            "https://calm-otter-x.localhost"
+        );
     }
 
     #[test]
@@ -138,10 +198,26 @@ mod tests {
             ],
         )
         .unwrap();
-        assert_eq!((config.listen.port(), config.realtime, config.default_model.as_deref()), (2, false, Some("4")));
-        assert_eq!((config.limits.active_runs, config.limits.active_runs_per_user), (Limit(0), Limit(7)));
         assert_eq!(
-            (config.secret_key.unwrap().expose_secret(), &config.fetch.allow[..]),
+            (
+                config.listen.port(),
+                config.realtime,
+                config.default_model.as_deref()
+            ),
+            (2, false, Some("4"))
+        );
+        assert_eq!(
+            (
+                config.limits.active_runs,
+                config.limits.active_runs_per_user
+            ),
+            (Limit(0), Limit(7))
+        );
+        assert_eq!(
+            (
+                config.secret_key.unwrap().expose_secret(),
+                &config.fetch.allow[..]
+            ),
             (&*digits, &["a:1".to_owned()][..])
         );
     }
@@ -156,43 +232,91 @@ mod tests {
             ("[fetch]\nalow = []", "`fetch.allow`"),
         ] {
             let error = read(file, &[]).unwrap_err();
-            assert!(error.ends_with(&format!("the nearest known one is {nearest}")), "{error}");
+            assert!(
+                error.ends_with(&format!("the nearest known one is {nearest}")),
+                "{error}"
+            );
         }
     }
 
     #[test]
     fn a_wrong_value_names_its_setting() {
         for (file, start) in [
-            ("[worker]\nbuilds = 0", "the setting `worker.builds` must be at least 1"),
-            ("[limits]\nactive_runs = -1", "the setting `limits.active_runs` is not valid"),
-            ("database_url = 'postgres://db/x'", "the setting `secret_key` is required"),
+            (
+                "[worker]\nbuilds = 0",
+                "the setting `worker.builds` must be at least 1",
+            ),
+            (
+                "[limits]\nactive_runs = -1",
+                "the setting `limits.active_runs` is not valid",
+            ),
+            (
+                "database_url = 'postgres://db/x'",
+                "the setting `secret_key` is required",
+            ),
             ("secret_key = 'abc'", "the setting `secret_key` must be 64"),
-            ("previous_secret_keys = 'hunter2'", "the setting `previous_secret_keys` must be a list"),
-            ("trusted_proxies = ['nginx']", "the setting `trusted_proxies[0]` is not valid: `nginx` is neither"),
-            ("cors_origins = ['https://*.example.com']", "the setting `cors_origins` must each be"),
-            ("[github]\nclient_id = 'x'", "the setting `github.client_secret` and"),
-            ("[preview]\ndomain = 'https://a.example'", "the setting `preview.domain` must be a host name"),
+            (
+                "previous_secret_keys = 'hunter2'",
+                "the setting `previous_secret_keys` must be a list",
+            ),
+            (
+                "trusted_proxies = ['nginx']",
+                "the setting `trusted_proxies[0]` is not valid: `nginx` is neither",
+            ),
+            (
+                "cors_origins = ['https://*.example.com']",
+                "the setting `cors_origins` must each be",
+            ),
+            (
+                "[github]\nclient_id = 'x'",
+                "the setting `github.client_secret` and",
+            ),
+            (
+                "[preview]\ndomain = 'https://a.example'",
+                "the setting `preview.domain` must be a host name",
+            ),
             (
                 "[models.a]\napi = 'gemini'\nname = 'x'\nprice = { input = -1, output = 1 }",
                 "the setting `models.a.price`",
             ),
-            ("\nsecret_key = hunter2", "line 2 of the settings file is not valid TOML"),
+            (
+                "\nsecret_key = hunter2",
+                "line 2 of the settings file is not valid TOML",
+            ),
         ] {
             let error = read(file, &[]).unwrap_err();
-            assert!(error.starts_with(start) && !error.contains("hunter2"), "{error}");
+            assert!(
+                error.starts_with(start) && !error.contains("hunter2"),
+                "{error}"
+            );
         }
     }
 
     #[test]
     fn a_file_saved_on_windows_gives_the_same_settings() {
-        assert_eq!(read("\u{feff}# café\r\n\r\n[worker]\r\nbuilds = 9\r\n", &[]).unwrap().worker.builds, 9);
+        assert_eq!(
+            read("\u{feff}# café\r\n\r\n[worker]\r\nbuilds = 9\r\n", &[])
+                .unwrap()
+                .worker
+                .builds,
+            9
+        );
     }
 
     #[test]
     fn the_products_host_is_never_an_app() {
-        let config = read("public_url = 'https://build.example.com'\n[preview]\ndomain = 'Example.com'", &[]).unwrap();
+        let config = read(
+            "public_url = 'https://build.example.com'\n[preview]\ndomain = 'Example.com'",
+            &[],
+        )
+        .unwrap();
         assert_eq!(config.app_name("shop.example.com"), Some("shop"));
-        for host in ["build.example.com", "example.com", "badexample.com", "127.0.0.1"] {
+        for host in [
+            "build.example.com",
+            "example.com",
+            "badexample.com",
+            "127.0.0.1",
+        ] {
             assert_eq!(config.app_name(host), None, "{host}");
         }
     }

@@ -284,14 +284,20 @@ impl Config {
         match app {
             AppKind::Preview if self.is_path_mode() => &[Audience::Project, Audience::Public],
             AppKind::Site if self.is_path_mode() => &[Audience::Public],
-            _ if self.allows_public(app) => &[Audience::Project, Audience::Members, Audience::Public],
+            _ if self.allows_public(app) => {
+                &[Audience::Project, Audience::Members, Audience::Public]
+            }
             _ => &[Audience::Project, Audience::Members],
         }
     }
 
     /// The audience that holds for an app. A policy can close an app, and nothing but its owner opens one.
     pub fn audience(&self, app: AppKind, chosen: Audience) -> Audience {
-        if self.allows_public(app) { chosen } else { chosen.min(Audience::Members) }
+        if self.allows_public(app) {
+            chosen
+        } else {
+            chosen.min(Audience::Members)
+        }
     }
 
     fn allows_public(&self, app: AppKind) -> bool {
@@ -310,8 +316,13 @@ impl TryFrom<String> for Network {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
-        let network = text.trim().parse().or_else(|_| text.trim().parse::<IpAddr>().map(IpNet::from));
-        network.map(Self).map_err(|_| format!("`{text}` is neither an IP address nor a range such as 10.0.0.0/8"))
+        let network = text
+            .trim()
+            .parse()
+            .or_else(|_| text.trim().parse::<IpAddr>().map(IpNet::from));
+        network.map(Self).map_err(|_| {
+            format!("`{text}` is neither an IP address nor a range such as 10.0.0.0/8")
+        })
     }
 }
 
@@ -322,7 +333,9 @@ impl TryFrom<f64> for Days {
         if !(0.0..=100_000.0).contains(&days) {
             return Err("it is a number of days up to 100000, or 0 for ever");
         }
-        Ok(Self((days > 0.0).then(|| Duration::from_secs_f64(days * 86_400.0))))
+        Ok(Self(
+            (days > 0.0).then(|| Duration::from_secs_f64(days * 86_400.0)),
+        ))
     }
 }
 
@@ -348,5 +361,6 @@ pub fn seconds(count: u32) -> Duration {
 
 /// Whether it names a web server and nothing more.
 pub fn is_origin(url: &Url) -> bool {
-    matches!(url.scheme(), "http" | "https") && url.as_str() == url.origin().ascii_serialization() + "/"
+    matches!(url.scheme(), "http" | "https")
+        && url.as_str() == url.origin().ascii_serialization() + "/"
 }

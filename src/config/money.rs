@@ -69,7 +69,10 @@ pub struct OutsideAgent {
 
 impl Default for Credits {
     fn default() -> Self {
-        Self { enabled: false, quote_seconds: 24 * 3600 }
+        Self {
+            enabled: false,
+            quote_seconds: 24 * 3600,
+        }
     }
 }
 
@@ -88,12 +91,17 @@ impl Default for Budgets {
 impl Budgets {
     /// The budget of a run that asks for none.
     pub fn default_budget(&self) -> Micros {
-        Micros::of_usd(self.default_usd.unwrap_or(RUN_USD.min(self.highest_usd.unwrap_or(RUN_USD))))
+        Micros::of_usd(
+            self.default_usd
+                .unwrap_or(RUN_USD.min(self.highest_usd.unwrap_or(RUN_USD))),
+        )
     }
 
     /// The same, if the operator has set a bound on runs. A model with no price cannot be held to one, and is then refused.
     pub fn chosen_default(&self) -> Option<Micros> {
-        self.default_usd.or(self.highest_usd).map(|_| self.default_budget())
+        self.default_usd
+            .or(self.highest_usd)
+            .map(|_| self.default_budget())
     }
 
     /// What a member with no monthly budget of their own may spend on the server's keys.
@@ -103,7 +111,10 @@ impl Budgets {
 
     pub fn highest(&self) -> Micros {
         Micros::of_usd(
-            self.highest_usd.unwrap_or(self.default_usd.map_or(HIGHEST_USD, |default| default.max(HIGHEST_USD))),
+            self.highest_usd.unwrap_or(
+                self.default_usd
+                    .map_or(HIGHEST_USD, |default| default.max(HIGHEST_USD)),
+            ),
         )
     }
 }

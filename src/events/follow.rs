@@ -66,7 +66,12 @@ impl Events {
     /// Returns when the channel has moved past `epoch`, in this process or another.
     pub async fn superseded(&self, channel: &ChannelId, epoch: Epoch) {
         let mut watch = self.watchers.watch(channel, false);
-        if self.store.channel(channel).await.is_ok_and(|state| state.is_none_or(|state| state.epoch > epoch)) {
+        if self
+            .store
+            .channel(channel)
+            .await
+            .is_ok_and(|state| state.is_none_or(|state| state.epoch > epoch))
+        {
             return;
         }
         // Missed news does no harm here: epochs only rise, and the newest news is never the one dropped.
@@ -83,9 +88,14 @@ async fn read(
 ) -> Result<Option<(Channel, Vec<StoredEvent>)>, StoreError> {
     let (store, channel) = (store.clone(), channel.clone());
     let task = tokio::spawn(async move {
-        let Some(state) = store.channel(&channel).await? else { return Ok(None) };
-        let page =
-            if after < state.head { store.events(&channel, after, limits::EVENT_PAGE).await? } else { Vec::new() };
+        let Some(state) = store.channel(&channel).await? else {
+            return Ok(None);
+        };
+        let page = if after < state.head {
+            store.events(&channel, after, limits::EVENT_PAGE).await?
+        } else {
+            Vec::new()
+        };
         Ok(Some((state, page)))
     });
     // It fails to join only when the runtime is shutting down.

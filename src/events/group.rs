@@ -23,7 +23,10 @@ impl Committer {
     pub async fn run(mut self, stop: impl Future<Output = ()>) {
         let (store, bus, watchers) = (self.store.clone(), self.bus.clone(), self.watchers.clone());
         // A task of its own, since a write may block this one.
-        let _polling = AbortOnDropHandle::new(tokio::spawn(async move { watchers.poll(&store, &bus).await }));
+        let _polling =
+            AbortOnDropHandle::new(tokio::spawn(
+                async move { watchers.poll(&store, &bus).await },
+            ));
         let mut stop = std::pin::pin!(stop);
         let mut group = Vec::new();
         loop {
@@ -45,7 +48,12 @@ impl Committer {
             if let Ok(done) = result
                 && let Some(last) = done.events.last()
             {
-                let news = News { head: last.seq, epoch: done.epoch, closed: done.closed, events: done.events.clone() };
+                let news = News {
+                    head: last.seq,
+                    epoch: done.epoch,
+                    closed: done.closed,
+                    events: done.events.clone(),
+                };
                 self.watchers.tell(&commit.channel, news);
             }
         }

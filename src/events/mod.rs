@@ -32,13 +32,28 @@ impl Events {
     pub fn new(store: Store, bus: Bus) -> (Self, Committer) {
         let (queue, pending) = mpsc::channel(limits::COMMIT_QUEUE);
         let watchers = Arc::new(watch::Watchers::default());
-        (Self { store: store.clone(), queue, watchers: watchers.clone() }, Committer { store, bus, pending, watchers })
+        (
+            Self {
+                store: store.clone(),
+                queue,
+                watchers: watchers.clone(),
+            },
+            Committer {
+                store,
+                bus,
+                pending,
+                watchers,
+            },
+        )
     }
 
     /// Returns once the commit is on disk. When it has its place in line, it is applied even if the caller leaves.
     pub async fn commit(&self, commit: Commit) -> Result<Committed, CommitError> {
         let (answer, answered) = oneshot::channel();
-        self.queue.send((commit, answer)).await.map_err(|_| CommitError::Stopped)?;
+        self.queue
+            .send((commit, answer))
+            .await
+            .map_err(|_| CommitError::Stopped)?;
         answered.await.map_err(|_| CommitError::Stopped)?
     }
 }

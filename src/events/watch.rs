@@ -59,11 +59,20 @@ impl Watchers {
         let watched = channels.entry(channel.clone()).or_insert_with(fresh);
         watched.watches += 1;
         watched.readers += usize::from(reads);
-        Watch { receiver: watched.sender.subscribe(), reads, channel: channel.clone(), watchers: self.clone() }
+        Watch {
+            receiver: watched.sender.subscribe(),
+            reads,
+            channel: channel.clone(),
+            watchers: self.clone(),
+        }
     }
 
     pub fn tell(&self, channel: &ChannelId, mut news: News) {
-        if let Some(watched) = self.lock().get_mut(channel).filter(|watched| watched.told < (news.epoch, news.head)) {
+        if let Some(watched) = self
+            .lock()
+            .get_mut(channel)
+            .filter(|watched| watched.told < (news.epoch, news.head))
+        {
             watched.told = (news.epoch, news.head);
             // News is kept until its slowest watcher has had it, so what waits behind other news must be small.
             let bytes: usize = news.events.iter().map(|event| event.raw.json.len()).sum();
@@ -76,11 +85,15 @@ impl Watchers {
 
     /// The channel may have been deleted.
     pub fn doubt(&self, channel: &ChannelId) {
-        self.lock().get(channel).map(|watched| watched.sender.send(None));
+        self.lock()
+            .get(channel)
+            .map(|watched| watched.sender.send(None));
     }
 
     pub fn readers(&self, channel: &ChannelId) -> usize {
-        self.lock().get(channel).map_or(0, |watched| watched.readers)
+        self.lock()
+            .get(channel)
+            .map_or(0, |watched| watched.readers)
     }
 
     pub fn all_readers(&self) -> usize {
@@ -107,9 +120,24 @@ impl Watchers {
                     // The query may have seen a commit of our own. Told from here, it would send every reader to the store.
                     drop(tokio::time::timeout(OWN_COMMIT_TIME, self.writing.lock()).await);
                     let mut missing: HashSet<_> = ids.iter().collect();
-                    for Channel { id, head, epoch, closed, .. } in channels {
+                    for Channel {
+                        id,
+                        head,
+                        epoch,
+                        closed,
+                        ..
+                    } in channels
+                    {
                         missing.remove(&id);
-                        self.tell(&id, News { head, epoch, closed, events: [].into() });
+                        self.tell(
+                            &id,
+                            News {
+                                head,
+                                epoch,
+                                closed,
+                                events: [].into(),
+                            },
+                        );
                     }
                     missing.into_iter().for_each(|id| self.doubt(id));
                 }

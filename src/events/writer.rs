@@ -23,7 +23,12 @@ pub struct Writer {
 
 impl Writer {
     /// `steps` are those of earlier writers, whose attempts this one counts on from.
-    pub fn new(events: Events, channel: ChannelId, epoch: Epoch, steps: impl Iterator<Item = Step>) -> Self {
+    pub fn new(
+        events: Events,
+        channel: ChannelId,
+        epoch: Epoch,
+        steps: impl Iterator<Item = Step>,
+    ) -> Self {
         let steps = Mutex::new(steps.map(|step| (step.id.clone(), step)).collect());
         Self {
             events,
@@ -46,7 +51,10 @@ impl Writer {
                 let mut rest = text.as_str();
                 while !rest.is_empty() {
                     let (part, more) = rest.split_at(rest.floor_char_boundary(limits::DELTA_BYTES));
-                    if !unsent.last_mut().is_some_and(|last| extend(last, &event, part)) {
+                    if !unsent
+                        .last_mut()
+                        .is_some_and(|last| extend(last, &event, part))
+                    {
                         let mut next = event.clone();
                         extend(&mut next, &event, part);
                         unsent.push(next);
@@ -73,7 +81,10 @@ impl Writer {
 
     /// Does nothing to a step that is not running.
     pub fn end_step(&self, id: &str, state: State) {
-        if let Some(step) = lock(&self.steps).get_mut(id).filter(|step| step.state == State::Running) {
+        if let Some(step) = lock(&self.steps)
+            .get_mut(id)
+            .filter(|step| step.state == State::Running)
+        {
             step.state = state;
             self.push(Body::Step(step.clone()));
         }
@@ -85,8 +96,14 @@ impl Writer {
 
     /// For events that are true only together with the effects. It waits out a full disk or a database that is away,
     /// so that a reply which was paid for is not lost. The fence keeps that safe however long it takes.
-    pub async fn commit_events(&self, events: Vec<Event>, effects: Vec<Effect>) -> Result<(), CommitError> {
-        self.send(events.into_iter().map(Into::into).collect(), effects).await.map(drop)
+    pub async fn commit_events(
+        &self,
+        events: Vec<Event>,
+        effects: Vec<Effect>,
+    ) -> Result<(), CommitError> {
+        self.send(events.into_iter().map(Into::into).collect(), effects)
+            .await
+            .map(drop)
     }
 
     /// Gives the output limit that it bought. What was pushed goes first, so that a refusal takes none of it along.
@@ -95,7 +112,10 @@ impl Writer {
             self.commit(Vec::new()).await?;
         }
         let _alone = self.committing.lock().await;
-        Ok(self.persist(Vec::new(), vec![Effect::Hold(Box::new(hold.clone()))]).await?.output)
+        Ok(self
+            .persist(Vec::new(), vec![Effect::Hold(Box::new(hold.clone()))])
+            .await?
+            .output)
     }
 
     pub fn epoch(&self) -> Epoch {
@@ -103,14 +123,31 @@ impl Writer {
     }
 
     /// After what was pushed.
-    pub async fn send(&self, events: Vec<RawEvent>, effects: Vec<Effect>) -> Result<Committed, CommitError> {
+    pub async fn send(
+        &self,
+        events: Vec<RawEvent>,
+        effects: Vec<Effect>,
+    ) -> Result<Committed, CommitError> {
         let _alone = self.committing.lock().await;
-        let events = lock(&self.unsent).drain(..).map(Into::into).chain(events).collect();
+        let events = lock(&self.unsent)
+            .drain(..)
+            .map(Into::into)
+            .chain(events)
+            .collect();
         self.persist(events, effects).await
     }
 
-    async fn persist(&self, events: Vec<RawEvent>, effects: Vec<Effect>) -> Result<Committed, CommitError> {
-        let commit = Commit { channel: self.channel.clone(), fence: Fence::At(self.epoch), events, effects };
+    async fn persist(
+        &self,
+        events: Vec<RawEvent>,
+        effects: Vec<Effect>,
+    ) -> Result<Committed, CommitError> {
+        let commit = Commit {
+            channel: self.channel.clone(),
+            fence: Fence::At(self.epoch),
+            events,
+            effects,
+        };
         let mut told = false;
         loop {
             match self.events.commit(commit.clone()).await {
@@ -146,19 +183,27 @@ impl Writer {
 fn delta(event: &mut Event) -> Option<&mut String> {
     match &mut event.body {
         Body::Text { text } | Body::Thinking { text } | Body::Log { text } => Some(text),
-        Body::File { state: FileState::Writing, text, .. } => text.as_mut(),
+        Body::File {
+            state: FileState::Writing,
+            text,
+            ..
+        } => text.as_mut(),
         _ => None,
     }
 }
 
 /// Adds `part` to `event` if there is room, and if but for its text it equals `blank`.
 fn extend(event: &mut Event, blank: &Event, part: &str) -> bool {
-    let Some(mut text) = delta(event).map(std::mem::take) else { return false };
+    let Some(mut text) = delta(event).map(std::mem::take) else {
+        return false;
+    };
     let fits = event == blank && text.len() + part.len() <= limits::DELTA_BYTES;
     if fits {
         text.push_str(part);
     }
-    delta(event).into_iter().for_each(|slot| *slot = std::mem::take(&mut text));
+    delta(event)
+        .into_iter()
+        .for_each(|slot| *slot = std::mem::take(&mut text));
     fits
 }
 

@@ -12,8 +12,14 @@ pub async fn txt_records(name: &str, server: Option<SocketAddr>) -> Result<Vec<S
     let resolver = match server {
         Some(address) => {
             let mut server = NameServerConfig::udp_and_tcp(address.ip());
-            server.connections.iter_mut().for_each(|connection| connection.port = address.port());
-            TokioResolver::builder_with_config(ResolverConfig::from_name_servers(vec![server]), Default::default())
+            server
+                .connections
+                .iter_mut()
+                .for_each(|connection| connection.port = address.port());
+            TokioResolver::builder_with_config(
+                ResolverConfig::from_name_servers(vec![server]),
+                Default::default(),
+            )
         }
         None => TokioResolver::builder_tokio()?,
     };
@@ -21,6 +27,16 @@ pub async fn txt_records(name: &str, server: Option<SocketAddr>) -> Result<Vec<S
         Err(error) if error.is_no_records_found() => return Ok(Vec::new()),
         found => found?,
     };
-    let text = |data: &RData| if let RData::TXT(text) = data { Some(text.to_string()) } else { None };
-    Ok(found.answers().iter().filter_map(|record| text(&record.data)).collect())
+    let text = |data: &RData| {
+        if let RData::TXT(text) = data {
+            Some(text.to_string())
+        } else {
+            None
+        }
+    };
+    Ok(found
+        .answers()
+        .iter()
+        .filter_map(|record| text(&record.data))
+        .collect())
 }

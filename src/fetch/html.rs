@@ -4,8 +4,11 @@ use lol_html::html_content::ContentType;
 use lol_html::{RewriteStrSettings, doc_comments, doctype, element, rewrite_str, text};
 use url::Url;
 
-const UNSEEN: [&str; 7] = ["nav", "script", "style", "svg", "template", "noscript", "iframe"];
-const BLOCKS: &str = "title p div br tr pre section article header footer main table dt dd blockquote h4 h5 h6";
+const UNSEEN: [&str; 7] = [
+    "nav", "script", "style", "svg", "template", "noscript", "iframe",
+];
+const BLOCKS: &str =
+    "title p div br tr pre section article header footer main table dt dd blockquote h4 h5 h6";
 
 /// Each link follows its text as a whole URL, since only such a URL can be read next. `address` is the page's own.
 pub fn text(html: &str, address: &Url) -> String {
@@ -23,9 +26,15 @@ pub fn text(html: &str, address: &Url) -> String {
             _ => "",
         };
         element.before(lead, ContentType::Text);
-        if let Some(link) = element.get_attribute("href").filter(|link| name == "a" && !link.starts_with('#')) {
+        if let Some(link) = element
+            .get_attribute("href")
+            .filter(|link| name == "a" && !link.starts_with('#'))
+        {
             let whole = address.join(&html_escape::decode_html_entities(&link));
-            element.after(&format!(" ({})", whole.map_or(link, String::from)), ContentType::Text);
+            element.after(
+                &format!(" ({})", whole.map_or(link, String::from)),
+                ContentType::Text,
+            );
         }
         element.remove_and_keep_content();
         Ok(())
@@ -48,7 +57,14 @@ pub fn text(html: &str, address: &Url) -> String {
         }));
     let flat = rewrite_str(html, settings).unwrap_or_default();
     let text = html_escape::decode_html_entities(&flat);
-    let lines =
-        text.lines().map(|line| line.split_ascii_whitespace().collect::<Vec<_>>().join(" ").replace('\u{a0}', " "));
-    lines.filter(|line| !line.is_empty()).collect::<Vec<_>>().join("\n")
+    let lines = text.lines().map(|line| {
+        line.split_ascii_whitespace()
+            .collect::<Vec<_>>()
+            .join(" ")
+            .replace('\u{a0}', " ")
+    });
+    lines
+        .filter(|line| !line.is_empty())
+        .collect::<Vec<_>>()
+        .join("\n")
 }

@@ -30,7 +30,9 @@ const CONNECT_TIME: Duration = Duration::from_secs(15);
 /// Trusts the system's roots.
 pub fn client() -> reqwest::ClientBuilder {
     install_crypto();
-    reqwest::Client::builder().user_agent(concat!("appkiln/", env!("CARGO_PKG_VERSION"))).connect_timeout(CONNECT_TIME)
+    reqwest::Client::builder()
+        .user_agent(concat!("appkiln/", env!("CARGO_PKG_VERSION")))
+        .connect_timeout(CONNECT_TIME)
 }
 
 /// Must precede the making of any HTTP client, also one inside a library.
@@ -39,7 +41,10 @@ pub fn install_crypto() {
     let _ = crypto().install_default();
 }
 
-#[allow(deprecated, reason = "ring has no post-quantum key exchange, but it builds with a C compiler alone")]
+#[allow(
+    deprecated,
+    reason = "ring has no post-quantum key exchange, but it builds with a C compiler alone"
+)]
 fn crypto() -> rustls::crypto::CryptoProvider {
     rustls::crypto::ring::default_provider()
 }

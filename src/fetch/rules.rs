@@ -27,7 +27,9 @@ const SPECIAL_V4: [([u8; 4], u32); 15] = [
 pub enum Forbidden {
     #[error("only http and https addresses without a password are read")]
     Form,
-    #[error("it leads to a private, loopback or link-local address. An administrator can name it in `fetch.allow`")]
+    #[error(
+        "it leads to a private, loopback or link-local address. An administrator can name it in `fetch.allow`"
+    )]
     Address,
 }
 
@@ -41,11 +43,15 @@ pub enum Passage {
 
 /// `allow` holds `host:port`, or a host alone for the scheme's own port.
 pub fn judge(url: &Url, allow: &[String]) -> Result<Passage, Forbidden> {
-    if !matches!(url.scheme(), "http" | "https") || url.password().is_some() || !url.username().is_empty() {
+    if !matches!(url.scheme(), "http" | "https")
+        || url.password().is_some()
+        || !url.username().is_empty()
+    {
         return Err(Forbidden::Form);
     }
     let names_it = |entry: &String| {
-        Url::parse(&format!("{}://{entry}", url.scheme())).is_ok_and(|entry| entry.origin() == url.origin())
+        Url::parse(&format!("{}://{entry}", url.scheme()))
+            .is_ok_and(|entry| entry.origin() == url.origin())
     };
     match url.host() {
         _ if allow.iter().any(names_it) => Ok(Passage::Allowed),
@@ -57,12 +63,14 @@ pub fn judge(url: &Url, allow: &[String]) -> Result<Passage, Forbidden> {
 
 pub fn is_public(address: IpAddr) -> bool {
     match address.to_canonical() {
-        IpAddr::V4(address) => {
-            !SPECIAL_V4.iter().any(|&(block, bits)| (address.to_bits() ^ u32::from_be_bytes(block)) >> (32 - bits) == 0)
-        }
+        IpAddr::V4(address) => !SPECIAL_V4.iter().any(|&(block, bits)| {
+            (address.to_bits() ^ u32::from_be_bytes(block)) >> (32 - bits) == 0
+        }),
         IpAddr::V6(address) => match address.segments() {
             // NAT64 carries an IPv4 address.
-            [0x64, 0xff9b, 0, 0, 0, 0, ..] => is_public(Ipv4Addr::from_bits(address.to_bits() as u32).into()),
+            [0x64, 0xff9b, 0, 0, 0, 0, ..] => {
+                is_public(Ipv4Addr::from_bits(address.to_bits() as u32).into())
+            }
             // Teredo and other protocols, documentation, and 6to4.
             [0x2001, ..0x200 | 0xdb8, ..] | [0x2002 | 0x3fff, ..] => false,
             [first, ..] => first >> 13 == 1,
@@ -80,7 +88,11 @@ mod tests {
             100.100.100.200 224.0.0.1 255.255.255.255 [::] [::1] [::ffff:127.0.0.1] [::10.0.0.1] [64:ff9b::a00:1] [2002:7f00:1::] \
             [2001::1] [fe80::1] [fd00:ec2::254] [ff02::1]";
         for host in hosts.split(' ') {
-            assert_eq!(judge(&format!("http://{host}/").parse().unwrap(), &[]), Err(Forbidden::Address), "{host}");
+            assert_eq!(
+                judge(&format!("http://{host}/").parse().unwrap(), &[]),
+                Err(Forbidden::Address),
+                "{host}"
+            );
         }
         for address in [
             "1.1.1.1",

@@ -31,20 +31,32 @@ pub async fn search(
 ) -> Result<String, String> {
     let url = format!(
         "{}/search",
-        settings.url.as_ref().map_or(TAVILY, |url| url.as_str()).trim_end_matches('/').trim_end_matches("/search")
+        settings
+            .url
+            .as_ref()
+            .map_or(TAVILY, |url| url.as_str())
+            .trim_end_matches('/')
+            .trim_end_matches("/search")
     );
     let mut request = match settings.provider {
         SearchProvider::Searxng => http.get(url).query(&[("q", query), ("format", "json")]),
-        SearchProvider::Tavily => http.post(url).json(&json!({"query": query, "max_results": limits::WEB_RESULTS})),
+        SearchProvider::Tavily => http
+            .post(url)
+            .json(&json!({"query": query, "max_results": limits::WEB_RESULTS})),
     };
     if let Some(variable) = &settings.api_key_env {
-        let key = std::env::var(variable)
-            .map_err(|_| format!("its key should be in {variable}, which the server does not have"))?;
+        let key = std::env::var(variable).map_err(|_| {
+            format!("its key should be in {variable}, which the server does not have")
+        })?;
         request = request.bearer_auth(key.trim());
     }
     let cause = |error: reqwest::Error| root_cause(&error.without_url());
-    let response =
-        request.header("idempotency-key", idempotency_key).timeout(limits::FETCH_TIME).send().await.map_err(cause)?;
+    let response = request
+        .header("idempotency-key", idempotency_key)
+        .timeout(limits::FETCH_TIME)
+        .send()
+        .await
+        .map_err(cause)?;
     match (response.status().as_u16(), settings.provider) {
         (200, _) => {}
         (403, SearchProvider::Searxng) => {
@@ -52,14 +64,25 @@ pub async fn search(
         }
         (status, _) => return Err(format!("the provider answered HTTP {status}")),
     }
-    let body = super::body(response, limits::FETCH_BYTES).await.map_err(cause)?.unwrap_or_default();
-    let Answer { results } =
-        serde_json::from_slice(&body).map_err(|_| "the provider's answer holds no list of results")?;
+    let body = super::body(response, limits::FETCH_BYTES)
+        .await
+        .map_err(cause)?
+        .unwrap_or_default();
+    let Answer { results } = serde_json::from_slice(&body)
+        .map_err(|_| "the provider's answer holds no list of results")?;
     let describe = |found: Found| {
         [(found.title, 200), (found.url, 500), (found.content, 600)]
             .map(|(text, max)| title(&text.unwrap_or_default(), max))
             .join("\n")
     };
-    let found: Vec<_> = results.into_iter().take(limits::WEB_RESULTS).map(describe).collect();
-    Ok(if found.is_empty() { "Nothing was found.".to_owned() } else { found.join("\n\n") })
+    let found: Vec<_> = results
+        .into_iter()
+        .take(limits::WEB_RESULTS)
+        .map(describe)
+        .collect();
+    Ok(if found.is_empty() {
+        "Nothing was found.".to_owned()
+    } else {
+        found.join("\n\n")
+    })
 }

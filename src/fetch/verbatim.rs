@@ -14,7 +14,8 @@ use tokio::net::TcpStream;
 use tower::util::MapResponse;
 
 type Socket = TokioIo<TcpStream>;
-pub type Verbatim<Body> = Client<HttpsConnector<MapResponse<HttpConnector, fn(Socket) -> Listening>>, Body>;
+pub type Verbatim<Body> =
+    Client<HttpsConnector<MapResponse<HttpConnector, fn(Socket) -> Listening>>, Body>;
 
 /// A server may refuse an upload and hang up. Its answer can still be read, so the writes that then fail must not end the request.
 pub struct Listening(Socket);
@@ -24,23 +25,38 @@ pub fn verbatim<Body: hyper::body::Body<Data: Send> + Send>() -> io::Result<Verb
     tcp.enforce_http(false);
     tcp.set_nodelay(true);
     tcp.set_connect_timeout(Some(super::CONNECT_TIME));
-    let tls =
-        HttpsConnectorBuilder::new().with_provider_and_native_roots(super::crypto())?.https_or_http().enable_http1();
+    let tls = HttpsConnectorBuilder::new()
+        .with_provider_and_native_roots(super::crypto())?
+        .https_or_http()
+        .enable_http1();
     let connector = tls.wrap_connector(MapResponse::new(tcp, Listening as fn(_) -> _));
     // Node's servers close an idle connection after five seconds, and a request that meets that cannot be sent again.
     let mut client = Client::builder(TokioExecutor::new());
-    Ok(client.pool_timer(TokioTimer::new()).pool_idle_timeout(Duration::from_secs(4)).build(connector))
+    Ok(client
+        .pool_timer(TokioTimer::new())
+        .pool_idle_timeout(Duration::from_secs(4))
+        .build(connector))
 }
 
 impl Read for Listening {
-    fn poll_read(mut self: Pin<&mut Self>, cx: &mut Context<'_>, buffer: ReadBufCursor<'_>) -> Poll<io::Result<()>> {
+    fn poll_read(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        buffer: ReadBufCursor<'_>,
+    ) -> Poll<io::Result<()>> {
         Pin::new(&mut self.0).poll_read(cx, buffer)
     }
 }
 
 impl Write for Listening {
-    fn poll_write(mut self: Pin<&mut Self>, cx: &mut Context<'_>, bytes: &[u8]) -> Poll<io::Result<usize>> {
-        Pin::new(&mut self.0).poll_write(cx, bytes).map(|written| Ok(written.unwrap_or(bytes.len())))
+    fn poll_write(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        bytes: &[u8],
+    ) -> Poll<io::Result<usize>> {
+        Pin::new(&mut self.0)
+            .poll_write(cx, bytes)
+            .map(|written| Ok(written.unwrap_or(bytes.len())))
     }
 
     fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {

@@ -18,19 +18,35 @@ impl Files {
     pub async fn store_all(&self, files: BTreeMap<ProjectPath, Bytes>) -> Result<Tree, FilesError> {
         let store = async |(path, bytes): (ProjectPath, Bytes)| {
             let size = bytes.len() as u64;
-            self.put(bytes).await.map(|hash| (path, Entry::new(hash, size)))
+            self.put(bytes)
+                .await
+                .map(|hash| (path, Entry::new(hash, size)))
         };
-        let tree = Tree(stream::iter(files).map(store).buffer_unordered(16).try_collect().await?);
+        let tree = Tree(
+            stream::iter(files)
+                .map(store)
+                .buffer_unordered(16)
+                .try_collect()
+                .await?,
+        );
         Ok(tree.check().map(|()| tree)?)
     }
 
     /// The tree and any `others`, all in one `folder`. The same files always give the same bytes.
-    pub async fn zip(&self, tree: &Tree, mut others: Vec<(String, Bytes)>, folder: &str) -> Result<Vec<u8>, BlobError> {
+    pub async fn zip(
+        &self,
+        tree: &Tree,
+        mut others: Vec<(String, Bytes)>,
+        folder: &str,
+    ) -> Result<Vec<u8>, BlobError> {
         let (turn, folder) = (PACKING.acquire().await, folder.to_owned());
         for (path, entry) in tree.iter() {
             others.push((path.to_string(), self.get(&entry.hash).await?));
         }
         let packed = tokio::task::spawn_blocking(move || (pack(&folder, others), turn).0).await;
-        Ok(packed.ok().and_then(Result::ok).expect("memory takes any write, and a tree's paths differ"))
+        Ok(packed
+            .ok()
+            .and_then(Result::ok)
+            .expect("memory takes any write, and a tree's paths differ"))
     }
 }

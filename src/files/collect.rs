@@ -22,7 +22,9 @@ pub enum UpkeepError {
     Store(#[from] StoreError),
     #[error(transparent)]
     Storage(#[from] BlobError),
-    #[error("the file storage belongs to another database; give each server a folder or a prefix of its own")]
+    #[error(
+        "the file storage belongs to another database; give each server a folder or a prefix of its own"
+    )]
     Foreign,
 }
 
@@ -46,7 +48,9 @@ impl Files {
     async fn collect(&self, store: &Store, mut turn: CollectingTurn) -> Result<(), UpkeepError> {
         // A crash may have cut a project's deletion short.
         store.purge_data().await?;
-        let Some((founder, founded)) = store.founder().await? else { return Ok(()) };
+        let Some((founder, founded)) = store.founder().await? else {
+            return Ok(());
+        };
         if !self.blobs.claim(founder.as_str()).await? {
             return Err(UpkeepError::Foreign);
         }
@@ -55,16 +59,29 @@ impl Files {
         let kept: Vec<_> = self.blobs.list(Shelf::Kept).try_collect().await?;
         let used = self.used(store).await?;
         // What is older than the database is another's, as after a change of `database_url`.
-        let unused = kept.into_iter().filter(|(digest, stored_at)| !used.contains(digest) && *stored_at >= founded);
+        let unused = kept
+            .into_iter()
+            .filter(|(digest, stored_at)| !used.contains(digest) && *stored_at >= founded);
         let moves = aside.into_iter().map(|(digest, _)| (digest, Shelf::Aside));
         let mut deleted = 0;
-        for (index, (digest, shelf)) in moves.chain(unused.map(|(digest, _)| (digest, Shelf::Kept))).enumerate() {
+        for (index, (digest, shelf)) in moves
+            .chain(unused.map(|(digest, _)| (digest, Shelf::Kept)))
+            .enumerate()
+        {
             if index % RENEW_EVERY == 0 && !store.keep_collecting(&mut turn).await? {
                 return Ok(());
             }
             match shelf {
-                Shelf::Kept => self.blobs.shelve(&digest, Shelf::Kept, Shelf::Aside).await?,
-                Shelf::Aside if used.contains(&digest) => self.blobs.shelve(&digest, Shelf::Aside, Shelf::Kept).await?,
+                Shelf::Kept => {
+                    self.blobs
+                        .shelve(&digest, Shelf::Kept, Shelf::Aside)
+                        .await?
+                }
+                Shelf::Aside if used.contains(&digest) => {
+                    self.blobs
+                        .shelve(&digest, Shelf::Aside, Shelf::Kept)
+                        .await?
+                }
                 Shelf::Aside => self.blobs.discard(&digest).await.map(|()| deleted += 1)?,
             }
         }
@@ -81,7 +98,11 @@ impl Files {
         let mut used = references.blobs;
         for digest in references.trees {
             for entry in self.load_tree(&digest).await?.0.into_values() {
-                used.extend([Some(entry.hash), entry.brotli, entry.gzip].into_iter().flatten());
+                used.extend(
+                    [Some(entry.hash), entry.brotli, entry.gzip]
+                        .into_iter()
+                        .flatten(),
+                );
             }
             used.insert(digest);
         }

@@ -40,7 +40,10 @@ impl Encoding {
 
     pub fn suits(path: &str, entry: &Entry) -> bool {
         let kind = mime_guess::from_path(path).first_raw().unwrap_or_default();
-        entry.size >= SMALLEST && ["text/", "script", "json", "xml", "wasm"].iter().any(|word| kind.contains(word))
+        entry.size >= SMALLEST
+            && ["text/", "script", "json", "xml", "wasm"]
+                .iter()
+                .any(|word| kind.contains(word))
     }
 
     /// Both take a level up to 9.
@@ -51,11 +54,17 @@ impl Encoding {
                 writer.write_all(&bytes).map(|()| writer.into_inner())
             }
             Self::Gzip => {
-                let mut writer = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::new(level));
+                let mut writer =
+                    flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::new(level));
                 writer.write_all(&bytes).and_then(|()| writer.finish())
             }
         });
-        packed.await.ok().and_then(Result::ok).expect("memory takes any write").into()
+        packed
+            .await
+            .ok()
+            .and_then(Result::ok)
+            .expect("memory takes any write")
+            .into()
     }
 }
 
@@ -64,9 +73,12 @@ impl Files {
         for (path, entry) in &mut tree.0 {
             if Encoding::suits(path.as_str(), entry) {
                 let bytes = self.get(&entry.hash).await?;
-                let (brotli, gzip) =
-                    tokio::join!(Encoding::Brotli.apply(bytes.clone(), 9), Encoding::Gzip.apply(bytes, 9));
-                (entry.brotli, entry.gzip) = (Some(self.put(brotli).await?), Some(self.put(gzip).await?));
+                let (brotli, gzip) = tokio::join!(
+                    Encoding::Brotli.apply(bytes.clone(), 9),
+                    Encoding::Gzip.apply(bytes, 9)
+                );
+                (entry.brotli, entry.gzip) =
+                    (Some(self.put(brotli).await?), Some(self.put(gzip).await?));
             }
         }
         Ok(())
@@ -75,15 +87,25 @@ impl Files {
     /// As [`Self::get`], for what is likely to be asked for again.
     pub async fn served(&self, digest: &Digest) -> Result<Bytes, BlobError> {
         let read = async { Box::pin(async { Ok(twinned(self.get(digest).await?).await) }).await };
-        self.served.get_or_insert_async(&(digest.clone(), None), read).await
+        self.served
+            .get_or_insert_async(&(digest.clone(), None), read)
+            .await
     }
 
     pub async fn encoded(&self, entry: &Entry, encoding: Encoding) -> Result<Bytes, BlobError> {
-        match if encoding == Encoding::Brotli { &entry.brotli } else { &entry.gzip } {
+        match if encoding == Encoding::Brotli {
+            &entry.brotli
+        } else {
+            &entry.gzip
+        } {
             Some(stored) => self.served(stored).await,
             None => {
-                let make = async { Ok(twinned(encoding.apply(self.get(&entry.hash).await?, 4).await).await) };
-                self.served.get_or_insert_async(&(entry.hash.clone(), Some(encoding)), Box::pin(make)).await
+                let make = async {
+                    Ok(twinned(encoding.apply(self.get(&entry.hash).await?, 4).await).await)
+                };
+                self.served
+                    .get_or_insert_async(&(entry.hash.clone(), Some(encoding)), Box::pin(make))
+                    .await
             }
         }
     }

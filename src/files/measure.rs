@@ -19,22 +19,37 @@ impl Files {
         }
 
         let sizes = self.sizes_in(store.trees_of(project).await?).await?;
-        Ok(store.set_project_bytes(project, sizes.values().sum(), since).await?)
+        Ok(store
+            .set_project_bytes(project, sizes.values().sum(), since)
+            .await?)
     }
 
     /// Measures an ended run: its log, its images, and the files of its drafts that it neither began with nor made a version of.
     pub async fn measure_run(&self, store: &Store, id: &RunId) -> Result<(), UpkeepError> {
-        let Some(run) = store.run(id).await? else { return Ok(()) };
+        let Some(run) = store.run(id).await? else {
+            return Ok(());
+        };
         let turns = store.turns(id).await?;
 
         let first_draft = turns.first().map(|turn| turn.draft.clone());
-        let counted = self.sizes_in(first_draft.into_iter().chain(store.tree_made_by(id).await?).collect()).await?;
+        let counted = self
+            .sizes_in(
+                first_draft
+                    .into_iter()
+                    .chain(store.tree_made_by(id).await?)
+                    .collect(),
+            )
+            .await?;
 
         let mut references = References::default();
         references.add_run(run.input, &turns)?;
-        references.trees.extend(turns.into_iter().map(|turn| turn.draft));
+        references
+            .trees
+            .extend(turns.into_iter().map(|turn| turn.draft));
 
-        let mut sizes = self.sizes_in(references.trees.into_iter().collect()).await?;
+        let mut sizes = self
+            .sizes_in(references.trees.into_iter().collect())
+            .await?;
         for blob in references.blobs {
             if let Entry::Vacant(entry) = sizes.entry(blob) {
                 let size = self.get(entry.key()).await?.len() as i64;
@@ -53,7 +68,10 @@ impl Files {
                 Some(tree) => tree,
                 None => self.load_tree(&digest).await?.into(),
             };
-            sizes.extend(tree.iter().map(|(_, entry)| (entry.hash.clone(), entry.size as i64)));
+            sizes.extend(
+                tree.iter()
+                    .map(|(_, entry)| (entry.hash.clone(), entry.size as i64)),
+            );
         }
         Ok(sizes)
     }

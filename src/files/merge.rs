@@ -59,10 +59,17 @@ impl LineMerge {
         let theirs = Text::new(theirs)?;
 
         let line_end = changed_one(base.line_end, ours.line_end, theirs.line_end);
-        let final_newline = changed_one(base.has_final_newline, ours.has_final_newline, theirs.has_final_newline);
+        let final_newline = changed_one(
+            base.has_final_newline,
+            ours.has_final_newline,
+            theirs.has_final_newline,
+        );
         let mut merge = Self {
             parts: Vec::new(),
-            line_end: line_end.or(ours.line_end).or(theirs.line_end).unwrap_or(b"\n"),
+            line_end: line_end
+                .or(ours.line_end)
+                .or(theirs.line_end)
+                .unwrap_or(b"\n"),
             our_final_newline: final_newline,
             their_final_newline: final_newline,
         };
@@ -70,14 +77,22 @@ impl LineMerge {
         // The library takes only UTF-8 and compares line ends, so it is given a number in place of each line.
         let mut numbers = HashMap::new();
         let numbered = [&base, &ours, &theirs].map(|text| text.numbered(&mut numbers));
-        let outline = TextMerge::from_lines(numbered[0].as_str(), numbered[1].as_str(), numbered[2].as_str());
+        let outline = TextMerge::from_lines(
+            numbered[0].as_str(),
+            numbered[1].as_str(),
+            numbered[2].as_str(),
+        );
 
         for region in outline.regions() {
             merge.add_region(region, &base, &ours, &theirs);
         }
 
         // The side that wins the last line also decides how that ends.
-        if outline.regions().last().is_some_and(MergeRegion::is_conflict) {
+        if outline
+            .regions()
+            .last()
+            .is_some_and(MergeRegion::is_conflict)
+        {
             merge.our_final_newline = ours.has_final_newline;
             merge.their_final_newline = theirs.has_final_newline;
         }
@@ -109,7 +124,9 @@ impl LineMerge {
         let end = marker(&format!(">>>>>>> {their_label}"));
 
         let final_newline = self.our_final_newline || self.their_final_newline;
-        self.render(final_newline, |conflict| [&start[..], &conflict.ours, &middle, &conflict.theirs, &end].concat())
+        self.render(final_newline, |conflict| {
+            [&start[..], &conflict.ours, &middle, &conflict.theirs, &end].concat()
+        })
     }
 
     fn render(&self, final_newline: bool, settle: impl Fn(&LineConflict) -> Vec<u8>) -> Vec<u8> {
@@ -135,32 +152,48 @@ impl LineMerge {
         match region.resolution() {
             MergeResolution::Unchanged => {
                 // Only their ends can differ.
-                let all = base.lines[region.base_range()].iter().zip(our_lines).zip(their_lines);
-                let lines: Vec<_> = all.map(|((base, ours), theirs)| changed_one(*base, *ours, *theirs)).collect();
+                let all = base.lines[region.base_range()]
+                    .iter()
+                    .zip(our_lines)
+                    .zip(their_lines);
+                let lines: Vec<_> = all
+                    .map(|((base, ours), theirs)| changed_one(*base, *ours, *theirs))
+                    .collect();
                 self.parts.push(Part::Agreed(self.join(&lines, convert)));
             }
             MergeResolution::Ours | MergeResolution::Both => {
                 self.parts.push(Part::Agreed(self.join(our_lines, convert)));
             }
-            MergeResolution::Theirs => self.parts.push(Part::Agreed(self.join(their_lines, convert))),
+            MergeResolution::Theirs => self
+                .parts
+                .push(Part::Agreed(self.join(their_lines, convert))),
             _ => self.add_conflict(region.ours_range().start, our_lines, their_lines, convert),
         }
     }
 
     /// The lines that both sides have at its start and at its end are no part of the conflict.
     fn add_conflict(&mut self, start: usize, ours: &[&[u8]], theirs: &[&[u8]], convert: bool) {
-        let same = |(one, other): &(&&[u8], &&[u8])| without_line_end(one) == without_line_end(other);
+        let same =
+            |(one, other): &(&&[u8], &&[u8])| without_line_end(one) == without_line_end(other);
         let leading = ours.iter().zip(theirs).take_while(same).count();
-        let trailing = ours[leading..].iter().rev().zip(theirs[leading..].iter().rev()).take_while(same).count();
+        let trailing = ours[leading..]
+            .iter()
+            .rev()
+            .zip(theirs[leading..].iter().rev())
+            .take_while(same)
+            .count();
 
         let conflict = LineConflict {
             line: start + leading + 1,
             ours: self.join(&ours[leading..ours.len() - trailing], convert),
             theirs: self.join(&theirs[leading..theirs.len() - trailing], convert),
         };
-        self.parts.push(Part::Agreed(self.join(&ours[..leading], convert)));
+        self.parts
+            .push(Part::Agreed(self.join(&ours[..leading], convert)));
         self.parts.push(Part::Conflict(conflict));
-        self.parts.push(Part::Agreed(self.join(&ours[ours.len() - trailing..], convert)));
+        self.parts.push(Part::Agreed(
+            self.join(&ours[ours.len() - trailing..], convert),
+        ));
     }
 
     /// Joins lines so that each has a line end. They keep their own, unless `convert` is set.
@@ -189,16 +222,27 @@ struct Text<'a> {
 
 impl<'a> Text<'a> {
     fn new(bytes: &'a [u8]) -> Option<Self> {
-        let lines: Vec<_> = bytes.split_inclusive(|byte| *byte == b'\n').take(MERGED_LINES + 1).collect();
+        let lines: Vec<_> = bytes
+            .split_inclusive(|byte| *byte == b'\n')
+            .take(MERGED_LINES + 1)
+            .collect();
         if lines.len() > MERGED_LINES || bytes.contains(&0) {
             return None;
         }
 
         let ended = lines.iter().filter(|line| line.ends_with(b"\n")).count();
         let with_return = lines.iter().filter(|line| line.ends_with(b"\r\n")).count();
-        let line_end: &[u8] = if 2 * with_return > ended { b"\r\n" } else { b"\n" };
+        let line_end: &[u8] = if 2 * with_return > ended {
+            b"\r\n"
+        } else {
+            b"\n"
+        };
 
-        Some(Self { has_final_newline: ended == lines.len(), line_end: (ended > 0).then_some(line_end), lines })
+        Some(Self {
+            has_final_newline: ended == lines.len(),
+            line_end: (ended > 0).then_some(line_end),
+            lines,
+        })
     }
 
     /// The text with each line replaced by its number in `numbers`, to which new lines are added.
@@ -206,7 +250,12 @@ impl<'a> Text<'a> {
         let mut text = String::new();
         for line in &self.lines {
             let next = numbers.len();
-            text.push_str(&numbers.entry(without_line_end(line)).or_insert(next).to_string());
+            text.push_str(
+                &numbers
+                    .entry(without_line_end(line))
+                    .or_insert(next)
+                    .to_string(),
+            );
             text.push('\n');
         }
         text
@@ -219,7 +268,9 @@ fn changed_one<T: PartialEq>(base: T, ours: T, theirs: T) -> T {
 }
 
 fn without_line_end(line: &[u8]) -> &[u8] {
-    line.strip_suffix(b"\r\n").or(line.strip_suffix(b"\n")).unwrap_or(line)
+    line.strip_suffix(b"\r\n")
+        .or(line.strip_suffix(b"\n"))
+        .unwrap_or(line)
 }
 
 #[cfg(test)]
@@ -230,21 +281,39 @@ mod tests {
     use crate::fuzz;
 
     fn clean(base: &[u8], ours: &[u8], theirs: &[u8]) -> Vec<u8> {
-        let merged = [merge_lines(base, ours, theirs), merge_lines(base, theirs, ours)];
-        let [Some(Merge::Clean(one_way)), Some(Merge::Clean(other_way))] = merged else { panic!("it conflicts") };
+        let merged = [
+            merge_lines(base, ours, theirs),
+            merge_lines(base, theirs, ours),
+        ];
+        let [Some(Merge::Clean(one_way)), Some(Merge::Clean(other_way))] = merged else {
+            panic!("it conflicts")
+        };
         assert_eq!(one_way, other_way);
         one_way
     }
 
     #[test]
     fn a_side_that_converts_line_ends_conflicts_with_nothing() {
-        assert_eq!(clean(b"a\nb\nc\n", b"A\r\nb\r\nc\r\n", b"a\nb\nC\nd\n"), b"A\r\nb\r\nC\r\nd\r\n");
-        assert_eq!(clean(b"a\r\nb\r\nc\r\n", b"a\nb\nc\n", b"a\r\nB\r\nc\r\n"), b"a\nB\nc\n");
+        assert_eq!(
+            clean(b"a\nb\nc\n", b"A\r\nb\r\nc\r\n", b"a\nb\nC\nd\n"),
+            b"A\r\nb\r\nC\r\nd\r\n"
+        );
+        assert_eq!(
+            clean(b"a\r\nb\r\nc\r\n", b"a\nb\nc\n", b"a\r\nB\r\nc\r\n"),
+            b"a\nB\nc\n"
+        );
     }
 
     #[test]
     fn mixed_line_ends_and_other_encodings_keep_their_bytes() {
-        assert_eq!(clean(b"a\n\xe9\r\nc\r\n", b"A\n\xe9\r\nc\r\n", b"a\n\xe9\r\nC\r\n"), b"A\n\xe9\r\nC\r\n");
+        assert_eq!(
+            clean(
+                b"a\n\xe9\r\nc\r\n",
+                b"A\n\xe9\r\nc\r\n",
+                b"a\n\xe9\r\nC\r\n"
+            ),
+            b"A\n\xe9\r\nC\r\n"
+        );
     }
 
     #[test]
@@ -253,13 +322,21 @@ mod tests {
         assert_eq!(clean(b"a\nb\nc", b"a\nb\nc\n", b"a\nb\nC"), b"a\nb\nC\n");
 
         let merge = LineMerge::new(b"a", b"mine", b"yours\n").unwrap();
-        assert_eq!([merge.preferring_ours(), merge.preferring_theirs()], [&b"mine"[..], b"yours\n"]);
+        assert_eq!(
+            [merge.preferring_ours(), merge.preferring_theirs()],
+            [&b"mine"[..], b"yours\n"]
+        );
     }
 
     #[test]
     fn markers_stand_on_lines_of_their_own_around_only_what_differs() {
-        let Some(Merge::Conflict(marked)) = merge_lines(b"", b"same\nmine", b"same\nyours") else { panic!() };
-        assert_eq!(marked, b"same\n<<<<<<< ours\nmine\n=======\nyours\n>>>>>>> theirs");
+        let Some(Merge::Conflict(marked)) = merge_lines(b"", b"same\nmine", b"same\nyours") else {
+            panic!()
+        };
+        assert_eq!(
+            marked,
+            b"same\n<<<<<<< ours\nmine\n=======\nyours\n>>>>>>> theirs"
+        );
     }
 
     #[test]
@@ -270,8 +347,17 @@ mod tests {
 
     #[test]
     fn the_longest_file_is_merged_even_if_both_sides_reorder_all_of_it() {
-        let ordered = |step: usize| (0..MERGED_LINES).map(|n| format!("{}\n", n * step % 9973)).collect::<String>();
-        let merge = LineMerge::new(ordered(1).as_bytes(), ordered(7).as_bytes(), ordered(11).as_bytes()).unwrap();
+        let ordered = |step: usize| {
+            (0..MERGED_LINES)
+                .map(|n| format!("{}\n", n * step % 9973))
+                .collect::<String>()
+        };
+        let merge = LineMerge::new(
+            ordered(1).as_bytes(),
+            ordered(7).as_bytes(),
+            ordered(11).as_bytes(),
+        )
+        .unwrap();
         assert!(merge.conflicts().next().is_some());
     }
 
@@ -283,9 +369,15 @@ mod tests {
         }
 
         let mut git = std::process::Command::new("git");
-        let output =
-            git.args(["merge-file", "-p", flag, "ours", "base", "theirs"]).current_dir(&folder).output().unwrap();
-        (String::from_utf8(output.stdout).unwrap(), output.status.success())
+        let output = git
+            .args(["merge-file", "-p", flag, "ours", "base", "theirs"])
+            .current_dir(&folder)
+            .output()
+            .unwrap();
+        (
+            String::from_utf8(output.stdout).unwrap(),
+            output.status.success(),
+        )
     }
 
     const SOURCE: &str = include_str!("sendable.rs");
@@ -297,7 +389,9 @@ mod tests {
         let lines: Vec<_> = SOURCE.lines().collect();
         for (number, line) in lines.iter().enumerate() {
             let is_unique = lines.iter().filter(|other| *other == line).count() == 1;
-            let edit = edits.iter().find(|edit| is_unique && edit.0 % lines.len() == number);
+            let edit = edits
+                .iter()
+                .find(|edit| is_unique && edit.0 % lines.len() == number);
             let (_, removed, added) = edit.copied().unwrap_or_default();
 
             text.extend((0..added).map(|n| format!("  const {side}{number} = {n}\n")));

@@ -24,7 +24,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::blob::{BlobError, Blobs};
 use crate::limits;
-use crate::protocol::{Digest, FileChange, Match, Matches, NoRoom, ProjectPath, RULES_FILE, Rules, shorten, to_json};
+use crate::protocol::{
+    Digest, FileChange, Match, Matches, NoRoom, ProjectPath, RULES_FILE, Rules, shorten, to_json,
+};
 
 const CACHED_TREES: usize = 256;
 const CACHED_SCANS: usize = 50_000;
@@ -59,7 +61,13 @@ pub struct Entry {
 
 impl Entry {
     pub fn new(hash: Digest, size: u64) -> Self {
-        Self { hash, size, immutable: false, brotli: None, gzip: None }
+        Self {
+            hash,
+            size,
+            immutable: false,
+            brotli: None,
+            gzip: None,
+        }
     }
 }
 
@@ -80,7 +88,11 @@ impl Files {
     }
 
     pub fn new(blobs: Blobs) -> Self {
-        let served = Arc::new(Cache::with_weighter(64, CACHED_SERVED_BYTES, encoding::BySize));
+        let served = Arc::new(Cache::with_weighter(
+            64,
+            CACHED_SERVED_BYTES,
+            encoding::BySize,
+        ));
         Self {
             blobs,
             trees: Arc::new(Cache::new(CACHED_TREES)),
@@ -91,17 +103,28 @@ impl Files {
     }
 
     pub async fn tree(&self, digest: &Digest) -> Result<Arc<Tree>, BlobError> {
-        self.trees.get_or_insert_async(digest, async { Box::pin(self.load_tree(digest)).await.map(Arc::new) }).await
+        self.trees
+            .get_or_insert_async(digest, async {
+                Box::pin(self.load_tree(digest)).await.map(Arc::new)
+            })
+            .await
     }
 
     async fn load_tree(&self, digest: &Digest) -> Result<Tree, BlobError> {
-        serde_json::from_slice(&self.blobs.get(digest).await?).map_err(|_| BlobError::Damaged(digest.clone()))
+        serde_json::from_slice(&self.blobs.get(digest).await?)
+            .map_err(|_| BlobError::Damaged(digest.clone()))
     }
 
     /// The inner error is what is wrong with them.
     pub async fn rules(&self, tree: &Tree) -> Result<Result<Arc<Rules>, String>, BlobError> {
-        let Some(Entry { hash, .. }) = tree.get(RULES_FILE) else { return Ok(Ok(Arc::default())) };
-        self.rules.get_or_insert_async(hash, async { Ok(Rules::parse(&self.get(hash).await?).map(Arc::new)) }).await
+        let Some(Entry { hash, .. }) = tree.get(RULES_FILE) else {
+            return Ok(Ok(Arc::default()));
+        };
+        self.rules
+            .get_or_insert_async(hash, async {
+                Ok(Rules::parse(&self.get(hash).await?).map(Arc::new))
+            })
+            .await
     }
 
     pub async fn save(&self, tree: &Tree) -> Result<Digest, BlobError> {
@@ -125,7 +148,10 @@ impl Files {
 
     /// None also for a file that is not text.
     pub async fn read_text(&self, tree: &Tree, path: &str) -> Result<Option<String>, BlobError> {
-        Ok(self.read(tree, path).await?.and_then(|bytes| String::from_utf8(bytes.into()).ok()))
+        Ok(self
+            .read(tree, path)
+            .await?
+            .and_then(|bytes| String::from_utf8(bytes.into()).ok()))
     }
 
     /// The lines that hold `wanted`, whatever their case, in the text files that `skip` lets through.
@@ -138,10 +164,20 @@ impl Files {
         let (wanted, mut matches) = (wanted.to_lowercase(), Matches::default());
         let paths: Vec<_> = tree.0.keys().filter(|path| !skip(path)).collect();
         for path in paths {
-            let text = self.read_text(tree, path.as_str()).await?.unwrap_or_default();
-            for (line, text) in (1..).zip(text.lines()).filter(|(_, text)| text.to_lowercase().contains(&wanted)) {
+            let text = self
+                .read_text(tree, path.as_str())
+                .await?
+                .unwrap_or_default();
+            for (line, text) in (1..)
+                .zip(text.lines())
+                .filter(|(_, text)| text.to_lowercase().contains(&wanted))
+            {
                 if matches.items.len() < limits::SEARCH_MATCHES {
-                    matches.items.push(Match { path: path.clone(), line, text: shorten(text.trim(), 200) });
+                    matches.items.push(Match {
+                        path: path.clone(),
+                        line,
+                        text: shorten(text.trim(), 200),
+                    });
                 } else {
                     matches.omitted += 1;
                 }
@@ -151,10 +187,16 @@ impl Files {
     }
 
     /// The bytes are stored before the tree names them.
-    pub async fn write(&self, tree: &mut Tree, path: ProjectPath, bytes: Bytes) -> Result<(), FilesError> {
+    pub async fn write(
+        &self,
+        tree: &mut Tree,
+        path: ProjectPath,
+        bytes: Bytes,
+    ) -> Result<(), FilesError> {
         let size = bytes.len() as u64;
         tree.make_room(&path, size)?;
-        tree.0.insert(path, Entry::new(self.put(bytes).await?, size));
+        tree.0
+            .insert(path, Entry::new(self.put(bytes).await?, size));
         Ok(())
     }
 }
@@ -171,8 +213,11 @@ impl Tree {
     /// The files in a folder, at any depth.
     pub fn under(&self, folder: &str) -> impl Iterator<Item = &ProjectPath> {
         let prefix = format!("{folder}/");
-        let from = self.0.range::<str, _>((Bound::Included(prefix.as_str()), Bound::Unbounded));
-        from.map(|(path, _)| path).take_while(move |path| path.as_str().starts_with(&prefix))
+        let from = self
+            .0
+            .range::<str, _>((Bound::Included(prefix.as_str()), Bound::Unbounded));
+        from.map(|(path, _)| path)
+            .take_while(move |path| path.as_str().starts_with(&prefix))
     }
 
     /// In path order.
@@ -180,9 +225,15 @@ impl Tree {
         let paths: BTreeSet<_> = before.0.keys().chain(self.0.keys()).collect();
         let changes = paths.into_iter().map(|path| {
             let hash = |tree: &Self| tree.get(path.as_str()).map(|entry| entry.hash.clone());
-            FileChange { path: path.clone(), before: hash(before), after: hash(self) }
+            FileChange {
+                path: path.clone(),
+                before: hash(before),
+                after: hash(self),
+            }
         });
-        changes.filter(|change| change.before != change.after).collect()
+        changes
+            .filter(|change| change.before != change.after)
+            .collect()
     }
 
     pub fn retain(&mut self, keep: impl Fn(&ProjectPath) -> bool) {
@@ -192,8 +243,14 @@ impl Tree {
     /// Makes the files that are `chosen` as they are in `other`.
     pub fn restore(&mut self, other: &Self, chosen: impl Fn(&ProjectPath) -> bool) {
         let restored: Vec<_> = other.iter().filter(|(path, _)| chosen(path)).collect();
-        self.retain(|path| !chosen(path) && !restored.iter().any(|(inner, _)| inner.is_within(path)));
-        self.0.extend(restored.into_iter().map(|(path, entry)| (path.clone(), entry.clone())));
+        self.retain(|path| {
+            !chosen(path) && !restored.iter().any(|(inner, _)| inner.is_within(path))
+        });
+        self.0.extend(
+            restored
+                .into_iter()
+                .map(|(path, entry)| (path.clone(), entry.clone())),
+        );
     }
 
     /// Makes one file as it is in `other`. [`Self::check`] says whether the tree is still sound.
@@ -210,12 +267,17 @@ impl Tree {
         {
             return Err(NoRoom::TreeSize);
         }
-        let both = self.0.keys().find(|path| self.under(path.as_str()).next().is_some());
+        let both = self
+            .0
+            .keys()
+            .find(|path| self.under(path.as_str()).next().is_some());
         both.map_or(Ok(()), |path| Err(NoRoom::Clash(path.to_string())))
     }
 
     pub fn mark_immutable(&mut self, chosen: impl Fn(&str) -> bool) {
-        self.0.iter_mut().for_each(|(path, entry)| entry.immutable = chosen(path.as_str()));
+        self.0
+            .iter_mut()
+            .for_each(|(path, entry)| entry.immutable = chosen(path.as_str()));
     }
 
     pub fn remove(&mut self, path: &ProjectPath) {
@@ -234,8 +296,13 @@ impl Tree {
             return Err(NoRoom::TreeSize);
         }
         let path = path.as_str();
-        let parent = path.match_indices('/').map(|(at, _)| &path[..at]).find(|folder| self.0.contains_key(*folder));
-        parent.or(self.under(path).next().map(|_| path)).map_or(Ok(()), |both| Err(NoRoom::Clash(both.to_owned())))
+        let parent = path
+            .match_indices('/')
+            .map(|(at, _)| &path[..at])
+            .find(|folder| self.0.contains_key(*folder));
+        parent
+            .or(self.under(path).next().map(|_| path))
+            .map_or(Ok(()), |both| Err(NoRoom::Clash(both.to_owned())))
     }
 }
 
@@ -249,18 +316,31 @@ mod tests {
         let mut tree = Tree([(ProjectPath::known("src/a.ts"), entry.clone())].into());
         let room = |tree: &Tree, path, size| tree.make_room(&ProjectPath::known(path), size);
         assert_eq!(room(&tree, "src", 1), Err(NoRoom::Clash("src".into())));
-        assert_eq!(room(&tree, "src/a.ts/b", 1), Err(NoRoom::Clash("src/a.ts".into())));
+        assert_eq!(
+            room(&tree, "src/a.ts/b", 1),
+            Err(NoRoom::Clash("src/a.ts".into()))
+        );
         assert_eq!(room(&tree, "sr", limits::FILE_BYTES), Ok(()));
-        assert_eq!(room(&tree, "b", limits::FILE_BYTES + 1), Err(NoRoom::FileSize));
+        assert_eq!(
+            room(&tree, "b", limits::FILE_BYTES + 1),
+            Err(NoRoom::FileSize)
+        );
 
-        tree.0.extend((1..20).map(|n| (ProjectPath::new(&n.to_string()).unwrap(), entry.clone())));
+        tree.0
+            .extend((1..20).map(|n| (ProjectPath::new(&n.to_string()).unwrap(), entry.clone())));
         assert_eq!(room(&tree, "b", 1), Err(NoRoom::TreeSize));
         assert_eq!(room(&tree, "src/a.ts", 1), Ok(()));
     }
 
     #[test]
     fn the_manifest_format_is_stable() {
-        let tree = Tree([(ProjectPath::known("a"), Entry::new(Digest::stored("00".into()), 2))].into());
+        let tree = Tree(
+            [(
+                ProjectPath::known("a"),
+                Entry::new(Digest::stored("00".into()), 2),
+            )]
+            .into(),
+        );
         assert_eq!(to_json(&tree), r#"{"a":{"hash":"00","size":2}}"#);
     }
 }

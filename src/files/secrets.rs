@@ -15,17 +15,24 @@ use crate::redact;
 const HARMLESS_EXTENSIONS: [&str; 4] = ["example", "sample", "template", "pub"];
 /// Of a file that an app cannot do without, and so loses only its keys.
 const SOURCE_EXTENSIONS: [&str; 17] = [
-    "js", "mjs", "cjs", "jsx", "ts", "tsx", "mts", "cts", "vue", "svelte", "astro", "html", "htm", "css", "scss", "md",
-    "mdx",
+    "js", "mjs", "cjs", "jsx", "ts", "tsx", "mts", "cts", "vue", "svelte", "astro", "html", "htm",
+    "css", "scss", "md", "mdx",
 ];
 /// Of a file that is not worth reading for keys.
 const MEDIA_EXTENSIONS: [&str; 16] = [
-    "png", "jpg", "jpeg", "gif", "webp", "avif", "ico", "woff", "woff2", "ttf", "otf", "mp3", "mp4", "webm", "wasm",
-    "glb",
+    "png", "jpg", "jpeg", "gif", "webp", "avif", "ico", "woff", "woff2", "ttf", "otf", "mp3",
+    "mp4", "webm", "wasm", "glb",
 ];
 /// Toolchains put the variables with these prefixes into pages, so nobody keeps a secret in one.
-const PUBLIC_VARIABLES: [&str; 7] =
-    ["VITE_", "NEXT_PUBLIC_", "PUBLIC_", "REACT_APP_", "NUXT_PUBLIC_", "EXPO_PUBLIC_", "GATSBY_"];
+const PUBLIC_VARIABLES: [&str; 7] = [
+    "VITE_",
+    "NEXT_PUBLIC_",
+    "PUBLIC_",
+    "REACT_APP_",
+    "NUXT_PUBLIC_",
+    "EXPO_PUBLIC_",
+    "GATSBY_",
+];
 
 static SECRET_NAME: LazyLock<Regex> = LazyLock::new(|| {
     let names = [
@@ -41,10 +48,13 @@ static SECRET_NAME: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&names.join("|")).expect("it is a pattern")
 });
 static DUMP_HEADER: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?m)^-- (PostgreSQL database|MySQL|MariaDB|phpMyAdmin SQL) [Dd]ump|^COPY .* FROM stdin;")
-        .expect("it is a pattern")
+    Regex::new(
+        r"(?m)^-- (PostgreSQL database|MySQL|MariaDB|phpMyAdmin SQL) [Dd]ump|^COPY .* FROM stdin;",
+    )
+    .expect("it is a pattern")
 });
-static INSERT: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?i)\binsert\s+into\b").expect("it is a pattern"));
+static INSERT: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?i)\binsert\s+into\b").expect("it is a pattern"));
 
 /// How much of a file those who are not trusted with secrets may get.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -76,8 +86,10 @@ impl Files {
 
         let scan = async { Ok::<_, BlobError>(Scan::of(&self.get(hash).await?)) };
         let scan = self.scanned.get_or_insert_async(hash, scan).await?;
-        let is_source = SOURCE_EXTENSIONS.contains(&extension.as_str()) || path.file_name() == "package.json";
-        let holds_rows = scan.is_dump || (extension == "sql" && scan.inserts_rows && !is_migration(path));
+        let is_source =
+            SOURCE_EXTENSIONS.contains(&extension.as_str()) || path.file_name() == "package.json";
+        let holds_rows =
+            scan.is_dump || (extension == "sql" && scan.inserts_rows && !is_migration(path));
 
         Ok(match (is_source, scan.holds_key) {
             (true, true) => Exposure::Masked,
@@ -93,7 +105,11 @@ impl Files {
     }
 
     /// The file as those who are not trusted with secrets get it, if they get it at all.
-    pub async fn screened(&self, path: &ProjectPath, entry: &Entry) -> Result<Option<Entry>, BlobError> {
+    pub async fn screened(
+        &self,
+        path: &ProjectPath,
+        entry: &Entry,
+    ) -> Result<Option<Entry>, BlobError> {
         match self.exposure(path, &entry.hash).await? {
             Exposure::Whole => Ok(Some(entry.clone())),
             Exposure::Withheld => Ok(None),
@@ -102,9 +118,17 @@ impl Files {
     }
 
     /// The text of a file as [`Self::screened`] gives it.
-    pub async fn read_screened(&self, tree: &Tree, path: &str) -> Result<Option<String>, BlobError> {
-        let Some((path, entry)) = tree.0.get_key_value(path) else { return Ok(None) };
-        let Some(entry) = self.screened(path, entry).await? else { return Ok(None) };
+    pub async fn read_screened(
+        &self,
+        tree: &Tree,
+        path: &str,
+    ) -> Result<Option<String>, BlobError> {
+        let Some((path, entry)) = tree.0.get_key_value(path) else {
+            return Ok(None);
+        };
+        let Some(entry) = self.screened(path, entry).await? else {
+            return Ok(None);
+        };
 
         Ok(String::from_utf8(self.get(&entry.hash).await?.into()).ok())
     }
@@ -125,13 +149,19 @@ impl Files {
         let mut screened = self.without_secrets(tree).await?;
         for (path, entry) in &tree.0 {
             if path.file_name().starts_with(".env") && screened.get(path.as_str()).is_none() {
-                screened.0.insert(path.clone(), self.rewritten(entry, public_variables).await?);
+                screened
+                    .0
+                    .insert(path.clone(), self.rewritten(entry, public_variables).await?);
             }
         }
         Ok(screened)
     }
 
-    async fn rewritten(&self, entry: &Entry, rewrite: fn(&str) -> String) -> Result<Entry, BlobError> {
+    async fn rewritten(
+        &self,
+        entry: &Entry,
+        rewrite: fn(&str) -> String,
+    ) -> Result<Entry, BlobError> {
         let text = rewrite(&encoding_rs::UTF_8.decode(&self.get(&entry.hash).await?).0);
         let size = text.len() as u64;
 
@@ -142,14 +172,21 @@ impl Files {
 impl Scan {
     fn of(bytes: &[u8]) -> Self {
         if bytes.starts_with(b"SQLite format 3\0") || bytes.starts_with(b"PGDMP") {
-            return Self { is_dump: true, ..Self::default() };
+            return Self {
+                is_dump: true,
+                ..Self::default()
+            };
         }
 
         let text = encoding_rs::UTF_8.decode(bytes).0;
         let inserts_rows = INSERT.is_match(&text);
         // A dump of the schema alone is source code, and is often a project's first migration.
         let has_rows = inserts_rows || text.contains(" FROM stdin;");
-        Self { holds_key: redact::holds_key(&text), is_dump: has_rows && DUMP_HEADER.is_match(&text), inserts_rows }
+        Self {
+            holds_key: redact::holds_key(&text),
+            is_dump: has_rows && DUMP_HEADER.is_match(&text),
+            inserts_rows,
+        }
     }
 }
 
@@ -157,8 +194,14 @@ impl Scan {
 pub fn is_named_secret(path: &ProjectPath) -> bool {
     let name = path.file_name().to_lowercase();
     // A copy is as secret as its original.
-    let name = ["~", ".bak", ".old", ".orig"].iter().find_map(|end| name.strip_suffix(end)).unwrap_or(&name);
-    let is_harmless = name.split('.').skip(1).any(|part| HARMLESS_EXTENSIONS.contains(&part));
+    let name = ["~", ".bak", ".old", ".orig"]
+        .iter()
+        .find_map(|end| name.strip_suffix(end))
+        .unwrap_or(&name);
+    let is_harmless = name
+        .split('.')
+        .skip(1)
+        .any(|part| HARMLESS_EXTENSIONS.contains(&part));
 
     !is_harmless && SECRET_NAME.is_match(name)
 }
@@ -166,13 +209,26 @@ pub fn is_named_secret(path: &ProjectPath) -> bool {
 /// Migrations and seeds insert rows too, but they are source code.
 fn is_migration(path: &ProjectPath) -> bool {
     let path = path.as_str().to_lowercase();
-    ["migrat", "seed", "schema", "supabase/", "drizzle/", "prisma/", "scripts/"].iter().any(|word| path.contains(word))
+    [
+        "migrat",
+        "seed",
+        "schema",
+        "supabase/",
+        "drizzle/",
+        "prisma/",
+        "scripts/",
+    ]
+    .iter()
+    .any(|word| path.contains(word))
 }
 
 fn public_variables(env_file: &str) -> String {
     let is_public = |line: &&str| {
         let assignment = line.trim_start().trim_start_matches("export ");
-        PUBLIC_VARIABLES.iter().any(|prefix| assignment.starts_with(prefix)) && !redact::holds_key(line)
+        PUBLIC_VARIABLES
+            .iter()
+            .any(|prefix| assignment.starts_with(prefix))
+            && !redact::holds_key(line)
     };
     env_file.split_inclusive('\n').filter(is_public).collect()
 }
@@ -233,7 +289,10 @@ mod tests {
     #[test]
     fn a_key_is_found_however_the_file_was_saved_and_code_about_keys_is_not() {
         let line = format!("OPENAI=sk-proj-{}\r\n", "Ab1".repeat(12));
-        let utf16: Vec<_> = format!("\u{feff}{line}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+        let utf16: Vec<_> = format!("\u{feff}{line}")
+            .encode_utf16()
+            .flat_map(u16::to_le_bytes)
+            .collect();
         assert!(Scan::of(line.as_bytes()).holds_key);
         assert!(Scan::of(&utf16).holds_key);
 
@@ -251,6 +310,9 @@ mod tests {
             "DB_PASSWORD=hunter2\nVITE_REGION=eu\r\nexport NEXT_PUBLIC_A=1\nVITE_KEY=sk-ant-{}\n",
             "Ab1".repeat(12)
         );
-        assert_eq!(public_variables(&file), "VITE_REGION=eu\r\nexport NEXT_PUBLIC_A=1\n");
+        assert_eq!(
+            public_variables(&file),
+            "VITE_REGION=eu\r\nexport NEXT_PUBLIC_A=1\n"
+        );
     }
 }

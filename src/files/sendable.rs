@@ -27,7 +27,10 @@ impl AsRef<[u8]> for Twinned {
 
 impl Drop for Twinned {
     fn drop(&mut self) {
-        TWINS.write().unwrap_or_else(PoisonError::into_inner).remove(&self.0.as_ptr().addr());
+        TWINS
+            .write()
+            .unwrap_or_else(PoisonError::into_inner)
+            .remove(&self.0.as_ptr().addr());
     }
 }
 
@@ -40,10 +43,17 @@ pub(super) async fn twinned(bytes: Bytes) -> Bytes {
     let twin = move || {
         let mut file = tempfile::tempfile()?;
         file.write_all(&own.0)?;
-        TWINS.write().unwrap_or_else(PoisonError::into_inner).insert(own.0.as_ptr().addr(), (own.0.len(), file.into()));
+        TWINS
+            .write()
+            .unwrap_or_else(PoisonError::into_inner)
+            .insert(own.0.as_ptr().addr(), (own.0.len(), file.into()));
         io::Result::Ok(Bytes::from_owner(own))
     };
-    tokio::task::spawn_blocking(twin).await.ok().and_then(Result::ok).unwrap_or(bytes)
+    tokio::task::spawn_blocking(twin)
+        .await
+        .ok()
+        .and_then(Result::ok)
+        .unwrap_or(bytes)
 }
 
 /// A file that holds what `slice` does, and where.
@@ -51,7 +61,10 @@ pub fn twin_of(slice: &[u8]) -> Option<(Arc<File>, u64)> {
     if slice.len() < *WORTH_IT.start() {
         return None;
     }
-    let (twins, address) = (TWINS.read().unwrap_or_else(PoisonError::into_inner), slice.as_ptr().addr());
+    let (twins, address) = (
+        TWINS.read().unwrap_or_else(PoisonError::into_inner),
+        slice.as_ptr().addr(),
+    );
     let (start, (length, file)) = twins.range(..=address).next_back()?;
     (address + slice.len() <= start + length).then(|| (file.clone(), (address - start) as u64))
 }

@@ -15,7 +15,11 @@ pub struct RuleChange {
 
 impl Files {
     /// The rules in force for a site's data, whether or not the site is live.
-    pub async fn site_rules(&self, store: &Store, project: &ProjectId) -> Result<Rules, UpkeepError> {
+    pub async fn site_rules(
+        &self,
+        store: &Store,
+        project: &ProjectId,
+    ) -> Result<Rules, UpkeepError> {
         if let Some(rules) = store.remembered_site_rules(project).await? {
             return Ok(rules);
         }
@@ -58,10 +62,22 @@ impl Files {
             None => in_force.clone(),
         };
 
-        let before = SiteAccess { audience: config.audience(AppKind::Site, project.site_audience), rules: &in_force };
-        let after = SiteAccess { audience: audience.unwrap_or(before.audience), rules: &rules };
+        let before = SiteAccess {
+            audience: config.audience(AppKind::Site, project.site_audience),
+            rules: &in_force,
+        };
+        let after = SiteAccess {
+            audience: audience.unwrap_or(before.audience),
+            rules: &rules,
+        };
         let mut openings = Vec::new();
-        for stored in store.collections(&DataSet { project: project.id.clone(), app: AppKind::Site }).await? {
+        for stored in store
+            .collections(&DataSet {
+                project: project.id.clone(),
+                app: AppKind::Site,
+            })
+            .await?
+        {
             openings.extend(before.openings(&after, &stored.name, stored.documents));
         }
         Ok(RuleChange { rules, openings })
@@ -70,6 +86,10 @@ impl Files {
     /// A data.json with a mistake closes the data while its version is shown, and changes no rule.
     async fn valid_rules(&self, tree: &Digest) -> Result<Option<Rules>, UpkeepError> {
         let tree = self.tree(tree).await?;
-        Ok(self.rules(&tree).await?.ok().map(|rules| Rules::clone(&rules)))
+        Ok(self
+            .rules(&tree)
+            .await?
+            .ok()
+            .map(|rules| Rules::clone(&rules)))
     }
 }

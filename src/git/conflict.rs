@@ -9,7 +9,13 @@ use crate::limits;
 use crate::protocol::{Conflict, ConflictKind, Hunk, ProjectPath, Side, clip};
 
 /// Files that a package manager writes. Pieces of two of them need not make a valid one.
-const LOCK_FILES: [&str; 5] = ["bun.lock", "npm-shrinkwrap.json", "package-lock.json", "pnpm-lock.yaml", "yarn.lock"];
+const LOCK_FILES: [&str; 5] = [
+    "bun.lock",
+    "npm-shrinkwrap.json",
+    "package-lock.json",
+    "pnpm-lock.yaml",
+    "yarn.lock",
+];
 /// How many of one file's conflicting places are shown.
 const SHOWN_HUNKS: usize = 100;
 /// How much of one side is shown at each place.
@@ -26,23 +32,41 @@ pub struct ChangedFile {
 
 impl ChangedFile {
     /// Merges the file by line, which takes a while for a long one. `base` is `None` if both sides added it.
-    pub fn new(path: ProjectPath, base: Option<Bytes>, project: Option<Bytes>, remote: Option<Bytes>) -> Self {
+    pub fn new(
+        path: ProjectPath,
+        base: Option<Bytes>,
+        project: Option<Bytes>,
+        remote: Option<Bytes>,
+    ) -> Self {
         let lines = match (&project, &remote) {
-            (Some(project), Some(remote)) => LineMerge::new(&base.unwrap_or_default(), project, remote),
+            (Some(project), Some(remote)) => {
+                LineMerge::new(&base.unwrap_or_default(), project, remote)
+            }
             _ => None,
         };
-        Self { path, project, remote, lines }
+        Self {
+            path,
+            project,
+            remote,
+            lines,
+        }
     }
 
     /// The merged file, if nothing in it conflicts.
     pub fn merged(&self) -> Option<Bytes> {
-        let lines = self.lines.as_ref().filter(|lines| lines.conflicts().next().is_none())?;
+        let lines = self
+            .lines
+            .as_ref()
+            .filter(|lines| lines.conflicts().next().is_none())?;
         Some(lines.preferring_ours().into())
     }
 
     /// The file with its conflicts decided for `side`, or `None` if that deletes it.
     pub fn keeping(&self, side: Side) -> Option<Bytes> {
-        let lines = self.lines.as_ref().filter(|_| self.kind() == ConflictKind::Lines);
+        let lines = self
+            .lines
+            .as_ref()
+            .filter(|_| self.kind() == ConflictKind::Lines);
         match (lines, side) {
             (Some(lines), Side::Project) => Some(lines.preferring_ours().into()),
             (Some(lines), Side::Remote) => Some(lines.preferring_theirs().into()),
@@ -53,10 +77,17 @@ impl ChangedFile {
 
     /// The number of the first line of `text` that is a conflict marker, unless one of the sides has that line itself.
     pub fn leftover_marker(&self, text: &str) -> Option<usize> {
-        let sides = [&self.project, &self.remote].map(|side| String::from_utf8_lossy(side.as_deref().unwrap_or(b"")));
-        let own: HashSet<_> = sides.iter().flat_map(|side| side.lines()).filter(is_marker).collect();
+        let sides = [&self.project, &self.remote]
+            .map(|side| String::from_utf8_lossy(side.as_deref().unwrap_or(b"")));
+        let own: HashSet<_> = sides
+            .iter()
+            .flat_map(|side| side.lines())
+            .filter(is_marker)
+            .collect();
 
-        let index = text.lines().position(|line| is_marker(&line) && !own.contains(line))?;
+        let index = text
+            .lines()
+            .position(|line| is_marker(&line) && !own.contains(line))?;
         Some(index + 1)
     }
 
@@ -70,11 +101,18 @@ impl ChangedFile {
         }
 
         let places = match &self.lines {
-            Some(lines) => lines.conflicts().map(|place| (place.line, &place.ours[..], &place.theirs[..])).collect(),
+            Some(lines) => lines
+                .conflicts()
+                .map(|place| (place.line, &place.ours[..], &place.theirs[..]))
+                .collect(),
             None => vec![(1, project, remote)],
         };
         for (line, project, remote) in places.iter().take(SHOWN_HUNKS) {
-            let hunk = Hunk { line: *line, project: shown(project), remote: shown(remote) };
+            let hunk = Hunk {
+                line: *line,
+                project: shown(project),
+                remote: shown(remote),
+            };
             if !take(room, hunk.project.len() + hunk.remote.len()) {
                 break;
             }
@@ -89,7 +127,8 @@ impl ChangedFile {
             (None, _) => return conflict,
         };
         let draft = String::from_utf8(draft).ok();
-        conflict.text = draft.filter(|text| text.len() <= limits::SHOWN_FILE_BYTES && take(room, text.len()));
+        conflict.text =
+            draft.filter(|text| text.len() <= limits::SHOWN_FILE_BYTES && take(room, text.len()));
         conflict
     }
 

@@ -27,7 +27,9 @@ pub async fn history(
     let (mut commits, mut before) = (Commits::new()?, Arc::<Tree>::default());
     for version in versions {
         let tree = files.tree(&version.tree).await?;
-        commits.add(files, &version.authored, None, &tree.changes_since(&before)).await?;
+        commits
+            .add(files, &version.authored, None, &tree.changes_since(&before))
+            .await?;
         before = tree;
     }
     commits.store(&repository).await?;
@@ -35,8 +37,14 @@ pub async fn history(
     tokio::fs::write(repository.folder().join("config"), CONFIG).await?;
     for entry in walkdir::WalkDir::new(repository.folder()).sort_by_file_name() {
         let entry = entry.map_err(std::io::Error::from)?;
-        if let (true, Ok(path)) = (entry.file_type().is_file(), entry.path().strip_prefix(repository.folder())) {
-            others.push((format!(".git/{}", path.display()), tokio::fs::read(entry.path()).await?.into()));
+        if let (true, Ok(path)) = (
+            entry.file_type().is_file(),
+            entry.path().strip_prefix(repository.folder()),
+        ) {
+            others.push((
+                format!(".git/{}", path.display()),
+                tokio::fs::read(entry.path()).await?.into(),
+            ));
         }
     }
     let mut last = Tree::clone(&before);

@@ -21,7 +21,10 @@ impl Lineage {
         last_push: Option<LastPush>,
         changes: &[FileChange],
     ) -> Result<Vec<UndoneFile>, BlobError> {
-        let changes: BTreeMap<_, _> = changes.iter().map(|change| (&change.path, change)).collect();
+        let changes: BTreeMap<_, _> = changes
+            .iter()
+            .map(|change| (&change.path, change))
+            .collect();
         let mut undone = BTreeMap::new();
 
         for index in self.missing_pulls(version, last_push) {
@@ -30,8 +33,14 @@ impl Lineage {
                 None => Tree::default().into(),
             };
 
-            for pulled in files.tree(&self.0[index].tree).await?.changes_since(&before) {
-                let Some(pushed) = changes.get(&pulled.path) else { continue };
+            for pulled in files
+                .tree(&self.0[index].tree)
+                .await?
+                .changes_since(&before)
+            {
+                let Some(pushed) = changes.get(&pulled.path) else {
+                    continue;
+                };
                 let branch_lacks_it = pushed.before == pulled.before;
                 let version_has_it = pushed.after == pulled.after;
                 if !branch_lacks_it && !version_has_it {
@@ -39,17 +48,24 @@ impl Lineage {
                 }
             }
         }
-        Ok(undone.into_iter().map(|(path, effect)| UndoneFile { path, effect }).collect())
+        Ok(undone
+            .into_iter()
+            .map(|(path, effect)| UndoneFile { path, effect })
+            .collect())
     }
 
     /// The indexes of the pulls that the branch has, and that `version` did not grow from.
     fn missing_pulls(&self, version: i64, last_push: Option<LastPush>) -> Vec<usize> {
         let in_version = self.ancestors(version);
-        let in_last_push = last_push.map(|push| self.ancestors(push.version)).unwrap_or_default();
+        let in_last_push = last_push
+            .map(|push| self.ancestors(push.version))
+            .unwrap_or_default();
 
         // What the last push went without was given up then, and is not asked about again.
         let is_on_branch = |number: i64| match last_push {
-            Some(push) if !in_last_push.is_empty() => number > push.head || in_last_push.contains(&number),
+            Some(push) if !in_last_push.is_empty() => {
+                number > push.head || in_last_push.contains(&number)
+            }
             _ => true,
         };
 
@@ -71,7 +87,12 @@ impl Lineage {
         let mut ancestors = HashSet::new();
         let mut restored = None;
 
-        for origin in self.0.iter().rev().skip_while(|origin| origin.number != version) {
+        for origin in self
+            .0
+            .iter()
+            .rev()
+            .skip_while(|origin| origin.number != version)
+        {
             if restored.is_some_and(|tree| tree != &origin.tree) {
                 continue;
             }
@@ -97,12 +118,43 @@ mod tests {
 
     #[test]
     fn versions_that_retention_deleted_count_as_pulls() {
-        let origin =
-            |number: i64| VersionOrigin { number, tree: Digest::of(number.to_string()), source: VersionSource::Work };
+        let origin = |number: i64| VersionOrigin {
+            number,
+            tree: Digest::of(number.to_string()),
+            source: VersionSource::Work,
+        };
         let lineage = Lineage(vec![origin(1), origin(7), origin(8)]);
 
-        assert_eq!(lineage.missing_pulls(1, Some(LastPush { version: 8, head: 8 })), [1]);
-        assert_eq!(lineage.missing_pulls(1, Some(LastPush { version: 5, head: 8 })), [1]);
-        assert!(lineage.missing_pulls(7, Some(LastPush { version: 8, head: 8 })).is_empty());
+        assert_eq!(
+            lineage.missing_pulls(
+                1,
+                Some(LastPush {
+                    version: 8,
+                    head: 8
+                })
+            ),
+            [1]
+        );
+        assert_eq!(
+            lineage.missing_pulls(
+                1,
+                Some(LastPush {
+                    version: 5,
+                    head: 8
+                })
+            ),
+            [1]
+        );
+        assert!(
+            lineage
+                .missing_pulls(
+                    7,
+                    Some(LastPush {
+                        version: 8,
+                        head: 8
+                    })
+                )
+                .is_empty()
+        );
     }
 }

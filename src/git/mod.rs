@@ -44,7 +44,9 @@ use crate::protocol::{Conflicts, ProjectPath, Undone};
 pub enum GitError {
     #[error("git cannot be run on this machine: {0}")]
     Unavailable(String),
-    #[error("give the repository's https address with no password in it, such as https://github.com/owner/name.git")]
+    #[error(
+        "give the repository's https address with no password in it, such as https://github.com/owner/name.git"
+    )]
     Url,
     #[error("the repository cannot be used: {0}")]
     Forbidden(Forbidden),
@@ -66,7 +68,9 @@ pub enum GitError {
     Diverged,
     #[error("the project and the branch have both changed {}, so nothing was pulled", listed(.0.files.iter().map(|file| &file.path)))]
     Conflict(Conflicts),
-    #[error("the project or the branch has changed since those conflicts were shown, so nothing was pulled")]
+    #[error(
+        "the project or the branch has changed since those conflicts were shown, so nothing was pulled"
+    )]
     Moved,
     #[error("resolutions need the conflictId that came with their conflicts")]
     NoConflictId,

@@ -9,7 +9,9 @@ use super::GitError;
 use super::conflict::ChangedFile;
 use crate::files::{Files, FilesError, Tree};
 use crate::limits;
-use crate::protocol::{Conflict, ConflictKind, Conflicts, Digest, FileChange, NewPull, ProjectPath, Resolution, Side};
+use crate::protocol::{
+    Conflict, ConflictKind, Conflicts, Digest, FileChange, NewPull, ProjectPath, Resolution, Side,
+};
 
 /// How much text one answer shows, of all conflicts together.
 const SHOWN_CONFLICT_BYTES: usize = 4 << 20;
@@ -77,8 +79,16 @@ struct Merger<'a> {
 
 impl Merger<'_> {
     async fn merge_file(&mut self, change: FileChange) -> Result<(), GitError> {
-        let FileChange { path, before, after } = change;
-        let own = self.sides.project.get(path.as_str()).map(|entry| entry.hash.clone());
+        let FileChange {
+            path,
+            before,
+            after,
+        } = change;
+        let own = self
+            .sides
+            .project
+            .get(path.as_str())
+            .map(|entry| entry.hash.clone());
         if own == before || own == after {
             self.tree.copy_from(self.sides.remote, &path);
             return Ok(());
@@ -88,8 +98,11 @@ impl Merger<'_> {
         let project = self.read(own).await?;
         let remote = self.read(after).await?;
         let file_path = path.clone();
-        let merging = tokio::task::spawn_blocking(move || ChangedFile::new(file_path, base, project, remote));
-        let file = merging.await.map_err(|error| GitError::Failed(error.to_string()))?;
+        let merging =
+            tokio::task::spawn_blocking(move || ChangedFile::new(file_path, base, project, remote));
+        let file = merging
+            .await
+            .map_err(|error| GitError::Failed(error.to_string()))?;
 
         if let Some(merged) = file.merged() {
             self.contents.push((path, merged));
@@ -104,7 +117,10 @@ impl Merger<'_> {
             },
             Some(Resolution::Text(text)) => {
                 if let Some(line) = file.leftover_marker(&text) {
-                    return Err(GitError::Resolution(path, format!("line {line} is still a conflict marker")));
+                    return Err(GitError::Resolution(
+                        path,
+                        format!("line {line} is still a conflict marker"),
+                    ));
                 }
                 self.contents.push((path, text.into()));
             }
@@ -117,20 +133,31 @@ impl Merger<'_> {
         match self.resolution(path) {
             None => {
                 let is_file = self.sides.project.get(path.as_str()).is_some();
-                let kind = if is_file { ConflictKind::FolderOnRemote } else { ConflictKind::FolderInProject };
+                let kind = if is_file {
+                    ConflictKind::FolderOnRemote
+                } else {
+                    ConflictKind::FolderInProject
+                };
                 self.conflicts.push(Conflict::new(path.clone(), kind));
             }
             Some(Resolution::Keep(Side::Project)) => {}
-            Some(Resolution::Keep(Side::Remote)) => self.tree.restore(self.sides.remote, |file| file.is_within(path)),
+            Some(Resolution::Keep(Side::Remote)) => self
+                .tree
+                .restore(self.sides.remote, |file| file.is_within(path)),
             Some(Resolution::Text(_)) => {
-                return Err(GitError::Resolution(path.clone(), "one side has a folder there, so choose a side".into()));
+                return Err(GitError::Resolution(
+                    path.clone(),
+                    "one side has a folder there, so choose a side".into(),
+                ));
             }
         }
         Ok(())
     }
 
     fn resolution(&mut self, path: &ProjectPath) -> Option<Resolution> {
-        self.resolutions.remove(path).or(self.keep.map(Resolution::Keep))
+        self.resolutions
+            .remove(path)
+            .or(self.keep.map(Resolution::Keep))
     }
 
     async fn read(&self, hash: Option<Digest>) -> Result<Option<Bytes>, GitError> {
@@ -145,7 +172,10 @@ impl Merger<'_> {
             return Err(GitError::Resolution(path, "it has no conflict".into()));
         }
         if !self.conflicts.is_empty() {
-            return Err(GitError::Conflict(Conflicts { conflict_id: self.sides.id.clone(), files: self.conflicts }));
+            return Err(GitError::Conflict(Conflicts {
+                conflict_id: self.sides.id.clone(),
+                files: self.conflicts,
+            }));
         }
 
         for (path, content) in self.contents {
@@ -158,7 +188,8 @@ impl Merger<'_> {
 
 /// The paths where one side wrote a file, and the other wrote files in a folder of the same name.
 fn folder_clashes(sides: &Sides<'_>) -> Vec<ProjectPath> {
-    let wrote = |side: &Tree, path: &ProjectPath| side.get(path.as_str()) != sides.base.get(path.as_str());
+    let wrote =
+        |side: &Tree, path: &ProjectPath| side.get(path.as_str()) != sides.base.get(path.as_str());
 
     let mut clashes = Vec::new();
     for (one, other) in [(sides.project, sides.remote), (sides.remote, sides.project)] {

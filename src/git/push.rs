@@ -39,7 +39,11 @@ pub async fn push(
     if let Some(BranchSync { synced, .. }) = parent {
         theirs = Tree::clone(&*files.tree(&synced.tree).await?);
         let listed = repository.list(&synced.commit).await?.into_iter();
-        commits.executable.extend(listed.filter(|file| file.mode == "100755").map(|file| file.path));
+        commits.executable.extend(
+            listed
+                .filter(|file| file.mode == "100755")
+                .map(|file| file.path),
+        );
     }
 
     let mut changes = Vec::new();
@@ -56,17 +60,30 @@ pub async fn push(
     // A new branch takes nothing away from the one that it starts from.
     if let Some(parent) = parent.filter(|_| branch_exists) {
         let commit = parent.synced.commit.clone();
-        let confirmed = request.confirm_undo && request.expected_commit.as_ref().is_none_or(|seen| *seen == commit);
-        let undone = version.lineage.undone_by(files, version.number, parent.last_push, &changes).await?;
+        let confirmed = request.confirm_undo
+            && request
+                .expected_commit
+                .as_ref()
+                .is_none_or(|seen| *seen == commit);
+        let undone = version
+            .lineage
+            .undone_by(files, version.number, parent.last_push, &changes)
+            .await?;
         if !confirmed && !undone.is_empty() {
-            return Err(GitError::Undoes(Undone { version: version.number, commit, files: undone }));
+            return Err(GitError::Undoes(Undone {
+                version: version.number,
+                commit,
+                files: undone,
+            }));
         }
     }
 
     let commit = match parent.map(|parent| parent.synced.commit.as_str()) {
         Some(parent) if changes.is_empty() => parent.to_owned(),
         parent => {
-            commits.add(files, &version.authored, parent, &changes).await?;
+            commits
+                .add(files, &version.authored, parent, &changes)
+                .await?;
             commits.store(&repository).await?
         }
     };
@@ -74,11 +91,28 @@ pub async fn push(
 
     let changed = !changes.is_empty() || !branch_exists;
     if changed {
-        repository.text(&["push", "--quiet", "--", repository.url(), &format!("{commit}:{reference}")]).await?;
+        repository
+            .text(&[
+                "push",
+                "--quiet",
+                "--",
+                repository.url(),
+                &format!("{commit}:{reference}"),
+            ])
+            .await?;
     }
 
-    let synced = Synced { url: remote.url.clone(), branch: remote.branch.clone(), commit, tree };
-    Ok(Sent { synced, changed, left_out })
+    let synced = Synced {
+        url: remote.url.clone(),
+        branch: remote.branch.clone(),
+        commit,
+        tree,
+    };
+    Ok(Sent {
+        synced,
+        changed,
+        left_out,
+    })
 }
 
 /// Fetches the commit that the new one goes on top of. Gives its record, and whether the branch exists.
@@ -91,16 +125,25 @@ async fn find_parent<'a>(
         Ok(tip) => Ok((Some(remote.sync_at(&tip).ok_or(GitError::Diverged)?), true)),
         // A new branch starts from the last commit, if the remote still has that.
         Err(GitError::NoBranch(_)) => match remote.last_sync() {
-            Some(last) if repository.fetch(&last.synced.commit).await.is_ok() => Ok((Some(last), false)),
+            Some(last) if repository.fetch(&last.synced.commit).await.is_ok() => {
+                Ok((Some(last), false))
+            }
             _ => Ok((None, false)),
         },
         Err(error) => Err(error),
     }
 }
 
-async fn is_private(files: &Files, FileChange { path, after, .. }: &FileChange) -> Result<bool, GitError> {
+async fn is_private(
+    files: &Files,
+    FileChange { path, after, .. }: &FileChange,
+) -> Result<bool, GitError> {
     let Some(hash) = after else { return Ok(false) };
     // What a pull would drop must not be pushed, or that pull would take it for deleted.
     let dropped = path.as_str().split('/').any(Intake::is_dropped);
-    Ok(dropped || files.is_secret(path, hash).await.map_err(FilesError::from)?)
+    Ok(dropped
+        || files
+            .is_secret(path, hash)
+            .await
+            .map_err(FilesError::from)?)
 }

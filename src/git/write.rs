@@ -26,7 +26,11 @@ pub struct Commits {
 
 impl Commits {
     pub fn new() -> Result<Self, GitError> {
-        Ok(Self { stream: BufWriter::new(tempfile::tempfile()?.into()), bytes: 0, executable: HashSet::new() })
+        Ok(Self {
+            stream: BufWriter::new(tempfile::tempfile()?.into()),
+            bytes: 0,
+            executable: HashSet::new(),
+        })
     }
 
     /// `parent` is for the first alone.
@@ -39,10 +43,23 @@ impl Commits {
     ) -> Result<(), GitError> {
         let email = email.replace(|c: char| c.is_control() || "<>".contains(c), "");
         let name = email.split('@').next().unwrap_or_default();
-        self.write(format!("commit refs/heads/main\ncommitter {name} <{email}> {} +0000\n", at / 1000)).await?;
-        self.data(format!("{}\n", message.replace('\0', "").trim()).as_bytes()).await?;
-        self.write(parent.map(|parent| format!("from {parent}\n")).unwrap_or_default()).await?;
-        let mut changes: Vec<_> = changes.iter().filter(|change| !is_gits_own(change.path.as_str())).collect();
+        self.write(format!(
+            "commit refs/heads/main\ncommitter {name} <{email}> {} +0000\n",
+            at / 1000
+        ))
+        .await?;
+        self.data(format!("{}\n", message.replace('\0', "").trim()).as_bytes())
+            .await?;
+        self.write(
+            parent
+                .map(|parent| format!("from {parent}\n"))
+                .unwrap_or_default(),
+        )
+        .await?;
+        let mut changes: Vec<_> = changes
+            .iter()
+            .filter(|change| !is_gits_own(change.path.as_str()))
+            .collect();
         // A file may be taking a folder's place.
         changes.sort_by_key(|change| change.after.is_some());
         for FileChange { path, after, .. } in changes {
@@ -52,7 +69,11 @@ impl Commits {
                 self.write(format!("D {quoted}\n")).await?;
                 continue;
             };
-            let mode = if self.executable.contains(path.as_str()) { 755 } else { 644 };
+            let mode = if self.executable.contains(path.as_str()) {
+                755
+            } else {
+                644
+            };
             self.write(format!("M {mode} inline {quoted}\n")).await?;
             self.data(&files.get(hash).await?).await?;
         }
@@ -63,7 +84,13 @@ impl Commits {
     pub async fn store(mut self, repository: &Repository<'_>) -> Result<String, GitError> {
         self.stream.flush().await?;
         self.stream.rewind().await?;
-        repository.run(&["fast-import", "--quiet"], self.stream.into_inner().into_std().await.into(), 1024).await?;
+        repository
+            .run(
+                &["fast-import", "--quiet"],
+                self.stream.into_inner().into_std().await.into(),
+                1024,
+            )
+            .await?;
         repository.text(&["rev-parse", "refs/heads/main"]).await
     }
 
@@ -84,6 +111,9 @@ impl Commits {
 
 /// On a Mac or on Windows, such a file would land among the repository's own.
 pub fn is_gits_own(path: &str) -> bool {
-    path.split('/')
-        .any(|name| [".git", "git~1"].iter().any(|own| name.trim_end_matches(['.', ' ']).eq_ignore_ascii_case(own)))
+    path.split('/').any(|name| {
+        [".git", "git~1"]
+            .iter()
+            .any(|own| name.trim_end_matches(['.', ' ']).eq_ignore_ascii_case(own))
+    })
 }

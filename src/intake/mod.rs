@@ -16,8 +16,16 @@ use crate::protocol::{NoRoom, PathError, ProjectPath, title};
 /// It is added to the export of an app that uses the data API.
 pub const DATA_NOTICE: &str = "NEEDS-DATA-API.md";
 /// Names that belong to a tool or an operating system, in any case.
-const DROPPED: [&str; 8] =
-    [DATA_NOTICE, ".git", "node_modules", ".next", "__macosx", ".ds_store", "icon\r", "thumbs.db"];
+const DROPPED: [&str; 8] = [
+    DATA_NOTICE,
+    ".git",
+    "node_modules",
+    ".next",
+    "__macosx",
+    ".ds_store",
+    "icon\r",
+    "thumbs.db",
+];
 const NAMED_LINKS: usize = 5;
 
 #[derive(Debug, thiserror::Error)]
@@ -65,7 +73,10 @@ pub struct Imported {
 
 impl Intake {
     pub fn is_dropped(name: &str) -> bool {
-        DROPPED.iter().any(|dropped| name.eq_ignore_ascii_case(dropped)) || name.starts_with("._")
+        DROPPED
+            .iter()
+            .any(|dropped| name.eq_ignore_ascii_case(dropped))
+            || name.starts_with("._")
     }
 
     /// Counts an entry of any kind. Gives its path, unless it is dropped.
@@ -74,13 +85,20 @@ impl Intake {
         if self.entries > limits::IMPORT_ENTRIES {
             return Err(IntakeError::Bulk);
         }
-        let names: Vec<_> = name.split('/').filter(|name| !matches!(*name, "" | ".")).collect();
+        let names: Vec<_> = name
+            .split('/')
+            .filter(|name| !matches!(*name, "" | "."))
+            .collect();
         if is_absolute(name) || names.contains(&"..") {
             return Err(IntakeError::Outside(name.to_owned()));
         }
         match names.iter().find(|name| Self::is_dropped(name)) {
             Some(name) => {
-                self.dropped.insert(if name.starts_with("._") { "._*".to_owned() } else { name.trim_end().to_owned() });
+                self.dropped.insert(if name.starts_with("._") {
+                    "._*".to_owned()
+                } else {
+                    name.trim_end().to_owned()
+                });
                 Ok(None)
             }
             None => Ok(Some(names.join("/"))),
@@ -94,7 +112,11 @@ impl Intake {
         }
         self.admitted = (self.admitted.0 + 1, self.admitted.1 + size);
         let fits = self.admitted.0 <= limits::TREE_FILES && self.admitted.1 <= limits::TREE_BYTES;
-        if fits { Ok(()) } else { Err(IntakeError::TreeSize) }
+        if fits {
+            Ok(())
+        } else {
+            Err(IntakeError::TreeSize)
+        }
     }
 
     pub fn add(&mut self, path: String, bytes: Bytes) {
@@ -110,25 +132,36 @@ impl Intake {
         if path.len().max(target.len()) > 2 * limits::PATH_BYTES {
             return Err(IntakeError::Path(path, PathError::TooLong));
         }
-        self.admit(&path, 0).map(|()| self.links.push((path, target.to_owned())))
+        self.admit(&path, 0)
+            .map(|()| self.links.push((path, target.to_owned())))
     }
 
     /// A repository's paths must stay as they are, to be pushed again. An archive's lose their wrapping folders, and macOS's
     /// way of spelling accents.
     pub fn finish(self, archive: bool) -> Result<Imported, IntakeError> {
         let first = self.files.keys().next().ok_or(IntakeError::Empty)?;
-        let wraps = |end: &usize| self.files.keys().all(|path| path.starts_with(&first[..*end]));
+        let wraps = |end: &usize| {
+            self.files
+                .keys()
+                .all(|path| path.starts_with(&first[..*end]))
+        };
         let ends = first.match_indices('/').map(|(at, _)| at + 1);
-        let wrapping = first[..ends.take_while(|end| archive && wraps(end)).last().unwrap_or(0)].to_owned();
+        let wrapping = first[..ends
+            .take_while(|end| archive && wraps(end))
+            .last()
+            .unwrap_or(0)]
+            .to_owned();
 
         let mut links = Vec::new();
         for (path, target) in &self.links {
             let inner = path.strip_prefix(&wrapping).unwrap_or(path);
-            let depth = target.split('/').try_fold(inner.matches('/').count(), |depth, name| match name {
-                ".." => depth.checked_sub(1),
-                "" | "." => Some(depth),
-                _ => Some(depth + 1),
-            });
+            let depth = target
+                .split('/')
+                .try_fold(inner.matches('/').count(), |depth, name| match name {
+                    ".." => depth.checked_sub(1),
+                    "" | "." => Some(depth),
+                    _ => Some(depth + 1),
+                });
             if is_absolute(target) || depth.is_none() {
                 return Err(IntakeError::Outside(format!("the link {path}")));
             }
@@ -136,20 +169,42 @@ impl Intake {
         }
         let mut notes = Vec::new();
         if !self.dropped.is_empty() {
-            notes.push(format!("Left out: {}.", Vec::from_iter(self.dropped).join(", ")));
+            notes.push(format!(
+                "Left out: {}.",
+                Vec::from_iter(self.dropped).join(", ")
+            ));
         }
         if !links.is_empty() {
             let more = links.split_off(links.len().min(NAMED_LINKS)).len();
-            let more = if more > 0 { format!(" and {more} more") } else { String::new() };
-            notes.push(format!("Links and submodules are left out: {}{more}.", links.join(", ")));
+            let more = if more > 0 {
+                format!(" and {more} more")
+            } else {
+                String::new()
+            };
+            notes.push(format!(
+                "Links and submodules are left out: {}{more}.",
+                links.join(", ")
+            ));
         }
         let checked = self.files.into_iter().map(|(path, bytes)| {
             let inner = &path[wrapping.len()..];
-            let checked = ProjectPath::new(&if archive { inner.nfc().collect() } else { inner.to_owned() });
-            checked.map(|checked| (checked, bytes)).map_err(|error| IntakeError::Path(path, error))
+            let checked = ProjectPath::new(&if archive {
+                inner.nfc().collect()
+            } else {
+                inner.to_owned()
+            });
+            checked
+                .map(|checked| (checked, bytes))
+                .map_err(|error| IntakeError::Path(path, error))
         });
         let files = checked.collect::<Result<_, _>>()?;
-        Ok(Imported { files, folder: wrapping.split_once('/').map(|(folder, _)| folder.nfc().collect()), notes })
+        Ok(Imported {
+            files,
+            folder: wrapping
+                .split_once('/')
+                .map(|(folder, _)| folder.nfc().collect()),
+            notes,
+        })
     }
 }
 

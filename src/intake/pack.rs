@@ -8,10 +8,16 @@ use zip::result::ZipResult;
 use zip::write::SimpleFileOptions;
 
 /// It blocks.
-pub fn pack(folder: &str, entries: impl IntoIterator<Item = (impl std::fmt::Display, Bytes)>) -> ZipResult<Vec<u8>> {
+pub fn pack(
+    folder: &str,
+    entries: impl IntoIterator<Item = (impl std::fmt::Display, Bytes)>,
+) -> ZipResult<Vec<u8>> {
     let mut zip = ZipWriter::new(Cursor::new(Vec::new()));
     for (path, bytes) in entries {
-        zip.start_file(format!("{folder}/{path}"), SimpleFileOptions::default().unix_permissions(0o644))?;
+        zip.start_file(
+            format!("{folder}/{path}"),
+            SimpleFileOptions::default().unix_permissions(0o644),
+        )?;
         zip.write_all(&bytes)?;
     }
     Ok(zip.finish()?.into_inner())

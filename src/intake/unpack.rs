@@ -26,7 +26,10 @@ pub fn unpack(archive: &[u8]) -> Result<Imported, IntakeError> {
 
 /// The directory is judged whole before anything is inflated.
 fn read_zip(archive: &[u8], intake: &mut Intake) -> Result<(), IntakeError> {
-    let (mut zip, mut wanted) = (ZipArchive::new(Cursor::new(archive)).map_err(damaged)?, Vec::new());
+    let (mut zip, mut wanted) = (
+        ZipArchive::new(Cursor::new(archive)).map_err(damaged)?,
+        Vec::new(),
+    );
     for index in 0..zip.len() {
         let entry = zip.by_index_raw(index).map_err(damaged)?;
         // macOS writes UTF-8 without saying so, and Windows PowerShell writes backslashes.
@@ -43,7 +46,11 @@ fn read_zip(archive: &[u8], intake: &mut Intake) -> Result<(), IntakeError> {
         let entry = zip.by_index(index).map_err(damaged)?;
         let (is_link, size) = (entry.is_symlink(), entry.size());
         let bytes = read(entry, size)?;
-        if is_link { intake.skip(path, &String::from_utf8_lossy(&bytes))? } else { intake.add(path, bytes) }
+        if is_link {
+            intake.skip(path, &String::from_utf8_lossy(&bytes))?
+        } else {
+            intake.add(path, bytes)
+        }
     }
     Ok(())
 }
@@ -55,7 +62,8 @@ fn read_tar(archive: &[u8], intake: &mut Intake) -> Result<(), IntakeError> {
         let entry = entry.map_err(damaged)?;
         let (kind, size) = (entry.header().entry_type(), entry.size());
         let name = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
-        let target = String::from_utf8_lossy(&entry.link_name_bytes().unwrap_or_default()).into_owned();
+        let target =
+            String::from_utf8_lossy(&entry.link_name_bytes().unwrap_or_default()).into_owned();
         let path = intake.meet(&name)?;
         if let (Some(path), true) = (&path, kind.is_file()) {
             intake.admit(path, size)?;
@@ -67,8 +75,13 @@ fn read_tar(archive: &[u8], intake: &mut Intake) -> Result<(), IntakeError> {
         match (path, kind) {
             (None, _) | (_, EntryType::Directory | EntryType::XGlobalHeader) => {}
             (Some(path), EntryType::Regular) => intake.add(path, read(entry, size)?),
-            (Some(path), EntryType::Link) => match intake.meet(&target)?.and_then(|same| intake.get(&same).cloned()) {
-                Some(bytes) => intake.admit(&path, bytes.len() as u64).map(|()| intake.add(path, bytes))?,
+            (Some(path), EntryType::Link) => match intake
+                .meet(&target)?
+                .and_then(|same| intake.get(&same).cloned())
+            {
+                Some(bytes) => intake
+                    .admit(&path, bytes.len() as u64)
+                    .map(|()| intake.add(path, bytes))?,
                 None => intake.skip(path, "")?,
             },
             (Some(path), _) => intake.skip(path, &target)?,
@@ -76,7 +89,9 @@ fn read_tar(archive: &[u8], intake: &mut Intake) -> Result<(), IntakeError> {
     }
     // The checksum comes last.
     room.set(limits::FILE_BYTES);
-    std::io::copy(&mut tar.into_inner(), &mut std::io::sink()).map(drop).map_err(damaged)
+    std::io::copy(&mut tar.into_inner(), &mut std::io::sink())
+        .map(drop)
+        .map_err(damaged)
 }
 
 /// The tar reader would hold a name of any length in memory, so it gets only what the entry at hand accounts for.
@@ -85,15 +100,22 @@ struct Rationed<'a, R>(R, &'a std::cell::Cell<u64>);
 impl<R: Read> Read for Rationed<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> std::io::Result<usize> {
         let count = self.0.read(buffer)?;
-        self.1
-            .set(self.1.get().checked_sub(count as u64).ok_or(std::io::Error::other("an entry's header is too long"))?);
+        self.1.set(
+            self.1
+                .get()
+                .checked_sub(count as u64)
+                .ok_or(std::io::Error::other("an entry's header is too long"))?,
+        );
         Ok(count)
     }
 }
 
 fn read(entry: impl Read, size: u64) -> Result<Bytes, IntakeError> {
     let mut bytes = Vec::new();
-    entry.take(size + 1).read_to_end(&mut bytes).map_err(damaged)?;
+    entry
+        .take(size + 1)
+        .read_to_end(&mut bytes)
+        .map_err(damaged)?;
     let whole = bytes.len() as u64 == size;
     whole
         .then(|| bytes.into())

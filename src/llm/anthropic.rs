@@ -2,7 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::{Block, Decoder, Delta, LlmError, Request, Role, arguments_object, parse_event, text_of};
+use super::{
+    Block, Decoder, Delta, LlmError, Request, Role, arguments_object, parse_event, text_of,
+};
 use crate::protocol::{Finish, ModelSettings};
 
 pub fn encode(settings: &ModelSettings, request: &Request) -> Value {
@@ -18,17 +20,21 @@ pub fn encode(settings: &ModelSettings, request: &Request) -> Value {
     // The instructions are the same for a project's runs, the opening for a run's turns, and each turn extends the last.
     let mark = || json!({"type": "ephemeral"});
     let count = messages.len();
-    for (_, (_, content)) in
-        messages.iter_mut().enumerate().filter(|(at, (role, _))| *role == Role::User && [0, count - 1].contains(at))
+    for (_, (_, content)) in messages
+        .iter_mut()
+        .enumerate()
+        .filter(|(at, (role, _))| *role == Role::User && [0, count - 1].contains(at))
     {
-        content.last_mut().into_iter().for_each(|block| block["cache_control"] = mark());
+        content
+            .last_mut()
+            .into_iter()
+            .for_each(|block| block["cache_control"] = mark());
     }
     let messages: Vec<_> = messages
         .into_iter()
         .map(|(role, content)| json!({"role": if role == Role::User { "user" } else { "assistant" }, "content": content}))
         .collect();
-    let mut body =
-        json!({"model": settings.name, "max_tokens": request.output_tokens, "stream": true, "messages": messages});
+    let mut body = json!({"model": settings.name, "max_tokens": request.output_tokens, "stream": true, "messages": messages});
     if !request.system.is_empty() {
         body["system"] = json!([{"type": "text", "text": request.system, "cache_control": mark()}]);
     }
@@ -50,7 +56,11 @@ fn encode_block(block: &Block) -> Option<Value> {
         Block::Thinking { text, signature } => {
             json!({"type": "thinking", "thinking": text, "signature": signature.as_ref()?})
         }
-        Block::ToolCall { id, name, arguments } => {
+        Block::ToolCall {
+            id,
+            name,
+            arguments,
+        } => {
             json!({"type": "tool_use", "id": id, "name": name, "input": arguments_object(arguments)})
         }
         Block::ToolResult { id, text, failed } => {
@@ -81,7 +91,9 @@ impl Decoder for Stream {
             "content_block_delta" => self.extend_block(&event["delta"], deltas),
             "content_block_stop" => {
                 let input = std::mem::take(&mut self.opaque_input);
-                if let (Some(Block::Opaque { value }), false) = (self.blocks.last_mut(), input.is_empty()) {
+                if let (Some(Block::Opaque { value }), false) =
+                    (self.blocks.last_mut(), input.is_empty())
+                {
                     value["input"] = arguments_object(&input);
                 }
             }
@@ -113,8 +125,13 @@ impl Decoder for Stream {
 impl Stream {
     fn start_block(&mut self, start: &Value, deltas: &mut Vec<Delta>) {
         self.blocks.push(match text_of(&start["type"]) {
-            "text" => Block::Text { text: String::new() },
-            "thinking" => Block::Thinking { text: String::new(), signature: None },
+            "text" => Block::Text {
+                text: String::new(),
+            },
+            "thinking" => Block::Thinking {
+                text: String::new(),
+                signature: None,
+            },
             "tool_use" => {
                 self.tool_calls += 1;
                 Block::ToolCall {
@@ -123,7 +140,11 @@ impl Stream {
                     arguments: String::new(),
                 }
             }
-            _ if start.is_object() => return self.blocks.push(Block::Opaque { value: start.clone() }),
+            _ if start.is_object() => {
+                return self.blocks.push(Block::Opaque {
+                    value: start.clone(),
+                });
+            }
             _ => return,
         });
         self.extend_block(start, deltas);
@@ -144,19 +165,28 @@ impl Stream {
                     grow(signature.get_or_insert_default(), "signature");
                 }
             }
-            Some(Block::ToolCall { name, arguments, .. }) => {
+            Some(Block::ToolCall {
+                name, arguments, ..
+            }) => {
                 let call = self.tool_calls - 1;
-                deltas.extend(grow(arguments, "partial_json").map(|text| Delta::ToolArguments {
-                    call,
-                    name: name.clone(),
-                    text,
-                }));
+                deltas.extend(
+                    grow(arguments, "partial_json").map(|text| Delta::ToolArguments {
+                        call,
+                        name: name.clone(),
+                        text,
+                    }),
+                );
             }
             Some(Block::Opaque { .. }) if delta["type"] == "input_json_delta" => {
                 drop(grow(&mut self.opaque_input, "partial_json"))
             }
             Some(Block::Opaque { value }) => {
-                for (field, more) in delta.as_object().into_iter().flatten().filter(|(field, _)| *field != "type") {
+                for (field, more) in delta
+                    .as_object()
+                    .into_iter()
+                    .flatten()
+                    .filter(|(field, _)| *field != "type")
+                {
                     value[field] = more.clone();
                 }
             }

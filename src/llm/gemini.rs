@@ -6,14 +6,22 @@ use std::collections::HashMap;
 
 use serde_json::{Value, json};
 
-use super::{Block, Decoder, Delta, LlmError, Request, Role, arguments_object, parse_event, text_of};
+use super::{
+    Block, Decoder, Delta, LlmError, Request, Role, arguments_object, parse_event, text_of,
+};
 use crate::protocol::{CallId, Finish, ModelSettings};
 
 /// Marks an id that we gave a call, and that the provider does not know.
 const OUR_ID: &str = "unnamed_";
 
 pub fn path(settings: &ModelSettings, method: &str) -> String {
-    format!("v1beta/models/{}:{method}", settings.name.trim_start_matches("models/").replace(['/', '?', '#'], ""))
+    format!(
+        "v1beta/models/{}:{method}",
+        settings
+            .name
+            .trim_start_matches("models/")
+            .replace(['/', '?', '#'], "")
+    )
 }
 
 pub fn encode(settings: &ModelSettings, request: &Request) -> Value {
@@ -60,10 +68,13 @@ fn encode_parts<'a>(blocks: &'a [Block], names: &mut HashMap<&'a str, &'a str>) 
         match block {
             Block::Text { text } => parts.push(json!({"text": text})),
             Block::Thinking { text, .. } => parts.push(json!({"text": text, "thought": true})),
-            Block::Image(image) => {
-                parts.push(json!({"inlineData": {"mimeType": image.media_type, "data": image.base64}}))
-            }
-            Block::ToolCall { id, name, arguments } => {
+            Block::Image(image) => parts
+                .push(json!({"inlineData": {"mimeType": image.media_type, "data": image.base64}})),
+            Block::ToolCall {
+                id,
+                name,
+                arguments,
+            } => {
                 names.insert(id, name);
                 parts.push(
                     json!({"functionCall": with_id(json!({"name": name, "args": arguments_object(arguments)}), id)}),
@@ -81,7 +92,9 @@ fn encode_parts<'a>(blocks: &'a [Block], names: &mut HashMap<&'a str, &'a str>) 
             }
         }
     }
-    parts.retain(|part| part["thoughtSignature"].is_string() || part["thought"] != true && part["text"] != "");
+    parts.retain(|part| {
+        part["thoughtSignature"].is_string() || part["thought"] != true && part["text"] != ""
+    });
     parts
 }
 
@@ -100,7 +113,11 @@ impl Decoder for Stream {
             return Err(LlmError::of_event(&chunk));
         }
         let candidate = &chunk["candidates"][0];
-        for part in candidate["content"]["parts"].as_array().into_iter().flatten() {
+        for part in candidate["content"]["parts"]
+            .as_array()
+            .into_iter()
+            .flatten()
+        {
             self.take(part, deltas);
         }
         self.finish = self.finish.or(match text_of(&candidate["finishReason"]) {
@@ -108,7 +125,9 @@ impl Decoder for Stream {
             "STOP" if self.calls > 0 => Some(Finish::Tools),
             "STOP" => Some(Finish::Stop),
             "MAX_TOKENS" | "CONTINUATION" => Some(Finish::Length),
-            "SAFETY" | "RECITATION" | "LANGUAGE" | "BLOCKLIST" | "PROHIBITED_CONTENT" | "SPII" => Some(Finish::Refusal),
+            "SAFETY" | "RECITATION" | "LANGUAGE" | "BLOCKLIST" | "PROHIBITED_CONTENT" | "SPII" => {
+                Some(Finish::Refusal)
+            }
             // The others, such as MALFORMED_FUNCTION_CALL, are slips that another attempt may not make.
             _ => None,
         });
@@ -126,30 +145,57 @@ impl Decoder for Stream {
 
 impl Stream {
     fn take(&mut self, part: &Value, deltas: &mut Vec<Delta>) {
-        let (text, call, signature) =
-            (text_of(&part["text"]).to_owned(), &part["functionCall"], &part["thoughtSignature"]);
+        let (text, call, signature) = (
+            text_of(&part["text"]).to_owned(),
+            &part["functionCall"],
+            &part["thoughtSignature"],
+        );
         let thought = part["thought"] == true;
         if call.is_object() {
             let name = text_of(&call["name"]).to_owned();
-            let arguments = if call["args"].is_object() { call["args"].to_string() } else { "{}".to_owned() };
-            let id = call["id"].as_str().map_or_else(|| format!("{OUR_ID}{}", CallId::generate()), str::to_owned);
-            deltas.push(Delta::ToolArguments { call: self.calls, name: name.clone(), text: arguments.clone() });
-            self.blocks.push(Block::ToolCall { id, name, arguments });
+            let arguments = if call["args"].is_object() {
+                call["args"].to_string()
+            } else {
+                "{}".to_owned()
+            };
+            let id = call["id"]
+                .as_str()
+                .map_or_else(|| format!("{OUR_ID}{}", CallId::generate()), str::to_owned);
+            deltas.push(Delta::ToolArguments {
+                call: self.calls,
+                name: name.clone(),
+                text: arguments.clone(),
+            });
+            self.blocks.push(Block::ToolCall {
+                id,
+                name,
+                arguments,
+            });
             self.calls += 1;
         } else {
-            deltas.extend(
-                (!text.is_empty())
-                    .then(|| if thought { Delta::Thinking(text.clone()) } else { Delta::Text(text.clone()) }),
-            );
-            match (self.blocks.last_mut().filter(|_| signature.is_null()), thought) {
-                (Some(Block::Text { text: whole }), false) | (Some(Block::Thinking { text: whole, .. }), true) => {
-                    whole.push_str(&text)
+            deltas.extend((!text.is_empty()).then(|| {
+                if thought {
+                    Delta::Thinking(text.clone())
+                } else {
+                    Delta::Text(text.clone())
                 }
+            }));
+            match (
+                self.blocks.last_mut().filter(|_| signature.is_null()),
+                thought,
+            ) {
+                (Some(Block::Text { text: whole }), false)
+                | (Some(Block::Thinking { text: whole, .. }), true) => whole.push_str(&text),
                 (_, false) => self.blocks.push(Block::Text { text }),
-                (_, true) => self.blocks.push(Block::Thinking { text, signature: None }),
+                (_, true) => self.blocks.push(Block::Thinking {
+                    text,
+                    signature: None,
+                }),
             }
         }
         self.blocks
-            .extend(signature.is_string().then(|| Block::Opaque { value: json!({"thoughtSignature": signature}) }));
+            .extend(signature.is_string().then(|| Block::Opaque {
+                value: json!({"thoughtSignature": signature}),
+            }));
     }
 }

@@ -116,21 +116,34 @@ trait Decoder: Send {
 
 impl Request {
     pub fn has_image(&self) -> bool {
-        self.messages.iter().flat_map(|message| &message.blocks).any(|block| matches!(block, Block::Image(_)))
+        self.messages
+            .iter()
+            .flat_map(|message| &message.blocks)
+            .any(|block| matches!(block, Block::Image(_)))
     }
 
     /// No token is shorter than a byte, and no provider wraps a block or its tools in more than is added here.
     pub fn most_tokens(&self) -> i64 {
         let blocks = self.messages.iter().flat_map(|message| &message.blocks);
-        let more = blocks.map(|block| if let Block::Opaque { value } = block { value.to_string().len() } else { 40 });
+        let more = blocks.map(|block| {
+            if let Block::Opaque { value } = block {
+                value.to_string().len()
+            } else {
+                40
+            }
+        });
         (self.size() + more.sum::<usize>() + if self.tools.is_empty() { 0 } else { 1000 }) as i64
     }
 
     /// Roughly, in bytes.
     pub fn size(&self) -> usize {
-        let tools =
-            self.tools.iter().map(|tool| tool.name.len() + tool.description.len() + tool.schema.to_string().len());
-        self.system.len() + tools.sum::<usize>() + self.messages.iter().map(Message::size).sum::<usize>()
+        let tools = self
+            .tools
+            .iter()
+            .map(|tool| tool.name.len() + tool.description.len() + tool.schema.to_string().len());
+        self.system.len()
+            + tools.sum::<usize>()
+            + self.messages.iter().map(Message::size).sum::<usize>()
     }
 }
 
@@ -140,7 +153,10 @@ impl Message {
     }
 
     pub fn text(role: Role, text: impl Into<String>) -> Self {
-        Self { role, blocks: vec![Block::Text { text: text.into() }] }
+        Self {
+            role,
+            blocks: vec![Block::Text { text: text.into() }],
+        }
     }
 }
 
@@ -148,7 +164,9 @@ impl Block {
     /// Roughly what it takes of a prompt, in bytes.
     pub fn size(&self) -> usize {
         match self {
-            Self::Text { text } | Self::Thinking { text, .. } | Self::ToolResult { text, .. } => text.len(),
+            Self::Text { text } | Self::Thinking { text, .. } | Self::ToolResult { text, .. } => {
+                text.len()
+            }
             Self::ToolCall { arguments, .. } => arguments.len(),
             Self::Image(image) => image.tokens * 3,
             Self::Opaque { .. } => 0,
@@ -158,7 +176,10 @@ impl Block {
 
 /// Providers demand an object of a call that is sent back to them, also of one that was cut off.
 fn arguments_object(arguments: &str) -> Value {
-    serde_json::from_str(arguments).ok().filter(Value::is_object).unwrap_or_else(|| serde_json::json!({}))
+    serde_json::from_str(arguments)
+        .ok()
+        .filter(Value::is_object)
+        .unwrap_or_else(|| serde_json::json!({}))
 }
 
 fn parse_event(data: &str) -> Result<Value, LlmError> {

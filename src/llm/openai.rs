@@ -3,7 +3,8 @@
 use serde_json::{Value, json};
 
 use super::{
-    Block, Decoder, Delta, LlmError, Message, Request, Role, arguments_object, parse_event, providers, text_of,
+    Block, Decoder, Delta, LlmError, Message, Request, Role, arguments_object, parse_event,
+    providers, text_of,
 };
 use crate::protocol::{CallId, Finish, ModelSettings};
 
@@ -17,7 +18,11 @@ pub fn encode(settings: &ModelSettings, request: &Request) -> Value {
     }
     let mut body = json!({"model": settings.name, "stream": true, "stream_options": {"include_usage": true}, "messages": messages});
     // OpenAI's reasoning models refuse the older name, and some other servers ignore the newer.
-    let limit = if providers::is_openai(settings) { "max_completion_tokens" } else { "max_tokens" };
+    let limit = if providers::is_openai(settings) {
+        "max_completion_tokens"
+    } else {
+        "max_tokens"
+    };
     body[limit] = request.output_tokens.into();
     if !request.tools.is_empty() {
         let tools = request.tools.iter().map(|tool| {
@@ -30,21 +35,30 @@ pub fn encode(settings: &ModelSettings, request: &Request) -> Value {
 
 fn encode_message(message: &Message, out: &mut Vec<Value>) {
     let (mut texts, mut images, mut calls) = (Vec::new(), Vec::new(), Vec::new());
-    let mut encoded = json!({"role": if message.role == Role::User { "user" } else { "assistant" }});
+    let mut encoded =
+        json!({"role": if message.role == Role::User { "user" } else { "assistant" }});
     for block in &message.blocks {
         match block {
             Block::Text { text } => texts.push(text.as_str()),
-            Block::ToolCall { id, name, arguments } => {
+            Block::ToolCall {
+                id,
+                name,
+                arguments,
+            } => {
                 let arguments = arguments_object(arguments).to_string();
                 calls.push(json!({"id": id, "type": "function", "function": {"name": name, "arguments": arguments}}));
             }
             Block::ToolResult { id, text, .. } => {
                 out.push(json!({"role": "tool", "tool_call_id": id, "content": text}))
             }
-            Block::Opaque { value } => {
-                value.as_object().into_iter().flatten().for_each(|(field, value)| encoded[field] = value.clone())
+            Block::Opaque { value } => value
+                .as_object()
+                .into_iter()
+                .flatten()
+                .for_each(|(field, value)| encoded[field] = value.clone()),
+            Block::Image(image) => {
+                images.push(json!({"type": "image_url", "image_url": {"url": image.url()}}))
             }
-            Block::Image(image) => images.push(json!({"type": "image_url", "image_url": {"url": image.url()}})),
             Block::Thinking { .. } => {}
         }
     }
@@ -56,7 +70,11 @@ fn encode_message(message: &Message, out: &mut Vec<Value>) {
     encoded["content"] = if images.is_empty() {
         text.into()
     } else {
-        (!text.is_empty()).then(|| json!({"type": "text", "text": text})).into_iter().chain(images).collect()
+        (!text.is_empty())
+            .then(|| json!({"type": "text", "text": text}))
+            .into_iter()
+            .chain(images)
+            .collect()
     };
     if !calls.is_empty() {
         encoded["tool_calls"] = calls.into();
@@ -95,7 +113,11 @@ impl Decoder for Stream {
             return Err(LlmError::of_event(&chunk));
         }
         let choice = &chunk["choices"][0];
-        let filled = |field: &str| choice["delta"][field].as_str().filter(|text| !text.is_empty());
+        let filled = |field: &str| {
+            choice["delta"][field]
+                .as_str()
+                .filter(|text| !text.is_empty())
+        };
         self.return_thinking |= filled("reasoning_content").is_some();
         if let Some(text) = filled("reasoning_content").or(filled("reasoning")) {
             self.thinking.push_str(text);
@@ -113,7 +135,11 @@ impl Decoder for Stream {
         if filled("refusal").is_some() {
             self.finish = Some(Finish::Refusal);
         }
-        for part in choice["delta"]["tool_calls"].as_array().into_iter().flatten() {
+        for part in choice["delta"]["tool_calls"]
+            .as_array()
+            .into_iter()
+            .flatten()
+        {
             deltas.extend(self.extend_call(part));
         }
         self.finish = self.finish.or(match text_of(&choice["finish_reason"]) {
@@ -134,22 +160,42 @@ impl Decoder for Stream {
     fn blocks(&mut self) -> Vec<Block> {
         let mut blocks = Vec::new();
         if self.return_thinking && !self.calls.is_empty() {
-            blocks.push(Block::Opaque { value: json!({"reasoning_content": self.thinking}) });
+            blocks.push(Block::Opaque {
+                value: json!({"reasoning_content": self.thinking}),
+            });
         }
         if !self.details.is_empty() {
-            blocks.push(Block::Opaque { value: json!({"reasoning_details": self.details}) });
+            blocks.push(Block::Opaque {
+                value: json!({"reasoning_details": self.details}),
+            });
         }
         if !self.thinking.is_empty() {
-            blocks.push(Block::Thinking { text: std::mem::take(&mut self.thinking), signature: None });
+            blocks.push(Block::Thinking {
+                text: std::mem::take(&mut self.thinking),
+                signature: None,
+            });
         }
         if !self.text.is_empty() {
-            blocks.push(Block::Text { text: std::mem::take(&mut self.text) });
+            blocks.push(Block::Text {
+                text: std::mem::take(&mut self.text),
+            });
         }
-        blocks.extend(self.calls.drain(..).map(|Call { id, name, arguments, .. }| Block::ToolCall {
-            id: if id.is_empty() { CallId::generate().to_string() } else { id },
-            name,
-            arguments,
-        }));
+        blocks.extend(self.calls.drain(..).map(
+            |Call {
+                 id,
+                 name,
+                 arguments,
+                 ..
+             }| Block::ToolCall {
+                id: if id.is_empty() {
+                    CallId::generate().to_string()
+                } else {
+                    id
+                },
+                name,
+                arguments,
+            },
+        ));
         blocks
     }
 }
@@ -158,9 +204,13 @@ impl Stream {
     /// A text comes in pieces, and its signature holds for the whole.
     fn extend_details(&mut self, detail: &Value) {
         let continued = |last: &&mut Value| {
-            last["type"] == "reasoning.text" && detail["type"] == last["type"] && detail["index"] == last["index"]
+            last["type"] == "reasoning.text"
+                && detail["type"] == last["type"]
+                && detail["index"] == last["index"]
         };
-        let Some(last) = self.details.last_mut().filter(continued) else { return self.details.push(detail.clone()) };
+        let Some(last) = self.details.last_mut().filter(continued) else {
+            return self.details.push(detail.clone());
+        };
         match &mut last["text"] {
             Value::String(whole) => whole.push_str(text_of(&detail["text"])),
             none => *none = detail["text"].clone(),
@@ -173,9 +223,16 @@ impl Stream {
     /// Some servers give every call the index 0, or none, so a new id starts a new call too.
     fn extend_call(&mut self, part: &Value) -> Option<Delta> {
         let (index, id) = (part["index"].as_u64(), text_of(&part["id"]));
-        let known = self.calls.iter().rposition(|call| call.index == index && (id.is_empty() || call.id == id));
+        let known = self
+            .calls
+            .iter()
+            .rposition(|call| call.index == index && (id.is_empty() || call.id == id));
         let position = known.unwrap_or_else(|| {
-            self.calls.push(Call { index, id: id.to_owned(), ..Call::default() });
+            self.calls.push(Call {
+                index,
+                id: id.to_owned(),
+                ..Call::default()
+            });
             self.calls.len() - 1
         });
         let call = &mut self.calls[position];
@@ -187,6 +244,10 @@ impl Stream {
             other => text_of(other).to_owned(),
         };
         call.arguments.push_str(&text);
-        (!text.is_empty()).then(|| Delta::ToolArguments { call: position, name: call.name.clone(), text })
+        (!text.is_empty()).then(|| Delta::ToolArguments {
+            call: position,
+            name: call.name.clone(),
+            text,
+        })
     }
 }

@@ -10,21 +10,43 @@ use crate::protocol::{Api, ModelSettings, Tokens};
 
 fn streams() -> impl Strategy<Value = (Api, Vec<Value>)> {
     prop_oneof![
-        (Just(Api::Anthropic), fuzz::damaged(include_str!("../../tests/samples/anthropic.jsonl"))),
-        (Just(Api::OpenaiChat), fuzz::damaged(include_str!("../../tests/samples/openai-chat.jsonl"))),
-        (Just(Api::OpenaiResponses), fuzz::damaged(include_str!("../../tests/samples/openai-responses.jsonl"))),
-        (Just(Api::Gemini), fuzz::damaged(include_str!("../../tests/samples/gemini.jsonl"))),
+        (
+            Just(Api::Anthropic),
+            fuzz::damaged(include_str!("../../tests/samples/anthropic.jsonl"))
+        ),
+        (
+            Just(Api::OpenaiChat),
+            fuzz::damaged(include_str!("../../tests/samples/openai-chat.jsonl"))
+        ),
+        (
+            Just(Api::OpenaiResponses),
+            fuzz::damaged(include_str!("../../tests/samples/openai-responses.jsonl"))
+        ),
+        (
+            Just(Api::Gemini),
+            fuzz::damaged(include_str!("../../tests/samples/gemini.jsonl"))
+        ),
     ]
 }
 
 /// All that came before the end or the first error.
 fn decode(api: Api, wire: &str, size: usize) -> (Reply, Option<Tokens>) {
-    let chunks = Vec::from_iter(wire.as_bytes().chunks(size).map(bytes::Bytes::copy_from_slice));
+    let chunks = Vec::from_iter(
+        wire.as_bytes()
+            .chunks(size)
+            .map(bytes::Bytes::copy_from_slice),
+    );
     let bytes = futures_util::stream::iter(chunks).map(Ok::<_, std::io::Error>);
     let mut stream = ReplyStream::new(sse_stream::SseByteStream::new(bytes).boxed(), api);
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().unwrap();
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_time()
+        .build()
+        .unwrap();
     while let Ok(Some(_)) = runtime.block_on(stream.next()) {}
-    (stream.reply().unwrap_or_else(|_| stream.cut_short()), stream.billed().0.map(|billed| billed.tokens))
+    (
+        stream.reply().unwrap_or_else(|_| stream.cut_short()),
+        stream.billed().0.map(|billed| billed.tokens),
+    )
 }
 
 proptest! {

@@ -18,10 +18,22 @@ pub struct Provider {
 }
 
 pub const PROVIDERS: [Provider; 7] = [
-    hosted("anthropic", Api::Anthropic, ANTHROPIC, "claude-sonnet-5-6", 200_000),
+    hosted(
+        "anthropic",
+        Api::Anthropic,
+        ANTHROPIC,
+        "claude-sonnet-5-6",
+        200_000,
+    ),
     hosted("openai", Api::OpenaiResponses, OPENAI, "gpt-5.5", 128_000),
     hosted("gemini", Api::Gemini, GEMINI, "gemini-3.8-flash", 200_000),
-    hosted("openrouter", Api::OpenaiChat, "https://openrouter.ai/api/v1", "openrouter/auto", 128_000),
+    hosted(
+        "openrouter",
+        Api::OpenaiChat,
+        "https://openrouter.ai/api/v1",
+        "openrouter/auto",
+        128_000,
+    ),
     local("ollama", "http://127.0.0.1:11434/v1"),
     local("llama.cpp", "http://127.0.0.1:8080/v1"),
     local("vllm", "http://127.0.0.1:8000/v1"),
@@ -29,7 +41,9 @@ pub const PROVIDERS: [Provider; 7] = [
 
 impl Provider {
     pub fn named(name: &str) -> Option<&'static Self> {
-        PROVIDERS.iter().find(|provider| provider.name.eq_ignore_ascii_case(name))
+        PROVIDERS
+            .iter()
+            .find(|provider| provider.name.eq_ignore_ascii_case(name))
     }
 
     /// Gives the address that a model is called at: its own, else that of the provider whose API it speaks.
@@ -43,7 +57,13 @@ impl Provider {
     }
 }
 
-const fn hosted(name: &'static str, api: Api, base_url: &'static str, model: &'static str, context: u32) -> Provider {
+const fn hosted(
+    name: &'static str,
+    api: Api,
+    base_url: &'static str,
+    model: &'static str,
+    context: u32,
+) -> Provider {
     Provider {
         name,
         api,

@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use super::{Block, Decoder, Delta, LlmError, Message, Request, Role, arguments_object, parse_event, text_of};
+use super::{
+    Block, Decoder, Delta, LlmError, Message, Request, Role, arguments_object, parse_event, text_of,
+};
 use crate::protocol::{Finish, ModelSettings};
 
 pub fn encode(settings: &ModelSettings, request: &Request) -> Value {
@@ -39,9 +41,8 @@ fn encode_message(message: &Message) -> Vec<Value> {
             Block::Text { text } if message.role == Role::User => {
                 content.push(json!({"type": "input_text", "text": text}))
             }
-            Block::Image(image) => {
-                content.push(json!({"type": "input_image", "image_url": image.url(), "detail": "auto"}))
-            }
+            Block::Image(image) => content
+                .push(json!({"type": "input_image", "image_url": image.url(), "detail": "auto"})),
             Block::Text { .. } | Block::Thinking { .. } | Block::ToolCall { .. } => {}
         }
     }
@@ -71,9 +72,14 @@ struct Item {
 impl Decoder for Stream {
     fn feed(&mut self, data: &str, deltas: &mut Vec<Delta>) -> Result<bool, LlmError> {
         let event = parse_event(data)?;
-        let (index, response) = (event["output_index"].as_u64().unwrap_or_default(), &event["response"]);
+        let (index, response) = (
+            event["output_index"].as_u64().unwrap_or_default(),
+            &event["response"],
+        );
         match text_of(&event["type"]).trim_start_matches("response.") {
-            "output_item.added" => self.items.entry(index).or_default().value = event["item"].clone(),
+            "output_item.added" => {
+                self.items.entry(index).or_default().value = event["item"].clone()
+            }
             "output_item.done" => self.close(index, &event["item"], deltas),
             kind @ ("output_text.delta"
             | "refusal.delta"
@@ -105,27 +111,44 @@ impl Decoder for Stream {
     }
 
     fn blocks(&mut self) -> Vec<Block> {
-        std::mem::take(&mut self.items).into_values().flat_map(Item::blocks).collect()
+        std::mem::take(&mut self.items)
+            .into_values()
+            .flat_map(Item::blocks)
+            .collect()
     }
 }
 
 impl Stream {
     fn extend(&mut self, index: u64, more: &str, deltas: &mut Vec<Delta>) {
-        let call = self.items.range(..index).filter(|(_, item)| item.is_call()).count();
+        let call = self
+            .items
+            .range(..index)
+            .filter(|(_, item)| item.is_call())
+            .count();
         let (item, text) = (self.items.entry(index).or_default(), more.to_owned());
         item.streamed.push_str(more);
-        deltas.extend((!more.is_empty()).then(|| match text_of(&item.value["type"]) {
-            "function_call" => Delta::ToolArguments { call, name: text_of(&item.value["name"]).to_owned(), text },
-            "reasoning" => Delta::Thinking(text),
-            _ => Delta::Text(text),
-        }));
+        deltas.extend(
+            (!more.is_empty()).then(|| match text_of(&item.value["type"]) {
+                "function_call" => Delta::ToolArguments {
+                    call,
+                    name: text_of(&item.value["name"]).to_owned(),
+                    text,
+                },
+                "reasoning" => Delta::Thinking(text),
+                _ => Delta::Text(text),
+            }),
+        );
     }
 
     /// Some servers send an item only whole.
     fn close(&mut self, index: u64, value: &Value, deltas: &mut Vec<Delta>) {
         let item = self.items.entry(index).or_default();
         (item.value, item.done) = (value.clone(), true);
-        let parts = value["content"].as_array().into_iter().flatten().map(|part| text_of(&part["text"]));
+        let parts = value["content"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .map(|part| text_of(&part["text"]));
         let whole: String = parts.chain([text_of(&value["arguments"])]).collect();
         if let Some(rest) = whole.strip_prefix(&item.streamed) {
             self.extend(index, rest, deltas);
@@ -139,22 +162,48 @@ impl Item {
     }
 
     fn blocks(self) -> Vec<Block> {
-        let Self { mut value, streamed, done } = self;
+        let Self {
+            mut value,
+            streamed,
+            done,
+        } = self;
         match text_of(&value["type"]) {
             "function_call" => {
-                let (id, name) = (text_of(&value["call_id"]).to_owned(), text_of(&value["name"]).to_owned());
+                let (id, name) = (
+                    text_of(&value["call_id"]).to_owned(),
+                    text_of(&value["name"]).to_owned(),
+                );
                 if serde_json::from_str::<Value>(text_of(&value["arguments"])).is_err() {
                     value["arguments"] = arguments_object(&streamed).to_string().into();
                 }
-                vec![Block::ToolCall { id, name, arguments: streamed }, Block::Opaque { value }]
+                vec![
+                    Block::ToolCall {
+                        id,
+                        name,
+                        arguments: streamed,
+                    },
+                    Block::Opaque { value },
+                ]
             }
             "reasoning" => {
                 // With nothing stored at the provider, an id alone names nothing.
-                let sealed = value["encrypted_content"].is_string().then_some(Block::Opaque { value });
-                [Block::Thinking { text: streamed, signature: None }].into_iter().chain(sealed).collect()
+                let sealed = value["encrypted_content"]
+                    .is_string()
+                    .then_some(Block::Opaque { value });
+                [Block::Thinking {
+                    text: streamed,
+                    signature: None,
+                }]
+                .into_iter()
+                .chain(sealed)
+                .collect()
             }
             "message" | "" => {
-                let value = if done { value } else { json!({"role": "assistant", "content": streamed}) };
+                let value = if done {
+                    value
+                } else {
+                    json!({"role": "assistant", "content": streamed})
+                };
                 vec![Block::Text { text: streamed }, Block::Opaque { value }]
             }
             _ => vec![Block::Opaque { value }],

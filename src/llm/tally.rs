@@ -6,8 +6,17 @@ use super::text_of;
 use crate::protocol::{Api, Billed, Tokens};
 
 /// The fields that hold what a model wrote.
-const WRITTEN: [&str; 9] =
-    ["text", "thinking", "partial_json", "content", "reasoning", "reasoning_content", "refusal", "arguments", "delta"];
+const WRITTEN: [&str; 9] = [
+    "text",
+    "thinking",
+    "partial_json",
+    "content",
+    "reasoning",
+    "reasoning_content",
+    "refusal",
+    "arguments",
+    "delta",
+];
 
 #[derive(Clone)]
 pub struct Tally {
@@ -24,13 +33,22 @@ pub struct Tally {
 
 impl Tally {
     pub fn new(api: Api) -> Self {
-        Self { api, usage: Map::new(), finished: false, over: false, failed: false, written: 0 }
+        Self {
+            api,
+            usage: Map::new(),
+            finished: false,
+            over: false,
+            failed: false,
+            written: 0,
+        }
     }
 
     /// One event's data. True if it holds usage and nothing else.
     pub fn feed(&mut self, data: &str) -> bool {
         self.over |= data.trim() == "[DONE]";
-        let Ok(event) = serde_json::from_str::<Value>(data) else { return false };
+        let Ok(event) = serde_json::from_str::<Value>(data) else {
+            return false;
+        };
         self.take(&event);
         event["choices"].as_array().is_some_and(Vec::is_empty) && event["usage"].is_object()
     }
@@ -64,15 +82,37 @@ impl Tally {
         let kind = text_of(&event["type"]);
         self.failed |= event["error"].is_object() || matches!(kind, "error" | "response.failed");
         let any = |list: &Value, field: &str| {
-            list.as_array().is_some_and(|list| list.iter().any(|item| item[field].is_string()))
+            list.as_array()
+                .is_some_and(|list| list.iter().any(|item| item[field].is_string()))
         };
         let (usage, finished, delta) = match self.api {
-            Api::Anthropic if kind == "message_start" => (&event["message"]["usage"], false, &Value::Null),
-            Api::Anthropic => (&event["usage"], event["delta"]["stop_reason"].is_string(), &event["delta"]),
-            Api::OpenaiChat => (&event["usage"], any(&event["choices"], "finish_reason"), &event["choices"]),
+            Api::Anthropic if kind == "message_start" => {
+                (&event["message"]["usage"], false, &Value::Null)
+            }
+            Api::Anthropic => (
+                &event["usage"],
+                event["delta"]["stop_reason"].is_string(),
+                &event["delta"],
+            ),
+            Api::OpenaiChat => (
+                &event["usage"],
+                any(&event["choices"], "finish_reason"),
+                &event["choices"],
+            ),
             Api::OpenaiResponses if kind.starts_with("response.") => {
-                let ended = matches!(kind, "response.completed" | "response.incomplete" | "response.failed");
-                (&event["response"]["usage"], ended, if kind.ends_with(".delta") { event } else { &Value::Null })
+                let ended = matches!(
+                    kind,
+                    "response.completed" | "response.incomplete" | "response.failed"
+                );
+                (
+                    &event["response"]["usage"],
+                    ended,
+                    if kind.ends_with(".delta") {
+                        event
+                    } else {
+                        &Value::Null
+                    },
+                )
             }
             Api::OpenaiResponses => (&event["usage"], false, &Value::Null),
             Api::Gemini => {
@@ -81,15 +121,24 @@ impl Tally {
                     .unwrap_or(&Value::Null);
                 (
                     usage,
-                    any(&event["candidates"], "finishReason") || event["promptFeedback"]["blockReason"].is_string(),
+                    any(&event["candidates"], "finishReason")
+                        || event["promptFeedback"]["blockReason"].is_string(),
                     &event["candidates"],
                 )
             }
         };
         // A later figure replaces an earlier one, whether it is larger or smaller. They are never added.
-        let fields = usage.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null());
-        self.usage.extend(fields.map(|(field, value)| (field.clone(), value.clone())));
-        (self.finished, self.written) = (self.finished || finished, self.written + written(delta, false));
+        let fields = usage
+            .as_object()
+            .into_iter()
+            .flatten()
+            .filter(|(_, value)| !value.is_null());
+        self.usage
+            .extend(fields.map(|(field, value)| (field.clone(), value.clone())));
+        (self.finished, self.written) = (
+            self.finished || finished,
+            self.written + written(delta, false),
+        );
         self.over |= kind == "message_stop" || self.api == Api::OpenaiResponses && finished;
     }
 }
@@ -97,8 +146,17 @@ impl Tally {
 /// Compaction is billed, but is no part of the top-level counts.
 fn anthropic(usage: &Value) -> Billed {
     let iterations = usage["iterations"].as_array().into_iter().flatten();
-    let parts: Vec<_> = iterations.filter(|entry| entry["type"] == "compaction").chain([usage]).collect();
-    let sum = |pointer| parts.iter().filter_map(|part| part.pointer(pointer)).map(count).fold(0, i64::saturating_add);
+    let parts: Vec<_> = iterations
+        .filter(|entry| entry["type"] == "compaction")
+        .chain([usage])
+        .collect();
+    let sum = |pointer| {
+        parts
+            .iter()
+            .filter_map(|part| part.pointer(pointer))
+            .map(count)
+            .fold(0, i64::saturating_add)
+    };
     let (input, output) = (sum("/input_tokens"), sum("/output_tokens"));
     Billed {
         tokens: Tokens {
@@ -115,7 +173,10 @@ fn anthropic(usage: &Value) -> Billed {
 /// The cached tokens are part of the field `input`, and reasoning is part of `output`.
 fn openai(usage: &Value, input: &str, output: &str) -> Tokens {
     let details = &usage[format!("{input}_details")];
-    let (cache_read, cache_write) = (count(&details["cached_tokens"]), count(&details["cache_write_tokens"]));
+    let (cache_read, cache_write) = (
+        count(&details["cached_tokens"]),
+        count(&details["cache_write_tokens"]),
+    );
     Tokens {
         input: (count(&usage[input]) - cache_read - cache_write).max(0),
         output: count(&usage[output]),
@@ -134,7 +195,12 @@ fn gemini(usage: &Value) -> Tokens {
         "thoughtsTokenCount",
     ]
     .map(|field| count(&usage[field]));
-    Tokens { input: (prompt - cache_read).max(0) + tools, output: candidates + thoughts, cache_read, cache_write: 0 }
+    Tokens {
+        input: (prompt - cache_read).max(0) + tools,
+        output: candidates + thoughts,
+        cache_read,
+        cache_write: 0,
+    }
 }
 
 fn count(value: &Value) -> i64 {
@@ -147,7 +213,11 @@ fn written(value: &Value, counts: bool) -> usize {
         Value::Array(items) => items.iter().map(|item| written(item, false)).sum(),
         Value::Object(fields) => {
             let size = |(name, field): (&String, &Value)| {
-                if name == "args" { field.to_string().len() } else { written(field, WRITTEN.contains(&name.as_str())) }
+                if name == "args" {
+                    field.to_string().len()
+                } else {
+                    written(field, WRITTEN.contains(&name.as_str()))
+                }
             };
             fields.iter().map(size).sum()
         }

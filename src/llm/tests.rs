@@ -13,8 +13,14 @@ struct Decoded {
 }
 
 async fn decode(api: Api, wire: &str) -> Decoded {
-    let bytes: Vec<_> = wire.bytes().map(|byte| Ok::<_, std::io::Error>(bytes::Bytes::from(vec![byte]))).collect();
-    let mut stream = ReplyStream::new(sse_stream::SseByteStream::new(futures_util::stream::iter(bytes)).boxed(), api);
+    let bytes: Vec<_> = wire
+        .bytes()
+        .map(|byte| Ok::<_, std::io::Error>(bytes::Bytes::from(vec![byte])))
+        .collect();
+    let mut stream = ReplyStream::new(
+        sse_stream::SseByteStream::new(futures_util::stream::iter(bytes)).boxed(),
+        api,
+    );
     let mut deltas = Vec::new();
     let reply = loop {
         match stream.next().await {
@@ -23,15 +29,30 @@ async fn decode(api: Api, wire: &str) -> Decoded {
             Err(error) => break Err(error),
         }
     };
-    Decoded { deltas, reply, usage: (stream.billed().0.map(|billed| billed.tokens), stream.billed().1) }
+    Decoded {
+        deltas,
+        reply,
+        usage: (
+            stream.billed().0.map(|billed| billed.tokens),
+            stream.billed().1,
+        ),
+    }
 }
 
 fn framed<T: std::fmt::Display>(events: impl IntoIterator<Item = T>) -> String {
-    events.into_iter().map(|event| format!("data: {event}\r\n\r\n")).collect()
+    events
+        .into_iter()
+        .map(|event| format!("data: {event}\r\n\r\n"))
+        .collect()
 }
 
 fn tokens([input, output, cache_read, cache_write]: [i64; 4]) -> Option<Tokens> {
-    Some(Tokens { input, output, cache_read, cache_write })
+    Some(Tokens {
+        input,
+        output,
+        cache_read,
+        cache_write,
+    })
 }
 
 fn settings(api: &str, base_url: Option<&str>) -> ModelSettings {
@@ -39,7 +60,11 @@ fn settings(api: &str, base_url: Option<&str>) -> ModelSettings {
 }
 
 fn call(id: &str, name: &str, arguments: &str) -> Block {
-    Block::ToolCall { id: id.into(), name: name.into(), arguments: arguments.into() }
+    Block::ToolCall {
+        id: id.into(),
+        name: name.into(),
+        arguments: arguments.into(),
+    }
 }
 
 fn anthropic_events() -> Vec<Value> {
@@ -67,18 +92,37 @@ fn anthropic_events() -> Vec<Value> {
 async fn anthropic_blocks_come_back_as_they_came_and_later_usage_replaces_earlier() {
     let decoded = decode(Api::Anthropic, &framed(anthropic_events())).await;
     assert_eq!(decoded.usage, (tokens([1040, 9, 7, 0]), true));
-    assert_eq!(decoded.deltas[..2], [Delta::Thinking("hm".into()), Delta::Text("é😀".into())]);
+    assert_eq!(
+        decoded.deltas[..2],
+        [Delta::Thinking("hm".into()), Delta::Text("é😀".into())]
+    );
     let reply = decoded.reply.unwrap();
     assert_eq!(reply.finish, Finish::Tools);
 
-    let result = Block::ToolResult { id: "t1".into(), text: "no".into(), failed: true };
+    let result = Block::ToolResult {
+        id: "t1".into(),
+        text: "no".into(),
+        failed: true,
+    };
     let messages = vec![
-        Message { role: Role::Assistant, blocks: reply.blocks },
-        Message { role: Role::User, blocks: vec![result] },
+        Message {
+            role: Role::Assistant,
+            blocks: reply.blocks,
+        },
+        Message {
+            role: Role::User,
+            blocks: vec![result],
+        },
         Message::text(Role::Assistant, " "),
         Message::text(Role::User, "go on"),
     ];
-    let body = anthropic::encode(&settings("anthropic", None), &Request { messages, ..Request::default() });
+    let body = anthropic::encode(
+        &settings("anthropic", None),
+        &Request {
+            messages,
+            ..Request::default()
+        },
+    );
     assert_eq!(
         body["messages"],
         json!([
@@ -97,7 +141,11 @@ async fn a_stream_without_a_finish_reason_is_cut_and_its_usage_is_not_final() {
     let decoded = decode(Api::Anthropic, &framed(&anthropic_events()[..8])).await;
     assert!(matches!(decoded.reply, Err(LlmError::Cut)));
     assert_eq!(decoded.usage, (tokens([50, 1, 7, 0]), false));
-    let decoded = decode(Api::OpenaiChat, &framed([r#"{"choices":[{"delta":{"content":"a"}}]}"#, "[DONE]"])).await;
+    let decoded = decode(
+        Api::OpenaiChat,
+        &framed([r#"{"choices":[{"delta":{"content":"a"}}]}"#, "[DONE]"]),
+    )
+    .await;
     assert!(matches!(decoded.reply, Err(LlmError::Cut)));
 }
 
@@ -106,10 +154,17 @@ async fn an_error_in_mid_stream_is_passing_or_not_by_its_kind() {
     for (kind, passing) in [("overloaded_error", true), ("invalid_request_error", false)] {
         let wire = framed([json!({"type": "error", "error": {"type": kind, "message": "words"}})]);
         let error = decode(Api::Anthropic, &wire).await.reply.unwrap_err();
-        assert!(matches!(error, LlmError::Busy { .. }) == passing && error.to_string().contains("words"), "{error}");
+        assert!(
+            matches!(error, LlmError::Busy { .. }) == passing
+                && error.to_string().contains("words"),
+            "{error}"
+        );
     }
     let wire = framed([json!({"error": {"code": 400, "message": "malformed"}})]);
-    assert!(matches!(decode(Api::OpenaiChat, &wire).await.reply, Err(LlmError::Refused(_))));
+    assert!(matches!(
+        decode(Api::OpenaiChat, &wire).await.reply,
+        Err(LlmError::Refused(_))
+    ));
 }
 
 #[tokio::test]
@@ -124,33 +179,72 @@ async fn openai_calls_are_joined_by_index_or_told_apart_by_id_and_cached_input_i
         json!({"choices": [{"delta": {}, "finish_reason": "stop"}]}),
         json!({"choices": [], "usage": {"prompt_tokens": 80, "completion_tokens": 5, "prompt_tokens_details": {"cached_tokens": 59}}}),
     ]);
-    let decoded = decode(Api::OpenaiChat, &format!(": comment\n\n{wire}data: [DONE]\n\n")).await;
+    let decoded = decode(
+        Api::OpenaiChat,
+        &format!(": comment\n\n{wire}data: [DONE]\n\n"),
+    )
+    .await;
     assert_eq!(decoded.usage, (tokens([21, 5, 59, 0]), true));
-    let thinking = Block::Thinking { text: "hm".into(), signature: None };
-    let blocks = vec![thinking, call("a", "f", "{}"), call("b", "g", "{}"), call("c", "h", "{}")];
-    assert_eq!(decoded.reply.unwrap(), Reply { blocks, finish: Finish::Tools });
+    let thinking = Block::Thinking {
+        text: "hm".into(),
+        signature: None,
+    };
+    let blocks = vec![
+        thinking,
+        call("a", "f", "{}"),
+        call("b", "g", "{}"),
+        call("c", "h", "{}"),
+    ];
+    assert_eq!(
+        decoded.reply.unwrap(),
+        Reply {
+            blocks,
+            finish: Finish::Tools
+        }
+    );
 }
 
 #[test]
 fn openai_gets_the_limit_under_the_name_it_knows_and_never_broken_arguments() {
-    let messages = vec![Message { role: Role::Assistant, blocks: vec![call("a", "f", "{\"cut")] }];
-    let request = Request { messages, output_tokens: 9, ..Request::default() };
-    assert_eq!(openai::encode(&settings("openai-chat", None), &request)["max_completion_tokens"], 9);
-    let body = openai::encode(&settings("openai-chat", Some("http://127.0.0.1:1/v1")), &request);
+    let messages = vec![Message {
+        role: Role::Assistant,
+        blocks: vec![call("a", "f", "{\"cut")],
+    }];
+    let request = Request {
+        messages,
+        output_tokens: 9,
+        ..Request::default()
+    };
     assert_eq!(
-        (&body["max_tokens"], &body["messages"][0]["tool_calls"][0]["function"]["arguments"]),
+        openai::encode(&settings("openai-chat", None), &request)["max_completion_tokens"],
+        9
+    );
+    let body = openai::encode(
+        &settings("openai-chat", Some("http://127.0.0.1:1/v1")),
+        &request,
+    );
+    assert_eq!(
+        (
+            &body["max_tokens"],
+            &body["messages"][0]["tool_calls"][0]["function"]["arguments"]
+        ),
         (&json!(9), &json!("{}"))
     );
 }
 
 fn sent_back(reply: Reply) -> Request {
-    Request { messages: vec![Message { role: Role::Assistant, blocks: reply.blocks }], ..Request::default() }
+    Request {
+        messages: vec![Message {
+            role: Role::Assistant,
+            blocks: reply.blocks,
+        }],
+        ..Request::default()
+    }
 }
 
 #[tokio::test]
 async fn gemini_parts_are_joined_up_to_a_signature_and_unsigned_thoughts_stay_behind() {
-    let chunk =
-        |part, reason: Option<&str>| json!({"candidates": [{"content": {"parts": [part]}, "finishReason": reason}]});
+    let chunk = |part, reason: Option<&str>| json!({"candidates": [{"content": {"parts": [part]}, "finishReason": reason}]});
     let wire = framed([
         chunk(json!({"text": "hm", "thought": true}), None),
         chunk(json!({"text": "é"}), None),
@@ -161,13 +255,22 @@ async fn gemini_parts_are_joined_up_to_a_signature_and_unsigned_thoughts_stay_be
     let decoded = decode(Api::Gemini, &wire).await;
     assert_eq!(decoded.deltas[0], Delta::Thinking("hm".into()));
     assert_eq!(
-        gemini::encode(&settings("gemini", None), &sent_back(decoded.reply.unwrap()))["contents"][0]["parts"],
+        gemini::encode(
+            &settings("gemini", None),
+            &sent_back(decoded.reply.unwrap())
+        )["contents"][0]["parts"],
         json!([{"text": "é😀"}, {"functionCall": {"name": "f", "args": {}, "id": "own"}}, {"text": "", "thoughtSignature": "sig"}])
     );
     let slip = framed([chunk(json!({"text": ""}), Some("MALFORMED_FUNCTION_CALL"))]);
-    assert!(matches!(decode(Api::Gemini, &slip).await.reply, Err(LlmError::Cut)));
+    assert!(matches!(
+        decode(Api::Gemini, &slip).await.reply,
+        Err(LlmError::Cut)
+    ));
     let blocked = framed([json!({"promptFeedback": {"blockReason": "SAFETY"}})]);
-    assert_eq!(decode(Api::Gemini, &blocked).await.reply.unwrap().finish, Finish::Refusal);
+    assert_eq!(
+        decode(Api::Gemini, &blocked).await.reply.unwrap().finish,
+        Finish::Refusal
+    );
 }
 
 #[tokio::test]
@@ -179,9 +282,15 @@ async fn an_incomplete_response_goes_back_without_broken_arguments_or_dangling_r
         json!({"type": "response.incomplete", "response": {"incomplete_details": {"reason": "max_output_tokens"}}}),
     ]);
     let reply = decode(Api::OpenaiResponses, &wire).await.reply.unwrap();
-    assert_eq!((reply.finish, &reply.blocks[0]), (Finish::Length, &call("c", "f", "{\"cut")));
+    assert_eq!(
+        (reply.finish, &reply.blocks[0]),
+        (Finish::Length, &call("c", "f", "{\"cut"))
+    );
     let body = responses::encode(&settings("openai-responses", None), &sent_back(reply));
-    assert_eq!(body["input"], json!([{"type": "function_call", "call_id": "c", "name": "f", "arguments": "{}"}]));
+    assert_eq!(
+        body["input"],
+        json!([{"type": "function_call", "call_id": "c", "name": "f", "arguments": "{}"}])
+    );
 }
 
 #[tokio::test]
@@ -194,8 +303,10 @@ async fn openrouters_reasoning_details_go_back_joined_and_signed() {
         detail(sealed.clone()),
         json!({"choices": [{"delta": {}, "finish_reason": "stop"}]}),
     ]);
-    let body =
-        openai::encode(&settings("openai-chat", None), &sent_back(decode(Api::OpenaiChat, &wire).await.reply.unwrap()));
+    let body = openai::encode(
+        &settings("openai-chat", None),
+        &sent_back(decode(Api::OpenaiChat, &wire).await.reply.unwrap()),
+    );
     assert_eq!(
         body["messages"][0]["reasoning_details"],
         json!([{"type": "reasoning.text", "text": "hm", "index": 0, "signature": "sig"}, sealed])
@@ -208,8 +319,14 @@ async fn pings_do_not_keep_a_stalled_stream_alive() {
         tokio::time::sleep(std::time::Duration::from_secs(10)).await;
         Ok(sse_stream::Sse::default().data(r#"{"type": "ping"}"#))
     });
-    let (mut stream, start) = (ReplyStream::new(pings.boxed(), Api::Anthropic), tokio::time::Instant::now());
-    assert_eq!((stream.next().await.unwrap(), start.elapsed()), (None, crate::limits::MODEL_SILENCE));
+    let (mut stream, start) = (
+        ReplyStream::new(pings.boxed(), Api::Anthropic),
+        tokio::time::Instant::now(),
+    );
+    assert_eq!(
+        (stream.next().await.unwrap(), start.elapsed()),
+        (None, crate::limits::MODEL_SILENCE)
+    );
 }
 
 #[test]
@@ -220,71 +337,202 @@ fn each_providers_errors_get_the_same_codes() {
             json!({"type": "invalid_request_error", "message": "prompt is too long: 210000 tokens"}),
             "model_context",
         ),
-        (400, json!({"code": "context_length_exceeded"}), "model_context"),
+        (
+            400,
+            json!({"code": "context_length_exceeded"}),
+            "model_context",
+        ),
         (
             400,
             json!({"message": "The input token count exceeds the maximum number of tokens allowed"}),
             "model_context",
         ),
-        (400, json!({"details": [{"reason": "API_KEY_INVALID"}]}), "model_key"),
-        (400, json!({"message": "Your credit balance is too low"}), "model_credit"),
+        (
+            400,
+            json!({"details": [{"reason": "API_KEY_INVALID"}]}),
+            "model_key",
+        ),
+        (
+            400,
+            json!({"message": "Your credit balance is too low"}),
+            "model_credit",
+        ),
         (429, json!({"code": "insufficient_quota"}), "model_credit"),
-        (429, json!({"status": "RESOURCE_EXHAUSTED", "message": "You exceeded your current quota"}), "model_busy"),
-        (429, json!({"message": "Request too large for m: tokens must be reduced"}), "model_context"),
-        (500, json!({"message": "llama3.2-vision crashed"}), "model_busy"),
+        (
+            429,
+            json!({"status": "RESOURCE_EXHAUSTED", "message": "You exceeded your current quota"}),
+            "model_busy",
+        ),
+        (
+            429,
+            json!({"message": "Request too large for m: tokens must be reduced"}),
+            "model_context",
+        ),
+        (
+            500,
+            json!({"message": "llama3.2-vision crashed"}),
+            "model_busy",
+        ),
         (529, json!({"type": "overloaded_error"}), "model_busy"),
         (404, json!({"message": "no such model"}), "model_error"),
     ] {
-        assert_eq!(LlmError::sort(status, &json!({"error": error}), String::new(), None).code(), code, "{error}");
+        assert_eq!(
+            LlmError::sort(status, &json!({"error": error}), String::new(), None).code(),
+            code,
+            "{error}"
+        );
     }
 }
 
 #[test]
 fn a_wait_is_read_from_seconds_a_date_or_googles_details() {
     let header = |value: &str| {
-        error::retry_after(&[(reqwest::header::RETRY_AFTER, value.parse().unwrap())].into_iter().collect())
-            .map(|wait| wait.as_secs())
+        error::retry_after(
+            &[(reqwest::header::RETRY_AFTER, value.parse().unwrap())]
+                .into_iter()
+                .collect(),
+        )
+        .map(|wait| wait.as_secs())
     };
-    assert_eq!([header("7"), header("Sun, 06 Nov 1994 08:49:37 GMT"), header("-1")], [Some(7), Some(0), None]);
+    assert_eq!(
+        [
+            header("7"),
+            header("Sun, 06 Nov 1994 08:49:37 GMT"),
+            header("-1")
+        ],
+        [Some(7), Some(0), None]
+    );
     assert!(header("Fri, 01 Jan 2100 00:00:00 GMT") > Some(3600));
-    let error = LlmError::sort(429, &json!({"error": {"details": [{"retryDelay": "12s"}]}}), String::new(), None);
-    assert!(matches!(error, LlmError::Busy { retry_after: Some(wait), .. } if wait.as_secs() == 12));
+    let error = LlmError::sort(
+        429,
+        &json!({"error": {"details": [{"retryDelay": "12s"}]}}),
+        String::new(),
+        None,
+    );
+    assert!(
+        matches!(error, LlmError::Busy { retry_after: Some(wait), .. } if wait.as_secs() == 12)
+    );
 }
 
 #[tokio::test]
 #[cfg_attr(not(corpus), ignore = "needs APPKILN_CORPUS")]
 async fn recorded_provider_streams_give_their_usage_and_finish() {
     for (file, usage, finish) in [
-        ("anthropic/anthropic-clear-thinking.1.chunks.txt", [69, 53, 0, 0], Finish::Stop),
-        ("anthropic/anthropic-code-execution-20260120-prompt-cache.1.chunks.txt", [6, 198, 6289, 3337], Finish::Stop),
-        ("anthropic/anthropic-fallback.chunks.txt", [412, 264, 0, 0], Finish::Stop),
-        ("anthropic/anthropic-json-tool.2.chunks.txt", [849, 47, 0, 0], Finish::Tools),
-        ("anthropic/anthropic-message-delta-input-tokens.chunks.txt", [61, 2, 0, 0], Finish::Stop),
-        ("anthropic/anthropic-text.chunks.txt", [12, 30, 0, 0], Finish::Stop),
-        ("anthropic/anthropic-web-fetch-tool-20260209.1.chunks.txt", [7172, 144, 0, 0], Finish::Stop),
+        (
+            "anthropic/anthropic-clear-thinking.1.chunks.txt",
+            [69, 53, 0, 0],
+            Finish::Stop,
+        ),
+        (
+            "anthropic/anthropic-code-execution-20260120-prompt-cache.1.chunks.txt",
+            [6, 198, 6289, 3337],
+            Finish::Stop,
+        ),
+        (
+            "anthropic/anthropic-fallback.chunks.txt",
+            [412, 264, 0, 0],
+            Finish::Stop,
+        ),
+        (
+            "anthropic/anthropic-json-tool.2.chunks.txt",
+            [849, 47, 0, 0],
+            Finish::Tools,
+        ),
+        (
+            "anthropic/anthropic-message-delta-input-tokens.chunks.txt",
+            [61, 2, 0, 0],
+            Finish::Stop,
+        ),
+        (
+            "anthropic/anthropic-text.chunks.txt",
+            [12, 30, 0, 0],
+            Finish::Stop,
+        ),
+        (
+            "anthropic/anthropic-web-fetch-tool-20260209.1.chunks.txt",
+            [7172, 144, 0, 0],
+            Finish::Stop,
+        ),
         ("anthropic/basic_response.txt", [11, 6, 0, 0], Finish::Stop),
-        ("anthropic/compaction_response.txt", [30, 8, 0, 0], Finish::Stop),
-        ("anthropic/fallback_response.txt", [25, 8, 0, 0], Finish::Stop),
-        ("anthropic/refusal_response.txt", [20, 0, 0, 0], Finish::Refusal),
-        ("anthropic/tool_use_response.txt", [377, 65, 0, 0], Finish::Tools),
-        ("openai/azure-model-router.1.chunks.txt", [15, 78, 0, 0], Finish::Stop),
-        ("openai/openai-apply-patch-tool-delete.1.chunks.txt", [24, 0, 0, 0], Finish::Stop),
-        ("openai/openai-custom-tool.1.chunks.txt", [50, 20, 0, 0], Finish::Stop),
-        ("openai/openai-phase.1.chunks.txt", [4040, 463, 3072, 0], Finish::Stop),
-        ("gemini/google-reasoning.chunks.txt", [9, 285, 0, 0], Finish::Stop),
-        ("gemini/google-text.chunks.txt", [9, 208, 0, 0], Finish::Stop),
-        ("gemini/google-tool-call.chunks.txt", [29, 60, 0, 0], Finish::Tools),
+        (
+            "anthropic/compaction_response.txt",
+            [30, 8, 0, 0],
+            Finish::Stop,
+        ),
+        (
+            "anthropic/fallback_response.txt",
+            [25, 8, 0, 0],
+            Finish::Stop,
+        ),
+        (
+            "anthropic/refusal_response.txt",
+            [20, 0, 0, 0],
+            Finish::Refusal,
+        ),
+        (
+            "anthropic/tool_use_response.txt",
+            [377, 65, 0, 0],
+            Finish::Tools,
+        ),
+        (
+            "openai/azure-model-router.1.chunks.txt",
+            [15, 78, 0, 0],
+            Finish::Stop,
+        ),
+        (
+            "openai/openai-apply-patch-tool-delete.1.chunks.txt",
+            [24, 0, 0, 0],
+            Finish::Stop,
+        ),
+        (
+            "openai/openai-custom-tool.1.chunks.txt",
+            [50, 20, 0, 0],
+            Finish::Stop,
+        ),
+        (
+            "openai/openai-phase.1.chunks.txt",
+            [4040, 463, 3072, 0],
+            Finish::Stop,
+        ),
+        (
+            "gemini/google-reasoning.chunks.txt",
+            [9, 285, 0, 0],
+            Finish::Stop,
+        ),
+        (
+            "gemini/google-text.chunks.txt",
+            [9, 208, 0, 0],
+            Finish::Stop,
+        ),
+        (
+            "gemini/google-tool-call.chunks.txt",
+            [29, 60, 0, 0],
+            Finish::Tools,
+        ),
     ] {
         let decoded = recorded(file).await;
-        assert_eq!((decoded.usage, decoded.reply.unwrap().finish), ((tokens(usage), true), finish), "{file}");
+        assert_eq!(
+            (decoded.usage, decoded.reply.unwrap().finish),
+            ((tokens(usage), true), finish),
+            "{file}"
+        );
     }
-    assert!(matches!(recorded("openai/openai-error.1.chunks.txt").await.reply, Err(LlmError::Credit(_))));
+    assert!(matches!(
+        recorded("openai/openai-error.1.chunks.txt").await.reply,
+        Err(LlmError::Credit(_))
+    ));
 }
 
 async fn recorded(file: &str) -> Decoded {
-    let path = std::path::Path::new(&std::env::var("APPKILN_CORPUS").unwrap()).join("providers").join(file);
+    let path = std::path::Path::new(&std::env::var("APPKILN_CORPUS").unwrap())
+        .join("providers")
+        .join(file);
     let text = std::fs::read_to_string(path).unwrap();
-    let wire = if file.ends_with(".chunks.txt") { framed(text.lines()) } else { text + "\n\n" };
+    let wire = if file.ends_with(".chunks.txt") {
+        framed(text.lines())
+    } else {
+        text + "\n\n"
+    };
     match file.split(['/', '-']).take(2).collect::<Vec<_>>()[..] {
         ["openai", "azure"] => decode(Api::OpenaiChat, &wire).await,
         ["openai", _] => decode(Api::OpenaiResponses, &wire).await,

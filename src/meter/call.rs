@@ -26,13 +26,20 @@ impl Model {
         purpose: Purpose,
         request: &mut Request,
     ) -> Result<Call<'_>, CommitError> {
-        let price = self.settings().price().map(|price| price.at_most(request.most_tokens(), false));
+        let price = self
+            .settings()
+            .price()
+            .map(|price| price.at_most(request.most_tokens(), false));
         let hold = Hold {
             output: LEAST_OUTPUT..=request.output_tokens.into(),
             ..self.hold_for(Some(step), purpose, estimate(request.size()), price)
         };
         request.output_tokens = placed(|| log.hold(&hold), std::future::pending).await? as u32;
-        Ok(Call { hold, model: self, stream: None })
+        Ok(Call {
+            hold,
+            model: self,
+            stream: None,
+        })
     }
 }
 
@@ -43,7 +50,9 @@ impl Call<'_> {
         request: &Request,
         mut each: impl FnMut(Delta) -> ControlFlow<()>,
     ) -> Result<Reply, LlmError> {
-        let stream = self.stream.insert(self.model.endpoint.stream(request).await?);
+        let stream = self
+            .stream
+            .insert(self.model.endpoint.stream(request).await?);
         while let Some(deltas) = stream.next().await? {
             if deltas.into_iter().try_for_each(&mut each).is_break() {
                 return Ok(stream.cut_short());
@@ -55,13 +64,24 @@ impl Call<'_> {
     /// Whether the provider wrote or reasoned, which is paid for even if the call failed.
     pub fn has_output(&self) -> bool {
         self.stream.as_ref().is_some_and(|stream| {
-            stream.received() > 0 || stream.billed().0.is_some_and(|billed| billed.tokens.output > 1)
+            stream.received() > 0
+                || stream
+                    .billed()
+                    .0
+                    .is_some_and(|billed| billed.tokens.output > 1)
         })
     }
 
     /// Closes the connection. Commit the effect together with whatever the reply led to.
     pub fn settle(self) -> Effect {
-        let Some(stream) = self.stream else { return Effect::Release(self.hold.call) };
-        Effect::Settle { usage: self.model.usage(&self.hold, stream.billed(), stream.received()), call: self.hold.call }
+        let Some(stream) = self.stream else {
+            return Effect::Release(self.hold.call);
+        };
+        Effect::Settle {
+            usage: self
+                .model
+                .usage(&self.hold, stream.billed(), stream.received()),
+            call: self.hold.call,
+        }
     }
 }

@@ -49,18 +49,34 @@ impl Model {
     }
 
     /// A worker's, for a call with no output. `input` is what it likely takes.
-    fn hold_for(&self, step: Option<&str>, purpose: Purpose, input: i64, price: Option<(Micros, Micros)>) -> Hold {
-        let tokens = Tokens { input, ..Tokens::default() };
+    fn hold_for(
+        &self,
+        step: Option<&str>,
+        purpose: Purpose,
+        input: i64,
+        price: Option<(Micros, Micros)>,
+    ) -> Hold {
+        let tokens = Tokens {
+            input,
+            ..Tokens::default()
+        };
         let budgets = &self.config.budgets;
-        let token_caps =
-            TokenCaps { run: budgets.unpriced_run_tokens.get(), month: budgets.unpriced_monthly_tokens.get() };
+        let token_caps = TokenCaps {
+            run: budgets.unpriced_run_tokens.get(),
+            month: budgets.unpriced_monthly_tokens.get(),
+        };
 
         Hold {
             call: CallId::generate(),
             step: step.map(str::to_owned),
             estimate: Usage {
                 model: self.settings().name.clone(),
-                purpose: if purpose == Purpose::Work { "work" } else { "repair" }.to_owned(),
+                purpose: if purpose == Purpose::Work {
+                    "work"
+                } else {
+                    "repair"
+                }
+                .to_owned(),
                 tokens,
                 cost_micros: self.settings().price().map(|price| price.cost(tokens)),
                 source: UsageSource::Meter,
@@ -71,7 +87,11 @@ impl Model {
             payer: self.payer(),
             default_budget: Some(budgets.default_budget()),
             monthly_budget: Some(budgets.monthly()),
-            token_caps: budgets.monthly_usd.filter(|_| !self.own_key).is_none().then_some(token_caps),
+            token_caps: budgets
+                .monthly_usd
+                .filter(|_| !self.own_key)
+                .is_none()
+                .then_some(token_caps),
             life: None,
         }
     }
@@ -83,19 +103,30 @@ impl Model {
             billed.tokens.output = billed.tokens.output.max(estimate(written));
         }
         let cost_micros = self.settings().price().map(|price| price.cost(billed));
-        Usage { tokens: billed.tokens, cost_micros, estimated: !whole, ..hold.estimate.clone() }
+        Usage {
+            tokens: billed.tokens,
+            cost_micros,
+            estimated: !whole,
+            ..hold.estimate.clone()
+        }
     }
 }
 
 /// Waits while only other holds are in the way. `released` may say that one has gone, before the next look is due.
-async fn placed<T, Placed: Future<Output = Result<T, CommitError>>, Released: Future<Output = ()>>(
+async fn placed<
+    T,
+    Placed: Future<Output = Result<T, CommitError>>,
+    Released: Future<Output = ()>,
+>(
     place: impl Fn() -> Placed,
     released: impl Fn() -> Released,
 ) -> Result<T, CommitError> {
     loop {
         let released = released();
         match place().await {
-            Err(CommitError::Refused(Refusal::Blocked)) => drop(tokio::time::timeout(limits::POLL, released).await),
+            Err(CommitError::Refused(Refusal::Blocked)) => {
+                drop(tokio::time::timeout(limits::POLL, released).await)
+            }
             placed => return placed,
         }
     }

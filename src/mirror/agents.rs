@@ -62,14 +62,25 @@ impl Overrides<'_> {
             "{{name=\"appkiln\",base_url={},env_key=\"OPENAI_API_KEY\",wire_api=\"responses\"}}",
             to_json(&format!("{}/v1", self.base))
         );
-        let codex =
-            ["-c", "model_provider=appkiln", "-c", &format!("model_providers.appkiln={provider}")].map(str::to_owned);
-        if known(program) == Some("codex") { codex.into() } else { Vec::new() }
+        let codex = [
+            "-c",
+            "model_provider=appkiln",
+            "-c",
+            &format!("model_providers.appkiln={provider}"),
+        ]
+        .map(str::to_owned);
+        if known(program) == Some("codex") {
+            codex.into()
+        } else {
+            Vec::new()
+        }
     }
 }
 
 /// Which agent a program is, by its file's name.
 pub fn known(program: &str) -> Option<&'static str> {
     let name = std::path::Path::new(program).file_stem()?;
-    ["claude", "codex", "gemini"].into_iter().find(|known| name == *known)
+    ["claude", "codex", "gemini"]
+        .into_iter()
+        .find(|known| name == *known)
 }

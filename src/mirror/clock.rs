@@ -12,13 +12,18 @@ pub struct Clock {
 
 impl Clock {
     pub fn new(is_replaying: bool) -> Self {
-        Self { is_replaying, latest: None }
+        Self {
+            is_replaying,
+            latest: None,
+        }
     }
 
     /// The time of an event, whose source may have `named` it.
     pub fn time(&mut self, named: Option<i64>) -> i64 {
         self.latest = self.latest.max(named);
-        named.or(self.latest.filter(|_| self.is_replaying)).unwrap_or_else(now_millis)
+        named
+            .or(self.latest.filter(|_| self.is_replaying))
+            .unwrap_or_else(now_millis)
     }
 
     /// Whether a replayed source has named no time yet. Its first will also serve for the events before it.

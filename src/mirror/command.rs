@@ -28,7 +28,10 @@ const STOP_TIME: Duration = Duration::from_secs(10);
 /// For a filter that the command put on its own output to finish.
 const AFTERMATH: Duration = Duration::from_secs(1);
 const SIGNAL_TIME: Duration = Duration::from_millis(20);
-const LOOK: Timespec = Timespec { tv_sec: 0, tv_nsec: 100_000_000 };
+const LOOK: Timespec = Timespec {
+    tv_sec: 0,
+    tv_nsec: 100_000_000,
+};
 
 pub struct Wrapped {
     child: Child,
@@ -45,10 +48,14 @@ pub struct Exit {
 
 impl Wrapped {
     /// `adjust` sets its environment.
-    pub fn start(argv: &[OsString], output: &Inbox, adjust: impl FnOnce(&mut Command)) -> io::Result<Self> {
+    pub fn start(
+        argv: &[OsString],
+        output: &Inbox,
+        adjust: impl FnOnce(&mut Command),
+    ) -> io::Result<Self> {
         let (program, args) = argv.split_first().ok_or(io::ErrorKind::NotFound)?;
-        let [stdout, stderr] =
-            [io::stdout().as_fd(), io::stderr().as_fd()].map(|ours| ours.try_clone_to_owned().map(File::from));
+        let [stdout, stderr] = [io::stdout().as_fd(), io::stderr().as_fd()]
+            .map(|ours| ours.try_clone_to_owned().map(File::from));
         let (stdout, stderr, (out, child_out)) = (stdout?, stderr?, io::pipe()?);
         // What is bound for one place goes through one pipe, and so keeps its order.
         let place = |file: &File| file.metadata().map(|known| (known.dev(), known.ino()));
@@ -63,18 +70,31 @@ impl Wrapped {
         let (child, signals) = super::signals::catch_around(|| command.spawn())?;
 
         let exited = Arc::new(AtomicBool::new(false));
-        let copiers = [(Some(out), stdout), (err, stderr)].into_iter().enumerate().filter_map(|(pipe, (from, to))| {
-            let (from, output, exited) = (from?, output.clone(), exited.clone());
-            Some(tokio::task::spawn_blocking(move || drop(copy(from, to, &exited, |bytes| output.add(pipe, bytes)))))
-        });
-        Ok(Self { copiers: copiers.collect(), child, signals, exited })
+        let copiers = [(Some(out), stdout), (err, stderr)]
+            .into_iter()
+            .enumerate()
+            .filter_map(|(pipe, (from, to))| {
+                let (from, output, exited) = (from?, output.clone(), exited.clone());
+                Some(tokio::task::spawn_blocking(move || {
+                    drop(copy(from, to, &exited, |bytes| output.add(pipe, bytes)))
+                }))
+            });
+        Ok(Self {
+            copiers: copiers.collect(),
+            child,
+            signals,
+            exited,
+        })
     }
 
     /// Returns when it has exited and all that it wrote has been passed on. `stop` ends it.
     pub async fn wait(&mut self, stop: &CancellationToken) -> io::Result<Exit> {
         // Only while it is unreaped can its id be no other's.
         let pid = self.child.id().and_then(|id| Pid::from_raw(id as i32));
-        let send = |signal| pid.zip(Signal::from_named_raw(signal)).map(|(pid, signal)| kill_process(pid, signal));
+        let send = |signal| {
+            pid.zip(Signal::from_named_raw(signal))
+                .map(|(pid, signal)| kill_process(pid, signal))
+        };
         let stopping = async {
             stop.cancelled().await;
             send(SIGTERM);
@@ -108,12 +128,21 @@ impl Wrapped {
                 () = self.interruption() => if std::mem::replace(&mut interrupted, true) { break },
             }
         }
-        Ok(Exit { status, interrupted: interrupted || status.signal().is_some_and(|signal| ENDS.contains(&signal)) })
+        Ok(Exit {
+            status,
+            interrupted: interrupted
+                || status.signal().is_some_and(|signal| ENDS.contains(&signal)),
+        })
     }
 
     /// For after the command has exited.
     pub async fn interruption(&mut self) {
-        while !self.signals.recv().await.is_some_and(|(signal, _)| matches!(signal, SIGINT | SIGTERM)) {
+        while !self
+            .signals
+            .recv()
+            .await
+            .is_some_and(|(signal, _)| matches!(signal, SIGINT | SIGTERM))
+        {
             tokio::time::sleep(Duration::from_millis(100)).await;
         }
     }
@@ -130,23 +159,29 @@ impl Exit {
 
     /// Dies of the same signal as the command did, unless that would leave a core of this process.
     pub fn pass_on(self) -> ExitCode {
-        if let Some(signal) = self
-            .status
-            .signal()
-            .filter(|signal| ENDS.contains(signal) || [SIGKILL, SIGPIPE, SIGUSR1, SIGUSR2].contains(signal))
-        {
+        if let Some(signal) = self.status.signal().filter(|signal| {
+            ENDS.contains(signal) || [SIGKILL, SIGPIPE, SIGUSR1, SIGUSR2].contains(signal)
+        }) {
             let _ = signal_hook::low_level::emulate_default_handler(signal);
         }
         ExitCode::from(self.code() as u8)
     }
 
     fn code(&self) -> i32 {
-        self.status.code().or(self.status.signal().map(|signal| 128 + signal)).unwrap_or(1)
+        self.status
+            .code()
+            .or(self.status.signal().map(|signal| 128 + signal))
+            .unwrap_or(1)
     }
 }
 
 /// If `to` closes, so does `from`, and the command meets its broken pipe as it would have.
-fn copy(mut from: PipeReader, mut to: File, exited: &AtomicBool, keep: impl Fn(&[u8])) -> io::Result<()> {
+fn copy(
+    mut from: PipeReader,
+    mut to: File,
+    exited: &AtomicBool,
+    keep: impl Fn(&[u8]),
+) -> io::Result<()> {
     let (mut buffer, mut left, mut since) = (vec![0; 64 * 1024], None, Instant::now());
     loop {
         if left.is_none() && exited.load(Ordering::Acquire) {
@@ -155,13 +190,21 @@ fn copy(mut from: PipeReader, mut to: File, exited: &AtomicBool, keep: impl Fn(&
         let mut waiting = [PollFd::new(&from, PollFlags::IN)];
         let ready = poll(&mut waiting, Some(&LOOK)).is_ok_and(|count| count > 0);
         // Something that the command left running still has the pipe. It must neither be waited for nor lose its output.
-        if left == Some(0) && since.elapsed() > AFTERMATH && !waiting[0].revents().contains(PollFlags::HUP) {
-            let heir =
-                std::process::Command::new("cat").stdin(OwnedFd::from(from)).stdout(to).stderr(Stdio::null()).spawn();
+        if left == Some(0)
+            && since.elapsed() > AFTERMATH
+            && !waiting[0].revents().contains(PollFlags::HUP)
+        {
+            let heir = std::process::Command::new("cat")
+                .stdin(OwnedFd::from(from))
+                .stdout(to)
+                .stderr(Stdio::null())
+                .spawn();
             return heir.map(drop);
         }
         if ready {
-            let count @ 1.. = from.read(&mut buffer)? else { return Ok(()) };
+            let count @ 1.. = from.read(&mut buffer)? else {
+                return Ok(());
+            };
             keep(&buffer[..count]);
             write_all(&mut to, &buffer[..count])?;
             left = left.map(|left| left.saturating_sub(count as u64));
@@ -174,7 +217,12 @@ fn write_all(to: &mut File, mut bytes: &[u8]) -> io::Result<()> {
     while !bytes.is_empty() {
         match to.write(bytes) {
             Ok(count) => bytes = &bytes[count..],
-            Err(error) if matches!(error.kind(), io::ErrorKind::WouldBlock | io::ErrorKind::Interrupted) => {
+            Err(error)
+                if matches!(
+                    error.kind(),
+                    io::ErrorKind::WouldBlock | io::ErrorKind::Interrupted
+                ) =>
+            {
                 let _ = poll(&mut [PollFd::new(to, PollFlags::OUT)], None);
             }
             Err(error) => return Err(error),

@@ -33,7 +33,9 @@ impl Courier<'_> {
                     if error.status() == Some(StatusCode::NOT_FOUND)
                         && spool.manifest.new.resumed_from.take().is_some() =>
                 {
-                    (self.note)("the run to resume from was not found, so this one does not link to it");
+                    (self.note)(
+                        "the run to resume from was not found, so this one does not link to it",
+                    );
                     continue;
                 }
                 run => run?,
@@ -44,8 +46,12 @@ impl Courier<'_> {
             };
             match overtaken {
                 None => break Delivery::Done(run),
-                Some(standing) if live && standing.status == Status::Cancelled => break Delivery::Cancelled,
-                Some(_) => (spool.manifest.new.resumed_from, spool.manifest.run) = (Some(run), None),
+                Some(standing) if live && standing.status == Status::Cancelled => {
+                    break Delivery::Cancelled;
+                }
+                Some(_) => {
+                    (spool.manifest.new.resumed_from, spool.manifest.run) = (Some(run), None)
+                }
             }
             spool.save()?;
         };
@@ -59,9 +65,16 @@ impl Courier<'_> {
             return Ok(run.clone());
         }
         let new = &spool.manifest.new;
-        let key = format!("{} {}", spool.id(), new.resumed_from.as_ref().map_or("first", RunId::as_str));
-        let Mirror { run, url, .. } =
-            push.persist(spool, async || self.client.post_once(&["runs"], &key, new).await).await?;
+        let key = format!(
+            "{} {}",
+            spool.id(),
+            new.resumed_from.as_ref().map_or("first", RunId::as_str)
+        );
+        let Mirror { run, url, .. } = push
+            .persist(spool, async || {
+                self.client.post_once(&["runs"], &key, new).await
+            })
+            .await?;
         spool.manifest.run = Some(run.id.clone());
         let _ = spool.save();
         (self.announce)(&url);
@@ -69,34 +82,50 @@ impl Courier<'_> {
     }
 
     /// Gives how the run stands if the server ended it first.
-    async fn send(&self, spool: &Spool, run: &RunId, push: &Push<'_>) -> Result<Option<Standing>, PushError> {
+    async fn send(
+        &self,
+        spool: &Spool,
+        run: &RunId,
+        push: &Push<'_>,
+    ) -> Result<Option<Standing>, PushError> {
         let (client, producer) = (self.client, spool.id());
         match push
             .batches(spool, async |number, body| {
-                client.publish(&["api", "v1"], run.as_str(), &producer, number, body).await
+                client
+                    .publish(&["api", "v1"], run.as_str(), &producer, number, body)
+                    .await
             })
             .await
         {
             Err(error) if error.status() == Some(StatusCode::CONFLICT) => {
-                return push.persist(spool, async || client.heartbeat(run, false).await).await.map(Some);
+                return push
+                    .persist(spool, async || client.heartbeat(run, false).await)
+                    .await
+                    .map(Some);
             }
             sent => sent?,
         }
         let mut ending = spool.ending().unwrap_or_else(|| Ending {
             verdict: Some(Verdict::Failed),
             reason: Some("mirror_lost".to_owned()),
-            error: Some("The mirror was stopped before it could tell how the run ended.".to_owned()),
+            error: Some(
+                "The mirror was stopped before it could tell how the run ended.".to_owned(),
+            ),
             ..Ending::default()
         });
         ending.omitted_events += push.refused.get();
-        let standing: Standing =
-            push.persist(spool, async || client.post(&["runs", run.as_str(), "end"], &ending).await).await?;
+        let standing: Standing = push
+            .persist(spool, async || {
+                client.post(&["runs", run.as_str(), "end"], &ending).await
+            })
+            .await?;
         if let Some(Tokens { input, output, .. }) = standing.unmetered {
             (self.note)(&format!(
                 "the agent reports {input} tokens in and {output} out that the meter never saw, and that its budget did not hold"
             ));
         }
-        let abandoned = standing.reason.as_deref() == Some("abandoned") && ending.judge().reason != standing.reason;
+        let abandoned = standing.reason.as_deref() == Some("abandoned")
+            && ending.judge().reason != standing.reason;
         Ok(Some(standing).filter(|_| abandoned && spool.ending().is_some()))
     }
 }
@@ -106,9 +135,16 @@ pub(super) async fn keep_beating(client: &Client, run: &RunId) {
     let mut patience = limits::HEARTBEAT;
     loop {
         let pause = tokio::time::sleep(limits::POLL);
-        match tokio::time::timeout(patience + limits::MIRROR_REQUEST_TIME, client.heartbeat(run, true)).await {
+        match tokio::time::timeout(
+            patience + limits::MIRROR_REQUEST_TIME,
+            client.heartbeat(run, true),
+        )
+        .await
+        {
             Ok(Ok(standing)) if standing.reason.as_deref() == Some("cancelled") => return,
-            Ok(Ok(standing)) if standing.status.is_terminal() => return std::future::pending().await,
+            Ok(Ok(standing)) if standing.status.is_terminal() => {
+                return std::future::pending().await;
+            }
             Ok(Ok(standing)) => patience = seconds(standing.heartbeat_seconds),
             _ => {}
         }

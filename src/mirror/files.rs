@@ -38,8 +38,10 @@ impl Files {
         let root = std::path::absolute(root).unwrap_or(root.to_owned());
         let is_history = root.to_string_lossy().contains("/.claude/projects/");
         let format = format.or(is_history.then_some(Format::ClaudeCodeHistory));
-        let source =
-            Source { tails: vec![Tail::new(root.clone(), None, u64::MAX).from(from)], journal: Journal::root(format) };
+        let source = Source {
+            tails: vec![Tail::new(root.clone(), None, u64::MAX).from(from)],
+            journal: Journal::root(format),
+        };
         Self {
             folder: root.parent().unwrap_or(&root).to_owned(),
             journals: vec![source],
@@ -86,7 +88,10 @@ impl Files {
     /// Whether the root has an end record, and whether it is an agent's that has given its verdict.
     pub fn seems_over(&self) -> (bool, bool) {
         let root = &self.journals[0].journal;
-        (root.ending.is_some(), !root.has_records && root.feed.decoder.seems_over())
+        (
+            root.ending.is_some(),
+            !root.has_records && root.feed.decoder.seems_over(),
+        )
     }
 
     pub fn ending(&self) -> Option<Ending> {
@@ -95,7 +100,11 @@ impl Files {
 
     /// For the journals' author, if any line was meant as a record and is none.
     pub fn slips(&self) -> Option<String> {
-        let all = || self.journals.iter().filter_map(|source| source.journal.slips.as_ref());
+        let all = || {
+            self.journals
+                .iter()
+                .filter_map(|source| source.journal.slips.as_ref())
+        };
         let (first, count) = (&all().next()?.1, all().map(|slips| slips.0).sum::<u64>());
         Some(format!(
             "{count} of the journal's lines could not be read as records, and went to the log. One is {first}"
@@ -105,13 +114,23 @@ impl Files {
     pub fn finish(&mut self, outcome: State, outlet: &mut Outlet) {
         let mut steps: Vec<_> = self.transcripts.keys().cloned().collect();
         steps.sort();
-        steps.iter().for_each(|step| self.settle(step, true, outlet));
+        steps
+            .iter()
+            .for_each(|step| self.settle(step, true, outlet));
         if self.omitted_children > 0 {
-            let text = format!("[{} more child journals are left out]\n", self.omitted_children);
-            self.journals[0].journal.feed.say(None, None, Body::Log { text }, outlet);
+            let text = format!(
+                "[{} more child journals are left out]\n",
+                self.omitted_children
+            );
+            self.journals[0]
+                .journal
+                .feed
+                .say(None, None, Body::Log { text }, outlet);
         }
         for Source { tails, journal } in self.journals.iter_mut().rev() {
-            if let Some(note) = unreadable(&mut tails[0], "journal").filter(|_| journal.owner.is_some()) {
+            if let Some(note) =
+                unreadable(&mut tails[0], "journal").filter(|_| journal.owner.is_some())
+            {
                 journal.feed.decoder.log(note);
             }
             journal.finish(outcome, outlet);
@@ -123,9 +142,14 @@ impl Files {
         while let Some(tail) = self.journals[index].tails.get_mut(file) {
             let (pieces, path) = (tail.read().ok().flatten(), tail.path.clone());
             found |= pieces.is_some();
-            let pieces: Vec<_> =
-                pieces.into_iter().flatten().chain(if last { tail.finish() } else { Vec::new() }).collect();
-            let own = index == 0 || pieces.is_empty() || identity(&path).starts_with(identity(&self.folder));
+            let pieces: Vec<_> = pieces
+                .into_iter()
+                .flatten()
+                .chain(if last { tail.finish() } else { Vec::new() })
+                .collect();
+            let own = index == 0
+                || pieces.is_empty()
+                || identity(&path).starts_with(identity(&self.folder));
             for piece in pieces {
                 if let Some(wish) = self.journals[index].journal.take(piece, own, outlet) {
                     self.grant(wish, path.parent().unwrap_or(&path), outlet);
@@ -135,7 +159,8 @@ impl Files {
             // A subagent's rows must come after the call that started it.
             if file == 0
                 && !found
-                && self.journals[index].journal.feed.decoder.format() == Some(Format::ClaudeCodeHistory)
+                && self.journals[index].journal.feed.decoder.format()
+                    == Some(Format::ClaudeCodeHistory)
             {
                 self.find_subagents(index, &path);
             }
@@ -146,14 +171,25 @@ impl Files {
 
     fn grant(&mut self, wish: Wish, from: &Path, outlet: &mut Outlet) {
         match wish {
-            Wish::Step { at, id, change, transcript } => {
+            Wish::Step {
+                at,
+                id,
+                change,
+                transcript,
+            } => {
                 let known = outlet.known(&id).map(|step| step.attempt);
-                let (retried, superseded) =
-                    (known.is_some() && change.attempt > known, change.attempt.is_some() && change.attempt < known);
-                let path = transcript.map(|path| from.join(path)).filter(|_| !superseded);
-                let moved = path
-                    .as_ref()
-                    .is_some_and(|path| self.transcripts.get(&id).is_none_or(|(tail, _)| tail.path != *path));
+                let (retried, superseded) = (
+                    known.is_some() && change.attempt > known,
+                    change.attempt.is_some() && change.attempt < known,
+                );
+                let path = transcript
+                    .map(|path| from.join(path))
+                    .filter(|_| !superseded);
+                let moved = path.as_ref().is_some_and(|path| {
+                    self.transcripts
+                        .get(&id)
+                        .is_none_or(|(tail, _)| tail.path != *path)
+                });
                 let ends = change.state.is_some_and(|state| !state.is_open()) && !superseded;
 
                 if moved {
@@ -161,11 +197,19 @@ impl Files {
                 }
                 // The end of a step comes after its transcript, even if that is first named here.
                 if !ends || retried || known.is_none() && moved {
-                    outlet.step(at, &id, Change { state: change.state.filter(|_| !ends), ..change.clone() });
+                    outlet.step(
+                        at,
+                        &id,
+                        Change {
+                            state: change.state.filter(|_| !ends),
+                            ..change.clone()
+                        },
+                    );
                 }
                 if let Some(path) = path.filter(|_| moved && outlet.known(&id).is_some()) {
                     let tail = Tail::new(path, Some(self.folder.clone()), outlet.cap as u64);
-                    self.transcripts.insert(id.clone(), (tail, Feed::new(Some(id.clone()), None, true)));
+                    self.transcripts
+                        .insert(id.clone(), (tail, Feed::new(Some(id.clone()), None, true)));
                 } else if let Some((tail, _)) = self.transcripts.get_mut(&id).filter(|_| retried) {
                     tail.forget();
                 }
@@ -177,8 +221,10 @@ impl Files {
             Wish::Child { at, path, change } => {
                 let path = from.join(path);
                 if self.admit(&path) {
-                    let (id, prefix) =
-                        (format!("journal:{}", self.journals.len()), format!("{}/", self.journals.len()));
+                    let (id, prefix) = (
+                        format!("journal:{}", self.journals.len()),
+                        format!("{}/", self.journals.len()),
+                    );
                     outlet.step(at, &id, change);
                     self.journals.push(Source {
                         tails: vec![Tail::new(path, None, u64::MAX)],
@@ -192,17 +238,29 @@ impl Files {
     /// Each file once, so that no journal can be its own child.
     fn admit(&mut self, path: &Path) -> bool {
         let path = identity(path);
-        let (new, room) = (!self.named.contains(&path), self.named.len() <= limits::CHILD_JOURNALS);
+        let (new, room) = (
+            !self.named.contains(&path),
+            self.named.len() <= limits::CHILD_JOURNALS,
+        );
         self.omitted_children += u64::from(new && !room);
         new && room && self.named.insert(path)
     }
 
     /// Reads a transcript to its end. `for_good` also says if it could not be read.
     fn settle(&mut self, step: &str, for_good: bool, outlet: &mut Outlet) {
-        let Some((tail, feed)) = self.transcripts.get_mut(step) else { return };
+        let Some((tail, feed)) = self.transcripts.get_mut(step) else {
+            return;
+        };
         // A file that was written anew is more likely the next attempt's, and is left to the next pass.
-        for pieces in std::iter::from_fn(|| if for_good { tail.read() } else { tail.read_on() }.ok()?)
-            .take(limits::TRANSCRIPT_KB_RANGE.end() / 1024 + 1)
+        for pieces in std::iter::from_fn(|| {
+            if for_good {
+                tail.read()
+            } else {
+                tail.read_on()
+            }
+            .ok()?
+        })
+        .take(limits::TRANSCRIPT_KB_RANGE.end() / 1024 + 1)
         {
             feed.read(pieces, outlet);
         }
@@ -215,20 +273,47 @@ impl Files {
 
     /// They are in `<session>/subagents/`, each with a note of the call that started it.
     fn find_subagents(&mut self, index: usize, history: &Path) {
-        let (within, folder) = (history.parent().map(Path::to_owned), history.with_extension("").join("subagents"));
-        let mut paths: Vec<_> = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+        let (within, folder) = (
+            history.parent().map(Path::to_owned),
+            history.with_extension("").join("subagents"),
+        );
+        let mut paths: Vec<_> = folder
+            .read_dir()
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|entry| entry.path())
+            .collect();
         paths.sort();
         for path in paths {
-            let agent = path.file_name().and_then(|name| name.to_str()?.strip_prefix("agent-")?.strip_suffix(".jsonl"));
-            let Some(agent) = agent.filter(|_| !self.named.contains(&identity(&path))) else { continue };
+            let agent = path.file_name().and_then(|name| {
+                name.to_str()?
+                    .strip_prefix("agent-")?
+                    .strip_suffix(".jsonl")
+            });
+            let Some(agent) = agent.filter(|_| !self.named.contains(&identity(&path))) else {
+                continue;
+            };
             let note = tail::open(&path.with_extension("meta.json"), within.as_deref()).ok();
             let note = note.and_then(|note| {
-                serde_json::from_reader::<_, serde_json::Value>(io::BufReader::new(note.take(1 << 16))).ok()
+                serde_json::from_reader::<_, serde_json::Value>(io::BufReader::new(
+                    note.take(1 << 16),
+                ))
+                .ok()
             });
-            if let Some(call) = note.as_ref().and_then(|note| note["toolUseId"].as_str()).filter(|_| self.admit(&path))
+            if let Some(call) = note
+                .as_ref()
+                .and_then(|note| note["toolUseId"].as_str())
+                .filter(|_| self.admit(&path))
             {
-                self.journals[index].journal.feed.decoder.introduce(agent, call);
-                self.journals[index].tails.push(Tail::new(path.clone(), within.clone(), u64::MAX));
+                self.journals[index]
+                    .journal
+                    .feed
+                    .decoder
+                    .introduce(agent, call);
+                self.journals[index]
+                    .tails
+                    .push(Tail::new(path.clone(), within.clone(), u64::MAX));
             }
         }
     }
@@ -237,11 +322,17 @@ impl Files {
 /// Even for a file that does not exist yet.
 fn identity(path: &Path) -> PathBuf {
     let by_folder = || Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?));
-    path.canonicalize().ok().or_else(by_folder).unwrap_or(path.to_owned())
+    path.canonicalize()
+        .ok()
+        .or_else(by_folder)
+        .unwrap_or(path.to_owned())
 }
 
 /// Only for a file of which nothing was ever read.
 fn unreadable(tail: &mut Tail, what: &str) -> Option<String> {
     let error = tail.is_unread().then(|| tail.read().err())??;
-    Some(format!("[the {what} {} was not read: {error}]\n", tail.path.file_name()?.display()))
+    Some(format!(
+        "[the {what} {} was not read: {error}]\n",
+        tail.path.file_name()?.display()
+    ))
 }

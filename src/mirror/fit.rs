@@ -31,8 +31,9 @@ pub fn split(mut text: &str) -> impl Iterator<Item = &str> {
         });
         let end = over.map(|over| text.floor_char_boundary(over));
         let piece;
-        (piece, text) =
-            text.split_at(end.map_or(text.len(), |end| text[..end].rfind('\n').map_or(end, |line| line + 1)));
+        (piece, text) = text.split_at(end.map_or(text.len(), |end| {
+            text[..end].rfind('\n').map_or(end, |line| line + 1)
+        }));
         Some(piece).filter(|piece| !piece.is_empty())
     })
 }
@@ -50,8 +51,10 @@ pub fn fit(at: i64, mut event: Event) -> String {
         Body::Usage(usage) => usage.model = headline(&usage.model, limits::NAME_CHARS),
         Body::Step(step) => step.name = headline(&step.name, limits::TOOL_DETAIL_CHARS),
         Body::Tool(tool) => {
-            (tool.id, tool.name) =
-                (headline(&tool.id, limits::NAME_CHARS), headline(&tool.name, limits::EVENT_TYPE_CHARS));
+            (tool.id, tool.name) = (
+                headline(&tool.id, limits::NAME_CHARS),
+                headline(&tool.name, limits::EVENT_TYPE_CHARS),
+            );
             tool.detail = headline(&tool.detail, limits::TOOL_DETAIL_CHARS);
         }
         _ => {}
@@ -60,7 +63,10 @@ pub fn fit(at: i64, mut event: Event) -> String {
     loop {
         match (&mut event.body, &whole.body) {
             (Body::Tool(tool), Body::Tool(whole)) => {
-                tool.command = whole.command.as_ref().map(|command| clip(command, room / 3));
+                tool.command = whole
+                    .command
+                    .as_ref()
+                    .map(|command| clip(command, room / 3));
                 tool.output = whole.output.as_ref().map(|output| clip(output, room));
             }
             (Body::Step(step), Body::Step(whole)) if room < limits::PUBLISHED_BYTES => {
@@ -71,10 +77,15 @@ pub fn fit(at: i64, mut event: Event) -> String {
                     .map(|(name, value)| (shorten(name, 50), shorten(value, room / 8)))
                     .collect();
                 step.depends_on.truncate(room / 10);
-                let omitted = whole.labels.len() + whole.depends_on.len() - step.labels.len() - step.depends_on.len();
-                step.labels.extend(
-                    (omitted > 0).then(|| ("left out".to_owned(), format!("{omitted} labels and dependencies"))),
-                );
+                let omitted = whole.labels.len() + whole.depends_on.len()
+                    - step.labels.len()
+                    - step.depends_on.len();
+                step.labels.extend((omitted > 0).then(|| {
+                    (
+                        "left out".to_owned(),
+                        format!("{omitted} labels and dependencies"),
+                    )
+                }));
             }
             _ => {}
         }

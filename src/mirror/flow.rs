@@ -82,11 +82,16 @@ impl Flow {
             self.size += piece.len();
             match self.held.back_mut() {
                 Some(last)
-                    if last.voice == voice && (last.text.len() + piece.len()) * 8 < crate::limits::PUBLISHED_BYTES =>
+                    if last.voice == voice
+                        && (last.text.len() + piece.len()) * 8 < crate::limits::PUBLISHED_BYTES =>
                 {
                     last.text.push_str(piece)
                 }
-                _ => self.held.push_back(Delta { at, voice, text: piece.to_owned() }),
+                _ => self.held.push_back(Delta {
+                    at,
+                    voice,
+                    text: piece.to_owned(),
+                }),
             }
             going.extend(self.due());
             if self.size > 2 * self.cap {
@@ -121,11 +126,27 @@ impl Flow {
     }
 
     pub fn release(&mut self) -> Vec<Delta> {
-        let note = format!("{}[{} bytes are left out here]\n", if self.mid_line { "\n" } else { "" }, self.cut);
-        let note = self.held.front().filter(|_| self.cut > 0).map(|next| Delta { text: note, ..*next });
-        let going: Vec<_> = note.into_iter().chain(std::mem::take(&mut self.held)).collect();
+        let note = format!(
+            "{}[{} bytes are left out here]\n",
+            if self.mid_line { "\n" } else { "" },
+            self.cut
+        );
+        let note = self
+            .held
+            .front()
+            .filter(|_| self.cut > 0)
+            .map(|next| Delta {
+                text: note,
+                ..*next
+            });
+        let going: Vec<_> = note
+            .into_iter()
+            .chain(std::mem::take(&mut self.held))
+            .collect();
         (self.size, self.cut) = (0, 0);
-        self.mid_line = going.last().map_or(self.mid_line, |last| !last.text.ends_with('\n'));
+        self.mid_line = going
+            .last()
+            .map_or(self.mid_line, |last| !last.text.ends_with('\n'));
         going
     }
 
@@ -138,11 +159,17 @@ impl Flow {
         let mut mid_line = false;
         while self.size + MARGIN > self.cap || mid_line {
             let more = self.held.len() > 1;
-            let Some(oldest) = self.held.front_mut() else { return };
+            let Some(oldest) = self.held.front_mut() else {
+                return;
+            };
             let excess = (self.size + MARGIN).saturating_sub(self.cap).max(1);
             let kept = tail(&oldest.text, oldest.text.len().saturating_sub(excess)).len();
             let cut: String = oldest.text.drain(..oldest.text.len() - kept).collect();
-            let cut = if more && !cut.ends_with('\n') { cut + &std::mem::take(&mut oldest.text) } else { cut };
+            let cut = if more && !cut.ends_with('\n') {
+                cut + &std::mem::take(&mut oldest.text)
+            } else {
+                cut
+            };
             (self.size, self.cut) = (self.size - cut.len(), self.cut + cut.len());
             self.held.pop_front_if(|oldest| oldest.text.is_empty());
             mid_line = !cut.ends_with('\n') && self.size > self.cap / 2;

@@ -41,7 +41,12 @@ impl Inbox {
                 last.bytes.extend(bytes);
                 last.has_json |= has_json;
             }
-            _ => waiting.chunks.push_back(Chunk { pipe, lost, bytes: bytes.to_vec(), has_json }),
+            _ => waiting.chunks.push_back(Chunk {
+                pipe,
+                lost,
+                bytes: bytes.to_vec(),
+                has_json,
+            }),
         }
         waiting.size += bytes.len();
         waiting.shrink(limits::MIRROR_INBOX_BYTES);
@@ -49,7 +54,10 @@ impl Inbox {
 
     pub fn next(&self) -> Option<Chunk> {
         let mut waiting = self.lock();
-        waiting.chunks.pop_front().inspect(|chunk| waiting.size -= chunk.bytes.len())
+        waiting
+            .chunks
+            .pop_front()
+            .inspect(|chunk| waiting.size -= chunk.bytes.len())
     }
 
     /// Keeps little more than `size` of the end, for when time is short.
@@ -70,10 +78,21 @@ impl Inbox {
 impl Waiting {
     fn shrink(&mut self, size: usize) {
         while self.size + self.chunks.len() * CHUNK_COST > size {
-            let mut older = self.chunks.iter().take(SEARCHED_CHUNKS.min(self.chunks.len() / 2));
+            let mut older = self
+                .chunks
+                .iter()
+                .take(SEARCHED_CHUNKS.min(self.chunks.len() / 2));
             let index = older.position(|chunk| !chunk.has_json).unwrap_or(0);
-            let Some(Chunk { pipe, lost, bytes, .. }) = self.chunks.remove(index) else { return };
-            let next = self.chunks.range_mut(index..).find(|chunk| chunk.pipe == pipe);
+            let Some(Chunk {
+                pipe, lost, bytes, ..
+            }) = self.chunks.remove(index)
+            else {
+                return;
+            };
+            let next = self
+                .chunks
+                .range_mut(index..)
+                .find(|chunk| chunk.pipe == pipe);
             *next.map_or(&mut self.lost[pipe], |next| &mut next.lost) += lost + bytes.len() as u64;
             self.size -= bytes.len();
         }
@@ -86,12 +105,19 @@ mod tests {
 
     #[test]
     fn a_flood_of_text_spares_an_agents_line_and_every_byte_is_kept_or_counted() {
-        let (inbox, text, verdict) = (Inbox::default(), vec![b'\n'; CHUNK_BYTES], b"{\"type\":\"turn.failed\"}\n");
+        let (inbox, text, verdict) = (
+            Inbox::default(),
+            vec![b'\n'; CHUNK_BYTES],
+            b"{\"type\":\"turn.failed\"}\n",
+        );
         (0..2000).for_each(|n| inbox.add(0, if n == 100 { verdict } else { &text }));
         let chunks: Vec<_> = std::iter::from_fn(|| inbox.next()).collect();
         assert!(chunks[0].bytes.starts_with(verdict) && chunks.len() <= 512);
         assert_eq!(
-            chunks.iter().map(|chunk| chunk.lost as usize + chunk.bytes.len()).sum::<usize>(),
+            chunks
+                .iter()
+                .map(|chunk| chunk.lost as usize + chunk.bytes.len())
+                .sum::<usize>(),
             1999 * CHUNK_BYTES + verdict.len()
         );
     }

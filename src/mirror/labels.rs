@@ -4,10 +4,22 @@ use crate::protocol::Labels;
 
 /// The repository, the commit and the job's URL, with `$NAME` between spaces for a variable's value.
 const SYSTEMS: [[&str; 3]; 5] = [
-    ["$GITHUB_REPOSITORY", "$GITHUB_SHA", "$GITHUB_SERVER_URL / $GITHUB_REPOSITORY /actions/runs/ $GITHUB_RUN_ID"],
+    [
+        "$GITHUB_REPOSITORY",
+        "$GITHUB_SHA",
+        "$GITHUB_SERVER_URL / $GITHUB_REPOSITORY /actions/runs/ $GITHUB_RUN_ID",
+    ],
     ["$CI_PROJECT_PATH", "$CI_COMMIT_SHA", "$CI_JOB_URL"],
-    ["$BUILDKITE_REPO", "$BUILDKITE_COMMIT", "$BUILDKITE_BUILD_URL"],
-    ["$CIRCLE_PROJECT_USERNAME / $CIRCLE_PROJECT_REPONAME", "$CIRCLE_SHA1", "$CIRCLE_BUILD_URL"],
+    [
+        "$BUILDKITE_REPO",
+        "$BUILDKITE_COMMIT",
+        "$BUILDKITE_BUILD_URL",
+    ],
+    [
+        "$CIRCLE_PROJECT_USERNAME / $CIRCLE_PROJECT_REPONAME",
+        "$CIRCLE_SHA1",
+        "$CIRCLE_BUILD_URL",
+    ],
     ["$GIT_URL", "$GIT_COMMIT", "$BUILD_URL"],
 ];
 
@@ -24,5 +36,9 @@ pub fn ci_labels() -> Labels {
             .filter_map(|(name, value)| Some((name.to_owned(), value?)))
             .collect()
     };
-    SYSTEMS.into_iter().map(labels).find(|labels| !labels.is_empty()).unwrap_or_default()
+    SYSTEMS
+        .into_iter()
+        .map(labels)
+        .find(|labels| !labels.is_empty())
+        .unwrap_or_default()
 }

@@ -35,7 +35,12 @@ pub struct Lines {
 
 impl Lines {
     pub fn new() -> Self {
-        Self { decoder: encoding_rs::UTF_8.new_decoder(), partial: String::new(), begun: false, gap: None }
+        Self {
+            decoder: encoding_rs::UTF_8.new_decoder(),
+            partial: String::new(),
+            begun: false,
+            gap: None,
+        }
     }
 
     pub fn push(&mut self, bytes: &[u8]) -> Vec<Piece> {
@@ -54,7 +59,8 @@ impl Lines {
     /// The line so far, if there is no need to wait for its end.
     pub fn early(&mut self) -> Vec<Piece> {
         let mut pieces = Vec::new();
-        if self.gap.is_none() && (self.begun || self.partial.trim_start().starts_with(|c| c != '{')) {
+        if self.gap.is_none() && (self.begun || self.partial.trim_start().starts_with(|c| c != '{'))
+        {
             self.emit(&mut pieces);
         }
         pieces
@@ -62,16 +68,24 @@ impl Lines {
 
     /// The next bytes come after `count` that are lost.
     pub fn skip(&mut self, count: u64) {
-        let earlier = self.gap.map_or(0, |gap| gap.0) + std::mem::take(&mut self.partial).len() as u64;
+        let earlier =
+            self.gap.map_or(0, |gap| gap.0) + std::mem::take(&mut self.partial).len() as u64;
         (self.gap, self.begun) = (Some((earlier + count, 0)), false);
     }
 
     pub fn finish(&mut self) -> Vec<Piece> {
-        let (rest, begun) = (std::mem::take(&mut self.partial), std::mem::take(&mut self.begun));
+        let (rest, begun) = (
+            std::mem::take(&mut self.partial),
+            std::mem::take(&mut self.begun),
+        );
         match self.gap.take() {
             Some((count, _)) => vec![Piece::Gap(count + rest.len() as u64)],
             None if rest.is_empty() => Vec::new(),
-            None => vec![if begun { Piece::Fragment(rest) } else { Piece::Line(rest) }],
+            None => vec![if begun {
+                Piece::Fragment(rest)
+            } else {
+                Piece::Line(rest)
+            }],
         }
     }
 
@@ -81,8 +95,10 @@ impl Lines {
         // The rest of a cut line, or of a cut private key, could be a secret that no longer looks like one.
         if let Some((count, lines)) = self.gap.take() {
             let body = text.trim_end();
-            let keylike =
-                matches!(body.len(), 64 | 70) && body.bytes().all(|c| c.is_ascii_alphanumeric() || b"+/".contains(&c));
+            let keylike = matches!(body.len(), 64 | 70)
+                && body
+                    .bytes()
+                    .all(|c| c.is_ascii_alphanumeric() || b"+/".contains(&c));
             if lines == 0 || keylike && lines < KEY_LINES {
                 self.gap = Some((count + text.len() as u64, lines + u8::from(whole)));
                 return;
@@ -93,6 +109,10 @@ impl Lines {
             text.remove(text.len() - 2);
         }
         let begun = std::mem::replace(&mut self.begun, !whole);
-        pieces.push(if whole && !begun { Piece::Line(text) } else { Piece::Fragment(text) });
+        pieces.push(if whole && !begun {
+            Piece::Line(text)
+        } else {
+            Piece::Fragment(text)
+        });
     }
 }

@@ -47,7 +47,10 @@ pub struct Change {
 
 impl Change {
     pub fn to(state: State) -> Self {
-        Self { state: Some(state), ..Self::default() }
+        Self {
+            state: Some(state),
+            ..Self::default()
+        }
     }
 }
 
@@ -73,7 +76,10 @@ impl Outlet {
         if plain && id.len() <= ID_BYTES && self.redactor.text(name) == name {
             return id;
         }
-        format!("#{}", &Digest::of(format!("{prefix}\0{name}")).as_str()[..20])
+        format!(
+            "#{}",
+            &Digest::of(format!("{prefix}\0{name}")).as_str()[..20]
+        )
     }
 
     pub fn known(&self, id: &str) -> Option<&Step> {
@@ -88,20 +94,26 @@ impl Outlet {
             return;
         }
         let name = || self.redactor.text(change.name.as_deref().unwrap_or(id));
-        let mut step =
-            known.clone().unwrap_or_else(|| Step { parent: change.parent, ..Step::new(id, &name(), State::Running) });
+        let mut step = known.clone().unwrap_or_else(|| Step {
+            parent: change.parent,
+            ..Step::new(id, &name(), State::Running)
+        });
         let attempt = change.attempt.unwrap_or(step.attempt);
         match change.state {
             state if attempt > step.attempt || known.is_none() => {
                 (step.attempt, step.state) = (attempt.max(1), state.unwrap_or(State::Running))
             }
-            Some(state) if attempt == step.attempt && (!state.is_open() || step.state == State::Pending) => {
+            Some(state)
+                if attempt == step.attempt
+                    && (!state.is_open() || step.state == State::Pending) =>
+            {
                 step.state = state
             }
             _ => {}
         }
         for (name, value) in change.labels {
-            step.labels.insert(self.redactor.text(&name), self.redactor.text(&value));
+            step.labels
+                .insert(self.redactor.text(&name), self.redactor.text(&value));
         }
         let depends_on: IndexSet<_> = step.depends_on.drain(..).chain(change.depends_on).collect();
         step.depends_on.extend(depends_on);
@@ -119,7 +131,10 @@ impl Outlet {
     pub fn delta(&mut self, at: Option<i64>, step: &Option<String>, voice: Voice, text: &str) {
         if !text.is_empty() {
             self.date_waiting(at);
-            let flow = self.flows.entry(step.clone()).or_insert_with(|| Flow::new(self.cap));
+            let flow = self
+                .flows
+                .entry(step.clone())
+                .or_insert_with(|| Flow::new(self.cap));
             let going = flow.add(self.clock.time(at), voice, text);
             self.pass(step, going);
         }
@@ -137,7 +152,9 @@ impl Outlet {
                 .collect(),
             _ => return,
         };
-        texts.into_iter().for_each(|text| *text = self.redactor.whole(text));
+        texts
+            .into_iter()
+            .for_each(|text| *text = self.redactor.whole(text));
         let vital = matches!(body, Body::Usage(_));
         self.send(at, Event { body, step }, vital);
     }
@@ -145,13 +162,21 @@ impl Outlet {
     /// What is ready to be spooled.
     pub fn drain(&mut self) -> Vec<Ready> {
         let mut held = 0;
-        for step in
-            Vec::from_iter(self.flows.iter().filter(|(_, flow)| flow.held_bytes() > 0).map(|(step, _)| step.clone()))
-        {
-            let Some(flow) = self.flows.get_mut(&step) else { continue };
+        for step in Vec::from_iter(
+            self.flows
+                .iter()
+                .filter(|(_, flow)| flow.held_bytes() > 0)
+                .map(|(step, _)| step.clone()),
+        ) {
+            let Some(flow) = self.flows.get_mut(&step) else {
+                continue;
+            };
             held += flow.held_bytes();
-            let going =
-                if held > limits::MIRROR_HELD_BYTES && step.is_some() { flow.release() } else { flow.settled() };
+            let going = if held > limits::MIRROR_HELD_BYTES && step.is_some() {
+                flow.release()
+            } else {
+                flow.settled()
+            };
             self.pass(&step, going);
         }
         self.close_delta();
@@ -162,11 +187,17 @@ impl Outlet {
     /// The log's end, and then the transcripts'.
     pub fn release_all(&mut self) {
         self.release(&None);
-        Vec::from_iter(self.flows.keys().cloned()).iter().for_each(|step| self.release(step));
+        Vec::from_iter(self.flows.keys().cloned())
+            .iter()
+            .for_each(|step| self.release(step));
     }
 
     fn release(&mut self, step: &Option<String>) {
-        let going = self.flows.remove(step).map(|mut flow| flow.release()).unwrap_or_default();
+        let going = self
+            .flows
+            .remove(step)
+            .map(|mut flow| flow.release())
+            .unwrap_or_default();
         self.pass(step, going);
     }
 
@@ -191,7 +222,14 @@ impl Outlet {
     fn close_delta(&mut self) {
         if let Some((step, Delta { at, voice, text })) = self.open.take() {
             let vital = step.is_none();
-            self.queue(at, Event { body: voice.saying(text), step }, vital);
+            self.queue(
+                at,
+                Event {
+                    body: voice.saying(text),
+                    step,
+                },
+                vital,
+            );
         }
     }
 
@@ -207,7 +245,10 @@ impl Outlet {
         if self.clock.awaits_first_time() {
             self.undated.push((event, vital));
         } else {
-            self.ready.push(Ready { json: fit(at, event), vital });
+            self.ready.push(Ready {
+                json: fit(at, event),
+                vital,
+            });
         }
     }
 
@@ -222,7 +263,10 @@ impl Outlet {
     fn send_undated(&mut self, at: Option<i64>) {
         let time = self.clock.time(at);
         for (event, vital) in self.undated.drain(..) {
-            self.ready.push(Ready { json: fit(time, event), vital });
+            self.ready.push(Ready {
+                json: fit(time, event),
+                vital,
+            });
         }
     }
 }

@@ -68,7 +68,8 @@ impl Pipeline {
 }
 
 fn run(sources: Sources, mut spool: Writer, told: &mpsc::Receiver<Ending>, note: fn(&str)) {
-    let (until, mut reading, mut quiet_since) = (sources.until, Reading::new(sources), Instant::now());
+    let (until, mut reading, mut quiet_since) =
+        (sources.until, Reading::new(sources), Instant::now());
     let known = loop {
         let found = reading.pass(false);
         spool.add(reading.outlet.drain());
@@ -76,11 +77,16 @@ fn run(sources: Sources, mut spool: Writer, told: &mpsc::Receiver<Ending>, note:
         let (ended, answered) = reading.files.seems_over();
         if !found
             && (until == Until::Read
-                || until == Until::Over && (ended || answered && quiet_since.elapsed() > AFTERTHOUGHT))
+                || until == Until::Over
+                    && (ended || answered && quiet_since.elapsed() > AFTERTHOUGHT))
         {
             break Ending::default();
         }
-        match told.recv_timeout(if found { Duration::from_millis(2) } else { PAUSE }) {
+        match told.recv_timeout(if found {
+            Duration::from_millis(2)
+        } else {
+            PAUSE
+        }) {
             Ok(known) => break known,
             Err(RecvTimeoutError::Timeout) => {}
             Err(RecvTimeoutError::Disconnected) => return,
@@ -97,13 +103,23 @@ fn run(sources: Sources, mut spool: Writer, told: &mpsc::Receiver<Ending>, note:
 }
 
 impl Reading {
-    pub fn new(Sources { output, journal, journal_from, format, transcript_bytes, .. }: Sources) -> Self {
+    pub fn new(
+        Sources {
+            output,
+            journal,
+            journal_from,
+            format,
+            transcript_bytes,
+            ..
+        }: Sources,
+    ) -> Self {
         let clock = Clock::new(output.is_none());
         Self {
             caught_up: false,
             files: Files::new(&journal, journal_from, format.filter(|_| output.is_none())),
             output: output.unwrap_or_default(),
-            pipes: [format, Some(Format::Log)].map(|format| (Lines::new(), Feed::new(None, format, false))),
+            pipes: [format, Some(Format::Log)]
+                .map(|format| (Lines::new(), Feed::new(None, format, false))),
             outlet: Outlet::new(Redactor::shared(), transcript_bytes, clock),
         }
     }
@@ -124,12 +140,22 @@ impl Reading {
 
     fn read_output(&mut self, chunks: usize) -> bool {
         let mut found = false;
-        for Chunk { pipe, lost, bytes, .. } in std::iter::from_fn(|| self.output.next()).take(chunks) {
+        for Chunk {
+            pipe, lost, bytes, ..
+        } in std::iter::from_fn(|| self.output.next()).take(chunks)
+        {
             let (lines, feed) = &mut self.pipes[pipe];
             if lost > 0 {
                 lines.skip(lost);
             }
-            feed.read(lines.push(&bytes).into_iter().chain(lines.early()).collect(), &mut self.outlet);
+            feed.read(
+                lines
+                    .push(&bytes)
+                    .into_iter()
+                    .chain(lines.early())
+                    .collect(),
+                &mut self.outlet,
+            );
             found = true;
         }
         found
@@ -140,7 +166,10 @@ impl Reading {
         self.output.shrink(self.outlet.cap);
         self.read_output(usize::MAX);
         for (pipe, (lines, feed)) in self.pipes.iter_mut().enumerate() {
-            Some(self.output.lost(pipe)).filter(|lost| *lost > 0).into_iter().for_each(|lost| lines.skip(lost));
+            Some(self.output.lost(pipe))
+                .filter(|lost| *lost > 0)
+                .into_iter()
+                .for_each(|lost| lines.skip(lost));
             feed.read(lines.finish(), &mut self.outlet);
         }
         self.files.read_last_lines(&mut self.outlet);
@@ -151,23 +180,59 @@ impl Reading {
             _ => State::Failed,
         };
         self.outlet.release_all();
-        self.pipes.iter_mut().for_each(|(_, feed)| feed.finish(outcome, &mut self.outlet));
+        self.pipes
+            .iter_mut()
+            .for_each(|(_, feed)| feed.finish(outcome, &mut self.outlet));
         self.files.finish(outcome, &mut self.outlet);
         self.outlet.release_all();
-        Ending { omitted_events: self.outlet.omitted, ..ending }
+        Ending {
+            omitted_events: self.outlet.omitted,
+            ..ending
+        }
     }
 
     /// The journal speaks for the whole command, but it cannot make a success of an agent's failure.
     fn report(&self, known: Ending) -> Ending {
-        let (journal, agent) = (self.files.ending(), self.pipes[0].1.decoder.ending().cloned());
-        let link = journal.as_ref().and_then(|ending| ending.pull_request_url.clone());
-        let said = [Some(known.clone()).filter(|known| known.verdict.is_some()), journal, agent];
-        let failure = said.iter().flatten().find(|ending| ending.verdict != Some(Verdict::Succeeded));
-        let Ending { verdict, reason, error, .. } =
-            failure.or(said.iter().flatten().next()).cloned().unwrap_or_default();
+        let (journal, agent) = (
+            self.files.ending(),
+            self.pipes[0].1.decoder.ending().cloned(),
+        );
+        let link = journal
+            .as_ref()
+            .and_then(|ending| ending.pull_request_url.clone());
+        let said = [
+            Some(known.clone()).filter(|known| known.verdict.is_some()),
+            journal,
+            agent,
+        ];
+        let failure = said
+            .iter()
+            .flatten()
+            .find(|ending| ending.verdict != Some(Verdict::Succeeded));
+        let Ending {
+            verdict,
+            reason,
+            error,
+            ..
+        } = failure
+            .or(said.iter().flatten().next())
+            .cloned()
+            .unwrap_or_default();
         let [reason, error, pull_request_url] = [reason, error, link].map(|text| {
-            text.map(|text| crate::protocol::excerpt(&self.outlet.redactor.whole(&text), limits::PROBLEM_CHARS - 50))
+            text.map(|text| {
+                crate::protocol::excerpt(
+                    &self.outlet.redactor.whole(&text),
+                    limits::PROBLEM_CHARS - 50,
+                )
+            })
         });
-        Ending { exit_code: known.exit_code, verdict, reason, error, pull_request_url, omitted_events: 0 }
+        Ending {
+            exit_code: known.exit_code,
+            verdict,
+            reason,
+            error,
+            pull_request_url,
+            omitted_events: 0,
+        }
     }
 }

@@ -39,13 +39,24 @@ fn mirror(journal: &[u8], output: &[u8], size: usize) -> (Vec<Event>, Ending) {
 }
 
 fn lines(values: &[Value]) -> Vec<u8> {
-    values.iter().flat_map(|value| format!("{value}\n").into_bytes()).collect()
+    values
+        .iter()
+        .flat_map(|value| format!("{value}\n").into_bytes())
+        .collect()
 }
 
 /// Everything but the text, whose deltas are joined as they happen to come.
 fn outline(events: Vec<Event>) -> Vec<Event> {
-    let is_delta = |body: &Body| matches!(body, Body::Text { .. } | Body::Thinking { .. } | Body::Log { .. });
-    events.into_iter().filter(|event| !is_delta(&event.body)).collect()
+    let is_delta = |body: &Body| {
+        matches!(
+            body,
+            Body::Text { .. } | Body::Thinking { .. } | Body::Log { .. }
+        )
+    };
+    events
+        .into_iter()
+        .filter(|event| !is_delta(&event.body))
+        .collect()
 }
 
 proptest! {
@@ -65,7 +76,10 @@ proptest! {
 
 #[test]
 fn a_journal_as_people_and_windows_save_it_gives_the_same_events() {
-    let saved = format!("\u{feff}\r\n\r\n{}\r\n", JOURNAL.replace('\n', " \t\r\n\r\n  "));
+    let saved = format!(
+        "\u{feff}\r\n\r\n{}\r\n",
+        JOURNAL.replace('\n', " \t\r\n\r\n  ")
+    );
     let wide: Vec<u8> = saved.encode_utf16().flat_map(u16::to_le_bytes).collect();
     let clean = mirror(JOURNAL.as_bytes(), b"", 1);
     assert_eq!(clean.1.reason.as_deref(), Some("Prêt"));

@@ -33,17 +33,26 @@ pub enum PushError {
 
 impl PushError {
     pub fn status(&self) -> Option<StatusCode> {
-        if let Self::Server(ClientError::Refused(status, _)) = self { Some(*status) } else { None }
+        if let Self::Server(ClientError::Refused(status, _)) = self {
+            Some(*status)
+        } else {
+            None
+        }
     }
 
     fn may_pass(&self) -> bool {
-        self.status().is_none_or(|status| status.is_server_error() || matches!(status.as_u16(), 408 | 429))
+        self.status()
+            .is_none_or(|status| status.is_server_error() || matches!(status.as_u16(), 408 | 429))
     }
 }
 
 impl<'a> Push<'a> {
     pub fn new(note: &'a dyn Fn(&str)) -> Self {
-        Self { note, warned: Cell::new(false), refused: Cell::new(0) }
+        Self {
+            note,
+            warned: Cell::new(false),
+            refused: Cell::new(0),
+        }
     }
 
     /// Returns when the spool is empty and closed.
@@ -56,13 +65,24 @@ impl<'a> Push<'a> {
         loop {
             let (last, numbers) = (!spool.is_being_written(), spool.batches()?);
             // A listing that races with the writer may show a batch and miss the one before it, but a second one cannot.
-            for number in spool.batches()?.into_iter().filter(|number| Some(number) <= numbers.last()) {
+            for number in spool
+                .batches()?
+                .into_iter()
+                .filter(|number| Some(number) <= numbers.last())
+            {
                 let body = Bytes::from(std::fs::read(spool.batch(number))?);
-                match self.persist(spool, async || send(number, body.clone()).await).await {
+                match self
+                    .persist(spool, async || send(number, body.clone()).await)
+                    .await
+                {
                     Err(error)
-                        if matches!(error.status(), Some(StatusCode::BAD_REQUEST | StatusCode::PAYLOAD_TOO_LARGE)) =>
+                        if matches!(
+                            error.status(),
+                            Some(StatusCode::BAD_REQUEST | StatusCode::PAYLOAD_TOO_LARGE)
+                        ) =>
                     {
-                        let batch = serde_json::from_slice::<serde_json::Value>(&body).unwrap_or_default();
+                        let batch =
+                            serde_json::from_slice::<serde_json::Value>(&body).unwrap_or_default();
                         let count = batch["events"].as_array().map_or(1, Vec::len) as u64;
                         if self.refused.replace(self.refused.get() + count) == 0 {
                             (self.note)(&format!("some events are left out. {error}"));
@@ -92,14 +112,26 @@ impl<'a> Push<'a> {
                 Ok(Err(error)) => error.into(),
                 Err(_) => PushError::Silent,
             };
-            last_tries += u32::from(!spool.is_being_written()) * if matches!(error, PushError::Silent) { 2 } else { 1 };
+            last_tries += u32::from(!spool.is_being_written())
+                * if matches!(error, PushError::Silent) {
+                    2
+                } else {
+                    1
+                };
             if !error.may_pass() || last_tries >= LAST_TRIES {
                 return Err(error);
             }
             if last_tries == 0 && !self.warned.replace(true) {
-                (self.note)(&format!("{}. Trying again meanwhile.", error.to_string().trim_end_matches('.')));
+                (self.note)(&format!(
+                    "{}. Trying again meanwhile.",
+                    error.to_string().trim_end_matches('.')
+                ));
             }
-            pause = (pause * 2).min(Duration::from_millis(if last_tries > 0 { 400 } else { 1000 }));
+            pause = (pause * 2).min(Duration::from_millis(if last_tries > 0 {
+                400
+            } else {
+                1000
+            }));
             tokio::time::sleep(pause).await;
         }
     }

@@ -11,7 +11,11 @@ use crate::protocol::{Micros, State, Verdict, with_whole_numbers};
 pub const TYPES: [&str; 7] = ["stage", "step", "child", "progress", "log", "usage", "end"];
 
 #[derive(Deserialize)]
-#[serde(tag = "type", rename_all = "camelCase", rename_all_fields = "camelCase")]
+#[serde(
+    tag = "type",
+    rename_all = "camelCase",
+    rename_all_fields = "camelCase"
+)]
 pub enum Record {
     Stage {
         name: String,

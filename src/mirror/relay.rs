@@ -12,7 +12,12 @@ use crate::protocol::{ChannelId, RunId};
 const RENEWAL: Duration = Duration::from_secs(600);
 
 /// Gives the count of events that were left out. The run's end is for its owner to report.
-pub async fn relay(client: &Client, run: &ChannelId, spool: &Spool, note: &dyn Fn(&str)) -> Result<u64, PushError> {
+pub async fn relay(
+    client: &Client,
+    run: &ChannelId,
+    spool: &Spool,
+    note: &dyn Fn(&str),
+) -> Result<u64, PushError> {
     let (push, producer) = (Push::new(note), spool.id());
     tokio::select! {
         sent = push.batches(spool, async |number, body| client.publish(&["rt"], run.as_str(), &producer, number, body).await) => sent?,
@@ -28,14 +33,19 @@ async fn stay_alive(client: &Client, run: &ChannelId) {
         match tokio::time::timeout(limits::MIRROR_REQUEST_TIME, client.renew(run)).await {
             Ok(Ok(())) => {
                 let beat = async {
-                    if !matches!(client.heartbeat(&id, false).await, Err(ClientError::Refused(..))) {
+                    if !matches!(
+                        client.heartbeat(&id, false).await,
+                        Err(ClientError::Refused(..))
+                    ) {
                         keep_beating(client, &id).await;
                     }
                     std::future::pending::<()>().await
                 };
                 let _ = tokio::time::timeout(RENEWAL, beat).await;
             }
-            Ok(Err(ClientError::Refused(status, _))) if status.is_client_error() => std::future::pending().await,
+            Ok(Err(ClientError::Refused(status, _))) if status.is_client_error() => {
+                std::future::pending().await
+            }
             _ => tokio::time::sleep(limits::HEARTBEAT).await,
         }
     }

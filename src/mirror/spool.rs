@@ -55,14 +55,30 @@ pub struct Writer {
 impl Spool {
     pub fn create(root: &Path, manifest: Manifest) -> io::Result<(Self, Writer)> {
         let folder = root.join(SpoolId::generate().as_str());
-        fs::DirBuilder::new().recursive(true).mode(0o700).create(&folder)?;
+        fs::DirBuilder::new()
+            .recursive(true)
+            .mode(0o700)
+            .create(&folder)?;
         let (lock, (news, heard)) = (File::open(&folder)?, watch::channel(()));
         lock.lock()?;
-        let spool = Self { folder: folder.clone(), manifest, news: heard, _lock: lock };
+        let spool = Self {
+            folder: folder.clone(),
+            manifest,
+            news: heard,
+            _lock: lock,
+        };
         spool.save()?;
         Ok((
             spool,
-            Writer { folder, news, gathered: Vec::new(), sealed: 0, sealed_at: Instant::now(), written: 0, omitted: 0 },
+            Writer {
+                folder,
+                news,
+                gathered: Vec::new(),
+                sealed: 0,
+                sealed_at: Instant::now(),
+                written: 0,
+                omitted: 0,
+            },
         ))
     }
 
@@ -73,20 +89,44 @@ impl Spool {
         folders.sort_by_key(|entry| std::cmp::Reverse(entry.file_name()));
         let (mut kept, mut size, mut deleted) = (Vec::new(), 0, 0);
         for folder in folders.iter().map(fs::DirEntry::path) {
-            let Some(lock) = File::open(&folder).ok().filter(|lock| lock.try_lock().is_ok()) else { continue };
-            let files = folder.read_dir().into_iter().flatten().flatten().flat_map(|file| file.metadata());
-            size += files.map(|file| (file.len() as usize).next_multiple_of(BLOCK_BYTES)).sum::<usize>();
+            let Some(lock) = File::open(&folder)
+                .ok()
+                .filter(|lock| lock.try_lock().is_ok())
+            else {
+                continue;
+            };
+            let files = folder
+                .read_dir()
+                .into_iter()
+                .flatten()
+                .flatten()
+                .flat_map(|file| file.metadata());
+            size += files
+                .map(|file| (file.len() as usize).next_multiple_of(BLOCK_BYTES))
+                .sum::<usize>();
             if size > limits::SPOOLS_BYTES || kept.len() >= limits::SPOOLS {
                 deleted += usize::from(fs::remove_dir_all(&folder).is_ok());
             } else if let Some(manifest) = read(&folder.join(MANIFEST)) {
-                kept.insert(0, Self { folder, manifest, news: watch::channel(()).1, _lock: lock });
+                kept.insert(
+                    0,
+                    Self {
+                        folder,
+                        manifest,
+                        news: watch::channel(()).1,
+                        _lock: lock,
+                    },
+                );
             }
         }
         (kept, deleted)
     }
 
     pub fn id(&self) -> String {
-        self.folder.file_name().unwrap_or_default().display().to_string()
+        self.folder
+            .file_name()
+            .unwrap_or_default()
+            .display()
+            .to_string()
     }
 
     pub fn save(&self) -> io::Result<()> {
@@ -99,8 +139,19 @@ impl Spool {
 
     /// In order.
     pub fn batches(&self) -> io::Result<Vec<u64>> {
-        let number = |file: fs::DirEntry| file.file_name().to_str()?.strip_suffix(".json")?.parse().ok();
-        let mut numbers: Vec<u64> = self.folder.read_dir()?.flatten().filter_map(number).collect();
+        let number = |file: fs::DirEntry| {
+            file.file_name()
+                .to_str()?
+                .strip_suffix(".json")?
+                .parse()
+                .ok()
+        };
+        let mut numbers: Vec<u64> = self
+            .folder
+            .read_dir()?
+            .flatten()
+            .filter_map(number)
+            .collect();
         numbers.sort_unstable();
         Ok(numbers)
     }
@@ -125,7 +176,13 @@ impl Writer {
     /// What there is no room for, in the bound or on the disk, is counted.
     pub(super) fn add(&mut self, events: Vec<Ready>) {
         for Ready { json, vital } in events {
-            if self.written + json.len() > if vital { limits::SPOOL_BYTES } else { limits::SPOOL_TEXT_BYTES } {
+            if self.written + json.len()
+                > if vital {
+                    limits::SPOOL_BYTES
+                } else {
+                    limits::SPOOL_TEXT_BYTES
+                }
+            {
                 self.omitted += 1;
                 continue;
             }
@@ -152,7 +209,11 @@ impl Writer {
 
     fn seal(&mut self) {
         let events = std::mem::take(&mut self.gathered);
-        match write(&self.folder, &batch_name(self.sealed + 1), &format!(r#"{{"events":[{}]}}"#, events.join(","))) {
+        match write(
+            &self.folder,
+            &batch_name(self.sealed + 1),
+            &format!(r#"{{"events":[{}]}}"#, events.join(",")),
+        ) {
             Ok(()) => (self.sealed, self.sealed_at) = (self.sealed + 1, Instant::now()),
             Err(_) => self.omitted += events.len() as u64,
         }

@@ -67,8 +67,14 @@ impl Tail {
         if let Ok(file) = open(&self.path, None)
             && file.read_exact_at(&mut seam, start).is_ok()
         {
-            (self.offset, self.seam, self.seen) =
-                (offset, seam, file.metadata().and_then(|known| known.modified()).ok().map(|time| (offset, time)));
+            (self.offset, self.seam, self.seen) = (
+                offset,
+                seam,
+                file.metadata()
+                    .and_then(|known| known.modified())
+                    .ok()
+                    .map(|time| (offset, time)),
+            );
         }
         self
     }
@@ -81,8 +87,10 @@ impl Tail {
         let file = open(&self.path, self.within.as_deref())?;
         let (known, mut seam) = (file.metadata()?, vec![0; self.seam.len()]);
         // A file that has changed and not grown was written anew, wherever the change is.
-        let rewritten =
-            file.read_exact_at(&mut seam, self.offset - self.seam.len() as u64).is_err() || seam != self.seam;
+        let rewritten = file
+            .read_exact_at(&mut seam, self.offset - self.seam.len() as u64)
+            .is_err()
+            || seam != self.seam;
         if rewritten || known.len() <= self.offset {
             if !may_rewind {
                 return Ok(None);
@@ -100,8 +108,10 @@ impl Tail {
             self.seam.clear();
         }
         self.offset = start + bytes.len() as u64;
-        self.seam.extend(&bytes[bytes.len().saturating_sub(SEAM_BYTES)..]);
-        self.seam.drain(..self.seam.len().saturating_sub(SEAM_BYTES));
+        self.seam
+            .extend(&bytes[bytes.len().saturating_sub(SEAM_BYTES)..]);
+        self.seam
+            .drain(..self.seam.len().saturating_sub(SEAM_BYTES));
         self.seen = (self.offset == known.len()).then_some((known.len(), known.modified()?));
         let pieces = self.lines.push(&bytes);
         Ok(Some(self.unseen(pieces)))
@@ -130,7 +140,8 @@ impl Tail {
                 Piece::Gap(count) => count.hash(&mut hasher),
             }
             let ((hashes, count), hash) = (&mut self.given, hasher.finish());
-            let new = self.line >= *count || hashes.get(self.line).is_some_and(|known| *known != hash);
+            let new =
+                self.line >= *count || hashes.get(self.line).is_some_and(|known| *known != hash);
             if new {
                 hashes.truncate(self.line);
                 hashes.extend((hashes.len() < REMEMBERED_LINES).then_some(hash));
@@ -150,7 +161,9 @@ pub fn open(path: &Path, within: Option<&Path>) -> io::Result<File> {
         let real = path.canonicalize()?;
         let known = real.symlink_metadata()?;
         match within {
-            Some(folder) if !real.starts_with(folder.canonicalize()?) => Err(refusal("it is outside the run's folder")),
+            Some(folder) if !real.starts_with(folder.canonicalize()?) => {
+                Err(refusal("it is outside the run's folder"))
+            }
             _ if !known.is_file() => Err(refusal("it is not a regular file")),
             _ => Ok((real, known)),
         }

@@ -36,28 +36,58 @@ impl Tunnel {
     pub async fn open(client: Client, run: RunId, token: &str) -> std::io::Result<Self> {
         let listener = TcpListener::bind("127.0.0.1:0").await?;
         let base = format!("http://{}/llm/{run}", listener.local_addr()?);
-        let far = Arc::new(Far { client, run, first: Digest::of(token), token: token.to_owned().into() });
-        let serving = tokio::spawn(axum::serve(listener, Router::new().fallback(pass).with_state(far)).into_future());
-        Ok(Self { base, _serving: AbortOnDropHandle::new(serving) })
+        let far = Arc::new(Far {
+            client,
+            run,
+            first: Digest::of(token),
+            token: token.to_owned().into(),
+        });
+        let serving = tokio::spawn(
+            axum::serve(listener, Router::new().fallback(pass).with_state(far)).into_future(),
+        );
+        Ok(Self {
+            base,
+            _serving: AbortOnDropHandle::new(serving),
+        })
     }
 }
 
-async fn pass(State(far): State<Arc<Far>>, request: Request) -> Result<Response, (StatusCode, String)> {
+async fn pass(
+    State(far): State<Arc<Far>>,
+    request: Request,
+) -> Result<Response, (StatusCode, String)> {
     let (mut asked, body) = request.into_parts();
     let given = KEYS.map(|name| asked.headers.remove(name));
-    let mut tokens = given.iter().flatten().filter_map(|value| value.to_str().ok()?.split_whitespace().last());
-    let path = asked.uri.path_and_query().and_then(|path| path.as_str().strip_prefix(&format!("/llm/{}/", far.run)));
+    let mut tokens = given
+        .iter()
+        .flatten()
+        .filter_map(|value| value.to_str().ok()?.split_whitespace().last());
+    let path = asked
+        .uri
+        .path_and_query()
+        .and_then(|path| path.as_str().strip_prefix(&format!("/llm/{}/", far.run)));
     let Some(path) = path.filter(|path| {
         !path.contains("..")
             && !path.to_lowercase().contains("%2e")
             && tokens.any(|token| Digest::of(token) == far.first)
     }) else {
-        return Err((StatusCode::UNAUTHORIZED, "This address takes only its run's own token.".into()));
+        return Err((
+            StatusCode::UNAUTHORIZED,
+            "This address takes only its run's own token.".into(),
+        ));
     };
-    [header::HOST, header::CONNECTION, header::CONTENT_LENGTH, header::TRANSFER_ENCODING]
-        .iter()
-        .for_each(|name| drop(asked.headers.remove(name)));
-    asked.headers.insert(header::ACCEPT_ENCODING, HeaderValue::from_static("identity"));
+    [
+        header::HOST,
+        header::CONNECTION,
+        header::CONTENT_LENGTH,
+        header::TRANSFER_ENCODING,
+    ]
+    .iter()
+    .for_each(|name| drop(asked.headers.remove(name)));
+    asked.headers.insert(
+        header::ACCEPT_ENCODING,
+        HeaderValue::from_static("identity"),
+    );
     let body = axum::body::to_bytes(body, limits::METERED_BYTES)
         .await
         .map_err(|error| (StatusCode::PAYLOAD_TOO_LARGE, error.to_string()))?;
@@ -71,20 +101,29 @@ async fn pass(State(far): State<Arc<Far>>, request: Request) -> Result<Response,
         let unreachable = |error| {
             (
                 StatusCode::SERVICE_UNAVAILABLE,
-                format!("appkiln: the meter cannot be reached ({}).", crate::protocol::root_cause(&error)),
+                format!(
+                    "appkiln: the meter cannot be reached ({}).",
+                    crate::protocol::root_cause(&error)
+                ),
             )
         };
         request.body(body.clone()).send().await.map_err(unreachable)
     };
     let mut answer = send().await?;
     if answer.status() == StatusCode::UNAUTHORIZED
-        && let Ok(MirrorTokens { llm: Some(fresh), .. }) =
-            far.client.post(&["runs", far.run.as_str(), "tokens"], &json!({})).await
+        && let Ok(MirrorTokens {
+            llm: Some(fresh), ..
+        }) = far
+            .client
+            .post(&["runs", far.run.as_str(), "tokens"], &json!({}))
+            .await
     {
         *token() = fresh;
         answer = send().await?;
     }
     let (status, mut headers) = (answer.status(), answer.headers().clone());
-    [header::CONNECTION, header::TRANSFER_ENCODING].iter().for_each(|name| drop(headers.remove(name)));
+    [header::CONNECTION, header::TRANSFER_ENCODING]
+        .iter()
+        .for_each(|name| drop(headers.remove(name)));
     Ok((status, headers, Body::from_stream(answer.bytes_stream())).into_response())
 }

@@ -10,8 +10,10 @@ use super::{RawEvent, Status, to_json};
 use crate::limits;
 
 /// They say what the server did, so only the server writes them to a run. A `snapshot` could hold any of them.
-const SERVERS_OWN: [&str; 10] =
-    ["status", "message", "build", "site", "assets", "file", "problem", "report", "expired", "snapshot"];
+const SERVERS_OWN: [&str; 10] = [
+    "status", "message", "build", "site", "assets", "file", "problem", "report", "expired",
+    "snapshot",
+];
 
 /// What a producer's `usage` has where it is silent, or gives what no call can have used.
 const USAGE_DEFAULTS: [(&str, &str); 7] = [
@@ -86,18 +88,30 @@ impl<'a> Batch<'a> {
         let body: IndexMap<Name, &RawValue> =
             serde_json::from_slice(body.strip_prefix(b"\xef\xbb\xbf").unwrap_or(body))
                 .map_err(|error| BatchError::Syntax(super::shorten(&error.to_string(), 200)))?;
-        let events: Option<Vec<&RawValue>> = body.get("events").and_then(|list| serde_json::from_str(list.get()).ok());
+        let events: Option<Vec<&RawValue>> = body
+            .get("events")
+            .and_then(|list| serde_json::from_str(list.get()).ok());
         match events.unwrap_or_default() {
             events if events.is_empty() => Err(BatchError::NoEvents),
             events if events.len() > limits::BATCH_EVENTS => Err(BatchError::TooMany),
-            events => events.into_iter().enumerate().map(Published::parse).collect::<Result<_, _>>().map(Self),
+            events => events
+                .into_iter()
+                .enumerate()
+                .map(Published::parse)
+                .collect::<Result<_, _>>()
+                .map(Self),
         }
     }
 
     pub fn has_terminal_status(&self) -> bool {
-        let statuses =
-            self.0.iter().filter(|event| event.kind == "status").filter_map(|event| event.fields.get("status"));
-        statuses.filter_map(|status| serde_json::from_str(&status.0).ok()).any(Status::is_terminal)
+        let statuses = self
+            .0
+            .iter()
+            .filter(|event| event.kind == "status")
+            .filter_map(|event| event.fields.get("status"));
+        statuses
+            .filter_map(|status| serde_json::from_str(&status.0).ok())
+            .any(Status::is_terminal)
     }
 
     /// Holds the events to what readers of a run rely on.
@@ -107,7 +121,11 @@ impl<'a> Batch<'a> {
                 return Err(BatchError::Reserved(kind.clone()));
             }
             fields.retain(|name, value| {
-                name.0 != "at" || value.0.parse().is_ok_and(|at| limits::EVENT_TIMES.contains(&at))
+                name.0 != "at"
+                    || value
+                        .0
+                        .parse()
+                        .is_ok_and(|at| limits::EVENT_TIMES.contains(&at))
             });
             if kind == "usage" {
                 for (name, value) in USAGE_DEFAULTS {
@@ -133,13 +151,18 @@ impl<'a> Batch<'a> {
 
 impl<'a> Published<'a> {
     fn parse((index, json): (usize, &'a RawValue)) -> Result<Self, BatchError> {
-        let fields: IndexMap<Name, Field> = serde_json::from_str(json.get()).map_err(|_| BatchError::Untyped(index))?;
-        let kind = fields.get("type").and_then(|kind| serde_json::from_str::<String>(&kind.0).ok());
+        let fields: IndexMap<Name, Field> =
+            serde_json::from_str(json.get()).map_err(|_| BatchError::Untyped(index))?;
+        let kind = fields
+            .get("type")
+            .and_then(|kind| serde_json::from_str::<String>(&kind.0).ok());
         let kind = kind.ok_or(BatchError::Untyped(index))?;
         if kind.chars().count() > limits::EVENT_TYPE_CHARS {
             return Err(BatchError::LongType(index));
         }
-        if json.get().len() > limits::PUBLISHED_BYTES && without_spaces(json).len() > limits::PUBLISHED_BYTES {
+        if json.get().len() > limits::PUBLISHED_BYTES
+            && without_spaces(json).len() > limits::PUBLISHED_BYTES
+        {
             return Err(BatchError::TooLarge(index));
         }
         Ok(Self { kind, fields })
@@ -147,11 +170,19 @@ impl<'a> Published<'a> {
 
     /// `seq` is the channel's to give. The producer's `at` goes first, where [`super::StoredEvent`] looks for it.
     fn into_raw(self) -> RawEvent {
-        let fields =
-            || self.fields.iter().map(|(Name(name), Field(value))| (name, value)).filter(|(name, _)| *name != "seq");
+        let fields = || {
+            self.fields
+                .iter()
+                .map(|(Name(name), Field(value))| (name, value))
+                .filter(|(name, _)| *name != "seq")
+        };
         let named = |first| fields().filter(move |(name, _)| (*name == "at") == first);
-        let mut json =
-            String::with_capacity(fields().map(|(name, value)| name.len() + value.len() + 4).sum::<usize>() + 1);
+        let mut json = String::with_capacity(
+            fields()
+                .map(|(name, value)| name.len() + value.len() + 4)
+                .sum::<usize>()
+                + 1,
+        );
         for (name, value) in named(true).chain(named(false)) {
             json.push(if json.is_empty() { '{' } else { ',' });
             match name {
@@ -161,7 +192,10 @@ impl<'a> Published<'a> {
             json.extend([":", value]);
         }
         // PostgreSQL's text cannot hold a NUL. The JSON has the type as it was sent.
-        RawEvent { kind: self.kind.replace('\0', "\u{fffd}"), json: (json + "}").into() }
+        RawEvent {
+            kind: self.kind.replace('\0', "\u{fffd}"),
+            json: (json + "}").into(),
+        }
     }
 }
 
@@ -173,5 +207,9 @@ fn without_spaces(json: &RawValue) -> Cow<'_, str> {
         escaped = *c == '\\' && !escaped;
         in_text || !c.is_ascii_whitespace()
     };
-    if json.get().starts_with(['{', '[']) { json.get().chars().filter(keep).collect() } else { json.get().into() }
+    if json.get().starts_with(['{', '[']) {
+        json.get().chars().filter(keep).collect()
+    } else {
+        json.get().into()
+    }
 }

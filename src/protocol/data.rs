@@ -11,11 +11,19 @@ use serde_json::Value;
 use utoipa::ToSchema;
 
 pub use self::exact::ExactJson;
-use super::{AppKind, ChannelId, DocumentId, ProjectId, RawEvent, UserId, Who, title, to_json, word};
+use super::{
+    AppKind, ChannelId, DocumentId, ProjectId, RawEvent, UserId, Who, title, to_json, word,
+};
 use crate::limits;
 
 /// What the server adds to every document, beside its id.
-pub const OWN_FIELDS: [&str; 5] = ["_version", "_createdAt", "_updatedAt", "_creator", "_creatorEmail"];
+pub const OWN_FIELDS: [&str; 5] = [
+    "_version",
+    "_createdAt",
+    "_updatedAt",
+    "_creator",
+    "_creatorEmail",
+];
 
 /// All the collections of a project's preview, or of its site.
 #[derive(Clone, Debug, PartialEq)]
@@ -50,7 +58,11 @@ pub struct Document {
     #[serde(rename = "_creator")]
     pub creator: Option<UserId>,
     /// Shown to members only.
-    #[serde(rename = "_creatorEmail", default, skip_serializing_if = "Option::is_none")]
+    #[serde(
+        rename = "_creatorEmail",
+        default,
+        skip_serializing_if = "Option::is_none"
+    )]
     pub creator_email: Option<String>,
 }
 
@@ -81,9 +93,7 @@ pub enum DataEvent {
         creator: Option<UserId>,
     },
     /// The collection was emptied.
-    Reset {
-        collection: Collection,
-    },
+    Reset { collection: Collection },
 }
 
 /// What a visitor's stream tells, with a `seq`.
@@ -149,7 +159,10 @@ impl DataSet {
 
     /// In the order of their channels.
     pub fn both(project: &ProjectId) -> [Self; 2] {
-        [AppKind::Preview, AppKind::Site].map(|app| Self { project: project.clone(), app })
+        [AppKind::Preview, AppKind::Site].map(|app| Self {
+            project: project.clone(),
+            app,
+        })
     }
 }
 
@@ -164,10 +177,17 @@ impl TryFrom<String> for Collection {
 
     fn try_from(name: String) -> Result<Self, String> {
         let max = limits::COLLECTION_NAME_CHARS;
-        if (1..=max).contains(&name.len()) && name.bytes().all(|c| c.is_ascii_alphanumeric() || b"_-".contains(&c)) {
+        if (1..=max).contains(&name.len())
+            && name
+                .bytes()
+                .all(|c| c.is_ascii_alphanumeric() || b"_-".contains(&c))
+        {
             return Ok(Self(name));
         }
-        Err(format!("`{}` is no collection's name, which has 1 to {max} of A-Z, a-z, 0-9, _ and -", title(&name, 80)))
+        Err(format!(
+            "`{}` is no collection's name, which has 1 to {max} of A-Z, a-z, 0-9, _ and -",
+            title(&name, 80)
+        ))
     }
 }
 
@@ -177,7 +197,11 @@ impl TryFrom<Fields> for Document {
 
     fn try_from(mut fields: Fields) -> Result<Self, Self::Error> {
         fn take<T: DeserializeOwned>(fields: &mut Fields, name: &str) -> serde_json::Result<T> {
-            serde_json::from_value(fields.shift_remove(name).map_or(Value::Null, |field| field.value()))
+            serde_json::from_value(
+                fields
+                    .shift_remove(name)
+                    .map_or(Value::Null, |field| field.value()),
+            )
         }
 
         Ok(Self {
@@ -200,8 +224,15 @@ impl fmt::Display for Collection {
 
 impl From<DataEvent> for RawEvent {
     fn from(event: DataEvent) -> Self {
-        let kind = if matches!(event, DataEvent::Reset { .. }) { "reset" } else { "document" };
-        Self { kind: kind.to_owned(), json: to_json(&event).into() }
+        let kind = if matches!(event, DataEvent::Reset { .. }) {
+            "reset"
+        } else {
+            "document"
+        };
+        Self {
+            kind: kind.to_owned(),
+            json: to_json(&event).into(),
+        }
     }
 }
 
@@ -209,16 +240,29 @@ impl From<DataEvent> for RawEvent {
 pub fn document_body(fields: &Fields) -> Result<String, DataRefusal> {
     let invalid = |fault: String| Err(DataRefusal::Invalid(fault));
     if fields.len() > limits::DOCUMENT_FIELDS {
-        return invalid(format!("a document may have {} fields at most", limits::DOCUMENT_FIELDS));
+        return invalid(format!(
+            "a document may have {} fields at most",
+            limits::DOCUMENT_FIELDS
+        ));
     }
     for (name, value) in fields {
         if !(1..=limits::NAME_CHARS).contains(&name.chars().count()) {
-            return invalid(format!("a field's name has 1 to {} characters", limits::NAME_CHARS));
+            return invalid(format!(
+                "a field's name has 1 to {} characters",
+                limits::NAME_CHARS
+            ));
         } else if name == "id" || name.starts_with('_') {
-            return invalid(format!("`{name}` cannot be set: `id` and names that start with _ are the server's"));
+            return invalid(format!(
+                "`{name}` cannot be set: `id` and names that start with _ are the server's"
+            ));
         } else if value.depth() > limits::DOCUMENT_DEPTH {
-            return invalid(format!("`{name}` is nested more than {} deep", limits::DOCUMENT_DEPTH));
+            return invalid(format!(
+                "`{name}` is nested more than {} deep",
+                limits::DOCUMENT_DEPTH
+            ));
         }
     }
-    Some(to_json(fields)).filter(|body| body.len() <= limits::DOCUMENT_BYTES).ok_or(DataRefusal::TooLarge)
+    Some(to_json(fields))
+        .filter(|body| body.len() <= limits::DOCUMENT_BYTES)
+        .ok_or(DataRefusal::TooLarge)
 }

@@ -9,11 +9,16 @@ impl std::str::FromStr for Email {
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let email = text.trim().to_lowercase();
-        let shaped = email
-            .split_once('@')
-            .is_some_and(|(name, host)| !name.is_empty() && !host.is_empty() && !host.contains('@'));
-        let plain = email.len() <= 254 && !email.contains(|c: char| c.is_whitespace() || c.is_control());
-        if shaped && plain { Ok(Self(email)) } else { Err("this is no email address; give one like name@example.com") }
+        let shaped = email.split_once('@').is_some_and(|(name, host)| {
+            !name.is_empty() && !host.is_empty() && !host.contains('@')
+        });
+        let plain =
+            email.len() <= 254 && !email.contains(|c: char| c.is_whitespace() || c.is_control());
+        if shaped && plain {
+            Ok(Self(email))
+        } else {
+            Err("this is no email address; give one like name@example.com")
+        }
     }
 }
 

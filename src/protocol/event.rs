@@ -4,7 +4,9 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Attachment, BuildId, Labels, Micros, Problem, Quote, Report, Seq, excerpt, shorten, to_json};
+use super::{
+    Attachment, BuildId, Labels, Micros, Problem, Quote, Report, Seq, excerpt, shorten, to_json,
+};
 use crate::limits;
 
 /// How an event starts whose producer gave it a time.
@@ -33,7 +35,11 @@ pub enum Body {
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         images: Vec<Attachment>,
         /// The model is told nothing of what was said before.
-        #[serde(default, rename = "newConversation", skip_serializing_if = "std::ops::Not::not")]
+        #[serde(
+            default,
+            rename = "newConversation",
+            skip_serializing_if = "std::ops::Not::not"
+        )]
         new_conversation: bool,
     },
     Progress {
@@ -234,16 +240,27 @@ impl Status {
 
 impl StatusChange {
     pub fn to(status: Status) -> Self {
-        Self { status, reason: None, error: None, pull_request_url: None }
+        Self {
+            status,
+            reason: None,
+            error: None,
+            pull_request_url: None,
+        }
     }
 
     pub fn because(status: Status, reason: &str) -> Self {
-        Self { reason: Some(reason.to_owned()), ..Self::to(status) }
+        Self {
+            reason: Some(reason.to_owned()),
+            ..Self::to(status)
+        }
     }
 
     pub fn failed(reason: &str, error: impl ToString) -> Self {
         let error = Some(excerpt(&error.to_string(), limits::PROBLEM_CHARS));
-        Self { error, ..Self::because(Status::Failed, reason) }
+        Self {
+            error,
+            ..Self::because(Status::Failed, reason)
+        }
     }
 }
 
@@ -264,7 +281,9 @@ impl State {
 impl Tokens {
     /// All the input, cached or not.
     pub fn prompt(self) -> i64 {
-        self.input.saturating_add(self.cache_read).saturating_add(self.cache_write)
+        self.input
+            .saturating_add(self.cache_read)
+            .saturating_add(self.cache_write)
     }
 
     pub fn plus(self, more: Self) -> Self {
@@ -308,21 +327,31 @@ impl Step {
 impl ToolUse {
     /// Whether it has ended, and says more than the `file` and `problem` events beside it.
     pub fn is_worth_a_line(&self) -> bool {
-        self.state != State::Running && !matches!(self.name.as_str(), "write" | "edit" | "delete" | "unknown")
+        self.state != State::Running
+            && !matches!(self.name.as_str(), "write" | "edit" | "delete" | "unknown")
     }
 }
 
 impl Body {
     pub fn progress(text: &str) -> Self {
-        Self::Progress { text: shorten(text, limits::PROGRESS_CHARS) }
+        Self::Progress {
+            text: shorten(text, limits::PROGRESS_CHARS),
+        }
     }
 
     pub fn file(path: impl ToString, state: FileState) -> Self {
-        Self::File { path: path.to_string(), state, text: None }
+        Self::File {
+            path: path.to_string(),
+            state,
+            text: None,
+        }
     }
 
     pub fn in_step(self, step: &str) -> Event {
-        Event { body: self, step: Some(step.to_owned()) }
+        Event {
+            body: self,
+            step: Some(step.to_owned()),
+        }
     }
 
     fn kind(&self) -> &'static str {
@@ -355,7 +384,10 @@ impl From<Body> for Event {
 
 impl From<Event> for RawEvent {
     fn from(event: Event) -> Self {
-        Self { kind: event.body.kind().to_owned(), json: to_json(&event).into() }
+        Self {
+            kind: event.body.kind().to_owned(),
+            json: to_json(&event).into(),
+        }
     }
 }
 
@@ -389,14 +421,24 @@ impl StoredEvent {
 
     /// Appends the wire form. The stored object is never empty and is spliced in unparsed.
     pub fn write_wire(&self, out: &mut Vec<u8>) {
-        let time = if self.raw.json.starts_with(OWN_TIME) { String::new() } else { format!(r#""at":{},"#, self.at) };
+        let time = if self.raw.json.starts_with(OWN_TIME) {
+            String::new()
+        } else {
+            format!(r#""at":{},"#, self.at)
+        };
         out.extend_from_slice(format!(r#"{{"seq":{},{time}"#, self.seq.0).as_bytes());
         out.extend_from_slice(self.raw.json.get(1..).unwrap_or_default());
     }
 
     /// When it happened: as its producer says, else when it was stored.
     pub fn time(&self) -> i64 {
-        let digits = self.raw.json.strip_prefix(OWN_TIME).and_then(|rest| rest.split(|&byte| byte == b',').next());
-        digits.and_then(|digits| serde_json::from_slice(digits).ok()).unwrap_or(self.at)
+        let digits = self
+            .raw
+            .json
+            .strip_prefix(OWN_TIME)
+            .and_then(|rest| rest.split(|&byte| byte == b',').next());
+        digits
+            .and_then(|digits| serde_json::from_slice(digits).ok())
+            .unwrap_or(self.at)
     }
 }

@@ -172,7 +172,13 @@ pub struct Conflict {
 impl Conflict {
     /// A conflict of which no text is shown.
     pub fn new(path: ProjectPath, kind: ConflictKind) -> Self {
-        Self { path, kind, hunks: Vec::new(), hunks_omitted: 0, text: None }
+        Self {
+            path,
+            kind,
+            hunks: Vec::new(),
+            hunks_omitted: 0,
+            text: None,
+        }
     }
 }
 

@@ -61,8 +61,10 @@ impl std::str::FromStr for ChannelId {
 
     fn from_str(id: &str) -> Result<Self, String> {
         let max = crate::limits::CHANNEL_ID_CHARS;
-        let plain =
-            (1..=max).contains(&id.len()) && id.bytes().all(|c| c.is_ascii_alphanumeric() || b"._:-".contains(&c));
+        let plain = (1..=max).contains(&id.len())
+            && id
+                .bytes()
+                .all(|c| c.is_ascii_alphanumeric() || b"._:-".contains(&c));
         plain
             .then(|| Self(id.to_owned()))
             .ok_or_else(|| format!("an id has 1 to {max} letters, digits, `.`, `_`, `:` and `-`"))
@@ -82,7 +84,9 @@ impl From<String> for ChannelId {
 }
 
 /// An event's place in its channel, from 1 and without gaps. 0 is the place before the first.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema,
+)]
 pub struct Seq(pub i64);
 
 /// Rises with every claim, hand-back and end of a run; a write under an older one is refused.
@@ -90,7 +94,9 @@ pub struct Seq(pub i64);
 pub struct Epoch(pub i64);
 
 /// Millionths of a US dollar.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema,
+)]
 pub struct Micros(pub i64);
 
 /// The SHA-256 of some bytes, in hex.
@@ -119,5 +125,8 @@ pub fn random_bytes<const N: usize>() -> [u8; N] {
 }
 
 pub fn now_millis() -> i64 {
-    SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_millis() as i64
+    SystemTime::now()
+        .duration_since(UNIX_EPOCH)
+        .unwrap_or_default()
+        .as_millis() as i64
 }

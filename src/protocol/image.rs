@@ -10,7 +10,10 @@ use crate::limits;
 
 /// A PNG, JPEG or WebP image, in base64 or as a `data:` URL; alone, or with a file name.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
-#[serde(untagged, expecting = "an image in base64 or as a data: URL, or an object with that as its `data`")]
+#[serde(
+    untagged,
+    expecting = "an image in base64 or as a data: URL, or an object with that as its `data`"
+)]
 pub enum NewImage {
     Bare(String),
     Named { name: Option<String>, data: String },
@@ -39,7 +42,10 @@ pub enum ImageError {
 
 impl NewImage {
     pub fn of(name: &str, bytes: &[u8]) -> Self {
-        Self::Named { name: Some(name.to_owned()), data: BASE64_STANDARD.encode(bytes) }
+        Self::Named {
+            name: Some(name.to_owned()),
+            data: BASE64_STANDARD.encode(bytes),
+        }
     }
 
     pub fn decode(&self) -> Result<(Attachment, Vec<u8>), ImageError> {
@@ -47,10 +53,18 @@ impl NewImage {
             Self::Bare(data) => (None, data),
             Self::Named { name, data } => (name.as_deref(), data),
         };
-        let data = data.strip_prefix("data:").and_then(|url| url.split_once(";base64,")).map_or(&**data, |url| url.1);
+        let data = data
+            .strip_prefix("data:")
+            .and_then(|url| url.split_once(";base64,"))
+            .map_or(&**data, |url| url.1);
         // The `base64` command wraps its lines.
-        let data: Vec<_> = data.bytes().filter(|byte| !byte.is_ascii_whitespace()).collect();
-        let bytes = BASE64_STANDARD.decode(data).map_err(|_| ImageError::Encoding)?;
+        let data: Vec<_> = data
+            .bytes()
+            .filter(|byte| !byte.is_ascii_whitespace())
+            .collect();
+        let bytes = BASE64_STANDARD
+            .decode(data)
+            .map_err(|_| ImageError::Encoding)?;
         Ok((Attachment::of(name.unwrap_or_default(), &bytes)?, bytes))
     }
 }
@@ -67,10 +81,17 @@ impl Attachment {
             Ok(ImageType::Webp) => "webp",
             _ => return Err(ImageError::Kind),
         };
-        let size = imagesize::blob_size(bytes).ok().filter(|size| size.width > 0 && size.height > 0);
+        let size = imagesize::blob_size(bytes)
+            .ok()
+            .filter(|size| size.width > 0 && size.height > 0);
         let (size, hash) = (size.ok_or(ImageError::Kind)?, Digest::of(bytes));
-        let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem).to_ascii_lowercase();
-        let words = stem.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| (1..=20).contains(&word.len()));
+        let stem = name
+            .rsplit_once('.')
+            .map_or(name, |(stem, _)| stem)
+            .to_ascii_lowercase();
+        let words = stem
+            .split(|c: char| !c.is_ascii_alphanumeric())
+            .filter(|word| (1..=20).contains(&word.len()));
         let stem: String = words.take(3).map(|word| format!("{word}-")).collect();
         Ok(Self {
             path: format!("/attachments/{stem}{}.{kind}", &hash.as_str()[..8]),

@@ -50,7 +50,11 @@ pub enum Source {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         audience: Option<Audience>,
         /// The owner has agreed that stored documents are opened to more people.
-        #[serde(default, rename = "confirmAccess", skip_serializing_if = "std::ops::Not::not")]
+        #[serde(
+            default,
+            rename = "confirmAccess",
+            skip_serializing_if = "std::ops::Not::not"
+        )]
         confirm_access: bool,
     },
     /// No model: this version is built to be downloaded.
@@ -75,7 +79,13 @@ pub struct Import {
 
 impl RunInput {
     pub fn new(content: String, source: Source) -> Self {
-        Self { content, source, images: Vec::new(), new_conversation: false, budget: None }
+        Self {
+            content,
+            source,
+            images: Vec::new(),
+            new_conversation: false,
+            budget: None,
+        }
     }
 
     pub fn kind(&self) -> &'static str {
@@ -94,7 +104,11 @@ impl RunInput {
     }
 
     pub fn mirrored(&self) -> Option<&Mirrored> {
-        if let Source::Mirror(mirrored) = &self.source { Some(mirrored) } else { None }
+        if let Source::Mirror(mirrored) = &self.source {
+            Some(mirrored)
+        } else {
+            None
+        }
     }
 
     pub fn is_replay(&self) -> bool {

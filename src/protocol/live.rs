@@ -61,6 +61,10 @@ pub struct Accepted {
 impl RunScope {
     /// Of a token for a viewer, a relay or the meter.
     pub fn life(self) -> Duration {
-        if self == Self::Subscribe { limits::SUBSCRIBE_LIFE } else { limits::RELAY_LIFE }
+        if self == Self::Subscribe {
+            limits::SUBSCRIBE_LIFE
+        } else {
+            limits::RELAY_LIFE
+        }
     }
 }

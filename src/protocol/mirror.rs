@@ -110,22 +110,41 @@ impl Ending {
         let (status, reason, error) = match (self.exit_code, self.verdict) {
             (_, Some(Verdict::Cancelled)) => (Status::Cancelled, "interrupted", None),
             (_, Some(Verdict::Failed)) => (Status::Failed, "agent_failed", None),
-            (Some(0), _) | (None, Some(Verdict::Succeeded)) => (Status::Succeeded, "completed", None),
-            (Some(code), _) => (Status::Failed, "exit_code", exit(code)),
-            (None, None) => {
-                (Status::Failed, "no_verdict", Some("It ended with no exit code and no verdict.".to_owned()))
+            (Some(0), _) | (None, Some(Verdict::Succeeded)) => {
+                (Status::Succeeded, "completed", None)
             }
+            (Some(code), _) => (Status::Failed, "exit_code", exit(code)),
+            (None, None) => (
+                Status::Failed,
+                "no_verdict",
+                Some("It ended with no exit code and no verdict.".to_owned()),
+            ),
         };
         // The reason for a success that the exit code belies would mislead.
         let belied = self.verdict == Some(Verdict::Succeeded) && status == Status::Failed;
-        let given = self.reason.as_ref().map(|reason| title(reason, limits::REASON_CHARS));
-        let link = self.pull_request_url.as_ref().filter(|url| url.len() <= limits::LABEL_CHARS);
-        let link =
-            link.and_then(|url| url::Url::parse(url).ok()).filter(|url| matches!(url.scheme(), "http" | "https"));
+        let given = self
+            .reason
+            .as_ref()
+            .map(|reason| title(reason, limits::REASON_CHARS));
+        let link = self
+            .pull_request_url
+            .as_ref()
+            .filter(|url| url.len() <= limits::LABEL_CHARS);
+        let link = link
+            .and_then(|url| url::Url::parse(url).ok())
+            .filter(|url| matches!(url.scheme(), "http" | "https"));
         StatusChange {
             status,
-            reason: Some(given.filter(|given| !given.is_empty() && !belied).unwrap_or(reason.to_owned())),
-            error: self.error.as_ref().map(|error| excerpt(error, limits::PROBLEM_CHARS)).or(error),
+            reason: Some(
+                given
+                    .filter(|given| !given.is_empty() && !belied)
+                    .unwrap_or(reason.to_owned()),
+            ),
+            error: self
+                .error
+                .as_ref()
+                .map(|error| excerpt(error, limits::PROBLEM_CHARS))
+                .or(error),
             pull_request_url: link.map(Into::into),
         }
     }

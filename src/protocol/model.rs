@@ -128,7 +128,11 @@ pub struct ModelChange {
     /// True makes it the default.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub default: Option<bool>,
-    #[serde(default, deserialize_with = "nullable", skip_serializing_if = "Option::is_none")]
+    #[serde(
+        default,
+        deserialize_with = "nullable",
+        skip_serializing_if = "Option::is_none"
+    )]
     #[schema(value_type = Option<String>)]
     pub api_key: Option<Option<String>>,
     /// If the model has a key, a new address needs `apiKey` too.
@@ -141,10 +145,18 @@ pub struct ModelChange {
     pub api: Option<Api>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub edits: Option<Edits>,
-    #[serde(default, deserialize_with = "nullable", skip_serializing_if = "Option::is_none")]
+    #[serde(
+        default,
+        deserialize_with = "nullable",
+        skip_serializing_if = "Option::is_none"
+    )]
     #[schema(value_type = Option<u32>)]
     pub context_tokens: Option<Option<u32>>,
-    #[serde(default, deserialize_with = "nullable", skip_serializing_if = "Option::is_none")]
+    #[serde(
+        default,
+        deserialize_with = "nullable",
+        skip_serializing_if = "Option::is_none"
+    )]
     #[schema(value_type = Option<u32>)]
     pub output_tokens: Option<Option<u32>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -153,16 +165,26 @@ pub struct ModelChange {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub own_keys: Option<bool>,
     /// It replaces the whole price. Null goes back to the built-in one.
-    #[serde(default, deserialize_with = "nullable", skip_serializing_if = "Option::is_none")]
+    #[serde(
+        default,
+        deserialize_with = "nullable",
+        skip_serializing_if = "Option::is_none"
+    )]
     #[schema(value_type = Option<Price>)]
     pub price: Option<Option<Price>>,
-    #[serde(default, deserialize_with = "nullable", skip_serializing_if = "Option::is_none")]
+    #[serde(
+        default,
+        deserialize_with = "nullable",
+        skip_serializing_if = "Option::is_none"
+    )]
     #[schema(value_type = Option<String>)]
     pub pattern: Option<Option<String>>,
 }
 
 /// Reads a field that is present, so that null can be told from a field that was left out.
-fn nullable<'de, T: Deserialize<'de>, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Option<T>>, D::Error> {
+fn nullable<'de, T: Deserialize<'de>, D: Deserializer<'de>>(
+    deserializer: D,
+) -> Result<Option<Option<T>>, D::Error> {
     Option::deserialize(deserializer).map(Some)
 }
 
@@ -182,7 +204,11 @@ impl ModelChange {
             ("price", self.price.is_some()),
             ("pattern", self.pattern.is_some()),
         ];
-        fields.into_iter().filter(|(_, given)| *given).map(|(name, _)| name).collect()
+        fields
+            .into_iter()
+            .filter(|(_, given)| *given)
+            .map(|(name, _)| name)
+            .collect()
     }
 
     /// Says whether the change may lead to a trial call.
@@ -221,9 +247,18 @@ impl ModelSettings {
 
     /// Only a plain name matches: a suffix such as OpenRouter's `:online` would turn on a provider's tool.
     pub fn matches(&self, name: &str) -> bool {
-        let plain = name.len() <= 100 && name.bytes().all(|c| c.is_ascii_alphanumeric() || b"._-/".contains(&c));
-        let pattern = self.pattern.as_ref().map(|pattern| format!("^{}$", regex::escape(pattern).replace(r"\*", ".*")));
-        plain && pattern.is_some_and(|pattern| regex::Regex::new(&pattern).is_ok_and(|pattern| pattern.is_match(name)))
+        let plain = name.len() <= 100
+            && name
+                .bytes()
+                .all(|c| c.is_ascii_alphanumeric() || b"._-/".contains(&c));
+        let pattern = self
+            .pattern
+            .as_ref()
+            .map(|pattern| format!("^{}$", regex::escape(pattern).replace(r"\*", ".*")));
+        plain
+            && pattern.is_some_and(|pattern| {
+                regex::Regex::new(&pattern).is_ok_and(|pattern| pattern.is_match(name))
+            })
     }
 
     pub fn context_tokens(&self) -> u32 {
@@ -235,14 +270,19 @@ impl ModelSettings {
     }
 
     pub fn output_tokens(&self) -> u32 {
-        self.output_tokens.unwrap_or((self.context_tokens() / 4).min(32_000))
+        self.output_tokens
+            .unwrap_or((self.context_tokens() / 4).min(32_000))
     }
 
     /// The key that is wrong, and what it has to be.
     pub fn fault(&self) -> Option<(&'static str, &'static str)> {
         if self.name.trim().is_empty() {
             Some(("name", "must be the provider's id for the model"))
-        } else if self.base_url.as_ref().is_some_and(|url| !matches!(url.scheme(), "http" | "https")) {
+        } else if self
+            .base_url
+            .as_ref()
+            .is_some_and(|url| !matches!(url.scheme(), "http" | "https"))
+        {
             Some(("base_url", "must start with http:// or https://"))
         } else if self.own_keys && self.api_key_env.is_some() {
             Some(("own_keys", "cannot go with api_key_env"))
@@ -251,7 +291,10 @@ impl ModelSettings {
         } else if !(1..self.context_tokens()).contains(&self.output_tokens()) {
             Some(("output_tokens", "must be above 0 and below context_tokens"))
         } else if self.price.is_some_and(|price| !price.is_sane()) {
-            Some(("price", "must be from 0 to 1000000 dollars per million tokens"))
+            Some((
+                "price",
+                "must be from 0 to 1000000 dollars per million tokens",
+            ))
         } else {
             None
         }

@@ -190,7 +190,12 @@ impl Micros {
     /// With six decimals.
     pub fn exact(self) -> String {
         let size = self.0.unsigned_abs();
-        format!("{}{}.{:06}", if self.0 < 0 { "-" } else { "" }, size / 1_000_000, size % 1_000_000)
+        format!(
+            "{}{}.{:06}",
+            if self.0 < 0 { "-" } else { "" },
+            size / 1_000_000,
+            size % 1_000_000
+        )
     }
 }
 
@@ -199,6 +204,11 @@ impl fmt::Display for Micros {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let digits = Self(self.0.saturating_abs()).exact();
         let end = digits.trim_end_matches('0').len().max(digits.len() - 4);
-        write!(f, "{}${}", if self.0 < 0 { "-" } else { "" }, &digits[..end])
+        write!(
+            f,
+            "{}${}",
+            if self.0 < 0 { "-" } else { "" },
+            &digits[..end]
+        )
     }
 }

@@ -47,11 +47,18 @@ impl ProjectPath {
         if path.contains(|c: char| c == '\\' || c.is_control()) {
             return Err(PathError::Character);
         }
-        let names: Vec<&str> = path.split('/').filter(|name| !matches!(*name, "" | ".")).collect();
+        let names: Vec<&str> = path
+            .split('/')
+            .filter(|name| !matches!(*name, "" | "."))
+            .collect();
         if names.contains(&"..") {
             return Err(PathError::Parent);
         }
-        if path.len() > limits::PATH_BYTES || path.split('/').any(|name| name.len() > limits::PATH_SEGMENT_BYTES) {
+        if path.len() > limits::PATH_BYTES
+            || path
+                .split('/')
+                .any(|name| name.len() > limits::PATH_SEGMENT_BYTES)
+        {
             return Err(PathError::TooLong);
         }
         // The form that is stored is judged, or a manifest could hold `./~/a` as a path that cannot be read back.
@@ -76,7 +83,9 @@ impl ProjectPath {
 
     /// Whether it is `other`, or lies in that folder.
     pub fn is_within(&self, other: &Self) -> bool {
-        self.0.strip_prefix(&other.0).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+        self.0
+            .strip_prefix(&other.0)
+            .is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
     }
 
     pub fn file_name(&self) -> &str {
@@ -84,7 +93,9 @@ impl ProjectPath {
     }
 
     pub fn extension(&self) -> &str {
-        self.file_name().rsplit_once('.').map_or("", |(_, extension)| extension)
+        self.file_name()
+            .rsplit_once('.')
+            .map_or("", |(_, extension)| extension)
     }
 }
 

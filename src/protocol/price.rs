@@ -48,17 +48,32 @@ impl Price {
     pub fn known(model: &str) -> Option<Self> {
         let model = model.trim_start_matches("models/");
         let is_date = |rest: &str| {
-            rest.starts_with("-20") && rest.bytes().filter(u8::is_ascii_digit).count() == 8 && rest.len() <= 11
+            rest.starts_with("-20")
+                && rest.bytes().filter(u8::is_ascii_digit).count() == 8
+                && rest.len() <= 11
         };
-        let is_its = |name: &str| model.strip_prefix(name).is_some_and(|rest| rest.is_empty() || is_date(rest));
+        let is_its = |name: &str| {
+            model
+                .strip_prefix(name)
+                .is_some_and(|rest| rest.is_empty() || is_date(rest))
+        };
         let (_, figures) = TABLE
             .lines()
             .filter(|line| !line.starts_with('#'))
             .filter_map(|line| line.split_once(':'))
             .find(|(names, _)| names.split(' ').any(is_its))?;
-        let mut figures = figures.split_whitespace().map(|figure| figure.parse::<f64>().ok());
-        let [input, output, cache_read, cache_write, above, more_input, more_output] =
-            std::array::from_fn(|_| figures.next().flatten());
+        let mut figures = figures
+            .split_whitespace()
+            .map(|figure| figure.parse::<f64>().ok());
+        let [
+            input,
+            output,
+            cache_read,
+            cache_write,
+            above,
+            more_input,
+            more_output,
+        ] = std::array::from_fn(|_| figures.next().flatten());
         let claude = model.starts_with("claude");
         Some(Self {
             input: input?,
@@ -67,40 +82,83 @@ impl Price {
             cache_write,
             cache_write_1h: input.filter(|_| claude).map(|input| input * 2.0),
             web_search: claude.then_some(0.01),
-            long_context: above
-                .and_then(|above| Some(LongContext { above: above as i64, input: more_input?, output: more_output? })),
+            long_context: above.and_then(|above| {
+                Some(LongContext {
+                    above: above as i64,
+                    input: more_input?,
+                    output: more_output?,
+                })
+            }),
         })
     }
 
     /// Rounded up.
     pub fn cost(&self, billed: impl Into<Billed>) -> Micros {
-        let Billed { tokens, hour_writes, searches } = billed.into();
+        let Billed {
+            tokens,
+            hour_writes,
+            searches,
+        } = billed.into();
         let hour_writes = hour_writes.min(tokens.cache_write);
-        let counts =
-            [tokens.input, tokens.output, tokens.cache_read, tokens.cache_write - hour_writes, hour_writes, searches];
-        micros(counts.iter().zip(self.rates(tokens.prompt())).map(|(&count, rate)| count.max(0) as u128 * rate).sum())
+        let counts = [
+            tokens.input,
+            tokens.output,
+            tokens.cache_read,
+            tokens.cache_write - hour_writes,
+            hour_writes,
+            searches,
+        ];
+        micros(
+            counts
+                .iter()
+                .zip(self.rates(tokens.prompt()))
+                .map(|(&count, rate)| count.max(0) as u128 * rate)
+                .sum(),
+        )
     }
 
     /// The most that so long a prompt can cost, and then each million tokens of output.
     pub fn at_most(&self, prompt: i64, hour_cache: bool) -> (Micros, Micros) {
         let [input, output, read, write, hour_write, _] = self.rates(prompt);
-        let dearest = input.max(read).max(write).max(if hour_cache { hour_write } else { 0 });
-        (micros(prompt.max(0) as u128 * dearest), micros(output * 1_000_000))
+        let dearest = input
+            .max(read)
+            .max(write)
+            .max(if hour_cache { hour_write } else { 0 });
+        (
+            micros(prompt.max(0) as u128 * dearest),
+            micros(output * 1_000_000),
+        )
     }
 
     pub fn is_sane(&self) -> bool {
-        let optional = [self.cache_read, self.cache_write, self.cache_write_1h, self.web_search].into_iter().flatten();
-        optional.chain([self.input, self.output]).all(|rate| (0.0..=1e6).contains(&rate))
-            && self
-                .long_context
-                .is_none_or(|long| [long.input, long.output].iter().all(|factor| (1.0..=100.0).contains(factor)))
+        let optional = [
+            self.cache_read,
+            self.cache_write,
+            self.cache_write_1h,
+            self.web_search,
+        ]
+        .into_iter()
+        .flatten();
+        optional
+            .chain([self.input, self.output])
+            .all(|rate| (0.0..=1e6).contains(&rate))
+            && self.long_context.is_none_or(|long| {
+                [long.input, long.output]
+                    .iter()
+                    .all(|factor| (1.0..=100.0).contains(factor))
+            })
     }
 
     /// In picodollars, so that no float error reaches a sum.
     fn rates(&self, prompt: i64) -> [u128; 6] {
-        let (input, output) =
-            self.long_context.filter(|long| prompt > long.above).map_or((1.0, 1.0), |long| (long.input, long.output));
-        let (read, write) = (self.cache_read.unwrap_or(self.input), self.cache_write.unwrap_or(self.input));
+        let (input, output) = self
+            .long_context
+            .filter(|long| prompt > long.above)
+            .map_or((1.0, 1.0), |long| (long.input, long.output));
+        let (read, write) = (
+            self.cache_read.unwrap_or(self.input),
+            self.cache_write.unwrap_or(self.input),
+        );
         let hour_write = self.cache_write_1h.unwrap_or(write);
         [
             self.input * input,
@@ -121,7 +179,10 @@ fn micros(picos: u128) -> Micros {
 
 impl From<Tokens> for Billed {
     fn from(tokens: Tokens) -> Self {
-        Self { tokens, ..Self::default() }
+        Self {
+            tokens,
+            ..Self::default()
+        }
     }
 }
 
@@ -131,9 +192,28 @@ mod tests {
 
     #[test]
     fn a_cost_is_exact_and_rounded_up() {
-        let price = Price { input: 3.0, output: 15.0, cache_read: Some(0.1), ..Price::default() };
-        assert_eq!(price.cost(Tokens { input: 100, output: 10, cache_read: 30, cache_write: 2 }), Micros(459));
-        assert_eq!(price.cost(Tokens { cache_read: 1, ..Tokens::default() }), Micros(1));
+        let price = Price {
+            input: 3.0,
+            output: 15.0,
+            cache_read: Some(0.1),
+            ..Price::default()
+        };
+        assert_eq!(
+            price.cost(Tokens {
+                input: 100,
+                output: 10,
+                cache_read: 30,
+                cache_write: 2
+            }),
+            Micros(459)
+        );
+        assert_eq!(
+            price.cost(Tokens {
+                cache_read: 1,
+                ..Tokens::default()
+            }),
+            Micros(1)
+        );
     }
 
     #[test]
@@ -147,7 +227,11 @@ mod tests {
             ("gpt-5.6-sol", (5.0, 30.0, Some(0.5))),
         ] {
             let price = Price::known(model).unwrap();
-            assert_eq!((price.input, price.output, price.cache_read), expected, "{model}");
+            assert_eq!(
+                (price.input, price.output, price.cache_read),
+                expected,
+                "{model}"
+            );
         }
     }
 
@@ -158,25 +242,44 @@ mod tests {
             ("gemini-flash-lite-latest", "gemini-3.5-flash-lite"),
             ("models/gemini-pro-latest", "gemini-3.1-pro-preview"),
         ] {
-            assert_eq!(Price::known(alias).unwrap(), Price::known(model).unwrap(), "{alias}");
+            assert_eq!(
+                Price::known(alias).unwrap(),
+                Price::known(model).unwrap(),
+                "{alias}"
+            );
         }
     }
 
     #[test]
     fn the_table_knows_snapshots_long_prompts_and_what_else_is_billed() {
-        let tokens = |input, cache_write| Tokens { input, output: 10, cache_read: 0, cache_write };
+        let tokens = |input, cache_write| Tokens {
+            input,
+            output: 10,
+            cache_read: 0,
+            cache_write,
+        };
         let claude = Price::known("claude-haiku-4-5-20251001").unwrap();
         assert_eq!(
-            claude.cost(Billed { tokens: tokens(0, 100), hour_writes: 20, searches: 2 }),
+            claude.cost(Billed {
+                tokens: tokens(0, 100),
+                hour_writes: 20,
+                searches: 2
+            }),
             Micros(50 + 100 + 40 + 20_000)
         );
-        assert_eq!([claude.at_most(100, false).0, claude.at_most(100, true).0], [Micros(125), Micros(200)]);
+        assert_eq!(
+            [claude.at_most(100, false).0, claude.at_most(100, true).0],
+            [Micros(125), Micros(200)]
+        );
         let gpt = Price::known("gpt-5.5-2026-04-23").unwrap();
         assert_eq!(
             [gpt.cost(tokens(272_000, 0)), gpt.cost(tokens(272_001, 0))],
             [Micros(1_360_300), Micros(2_720_460)]
         );
-        assert_eq!([Price::known("gpt-5.5-ultra"), Price::known("gpt")], [None, None]);
+        assert_eq!(
+            [Price::known("gpt-5.5-ultra"), Price::known("gpt")],
+            [None, None]
+        );
         let lines = TABLE.lines().filter(|line| !line.starts_with('#'));
         assert!(
             lines

@@ -87,15 +87,24 @@ impl Problem {
     }
 
     pub fn at(self, path: impl ToString) -> Self {
-        Self { path: Some(path.to_string()), ..self }
+        Self {
+            path: Some(path.to_string()),
+            ..self
+        }
     }
 
     pub fn repaired(self, how: impl ToString) -> Self {
-        Self { repair: Some(how.to_string()), ..self }
+        Self {
+            repair: Some(how.to_string()),
+            ..self
+        }
     }
 
     pub fn because(self, cause: impl ToString) -> Self {
-        Self { cause: Some(cause.to_string()), ..self }
+        Self {
+            cause: Some(cause.to_string()),
+            ..self
+        }
     }
 
     pub fn is_error(&self) -> bool {
@@ -111,11 +120,24 @@ impl Problem {
     pub fn in_full(&self) -> String {
         let mut text = self.to_string();
         if let Some(stage) = self.stage {
-            let page = self.route.as_ref().map(|route| format!(", on the page {route}")).unwrap_or_default();
-            let _ = write!(text, "\nCheck: {} ({}{page})", format!("{stage:?}").to_lowercase(), self.code);
+            let page = self
+                .route
+                .as_ref()
+                .map(|route| format!(", on the page {route}"))
+                .unwrap_or_default();
+            let _ = write!(
+                text,
+                "\nCheck: {} ({}{page})",
+                format!("{stage:?}").to_lowercase(),
+                self.code
+            );
         }
         text.extend(self.snippet.iter().map(|snippet| format!("\n{snippet}")));
-        text.extend(self.cause.iter().map(|cause| format!("\nLikely cause: {cause}")));
+        text.extend(
+            self.cause
+                .iter()
+                .map(|cause| format!("\nLikely cause: {cause}")),
+        );
         text
     }
 }
@@ -128,7 +150,9 @@ impl fmt::Display for Problem {
             (None, _) => {}
         }
         f.write_str(&self.message)?;
-        self.repair.iter().try_for_each(|repair| write!(f, " {repair}"))
+        self.repair
+            .iter()
+            .try_for_each(|repair| write!(f, " {repair}"))
     }
 }
 
@@ -136,6 +160,11 @@ impl Report {
     /// For the model, and for a failed run's `error`. It leaves out what nobody should now spend time on.
     pub fn text(&self) -> String {
         let current = |problem: &&Problem| !problem.existing && problem.code != "could_not_check";
-        self.problems.iter().filter(current).map(Problem::in_full).collect::<Vec<_>>().join("\n\n")
+        self.problems
+            .iter()
+            .filter(current)
+            .map(Problem::in_full)
+            .collect::<Vec<_>>()
+            .join("\n\n")
     }
 }

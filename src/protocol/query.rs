@@ -50,18 +50,34 @@ impl ListParams {
     pub fn query(self) -> Result<DataQuery, (&'static str, String)> {
         let limit = self.limit.unwrap_or(limits::LIST_PAGE);
         if !(1..=limits::DOCUMENT_PAGE).contains(&limit) {
-            return Err(("limit", format!("`limit` is from 1 to {}", limits::DOCUMENT_PAGE)));
+            return Err((
+                "limit",
+                format!("`limit` is from 1 to {}", limits::DOCUMENT_PAGE),
+            ));
         }
         let order = self.order.filter(|order| !order.is_empty());
-        let field = order.as_deref().map(|order| field(order.strip_prefix('-').unwrap_or(order)));
-        let conditions = self.r#where.filter(|text| !text.is_empty()).map(|text| conditions(&text));
-        let after = self.cursor.filter(|cursor| !cursor.is_empty()).map(|cursor| Place::parse(&cursor).ok_or(()));
+        let field = order
+            .as_deref()
+            .map(|order| field(order.strip_prefix('-').unwrap_or(order)));
+        let conditions = self
+            .r#where
+            .filter(|text| !text.is_empty())
+            .map(|text| conditions(&text));
+        let after = self
+            .cursor
+            .filter(|cursor| !cursor.is_empty())
+            .map(|cursor| Place::parse(&cursor).ok_or(()));
         Ok(DataQuery {
-            conditions: conditions.transpose().map_err(|fault| ("where", fault))?.unwrap_or_default(),
+            conditions: conditions
+                .transpose()
+                .map_err(|fault| ("where", fault))?
+                .unwrap_or_default(),
             order: field.transpose().map_err(|fault| ("order", fault))?,
             descending: order.is_none_or(|order| order.starts_with('-')),
             limit,
-            after: after.transpose().map_err(|()| ("cursor", "`cursor` is not the `next` of a page".to_owned()))?,
+            after: after
+                .transpose()
+                .map_err(|()| ("cursor", "`cursor` is not the `next` of a page".to_owned()))?,
         })
     }
 }
@@ -72,14 +88,21 @@ impl Place {
     }
 
     fn parse(cursor: &str) -> Option<Self> {
-        let (key, id) = cursor.split_once('.').filter(|(_, id)| !id.contains('\0'))?;
+        let (key, id) = cursor
+            .split_once('.')
+            .filter(|(_, id)| !id.contains('\0'))?;
         Some(Self(hex::decode(key).ok()?, id.to_owned().into()))
     }
 }
 
 fn field(name: &str) -> Result<String, String> {
-    if name.is_empty() || name.starts_with('_') && !matches!(name, "_createdAt" | "_updatedAt" | "_creator") {
-        return Err(format!("documents cannot be found or ordered by `{}`", title(name, 80)));
+    if name.is_empty()
+        || name.starts_with('_') && !matches!(name, "_createdAt" | "_updatedAt" | "_creator")
+    {
+        return Err(format!(
+            "documents cannot be found or ordered by `{}`",
+            title(name, 80)
+        ));
     }
     Ok(name.to_owned())
 }
@@ -98,26 +121,43 @@ fn conditions(text: &str) -> Result<Vec<(String, Condition)>, String> {
         }
     }
     if all.len() > limits::CONDITIONS {
-        return Err(format!("`where` may have {} conditions at most", limits::CONDITIONS));
+        return Err(format!(
+            "`where` may have {} conditions at most",
+            limits::CONDITIONS
+        ));
     }
     Ok(all)
 }
 
 fn condition(operator: &str, given: ExactJson) -> Result<Condition, String> {
     let plain = |value: &Value| !value.is_array() && !value.is_object();
-    let compared = [("lt", "<"), ("lte", "<="), ("gt", ">"), ("gte", ">=")].into_iter().find(|pair| pair.0 == operator);
+    let compared = [("lt", "<"), ("lte", "<="), ("gt", ">"), ("gte", ">=")]
+        .into_iter()
+        .find(|pair| pair.0 == operator);
     match (operator, compared, given.value()) {
-        ("in", _, Value::Array(values)) if values.len() <= limits::IN_VALUES && values.iter().all(plain) => {
-            serde_json::from_str(given.as_str()).map(Condition::OneOf).map_err(|error| error.to_string())
+        ("in", _, Value::Array(values))
+            if values.len() <= limits::IN_VALUES && values.iter().all(plain) =>
+        {
+            serde_json::from_str(given.as_str())
+                .map(Condition::OneOf)
+                .map_err(|error| error.to_string())
         }
-        ("in", ..) => {
-            Err(format!("`in` takes a list of up to {} texts, numbers, booleans or nulls", limits::IN_VALUES))
-        }
+        ("in", ..) => Err(format!(
+            "`in` takes a list of up to {} texts, numbers, booleans or nulls",
+            limits::IN_VALUES
+        )),
         ("eq", _, value) if plain(&value) => Ok(Condition::OneOf(vec![given])),
         ("ne", _, value) if plain(&value) => Ok(Condition::Not(given)),
-        ("eq" | "ne", ..) => Err("a list or an object cannot be compared; for one of several values, use `in`".into()),
-        (_, Some((_, sign)), value) if value.is_string() || value.is_number() => Ok(Condition::Compared(sign, given)),
+        ("eq" | "ne", ..) => Err(
+            "a list or an object cannot be compared; for one of several values, use `in`".into(),
+        ),
+        (_, Some((_, sign)), value) if value.is_string() || value.is_number() => {
+            Ok(Condition::Compared(sign, given))
+        }
         (_, Some(_), _) => Err(format!("`{operator}` takes a text or a number")),
-        _ => Err(format!("`{}` is no operator; they are eq, ne, lt, lte, gt, gte and in", title(operator, 40))),
+        _ => Err(format!(
+            "`{}` is no operator; they are eq, ne, lt, lte, gt, gte and in",
+            title(operator, 40)
+        )),
     }
 }

@@ -59,7 +59,9 @@ pub enum RecordingError {
         "this is no recording: its first line must be a header with \"format\": \"{FORMAT}\", as `appkiln runs record` writes"
     )]
     NoHeader,
-    #[error("the recording has format version {0}, and this release reads version {VERSION}; upgrade appkiln")]
+    #[error(
+        "the recording has format version {0}, and this release reads version {VERSION}; upgrade appkiln"
+    )]
     Version(u32),
     #[error("line {0} of the recording is not valid: {1}")]
     Line(usize, String),
@@ -67,7 +69,14 @@ pub enum RecordingError {
 
 impl RecordingHeader {
     pub fn new(prompt: String, template: String) -> Self {
-        Self { format: FORMAT.to_owned(), version: VERSION, prompt, template, note: None, files: BTreeMap::new() }
+        Self {
+            format: FORMAT.to_owned(),
+            version: VERSION,
+            prompt,
+            template,
+            note: None,
+            files: BTreeMap::new(),
+        }
     }
 }
 
@@ -76,23 +85,39 @@ impl Recording {
         if bytes.len() > limits::RECORDING_BYTES {
             return Err(RecordingError::TooLarge);
         }
-        let (text, _, false) = encoding_rs::UTF_8.decode(bytes) else { return Err(RecordingError::Encoding) };
-        let mut lines = (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty());
-        let first = lines.next().filter(|(_, line)| line.contains(FORMAT)).ok_or(RecordingError::NoHeader)?;
+        let (text, _, false) = encoding_rs::UTF_8.decode(bytes) else {
+            return Err(RecordingError::Encoding);
+        };
+        let mut lines = (1..)
+            .zip(text.lines())
+            .filter(|(_, line)| !line.trim().is_empty());
+        let first = lines
+            .next()
+            .filter(|(_, line)| line.contains(FORMAT))
+            .ok_or(RecordingError::NoHeader)?;
         let header: RecordingHeader = parse_line(first)?;
         if header.version != VERSION {
             return Err(RecordingError::Version(header.version));
         }
-        Ok(Self { header, replies: lines.map(parse_line).collect::<Result<_, _>>()? })
+        Ok(Self {
+            header,
+            replies: lines.map(parse_line).collect::<Result<_, _>>()?,
+        })
     }
 
     pub fn to_lines(&self) -> String {
-        std::iter::once(to_json(&self.header)).chain(self.replies.iter().map(to_json)).map(|line| line + "\n").collect()
+        std::iter::once(to_json(&self.header))
+            .chain(self.replies.iter().map(to_json))
+            .map(|line| line + "\n")
+            .collect()
     }
 }
 
-fn parse_line<T: serde::de::DeserializeOwned>((number, line): (usize, &str)) -> Result<T, RecordingError> {
-    serde_json::from_str(line).map_err(|error| RecordingError::Line(number, error.to_string().replace(" line 1 ", " ")))
+fn parse_line<T: serde::de::DeserializeOwned>(
+    (number, line): (usize, &str),
+) -> Result<T, RecordingError> {
+    serde_json::from_str(line)
+        .map_err(|error| RecordingError::Line(number, error.to_string().replace(" line 1 ", " ")))
 }
 
 #[cfg(test)]
@@ -108,7 +133,10 @@ mod tests {
 
     #[test]
     fn version_one_reads_and_writes_unchanged() {
-        assert_eq!(Recording::parse(CLEAN.as_bytes()).unwrap().to_lines(), CLEAN);
+        assert_eq!(
+            Recording::parse(CLEAN.as_bytes()).unwrap().to_lines(),
+            CLEAN
+        );
     }
 
     #[test]
@@ -128,7 +156,9 @@ mod tests {
                 .starts_with("line 4 of the recording is not valid: missing field `text`")
         );
         assert!(error("{\"text\":\"\"}").starts_with("this is no recording"));
-        assert!(error(&CLEAN.replace("\"version\":1", "\"version\":2")).contains("upgrade appkiln"));
+        assert!(
+            error(&CLEAN.replace("\"version\":1", "\"version\":2")).contains("upgrade appkiln")
+        );
         assert!(error(&CLEAN.replace("a.js", "../a.js")).contains("could leave the project"));
     }
 }

@@ -22,7 +22,11 @@ pub enum Who {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields, expecting = r#"a rule such as {"read": "members", "write": "anyone"}"#)]
+#[serde(
+    default,
+    deny_unknown_fields,
+    expecting = r#"a rule such as {"read": "members", "write": "anyone"}"#
+)]
 pub struct Rule {
     pub read: Who,
     pub write: Who,
@@ -53,7 +57,9 @@ impl Rules {
             return Ok(Self::default());
         }
         let mut reader = serde_json::Deserializer::from_str(&text);
-        let rules = reader.deserialize_map(Entries).and_then(|rules| reader.end().map(|()| rules));
+        let rules = reader
+            .deserialize_map(Entries)
+            .and_then(|rules| reader.end().map(|()| rules));
         rules.map_err(|error| shorten(&error.to_string(), 300))
     }
 
@@ -68,12 +74,18 @@ impl Rules {
             (_, None) => Reach::None,
         };
         let Rule { read, write } = self.of(collection);
-        Rights { read: reach(read), write: reach(write) }
+        Rights {
+            read: reach(read),
+            write: reach(write),
+        }
     }
 }
 
 impl Rights {
-    pub const ALL: Self = Self { read: Reach::All, write: Reach::All };
+    pub const ALL: Self = Self {
+        read: Reach::All,
+        write: Reach::All,
+    };
 }
 
 impl Reach {
@@ -100,13 +112,21 @@ impl<'de> serde::de::Visitor<'de> for Entries {
         let mut rules = BTreeMap::new();
         while let Some((name, rule)) = entries.next_entry::<Collection, &RawValue>()? {
             let rule = match rule.get().starts_with('"') {
-                true => serde_json::from_str(rule.get()).map(|who| Rule { read: who, write: who }),
+                true => serde_json::from_str(rule.get()).map(|who| Rule {
+                    read: who,
+                    write: who,
+                }),
                 false => serde_json::from_str(rule.get()),
             };
             // Its line would be counted from the start of the rule.
             let misfit = |error: serde_json::Error| {
                 let error = error.to_string();
-                A::Error::custom(format!("{name}: {}", error.rsplit_once(" at line ").map_or(&*error, |parts| parts.0)))
+                A::Error::custom(format!(
+                    "{name}: {}",
+                    error
+                        .rsplit_once(" at line ")
+                        .map_or(&*error, |parts| parts.0)
+                ))
             };
             if rules.insert(name.clone(), rule.map_err(misfit)?).is_some() {
                 return Err(A::Error::custom(format!("{name} has two rules")));
@@ -124,26 +144,73 @@ mod tests {
     fn rules_are_read_as_people_save_them() {
         let tasks = Collection::try_from("tasks".to_owned()).unwrap();
         let clean = "{\n\t\"tasks\": {\"read\": \"creator\", \"write\": \"creator\"}\n}\n";
-        let utf16: Vec<_> = format!("\u{feff}{clean}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+        let utf16: Vec<_> = format!("\u{feff}{clean}")
+            .encode_utf16()
+            .flat_map(u16::to_le_bytes)
+            .collect();
         let windows = format!("\u{feff}{}", clean.replace('\n', "\r\n"));
-        for bytes in [clean.as_bytes(), windows.as_bytes(), &utf16, br#"{"tasks": "creator"}"#] {
-            assert_eq!(Rules::parse(bytes).unwrap().of(&tasks), Rule { read: Who::Creator, write: Who::Creator });
+        for bytes in [
+            clean.as_bytes(),
+            windows.as_bytes(),
+            &utf16,
+            br#"{"tasks": "creator"}"#,
+        ] {
+            assert_eq!(
+                Rules::parse(bytes).unwrap().of(&tasks),
+                Rule {
+                    read: Who::Creator,
+                    write: Who::Creator
+                }
+            );
         }
-        assert_eq!(Rules::parse(br#"{"tasks": {"write": "anyone"}}"#).unwrap().of(&tasks).read, Who::Members);
+        assert_eq!(
+            Rules::parse(br#"{"tasks": {"write": "anyone"}}"#)
+                .unwrap()
+                .of(&tasks)
+                .read,
+            Who::Members
+        );
     }
 
     #[test]
     fn a_slip_in_a_rule_is_named_and_never_read_as_the_default() {
         for (text, fault) in [
-            (r#"{"notes": {"read": "craetor"}}"#, "notes: unknown variant `craetor`, expected one of `anyone`"),
-            (r#"{"notes": {"raed": "creator"}}"#, "notes: unknown field `raed`"),
-            (r#"{"notes": {"Read": "Creator"}}"#, "notes: unknown field `Read`"),
-            (r#"{"notes": "creator", "notes": "anyone"}"#, "notes has two rules"),
-            (r#"{"notes": {"read": "creator", "read": "anyone"}}"#, "duplicate field `read`"),
-            (r#"{"notes": "Creator"}"#, "notes: unknown variant `Creator`"),
-            (r#"{"collections": {"notes": {"read": "creator"}}}"#, "collections: unknown field `notes`"),
-            ("[1, 2]", "expected an object with a rule for each collection"),
-            (r#"{"my notes": "creator"}"#, "`my notes` is no collection's name"),
+            (
+                r#"{"notes": {"read": "craetor"}}"#,
+                "notes: unknown variant `craetor`, expected one of `anyone`",
+            ),
+            (
+                r#"{"notes": {"raed": "creator"}}"#,
+                "notes: unknown field `raed`",
+            ),
+            (
+                r#"{"notes": {"Read": "Creator"}}"#,
+                "notes: unknown field `Read`",
+            ),
+            (
+                r#"{"notes": "creator", "notes": "anyone"}"#,
+                "notes has two rules",
+            ),
+            (
+                r#"{"notes": {"read": "creator", "read": "anyone"}}"#,
+                "duplicate field `read`",
+            ),
+            (
+                r#"{"notes": "Creator"}"#,
+                "notes: unknown variant `Creator`",
+            ),
+            (
+                r#"{"collections": {"notes": {"read": "creator"}}}"#,
+                "collections: unknown field `notes`",
+            ),
+            (
+                "[1, 2]",
+                "expected an object with a rule for each collection",
+            ),
+            (
+                r#"{"my notes": "creator"}"#,
+                "`my notes` is no collection's name",
+            ),
             ("{\"notes\": \"creator\",\n}", "trailing comma at line 2"),
             ("{“notes”: “creator”}", "key must be a string"),
         ] {

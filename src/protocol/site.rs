@@ -65,13 +65,19 @@ pub enum NameError {
 
 /// Whether a site could have this name on any server.
 pub fn check_site_name(name: &str) -> Result<(), NameError> {
-    let plain = name.bytes().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == b'-');
+    let plain = name
+        .bytes()
+        .all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == b'-');
     if !plain || !(3..=63).contains(&name.len()) || name.starts_with('-') || name.ends_with('-') {
         return Err(NameError::Form);
     }
     // Versions' previews start with `bld-`. Browsers read `xn--` as Punycode, and refuse it or show other letters.
     let reserved = RESERVED.contains(&name) || name.starts_with("bld-") || name.starts_with("xn--");
-    if reserved { Err(NameError::Reserved) } else { Ok(()) }
+    if reserved {
+        Err(NameError::Reserved)
+    } else {
+        Ok(())
+    }
 }
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
@@ -181,7 +187,19 @@ mod tests {
         for name in ["abc", "a-1", "123", "a--b", "apps", &"a".repeat(63)] {
             assert_eq!(check_site_name(name), Ok(()), "{name}");
         }
-        for name in ["", "ab", "-ab", "ab-", "Abc", "a.b", "a_b", "a b", "café", "abc\n", &"a".repeat(64)] {
+        for name in [
+            "",
+            "ab",
+            "-ab",
+            "ab-",
+            "Abc",
+            "a.b",
+            "a_b",
+            "a b",
+            "café",
+            "abc\n",
+            &"a".repeat(64),
+        ] {
             assert_eq!(check_site_name(name), Err(NameError::Form), "{name}");
         }
         for name in ["www", "admin", "storage", "bld-1", "xn--abc"] {

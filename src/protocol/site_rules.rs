@@ -47,13 +47,20 @@ impl Who {
     }
 
     fn narrower(self, other: Self) -> Self {
-        if self.breadth() <= other.breadth() { self } else { other }
+        if self.breadth() <= other.breadth() {
+            self
+        } else {
+            other
+        }
     }
 }
 
 impl Rule {
     fn narrower(self, other: Self) -> Self {
-        Self { read: self.read.narrower(other.read), write: self.write.narrower(other.write) }
+        Self {
+            read: self.read.narrower(other.read),
+            write: self.write.narrower(other.write),
+        }
     }
 
     /// Changing a stored document takes the rights both to read and to write it.
@@ -69,7 +76,9 @@ impl Rules {
     /// The rules in force after a rollback from these to a version that has `older`. Nobody new is admitted.
     pub fn after_rollback(&self, older: &Self) -> Self {
         let collections: BTreeSet<_> = self.0.keys().chain(older.0.keys()).collect();
-        let narrowed = collections.into_iter().map(|name| (name.clone(), self.of(name).narrower(older.of(name))));
+        let narrowed = collections
+            .into_iter()
+            .map(|name| (name.clone(), self.of(name).narrower(older.of(name))));
         Self(narrowed.collect())
     }
 
@@ -97,7 +106,12 @@ impl SiteAccess<'_> {
                 Who::Anyone => after.audience > self.audience,
             };
             if documents > 0 && (wider_rule || wider_audience) {
-                openings.push(Opening { collection: collection.clone(), documents, operation, to });
+                openings.push(Opening {
+                    collection: collection.clone(),
+                    documents,
+                    operation,
+                    to,
+                });
             }
         }
         openings
@@ -108,7 +122,10 @@ impl Opening {
     /// Says in a sentence what publishing a version would open, and to whom.
     pub fn describe_all(version: i64, openings: &[Self]) -> String {
         let parts: Vec<_> = openings.iter().map(ToString::to_string).collect();
-        format!("Publishing version {version} would open stored documents to more people: {}.", parts.join("; "))
+        format!(
+            "Publishing version {version} would open stored documents to more people: {}.",
+            parts.join("; ")
+        )
     }
 }
 
@@ -123,8 +140,16 @@ impl fmt::Display for Opening {
             DataOperation::Read => "read",
             DataOperation::Change => "change and delete",
         };
-        let noun = if self.documents == 1 { "document" } else { "documents" };
-        write!(f, "{who} could {verb} the {} {noun} in {}", self.documents, self.collection)
+        let noun = if self.documents == 1 {
+            "document"
+        } else {
+            "documents"
+        };
+        write!(
+            f,
+            "{who} could {verb} the {} {noun} in {}",
+            self.documents, self.collection
+        )
     }
 }
 
@@ -141,8 +166,9 @@ mod tests {
 
     /// Every rule that `notes` can have, and none.
     fn every_rule() -> Vec<Rules> {
-        let rules =
-            WORDS.into_iter().flat_map(|read| WORDS.map(|write| Rules([(notes(), Rule { read, write })].into())));
+        let rules = WORDS
+            .into_iter()
+            .flat_map(|read| WORDS.map(|write| Rules([(notes(), Rule { read, write })].into())));
         rules.chain([Rules::default()]).collect()
     }
 
@@ -153,13 +179,22 @@ mod tests {
         let may = |visitor| {
             let rights = rules.rights(&notes(), visitor);
             let covers = |reach: &Reach| reach.covers(Some(&creator));
-            [covers(&rights.read), covers(&rights.read) && covers(&rights.write)]
+            [
+                covers(&rights.read),
+                covers(&rights.read) && covers(&rights.write),
+            ]
         };
-        [None, Some(&creator), Some(&other)].into_iter().flat_map(may).collect()
+        [None, Some(&creator), Some(&other)]
+            .into_iter()
+            .flat_map(may)
+            .collect()
     }
 
     fn admits_someone_new(before: &Rules, after: &Rules) -> bool {
-        granted(before).into_iter().zip(granted(after)).any(|(could, can)| can && !could)
+        granted(before)
+            .into_iter()
+            .zip(granted(after))
+            .any(|(could, can)| can && !could)
     }
 
     #[test]
@@ -167,8 +202,14 @@ mod tests {
         for in_force in every_rule() {
             for older in every_rule() {
                 let after = in_force.after_rollback(&older);
-                assert!(!admits_someone_new(&in_force, &after), "{in_force:?} to {older:?}");
-                assert!(!admits_someone_new(&older, &after), "{in_force:?} to {older:?}");
+                assert!(
+                    !admits_someone_new(&in_force, &after),
+                    "{in_force:?} to {older:?}"
+                );
+                assert!(
+                    !admits_someone_new(&older, &after),
+                    "{in_force:?} to {older:?}"
+                );
             }
         }
     }
@@ -178,12 +219,25 @@ mod tests {
         for in_force in every_rule() {
             for published in every_rule() {
                 let rules = in_force.after_publishing(&published);
-                let before = SiteAccess { audience: Audience::Public, rules: &in_force };
-                let after = SiteAccess { audience: Audience::Public, rules: &rules };
+                let before = SiteAccess {
+                    audience: Audience::Public,
+                    rules: &in_force,
+                };
+                let after = SiteAccess {
+                    audience: Audience::Public,
+                    rules: &rules,
+                };
 
                 let opens = !before.openings(&after, &notes(), 1).is_empty();
-                assert_eq!(opens, admits_someone_new(&in_force, &rules), "{in_force:?} to {published:?}");
-                assert!(!opens || !published.0.is_empty(), "a version that names no rule opens {in_force:?}");
+                assert_eq!(
+                    opens,
+                    admits_someone_new(&in_force, &rules),
+                    "{in_force:?} to {published:?}"
+                );
+                assert!(
+                    !opens || !published.0.is_empty(),
+                    "a version that names no rule opens {in_force:?}"
+                );
                 assert_eq!(before.openings(&after, &notes(), 0), []);
             }
         }

@@ -3,7 +3,9 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Body, Micros, Quote, Report, State, Status, Step, Tokens, Usage, UsageSource, shorten};
+use super::{
+    Body, Micros, Quote, Report, State, Status, Step, Tokens, Usage, UsageSource, shorten,
+};
 use crate::limits;
 
 /// What is said to have happened longer ago than this is history. Two clocks are not likely to differ by so much.
@@ -73,13 +75,17 @@ pub struct UsageTotal {
 impl Summary {
     /// Whether events of this type can change a summary.
     pub fn reads(kind: &str) -> bool {
-        matches!(kind, "status" | "progress" | "step" | "usage" | "report" | "assets")
+        matches!(
+            kind,
+            "status" | "progress" | "step" | "usage" | "report" | "assets"
+        )
     }
 
     pub fn apply(&mut self, body: Body, at: i64) {
         match body {
             Body::Status(change) => {
-                (self.status, self.reason, self.error) = (change.status, change.reason, change.error);
+                (self.status, self.reason, self.error) =
+                    (change.status, change.reason, change.error);
                 self.pull_request_url = change.pull_request_url;
                 if change.status == Status::Running {
                     self.started_at.get_or_insert(at);
@@ -138,7 +144,11 @@ impl Summary {
         let started_at = self.started_at.unwrap_or(at);
         self.started_at = Some(started_at.min(at));
 
-        let times = self.mirrored.get_or_insert(MirroredTimes { run_made_at: started_at, last: at, before_last: None });
+        let times = self.mirrored.get_or_insert(MirroredTimes {
+            run_made_at: started_at,
+            last: at,
+            before_last: None,
+        });
         if at != times.last {
             times.before_last = times.before_last.max(Some(at.min(times.last)));
             times.last = times.last.max(at);
@@ -149,7 +159,11 @@ impl Summary {
     fn end_with_work(&mut self, at: i64) {
         let Some(times) = self.mirrored else { return };
         // The commit that ends a run also closes its open steps, which is no work.
-        let last = if times.last == at { times.before_last.unwrap_or(at) } else { times.last };
+        let last = if times.last == at {
+            times.before_last.unwrap_or(at)
+        } else {
+            times.last
+        };
 
         if last >= times.run_made_at - HISTORY_MILLIS {
             self.ended_at = Some(at.max(last));
@@ -174,9 +188,17 @@ impl Summary {
 
     /// While there are too many: the oldest finished step, else the newest that waits, else the newest that runs.
     pub fn omit_one(&mut self) -> Option<TimedStep> {
-        let last = self.steps.len().checked_sub(1).filter(|last| *last >= limits::LISTED_STEPS)?;
+        let last = self
+            .steps
+            .len()
+            .checked_sub(1)
+            .filter(|last| *last >= limits::LISTED_STEPS)?;
         let finished = self.steps.iter().position(|timed| timed.ended_at.is_some());
-        let index = finished.or_else(|| self.steps.iter().rposition(|timed| timed.step.state == State::Pending));
+        let index = finished.or_else(|| {
+            self.steps
+                .iter()
+                .rposition(|timed| timed.step.state == State::Pending)
+        });
         self.steps_omitted += 1;
         Some(self.steps.remove(index.unwrap_or(last)))
     }
@@ -188,19 +210,30 @@ impl Summary {
 
     /// What the agent says it used beyond what the meter saw. Its own split between cached and other input may differ.
     pub fn unmetered(&self) -> Option<Tokens> {
-        let whole = |tokens: Tokens| Tokens { input: tokens.prompt(), output: tokens.output, ..Tokens::default() };
+        let whole = |tokens: Tokens| Tokens {
+            input: tokens.prompt(),
+            output: tokens.output,
+            ..Tokens::default()
+        };
         Some(whole(self.reported?.tokens).beyond(whole(self.metered.unwrap_or_default().tokens)))
             .filter(|more| *more != Tokens::default())
     }
 
     pub fn open_steps(&self) -> impl Iterator<Item = &Step> {
-        self.steps.iter().filter(|timed| timed.ended_at.is_none()).map(|timed| &timed.step)
+        self.steps
+            .iter()
+            .filter(|timed| timed.ended_at.is_none())
+            .map(|timed| &timed.step)
     }
 
     fn apply_step(&mut self, mut step: Step, at: i64) {
         let ended_at = (!step.state.is_open()).then_some(at);
         match self.steps.iter_mut().find(|known| known.step.id == step.id) {
-            None => self.steps.push(TimedStep { step, started_at: at, ended_at }),
+            None => self.steps.push(TimedStep {
+                step,
+                started_at: at,
+                ended_at,
+            }),
             Some(known) if step.attempt < known.step.attempt => {}
             Some(known) => {
                 // An event that is silent about them takes none of them away.
@@ -211,13 +244,22 @@ impl Summary {
                 if step.labels.is_empty() {
                     step.labels = std::mem::take(&mut known.step.labels);
                 }
-                let restarted = step.attempt > known.step.attempt || known.step.state == State::Pending;
+                let restarted =
+                    step.attempt > known.step.attempt || known.step.state == State::Pending;
                 let started_at = if restarted { at } else { known.started_at };
 
                 // An event that repeats the state, say to add a label, does not move the end.
                 let repeated = !restarted && step.state == known.step.state;
-                let ended_at = if repeated { known.ended_at } else { ended_at.map(|end| end.max(started_at)) };
-                *known = TimedStep { step, started_at, ended_at };
+                let ended_at = if repeated {
+                    known.ended_at
+                } else {
+                    ended_at.map(|end| end.max(started_at))
+                };
+                *known = TimedStep {
+                    step,
+                    started_at,
+                    ended_at,
+                };
             }
         }
     }
@@ -225,19 +267,34 @@ impl Summary {
 
 impl Default for UsageTotal {
     fn default() -> Self {
-        Self { tokens: Tokens::default(), cost_micros: Some(Micros(0)), estimated: false }
+        Self {
+            tokens: Tokens::default(),
+            cost_micros: Some(Micros(0)),
+            estimated: false,
+        }
     }
 }
 
 impl UsageTotal {
     fn add(&mut self, usage: &Usage) {
-        *self = self.plus(Self { tokens: usage.tokens, cost_micros: usage.cost_micros, estimated: usage.estimated });
+        *self = self.plus(Self {
+            tokens: usage.tokens,
+            cost_micros: usage.cost_micros,
+            estimated: usage.estimated,
+        });
     }
 
     pub fn plus(self, more: Self) -> Self {
         let tokens = self.tokens.plus(more.tokens);
-        let cost_micros = self.cost_micros.zip(more.cost_micros).map(|(a, b)| Micros(a.0.saturating_add(b.0)));
-        Self { tokens, cost_micros, estimated: self.estimated || more.estimated }
+        let cost_micros = self
+            .cost_micros
+            .zip(more.cost_micros)
+            .map(|(a, b)| Micros(a.0.saturating_add(b.0)));
+        Self {
+            tokens,
+            cost_micros,
+            estimated: self.estimated || more.estimated,
+        }
     }
 }
 
@@ -251,8 +308,18 @@ mod tests {
     fn fold(events: &[Value]) -> Summary {
         let mut summary = Summary::default();
         for (at, event) in (1..).zip(events) {
-            let raw = RawEvent { kind: event["type"].as_str().unwrap().into(), json: event.to_string().into() };
-            StoredEvent { seq: Seq(at), at, raw }.typed().into_iter().for_each(|event| summary.apply(event.body, at));
+            let raw = RawEvent {
+                kind: event["type"].as_str().unwrap().into(),
+                json: event.to_string().into(),
+            };
+            StoredEvent {
+                seq: Seq(at),
+                at,
+                raw,
+            }
+            .typed()
+            .into_iter()
+            .for_each(|event| summary.apply(event.body, at));
         }
         summary
     }
@@ -265,10 +332,22 @@ mod tests {
     #[test]
     fn a_new_attempt_supersedes_the_earlier_one() {
         let step = |state, attempt| json!({"type": "step", "id": "a", "name": "A", "state": state, "attempt": attempt});
-        let summary = fold(&[step("running", 1), step("running", 2), step("failed", 1), step("succeeded", 2)]);
-        let [only] = &summary.steps[..] else { panic!("{summary:?}") };
+        let summary = fold(&[
+            step("running", 1),
+            step("running", 2),
+            step("failed", 1),
+            step("succeeded", 2),
+        ]);
+        let [only] = &summary.steps[..] else {
+            panic!("{summary:?}")
+        };
         assert_eq!(
-            (only.step.state, only.step.attempt, only.started_at, only.ended_at),
+            (
+                only.step.state,
+                only.step.attempt,
+                only.started_at,
+                only.ended_at
+            ),
             (State::Succeeded, 2, 2, Some(4))
         );
     }
@@ -276,17 +355,33 @@ mod tests {
     #[test]
     fn the_meters_usage_replaces_the_agents() {
         assert_eq!(fold(&[usage("agent", 7, None)]).usage().tokens.input, 7);
-        let total = fold(&[usage("agent", 7, None), usage("meter", 2, Some(5)), usage("meter", 3, Some(6))]).usage();
-        assert_eq!((total.tokens.input, total.tokens.output, total.cost_micros), (5, 2, Some(Micros(11))));
+        let total = fold(&[
+            usage("agent", 7, None),
+            usage("meter", 2, Some(5)),
+            usage("meter", 3, Some(6)),
+        ])
+        .usage();
+        assert_eq!(
+            (total.tokens.input, total.tokens.output, total.cost_micros),
+            (5, 2, Some(Micros(11)))
+        );
     }
 
     #[test]
     fn a_cost_is_unknown_once_one_call_had_no_price() {
-        assert_eq!(fold(&[usage("meter", 1, None), usage("meter", 1, Some(5))]).usage().cost_micros, None);
+        assert_eq!(
+            fold(&[usage("meter", 1, None), usage("meter", 1, Some(5))])
+                .usage()
+                .cost_micros,
+            None
+        );
     }
 
     #[test]
     fn events_that_do_not_fit_are_skipped() {
-        assert_eq!(fold(&[json!({"type": "novel"}), json!({"type": "step", "id": 4})]), Summary::default());
+        assert_eq!(
+            fold(&[json!({"type": "novel"}), json!({"type": "step", "id": 4})]),
+            Summary::default()
+        );
     }
 }

@@ -93,7 +93,12 @@ pub enum DeliveryState {
 }
 
 impl Occasion {
-    pub const OF_RUNS: [Self; 4] = [Self::Succeeded, Self::Failed, Self::Cancelled, Self::Waiting];
+    pub const OF_RUNS: [Self; 4] = [
+        Self::Succeeded,
+        Self::Failed,
+        Self::Cancelled,
+        Self::Waiting,
+    ];
 
     pub fn of(status: Status) -> Option<Self> {
         match status {
@@ -109,6 +114,10 @@ impl Occasion {
 impl Notification {
     pub fn new(occasion: Occasion, at: i64, data: Option<RunNotice>) -> Self {
         let time = chrono::DateTime::from_timestamp_millis(at).unwrap_or_default();
-        Self { occasion, timestamp: time.to_rfc3339_opts(chrono::SecondsFormat::Millis, true), data }
+        Self {
+            occasion,
+            timestamp: time.to_rfc3339_opts(chrono::SecondsFormat::Millis, true),
+            data,
+        }
     }
 }

@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{
-    Access, Api, Digest, Edits, Labels, Live, NewImage, ProjectId, ProjectPath, Quote, Report, RunId, Status,
-    TimedStep, UsageTotal, Visibility,
+    Access, Api, Digest, Edits, Labels, Live, NewImage, ProjectId, ProjectPath, Quote, Report,
+    RunId, Status, TimedStep, UsageTotal, Visibility,
 };
 
 /// Those that a project can start from, the default first.

@@ -15,7 +15,11 @@ pub struct Disk {
 
 impl Disk {
     pub fn new(folders: Vec<PathBuf>, floor_mb: Option<u32>) -> Self {
-        Self { folders, floor_mb, low: AtomicBool::new(false) }
+        Self {
+            folders,
+            floor_mb,
+            low: AtomicBool::new(false),
+        }
     }
 
     /// It was under its floor when the caches had been evicted.
@@ -34,14 +38,20 @@ impl Disk {
     }
 
     pub fn is_under_floor(&self) -> bool {
-        self.disks()
-            .any(|(free, size)| free < self.floor_mb.map_or(USUAL_FLOOR.min(size / 50), |floor| u64::from(floor) << 20))
+        self.disks().any(|(free, size)| {
+            free < self
+                .floor_mb
+                .map_or(USUAL_FLOOR.min(size / 50), |floor| u64::from(floor) << 20)
+        })
     }
 
     /// Free and in all.
     fn disks(&self) -> impl Iterator<Item = (u64, u64)> {
-        let found =
-            self.folders.iter().filter_map(|folder| folder.ancestors().find_map(|path| rustix::fs::statvfs(path).ok()));
+        let found = self.folders.iter().filter_map(|folder| {
+            folder
+                .ancestors()
+                .find_map(|path| rustix::fs::statvfs(path).ok())
+        });
         found.map(|disk| (disk.f_bavail * disk.f_frsize, disk.f_blocks * disk.f_frsize))
     }
 }

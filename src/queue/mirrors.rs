@@ -9,7 +9,11 @@ use crate::store::{Commit, CommitError, Effect, Fence, Refusal};
 impl Queue {
     /// None once the run has ended.
     pub async fn hear(&self, run: &RunId) -> Result<Option<Epoch>, CommitError> {
-        match self.events.commit(commit(run, Fence::Open, Effect::Hear)).await {
+        match self
+            .events
+            .commit(commit(run, Fence::Open, Effect::Hear))
+            .await
+        {
             Err(CommitError::Refused(Refusal::Fenced)) => Ok(None),
             heard => heard.map(|heard| Some(heard.epoch)),
         }
@@ -17,9 +21,19 @@ impl Queue {
 
     pub async fn end_mirror(&self, run: &RunId, ending: &Ending) -> Result<(), CommitError> {
         let omitted = (ending.omitted_events > 0).then(|| {
-            ("events_omitted", format!("{} events could not be delivered, and are left out.", ending.omitted_events))
+            (
+                "events_omitted",
+                format!(
+                    "{} events could not be delivered, and are left out.",
+                    ending.omitted_events
+                ),
+            )
         });
-        let unmetered = self.store.run(run).await?.and_then(|run| run.input.budget.and(run.summary.unmetered()));
+        let unmetered = self
+            .store
+            .run(run)
+            .await?
+            .and_then(|run| run.input.budget.and(run.summary.unmetered()));
         let unmetered = unmetered.map(|Tokens { input, output, .. }| {
             ("unmetered_usage", format!("The agent reports {input} tokens in and {output} out that the meter never saw, and that its budget did not hold."))
         });
@@ -27,7 +41,11 @@ impl Queue {
             .into_iter()
             .chain(unmetered)
             .map(|(code, note)| Body::Problem(Problem::new(Severity::Warning, code, note)).into());
-        self.end(Commit { events: notes.collect(), ..commit(run, Fence::Open, Effect::End(ending.judge())) }).await
+        self.end(Commit {
+            events: notes.collect(),
+            ..commit(run, Fence::Open, Effect::End(ending.judge()))
+        })
+        .await
     }
 
     /// Ends the mirrors that have been silent for `patience`. Never returns.
@@ -49,7 +67,12 @@ impl Queue {
                 "Nothing was heard of it for {}. If its spool is left, `appkiln mirror --flush` delivers the rest.",
                 indicatif::HumanDuration(patience)
             );
-            self.end(commit(&run, Fence::Open, Effect::End(StatusChange::failed("abandoned", error)))).await?;
+            self.end(commit(
+                &run,
+                Fence::Open,
+                Effect::End(StatusChange::failed("abandoned", error)),
+            ))
+            .await?;
         }
         Ok(())
     }

@@ -14,11 +14,12 @@ use crate::bus::Bus;
 use crate::config::{self, Config};
 use crate::events::{Events, Writer};
 use crate::protocol::{
-    Epoch, Micros, ProjectId, QuoteId, RunId, RunInput, Source, Status, StatusChange, WorkerId, title,
+    Epoch, Micros, ProjectId, QuoteId, RunId, RunInput, Source, Status, StatusChange, WorkerId,
+    title,
 };
 use crate::store::{
-    Actor, Caps, Claimant, Commit, CommitError, Effect, Fence, Idempotency, Job, Lane, NewRun, Precondition, Presence,
-    Refusal, RunRow, Store,
+    Actor, Caps, Claimant, Commit, CommitError, Effect, Fence, Idempotency, Job, Lane, NewRun,
+    Precondition, Presence, Refusal, RunRow, Store,
 };
 use crate::{limits, metrics};
 
@@ -48,7 +49,12 @@ pub struct Request {
 
 impl Request {
     pub fn new(project: ProjectId, input: RunInput, idempotency: Option<Idempotency>) -> Self {
-        Self { project: Some(project), input, idempotency, precondition: Precondition::None }
+        Self {
+            project: Some(project),
+            input,
+            idempotency,
+            precondition: Precondition::None,
+        }
     }
 }
 
@@ -84,22 +90,63 @@ impl Queue {
         }
     }
 
-    fn new_run(&self, by: Actor, Request { project, input, idempotency, precondition }: Request) -> NewRun {
+    fn new_run(
+        &self,
+        by: Actor,
+        Request {
+            project,
+            input,
+            idempotency,
+            precondition,
+        }: Request,
+    ) -> NewRun {
         let (label, caps) = match input.source {
             Source::Model(_) | Source::Builder { .. } => ("", self.caps),
-            Source::Recording(_) => ("Replay: ", Caps { per_day: None, ..self.caps }),
-            Source::Enhance(_) => ("Improving: ", Caps { per_day: None, ..self.caps }),
-            Source::Mirror(_) => {
-                ("", Caps { mirrors: self.mirrors, per_day: input.budget.and(self.caps.per_day), ..Caps::default() })
-            }
+            Source::Recording(_) => (
+                "Replay: ",
+                Caps {
+                    per_day: None,
+                    ..self.caps
+                },
+            ),
+            Source::Enhance(_) => (
+                "Improving: ",
+                Caps {
+                    per_day: None,
+                    ..self.caps
+                },
+            ),
+            Source::Mirror(_) => (
+                "",
+                Caps {
+                    mirrors: self.mirrors,
+                    per_day: input.budget.and(self.caps.per_day),
+                    ..Caps::default()
+                },
+            ),
             // The caps bound model calls, which an edit does not make.
             _ => ("", Caps::default()),
         };
-        let caps = Caps { storage: self.caps.storage, disk_low: self.disk.is_low(), ..caps };
+        let caps = Caps {
+            storage: self.caps.storage,
+            disk_low: self.disk.is_low(),
+            ..caps
+        };
         let name = title(&format!("{label}{}", input.content), limits::NAME_CHARS);
         let calls_a_model = matches!(input.source, Source::Model(_) | Source::Enhance(_));
-        let budget = input.budget.or(calls_a_model.then_some(self.default_budget));
-        NewRun { name, by, project, input, idempotency, budget, caps, precondition }
+        let budget = input
+            .budget
+            .or(calls_a_model.then_some(self.default_budget));
+        NewRun {
+            name,
+            by,
+            project,
+            input,
+            idempotency,
+            budget,
+            caps,
+            precondition,
+        }
     }
 
     /// Gives the refusal that [`Self::admit`] would give now, for a caller who has files to store first.
@@ -112,7 +159,10 @@ impl Queue {
 
     /// The caps, the run, its job and its first events are one commit. A repeated request gives its first run.
     pub async fn admit(&self, by: Actor, request: Request) -> Result<RunId, CommitError> {
-        let (id, admit) = (RunId::generate(), Effect::Admit(Box::new(self.new_run(by, request))));
+        let (id, admit) = (
+            RunId::generate(),
+            Effect::Admit(Box::new(self.new_run(by, request))),
+        );
         match self.events.commit(commit(&id, Fence::New, admit)).await {
             Ok(_) => {
                 tracing::info!(run_id = %id, "admitted a run");
@@ -143,8 +193,17 @@ impl Queue {
         Ok(())
     }
 
-    pub async fn decide(&self, run: &RunId, quote: Option<QuoteId>, approved: bool) -> Result<(), CommitError> {
-        match self.events.commit(commit(run, Fence::Open, Effect::Decide { quote, approved })).await {
+    pub async fn decide(
+        &self,
+        run: &RunId,
+        quote: Option<QuoteId>,
+        approved: bool,
+    ) -> Result<(), CommitError> {
+        match self
+            .events
+            .commit(commit(run, Fence::Open, Effect::Decide { quote, approved }))
+            .await
+        {
             Err(CommitError::Refused(Refusal::Fenced)) => Err(Refusal::NotWaiting.into()),
             decided => decided.map(|_| self.bus.announce_work()),
         }
@@ -170,24 +229,48 @@ impl Queue {
         if self.disk.is_low() && self.contact.note(self.store.has_worker_with_room().await)? {
             return Ok(None);
         }
-        let free = self.contact.note(self.store.free_jobs(lane, claimant, limits::LIST_PAGE + held).await)?;
-        for Job { run, epoch, held, .. } in free.into_iter().filter(wanted) {
+        let free = self.contact.note(
+            self.store
+                .free_jobs(lane, claimant, limits::LIST_PAGE + held)
+                .await,
+        )?;
+        for Job {
+            run, epoch, held, ..
+        } in free.into_iter().filter(wanted)
+        {
             if held && !self.contact.steady_for(self.lease) {
                 continue;
             }
-            let claim = Effect::Claim { worker: worker.clone(), lease: self.lease };
-            let claimed = match self.events.commit(commit(&run, Fence::At(epoch), claim)).await {
+            let claim = Effect::Claim {
+                worker: worker.clone(),
+                lease: self.lease,
+            };
+            let claimed = match self
+                .events
+                .commit(commit(&run, Fence::At(epoch), claim))
+                .await
+            {
                 Ok(claimed) if !claimed.closed => claimed,
                 Ok(_) | Err(CommitError::Refused(_)) => continue,
                 Err(error) => return self.contact.note(Err(error)),
             };
-            let Some(run) = self.store.run(&run).await? else { continue };
+            let Some(run) = self.store.run(&run).await? else {
+                continue;
+            };
             if let (Epoch(0), Some(started)) = (epoch, run.summary.started_at) {
-                metrics::run_started(&run.kind, Duration::from_millis((started - run.created_at).max(0) as u64));
+                metrics::run_started(
+                    &run.kind,
+                    Duration::from_millis((started - run.created_at).max(0) as u64),
+                );
             }
             let steps = run.summary.steps.iter().map(|timed| timed.step.clone());
             let log = Writer::new(self.events.clone(), (&run.id).into(), claimed.epoch, steps);
-            return Ok(Some(Lease { run, log, length: self.lease, bus: self.bus.clone() }));
+            return Ok(Some(Lease {
+                run,
+                log,
+                length: self.lease,
+                bus: self.bus.clone(),
+            }));
         }
         Ok(None)
     }
@@ -195,11 +278,19 @@ impl Queue {
     /// Shows that the worker is alive. Never returns.
     pub async fn keep_present(&self, worker: &Presence) {
         loop {
-            if let Err(error) = self.contact.note(self.store.note_worker(worker, self.lease, self.disk.is_low()).await)
-            {
+            if let Err(error) = self.contact.note(
+                self.store
+                    .note_worker(worker, self.lease, self.disk.is_low())
+                    .await,
+            ) {
                 tracing::warn!(%error, "could not show that this worker is alive");
             }
-            tokio::time::sleep(self.patience.map_or(self.lease, |patience| patience.min(self.lease)) / 3).await;
+            tokio::time::sleep(
+                self.patience
+                    .map_or(self.lease, |patience| patience.min(self.lease))
+                    / 3,
+            )
+            .await;
         }
     }
 
@@ -242,8 +333,14 @@ impl Queue {
                 patience.as_secs()
             );
             let end = Effect::End(StatusChange::failed("no_worker", error));
-            match self.events.commit(commit(&run, Fence::At(epoch), end)).await {
-                Ok(_) => tracing::warn!(run_id = %run, "ended a run that no worker is alive to take"),
+            match self
+                .events
+                .commit(commit(&run, Fence::At(epoch), end))
+                .await
+            {
+                Ok(_) => {
+                    tracing::warn!(run_id = %run, "ended a run that no worker is alive to take")
+                }
                 Err(CommitError::Refused(_)) => {}
                 Err(error) => return Err(error),
             }
@@ -269,10 +366,18 @@ impl Lease {
     }
 
     pub async fn hand_back(&self) -> Result<(), CommitError> {
-        self.log.commit(vec![Effect::HandBack]).await.inspect(|()| self.bus.announce_work())
+        self.log
+            .commit(vec![Effect::HandBack])
+            .await
+            .inspect(|()| self.bus.announce_work())
     }
 }
 
 fn commit(run: &RunId, fence: Fence, effect: Effect) -> Commit {
-    Commit { channel: run.into(), fence, events: Vec::new(), effects: vec![effect] }
+    Commit {
+        channel: run.into(),
+        fence,
+        events: Vec::new(),
+        effects: vec![effect],
+    }
 }

@@ -40,7 +40,8 @@ impl Redactor {
     /// Appends `line` to `output`. If it is JSON, the secrets that only JSON's escapes or structure show are taken out.
     pub(super) fn copy_line(&self, line: &str, output: &mut String) {
         let start = output.len();
-        let is_json = line.trim_start().starts_with(['{', '[']) && serde_json::from_str::<IgnoredAny>(line).is_ok();
+        let is_json = line.trim_start().starts_with(['{', '['])
+            && serde_json::from_str::<IgnoredAny>(line).is_ok();
 
         if !is_json || self.copy_json(line, output).is_none() {
             output.truncate(start);
@@ -61,7 +62,8 @@ impl Redactor {
             match token.as_bytes()[0] {
                 b'"' => {
                     last_string = decoded(token);
-                    let is_searched = line.len() <= SHORT_LINE_BYTES || matches!(last_string, Cow::Owned(_));
+                    let is_searched =
+                        line.len() <= SHORT_LINE_BYTES || matches!(last_string, Cow::Owned(_));
                     if is_searched && last_string.len() >= SHORTEST_SECRET {
                         let clean = self.text(&last_string);
                         if clean != last_string {
@@ -70,7 +72,9 @@ impl Redactor {
                         }
                     }
                 }
-                b'-' | b'0'..=b'9' if token.len() >= SHORTEST_SECRET && self.0.finder.is_match(token) => {
+                b'-' | b'0'..=b'9'
+                    if token.len() >= SHORTEST_SECRET && self.0.finder.is_match(token) =>
+                {
                     output.push_str(&to_json(&MARK));
                     continue;
                 }
@@ -93,7 +97,9 @@ impl Container {
         self.field = match name {
             "name" => Field::Name,
             "value" => Field::Value,
-            _ if name.len() >= SHORTEST_SECRET && shapes::is_credential_header(name) => Field::Credential,
+            _ if name.len() >= SHORTEST_SECRET && shapes::is_credential_header(name) => {
+                Field::Credential
+            }
             _ => Field::Other,
         };
     }
@@ -137,7 +143,10 @@ fn token_length(json: &[u8]) -> usize {
             end + 1
         }
         b'-' | b'0'..=b'9' => {
-            while matches!(json.get(end), Some(b'0'..=b'9' | b'.' | b'e' | b'E' | b'+' | b'-')) {
+            while matches!(
+                json.get(end),
+                Some(b'0'..=b'9' | b'.' | b'e' | b'E' | b'+' | b'-')
+            ) {
                 end += 1;
             }
             end

@@ -42,11 +42,14 @@ impl Redactor {
         let mut values = Vec::new();
         for (_, value) in variables.filter(|(name, value)| is_secret(name, value)) {
             // A key's first and last lines stay, so that its shape is still found whole.
-            for line in
-                value.lines().map(str::trim).filter(|line| line.len() >= SHORTEST_SECRET && !line.starts_with("-----"))
+            for line in value
+                .lines()
+                .map(str::trim)
+                .filter(|line| line.len() >= SHORTEST_SECRET && !line.starts_with("-----"))
             {
                 let escaped = to_json(&line);
-                let in_url = url::form_urlencoded::byte_serialize(line.as_bytes()).collect::<String>();
+                let in_url =
+                    url::form_urlencoded::byte_serialize(line.as_bytes()).collect::<String>();
                 values.extend([
                     line.to_owned(),
                     escaped[1..escaped.len() - 1].to_owned(),
@@ -57,8 +60,13 @@ impl Redactor {
         }
         values.sort();
         values.dedup();
-        let finder = AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(&values);
-        Self(Arc::new(Secrets { finder: finder.expect("an environment is far below the automaton's limits"), values }))
+        let finder = AhoCorasick::builder()
+            .match_kind(MatchKind::LeftmostLongest)
+            .build(&values);
+        Self(Arc::new(Secrets {
+            finder: finder.expect("an environment is far below the automaton's limits"),
+            values,
+        }))
     }
 
     /// For text that may come from a terminal: its escapes go too.
@@ -83,8 +91,13 @@ impl Redactor {
 
     /// By where they start. They may overlap.
     fn find(&self, text: &str) -> Vec<Range<usize>> {
-        let mut found: Vec<_> =
-            self.0.finder.find_iter(text).map(|value| value.range()).chain(shapes::find(text)).collect();
+        let mut found: Vec<_> = self
+            .0
+            .finder
+            .find_iter(text)
+            .map(|value| value.range())
+            .chain(shapes::find(text))
+            .collect();
         found.sort_by_key(|secret| secret.start);
         found
     }
@@ -112,16 +125,42 @@ fn is_secret(name: &str, value: &str) -> bool {
         .filter(|word| !word.is_empty())
         .collect();
     let secret = |word: &&str| {
-        ["KEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "CREDENTIAL"]
-            .iter()
-            .any(|end| word.trim_end_matches('S').ends_with(end))
-            || ["PASS", "PAT", "AUTH", "AUTHORIZATION", "COOKIE", "DSN", "JWT", "WEBHOOK"].contains(word)
+        [
+            "KEY",
+            "TOKEN",
+            "SECRET",
+            "PASSWORD",
+            "PASSWD",
+            "PASSPHRASE",
+            "CREDENTIAL",
+        ]
+        .iter()
+        .any(|end| word.trim_end_matches('S').ends_with(end))
+            || [
+                "PASS",
+                "PAT",
+                "AUTH",
+                "AUTHORIZATION",
+                "COOKIE",
+                "DSN",
+                "JWT",
+                "WEBHOOK",
+            ]
+            .contains(word)
     };
-    let names_a_place = matches!(words.last(), Some(&("FILE" | "PATH" | "DIR" | "SOCK" | "ENV")));
+    let names_a_place = matches!(
+        words.last(),
+        Some(&("FILE" | "PATH" | "DIR" | "SOCK" | "ENV"))
+    );
     let is_a_count = name.ends_with("TOKENS") && value.parse::<u32>().is_ok();
     // As in `STEP_KEY=deploy` and `AUTH_PROVIDER=github`.
     let is_a_word = value.len() < 12
         && value.bytes().all(|c| c.is_ascii_lowercase())
-        && !["PASS", "PWD", "SECRET", "TOKEN", "API"].iter().any(|word| name.contains(word));
-    (words.iter().any(secret) || name.ends_with("_PWD")) && !names_a_place && !is_a_count && !is_a_word
+        && !["PASS", "PWD", "SECRET", "TOKEN", "API"]
+            .iter()
+            .any(|word| name.contains(word));
+    (words.iter().any(secret) || name.ends_with("_PWD"))
+        && !names_a_place
+        && !is_a_count
+        && !is_a_word
 }

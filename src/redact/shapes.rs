@@ -31,7 +31,10 @@ const SHAPES: [&str; 18] = [
 
 fn compile(pattern: &str) -> Regex {
     // ASCII classes and word boundaries keep the search fast in any script.
-    regex::bytes::RegexBuilder::new(pattern).unicode(false).build().expect("it is a pattern")
+    regex::bytes::RegexBuilder::new(pattern)
+        .unicode(false)
+        .build()
+        .expect("it is a pattern")
 }
 
 static PATTERNS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
@@ -39,13 +42,24 @@ static PATTERNS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
     let name = format!(
         r#"(?i)(?:{HEADERS})(?:\\?["'](?:, ?\\?"value\\?":|,|[ \t]*(?:=>|[:=]))|[ \t]*[:=])[ \t]*\[?(?:b?\\?["'])?"#
     );
-    let scheme = r"(?:bearer|basic|token|digest|negotiate|ntlm|oauth|apikey|bot|ssws|aws4-[\w-]+)[ \t]+";
-    let (part, parameter) = (r#"[^\s"'`\\,\[\]()$<{]"#, r#"\w+=(?:"[^"\n]*"|[^\s"',\\]+)"#);
-    let with_scheme =
-        format!("{name}({scheme}(?:{parameter}(?:, ?{parameter})+|\\w+=\"[^\"\\n]{{4,}}\"|{part}{{4,}}))");
+    let scheme =
+        r"(?:bearer|basic|token|digest|negotiate|ntlm|oauth|apikey|bot|ssws|aws4-[\w-]+)[ \t]+";
+    let (part, parameter) = (
+        r#"[^\s"'`\\,\[\]()$<{]"#,
+        r#"\w+=(?:"[^"\n]*"|[^\s"',\\]+)"#,
+    );
+    let with_scheme = format!(
+        "{name}({scheme}(?:{parameter}(?:, ?{parameter})+|\\w+=\"[^\"\\n]{{4,}}\"|{part}{{4,}}))"
+    );
     // With no scheme, a digit or a dash tells a credential from a word or a name in code.
-    let bare = format!("{name}({part}{{4,}}[0-9-]{part}{{3,}}|{part}{{7,}}[0-9]|{part}{{0,3}}[0-9]{part}{{7,}})");
-    SHAPES.into_iter().chain([with_scheme.as_str(), &bare]).map(compile).collect()
+    let bare = format!(
+        "{name}({part}{{4,}}[0-9-]{part}{{3,}}|{part}{{7,}}[0-9]|{part}{{0,3}}[0-9]{part}{{7,}})"
+    );
+    SHAPES
+        .into_iter()
+        .chain([with_scheme.as_str(), &bare])
+        .map(compile)
+        .collect()
 });
 /// What may be followed, after a space, by a secret that has not come yet.
 static LEAD: LazyLock<Regex> = LazyLock::new(|| {
@@ -53,7 +67,8 @@ static LEAD: LazyLock<Regex> = LazyLock::new(|| {
         "(?i){HEADERS}|bearer|secret_?access|session_?token|x-amz-|-----|\\w*(?:secret|token|password|_key)[0-9]*=\\\\?[\"']"
     ))
 });
-static KEY_START: LazyLock<Regex> = LazyLock::new(|| compile("-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----"));
+static KEY_START: LazyLock<Regex> =
+    LazyLock::new(|| compile("-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----"));
 static KEY_END: LazyLock<Regex> = LazyLock::new(|| compile("-----END [A-Z0-9 ]*-----"));
 static KEY_BODY: LazyLock<Regex> = LazyLock::new(|| compile("[A-Za-z0-9+/]{40}"));
 static KEY_LINE: LazyLock<Regex> = LazyLock::new(|| compile("[A-Za-z0-9+/]{16}"));
@@ -73,7 +88,9 @@ pub fn mask_keys(text: &str) -> String {
 fn keys(text: &str) -> Vec<Range<usize>> {
     let tokens = [0, 1, 2, 3, 6, 7, 12].into_iter().flat_map(|shape| {
         let found = PATTERNS[shape].find_iter(text.as_bytes());
-        found.filter(move |token| looks_random(token.as_bytes(), shape == 0)).map(|token| token.range())
+        found
+            .filter(move |token| looks_random(token.as_bytes(), shape == 0))
+            .map(|token| token.range())
     });
     // Libraries that read keys name their first line too, with no key after it.
     let private = private_keys(text).map(|(key, _)| key).filter(|key| {
@@ -89,13 +106,16 @@ fn keys(text: &str) -> Vec<Range<usize>> {
 /// A placeholder can be all x. Where the prefix is as common as `sk-`, it can also be a class name such as `sk-fading-circle-child-12`.
 fn looks_random(token: &[u8], common_prefix: bool) -> bool {
     let has_digit = token.iter().skip(4).any(u8::is_ascii_digit);
-    let is_words =
-        token.split(|c| b"-_".contains(c)).all(|word| word.len() < 12 && !word.iter().any(u8::is_ascii_uppercase));
+    let is_words = token
+        .split(|c| b"-_".contains(c))
+        .all(|word| word.len() < 12 && !word.iter().any(u8::is_ascii_uppercase));
     has_digit && !(common_prefix && is_words)
 }
 
 pub fn find(text: &str) -> impl Iterator<Item = Range<usize>> {
-    let shaped = PATTERNS.iter().flat_map(move |pattern| pattern.captures_iter(text.as_bytes()));
+    let shaped = PATTERNS
+        .iter()
+        .flat_map(move |pattern| pattern.captures_iter(text.as_bytes()));
     // A pattern's count of bytes may end inside a character.
     shaped
         .filter_map(|found| found.get(1).or(found.get(0)))
@@ -105,14 +125,23 @@ pub fn find(text: &str) -> impl Iterator<Item = Range<usize>> {
 
 pub fn is_credential_header(name: &str) -> bool {
     let name = name.to_ascii_lowercase();
-    HEADERS.split('|').any(|header| header == name.trim_start_matches("proxy-"))
+    HEADERS
+        .split('|')
+        .any(|header| header == name.trim_start_matches("proxy-"))
 }
 
 /// Where a secret may have begun that more text would complete, short of the last word.
 pub fn open_from(text: &str) -> Option<usize> {
     let last_line = text.rfind('\n').map_or(0, |end| end + 1);
-    let key = private_keys(text).find(|(_, whole)| !whole).map(|(key, _)| key.start);
-    key.into_iter().chain(LEAD.find_at(text.as_bytes(), last_line).map(|lead| lead.start())).min()
+    let key = private_keys(text)
+        .find(|(_, whole)| !whole)
+        .map(|(key, _)| key.start);
+    key.into_iter()
+        .chain(
+            LEAD.find_at(text.as_bytes(), last_line)
+                .map(|lead| lead.start()),
+        )
+        .min()
 }
 
 /// Each with whether its end has been seen. One with no END line ends where its lines stop looking like a key's, so that

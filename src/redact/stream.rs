@@ -11,7 +11,8 @@ const HELD_BYTES: usize = 64 * 1024;
 
 /// Colours and cursor moves, which could stand inside a secret and mean nothing off a terminal.
 pub static ESCAPES: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))").expect("it is a pattern")
+    Regex::new(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))")
+        .expect("it is a pattern")
 });
 
 pub struct Stream {
@@ -21,7 +22,10 @@ pub struct Stream {
 
 impl Stream {
     pub fn new(redactor: Redactor) -> Self {
-        Self { redactor, held: String::new() }
+        Self {
+            redactor,
+            held: String::new(),
+        }
     }
 
     /// What can be shown now.
@@ -47,19 +51,36 @@ impl Stream {
     fn settled(&self) -> usize {
         let text = self.held.as_str();
         let line = text.rfind('\n').map_or(0, |end| end + 1);
-        let word = text.trim_end_matches(|c: char| c.is_ascii_graphic() || c == '\x1b').len();
+        let word = text
+            .trim_end_matches(|c: char| c.is_ascii_graphic() || c == '\x1b')
+            .len();
         // A test runner's dots begin no secret, and `[1/3]` no JSON.
-        let word = if text[word..].bytes().all(|c| b".#=*".contains(&c)) { text.len() } else { word };
+        let word = if text[word..].bytes().all(|c| b".#=*".contains(&c)) {
+            text.len()
+        } else {
+            word
+        };
         let start = text[line..].trim_start();
         let json = start
             .strip_prefix('[')
-            .map_or(start.starts_with('{'), |rest| rest.trim_start().chars().next().is_none_or(|c| "{[\"".contains(c)))
+            .map_or(start.starts_with('{'), |rest| {
+                rest.trim_start()
+                    .chars()
+                    .next()
+                    .is_none_or(|c| "{[\"".contains(c))
+            })
             .then_some(line);
         let begun = self.redactor.0.values.iter().filter_map(|value| {
             let from = text.ceil_char_boundary(text.len().saturating_sub(value.len()).max(line));
-            text[from..].char_indices().map(|(at, _)| from + at).find(|&at| value.starts_with(&text[at..]))
+            text[from..]
+                .char_indices()
+                .map(|(at, _)| from + at)
+                .find(|&at| value.starts_with(&text[at..]))
         });
-        let mut end = begun.chain(json).chain(shapes::open_from(text)).fold(word, usize::min);
+        let mut end = begun
+            .chain(json)
+            .chain(shapes::open_from(text))
+            .fold(word, usize::min);
         end = end.max(text.floor_char_boundary(text.len().saturating_sub(HELD_BYTES)));
         if end < text.len() {
             // A secret is not cut in two, and neither is it parted from what shows it to be one.
@@ -67,7 +88,11 @@ impl Stream {
                 let start = text[..secret.start].rfind('\n').map_or(0, |end| end + 1);
                 let start = start.max(text.floor_char_boundary(secret.start.saturating_sub(1024)));
                 if start < end && end < secret.end {
-                    end = if text.len() - start > 2 * HELD_BYTES { secret.end } else { start };
+                    end = if text.len() - start > 2 * HELD_BYTES {
+                        secret.end
+                    } else {
+                        start
+                    };
                 }
             }
         }

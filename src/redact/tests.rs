@@ -17,13 +17,22 @@ fn redactor() -> Redactor {
         ("BUILDKITE_STEP_KEY", "deploy"),
         ("API_KEY2", "numbered-value"),
     ];
-    Redactor::new(variables.into_iter().map(|(name, value)| (name.to_owned(), value.to_owned())))
+    Redactor::new(
+        variables
+            .into_iter()
+            .map(|(name, value)| (name.to_owned(), value.to_owned())),
+    )
 }
 
 /// Each text with what must be left of it.
 fn cases() -> Vec<(String, String)> {
     let (run, mut cases) = ("Ab1".repeat(13), Vec::new());
-    let key = |lines: &str| format!("-----BEGIN RSA {0} KEY-----{lines}-----END RSA {0} KEY-----", "PRIVATE");
+    let key = |lines: &str| {
+        format!(
+            "-----BEGIN RSA {0} KEY-----{lines}-----END RSA {0} KEY-----",
+            "PRIVATE"
+        )
+    };
     let prefixes = [
         "sk-ant-api03-",
         "sk-proj-",
@@ -37,34 +46,59 @@ fn cases() -> Vec<(String, String)> {
         "crt1.eyJ.",
         "eyJhbGciOi.e30.",
     ];
-    let whole = prefixes.map(|prefix| format!("{prefix}{run}")).into_iter().chain([
-        format!("AKIA{}", "X7".repeat(8)),
-        format!("kiln_{}", "0f".repeat(24)),
-        "correct \"horse\" é".into(),
-        "correct%20%22horse%22%20%C3%A9".into(),
-        "hunter22".into(),
-        "numbered-value".into(),
-        "second-line-of-it".into(),
-        "hunt\x1b[1;31mer22".into(),
-        key(&format!("\n{run}\n{run}\nAb==\n")),
-        key(&format!("\r\n2\tProc-Type: 4,ENCRYPTED\r\n3\t\r\n4\t{run}\r\n5\t")),
-        key(&format!("\\n{run}\\n")),
-    ]);
+    let whole = prefixes
+        .map(|prefix| format!("{prefix}{run}"))
+        .into_iter()
+        .chain([
+            format!("AKIA{}", "X7".repeat(8)),
+            format!("kiln_{}", "0f".repeat(24)),
+            "correct \"horse\" é".into(),
+            "correct%20%22horse%22%20%C3%A9".into(),
+            "hunter22".into(),
+            "numbered-value".into(),
+            "second-line-of-it".into(),
+            "hunt\x1b[1;31mer22".into(),
+            key(&format!("\n{run}\n{run}\nAb==\n")),
+            key(&format!(
+                "\r\n2\tProc-Type: 4,ENCRYPTED\r\n3\t\r\n4\t{run}\r\n5\t"
+            )),
+            key(&format!("\\n{run}\\n")),
+        ]);
     cases.extend(whole.map(|secret| (format!("é is {secret} so\n"), format!("é is {MARK} so\n"))));
     for (before, secret, after) in [
-        ("curl -H 'Authorization: ", "Basic dXNlcjpwdw==", "' localhost"),
-        ("> proxy-authorization:  ", "Bearer abcd", "\r\n> accept: */*"),
+        (
+            "curl -H 'Authorization: ",
+            "Basic dXNlcjpwdw==",
+            "' localhost",
+        ),
+        (
+            "> proxy-authorization:  ",
+            "Bearer abcd",
+            "\r\n> accept: */*",
+        ),
         ("x-api-key: ", "plain-value", "\n"),
-        ("Authorization: ", "AWS4-HMAC-SHA256 Credential=a/b, SignedHeaders=host;date, Signature=00ff", "\n"),
+        (
+            "Authorization: ",
+            "AWS4-HMAC-SHA256 Credential=a/b, SignedHeaders=host;date, Signature=00ff",
+            "\n",
+        ),
         ("Authorization: ", "Bearer 12|Zk3abc", "\n"),
         ("Authorization: ", "Token token=\"abcdef\"", "\n"),
-        ("Authorization: ", "Digest username=\"a b\", response=\"00ff\"", "\n"),
+        (
+            "Authorization: ",
+            "Digest username=\"a b\", response=\"00ff\"",
+            "\n",
+        ),
         ("X-Api-Key: ", "ab12!cdefé", "\n"),
         ("map[Authorization:[", "Basic dXNlcjpwdw==", "]]"),
         ("[('Authorization', '", "Basic dXNlcjpwdw==", "')]"),
         ("'authorization' => '", "Basic dXNlcjpwdw==", "'"),
         ("{'authorization': b'", "Basic dXNlcjpwdw==", "'}"),
-        ("sent {\"name\":\"Authorization\",\"value\":\"", "Basic dXNlcjpwdw==", "\"}"),
+        (
+            "sent {\"name\":\"Authorization\",\"value\":\"",
+            "Basic dXNlcjpwdw==",
+            "\"}",
+        ),
         ("key%3D", &format!("sk-ant-{run}"), "&"),
         ("AUTH0_SECRET_KEY=", "anything-long", " "),
         ("S3_SECRET=\"", "correct horse battery", "\""),
@@ -73,14 +107,22 @@ fn cases() -> Vec<(String, String)> {
         ("aws_secret_access_key = ", &run, "\n"),
         ("STRIPE_SECRET=\"", "anything-long", "\"\n"),
     ] {
-        cases.push((format!("{before}{secret}{after}"), format!("{before}{MARK}{after}")));
+        cases.push((
+            format!("{before}{secret}{after}"),
+            format!("{before}{MARK}{after}"),
+        ));
     }
     let cut_key = format!("-----BEGIN {} KEY-----\n{run}\n{run}", "PRIVATE");
-    cases.push((format!("{cut_key}\n1\n2\n3\n4\n5\n6\n"), format!("{MARK}\n1\n2\n3\n4\n5\n6\n")));
+    cases.push((
+        format!("{cut_key}\n1\n2\n3\n4\n5\n6\n"),
+        format!("{MARK}\n1\n2\n3\n4\n5\n6\n"),
+    ));
     let line = json!({"a": ["x correct \"horse\" é"], "Authorization": "x y", "n": 90210555, "api-key": 12345678901u64, "k": cut_key, "hunter22": null});
-    let clean =
-        json!({"a": [format!("x {MARK}")], "Authorization": MARK, "n": MARK, "api-key": MARK, "k": MARK, MARK: null});
-    cases.push((format!("{line}\r\n").replace("horse", "h\\u006frse"), format!("{clean}\r\n")));
+    let clean = json!({"a": [format!("x {MARK}")], "Authorization": MARK, "n": MARK, "api-key": MARK, "k": MARK, MARK: null});
+    cases.push((
+        format!("{line}\r\n").replace("horse", "h\\u006frse"),
+        format!("{clean}\r\n"),
+    ));
     let harmless = "deploy: const authorization = req.headers.authorization;\nAuthorization: missing header\nAda Example ran task-runner-with-a-long-name at /run/agent.sock: true 128000 http://a:80/b@c\n\
         { \"big\": 1.50 }\nheaders: { Authorization: `Bearer ${token}` }\nGH_TOKEN=$OTHER_VARIABLE 3f786850e387550fdab836ed7e6dc881de23001b";
     cases.push((harmless.into(), harmless.into()));
@@ -96,9 +138,17 @@ fn secrets_go_and_the_rest_stays_wherever_the_text_is_split() {
             pieces.map(|piece| stream.push(piece)).collect::<String>() + &stream.finish()
         };
         for (at, _) in text.char_indices() {
-            assert_eq!(through(&mut [&text[..at], &text[at..]].into_iter()), clean, "{text:?} at {at}");
+            assert_eq!(
+                through(&mut [&text[..at], &text[at..]].into_iter()),
+                clean,
+                "{text:?} at {at}"
+            );
         }
-        assert_eq!(through(&mut text.split_inclusive(|_| true)), clean, "{text:?} by characters");
+        assert_eq!(
+            through(&mut text.split_inclusive(|_| true)),
+            clean,
+            "{text:?} by characters"
+        );
         assert_eq!(redactor.text(&clean), clean);
     }
 }
@@ -108,21 +158,37 @@ fn a_stream_holds_back_only_its_last_word_and_never_much() {
     let mut stream = Stream::new(redactor());
     assert_eq!(stream.push("Fetching the packa"), "Fetching the ");
     assert_eq!(stream.push("ges\n"), "packages\n");
-    assert_eq!([stream.push("[1/3] Testing "), stream.push("...")], ["[1/3] Testing ", "..."]);
+    assert_eq!(
+        [stream.push("[1/3] Testing "), stream.push("...")],
+        ["[1/3] Testing ", "..."]
+    );
     for start in ["", "sk-", "{"] {
-        let shown = stream.push(start) + &(0..8).map(|_| stream.push(&"x".repeat(50_000))).collect::<String>();
-        assert!(!shown.is_empty() && stream.finish().len() <= 128 * 1024, "{start}");
+        let shown = stream.push(start)
+            + &(0..8)
+                .map(|_| stream.push(&"x".repeat(50_000)))
+                .collect::<String>();
+        assert!(
+            !shown.is_empty() && stream.finish().len() <= 128 * 1024,
+            "{start}"
+        );
     }
 }
 
 #[test]
 fn json_of_any_length_loses_its_secrets_and_keeps_its_spelling() {
-    let secrets =
-        r#"{"value": ["a b"], "x": {}, "name": "X-Api-Key"}, {"authorization" : 1 }, "hunt\u0065r22", "hunter22""#;
+    let secrets = r#"{"value": ["a b"], "x": {}, "name": "X-Api-Key"}, {"authorization" : 1 }, "hunt\u0065r22", "hunter22""#;
     let clean = r#"{"value": "[redacted]", "x": {}, "name": "X-Api-Key"}, {"authorization" : "[redacted]" }, "[redacted]", "[redacted]""#;
 
     for count in [1, 300_000] {
-        let line = |middle: &str| format!("[{}{middle}, {{\"name\": \"a\", \"value\": 1}}]\n", "1.50, ".repeat(count));
-        assert!(redactor().text(&line(secrets)) == line(clean), "after {count} values");
+        let line = |middle: &str| {
+            format!(
+                "[{}{middle}, {{\"name\": \"a\", \"value\": 1}}]\n",
+                "1.50, ".repeat(count)
+            )
+        };
+        assert!(
+            redactor().text(&line(secrets)) == line(clean),
+            "after {count} values"
+        );
     }
 }

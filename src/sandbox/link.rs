@@ -78,29 +78,57 @@ enum Answer<T> {
 impl Sandbox {
     pub async fn start(engine: &dyn Engine, spec: &Spec) -> Result<Self, SandboxError> {
         let mut command = engine.command(spec, SUPERVISOR);
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0).kill_on_drop(true);
-        let mut child = parent::spawn(command)
-            .await
-            .map_err(|error| SandboxError::Unavailable(format!("bubblewrap cannot be run: {error}")))?;
-        let (Some(input), Some(output), Some(errors)) = (child.stdin.take(), child.stdout.take(), child.stderr.take())
+        command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .process_group(0)
+            .kill_on_drop(true);
+        let mut child = parent::spawn(command).await.map_err(|error| {
+            SandboxError::Unavailable(format!("bubblewrap cannot be run: {error}"))
+        })?;
+        let (Some(input), Some(output), Some(errors)) =
+            (child.stdin.take(), child.stdout.take(), child.stderr.take())
         else {
             return Err(SandboxError::Died);
         };
-        let answers = FramedRead::new(output, LinesCodec::new_with_max_length(limits::GUEST_LINE_BYTES));
-        let mut sandbox =
-            Self { child, input, answers, memory_mb: spec.memory_mb, settled: true, programs: Vec::new() };
+        let answers = FramedRead::new(
+            output,
+            LinesCodec::new_with_max_length(limits::GUEST_LINE_BYTES),
+        );
+        let mut sandbox = Self {
+            child,
+            input,
+            answers,
+            memory_mb: spec.memory_mb,
+            settled: true,
+            programs: Vec::new(),
+        };
 
-        let Ok(greeting) = sandbox.exchange(None, limits::GUEST_TIMEOUT, &mut |_, _| {}).await else {
+        let Ok(greeting) = sandbox
+            .exchange(None, limits::GUEST_TIMEOUT, &mut |_, _| {})
+            .await
+        else {
             let mut complaint = String::new();
-            let _ = tokio::time::timeout(limits::POLL, errors.take(4096).read_to_string(&mut complaint)).await;
+            let _ = tokio::time::timeout(
+                limits::POLL,
+                errors.take(4096).read_to_string(&mut complaint),
+            )
+            .await;
             let advice = bubblewrap::advice(&complaint);
-            return Err(SandboxError::Unavailable(format!("{}. {advice}", shorten(complaint.trim(), 300))));
+            return Err(SandboxError::Unavailable(format!(
+                "{}. {advice}",
+                shorten(complaint.trim(), 300)
+            )));
         };
         let mounted: Vec<_> = spec
             .mounts
             .iter()
             .map(|mount| match mount {
-                Mount::ReadOnly(_, at) | Mount::Writable(_, at) | Mount::Scratch(at) | Mount::Lasting(at) => at,
+                Mount::ReadOnly(_, at)
+                | Mount::Writable(_, at)
+                | Mount::Scratch(at)
+                | Mount::Lasting(at) => at,
                 Mount::InPlace(folder) => folder.to_str().unwrap_or_default(),
             })
             .collect();
@@ -123,7 +151,8 @@ impl Sandbox {
                 scratch.push(at);
             }
         }
-        self.ask(json!({"op": "reset", "root": "/app", "scratch": scratch})).await
+        self.ask(json!({"op": "reset", "root": "/app", "scratch": scratch}))
+            .await
     }
 
     /// Runs a program without a shell. What it leaves running is killed when it ends; past a limit, the whole sandbox is.
@@ -138,9 +167,17 @@ impl Sandbox {
         let argv: Vec<_> = argv.iter().map(AsRef::as_ref).collect();
         let request = json!({"op": "run", "argv": argv, "cwd": folder, "outputBytes": limits::COMMAND_OUTPUT_BYTES});
         let mut redacted = redact::Stream::new(Redactor::shared());
-        let mut show =
-            |text: String| Some(text).filter(|text| !text.is_empty()).into_iter().for_each(|text| output(&text));
-        let exit = self.exchange(Some(request), time, &mut |_, text| show(redacted.push(text))).await;
+        let mut show = |text: String| {
+            Some(text)
+                .filter(|text| !text.is_empty())
+                .into_iter()
+                .for_each(|text| output(&text))
+        };
+        let exit = self
+            .exchange(Some(request), time, &mut |_, text| {
+                show(redacted.push(text))
+            })
+            .await;
         show(redacted.finish());
         exit
     }
@@ -163,7 +200,8 @@ impl Sandbox {
         job: &Value,
         time: Duration,
     ) -> Result<T, SandboxError> {
-        self.call_with_progress(program, job, time, &mut |_| {}).await
+        self.call_with_progress(program, job, time, &mut |_| {})
+            .await
     }
 
     /// Like [`Self::call`], and passes on each text that the program reports before it answers.
@@ -181,7 +219,8 @@ impl Sandbox {
         }
 
         let request = json!({"op": "call", "program": path, "job": job, "outputBytes": limits::COMMAND_OUTPUT_BYTES});
-        self.exchange(Some(request), time, &mut |_, text| progress(text)).await
+        self.exchange(Some(request), time, &mut |_, text| progress(text))
+            .await
     }
 
     pub fn has_called(&self, program: &Program) -> bool {
@@ -193,8 +232,13 @@ impl Sandbox {
     }
 
     /// Removes from `root` whatever is not in `files` with the same digest, and names the files that it lacks.
-    pub async fn mirror(&mut self, root: &str, files: &BTreeMap<&str, &Digest>) -> Result<Vec<String>, SandboxError> {
-        self.ask(json!({"op": "mirror", "root": root, "files": files})).await
+    pub async fn mirror(
+        &mut self,
+        root: &str,
+        files: &BTreeMap<&str, &Digest>,
+    ) -> Result<Vec<String>, SandboxError> {
+        self.ask(json!({"op": "mirror", "root": root, "files": files}))
+            .await
     }
 
     /// Everything under `root` but its node_modules and .next. Links are not followed.
@@ -203,7 +247,8 @@ impl Sandbox {
     }
 
     pub async fn put(&mut self, path: &str, bytes: &[u8]) -> Result<(), SandboxError> {
-        self.ask(json!({"op": "put", "path": path, "data": BASE64_STANDARD.encode(bytes)})).await
+        self.ask(json!({"op": "put", "path": path, "data": BASE64_STANDARD.encode(bytes)}))
+            .await
     }
 
     pub async fn get(&mut self, path: &str) -> Result<Vec<u8>, SandboxError> {
@@ -213,11 +258,13 @@ impl Sandbox {
 
     /// Joins a port on the sandbox's own loopback to a mounted Unix socket.
     pub async fn bridge(&mut self, port: u16, socket: &str) -> Result<(), SandboxError> {
-        self.ask(json!({"op": "bridge", "port": port, "socket": socket})).await
+        self.ask(json!({"op": "bridge", "port": port, "socket": socket}))
+            .await
     }
 
     async fn ask<T: DeserializeOwned>(&mut self, request: Value) -> Result<T, SandboxError> {
-        self.exchange(Some(request), limits::GUEST_TIMEOUT, &mut |_, _| {}).await
+        self.exchange(Some(request), limits::GUEST_TIMEOUT, &mut |_, _| {})
+            .await
     }
 
     async fn exchange<T: DeserializeOwned>(
@@ -226,7 +273,9 @@ impl Sandbox {
         time: Duration,
         output: Pipes<'_>,
     ) -> Result<T, SandboxError> {
-        let (true, Some(pid)) = (self.settled, self.child.id()) else { return Err(SandboxError::Died) };
+        let (true, Some(pid)) = (self.settled, self.child.id()) else {
+            return Err(SandboxError::Died);
+        };
         self.settled = false;
         let memory_mb = self.memory_mb;
         // The kernel's limit holds for each process alone; this one holds for all together.
@@ -257,9 +306,15 @@ impl Sandbox {
         request: Option<Value>,
         output: Pipes<'_>,
     ) -> Option<Result<T, String>> {
-        let limit = request.as_ref().and_then(|request| request["outputBytes"].as_u64()).unwrap_or(0) as usize;
+        let limit = request
+            .as_ref()
+            .and_then(|request| request["outputBytes"].as_u64())
+            .unwrap_or(0) as usize;
         if let Some(request) = request {
-            self.input.write_all(format!("{request}\n").as_bytes()).await.ok()?;
+            self.input
+                .write_all(format!("{request}\n").as_bytes())
+                .await
+                .ok()?;
         }
         // The supervisor applies the limit; the margin is for a character that it cut in two.
         let mut room = limit + 4;

@@ -53,7 +53,9 @@ pub enum SandboxError {
     /// The text says how to mend it.
     #[error("no sandbox can be started: {0}")]
     Unavailable(String),
-    #[error("a new sandbox was not isolated ({0}), so it was destroyed and no code was run. Run `appkiln doctor`")]
+    #[error(
+        "a new sandbox was not isolated ({0}), so it was destroyed and no code was run. Run `appkiln doctor`"
+    )]
     NotIsolated(String),
     #[error(
         "Chromium is installed, but does not work in the sandbox ({0}). Install it again, or check the [sandbox] settings"
@@ -71,18 +73,34 @@ pub enum SandboxError {
 
 impl Spec {
     pub fn new(settings: &crate::config::Sandbox, mounts: Vec<Mount>) -> Self {
-        Self { memory_mb: settings.memory_mb, disk_mb: settings.disk_mb, processes: settings.processes, mounts }
+        Self {
+            memory_mb: settings.memory_mb,
+            disk_mb: settings.disk_mb,
+            processes: settings.processes,
+            mounts,
+        }
     }
 }
 
 impl SandboxError {
     /// Whether the machine is at fault, not the code that ran.
     pub fn is_setup(&self) -> bool {
-        matches!(self, Self::Unavailable(_) | Self::NotIsolated(_) | Self::BrokenBrowser(_))
+        matches!(
+            self,
+            Self::Unavailable(_) | Self::NotIsolated(_) | Self::BrokenBrowser(_)
+        )
     }
 }
 
 /// Whether this machine can start one at all.
-pub async fn try_one(settings: &crate::config::Sandbox, cache: &std::path::Path) -> Result<(), SandboxError> {
-    Sandbox::start(&Bubblewrap::find(cache).await?, &Spec::new(settings, Vec::new())).await.map(drop)
+pub async fn try_one(
+    settings: &crate::config::Sandbox,
+    cache: &std::path::Path,
+) -> Result<(), SandboxError> {
+    Sandbox::start(
+        &Bubblewrap::find(cache).await?,
+        &Spec::new(settings, Vec::new()),
+    )
+    .await
+    .map(drop)
 }

@@ -10,7 +10,9 @@ use super::error::ApiError;
 use crate::bus::Bus;
 use crate::files::Tree;
 use crate::limits;
-use crate::protocol::{Access, Audience, Digest, ProjectId, RunId, Subject, TokenScope, UserId, Visibility};
+use crate::protocol::{
+    Access, Audience, Digest, ProjectId, RunId, Subject, TokenScope, UserId, Visibility,
+};
 use crate::store::{AppRow, CommitError, ProjectRow, RunRow, Store, StoreError};
 use crate::token::Holder;
 
@@ -27,18 +29,27 @@ impl Identity {
         self.access_to(&project.id, &project.owner, project.visibility)
     }
 
-    fn access_to(&self, project: &ProjectId, owner: &UserId, visibility: Visibility) -> Option<Access> {
+    fn access_to(
+        &self,
+        project: &ProjectId,
+        owner: &UserId,
+        visibility: Visibility,
+    ) -> Option<Access> {
         match self {
             Self::Member(user, _) if user.id == *owner => Some(Access::Owner),
             Self::Member(..) => visibility.grants(),
-            Self::Guest(subject) => (*subject == Subject::Project(project.clone())).then_some(Access::View),
+            Self::Guest(subject) => {
+                (*subject == Subject::Project(project.clone())).then_some(Access::View)
+            }
         }
     }
 
     /// Whether they may have a pass for an app that has this audience. A share link is of use only for the audience `project`.
     pub fn may_enter(&self, app: &AppRow, audience: Audience) -> bool {
         match audience {
-            Audience::Project => self.access_to(&app.set.project, &app.owner, app.visibility).is_some(),
+            Audience::Project => self
+                .access_to(&app.set.project, &app.owner, app.visibility)
+                .is_some(),
             Audience::Members | Audience::Public => matches!(self, Self::Member(..)),
         }
     }
@@ -46,15 +57,26 @@ impl Identity {
     /// A run belongs to its project's owner. Having started it gives no right that outlasts the right to the project.
     pub async fn sees(&self, store: &Store, run: RunRow) -> Result<Option<Seen>, StoreError> {
         let by_project = match &run.project {
-            Some(id) => store.project(id).await?.and_then(|project| self.access(&project)),
+            Some(id) => store
+                .project(id)
+                .await?
+                .and_then(|project| self.access(&project)),
             None => None,
         };
         let direct = match self {
-            Self::Member(user, _) if user.id == run.user && run.project.is_none() => Some(Access::Owner),
+            Self::Member(user, _) if user.id == run.user && run.project.is_none() => {
+                Some(Access::Owner)
+            }
             Self::Member(..) => run.visibility.grants(),
-            Self::Guest(subject) => (*subject == Subject::Run(run.id.clone())).then_some(Access::View),
+            Self::Guest(subject) => {
+                (*subject == Subject::Run(run.id.clone())).then_some(Access::View)
+            }
         };
-        Ok(by_project.max(direct).map(|access| Seen { run, access, sees_project: by_project.is_some() }))
+        Ok(by_project.max(direct).map(|access| Seen {
+            run,
+            access,
+            sees_project: by_project.is_some(),
+        }))
     }
 
     pub async fn find_run(&self, store: &Store, id: &RunId) -> Result<Option<Seen>, StoreError> {
@@ -78,9 +100,14 @@ pub async fn is_shut_out(store: &Store, holder: &Holder, run: &RunId) -> Result<
 
     let identity = match holder.name.strip_prefix(LINK) {
         _ if holder.name.contains('\0') => return Ok(false),
-        Some(hash) => store.subject_of_share(&Digest::stored(hash.to_owned())).await?.map(Identity::Guest),
+        Some(hash) => store
+            .subject_of_share(&Digest::stored(hash.to_owned()))
+            .await?
+            .map(Identity::Guest),
         None => {
-            let Some((user, disabled)) = store.user(&holder.name.clone().into()).await? else { return Ok(false) };
+            let Some((user, disabled)) = store.user(&holder.name.clone().into()).await? else {
+                return Ok(false);
+            };
             (!disabled).then_some(Identity::Member(user, TokenScope::All))
         }
     };
@@ -103,8 +130,14 @@ impl Viewer {
     pub fn holder(&self) -> Holder {
         let hash = self.proof.hash();
         match self.user() {
-            Some(user) => Holder { name: user.id.to_string(), credential: hash },
-            None => Holder::named(format!("{LINK}{}", hash.as_ref().map_or("", Digest::as_str))),
+            Some(user) => Holder {
+                name: user.id.to_string(),
+                credential: hash,
+            },
+            None => Holder::named(format!(
+                "{LINK}{}",
+                hash.as_ref().map_or("", Digest::as_str)
+            )),
         }
     }
 
@@ -118,17 +151,29 @@ impl Viewer {
     }
 
     pub async fn project(&self, server: &Server, id: &ProjectId) -> Result<ProjectRow, ApiError> {
-        let project = server.store.project(id).await?.filter(|project| self.identity.access(project).is_some());
+        let project = server
+            .store
+            .project(id)
+            .await?
+            .filter(|project| self.identity.access(project).is_some());
         project.ok_or_else(|| ApiError::not_found("project"))
     }
 
     pub async fn run(&self, server: &Server, id: &RunId) -> Result<Seen, ApiError> {
-        self.identity.find_run(&server.store, id).await?.ok_or_else(|| ApiError::not_found("run"))
+        self.identity
+            .find_run(&server.store, id)
+            .await?
+            .ok_or_else(|| ApiError::not_found("run"))
     }
 }
 
 impl Caller {
-    pub async fn project(&self, server: &Server, id: &ProjectId, need: Access) -> Result<ProjectRow, ApiError> {
+    pub async fn project(
+        &self,
+        server: &Server,
+        id: &ProjectId,
+        need: Access,
+    ) -> Result<ProjectRow, ApiError> {
         let viewer = self.viewer();
         let project = viewer.project(server, id).await?;
         demand(viewer.identity.access(&project), need, "project").map(|()| project)
@@ -143,9 +188,13 @@ impl Caller {
 fn demand(has: Option<Access>, need: Access, what: &str) -> Result<(), ApiError> {
     match need {
         _ if has >= Some(need) => Ok(()),
-        Access::Owner => Err(ApiError::forbidden(format!("only the owner of this {what} can do that"))),
-        _ => Err(ApiError::forbidden(format!("you can view this {what}, but not change it"))
-            .hint("Ask its owner to open it for editing.")),
+        Access::Owner => Err(ApiError::forbidden(format!(
+            "only the owner of this {what} can do that"
+        ))),
+        _ => Err(
+            ApiError::forbidden(format!("you can view this {what}, but not change it"))
+                .hint("Ask its owner to open it for editing."),
+        ),
     }
 }
 
@@ -160,7 +209,10 @@ impl Doubts {
     pub fn new(bus: &Bus) -> Self {
         let mut due = tokio::time::interval(limits::HEARTBEAT);
         due.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
-        Self { hints: bus.revocations(), due }
+        Self {
+            hints: bus.revocations(),
+            due,
+        }
     }
 
     pub async fn next(&mut self) {
@@ -176,7 +228,11 @@ pub async fn lost(server: &Server, proof: &Proof, run: &RunId) {
     let mut doubts = Doubts::new(&server.bus);
     loop {
         doubts.next().await;
-        let Ok(Some(identity)) = proof.identify(server).await else { return };
-        let Ok(Some(_)) = identity.find_run(&server.store, run).await else { return };
+        let Ok(Some(identity)) = proof.identify(server).await else {
+            return;
+        };
+        let Ok(Some(_)) = identity.find_run(&server.store, run).await else {
+            return;
+        };
     }
 }

@@ -59,24 +59,37 @@ impl Proof {
     pub fn hash(&self) -> Option<Digest> {
         match self {
             Self::None => None,
-            Self::Token(secret) | Self::Session(secret) | Self::Share(secret) => Some(Digest::of(secret)),
+            Self::Token(secret) | Self::Session(secret) | Self::Share(secret) => {
+                Some(Digest::of(secret))
+            }
         }
     }
 
     /// The member who came with this proof, as the maker of a run, a token or a link.
     pub fn actor(&self, user: &User) -> Actor {
-        let token = if matches!(self, Self::Token(_)) { self.hash() } else { None };
-        Actor { user: user.id.clone(), token }
+        let token = if matches!(self, Self::Token(_)) {
+            self.hash()
+        } else {
+            None
+        };
+        Actor {
+            user: user.id.clone(),
+            token,
+        }
     }
 
     pub async fn identify(&self, server: &Server) -> Result<Option<Identity>, StoreError> {
         let accounts = &server.accounts;
         Ok(match self {
             Self::None => None,
-            Self::Token(token) => {
-                accounts.authenticate(token).await?.map(|(user, scope)| Identity::Member(user, scope))
-            }
-            Self::Session(secret) => accounts.resume(secret).await?.map(|user| Identity::Member(user, TokenScope::All)),
+            Self::Token(token) => accounts
+                .authenticate(token)
+                .await?
+                .map(|(user, scope)| Identity::Member(user, scope)),
+            Self::Session(secret) => accounts
+                .resume(secret)
+                .await?
+                .map(|user| Identity::Member(user, TokenScope::All)),
             Self::Share(token) => accounts.open_share(token).await?.map(Identity::Guest),
         })
     }
@@ -87,14 +100,21 @@ impl FromRequestParts<Arc<Server>> for Proof {
 
     async fn from_request_parts(parts: &mut Parts, server: &Arc<Server>) -> Result<Self, ApiError> {
         if let Some(token) = bearer(&parts.headers).map(str::to_owned) {
-            return Ok(if token.starts_with(token::SHARE_PREFIX) { Self::Share(token) } else { Self::Token(token) });
+            return Ok(if token.starts_with(token::SHARE_PREFIX) {
+                Self::Share(token)
+            } else {
+                Self::Token(token)
+            });
         }
         // Images and WebSockets cannot carry a header.
-        let mut query = url::form_urlencoded::parse(parts.uri.query().unwrap_or_default().as_bytes());
+        let mut query =
+            url::form_urlencoded::parse(parts.uri.query().unwrap_or_default().as_bytes());
         if let Some((_, token)) = query.find(|(name, _)| name == "share") {
             return Ok(Self::Share(token.into_owned()));
         }
-        let Some(secret) = cookies::SESSION.read(&server.config, &parts.headers) else { return Ok(Self::None) };
+        let Some(secret) = cookies::SESSION.read(&server.config, &parts.headers) else {
+            return Ok(Self::None);
+        };
         if !parts.method.is_safe() || parts.headers.contains_key(header::UPGRADE) {
             own_origin(&server.config, &parts.headers)?;
         }
@@ -118,10 +138,11 @@ impl FromRequestParts<Arc<Server>> for Viewer {
 
     async fn from_request_parts(parts: &mut Parts, server: &Arc<Server>) -> Result<Self, ApiError> {
         match anyone(parts, server).await? {
-            Self { identity: Identity::Member(_, TokenScope::Mirror), .. } => {
-                Err(ApiError::forbidden("this token is limited to mirroring")
-                    .hint("Make one without that limit under Account."))
-            }
+            Self {
+                identity: Identity::Member(_, TokenScope::Mirror),
+                ..
+            } => Err(ApiError::forbidden("this token is limited to mirroring")
+                .hint("Make one without that limit under Account.")),
             viewer => Ok(viewer),
         }
     }
@@ -140,7 +161,11 @@ impl FromRequestParts<Arc<Server>> for Mirrorer {
 
     async fn from_request_parts(parts: &mut Parts, server: &Arc<Server>) -> Result<Self, ApiError> {
         let viewer = anyone(parts, server).await?;
-        let scope = if let Identity::Member(_, scope) = viewer.identity { scope } else { TokenScope::Mirror };
+        let scope = if let Identity::Member(_, scope) = viewer.identity {
+            scope
+        } else {
+            TokenScope::Mirror
+        };
         Ok(Self(viewer.member()?, scope))
     }
 }
@@ -153,18 +178,31 @@ impl FromRequestParts<Arc<Server>> for Reporter {
         let run = match bearer(&parts.headers).filter(|token| token.starts_with("crt1.")) {
             Some(token) => {
                 let channel = (&id).into();
-                let grant = server.signer.verify(token, &channel, &[RunScope::Publish])?;
-                server.realtime.check_credential(grant.holder.as_ref()).await?;
-                Some(server.store.run(&id).await?.ok_or_else(|| ApiError::not_found("run"))?)
+                let grant = server
+                    .signer
+                    .verify(token, &channel, &[RunScope::Publish])?;
+                server
+                    .realtime
+                    .check_credential(grant.holder.as_ref())
+                    .await?;
+                Some(
+                    server
+                        .store
+                        .run(&id)
+                        .await?
+                        .ok_or_else(|| ApiError::not_found("run"))?,
+                )
             }
             None => {
                 let Mirrorer(caller, _) = Mirrorer::from_request_parts(parts, server).await?;
-                Some(caller.viewer().run(server, &id).await?.run).filter(|run| run.user == caller.user.id)
+                Some(caller.viewer().run(server, &id).await?.run)
+                    .filter(|run| run.user == caller.user.id)
             }
         };
         let run = run.filter(|run| run.input.mirrored().is_some());
-        run.map(|_| Self(id))
-            .ok_or_else(|| ApiError::forbidden("only a mirror takes reports, and only from whoever started it"))
+        run.map(|_| Self(id)).ok_or_else(|| {
+            ApiError::forbidden("only a mirror takes reports, and only from whoever started it")
+        })
     }
 }
 
@@ -173,7 +211,11 @@ impl FromRequestParts<Arc<Server>> for Admin {
 
     async fn from_request_parts(parts: &mut Parts, server: &Arc<Server>) -> Result<Self, ApiError> {
         let Caller { user, .. } = Caller::from_request_parts(parts, server).await?;
-        if user.admin { Ok(Self(user)) } else { Err(ApiError::forbidden("only an administrator can do this")) }
+        if user.admin {
+            Ok(Self(user))
+        } else {
+            Err(ApiError::forbidden("only an administrator can do this"))
+        }
     }
 }
 
@@ -183,15 +225,23 @@ impl Caller {
     }
 
     pub fn viewer(&self) -> Viewer {
-        Viewer { identity: Identity::Member(self.user.clone(), TokenScope::All), proof: self.proof.clone() }
+        Viewer {
+            identity: Identity::Member(self.user.clone(), TokenScope::All),
+            proof: self.proof.clone(),
+        }
     }
 }
 
 impl Viewer {
     fn member(self) -> Result<Caller, ApiError> {
         match self.identity {
-            Identity::Member(user, _) => Ok(Caller { user, proof: self.proof }),
-            Identity::Guest(_) => Err(ApiError::forbidden("a share link can only read what was shared")),
+            Identity::Member(user, _) => Ok(Caller {
+                user,
+                proof: self.proof,
+            }),
+            Identity::Guest(_) => Err(ApiError::forbidden(
+                "a share link can only read what was shared",
+            )),
         }
     }
 
@@ -205,12 +255,26 @@ impl Viewer {
 
 /// With no public URL, the product is wherever it was reached: the request's host is no app's, or it would not be here.
 pub fn own_origin(config: &Config, headers: &HeaderMap) -> Result<(), ApiError> {
-    let text = |name| headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default();
-    let own =
-        if config.public_url.is_some() { config.public_origin() } else { format!("http://{}", text(header::HOST)) };
+    let text = |name| {
+        headers
+            .get(name)
+            .and_then(|value| value.to_str().ok())
+            .unwrap_or_default()
+    };
+    let own = if config.public_url.is_some() {
+        config.public_origin()
+    } else {
+        format!("http://{}", text(header::HOST))
+    };
     if text(header::ORIGIN) == own {
         return Ok(());
     }
-    Err(ApiError::new(StatusCode::FORBIDDEN, "wrong_origin", "the request does not come from this server's own pages")
-        .hint(format!("Open {own}, or set `public_url` to the address that people use.")))
+    Err(ApiError::new(
+        StatusCode::FORBIDDEN,
+        "wrong_origin",
+        "the request does not come from this server's own pages",
+    )
+    .hint(format!(
+        "Open {own}, or set `public_url` to the address that people use."
+    )))
 }

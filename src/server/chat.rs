@@ -4,7 +4,9 @@ use std::collections::{BTreeSet, HashMap};
 
 use serde_json::{Value, json};
 
-use crate::protocol::{Body, Event, RunId, Seq, State, Status, StatusChange, StoredEvent, ToolUse, to_json};
+use crate::protocol::{
+    Body, Event, RunId, Seq, State, Status, StatusChange, StoredEvent, ToolUse, to_json,
+};
 
 pub struct Chat {
     /// The attempt of each step that is open.
@@ -25,14 +27,22 @@ struct Part {
 
 impl Chat {
     pub fn new(run: &RunId) -> Self {
-        let mut chat = Self { attempts: HashMap::new(), open: None, tools: BTreeSet::new(), frames: String::new() };
+        let mut chat = Self {
+            attempts: HashMap::new(),
+            open: None,
+            tools: BTreeSet::new(),
+            frames: String::new(),
+        };
         chat.send(json!({"type": "start", "messageId": run, "messageMetadata": {"runId": run}}));
         chat
     }
 
     /// The frames for the run's next events. The same log gives the same frames, however it is split.
     pub fn tell(&mut self, events: &[StoredEvent]) -> String {
-        for (seq, event) in events.iter().filter_map(|event| Some((event.seq, event.typed()?))) {
+        for (seq, event) in events
+            .iter()
+            .filter_map(|event| Some((event.seq, event.typed()?)))
+        {
             self.add(seq, event);
         }
         std::mem::take(&mut self.frames)
@@ -43,10 +53,13 @@ impl Chat {
             Body::Text { text } => self.delta("text", seq, step, &text),
             Body::Thinking { text } => self.delta("reasoning", seq, step, &text),
             Body::Tool(tool) => self.tool(seq, step, tool),
-            Body::Progress { text } => {
-                self.send(json!({"type": "data-progress", "data": {"text": text}, "transient": true}))
-            }
-            Body::File { path, state, text: None } => self.data("file", &path, json!({"path": path, "state": state})),
+            Body::Progress { text } => self
+                .send(json!({"type": "data-progress", "data": {"text": text}, "transient": true})),
+            Body::File {
+                path,
+                state,
+                text: None,
+            } => self.data("file", &path, json!({"path": path, "state": state})),
             Body::Step(step) => {
                 match step.state.is_open() {
                     true => self.attempts.insert(step.id.clone(), step.attempt),
@@ -66,13 +79,25 @@ impl Chat {
 
     /// The stream cannot take text back. So a part names its step and attempt, by which a page can hide a superseded one.
     fn delta(&mut self, kind: &'static str, seq: i64, step: Option<String>, text: &str) {
-        let id = match self.open.as_ref().filter(|part| part.kind == kind && part.step == step) {
+        let id = match self
+            .open
+            .as_ref()
+            .filter(|part| part.kind == kind && part.step == step)
+        {
             Some(part) => part.id.clone(),
             None => {
                 self.close_part();
-                let origin = json!({"appkiln": {"step": step, "attempt": self.attempt(step.as_deref())}});
+                let origin =
+                    json!({"appkiln": {"step": step, "attempt": self.attempt(step.as_deref())}});
                 self.send(json!({"type": format!("{kind}-start"), "id": seq.to_string(), "providerMetadata": origin}));
-                self.open.insert(Part { id: seq.to_string(), kind, step }).id.clone()
+                self.open
+                    .insert(Part {
+                        id: seq.to_string(),
+                        kind,
+                        step,
+                    })
+                    .id
+                    .clone()
             }
         };
         self.send(json!({"type": format!("{kind}-delta"), "id": id, "delta": text}));
@@ -83,7 +108,11 @@ impl Chat {
         self.close_part();
         let id = match tool.id.as_str() {
             "" => seq.to_string(),
-            id => format!("{}/{}/{id}", step.as_deref().unwrap_or_default(), self.attempt(step.as_deref())),
+            id => format!(
+                "{}/{}/{id}",
+                step.as_deref().unwrap_or_default(),
+                self.attempt(step.as_deref())
+            ),
         };
         if self.tools.insert(id.clone()) {
             let input = json!({"detail": tool.detail, "command": tool.command});
@@ -95,10 +124,15 @@ impl Chat {
         }
         self.tools.remove(&id);
         if tool.state == State::Succeeded {
-            let output = json!({"detail": tool.detail, "output": tool.output, "exitCode": tool.exit_code});
+            let output =
+                json!({"detail": tool.detail, "output": tool.output, "exitCode": tool.exit_code});
             self.of_tool("tool-output-available", &id, json!({"output": output}));
         } else {
-            self.of_tool("tool-output-error", &id, json!({"errorText": tool.output.unwrap_or(tool.detail)}));
+            self.of_tool(
+                "tool-output-error",
+                &id,
+                json!({"errorText": tool.output.unwrap_or(tool.detail)}),
+            );
         }
     }
 
@@ -114,13 +148,20 @@ impl Chat {
             return;
         }
         for id in std::mem::take(&mut self.tools) {
-            self.of_tool("tool-output-error", &id, json!({"errorText": "The run ended first."}));
+            self.of_tool(
+                "tool-output-error",
+                &id,
+                json!({"errorText": "The run ended first."}),
+            );
         }
         match change.status {
             Status::Succeeded => self.send(json!({"type": "finish", "finishReason": "stop"})),
             Status::Cancelled => self.send(json!({"type": "abort"})),
             _ => {
-                let why = change.error.or(change.reason).unwrap_or_else(|| "The run failed.".to_owned());
+                let why = change
+                    .error
+                    .or(change.reason)
+                    .unwrap_or_else(|| "The run failed.".to_owned());
                 self.send(json!({"type": "error", "errorText": why}));
                 self.send(json!({"type": "finish", "finishReason": "error"}));
             }
@@ -141,7 +182,9 @@ impl Chat {
     }
 
     fn attempt(&self, step: Option<&str>) -> u32 {
-        step.and_then(|step| self.attempts.get(step)).copied().unwrap_or(1)
+        step.and_then(|step| self.attempts.get(step))
+            .copied()
+            .unwrap_or(1)
     }
 
     fn send(&mut self, chunk: Value) {

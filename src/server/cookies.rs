@@ -29,18 +29,27 @@ pub const STATE: Jar = Jar::new("appkiln-state", Duration::from_secs(3600));
 
 impl Jar {
     const fn new(name: &'static str, life: Duration) -> Self {
-        Self { name, life, framed: false }
+        Self {
+            name,
+            life,
+            framed: false,
+        }
     }
 
     /// A frame in another site's page is sent only a partitioned cookie. It has a name of its own, since a browser may send both.
     pub fn framed(self) -> Self {
-        Self { framed: true, ..self }
+        Self {
+            framed: true,
+            ..self
+        }
     }
 
     /// Over plain HTTP a sibling host can plant a second cookie of the same name, and then neither is believed.
     pub fn read(self, config: &Config, headers: &HeaderMap) -> Option<String> {
         let mut ours = all_cookies(headers).filter(|cookie| cookie.name() == self.name(config));
-        ours.next().filter(|_| ours.next().is_none()).map(|cookie| cookie.value().to_owned())
+        ours.next()
+            .filter(|_| ours.next().is_none())
+            .map(|cookie| cookie.value().to_owned())
     }
 
     /// The header that sets it or, given none, ends it.
@@ -50,7 +59,10 @@ impl Jar {
 
     /// The values of a series, newest first. Each is a cookie with a name of its own, so that no tab overwrites another's.
     pub fn read_series(self, config: &Config, headers: &HeaderMap) -> Vec<String> {
-        let series = self.series(config, headers).into_iter().take(limits::COOKIES_IN_A_SERIES);
+        let series = self
+            .series(config, headers)
+            .into_iter()
+            .take(limits::COOKIES_IN_A_SERIES);
         series.map(|cookie| cookie.value().to_owned()).collect()
     }
 
@@ -61,8 +73,15 @@ impl Jar {
         headers: &HeaderMap,
         value: String,
     ) -> AppendHeaders<Vec<(header::HeaderName, String)>> {
-        let name = format!("{}.{}", self.name(config), &Digest::of(&value).as_str()[..8]);
-        let others = self.series(config, headers).into_iter().filter(|cookie| cookie.name() != name);
+        let name = format!(
+            "{}.{}",
+            self.name(config),
+            &Digest::of(&value).as_str()[..8]
+        );
+        let others = self
+            .series(config, headers)
+            .into_iter()
+            .filter(|cookie| cookie.name() != name);
 
         let mut changes = vec![self.header(config, name.clone(), Some(value))];
         for oldest in others.skip(limits::COOKIES_IN_A_SERIES - 1) {
@@ -73,17 +92,33 @@ impl Jar {
 
     fn series<'a>(self, config: &Config, headers: &'a HeaderMap) -> Vec<Cookie<'a>> {
         let prefix = format!("{}.", self.name(config));
-        let mut series: Vec<_> = all_cookies(headers).filter(|cookie| cookie.name().starts_with(&prefix)).collect();
+        let mut series: Vec<_> = all_cookies(headers)
+            .filter(|cookie| cookie.name().starts_with(&prefix))
+            .collect();
         // Browsers send the oldest first.
         series.reverse();
         series
     }
 
-    fn header(self, config: &Config, name: String, value: Option<String>) -> (header::HeaderName, String) {
-        let life = cookie::time::Duration::seconds(if value.is_some() { self.life.as_secs() as i64 } else { 0 });
-        let cookie = Cookie::build((name, value.unwrap_or_default())).path("/").http_only(true);
+    fn header(
+        self,
+        config: &Config,
+        name: String,
+        value: Option<String>,
+    ) -> (header::HeaderName, String) {
+        let life = cookie::time::Duration::seconds(if value.is_some() {
+            self.life.as_secs() as i64
+        } else {
+            0
+        });
+        let cookie = Cookie::build((name, value.unwrap_or_default()))
+            .path("/")
+            .http_only(true);
         let cookie = match self.framed {
-            true => cookie.same_site(SameSite::None).secure(true).partitioned(true),
+            true => cookie
+                .same_site(SameSite::None)
+                .secure(true)
+                .partitioned(true),
             false => cookie.same_site(SameSite::Lax).secure(config.is_https()),
         };
         (header::SET_COOKIE, cookie.max_age(life).to_string())
@@ -91,12 +126,18 @@ impl Jar {
 
     /// Browsers let no other host set a cookie whose name starts with `__Host-`.
     fn name(self, config: &Config) -> String {
-        let (start, end) = (if config.is_https() { "__Host-" } else { "" }, if self.framed { "-framed" } else { "" });
+        let (start, end) = (
+            if config.is_https() { "__Host-" } else { "" },
+            if self.framed { "-framed" } else { "" },
+        );
         format!("{start}{}{end}", self.name)
     }
 }
 
 fn all_cookies(headers: &HeaderMap) -> impl Iterator<Item = Cookie<'_>> {
-    let lists = headers.get_all(header::COOKIE).iter().map(|list| String::from_utf8_lossy(list.as_bytes()));
+    let lists = headers
+        .get_all(header::COOKIE)
+        .iter()
+        .map(|list| String::from_utf8_lossy(list.as_bytes()));
     lists.flat_map(Cookie::split_parse).flatten()
 }

@@ -13,9 +13,21 @@ pub fn row(cells: impl IntoIterator<Item = String>) -> String {
 pub fn cell(text: &str) -> String {
     let defused = |part: &str| {
         let start = part.trim_start_matches(|c: char| c == '"' || c.is_whitespace());
-        let mark = if start.starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']) { "'" } else { "" };
+        let mark = if start.starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']) {
+            "'"
+        } else {
+            ""
+        };
         format!("{mark}{part}")
     };
-    let text = text.replace("\r\n", "\n").replace(|c: char| c.is_control() && c != '\n', " ");
-    format!("\"{}\"", text.split_inclusive([';', '\n']).map(defused).collect::<String>().replace('"', "\"\""))
+    let text = text
+        .replace("\r\n", "\n")
+        .replace(|c: char| c.is_control() && c != '\n', " ");
+    format!(
+        "\"{}\"",
+        text.split_inclusive([';', '\n'])
+            .map(defused)
+            .collect::<String>()
+            .replace('"', "\"\"")
+    )
 }

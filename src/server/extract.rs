@@ -23,7 +23,8 @@ impl<S: Sync + Send, T: DeserializeOwned + Send> FromRequestParts<S> for Path<T>
 
     async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, ApiError> {
         let path = axum::extract::Path::from_request_parts(parts, state).await;
-        path.map(|path| Self(path.0)).map_err(|rejection| ApiError::invalid(rejection.body_text()))
+        path.map(|path| Self(path.0))
+            .map_err(|rejection| ApiError::invalid(rejection.body_text()))
     }
 }
 
@@ -54,21 +55,32 @@ pub async fn read_body(body: Body, max: usize) -> Result<Bytes, ApiError> {
     if axum::body::HttpBody::size_hint(&body).lower() > max as u64 {
         return Err(too_large());
     }
-    let slow = |_| ApiError::new(StatusCode::REQUEST_TIMEOUT, "timeout", "the request's body did not arrive in time");
+    let slow = |_| {
+        ApiError::new(
+            StatusCode::REQUEST_TIMEOUT,
+            "timeout",
+            "the request's body did not arrive in time",
+        )
+    };
     // A minute more for each 25 MiB.
     let time = limits::WRITE_TIMEOUT * (1 + max / (25 << 20)) as u32;
-    let read = tokio::time::timeout(time, axum::body::to_bytes(body, max)).await.map_err(slow)?;
-    read.map_err(|error| match error.into_inner().is::<http_body_util::LengthLimitError>() {
-        true => too_large(),
-        false => ApiError::invalid("the request's body broke off"),
-    })
+    let read = tokio::time::timeout(time, axum::body::to_bytes(body, max))
+        .await
+        .map_err(slow)?;
+    read.map_err(
+        |error| match error.into_inner().is::<http_body_util::LengthLimitError>() {
+            true => too_large(),
+            false => ApiError::invalid("the request's body broke off"),
+        },
+    )
 }
 
 impl<S: Sync, T: DeserializeOwned> FromRequest<S> for JsonBody<T> {
     type Rejection = ApiError;
 
     async fn from_request(request: Request, state: &S) -> Result<Self, ApiError> {
-        let RawBody::<{ limits::JSON_BODY_BYTES }>(body) = RawBody::from_request(request, state).await?;
+        let RawBody::<{ limits::JSON_BODY_BYTES }>(body) =
+            RawBody::from_request(request, state).await?;
         fit(with_whole_numbers(parse(&body)?)).map(Self)
     }
 }
@@ -92,23 +104,46 @@ fn fit<T: DeserializeOwned>(value: Value) -> Result<T, ApiError> {
 
 fn misfit(part: &str, error: &serde_path_to_error::Error<impl std::fmt::Display>) -> ApiError {
     let (refusal, cause) = (
-        ApiError::invalid(format!("the {part} is not valid: {}", shorten(&error.to_string(), 300))),
+        ApiError::invalid(format!(
+            "the {part} is not valid: {}",
+            shorten(&error.to_string(), 300)
+        )),
         error.inner().to_string(),
     );
-    let missing = cause.strip_prefix("missing field `").and_then(|rest| rest.split('`').next());
+    let missing = cause
+        .strip_prefix("missing field `")
+        .and_then(|rest| rest.split('`').next());
     let path = error.path().iter().next().map(|_| error.path().to_string());
     let field: Vec<_> = path.as_deref().into_iter().chain(missing).collect();
-    if field.is_empty() { refusal } else { refusal.field(field.join(".")) }
+    if field.is_empty() {
+        refusal
+    } else {
+        refusal.field(field.join("."))
+    }
 }
 
 /// The `Idempotency-Key` header, bound to what was asked.
-pub fn idempotency(headers: &HeaderMap, request: &impl serde::Serialize) -> Result<Option<Idempotency>, ApiError> {
-    let Some(value) = headers.get("idempotency-key") else { return Ok(None) };
-    let key = value.to_str().ok().filter(|key| (1..=limits::IDEMPOTENCY_KEY_BYTES).contains(&key.len()));
+pub fn idempotency(
+    headers: &HeaderMap,
+    request: &impl serde::Serialize,
+) -> Result<Option<Idempotency>, ApiError> {
+    let Some(value) = headers.get("idempotency-key") else {
+        return Ok(None);
+    };
+    let key = value
+        .to_str()
+        .ok()
+        .filter(|key| (1..=limits::IDEMPOTENCY_KEY_BYTES).contains(&key.len()));
     let key = key.ok_or_else(|| {
-        ApiError::invalid(format!("an Idempotency-Key has 1 to {} ASCII characters", limits::IDEMPOTENCY_KEY_BYTES))
+        ApiError::invalid(format!(
+            "an Idempotency-Key has 1 to {} ASCII characters",
+            limits::IDEMPOTENCY_KEY_BYTES
+        ))
     })?;
-    Ok(Some(Idempotency { key: key.to_owned(), request: Digest::of(crate::protocol::to_json(request)) }))
+    Ok(Some(Idempotency {
+        key: key.to_owned(),
+        request: Digest::of(crate::protocol::to_json(request)),
+    }))
 }
 
 pub fn accepts(headers: &HeaderMap, media_type: &str) -> bool {
@@ -119,17 +154,27 @@ pub fn accepts(headers: &HeaderMap, media_type: &str) -> bool {
 }
 
 pub fn bearer(headers: &HeaderMap) -> Option<&str> {
-    let (scheme, token) = headers.get(header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+    let (scheme, token) = headers
+        .get(header::AUTHORIZATION)?
+        .to_str()
+        .ok()?
+        .split_once(' ')?;
     scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
 }
 
 /// The last event that a reader has: `Last-Event-ID`, else what its query says.
 pub fn cursor(headers: &HeaderMap, after: Option<u64>) -> Result<Option<Seq>, ApiError> {
-    let resumed = headers.get("last-event-id").filter(|id| !id.is_empty()).map(|id| {
-        id.to_str()
-            .ok()
-            .and_then(|id| id.parse::<u64>().ok())
-            .ok_or_else(|| ApiError::invalid("Last-Event-ID must be an event's seq"))
-    });
-    Ok(resumed.transpose()?.or(after).map(|seq| Seq(seq.try_into().unwrap_or(i64::MAX))))
+    let resumed = headers
+        .get("last-event-id")
+        .filter(|id| !id.is_empty())
+        .map(|id| {
+            id.to_str()
+                .ok()
+                .and_then(|id| id.parse::<u64>().ok())
+                .ok_or_else(|| ApiError::invalid("Last-Event-ID must be an event's seq"))
+        });
+    Ok(resumed
+        .transpose()?
+        .or(after)
+        .map(|seq| Seq(seq.try_into().unwrap_or(i64::MAX))))
 }

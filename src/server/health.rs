@@ -46,7 +46,10 @@ pub struct Memory {
 }
 
 pub fn alive() -> Router {
-    Router::new().route("/healthz", get(async || Json(serde_json::json!({"ok": true}))))
+    Router::new().route(
+        "/healthz",
+        get(async || Json(serde_json::json!({"ok": true}))),
+    )
 }
 
 pub fn router(health: Arc<Health>) -> Router {
@@ -69,31 +72,51 @@ impl Health {
             Some(
                 passes(
                     "sandbox",
-                    self.memory.sandbox_started.get_or_try_init(|| sandbox::try_one(&self.config.sandbox, cache)),
+                    self.memory
+                        .sandbox_started
+                        .get_or_try_init(|| sandbox::try_one(&self.config.sandbox, cache)),
                 )
                 .await,
             )
         };
-        let (database, storage, sandbox) =
-            tokio::join!(passes("database", self.store.check()), passes("storage", self.files.blobs.check()), sandbox);
+        let (database, storage, sandbox) = tokio::join!(
+            passes("database", self.store.check()),
+            passes("storage", self.files.blobs.check()),
+            sandbox
+        );
         let all = [
             ("database", Some(database), true),
             ("storage", Some(storage), true),
-            ("redis", self.redis.as_ref().map(|redis| redis.is_up()), false),
+            (
+                "redis",
+                self.redis.as_ref().map(|redis| redis.is_up()),
+                false,
+            ),
             ("disk", Some(!self.disk.is_low()), !self.serves_api),
             ("sandbox", sandbox, !self.serves_api),
         ];
-        let checks = all
-            .into_iter()
-            .filter_map(|(name, ok, required)| Some(ReadyCheck { name: name.into(), ok: ok?, required }));
+        let checks = all.into_iter().filter_map(|(name, ok, required)| {
+            Some(ReadyCheck {
+                name: name.into(),
+                ok: ok?,
+                required,
+            })
+        });
         let checks: Vec<_> = checks.collect();
-        let readiness = Readiness { ok: checks.iter().all(|check| check.ok || !check.required), checks };
+        let readiness = Readiness {
+            ok: checks.iter().all(|check| check.ok || !check.required),
+            checks,
+        };
         last.insert((Instant::now(), readiness)).1.clone()
     }
 
     async fn admit(&self, headers: &HeaderMap) -> Result<(), ApiError> {
         if let Some(given) = bearer(headers).map(Digest::of)
-            && (self.config.metrics_token.iter().any(|token| Digest::of(token.expose_secret()) == given)
+            && (self
+                .config
+                .metrics_token
+                .iter()
+                .any(|token| Digest::of(token.expose_secret()) == given)
                 || self
                     .store
                     .user_of_token(&given)
@@ -109,7 +132,10 @@ impl Health {
 }
 
 /// The cause goes to the log, since it may name paths and hosts.
-async fn passes<T, E: std::fmt::Display>(name: &str, check: impl Future<Output = Result<T, E>>) -> bool {
+async fn passes<T, E: std::fmt::Display>(
+    name: &str,
+    check: impl Future<Output = Result<T, E>>,
+) -> bool {
     let error = match tokio::time::timeout(limits::READY_TIME, check).await {
         Ok(Ok(_)) => return true,
         Ok(Err(error)) => error.to_string(),
@@ -121,29 +147,64 @@ async fn passes<T, E: std::fmt::Display>(name: &str, check: impl Future<Output =
 
 async fn get_readiness(State(health): State<Arc<Health>>) -> Response {
     let readiness = health.readiness().await;
-    (if readiness.ok { StatusCode::OK } else { StatusCode::SERVICE_UNAVAILABLE }, Json(readiness)).into_response()
+    (
+        if readiness.ok {
+            StatusCode::OK
+        } else {
+            StatusCode::SERVICE_UNAVAILABLE
+        },
+        Json(readiness),
+    )
+        .into_response()
 }
 
 /// With the database away, those that come from it are left out.
-async fn get_metrics(State(health): State<Arc<Health>>, headers: HeaderMap) -> Result<Response, ApiError> {
+async fn get_metrics(
+    State(health): State<Arc<Health>>,
+    headers: HeaderMap,
+) -> Result<Response, ApiError> {
     health.admit(&headers).await?;
     let one = |name, help, value: i64| Reading(name, help, vec![(Vec::new(), value)]);
-    let checks =
-        health.readiness().await.checks.into_iter().map(|check| (vec![("check", check.name)], check.ok.into()));
+    let checks = health
+        .readiness()
+        .await
+        .checks
+        .into_iter()
+        .map(|check| (vec![("check", check.name)], check.ok.into()));
     let mut readings = vec![
-        Reading("ready", "Whether each check of /readyz passes", checks.collect()),
-        one("readers", "Streams that follow a channel in this process", health.events.all_readers() as i64),
+        Reading(
+            "ready",
+            "Whether each check of /readyz passes",
+            checks.collect(),
+        ),
+        one(
+            "readers",
+            "Streams that follow a channel in this process",
+            health.events.all_readers() as i64,
+        ),
     ];
-    readings.extend(
-        health.disk.free_bytes().map(|free| one("disk_free_bytes", "On this node's fullest disk", free as i64)),
-    );
+    readings.extend(health.disk.free_bytes().map(|free| {
+        one(
+            "disk_free_bytes",
+            "On this node's fullest disk",
+            free as i64,
+        )
+    }));
     let shared = async { tokio::try_join!(health.store.queue_depth(), health.store.workers()) };
     if let Ok(Ok((queue, workers))) = tokio::time::timeout(limits::READY_TIME, shared).await {
-        let states = [("queued", queue.queued), ("running", queue.running), ("waiting", queue.waiting)];
+        let states = [
+            ("queued", queue.queued),
+            ("running", queue.running),
+            ("waiting", queue.waiting),
+        ];
         let depths = states.map(|(status, count)| (vec![("status", status.to_owned())], count));
         readings.extend([
             Reading("queue_depth", "Runs of the whole server", depths.into()),
-            one("queue_oldest_seconds", "The age of the oldest queued run", queue.oldest_millis / 1000),
+            one(
+                "queue_oldest_seconds",
+                "The age of the oldest queued run",
+                queue.oldest_millis / 1000,
+            ),
             one(
                 "workers",
                 "Live workers of the whole server",
@@ -151,5 +212,9 @@ async fn get_metrics(State(health): State<Arc<Health>>, headers: HeaderMap) -> R
             ),
         ]);
     }
-    Ok(([(header::CONTENT_TYPE, metrics::CONTENT_TYPE)], metrics::render(readings)).into_response())
+    Ok((
+        [(header::CONTENT_TYPE, metrics::CONTENT_TYPE)],
+        metrics::render(readings),
+    )
+        .into_response())
 }

@@ -27,7 +27,10 @@ const GRACE: Duration = Duration::from_secs(5);
 const WRITE_BUFFER: usize = 64 * 1024;
 
 /// It is called with no router in between, since each layer costs every request its allocations.
-pub trait Answer: Fn(Peer, Request) -> BoxFuture<'static, Response> + Clone + Send + 'static {}
+pub trait Answer:
+    Fn(Peer, Request) -> BoxFuture<'static, Response> + Clone + Send + 'static
+{
+}
 
 impl<T: Fn(Peer, Request) -> BoxFuture<'static, Response> + Clone + Send + 'static> Answer for T {}
 
@@ -50,7 +53,10 @@ pub async fn serve(listener: TcpListener, answer: impl Answer, stop: Cancellatio
         }
     }
     drop(listener);
-    let _ = tokio::time::timeout(GRACE, async { while connections.join_next().await.is_some() {} }).await;
+    let _ = tokio::time::timeout(GRACE, async {
+        while connections.join_next().await.is_some() {}
+    })
+    .await;
     connections.shutdown().await;
 }
 
@@ -60,15 +66,20 @@ async fn connection(
     answer: impl Answer,
     stop: CancellationToken,
 ) {
-    let service =
-        service_fn(move |request: Request<Incoming>| answer(peer, request.map(Body::new)).map(Ok::<_, Infallible>));
+    let service = service_fn(move |request: Request<Incoming>| {
+        answer(peer, request.map(Body::new)).map(Ok::<_, Infallible>)
+    });
     // The body of a client that stops reading is not polled, so the deadline has to be on the socket.
     let mut socket = TimeoutStream::new(socket);
     socket.set_write_timeout(Some(limits::WRITE_TIMEOUT));
     // The time for headers also runs between requests, so it closes idle connections too.
     let mut http = http1::Builder::new();
-    http.timer(TokioTimer::new()).header_read_timeout(limits::HEADER_TIMEOUT).max_buf_size(WRITE_BUFFER);
-    let mut connection = http.serve_connection(TokioIo::new(Box::pin(socket)), service).with_upgrades();
+    http.timer(TokioTimer::new())
+        .header_read_timeout(limits::HEADER_TIMEOUT)
+        .max_buf_size(WRITE_BUFFER);
+    let mut connection = http
+        .serve_connection(TokioIo::new(Box::pin(socket)), service)
+        .with_upgrades();
     match stop.run_until_cancelled(&mut connection).await {
         None => {
             std::pin::Pin::new(&mut connection).graceful_shutdown();
@@ -78,7 +89,11 @@ async fn connection(
         Some(Ok(())) => {
             if let Some(parts) = connection.into_parts() {
                 let (mut socket, mut nowhere) = (parts.io.into_inner(), tokio::io::sink());
-                stop.run_until_cancelled(tokio::time::timeout(GRACE, tokio::io::copy(&mut socket, &mut nowhere))).await;
+                stop.run_until_cancelled(tokio::time::timeout(
+                    GRACE,
+                    tokio::io::copy(&mut socket, &mut nowhere),
+                ))
+                .await;
             }
         }
         Some(Err(_)) => {}
@@ -95,9 +110,14 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn a_reader_that_stops_reading_meets_the_write_deadline() {
-        let endless = async || axum::body::Body::from_stream(futures_util::stream::repeat(Ok::<_, String>("event")));
+        let endless = async || {
+            axum::body::Body::from_stream(futures_util::stream::repeat(Ok::<_, String>("event")))
+        };
         let ((mut client, socket), start) = (tokio::io::duplex(4096), tokio::time::Instant::now());
-        client.write_all(b"GET / HTTP/1.1\r\nHost: a\r\n\r\n").await.unwrap();
+        client
+            .write_all(b"GET / HTTP/1.1\r\nHost: a\r\n\r\n")
+            .await
+            .unwrap();
         connection(
             socket,
             Peer([127, 0, 0, 1].into()),
@@ -110,10 +130,13 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn a_silent_a_stalled_and_an_idle_connection_are_closed() {
-        for (sent, answered) in
-            [("", false), ("GET / HTTP/1.1\r\nHo", false), ("GET / HTTP/1.1\r\nHost: a\r\n\r\n", true)]
-        {
-            let ((mut client, socket), start) = (tokio::io::duplex(4096), tokio::time::Instant::now());
+        for (sent, answered) in [
+            ("", false),
+            ("GET / HTTP/1.1\r\nHo", false),
+            ("GET / HTTP/1.1\r\nHost: a\r\n\r\n", true),
+        ] {
+            let ((mut client, socket), start) =
+                (tokio::io::duplex(4096), tokio::time::Instant::now());
             tokio::spawn(connection(
                 socket,
                 Peer([127, 0, 0, 1].into()),
@@ -122,11 +145,21 @@ mod tests {
             ));
             client.write_all(sent.as_bytes()).await.unwrap();
             let mut answer = String::new();
-            tokio::time::timeout(limits::HEADER_TIMEOUT * 2, client.read_to_string(&mut answer))
-                .await
-                .unwrap()
-                .unwrap();
-            assert_eq!((answer.starts_with("HTTP/1.1 404"), start.elapsed().as_secs()), (answered, 30), "{sent}");
+            tokio::time::timeout(
+                limits::HEADER_TIMEOUT * 2,
+                client.read_to_string(&mut answer),
+            )
+            .await
+            .unwrap()
+            .unwrap();
+            assert_eq!(
+                (
+                    answer.starts_with("HTTP/1.1 404"),
+                    start.elapsed().as_secs()
+                ),
+                (answered, 30),
+                "{sent}"
+            );
         }
     }
 }

@@ -81,13 +81,24 @@ impl Server {
     pub async fn run(self, listener: TcpListener, for_apps: Option<TcpListener>) {
         let (stop, server) = (self.stop.clone(), Arc::new(self));
         let product = health::router(server.health.clone())
-            .merge(llm::router(server.gateway.clone(), Some(server.signer.clone())))
+            .merge(llm::router(
+                server.gateway.clone(),
+                Some(server.signer.clone()),
+            ))
             .merge(rt::router(server.realtime.clone()))
-            .merge(api::router().fallback(web::serve).with_state(server.clone()));
-        let listeners = [(listener, Some(product))].into_iter().chain(for_apps.map(|listener| (listener, None)));
+            .merge(
+                api::router()
+                    .fallback(web::serve)
+                    .with_state(server.clone()),
+            );
+        let listeners = [(listener, Some(product))]
+            .into_iter()
+            .chain(for_apps.map(|listener| (listener, None)));
         let serving = listeners.map(|(listener, product)| {
             let server = server.clone();
-            let answer = move |peer, request| dispatch(server.clone(), product.clone(), peer, request).boxed();
+            let answer = move |peer, request| {
+                dispatch(server.clone(), product.clone(), peer, request).boxed()
+            };
             listen::serve(listener, answer, stop.clone())
         });
         futures_util::future::join_all(serving).await;
@@ -104,7 +115,12 @@ fn through(router: Router) -> impl listen::Answer {
 }
 
 /// What is large and not needed by every request is boxed, here and in the apps' router, or each would copy it.
-async fn dispatch(server: Arc<Server>, product: Option<Router>, peer: Peer, request: Request) -> Response {
+async fn dispatch(
+    server: Arc<Server>,
+    product: Option<Router>,
+    peer: Peer,
+    request: Request,
+) -> Response {
     let (config, id) = (&server.config, transport::request_id(request.headers()));
     let address = Address::of(config, peer, request.headers());
     let again = match apps::Asked::of(&request) {
@@ -115,7 +131,10 @@ async fn dispatch(server: Arc<Server>, product: Option<Router>, peer: Peer, requ
         Some(response) => response,
         None => {
             let span = tracing::error_span!("request", request_id = %id, from = %address);
-            by_host(&server, product, peer, address, request).boxed().instrument(span).await
+            by_host(&server, product, peer, address, request)
+                .boxed()
+                .instrument(span)
+                .await
         }
     };
     transport::stamp(config, id, response.headers_mut());
@@ -147,7 +166,11 @@ async fn by_host(
             let routed = |request| route(product.unwrap_or_default(), request);
             match door {
                 Some(door) => apps::serve(server, door, address, request).boxed().await,
-                None => transport::guard_product(&server.config, request, routed).boxed().await,
+                None => {
+                    transport::guard_product(&server.config, request, routed)
+                        .boxed()
+                        .await
+                }
             }
         }
     }
@@ -155,7 +178,11 @@ async fn by_host(
 
 async fn route(product: Router, request: Request) -> Response {
     // PostgreSQL cannot even compare a text that holds one.
-    if request.uri().path_and_query().is_some_and(|path| path.as_str().contains("%00")) {
+    if request
+        .uri()
+        .path_and_query()
+        .is_some_and(|path| path.as_str().contains("%00"))
+    {
         return ApiError::invalid("the URL holds a NUL").into_response();
     }
     product.oneshot(request).await.into_response()

@@ -50,7 +50,15 @@ struct State {
 
 impl Scope {
     /// Its name, and its rules. It allocates nothing, since every request to an app asks.
-    fn rules(self, Config { limits, preview, data, .. }: &Config) -> (&'static str, [Rule; 2]) {
+    fn rules(
+        self,
+        Config {
+            limits,
+            preview,
+            data,
+            ..
+        }: &Config,
+    ) -> (&'static str, [Rule; 2]) {
         const NONE: Rule = (Limit(0), "", Duration::ZERO);
         let minute = |limit| [(limit, "minute", MINUTE), NONE];
         let quarter = |limit| [(limit, "15_minutes", 15 * MINUTE), NONE];
@@ -61,27 +69,45 @@ impl Scope {
             Self::Transfers => ("transfers", minute(limits.transfers_per_minute)),
             Self::Enhancements => ("enhancements", minute(limits.enhancements_per_minute)),
             Self::KeyChanges => ("key_changes", quarter(limits.key_changes_per_15_minutes)),
-            Self::Github => {
-                ("github", [minute(limits.github_per_minute)[0], (limits.github_per_day, "day", 24 * 60 * MINUTE)])
-            }
+            Self::Github => (
+                "github",
+                [
+                    minute(limits.github_per_minute)[0],
+                    (limits.github_per_day, "day", 24 * 60 * MINUTE),
+                ],
+            ),
             Self::SignIns => ("sign_ins", minute(limits.sign_ins_per_minute)),
-            Self::FailedSignIns => ("failed_sign_ins", quarter(limits.failed_sign_ins_per_15_minutes)),
+            Self::FailedSignIns => (
+                "failed_sign_ins",
+                quarter(limits.failed_sign_ins_per_15_minutes),
+            ),
             Self::AppRequests => ("requests", minute(preview.requests_per_minute)),
-            Self::VisitorRequests => ("visitor_requests", minute(preview.visitor_requests_per_minute)),
+            Self::VisitorRequests => (
+                "visitor_requests",
+                minute(preview.visitor_requests_per_minute),
+            ),
             Self::AppWrites => ("writes", minute(data.writes_per_minute)),
             Self::VisitorWrites => ("visitor_writes", minute(data.visitor_writes_per_minute)),
         }
     }
 
     fn memory(self, config: &Config) -> Duration {
-        let rules = self.rules(config).1.into_iter().filter(|rule| rule.0.get().is_some());
+        let rules = self
+            .rules(config)
+            .1
+            .into_iter()
+            .filter(|rule| rule.0.get().is_some());
         rules.map(|rule| rule.2).max().unwrap_or_default()
     }
 }
 
 impl Rates {
     pub fn new(config: Arc<Config>, redis: Option<Arc<Redis>>) -> Self {
-        Self { config, redis, state: Mutex::default() }
+        Self {
+            config,
+            redis,
+            state: Mutex::default(),
+        }
     }
 
     /// Counts one request. A refused one is not counted, so `Retry-After` holds however often the client tries.
@@ -111,21 +137,38 @@ impl Rates {
         };
         // An app's visitors would flood the log, and its name is a secret.
         if table == "limits" {
-            tracing::warn!(security = "rate_limit", scope = name, who = who.to_string(), "refused a request");
+            tracing::warn!(
+                security = "rate_limit",
+                scope = name,
+                who = who.to_string(),
+                "refused a request"
+            );
         }
         let seconds = wait.as_millis().div_ceil(1000);
-        let message = format!("too many requests: the limit is {limit} ({table}.{name}_per_{period})");
-        Err(ApiError::new(StatusCode::TOO_MANY_REQUESTS, "rate_limited", message)
-            .hint(format!("Try again in {}.", indicatif::HumanDuration(Duration::from_secs(seconds as u64))))
-            .header("ratelimit-scope", name)
-            .header("retry-after", seconds))
+        let message =
+            format!("too many requests: the limit is {limit} ({table}.{name}_per_{period})");
+        Err(
+            ApiError::new(StatusCode::TOO_MANY_REQUESTS, "rate_limited", message)
+                .hint(format!(
+                    "Try again in {}.",
+                    indicatif::HumanDuration(Duration::from_secs(seconds as u64))
+                ))
+                .header("ratelimit-scope", name)
+                .header("retry-after", seconds),
+        )
     }
 
     /// Takes back the last request, for a scope that counts failures.
     pub async fn forgive(&self, scope: Scope, who: &(impl ToString + Sync)) {
         self.forgive_here(scope, &who.to_string());
         if let Some(redis) = &self.redis {
-            redis.forgive(&format!("{} {}", scope.rules(&self.config).0, who.to_string())).await;
+            redis
+                .forgive(&format!(
+                    "{} {}",
+                    scope.rules(&self.config).0,
+                    who.to_string()
+                ))
+                .await;
         }
     }
 
@@ -138,16 +181,26 @@ impl Rates {
     ) -> Option<(Duration, usize)> {
         let (mut state, now) = (self.lock(), Instant::now());
         if state.taken.len() > state.sweep_at {
-            state
-                .taken
-                .retain(|(scope, _), times| times.back().is_some_and(|last| now - *last < scope.memory(&self.config)));
+            state.taken.retain(|(scope, _), times| {
+                times
+                    .back()
+                    .is_some_and(|last| now - *last < scope.memory(&self.config))
+            });
             state.sweep_at = state.taken.len() * 2;
         }
-        let (times, memory) = (state.taken.entry((scope, who)).or_default(), scope.memory(&self.config));
+        let (times, memory) = (
+            state.taken.entry((scope, who)).or_default(),
+            scope.memory(&self.config),
+        );
         while times.pop_front_if(|time| now - *time >= memory).is_some() {}
         let waits = limits.enumerate().filter_map(|(place, (count, length))| {
             let oldest = times[times.len().checked_sub(count as usize)?];
-            Some((length.checked_sub(now - oldest).filter(|wait| !wait.is_zero())?, place))
+            Some((
+                length
+                    .checked_sub(now - oldest)
+                    .filter(|wait| !wait.is_zero())?,
+                place,
+            ))
         });
         let longest = waits.max();
         if longest.is_none() {
@@ -157,7 +210,10 @@ impl Rates {
     }
 
     fn forgive_here(&self, scope: Scope, who: &str) {
-        self.lock().taken.get_mut(&(scope, who.to_owned())).map(VecDeque::pop_back);
+        self.lock()
+            .taken
+            .get_mut(&(scope, who.to_owned()))
+            .map(VecDeque::pop_back);
     }
 
     fn lock(&self) -> MutexGuard<'_, State> {
@@ -173,24 +229,47 @@ mod tests {
     use crate::config::Limits;
 
     fn rates(limits: Limits) -> Rates {
-        Rates::new(Arc::new(Config { limits, ..Config::default() }), None)
+        Rates::new(
+            Arc::new(Config {
+                limits,
+                ..Config::default()
+            }),
+            None,
+        )
     }
 
     #[tokio::test(start_paused = true)]
     async fn each_window_slides_and_retry_after_is_exact() {
-        let rates = rates(Limits { github_per_minute: Limit(2), github_per_day: Limit(3), ..Limits::default() });
+        let rates = rates(Limits {
+            github_per_minute: Limit(2),
+            github_per_day: Limit(3),
+            ..Limits::default()
+        });
         let mut waits = Vec::new();
         for pause in [0, 10, 10, 39, 1, 60, 86_280] {
             tokio::time::advance(Duration::from_secs(pause)).await;
-            let refused = rates.take(Scope::Github, &"a").await.err().map(IntoResponse::into_response);
-            waits.push(refused.map_or(0, |answer| answer.headers()["retry-after"].to_str().unwrap().parse().unwrap()));
+            let refused = rates
+                .take(Scope::Github, &"a")
+                .await
+                .err()
+                .map(IntoResponse::into_response);
+            waits.push(refused.map_or(0, |answer| {
+                answer.headers()["retry-after"]
+                    .to_str()
+                    .unwrap()
+                    .parse()
+                    .unwrap()
+            }));
         }
         assert_eq!(waits, [0, 0, 40, 1, 0, 86_280, 0]);
     }
 
     #[tokio::test(start_paused = true)]
     async fn idle_callers_are_forgotten_and_zero_is_no_limit() {
-        let rates = rates(Limits { messages_per_minute: Limit(0), ..Limits::default() });
+        let rates = rates(Limits {
+            messages_per_minute: Limit(0),
+            ..Limits::default()
+        });
         for _ in 0..100 {
             rates.take(Scope::Messages, &"a").await.unwrap();
         }

@@ -31,12 +31,22 @@ pub fn of_run(
 ) -> Response {
     // A task of its own, or a reader who stalls in mid-check would keep one of the store's connections.
     let server = server.clone();
-    let over = tokio::spawn(async move { server.stop.run_until_cancelled(access::lost(&server, &proof, &run)).await });
+    let over = tokio::spawn(async move {
+        server
+            .stop
+            .run_until_cancelled(access::lost(&server, &proof, &run))
+            .await
+    });
     stream(frames, AbortOnDropHandle::new(over))
 }
 
-pub fn stream(frames: impl Stream<Item = Bytes> + Send + 'static, over: impl Future + Send + 'static) -> Response {
-    let body = with_heartbeat(frames).take_until(over.map(drop)).map(Ok::<_, Infallible>);
+pub fn stream(
+    frames: impl Stream<Item = Bytes> + Send + 'static,
+    over: impl Future + Send + 'static,
+) -> Response {
+    let body = with_heartbeat(frames)
+        .take_until(over.map(drop))
+        .map(Ok::<_, Infallible>);
     // The last one turns off nginx's buffering.
     let headers = [
         (header::CONTENT_TYPE.as_str(), "text/event-stream"),
@@ -46,13 +56,19 @@ pub fn stream(frames: impl Stream<Item = Bytes> + Send + 'static, over: impl Fut
     (headers, Body::from_stream(body)).into_response()
 }
 
-pub fn frames(batches: impl Stream<Item = Result<Arc<[StoredEvent]>, StoreError>>) -> impl Stream<Item = Bytes> {
+pub fn frames(
+    batches: impl Stream<Item = Result<Arc<[StoredEvent]>, StoreError>>,
+) -> impl Stream<Item = Bytes> {
     until_fault(batches).map(|batch| frame(&batch))
 }
 
 /// A reader's stream ends with its first fault.
 pub fn until_fault<T>(batches: impl Stream<Item = Result<T, StoreError>>) -> impl Stream<Item = T> {
-    batches.filter_map(async |batch| batch.inspect_err(|error| tracing::warn!(%error, "a stream was cut short")).ok())
+    batches.filter_map(async |batch| {
+        batch
+            .inspect_err(|error| tracing::warn!(%error, "a stream was cut short"))
+            .ok()
+    })
 }
 
 fn frame(events: &[StoredEvent]) -> Bytes {
@@ -68,7 +84,10 @@ fn frame(events: &[StoredEvent]) -> Bytes {
 fn with_heartbeat(frames: impl Stream<Item = Bytes>) -> impl Stream<Item = Bytes> {
     futures_util::stream::unfold(Box::pin(frames), async |mut frames| {
         let next = tokio::time::timeout(limits::HEARTBEAT, frames.next()).await;
-        Some((next.unwrap_or(Some(Bytes::from_static(b": heartbeat\n\n")))?, frames))
+        Some((
+            next.unwrap_or(Some(Bytes::from_static(b": heartbeat\n\n")))?,
+            frames,
+        ))
     })
 }
 
@@ -85,7 +104,17 @@ mod tests {
             Bytes::from("frame")
         });
         let start = tokio::time::Instant::now();
-        let sent: Vec<_> = with_heartbeat(late).map(|bytes| (start.elapsed().as_secs(), bytes)).collect().await;
-        assert_eq!(sent, [(15, ": heartbeat\n\n".into()), (30, ": heartbeat\n\n".into()), (40, "frame".into())]);
+        let sent: Vec<_> = with_heartbeat(late)
+            .map(|bytes| (start.elapsed().as_secs(), bytes))
+            .collect()
+            .await;
+        assert_eq!(
+            sent,
+            [
+                (15, ": heartbeat\n\n".into()),
+                (30, ": heartbeat\n\n".into()),
+                (40, "frame".into())
+            ]
+        );
     }
 }

@@ -17,8 +17,13 @@ const RESERVED: [&str; 6] = ["api", "assets", "llm", "metrics", "readyz", "rt"];
 pub async fn serve(State(server): Shared, method: Method, uri: Uri) -> Result<Response, ApiError> {
     let path = uri.path().trim_start_matches('/');
     // The handoff to an app passes through this screen inside the editor's frame.
-    let (ancestors, framing) = if path == "open" { ("'self'", "SAMEORIGIN") } else { ("'none'", "DENY") };
-    let is_screen = !RESERVED.contains(&path.split('/').next().unwrap_or_default()) && !path.contains('.');
+    let (ancestors, framing) = if path == "open" {
+        ("'self'", "SAMEORIGIN")
+    } else {
+        ("'none'", "DENY")
+    };
+    let is_screen =
+        !RESERVED.contains(&path.split('/').next().unwrap_or_default()) && !path.contains('.');
     let path = if is_screen { "index.html" } else { path };
     let file = FILES
         .get_file(path)
@@ -29,7 +34,11 @@ pub async fn serve(State(server): Shared, method: Method, uri: Uri) -> Result<Re
         "default-src 'self'; img-src 'self' data:; style-src 'self' 'unsafe-inline'; frame-src 'self' {}; frame-ancestors {ancestors}; base-uri 'none'; form-action 'self'; object-src 'none'",
         server.config.apps_source()
     );
-    let cache = if path.starts_with("assets/") { "public, max-age=31536000, immutable" } else { "no-cache" };
+    let cache = if path.starts_with("assets/") {
+        "public, max-age=31536000, immutable"
+    } else {
+        "no-cache"
+    };
     let headers = [
         (header::CONTENT_TYPE, stored::content_type(path)),
         (header::CACHE_CONTROL, cache.to_owned()),

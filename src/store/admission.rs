@@ -1,7 +1,8 @@
 //! Lets a run in, or says which cap keeps it out.
 
 use super::{
-    Actor, CommitError, Db, Idempotency, Lane, Refusal, Store, digest, id, jobs, publish, quota, storage, workers,
+    Actor, CommitError, Db, Idempotency, Lane, Refusal, Store, digest, id, jobs, publish, quota,
+    storage, workers,
 };
 use crate::protocol::{Digest, Micros, ProjectId, RunInput, Summary, to_json};
 
@@ -62,10 +63,22 @@ async fn judge(db: &mut Db, run: &NewRun, now: i64) -> Result<(), CommitError> {
         return Err(Refusal::Disabled.into());
     }
     if let Some(Idempotency { key, request }) = &run.idempotency {
-        let query = sqlx::query("SELECT id, request_hash FROM runs WHERE user_id = $1 AND idempotency_key = $2");
-        if let Some(row) = query.bind(run.by.user.as_str()).bind(key.as_str()).fetch_optional(&mut *db).await? {
+        let query = sqlx::query(
+            "SELECT id, request_hash FROM runs WHERE user_id = $1 AND idempotency_key = $2",
+        );
+        if let Some(row) = query
+            .bind(run.by.user.as_str())
+            .bind(key.as_str())
+            .fetch_optional(&mut *db)
+            .await?
+        {
             let same = digest(&row, "request_hash")? == *request;
-            return Err(if same { Refusal::Repeated(id(&row, "id")?) } else { Refusal::KeyReused }.into());
+            return Err(if same {
+                Refusal::Repeated(id(&row, "id")?)
+            } else {
+                Refusal::KeyReused
+            }
+            .into());
         }
     }
     if let Some(project) = &run.project {
@@ -74,7 +87,8 @@ async fn judge(db: &mut Db, run: &NewRun, now: i64) -> Result<(), CommitError> {
     if let Some(cap) = run.caps.storage {
         let owner = match &run.project {
             Some(project) => {
-                let query = sqlx::query_scalar("SELECT owner_id FROM projects WHERE id = $1").bind(project.as_str());
+                let query = sqlx::query_scalar("SELECT owner_id FROM projects WHERE id = $1")
+                    .bind(project.as_str());
                 query.fetch_one(&mut *db).await?
             }
             None => run.by.user.to_string(),
@@ -83,7 +97,9 @@ async fn judge(db: &mut Db, run: &NewRun, now: i64) -> Result<(), CommitError> {
             return Err(Refusal::StorageFull(cap >> 20).into());
         }
     }
-    if run.caps.disk_low || run.input.mirrored().is_none() && workers::have_room(&mut *db, now).await? == Some(false) {
+    if run.caps.disk_low
+        || run.input.mirrored().is_none() && workers::have_room(&mut *db, now).await? == Some(false)
+    {
         return Err(Refusal::DiskLow.into());
     }
     if let Some(cap) = run.caps.mirrors {
@@ -100,7 +116,10 @@ async fn judge(db: &mut Db, run: &NewRun, now: i64) -> Result<(), CommitError> {
     );
     let (all, own): (i64, i64) = query.bind(run.by.user.as_str()).fetch_one(&mut *db).await?;
     if let Some(cap) = run.caps.per_day
-        && quota::read(db, &run.by.user, Some(cap), now).await?.remaining == Some(0)
+        && quota::read(db, &run.by.user, Some(cap), now)
+            .await?
+            .remaining
+            == Some(0)
     {
         return Err(Refusal::QuotaSpent(cap).into());
     }
@@ -113,7 +132,12 @@ async fn judge(db: &mut Db, run: &NewRun, now: i64) -> Result<(), CommitError> {
     Ok(())
 }
 
-pub(super) async fn admit(db: &mut Db, run_id: &str, run: &NewRun, now: i64) -> Result<(), CommitError> {
+pub(super) async fn admit(
+    db: &mut Db,
+    run_id: &str,
+    run: &NewRun,
+    now: i64,
+) -> Result<(), CommitError> {
     judge(db, run, now).await?;
 
     sqlx::query(
@@ -146,19 +170,42 @@ pub(super) async fn admit(db: &mut Db, run_id: &str, run: &NewRun, now: i64) -> 
     if run.input.mirrored().is_some() {
         return Ok(publish::hear(db, run_id, now).await?);
     }
-    Ok(jobs::add(db, run_id, &run.by.user, if run.input.kind() == "edit" { Lane::Edit } else { Lane::Model }).await?)
+    Ok(jobs::add(
+        db,
+        run_id,
+        &run.by.user,
+        if run.input.kind() == "edit" {
+            Lane::Edit
+        } else {
+            Lane::Model
+        },
+    )
+    .await?)
 }
 
-async fn check_project(db: &mut Db, project: &ProjectId, precondition: &Precondition) -> Result<(), CommitError> {
-    let query = sqlx::query_scalar("SELECT tree FROM projects WHERE id = $1").bind(project.as_str());
-    let head: String = query.fetch_optional(&mut *db).await?.ok_or(Refusal::ProjectGone)?;
+async fn check_project(
+    db: &mut Db,
+    project: &ProjectId,
+    precondition: &Precondition,
+) -> Result<(), CommitError> {
+    let query =
+        sqlx::query_scalar("SELECT tree FROM projects WHERE id = $1").bind(project.as_str());
+    let head: String = query
+        .fetch_optional(&mut *db)
+        .await?
+        .ok_or(Refusal::ProjectGone)?;
     match precondition {
         Precondition::None => {}
         Precondition::HeldAt(tree) if tree.as_str() == head => {}
         Precondition::HeldAt(_) | Precondition::Failed => return Err(Refusal::Stale.into()),
     }
     let query = sqlx::query("SELECT id FROM runs WHERE project_id = $1 AND ended_at IS NULL");
-    if query.bind(project.as_str()).fetch_optional(&mut *db).await?.is_some() {
+    if query
+        .bind(project.as_str())
+        .fetch_optional(&mut *db)
+        .await?
+        .is_some()
+    {
         return Err(Refusal::ProjectBusy.into());
     }
     Ok(())

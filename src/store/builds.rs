@@ -4,7 +4,8 @@ use sqlx::Row;
 
 use super::{Db, Store, StoreError, digest, from_word, id};
 use crate::protocol::{
-    AppKind, Audience, BuildId, BuildPurpose, DataSet, Digest, Problem, ProjectId, UserId, Visibility, to_json, word,
+    AppKind, Audience, BuildId, BuildPurpose, DataSet, Digest, Problem, ProjectId, UserId,
+    Visibility, to_json, word,
 };
 
 macro_rules! select_apps {
@@ -63,10 +64,21 @@ pub(super) async fn add(db: &mut Db, run: &str, build: &NewBuild, now: i64) -> s
                 (SELECT id FROM builds WHERE project_id = runs.project_id AND purpose = $8 ORDER BY shown_at DESC, id DESC LIMIT 1)
          FROM runs WHERE id = $1",
     );
-    let query = query.bind(run).bind(build.id.as_str()).bind(build.version).bind(build.output.as_str());
-    let thumbnail = build.thumbnail.as_ref().map(|picture| picture.as_str().to_owned());
+    let query = query
+        .bind(run)
+        .bind(build.id.as_str())
+        .bind(build.version)
+        .bind(build.output.as_str());
+    let thumbnail = build
+        .thumbnail
+        .as_ref()
+        .map(|picture| picture.as_str().to_owned());
     let query = query.bind(to_json(&build.report)).bind(now).bind(thumbnail);
-    query.bind(word(build.purpose)).bind(build.base.as_str()).execute(&mut *db).await?;
+    query
+        .bind(word(build.purpose))
+        .bind(build.base.as_str())
+        .execute(&mut *db)
+        .await?;
     let query = sqlx::query(match build.purpose {
         BuildPurpose::Preview => {
             "UPDATE projects SET preview_build_id = $2 WHERE id = (SELECT project_id FROM runs WHERE id = $1)"
@@ -78,28 +90,46 @@ pub(super) async fn add(db: &mut Db, run: &str, build: &NewBuild, now: i64) -> s
             "DELETE FROM builds WHERE purpose = 'export' AND id <> $2 AND project_id = (SELECT project_id FROM runs WHERE id = $1)"
         }
     });
-    query.bind(run).bind(build.id.as_str()).execute(db).await.map(drop)
+    query
+        .bind(run)
+        .bind(build.id.as_str())
+        .execute(db)
+        .await
+        .map(drop)
 }
 
 impl Store {
     pub async fn has_previews(&self) -> Result<bool, StoreError> {
-        Ok(sqlx::query("SELECT id FROM builds LIMIT 1").fetch_optional(&self.readers).await?.is_some())
+        Ok(sqlx::query("SELECT id FROM builds LIMIT 1")
+            .fetch_optional(&self.readers)
+            .await?
+            .is_some())
     }
 
     /// A build's project and output.
     pub async fn build(&self, build: &BuildId) -> Result<Option<(ProjectId, Digest)>, StoreError> {
-        let query = sqlx::query_as("SELECT project_id, output FROM builds WHERE id = $1").bind(build.as_str());
+        let query = sqlx::query_as("SELECT project_id, output FROM builds WHERE id = $1")
+            .bind(build.as_str());
         let row: Option<(String, String)> = query.fetch_optional(&self.readers).await?;
         Ok(row.map(|(project, output)| (project.into(), Digest::stored(output))))
     }
 
     /// The newest output of a version that has nothing of the editor's in it, and works at any host's root.
-    pub async fn production_output(&self, project: &ProjectId, version: i64) -> Result<Option<Digest>, StoreError> {
+    pub async fn production_output(
+        &self,
+        project: &ProjectId,
+        version: i64,
+    ) -> Result<Option<Digest>, StoreError> {
         let query = sqlx::query_scalar(
             "SELECT output FROM builds WHERE project_id = $1 AND version = $2 AND purpose <> 'preview' AND base = ''
              ORDER BY id DESC LIMIT 1",
         );
-        Ok(query.bind(project.as_str()).bind(version).fetch_optional(&self.readers).await?.map(Digest::stored))
+        Ok(query
+            .bind(project.as_str())
+            .bind(version)
+            .fetch_optional(&self.readers)
+            .await?
+            .map(Digest::stored))
     }
 
     pub async fn app(&self, address: AppAddress<'_>) -> Result<Option<AppRow>, StoreError> {
@@ -120,14 +150,23 @@ impl Store {
                 domain,
             ),
         };
-        let Some(row) = sqlx::query(sql).bind(key).fetch_optional(&self.readers).await? else { return Ok(None) };
+        let Some(row) = sqlx::query(sql)
+            .bind(key)
+            .fetch_optional(&self.readers)
+            .await?
+        else {
+            return Ok(None);
+        };
         let purpose = from_word(&row, "purpose")?;
         let (app, name, audience) = match purpose {
             BuildPurpose::Site => (AppKind::Site, "site_name", "site_audience"),
             _ => (AppKind::Preview, "preview_name", "preview_audience"),
         };
         Ok(Some(AppRow {
-            set: DataSet { project: id(&row, "project_id")?, app },
+            set: DataSet {
+                project: id(&row, "project_id")?,
+                app,
+            },
             audience: from_word(&row, audience)?,
             owner: id(&row, "owner_id")?,
             visibility: from_word(&row, "visibility")?,
@@ -156,11 +195,23 @@ impl Store {
     }
 
     /// The outputs that the app's preview or site has shown, the latest first.
-    pub async fn recent_outputs(&self, app: &AppRow, limit: i64) -> Result<Vec<Digest>, StoreError> {
+    pub async fn recent_outputs(
+        &self,
+        app: &AppRow,
+        limit: i64,
+    ) -> Result<Vec<Digest>, StoreError> {
         let query = sqlx::query_scalar(
             "SELECT output FROM builds WHERE project_id = $1 AND purpose = $2 ORDER BY shown_at DESC, id DESC LIMIT $3",
         );
-        let query = query.bind(app.set.project.as_str()).bind(word(app.purpose)).bind(limit);
-        Ok(query.fetch_all(&self.readers).await?.into_iter().map(Digest::stored).collect())
+        let query = query
+            .bind(app.set.project.as_str())
+            .bind(word(app.purpose))
+            .bind(limit);
+        Ok(query
+            .fetch_all(&self.readers)
+            .await?
+            .into_iter()
+            .map(Digest::stored)
+            .collect())
     }
 }

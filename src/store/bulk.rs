@@ -14,11 +14,11 @@ const MOST_ROWS: usize = 256;
 /// The terms of a commit that only adds events to a foreign channel. Neighbours with the same terms are reserved together.
 pub(super) fn plain_terms(commit: &Commit) -> Option<(i64, Foreign)> {
     match commit.fence {
-        Fence::Published(Publication { batch: None, max_bytes, foreign: Some(foreign) })
-            if !foreign.finishes && commit.effects.is_empty() =>
-        {
-            Some((max_bytes, foreign))
-        }
+        Fence::Published(Publication {
+            batch: None,
+            max_bytes,
+            foreign: Some(foreign),
+        }) if !foreign.finishes && commit.effects.is_empty() => Some((max_bytes, foreign)),
         _ => None,
     }
 }
@@ -29,11 +29,23 @@ pub(super) async fn reserve(
     db: &mut Db,
     dialect: Dialect,
     commits: &[&Commit],
-    (max_bytes, Foreign { life, afterlife, .. }): (i64, Foreign),
+    (
+        max_bytes,
+        Foreign {
+            life, afterlife, ..
+        },
+    ): (i64, Foreign),
     now: i64,
 ) -> sqlx::Result<Vec<Option<Committed>>> {
-    let channels: Vec<_> = commits.chunk_by(|one, next| one.channel == next.channel).collect();
-    let events = |commits: &[&Commit]| commits.iter().map(|commit| commit.events.len() as i64).sum::<i64>();
+    let channels: Vec<_> = commits
+        .chunk_by(|one, next| one.channel == next.channel)
+        .collect();
+    let events = |commits: &[&Commit]| {
+        commits
+            .iter()
+            .map(|commit| commit.events.len() as i64)
+            .sum::<i64>()
+    };
     let bytes = |commits: &[&Commit]| commits.iter().map(|commit| commit.bytes()).sum::<i64>();
     let rows = channels.len().next_power_of_two();
     let sql = format!(
@@ -46,19 +58,31 @@ pub(super) async fn reserve(
          RETURNING id, head, epoch",
         values("(?,?,?)", rows)
     );
-    let given = channels.iter().map(|commits| (commits[0].channel.as_str(), events(commits), bytes(commits)));
-    let query =
-        given.chain(std::iter::repeat(("", 0, 0))).take(rows).fold(
-            statement(dialect, sql).bind(now).bind(now + life.as_millis() as i64),
-            |query, (id, events, bytes)| query.bind(id).bind(events).bind(bytes),
-        );
-    let rows = query.bind(max_bytes).bind(now + afterlife.as_millis() as i64).bind(max_bytes).fetch_all(db).await?;
-    let heads = rows.iter().map(|row| Ok((row.try_get(0)?, (row.try_get(1)?, row.try_get(2)?))));
+    let given = channels
+        .iter()
+        .map(|commits| (commits[0].channel.as_str(), events(commits), bytes(commits)));
+    let query = given.chain(std::iter::repeat(("", 0, 0))).take(rows).fold(
+        statement(dialect, sql)
+            .bind(now)
+            .bind(now + life.as_millis() as i64),
+        |query, (id, events, bytes)| query.bind(id).bind(events).bind(bytes),
+    );
+    let rows = query
+        .bind(max_bytes)
+        .bind(now + afterlife.as_millis() as i64)
+        .bind(max_bytes)
+        .fetch_all(db)
+        .await?;
+    let heads = rows
+        .iter()
+        .map(|row| Ok((row.try_get(0)?, (row.try_get(1)?, row.try_get(2)?))));
     let heads: HashMap<String, (i64, i64)> = heads.collect::<sqlx::Result<_>>()?;
 
     let mut done = Vec::with_capacity(commits.len());
     for commits in channels {
-        let mut reserved = heads.get(commits[0].channel.as_str()).map(|(head, epoch)| (head - events(commits), *epoch));
+        let mut reserved = heads
+            .get(commits[0].channel.as_str())
+            .map(|(head, epoch)| (head - events(commits), *epoch));
         done.extend(commits.iter().map(|commit| {
             let (head, epoch) = reserved.as_mut()?;
             let before = std::mem::replace(head, *head + commit.events.len() as i64);
@@ -70,9 +94,22 @@ pub(super) async fn reserve(
 
 /// The outcome of a plain commit whose events follow `head`.
 pub(super) fn numbered(commit: &Commit, head: i64, epoch: Epoch, at: i64) -> Committed {
-    let events =
-        commit.events.iter().zip(head + 1..).map(|(raw, seq)| StoredEvent { seq: Seq(seq), at, raw: raw.clone() });
-    Committed { epoch, closed: false, events: events.collect(), output: 0, document: None }
+    let events = commit
+        .events
+        .iter()
+        .zip(head + 1..)
+        .map(|(raw, seq)| StoredEvent {
+            seq: Seq(seq),
+            at,
+            raw: raw.clone(),
+        });
+    Committed {
+        epoch,
+        closed: false,
+        events: events.collect(),
+        output: 0,
+        document: None,
+    }
 }
 
 pub(super) async fn insert_events(
@@ -87,14 +124,23 @@ pub(super) async fn insert_events(
             values("(?,?,?,?,?)", rows)
         );
         let given = chunk.iter().map(|(channel, StoredEvent { seq, at, raw })| {
-            (channel.as_str(), seq.0, *at, raw.kind.as_str(), &raw.json[..])
+            (
+                channel.as_str(),
+                seq.0,
+                *at,
+                raw.kind.as_str(),
+                &raw.json[..],
+            )
         });
         let query = given
             .chain(std::iter::repeat(("", 0, 0, "", &[][..])))
             .take(rows)
-            .fold(statement(dialect, sql), |query, (channel, seq, at, kind, json)| {
-                query.bind(channel).bind(seq).bind(at).bind(kind).bind(json)
-            });
+            .fold(
+                statement(dialect, sql),
+                |query, (channel, seq, at, kind, json)| {
+                    query.bind(channel).bind(seq).bind(at).bind(kind).bind(json)
+                },
+            );
         query.execute(&mut *db).await?;
     }
     Ok(())
@@ -112,7 +158,13 @@ fn statement<'a>(dialect: Dialect, sql: String) -> Query<'a, Any, AnyArguments> 
         Dialect::Postgres => sql
             .split('?')
             .zip(0..)
-            .map(|(part, n)| if n == 0 { part.to_owned() } else { format!("${n}{part}") })
+            .map(|(part, n)| {
+                if n == 0 {
+                    part.to_owned()
+                } else {
+                    format!("${n}{part}")
+                }
+            })
             .collect(),
     }))
 }

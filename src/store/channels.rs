@@ -40,7 +40,9 @@ impl Store {
                 .iter()
                 .cycle()
                 .take(count)
-                .fold(sqlx::query(AssertSqlSafe(sql)), |query, id| query.bind(id.as_str()));
+                .fold(sqlx::query(AssertSqlSafe(sql)), |query, id| {
+                    query.bind(id.as_str())
+                });
             for row in self.in_time(query.fetch_all(&self.readers)).await? {
                 channels.push(Channel {
                     id: id(&row, "id")?,
@@ -57,19 +59,38 @@ impl Store {
     }
 
     /// Oldest first. In a run's log, each event that retention has deleted is given as `expired`, so the numbers keep no gaps.
-    pub async fn events(&self, channel: &ChannelId, after: Seq, limit: usize) -> Result<Vec<StoredEvent>, StoreError> {
+    pub async fn events(
+        &self,
+        channel: &ChannelId,
+        after: Seq,
+        limit: usize,
+    ) -> Result<Vec<StoredEvent>, StoreError> {
         if self.may_have_packs(channel) {
             return Ok(self.page_with_packs(channel, after, limit).await?);
         }
         let query = sqlx::query_as(
             "SELECT seq, at, type, body FROM events WHERE channel_id = $1 AND seq > $2 ORDER BY seq LIMIT $3",
         );
-        let rows = query.bind(channel.as_str()).bind(after.0).bind(limit as i64).fetch_all(&self.readers).await?;
+        let rows = query
+            .bind(channel.as_str())
+            .bind(after.0)
+            .bind(limit as i64)
+            .fetch_all(&self.readers)
+            .await?;
         let mut page = Vec::with_capacity(rows.len());
         for stored in rows.into_iter().map(event) {
             let next = page.last().map_or(after, |last: &StoredEvent| last.seq).0 + 1;
-            let gap = (if channel.may_be_a_run() { next } else { stored.seq.0 }..stored.seq.0).take(limit - page.len());
-            page.extend(gap.map(|seq| StoredEvent { seq: Seq(seq), at: stored.at, raw: Body::Expired.into() }));
+            let gap = (if channel.may_be_a_run() {
+                next
+            } else {
+                stored.seq.0
+            }..stored.seq.0)
+                .take(limit - page.len());
+            page.extend(gap.map(|seq| StoredEvent {
+                seq: Seq(seq),
+                at: stored.at,
+                raw: Body::Expired.into(),
+            }));
             if page.len() == limit {
                 break;
             }
@@ -87,18 +108,38 @@ impl Store {
     ) -> Result<Vec<StoredEvent>, StoreError> {
         if channel.foreign {
             let count = channel.head.0.min(limit as i64);
-            return self.events(&channel.id, Seq(channel.head.0 - count), count as usize).await;
+            return self
+                .events(&channel.id, Seq(channel.head.0 - count), count as usize)
+                .await;
         }
         let query = sqlx::query_as(
             "SELECT seq, at, type, body FROM events WHERE channel_id = $1 AND seq <= $2 AND type IN ($4, $5, $6, $7, $8)
              ORDER BY seq DESC LIMIT $3",
         );
-        let query = query.bind(channel.id.as_str()).bind(channel.head.0).bind(limit as i64);
-        let query = types.into_iter().fold(query, |query, kind| query.bind(kind));
-        Ok(query.fetch_all(&self.readers).await?.into_iter().rev().map(event).collect())
+        let query = query
+            .bind(channel.id.as_str())
+            .bind(channel.head.0)
+            .bind(limit as i64);
+        let query = types
+            .into_iter()
+            .fold(query, |query, kind| query.bind(kind));
+        Ok(query
+            .fetch_all(&self.readers)
+            .await?
+            .into_iter()
+            .rev()
+            .map(event)
+            .collect())
     }
 }
 
 pub(super) fn event((seq, at, kind, json): (i64, i64, String, Vec<u8>)) -> StoredEvent {
-    StoredEvent { seq: Seq(seq), at, raw: RawEvent { kind, json: json.into() } }
+    StoredEvent {
+        seq: Seq(seq),
+        at,
+        raw: RawEvent {
+            kind,
+            json: json.into(),
+        },
+    }
 }

@@ -7,7 +7,9 @@ use sqlx::{Executor, Row};
 use super::effects::Applying;
 use super::{Db, Dialect, Effect, Publication, Shortfall, Store, StoreError, bulk, flag, publish};
 use crate::metrics;
-use crate::protocol::{Body, ChannelId, DataRefusal, Document, Epoch, Micros, RawEvent, RunId, Seq, StoredEvent};
+use crate::protocol::{
+    Body, ChannelId, DataRefusal, Document, Epoch, Micros, RawEvent, RunId, Seq, StoredEvent,
+};
 
 /// A change to one channel. Its events come first, then those that its effects write.
 #[derive(Clone, Debug)]
@@ -21,7 +23,10 @@ pub struct Commit {
 impl Commit {
     /// Of its own events' JSON.
     pub(super) fn bytes(&self) -> i64 {
-        self.events.iter().map(|event| event.json.len() as i64).sum()
+        self.events
+            .iter()
+            .map(|event| event.json.len() as i64)
+            .sum()
     }
 }
 
@@ -85,13 +90,19 @@ pub enum Refusal {
     Short(Shortfall),
     #[error("other calls hold the money that this one needs")]
     Blocked,
-    #[error("the model {0} has no price, so no budget can hold it. Set its `price`, which may be 0")]
+    #[error(
+        "the model {0} has no price, so no budget can hold it. Set its `price`, which may be 0"
+    )]
     Unpriced(String),
     #[error(
         "the model {model} has no price, so it is bounded in tokens, and its next call would pass the limit of {cap} \
          (budgets.{setting}). An administrator can set its `price`, which may be 0"
     )]
-    TokensSpent { model: String, cap: u32, setting: &'static str },
+    TokensSpent {
+        model: String,
+        cap: u32,
+        setting: &'static str,
+    },
     #[error("only {0} can be taken back")]
     Overdrawn(Micros),
     #[error("the run is not waiting for that quote")]
@@ -128,7 +139,9 @@ impl Store {
         };
         let outcomes = applied.unwrap_or_else(|error| all_fail(commits, &error));
         for (commit, done) in commits.iter().zip(&outcomes) {
-            done.iter().flat_map(|done| &done.events[commit.events.len()..]).for_each(count);
+            done.iter()
+                .flat_map(|done| &done.events[commit.events.len()..])
+                .for_each(count);
         }
         outcomes
     }
@@ -136,13 +149,24 @@ impl Store {
     async fn apply_through_pool(&self, commits: &[Commit]) -> Result<Outcomes, CommitError> {
         let written = async {
             // Every node locks in one order, admission and then channels by id, so groups cannot deadlock.
-            let admits = commits.iter().flat_map(|commit| &commit.effects).any(Effect::needs_lock);
-            let mut transaction = if admits { self.begin_alone().await? } else { self.begin().await? };
+            let admits = commits
+                .iter()
+                .flat_map(|commit| &commit.effects)
+                .any(Effect::needs_lock);
+            let mut transaction = if admits {
+                self.begin_alone().await?
+            } else {
+                self.begin().await?
+            };
             let now = self.now(&mut *transaction).await?;
-            write(&mut *transaction, self.dialect, commits, now).await.map(|outcomes| (transaction, outcomes))
+            write(&mut *transaction, self.dialect, commits, now)
+                .await
+                .map(|outcomes| (transaction, outcomes))
         };
         let (transaction, outcomes) = self.in_time(written).await?;
-        self.in_time(transaction.commit()).await.map_err(StoreError::at_commit)?;
+        self.in_time(transaction.commit())
+            .await
+            .map_err(StoreError::at_commit)?;
         Ok(outcomes)
     }
 }
@@ -162,10 +186,14 @@ pub(super) async fn write(
     order.sort_by_key(|(_, commit)| &commit.channel);
 
     let mut results = Vec::with_capacity(commits.len());
-    for run in order.chunk_by(|(_, one), (_, next)| bulk::plain_terms(one) == bulk::plain_terms(next)) {
+    for run in
+        order.chunk_by(|(_, one), (_, next)| bulk::plain_terms(one) == bulk::plain_terms(next))
+    {
         let commits: Vec<_> = run.iter().map(|(_, commit)| *commit).collect();
         let mut reserved = match bulk::plain_terms(commits[0]).filter(|_| commits.len() > 1) {
-            Some(terms) => bulk::reserve(db, dialect, &commits, terms, now).await?.into_iter(),
+            Some(terms) => bulk::reserve(db, dialect, &commits, terms, now)
+                .await?
+                .into_iter(),
             None => Vec::new().into_iter(),
         };
         for (index, commit) in run {
@@ -191,25 +219,40 @@ pub(super) async fn write(
 /// Only for what effects wrote, since anyone who publishes can write an event like it.
 fn count(event: &StoredEvent) {
     let counted = matches!(event.raw.kind.as_str(), "status" | "usage");
-    match counted.then(|| event.typed()).flatten().map(|event| event.body) {
-        Some(Body::Status(change)) if change.status.is_terminal() => metrics::run_ended(change.status),
+    match counted
+        .then(|| event.typed())
+        .flatten()
+        .map(|event| event.body)
+    {
+        Some(Body::Status(change)) if change.status.is_terminal() => {
+            metrics::run_ended(change.status)
+        }
         Some(Body::Usage(usage)) => metrics::call_settled(&usage),
         _ => {}
     }
 }
 
 /// The outer error fails the whole group.
-async fn apply_or_undo(db: &mut Db, commit: &Commit, now: i64) -> Result<Result<Committed, CommitError>, CommitError> {
+async fn apply_or_undo(
+    db: &mut Db,
+    commit: &Commit,
+    now: i64,
+) -> Result<Result<Committed, CommitError>, CommitError> {
     // Any other commit can only be refused before it has written anything.
-    let guarded =
-        !commit.effects.is_empty() || matches!(&commit.fence, Fence::Published(terms) if terms.batch.is_some());
+    let guarded = !commit.effects.is_empty()
+        || matches!(&commit.fence, Fence::Published(terms) if terms.batch.is_some());
     if guarded {
         db.execute("SAVEPOINT one").await?;
     }
     let result = apply_one(db, commit, now).await;
     match (&result, guarded) {
         (Ok(_), true) => _ = db.execute("RELEASE one").await?,
-        (Err(error), true) => _ = db.execute("ROLLBACK TO one; RELEASE one").await.map_err(|_| error.clone())?,
+        (Err(error), true) => {
+            _ = db
+                .execute("ROLLBACK TO one; RELEASE one")
+                .await
+                .map_err(|_| error.clone())?
+        }
         (Err(error @ CommitError::Store(_)), false) => return Err(error.clone()),
         _ => {}
     }
@@ -234,16 +277,24 @@ async fn apply_one(db: &mut Db, commit: &Commit, now: i64) -> Result<Committed, 
             query(sql).fetch_all(&mut *db).await?
         }
         Fence::Any => {
-            query("UPDATE channels SET head = head + $2 WHERE id = $1 RETURNING head, epoch, closed")
-                .fetch_all(&mut *db)
-                .await?
+            query(
+                "UPDATE channels SET head = head + $2 WHERE id = $1 RETURNING head, epoch, closed",
+            )
+            .fetch_all(&mut *db)
+            .await?
         }
         Fence::Published(terms) => vec![publish::reserve(db, commit, terms, now).await?],
     };
     let row = rows.pop().ok_or(Refusal::Fenced)?;
     let head: i64 = row.try_get("head")?;
 
-    let mut applying = Applying::new(db, &commit.channel, now, Seq(head - count), Epoch(row.try_get("epoch")?));
+    let mut applying = Applying::new(
+        db,
+        &commit.channel,
+        now,
+        Seq(head - count),
+        Epoch(row.try_get("epoch")?),
+    );
     applying.closed = matches!(commit.fence, Fence::Any) && flag(&row, "closed")?;
     for event in &commit.events {
         applying.append(event.clone());

@@ -36,7 +36,10 @@ impl Store {
     /// One moment of `file`, as the new file `to`. It migrates nothing, since an older release may be running on it.
     pub async fn snapshot(file: &Path, to: &Path) -> Result<(), StoreError> {
         let mut db = AnyConnection::connect(&sqlite_url(file, "rw")).await?;
-        sqlx::query("VACUUM INTO $1").bind(to.to_string_lossy().as_ref()).execute(&mut db).await?;
+        sqlx::query("VACUUM INTO $1")
+            .bind(to.to_string_lossy().as_ref())
+            .execute(&mut db)
+            .await?;
         Ok(db.close().await?)
     }
 
@@ -46,20 +49,29 @@ impl Store {
             "SELECT integrity_check FROM pragma_integrity_check WHERE integrity_check <> 'ok'
              UNION ALL SELECT 'a row of ' || \"table\" || ' refers to nothing' FROM pragma_foreign_key_check LIMIT 1",
         );
-        query.fetch_optional(&self.readers).await?.map_or(Ok(()), |fault| Err(StoreError::Unsound(fault)))
+        query
+            .fetch_optional(&self.readers)
+            .await?
+            .map_or(Ok(()), |fault| Err(StoreError::Unsound(fault)))
     }
 
     pub async fn check_empty(&self) -> Result<(), StoreError> {
-        self.founder().await?.map_or(Ok(()), |_| Err(StoreError::Occupied))
+        self.founder()
+            .await?
+            .map_or(Ok(()), |_| Err(StoreError::Occupied))
     }
 
     /// From SQLite, in one transaction that commits only if every table reads back the same. Gives the number of rows.
     pub async fn copy_into(&self, other: &Self) -> Result<u64, StoreError> {
         let mut transaction = other.begin_alone().await?;
-        transaction.execute("SET LOCAL idle_in_transaction_session_timeout = 0").await?;
+        transaction
+            .execute("SET LOCAL idle_in_transaction_session_timeout = 0")
+            .await?;
         other.check_empty().await?;
         // A node that was started on the empty database has written these.
-        transaction.execute("DELETE FROM milestones; DELETE FROM workers").await?;
+        transaction
+            .execute("DELETE FROM milestones; DELETE FROM workers")
+            .await?;
         // Each table was made after those that it refers to.
         let query = sqlx::query_scalar(
             "SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'sqlite%'
@@ -77,13 +89,19 @@ impl Store {
     async fn copy_table(&self, table: &str, to: &mut AnyConnection) -> Result<u64, StoreError> {
         let query = sqlx::query_as("SELECT name, type FROM pragma_table_info($1)").bind(table);
         let columns: Vec<Column> = query.fetch_all(&self.readers).await?;
-        let names = Vec::from_iter(columns.iter().map(|(name, _)| format!("\"{name}\""))).join(", ");
+        let names =
+            Vec::from_iter(columns.iter().map(|(name, _)| format!("\"{name}\""))).join(", ");
         let select = || sqlx::query(AssertSqlSafe(format!("SELECT {names} FROM {table}")));
         let (mut written, mut read) = (Tally::default(), Tally::default());
 
         // PostgreSQL keeps every event as a row.
-        let packed = stream::iter((table == "events").then(|| self.packed_events())).flatten().map_ok(event_cells);
-        let rows = select().fetch(&self.readers).map(|row| cells(&row?, &columns)).chain(packed);
+        let packed = stream::iter((table == "events").then(|| self.packed_events()))
+            .flatten()
+            .map_ok(event_cells);
+        let rows = select()
+            .fetch(&self.readers)
+            .map(|row| cells(&row?, &columns))
+            .chain(packed);
         let (mut rows, mut batch, mut bytes) = (std::pin::pin!(rows), Vec::new(), 0);
         while let Some(cells) = rows.try_next().await? {
             bytes += written.add(&cells);
@@ -99,7 +117,11 @@ impl Store {
         while let Some(row) = rows.try_next().await? {
             read.add(&cells(&row, &columns)?);
         }
-        if read == written { Ok(read.rows) } else { Err(StoreError::Unsound(format!("the table {table} differs"))) }
+        if read == written {
+            Ok(read.rows)
+        } else {
+            Err(StoreError::Unsound(format!("the table {table} differs")))
+        }
     }
 }
 
@@ -113,10 +135,18 @@ impl Tally {
                 Cell::Text(text) => text.clone().map(String::into_bytes),
                 Cell::Bytes(bytes) => bytes.clone(),
             };
-            whole.extend(bytes.as_ref().map_or(u64::MAX, |bytes| bytes.len() as u64).to_be_bytes());
+            whole.extend(
+                bytes
+                    .as_ref()
+                    .map_or(u64::MAX, |bytes| bytes.len() as u64)
+                    .to_be_bytes(),
+            );
             whole.extend(bytes.unwrap_or_default());
         }
-        let hash = Sha256::digest(&whole).iter().take(16).fold(0, |number: u128, &byte| number << 8 | u128::from(byte));
+        let hash = Sha256::digest(&whole)
+            .iter()
+            .take(16)
+            .fold(0, |number: u128, &byte| number << 8 | u128::from(byte));
         (self.rows, self.sum) = (self.rows + 1, self.sum.wrapping_add(hash));
         whole.len()
     }
@@ -133,18 +163,40 @@ fn cells(row: &AnyRow, columns: &[Column]) -> sqlx::Result<Vec<Cell>> {
 
 fn event_cells((channel, StoredEvent { seq, at, raw }): (String, StoredEvent)) -> Vec<Cell> {
     let (seq, at) = (Cell::Number(Some(seq.0)), Cell::Number(Some(at)));
-    vec![Cell::Text(Some(channel)), seq, at, Cell::Text(Some(raw.kind)), Cell::Bytes(Some(raw.json.into()))]
+    vec![
+        Cell::Text(Some(channel)),
+        seq,
+        at,
+        Cell::Text(Some(raw.kind)),
+        Cell::Bytes(Some(raw.json.into())),
+    ]
 }
 
-async fn insert(db: &mut AnyConnection, table: &str, names: &str, rows: Vec<Vec<Cell>>) -> sqlx::Result<()> {
-    let Some(width) = rows.first().map(Vec::len) else { return Ok(()) };
+async fn insert(
+    db: &mut AnyConnection,
+    table: &str,
+    names: &str,
+    rows: Vec<Vec<Cell>>,
+) -> sqlx::Result<()> {
+    let Some(width) = rows.first().map(Vec::len) else {
+        return Ok(());
+    };
     let marks: Vec<_> = (1..=rows.len() * width).map(|n| format!("${n}")).collect();
-    let values: Vec<_> = marks.chunks(width).map(|row| format!("({})", row.join(", "))).collect();
-    let query = sqlx::query(AssertSqlSafe(format!("INSERT INTO {table} ({names}) VALUES {}", values.join(", "))));
-    let query = rows.into_iter().flatten().fold(query, |query, cell| match cell {
-        Cell::Number(number) => query.bind(number),
-        Cell::Text(text) => query.bind(text),
-        Cell::Bytes(bytes) => query.bind(bytes),
-    });
+    let values: Vec<_> = marks
+        .chunks(width)
+        .map(|row| format!("({})", row.join(", ")))
+        .collect();
+    let query = sqlx::query(AssertSqlSafe(format!(
+        "INSERT INTO {table} ({names}) VALUES {}",
+        values.join(", ")
+    )));
+    let query = rows
+        .into_iter()
+        .flatten()
+        .fold(query, |query, cell| match cell {
+            Cell::Number(number) => query.bind(number),
+            Cell::Text(text) => query.bind(text),
+            Cell::Bytes(bytes) => query.bind(bytes),
+        });
     query.execute(db).await.map(drop)
 }

@@ -23,9 +23,14 @@ pub(super) struct Direct {
 
 impl Store {
     /// None if the group is for the pool, and then nothing was written.
-    pub(super) async fn apply_directly(&self, commits: &[Commit]) -> Option<Result<Outcomes, StoreError>> {
+    pub(super) async fn apply_directly(
+        &self,
+        commits: &[Commit],
+    ) -> Option<Result<Outcomes, StoreError>> {
         let direct = self.direct.as_ref()?;
-        if self.writer.is_closed() || Handle::current().runtime_flavor() != RuntimeFlavor::MultiThread {
+        if self.writer.is_closed()
+            || Handle::current().runtime_flavor() != RuntimeFlavor::MultiThread
+        {
             return None;
         }
         // The file's lock is not fair, so other writers get their turns by way of the pool's line.
@@ -38,7 +43,10 @@ impl Store {
 
 impl Direct {
     pub(super) fn new(file: PathBuf) -> Self {
-        Self { file, connection: Mutex::default() }
+        Self {
+            file,
+            connection: Mutex::default(),
+        }
     }
 
     pub(super) fn close(&self) {
@@ -62,11 +70,15 @@ impl Direct {
         connection.busy_timeout(Duration::ZERO)?;
         connection.set_prepared_statement_cache_capacity(100);
         connection.execute_batch(SQLITE_PRAGMAS)?;
-        connection.execute_batch("PRAGMA cache_size = -12000").map(|()| connection)
+        connection
+            .execute_batch("PRAGMA cache_size = -12000")
+            .map(|()| connection)
     }
 
     fn lock(&self) -> MutexGuard<'_, Option<Connection>> {
-        self.connection.lock().unwrap_or_else(PoisonError::into_inner)
+        self.connection
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -76,16 +88,23 @@ fn transact(db: &mut Connection, commits: &[Commit]) -> Option<Result<Outcomes, 
         appends::write(db, commits)?.into_iter().map(Ok).collect()
     } else {
         match commit::write(db, Dialect::Sqlite, commits, now_millis()).now_or_never()? {
-            Err(refused @ CommitError::Refused(_)) => return Some(Ok(commit::all_fail(commits, &refused))),
+            Err(refused @ CommitError::Refused(_)) => {
+                return Some(Ok(commit::all_fail(commits, &refused)));
+            }
             outcomes => outcomes.ok()?,
         }
     };
-    if outcomes.iter().any(|outcome| matches!(outcome, Err(CommitError::Store(_)))) {
+    if outcomes
+        .iter()
+        .any(|outcome| matches!(outcome, Err(CommitError::Store(_))))
+    {
         return None;
     }
     match db.execute_batch("COMMIT") {
         Ok(()) => Some(Ok(outcomes)),
         Err(error) if error.sqlite_error_code() == Some(rusqlite::ErrorCode::DiskFull) => None,
-        Err(error) => Some(Err(StoreError::Uncertain(sqlx::Error::Io(std::io::Error::other(error))))),
+        Err(error) => Some(Err(StoreError::Uncertain(sqlx::Error::Io(
+            std::io::Error::other(error),
+        )))),
     }
 }

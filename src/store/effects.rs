@@ -5,13 +5,14 @@ use std::time::Duration;
 
 use super::holds::{self, Hold, Orphans};
 use super::{
-    CommitError, Committed, DataWrite, Db, NewBuild, NewRun, Refusal, admission, builds, ledger, projects, publish,
-    quota, remotes, site_rules, summaries, webhooks,
+    CommitError, Committed, DataWrite, Db, NewBuild, NewRun, Refusal, admission, builds, ledger,
+    projects, publish, quota, remotes, site_rules, summaries, webhooks,
 };
 use crate::limits;
 use crate::protocol::{
-    Audience, AudienceChange, Body, CallId, ChannelId, Digest, Document, Epoch, Event, ProjectId, Quote, QuoteId,
-    RawEvent, Rules, Seq, State, Status, StatusChange, Step, StoredEvent, Summary, Synced, Usage, WorkerId,
+    Audience, AudienceChange, Body, CallId, ChannelId, Digest, Document, Epoch, Event, ProjectId,
+    Quote, QuoteId, RawEvent, Rules, Seq, State, Status, StatusChange, Step, StoredEvent, Summary,
+    Synced, Usage, WorkerId,
 };
 
 #[derive(Clone, Debug)]
@@ -140,7 +141,11 @@ impl<'a> Applying<'a> {
 
     pub fn append(&mut self, event: impl Into<RawEvent>) {
         self.head.0 += 1;
-        self.events.push(StoredEvent { seq: self.head, at: self.now, raw: event.into() });
+        self.events.push(StoredEvent {
+            seq: self.head,
+            at: self.now,
+            raw: event.into(),
+        });
     }
 
     async fn apply(&mut self, effect: &Effect) -> Result<(), CommitError> {
@@ -165,33 +170,58 @@ impl<'a> Applying<'a> {
             Effect::Claim { worker, lease } => self.claim(worker, *lease).await?,
             Effect::RenewLease(lease) => {
                 let query = sqlx::query("UPDATE jobs SET lease_until = $2 WHERE run_id = $1");
-                query.bind(self.id).bind(self.now + lease.as_millis() as i64).execute(&mut *self.db).await?;
+                query
+                    .bind(self.id)
+                    .bind(self.now + lease.as_millis() as i64)
+                    .execute(&mut *self.db)
+                    .await?;
             }
             Effect::Hear => publish::hear(self.db, self.id, self.now).await?,
             Effect::HandBack => {
                 self.free_job(0).await?;
-                self.append(Body::Status(StatusChange::because(Status::Queued, "handed_back")));
+                self.append(Body::Status(StatusChange::because(
+                    Status::Queued,
+                    "handed_back",
+                )));
             }
             Effect::StoreTurn { body, draft } => {
                 let query = sqlx::query(
                     "INSERT INTO turns (run_id, position, body, draft)
                      SELECT $1, COALESCE(MAX(position), 0) + 1, $2, $3 FROM turns WHERE run_id = $1",
                 );
-                query.bind(self.id).bind(&body[..]).bind(draft.as_str()).execute(&mut *self.db).await?;
+                query
+                    .bind(self.id)
+                    .bind(&body[..])
+                    .bind(draft.as_str())
+                    .execute(&mut *self.db)
+                    .await?;
                 // A run that gets on between crashes is not what causes them.
-                let query = sqlx::query("UPDATE jobs SET lost_leases = 0 WHERE run_id = $1 AND lost_leases > 0");
+                let query = sqlx::query(
+                    "UPDATE jobs SET lost_leases = 0 WHERE run_id = $1 AND lost_leases > 0",
+                );
                 query.bind(self.id).execute(&mut *self.db).await?;
             }
-            Effect::Hold(hold) => self.output = holds::place(self.db, self.id, hold, self.now).await?,
-            Effect::RenewHold { call, estimate, life } => {
-                holds::renew(self.db, call, estimate, self.now + life.as_millis() as i64).await?
+            Effect::Hold(hold) => {
+                self.output = holds::place(self.db, self.id, hold, self.now).await?
             }
+            Effect::RenewHold {
+                call,
+                estimate,
+                life,
+            } => holds::renew(self.db, call, estimate, self.now + life.as_millis() as i64).await?,
             Effect::Settle { call, usage } => self.settle(call, usage.clone()).await?,
             Effect::Release(call) => drop(ledger::settle(self.db, call, None, self.now).await?),
             Effect::SettleExpired => self.settle_orphans(Orphans::ExpiredAt(self.now)).await?,
             Effect::Wait(quote, life) => self.wait(quote, *life).await?,
-            Effect::Decide { quote, approved } => self.decide(quote.as_ref().map(QuoteId::as_str), *approved).await?,
-            Effect::Choose { template, tree, name } => {
+            Effect::Decide { quote, approved } => {
+                self.decide(quote.as_ref().map(QuoteId::as_str), *approved)
+                    .await?
+            }
+            Effect::Choose {
+                template,
+                tree,
+                name,
+            } => {
                 let query = sqlx::query(
                     "UPDATE projects SET template = $2, tree = $3, name = CASE WHEN name_open = 1 THEN $4 ELSE name END,
                             template_open = 0, name_open = 0
@@ -205,14 +235,23 @@ impl<'a> Applying<'a> {
                     .execute(&mut *self.db)
                     .await?;
             }
-            Effect::AddVersion { number, tree, kept } => self.add_version(*number, tree, kept.as_ref()).await?,
+            Effect::AddVersion { number, tree, kept } => {
+                self.add_version(*number, tree, kept.as_ref()).await?
+            }
             Effect::AddBuild(build) => builds::add(self.db, self.id, build, self.now).await?,
-            Effect::Sync(project, synced) => remotes::note_sync(&mut *self.db, project, synced).await?,
+            Effect::Sync(project, synced) => {
+                remotes::note_sync(&mut *self.db, project, synced).await?
+            }
             Effect::OpenSite(project, audience) => {
-                let change = AudienceChange { preview: None, site: Some(*audience) };
+                let change = AudienceChange {
+                    preview: None,
+                    site: Some(*audience),
+                };
                 projects::set_audiences(&mut *self.db, project, &change).await?
             }
-            Effect::SetSiteRules(project, rules) => site_rules::remember(&mut *self.db, project, rules).await?,
+            Effect::SetSiteRules(project, rules) => {
+                site_rules::remember(&mut *self.db, project, rules).await?
+            }
             Effect::WriteData(write) => self.document = self.write_data(write).await?.map(Box::new),
             Effect::End(change) => self.end(change.clone()).await?,
         }
@@ -226,7 +265,8 @@ impl<'a> Applying<'a> {
             self.apply(effect).await?;
         }
         if (self.head, self.epoch, self.closed) != stored {
-            let query = sqlx::query("UPDATE channels SET head = $2, epoch = $3, closed = $4 WHERE id = $1");
+            let query =
+                sqlx::query("UPDATE channels SET head = $2, epoch = $3, closed = $4 WHERE id = $1");
             query
                 .bind(self.id)
                 .bind(self.head.0)
@@ -235,7 +275,11 @@ impl<'a> Applying<'a> {
                 .execute(&mut *self.db)
                 .await?;
         }
-        if self.is_run && self.events[self.folded..].iter().any(|event| Summary::reads(&event.raw.kind)) {
+        if self.is_run
+            && self.events[self.folded..]
+                .iter()
+                .any(|event| Summary::reads(&event.raw.kind))
+        {
             self.fold().await?;
         }
         Ok(Committed {
@@ -259,8 +303,16 @@ impl<'a> Applying<'a> {
                     lost_leases = lost_leases + CASE WHEN worker_id IS NULL THEN 0 ELSE 1 END
              WHERE run_id = $1 AND lease_until < $4 RETURNING lost_leases",
         );
-        let query = query.bind(self.id).bind(worker.as_str()).bind(self.now + lease.as_millis() as i64).bind(self.now);
-        let lost: i64 = query.fetch_all(&mut *self.db).await?.pop().ok_or(Refusal::Fenced)?;
+        let query = query
+            .bind(self.id)
+            .bind(worker.as_str())
+            .bind(self.now + lease.as_millis() as i64)
+            .bind(self.now);
+        let lost: i64 = query
+            .fetch_all(&mut *self.db)
+            .await?
+            .pop()
+            .ok_or(Refusal::Fenced)?;
         if lost > limits::LOST_LEASES {
             let error = format!(
                 "{lost} workers in a row stopped while they had this run. See the server's log, then send the message again."
@@ -270,7 +322,12 @@ impl<'a> Applying<'a> {
         let query = sqlx::query(
             "UPDATE projects SET worker_id = $2, claimed_at = $3, measured = 0 WHERE id = (SELECT project_id FROM runs WHERE id = $1)",
         );
-        query.bind(self.id).bind(worker.as_str()).bind(self.now).execute(&mut *self.db).await?;
+        query
+            .bind(self.id)
+            .bind(worker.as_str())
+            .bind(self.now)
+            .execute(&mut *self.db)
+            .await?;
         self.settle_orphans(Orphans::OfWorker).await?;
         self.lapse().await?;
         self.epoch.0 += 1;
@@ -280,15 +337,23 @@ impl<'a> Applying<'a> {
 
     /// Takes the job from its worker, for any to claim from that time on.
     pub(super) async fn free_job(&mut self, from: i64) -> Result<(), CommitError> {
-        let query = sqlx::query("UPDATE jobs SET worker_id = NULL, lease_until = $2 WHERE run_id = $1");
-        query.bind(self.id).bind(from).execute(&mut *self.db).await?;
+        let query =
+            sqlx::query("UPDATE jobs SET worker_id = NULL, lease_until = $2 WHERE run_id = $1");
+        query
+            .bind(self.id)
+            .bind(from)
+            .execute(&mut *self.db)
+            .await?;
         self.epoch.0 += 1;
         self.settle_orphans(Orphans::OfWorker).await
     }
 
     async fn settle(&mut self, call: &CallId, usage: Usage) -> Result<(), CommitError> {
         if let Some(step) = ledger::settle(self.db, call, Some(&usage), self.now).await? {
-            self.append(Event { body: Body::Usage(usage), step });
+            self.append(Event {
+                body: Body::Usage(usage),
+                step,
+            });
         }
         Ok(())
     }
@@ -300,13 +365,24 @@ impl<'a> Applying<'a> {
         Ok(())
     }
 
-    async fn add_version(&mut self, number: i64, tree: &Digest, kept: Option<&Digest>) -> sqlx::Result<()> {
+    async fn add_version(
+        &mut self,
+        number: i64,
+        tree: &Digest,
+        kept: Option<&Digest>,
+    ) -> sqlx::Result<()> {
         self.versioned = true;
         let query = sqlx::query(
             "INSERT INTO versions (project_id, number, tree, run_id, created_at, template)
              SELECT project_id, $2, $3, runs.id, $4, template FROM runs JOIN projects ON projects.id = project_id WHERE runs.id = $1",
         );
-        query.bind(self.id).bind(number).bind(tree.as_str()).bind(self.now).execute(&mut *self.db).await?;
+        query
+            .bind(self.id)
+            .bind(number)
+            .bind(tree.as_str())
+            .bind(self.now)
+            .execute(&mut *self.db)
+            .await?;
         let query = sqlx::query(
             "UPDATE projects SET version = $2, tree = $3, draft = NULLIF($4, $3) WHERE id = (SELECT project_id FROM runs WHERE id = $1)",
         );
@@ -323,26 +399,42 @@ impl<'a> Applying<'a> {
     async fn end(&mut self, change: StatusChange) -> Result<(), CommitError> {
         self.settle_orphans(Orphans::All).await?;
         self.lapse().await?;
-        let state = if change.status == Status::Failed { State::Failed } else { State::Cancelled };
+        let state = if change.status == Status::Failed {
+            State::Failed
+        } else {
+            State::Cancelled
+        };
         let closed = |step: &Step| {
             Body::Step(Step {
-                state: if step.state == State::Pending { State::Cancelled } else { state },
+                state: if step.state == State::Pending {
+                    State::Cancelled
+                } else {
+                    state
+                },
                 ..step.clone()
             })
         };
         let summary = self.fold().await?.unwrap_or_default();
         if summary.steps_omitted > 0 {
-            summaries::take_open_omitted(self.db, self.id).await?.iter().for_each(|step| self.append(closed(step)));
+            summaries::take_open_omitted(self.db, self.id)
+                .await?
+                .iter()
+                .for_each(|step| self.append(closed(step)));
             self.folded = self.events.len();
         }
-        summary.open_steps().for_each(|step| self.append(closed(step)));
+        summary
+            .open_steps()
+            .for_each(|step| self.append(closed(step)));
         if change.status != Status::Succeeded {
             quota::give_back(self.db, self.id).await?;
         }
         if !self.versioned {
             self.keep_draft().await?;
         }
-        sqlx::query("DELETE FROM jobs WHERE run_id = $1").bind(self.id).execute(&mut *self.db).await?;
+        sqlx::query("DELETE FROM jobs WHERE run_id = $1")
+            .bind(self.id)
+            .execute(&mut *self.db)
+            .await?;
         sqlx::query("UPDATE runs SET ended_at = $2 WHERE id = $1")
             .bind(self.id)
             .bind(self.now)

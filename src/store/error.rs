@@ -30,12 +30,17 @@ impl StoreError {
     pub fn may_pass(&self) -> bool {
         match self.code() {
             // PostgreSQL's classes: connection, an idle transaction, rollback, resources, shutdown.
-            Some(code) if code.len() == 5 => {
-                ["08", "25P03", "40", "53", "57P"].iter().any(|class| code.starts_with(class))
-            }
+            Some(code) if code.len() == 5 => ["08", "25P03", "40", "53", "57P"]
+                .iter()
+                .any(|class| code.starts_with(class)),
             // SQLite's BUSY, IOERR, FULL and CANTOPEN.
-            Some(code) => code.parse::<u32>().is_ok_and(|code| matches!(code & 0xff, 5 | 10 | 13 | 14)),
-            None => matches!(self, Self::Database(sqlx::Error::Io(_) | sqlx::Error::PoolTimedOut)),
+            Some(code) => code
+                .parse::<u32>()
+                .is_ok_and(|code| matches!(code & 0xff, 5 | 10 | 13 | 14)),
+            None => matches!(
+                self,
+                Self::Database(sqlx::Error::Io(_) | sqlx::Error::PoolTimedOut)
+            ),
         }
     }
 
@@ -47,14 +52,21 @@ impl StoreError {
     /// Only a full disk and a refusal of the whole transaction say for certain that a COMMIT did nothing.
     pub(super) fn at_commit(error: sqlx::Error) -> Self {
         match Self::Database(error) {
-            failed if failed.is_disk_full() || failed.code().is_some_and(|code| code.starts_with("40")) => failed,
+            failed
+                if failed.is_disk_full()
+                    || failed.code().is_some_and(|code| code.starts_with("40")) =>
+            {
+                failed
+            }
             Self::Database(error) => Self::Uncertain(error),
             other => other,
         }
     }
 
     fn code(&self) -> Option<String> {
-        let Self::Database(error) = self else { return None };
+        let Self::Database(error) = self else {
+            return None;
+        };
         Some(error.as_database_error()?.code()?.into_owned())
     }
 }

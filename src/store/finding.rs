@@ -11,7 +11,9 @@ use sqlx::{Any, Arguments, AssertSqlSafe, Encode, Row, Type};
 use super::documents::{collection_id, document_row};
 use super::{Db, Store, StoreError};
 use crate::limits;
-use crate::protocol::{Collection, Condition, DataQuery, DataSet, Document, ExactJson, Page, Place};
+use crate::protocol::{
+    Collection, Condition, DataQuery, DataSet, Document, ExactJson, Page, Place,
+};
 
 /// The values of a statement whose text holds nothing of a user's.
 #[derive(Default)]
@@ -32,7 +34,9 @@ impl Values {
 
         let field = self.add(field)?;
         let having = |test: String| {
-            format!("documents.id IN (SELECT document_id FROM document_fields WHERE field = {field} AND {test})")
+            format!(
+                "documents.id IN (SELECT document_id FROM document_fields WHERE field = {field} AND {test})"
+            )
         };
         let lacking = |test: String| {
             format!(
@@ -42,11 +46,21 @@ impl Values {
         Ok(match condition {
             Condition::OneOf(values) => {
                 let values: Vec<_> = values.iter().map(ExactJson::value).collect();
-                let keys: Vec<_> =
-                    values.iter().filter_map(sort_key).map(|key| self.add(key)).collect::<Result<_, _>>()?;
-                let listed =
-                    if keys.is_empty() { "1 = 0".into() } else { format!("sort_key IN ({})", keys.join(", ")) };
-                if values.contains(&Value::Null) { lacking(format!("NOT ({listed})")) } else { having(listed) }
+                let keys: Vec<_> = values
+                    .iter()
+                    .filter_map(sort_key)
+                    .map(|key| self.add(key))
+                    .collect::<Result<_, _>>()?;
+                let listed = if keys.is_empty() {
+                    "1 = 0".into()
+                } else {
+                    format!("sort_key IN ({})", keys.join(", "))
+                };
+                if values.contains(&Value::Null) {
+                    lacking(format!("NOT ({listed})"))
+                } else {
+                    having(listed)
+                }
             }
             Condition::Not(value) => match sort_key(&value.value()) {
                 Some(key) => lacking(format!("sort_key = {}", self.add(key)?)),
@@ -60,7 +74,10 @@ impl Values {
                 };
                 let key = sort_key(&value.value()).unwrap_or(vec![0]);
                 let (from, to) = (self.add(vec![key[0]])?, self.add(vec![key[0] + 1])?);
-                having(format!("sort_key {sign} {} AND sort_key >= {from} AND sort_key < {to}", self.add(key)?))
+                having(format!(
+                    "sort_key {sign} {} AND sort_key >= {from} AND sort_key < {to}",
+                    self.add(key)?
+                ))
             }
         })
     }
@@ -77,16 +94,29 @@ pub(super) async fn index(db: &mut Db, collection: &str, document: &Document) ->
         ("_updatedAt", json!(document.updated_at)),
         ("_creator", json!(document.creator)),
     ];
-    let given = document.fields.iter().map(|(name, value)| (name.as_str(), value.value()));
+    let given = document
+        .fields
+        .iter()
+        .map(|(name, value)| (name.as_str(), value.value()));
     let (mut values, mut rows) = (Values::default(), Vec::new());
     let id = values.add(document.id.as_str())?;
     for (name, value) in own.into_iter().chain(given) {
         if let Some(key) = sort_key(&value) {
-            rows.push(format!("({id}, {}, {})", values.add(field(collection, name))?, values.add(key)?));
+            rows.push(format!(
+                "({id}, {}, {})",
+                values.add(field(collection, name))?,
+                values.add(key)?
+            ));
         }
     }
-    let sql = format!("INSERT INTO document_fields (document_id, field, sort_key) VALUES {}", rows.join(", "));
-    sqlx::query_with(AssertSqlSafe(sql), values.0).execute(db).await.map(drop)
+    let sql = format!(
+        "INSERT INTO document_fields (document_id, field, sort_key) VALUES {}",
+        rows.join(", ")
+    );
+    sqlx::query_with(AssertSqlSafe(sql), values.0)
+        .execute(db)
+        .await
+        .map(drop)
 }
 
 impl Store {
@@ -96,42 +126,79 @@ impl Store {
         collection: &Collection,
         query: &DataQuery,
     ) -> Result<Page<Document>, StoreError> {
-        let (collection, mut rest) = (collection_id(set.channel().as_str(), collection), query.clone());
+        let (collection, mut rest) = (
+            collection_id(set.channel().as_str(), collection),
+            query.clone(),
+        );
         let mut found = Vec::new();
         // One more than a page tells whether another follows.
         rest.limit += 1;
-        if rest.order.is_some() && rest.after.as_ref().is_none_or(|Place(key, _)| !key.is_empty()) {
+        if rest.order.is_some()
+            && rest
+                .after
+                .as_ref()
+                .is_none_or(|Place(key, _)| !key.is_empty())
+        {
             found = self.find(&collection, &rest).await?;
             (rest.limit, rest.after) = (rest.limit - found.len(), None);
         }
         if rest.limit > 0 {
-            rest.conditions.extend(rest.order.take().map(|name| (name, Condition::OneOf(vec![Value::Null.into()]))));
+            rest.conditions.extend(
+                rest.order
+                    .take()
+                    .map(|name| (name, Condition::OneOf(vec![Value::Null.into()]))),
+            );
             found.extend(self.find(&collection, &rest).await?);
         }
         let next = (found.len() > query.limit).then(|| found[query.limit - 1].0.cursor());
-        Ok(Page { items: found.into_iter().take(query.limit).map(|(_, document)| document).collect(), next })
+        Ok(Page {
+            items: found
+                .into_iter()
+                .take(query.limit)
+                .map(|(_, document)| document)
+                .collect(),
+            next,
+        })
     }
 
     /// Finds the documents that meet the query. With an order, it finds only those that have its field.
-    async fn find(&self, collection: &str, query: &DataQuery) -> Result<Vec<(Place, Document)>, StoreError> {
+    async fn find(
+        &self,
+        collection: &str,
+        query: &DataQuery,
+    ) -> Result<Vec<(Place, Document)>, StoreError> {
         // The index holds numbers as doubles, so a condition with a long number is checked again on each document.
-        let rechecked: Vec<_> = query.conditions.iter().filter(|(_, condition)| has_long_number(condition)).collect();
+        let rechecked: Vec<_> = query
+            .conditions
+            .iter()
+            .filter(|(_, condition)| has_long_number(condition))
+            .collect();
         if rechecked.is_empty() {
             return self.find_by_index(collection, query).await;
         }
         let passes = |document: &Document| {
-            rechecked
-                .iter()
-                .all(|(name, condition)| document.fields.get(name).is_none_or(|field| meets(field, condition)))
+            rechecked.iter().all(|(name, condition)| {
+                document
+                    .fields
+                    .get(name)
+                    .is_none_or(|field| meets(field, condition))
+            })
         };
 
-        let mut batch = DataQuery { limit: limits::DOCUMENT_PAGE, ..query.clone() };
+        let mut batch = DataQuery {
+            limit: limits::DOCUMENT_PAGE,
+            ..query.clone()
+        };
         let mut found = Vec::new();
         loop {
             let candidates = self.find_by_index(collection, &batch).await?;
             let is_last = candidates.len() < batch.limit;
             batch.after = candidates.last().map(|(place, _)| place.clone());
-            found.extend(candidates.into_iter().filter(|(_, document)| passes(document)));
+            found.extend(
+                candidates
+                    .into_iter()
+                    .filter(|(_, document)| passes(document)),
+            );
 
             if is_last || found.len() >= query.limit {
                 found.truncate(query.limit);
@@ -141,28 +208,55 @@ impl Store {
     }
 
     /// Finds the documents whose keys meet the query.
-    async fn find_by_index(&self, collection: &str, query: &DataQuery) -> Result<Vec<(Place, Document)>, StoreError> {
-        let (mut values, (direction, past)) =
-            (Values::default(), if query.descending { ("DESC", "<") } else { ("ASC", ">") });
+    async fn find_by_index(
+        &self,
+        collection: &str,
+        query: &DataQuery,
+    ) -> Result<Vec<(Place, Document)>, StoreError> {
+        let (mut values, (direction, past)) = (
+            Values::default(),
+            if query.descending {
+                ("DESC", "<")
+            } else {
+                ("ASC", ">")
+            },
+        );
         let mut tests = vec![format!("collection_id = {}", values.add(collection)?)];
         for (name, condition) in &query.conditions {
             tests.push(values.condition(field(collection, name), condition)?);
         }
         let (source, columns) = match &query.order {
             Some(name) => {
-                tests.push(format!("ordered.field = {}", values.add(field(collection, name))?));
+                tests.push(format!(
+                    "ordered.field = {}",
+                    values.add(field(collection, name))?
+                ));
                 // SQLite keeps the order of a CROSS JOIN's tables, and so walks the index.
                 tests.push("documents.id = ordered.document_id".to_owned());
-                ("document_fields AS ordered CROSS JOIN documents", &["ordered.sort_key", "ordered.document_id"][..])
+                (
+                    "document_fields AS ordered CROSS JOIN documents",
+                    &["ordered.sort_key", "ordered.document_id"][..],
+                )
             }
             None => ("documents", &["documents.id"][..]),
         };
         if let Some(Place(key, id)) = &query.after {
-            let key = query.order.as_ref().map(|_| values.add(key.clone())).transpose()?;
+            let key = query
+                .order
+                .as_ref()
+                .map(|_| values.add(key.clone()))
+                .transpose()?;
             let place: Vec<_> = key.into_iter().chain([values.add(id.as_str())?]).collect();
-            tests.push(format!("({}) {past} ({})", columns.join(", "), place.join(", ")));
+            tests.push(format!(
+                "({}) {past} ({})",
+                columns.join(", "),
+                place.join(", ")
+            ));
         }
-        let order: Vec<_> = columns.iter().map(|column| format!("{column} {direction}")).collect();
+        let order: Vec<_> = columns
+            .iter()
+            .map(|column| format!("{column} {direction}"))
+            .collect();
         let sql = format!(
             "SELECT documents.*, (SELECT email FROM users WHERE users.id = creator_id) AS email, {} AS place
              FROM {source} WHERE {} ORDER BY {} LIMIT {}",
@@ -172,11 +266,21 @@ impl Store {
             values.add(query.limit as i64)?
         );
         // Its shapes are too many to keep prepared, and the best plan depends on its values.
-        let rows = sqlx::query_with(AssertSqlSafe(sql), values.0).persistent(false).fetch_all(&self.readers).await?;
+        let rows = sqlx::query_with(AssertSqlSafe(sql), values.0)
+            .persistent(false)
+            .fetch_all(&self.readers)
+            .await?;
         let placed = |row| {
             let document = document_row(row)?;
-            let key = query.order.as_ref().map(|_| Row::try_get(row, "place")).transpose()?;
-            Ok((Place(key.unwrap_or_default(), document.id.clone()), document))
+            let key = query
+                .order
+                .as_ref()
+                .map(|_| Row::try_get(row, "place"))
+                .transpose()?;
+            Ok((
+                Place(key.unwrap_or_default(), document.id.clone()),
+                document,
+            ))
         };
         rows.iter().map(placed).collect()
     }
@@ -207,7 +311,10 @@ fn meets(field: &ExactJson, condition: &Condition) -> bool {
 
 /// Stands for a field of one collection. Every query also names the collection, so no clash could show another's documents.
 fn field(collection: &str, name: &str) -> i64 {
-    Sha256::digest(format!("{collection}/{name}")).iter().take(8).fold(0, |number, &byte| number << 8 | i64::from(byte))
+    Sha256::digest(format!("{collection}/{name}"))
+        .iter()
+        .take(8)
+        .fold(0, |number, &byte| number << 8 | i64::from(byte))
 }
 
 /// Booleans, then numbers, then texts by code point, then lists and objects, which are all alike. Null has none.
@@ -218,10 +325,21 @@ fn sort_key(value: &Value) -> Option<Vec<u8>> {
         Value::Number(number) => {
             // Adding zero makes -0 the same as 0.
             let bits = (number.as_f64()? + 0.0).to_bits();
-            [&[2][..], &(if bits >> 63 == 1 { !bits } else { bits | 1 << 63 }).to_be_bytes()].concat()
+            [
+                &[2][..],
+                &(if bits >> 63 == 1 {
+                    !bits
+                } else {
+                    bits | 1 << 63
+                })
+                .to_be_bytes(),
+            ]
+            .concat()
         }
         Value::String(text) => match text.as_bytes().split_at_checked(limits::SORTED_TEXT_BYTES) {
-            Some((start, rest)) if !rest.is_empty() => [&[3], start, &Sha256::digest(rest)[..16]].concat(),
+            Some((start, rest)) if !rest.is_empty() => {
+                [&[3], start, &Sha256::digest(rest)[..16]].concat()
+            }
             _ => [&[3], text.as_bytes()].concat(),
         },
         Value::Array(_) | Value::Object(_) => vec![4],

@@ -55,7 +55,12 @@ pub struct Shortfall {
 }
 
 /// Gives the output limit that the money buys.
-pub(super) async fn place(db: &mut Db, channel: &str, hold: &Hold, now: i64) -> Result<i64, CommitError> {
+pub(super) async fn place(
+    db: &mut Db,
+    channel: &str,
+    hold: &Hold,
+    now: i64,
+) -> Result<i64, CommitError> {
     let query = sqlx::query_as(
         "SELECT budget, spent, finished, user_id, (SELECT CAST(COALESCE(SUM(amount), 0) AS BIGINT) FROM holds WHERE channel_id = $1)
          FROM channels LEFT JOIN runs ON runs.id = channels.id WHERE channels.id = $1",
@@ -67,12 +72,24 @@ pub(super) async fn place(db: &mut Db, channel: &str, hold: &Hold, now: i64) -> 
     }
     let budget = own_budget.or(hold.default_budget.map(|budget| budget.0));
     let mut purses = Vec::new();
-    let payer = if user.is_none() { Payer::Server } else { hold.payer };
+    let payer = if user.is_none() {
+        Payer::Server
+    } else {
+        hold.payer
+    };
     if let Some(user) = user.as_deref().filter(|_| payer != Payer::OwnKey) {
         let account = ledger::account(db, user).await?;
-        purses.extend((payer == Payer::Credits).then_some((Purse::Balance, account.balance.0, account.held.0)));
+        purses.extend((payer == Payer::Credits).then_some((
+            Purse::Balance,
+            account.balance.0,
+            account.held.0,
+        )));
         if let Some(monthly) = account.monthly_budget.or(hold.monthly_budget) {
-            purses.push((Purse::Month, monthly.0 - ledger::spent_this_month(db, user, now).await?.0, account.held.0));
+            purses.push((
+                Purse::Month,
+                monthly.0 - ledger::spent_this_month(db, user, now).await?.0,
+                account.held.0,
+            ));
         }
     }
     purses.extend(budget.map(|budget| (Purse::Run, budget - spent, held)));
@@ -84,15 +101,24 @@ pub(super) async fn place(db: &mut Db, channel: &str, hold: &Hold, now: i64) -> 
     let query = sqlx::query(
         "INSERT INTO holds (id, channel_id, user_id, payer, step, amount, estimate, expires_at) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)",
     );
-    let query =
-        query.bind(hold.call.as_str()).bind(channel).bind(user).bind(word(payer)).bind(hold.step.clone()).bind(amount);
+    let query = query
+        .bind(hold.call.as_str())
+        .bind(channel)
+        .bind(user)
+        .bind(word(payer))
+        .bind(hold.step.clone())
+        .bind(amount);
     query
         .bind(to_json(&hold.estimate))
         .bind(hold.life.map(|life| now + life.as_millis() as i64))
         .execute(&mut *db)
         .await?;
     if budget != own_budget {
-        sqlx::query("UPDATE channels SET budget = $2 WHERE id = $1").bind(channel).bind(budget).execute(db).await?;
+        sqlx::query("UPDATE channels SET budget = $2 WHERE id = $1")
+            .bind(channel)
+            .bind(budget)
+            .execute(db)
+            .await?;
     }
     Ok(output)
 }
@@ -105,23 +131,49 @@ fn judge(
     (Micros(input), Micros(rate)): (Micros, Micros),
     purses: &[(Purse, i64, i64)],
 ) -> Result<(i64, i64), Refusal> {
-    let (least, mut output) = (*hold.output.start().min(hold.output.end()), *hold.output.end());
-    let cost = |output: i64| (input as u128 + (output as u128 * rate as u128).div_ceil(1_000_000)).min(1 << 50) as i64;
+    let (least, mut output) = (
+        *hold.output.start().min(hold.output.end()),
+        *hold.output.end(),
+    );
+    let cost = |output: i64| {
+        (input as u128 + (output as u128 * rate as u128).div_ceil(1_000_000)).min(1 << 50) as i64
+    };
     for &(purse, left, _) in purses {
         if cost(least) > left.max(0) {
-            return Err(Refusal::Short(Shortfall { purse, left: Micros(left.max(0)), needed: Micros(cost(least)) }));
+            return Err(Refusal::Short(Shortfall {
+                purse,
+                left: Micros(left.max(0)),
+                needed: Micros(cost(least)),
+            }));
         }
         let buys = ((left.max(0) - input) as i128 * 1_000_000).checked_div(rate.into());
         output = buys.map_or(output, |buys| buys.min(output.into()) as i64);
     }
-    let blocked = purses.iter().any(|(_, left, held)| cost(output) > (left - held).max(0));
-    if blocked { Err(Refusal::Blocked) } else { Ok((output, cost(output))) }
+    let blocked = purses
+        .iter()
+        .any(|(_, left, held)| cost(output) > (left - held).max(0));
+    if blocked {
+        Err(Refusal::Blocked)
+    } else {
+        Ok((output, cost(output)))
+    }
 }
 
 /// With a newer estimate.
-pub(super) async fn renew(db: &mut Db, call: &CallId, estimate: &Usage, until: i64) -> sqlx::Result<()> {
+pub(super) async fn renew(
+    db: &mut Db,
+    call: &CallId,
+    estimate: &Usage,
+    until: i64,
+) -> sqlx::Result<()> {
     let query = sqlx::query("UPDATE holds SET estimate = $2, expires_at = $3 WHERE id = $1");
-    query.bind(call.as_str()).bind(to_json(estimate)).bind(until).execute(db).await.map(drop)
+    query
+        .bind(call.as_str())
+        .bind(to_json(estimate))
+        .bind(until)
+        .execute(db)
+        .await
+        .map(drop)
 }
 
 /// Which of a channel's holds will never be settled by whoever placed them.
@@ -132,9 +184,14 @@ pub(super) enum Orphans {
     ExpiredAt(i64),
 }
 
-pub(super) async fn orphans(db: &mut Db, channel: &str, which: Orphans) -> Result<Vec<(CallId, Usage)>, StoreError> {
+pub(super) async fn orphans(
+    db: &mut Db,
+    channel: &str,
+    which: Orphans,
+) -> Result<Vec<(CallId, Usage)>, StoreError> {
     let query =
-        sqlx::query("SELECT id, estimate, expires_at FROM holds WHERE channel_id = $1 ORDER BY id").bind(channel);
+        sqlx::query("SELECT id, estimate, expires_at FROM holds WHERE channel_id = $1 ORDER BY id")
+            .bind(channel);
     let mut found = Vec::new();
     for row in query.fetch_all(db).await? {
         let chosen = match (which, row.try_get::<Option<i64>, _>("expires_at")?) {
@@ -152,9 +209,16 @@ pub(super) async fn orphans(db: &mut Db, channel: &str, which: Orphans) -> Resul
 impl Store {
     pub async fn channels_with_expired_holds(&self) -> Result<Vec<ChannelId>, StoreError> {
         let now = self.in_time(self.now(&self.readers)).await?;
-        let query =
-            sqlx::query_scalar::<_, String>("SELECT DISTINCT channel_id FROM holds WHERE expires_at < $1").bind(now);
-        Ok(self.in_time(query.fetch_all(&self.readers)).await?.into_iter().map(Into::into).collect())
+        let query = sqlx::query_scalar::<_, String>(
+            "SELECT DISTINCT channel_id FROM holds WHERE expires_at < $1",
+        )
+        .bind(now);
+        Ok(self
+            .in_time(query.fetch_all(&self.readers))
+            .await?
+            .into_iter()
+            .map(Into::into)
+            .collect())
     }
 }
 
@@ -162,10 +226,20 @@ impl std::fmt::Display for Shortfall {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let (purse, advice) = match self.purse {
             Purse::Balance => ("your credit", "An administrator can grant more"),
-            Purse::Month => ("your budget for this month", "An administrator can raise it"),
-            Purse::Run => ("the run's budget", "Start another run, or give it a larger budget"),
+            Purse::Month => (
+                "your budget for this month",
+                "An administrator can raise it",
+            ),
+            Purse::Run => (
+                "the run's budget",
+                "Start another run, or give it a larger budget",
+            ),
         };
-        write!(f, "{purse} has {} left, and the next call could cost {}. {advice}", self.left, self.needed)
+        write!(
+            f,
+            "{purse} has {} left, and the next call could cost {}. {advice}",
+            self.left, self.needed
+        )
     }
 }
 

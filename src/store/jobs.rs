@@ -34,7 +34,12 @@ pub enum Claimant<'a> {
 
 impl Store {
     /// Jobs that no worker has, or whose lease has run out, in their order.
-    pub async fn free_jobs(&self, lane: Lane, claimant: Claimant<'_>, limit: usize) -> Result<Vec<Job>, StoreError> {
+    pub async fn free_jobs(
+        &self,
+        lane: Lane,
+        claimant: Claimant<'_>,
+        limit: usize,
+    ) -> Result<Vec<Job>, StoreError> {
         let query = sqlx::query_as(
             "SELECT run_id, user_id, epoch, jobs.worker_id FROM jobs JOIN channels ON channels.id = run_id JOIN runs ON runs.id = run_id
              WHERE lease_until < $1 AND run_id > $2 AND (kind = 'edit') = ($3 = 1) AND NOT (runs.created_at > $5 AND EXISTS (
@@ -47,8 +52,15 @@ impl Store {
             Claimant::Worker { id, warm } => ("", id.as_str(), now - warm.as_millis() as i64),
             Claimant::After(run) => (run.as_str(), "", i64::MAX),
         };
-        let query = query.bind(now).bind(after).bind(i64::from(lane == Lane::Edit)).bind(limit as i64);
-        let query = query.bind(now - limits::WARM_WAIT.as_millis() as i64).bind(own).bind(warm_since);
+        let query = query
+            .bind(now)
+            .bind(after)
+            .bind(i64::from(lane == Lane::Edit))
+            .bind(limit as i64);
+        let query = query
+            .bind(now - limits::WARM_WAIT.as_millis() as i64)
+            .bind(own)
+            .bind(warm_since);
         Ok(jobs(self.in_time(query.fetch_all(&self.readers)).await?))
     }
 
@@ -59,7 +71,15 @@ impl Store {
              WHERE lease_until < $1 AND created_at < $2 AND NOT EXISTS (SELECT 1 FROM workers WHERE seen_at >= $2)",
         );
         let now = self.in_time(self.now(&self.readers)).await?;
-        Ok(jobs(self.in_time(query.bind(now).bind(now - wait.as_millis() as i64).fetch_all(&self.readers)).await?))
+        Ok(jobs(
+            self.in_time(
+                query
+                    .bind(now)
+                    .bind(now - wait.as_millis() as i64)
+                    .fetch_all(&self.readers),
+            )
+            .await?,
+        ))
     }
 
     /// From 1, among the jobs of its lane that no worker has.
@@ -92,13 +112,22 @@ pub(super) async fn add(db: &mut Db, run: &str, user: &UserId, lane: Lane) -> sq
         );
         let (running, next, own, last, latest): (Option<i64>, Option<i64>, Option<i64>, i64, i64) =
             query.bind(user.as_str()).fetch_one(&mut *db).await?;
-        let served = running.map(|running| running.max(next.unwrap_or(0) - 1)).or(next).unwrap_or(latest + 1);
+        let served = running
+            .map(|running| running.max(next.unwrap_or(0) - 1))
+            .or(next)
+            .unwrap_or(latest + 1);
         // Runs that have ended cost their user one round at most.
         round = own.unwrap_or(0).max(last.min(served)).max(served - 1) + 1;
         let query = sqlx::query("UPDATE users SET last_round = $2 WHERE id = $1");
-        query.bind(user.as_str()).bind(round).execute(&mut *db).await?;
+        query
+            .bind(user.as_str())
+            .bind(round)
+            .execute(&mut *db)
+            .await?;
     }
-    let query = sqlx::query("INSERT INTO jobs (run_id, lease_until, lost_leases, round) VALUES ($1, 0, 0, $2)");
+    let query = sqlx::query(
+        "INSERT INTO jobs (run_id, lease_until, lost_leases, round) VALUES ($1, 0, 0, $2)",
+    );
     query.bind(run).bind(round).execute(db).await.map(drop)
 }
 

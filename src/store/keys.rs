@@ -25,8 +25,14 @@ impl Store {
              ON CONFLICT (user_id, model) DO UPDATE
              SET id = excluded.id, settings = excluded.settings, sealed_key = excluded.sealed_key, saved_at = excluded.saved_at",
         );
-        let query = query.bind(key.id.as_str()).bind(key.user.as_str()).bind(key.model.as_str());
-        let query = query.bind(key.settings.as_ref().map(to_json)).bind(key.sealed_key.as_str()).bind(key.saved_at);
+        let query = query
+            .bind(key.id.as_str())
+            .bind(key.user.as_str())
+            .bind(key.model.as_str());
+        let query = query
+            .bind(key.settings.as_ref().map(to_json))
+            .bind(key.sealed_key.as_str())
+            .bind(key.saved_at);
         query.execute(&self.writer).await?;
         Ok(())
     }
@@ -35,16 +41,24 @@ impl Store {
     pub async fn keys(&self, user: Option<&UserId>) -> Result<Vec<KeyRow>, StoreError> {
         let query = match user {
             Some(user) => {
-                sqlx::query("SELECT * FROM user_keys WHERE user_id = $1 ORDER BY id DESC").bind(user.as_str())
+                sqlx::query("SELECT * FROM user_keys WHERE user_id = $1 ORDER BY id DESC")
+                    .bind(user.as_str())
             }
             None => sqlx::query("SELECT * FROM user_keys ORDER BY id DESC"),
         };
-        query.fetch_all(&self.readers).await?.iter().map(key_row).collect()
+        query
+            .fetch_all(&self.readers)
+            .await?
+            .iter()
+            .map(key_row)
+            .collect()
     }
 
     /// Counts the members who have a key of their own for one of the server's models.
     pub async fn count_member_keys(&self, model: &str) -> Result<i64, StoreError> {
-        let query = sqlx::query_scalar("SELECT COUNT(*) FROM user_keys WHERE model = $1 AND settings IS NULL");
+        let query = sqlx::query_scalar(
+            "SELECT COUNT(*) FROM user_keys WHERE model = $1 AND settings IS NULL",
+        );
         Ok(query.bind(model).fetch_one(&self.readers).await?)
     }
 
@@ -56,10 +70,18 @@ impl Store {
             "DELETE FROM default_models
              WHERE user_id = $1 AND model IN (SELECT model FROM user_keys WHERE user_id = $1 AND id = $2)",
         );
-        query.bind(user.as_str()).bind(key.as_str()).execute(&mut *transaction).await?;
+        query
+            .bind(user.as_str())
+            .bind(key.as_str())
+            .execute(&mut *transaction)
+            .await?;
 
         let query = sqlx::query("DELETE FROM user_keys WHERE user_id = $1 AND id = $2");
-        let deleted = query.bind(user.as_str()).bind(key.as_str()).execute(&mut *transaction).await?;
+        let deleted = query
+            .bind(user.as_str())
+            .bind(key.as_str())
+            .execute(&mut *transaction)
+            .await?;
 
         transaction.commit().await?;
         Ok(deleted.rows_affected() > 0)
@@ -73,7 +95,11 @@ impl Store {
             "UPDATE git_credentials SET sealed_key = $2 WHERE sealed_key = $1",
             "UPDATE webhooks SET sealed_key = $2 WHERE sealed_key = $1",
         ] {
-            sqlx::query(sql).bind(old).bind(new).execute(&self.writer).await?;
+            sqlx::query(sql)
+                .bind(old)
+                .bind(new)
+                .execute(&self.writer)
+                .await?;
         }
         Ok(())
     }

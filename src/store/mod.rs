@@ -91,21 +91,29 @@ const MIGRATIONS: [(&str, &str); 15] = [
     ("web", include_str!("../../migrations/0002_web.sql")),
     ("agent", include_str!("../../migrations/0003_agent.sql")),
     ("team", include_str!("../../migrations/0004_team.sql")),
-    ("channels", include_str!("../../migrations/0005_channels.sql")),
+    (
+        "channels",
+        include_str!("../../migrations/0005_channels.sql"),
+    ),
     ("mirrors", include_str!("../../migrations/0006_mirrors.sql")),
     ("money", include_str!("../../migrations/0007_money.sql")),
     ("sites", include_str!("../../migrations/0008_sites.sql")),
     ("data", include_str!("../../migrations/0009_data.sql")),
-    ("operations", include_str!("../../migrations/0010_operations.sql")),
-    ("webhooks", include_str!("../../migrations/0011_webhooks.sql")),
+    (
+        "operations",
+        include_str!("../../migrations/0010_operations.sql"),
+    ),
+    (
+        "webhooks",
+        include_str!("../../migrations/0011_webhooks.sql"),
+    ),
     ("packs", include_str!("../../migrations/0012_packs.sql")),
     ("access", include_str!("../../migrations/0013_access.sql")),
     ("syncs", include_str!("../../migrations/0014_syncs.sql")),
     ("models", include_str!("../../migrations/0015_models.sql")),
 ];
 
-const SQLITE_PRAGMAS: &str =
-    "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON; PRAGMA temp_store = MEMORY";
+const SQLITE_PRAGMAS: &str = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON; PRAGMA temp_store = MEMORY";
 /// Sorts after every id, in any collation.
 const AFTER_EVERY_ID: &str = "z";
 const CONNECT_TIME: Duration = Duration::from_secs(10);
@@ -140,21 +148,26 @@ impl Store {
     pub async fn sqlite(file: &Path) -> Result<Self, StoreError> {
         let url = sqlite_url(file, "rwc");
         let pool = |size| {
-            AnyPoolOptions::new().max_connections(size).test_before_acquire(false).after_connect(
-                move |connection, _| {
+            AnyPoolOptions::new()
+                .max_connections(size)
+                .test_before_acquire(false)
+                .after_connect(move |connection, _| {
                     Box::pin(async move {
                         connection.execute("PRAGMA busy_timeout = 30000").await?;
                         connection.execute(SQLITE_PRAGMAS).await.map(drop)
                     })
-                },
-            )
+                })
         };
         // sqlx's migrator takes no lock on SQLite, and `user add` may start together with `serve`.
         let lock_file = file.with_extension("lock");
         let locking = tokio::task::spawn_blocking(|| {
             std::fs::File::create(lock_file).and_then(|file| file.lock().map(|()| file))
         });
-        let _lock = locking.await.map_err(std::io::Error::from).flatten().map_err(sqlx::Error::Io)?;
+        let _lock = locking
+            .await
+            .map_err(std::io::Error::from)
+            .flatten()
+            .map_err(sqlx::Error::Io)?;
         let store = Self {
             dialect: Dialect::Sqlite,
             writer: pool(1).connect(&url).await?,
@@ -166,32 +179,54 @@ impl Store {
 
     pub async fn reach(url: &str) -> Result<(), StoreError> {
         sqlx::any::install_default_drivers();
-        Ok(within(CONNECT_TIME, async { AnyConnection::connect(url).await?.close().await }).await?)
+        Ok(within(CONNECT_TIME, async {
+            AnyConnection::connect(url).await?.close().await
+        })
+        .await?)
     }
 
     pub async fn postgres(url: &str) -> Result<Self, StoreError> {
         // A connection that has fallen silent would otherwise keep its place in the pool for ever.
         let pool = |size| {
-            AnyPoolOptions::new().max_connections(size).acquire_timeout(CONNECT_TIME).after_release(|connection, _| {
-                Box::pin(async move { within(CONNECT_TIME, connection.ping()).await.map(|()| true) })
-            })
+            AnyPoolOptions::new()
+                .max_connections(size)
+                .acquire_timeout(CONNECT_TIME)
+                .after_release(|connection, _| {
+                    Box::pin(
+                        async move { within(CONNECT_TIME, connection.ping()).await.map(|()| true) },
+                    )
+                })
         };
         // A pool would hide why it cannot connect behind a time-out.
         Self::reach(url).await?;
         // A node that freezes in mid-commit must not keep its locks from the others.
         let writer = pool(2).after_connect(|connection, _| {
-            Box::pin(
-                async move { connection.execute("SET idle_in_transaction_session_timeout = '10s'").await.map(drop) },
-            )
+            Box::pin(async move {
+                connection
+                    .execute("SET idle_in_transaction_session_timeout = '10s'")
+                    .await
+                    .map(drop)
+            })
         });
         let (writer, readers) = (writer.connect_lazy(url)?, pool(8).connect_lazy(url)?);
-        Self { dialect: Dialect::Postgres, writer, readers, direct: None }.migrate().await
+        Self {
+            dialect: Dialect::Postgres,
+            writer,
+            readers,
+            direct: None,
+        }
+        .migrate()
+        .await
     }
 
     /// Whether it answers, with a schema that no newer release has moved on.
     pub async fn check(&self) -> Result<(), StoreError> {
         let query = sqlx::query_scalar::<_, i64>("SELECT MAX(version) FROM _sqlx_migrations");
-        if query.fetch_one(&self.readers).await? > MIGRATIONS.len() as i64 { Err(StoreError::Newer) } else { Ok(()) }
+        if query.fetch_one(&self.readers).await? > MIGRATIONS.len() as i64 {
+            Err(StoreError::Newer)
+        } else {
+            Ok(())
+        }
     }
 
     pub async fn close(&self) {
@@ -225,7 +260,10 @@ impl Store {
     }
 
     /// For whatever a loop of the node waits on: a connection over a network can fall silent without closing.
-    async fn in_time<T, E: From<sqlx::Error>>(&self, work: impl Future<Output = Result<T, E>>) -> Result<T, E> {
+    async fn in_time<T, E: From<sqlx::Error>>(
+        &self,
+        work: impl Future<Output = Result<T, E>>,
+    ) -> Result<T, E> {
         match self.dialect {
             Dialect::Sqlite => work.await,
             Dialect::Postgres => within(ANSWER_TIME, work).await,
@@ -237,9 +275,11 @@ impl Store {
         match self.dialect {
             Dialect::Sqlite => Ok(crate::protocol::now_millis()),
             Dialect::Postgres => {
-                sqlx::query_scalar("SELECT CAST(extract(epoch FROM clock_timestamp()) * 1000 AS BIGINT)")
-                    .fetch_one(executor)
-                    .await
+                sqlx::query_scalar(
+                    "SELECT CAST(extract(epoch FROM clock_timestamp()) * 1000 AS BIGINT)",
+                )
+                .fetch_one(executor)
+                .await
             }
         }
     }
@@ -248,25 +288,47 @@ impl Store {
 fn sqlite_url(file: &Path, mode: &str) -> String {
     sqlx::any::install_default_drivers();
     let path = file.as_os_str().as_encoded_bytes();
-    format!("sqlite:{}?mode={mode}", percent_encoding::percent_encode(path, percent_encoding::NON_ALPHANUMERIC))
+    format!(
+        "sqlite:{}?mode={mode}",
+        percent_encoding::percent_encode(path, percent_encoding::NON_ALPHANUMERIC)
+    )
 }
 
-async fn within<T, E: From<sqlx::Error>>(time: Duration, work: impl Future<Output = Result<T, E>>) -> Result<T, E> {
+async fn within<T, E: From<sqlx::Error>>(
+    time: Duration,
+    work: impl Future<Output = Result<T, E>>,
+) -> Result<T, E> {
     let silent = |_| Err(sqlx::Error::Io(std::io::ErrorKind::TimedOut.into()).into());
-    tokio::time::timeout(time, work).await.unwrap_or_else(silent)
+    tokio::time::timeout(time, work)
+        .await
+        .unwrap_or_else(silent)
 }
 
 /// Up to the schema of that version.
 fn migrator(version: usize) -> Migrator {
-    let migrations = (1..).zip(MIGRATIONS).take(version).map(|(version, (name, sql))| {
-        Migration::new(version, name.into(), MigrationType::Simple, sql.into_sql_str(), false)
-    });
+    let migrations = (1..)
+        .zip(MIGRATIONS)
+        .take(version)
+        .map(|(version, (name, sql))| {
+            Migration::new(
+                version,
+                name.into(),
+                MigrationType::Simple,
+                sql.into_sql_str(),
+                false,
+            )
+        });
     Migrator::with_migrations(migrations.collect())
 }
 
 /// A LIKE pattern for text that holds `part`. Queries name `!` as the escape.
 fn holding(part: &str) -> String {
-    format!("%{}%", part.replace('!', "!!").replace('%', "!%").replace('_', "!_"))
+    format!(
+        "%{}%",
+        part.replace('!', "!!")
+            .replace('%', "!%")
+            .replace('_', "!_")
+    )
 }
 
 fn id<T: From<String>>(row: &AnyRow, column: &str) -> sqlx::Result<T> {
@@ -287,5 +349,7 @@ fn json<T: serde::de::DeserializeOwned>(row: &AnyRow, column: &str) -> Result<T,
 
 /// A plain enum is stored as its name on the wire.
 fn from_word<T: serde::de::DeserializeOwned>(row: &AnyRow, column: &str) -> Result<T, StoreError> {
-    Ok(serde_json::from_value(row.try_get::<String, _>(column)?.into())?)
+    Ok(serde_json::from_value(
+        row.try_get::<String, _>(column)?.into(),
+    )?)
 }

@@ -20,7 +20,11 @@ pub struct ModelRow {
 
 impl Store {
     /// Adds a model, or gives false if its id is taken. `default` becomes the default unless another has been chosen.
-    pub async fn add_model(&self, model: &ModelRow, default: Option<&str>) -> Result<bool, StoreError> {
+    pub async fn add_model(
+        &self,
+        model: &ModelRow,
+        default: Option<&str>,
+    ) -> Result<bool, StoreError> {
         let mut transaction = self.begin_alone().await?;
 
         let query = sqlx::query(
@@ -34,7 +38,10 @@ impl Store {
 
         // A model of this id may once have been in the settings file, and been chosen then.
         let query = sqlx::query("DELETE FROM default_models WHERE user_id = '' AND model = $1");
-        query.bind(model.id.as_str()).execute(&mut *transaction).await?;
+        query
+            .bind(model.id.as_str())
+            .execute(&mut *transaction)
+            .await?;
 
         if let Some(default) = default {
             let query = sqlx::query(
@@ -53,16 +60,25 @@ impl Store {
     pub async fn replace_model(&self, old: &ModelRow, new: &ModelRow) -> Result<bool, StoreError> {
         let mut transaction = self.begin_alone().await?;
 
-        let query = sqlx::query("SELECT settings, sealed_key FROM models WHERE id = $1").bind(old.id.as_str());
-        let Some(row) = query.fetch_optional(&mut *transaction).await? else { return Ok(false) };
-        let current =
-            ModelRow { id: old.id.clone(), settings: json(&row, "settings")?, sealed_key: row.try_get("sealed_key")? };
+        let query = sqlx::query("SELECT settings, sealed_key FROM models WHERE id = $1")
+            .bind(old.id.as_str());
+        let Some(row) = query.fetch_optional(&mut *transaction).await? else {
+            return Ok(false);
+        };
+        let current = ModelRow {
+            id: old.id.clone(),
+            settings: json(&row, "settings")?,
+            sealed_key: row.try_get("sealed_key")?,
+        };
         if current != *old {
             return Ok(false);
         }
 
         let query = sqlx::query("UPDATE models SET settings = $2, sealed_key = $3 WHERE id = $1");
-        let query = query.bind(old.id.as_str()).bind(to_json(&new.settings)).bind(new.sealed_key.clone());
+        let query = query
+            .bind(old.id.as_str())
+            .bind(to_json(&new.settings))
+            .bind(new.sealed_key.clone());
         query.execute(&mut *transaction).await?;
 
         transaction.commit().await?;
@@ -95,9 +111,13 @@ impl Store {
 
     /// Lists the ids that were made the default, the latest first: of the server's models, or of a user's own.
     pub async fn default_models(&self, user: Option<&UserId>) -> Result<Vec<String>, StoreError> {
-        let query =
-            sqlx::query_scalar("SELECT model FROM default_models WHERE user_id = $1 ORDER BY priority DESC, model");
-        Ok(query.bind(user.map_or("", UserId::as_str)).fetch_all(&self.readers).await?)
+        let query = sqlx::query_scalar(
+            "SELECT model FROM default_models WHERE user_id = $1 ORDER BY priority DESC, model",
+        );
+        Ok(query
+            .bind(user.map_or("", UserId::as_str))
+            .fetch_all(&self.readers)
+            .await?)
     }
 
     /// Reads the ids of the stored models from a SQLite file, without making or migrating it.
@@ -113,28 +133,48 @@ impl Store {
         sqlx::any::install_default_drivers();
         let read = async {
             let mut connection = AnyConnection::connect(url).await?;
-            let ids = sqlx::query_scalar("SELECT id FROM models").fetch_all(&mut connection).await;
+            let ids = sqlx::query_scalar("SELECT id FROM models")
+                .fetch_all(&mut connection)
+                .await;
             connection.close().await?;
             ids
         };
 
         match within(CONNECT_TIME, read).await {
-            Err(sqlx::Error::Database(error)) if error.code().as_deref() == Some(UNDEFINED_TABLE) => Ok(Vec::new()),
+            Err(sqlx::Error::Database(error))
+                if error.code().as_deref() == Some(UNDEFINED_TABLE) =>
+            {
+                Ok(Vec::new())
+            }
             ids => Ok(ids?),
         }
     }
 
     /// With the user's own keys, in one query, since every metered call asks. Of each, the one added last comes first.
-    pub async fn models(&self, user: Option<&UserId>) -> Result<(Vec<ModelRow>, Vec<KeyRow>), StoreError> {
+    pub async fn models(
+        &self,
+        user: Option<&UserId>,
+    ) -> Result<(Vec<ModelRow>, Vec<KeyRow>), StoreError> {
         let query = sqlx::query(
             "SELECT id, user_id, model, settings, sealed_key, saved_at FROM user_keys WHERE user_id = $1
              UNION ALL SELECT '', '', id, settings, sealed_key, saved_at FROM models ORDER BY id DESC, saved_at DESC, model",
         );
         let (mut models, mut keys) = (Vec::new(), Vec::new());
-        for row in self.in_time(query.bind(user.map_or("", UserId::as_str)).fetch_all(&self.readers)).await? {
+        for row in self
+            .in_time(
+                query
+                    .bind(user.map_or("", UserId::as_str))
+                    .fetch_all(&self.readers),
+            )
+            .await?
+        {
             if row.try_get::<String, _>("id")?.is_empty() {
                 let (id, sealed_key) = (row.try_get("model")?, row.try_get("sealed_key")?);
-                models.push(ModelRow { id, settings: json(&row, "settings")?, sealed_key });
+                models.push(ModelRow {
+                    id,
+                    settings: json(&row, "settings")?,
+                    sealed_key,
+                });
             } else {
                 keys.push(key_row(&row)?);
             }

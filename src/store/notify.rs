@@ -12,7 +12,8 @@ impl Store {
     /// Of under 8,000 bytes.
     pub async fn notify(&self, text: &str) -> Result<(), StoreError> {
         let query = sqlx::query("SELECT CAST(pg_notify($1, $2) AS TEXT)");
-        self.in_time(query.bind(TOPIC).bind(text).execute(&self.readers)).await?;
+        self.in_time(query.bind(TOPIC).bind(text).execute(&self.readers))
+            .await?;
         Ok(())
     }
 }

@@ -14,9 +14,15 @@ impl Store {
                     COUNT(CASE WHEN status = 'waiting' THEN 1 END), MIN(CASE WHEN status = 'queued' THEN created_at END)
              FROM jobs JOIN runs ON runs.id = run_id",
         );
-        let (queued, running, waiting, oldest): (_, _, _, Option<i64>) = query.fetch_one(&self.readers).await?;
+        let (queued, running, waiting, oldest): (_, _, _, Option<i64>) =
+            query.fetch_one(&self.readers).await?;
         let now = self.now(&self.readers).await?;
-        Ok(QueueDepth { queued, running, waiting, oldest_millis: (now - oldest.unwrap_or(now)).max(0) })
+        Ok(QueueDepth {
+            queued,
+            running,
+            waiting,
+            oldest_millis: (now - oldest.unwrap_or(now)).max(0),
+        })
     }
 
     pub async fn active_traces(&self) -> Result<Vec<RunTrace>, StoreError> {
@@ -24,7 +30,13 @@ impl Store {
             "SELECT runs.id, kind, email, status, summary, worker_id, runs.created_at, ended_at
              FROM jobs JOIN runs ON runs.id = run_id JOIN users ON users.id = user_id ORDER BY run_id LIMIT $1",
         );
-        query.bind(limits::LIST_PAGE as i64).fetch_all(&self.readers).await?.iter().map(trace).collect()
+        query
+            .bind(limits::LIST_PAGE as i64)
+            .fetch_all(&self.readers)
+            .await?
+            .iter()
+            .map(trace)
+            .collect()
     }
 
     /// How many runs of ours failed in the last day, and the latest of them. A mirror's failure is its own command's.
@@ -35,9 +47,14 @@ impl Store {
              FROM runs JOIN users ON users.id = user_id
              WHERE status = 'failed' AND ended_at > $2 AND kind <> 'mirror' ORDER BY ended_at DESC LIMIT $1",
         );
-        let query = query.bind(limits::LIST_PAGE as i64).bind(self.now(&self.readers).await? - DAY_MILLIS);
+        let query = query
+            .bind(limits::LIST_PAGE as i64)
+            .bind(self.now(&self.readers).await? - DAY_MILLIS);
         let rows = query.fetch_all(&self.readers).await?;
-        Ok((rows.first().map_or(Ok(0), |row| row.try_get("total"))?, rows.iter().map(trace).collect::<Result<_, _>>()?))
+        Ok((
+            rows.first().map_or(Ok(0), |row| row.try_get("total"))?,
+            rows.iter().map(trace).collect::<Result<_, _>>()?,
+        ))
     }
 
     /// Keeps a model's failure in place of the last one of its kind with that key, and drops those older than a day.
@@ -72,8 +89,15 @@ impl Store {
             "SELECT model, email, reason, message, failed_at FROM model_failures LEFT JOIN users ON users.id = key_owner
              WHERE failed_at > $2 ORDER BY failed_at DESC LIMIT $1",
         );
-        let query = query.bind(limits::LIST_PAGE as i64).bind(self.now(&self.readers).await? - DAY_MILLIS);
-        query.fetch_all(&self.readers).await?.iter().map(model_failure).collect()
+        let query = query
+            .bind(limits::LIST_PAGE as i64)
+            .bind(self.now(&self.readers).await? - DAY_MILLIS);
+        query
+            .fetch_all(&self.readers)
+            .await?
+            .iter()
+            .map(model_failure)
+            .collect()
     }
 }
 
@@ -94,7 +118,9 @@ fn trace(row: &AnyRow) -> Result<RunTrace, StoreError> {
         user: row.try_get("email")?,
         status: from_word(row, "status")?,
         reason: json::<Summary>(row, "summary")?.reason,
-        worker_id: row.try_get::<Option<String>, _>("worker_id")?.map(Into::into),
+        worker_id: row
+            .try_get::<Option<String>, _>("worker_id")?
+            .map(Into::into),
         created_at: row.try_get("created_at")?,
         ended_at: row.try_get("ended_at")?,
     })

@@ -41,7 +41,9 @@ pub(super) struct Packer<'a> {
 }
 
 pub(super) fn takes(commit: &Commit) -> bool {
-    bulk::plain_terms(commit).is_some() && !commit.events.is_empty() && !commit.channel.may_be_a_run()
+    bulk::plain_terms(commit).is_some()
+        && !commit.events.is_empty()
+        && !commit.channel.may_be_a_run()
 }
 
 impl<'a> Packer<'a> {
@@ -53,17 +55,40 @@ impl<'a> Packer<'a> {
     }
 
     /// Adds the commit's events, which follow `head`. The caller stores the chain that it is given.
-    pub(super) fn add(&mut self, chain: Chain, commit: &Commit, head: i64, at: i64) -> Option<Chain> {
+    pub(super) fn add(
+        &mut self,
+        chain: Chain,
+        commit: &Commit,
+        head: i64,
+        at: i64,
+    ) -> Option<Chain> {
         let (channel, events) = (commit.channel.as_str(), &commit.events);
         let contents = Vec::from_iter(events.iter().map(|event| (&event.kind, event.json.len())));
-        let (contents, last_seq) = (serde_json::to_string(&contents).ok()?, head + events.len() as i64);
+        let (contents, last_seq) = (
+            serde_json::to_string(&contents).ok()?,
+            head + events.len() as i64,
+        );
         let bodies = Vec::from_iter(events.iter().map(|event| &event.json[..])).concat();
-        let pack = self.insert.insert(params![chain.last, head + 1, last_seq, channel, at, contents, bodies]).ok()?;
+        let pack = self
+            .insert
+            .insert(params![
+                chain.last,
+                head + 1,
+                last_seq,
+                channel,
+                at,
+                contents,
+                bodies
+            ])
+            .ok()?;
         let count = chain.count + 1;
         if count % MARK_EVERY == 0 {
             self.mark.execute(params![channel, last_seq, pack]).ok()?;
         }
-        Some(Chain { last: Some(pack), count })
+        Some(Chain {
+            last: Some(pack),
+            count,
+        })
     }
 }
 
@@ -80,11 +105,15 @@ impl Store {
         limit: usize,
     ) -> sqlx::Result<Vec<StoredEvent>> {
         let query = sqlx::query_as(PAGE).bind(channel.as_str()).bind(after.0);
-        let query = query.bind(after.0.saturating_add(limit as i64)).bind(limit as i64);
+        let query = query
+            .bind(after.0.saturating_add(limit as i64))
+            .bind(limit as i64);
         let mut page = Vec::new();
         for row in query.fetch_all(&self.readers).await? {
             match row {
-                (0_i64, seq, at, kind, body) => page.push(super::channels::event((seq, at, kind, body))),
+                (0_i64, seq, at, kind, body) => {
+                    page.push(super::channels::event((seq, at, kind, body)))
+                }
                 (_, seq, at, contents, bodies) => page.extend(unpack(seq, at, &contents, bodies)?),
             }
         }
@@ -96,35 +125,58 @@ impl Store {
 
     /// Of every channel, with its id.
     pub(super) fn packed_events(&self) -> impl Stream<Item = sqlx::Result<(String, StoredEvent)>> {
-        let packs =
-            sqlx::query_as("SELECT channel_id, first_seq, at, contents, bodies FROM packs").fetch(&self.readers);
+        let packs = sqlx::query_as("SELECT channel_id, first_seq, at, contents, bodies FROM packs")
+            .fetch(&self.readers);
         let events = async |(channel, seq, at, contents, bodies): (String, _, _, String, _)| {
             let events = unpack(seq, at, &contents, bodies)?;
-            Ok(stream::iter(events.into_iter().map(move |event| Ok((channel.clone(), event)))))
+            Ok(stream::iter(
+                events
+                    .into_iter()
+                    .map(move |event| Ok((channel.clone(), event))),
+            ))
         };
         packs.and_then(events).try_flatten()
     }
 }
 
 /// All of a channel's, whose row named `last`.
-pub(super) async fn delete(db: &mut AnyConnection, channel: &ChannelId, last: i64) -> sqlx::Result<()> {
+pub(super) async fn delete(
+    db: &mut AnyConnection,
+    channel: &ChannelId,
+    last: i64,
+) -> sqlx::Result<()> {
     let query = sqlx::query(
         "WITH RECURSIVE chain (id) AS (SELECT CAST($1 AS BIGINT) UNION ALL SELECT earlier FROM chain JOIN packs USING (id))
          DELETE FROM packs WHERE id IN (SELECT id FROM chain)",
     );
     query.bind(last).execute(&mut *db).await?;
-    sqlx::query("DELETE FROM pack_marks WHERE channel_id = $1").bind(channel.as_str()).execute(db).await.map(drop)
+    sqlx::query("DELETE FROM pack_marks WHERE channel_id = $1")
+        .bind(channel.as_str())
+        .execute(db)
+        .await
+        .map(drop)
 }
 
-fn unpack(first_seq: i64, at: i64, contents: &str, bodies: Vec<u8>) -> sqlx::Result<Vec<StoredEvent>> {
+fn unpack(
+    first_seq: i64,
+    at: i64,
+    contents: &str,
+    bodies: Vec<u8>,
+) -> sqlx::Result<Vec<StoredEvent>> {
     let contents = serde_json::from_str::<Vec<(String, usize)>>(contents).ok();
-    let contents = contents.filter(|contents| contents.iter().map(|(_, length)| length).sum::<usize>() == bodies.len());
-    let contents = contents.ok_or_else(|| sqlx::Error::Decode("a pack of events is damaged".into()))?;
+    let contents = contents.filter(|contents| {
+        contents.iter().map(|(_, length)| length).sum::<usize>() == bodies.len()
+    });
+    let contents =
+        contents.ok_or_else(|| sqlx::Error::Decode("a pack of events is damaged".into()))?;
     let mut bodies = Bytes::from(bodies);
     let event = |((kind, length), seq)| StoredEvent {
         seq: Seq(seq),
         at,
-        raw: RawEvent { kind, json: bodies.split_to(length) },
+        raw: RawEvent {
+            kind,
+            json: bodies.split_to(length),
+        },
     };
     Ok(contents.into_iter().zip(first_seq..).map(event).collect())
 }

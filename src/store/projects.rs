@@ -3,10 +3,12 @@
 use sqlx::any::AnyRow;
 use sqlx::{Any, Executor, Row};
 
-use super::{CommitError, Idempotency, Refusal, Store, StoreError, digest, flag, from_word, id, json};
+use super::{
+    CommitError, Idempotency, Refusal, Store, StoreError, digest, flag, from_word, id, json,
+};
 use crate::protocol::{
-    Audience, AudienceChange, BuildId, DataSet, Digest, ProjectId, ProjectPath, UserId, Variables, Visibility,
-    now_millis, to_json, word,
+    Audience, AudienceChange, BuildId, DataSet, Digest, ProjectId, ProjectPath, UserId, Variables,
+    Visibility, now_millis, to_json, word,
 };
 
 macro_rules! select_projects {
@@ -74,7 +76,10 @@ impl Store {
     pub async fn add_project(&self, new: &NewProjectRow) -> Result<ProjectRow, CommitError> {
         let id = ProjectId::generate();
         let key = new.idempotency.as_ref().map(|given| given.key.clone());
-        let request = new.idempotency.as_ref().map(|given| given.request.as_str().to_owned());
+        let request = new
+            .idempotency
+            .as_ref()
+            .map(|given| given.request.as_str().to_owned());
         let mut transaction = self.begin().await?;
         sqlx::query(
             "INSERT INTO projects (id, owner_id, name, template, preview_name, tree, idempotency_key, request_hash, created_at,
@@ -97,11 +102,22 @@ impl Store {
             let query = sqlx::query(
                 "INSERT INTO channels (id, head, epoch, closed) SELECT $2, 0, 0, 0 FROM projects WHERE id = $1",
             );
-            query.bind(id.as_str()).bind(set.channel().as_str()).execute(&mut *transaction).await?;
+            query
+                .bind(id.as_str())
+                .bind(set.channel().as_str())
+                .execute(&mut *transaction)
+                .await?;
         }
         transaction.commit().await?;
-        let query = sqlx::query(select_projects!("WHERE projects.id = $1 OR (owner_id = $2 AND idempotency_key = $3)"));
-        let row = query.bind(id.as_str()).bind(new.owner.as_str()).bind(key).fetch_one(&self.readers).await?;
+        let query = sqlx::query(select_projects!(
+            "WHERE projects.id = $1 OR (owner_id = $2 AND idempotency_key = $3)"
+        ));
+        let row = query
+            .bind(id.as_str())
+            .bind(new.owner.as_str())
+            .bind(key)
+            .fetch_one(&self.readers)
+            .await?;
         if row.try_get::<Option<String>, _>("request_hash")? != request {
             return Err(Refusal::KeyReused.into());
         }
@@ -110,7 +126,12 @@ impl Store {
 
     pub async fn project(&self, id: &ProjectId) -> Result<Option<ProjectRow>, StoreError> {
         let query = sqlx::query(select_projects!("WHERE projects.id = $1")).bind(id.as_str());
-        query.fetch_optional(&self.readers).await?.as_ref().map(project_row).transpose()
+        query
+            .fetch_optional(&self.readers)
+            .await?
+            .as_ref()
+            .map(project_row)
+            .transpose()
     }
 
     /// The user's own or, with `shared`, those that others have opened; whose name holds `name`; newest first.
@@ -131,8 +152,17 @@ impl Store {
                  ORDER BY projects.id DESC LIMIT $3"
             ),
         });
-        let query = query.bind(owner.as_str()).bind(before.unwrap_or(super::AFTER_EVERY_ID)).bind(limit as i64);
-        query.bind(super::holding(name)).fetch_all(&self.readers).await?.iter().map(project_row).collect()
+        let query = query
+            .bind(owner.as_str())
+            .bind(before.unwrap_or(super::AFTER_EVERY_ID))
+            .bind(limit as i64);
+        query
+            .bind(super::holding(name))
+            .fetch_all(&self.readers)
+            .await?
+            .iter()
+            .map(project_row)
+            .collect()
     }
 
     pub async fn rename_project(&self, id: &ProjectId, name: &str) -> Result<(), StoreError> {
@@ -144,7 +174,11 @@ impl Store {
         Ok(())
     }
 
-    pub async fn set_builder(&self, id: &ProjectId, builder: Option<String>) -> Result<(), StoreError> {
+    pub async fn set_builder(
+        &self,
+        id: &ProjectId,
+        builder: Option<String>,
+    ) -> Result<(), StoreError> {
         sqlx::query("UPDATE projects SET builder = $2 WHERE id = $1")
             .bind(id.as_str())
             .bind(builder)
@@ -153,19 +187,39 @@ impl Store {
         Ok(())
     }
 
-    pub async fn set_variables(&self, id: &ProjectId, variables: &Variables) -> Result<(), StoreError> {
+    pub async fn set_variables(
+        &self,
+        id: &ProjectId,
+        variables: &Variables,
+    ) -> Result<(), StoreError> {
         let query = sqlx::query("UPDATE projects SET variables = $2 WHERE id = $1");
-        query.bind(id.as_str()).bind(to_json(variables)).execute(&self.writer).await?;
+        query
+            .bind(id.as_str())
+            .bind(to_json(variables))
+            .execute(&self.writer)
+            .await?;
         Ok(())
     }
 
-    pub async fn set_audiences(&self, id: &ProjectId, change: &AudienceChange) -> Result<(), StoreError> {
+    pub async fn set_audiences(
+        &self,
+        id: &ProjectId,
+        change: &AudienceChange,
+    ) -> Result<(), StoreError> {
         Ok(set_audiences(&self.writer, id, change).await?)
     }
 
-    pub async fn lock_paths(&self, id: &ProjectId, locked: &[ProjectPath]) -> Result<(), StoreError> {
+    pub async fn lock_paths(
+        &self,
+        id: &ProjectId,
+        locked: &[ProjectPath],
+    ) -> Result<(), StoreError> {
         let query = sqlx::query("UPDATE projects SET locked = $2 WHERE id = $1");
-        query.bind(id.as_str()).bind(to_json(&locked)).execute(&self.writer).await?;
+        query
+            .bind(id.as_str())
+            .bind(to_json(&locked))
+            .execute(&self.writer)
+            .await?;
         Ok(())
     }
 
@@ -175,21 +229,34 @@ impl Store {
             "UPDATE projects SET draft = NULL, measured = 0
              WHERE id = $1 AND NOT EXISTS (SELECT 1 FROM runs WHERE project_id = $1 AND ended_at IS NULL)",
         );
-        let dropped = query.bind(id.as_str()).execute(&self.writer).await?.rows_affected() > 0;
-        if dropped { Ok(()) } else { Err(Refusal::ProjectBusy.into()) }
+        let dropped = query
+            .bind(id.as_str())
+            .execute(&self.writer)
+            .await?
+            .rows_affected()
+            > 0;
+        if dropped {
+            Ok(())
+        } else {
+            Err(Refusal::ProjectBusy.into())
+        }
     }
 
     /// With all that belongs to it. It takes admission's lock, so no run can start meanwhile.
     pub async fn delete_project(&self, id: &ProjectId) -> Result<(), CommitError> {
         let mut transaction = self.begin_alone().await?;
-        let query = sqlx::query_as("SELECT id, ended_at FROM runs WHERE project_id = $1").bind(id.as_str());
+        let query =
+            sqlx::query_as("SELECT id, ended_at FROM runs WHERE project_id = $1").bind(id.as_str());
         let runs: Vec<(String, Option<i64>)> = query.fetch_all(&mut *transaction).await?;
         if runs.iter().any(|(_, ended_at)| ended_at.is_none()) {
             return Err(Refusal::ProjectBusy.into());
         }
         for set in DataSet::both(id) {
             let query = sqlx::query("UPDATE channels SET closed = 1 WHERE id = $1");
-            query.bind(set.channel().as_str()).execute(&mut *transaction).await?;
+            query
+                .bind(set.channel().as_str())
+                .execute(&mut *transaction)
+                .await?;
         }
         for sql in [
             "DELETE FROM shares WHERE subject = $1 OR subject IN (SELECT id FROM runs WHERE project_id = $1)",
@@ -202,10 +269,16 @@ impl Store {
             "DELETE FROM runs WHERE project_id = $1",
             "DELETE FROM projects WHERE id = $1",
         ] {
-            sqlx::query(sql).bind(id.as_str()).execute(&mut *transaction).await?;
+            sqlx::query(sql)
+                .bind(id.as_str())
+                .execute(&mut *transaction)
+                .await?;
         }
         for (run, _) in runs {
-            sqlx::query("DELETE FROM channels WHERE id = $1").bind(run).execute(&mut *transaction).await?;
+            sqlx::query("DELETE FROM channels WHERE id = $1")
+                .bind(run)
+                .execute(&mut *transaction)
+                .await?;
         }
         transaction.commit().await?;
         Ok(self.purge_data().await?)
@@ -222,7 +295,13 @@ pub(super) async fn set_audiences(
                 address_epoch = address_epoch + CASE WHEN $2 = 'project' AND preview_audience <> 'project' THEN 1 ELSE 0 END
          WHERE id = $1",
     );
-    query.bind(id.as_str()).bind(change.preview.map(word)).bind(change.site.map(word)).execute(db).await.map(drop)
+    query
+        .bind(id.as_str())
+        .bind(change.preview.map(word))
+        .bind(change.site.map(word))
+        .execute(db)
+        .await
+        .map(drop)
 }
 
 fn project_row(row: &AnyRow) -> Result<ProjectRow, StoreError> {
@@ -237,15 +316,25 @@ fn project_row(row: &AnyRow) -> Result<ProjectRow, StoreError> {
         address_epoch: row.try_get("address_epoch")?,
         version: row.try_get("version")?,
         tree: digest(row, "tree")?,
-        draft: row.try_get::<Option<String>, _>("draft")?.map(Digest::stored),
+        draft: row
+            .try_get::<Option<String>, _>("draft")?
+            .map(Digest::stored),
         preview_version: row.try_get("preview_version")?,
-        thumbnail: row.try_get::<Option<String>, _>("thumbnail")?.map(Digest::stored),
-        open: Open { template: flag(row, "template_open")?, name: flag(row, "name_open")? },
+        thumbnail: row
+            .try_get::<Option<String>, _>("thumbnail")?
+            .map(Digest::stored),
+        open: Open {
+            template: flag(row, "template_open")?,
+            name: flag(row, "name_open")?,
+        },
         locked: json(row, "locked")?,
         builder: row.try_get("builder")?,
         variables: json(row, "variables")?,
         site_name: row.try_get("site_name")?,
-        site: row.try_get::<Option<String>, _>("site_build_id")?.map(Into::into).zip(row.try_get("site_version")?),
+        site: row
+            .try_get::<Option<String>, _>("site_build_id")?
+            .map(Into::into)
+            .zip(row.try_get("site_version")?),
         preview_audience: from_word(row, "preview_audience")?,
         site_audience: from_word(row, "site_audience")?,
         created_at: row.try_get("created_at")?,

@@ -54,8 +54,17 @@ pub(super) async fn reserve(
              WHERE channels.expires_at IS NOT NULL AND channels.published_bytes + $3 <= $4 RETURNING head, epoch"
         }
     });
-    query = query.bind(channel).bind(commit.events.len() as i64).bind(bytes).bind(terms.max_bytes);
-    if let Some(Foreign { finishes, life, afterlife }) = terms.foreign {
+    query = query
+        .bind(channel)
+        .bind(commit.events.len() as i64)
+        .bind(bytes)
+        .bind(terms.max_bytes);
+    if let Some(Foreign {
+        finishes,
+        life,
+        afterlife,
+    }) = terms.foreign
+    {
         let [expiry, early_expiry] = [life, afterlife].map(|span| now + span.as_millis() as i64);
         query = query
             .bind(now)
@@ -70,7 +79,13 @@ pub(super) async fn reserve(
         let query = sqlx::query(
             "INSERT INTO batches (channel_id, producer, number) SELECT id, $2, $3 FROM channels WHERE id = $1 ON CONFLICT DO NOTHING",
         );
-        let new = query.bind(channel).bind(producer.as_str()).bind(*number).execute(&mut *db).await?.rows_affected();
+        let new = query
+            .bind(channel)
+            .bind(producer.as_str())
+            .bind(*number)
+            .execute(&mut *db)
+            .await?
+            .rows_affected();
         if new == 0 && (reserved.is_some() || is_closed(db, channel).await?.is_some()) {
             return Err(Refusal::Duplicate.into());
         }
@@ -78,7 +93,9 @@ pub(super) async fn reserve(
     match reserved {
         Some(row) if terms.foreign.is_none() => Ok(hear(db, channel, now).await.map(|()| row)?),
         Some(row) => Ok(row),
-        None if is_closed(db, channel).await? == Some(false) => Err(Refusal::ChannelFull(terms.max_bytes >> 20).into()),
+        None if is_closed(db, channel).await? == Some(false) => {
+            Err(Refusal::ChannelFull(terms.max_bytes >> 20).into())
+        }
         None => Err(Refusal::Fenced.into()),
     }
 }
@@ -94,13 +111,20 @@ pub(super) async fn hear(db: &mut Db, run: &str, now: i64) -> sqlx::Result<()> {
 }
 
 async fn is_closed(db: &mut Db, channel: &str) -> sqlx::Result<Option<bool>> {
-    let row = sqlx::query("SELECT closed FROM channels WHERE id = $1").bind(channel).fetch_optional(db).await?;
+    let row = sqlx::query("SELECT closed FROM channels WHERE id = $1")
+        .bind(channel)
+        .fetch_optional(db)
+        .await?;
     row.map(|row| flag(&row, "closed")).transpose()
 }
 
 impl Store {
     /// An id that is no channel's yet gets a foreign one, which lasts `life` unless events come.
-    pub async fn find_or_open(&self, channel: &ChannelId, life: Duration) -> Result<Channel, StoreError> {
+    pub async fn find_or_open(
+        &self,
+        channel: &ChannelId,
+        life: Duration,
+    ) -> Result<Channel, StoreError> {
         loop {
             match self.channel(channel).await? {
                 Some(state) => return Ok(state),
@@ -110,13 +134,20 @@ impl Store {
     }
 
     /// Opens it if need be.
-    pub async fn keep_foreign_channel(&self, channel: &ChannelId, life: Duration) -> Result<(), StoreError> {
+    pub async fn keep_foreign_channel(
+        &self,
+        channel: &ChannelId,
+        life: Duration,
+    ) -> Result<(), StoreError> {
         let now = self.in_time(self.now(&self.readers)).await?;
         let query = sqlx::query(
             "INSERT INTO channels (id, head, epoch, closed, expires_at) VALUES ($1, 0, $2, 0, $3)
              ON CONFLICT (id) DO UPDATE SET expires_at = $3 WHERE channels.expires_at < $3 AND channels.finished = 0",
         );
-        let query = query.bind(channel.as_str()).bind(now).bind(now + life.as_millis() as i64);
+        let query = query
+            .bind(channel.as_str())
+            .bind(now)
+            .bind(now + life.as_millis() as i64);
         Ok(self.in_time(query.execute(&self.writer)).await.map(drop)?)
     }
 

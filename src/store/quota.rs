@@ -11,12 +11,21 @@ impl Store {
     }
 }
 
-pub(super) async fn read(db: &mut Db, user: &UserId, limit: Option<u32>, now: i64) -> sqlx::Result<Quota> {
+pub(super) async fn read(
+    db: &mut Db,
+    user: &UserId,
+    limit: Option<u32>,
+    now: i64,
+) -> sqlx::Result<Quota> {
     let query = sqlx::query_as(
         "SELECT COUNT(*), COUNT(jobs.run_id) FROM quota_uses LEFT JOIN jobs ON jobs.run_id = quota_uses.run_id
          WHERE user_id = $1 AND day = $2",
     );
-    let (taken, held): (i64, i64) = query.bind(user.as_str()).bind(now / DAY_MILLIS).fetch_one(db).await?;
+    let (taken, held): (i64, i64) = query
+        .bind(user.as_str())
+        .bind(now / DAY_MILLIS)
+        .fetch_one(db)
+        .await?;
     Ok(Quota {
         limit,
         storage: None,
@@ -29,12 +38,19 @@ pub(super) async fn read(db: &mut Db, user: &UserId, limit: Option<u32>, now: i6
 
 pub(super) async fn take(db: &mut Db, run: &str, user: &UserId, now: i64) -> sqlx::Result<()> {
     let query = sqlx::query("INSERT INTO quota_uses (run_id, user_id, day) VALUES ($1, $2, $3)");
-    query.bind(run).bind(user.as_str()).bind(now / DAY_MILLIS).execute(db).await.map(drop)
+    query
+        .bind(run)
+        .bind(user.as_str())
+        .bind(now / DAY_MILLIS)
+        .execute(db)
+        .await
+        .map(drop)
 }
 
 /// Not a mirror's, whose owner says how it ended.
 pub(super) async fn give_back(db: &mut Db, run: &str) -> sqlx::Result<()> {
-    let query =
-        sqlx::query("DELETE FROM quota_uses WHERE run_id IN (SELECT id FROM runs WHERE id = $1 AND kind <> 'mirror')");
+    let query = sqlx::query(
+        "DELETE FROM quota_uses WHERE run_id IN (SELECT id FROM runs WHERE id = $1 AND kind <> 'mirror')",
+    );
     query.bind(run).execute(db).await.map(drop)
 }

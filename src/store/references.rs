@@ -31,22 +31,35 @@ impl Store {
     /// The first user and their time of making, which tell this database from any other.
     pub async fn founder(&self) -> Result<Option<(UserId, i64)>, StoreError> {
         let query = sqlx::query_as("SELECT id, created_at FROM users ORDER BY id LIMIT 1");
-        Ok(query.fetch_optional(&self.readers).await?.map(|(id, at): (String, i64)| (id.into(), at)))
+        Ok(query
+            .fetch_optional(&self.readers)
+            .await?
+            .map(|(id, at): (String, i64)| (id.into(), at)))
     }
 
     /// Given once `pause` has passed since the last collection, and no run from before that is still at work.
-    pub async fn begin_collecting(&self, pause: Duration) -> Result<Option<CollectingTurn>, StoreError> {
+    pub async fn begin_collecting(
+        &self,
+        pause: Duration,
+    ) -> Result<Option<CollectingTurn>, StoreError> {
         let now = self.now(&self.readers).await?;
         let query = sqlx::query_scalar("SELECT at FROM milestones WHERE name = 'collected'");
         let Some(last): Option<i64> = query.fetch_optional(&self.readers).await? else {
-            let query =
-                sqlx::query("INSERT INTO milestones (name, at) VALUES ('collected', $1) ON CONFLICT DO NOTHING");
+            let query = sqlx::query(
+                "INSERT INTO milestones (name, at) VALUES ('collected', $1) ON CONFLICT DO NOTHING",
+            );
             return Ok(query.bind(now).execute(&self.writer).await.map(|_| None)?);
         };
         let query = sqlx::query(
             "SELECT id FROM runs WHERE ended_at IS NULL AND status = 'running' AND kind <> 'mirror' AND created_at <= $1 LIMIT 1",
         );
-        if now - last < pause.as_millis() as i64 || query.bind(last).fetch_optional(&self.readers).await?.is_some() {
+        if now - last < pause.as_millis() as i64
+            || query
+                .bind(last)
+                .fetch_optional(&self.readers)
+                .await?
+                .is_some()
+        {
             return Ok(None);
         }
         let mut turn = CollectingTurn(last);
@@ -56,8 +69,15 @@ impl Store {
     /// False if another node has taken over.
     pub async fn keep_collecting(&self, turn: &mut CollectingTurn) -> Result<bool, StoreError> {
         let now = self.now(&self.readers).await?;
-        let query = sqlx::query("UPDATE milestones SET at = $2 WHERE name = 'collected' AND at = $1");
-        Ok(query.bind(std::mem::replace(&mut turn.0, now)).bind(now).execute(&self.writer).await?.rows_affected() > 0)
+        let query =
+            sqlx::query("UPDATE milestones SET at = $2 WHERE name = 'collected' AND at = $1");
+        Ok(query
+            .bind(std::mem::replace(&mut turn.0, now))
+            .bind(now)
+            .execute(&self.writer)
+            .await?
+            .rows_affected()
+            > 0)
     }
 
     pub async fn references(&self) -> Result<References, StoreError> {
@@ -78,12 +98,19 @@ impl Store {
             let query = sqlx::query_as(
                 "SELECT id, input FROM runs WHERE id > $1 AND kind <> 'mirror' AND input <> '' ORDER BY id LIMIT $2",
             );
-            let runs: Vec<(String, String)> = query.bind(after.as_str()).bind(PAGE).fetch_all(&self.readers).await?;
+            let runs: Vec<(String, String)> = query
+                .bind(after.as_str())
+                .bind(PAGE)
+                .fetch_all(&self.readers)
+                .await?;
             if runs.is_empty() {
                 return Ok(found);
             }
             for (run, input) in runs {
-                found.add_run(serde_json::from_str(&input)?, &self.turns(&run.clone().into()).await?)?;
+                found.add_run(
+                    serde_json::from_str(&input)?,
+                    &self.turns(&run.clone().into()).await?,
+                )?;
                 after = run;
             }
         }
@@ -95,19 +122,25 @@ impl References {
     pub fn add_run(&mut self, input: RunInput, turns: &[TurnRow]) -> Result<(), StoreError> {
         self.add(input);
         for turn in turns {
-            self.blobs.extend(serde_json::from_slice::<Screenshot>(&turn.body)?.image);
+            self.blobs
+                .extend(serde_json::from_slice::<Screenshot>(&turn.body)?.image);
         }
         Ok(())
     }
 
     fn add(&mut self, input: RunInput) {
-        self.blobs.extend(input.images.into_iter().map(|image| image.hash));
+        self.blobs
+            .extend(input.images.into_iter().map(|image| image.hash));
         match input.source {
-            Source::Recording(blob) | Source::Edit { content: blob, .. } => _ = self.blobs.insert(blob),
-            Source::Restore(tree) => _ = self.trees.insert(tree),
-            Source::Import(import) => {
-                self.trees.extend([import.tree].into_iter().chain(import.synced.map(|synced| synced.tree)))
+            Source::Recording(blob) | Source::Edit { content: blob, .. } => {
+                _ = self.blobs.insert(blob)
             }
+            Source::Restore(tree) => _ = self.trees.insert(tree),
+            Source::Import(import) => self.trees.extend(
+                [import.tree]
+                    .into_iter()
+                    .chain(import.synced.map(|synced| synced.tree)),
+            ),
             Source::Builder { .. }
             | Source::Model(_)
             | Source::Rebuild { .. }

@@ -5,7 +5,8 @@ use sqlx::{Any, Executor, Row};
 
 use super::{Store, StoreError, digest, id};
 use crate::protocol::{
-    BranchSync, KeyId, LastPush, ProjectId, RunInput, Source, Synced, UserId, VersionOrigin, VersionSource, now_millis,
+    BranchSync, KeyId, LastPush, ProjectId, RunInput, Source, Synced, UserId, VersionOrigin,
+    VersionSource, now_millis,
 };
 
 /// The repository and the branch that a project is connected to.
@@ -42,15 +43,29 @@ pub struct GitCredentialRow {
 pub(super) async fn note_sync(
     db: impl Executor<'_, Database = Any>,
     project: &ProjectId,
-    Synced { url, branch, commit, tree }: &Synced,
+    Synced {
+        url,
+        branch,
+        commit,
+        tree,
+    }: &Synced,
 ) -> sqlx::Result<()> {
     let query = sqlx::query(
         "INSERT INTO syncs (project_id, url, branch, commit_id, tree, synced_at)
          SELECT id, $2, $3, $4, $5, $6 FROM projects WHERE id = $1
          ON CONFLICT (project_id, url, branch) DO UPDATE SET commit_id = $4, tree = $5, synced_at = $6",
     );
-    let query = query.bind(project.as_str()).bind(url.as_str()).bind(branch.as_str()).bind(commit.as_str());
-    query.bind(tree.as_str()).bind(now_millis()).execute(db).await.map(drop)
+    let query = query
+        .bind(project.as_str())
+        .bind(url.as_str())
+        .bind(branch.as_str())
+        .bind(commit.as_str());
+    query
+        .bind(tree.as_str())
+        .bind(now_millis())
+        .execute(db)
+        .await
+        .map(drop)
 }
 
 fn sync_row(row: &AnyRow) -> sqlx::Result<BranchSync> {
@@ -62,9 +77,15 @@ fn sync_row(row: &AnyRow) -> sqlx::Result<BranchSync> {
     };
     let version: Option<i64> = row.try_get("pushed_version")?;
     let head: Option<i64> = row.try_get("head_at_push")?;
-    let last_push = version.zip(head).map(|(version, head)| LastPush { version, head });
+    let last_push = version
+        .zip(head)
+        .map(|(version, head)| LastPush { version, head });
 
-    Ok(BranchSync { synced, synced_at: row.try_get("synced_at")?, last_push })
+    Ok(BranchSync {
+        synced,
+        synced_at: row.try_get("synced_at")?,
+        last_push,
+    })
 }
 
 fn version_origin(row: &AnyRow) -> Result<VersionOrigin, StoreError> {
@@ -76,53 +97,95 @@ fn version_origin(row: &AnyRow) -> Result<VersionOrigin, StoreError> {
         _ => VersionSource::Work,
     };
 
-    Ok(VersionOrigin { number: row.try_get("number")?, tree: digest(row, "tree")?, source })
+    Ok(VersionOrigin {
+        number: row.try_get("number")?,
+        tree: digest(row, "tree")?,
+        source,
+    })
 }
 
 impl Store {
     pub async fn remote(&self, project: &ProjectId) -> Result<Option<RemoteRow>, StoreError> {
-        let query = sqlx::query_as("SELECT url, branch FROM remotes WHERE project_id = $1").bind(project.as_str());
+        let query = sqlx::query_as("SELECT url, branch FROM remotes WHERE project_id = $1")
+            .bind(project.as_str());
         let connected: Option<(String, String)> = query.fetch_optional(&self.readers).await?;
-        let Some((url, branch)) = connected else { return Ok(None) };
+        let Some((url, branch)) = connected else {
+            return Ok(None);
+        };
 
         let query = sqlx::query(
             "SELECT * FROM syncs WHERE project_id = $1 ORDER BY (url = $2 AND branch = $3) DESC, synced_at DESC",
         );
-        let rows =
-            query.bind(project.as_str()).bind(url.as_str()).bind(branch.as_str()).fetch_all(&self.readers).await?;
+        let rows = query
+            .bind(project.as_str())
+            .bind(url.as_str())
+            .bind(branch.as_str())
+            .fetch_all(&self.readers)
+            .await?;
         let syncs = rows.iter().map(sync_row).collect::<sqlx::Result<_>>()?;
 
         Ok(Some(RemoteRow { url, branch, syncs }))
     }
 
-    pub async fn set_remote(&self, project: &ProjectId, url: &str, branch: &str) -> Result<(), StoreError> {
+    pub async fn set_remote(
+        &self,
+        project: &ProjectId,
+        url: &str,
+        branch: &str,
+    ) -> Result<(), StoreError> {
         let query = sqlx::query(
             "INSERT INTO remotes (project_id, url, branch) VALUES ($1, $2, $3)
              ON CONFLICT (project_id) DO UPDATE SET url = excluded.url, branch = excluded.branch",
         );
-        query.bind(project.as_str()).bind(url).bind(branch).execute(&self.writer).await?;
+        query
+            .bind(project.as_str())
+            .bind(url)
+            .bind(branch)
+            .execute(&self.writer)
+            .await?;
         Ok(())
     }
 
     /// A project's versions, oldest first.
-    pub async fn version_origins(&self, project: &ProjectId) -> Result<Vec<VersionOrigin>, StoreError> {
+    pub async fn version_origins(
+        &self,
+        project: &ProjectId,
+    ) -> Result<Vec<VersionOrigin>, StoreError> {
         let query = sqlx::query(
             "SELECT number, tree, (SELECT input FROM runs WHERE runs.id = run_id AND kind = 'edit') AS input
              FROM versions WHERE project_id = $1 ORDER BY number",
         );
-        query.bind(project.as_str()).fetch_all(&self.readers).await?.iter().map(version_origin).collect()
+        query
+            .bind(project.as_str())
+            .fetch_all(&self.readers)
+            .await?
+            .iter()
+            .map(version_origin)
+            .collect()
     }
 
     /// Records where a push has left a branch.
-    pub async fn note_push(&self, project: &ProjectId, synced: &Synced, push: LastPush) -> Result<(), StoreError> {
+    pub async fn note_push(
+        &self,
+        project: &ProjectId,
+        synced: &Synced,
+        push: LastPush,
+    ) -> Result<(), StoreError> {
         let mut transaction = self.begin().await?;
         note_sync(&mut *transaction, project, synced).await?;
 
         let query = sqlx::query(
             "UPDATE syncs SET pushed_version = $4, head_at_push = $5 WHERE project_id = $1 AND url = $2 AND branch = $3",
         );
-        let query = query.bind(project.as_str()).bind(synced.url.as_str()).bind(synced.branch.as_str());
-        query.bind(push.version).bind(push.head).execute(&mut *transaction).await?;
+        let query = query
+            .bind(project.as_str())
+            .bind(synced.url.as_str())
+            .bind(synced.branch.as_str());
+        query
+            .bind(push.version)
+            .bind(push.head)
+            .execute(&mut *transaction)
+            .await?;
 
         Ok(transaction.commit().await?)
     }
@@ -133,7 +196,10 @@ impl Store {
 
     /// Disconnects the project. Its syncs stay, so that a later pull still knows what the branch has deleted.
     pub async fn delete_remote(&self, project: &ProjectId) -> Result<(), StoreError> {
-        sqlx::query("DELETE FROM remotes WHERE project_id = $1").bind(project.as_str()).execute(&self.writer).await?;
+        sqlx::query("DELETE FROM remotes WHERE project_id = $1")
+            .bind(project.as_str())
+            .execute(&self.writer)
+            .await?;
         Ok(())
     }
 
@@ -144,7 +210,10 @@ impl Store {
              ON CONFLICT (user_id, origin) DO UPDATE
              SET id = excluded.id, username = excluded.username, sealed_key = excluded.sealed_key, saved_at = excluded.saved_at",
         );
-        let query = query.bind(row.id.as_str()).bind(row.user.as_str()).bind(row.origin.as_str());
+        let query = query
+            .bind(row.id.as_str())
+            .bind(row.user.as_str())
+            .bind(row.origin.as_str());
         query
             .bind(row.username.as_str())
             .bind(row.sealed_key.as_str())
@@ -155,10 +224,14 @@ impl Store {
     }
 
     /// One user's or everybody's, newest first.
-    pub async fn git_credentials(&self, user: Option<&UserId>) -> Result<Vec<GitCredentialRow>, StoreError> {
+    pub async fn git_credentials(
+        &self,
+        user: Option<&UserId>,
+    ) -> Result<Vec<GitCredentialRow>, StoreError> {
         let query = match user {
             Some(user) => {
-                sqlx::query("SELECT * FROM git_credentials WHERE user_id = $1 ORDER BY id DESC").bind(user.as_str())
+                sqlx::query("SELECT * FROM git_credentials WHERE user_id = $1 ORDER BY id DESC")
+                    .bind(user.as_str())
             }
             None => sqlx::query("SELECT * FROM git_credentials ORDER BY id DESC"),
         };
@@ -172,12 +245,27 @@ impl Store {
                 saved_at: row.try_get("saved_at")?,
             })
         };
-        query.fetch_all(&self.readers).await?.into_iter().map(credential).collect()
+        query
+            .fetch_all(&self.readers)
+            .await?
+            .into_iter()
+            .map(credential)
+            .collect()
     }
 
-    pub async fn delete_git_credential(&self, user: &UserId, id: &KeyId) -> Result<bool, StoreError> {
+    pub async fn delete_git_credential(
+        &self,
+        user: &UserId,
+        id: &KeyId,
+    ) -> Result<bool, StoreError> {
         let query = sqlx::query("DELETE FROM git_credentials WHERE user_id = $1 AND id = $2");
-        Ok(query.bind(user.as_str()).bind(id.as_str()).execute(&self.writer).await?.rows_affected() > 0)
+        Ok(query
+            .bind(user.as_str())
+            .bind(id.as_str())
+            .execute(&self.writer)
+            .await?
+            .rows_affected()
+            > 0)
     }
 }
 
@@ -213,7 +301,10 @@ mod tests {
         let store = Store::sqlite(&file).await.unwrap();
         let project = ProjectId::from("prj_1".to_owned());
         store.delete_remote(&project).await.unwrap();
-        store.set_remote(&project, "https://git.example/a", "main").await.unwrap();
+        store
+            .set_remote(&project, "https://git.example/a", "main")
+            .await
+            .unwrap();
 
         let remote = store.remote(&project).await.unwrap().unwrap();
         assert_eq!(remote.last_sync().unwrap().synced.commit, "c1");

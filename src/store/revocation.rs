@@ -13,7 +13,10 @@ impl Store {
                  SELECT user_id FROM api_tokens WHERE hash = $1
                  UNION ALL SELECT user_id FROM sessions WHERE hash = $1 AND expires_at > $2)",
         );
-        let found = query.bind(hash.as_str()).bind(now_millis()).fetch_optional(&self.readers);
+        let found = query
+            .bind(hash.as_str())
+            .bind(now_millis())
+            .fetch_optional(&self.readers);
 
         Ok(self.in_time(found).await?.is_some())
     }
@@ -44,7 +47,10 @@ pub(super) async fn change_address_of(db: &mut AnyConnection, subject: &str) -> 
 }
 
 /// Raises the address epoch of every project whose preview's address a member can read. `member` is their id or email address.
-pub(super) async fn change_addresses_known_to(db: &mut AnyConnection, member: &str) -> sqlx::Result<()> {
+pub(super) async fn change_addresses_known_to(
+    db: &mut AnyConnection,
+    member: &str,
+) -> sqlx::Result<()> {
     let query = sqlx::query(
         "UPDATE projects SET address_epoch = address_epoch + 1
          WHERE owner_id IN (SELECT id FROM users WHERE $1 IN (id, email)) OR visibility <> 'private'

@@ -12,7 +12,12 @@ impl Store {
         let query = sqlx::query(
             "SELECT id FROM runs WHERE id = $1 AND (visibility <> 'private' OR EXISTS (SELECT 1 FROM shares WHERE subject = $1))",
         );
-        if query.bind(run.as_str()).fetch_optional(&mut *transaction).await?.is_some() {
+        if query
+            .bind(run.as_str())
+            .fetch_optional(&mut *transaction)
+            .await?
+            .is_some()
+        {
             revocation::change_address_of(&mut transaction, run.as_str()).await?;
         }
 
@@ -23,7 +28,11 @@ impl Store {
                     input = CASE WHEN kind = 'edit' AND EXISTS (SELECT 1 FROM versions WHERE run_id = $1) THEN input ELSE '' END
              WHERE id = $1 AND ended_at IS NOT NULL",
         );
-        let emptied = query.bind(run.as_str()).bind(to_json(&Summary::default())).execute(&mut *transaction).await?;
+        let emptied = query
+            .bind(run.as_str())
+            .bind(to_json(&Summary::default()))
+            .execute(&mut *transaction)
+            .await?;
         if emptied.rows_affected() == 0 {
             return Err(Refusal::ProjectBusy.into());
         }
@@ -36,7 +45,10 @@ impl Store {
             "DELETE FROM omitted_steps WHERE run_id = $1",
             "UPDATE projects SET measured = 0 WHERE id = (SELECT project_id FROM runs WHERE runs.id = $1)",
         ] {
-            sqlx::query(sql).bind(run.as_str()).execute(&mut *transaction).await?;
+            sqlx::query(sql)
+                .bind(run.as_str())
+                .execute(&mut *transaction)
+                .await?;
         }
         Ok(transaction.commit().await?)
     }

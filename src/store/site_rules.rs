@@ -7,7 +7,10 @@ use crate::protocol::{Digest, ProjectId, Rules, to_json};
 
 impl Store {
     /// The rules in force. They are `None` for a site that has not moved since schema 12, or was never published.
-    pub async fn remembered_site_rules(&self, project: &ProjectId) -> Result<Option<Rules>, StoreError> {
+    pub async fn remembered_site_rules(
+        &self,
+        project: &ProjectId,
+    ) -> Result<Option<Rules>, StoreError> {
         remembered(&self.readers, project).await
     }
 
@@ -17,7 +20,13 @@ impl Store {
             "SELECT tree FROM builds JOIN versions ON versions.project_id = builds.project_id AND number = builds.version
              WHERE builds.project_id = $1 AND purpose = 'site' ORDER BY shown_at DESC, builds.id DESC",
         );
-        Ok(query.bind(project.as_str()).fetch_all(&self.readers).await?.into_iter().map(Digest::stored).collect())
+        Ok(query
+            .bind(project.as_str())
+            .fetch_all(&self.readers)
+            .await?
+            .into_iter()
+            .map(Digest::stored)
+            .collect())
     }
 }
 
@@ -25,8 +34,13 @@ pub(super) async fn remembered(
     db: impl Executor<'_, Database = Any>,
     project: &ProjectId,
 ) -> Result<Option<Rules>, StoreError> {
-    let query = sqlx::query_scalar::<_, Option<String>>("SELECT site_rules FROM projects WHERE id = $1");
-    let json = query.bind(project.as_str()).fetch_optional(db).await?.flatten();
+    let query =
+        sqlx::query_scalar::<_, Option<String>>("SELECT site_rules FROM projects WHERE id = $1");
+    let json = query
+        .bind(project.as_str())
+        .fetch_optional(db)
+        .await?
+        .flatten();
 
     Ok(json.map(|json| serde_json::from_str(&json)).transpose()?)
 }
@@ -37,6 +51,10 @@ pub(super) async fn remember(
     rules: &Rules,
 ) -> sqlx::Result<()> {
     let query = sqlx::query("UPDATE projects SET site_rules = $2 WHERE id = $1");
-    query.bind(project.as_str()).bind(to_json(rules)).execute(db).await?;
+    query
+        .bind(project.as_str())
+        .bind(to_json(rules))
+        .execute(db)
+        .await?;
     Ok(())
 }

@@ -7,8 +7,8 @@ use sqlx::any::AnyRow;
 use super::ledger::{self, Account};
 use super::{AFTER_EVERY_ID, Store, StoreError, flag, from_word, id};
 use crate::protocol::{
-    CallId, ChannelId, LedgerEntry, Micros, ReceiptLine, Spend, Tokens, Usage, UsageRow, UsageSource, UsageTotal,
-    UserId,
+    CallId, ChannelId, LedgerEntry, Micros, ReceiptLine, Spend, Tokens, Usage, UsageRow,
+    UsageSource, UsageTotal, UserId,
 };
 
 impl Store {
@@ -29,7 +29,9 @@ impl Store {
         before: Option<&str>,
         limit: usize,
     ) -> Result<Vec<LedgerEntry>, StoreError> {
-        let query = sqlx::query("SELECT * FROM ledger WHERE user_id = $1 AND id < $2 ORDER BY id DESC LIMIT $3");
+        let query = sqlx::query(
+            "SELECT * FROM ledger WHERE user_id = $1 AND id < $2 ORDER BY id DESC LIMIT $3",
+        );
         let rows = query
             .bind(user.as_str())
             .bind(before.unwrap_or(AFTER_EVERY_ID))
@@ -56,19 +58,36 @@ impl Store {
         let query = sqlx::query_as(
             "SELECT budget, spent, (SELECT CAST(COALESCE(SUM(amount), 0) AS BIGINT) FROM holds WHERE channel_id = $1) FROM channels WHERE id = $1",
         );
-        let (budget, spent, held): (Option<i64>, i64, i64) =
-            query.bind(channel.as_str()).fetch_optional(&self.readers).await?.unwrap_or_default();
-        Ok(Spend { budget_micros: budget.map(Micros), spent_micros: Micros(spent), held_micros: Micros(held) })
+        let (budget, spent, held): (Option<i64>, i64, i64) = query
+            .bind(channel.as_str())
+            .fetch_optional(&self.readers)
+            .await?
+            .unwrap_or_default();
+        Ok(Spend {
+            budget_micros: budget.map(Micros),
+            spent_micros: Micros(spent),
+            held_micros: Micros(held),
+        })
     }
 
     /// Oldest first, each with its correction.
     pub async fn calls(&self, channel: &ChannelId) -> Result<Vec<ReceiptLine>, StoreError> {
         let query =
-            sqlx::query("SELECT * FROM ledger WHERE channel_id = $1 ORDER BY call_id, kind").bind(channel.as_str());
+            sqlx::query("SELECT * FROM ledger WHERE channel_id = $1 ORDER BY call_id, kind")
+                .bind(channel.as_str());
         let mut lines: IndexMap<CallId, ReceiptLine> = IndexMap::new();
         for row in query.fetch_all(&self.readers).await? {
-            let (Usage { model, purpose, tokens, cost_micros, estimated, .. }, id) =
-                (usage(&row)?, id::<CallId>(&row, "call_id")?);
+            let (
+                Usage {
+                    model,
+                    purpose,
+                    tokens,
+                    cost_micros,
+                    estimated,
+                    ..
+                },
+                id,
+            ) = (usage(&row)?, id::<CallId>(&row, "call_id")?);
             let first = ReceiptLine {
                 id: id.clone(),
                 at: row.try_get("at")?,
@@ -79,14 +98,25 @@ impl Store {
                 charged_micros: Micros(0),
             };
             let line = lines.entry(id).or_insert(first);
-            line.usage = UsageTotal { estimated, ..line.usage.plus(UsageTotal { tokens, cost_micros, estimated }) };
+            line.usage = UsageTotal {
+                estimated,
+                ..line.usage.plus(UsageTotal {
+                    tokens,
+                    cost_micros,
+                    estimated,
+                })
+            };
             line.charged_micros.0 -= row.try_get::<i64, _>("amount")?;
         }
         Ok(lines.into_values().collect())
     }
 
     /// Of one user or of everybody, oldest first.
-    pub async fn usage(&self, user: Option<&UserId>, time: std::ops::Range<i64>) -> Result<Vec<UsageRow>, StoreError> {
+    pub async fn usage(
+        &self,
+        user: Option<&UserId>,
+        time: std::ops::Range<i64>,
+    ) -> Result<Vec<UsageRow>, StoreError> {
         let query = sqlx::query(
             "SELECT at / 86400000 AS day, email, model, purpose, COUNT(CASE WHEN kind = 'call' THEN 1 END) AS calls,
                     COUNT(CASE WHEN kind = 'call' AND cost IS NULL THEN 1 END) AS unpriced,

@@ -40,53 +40,95 @@ macro_rules! select_members {
 
 impl Store {
     /// Those whose address holds `part`, newest first.
-    pub async fn members(&self, part: &str, before: Option<&str>, limit: usize) -> Result<Vec<Member>, StoreError> {
-        let query =
-            sqlx::query(select_members!("WHERE id < $1 AND email LIKE LOWER($2) ESCAPE '!' ORDER BY id DESC LIMIT $3"));
-        let query = query.bind(before.unwrap_or(AFTER_EVERY_ID)).bind(holding(part)).bind(limit as i64);
-        query.fetch_all(&self.readers).await?.iter().map(member_row).collect()
+    pub async fn members(
+        &self,
+        part: &str,
+        before: Option<&str>,
+        limit: usize,
+    ) -> Result<Vec<Member>, StoreError> {
+        let query = sqlx::query(select_members!(
+            "WHERE id < $1 AND email LIKE LOWER($2) ESCAPE '!' ORDER BY id DESC LIMIT $3"
+        ));
+        let query = query
+            .bind(before.unwrap_or(AFTER_EVERY_ID))
+            .bind(holding(part))
+            .bind(limit as i64);
+        query
+            .fetch_all(&self.readers)
+            .await?
+            .iter()
+            .map(member_row)
+            .collect()
     }
 
     /// With whether they are disabled.
     pub async fn user(&self, id: &UserId) -> Result<Option<(User, bool)>, StoreError> {
-        let row =
-            sqlx::query("SELECT * FROM users WHERE id = $1").bind(id.as_str()).fetch_optional(&self.readers).await?;
-        row.map(|row| Ok((user_row(&row)?, flag(&row, "disabled")?))).transpose()
+        let row = sqlx::query("SELECT * FROM users WHERE id = $1")
+            .bind(id.as_str())
+            .fetch_optional(&self.readers)
+            .await?;
+        row.map(|row| Ok((user_row(&row)?, flag(&row, "disabled")?)))
+            .transpose()
     }
 
     /// By id or by email address.
     pub async fn member(&self, name: &str) -> Result<Option<Member>, StoreError> {
         let query = sqlx::query(select_members!("WHERE $1 IN (id, email)")).bind(name);
-        query.fetch_optional(&self.readers).await?.as_ref().map(member_row).transpose()
+        query
+            .fetch_optional(&self.readers)
+            .await?
+            .as_ref()
+            .map(member_row)
+            .transpose()
     }
 
     /// False unless `by` is still an administrator, so that two who remove each other leave one.
     /// Disabling deletes every credential of the user, and every link that they made.
-    pub async fn change_member(&self, by: &UserId, user: &UserId, change: &MemberChange) -> Result<bool, StoreError> {
+    pub async fn change_member(
+        &self,
+        by: &UserId,
+        user: &UserId,
+        change: &MemberChange,
+    ) -> Result<bool, StoreError> {
         let mut transaction = self.begin_alone().await?;
         // Enabling deletes them too: a request that was under way at the disabling may have made one.
-        let query = sqlx::query_scalar::<_, i64>("SELECT disabled FROM users WHERE id = $1").bind(user.as_str());
+        let query = sqlx::query_scalar::<_, i64>("SELECT disabled FROM users WHERE id = $1")
+            .bind(user.as_str());
         let was_disabled = query.fetch_optional(&mut *transaction).await? == Some(1);
         let query = sqlx::query(
             "UPDATE users SET admin = COALESCE($3, admin), disabled = COALESCE($4, disabled)
              WHERE id = $2 AND EXISTS (SELECT 1 FROM users WHERE id = $1 AND admin = 1 AND disabled = 0)",
         );
         let query = query.bind(by.as_str()).bind(user.as_str());
-        let query = query.bind(change.admin.map(i64::from)).bind(change.disabled.map(i64::from));
+        let query = query
+            .bind(change.admin.map(i64::from))
+            .bind(change.disabled.map(i64::from));
         if query.execute(&mut *transaction).await?.rows_affected() == 0 {
             return Ok(false);
         }
-        let (disabled, demoted) = (was_disabled || change.disabled == Some(true), change.admin == Some(false));
+        let (disabled, demoted) = (
+            was_disabled || change.disabled == Some(true),
+            change.admin == Some(false),
+        );
         for (sql, applies) in [
-            ("DELETE FROM invitations WHERE made_by = $1", disabled || demoted),
-            ("DELETE FROM invitations WHERE email = (SELECT email FROM users WHERE id = $1)", disabled),
+            (
+                "DELETE FROM invitations WHERE made_by = $1",
+                disabled || demoted,
+            ),
+            (
+                "DELETE FROM invitations WHERE email = (SELECT email FROM users WHERE id = $1)",
+                disabled,
+            ),
             ("DELETE FROM sessions WHERE user_id = $1", disabled),
             ("DELETE FROM api_tokens WHERE user_id = $1", disabled),
             ("DELETE FROM git_credentials WHERE user_id = $1", disabled),
             ("DELETE FROM shares WHERE made_by = $1", disabled),
         ] {
             if applies {
-                sqlx::query(sql).bind(user.as_str()).execute(&mut *transaction).await?;
+                sqlx::query(sql)
+                    .bind(user.as_str())
+                    .execute(&mut *transaction)
+                    .await?;
             }
         }
         if change.disabled == Some(true) {
@@ -100,9 +142,20 @@ impl Store {
     pub async fn transfer_projects(&self, from: &UserId, to: &UserId) -> Result<u64, StoreError> {
         let mut transaction = self.begin().await?;
         let query = sqlx::query("UPDATE held_names SET user_id = $2 WHERE user_id = $1");
-        query.bind(from.as_str()).bind(to.as_str()).execute(&mut *transaction).await?;
-        let query = sqlx::query("UPDATE projects SET owner_id = $2, idempotency_key = NULL WHERE owner_id = $1");
-        let moved = query.bind(from.as_str()).bind(to.as_str()).execute(&mut *transaction).await?.rows_affected();
+        query
+            .bind(from.as_str())
+            .bind(to.as_str())
+            .execute(&mut *transaction)
+            .await?;
+        let query = sqlx::query(
+            "UPDATE projects SET owner_id = $2, idempotency_key = NULL WHERE owner_id = $1",
+        );
+        let moved = query
+            .bind(from.as_str())
+            .bind(to.as_str())
+            .execute(&mut *transaction)
+            .await?
+            .rows_affected();
         Ok(transaction.commit().await.map(|()| moved)?)
     }
 }
@@ -117,7 +170,9 @@ pub(super) fn user_row(row: &AnyRow) -> Result<User, StoreError> {
 }
 
 fn member_row(row: &AnyRow) -> Result<Member, StoreError> {
-    let User { id, email, admin, .. } = user_row(row)?;
+    let User {
+        id, email, admin, ..
+    } = user_row(row)?;
     Ok(Member {
         id,
         email,

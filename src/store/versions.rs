@@ -35,30 +35,69 @@ impl Store {
              LEFT JOIN builds ON builds.id = (SELECT MAX(id) FROM builds WHERE project_id = $1 AND version = number AND purpose = 'preview')
              WHERE versions.project_id = $1 AND number <= $2 ORDER BY number DESC LIMIT $3",
         );
-        let rows = query.bind(project.as_str()).bind(newest).bind(limit as i64).fetch_all(&self.readers).await?;
+        let rows = query
+            .bind(project.as_str())
+            .bind(newest)
+            .bind(limit as i64)
+            .fetch_all(&self.readers)
+            .await?;
         rows.iter().map(version_row).collect()
     }
 
     /// Of the latest before it that retention has left.
-    pub async fn tree_before(&self, project: &ProjectId, number: i64) -> Result<Option<Digest>, StoreError> {
-        Ok(self.versions(project, number - 1, 1).await?.pop().map(|version| version.tree))
+    pub async fn tree_before(
+        &self,
+        project: &ProjectId,
+        number: i64,
+    ) -> Result<Option<Digest>, StoreError> {
+        Ok(self
+            .versions(project, number - 1, 1)
+            .await?
+            .pop()
+            .map(|version| version.tree))
     }
 
-    pub async fn version_tree(&self, project: &ProjectId, number: i64) -> Result<Option<Digest>, StoreError> {
-        let query = sqlx::query_scalar("SELECT tree FROM versions WHERE project_id = $1 AND number = $2");
-        Ok(query.bind(project.as_str()).bind(number).fetch_optional(&self.readers).await?.map(Digest::stored))
+    pub async fn version_tree(
+        &self,
+        project: &ProjectId,
+        number: i64,
+    ) -> Result<Option<Digest>, StoreError> {
+        let query =
+            sqlx::query_scalar("SELECT tree FROM versions WHERE project_id = $1 AND number = $2");
+        Ok(query
+            .bind(project.as_str())
+            .bind(number)
+            .fetch_optional(&self.readers)
+            .await?
+            .map(Digest::stored))
     }
 
     /// Of the project's latest version with these files.
-    pub async fn template_of(&self, project: &ProjectId, tree: &Digest) -> Result<Option<String>, StoreError> {
+    pub async fn template_of(
+        &self,
+        project: &ProjectId,
+        tree: &Digest,
+    ) -> Result<Option<String>, StoreError> {
         let query = sqlx::query_scalar(
             "SELECT template FROM versions WHERE project_id = $1 AND tree = $2 ORDER BY number DESC LIMIT 1",
         );
-        Ok(query.bind(project.as_str()).bind(tree.as_str()).fetch_optional(&self.readers).await?)
+        Ok(query
+            .bind(project.as_str())
+            .bind(tree.as_str())
+            .fetch_optional(&self.readers)
+            .await?)
     }
 
-    pub async fn version(&self, project: &ProjectId, number: i64) -> Result<Option<VersionRow>, StoreError> {
-        Ok(self.versions(project, number, 1).await?.pop().filter(|version| version.number == number))
+    pub async fn version(
+        &self,
+        project: &ProjectId,
+        number: i64,
+    ) -> Result<Option<VersionRow>, StoreError> {
+        Ok(self
+            .versions(project, number, 1)
+            .await?
+            .pop()
+            .filter(|version| version.number == number))
     }
 }
 
@@ -72,7 +111,11 @@ fn version_row(row: &AnyRow) -> Result<VersionRow, StoreError> {
         message: row.try_get("name")?,
         author: row.try_get("author")?,
         created_at: row.try_get("created_at")?,
-        build: build.map(|build| json(row, "report").map(|report| (build.into(), report))).transpose()?,
-        thumbnail: row.try_get::<Option<String>, _>("thumbnail")?.map(Digest::stored),
+        build: build
+            .map(|build| json(row, "report").map(|report| (build.into(), report)))
+            .transpose()?,
+        thumbnail: row
+            .try_get::<Option<String>, _>("thumbnail")?
+            .map(Digest::stored),
     })
 }

@@ -8,7 +8,8 @@ use sqlx::any::AnyRow;
 use super::{AFTER_EVERY_ID, Db, Store, StoreError, id, json};
 use crate::limits;
 use crate::protocol::{
-    DeliveryId, DeliveryState, Notification, Occasion, RunNotice, Summary, Webhook, WebhookDelivery, WebhookId, to_json,
+    DeliveryId, DeliveryState, Notification, Occasion, RunNotice, Summary, Webhook,
+    WebhookDelivery, WebhookId, to_json,
 };
 
 /// A delivery that this process alone is to try now.
@@ -27,8 +28,15 @@ pub struct Receiver {
 }
 
 /// For a run that has just come to the status in its summary.
-pub(super) async fn announce(db: &mut Db, run: &str, summary: &Summary, now: i64) -> Result<(), StoreError> {
-    let Some(occasion) = Occasion::of(summary.status) else { return Ok(()) };
+pub(super) async fn announce(
+    db: &mut Db,
+    run: &str,
+    summary: &Summary,
+    now: i64,
+) -> Result<(), StoreError> {
+    let Some(occasion) = Occasion::of(summary.status) else {
+        return Ok(());
+    };
     let query = sqlx::query(
         "SELECT webhooks.id, events, kind, project_id, email FROM webhooks, runs JOIN users ON users.id = user_id WHERE runs.id = $1",
     );
@@ -39,7 +47,9 @@ pub(super) async fn announce(db: &mut Db, run: &str, summary: &Summary, now: i64
         let kind: String = row.try_get("kind")?;
         let notice = RunNotice {
             run_id: run.to_owned().into(),
-            project_id: row.try_get::<Option<String>, _>("project_id")?.map(Into::into),
+            project_id: row
+                .try_get::<Option<String>, _>("project_id")?
+                .map(Into::into),
             user: row.try_get("email")?,
             status: summary.status,
             reason: summary.reason.clone().filter(|_| kind != "mirror"),
@@ -51,7 +61,13 @@ pub(super) async fn announce(db: &mut Db, run: &str, summary: &Summary, now: i64
                 .filter(|_| occasion == Occasion::Waiting)
                 .map(|quote| quote.cost_micros),
         };
-        add_delivery(db, &id(&row, "id")?, &Notification::new(occasion, now, Some(notice)), now).await?;
+        add_delivery(
+            db,
+            &id(&row, "id")?,
+            &Notification::new(occasion, now, Some(notice)),
+            now,
+        )
+        .await?;
     }
     Ok(())
 }
@@ -67,7 +83,11 @@ async fn add_delivery(
         "INSERT INTO deliveries (id, webhook_id, body, attempts, due_at, created_at)
          SELECT $1, id, $3, 0, $4, $4 FROM webhooks WHERE id = $2 RETURNING *",
     );
-    let query = query.bind(DeliveryId::generate().to_string()).bind(webhook.as_str()).bind(to_json(body)).bind(now);
+    let query = query
+        .bind(DeliveryId::generate().to_string())
+        .bind(webhook.as_str())
+        .bind(to_json(body))
+        .bind(now);
     query.fetch_all(db).await?.first().map(delivery).transpose()
 }
 
@@ -79,18 +99,34 @@ impl Store {
             "INSERT INTO webhooks (id, url, events, sealed_key, created_at)
              SELECT $1, $2, $3, $4, $5 WHERE (SELECT COUNT(*) FROM webhooks) < $6",
         );
-        let query = query.bind(new.id.as_str()).bind(new.url.as_str()).bind(to_json(&new.events)).bind(sealed_key);
-        let added = query.bind(new.created_at).bind(limits::WEBHOOKS).execute(&mut *transaction).await?;
+        let query = query
+            .bind(new.id.as_str())
+            .bind(new.url.as_str())
+            .bind(to_json(&new.events))
+            .bind(sealed_key);
+        let added = query
+            .bind(new.created_at)
+            .bind(limits::WEBHOOKS)
+            .execute(&mut *transaction)
+            .await?;
         transaction.commit().await?;
         Ok(added.rows_affected() > 0)
     }
 
     /// Newest first, each with its sealed secret.
     pub async fn webhooks(&self) -> Result<Vec<(Webhook, String)>, StoreError> {
-        let rows = sqlx::query("SELECT * FROM webhooks ORDER BY id DESC").fetch_all(&self.readers).await?;
+        let rows = sqlx::query("SELECT * FROM webhooks ORDER BY id DESC")
+            .fetch_all(&self.readers)
+            .await?;
         let webhook = |row: &AnyRow| {
             let (url, created_at) = (row.try_get("url")?, row.try_get("created_at")?);
-            let webhook = Webhook { id: id(row, "id")?, url, events: json(row, "events")?, secret: None, created_at };
+            let webhook = Webhook {
+                id: id(row, "id")?,
+                url,
+                events: json(row, "events")?,
+                secret: None,
+                created_at,
+            };
             Ok((webhook, row.try_get("sealed_key")?))
         };
         rows.iter().map(webhook).collect()
@@ -98,14 +134,26 @@ impl Store {
 
     pub async fn delete_webhook(&self, id: &WebhookId) -> Result<bool, StoreError> {
         let delete = |sql| sqlx::query(sql).bind(id.as_str()).execute(&self.writer);
-        let found = delete("DELETE FROM webhooks WHERE id = $1").await?.rows_affected() > 0;
+        let found = delete("DELETE FROM webhooks WHERE id = $1")
+            .await?
+            .rows_affected()
+            > 0;
         delete("DELETE FROM deliveries WHERE webhook_id = $1").await?;
         Ok(found)
     }
 
-    pub async fn ping_webhook(&self, id: &WebhookId) -> Result<Option<WebhookDelivery>, StoreError> {
+    pub async fn ping_webhook(
+        &self,
+        id: &WebhookId,
+    ) -> Result<Option<WebhookDelivery>, StoreError> {
         let now = self.now(&self.readers).await?;
-        add_delivery(&mut *self.writer.acquire().await?, id, &Notification::new(Occasion::Ping, now, None), now).await
+        add_delivery(
+            &mut *self.writer.acquire().await?,
+            id,
+            &Notification::new(Occasion::Ping, now, None),
+            now,
+        )
+        .await
     }
 
     pub async fn deliveries(
@@ -114,9 +162,19 @@ impl Store {
         before: Option<&str>,
         limit: usize,
     ) -> Result<Vec<WebhookDelivery>, StoreError> {
-        let query = sqlx::query("SELECT * FROM deliveries WHERE webhook_id = $1 AND id < $2 ORDER BY id DESC LIMIT $3");
-        let query = query.bind(webhook.as_str()).bind(before.unwrap_or(AFTER_EVERY_ID)).bind(limit as i64);
-        query.fetch_all(&self.readers).await?.iter().map(delivery).collect()
+        let query = sqlx::query(
+            "SELECT * FROM deliveries WHERE webhook_id = $1 AND id < $2 ORDER BY id DESC LIMIT $3",
+        );
+        let query = query
+            .bind(webhook.as_str())
+            .bind(before.unwrap_or(AFTER_EVERY_ID))
+            .bind(limit as i64);
+        query
+            .fetch_all(&self.readers)
+            .await?
+            .iter()
+            .map(delivery)
+            .collect()
     }
 
     pub async fn due_receivers(&self) -> Result<Vec<Receiver>, StoreError> {
@@ -134,7 +192,11 @@ impl Store {
     }
 
     /// The longest due. Each is due again after `lease`, unless its attempt is noted before.
-    pub async fn claim_deliveries(&self, webhook: &WebhookId, lease: Duration) -> Result<Vec<Attempt>, StoreError> {
+    pub async fn claim_deliveries(
+        &self,
+        webhook: &WebhookId,
+        lease: Duration,
+    ) -> Result<Vec<Attempt>, StoreError> {
         self.in_time(async {
             // The outer condition is judged again under the row's lock, so two nodes never take the same one.
             let query = sqlx::query(
@@ -161,9 +223,17 @@ impl Store {
     ) -> Result<(), StoreError> {
         self.in_time(async {
             let now = self.now(&self.readers).await?;
-            let query = sqlx::query("UPDATE deliveries SET fault = $3, due_at = $4 WHERE id = $1 AND attempts = $2");
-            let query = query.bind(attempt.id.as_str()).bind(attempt.number).bind(fault);
-            query.bind(pause.map(|pause| now + pause.as_millis() as i64)).execute(&self.writer).await?;
+            let query = sqlx::query(
+                "UPDATE deliveries SET fault = $3, due_at = $4 WHERE id = $1 AND attempts = $2",
+            );
+            let query = query
+                .bind(attempt.id.as_str())
+                .bind(attempt.number)
+                .bind(fault);
+            query
+                .bind(pause.map(|pause| now + pause.as_millis() as i64))
+                .execute(&self.writer)
+                .await?;
             Ok(())
         })
         .await
@@ -179,7 +249,8 @@ impl Store {
 }
 
 fn delivery(row: &AnyRow) -> Result<WebhookDelivery, StoreError> {
-    let (next_attempt_at, fault): (Option<i64>, Option<String>) = (row.try_get("due_at")?, row.try_get("fault")?);
+    let (next_attempt_at, fault): (Option<i64>, Option<String>) =
+        (row.try_get("due_at")?, row.try_get("fault")?);
     let state = match (next_attempt_at, &fault) {
         (Some(_), _) => DeliveryState::Pending,
         (None, None) => DeliveryState::Delivered,

@@ -16,17 +16,32 @@ pub struct Presence {
 
 impl Store {
     /// It counts as alive for `life`. This also forgets workers that have been gone for a day.
-    pub async fn note_worker(&self, worker: &Presence, life: Duration, disk_low: bool) -> Result<(), StoreError> {
+    pub async fn note_worker(
+        &self,
+        worker: &Presence,
+        life: Duration,
+        disk_low: bool,
+    ) -> Result<(), StoreError> {
         let note = async {
             let now = self.now(&self.readers).await?;
             let query = sqlx::query(
                 "INSERT INTO workers (id, seen_at, started_at, alive_until, disk_low, host, release, concurrency)
                  VALUES ($1, $2, $2, $3, $4, $5, $6, $7) ON CONFLICT (id) DO UPDATE SET seen_at = $2, alive_until = $3, disk_low = $4",
             );
-            let query = query.bind(worker.id.as_str()).bind(now).bind(now + life.as_millis() as i64);
-            let query = query.bind(i64::from(disk_low)).bind(worker.host.as_str()).bind(env!("CARGO_PKG_VERSION"));
-            query.bind(i64::from(worker.concurrency)).execute(&self.writer).await?;
-            let query = sqlx::query("DELETE FROM workers WHERE seen_at < $1").bind(now - DAY_MILLIS);
+            let query = query
+                .bind(worker.id.as_str())
+                .bind(now)
+                .bind(now + life.as_millis() as i64);
+            let query = query
+                .bind(i64::from(disk_low))
+                .bind(worker.host.as_str())
+                .bind(env!("CARGO_PKG_VERSION"));
+            query
+                .bind(i64::from(worker.concurrency))
+                .execute(&self.writer)
+                .await?;
+            let query =
+                sqlx::query("DELETE FROM workers WHERE seen_at < $1").bind(now - DAY_MILLIS);
             query.execute(&self.writer).await.map(drop)
         };
         Ok(self.in_time(note).await?)
@@ -56,12 +71,22 @@ impl Store {
                 seen_at: row.try_get("seen_at")?,
             })
         };
-        query.fetch_all(&self.readers).await?.iter().map(state).collect()
+        query
+            .fetch_all(&self.readers)
+            .await?
+            .iter()
+            .map(state)
+            .collect()
     }
 }
 
 /// None if no worker is alive.
-pub(super) async fn have_room(db: impl Executor<'_, Database = Any>, now: i64) -> sqlx::Result<Option<bool>> {
-    let query = sqlx::query_scalar::<_, Option<i64>>("SELECT MIN(disk_low) FROM workers WHERE alive_until > $1");
+pub(super) async fn have_room(
+    db: impl Executor<'_, Database = Any>,
+    now: i64,
+) -> sqlx::Result<Option<bool>> {
+    let query = sqlx::query_scalar::<_, Option<i64>>(
+        "SELECT MIN(disk_low) FROM workers WHERE alive_until > $1",
+    );
     Ok(query.bind(now).fetch_one(db).await?.map(|low| low == 0))
 }

@@ -30,7 +30,10 @@ pub struct Holder {
 
 impl Holder {
     pub fn named(name: String) -> Self {
-        Self { name, credential: None }
+        Self {
+            name,
+            credential: None,
+        }
     }
 }
 
@@ -88,13 +91,29 @@ impl Signer {
             }
         }
         let payload = BASE64.encode(payload.to_string());
-        let signature = BASE64.encode(self.0.clone().chain_update(&payload).finalize().into_bytes());
-        RunToken { token: format!("crt1.{payload}.{signature}"), expires_at: exp * 1000 }
+        let signature = BASE64.encode(
+            self.0
+                .clone()
+                .chain_update(&payload)
+                .finalize()
+                .into_bytes(),
+        );
+        RunToken {
+            token: format!("crt1.{payload}.{signature}"),
+            expires_at: exp * 1000,
+        }
     }
 
-    pub fn verify(&self, token: &str, run: &ChannelId, scopes: &[RunScope]) -> Result<Grant, TokenError> {
+    pub fn verify(
+        &self,
+        token: &str,
+        run: &ChannelId,
+        scopes: &[RunScope],
+    ) -> Result<Grant, TokenError> {
         let payload = self.open(token).ok_or(TokenError::Signature)?;
-        let scope = RunScope::deserialize(&payload.scope).ok().filter(|scope| scopes.contains(scope));
+        let scope = RunScope::deserialize(&payload.scope)
+            .ok()
+            .filter(|scope| scopes.contains(scope));
         let scope = scope.ok_or(TokenError::Scope)?;
         if payload.run != run.as_str() {
             return Err(TokenError::Run);
@@ -102,16 +121,26 @@ impl Signer {
         if payload.exp * 1000.0 <= now_millis() as f64 {
             return Err(TokenError::Expired);
         }
-        let credential = payload.via.as_str().filter(|hash| hex::decode(hash).is_ok_and(|bytes| bytes.len() == 32));
+        let credential = payload
+            .via
+            .as_str()
+            .filter(|hash| hex::decode(hash).is_ok_and(|bytes| bytes.len() == 32));
         let credential = credential.map(|hash| Digest::stored(hash.to_owned()));
-        let holder = payload.user.as_str().map(|name| Holder { name: name.to_owned(), credential });
+        let holder = payload.user.as_str().map(|name| Holder {
+            name: name.to_owned(),
+            credential,
+        });
         Ok(Grant { scope, holder })
     }
 
     /// Nothing is parsed before the signature, which `verify_slice` compares in constant time, has held.
     fn open(&self, token: &str) -> Option<Payload> {
         let (payload, signature) = token.strip_prefix("crt1.")?.split_once('.')?;
-        self.0.clone().chain_update(payload).verify_slice(&BASE64.decode(signature).ok()?).ok()?;
+        self.0
+            .clone()
+            .chain_update(payload)
+            .verify_slice(&BASE64.decode(signature).ok()?)
+            .ok()?;
         serde_json::from_slice(&BASE64.decode(payload).ok()?).ok()
     }
 }
@@ -131,7 +160,11 @@ mod tests {
 
     fn signed(payload: &str) -> String {
         let payload = BASE64.encode(payload);
-        let signature = Signer::keyed(b"made-up").0.chain_update(&payload).finalize().into_bytes();
+        let signature = Signer::keyed(b"made-up")
+            .0
+            .chain_update(&payload)
+            .finalize()
+            .into_bytes();
         format!("crt1.{payload}.{}", BASE64.encode(signature))
     }
 

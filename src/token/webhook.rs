@@ -22,7 +22,13 @@ impl WebhookKey {
 
     pub fn open(vault: &Vault, webhook: &WebhookId, sealed: &str) -> Option<Self> {
         let secret = vault.open(sealed, &Self::binding(webhook))?;
-        Hmac::new_from_slice(&BASE64_STANDARD.decode(secret.expose_secret().strip_prefix(PREFIX)?).ok()?).ok().map(Self)
+        Hmac::new_from_slice(
+            &BASE64_STANDARD
+                .decode(secret.expose_secret().strip_prefix(PREFIX)?)
+                .ok()?,
+        )
+        .ok()
+        .map(Self)
     }
 
     pub fn binding(webhook: &WebhookId) -> String {
@@ -31,7 +37,11 @@ impl WebhookKey {
 
     /// The `webhook-signature` header.
     pub fn sign(&self, delivery: &DeliveryId, seconds: i64, body: &str) -> String {
-        let mark = self.0.clone().chain_update(format!("{delivery}.{seconds}.{body}")).finalize();
+        let mark = self
+            .0
+            .clone()
+            .chain_update(format!("{delivery}.{seconds}.{body}"))
+            .finalize();
         format!("v1,{}", BASE64_STANDARD.encode(mark.into_bytes()))
     }
 }

@@ -25,12 +25,21 @@ impl Agent for Codex {
             "error" => heard.remark(text(&line["message"])),
             "turn.failed" => heard.verdict(None, Some(text(&line["error"]["message"]))),
             "turn.completed" => {
-                let [all, cache_read, cache_write, output] =
-                    ["input_tokens", "cached_input_tokens", "cache_write_input_tokens", "output_tokens"]
-                        .map(|field| count(&line["usage"][field]));
+                let [all, cache_read, cache_write, output] = [
+                    "input_tokens",
+                    "cached_input_tokens",
+                    "cache_write_input_tokens",
+                    "output_tokens",
+                ]
+                .map(|field| count(&line["usage"][field]));
                 heard.usage(
                     "codex",
-                    Tokens { input: (all - cache_read - cache_write).max(0), output, cache_read, cache_write },
+                    Tokens {
+                        input: (all - cache_read - cache_write).max(0),
+                        output,
+                        cache_read,
+                        cache_write,
+                    },
                     None,
                     false,
                 );
@@ -48,35 +57,61 @@ fn item(item: &Value, completed: bool, heard: &mut Heard) {
         "agent_message" if completed => return heard.message(text(&item["text"]), false),
         "reasoning" if completed => return heard.thought(text(&item["text"]), false),
         "error" => return heard.remark(text(&item["message"])),
-        "command_execution" => {
-            (json!({"command": unwrapped(text(&item["command"]))}), text(&item["aggregated_output"]).to_owned())
-        }
+        "command_execution" => (
+            json!({"command": unwrapped(text(&item["command"]))}),
+            text(&item["aggregated_output"]).to_owned(),
+        ),
         "file_change" => {
-            let names: Vec<_> =
-                list("changes").map(|change| text(&change["path"]).rsplit('/').next().unwrap_or_default()).collect();
-            let changes =
-                list("changes").map(|change| format!("{} {}\n", text(&change["kind"]), text(&change["path"])));
-            (json!({"description": format!("Changing {}", names.join(", "))}), changes.collect())
+            let names: Vec<_> = list("changes")
+                .map(|change| text(&change["path"]).rsplit('/').next().unwrap_or_default())
+                .collect();
+            let changes = list("changes")
+                .map(|change| format!("{} {}\n", text(&change["kind"]), text(&change["path"])));
+            (
+                json!({"description": format!("Changing {}", names.join(", "))}),
+                changes.collect(),
+            )
         }
         "mcp_tool_call" => {
             let description = format!("Using {} of {}", text(&item["tool"]), text(&item["server"]));
-            let result = item["result"]["content"].as_array().into_iter().flatten().map(|block| text(&block["text"]));
-            (json!({"description": description}), result.chain(item["error"]["message"].as_str()).collect())
+            let result = item["result"]["content"]
+                .as_array()
+                .into_iter()
+                .flatten()
+                .map(|block| text(&block["text"]));
+            (
+                json!({"description": description}),
+                result.chain(item["error"]["message"].as_str()).collect(),
+            )
         }
         "todo_list" => {
             let plan = list("items").map(|task| {
-                format!("[{}] {}\n", if task["completed"] == true { 'x' } else { ' ' }, text(&task["text"]))
+                format!(
+                    "[{}] {}\n",
+                    if task["completed"] == true { 'x' } else { ' ' },
+                    text(&task["text"])
+                )
             });
             (json!({"description": "Updating the plan"}), plan.collect())
         }
         "web_search" => (json!({"query": item["query"]}), String::new()),
         _ => return,
     };
-    let state =
-        if completed { State::ended(!matches!(text(&item["status"]), "failed" | "declined")) } else { State::Running };
-    let exit_code = item["exit_code"].as_i64().and_then(|code| code.try_into().ok());
+    let state = if completed {
+        State::ended(!matches!(text(&item["status"]), "failed" | "declined"))
+    } else {
+        State::Running
+    };
+    let exit_code = item["exit_code"]
+        .as_i64()
+        .and_then(|code| code.try_into().ok());
     let output = Some(output).filter(|output| completed && !output.is_empty());
-    heard.tool(ToolUse { state, output, exit_code, ..tools::call(id, kind, &input, "") });
+    heard.tool(ToolUse {
+        state,
+        output,
+        exit_code,
+        ..tools::call(id, kind, &input, "")
+    });
 }
 
 /// Every command comes as `/bin/bash -lc '…'`.

@@ -28,10 +28,17 @@ pub fn is_its(line: &Value) -> bool {
 
 impl Agent for Gemini {
     fn take(&mut self, line: &Value, heard: &mut Heard) {
-        let (kind, id, content) = (text(&line["type"]), text(&line["tool_id"]), text(&line["content"]));
+        let (kind, id, content) = (
+            text(&line["type"]),
+            text(&line["tool_id"]),
+            text(&line["content"]),
+        );
         if kind == "message" && line["role"] == "assistant" {
-            self.saying.extend((self.saying.len() < REMEMBERED_BYTES).then_some(content));
-            return heard.event(Body::Text { text: content.to_owned() });
+            self.saying
+                .extend((self.saying.len() < REMEMBERED_BYTES).then_some(content));
+            return heard.event(Body::Text {
+                text: content.to_owned(),
+            });
         }
         self.finish(heard);
         let error = line["error"]["message"].as_str();
@@ -41,20 +48,31 @@ impl Agent for Gemini {
                 heard.go_on();
             }
             "message" => heard.prompt(content),
-            "tool_use" => heard.tool(tools::call(id, text(&line["tool_name"]), &line["parameters"], "")),
+            "tool_use" => heard.tool(tools::call(
+                id,
+                text(&line["tool_name"]),
+                &line["parameters"],
+                "",
+            )),
             // It calls a command a success whatever its exit code, and does not give the code.
-            "tool_result" => {
-                heard.result(id, line["status"] == "success", error.unwrap_or(text(&line["output"])), None)
-            }
+            "tool_result" => heard.result(
+                id,
+                line["status"] == "success",
+                error.unwrap_or(text(&line["output"])),
+                None,
+            ),
             "error" => heard.remark(text(&line["message"])),
             "result" => {
                 match line["stats"]["models"].as_object() {
-                    Some(models) => {
-                        models.iter().for_each(|(model, stats)| heard.usage(model, tokens(stats), None, false))
-                    }
+                    Some(models) => models
+                        .iter()
+                        .for_each(|(model, stats)| heard.usage(model, tokens(stats), None, false)),
                     None => heard.usage(&self.model, tokens(&line["stats"]), None, false),
                 }
-                heard.verdict(None, (line["status"] != "success").then(|| error.unwrap_or("it gave no cause")));
+                heard.verdict(
+                    None,
+                    (line["status"] != "success").then(|| error.unwrap_or("it gave no cause")),
+                );
             }
             _ => {}
         }
@@ -68,6 +86,12 @@ impl Agent for Gemini {
 /// Thinking is paid as output, and shows only in the total.
 fn tokens(stats: &Value) -> Tokens {
     let [total, all_input, cache_read, output] =
-        ["total_tokens", "input_tokens", "cached", "output_tokens"].map(|field| count(&stats[field]));
-    Tokens { input: (all_input - cache_read).max(0), output: output.max(total - all_input), cache_read, cache_write: 0 }
+        ["total_tokens", "input_tokens", "cached", "output_tokens"]
+            .map(|field| count(&stats[field]));
+    Tokens {
+        input: (all_input - cache_read).max(0),
+        output: output.max(total - all_input),
+        cache_read,
+        cache_write: 0,
+    }
 }

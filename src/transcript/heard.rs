@@ -61,7 +61,11 @@ impl Heard {
     /// of the line before it, and the agent's first lines get the first time that is named.
     pub fn set_time(&mut self, named: Option<i64>, fill_gaps: bool) {
         if fill_gaps && named.is_some() && self.latest.is_none() {
-            let start = self.said.iter().rposition(|said| matches!(said.what, What::Begin(_))).unwrap_or(0);
+            let start = self
+                .said
+                .iter()
+                .rposition(|said| matches!(said.what, What::Begin(_)))
+                .unwrap_or(0);
             for said in &mut self.said[start..] {
                 said.at = said.at.or(named);
             }
@@ -73,10 +77,20 @@ impl Heard {
 
     pub fn end(&mut self) {
         for (subagent, tool) in std::mem::take(&mut self.tools).into_values() {
-            self.push(What::Event(subagent, Body::Tool(ToolUse { state: State::Cancelled, ..tool })));
+            self.push(What::Event(
+                subagent,
+                Body::Tool(ToolUse {
+                    state: State::Cancelled,
+                    ..tool
+                }),
+            ));
         }
-        std::mem::take(&mut self.subagents).into_iter().for_each(|id| self.subagent(&id, None, State::Cancelled));
-        self.push(What::End(self.ending.as_ref().and_then(|ending| ending.verdict)));
+        std::mem::take(&mut self.subagents)
+            .into_iter()
+            .for_each(|id| self.subagent(&id, None, State::Cancelled));
+        self.push(What::End(
+            self.ending.as_ref().and_then(|ending| ending.verdict),
+        ));
     }
 
     pub fn event(&mut self, body: Body) {
@@ -85,64 +99,92 @@ impl Heard {
 
     pub fn other(&mut self, body: Body) {
         match (self.said.last_mut(), body) {
-            (Some(Said { what: What::Other(Body::Log { text }), .. }), Body::Log { text: more }) => {
-                text.push_str(&more)
-            }
-            (_, body) => self.said.push(Said { at: None, what: What::Other(body) }),
+            (
+                Some(Said {
+                    what: What::Other(Body::Log { text }),
+                    ..
+                }),
+                Body::Log { text: more },
+            ) => text.push_str(&more),
+            (_, body) => self.said.push(Said {
+                at: None,
+                what: What::Other(body),
+            }),
         }
     }
 
     pub fn progress(&mut self, text: &str) {
         if !text.trim().is_empty() {
-            self.event(Body::Progress { text: text.to_owned() });
+            self.event(Body::Progress {
+                text: text.to_owned(),
+            });
         }
     }
 
     /// A warning, which is no verdict.
     pub fn remark(&mut self, text: &str) {
-        self.event(Body::Log { text: format!("{text}\n") });
+        self.event(Body::Log {
+            text: format!("{text}\n"),
+        });
         self.progress(text);
     }
 
     /// A whole message. `shown` says that it has come in deltas already.
     pub fn message(&mut self, text: &str, shown: bool) {
         if !text.trim().is_empty() {
-            self.event(Body::Text { text: format!("{}\n\n", if shown { "" } else { text }) });
+            self.event(Body::Text {
+                text: format!("{}\n\n", if shown { "" } else { text }),
+            });
             self.progress(text);
         }
     }
 
     pub fn thought(&mut self, text: &str, shown: bool) {
         if !text.trim().is_empty() {
-            self.event(Body::Thinking { text: format!("{}\n\n", if shown { "" } else { text }) });
+            self.event(Body::Thinking {
+                text: format!("{}\n\n", if shown { "" } else { text }),
+            });
         }
     }
 
     /// What the agent was asked, as a quotation.
     pub fn prompt(&mut self, text: &str) {
-        let quoted: String = text.trim().lines().map(|line| format!("> {line}\n")).collect();
+        let quoted: String = text
+            .trim()
+            .lines()
+            .map(|line| format!("> {line}\n"))
+            .collect();
         if !quoted.is_empty() && (!self.briefed || self.subagent.is_some()) {
-            self.event(Body::Text { text: quoted + "\n" });
+            self.event(Body::Text {
+                text: quoted + "\n",
+            });
         }
     }
 
     pub fn tool(&mut self, tool: ToolUse) {
         self.tools.shift_remove(&tool.id);
         if tool.state == State::Running {
-            self.tools.drain(..self.tools.len().saturating_sub(OPEN_TOOLS));
-            self.tools.insert(tool.id.clone(), (self.subagent.clone(), tool.clone()));
+            self.tools
+                .drain(..self.tools.len().saturating_sub(OPEN_TOOLS));
+            self.tools
+                .insert(tool.id.clone(), (self.subagent.clone(), tool.clone()));
         }
         self.event(Body::Tool(tool));
     }
 
     /// The call may be lost, as in the tail of a long file.
     pub fn result(&mut self, id: &str, succeeded: bool, output: &str, exit_code: Option<i32>) {
-        let call = self
-            .tools
-            .get(id)
-            .map_or_else(|| super::tools::call(id, "a tool", &Default::default(), ""), |known| known.1.clone());
+        let call = self.tools.get(id).map_or_else(
+            || super::tools::call(id, "a tool", &Default::default(), ""),
+            |known| known.1.clone(),
+        );
         let output = Some(output.to_owned()).filter(|output| !output.is_empty());
-        self.tool(ToolUse { state: State::ended(succeeded), output, exit_code, ..call });
+        self.tool(ToolUse {
+            state: State::ended(succeeded),
+            output,
+            exit_code,
+            ..call
+        });
     }
 
     pub fn subagent(&mut self, id: &str, name: Option<&str>, state: State) {
@@ -152,10 +194,21 @@ impl Heard {
             self.subagents.remove(id);
         }
         let parent = self.subagent.clone().filter(|parent| parent != id);
-        self.push(What::Subagent { id: id.to_owned(), name: name.map(str::to_owned), parent, state });
+        self.push(What::Subagent {
+            id: id.to_owned(),
+            name: name.map(str::to_owned),
+            parent,
+            state,
+        });
     }
 
-    pub fn usage(&mut self, model: &str, tokens: Tokens, cost_micros: Option<Micros>, estimated: bool) {
+    pub fn usage(
+        &mut self,
+        model: &str,
+        tokens: Tokens,
+        cost_micros: Option<Micros>,
+        estimated: bool,
+    ) {
         if tokens != Tokens::default() || cost_micros.is_some_and(|cost| cost.0 > 0) {
             let (model, purpose) = (model.to_owned(), "work".to_owned());
             self.event(Body::Usage(Usage {
@@ -172,7 +225,11 @@ impl Heard {
     /// With no `error`, a success.
     pub fn verdict(&mut self, reason: Option<&str>, error: Option<&str>) {
         self.progress(&error.map_or("Finished".to_owned(), |error| format!("Failed: {error}")));
-        let verdict = Some(if error.is_some() { Verdict::Failed } else { Verdict::Succeeded });
+        let verdict = Some(if error.is_some() {
+            Verdict::Failed
+        } else {
+            Verdict::Succeeded
+        });
         self.ending = Some(Ending {
             verdict,
             reason: reason.map(str::to_owned),

@@ -75,7 +75,13 @@ impl Format {
 impl Decoder {
     /// With no format named, each line's own shape says whose it is, so a script may run one agent after another.
     pub fn new(named: Option<Format>, is_file: bool) -> Self {
-        Self { named, is_file, is_recording: false, speaker: None, heard: Heard::default() }
+        Self {
+            named,
+            is_file,
+            is_recording: false,
+            speaker: None,
+            heard: Heard::default(),
+        }
     }
 
     pub fn hide_prompt(&mut self) {
@@ -87,10 +93,13 @@ impl Decoder {
         if !line["type"].is_string() {
             return false;
         }
-        let (format, at) =
-            (self.named.or_else(|| self.recognise(line)), time(&line["timestamp"]).or(time(&line["written_at"])));
-        if let Some((format, agent)) =
-            format.filter(|_| format != self.format()).and_then(|format| Some((format, format.agent()?)))
+        let (format, at) = (
+            self.named.or_else(|| self.recognise(line)),
+            time(&line["timestamp"]).or(time(&line["written_at"])),
+        );
+        if let Some((format, agent)) = format
+            .filter(|_| format != self.format())
+            .and_then(|format| Some((format, format.agent()?)))
         {
             self.finish();
             self.heard.at = at;
@@ -98,7 +107,11 @@ impl Decoder {
             self.heard.begin(format);
             self.speaker = Some((format, agent));
         }
-        let Some((_, agent)) = self.speaker.as_mut().filter(|_| format.is_some() || !self.heard.over) else {
+        let Some((_, agent)) = self
+            .speaker
+            .as_mut()
+            .filter(|_| format.is_some() || !self.heard.over)
+        else {
             return false;
         };
 
@@ -126,7 +139,9 @@ impl Decoder {
 
     /// Says that the subagent whose history has this id was started by that tool call.
     pub fn introduce(&mut self, agent_id: &str, tool_use_id: &str) {
-        self.heard.aliases.insert(agent_id.to_owned(), tool_use_id.to_owned());
+        self.heard
+            .aliases
+            .insert(agent_id.to_owned(), tool_use_id.to_owned());
     }
 
     /// No more will come of the agent that was speaking.
@@ -173,8 +188,15 @@ impl Decoder {
 
 /// From Unix milliseconds or RFC 3339, whose offset may lack its colon, as `date +%z` writes it.
 pub fn time(value: &Value) -> Option<i64> {
-    let written = || value.as_str()?.parse::<chrono::DateTime<chrono::FixedOffset>>().ok();
-    value.as_i64().or_else(|| Some(written()?.timestamp_millis()))
+    let written = || {
+        value
+            .as_str()?
+            .parse::<chrono::DateTime<chrono::FixedOffset>>()
+            .ok()
+    };
+    value
+        .as_i64()
+        .or_else(|| Some(written()?.timestamp_millis()))
 }
 
 fn text(value: &Value) -> &str {

@@ -8,7 +8,8 @@ use crate::protocol::{Micros, State, Tokens, ToolUse};
 pub struct Opencode;
 
 pub fn is_its(line: &Value) -> bool {
-    line["sessionID"].is_string() && (line["part"].is_object() || line["type"] == "error" && line["error"].is_object())
+    line["sessionID"].is_string()
+        && (line["part"].is_object() || line["type"] == "error" && line["error"].is_object())
 }
 
 impl Agent for Opencode {
@@ -19,28 +20,57 @@ impl Agent for Opencode {
             "text" => heard.message(text(&part["text"]), false),
             "reasoning" => heard.thought(text(&part["text"]), false),
             "tool_use" => {
-                let (id, state) = (part["callID"].as_str().unwrap_or(text(&part["id"])), &part["state"]);
-                let exit_code = state["metadata"]["exit"].as_i64().and_then(|code| code.try_into().ok());
+                let (id, state) = (
+                    part["callID"].as_str().unwrap_or(text(&part["id"])),
+                    &part["state"],
+                );
+                let exit_code = state["metadata"]["exit"]
+                    .as_i64()
+                    .and_then(|code| code.try_into().ok());
                 heard.tool(ToolUse {
-                    state: State::ended(state["status"] != "error" && exit_code.is_none_or(|code| code == 0)),
-                    output: state["error"].as_str().or(state["output"].as_str()).map(str::to_owned),
+                    state: State::ended(
+                        state["status"] != "error" && exit_code.is_none_or(|code| code == 0),
+                    ),
+                    output: state["error"]
+                        .as_str()
+                        .or(state["output"].as_str())
+                        .map(str::to_owned),
                     exit_code,
                     ..tools::call(id, text(&part["tool"]), &state["input"], "")
                 });
             }
             "step_finish" => {
                 let (used, cache) = (&part["tokens"], &part["tokens"]["cache"]);
-                let (input, output) = (count(&used["input"]), count(&used["output"]) + count(&used["reasoning"]));
-                let tokens =
-                    Tokens { input, output, cache_read: count(&cache["read"]), cache_write: count(&cache["write"]) };
-                heard.usage("opencode", tokens, part["cost"].as_f64().map(Micros::of_usd), false);
+                let (input, output) = (
+                    count(&used["input"]),
+                    count(&used["output"]) + count(&used["reasoning"]),
+                );
+                let tokens = Tokens {
+                    input,
+                    output,
+                    cache_read: count(&cache["read"]),
+                    cache_write: count(&cache["write"]),
+                };
+                heard.usage(
+                    "opencode",
+                    tokens,
+                    part["cost"].as_f64().map(Micros::of_usd),
+                    false,
+                );
                 // It has no closing line. A step that calls no tool is its last, and may give no reason.
-                if matches!(part["reason"].as_str(), None | Some("stop")) && heard.ending.is_none() {
+                if matches!(part["reason"].as_str(), None | Some("stop")) && heard.ending.is_none()
+                {
                     heard.verdict(None, None);
                 }
             }
-            "error" => heard
-                .verdict(None, Some(line["error"]["data"]["message"].as_str().unwrap_or(text(&line["error"]["name"])))),
+            "error" => heard.verdict(
+                None,
+                Some(
+                    line["error"]["data"]["message"]
+                        .as_str()
+                        .unwrap_or(text(&line["error"]["name"])),
+                ),
+            ),
             _ => {}
         }
     }

@@ -28,7 +28,13 @@ pub fn parse(line: &str) -> Option<Parsed> {
         Regex::new(r"(?i)\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(\\ud[89a-f][0-9a-f]{2})")
             .expect("it is a pattern")
     });
-    let mend = |escape: &Captures| if escape.get(1).is_some() { "\u{fffd}".to_owned() } else { escape[0].to_owned() };
+    let mend = |escape: &Captures| {
+        if escape.get(1).is_some() {
+            "\u{fffd}".to_owned()
+        } else {
+            escape[0].to_owned()
+        }
+    };
 
     if !line.trim_start().starts_with('{') {
         return None;
@@ -40,9 +46,17 @@ fn parse_object(line: &str) -> Option<Parsed> {
     let counts = Counts::default();
     let mut reader = serde_json::Deserializer::from_str(line);
 
-    let value = Bounded { counts: &counts, limit: KEPT_VALUES }.deserialize(&mut reader).ok()?;
+    let value = Bounded {
+        counts: &counts,
+        limit: KEPT_VALUES,
+    }
+    .deserialize(&mut reader)
+    .ok()?;
     reader.end().ok()?;
-    Some(Parsed { value, omitted: counts.omitted.get() })
+    Some(Parsed {
+        value,
+        omitted: counts.omitted.get(),
+    })
 }
 
 #[derive(Default)]
@@ -63,7 +77,10 @@ impl Bounded<'_> {
     /// It leaves a third of the room, so that the fields which follow a huge one are still read.
     fn child(self) -> Option<Self> {
         let room = self.limit.saturating_sub(self.counts.kept.get());
-        (room > 0).then_some(Self { limit: self.limit - room / 3, ..self })
+        (room > 0).then_some(Self {
+            limit: self.limit - room / 3,
+            ..self
+        })
     }
 
     fn omit_one(self) {
@@ -114,7 +131,9 @@ impl<'de> Visitor<'de> for Bounded<'_> {
     fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<Value, A::Error> {
         let mut items = Vec::new();
         while let Some(child) = self.child() {
-            let Some(item) = list.next_element_seed(child)? else { return Ok(items.into()) };
+            let Some(item) = list.next_element_seed(child)? else {
+                return Ok(items.into());
+            };
             items.push(item);
         }
 
@@ -127,7 +146,9 @@ impl<'de> Visitor<'de> for Bounded<'_> {
     fn visit_map<A: MapAccess<'de>>(self, mut object: A) -> Result<Value, A::Error> {
         let mut fields = Map::new();
         while let Some(child) = self.child() {
-            let Some(name) = object.next_key()? else { return Ok(fields.into()) };
+            let Some(name) = object.next_key()? else {
+                return Ok(fields.into());
+            };
             fields.insert(name, object.next_value_seed(child)?);
         }
 
@@ -155,7 +176,9 @@ mod tests {
 
     #[test]
     fn a_huge_list_is_cut_and_counted_and_the_fields_after_it_are_kept() {
-        let parsed = parse(&json!({"data": vec![1; 100_000], "message": {"content": ["Hi"]}}).to_string()).unwrap();
+        let parsed =
+            parse(&json!({"data": vec![1; 100_000], "message": {"content": ["Hi"]}}).to_string())
+                .unwrap();
         let kept = parsed.value["data"].as_array().unwrap().len();
 
         assert!(kept < KEPT_VALUES);

@@ -7,29 +7,55 @@ use reqwest::Method;
 use crate::support::*;
 
 fn joining(kiln: &Kiln, link: &str, password: &str) -> reqwest::RequestBuilder {
-    kiln.form("/join", json!({"token": secret(link), "password": password}))
+    kiln.form(
+        "/join",
+        json!({"token": secret(link), "password": password}),
+    )
 }
 
 async fn invited<'a>(kiln: &'a Kiln, email: &str) -> Person<'a> {
-    kiln.session(joining(kiln, &kiln.home.run(&["user", "invite", email]).await.ok().stdout, PASSWORD)).await
+    kiln.session(joining(
+        kiln,
+        &kiln.home.run(&["user", "invite", email]).await.ok().stdout,
+        PASSWORD,
+    ))
+    .await
 }
 
 #[tokio::test]
 async fn an_invitation_works_once_and_not_when_replaced_or_revoked() {
     let kiln = Kiln::start([]).await;
     let admin = kiln.admin().await;
-    let invite = async |email: &str| admin.post("/invitations", json!({"email": email, "admin": true})).await.1;
+    let invite = async |email: &str| {
+        admin
+            .post("/invitations", json!({"email": email, "admin": true}))
+            .await
+            .1
+    };
     let [replaced, good, revoked, overtaken] = [
         invite("a@example.com").await,
         invite(" A@Example.com").await,
         invite("b@example.com").await,
         invite("c@example.com").await,
     ];
-    assert_eq!(admin.delete(&format!("/invitations/{}", text(&revoked["id"]))).await, 204);
+    assert_eq!(
+        admin
+            .delete(&format!("/invitations/{}", text(&revoked["id"])))
+            .await,
+        204
+    );
     kiln.member("c@example.com").await;
-    assert_eq!(invite("c@example.com").await["error"]["code"], "already_member");
+    assert_eq!(
+        invite("c@example.com").await["error"]["code"],
+        "already_member"
+    );
     let link = text(&good["url"]);
-    assert_eq!(answer(kiln.form("/join/check", json!({"token": secret(link)}))).await.1["email"], "a@example.com");
+    assert_eq!(
+        answer(kiln.form("/join/check", json!({"token": secret(link)})))
+            .await
+            .1["email"],
+        "a@example.com"
+    );
     assert_eq!(refusal(joining(&kiln, link, "short")).await.0, 400);
 
     let joined = kiln.session(joining(&kiln, link, PASSWORD)).await;
@@ -38,13 +64,19 @@ async fn an_invitation_works_once_and_not_when_replaced_or_revoked() {
         json!({"email": "a@example.com", "admin": true, "hasPassword": true})
     );
     for dead in [&replaced, &good, &revoked, &overtaken] {
-        assert_eq!(refusal(joining(&kiln, text(&dead["url"]), PASSWORD)).await, (410, "dead_link".into()));
+        assert_eq!(
+            refusal(joining(&kiln, text(&dead["url"]), PASSWORD)).await,
+            (410, "dead_link".into())
+        );
     }
     assert!(!kiln.home.stored().contains(secret(link)));
 
     let log = kiln.home.log();
     let token = secret(log.lines().find(|line| line.contains("/setup#")).unwrap());
-    let setup = kiln.form("/setup", json!({"token": token, "email": "owner@example.com", "password": PASSWORD}));
+    let setup = kiln.form(
+        "/setup",
+        json!({"token": token, "email": "owner@example.com", "password": PASSWORD}),
+    );
     assert_eq!(refusal(setup).await, (409, "already_set_up".into()));
 }
 
@@ -53,23 +85,48 @@ async fn a_change_or_a_reset_of_the_password_ends_the_other_sessions() {
     let kiln = Kiln::start([]).await;
     let old = invited(&kiln, "a@example.com").await;
     let change = |who: &Person, current| {
-        who.api(Method::POST, "/account/password").json(&json!({"current": current, "password": "the second password"}))
+        who.api(Method::POST, "/account/password")
+            .json(&json!({"current": current, "password": "the second password"}))
     };
-    assert_eq!(refusal(change(&old, "a wrong guess")).await, (403, "wrong_password".into()));
-    assert_eq!(refusal(change(&kiln.owner(), "")).await, (403, "forbidden".into()));
+    assert_eq!(
+        refusal(change(&old, "a wrong guess")).await,
+        (403, "wrong_password".into())
+    );
+    assert_eq!(
+        refusal(change(&kiln.owner(), "")).await,
+        (403, "forbidden".into())
+    );
     let new = kiln.session(change(&old, PASSWORD)).await;
-    assert_eq!([old.get("/runs").await.0, new.get("/runs").await.0], [401, 200]);
-    assert_eq!(refusal(kiln.signing_in("a@example.com", PASSWORD)).await.0, 401);
+    assert_eq!(
+        [old.get("/runs").await.0, new.get("/runs").await.0],
+        [401, 200]
+    );
+    assert_eq!(
+        refusal(kiln.signing_in("a@example.com", PASSWORD)).await.0,
+        401
+    );
 
     let token = kiln.member("a@example.com").await;
-    let link = kiln.home.run(&["user", "reset", "a@example.com"]).await.ok().stdout;
+    let link = kiln
+        .home
+        .run(&["user", "reset", "a@example.com"])
+        .await
+        .ok()
+        .stdout;
     assert_eq!(token.get("/runs").await.0, 401);
     assert_eq!(
-        [new.get("/runs").await.0, refusal(kiln.signing_in("a@example.com", "the second password")).await.0],
+        [
+            new.get("/runs").await.0,
+            refusal(kiln.signing_in("a@example.com", "the second password"))
+                .await
+                .0
+        ],
         [401, 401]
     );
-    kiln.session(joining(&kiln, &link, "the third password")).await;
-    kiln.session(kiln.signing_in("a@example.com", "the third password")).await;
+    kiln.session(joining(&kiln, &link, "the third password"))
+        .await;
+    kiln.session(kiln.signing_in("a@example.com", "the third password"))
+        .await;
 }
 
 #[tokio::test]
@@ -77,14 +134,29 @@ async fn a_role_takes_effect_at_once_and_nobody_changes_their_own() {
     let kiln = Kiln::start([]).await;
     let admin = kiln.admin().await;
     for (role, status) in [("admin", 200), ("member", 403)] {
-        kiln.home.run(&["user", "role", "owner@example.com", role]).await.ok();
+        kiln.home
+            .run(&["user", "role", "owner@example.com", role])
+            .await
+            .ok();
         assert_eq!(kiln.owner().get("/users").await.0, status);
     }
     for change in [json!({"admin": false}), json!({"disabled": true})] {
-        assert_eq!(admin.patch("/users/admin@example.com", change).await.1["error"]["code"], "own_account");
+        assert_eq!(
+            admin.patch("/users/admin@example.com", change).await.1["error"]["code"],
+            "own_account"
+        );
     }
-    assert_eq!(admin.patch("/users/owner@example.com", json!({"disable": true})).await.0, 400);
-    assert_has(&kiln.home.run(&["user", "list"]).await.ok().stdout, "owner@example.com  member  enabled");
+    assert_eq!(
+        admin
+            .patch("/users/owner@example.com", json!({"disable": true}))
+            .await
+            .0,
+        400
+    );
+    assert_has(
+        &kiln.home.run(&["user", "list"]).await.ok().stdout,
+        "owner@example.com  member  enabled",
+    );
 }
 
 #[tokio::test]
@@ -93,51 +165,139 @@ async fn a_leaver_is_locked_out_everywhere_and_their_projects_are_handed_on() {
     let leaver = invited(&kiln, "leaver@example.com").await;
     let project = leaver.project().await;
     kiln.finish(leaver.message(&project)).await.preview();
-    let token = kiln.holder(text(&leaver.post("/tokens", json!({"name": "Laptop"})).await.1["token"]));
-    let guest =
-        kiln.holder(secret(text(&leaver.post(&format!("/projects/{project}/shares"), json!({})).await.1["url"])));
+    let token = kiln.holder(text(
+        &leaver.post("/tokens", json!({"name": "Laptop"})).await.1["token"],
+    ));
+    let guest = kiln.holder(secret(text(
+        &leaver
+            .post(&format!("/projects/{project}/shares"), json!({}))
+            .await
+            .1["url"],
+    )));
     let run = leaver.send(&project).await;
     until("it is under way", || kiln.model.calls() == 2).await;
-    let transfer = ["user", "transfer", "leaver@example.com", "owner@example.com"];
-    assert_has(&kiln.home.run(&transfer).await.stderr, "Disable the user first");
+    let transfer = [
+        "user",
+        "transfer",
+        "leaver@example.com",
+        "owner@example.com",
+    ];
+    assert_has(
+        &kiln.home.run(&transfer).await.stderr,
+        "Disable the user first",
+    );
 
-    kiln.home.run(&["user", "disable", "leaver@example.com"]).await.ok();
-    assert_eq!(refusal(kiln.signing_in("leaver@example.com", PASSWORD)).await.0, 401);
-    assert_has(&kiln.home.run(&["user", "add", "leaver@example.com"]).await.stderr, "disabled");
-    assert_has(&kiln.home.run(&transfer).await.ok().stderr, "owner@example.com: 1");
-    kiln.follow(&run).await.log().await.ended("cancelled", "access_revoked");
-    assert_has(&kiln.visit(kiln.ask(&project).await.preview()).await, "Inherited");
+    kiln.home
+        .run(&["user", "disable", "leaver@example.com"])
+        .await
+        .ok();
+    assert_eq!(
+        refusal(kiln.signing_in("leaver@example.com", PASSWORD))
+            .await
+            .0,
+        401
+    );
+    assert_has(
+        &kiln
+            .home
+            .run(&["user", "add", "leaver@example.com"])
+            .await
+            .stderr,
+        "disabled",
+    );
+    assert_has(
+        &kiln.home.run(&transfer).await.ok().stderr,
+        "owner@example.com: 1",
+    );
+    kiln.follow(&run)
+        .await
+        .log()
+        .await
+        .ended("cancelled", "access_revoked");
+    assert_has(
+        &kiln.visit(kiln.ask(&project).await.preview()).await,
+        "Inherited",
+    );
 
-    kiln.home.run(&["user", "enable", "leaver@example.com"]).await.ok();
+    kiln.home
+        .run(&["user", "enable", "leaver@example.com"])
+        .await
+        .ok();
     for old in [&leaver, &token, &guest] {
         assert_eq!(old.get(&format!("/projects/{project}")).await.0, 401);
     }
-    let back = kiln.session(kiln.signing_in("leaver@example.com", PASSWORD)).await;
+    let back = kiln
+        .session(kiln.signing_in("leaver@example.com", PASSWORD))
+        .await;
     assert_eq!(back.get(&format!("/projects/{project}")).await.0, 404);
 }
 
 #[tokio::test]
 async fn login_saves_a_token_that_works_until_it_is_revoked() {
     let (kiln, laptop) = (Kiln::start([]).await, Home::new());
-    let (project, url) = (kiln.project("vanilla").await, format!("http://{}/account", kiln.address));
+    let (project, url) = (
+        kiln.project("vanilla").await,
+        format!("http://{}/account", kiln.address),
+    );
     let token = kiln.post("/tokens", json!({"name": "Laptop"})).await.1;
-    let login = async |token: &str| Home::finish(&mut laptop.command(&["login", &url]), token).await;
+    let login =
+        async |token: &str| Home::finish(&mut laptop.command(&["login", &url]), token).await;
     assert_has(&login("kiln_wrong").await.stderr, "nothing was saved");
-    assert_has(&login(&format!(" {}\r\n", text(&token["token"]))).await.ok().stderr, "as owner@example.com");
-    assert_eq!(laptop.path(".config/appkiln/login.json").metadata().unwrap().permissions().mode() & 0o777, 0o600);
+    assert_has(
+        &login(&format!(" {}\r\n", text(&token["token"])))
+            .await
+            .ok()
+            .stderr,
+        "as owner@example.com",
+    );
+    assert_eq!(
+        laptop
+            .path(".config/appkiln/login.json")
+            .metadata()
+            .unwrap()
+            .permissions()
+            .mode()
+            & 0o777,
+        0o600
+    );
 
-    assert_eq!(each(&laptop.run(&["projects", "list", "--json"]).await.json(), "id"), [project]);
-    assert_eq!(laptop.run(&["projects", "list", "--json", "--data-dir", "here"]).await.json()["items"], json!([]));
-    let second = laptop.run(&["tokens", "create", "CI", "--mirror"]).await.ok().stdout;
+    assert_eq!(
+        each(
+            &laptop.run(&["projects", "list", "--json"]).await.json(),
+            "id"
+        ),
+        [project]
+    );
+    assert_eq!(
+        laptop
+            .run(&["projects", "list", "--json", "--data-dir", "here"])
+            .await
+            .json()["items"],
+        json!([])
+    );
+    let second = laptop
+        .run(&["tokens", "create", "CI", "--mirror"])
+        .await
+        .ok()
+        .stdout;
     let listed = laptop.run(&["tokens", "list", "--json"]).await.json();
     assert_eq!(
         (each(&listed, "name"), each(&listed, "scope")),
-        (vec!["CI", "Laptop", "Command line"], vec!["mirror", "all", "all"])
+        (
+            vec!["CI", "Laptop", "Command line"],
+            vec!["mirror", "all", "all"]
+        )
     );
     assert!(!(kiln.home.stored() + &listed.to_string()).contains(second.trim()));
 
-    laptop.run(&["tokens", "revoke", text(&token["id"])]).await.ok();
-    assert_has(&laptop.run(&["runs", "list"]).await.stderr, "no valid API token");
+    laptop
+        .run(&["tokens", "revoke", text(&token["id"])])
+        .await
+        .ok();
+    assert_has(
+        &laptop.run(&["runs", "list"]).await.stderr,
+        "no valid API token",
+    );
     laptop.run(&["logout"]).await.ok();
     laptop.run(&["runs", "list"]).await.ok();
 }

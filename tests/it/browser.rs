@@ -7,26 +7,57 @@ use crate::support::*;
 const NO_REPAIRS: &str = "[checks]\nrepairs = 0";
 
 fn scripted(script: &str) -> Reply {
-    Reply::text(file("index.html", &format!("<!doctype html><h1>Page</h1>\n<script>\n{script}\n</script>\n")))
+    Reply::text(file(
+        "index.html",
+        &format!("<!doctype html><h1>Page</h1>\n<script>\n{script}\n</script>\n"),
+    ))
 }
 
 #[tokio::test]
 async fn a_throw_at_the_top_of_main_is_traced_to_its_line_and_the_last_good_preview_stays() {
     let throw = "<edit path=\"src/main.tsx\"><find>import './index.css'</find><replace>import './index.css'\nthrow new Error(\"x\")</replace></edit>";
-    let kiln =
-        Kiln::start([Reply::text(app("", "<h1>Good</h1>")), Reply::text(throw), Reply::text("It is fine.")]).await;
+    let kiln = Kiln::start([
+        Reply::text(app("", "<h1>Good</h1>")),
+        Reply::text(throw),
+        Reply::text("It is fine."),
+    ])
+    .await;
     let project = kiln.public_project("vite-react").await;
     let good = kiln.ask(&project).await;
     let log = kiln.ask(&project).await.ended("failed", "checks_failed");
-    assert_has(log.error(), "src/main.tsx:5: Error: x\nCheck: browser (runtime_error, on the page /)");
+    assert_has(
+        log.error(),
+        "src/main.tsx:5: Error: x\nCheck: browser (runtime_error, on the page /)",
+    );
     assert_has(log.error(), ">   5 | throw new Error(\"x\")");
     assert_has(&render(good.preview()).await, "Good");
 
-    let manifest = kiln.get(&format!("/builds/{}/manifest", good.each("build", "buildId")[0])).await;
-    assert!(each(&manifest, "path").iter().all(|path| !path.ends_with(".map")));
-    let thumbnail =
-        kiln.api(Method::GET, &format!("/projects/{project}/thumbnail")).send().await.unwrap().bytes().await.unwrap();
-    assert_eq!(imagesize::blob_size(&thumbnail).unwrap(), imagesize::ImageSize { width: 640, height: 400 });
+    let manifest = kiln
+        .get(&format!(
+            "/builds/{}/manifest",
+            good.each("build", "buildId")[0]
+        ))
+        .await;
+    assert!(
+        each(&manifest, "path")
+            .iter()
+            .all(|path| !path.ends_with(".map"))
+    );
+    let thumbnail = kiln
+        .api(Method::GET, &format!("/projects/{project}/thumbnail"))
+        .send()
+        .await
+        .unwrap()
+        .bytes()
+        .await
+        .unwrap();
+    assert_eq!(
+        imagesize::blob_size(&thumbnail).unwrap(),
+        imagesize::ImageSize {
+            width: 640,
+            height: 400
+        }
+    );
 }
 
 #[tokio::test]
@@ -35,11 +66,22 @@ async fn declared_routes_and_linked_ones_are_visited() {
     let routes = "<BrowserRouter><Routes><Route path=\"/\" element={<><Link to=\"/items/7\">Item</Link><Link to=\"/nowhere\">Lost</Link></>} />\
         <Route path=\"/admin\"><Route path=\"users\" element={<Bad what=\"declared\" />} /></Route><Route path=\"/items/:id\" element={<Bad what=\"linked\" />} /></Routes></BrowserRouter>";
     let kiln = Kiln::with(NO_REPAIRS, [Reply::text(app(imports, routes))]).await;
-    let log = kiln.ask(&kiln.project("vite-react").await).await.ended("failed", "checks_failed");
-    let errors = log.problems().into_iter().filter(|problem| problem["severity"] == "error");
-    let errors: Vec<_> =
-        errors.map(|problem| format!("{} {}", text(&problem["route"]), text(&problem["message"]))).collect();
-    for expected in ["/admin/users Error: declared", "/items/7 Error: linked", "/nowhere The page /nowhere is blank."] {
+    let log = kiln
+        .ask(&kiln.project("vite-react").await)
+        .await
+        .ended("failed", "checks_failed");
+    let errors = log
+        .problems()
+        .into_iter()
+        .filter(|problem| problem["severity"] == "error");
+    let errors: Vec<_> = errors
+        .map(|problem| format!("{} {}", text(&problem["route"]), text(&problem["message"])))
+        .collect();
+    for expected in [
+        "/admin/users Error: declared",
+        "/items/7 Error: linked",
+        "/nowhere The page /nowhere is blank.",
+    ] {
         assert!(errors.contains(&expected.to_owned()), "{errors:#?}");
     }
     assert_eq!(log.problem("runtime_error")["line"], 3);
@@ -54,17 +96,28 @@ async fn an_error_screen_is_no_working_page_whoever_draws_it() {
     let kiln = Kiln::with(NO_REPAIRS, []).await;
     for (body, code, route) in [
         ("<Guard><Bad /></Guard>", "runtime_error", "/"),
-        ("<RouterProvider router={createBrowserRouter([{ path: '/home', element: 'Home' }])} />", "error_screen", "/"),
+        (
+            "<RouterProvider router={createBrowserRouter([{ path: '/home', element: 'Home' }])} />",
+            "error_screen",
+            "/",
+        ),
         (
             "<HashRouter><Routes><Route index element=\"Home\" /><Route path=\"play\" element={<Bad />} /></Routes></HashRouter>",
             "runtime_error",
             "/#/play",
         ),
     ] {
-        let imports = if body.contains("Hash") { imports.to_owned() } else { imports.replace(" HashRouter,", "") };
+        let imports = if body.contains("Hash") {
+            imports.to_owned()
+        } else {
+            imports.replace(" HashRouter,", "")
+        };
         kiln.model.add([Reply::text(app(&imports, body))]);
         assert_eq!(
-            kiln.ask(&kiln.project("vite-react").await).await.ended("failed", "checks_failed").problem(code)["route"],
+            kiln.ask(&kiln.project("vite-react").await)
+                .await
+                .ended("failed", "checks_failed")
+                .problem(code)["route"],
             route
         );
     }
@@ -74,10 +127,20 @@ async fn an_error_screen_is_no_working_page_whoever_draws_it() {
 async fn the_page_has_the_scheme_and_the_kind_of_host_that_visitors_will_use() {
     for (settings, works) in [
         ("", true),
-        ("public_url = 'https://build.example.com'\n[preview]\ndomain = 'apps.example.com'", true),
-        ("public_url = 'http://build.example.com'\n[preview]\ndomain = 'apps.example.com'", false),
+        (
+            "public_url = 'https://build.example.com'\n[preview]\ndomain = 'apps.example.com'",
+            true,
+        ),
+        (
+            "public_url = 'http://build.example.com'\n[preview]\ndomain = 'apps.example.com'",
+            false,
+        ),
     ] {
-        let kiln = Kiln::with(&format!("{settings}\n{NO_REPAIRS}"), [scripted("crypto.randomUUID()")]).await;
+        let kiln = Kiln::with(
+            &format!("{settings}\n{NO_REPAIRS}"),
+            [scripted("crypto.randomUUID()")],
+        )
+        .await;
         let log = kiln.ask(&kiln.project("vanilla").await).await;
         assert_eq!(log.of("report")[0]["passed"], works, "{settings}");
         assert!(works || log.error().contains("only on https or localhost"));
@@ -86,19 +149,21 @@ async fn the_page_has_the_scheme_and_the_kind_of_host_that_visitors_will_use() {
 
 #[tokio::test]
 async fn what_comes_from_another_host_could_not_be_checked_and_excuses_only_what_it_could_cause() {
-    let library =
-        "<script src='https://cdn.example/chart.js'></script><div id=chart></div><script>new Chart('#chart')</script>";
-    let pictures =
-        "<link rel=stylesheet href='https://fonts.example/a.css'><h1>Hi</h1><img src='https://img.example/a.png'>";
+    let library = "<script src='https://cdn.example/chart.js'></script><div id=chart></div><script>new Chart('#chart')</script>";
+    let pictures = "<link rel=stylesheet href='https://fonts.example/a.css'><h1>Hi</h1><img src='https://img.example/a.png'>";
     let data = "<script>fetch('https://api.example/a').then(answer => answer.json()).then(data => document.body.append(data.name))</script>";
     let preload = "<h1>Hi</h1><script>new Promise((done, fail) => Object.assign(new Image(), {src: 'https://img.example/a.png', onload: done, onerror: () => fail(new Error('No'))}))</script>";
     let unrelated = format!(
         "{pictures}<script src='https://cdn.tailwindcss.com'></script><script>tailwind.config = {{}}; nothing()</script>"
     );
-    let pages = [library, pictures, data, preload, &unrelated].map(|page| Reply::text(file("index.html", page)));
+    let pages = [library, pictures, data, preload, &unrelated]
+        .map(|page| Reply::text(file("index.html", page)));
     let kiln = Kiln::with(NO_REPAIRS, pages).await;
     for _ in 0..4 {
-        let log = kiln.ask(&kiln.project("vanilla").await).await.ended("succeeded", "built");
+        let log = kiln
+            .ask(&kiln.project("vanilla").await)
+            .await
+            .ended("succeeded", "built");
         assert!(
             !log.codes().is_empty() && log.codes().iter().all(|code| *code == "could_not_check"),
             "{:#?}",
@@ -106,27 +171,47 @@ async fn what_comes_from_another_host_could_not_be_checked_and_excuses_only_what
         );
     }
     assert_has(
-        kiln.ask(&kiln.project("vanilla").await).await.ended("failed", "checks_failed").error(),
+        kiln.ask(&kiln.project("vanilla").await)
+            .await
+            .ended("failed", "checks_failed")
+            .error(),
         "nothing is not defined",
     );
 }
 
 #[tokio::test]
 async fn late_errors_and_endless_loops_fail_while_dialogs_drawings_and_slow_starts_pass() {
-    let drawing = Reply::text(file("index.html", "<div style='width: 80px; height: 80px; background: teal'></div>"));
-    let slow =
-        Reply::text(file("index.html", "<body><script>setTimeout(() => document.body.append('Here'), 1500)</script>"));
+    let drawing = Reply::text(file(
+        "index.html",
+        "<div style='width: 80px; height: 80px; background: teal'></div>",
+    ));
+    let slow = Reply::text(file(
+        "index.html",
+        "<body><script>setTimeout(() => document.body.append('Here'), 1500)</script>",
+    ));
     let kiln = Kiln::with(NO_REPAIRS, []).await;
     for (reply, codes) in [
-        (scripted("setTimeout(() => Promise.reject(new Error('late')), 400)"), &["runtime_error"][..]),
-        (scripted("let snake; setInterval(() => snake.move(), 200)"), &["runtime_error"]),
+        (
+            scripted("setTimeout(() => Promise.reject(new Error('late')), 400)"),
+            &["runtime_error"][..],
+        ),
+        (
+            scripted("let snake; setInterval(() => snake.move(), 200)"),
+            &["runtime_error"],
+        ),
         (scripted("new WebGLRendrer()"), &["runtime_error"]),
         (
-            Reply::text(file("index.html", "<a href='pages/unwritten.html'>Go</a><script src='script.js'></script>")),
+            Reply::text(file(
+                "index.html",
+                "<a href='pages/unwritten.html'>Go</a><script src='script.js'></script>",
+            )),
             &[],
         ),
         (scripted("for (;;);"), &["page_hangs"]),
-        (scripted("alert('Hello'); confirm('Sure?'); new Audio().play()"), &[]),
+        (
+            scripted("alert('Hello'); confirm('Sure?'); new Audio().play()"),
+            &[],
+        ),
         (drawing, &[]),
         (slow, &[]),
     ] {
@@ -137,14 +222,23 @@ async fn late_errors_and_endless_loops_fail_while_dialogs_drawings_and_slow_star
             .into_iter()
             .filter(|problem| problem["severity"] == "error")
             .map(|problem| text(&problem["code"]));
-        assert_eq!((errors.collect::<Vec<_>>(), &log.of("report")[0]["visited"]), (codes.to_vec(), &json!(true)));
+        assert_eq!(
+            (errors.collect::<Vec<_>>(), &log.of("report")[0]["visited"]),
+            (codes.to_vec(), &json!(true))
+        );
     }
 }
 
 #[tokio::test]
 async fn without_a_browser_the_run_says_that_the_check_was_skipped() {
     let kiln = Kiln::without_browser("", [scripted("throw 1")]).await;
-    let log = kiln.ask(&kiln.project("vanilla").await).await.ended("succeeded", "built");
-    assert_has(text(&log.problem("browser_skipped")["message"]), "The browser check was skipped");
+    let log = kiln
+        .ask(&kiln.project("vanilla").await)
+        .await
+        .ended("succeeded", "built");
+    assert_has(
+        text(&log.problem("browser_skipped")["message"]),
+        "The browser check was skipped",
+    );
     assert_eq!(log.of("report")[0]["visited"], false);
 }

@@ -10,37 +10,75 @@ async fn the_template_has_routes_icons_tailwind_and_the_alias_and_takes_new_pack
         import { word } from '@/word'\nexport default function App() {\n  return <BrowserRouter><Routes>\n\
         <Route path=\"/\" element={<h1>Home</h1>} />\
         <Route path=\"/deep/:id\" element={<h1 className={clsx('tracking-widest')}><Star />{word}</h1>} /></Routes></BrowserRouter>\n}\n";
-    let files = file("src/App.tsx", source) + &file("src/word.ts", "export const word: string = 'Routed'\n");
+    let files = file("src/App.tsx", source)
+        + &file("src/word.ts", "export const word: string = 'Routed'\n");
     let first = Reply::default()
         .call("install_packages", json!({"packages": ["clsx@2"]}))
         .call("run_command", json!({"command": "tsc"}));
     let kiln = Kiln::start([first, Reply::text(files)]).await;
     let project = kiln.public_project("vite-react").await;
-    let log = kiln.ask_with(&project, json!({"content": "Routes", "model": "openai"})).await;
+    let log = kiln
+        .ask_with(&project, json!({"content": "Routes", "model": "openai"}))
+        .await;
 
     let page = render(&format!("{}/deep/v1.2", log.preview())).await;
-    assert!(page.contains("lucide-star") && page.contains("Routed</h1>"), "{page}");
+    assert!(
+        page.contains("lucide-star") && page.contains("Routed</h1>"),
+        "{page}"
+    );
     let sheet = page.split('"').find(|part| part.ends_with(".css")).unwrap();
     assert_has(
-        &kiln.app(Method::GET, log.preview(), sheet).send().await.unwrap().text().await.unwrap(),
+        &kiln
+            .app(Method::GET, log.preview(), sheet)
+            .send()
+            .await
+            .unwrap()
+            .text()
+            .await
+            .unwrap(),
         ".tracking-widest",
     );
-    assert_eq!((log.problems(), kiln.model.told(1)), (vec![], "[exit code 0]".into()));
-    let started = log.of("step").into_iter().filter(|step| step["state"] == "running");
+    assert_eq!(
+        (log.problems(), kiln.model.told(1)),
+        (vec![], "[exit code 0]".into())
+    );
+    let started = log
+        .of("step")
+        .into_iter()
+        .filter(|step| step["state"] == "running");
     assert_eq!(
         started.map(|step| text(&step["id"])).collect::<Vec<_>>(),
-        ["turn-1", "install-1.1", "turn-2", "install-2", "check-2", "build-2", "browser-2", "thumbnail-2"]
+        [
+            "turn-1",
+            "install-1.1",
+            "turn-2",
+            "install-2",
+            "check-2",
+            "build-2",
+            "browser-2",
+            "thumbnail-2"
+        ]
     );
-    assert_has(&kiln.source(&project, "package.json").await.unwrap(), "\"clsx\": \"2\"");
-    assert_has(&kiln.source(&project, "pnpm-lock.yaml").await.unwrap(), "clsx@2.");
+    assert_has(
+        &kiln.source(&project, "package.json").await.unwrap(),
+        "\"clsx\": \"2\"",
+    );
+    assert_has(
+        &kiln.source(&project, "pnpm-lock.yaml").await.unwrap(),
+        "clsx@2.",
+    );
 }
 
 #[tokio::test]
 async fn a_broken_build_is_reported_and_the_preview_stays_until_it_is_mended() {
     let broken = || Reply::text(app("", "<h1>Two</h2>"));
-    let kiln =
-        Kiln::start([Reply::text(app("", "<h1>One</h1>")), broken(), broken(), Reply::text(app("", "<h1>Three</h1>"))])
-            .await;
+    let kiln = Kiln::start([
+        Reply::text(app("", "<h1>One</h1>")),
+        broken(),
+        broken(),
+        Reply::text(app("", "<h1>Three</h1>")),
+    ])
+    .await;
     let project = kiln.public_project("vite-react").await;
     let first = kiln.ask(&project).await;
     let before = kiln.visit(first.preview()).await;
@@ -48,17 +86,36 @@ async fn a_broken_build_is_reported_and_the_preview_stays_until_it_is_mended() {
     let failed = kiln.ask(&project).await.ended("failed", "no_progress");
     assert_has(failed.error(), "src/App.tsx:2: ");
     assert_has(&kiln.model.told(2), "src/App.tsx:2: ");
-    assert_eq!((failed.each("usage", "purpose"), failed.of("build").len()), (vec!["work", "repair"], 0));
+    assert_eq!(
+        (failed.each("usage", "purpose"), failed.of("build").len()),
+        (vec!["work", "repair"], 0)
+    );
     assert_eq!(kiln.visit(first.preview()).await, before);
     let run = &kiln.get("/runs").await["items"][0];
-    assert_eq!((&run["usage"]["costMicros"], &run["repairUsage"]["costMicros"]), (&json!(792), &json!(396)));
+    assert_eq!(
+        (
+            &run["usage"]["costMicros"],
+            &run["repairUsage"]["costMicros"]
+        ),
+        (&json!(792), &json!(396))
+    );
 
     let mended = kiln.ask(&project).await;
     assert_has(&kiln.model.told(3), "<h1>Two</h2>");
     assert_has(&render(mended.preview()).await, "Three");
-    let old_chunk = before.split('"').find(|part| part.ends_with(".js")).unwrap();
+    let old_chunk = before
+        .split('"')
+        .find(|part| part.ends_with(".js"))
+        .unwrap();
     assert!(!kiln.visit(first.preview()).await.contains(old_chunk));
-    assert_eq!(kiln.app(Method::GET, first.preview(), old_chunk).send().await.unwrap().status(), 200);
+    assert_eq!(
+        kiln.app(Method::GET, first.preview(), old_chunk)
+            .send()
+            .await
+            .unwrap()
+            .status(),
+        200
+    );
 }
 
 #[tokio::test]
@@ -68,13 +125,24 @@ async fn the_toolchain_is_protected_from_writes_and_commands_and_the_model_is_to
         file("postcss.config.js", "throw 1"),
         "<delete path=\"package.json\"/><command>rm tsconfig.json</command>".into(),
     ];
-    let manifest = r#"{"dependencies": {"react": "^18.2.0"}, "devDependencies": {"vite": "^4.2.0"}}"#;
-    let second = file("package.json", manifest) + &file("vite.config.js", "throw 1") + &app("", "<h1>Kept</h1>");
-    let kiln = Kiln::start([Reply::text(attempts.concat()), Reply::text(second), Reply::text("Hello.")]).await;
+    let manifest =
+        r#"{"dependencies": {"react": "^18.2.0"}, "devDependencies": {"vite": "^4.2.0"}}"#;
+    let second = file("package.json", manifest)
+        + &file("vite.config.js", "throw 1")
+        + &app("", "<h1>Kept</h1>");
+    let kiln = Kiln::start([
+        Reply::text(attempts.concat()),
+        Reply::text(second),
+        Reply::text("Hello."),
+    ])
+    .await;
     let project = kiln.project("vite-react").await;
     let template = kiln.get(&format!("/projects/{project}/files")).await;
     kiln.ask(&project).await.ended("succeeded", "built");
-    assert_eq!(kiln.model.told(1).matches("This file is protected").count(), 4);
+    assert_eq!(
+        kiln.model.told(1).matches("This file is protected").count(),
+        4
+    );
 
     let built = kiln.get(&format!("/projects/{project}/files")).await;
     let others = |files: &Value| {
@@ -88,21 +156,36 @@ async fn the_toolchain_is_protected_from_writes_and_commands_and_the_model_is_to
     };
     assert_eq!(others(&built), others(&template));
     kiln.ask(&project).await;
-    for note in ["The template sets the versions of react, vite", "vite.config.js: This file is protected"] {
+    for note in [
+        "The template sets the versions of react, vite",
+        "vite.config.js: This file is protected",
+    ] {
         assert_has(&kiln.model.told(2), note);
     }
 }
 
 #[tokio::test]
 async fn a_blocked_package_goes_back_to_the_model_and_a_dead_registry_ends_the_run() {
-    let dead = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
-    let script = [Reply::text("<install>left-pad</install>"), Reply::text("<install>clsx</install>")];
+    let dead = std::net::TcpListener::bind("127.0.0.1:0")
+        .unwrap()
+        .local_addr()
+        .unwrap();
+    let script = [
+        Reply::text("<install>left-pad</install>"),
+        Reply::text("<install>clsx</install>"),
+    ];
     let kiln = Kiln::custom("[packages]\nblocked = ['left-*']", script, |serve| {
         _ = serve.env("APPKILN_PACKAGES__REGISTRY", format!("http://{dead}"))
     })
     .await;
-    let log = kiln.ask(&kiln.project("vite-react").await).await.ended("failed", "install_failed");
-    assert_has(&kiln.model.told(1), "left-pad is on this server's block-list");
+    let log = kiln
+        .ask(&kiln.project("vite-react").await)
+        .await
+        .ended("failed", "install_failed");
+    assert_has(
+        &kiln.model.told(1),
+        "left-pad is on this server's block-list",
+    );
     assert_has(log.error(), "did not answer for clsx");
     assert!(!log.each("step", "name").contains(&"Install"));
 }
@@ -124,23 +207,50 @@ async fn the_nextjs_template_is_exported_checked_and_served() {
                     + &file("src/app/about/page.tsx", &about.replace("'use client'", "")),
             ),
             Reply::text(file("src/app/about/page.tsx", about)),
-            Reply::text(file("src/app/about/page.tsx", &about.replace("throw new Error", "console.log"))),
+            Reply::text(file(
+                "src/app/about/page.tsx",
+                &about.replace("throw new Error", "console.log"),
+            )),
         ],
     )
     .await;
-    let log = kiln.ask(&kiln.public_project("nextjs").await).await.ended("succeeded", "built");
-    assert_eq!(log.codes()[..4], ["protected_file", "missing_entry", "build_error", "runtime_error"]);
+    let log = kiln
+        .ask(&kiln.public_project("nextjs").await)
+        .await
+        .ended("succeeded", "built");
+    assert_eq!(
+        log.codes()[..4],
+        [
+            "protected_file",
+            "missing_entry",
+            "build_error",
+            "runtime_error"
+        ]
+    );
     let refused = log.problem("build_error");
-    assert!(refused["cause"].to_string().contains("'use client'"), "{refused}");
+    assert!(
+        refused["cause"].to_string().contains("'use client'"),
+        "{refused}"
+    );
     let thrown = log.problem("runtime_error");
     assert_eq!(
-        (text(&thrown["route"]), text(&thrown["path"]), &thrown["line"]),
+        (
+            text(&thrown["route"]),
+            text(&thrown["path"]),
+            &thrown["line"]
+        ),
         ("/about", "src/app/about/page.tsx", &json!(5))
     );
     assert_eq!(
-        log.of("report").last().unwrap()["problems"].as_array().unwrap().len(),
+        log.of("report").last().unwrap()["problems"]
+            .as_array()
+            .unwrap()
+            .len(),
         2,
         "only the title and the description"
     );
-    assert_has(&render(&format!("{}/about", log.preview())).await, "<h1>About</h1>");
+    assert_has(
+        &render(&format!("{}/about", log.preview())).await,
+        "<h1>About</h1>",
+    );
 }

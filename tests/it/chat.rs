@@ -5,31 +5,72 @@ use reqwest::Method;
 use crate::support::*;
 
 fn parts<'a>(message: &'a Value, kind: &str) -> Vec<&'a Value> {
-    message["parts"].as_array().unwrap().iter().filter(|part| part["type"] == kind).collect()
+    message["parts"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|part| part["type"] == kind)
+        .collect()
 }
 
 fn said(message: &Value) -> String {
-    parts(message, "text").iter().map(|part| text(&part["text"])).collect::<String>().trim().to_owned()
+    parts(message, "text")
+        .iter()
+        .map(|part| text(&part["text"]))
+        .collect::<String>()
+        .trim()
+        .to_owned()
 }
 
 #[tokio::test]
 async fn use_chat_sends_shows_resumes_and_reports_a_failure() {
-    let changing = format!("Changing it.\n{}", file("index.html", "<!doctype html><h1>Two</h1>\n"));
+    let changing = format!(
+        "Changing it.\n{}",
+        file("index.html", "<!doctype html><h1>Two</h1>\n")
+    );
     let first = Reply::text(format!("Let me look.\n{}", reading("index.html"))).thinking("Hm");
-    let replies = [first, page("One"), Reply::text(changing).held(), Reply::error(400, "No such model")];
+    let replies = [
+        first,
+        page("One"),
+        Reply::text(changing).held(),
+        Reply::error(400, "No such model"),
+    ];
     let kiln = Kiln::start(replies).await;
     let project = kiln.project("vanilla").await;
     let api = format!("http://{}/api/v1/projects/{project}/chat", kiln.address);
-    let args = [&api[..], &kiln.token, &format!("data:image/png;base64,{PNG}")];
+    let args = [
+        &api[..],
+        &kiln.token,
+        &format!("data:image/png;base64,{PNG}"),
+    ];
     let mut client = Script::start(&mut outside_client(&kiln.home, "chat.mjs", &args));
 
     let built = client.next().await;
-    let (message, run) = (&built["messages"][1], kiln.get("/runs").await["items"].as_array().unwrap().last().cloned());
-    assert_eq!((text(&built["status"]), &message["id"]), ("ready", &run.unwrap()["id"]));
-    assert_eq!((said(message), text(&parts(message, "reasoning")[0]["text"])), ("Let me look.".into(), "Hm"));
+    let (message, run) = (
+        &built["messages"][1],
+        kiln.get("/runs").await["items"]
+            .as_array()
+            .unwrap()
+            .last()
+            .cloned(),
+    );
+    assert_eq!(
+        (text(&built["status"]), &message["id"]),
+        ("ready", &run.unwrap()["id"])
+    );
+    assert_eq!(
+        (said(message), text(&parts(message, "reasoning")[0]["text"])),
+        ("Let me look.".into(), "Hm")
+    );
     let tool = parts(message, "dynamic-tool")[0];
-    assert_eq!((text(&tool["toolName"]), text(&tool["state"])), ("read", "output-available"));
-    assert_eq!(parts(message, "data-file")[0]["data"], json!({"path": "index.html", "state": "written"}));
+    assert_eq!(
+        (text(&tool["toolName"]), text(&tool["state"])),
+        ("read", "output-available")
+    );
+    assert_eq!(
+        parts(message, "data-file")[0]["data"],
+        json!({"path": "index.html", "state": "written"})
+    );
     let preview = text(&parts(message, "data-build")[0]["data"]["previewUrl"]);
     assert_has(&kiln.model.sent(0), PNG);
 
@@ -39,12 +80,21 @@ async fn use_chat_sends_shows_resumes_and_reports_a_failure() {
     let resumed = client.next().await;
     let message = &resumed["messages"][3];
     assert_eq!(
-        (said(message), &parts(message, "data-build")[0]["data"]["version"]),
+        (
+            said(message),
+            &parts(message, "data-build")[0]["data"]["version"]
+        ),
         ("Changing it.".into(), &json!(2))
     );
 
     let failed = client.next().await;
-    assert_eq!((text(&failed["status"]), failed["messages"].as_array().unwrap().len()), ("error", 6));
+    assert_eq!(
+        (
+            text(&failed["status"]),
+            failed["messages"].as_array().unwrap().len()
+        ),
+        ("error", 6)
+    );
     assert_has(text(&failed["error"]), "No such model");
     assert_eq!(kiln.model.calls(), 4);
 }
@@ -53,15 +103,39 @@ async fn use_chat_sends_shows_resumes_and_reports_a_failure() {
 async fn a_cancelled_run_aborts_its_stream_and_a_chat_with_nothing_to_ask_starts_none() {
     let kiln = Kiln::start([page("Never").held()]).await;
     let project = kiln.project("vanilla").await;
-    for messages in [json!([]), json!([{"role": "user", "parts": []}]), json!([{"role": "user", "content": "Hi"}])] {
-        let (status, answer) = kiln.post(&format!("/projects/{project}/chat"), json!({"messages": messages})).await;
-        assert_eq!((status, text(&answer["error"]["code"])), (400, "invalid_request"));
+    for messages in [
+        json!([]),
+        json!([{"role": "user", "parts": []}]),
+        json!([{"role": "user", "content": "Hi"}]),
+    ] {
+        let (status, answer) = kiln
+            .post(
+                &format!("/projects/{project}/chat"),
+                json!({"messages": messages}),
+            )
+            .await;
+        assert_eq!(
+            (status, text(&answer["error"]["code"])),
+            (400, "invalid_request")
+        );
     }
     let run = kiln.send(&project).await;
-    let live = kiln.api(Method::GET, &format!("/projects/{project}/chat/any/stream")).send().await.unwrap();
+    let live = kiln
+        .api(Method::GET, &format!("/projects/{project}/chat/any/stream"))
+        .send()
+        .await
+        .unwrap();
     assert_eq!(live.headers()["x-vercel-ai-ui-message-stream"], "v1");
     kiln.post(&format!("/runs/{run}/cancel"), json!({})).await;
     let live = live.text().await.unwrap();
-    assert!(live.ends_with("data: {\"type\":\"abort\"}\n\ndata: [DONE]\n\n"), "{live}");
-    assert_eq!(read(kiln.api(Method::GET, &format!("/runs/{run}/chat"))).await.1, live);
+    assert!(
+        live.ends_with("data: {\"type\":\"abort\"}\n\ndata: [DONE]\n\n"),
+        "{live}"
+    );
+    assert_eq!(
+        read(kiln.api(Method::GET, &format!("/runs/{run}/chat")))
+            .await
+            .1,
+        live
+    );
 }

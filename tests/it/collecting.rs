@@ -6,17 +6,32 @@ use crate::support::*;
 
 async fn what_only_a_deleted_project_used_is_collected_and_all_else_stays(settings: &str) {
     let draft = Reply::text(file("draft.txt", "a kept draft") + &reading("index.html"));
-    let replies =
-        [page("Shared"), page("Doomed"), page("Later"), draft, Reply::error(400, "No"), Reply::text("<done/>")];
-    let kiln = Kiln::with(&format!("{settings}\n[storage]\ncollect_seconds = 4"), replies).await;
+    let replies = [
+        page("Shared"),
+        page("Doomed"),
+        page("Later"),
+        draft,
+        Reply::error(400, "No"),
+        Reply::text("<done/>"),
+    ];
+    let kiln = Kiln::with(
+        &format!("{settings}\n[storage]\ncollect_seconds = 4"),
+        replies,
+    )
+    .await;
     let (doomed, kept) = (kiln.project("vanilla").await, kiln.project("vanilla").await);
     kiln.ask(&doomed).await;
     let run = kiln.send(&doomed).await;
     kiln.follow(&run).await.log().await;
-    let fork = kiln.cli(&format!("projects fork {doomed} --version 1 --json")).await.json();
+    let fork = kiln
+        .cli(&format!("projects fork {doomed} --version 1 --json"))
+        .await
+        .json();
     kiln.open_preview(text(&fork["id"])).await;
-    kiln.ask_with(&kept, json!({"content": "Go", "images": [PNG]})).await;
-    kiln.save(&kept, "long.txt", &"compressible ".repeat(500)).await;
+    kiln.ask_with(&kept, json!({"content": "Go", "images": [PNG]}))
+        .await;
+    kiln.save(&kept, "long.txt", &"compressible ".repeat(500))
+        .await;
     let site = kiln.site(&kept, "kept").await;
     kiln.ask(&kept).await.ended("failed", "model_error");
 
@@ -30,16 +45,27 @@ async fn what_only_a_deleted_project_used_is_collected_and_all_else_stays(settin
     assert!(stored());
     kiln.owner().delete(&format!("/projects/{doomed}")).await;
     assert_eq!(kiln.owner().get(&format!("/runs/{run}")).await.0, 404);
-    until("it is collected", || kiln.home.log().contains("collected unused files") && !stored()).await;
+    until("it is collected", || {
+        kiln.home.log().contains("collected unused files") && !stored()
+    })
+    .await;
 
     // Another server has nothing in memory.
     let mut kiln = kiln;
     kiln.replace(&[]).await;
     assert_has(&kiln.visit(text(&fork["previewUrl"])).await, "Shared");
-    assert_has(&read(kiln.app(reqwest::Method::GET, &site, "/long.txt")).await.1, "compressible");
+    assert_has(
+        &read(kiln.app(reqwest::Method::GET, &site, "/long.txt"))
+            .await
+            .1,
+        "compressible",
+    );
     kiln.export(&kept, "?format=git").await;
     kiln.ask(&kept).await.preview();
-    assert_eq!(kiln.source(&kept, "draft.txt").await.unwrap(), "a kept draft");
+    assert_eq!(
+        kiln.source(&kept, "draft.txt").await.unwrap(),
+        "a kept draft"
+    );
 }
 
 #[tokio::test]

@@ -8,22 +8,49 @@ use crate::support::*;
 #[tokio::test]
 async fn the_owner_browses_changes_and_deletes_whatever_the_rules_say() {
     let kiln = Kiln::start([]).await;
-    let (project, app) = kiln.ruled(json!({"notes": "creator", "unused": "anyone"})).await;
+    let (project, app) = kiln
+        .ruled(json!({"notes": "creator", "unused": "anyone"}))
+        .await;
     let member = kiln.member("other@example.com").await.enter(&app).await;
-    let (first, second) =
-        (member.create("notes", json!({"n": 1})).await, member.create("notes", json!({"n": 2})).await);
-    let data = async |verb: &str, rest: &str| kiln.cli(format!("data {verb} {project} {rest}").trim_end()).await;
+    let (first, second) = (
+        member.create("notes", json!({"n": 1})).await,
+        member.create("notes", json!({"n": 2})).await,
+    );
+    let data = async |verb: &str, rest: &str| {
+        kiln.cli(format!("data {verb} {project} {rest}").trim_end())
+            .await
+    };
     let collections = data("list", "--json").await.json()["collections"].clone();
     assert_eq!(
         collections[0],
         json!({"name": "notes", "documents": 2, "bytes": 214, "read": "creator", "write": "creator"})
     );
     assert_eq!(collections[1]["name"], "unused");
-    assert_eq!(data("list", "--site --json").await.json()["collections"], json!([]));
+    assert_eq!(
+        data("list", "--site --json").await.json()["collections"],
+        json!([])
+    );
 
-    assert_eq!(data("set", &format!(r#"notes {first} {{"n":3}}"#)).await.json()["_creatorEmail"], "other@example.com");
-    assert_eq!(each(&json!({"items": data("list", "notes --order -n --json").await.json()}), "id"), [&first, &second]);
-    assert!(!data("list", r#"notes --where {"n":2}"#).await.ok().stdout.contains(&first));
+    assert_eq!(
+        data("set", &format!(r#"notes {first} {{"n":3}}"#))
+            .await
+            .json()["_creatorEmail"],
+        "other@example.com"
+    );
+    assert_eq!(
+        each(
+            &json!({"items": data("list", "notes --order -n --json").await.json()}),
+            "id"
+        ),
+        [&first, &second]
+    );
+    assert!(
+        !data("list", r#"notes --where {"n":2}"#)
+            .await
+            .ok()
+            .stdout
+            .contains(&first)
+    );
     for slip in ["notes", "notes .", "notes doc_none"] {
         assert_ne!(data("delete", slip).await.code, 0, "{slip}");
     }
@@ -40,29 +67,54 @@ async fn an_export_is_whole_and_its_csv_holds_no_formula() {
     let stranger = kiln.stranger(&app);
     let hostile = json!({"=name": "=1+1", "note": "é \"a\";@b\r\n\t+c", "sum": -1.5, "tags": ["x"], "ok": true});
     let id = stranger.create("form", hostile).await;
-    let wide = |from: usize| (from..from + 100).map(|n| (format!("f{n}"), n)).collect::<Value>();
+    let wide = |from: usize| {
+        (from..from + 100)
+            .map(|n| (format!("f{n}"), n))
+            .collect::<Value>()
+    };
     for from in [0, 100] {
         stranger.create("form", wide(from)).await;
     }
     for _ in 0..11 {
         join_all((0..50).map(|n| stranger.create("form", json!({"sum": n})))).await;
     }
-    let all = kiln.cli(&format!("data export {project} form")).await.json();
-    assert_eq!((all.as_array().unwrap().len(), &all[0]["=name"]), (553, &json!("=1+1")));
+    let all = kiln
+        .cli(&format!("data export {project} form"))
+        .await
+        .json();
+    assert_eq!(
+        (all.as_array().unwrap().len(), &all[0]["=name"]),
+        (553, &json!("=1+1"))
+    );
 
-    let csv = kiln.cli(&format!("data export {project} form --csv")).await.ok().stdout;
+    let csv = kiln
+        .cli(&format!("data export {project} form --csv"))
+        .await
+        .ok()
+        .stdout;
     let rows: Vec<_> = csv.split_terminator("\r\n").collect();
-    assert!(rows[0].starts_with("\u{feff}\"id\",\"'=name\",\"note\",\"sum\","), "{}", rows[0]);
     assert!(
-        rows[1].starts_with(&format!("{id},\"'=1+1\",\"é \"\"a\"\";'@b\n' +c\",-1.5,\"[\"\"x\"\"]\",true,")),
+        rows[0].starts_with("\u{feff}\"id\",\"'=name\",\"note\",\"sum\","),
+        "{}",
+        rows[0]
+    );
+    assert!(
+        rows[1].starts_with(&format!(
+            "{id},\"'=1+1\",\"é \"\"a\"\";'@b\n' +c\",-1.5,\"[\"\"x\"\"]\",true,"
+        )),
         "{}",
         rows[1]
     );
     assert_has(rows[3], r#"""f199"":199"#);
     assert_eq!((rows.len(), rows[553].split(',').count()), (554, 206));
 
-    kiln.cli(&format!("data delete {project} form --all")).await.ok();
-    assert_eq!(kiln.get(&format!("/projects/{project}/data/preview")).await["collections"][0]["bytes"], 0);
+    kiln.cli(&format!("data delete {project} form --all"))
+        .await
+        .ok();
+    assert_eq!(
+        kiln.get(&format!("/projects/{project}/data/preview")).await["collections"][0]["bytes"],
+        0
+    );
 }
 
 /// Fields whose numbers a double, or a 64-bit integer, would not give back as they are written.
@@ -70,7 +122,15 @@ const NUMBERS: &str = r#""long":1234567890123456789,"huge":123456789012345678901
 
 /// Sends a request that must succeed, and gives the answer as text, since parsing it would round its numbers.
 async fn answer_text(request: RequestBuilder) -> String {
-    request.send().await.unwrap().error_for_status().unwrap().text().await.unwrap()
+    request
+        .send()
+        .await
+        .unwrap()
+        .error_for_status()
+        .unwrap()
+        .text()
+        .await
+        .unwrap()
 }
 
 #[tokio::test]
@@ -78,11 +138,18 @@ async fn numbers_keep_their_bytes_through_every_write_read_export_and_live_chang
     let kiln = Kiln::start([]).await;
     let (project, app) = kiln.ruled(json!({"rows": "anyone"})).await;
     let visitor = kiln.stranger(&app);
-    let stream = visitor.request(Method::GET, "/_data/rows").header("accept", "text/event-stream");
+    let stream = visitor
+        .request(Method::GET, "/_data/rows")
+        .header("accept", "text/event-stream");
     let mut stream = stream.send().await.unwrap();
 
     let spaced = NUMBERS.replace(',', " ,\r\n\t").replace('é', "\\u00e9");
-    let created = answer_text(visitor.request(Method::POST, "/_data/rows").body(format!("{{{spaced}}}"))).await;
+    let created = answer_text(
+        visitor
+            .request(Method::POST, "/_data/rows")
+            .body(format!("{{{spaced}}}")),
+    )
+    .await;
     assert_has(&created, NUMBERS);
     let document: Value = serde_json::from_str(&created).unwrap();
     let id = text(&document["id"]);
@@ -94,17 +161,40 @@ async fn numbers_keep_their_bytes_through_every_write_read_export_and_live_chang
     assert_has(&String::from_utf8(frames).unwrap(), NUMBERS);
 
     let as_app = |method| visitor.request(method, &format!("/_data/rows/{id}"));
-    let as_owner = |method| kiln.api(method, &format!("/projects/{project}/data/preview/rows/{id}"));
+    let as_owner = |method| {
+        kiln.api(
+            method,
+            &format!("/projects/{project}/data/preview/rows/{id}"),
+        )
+    };
     for request in [&as_app as &dyn Fn(Method) -> RequestBuilder, &as_owner] {
-        assert_has(&answer_text(request(Method::PATCH).json(&json!({"title": "Patched"}))).await, NUMBERS);
+        assert_has(
+            &answer_text(request(Method::PATCH).json(&json!({"title": "Patched"}))).await,
+            NUMBERS,
+        );
 
-        let edited = answer_text(request(Method::GET)).await.replace("Patched", "Put");
-        let replaced = answer_text(request(Method::PUT).header("content-type", "application/json").body(edited)).await;
+        let edited = answer_text(request(Method::GET))
+            .await
+            .replace("Patched", "Put");
+        let replaced = answer_text(
+            request(Method::PUT)
+                .header("content-type", "application/json")
+                .body(edited),
+        )
+        .await;
         assert_has(&replaced, &format!(r#"{NUMBERS},"title":"Put""#));
     }
-    assert_has(&answer_text(visitor.request(Method::GET, "/_data/rows")).await, NUMBERS);
+    assert_has(
+        &answer_text(visitor.request(Method::GET, "/_data/rows")).await,
+        NUMBERS,
+    );
 
-    let data = async |verb: &str, rest: &str| kiln.cli(&format!("data {verb} {project} {rest}")).await.ok().stdout;
+    let data = async |verb: &str, rest: &str| {
+        kiln.cli(&format!("data {verb} {project} {rest}"))
+            .await
+            .ok()
+            .stdout
+    };
     let printed = data("set", &format!(r#"rows {id} {{"price":19.90}}"#)).await;
     for output in [printed, data("list", "rows --json").await] {
         assert_has(&output, r#""huge": 123456789012345678901234567890,"#);
@@ -112,8 +202,7 @@ async fn numbers_keep_their_bytes_through_every_write_read_export_and_live_chang
     }
     assert_has(&data("list", "rows").await, "0.10000000000000000001");
     assert_has(&data("export", "rows").await, NUMBERS);
-    let cells =
-        r#",1234567890123456789,123456789012345678901234567890,0.10000000000000000001,1e3,"{""b"":[1.0,-0,2.50,1E+2],"#;
+    let cells = r#",1234567890123456789,123456789012345678901234567890,0.10000000000000000001,1e3,"{""b"":[1.0,-0,2.50,1E+2],"#;
     assert_has(&data("export", "rows --csv").await, cells);
 
     let beyond_a_double = as_app(Method::PATCH).body(r#"{"n":[1e999]}"#);
@@ -126,12 +215,28 @@ async fn a_filter_tells_a_long_number_from_its_neighbours() {
     let (_, app) = kiln.ruled(json!({"rows": "anyone"})).await;
     let visitor = kiln.stranger(&app);
     let create = async |name: &str, n: &str| {
-        answer_text(visitor.request(Method::POST, "/_data/rows").body(format!(r#"{{"name":"{name}","n":{n}}}"#))).await
+        answer_text(
+            visitor
+                .request(Method::POST, "/_data/rows")
+                .body(format!(r#"{{"name":"{name}","n":{n}}}"#)),
+        )
+        .await
     };
     let names = async |test: &str| {
         let filter = format!(r#"{{"n":{test}}}"#);
-        let found = visitor.list("rows", &[("where", &filter), ("order", "name"), ("limit", "2")], "name").await;
-        found.as_array().unwrap().iter().map(text).collect::<String>()
+        let found = visitor
+            .list(
+                "rows",
+                &[("where", &filter), ("order", "name"), ("limit", "2")],
+                "name",
+            )
+            .await;
+        found
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(text)
+            .collect::<String>()
     };
     for (name, n) in [
         ("a", "1234567890123456788"),

@@ -17,11 +17,23 @@ async fn the_browser_check_has_an_empty_store_of_its_own() {
     let visitor = kiln.owner().enter(&app).await;
     visitor.create("tasks", json!({"by": "a person"})).await;
     let log = kiln.ask(&project).await.ended("succeeded", "built");
-    assert_eq!((log.codes(), visitor.list("tasks", &[], "by").await), (vec![], json!(["a person"])));
+    assert_eq!(
+        (log.codes(), visitor.list("tasks", &[], "by").await),
+        (vec![], json!(["a person"]))
+    );
 
-    let broken = kiln.save(&project, "script.js", &SEEDING.replace("task.by.", "task.missing.")).await;
+    let broken = kiln
+        .save(
+            &project,
+            "script.js",
+            &SEEDING.replace("task.by.", "task.missing."),
+        )
+        .await;
     assert!(
-        broken.problems().iter().any(|problem| text(&problem["message"]).contains("toUpperCase")),
+        broken
+            .problems()
+            .iter()
+            .any(|problem| text(&problem["message"]).contains("toUpperCase")),
         "{:?}",
         broken.problems()
     );
@@ -39,17 +51,24 @@ export default function Page() {
 ";
     let kiln = Kiln::start([Reply::text(file("src/app/page.tsx", page))]).await;
     let project = kiln.project("nextjs").await;
-    assert_eq!(kiln.ask(&project).await.ended("succeeded", "built").codes(), [""; 0]);
+    assert_eq!(
+        kiln.ask(&project).await.ended("succeeded", "built").codes(),
+        [""; 0]
+    );
     kiln.site(&project, "tasks").await;
     for format in ["source", "git", "site"] {
         let files = unzipped(&kiln.export(&project, &format!("?format={format}")).await);
-        assert_has(&String::from_utf8_lossy(&files["NEEDS-DATA-API.md"]), "/_data/");
+        assert_has(
+            &String::from_utf8_lossy(&files["NEEDS-DATA-API.md"]),
+            "/_data/",
+        );
     }
     let (copy, _) = kiln.import(kiln.export(&project, "").await).await;
     assert_eq!(kiln.files(&copy).await, kiln.files(&project).await);
 
     let (plain, _) = kiln.ruled(json!({})).await;
-    kiln.save(&plain, "script.js", "location.hash = '/collections'").await;
+    kiln.save(&plain, "script.js", "location.hash = '/collections'")
+        .await;
     assert!(!unzipped(&kiln.export(&plain, "").await).contains_key("NEEDS-DATA-API.md"));
 }
 
@@ -61,7 +80,11 @@ async fn the_model_is_taught_the_client_that_the_project_has_when_it_may_need_it
     for (call, (project, request, taught)) in [
         (&project, "A page", Some("from '/collections.js'")),
         (&project, "Make it blue", None),
-        (&project, "Let the team see it", Some("from '/collections.js'")),
+        (
+            &project,
+            "Let the team see it",
+            Some("from '/collections.js'"),
+        ),
         (&imported, "Save the answers", Some("POST /_data/tasks")),
     ]
     .into_iter()
@@ -69,7 +92,14 @@ async fn the_model_is_taught_the_client_that_the_project_has_when_it_may_need_it
     {
         kiln.ask_with(project, json!({"content": request})).await;
         let sent = kiln.model.sent(call);
-        assert_eq!(sent.contains("# Shared data"), taught.is_some(), "{request}");
-        assert!(sent.contains(taught.unwrap_or_default()) && !sent.contains("class DataError"), "{request}");
+        assert_eq!(
+            sent.contains("# Shared data"),
+            taught.is_some(),
+            "{request}"
+        );
+        assert!(
+            sent.contains(taught.unwrap_or_default()) && !sent.contains("class DataError"),
+            "{request}"
+        );
     }
 }

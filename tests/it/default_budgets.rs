@@ -11,13 +11,20 @@ async fn with_model(price: &str, replies: impl IntoIterator<Item = Reply>) -> Ki
         "[models.own]\napi = 'openai-chat'\nbase_url = '{}/v1'\nname = 'local'\nedits = 'tags'",
         kiln.model.url
     );
-    kiln.home.configure(&format!("{}\n{model}\n{price}", kiln.home.settings()));
+    kiln.home
+        .configure(&format!("{}\n{model}\n{price}", kiln.home.settings()));
     kiln.replace(&[]).await;
     kiln
 }
 
 async fn start(kiln: &Kiln, project: &str, message: Value) -> String {
-    text(&kiln.post(&format!("/projects/{project}/messages"), message).await.1["id"]).to_owned()
+    text(
+        &kiln
+            .post(&format!("/projects/{project}/messages"), message)
+            .await
+            .1["id"],
+    )
+    .to_owned()
 }
 
 #[tokio::test]
@@ -25,14 +32,30 @@ async fn a_run_stops_at_five_dollars_and_offers_to_go_on_with_credits_off() {
     // The shortest reply that is worth a call, of 1,024 tokens, costs more than $5 and less than $10.
     let kiln = with_model("price = { input = 0.0, output = 6000.0 }", [page("Dear")]).await;
     let credits = kiln.get("/credits").await;
-    assert_eq!([&credits["defaultBudgetMicros"], &credits["monthlyBudgetMicros"]], [5_000_000, 200_000_000]);
+    assert_eq!(
+        [
+            &credits["defaultBudgetMicros"],
+            &credits["monthlyBudgetMicros"]
+        ],
+        [5_000_000, 200_000_000]
+    );
 
-    let run = start(&kiln, &kiln.project("vanilla").await, json!({"content": "Go", "model": "own"})).await;
-    kiln.follow(&run).await.until(|event| event["status"] == "waiting").await;
+    let run = start(
+        &kiln,
+        &kiln.project("vanilla").await,
+        json!({"content": "Go", "model": "own"}),
+    )
+    .await;
+    kiln.follow(&run)
+        .await
+        .until(|event| event["status"] == "waiting")
+        .await;
     let quote = kiln.get(&format!("/runs/{run}")).await["quote"].clone();
-    let offer =
-        "The next call may cost $6.144, and the run's budget of $5.00 has $5.00 left. Go on with up to $5.00 more?";
-    assert_eq!((text(&quote["description"]), kiln.model.calls()), (offer, 0));
+    let offer = "The next call may cost $6.144, and the run's budget of $5.00 has $5.00 left. Go on with up to $5.00 more?";
+    assert_eq!(
+        (text(&quote["description"]), kiln.model.calls()),
+        (offer, 0)
+    );
 
     kiln.post(&format!("/runs/{run}/approve"), json!({})).await;
     kiln.follow(&run).await.log().await.preview();
@@ -45,8 +68,11 @@ async fn a_member_stops_at_two_hundred_dollars_a_month() {
     kiln.model.rule(|_| Reply::text("Hello"));
     let call = async || {
         let metered = kiln.metered(100.0).await;
-        let answer =
-            read(metered.post("v1/chat/completions", &asking(json!({"model": "local", "max_tokens": 10})))).await;
+        let answer = read(metered.post(
+            "v1/chat/completions",
+            &asking(json!({"model": "local", "max_tokens": 10})),
+        ))
+        .await;
         if answer.0 == 200 {
             kiln.settled(&metered.run, 1).await;
         }
@@ -70,12 +96,21 @@ async fn a_model_with_no_price_works_and_is_bounded_in_tokens() {
 
     // A bound in dollars that someone chose cannot hold it.
     let chosen = json!({"content": "Go", "model": "own", "budgetUsd": 1});
-    let asking = kiln.api(Method::POST, &format!("/projects/{project}/messages")).json(&chosen);
+    let asking = kiln
+        .api(Method::POST, &format!("/projects/{project}/messages"))
+        .json(&chosen);
     assert_eq!(refusal(asking).await, (400, "unpriced_model".into()));
 
     for setting in ["unpriced_run_tokens", "unpriced_monthly_tokens"] {
-        kiln.replace(&[(&format!("APPKILN_BUDGETS__{}", setting.to_uppercase()), "1100")]).await;
-        let log = kiln.ask_with(&project, message.clone()).await.ended("failed", "token_limit");
+        kiln.replace(&[(
+            &format!("APPKILN_BUDGETS__{}", setting.to_uppercase()),
+            "1100",
+        )])
+        .await;
+        let log = kiln
+            .ask_with(&project, message.clone())
+            .await
+            .ended("failed", "token_limit");
         assert_has(log.error(), &format!("1100 (budgets.{setting})"));
     }
     assert_eq!(kiln.model.calls(), 1);

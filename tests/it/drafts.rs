@@ -11,13 +11,31 @@ fn throwing(words: &str) -> String {
 #[tokio::test]
 async fn a_failed_draft_can_be_dropped_or_shown_and_its_fault_then_blocks_no_later_run() {
     let broken = |words: &str| Reply::text(file("index.html", &throwing(words)));
-    let worse = Reply::text(file("index.html", &(throwing("Worse") + "\n<script>other()</script>")));
-    let kiln =
-        Kiln::with("[checks]\nrepairs = 0", [page("Good"), broken("Dropped"), broken("Shown"), broken("Later"), worse])
-            .await;
+    let worse = Reply::text(file(
+        "index.html",
+        &(throwing("Worse") + "\n<script>other()</script>"),
+    ));
+    let kiln = Kiln::with(
+        "[checks]\nrepairs = 0",
+        [
+            page("Good"),
+            broken("Dropped"),
+            broken("Shown"),
+            broken("Later"),
+            worse,
+        ],
+    )
+    .await;
     let project = kiln.project("vanilla").await;
     let (good, command) = (kiln.ask(&project).await, async |name: &str| {
-        Home::finish(kiln.home.command(&["projects", name, &project]).env("APPKILN_TOKEN", &kiln.token), "").await.ok()
+        Home::finish(
+            kiln.home
+                .command(&["projects", name, &project])
+                .env("APPKILN_TOKEN", &kiln.token),
+            "",
+        )
+        .await
+        .ok()
     });
     let has_draft = async || kiln.get(&format!("/projects/{project}")).await["hasDraft"] == true;
     kiln.ask(&project).await.ended("failed", "checks_failed");
@@ -31,38 +49,70 @@ async fn a_failed_draft_can_be_dropped_or_shown_and_its_fault_then_blocks_no_lat
     assert_eq!(command("show-draft").await.stdout.trim(), good.preview());
     assert!(kiln.visit(good.preview()).await.contains("Shown") && !has_draft().await);
 
-    assert_eq!(kiln.ask(&project).await.ended("succeeded", "built").problem("runtime_error")["existing"], true);
+    assert_eq!(
+        kiln.ask(&project)
+            .await
+            .ended("succeeded", "built")
+            .problem("runtime_error")["existing"],
+        true
+    );
     let log = kiln.ask(&project).await.ended("failed", "checks_failed");
-    assert!(log.error().contains("other is not defined") && !log.error().contains("Error: broken"), "{}", log.error());
+    assert!(
+        log.error().contains("other is not defined") && !log.error().contains("Error: broken"),
+        "{}",
+        log.error()
+    );
 }
 
 #[tokio::test]
 async fn a_broken_save_reaches_visitors_only_when_the_owner_says_so() {
-    let kiln = Kiln::with("[checks]\nrepairs = 0", [page("Good"), Reply::text(file("a.txt", "a"))]).await;
+    let kiln = Kiln::with(
+        "[checks]\nrepairs = 0",
+        [page("Good"), Reply::text(file("a.txt", "a"))],
+    )
+    .await;
     let project = kiln.project("vanilla").await;
     let good = kiln.ask(&project).await;
-    kiln.save(&project, "index.html", &throwing("Mine")).await.ended("failed", "checks_failed");
+    kiln.save(&project, "index.html", &throwing("Mine"))
+        .await
+        .ended("failed", "checks_failed");
     kiln.ask(&project).await.ended("failed", "checks_failed");
     let rebuild = |anyway: bool| {
-        kiln.finish(kiln.api(Method::POST, &format!("/projects/{project}/builds")).json(&json!({"anyway": anyway})))
+        kiln.finish(
+            kiln.api(Method::POST, &format!("/projects/{project}/builds"))
+                .json(&json!({"anyway": anyway})),
+        )
     };
     rebuild(false).await.ended("failed", "checks_failed");
     assert_has(&kiln.visit(good.preview()).await, "Good");
     assert_has(&kiln.visit(rebuild(true).await.preview()).await, "Mine");
     let state = kiln.get(&format!("/projects/{project}")).await;
-    assert_eq!((&state["version"], &state["previewVersion"], &state["hasDraft"]), (&json!(2), &json!(2), &json!(true)));
+    assert_eq!(
+        (
+            &state["version"],
+            &state["previewVersion"],
+            &state["hasDraft"]
+        ),
+        (&json!(2), &json!(2), &json!(true))
+    );
 }
 
 #[tokio::test]
 async fn a_draft_that_does_not_build_cannot_be_shown_and_stays_a_draft() {
     let kiln = Kiln::with("[checks]\nrepairs = 0", [Reply::text(app("", "<h1>"))]).await;
     let project = kiln.project("vite-react").await;
-    let show = || kiln.api(Method::POST, &format!("/projects/{project}/draft/show")).header("idempotency-key", "new");
+    let show = || {
+        kiln.api(Method::POST, &format!("/projects/{project}/draft/show"))
+            .header("idempotency-key", "new")
+    };
     assert_eq!(refusal(show()).await, (409, "no_draft".into()));
     kiln.ask(&project).await;
     kiln.finish(show()).await.ended("failed", "checks_failed");
     let state = kiln.get(&format!("/projects/{project}")).await;
-    assert_eq!((&state["version"], &state["hasDraft"]), (&Value::Null, &json!(true)));
+    assert_eq!(
+        (&state["version"], &state["hasDraft"]),
+        (&Value::Null, &json!(true))
+    );
 }
 
 #[tokio::test]
@@ -71,13 +121,19 @@ async fn no_write_edit_deletion_command_or_kept_draft_changes_a_locked_file_but_
         + &file("legal/new.txt", "new")
         + "<edit path=\"style.css\"><find>margin</find><replace>padding</replace></edit><delete path=\"legal\"/><command>rm style.css</command>";
     let failing = Reply::text(file("legal/terms.txt", "early") + "<delete path=\"index.html\"/>");
-    let kiln = Kiln::with("[checks]\nrepairs = 0", [failing, Reply::text(attempts), page("Around")]).await;
+    let kiln = Kiln::with(
+        "[checks]\nrepairs = 0",
+        [failing, Reply::text(attempts), page("Around")],
+    )
+    .await;
     let project = kiln.project("vanilla").await;
     kiln.save(&project, "legal/terms.txt", "ours").await;
     kiln.ask(&project).await.ended("failed", "checks_failed");
     let lock = async |path: &str| {
         Home::finish(
-            kiln.home.command(&["projects", "lock", &project, "style.css", path]).env("APPKILN_TOKEN", &kiln.token),
+            kiln.home
+                .command(&["projects", "lock", &project, "style.css", path])
+                .env("APPKILN_TOKEN", &kiln.token),
             "",
         )
         .await
@@ -86,10 +142,24 @@ async fn no_write_edit_deletion_command_or_kept_draft_changes_a_locked_file_but_
     assert_eq!(lock("legal/").await.ok().stdout, "legal\nstyle.css\n");
 
     let style = kiln.source(&project, "style.css").await;
-    assert_eq!(kiln.ask(&project).await.ended("succeeded", "built").codes(), ["locked_file"; 5]);
+    assert_eq!(
+        kiln.ask(&project).await.ended("succeeded", "built").codes(),
+        ["locked_file"; 5]
+    );
     assert_has(&kiln.model.sent(1), "- legal\\n- style.css");
-    assert_eq!((kiln.source(&project, "style.css").await, kiln.source(&project, "legal/new.txt").await), (style, None));
-    assert_eq!(kiln.source(&project, "legal/terms.txt").await.unwrap(), "ours");
-    kiln.save(&project, "style.css", "a {}").await.ended("succeeded", "built");
+    assert_eq!(
+        (
+            kiln.source(&project, "style.css").await,
+            kiln.source(&project, "legal/new.txt").await
+        ),
+        (style, None)
+    );
+    assert_eq!(
+        kiln.source(&project, "legal/terms.txt").await.unwrap(),
+        "ours"
+    );
+    kiln.save(&project, "style.css", "a {}")
+        .await
+        .ended("succeeded", "built");
     assert_eq!(kiln.source(&project, "style.css").await.unwrap(), "a {}");
 }

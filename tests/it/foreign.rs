@@ -47,56 +47,105 @@ fn vite_app(plugin: &str, more: &[(&str, &str)]) -> Vec<u8> {
             "tailwind.config.ts",
             "export default { content: ['./src/**/*.tsx'], theme: { extend: { colors: { brand: '#123456' } } } }\n",
         ),
-        ("tsconfig.json", r#"{"files": [], "references": [{"path": "./tsconfig.app.json"}]}"#),
+        (
+            "tsconfig.json",
+            r#"{"files": [], "references": [{"path": "./tsconfig.app.json"}]}"#,
+        ),
         ("tsconfig.app.json", TSCONFIG),
-        ("src/vite-env.d.ts", "/// <reference types=\"vite/client\" />\n"),
+        (
+            "src/vite-env.d.ts",
+            "/// <reference types=\"vite/client\" />\n",
+        ),
         ("src/index.css", TAILWIND),
         ("src/main.tsx", main),
         ("node_modules/react/index.js", "throw 1"),
     ];
-    let files = files
-        .iter()
-        .chain(more)
-        .map(|(name, text)| (format!("project/{name}"), text.replace('\n', "\r\n").into_bytes()));
-    zipped(files.chain([("project/src/assets/mön logo.png".to_owned(), BASE64_STANDARD.decode(PNG).unwrap())]))
+    let files = files.iter().chain(more).map(|(name, text)| {
+        (
+            format!("project/{name}"),
+            text.replace('\n', "\r\n").into_bytes(),
+        )
+    });
+    zipped(files.chain([(
+        "project/src/assets/mön logo.png".to_owned(),
+        BASE64_STANDARD.decode(PNG).unwrap(),
+    )]))
 }
 
 #[tokio::test]
 async fn a_lovable_export_builds_with_its_locked_versions_its_variables_and_the_agents_changes() {
-    let change = file("src/index.css", &format!("{TAILWIND}.mended {{ @apply text-brand; }}\n"));
+    let change = file(
+        "src/index.css",
+        &format!("{TAILWIND}.mended {{ @apply text-brand; }}\n"),
+    );
     let kiln = Kiln::start([Reply::text(change)]).await;
     let lock = json!({"lockfileVersion": 3, "packages": {
         "node_modules/react": {"version": "18.2.0", "resolved": "http://127.0.0.1:1/react.tgz"}, "node_modules/react-dom": {"version": "18.2.0"},
     }});
-    let locks =
-        [("package-lock.json", &*format!("{lock:#}")), ("bun.lockb", "\0\x01"), (".env", "VITE_GREETING=file\n")];
-    let (project, log) = kiln.import(vite_app("@vitejs/plugin-react-swc", &locks)).await;
+    let locks = [
+        ("package-lock.json", &*format!("{lock:#}")),
+        ("bun.lockb", "\0\x01"),
+        (".env", "VITE_GREETING=file\n"),
+    ];
+    let (project, log) = kiln
+        .import(vite_app("@vitejs/plugin-react-swc", &locks))
+        .await;
     kiln.open_preview(&project).await;
     assert_has(&render(log.preview()).await, "React 18.2.0 file");
-    assert_eq!(kiln.get(&format!("/projects/{project}")).await["template"], "imported-vite");
+    assert_eq!(
+        kiln.get(&format!("/projects/{project}")).await["template"],
+        "imported-vite"
+    );
 
-    assert_has(&kiln.cli(&format!("projects variables {project} PATH=/x")).await.stderr, "VITE_");
-    let printed = kiln.cli(&format!("projects variables {project} VITE_GREETING=$(hello)=\"'")).await.ok().stdout;
+    assert_has(
+        &kiln
+            .cli(&format!("projects variables {project} PATH=/x"))
+            .await
+            .stderr,
+        "VITE_",
+    );
+    let printed = kiln
+        .cli(&format!(
+            "projects variables {project} VITE_GREETING=$(hello)=\"'"
+        ))
+        .await
+        .ok()
+        .stdout;
     assert_eq!(printed, "VITE_GREETING=$(hello)=\"'\n");
     let preview = kiln.ask(&project).await.preview().to_owned();
     let page = render(&preview).await;
     assert_has(&page, "React 18.2.0 $(hello)=\"'");
     let sheet = page.split('"').find(|part| part.ends_with(".css")).unwrap();
-    assert_has(&read(kiln.app(reqwest::Method::GET, &preview, sheet)).await.1, ".mended{--tw-text-opacity");
+    assert_has(
+        &read(kiln.app(reqwest::Method::GET, &preview, sheet))
+            .await
+            .1,
+        ".mended{--tw-text-opacity",
+    );
     let exported = unzipped(&kiln.export(&project, "").await);
     assert!(!exported.contains_key("pnpm-lock.yaml") && exported["bun.lockb"] == b"\0\x01");
 }
 
 #[tokio::test]
 async fn a_bolt_export_finds_its_routes_under_a_base_path() {
-    let kiln = Kiln::with(&format!("[preview]\norigin = 'http://{}'", free_address()), []).await;
+    let kiln = Kiln::with(
+        &format!("[preview]\norigin = 'http://{}'", free_address()),
+        [],
+    )
+    .await;
     let more = [
         (".bolt/config.json", r#"{"template": "bolt-vite-react-ts"}"#),
-        ("yarn.lock", "react@^18.2.0:\n  version \"18.3.0\"\n\nreact-dom@^18.2.0:\n  version \"18.3.0\"\n"),
+        (
+            "yarn.lock",
+            "react@^18.2.0:\n  version \"18.3.0\"\n\nreact-dom@^18.2.0:\n  version \"18.3.0\"\n",
+        ),
     ];
     let (_, log) = kiln.import(vite_app("@vitejs/plugin-react", &more)).await;
     assert_has(&render(log.preview()).await, "React 18.3.0");
-    assert_has(&render(&format!("{}about", log.preview())).await, "About us");
+    assert_has(
+        &render(&format!("{}about", log.preview())).await,
+        "About us",
+    );
 }
 
 #[tokio::test]
@@ -109,21 +158,30 @@ async fn a_v0_export_builds_as_a_static_site_with_its_fonts_and_its_own_pages() 
     let layout = "import { Inter } from 'next/font/google'\nimport './globals.css'\nconst inter = Inter({ subsets: ['latin'] })\n\
         export default function Layout({ children }: { children: React.ReactNode }) {\n\
           return <html lang=\"en\"><body className={inter.className}>{children}</body></html>\n}\n";
-    let page =
-        |words: &str| format!("export default function Page() {{ return <h1 className=\"p-4\">{words}</h1> }}\n");
+    let page = |words: &str| {
+        format!("export default function Page() {{ return <h1 className=\"p-4\">{words}</h1> }}\n")
+    };
     let kiln = Kiln::start([]).await;
     let archive = zipped([
         ("package.json", &*manifest.to_string()),
-        ("pnpm-lock.yaml", "lockfileVersion: '9.0'\n\nsettings:\n  autoInstallPeers: true\n"),
+        (
+            "pnpm-lock.yaml",
+            "lockfileVersion: '9.0'\n\nsettings:\n  autoInstallPeers: true\n",
+        ),
         (
             "next.config.mjs",
             "export default { eslint: { ignoreDuringBuilds: true }, typescript: { ignoreBuildErrors: true } }\n",
         ),
         ("postcss.config.mjs", POSTCSS),
-        ("tailwind.config.ts", "export default { content: ['./app/**/*.tsx'] }\n"),
+        (
+            "tailwind.config.ts",
+            "export default { content: ['./app/**/*.tsx'] }\n",
+        ),
         (
             "tsconfig.json",
-            &TSCONFIG.replace("react-jsx", "preserve").replace("[\"src\"]", "[\"next-env.d.ts\", \"**/*.tsx\"]"),
+            &TSCONFIG
+                .replace("react-jsx", "preserve")
+                .replace("[\"src\"]", "[\"next-env.d.ts\", \"**/*.tsx\"]"),
         ),
         ("app/globals.css", TAILWIND),
         ("app/layout.tsx", layout),
@@ -136,8 +194,15 @@ async fn a_v0_export_builds_as_a_static_site_with_its_fonts_and_its_own_pages() 
     assert_has(&render(log.preview()).await, "Front");
     let site = kiln.site(&project, "from-v0").await;
     for (path, status, words) in [("/pricing", 200, "Prices"), ("/nowhere", 404, "Lost")] {
-        let answer = read(kiln.app(reqwest::Method::GET, &site, path).header("accept", "text/html")).await;
-        assert!(answer.0 == status && answer.1.contains(&format!(">{words}</h1>")), "{answer:?}");
+        let answer = read(
+            kiln.app(reqwest::Method::GET, &site, path)
+                .header("accept", "text/html"),
+        )
+        .await;
+        assert!(
+            answer.0 == status && answer.1.contains(&format!(">{words}</h1>")),
+            "{answer:?}"
+        );
     }
 }
 
@@ -146,7 +211,10 @@ async fn any_other_app_is_built_by_its_own_script() {
     let kiln = Kiln::start([]).await;
     let manifest = json!({"scripts": {"build": "mkdir build && node make.js > build/index.html", "postinstall": "exit 1"}, "overrides": {}});
     let (_, log) = kiln
-        .import(zipped([("package.json", &*manifest.to_string()), ("make.js", "console.log(`<h1>${6 * 7}</h1>`)")]))
+        .import(zipped([
+            ("package.json", &*manifest.to_string()),
+            ("make.js", "console.log(`<h1>${6 * 7}</h1>`)"),
+        ]))
         .await;
     assert_has(&kiln.visit(log.preview()).await, "<h1>42</h1>");
     assert_has(text(&log.problem("left_out")["message"]), "overrides");

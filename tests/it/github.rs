@@ -26,14 +26,26 @@ struct Github {
 type Shared = State<Arc<Mutex<Github>>>;
 
 fn pairs(text: &str) -> HashMap<String, String> {
-    url::form_urlencoded::parse(text.as_bytes()).into_owned().collect()
+    url::form_urlencoded::parse(text.as_bytes())
+        .into_owned()
+        .collect()
 }
 
 async fn authorize(State(github): Shared, uri: Uri) -> Redirect {
     let (asked, mut github) = (pairs(uri.query().unwrap()), github.lock().unwrap());
-    assert_eq!(["client_id", "scope", "code_challenge_method"].map(|name| &asked[name]), ["app", "user:email", "S256"]);
-    let result = if github.account.is_null() { "error=access_denied" } else { "code=once" };
-    let back = Redirect::to(&format!("{}?{result}&state={}", asked["redirect_uri"], asked["state"]));
+    assert_eq!(
+        ["client_id", "scope", "code_challenge_method"].map(|name| &asked[name]),
+        ["app", "user:email", "S256"]
+    );
+    let result = if github.account.is_null() {
+        "error=access_denied"
+    } else {
+        "code=once"
+    };
+    let back = Redirect::to(&format!(
+        "{}?{result}&state={}",
+        asked["redirect_uri"], asked["state"]
+    ));
     github.asked = Some(asked);
     back
 }
@@ -43,31 +55,44 @@ async fn exchange(State(github): Shared, headers: HeaderMap, body: String) -> Re
     let sound = github.lock().unwrap().asked.take().is_some_and(|asked| {
         ["client_id", "client_secret", "code", "redirect_uri"].map(|name| &given[name])
             == ["app", "made-up", "once", &asked["redirect_uri"]]
-            && BASE64_URL_SAFE_NO_PAD.encode(Sha256::digest(&given["code_verifier"])) == asked["code_challenge"]
+            && BASE64_URL_SAFE_NO_PAD.encode(Sha256::digest(&given["code_verifier"]))
+                == asked["code_challenge"]
     });
     match (headers["accept"] == "application/json", sound) {
-        (true, true) => {
-            Json(json!({"access_token": "gho_made_up", "scope": "user:email", "token_type": "bearer"})).into_response()
-        }
+        (true, true) => Json(
+            json!({"access_token": "gho_made_up", "scope": "user:email", "token_type": "bearer"}),
+        )
+        .into_response(),
         (true, false) => Json(json!({"error": "bad_verification_code"})).into_response(),
         (false, _) => "access_token=gho_made_up&token_type=bearer".into_response(),
     }
 }
 
-async fn user(State(github): Shared, uri: Uri, headers: HeaderMap) -> Result<Json<Value>, StatusCode> {
+async fn user(
+    State(github): Shared,
+    uri: Uri,
+    headers: HeaderMap,
+) -> Result<Json<Value>, StatusCode> {
     if headers["authorization"] != "Bearer gho_made_up" || !headers.contains_key("user-agent") {
         return Err(StatusCode::UNAUTHORIZED);
     }
     let account = &github.lock().unwrap().account;
     let profile = json!({"login": "someone", "id": account["id"], "email": "owner@example.com"});
-    Ok(Json(if uri.path().ends_with("emails") { account["emails"].clone() } else { profile }))
+    Ok(Json(if uri.path().ends_with("emails") {
+        account["emails"].clone()
+    } else {
+        profile
+    }))
 }
 
 struct Scene(Kiln, Arc<Mutex<Github>>);
 
 impl Scene {
     async fn new() -> Self {
-        let (listener, github) = (tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap(), Arc::default());
+        let (listener, github) = (
+            tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap(),
+            Arc::default(),
+        );
         let settings = format!(
             "[github]\nclient_id = 'app'\nclient_secret = 'made-up'\nurl = 'http://{}'",
             listener.local_addr().unwrap()
@@ -84,9 +109,25 @@ impl Scene {
     /// Goes to GitHub as a browser does, and gives the path that it is sent back to, with its cookie.
     async fn visit(&self, account: Value) -> (String, String) {
         self.1.lock().unwrap().account = account;
-        let started = self.0.bare(Method::GET, "/auth/github").send().await.unwrap();
-        let cookie = started.headers()["set-cookie"].to_str().unwrap().split(';').next().unwrap().to_owned();
-        let back = location(self.0.http.get(started.headers()["location"].to_str().unwrap())).await;
+        let started = self
+            .0
+            .bare(Method::GET, "/auth/github")
+            .send()
+            .await
+            .unwrap();
+        let cookie = started.headers()["set-cookie"]
+            .to_str()
+            .unwrap()
+            .split(';')
+            .next()
+            .unwrap()
+            .to_owned();
+        let back = location(
+            self.0
+                .http
+                .get(started.headers()["location"].to_str().unwrap()),
+        )
+        .await;
         (back.split_once("/api/v1").unwrap().1.to_owned(), cookie)
     }
 
@@ -96,7 +137,10 @@ impl Scene {
 }
 
 async fn location(request: RequestBuilder) -> String {
-    request.send().await.unwrap().headers()["location"].to_str().unwrap().to_owned()
+    request.send().await.unwrap().headers()["location"]
+        .to_str()
+        .unwrap()
+        .to_owned()
 }
 
 fn account(id: u64, email: &str, verified: bool) -> Value {
@@ -111,11 +155,22 @@ fn account(id: u64, email: &str, verified: bool) -> Value {
 async fn members_and_the_invited_get_in_by_a_verified_address_and_then_by_their_id() {
     let scene = Scene::new().await;
     let kiln = &scene.0;
-    kiln.home.run(&["user", "invite", "new@example.com", "--admin"]).await.ok();
+    kiln.home
+        .run(&["user", "invite", "new@example.com", "--admin"])
+        .await
+        .ok();
     for (account, email, admin) in [
-        (account(1, "Owner@Example.com", true), "owner@example.com", false),
+        (
+            account(1, "Owner@Example.com", true),
+            "owner@example.com",
+            false,
+        ),
         (account(2, "new@example.com", true), "new@example.com", true),
-        (account(1, "new@example.com", true), "owner@example.com", false),
+        (
+            account(1, "new@example.com", true),
+            "owner@example.com",
+            false,
+        ),
     ] {
         let person = kiln.session(scene.back(&scene.visit(account).await)).await;
         assert_eq!(
@@ -124,13 +179,19 @@ async fn members_and_the_invited_get_in_by_a_verified_address_and_then_by_their_
         );
     }
     kiln.member("plain@example.com").await;
-    kiln.home.run(&["user", "disable", "owner@example.com"]).await.ok();
+    kiln.home
+        .run(&["user", "disable", "owner@example.com"])
+        .await
+        .ok();
     for refused in [
         account(3, "plain@example.com", false),
         account(4, "new@example.com", true),
         account(1, "owner@example.com", true),
     ] {
-        assert_eq!(location(scene.back(&scene.visit(refused).await)).await, "/?github=uninvited");
+        assert_eq!(
+            location(scene.back(&scene.visit(refused).await)).await,
+            "/?github=uninvited"
+        );
     }
     assert!(!(kiln.home.stored() + &kiln.home.log()).contains("gho_"));
 }
@@ -142,7 +203,16 @@ async fn an_answer_counts_only_once_and_only_in_the_browser_that_asked() {
     assert_eq!(location(scene.back(&declined)).await, "/?github=denied");
     let granted = scene.visit(account(1, "owner@example.com", true)).await;
     for cookie in [declined.1, "other=1".into()] {
-        assert_eq!(location(scene.back(&(granted.0.clone(), cookie))).await, "/?github=expired");
+        assert_eq!(
+            location(scene.back(&(granted.0.clone(), cookie))).await,
+            "/?github=expired"
+        );
     }
-    assert_eq!([location(scene.back(&granted)).await, location(scene.back(&granted)).await], ["/", "/?github=failed"]);
+    assert_eq!(
+        [
+            location(scene.back(&granted)).await,
+            location(scene.back(&granted)).await
+        ],
+        ["/", "/?github=failed"]
+    );
 }

@@ -17,7 +17,10 @@ fn to_the_limit(request: &Value) -> Reply {
 async fn fifty_calls_at_once_spend_the_balance_and_no_more(settings: String) {
     let kiln = Kiln::with(&(settings + CREDITS), []).await;
     kiln.model.rule(to_the_limit);
-    let (_second, other) = kiln.home.serve(&mut kiln.home.command(&["serve", "--listen", "127.0.0.1:0"])).await;
+    let (_second, other) = kiln
+        .home
+        .serve(&mut kiln.home.command(&["serve", "--listen", "127.0.0.1:0"]))
+        .await;
     kiln.admin().await.grant(0.1).await;
     let (here, mut there) = (kiln.metered(50.0).await, kiln.metered(50.0).await);
     there.base = there.base.replace(&kiln.address, &other);
@@ -45,14 +48,20 @@ async fn a_stream_flows_before_it_ends_and_a_call_that_only_its_hold_blocks_wait
     let kiln = Kiln::start([Reply::text("First").held(), Reply::text("Second")]).await;
     let run = kiln.metered(0.02).await;
     let mut first = run.chat(1000).send().await.unwrap();
-    assert_has(std::str::from_utf8(&first.chunk().await.unwrap().unwrap()).unwrap(), "First");
+    assert_has(
+        std::str::from_utf8(&first.chunk().await.unwrap().unwrap()).unwrap(),
+        "First",
+    );
     let second = tokio::spawn(read(run.chat(1000)));
     tokio::time::sleep(std::time::Duration::from_millis(300)).await;
     assert!(run.spend().await["heldMicros"].as_i64() > Some(15_000) && kiln.model.calls() == 1);
     kiln.model.release();
     assert_has(&second.await.unwrap().1, "Second");
     assert_eq!(
-        (&kiln.model.request(1).1["max_tokens"], &run.spend().await["spentMicros"]),
+        (
+            &kiln.model.request(1).1["max_tokens"],
+            &run.spend().await["spentMicros"]
+        ),
         (&json!(1000), &json!(2 * REPLY_COST))
     );
 }
@@ -63,7 +72,11 @@ async fn a_call_that_ends_badly_is_settled_by_a_marked_estimate() {
     let kiln = Kiln::start([long.clone().cut(), long.clone().held(), long.held()]).await;
     let run = kiln.metered(1.0).await;
     let start = async || {
-        let mut response = run.post("v1/messages", &asking(json!({"max_tokens": 1000}))).send().await.unwrap();
+        let mut response = run
+            .post("v1/messages", &asking(json!({"max_tokens": 1000})))
+            .send()
+            .await
+            .unwrap();
         let mut seen = String::new();
         while !seen.contains("content_block_stop") {
             seen += std::str::from_utf8(&response.chunk().await.unwrap().unwrap()).unwrap();
@@ -75,24 +88,42 @@ async fn a_call_that_ends_badly_is_settled_by_a_marked_estimate() {
     // The client leaves, and so the provider is left.
     start().await;
     kiln.settled(&run.run, 2).await;
-    until("the provider's stream is closed", || kiln.model.open_streams() == 0).await;
+    until("the provider's stream is closed", || {
+        kiln.model.open_streams() == 0
+    })
+    .await;
     let last = start().await;
-    kiln.post(&format!("/runs/{}/end", run.run), json!({"exitCode": 0})).await;
-    assert!(last.text().await.is_err(), "a stream that was cut looks finished");
+    kiln.post(&format!("/runs/{}/end", run.run), json!({"exitCode": 0}))
+        .await;
+    assert!(
+        last.text().await.is_err(),
+        "a stream that was cut looks finished"
+    );
 
     let calls = kiln.settled(&run.run, 3).await;
     assert_eq!(
-        Vec::from_iter(calls.iter().map(|call| (buckets(call), call["estimated"] == true))),
+        Vec::from_iter(
+            calls
+                .iter()
+                .map(|call| (buckets(call), call["estimated"] == true))
+        ),
         [([80, 500, 20, 0], true); 3]
     );
-    assert_eq!(run.spend().await, json!({"budgetMicros": 1_000_000, "spentMicros": 3 * 7746, "heldMicros": 0}));
+    assert_eq!(
+        run.spend().await,
+        json!({"budgetMicros": 1_000_000, "spentMicros": 3 * 7746, "heldMicros": 0})
+    );
 }
 
 async fn the_ledger_and_the_balance_agree_after_a_kill(settings: String) {
     let mut kiln = Kiln::with(&(settings + CREDITS + "[worker]\nlease_seconds = 2"), []).await;
     kiln.admin().await.grant(5.0).await;
     let run = kiln.metered(5.0).await;
-    kiln.model.add(vec![Reply::text("Whole"); 5].into_iter().chain(vec![Reply::text("Half").held(); 11]));
+    kiln.model.add(
+        vec![Reply::text("Whole"); 5]
+            .into_iter()
+            .chain(vec![Reply::text("Half").held(); 11]),
+    );
     join_all((0..5).map(|_| read(run.chat(1000)))).await;
     let _open = join_all((0..10).map(|_| run.chat(1000).send())).await;
     let own = kiln.send(&kiln.project("vanilla").await).await;
@@ -102,10 +133,32 @@ async fn the_ledger_and_the_balance_agree_after_a_kill(settings: String) {
     kiln.model.add([page("After")]);
     kiln.restart(Signal::KILL).await;
     kiln.follow(&own).await.log().await.preview();
-    let calls = [kiln.settled(&run.run, 15).await, kiln.settled(&own, 2).await].concat();
-    let cost: i64 = calls.iter().map(|call| call["costMicros"].as_i64().unwrap()).sum();
-    assert_eq!((calls.len(), calls.iter().filter(|call| call["estimated"] == true).count()), (17, 11));
-    assert_eq!((kiln.balance().await, &kiln.get("/credits").await["heldMicros"]), (5_000_000 - cost, &json!(0)));
+    let calls = [
+        kiln.settled(&run.run, 15).await,
+        kiln.settled(&own, 2).await,
+    ]
+    .concat();
+    let cost: i64 = calls
+        .iter()
+        .map(|call| call["costMicros"].as_i64().unwrap())
+        .sum();
+    assert_eq!(
+        (
+            calls.len(),
+            calls
+                .iter()
+                .filter(|call| call["estimated"] == true)
+                .count()
+        ),
+        (17, 11)
+    );
+    assert_eq!(
+        (
+            kiln.balance().await,
+            &kiln.get("/credits").await["heldMicros"]
+        ),
+        (5_000_000 - cost, &json!(0))
+    );
 }
 
 #[tokio::test]

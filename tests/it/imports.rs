@@ -22,18 +22,36 @@ async fn a_zip_a_tar_a_folder_and_a_repository_of_the_same_app_give_the_same_tre
         "My App/Icon\r",
         "__MACOSX/My App/._index.html",
     ];
-    let from_a_mac = [("My App/index.html", PAGE), ("My App/my pages/cafe\u{301}.txt", "\0é")];
-    let from_a_mac: Vec<_> = from_a_mac.into_iter().chain(junk.map(|name| (name, "junk"))).collect();
+    let from_a_mac = [
+        ("My App/index.html", PAGE),
+        ("My App/my pages/cafe\u{301}.txt", "\0é"),
+    ];
+    let from_a_mac: Vec<_> = from_a_mac
+        .into_iter()
+        .chain(junk.map(|name| (name, "junk")))
+        .collect();
     let (zip, log) = kiln.import(zipped(from_a_mac.clone())).await;
     assert_has(text(&log.problem("left_out")["message"]), "node_modules");
-    assert_eq!(kiln.get(&format!("/projects/{zip}")).await["name"], "My App");
-    let from_windows =
-        kiln.import(zipped(app.map(|(name, text)| (format!("a/b/{name}").replace('/', "\\"), text)))).await.0;
-    let (tar, log) =
-        kiln.import(tarred(&[&from_a_mac[..], &[("./My App/home.html -> index.html", "")]].concat())).await;
+    assert_eq!(
+        kiln.get(&format!("/projects/{zip}")).await["name"],
+        "My App"
+    );
+    let from_windows = kiln
+        .import(zipped(app.map(|(name, text)| {
+            (format!("a/b/{name}").replace('/', "\\"), text)
+        })))
+        .await
+        .0;
+    let (tar, log) = kiln
+        .import(tarred(
+            &[&from_a_mac[..], &[("./My App/home.html -> index.html", "")]].concat(),
+        ))
+        .await;
     assert_has(&log.each("problem", "message").concat(), "home.html");
 
-    from_a_mac.iter().for_each(|(name, text)| kiln.home.write(&name.replace("My App", "app"), text));
+    from_a_mac
+        .iter()
+        .for_each(|(name, text)| kiln.home.write(&name.replace("My App", "app"), text));
     std::fs::write(kiln.home.path("app.zip"), zipped(app)).unwrap();
     let url = forge.create("team/app", false);
     let script = r"printf '<!doctype html>\r\n<h1>Imported</h1>\r\n' > index.html; mkdir 'my pages'; printf '\0é' > 'my pages/café.txt'
@@ -42,12 +60,25 @@ async fn a_zip_a_tar_a_folder_and_a_repository_of_the_same_app_give_the_same_tre
     let bare = forge.bare("team/app").display().to_string();
     let mut projects = vec![zip, from_windows, tar];
     for source in ["app", "app.zip", &url, &bare, &format!("file://{bare}")] {
-        projects.push(kiln.cli(&format!("projects import {source}")).await.ok().stdout.trim().to_owned());
+        projects.push(
+            kiln.cli(&format!("projects import {source}"))
+                .await
+                .ok()
+                .stdout
+                .trim()
+                .to_owned(),
+        );
     }
     for project in projects {
         assert_eq!(kiln.files(&project).await, kiln.files(&clean).await);
     }
-    assert_has(&kiln.cli("projects import git@example.com:a/b.git").await.stderr, "starts with https://");
+    assert_has(
+        &kiln
+            .cli("projects import git@example.com:a/b.git")
+            .await
+            .stderr,
+        "starts with https://",
+    );
 }
 
 #[tokio::test]
@@ -56,17 +87,53 @@ async fn what_points_outside_or_is_past_a_limit_is_refused_and_leaves_no_project
     let whole = tarred(&[("index.html", PAGE)]);
     let many = zipped((0..5001).map(|number| (format!("{number}.txt"), "")));
     for (archive, code, words) in [
-        (zipped([("index.html", PAGE), ("../outside", "x")]), "bad_import", "points outside"),
-        (zipped([("a\\..\\..\\outside", "x")]), "bad_import", "points outside"),
-        (zipped([("C:\\outside", "x")]), "bad_import", "points outside"),
-        (tarred(&[("/tmp/outside", "x")]), "bad_import", "points outside"),
-        (tarred(&[("index.html", PAGE), ("link -> /etc", "")]), "bad_import", "points outside"),
-        (tarred(&[("app/index.html", PAGE), ("app/link -> ../x", "")]), "bad_import", "points outside"),
-        (zipped([("node_modules/a.js", "x")]), "bad_import", "no files"),
-        (whole[..whole.len() - 4].to_vec(), "bad_import", "cannot be read"),
+        (
+            zipped([("index.html", PAGE), ("../outside", "x")]),
+            "bad_import",
+            "points outside",
+        ),
+        (
+            zipped([("a\\..\\..\\outside", "x")]),
+            "bad_import",
+            "points outside",
+        ),
+        (
+            zipped([("C:\\outside", "x")]),
+            "bad_import",
+            "points outside",
+        ),
+        (
+            tarred(&[("/tmp/outside", "x")]),
+            "bad_import",
+            "points outside",
+        ),
+        (
+            tarred(&[("index.html", PAGE), ("link -> /etc", "")]),
+            "bad_import",
+            "points outside",
+        ),
+        (
+            tarred(&[("app/index.html", PAGE), ("app/link -> ../x", "")]),
+            "bad_import",
+            "points outside",
+        ),
+        (
+            zipped([("node_modules/a.js", "x")]),
+            "bad_import",
+            "no files",
+        ),
+        (
+            whole[..whole.len() - 4].to_vec(),
+            "bad_import",
+            "cannot be read",
+        ),
         (b"Rar!".to_vec(), "bad_import", "neither"),
         (Vec::new(), "bad_import", "neither"),
-        (zipped([("video.mp4", vec![0; 30 << 20])]), "too_large", "video.mp4"),
+        (
+            zipped([("video.mp4", vec![0; 30 << 20])]),
+            "too_large",
+            "video.mp4",
+        ),
         (many, "too_large", "too much"),
     ] {
         let error = answer(kiln.importing(archive)).await.1["error"].clone();
@@ -80,36 +147,65 @@ async fn what_points_outside_or_is_past_a_limit_is_refused_and_leaves_no_project
 async fn a_git_address_is_under_the_fetchers_rules_and_no_redirect_is_followed() {
     let (forge, other) = (Forge::start().await, Forge::start().await);
     let kiln = Kiln::with(&forge.allowed(), []).await;
-    let [open, closed, inner] =
-        [(&forge, "team/app", false), (&forge, "team/secret", true), (&other, "team/app", false)].map(
-            |(forge, name, private)| {
-                (forge.create(name, private), forge.commit(name, "echo '<h1>Hi</h1>' > index.html")).0
-            },
-        );
+    let [open, closed, inner] = [
+        (&forge, "team/app", false),
+        (&forge, "team/secret", true),
+        (&other, "team/app", false),
+    ]
+    .map(|(forge, name, private)| {
+        (
+            forge.create(name, private),
+            forge.commit(name, "echo '<h1>Hi</h1>' > index.html"),
+        )
+            .0
+    });
     let bare = forge.bare("team/app").display().to_string();
     for (url, branch, words) in [
         (inner.clone(), "main", "cannot be used"),
-        (inner.replace("127.0.0.1", "localhost"), "main", "cannot be used"),
+        (
+            inner.replace("127.0.0.1", "localhost"),
+            "main",
+            "cannot be used",
+        ),
         (format!("file://{bare}"), "main", "https address"),
         (bare, "main", "https address"),
-        (open.replace("://", "://name:password@"), "main", "no password"),
+        (
+            open.replace("://", "://name:password@"),
+            "main",
+            "no password",
+        ),
         (open.replace("team", "moved"), "main", "redirects"),
         (open.clone(), "absent", "no branch absent"),
         (open.clone(), "--upload-pack=x", "no name for a branch"),
         (closed.clone(), "main", "refuses you"),
     ] {
-        let (status, body) = kiln.post("/projects/import", json!({"url": url, "branch": branch})).await;
+        let (status, body) = kiln
+            .post("/projects/import", json!({"url": url, "branch": branch}))
+            .await;
         assert!((400..500).contains(&status), "{url}: {status} {body}");
         assert_has(text(&body["error"]["message"]), words);
     }
-    Home::finish(&mut kiln.client(&["git", "login", &closed]), FORGE_TOKEN).await.ok();
+    Home::finish(&mut kiln.client(&["git", "login", &closed]), FORGE_TOKEN)
+        .await
+        .ok();
     let import = || {
-        answer(kiln.api(Method::POST, "/projects/import").header("idempotency-key", "1").json(&json!({"url": closed})))
+        answer(
+            kiln.api(Method::POST, "/projects/import")
+                .header("idempotency-key", "1")
+                .json(&json!({"url": closed})),
+        )
     };
     let (first, again) = (import().await.1, import().await.1);
-    assert_eq!((&first["project"]["name"], &first["run"]["id"]), (&json!("secret"), &again["run"]["id"]));
     assert_eq!(
-        kiln.get(&format!("/projects/{}/remote", text(&first["project"]["id"]))).await["remote"]["branch"],
+        (&first["project"]["name"], &first["run"]["id"]),
+        (&json!("secret"), &again["run"]["id"])
+    );
+    assert_eq!(
+        kiln.get(&format!(
+            "/projects/{}/remote",
+            text(&first["project"]["id"])
+        ))
+        .await["remote"]["branch"],
         "main"
     );
 }
@@ -118,11 +214,22 @@ async fn a_git_address_is_under_the_fetchers_rules_and_no_redirect_is_followed()
 async fn an_app_that_fails_its_checks_is_imported_whole_with_the_report_and_can_be_mended() {
     let kiln = Kiln::start([Reply::text(file("script.js", "1\n"))]).await;
     let (project, log) = kiln
-        .import(zipped([("index.html", "<h1>Hi</h1><script src=\"script.js\"></script>"), ("script.js", "(")]))
+        .import(zipped([
+            (
+                "index.html",
+                "<h1>Hi</h1><script src=\"script.js\"></script>",
+            ),
+            ("script.js", "("),
+        ]))
         .await;
     log.ended("failed", "checks_failed").problem("syntax_error");
     let version = kiln.get(&format!("/projects/{project}/versions/1")).await;
-    assert!(version["previewUrl"].is_null() && version["problems"].to_string().contains("script.js"));
-    assert_eq!(each(&kiln.files(&project).await, "path"), ["index.html", "script.js"]);
+    assert!(
+        version["previewUrl"].is_null() && version["problems"].to_string().contains("script.js")
+    );
+    assert_eq!(
+        each(&kiln.files(&project).await, "path"),
+        ["index.html", "script.js"]
+    );
     kiln.ask(&project).await.preview();
 }

@@ -6,15 +6,24 @@ use reqwest::Method;
 use crate::support::*;
 
 fn lines(first: &str, last: &str) -> String {
-    format!("<!doctype html>\n<h1>{first}</h1>\n<p>One</p>\n<p>Two</p>\n<p>Three</p>\n<footer>{last}</footer>\n")
+    format!(
+        "<!doctype html>\n<h1>{first}</h1>\n<p>One</p>\n<p>Two</p>\n<p>Three</p>\n<footer>{last}</footer>\n"
+    )
 }
 
 /// A project whose kept draft has changed the heading of index.html.
 async fn with_draft(later: impl IntoIterator<Item = Reply>) -> (Kiln, String) {
     let unfinished = file("index.html", &lines("Draft", "Old")) + &reading("index.html");
-    let kiln = Kiln::start([Reply::text(unfinished), Reply::error(400, "No more")].into_iter().chain(later)).await;
+    let kiln = Kiln::start(
+        [Reply::text(unfinished), Reply::error(400, "No more")]
+            .into_iter()
+            .chain(later),
+    )
+    .await;
     let project = kiln.project("vanilla").await;
-    kiln.save(&project, "index.html", &lines("Old", "Old")).await.preview();
+    kiln.save(&project, "index.html", &lines("Old", "Old"))
+        .await
+        .preview();
     kiln.ask(&project).await.ended("failed", "model_error");
     (kiln, project)
 }
@@ -22,20 +31,33 @@ async fn with_draft(later: impl IntoIterator<Item = Reply>) -> (Kiln, String) {
 #[tokio::test]
 async fn a_save_by_hand_is_merged_into_the_kept_draft() {
     let (kiln, project) = with_draft([]).await;
-    let saved = kiln.save(&project, "index.html", &lines("Old", "By hand")).await;
+    let saved = kiln
+        .save(&project, "index.html", &lines("Old", "By hand"))
+        .await;
     assert_eq!(saved.codes(), [""; 0]);
 
-    kiln.finish(kiln.api(Method::POST, &format!("/projects/{project}/draft/show"))).await.preview();
-    assert_eq!(kiln.source(&project, "index.html").await.unwrap(), lines("Draft", "By hand"));
+    kiln.finish(kiln.api(Method::POST, &format!("/projects/{project}/draft/show")))
+        .await
+        .preview();
+    assert_eq!(
+        kiln.source(&project, "index.html").await.unwrap(),
+        lines("Draft", "By hand")
+    );
 }
 
 #[tokio::test]
-async fn where_both_changed_one_line_the_draft_keeps_both_and_is_not_previewed_until_they_are_settled() {
+async fn where_both_changed_one_line_the_draft_keeps_both_and_is_not_previewed_until_they_are_settled()
+ {
     let settled = Reply::text(file("index.html", &lines("Both", "Old")));
     let (kiln, project) = with_draft([Reply::text("<done/>"), settled]).await;
-    let saved = kiln.save(&project, "index.html", &lines("By hand", "Old")).await;
+    let saved = kiln
+        .save(&project, "index.html", &lines("By hand", "Old"))
+        .await;
     assert_eq!(saved.problem("merge_conflict")["path"], "index.html");
-    assert_eq!(kiln.source(&project, "index.html").await.unwrap(), lines("By hand", "Old"));
+    assert_eq!(
+        kiln.source(&project, "index.html").await.unwrap(),
+        lines("By hand", "Old")
+    );
 
     let log = kiln.ask(&project).await;
     assert_eq!(log.problem("merge_conflict")["severity"], "error");
@@ -46,8 +68,14 @@ async fn where_both_changed_one_line_the_draft_keeps_both_and_is_not_previewed_u
 
 #[tokio::test]
 async fn text_does_not_replace_a_picture() {
-    let written = [("banner.png", "A sunny banner".to_owned()), ("banner.png", format!("data:image/png;base64,{PNG}"))];
-    let reply: String = written.iter().map(|(path, content)| file(path, content)).collect();
+    let written = [
+        ("banner.png", "A sunny banner".to_owned()),
+        ("banner.png", format!("data:image/png;base64,{PNG}")),
+    ];
+    let reply: String = written
+        .iter()
+        .map(|(path, content)| file(path, content))
+        .collect();
     let kiln = Kiln::start([]).await;
     kiln.model.add([
         Reply::text(reply + &file("logo.svg", "A logo")),
@@ -58,18 +86,32 @@ async fn text_does_not_replace_a_picture() {
     let project = kiln.project("vanilla").await;
     let route = format!("/projects/{project}/files/banner.png");
     let picture = BASE64_STANDARD.decode(PNG).unwrap();
-    kiln.finish(kiln.api(Method::PUT, &route).body(picture.clone())).await.preview();
+    kiln.finish(kiln.api(Method::PUT, &route).body(picture.clone()))
+        .await
+        .preview();
 
     let log = kiln.ask(&project).await;
     assert_eq!(log.codes(), ["binary_file"; 3]);
     assert_has(&kiln.model.told(1), "The file is unchanged");
     assert_has(&kiln.visit(log.preview()).await, "Done");
-    assert_eq!(kiln.api(Method::GET, &route).send().await.unwrap().bytes().await.unwrap(), picture);
+    assert_eq!(
+        kiln.api(Method::GET, &route)
+            .send()
+            .await
+            .unwrap()
+            .bytes()
+            .await
+            .unwrap(),
+        picture
+    );
 }
 
 #[tokio::test]
 async fn what_a_person_writes_in_package_json_is_kept_also_after_the_agent_rewrites_it() {
-    let rewritten = file("package.json", r#"{"name": "renamed", "scripts": {"build": "other"}}"#);
+    let rewritten = file(
+        "package.json",
+        r#"{"name": "renamed", "scripts": {"build": "other"}}"#,
+    );
     let kiln = Kiln::start([Reply::text(rewritten + &app("", "<h1>Hello</h1>"))]).await;
     let project = kiln.project("vite-react").await;
     let source = async || kiln.source(&project, "package.json").await.unwrap();
@@ -78,19 +120,29 @@ async fn what_a_person_writes_in_package_json_is_kept_also_after_the_agent_rewri
     manifest["license"] = "MIT".into();
     let by_hand = format!("{manifest:#}\n").replace("  ", "\t");
 
-    kiln.save(&project, "package.json", &by_hand).await.preview();
+    kiln.save(&project, "package.json", &by_hand)
+        .await
+        .preview();
     assert_eq!(source().await, by_hand);
 
     kiln.ask(&project).await.preview();
     let after: Value = source().await.parse().unwrap();
-    assert_eq!((&after["scripts"], &after["license"]), (&manifest["scripts"], &manifest["license"]));
+    assert_eq!(
+        (&after["scripts"], &after["license"]),
+        (&manifest["scripts"], &manifest["license"])
+    );
 }
 
 #[tokio::test]
 async fn the_cap_on_files_stops_the_stream_of_a_reply() {
-    let flood: String = (0..50_000).map(|number| file(&format!("{number}.txt"), "x")).collect();
+    let flood: String = (0..50_000)
+        .map(|number| file(&format!("{number}.txt"), "x"))
+        .collect();
     let kiln = Kiln::with("[limits]\nfile_calls_per_run = 20", [Reply::text(flood)]).await;
 
-    let log = kiln.ask(&kiln.project("vanilla").await).await.ended("failed", "tool_limit");
+    let log = kiln
+        .ask(&kiln.project("vanilla").await)
+        .await
+        .ended("failed", "tool_limit");
     assert!(log.0.len() < 200, "{} events", log.0.len());
 }

@@ -9,7 +9,11 @@ async fn say(socket: &mut Socket, request: Value) {
 }
 
 async fn hear(socket: &mut Socket) -> Value {
-    let message = tokio::time::timeout(PATIENCE, socket.next()).await.unwrap().unwrap().unwrap();
+    let message = tokio::time::timeout(PATIENCE, socket.next())
+        .await
+        .unwrap()
+        .unwrap()
+        .unwrap();
     serde_json::from_str(message.to_text().unwrap()).unwrap()
 }
 
@@ -20,9 +24,16 @@ async fn one_socket_carries_an_ended_run_from_a_cursor_and_a_live_one_to_its_end
     let old = kiln.send(&project).await;
     let old_log = kiln.follow(&old).await.log().await;
     let new = kiln.send(&project).await;
-    let mut socket = kiln.socket(&[("authorization", &format!("Bearer {}", kiln.token))]).await.unwrap();
+    let mut socket = kiln
+        .socket(&[("authorization", &format!("Bearer {}", kiln.token))])
+        .await
+        .unwrap();
     say(&mut socket, json!({"type": "follow", "run": new})).await;
-    say(&mut socket, json!({"type": "follow", "run": old, "after": 4})).await;
+    say(
+        &mut socket,
+        json!({"type": "follow", "run": old, "after": 4}),
+    )
+    .await;
 
     let (mut got, mut ended) = ([Vec::new(), Vec::new()], Vec::new());
     while ended.len() < 2 {
@@ -31,9 +42,16 @@ async fn one_socket_carries_an_ended_run_from_a_cursor_and_a_live_one_to_its_end
             ended.push(text(&message["run"]).to_owned());
             kiln.model.release();
         }
-        got[usize::from(message["run"] == new)].extend(message["events"].as_array().cloned().unwrap_or_default());
+        got[usize::from(message["run"] == new)]
+            .extend(message["events"].as_array().cloned().unwrap_or_default());
     }
-    assert_eq!(got, [old_log.0[4..].to_vec(), kiln.follow(&new).await.log().await.0]);
+    assert_eq!(
+        got,
+        [
+            old_log.0[4..].to_vec(),
+            kiln.follow(&new).await.log().await.0
+        ]
+    );
     assert_eq!(ended, [old, new]);
 }
 
@@ -41,10 +59,21 @@ async fn one_socket_carries_an_ended_run_from_a_cursor_and_a_live_one_to_its_end
 async fn anothers_run_is_not_found_and_nonsense_closes_the_socket() {
     let kiln = Kiln::start([page("Private")]).await;
     let run = kiln.send(&kiln.project("vanilla").await).await;
-    let other = kiln.home.run(&["user", "add", "other@example.com"]).await.ok().stdout;
-    let mut socket = kiln.socket(&[("authorization", &format!("Bearer {}", other.trim()))]).await.unwrap();
+    let other = kiln
+        .home
+        .run(&["user", "add", "other@example.com"])
+        .await
+        .ok()
+        .stdout;
+    let mut socket = kiln
+        .socket(&[("authorization", &format!("Bearer {}", other.trim()))])
+        .await
+        .unwrap();
     say(&mut socket, json!({"type": "follow", "run": run})).await;
-    assert_eq!(hear(&mut socket).await, json!({"type": "refused", "run": run, "code": "not_found"}));
+    assert_eq!(
+        hear(&mut socket).await,
+        json!({"type": "refused", "run": run, "code": "not_found"})
+    );
     say(&mut socket, json!("nonsense")).await;
     assert!(socket.next().await.unwrap().unwrap().is_close());
 }

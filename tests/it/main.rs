@@ -1,6 +1,9 @@
 //! Tests of the real binary, with real sandboxes, builds and a browser. Only the model is scripted.
 
-#![allow(clippy::unwrap_used, reason = "the lint spares test functions, but not their helpers")]
+#![allow(
+    clippy::unwrap_used,
+    reason = "the lint spares test functions, but not their helpers"
+)]
 
 mod accounts;
 mod addresses;

@@ -7,12 +7,16 @@ struct Agent(Script);
 impl Agent {
     fn of(kiln: &Kiln) -> Self {
         let mut command = outside_client(&kiln.home, "mcp.mjs", &[env!("CARGO_BIN_EXE_appkiln")]);
-        command.env("APPKILN_URL", format!("http://{}", kiln.address)).env("APPKILN_TOKEN", &kiln.token);
+        command
+            .env("APPKILN_URL", format!("http://{}", kiln.address))
+            .env("APPKILN_TOKEN", &kiln.token);
         Self(Script::start(&mut command))
     }
 
     async fn ask(&mut self, name: &str, arguments: Value) -> Value {
-        self.0.ask(json!({"name": name, "arguments": arguments})).await
+        self.0
+            .ask(json!({"name": name, "arguments": arguments}))
+            .await
     }
 
     async fn call(&mut self, name: &str, arguments: Value) -> Value {
@@ -31,36 +35,116 @@ impl Agent {
 #[tokio::test]
 async fn another_agent_creates_builds_waits_reads_and_publishes() {
     let source = "<!doctype html><h1>Café</h1>\n";
-    let kiln = Kiln::start([Reply::text(format!("Here it is.\n{}", file("index.html", source))).held()]).await;
+    let kiln =
+        Kiln::start([Reply::text(format!("Here it is.\n{}", file("index.html", source))).held()])
+            .await;
     let mut agent = Agent::of(&kiln);
     let tools = agent.0.ask(json!({})).await["tools"].clone();
-    assert!(tools.as_array().unwrap().iter().all(|tool| tool["description"].is_string()), "{tools}");
+    assert!(
+        tools
+            .as_array()
+            .unwrap()
+            .iter()
+            .all(|tool| tool["description"].is_string()),
+        "{tools}"
+    );
 
-    let project =
-        agent.call("create_project", json!({"name": "Café", "template": "vanilla"})).await["projectId"].clone();
-    let run = agent.call("send_message", json!({"projectId": project, "content": "A page"})).await["runId"].clone();
+    let project = agent
+        .call(
+            "create_project",
+            json!({"name": "Café", "template": "vanilla"}),
+        )
+        .await["projectId"]
+        .clone();
+    let run = agent
+        .call(
+            "send_message",
+            json!({"projectId": project, "content": "A page"}),
+        )
+        .await["runId"]
+        .clone();
     until("the model is asked", || kiln.model.calls() == 1).await;
-    assert_eq!(agent.call("wait_for_run", json!({"runId": run, "timeoutSeconds": 0})).await["status"], "running");
-    assert_has(&agent.refusal("send_message", json!({"projectId": project, "content": "More"})).await, "active run");
+    assert_eq!(
+        agent
+            .call("wait_for_run", json!({"runId": run, "timeoutSeconds": 0}))
+            .await["status"],
+        "running"
+    );
+    assert_has(
+        &agent
+            .refusal(
+                "send_message",
+                json!({"projectId": project, "content": "More"}),
+            )
+            .await,
+        "active run",
+    );
     kiln.model.release();
     let waited = agent.ask("wait_for_run", json!({"runId": run})).await;
     let outcome = &waited["structuredContent"];
-    assert_eq!((text(&outcome["status"]), text(&outcome["reply"])), ("succeeded", "Here it is."));
+    assert_eq!(
+        (text(&outcome["status"]), text(&outcome["reply"])),
+        ("succeeded", "Here it is.")
+    );
     assert_has(&waited["progress"].to_string(), "Checking the app");
-    assert_has(&kiln.visit(text(&outcome["project"]["previewUrl"])).await, "Café");
+    assert_has(
+        &kiln.visit(text(&outcome["project"]["previewUrl"])).await,
+        "Café",
+    );
 
-    let files = agent.call("list_files", json!({"projectId": project})).await;
-    assert!(files["files"].as_array().unwrap().contains(&json!({"path": "index.html", "size": source.len()})));
-    let read = agent.ask("read_file", json!({"projectId": project, "path": "index.html", "offset": 15})).await;
+    let files = agent
+        .call("list_files", json!({"projectId": project}))
+        .await;
+    assert!(
+        files["files"]
+            .as_array()
+            .unwrap()
+            .contains(&json!({"path": "index.html", "size": source.len()}))
+    );
+    let read = agent
+        .ask(
+            "read_file",
+            json!({"projectId": project, "path": "index.html", "offset": 15}),
+        )
+        .await;
     assert_eq!(read["content"][0]["text"], source[15..]);
-    assert_has(&agent.refusal("read_file", json!({"projectId": project, "path": "../../tokens"})).await, "`..`");
-    assert_has(&agent.refusal("read_file", json!({"projectId": project})).await, "path");
-    assert_has(&agent.refusal("wait_for_run", json!({"runId": "run_none"})).await, "no such run");
+    assert_has(
+        &agent
+            .refusal(
+                "read_file",
+                json!({"projectId": project, "path": "../../tokens"}),
+            )
+            .await,
+        "`..`",
+    );
+    assert_has(
+        &agent
+            .refusal("read_file", json!({"projectId": project}))
+            .await,
+        "path",
+    );
+    assert_has(
+        &agent
+            .refusal("wait_for_run", json!({"runId": "run_none"}))
+            .await,
+        "no such run",
+    );
 
-    let publishing = agent.call("publish", json!({"projectId": project, "name": "cafe", "audience": "public"})).await;
-    let site = agent.call("wait_for_run", json!({"runId": publishing["runId"]})).await["project"]["siteUrl"].clone();
+    let publishing = agent
+        .call(
+            "publish",
+            json!({"projectId": project, "name": "cafe", "audience": "public"}),
+        )
+        .await;
+    let site = agent
+        .call("wait_for_run", json!({"runId": publishing["runId"]}))
+        .await["project"]["siteUrl"]
+        .clone();
     assert_has(&kiln.visit(text(&site)).await, "Café");
-    assert_eq!(agent.call("list_projects", json!({"query": "Caf"})).await["projects"][0]["siteUrl"], site);
+    assert_eq!(
+        agent.call("list_projects", json!({"query": "Caf"})).await["projects"][0]["siteUrl"],
+        site
+    );
     assert!(agent.0.end().await);
 }
 
@@ -72,6 +156,12 @@ async fn a_wait_ends_at_a_quote_which_only_a_person_decides() {
     let message = json!({"projectId": project, "content": "A page", "budgetUsd": 0.001});
     let run = json!({"runId": agent.call("send_message", message).await["runId"]});
     let outcome = agent.call("wait_for_run", run.clone()).await;
-    assert_eq!((text(&outcome["status"]), text(&outcome["needsApproval"]["state"])), ("waiting", "pending"));
+    assert_eq!(
+        (
+            text(&outcome["status"]),
+            text(&outcome["needsApproval"]["state"])
+        ),
+        ("waiting", "pending")
+    );
     assert_eq!(agent.call("cancel_run", run).await["status"], "cancelled");
 }

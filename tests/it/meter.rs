@@ -48,20 +48,38 @@ async fn the_official_sdks_work_through_it_streamed_or_not() {
     .await;
     let run = kiln.metered(1.0).await;
     let mut node = kiln.home.program("node", &["-e", SDKS]);
-    node.env("NODE_PATH", outside_packages()).env("BASE", &run.base).env("TOKEN", &run.token);
+    node.env("NODE_PATH", outside_packages())
+        .env("BASE", &run.base)
+        .env("TOKEN", &run.token);
     let printed = Home::finish(&mut node, "").await.ok().stdout;
-    assert_eq!(printed, "one\ntwo\n3\nthree\nfour\nfive\nsix\n402 billing_error\n429 insufficient_quota\n");
+    assert_eq!(
+        printed,
+        "one\ntwo\n3\nthree\nfour\nfive\nsix\n402 billing_error\n429 insufficient_quota\n"
+    );
 
     let (calls, streamed) = (kiln.settled(&run.run, 6).await, [80, 10, 20, 0]);
     let used: Vec<_> = calls.iter().map(buckets).collect();
-    assert_eq!(used, [streamed, [1, 2, 3, 4], streamed, [5, 6, 7, 0], streamed, [8, 9, 10, 0]]);
+    assert_eq!(
+        used,
+        [
+            streamed,
+            [1, 2, 3, 4],
+            streamed,
+            [5, 6, 7, 0],
+            streamed,
+            [8, 9, 10, 0]
+        ]
+    );
     assert!(calls.iter().all(|call| call["estimated"] == false));
     assert_eq!(
         run.spend().await,
         json!({"budgetMicros": 1_000_000, "spentMicros": 3 * REPLY_COST + 46 + 108 + 162, "heldMicros": 0})
     );
     for headers in (0..7).map(|call| format!("{:?}", kiln.model.request(call).0)) {
-        assert!(headers.contains("made-up-key") && !headers.contains("crt1"), "{headers}");
+        assert!(
+            headers.contains("made-up-key") && !headers.contains("crt1"),
+            "{headers}"
+        );
     }
 }
 
@@ -70,44 +88,97 @@ async fn the_official_sdks_work_through_it_streamed_or_not() {
 async fn every_recorded_stream_passes_unchanged_and_is_billed_as_its_provider_said() {
     let corpus = std::path::Path::new(&std::env::var("APPKILN_CORPUS").unwrap()).join("providers");
     let expected = [
-        ("anthropic/anthropic-clear-thinking.1.chunks.txt", Some([69, 53, 0, 0])),
-        ("anthropic/anthropic-code-execution-20260120-prompt-cache.1.chunks.txt", Some([6, 198, 6289, 3337])),
-        ("anthropic/anthropic-fallback.chunks.txt", Some([412, 264, 0, 0])),
-        ("anthropic/anthropic-json-tool.2.chunks.txt", Some([849, 47, 0, 0])),
-        ("anthropic/anthropic-message-delta-input-tokens.chunks.txt", Some([61, 2, 0, 0])),
+        (
+            "anthropic/anthropic-clear-thinking.1.chunks.txt",
+            Some([69, 53, 0, 0]),
+        ),
+        (
+            "anthropic/anthropic-code-execution-20260120-prompt-cache.1.chunks.txt",
+            Some([6, 198, 6289, 3337]),
+        ),
+        (
+            "anthropic/anthropic-fallback.chunks.txt",
+            Some([412, 264, 0, 0]),
+        ),
+        (
+            "anthropic/anthropic-json-tool.2.chunks.txt",
+            Some([849, 47, 0, 0]),
+        ),
+        (
+            "anthropic/anthropic-message-delta-input-tokens.chunks.txt",
+            Some([61, 2, 0, 0]),
+        ),
         ("anthropic/anthropic-text.chunks.txt", Some([12, 30, 0, 0])),
-        ("anthropic/anthropic-web-fetch-tool-20260209.1.chunks.txt", Some([7172, 144, 0, 0])),
+        (
+            "anthropic/anthropic-web-fetch-tool-20260209.1.chunks.txt",
+            Some([7172, 144, 0, 0]),
+        ),
         ("anthropic/basic_response.txt", Some([11, 6, 0, 0])),
         ("anthropic/compaction_response.txt", Some([30, 8, 0, 0])),
         ("anthropic/fallback_response.txt", Some([25, 8, 0, 0])),
         ("anthropic/refusal_response.txt", Some([20, 0, 0, 0])),
         ("anthropic/tool_use_response.txt", Some([377, 65, 0, 0])),
-        ("openai/azure-model-router.1.chunks.txt", Some([15, 78, 0, 0])),
-        ("openai/openai-apply-patch-tool-delete.1.chunks.txt", Some([24, 0, 0, 0])),
-        ("openai/openai-custom-tool.1.chunks.txt", Some([50, 20, 0, 0])),
+        (
+            "openai/azure-model-router.1.chunks.txt",
+            Some([15, 78, 0, 0]),
+        ),
+        (
+            "openai/openai-apply-patch-tool-delete.1.chunks.txt",
+            Some([24, 0, 0, 0]),
+        ),
+        (
+            "openai/openai-custom-tool.1.chunks.txt",
+            Some([50, 20, 0, 0]),
+        ),
         ("openai/openai-error.1.chunks.txt", None),
-        ("openai/openai-phase.1.chunks.txt", Some([4040, 463, 3072, 0])),
+        (
+            "openai/openai-phase.1.chunks.txt",
+            Some([4040, 463, 3072, 0]),
+        ),
         ("gemini/google-reasoning.chunks.txt", Some([9, 285, 0, 0])),
         ("gemini/google-text.chunks.txt", Some([9, 208, 0, 0])),
         ("gemini/google-tool-call.chunks.txt", Some([29, 60, 0, 0])),
     ];
-    let files = corpus.read_dir().unwrap().flat_map(|folder| folder.unwrap().path().read_dir().unwrap());
+    let files = corpus
+        .read_dir()
+        .unwrap()
+        .flat_map(|folder| folder.unwrap().path().read_dir().unwrap());
     assert_eq!(files.count(), expected.len());
     let kiln = Kiln::start([]).await;
     let (run, mut billed) = (kiln.metered(10.0).await, Vec::new());
     for (file, usage) in expected {
         let text = std::fs::read_to_string(corpus.join(file)).unwrap();
-        let framed = || text.lines().map(|line| format!("data: {line}\n\n")).collect();
-        let wire: String = if file.ends_with(".chunks.txt") { framed() } else { text.trim_end().to_owned() + "\n\n" };
-        let route = ROUTES
-            [["anthropic", "openai/azure", "openai", "gemini"].iter().position(|api| file.starts_with(api)).unwrap()];
+        let framed = || {
+            text.lines()
+                .map(|line| format!("data: {line}\n\n"))
+                .collect()
+        };
+        let wire: String = if file.ends_with(".chunks.txt") {
+            framed()
+        } else {
+            text.trim_end().to_owned() + "\n\n"
+        };
+        let route = ROUTES[["anthropic", "openai/azure", "openai", "gemini"]
+            .iter()
+            .position(|api| file.starts_with(api))
+            .unwrap()];
         kiln.model.add([Reply::raw(wire.clone())]);
-        let request = run.post(route, &asking(json!({"stream_options": {"include_usage": true}})));
+        let request = run.post(
+            route,
+            &asking(json!({"stream_options": {"include_usage": true}})),
+        );
         assert_eq!(read(request).await, (200, wire), "{file}");
         billed.extend(usage.map(|usage| (usage, json!(false))));
-        let calls = kiln.receipt(&run.run).await["calls"].as_array().unwrap().clone();
+        let calls = kiln.receipt(&run.run).await["calls"]
+            .as_array()
+            .unwrap()
+            .clone();
         assert_eq!(
-            Vec::from_iter(calls.iter().map(|call| (buckets(call), call["estimated"].clone()))),
+            Vec::from_iter(
+                calls
+                    .iter()
+                    .map(|call| (buckets(call), call["estimated"].clone()))
+            ),
             billed,
             "{file}"
         );
@@ -119,25 +190,63 @@ async fn a_token_is_good_in_any_clients_place_for_one_run_while_it_is_active() {
     let kiln = Kiln::with(&format!("realtime_secret = '{SECRET}'"), []).await;
     kiln.model.rule(|_| Reply::text("Hello"));
     let (run, other) = (kiln.metered(1.0).await, kiln.metered(1.0).await);
-    let bare = |path: &str| http().post(format!("{}/{path}", run.base)).json(&asking(json!({})));
+    let bare = |path: &str| {
+        http()
+            .post(format!("{}/{path}", run.base))
+            .json(&asking(json!({})))
+    };
     for header in ["x-api-key", "x-goog-api-key", "api-key"] {
-        assert_eq!(read(bare(ROUTES[0]).header(header, &run.token).bearer_auth("somebody's own")).await.0, 200);
+        assert_eq!(
+            read(
+                bare(ROUTES[0])
+                    .header(header, &run.token)
+                    .bearer_auth("somebody's own")
+            )
+            .await
+            .0,
+            200
+        );
     }
-    assert_eq!(read(bare(&format!("{GEMINI}&key={}", run.token))).await.0, 200);
+    assert_eq!(
+        read(bare(&format!("{GEMINI}&key={}", run.token))).await.0,
+        200
+    );
 
-    let expired = sign(SECRET, json!({"run": run.run, "scope": "llm", "exp": now() - 1}));
-    for wrong in [&other.token, &token(&run.run, "publish"), &expired, &kiln.token] {
+    let expired = sign(
+        SECRET,
+        json!({"run": run.run, "scope": "llm", "exp": now() - 1}),
+    );
+    for wrong in [
+        &other.token,
+        &token(&run.run, "publish"),
+        &expired,
+        &kiln.token,
+    ] {
         assert_eq!(read(bare(ROUTES[0]).bearer_auth(wrong)).await.0, 401);
     }
-    for route in ["v1/files", "v1/messages/batches", "v1/embeddings", "v1beta/models/scripted:embedContent"] {
-        assert_eq!(read(run.post(route, &asking(json!({})))).await.0, 404, "{route}");
+    for route in [
+        "v1/files",
+        "v1/messages/batches",
+        "v1/embeddings",
+        "v1beta/models/scripted:embedContent",
+    ] {
+        assert_eq!(
+            read(run.post(route, &asking(json!({})))).await.0,
+            404,
+            "{route}"
+        );
     }
     let (status, body) = read(run.post(ROUTES[0], &asking(json!({"model": "other"})))).await;
     assert!(status == 404 && body.contains("scripted"), "{body}");
-    for body in [json!([]), asking(json!({"max_tokens": -1})), asking(json!({"max_tokens": "many"}))] {
+    for body in [
+        json!([]),
+        asking(json!({"max_tokens": -1})),
+        asking(json!({"max_tokens": "many"})),
+    ] {
         assert_eq!(read(run.post(ROUTES[0], &body)).await.0, 400, "{body}");
     }
-    kiln.post(&format!("/runs/{}/end", run.run), json!({"exitCode": 0})).await;
+    kiln.post(&format!("/runs/{}/end", run.run), json!({"exitCode": 0}))
+        .await;
     assert_eq!((read(run.chat(10)).await.0, kiln.model.calls()), (401, 4));
 }
 
@@ -151,20 +260,38 @@ async fn a_pattern_admits_side_models_at_their_own_price_and_an_unpriced_one_is_
     );
     let kiln = Kiln::with(&model, []).await;
     let run = kiln.metered(1.0).await;
-    assert_eq!(read(run.post(ROUTES[0], &asking(json!({"model": "claude-haiku-4-5-20251001"})))).await.0, 200);
     assert_eq!(
-        (&provider.request(0).1["model"], &run.spend().await["spentMicros"]),
+        read(run.post(
+            ROUTES[0],
+            &asking(json!({"model": "claude-haiku-4-5-20251001"}))
+        ))
+        .await
+        .0,
+        200
+    );
+    assert_eq!(
+        (
+            &provider.request(0).1["model"],
+            &run.spend().await["spentMicros"]
+        ),
         (&json!("claude-haiku-4-5-20251001"), &json!(132))
     );
-    let (status, body) = read(run.post(ROUTES[0], &asking(json!({"model": "claude-unheard-of"})))).await;
-    assert!(status == 400 && body.contains("price") && provider.calls() == 1, "{body}");
+    let (status, body) =
+        read(run.post(ROUTES[0], &asking(json!({"model": "claude-unheard-of"})))).await;
+    assert!(
+        status == 400 && body.contains("price") && provider.calls() == 1,
+        "{body}"
+    );
 }
 
 #[tokio::test]
 async fn tools_that_the_provider_would_run_are_removed_and_that_is_said() {
     let kiln = Kiln::start([]).await;
     kiln.model.rule(|_| Reply::text("Hello"));
-    let (run, function) = (kiln.metered(10.0).await, json!({"type": "function", "name": "mine"}));
+    let (run, function) = (
+        kiln.metered(10.0).await,
+        json!({"type": "function", "name": "mine"}),
+    );
     let cases = [
         (
             json!({"name": "mine"}),
@@ -172,7 +299,12 @@ async fn tools_that_the_provider_would_run_are_removed_and_that_is_said() {
             "mcp_servers",
             "mcp_servers, web_search",
         ),
-        (function.clone(), json!([]), "web_search_options", "web_search_options"),
+        (
+            function.clone(),
+            json!([]),
+            "web_search_options",
+            "web_search_options",
+        ),
         (
             function,
             json!([{"type": "code_interpreter"}, {"type": "mcp", "server_url": "https://example.com"}]),
@@ -188,14 +320,26 @@ async fn tools_that_the_provider_would_run_are_removed_and_that_is_said() {
     ];
     for (call, (own, mut tools, option, removed)) in cases.into_iter().enumerate() {
         tools.as_array_mut().unwrap().push(own.clone());
-        let response = run.post(ROUTES[call], &asking(json!({"tools": tools, option: true}))).send().await.unwrap();
+        let response = run
+            .post(ROUTES[call], &asking(json!({"tools": tools, option: true})))
+            .send()
+            .await
+            .unwrap();
         assert_eq!(response.headers()["appkiln-removed"], removed);
         let sent = kiln.model.request(call).1;
         assert_eq!((&sent["tools"], sent.get(option)), (&json!([own]), None));
     }
-    kiln.post(&format!("/runs/{}/end", run.run), json!({"exitCode": 0})).await;
+    kiln.post(&format!("/runs/{}/end", run.run), json!({"exitCode": 0}))
+        .await;
     assert_has(
-        text(&kiln.follow(&run.run).await.log().await.problem("provider_tools_removed")["message"]),
+        text(
+            &kiln
+                .follow(&run.run)
+                .await
+                .log()
+                .await
+                .problem("provider_tools_removed")["message"],
+        ),
         "web_search",
     );
 }
@@ -207,10 +351,17 @@ async fn urls_and_what_the_provider_stores_are_refused_unless_the_model_allows_t
         "[models.open]\napi = 'anthropic'\nbase_url = '{}'\nname = 'claude-haiku-4-5'\nallow = ['tools', 'urls']",
         provider.url
     );
-    let (kiln, url) = (Kiln::with(&open, [Reply::text("Hello")]).await, "https://example.com/a?secret");
-    let (run, saying) = (kiln.metered(10.0).await, |part: Value| json!([{"role": "user", "content": [part]}]));
-    let linked =
-        saying(json!({"type": "tool_result", "content": [{"type": "image", "source": {"type": "url", "url": url}}]}));
+    let (kiln, url) = (
+        Kiln::with(&open, [Reply::text("Hello")]).await,
+        "https://example.com/a?secret",
+    );
+    let (run, saying) = (
+        kiln.metered(10.0).await,
+        |part: Value| json!([{"role": "user", "content": [part]}]),
+    );
+    let linked = saying(
+        json!({"type": "tool_result", "content": [{"type": "image", "source": {"type": "url", "url": url}}]}),
+    );
     for (route, more, word) in [
         (0, json!({"messages": linked}), "urls"),
         (
@@ -218,25 +369,59 @@ async fn urls_and_what_the_provider_stores_are_refused_unless_the_model_allows_t
             json!({"messages": saying(json!({"type": "document", "source": {"type": "file", "file_id": "f"}}))}),
             "stored",
         ),
-        (1, json!({"messages": saying(json!({"type": "image_url", "image_url": {"url": url}}))}), "urls"),
-        (2, json!({"input": saying(json!({"type": "input_file", "file_url": url}))}), "urls"),
-        (1, json!({"messages": saying(json!({"type": "image_url", "image_url": {"url": url, "type": "x"}}))}), "urls"),
+        (
+            1,
+            json!({"messages": saying(json!({"type": "image_url", "image_url": {"url": url}}))}),
+            "urls",
+        ),
+        (
+            2,
+            json!({"input": saying(json!({"type": "input_file", "file_url": url}))}),
+            "urls",
+        ),
+        (
+            1,
+            json!({"messages": saying(json!({"type": "image_url", "image_url": {"url": url, "type": "x"}}))}),
+            "urls",
+        ),
         (2, json!({"input": [{"id": "msg_of_another"}]}), "stored"),
-        (2, json!({"previous_response_id": "resp_of_another"}), "stored"),
-        (3, json!({"contents": [{"parts": [{"fileData": {"fileUri": url}}]}]}), "urls"),
+        (
+            2,
+            json!({"previous_response_id": "resp_of_another"}),
+            "stored",
+        ),
+        (
+            3,
+            json!({"contents": [{"parts": [{"fileData": {"fileUri": url}}]}]}),
+            "urls",
+        ),
     ] {
         let (status, body) = answer(run.post(ROUTES[route], &asking(more))).await;
-        assert!(status == 400 && text(&body["error"]["message"]).contains(&format!("\"{word}\"")), "{body}");
+        assert!(
+            status == 400 && text(&body["error"]["message"]).contains(&format!("\"{word}\"")),
+            "{body}"
+        );
     }
-    let own_call = saying(json!({"type": "tool_use", "id": "t", "name": "fetch", "input": {"url": url}}));
+    let own_call =
+        saying(json!({"type": "tool_use", "id": "t", "name": "fetch", "input": {"url": url}}));
     assert_eq!(
-        (read(run.post(ROUTES[0], &asking(json!({"messages": own_call})))).await.0, kiln.model.calls()),
+        (
+            read(run.post(ROUTES[0], &asking(json!({"messages": own_call}))))
+                .await
+                .0,
+            kiln.model.calls()
+        ),
         (200, 1)
     );
 
     let tools = json!([{"type": "web_search_20250305", "name": "web_search"}]);
     assert_eq!(
-        read(run.post(ROUTES[0], &asking(json!({"model": "open", "messages": linked, "tools": tools})))).await.0,
+        read(run.post(
+            ROUTES[0],
+            &asking(json!({"model": "open", "messages": linked, "tools": tools}))
+        ))
+        .await
+        .0,
         200
     );
     assert_eq!(provider.request(0).1["tools"], tools);
@@ -246,9 +431,13 @@ async fn urls_and_what_the_provider_stores_are_refused_unless_the_model_allows_t
 async fn an_output_limit_is_added_or_lowered_and_each_client_is_stopped_in_its_own_way() {
     let kiln = Kiln::start([]).await;
     kiln.model.rule(|_| Reply::text("Hello"));
-    let names = ["/max_tokens", "/max_tokens", "/max_output_tokens", "/generationConfig/maxOutputTokens"];
-    let high =
-        json!({"max_tokens": 128_000, "max_output_tokens": 128_000, "generationConfig": {"maxOutputTokens": 128_000}});
+    let names = [
+        "/max_tokens",
+        "/max_tokens",
+        "/max_output_tokens",
+        "/generationConfig/maxOutputTokens",
+    ];
+    let high = json!({"max_tokens": 128_000, "max_output_tokens": 128_000, "generationConfig": {"maxOutputTokens": 128_000}});
     let stops = [
         (402, "/error/type", "billing_error"),
         (429, "/error/code", "insufficient_quota"),
@@ -257,7 +446,15 @@ async fn an_output_limit_is_added_or_lowered_and_each_client_is_stopped_in_its_o
     ];
     let (rich, broke) = (kiln.metered(100.0).await, kiln.metered(0.0001).await);
     for (index, route) in ROUTES.into_iter().enumerate() {
-        let limit = || kiln.model.request(kiln.model.calls() - 1).1.pointer(names[index]).unwrap().as_i64().unwrap();
+        let limit = || {
+            kiln.model
+                .request(kiln.model.calls() - 1)
+                .1
+                .pointer(names[index])
+                .unwrap()
+                .as_i64()
+                .unwrap()
+        };
         read(rich.post(route, &asking(json!({})))).await;
         assert!(limit() > 1000, "{route}");
         read(rich.post(route, &asking(high.clone()))).await;
@@ -269,23 +466,51 @@ async fn an_output_limit_is_added_or_lowered_and_each_client_is_stopped_in_its_o
         let response = broke.post(route, &asking(json!({}))).send().await.unwrap();
         let (status, field, word) = stops[index];
         assert_eq!(
-            (response.status().as_u16(), response.headers()["x-should-retry"].to_str().unwrap()),
+            (
+                response.status().as_u16(),
+                response.headers()["x-should-retry"].to_str().unwrap()
+            ),
             (status, "false")
         );
-        assert_eq!(response.json::<Value>().await.unwrap().pointer(field).unwrap(), word);
+        assert_eq!(
+            response
+                .json::<Value>()
+                .await
+                .unwrap()
+                .pointer(field)
+                .unwrap(),
+            word
+        );
     }
     assert_eq!(kiln.model.calls(), 12);
 }
 
 #[tokio::test]
 async fn a_providers_error_is_passed_on_without_the_key_and_costs_nothing() {
-    let kiln = Kiln::start([Reply::failure(429, 7, json!({"error": {"message": "Slow down, made-up-key"}}))]).await;
+    let kiln = Kiln::start([Reply::failure(
+        429,
+        7,
+        json!({"error": {"message": "Slow down, made-up-key"}}),
+    )])
+    .await;
     let run = kiln.metered(1.0).await;
     let response = run.chat(10).send().await.unwrap();
-    assert_eq!((response.status().as_u16(), response.headers()["retry-after"].to_str().unwrap()), (429, "7"));
+    assert_eq!(
+        (
+            response.status().as_u16(),
+            response.headers()["retry-after"].to_str().unwrap()
+        ),
+        (429, "7")
+    );
     let body = response.text().await.unwrap();
-    assert!(body.contains("Slow down") && !body.contains("made-up-key"), "{body}");
-    assert_eq!(run.spend().await, json!({"budgetMicros": 1_000_000, "spentMicros": 0, "heldMicros": 0}));
+    assert!(
+        body.contains("Slow down") && !body.contains("made-up-key"),
+        "{body}"
+    );
+    assert_eq!(
+        run.spend().await,
+        json!({"budgetMicros": 1_000_000, "spentMicros": 0, "heldMicros": 0})
+    );
 }
 
 #[tokio::test]
@@ -295,11 +520,28 @@ async fn the_edge_meters_a_run_that_is_not_ours_within_the_default_budget() {
         "api = 'openai-chat'\nbase_url = '{}/v1'\nname = 'scripted'\nprice = {{ input = 3.0, output = 15.0, cache_read = 0.3 }}",
         provider.url
     );
-    let edge = Edge::start(&format!("[budgets]\ndefault_usd = 0.0008\n[models.m]\n{model}"), &[]).await;
-    let run = Metered { run: "job:1".into(), base: edge.rt.url("/llm/job:1"), token: token("job:1", "llm") };
-    assert_eq!(run.spend().await, json!({"budgetMicros": 800, "spentMicros": 0, "heldMicros": 0}));
-    assert_eq!([read(run.chat(16)).await.0, read(run.chat(16)).await.0], [200, 429]);
-    assert_eq!(run.spend().await, json!({"budgetMicros": 800, "spentMicros": REPLY_COST, "heldMicros": 0}));
+    let edge = Edge::start(
+        &format!("[budgets]\ndefault_usd = 0.0008\n[models.m]\n{model}"),
+        &[],
+    )
+    .await;
+    let run = Metered {
+        run: "job:1".into(),
+        base: edge.rt.url("/llm/job:1"),
+        token: token("job:1", "llm"),
+    };
+    assert_eq!(
+        run.spend().await,
+        json!({"budgetMicros": 800, "spentMicros": 0, "heldMicros": 0})
+    );
+    assert_eq!(
+        [read(run.chat(16)).await.0, read(run.chat(16)).await.0],
+        [200, 429]
+    );
+    assert_eq!(
+        run.spend().await,
+        json!({"budgetMicros": 800, "spentMicros": REPLY_COST, "heldMicros": 0})
+    );
 }
 
 #[tokio::test]
@@ -315,13 +557,21 @@ async fn gemini_is_billed_unstreamed_and_as_a_list_and_counts_tokens_for_free() 
     let run = kiln.metered(1.0).await;
     for (method, body) in answers {
         assert_eq!(
-            answer(run.post(&format!("v1beta/models/scripted:{method}"), &json!({"contents": []}))).await,
+            answer(run.post(
+                &format!("v1beta/models/scripted:{method}"),
+                &json!({"contents": []})
+            ))
+            .await,
             (200, body)
         );
     }
     let calls = kiln.settled(&run.run, 2).await;
     assert_eq!(
-        Vec::from_iter(calls.iter().map(|call| (buckets(call), call["estimated"] == true))),
+        Vec::from_iter(
+            calls
+                .iter()
+                .map(|call| (buckets(call), call["estimated"] == true))
+        ),
         [([7, 3, 5, 0], false); 2]
     );
 }

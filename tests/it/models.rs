@@ -35,20 +35,36 @@ async fn add(admin: &Person<'_>, provider: &Model, name: &str) -> String {
 /// Lists the models that are marked as the default.
 pub async fn default_of(person: &Person<'_>) -> Vec<String> {
     let models = person.get("/models").await.1;
-    let defaults = models["items"].as_array().unwrap().iter().filter(|model| model["default"] == true);
-    defaults.map(|model| text(&model["id"]).to_owned()).collect()
+    let defaults = models["items"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|model| model["default"] == true);
+    defaults
+        .map(|model| text(&model["id"]).to_owned())
+        .collect()
 }
 
 async fn ask(kiln: &Kiln, model: &str) -> Log {
-    kiln.ask_with(&kiln.project("vanilla").await, json!({"content": "Go", "model": model})).await
+    kiln.ask_with(
+        &kiln.project("vanilla").await,
+        json!({"content": "Go", "model": model}),
+    )
+    .await
 }
 
 fn last_key(provider: &Model) -> String {
-    provider.request(provider.calls() - 1).0["authorization"].to_str().unwrap().replace("Bearer ", "")
+    provider.request(provider.calls() - 1).0["authorization"]
+        .to_str()
+        .unwrap()
+        .replace("Bearer ", "")
 }
 
 fn in_settings(id: &str, provider: &Model) -> String {
-    format!("[models.{id}]\napi = 'openai-chat'\nbase_url = '{}/v1'\nname = 'scripted'\n", provider.url)
+    format!(
+        "[models.{id}]\napi = 'openai-chat'\nbase_url = '{}/v1'\nname = 'scripted'\n",
+        provider.url
+    )
 }
 
 #[tokio::test]
@@ -67,7 +83,10 @@ async fn adding_a_model_again_changes_only_its_key() {
 
     assert_eq!(admin.get("/models").await.1, before);
     assert_eq!(default_of(&admin).await, ["main"]);
-    assert_eq!(ask(&kiln, "coder").await.of("usage")[0]["costMicros"], REPLY_COST);
+    assert_eq!(
+        ask(&kiln, "coder").await.of("usage")[0]["costMicros"],
+        REPLY_COST
+    );
     assert_eq!(last_key(&kiln.model), "made-up-second");
 }
 
@@ -77,7 +96,8 @@ async fn a_model_of_the_same_name_at_another_address_is_a_second_model() {
     let admin = kiln.admin().await;
     let elsewhere = answering().await;
     add(&admin, &kiln.model, "coder").await;
-    kiln.post("/keys", json!({"model": "coder", "apiKey": "made-up-own"})).await;
+    kiln.post("/keys", json!({"model": "coder", "apiKey": "made-up-own"}))
+        .await;
 
     assert_eq!(add(&admin, &elsewhere, "coder").await, "coder-2");
     assert_eq!(add(&admin, &elsewhere, "coder").await, "coder-2");
@@ -85,14 +105,21 @@ async fn a_model_of_the_same_name_at_another_address_is_a_second_model() {
     assert_eq!(each(&kiln.get("/models").await, "id"), ["coder", "coder-2"]);
     ask(&kiln, "coder").await;
     ask(&kiln, "coder-2").await;
-    assert_eq!([last_key(&kiln.model), last_key(&elsewhere)], ["made-up-own", "made-up-first"]);
+    assert_eq!(
+        [last_key(&kiln.model), last_key(&elsewhere)],
+        ["made-up-own", "made-up-first"]
+    );
     assert_eq!(elsewhere.request(2).1["model"], "coder");
 }
 
 #[tokio::test]
 async fn a_builder_is_told_a_name_that_leads_to_its_own_model() {
     let mut kiln = without_models().await;
-    restart_with(&mut kiln, "[builders.script]\ncommand = ['sh', '-c', 'echo \"told $APPKILN_MODEL.\"']").await;
+    restart_with(
+        &mut kiln,
+        "[builders.script]\ncommand = ['sh', '-c', 'echo \"told $APPKILN_MODEL.\"']",
+    )
+    .await;
     let admin = kiln.admin().await;
     for provider in [&kiln.model, &answering().await] {
         add(&admin, provider, "gpt-5.5").await;
@@ -117,11 +144,23 @@ async fn the_default_changes_only_when_an_administrator_chooses() {
     }
 
     for (id, name) in [("first", "first"), ("main", "scripted")] {
-        assert_eq!(admin.patch(&format!("/models/{id}"), json!({"default": true})).await.1["default"], true);
+        assert_eq!(
+            admin
+                .patch(&format!("/models/{id}"), json!({"default": true}))
+                .await
+                .1["default"],
+            true
+        );
         kiln.ask(&kiln.project("vanilla").await).await;
         assert_eq!(kiln.model.request(kiln.model.calls() - 1).1["model"], name);
     }
-    assert_eq!(admin.patch("/models/main", json!({"default": false})).await.0, 400);
+    assert_eq!(
+        admin
+            .patch("/models/main", json!({"default": false}))
+            .await
+            .0,
+        400
+    );
 }
 
 #[tokio::test]
@@ -129,15 +168,26 @@ async fn an_upgraded_server_keeps_its_default() {
     let mut kiln = Kiln::with(SQLITE, [Reply::text("OK")]).await;
     kiln.server.kill().await.unwrap();
     std::fs::remove_dir_all(kiln.home.path(".local/share/appkiln")).unwrap();
-    let release = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/releases/0.1.0/home.tar.gz");
+    let release = concat!(
+        env!("CARGO_MANIFEST_DIR"),
+        "/tests/releases/0.1.0/home.tar.gz"
+    );
     let release = flate2::read::GzDecoder::new(std::fs::File::open(release).unwrap());
-    tar::Archive::new(release).unpack(kiln.home.path("")).unwrap();
+    tar::Archive::new(release)
+        .unpack(kiln.home.path(""))
+        .unwrap();
 
     // `doctor` finds a stored model in a database that has not been migrated.
-    kiln.home.configure(&format!("fallback_model = 'added'\n{}", in_settings("main", &kiln.model)));
+    kiln.home.configure(&format!(
+        "fallback_model = 'added'\n{}",
+        in_settings("main", &kiln.model)
+    ));
     assert_has(&kiln.home.run(&["doctor"]).await.stdout, "✓ models");
 
-    (kiln.server, kiln.address) = kiln.home.serve(&mut kiln.home.command(&["serve", "--listen", "127.0.0.1:0"])).await;
+    (kiln.server, kiln.address) = kiln
+        .home
+        .serve(&mut kiln.home.command(&["serve", "--listen", "127.0.0.1:0"]))
+        .await;
     let admin = kiln.admin().await;
     assert_eq!(default_of(&admin).await, ["added"]);
     add(&admin, &kiln.model, "later").await;
@@ -152,11 +202,20 @@ async fn an_edit_changes_what_it_names_and_a_refused_one_changes_nothing() {
     let path = "/models/vendor%2Fcoder";
     let mut expected = admin.get(path).await.1;
 
-    let edited = admin.patch(path, json!({"edits": "tags", "contextTokens": 9000, "pattern": "side-*"})).await.1;
+    let edited = admin
+        .patch(
+            path,
+            json!({"edits": "tags", "contextTokens": 9000, "pattern": "side-*"}),
+        )
+        .await
+        .1;
     assert_eq!(edited["pattern"], "side-*");
     expected["edits"] = json!("tags");
     expected["contextTokens"] = json!(9000);
-    assert_eq!(admin.patch(path, json!({"pattern": null})).await.1, expected);
+    assert_eq!(
+        admin.patch(path, json!({"pattern": null})).await.1,
+        expected
+    );
     assert_eq!(kiln.model.calls(), 1);
 
     kiln.model.add([Reply::error(401, "Wrong key")]);
@@ -167,12 +226,22 @@ async fn an_edit_changes_what_it_names_and_a_refused_one_changes_nothing() {
         (json!({"baseUrl": "nowhere"}), 400),
         (json!({"prize": null}), 400),
     ] {
-        assert_eq!(admin.patch(path, change.clone()).await.0, status, "{change}");
+        assert_eq!(
+            admin.patch(path, change.clone()).await.0,
+            status,
+            "{change}"
+        );
     }
     assert_eq!(admin.get(path).await.1, expected);
     ask(&kiln, "vendor/coder").await;
     assert_eq!(last_key(&kiln.model), "made-up-first");
-    assert_eq!(admin.patch("/models/other", json!({"edits": "tags"})).await.0, 404);
+    assert_eq!(
+        admin
+            .patch("/models/other", json!({"edits": "tags"}))
+            .await
+            .0,
+        404
+    );
 }
 
 #[tokio::test]
@@ -184,17 +253,27 @@ async fn a_stored_key_goes_to_a_new_address_only_when_it_is_given_again() {
     add(&admin, &kiln.model, "coder").await;
 
     let (status, refused) = admin.patch("/models/coder", json!({"baseUrl": url})).await;
-    assert_eq!((status, text(&refused["error"]["field"]), elsewhere.calls()), (400, "apiKey", 0));
+    assert_eq!(
+        (status, text(&refused["error"]["field"]), elsewhere.calls()),
+        (400, "apiKey", 0)
+    );
 
     let moved = json!({"baseUrl": format!("{url}?code=made-up-code"), "apiKey": "made-up-second"});
     let moved = admin.patch("/models/coder", moved).await.1;
     assert_eq!(moved["baseUrl"], url);
     ask(&kiln, "coder").await;
-    assert_eq!((last_key(&elsewhere), elsewhere.calls()), ("made-up-second".into(), 2));
+    assert_eq!(
+        (last_key(&elsewhere), elsewhere.calls()),
+        ("made-up-second".into(), 2)
+    );
 
     until("it is logged", || kiln.home.log().contains("model_changed")).await;
     assert_has(&kiln.home.log(), "apiKey,baseUrl");
-    assert!(!json!([moved, kiln.home.log(), kiln.home.stored()]).to_string().contains("made-up-second"));
+    assert!(
+        !json!([moved, kiln.home.log(), kiln.home.stored()])
+            .to_string()
+            .contains("made-up-second")
+    );
 }
 
 #[tokio::test]
@@ -207,7 +286,10 @@ async fn a_model_of_the_settings_file_is_changed_only_there() {
         (Method::PATCH, json!({"default": true}), "`default_model`"),
     ] {
         let (status, refused) = answer(admin.api(method, "/models/openai").json(&change)).await;
-        assert_eq!((status, text(&refused["error"]["code"])), (409, "in_settings"));
+        assert_eq!(
+            (status, text(&refused["error"]["code"])),
+            (409, "in_settings")
+        );
         assert_has(text(&refused["error"]["message"]), place);
     }
 }
@@ -219,15 +301,28 @@ async fn removing_a_model_picks_no_default_and_forgets_no_members_key_unasked() 
     for name in ["first", "second", "third"] {
         add(&admin, &kiln.model, name).await;
     }
-    kiln.post("/keys", json!({"model": "second", "apiKey": "made-up-own"})).await;
+    kiln.post("/keys", json!({"model": "second", "apiKey": "made-up-own"}))
+        .await;
 
-    assert_eq!(refusal(admin.api(Method::DELETE, "/models/first")).await, (409, "is_default".into()));
-    assert_eq!(refusal(admin.api(Method::DELETE, "/models/second")).await, (409, "has_member_keys".into()));
+    assert_eq!(
+        refusal(admin.api(Method::DELETE, "/models/first")).await,
+        (409, "is_default".into())
+    );
+    assert_eq!(
+        refusal(admin.api(Method::DELETE, "/models/second")).await,
+        (409, "has_member_keys".into())
+    );
     assert_eq!(each(&kiln.get("/keys").await, "model"), ["second"]);
 
     assert_eq!(admin.delete("/models/second?forgetKeys=true").await, 204);
     assert_eq!(kiln.get("/keys").await["items"], json!([]));
-    assert_eq!([admin.delete("/models/first").await, admin.delete("/models/first").await], [204, 404]);
+    assert_eq!(
+        [
+            admin.delete("/models/first").await,
+            admin.delete("/models/first").await
+        ],
+        [204, 404]
+    );
     add(&admin, &kiln.model, "first").await;
     assert_eq!(default_of(&admin).await, ["third"]);
     until("it is logged", || kiln.home.log().contains("model_removed")).await;
@@ -247,7 +342,13 @@ async fn runs_under_way_take_up_a_new_key_and_call_no_removed_model() {
     until("the run calls", || kiln.model.calls() == 3).await;
     let queued = kiln.send(&kiln.project("vanilla").await).await;
 
-    assert_eq!(admin.patch("/models/first", json!({"apiKey": "made-up-second"})).await.0, 200);
+    assert_eq!(
+        admin
+            .patch("/models/first", json!({"apiKey": "made-up-second"}))
+            .await
+            .0,
+        200
+    );
     kiln.model.release();
     until("the run calls again", || kiln.model.calls() == 5).await;
     assert_eq!(last_key(&kiln.model), "made-up-second");
@@ -255,7 +356,12 @@ async fn runs_under_way_take_up_a_new_key_and_call_no_removed_model() {
     assert_eq!(admin.delete("/models/first").await, 204);
     kiln.model.release();
     for run in [running, queued] {
-        let log = kiln.follow(&run).await.log().await.ended("failed", "model_error");
+        let log = kiln
+            .follow(&run)
+            .await
+            .log()
+            .await
+            .ended("failed", "model_error");
         assert_has(log.error(), "`first` has been removed");
     }
     assert_eq!(kiln.model.calls(), 5);
@@ -266,34 +372,90 @@ async fn the_commands_edit_a_model_replace_its_key_make_it_the_default_and_remov
     let home = Home::new();
     let provider = answering().await;
     let elsewhere = answering().await;
-    let typing = async |args: &[&str], input: &str| Home::finish(&mut home.command(args), input).await;
+    let typing =
+        async |args: &[&str], input: &str| Home::finish(&mut home.command(args), input).await;
     for name in ["first", "vendor/coder"] {
-        typing(&["model", "add", &format!("{}/v1", provider.url), "--name", name], "made-up-first\n").await.ok();
+        typing(
+            &[
+                "model",
+                "add",
+                &format!("{}/v1", provider.url),
+                "--name",
+                name,
+            ],
+            "made-up-first\n",
+        )
+        .await
+        .ok();
     }
 
-    home.run(&["model", "edit", "vendor/coder", "--price", "1,2", "--edits", "tags", "--pattern", "a*"]).await.ok();
-    home.run(&["model", "edit", "vendor/coder", "--unset", "pattern"]).await.ok();
-    typing(&["model", "key", "vendor/coder"], "made-up-second\n").await.ok();
+    home.run(&[
+        "model",
+        "edit",
+        "vendor/coder",
+        "--price",
+        "1,2",
+        "--edits",
+        "tags",
+        "--pattern",
+        "a*",
+    ])
+    .await
+    .ok();
+    home.run(&["model", "edit", "vendor/coder", "--unset", "pattern"])
+        .await
+        .ok();
+    typing(&["model", "key", "vendor/coder"], "made-up-second\n")
+        .await
+        .ok();
     assert_eq!(last_key(&provider), "made-up-second");
 
     let url = format!("{}/v1", elsewhere.url);
     let moving = ["model", "edit", "vendor/coder", "--base-url", &url];
-    assert_has(&home.run(&moving).await.stderr, "never sent to a new address");
+    assert_has(
+        &home.run(&moving).await.stderr,
+        "never sent to a new address",
+    );
     typing(&moving, "made-up-third\n").await.ok();
     assert_eq!(last_key(&elsewhere), "made-up-third");
 
     home.run(&["model", "default", "vendor/coder"]).await.ok();
-    let shown = home.run(&["model", "show", "vendor/coder", "--json"]).await.json();
+    let shown = home
+        .run(&["model", "show", "vendor/coder", "--json"])
+        .await
+        .json();
     assert_eq!(
-        json!([shown["default"], shown["edits"], shown["price"]["output"], shown["pattern"]]),
+        json!([
+            shown["default"],
+            shown["edits"],
+            shown["price"]["output"],
+            shown["pattern"]
+        ]),
         json!([true, "tags", 2.0, null])
     );
-    assert_has(&home.run(&["model", "show", "vendor/coder"]).await.ok().stdout, &url);
+    assert_has(
+        &home
+            .run(&["model", "show", "vendor/coder"])
+            .await
+            .ok()
+            .stdout,
+        &url,
+    );
 
-    typing(&["keys", "add", "first"], "made-up-own\n").await.ok();
-    assert_has(&home.run(&["model", "remove", "first"]).await.stderr, "--forget-keys");
-    home.run(&["model", "remove", "first", "--forget-keys"]).await.ok();
-    assert_eq!(each(&home.run(&["model", "list", "--json"]).await.json(), "id"), ["vendor/coder"]);
+    typing(&["keys", "add", "first"], "made-up-own\n")
+        .await
+        .ok();
+    assert_has(
+        &home.run(&["model", "remove", "first"]).await.stderr,
+        "--forget-keys",
+    );
+    home.run(&["model", "remove", "first", "--forget-keys"])
+        .await
+        .ok();
+    assert_eq!(
+        each(&home.run(&["model", "list", "--json"]).await.json(), "id"),
+        ["vendor/coder"]
+    );
 }
 
 #[tokio::test]
@@ -303,11 +465,15 @@ async fn serve_and_doctor_refuse_a_setting_that_names_no_model() {
     for (setting, key) in [
         ("default_model = 'Main'", "default_model"),
         ("fallback_model = 'Main'", "fallback_model"),
-        ("[builders.script]\ncommand = ['sh']\nmodel = 'Main'", "builders.script.model"),
+        (
+            "[builders.script]\ncommand = ['sh']\nmodel = 'Main'",
+            "builders.script.model",
+        ),
     ] {
         let home = Home::new();
         home.configure(&format!("{setting}\n{models}"));
-        let expected = format!("`{key}` names `Main`, but there is no such model; the nearest one is `main`");
+        let expected =
+            format!("`{key}` names `Main`, but there is no such model; the nearest one is `main`");
 
         let doctor = home.run(&["doctor"]).await;
         assert_has(&doctor.stdout, &expected);
@@ -325,12 +491,28 @@ async fn a_setting_may_name_a_stored_model_which_then_cannot_be_removed() {
     for database in [String::new(), postgres.settings()] {
         let home = Home::new();
         home.configure(&format!("fallback_model = 'coder'\n{database}"));
-        assert_has(&home.run(&["doctor"]).await.stdout, "no such model; add it with `appkiln model add`");
+        assert_has(
+            &home.run(&["doctor"]).await.stdout,
+            "no such model; add it with `appkiln model add`",
+        );
 
-        home.run(&["model", "add", &format!("{}/v1", provider.url), "--name", "coder"]).await.ok();
+        home.run(&[
+            "model",
+            "add",
+            &format!("{}/v1", provider.url),
+            "--name",
+            "coder",
+        ])
+        .await
+        .ok();
         assert_has(&home.run(&["doctor"]).await.stdout, "✓ models");
-        let _server = home.serve(&mut home.command(&["serve", "--listen", "127.0.0.1:0"])).await;
-        assert_has(&home.run(&["model", "remove", "coder"]).await.stderr, "`fallback_model` names `coder`");
+        let _server = home
+            .serve(&mut home.command(&["serve", "--listen", "127.0.0.1:0"]))
+            .await;
+        assert_has(
+            &home.run(&["model", "remove", "coder"]).await.stderr,
+            "`fallback_model` names `coder`",
+        );
     }
 }
 
@@ -339,17 +521,30 @@ async fn the_default_gemini_model_costs_its_standard_price_which_is_never_stored
     let kiln = without_models().await;
     let admin = kiln.admin().await;
     let providers = kiln.get("/providers").await;
-    let gemini = providers["items"].as_array().unwrap().iter().find(|provider| provider["name"] == "gemini").unwrap();
+    let gemini = providers["items"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|provider| provider["name"] == "gemini")
+        .unwrap();
     let id = add(&admin, &kiln.model, text(&gemini["defaultModel"])).await;
 
     // 80 tokens in at $1.50 a million, 20 cached at $0.15 and 10 out at $7.50.
     assert_eq!(ask(&kiln, &id).await.of("usage")[0]["costMicros"], 198);
 
     let path = format!("/models/{id}");
-    let edited = admin.patch(&path, json!({"edits": "tags", "apiKey": "made-up-second"})).await.1;
-    assert_eq!(json!([edited["price"], edited["builtInPrice"]["input"]]), json!([null, 1.5]));
+    let edited = admin
+        .patch(&path, json!({"edits": "tags", "apiKey": "made-up-second"}))
+        .await
+        .1;
+    assert_eq!(
+        json!([edited["price"], edited["builtInPrice"]["input"]]),
+        json!([null, 1.5])
+    );
 
-    admin.patch(&path, json!({"price": {"input": 0, "output": 1}})).await;
+    admin
+        .patch(&path, json!({"price": {"input": 0, "output": 1}}))
+        .await;
     assert_eq!(ask(&kiln, &id).await.of("usage")[0]["costMicros"], 10);
     admin.patch(&path, json!({"price": null})).await;
     assert_eq!(ask(&kiln, &id).await.of("usage")[0]["costMicros"], 198);

@@ -4,20 +4,36 @@ use crate::support::*;
 
 #[tokio::test]
 async fn a_busy_provider_and_a_cut_stream_are_tried_again_and_the_cut_one_is_metered() {
-    let kiln = Kiln::start([Reply::error(529, "Overloaded"), page("Half").cut(), page("Whole")]).await;
+    let kiln = Kiln::start([
+        Reply::error(529, "Overloaded"),
+        page("Half").cut(),
+        page("Whole"),
+    ])
+    .await;
     let log = kiln.ask(&kiln.project("vanilla").await).await;
     assert_has(&kiln.visit(log.preview()).await, "Whole");
     assert_eq!(log.codes(), ["model_busy", "model_stream_cut"]);
-    assert_eq!(log.file_states("index.html"), ["writing", "discarded", "writing", "written"]);
+    assert_eq!(
+        log.file_states("index.html"),
+        ["writing", "discarded", "writing", "written"]
+    );
     let usage = log.of("usage");
-    assert_eq!(usage.iter().map(|usage| usage["estimated"] == true).collect::<Vec<_>>(), [true, false]);
+    assert_eq!(
+        usage
+            .iter()
+            .map(|usage| usage["estimated"] == true)
+            .collect::<Vec<_>>(),
+        [true, false]
+    );
     assert!(usage[0]["output"].as_u64() > Some(0) && usage[0]["costMicros"].as_u64() > Some(0));
 }
 
 #[tokio::test]
 async fn each_lasting_failure_has_its_reason_and_never_shows_the_key() {
-    let refusal =
-        Reply::raw("data: {\"choices\":[{\"delta\":{\"refusal\":\"No.\"},\"finish_reason\":\"stop\"}]}\n\n".into());
+    let refusal = Reply::raw(
+        "data: {\"choices\":[{\"delta\":{\"refusal\":\"No.\"},\"finish_reason\":\"stop\"}]}\n\n"
+            .into(),
+    );
     let busy = std::iter::repeat_n(Reply::error(429, "Slow down"), 3);
     let kiln = Kiln::with(
         "[limits]\noutage_seconds = 0",
@@ -39,66 +55,132 @@ async fn each_lasting_failure_has_its_reason_and_never_shows_the_key() {
         ("model_refused", "declined"),
         ("model_busy", "Slow down"),
     ] {
-        assert_has(kiln.ask(&project).await.ended("failed", reason).error(), words);
+        assert_has(
+            kiln.ask(&project).await.ended("failed", reason).error(),
+            words,
+        );
     }
     assert_eq!(kiln.model.calls(), 7);
 }
 
 #[tokio::test]
 async fn a_stream_that_is_cut_or_stalls_gets_two_attempts() {
-    let kiln = Kiln::custom("", [page("Stalled").held(), page("Cut").cut(), page("Unasked")], |serve| {
-        _ = serve.env("APPKILN_MODELS__TAGS__STALL_SECONDS", "2")
-    })
+    let kiln = Kiln::custom(
+        "",
+        [page("Stalled").held(), page("Cut").cut(), page("Unasked")],
+        |serve| _ = serve.env("APPKILN_MODELS__TAGS__STALL_SECONDS", "2"),
+    )
     .await;
-    let log = kiln.ask(&kiln.project("vanilla").await).await.ended("failed", "model_stream_cut");
-    assert_eq!((kiln.model.calls(), log.of("usage").len(), log.of("build").len()), (2, 2, 0));
+    let log = kiln
+        .ask(&kiln.project("vanilla").await)
+        .await
+        .ended("failed", "model_stream_cut");
+    assert_eq!(
+        (
+            kiln.model.calls(),
+            log.of("usage").len(),
+            log.of("build").len()
+        ),
+        (2, 2, 0)
+    );
 }
 
 #[tokio::test]
 async fn in_an_outage_a_run_waits_and_goes_on_by_itself() {
     let down = [503, 500, 529].map(|status| Reply::error(status, "Down"));
     let kiln = Kiln::start(down.into_iter().chain([page("Back")])).await;
-    let log = kiln.ask(&kiln.project("vanilla").await).await.ended("succeeded", "built");
-    assert_eq!((log.codes(), log.of("usage").len()), (vec!["model_busy", "model_busy", "model_outage"], 1));
+    let log = kiln
+        .ask(&kiln.project("vanilla").await)
+        .await
+        .ended("succeeded", "built");
+    assert_eq!(
+        (log.codes(), log.of("usage").len()),
+        (vec!["model_busy", "model_busy", "model_outage"], 1)
+    );
 }
 
 #[tokio::test]
 async fn a_wait_that_is_longer_than_the_bound_is_not_begun() {
-    let kiln =
-        Kiln::start([Reply::failure(429, 3600, json!({"error": {"message": "Tomorrow"}})), page("Too soon")]).await;
-    kiln.ask(&kiln.project("vanilla").await).await.ended("failed", "model_busy");
+    let kiln = Kiln::start([
+        Reply::failure(429, 3600, json!({"error": {"message": "Tomorrow"}})),
+        page("Too soon"),
+    ])
+    .await;
+    kiln.ask(&kiln.project("vanilla").await)
+        .await
+        .ended("failed", "model_busy");
     assert_eq!(kiln.model.calls(), 1);
 }
 
 #[tokio::test]
 async fn the_fallback_model_goes_on_from_the_files_with_none_of_the_first_ones_blocks() {
-    let first = Reply::default().call("write_file", json!({"path": "index.html", "content": "<h1>Begun</h1>"}));
-    let edit = Reply::default().call("edit_file", json!({"path": "index.html", "find": "Begun", "replace": "Done"}));
-    let broke = Reply::failure(429, 0, json!({"error": {"code": "insufficient_quota", "message": "No credit"}}));
-    let kiln = Kiln::with("fallback_model = 'anthropic'", [first, broke, edit, Reply::text("Done.")]).await;
-    let log = kiln.ask_with(&kiln.project("vanilla").await, json!({"content": "Go", "model": "responses"})).await;
+    let first = Reply::default().call(
+        "write_file",
+        json!({"path": "index.html", "content": "<h1>Begun</h1>"}),
+    );
+    let edit = Reply::default().call(
+        "edit_file",
+        json!({"path": "index.html", "find": "Begun", "replace": "Done"}),
+    );
+    let broke = Reply::failure(
+        429,
+        0,
+        json!({"error": {"code": "insufficient_quota", "message": "No credit"}}),
+    );
+    let kiln = Kiln::with(
+        "fallback_model = 'anthropic'",
+        [first, broke, edit, Reply::text("Done.")],
+    )
+    .await;
+    let log = kiln
+        .ask_with(
+            &kiln.project("vanilla").await,
+            json!({"content": "Go", "model": "responses"}),
+        )
+        .await;
     assert_eq!(kiln.visit(log.preview()).await, "<h1>Done</h1>");
     assert_eq!(log.codes()[..2], ["model_credit", "fallback_model"]);
     let (headers, request) = kiln.model.request(2);
     assert!(headers.contains_key("anthropic-version") && !request.to_string().contains("sealed"));
     assert_has(&request["messages"].to_string(), "<h1>Begun</h1>");
-    assert_eq!(kiln.model.request(3).1["messages"][0], request["messages"][0], "the opening stays put");
+    assert_eq!(
+        kiln.model.request(3).1["messages"][0],
+        request["messages"][0],
+        "the opening stays put"
+    );
 }
 
 #[tokio::test]
 async fn a_broken_fallback_hands_the_run_back() {
     let script = [529, 529, 529, 401].map(|status| Reply::error(status, "No"));
-    let kiln = Kiln::with("fallback_model = 'anthropic'", script.into_iter().chain([page("Back")])).await;
-    let log = kiln.ask(&kiln.project("vanilla").await).await.ended("succeeded", "built");
-    assert_has(text(&log.problem("model_key")["repair"]), "The run goes back to tags");
+    let kiln = Kiln::with(
+        "fallback_model = 'anthropic'",
+        script.into_iter().chain([page("Back")]),
+    )
+    .await;
+    let log = kiln
+        .ask(&kiln.project("vanilla").await)
+        .await
+        .ended("succeeded", "built");
+    assert_has(
+        text(&log.problem("model_key")["repair"]),
+        "The run goes back to tags",
+    );
 }
 
 #[tokio::test]
 async fn a_call_that_fails_after_unseen_reasoning_is_paid_for_twice_at_most() {
     let failed = json!({"type": "response.failed", "response": {"error": {"code": "server_error"}, "usage": {"output_tokens": 9000}}});
-    let kiln = Kiln::start(std::iter::repeat_n(Reply::raw(format!("data: {failed}\n\n")), 5)).await;
-    kiln.ask_with(&kiln.project("vanilla").await, json!({"content": "Go", "model": "responses"}))
-        .await
-        .ended("failed", "model_busy");
+    let kiln = Kiln::start(std::iter::repeat_n(
+        Reply::raw(format!("data: {failed}\n\n")),
+        5,
+    ))
+    .await;
+    kiln.ask_with(
+        &kiln.project("vanilla").await,
+        json!({"content": "Go", "model": "responses"}),
+    )
+    .await
+    .ended("failed", "model_busy");
     assert_eq!(kiln.model.calls(), 2);
 }

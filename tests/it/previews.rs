@@ -8,9 +8,21 @@ use crate::support::*;
 const BRIDGE: &str = "<script src=\"/__appkiln/bridge.js\"></script>";
 
 async fn site() -> (Kiln, String, String) {
-    let paths = ["index.html", "docs/index.html", "about.html", "script.js", "data.json", "mod.mjs", ".env"];
+    let paths = [
+        "index.html",
+        "docs/index.html",
+        "about.html",
+        "script.js",
+        "data.json",
+        "mod.mjs",
+        ".env",
+    ];
     let files: String = paths.iter().map(|path| file(path, path)).collect();
-    let kiln = Kiln::start([Reply::text(files), Reply::text(file("script.js", "changed"))]).await;
+    let kiln = Kiln::start([
+        Reply::text(files),
+        Reply::text(file("script.js", "changed")),
+    ])
+    .await;
     let project = kiln.public_project("vanilla").await;
     let url = kiln.ask(&project).await.preview().to_owned();
     // A model's text is not taken for such files.
@@ -26,9 +38,21 @@ async fn files_have_their_types_and_routes_get_the_index_but_a_missing_script_do
     let (page, any, html) = ("text/html,*/*", "*/*", "text/html; charset=utf-8");
     for (path, accept, found) in [
         ("/", any, Some(("index.html", html))),
-        ("/script.js?v=2", any, Some(("script.js", "text/javascript; charset=utf-8"))),
-        ("/mod.mjs", any, Some(("mod.mjs", "text/javascript; charset=utf-8"))),
-        ("/a%20b/%C3%A9.svg", any, Some(("a b/é.svg", "image/svg+xml"))),
+        (
+            "/script.js?v=2",
+            any,
+            Some(("script.js", "text/javascript; charset=utf-8")),
+        ),
+        (
+            "/mod.mjs",
+            any,
+            Some(("mod.mjs", "text/javascript; charset=utf-8")),
+        ),
+        (
+            "/a%20b/%C3%A9.svg",
+            any,
+            Some(("a b/é.svg", "image/svg+xml")),
+        ),
         ("/data.json", any, Some(("data.json", "application/json"))),
         ("/app.wasm", any, Some(("app.wasm", "application/wasm"))),
         ("/docs/", page, Some(("docs/index.html", html))),
@@ -41,12 +65,20 @@ async fn files_have_their_types_and_routes_get_the_index_but_a_missing_script_do
         ("/assets/gone", any, None),
         ("/assets/42", page, Some(("index.html", html))),
     ] {
-        let response = kiln.app(Method::GET, &url, path).header("accept", accept).send().await.unwrap();
+        let response = kiln
+            .app(Method::GET, &url, path)
+            .header("accept", accept)
+            .send()
+            .await
+            .unwrap();
         let (status, headers) = (response.status(), response.headers().clone());
         assert_eq!(headers["x-content-type-options"], "nosniff");
         match found {
             Some(found) => assert_eq!(
-                (&*response.text().await.unwrap().replace(BRIDGE, ""), headers["content-type"].to_str().unwrap()),
+                (
+                    &*response.text().await.unwrap().replace(BRIDGE, ""),
+                    headers["content-type"].to_str().unwrap()
+                ),
                 found,
                 "{path}"
             ),
@@ -57,10 +89,28 @@ async fn files_have_their_types_and_routes_get_the_index_but_a_missing_script_do
             ),
         }
     }
-    assert_eq!(kiln.app(Method::GET, &url, "//docs?x=1").send().await.unwrap().headers()["location"], "./docs/?x=1");
-    assert_eq!(kiln.app(Method::POST, &url, "/").send().await.unwrap().status(), 405);
     assert_eq!(
-        kiln.app(Method::HEAD, &url.to_uppercase(), "/").send().await.unwrap().headers()["content-length"],
+        kiln.app(Method::GET, &url, "//docs?x=1")
+            .send()
+            .await
+            .unwrap()
+            .headers()["location"],
+        "./docs/?x=1"
+    );
+    assert_eq!(
+        kiln.app(Method::POST, &url, "/")
+            .send()
+            .await
+            .unwrap()
+            .status(),
+        405
+    );
+    assert_eq!(
+        kiln.app(Method::HEAD, &url.to_uppercase(), "/")
+            .send()
+            .await
+            .unwrap()
+            .headers()["content-length"],
         "10"
     );
 }
@@ -68,9 +118,17 @@ async fn files_have_their_types_and_routes_get_the_index_but_a_missing_script_do
 #[tokio::test]
 async fn a_returning_visitor_gets_304_until_the_file_changes() {
     let (kiln, project, url) = site().await;
-    let first = kiln.app(Method::GET, &url, "/script.js").send().await.unwrap();
+    let first = kiln
+        .app(Method::GET, &url, "/script.js")
+        .send()
+        .await
+        .unwrap();
     assert_eq!(first.headers()["cache-control"], "no-cache");
-    let again = || kiln.app(Method::GET, &url, "/script.js").header("if-none-match", &first.headers()["etag"]).send();
+    let again = || {
+        kiln.app(Method::GET, &url, "/script.js")
+            .header("if-none-match", &first.headers()["etag"])
+            .send()
+    };
     assert_eq!(again().await.unwrap().status(), 304);
     kiln.ask(&project).await;
     assert_eq!(again().await.unwrap().text().await.unwrap(), "changed");
@@ -80,18 +138,48 @@ async fn a_returning_visitor_gets_304_until_the_file_changes() {
 async fn a_name_owes_nothing_to_an_id_and_no_other_host_or_path_reaches_the_app() {
     let (kiln, project, url) = site().await;
     let port = kiln.address.rsplit(':').next().unwrap();
-    let name = url.strip_prefix("http://").unwrap().strip_suffix(&format!(".localhost:{port}")).unwrap();
-    let [_adjective, _animal, suffix] = name.split('-').collect::<Vec<_>>()[..] else { panic!("{name}") };
+    let name = url
+        .strip_prefix("http://")
+        .unwrap()
+        .strip_suffix(&format!(".localhost:{port}"))
+        .unwrap();
+    let [_adjective, _animal, suffix] = name.split('-').collect::<Vec<_>>()[..] else {
+        panic!("{name}")
+    };
     assert!(suffix.len() == 12 && !project.contains(suffix));
-    for host in [format!("http://{project}.localhost"), format!("http://x.{name}.localhost")] {
-        assert_eq!(kiln.app(Method::GET, &host, "/healthz").send().await.unwrap().status(), 404);
+    for host in [
+        format!("http://{project}.localhost"),
+        format!("http://x.{name}.localhost"),
+    ] {
+        assert_eq!(
+            kiln.app(Method::GET, &host, "/healthz")
+                .send()
+                .await
+                .unwrap()
+                .status(),
+            404
+        );
     }
     // An HTTP library would tidy these before sending them.
-    for path in ["/../secret-key", "/%2e%2e/secret-key", "/a%5cb", "/a%00", "/%ff", "/%zz", "/a%", "/a\\b", "/a/..%2fb"]
-    {
+    for path in [
+        "/../secret-key",
+        "/%2e%2e/secret-key",
+        "/a%5cb",
+        "/a%00",
+        "/%ff",
+        "/%zz",
+        "/a%",
+        "/a\\b",
+        "/a/..%2fb",
+    ] {
         let mut socket = tokio::net::TcpStream::connect(&kiln.address).await.unwrap();
         socket
-            .write_all(format!("GET {path} HTTP/1.1\r\nHost: {name}.localhost\r\nConnection: close\r\n\r\n").as_bytes())
+            .write_all(
+                format!(
+                    "GET {path} HTTP/1.1\r\nHost: {name}.localhost\r\nConnection: close\r\n\r\n"
+                )
+                .as_bytes(),
+            )
             .await
             .unwrap();
         let mut answer = String::new();
@@ -103,10 +191,22 @@ async fn a_name_owes_nothing_to_an_id_and_no_other_host_or_path_reaches_the_app(
 #[tokio::test]
 async fn on_the_products_origin_an_apps_bytes_cannot_run() {
     let (kiln, project, _) = site().await;
-    let response = kiln.api(Method::GET, &format!("/projects/{project}/files/docs/index.html")).send().await.unwrap();
+    let response = kiln
+        .api(
+            Method::GET,
+            &format!("/projects/{project}/files/docs/index.html"),
+        )
+        .send()
+        .await
+        .unwrap();
     let header = |name: &str| response.headers()[name].to_str().unwrap();
     assert_eq!(
-        ["content-security-policy", "content-disposition", "x-content-type-options"].map(header),
+        [
+            "content-security-policy",
+            "content-disposition",
+            "x-content-type-options"
+        ]
+        .map(header),
         ["sandbox; frame-ancestors 'none'", "attachment", "nosniff"]
     );
     assert_eq!(header("etag").len(), 66);
@@ -115,7 +215,10 @@ async fn on_the_products_origin_an_apps_bytes_cannot_run() {
 #[tokio::test]
 async fn one_range_of_a_file_is_served_unless_the_file_has_changed() {
     let (kiln, _, url) = site().await;
-    let get = |range: &str| kiln.app(Method::GET, &url, "/data.json").header("range", range);
+    let get = |range: &str| {
+        kiln.app(Method::GET, &url, "/data.json")
+            .header("range", range)
+    };
     for (range, status, place, body) in [
         ("bytes=0-3", 206, Some("bytes 0-3/9"), "data"),
         ("bytes=5-", 206, Some("bytes 5-8/9"), "json"),
@@ -126,42 +229,90 @@ async fn one_range_of_a_file_is_served_unless_the_file_has_changed() {
         ("lines=1-2", 200, None, "data.json"),
     ] {
         let response = get(range).send().await.unwrap();
-        let found = response.headers().get("content-range").map(|place| place.to_str().unwrap());
-        assert_eq!((response.status().as_u16(), found), (status, place), "{range}");
+        let found = response
+            .headers()
+            .get("content-range")
+            .map(|place| place.to_str().unwrap());
+        assert_eq!(
+            (response.status().as_u16(), found),
+            (status, place),
+            "{range}"
+        );
         assert_eq!(response.text().await.unwrap(), body);
     }
     let tag = get("bytes=0-3").send().await.unwrap().headers()["etag"].clone();
-    assert_eq!(read(get("bytes=0-3").header("if-range", tag)).await.1, "data");
-    assert_eq!(read(get("bytes=0-3").header("if-range", "\"older\"")).await.1, "data.json");
+    assert_eq!(
+        read(get("bytes=0-3").header("if-range", tag)).await.1,
+        "data"
+    );
+    assert_eq!(
+        read(get("bytes=0-3").header("if-range", "\"older\""))
+            .await
+            .1,
+        "data.json"
+    );
 }
 
 #[tokio::test]
 async fn a_visitor_and_an_app_each_have_a_rate_limit_that_spares_the_others() {
-    let settings =
-        "trusted_proxies = ['127.0.0.1']\n[preview]\nrequests_per_minute = 3\nvisitor_requests_per_minute = 2";
+    let settings = "trusted_proxies = ['127.0.0.1']\n[preview]\nrequests_per_minute = 3\nvisitor_requests_per_minute = 2";
     let kiln = Kiln::with(settings, [page("One"), page("Two")]).await;
-    let [one, two] =
-        [kiln.ask(&kiln.public_project("vanilla").await).await, kiln.ask(&kiln.public_project("vanilla").await).await];
+    let [one, two] = [
+        kiln.ask(&kiln.public_project("vanilla").await).await,
+        kiln.ask(&kiln.public_project("vanilla").await).await,
+    ];
     let mut answers = Vec::new();
-    for (app, visitor) in [(&one, 1), (&one, 1), (&one, 1), (&one, 2), (&one, 2), (&two, 1)] {
-        let request = kiln.app(Method::GET, app.preview(), "/").header("x-forwarded-for", format!("192.0.2.{visitor}"));
+    for (app, visitor) in [
+        (&one, 1),
+        (&one, 1),
+        (&one, 1),
+        (&one, 2),
+        (&one, 2),
+        (&two, 1),
+    ] {
+        let request = kiln
+            .app(Method::GET, app.preview(), "/")
+            .header("x-forwarded-for", format!("192.0.2.{visitor}"));
         let headers = request.send().await.unwrap().headers().clone();
-        let scope = headers.get("retry-after").and(headers.get("ratelimit-scope"));
-        answers.push(scope.map_or("served", |scope| scope.to_str().unwrap()).to_owned());
+        let scope = headers
+            .get("retry-after")
+            .and(headers.get("ratelimit-scope"));
+        answers.push(
+            scope
+                .map_or("served", |scope| scope.to_str().unwrap())
+                .to_owned(),
+        );
     }
-    assert_eq!(answers, ["served", "served", "visitor_requests", "served", "requests", "served"]);
+    assert_eq!(
+        answers,
+        [
+            "served",
+            "served",
+            "visitor_requests",
+            "served",
+            "requests",
+            "served"
+        ]
+    );
 }
 
 #[tokio::test]
 async fn an_apps_own_404_page_answers_for_unknown_pages_and_never_for_a_script() {
-    let kiln =
-        Kiln::start([Reply::text(file("index.html", "<h1>Home</h1>") + &file("404.html", "<h1>Lost</h1>"))]).await;
+    let kiln = Kiln::start([Reply::text(
+        file("index.html", "<h1>Home</h1>") + &file("404.html", "<h1>Lost</h1>"),
+    )])
+    .await;
     let log = kiln.ask(&kiln.public_project("vanilla").await).await;
     let lost = read(
-        kiln.app(Method::GET, log.preview(), "/no/page").header("accept", "text/html").header("range", "bytes=0-1"),
+        kiln.app(Method::GET, log.preview(), "/no/page")
+            .header("accept", "text/html")
+            .header("range", "bytes=0-1"),
     )
     .await;
-    assert_eq!((lost.0, &*lost.1.replace(BRIDGE, "")), (404, "<h1>Lost</h1>"));
+    assert_eq!(
+        (lost.0, &*lost.1.replace(BRIDGE, "")),
+        (404, "<h1>Lost</h1>")
+    );
     assert_eq!(
         read(kiln.app(Method::GET, log.preview(), "/no.js")).await,
         (404, "There is no such file in this app.\n".into())

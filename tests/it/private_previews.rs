@@ -5,13 +5,32 @@ use reqwest::Method;
 use crate::support::*;
 
 async fn status(visitor: &Visitor) -> u16 {
-    visitor.request(Method::GET, "/").send().await.unwrap().status().as_u16()
+    visitor
+        .request(Method::GET, "/")
+        .send()
+        .await
+        .unwrap()
+        .status()
+        .as_u16()
 }
 
 /// The answer of the product's half of the handoff.
 async fn handoff(person: &Person<'_>, app: &str) -> reqwest::Response {
-    let sent = person.kiln.stranger(app).request(Method::GET, "/_auth/sign-in").send().await.unwrap();
-    person.api(Method::GET, location(&sent).split_once("/api/v1").unwrap().1).send().await.unwrap()
+    let sent = person
+        .kiln
+        .stranger(app)
+        .request(Method::GET, "/_auth/sign-in")
+        .send()
+        .await
+        .unwrap();
+    person
+        .api(
+            Method::GET,
+            location(&sent).split_once("/api/v1").unwrap().1,
+        )
+        .send()
+        .await
+        .unwrap()
 }
 
 #[tokio::test]
@@ -23,12 +42,21 @@ async fn a_preview_and_its_versions_open_only_while_the_project_does() {
     let at = format!("/projects/{project}");
     let preview = kiln.ask(&project).await.preview().to_owned();
     let version = text(&kiln.get(&format!("{at}/versions/1")).await["previewUrl"]).to_owned();
-    assert_eq!(kiln.get(&format!("{at}/audience")).await["preview"], "project");
+    assert_eq!(
+        kiln.get(&format!("{at}/audience")).await["preview"],
+        "project"
+    );
 
     for app in [&preview, &version] {
         assert_eq!(status(&kiln.stranger(app)).await, 401);
         assert_eq!(status(&owner.enter(app).await).await, 200);
-        assert_eq!([handoff(&colleague, app).await.status(), handoff(&admin, app).await.status()], [403, 403]);
+        assert_eq!(
+            [
+                handoff(&colleague, app).await.status(),
+                handoff(&admin, app).await.status()
+            ],
+            [403, 403]
+        );
 
         owner.patch(&at, json!({"visibility": "view"})).await;
         let link = owner.post(&format!("{at}/shares"), json!({})).await.1;
@@ -37,17 +65,24 @@ async fn a_preview_and_its_versions_open_only_while_the_project_does() {
         assert_eq!([status(&member).await, status(&outsider).await], [200, 200]);
 
         // A link's holder is a stranger to the data, and does not pass as whoever made the link.
-        assert_eq!((outsider.email().await, outsider.status("GET notes").await), (Value::Null, 401));
+        assert_eq!(
+            (outsider.email().await, outsider.status("GET notes").await),
+            (Value::Null, 401)
+        );
 
         owner.patch(&at, json!({"visibility": "private"})).await;
         assert_eq!([status(&member).await, status(&outsider).await], [401, 200]);
-        owner.delete(&format!("/shares/{}", text(&link["id"]))).await;
+        owner
+            .delete(&format!("/shares/{}", text(&link["id"])))
+            .await;
         assert_eq!(status(&outsider).await, 401);
     }
 
     owner.patch(&at, json!({"visibility": "view"})).await;
     let member = colleague.enter(&preview).await;
-    admin.patch("/users/colleague@example.com", json!({"disabled": true})).await;
+    admin
+        .patch("/users/colleague@example.com", json!({"disabled": true}))
+        .await;
     assert_eq!(status(&member).await, 401);
 }
 
@@ -59,25 +94,47 @@ async fn a_link_to_a_run_or_to_another_project_opens_no_preview_and_none_opens_a
     let preview = kiln.ask(&project).await.preview().to_owned();
     let run = text(&kiln.get("/runs").await["items"][0]["id"]).to_owned();
     let holder = async |subject: String| {
-        kiln.holder(secret(text(&owner.post(&format!("{subject}/shares"), json!({})).await.1["url"])))
+        kiln.holder(secret(text(
+            &owner.post(&format!("{subject}/shares"), json!({})).await.1["url"],
+        )))
     };
 
     for subject in [format!("/runs/{run}"), format!("/projects/{other}")] {
-        assert_eq!(handoff(&holder(subject).await, &preview).await.status(), 403);
+        assert_eq!(
+            handoff(&holder(subject).await, &preview).await.status(),
+            403
+        );
     }
 
     let guest = holder(format!("/projects/{project}")).await;
     let inside = guest.enter(&preview).await;
-    owner.patch(&format!("/projects/{project}/audience"), json!({"preview": "members"})).await;
-    assert_eq!((status(&inside).await, handoff(&guest, &preview).await.status().as_u16()), (401, 403));
+    owner
+        .patch(
+            &format!("/projects/{project}/audience"),
+            json!({"preview": "members"}),
+        )
+        .await;
+    assert_eq!(
+        (
+            status(&inside).await,
+            handoff(&guest, &preview).await.status().as_u16()
+        ),
+        (401, 403)
+    );
 }
 
 /// The cookies that a browser sends after it was given these, in this order. A later one replaces its namesake.
 fn browser_jar(cookies: &[String]) -> String {
     let name = |cookie: &String| cookie.split('=').next().unwrap().to_owned();
-    let is_replaced = |index: usize| cookies[index + 1..].iter().any(|later| name(later) == name(&cookies[index]));
+    let is_replaced = |index: usize| {
+        cookies[index + 1..]
+            .iter()
+            .any(|later| name(later) == name(&cookies[index]))
+    };
     let kept = (0..cookies.len()).filter(|&index| !is_replaced(index));
-    kept.map(|index| cookies[index].as_str()).collect::<Vec<_>>().join("; ")
+    kept.map(|index| cookies[index].as_str())
+        .collect::<Vec<_>>()
+        .join("; ")
 }
 
 #[tokio::test]
@@ -86,12 +143,27 @@ async fn tabs_that_open_a_preview_at_the_same_moment_all_get_in() {
     let owner = kiln.owner();
     let preview = kiln.ask(&owner.project().await).await.preview().to_owned();
 
-    let tabs = [owner.ticket(&preview).await, owner.ticket(&preview).await, owner.ticket(&preview).await];
+    let tabs = [
+        owner.ticket(&preview).await,
+        owner.ticket(&preview).await,
+        owner.ticket(&preview).await,
+    ];
     let cookie = browser_jar(&tabs.each_ref().map(|(tab, _)| tab.cookie.clone()));
-    let browser = Visitor { cookie, ..kiln.stranger(&preview) };
+    let browser = Visitor {
+        cookie,
+        ..kiln.stranger(&preview)
+    };
 
     for (_, path) in &tabs {
-        assert_eq!(browser.request(Method::GET, path).send().await.unwrap().status(), 303);
+        assert_eq!(
+            browser
+                .request(Method::GET, path)
+                .send()
+                .await
+                .unwrap()
+                .status(),
+            303
+        );
     }
 }
 
@@ -100,9 +172,18 @@ async fn one_browser_opens_the_previews_of_several_share_links_and_keeps_twenty(
     let kiln = Kiln::start([page("One"), page("Two")]).await;
     let owner = kiln.owner();
     let open_link = async |project: &str, jar: &[String]| {
-        let link = owner.post(&format!("/projects/{project}/shares"), json!({})).await.1;
-        let request = kiln.holder(secret(text(&link["url"]))).api(Method::GET, "/session");
-        request.header("cookie", browser_jar(jar)).send().await.unwrap()
+        let link = owner
+            .post(&format!("/projects/{project}/shares"), json!({}))
+            .await
+            .1;
+        let request = kiln
+            .holder(secret(text(&link["url"])))
+            .api(Method::GET, "/session");
+        request
+            .header("cookie", browser_jar(jar))
+            .send()
+            .await
+            .unwrap()
     };
 
     let (projects, mut jar) = ([owner.project().await, owner.project().await], Vec::new());
@@ -111,9 +192,17 @@ async fn one_browser_opens_the_previews_of_several_share_links_and_keeps_twenty(
     }
     for project in &projects {
         let preview = kiln.ask(project).await.preview().to_owned();
-        let page = kiln.stranger(&preview).request(Method::GET, "/").header("accept", "text/html");
+        let page = kiln
+            .stranger(&preview)
+            .request(Method::GET, "/")
+            .header("accept", "text/html");
         let handoff = location(&page.send().await.unwrap());
-        let back = http().get(handoff).header("cookie", browser_jar(&jar)).send().await.unwrap();
+        let back = http()
+            .get(handoff)
+            .header("cookie", browser_jar(&jar))
+            .send()
+            .await
+            .unwrap();
         assert_has(&location(&back), &format!("{preview}/_auth/enter?"));
     }
 
@@ -121,9 +210,17 @@ async fn one_browser_opens_the_previews_of_several_share_links_and_keeps_twenty(
         jar.push(cookie_of(&open_link(&projects[1], &jar).await));
     }
     let one_more = open_link(&projects[1], &jar).await;
-    let ended: Vec<_> = one_more.headers().get_all("set-cookie").iter().skip(1).collect();
+    let ended: Vec<_> = one_more
+        .headers()
+        .get_all("set-cookie")
+        .iter()
+        .skip(1)
+        .collect();
     assert_eq!(ended.len(), 1);
-    assert_has(ended[0].to_str().unwrap(), &format!("{}=; ", jar[0].split('=').next().unwrap()));
+    assert_has(
+        ended[0].to_str().unwrap(),
+        &format!("{}=; ", jar[0].split('=').next().unwrap()),
+    );
 }
 
 #[tokio::test]
@@ -132,7 +229,10 @@ async fn a_fork_is_closed_whatever_its_original_is() {
     let project = kiln.public_project("vanilla").await;
     kiln.ask(&project).await.preview();
 
-    let fork = kiln.post(&format!("/projects/{project}/versions/1/fork"), json!({})).await.1;
+    let fork = kiln
+        .post(&format!("/projects/{project}/versions/1/fork"), json!({}))
+        .await
+        .1;
     let log = kiln.follow(text(&fork["run"]["id"])).await.log().await;
     assert_eq!(status(&kiln.stranger(log.preview())).await, 401);
 }
@@ -140,31 +240,71 @@ async fn a_fork_is_closed_whatever_its_original_is() {
 #[tokio::test]
 async fn build_prints_a_link_that_lets_one_browser_in_and_ends_with_its_token() {
     let kiln = Kiln::start([page("Hello")]).await;
-    let link = kiln.cli("build --template vanilla hello").await.ok().stdout.trim().to_owned();
+    let link = kiln
+        .cli("build --template vanilla hello")
+        .await
+        .ok()
+        .stdout
+        .trim()
+        .to_owned();
     let project = kiln.get("/projects").await["items"][0].clone();
     let preview = text(&project["previewUrl"]);
-    assert!(link.starts_with(&format!("{preview}/_auth/link?")), "{link}");
+    assert!(
+        link.starts_with(&format!("{preview}/_auth/link?")),
+        "{link}"
+    );
 
     assert_has(&render(&link).await, "<h1>Hello</h1>");
-    let again = kiln.stranger(preview).request(Method::GET, &link[preview.len()..]).send().await.unwrap();
-    assert_eq!((location(&again).as_str(), again.headers().get("set-cookie")), ("/", None));
+    let again = kiln
+        .stranger(preview)
+        .request(Method::GET, &link[preview.len()..])
+        .send()
+        .await
+        .unwrap();
+    assert_eq!(
+        (location(&again).as_str(), again.headers().get("set-cookie")),
+        ("/", None)
+    );
 
-    let link = kiln.cli(&format!("projects open {}", text(&project["id"]))).await.ok().stdout;
-    let entered = kiln.stranger(preview).request(Method::GET, &link.trim()[preview.len()..]).send().await.unwrap();
-    let visitor = Visitor { cookie: cookie_of(&entered), ..kiln.stranger(preview) };
+    let link = kiln
+        .cli(&format!("projects open {}", text(&project["id"])))
+        .await
+        .ok()
+        .stdout;
+    let entered = kiln
+        .stranger(preview)
+        .request(Method::GET, &link.trim()[preview.len()..])
+        .send()
+        .await
+        .unwrap();
+    let visitor = Visitor {
+        cookie: cookie_of(&entered),
+        ..kiln.stranger(preview)
+    };
     assert_eq!(visitor.email().await, "owner@example.com");
 
     let token = kiln.get("/tokens").await["items"][0]["id"].clone();
-    kiln.owner().delete(&format!("/tokens/{}", text(&token))).await;
+    kiln.owner()
+        .delete(&format!("/tokens/{}", text(&token)))
+        .await;
     assert_eq!(status(&visitor).await, 401);
 }
 
 #[tokio::test]
 async fn in_path_mode_the_addresses_change_whenever_someone_loses_their_right() {
     let apps = format!("http://{}", free_address());
-    let reply = file("index.html", "<!doctype html><h1></h1><script src=\"/script.js\"></script>")
-        + &file("script.js", "document.querySelector('h1').textContent = 'Private'");
-    let kiln = Kiln::with(&format!("[preview]\norigin = '{apps}'"), [Reply::text(reply)]).await;
+    let reply = file(
+        "index.html",
+        "<!doctype html><h1></h1><script src=\"/script.js\"></script>",
+    ) + &file(
+        "script.js",
+        "document.querySelector('h1').textContent = 'Private'",
+    );
+    let kiln = Kiln::with(
+        &format!("[preview]\norigin = '{apps}'"),
+        [Reply::text(reply)],
+    )
+    .await;
     let (owner, admin) = (kiln.owner(), kiln.admin().await);
     kiln.member("colleague@example.com").await;
     let project = owner.project().await;
@@ -172,7 +312,10 @@ async fn in_path_mode_the_addresses_change_whenever_someone_loses_their_right() 
     kiln.ask(&project).await.preview();
 
     let addresses = async || {
-        let answers = [kiln.get(&at).await, kiln.get(&format!("{at}/versions/1")).await];
+        let answers = [
+            kiln.get(&at).await,
+            kiln.get(&format!("{at}/versions/1")).await,
+        ];
         answers.map(|answer| text(&answer["previewUrl"]).to_owned())
     };
     let status = async |url: &str| http().get(url).send().await.unwrap().status().as_u16();
@@ -180,17 +323,25 @@ async fn in_path_mode_the_addresses_change_whenever_someone_loses_their_right() 
     let mut must_have_changed = async |after: &str| {
         let now = addresses().await;
         for (old, new) in known.iter().zip(&now) {
-            assert_eq!([status(old).await, status(new).await], [404, 200], "after {after}");
+            assert_eq!(
+                [status(old).await, status(new).await],
+                [404, 200],
+                "after {after}"
+            );
         }
         known = now;
     };
 
     let link = owner.post(&format!("{at}/shares"), json!({})).await.1;
-    owner.delete(&format!("/shares/{}", text(&link["id"]))).await;
+    owner
+        .delete(&format!("/shares/{}", text(&link["id"])))
+        .await;
     must_have_changed("a revoked link").await;
 
     owner.patch(&at, json!({"visibility": "view"})).await;
-    admin.patch("/users/colleague@example.com", json!({"disabled": true})).await;
+    admin
+        .patch("/users/colleague@example.com", json!({"disabled": true}))
+        .await;
     must_have_changed("a disabled member").await;
 
     owner.patch(&at, json!({"visibility": "private"})).await;
@@ -198,9 +349,14 @@ async fn in_path_mode_the_addresses_change_whenever_someone_loses_their_right() 
 
     kiln.open_preview(&project).await;
     let public = addresses().await;
-    owner.patch(&format!("{at}/audience"), json!({"preview": "project"})).await;
+    owner
+        .patch(&format!("{at}/audience"), json!({"preview": "project"}))
+        .await;
     must_have_changed("closing the preview").await;
-    assert_eq!([status(&public[0]).await, status(&public[1]).await], [404, 404]);
+    assert_eq!(
+        [status(&public[0]).await, status(&public[1]).await],
+        [404, 404]
+    );
 
     // The build was made for the first address.
     assert_has(&render(&known[0]).await, "<h1>Private</h1>");

@@ -9,28 +9,60 @@ use reqwest::Method;
 use crate::support::*;
 
 fn assets(page: &str) -> Vec<&str> {
-    page.split('"').filter(|part| part.starts_with("/assets/")).collect()
+    page.split('"')
+        .filter(|part| part.starts_with("/assets/"))
+        .collect()
 }
 
 #[tokio::test]
 async fn a_site_moves_only_when_its_owner_publishes_a_version_that_passes_the_browser_check() {
     let kiln = Kiln::start([page("One"), page("Two")]).await;
-    let (project, editor) = (kiln.project("vanilla").await, kiln.member("other@example.com").await);
-    let command = async |words: &str| kiln.cli(&format!("projects {}", words.replace("ID", &project))).await;
+    let (project, editor) = (
+        kiln.project("vanilla").await,
+        kiln.member("other@example.com").await,
+    );
+    let command = async |words: &str| {
+        kiln.cli(&format!("projects {}", words.replace("ID", &project)))
+            .await
+    };
     assert_eq!(command("publish ID").await.code, 1);
     kiln.ask(&project).await;
     let site = kiln.site(&project, "our-site").await;
     let preview = kiln.ask(&project).await.preview().to_owned();
     assert!(kiln.visit(&site).await.contains("One") && kiln.visit(&preview).await.contains("Two"));
-    assert_eq!(kiln.get(&format!("/projects/{project}")).await["siteUrl"], site);
-    kiln.owner().patch(&format!("/projects/{project}"), json!({"visibility": "edit"})).await;
-    assert_eq!(editor.post(&format!("/projects/{project}/publish"), json!({})).await.0, 403);
+    assert_eq!(
+        kiln.get(&format!("/projects/{project}")).await["siteUrl"],
+        site
+    );
+    kiln.owner()
+        .patch(
+            &format!("/projects/{project}"),
+            json!({"visibility": "edit"}),
+        )
+        .await;
+    assert_eq!(
+        editor
+            .post(&format!("/projects/{project}/publish"), json!({}))
+            .await
+            .0,
+        403
+    );
 
-    kiln.save(&project, "index.html", "<h1>Three</h1><script>missing()</script>").await;
+    kiln.save(
+        &project,
+        "index.html",
+        "<h1>Three</h1><script>missing()</script>",
+    )
+    .await;
     command("rebuild ID --anyway").await.ok();
-    kiln.publish(&project, json!({"name": "never"})).await.ended("failed", "checks_failed");
+    kiln.publish(&project, json!({"name": "never"}))
+        .await
+        .ended("failed", "checks_failed");
     assert_has(&kiln.visit(&site).await, "One");
-    assert_eq!(command("publish ID --version 2").await.ok().stdout.trim(), site);
+    assert_eq!(
+        command("publish ID --version 2").await.ok().stdout.trim(),
+        site
+    );
     for (words, shown) in [
         ("site ID", "Two"),
         ("rollback ID", "One"),
@@ -45,17 +77,29 @@ async fn a_site_moves_only_when_its_owner_publishes_a_version_that_passes_the_br
         command(words).await.ok();
         assert_has(&kiln.visit(&site).await, shown);
     }
-    assert_has(&command("rollback ID --version 3").await.stderr, "has not been published");
+    assert_has(
+        &command("rollback ID --version 3").await.stderr,
+        "has not been published",
+    );
     assert_has(&kiln.visit(&preview).await, "Three");
 
-    let publishing = kiln.post(&format!("/projects/{project}/publish"), json!({"version": 2})).await.1;
+    let publishing = kiln
+        .post(
+            &format!("/projects/{project}/publish"),
+            json!({"version": 2}),
+        )
+        .await
+        .1;
     assert_eq!(
         refusal(kiln.api(Method::DELETE, &format!("/projects/{project}/site"))).await,
         (409, "project_busy".into())
     );
     kiln.follow(text(&publishing["id"])).await.log().await;
     let renamed = command("site ID --name renamed --json").await.json();
-    assert!(kiln.visit(text(&renamed["url"])).await.contains("Two") && kiln.visit(&site).await.contains("no app"));
+    assert!(
+        kiln.visit(text(&renamed["url"])).await.contains("Two")
+            && kiln.visit(&site).await.contains("no app")
+    );
     command("delete ID").await.ok();
     assert_has(&kiln.visit(text(&renamed["url"])).await, "no app");
     assert_eq!(kiln.get("/site-name?name=renamed").await["available"], true);
@@ -69,14 +113,20 @@ async fn a_name_goes_to_one_claimant_and_is_never_a_previews_or_reserved(setting
     .await;
     let projects = join_all((0..8).map(|_| kiln.project("vanilla"))).await;
     let claim = async |project: &String, name: &str| {
-        kiln.owner().patch(&format!("/projects/{project}/site"), json!({"name": name})).await.0
+        kiln.owner()
+            .patch(&format!("/projects/{project}/site"), json!({"name": name}))
+            .await
+            .0
     };
     let mut statuses = join_all(projects.iter().map(|project| claim(project, "wanted"))).await;
     statuses.sort_unstable();
     assert_eq!(statuses, [200, 409, 409, 409, 409, 409, 409, 409]);
 
     let log = kiln.ask(&projects[0]).await;
-    let (preview, other) = (log.preview()["http://".len()..].split('.').next().unwrap(), kiln.project("vanilla").await);
+    let (preview, other) = (
+        log.preview()["http://".len()..].split('.').next().unwrap(),
+        kiln.project("vanilla").await,
+    );
     for (name, why) in [
         ("wanted", "taken"),
         (preview, "taken"),
@@ -85,7 +135,10 @@ async fn a_name_goes_to_one_claimant_and_is_never_a_previews_or_reserved(setting
         ("ab", "3 to 63"),
         ("Big", "3 to 63"),
     ] {
-        assert_has(text(&kiln.get(&format!("/site-name?name={name}")).await["reason"]), why);
+        assert_has(
+            text(&kiln.get(&format!("/site-name?name={name}")).await["reason"]),
+            why,
+        );
         assert!((400..500).contains(&claim(&other, name).await), "{name}");
     }
     for host in ["www", "wanted", "unknown", "a.wanted"] {
@@ -95,7 +148,10 @@ async fn a_name_goes_to_one_claimant_and_is_never_a_previews_or_reserved(setting
         );
     }
     let suggested = kiln.get(&format!("/site-name?projectId={other}")).await;
-    assert!(text(&suggested["name"]).starts_with("app-") && suggested["available"] == true, "{suggested}");
+    assert!(
+        text(&suggested["name"]).starts_with("app-") && suggested["available"] == true,
+        "{suggested}"
+    );
 }
 
 #[tokio::test]
@@ -110,17 +166,25 @@ async fn names_on_postgres() {
 }
 
 #[tokio::test]
-async fn during_20_publishes_a_visitor_gets_no_error_and_every_asset_that_a_page_names_with_or_without_a_cdn() {
+async fn during_20_publishes_a_visitor_gets_no_error_and_every_asset_that_a_page_names_with_or_without_a_cdn()
+ {
     let kiln = Kiln::with(
         "[preview]\nrequests_per_minute = 0\nvisitor_requests_per_minute = 0",
         [Reply::text(app("", "<h1>Hi</h1>"))],
     )
     .await;
-    let (project, cdn) = (kiln.project("vite-react").await, Nginx::caching(&kiln.address).await);
+    let (project, cdn) = (
+        kiln.project("vite-react").await,
+        Nginx::caching(&kiln.address).await,
+    );
     kiln.ask(&project).await.preview();
-    kiln.save(&project, "src/App.tsx", "export default () => <h1>Edition {import.meta.env.VITE_EDITION}</h1>")
-        .await
-        .preview();
+    kiln.save(
+        &project,
+        "src/App.tsx",
+        "export default () => <h1>Edition {import.meta.env.VITE_EDITION}</h1>",
+    )
+    .await
+    .preview();
     let site = kiln.site(&project, "busy").await;
     let load = async |address: &str, path: &str| {
         let response = kiln
@@ -132,7 +196,10 @@ async fn during_20_publishes_a_visitor_gets_no_error_and_every_asset_that_a_page
             .unwrap();
         assert_eq!(response.status(), 200, "{path}");
         (
-            response.headers().get("x-cache").map(|state| state.to_str().unwrap().to_owned()),
+            response
+                .headers()
+                .get("x-cache")
+                .map(|state| state.to_str().unwrap().to_owned()),
             response.text().await.unwrap(),
         )
     };
@@ -141,13 +208,23 @@ async fn during_20_publishes_a_visitor_gets_no_error_and_every_asset_that_a_page
         while !done.get() {
             let page = load(address, "/").await.1;
             tokio::time::sleep(std::time::Duration::from_millis(50)).await;
-            assert_eq!(join_all(assets(&page).into_iter().map(|path| load(address, path))).await.len(), 2);
+            assert_eq!(
+                join_all(assets(&page).into_iter().map(|path| load(address, path)))
+                    .await
+                    .len(),
+                2
+            );
         }
     };
     let publishing = async {
         for number in 1..=20 {
             let edition = format!("edition {number}.");
-            kiln.owner().patch(&format!("/projects/{project}"), json!({"variables": {"VITE_EDITION": edition}})).await;
+            kiln.owner()
+                .patch(
+                    &format!("/projects/{project}"),
+                    json!({"variables": {"VITE_EDITION": edition}}),
+                )
+                .await;
             kiln.site(&project, "busy").await;
             let page = load(&cdn.address, "/").await.1;
             assert_has(&load(&cdn.address, assets(&page)[0]).await.1, &edition);
@@ -157,19 +234,33 @@ async fn during_20_publishes_a_visitor_gets_no_error_and_every_asset_that_a_page
     tokio::join!(publishing, visiting(&kiln.address), visiting(&cdn.address));
 
     let (state, page) = load(&cdn.address, "/").await;
-    assert_eq!([state, load(&cdn.address, assets(&page)[0]).await.0], [Some("MISS".into()), Some("HIT".into())]);
+    assert_eq!(
+        [state, load(&cdn.address, assets(&page)[0]).await.0],
+        [Some("MISS".into()), Some("HIT".into())]
+    );
     load(&kiln.address, assets(&first)[0]).await;
 }
 
 #[tokio::test]
 async fn a_site_is_a_production_build_that_is_compressed_framed_only_by_us_and_has_no_bridge() {
-    let kiln =
-        Kiln::start([Reply::text(app("", "<h1>Hi</h1>") + &file("public/assets/logo-original.svg", "<svg/>"))]).await;
+    let kiln = Kiln::start([Reply::text(
+        app("", "<h1>Hi</h1>") + &file("public/assets/logo-original.svg", "<svg/>"),
+    )])
+    .await;
     let project = kiln.public_project("vite-react").await;
-    let (preview, site) = (kiln.ask(&project).await.preview().to_owned(), kiln.site(&project, "plain").await);
-    let raw = reqwest::Client::builder().no_proxy().no_gzip().build().unwrap();
+    let (preview, site) = (
+        kiln.ask(&project).await.preview().to_owned(),
+        kiln.site(&project, "plain").await,
+    );
+    let raw = reqwest::Client::builder()
+        .no_proxy()
+        .no_gzip()
+        .build()
+        .unwrap();
     let get = async |url: &str, path: &str, (name, value): (&str, &str)| {
-        let request = raw.get(format!("http://{}{path}", kiln.address)).header("host", &url["http://".len()..]);
+        let request = raw
+            .get(format!("http://{}{path}", kiln.address))
+            .header("host", &url["http://".len()..]);
         request.header(name, value).send().await.unwrap()
     };
     let html = ("accept", "text/html");
@@ -182,28 +273,63 @@ async fn a_site_is_a_production_build_that_is_compressed_framed_only_by_us_and_h
         );
         assert_has(
             header("content-security-policy"),
-            &format!("frame-ancestors 'self' http://{}", kiln.address.replace("127.0.0.1", "localhost")),
+            &format!(
+                "frame-ancestors 'self' http://{}",
+                kiln.address.replace("127.0.0.1", "localhost")
+            ),
         );
         let page = response.text().await.unwrap();
         let script = get(url, assets(&page)[0], html).await.text().await.unwrap();
-        let bridge = get(url, "/__appkiln/bridge.js", ("accept", "*/*")).await.status() == 200;
-        assert_eq!([page.contains("bridge.js"), script.contains("kiln"), bridge], [ours; 3]);
+        let bridge = get(url, "/__appkiln/bridge.js", ("accept", "*/*"))
+            .await
+            .status()
+            == 200;
+        assert_eq!(
+            [page.contains("bridge.js"), script.contains("kiln"), bridge],
+            [ours; 3]
+        );
     }
     let page = kiln.visit(&site).await;
-    let (script, plain) = (assets(&page)[0], get(&site, assets(&page)[0], html).await.bytes().await.unwrap());
-    for (offer, chosen) in [("gzip, deflate, br", "br"), ("gzip", "gzip"), ("br;q=0, *", "gzip")] {
+    let (script, plain) = (
+        assets(&page)[0],
+        get(&site, assets(&page)[0], html)
+            .await
+            .bytes()
+            .await
+            .unwrap(),
+    );
+    for (offer, chosen) in [
+        ("gzip, deflate, br", "br"),
+        ("gzip", "gzip"),
+        ("br;q=0, *", "gzip"),
+    ] {
         let response = get(&site, script, ("accept-encoding", offer)).await;
-        let headers =
-            ["content-encoding", "vary", "cache-control"].map(|name| response.headers()[name].to_str().unwrap());
-        assert_eq!(headers, [chosen, "Accept-Encoding", "public, max-age=31536000, immutable"]);
+        let headers = ["content-encoding", "vary", "cache-control"]
+            .map(|name| response.headers()[name].to_str().unwrap());
+        assert_eq!(
+            headers,
+            [
+                chosen,
+                "Accept-Encoding",
+                "public, max-age=31536000, immutable"
+            ]
+        );
         let (packed, mut unpacked) = (response.bytes().await.unwrap(), Vec::new());
         match chosen {
-            "br" => brotli::Decompressor::new(&packed[..], 4096).read_to_end(&mut unpacked).unwrap(),
-            _ => flate2::read::GzDecoder::new(&packed[..]).read_to_end(&mut unpacked).unwrap(),
+            "br" => brotli::Decompressor::new(&packed[..], 4096)
+                .read_to_end(&mut unpacked)
+                .unwrap(),
+            _ => flate2::read::GzDecoder::new(&packed[..])
+                .read_to_end(&mut unpacked)
+                .unwrap(),
         };
         assert!(unpacked == plain && packed.len() < plain.len() / 2);
     }
     for path in ["/assets/logo-original.svg", "/assets/gone-12345678.js"] {
-        assert_eq!(get(&site, path, ("accept", "*/*")).await.headers()["cache-control"], "no-cache", "{path}");
+        assert_eq!(
+            get(&site, path, ("accept", "*/*")).await.headers()["cache-control"],
+            "no-cache",
+            "{path}"
+        );
     }
 }

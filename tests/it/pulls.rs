@@ -18,31 +18,56 @@ impl Scene {
     async fn with(settings: &str, files: &[(&str, &str)]) -> Self {
         let forge = Forge::start().await;
         let kiln = Kiln::with(&format!("{settings}\n{}", forge.allowed()), []).await;
-        let (project, _) = kiln.import(zipped([("index.html", "<p>Hi")].into_iter().chain(files.to_vec()))).await;
+        let (project, _) = kiln
+            .import(zipped(
+                [("index.html", "<p>Hi")].into_iter().chain(files.to_vec()),
+            ))
+            .await;
         let origin = format!("http://{}", forge.address);
-        Home::finish(&mut kiln.client(&["git", "login", &origin]), FORGE_TOKEN).await.ok();
+        Home::finish(&mut kiln.client(&["git", "login", &origin]), FORGE_TOKEN)
+            .await
+            .ok();
 
         let url = forge.create("team/app", true);
-        let scene = Self { forge, kiln, project, url };
+        let scene = Self {
+            forge,
+            kiln,
+            project,
+            url,
+        };
         scene.connect(&scene.url, "main").await;
         scene.push().await;
         scene
     }
 
     async fn connect(&self, url: &str, branch: &str) {
-        self.kiln.cli(&format!("git connect {} {url} --branch {branch}", self.project)).await.ok();
+        self.kiln
+            .cli(&format!(
+                "git connect {} {url} --branch {branch}",
+                self.project
+            ))
+            .await
+            .ok();
     }
 
     async fn push(&self) {
-        self.kiln.cli(&format!("git push {}", self.project)).await.ok();
+        self.kiln
+            .cli(&format!("git push {}", self.project))
+            .await
+            .ok();
     }
 
     async fn pull(&self) {
-        self.kiln.cli(&format!("git pull {}", self.project)).await.ok();
+        self.kiln
+            .cli(&format!("git pull {}", self.project))
+            .await
+            .ok();
     }
 
     async fn post(&self, route: &str, body: Value) -> (u16, Value) {
-        self.kiln.post(&format!("/projects/{}/{route}", self.project), body).await
+        self.kiln
+            .post(&format!("/projects/{}/{route}", self.project), body)
+            .await
     }
 
     /// Sends a request that starts a run, and waits for the run's end.
@@ -56,7 +81,11 @@ impl Scene {
     /// The details of a request's refusal with 409 and this code.
     async fn refused(&self, route: &str, body: Value, code: &str) -> Value {
         let (status, answer) = self.post(route, body).await;
-        assert_eq!((status, &answer["error"]["code"]), (409, &json!(code)), "{answer}");
+        assert_eq!(
+            (status, &answer["error"]["code"]),
+            (409, &json!(code)),
+            "{answer}"
+        );
         answer["error"]["details"].clone()
     }
 
@@ -81,7 +110,8 @@ impl Scene {
     }
 
     fn paths_on_branch(&self) -> String {
-        self.git(&["ls-tree", "-r", "--name-only", "main"]).replace('\n', " ")
+        self.git(&["ls-tree", "-r", "--name-only", "main"])
+            .replace('\n', " ")
     }
 }
 
@@ -107,8 +137,14 @@ async fn changes_to_different_lines_are_merged_even_if_one_side_converts_the_lin
     scene.pull().await;
     scene.push().await;
 
-    assert_eq!(scene.git(&["show", "main:a.txt"]), "ONE\ntwo\nthree\nfour\nFIVE");
-    assert_eq!(scene.file("b.txt").await.unwrap(), "ONE\r\ntwo\r\nthree\r\nfour\r\nFIVE\r\n");
+    assert_eq!(
+        scene.git(&["show", "main:a.txt"]),
+        "ONE\ntwo\nthree\nfour\nFIVE"
+    );
+    assert_eq!(
+        scene.file("b.txt").await.unwrap(),
+        "ONE\r\ntwo\r\nthree\r\nfour\r\nFIVE\r\n"
+    );
 }
 
 #[tokio::test]
@@ -119,32 +155,66 @@ async fn a_conflict_shows_both_sides_to_editors_only_and_pulls_nothing() {
     let hunk = json!({"line": 3, "project": "ours\n", "remote": "theirs\n"});
     let expected = json!([{"path": "a.txt", "kind": "lines", "hunks": [hunk], "hunksOmitted": 0, "text": marked}]);
     assert_eq!(scene.conflicts().await["files"], expected);
-    assert_eq!(scene.file("a.txt").await.unwrap(), "ONE\ntwo\nours\nfour\nfive\n");
+    assert_eq!(
+        scene.file("a.txt").await.unwrap(),
+        "ONE\ntwo\nours\nfour\nfive\n"
+    );
 
     let viewer = scene.kiln.member("viewer@example.com").await;
-    scene.kiln.owner().patch(&format!("/projects/{}", scene.project), json!({"visibility": "view"})).await;
-    let (status, answer) = viewer.post(&format!("/projects/{}/pull", scene.project), json!({})).await;
+    scene
+        .kiln
+        .owner()
+        .patch(
+            &format!("/projects/{}", scene.project),
+            json!({"visibility": "view"}),
+        )
+        .await;
+    let (status, answer) = viewer
+        .post(&format!("/projects/{}/pull", scene.project), json!({}))
+        .await;
     assert_eq!((status, answer["error"].get("details")), (403, None));
 }
 
 #[tokio::test]
 async fn the_command_settles_each_file_and_a_chosen_side_keeps_the_others_other_lines() {
     let scene = conflicting(&["a.txt", "b.txt", "c.txt", "d.txt"]).await;
-    let pull = async |flags: &str| scene.kiln.cli(&format!("git pull {} {flags}", scene.project)).await;
+    let pull = async |flags: &str| {
+        scene
+            .kiln
+            .cli(&format!("git pull {} {flags}", scene.project))
+            .await
+    };
 
     let shown = pull("--write-conflicts open").await.stderr;
-    assert_has(&shown, "a.txt: both sides changed the same lines\n<<<<<<< project, line 3\nours\n=======\ntheirs\n");
-    let id = shown.split("--conflict ").nth(1).unwrap().split(' ').next().unwrap();
-    let flags = format!("--conflict {id} --keep-project a.txt --keep-remote b.txt --text c.txt=open/c.txt");
-    assert_has(&pull(&flags).await.stderr, "line 3 is still a conflict marker");
+    assert_has(
+        &shown,
+        "a.txt: both sides changed the same lines\n<<<<<<< project, line 3\nours\n=======\ntheirs\n",
+    );
+    let id = shown
+        .split("--conflict ")
+        .nth(1)
+        .unwrap()
+        .split(' ')
+        .next()
+        .unwrap();
+    let flags =
+        format!("--conflict {id} --keep-project a.txt --keep-remote b.txt --text c.txt=open/c.txt");
+    assert_has(
+        &pull(&flags).await.stderr,
+        "line 3 is still a conflict marker",
+    );
 
     scene.kiln.home.write("open/c.txt", "my own\n");
     assert_has(&pull(&flags).await.stderr, "both changed d.txt, so nothing");
     pull(&format!("{flags} --keep remote")).await.ok();
 
     let kept = |middle: &str| format!("ONE\ntwo\n{middle}\nfour\nFIVE\n");
-    for (path, content) in [("a", kept("ours")), ("b", kept("theirs")), ("c", "my own\n".into()), ("d", kept("theirs"))]
-    {
+    for (path, content) in [
+        ("a", kept("ours")),
+        ("b", kept("theirs")),
+        ("c", "my own\n".into()),
+        ("d", kept("theirs")),
+    ] {
         assert_eq!(scene.file(&format!("{path}.txt")).await.unwrap(), content);
     }
 }
@@ -152,28 +222,56 @@ async fn the_command_settles_each_file_and_a_chosen_side_keeps_the_others_other_
 #[tokio::test]
 async fn a_settlement_is_applied_only_to_the_conflict_that_was_seen() {
     let scene = conflicting(&["a.txt"]).await;
-    let settlement =
-        |seen: &Value| json!({"conflictId": seen["conflictId"], "resolutions": {"a.txt": {"text": "mine"}}});
+    let settlement = |seen: &Value| json!({"conflictId": seen["conflictId"], "resolutions": {"a.txt": {"text": "mine"}}});
 
     let seen = scene.conflicts().await;
     scene.colleague("echo six >> a.txt");
     assert_eq!(scene.post("pull", settlement(&seen)).await.0, 412);
 
     let seen = scene.conflicts().await;
-    scene.save("a.txt", "zero\nONE\ntwo\nours\nfour\nfive\n").await;
+    scene
+        .save("a.txt", "zero\nONE\ntwo\nours\nfour\nfive\n")
+        .await;
     assert_eq!(scene.post("pull", settlement(&seen)).await.0, 412);
-    assert_eq!(scene.post("pull", json!({"conflictId": seen["conflictId"], "keep": "remote"})).await.0, 412);
+    assert_eq!(
+        scene
+            .post(
+                "pull",
+                json!({"conflictId": seen["conflictId"], "keep": "remote"})
+            )
+            .await
+            .0,
+        412
+    );
     assert_eq!(scene.post("pull", settlement(&Value::Null)).await.0, 400);
 
     let seen = scene.conflicts().await;
-    let misspelt =
-        json!({"conflictId": seen["conflictId"], "keep": "remote", "resolutions": {"A.txt": {"keep": "project"}}});
-    assert_has(&scene.post("pull", misspelt).await.1.to_string(), "A.txt cannot be used: it has no conflict");
+    let misspelt = json!({"conflictId": seen["conflictId"], "keep": "remote", "resolutions": {"A.txt": {"keep": "project"}}});
+    assert_has(
+        &scene.post("pull", misspelt).await.1.to_string(),
+        "A.txt cannot be used: it has no conflict",
+    );
 
-    let request = || scene.kiln.api(reqwest::Method::POST, &format!("/projects/{}/pull", scene.project));
-    let once = || answer(request().header("idempotency-key", "once").json(&settlement(&seen)));
+    let request = || {
+        scene.kiln.api(
+            reqwest::Method::POST,
+            &format!("/projects/{}/pull", scene.project),
+        )
+    };
+    let once = || {
+        answer(
+            request()
+                .header("idempotency-key", "once")
+                .json(&settlement(&seen)),
+        )
+    };
     let first = once().await.1;
-    scene.kiln.follow(text(&first["run"]["id"])).await.log().await;
+    scene
+        .kiln
+        .follow(text(&first["run"]["id"]))
+        .await
+        .log()
+        .await;
     assert_eq!(once().await.1["run"]["id"], first["run"]["id"]);
     assert_eq!(scene.file("a.txt").await.unwrap(), "mine");
 }
@@ -188,14 +286,24 @@ async fn what_cannot_be_merged_by_line_is_a_conflict_of_its_own_kind() {
         r"rm gone.txt; echo more >> dropped.txt; printf 'b\0' > logo.bin; echo theirs > new.txt
           mkdir notes; echo x > notes/a.txt; sed -i 's/three/theirs/; s/five/FIVE/' yarn.lock",
     );
-    for (path, content) in [("gone.txt", "edited"), ("logo.bin", "c\0"), ("new.txt", "ours\n"), ("notes", "a file")] {
+    for (path, content) in [
+        ("gone.txt", "edited"),
+        ("logo.bin", "c\0"),
+        ("new.txt", "ours\n"),
+        ("notes", "a file"),
+    ] {
         scene.save(path, content).await;
     }
-    scene.save("yarn.lock", "ONE\ntwo\nours\nfour\nfive\n").await;
+    scene
+        .save("yarn.lock", "ONE\ntwo\nours\nfour\nfive\n")
+        .await;
 
     let seen = scene.conflicts().await;
-    let kinds =
-        seen["files"].as_array().unwrap().iter().map(|file| format!("{} {}", text(&file["path"]), text(&file["kind"])));
+    let kinds = seen["files"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|file| format!("{} {}", text(&file["path"]), text(&file["kind"])));
     let expected = [
         "notes folder_on_remote",
         "dropped.txt deleted_in_project",
@@ -206,9 +314,17 @@ async fn what_cannot_be_merged_by_line_is_a_conflict_of_its_own_kind() {
     ];
     assert_eq!(kinds.collect::<Vec<_>>(), expected);
 
-    scene.finish("pull", json!({"conflictId": seen["conflictId"], "keep": "remote"})).await;
+    scene
+        .finish(
+            "pull",
+            json!({"conflictId": seen["conflictId"], "keep": "remote"}),
+        )
+        .await;
     let pushed = scene.post("push", json!({})).await.1;
-    assert_eq!(pushed["changed"], false, "the project has exactly the branch's files");
+    assert_eq!(
+        pushed["changed"], false,
+        "the project has exactly the branch's files"
+    );
 }
 
 #[tokio::test]
@@ -223,19 +339,36 @@ async fn pushing_an_earlier_version_over_pulled_work_is_refused_until_confirmed(
         {"path": "edited.txt", "effect": "reverted"},
         {"path": "removed.txt", "effect": "restored"},
     ]);
-    let undone = scene.refused("push", json!({"version": 1}), "undoes_work").await;
+    let undone = scene
+        .refused("push", json!({"version": 1}), "undoes_work")
+        .await;
     assert_eq!(undone, json!({"version": 1, "commit": tip, "files": files}));
-    scene.refused("push", json!({"version": 1, "confirmUndo": true, "expectedCommit": "another"}), "undoes_work").await;
+    scene
+        .refused(
+            "push",
+            json!({"version": 1, "confirmUndo": true, "expectedCommit": "another"}),
+            "undoes_work",
+        )
+        .await;
 
     let command = format!("git push {} --version 1", scene.project);
-    assert_has(&scene.kiln.cli(&command).await.stderr, "added.txt would be deleted");
+    assert_has(
+        &scene.kiln.cli(&command).await.stderr,
+        "added.txt would be deleted",
+    );
     assert_eq!(scene.git(&["rev-parse", "main"]), tip);
-    scene.kiln.cli(&format!("{command} --confirm-undo")).await.ok();
+    scene
+        .kiln
+        .cli(&format!("{command} --confirm-undo"))
+        .await
+        .ok();
     assert_eq!(scene.paths_on_branch(), "edited.txt index.html removed.txt");
 
     // Once the work is back on the branch, it is guarded again.
     scene.push().await;
-    scene.refused("push", json!({"version": 1}), "undoes_work").await;
+    scene
+        .refused("push", json!({"version": 1}), "undoes_work")
+        .await;
 }
 
 #[tokio::test]
@@ -249,8 +382,20 @@ async fn a_restored_version_is_asked_about_once_whatever_was_saved_or_pulled_aft
     scene.pull().await;
 
     let undone = scene.refused("push", json!({}), "undoes_work").await;
-    assert_eq!(undone["files"], json!([{"path": "first.txt", "effect": "deleted"}]));
-    assert_eq!(scene.post("push", json!({"confirmUndo": true, "expectedCommit": undone["commit"]})).await.0, 200);
+    assert_eq!(
+        undone["files"],
+        json!([{"path": "first.txt", "effect": "deleted"}])
+    );
+    assert_eq!(
+        scene
+            .post(
+                "push",
+                json!({"confirmUndo": true, "expectedCommit": undone["commit"]})
+            )
+            .await
+            .0,
+        200
+    );
 
     for content in ["my own", "changed again"] {
         scene.save("first.txt", content).await;
@@ -280,23 +425,43 @@ async fn deleted_files_stay_deleted(settings: &str) {
         scene.push().await;
     };
 
-    scene.kiln.cli(&format!("git disconnect {}", scene.project)).await.ok();
+    scene
+        .kiln
+        .cli(&format!("git disconnect {}", scene.project))
+        .await
+        .ok();
     scene.colleague("rm a.txt");
     reconnect(&scene.url).await;
     assert_eq!(scene.paths_on_branch(), "b.txt c.txt index.html");
 
-    scene.connect(&scene.forge.create("team/other", true), "main").await;
+    scene
+        .connect(&scene.forge.create("team/other", true), "main")
+        .await;
     scene.push().await;
     scene.colleague("rm b.txt");
     reconnect(&scene.url).await;
     assert_eq!(scene.paths_on_branch(), "c.txt index.html");
 
     scene.colleague("rm c.txt");
-    std::fs::rename(scene.forge.bare("team/app"), scene.forge.bare("team/renamed")).unwrap();
+    std::fs::rename(
+        scene.forge.bare("team/app"),
+        scene.forge.bare("team/renamed"),
+    )
+    .unwrap();
     reconnect(&scene.url.replace("team/app", "team/renamed")).await;
-    assert_eq!(each(&scene.kiln.files(&scene.project).await, "path"), ["index.html"]);
+    assert_eq!(
+        each(&scene.kiln.files(&scene.project).await, "path"),
+        ["index.html"]
+    );
 
-    assert_eq!(scene.kiln.owner().delete(&format!("/projects/{}", scene.project)).await, 204);
+    assert_eq!(
+        scene
+            .kiln
+            .owner()
+            .delete(&format!("/projects/{}", scene.project))
+            .await,
+        204
+    );
 }
 
 #[tokio::test]

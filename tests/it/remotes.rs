@@ -10,7 +10,12 @@ async fn scene(settings: fn(&Forge) -> String) -> (Forge, Kiln, String) {
     let kiln = Kiln::with(&settings(&forge), [page("One")]).await;
     let project = kiln.project("vanilla").await;
     kiln.ask(&project).await.preview();
-    Home::finish(&mut kiln.client(&["git", "login", &format!("http://{}", forge.address)]), FORGE_TOKEN).await.ok();
+    Home::finish(
+        &mut kiln.client(&["git", "login", &format!("http://{}", forge.address)]),
+        FORGE_TOKEN,
+    )
+    .await
+    .ok();
     (forge, kiln, project)
 }
 
@@ -30,21 +35,51 @@ async fn a_new_repository_is_private_and_gets_no_secret() {
 
     kiln.cli(&format!("git create {secrets} app")).await.ok();
     let pushed = kiln.cli(&format!("git push {secrets} --json")).await.json();
-    assert_eq!(pushed["leftOut"], json!([".env.local", "id.pem", "old/key.txt"]));
-    assert_eq!(git(&forge.bare("someone/app"), &["ls-tree", "-r", "--name-only", "main"]), ".env.example\nindex.html");
-    assert_eq!(kiln.cli(&format!("git push {secrets} --json")).await.json()["changed"], false);
+    assert_eq!(
+        pushed["leftOut"],
+        json!([".env.local", "id.pem", "old/key.txt"])
+    );
+    assert_eq!(
+        git(
+            &forge.bare("someone/app"),
+            &["ls-tree", "-r", "--name-only", "main"]
+        ),
+        ".env.example\nindex.html"
+    );
+    assert_eq!(
+        kiln.cli(&format!("git push {secrets} --json")).await.json()["changed"],
+        false
+    );
     forge.commit("someone/app", "echo x > new.txt");
     kiln.cli(&format!("git pull {secrets}")).await;
     assert_eq!(
-        [kiln.source(&secrets, ".env.local").await.unwrap(), kiln.source(&secrets, "new.txt").await.unwrap()],
+        [
+            kiln.source(&secrets, ".env.local").await.unwrap(),
+            kiln.source(&secrets, "new.txt").await.unwrap()
+        ],
         ["A=1", "x\n"]
     );
 
-    assert_has(&kiln.cli(&format!("git create {project} app")).await.stderr, "already exists");
-    kiln.cli(&format!("git create {project} team/open --public")).await.ok();
+    assert_has(
+        &kiln.cli(&format!("git create {project} app")).await.stderr,
+        "already exists",
+    );
+    kiln.cli(&format!("git create {project} team/open --public"))
+        .await
+        .ok();
     assert!(forge.is_private("someone/app") && !forge.is_private("team/open"));
-    assert_eq!(each(&kiln.get("/git/repositories").await, "name"), ["someone/app"]);
-    assert_has(&kiln.cli(&format!("git connect {project} someone/app")).await.ok().stdout, "someone/app.git");
+    assert_eq!(
+        each(&kiln.get("/git/repositories").await, "name"),
+        ["someone/app"]
+    );
+    assert_has(
+        &kiln
+            .cli(&format!("git connect {project} someone/app"))
+            .await
+            .ok()
+            .stdout,
+        "someone/app.git",
+    );
     assert!(
         !(kiln.home.stored() + &kiln.home.log() + &kiln.get("/git/credentials").await.to_string())
             .contains(FORGE_TOKEN)
@@ -54,46 +89,86 @@ async fn a_new_repository_is_private_and_gets_no_secret() {
 #[tokio::test]
 async fn a_push_is_never_forced_and_a_pull_keeps_both_sides_work_or_names_the_clash() {
     let (forge, kiln, project) = scene(Forge::allowed).await;
-    let (url, remote) = (forge.create("team/app", true), |args: &[&str]| git(&forge.bare("team/app"), args));
-    let command = async |words: &str| kiln.cli(&format!("git {}", words.replace("ID", &project))).await;
+    let (url, remote) = (forge.create("team/app", true), |args: &[&str]| {
+        git(&forge.bare("team/app"), args)
+    });
+    let command = async |words: &str| {
+        kiln.cli(&format!("git {}", words.replace("ID", &project)))
+            .await
+    };
     assert_has(&command("push ID").await.stderr, "appkiln git connect");
     command(&format!("connect ID {url}")).await.ok();
-    assert_eq!(command("push ID").await.ok().stdout.trim(), remote(&["rev-parse", "main"]));
+    assert_eq!(
+        command("push ID").await.ok().stdout.trim(),
+        remote(&["rev-parse", "main"])
+    );
 
-    forge.commit("team/app", "echo theirs > run.sh; chmod +x run.sh; ln -s run.sh link; rm style.css");
+    forge.commit(
+        "team/app",
+        "echo theirs > run.sh; chmod +x run.sh; ln -s run.sh link; rm style.css",
+    );
     kiln.save(&project, "ours.txt", "ours").await;
     let tip = remote(&["rev-parse", "main"]);
     assert_eq!(
-        refusal(kiln.api(Method::POST, &format!("/projects/{project}/push")).json(&json!({}))).await,
+        refusal(
+            kiln.api(Method::POST, &format!("/projects/{project}/push"))
+                .json(&json!({}))
+        )
+        .await,
         (409, "diverged".into())
     );
     assert_eq!(remote(&["rev-parse", "main"]), tip);
-    assert_eq!(command("pull ID --json").await.json()["run"]["status"], "succeeded");
+    assert_eq!(
+        command("pull ID --json").await.json()["run"]["status"],
+        "succeeded"
+    );
     assert_eq!(
         each(&kiln.files(&project).await, "path"),
-        ["collections.js", "index.html", "ours.txt", "run.sh", "script.js"]
+        [
+            "collections.js",
+            "index.html",
+            "ours.txt",
+            "run.sh",
+            "script.js"
+        ]
     );
     assert!(command("pull ID --json").await.json()["run"].is_null());
     kiln.save(&project, "run.sh", "changed").await;
     command("push ID -m Merged").await.ok();
-    assert_eq!(remote(&["log", "--format=%s", "main"]), "Merged\nFrom outside\nBuild it");
     assert_eq!(
-        remote(&["ls-tree", "--format=%(objectmode)", "main", "link", "ours.txt", "run.sh"]),
+        remote(&["log", "--format=%s", "main"]),
+        "Merged\nFrom outside\nBuild it"
+    );
+    assert_eq!(
+        remote(&[
+            "ls-tree",
+            "--format=%(objectmode)",
+            "main",
+            "link",
+            "ours.txt",
+            "run.sh"
+        ]),
         "120000\n100644\n100755"
     );
 
     for (side, kept) in [("project", "mine project"), ("remote", "remote\n")] {
         forge.commit("team/app", &format!("echo {side} > ours.txt"));
-        kiln.save(&project, "ours.txt", &format!("mine {side}")).await;
+        kiln.save(&project, "ours.txt", &format!("mine {side}"))
+            .await;
         assert_has(&command("pull ID").await.stderr, "both changed ours.txt");
         command(&format!("pull ID --keep {side}")).await.ok();
         assert_eq!(kiln.source(&project, "ours.txt").await.unwrap(), kept);
     }
 
-    command(&format!("connect ID {url} --branch try/old")).await.ok();
+    command(&format!("connect ID {url} --branch try/old"))
+        .await
+        .ok();
     command("push ID --version 1").await.ok();
     assert_eq!(
-        (remote(&["rev-parse", "try/old^"]), remote(&["ls-tree", "try/old", "ours.txt"])),
+        (
+            remote(&["rev-parse", "try/old^"]),
+            remote(&["ls-tree", "try/old", "ours.txt"])
+        ),
         (remote(&["rev-parse", "main"]), String::new())
     );
     assert_eq!(
@@ -101,73 +176,160 @@ async fn a_push_is_never_forced_and_a_pull_keeps_both_sides_work_or_names_the_cl
         json!({"default": "main", "names": ["main", "try/old"]})
     );
     command("disconnect ID").await.ok();
-    assert_eq!(command("status ID").await.ok().stdout, "No repository is connected.\n");
+    assert_eq!(
+        command("status ID").await.ok().stdout,
+        "No repository is connected.\n"
+    );
 }
 
 #[tokio::test]
 async fn a_pull_that_is_repeated_under_its_key_gives_its_first_run() {
     let (forge, kiln, project) = scene(Forge::allowed).await;
-    kiln.cli(&format!("git connect {project} {}", forge.create("team/app", true))).await.ok();
+    kiln.cli(&format!(
+        "git connect {project} {}",
+        forge.create("team/app", true)
+    ))
+    .await
+    .ok();
     kiln.cli(&format!("git push {project}")).await.ok();
     forge.commit("team/app", "echo x > new.txt");
-    let pull = || kiln.api(Method::POST, &format!("/projects/{project}/pull")).header("idempotency-key", "once");
+    let pull = || {
+        kiln.api(Method::POST, &format!("/projects/{project}/pull"))
+            .header("idempotency-key", "once")
+    };
     let first = answer(pull().json(&json!({}))).await.1;
-    kiln.follow(text(&first["run"]["id"])).await.log().await.ended("succeeded", "built");
-    assert_eq!(answer(pull().json(&json!({}))).await.1["run"]["id"], first["run"]["id"]);
+    kiln.follow(text(&first["run"]["id"]))
+        .await
+        .log()
+        .await
+        .ended("succeeded", "built");
+    assert_eq!(
+        answer(pull().json(&json!({}))).await.1["run"]["id"],
+        first["run"]["id"]
+    );
 }
 
 #[tokio::test]
-async fn a_repository_with_a_history_of_its_own_is_pulled_first_and_each_member_uses_their_own_token() {
+async fn a_repository_with_a_history_of_its_own_is_pulled_first_and_each_member_uses_their_own_token()
+ {
     let (forge, kiln, project) = scene(Forge::allowed).await;
-    let (url, member) = (forge.create("team/app", true), kiln.member("other@example.com").await);
+    let (url, member) = (
+        forge.create("team/app", true),
+        kiln.member("other@example.com").await,
+    );
     forge.commit("team/app", "echo Read me > README.md");
     kiln.cli(&format!("git connect {project} {url}")).await.ok();
-    assert_has(&kiln.cli(&format!("git push {project}")).await.stderr, "has not pulled");
+    assert_has(
+        &kiln.cli(&format!("git push {project}")).await.stderr,
+        "has not pulled",
+    );
     kiln.cli(&format!("git pull {project}")).await.ok();
-    kiln.owner().patch(&format!("/projects/{project}"), json!({"visibility": "edit"})).await;
-    assert_has(&member.post(&format!("/projects/{project}/push"), json!({})).await.1.to_string(), "refuses you");
+    kiln.owner()
+        .patch(
+            &format!("/projects/{project}"),
+            json!({"visibility": "edit"}),
+        )
+        .await;
+    assert_has(
+        &member
+            .post(&format!("/projects/{project}/push"), json!({}))
+            .await
+            .1
+            .to_string(),
+        "refuses you",
+    );
     kiln.cli(&format!("git push {project}")).await.ok();
     assert_eq!(
         git(&forge.bare("team/app"), &["ls-tree", "--name-only", "main"]),
         "README.md\ncollections.js\nindex.html\nscript.js\nstyle.css"
     );
     kiln.cli(&format!("git logout {url}")).await.ok();
-    assert_has(&kiln.cli(&format!("git pull {project}")).await.stderr, "refuses you");
+    assert_has(
+        &kiln.cli(&format!("git pull {project}")).await.stderr,
+        "refuses you",
+    );
 }
 
 #[tokio::test]
 async fn oauth_connects_github_for_the_browser_that_asked_and_a_wrong_token_is_not_saved() {
     let forge = Forge::start().await;
     let kiln = Kiln::with(&forge.as_github(), []).await;
-    assert_has(&Home::finish(&mut kiln.client(&["git", "login"]), "wrong").await.stderr, "Bad credentials");
-    let invitation = kiln.admin().await.post("/invitations", json!({"email": "new@example.com"})).await.1;
+    assert_has(
+        &Home::finish(&mut kiln.client(&["git", "login"]), "wrong")
+            .await
+            .stderr,
+        "Bad credentials",
+    );
+    let invitation = kiln
+        .admin()
+        .await
+        .post("/invitations", json!({"email": "new@example.com"}))
+        .await
+        .1;
     let member = kiln
-        .session(kiln.form("/join", json!({"token": secret(text(&invitation["url"])), "password": PASSWORD})))
+        .session(kiln.form(
+            "/join",
+            json!({"token": secret(text(&invitation["url"])), "password": PASSWORD}),
+        ))
         .await;
 
-    let started = member.api(Method::POST, "/git/oauth").json(&json!({})).send().await.unwrap();
-    let cookie = started.headers()["set-cookie"].to_str().unwrap().split(';').next().unwrap().to_owned();
+    let started = member
+        .api(Method::POST, "/git/oauth")
+        .json(&json!({}))
+        .send()
+        .await
+        .unwrap();
+    let cookie = started.headers()["set-cookie"]
+        .to_str()
+        .unwrap()
+        .split(';')
+        .next()
+        .unwrap()
+        .to_owned();
     let url = url::Url::parse(text(&started.json::<Value>().await.unwrap()["url"])).unwrap();
     let asked: std::collections::HashMap<_, _> = url.query_pairs().collect();
     assert_eq!(asked["scope"], "repo");
-    for (cookies, outcome) in [(cookie.clone(), "expired"), (format!("{cookie}; {}", member.header.1), "connected")] {
-        let back = kiln.bare(Method::GET, &format!("/auth/github/callback?code=once&state={}", asked["state"]));
+    for (cookies, outcome) in [
+        (cookie.clone(), "expired"),
+        (format!("{cookie}; {}", member.header.1), "connected"),
+    ] {
+        let back = kiln.bare(
+            Method::GET,
+            &format!("/auth/github/callback?code=once&state={}", asked["state"]),
+        );
         assert_eq!(
-            back.header("cookie", cookies).send().await.unwrap().headers()["location"],
+            back.header("cookie", cookies)
+                .send()
+                .await
+                .unwrap()
+                .headers()["location"],
             format!("/account?github={outcome}")
         );
     }
-    assert_eq!(each(&member.get("/git/credentials").await.1, "username"), ["someone"]);
+    assert_eq!(
+        each(&member.get("/git/credentials").await.1, "username"),
+        ["someone"]
+    );
     assert_eq!(kiln.get("/git/credentials").await["items"], json!([]));
 }
 
 #[tokio::test]
 async fn neither_a_change_of_branch_nor_a_forced_push_makes_a_pull_delete_work() {
     let (forge, kiln, project) = scene(Forge::allowed).await;
-    let (url, remote) = (forge.create("team/app", true), |args: &[&str]| git(&forge.bare("team/app"), args));
-    let command = async |words: &str| kiln.cli(&format!("git {}", words.replace("ID", &project))).await.ok();
+    let (url, remote) = (forge.create("team/app", true), |args: &[&str]| {
+        git(&forge.bare("team/app"), args)
+    });
+    let command = async |words: &str| {
+        kiln.cli(&format!("git {}", words.replace("ID", &project)))
+            .await
+            .ok()
+    };
     let key = format!("sk-ant-api03-{}", "aB3x".repeat(20));
-    for (branch, file) in [("main", "first.txt"), ("feature", "second.txt"), ("main", "third.txt")] {
+    for (branch, file) in [
+        ("main", "first.txt"),
+        ("feature", "second.txt"),
+        ("main", "third.txt"),
+    ] {
         kiln.save(&project, file, "x").await;
         command(&format!("connect ID {url} --branch {branch}")).await;
         command(&format!("push ID -m {key}")).await;
@@ -177,9 +339,25 @@ async fn neither_a_change_of_branch_nor_a_forced_push_makes_a_pull_delete_work()
     forge.commit("team/app", "echo x > theirs.txt");
     command("pull ID").await;
     command("push ID").await;
-    assert_has(&remote(&["ls-tree", "--name-only", "main"]), "second.txt\nstyle.css\ntheirs.txt\nthird.txt");
+    assert_has(
+        &remote(&["ls-tree", "--name-only", "main"]),
+        "second.txt\nstyle.css\ntheirs.txt\nthird.txt",
+    );
 
-    kiln.admin().await.patch("/users/owner@example.com", json!({"disabled": true})).await;
-    kiln.admin().await.patch("/users/owner@example.com", json!({"disabled": false})).await;
-    assert_eq!(kiln.member("owner@example.com").await.get("/git/credentials").await.1["items"], json!([]));
+    kiln.admin()
+        .await
+        .patch("/users/owner@example.com", json!({"disabled": true}))
+        .await;
+    kiln.admin()
+        .await
+        .patch("/users/owner@example.com", json!({"disabled": false}))
+        .await;
+    assert_eq!(
+        kiln.member("owner@example.com")
+            .await
+            .get("/git/credentials")
+            .await
+            .1["items"],
+        json!([])
+    );
 }

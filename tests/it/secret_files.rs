@@ -19,21 +19,43 @@ const SECRETS: [&str; 7] = [
 fn folder() -> Vec<u8> {
     let key = format!("sk-proj-{}", MARKER.repeat(3));
     zipped([
-        ("index.html", "<!doctype html><title>Shop</title><h1>Shop</h1><script src=\"script.js\"></script>".to_owned()),
-        ("script.js", format!("const key = '{key}'\nconst greeting = 'Hello'\n")),
+        (
+            "index.html",
+            "<!doctype html><title>Shop</title><h1>Shop</h1><script src=\"script.js\"></script>"
+                .to_owned(),
+        ),
+        (
+            "script.js",
+            format!("const key = '{key}'\nconst greeting = 'Hello'\n"),
+        ),
         ("deploy/id_rsa", MARKER.to_owned()),
         ("prod.env", format!("DB_PASSWORD={MARKER}\n")),
-        ("config/secrets.json", format!("{{\"password\": \"{MARKER}\"}}")),
-        ("dump.sql", format!("INSERT INTO users VALUES ('{MARKER}');")),
-        ("export/people.sql", format!("insert into people values ('{MARKER}');")),
+        (
+            "config/secrets.json",
+            format!("{{\"password\": \"{MARKER}\"}}"),
+        ),
+        (
+            "dump.sql",
+            format!("INSERT INTO users VALUES ('{MARKER}');"),
+        ),
+        (
+            "export/people.sql",
+            format!("insert into people values ('{MARKER}');"),
+        ),
         ("notes/keys.txt", format!("OpenAI: {key}")),
-        ("migrations/001.sql", "INSERT INTO roles VALUES ('admin');".to_owned()),
+        (
+            "migrations/001.sql",
+            "INSERT INTO roles VALUES ('admin');".to_owned(),
+        ),
     ])
 }
 
 #[track_caller]
 fn assert_clean(what: &str, bytes: impl AsRef<[u8]>) {
-    assert!(!String::from_utf8_lossy(bytes.as_ref()).contains(MARKER), "{what} holds a secret");
+    assert!(
+        !String::from_utf8_lossy(bytes.as_ref()).contains(MARKER),
+        "{what} holds a secret"
+    );
 }
 
 #[tokio::test]
@@ -41,39 +63,89 @@ async fn an_import_names_its_secrets_and_neither_visitors_nor_link_holders_get_t
     let kiln = Kiln::start([]).await;
     let (project, log) = kiln.import(folder()).await;
     let at = format!("/projects/{project}");
-    let named = log.problems().into_iter().filter(|problem| problem["code"] == "secret_file");
+    let named = log
+        .problems()
+        .into_iter()
+        .filter(|problem| problem["code"] == "secret_file");
     let mut expected = SECRETS;
     expected.sort_unstable();
-    assert_eq!(Vec::from_iter(named.map(|problem| text(&problem["path"]))), expected);
+    assert_eq!(
+        Vec::from_iter(named.map(|problem| text(&problem["path"]))),
+        expected
+    );
 
     let site = kiln.site(&project, "shop").await;
-    let edited = kiln.save(&project, "prod.env", &format!("DB_PASSWORD={MARKER}2\n")).await;
+    let edited = kiln
+        .save(&project, "prod.env", &format!("DB_PASSWORD={MARKER}2\n"))
+        .await;
     let run = text(&kiln.get("/runs").await["items"][0]["id"]).to_owned();
     let build = edited.each("build", "buildId")[0];
-    let guest = kiln.holder(secret(text(&kiln.post(&format!("{at}/shares"), json!({})).await.1["url"])));
-    let get = async |route: &str| guest.api(Method::GET, route).send().await.unwrap().bytes().await.unwrap();
+    let guest = kiln.holder(secret(text(
+        &kiln.post(&format!("{at}/shares"), json!({})).await.1["url"],
+    )));
+    let get = async |route: &str| {
+        guest
+            .api(Method::GET, route)
+            .send()
+            .await
+            .unwrap()
+            .bytes()
+            .await
+            .unwrap()
+    };
 
     for path in SECRETS {
         assert_has(&kiln.source(&project, path).await.unwrap(), MARKER);
         for app in [log.preview(), &site] {
-            assert_clean(path, kiln.fetch(app, &format!("/{path}")).await.bytes().await.unwrap());
+            assert_clean(
+                path,
+                kiln.fetch(app, &format!("/{path}"))
+                    .await
+                    .bytes()
+                    .await
+                    .unwrap(),
+            );
         }
-        for files in [format!("{at}/files"), format!("/runs/{run}/files"), format!("/builds/{build}/files")] {
+        for files in [
+            format!("{at}/files"),
+            format!("/runs/{run}/files"),
+            format!("/builds/{build}/files"),
+        ] {
             assert_clean(&files, get(&format!("{files}/{path}")).await);
         }
     }
-    for route in [format!("{at}/search?q=Xq7"), format!("/runs/{run}/events"), format!("/runs/{run}/recording")] {
+    for route in [
+        format!("{at}/search?q=Xq7"),
+        format!("/runs/{run}/events"),
+        format!("/runs/{run}/recording"),
+    ] {
         assert_clean(&route, get(&route).await);
     }
     for format in ["source", "git", "site"] {
         let export = unzipped(&get(&format!("{at}/export?format={format}&version=1")).await);
-        assert!(export.keys().all(|path| !path.ends_with("prod.env")), "{format}");
-        export.iter().for_each(|(path, bytes)| assert_clean(path, bytes));
+        assert!(
+            export.keys().all(|path| !path.ends_with("prod.env")),
+            "{format}"
+        );
+        export
+            .iter()
+            .for_each(|(path, bytes)| assert_clean(path, bytes));
     }
 
     let script = kiln.fetch(&site, "/script.js").await.text().await.unwrap();
-    assert_eq!(script, "const key = '[redacted]'\nconst greeting = 'Hello'\n");
-    assert_eq!(guest.api(Method::GET, &format!("{at}/files/migrations/001.sql")).send().await.unwrap().status(), 200);
+    assert_eq!(
+        script,
+        "const key = '[redacted]'\nconst greeting = 'Hello'\n"
+    );
+    assert_eq!(
+        guest
+            .api(Method::GET, &format!("{at}/files/migrations/001.sql"))
+            .send()
+            .await
+            .unwrap()
+            .status(),
+        200
+    );
 }
 
 #[tokio::test]
@@ -83,12 +155,22 @@ async fn a_stored_build_that_holds_secrets_does_not_serve_them() {
     let site = kiln.site(&project, "shop").await;
 
     // Such a build is its version's files as they are.
-    let database = rusqlite::Connection::open(kiln.home.path(".local/share/appkiln/appkiln.db")).unwrap();
-    database.execute("UPDATE builds SET output = (SELECT tree FROM versions)", []).unwrap();
+    let database =
+        rusqlite::Connection::open(kiln.home.path(".local/share/appkiln/appkiln.db")).unwrap();
+    database
+        .execute("UPDATE builds SET output = (SELECT tree FROM versions)", [])
+        .unwrap();
 
     assert_eq!(kiln.fetch(&site, "/dump.sql").await.status(), 404);
     for path in SECRETS {
-        assert_clean(path, kiln.fetch(&site, &format!("/{path}")).await.bytes().await.unwrap());
+        assert_clean(
+            path,
+            kiln.fetch(&site, &format!("/{path}"))
+                .await
+                .bytes()
+                .await
+                .unwrap(),
+        );
     }
 }
 
@@ -99,23 +181,50 @@ async fn a_model_can_neither_read_nor_destroy_a_secret() {
         .call("read_file", json!({"path": "script.js"}))
         .call("search_files", json!({"text": "Xq7"}))
         .call("run_command", json!({"command": "grep -r Xq7 ."}))
-        .call("edit_file", json!({"path": "script.js", "find": "sk-proj-", "replace": ""}))
-        .call("write_file", json!({"path": "config/secrets.json", "content": "{}"}))
+        .call(
+            "edit_file",
+            json!({"path": "script.js", "find": "sk-proj-", "replace": ""}),
+        )
+        .call(
+            "write_file",
+            json!({"path": "config/secrets.json", "content": "{}"}),
+        )
         .call("delete_file", json!({"path": "deploy"}))
-        .call("write_file", json!({"path": "about.html", "content": "<!doctype html><h1>About</h1>"}));
-    let kiln = Kiln::start([prying, Reply::text("Done"), Reply::text("Done"), Reply::text("Done")]).await;
+        .call(
+            "write_file",
+            json!({"path": "about.html", "content": "<!doctype html><h1>About</h1>"}),
+        );
+    let kiln = Kiln::start([
+        prying,
+        Reply::text("Done"),
+        Reply::text("Done"),
+        Reply::text("Done"),
+    ])
+    .await;
     let (project, _) = kiln.import(folder()).await;
 
-    let log =
-        kiln.ask_with(&project, json!({"content": "Use prod.env, secrets, dump and keys", "model": "openai"})).await;
-    assert_eq!(log.of("tool").iter().filter(|tool| tool["state"] != "running").count(), 8);
+    let log = kiln
+        .ask_with(
+            &project,
+            json!({"content": "Use prod.env, secrets, dump and keys", "model": "openai"}),
+        )
+        .await;
+    assert_eq!(
+        log.of("tool")
+            .iter()
+            .filter(|tool| tool["state"] != "running")
+            .count(),
+        8
+    );
     for call in 0..kiln.model.calls() {
         assert_clean("a request to the model", kiln.model.sent(call));
     }
     assert_has(&kiln.model.sent(1), "const key = '[redacted]'");
     assert_has(&kiln.model.sent(1), "so you are not shown it");
 
-    kiln.finish(kiln.api(Method::POST, &format!("/projects/{project}/draft/show"))).await.preview();
+    kiln.finish(kiln.api(Method::POST, &format!("/projects/{project}/draft/show")))
+        .await
+        .preview();
     assert!(kiln.source(&project, "about.html").await.is_some());
     for path in SECRETS {
         assert_has(&kiln.source(&project, path).await.unwrap(), MARKER);

@@ -8,25 +8,53 @@ const PRODUCT: &str = "https://build.example.com";
 
 /// A server whose user has a password, and the `Set-Cookie` of signing in.
 async fn signed_in() -> (Kiln, String) {
-    let kiln = Kiln::with(&format!("public_url = '{PRODUCT}'\n[preview]\ndomain = 'example.com'"), []).await;
-    Home::finish(&mut kiln.home.command(&["user", "password", "owner@example.com"]), PASSWORD).await.ok();
-    let response = sign_in(&kiln, " Owner@Example.com", PASSWORD).header("origin", PRODUCT).send().await.unwrap();
-    let cookie = response.headers()["set-cookie"].to_str().unwrap().to_owned();
+    let kiln = Kiln::with(
+        &format!("public_url = '{PRODUCT}'\n[preview]\ndomain = 'example.com'"),
+        [],
+    )
+    .await;
+    Home::finish(
+        &mut kiln
+            .home
+            .command(&["user", "password", "owner@example.com"]),
+        PASSWORD,
+    )
+    .await
+    .ok();
+    let response = sign_in(&kiln, " Owner@Example.com", PASSWORD)
+        .header("origin", PRODUCT)
+        .send()
+        .await
+        .unwrap();
+    let cookie = response.headers()["set-cookie"]
+        .to_str()
+        .unwrap()
+        .to_owned();
     (kiln, cookie)
 }
 
 fn sign_in(kiln: &Kiln, email: &str, password: &str) -> reqwest::RequestBuilder {
-    kiln.bare(Method::POST, "/session").json(&json!({"email": email, "password": password}))
+    kiln.bare(Method::POST, "/session")
+        .json(&json!({"email": email, "password": password}))
 }
 
 #[tokio::test]
 async fn a_cookie_writes_and_opens_sockets_only_from_the_products_exact_origin() {
     let (kiln, set_cookie) = signed_in().await;
-    for part in ["__Host-appkiln=", "HttpOnly", "Secure", "Path=/", "SameSite=Lax"] {
+    for part in [
+        "__Host-appkiln=",
+        "HttpOnly",
+        "Secure",
+        "Path=/",
+        "SameSite=Lax",
+    ] {
         assert_has(&set_cookie, part);
     }
     let cookie = set_cookie.split(';').next().unwrap();
-    let write = || kiln.bare(Method::POST, "/projects").header("cookie", cookie);
+    let write = || {
+        kiln.bare(Method::POST, "/projects")
+            .header("cookie", cookie)
+    };
     assert_eq!(refusal(write()).await, (403, "wrong_origin".into()));
     for origin in [
         "https://app.example.com",
@@ -35,21 +63,60 @@ async fn a_cookie_writes_and_opens_sockets_only_from_the_products_exact_origin()
         "null",
         &format!("http://{}", kiln.address),
     ] {
-        assert_eq!(refusal(write().header("origin", origin)).await.0, 403, "{origin}");
         assert_eq!(
-            refusal(sign_in(&kiln, "owner@example.com", PASSWORD).header("origin", origin)).await.0,
+            refusal(write().header("origin", origin)).await.0,
             403,
             "{origin}"
         );
-        assert_eq!(kiln.socket(&[("cookie", cookie), ("origin", origin)]).await.err(), Some(403), "{origin}");
+        assert_eq!(
+            refusal(sign_in(&kiln, "owner@example.com", PASSWORD).header("origin", origin))
+                .await
+                .0,
+            403,
+            "{origin}"
+        );
+        assert_eq!(
+            kiln.socket(&[("cookie", cookie), ("origin", origin)])
+                .await
+                .err(),
+            Some(403),
+            "{origin}"
+        );
     }
-    assert_eq!(write().header("origin", PRODUCT).send().await.unwrap().status(), 201);
-    assert!(kiln.socket(&[("cookie", cookie), ("origin", PRODUCT)]).await.is_ok());
+    assert_eq!(
+        write()
+            .header("origin", PRODUCT)
+            .send()
+            .await
+            .unwrap()
+            .status(),
+        201
+    );
+    assert!(
+        kiln.socket(&[("cookie", cookie), ("origin", PRODUCT)])
+            .await
+            .is_ok()
+    );
 
-    let read = |cookie: &str| kiln.bare(Method::GET, "/projects").header("cookie", cookie.as_bytes());
-    assert_eq!(read(&format!("other=é; {cookie}")).send().await.unwrap().status(), 200);
+    let read = |cookie: &str| {
+        kiln.bare(Method::GET, "/projects")
+            .header("cookie", cookie.as_bytes())
+    };
+    assert_eq!(
+        read(&format!("other=é; {cookie}"))
+            .send()
+            .await
+            .unwrap()
+            .status(),
+        200
+    );
     assert_eq!(refusal(read(&format!("{cookie}; {cookie}"))).await.0, 401);
-    kiln.bare(Method::DELETE, "/session").header("cookie", cookie).header("origin", PRODUCT).send().await.unwrap();
+    kiln.bare(Method::DELETE, "/session")
+        .header("cookie", cookie)
+        .header("origin", PRODUCT)
+        .send()
+        .await
+        .unwrap();
     assert_eq!(refusal(read(cookie)).await.0, 401);
 }
 
@@ -58,7 +125,10 @@ async fn a_wrong_password_an_unknown_user_and_a_guessed_link_are_refused() {
     let (kiln, _) = signed_in().await;
     let stored = kiln.home.stored();
     assert!(stored.contains("$argon2id$") && !stored.contains(PASSWORD));
-    for (email, password) in [("owner@example.com", "another password"), ("nobody@example.com", PASSWORD)] {
+    for (email, password) in [
+        ("owner@example.com", "another password"),
+        ("nobody@example.com", PASSWORD),
+    ] {
         assert_eq!(
             refusal(sign_in(&kiln, email, password).header("origin", PRODUCT)).await,
             (401, "wrong_password".into())
@@ -70,7 +140,14 @@ async fn a_wrong_password_an_unknown_user_and_a_guessed_link_are_refused() {
         .json(&json!({"token": "", "email": "a@example.com", "password": PASSWORD}));
     assert_eq!(refusal(setup).await, (403, "wrong_setup_token".into()));
     assert_has(
-        &Home::finish(&mut kiln.home.command(&["user", "password", "owner@example.com"]), "short").await.stderr,
+        &Home::finish(
+            &mut kiln
+                .home
+                .command(&["user", "password", "owner@example.com"]),
+            "short",
+        )
+        .await
+        .stderr,
         "10 to 1000 characters",
     );
 }
@@ -78,7 +155,16 @@ async fn a_wrong_password_an_unknown_user_and_a_guessed_link_are_refused() {
 #[tokio::test]
 async fn the_servers_own_command_line_acts_as_the_administrator_who_can_sign_in() {
     let (kiln, _) = signed_in().await;
-    kiln.home.run(&["user", "add", "owner@example.com", "--admin"]).await.ok();
+    kiln.home
+        .run(&["user", "add", "owner@example.com", "--admin"])
+        .await
+        .ok();
     let project = kiln.project("vanilla").await;
-    assert_eq!(each(&kiln.home.run(&["projects", "list", "--json"]).await.json(), "id"), [project]);
+    assert_eq!(
+        each(
+            &kiln.home.run(&["projects", "list", "--json"]).await.json(),
+            "id"
+        ),
+        [project]
+    );
 }

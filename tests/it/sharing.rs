@@ -12,8 +12,16 @@ async fn an_editor_builds_but_neither_shares_nor_deletes() {
     let (owner, editor) = (kiln.owner(), kiln.member("editor@example.com").await);
     let project = owner.project().await;
     let path = format!("/projects/{project}");
-    let mut share = kiln.home.command(&["projects", "share", &project, "--members", "edit"]);
-    assert_has(&Home::finish(share.env("APPKILN_TOKEN", &kiln.token), "").await.ok().stdout, "Members  edit");
+    let mut share = kiln
+        .home
+        .command(&["projects", "share", &project, "--members", "edit"]);
+    assert_has(
+        &Home::finish(share.env("APPKILN_TOKEN", &kiln.token), "")
+            .await
+            .ok()
+            .stdout,
+        "Members  edit",
+    );
 
     let shared = editor.get("/projects?shared=true").await.1;
     assert_eq!(
@@ -21,25 +29,63 @@ async fn an_editor_builds_but_neither_shares_nor_deletes() {
         [[&*project], ["edit"], ["owner@example.com"]]
     );
     kiln.finish(editor.message(&project)).await.preview();
-    assert_eq!(each(&owner.get("/runs?shared=true").await.1, "access"), ["owner"]);
-    assert_eq!(editor.patch(&path, json!({"name": "Mine", "visibility": "view"})).await.0, 403);
-    assert_eq!([editor.post(&format!("{path}/shares"), json!({})).await.0, editor.delete(&path).await], [403, 403]);
-    assert_eq!(owner.patch(&path, json!({"visibility": "private"})).await.1["name"], "App");
-    assert_eq!([editor.get(&path).await.0, answer(editor.message(&project)).await.0], [404, 404]);
+    assert_eq!(
+        each(&owner.get("/runs?shared=true").await.1, "access"),
+        ["owner"]
+    );
+    assert_eq!(
+        editor
+            .patch(&path, json!({"name": "Mine", "visibility": "view"}))
+            .await
+            .0,
+        403
+    );
+    assert_eq!(
+        [
+            editor.post(&format!("{path}/shares"), json!({})).await.0,
+            editor.delete(&path).await
+        ],
+        [403, 403]
+    );
+    assert_eq!(
+        owner.patch(&path, json!({"visibility": "private"})).await.1["name"],
+        "App"
+    );
+    assert_eq!(
+        [
+            editor.get(&path).await.0,
+            answer(editor.message(&project)).await.0
+        ],
+        [404, 404]
+    );
 }
 
 #[tokio::test]
 async fn a_shared_run_shows_what_it_changed_and_nothing_else_of_its_project() {
     let kiln = Kiln::start([page("Shown")]).await;
-    let (owner, member, project) = (kiln.owner(), kiln.member("a@example.com").await, kiln.project("vanilla").await);
+    let (owner, member, project) = (
+        kiln.owner(),
+        kiln.member("a@example.com").await,
+        kiln.project("vanilla").await,
+    );
     kiln.save(&project, "notes.txt", "private").await;
     let build = kiln.ask(&project).await.each("build", "buildId")[0].to_owned();
     let runs = kiln.get("/runs").await;
-    let [run, earlier] = each(&runs, "id")[..] else { panic!() };
-    let mut share = kiln.home.command(&["runs", "share", run, "--members", "view", "--link"]);
-    let link = Home::finish(share.env("APPKILN_TOKEN", &kiln.token), "").await.ok().stdout;
+    let [run, earlier] = each(&runs, "id")[..] else {
+        panic!()
+    };
+    let mut share = kiln
+        .home
+        .command(&["runs", "share", run, "--members", "view", "--link"]);
+    let link = Home::finish(share.env("APPKILN_TOKEN", &kiln.token), "")
+        .await
+        .ok()
+        .stdout;
     let guest = kiln.holder(secret(&link));
-    assert_eq!(guest.get("/session").await.1["shared"], json!({"kind": "run", "id": run}));
+    assert_eq!(
+        guest.get("/session").await.1["shared"],
+        json!({"kind": "run", "id": run})
+    );
     assert_eq!(each(&member.get("/runs?shared=true").await.1, "id"), [run]);
 
     for viewer in [&member, &guest] {
@@ -55,7 +101,8 @@ async fn a_shared_run_shows_what_it_changed_and_nothing_else_of_its_project() {
             assert_eq!(viewer.get(&path).await.0, status, "{path}");
         }
     }
-    let by_query = || answer(kiln.bare(Method::GET, &format!("/runs/{run}?share={}", secret(&link))));
+    let by_query =
+        || answer(kiln.bare(Method::GET, &format!("/runs/{run}?share={}", secret(&link))));
     assert_eq!(by_query().await.1["access"], "view");
     assert!(!kiln.home.stored().contains(secret(&link)));
     owner.delete(&format!("/projects/{project}")).await;
@@ -65,24 +112,61 @@ async fn a_shared_run_shows_what_it_changed_and_nothing_else_of_its_project() {
 #[tokio::test]
 async fn taking_a_right_away_closes_the_streams_that_were_opened_with_it() {
     let kiln = Kiln::start([page("Secret").held()]).await;
-    let (owner, member, project) = (kiln.owner(), kiln.member("a@example.com").await, kiln.project("vanilla").await);
+    let (owner, member, project) = (
+        kiln.owner(),
+        kiln.member("a@example.com").await,
+        kiln.project("vanilla").await,
+    );
     let (path, run) = (format!("/projects/{project}"), kiln.send(&project).await);
     owner.patch(&path, json!({"visibility": "view"})).await;
     let link = owner.post(&format!("{path}/shares"), json!({})).await.1;
     let token = owner.post("/tokens", json!({"name": "Lost"})).await.1;
     for (viewer, revocation) in [
-        (kiln.holder(secret(text(&link["url"]))), owner.api(Method::DELETE, &format!("/shares/{}", text(&link["id"])))),
-        (kiln.holder(text(&token["token"])), owner.api(Method::DELETE, &format!("/tokens/{}", text(&token["id"])))),
-        (member, owner.api(Method::PATCH, &path).json(&json!({"visibility": "private"}))),
+        (
+            kiln.holder(secret(text(&link["url"]))),
+            owner.api(Method::DELETE, &format!("/shares/{}", text(&link["id"]))),
+        ),
+        (
+            kiln.holder(text(&token["token"])),
+            owner.api(Method::DELETE, &format!("/tokens/{}", text(&token["id"]))),
+        ),
+        (
+            member,
+            owner
+                .api(Method::PATCH, &path)
+                .json(&json!({"visibility": "private"})),
+        ),
     ] {
-        let mut stream = Stream::new(viewer.api(Method::GET, &format!("/runs/{run}/events")).send().await.unwrap());
+        let mut stream = Stream::new(
+            viewer
+                .api(Method::GET, &format!("/runs/{run}/events"))
+                .send()
+                .await
+                .unwrap(),
+        );
         stream.until(|event| event["type"] == "file").await;
-        let mut socket = kiln.socket(&[(viewer.header.0, &viewer.header.1)]).await.unwrap();
-        socket.send(Message::text(json!({"type": "follow", "run": run}).to_string())).await.unwrap();
-        assert_has(socket.next().await.unwrap().unwrap().to_text().unwrap(), "Build it");
+        let mut socket = kiln
+            .socket(&[(viewer.header.0, &viewer.header.1)])
+            .await
+            .unwrap();
+        socket
+            .send(Message::text(
+                json!({"type": "follow", "run": run}).to_string(),
+            ))
+            .await
+            .unwrap();
+        assert_has(
+            socket.next().await.unwrap().unwrap().to_text().unwrap(),
+            "Build it",
+        );
 
         revocation.send().await.unwrap().error_for_status().unwrap();
-        tokio::time::timeout(PATIENCE, futures_util::future::join(stream.rest(), socket.count())).await.unwrap();
+        tokio::time::timeout(
+            PATIENCE,
+            futures_util::future::join(stream.rest(), socket.count()),
+        )
+        .await
+        .unwrap();
     }
     assert_eq!(kiln.get(&format!("/runs/{run}")).await["status"], "running");
 }

@@ -5,8 +5,12 @@ use reqwest::Method;
 use crate::support::*;
 
 async fn publish_rules(kiln: &Kiln, project: &str, rules: Value) -> Log {
-    kiln.save(project, "data.json", &rules.to_string()).await.preview();
-    kiln.publish(project, json!({})).await.ended("succeeded", "published")
+    kiln.save(project, "data.json", &rules.to_string())
+        .await
+        .preview();
+    kiln.publish(project, json!({}))
+        .await
+        .ended("succeeded", "published")
 }
 
 #[tokio::test]
@@ -15,7 +19,12 @@ async fn no_way_back_to_an_older_version_opens_private_documents() {
     let (project, _) = kiln.ruled(json!({"posts": "anyone"})).await;
     let at = format!("/projects/{project}");
     let site = kiln.site(&project, "notes").await;
-    publish_rules(&kiln, &project, json!({"notes": "creator", "posts": "creator", "votes": "anyone"})).await;
+    publish_rules(
+        &kiln,
+        &project,
+        json!({"notes": "creator", "posts": "creator", "votes": "anyone"}),
+    )
+    .await;
 
     let author = kiln.owner().enter(&site).await;
     let other = kiln.member("other@example.com").await.enter(&site).await;
@@ -30,9 +39,16 @@ async fn no_way_back_to_an_older_version_opens_private_documents() {
     };
     assert_eq!(stranger.status("GET votes").await, 200);
 
-    assert_eq!(kiln.post(&format!("{at}/site/rollback"), json!({})).await.1["version"], 1);
+    assert_eq!(
+        kiln.post(&format!("{at}/site/rollback"), json!({})).await.1["version"],
+        1
+    );
     still_private().await;
-    assert_eq!(stranger.status("GET votes").await, 401, "what the older version keeps closed is closed at once");
+    assert_eq!(
+        stranger.status("GET votes").await,
+        401,
+        "what the older version keeps closed is closed at once"
+    );
 
     kiln.owner().delete(&format!("{at}/site")).await;
     kiln.post(&format!("{at}/site/rollback"), json!({})).await;
@@ -40,21 +56,40 @@ async fn no_way_back_to_an_older_version_opens_private_documents() {
 
     // Neither a version that names no rule, nor one with a broken file, makes the site forget.
     kiln.save(&project, "data.json", "[1]").await.preview();
-    kiln.publish(&project, json!({})).await.ended("succeeded", "published");
+    kiln.publish(&project, json!({}))
+        .await
+        .ended("succeeded", "published");
     assert_eq!(author.status("GET notes").await, 409);
     publish_rules(&kiln, &project, json!({})).await;
     still_private().await;
 
-    kiln.finish(kiln.api(Method::POST, &format!("{at}/versions/1/restore"))).await.preview();
+    kiln.finish(kiln.api(Method::POST, &format!("{at}/versions/1/restore")))
+        .await
+        .preview();
     let (status, refused) = kiln.post(&format!("{at}/publish"), json!({})).await;
-    assert_eq!((status, text(&refused["error"]["code"])), (409, "opens_data"));
-    assert_has(text(&refused["error"]["message"]), "anyone who may open the site could read the 1 document in posts");
-    let opened = json!({"collection": "posts", "documents": 1, "operation": "change", "to": "anyone"});
+    assert_eq!(
+        (status, text(&refused["error"]["code"])),
+        (409, "opens_data")
+    );
+    assert_has(
+        text(&refused["error"]["message"]),
+        "anyone who may open the site could read the 1 document in posts",
+    );
+    let opened =
+        json!({"collection": "posts", "documents": 1, "operation": "change", "to": "anyone"});
     assert_eq!(refused["error"]["details"]["openings"][1], opened);
-    assert_has(&kiln.cli(&format!("projects publish {project}")).await.stderr, "--confirm-access");
+    assert_has(
+        &kiln
+            .cli(&format!("projects publish {project}"))
+            .await
+            .stderr,
+        "--confirm-access",
+    );
     still_private().await;
 
-    kiln.cli(&format!("projects publish {project} --confirm-access")).await.ok();
+    kiln.cli(&format!("projects publish {project} --confirm-access"))
+        .await
+        .ok();
     assert_eq!(stranger.status(&format!("GET posts/{post}")).await, 200);
     assert_eq!(other.status(&format!("GET notes/{note}")).await, 404);
 }
@@ -62,17 +97,25 @@ async fn no_way_back_to_an_older_version_opens_private_documents() {
 #[tokio::test]
 async fn only_a_publication_that_opens_stored_documents_needs_confirming() {
     let kiln = Kiln::start([]).await;
-    let (project, _) = kiln.ruled(json!({"answers": "members", "empty": "creator", "posts": "anyone"})).await;
+    let (project, _) = kiln
+        .ruled(json!({"answers": "members", "empty": "creator", "posts": "anyone"}))
+        .await;
     let log = kiln.publish(&project, json!({})).await;
     let member = kiln.owner().enter(log.each("site", "siteUrl")[0]).await;
     member.create("answers", json!({})).await;
     member.create("posts", json!({})).await;
 
     let form = json!({"read": "members", "write": "anyone"});
-    publish_rules(&kiln, &project, json!({"answers": form, "empty": "anyone", "posts": "anyone"})).await;
+    publish_rules(
+        &kiln,
+        &project,
+        json!({"answers": form, "empty": "anyone", "posts": "anyone"}),
+    )
+    .await;
 
-    let going_public =
-        kiln.api(Method::POST, &format!("/projects/{project}/publish")).json(&json!({"audience": "public"}));
+    let going_public = kiln
+        .api(Method::POST, &format!("/projects/{project}/publish"))
+        .json(&json!({"audience": "public"}));
     assert_eq!(refusal(going_public).await, (409, "opens_data".into()));
 }
 
@@ -81,17 +124,31 @@ async fn a_document_that_is_stored_while_the_version_waits_to_be_built_stops_the
     let mut kiln = Kiln::start([]).await;
     let (project, _) = kiln.ruled(json!({"notes": "creator"})).await;
     kiln.site(&project, "notes").await;
-    kiln.save(&project, "data.json", r#"{"notes": "anyone"}"#).await.preview();
+    kiln.save(&project, "data.json", r#"{"notes": "anyone"}"#)
+        .await
+        .preview();
 
     kiln.server.kill().await.unwrap();
-    let mut api_alone = kiln.home.command(&["serve", "--role", "api", "--listen", &kiln.address]);
+    let mut api_alone = kiln
+        .home
+        .command(&["serve", "--role", "api", "--listen", &kiln.address]);
     kiln.server = kiln.home.serve(&mut api_alone).await.0;
-    let (status, run) = kiln.post(&format!("/projects/{project}/publish"), json!({})).await;
+    let (status, run) = kiln
+        .post(&format!("/projects/{project}/publish"), json!({}))
+        .await;
     assert_eq!(status, 202, "{run}");
     let site = text(&kiln.get(&format!("/projects/{project}")).await["siteUrl"]).to_owned();
-    kiln.owner().enter(&site).await.create("notes", json!({})).await;
+    kiln.owner()
+        .enter(&site)
+        .await
+        .create("notes", json!({}))
+        .await;
 
     let _worker = kiln.worker().await;
-    kiln.follow(text(&run["id"])).await.log().await.ended("failed", "opens_data");
+    kiln.follow(text(&run["id"]))
+        .await
+        .log()
+        .await
+        .ended("failed", "opens_data");
     assert_eq!(kiln.stranger(&site).status("GET notes").await, 401);
 }

@@ -13,25 +13,60 @@ fn write(model: &str, path: &str, content: &str) -> Reply {
 
 /// With tools, a model ends with a reply that calls none.
 async fn ask(kiln: &Kiln, project: &str, model: &str, replies: Vec<Reply>) -> Log {
-    kiln.model.add(replies.into_iter().chain((model != "tags").then(|| Reply::text("Done."))));
-    kiln.ask_with(project, json!({"content": "Go", "model": model})).await
+    kiln.model.add(
+        replies
+            .into_iter()
+            .chain((model != "tags").then(|| Reply::text("Done."))),
+    );
+    kiln.ask_with(project, json!({"content": "Go", "model": model}))
+        .await
 }
 
 #[tokio::test]
 async fn wrappers_and_entities_go_and_each_repair_is_an_event() {
-    let (kiln, quoted) = (Kiln::start([]).await, "const a = `\n\\`\\`\\`js\n</file>\n`\n");
+    let (kiln, quoted) = (
+        Kiln::start([]).await,
+        "const a = `\n\\`\\`\\`js\n</file>\n`\n",
+    );
     for model in FORMS {
         let project = kiln.project("vanilla").await;
         for (path, written, saved, codes) in [
-            ("script.js", "```js\nlet a\n```\n", "let a\n", &["code_fence"][..]),
-            ("script.js", "<![CDATA[\nlet b\n]]>\n", "let b\n", &["cdata_wrapper"]),
-            ("script.js", "let c\n</content>\n", "let c\n", &["stray_wrapper"]),
-            ("script.js", "const A = () =&gt; 1\n", "const A = () => 1\n", &["encoded_entities"]),
+            (
+                "script.js",
+                "```js\nlet a\n```\n",
+                "let a\n",
+                &["code_fence"][..],
+            ),
+            (
+                "script.js",
+                "<![CDATA[\nlet b\n]]>\n",
+                "let b\n",
+                &["cdata_wrapper"],
+            ),
+            (
+                "script.js",
+                "let c\n</content>\n",
+                "let c\n",
+                &["stray_wrapper"],
+            ),
+            (
+                "script.js",
+                "const A = () =&gt; 1\n",
+                "const A = () => 1\n",
+                &["encoded_entities"],
+            ),
             ("script.js", quoted, quoted, &[]),
-            ("index.html", "<p>a &lt; b &copy;</p>\n", "<p>a &lt; b &copy;</p>\n", &[]),
+            (
+                "index.html",
+                "<p>a &lt; b &copy;</p>\n",
+                "<p>a &lt; b &copy;</p>\n",
+                &[],
+            ),
         ] {
             assert_eq!(
-                ask(&kiln, &project, model, vec![write(model, path, written)]).await.codes(),
+                ask(&kiln, &project, model, vec![write(model, path, written)])
+                    .await
+                    .codes(),
                 codes,
                 "{written}"
             );
@@ -42,24 +77,52 @@ async fn wrappers_and_entities_go_and_each_repair_is_an_event() {
 
 #[tokio::test]
 async fn a_stub_never_replaces_a_long_file_but_a_model_may_insist_on_a_short_one() {
-    let long: String = (0..40).map(|n| format!("export const step{n} = {n}\n")).collect();
+    let long: String = (0..40)
+        .map(|n| format!("export const step{n} = {n}\n"))
+        .collect();
     let kiln = Kiln::start([]).await;
     for model in FORMS {
         let project = kiln.project("vanilla").await;
         kiln.save(&project, "script.js", &long).await;
-        let stubs = ["// rest unchanged", "// el resto permanece igual", "// el resto permanece igual"];
-        kiln.model.add(stubs.map(|comment| write(model, "script.js", &format!("export const step0 = 5\n{comment}\n"))));
-        let log =
-            kiln.ask_with(&project, json!({"content": "Go", "model": model})).await.ended("failed", "edit_refused");
+        let stubs = [
+            "// rest unchanged",
+            "// el resto permanece igual",
+            "// el resto permanece igual",
+        ];
+        kiln.model.add(stubs.map(|comment| {
+            write(
+                model,
+                "script.js",
+                &format!("export const step0 = 5\n{comment}\n"),
+            )
+        }));
+        let log = kiln
+            .ask_with(&project, json!({"content": "Go", "model": model}))
+            .await
+            .ended("failed", "edit_refused");
         assert_eq!(
-            (log.codes(), kiln.source(&project, "script.js").await.unwrap()),
+            (
+                log.codes(),
+                kiln.source(&project, "script.js").await.unwrap()
+            ),
             (vec!["stub_refused"; 3], long.clone())
         );
-        assert_has(&kiln.model.told(kiln.model.calls() - 1), "Make your change as an edit");
+        assert_has(
+            &kiln.model.told(kiln.model.calls() - 1),
+            "Make your change as an edit",
+        );
 
         let short = write(model, "script.js", "export const step0 = 0\n");
-        assert_eq!(ask(&kiln, &project, model, vec![short.clone(), short]).await.codes(), ["stub_refused"]);
-        assert_eq!(kiln.source(&project, "script.js").await.unwrap(), "export const step0 = 0\n");
+        assert_eq!(
+            ask(&kiln, &project, model, vec![short.clone(), short])
+                .await
+                .codes(),
+            ["stub_refused"]
+        );
+        assert_eq!(
+            kiln.source(&project, "script.js").await.unwrap(),
+            "export const step0 = 0\n"
+        );
     }
 }
 
@@ -71,60 +134,108 @@ async fn a_body_that_repeats_without_end_is_stopped_early_discarded_and_not_sent
         // The stream never ends, so only stopping it can end the turn.
         let endless = write(model, "style.css", &".again { color: red; }\n".repeat(5000)).held();
         let asked = kiln.model.calls();
-        let log = ask(&kiln, &project, model, vec![endless, write(model, "style.css", "a {}\n")])
-            .await
-            .ended("succeeded", "built");
+        let log = ask(
+            &kiln,
+            &project,
+            model,
+            vec![endless, write(model, "style.css", "a {}\n")],
+        )
+        .await
+        .ended("succeeded", "built");
         assert_eq!(
             (log.codes(), log.file_states("style.css")),
-            (vec!["repetition", "context_compacted"], vec!["writing", "discarded", "writing", "written"])
+            (
+                vec!["repetition", "context_compacted"],
+                vec!["writing", "discarded", "writing", "written"]
+            )
         );
-        assert!(log.each("file", "text").concat().len() < 10_000 && log.of("usage")[0]["estimated"] == true);
         assert!(
-            !kiln.model.sent(asked + 1).contains(".again") && kiln.model.sent(asked + 1).contains("repeated one block")
+            log.each("file", "text").concat().len() < 10_000
+                && log.of("usage")[0]["estimated"] == true
+        );
+        assert!(
+            !kiln.model.sent(asked + 1).contains(".again")
+                && kiln.model.sent(asked + 1).contains("repeated one block")
         );
     }
-    until("the provider's connections are closed", || kiln.model.open_streams() == 0).await;
+    until("the provider's connections are closed", || {
+        kiln.model.open_streams() == 0
+    })
+    .await;
 }
 
 #[tokio::test]
 async fn code_in_the_chat_of_an_existing_app_is_saved_or_asked_about_but_never_called_done() {
-    let (kiln, whole) = (Kiln::start([page("One")]).await, "<!doctype html><h1>Two, and longer</h1>\n");
+    let (kiln, whole) = (
+        Kiln::start([page("One")]).await,
+        "<!doctype html><h1>Two, and longer</h1>\n",
+    );
     let project = kiln.project("vanilla").await;
     kiln.ask(&project).await;
-    ask(&kiln, &project, "tags", vec![Reply::text(format!("**index.html**\n```html\n{whole}```"))])
-        .await
-        .ended("succeeded", "built");
+    ask(
+        &kiln,
+        &project,
+        "tags",
+        vec![Reply::text(format!("**index.html**\n```html\n{whole}```"))],
+    )
+    .await
+    .ended("succeeded", "built");
     assert_eq!(kiln.source(&project, "index.html").await.unwrap(), whole);
 
     let part = Reply::text("index.html\n```html\n<h1>3</h1>\n```");
-    ask(&kiln, &project, "tags", vec![part.clone(), Reply::text("It was an example.<done/>")])
+    ask(
+        &kiln,
+        &project,
+        "tags",
+        vec![part.clone(), Reply::text("It was an example.<done/>")],
+    )
+    .await
+    .ended("succeeded", "no_changes");
+    ask(&kiln, &project, "tags", vec![part; 4])
         .await
-        .ended("succeeded", "no_changes");
-    ask(&kiln, &project, "tags", vec![part; 4]).await.ended("failed", "edit_refused");
+        .ended("failed", "edit_refused");
     assert_eq!(kiln.source(&project, "index.html").await.unwrap(), whole);
 }
 
 #[tokio::test]
 async fn a_printed_tool_call_is_offered_the_tags_and_an_encoded_edit_applies() {
-    let printed = Reply::text(r#"{"name": "write_file", "arguments": {"path": "index.html", "content": "Hi"}}"#);
+    let printed = Reply::text(
+        r#"{"name": "write_file", "arguments": {"path": "index.html", "content": "Hi"}}"#,
+    );
     let edit = "<edit path=\"index.html\"><find>&lt;h1&gt;One</find><replace>&lt;h1&gt;Two</replace></edit>";
     let kiln = Kiln::start([printed, page("One"), Reply::text(edit)]).await;
     let project = kiln.project("vanilla").await;
-    kiln.ask_with(&project, json!({"content": "Go", "model": "openai"})).await.ended("succeeded", "built");
+    kiln.ask_with(&project, json!({"content": "Go", "model": "openai"}))
+        .await
+        .ended("succeeded", "built");
     assert_has(&kiln.model.told(1), "<file path=");
-    assert_has(&kiln.visit(kiln.ask(&project).await.preview()).await, "<h1>Two</h1>");
+    assert_has(
+        &kiln.visit(kiln.ask(&project).await.preview()).await,
+        "<h1>Two</h1>",
+    );
 }
 
 #[tokio::test]
 async fn reasoning_in_the_middle_of_a_file_is_shown_and_neither_acts_nor_is_saved() {
-    let (thought, content) =
-        ("<delete path=\"style.css\"/>", "<h1>A heading that is long enough to be in the middle</h1>\n");
+    let (thought, content) = (
+        "<delete path=\"style.css\"/>",
+        "<h1>A heading that is long enough to be in the middle</h1>\n",
+    );
     let kiln = Kiln::start([]).await;
     for model in ["tags", "responses", "gemini"] {
-        kiln.model.add([Reply::text(file("index.html", content)).thinking(thought)]);
+        kiln.model
+            .add([Reply::text(file("index.html", content)).thinking(thought)]);
         let project = kiln.project("vanilla").await;
-        let log = kiln.ask_with(&project, json!({"content": "Go", "model": model})).await;
-        assert_eq!((&*log.each("thinking", "text").concat(), &*kiln.visit(log.preview()).await), (thought, content));
+        let log = kiln
+            .ask_with(&project, json!({"content": "Go", "model": model}))
+            .await;
+        assert_eq!(
+            (
+                &*log.each("thinking", "text").concat(),
+                &*kiln.visit(log.preview()).await
+            ),
+            (thought, content)
+        );
         assert!(kiln.source(&project, "style.css").await.is_some());
     }
 }

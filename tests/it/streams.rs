@@ -16,11 +16,18 @@ async fn an_event_that_races_with_a_snapshot_or_a_replay_arrives_once() {
     let edge = Edge::start("", &[]).await;
     let read = |rt: Rt, query: &'static str| async move {
         let mut viewer = rt.watch("a", query).await;
-        let mut events = if query.is_empty() { viewer.snapshot().await } else { Vec::new() };
+        let mut events = if query.is_empty() {
+            viewer.snapshot().await
+        } else {
+            Vec::new()
+        };
         while events.last().is_none_or(|event| event["text"] != "last") {
             events.push(viewer.next().await);
         }
-        events.iter().map(|event| event["seq"].as_u64().unwrap()).collect::<Vec<_>>()
+        events
+            .iter()
+            .map(|event| event["seq"].as_u64().unwrap())
+            .collect::<Vec<_>>()
     };
     let mut viewers = Vec::new();
     for _ in 0..49 {
@@ -37,8 +44,14 @@ async fn an_event_that_races_with_a_snapshot_or_a_replay_arrives_once() {
 async fn a_writer_that_stalls_with_its_seq_is_never_overtaken_in_view() {
     let postgres = Postgres::start();
     let cable = Cable::to(&postgres).await;
-    let (stalling, sound) = (Edge::start(&cable.settings, &[]).await, Edge::start(&postgres.settings(), &[]).await);
-    sound.rt.publish("a", vec![line("early")[0].clone(); 99]).await;
+    let (stalling, sound) = (
+        Edge::start(&cable.settings, &[]).await,
+        Edge::start(&postgres.settings(), &[]).await,
+    );
+    sound
+        .rt
+        .publish("a", vec![line("early")[0].clone(); 99])
+        .await;
     let mut viewer = sound.rt.watch("a", "&after=99").await;
     cable.fall_silent_at("COMMIT");
     let _stalled = tokio::spawn(stalling.rt.batch("a", line("stalled")).send());
@@ -46,13 +59,19 @@ async fn a_writer_that_stalls_with_its_seq_is_never_overtaken_in_view() {
 
     sound.rt.publish("a", line("second")).await;
     let event = viewer.next().await;
-    assert_eq!((&event["seq"], &event["text"]), (&json!(100), &json!("second")));
+    assert_eq!(
+        (&event["seq"], &event["text"]),
+        (&json!(100), &json!("second"))
+    );
 }
 
 #[tokio::test]
 async fn readers_that_stall_or_crawl_take_bounded_memory_and_then_get_everything() {
     let edge = Edge::start("", &[]).await;
-    let (mut stalled, mut crawling) = (edge.rt.watch("a", "&after=0").await, edge.rt.watch("a", "&after=0").await);
+    let (mut stalled, mut crawling) = (
+        edge.rt.watch("a", "&after=0").await,
+        edge.rt.watch("a", "&after=0").await,
+    );
     let mut stream = edge.rt.stream("a", "&after=0").await;
     let (batch, before) = (
         json!({"events": vec![json!({"type": "log", "text": "x".repeat(4000)}); 100]}).to_string(),
@@ -79,7 +98,13 @@ async fn readers_that_stall_or_crawl_take_bounded_memory_and_then_get_everything
     assert!(grown < 40, "100 MB of events took {grown} MiB");
     let catch_up = async |viewer: &mut Watcher, from: usize| {
         for seq in from + 1..=25_000 {
-            assert!(viewer.text().await.unwrap().starts_with(&format!(r#"{{"seq":{seq},"#)));
+            assert!(
+                viewer
+                    .text()
+                    .await
+                    .unwrap()
+                    .starts_with(&format!(r#"{{"seq":{seq},"#))
+            );
         }
     };
     tokio::join!(
@@ -92,15 +117,34 @@ async fn readers_that_stall_or_crawl_take_bounded_memory_and_then_get_everything
 
 #[tokio::test]
 async fn streams_and_sockets_stay_live_through_a_default_nginx() {
-    let kiln = Kiln::with(&format!("realtime_secret = '{SECRET}'"), [page("Live").held()]).await;
-    let (nginx, run) = (Nginx::before(&kiln.address).await, kiln.send(&kiln.project("vanilla").await).await);
+    let kiln = Kiln::with(
+        &format!("realtime_secret = '{SECRET}'"),
+        [page("Live").held()],
+    )
+    .await;
+    let (nginx, run) = (
+        Nginx::before(&kiln.address).await,
+        kiln.send(&kiln.project("vanilla").await).await,
+    );
     let rt = Rt(nginx.address.clone());
-    let api = http().get(rt.url(&format!("/api/v1/runs/{run}/events"))).bearer_auth(&kiln.token).send().await.unwrap();
-    let (mut streams, mut viewer) = ([Stream::new(api), rt.stream(&run, "").await], rt.watch(&run, "").await);
+    let api = http()
+        .get(rt.url(&format!("/api/v1/runs/{run}/events")))
+        .bearer_auth(&kiln.token)
+        .send()
+        .await
+        .unwrap();
+    let (mut streams, mut viewer) = (
+        [Stream::new(api), rt.stream(&run, "").await],
+        rt.watch(&run, "").await,
+    );
     // Each line is far smaller than nginx's buffer, and the next is not sent before it has arrived.
     for text in ["one", "two", "three"] {
         rt.publish(&run, line(text)).await;
-        let arrived = join_all(streams.iter_mut().map(|stream| stream.until(|event| event["text"] == text)));
+        let arrived = join_all(
+            streams
+                .iter_mut()
+                .map(|stream| stream.until(|event| event["text"] == text)),
+        );
         tokio::time::timeout(PATIENCE, arrived).await.unwrap();
         while viewer.next().await["text"] != text {}
     }
@@ -121,16 +165,28 @@ async fn chromiums_websocket_and_event_source_follow_from_another_origin_and_thr
     let mut edge = Edge::start("", &[]).await;
     let (tell, mut told) = tokio::sync::mpsc::unbounded_channel::<String>();
     let routes = axum::Router::new().route("/", get(axum::response::Html(PAGE)));
-    let site = host(routes.route("/heard", post(async move |body: String| tell.send(body).unwrap()))).await;
+    let site = host(routes.route(
+        "/heard",
+        post(async move |body: String| tell.send(body).unwrap()),
+    ))
+    .await;
     let mut hear = async |expected: &[&str]| {
         let mut heard = Vec::new();
         while heard.len() < expected.len() {
-            heard.push(tokio::time::timeout(PATIENCE, told.recv()).await.unwrap().unwrap());
+            heard.push(
+                tokio::time::timeout(PATIENCE, told.recv())
+                    .await
+                    .unwrap()
+                    .unwrap(),
+            );
         }
         heard.sort();
         assert_eq!(heard, expected);
     };
-    let url = format!("http://{site}/#{}", edge.rt.view("a", "").replace("127.0.0.1", "edge.localhost"));
+    let url = format!(
+        "http://{site}/#{}",
+        edge.rt.view("a", "").replace("127.0.0.1", "edge.localhost")
+    );
     let _page = open_page(&url.replace("127.0.0.1", "site.localhost"));
     hear(&["socket pong", "socket snapshot", "source snapshot"]).await;
     assert_eq!(edge.rt.publish("a", line("héllo")).await["subscribers"], 2);
@@ -139,7 +195,10 @@ async fn chromiums_websocket_and_event_source_follow_from_another_origin_and_thr
     signal(&edge.server, rustix::process::Signal::TERM);
     hear(&["closed 1001 server stopping"]).await;
     assert!(edge.server.wait().await.unwrap().success());
-    let _again = edge.home.serve(&mut edge.home.command(&["edge", "--listen", &edge.rt.0])).await;
+    let _again = edge
+        .home
+        .serve(&mut edge.home.command(&["edge", "--listen", &edge.rt.0]))
+        .await;
     edge.rt.publish("a", line("again")).await;
     hear(&["source again"]).await;
 }

@@ -11,12 +11,23 @@ const WARM: &str = "[worker]\nwarm_mb = 4000";
 const SUPERVISOR: &str = "node\0--input-type=module";
 
 async fn output(kiln: &Kiln, log: &Log) -> Vec<String> {
-    let manifest = kiln.get(&format!("/builds/{}/manifest", log.each("build", "buildId")[0])).await;
-    each(&manifest, "path").into_iter().map(str::to_owned).collect()
+    let manifest = kiln
+        .get(&format!(
+            "/builds/{}/manifest",
+            log.each("build", "buildId")[0]
+        ))
+        .await;
+    each(&manifest, "path")
+        .into_iter()
+        .map(str::to_owned)
+        .collect()
 }
 
 async fn is_quick(kiln: &Kiln, log: &Log) -> bool {
-    output(kiln, log).await.iter().any(|path| path.starts_with("assets/lib/"))
+    output(kiln, log)
+        .await
+        .iter()
+        .any(|path| path.starts_with("assets/lib/"))
 }
 
 /// What Chromium makes of each route, and the stylesheets.
@@ -26,20 +37,39 @@ async fn seen(kiln: &Kiln, log: &Log, routes: &[&str]) -> Vec<String> {
         let page = render(&format!("{}{route}", log.preview())).await;
         seen.push(page[page.find("<body").unwrap()..].to_owned());
     }
-    for path in output(kiln, log).await.iter().filter(|path| path.ends_with(".css")) {
-        seen.push(read(kiln.app(Method::GET, log.preview(), &format!("/{path}"))).await.1);
+    for path in output(kiln, log)
+        .await
+        .iter()
+        .filter(|path| path.ends_with(".css"))
+    {
+        seen.push(
+            read(kiln.app(Method::GET, log.preview(), &format!("/{path}")))
+                .await
+                .1,
+        );
     }
     seen
 }
 
 /// Without their helpers, each of which has its parent's command line between `fork` and `exec`.
 fn programs(kiln: &Kiln, name: &str) -> Vec<u32> {
-    let runs = |pid: u32| std::fs::read_to_string(format!("/proc/{pid}/cmdline")).is_ok_and(|line| line.contains(name));
+    let runs = |pid: u32| {
+        std::fs::read_to_string(format!("/proc/{pid}/cmdline"))
+            .is_ok_and(|line| line.contains(name))
+    };
     let parent = |pid: u32| {
         let status = std::fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
-        status.lines().find_map(|line| line.strip_prefix("PPid:"))?.trim().parse().ok()
+        status
+            .lines()
+            .find_map(|line| line.strip_prefix("PPid:"))?
+            .trim()
+            .parse()
+            .ok()
     };
-    kiln.processes().into_iter().filter(|&pid| runs(pid) && parent(pid).is_some_and(|parent| !runs(parent))).collect()
+    kiln.processes()
+        .into_iter()
+        .filter(|&pid| runs(pid) && parent(pid).is_some_and(|parent| !runs(parent)))
+        .collect()
 }
 
 fn send(pid: u32, signal: Signal) {
@@ -81,7 +111,8 @@ export default function Settings() {
 async fn what_could_differ_gets_the_full_build_and_so_does_a_site() {
     let replies = [
         app("import { Anchor } from 'lucide-react'\n", "<Anchor />"),
-        app("import './first'\n", "<p>Effects</p>") + &file("src/first.ts", "document.title = 'First'\n"),
+        app("import './first'\n", "<p>Effects</p>")
+            + &file("src/first.ts", "document.title = 'First'\n"),
         app("", "<p>Plain</p>"),
     ];
     let kiln = Kiln::with(WARM, replies.map(Reply::text)).await;
@@ -89,14 +120,26 @@ async fn what_could_differ_gets_the_full_build_and_so_does_a_site() {
     for quick in [true, false, true] {
         assert_eq!(is_quick(&kiln, &kiln.ask(&project).await).await, quick);
     }
-    let made_up = "import { Nothing } from '../src/../node_modules/react-router'\nexport default Nothing\n";
-    let log = kiln.save(&project, "src/App.tsx", made_up).await.ended("failed", "checks_failed");
-    assert!(log.problems().iter().any(|problem| text(&problem["message"]).contains("Nothing")));
+    let made_up =
+        "import { Nothing } from '../src/../node_modules/react-router'\nexport default Nothing\n";
+    let log = kiln
+        .save(&project, "src/App.tsx", made_up)
+        .await
+        .ended("failed", "checks_failed");
+    assert!(
+        log.problems()
+            .iter()
+            .any(|problem| text(&problem["message"]).contains("Nothing"))
+    );
 
-    let log = kiln.publish(&project, json!({"version": 3, "audience": "public"})).await;
+    let log = kiln
+        .publish(&project, json!({"version": 3, "audience": "public"}))
+        .await;
     let page = kiln.visit(log.each("site", "siteUrl")[0]).await;
     let script = page.split('"').find(|part| part.ends_with(".js")).unwrap();
-    let code = read(kiln.app(Method::GET, log.each("site", "siteUrl")[0], script)).await.1;
+    let code = read(kiln.app(Method::GET, log.each("site", "siteUrl")[0], script))
+        .await
+        .1;
     assert!(code.contains("Plain") && !code.contains("assets/lib/"));
 }
 
@@ -107,22 +150,43 @@ async fn a_checker_that_stays_running_finds_what_a_new_one_does_as_files_come_an
         let kiln = Kiln::with(settings, []).await;
         let (project, mut reports) = (kiln.project("vite-react").await, Vec::new());
         for (path, source) in [
-            ("src/a.ts", "import { b } from './b'\nexport const a: { n: number }[] = [b]\n"),
+            (
+                "src/a.ts",
+                "import { b } from './b'\nexport const a: { n: number }[] = [b]\n",
+            ),
             ("src/b.ts", "export const b = { n: 1 }\n"),
             ("src/b.ts", "export const b = { n: 'é😀' }; b.m\n"),
             ("src/b.ts", "export const b = {\n"),
         ] {
-            reports.push(kiln.save(&project, path, source).await.of("report")[0]["problems"].clone());
+            reports
+                .push(kiln.save(&project, path, source).await.of("report")[0]["problems"].clone());
         }
-        let restored = kiln.finish(kiln.api(Method::POST, &format!("/projects/{project}/versions/1/restore"))).await;
+        let restored = kiln
+            .finish(kiln.api(
+                Method::POST,
+                &format!("/projects/{project}/versions/1/restore"),
+            ))
+            .await;
         reports.push(restored.of("report")[0]["problems"].clone());
-        assert_eq!(programs(&kiln, "--api").len(), usize::from(settings == WARM));
+        assert_eq!(
+            programs(&kiln, "--api").len(),
+            usize::from(settings == WARM)
+        );
         results.push(reports);
     }
     assert_eq!(results[0], results[1]);
-    let errors =
-        |report: &Value| report.as_array().unwrap().iter().filter(|problem| problem["code"] == "type_error").count();
-    assert_eq!(Vec::from_iter(results[1].iter().map(errors)), [1, 0, 2, 1, 1]);
+    let errors = |report: &Value| {
+        report
+            .as_array()
+            .unwrap()
+            .iter()
+            .filter(|problem| problem["code"] == "type_error")
+            .count()
+    };
+    assert_eq!(
+        Vec::from_iter(results[1].iter().map(errors)),
+        [1, 0, 2, 1, 1]
+    );
 }
 
 #[tokio::test]
@@ -130,8 +194,20 @@ async fn a_warm_browser_serves_one_project_remembers_nothing_and_is_replaced_whe
     let script = "<script>if (localStorage.been || document.cookie) throw Error('remembered'); localStorage.been = document.cookie = 'a=1'</script>";
     let kiln = Kiln::with(WARM, []).await;
     let visit = async |project: &str, number: usize| {
-        let log = kiln.save(project, "index.html", &format!("<!doctype html><h1>{number}</h1>{script}")).await;
-        assert_eq!((&log.of("report")[0]["visited"], &log.of("report")[0]["passed"]), (&json!(true), &json!(true)));
+        let log = kiln
+            .save(
+                project,
+                "index.html",
+                &format!("<!doctype html><h1>{number}</h1>{script}"),
+            )
+            .await;
+        assert_eq!(
+            (
+                &log.of("report")[0]["visited"],
+                &log.of("report")[0]["passed"]
+            ),
+            (&json!(true), &json!(true))
+        );
         assert_eq!(log.codes(), [""; 0]);
         programs(&kiln, "--remote-debugging-pipe\0--disable-features")
     };
@@ -147,13 +223,17 @@ async fn a_warm_browser_serves_one_project_remembers_nothing_and_is_replaced_whe
 async fn a_kept_sandbox_that_dies_as_it_is_given_work_is_replaced_and_no_check_is_lost() {
     let kiln = Kiln::with(WARM, []).await;
     let project = kiln.project("vite-react").await;
-    let source = |tag: &str| format!("const n: number = 'one'\nexport default () => <{tag}>{{n}}</{tag}>\n");
+    let source =
+        |tag: &str| format!("const n: number = 'one'\nexport default () => <{tag}>{{n}}</{tag}>\n");
     let sound = kiln.save(&project, "src/App.tsx", &source("p")).await;
     assert_eq!(sound.codes(), ["type_error"]);
 
     // The checker, the bundler and the browser: each is frozen, and killed once a request waits for it.
-    let is_node =
-        |pid: &u32| std::fs::read_to_string(format!("/proc/{pid}/cmdline")).unwrap_or_default().starts_with(SUPERVISOR);
+    let is_node = |pid: &u32| {
+        std::fs::read_to_string(format!("/proc/{pid}/cmdline"))
+            .unwrap_or_default()
+            .starts_with(SUPERVISOR)
+    };
     let mut frozen = Vec::from_iter(kiln.processes().into_iter().filter(is_node));
     frozen.iter().for_each(|&pid| send(pid, Signal::STOP));
     let kept = frozen.len();
@@ -162,37 +242,65 @@ async fn a_kept_sandbox_that_dies_as_it_is_given_work_is_replaced_and_no_check_i
             .is_ok_and(|input| rustix::io::ioctl_fionread(input).unwrap() > 0)
     };
     let killing = until("all three are asked", || {
-        frozen.extract_if(.., is_asked).for_each(|pid| send(pid, Signal::KILL));
+        frozen
+            .extract_if(.., is_asked)
+            .for_each(|pid| send(pid, Signal::KILL));
         kept - frozen.len() == 3
     });
     let changed = source("h1");
     let (log, ()) = tokio::join!(kiln.save(&project, "src/App.tsx", &changed), killing);
-    assert_eq!((log.codes(), &log.of("report")[0]["visited"]), (sound.codes(), &json!(true)));
+    assert_eq!(
+        (log.codes(), &log.of("report")[0]["visited"]),
+        (sound.codes(), &json!(true))
+    );
     assert!(is_quick(&kiln, &log).await);
 }
 
 #[tokio::test]
 async fn installs_and_the_bundler_start_while_the_model_is_still_writing() {
     let source = "import clsx from 'clsx'\nexport default () => <p>{clsx('a')}</p>\n";
-    let tagged = Reply::text(format!("<install>clsx</install>{}", file("src/App.tsx", source)));
+    let tagged = Reply::text(format!(
+        "<install>clsx</install>{}",
+        file("src/App.tsx", source)
+    ));
     let called = Reply::text("")
         .call("install_packages", json!({"packages": ["clsx"]}))
-        .call("write_file", json!({"path": "src/App.tsx", "content": source}));
+        .call(
+            "write_file",
+            json!({"path": "src/App.tsx", "content": source}),
+        );
     for (model, reply) in [("tags", tagged), ("openai", called)] {
         let kiln = Kiln::with(WARM, [reply.held(), Reply::text("Done.")]).await;
         let project = kiln.project("vite-react").await;
-        let run = kiln.post(&format!("/projects/{project}/messages"), json!({"content": "Go", "model": model})).await.1;
+        let run = kiln
+            .post(
+                &format!("/projects/{project}/messages"),
+                json!({"content": "Go", "model": model}),
+            )
+            .await
+            .1;
         let is_ready = |pid: &u32| {
             ["app/node_modules/clsx", "tmp/site/index.html"]
                 .iter()
                 .all(|path| std::fs::exists(format!("/proc/{pid}/root/{path}")).unwrap_or(false))
         };
-        until("the bundler has run with the new package", || kiln.processes().iter().any(is_ready)).await;
+        until("the bundler has run with the new package", || {
+            kiln.processes().iter().any(is_ready)
+        })
+        .await;
         kiln.model.release();
         let log = kiln.follow(text(&run["id"])).await.log().await;
         assert!(is_quick(&kiln, &log).await);
-        assert!(log.of("log").iter().all(|line| !text(&line["step"]).starts_with("install")), "it was installed again");
-        assert_has(&kiln.source(&project, "pnpm-lock.yaml").await.unwrap(), "clsx");
+        assert!(
+            log.of("log")
+                .iter()
+                .all(|line| !text(&line["step"]).starts_with("install")),
+            "it was installed again"
+        );
+        assert_has(
+            &kiln.source(&project, "pnpm-lock.yaml").await.unwrap(),
+            "clsx",
+        );
     }
 }
 
@@ -201,10 +309,23 @@ async fn a_hashed_file_closes_within_a_moment_of_its_app_and_every_other_file_at
     let kiln = Kiln::start([Reply::text(app("", "<p>Secret</p>"))]).await;
     let project = kiln.public_project("vite-react").await;
     let log = kiln.ask(&project).await;
-    let script = output(&kiln, &log).await.into_iter().find(|path| path.ends_with(".js")).unwrap();
-    let status = async |path: &str| read(kiln.app(Method::GET, log.preview(), &format!("/{path}"))).await.0;
+    let script = output(&kiln, &log)
+        .await
+        .into_iter()
+        .find(|path| path.ends_with(".js"))
+        .unwrap();
+    let status = async |path: &str| {
+        read(kiln.app(Method::GET, log.preview(), &format!("/{path}")))
+            .await
+            .0
+    };
     let set = async |audience| {
-        kiln.owner().patch(&format!("/projects/{project}/audience"), json!({"preview": audience})).await
+        kiln.owner()
+            .patch(
+                &format!("/projects/{project}/audience"),
+                json!({"preview": audience}),
+            )
+            .await
     };
     assert_eq!(status(&script).await, 200);
     set("members").await;
@@ -212,5 +333,8 @@ async fn a_hashed_file_closes_within_a_moment_of_its_app_and_every_other_file_at
     set("public").await;
     assert_eq!(status(&script).await, 200);
     set("members").await;
-    assert_eq!([status("index.html").await, status(&script).await], [401, 401]);
+    assert_eq!(
+        [status("index.html").await, status(&script).await],
+        [401, 401]
+    );
 }

@@ -31,8 +31,7 @@ const QUIET: [(&str, &str); 4] = [
     ("IS_SANDBOX", "1"),
     ("GEMINI_CLI_TRUST_WORKSPACE", "true"),
 ];
-const GEMINI_SETTINGS: &str =
-    r#"{"security": {"auth": {"selectedType": "gemini-api-key"}}, "privacy": {"usageStatisticsEnabled": false}}"#;
+const GEMINI_SETTINGS: &str = r#"{"security": {"auth": {"selectedType": "gemini-api-key"}}, "privacy": {"usageStatisticsEnabled": false}}"#;
 
 /// The job, and the files that it needs.
 pub fn plan(
@@ -43,23 +42,49 @@ pub fn plan(
     prompt: String,
 ) -> (Job, Vec<(&'static str, String)>) {
     let base = format!("{DOOR}/llm/{run}");
-    let (overrides, (program, given)) = (Overrides { base: &base, token }, agent.command.split_at(1));
-    let usual = usual_arguments(&program[0]).split_whitespace().filter(|_| given.is_empty());
-    let arguments = given.iter().map(String::as_str).chain(usual).map(|argument| argument.replace("{model}", model));
-    let argv = program.iter().cloned().chain(overrides.arguments(&program[0])).chain(arguments).collect();
+    let (overrides, (program, given)) =
+        (Overrides { base: &base, token }, agent.command.split_at(1));
+    let usual = usual_arguments(&program[0])
+        .split_whitespace()
+        .filter(|_| given.is_empty());
+    let arguments = given
+        .iter()
+        .map(String::as_str)
+        .chain(usual)
+        .map(|argument| argument.replace("{model}", model));
+    let argv = program
+        .iter()
+        .cloned()
+        .chain(overrides.arguments(&program[0]))
+        .chain(arguments)
+        .collect();
     let own = [
         ("APPKILN_URL", DOOR),
         ("APPKILN_RUN", run.as_str()),
         ("APPKILN_MODEL", model),
         ("APPKILN_PROMPT_FILE", PROMPT_FILE),
     ];
-    let mut env: BTreeMap<_, _> =
-        QUIET.into_iter().chain(own).map(|(name, value)| (name.to_owned(), value.to_owned())).collect();
+    let mut env: BTreeMap<_, _> = QUIET
+        .into_iter()
+        .chain(own)
+        .map(|(name, value)| (name.to_owned(), value.to_owned()))
+        .collect();
     env.extend(
-        overrides.variables().map(|(name, value)| (name.to_owned(), value)).into_iter().chain(agent.env.clone()),
+        overrides
+            .variables()
+            .map(|(name, value)| (name.to_owned(), value))
+            .into_iter()
+            .chain(agent.env.clone()),
     );
     (
-        Job { argv, env, input: PROMPT_FILE },
-        vec![(PROMPT_FILE, prompt), ("/tmp/.gemini/settings.json", GEMINI_SETTINGS.to_owned())],
+        Job {
+            argv,
+            env,
+            input: PROMPT_FILE,
+        },
+        vec![
+            (PROMPT_FILE, prompt),
+            ("/tmp/.gemini/settings.json", GEMINI_SETTINGS.to_owned()),
+        ],
     )
 }

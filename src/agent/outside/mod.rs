@@ -14,7 +14,9 @@ use crate::config::OutsideAgent;
 use crate::limits;
 use crate::meter::{Pass, Purpose};
 use crate::mirror::Listener;
-use crate::protocol::{Body, Ending, Event, Finish, RunScope, State, Status, StatusChange, clip, tail};
+use crate::protocol::{
+    Body, Ending, Event, Finish, RunScope, State, Status, StatusChange, clip, tail,
+};
 
 /// Of what it says, for the next turn and the next run.
 const PROSE_BYTES: usize = 4000;
@@ -22,17 +24,33 @@ const PROSE_BYTES: usize = 4000;
 impl Work<'_> {
     pub(super) async fn delegate(&mut self, id: &str, model: &str) -> Result<(), Halt> {
         let config = &self.agent.config;
-        let unknown = || Halt::fail("builder_failed", format!("this worker's settings have no builder `{id}`"));
+        let unknown = || {
+            Halt::fail(
+                "builder_failed",
+                format!("this worker's settings have no builder `{id}`"),
+            )
+        };
         let agent = config.builders.get(id).ok_or_else(unknown)?;
         self.history = self.load_history().await?;
         loop {
             let all = turn::exchanges(&self.turns);
-            let (turn, reports) = (all.len(), all.iter().filter(|exchange| exchange.report.is_some()).count());
+            let (turn, reports) = (
+                all.len(),
+                all.iter()
+                    .filter(|exchange| exchange.report.is_some())
+                    .count(),
+            );
             let unmended = |reason, report| {
-                Halt::fail(reason, format!("the app fails its checks, and {id} did not mend it. {KEPT}\n{report}"))
+                Halt::fail(
+                    reason,
+                    format!("the app fails its checks, and {id} did not mend it. {KEPT}\n{report}"),
+                )
             };
             match all.last() {
-                Some(Exchange { report: Some(report), .. }) if reports > config.checks.repairs as usize => {
+                Some(Exchange {
+                    report: Some(report),
+                    ..
+                }) if reports > config.checks.repairs as usize => {
                     return Err(unmended("checks_failed", report));
                 }
                 Some(last) if last.report.is_none() && !last.was_cut() => {
@@ -57,7 +75,11 @@ impl Work<'_> {
                     }
                 }
                 _ => {
-                    let purpose = if reports > 0 { Purpose::Repair } else { Purpose::Work };
+                    let purpose = if reports > 0 {
+                        Purpose::Repair
+                    } else {
+                        Purpose::Work
+                    };
                     self.session(id, agent, model, turn + 1, purpose).await?;
                 }
             }
@@ -74,11 +96,19 @@ impl Work<'_> {
     ) -> Result<(), Halt> {
         self.heed_declined_budget()?;
         let (log, step, channel) = (self.log, turn_step(turn), (&self.run.id).into());
-        log.start_step(&step, id, None, (turn > 1).then(|| turn_step(turn - 1)).as_deref());
+        log.start_step(
+            &step,
+            id,
+            None,
+            (turn > 1).then(|| turn_step(turn - 1)).as_deref(),
+        );
         log.push(Body::progress("Preparing the sandbox").in_step(&step));
         // The install writes a lock file, which is no change of the agent's.
         let before = self.draft.clone();
-        match self.install_missing(&format!("install-{turn}.0"), &step).await {
+        match self
+            .install_missing(&format!("install-{turn}.0"), &step)
+            .await
+        {
             Ok(()) | Err(BuildError::Project(_)) => {}
             Err(error) => return Err(error.into()),
         }
@@ -90,25 +120,50 @@ impl Work<'_> {
         log.push(
             Body::progress(&format!(
                 "{id} is {}",
-                if purpose == Purpose::Repair { "mending the app" } else { "at work" }
+                if purpose == Purpose::Repair {
+                    "mending the app"
+                } else {
+                    "at work"
+                }
             ))
             .in_step(&step),
         );
 
         let holder = Pass::holder(log.epoch());
-        let token = self.agent.signer.mint(&channel, RunScope::Llm, limits::RELAY_LIFE, Some(&holder)).token;
-        let (job, files) = launch::plan(agent, &self.run.id, &token, model, self.brief(&self.data_skill().await?));
-        let (pass, (writer, mut published)) =
-            (Pass::new(channel, Some(log.epoch())).in_step(&step, purpose), mpsc::channel(4));
-        let session =
-            Session { agent, job, files, door: door::router(self.agent.gateway.clone(), pass.clone(), writer) };
-        let (mut listener, mut prose, mut printed) = (Listener::new(&step), String::new(), String::new());
+        let token = self
+            .agent
+            .signer
+            .mint(&channel, RunScope::Llm, limits::RELAY_LIFE, Some(&holder))
+            .token;
+        let (job, files) = launch::plan(
+            agent,
+            &self.run.id,
+            &token,
+            model,
+            self.brief(&self.data_skill().await?),
+        );
+        let (pass, (writer, mut published)) = (
+            Pass::new(channel, Some(log.epoch())).in_step(&step, purpose),
+            mpsc::channel(4),
+        );
+        let session = Session {
+            agent,
+            job,
+            files,
+            door: door::router(self.agent.gateway.clone(), pass.clone(), writer),
+        };
+        let (mut listener, mut prose, mut printed) =
+            (Listener::new(&step), String::new(), String::new());
         let mut show = |events: Vec<Event>| {
             for event in events {
                 if let (Body::Text { text } | Body::Log { text }, true) =
                     (&event.body, event.step.as_ref() == Some(&step))
                 {
-                    let kept = if matches!(event.body, Body::Text { .. }) { &mut prose } else { &mut printed };
+                    let kept = if matches!(event.body, Body::Text { .. }) {
+                        &mut prose
+                    } else {
+                        &mut printed
+                    };
                     *kept = tail(&format!("{kept}{text}"), PROSE_BYTES).to_owned();
                 }
                 log.push(event);
@@ -129,11 +184,19 @@ impl Work<'_> {
         let (events, ending) = listener.finish();
         show(events);
         let (exit, changes) = ran.map_err(|error| match error {
-            BuildError::Project(why) => Halt::fail("builder_failed", format!("the builder {id} did not finish: {why}")),
+            BuildError::Project(why) => Halt::fail(
+                "builder_failed",
+                format!("the builder {id} did not finish: {why}"),
+            ),
             error => error.into(),
         })?;
         if exit.omitted > 0 {
-            log.push(Body::Log { text: format!("\n[{} bytes of output left out]\n", exit.omitted) }.in_step(&step));
+            log.push(
+                Body::Log {
+                    text: format!("\n[{} bytes of output left out]\n", exit.omitted),
+                }
+                .in_step(&step),
+            );
         }
         if changes.written.is_empty() && changes.deleted.is_empty() {
             self.draft = before;
@@ -143,7 +206,11 @@ impl Work<'_> {
             log.push(Body::Problem(problem).in_step(&step));
         }
 
-        let judged = Ending { exit_code: Some(exit.code.unwrap_or(137)), ..ending }.judge();
+        let judged = Ending {
+            exit_code: Some(exit.code.unwrap_or(137)),
+            ..ending
+        }
+        .judge();
         let done = judged.status == Status::Succeeded;
         log.end_step(&step, State::ended(done));
         let finish = if done { Finish::Stop } else { Finish::Length };
@@ -160,20 +227,45 @@ impl Work<'_> {
             _ if done => Ok(()),
             Some(shortfall) => Err(Halt::Short(shortfall)),
             None => {
-                let why = format!("{}\n{}", judged.error.unwrap_or_default(), tail(&printed, 800));
-                Err(Halt::fail("builder_failed", format!("the builder {id} failed. {KEPT}\n{}", why.trim())))
+                let why = format!(
+                    "{}\n{}",
+                    judged.error.unwrap_or_default(),
+                    tail(&printed, 800)
+                );
+                Err(Halt::fail(
+                    "builder_failed",
+                    format!("the builder {id} failed. {KEPT}\n{}", why.trim()),
+                ))
             }
         }
     }
 
     /// Each start is a new conversation for the agent, so it is told everything.
     fn brief(&self, skills: &str) -> String {
-        let mut text = format!("{}\n{}\n{skills}", include_str!("../../../prompts/outside.md"), self.stack().0);
+        let mut text = format!(
+            "{}\n{}\n{skills}",
+            include_str!("../../../prompts/outside.md"),
+            self.stack().0
+        );
         if !self.project.locked.is_empty() {
-            let paths: Vec<_> = self.project.locked.iter().map(|path| path.as_str()).collect();
-            let _ = writeln!(text, "These are locked, and a change to them is not kept: {}\n", paths.join(", "));
+            let paths: Vec<_> = self
+                .project
+                .locked
+                .iter()
+                .map(|path| path.as_str())
+                .collect();
+            let _ = writeln!(
+                text,
+                "These are locked, and a change to them is not kept: {}\n",
+                paths.join(", ")
+            );
         }
-        let _ = writeln!(text, "{}# The request\n\n{}", self.history.describe(12_000, 12_000), self.run.input.content);
+        let _ = writeln!(
+            text,
+            "{}# The request\n\n{}",
+            self.history.describe(12_000, 12_000),
+            self.run.input.content
+        );
         for image in &self.run.input.images {
             let _ = writeln!(
                 text,
@@ -189,9 +281,10 @@ impl Work<'_> {
                 clip(&last.reply.prose, 1500)
             );
             let report = all.iter().rev().find_map(|exchange| exchange.report);
-            text.push_str(&report.map_or("You were interrupted. Go on from there.".to_owned(), |report| {
-                format!("The app fails its checks. Mend this:\n\n{report}")
-            }));
+            text.push_str(&report.map_or(
+                "You were interrupted. Go on from there.".to_owned(),
+                |report| format!("The app fails its checks. Mend this:\n\n{report}"),
+            ));
         }
         text
     }

@@ -43,9 +43,14 @@ struct Gap<'a> {
 pub fn next(turns: &[Turn], head: &Digest, built: bool, config: &Config) -> Next {
     let all = exchanges(turns);
     let turn = all.len();
-    let Some(last) = all.last() else { return ask(&all, config) };
+    let Some(last) = all.last() else {
+        return ask(&all, config);
+    };
     if last.reply.finish == Finish::Refusal {
-        return fail("model_refused", "The model declined the request. Word it differently, or choose another model.");
+        return fail(
+            "model_refused",
+            "The model declined the request. Word it differently, or choose another model.",
+        );
     }
     let index = last.outcomes.len();
     if let Some(call) = last.reply.calls.get(index) {
@@ -57,23 +62,47 @@ pub fn next(turns: &[Turn], head: &Digest, built: bool, config: &Config) -> Next
     }
 
     if let Some(report) = last.report {
-        let spent = all.iter().filter(|exchange| exchange.report.is_some()).count() > config.checks.repairs as usize;
-        return if spent { checks_failed("checks_failed", report) } else { ask(&all, config) };
+        let spent = all
+            .iter()
+            .filter(|exchange| exchange.report.is_some())
+            .count()
+            > config.checks.repairs as usize;
+        return if spent {
+            checks_failed("checks_failed", report)
+        } else {
+            ask(&all, config)
+        };
     }
     if last.was_cut() {
         let spent = all.iter().filter(|exchange| exchange.was_cut()).count() >= limits::CUT_REPLIES;
-        return if spent { output_limit(&all) } else { ask(&all, config) };
+        return if spent {
+            output_limit(&all)
+        } else {
+            ask(&all, config)
+        };
     }
     let (gaps, worked) = (gaps(&all), all.iter().any(Exchange::edited));
-    let refused =
-        |exchange: &&Exchange<'_>| exchange.has(Verdict::Refused) || exchange.has(Verdict::Protected) && !worked;
-    let fruitless =
-        all.iter().rev().take_while(refused).take_while(|exchange| exchange.before == exchange.after).count();
-    if let Some(gap) = gaps.last().filter(|_| fruitless >= limits::FRUITLESS_REPLIES) {
+    let refused = |exchange: &&Exchange<'_>| {
+        exchange.has(Verdict::Refused) || exchange.has(Verdict::Protected) && !worked
+    };
+    let fruitless = all
+        .iter()
+        .rev()
+        .take_while(refused)
+        .take_while(|exchange| exchange.before == exchange.after)
+        .count();
+    if let Some(gap) = gaps
+        .last()
+        .filter(|_| fruitless >= limits::FRUITLESS_REPLIES)
+    {
         return gap.failure(&all);
     }
     // A model that calls tools natively waits for their results before it goes on.
-    let waits = last.reply.calls.iter().any(|call| call.id.is_some() || call.action.asks());
+    let waits = last
+        .reply
+        .calls
+        .iter()
+        .any(|call| call.id.is_some() || call.action.asks());
     if waits || last.reminder.is_some() || gaps.iter().any(|gap| gap.turn == turn) {
         return ask(&all, config);
     }
@@ -85,9 +114,17 @@ fn conclude(all: &[Exchange<'_>], gaps: &[Gap<'_>], head: &Digest, built: bool) 
     let (turn, last) = (all.len(), &all[all.len() - 1]);
     if let Some(gap) = gaps.last() {
         // It went on with other files, and may have forgotten this one or done without it. Only it can say which.
-        let paths: Vec<_> = gaps.iter().filter_map(|gap| gap.path.as_ref()).map(ProjectPath::as_str).collect();
+        let paths: Vec<_> = gaps
+            .iter()
+            .filter_map(|gap| gap.path.as_ref())
+            .map(ProjectPath::as_str)
+            .collect();
         let moved_on = !paths.is_empty() && all[gap.turn..].iter().any(Exchange::edited);
-        if !moved_on || all[gap.turn..].iter().any(|exchange| exchange.reminder.is_some()) {
+        if !moved_on
+            || all[gap.turn..]
+                .iter()
+                .any(|exchange| exchange.reminder.is_some())
+        {
             return gap.failure(all);
         }
         let paths = paths.join(", ");
@@ -95,11 +132,14 @@ fn conclude(all: &[Exchange<'_>], gaps: &[Gap<'_>], head: &Digest, built: bool) 
             "Your change to {paths} was never made. Make it now or, if the app does not need it, reply with <done/>."
         ));
     }
-    if let Some(failed) = all
-        .iter()
-        .rposition(|exchange| exchange.report.is_some() && [exchange.written, exchange.after].contains(&last.after))
-    {
-        let reason = if all[failed + 1..].iter().any(Exchange::edited) { "no_progress" } else { "checks_failed" };
+    if let Some(failed) = all.iter().rposition(|exchange| {
+        exchange.report.is_some() && [exchange.written, exchange.after].contains(&last.after)
+    }) {
+        let reason = if all[failed + 1..].iter().any(Exchange::edited) {
+            "no_progress"
+        } else {
+            "checks_failed"
+        };
         return checks_failed(reason, all[failed].report.unwrap_or_default());
     }
     let worked = all.iter().any(Exchange::edited);
@@ -107,8 +147,14 @@ fn conclude(all: &[Exchange<'_>], gaps: &[Gap<'_>], head: &Digest, built: bool) 
         Next::Check { turn }
     } else if !worked && all.iter().any(Exchange::was_cut) {
         output_limit(all)
-    } else if all.iter().all(|exchange| exchange.reply.calls.is_empty() && exchange.reply.prose.is_empty()) {
-        fail("model_error", "The model's reply was empty. Try again, or choose another model.")
+    } else if all
+        .iter()
+        .all(|exchange| exchange.reply.calls.is_empty() && exchange.reply.prose.is_empty())
+    {
+        fail(
+            "model_error",
+            "The model's reply was empty. Try again, or choose another model.",
+        )
     } else {
         Next::End(StatusChange::because(Status::Succeeded, "no_changes"))
     }
@@ -125,12 +171,22 @@ fn gaps<'a>(all: &'a [Exchange<'_>]) -> Vec<Gap<'a>> {
             gaps.retain(|gap| gap.turn > reminded);
         }
         for (call, outcome) in exchange.results() {
-            let path = call.action.edited_path().and_then(|path| ProjectPath::new(path).ok());
+            let path = call
+                .action
+                .edited_path()
+                .and_then(|path| ProjectPath::new(path).ok());
             gaps.retain(|gap| path.is_none() || gap.path != path);
-            if outcome.verdict == Verdict::Refused || outcome.verdict == Verdict::Protected && !worked {
+            if outcome.verdict == Verdict::Refused
+                || outcome.verdict == Verdict::Protected && !worked
+            {
                 // A package.json is saved without the package that was refused.
                 let path = path.filter(|path| path.as_str() != PACKAGE_JSON);
-                gaps.push(Gap { path, outcome, cut: matches!(call.action, Action::Cut { .. }), turn });
+                gaps.push(Gap {
+                    path,
+                    outcome,
+                    cut: matches!(call.action, Action::Cut { .. }),
+                    turn,
+                });
             }
         }
         if exchange.reminder.is_some() {
@@ -159,37 +215,74 @@ fn ask(all: &[Exchange<'_>], config: &Config) -> Next {
     if config.limits.turns_per_run.reached(all.len()) {
         return fail(
             "turn_limit",
-            format!("The model had not finished after {} turns (limits.turns_per_run). {KEPT}", all.len()),
+            format!(
+                "The model had not finished after {} turns (limits.turns_per_run). {KEPT}",
+                all.len()
+            ),
         );
     }
-    let purpose = if all.iter().any(|exchange| exchange.report.is_some()) { Purpose::Repair } else { Purpose::Work };
-    Next::Ask { turn: all.len() + 1, purpose }
+    let purpose = if all.iter().any(|exchange| exchange.report.is_some()) {
+        Purpose::Repair
+    } else {
+        Purpose::Work
+    };
+    Next::Ask {
+        turn: all.len() + 1,
+        purpose,
+    }
 }
 
 fn over_limit(all: &[Exchange<'_>], action: &Action, config: &Config) -> Option<Next> {
     let allowance = action.allowance()?;
     let used = |exchange: &Exchange<'_>| {
-        exchange.results().filter(|(call, _)| call.action.allowance() == Some(allowance)).count()
+        exchange
+            .results()
+            .filter(|(call, _)| call.action.allowance() == Some(allowance))
+            .count()
     };
     let (in_turn, in_run) = (all.last().map_or(0, used), all.iter().map(used).sum());
     let check = |limit: Limit, used, setting: &str| {
         limit.reached(used).then(|| {
-            fail("tool_limit", format!("The model asked for more than {used} calls (limits.{setting}). {KEPT}"))
+            fail(
+                "tool_limit",
+                format!("The model asked for more than {used} calls (limits.{setting}). {KEPT}"),
+            )
         })
     };
     match allowance {
-        Allowance::Files => check(config.limits.file_calls_per_run, in_run, "file_calls_per_run"),
-        Allowance::Tools => check(config.limits.tool_calls_per_turn, in_turn, "tool_calls_per_turn")
-            .or_else(|| check(config.limits.tool_calls_per_run, in_run, "tool_calls_per_run")),
+        Allowance::Files => check(
+            config.limits.file_calls_per_run,
+            in_run,
+            "file_calls_per_run",
+        ),
+        Allowance::Tools => check(
+            config.limits.tool_calls_per_turn,
+            in_turn,
+            "tool_calls_per_turn",
+        )
+        .or_else(|| {
+            check(
+                config.limits.tool_calls_per_run,
+                in_run,
+                "tool_calls_per_run",
+            )
+        }),
     }
 }
 
 fn checks_failed(reason: &str, report: &str) -> Next {
-    fail(reason, format!("The app fails its checks, and the model did not mend it. {KEPT}\n{report}"))
+    fail(
+        reason,
+        format!("The app fails its checks, and the model did not mend it. {KEPT}\n{report}"),
+    )
 }
 
 fn output_limit(all: &[Exchange<'_>]) -> Next {
-    if all.iter().rfind(|exchange| exchange.was_cut()).is_some_and(|exchange| exchange.reply.looped) {
+    if all
+        .iter()
+        .rfind(|exchange| exchange.was_cut())
+        .is_some_and(|exchange| exchange.reply.looped)
+    {
         return fail(
             "output_limit",
             format!(

@@ -11,22 +11,42 @@ use crate::agent::turn::{Call, Outcome, Piece, Reply};
 fn after(history: &str) -> String {
     let mut draft = 0;
     let digest = |draft: i32| Digest::of(draft.to_string());
-    let mut turns = vec![Turn { piece: Piece::Message { content: String::new() }, draft: digest(0) }];
+    let mut turns = vec![Turn {
+        piece: Piece::Message {
+            content: String::new(),
+        },
+        draft: digest(0),
+    }];
     for word in history.split_whitespace() {
         let letters = || word.chars().filter(|letter| !"!FN-".contains(*letter));
         let call = |letter: char| Call {
             id: letter.is_uppercase().then(String::new),
             action: match letter.to_ascii_lowercase() {
-                'r' => Action::Read { path: String::new(), line: None },
-                'c' | '?' => Action::Command { line: String::new() },
+                'r' => Action::Read {
+                    path: String::new(),
+                    line: None,
+                },
+                'c' | '?' => Action::Command {
+                    line: String::new(),
+                },
                 'd' => Action::Done,
-                'm' => Action::Cut { path: Some("a".into()) },
-                'o' => Action::Delete { path: "other".into() },
-                'p' => Action::Delete { path: "protected".into() },
+                'm' => Action::Cut {
+                    path: Some("a".into()),
+                },
+                'o' => Action::Delete {
+                    path: "other".into(),
+                },
+                'p' => Action::Delete {
+                    path: "protected".into(),
+                },
                 _ => Action::Delete { path: "a".into() },
             },
         };
-        let finish = if word.contains('!') { Finish::Length } else { Finish::Stop };
+        let finish = if word.contains('!') {
+            Finish::Length
+        } else {
+            Finish::Stop
+        };
         let reply = Reply {
             blocks: Vec::new(),
             finish,
@@ -35,8 +55,14 @@ fn after(history: &str) -> String {
             model: None,
             looped: false,
         };
-        turns.push(Turn { piece: Piece::Reply(reply), draft: digest(draft) });
-        for letter in letters().filter(|letter| *letter != '?').map(|letter| letter.to_ascii_lowercase()) {
+        turns.push(Turn {
+            piece: Piece::Reply(reply),
+            draft: digest(draft),
+        });
+        for letter in letters()
+            .filter(|letter| *letter != '?')
+            .map(|letter| letter.to_ascii_lowercase())
+        {
             draft += i32::from(matches!(letter, 'w' | 'o')) - i32::from(letter == 'u');
             let verdict = match letter {
                 'w' | 'o' | 's' | 'u' => Verdict::Accepted,
@@ -44,19 +70,34 @@ fn after(history: &str) -> String {
                 'p' => Verdict::Protected,
                 _ => Verdict::Answered,
             };
-            turns.push(Turn { piece: Piece::Outcome(Outcome::new(verdict, "")), draft: digest(draft) });
+            turns.push(Turn {
+                piece: Piece::Outcome(Outcome::new(verdict, "")),
+                draft: digest(draft),
+            });
         }
-        turns.extend(
-            word.contains('N').then(|| Turn { piece: Piece::Reminder { text: String::new() }, draft: digest(draft) }),
-        );
-        turns.extend(
-            word.contains('F')
-                .then(|| Turn { piece: Piece::Report { text: String::new(), usable: false }, draft: digest(draft) }),
-        );
+        turns.extend(word.contains('N').then(|| Turn {
+            piece: Piece::Reminder {
+                text: String::new(),
+            },
+            draft: digest(draft),
+        }));
+        turns.extend(word.contains('F').then(|| Turn {
+            piece: Piece::Report {
+                text: String::new(),
+                usable: false,
+            },
+            draft: digest(draft),
+        }));
     }
     match next(&turns, &digest(0), true, &Config::default()) {
-        Next::Ask { purpose: Purpose::Work, .. } => "ask".into(),
-        Next::Ask { purpose: Purpose::Repair, .. } => "repair".into(),
+        Next::Ask {
+            purpose: Purpose::Work,
+            ..
+        } => "ask".into(),
+        Next::Ask {
+            purpose: Purpose::Repair,
+            ..
+        } => "repair".into(),
         Next::Act { index, .. } => format!("act {index}"),
         Next::Remind(_) => "remind".into(),
         Next::Check { .. } => "check".into(),

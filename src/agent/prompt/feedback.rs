@@ -13,28 +13,52 @@ const LOOPED: &str = "Your reply repeated one block without end, and was stopped
 
 impl Work<'_> {
     /// For the last of `done`. Native results come first, as providers demand.
-    pub(super) async fn feedback(&self, done: &[Exchange<'_>], sees: bool) -> Result<Vec<Block>, Halt> {
-        let Some(last) = done.last() else { return Ok(Vec::new()) };
+    pub(super) async fn feedback(
+        &self,
+        done: &[Exchange<'_>],
+        sees: bool,
+    ) -> Result<Vec<Block>, Halt> {
+        let Some(last) = done.last() else {
+            return Ok(Vec::new());
+        };
         let (mut blocks, mut texts) = (Vec::new(), Vec::new());
         for (call, outcome) in last.results() {
             match &call.id {
-                Some(id) => {
-                    blocks.push(Block::ToolResult { id: id.clone(), text: outcome.in_full(), failed: outcome.failed() })
-                }
+                Some(id) => blocks.push(Block::ToolResult {
+                    id: id.clone(),
+                    text: outcome.in_full(),
+                    failed: outcome.failed(),
+                }),
                 None if is_routine(outcome) && last.report.is_some() => {}
                 None => texts.push(labelled(call, outcome)),
             }
         }
-        blocks.extend(texts.into_iter().chain(self.notices(done)).map(|text| Block::Text { text }));
+        blocks.extend(
+            texts
+                .into_iter()
+                .chain(self.notices(done))
+                .map(|text| Block::Text { text }),
+        );
         blocks.extend(self.screenshots(last, sees).await?);
         Ok(blocks)
     }
 
     /// What was done, and in full what the last turn has not been told yet.
-    pub(super) async fn summary(&self, done: &[Exchange<'_>], mut room: usize, sees: bool) -> Result<Vec<Block>, Halt> {
-        let Some(last) = done.last() else { return Ok(Vec::new()) };
+    pub(super) async fn summary(
+        &self,
+        done: &[Exchange<'_>],
+        mut room: usize,
+        sees: bool,
+    ) -> Result<Vec<Block>, Halt> {
+        let Some(last) = done.last() else {
+            return Ok(Vec::new());
+        };
         let mut pictures = self.screenshots(last, sees).await?;
-        pictures.retain(|picture| room.checked_sub(picture.size() * 2).map(|_| room -= picture.size()).is_some());
+        pictures.retain(|picture| {
+            room.checked_sub(picture.size() * 2)
+                .map(|_| room -= picture.size())
+                .is_some()
+        });
 
         let deeds = done.iter().flat_map(|exchange| {
             let said = (!exchange.reply.prose.is_empty())
@@ -53,12 +77,23 @@ impl Work<'_> {
         let kept = deeds
             .iter()
             .rev()
-            .take_while(|deed| left.checked_sub(deed.len() + 1).map(|rest| left = rest).is_some())
+            .take_while(|deed| {
+                left.checked_sub(deed.len() + 1)
+                    .map(|rest| left = rest)
+                    .is_some()
+            })
             .count();
         let older = deeds.len() - kept;
-        deeds.splice(..older, (older > 0).then(|| format!("[{older} earlier steps are left out.]")));
+        deeds.splice(
+            ..older,
+            (older > 0).then(|| format!("[{older} earlier steps are left out.]")),
+        );
 
-        let standing = done.iter().rev().find_map(|exchange| exchange.report).filter(|_| last.report.is_none());
+        let standing = done
+            .iter()
+            .rev()
+            .find_map(|exchange| exchange.report)
+            .filter(|_| last.report.is_none());
         let mut news: Vec<_> = last
             .results()
             .filter(|(_, outcome)| !is_routine(outcome))
@@ -79,7 +114,9 @@ impl Work<'_> {
     }
 
     fn notices(&self, done: &[Exchange<'_>]) -> Vec<String> {
-        let Some(last) = done.last() else { return Vec::new() };
+        let Some(last) = done.last() else {
+            return Vec::new();
+        };
         let mut texts: Vec<_> = last
             .was_cut()
             .then_some(if last.reply.looped { LOOPED } else { CUT })
@@ -87,18 +124,28 @@ impl Work<'_> {
             .chain(last.reminder)
             .map(str::to_owned)
             .collect();
-        texts.extend(last.hint.map(|hint| format!("What you wrote has a syntax error:\n\n{hint}")));
+        texts.extend(
+            last.hint
+                .map(|hint| format!("What you wrote has a syntax error:\n\n{hint}")),
+        );
         if let Some(report) = last.report {
             let lead = if last.usable {
                 include_str!("../../../prompts/repair-types.md")
             } else {
                 include_str!("../../../prompts/repair.md")
             };
-            let is_last = done.iter().filter(|exchange| exchange.report.is_some()).count()
+            let is_last = done
+                .iter()
+                .filter(|exchange| exchange.report.is_some())
+                .count()
                 >= self.agent.config.checks.repairs as usize;
             texts.push(format!(
                 "{lead}{}\n{report}",
-                if is_last { include_str!("../../../prompts/repair-last.md") } else { "" }
+                if is_last {
+                    include_str!("../../../prompts/repair-last.md")
+                } else {
+                    ""
+                }
             ));
         }
         texts
@@ -106,9 +153,20 @@ impl Work<'_> {
 
     async fn screenshots(&self, exchange: &Exchange<'_>, sees: bool) -> Result<Vec<Block>, Halt> {
         let mut blocks = Vec::new();
-        for outcome in exchange.outcomes.iter().filter(|_| sees).copied().collect::<Vec<_>>() {
+        for outcome in exchange
+            .outcomes
+            .iter()
+            .filter(|_| sees)
+            .copied()
+            .collect::<Vec<_>>()
+        {
             if let Some(digest) = &outcome.image {
-                blocks.push(Block::Image(Image::new("image/jpeg", &self.agent.files.get(digest).await?, 1280, 800)));
+                blocks.push(Block::Image(Image::new(
+                    "image/jpeg",
+                    &self.agent.files.get(digest).await?,
+                    1280,
+                    800,
+                )));
             }
         }
         Ok(blocks)
@@ -121,8 +179,14 @@ fn is_routine(outcome: &Outcome) -> bool {
 
 fn labelled(call: &Call, outcome: &Outcome) -> String {
     match call.action {
-        Action::Cut { path: None } | Action::Malformed { path: None, .. } | Action::Unknown { .. } => outcome.in_full(),
-        _ => format!("[{}]\n{}", title(&call.action.describe().1, 200), outcome.in_full()),
+        Action::Cut { path: None }
+        | Action::Malformed { path: None, .. }
+        | Action::Unknown { .. } => outcome.in_full(),
+        _ => format!(
+            "[{}]\n{}",
+            title(&call.action.describe().1, 200),
+            outcome.in_full()
+        ),
     }
 }
 

@@ -36,12 +36,39 @@ impl Work<'_> {
         if self.run.input.new_conversation {
             return Ok(history);
         }
-        let filter =
-            RunFilter { project: Some(&self.project.id), before: Some(self.run.id.as_str()), ..RunFilter::default() };
+        let filter = RunFilter {
+            project: Some(&self.project.id),
+            before: Some(self.run.id.as_str()),
+            ..RunFilter::default()
+        };
         let latest = store.runs(None, &filter, DETAILED).await?;
-        history.by_hand = latest.into_iter().take_while(|run| run.kind == "edit").map(|run| run.name).collect();
-        let mut runs = store.runs(None, &RunFilter { kind: "agent", ..filter }, RUNS).await?;
-        runs.extend(store.runs(None, &RunFilter { kind: "builder", ..filter }, RUNS).await?);
+        history.by_hand = latest
+            .into_iter()
+            .take_while(|run| run.kind == "edit")
+            .map(|run| run.name)
+            .collect();
+        let mut runs = store
+            .runs(
+                None,
+                &RunFilter {
+                    kind: "agent",
+                    ..filter
+                },
+                RUNS,
+            )
+            .await?;
+        runs.extend(
+            store
+                .runs(
+                    None,
+                    &RunFilter {
+                        kind: "builder",
+                        ..filter
+                    },
+                    RUNS,
+                )
+                .await?,
+        );
         runs.sort_by(|one, other| other.id.cmp(&one.id));
         for run in runs.into_iter().take(RUNS) {
             let (age, first) = (history.earlier.len(), run.input.new_conversation);
@@ -57,24 +84,36 @@ impl Work<'_> {
     }
 
     async fn recall(&self, run: RunRow, age: usize, pending: bool) -> Result<Earlier, Halt> {
-        let turns = if age < DETAILED { turn::load(&self.agent.store, &run.id).await? } else { Vec::new() };
+        let turns = if age < DETAILED {
+            turn::load(&self.agent.store, &run.id).await?
+        } else {
+            Vec::new()
+        };
         let exchanges = turn::exchanges(&turns);
         let answer = exchanges
             .iter()
             .map(|exchange| exchange.reply.prose.as_str())
             .rfind(|prose| !prose.is_empty())
             .unwrap_or_default();
-        let outcomes = exchanges.iter().flat_map(|exchange| &exchange.outcomes).filter(|_| age == 0);
+        let outcomes = exchanges
+            .iter()
+            .flat_map(|exchange| &exchange.outcomes)
+            .filter(|_| age == 0);
         let mut notes: Vec<_> = outcomes.flat_map(|outcome| outcome.notes.clone()).collect();
         if run.summary.status != Status::Succeeded {
             notes.insert(
                 0,
                 match run.summary.error {
-                    _ if age > 0 => "It did not finish, and its changes may not be in the files.".to_owned(),
+                    _ if age > 0 => {
+                        "It did not finish, and its changes may not be in the files.".to_owned()
+                    }
                     _ if self.project.draft.is_none() => {
                         "It did not finish, and none of its changes are in the files.".to_owned()
                     }
-                    error => format!("It did not finish. {}", error.as_deref().unwrap_or("The user stopped it.")),
+                    error => format!(
+                        "It did not finish. {}",
+                        error.as_deref().unwrap_or("The user stopped it.")
+                    ),
                 },
             );
         }
@@ -83,7 +122,13 @@ impl Work<'_> {
         } else {
             (clip(&run.input.content, 2000), clip(answer, 1500))
         };
-        Ok(Earlier { request, images: run.input.images, answer, notes: notes.join("\n"), pending })
+        Ok(Earlier {
+            request,
+            images: run.input.images,
+            answer,
+            notes: notes.join("\n"),
+            pending,
+        })
     }
 }
 
@@ -106,11 +151,26 @@ impl History {
 
     /// Pending requests may take `spare` beside `room`.
     pub fn describe(&self, room: usize, spare: usize) -> String {
-        let (pending, settled) =
-            self.earlier.split_at(self.earlier.iter().take_while(|earlier| earlier.pending).count());
-        let mut entries =
-            share(pending.iter().map(|earlier| earlier.in_detail(usize::MAX)).collect(), room / 2 + spare);
-        let mut left = room.saturating_sub(entries.iter().map(String::len).sum::<usize>().saturating_sub(spare));
+        let (pending, settled) = self.earlier.split_at(
+            self.earlier
+                .iter()
+                .take_while(|earlier| earlier.pending)
+                .count(),
+        );
+        let mut entries = share(
+            pending
+                .iter()
+                .map(|earlier| earlier.in_detail(usize::MAX))
+                .collect(),
+            room / 2 + spare,
+        );
+        let mut left = room.saturating_sub(
+            entries
+                .iter()
+                .map(String::len)
+                .sum::<usize>()
+                .saturating_sub(spare),
+        );
         if let Some((first, later)) = settled.split_last() {
             // The first request says what the app is for, so it is never left out.
             let first = first.in_detail(if later.is_empty() { left } else { left / 4 });
@@ -131,21 +191,37 @@ impl History {
             entries.push(first);
         }
         entries.reverse();
-        entries.extend(
-            (!self.by_hand.is_empty())
-                .then(|| format!("Since then, by the user's own hand: {}", clip(&self.by_hand.join("; "), 300))),
-        );
-        if entries.is_empty() { String::new() } else { format!("# Earlier requests\n\n{}\n\n", entries.join("\n\n")) }
+        entries.extend((!self.by_hand.is_empty()).then(|| {
+            format!(
+                "Since then, by the user's own hand: {}",
+                clip(&self.by_hand.join("; "), 300)
+            )
+        }));
+        if entries.is_empty() {
+            String::new()
+        } else {
+            format!("# Earlier requests\n\n{}\n\n", entries.join("\n\n"))
+        }
     }
 }
 
 impl Earlier {
     fn in_detail(&self, room: usize) -> String {
-        let images: Vec<_> = self.images.iter().map(|image| image.path.as_str()).collect();
-        let parts =
-            [("User", &self.request), ("Attached", &images.join(", ")), ("You", &self.answer), ("Notes", &self.notes)];
-        let parts =
-            parts.into_iter().filter(|(_, said)| !said.is_empty()).map(|(label, said)| format!("{label}: {said}"));
+        let images: Vec<_> = self
+            .images
+            .iter()
+            .map(|image| image.path.as_str())
+            .collect();
+        let parts = [
+            ("User", &self.request),
+            ("Attached", &images.join(", ")),
+            ("You", &self.answer),
+            ("Notes", &self.notes),
+        ];
+        let parts = parts
+            .into_iter()
+            .filter(|(_, said)| !said.is_empty())
+            .map(|(label, said)| format!("{label}: {said}"));
         share(parts.collect(), room).join("\n")
     }
 }

@@ -28,10 +28,14 @@ const DESIGN: Pack = (
     section!("skills/design"),
     "design redesign look style theme colo dark font layout beautiful pretty modern polish ui page screen section animat mobile responsive",
 );
-const ACCESSIBILITY: Pack =
-    (section!("skills/accessibility"), "accessib a11y wcag aria keyboard reader contrast form modal dialog menu");
-const SEO: Pack =
-    (section!("skills/seo"), "seo landing marketing blog portfolio website homepage restaurant shop sitemap ranking");
+const ACCESSIBILITY: Pack = (
+    section!("skills/accessibility"),
+    "accessib a11y wcag aria keyboard reader contrast form modal dialog menu",
+);
+const SEO: Pack = (
+    section!("skills/seo"),
+    "seo landing marketing blog portfolio website homepage restaurant shop sitemap ranking",
+);
 const PERFORMANCE: Pack = (
     section!("skills/performance"),
     "perform slow fast speed lag optimi thousand large game canvas chart gallery infinite",
@@ -51,18 +55,42 @@ pub struct Profile {
 
 impl Work<'_> {
     /// Nothing in them depends on the request, so a provider can cache them across a project's runs.
-    pub(super) async fn instructions(&self, profile: Profile, budget: usize) -> Result<String, Halt> {
+    pub(super) async fn instructions(
+        &self,
+        profile: Profile,
+        budget: usize,
+    ) -> Result<String, Halt> {
         let (stack, short_stack) = self.stack();
         let sections = match (profile.small, profile.edits) {
-            (true, Edits::Tags) if self.project.version.is_some() => vec![section!("small"), section!("small-changes")],
+            (true, Edits::Tags) if self.project.version.is_some() => {
+                vec![section!("small"), section!("small-changes")]
+            }
             (true, Edits::Tags) => vec![section!("small"), short_stack],
             (true, Edits::Tools) => vec![section!("small-tools"), short_stack],
-            (false, Edits::Tags) => vec![section!("role"), stack, section!("tags"), section!("commands")],
-            (false, Edits::Tools) => vec![section!("role"), stack, section!("tools"), section!("commands")],
+            (false, Edits::Tags) => vec![
+                section!("role"),
+                stack,
+                section!("tags"),
+                section!("commands"),
+            ],
+            (false, Edits::Tools) => vec![
+                section!("role"),
+                stack,
+                section!("tools"),
+                section!("commands"),
+            ],
         };
         let limits = &self.agent.config.limits;
-        let count = |limit: Limit| limit.get().map_or("any number".to_owned(), |limit| limit.to_string());
-        let asking: String = self.extras(profile).into_iter().map(|extra| format!("{}\n", extra.as_tag())).collect();
+        let count = |limit: Limit| {
+            limit
+                .get()
+                .map_or("any number".to_owned(), |limit| limit.to_string())
+        };
+        let asking: String = self
+            .extras(profile)
+            .into_iter()
+            .map(|extra| format!("{}\n", extra.as_tag()))
+            .collect();
         let mut text = sections
             .join("\n")
             .replace("{more_tags}\n", &asking)
@@ -72,15 +100,26 @@ impl Work<'_> {
         let start = self.agent.files.tree(&self.turns[0].draft).await?;
         let start = self.agent.files.without_secrets(&start).await?;
         if let Some(bytes) = self.agent.files.read(&start, AGENTS_FILE).await? {
-            let rules =
-                clip(encoding_rs::UTF_8.decode(&bytes).0.replace("\r\n", "\n").trim(), (budget / 6).min(AGENTS_BYTES));
+            let rules = clip(
+                encoding_rs::UTF_8
+                    .decode(&bytes)
+                    .0
+                    .replace("\r\n", "\n")
+                    .trim(),
+                (budget / 6).min(AGENTS_BYTES),
+            );
             let _ = write!(
                 text,
                 "\n# The owner's instructions, from {AGENTS_FILE}\n\nWhere they differ from the advice on design and code, they win.\n\n{rules}\n"
             );
         }
         if !self.project.locked.is_empty() {
-            let paths: String = self.project.locked.iter().map(|path| format!("- {path}\n")).collect();
+            let paths: String = self
+                .project
+                .locked
+                .iter()
+                .map(|path| format!("- {path}\n"))
+                .collect();
             let _ = write!(
                 text,
                 "\n# Locked files\n\nYou can read these, but not change or delete them. If the request needs that, say so.\n\n{}",
@@ -95,7 +134,9 @@ impl Work<'_> {
         match self.template.framework {
             _ if self.template.imported => (section!("imported"), section!("imported")),
             Framework::Plain => (section!("vanilla"), section!("small-vanilla")),
-            Framework::Vite | Framework::Script => (section!("vite-react"), section!("small-vite-react")),
+            Framework::Vite | Framework::Script => {
+                (section!("vite-react"), section!("small-vite-react"))
+            }
             Framework::Next => (section!("nextjs"), section!("small-nextjs")),
         }
     }
@@ -110,19 +151,31 @@ impl Work<'_> {
 
     fn extras(&self, profile: Profile) -> Vec<tools::Extra> {
         let config = &self.agent.config;
-        let assets = match (config.assets.images.is_some(), config.assets.speech.is_some()) {
+        let assets = match (
+            config.assets.images.is_some(),
+            config.assets.speech.is_some(),
+        ) {
             (true, true) => asset!("a picture (.png, .jpg, .webp) or of speech (.mp3, .wav)"),
             (true, false) => asset!("a picture (.png, .jpg, .webp)"),
             (false, true) => asset!("speech (.mp3, .wav)"),
             (false, false) => "",
         };
         let all = [
-            (tools::Extra::Asset(assets), config.credits.enabled && !assets.is_empty()),
-            (tools::Extra::Screenshot, profile.sees && self.agent.builder.lacks_browser().is_none()),
+            (
+                tools::Extra::Asset(assets),
+                config.credits.enabled && !assets.is_empty(),
+            ),
+            (
+                tools::Extra::Screenshot,
+                profile.sees && self.agent.builder.lacks_browser().is_none(),
+            ),
             (tools::Extra::WebSearch, config.search.is_some()),
             (tools::Extra::Fetch, config.fetch.enabled),
         ];
-        all.into_iter().filter(|(_, offered)| *offered && !profile.small).map(|(extra, _)| extra).collect()
+        all.into_iter()
+            .filter(|(_, offered)| *offered && !profile.small)
+            .map(|(extra, _)| extra)
+            .collect()
     }
 
     /// As many of the packs that this request calls for as fit.
@@ -134,7 +187,9 @@ impl Work<'_> {
             (SEO, new && self.template.framework == Framework::Next),
             (PERFORMANCE, false),
         ];
-        let mut chosen = Some(self.data_skill().await?).filter(|text| text.len() < room).unwrap_or_default();
+        let mut chosen = Some(self.data_skill().await?)
+            .filter(|text| text.len() < room)
+            .unwrap_or_default();
         for ((text, starts), anyway) in packs {
             if (anyway || self.asks_for(starts)) && chosen.len() + text.len() < room {
                 chosen.extend([text, "\n"]);
@@ -146,21 +201,26 @@ impl Work<'_> {
     /// Empty unless the app has data or may be about to. Imports and older projects lack the client, and are taught HTTP.
     pub(in crate::agent) async fn data_skill(&self) -> Result<String, Halt> {
         let start = self.agent.files.tree(&self.turns[0].draft).await?;
-        let wanted = self.project.version.is_none() || start.get(RULES_FILE).is_some() || self.asks_for(DATA_WORDS);
+        let wanted = self.project.version.is_none()
+            || start.get(RULES_FILE).is_some()
+            || self.asks_for(DATA_WORDS);
         if !wanted || self.agent.config.preview.origin.is_some() {
             return Ok(String::new());
         }
         let client = self.template.data_client();
-        let usage = match client.iter().all(|(path, _)| start.get(path).is_some()) && !client.is_empty() {
-            true if self.template.has_packages() => section!("skills/data-react"),
-            true => section!("skills/data-plain"),
-            false => section!("skills/data-http"),
-        };
+        let usage =
+            match client.iter().all(|(path, _)| start.get(path).is_some()) && !client.is_empty() {
+                true if self.template.has_packages() => section!("skills/data-react"),
+                true => section!("skills/data-plain"),
+                false => section!("skills/data-http"),
+            };
         Ok(format!("{}\n{usage}\n", section!("skills/data")))
     }
 
     fn asks_for(&self, starts: &str) -> bool {
         let request = self.run.input.content.to_lowercase();
-        request.split(|c: char| !c.is_alphanumeric()).any(|word| starts.split(' ').any(|start| word.starts_with(start)))
+        request
+            .split(|c: char| !c.is_alphanumeric())
+            .any(|word| starts.split(' ').any(|start| word.starts_with(start)))
     }
 }

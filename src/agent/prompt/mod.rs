@@ -37,27 +37,45 @@ struct Budget {
 impl Work<'_> {
     pub(super) async fn prompt(&mut self, line: &Line, step: &str) -> Result<Request, Halt> {
         let model = line.model.settings();
-        let whole = ((model.context_tokens() - model.output_tokens()) as usize * BYTES_PER_TOKEN) >> line.squeezes;
+        let whole = ((model.context_tokens() - model.output_tokens()) as usize * BYTES_PER_TOKEN)
+            >> line.squeezes;
         let small = model.context_tokens() as usize >> line.squeezes <= SMALL_CONTEXT;
-        let profile = Profile { small, edits: model.edits, sees: line.sees };
+        let profile = Profile {
+            small,
+            edits: model.edits,
+            sees: line.sees,
+        };
         let mut request = Request {
             system: self.instructions(profile, whole).await?,
             tools: self.tools(profile),
             output_tokens: (model.output_tokens() >> line.squeezes).max(1),
             messages: Vec::new(),
         };
-        let budget = Budget { room: whole.saturating_sub(request.size()).max(SMALLEST_ROOM), profile };
-        (self.sees, self.result_chars) = (line.sees, (budget.room / 6).min(crate::limits::RESULT_CHARS));
+        let budget = Budget {
+            room: whole.saturating_sub(request.size()).max(SMALLEST_ROOM),
+            profile,
+        };
+        (self.sees, self.result_chars) = (
+            line.sees,
+            (budget.room / 6).min(crate::limits::RESULT_CHARS),
+        );
 
         self.fit_attachments().await?;
         let mut notes = Vec::new();
         request.messages = self.messages(&line.model.id, &budget, &mut notes).await?;
-        notes.into_iter().for_each(|note| self.note_once(note, step));
+        notes
+            .into_iter()
+            .for_each(|note| self.note_once(note, step));
         Ok(request)
     }
 
     /// Where to compact depends on earlier turns alone, so it stays put from one request to the next.
-    async fn messages(&self, model: &str, budget: &Budget, notes: &mut Vec<Problem>) -> Result<Vec<Message>, Halt> {
+    async fn messages(
+        &self,
+        model: &str,
+        budget: &Budget,
+        notes: &mut Vec<Problem>,
+    ) -> Result<Vec<Message>, Halt> {
         let all = turn::exchanges(&self.turns);
         // Another model's signatures would be refused, and a loop would be taken up again.
         let unfit = |exchange: &Exchange<'_>| {
@@ -69,9 +87,14 @@ impl Work<'_> {
             let mut messages = vec![self.opening(&all[..compacted], budget, notes).await?];
             let mut size = messages[0].size();
             for count in compacted + 1..=all.len() {
-                let reply = Message { role: Role::Assistant, blocks: all[count - 1].reply.blocks.clone() };
-                let answer =
-                    Message { role: Role::User, blocks: self.feedback(&all[..count], budget.profile.sees).await? };
+                let reply = Message {
+                    role: Role::Assistant,
+                    blocks: all[count - 1].reply.blocks.clone(),
+                };
+                let answer = Message {
+                    role: Role::User,
+                    blocks: self.feedback(&all[..count], budget.profile.sees).await?,
+                };
                 size += reply.size() + answer.size();
                 if size > budget.room {
                     compacted = count;
@@ -90,28 +113,42 @@ impl Work<'_> {
     }
 
     /// The shares of the room add up to less than one, so an opening always fits.
-    async fn opening(&self, done: &[Exchange<'_>], budget: &Budget, notes: &mut Vec<Problem>) -> Result<Message, Halt> {
+    async fn opening(
+        &self,
+        done: &[Exchange<'_>],
+        budget: &Budget,
+        notes: &mut Vec<Problem>,
+    ) -> Result<Message, Halt> {
         let input = &self.run.input;
         let asked = clip(&input.content, budget.room / 2);
         if asked != input.content {
-            let message =
-                format!("The message is too long for this model, which is given its first {} bytes.", asked.len());
+            let message = format!(
+                "The message is too long for this model, which is given its first {} bytes.",
+                asked.len()
+            );
             notes.push(Problem::new(Severity::Warning, "message_cut", message));
         }
         let (images, attached) = self.attachments(budget, (budget.room - asked.len()) / 2, notes);
-        let room =
-            (budget.room - asked.len()).saturating_sub(images.iter().map(Block::size).sum::<usize>() + attached.len());
+        let room = (budget.room - asked.len())
+            .saturating_sub(images.iter().map(Block::size).sum::<usize>() + attached.len());
 
         let mut text = String::new();
-        let untouched = self.turns[0].draft == self.project.tree && self.project.version.is_none() && done.is_empty();
+        let untouched = self.turns[0].draft == self.project.tree
+            && self.project.version.is_none()
+            && done.is_empty();
         // A small model that is shown the template copies it.
         if !(budget.profile.small && untouched) {
-            text.push_str(&self.describe_project(done, (room / 4).min(FILES_BYTES)).await?);
+            text.push_str(
+                &self
+                    .describe_project(done, (room / 4).min(FILES_BYTES))
+                    .await?,
+            );
         }
         // Until there is a summary, its share is free.
-        text.push_str(
-            &self.history.describe((room / 8).min(HISTORY_BYTES), if done.is_empty() { room / 4 } else { room / 16 }),
-        );
+        text.push_str(&self.history.describe(
+            (room / 8).min(HISTORY_BYTES),
+            if done.is_empty() { room / 4 } else { room / 16 },
+        ));
         if self.turns[0].draft != self.project.tree {
             text.push_str("The files hold the unfinished work of an earlier request, which the user has not seen yet. If they need no change, reply with <done/>.\n\n");
         }
@@ -121,7 +158,9 @@ impl Work<'_> {
         for turn in &self.turns {
             if let Piece::Pages { pages } = &turn.piece {
                 text.push_str("# Pages that the request names\n\n");
-                pages.iter().for_each(|page| _ = write!(text, "{}\n\n", clip(page, room / 8 / pages.len())));
+                pages.iter().for_each(|page| {
+                    _ = write!(text, "{}\n\n", clip(page, room / 8 / pages.len()))
+                });
             }
         }
         if !text.is_empty() {
@@ -130,21 +169,40 @@ impl Work<'_> {
         text.extend([asked, attached]);
         let mut blocks: Vec<_> = [Block::Text { text }].into_iter().chain(images).collect();
         if !done.is_empty() {
-            blocks.extend(self.summary(done, room * 5 / 16, budget.profile.sees).await?);
+            blocks.extend(
+                self.summary(done, room * 5 / 16, budget.profile.sees)
+                    .await?,
+            );
         }
-        Ok(Message { role: Role::User, blocks })
+        Ok(Message {
+            role: Role::User,
+            blocks,
+        })
     }
 
     /// A message that goes on from an unfinished one is about that one's images too.
     fn attached(&self) -> &[Attachment] {
-        if self.run.input.images.is_empty() { self.history.pending_images() } else { &self.run.input.images }
+        if self.run.input.images.is_empty() {
+            self.history.pending_images()
+        } else {
+            &self.run.input.images
+        }
     }
 
     async fn fit_attachments(&mut self) -> Result<(), Halt> {
-        for Attachment { hash, media_type, width, height, .. } in self.attached().to_vec() {
+        for Attachment {
+            hash,
+            media_type,
+            width,
+            height,
+            ..
+        } in self.attached().to_vec()
+        {
             if !self.fitted.contains_key(&hash) {
                 let bytes = self.agent.files.get(&hash).await?;
-                let fitting = tokio::task::spawn_blocking(move || Image::fitted(&media_type, &bytes, width, height));
+                let fitting = tokio::task::spawn_blocking(move || {
+                    Image::fitted(&media_type, &bytes, width, height)
+                });
                 self.fitted.extend(fitting.await.map(|image| (hash, image)));
             }
         }
@@ -152,10 +210,17 @@ impl Work<'_> {
     }
 
     /// The images that the model is shown, and the words about all of them.
-    fn attachments(&self, budget: &Budget, mut room: usize, notes: &mut Vec<Problem>) -> (Vec<Block>, String) {
+    fn attachments(
+        &self,
+        budget: &Budget,
+        mut room: usize,
+        notes: &mut Vec<Problem>,
+    ) -> (Vec<Block>, String) {
         let (mut images, mut text) = (Vec::new(), String::new());
         for attachment in self.attached() {
-            let Some(image) = self.fitted.get(&attachment.hash).cloned().map(Block::Image) else { continue };
+            let Some(image) = self.fitted.get(&attachment.hash).cloned().map(Block::Image) else {
+                continue;
+            };
             let shown = budget.profile.sees && image.size() <= room;
             let _ = write!(
                 text,
@@ -169,11 +234,18 @@ impl Work<'_> {
                 room -= image.size();
                 images.push(image);
             } else {
-                let why = if budget.profile.sees { "it does not fit its context" } else { "it takes no images" };
+                let why = if budget.profile.sees {
+                    "it does not fit its context"
+                } else {
+                    "it takes no images"
+                };
                 notes.push(Problem::new(
                     Severity::Warning,
                     "image_unseen",
-                    format!("The model is not shown {}: {why}. The app can still use it.", attachment.path),
+                    format!(
+                        "The model is not shown {}: {why}. The app can still use it.",
+                        attachment.path
+                    ),
                 ));
             }
         }

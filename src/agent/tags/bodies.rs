@@ -35,9 +35,15 @@ pub fn opening(tag: &Tag<'_>) -> Option<Opening> {
             path: path()?,
             line: tag.attribute("line").and_then(|line| line.parse().ok()),
         }),
-        ("fetch", _) => Opening::Action(Action::Fetch { url: tag.attribute("url")?.to_owned() }),
+        ("fetch", _) => Opening::Action(Action::Fetch {
+            url: tag.attribute("url")?.to_owned(),
+        }),
         ("screenshot", _) => Opening::Action(Action::Screenshot {
-            route: tag.attribute("route").or(tag.path()).unwrap_or("/").to_owned(),
+            route: tag
+                .attribute("route")
+                .or(tag.path())
+                .unwrap_or("/")
+                .to_owned(),
         }),
         ("done", _) => Opening::Action(Action::Done),
         ("boltArtifact", _) => Opening::Frame,
@@ -61,18 +67,26 @@ impl Body {
         vec![match self {
             Self::Edit(path) => match changes(text) {
                 Some(changes) => Action::Edit { path, changes },
-                None => {
-                    Action::malformed(Some(&path), "An edit holds pairs of <find>…</find> and <replace>…</replace>")
-                }
+                None => Action::malformed(
+                    Some(&path),
+                    "An edit holds pairs of <find>…</find> and <replace>…</replace>",
+                ),
             },
             Self::Install => match Action::from_command(text) {
                 install @ Action::Install { .. } => install,
                 _ => Action::install(text.split(|c: char| c.is_whitespace() || c == ',')),
             },
-            Self::Asset(path) => Action::Asset { path, prompt: text.trim().to_owned() },
+            Self::Asset(path) => Action::Asset {
+                path,
+                prompt: text.trim().to_owned(),
+            },
             Self::Command => Action::from_command(text),
-            Self::Search => Action::Search { text: text.trim().to_owned() },
-            Self::WebSearch => Action::WebSearch { query: text.trim().to_owned() },
+            Self::Search => Action::Search {
+                text: text.trim().to_owned(),
+            },
+            Self::WebSearch => Action::WebSearch {
+                query: text.trim().to_owned(),
+            },
             Self::Shell => return shell(text),
             Self::Ignored => return Vec::new(),
         }]
@@ -82,19 +96,34 @@ impl Body {
 fn changes(mut text: &str) -> Option<Vec<Change>> {
     // Tags on lines of their own leave a line end that is no part of the text.
     let inner = |text: &str| {
-        let text =
-            text.trim().strip_prefix("<![CDATA[").and_then(|wrapped| wrapped.strip_suffix("]]>")).unwrap_or(text);
-        let text = text.strip_prefix("\r\n").or(text.strip_prefix('\n')).unwrap_or(text);
+        let text = text
+            .trim()
+            .strip_prefix("<![CDATA[")
+            .and_then(|wrapped| wrapped.strip_suffix("]]>"))
+            .unwrap_or(text);
+        let text = text
+            .strip_prefix("\r\n")
+            .or(text.strip_prefix('\n'))
+            .unwrap_or(text);
         text.trim_end_matches([' ', '\t'])
             .strip_suffix('\n')
             .map_or(text, |text| text.trim_end_matches('\r'))
             .to_owned()
     };
     let mut changes = Vec::new();
-    while let Some((_, rest)) = text.split_once("<find>").filter(|(skipped, _)| !skipped.contains("<replace>")) {
+    while let Some((_, rest)) = text
+        .split_once("<find>")
+        .filter(|(skipped, _)| !skipped.contains("<replace>"))
+    {
         let (find, rest) = rest.split_once("</find>")?;
-        let (replace, rest) = rest.trim_start().strip_prefix("<replace>")?.split_once("</replace>")?;
-        changes.push(Change { find: inner(find), replace: inner(replace) });
+        let (replace, rest) = rest
+            .trim_start()
+            .strip_prefix("<replace>")?
+            .split_once("</replace>")?;
+        changes.push(Change {
+            find: inner(find),
+            replace: inner(replace),
+        });
         text = rest;
     }
     (!changes.is_empty() && !text.contains("<replace>")).then_some(changes)
@@ -103,7 +132,10 @@ fn changes(mut text: &str) -> Option<Vec<Change>> {
 /// Bolt's scripts also install what is declared and start the app, both of which happen here anyway.
 fn shell(script: &str) -> Vec<Action> {
     let script = script.replace("&amp;", "&");
-    let commands = script.lines().flat_map(|line| line.split("&&")).map(str::trim);
+    let commands = script
+        .lines()
+        .flat_map(|line| line.split("&&"))
+        .map(str::trim);
     let needless = |command: &&str| {
         let words: Vec<_> = command.split_whitespace().collect();
         matches!(
@@ -111,8 +143,15 @@ fn shell(script: &str) -> Vec<Action> {
             [] | ["cd" | "vite", ..]
                 | ["npx", "vite", ..]
                 | ["npm" | "pnpm" | "yarn" | "bun", "install" | "i" | "ci"]
-                | ["npm" | "pnpm" | "yarn" | "bun", "run" | "start" | "dev" | "build", ..]
+                | [
+                    "npm" | "pnpm" | "yarn" | "bun",
+                    "run" | "start" | "dev" | "build",
+                    ..
+                ]
         ) || command.starts_with('#')
     };
-    commands.filter(|command| !needless(command)).map(Action::from_command).collect()
+    commands
+        .filter(|command| !needless(command))
+        .map(Action::from_command)
+        .collect()
 }

@@ -47,17 +47,32 @@ struct Cursor<'a> {
 /// `text` starts with `<`. The answer, once it is not [`NoTag::Yet`], is the same for any longer text.
 pub fn tag(text: &str) -> Result<Tag<'_>, NoTag> {
     let window = &text[..text.floor_char_boundary(limits::TAG_BYTES)];
-    let lexed = Cursor { text: window, at: 1 }.tag();
-    lexed.map_err(|no| if window.len() < text.len() { NoTag::Ever } else { no })
+    let lexed = Cursor {
+        text: window,
+        at: 1,
+    }
+    .tag();
+    lexed.map_err(|no| {
+        if window.len() < text.len() {
+            NoTag::Ever
+        } else {
+            no
+        }
+    })
 }
 
 impl<'a> Tag<'a> {
     pub fn attribute(&self, name: &str) -> Option<&'a str> {
-        self.attributes.iter().find(|(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, value)| value.trim())
+        self.attributes
+            .iter()
+            .find(|(key, _)| key.eq_ignore_ascii_case(name))
+            .map(|(_, value)| value.trim())
     }
 
     pub fn path(&self) -> Option<&'a str> {
-        ["path", "filePath", "file_path", "name", "filename"].into_iter().find_map(|name| self.attribute(name))
+        ["path", "filePath", "file_path", "name", "filename"]
+            .into_iter()
+            .find_map(|name| self.attribute(name))
     }
 }
 
@@ -66,13 +81,22 @@ impl<'a> Cursor<'a> {
         self.take_while(|byte| byte == b' ')?;
         let closing = self.eat(b'/')?;
         let name = self.take_while(is_name)?;
-        let name = NAMES.into_iter().find(|known| *known == name).ok_or(NoTag::Ever)?;
+        let name = NAMES
+            .into_iter()
+            .find(|known| *known == name)
+            .ok_or(NoTag::Ever)?;
         let mut attributes = Vec::new();
         loop {
             self.take_while(|byte| byte.is_ascii_whitespace())?;
             let self_closing = self.eat(b'/')?;
             if self.eat(b'>')? {
-                return Ok(Tag { text: &self.text[..self.at], name, closing, self_closing, attributes });
+                return Ok(Tag {
+                    text: &self.text[..self.at],
+                    name,
+                    closing,
+                    self_closing,
+                    attributes,
+                });
             }
             let key = self.take_while(is_name)?;
             self.take_while(|byte| byte == b' ')?;
@@ -88,10 +112,15 @@ impl<'a> Cursor<'a> {
         for quote in *b"\"'" {
             if self.eat(quote)? {
                 let value = self.take_while(|byte| ![quote, b'<', b'\n'].contains(&byte))?;
-                return if self.eat(quote)? { Ok(value) } else { Err(NoTag::Ever) };
+                return if self.eat(quote)? {
+                    Ok(value)
+                } else {
+                    Err(NoTag::Ever)
+                };
             }
         }
-        let value = self.take_while(|byte| !byte.is_ascii_whitespace() && !b"<>{".contains(&byte))?;
+        let value =
+            self.take_while(|byte| !byte.is_ascii_whitespace() && !b"<>{".contains(&byte))?;
         let bare = value.strip_suffix('/').unwrap_or(value);
         self.at -= value.len() - bare.len();
         Ok(bare)
@@ -100,7 +129,10 @@ impl<'a> Cursor<'a> {
     /// Each `wanted` takes all of a character or none of it.
     fn take_while(&mut self, wanted: impl Fn(u8) -> bool) -> Result<&'a str, NoTag> {
         let rest = &self.text[self.at..];
-        let length = rest.bytes().position(|byte| !wanted(byte)).ok_or(NoTag::Yet)?;
+        let length = rest
+            .bytes()
+            .position(|byte| !wanted(byte))
+            .ok_or(NoTag::Yet)?;
         self.at += length;
         Ok(&rest[..length])
     }

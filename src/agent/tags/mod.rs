@@ -82,23 +82,49 @@ impl Parser {
     pub fn finish(mut self, cut: bool) -> Vec<Piece> {
         self.advance("", true);
         match std::mem::take(&mut self.state) {
-            State::File(File { path, held: None, .. }) if cut => {
-                self.pieces.push(Piece::Action(Action::Cut { path: Some(path) }))
+            State::File(File {
+                path, held: None, ..
+            }) if cut => self
+                .pieces
+                .push(Piece::Action(Action::Cut { path: Some(path) })),
+            State::File(File {
+                path,
+                held: None,
+                content,
+                ..
+            }) => {
+                self.pieces.push(Piece::Action(
+                    match repair::evidently_whole(&path, &content) {
+                        Some(content) => Action::Write { path, content },
+                        None => Action::malformed(
+                            Some(&path),
+                            "The file has no closing tag and looks unfinished",
+                        ),
+                    },
+                ));
             }
-            State::File(File { path, held: None, content, .. }) => {
-                self.pieces.push(Piece::Action(match repair::evidently_whole(&path, &content) {
-                    Some(content) => Action::Write { path, content },
-                    None => Action::malformed(Some(&path), "The file has no closing tag and looks unfinished"),
-                }));
+            State::Body {
+                body: Body::Edit(path),
+                opener,
+                text,
+                ..
+            } if cut => {
+                self.pieces.extend([
+                    Piece::Markup(opener + &text),
+                    Piece::Action(Action::Cut { path: Some(path) }),
+                ]);
             }
-            State::Body { body: Body::Edit(path), opener, text, .. } if cut => {
-                self.pieces.extend([Piece::Markup(opener + &text), Piece::Action(Action::Cut { path: Some(path) })]);
-            }
-            State::Body { body, opener, text, .. }
-                if !cut && !matches!(body, Body::Ignored | Body::Edit(_)) && !self.prose_since_tag =>
+            State::Body {
+                body, opener, text, ..
+            } if !cut
+                && !matches!(body, Body::Ignored | Body::Edit(_))
+                && !self.prose_since_tag =>
             {
                 let why = format!("{opener} has no closing tag, so it was not carried out");
-                self.pieces.extend([Piece::Markup(opener + &text), Piece::Action(Action::Unknown { why })]);
+                self.pieces.extend([
+                    Piece::Markup(opener + &text),
+                    Piece::Action(Action::Unknown { why }),
+                ]);
             }
             state => self.leave(state),
         }
@@ -118,14 +144,20 @@ impl Parser {
             self.text(&rest[..at]);
             rest = &rest[at..];
             // A tag is judged together with the character after it.
-            let lexed = lex::tag(rest)
-                .and_then(|tag| if tag.text.len() == rest.len() && !ended { Err(NoTag::Yet) } else { Ok(tag) });
+            let lexed = lex::tag(rest).and_then(|tag| {
+                if tag.text.len() == rest.len() && !ended {
+                    Err(NoTag::Yet)
+                } else {
+                    Ok(tag)
+                }
+            });
             match lexed {
                 Err(NoTag::Yet) if !ended => return self.undecided = rest.to_owned(),
                 Ok(tag) if self.tag(&tag, &rest[tag.text.len()..]) => {
                     rest = &rest[tag.text.len()..];
                     // Prose on its line is what tells a mention of a tag from a request that was never closed.
-                    self.prose_since_tag = self.mid_line && matches!(self.state, State::Body { .. });
+                    self.prose_since_tag =
+                        self.mid_line && matches!(self.state, State::Body { .. });
                     (self.mid_line, self.after_backtick) = (false, false);
                 }
                 _ => {
@@ -150,13 +182,18 @@ impl Parser {
                 self.prose_since_tag |= !text.trim().is_empty();
                 self.pieces.push(Piece::Prose(text.to_owned()));
             }
-            State::Body { text: body, .. } | State::File(File { held: Some((_, body)), .. }) => body.push_str(text),
+            State::Body { text: body, .. }
+            | State::File(File {
+                held: Some((_, body)),
+                ..
+            }) => body.push_str(text),
             State::File(file) => {
                 if file.at_start {
                     let rest = text.trim_start_matches('\r');
                     file.at_start = rest.is_empty();
                     let rest = rest.strip_prefix('\n').unwrap_or(rest);
-                    self.pieces.push(Piece::Markup(text[..text.len() - rest.len()].to_owned()));
+                    self.pieces
+                        .push(Piece::Markup(text[..text.len() - rest.len()].to_owned()));
                     text = rest;
                 }
                 self.pieces.push(file.append(text));
@@ -174,10 +211,14 @@ impl Parser {
         let opening = bodies::opening(tag).filter(|_| !self.after_backtick);
         match &mut self.state {
             State::File(file) if tag.closing && tag.name == file.name => {
-                if after.starts_with(['"', '\'']) || after.starts_with('`') && (file.quoted || self.after_backtick) {
+                if after.starts_with(['"', '\''])
+                    || after.starts_with('`') && (file.quoted || self.after_backtick)
+                {
                     return false;
                 }
-                if let Some((closer, text)) = file.held.replace((tag.text.to_owned(), String::new())) {
+                if let Some((closer, text)) =
+                    file.held.replace((tag.text.to_owned(), String::new()))
+                {
                     self.pieces.push(file.append(&(closer + &text)));
                 }
                 if !file.quoted
@@ -190,7 +231,8 @@ impl Parser {
             }
             State::File(file) if file.held.is_none() => {
                 file.nested |= tag.name == file.name;
-                file.doubted |= !self.mid_line && file.quoted && matches!(opening, Some(Opening::File(_)));
+                file.doubted |=
+                    !self.mid_line && file.quoted && matches!(opening, Some(Opening::File(_)));
                 match opening.filter(|_| !self.mid_line && !file.quoted) {
                     // These two are HTML elements as well.
                     None | Some(Opening::Body(Body::Search | Body::Command)) => false,
@@ -201,14 +243,26 @@ impl Parser {
                     Some(opening) => self.open(tag, opening),
                 }
             }
-            State::Body { body, name, opener, text } if tag.closing && tag.name == *name => {
-                self.pieces.push(Piece::Markup(format!("{opener}{text}{}", tag.text)));
-                self.pieces.extend(body.clone().actions(text).into_iter().map(Piece::Action));
+            State::Body {
+                body,
+                name,
+                opener,
+                text,
+            } if tag.closing && tag.name == *name => {
+                self.pieces
+                    .push(Piece::Markup(format!("{opener}{text}{}", tag.text)));
+                self.pieces
+                    .extend(body.clone().actions(text).into_iter().map(Piece::Action));
                 self.state = State::Prose;
                 true
             }
-            State::Body { body: Body::Edit(_), .. } => match opening.filter(|_| !self.mid_line) {
-                Some(opening @ (Opening::File(_) | Opening::Body(Body::Edit(_)))) => self.open(tag, opening),
+            State::Body {
+                body: Body::Edit(_),
+                ..
+            } => match opening.filter(|_| !self.mid_line) {
+                Some(opening @ (Opening::File(_) | Opening::Body(Body::Edit(_)))) => {
+                    self.open(tag, opening)
+                }
                 _ => false,
             },
             State::Prose if tag.name == "html" => {
@@ -216,7 +270,8 @@ impl Parser {
                 false
             }
             State::Prose if tag.closing && !self.after_backtick && !self.in_html => {
-                if tag.name.starts_with("think") && !std::mem::replace(&mut self.has_thought, true) {
+                if tag.name.starts_with("think") && !std::mem::replace(&mut self.has_thought, true)
+                {
                     self.pieces.push(Piece::Retraction);
                 }
                 if self.prose_since_tag && matches!(tag.name, "file" | "edit" | "boltAction") {
@@ -224,7 +279,8 @@ impl Parser {
                         "{} has no opening tag with a path, so nothing was saved from the text before it",
                         tag.text
                     );
-                    self.pieces.push(Piece::Action(Action::malformed(None, why)));
+                    self.pieces
+                        .push(Piece::Action(Action::malformed(None, why)));
                 }
                 self.markup(tag)
             }
@@ -258,7 +314,12 @@ impl Parser {
                 self.state = State::File(file);
             }
             Opening::Body(body) => {
-                self.state = State::Body { body, name: tag.name, opener: tag.text.to_owned(), text: String::new() }
+                self.state = State::Body {
+                    body,
+                    name: tag.name,
+                    opener: tag.text.to_owned(),
+                    text: String::new(),
+                }
             }
             Opening::Action(action) => self.pieces.push(Piece::Action(action)),
             Opening::Think => self.thinking = true,
@@ -280,8 +341,17 @@ impl Parser {
     fn leave(&mut self, state: State) {
         match state {
             State::Prose => {}
-            State::File(File { path, content, held, doubted, quoted, .. }) => {
-                let action = if doubted && quoted || held.is_none() && repair::evidently_broken(&path, &content) {
+            State::File(File {
+                path,
+                content,
+                held,
+                doubted,
+                quoted,
+                ..
+            }) => {
+                let action = if doubted && quoted
+                    || held.is_none() && repair::evidently_broken(&path, &content)
+                {
                     Action::malformed(
                         Some(&path),
                         "The file has no closing tag of its own, so it was not saved, nor was any file inside it",
@@ -290,12 +360,24 @@ impl Parser {
                     Action::Write { path, content }
                 };
                 let (closer, prose) = held.unwrap_or_default();
-                self.pieces.extend([Piece::Markup(closer), Piece::Action(action), Piece::Prose(prose)]);
+                self.pieces.extend([
+                    Piece::Markup(closer),
+                    Piece::Action(action),
+                    Piece::Prose(prose),
+                ]);
             }
-            State::Body { body: Body::Edit(path), opener, text, .. } => {
+            State::Body {
+                body: Body::Edit(path),
+                opener,
+                text,
+                ..
+            } => {
                 self.pieces.extend([
                     Piece::Markup(opener + &text),
-                    Piece::Action(Action::malformed(Some(&path), "The edit has no closing tag")),
+                    Piece::Action(Action::malformed(
+                        Some(&path),
+                        "The edit has no closing tag",
+                    )),
                 ]);
             }
             // Never closed, so it was a mention and no request.
@@ -307,16 +389,25 @@ impl Parser {
 impl File {
     /// Whether the end of the last line looks like part of a comment.
     fn in_comment(&self) -> bool {
-        let end = &self.content[self.content.ceil_char_boundary(self.content.len().saturating_sub(200))..];
+        let end = &self.content[self
+            .content
+            .ceil_char_boundary(self.content.len().saturating_sub(200))..];
         let line = end.rsplit('\n').next().unwrap_or_default().trim_start();
-        line.starts_with(['#', '*']) || line.contains("// ") || line.contains("/* ") && !line.contains("*/")
+        line.starts_with(['#', '*'])
+            || line.contains("// ")
+            || line.contains("/* ") && !line.contains("*/")
     }
 
     fn append(&mut self, text: &str) -> Piece {
         let start = self.content.len();
         self.content.push_str(text);
         let is_escaped = |at: usize| self.content[..start + at].ends_with('\\');
-        self.quoted ^= text.match_indices('`').filter(|(at, _)| !is_escaped(*at)).count() % 2 == 1;
+        self.quoted ^= text
+            .match_indices('`')
+            .filter(|(at, _)| !is_escaped(*at))
+            .count()
+            % 2
+            == 1;
         Piece::FileText(text.to_owned())
     }
 }

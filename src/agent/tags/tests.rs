@@ -8,19 +8,28 @@ use crate::agent::action::Change;
 /// With neighbouring texts of one kind joined, since where they are split is all that may differ.
 fn parse<'a>(chunks: impl IntoIterator<Item = &'a str>, cut: bool) -> Vec<Piece> {
     let mut parser = Parser::default();
-    let mut pieces: Vec<_> = chunks.into_iter().flat_map(|chunk| parser.feed(chunk)).collect();
+    let mut pieces: Vec<_> = chunks
+        .into_iter()
+        .flat_map(|chunk| parser.feed(chunk))
+        .collect();
     pieces.extend(parser.finish(cut));
     pieces.retain_mut(|piece| text(piece).is_none_or(|text| !text.is_empty()));
     pieces.dedup_by(|next, kept| {
         std::mem::discriminant(next) == std::mem::discriminant(kept)
-            && text(kept).zip(text(next)).map(|(kept, next)| kept.push_str(next)).is_some()
+            && text(kept)
+                .zip(text(next))
+                .map(|(kept, next)| kept.push_str(next))
+                .is_some()
     });
     pieces
 }
 
 fn text(piece: &mut Piece) -> Option<&mut String> {
     match piece {
-        Piece::Prose(text) | Piece::Thinking(text) | Piece::FileText(text) | Piece::Markup(text) => Some(text),
+        Piece::Prose(text)
+        | Piece::Thinking(text)
+        | Piece::FileText(text)
+        | Piece::Markup(text) => Some(text),
         Piece::FileStart(_) | Piece::Action(_) | Piece::Retraction => None,
     }
 }
@@ -49,7 +58,10 @@ fn actions(reply: &str) -> Vec<Action> {
 }
 
 fn write(path: &str, content: &str) -> Action {
-    Action::Write { path: path.into(), content: content.into() }
+    Action::Write {
+        path: path.into(),
+        content: content.into(),
+    }
 }
 
 #[test]
@@ -62,18 +74,37 @@ x
   </find> <replace>y</replace><find>z</find><replace></replace></edit><delete path=src/a.ts/><read path="a" line="3" />
 <install>zustand, recharts@3</install><command>ls src</command><command>npm i -D clsx</command><search> a b </search>
 <web_search>q</web_search><fetch url="https://example.com"/><done/>C <div>"#;
-    let change = |find: &str, replace: &str| Change { find: find.into(), replace: replace.into() };
+    let change = |find: &str, replace: &str| Change {
+        find: find.into(),
+        replace: replace.into(),
+    };
     let expected = vec![
         write("é.ts", "a < b\n"),
-        Action::Edit { path: "a".into(), changes: vec![change("x", "y"), change("z", "")] },
-        Action::Delete { path: "src/a.ts".into() },
-        Action::Read { path: "a".into(), line: Some(3) },
-        Action::Install { packages: vec!["zustand".into(), "recharts@3".into()] },
-        Action::Command { line: "ls src".into() },
-        Action::Install { packages: vec!["clsx".into()] },
+        Action::Edit {
+            path: "a".into(),
+            changes: vec![change("x", "y"), change("z", "")],
+        },
+        Action::Delete {
+            path: "src/a.ts".into(),
+        },
+        Action::Read {
+            path: "a".into(),
+            line: Some(3),
+        },
+        Action::Install {
+            packages: vec!["zustand".into(), "recharts@3".into()],
+        },
+        Action::Command {
+            line: "ls src".into(),
+        },
+        Action::Install {
+            packages: vec!["clsx".into()],
+        },
         Action::Search { text: "a b".into() },
         Action::WebSearch { query: "q".into() },
-        Action::Fetch { url: "https://example.com".into() },
+        Action::Fetch {
+            url: "https://example.com".into(),
+        },
         Action::Done,
     ];
     assert_eq!(decode(reply, false), (expected, "AB\n\nC <div>".into()));
@@ -86,8 +117,12 @@ fn bolts_actions_are_files_installs_and_commands() {
 mkdir src && npm run dev</boltAction><boltAction type="start">npm run dev</boltAction></boltArtifact>"#;
     let expected = vec![
         write("a.js", "a"),
-        Action::Install { packages: vec!["uuid".into()] },
-        Action::Command { line: "mkdir src".into() },
+        Action::Install {
+            packages: vec!["uuid".into()],
+        },
+        Action::Command {
+            line: "mkdir src".into(),
+        },
     ];
     assert_eq!(decode(reply, false), (expected, "\n".into()));
 }
@@ -102,7 +137,10 @@ fn a_closing_tag_inside_a_file_is_part_of_it() {
         "<search>\n<form></form>\n</search>\n",
     ] {
         assert_eq!(
-            decode(&format!("<file path=\"a\">{content}</file> Done.<done/>"), false),
+            decode(
+                &format!("<file path=\"a\">{content}</file> Done.<done/>"),
+                false
+            ),
             (vec![write("a", content), Action::Done], " Done.".into())
         );
     }
@@ -114,17 +152,28 @@ fn protocol_text_is_never_saved() {
         actions("<file path=\"a.ts\">A\n<file path=\"b.ts\">B</file>"),
         [write("a.ts", "A\n"), write("b.ts", "B")]
     );
-    assert_eq!(actions("< file path = \"a.ts\" >A\n<done/>"), [write("a.ts", "A\n"), Action::Done]);
-    assert_eq!(actions("<file path=\"a\">A\n<think>no</file></think>B\n</file>\n</file>"), [write("a", "A\nB\n")]);
+    assert_eq!(
+        actions("< file path = \"a.ts\" >A\n<done/>"),
+        [write("a.ts", "A\n"), Action::Done]
+    );
+    assert_eq!(
+        actions("<file path=\"a\">A\n<think>no</file></think>B\n</file>\n</file>"),
+        [write("a", "A\nB\n")]
+    );
 }
 
 #[test]
 fn a_file_that_runs_into_the_next_tag_is_refused_if_it_looks_wrong() {
-    for content in
-        ["function a() {\n<done/>", "let a\nNow the styles:\n<done/>", "/`/g\n<file path=\"b.css\">b {}</file>"]
-    {
+    for content in [
+        "function a() {\n<done/>",
+        "let a\nNow the styles:\n<done/>",
+        "/`/g\n<file path=\"b.css\">b {}</file>",
+    ] {
         assert!(
-            matches!(actions(&format!("<file path=\"a.js\">{content}"))[0], Action::Malformed { path: Some(_), .. }),
+            matches!(
+                actions(&format!("<file path=\"a.js\">{content}"))[0],
+                Action::Malformed { path: Some(_), .. }
+            ),
             "{content}"
         );
     }
@@ -137,20 +186,43 @@ fn a_file_that_runs_into_the_next_tag_is_refused_if_it_looks_wrong() {
 #[test]
 fn thinking_never_acts_even_when_a_tag_of_it_is_missing() {
     assert_eq!(
-        decode("I could\n<delete path=\"a\"/>\nbut no.\n</think>Hi<done/>", false),
+        decode(
+            "I could\n<delete path=\"a\"/>\nbut no.\n</think>Hi<done/>",
+            false
+        ),
         (vec![Action::Done], "Hi".into())
     );
     assert_eq!(actions("<think>a</think><done/></think>"), [Action::Done]);
-    assert!(matches!(actions("Show <think> in grey.\n<file path=\"a\">a</file>")[..], [Action::Malformed { .. }]));
-    assert!(matches!(actions("Let me look.\n<command>ls")[..], [Action::Unknown { .. }]));
+    assert!(matches!(
+        actions("Show <think> in grey.\n<file path=\"a\">a</file>")[..],
+        [Action::Malformed { .. }]
+    ));
+    assert!(matches!(
+        actions("Let me look.\n<command>ls")[..],
+        [Action::Unknown { .. }]
+    ));
 }
 
 #[test]
 fn a_file_without_an_end_is_cut_or_judged_by_its_look() {
     let reply = "<file path=\"a.css\">a {}</file><file path=\"b.css\">b {}";
-    assert_eq!(decode(reply, true).0, [write("a.css", "a {}"), Action::Cut { path: Some("b.css".into()) }]);
-    assert_eq!(actions(reply), [write("a.css", "a {}"), write("b.css", "b {}")]);
-    assert!(matches!(actions("<file path=\"b.css\">b {")[..], [Action::Malformed { .. }]));
+    assert_eq!(
+        decode(reply, true).0,
+        [
+            write("a.css", "a {}"),
+            Action::Cut {
+                path: Some("b.css".into())
+            }
+        ]
+    );
+    assert_eq!(
+        actions(reply),
+        [write("a.css", "a {}"), write("b.css", "b {}")]
+    );
+    assert!(matches!(
+        actions("<file path=\"b.css\">b {")[..],
+        [Action::Malformed { .. }]
+    ));
 }
 
 #[test]
@@ -161,14 +233,22 @@ fn broken_requests_are_errors_and_mentions_are_prose() {
         "<edit path=\"a\">new text</edit>",
         "<edit path=\"a\"><find>x</find>",
     ] {
-        assert!(matches!(actions(reply)[..], [Action::Malformed { .. }]), "{reply}");
+        assert!(
+            matches!(actions(reply)[..], [Action::Malformed { .. }]),
+            "{reply}"
+        );
     }
-    for reply in
-        ["Use `<delete path=\"a\"/>` or `</file>`.", "The <search> element", "<html>\n<search>x</search>\n</html>"]
-    {
+    for reply in [
+        "Use `<delete path=\"a\"/>` or `</file>`.",
+        "The <search> element",
+        "<html>\n<search>x</search>\n</html>",
+    ] {
         assert_eq!(decode(reply, false), (vec![], reply.into()));
     }
-    assert_eq!(actions("A <search> box:\n<file path=\"a\">x</file>"), [write("a", "x")]);
+    assert_eq!(
+        actions("A <search> box:\n<file path=\"a\">x</file>"),
+        [write("a", "x")]
+    );
 }
 
 #[test]
@@ -177,7 +257,10 @@ fn two_megabytes_parse_the_same_whole_and_in_pieces() {
         let content = format!("{}\n", unit.repeat((2 << 20) / unit.len()));
         let reply = format!("<file path=\"a\">{content}</file>");
         let pieces = parse([reply.as_str()], false);
-        assert!(pieces.contains(&Piece::Action(write("a", &content))), "{unit}");
+        assert!(
+            pieces.contains(&Piece::Action(write("a", &content))),
+            "{unit}"
+        );
         assert!(pieces == parse(reply.split_inclusive(' '), false), "{unit}");
     }
 }
@@ -190,8 +273,10 @@ fn replies() -> impl Strategy<Value = String> {
     );
     let fragment = prop::sample::select(fragments.split('|').map(String::from).collect::<Vec<_>>());
     let noise = any::<char>().prop_map(String::from);
-    let long = (990..1030usize).prop_map(|length| format!("<file path=\"{}é\">", "a".repeat(length)));
-    prop::collection::vec(prop_oneof![100 => fragment, 10 => noise, 1 => long], 0..40).prop_map(|parts| parts.concat())
+    let long =
+        (990..1030usize).prop_map(|length| format!("<file path=\"{}é\">", "a".repeat(length)));
+    prop::collection::vec(prop_oneof![100 => fragment, 10 => noise, 1 => long], 0..40)
+        .prop_map(|parts| parts.concat())
 }
 
 proptest! {

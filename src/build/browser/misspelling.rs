@@ -35,17 +35,31 @@ pub async fn review(
 ) -> Result<Problem, BlobError> {
     for (path, _) in source.iter() {
         // The scripts of a plain page share their names, while a module has only its own.
-        let is_shared = template.framework == Framework::Plain && matches!(path.extension(), "js" | "html");
+        let is_shared =
+            template.framework == Framework::Plain && matches!(path.extension(), "js" | "html");
         if !is_shared && excused.path.as_deref() != Some(path.as_str()) {
             continue;
         }
 
-        let code = files.read_screened(source, path.as_str()).await?.unwrap_or_default();
+        let code = files
+            .read_screened(source, path.as_str())
+            .await?
+            .unwrap_or_default();
         if let Some(meant) = meant_name(&code, name) {
-            let error =
-                Problem::new(Severity::Error, "runtime_error", format!("ReferenceError: {name} is not defined"));
-            let error = error.because(format!("It is a misspelling of `{meant}`, which {path} declares."));
-            return Ok(Problem { path: excused.path, line: excused.line, route: excused.route, ..error });
+            let error = Problem::new(
+                Severity::Error,
+                "runtime_error",
+                format!("ReferenceError: {name} is not defined"),
+            );
+            let error = error.because(format!(
+                "It is a misspelling of `{meant}`, which {path} declares."
+            ));
+            return Ok(Problem {
+                path: excused.path,
+                line: excused.line,
+                route: excused.route,
+                ..error
+            });
         }
     }
     Ok(excused)
@@ -54,7 +68,9 @@ pub async fn review(
 /// Finds a name that `code` declares and that `name` is a misspelling of.
 fn meant_name<'a>(code: &'a str, name: &str) -> Option<&'a str> {
     let separates = |c: char| !c.is_alphanumeric() && c != '_' && c != '$';
-    let mut declared = DECLARATION.find_iter(code).flat_map(|declaration| declaration.as_str().split(separates));
+    let mut declared = DECLARATION
+        .find_iter(code)
+        .flat_map(|declaration| declaration.as_str().split(separates));
     declared.find(|declared| is_misspelling(name, declared))
 }
 
@@ -78,7 +94,11 @@ mod tests {
     fn a_slip_in_a_declared_name_is_found() {
         for (code, name, meant) in [
             ("const total = 1", "totl", "total"),
-            ("const [items, setItems] = useState([])", "setitems", "setItems"),
+            (
+                "const [items, setItems] = useState([])",
+                "setitems",
+                "setItems",
+            ),
             ("function renderList(rows) {}", "rendrListt", "renderList"),
             ("rows.map((item, at) => itme.name)", "itme", "item"),
             ("import { Button } from './ui'", "Buton", "Button"),

@@ -16,13 +16,20 @@ pub struct Case {
 
 /// All of it is checked before any of it is paid for.
 pub fn parse(bytes: &[u8]) -> Result<Vec<Case>> {
-    ensure!(bytes.len() <= limits::EVAL_BYTES, "the file is larger than {} MiB", limits::EVAL_BYTES >> 20);
+    ensure!(
+        bytes.len() <= limits::EVAL_BYTES,
+        "the file is larger than {} MiB",
+        limits::EVAL_BYTES >> 20
+    );
     let (text, _, false) = encoding_rs::UTF_8.decode(bytes) else {
         bail!("the file is not UTF-8 text; save it as UTF-8")
     };
-    let lines = (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty());
-    let cases = lines
-        .map(|(number, line)| case(line).map_err(|error| anyhow!("line {number} of the file is not valid: {error}")));
+    let lines = (1..)
+        .zip(text.lines())
+        .filter(|(_, line)| !line.trim().is_empty());
+    let cases = lines.map(|(number, line)| {
+        case(line).map_err(|error| anyhow!("line {number} of the file is not valid: {error}"))
+    });
     let cases = cases.collect::<Result<Vec<_>>>()?;
     ensure!(!cases.is_empty(), "the file holds no prompt");
     Ok(cases)
@@ -33,8 +40,8 @@ fn case(line: &str) -> Result<Case> {
         line.trim_start().starts_with('{'),
         "each line must be one JSON object, such as {{\"prompt\": \"a pomodoro timer\"}}"
     );
-    let mut case: Case =
-        serde_json::from_str(line.trim()).map_err(|error| anyhow!(error.to_string().replace(" line 1 ", " ")))?;
+    let mut case: Case = serde_json::from_str(line.trim())
+        .map_err(|error| anyhow!(error.to_string().replace(" line 1 ", " ")))?;
     ensure!(!case.prompt.trim().is_empty(), "its prompt is empty");
     ensure!(
         case.prompt.len() <= limits::MESSAGE_BYTES,
@@ -43,8 +50,15 @@ fn case(line: &str) -> Result<Case> {
     );
     case.name = case.name.filter(|name| !name.trim().is_empty());
     case.template = case.template.map(|name| name.trim().to_lowercase());
-    let known = case.template.as_deref().is_none_or(|name| TEMPLATE_NAMES.contains(&name));
-    ensure!(known, "its template is none of {}", TEMPLATE_NAMES.join(", "));
+    let known = case
+        .template
+        .as_deref()
+        .is_none_or(|name| TEMPLATE_NAMES.contains(&name));
+    ensure!(
+        known,
+        "its template is none of {}",
+        TEMPLATE_NAMES.join(", ")
+    );
     Ok(case)
 }
 
@@ -56,7 +70,12 @@ mod tests {
 
     #[test]
     fn a_file_saved_on_windows_gives_the_same_cases() {
-        let saved = format!("\u{feff}\r\n{}  \r\n", CLEAN.replace('\n', " \r\n\r\n").replace("vanilla", "Vanilla "));
+        let saved = format!(
+            "\u{feff}\r\n{}  \r\n",
+            CLEAN
+                .replace('\n', " \r\n\r\n")
+                .replace("vanilla", "Vanilla ")
+        );
         let wide: Vec<u8> = saved.encode_utf16().flat_map(u16::to_le_bytes).collect();
         for bytes in [saved.as_bytes(), &wide] {
             assert_eq!(parse(bytes).unwrap(), parse(CLEAN.as_bytes()).unwrap());
@@ -68,10 +87,18 @@ mod tests {
         for (line, words) in [
             ("{\"promt\": \"x\"}", "missing field `prompt`"),
             ("a clock", "one JSON object"),
-            ("{\"prompt\": \"x\", \"template\": \"vue\"}", "none of vite-react"),
+            (
+                "{\"prompt\": \"x\", \"template\": \"vue\"}",
+                "none of vite-react",
+            ),
         ] {
-            let error = parse(format!("{CLEAN}\n{line}").as_bytes()).unwrap_err().to_string();
-            assert!(error.starts_with("line 4 ") && error.contains(words), "{error}");
+            let error = parse(format!("{CLEAN}\n{line}").as_bytes())
+                .unwrap_err()
+                .to_string();
+            assert!(
+                error.starts_with("line 4 ") && error.contains(words),
+                "{error}"
+            );
         }
     }
 }

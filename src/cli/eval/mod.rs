@@ -16,8 +16,8 @@ use super::{build, exit_code, interruption, print, read_file};
 use crate::client::Client;
 use crate::limits;
 use crate::protocol::{
-    Body, Micros, Model, NewMessage, NewProject, Page, Project, ProjectId, QuoteState, Run, RunId, Status,
-    TEMPLATE_NAMES, UsageTotal, title,
+    Body, Micros, Model, NewMessage, NewProject, Page, Project, ProjectId, QuoteState, Run, RunId,
+    Status, TEMPLATE_NAMES, UsageTotal, title,
 };
 
 #[derive(Serialize)]
@@ -61,7 +61,12 @@ pub async fn run(places: &Places, args: EvalArgs) -> Result<ExitCode> {
         for model in models(client, &args.model).await? {
             let mut trials = Vec::new();
             for (number, case) in (1..).zip(&cases) {
-                print::note(&format!("{}, {number} of {}: {}", model.id, cases.len(), case.label()));
+                print::note(&format!(
+                    "{}, {number} of {}: {}",
+                    model.id,
+                    cases.len(),
+                    case.label()
+                ));
                 match attempt(client, &model, case).await {
                     Ok(trial) => trials.push(trial),
                     Err(error) => {
@@ -76,8 +81,14 @@ pub async fn run(places: &Places, args: EvalArgs) -> Result<ExitCode> {
             }
         }
         // What was paid for is reported, also when the rest could not be run.
-        if args.format.json { print::json(&json!({"models": scores})) } else { show(&scores) }?;
-        trouble.iter().for_each(|error| print::note(&format!("error: the evaluation is not complete: {error}")));
+        if args.format.json {
+            print::json(&json!({"models": scores}))
+        } else {
+            show(&scores)
+        }?;
+        trouble.iter().for_each(|error| {
+            print::note(&format!("error: the evaluation is not complete: {error}"))
+        });
         Ok(exit_code(trouble.is_none()))
     })
     .await
@@ -85,28 +96,60 @@ pub async fn run(places: &Places, args: EvalArgs) -> Result<ExitCode> {
 
 async fn models(client: &Client, ids: &[String]) -> Result<Vec<Model>> {
     let known = client.get::<Page<Model>>(&["models"]).await?.items;
-    ensure!(!known.is_empty(), "no model is set up. Add one with `appkiln model add`");
-    let listed = known.iter().map(|model| model.id.as_str()).collect::<Vec<_>>().join(", ");
+    ensure!(
+        !known.is_empty(),
+        "no model is set up. Add one with `appkiln model add`"
+    );
+    let listed = known
+        .iter()
+        .map(|model| model.id.as_str())
+        .collect::<Vec<_>>()
+        .join(", ");
     let find = |id: Option<&String>| {
-        let found = known.iter().find(|model| id.map_or(model.default, |id| model.id == *id));
-        found.cloned().ok_or_else(|| anyhow!("give --model one of: {listed}"))
+        let found = known
+            .iter()
+            .find(|model| id.map_or(model.default, |id| model.id == *id));
+        found
+            .cloned()
+            .ok_or_else(|| anyhow!("give --model one of: {listed}"))
     };
-    if ids.is_empty() { Ok(vec![find(None)?]) } else { ids.iter().map(Some).map(find).collect() }
+    if ids.is_empty() {
+        Ok(vec![find(None)?])
+    } else {
+        ids.iter().map(Some).map(find).collect()
+    }
 }
 
 /// The project has a name and a template, so every model starts from the same files and makes no call but the agent's own.
 async fn attempt(client: &Client, model: &Model, case: &Case) -> Result<Trial> {
     let new = NewProject {
         builder: None,
-        name: Some(title(&format!("Eval: {} ({})", case.label(), model.id), limits::NAME_CHARS)),
-        template: Some(case.template.clone().unwrap_or_else(|| TEMPLATE_NAMES[0].to_owned())),
+        name: Some(title(
+            &format!("Eval: {} ({})", case.label(), model.id),
+            limits::NAME_CHARS,
+        )),
+        template: Some(
+            case.template
+                .clone()
+                .unwrap_or_else(|| TEMPLATE_NAMES[0].to_owned()),
+        ),
     };
-    let project = client.post::<Project>(&["projects"], &new).await?.id.to_string();
-    let message = NewMessage { content: case.prompt.clone(), model: Some(model.id.clone()), ..NewMessage::default() };
+    let project = client
+        .post::<Project>(&["projects"], &new)
+        .await?
+        .id
+        .to_string();
+    let message = NewMessage {
+        content: case.prompt.clone(),
+        model: Some(model.id.clone()),
+        ..NewMessage::default()
+    };
     let id = build::tidy_up(
         client,
         Some(&project),
-        client.post_patiently(&["projects", &project, "messages"], &message).await,
+        client
+            .post_patiently(&["projects", &project, "messages"], &message)
+            .await,
     )
     .await?
     .id;
@@ -121,7 +164,9 @@ async fn attempt(client: &Client, model: &Model, case: &Case) -> Result<Trial> {
                 Some(Body::Problem(problem)) => fell_back |= problem.code == "fallback_model",
                 // Nobody is there to approve more spending.
                 Some(Body::Assets { quote }) if quote.state == QuoteState::Pending => {
-                    client.post::<Run>(&["runs", id.as_str(), "decline"], &json!({})).await?;
+                    client
+                        .post::<Run>(&["runs", id.as_str(), "decline"], &json!({}))
+                        .await?;
                 }
                 _ => {}
             }
@@ -139,7 +184,13 @@ async fn attempt(client: &Client, model: &Model, case: &Case) -> Result<Trial> {
     // These say nothing of the model, and would be the same for every prompt.
     let setup = matches!(
         run.reason.as_deref(),
-        Some("model_key" | "model_credit" | "model_unreachable" | "sandbox_unavailable" | "browser_unavailable")
+        Some(
+            "model_key"
+                | "model_credit"
+                | "model_unreachable"
+                | "sandbox_unavailable"
+                | "browser_unavailable"
+        )
     );
     ensure!(!setup, "{}: {}", model.id, run.error.unwrap_or_default());
     let (shown, report) = (run.reason.as_deref() == Some("built"), run.report.as_ref());
@@ -147,7 +198,10 @@ async fn attempt(client: &Client, model: &Model, case: &Case) -> Result<Trial> {
         name: case.label(),
         built: report.is_some_and(|report| report.built),
         loaded: (!shown || report.is_some_and(|report| report.visited)).then_some(shown),
-        milliseconds: run.ended_at.zip(run.started_at).map_or(0, |(end, start)| end - start),
+        milliseconds: run
+            .ended_at
+            .zip(run.started_at)
+            .map_or(0, |(end, start)| end - start),
         run_id: run.id,
         project_id: run.project_id,
         status: run.status,
@@ -166,7 +220,12 @@ impl Case {
 
 impl Score {
     fn of(model: String, trials: Vec<Trial>) -> Self {
-        let count = |holds: fn(&Trial) -> bool| trials.iter().filter(|trial| holds(trial) && !trial.fell_back).count();
+        let count = |holds: fn(&Trial) -> bool| {
+            trials
+                .iter()
+                .filter(|trial| holds(trial) && !trial.fell_back)
+                .count()
+        };
         Self {
             model,
             prompts: trials.len(),
@@ -174,7 +233,9 @@ impl Score {
             loaded: count(|trial| trial.loaded == Some(true)),
             unchecked: count(|trial| trial.loaded.is_none()),
             repairs: trials.iter().map(|trial| trial.repairs).sum(),
-            usage: trials.iter().fold(UsageTotal::default(), |sum, trial| sum.plus(trial.usage)),
+            usage: trials
+                .iter()
+                .fold(UsageTotal::default(), |sum, trial| sum.plus(trial.usage)),
             milliseconds: trials.iter().map(|trial| trial.milliseconds).sum(),
             trials,
         }
@@ -184,10 +245,16 @@ impl Score {
 fn show(scores: &[Score]) -> std::io::Result<()> {
     let row = |[model, prompt, built, loaded]: [String; 4],
                repairs: usize,
-               UsageTotal { tokens, cost_micros, .. },
+               UsageTotal {
+                   tokens,
+                   cost_micros,
+                   ..
+               },
                milliseconds,
                ending| {
-        let cost = cost_micros.map_or("?".to_owned(), |Micros(cost)| format!("${:.4}", cost as f64 / 1e6));
+        let cost = cost_micros.map_or("?".to_owned(), |Micros(cost)| {
+            format!("${:.4}", cost as f64 / 1e6)
+        });
         [
             model,
             prompt,
@@ -202,15 +269,26 @@ fn show(scores: &[Score]) -> std::io::Result<()> {
         ]
     };
     let word = |yes: bool| if yes { "yes" } else { "no" }.to_owned();
-    let trials =
-        scores.iter().flat_map(|score| score.trials.iter().map(move |trial| (score, trial))).map(|(score, trial)| {
+    let trials = scores
+        .iter()
+        .flat_map(|score| score.trials.iter().map(move |trial| (score, trial)))
+        .map(|(score, trial)| {
             let ending = format!(
                 "{}{}",
                 trial.reason.as_deref().unwrap_or_default(),
-                if trial.fell_back { ", by the fallback model: not counted" } else { "" }
+                if trial.fell_back {
+                    ", by the fallback model: not counted"
+                } else {
+                    ""
+                }
             );
             row(
-                [score.model.clone(), trial.name.clone(), word(trial.built), trial.loaded.map_or("?".to_owned(), word)],
+                [
+                    score.model.clone(),
+                    trial.name.clone(),
+                    word(trial.built),
+                    trial.loaded.map_or("?".to_owned(), word),
+                ],
                 trial.repairs,
                 trial.usage,
                 trial.milliseconds,
@@ -219,14 +297,21 @@ fn show(scores: &[Score]) -> std::io::Result<()> {
         });
     let totals = scores.iter().map(|score| {
         let of_all = |count: usize| format!("{count}/{}", score.prompts);
-        let note =
-            if score.unchecked > 0 { format!("{} had no browser check", score.unchecked) } else { String::new() };
+        let note = if score.unchecked > 0 {
+            format!("{} had no browser check", score.unchecked)
+        } else {
+            String::new()
+        };
         row(
             [
                 score.model.clone(),
                 "ALL".to_owned(),
                 of_all(score.built),
-                if score.unchecked > 0 && score.loaded == 0 { "?".to_owned() } else { of_all(score.loaded) },
+                if score.unchecked > 0 && score.loaded == 0 {
+                    "?".to_owned()
+                } else {
+                    of_all(score.loaded)
+                },
             ],
             score.repairs,
             score.usage,
@@ -235,7 +320,9 @@ fn show(scores: &[Score]) -> std::io::Result<()> {
         )
     });
     print::table(
-        ["MODEL", "PROMPT", "BUILT", "LOADED", "REPAIRS", "IN", "OUT", "COST", "TIME", "ENDING"],
+        [
+            "MODEL", "PROMPT", "BUILT", "LOADED", "REPAIRS", "IN", "OUT", "COST", "TIME", "ENDING",
+        ],
         trials.chain(totals),
     )
 }

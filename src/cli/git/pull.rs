@@ -12,7 +12,9 @@ use super::details;
 use crate::cli::args::{Format, by_name};
 use crate::cli::{exit_code, print, watch};
 use crate::client::Client;
-use crate::protocol::{Conflict, ConflictKind, Conflicts, NewPull, ProjectPath, Pulled, Resolution, Side, Status};
+use crate::protocol::{
+    Conflict, ConflictKind, Conflicts, NewPull, ProjectPath, Pulled, Resolution, Side, Status,
+};
 
 /// The flags that settle conflicts.
 #[derive(Args)]
@@ -40,23 +42,47 @@ pub struct Settling {
 impl Settling {
     fn request(&self) -> Result<NewPull> {
         let mut given = Vec::new();
-        given.extend(self.keep_project.iter().map(|path| (path, Resolution::Keep(Side::Project))));
-        given.extend(self.keep_remote.iter().map(|path| (path, Resolution::Keep(Side::Remote))));
+        given.extend(
+            self.keep_project
+                .iter()
+                .map(|path| (path, Resolution::Keep(Side::Project))),
+        );
+        given.extend(
+            self.keep_remote
+                .iter()
+                .map(|path| (path, Resolution::Keep(Side::Remote))),
+        );
         for (path, file) in &self.text {
-            let text = std::fs::read_to_string(file).with_context(|| format!("cannot read {}", file.display()))?;
+            let text = std::fs::read_to_string(file)
+                .with_context(|| format!("cannot read {}", file.display()))?;
             given.push((path, Resolution::Text(text)));
         }
 
         let mut resolutions = BTreeMap::new();
         for (path, resolution) in given {
-            ensure!(resolutions.insert(path.clone(), resolution).is_none(), "{path} is settled twice");
+            ensure!(
+                resolutions.insert(path.clone(), resolution).is_none(),
+                "{path} is settled twice"
+            );
         }
-        Ok(NewPull { keep: self.keep, resolutions, conflict_id: self.conflict.clone() })
+        Ok(NewPull {
+            keep: self.keep,
+            resolutions,
+            conflict_id: self.conflict.clone(),
+        })
     }
 }
 
-pub async fn run(client: &Client, id: &str, settling: Settling, format: Format) -> Result<ExitCode> {
-    let mut pulled: Pulled = match client.post(&["projects", id, "pull"], &settling.request()?).await {
+pub async fn run(
+    client: &Client,
+    id: &str,
+    settling: Settling,
+    format: Format,
+) -> Result<ExitCode> {
+    let mut pulled: Pulled = match client
+        .post(&["projects", id, "pull"], &settling.request()?)
+        .await
+    {
         Ok(pulled) => pulled,
         Err(error) => {
             if let Some(conflicts) = details(&error, "diverged") {
@@ -73,8 +99,14 @@ pub async fn run(client: &Client, id: &str, settling: Settling, format: Format) 
         Some(run) => *run = watch::progress(client, &run.id).await?.run,
         None => print::note("The project has all that the branch has."),
     }
-    if format.json { print::json(&pulled) } else { print::data(&pulled.commit) }?;
-    Ok(exit_code(pulled.run.is_none_or(|run| run.status == Status::Succeeded)))
+    if format.json {
+        print::json(&pulled)
+    } else {
+        print::data(&pulled.commit)
+    }?;
+    Ok(exit_code(
+        pulled.run.is_none_or(|run| run.status == Status::Succeeded),
+    ))
 }
 
 fn show_conflicts(conflicts: &Conflicts, format: Format) -> std::io::Result<()> {
@@ -96,21 +128,37 @@ fn show_conflicts(conflicts: &Conflicts, format: Format) -> std::io::Result<()> 
 fn describe(conflict: &Conflict) -> String {
     let cause = match conflict.kind {
         ConflictKind::Lines => "both sides changed the same lines",
-        ConflictKind::WholeFile => "both sides changed it, and the side that you keep is taken whole",
+        ConflictKind::WholeFile => {
+            "both sides changed it, and the side that you keep is taken whole"
+        }
         ConflictKind::DeletedInProject => "the project deleted it, and the remote changed it",
         ConflictKind::DeletedOnRemote => "the remote deleted it, and the project changed it",
         ConflictKind::FolderInProject => "it is a folder in the project, and a file on the remote",
         ConflictKind::FolderOnRemote => "it is a file in the project, and a folder on the remote",
     };
-    let whole_lines = |side: &str| side.lines().map(|line| format!("{line}\n")).collect::<String>();
+    let whole_lines = |side: &str| {
+        side.lines()
+            .map(|line| format!("{line}\n"))
+            .collect::<String>()
+    };
 
     let mut text = format!("{}: {cause}\n", conflict.path);
     for hunk in &conflict.hunks {
-        text.push_str(&format!("<<<<<<< project, line {}\n{}", hunk.line, whole_lines(&hunk.project)));
-        text.push_str(&format!("=======\n{}>>>>>>> remote\n", whole_lines(&hunk.remote)));
+        text.push_str(&format!(
+            "<<<<<<< project, line {}\n{}",
+            hunk.line,
+            whole_lines(&hunk.project)
+        ));
+        text.push_str(&format!(
+            "=======\n{}>>>>>>> remote\n",
+            whole_lines(&hunk.remote)
+        ));
     }
     if conflict.hunks_omitted > 0 {
-        text.push_str(&format!("[{} more places are not shown]\n", conflict.hunks_omitted));
+        text.push_str(&format!(
+            "[{} more places are not shown]\n",
+            conflict.hunks_omitted
+        ));
     }
     text
 }

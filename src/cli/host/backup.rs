@@ -41,7 +41,8 @@ pub async fn backup(places: &Places, to: PathBuf) -> Result<ExitCode> {
 
 pub async fn restore(places: &Places, from: PathBuf) -> Result<ExitCode> {
     let (config, folders) = places.load()?;
-    let file = File::open(&from).map_err(|error| anyhow!("cannot read the backup {}: {error}", from.display()))?;
+    let file = File::open(&from)
+        .map_err(|error| anyhow!("cannot read the backup {}: {error}", from.display()))?;
     data_folder::create(&folders.data)?;
     check_vacant(&config, &folders).await?;
     let scratch = tempfile::tempdir_in(&folders.data)?;
@@ -52,7 +53,10 @@ pub async fn restore(places: &Places, from: PathBuf) -> Result<ExitCode> {
 /// The old data stays as it is.
 pub async fn move_to(places: &Places, settings: PathBuf) -> Result<ExitCode> {
     // Variables describe the server as it is now.
-    let ((config, folders), target) = (places.load()?, config::load(Some(&settings), std::iter::empty())?);
+    let ((config, folders), target) = (
+        places.load()?,
+        config::load(Some(&settings), std::iter::empty())?,
+    );
     ensure!(
         target.database_url.is_some(),
         "{} must set `database_url`, to the PostgreSQL to move to",
@@ -63,30 +67,67 @@ pub async fn move_to(places: &Places, settings: PathBuf) -> Result<ExitCode> {
         "stop the server first: what it wrote from now on would be left behind"
     );
     check_source(&config, &folders)?;
-    check_key(&target, &mark(&node::secret_key(&config, &folders)?), Some(&folders))?;
+    check_key(
+        &target,
+        &mark(&node::secret_key(&config, &folders)?),
+        Some(&folders),
+    )?;
     check_vacant(&target, &folders).await?;
     let scratch = tempfile::tempdir_in(&folders.data)?;
-    let backup = make(&config, &folders, tempfile::tempfile_in(&scratch)?, &scratch).await?;
+    let backup = make(
+        &config,
+        &folders,
+        tempfile::tempfile_in(&scratch)?,
+        &scratch,
+    )
+    .await?;
     put_in_place(backup, &scratch, &target, &folders).await
 }
 
 async fn make(config: &Config, folders: &Folders, file: File, scratch: &TempDir) -> Result<Backup> {
     check_source(config, folders)?;
-    let (key, files) = (node::secret_key(config, folders)?, Files::new(node::open_blobs(config, folders)?));
-    let head = Head::new(config.secret_key.is_none().then(|| key.expose_secret().to_owned()), mark(&key));
-    backup::write(&folders.data.join(DATABASE), &files, &head, scratch.path(), &file).await?;
+    let (key, files) = (
+        node::secret_key(config, folders)?,
+        Files::new(node::open_blobs(config, folders)?),
+    );
+    let head = Head::new(
+        config
+            .secret_key
+            .is_none()
+            .then(|| key.expose_secret().to_owned()),
+        mark(&key),
+    );
+    backup::write(
+        &folders.data.join(DATABASE),
+        &files,
+        &head,
+        scratch.path(),
+        &file,
+    )
+    .await?;
     let backup = Backup::open(file, &scratch.path().join(DATABASE)).await?;
     backup.check_complete(&files).await?;
     Ok(backup)
 }
 
 /// The database comes last, and all at once, so a restore that fails can be tried again.
-async fn put_in_place(backup: Backup, scratch: &TempDir, config: &Config, folders: &Folders) -> Result<ExitCode> {
-    let own_key = backup.head.secret_key.as_ref().filter(|_| config.secret_key.is_none());
+async fn put_in_place(
+    backup: Backup,
+    scratch: &TempDir,
+    config: &Config,
+    folders: &Folders,
+) -> Result<ExitCode> {
+    let own_key = backup
+        .head
+        .secret_key
+        .as_ref()
+        .filter(|_| config.secret_key.is_none());
     if own_key.is_none() {
         check_key(config, &backup.head.key_mark, None)?;
     }
-    backup.restore_files(&Files::new(node::open_blobs(config, folders)?)).await?;
+    backup
+        .restore_files(&Files::new(node::open_blobs(config, folders)?))
+        .await?;
     if config.database_url.is_some() {
         let target = log::open_store(config, folders).await?;
         print::note(&format!(
@@ -95,13 +136,19 @@ async fn put_in_place(backup: Backup, scratch: &TempDir, config: &Config, folder
         ));
         tokio::join!(backup.store.close(), target.close());
     } else {
-        own_key.map(|key| data_folder::set_secret_key(&folders.data, key)).transpose()?;
+        own_key
+            .map(|key| data_folder::set_secret_key(&folders.data, key))
+            .transpose()?;
         backup.store.close().await;
         let whole = scratch.path().join("whole.db");
         crate::store::Store::snapshot(&scratch.path().join(DATABASE), &whole).await?;
-        install(&whole, &folders.data).map_err(|error| anyhow!("the database could not be put in place: {error}"))?;
+        install(&whole, &folders.data)
+            .map_err(|error| anyhow!("the database could not be put in place: {error}"))?;
     }
-    print::note(&format!("The database and {} files are in place, and all of it reads back.", backup.blobs.len()));
+    print::note(&format!(
+        "The database and {} files are in place, and all of it reads back.",
+        backup.blobs.len()
+    ));
     Ok(ExitCode::SUCCESS)
 }
 
@@ -133,8 +180,14 @@ async fn check_vacant(config: &Config, folders: &Folders) -> Result<()> {
         return Ok(empty?);
     }
     // A log that was left behind would be played over the restored file.
-    let used = ["", "-wal"].iter().any(|end| folders.data.join(format!("{DATABASE}{end}")).exists());
-    ensure!(!used, "{} already holds a database; name an empty folder with --data-dir", folders.data.display());
+    let used = ["", "-wal"]
+        .iter()
+        .any(|end| folders.data.join(format!("{DATABASE}{end}")).exists());
+    ensure!(
+        !used,
+        "{} already holds a database; name an empty folder with --data-dir",
+        folders.data.display()
+    );
     Ok(())
 }
 
@@ -145,7 +198,11 @@ fn check_key(config: &Config, wanted: &str, source: Option<&Folders>) -> Result<
         None => "the backup's backup.json".to_owned(),
     };
     ensure!(
-        config.secret_key.iter().chain(&config.previous_secret_keys).any(|key| mark(key) == wanted),
+        config
+            .secret_key
+            .iter()
+            .chain(&config.previous_secret_keys)
+            .any(|key| mark(key) == wanted),
         "the new settings need the `secret_key` that this data was made with. It is in the old settings or, if they have none, in {place}"
     );
     Ok(())

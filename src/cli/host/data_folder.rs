@@ -19,7 +19,10 @@ const SECRET_KEY: &str = "secret-key";
 const ADDRESS: &str = "server-address";
 
 pub fn create(data: &Path) -> Result<()> {
-    let made = fs::DirBuilder::new().recursive(true).mode(0o700).create(data);
+    let made = fs::DirBuilder::new()
+        .recursive(true)
+        .mode(0o700)
+        .create(data);
     made.map_err(|error| anyhow!("cannot make the data folder {}: {error}", data.display()))
 }
 
@@ -27,7 +30,8 @@ pub fn create(data: &Path) -> Result<()> {
 pub fn secret_key(data: &Path) -> Result<SecretString> {
     let file = data.join(SECRET_KEY);
     if !file.exists()
-        && let Err(lost) = private_file(data, &hex::encode(random_bytes::<32>()))?.persist_noclobber(&file)
+        && let Err(lost) =
+            private_file(data, &hex::encode(random_bytes::<32>()))?.persist_noclobber(&file)
         && !file.exists()
     {
         return Err(lost.error.into());
@@ -42,19 +46,28 @@ pub fn secret_key(data: &Path) -> Result<SecretString> {
 }
 
 pub fn set_secret_key(data: &Path, key: &str) -> io::Result<()> {
-    Ok(private_file(data, key)?.persist(data.join(SECRET_KEY)).map(drop)?)
+    Ok(private_file(data, key)?
+        .persist(data.join(SECRET_KEY))
+        .map(drop)?)
 }
 
 /// None until a server has run on the folder.
 pub fn made_secret_key(data: &Path) -> Result<Option<SecretString>> {
-    data.join(SECRET_KEY).exists().then(|| secret_key(data)).transpose()
+    data.join(SECRET_KEY)
+        .exists()
+        .then(|| secret_key(data))
+        .transpose()
 }
 
 /// A token of the local administrator, who is made on first use.
 pub async fn local_token(data: &Path, store: &Store) -> Result<String> {
     let (file, accounts) = (data.join("local-token"), Accounts::new(store.clone()));
     let saved = fs::read_to_string(&file).unwrap_or_default();
-    if accounts.authenticate(saved.trim()).await?.is_some_and(|(user, _)| user.admin) {
+    if accounts
+        .authenticate(saved.trim())
+        .await?
+        .is_some_and(|(user, _)| user.admin)
+    {
         return Ok(saved.trim().to_owned());
     }
     let token = accounts.issue_local_token().await?;

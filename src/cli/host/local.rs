@@ -34,7 +34,11 @@ pub async fn connect(places: &Places, need: Need) -> Result<(Client, Option<Own>
     }
 
     // A server that serves no previews takes any port, and names apps as `serve` will.
-    let usual = if need == Need::Previews { TcpListener::bind(config.listen).await.ok() } else { None };
+    let usual = if need == Need::Previews {
+        TcpListener::bind(config.listen).await.ok()
+    } else {
+        None
+    };
     let listener = match usual {
         Some(listener) => listener,
         None => TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?,
@@ -42,11 +46,28 @@ pub async fn connect(places: &Places, need: Need) -> Result<(Client, Option<Own>
     if need == Need::Previews {
         config.listen = listener.local_addr()?;
     }
-    let node =
-        Node::start(config, &folders, if need == Need::Api { Role::Api } else { Role::All }, true, listener).await?;
-    let announcement =
-        (need == Need::Previews).then(|| data_folder::announce(&folders.data, node.address)).transpose()?;
-    Ok((client(node.address, token)?, Some(Own { node, _announcement: announcement })))
+    let node = Node::start(
+        config,
+        &folders,
+        if need == Need::Api {
+            Role::Api
+        } else {
+            Role::All
+        },
+        true,
+        listener,
+    )
+    .await?;
+    let announcement = (need == Need::Previews)
+        .then(|| data_folder::announce(&folders.data, node.address))
+        .transpose()?;
+    Ok((
+        client(node.address, token)?,
+        Some(Own {
+            node,
+            _announcement: announcement,
+        }),
+    ))
 }
 
 /// Of the server that another process runs.

@@ -38,28 +38,68 @@ pub struct Log {
 impl Log {
     pub fn start(config: Arc<Config>, folders: &Folders, store: Store) -> Result<Self> {
         let redis = open_redis(&config)?;
-        let (bus, [stop, stop_committer]) = (Bus::default(), [(); 2].map(|()| CancellationToken::new()));
+        let (bus, [stop, stop_committer]) =
+            (Bus::default(), [(); 2].map(|()| CancellationToken::new()));
         let (events, committer) = Events::new(store.clone(), bus.clone());
         let committer = tokio::spawn(committer.run(stop_committer.clone().cancelled_owned()));
         let mut hints = JoinSet::new();
-        hints.spawn(carry_hints(bus.clone(), redis.clone(), config.clone(), folders.clone(), store.clone()));
-        Ok(Self { config, store, events, bus, redis, services: JoinSet::new(), stop, stop_committer, committer, hints })
+        hints.spawn(carry_hints(
+            bus.clone(),
+            redis.clone(),
+            config.clone(),
+            folders.clone(),
+            store.clone(),
+        ));
+        Ok(Self {
+            config,
+            store,
+            events,
+            bus,
+            redis,
+            services: JoinSet::new(),
+            stop,
+            stop_committer,
+            committer,
+            hints,
+        })
     }
 
     /// For work that never returns by itself.
     pub fn keep(&mut self, work: impl Future<Output = ()> + Send + 'static) {
         let stop = self.stop.clone();
-        self.services.spawn(async move { stop.run_until_cancelled(work).await.unwrap_or_default() });
+        self.services
+            .spawn(async move { stop.run_until_cancelled(work).await.unwrap_or_default() });
     }
 
     /// Whoever serves foreign channels also deletes them.
     pub async fn realtime(&mut self, signer: Option<Signer>) -> Arc<Realtime> {
         let (config, events) = (self.config.clone(), self.events.clone());
         let _ = tokio::time::timeout(FIRST_EXPIRY, events.expire()).await;
-        let shortest = seconds(config.channels.finished_seconds.min(config.channels.quiet_seconds));
-        self.keep(async move { events.keep_expiring(limits::EXPIRY_PAUSE.min(shortest / 4)).await });
-        let (store, events, bus, stop) = (self.store.clone(), self.events.clone(), self.bus.clone(), self.stop.clone());
-        Arc::new(Realtime { config, store, events, bus, signer, stop })
+        let shortest = seconds(
+            config
+                .channels
+                .finished_seconds
+                .min(config.channels.quiet_seconds),
+        );
+        self.keep(async move {
+            events
+                .keep_expiring(limits::EXPIRY_PAUSE.min(shortest / 4))
+                .await
+        });
+        let (store, events, bus, stop) = (
+            self.store.clone(),
+            self.events.clone(),
+            self.bus.clone(),
+            self.stop.clone(),
+        );
+        Arc::new(Realtime {
+            config,
+            store,
+            events,
+            bus,
+            signer,
+            stop,
+        })
     }
 
     /// The log outlasts the services, since handing runs back is a commit, and the hints outlast the log, to tell other workers.
@@ -74,7 +114,9 @@ impl Log {
             self.store.close().await;
         };
         if tokio::time::timeout(STOP_TIME, orderly).await.is_err() {
-            tracing::warn!("stopped without the database; runs go on when their leases have run out");
+            tracing::warn!(
+                "stopped without the database; runs go on when their leases have run out"
+            );
         }
     }
 }
@@ -89,13 +131,28 @@ pub async fn open_store(config: &Config, folders: &Folders) -> Result<Store> {
 
 pub fn open_redis(config: &Config) -> Result<Option<Arc<Redis>>> {
     fetch::install_crypto();
-    let server = config.secret_key.as_ref().map(|key| key.expose_secret().to_ascii_lowercase()).unwrap_or_default();
-    let redis = config.redis_url.as_ref().map(|url| Redis::new(url.expose_secret(), &server));
-    redis.transpose().map_err(|error| anyhow!("the setting `redis_url` is not valid: {error}"))
+    let server = config
+        .secret_key
+        .as_ref()
+        .map(|key| key.expose_secret().to_ascii_lowercase())
+        .unwrap_or_default();
+    let redis = config
+        .redis_url
+        .as_ref()
+        .map(|url| Redis::new(url.expose_secret(), &server));
+    redis
+        .transpose()
+        .map_err(|error| anyhow!("the setting `redis_url` is not valid: {error}"))
 }
 
 /// Never returns. Without hints everything still happens, up to a second later.
-async fn carry_hints(bus: Bus, redis: Option<Arc<Redis>>, config: Arc<Config>, folders: Folders, store: Store) {
+async fn carry_hints(
+    bus: Bus,
+    redis: Option<Arc<Redis>>,
+    config: Arc<Config>,
+    folders: Folders,
+    store: Store,
+) {
     if let Some(redis) = redis {
         return redis.carry(&bus).await;
     }
@@ -120,5 +177,8 @@ async fn carry_hints(bus: Bus, redis: Option<Arc<Redis>>, config: Arc<Config>, f
         }
     };
     let store = &store;
-    tokio::join!(listen, bus.keep_sending(|message| async move { store.notify(&message).await.unwrap_or_default() }));
+    tokio::join!(
+        listen,
+        bus.keep_sending(|message| async move { store.notify(&message).await.unwrap_or_default() })
+    );
 }

@@ -47,8 +47,10 @@ impl Node {
         listener: TcpListener,
     ) -> Result<Self> {
         let config = Arc::new(config);
-        for (id, folder) in
-            config.builders.iter().flat_map(|(id, agent)| agent.mounts.iter().map(move |folder| (id, folder)))
+        for (id, folder) in config
+            .builders
+            .iter()
+            .flat_map(|(id, agent)| agent.mounts.iter().map(move |folder| (id, folder)))
         {
             ensure!(
                 !folders.are_exposed_by(folder),
@@ -67,24 +69,51 @@ impl Node {
         let store = open_store(&config, folders).await?;
         // A command that runs no model is spared this, so that `appkiln model add` can add the one that is missing.
         if !passing || role != Role::Api {
-            let stored: Vec<_> = store.models(None).await?.0.into_iter().map(|model| model.id).collect();
+            let stored: Vec<_> = store
+                .models(None)
+                .await?
+                .0
+                .into_iter()
+                .map(|model| model.id)
+                .collect();
             config.check_model_names(&stored)?;
         }
         let mut blobs = open_blobs(&config, folders)?;
-        let in_bucket = config.storage_url.as_ref().is_some_and(|url| url.scheme() == "s3");
+        let in_bucket = config
+            .storage_url
+            .as_ref()
+            .is_some_and(|url| url.scheme() == "s3");
         let capacity = config.storage.cache_mb.bytes().filter(|_| in_bucket);
-        blobs.cache = capacity.map(|bytes| DiskCache::new(folders.cache.join("blobs"), bytes as u64));
+        blobs.cache =
+            capacity.map(|bytes| DiskCache::new(folders.cache.join("blobs"), bytes as u64));
         let files = Files::new(blobs);
         let models = open_models(config.clone(), folders, store.clone())?;
-        let setup_link = store
-            .needs_setup()
-            .await?
-            .then(|| format!("{}/setup#{}", config.public_origin(), models.vault.setup_token()));
-        let builder = Builder::new(config.clone(), folders.cache.clone(), files.patient(), fetch::client().build()?);
+        let setup_link = store.needs_setup().await?.then(|| {
+            format!(
+                "{}/setup#{}",
+                config.public_origin(),
+                models.vault.setup_token()
+            )
+        });
+        let builder = Builder::new(
+            config.clone(),
+            folders.cache.clone(),
+            files.patient(),
+            fetch::client().build()?,
+        );
         let mut log = Log::start(config.clone(), folders, store.clone())?;
         let (events, bus, stop) = (log.events.clone(), log.bus.clone(), log.stop.clone());
-        let disk = Arc::new(Disk::new(written_folders(&config, folders, role), config.storage.min_free_mb));
-        let queue = Queue::new(store.clone(), events.clone(), bus.clone(), disk.clone(), &config);
+        let disk = Arc::new(Disk::new(
+            written_folders(&config, folders, role),
+            config.storage.min_free_mb,
+        ));
+        let queue = Queue::new(
+            store.clone(),
+            events.clone(),
+            bus.clone(),
+            disk.clone(),
+            &config,
+        );
         let health = Arc::new(Health {
             config: config.clone(),
             store: store.clone(),
@@ -107,20 +136,33 @@ impl Node {
 
         let mut address = listener.local_addr()?;
         if address.ip().is_unspecified() {
-            address.set_ip(if address.is_ipv4() { Ipv4Addr::LOCALHOST.into() } else { Ipv6Addr::LOCALHOST.into() });
+            address.set_ip(if address.is_ipv4() {
+                Ipv4Addr::LOCALHOST.into()
+            } else {
+                Ipv6Addr::LOCALHOST.into()
+            });
         }
-        let (gateway, signer) =
-            (Gateway::new(models.clone(), events.clone()), signer(&config, || secret_key(&config, folders))?);
+        let (gateway, signer) = (
+            Gateway::new(models.clone(), events.clone()),
+            signer(&config, || secret_key(&config, folders))?,
+        );
         log.services.spawn(gateway.clone().run(stop.clone()));
         if !passing {
             let (queue, mirror) = (queue.clone(), config.mirror.clone());
-            let webhooks = Webhooks { store: store.clone(), vault: models.vault.clone(), http: models.http.clone() };
+            let webhooks = Webhooks {
+                store: store.clone(),
+                vault: models.vault.clone(),
+                http: models.http.clone(),
+            };
             log.keep(async move {
                 tokio::join!(
                     upkeep.run(),
                     webhooks.run(),
                     queue.keep_reaping(),
-                    queue.keep_abandoning(seconds(mirror.abandon_seconds), seconds(mirror.heartbeat_seconds))
+                    queue.keep_abandoning(
+                        seconds(mirror.abandon_seconds),
+                        seconds(mirror.heartbeat_seconds)
+                    )
                 );
             });
         }
@@ -143,10 +185,14 @@ impl Node {
             ));
         }
         if role == Role::Worker {
-            log.services.spawn(server::run_health(health, listener, stop.clone()));
+            log.services
+                .spawn(server::run_health(health, listener, stop.clone()));
         } else {
             let realtime = log.realtime(Some(signer.clone())).await;
-            let (accounts, rates) = (Accounts::new(store.clone()), Rates::new(config.clone(), log.redis.clone()));
+            let (accounts, rates) = (
+                Accounts::new(store.clone()),
+                Rates::new(config.clone(), log.redis.clone()),
+            );
             log.services.spawn(
                 Server {
                     framing: server::framing(&config),
@@ -169,7 +215,12 @@ impl Node {
                 .run(listener, for_apps),
             );
         }
-        Ok(Self { store, address, setup_link, log })
+        Ok(Self {
+            store,
+            address,
+            setup_link,
+            log,
+        })
     }
 
     pub async fn stop(self) {
@@ -177,7 +228,10 @@ impl Node {
     }
 }
 
-pub fn signer(config: &Config, secret_key: impl FnOnce() -> Result<SecretString>) -> Result<Signer> {
+pub fn signer(
+    config: &Config,
+    secret_key: impl FnOnce() -> Result<SecretString>,
+) -> Result<Signer> {
     match &config.realtime_secret {
         Some(secret) => Ok(Signer::new(secret)),
         None => Ok(Signer::derived_from(&secret_key()?)),
@@ -185,40 +239,71 @@ pub fn signer(config: &Config, secret_key: impl FnOnce() -> Result<SecretString>
 }
 
 pub fn secret_key(config: &Config, folders: &Folders) -> Result<SecretString> {
-    config.secret_key.clone().map_or_else(|| data_folder::secret_key(&folders.data), Ok)
+    config
+        .secret_key
+        .clone()
+        .map_or_else(|| data_folder::secret_key(&folders.data), Ok)
 }
 
 /// Notes in the settings where it really listens.
 pub async fn listen(config: &mut Config, flag: Option<SocketAddr>) -> Result<TcpListener> {
     // Each reader is a file, and shells allow only 1,024 unless asked. If this is refused, that limit stands.
     let files = getrlimit(Resource::Nofile);
-    let _ = setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files });
+    let _ = setrlimit(
+        Resource::Nofile,
+        Rlimit {
+            current: files.maximum,
+            ..files
+        },
+    );
     let address = flag.unwrap_or(config.listen);
     let listener = TcpListener::bind(address).await;
-    let listener = listener
-        .map_err(|error| anyhow!("cannot listen on {address}: {error}. Choose another address with --listen"))?;
+    let listener = listener.map_err(|error| {
+        anyhow!("cannot listen on {address}: {error}. Choose another address with --listen")
+    })?;
     config.listen = listener.local_addr()?;
     Ok(listener)
 }
 
 pub fn open_models(config: Arc<Config>, folders: &Folders, store: Store) -> Result<Models> {
     let vault = Vault::new(&secret_key(&config, folders)?, &config.previous_secret_keys);
-    Ok(Models { config, store, vault, http: fetch::client().redirect(reqwest::redirect::Policy::none()).build()? })
+    Ok(Models {
+        config,
+        store,
+        vault,
+        http: fetch::client()
+            .redirect(reqwest::redirect::Policy::none())
+            .build()?,
+    })
 }
 
 pub fn open_blobs(config: &Config, folders: &Folders) -> Result<Blobs> {
     fetch::install_crypto();
     Ok(match &config.storage_url {
         Some(url) if url.scheme() == "s3" => Blobs::bucket(url)?,
-        Some(url) => Blobs::folder(&url.to_file_path().map_err(|()| anyhow!("storage_url names no folder"))?)?,
+        Some(url) => Blobs::folder(
+            &url.to_file_path()
+                .map_err(|()| anyhow!("storage_url names no folder"))?,
+        )?,
         None => Blobs::folder(&folders.data)?,
     })
 }
 
 /// Those that a run needs room in.
 fn written_folders(config: &Config, folders: &Folders, role: Role) -> Vec<PathBuf> {
-    let data = (config.database_url.is_none() || config.storage_url.is_none()).then(|| folders.data.clone());
-    let storage =
-        config.storage_url.as_ref().filter(|url| url.scheme() == "file").and_then(|url| url.to_file_path().ok());
-    [data, storage, (role != Role::Api).then(|| folders.cache.clone())].into_iter().flatten().collect()
+    let data = (config.database_url.is_none() || config.storage_url.is_none())
+        .then(|| folders.data.clone());
+    let storage = config
+        .storage_url
+        .as_ref()
+        .filter(|url| url.scheme() == "file")
+        .and_then(|url| url.to_file_path().ok());
+    [
+        data,
+        storage,
+        (role != Role::Api).then(|| folders.cache.clone()),
+    ]
+    .into_iter()
+    .flatten()
+    .collect()
 }

@@ -21,9 +21,17 @@ pub async fn run(places: &Places, args: ServeArgs) -> Result<ExitCode> {
         node = Node::start(config.clone(), &folders, args.role, false, listener) => node?,
         () = &mut interrupted => return Ok(ExitCode::SUCCESS),
     };
-    let _announcement =
-        (args.role != Role::Worker).then(|| data_folder::announce(&folders.data, node.address)).transpose()?;
-    logging::say(&config, &format!("appkiln is listening on {}, as {}", config.listen, config.public_origin()));
+    let _announcement = (args.role != Role::Worker)
+        .then(|| data_folder::announce(&folders.data, node.address))
+        .transpose()?;
+    logging::say(
+        &config,
+        &format!(
+            "appkiln is listening on {}, as {}",
+            config.listen,
+            config.public_origin()
+        ),
+    );
     let invitation = match &node.setup_link {
         Some(link) => format!("Open this link to make the first administrator:\n\n    {link}\n"),
         None => format!("Sign in at {}", config.public_origin()),
@@ -32,7 +40,10 @@ pub async fn run(places: &Places, args: ServeArgs) -> Result<ExitCode> {
         _ if args.role == Role::Worker => {}
         LogFormat::Text => print::note(&invitation),
         // The link is a secret, which a log that is shipped elsewhere must not hold.
-        LogFormat::Json => node.setup_link.iter().try_for_each(|link| print::data(link))?,
+        LogFormat::Json => node
+            .setup_link
+            .iter()
+            .try_for_each(|link| print::data(link))?,
     }
     if let Some(advice) = config.address_advice() {
         tracing::warn!("{advice}");
@@ -68,7 +79,10 @@ async fn first_example(node: &Node, folders: &Folders, invitation: &str) -> Resu
     if node.setup_link.is_none() || node.store.has_previews().await? {
         return Ok(());
     }
-    let client = local::client(node.address, data_folder::local_token(&folders.data, &node.store).await?)?;
+    let client = local::client(
+        node.address,
+        data_folder::local_token(&folders.data, &node.store).await?,
+    )?;
     let run = build::start_replay(&client, None, &build::example(&client).await?).await?;
     let built = watch::progress(&client, &run.id).await?.build.is_some();
     if let Some(project) = run.project_id.filter(|_| built) {

@@ -7,12 +7,37 @@ use crate::llm::text_of;
 use crate::protocol::{Allowance, Api, shorten};
 
 /// Tools that the client runs itself, by how their `type` starts. Any other is taken to be the provider's.
-const ANTHROPIC_OWN: [&str; 6] = ["custom", "bash_", "text_editor_", "computer_", "memory_", "tool_search_tool_"];
-const OPENAI_OWN: [&str; 7] =
-    ["function", "custom", "local_shell", "apply_patch", "computer", "namespace", "tool_search"];
-const GEMINI_OWN: [&str; 4] = ["functionDeclarations", "function_declarations", "computerUse", "computer_use"];
-const TOOL_OPTIONS: [&str; 6] =
-    ["mcp_servers", "container", "web_search_options", "search_parameters", "plugins", "enable_search"];
+const ANTHROPIC_OWN: [&str; 6] = [
+    "custom",
+    "bash_",
+    "text_editor_",
+    "computer_",
+    "memory_",
+    "tool_search_tool_",
+];
+const OPENAI_OWN: [&str; 7] = [
+    "function",
+    "custom",
+    "local_shell",
+    "apply_patch",
+    "computer",
+    "namespace",
+    "tool_search",
+];
+const GEMINI_OWN: [&str; 4] = [
+    "functionDeclarations",
+    "function_declarations",
+    "computerUse",
+    "computer_use",
+];
+const TOOL_OPTIONS: [&str; 6] = [
+    "mcp_servers",
+    "container",
+    "web_search_options",
+    "search_parameters",
+    "plugins",
+    "enable_search",
+];
 /// They let the provider answer with a model, or outside the request, at a price that is not known.
 const ELSEWHERE: [&str; 4] = ["fallbacks", "models", "route", "background"];
 /// What the model or its caller wrote freely, and the provider does not look into.
@@ -53,20 +78,32 @@ pub fn remove(api: Api, body: &mut Value, allow: &[Allowance]) -> Removed {
     if !removed.names.is_empty() {
         let tools: Vec<_> = body["tools"].as_array().into_iter().flatten().collect();
         let (choice, none) = (&body["tool_choice"], tools.is_empty());
-        let gone =
-            |field: &str| choice[field].as_str().is_some_and(|name| removed.names.iter().any(|tool| tool == name));
-        let dangling = [("tool_choice", none || gone("name") || gone("type")), ("tools", none)];
+        let gone = |field: &str| {
+            choice[field]
+                .as_str()
+                .is_some_and(|name| removed.names.iter().any(|tool| tool == name))
+        };
+        let dangling = [
+            ("tool_choice", none || gone("name") || gone("type")),
+            ("tools", none),
+        ];
         dangling
             .into_iter()
             .filter(|field| field.1)
             .for_each(|(field, _)| drop(body.as_object_mut().map(|body| body.shift_remove(field))));
     }
-    let Some(fields) = body.as_object_mut() else { return removed };
+    let Some(fields) = body.as_object_mut() else {
+        return removed;
+    };
     fields.retain(|name, value| {
         let unset = matches!(value, Value::Null | Value::Bool(false));
-        let premium = matches!(name.as_str(), "service_tier" | "serviceTier" | "speed" | "inference_geo")
-            && !matches!(text_of(value), "auto" | "default" | "flex" | "standard" | "standard_only" | "global")
-            && !allow.contains(&Allowance::Premium);
+        let premium = matches!(
+            name.as_str(),
+            "service_tier" | "serviceTier" | "speed" | "inference_geo"
+        ) && !matches!(
+            text_of(value),
+            "auto" | "default" | "flex" | "standard" | "standard_only" | "global"
+        ) && !allow.contains(&Allowance::Premium);
         let tool = TOOL_OPTIONS.contains(&name.as_str()) && !unset;
         removed.allowed |= tool && keep;
         let goes = !unset && (premium || tool && !keep || ELSEWHERE.contains(&name.as_str()));
@@ -82,7 +119,10 @@ pub fn remove(api: Api, body: &mut Value, allow: &[Allowance]) -> Removed {
 fn remove_tools(api: Api, holder: &mut Value, keep: bool, removed: &mut Removed) {
     let mut judge = |name: &str, own: bool| {
         removed.allowed |= !own && keep;
-        removed.names.extend((!own && !keep).then(|| shorten(&name.replace(|c: char| !c.is_ascii_graphic(), ""), 60)));
+        removed.names.extend(
+            (!own && !keep)
+                .then(|| shorten(&name.replace(|c: char| !c.is_ascii_graphic(), ""), 60)),
+        );
         own || keep
     };
     // Gemini takes one tool in place of a list.
@@ -96,42 +136,72 @@ fn remove_tools(api: Api, holder: &mut Value, keep: bool, removed: &mut Removed)
                 !kinds.is_empty()
             }),
             (_, None) => true,
-            (Api::Anthropic, Some(kind)) => {
-                judge(tool["name"].as_str().unwrap_or(kind), ANTHROPIC_OWN.iter().any(|own| kind.starts_with(own)))
-            }
-            (_, Some("shell")) => {
-                judge("shell", tool["environment"].is_null() || tool["environment"]["type"] == "local")
-            }
+            (Api::Anthropic, Some(kind)) => judge(
+                tool["name"].as_str().unwrap_or(kind),
+                ANTHROPIC_OWN.iter().any(|own| kind.starts_with(own)),
+            ),
+            (_, Some("shell")) => judge(
+                "shell",
+                tool["environment"].is_null() || tool["environment"]["type"] == "local",
+            ),
             (_, Some(kind)) => judge(kind, OPENAI_OWN.iter().any(|own| kind.starts_with(own))),
         });
     }
     for field in ["tools", "input", "messages", "content"] {
-        let inner = holder.get_mut(field).and_then(Value::as_array_mut).into_iter().flatten();
-        inner.filter(|item| item.is_object()).for_each(|item| remove_tools(api, item, keep, removed));
+        let inner = holder
+            .get_mut(field)
+            .and_then(Value::as_array_mut)
+            .into_iter()
+            .flatten();
+        inner
+            .filter(|item| item.is_object())
+            .for_each(|item| remove_tools(api, item, keep, removed));
     }
 }
 
 pub fn inputs(body: &Value, allow: &[Allowance]) -> Result<Inputs, Refusal> {
     let mut inputs = Inputs::default();
-    let stored = ["previous_response_id", "conversation", "prompt", "cachedContent", "cached_content"]
-        .into_iter()
-        .find(|field| !body[field].is_null());
+    let stored = [
+        "previous_response_id",
+        "conversation",
+        "prompt",
+        "cachedContent",
+        "cached_content",
+    ]
+    .into_iter()
+    .find(|field| !body[field].is_null());
     // An item's `type` may be left out of a reference.
-    let refers = |item: &Value| item["id"].is_string() && item["type"].is_null() && item["content"].is_null();
-    let stored =
-        stored.or(body["input"].as_array().is_some_and(|items| items.iter().any(refers)).then_some("item_reference"));
-    stored.map_or(Ok(()), |field| inputs.admit(Allowance::Stored, field, allow))?;
+    let refers = |item: &Value| {
+        item["id"].is_string() && item["type"].is_null() && item["content"].is_null()
+    };
+    let stored = stored.or(body["input"]
+        .as_array()
+        .is_some_and(|items| items.iter().any(refers))
+        .then_some("item_reference"));
+    stored.map_or(Ok(()), |field| {
+        inputs.admit(Allowance::Stored, field, allow)
+    })?;
     inputs.look(body, allow).map(|()| inputs)
 }
 
 impl Inputs {
     fn look(&mut self, value: &Value, allow: &[Allowance]) -> Result<(), Refusal> {
         let Value::Object(fields) = value else {
-            return value.as_array().into_iter().flatten().try_for_each(|item| self.look(item, allow));
+            return value
+                .as_array()
+                .into_iter()
+                .flatten()
+                .try_for_each(|item| self.look(item, allow));
         };
-        let kind = ["media_type", "mimeType", "mime_type"].iter().find_map(|field| fields.get(*field)?.as_str());
+        let kind = ["media_type", "mimeType", "mime_type"]
+            .iter()
+            .find_map(|field| fields.get(*field)?.as_str());
         for (name, field) in fields {
-            if name.ends_with("_url") && field["url"].as_str().is_some_and(|url| !url.starts_with("data:")) {
+            if name.ends_with("_url")
+                && field["url"]
+                    .as_str()
+                    .is_some_and(|url| !url.starts_with("data:"))
+            {
                 self.admit(Allowance::Urls, name, allow)?;
             }
             match (name.as_str(), field.as_str()) {
@@ -139,25 +209,33 @@ impl Inputs {
                 ("input", _) if field.is_object() && fields.contains_key("id") => {}
                 (name, _) if OPAQUE.contains(&name) => {}
                 ("ttl", Some(ttl)) => self.hour_cache |= ttl != "5m",
-                ("data", Some(data)) if kind.is_some_and(|kind| kind.starts_with("image/")) => self.image(data),
-                ("image_url" | "url", Some(url)) if url.starts_with("data:image/") => self.image(url),
-                ("image_url" | "file_url" | "video_url" | "audio_url" | "fileUri" | "file_uri", Some(url))
-                    if !url.starts_with("data:") =>
-                {
+                ("data", Some(data)) if kind.is_some_and(|kind| kind.starts_with("image/")) => {
+                    self.image(data)
+                }
+                ("image_url" | "url", Some(url)) if url.starts_with("data:image/") => {
+                    self.image(url)
+                }
+                (
+                    "image_url" | "file_url" | "video_url" | "audio_url" | "fileUri" | "file_uri",
+                    Some(url),
+                ) if !url.starts_with("data:") => {
                     self.admit(Allowance::Urls, name, allow)?;
                 }
                 // A citation or a search result has a `url` too, which nobody fetches.
                 ("url", Some(url))
-                    if !url.starts_with("data:") && (value["type"] == "url" || !fields.contains_key("type")) =>
+                    if !url.starts_with("data:")
+                        && (value["type"] == "url" || !fields.contains_key("type")) =>
                 {
                     self.admit(Allowance::Urls, name, allow)?;
                 }
                 ("file_data", Some(url)) if url.contains("://") && !url.starts_with("data:") => {
                     self.admit(Allowance::Urls, name, allow)?
                 }
-                ("file_id", Some(_)) | ("type", Some("item_reference")) => {
-                    self.admit(Allowance::Stored, field.as_str().filter(|_| name == "type").unwrap_or(name), allow)?
-                }
+                ("file_id", Some(_)) | ("type", Some("item_reference")) => self.admit(
+                    Allowance::Stored,
+                    field.as_str().filter(|_| name == "type").unwrap_or(name),
+                    allow,
+                )?,
                 _ => self.look(field, allow)?,
             }
         }
@@ -175,8 +253,13 @@ impl Inputs {
         } else {
             ("use what the provider has stored", "stored")
         };
-        let advice =
-            format!("`{field}` would {why}. Send the content itself, or add \"{word}\" to the model's `allow`");
-        if allow.contains(&what) { Ok(()) } else { Err(Refusal::Invalid(advice)) }
+        let advice = format!(
+            "`{field}` would {why}. Send the content itself, or add \"{word}\" to the model's `allow`"
+        );
+        if allow.contains(&what) {
+            Ok(())
+        } else {
+            Err(Refusal::Invalid(advice))
+        }
     }
 }

@@ -18,11 +18,20 @@ const LEAST_THINKING: i64 = 1024;
 const CHAT: [&str; 2] = ["max_completion_tokens", "max_tokens"];
 
 /// The limits that would do, and how many replies each applies to. A request with none asks for the model's.
-pub fn read(api: Api, body: &mut Value, settings: &ModelSettings) -> Result<(RangeInclusive<i64>, i64), Refusal> {
+pub fn read(
+    api: Api,
+    body: &mut Value,
+    settings: &ModelSettings,
+) -> Result<(RangeInclusive<i64>, i64), Refusal> {
     if api == Api::Gemini {
         rename(body, "generation_config", "generationConfig");
-        for (other, name) in [("max_output_tokens", "maxOutputTokens"), ("candidate_count", "candidateCount")] {
-            body.get_mut("generationConfig").into_iter().for_each(|options| rename(options, other, name));
+        for (other, name) in [
+            ("max_output_tokens", "maxOutputTokens"),
+            ("candidate_count", "candidateCount"),
+        ] {
+            body.get_mut("generationConfig")
+                .into_iter()
+                .for_each(|options| rename(options, other, name));
         }
     }
     let number = |holder: &Value, name: &str| match &holder[name] {
@@ -35,23 +44,33 @@ pub fn read(api: Api, body: &mut Value, settings: &ModelSettings) -> Result<(Ran
     };
     let (asked, replies) = match api {
         Api::Anthropic => (number(body, "max_tokens")?, None),
-        Api::OpenaiChat => {
-            (number(body, CHAT[0])?.or(number(body, CHAT[1])?), number(body, "n")?.max(number(body, "best_of")?))
-        }
+        Api::OpenaiChat => (
+            number(body, CHAT[0])?.or(number(body, CHAT[1])?),
+            number(body, "n")?.max(number(body, "best_of")?),
+        ),
         Api::OpenaiResponses => (number(body, "max_output_tokens")?, None),
         Api::Gemini => (
             number(&body["generationConfig"], "maxOutputTokens")?,
             number(&body["generationConfig"], "candidateCount")?,
         ),
     };
-    let least = if body["thinking"]["budget_tokens"].is_number() { LEAST_THINKING + 1 } else { LEAST };
-    Ok((least..=asked.unwrap_or(settings.output_tokens().into()), replies.unwrap_or(1)))
+    let least = if body["thinking"]["budget_tokens"].is_number() {
+        LEAST_THINKING + 1
+    } else {
+        LEAST
+    };
+    Ok((
+        least..=asked.unwrap_or(settings.output_tokens().into()),
+        replies.unwrap_or(1),
+    ))
 }
 
 pub fn write(api: Api, body: &mut Value, tokens: i64, settings: &ModelSettings) {
     match api {
         Api::Anthropic => {
-            if body["max_tokens"].as_i64().is_none_or(|asked| asked > tokens)
+            if body["max_tokens"]
+                .as_i64()
+                .is_none_or(|asked| asked > tokens)
                 && body["thinking"]["budget_tokens"].as_i64() >= Some(tokens)
             {
                 body["thinking"]["budget_tokens"] = (tokens / 2).max(LEAST_THINKING).into();
@@ -61,9 +80,13 @@ pub fn write(api: Api, body: &mut Value, tokens: i64, settings: &ModelSettings) 
         // A server that knows only one of the names would otherwise have no limit.
         Api::OpenaiChat => {
             let own = CHAT[usize::from(!providers::is_openai(settings))];
-            let given =
-                CHAT.map(|name| !body[name].is_null() || name == own && (own == CHAT[1] || body[CHAT[1]].is_null()));
-            CHAT.into_iter().zip(given).filter(|name| name.1).for_each(|(name, _)| body[name] = tokens.into());
+            let given = CHAT.map(|name| {
+                !body[name].is_null() || name == own && (own == CHAT[1] || body[CHAT[1]].is_null())
+            });
+            CHAT.into_iter()
+                .zip(given)
+                .filter(|name| name.1)
+                .for_each(|(name, _)| body[name] = tokens.into());
         }
         Api::OpenaiResponses => body["max_output_tokens"] = tokens.into(),
         Api::Gemini if body["generationConfig"].is_object() => {

@@ -43,19 +43,31 @@ pub struct Vetted {
 
 impl Route {
     pub fn of(path: &str) -> Option<Self> {
-        let plain = |api, action| Some(Self { api, action, model: None });
+        let plain = |api, action| {
+            Some(Self {
+                api,
+                action,
+                model: None,
+            })
+        };
         match path {
             "v1/messages" => plain(Api::Anthropic, "v1/messages"),
             "v1/messages/count_tokens" => plain(Api::Anthropic, "v1/messages/count_tokens"),
             "v1/chat/completions" => plain(Api::OpenaiChat, "chat/completions"),
             "v1/responses" => plain(Api::OpenaiResponses, "responses"),
             _ => {
-                let (model, method) =
-                    path.strip_prefix("v1beta/models/").or(path.strip_prefix("v1/models/"))?.rsplit_once(':')?;
+                let (model, method) = path
+                    .strip_prefix("v1beta/models/")
+                    .or(path.strip_prefix("v1/models/"))?
+                    .rsplit_once(':')?;
                 let action = ["generateContent", "streamGenerateContent", "countTokens"]
                     .into_iter()
                     .find(|known| *known == method)?;
-                Some(Self { api: Api::Gemini, action, model: Some(model.to_owned()) })
+                Some(Self {
+                    api: Api::Gemini,
+                    action,
+                    model: Some(model.to_owned()),
+                })
             }
         }
     }
@@ -73,11 +85,18 @@ impl Foreign {
         let body = Some(body)
             .filter(Value::is_object)
             .ok_or_else(|| Refusal::Invalid("the body is not a JSON object".into()))?;
-        Ok(Self { route, body, hides_usage: false })
+        Ok(Self {
+            route,
+            body,
+            hides_usage: false,
+        })
     }
 
     pub fn model(&self) -> &str {
-        self.route.model.as_deref().unwrap_or(text_of(&self.body["model"]))
+        self.route
+            .model
+            .as_deref()
+            .unwrap_or(text_of(&self.body["model"]))
     }
 
     /// As Gemini does, unless it is asked for server-sent events.
@@ -97,22 +116,39 @@ impl Foreign {
         let (output, replies) = limit::read(api, &mut self.body, settings)?;
         if api == Api::Gemini {
             // The path names the model that is paid for.
-            self.body.as_object_mut().map(|body| body.shift_remove("model"));
+            self.body
+                .as_object_mut()
+                .map(|body| body.shift_remove("model"));
         } else {
             self.body["model"] = settings.name.as_str().into();
         }
-        if api == Api::OpenaiChat && !matches!(self.body["stream"], Value::Null | Value::Bool(false)) {
+        if api == Api::OpenaiChat
+            && !matches!(self.body["stream"], Value::Null | Value::Bool(false))
+        {
             self.hides_usage = self.body["stream_options"]["include_usage"] != true;
-            let mut options = self.body["stream_options"].as_object().cloned().unwrap_or_default();
+            let mut options = self.body["stream_options"]
+                .as_object()
+                .cloned()
+                .unwrap_or_default();
             options.insert("include_usage".into(), json!(true));
             self.body["stream_options"] = options.into();
         }
         // No token is shorter than a byte. Providers add instructions of their own to a request with tools.
         let text = (self.body.to_string().len() - inputs.image_bytes) as i64;
-        let preamble =
-            if self.body["tools"].as_array().is_some_and(|tools| !tools.is_empty()) { limit::TOOL_PREAMBLE } else { 0 };
+        let preamble = if self.body["tools"]
+            .as_array()
+            .is_some_and(|tools| !tools.is_empty())
+        {
+            limit::TOOL_PREAMBLE
+        } else {
+            0
+        };
         // What the provider fetches, has stored or finds with its tools can fill the context.
-        let unseen = if inputs.unseen || removed.allowed { settings.context_tokens().into() } else { 0 };
+        let unseen = if inputs.unseen || removed.allowed {
+            settings.context_tokens().into()
+        } else {
+            0
+        };
         Ok(Vetted {
             removed: removed.names,
             most_input: text + preamble + inputs.images * limit::IMAGE_TOKENS + unseen,

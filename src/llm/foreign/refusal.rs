@@ -32,7 +32,9 @@ impl Refusal {
         let message = format!("appkiln: {}", sentence(message));
         let body = match api {
             Api::Anthropic => json!({"type": "error", "error": {"type": kind, "message": message}}),
-            Api::Gemini => json!({"error": {"code": status, "message": message, "status": googles}}),
+            Api::Gemini => {
+                json!({"error": {"code": status, "message": message, "status": googles}})
+            }
             _ => json!({"error": {"message": message, "type": kind, "param": null, "code": kind}}),
         };
         (status, status == 503, body)

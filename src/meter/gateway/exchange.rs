@@ -17,12 +17,20 @@ use crate::config::seconds;
 use crate::limits;
 use crate::llm::{Foreign, LlmError, Refusal, Tally, Vetted};
 use crate::meter::{Model, placed};
-use crate::protocol::{Body as EventBody, Epoch, Event, Micros, Problem, RawEvent, Severity, Usage, UserId};
+use crate::protocol::{
+    Body as EventBody, Epoch, Event, Micros, Problem, RawEvent, Severity, Usage, UserId,
+};
 use crate::store::{self, Commit, CommitError, Committed, Effect, Fence, Hold};
 
 /// Those of a provider's answer that a client acts on. The others may tell of the server's account.
-const PASSED_BACK: [&str; 6] =
-    ["content-type", "retry-after", "retry-after-ms", "x-should-retry", "request-id", "x-request-id"];
+const PASSED_BACK: [&str; 6] = [
+    "content-type",
+    "retry-after",
+    "retry-after-ms",
+    "x-should-retry",
+    "request-id",
+    "x-request-id",
+];
 
 type Answer = oneshot::Sender<Result<Response, Refusal>>;
 type Sink = mpsc::Sender<io::Result<Bytes>>;
@@ -74,7 +82,12 @@ impl Exchange {
         });
         let ended = async {
             match epoch {
-                Some(epoch) => self.shared.events.superseded(&self.pass.channel, epoch).await,
+                Some(epoch) => {
+                    self.shared
+                        .events
+                        .superseded(&self.pass.channel, epoch)
+                        .await
+                }
                 None => std::future::pending().await,
             }
         };
@@ -87,11 +100,16 @@ impl Exchange {
         if epoch.is_some() {
             let usage = self.usage(&hold, &lock(&progress));
             self.settle(
-                usage.map_or(Effect::Release(hold.call.clone()), |usage| Effect::Settle { call: hold.call, usage }),
+                usage.map_or(Effect::Release(hold.call.clone()), |usage| Effect::Settle {
+                    call: hold.call,
+                    usage,
+                }),
             )
             .await;
         }
-        let Progress { answer, sink, .. } = progress.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let Progress { answer, sink, .. } = progress
+            .into_inner()
+            .unwrap_or_else(PoisonError::into_inner);
         match (last, answer, sink) {
             (Last::Whole(response), Some(answer), _) => drop(answer.send(Ok(response))),
             (Last::Refusal(refusal), Some(answer), _) => drop(answer.send(Err(refusal))),
@@ -101,16 +119,34 @@ impl Exchange {
     }
 
     fn hold(&self) -> Hold {
-        let (Vetted { most_input, likely_input, hour_cache, output, replies, .. }, config) =
-            (&self.vetted, &self.shared.models.config);
-        let price = self.model.settings().price().map(|price| price.at_most(*most_input, *hour_cache));
+        let (
+            Vetted {
+                most_input,
+                likely_input,
+                hour_cache,
+                output,
+                replies,
+                ..
+            },
+            config,
+        ) = (&self.vetted, &self.shared.models.config);
+        let price = self
+            .model
+            .settings()
+            .price()
+            .map(|price| price.at_most(*most_input, *hour_cache));
         let price = price.map(|(input, output)| (input, Micros(output.0.saturating_mul(*replies))));
         Hold {
             output: output.clone(),
             // An outside agent chooses the model, and one with no price may be any that the provider has.
             token_caps: None,
             life: Some(seconds(config.worker.lease_seconds)),
-            ..self.model.hold_for(self.pass.step.as_deref(), self.pass.purpose, *likely_input, price)
+            ..self.model.hold_for(
+                self.pass.step.as_deref(),
+                self.pass.purpose,
+                *likely_input,
+                price,
+            )
         }
     }
 
@@ -120,32 +156,50 @@ impl Exchange {
             return Ok(None);
         }
         let removal = (self.pass.channel.clone(), self.vetted.removed.clone());
-        let note =
-            format!("The meter took out what the provider would run or charge more for: {}.", removal.1.join(", "));
+        let note = format!(
+            "The meter took out what the provider would run or charge more for: {}.",
+            removal.1.join(", ")
+        );
         let note = Problem::new(Severity::Info, "provider_tools_removed", note)
             .repaired("A model's `allow` setting can let them through.");
-        let note = Event { body: EventBody::Problem(note), step: self.pass.step.clone() };
+        let note = Event {
+            body: EventBody::Problem(note),
+            step: self.pass.step.clone(),
+        };
         let place = async || {
-            let news = (!removal.1.is_empty() && self.shared.told.get(&removal).is_none()).then(|| note.clone().into());
-            self.commit(self.pass.fence(), news, Effect::Hold(Box::new(hold.clone()))).await
+            let news = (!removal.1.is_empty() && self.shared.told.get(&removal).is_none())
+                .then(|| note.clone().into());
+            self.commit(
+                self.pass.fence(),
+                news,
+                Effect::Hold(Box::new(hold.clone())),
+            )
+            .await
         };
         // A hold that lands as its client leaves is released by the next step, so no commit is abandoned half-way.
         let (start, closing) = (tokio::time::Instant::now(), &self.shared.closing);
-        let wanted = async || match answer.is_closed() || closing.is_cancelled() || start.elapsed() > limits::HOLD_WAIT
+        let wanted = async || match answer.is_closed()
+            || closing.is_cancelled()
+            || start.elapsed() > limits::HOLD_WAIT
         {
             true => Err(CommitError::Stopped),
             false => place().await,
         };
-        let Committed { epoch, output, .. } =
-            placed(wanted, || self.shared.released.notified()).await.map_err(|error| match error {
+        let Committed { epoch, output, .. } = placed(wanted, || self.shared.released.notified())
+            .await
+            .map_err(|error| match error {
                 CommitError::Refused(store::Refusal::Short(shortfall)) => {
                     *lock(&self.pass.shortfall) = Some(shortfall);
                     Refusal::OutOfCredit(shortfall.to_string())
                 }
                 CommitError::Refused(store::Refusal::Fenced) => ended(),
                 CommitError::Refused(refusal) => Refusal::Invalid(refusal.to_string()),
-                CommitError::Stopped if closing.is_cancelled() => Refusal::Unavailable(error.to_string()),
-                CommitError::Stopped => Refusal::Unavailable("other calls hold the money that this one needs".into()),
+                CommitError::Stopped if closing.is_cancelled() => {
+                    Refusal::Unavailable(error.to_string())
+                }
+                CommitError::Stopped => {
+                    Refusal::Unavailable("other calls hold the money that this one needs".into())
+                }
                 CommitError::Store(error) => unavailable(&error),
             })?;
         self.shared.told.insert(removal, ());
@@ -155,8 +209,13 @@ impl Exchange {
 
     /// Once, since agents put words of their own in place of the meter's.
     async fn tell_of_shortfall(&self) {
-        let Some(shortfall) = self.pass.shortfall() else { return };
-        let news = (self.pass.channel.clone(), vec![shortfall.purse.code().to_owned()]);
+        let Some(shortfall) = self.pass.shortfall() else {
+            return;
+        };
+        let news = (
+            self.pass.channel.clone(),
+            vec![shortfall.purse.code().to_owned()],
+        );
         if self.shared.told.get(&news).is_none() {
             self.shared.told.insert(news, ());
             let note = Problem::new(
@@ -164,7 +223,10 @@ impl Exchange {
                 shortfall.purse.code(),
                 format!("The meter refused a call: {shortfall}."),
             );
-            let note = Event { body: EventBody::Problem(note), step: self.pass.step.clone() };
+            let note = Event {
+                body: EventBody::Problem(note),
+                step: self.pass.step.clone(),
+            };
             let commit = Commit {
                 channel: self.pass.channel.clone(),
                 fence: self.pass.fence(),
@@ -176,14 +238,22 @@ impl Exchange {
     }
 
     async fn relay(&self, progress: &Mutex<Progress>) -> Last {
-        if lock(progress).answer.as_ref().is_some_and(Answer::is_closed) {
+        if lock(progress)
+            .answer
+            .as_ref()
+            .is_some_and(Answer::is_closed)
+        {
             return Last::Cut(Bytes::new());
         }
         lock(progress).sent = true;
         let upstream = match self
             .model
             .endpoint
-            .pass_on(&self.request, &self.asked.headers, self.asked.uri.query().unwrap_or_default())
+            .pass_on(
+                &self.request,
+                &self.asked.headers,
+                self.asked.uri.query().unwrap_or_default(),
+            )
             .await
         {
             Ok(upstream) => upstream,
@@ -195,22 +265,42 @@ impl Exchange {
         };
         let mut response = Response::new(Body::empty());
         *response.status_mut() = upstream.status();
-        let passed = upstream.headers().iter().filter(|(name, _)| PASSED_BACK.contains(&name.as_str()));
-        response.headers_mut().extend(passed.map(|(name, value)| (name.clone(), value.clone())));
-        let removed = HeaderValue::try_from(self.vetted.removed[..self.vetted.removed.len().min(20)].join(", "))
-            .ok()
-            .filter(|names| !names.is_empty());
-        response.headers_mut().extend(removed.map(|names| (header::HeaderName::from_static("appkiln-removed"), names)));
+        let passed = upstream
+            .headers()
+            .iter()
+            .filter(|(name, _)| PASSED_BACK.contains(&name.as_str()));
+        response
+            .headers_mut()
+            .extend(passed.map(|(name, value)| (name.clone(), value.clone())));
+        let removed = HeaderValue::try_from(
+            self.vetted.removed[..self.vetted.removed.len().min(20)].join(", "),
+        )
+        .ok()
+        .filter(|names| !names.is_empty());
+        response.headers_mut().extend(
+            removed.map(|names| (header::HeaderName::from_static("appkiln-removed"), names)),
+        );
 
-        let kind = upstream.headers().get(header::CONTENT_TYPE).and_then(|kind| kind.to_str().ok()).unwrap_or_default();
-        if !upstream.status().is_success() || !kind.contains("event-stream") && !self.request.streams_a_list() {
+        let kind = upstream
+            .headers()
+            .get(header::CONTENT_TYPE)
+            .and_then(|kind| kind.to_str().ok())
+            .unwrap_or_default();
+        if !upstream.status().is_success()
+            || !kind.contains("event-stream") && !self.request.streams_a_list()
+        {
             return self.whole(upstream, response, progress).await;
         }
         let (events, (sink, chunks)) = (kind.contains("event-stream"), mpsc::channel(16));
-        response.headers_mut().insert("x-accel-buffering", HeaderValue::from_static("no"));
+        response
+            .headers_mut()
+            .insert("x-accel-buffering", HeaderValue::from_static("no"));
         lock(progress).sink = Some(sink.clone());
         let body = Body::from_stream(tokio_stream::wrappers::ReceiverStream::new(chunks));
-        lock(progress).answer.take().map(|answer| answer.send(Ok(response.map(|_| body))));
+        lock(progress)
+            .answer
+            .take()
+            .map(|answer| answer.send(Ok(response.map(|_| body))));
         // A client often leaves just before the usage comes. After that, its provider is only writing for nobody.
         let deserted = async {
             sink.closed().await;
@@ -223,29 +313,45 @@ impl Exchange {
     }
 
     /// It is read to its end even if the client has left, since the provider bills it all the same.
-    async fn whole(&self, upstream: reqwest::Response, response: Response, progress: &Mutex<Progress>) -> Last {
+    async fn whole(
+        &self,
+        upstream: reqwest::Response,
+        response: Response,
+        progress: &Mutex<Progress>,
+    ) -> Last {
         let status = upstream.status();
         let succeeded = status.is_success();
         lock(progress).sent = succeeded;
-        let Ok(Ok(Some(body))) =
-            timeout(limits::MODEL_SILENCE, crate::fetch::body(upstream, limits::METERED_BYTES)).await
+        let Ok(Ok(Some(body))) = timeout(
+            limits::MODEL_SILENCE,
+            crate::fetch::body(upstream, limits::METERED_BYTES),
+        )
+        .await
         else {
             return Last::Refusal(Refusal::Unavailable(LlmError::Cut.to_string()));
         };
         if !succeeded && !self.request.route.is_free() {
-            self.record_failure(&self.model.endpoint.failure(status, body.clone(), None)).await;
+            self.record_failure(&self.model.endpoint.failure(status, body.clone(), None))
+                .await;
         }
         let tally = &mut lock(progress).tally;
         if succeeded {
             tally.whole(&body);
         }
         // A local server's key may be an ordinary word, which a reply must keep.
-        let body = if succeeded && !tally.failed { body } else { self.model.endpoint.without_key(body) };
+        let body = if succeeded && !tally.failed {
+            body
+        } else {
+            self.model.endpoint.without_key(body)
+        };
         Last::Whole(response.map(|_| body.into()))
     }
 
     async fn record_failure(&self, error: &LlmError) {
-        self.shared.models.record_call_failure(self.user.as_ref(), &self.model, error, &self.request.text()).await;
+        self.shared
+            .models
+            .record_call_failure(self.user.as_ref(), &self.model, error, &self.request.text())
+            .await;
     }
 
     /// Unless it has `events`, it is one JSON list that can be read only at its end.
@@ -259,7 +365,9 @@ impl Exchange {
         let (mut frames, mut list) = (Frames::default(), Vec::new());
         loop {
             let chunk = match timeout(limits::MODEL_SILENCE, upstream.chunk()).await {
-                Ok(Ok(Some(chunk))) if frames.waiting() + list.len() <= limits::METERED_BYTES => chunk,
+                Ok(Ok(Some(chunk))) if frames.waiting() + list.len() <= limits::METERED_BYTES => {
+                    chunk
+                }
                 ended => {
                     let (rest, mut progress) = (frames.rest(), lock(progress));
                     if events {
@@ -267,7 +375,11 @@ impl Exchange {
                     } else {
                         progress.tally.whole(&list)
                     }
-                    return if matches!(ended, Ok(Ok(None))) { Last::Frames(rest) } else { Last::Cut(rest) };
+                    return if matches!(ended, Ok(Ok(None))) {
+                        Last::Frames(rest)
+                    } else {
+                        Last::Cut(rest)
+                    };
                 }
             };
             let mut ready = Vec::new();
@@ -284,7 +396,11 @@ impl Exchange {
                     (tally.feed(&frames::data(&frame)), tally.failed)
                 };
                 if !(only_usage && self.request.hides_usage) {
-                    ready.extend(if failed { self.model.endpoint.without_key(frame) } else { frame });
+                    ready.extend(if failed {
+                        self.model.endpoint.without_key(frame)
+                    } else {
+                        frame
+                    });
                 }
             }
             if lock(progress).tally.over {
@@ -304,9 +420,12 @@ impl Exchange {
             Last::Refusal(_) | Last::Whole(_) => (Bytes::new(), true),
         };
         let send = async {
-            for item in [(!rest.is_empty()).then_some(Ok(rest)), cut.then(|| Err(io::ErrorKind::UnexpectedEof.into()))]
-                .into_iter()
-                .flatten()
+            for item in [
+                (!rest.is_empty()).then_some(Ok(rest)),
+                cut.then(|| Err(io::ErrorKind::UnexpectedEof.into())),
+            ]
+            .into_iter()
+            .flatten()
             {
                 let _ = sink.send(item).await;
             }
@@ -325,9 +444,23 @@ impl Exchange {
         let life = hold.life.unwrap_or_default();
         loop {
             tokio::time::sleep(life / 3).await;
-            let estimate =
-                Usage { estimated: true, ..self.usage(hold, &lock(progress)).unwrap_or(hold.estimate.clone()) };
-            let _ = self.commit(Fence::Open, None, Effect::RenewHold { call: hold.call.clone(), estimate, life }).await;
+            let estimate = Usage {
+                estimated: true,
+                ..self
+                    .usage(hold, &lock(progress))
+                    .unwrap_or(hold.estimate.clone())
+            };
+            let _ = self
+                .commit(
+                    Fence::Open,
+                    None,
+                    Effect::RenewHold {
+                        call: hold.call.clone(),
+                        estimate,
+                        life,
+                    },
+                )
+                .await;
         }
     }
 
@@ -344,7 +477,12 @@ impl Exchange {
         self.shared.released.notify_waiters();
     }
 
-    async fn commit(&self, fence: Fence, event: Option<RawEvent>, effect: Effect) -> Result<Committed, CommitError> {
+    async fn commit(
+        &self,
+        fence: Fence,
+        event: Option<RawEvent>,
+        effect: Effect,
+    ) -> Result<Committed, CommitError> {
         self.shared
             .events
             .commit(Commit {

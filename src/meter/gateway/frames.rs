@@ -16,9 +16,14 @@ impl Frames {
 
     /// The next whole event, with the blank line after it.
     pub fn next(&mut self) -> Option<Bytes> {
-        let ends_here =
-            |end: &usize| [&b"\n\n"[..], b"\n\r\n"].iter().any(|blank| self.pending[..*end].ends_with(blank));
-        let end = (self.searched + 1..=self.pending.len()).filter(|end| self.pending[end - 1] == b'\n').find(ends_here);
+        let ends_here = |end: &usize| {
+            [&b"\n\n"[..], b"\n\r\n"]
+                .iter()
+                .any(|blank| self.pending[..*end].ends_with(blank))
+        };
+        let end = (self.searched + 1..=self.pending.len())
+            .filter(|end| self.pending[end - 1] == b'\n')
+            .find(ends_here);
         self.searched = if end.is_some() { 0 } else { self.pending.len() };
         Some(self.pending.split_to(end?).freeze())
     }
@@ -34,5 +39,9 @@ impl Frames {
 }
 
 pub fn data(frame: &[u8]) -> String {
-    String::from_utf8_lossy(frame).lines().filter_map(|line| line.strip_prefix("data:")).collect::<Vec<_>>().join("\n")
+    String::from_utf8_lossy(frame)
+        .lines()
+        .filter_map(|line| line.strip_prefix("data:"))
+        .collect::<Vec<_>>()
+        .join("\n")
 }

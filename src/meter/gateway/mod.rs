@@ -61,13 +61,25 @@ pub struct Pass {
 
 impl Pass {
     pub fn new(channel: ChannelId, epoch: Option<Epoch>) -> Self {
-        Self { channel, epoch, credential: None, step: None, purpose: Purpose::Work, shortfall: Arc::default() }
+        Self {
+            channel,
+            epoch,
+            credential: None,
+            step: None,
+            purpose: Purpose::Work,
+            shortfall: Arc::default(),
+        }
     }
 
     /// The pass that a signed token stands for.
     pub fn of(channel: ChannelId, holder: Option<Holder>) -> Self {
-        let epoch = holder.as_ref().and_then(|holder| holder.name.strip_prefix(SANDBOX)?.parse().ok());
-        Self { credential: holder.and_then(|holder| holder.credential), ..Self::new(channel, epoch.map(Epoch)) }
+        let epoch = holder
+            .as_ref()
+            .and_then(|holder| holder.name.strip_prefix(SANDBOX)?.parse().ok());
+        Self {
+            credential: holder.and_then(|holder| holder.credential),
+            ..Self::new(channel, epoch.map(Epoch))
+        }
     }
 
     /// The holder of a sandbox's token.
@@ -80,12 +92,19 @@ impl Pass {
     }
 
     pub fn in_step(self, step: &str, purpose: Purpose) -> Self {
-        Self { step: Some(step.to_owned()), purpose, ..self }
+        Self {
+            step: Some(step.to_owned()),
+            purpose,
+            ..self
+        }
     }
 
     /// The last time that there was no money for a call.
     pub fn shortfall(&self) -> Option<Shortfall> {
-        *self.shortfall.lock().unwrap_or_else(PoisonError::into_inner)
+        *self
+            .shortfall
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -105,11 +124,22 @@ impl Gateway {
 
     /// Settles the holds of nodes that have gone. After `stop`, it returns when every call of its own is settled.
     pub async fn run(self, stop: CancellationToken) {
-        let Shared { models, events, calls, closing, .. } = &*self.0;
+        let Shared {
+            models,
+            events,
+            calls,
+            closing,
+            ..
+        } = &*self.0;
         let sweep = async {
             loop {
                 tokio::time::sleep(seconds(models.config.worker.lease_seconds) / 3).await;
-                for channel in models.store.channels_with_expired_holds().await.unwrap_or_default() {
+                for channel in models
+                    .store
+                    .channels_with_expired_holds()
+                    .await
+                    .unwrap_or_default()
+                {
                     let _ = events
                         .commit(Commit {
                             channel,
@@ -138,7 +168,10 @@ impl Gateway {
         let route = Route::of(path).filter(|_| request.method() == Method::POST);
         let api = route.as_ref().map_or(Api::Anthropic, |route| route.api);
         let answer = async {
-            let pass = admit(&tokens(request.headers(), request.uri().query().unwrap_or_default()))?;
+            let pass = admit(&tokens(
+                request.headers(),
+                request.uri().query().unwrap_or_default(),
+            ))?;
             if let Some(credential) = &pass.credential
                 && !self.0.models.store.is_live_credential(credential).await?
             {
@@ -148,7 +181,9 @@ impl Gateway {
             }
             match route {
                 Some(route) => self.call(pass, route, request).await,
-                None if path == "spend" && request.method() == Method::GET => self.spend(&pass.channel).await,
+                None if path == "spend" && request.method() == Method::GET => {
+                    self.spend(&pass.channel).await
+                }
                 None => Err(Refusal::NotFound("the meter has no such route".into())),
             }
         };
@@ -157,7 +192,9 @@ impl Gateway {
 
     async fn spend(&self, channel: &ChannelId) -> Result<Response, Refusal> {
         let (models, mut spend) = (&self.0.models, self.0.models.store.spend(channel).await?);
-        spend.budget_micros.get_or_insert(models.config.budgets.default_budget());
+        spend
+            .budget_micros
+            .get_or_insert(models.config.budgets.default_budget());
         Ok(Json(spend).into_response())
     }
 
@@ -165,38 +202,73 @@ impl Gateway {
         let (Shared { models, calls, .. }, (asked, body)) = (&*self.0, request.into_parts());
         let quiet = seconds(models.config.channels.quiet_seconds);
         let channel = models.store.find_or_open(&pass.channel, quiet).await?;
-        if channel.closed || channel.finished || pass.epoch.is_some_and(|epoch| epoch != channel.epoch) {
+        if channel.closed
+            || channel.finished
+            || pass.epoch.is_some_and(|epoch| epoch != channel.epoch)
+        {
             return Err(ended());
         }
         if channel.foreign {
-            models.store.keep_foreign_channel(&pass.channel, quiet).await?;
+            models
+                .store
+                .keep_foreign_channel(&pass.channel, quiet)
+                .await?;
         }
-        if asked.headers.get(header::CONTENT_ENCODING).is_some_and(|coding| coding != "identity") {
-            return Err(Refusal::Invalid("the meter takes no compressed body".into()));
+        if asked
+            .headers
+            .get(header::CONTENT_ENCODING)
+            .is_some_and(|coding| coding != "identity")
+        {
+            return Err(Refusal::Invalid(
+                "the meter takes no compressed body".into(),
+            ));
         }
-        let length = asked.headers.get(header::CONTENT_LENGTH).and_then(|length| length.to_str().ok()?.parse().ok());
-        let mut room = self.0.rooms.enter(&pass.channel, length.unwrap_or(limits::METERED_BYTES)).await?;
+        let length = asked
+            .headers
+            .get(header::CONTENT_LENGTH)
+            .and_then(|length| length.to_str().ok()?.parse().ok());
+        let mut room = self
+            .0
+            .rooms
+            .enter(&pass.channel, length.unwrap_or(limits::METERED_BYTES))
+            .await?;
         let too_large = || {
             Refusal::TooLarge(format!(
                 "the body is larger than {} MiB, or did not arrive in time",
                 limits::METERED_BYTES >> 20
             ))
         };
-        let body =
-            tokio::time::timeout(limits::WRITE_TIMEOUT * 2, axum::body::to_bytes(body, limits::METERED_BYTES)).await;
+        let body = tokio::time::timeout(
+            limits::WRITE_TIMEOUT * 2,
+            axum::body::to_bytes(body, limits::METERED_BYTES),
+        )
+        .await;
         let body = body.ok().and_then(Result::ok).ok_or_else(too_large)?;
         room::shrink(&mut room, body.len());
         let mut request = Foreign::parse(route, &body)?;
-        let model = models.named(channel.user.as_ref(), request.route.api, request.model()).await?;
+        let model = models
+            .named(channel.user.as_ref(), request.route.api, request.model())
+            .await?;
         let vetted = request.vet(model.settings())?;
 
         // A task of its own, so that the call is settled although its client has left.
         let (answer, answered) = oneshot::channel();
         calls.spawn(
-            Exchange { shared: self.0.clone(), pass, user: channel.user, model, request, vetted, asked, _room: room }
-                .run(answer),
+            Exchange {
+                shared: self.0.clone(),
+                pass,
+                user: channel.user,
+                model,
+                request,
+                vetted,
+                asked,
+                _room: room,
+            }
+            .run(answer),
         );
-        answered.await.unwrap_or_else(|_| Err(Refusal::Unavailable("the server is shutting down".into())))
+        answered
+            .await
+            .unwrap_or_else(|_| Err(Refusal::Unavailable("the server is shutting down".into())))
     }
 }
 
@@ -208,12 +280,19 @@ fn tokens(headers: &HeaderMap, query: &str) -> Vec<String> {
     let in_query = url::form_urlencoded::parse(query.as_bytes())
         .filter(|(name, _)| name == "key")
         .map(|(_, token)| token.into_owned());
-    sent.filter_map(|value| value.split_whitespace().last()).map(str::to_owned).chain(in_query).collect()
+    sent.filter_map(|value| value.split_whitespace().last())
+        .map(str::to_owned)
+        .chain(in_query)
+        .collect()
 }
 
 fn refuse(api: Api, refusal: &Refusal) -> Response {
     let (status, retry, body) = refusal.answer(api);
-    (StatusCode::from_u16(status).unwrap_or_default(), [("x-should-retry", retry.to_string())], Json(body))
+    (
+        StatusCode::from_u16(status).unwrap_or_default(),
+        [("x-should-retry", retry.to_string())],
+        Json(body),
+    )
         .into_response()
 }
 

@@ -16,17 +16,28 @@ pub struct Rooms(Mutex<HashMap<ChannelId, Weak<Semaphore>>>);
 
 impl Rooms {
     /// Waits until the run has room for a body of so many bytes.
-    pub async fn enter(&self, channel: &ChannelId, bytes: usize) -> Result<OwnedSemaphorePermit, Refusal> {
+    pub async fn enter(
+        &self,
+        channel: &ChannelId,
+        bytes: usize,
+    ) -> Result<OwnedSemaphorePermit, Refusal> {
         let room = {
             let mut rooms = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-            rooms.get(channel).and_then(Weak::upgrade).unwrap_or_else(|| {
-                let room = Arc::new(Semaphore::new(ROOM));
-                rooms.retain(|_, room| room.strong_count() > 0);
-                rooms.insert(channel.clone(), Arc::downgrade(&room));
-                room
-            })
+            rooms
+                .get(channel)
+                .and_then(Weak::upgrade)
+                .unwrap_or_else(|| {
+                    let room = Arc::new(Semaphore::new(ROOM));
+                    rooms.retain(|_, room| room.strong_count() > 0);
+                    rooms.insert(channel.clone(), Arc::downgrade(&room));
+                    room
+                })
         };
-        let entered = tokio::time::timeout(limits::HOLD_WAIT, room.acquire_many_owned(share(bytes) as u32)).await;
+        let entered = tokio::time::timeout(
+            limits::HOLD_WAIT,
+            room.acquire_many_owned(share(bytes) as u32),
+        )
+        .await;
         entered
             .ok()
             .and_then(Result::ok)
@@ -50,8 +61,10 @@ mod tests {
     #[tokio::test(start_paused = true)]
     async fn a_run_has_room_for_two_large_requests_or_many_small_ones_and_takes_none_of_anothers() {
         let (rooms, [run, other]) = (Rooms::default(), ["a", "b"].map(|id| id.parse().unwrap()));
-        let mut inside =
-            vec![rooms.enter(&run, usize::MAX).await.unwrap(), rooms.enter(&run, usize::MAX).await.unwrap()];
+        let mut inside = vec![
+            rooms.enter(&run, usize::MAX).await.unwrap(),
+            rooms.enter(&run, usize::MAX).await.unwrap(),
+        ];
         assert!(rooms.enter(&run, 1).await.is_err() && rooms.enter(&other, 1).await.is_ok());
         inside.iter_mut().for_each(|room| shrink(room, 1));
         while let Ok(room) = rooms.enter(&run, 1).await {

@@ -7,7 +7,11 @@ use crate::store::StoreError;
 impl Models {
     /// Gives the id of the default model: the one in the settings, else the one that was made the default, else the
     /// only one. On a server with no model, it is the first of the user's own.
-    pub(super) async fn default_id(&self, offer: &Offer, user: Option<&UserId>) -> Result<Option<String>, StoreError> {
+    pub(super) async fn default_id(
+        &self,
+        offer: &Offer,
+        user: Option<&UserId>,
+    ) -> Result<Option<String>, StoreError> {
         if let Some(id) = &self.config.default_model {
             return Ok(Some(id.clone()));
         }

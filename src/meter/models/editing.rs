@@ -22,7 +22,11 @@ impl Models {
             ModelSource::Own
         };
 
-        let ModelRow { id, settings, sealed_key } = offer.find(id).ok_or(ModelError::NotFound)?.clone();
+        let ModelRow {
+            id,
+            settings,
+            sealed_key,
+        } = offer.find(id).ok_or(ModelError::NotFound)?.clone();
         let default = self.default_id(&offer, Some(user)).await?;
 
         Ok(ModelDetails {
@@ -54,7 +58,9 @@ impl Models {
         match change.default {
             Some(true) => self.check_may_be_default(id)?,
             Some(false) if self.default_id(&offer, None).await?.as_deref() == Some(id) => {
-                return Err(ModelError::Invalid("make another model the default instead".into()));
+                return Err(ModelError::Invalid(
+                    "make another model the default instead".into(),
+                ));
             }
             _ => {}
         }
@@ -98,15 +104,21 @@ impl Models {
     }
 
     /// Saves a stored model with the change. If that alters how it is reached, it must first answer a trial call.
-    pub(in crate::meter) async fn edit(&self, old: &ModelRow, change: &ModelChange) -> Result<(), ModelError> {
+    pub(in crate::meter) async fn edit(
+        &self,
+        old: &ModelRow,
+        change: &ModelChange,
+    ) -> Result<(), ModelError> {
         let settings = changed_settings(&old.settings, change)?;
         let moved = settings.base_url != old.settings.base_url;
-        let retargeted = moved || settings.api != old.settings.api || settings.name != old.settings.name;
+        let retargeted =
+            moved || settings.api != old.settings.api || settings.name != old.settings.name;
 
         let given_key = match &change.api_key {
-            Some(Some(key)) => {
-                Some(clean_key(Some(key))?.ok_or_else(|| ModelError::Invalid("the key is empty".into()))?)
-            }
+            Some(Some(key)) => Some(
+                clean_key(Some(key))?
+                    .ok_or_else(|| ModelError::Invalid("the key is empty".into()))?,
+            ),
             _ => None,
         };
         let keeps_key = change.api_key.is_none() && !settings.own_keys;
@@ -121,11 +133,18 @@ impl Models {
         }
 
         let sealed_key = match &given_key {
-            Some(key) if !settings.own_keys => Some(self.vault.seal(key.expose_secret(), &binding(&old.id, &settings))),
+            Some(key) if !settings.own_keys => Some(
+                self.vault
+                    .seal(key.expose_secret(), &binding(&old.id, &settings)),
+            ),
             _ if keeps_key => old.sealed_key.clone(),
             _ => None,
         };
-        let new = ModelRow { id: old.id.clone(), settings, sealed_key };
+        let new = ModelRow {
+            id: old.id.clone(),
+            settings,
+            sealed_key,
+        };
 
         let needs_trial = if new.settings.own_keys {
             given_key.is_some()
@@ -137,17 +156,32 @@ impl Models {
                 Some(key) => Some(key),
                 None => self.stored_key(&new)?,
             };
-            try_out(&Endpoint { http: self.http.clone(), settings: new.settings.clone(), key }).await?;
+            try_out(&Endpoint {
+                http: self.http.clone(),
+                settings: new.settings.clone(),
+                key,
+            })
+            .await?;
         }
 
-        if self.store.replace_model(old, &new).await? { Ok(()) } else { Err(ModelError::ChangedMeanwhile) }
+        if self.store.replace_model(old, &new).await? {
+            Ok(())
+        } else {
+            Err(ModelError::ChangedMeanwhile)
+        }
     }
 
     /// Opens the server's own key for a stored model, if it has one.
-    pub(in crate::meter) fn stored_key(&self, row: &ModelRow) -> Result<Option<SecretString>, KeyError> {
-        let Some(sealed) = &row.sealed_key else { return Ok(None) };
+    pub(in crate::meter) fn stored_key(
+        &self,
+        row: &ModelRow,
+    ) -> Result<Option<SecretString>, KeyError> {
+        let Some(sealed) = &row.sealed_key else {
+            return Ok(None);
+        };
         let key = self.vault.open(sealed, &binding(&row.id, &row.settings));
-        key.map(Some).ok_or_else(|| KeyError::Unreadable(row.id.clone()))
+        key.map(Some)
+            .ok_or_else(|| KeyError::Unreadable(row.id.clone()))
     }
 
     /// Refuses a model of the settings file, and says where it is.
@@ -161,9 +195,16 @@ impl Models {
     }
 }
 
-fn changed_settings(old: &ModelSettings, change: &ModelChange) -> Result<ModelSettings, ModelError> {
+fn changed_settings(
+    old: &ModelSettings,
+    change: &ModelChange,
+) -> Result<ModelSettings, ModelError> {
     let mut settings = ModelSettings {
-        name: change.name.as_deref().map_or(old.name.as_str(), str::trim).to_owned(),
+        name: change
+            .name
+            .as_deref()
+            .map_or(old.name.as_str(), str::trim)
+            .to_owned(),
         api: change.api.unwrap_or(old.api),
         edits: change.edits.unwrap_or(old.edits),
         context_tokens: change.context_tokens.unwrap_or(old.context_tokens),
@@ -171,14 +212,19 @@ fn changed_settings(old: &ModelSettings, change: &ModelChange) -> Result<ModelSe
         vision: change.vision.or(old.vision),
         own_keys: change.own_keys.unwrap_or(old.own_keys),
         price: change.price.unwrap_or(old.price),
-        pattern: change.pattern.clone().unwrap_or_else(|| old.pattern.clone()),
+        pattern: change
+            .pattern
+            .clone()
+            .unwrap_or_else(|| old.pattern.clone()),
         ..old.clone()
     };
 
     if let Some(address) = &change.base_url {
         let url = Url::parse(address.trim());
         settings.base_url =
-            Some(url.map_err(|error| ModelError::Invalid(format!("the base URL is not valid: {error}")))?);
+            Some(url.map_err(|error| {
+                ModelError::Invalid(format!("the base URL is not valid: {error}"))
+            })?);
 
         // Keys are sealed for the address as it is spelled, so a slash at its end must not count as a move.
         if same_address(old, &settings) {
@@ -193,7 +239,11 @@ fn changed_settings(old: &ModelSettings, change: &ModelChange) -> Result<ModelSe
 /// Drops the password and the query of an address, since some gateways take their key there.
 fn without_credentials(address: &str) -> String {
     match Url::parse(address) {
-        Ok(url) => format!("{}{}", url.origin().ascii_serialization(), url.path().trim_end_matches('/')),
+        Ok(url) => format!(
+            "{}{}",
+            url.origin().ascii_serialization(),
+            url.path().trim_end_matches('/')
+        ),
         Err(_) => String::new(),
     }
 }

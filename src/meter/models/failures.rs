@@ -47,35 +47,68 @@ fn pattern(text: &str) -> Regex {
 
 impl Models {
     /// Records that a call failed. Whatever the provider quotes of `request` is left out.
-    pub async fn record_failure(&self, user: &UserId, model: &Model, error: &LlmError, request: &Request) {
-        self.record_call_failure(Some(user), model, error, &text_of(request)).await;
+    pub async fn record_failure(
+        &self,
+        user: &UserId,
+        model: &Model,
+        error: &LlmError,
+        request: &Request,
+    ) {
+        self.record_call_failure(Some(user), model, error, &text_of(request))
+            .await;
     }
 
     /// Does the same for a request in any form, of which `sent` is all the text.
-    pub async fn record_call_failure(&self, user: Option<&UserId>, model: &Model, error: &LlmError, sent: &str) {
+    pub async fn record_call_failure(
+        &self,
+        user: Option<&UserId>,
+        model: &Model,
+        error: &LlmError,
+        sent: &str,
+    ) {
         let message = match error.provider_message() {
             Some(message) => without_private_text(&message, sent, &model.settings().name),
             None => error.to_string(),
         };
-        self.save_failure(&model.id, user.filter(|_| model.own_key), error.code(), &message).await;
+        self.save_failure(
+            &model.id,
+            user.filter(|_| model.own_key),
+            error.code(),
+            &message,
+        )
+        .await;
     }
 
     /// Records that a model could not be called, because its key is missing or cannot be read.
     pub async fn record_key_failure(&self, user: &UserId, id: &str, error: &KeyError) {
         let (key_owner, message) = match error {
             KeyError::Unset(_) | KeyError::Unreadable(_) => (None, error.to_string()),
-            KeyError::OwnMissing(_) => (Some(user), "the member has added no key for this model".to_owned()),
-            KeyError::OwnUnreadable(_) => {
-                (Some(user), "the member's key was given for another address, or under another secret_key".to_owned())
-            }
+            KeyError::OwnMissing(_) => (
+                Some(user),
+                "the member has added no key for this model".to_owned(),
+            ),
+            KeyError::OwnUnreadable(_) => (
+                Some(user),
+                "the member's key was given for another address, or under another secret_key"
+                    .to_owned(),
+            ),
         };
-        self.save_failure(id, key_owner, "model_key", &message).await;
+        self.save_failure(id, key_owner, "model_key", &message)
+            .await;
     }
 
     /// A run must not fail over this record, so an error is only logged.
-    async fn save_failure(&self, model: &str, key_owner: Option<&UserId>, reason: &str, message: &str) {
-        if let Err(error) =
-            self.store.save_model_failure(model, key_owner, reason, &title(message, MESSAGE_CHARS)).await
+    async fn save_failure(
+        &self,
+        model: &str,
+        key_owner: Option<&UserId>,
+        reason: &str,
+        message: &str,
+    ) {
+        if let Err(error) = self
+            .store
+            .save_model_failure(model, key_owner, reason, &title(message, MESSAGE_CHARS))
+            .await
         {
             tracing::warn!(%error, model, "a model's failure could not be recorded");
         }
@@ -86,7 +119,9 @@ fn text_of(request: &Request) -> String {
     let mut parts = vec![request.system.as_str()];
     for block in request.messages.iter().flat_map(|message| &message.blocks) {
         match block {
-            Block::Text { text } | Block::Thinking { text, .. } | Block::ToolResult { text, .. } => parts.push(text),
+            Block::Text { text }
+            | Block::Thinking { text, .. }
+            | Block::ToolResult { text, .. } => parts.push(text),
             Block::ToolCall { arguments, .. } => parts.push(arguments),
             Block::Image(_) | Block::Opaque { .. } => {}
         }
@@ -101,7 +136,9 @@ fn without_private_text(message: &str, sent: &str, model_name: &str) -> String {
     let message = Redactor::shared().text(&message[status.len()..]);
     let mut message = MASKED_KEY.replace_all(&message, "[key]").into_owned();
 
-    let quotation = QUOTATION.captures_iter(&message).find_map(|found| Some(found.get(1)?.start()));
+    let quotation = QUOTATION
+        .captures_iter(&message)
+        .find_map(|found| Some(found.get(1)?.start()));
     if let Some(start) = quotation {
         message.replace_range(start.., LEFT_OUT);
     }
@@ -110,12 +147,18 @@ fn without_private_text(message: &str, sent: &str, model_name: &str) -> String {
     let model_name = model_name.to_lowercase();
     let is_public = |word: &str| {
         COMMON_WORDS.split_whitespace().any(|common| common == word)
-            || WORD.find_iter(&model_name).any(|part| part.as_str() == word)
+            || WORD
+                .find_iter(&model_name)
+                .any(|part| part.as_str() == word)
     };
     let message = WORD.replace_all(&message, |found: &Captures| {
         let word = found[0].to_lowercase();
         let is_private = word.contains('\\') || (!is_public(&word) && sent.contains(&word));
-        if is_private { LEFT_OUT.to_owned() } else { found[0].to_owned() }
+        if is_private {
+            LEFT_OUT.to_owned()
+        } else {
+            found[0].to_owned()
+        }
     });
 
     format!("{status}{message}")
@@ -147,7 +190,10 @@ mod tests {
     #[test]
     fn our_own_instructions_hide_nothing_of_the_usual_messages() {
         let instructions = include_dir::include_dir!("$CARGO_MANIFEST_DIR/prompts");
-        let sent: String = instructions.files().filter_map(|file| file.contents_utf8()).collect();
+        let sent: String = instructions
+            .files()
+            .filter_map(|file| file.contents_utf8())
+            .collect();
         for message in [
             "You exceeded your current quota, please check your plan and billing details.",
             "Your credit balance is too low to access the API. Please go to Plans & Billing to upgrade or purchase credits.",
@@ -161,9 +207,15 @@ mod tests {
     #[test]
     fn text_of_the_request_or_the_reply_is_left_out() {
         for (message, expected) in [
-            ("HTTP 400: Flagged: MERGER 7731", "HTTP 400: Flagged: […] […]"),
+            (
+                "HTTP 400: Flagged: MERGER 7731",
+                "HTTP 400: Flagged: […] […]",
+            ),
             (r"Flagged: x\nmerger merg… 秘密の", "Flagged: […] […]… […]"),
-            ("error parsing tool call: raw='const salary = 1', err=eof", "error parsing tool call: raw=[…]"),
+            (
+                "error parsing tool call: raw='const salary = 1', err=eof",
+                "error parsing tool call: raw=[…]",
+            ),
             (r#"Invalid input {"salary": 1}"#, "Invalid input […]"),
             ("Unexpected <h1>Salaries</h1>", "Unexpected […]"),
         ] {
@@ -173,7 +225,13 @@ mod tests {
 
     #[test]
     fn no_part_of_a_key_is_shown() {
-        assert_eq!(shown("Incorrect API key provided: sk-ab12****wxyz."), "Incorrect API key provided: [key].");
-        assert_eq!(shown(&format!("Bad key sk-{}", "made-up1".repeat(4))), "Bad key [redacted]");
+        assert_eq!(
+            shown("Incorrect API key provided: sk-ab12****wxyz."),
+            "Incorrect API key provided: [key]."
+        );
+        assert_eq!(
+            shown(&format!("Bad key sk-{}", "made-up1".repeat(4))),
+            "Bad key [redacted]"
+        );
     }
 }

@@ -42,7 +42,9 @@ pub enum ModelError {
     None,
     #[error("there is no model `{id}`; the models are: {known}")]
     Unknown { id: String, known: String },
-    #[error("several models are set up, and none is the default. Name one, or choose one with `appkiln model default`")]
+    #[error(
+        "several models are set up, and none is the default. Name one, or choose one with `appkiln model default`"
+    )]
     NoDefault,
     #[error("the server has no such model")]
     NotFound,
@@ -51,13 +53,17 @@ pub enum ModelError {
     InSettings(String),
     #[error("`{0}` is the default model. Make another one the default first")]
     IsDefault(String),
-    #[error("members have keys of their own for this model ({0}), which would be forgotten with it")]
+    #[error(
+        "members have keys of their own for this model ({0}), which would be forgotten with it"
+    )]
     HasMemberKeys(i64),
     #[error(
         "a stored key is never sent to a new address. Give the key again with the new base URL, or take the key away"
     )]
     KeyNeeded,
-    #[error("the model was changed or removed meanwhile, so nothing was saved. Look at it, and try again")]
+    #[error(
+        "the model was changed or removed meanwhile, so nothing was saved. Look at it, and try again"
+    )]
     ChangedMeanwhile,
     #[error(transparent)]
     Key(#[from] KeyError),
@@ -83,7 +89,9 @@ pub enum KeyError {
         "the model's stored key was sealed under another secret_key. An administrator must give it again, under Models or with `appkiln model key {0}`"
     )]
     Unreadable(String),
-    #[error("the model {0} needs a key of your own. Add one under Account, or with `appkiln keys add`")]
+    #[error(
+        "the model {0} needs a key of your own. Add one under Account, or with `appkiln keys add`"
+    )]
     OwnMissing(String),
     #[error(
         "your key for {0} cannot be read: the model's address or the server's secret_key has changed. Add it again under Account, or with `appkiln keys add`"
@@ -121,7 +129,10 @@ impl Models {
 
         let id = match id {
             Some(id) => id.to_owned(),
-            None => self.default_id(&offer, Some(user)).await?.ok_or(ModelError::NoDefault)?,
+            None => self
+                .default_id(&offer, Some(user))
+                .await?
+                .ok_or(ModelError::NoDefault)?,
         };
         Ok(offer.row(&id)?.id)
     }
@@ -133,29 +144,49 @@ impl Models {
     }
 
     /// What an outside agent means by a name: a model's own, its id, or one that its pattern covers.
-    pub(super) async fn named(&self, user: Option<&UserId>, api: Api, name: &str) -> Result<Model, ModelError> {
+    pub(super) async fn named(
+        &self,
+        user: Option<&UserId>,
+        api: Api,
+        name: &str,
+    ) -> Result<Model, ModelError> {
         let Offer { mut rows, keys, .. } = self.offer(user).await?;
         // OpenAI's two APIs are at one address.
         let openai = |api| matches!(api, Api::OpenaiChat | Api::OpenaiResponses);
         rows.retain(|row| row.settings.api == api || openai(row.settings.api) && openai(api));
         rows.sort_by_key(|row| row.settings.api != api);
-        let exact = rows.iter().find(|row| row.id == name).or(rows.iter().find(|row| row.settings.name == name));
-        let Some(row) = exact.or_else(|| rows.iter().find(|row| row.settings.matches(name))).cloned() else {
+        let exact = rows
+            .iter()
+            .find(|row| row.id == name)
+            .or(rows.iter().find(|row| row.settings.name == name));
+        let Some(row) = exact
+            .or_else(|| rows.iter().find(|row| row.settings.matches(name)))
+            .cloned()
+        else {
             let known: BTreeSet<_> = rows
                 .iter()
                 .flat_map(|row| [Some(&row.settings.name), row.settings.pattern.as_ref()])
                 .flatten()
                 .cloned()
                 .collect();
-            let known =
-                if known.is_empty() { "none, on this API".to_owned() } else { Vec::from_iter(known).join(", ") };
-            return Err(ModelError::Unknown { id: title(name, limits::NAME_CHARS), known });
+            let known = if known.is_empty() {
+                "none, on this API".to_owned()
+            } else {
+                Vec::from_iter(known).join(", ")
+            };
+            return Err(ModelError::Unknown {
+                id: title(name, limits::NAME_CHARS),
+                known,
+            });
         };
         let (by_pattern, mut model) = (exact.is_none(), self.open(row, &keys)?);
         if by_pattern {
             // The price that was set is another model's.
             let settings = &mut model.endpoint.settings;
-            (settings.name, settings.price) = (name.to_owned(), crate::protocol::Price::known(name).or(settings.price));
+            (settings.name, settings.price) = (
+                name.to_owned(),
+                crate::protocol::Price::known(name).or(settings.price),
+            );
         }
         Ok(model)
     }
@@ -182,7 +213,11 @@ impl Models {
 
         Ok(Model {
             id: row.id,
-            endpoint: Endpoint { http: self.http.clone(), settings: row.settings, key },
+            endpoint: Endpoint {
+                http: self.http.clone(),
+                settings: row.settings,
+                key,
+            },
             own_key: own.is_some(),
             config: self.config.clone(),
         })
@@ -196,8 +231,18 @@ impl Models {
             sealed_key: None,
         };
 
-        let mut rows: Vec<_> = self.config.models.iter().map(|(id, settings)| unsealed(id, settings)).collect();
-        rows.extend(stored.into_iter().rev().filter(|row| !self.config.models.contains_key(&row.id)));
+        let mut rows: Vec<_> = self
+            .config
+            .models
+            .iter()
+            .map(|(id, settings)| unsealed(id, settings))
+            .collect();
+        rows.extend(
+            stored
+                .into_iter()
+                .rev()
+                .filter(|row| !self.config.models.contains_key(&row.id)),
+        );
         let server_ids = rows.iter().map(|row| row.id.clone()).collect();
 
         for key in keys.iter().rev() {
@@ -206,7 +251,11 @@ impl Models {
                 rows.push(unsealed(&key.model, settings));
             }
         }
-        Ok(Offer { rows, server_ids, keys })
+        Ok(Offer {
+            rows,
+            server_ids,
+            keys,
+        })
     }
 }
 
@@ -222,13 +271,19 @@ impl Offer {
         }
         self.find(id).cloned().ok_or_else(|| ModelError::Unknown {
             id: title(id, limits::NAME_CHARS),
-            known: self.rows.iter().map(|row| row.id.as_str()).collect::<Vec<_>>().join(", "),
+            known: self
+                .rows
+                .iter()
+                .map(|row| row.id.as_str())
+                .collect::<Vec<_>>()
+                .join(", "),
         })
     }
 
     /// Makes an id for a new model from its name: `name`, else `name-2`, and so on.
     pub(super) fn free_id(&self, name: &str) -> String {
-        let is_taken = |id: &str| self.find(id).is_some() || self.keys.iter().any(|key| key.model == id);
+        let is_taken =
+            |id: &str| self.find(id).is_some() || self.keys.iter().any(|key| key.model == id);
         let name = title(name, limits::NAME_CHARS);
 
         let mut id = name.clone();
@@ -243,15 +298,24 @@ impl Offer {
 
 /// Says whether two models are called at the same base URL.
 pub(super) fn same_address(one: &ModelSettings, other: &ModelSettings) -> bool {
-    Provider::base_url_of(one).trim_end_matches('/') == Provider::base_url_of(other).trim_end_matches('/')
+    Provider::base_url_of(one).trim_end_matches('/')
+        == Provider::base_url_of(other).trim_end_matches('/')
 }
 
 pub(super) fn key_in(variable: &str) -> Result<SecretString, KeyError> {
-    let key = std::env::var(variable).ok().filter(|key| !key.trim().is_empty());
-    Ok(key.ok_or_else(|| KeyError::Unset(variable.to_owned()))?.trim().into())
+    let key = std::env::var(variable)
+        .ok()
+        .filter(|key| !key.trim().is_empty());
+    Ok(key
+        .ok_or_else(|| KeyError::Unset(variable.to_owned()))?
+        .trim()
+        .into())
 }
 
 /// A key opens only for the address that it was given for, so a changed row cannot send it elsewhere.
 pub(super) fn binding(id: &str, settings: &ModelSettings) -> String {
-    format!("model:{id}:{}", settings.base_url.as_ref().map_or("", Url::as_str))
+    format!(
+        "model:{id}:{}",
+        settings.base_url.as_ref().map_or("", Url::as_str)
+    )
 }

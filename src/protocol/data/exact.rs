@@ -12,8 +12,9 @@ use serde_json::Value;
 use serde_json::value::{RawValue, to_raw_value};
 
 /// Matches a string, a bracket, or a run of anything else but white space.
-static TOKEN: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r#""(?:[^"\\]|\\.)*"|[\[\]{}]|[^\s"\[\]{}]+"#).expect("it is a regular expression"));
+static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#""(?:[^"\\]|\\.)*"|[\[\]{}]|[^\s"\[\]{}]+"#).expect("it is a regular expression")
+});
 
 /// One JSON value, as compact text. It must be serialized straight to JSON: `json!` and `to_value` round its numbers.
 #[derive(Clone, Debug, Serialize)]
@@ -53,7 +54,9 @@ impl ExactJson {
 
     /// Tells whether this is a number that would change if it were read as a double and printed again.
     pub fn is_long_number(&self) -> bool {
-        self.double().is_some_and(|double| Decimal::parse(self.as_str()) != Decimal::parse(&format!("{double:e}")))
+        self.double().is_some_and(|double| {
+            Decimal::parse(self.as_str()) != Decimal::parse(&format!("{double:e}"))
+        })
     }
 
     /// Compares a stored number with the number of a filter, and gives `None` unless both are numbers.
@@ -128,11 +131,22 @@ impl Decimal {
         // Only a negative exponent can overflow, since a number that is too large was refused.
         let exponent: i64 = exponent.parse().unwrap_or(i64::MIN);
         let exponent = exponent.saturating_add(digits.len() as i64 - fraction.len() as i64);
-        Self { sign, exponent, digits: digits.trim_end_matches('0').to_owned() }
+        Self {
+            sign,
+            exponent,
+            digits: digits.trim_end_matches('0').to_owned(),
+        }
     }
 
     fn compare(&self, other: &Self) -> Ordering {
-        let by_size = self.exponent.cmp(&other.exponent).then_with(|| self.digits.cmp(&other.digits));
-        self.sign.cmp(&other.sign).then(if self.sign < 0 { by_size.reverse() } else { by_size })
+        let by_size = self
+            .exponent
+            .cmp(&other.exponent)
+            .then_with(|| self.digits.cmp(&other.digits));
+        self.sign.cmp(&other.sign).then(if self.sign < 0 {
+            by_size.reverse()
+        } else {
+            by_size
+        })
     }
 }

@@ -16,18 +16,34 @@ type Given = Result<JsonBody<Decision>, ApiError>;
 /// Let a waiting run spend what it has quoted. For whoever started it, who pays, and for the project's owner.
 #[utoipa::path(post, path = "/runs/{id}/approve", params(("id" = String, Path)), request_body = Decision,
     responses((status = 200, body = Run), (status = "default", body = ErrorAnswer)))]
-pub async fn approve_run(State(server): Shared, caller: Caller, Path(id): Path<RunId>, given: Given) -> Decided {
+pub async fn approve_run(
+    State(server): Shared,
+    caller: Caller,
+    Path(id): Path<RunId>,
+    given: Given,
+) -> Decided {
     decide(&server, &caller, &id, given, true).await
 }
 
 /// Turn the quote down. The run goes on without its pictures and sounds, or ends if it had asked for more budget.
 #[utoipa::path(post, path = "/runs/{id}/decline", params(("id" = String, Path)), request_body = Decision,
     responses((status = 200, body = Run), (status = "default", body = ErrorAnswer)))]
-pub async fn decline_run(State(server): Shared, caller: Caller, Path(id): Path<RunId>, given: Given) -> Decided {
+pub async fn decline_run(
+    State(server): Shared,
+    caller: Caller,
+    Path(id): Path<RunId>,
+    given: Given,
+) -> Decided {
     decide(&server, &caller, &id, given, false).await
 }
 
-async fn decide(server: &Server, caller: &Caller, id: &RunId, given: Given, approved: bool) -> Decided {
+async fn decide(
+    server: &Server,
+    caller: &Caller,
+    id: &RunId,
+    given: Given,
+    approved: bool,
+) -> Decided {
     let run = caller.run(server, id, Access::Edit).await?;
     if run.user != caller.user.id {
         caller.run(server, id, Access::Owner).await?;

@@ -6,7 +6,9 @@ use axum::http::StatusCode;
 
 use super::sites;
 use crate::config::Config;
-use crate::protocol::{Access, AppKind, Audience, AudienceChange, Audiences, ErrorAnswer, ProjectId, word};
+use crate::protocol::{
+    Access, AppKind, Audience, AudienceChange, Audiences, ErrorAnswer, ProjectId, word,
+};
 use crate::server::Shared;
 use crate::server::caller::{Caller, Viewer};
 use crate::server::error::ApiError;
@@ -40,9 +42,13 @@ pub async fn change_audience(
     Path(id): Path<ProjectId>,
     change: Result<JsonBody<AudienceChange>, ApiError>,
 ) -> Result<Json<Audiences>, ApiError> {
-    let (_, change) = (caller.project(&server, &id, Access::Owner).await?, change?.0);
+    let (_, change) = (
+        caller.project(&server, &id, Access::Owner).await?,
+        change?.0,
+    );
     if let Some(audience) = change.preview {
-        check(&server.config, AppKind::Preview, audience).map_err(|error| error.field("preview"))?;
+        check(&server.config, AppKind::Preview, audience)
+            .map_err(|error| error.field("preview"))?;
     }
     if let Some(audience) = change.site {
         check(&server.config, AppKind::Site, audience).map_err(|error| error.field("site"))?;
@@ -59,13 +65,27 @@ pub fn check(config: &Config, app: AppKind, wanted: Audience) -> Result<(), ApiE
         return Ok(());
     }
     if config.is_path_mode() {
-        let hint = format!("Make the {} public, or ask an administrator to set `preview.domain`.", word(app));
+        let hint = format!(
+            "Make the {} public, or ask an administrator to set `preview.domain`.",
+            word(app)
+        );
         return Err(ApiError::path_mode(StatusCode::CONFLICT).hint(hint));
     }
-    let message = format!("on this server no {0} can be public (access.public_{0}s)", word(app));
-    Err(ApiError::new(StatusCode::FORBIDDEN, "public_forbidden", message))
+    let message = format!(
+        "on this server no {0} can be public (access.public_{0}s)",
+        word(app)
+    );
+    Err(ApiError::new(
+        StatusCode::FORBIDDEN,
+        "public_forbidden",
+        message,
+    ))
 }
 
 fn only_choice(config: &Config, app: AppKind) -> Option<Audience> {
-    if let [only] = config.audience_choices(app) { Some(*only) } else { None }
+    if let [only] = config.audience_choices(app) {
+        Some(*only)
+    } else {
+        None
+    }
 }

@@ -44,7 +44,10 @@ pub async fn list_changes(
 ) -> Result<Json<Page<FileChange>>, ApiError> {
     let seen = viewer.run(&server, &id).await?;
     let [before, after] = sides(&server, &viewer, &seen).await?;
-    Ok(Json(Page { items: after.changes_since(&before), next: None }))
+    Ok(Json(Page {
+        items: after.changes_since(&before),
+        next: None,
+    }))
 }
 
 /// One file, from before the run or after it. Who may not see the project gets only files that the run changed.
@@ -59,7 +62,9 @@ pub async fn get_run_file(
 ) -> Result<Response, ApiError> {
     let seen = viewer.run(&server, &id).await?;
     let sides = sides(&server, &viewer, &seen).await?;
-    let [before, after] = sides.each_ref().map(|tree| tree.get(&path).map(|entry| &entry.hash));
+    let [before, after] = sides
+        .each_ref()
+        .map(|tree| tree.get(&path).map(|entry| &entry.hash));
     if !seen.sees_project && before == after {
         return Err(ApiError::not_found("file"));
     }
@@ -72,7 +77,10 @@ async fn sides(server: &Server, viewer: &Viewer, seen: &Seen) -> Result<[Arc<Tre
         return Ok(Default::default());
     };
 
-    let mut sides = [viewer.readable(server, &first).await?, viewer.readable(server, &last).await?];
+    let mut sides = [
+        viewer.readable(server, &first).await?,
+        viewer.readable(server, &last).await?,
+    ];
     if !seen.sees_project {
         for side in &mut sides {
             *side = Arc::new(server.files.without_secrets(side).await?);

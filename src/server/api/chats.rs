@@ -62,14 +62,34 @@ pub async fn send_chat(
 }
 
 fn last_message(body: &[u8]) -> Result<NewMessage, ApiError> {
-    let ChatRequest { messages, model, budget_usd, builder } = extract::json(body)?;
+    let ChatRequest {
+        messages,
+        model,
+        budget_usd,
+        builder,
+    } = extract::json(body)?;
     let last = messages.into_iter().rfind(|message| message.role == "user");
-    let parts = last.ok_or_else(|| ApiError::invalid("none of the messages is the user's").field("messages"))?.parts;
-    let texts = parts.iter().filter(|part| part.kind == "text").filter_map(|part| part.text.as_deref());
+    let parts = last
+        .ok_or_else(|| ApiError::invalid("none of the messages is the user's").field("messages"))?
+        .parts;
+    let texts = parts
+        .iter()
+        .filter(|part| part.kind == "text")
+        .filter_map(|part| part.text.as_deref());
     let content = Vec::from_iter(texts).join("\n\n");
     let files = parts.into_iter().filter(|part| part.kind == "file");
-    let images = files.map(|part| NewImage::Named { name: part.filename, data: part.url.unwrap_or_default() });
-    Ok(NewMessage { content, model, images: Some(images.collect()), budget_usd, builder, new_conversation: false })
+    let images = files.map(|part| NewImage::Named {
+        name: part.filename,
+        data: part.url.unwrap_or_default(),
+    });
+    Ok(NewMessage {
+        content,
+        model,
+        images: Some(images.collect()),
+        budget_usd,
+        builder,
+        new_conversation: false,
+    })
 }
 
 /// The project's active run from its start, as a UI message stream. `chat` is the SDK's own id, and may be anything.
@@ -82,17 +102,34 @@ pub async fn resume_chat(
     Path((id, _)): Path<(ProjectId, String)>,
 ) -> Result<Response, ApiError> {
     viewer.project(&server, &id).await?;
-    let newest = server.store.runs(None, &RunFilter { project: Some(&id), ..RunFilter::default() }, 1).await?.pop();
-    Ok(match newest.filter(|run| !run.summary.status.is_terminal()) {
-        Some(run) => respond(&server, viewer.proof, run.id),
-        None => StatusCode::NO_CONTENT.into_response(),
-    })
+    let newest = server
+        .store
+        .runs(
+            None,
+            &RunFilter {
+                project: Some(&id),
+                ..RunFilter::default()
+            },
+            1,
+        )
+        .await?
+        .pop();
+    Ok(
+        match newest.filter(|run| !run.summary.status.is_terminal()) {
+            Some(run) => respond(&server, viewer.proof, run.id),
+            None => StatusCode::NO_CONTENT.into_response(),
+        },
+    )
 }
 
 /// Any run from its start, as a UI message stream.
 #[utoipa::path(get, path = "/runs/{id}/chat", params(("id" = String, Path)),
     responses((status = 200, body = String, content_type = "text/event-stream"), (status = "default", body = ErrorAnswer)))]
-pub async fn get_chat(State(server): Shared, viewer: Viewer, Path(id): Path<RunId>) -> Result<Response, ApiError> {
+pub async fn get_chat(
+    State(server): Shared,
+    viewer: Viewer,
+    Path(id): Path<RunId>,
+) -> Result<Response, ApiError> {
     viewer.run(&server, &id).await?;
     Ok(respond(&server, viewer.proof, id))
 }
@@ -101,5 +138,9 @@ fn respond(server: &Arc<Server>, proof: Proof, run: RunId) -> Response {
     let mut chat = Chat::new(&run);
     let batches = sse::until_fault(server.events.follow((&run).into(), Seq(0)));
     let frames = batches.map(move |batch| chat.tell(&batch).into());
-    ([("x-vercel-ai-ui-message-stream", "v1")], sse::of_run(server, proof, run, frames)).into_response()
+    (
+        [("x-vercel-ai-ui-message-stream", "v1")],
+        sse::of_run(server, proof, run, frames),
+    )
+        .into_response()
 }

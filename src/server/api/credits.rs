@@ -7,7 +7,9 @@ use axum::http::HeaderMap;
 use super::members::member;
 use super::{Paging, page};
 use crate::limits;
-use crate::protocol::{Credits, ErrorAnswer, LedgerEntry, Micros, MonthlyBudget, NewGrant, Page, UserId, title};
+use crate::protocol::{
+    Credits, ErrorAnswer, LedgerEntry, Micros, MonthlyBudget, NewGrant, Page, UserId, title,
+};
 use crate::server::caller::{Admin, Caller};
 use crate::server::error::ApiError;
 use crate::server::extract::{JsonBody, Path, Query, idempotency};
@@ -28,7 +30,10 @@ pub async fn list_ledger(
     caller: Caller,
     Query(paging): Query<Paging>,
 ) -> Result<Json<Page<LedgerEntry>>, ApiError> {
-    let entries = server.store.ledger(&caller.user.id, paging.cursor.as_deref(), paging.size() + 1).await?;
+    let entries = server
+        .store
+        .ledger(&caller.user.id, paging.cursor.as_deref(), paging.size() + 1)
+        .await?;
     Ok(Json(page(entries, &paging, |entry| entry.id.to_string())))
 }
 
@@ -49,12 +54,21 @@ pub async fn grant_credits(
     headers: HeaderMap,
     JsonBody(grant): JsonBody<NewGrant>,
 ) -> Standing {
-    let (user, amount) = (member(&server, &id).await?.id, Micros::checked(grant.usd).filter(|amount| amount.0 != 0));
-    let amount =
-        amount.ok_or_else(|| ApiError::invalid("a grant is from a millionth of a dollar to a billion").field("usd"))?;
-    let (key, note) =
-        (idempotency(&headers, &(&user, &grant))?, grant.note.map(|note| title(&note, limits::REASON_CHARS)));
-    server.store.grant(&admin.id, &user, amount, note, key.as_ref()).await?;
+    let (user, amount) = (
+        member(&server, &id).await?.id,
+        Micros::checked(grant.usd).filter(|amount| amount.0 != 0),
+    );
+    let amount = amount.ok_or_else(|| {
+        ApiError::invalid("a grant is from a millionth of a dollar to a billion").field("usd")
+    })?;
+    let (key, note) = (
+        idempotency(&headers, &(&user, &grant))?,
+        grant.note.map(|note| title(&note, limits::REASON_CHARS)),
+    );
+    server
+        .store
+        .grant(&admin.id, &user, amount, note, key.as_ref())
+        .await?;
     tracing::info!(security = "credits_granted", %user, by = %admin.id, micros = amount.0);
     standing(&server, &user).await
 }
@@ -71,19 +85,30 @@ pub async fn set_monthly_budget(
     let checked = |usd| {
         Micros::checked(usd)
             .filter(|budget| budget.0 >= 0)
-            .ok_or_else(|| ApiError::invalid("a budget is from 0 to a billion dollars").field("monthlyBudgetUsd"))
+            .ok_or_else(|| {
+                ApiError::invalid("a budget is from 0 to a billion dollars")
+                    .field("monthlyBudgetUsd")
+            })
     };
     let user = member(&server, &id).await?.id;
-    server.store.set_monthly_budget(&user, new.monthly_budget_usd.map(checked).transpose()?).await?;
+    server
+        .store
+        .set_monthly_budget(&user, new.monthly_budget_usd.map(checked).transpose()?)
+        .await?;
     standing(&server, &user).await
 }
 
 async fn standing(server: &Server, user: &UserId) -> Standing {
-    let ((account, month_spent_micros), budgets) = (server.store.account(user).await?, &server.config.budgets);
+    let ((account, month_spent_micros), budgets) =
+        (server.store.account(user).await?, &server.config.budgets);
     Ok(Json(Credits {
         enabled: server.config.credits.enabled,
         balance_micros: account.balance,
-        held_micros: if server.config.credits.enabled { account.held } else { Micros(0) },
+        held_micros: if server.config.credits.enabled {
+            account.held
+        } else {
+            Micros(0)
+        },
         month_spent_micros,
         monthly_budget_micros: Some(account.monthly_budget.unwrap_or(budgets.monthly())),
         default_budget_micros: Some(budgets.default_budget()),
@@ -95,9 +120,15 @@ async fn standing(server: &Server, user: &UserId) -> Standing {
 pub fn budget(server: &Server, usd: Option<f64>) -> Result<Option<Micros>, ApiError> {
     let highest = server.config.budgets.highest();
     let wrong = || {
-        ApiError::invalid(format!("a run's budget is above 0 and at most {highest} (budgets.highest_usd)"))
-            .field("budgetUsd")
+        ApiError::invalid(format!(
+            "a run's budget is above 0 and at most {highest} (budgets.highest_usd)"
+        ))
+        .field("budgetUsd")
     };
-    usd.map(|usd| Micros::checked(usd).filter(|budget| budget.0 > 0 && *budget <= highest).ok_or_else(wrong))
-        .transpose()
+    usd.map(|usd| {
+        Micros::checked(usd)
+            .filter(|budget| budget.0 > 0 && *budget <= highest)
+            .ok_or_else(wrong)
+    })
+    .transpose()
 }

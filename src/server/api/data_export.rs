@@ -15,7 +15,8 @@ use utoipa::IntoParams;
 use super::documents::{self, Named};
 use crate::limits;
 use crate::protocol::{
-    AppKind, Collection, DataFormat, DataQuery, DataSet, Document, ErrorAnswer, ExactJson, Place, to_json, word,
+    AppKind, Collection, DataFormat, DataQuery, DataSet, Document, ErrorAnswer, ExactJson, Place,
+    to_json, word,
 };
 use crate::server::caller::Caller;
 use crate::server::data::Opened;
@@ -42,16 +43,26 @@ pub async fn export_collection(
     Path(named): Path<Named>,
     Query(Wanted { format }): Query<Wanted>,
 ) -> Result<Response, ApiError> {
-    let Opened { set, collection, .. } = documents::open(&server, &caller, named).await?;
+    let Opened {
+        set, collection, ..
+    } = documents::open(&server, &caller, named).await?;
     server.rates.take(Scope::Transfers, &caller.user.id).await?;
     let all = || every(server.store.clone(), set.clone(), collection.clone());
     let text = |text: String| stream::iter([Ok(text)]);
     let (kind, body) = match format {
         DataFormat::Json => {
             let lines = all().enumerate().map(|(at, document)| {
-                document.map(|document| format!("{}\n{}", if at == 0 { "" } else { "," }, to_json(&document)))
+                document.map(|document| {
+                    format!("{}\n{}", if at == 0 { "" } else { "," }, to_json(&document))
+                })
             });
-            ("application/json", text("[".into()).chain(lines).chain(text("\n]\n".into())).boxed())
+            (
+                "application/json",
+                text("[".into())
+                    .chain(lines)
+                    .chain(text("\n]\n".into()))
+                    .boxed(),
+            )
         }
         DataFormat::Csv => {
             let (mut columns, mut first_pass) = (IndexSet::new(), std::pin::pin!(all()));
@@ -59,18 +70,42 @@ pub async fn export_collection(
                 columns.extend(document.fields.into_iter().map(|(name, _)| name));
                 columns.truncate(limits::CSV_COLUMNS);
             }
-            let own = ["_version", "_createdAt", "_updatedAt", "_creatorEmail", "_other"];
-            let head = csv::row(["id"].into_iter().chain(columns.iter().map(String::as_str)).chain(own).map(csv::cell));
+            let own = [
+                "_version",
+                "_createdAt",
+                "_updatedAt",
+                "_creatorEmail",
+                "_other",
+            ];
+            let head = csv::row(
+                ["id"]
+                    .into_iter()
+                    .chain(columns.iter().map(String::as_str))
+                    .chain(own)
+                    .map(csv::cell),
+            );
             let rows = all().map_ok(move |document| row(document, &columns));
-            (csv::CONTENT_TYPE, text(format!("{}{head}", csv::BYTE_ORDER_MARK)).chain(rows).boxed())
+            (
+                csv::CONTENT_TYPE,
+                text(format!("{}{head}", csv::BYTE_ORDER_MARK))
+                    .chain(rows)
+                    .boxed(),
+            )
         }
     };
     let disposition = format!("attachment; filename=\"{collection}.{}\"", word(format));
-    let headers = [(header::CONTENT_TYPE, kind.to_owned()), (header::CONTENT_DISPOSITION, disposition)];
+    let headers = [
+        (header::CONTENT_TYPE, kind.to_owned()),
+        (header::CONTENT_DISPOSITION, disposition),
+    ];
     Ok((headers, Body::from_stream(body)).into_response())
 }
 
-fn every(store: Store, set: DataSet, collection: Collection) -> impl Stream<Item = Result<Document, StoreError>> {
+fn every(
+    store: Store,
+    set: DataSet,
+    collection: Collection,
+) -> impl Stream<Item = Result<Document, StoreError>> {
     async_stream::try_stream! {
         let mut after = None;
         loop {
@@ -93,11 +128,28 @@ fn every(store: Store, set: DataSet, collection: Collection) -> impl Stream<Item
 /// Fields that have no column go into the last, as JSON.
 fn row(mut document: Document, columns: &IndexSet<String>) -> String {
     let mut cells = vec![document.id.to_string()];
-    cells.extend(columns.iter().map(|name| document.fields.swap_remove(name).map(cell).unwrap_or_default()));
-    let time = |at| DateTime::from_timestamp_millis(at).unwrap_or_default().to_rfc3339_opts(SecondsFormat::Secs, true);
-    cells.extend([document.version.to_string(), time(document.created_at), time(document.updated_at)]);
+    cells.extend(columns.iter().map(|name| {
+        document
+            .fields
+            .swap_remove(name)
+            .map(cell)
+            .unwrap_or_default()
+    }));
+    let time = |at| {
+        DateTime::from_timestamp_millis(at)
+            .unwrap_or_default()
+            .to_rfc3339_opts(SecondsFormat::Secs, true)
+    };
+    cells.extend([
+        document.version.to_string(),
+        time(document.created_at),
+        time(document.updated_at),
+    ]);
     let other = (!document.fields.is_empty()).then(|| to_json(&document.fields));
-    cells.extend([document.creator_email, other].map(|text| text.as_deref().map(csv::cell).unwrap_or_default()));
+    cells.extend(
+        [document.creator_email, other]
+            .map(|text| text.as_deref().map(csv::cell).unwrap_or_default()),
+    );
     csv::row(cells)
 }
 

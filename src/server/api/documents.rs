@@ -9,8 +9,8 @@ use axum::response::Response;
 
 use crate::limits;
 use crate::protocol::{
-    Access, AppKind, Collection, CollectionOverview, DataOverview, DataSet, Document, DocumentId, ErrorAnswer,
-    ListParams, Page, ProjectId, RULES_FILE, Rights, Rule, sentence,
+    Access, AppKind, Collection, CollectionOverview, DataOverview, DataSet, Document, DocumentId,
+    ErrorAnswer, ListParams, Page, ProjectId, RULES_FILE, Rights, Rule, sentence,
 };
 use crate::server::caller::Caller;
 use crate::server::data::Opened;
@@ -35,15 +35,30 @@ pub async fn get_data(
     let rules = server.rules(&set).await?;
     let fault = match &rules {
         _ if config.preview.origin.is_some() => Some(sentence(PATH_MODE)),
-        Err(fault) => Some(format!("The app can use no data until {RULES_FILE} holds valid rules: {fault}.")),
+        Err(fault) => Some(format!(
+            "The app can use no data until {RULES_FILE} holds valid rules: {fault}."
+        )),
         Ok(_) => None,
     };
     let rules = rules.unwrap_or_default();
     let mut sizes: BTreeMap<_, _> = rules.0.keys().map(|name| (name.clone(), (0, 0))).collect();
-    sizes.extend(server.store.collections(&set).await?.into_iter().map(|row| (row.name, (row.documents, row.bytes))));
+    sizes.extend(
+        server
+            .store
+            .collections(&set)
+            .await?
+            .into_iter()
+            .map(|row| (row.name, (row.documents, row.bytes))),
+    );
     let overview = |(name, (documents, bytes))| {
         let Rule { read, write } = rules.of(&name);
-        CollectionOverview { name, documents, bytes, read, write }
+        CollectionOverview {
+            name,
+            documents,
+            bytes,
+            read,
+            write,
+        }
     };
     Ok(Json(DataOverview {
         collections: sizes.into_iter().map(overview).collect(),
@@ -62,7 +77,11 @@ pub async fn list_documents(
     Path(named): Path<Named>,
     Query(params): Query<ListParams>,
 ) -> Result<Json<Page<Document>>, ApiError> {
-    open(&server, &caller, named).await?.list(params).await.map(Json)
+    open(&server, &caller, named)
+        .await?
+        .list(params)
+        .await
+        .map(Json)
 }
 
 /// Delete all of a collection's documents.
@@ -73,7 +92,11 @@ pub async fn clear_collection(
     caller: Caller,
     Path(named): Path<Named>,
 ) -> Result<StatusCode, ApiError> {
-    open(&server, &caller, named).await?.clear().await.map(|()| StatusCode::NO_CONTENT)
+    open(&server, &caller, named)
+        .await?
+        .clear()
+        .await
+        .map(|()| StatusCode::NO_CONTENT)
 }
 
 /// One document.
@@ -84,7 +107,10 @@ pub async fn get_document(
     caller: Caller,
     Path((project, app, collection, id)): One,
 ) -> Result<Response, ApiError> {
-    open(&server, &caller, (project, app, collection)).await?.get(&id).await
+    open(&server, &caller, (project, app, collection))
+        .await?
+        .get(&id)
+        .await
 }
 
 /// Replace a document's fields, if it is still at the `_version` in the body.
@@ -97,7 +123,10 @@ pub async fn replace_document(
     headers: HeaderMap,
     body: Sent,
 ) -> Result<Response, ApiError> {
-    open(&server, &caller, (project, app, collection)).await?.update(id, false, &headers, &body?.0).await
+    open(&server, &caller, (project, app, collection))
+        .await?
+        .update(id, false, &headers, &body?.0)
+        .await
 }
 
 /// Set some of a document's fields. With a `_version`, only if it is still at that.
@@ -110,7 +139,10 @@ pub async fn change_document(
     headers: HeaderMap,
     body: Sent,
 ) -> Result<Response, ApiError> {
-    open(&server, &caller, (project, app, collection)).await?.update(id, true, &headers, &body?.0).await
+    open(&server, &caller, (project, app, collection))
+        .await?
+        .update(id, true, &headers, &body?.0)
+        .await
 }
 
 /// Delete a document. With `If-Match`, only if it is still at that version.
@@ -122,7 +154,10 @@ pub async fn delete_document(
     Path((project, app, collection, id)): One,
     headers: HeaderMap,
 ) -> Result<Response, ApiError> {
-    open(&server, &caller, (project, app, collection)).await?.delete(id, &headers).await
+    open(&server, &caller, (project, app, collection))
+        .await?
+        .delete(id, &headers)
+        .await
 }
 
 pub async fn open<'a>(
@@ -131,5 +166,11 @@ pub async fn open<'a>(
     (project, app, collection): Named,
 ) -> Result<Opened<'a>, ApiError> {
     caller.project(server, &project, Access::Owner).await?;
-    Ok(Opened { server, set: DataSet { project, app }, collection, rights: Rights::ALL, by_member: true })
+    Ok(Opened {
+        server,
+        set: DataSet { project, app },
+        collection,
+        rights: Rights::ALL,
+        by_member: true,
+    })
 }

@@ -35,11 +35,26 @@ pub async fn add_domain(
 ) -> Result<(StatusCode, Json<Domain>), ApiError> {
     caller.project(&server, &id, Access::Owner).await?;
     let name = names::domain(&new?.0.name);
-    names::check_domain(&server.config, &name).map_err(|why| ApiError::invalid(why).field("name"))?;
-    if server.store.domains(&id).await?.iter().filter(|other| other.name != name).count() >= limits::DOMAINS {
-        return Err(ApiError::invalid(format!("a site may have {} domains at most", limits::DOMAINS)));
+    names::check_domain(&server.config, &name)
+        .map_err(|why| ApiError::invalid(why).field("name"))?;
+    if server
+        .store
+        .domains(&id)
+        .await?
+        .iter()
+        .filter(|other| other.name != name)
+        .count()
+        >= limits::DOMAINS
+    {
+        return Err(ApiError::invalid(format!(
+            "a site may have {} domains at most",
+            limits::DOMAINS
+        )));
     }
-    server.store.add_domain(&id, &name, &token::new_secret()).await?;
+    server
+        .store
+        .add_domain(&id, &name, &token::new_secret())
+        .await?;
     Ok((StatusCode::CREATED, Json(find(&server, &id, &name).await?)))
 }
 
@@ -54,18 +69,34 @@ pub async fn verify_domain(
     caller.project(&server, &id, Access::Owner).await?;
     let domain = find(&server, &id, &names::domain(&name)).await?;
     server.rates.take(Scope::Transfers, &caller.user.id).await?;
-    let records = fetch::txt_records(&domain.record_name, server.config.preview.resolver).await.map_err(|error| {
-        tracing::warn!(%error, "could not look up a domain");
-        ApiError::new(StatusCode::BAD_GATEWAY, "dns_failed", "the DNS server did not answer")
+    let records = fetch::txt_records(&domain.record_name, server.config.preview.resolver)
+        .await
+        .map_err(|error| {
+            tracing::warn!(%error, "could not look up a domain");
+            ApiError::new(
+                StatusCode::BAD_GATEWAY,
+                "dns_failed",
+                "the DNS server did not answer",
+            )
             .hint("Try again in a moment.")
-    })?;
-    if !records.iter().any(|record| record.trim() == domain.record_value) {
-        let message = format!("{} has no TXT record with the value {}", domain.record_name, domain.record_value);
+        })?;
+    if !records
+        .iter()
+        .any(|record| record.trim() == domain.record_value)
+    {
+        let message = format!(
+            "{} has no TXT record with the value {}",
+            domain.record_name, domain.record_value
+        );
         let error = ApiError::new(StatusCode::CONFLICT, "not_verified", message);
-        return Err(error.hint("Add it at your DNS provider. A new record can take some minutes to be seen."));
+        return Err(error
+            .hint("Add it at your DNS provider. A new record can take some minutes to be seen."));
     }
     server.store.verify_domain(&id, &domain.name).await?;
-    Ok(Json(Domain { verified: true, ..domain }))
+    Ok(Json(Domain {
+        verified: true,
+        ..domain
+    }))
 }
 
 /// Give up a domain.
@@ -77,30 +108,54 @@ pub async fn delete_domain(
     Path((id, name)): Named,
 ) -> Result<StatusCode, ApiError> {
     caller.project(&server, &id, Access::Owner).await?;
-    deleted(server.store.delete_domain(&id, &names::domain(&name)).await?, "domain")
+    deleted(
+        server
+            .store
+            .delete_domain(&id, &names::domain(&name))
+            .await?,
+        "domain",
+    )
 }
 
 /// For Caddy's on-demand TLS: 200 for a verified domain or a published site's host. Never for a preview's, since certificates are public.
 #[utoipa::path(get, path = "/domains/ask", security(()), params(Asked),
     responses((status = 200), (status = "default", body = ErrorAnswer)))]
-pub async fn ask_domain(State(server): Shared, Query(Asked { domain }): Query<Asked>) -> Result<(), ApiError> {
+pub async fn ask_domain(
+    State(server): Shared,
+    Query(Asked { domain }): Query<Asked>,
+) -> Result<(), ApiError> {
     let (config, host) = (&server.config, names::domain(&domain));
     let ours = match config.app_name(&host) {
         Some(name) => {
             let app = server.store.app(AppAddress::Name(name)).await?;
-            app.is_some_and(|app| app.purpose == BuildPurpose::Site) && config.preview.origin.is_none()
+            app.is_some_and(|app| app.purpose == BuildPurpose::Site)
+                && config.preview.origin.is_none()
         }
         None => server.store.is_verified_domain(&host).await?,
     };
-    ours.then_some(()).ok_or_else(|| ApiError::not_found("domain"))
+    ours.then_some(())
+        .ok_or_else(|| ApiError::not_found("domain"))
 }
 
 async fn find(server: &Server, project: &ProjectId, name: &str) -> Result<Domain, ApiError> {
-    let row = server.store.domains(project).await?.into_iter().find(|row| row.name == name);
-    row.map(|row| wire(server, row)).ok_or_else(|| ApiError::not_found("domain"))
+    let row = server
+        .store
+        .domains(project)
+        .await?
+        .into_iter()
+        .find(|row| row.name == name);
+    row.map(|row| wire(server, row))
+        .ok_or_else(|| ApiError::not_found("domain"))
 }
 
-pub fn wire(server: &Server, DomainRow { name, token, verified }: DomainRow) -> Domain {
+pub fn wire(
+    server: &Server,
+    DomainRow {
+        name,
+        token,
+        verified,
+    }: DomainRow,
+) -> Domain {
     Domain {
         url: server.config.origin_of(&name),
         record_name: format!("_appkiln.{name}"),

@@ -38,10 +38,21 @@ pub async fn show_draft(
     let key = idempotency(&headers, &(&id, "show"))?;
     // A repeated request finds the draft gone, and must still get its first run.
     if project.draft.is_none() && !start::is_repeated(&server, &caller, key.as_ref()).await? {
-        return Err(ApiError::new(StatusCode::CONFLICT, "no_draft", "the project has no kept draft"));
+        return Err(ApiError::new(
+            StatusCode::CONFLICT,
+            "no_draft",
+            "the project has no kept draft",
+        ));
     }
     let input = RunInput::new("Show the draft anyway".to_owned(), Source::ShowDraft);
-    start::run(&server, &caller, Request::new(id, input, key), Vec::new(), &headers).await
+    start::run(
+        &server,
+        &caller,
+        Request::new(id, input, key),
+        Vec::new(),
+        &headers,
+    )
+    .await
 }
 
 /// Check and build the head version again, and preview it.
@@ -54,11 +65,19 @@ pub async fn rebuild(
     headers: HeaderMap,
     JsonBody(NewBuildRun { anyway }): JsonBody<NewBuildRun>,
 ) -> Result<Response, ApiError> {
-    let version =
-        super::versions::chosen(&server, &caller.project(&server, &id, Access::Edit).await?, None).await?.number;
+    let version = super::versions::chosen(
+        &server,
+        &caller.project(&server, &id, Access::Edit).await?,
+        None,
+    )
+    .await?
+    .number;
     let key = idempotency(&headers, &(&id, anyway))?;
-    let words =
-        if anyway { format!("Show version {version} anyway") } else { format!("Build version {version} again") };
+    let words = if anyway {
+        format!("Show version {version} anyway")
+    } else {
+        format!("Build version {version} again")
+    };
     start::run(
         &server,
         &caller,

@@ -37,7 +37,8 @@ pub async fn put_file(
         ));
     }
     let head = server.files.tree(&project.tree).await?;
-    head.make_room(&path, bytes.len() as u64).map_err(ApiError::invalid)?;
+    head.make_room(&path, bytes.len() as u64)
+        .map_err(ApiError::invalid)?;
     let precondition = match conditions_hold(&headers, head.get(path.as_str())) {
         None => Precondition::None,
         Some(true) => Precondition::HeldAt(project.tree),
@@ -49,7 +50,10 @@ pub async fn put_file(
     start::run(
         &server,
         &caller,
-        Request { precondition, ..Request::new(id, input, idempotency) },
+        Request {
+            precondition,
+            ..Request::new(id, input, idempotency)
+        },
         vec![bytes],
         &headers,
     )
@@ -63,8 +67,11 @@ fn conditions_hold(headers: &HeaderMap, current: Option<&Entry>) -> Option<bool>
         let mut tags = tags.map(|tag| tag.trim().trim_start_matches("W/").trim_matches('"'));
         Some(current.is_some_and(|entry| tags.any(|tag| tag == "*" || tag == entry.hash.as_str())))
     };
-    [names_it(header::IF_MATCH), names_it(header::IF_NONE_MATCH).map(|named| !named)]
-        .into_iter()
-        .flatten()
-        .reduce(|a, b| a && b)
+    [
+        names_it(header::IF_MATCH),
+        names_it(header::IF_NONE_MATCH).map(|named| !named),
+    ]
+    .into_iter()
+    .flatten()
+    .reduce(|a, b| a && b)
 }

@@ -8,7 +8,8 @@ use futures_util::TryStreamExt;
 use super::{messages, runs, start};
 use crate::limits;
 use crate::protocol::{
-    Body, Enhancement, ErrorAnswer, NewEnhancement, RunId, RunInput, Seq, Source, State as StepState, Status,
+    Body, Enhancement, ErrorAnswer, NewEnhancement, RunId, RunInput, Seq, Source,
+    State as StepState, Status,
 };
 use crate::queue::Request;
 use crate::server::caller::Caller;
@@ -34,36 +35,70 @@ pub async fn enhance_prompt(
             .field("content"));
     }
     let idempotency = idempotency(&headers, &new)?;
-    let (model, budget) =
-        (server.models.choose(&caller.user.id, new.model.as_deref()).await?, server.config.budgets.chosen_default());
+    let (model, budget) = (
+        server
+            .models
+            .choose(&caller.user.id, new.model.as_deref())
+            .await?,
+        server.config.budgets.chosen_default(),
+    );
     start::afford(&server, &caller, &model, budget, idempotency.as_ref()).await?;
-    let input = RunInput { budget, ..RunInput::new(new.content, Source::Enhance(model)) };
-    let request = Request { project: None, input, idempotency, precondition: Precondition::None };
-    start::count(&server, &caller, &[Scope::Enhancements], request.idempotency.as_ref()).await?;
+    let input = RunInput {
+        budget,
+        ..RunInput::new(new.content, Source::Enhance(model))
+    };
+    let request = Request {
+        project: None,
+        input,
+        idempotency,
+        precondition: Precondition::None,
+    };
+    start::count(
+        &server,
+        &caller,
+        &[Scope::Enhancements],
+        request.idempotency.as_ref(),
+    )
+    .await?;
     let id = server.queue.admit(caller.actor(), request).await?;
-    let waiting = tokio::time::timeout(limits::ENHANCE_TIME + limits::HEARTBEAT, said(&server, &id));
+    let waiting =
+        tokio::time::timeout(limits::ENHANCE_TIME + limits::HEARTBEAT, said(&server, &id));
     let content = match server.stop.run_until_cancelled(waiting).await {
         Some(Ok(content)) => content,
         late => {
             server.queue.cancel(&id).await?;
-            let why =
-                if late.is_some() { "no worker improved the prompt in time" } else { "the server is shutting down" };
+            let why = if late.is_some() {
+                "no worker improved the prompt in time"
+            } else {
+                "the server is shutting down"
+            };
             return Err(
-                ApiError::new(StatusCode::SERVICE_UNAVAILABLE, "unavailable", why).hint("Try again in a moment.")
+                ApiError::new(StatusCode::SERVICE_UNAVAILABLE, "unavailable", why)
+                    .hint("Try again in a moment."),
             );
         }
     };
     let Json(run) = runs::describe(&server, &caller.viewer(), &id).await?;
     if run.status != Status::Succeeded {
         let why = run.error.as_deref().unwrap_or("it was cancelled");
-        return Err(ApiError::new(StatusCode::BAD_GATEWAY, run.reason.as_deref().unwrap_or("model_error"), why));
+        return Err(ApiError::new(
+            StatusCode::BAD_GATEWAY,
+            run.reason.as_deref().unwrap_or("model_error"),
+            why,
+        ));
     }
-    Ok(Json(Enhancement { content: content?, run }))
+    Ok(Json(Enhancement {
+        content: content?,
+        run,
+    }))
 }
 
 /// The text of the run's last attempt, once it has ended.
 async fn said(server: &Server, run: &RunId) -> Result<String, StoreError> {
-    let (mut batches, mut said) = (std::pin::pin!(server.events.follow(run.into(), Seq(0))), String::new());
+    let (mut batches, mut said) = (
+        std::pin::pin!(server.events.follow(run.into(), Seq(0))),
+        String::new(),
+    );
     while let Some(batch) = batches.try_next().await? {
         for event in batch.iter().filter_map(|event| event.typed()) {
             match event.body {

@@ -46,35 +46,68 @@ pub async fn export_project(
     let zip = match format {
         ExportFormat::Source => {
             let (tree, _) = files::version(&server, &viewer, &id, version).await?;
-            server.files.zip(&tree, data_notice(&server.files, &tree).await?, &name).await?
+            server
+                .files
+                .zip(&tree, data_notice(&server.files, &tree).await?, &name)
+                .await?
         }
         ExportFormat::Git => {
-            server.rates.take(Scope::Transfers, &viewer.holder().name).await?;
-            let VersionRow { number: last, tree, .. } = versions::chosen(&server, &project, version).await?;
+            server
+                .rates
+                .take(Scope::Transfers, &viewer.holder().name)
+                .await?;
+            let VersionRow {
+                number: last, tree, ..
+            } = versions::chosen(&server, &project, version).await?;
             let mut versions = Vec::new();
-            for row in server.store.versions(&id, last, last as usize).await?.into_iter().rev() {
+            for row in server
+                .store
+                .versions(&id, last, last as usize)
+                .await?
+                .into_iter()
+                .rev()
+            {
                 let (tree, email) = match viewer.user() {
                     Some(_) => (row.tree, row.author),
-                    None => (server.files.save(&*viewer.readable(&server, &row.tree).await?).await?, NOBODY.to_owned()),
+                    None => (
+                        server
+                            .files
+                            .save(&*viewer.readable(&server, &row.tree).await?)
+                            .await?,
+                        NOBODY.to_owned(),
+                    ),
                 };
-                versions
-                    .push(Snapshot { tree, authored: Authored { email, message: row.message, at: row.created_at } });
+                versions.push(Snapshot {
+                    tree,
+                    authored: Authored {
+                        email,
+                        message: row.message,
+                        at: row.created_at,
+                    },
+                });
             }
             git::history(&server.files, &versions, notice(tree).await?, &name).await?
         }
         ExportFormat::Site => {
-            let VersionRow { number, tree, .. } = versions::chosen(&server, &project, version).await?;
+            let VersionRow { number, tree, .. } =
+                versions::chosen(&server, &project, version).await?;
             let output = server.store.production_output(&id, number).await?.ok_or_else(|| {
                 ApiError::new(StatusCode::CONFLICT, "not_built", format!("version {number} has no production build"))
                     .hint(format!("An editor makes one with POST /api/v1/projects/{id}/versions/{number}/package."))
             })?;
-            let site = server.files.without_secrets(&*server.files.tree(&output).await?).await?;
+            let site = server
+                .files
+                .without_secrets(&*server.files.tree(&output).await?)
+                .await?;
             server.files.zip(&site, notice(tree).await?, &name).await?
         }
     };
     let headers = [
         (header::CONTENT_TYPE, "application/zip".to_owned()),
-        (header::CONTENT_DISPOSITION, format!("attachment; filename=\"{}\"", format.file_name(&name))),
+        (
+            header::CONTENT_DISPOSITION,
+            format!("attachment; filename=\"{}\"", format.file_name(&name)),
+        ),
         (header::CACHE_CONTROL, "private, no-cache".to_owned()),
     ];
     Ok((headers, zip).into_response())
@@ -90,8 +123,20 @@ pub async fn package_version(
     headers: HeaderMap,
 ) -> Result<Response, ApiError> {
     let project = caller.project(&server, &id, Access::Edit).await?;
-    let version = versions::chosen(&server, &project, Some(number)).await?.number;
+    let version = versions::chosen(&server, &project, Some(number))
+        .await?
+        .number;
     let key = idempotency(&headers, &(&id, "package", version))?;
-    let input = RunInput::new(format!("Build version {version} for download"), Source::Package { version });
-    start::run(&server, &caller, Request::new(id, input, key), Vec::new(), &headers).await
+    let input = RunInput::new(
+        format!("Build version {version} for download"),
+        Source::Package { version },
+    );
+    start::run(
+        &server,
+        &caller,
+        Request::new(id, input, key),
+        Vec::new(),
+        &headers,
+    )
+    .await
 }

@@ -53,7 +53,13 @@ pub async fn get_file(
     Query(which): Query<Which>,
     headers: HeaderMap,
 ) -> Result<Response, ApiError> {
-    inert(&server, &version(&server, &viewer, &id, which.version).await?.0, &path, &headers).await
+    inert(
+        &server,
+        &version(&server, &viewer, &id, which.version).await?.0,
+        &path,
+        &headers,
+    )
+    .await
 }
 
 /// The lines of the head version that hold a text, whatever their case. Toolchain files are left out.
@@ -66,7 +72,14 @@ pub async fn search_files(
     Query(search): Query<Search>,
 ) -> Result<Json<Matches>, ApiError> {
     let (tree, template) = version(&server, &viewer, &id, None).await?;
-    Ok(Json(server.files.search(&tree, &search.q.unwrap_or_default(), |path| template.protects(path)).await?))
+    Ok(Json(
+        server
+            .files
+            .search(&tree, &search.q.unwrap_or_default(), |path| {
+                template.protects(path)
+            })
+            .await?,
+    ))
 }
 
 /// The paths, sizes and hashes of a build's output.
@@ -89,7 +102,13 @@ pub async fn get_build_file(
     Path((id, path)): Path<(BuildId, String)>,
     headers: HeaderMap,
 ) -> Result<Response, ApiError> {
-    inert(&server, &*output(&server, &viewer, &id).await?, &path, &headers).await
+    inert(
+        &server,
+        &*output(&server, &viewer, &id).await?,
+        &path,
+        &headers,
+    )
+    .await
 }
 
 fn listing(tree: &Tree, template: Option<&Template>) -> Json<Page<FileEntry>> {
@@ -99,7 +118,10 @@ fn listing(tree: &Tree, template: Option<&Template>) -> Json<Page<FileEntry>> {
         hash: entry.hash.clone(),
         protected: template.is_some_and(|template| template.protects(path)),
     });
-    Json(Page { items: entries.collect(), next: None })
+    Json(Page {
+        items: entries.collect(),
+        next: None,
+    })
 }
 
 pub async fn version(
@@ -109,34 +131,78 @@ pub async fn version(
     number: Option<i64>,
 ) -> Result<(Arc<Tree>, &'static Template), ApiError> {
     let project = viewer.project(server, id).await?;
-    let template = Template::stored(&project.template).ok_or_else(|| ApiError::not_found("template"))?;
+    let template =
+        Template::stored(&project.template).ok_or_else(|| ApiError::not_found("template"))?;
     let digest = match number {
-        Some(number) => server.store.version_tree(id, number).await?.ok_or_else(|| ApiError::not_found("version"))?,
+        Some(number) => server
+            .store
+            .version_tree(id, number)
+            .await?
+            .ok_or_else(|| ApiError::not_found("version"))?,
         None => project.tree,
     };
     Ok((viewer.readable(server, &digest).await?, template))
 }
 
 async fn output(server: &Server, viewer: &Viewer, id: &BuildId) -> Result<Arc<Tree>, ApiError> {
-    let (project, digest) = server.store.build(id).await?.ok_or_else(|| ApiError::not_found("build"))?;
+    let (project, digest) = server
+        .store
+        .build(id)
+        .await?
+        .ok_or_else(|| ApiError::not_found("build"))?;
     viewer.project(server, &project).await?;
     viewer.readable(server, &digest).await
 }
 
-pub async fn inert(server: &Server, tree: &Tree, path: &str, headers: &HeaderMap) -> Result<Response, ApiError> {
-    inert_file(server, path, &tree.get(path).ok_or_else(|| ApiError::not_found("file"))?.hash, headers).await
+pub async fn inert(
+    server: &Server,
+    tree: &Tree,
+    path: &str,
+    headers: &HeaderMap,
+) -> Result<Response, ApiError> {
+    inert_file(
+        server,
+        path,
+        &tree
+            .get(path)
+            .ok_or_else(|| ApiError::not_found("file"))?
+            .hash,
+        headers,
+    )
+    .await
 }
 
 /// On the product's origin, an app's bytes must never run.
-pub async fn inert_file(server: &Server, path: &str, hash: &Digest, headers: &HeaderMap) -> Result<Response, ApiError> {
-    let picture = matches!(mime_guess::from_path(path).first_raw(), Some("image/png" | "image/jpeg" | "image/webp"));
+pub async fn inert_file(
+    server: &Server,
+    path: &str,
+    hash: &Digest,
+    headers: &HeaderMap,
+) -> Result<Response, ApiError> {
+    let picture = matches!(
+        mime_guess::from_path(path).first_raw(),
+        Some("image/png" | "image/jpeg" | "image/webp")
+    );
     let guards = [
-        (header::CONTENT_SECURITY_POLICY, "sandbox; frame-ancestors 'none'"),
-        (header::CONTENT_DISPOSITION, if picture { "inline" } else { "attachment" }),
+        (
+            header::CONTENT_SECURITY_POLICY,
+            "sandbox; frame-ancestors 'none'",
+        ),
+        (
+            header::CONTENT_DISPOSITION,
+            if picture { "inline" } else { "attachment" },
+        ),
         (header::CACHE_CONTROL, "private, no-cache"),
     ];
     // The table of types takes `.ts` for video.
-    let source = [".ts", ".tsx", ".jsx", ".mts", ".cts"].iter().any(|end| path.ends_with(end));
+    let source = [".ts", ".tsx", ".jsx", ".mts", ".cts"]
+        .iter()
+        .any(|end| path.ends_with(end));
     let text = source.then_some([(header::CONTENT_TYPE, "text/plain; charset=utf-8")]);
-    Ok((guards, text, stored::plain(&server.files, path, hash, headers).await?).into_response())
+    Ok((
+        guards,
+        text,
+        stored::plain(&server.files, path, hash, headers).await?,
+    )
+        .into_response())
 }

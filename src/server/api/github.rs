@@ -28,9 +28,14 @@ pub struct Answer {
 
 /// Send a browser to GitHub to sign in.
 #[utoipa::path(get, path = "/auth/github", security(()), responses((status = 303), (status = "default", body = ErrorAnswer)))]
-pub async fn start_github(State(server): Shared, Extension(address): Extension<Address>) -> Result<Response, ApiError> {
+pub async fn start_github(
+    State(server): Shared,
+    Extension(address): Extension<Address>,
+) -> Result<Response, ApiError> {
     let (state, verifier) = (token::new_secret(), token::new_secret());
-    let url = flow(&server, address).await?.start_url("user:email", &state, &verifier);
+    let url = flow(&server, address)
+        .await?
+        .start_url("user:email", &state, &verifier);
     let cookie = cookies::GITHUB.set(&server.config, Some(format!("{state}.{verifier}")));
     Ok(([cookie], Redirect::to(url.as_str())).into_response())
 }
@@ -45,12 +50,22 @@ pub async fn authorize_github(
     JsonBody(NewAuthorization { project_id }): JsonBody<NewAuthorization>,
 ) -> Result<Response, ApiError> {
     let (state, verifier, user) = (token::new_secret(), token::new_secret(), &caller.user.id);
-    let url = flow(&server, address).await?.start_url("repo", &state, &verifier).into();
+    let url = flow(&server, address)
+        .await?
+        .start_url("repo", &state, &verifier)
+        .into();
     let project = match project_id {
-        Some(id) => caller.project(&server, &id.into(), Access::View).await?.id.to_string(),
+        Some(id) => caller
+            .project(&server, &id.into(), Access::View)
+            .await?
+            .id
+            .to_string(),
         None => String::new(),
     };
-    let cookie = cookies::GITHUB.set(&server.config, Some(format!("{state}.{verifier}.{user}.{project}")));
+    let cookie = cookies::GITHUB.set(
+        &server.config,
+        Some(format!("{state}.{verifier}.{user}.{project}")),
+    );
     Ok(([cookie], Json(Authorization { url })).into_response())
 }
 
@@ -63,16 +78,30 @@ pub async fn finish_github(
     Query(answer): Query<Answer>,
     headers: HeaderMap,
 ) -> Result<Response, ApiError> {
-    let (flow, spent) = (flow(&server, address).await?, cookies::GITHUB.set(&server.config, None));
-    let asked = cookies::GITHUB.read(&server.config, &headers).unwrap_or_default();
+    let (flow, spent) = (
+        flow(&server, address).await?,
+        cookies::GITHUB.set(&server.config, None),
+    );
+    let asked = cookies::GITHUB
+        .read(&server.config, &headers)
+        .unwrap_or_default();
     let mut parts = asked.split('.');
     let [state, verifier, member, project] = [(); 4].map(|()| parts.next().unwrap_or_default());
     let screen = match (member, project) {
         ("", _) => "/".to_owned(),
         (_, "") => "/account".to_owned(),
-        (_, project) => format!("/projects/{}", project.replace(|c: char| !c.is_ascii_alphanumeric() && c != '_', "")),
+        (_, project) => format!(
+            "/projects/{}",
+            project.replace(|c: char| !c.is_ascii_alphanumeric() && c != '_', "")
+        ),
     };
-    let back = |cause: &str| Ok(([spent.clone()], Redirect::to(&format!("{screen}?github={cause}"))).into_response());
+    let back = |cause: &str| {
+        Ok((
+            [spent.clone()],
+            Redirect::to(&format!("{screen}?github={cause}")),
+        )
+            .into_response())
+    };
     let refuse = |cause: &str, detail: &str| {
         tracing::warn!(security = "github_refused", cause, detail, %address);
         back(cause)
@@ -81,7 +110,10 @@ pub async fn finish_github(
         return refuse("expired", "");
     }
     let granted = match (answer.code, answer.error.as_deref().unwrap_or_default()) {
-        (Some(code), _) => flow.exchange(&server.models.http, &code, verifier).await.map_err(|error| error.to_string()),
+        (Some(code), _) => flow
+            .exchange(&server.models.http, &code, verifier)
+            .await
+            .map_err(|error| error.to_string()),
         (None, "access_denied") => return refuse("denied", ""),
         (None, error) => Err(error.to_owned()),
     };
@@ -90,11 +122,26 @@ pub async fn finish_github(
         Err(cause) => return refuse("failed", &cause),
     };
     if !member.is_empty() {
-        let session = cookies::SESSION.read(&server.config, &headers).unwrap_or_default();
-        let Some(user) = server.accounts.resume(&session).await?.filter(|user| user.id.as_str() == member) else {
+        let session = cookies::SESSION
+            .read(&server.config, &headers)
+            .unwrap_or_default();
+        let Some(user) = server
+            .accounts
+            .resume(&session)
+            .await?
+            .filter(|user| user.id.as_str() == member)
+        else {
             return refuse("expired", "");
         };
-        return match credentials::save(&server, &user.id, credentials::github_origin(&server), "", &token).await {
+        return match credentials::save(
+            &server,
+            &user.id,
+            credentials::github_origin(&server),
+            "",
+            &token,
+        )
+        .await
+        {
             Ok(_) => back("connected"),
             Err(error) => refuse("failed", error.code()),
         };
@@ -103,15 +150,29 @@ pub async fn finish_github(
         Ok(identity) => identity,
         Err(cause) => return refuse("failed", &cause.to_string()),
     };
-    let Some(user) = server.store.user_of_github(&identity.id, &identity.verified_emails).await? else {
+    let Some(user) = server
+        .store
+        .user_of_github(&identity.id, &identity.verified_emails)
+        .await?
+    else {
         return refuse("uninvited", &identity.id);
     };
-    let session = cookies::SESSION.set(&server.config, Some(server.accounts.start_session(&user.id).await?));
+    let session = cookies::SESSION.set(
+        &server.config,
+        Some(server.accounts.start_session(&user.id).await?),
+    );
     Ok((AppendHeaders([spent, session]), Redirect::to("/")).into_response())
 }
 
 async fn flow(server: &Server, address: Address) -> Result<Flow<'_>, ApiError> {
-    let unset = || ApiError::not_found("way to sign in").hint("Set `github.client_id` and `github.client_secret`.");
+    let unset = || {
+        ApiError::not_found("way to sign in")
+            .hint("Set `github.client_id` and `github.client_secret`.")
+    };
     let flow = Flow::new(&server.config).ok_or_else(unset)?;
-    server.rates.take(Scope::Github, &address).await.map(|()| flow)
+    server
+        .rates
+        .take(Scope::Github, &address)
+        .await
+        .map(|()| flow)
 }

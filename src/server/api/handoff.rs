@@ -9,7 +9,9 @@ use url::{Position, Url};
 use utoipa::IntoParams;
 
 use super::projects;
-use crate::protocol::{Access, AppKind, Audience, Digest, ErrorAnswer, PreviewLink, ProjectId, now_millis};
+use crate::protocol::{
+    Access, AppKind, Audience, Digest, ErrorAnswer, PreviewLink, ProjectId, now_millis,
+};
 use crate::server::apps::{self, ANY_BROWSER, Door, ENTER, LINK};
 use crate::server::caller::{Caller, Identity, Proof, Viewer};
 use crate::server::error::ApiError;
@@ -50,7 +52,11 @@ pub async fn hand_off(
         return Err(ApiError::invalid("`state` is not one that an app gave").field("state"));
     }
     let query = uri.query().unwrap_or_default();
-    let link_holders = if asked.link { link_holders(&server, &headers).await? } else { Vec::new() };
+    let link_holders = if asked.link {
+        link_holders(&server, &headers).await?
+    } else {
+        Vec::new()
+    };
 
     // A stranger who has a link needs no sign-in, if the link is for this app.
     let viewer = match viewer {
@@ -60,7 +66,11 @@ pub async fn hand_off(
                     return Ok(onward);
                 }
             }
-            return if asked.again { Err(error) } else { Ok(Redirect::to(&format!("/open?{query}"))) };
+            return if asked.again {
+                Err(error)
+            } else {
+                Ok(Redirect::to(&format!("/open?{query}")))
+            };
         }
         viewer => viewer?,
     };
@@ -72,7 +82,10 @@ pub async fn hand_off(
     }
     match viewer.proof {
         Proof::Session(_) => Ok(Redirect::to(&format!("/open?{query}&refused=true"))),
-        _ => Err(ApiError::forbidden("this app is not open to you").hint("Ask its owner to share it.")),
+        _ => {
+            Err(ApiError::forbidden("this app is not open to you")
+                .hint("Ask its owner to share it."))
+        }
     }
 }
 
@@ -85,16 +98,29 @@ pub async fn make_preview_link(
     Path(id): Path<ProjectId>,
 ) -> Result<Json<PreviewLink>, ApiError> {
     let project = caller.project(&server, &id, Access::View).await?;
-    let url = projects::preview_url(&server, &project)
-        .ok_or_else(|| ApiError::new(StatusCode::CONFLICT, "no_preview", "the project has no preview yet"))?;
+    let url = projects::preview_url(&server, &project).ok_or_else(|| {
+        ApiError::new(
+            StatusCode::CONFLICT,
+            "no_preview",
+            "the project has no preview yet",
+        )
+    })?;
 
-    let audience = server.config.audience(AppKind::Preview, project.preview_audience);
+    let audience = server
+        .config
+        .audience(AppKind::Preview, project.preview_audience);
     if audience == Audience::Public || server.config.is_path_mode() {
-        return Ok(Json(PreviewLink { url, expires_at: None }));
+        return Ok(Json(PreviewLink {
+            url,
+            expires_at: None,
+        }));
     }
 
     let life = limits::PREVIEW_LINK_LIFE;
-    let venue = Venue { project: id, origin: url.clone() };
+    let venue = Venue {
+        project: id,
+        origin: url.clone(),
+    };
     let ticket = add_ticket(&server, &caller.proof, venue, Digest::of(ANY_BROWSER), life).await?;
     Ok(Json(PreviewLink {
         url: format!("{url}/{LINK}?ticket={ticket}"),
@@ -107,24 +133,49 @@ async fn link_holders(server: &Server, headers: &HeaderMap) -> Result<Vec<Viewer
     let mut holders = Vec::new();
     for link in cookies::SHARE.read_series(&server.config, headers) {
         if let Some(subject) = server.accounts.open_share(&link).await? {
-            holders.push(Viewer { identity: Identity::Guest(subject), proof: Proof::Share(link) });
+            holders.push(Viewer {
+                identity: Identity::Guest(subject),
+                proof: Proof::Share(link),
+            });
         }
     }
     Ok(holders)
 }
 
 /// The redirect that takes a ticket to the app, or `None` if the app is not open to this viewer.
-async fn admit(server: &Server, viewer: &Viewer, asked: &Asked) -> Result<Option<Redirect>, ApiError> {
+async fn admit(
+    server: &Server,
+    viewer: &Viewer,
+    asked: &Asked,
+) -> Result<Option<Redirect>, ApiError> {
     let (door, app) = find_app(server, &asked.url).await?;
-    if !viewer.identity.may_enter(&app, apps::audience(server, &app)) {
+    if !viewer
+        .identity
+        .may_enter(&app, apps::audience(server, &app))
+    {
         return Ok(None);
     }
 
     let state = Digest::stored(asked.state.clone());
-    let ticket = add_ticket(server, &viewer.proof, door.venue(server, &app), state, limits::TICKET_LIFE).await?;
+    let ticket = add_ticket(
+        server,
+        &viewer.proof,
+        door.venue(server, &app),
+        state,
+        limits::TICKET_LIFE,
+    )
+    .await?;
     let next = &asked.url[Position::BeforePath..];
-    let query = serde_urlencoded::to_string([("ticket", &*ticket), ("state", &asked.state), ("next", next)]);
-    Ok(Some(Redirect::to(&format!("{}/{ENTER}?{}", door.origin(&server.config), query.unwrap_or_default()))))
+    let query = serde_urlencoded::to_string([
+        ("ticket", &*ticket),
+        ("state", &asked.state),
+        ("next", next),
+    ]);
+    Ok(Some(Redirect::to(&format!(
+        "{}/{ENTER}?{}",
+        door.origin(&server.config),
+        query.unwrap_or_default()
+    ))))
 }
 
 async fn find_app(server: &Server, url: &Url) -> Result<(Door, AppRow), ApiError> {
@@ -132,11 +183,17 @@ async fn find_app(server: &Server, url: &Url) -> Result<(Door, AppRow), ApiError
         return Err(ApiError::path_mode(StatusCode::FORBIDDEN));
     }
 
-    let is_at_url =
-        |door: &Door| Url::parse(&door.origin(&server.config)).is_ok_and(|own| own.origin() == url.origin());
+    let is_at_url = |door: &Door| {
+        Url::parse(&door.origin(&server.config)).is_ok_and(|own| own.origin() == url.origin())
+    };
     let door = Door::of_host(server, url.host_str().unwrap_or_default(), url.port()).await?;
-    let door = door.filter(is_at_url).ok_or_else(|| ApiError::not_found("app"))?;
-    let app = door.app(server).await?.ok_or_else(|| ApiError::not_found("app"))?;
+    let door = door
+        .filter(is_at_url)
+        .ok_or_else(|| ApiError::not_found("app"))?;
+    let app = door
+        .app(server)
+        .await?
+        .ok_or_else(|| ApiError::not_found("app"))?;
     Ok((door, app))
 }
 
@@ -151,6 +208,15 @@ async fn add_ticket(
     let secret = token::new_secret();
     let parent = proof.hash().ok_or_else(|| ApiError::not_found("app"))?;
 
-    server.store.add_ticket(&Ticket { hash: Digest::of(&secret), parent, venue, state, life }).await?;
+    server
+        .store
+        .add_ticket(&Ticket {
+            hash: Digest::of(&secret),
+            parent,
+            venue,
+            state,
+            life,
+        })
+        .await?;
     Ok(secret)
 }

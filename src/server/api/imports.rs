@@ -12,7 +12,9 @@ use utoipa::IntoParams;
 
 use super::{credentials, projects, start};
 use crate::intake::{self, Imported};
-use crate::protocol::{Digest, ErrorAnswer, Import, NewImport, RunInput, Source, Started, Synced, UserId, title};
+use crate::protocol::{
+    Digest, ErrorAnswer, Import, NewImport, RunInput, Source, Started, Synced, UserId, title,
+};
 use crate::server::caller::Caller;
 use crate::server::error::ApiError;
 use crate::server::extract::{self, Query, RawBody, idempotency};
@@ -43,29 +45,56 @@ pub async fn import_project(
     request: Request,
 ) -> Result<(StatusCode, Json<Started>), ApiError> {
     server.rates.take(Scope::Transfers, &caller.user.id).await?;
-    let own = UPLOADING.get_or_insert_with(&caller.user.id, || Ok::<_, ApiError>(Arc::default()))?;
+    let own =
+        UPLOADING.get_or_insert_with(&caller.user.id, || Ok::<_, ApiError>(Arc::default()))?;
     let (headers, _uploading) = (request.headers().clone(), own.lock().await);
     let RawBody::<{ limits::IMPORT_BYTES }>(body) = RawBody::from_request(request, &()).await?;
     let _turn = IMPORTING.acquire().await;
     let key = idempotency(&headers, &("import", &name, Digest::of(&body)))?;
     let (mut remote, mut source) = (None, "an archive".to_owned());
-    let Imported { files, folder, mut notes } =
-        if body.len() <= limits::JSON_BODY_BYTES && body.trim_ascii_start().starts_with(b"{") {
-            let new: NewImport = extract::json(&body)?;
-            let url = git::parse_url(&server.config, &new.url)?;
-            let fetched =
-                git::clone(&credentials::address(&server, &caller, &url).await?, new.branch.as_deref(), None).await?;
-            let folder = url.path().trim_end_matches(".git").rsplit('/').next().map(str::to_owned);
-            (name, source) = (new.name.or(name), url.to_string());
-            remote = Some((fetched.branch, fetched.commit));
-            Imported { folder, ..fetched.imported }
-        } else {
-            let unpacked = tokio::task::spawn_blocking(move || intake::unpack(&body)).await;
-            unpacked.map_err(|_| ApiError::invalid("the archive cannot be read"))??
-        };
-    let name = name.unwrap_or_else(|| title(folder.as_deref().unwrap_or("Imported app"), limits::NAME_CHARS));
-    let (name, tree) = (projects::checked_name(&name)?, server.files.store_all(files).await?);
-    let template = build::recognise(&server.files, &tree, None).await?.name.to_owned();
+    let Imported {
+        files,
+        folder,
+        mut notes,
+    } = if body.len() <= limits::JSON_BODY_BYTES && body.trim_ascii_start().starts_with(b"{") {
+        let new: NewImport = extract::json(&body)?;
+        let url = git::parse_url(&server.config, &new.url)?;
+        let fetched = git::clone(
+            &credentials::address(&server, &caller, &url).await?,
+            new.branch.as_deref(),
+            None,
+        )
+        .await?;
+        let folder = url
+            .path()
+            .trim_end_matches(".git")
+            .rsplit('/')
+            .next()
+            .map(str::to_owned);
+        (name, source) = (new.name.or(name), url.to_string());
+        remote = Some((fetched.branch, fetched.commit));
+        Imported {
+            folder,
+            ..fetched.imported
+        }
+    } else {
+        let unpacked = tokio::task::spawn_blocking(move || intake::unpack(&body)).await;
+        unpacked.map_err(|_| ApiError::invalid("the archive cannot be read"))??
+    };
+    let name = name.unwrap_or_else(|| {
+        title(
+            folder.as_deref().unwrap_or("Imported app"),
+            limits::NAME_CHARS,
+        )
+    });
+    let (name, tree) = (
+        projects::checked_name(&name)?,
+        server.files.store_all(files).await?,
+    );
+    let template = build::recognise(&server.files, &tree, None)
+        .await?
+        .name
+        .to_owned();
     notes.extend(build::unheeded(&server.files, &tree).await?);
     let row = NewProjectRow {
         owner: caller.user.id.clone(),
@@ -80,13 +109,29 @@ pub async fn import_project(
     let project = server.store.add_project(&row).await?;
     // A repeated request finds a project that may have moved on.
     if let (Some((branch, commit)), None) = (remote, project.version) {
-        server.store.set_remote(&project.id, &source, &branch).await?;
         server
             .store
-            .note_sync(&project.id, &Synced { url: source.clone(), branch, commit, tree: row.tree.clone() })
+            .set_remote(&project.id, &source, &branch)
+            .await?;
+        server
+            .store
+            .note_sync(
+                &project.id,
+                &Synced {
+                    url: source.clone(),
+                    branch,
+                    commit,
+                    tree: row.tree.clone(),
+                },
+            )
             .await?;
     }
-    let import = Import { tree: row.tree, template: row.template, notes, synced: None };
+    let import = Import {
+        tree: row.tree,
+        template: row.template,
+        notes,
+        synced: None,
+    };
     start::first_run(
         &server,
         &caller,

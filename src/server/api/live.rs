@@ -42,7 +42,10 @@ pub enum LiveRequest {
 #[serde(tag = "type", rename_all = "camelCase")]
 pub enum LiveMessage {
     /// The run's next events, in order.
-    Events { run: RunId, events: Vec<LoggedEvent> },
+    Events {
+        run: RunId,
+        events: Vec<LoggedEvent>,
+    },
     /// No more will come for the run: it has ended, or was deleted.
     End { run: RunId },
     /// The run is not followed, for the reason in `code`: `not_found` or `too_many_runs`.
@@ -52,7 +55,8 @@ pub enum LiveMessage {
 }
 
 /// None marks the end of a run.
-type Followed = StreamMap<RunId, BoxStream<'static, Option<Result<Arc<[StoredEvent]>, StoreError>>>>;
+type Followed =
+    StreamMap<RunId, BoxStream<'static, Option<Result<Arc<[StoredEvent]>, StoreError>>>>;
 
 /// A WebSocket for many runs at once. The client sends `LiveRequest`s and gets `LiveMessage`s, as JSON text.
 #[utoipa::path(get, path = "/live", responses((status = 101), (status = "default", body = ErrorAnswer)))]
@@ -61,11 +65,21 @@ pub async fn follow_runs(
     viewer: Viewer,
     upgrade: Result<WebSocketUpgrade, WebSocketUpgradeRejection>,
 ) -> Result<Response, ApiError> {
+    let upgrade = upgrade.map_err(|rejection| {
+        ApiError::invalid(format!(
+            "this route is a WebSocket: {}",
+            rejection.body_text()
+        ))
+    })?;
     let upgrade = upgrade
-        .map_err(|rejection| ApiError::invalid(format!("this route is a WebSocket: {}", rejection.body_text())))?;
-    let upgrade = upgrade.max_message_size(REQUEST_BYTES).max_frame_size(REQUEST_BYTES).read_buffer_size(REQUEST_BYTES);
+        .max_message_size(REQUEST_BYTES)
+        .max_frame_size(REQUEST_BYTES)
+        .read_buffer_size(REQUEST_BYTES);
     Ok(upgrade.on_upgrade(async move |mut socket| {
-        server.stop.run_until_cancelled(converse(&server, &viewer, &mut socket)).await;
+        server
+            .stop
+            .run_until_cancelled(converse(&server, &viewer, &mut socket))
+            .await;
         let _ = socket.send(Message::Close(None)).await;
     }))
 }
@@ -114,12 +128,26 @@ async fn obey(
 ) -> Result<Option<LiveMessage>, StoreError> {
     let (LiveRequest::Follow { run, .. } | LiveRequest::Unfollow { run }) = &request;
     followed.remove(run);
-    let LiveRequest::Follow { run, after } = request else { return Ok(None) };
+    let LiveRequest::Follow { run, after } = request else {
+        return Ok(None);
+    };
     if followed.len() >= limits::FOLLOWED_RUNS {
-        return Ok(Some(LiveMessage::Refused { run, code: "too_many_runs" }));
+        return Ok(Some(LiveMessage::Refused {
+            run,
+            code: "too_many_runs",
+        }));
     }
-    if run.as_str().contains('\0') || viewer.identity.find_run(&server.store, &run).await?.is_none() {
-        return Ok(Some(LiveMessage::Refused { run, code: "not_found" }));
+    if run.as_str().contains('\0')
+        || viewer
+            .identity
+            .find_run(&server.store, &run)
+            .await?
+            .is_none()
+    {
+        return Ok(Some(LiveMessage::Refused {
+            run,
+            code: "not_found",
+        }));
     }
     let events = server.events.follow((&run).into(), after.max(Seq(0)));
     followed.insert(run, events.map(Some).chain(stream::iter([None])).boxed());

@@ -6,7 +6,8 @@ use axum::http::StatusCode;
 
 use super::{Paging, page, session};
 use crate::protocol::{
-    ErrorAnswer, Invitation, InvitationId, Member, MemberChange, NewInvitation, Page, Transfer, Transferred,
+    ErrorAnswer, Invitation, InvitationId, Member, MemberChange, NewInvitation, Page, Transfer,
+    Transferred,
 };
 use crate::server::caller::{Admin, Proof};
 use crate::server::error::ApiError;
@@ -21,7 +22,10 @@ pub async fn list_users(
     _: Admin,
     Query(paging): Query<Paging>,
 ) -> Result<Json<Page<Member>>, ApiError> {
-    let members = server.store.members(paging.name(), paging.cursor.as_deref(), paging.size() + 1).await?;
+    let members = server
+        .store
+        .members(paging.name(), paging.cursor.as_deref(), paging.size() + 1)
+        .await?;
     Ok(Json(page(members, &paging, |member| member.id.to_string())))
 }
 
@@ -36,7 +40,11 @@ pub async fn change_user(
     JsonBody(change): JsonBody<MemberChange>,
 ) -> Result<Json<Member>, ApiError> {
     let user = another(&server, &admin, &id).await?.id;
-    if !server.store.change_member(&admin.id, &user, &change).await? {
+    if !server
+        .store
+        .change_member(&admin.id, &user, &change)
+        .await?
+    {
         return Err(ApiError::forbidden("only an administrator can do this"));
     }
     tracing::info!(security = "user_changed", %user, by = %admin.id, admin = change.admin, disabled = change.disabled);
@@ -56,7 +64,12 @@ pub async fn reset_password(
     proof: Proof,
     Path(id): Path<String>,
 ) -> Result<(StatusCode, Json<Invitation>), ApiError> {
-    let Member { id: user, email, admin: is_admin, .. } = enabled(another(&server, &admin, &id).await?)?;
+    let Member {
+        id: user,
+        email,
+        admin: is_admin,
+        ..
+    } = enabled(another(&server, &admin, &id).await?)?;
     let made = link(&server, &proof.actor(&admin), email, is_admin, true).await?;
 
     server.bus.announce_revocation();
@@ -79,9 +92,14 @@ pub async fn transfer_projects(
     let leaver = member(&server, &id).await?;
     if !leaver.disabled {
         let why = "only a disabled user's projects can be handed on";
-        return Err(ApiError::new(StatusCode::CONFLICT, "not_disabled", why).hint("Disable the user first."));
+        return Err(ApiError::new(StatusCode::CONFLICT, "not_disabled", why)
+            .hint("Disable the user first."));
     }
-    let heir = enabled(member(&server, &to).await.map_err(|error| error.field("to"))?)?;
+    let heir = enabled(
+        member(&server, &to)
+            .await
+            .map_err(|error| error.field("to"))?,
+    )?;
     let projects = server.store.transfer_projects(&leaver.id, &heir.id).await?;
     tracing::info!(security = "projects_transferred", from = %leaver.id, to = %heir.id, by = %admin.id, projects);
     Ok(Json(Transferred { projects }))
@@ -94,8 +112,13 @@ pub async fn list_invitations(
     _: Admin,
     Query(paging): Query<Paging>,
 ) -> Result<Json<Page<Invitation>>, ApiError> {
-    let invitations = server.store.invitations(paging.cursor.as_deref(), paging.size() + 1).await?;
-    Ok(Json(page(invitations, &paging, |invitation| invitation.id.to_string())))
+    let invitations = server
+        .store
+        .invitations(paging.cursor.as_deref(), paging.size() + 1)
+        .await?;
+    Ok(Json(page(invitations, &paging, |invitation| {
+        invitation.id.to_string()
+    })))
 }
 
 /// Make a link at which someone joins. It replaces an earlier one for the address. No mail is sent. For administrators.
@@ -143,16 +166,26 @@ async fn link(
 }
 
 pub async fn member(server: &Server, name: &str) -> Result<Member, ApiError> {
-    let found = if name.contains('\0') { None } else { server.store.member(&name.trim().to_lowercase()).await? };
+    let found = if name.contains('\0') {
+        None
+    } else {
+        server.store.member(&name.trim().to_lowercase()).await?
+    };
     found.ok_or_else(|| ApiError::not_found("user"))
 }
 
 /// Nobody can lock themselves out, and so a server keeps an administrator.
 async fn another(server: &Server, admin: &User, name: &str) -> Result<Member, ApiError> {
-    Some(member(server, name).await?).filter(|member| member.id != admin.id).ok_or_else(|| {
-        ApiError::new(StatusCode::CONFLICT, "own_account", "you cannot do this to your own account")
+    Some(member(server, name).await?)
+        .filter(|member| member.id != admin.id)
+        .ok_or_else(|| {
+            ApiError::new(
+                StatusCode::CONFLICT,
+                "own_account",
+                "you cannot do this to your own account",
+            )
             .hint("Ask another administrator.")
-    })
+        })
 }
 
 fn enabled(member: Member) -> Result<Member, ApiError> {

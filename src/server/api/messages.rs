@@ -9,8 +9,8 @@ use super::{account, credits, models, start};
 use crate::limits;
 use crate::meter::ModelError;
 use crate::protocol::{
-    Access, Attachment, Digest, ErrorAnswer, ImageError, NewImage, NewMessage, ProjectId, Recording, Run, RunId,
-    RunInput, Source,
+    Access, Attachment, Digest, ErrorAnswer, ImageError, NewImage, NewMessage, ProjectId,
+    Recording, Run, RunId, RunInput, Source,
 };
 use crate::queue::Request;
 use crate::server::caller::Caller;
@@ -33,11 +33,18 @@ pub async fn send_message(
         Ok(run) => start::answer(&server, &caller, run, &headers).await,
         Err(refusal) => Err(refusal),
     };
-    let Some(limit) = server.config.daily_runs() else { return sent };
+    let Some(limit) = server.config.daily_runs() else {
+        return sent;
+    };
     // The run has been admitted or refused by now, and the answer must say which.
-    let Ok(quota) = server.store.quota(&caller.user.id, Some(limit)).await else { return sent };
+    let Ok(quota) = server.store.quota(&caller.user.id, Some(limit)).await else {
+        return sent;
+    };
     let mut left = account::quota_headers(&quota);
-    if sent.as_ref().is_err_and(|error| error.code() == "daily_quota") {
+    if sent
+        .as_ref()
+        .is_err_and(|error| error.code() == "daily_quota")
+    {
         // It replaces the refusal's own, so that the two headers agree to the second.
         left.insert(header::RETRY_AFTER, left["ratelimit-reset"].clone());
     }
@@ -47,7 +54,10 @@ pub async fn send_message(
 fn read(body: &[u8]) -> Result<NewMessage, ApiError> {
     let message: NewMessage = extract::json(body)?;
     if message.images.as_ref().is_none_or(Vec::is_empty) && body.len() > limits::JSON_BODY_BYTES {
-        return Err(ApiError::too_large("the request's body", limits::JSON_BODY_BYTES));
+        return Err(ApiError::too_large(
+            "the request's body",
+            limits::JSON_BODY_BYTES,
+        ));
     }
     Ok(message)
 }
@@ -63,28 +73,46 @@ pub async fn admit(
     let (project, message) = (caller.project(server, &id, Access::Edit).await?, message?);
     let images = message.images.as_deref().unwrap_or_default();
     check_content(&message.content)?;
-    let (key, asked) = (idempotency(headers, &(&id, &message))?, credits::budget(server, message.budget_usd)?);
+    let (key, asked) = (
+        idempotency(headers, &(&id, &message))?,
+        credits::budget(server, message.budget_usd)?,
+    );
     let (user, budgets) = (&caller.user.id, &server.config.budgets);
-    let (source, budget) = match models::builder(server, message.builder.clone().or(project.builder))? {
-        None => (
-            Source::Model(server.models.choose(user, message.model.as_deref()).await?),
-            asked.or(budgets.chosen_default()),
-        ),
-        Some(id) => {
-            let named =
-                message.model.as_deref().or(server.config.builders.get(&id).and_then(|agent| agent.model.as_deref()));
-            let model = match server.models.choose(user, named).await {
-                Err(ModelError::None | ModelError::NoDefault) if named.is_none() => None,
-                chosen => Some(chosen?),
-            };
-            (Source::Builder { id, model }, asked.or(Some(budgets.default_budget())))
-        }
-    };
-    if let Source::Model(model) | Source::Builder { model: Some(model), .. } = &source {
+    let (source, budget) =
+        match models::builder(server, message.builder.clone().or(project.builder))? {
+            None => (
+                Source::Model(server.models.choose(user, message.model.as_deref()).await?),
+                asked.or(budgets.chosen_default()),
+            ),
+            Some(id) => {
+                let named = message.model.as_deref().or(server
+                    .config
+                    .builders
+                    .get(&id)
+                    .and_then(|agent| agent.model.as_deref()));
+                let model = match server.models.choose(user, named).await {
+                    Err(ModelError::None | ModelError::NoDefault) if named.is_none() => None,
+                    chosen => Some(chosen?),
+                };
+                (
+                    Source::Builder { id, model },
+                    asked.or(Some(budgets.default_budget())),
+                )
+            }
+        };
+    if let Source::Model(model)
+    | Source::Builder {
+        model: Some(model), ..
+    } = &source
+    {
         start::afford(server, caller, model, budget, key.as_ref()).await?;
     }
     let (images, blobs): (Vec<_>, _) = decode(images)?.into_iter().unzip();
-    let scopes = if images.is_empty() { &[Scope::Messages][..] } else { &[Scope::Messages, Scope::Uploads] };
+    let scopes = if images.is_empty() {
+        &[Scope::Messages][..]
+    } else {
+        &[Scope::Messages, Scope::Uploads]
+    };
     start::count(server, caller, scopes, key.as_ref()).await?;
     let input = RunInput {
         images,
@@ -97,18 +125,24 @@ pub async fn admit(
 
 fn decode(images: &[NewImage]) -> Result<Vec<(Attachment, Bytes)>, ApiError> {
     if images.len() > limits::IMAGES_PER_MESSAGE {
-        return Err(
-            ApiError::invalid(format!("a message takes {} images at most", limits::IMAGES_PER_MESSAGE)).field("images")
-        );
+        return Err(ApiError::invalid(format!(
+            "a message takes {} images at most",
+            limits::IMAGES_PER_MESSAGE
+        ))
+        .field("images"));
     }
     let decode = |(index, image): (usize, &NewImage)| {
-        image.decode().map(|(attachment, bytes)| (attachment, bytes.into())).map_err(|error| {
-            let (status, code) = match error {
-                ImageError::TooLarge => (StatusCode::PAYLOAD_TOO_LARGE, "too_large"),
-                _ => (StatusCode::BAD_REQUEST, "bad_image"),
-            };
-            ApiError::new(status, code, format!("image {} {error}", index + 1)).field(format!("images[{index}]"))
-        })
+        image
+            .decode()
+            .map(|(attachment, bytes)| (attachment, bytes.into()))
+            .map_err(|error| {
+                let (status, code) = match error {
+                    ImageError::TooLarge => (StatusCode::PAYLOAD_TOO_LARGE, "too_large"),
+                    _ => (StatusCode::BAD_REQUEST, "bad_image"),
+                };
+                ApiError::new(status, code, format!("image {} {error}", index + 1))
+                    .field(format!("images[{index}]"))
+            })
     };
     images.iter().enumerate().map(decode).collect()
 }
@@ -139,20 +173,34 @@ pub async fn start_replay(
     let key = idempotency(&headers, &(&id, &digest))?;
     start::count(&server, &caller, &[Scope::Messages], key.as_ref()).await?;
     let input = RunInput::new(recording.header.prompt, Source::Recording(digest));
-    start::run(&server, &caller, Request::new(id, input, key), vec![lines.into()], &headers).await
+    start::run(
+        &server,
+        &caller,
+        Request::new(id, input, key),
+        vec![lines.into()],
+        &headers,
+    )
+    .await
 }
 
 /// The bundled example, as a recording for the template `vite-react`. Its reply is scripted.
 #[utoipa::path(get, path = "/example",
     responses((status = 200, body = String, content_type = "application/jsonl"), (status = "default", body = ErrorAnswer)))]
 pub async fn get_example(_: Caller) -> impl IntoResponse {
-    ([(header::CONTENT_TYPE, "application/jsonl")], crate::agent::example().to_lines())
+    (
+        [(header::CONTENT_TYPE, "application/jsonl")],
+        crate::agent::example().to_lines(),
+    )
 }
 
 pub fn check_content(content: &str) -> Result<(), ApiError> {
     match content.len() {
-        _ if content.trim().is_empty() => Err(ApiError::invalid("the message is empty; say what to build or change")),
-        length if length > limits::MESSAGE_BYTES => Err(ApiError::too_large("the message", limits::MESSAGE_BYTES)),
+        _ if content.trim().is_empty() => Err(ApiError::invalid(
+            "the message is empty; say what to build or change",
+        )),
+        length if length > limits::MESSAGE_BYTES => {
+            Err(ApiError::too_large("the message", limits::MESSAGE_BYTES))
+        }
         _ => Ok(()),
     }
     .map_err(|error| error.field("content"))

@@ -9,8 +9,8 @@ use utoipa::IntoParams;
 use super::{runs, shares};
 use crate::config::seconds;
 use crate::protocol::{
-    Accepted, ChannelId, Ending, ErrorAnswer, Mirror, MirrorTokens, Mirrored, NewBatch, NewMirror, RunId, RunInput,
-    RunScope, Source, Standing, Subject, TokenScope, title,
+    Accepted, ChannelId, Ending, ErrorAnswer, Mirror, MirrorTokens, Mirrored, NewBatch, NewMirror,
+    RunId, RunInput, RunScope, Source, Standing, Subject, TokenScope, title,
 };
 use crate::server::caller::{Caller, Mirrorer, Reporter};
 use crate::server::error::ApiError;
@@ -38,22 +38,42 @@ pub async fn create_run(
     JsonBody(new): JsonBody<NewMirror>,
 ) -> Result<(StatusCode, Json<Mirror>), ApiError> {
     if new.budget_usd.is_some() && scope == TokenScope::Mirror {
-        return Err(ApiError::forbidden("this token is limited to mirroring, and cannot spend money")
-            .hint("Make one without that limit under Account."));
+        return Err(ApiError::forbidden(
+            "this token is limited to mirroring, and cannot spend money",
+        )
+        .hint("Make one without that limit under Account."));
     }
     let (key, input) = (
         idempotency(&headers, &new)?,
-        RunInput { budget: super::credits::budget(&server, new.budget_usd)?, ..check(&new)? },
+        RunInput {
+            budget: super::credits::budget(&server, new.budget_usd)?,
+            ..check(&new)?
+        },
     );
     if let Some(earlier) = &new.resumed_from {
-        let found = if earlier.as_str().contains('\0') { None } else { server.store.run(earlier).await? };
+        let found = if earlier.as_str().contains('\0') {
+            None
+        } else {
+            server.store.run(earlier).await?
+        };
         found
             .filter(|run| run.user == caller.user.id)
             .ok_or_else(|| ApiError::not_found("run").field("resumedFrom"))?;
     }
-    let request = queue::Request { project: None, input, idempotency: key, precondition: Precondition::None };
+    let request = queue::Request {
+        project: None,
+        input,
+        idempotency: key,
+        precondition: Precondition::None,
+    };
     let id = server.queue.admit(caller.actor(), request).await?;
-    let link = if new.share { shares::make_link(&server, &caller, Subject::Run(id.clone())).await?.url } else { None };
+    let link = if new.share {
+        shares::make_link(&server, &caller, Subject::Run(id.clone()))
+            .await?
+            .url
+    } else {
+        None
+    };
     let url = link.unwrap_or_else(|| format!("{}/runs/{id}", server.config.public_origin()));
     let (Json(run), tokens) = (
         runs::describe(&server, &caller.viewer(), &id).await?,
@@ -69,36 +89,68 @@ pub async fn renew_tokens(
     Mirrorer(caller, scope): Mirrorer,
     Reporter(id): Reporter,
 ) -> Result<Json<MirrorTokens>, ApiError> {
-    let run =
-        server.store.run(&id).await?.filter(|run| !run.summary.status.is_terminal()).ok_or_else(ApiError::run_ended)?;
-    Ok(Json(tokens(&server, &caller, &id, run.input.budget.is_some() && scope == TokenScope::All)))
+    let run = server
+        .store
+        .run(&id)
+        .await?
+        .filter(|run| !run.summary.status.is_terminal())
+        .ok_or_else(ApiError::run_ended)?;
+    Ok(Json(tokens(
+        &server,
+        &caller,
+        &id,
+        run.input.budget.is_some() && scope == TokenScope::All,
+    )))
 }
 
 fn tokens(server: &Server, caller: &Caller, run: &RunId, metered: bool) -> MirrorTokens {
     let holder = caller.viewer().holder();
-    let mint = |scope| server.signer.mint(&run.into(), scope, limits::RELAY_LIFE, Some(&holder)).token;
-    MirrorTokens { publish: mint(RunScope::Publish), llm: metered.then(|| mint(RunScope::Llm)) }
+    let mint = |scope| {
+        server
+            .signer
+            .mint(&run.into(), scope, limits::RELAY_LIFE, Some(&holder))
+            .token
+    };
+    MirrorTokens {
+        publish: mint(RunScope::Publish),
+        llm: metered.then(|| mint(RunScope::Llm)),
+    }
 }
 
 fn check(new: &NewMirror) -> Result<RunInput, ApiError> {
-    let demand =
-        |holds: bool, field: &str, rule: String| if holds { Ok(()) } else { Err(ApiError::invalid(rule).field(field)) };
+    let demand = |holds: bool, field: &str, rule: String| {
+        if holds {
+            Ok(())
+        } else {
+            Err(ApiError::invalid(rule).field(field))
+        }
+    };
     let name = title(&new.name, limits::NAME_CHARS);
     demand(!name.is_empty(), "name", "a run needs a name".into())?;
     let (count, chars) = (limits::LABELS, limits::LABEL_CHARS);
-    let short = new.labels.iter().all(|(name, value)| name.chars().count() + value.chars().count() <= chars);
+    let short = new
+        .labels
+        .iter()
+        .all(|(name, value)| name.chars().count() + value.chars().count() <= chars);
     demand(
         short && new.labels.len() <= count,
         "labels",
         format!("a run has at most {count} labels, each of {chars} characters"),
     )?;
-    let (transcript_kb, range) = (new.transcript_kb.unwrap_or(limits::TRANSCRIPT_KB), limits::TRANSCRIPT_KB_RANGE);
+    let (transcript_kb, range) = (
+        new.transcript_kb.unwrap_or(limits::TRANSCRIPT_KB),
+        limits::TRANSCRIPT_KB_RANGE,
+    );
     demand(
         range.contains(&transcript_kb),
         "transcriptKb",
         format!("the cap is from {} to {} KiB", range.start(), range.end()),
     )?;
-    let mirrored = Mirrored { resumed_from: new.resumed_from.clone(), labels: new.labels.clone(), transcript_kb };
+    let mirrored = Mirrored {
+        resumed_from: new.resumed_from.clone(),
+        labels: new.labels.clone(),
+        transcript_kb,
+    };
     Ok(RunInput::new(name, Source::Mirror(mirrored)))
 }
 
@@ -124,7 +176,9 @@ pub async fn send_heartbeat(
 ) -> Result<Json<Standing>, ApiError> {
     if let Some(epoch) = server.queue.hear(&id).await?.filter(|_| wait) {
         let channel = ChannelId::from(&id);
-        let ended = server.stop.run_until_cancelled(server.events.superseded(&channel, epoch));
+        let ended = server
+            .stop
+            .run_until_cancelled(server.events.superseded(&channel, epoch));
         let _ = tokio::time::timeout(seconds(server.config.mirror.heartbeat_seconds), ended).await;
     }
     standing(&server, &id).await
@@ -143,7 +197,11 @@ pub async fn end_run(
 }
 
 async fn standing(server: &Server, id: &RunId) -> Result<Json<Standing>, ApiError> {
-    let RunRow { summary, input, .. } = server.store.run(id).await?.ok_or_else(|| ApiError::not_found("run"))?;
+    let RunRow { summary, input, .. } = server
+        .store
+        .run(id)
+        .await?
+        .ok_or_else(|| ApiError::not_found("run"))?;
     Ok(Json(Standing {
         unmetered: input.budget.and(summary.unmetered()),
         status: summary.status,

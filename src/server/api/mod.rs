@@ -78,7 +78,9 @@ struct Whose {
 
 impl Paging {
     fn size(&self) -> usize {
-        self.limit.unwrap_or(limits::LIST_PAGE).clamp(1, limits::LIST_PAGE)
+        self.limit
+            .unwrap_or(limits::LIST_PAGE)
+            .clamp(1, limits::LIST_PAGE)
     }
 
     fn name(&self) -> &str {
@@ -88,16 +90,29 @@ impl Paging {
 
 pub fn router() -> Router<Arc<Server>> {
     // Most servers are never asked for it.
-    static DOCUMENT: LazyLock<String> = LazyLock::new(|| super::openapi::document(documented().into_openapi()));
+    static DOCUMENT: LazyLock<String> =
+        LazyLock::new(|| super::openapi::document(documented().into_openapi()));
     Router::from(documented())
-        .route("/api/v1/openapi.json", get(async || ([(header::CONTENT_TYPE, "application/json")], DOCUMENT.as_str())))
+        .route(
+            "/api/v1/openapi.json",
+            get(async || {
+                (
+                    [(header::CONTENT_TYPE, "application/json")],
+                    DOCUMENT.as_str(),
+                )
+            }),
+        )
         .method_not_allowed_fallback(async || ApiError::wrong_method())
 }
 
 fn documented() -> OpenApiRouter<Arc<Server>> {
     let routes = OpenApiRouter::new()
         .routes(routes!(projects::create_project, projects::list_projects))
-        .routes(routes!(projects::get_project, projects::change_project, projects::delete_project))
+        .routes(routes!(
+            projects::get_project,
+            projects::change_project,
+            projects::delete_project
+        ))
         .routes(routes!(projects::get_thumbnail))
         .routes(routes!(versions::list_versions))
         .routes(routes!(versions::get_version))
@@ -108,7 +123,11 @@ fn documented() -> OpenApiRouter<Arc<Server>> {
         .routes(routes!(exports::package_version))
         .routes(routes!(imports::import_project))
         .routes(routes!(sites::publish_project))
-        .routes(routes!(sites::get_site, sites::change_site, sites::unpublish_site))
+        .routes(routes!(
+            sites::get_site,
+            sites::change_site,
+            sites::unpublish_site
+        ))
         .routes(routes!(sites::roll_back_site))
         .routes(routes!(sites::check_site_name))
         .routes(routes!(audience::get_audience, audience::change_audience))
@@ -117,7 +136,10 @@ fn documented() -> OpenApiRouter<Arc<Server>> {
         .routes(routes!(site_names::list_reserved_names))
         .routes(routes!(site_names::release_name))
         .routes(routes!(documents::get_data))
-        .routes(routes!(documents::list_documents, documents::clear_collection))
+        .routes(routes!(
+            documents::list_documents,
+            documents::clear_collection
+        ))
         .routes(routes!(
             documents::get_document,
             documents::replace_document,
@@ -130,7 +152,10 @@ fn documented() -> OpenApiRouter<Arc<Server>> {
         .routes(routes!(domains::delete_domain))
         .routes(routes!(domains::ask_domain))
         .merge(remotes::routes())
-        .routes(routes!(credentials::list_git_credentials, credentials::add_git_credential))
+        .routes(routes!(
+            credentials::list_git_credentials,
+            credentials::add_git_credential
+        ))
         .routes(routes!(credentials::delete_git_credential))
         .routes(routes!(credentials::list_repositories))
         .routes(routes!(credentials::list_branches))
@@ -165,13 +190,21 @@ fn documented() -> OpenApiRouter<Arc<Server>> {
         .routes(routes!(usage::export_usage))
         .routes(routes!(credits::get_credits))
         .routes(routes!(credits::list_ledger))
-        .routes(routes!(credits::get_user_credits, credits::grant_credits, credits::set_monthly_budget))
+        .routes(routes!(
+            credits::get_user_credits,
+            credits::grant_credits,
+            credits::set_monthly_budget
+        ))
         .routes(routes!(runs::get_recording))
         .routes(routes!(changes::list_changes))
         .routes(routes!(changes::get_run_file))
         .routes(routes!(live::follow_runs))
         .routes(routes!(messages::get_example))
-        .routes(routes!(session::get_session, session::sign_in, session::sign_out))
+        .routes(routes!(
+            session::get_session,
+            session::sign_in,
+            session::sign_out
+        ))
         .routes(routes!(session::set_up))
         .routes(routes!(session::check_invitation))
         .routes(routes!(session::join))
@@ -205,9 +238,16 @@ fn documented() -> OpenApiRouter<Arc<Server>> {
 fn page<T>(mut rows: Vec<T>, paging: &Paging, cursor: impl Fn(&T) -> String) -> Page<T> {
     let more = rows.len() > paging.size();
     rows.truncate(paging.size());
-    Page { next: rows.last().filter(|_| more).map(cursor), items: rows }
+    Page {
+        next: rows.last().filter(|_| more).map(cursor),
+        items: rows,
+    }
 }
 
 fn deleted(found: bool, what: &str) -> Result<StatusCode, ApiError> {
-    if found { Ok(StatusCode::NO_CONTENT) } else { Err(ApiError::not_found(what)) }
+    if found {
+        Ok(StatusCode::NO_CONTENT)
+    } else {
+        Err(ApiError::not_found(what))
+    }
 }

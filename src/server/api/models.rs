@@ -12,8 +12,8 @@ use utoipa_axum::routes;
 
 use crate::llm::PROVIDERS;
 use crate::protocol::{
-    BUILT_IN, ErrorAnswer, KnownProvider, Model, ModelChange, ModelDetails, NewModel, OutsideBuilder, Page, UserId,
-    title,
+    BUILT_IN, ErrorAnswer, KnownProvider, Model, ModelChange, ModelDetails, NewModel,
+    OutsideBuilder, Page, UserId, title,
 };
 use crate::server::Server;
 use crate::server::Shared;
@@ -41,8 +41,14 @@ pub struct RemovalParams {
 
 /// The models that a message may name.
 #[utoipa::path(get, path = "/models", responses((status = 200, body = Page<Model>), (status = "default", body = ErrorAnswer)))]
-pub async fn list_models(State(server): Shared, caller: Caller) -> Result<Json<Page<Model>>, ApiError> {
-    Ok(Json(Page { items: server.models.list(&caller.user.id).await?, next: None }))
+pub async fn list_models(
+    State(server): Shared,
+    caller: Caller,
+) -> Result<Json<Page<Model>>, ApiError> {
+    Ok(Json(Page {
+        items: server.models.list(&caller.user.id).await?,
+        next: None,
+    }))
 }
 
 /// Try a model with one short call, and save it if it answers. For administrators.
@@ -61,8 +67,16 @@ pub async fn add_model(
         None => tracing::info!(security = "model_added", model = added.id, by = %admin.id),
     }
 
-    let saved = server.models.list(&admin.id).await?.into_iter().find(|model| model.id == added.id);
-    Ok((StatusCode::CREATED, Json(saved.ok_or_else(|| ApiError::not_found("model"))?)))
+    let saved = server
+        .models
+        .list(&admin.id)
+        .await?
+        .into_iter()
+        .find(|model| model.id == added.id);
+    Ok((
+        StatusCode::CREATED,
+        Json(saved.ok_or_else(|| ApiError::not_found("model"))?),
+    ))
 }
 
 /// A model's settings, without its key. For administrators.
@@ -108,7 +122,10 @@ pub async fn remove_model(
     Path(id): Path<String>,
     Query(params): Query<RemovalParams>,
 ) -> Result<StatusCode, ApiError> {
-    let member_keys = server.models.remove(&id, params.forget_keys.unwrap_or(false)).await?;
+    let member_keys = server
+        .models
+        .remove(&id, params.forget_keys.unwrap_or(false))
+        .await?;
     tracing::info!(security = "model_removed", model = id, member_keys, by = %admin.id);
     Ok(StatusCode::NO_CONTENT)
 }
@@ -129,7 +146,10 @@ pub async fn list_providers(_: Caller) -> Json<Page<KnownProvider>> {
         default_model: known.default_model.map(Into::into),
         needs_key: known.needs_key,
     });
-    Json(Page { items: known.collect(), next: None })
+    Json(Page {
+        items: known.collect(),
+        next: None,
+    })
 }
 
 /// Ask a provider for the ids of its models. Nothing is saved. For administrators.
@@ -140,14 +160,22 @@ pub async fn list_offered_models(
     _: Admin,
     JsonBody(new): JsonBody<NewModel>,
 ) -> Result<Json<Page<String>>, ApiError> {
-    Ok(Json(Page { items: server.models.offered(new).await?, next: None }))
+    Ok(Json(Page {
+        items: server.models.offered(new).await?,
+        next: None,
+    }))
 }
 
 /// The outside agents that can build a project.
 #[utoipa::path(get, path = "/builders", responses((status = 200, body = Page<OutsideBuilder>), (status = "default", body = ErrorAnswer)))]
 pub async fn list_builders(State(server): Shared, _: Caller) -> Json<Page<OutsideBuilder>> {
     Json(Page {
-        items: server.config.builders.keys().map(|id| OutsideBuilder { id: id.clone() }).collect(),
+        items: server
+            .config
+            .builders
+            .keys()
+            .map(|id| OutsideBuilder { id: id.clone() })
+            .collect(),
         next: None,
     })
 }
@@ -156,14 +184,18 @@ pub async fn list_builders(State(server): Shared, _: Caller) -> Json<Page<Outsid
 pub fn builder(server: &Server, id: Option<String>) -> Result<Option<String>, ApiError> {
     match id.filter(|id| id != BUILT_IN) {
         Some(id) if !server.config.builders.contains_key(&id) => {
-            let known: Vec<_> =
-                [BUILT_IN].into_iter().chain(server.config.builders.keys().map(String::as_str)).collect();
+            let known: Vec<_> = [BUILT_IN]
+                .into_iter()
+                .chain(server.config.builders.keys().map(String::as_str))
+                .collect();
             let error = ApiError::new(
                 StatusCode::BAD_REQUEST,
                 "unknown_builder",
                 format!("there is no builder `{}`", title(&id, 100)),
             );
-            Err(error.hint(format!("The builders are: {}.", known.join(", "))).field("builder"))
+            Err(error
+                .hint(format!("The builders are: {}.", known.join(", ")))
+                .field("builder"))
         }
         id => Ok(id),
     }

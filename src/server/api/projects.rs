@@ -10,8 +10,8 @@ use crate::accounts::addresses::PreviewNames;
 use crate::build::Template;
 use crate::limits;
 use crate::protocol::{
-    Access, ErrorAnswer, NewProject, Page, Project, ProjectChange, ProjectId, ProjectPath, Status, Subject, Variables,
-    title,
+    Access, ErrorAnswer, NewProject, Page, Project, ProjectChange, ProjectId, ProjectPath, Status,
+    Subject, Variables, title,
 };
 use crate::server::caller::{Caller, Viewer};
 use crate::server::error::ApiError;
@@ -28,17 +28,31 @@ pub async fn create_project(
     headers: HeaderMap,
     JsonBody(new): JsonBody<NewProject>,
 ) -> Result<(StatusCode, Json<Project>), ApiError> {
-    let template = new.template.as_deref().map_or(Some(Template::default()), Template::named).ok_or_else(|| {
-        ApiError::new(StatusCode::BAD_REQUEST, "unknown_template", "there is no such template")
-            .hint(format!("The templates are: {}.", crate::protocol::TEMPLATE_NAMES.join(", ")))
+    let template = new
+        .template
+        .as_deref()
+        .map_or(Some(Template::default()), Template::named)
+        .ok_or_else(|| {
+            ApiError::new(
+                StatusCode::BAD_REQUEST,
+                "unknown_template",
+                "there is no such template",
+            )
+            .hint(format!(
+                "The templates are: {}.",
+                crate::protocol::TEMPLATE_NAMES.join(", ")
+            ))
             .field("template")
-    })?;
+        })?;
     let row = NewProjectRow {
         owner: caller.user.id.clone(),
         name: checked_name(new.name.as_deref().unwrap_or_default())?,
         template: template.name.to_owned(),
         preview_name: names::preview_name(),
-        tree: server.files.save(&template.tree(&server.files).await?).await?,
+        tree: server
+            .files
+            .save(&template.tree(&server.files).await?)
+            .await?,
         open: Open {
             template: new.template.is_none(),
             name: new.name.as_ref().is_none_or(|name| name.trim().is_empty()),
@@ -46,7 +60,14 @@ pub async fn create_project(
         builder: super::models::builder(&server, new.builder.clone())?,
         idempotency: idempotency(&headers, &new)?,
     };
-    Ok((StatusCode::CREATED, Json(wire(&server, &caller.viewer(), server.store.add_project(&row).await?))))
+    Ok((
+        StatusCode::CREATED,
+        Json(wire(
+            &server,
+            &caller.viewer(),
+            server.store.add_project(&row).await?,
+        )),
+    ))
 }
 
 /// The caller's projects, newest first.
@@ -60,11 +81,21 @@ pub async fn list_projects(
 ) -> Result<Json<Page<Project>>, ApiError> {
     let rows = server
         .store
-        .projects(&caller.user.id, shared, paging.name(), paging.cursor.as_deref(), paging.size() + 1)
+        .projects(
+            &caller.user.id,
+            shared,
+            paging.name(),
+            paging.cursor.as_deref(),
+            paging.size() + 1,
+        )
         .await?;
-    Ok(Json(page(rows.into_iter().map(|row| wire(&server, &caller.viewer(), row)).collect(), &paging, |project| {
-        project.id.to_string()
-    })))
+    Ok(Json(page(
+        rows.into_iter()
+            .map(|row| wire(&server, &caller.viewer(), row))
+            .collect(),
+        &paging,
+        |project| project.id.to_string(),
+    )))
 }
 
 /// One project.
@@ -75,7 +106,11 @@ pub async fn get_project(
     viewer: Viewer,
     Path(id): Path<ProjectId>,
 ) -> Result<Json<Project>, ApiError> {
-    Ok(Json(wire(&server, &viewer, viewer.project(&server, &id).await?)))
+    Ok(Json(wire(
+        &server,
+        &viewer,
+        viewer.project(&server, &id).await?,
+    )))
 }
 
 /// Rename a project, set its builder, its variables or which of its files are locked, or open it to the other members.
@@ -91,13 +126,27 @@ pub async fn change_project(
     let change = change?.0;
     let (name, locked) = (
         change.name.as_deref().map(checked_name).transpose()?,
-        change.locked.map(checked_locks).transpose().map_err(|error| error.field("locked"))?,
+        change
+            .locked
+            .map(checked_locks)
+            .transpose()
+            .map_err(|error| error.field("locked"))?,
     );
-    let builder = change.builder.map(|id| super::models::builder(&server, Some(id))).transpose()?;
-    change.variables.iter().try_for_each(check_variables).map_err(|why| ApiError::invalid(why).field("variables"))?;
+    let builder = change
+        .builder
+        .map(|id| super::models::builder(&server, Some(id)))
+        .transpose()?;
+    change
+        .variables
+        .iter()
+        .try_for_each(check_variables)
+        .map_err(|why| ApiError::invalid(why).field("variables"))?;
     if let Some(visibility) = change.visibility {
         caller.project(&server, &id, Access::Owner).await?;
-        server.store.set_visibility(&Subject::Project(id.clone()), visibility).await?;
+        server
+            .store
+            .set_visibility(&Subject::Project(id.clone()), visibility)
+            .await?;
         server.after_revocation().await?;
     }
     if let Some(name) = name {
@@ -125,7 +174,11 @@ pub async fn delete_project(
 ) -> Result<StatusCode, ApiError> {
     caller.project(&server, &id, Access::Owner).await?;
     for status in [Status::Waiting, Status::Queued, Status::Running] {
-        let active = RunFilter { project: Some(&id), status: Some(status), ..RunFilter::default() };
+        let active = RunFilter {
+            project: Some(&id),
+            status: Some(status),
+            ..RunFilter::default()
+        };
         for run in server.store.runs(None, &active, 1).await? {
             server.queue.cancel(&run.id).await?;
         }
@@ -143,7 +196,11 @@ pub async fn get_thumbnail(
     Path(id): Path<ProjectId>,
     headers: HeaderMap,
 ) -> Result<Response, ApiError> {
-    let hash = viewer.project(&server, &id).await?.thumbnail.ok_or_else(|| ApiError::not_found("thumbnail"))?;
+    let hash = viewer
+        .project(&server, &id)
+        .await?
+        .thumbnail
+        .ok_or_else(|| ApiError::not_found("thumbnail"))?;
     files::inert_file(&server, "thumbnail.jpeg", &hash, &headers).await
 }
 
@@ -151,35 +208,49 @@ pub fn checked_name(name: &str) -> Result<String, ApiError> {
     match title(name, usize::MAX) {
         name if name.is_empty() => Ok("Untitled app".to_owned()),
         name if name.chars().count() <= limits::NAME_CHARS => Ok(name),
-        _ => Err(ApiError::invalid(format!("`name` is longer than {} characters", limits::NAME_CHARS)).field("name")),
+        _ => Err(ApiError::invalid(format!(
+            "`name` is longer than {} characters",
+            limits::NAME_CHARS
+        ))
+        .field("name")),
     }
 }
 
 /// Only what Vite and Next.js put into a page can be set, so no variable can steer a tool.
 fn check_variables(variables: &Variables) -> Result<(), String> {
     if variables.len() > limits::VARIABLES {
-        return Err(format!("a project may have {} variables at most", limits::VARIABLES));
+        return Err(format!(
+            "a project may have {} variables at most",
+            limits::VARIABLES
+        ));
     }
     variables.iter().try_for_each(|(name, value)| {
-        let rest = name.strip_prefix("VITE_").or(name.strip_prefix("NEXT_PUBLIC_")).unwrap_or_default();
+        let rest = name
+            .strip_prefix("VITE_")
+            .or(name.strip_prefix("NEXT_PUBLIC_"))
+            .unwrap_or_default();
         let named = (1..=limits::NAME_CHARS).contains(&rest.len())
             && rest.bytes().all(|c| c.is_ascii_alphanumeric() || c == b'_');
         match title(name, limits::NAME_CHARS) {
-            name if !named => {
-                Err(format!("`{name}` must be VITE_ or NEXT_PUBLIC_, and then letters, digits and underscores"))
-            }
-            name if value.len() > limits::VARIABLE_BYTES || value.contains('\0') => {
-                Err(format!("the value of `{name}` must have {} bytes at most, and no NUL", limits::VARIABLE_BYTES))
-            }
+            name if !named => Err(format!(
+                "`{name}` must be VITE_ or NEXT_PUBLIC_, and then letters, digits and underscores"
+            )),
+            name if value.len() > limits::VARIABLE_BYTES || value.contains('\0') => Err(format!(
+                "the value of `{name}` must have {} bytes at most, and no NUL",
+                limits::VARIABLE_BYTES
+            )),
             _ => Ok(()),
         }
     })
 }
 
 fn checked_locks(paths: Vec<String>) -> Result<Vec<ProjectPath>, ApiError> {
-    let paths = paths.iter().map(|path| ProjectPath::new(path.trim_end_matches('/')));
-    let paths: std::collections::BTreeSet<_> =
-        paths.collect::<Result<_, _>>().map_err(|error| ApiError::invalid(format!("in `locked`, {error}")))?;
+    let paths = paths
+        .iter()
+        .map(|path| ProjectPath::new(path.trim_end_matches('/')));
+    let paths: std::collections::BTreeSet<_> = paths
+        .collect::<Result<_, _>>()
+        .map_err(|error| ApiError::invalid(format!("in `locked`, {error}")))?;
     if paths.len() > limits::LOCKED_PATHS {
         return Err(ApiError::invalid(format!(
             "{} paths can be locked at most; lock their folder",
@@ -195,7 +266,11 @@ pub fn preview_names<'a>(server: &'a Server, project: &'a ProjectRow) -> Preview
 
 /// The preview's address, once there is a preview.
 pub fn preview_url(server: &Server, project: &ProjectRow) -> Option<String> {
-    project.preview_version.map(|_| server.config.app_url(&preview_names(server, project).current()))
+    project.preview_version.map(|_| {
+        server
+            .config
+            .app_url(&preview_names(server, project).current())
+    })
 }
 
 pub fn wire(server: &Server, viewer: &Viewer, row: ProjectRow) -> Project {

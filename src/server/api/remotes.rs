@@ -15,8 +15,9 @@ use crate::files::Tree;
 use crate::git::{self, Address, Authored, Fetched, Lineage, Outgoing, Sides};
 use crate::limits;
 use crate::protocol::{
-    Access, Conflicts, Connected, Digest, ErrorAnswer, Import, LastPush, NewPull, NewPush, NewRemote, NewRepository,
-    ProjectId, Pulled, Pushed, Remote, RunInput, Source, Synced, Undone, clip, now_millis,
+    Access, Conflicts, Connected, Digest, ErrorAnswer, Import, LastPush, NewPull, NewPush,
+    NewRemote, NewRepository, ProjectId, Pulled, Pushed, Remote, RunInput, Source, Synced, Undone,
+    clip, now_millis,
 };
 use crate::queue::Request;
 use crate::redact::Redactor;
@@ -70,9 +71,14 @@ pub async fn connect_remote(
     let (_, new) = (caller.project(&server, &id, Access::Owner).await?, new?.0);
     server.rates.take(Scope::Transfers, &caller.user.id).await?;
     let url = git::parse_url(&server.config, &new.url)?;
-    let default = git::branches(&credentials::address(&server, &caller, &url).await?).await?.default;
+    let default = git::branches(&credentials::address(&server, &caller, &url).await?)
+        .await?
+        .default;
     let branch = new.branch.or(default).unwrap_or("main".to_owned());
-    server.store.set_remote(&id, url.as_str(), git::check_branch(branch.trim())?).await?;
+    server
+        .store
+        .set_remote(&id, url.as_str(), git::check_branch(branch.trim())?)
+        .await?;
     get_remote(State(server), caller.viewer(), Path(id)).await
 }
 
@@ -87,13 +93,31 @@ pub async fn create_repository(
 ) -> Result<(StatusCode, Json<Connected>), ApiError> {
     let (_, new) = (caller.project(&server, &id, Access::Owner).await?, new?.0);
     server.rates.take(Scope::Transfers, &caller.user.id).await?;
-    let login = credentials::login(&server, &caller, &credentials::github_origin(&server)).await?.ok_or_else(|| {
-        ApiError::new(StatusCode::CONFLICT, "no_credential", "you have not connected GitHub")
+    let login = credentials::login(&server, &caller, &credentials::github_origin(&server))
+        .await?
+        .ok_or_else(|| {
+            ApiError::new(
+                StatusCode::CONFLICT,
+                "no_credential",
+                "you have not connected GitHub",
+            )
             .hint("Connect it under Account, or run `appkiln git login`.")
-    })?;
-    let (url, branch) = credentials::api(&server, login.token).create(&login.username, &new).await?;
-    server.store.set_remote(&id, git::parse_url(&server.config, &url)?.as_str(), git::check_branch(&branch)?).await?;
-    Ok((StatusCode::CREATED, get_remote(State(server), caller.viewer(), Path(id)).await?))
+        })?;
+    let (url, branch) = credentials::api(&server, login.token)
+        .create(&login.username, &new)
+        .await?;
+    server
+        .store
+        .set_remote(
+            &id,
+            git::parse_url(&server.config, &url)?.as_str(),
+            git::check_branch(&branch)?,
+        )
+        .await?;
+    Ok((
+        StatusCode::CREATED,
+        get_remote(State(server), caller.viewer(), Path(id)).await?,
+    ))
 }
 
 /// Disconnect the repository, which is left as it is.
@@ -124,7 +148,11 @@ pub async fn push_version(
     let (remote, address) = connected(&server, &caller, &id).await?;
     let version = versions::chosen(&server, &project, new.version).await?;
 
-    let message = new.message.as_ref().filter(|message| !message.trim().is_empty()).unwrap_or(&version.message);
+    let message = new
+        .message
+        .as_ref()
+        .filter(|message| !message.trim().is_empty())
+        .unwrap_or(&version.message);
     let authored = Authored {
         email: caller.user.email.clone(),
         message: Redactor::shared().whole(&clip(message, limits::MESSAGE_BYTES)),
@@ -132,10 +160,18 @@ pub async fn push_version(
     };
     let tree = server.files.tree(&version.tree).await?;
     let lineage = Lineage(server.store.version_origins(&id).await?);
-    let outgoing = Outgoing { number: version.number, tree: &tree, authored, lineage };
+    let outgoing = Outgoing {
+        number: version.number,
+        tree: &tree,
+        authored,
+        lineage,
+    };
 
     let sent = git::push(&server.files, &address, &remote, &outgoing, &new).await?;
-    let push = LastPush { version: version.number, head: project.version.unwrap_or(version.number) };
+    let push = LastPush {
+        version: version.number,
+        head: project.version.unwrap_or(version.number),
+    };
     server.store.note_push(&id, &sent.synced, push).await?;
 
     Ok(Json(Pushed {
@@ -162,9 +198,17 @@ pub async fn pull_commits(
     let (files, key) = (&server.files, idempotency(&headers, &(&id, "pull", &new))?);
     let (remote, address) = connected(&server, &caller, &id).await?;
 
-    let known: Vec<_> = remote.syncs.iter().map(|row| row.synced.commit.clone()).collect();
-    let Fetched { branch, commit, imported, ancestor } =
-        git::clone(&address, Some(&remote.branch), Some(&known)).await?;
+    let known: Vec<_> = remote
+        .syncs
+        .iter()
+        .map(|row| row.synced.commit.clone())
+        .collect();
+    let Fetched {
+        branch,
+        commit,
+        imported,
+        ancestor,
+    } = git::clone(&address, Some(&remote.branch), Some(&known)).await?;
     let ours = files.tree(&project.tree).await?;
     let theirs = files.store_all(imported.files).await?;
     let base = match ancestor.and_then(|ancestor| remote.sync_at(&ancestor)) {
@@ -181,33 +225,78 @@ pub async fn pull_commits(
         (Tree::clone(&ours), Precondition::Failed)
     } else {
         let state = Digest::of(format!("{} {commit}", project.tree.as_str()));
-        let sides = Sides { base: &base, project: &ours, remote: &theirs, id: state.as_str()[..16].to_owned() };
-        (git::merge(files, &sides, &new).await?, Precondition::HeldAt(project.tree.clone()))
+        let sides = Sides {
+            base: &base,
+            project: &ours,
+            remote: &theirs,
+            id: state.as_str()[..16].to_owned(),
+        };
+        (
+            git::merge(files, &sides, &new).await?,
+            Precondition::HeldAt(project.tree.clone()),
+        )
     };
 
-    let synced =
-        Synced { url: remote.url, branch: branch.clone(), commit: commit.clone(), tree: files.save(&theirs).await? };
+    let synced = Synced {
+        url: remote.url,
+        branch: branch.clone(),
+        commit: commit.clone(),
+        tree: files.save(&theirs).await?,
+    };
     if merged == *ours && project.version.is_some() && !is_repeated {
         server.store.note_sync(&id, &synced).await?;
         return Ok((StatusCode::OK, Json(Pulled { commit, run: None })));
     }
 
     let before = Template::stored(&project.template).map(|template| (template, &*ours));
-    let template = build::recognise(files, &merged, before).await?.name.to_owned();
-    let import = Import { tree: files.save(&merged).await?, template, notes: imported.notes, synced: Some(synced) };
-    let input = RunInput::new(format!("Pulled {commit:.7} from {branch}"), Source::Import(import));
-    let request = Request { precondition, ..Request::new(id, input, key) };
+    let template = build::recognise(files, &merged, before)
+        .await?
+        .name
+        .to_owned();
+    let import = Import {
+        tree: files.save(&merged).await?,
+        template,
+        notes: imported.notes,
+        synced: Some(synced),
+    };
+    let input = RunInput::new(
+        format!("Pulled {commit:.7} from {branch}"),
+        Source::Import(import),
+    );
+    let request = Request {
+        precondition,
+        ..Request::new(id, input, key)
+    };
     let run = server.queue.admit(caller.actor(), request).await?;
     let Json(run) = runs::describe(&server, &caller.viewer(), &run).await?;
-    Ok((StatusCode::ACCEPTED, Json(Pulled { commit, run: Some(run) })))
+    Ok((
+        StatusCode::ACCEPTED,
+        Json(Pulled {
+            commit,
+            run: Some(run),
+        }),
+    ))
 }
 
-async fn connected(server: &Server, caller: &Caller, project: &ProjectId) -> Result<(RemoteRow, Address), ApiError> {
+async fn connected(
+    server: &Server,
+    caller: &Caller,
+    project: &ProjectId,
+) -> Result<(RemoteRow, Address), ApiError> {
     let remote = server.store.remote(project).await?.ok_or_else(|| {
-        ApiError::new(StatusCode::CONFLICT, "no_remote", "the project is connected to no repository")
-            .hint("Its owner connects one on the Git tab, or with `appkiln git connect`.")
+        ApiError::new(
+            StatusCode::CONFLICT,
+            "no_remote",
+            "the project is connected to no repository",
+        )
+        .hint("Its owner connects one on the Git tab, or with `appkiln git connect`.")
     })?;
     server.rates.take(Scope::Transfers, &caller.user.id).await?;
-    let address = credentials::address(server, caller, &git::parse_url(&server.config, &remote.url)?).await?;
+    let address = credentials::address(
+        server,
+        caller,
+        &git::parse_url(&server.config, &remote.url)?,
+    )
+    .await?;
     Ok((remote, address))
 }

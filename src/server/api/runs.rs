@@ -10,8 +10,8 @@ use utoipa::{IntoParams, ToSchema};
 use super::{Paging, Whose, files, page};
 use crate::build::Template;
 use crate::protocol::{
-    Access, ChannelId, ErrorAnswer, Event, Page, ProjectId, Run, RunChange, RunId, Seq, Status, StoredEvent, Subject,
-    now_millis, to_json,
+    Access, ChannelId, ErrorAnswer, Event, Page, ProjectId, Run, RunChange, RunId, Seq, Status,
+    StoredEvent, Subject, now_millis, to_json,
 };
 use crate::server::access::Seen;
 use crate::server::caller::{Caller, Viewer};
@@ -62,7 +62,11 @@ pub async fn list_runs(
 ) -> Result<Json<Page<Run>>, ApiError> {
     match (&only.project_id, viewer.user()) {
         (Some(project), _) => _ = viewer.project(&server, project).await?,
-        (None, None) => return Err(ApiError::forbidden("a share link can only read what was shared")),
+        (None, None) => {
+            return Err(ApiError::forbidden(
+                "a share link can only read what was shared",
+            ));
+        }
         (None, Some(_)) => {}
     }
     let filter = RunFilter {
@@ -73,8 +77,16 @@ pub async fn list_runs(
         kind: only.kind.as_deref().unwrap_or_default(),
         name: paging.name(),
     };
-    let rows = server.store.runs(viewer.user().map(|user| &user.id), &filter, paging.size() + 1).await?;
-    let (Page { items: rows, next }, mut items) = (page(rows, &paging, |row| row.id.to_string()), Vec::new());
+    let rows = server
+        .store
+        .runs(
+            viewer.user().map(|user| &user.id),
+            &filter,
+            paging.size() + 1,
+        )
+        .await?;
+    let (Page { items: rows, next }, mut items) =
+        (page(rows, &paging, |row| row.id.to_string()), Vec::new());
     for row in rows {
         if let Some(seen) = viewer.identity.sees(&server.store, row).await? {
             items.push(wire(&server, &viewer, seen).await?);
@@ -93,7 +105,10 @@ pub async fn change_run(
     change: Result<JsonBody<RunChange>, ApiError>,
 ) -> Result<Json<Run>, ApiError> {
     caller.run(&server, &id, Access::Owner).await?;
-    server.store.set_visibility(&Subject::Run(id.clone()), change?.0.visibility).await?;
+    server
+        .store
+        .set_visibility(&Subject::Run(id.clone()), change?.0.visibility)
+        .await?;
     server.bus.announce_revocation();
     describe(&server, &caller.viewer(), &id).await
 }
@@ -102,7 +117,11 @@ pub async fn change_run(
 /// and so do its calls in the ledger.
 #[utoipa::path(delete, path = "/runs/{id}", params(("id" = String, Path)),
     responses((status = 204), (status = "default", body = ErrorAnswer)))]
-pub async fn delete_run(State(server): Shared, caller: Caller, Path(id): Path<RunId>) -> Result<StatusCode, ApiError> {
+pub async fn delete_run(
+    State(server): Shared,
+    caller: Caller,
+    Path(id): Path<RunId>,
+) -> Result<StatusCode, ApiError> {
     let run = caller.run(&server, &id, Access::Owner).await?;
     server.queue.cancel(&id).await?;
     server.store.delete_run(&id).await?;
@@ -117,7 +136,11 @@ pub async fn delete_run(State(server): Shared, caller: Caller, Path(id): Path<Ru
 /// One run, with its steps and usage.
 #[utoipa::path(get, path = "/runs/{id}", params(("id" = String, Path)),
     responses((status = 200, body = Run), (status = "default", body = ErrorAnswer)))]
-pub async fn get_run(State(server): Shared, viewer: Viewer, Path(id): Path<RunId>) -> Result<Json<Run>, ApiError> {
+pub async fn get_run(
+    State(server): Shared,
+    viewer: Viewer,
+    Path(id): Path<RunId>,
+) -> Result<Json<Run>, ApiError> {
     describe(&server, &viewer, &id).await
 }
 
@@ -134,7 +157,11 @@ pub async fn get_events(
 ) -> Result<Response, ApiError> {
     let channel = ChannelId::from(&viewer.run(&server, &id).await?.run.id);
     let after = cursor(&headers, position.cursor.or(position.after))?.unwrap_or_default();
-    let state = server.store.channel(&channel).await?.ok_or_else(|| ApiError::not_found("run"))?;
+    let state = server
+        .store
+        .channel(&channel)
+        .await?
+        .ok_or_else(|| ApiError::not_found("run"))?;
     if accepts(&headers, "text/event-stream") || !accepts(&headers, "application/json") {
         let past_end = state.closed && after >= state.head;
         return Ok(if past_end {
@@ -143,16 +170,30 @@ pub async fn get_events(
             sse::respond(&server, viewer.proof, id, after)
         });
     }
-    let events = server.store.events(&channel, after, limits::EVENT_PAGE).await?;
-    let next = events.last().filter(|last| last.seq < state.head).map(|last| last.seq.0.to_string());
-    let body = format!(r#"{{"items":{},"next":{}}}"#, StoredEvent::wire_list(&events), to_json(&next));
+    let events = server
+        .store
+        .events(&channel, after, limits::EVENT_PAGE)
+        .await?;
+    let next = events
+        .last()
+        .filter(|last| last.seq < state.head)
+        .map(|last| last.seq.0.to_string());
+    let body = format!(
+        r#"{{"items":{},"next":{}}}"#,
+        StoredEvent::wire_list(&events),
+        to_json(&next)
+    );
     Ok(([(header::CONTENT_TYPE, "application/json")], body).into_response())
 }
 
 /// Stop a run at once. One that has ended comes back unchanged.
 #[utoipa::path(post, path = "/runs/{id}/cancel", params(("id" = String, Path)),
     responses((status = 200, body = Run), (status = "default", body = ErrorAnswer)))]
-pub async fn cancel_run(State(server): Shared, caller: Caller, Path(id): Path<RunId>) -> Result<Json<Run>, ApiError> {
+pub async fn cancel_run(
+    State(server): Shared,
+    caller: Caller,
+    Path(id): Path<RunId>,
+) -> Result<Json<Run>, ApiError> {
     caller.run(&server, &id, Access::Edit).await?;
     server.queue.cancel(&id).await?;
     describe(&server, &caller.viewer(), &id).await
@@ -161,10 +202,22 @@ pub async fn cancel_run(State(server): Shared, caller: Caller, Path(id): Path<Ru
 /// The run's replies, as a recording that can be replayed.
 #[utoipa::path(get, path = "/runs/{id}/recording", params(("id" = String, Path)),
     responses((status = 200, body = String, content_type = "application/jsonl"), (status = "default", body = ErrorAnswer)))]
-pub async fn get_recording(State(server): Shared, viewer: Viewer, Path(id): Path<RunId>) -> Result<Response, ApiError> {
+pub async fn get_recording(
+    State(server): Shared,
+    viewer: Viewer,
+    Path(id): Path<RunId>,
+) -> Result<Response, ApiError> {
     let run = viewer.run(&server, &id).await?.run;
-    let project = viewer.project(&server, run.project.as_ref().ok_or_else(|| ApiError::not_found("project"))?).await?;
-    let template = Template::stored(&project.template).ok_or_else(|| ApiError::not_found("template"))?;
+    let project = viewer
+        .project(
+            &server,
+            run.project
+                .as_ref()
+                .ok_or_else(|| ApiError::not_found("project"))?,
+        )
+        .await?;
+    let template =
+        Template::stored(&project.template).ok_or_else(|| ApiError::not_found("template"))?;
     let recording = agent::record(&server.store, &server.files, &run, template).await?;
     Ok(([(header::CONTENT_TYPE, "application/jsonl")], recording).into_response())
 }
@@ -179,29 +232,49 @@ pub async fn get_image(
     headers: HeaderMap,
 ) -> Result<Response, ApiError> {
     let images = viewer.run(&server, &id).await?.run.input.images;
-    let image = images.get(number.wrapping_sub(1)).ok_or_else(|| ApiError::not_found("image"))?;
+    let image = images
+        .get(number.wrapping_sub(1))
+        .ok_or_else(|| ApiError::not_found("image"))?;
     files::inert_file(&server, &image.path, &image.hash, &headers).await
 }
 
 pub async fn describe(server: &Server, viewer: &Viewer, id: &RunId) -> Result<Json<Run>, ApiError> {
-    Ok(Json(wire(server, viewer, viewer.run(server, id).await?).await?))
+    Ok(Json(
+        wire(server, viewer, viewer.run(server, id).await?).await?,
+    ))
 }
 
 async fn wire(
     server: &Server,
     viewer: &Viewer,
-    Seen { run: row, access, sees_project }: Seen,
+    Seen {
+        run: row,
+        access,
+        sees_project,
+    }: Seen,
 ) -> Result<Run, StoreError> {
     let summary = row.summary;
-    let queue_position =
-        if summary.status == Status::Queued { Some(server.store.queue_position(&row.id).await?) } else { None };
-    let live = if summary.status.is_terminal() { None } else { server.realtime.live(&row.id, &viewer.holder()) };
+    let queue_position = if summary.status == Status::Queued {
+        Some(server.store.queue_position(&row.id).await?)
+    } else {
+        None
+    };
+    let live = if summary.status.is_terminal() {
+        None
+    } else {
+        server.realtime.live(&row.id, &viewer.holder())
+    };
     // The second missed heartbeat is given a moment to be late in.
     let silence = i64::from(server.config.mirror.heartbeat_seconds) * 2500;
     let mirrored = row.input.mirrored();
     Ok(Run {
-        stale: !summary.status.is_terminal() && row.heard_at.is_some_and(|heard| now_millis() - heard > silence),
-        labels: mirrored.map(|mirrored| mirrored.labels.clone()).unwrap_or_default(),
+        stale: !summary.status.is_terminal()
+            && row
+                .heard_at
+                .is_some_and(|heard| now_millis() - heard > silence),
+        labels: mirrored
+            .map(|mirrored| mirrored.labels.clone())
+            .unwrap_or_default(),
         resumed_from: mirrored.and_then(|mirrored| mirrored.resumed_from.clone()),
         steps_omitted: summary.steps_omitted,
         pull_request_url: summary.pull_request_url.clone(),

@@ -7,8 +7,8 @@ use axum::{Extension, Json};
 
 use crate::accounts::Password;
 use crate::protocol::{
-    Account, Digest, Email, ErrorAnswer, Invitation, InvitationToken, Join, PasswordChange, Session, Setup, SignIn,
-    Subject, TokenScope,
+    Account, Digest, Email, ErrorAnswer, Invitation, InvitationToken, Join, PasswordChange,
+    Session, Setup, SignIn, Subject, TokenScope,
 };
 use crate::server::caller::{self, Caller, Identity, Proof};
 use crate::server::error::ApiError;
@@ -20,7 +20,11 @@ use crate::store::User;
 
 /// Who the caller is, if anyone. With a project's share link, it sets the cookie by which that link opens the preview.
 #[utoipa::path(get, path = "/session", security(()), responses((status = 200, body = Session), (status = "default", body = ErrorAnswer)))]
-pub async fn get_session(State(server): Shared, proof: Proof, headers: HeaderMap) -> Result<Response, ApiError> {
+pub async fn get_session(
+    State(server): Shared,
+    proof: Proof,
+    headers: HeaderMap,
+) -> Result<Response, ApiError> {
     let identity = proof.identify(&server).await?;
     let cookie = match (&identity, proof) {
         (Some(Identity::Guest(Subject::Project(_))), Proof::Share(link)) => {
@@ -56,7 +60,11 @@ pub async fn sign_out(State(server): Shared, caller: Caller) -> Result<Response,
         server.accounts.sign_out(secret).await?;
         server.bus.announce_revocation();
     }
-    Ok((StatusCode::NO_CONTENT, [cookies::SESSION.set(&server.config, None)]).into_response())
+    Ok((
+        StatusCode::NO_CONTENT,
+        [cookies::SESSION.set(&server.config, None)],
+    )
+        .into_response())
 }
 
 /// Make the first administrator with the token from the link that `serve` prints, and sign in. It works once.
@@ -71,17 +79,25 @@ pub async fn set_up(
     attempt(&server, address, &headers).await?;
     // Digests are compared, so the time taken tells nothing of the token.
     if Digest::of(&given.token) != Digest::of(server.models.vault.setup_token()) {
-        return Err(ApiError::new(StatusCode::FORBIDDEN, "wrong_setup_token", "this link is not this server's")
-            .hint("Open the link that the server printed when it started."));
-    }
-    let user = server.accounts.set_up(&email(&given.email)?, password(given.password)?).await?.ok_or_else(|| {
-        ApiError::new(
-            StatusCode::CONFLICT,
-            "already_set_up",
-            "this link has been used, or an administrator has signed in",
+        return Err(ApiError::new(
+            StatusCode::FORBIDDEN,
+            "wrong_setup_token",
+            "this link is not this server's",
         )
-        .hint("Sign in instead.")
-    })?;
+        .hint("Open the link that the server printed when it started."));
+    }
+    let user = server
+        .accounts
+        .set_up(&email(&given.email)?, password(given.password)?)
+        .await?
+        .ok_or_else(|| {
+            ApiError::new(
+                StatusCode::CONFLICT,
+                "already_set_up",
+                "this link has been used, or an administrator has signed in",
+            )
+            .hint("Sign in instead.")
+        })?;
     tracing::info!(security = "set_up", user = %user.id);
     start_session(&server, user).await
 }
@@ -93,7 +109,12 @@ pub async fn check_invitation(
     State(server): Shared,
     JsonBody(given): JsonBody<InvitationToken>,
 ) -> Result<Json<Invitation>, ApiError> {
-    server.store.invitation(&Digest::of(given.token)).await?.map(Json).ok_or_else(dead_link)
+    server
+        .store
+        .invitation(&Digest::of(given.token))
+        .await?
+        .map(Json)
+        .ok_or_else(dead_link)
 }
 
 /// Use up an invitation or a reset link: set the password, and sign in.
@@ -106,7 +127,11 @@ pub async fn join(
     JsonBody(given): JsonBody<Join>,
 ) -> Result<Response, ApiError> {
     attempt(&server, address, &headers).await?;
-    let user = server.accounts.join(&given.token, password(given.password)?).await?.ok_or_else(dead_link)?;
+    let user = server
+        .accounts
+        .join(&given.token, password(given.password)?)
+        .await?
+        .ok_or_else(dead_link)?;
     tracing::info!(security = "joined", user = %user.id);
     server.bus.announce_revocation();
     start_session(&server, user).await
@@ -122,18 +147,34 @@ pub async fn change_password(
 ) -> Result<Response, ApiError> {
     let (email, new) = (email(&user.email)?, password(given.password)?);
     if !user.has_password && !matches!(proof, Proof::Session(_)) {
-        return Err(ApiError::forbidden("an API token cannot set a first password")
-            .hint("Ask an administrator for a reset link."));
-    }
-    if user.has_password && verify(&server, &email, given.current.unwrap_or_default()).await?.is_none() {
         return Err(
-            ApiError::new(StatusCode::FORBIDDEN, "wrong_password", "the current password is wrong").field("current")
+            ApiError::forbidden("an API token cannot set a first password")
+                .hint("Ask an administrator for a reset link."),
         );
+    }
+    if user.has_password
+        && verify(&server, &email, given.current.unwrap_or_default())
+            .await?
+            .is_none()
+    {
+        return Err(ApiError::new(
+            StatusCode::FORBIDDEN,
+            "wrong_password",
+            "the current password is wrong",
+        )
+        .field("current"));
     }
     server.accounts.set_password(&email, new).await?;
     server.bus.announce_revocation();
     tracing::info!(security = "password_changed", user = %user.id);
-    start_session(&server, User { has_password: true, ..user }).await
+    start_session(
+        &server,
+        User {
+            has_password: true,
+            ..user
+        },
+    )
+    .await
 }
 
 async fn attempt(server: &Server, address: Address, headers: &HeaderMap) -> Result<(), ApiError> {
@@ -142,7 +183,11 @@ async fn attempt(server: &Server, address: Address, headers: &HeaderMap) -> Resu
 }
 
 /// Counted before it is known to fail, so that guesses made at once cannot pass the limit.
-async fn verify(server: &Server, email: &Email, password: String) -> Result<Option<(User, String)>, ApiError> {
+async fn verify(
+    server: &Server,
+    email: &Email,
+    password: String,
+) -> Result<Option<(User, String)>, ApiError> {
     server.rates.take(Scope::FailedSignIns, email).await?;
     let verdict = server.accounts.sign_in(email, password).await;
     match verdict {
@@ -153,7 +198,8 @@ async fn verify(server: &Server, email: &Email, password: String) -> Result<Opti
 }
 
 pub fn email(text: &str) -> Result<Email, ApiError> {
-    text.parse().map_err(|error| ApiError::invalid(error).field("email"))
+    text.parse()
+        .map_err(|error| ApiError::invalid(error).field("email"))
 }
 
 fn password(text: String) -> Result<Password, ApiError> {
@@ -161,8 +207,12 @@ fn password(text: String) -> Result<Password, ApiError> {
 }
 
 fn dead_link() -> ApiError {
-    ApiError::new(StatusCode::GONE, "dead_link", "this link has been used, revoked or replaced, or is too old")
-        .hint("Sign in, or ask an administrator for a new one.")
+    ApiError::new(
+        StatusCode::GONE,
+        "dead_link",
+        "this link has been used, revoked or replaced, or is too old",
+    )
+    .hint("Sign in, or ask an administrator for a new one.")
 }
 
 async fn start_session(server: &Server, user: User) -> Result<Response, ApiError> {
@@ -172,17 +222,39 @@ async fn start_session(server: &Server, user: User) -> Result<Response, ApiError
 
 async fn welcome(server: &Server, user: User, secret: String) -> Result<Response, ApiError> {
     let cookie = cookies::SESSION.set(&server.config, Some(secret));
-    Ok(([cookie], describe(server, Some(Identity::Member(user, TokenScope::All))).await?).into_response())
+    Ok((
+        [cookie],
+        describe(server, Some(Identity::Member(user, TokenScope::All))).await?,
+    )
+        .into_response())
 }
 
 async fn describe(server: &Server, identity: Option<Identity>) -> Result<Json<Session>, ApiError> {
     let (user, shared) = match identity {
-        Some(Identity::Member(User { email, admin, has_password, .. }, _)) => {
-            (Some(Account { email, admin, has_password }), None)
-        }
+        Some(Identity::Member(
+            User {
+                email,
+                admin,
+                has_password,
+                ..
+            },
+            _,
+        )) => (
+            Some(Account {
+                email,
+                admin,
+                has_password,
+            }),
+            None,
+        ),
         Some(Identity::Guest(subject)) => (None, Some(subject)),
         None => (None, None),
     };
     let github = server.config.github.client_id.is_some();
-    Ok(Json(Session { user, shared, github, needs_setup: server.store.needs_setup().await? }))
+    Ok(Json(Session {
+        user,
+        shared,
+        github,
+        needs_setup: server.store.needs_setup().await?,
+    }))
 }

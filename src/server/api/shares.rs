@@ -17,7 +17,11 @@ type Listed = Result<Json<Page<Share>>, ApiError>;
 /// Make a link with which anyone can read the project: its conversation, files and runs, later ones too.
 #[utoipa::path(post, path = "/projects/{id}/shares", params(("id" = String, Path)),
     responses((status = 201, body = Share), (status = "default", body = ErrorAnswer)))]
-pub async fn share_project(State(server): Shared, caller: Caller, Path(id): Path<ProjectId>) -> Made {
+pub async fn share_project(
+    State(server): Shared,
+    caller: Caller,
+    Path(id): Path<ProjectId>,
+) -> Made {
     make(&server, &caller, Subject::Project(id)).await
 }
 
@@ -59,15 +63,25 @@ pub async fn revoke_share(
     caller: Caller,
     Path(id): Path<ShareId>,
 ) -> Result<StatusCode, ApiError> {
-    deleted(server.store.revoke_share(&caller.user.id, &id).await?, "link")
-        .inspect(|_| server.bus.announce_revocation())
+    deleted(
+        server.store.revoke_share(&caller.user.id, &id).await?,
+        "link",
+    )
+    .inspect(|_| server.bus.announce_revocation())
 }
 
 async fn make(server: &Server, caller: &Caller, subject: Subject) -> Made {
-    Ok((StatusCode::CREATED, Json(make_link(server, caller, subject).await?)))
+    Ok((
+        StatusCode::CREATED,
+        Json(make_link(server, caller, subject).await?),
+    ))
 }
 
-pub async fn make_link(server: &Server, caller: &Caller, subject: Subject) -> Result<Share, ApiError> {
+pub async fn make_link(
+    server: &Server,
+    caller: &Caller,
+    subject: Subject,
+) -> Result<Share, ApiError> {
     must_own(server, caller, &subject).await?;
     let (share, token) = server.accounts.share(&caller.actor(), &subject).await?;
     tracing::info!(security = "link_made", subject = subject.id(), by = %caller.user.id);
@@ -78,7 +92,10 @@ pub async fn make_link(server: &Server, caller: &Caller, subject: Subject) -> Re
 
 async fn list(server: &Server, caller: &Caller, subject: Subject, paging: &Paging) -> Listed {
     must_own(server, caller, &subject).await?;
-    let shares = server.store.shares(&subject, paging.cursor.as_deref(), paging.size() + 1).await?;
+    let shares = server
+        .store
+        .shares(&subject, paging.cursor.as_deref(), paging.size() + 1)
+        .await?;
     Ok(Json(page(shares, paging, |share| share.id.to_string())))
 }
 

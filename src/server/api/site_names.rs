@@ -20,7 +20,10 @@ pub async fn list_reserved_names(
     Query(paging): Query<Paging>,
 ) -> Result<Json<Page<ReservedName>>, ApiError> {
     let after = paging.cursor.as_deref().unwrap_or_default();
-    let names = server.store.reserved_names(paging.name(), after, paging.size() + 1).await?;
+    let names = server
+        .store
+        .reserved_names(paging.name(), after, paging.size() + 1)
+        .await?;
 
     Ok(Json(page(names, &paging, |reserved| reserved.name.clone())))
 }

@@ -11,8 +11,8 @@ use utoipa::IntoParams;
 use super::{audience, domains, start, versions};
 use crate::limits;
 use crate::protocol::{
-    Access, AppKind, ErrorAnswer, NameCheck, NameError, NewPublication, OPENS_DATA, Opening, ProjectId, Rollback, Run,
-    RunInput, Site, SiteChange, Source, sentence,
+    Access, AppKind, ErrorAnswer, NameCheck, NameError, NewPublication, OPENS_DATA, Opening,
+    ProjectId, Rollback, Run, RunInput, Site, SiteChange, Source, sentence,
 };
 use crate::queue::Request;
 use crate::server::caller::{Caller, Viewer};
@@ -41,15 +41,26 @@ pub async fn get_site(
     Path(id): Path<ProjectId>,
 ) -> Result<Json<Site>, ApiError> {
     let project = viewer.project(&server, &id).await?;
-    let base = server.config.app_base(project.site_name.as_deref().unwrap_or_default());
+    let base = server
+        .config
+        .app_base(project.site_name.as_deref().unwrap_or_default());
     let (url, (build_id, version)) = (url(&server, &project), project.site.unzip());
     Ok(Json(Site {
         name: project.site_name,
         url,
         version,
         build_id,
-        builds: server.store.site_builds(&id, &base, limits::LIST_PAGE).await?,
-        domains: server.store.domains(&id).await?.into_iter().map(|row| domains::wire(&server, row)).collect(),
+        builds: server
+            .store
+            .site_builds(&id, &base, limits::LIST_PAGE)
+            .await?,
+        domains: server
+            .store
+            .domains(&id)
+            .await?
+            .into_iter()
+            .map(|row| domains::wire(&server, row))
+            .collect(),
     }))
 }
 
@@ -64,20 +75,46 @@ pub async fn publish_project(
     new: Result<JsonBody<NewPublication>, ApiError>,
 ) -> Result<Response, ApiError> {
     let (project, new) = (caller.project(&server, &id, Access::Owner).await?, new?.0);
-    let VersionRow { number: version, tree, .. } = versions::chosen(&server, &project, new.version).await?;
+    let VersionRow {
+        number: version,
+        tree,
+        ..
+    } = versions::chosen(&server, &project, new.version).await?;
     let name = match new.name.clone().or(project.site_name.clone()) {
         Some(name) => name,
         None => suggestion(&server, &caller, Some(&project)).await?,
     };
-    let wanted = new.audience.unwrap_or(server.config.audience(AppKind::Site, project.site_audience));
-    audience::check(&server.config, AppKind::Site, wanted).map_err(|error| error.field("audience"))?;
-    let source =
-        Source::Publish { version, name: name.clone(), audience: new.audience, confirm_access: new.confirm_access };
+    let wanted = new
+        .audience
+        .unwrap_or(server.config.audience(AppKind::Site, project.site_audience));
+    audience::check(&server.config, AppKind::Site, wanted)
+        .map_err(|error| error.field("audience"))?;
+    let source = Source::Publish {
+        version,
+        name: name.clone(),
+        audience: new.audience,
+        confirm_access: new.confirm_access,
+    };
     let input = RunInput::new(format!("Publish version {version}"), source);
-    let request = Request::new(id.clone(), input, idempotency(&headers, &(&id, "publish", &new))?);
-    server.queue.would_admit(caller.actor(), request.clone()).await?;
-    if !new.confirm_access && !start::is_repeated(&server, &caller, request.idempotency.as_ref()).await? {
-        let change = server.files.rules_after_publishing(&server.store, &server.config, &project, &tree, new.audience);
+    let request = Request::new(
+        id.clone(),
+        input,
+        idempotency(&headers, &(&id, "publish", &new))?,
+    );
+    server
+        .queue
+        .would_admit(caller.actor(), request.clone())
+        .await?;
+    if !new.confirm_access
+        && !start::is_repeated(&server, &caller, request.idempotency.as_ref()).await?
+    {
+        let change = server.files.rules_after_publishing(
+            &server.store,
+            &server.config,
+            &project,
+            &tree,
+            new.audience,
+        );
         refuse_openings(version, &change.await?.openings)?;
     }
     if project.site.is_none() {
@@ -114,21 +151,39 @@ pub async fn roll_back_site(
     rollback: Result<JsonBody<Rollback>, ApiError>,
 ) -> Result<Json<Site>, ApiError> {
     let project = settled(&server, &caller, &id).await?;
-    let Rollback { build_id: wanted, name, audience } = rollback?.0;
-    let base = server.config.app_base(project.site_name.as_deref().unwrap_or_default());
+    let Rollback {
+        build_id: wanted,
+        name,
+        audience,
+    } = rollback?.0;
+    let base = server
+        .config
+        .app_base(project.site_name.as_deref().unwrap_or_default());
     let build = match wanted {
         Some(wanted) => wanted,
         None => server.store.earlier_site_build(&id).await?.ok_or_else(|| {
-            ApiError::new(StatusCode::CONFLICT, "no_earlier_build", "nothing was published before this")
+            ApiError::new(
+                StatusCode::CONFLICT,
+                "no_earlier_build",
+                "nothing was published before this",
+            )
         })?,
     };
-    let published = server.store.site_builds(&id, &base, limits::LIST_PAGE).await?;
-    let found =
-        published.iter().find(|known| known.id == build).ok_or_else(|| ApiError::not_found("published build"))?;
-    let tree = versions::chosen(&server, &project, Some(found.version)).await?.tree;
+    let published = server
+        .store
+        .site_builds(&id, &base, limits::LIST_PAGE)
+        .await?;
+    let found = published
+        .iter()
+        .find(|known| known.id == build)
+        .ok_or_else(|| ApiError::not_found("published build"))?;
+    let tree = versions::chosen(&server, &project, Some(found.version))
+        .await?
+        .tree;
 
     if let Some(audience) = audience {
-        audience::check(&server.config, AppKind::Site, audience).map_err(|error| error.field("audience"))?;
+        audience::check(&server.config, AppKind::Site, audience)
+            .map_err(|error| error.field("audience"))?;
     }
     if let Some(name) = name.filter(|name| Some(name) != project.site_name.as_ref()) {
         if server.config.is_path_mode() {
@@ -137,8 +192,21 @@ pub async fn roll_back_site(
         claim(&server, &project, &name).await?;
     }
 
-    let rules = server.files.rules_after_rollback(&server.store, &id, &tree).await?;
-    server.store.roll_back_site(&id, &SiteRollback { build, rules, audience }).await?;
+    let rules = server
+        .files
+        .rules_after_rollback(&server.store, &id, &tree)
+        .await?;
+    server
+        .store
+        .roll_back_site(
+            &id,
+            &SiteRollback {
+                build,
+                rules,
+                audience,
+            },
+        )
+        .await?;
     server.bus.announce_revocation();
     get_site(State(server), caller.viewer(), Path(id)).await
 }
@@ -173,34 +241,61 @@ pub async fn check_site_name(
         None => suggestion(&server, &caller, project.as_ref()).await?,
     };
     let fault = fault(&server, &caller, &name, project_id.as_ref()).await?;
-    let (available, reason) = (fault.is_none(), fault.map(|fault| sentence(&fault.to_string())));
-    Ok(Json(NameCheck { url: available.then(|| server.config.app_url(&name)), name, available, reason }))
+    let (available, reason) = (
+        fault.is_none(),
+        fault.map(|fault| sentence(&fault.to_string())),
+    );
+    Ok(Json(NameCheck {
+        url: available.then(|| server.config.app_url(&name)),
+        name,
+        available,
+        reason,
+    }))
 }
 
 fn refuse_openings(version: i64, openings: &[Opening]) -> Result<(), ApiError> {
     if openings.is_empty() {
         return Ok(());
     }
-    Err(ApiError::new(StatusCode::CONFLICT, OPENS_DATA, Opening::describe_all(version, openings))
-        .hint("If that is meant, send `confirmAccess: true`, or add --confirm-access to the command.")
-        .field("confirmAccess")
-        .details(json!({"openings": openings})))
+    Err(ApiError::new(
+        StatusCode::CONFLICT,
+        OPENS_DATA,
+        Opening::describe_all(version, openings),
+    )
+    .hint("If that is meant, send `confirmAccess: true`, or add --confirm-access to the command.")
+    .field("confirmAccess")
+    .details(json!({"openings": openings})))
 }
 
 fn built_for_its_name() -> ApiError {
-    ApiError::new(StatusCode::CONFLICT, "site_published", "on this server a site is built for its name")
-        .hint("Publish it under the new name.")
+    ApiError::new(
+        StatusCode::CONFLICT,
+        "site_published",
+        "on this server a site is built for its name",
+    )
+    .hint("Publish it under the new name.")
 }
 
 pub fn url(server: &Server, project: &ProjectRow) -> Option<String> {
-    project.site.as_ref().and(project.site_name.as_deref()).map(|name| server.config.app_url(name))
+    project
+        .site
+        .as_ref()
+        .and(project.site_name.as_deref())
+        .map(|name| server.config.app_url(name))
 }
 
 /// For its owner, unless a publication that is under way would undo the change.
-pub async fn settled(server: &Server, caller: &Caller, id: &ProjectId) -> Result<ProjectRow, ApiError> {
+pub async fn settled(
+    server: &Server,
+    caller: &Caller,
+    id: &ProjectId,
+) -> Result<ProjectRow, ApiError> {
     let project = caller.project(server, id, Access::Owner).await?;
     match server.store.active_input(id).await? {
-        Some(RunInput { source: Source::Publish { .. }, .. }) => Err(CommitError::from(Refusal::ProjectBusy).into()),
+        Some(RunInput {
+            source: Source::Publish { .. },
+            ..
+        }) => Err(CommitError::from(Refusal::ProjectBusy).into()),
         _ => Ok(project),
     }
 }
@@ -212,14 +307,31 @@ async fn fault(
     project: Option<&ProjectId>,
 ) -> Result<Option<NameError>, ApiError> {
     Ok(match names::check_site(&server.config, name) {
-        Ok(()) => server.store.is_name_taken(name, &caller.user.id, project).await?.then_some(NameError::Taken),
+        Ok(()) => server
+            .store
+            .is_name_taken(name, &caller.user.id, project)
+            .await?
+            .then_some(NameError::Taken),
         Err(fault) => Some(fault),
     })
 }
 
-async fn suggestion(server: &Server, caller: &Caller, project: Option<&ProjectRow>) -> Result<String, ApiError> {
+async fn suggestion(
+    server: &Server,
+    caller: &Caller,
+    project: Option<&ProjectRow>,
+) -> Result<String, ApiError> {
     let [plain, unique] = names::for_site(project.map_or("", |project| &project.name));
-    Ok(if fault(server, caller, &plain, project.map(|project| &project.id)).await?.is_none() { plain } else { unique })
+    Ok(
+        if fault(server, caller, &plain, project.map(|project| &project.id))
+            .await?
+            .is_none()
+        {
+            plain
+        } else {
+            unique
+        },
+    )
 }
 
 async fn claim(server: &Server, project: &ProjectRow, name: &str) -> Result<(), ApiError> {
@@ -230,5 +342,9 @@ async fn claim(server: &Server, project: &ProjectRow, name: &str) -> Result<(), 
     if project.site.is_some() && server.config.is_path_mode() {
         return Err(built_for_its_name());
     }
-    if server.store.claim_site_name(&project.id, name).await? { Ok(()) } else { Err(NameError::Taken.into()) }
+    if server.store.claim_site_name(&project.id, name).await? {
+        Ok(())
+    } else {
+        Err(NameError::Taken.into())
+    }
 }

@@ -30,16 +30,37 @@ pub async fn get_transcript(
     Query(Whose { step }): Query<Whose>,
 ) -> Result<Response, ApiError> {
     let run = viewer.run(&server, &id).await?.run;
-    let cap = run.input.mirrored().map_or(limits::TRANSCRIPT_KB, |mirrored| mirrored.transcript_kb);
-    let (mut transcript, mut after, channel) = (Transcript::new(step, cap * 1024), Seq(0), (&id).into());
-    let head = server.store.channel(&channel).await?.map(|state| state.head);
+    let cap = run
+        .input
+        .mirrored()
+        .map_or(limits::TRANSCRIPT_KB, |mirrored| mirrored.transcript_kb);
+    let (mut transcript, mut after, channel) =
+        (Transcript::new(step, cap * 1024), Seq(0), (&id).into());
+    let head = server
+        .store
+        .channel(&channel)
+        .await?
+        .map(|state| state.head);
     while Some(after) < head {
-        let page = server.store.events(&channel, after, limits::EVENT_PAGE).await?;
-        page.iter().filter_map(StoredEvent::typed).for_each(|event| transcript.apply(&event));
+        let page = server
+            .store
+            .events(&channel, after, limits::EVENT_PAGE)
+            .await?;
+        page.iter()
+            .filter_map(StoredEvent::typed)
+            .for_each(|event| transcript.apply(&event));
         let Some(last) = page.last() else { break };
         after = last.seq;
     }
-    let text = transcript.finish().ok_or_else(|| ApiError::not_found("step"))?;
-    Ok(([(header::CONTENT_TYPE, "text/plain; charset=utf-8"), (header::CONTENT_SECURITY_POLICY, "sandbox")], text)
+    let text = transcript
+        .finish()
+        .ok_or_else(|| ApiError::not_found("step"))?;
+    Ok((
+        [
+            (header::CONTENT_TYPE, "text/plain; charset=utf-8"),
+            (header::CONTENT_SECURITY_POLICY, "sandbox"),
+        ],
+        text,
+    )
         .into_response())
 }

@@ -9,7 +9,9 @@ use serde::Deserialize;
 use utoipa::IntoParams;
 
 use crate::limits;
-use crate::protocol::{ErrorAnswer, Micros, Page, Receipt, RunId, UsageRow, UsageTotal, now_millis};
+use crate::protocol::{
+    ErrorAnswer, Micros, Page, Receipt, RunId, UsageRow, UsageTotal, now_millis,
+};
 use crate::server::caller::{Caller, Viewer};
 use crate::server::error::ApiError;
 use crate::server::extract::{Path, Query};
@@ -64,7 +66,10 @@ pub async fn get_usage(
     caller: Caller,
     Query(span): Query<Span>,
 ) -> Result<Json<Page<UsageRow>>, ApiError> {
-    Ok(Json(Page { items: rows(&server, &caller, span).await?, next: None }))
+    Ok(Json(Page {
+        items: rows(&server, &caller, span).await?,
+        next: None,
+    }))
 }
 
 /// The same as CSV, in which no text can be a formula.
@@ -77,28 +82,63 @@ pub async fn export_usage(
     let head = "day,user,model,purpose,calls,input,output,cache_read,cache_write,cost_usd,unpriced_calls,charged_usd";
     let mut table = format!("{}{head}\r\n", csv::BYTE_ORDER_MARK);
     for row in rows(&server, &caller, span).await? {
-        let day = DateTime::from_timestamp_millis(row.day).unwrap_or_default().date_naive().to_string();
-        let texts = [row.user.as_deref().unwrap_or_default(), &row.model, &row.purpose]
-            .map(|text| csv::cell(&text.replace(char::is_control, " ")));
-        let counts = [row.calls, row.tokens.input, row.tokens.output, row.tokens.cache_read, row.tokens.cache_write]
-            .map(|count| count.to_string());
-        let money = [row.cost_micros.exact(), row.unpriced_calls.to_string(), row.charged_micros.exact()];
+        let day = DateTime::from_timestamp_millis(row.day)
+            .unwrap_or_default()
+            .date_naive()
+            .to_string();
+        let texts = [
+            row.user.as_deref().unwrap_or_default(),
+            &row.model,
+            &row.purpose,
+        ]
+        .map(|text| csv::cell(&text.replace(char::is_control, " ")));
+        let counts = [
+            row.calls,
+            row.tokens.input,
+            row.tokens.output,
+            row.tokens.cache_read,
+            row.tokens.cache_write,
+        ]
+        .map(|count| count.to_string());
+        let money = [
+            row.cost_micros.exact(),
+            row.unpriced_calls.to_string(),
+            row.charged_micros.exact(),
+        ];
         table += &csv::row([&[day][..], &texts, &counts, &money].concat());
     }
     let headers = [
         (header::CONTENT_TYPE, csv::CONTENT_TYPE),
-        (header::CONTENT_DISPOSITION, "attachment; filename=\"usage.csv\""),
+        (
+            header::CONTENT_DISPOSITION,
+            "attachment; filename=\"usage.csv\"",
+        ),
     ];
     Ok((headers, table).into_response())
 }
 
-async fn rows(server: &Server, caller: &Caller, Span { days, until, all }: Span) -> Result<Vec<UsageRow>, ApiError> {
+async fn rows(
+    server: &Server,
+    caller: &Caller,
+    Span { days, until, all }: Span,
+) -> Result<Vec<UsageRow>, ApiError> {
     if all && !caller.user.admin {
-        return Err(ApiError::forbidden("only an administrator can see everybody's usage"));
+        return Err(ApiError::forbidden(
+            "only an administrator can see everybody's usage",
+        ));
     }
     let days = Some(days.unwrap_or(30)).filter(|days| (1..=limits::USAGE_DAYS).contains(days));
-    let days =
-        days.ok_or_else(|| ApiError::invalid(format!("`days` is from 1 to {}", limits::USAGE_DAYS)).field("days"))?;
-    let end = (until.unwrap_or_else(now_millis).clamp(0, limits::EVENT_TIMES.end) / DAY + 1) * DAY;
-    Ok(server.store.usage((!all).then_some(&caller.user.id), end - days * DAY..end).await?)
+    let days = days.ok_or_else(|| {
+        ApiError::invalid(format!("`days` is from 1 to {}", limits::USAGE_DAYS)).field("days")
+    })?;
+    let end = (until
+        .unwrap_or_else(now_millis)
+        .clamp(0, limits::EVENT_TIMES.end)
+        / DAY
+        + 1)
+        * DAY;
+    Ok(server
+        .store
+        .usage((!all).then_some(&caller.user.id), end - days * DAY..end)
+        .await?)
 }

@@ -10,8 +10,8 @@ use utoipa::IntoParams;
 use super::{Paging, files, page, projects, start};
 use crate::limits;
 use crate::protocol::{
-    Access, ErrorAnswer, NewFork, Page, Problem, ProjectId, Report, Run, RunId, RunInput, Source, Started, Version,
-    VersionDetail, title,
+    Access, ErrorAnswer, NewFork, Page, Problem, ProjectId, Report, Run, RunId, RunInput, Source,
+    Started, Version, VersionDetail, title,
 };
 use crate::queue::Request;
 use crate::server::caller::{Caller, Viewer};
@@ -41,10 +41,26 @@ pub async fn list_versions(
     Query(Older { cursor, limit }): Query<Older>,
 ) -> Result<Json<Page<Version>>, ApiError> {
     let project = viewer.project(&server, &id).await?;
-    let paging = Paging { cursor: None, limit, q: None };
-    let rows = server.store.versions(&id, cursor.unwrap_or(i64::MAX).saturating_sub(1), paging.size() + 1).await?;
-    let versions = rows.iter().map(|row| wire(&server, &project, row)).collect();
-    Ok(Json(page(versions, &paging, |version| version.number.to_string())))
+    let paging = Paging {
+        cursor: None,
+        limit,
+        q: None,
+    };
+    let rows = server
+        .store
+        .versions(
+            &id,
+            cursor.unwrap_or(i64::MAX).saturating_sub(1),
+            paging.size() + 1,
+        )
+        .await?;
+    let versions = rows
+        .iter()
+        .map(|row| wire(&server, &project, row))
+        .collect();
+    Ok(Json(page(versions, &paging, |version| {
+        version.number.to_string()
+    })))
 }
 
 /// One version, with what it changed and what its checks found.
@@ -62,12 +78,19 @@ pub async fn get_version(
         None => Default::default(),
     };
     let version = wire(&server, &project, &row);
-    let changes = viewer.readable(&server, &row.tree).await?.changes_since(&before);
+    let changes = viewer
+        .readable(&server, &row.tree)
+        .await?
+        .changes_since(&before);
     let problems = match row.build {
         Some((_, problems)) => problems,
         None => last_problems(&server, &row.run).await?,
     };
-    Ok(Json(VersionDetail { version, changes, problems }))
+    Ok(Json(VersionDetail {
+        version,
+        changes,
+        problems,
+    }))
 }
 
 /// A picture of a version's latest build.
@@ -80,7 +103,10 @@ pub async fn get_version_thumbnail(
     headers: HeaderMap,
 ) -> Result<Response, ApiError> {
     viewer.project(&server, &id).await?;
-    let hash = find(&server, &id, number).await?.thumbnail.ok_or_else(|| ApiError::not_found("thumbnail"))?;
+    let hash = find(&server, &id, number)
+        .await?
+        .thumbnail
+        .ok_or_else(|| ApiError::not_found("thumbnail"))?;
     files::inert_file(&server, "thumbnail.jpeg", &hash, &headers).await
 }
 
@@ -94,9 +120,19 @@ pub async fn restore_version(
     headers: HeaderMap,
 ) -> Result<Response, ApiError> {
     caller.project(&server, &id, Access::Edit).await?;
-    let (tree, key) = (find(&server, &id, number).await?.tree, idempotency(&headers, &(&id, "restore", number))?);
+    let (tree, key) = (
+        find(&server, &id, number).await?.tree,
+        idempotency(&headers, &(&id, "restore", number))?,
+    );
     let input = RunInput::new(format!("Restored version {number}"), Source::Restore(tree));
-    start::run(&server, &caller, Request::new(id, input, key), Vec::new(), &headers).await
+    start::run(
+        &server,
+        &caller,
+        Request::new(id, input, key),
+        Vec::new(),
+        &headers,
+    )
+    .await
 }
 
 /// Make a project of the caller's own from this version's files. Any member who may see it can.
@@ -110,9 +146,13 @@ pub async fn fork_version(
     new: Result<JsonBody<NewFork>, ApiError>,
 ) -> Result<(StatusCode, Json<Started>), ApiError> {
     let (original, new) = (caller.project(&server, &id, Access::View).await?, new?.0);
-    let (VersionRow { tree, template, .. }, key) =
-        (find(&server, &id, number).await?, idempotency(&headers, &(&id, number, &new))?);
-    let name = new.name.unwrap_or_else(|| title(&format!("Fork of {}", original.name), limits::NAME_CHARS));
+    let (VersionRow { tree, template, .. }, key) = (
+        find(&server, &id, number).await?,
+        idempotency(&headers, &(&id, number, &new))?,
+    );
+    let name = new
+        .name
+        .unwrap_or_else(|| title(&format!("Fork of {}", original.name), limits::NAME_CHARS));
     let row = NewProjectRow {
         owner: caller.user.id.clone(),
         name: projects::checked_name(&name)?,
@@ -125,26 +165,57 @@ pub async fn fork_version(
     };
     let mut project = server.store.add_project(&row).await?;
     if project.version.is_none() {
-        server.store.set_variables(&project.id, &original.variables).await?;
+        server
+            .store
+            .set_variables(&project.id, &original.variables)
+            .await?;
         project.variables = original.variables;
     }
-    let input = RunInput::new(format!("Forked from version {number} of {}", original.name), Source::Restore(tree));
+    let input = RunInput::new(
+        format!("Forked from version {number} of {}", original.name),
+        Source::Restore(tree),
+    );
     start::first_run(&server, &caller, project, input).await
 }
 
 /// The head if no number is given.
-pub async fn chosen(server: &Server, project: &ProjectRow, number: Option<i64>) -> Result<VersionRow, ApiError> {
-    let none = || ApiError::new(StatusCode::CONFLICT, "no_version", "the project has no version yet");
-    find(server, &project.id, number.or(project.version).ok_or_else(none)?).await
+pub async fn chosen(
+    server: &Server,
+    project: &ProjectRow,
+    number: Option<i64>,
+) -> Result<VersionRow, ApiError> {
+    let none = || {
+        ApiError::new(
+            StatusCode::CONFLICT,
+            "no_version",
+            "the project has no version yet",
+        )
+    };
+    find(
+        server,
+        &project.id,
+        number.or(project.version).ok_or_else(none)?,
+    )
+    .await
 }
 
 async fn find(server: &Server, project: &ProjectId, number: i64) -> Result<VersionRow, ApiError> {
-    server.store.version(project, number).await?.ok_or_else(|| ApiError::not_found("version"))
+    server
+        .store
+        .version(project, number)
+        .await?
+        .ok_or_else(|| ApiError::not_found("version"))
 }
 
 async fn last_problems(server: &Server, run: &RunId) -> Result<Vec<Problem>, ApiError> {
-    let Some(channel) = server.store.channel(&run.into()).await? else { return Ok(Vec::new()) };
-    let last = server.store.newest_events(&channel, ["report"; 5], 1).await?.pop();
+    let Some(channel) = server.store.channel(&run.into()).await? else {
+        return Ok(Vec::new());
+    };
+    let last = server
+        .store
+        .newest_events(&channel, ["report"; 5], 1)
+        .await?
+        .pop();
     let report = last.and_then(|event| serde_json::from_slice::<Report>(&event.raw.json).ok());
     Ok(report.map(|report| report.problems).unwrap_or_default())
 }
@@ -159,9 +230,11 @@ fn wire(server: &Server, project: &ProjectRow, row: &VersionRow) -> Version {
         created_at: row.created_at,
         build_id: build.cloned(),
         preview_url: build.map(|build| server.config.app_url(&names.of_build(build))),
-        thumbnail_url: row
-            .thumbnail
-            .as_ref()
-            .map(|_| format!("/api/v1/projects/{}/versions/{}/thumbnail", project.id, row.number)),
+        thumbnail_url: row.thumbnail.as_ref().map(|_| {
+            format!(
+                "/api/v1/projects/{}/versions/{}/thumbnail",
+                project.id, row.number
+            )
+        }),
     }
 }

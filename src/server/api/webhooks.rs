@@ -7,7 +7,9 @@ use url::Url;
 
 use super::{Paging, deleted, page};
 use crate::limits;
-use crate::protocol::{ErrorAnswer, NewWebhook, Occasion, Page, Webhook, WebhookDelivery, WebhookId, now_millis};
+use crate::protocol::{
+    ErrorAnswer, NewWebhook, Occasion, Page, Webhook, WebhookDelivery, WebhookId, now_millis,
+};
 use crate::server::Shared;
 use crate::server::caller::Admin;
 use crate::server::error::ApiError;
@@ -16,8 +18,20 @@ use crate::token::WebhookKey;
 
 /// The server's webhooks, newest first. For administrators.
 #[utoipa::path(get, path = "/webhooks", responses((status = 200, body = Page<Webhook>), (status = "default", body = ErrorAnswer)))]
-pub async fn list_webhooks(State(server): Shared, _: Admin) -> Result<Json<Page<Webhook>>, ApiError> {
-    Ok(Json(Page { items: server.store.webhooks().await?.into_iter().map(|row| row.0).collect(), next: None }))
+pub async fn list_webhooks(
+    State(server): Shared,
+    _: Admin,
+) -> Result<Json<Page<Webhook>>, ApiError> {
+    Ok(Json(Page {
+        items: server
+            .store
+            .webhooks()
+            .await?
+            .into_iter()
+            .map(|row| row.0)
+            .collect(),
+        next: None,
+    }))
 }
 
 /// Have an address told when any run ends or waits for approval. Only this answer holds the secret. For administrators.
@@ -27,19 +41,37 @@ pub async fn add_webhook(
     Admin(admin): Admin,
     JsonBody(new): JsonBody<NewWebhook>,
 ) -> Result<(StatusCode, Json<Webhook>), ApiError> {
-    let fits = |url: &Url| matches!(url.scheme(), "http" | "https") && url.as_str().len() <= limits::URL_BYTES;
-    let url = Url::parse(new.url.trim()).ok().filter(fits).ok_or_else(|| {
-        let message = format!("give an http:// or https:// address of {} characters at most", limits::URL_BYTES);
-        ApiError::invalid(message).field("url")
-    })?;
-    let events = Occasion::OF_RUNS.into_iter().filter(|one| new.events.is_empty() || new.events.contains(one));
+    let fits = |url: &Url| {
+        matches!(url.scheme(), "http" | "https") && url.as_str().len() <= limits::URL_BYTES
+    };
+    let url = Url::parse(new.url.trim())
+        .ok()
+        .filter(fits)
+        .ok_or_else(|| {
+            let message = format!(
+                "give an http:// or https:// address of {} characters at most",
+                limits::URL_BYTES
+            );
+            ApiError::invalid(message).field("url")
+        })?;
+    let events = Occasion::OF_RUNS
+        .into_iter()
+        .filter(|one| new.events.is_empty() || new.events.contains(one));
     let id = WebhookId::generate();
     let (secret, sealed) = WebhookKey::make(&server.models.vault, &id);
-    let webhook =
-        Webhook { id, url: url.into(), events: events.collect(), secret: Some(secret), created_at: now_millis() };
+    let webhook = Webhook {
+        id,
+        url: url.into(),
+        events: events.collect(),
+        secret: Some(secret),
+        created_at: now_millis(),
+    };
     if !server.store.add_webhook(&webhook, &sealed).await? {
         let message = format!("a server may have {} webhooks at most", limits::WEBHOOKS);
-        return Err(ApiError::new(StatusCode::CONFLICT, "too_many_webhooks", message).hint("Delete one first."));
+        return Err(
+            ApiError::new(StatusCode::CONFLICT, "too_many_webhooks", message)
+                .hint("Delete one first."),
+        );
     }
     tracing::info!(security = "webhook_added", webhook = %webhook.id, user = %admin.id);
     Ok((StatusCode::CREATED, Json(webhook)))
@@ -63,7 +95,11 @@ pub async fn test_webhook(
     _: Admin,
     Path(id): Path<WebhookId>,
 ) -> Result<(StatusCode, Json<WebhookDelivery>), ApiError> {
-    let delivery = server.store.ping_webhook(&id).await?.ok_or_else(|| ApiError::not_found("webhook"))?;
+    let delivery = server
+        .store
+        .ping_webhook(&id)
+        .await?
+        .ok_or_else(|| ApiError::not_found("webhook"))?;
     Ok((StatusCode::ACCEPTED, Json(delivery)))
 }
 
@@ -76,9 +112,20 @@ pub async fn list_deliveries(
     Path(id): Path<WebhookId>,
     Query(paging): Query<Paging>,
 ) -> Result<Json<Page<WebhookDelivery>>, ApiError> {
-    if !server.store.webhooks().await?.iter().any(|row| row.0.id == id) {
+    if !server
+        .store
+        .webhooks()
+        .await?
+        .iter()
+        .any(|row| row.0.id == id)
+    {
         return Err(ApiError::not_found("webhook"));
     }
-    let deliveries = server.store.deliveries(&id, paging.cursor.as_deref(), paging.size() + 1).await?;
-    Ok(Json(page(deliveries, &paging, |delivery| delivery.id.to_string())))
+    let deliveries = server
+        .store
+        .deliveries(&id, paging.cursor.as_deref(), paging.size() + 1)
+        .await?;
+    Ok(Json(page(deliveries, &paging, |delivery| {
+        delivery.id.to_string()
+    })))
 }

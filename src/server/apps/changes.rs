@@ -54,17 +54,45 @@ pub(super) async fn respond(
 ) -> Result<Response, ApiError> {
     let (server, channel) = (visit.server, standing.set.channel());
     if standing.member.is_none() && server.events.readers(&channel) >= limits::DATA_READERS {
-        let message = format!("{} visitors are following this app's data already", limits::DATA_READERS);
+        let message = format!(
+            "{} visitors are following this app's data already",
+            limits::DATA_READERS
+        );
         let refusal = ApiError::new(StatusCode::TOO_MANY_REQUESTS, "rate_limited", message);
-        return Err(refusal.header("ratelimit-scope", "rate_limited").header("retry-after", 30));
+        return Err(refusal
+            .header("ratelimit-scope", "rate_limited")
+            .header("retry-after", 30));
     }
-    let after = cursor(&visit.request.headers, query::<Asked>(&visit.request.uri)?.after)?;
-    let head = server.store.channel(&channel).await?.ok_or_else(|| ApiError::not_found("project"))?.head;
+    let after = cursor(
+        &visit.request.headers,
+        query::<Asked>(&visit.request.uri)?.after,
+    )?;
+    let head = server
+        .store
+        .channel(&channel)
+        .await?
+        .ok_or_else(|| ApiError::not_found("project"))?
+        .head;
     let (frames, sent) = mpsc::channel(1);
-    let reader = Reader { server: server.clone(), arrival: visit.arrival.clone(), set: standing.set, only, frames };
+    let reader = Reader {
+        server: server.clone(),
+        arrival: visit.arrival.clone(),
+        set: standing.set,
+        only,
+        frames,
+    };
     // A task of its own, or a visitor who stalls in mid-query would keep one of the store's connections.
-    let task = tokio::spawn(async move { reader.server.stop.run_until_cancelled(reader.run(after, head)).await });
-    Ok(sse::stream(ReceiverStream::new(sent), AbortOnDropHandle::new(task)))
+    let task = tokio::spawn(async move {
+        reader
+            .server
+            .stop
+            .run_until_cancelled(reader.run(after, head))
+            .await
+    });
+    Ok(sse::stream(
+        ReceiverStream::new(sent),
+        AbortOnDropHandle::new(task),
+    ))
 }
 
 impl Reader {
@@ -72,7 +100,8 @@ impl Reader {
     async fn run(&self, after: Option<Seq>, head: Seq) -> Option<()> {
         let mut cursor = after.unwrap_or(head).min(head);
         // An id alone dispatches nothing, but lets a client resume that has had no event yet.
-        self.send(cursor, (after > Some(head)).then_some(RESET)).await?;
+        self.send(cursor, (after > Some(head)).then_some(RESET))
+            .await?;
         let mut batches = std::pin::pin!(self.server.events.follow(self.set.channel(), cursor));
         let mut doubts = Doubts::new(&self.server.bus);
         loop {
@@ -99,21 +128,44 @@ impl Reader {
     }
 
     async fn standing(&self) -> Option<Standing> {
-        let app = self.arrival.door.app(&self.server).await.ok()?.filter(|app| app.set == self.set)?;
+        let app = self
+            .arrival
+            .door
+            .app(&self.server)
+            .await
+            .ok()?
+            .filter(|app| app.set == self.set)?;
         let standing = Standing::of(&self.server, &self.arrival, &app).await.ok()?;
-        let closed = self.only.clone().is_some_and(|only| standing.open(&self.server, only).may_read().is_err());
+        let closed = self
+            .only
+            .clone()
+            .is_some_and(|only| standing.open(&self.server, only).may_read().is_err());
         (!closed).then_some(standing)
     }
 
     /// A document is sent as it is now, and as null if it is gone.
-    async fn tell(&self, standing: &Standing, event: &StoredEvent) -> Result<Option<DataNews>, ApiError> {
-        let Ok(event) = serde_json::from_slice(&event.raw.json) else { return Ok(None) };
+    async fn tell(
+        &self,
+        standing: &Standing,
+        event: &StoredEvent,
+    ) -> Result<Option<DataNews>, ApiError> {
+        let Ok(event) = serde_json::from_slice(&event.raw.json) else {
+            return Ok(None);
+        };
         let (DataEvent::Document { collection, .. } | DataEvent::Reset { collection }) = &event;
         let opened = standing.open(&self.server, collection.clone());
         Ok(match &event {
-            _ if self.only.as_ref().is_some_and(|only| only != collection) || opened.may_read().is_err() => None,
-            DataEvent::Reset { .. } => Some(DataNews::Reset { collection: Some(collection.clone()) }),
-            DataEvent::Document { creator, .. } if !opened.rights.read.covers(creator.as_ref()) => None,
+            _ if self.only.as_ref().is_some_and(|only| only != collection)
+                || opened.may_read().is_err() =>
+            {
+                None
+            }
+            DataEvent::Reset { .. } => Some(DataNews::Reset {
+                collection: Some(collection.clone()),
+            }),
+            DataEvent::Document { creator, .. } if !opened.rights.read.covers(creator.as_ref()) => {
+                None
+            }
             DataEvent::Document { id, change, .. } => Some(DataNews::Document {
                 collection: collection.clone(),
                 id: id.clone(),
@@ -125,6 +177,9 @@ impl Reader {
 
     async fn send(&self, Seq(seq): Seq, event: Option<DataNews>) -> Option<()> {
         let data = event.map(|news| format!("data: {}\n", to_json(&Frame { news, seq })));
-        self.frames.send(format!("id: {seq}\n{}\n", data.unwrap_or_default()).into()).await.ok()
+        self.frames
+            .send(format!("id: {seq}\n{}\n", data.unwrap_or_default()).into())
+            .await
+            .ok()
     }
 }

@@ -29,21 +29,40 @@ impl Standing {
     pub async fn of(server: &Server, arrival: &Arrival, app: &AppRow) -> Result<Self, ApiError> {
         let member = arrival.admit(server, app).await?;
         let rules = server.rules(&app.set).await?.map_err(|fault| {
-            ApiError::new(StatusCode::CONFLICT, "bad_rules", format!("this app's {RULES_FILE} is not valid: {fault}"))
+            ApiError::new(
+                StatusCode::CONFLICT,
+                "bad_rules",
+                format!("this app's {RULES_FILE} is not valid: {fault}"),
+            )
         })?;
-        Ok(Self { set: app.set.clone(), member, rules })
+        Ok(Self {
+            set: app.set.clone(),
+            member,
+            rules,
+        })
     }
 
     pub fn open<'a>(&self, server: &'a Server, collection: Collection) -> Opened<'a> {
-        let rights = self.rules.rights(&collection, self.member.as_ref().map(|member| &member.id));
-        Opened { server, set: self.set.clone(), collection, rights, by_member: self.member.is_some() }
+        let rights = self
+            .rules
+            .rights(&collection, self.member.as_ref().map(|member| &member.id));
+        Opened {
+            server,
+            set: self.set.clone(),
+            collection,
+            rights,
+            by_member: self.member.is_some(),
+        }
     }
 }
 
 impl Server {
     /// The rules in force, or what is wrong with the shown version's data.json. A preview's are those of the version that it shows now,
     /// so an old version's address reopens nothing. A site's are those that its data set remembers.
-    pub(in crate::server) async fn rules(&self, set: &DataSet) -> Result<Result<Arc<Rules>, String>, ApiError> {
+    pub(in crate::server) async fn rules(
+        &self,
+        set: &DataSet,
+    ) -> Result<Result<Arc<Rules>, String>, ApiError> {
         let shown = match self.store.shown_tree(set).await? {
             Some(tree) => self.files.rules(&*self.files.tree(&tree).await?).await?,
             None => Ok(Arc::default()),
@@ -51,7 +70,9 @@ impl Server {
         if set.app == AppKind::Preview || shown.is_err() {
             return Ok(shown);
         }
-        Ok(Ok(Arc::new(self.files.site_rules(&self.store, &set.project).await?)))
+        Ok(Ok(Arc::new(
+            self.files.site_rules(&self.store, &set.project).await?,
+        )))
     }
 }
 
@@ -63,23 +84,39 @@ pub fn route(path: &str) -> Option<&str> {
 
 impl Visit<'_> {
     pub(super) async fn data(&self, route: &str, body: Body) -> Result<Response, ApiError> {
-        let Self { server, request, .. } = self;
-        let (headers, reads) = (&request.headers, matches!(request.method, Method::GET | Method::HEAD));
+        let Self {
+            server, request, ..
+        } = self;
+        let (headers, reads) = (
+            &request.headers,
+            matches!(request.method, Method::GET | Method::HEAD),
+        );
         if !reads {
             self.check_origin()?;
         }
         // The body comes first, so that the rights are those of the moment of writing.
         let body = read_body(body, 2 * limits::DOCUMENT_BYTES).await?;
         let standing = Standing::of(server, &self.arrival, &self.app).await?;
-        let (name, id) = route.split_once('/').map_or((route, None), |(name, id)| (name, Some(id.to_owned())));
+        let (name, id) = route
+            .split_once('/')
+            .map_or((route, None), |(name, id)| (name, Some(id.to_owned())));
         let follows = reads && id.is_none() && accepts(headers, "text/event-stream");
         if follows && name.is_empty() {
-            if standing.member.is_none() && standing.rules.0.values().all(|rule| rule.read != Who::Anyone) {
+            if standing.member.is_none()
+                && standing
+                    .rules
+                    .0
+                    .values()
+                    .all(|rule| rule.read != Who::Anyone)
+            {
                 return Err(ApiError::sign_in("only members can read this app's data"));
             }
             return changes::respond(self, standing, None).await;
         }
-        let opened = standing.open(server, Collection::try_from(name.to_owned()).map_err(ApiError::invalid)?);
+        let opened = standing.open(
+            server,
+            Collection::try_from(name.to_owned()).map_err(ApiError::invalid)?,
+        );
         if !reads {
             opened.may_write()?;
             self.count_write(standing.member.as_ref()).await?;
@@ -89,33 +126,59 @@ impl Visit<'_> {
                 opened.may_read()?;
                 changes::respond(self, standing, Some(opened.collection)).await
             }
-            (None, _) if reads => Ok(Json(opened.list(query(&request.uri)?).await?).into_response()),
+            (None, _) if reads => {
+                Ok(Json(opened.list(query(&request.uri)?).await?).into_response())
+            }
             (None, &Method::POST) => opened.create(&body, standing.member).await,
             (None, _) => Err(ApiError::wrong_method().header("allow", "GET, HEAD, POST")),
             (Some(id), _) if reads => opened.get(&id).await,
             (Some(id), &Method::PUT) => opened.update(id, false, headers, &body).await,
             (Some(id), &Method::PATCH) => opened.update(id, true, headers, &body).await,
             (Some(id), &Method::DELETE) => opened.delete(id, headers).await,
-            (Some(_), _) => Err(ApiError::wrong_method().header("allow", "GET, HEAD, PUT, PATCH, DELETE")),
+            (Some(_), _) => {
+                Err(ApiError::wrong_method().header("allow", "GET, HEAD, PUT, PATCH, DELETE"))
+            }
         }
     }
 
     /// Apps are each other's siblings, so SameSite protects nothing. A browser names the origin of every write; a script need not.
     fn check_origin(&self) -> Result<(), ApiError> {
-        let is = |name: &str, own: &str| self.request.headers.get(name).is_none_or(|given| given == own);
-        if is(header::ORIGIN.as_str(), &self.arrival.door.origin(&self.server.config))
-            && is("sec-fetch-site", "same-origin")
+        let is = |name: &str, own: &str| {
+            self.request
+                .headers
+                .get(name)
+                .is_none_or(|given| given == own)
+        };
+        if is(
+            header::ORIGIN.as_str(),
+            &self.arrival.door.origin(&self.server.config),
+        ) && is("sec-fetch-site", "same-origin")
         {
             return Ok(());
         }
-        Err(ApiError::new(StatusCode::FORBIDDEN, "wrong_origin", "only an app's own pages can write to its data"))
+        Err(ApiError::new(
+            StatusCode::FORBIDDEN,
+            "wrong_origin",
+            "only an app's own pages can write to its data",
+        ))
     }
 
     /// Strangers have a share of their own, so a flood of them stops no member.
     async fn count_write(&self, member: Option<&Visitor>) -> Result<(), ApiError> {
-        let (set, who) =
-            (self.app.set.channel(), member.map_or(self.address.to_string(), |member| member.id.to_string()));
-        self.server.rates.take(Scope::VisitorWrites, &format!("{} {who}", set.as_str())).await?;
-        self.server.rates.take(Scope::AppWrites, &format!("{} {}", set.as_str(), member.is_some())).await
+        let (set, who) = (
+            self.app.set.channel(),
+            member.map_or(self.address.to_string(), |member| member.id.to_string()),
+        );
+        self.server
+            .rates
+            .take(Scope::VisitorWrites, &format!("{} {who}", set.as_str()))
+            .await?;
+        self.server
+            .rates
+            .take(
+                Scope::AppWrites,
+                &format!("{} {}", set.as_str(), member.is_some()),
+            )
+            .await
     }
 }

@@ -55,7 +55,13 @@ struct Asked {
 impl Arrival {
     pub fn new(server: &Server, door: Door, headers: &HeaderMap) -> Self {
         let jars = [cookies::PASS, cookies::PASS.framed()];
-        Self { door, passes: jars.iter().filter_map(|jar| jar.read(&server.config, headers)).collect() }
+        Self {
+            door,
+            passes: jars
+                .iter()
+                .filter_map(|jar| jar.read(&server.config, headers))
+                .collect(),
+        }
     }
 
     /// The member who is visiting, or `None` for a stranger whom the app lets in. A share link's holder counts as a stranger.
@@ -65,21 +71,32 @@ impl Arrival {
         let mut admitted = audience == Audience::Public;
 
         for pass in &self.passes {
-            let identity = match server.store.holder_of_pass(&Digest::of(pass), &venue).await? {
+            let identity = match server
+                .store
+                .holder_of_pass(&Digest::of(pass), &venue)
+                .await?
+            {
                 Some(PassHolder::Member(user)) => Identity::Member(user, TokenScope::All),
                 Some(PassHolder::ShareLink(project)) => Identity::Guest(Subject::Project(project)),
                 None => continue,
             };
             match identity {
                 _ if !identity.may_enter(app, audience) => {}
-                Identity::Member(user, _) => return Ok(Some(Visitor { id: user.id, email: user.email })),
+                Identity::Member(user, _) => {
+                    return Ok(Some(Visitor {
+                        id: user.id,
+                        email: user.email,
+                    }));
+                }
                 Identity::Guest(_) => admitted = true,
             }
         }
 
         match audience {
             _ if admitted => Ok(None),
-            Audience::Project => Err(ApiError::sign_in("only those who may see its project can open this app")),
+            Audience::Project => Err(ApiError::sign_in(
+                "only those who may see its project can open this app",
+            )),
             _ => Err(ApiError::sign_in("only members can open this app")),
         }
     }
@@ -87,7 +104,10 @@ impl Arrival {
 
 impl Door {
     pub fn venue(&self, server: &Server, app: &AppRow) -> Venue {
-        Venue { project: app.set.project.clone(), origin: self.origin(&server.config) }
+        Venue {
+            project: app.set.project.clone(),
+            origin: self.origin(&server.config),
+        }
     }
 }
 
@@ -105,7 +125,10 @@ impl Visit<'_> {
     pub(super) async fn guarded(&self) -> Result<Response, ApiError> {
         match self.arrival.admit(self.server, &self.app).await {
             Ok(_) => self.answer().await,
-            Err(error) if error.code() == "unauthorized" && accepts(&self.request.headers, "text/html") => {
+            Err(error)
+                if error.code() == "unauthorized"
+                    && accepts(&self.request.headers, "text/html") =>
+            {
                 let next = self.request.uri.path_and_query().map(|path| path.as_str());
                 self.hand_off(next, None, Wanted::AnyPass)
             }
@@ -114,7 +137,10 @@ impl Visit<'_> {
     }
 
     pub(super) async fn tell_visitor(&self) -> Result<Response, ApiError> {
-        Ok(Json(json!({"visitor": self.arrival.admit(self.server, &self.app).await?})).into_response())
+        Ok(
+            Json(json!({"visitor": self.arrival.admit(self.server, &self.app).await?}))
+                .into_response(),
+        )
     }
 
     pub(super) fn sign_in(&self) -> Result<Response, ApiError> {
@@ -130,34 +156,71 @@ impl Visit<'_> {
         let pass = token::new_secret();
 
         let venue = self.arrival.door.venue(server, app);
-        let redeemed =
-            server.store.redeem_ticket(&ticket, &venue, &Digest::of(ANY_BROWSER), &Digest::of(&pass)).await?;
+        let redeemed = server
+            .store
+            .redeem_ticket(
+                &ticket,
+                &venue,
+                &Digest::of(ANY_BROWSER),
+                &Digest::of(&pass),
+            )
+            .await?;
         // Somebody else's link must not make a member who is signed in write under another name.
         let signed_in = matches!(self.arrival.admit(server, app).await, Ok(Some(_)));
 
-        let cookie = (redeemed && !signed_in).then(|| [self.jar(cookies::PASS).set(&server.config, Some(pass))]);
+        let cookie = (redeemed && !signed_in)
+            .then(|| [self.jar(cookies::PASS).set(&server.config, Some(pass))]);
         Ok((cookie, Redirect::to("/")).into_response())
     }
 
     pub(super) async fn redeem(&self) -> Result<Response, ApiError> {
-        let (Self { server, request, .. }, pass) = (self, token::new_secret());
-        let Asked { next, ticket, state, .. } = query(&request.uri)?;
-        let (next, venue) = (self.own_url(next.as_deref())?, self.arrival.door.venue(server, &self.app));
-        let held = self.jar(cookies::STATE).read_series(&server.config, &request.headers);
-        let state = held.iter().map(Digest::of).find(|hash| Some(hash.as_str()) == state.as_deref());
+        let (
+            Self {
+                server, request, ..
+            },
+            pass,
+        ) = (self, token::new_secret());
+        let Asked {
+            next,
+            ticket,
+            state,
+            ..
+        } = query(&request.uri)?;
+        let (next, venue) = (
+            self.own_url(next.as_deref())?,
+            self.arrival.door.venue(server, &self.app),
+        );
+        let held = self
+            .jar(cookies::STATE)
+            .read_series(&server.config, &request.headers);
+        let state = held
+            .iter()
+            .map(Digest::of)
+            .find(|hash| Some(hash.as_str()) == state.as_deref());
         // Without that cookie, a state that nobody could have named.
         let state = state.unwrap_or_else(|| Digest::of(token::new_secret()));
         if let Some(ticket) = ticket
-            && server.store.redeem_ticket(&Digest::of(ticket), &venue, &state, &Digest::of(&pass)).await?
+            && server
+                .store
+                .redeem_ticket(&Digest::of(ticket), &venue, &state, &Digest::of(&pass))
+                .await?
         {
             let cookie = self.jar(cookies::PASS).set(&server.config, Some(pass));
             return Ok(([cookie], Redirect::to(next.as_str())).into_response());
         }
-        let again =
-            format!("/{SIGN_IN}?{}", serde_urlencoded::to_string([("next", next.as_str())]).unwrap_or_default());
+        let again = format!(
+            "/{SIGN_IN}?{}",
+            serde_urlencoded::to_string([("next", next.as_str())]).unwrap_or_default()
+        );
         let (cause, link) = match self.is_framed() {
-            true => ("The browser may be blocking cookies in frames.", "target=\"_blank\">Open the app in a new tab"),
-            false => ("The link was used or has expired, or the browser is blocking cookies.", ">Try again"),
+            true => (
+                "The browser may be blocking cookies in frames.",
+                "target=\"_blank\">Open the app in a new tab",
+            ),
+            false => (
+                "The link was used or has expired, or the browser is blocking cookies.",
+                ">Try again",
+            ),
         };
         let page = format!(
             "<!doctype html><html lang=\"en\"><meta name=\"viewport\" content=\"width=device-width\"><title>Not signed in</title>\
@@ -167,33 +230,68 @@ impl Visit<'_> {
         Ok((StatusCode::FORBIDDEN, Html(page)).into_response())
     }
 
-    fn hand_off(&self, next: Option<&str>, via: Option<String>, wanted: Wanted) -> Result<Response, ApiError> {
-        let (config, headers, jar) = (&self.server.config, &self.request.headers, self.jar(cookies::STATE));
+    fn hand_off(
+        &self,
+        next: Option<&str>,
+        via: Option<String>,
+        wanted: Wanted,
+    ) -> Result<Response, ApiError> {
+        let (config, headers, jar) = (
+            &self.server.config,
+            &self.request.headers,
+            self.jar(cookies::STATE),
+        );
         // With no public URL the product has several origins, and the session is at only one of them.
-        let referer = headers.get(header::REFERER).and_then(|url| Url::parse(url.to_str().ok()?).ok());
+        let referer = headers
+            .get(header::REFERER)
+            .and_then(|url| Url::parse(url.to_str().ok()?).ok());
         let via = via.or(referer.map(|url| url.origin().ascii_serialization()));
-        let product = via.filter(|via| config.editor_origins().contains(via)).unwrap_or_else(|| config.public_origin());
+        let product = via
+            .filter(|via| config.editor_origins().contains(via))
+            .unwrap_or_else(|| config.public_origin());
         // A browser's state is used again, so only tabs that start at the same moment add to the series.
-        let state = jar.read_series(config, headers).into_iter().next().unwrap_or_else(token::new_secret);
-        let mut asked = vec![("url", self.own_url(next)?.into()), ("state", Digest::of(&state).as_str().to_owned())];
+        let state = jar
+            .read_series(config, headers)
+            .into_iter()
+            .next()
+            .unwrap_or_else(token::new_secret);
+        let mut asked = vec![
+            ("url", self.own_url(next)?.into()),
+            ("state", Digest::of(&state).as_str().to_owned()),
+        ];
         if wanted == Wanted::AnyPass && audience(self.server, &self.app) == Audience::Project {
             asked.push(("link", "true".to_owned()));
         }
-        let target = format!("{product}/api/v1/handoff?{}", serde_urlencoded::to_string(asked).unwrap_or_default());
+        let target = format!(
+            "{product}/api/v1/handoff?{}",
+            serde_urlencoded::to_string(asked).unwrap_or_default()
+        );
         let cookies = jar.add_to_series(config, headers, state);
-        Ok((cookies, [(header::CACHE_CONTROL, "no-store")], Redirect::to(&target)).into_response())
+        Ok((
+            cookies,
+            [(header::CACHE_CONTROL, "no-store")],
+            Redirect::to(&target),
+        )
+            .into_response())
     }
 
     /// A page of this app. Anything else gives its front page.
     fn own_url(&self, next: Option<&str>) -> Result<Url, ApiError> {
-        let front = Url::parse(&self.arrival.door.origin(&self.server.config)).map_err(ApiError::invalid)?;
+        let front = Url::parse(&self.arrival.door.origin(&self.server.config))
+            .map_err(ApiError::invalid)?;
         let own = |url: &Url| url.origin() == front.origin() && url.scheme() == front.scheme();
-        Ok(next.and_then(|next| front.join(next).ok()).filter(own).unwrap_or(front))
+        Ok(next
+            .and_then(|next| front.join(next).ok())
+            .filter(own)
+            .unwrap_or(front))
     }
 
     /// Browsers say so only to origins that can also set `Secure` cookies.
     fn is_framed(&self) -> bool {
-        self.request.headers.get("sec-fetch-dest").is_some_and(|place| place == "iframe")
+        self.request
+            .headers
+            .get("sec-fetch-dest")
+            .is_some_and(|place| place == "iframe")
     }
 
     fn jar(&self, jar: cookies::Jar) -> cookies::Jar {

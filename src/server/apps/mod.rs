@@ -57,30 +57,49 @@ struct Visit<'a> {
 impl Door {
     /// None for the product, whose host is matched first.
     pub async fn of(server: &Server, headers: &HeaderMap) -> Result<Option<Self>, StoreError> {
-        let authority = headers.get(header::HOST).and_then(|host| Authority::try_from(host.as_bytes()).ok());
-        let Some(authority) = authority else { return Ok(None) };
+        let authority = headers
+            .get(header::HOST)
+            .and_then(|host| Authority::try_from(host.as_bytes()).ok());
+        let Some(authority) = authority else {
+            return Ok(None);
+        };
         Self::of_host(server, authority.host(), authority.port_u16()).await
     }
 
-    pub async fn of_host(server: &Server, host: &str, port: Option<u16>) -> Result<Option<Self>, StoreError> {
-        let (config, host) = (&server.config, host.trim_end_matches('.').to_ascii_lowercase());
+    pub async fn of_host(
+        server: &Server,
+        host: &str,
+        port: Option<u16>,
+    ) -> Result<Option<Self>, StoreError> {
+        let (config, host) = (
+            &server.config,
+            host.trim_end_matches('.').to_ascii_lowercase(),
+        );
         // Where only the port tells the two apart, it must be there.
         let is_shared = |origin: &Url| {
             origin.host_str() == Some(&host)
-                && (origin.port() == port || config.public_url.is_some() && host != config.public_host())
+                && (origin.port() == port
+                    || config.public_url.is_some() && host != config.public_host())
         };
         Ok(match config.app_name(&host) {
             _ if config.preview.origin.as_ref().is_some_and(is_shared) => Some(Self::Shared),
             Some(name) => Some(Self::Named(name.to_owned())),
             None if names::check_domain(config, &host).is_err() => None,
-            None => server.store.is_verified_domain(&host).boxed().await?.then_some(Self::Domain(host)),
+            None => server
+                .store
+                .is_verified_domain(&host)
+                .boxed()
+                .await?
+                .then_some(Self::Domain(host)),
         })
     }
 
     /// None also for the shared one, behind which only a path tells apps apart.
     pub async fn app(&self, server: &Server) -> Result<Option<AppRow>, StoreError> {
         match self {
-            Self::Named(name) if server.config.preview.origin.is_none() => named(server, name).await,
+            Self::Named(name) if server.config.preview.origin.is_none() => {
+                named(server, name).await
+            }
             Self::Domain(host) => server.store.app(AppAddress::Domain(host)).await,
             Self::Named(_) | Self::Shared => Ok(None),
         }
@@ -95,7 +114,12 @@ impl Door {
     }
 }
 
-pub async fn serve(server: &Arc<Server>, door: Door, visitor: Address, request: Request) -> Response {
+pub async fn serve(
+    server: &Arc<Server>,
+    door: Door,
+    visitor: Address,
+    request: Request,
+) -> Response {
     let repeatable = match &door {
         Door::Named(name) => Asked::of(&request).map(|asked| (asked, name.clone())),
         Door::Shared | Door::Domain(_) => None,
@@ -104,17 +128,27 @@ pub async fn serve(server: &Arc<Server>, door: Door, visitor: Address, request: 
     let path = decode(request.uri.path());
     let shared = server.config.preview.origin.is_some();
     // In path mode an app may ask from the root, or from under its own name.
-    let inner = path.as_deref().and_then(|path| path.split_once('/')).filter(|_| shared).map(|(_, inner)| inner);
+    let inner = path
+        .as_deref()
+        .and_then(|path| path.split_once('/'))
+        .filter(|_| shared)
+        .map(|(_, inner)| inner);
     let paths = || path.as_deref().into_iter().chain(inner);
     let for_data = paths().any(|path| data::route(path).is_some());
-    let ours = for_data || paths().any(|path| [gate::VISITOR, gate::SIGN_IN, gate::ENTER, gate::LINK].contains(&path));
+    let ours = for_data
+        || paths()
+            .any(|path| [gate::VISITOR, gate::SIGN_IN, gate::ENTER, gate::LINK].contains(&path));
     let mut response = match &path {
         _ if ours && shared => ApiError::path_mode(StatusCode::FORBIDDEN).into_response(),
-        _ if !for_data && !matches!(request.method, Method::GET | Method::HEAD) => {
-            (StatusCode::METHOD_NOT_ALLOWED, [(header::ALLOW, "GET, HEAD")]).into_response()
-        }
+        _ if !for_data && !matches!(request.method, Method::GET | Method::HEAD) => (
+            StatusCode::METHOD_NOT_ALLOWED,
+            [(header::ALLOW, "GET, HEAD")],
+        )
+            .into_response(),
         None => (StatusCode::BAD_REQUEST, "This address is not valid.\n").into_response(),
-        Some(path) => enter(server, door, visitor, path, &request, body).await.into_response(),
+        Some(path) => enter(server, door, visitor, path, &request, body)
+            .await
+            .into_response(),
     };
     if ours {
         keep_private(response.headers_mut(), "no-store");
@@ -134,14 +168,19 @@ fn with_policies(server: &Server, mut response: Response) -> Response {
         (header::REFERRER_POLICY, "same-origin"),
         (header::VARY, "Accept, Accept-Encoding"),
     ] {
-        headers.entry(name).or_insert(HeaderValue::from_static(value));
+        headers
+            .entry(name)
+            .or_insert(HeaderValue::from_static(value));
     }
     response
 }
 
 /// The policy that lets only the web app frame an app.
 pub fn framing(config: &Config) -> HeaderValue {
-    let policy = HeaderValue::try_from(format!("frame-ancestors 'self' {}", config.editor_sources().join(" ")));
+    let policy = HeaderValue::try_from(format!(
+        "frame-ancestors 'self' {}",
+        config.editor_sources().join(" ")
+    ));
     policy.unwrap_or(HeaderValue::from_static("frame-ancestors 'self'"))
 }
 
@@ -166,7 +205,9 @@ async fn enter(
     {
         return Ok(moved_under(&base, request));
     }
-    let Some(app) = app else { return Ok(missing("There is no app at this address.\n")) };
+    let Some(app) = app else {
+        return Ok(missing("There is no app at this address.\n"));
+    };
     count(server, &app, visitor).await?;
     // A preview can be moved from one path to another, but not between a path and the root.
     let fits = match app.set.app {
@@ -174,20 +215,40 @@ async fn enter(
         AppKind::Site => app.base == server.config.app_base(&app.name),
     };
     if !fits {
-        return Ok(missing("This app was built for another address. Its owner must build or publish it again.\n"));
+        return Ok(missing(
+            "This app was built for another address. Its owner must build or publish it again.\n",
+        ));
     }
-    let base = server.config.app_base(if name.is_empty() { &app.name } else { name });
+    let base = server
+        .config
+        .app_base(if name.is_empty() { &app.name } else { name });
     if !base.is_empty() && first != &base[1..] {
         return Ok(moved_under(&base, request));
     }
-    let (private, path) = (gate::is_private(server, &app), if base.is_empty() { path } else { rest });
+    let (private, path) = (
+        gate::is_private(server, &app),
+        if base.is_empty() { path } else { rest },
+    );
     // In path mode such a preview has a secret address, which the visitor has shown.
-    let by_address = !base.is_empty() && app.set.app == AppKind::Preview && app.audience == Audience::Project;
+    let by_address =
+        !base.is_empty() && app.set.app == AppKind::Preview && app.audience == Audience::Project;
     if private && !base.is_empty() && !by_address {
-        return Ok((StatusCode::FORBIDDEN, format!("This app is for members only, but {PATH_MODE}.\n")).into_response());
+        return Ok((
+            StatusCode::FORBIDDEN,
+            format!("This app is for members only, but {PATH_MODE}.\n"),
+        )
+            .into_response());
     }
     let arrival = Arrival::new(server, door, &request.headers);
-    let visit = Visit { server, arrival, address: visitor, app, path, base, request };
+    let visit = Visit {
+        server,
+        arrival,
+        address: visitor,
+        app,
+        path,
+        base,
+        request,
+    };
     match (data::route(path), path) {
         (Some(route), _) => visit.data(route, body).boxed().await,
         (_, gate::VISITOR) => visit.tell_visitor().boxed().await,
@@ -195,7 +256,11 @@ async fn enter(
         (_, gate::ENTER) => visit.redeem().boxed().await,
         (_, gate::LINK) => visit.follow_link().boxed().await,
         _ if private => {
-            let answer = if by_address { visit.answer().boxed() } else { visit.guarded().boxed() };
+            let answer = if by_address {
+                visit.answer().boxed()
+            } else {
+                visit.guarded().boxed()
+            };
             let mut response = answer.await.into_response();
             keep_private(response.headers_mut(), "no-cache");
             Ok(response)
@@ -206,22 +271,41 @@ async fn enter(
 
 /// The visitor comes first, so that one who is refused uses up nothing of the others' share.
 async fn count(server: &Server, app: &AppRow, visitor: Address) -> Result<(), ApiError> {
-    server.rates.take(Scope::VisitorRequests, &format!("{} {visitor}", app.name)).await?;
+    server
+        .rates
+        .take(Scope::VisitorRequests, &format!("{} {visitor}", app.name))
+        .await?;
     server.rates.take(Scope::AppRequests, &app.name).await
 }
 
 /// From shared caches, and from other apps, whose pages are sent the cookie with a script or an image that they load from here.
 fn keep_private(headers: &mut HeaderMap, unless_set: &str) {
-    let set = headers.get(header::CACHE_CONTROL).and_then(|value| value.to_str().ok()).unwrap_or(unless_set);
+    let set = headers
+        .get(header::CACHE_CONTROL)
+        .and_then(|value| value.to_str().ok())
+        .unwrap_or(unless_set);
     let caching = HeaderValue::try_from(format!("private, {}", set.trim_start_matches("public, ")));
-    headers.insert(header::CACHE_CONTROL, caching.unwrap_or(HeaderValue::from_static("no-store")));
-    headers.insert("cross-origin-resource-policy", HeaderValue::from_static("same-origin"));
+    headers.insert(
+        header::CACHE_CONTROL,
+        caching.unwrap_or(HeaderValue::from_static("no-store")),
+    );
+    headers.insert(
+        "cross-origin-resource-policy",
+        HeaderValue::from_static("same-origin"),
+    );
 }
 
 /// The preview, site or version that a name opens.
 async fn named(server: &Server, name: &str) -> Result<Option<AppRow>, StoreError> {
     let build = addresses::claimed_build(name);
-    let mut app = server.store.app(build.as_ref().map_or(AppAddress::Name(name), AppAddress::Build)).await?;
+    let mut app = server
+        .store
+        .app(
+            build
+                .as_ref()
+                .map_or(AppAddress::Name(name), AppAddress::Build),
+        )
+        .await?;
     if app.is_none()
         && server.config.is_path_mode()
         && let Some((plain, _mark)) = name.rsplit_once('-')
@@ -245,18 +329,38 @@ async fn named(server: &Server, name: &str) -> Result<Option<AppRow>, StoreError
 }
 
 /// In path mode, an app that asks for `/logo.png` means its own.
-async fn referring_base(server: &Server, request: &Parts, asked: &str) -> Result<Option<String>, StoreError> {
-    let referer = request.headers.get(header::REFERER).and_then(|url| Url::parse(url.to_str().ok()?).ok());
+async fn referring_base(
+    server: &Server,
+    request: &Parts,
+    asked: &str,
+) -> Result<Option<String>, StoreError> {
+    let referer = request
+        .headers
+        .get(header::REFERER)
+        .and_then(|url| Url::parse(url.to_str().ok()?).ok());
     let referer = referer.filter(|url| server.config.is_app_url(url));
-    let Some(name) = referer.as_ref().and_then(|url| url.path_segments()?.next()).filter(|name| *name != asked) else {
+    let Some(name) = referer
+        .as_ref()
+        .and_then(|url| url.path_segments()?.next())
+        .filter(|name| *name != asked)
+    else {
         return Ok(None);
     };
-    Ok(named(server, name).await?.map(|_| server.config.app_base(name)))
+    Ok(named(server, name)
+        .await?
+        .map(|_| server.config.app_base(name)))
 }
 
 fn moved_under(base: &str, request: &Parts) -> Response {
-    let path = request.uri.path_and_query().map_or("/", |path| path.as_str());
-    ([(header::CACHE_CONTROL, "no-store")], Redirect::temporary(&format!("{base}{path}"))).into_response()
+    let path = request
+        .uri
+        .path_and_query()
+        .map_or("/", |path| path.as_str());
+    (
+        [(header::CACHE_CONTROL, "no-store")],
+        Redirect::temporary(&format!("{base}{path}")),
+    )
+        .into_response()
 }
 
 fn missing(text: &'static str) -> Response {
@@ -265,13 +369,25 @@ fn missing(text: &'static str) -> Response {
 
 /// Without slashes at its ends; empty for the root.
 fn decode(path: &str) -> Option<String> {
-    let is_escape =
-        |rest: &str| rest.as_bytes().first_chunk::<2>().is_some_and(|pair| pair.iter().all(u8::is_ascii_hexdigit));
-    let decoded = percent_encoding::percent_decode_str(path).decode_utf8().ok().filter(|path| !path.contains('\0'))?;
+    let is_escape = |rest: &str| {
+        rest.as_bytes()
+            .first_chunk::<2>()
+            .is_some_and(|pair| pair.iter().all(u8::is_ascii_hexdigit))
+    };
+    let decoded = percent_encoding::percent_decode_str(path)
+        .decode_utf8()
+        .ok()
+        .filter(|path| !path.contains('\0'))?;
     let names = decoded.split('/').filter(|name| !matches!(*name, "" | "."));
     // No file has a name that is too long or like a drive's, but a client-side route may.
-    let sound = |name: &str| !matches!(ProjectPath::new(name), Err(PathError::Parent | PathError::Character));
-    (path.split('%').skip(1).all(is_escape) && names.clone().all(sound)).then(|| names.collect::<Vec<_>>().join("/"))
+    let sound = |name: &str| {
+        !matches!(
+            ProjectPath::new(name),
+            Err(PathError::Parent | PathError::Character)
+        )
+    };
+    (path.split('%').skip(1).all(is_escape) && names.clone().all(sound))
+        .then(|| names.collect::<Vec<_>>().join("/"))
 }
 
 #[cfg(test)]
@@ -282,8 +398,8 @@ mod tests {
     use crate::fuzz;
 
     const PARTS: &[&str] = &[
-        "/", ".", "..", "a", "./", "~/", "C:/", "é", " ", "\\", "%", "%2e", "%2F", "%5c", "%00", "%0a", "%25", "%c3",
-        "%a9", "%c0%af", "%2",
+        "/", ".", "..", "a", "./", "~/", "C:/", "é", " ", "\\", "%", "%2e", "%2F", "%5c", "%00",
+        "%0a", "%25", "%c3", "%a9", "%c0%af", "%2",
     ];
 
     proptest! {

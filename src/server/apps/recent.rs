@@ -57,13 +57,19 @@ impl Weighter<Asked, Arc<Answer>> for BySize {
 
 impl Default for RecentApps {
     fn default() -> Self {
-        Self { apps: Cache::new(APPS), answers: Cache::with_weighter(64, ANSWERS_BYTES, BySize) }
+        Self {
+            apps: Cache::new(APPS),
+            answers: Cache::with_weighter(64, ANSWERS_BYTES, BySize),
+        }
     }
 }
 
 impl RecentApps {
     fn fresh(&self, name: &str) -> Option<Arc<AppRow>> {
-        self.apps.get(name).filter(|(read, _)| read.elapsed() < limits::POLL).map(|(_, app)| app)
+        self.apps
+            .get(name)
+            .filter(|(read, _)| read.elapsed() < limits::POLL)
+            .map(|(_, app)| app)
     }
 }
 
@@ -72,13 +78,23 @@ impl Asked {
     pub fn of(request: &Request) -> Option<Self> {
         let headers = request.headers();
         let special = |name| matches!(name, &header::RANGE | &header::IF_NONE_MATCH);
-        if request.method() != Method::GET || headers.keys().any(special) || accepts(headers, "text/html") {
+        if request.method() != Method::GET
+            || headers.keys().any(special)
+            || accepts(headers, "text/html")
+        {
             return None;
         }
-        let encodings = headers.get_all(header::ACCEPT_ENCODING).into_iter().map(HeaderValue::as_bytes);
+        let encodings = headers
+            .get_all(header::ACCEPT_ENCODING)
+            .into_iter()
+            .map(HeaderValue::as_bytes);
         let mut lines = Vec::with_capacity(256);
-        for line in
-            [headers.get(header::HOST)?.as_bytes(), request.uri().path().as_bytes()].into_iter().chain(encodings)
+        for line in [
+            headers.get(header::HOST)?.as_bytes(),
+            request.uri().path().as_bytes(),
+        ]
+        .into_iter()
+        .chain(encodings)
         {
             lines.extend_from_slice(line);
             lines.push(b'\n');
@@ -88,10 +104,20 @@ impl Asked {
 }
 
 /// The app behind a door that has its `name`, for a request of `path`.
-pub async fn app(server: &Server, door: &Door, name: &str, path: &str) -> Result<Option<Arc<AppRow>>, ApiError> {
+pub async fn app(
+    server: &Server,
+    door: &Door,
+    name: &str,
+    path: &str,
+) -> Result<Option<Arc<AppRow>>, ApiError> {
     let (recent, now) = (&server.recent_apps, Instant::now());
     if let Some(app) = recent.fresh(name)
-        && server.files.tree(&app.output).await?.get(path).is_some_and(|entry| entry.immutable)
+        && server
+            .files
+            .tree(&app.output)
+            .await?
+            .get(path)
+            .is_some_and(|entry| entry.immutable)
     {
         return Ok(Some(app));
     }
@@ -111,9 +137,15 @@ pub async fn answer_again(
     asked: &Asked,
     headers: &HeaderMap,
 ) -> Option<Response> {
-    let answer =
-        server.recent_apps.answers.get(asked).filter(|_| !transport::came_plain(&server.config, peer, headers))?;
-    let app = server.recent_apps.fresh(&answer.name).filter(|app| app.output == answer.output)?;
+    let answer = server
+        .recent_apps
+        .answers
+        .get(asked)
+        .filter(|_| !transport::came_plain(&server.config, peer, headers))?;
+    let app = server
+        .recent_apps
+        .fresh(&answer.name)
+        .filter(|app| app.output == answer.output)?;
     if let Err(refusal) = super::count(server, &app, visitor).await {
         return Some(super::with_policies(server, refusal.into_response()));
     }
@@ -125,7 +157,11 @@ pub async fn answer_again(
 /// For [`answer_again`], if it is a hashed file of a public app. Gives the response back.
 pub async fn keep(server: &Server, asked: Asked, name: String, response: Response) -> Response {
     let (mut head, body) = response.into_parts();
-    let whole = head.status == StatusCode::OK && body.size_hint().exact().is_some_and(|size| size <= ANSWER_BYTES);
+    let whole = head.status == StatusCode::OK
+        && body
+            .size_hint()
+            .exact()
+            .is_some_and(|size| size <= ANSWER_BYTES);
     let public = server.recent_apps.fresh(&name).is_some();
     let Some(Hashed(output)) = head.extensions.remove().filter(|_| whole && public) else {
         return Response::from_parts(head, body);
@@ -136,6 +172,14 @@ pub async fn keep(server: &Server, asked: Asked, name: String, response: Respons
     let mut headers = head.headers.clone();
     // Or every copy would have to grow for its stamp.
     transport::stamp(&server.config, String::new(), &mut headers);
-    server.recent_apps.answers.insert(asked, Arc::new(Answer { name, output, headers, body: body.clone() }));
+    server.recent_apps.answers.insert(
+        asked,
+        Arc::new(Answer {
+            name,
+            output,
+            headers,
+            body: body.clone(),
+        }),
+    );
     Response::from_parts(head, body.into())
 }

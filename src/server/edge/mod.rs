@@ -23,7 +23,12 @@ use crate::meter::Gateway;
 /// First segments that never reach the origin.
 const KEPT: [&str; 2] = ["rt", "llm"];
 
-pub async fn run(realtime: Arc<Realtime>, gateway: Gateway, proxy: Option<Proxy>, listener: TcpListener) {
+pub async fn run(
+    realtime: Arc<Realtime>,
+    gateway: Gateway,
+    proxy: Option<Proxy>,
+    listener: TcpListener,
+) {
     let (stop, proxy) = (realtime.stop.clone(), proxy.map(Arc::new));
     let own = llm::router(gateway, realtime.signer.clone())
         .merge(rt::router(realtime))
@@ -33,9 +38,16 @@ pub async fn run(realtime: Arc<Realtime>, gateway: Gateway, proxy: Option<Proxy>
     listen::serve(listener, by_path, stop).await;
 }
 
-async fn dispatch(own: Router, proxy: Option<Arc<Proxy>>, peer: Peer, request: Request) -> Response {
+async fn dispatch(
+    own: Router,
+    proxy: Option<Arc<Proxy>>,
+    peer: Peer,
+    request: Request,
+) -> Response {
     match (proxy, request.uri().path().split('/').nth(1)) {
-        (Some(proxy), Some(first)) if !KEPT.contains(&first) => proxy.answer(peer, request).await.into_response(),
+        (Some(proxy), Some(first)) if !KEPT.contains(&first) => {
+            proxy.answer(peer, request).await.into_response()
+        }
         _ => super::route(own, request).await,
     }
 }

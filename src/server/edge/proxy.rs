@@ -29,16 +29,28 @@ pub struct Proxy {
 
 impl Proxy {
     pub fn new(config: Arc<Config>, origin: Url, stop: CancellationToken) -> std::io::Result<Self> {
-        Ok(Self { config, origin, client: fetch::verbatim()?, association: Association::default(), stop })
+        Ok(Self {
+            config,
+            origin,
+            client: fetch::verbatim()?,
+            association: Association::default(),
+            stop,
+        })
     }
 
     pub(super) async fn answer(&self, peer: Peer, request: Request) -> Result<Response, ApiError> {
         let (mut asked, body) = request.into_parts();
-        let (chunked, head) = (asked.headers.contains_key(header::TRANSFER_ENCODING), asked.method == Method::HEAD);
+        let (chunked, head) = (
+            asked.headers.contains_key(header::TRANSFER_ENCODING),
+            asked.method == Method::HEAD,
+        );
         headers::end_to_end(&mut asked.headers);
         if chunked {
             // Unless it is told, the client takes a GET to have no body.
-            asked.headers.insert(header::TRANSFER_ENCODING, HeaderValue::from_static("chunked"));
+            asked.headers.insert(
+                header::TRANSFER_ENCODING,
+                HeaderValue::from_static("chunked"),
+            );
         }
         headers::forward(&self.config, peer, &mut asked.headers);
         // Only the path is the client's, whatever host its request line names.
@@ -48,9 +60,12 @@ impl Proxy {
             return Ok(self.association.answer(self, &asked.headers).await);
         }
         let mut response = if matches!(asked.method, Method::GET | Method::HEAD) {
-            self.follow(asked.method, target, asked.headers, body).await?
+            self.follow(asked.method, target, asked.headers, body)
+                .await?
         } else {
-            let response = self.send(asked.method, &target, asked.headers, body).await?;
+            let response = self
+                .send(asked.method, &target, asked.headers, body)
+                .await?;
             if is_redirect(response.status()) {
                 return Err(bad_gateway(
                     "origin_redirected",
@@ -61,13 +76,20 @@ impl Proxy {
         };
         if response.status() == StatusCode::SWITCHING_PROTOCOLS {
             let near = asked.extensions.remove::<OnUpgrade>();
-            let near = near.ok_or_else(|| bad_gateway("bad_gateway", "the origin switched protocols unasked"))?;
-            tokio::spawn(self.stop.clone().run_until_cancelled_owned(tunnel(near, hyper::upgrade::on(&mut response))));
+            let near = near.ok_or_else(|| {
+                bad_gateway("bad_gateway", "the origin switched protocols unasked")
+            })?;
+            tokio::spawn(
+                self.stop
+                    .clone()
+                    .run_until_cancelled_owned(tunnel(near, hyper::upgrade::on(&mut response))),
+            );
         }
         headers::end_to_end(response.headers_mut());
         if head {
             // A body of no known size, or the router would state a length of 0.
-            *response.body_mut() = Body::from_stream(futures_util::stream::empty::<std::io::Result<Vec<u8>>>());
+            *response.body_mut() =
+                Body::from_stream(futures_util::stream::empty::<std::io::Result<Vec<u8>>>());
         }
         // The client's connection has a version of its own.
         *response.version_mut() = Default::default();
@@ -82,9 +104,17 @@ impl Proxy {
         body: Body,
     ) -> Result<Response, ApiError> {
         let mut request = Request::new(body);
-        let uri: Uri =
-            target.parse().map_err(|_| bad_gateway("bad_gateway", "the origin named an address that is not valid"))?;
-        (*request.method_mut(), *request.uri_mut(), *request.headers_mut()) = (method, uri, headers);
+        let uri: Uri = target.parse().map_err(|_| {
+            bad_gateway(
+                "bad_gateway",
+                "the origin named an address that is not valid",
+            )
+        })?;
+        (
+            *request.method_mut(),
+            *request.uri_mut(),
+            *request.headers_mut(),
+        ) = (method, uri, headers);
         let response = self.client.request(request).await.map_err(|error| {
             tracing::warn!(cause = root_cause(&error), "could not relay a request");
             bad_gateway("bad_gateway", "the origin did not answer")
@@ -103,6 +133,7 @@ pub(super) fn bad_gateway(code: &str, message: impl ToString) -> ApiError {
 
 async fn tunnel(near: OnUpgrade, far: OnUpgrade) {
     if let Ok((near, far)) = tokio::try_join!(near, far) {
-        let _ = tokio::io::copy_bidirectional(&mut TokioIo::new(near), &mut TokioIo::new(far)).await;
+        let _ =
+            tokio::io::copy_bidirectional(&mut TokioIo::new(near), &mut TokioIo::new(far)).await;
     }
 }

@@ -43,7 +43,9 @@ impl From<GithubError> for ApiError {
     fn from(error: GithubError) -> Self {
         match error {
             GithubError::Name => Self::invalid(error).field("name"),
-            GithubError::Refused(_) => Self::new(StatusCode::UNPROCESSABLE_ENTITY, "git_refused", error),
+            GithubError::Refused(_) => {
+                Self::new(StatusCode::UNPROCESSABLE_ENTITY, "git_refused", error)
+            }
             GithubError::Unreachable(_) => Self::new(StatusCode::BAD_GATEWAY, "git_failed", error),
         }
     }

@@ -12,13 +12,13 @@ use crate::blob::BlobError;
 use crate::files::{FilesError, UpkeepError};
 use crate::intake::IntakeError;
 use crate::protocol::{
-    BatchError, DataRefusal, ErrorAnswer, ErrorDetail, NameError, RecordingError, now_millis, sentence,
+    BatchError, DataRefusal, ErrorAnswer, ErrorDetail, NameError, RecordingError, now_millis,
+    sentence,
 };
 use crate::store::{CommitError, Refusal, StoreError};
 use crate::token::TokenError;
 
-pub const PATH_MODE: &str =
-    "apps share one origin on this server (preview.origin), so they can neither keep data nor be for members only";
+pub const PATH_MODE: &str = "apps share one origin on this server (preview.origin), so they can neither keep data nor be for members only";
 
 #[derive(Debug)]
 pub struct ApiError {
@@ -73,7 +73,8 @@ impl ApiError {
 
     /// On an app's origin.
     pub fn sign_in(message: impl ToString) -> Self {
-        Self::new(StatusCode::UNAUTHORIZED, "unauthorized", message).hint("Sign in at /_auth/sign-in.")
+        Self::new(StatusCode::UNAUTHORIZED, "unauthorized", message)
+            .hint("Sign in at /_auth/sign-in.")
     }
 
     pub fn code(&self) -> &str {
@@ -89,16 +90,28 @@ impl ApiError {
     }
 
     pub fn too_large(what: &str, bytes: usize) -> Self {
-        Self::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", format!("{what} is larger than {} KiB", bytes / 1024))
+        Self::new(
+            StatusCode::PAYLOAD_TOO_LARGE,
+            "too_large",
+            format!("{what} is larger than {} KiB", bytes / 1024),
+        )
     }
 
     /// Also for what exists but is not the caller's to see.
     pub fn not_found(what: &str) -> Self {
-        Self::new(StatusCode::NOT_FOUND, "not_found", format!("there is no such {what}"))
+        Self::new(
+            StatusCode::NOT_FOUND,
+            "not_found",
+            format!("there is no such {what}"),
+        )
     }
 
     pub fn wrong_method() -> Self {
-        Self::new(StatusCode::METHOD_NOT_ALLOWED, "method_not_allowed", "this route does not take that method")
+        Self::new(
+            StatusCode::METHOD_NOT_ALLOWED,
+            "method_not_allowed",
+            "this route does not take that method",
+        )
     }
 
     pub fn run_ended() -> Self {
@@ -108,25 +121,46 @@ impl ApiError {
     /// The cause goes to the log, since it may name paths and hosts.
     fn unavailable(what: &str, cause: &dyn std::fmt::Display) -> Self {
         tracing::error!(%cause, "a request failed");
-        Self::new(StatusCode::SERVICE_UNAVAILABLE, "unavailable", format!("the server cannot use its {what}"))
-            .hint("Try again. If it goes on, the server's log has the cause.")
+        Self::new(
+            StatusCode::SERVICE_UNAVAILABLE,
+            "unavailable",
+            format!("the server cannot use its {what}"),
+        )
+        .hint("Try again. If it goes on, the server's log has the cause.")
     }
 
     fn disk_full() -> Self {
         tracing::error!("a request failed: the disk is full");
-        Self::new(StatusCode::SERVICE_UNAVAILABLE, "unavailable", "the server's disk is full")
-            .hint("Try again when an administrator has made room.")
+        Self::new(
+            StatusCode::SERVICE_UNAVAILABLE,
+            "unavailable",
+            "the server's disk is full",
+        )
+        .hint("Try again when an administrator has made room.")
     }
 
     fn database(error: &StoreError) -> Self {
-        if error.is_disk_full() { Self::disk_full() } else { Self::unavailable("database", error) }
+        if error.is_disk_full() {
+            Self::disk_full()
+        } else {
+            Self::unavailable("database", error)
+        }
     }
 }
 
 impl IntoResponse for ApiError {
     fn into_response(self) -> Response {
-        let challenge = (self.status == StatusCode::UNAUTHORIZED).then_some([(header::WWW_AUTHENTICATE, "Bearer")]);
-        (self.status, challenge, AppendHeaders(self.headers), Json(ErrorAnswer { error: *self.detail })).into_response()
+        let challenge = (self.status == StatusCode::UNAUTHORIZED)
+            .then_some([(header::WWW_AUTHENTICATE, "Bearer")]);
+        (
+            self.status,
+            challenge,
+            AppendHeaders(self.headers),
+            Json(ErrorAnswer {
+                error: *self.detail,
+            }),
+        )
+            .into_response()
     }
 }
 
@@ -138,7 +172,11 @@ impl From<StoreError> for ApiError {
 
 impl From<BlobError> for ApiError {
     fn from(error: BlobError) -> Self {
-        if matches!(error, BlobError::Full) { Self::disk_full() } else { Self::unavailable("file storage", &error) }
+        if matches!(error, BlobError::Full) {
+            Self::disk_full()
+        } else {
+            Self::unavailable("file storage", &error)
+        }
     }
 }
 
@@ -176,7 +214,9 @@ impl From<NameError> for ApiError {
     fn from(error: NameError) -> Self {
         match error {
             NameError::Taken => Self::new(StatusCode::CONFLICT, "name_taken", error),
-            NameError::Form | NameError::Reserved => Self::new(StatusCode::BAD_REQUEST, "bad_name", error),
+            NameError::Form | NameError::Reserved => {
+                Self::new(StatusCode::BAD_REQUEST, "bad_name", error)
+            }
         }
         .field("name")
     }
@@ -219,7 +259,8 @@ impl From<CommitError> for ApiError {
             CommitError::Refused(refusal) => refusal.into(),
             CommitError::Store(error) => Self::database(&error),
             CommitError::Stopped => {
-                Self::new(StatusCode::SERVICE_UNAVAILABLE, "unavailable", error).hint("Try again in a moment.")
+                Self::new(StatusCode::SERVICE_UNAVAILABLE, "unavailable", error)
+                    .hint("Try again in a moment.")
             }
         }
     }
@@ -230,8 +271,10 @@ impl From<DataRefusal> for ApiError {
         match refusal {
             DataRefusal::Missing => Self::not_found("document"),
             DataRefusal::NotCreator => Self::forbidden(refusal),
-            DataRefusal::Conflict(_) => Self::new(StatusCode::CONFLICT, "version_conflict", refusal)
-                .hint("Read it again, and make your change on top of that."),
+            DataRefusal::Conflict(_) => {
+                Self::new(StatusCode::CONFLICT, "version_conflict", refusal)
+                    .hint("Read it again, and make your change on top of that.")
+            }
             DataRefusal::Invalid(_) => Self::invalid(refusal),
             DataRefusal::TooLarge => Self::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", refusal),
             DataRefusal::Full(_) => Self::new(StatusCode::PAYLOAD_TOO_LARGE, "data_full", refusal)
@@ -249,16 +292,26 @@ impl From<Refusal> for ApiError {
                 "Wait for that run to end, or stop it: `appkiln runs list` shows it, and `appkiln runs cancel` stops it.",
             ),
             Refusal::ProjectGone => return Self::not_found("project"),
-            Refusal::Stale => {
-                (StatusCode::PRECONDITION_FAILED, "stale", "Read it again, and save your change on top of that.")
-            }
-            Refusal::UserFull(_) => {
-                (StatusCode::TOO_MANY_REQUESTS, "active_runs_per_user", "Wait for one to end, or cancel it.")
-            }
-            Refusal::MirrorsFull(_) => {
-                (StatusCode::TOO_MANY_REQUESTS, "active_mirrors_per_user", "Wait for one to end, or cancel it.")
-            }
-            Refusal::ServerFull(_) => (StatusCode::TOO_MANY_REQUESTS, "active_runs", "Try again in a moment."),
+            Refusal::Stale => (
+                StatusCode::PRECONDITION_FAILED,
+                "stale",
+                "Read it again, and save your change on top of that.",
+            ),
+            Refusal::UserFull(_) => (
+                StatusCode::TOO_MANY_REQUESTS,
+                "active_runs_per_user",
+                "Wait for one to end, or cancel it.",
+            ),
+            Refusal::MirrorsFull(_) => (
+                StatusCode::TOO_MANY_REQUESTS,
+                "active_mirrors_per_user",
+                "Wait for one to end, or cancel it.",
+            ),
+            Refusal::ServerFull(_) => (
+                StatusCode::TOO_MANY_REQUESTS,
+                "active_runs",
+                "Try again in a moment.",
+            ),
             Refusal::QuotaSpent(_) => (
                 StatusCode::TOO_MANY_REQUESTS,
                 "daily_quota",
@@ -270,34 +323,56 @@ impl From<Refusal> for ApiError {
                 "storage_quota",
                 "Delete projects or runs, or ask an administrator to raise `storage.quota_mb`.",
             ),
-            Refusal::DiskLow => {
-                (StatusCode::SERVICE_UNAVAILABLE, "disk_low", "Try again when an administrator has made room.")
-            }
+            Refusal::DiskLow => (
+                StatusCode::SERVICE_UNAVAILABLE,
+                "disk_low",
+                "Try again when an administrator has made room.",
+            ),
             Refusal::Disabled => return Self::forbidden(refusal),
-            Refusal::KeyReused => {
-                (StatusCode::UNPROCESSABLE_ENTITY, "idempotency_key_reused", "Use a new key for each request.")
-            }
-            Refusal::ChannelFull(_) => {
-                (StatusCode::PAYLOAD_TOO_LARGE, "channel_full", "An administrator can raise `channels.size_mb`.")
-            }
+            Refusal::KeyReused => (
+                StatusCode::UNPROCESSABLE_ENTITY,
+                "idempotency_key_reused",
+                "Use a new key for each request.",
+            ),
+            Refusal::ChannelFull(_) => (
+                StatusCode::PAYLOAD_TOO_LARGE,
+                "channel_full",
+                "An administrator can raise `channels.size_mb`.",
+            ),
             Refusal::Short(shortfall) => {
-                return Self::new(StatusCode::PAYMENT_REQUIRED, shortfall.purse.code(), refusal);
+                return Self::new(
+                    StatusCode::PAYMENT_REQUIRED,
+                    shortfall.purse.code(),
+                    refusal,
+                );
             }
-            Refusal::Unpriced(_) => return Self::new(StatusCode::BAD_REQUEST, "unpriced_model", refusal),
-            Refusal::TokensSpent { .. } => return Self::new(StatusCode::PAYMENT_REQUIRED, "token_limit", refusal),
+            Refusal::Unpriced(_) => {
+                return Self::new(StatusCode::BAD_REQUEST, "unpriced_model", refusal);
+            }
+            Refusal::TokensSpent { .. } => {
+                return Self::new(StatusCode::PAYMENT_REQUIRED, "token_limit", refusal);
+            }
             Refusal::Overdrawn(_) => return Self::invalid(refusal).field("usd"),
-            Refusal::NotWaiting => (StatusCode::CONFLICT, "not_waiting", "It was decided already, or has expired."),
-            Refusal::Fenced | Refusal::Repeated(_) | Refusal::Duplicate | Refusal::Blocked => {
-                (StatusCode::CONFLICT, "conflict", "Look at the run's status.")
-            }
+            Refusal::NotWaiting => (
+                StatusCode::CONFLICT,
+                "not_waiting",
+                "It was decided already, or has expired.",
+            ),
+            Refusal::Fenced | Refusal::Repeated(_) | Refusal::Duplicate | Refusal::Blocked => (
+                StatusCode::CONFLICT,
+                "conflict",
+                "Look at the run's status.",
+            ),
         };
         let error = Self::new(status, code, refusal).hint(hint);
         match code {
-            "daily_quota" => error.header("ratelimit-scope", code).header("retry-after", seconds_to_midnight()),
+            "daily_quota" => error
+                .header("ratelimit-scope", code)
+                .header("retry-after", seconds_to_midnight()),
             // Nobody knows when a run will end; this only keeps clients from spinning.
-            "active_runs" | "active_runs_per_user" | "active_mirrors_per_user" => {
-                error.header("ratelimit-scope", code).header("retry-after", 10)
-            }
+            "active_runs" | "active_runs_per_user" | "active_mirrors_per_user" => error
+                .header("ratelimit-scope", code)
+                .header("retry-after", 10),
             _ => error,
         }
     }
@@ -314,11 +389,22 @@ mod tests {
 
     #[test]
     fn every_full_cap_says_its_scope_and_when_to_try_again() {
-        for refusal in [Refusal::UserFull(1), Refusal::MirrorsFull(1), Refusal::ServerFull(1), Refusal::QuotaSpent(1)] {
+        for refusal in [
+            Refusal::UserFull(1),
+            Refusal::MirrorsFull(1),
+            Refusal::ServerFull(1),
+            Refusal::QuotaSpent(1),
+        ] {
             let answer = ApiError::from(refusal).into_response();
-            let wait: u32 = answer.headers()["retry-after"].to_str().unwrap().parse().unwrap();
+            let wait: u32 = answer.headers()["retry-after"]
+                .to_str()
+                .unwrap()
+                .parse()
+                .unwrap();
             assert_eq!(answer.status(), StatusCode::TOO_MANY_REQUESTS);
-            assert!((1..=24 * 3600).contains(&wait) && answer.headers().contains_key("ratelimit-scope"));
+            assert!(
+                (1..=24 * 3600).contains(&wait) && answer.headers().contains_key("ratelimit-scope")
+            );
         }
     }
 }

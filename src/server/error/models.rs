@@ -9,21 +9,25 @@ impl From<ModelError> for ApiError {
     fn from(error: ModelError) -> Self {
         match error {
             ModelError::Store(error) => error.into(),
-            ModelError::None => {
-                Self::new(StatusCode::CONFLICT, "no_model", error).hint("Add one with `appkiln model add anthropic`.")
-            }
+            ModelError::None => Self::new(StatusCode::CONFLICT, "no_model", error)
+                .hint("Add one with `appkiln model add anthropic`."),
             ModelError::Unknown { .. } | ModelError::NoDefault => {
                 Self::new(StatusCode::BAD_REQUEST, "unknown_model", error).field("model")
             }
             ModelError::Trial(cause) => {
-                Self::new(StatusCode::UNPROCESSABLE_ENTITY, cause.code(), cause).hint("Nothing was saved.")
+                Self::new(StatusCode::UNPROCESSABLE_ENTITY, cause.code(), cause)
+                    .hint("Nothing was saved.")
             }
             ModelError::NotFound => Self::not_found("model"),
             ModelError::InSettings(_) => Self::new(StatusCode::CONFLICT, "in_settings", error),
             ModelError::IsDefault(_) => Self::new(StatusCode::CONFLICT, "is_default", error),
-            ModelError::HasMemberKeys(count) => Self::new(StatusCode::CONFLICT, "has_member_keys", error)
-                .hint("To remove it all the same, pass --forget-keys, or `forgetKeys=true` in the API.")
-                .details(serde_json::json!({"memberKeys": count})),
+            ModelError::HasMemberKeys(count) => Self::new(
+                StatusCode::CONFLICT,
+                "has_member_keys",
+                error,
+            )
+            .hint("To remove it all the same, pass --forget-keys, or `forgetKeys=true` in the API.")
+            .details(serde_json::json!({"memberKeys": count})),
             ModelError::ChangedMeanwhile => Self::new(StatusCode::CONFLICT, "model_changed", error),
             ModelError::KeyNeeded => Self::invalid(error).field("apiKey"),
             ModelError::NotHosted => Self::forbidden(error).field("provider"),

@@ -49,43 +49,82 @@ pub async fn view(
     upgrade: Result<WebSocketUpgrade, WebSocketUpgradeRejection>,
     headers: HeaderMap,
 ) -> Result<Response, ApiError> {
-    let (channel, grant) = realtime.admit(&id, token.as_deref().or(bearer(&headers)), &[RunScope::Subscribe])?;
-    let (after, holder) = (cursor(&headers, after)?, grant.holder.filter(|_| channel.may_be_a_run()));
+    let (channel, grant) = realtime.admit(
+        &id,
+        token.as_deref().or(bearer(&headers)),
+        &[RunScope::Subscribe],
+    )?;
+    let (after, holder) = (
+        cursor(&headers, after)?,
+        grant.holder.filter(|_| channel.may_be_a_run()),
+    );
     realtime.check_holder(&channel, holder.as_ref()).await?;
     // An EventSource whose channel has expired would otherwise come back, and make it anew.
-    if upgrade.is_err() && headers.contains_key("last-event-id") && realtime.store.channel(&channel).await?.is_none() {
+    if upgrade.is_err()
+        && headers.contains_key("last-event-id")
+        && realtime.store.channel(&channel).await?.is_none()
+    {
         return Ok(StatusCode::NO_CONTENT.into_response());
     }
-    let state = realtime.store.find_or_open(&channel, seconds(realtime.config.channels.quiet_seconds)).await?;
+    let state = realtime
+        .store
+        .find_or_open(&channel, seconds(realtime.config.channels.quiet_seconds))
+        .await?;
     match upgrade {
         Ok(upgrade) => {
             let feed = Feed::new(realtime, state, after, holder).await?;
-            let upgrade = upgrade.max_message_size(SOCKET_BUFFER).max_frame_size(SOCKET_BUFFER);
-            Ok(upgrade.read_buffer_size(SOCKET_BUFFER).on_upgrade(|socket| feed.send(socket)))
+            let upgrade = upgrade
+                .max_message_size(SOCKET_BUFFER)
+                .max_frame_size(SOCKET_BUFFER);
+            Ok(upgrade
+                .read_buffer_size(SOCKET_BUFFER)
+                .on_upgrade(|socket| feed.send(socket)))
         }
         Err(fault)
-            if headers.get(header::UPGRADE).is_some_and(|to| to.as_bytes().eq_ignore_ascii_case(b"websocket")) =>
+            if headers
+                .get(header::UPGRADE)
+                .is_some_and(|to| to.as_bytes().eq_ignore_ascii_case(b"websocket")) =>
         {
-            Err(ApiError::invalid(format!("the WebSocket handshake is not valid: {}", fault.body_text())))
+            Err(ApiError::invalid(format!(
+                "the WebSocket handshake is not valid: {}",
+                fault.body_text()
+            )))
         }
-        Err(_) if state.closed && after >= Some(state.head) => Ok(StatusCode::NO_CONTENT.into_response()),
+        Err(_) if state.closed && after >= Some(state.head) => {
+            Ok(StatusCode::NO_CONTENT.into_response())
+        }
         Err(_) => {
-            let Feed { snapshot, events, dismissal, .. } = Feed::new(realtime, state, after, holder).await?;
-            let snapshot = snapshot.map(|(head, json)| Bytes::from(format!("id: {}\ndata: {json}\n\n", head.0)));
-            Ok(sse::stream(stream::iter(snapshot).chain(sse::frames(events)), dismissal))
+            let Feed {
+                snapshot,
+                events,
+                dismissal,
+                ..
+            } = Feed::new(realtime, state, after, holder).await?;
+            let snapshot = snapshot
+                .map(|(head, json)| Bytes::from(format!("id: {}\ndata: {json}\n\n", head.0)));
+            Ok(sse::stream(
+                stream::iter(snapshot).chain(sse::frames(events)),
+                dismissal,
+            ))
         }
     }
 }
 
 impl Realtime {
-    async fn dismissal(self: Arc<Self>, channel: ChannelId, holder: Option<Holder>) -> (u16, &'static str) {
+    async fn dismissal(
+        self: Arc<Self>,
+        channel: ChannelId,
+        holder: Option<Holder>,
+    ) -> (u16, &'static str) {
         let shut_out = async {
             let mut doubts = Doubts::new(&self.bus);
             loop {
                 doubts.next().await;
                 match self.check_holder(&channel, holder.as_ref()).await {
                     Ok(()) => {}
-                    Err(error) if error.code() == "forbidden" => return (close_code::POLICY, "access ended"),
+                    Err(error) if error.code() == "forbidden" => {
+                        return (close_code::POLICY, "access ended");
+                    }
                     Err(_) => return UNAVAILABLE,
                 }
             }
@@ -110,28 +149,56 @@ impl Feed {
         // A cursor past the head is from a channel that has expired since, so its viewer needs a new list.
         let after = after.filter(|after| *after <= state.head);
         let snapshot = if after.is_none() {
-            let events = realtime.store.newest_events(&state, CARD_TYPES, limits::SNAPSHOT_EVENTS).await?;
-            Some((state.head, format!(r#"{{"type":"snapshot","events":{}}}"#, StoredEvent::wire_list(&events))))
+            let events = realtime
+                .store
+                .newest_events(&state, CARD_TYPES, limits::SNAPSHOT_EVENTS)
+                .await?;
+            Some((
+                state.head,
+                format!(
+                    r#"{{"type":"snapshot","events":{}}}"#,
+                    StoredEvent::wire_list(&events)
+                ),
+            ))
         } else {
             None
         };
-        let events = realtime.events.follow(state.id.clone(), after.unwrap_or(state.head)).boxed();
+        let events = realtime
+            .events
+            .follow(state.id.clone(), after.unwrap_or(state.head))
+            .boxed();
         // A task of its own, or a viewer who stalls in mid-check would keep one of the store's connections.
         let dismissal = AbortOnDropHandle::new(tokio::spawn(realtime.dismissal(state.id, holder)));
-        Ok(Self { foreign: state.foreign, snapshot, events, dismissal })
+        Ok(Self {
+            foreign: state.foreign,
+            snapshot,
+            events,
+            dismissal,
+        })
     }
 
     async fn send(mut self, mut socket: WebSocket) {
         if let Ok(Some((code, reason))) = self.converse(&mut socket).await {
-            let _ = socket.send(Message::Close(Some(CloseFrame { code, reason: reason.into() }))).await;
+            let _ = socket
+                .send(Message::Close(Some(CloseFrame {
+                    code,
+                    reason: reason.into(),
+                })))
+                .await;
         }
         drop(self);
         // Closing with a ping unread would reset the connection, and the viewer could lose the last events.
-        let _ = tokio::time::timeout(limits::HEARTBEAT, async { while let Some(Ok(_)) = socket.recv().await {} }).await;
+        let _ = tokio::time::timeout(limits::HEARTBEAT, async {
+            while let Some(Ok(_)) = socket.recv().await {}
+        })
+        .await;
     }
 
     /// Gives the reason to close, unless the viewer has left. The channel is read only as fast as the socket takes it.
-    async fn converse(&mut self, socket: &mut WebSocket) -> Result<Option<(u16, &'static str)>, axum::Error> {
+    async fn converse(
+        &mut self,
+        socket: &mut WebSocket,
+    ) -> Result<Option<(u16, &'static str)>, axum::Error> {
         if let Some((_, snapshot)) = self.snapshot.take() {
             socket.send(Message::text(snapshot)).await?;
         }

@@ -46,7 +46,11 @@ pub struct Fixture {
 impl Fixture {
     pub async fn sqlite() -> Self {
         let folder = tempfile::Builder::new().prefix("a b?%é").tempdir().unwrap();
-        Self { store: Store::sqlite(&folder.path().join("db")).await.unwrap(), folder, postgres: None }
+        Self {
+            store: Store::sqlite(&folder.path().join("db")).await.unwrap(),
+            folder,
+            postgres: None,
+        }
     }
 
     async fn postgres() -> Self {
@@ -68,12 +72,24 @@ impl Fixture {
 
     async fn user(&self, email: &str) -> UserId {
         let token = Digest::of(random_bytes::<8>());
-        self.store.add_user_token(email, false, &token).await.unwrap();
-        self.store.user_of_token(&token).await.unwrap().unwrap().0.id
+        self.store
+            .add_user_token(email, false, &token)
+            .await
+            .unwrap();
+        self.store
+            .user_of_token(&token)
+            .await
+            .unwrap()
+            .unwrap()
+            .0
+            .id
     }
 
     async fn project(&self, email: &str) -> ProjectRow {
-        self.store.add_project(&new_project(self.user(email).await, None)).await.unwrap()
+        self.store
+            .add_project(&new_project(self.user(email).await, None))
+            .await
+            .unwrap()
     }
 
     pub async fn queued(&self) -> RunId {
@@ -94,23 +110,54 @@ impl Fixture {
         self.store.apply(&[commit]).await.pop().unwrap()
     }
 
-    async fn effects(&self, run: &RunId, epoch: i64, effects: Vec<Effect>) -> Result<Committed, CommitError> {
-        self.one(Commit { channel: run.into(), fence: Fence::At(Epoch(epoch)), events: Vec::new(), effects }).await
+    async fn effects(
+        &self,
+        run: &RunId,
+        epoch: i64,
+        effects: Vec<Effect>,
+    ) -> Result<Committed, CommitError> {
+        self.one(Commit {
+            channel: run.into(),
+            fence: Fence::At(Epoch(epoch)),
+            events: Vec::new(),
+            effects,
+        })
+        .await
     }
 
     /// The whole log, having checked that it has no gap.
     pub async fn log(&self, run: &RunId) -> Vec<Body> {
-        let events = self.store.events(&run.into(), Seq(0), 100_000).await.unwrap();
-        assert!(events.iter().map(|event| event.seq.0).eq(1..=events.len() as i64));
+        let events = self
+            .store
+            .events(&run.into(), Seq(0), 100_000)
+            .await
+            .unwrap();
+        assert!(
+            events
+                .iter()
+                .map(|event| event.seq.0)
+                .eq(1..=events.len() as i64)
+        );
         assert_eq!(
-            self.store.channel(&run.into()).await.unwrap().map_or(0, |channel| channel.head.0),
+            self.store
+                .channel(&run.into())
+                .await
+                .unwrap()
+                .map_or(0, |channel| channel.head.0),
             events.len() as i64
         );
-        events.iter().map(|event| event.typed().unwrap().body).collect()
+        events
+            .iter()
+            .map(|event| event.typed().unwrap().body)
+            .collect()
     }
 
     async fn project_of(&self, run: &RunId) -> ProjectRow {
-        self.store.project(&self.store.run(run).await.unwrap().unwrap().project.unwrap()).await.unwrap().unwrap()
+        self.store
+            .project(&self.store.run(run).await.unwrap().unwrap().project.unwrap())
+            .await
+            .unwrap()
+            .unwrap()
     }
 }
 
@@ -133,11 +180,17 @@ pub fn end(run: &RunId, status: Status) -> Commit {
 }
 
 fn claim(millis: u64) -> Effect {
-    Effect::Claim { worker: WorkerId::generate(), lease: Duration::from_millis(millis) }
+    Effect::Claim {
+        worker: WorkerId::generate(),
+        lease: Duration::from_millis(millis),
+    }
 }
 
 fn key(key: &str, request: &str) -> Option<Idempotency> {
-    Some(Idempotency { key: key.into(), request: Digest::of(request) })
+    Some(Idempotency {
+        key: key.into(),
+        request: Digest::of(request),
+    })
 }
 
 fn new_project(owner: UserId, idempotency: Option<Idempotency>) -> NewProjectRow {
@@ -148,7 +201,10 @@ fn new_project(owner: UserId, idempotency: Option<Idempotency>) -> NewProjectRow
         template: "vanilla".into(),
         preview_name,
         tree: Digest::of("template"),
-        open: Open { template: true, name: true },
+        open: Open {
+            template: true,
+            name: true,
+        },
         builder: None,
         idempotency,
     }
@@ -158,7 +214,10 @@ fn admission(project: &ProjectRow, caps: Caps, idempotency: Option<Idempotency>)
     let input = RunInput::new("a NUL \0 and é".into(), Source::Model("m".into()));
     let run = NewRun {
         name: "Run".into(),
-        by: Actor { user: project.owner.clone(), token: None },
+        by: Actor {
+            user: project.owner.clone(),
+            token: None,
+        },
         budget: None,
         project: Some(project.id.clone()),
         input,

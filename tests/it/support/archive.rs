@@ -11,7 +11,8 @@ use super::{Home, Kiln, Log, Value, answer, json, kiln::Output, text};
 pub fn zipped(entries: impl IntoIterator<Item = (impl ToString, impl AsRef<[u8]>)>) -> Vec<u8> {
     let mut zip = zip::ZipWriter::new(Cursor::new(Vec::new()));
     for (name, bytes) in entries {
-        zip.start_file(name.to_string(), zip::write::SimpleFileOptions::default()).unwrap();
+        zip.start_file(name.to_string(), zip::write::SimpleFileOptions::default())
+            .unwrap();
         zip.write_all(bytes.as_ref()).unwrap();
     }
     zip.finish().unwrap().into_inner()
@@ -19,12 +20,22 @@ pub fn zipped(entries: impl IntoIterator<Item = (impl ToString, impl AsRef<[u8]>
 
 /// A name such as `a -> b` is a link. Names go in unchecked.
 pub fn tarred(entries: &[(&str, &str)]) -> Vec<u8> {
-    let mut tar = tar::Builder::new(flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast()));
+    let mut tar = tar::Builder::new(flate2::write::GzEncoder::new(
+        Vec::new(),
+        flate2::Compression::fast(),
+    ));
     for (name, content) in entries {
-        let (mut header, (name, target)) = (tar::Header::new_gnu(), name.split_once(" -> ").unwrap_or((name, "")));
+        let (mut header, (name, target)) = (
+            tar::Header::new_gnu(),
+            name.split_once(" -> ").unwrap_or((name, "")),
+        );
         header.as_old_mut().name[..name.len()].copy_from_slice(name.as_bytes());
         header.as_old_mut().linkname[..target.len()].copy_from_slice(target.as_bytes());
-        header.set_entry_type(if target.is_empty() { tar::EntryType::Regular } else { tar::EntryType::Symlink });
+        header.set_entry_type(if target.is_empty() {
+            tar::EntryType::Regular
+        } else {
+            tar::EntryType::Symlink
+        });
         header.set_size(content.len() as u64);
         header.set_cksum();
         tar.append(&header, content.as_bytes()).unwrap();
@@ -35,9 +46,20 @@ pub fn tarred(entries: &[(&str, &str)]) -> Vec<u8> {
 /// The files of benches/app.
 pub fn bench_app() -> Vec<(String, Vec<u8>)> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("benches/app");
-    let files = walkdir::WalkDir::new(&root).into_iter().flatten().filter(|entry| entry.file_type().is_file());
-    let named = |path: &Path| path.strip_prefix(&root).unwrap().to_str().unwrap().to_owned();
-    files.map(|entry| (named(entry.path()), std::fs::read(entry.path()).unwrap())).collect()
+    let files = walkdir::WalkDir::new(&root)
+        .into_iter()
+        .flatten()
+        .filter(|entry| entry.file_type().is_file());
+    let named = |path: &Path| {
+        path.strip_prefix(&root)
+            .unwrap()
+            .to_str()
+            .unwrap()
+            .to_owned()
+    };
+    files
+        .map(|entry| (named(entry.path()), std::fs::read(entry.path()).unwrap()))
+        .collect()
 }
 
 /// Without the folder that wraps them.
@@ -47,7 +69,10 @@ pub fn unzipped(zip: &[u8]) -> BTreeMap<String, Vec<u8>> {
     let entry = |index| {
         let (mut file, mut bytes) = (zip.by_index(index).unwrap(), Vec::new());
         file.read_to_end(&mut bytes).unwrap();
-        (file.name().unwrap().split_once('/').unwrap().1.to_owned(), bytes)
+        (
+            file.name().unwrap().split_once('/').unwrap().1.to_owned(),
+            bytes,
+        )
     };
     (0..count).map(entry).collect()
 }
@@ -61,12 +86,25 @@ impl Kiln {
     pub async fn import(&self, archive: Vec<u8>) -> (String, Log) {
         let (status, started) = answer(self.importing(archive)).await;
         assert_eq!(status, 202, "{started}");
-        (text(&started["project"]["id"]).to_owned(), self.follow(text(&started["run"]["id"])).await.log().await)
+        (
+            text(&started["project"]["id"]).to_owned(),
+            self.follow(text(&started["run"]["id"])).await.log().await,
+        )
     }
 
     pub async fn export(&self, project: &str, query: &str) -> Vec<u8> {
-        let response = self.api(Method::GET, &format!("/projects/{project}/export{query}")).send().await.unwrap();
-        response.error_for_status().unwrap().bytes().await.unwrap().into()
+        let response = self
+            .api(Method::GET, &format!("/projects/{project}/export{query}"))
+            .send()
+            .await
+            .unwrap();
+        response
+            .error_for_status()
+            .unwrap()
+            .bytes()
+            .await
+            .unwrap()
+            .into()
     }
 
     pub async fn files(&self, project: &str) -> Value {
@@ -74,13 +112,19 @@ impl Kiln {
     }
 
     pub async fn publish(&self, project: &str, body: Value) -> Log {
-        self.finish(self.api(Method::POST, &format!("/projects/{project}/publish")).json(&body)).await
+        self.finish(
+            self.api(Method::POST, &format!("/projects/{project}/publish"))
+                .json(&body),
+        )
+        .await
     }
 
     /// Publishes the head for everyone, and gives the site's address.
     pub async fn site(&self, project: &str, name: &str) -> String {
-        let log =
-            self.publish(project, json!({"name": name, "audience": "public"})).await.ended("succeeded", "published");
+        let log = self
+            .publish(project, json!({"name": name, "audience": "public"}))
+            .await
+            .ended("succeeded", "published");
         log.each("site", "siteUrl")[0].to_owned()
     }
 

@@ -12,10 +12,13 @@ fn chromium(profile: &std::path::Path) -> tokio::process::Command {
         "--host-resolver-rules=MAP *.localhost 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.*",
     ]);
     // Chromium's own sandbox cannot start as root, nor where AppArmor restricts user namespaces.
-    let restricted = std::fs::read_to_string("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
-        .is_ok_and(|flag| flag.trim() == "1");
+    let restricted =
+        std::fs::read_to_string("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
+            .is_ok_and(|flag| flag.trim() == "1");
     command.args((restricted || rustix::process::geteuid().is_root()).then_some("--no-sandbox"));
-    command.arg(format!("--user-data-dir={}", profile.display())).kill_on_drop(true);
+    command
+        .arg(format!("--user-data-dir={}", profile.display()))
+        .kill_on_drop(true);
     command
 }
 
@@ -36,9 +39,20 @@ pub fn open_page(url: &str) -> impl Sized + use<> {
 pub async fn render(url: &str) -> String {
     let profile = tempfile::tempdir().unwrap();
     let mut command = chromium(profile.path());
-    command.args(["--enable-logging=stderr", "--virtual-time-budget=3000", "--dump-dom", url]);
-    let output = tokio::time::timeout(super::PATIENCE, command.output()).await.unwrap().unwrap();
+    command.args([
+        "--enable-logging=stderr",
+        "--virtual-time-budget=3000",
+        "--dump-dom",
+        url,
+    ]);
+    let output = tokio::time::timeout(super::PATIENCE, command.output())
+        .await
+        .unwrap()
+        .unwrap();
     let log = String::from_utf8_lossy(&output.stderr);
-    assert!(output.status.success() && !log.contains("Uncaught"), "{log}");
+    assert!(
+        output.status.success() && !log.contains("Uncaught"),
+        "{log}"
+    );
     String::from_utf8(output.stdout).unwrap()
 }

@@ -24,13 +24,22 @@ impl Cable {
             TcpListener::bind("127.0.0.1:0").await.unwrap(),
             postgres.url.split(['@', '/']).nth(3).unwrap().to_owned(),
         );
-        let settings = postgres.settings().replace(&real, &listener.local_addr().unwrap().to_string());
-        let cable = Self { settings, whole: watch::Sender::new(true), fatal_word: Arc::default() };
+        let settings = postgres
+            .settings()
+            .replace(&real, &listener.local_addr().unwrap().to_string());
+        let cable = Self {
+            settings,
+            whole: watch::Sender::new(true),
+            fatal_word: Arc::default(),
+        };
         let (whole, fatal_word) = (cable.whole.subscribe(), cable.fatal_word.clone());
         tokio::spawn(async move {
             while let Ok((near, _)) = listener.accept().await {
-                let (far, mut whole, fatal_word) =
-                    (TcpStream::connect(&real).await.unwrap(), whole.clone(), fatal_word.clone());
+                let (far, mut whole, fatal_word) = (
+                    TcpStream::connect(&real).await.unwrap(),
+                    whole.clone(),
+                    fatal_word.clone(),
+                );
                 tokio::spawn(async move {
                     tokio::select! {
                         biased;
@@ -65,7 +74,11 @@ impl Drop for Cut<'_> {
     }
 }
 
-async fn carry(mut near: TcpStream, mut far: TcpStream, fatal_word: &Mutex<Option<&str>>) -> std::io::Result<()> {
+async fn carry(
+    mut near: TcpStream,
+    mut far: TcpStream,
+    fatal_word: &Mutex<Option<&str>>,
+) -> std::io::Result<()> {
     near.set_nodelay(true).and(far.set_nodelay(true))?;
     let ((mut asked, mut reply), (mut answered, mut ask)) = (near.split(), far.split());
     let forward = async {
@@ -87,5 +100,7 @@ async fn carry(mut near: TcpStream, mut far: TcpStream, fatal_word: &Mutex<Optio
         silenced = forward => std::io::Result::map(silenced, drop)?,
         _ = tokio::io::copy(&mut answered, &mut reply) => return Ok(()),
     }
-    tokio::io::copy(&mut asked, &mut tokio::io::sink()).await.map(drop)
+    tokio::io::copy(&mut asked, &mut tokio::io::sink())
+        .await
+        .map(drop)
 }

@@ -26,12 +26,18 @@ pub struct Edge {
 
 pub fn sign(secret: &str, payload: Value) -> String {
     let payload = BASE64.encode(payload.to_string());
-    let signature = Hmac::<sha2::Sha256>::new_from_slice(secret.as_bytes()).unwrap().chain_update(&payload).finalize();
+    let signature = Hmac::<sha2::Sha256>::new_from_slice(secret.as_bytes())
+        .unwrap()
+        .chain_update(&payload)
+        .finalize();
     format!("crt1.{payload}.{}", BASE64.encode(signature.into_bytes()))
 }
 
 pub fn token(run: &str, scope: &str) -> String {
-    sign(SECRET, json!({"run": run, "scope": scope, "exp": now() + 3600}))
+    sign(
+        SECRET,
+        json!({"run": run, "scope": scope, "exp": now() + 3600}),
+    )
 }
 
 /// Of a token, or of a URL that ends in one.
@@ -43,13 +49,25 @@ impl Edge {
     pub async fn start(settings: &str, args: &[&str]) -> Self {
         let home = Home::new();
         home.configure(&format!("realtime_secret = '{SECRET}'\n{settings}"));
-        let (server, address) = home.serve(home.command(&["edge", "--listen", "127.0.0.1:0"]).args(args)).await;
-        Self { server, home, rt: Rt(address) }
+        let (server, address) = home
+            .serve(
+                home.command(&["edge", "--listen", "127.0.0.1:0"])
+                    .args(args),
+            )
+            .await;
+        Self {
+            server,
+            home,
+            rt: Rt(address),
+        }
     }
 
     /// Another process on the same data.
     pub async fn twin(&self) -> (Child, Rt) {
-        let (server, address) = self.home.serve(&mut self.home.command(&["edge", "--listen", "127.0.0.1:0"])).await;
+        let (server, address) = self
+            .home
+            .serve(&mut self.home.command(&["edge", "--listen", "127.0.0.1:0"]))
+            .await;
         (server, Rt(address))
     }
 }
@@ -60,7 +78,9 @@ impl Rt {
     }
 
     pub fn post_with(&self, run: &str, token: &str) -> RequestBuilder {
-        http().post(self.url(&format!("/rt/runs/{run}/events"))).bearer_auth(token)
+        http()
+            .post(self.url(&format!("/rt/runs/{run}/events")))
+            .bearer_auth(token)
     }
 
     pub fn post(&self, run: &str) -> RequestBuilder {
@@ -79,7 +99,10 @@ impl Rt {
 
     /// With its token, and `more` of a query.
     pub fn view(&self, run: &str, more: &str) -> String {
-        self.url(&format!("/rt/runs/{run}?token={}{more}", token(run, "subscribe")))
+        self.url(&format!(
+            "/rt/runs/{run}?token={}{more}",
+            token(run, "subscribe")
+        ))
     }
 
     pub async fn watch(&self, run: &str, more: &str) -> Watcher {
@@ -97,7 +120,9 @@ impl Rt {
 
 impl Watcher {
     pub async fn at(url: &str) -> Result<Self, u16> {
-        connect(&url.replacen("http://", "ws://", 1), &[]).await.map(Self)
+        connect(&url.replacen("http://", "ws://", 1), &[])
+            .await
+            .map(Self)
     }
 
     /// The next text, or the code and the reason of the closing.
@@ -106,7 +131,9 @@ impl Watcher {
             loop {
                 match self.0.next().await.unwrap().unwrap() {
                     Message::Text(text) => return Ok(text.to_string()),
-                    Message::Close(Some(frame)) => return Err((frame.code.into(), frame.reason.to_string())),
+                    Message::Close(Some(frame)) => {
+                        return Err((frame.code.into(), frame.reason.to_string()));
+                    }
                     other => assert!(other.is_ping(), "{other}"),
                 }
             }
@@ -120,7 +147,10 @@ impl Watcher {
 
     pub async fn snapshot(&mut self) -> Vec<Value> {
         let snapshot = self.next().await;
-        assert_eq!((&snapshot["type"], snapshot.as_object().unwrap().len()), (&json!("snapshot"), 2));
+        assert_eq!(
+            (&snapshot["type"], snapshot.as_object().unwrap().len()),
+            (&json!("snapshot"), 2)
+        );
         snapshot["events"].as_array().unwrap().clone()
     }
 

@@ -19,7 +19,9 @@ pub struct Metered {
 impl Kiln {
     /// A mirrored run with a budget.
     pub async fn metered(&self, usd: f64) -> Metered {
-        let (status, made) = self.post("/runs", json!({"name": "Metered", "budgetUsd": usd})).await;
+        let (status, made) = self
+            .post("/runs", json!({"name": "Metered", "budgetUsd": usd}))
+            .await;
         assert_eq!(status, 201, "{made}");
         let run = text(&made["run"]["id"]).to_owned();
         Metered {
@@ -44,8 +46,13 @@ impl Kiln {
 
     /// The balance of the harness's user, which must be the sum of that user's ledger.
     pub async fn balance(&self) -> i64 {
-        let (balance, mut sum, mut cursor) =
-            (self.get("/credits").await["balanceMicros"].as_i64().unwrap(), 0, String::new());
+        let (balance, mut sum, mut cursor) = (
+            self.get("/credits").await["balanceMicros"]
+                .as_i64()
+                .unwrap(),
+            0,
+            String::new(),
+        );
         loop {
             let page = self.get(&format!("/credits/ledger{cursor}")).await;
             sum += page["items"]
@@ -54,7 +61,9 @@ impl Kiln {
                 .iter()
                 .map(|entry| entry["amountMicros"].as_i64().unwrap())
                 .sum::<i64>();
-            let Some(next) = page["next"].as_str() else { break };
+            let Some(next) = page["next"].as_str() else {
+                break;
+            };
             cursor = format!("?cursor={next}");
         }
         assert_eq!(balance, sum);
@@ -65,14 +74,19 @@ impl Kiln {
 impl Person<'_> {
     /// To the harness's user.
     pub async fn grant(&self, usd: f64) {
-        let (status, body) = self.post("/users/owner@example.com/credits", json!({"usd": usd})).await;
+        let (status, body) = self
+            .post("/users/owner@example.com/credits", json!({"usd": usd}))
+            .await;
         assert_eq!(status, 200, "{body}");
     }
 }
 
 impl Metered {
     pub fn post(&self, path: &str, body: &Value) -> RequestBuilder {
-        http().post(format!("{}/{path}", self.base)).bearer_auth(&self.token).json(body)
+        http()
+            .post(format!("{}/{path}", self.base))
+            .bearer_auth(&self.token)
+            .json(body)
     }
 
     /// A streamed chat completion.
@@ -81,14 +95,22 @@ impl Metered {
     }
 
     pub async fn spend(&self) -> Value {
-        answer(http().get(format!("{}/spend", self.base)).bearer_auth(&self.token)).await.1
+        answer(
+            http()
+                .get(format!("{}/spend", self.base))
+                .bearer_auth(&self.token),
+        )
+        .await
+        .1
     }
 }
 
 /// A request for a stream from the scripted model, with `more` laid over it.
 pub fn asking(more: Value) -> Value {
     let mut body = json!({"model": "scripted", "stream": true, "messages": [{"role": "user", "content": "Hi"}]});
-    body.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+    body.as_object_mut()
+        .unwrap()
+        .extend(more.as_object().unwrap().clone());
     body
 }
 

@@ -16,7 +16,9 @@ impl Kiln {
     /// As its user on another machine would run it.
     pub fn client(&self, args: &[&str]) -> Command {
         let mut command = self.home.command(args);
-        command.env("APPKILN_URL", format!("http://{}", self.address)).env("APPKILN_TOKEN", &self.token);
+        command
+            .env("APPKILN_URL", format!("http://{}", self.address))
+            .env("APPKILN_TOKEN", &self.token);
         command
     }
 
@@ -32,7 +34,8 @@ impl Kiln {
 
     pub async fn journal(&self, records: &[Value]) -> (Value, Log) {
         self.home.write("run/journal.jsonl", &super::jsonl(records));
-        self.mirrored(&mut self.client(&["mirror", "--journal", "run/journal.jsonl"])).await
+        self.mirrored(&mut self.client(&["mirror", "--journal", "run/journal.jsonl"]))
+            .await
     }
 
     pub async fn newest(&self) -> (Value, Log) {
@@ -42,9 +45,21 @@ impl Kiln {
     }
 
     pub async fn transcript(&self, run: &Value, step: Option<&str>) -> String {
-        let request =
-            self.api(reqwest::Method::GET, &format!("/runs/{}/transcript", text(&run["id"]))).query(&[("step", step)]);
-        request.send().await.unwrap().error_for_status().unwrap().text().await.unwrap()
+        let request = self
+            .api(
+                reqwest::Method::GET,
+                &format!("/runs/{}/transcript", text(&run["id"])),
+            )
+            .query(&[("step", step)]);
+        request
+            .send()
+            .await
+            .unwrap()
+            .error_for_status()
+            .unwrap()
+            .text()
+            .await
+            .unwrap()
     }
 }
 
@@ -54,7 +69,11 @@ impl Mirroring {
         let mut process = command.spawn().unwrap();
         let mut notes = BufReader::new(process.stderr.take().unwrap()).lines();
         let line = notes.next_line().await.unwrap().unwrap();
-        Self { run: line.split_once("/runs/").expect(&line).1.to_owned(), process, notes }
+        Self {
+            run: line.split_once("/runs/").expect(&line).1.to_owned(),
+            process,
+            notes,
+        }
     }
 }
 
@@ -74,5 +93,7 @@ pub fn steps(run: &Value) -> Vec<String> {
 
 /// Input, output, cache reads, cache writes and cost.
 pub fn spent(run: &Value) -> Value {
-    ["input", "output", "cacheRead", "cacheWrite", "costMicros"].map(|field| run["usage"][field].clone()).into()
+    ["input", "output", "cacheRead", "cacheWrite", "costMicros"]
+        .map(|field| run["usage"][field].clone())
+        .into()
 }

@@ -30,7 +30,9 @@ pub use meter::{CREDITS, Metered, REPLY_COST, asking, buckets, read};
 pub use mirror::{Mirroring, jsonl, spent, steps};
 pub use model::{Model, Reply};
 pub use nginx::Nginx;
-pub use outside::{NO_NETWORK, Script, cut_off, outside_client, outside_packages, quieten, schemathesis};
+pub use outside::{
+    NO_NETWORK, Script, cut_off, outside_client, outside_packages, quieten, schemathesis,
+};
 pub use people::{PASSWORD, Person, answer, secret};
 pub use postgres::Postgres;
 pub use serde_json::{Value, json};
@@ -47,8 +49,13 @@ pub struct Group(pub tokio::process::Child);
 
 impl Drop for Group {
     fn drop(&mut self) {
-        let leader = self.0.id().and_then(|id| rustix::process::Pid::from_raw(id as i32));
-        leader.map(|leader| rustix::process::kill_process_group(leader, rustix::process::Signal::KILL));
+        let leader = self
+            .0
+            .id()
+            .and_then(|id| rustix::process::Pid::from_raw(id as i32));
+        leader.map(|leader| {
+            rustix::process::kill_process_group(leader, rustix::process::Signal::KILL)
+        });
     }
 }
 
@@ -56,17 +63,23 @@ impl Drop for Group {
 pub fn http() -> reqwest::Client {
     #[allow(deprecated, reason = "it is the provider that the product uses")]
     let _ = rustls::crypto::ring::default_provider().install_default();
-    let client = reqwest::Client::builder().no_proxy().redirect(reqwest::redirect::Policy::none());
+    let client = reqwest::Client::builder()
+        .no_proxy()
+        .redirect(reqwest::redirect::Policy::none());
     client.pool_max_idle_per_host(0).build().unwrap()
 }
 
 /// A WebSocket, or the status that refused it.
 pub async fn connect(url: &str, headers: &[(&'static str, &str)]) -> Result<Socket, u16> {
     let mut request = url.into_client_request().unwrap();
-    headers.iter().for_each(|(name, value)| _ = request.headers_mut().insert(*name, value.parse().unwrap()));
+    headers
+        .iter()
+        .for_each(|(name, value)| _ = request.headers_mut().insert(*name, value.parse().unwrap()));
     match tokio_tungstenite::connect_async(request).await {
         Ok((socket, _)) => Ok(socket),
-        Err(tokio_tungstenite::tungstenite::Error::Http(response)) => Err(response.status().as_u16()),
+        Err(tokio_tungstenite::tungstenite::Error::Http(response)) => {
+            Err(response.status().as_u16())
+        }
         Err(error) => panic!("{error}"),
     }
 }
@@ -81,12 +94,19 @@ pub async fn host(routes: axum::Router) -> String {
 
 /// A loopback address that nothing listens on yet.
 pub fn free_address() -> String {
-    std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string()
+    std::net::TcpListener::bind("127.0.0.1:0")
+        .unwrap()
+        .local_addr()
+        .unwrap()
+        .to_string()
 }
 
 pub fn signal(process: &tokio::process::Child, signal: rustix::process::Signal) {
-    rustix::process::kill_process(rustix::process::Pid::from_raw(process.id().unwrap() as i32).unwrap(), signal)
-        .unwrap();
+    rustix::process::kill_process(
+        rustix::process::Pid::from_raw(process.id().unwrap() as i32).unwrap(),
+        signal,
+    )
+    .unwrap();
 }
 
 pub fn now() -> i64 {
@@ -96,7 +116,16 @@ pub fn now() -> i64 {
 /// The most memory that a process has had, in MiB.
 pub fn peak_memory(pid: u32) -> u64 {
     let status = std::fs::read_to_string(format!("/proc/{pid}/status")).unwrap();
-    status.split("VmHWM:").nth(1).unwrap().split_whitespace().next().unwrap().parse::<u64>().unwrap() / 1024
+    status
+        .split("VmHWM:")
+        .nth(1)
+        .unwrap()
+        .split_whitespace()
+        .next()
+        .unwrap()
+        .parse::<u64>()
+        .unwrap()
+        / 1024
 }
 
 pub async fn until(what: &str, mut holds: impl FnMut() -> bool) {
@@ -105,11 +134,16 @@ pub async fn until(what: &str, mut holds: impl FnMut() -> bool) {
             tokio::time::sleep(Duration::from_millis(10)).await;
         }
     };
-    tokio::time::timeout(PATIENCE, wait).await.unwrap_or_else(|_| panic!("never happened: {what}"));
+    tokio::time::timeout(PATIENCE, wait)
+        .await
+        .unwrap_or_else(|_| panic!("never happened: {what}"));
 }
 
 /// Asks until the answer is as wanted, and gives that.
-pub async fn awaited<T: std::fmt::Debug>(ask: impl AsyncFn() -> T, wanted: impl Fn(&T) -> bool) -> T {
+pub async fn awaited<T: std::fmt::Debug>(
+    ask: impl AsyncFn() -> T,
+    wanted: impl Fn(&T) -> bool,
+) -> T {
     let start = tokio::time::Instant::now();
     loop {
         match ask().await {
@@ -126,12 +160,18 @@ pub fn file(path: &str, content: &str) -> String {
 
 /// A reply that makes the app one heading.
 pub fn page(heading: &str) -> Reply {
-    Reply::text(file("index.html", &format!("<!doctype html><h1>{heading}</h1>\n")))
+    Reply::text(file(
+        "index.html",
+        &format!("<!doctype html><h1>{heading}</h1>\n"),
+    ))
 }
 
 /// `src/App.tsx`, with its body on line 2 below `imports`.
 pub fn app(imports: &str, body: &str) -> String {
-    file("src/App.tsx", &format!("{imports}export default function App() {{\n  return {body}\n}}\n"))
+    file(
+        "src/App.tsx",
+        &format!("{imports}export default function App() {{\n  return {body}\n}}\n"),
+    )
 }
 
 /// A reply that reads a file, and so asks for another turn.
@@ -140,11 +180,12 @@ pub fn reading(path: &str) -> String {
 }
 
 /// One red pixel.
-pub const PNG: &str =
-    "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8DwHwAFBQIAX8jx0gAAAABJRU5ErkJggg==";
+pub const PNG: &str = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8DwHwAFBQIAX8jx0gAAAABJRU5ErkJggg==";
 
 pub fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_else(|| panic!("not text: {value}"))
+    value
+        .as_str()
+        .unwrap_or_else(|| panic!("not text: {value}"))
 }
 
 #[track_caller]
@@ -155,8 +196,14 @@ pub fn assert_has(text: &str, part: &str) {
 /// The status and the code of an error, which must have the API's form.
 pub async fn refusal(request: reqwest::RequestBuilder) -> (u16, String) {
     let response = request.send().await.unwrap();
-    let (status, body) = (response.status().as_u16(), response.json::<Value>().await.unwrap());
-    assert!(body["error"]["message"].is_string() && body["error"].get("hint").is_some(), "{body}");
+    let (status, body) = (
+        response.status().as_u16(),
+        response.json::<Value>().await.unwrap(),
+    );
+    assert!(
+        body["error"]["message"].is_string() && body["error"].get("hint").is_some(),
+        "{body}"
+    );
     (status, text(&body["error"]["code"]).to_owned())
 }
 

@@ -56,7 +56,10 @@ pub(super) enum End {
 
 impl Reply {
     pub fn text(text: impl Into<String>) -> Self {
-        Self { text: text.into(), ..Self::default() }
+        Self {
+            text: text.into(),
+            ..Self::default()
+        }
     }
 
     pub fn call(mut self, name: &'static str, arguments: impl ToString) -> Self {
@@ -65,23 +68,38 @@ impl Reply {
     }
 
     pub fn length(self) -> Self {
-        Self { end: End::Length, ..self }
+        Self {
+            end: End::Length,
+            ..self
+        }
     }
 
     pub fn cut(self) -> Self {
-        Self { end: End::Cut, ..self }
+        Self {
+            end: End::Cut,
+            ..self
+        }
     }
 
     pub fn held(self) -> Self {
-        Self { end: End::Held, ..self }
+        Self {
+            end: End::Held,
+            ..self
+        }
     }
 
     pub fn slow(self) -> Self {
-        Self { end: End::Slow, ..self }
+        Self {
+            end: End::Slow,
+            ..self
+        }
     }
 
     pub fn raw(stream: String) -> Self {
-        Self { end: End::Raw(stream), ..Self::default() }
+        Self {
+            end: End::Raw(stream),
+            ..Self::default()
+        }
     }
 
     /// An answer that is not streamed.
@@ -94,31 +112,57 @@ impl Reply {
     }
 
     pub fn thinking(self, thinking: &str) -> Self {
-        Self { thinking: thinking.to_owned(), ..self }
+        Self {
+            thinking: thinking.to_owned(),
+            ..self
+        }
     }
 
     pub fn failure(status: u16, retry_after: u64, body: Value) -> Self {
-        Self { end: End::Status(status, retry_after, body), ..Self::default() }
+        Self {
+            end: End::Status(status, retry_after, body),
+            ..Self::default()
+        }
     }
 }
 
 impl Model {
     pub async fn start(replies: impl IntoIterator<Item = Reply>) -> Self {
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let script = Arc::new(Mutex::new(Script { replies: replies.into_iter().collect(), ..Script::default() }));
-        let model = Self { url: format!("http://{}", listener.local_addr().unwrap()), script, gate: Arc::default() };
+        let script = Arc::new(Mutex::new(Script {
+            replies: replies.into_iter().collect(),
+            ..Script::default()
+        }));
+        let model = Self {
+            url: format!("http://{}", listener.local_addr().unwrap()),
+            script,
+            gate: Arc::default(),
+        };
         let router = axum::Router::new()
-            .route("/v1/models", get(Json(json!({"data": [{"id": "listed-model"}]}))))
+            .route(
+                "/v1/models",
+                get(Json(json!({"data": [{"id": "listed-model"}]}))),
+            )
             .route("/v1/chat/completions", axum::routing::post(answer))
             .route("/v1/responses", axum::routing::post(answer))
-            .route("/v1beta/models/scripted:streamGenerateContent", axum::routing::post(answer))
-            .route("/v1beta/models/scripted:generateContent", axum::routing::post(answer))
-            .route("/v1beta/models/scripted:countTokens", axum::routing::post(answer))
+            .route(
+                "/v1beta/models/scripted:streamGenerateContent",
+                axum::routing::post(answer),
+            )
+            .route(
+                "/v1beta/models/scripted:generateContent",
+                axum::routing::post(answer),
+            )
+            .route(
+                "/v1beta/models/scripted:countTokens",
+                axum::routing::post(answer),
+            )
             .route("/v1/images/generations", axum::routing::post(answer))
             .route("/v1/audio/speech", axum::routing::post(answer))
             .route("/v1/messages/count_tokens", axum::routing::post(answer))
             .route("/v1/messages", axum::routing::post(answer));
-        let listener = axum::serve::ListenerExt::tap_io(listener, |socket| socket.set_nodelay(true).unwrap());
+        let listener =
+            axum::serve::ListenerExt::tap_io(listener, |socket| socket.set_nodelay(true).unwrap());
         tokio::spawn(axum::serve(listener, router.with_state(model.clone())).into_future());
         model
     }
@@ -133,7 +177,14 @@ impl Model {
 
     /// The last message of a request to the OpenAI route: what the model was told most recently.
     pub fn told(&self, index: usize) -> String {
-        super::text(&self.request(index).1["messages"].as_array().unwrap().last().unwrap()["content"]).to_owned()
+        super::text(
+            &self.request(index).1["messages"]
+                .as_array()
+                .unwrap()
+                .last()
+                .unwrap()["content"],
+        )
+        .to_owned()
     }
 
     pub fn add(&self, replies: impl IntoIterator<Item = Reply>) {
@@ -167,18 +218,31 @@ impl Drop for OpenStream {
     }
 }
 
-async fn answer(State(model): State<Model>, uri: Uri, headers: HeaderMap, Json(request): Json<Value>) -> Response {
+async fn answer(
+    State(model): State<Model>,
+    uri: Uri,
+    headers: HeaderMap,
+    Json(request): Json<Value>,
+) -> Response {
     let reply = {
         let mut script = model.script.lock().unwrap();
         let ruled = script.rule.map(|rule| rule(&request));
         script.requests.push((headers, request));
         script.open_streams += 1;
-        script.replies.pop_front().or(ruled).unwrap_or(Reply::error(400, "the script has no more replies"))
+        script
+            .replies
+            .pop_front()
+            .or(ruled)
+            .unwrap_or(Reply::error(400, "the script has no more replies"))
     };
     let open = OpenStream(model);
     let [body, end] = match &reply.end {
         End::Status(status, wait, body) => {
-            return (StatusCode::from_u16(*status).unwrap(), [("retry-after", wait.to_string())], Json(body.clone()))
+            return (
+                StatusCode::from_u16(*status).unwrap(),
+                [("retry-after", wait.to_string())],
+                Json(body.clone()),
+            )
                 .into_response();
         }
         End::Raw(stream) => [stream.clone(), String::new()],
@@ -207,5 +271,9 @@ async fn answer(State(model): State<Model>, uri: Uri, headers: HeaderMap, Json(r
             yield Ok(end);
         }
     };
-    ([("content-type", "text/event-stream")], Body::from_stream(stream)).into_response()
+    (
+        [("content-type", "text/event-stream")],
+        Body::from_stream(stream),
+    )
+        .into_response()
 }

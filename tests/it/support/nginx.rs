@@ -26,19 +26,24 @@ impl Nginx {
     }
 
     async fn with(nodes: &[&str], more: &str) -> Self {
-        let nodes: String = nodes.iter().map(|node| format!("server {node} max_fails=0;")).collect();
+        let nodes: String = nodes
+            .iter()
+            .map(|node| format!("server {node} max_fails=0;"))
+            .collect();
         let location = format!(
             "{more} proxy_pass http://localhost; proxy_http_version 1.1;
              proxy_set_header Upgrade $http_upgrade; proxy_set_header Connection $http_connection;"
         );
-        let upstream = format!("proxy_cache_path cache keys_zone=all:1m; upstream localhost {{ {nodes} }}");
+        let upstream =
+            format!("proxy_cache_path cache keys_zone=all:1m; upstream localhost {{ {nodes} }}");
         Self::start("master_process off;", &upstream, &location).await
     }
 
     /// With settings for the whole, for `http` and for its one location.
     pub async fn start(main: &str, http: &str, location: &str) -> Self {
-        let program =
-            which::which("nginx").or(which::which("/usr/sbin/nginx")).expect("nginx is missing: run `make test`");
+        let program = which::which("nginx")
+            .or(which::which("/usr/sbin/nginx"))
+            .expect("nginx is missing: run `make test`");
         let folder = tempfile::tempdir().unwrap();
         let address = super::free_address();
         let places = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"]
@@ -50,9 +55,19 @@ impl Nginx {
         );
         std::fs::write(folder.path().join("nginx.conf"), settings).unwrap();
         let mut command = tokio::process::Command::new(program);
-        command.args(["-e", "stderr", "-c", "nginx.conf", "-p"]).arg(folder.path()).process_group(0);
+        command
+            .args(["-e", "stderr", "-c", "nginx.conf", "-p"])
+            .arg(folder.path())
+            .process_group(0);
         let server = Group(command.spawn().unwrap());
-        until("nginx listens", || std::net::TcpStream::connect(&address).is_ok()).await;
-        Self { address, _server: server, _folder: folder }
+        until("nginx listens", || {
+            std::net::TcpStream::connect(&address).is_ok()
+        })
+        .await;
+        Self {
+            address,
+            _server: server,
+            _folder: folder,
+        }
     }
 }

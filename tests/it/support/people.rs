@@ -16,7 +16,10 @@ pub struct Person<'a> {
 /// The status, and the body or null.
 pub async fn answer(request: RequestBuilder) -> (u16, Value) {
     let response = request.send().await.unwrap();
-    (response.status().as_u16(), response.json().await.unwrap_or_default())
+    (
+        response.status().as_u16(),
+        response.json().await.unwrap_or_default(),
+    )
 }
 
 /// What follows the `#` of a link.
@@ -26,7 +29,10 @@ pub fn secret(link: &str) -> &str {
 
 impl Kiln {
     pub fn holder(&self, token: &str) -> Person<'_> {
-        Person { kiln: self, header: ("authorization", format!("Bearer {}", token.trim())) }
+        Person {
+            kiln: self,
+            header: ("authorization", format!("Bearer {}", token.trim())),
+        }
     }
 
     pub fn owner(&self) -> Person<'_> {
@@ -38,12 +44,21 @@ impl Kiln {
     }
 
     pub async fn admin(&self) -> Person<'_> {
-        self.holder(&self.home.run(&["user", "add", "admin@example.com", "--admin"]).await.ok().stdout)
+        self.holder(
+            &self
+                .home
+                .run(&["user", "add", "admin@example.com", "--admin"])
+                .await
+                .ok()
+                .stdout,
+        )
     }
 
     /// A POST from the product's own pages.
     pub fn form(&self, path: &str, body: Value) -> RequestBuilder {
-        self.bare(Method::POST, path).header("origin", format!("http://{}", self.address)).json(&body)
+        self.bare(Method::POST, path)
+            .header("origin", format!("http://{}", self.address))
+            .json(&body)
     }
 
     pub fn signing_in(&self, email: &str, password: &str) -> RequestBuilder {
@@ -53,20 +68,37 @@ impl Kiln {
     /// Whoever the request signs in.
     pub async fn session(&self, request: RequestBuilder) -> Person<'_> {
         let response = request.send().await.unwrap().error_for_status().unwrap();
-        let cookies = response.headers().get_all("set-cookie").iter().map(|cookie| cookie.to_str().unwrap());
-        let cookie = cookies.flat_map(|cookie| cookie.split(';')).find(|pair| pair.starts_with("appkiln=")).unwrap();
-        Person { kiln: self, header: ("cookie", cookie.to_owned()) }
+        let cookies = response
+            .headers()
+            .get_all("set-cookie")
+            .iter()
+            .map(|cookie| cookie.to_str().unwrap());
+        let cookie = cookies
+            .flat_map(|cookie| cookie.split(';'))
+            .find(|pair| pair.starts_with("appkiln="))
+            .unwrap();
+        Person {
+            kiln: self,
+            header: ("cookie", cookie.to_owned()),
+        }
     }
 }
 
 impl Person<'_> {
     pub fn api(&self, method: Method, path: &str) -> RequestBuilder {
-        let request = self.kiln.bare(method, path).header("origin", format!("http://{}", self.kiln.address));
+        let request = self
+            .kiln
+            .bare(method, path)
+            .header("origin", format!("http://{}", self.kiln.address));
         request.header(self.header.0, &self.header.1)
     }
 
     pub async fn get(&self, path: &str) -> (u16, Value) {
-        answer(self.api(Method::GET, path).header("accept", "application/json")).await
+        answer(
+            self.api(Method::GET, path)
+                .header("accept", "application/json"),
+        )
+        .await
     }
 
     pub async fn post(&self, path: &str, body: Value) -> (u16, Value) {
@@ -82,11 +114,18 @@ impl Person<'_> {
     }
 
     pub async fn project(&self) -> String {
-        text(&self.post("/projects", json!({"name": "App", "template": "vanilla"})).await.1["id"]).to_owned()
+        text(
+            &self
+                .post("/projects", json!({"name": "App", "template": "vanilla"}))
+                .await
+                .1["id"],
+        )
+        .to_owned()
     }
 
     pub fn message(&self, project: &str) -> RequestBuilder {
-        self.api(Method::POST, &format!("/projects/{project}/messages")).json(&json!({"content": "Go"}))
+        self.api(Method::POST, &format!("/projects/{project}/messages"))
+            .json(&json!({"content": "Go"}))
     }
 
     /// Gives the run's id.

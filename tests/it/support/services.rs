@@ -28,15 +28,26 @@ fn free_port() -> String {
 
 fn command(names: &[&str], folder: &tempfile::TempDir, words: &str) -> Command {
     let program = names.iter().find_map(|name| which::which(name).ok());
-    let mut command =
-        Command::new(program.unwrap_or_else(|| panic!("{} is missing: run `make test-cluster`", names[0])));
-    command.env_clear().env("HOME", folder.path()).current_dir(folder).args(words.split_whitespace());
-    command.stdout(Stdio::null()).stderr(Stdio::null()).kill_on_drop(true);
+    let mut command = Command::new(
+        program.unwrap_or_else(|| panic!("{} is missing: run `make test-cluster`", names[0])),
+    );
+    command
+        .env_clear()
+        .env("HOME", folder.path())
+        .current_dir(folder)
+        .args(words.split_whitespace());
+    command
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .kill_on_drop(true);
     command
 }
 
 async fn listening(port: &str) {
-    until("it listens", || std::net::TcpStream::connect(format!("{HOST}:{port}")).is_ok()).await;
+    until("it listens", || {
+        std::net::TcpStream::connect(format!("{HOST}:{port}")).is_ok()
+    })
+    .await;
 }
 
 impl Redis {
@@ -48,8 +59,18 @@ impl Redis {
             "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key.pem -out cert.pem -subj /CN=redis
              -addext subjectAltName=IP:{HOST} -addext basicConstraints=CA:FALSE"
         );
-        assert!(command(&["openssl"], &folder, &certificate).status().await.unwrap().success());
-        Self { server: Self::serve(&folder, &port).await, port, folder }
+        assert!(
+            command(&["openssl"], &folder, &certificate)
+                .status()
+                .await
+                .unwrap()
+                .success()
+        );
+        Self {
+            server: Self::serve(&folder, &port).await,
+            port,
+            folder,
+        }
     }
 
     /// It comes back empty.
@@ -60,7 +81,13 @@ impl Redis {
 
     pub fn variables(&self) -> [(&'static str, String); 2] {
         let url = format!("rediss://:{}@{HOST}:{}", Self::PASSWORD, self.port);
-        [("APPKILN_REDIS_URL", url), ("SSL_CERT_FILE", self.folder.path().join("cert.pem").display().to_string())]
+        [
+            ("APPKILN_REDIS_URL", url),
+            (
+                "SSL_CERT_FILE",
+                self.folder.path().join("cert.pem").display().to_string(),
+            ),
+        ]
     }
 
     async fn serve(folder: &tempfile::TempDir, port: &str) -> Child {
@@ -69,7 +96,9 @@ impl Redis {
              --requirepass {}",
             Self::PASSWORD
         );
-        let server = command(&["redis-server", "valkey-server"], folder, &words).spawn().unwrap();
+        let server = command(&["redis-server", "valkey-server"], folder, &words)
+            .spawn()
+            .unwrap();
         listening(port).await;
         server
     }
@@ -82,20 +111,34 @@ impl Bucket {
     pub async fn start() -> Self {
         let (folder, ports) = (tempfile::tempdir().unwrap(), [(); 8].map(|()| free_port()));
         let user = json!({"name": "test", "credentials": [{"accessKey": "made-up", "secretKey": Self::SECRET}], "actions": ["Admin"]});
-        std::fs::write(folder.path().join("s3.json"), json!({"identities": [user]}).to_string()).unwrap();
-        let parts = ["master", "volume", "filer", "s3"].iter().zip(ports.chunks(2));
-        let places: String =
-            parts.map(|(part, own)| format!("-{part}.port={} -{part}.port.grpc={} ", own[0], own[1])).collect();
+        std::fs::write(
+            folder.path().join("s3.json"),
+            json!({"identities": [user]}).to_string(),
+        )
+        .unwrap();
+        let parts = ["master", "volume", "filer", "s3"]
+            .iter()
+            .zip(ports.chunks(2));
+        let places: String = parts
+            .map(|(part, own)| format!("-{part}.port={} -{part}.port.grpc={} ", own[0], own[1]))
+            .collect();
         let words = format!(
             "server -dir=. -ip={HOST} -ip.bind={HOST} {places} -s3 -s3.config=s3.json -s3.port.iceberg=0 -master.telemetry=false
              -master.electionTimeout=1s -master.volumeSizeLimitMB=64 -volume.max=16 -volume.minFreeSpace=0"
         );
         let server = command(&["weed"], &folder, &words).spawn().unwrap();
         listening(&ports[6]).await;
-        let made =
-            super::http().post(format!("http://{HOST}:{}/buckets/kiln/", ports[4])).timeout(PATIENCE).send().await;
+        let made = super::http()
+            .post(format!("http://{HOST}:{}/buckets/kiln/", ports[4]))
+            .timeout(PATIENCE)
+            .send()
+            .await;
         made.unwrap().error_for_status().unwrap();
-        Self { server, ports, _folder: folder }
+        Self {
+            server,
+            ports,
+            _folder: folder,
+        }
     }
 
     pub fn variables(&self) -> [(&'static str, String); 4] {
@@ -111,7 +154,16 @@ impl Bucket {
 impl Drop for Bucket {
     /// It makes these in /tmp, whatever it is told.
     fn drop(&mut self) {
-        let names = ["master", "master-grpc", "volume", "volume-grpc", "filer", "filer-grpc", "s3", "s3-grpc"];
+        let names = [
+            "master",
+            "master-grpc",
+            "volume",
+            "volume-grpc",
+            "filer",
+            "filer-grpc",
+            "s3",
+            "s3-grpc",
+        ];
         for (name, port) in names.iter().zip(&self.ports) {
             let _ = std::fs::remove_file(format!("/tmp/seaweedfs-{name}-{port}.sock"));
         }
