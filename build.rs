@@ -17,10 +17,12 @@ fn main() -> io::Result<()> {
     if setting("APPKILN_CORPUS").is_some() {
         println!("cargo::rustc-cfg=corpus");
     }
+
     // The client embeds nothing, and so builds without Node.
     if env::var_os("CARGO_FEATURE_SERVER").is_none() {
         return Ok(());
     }
+
     for input in ["guest", "package-lock.json", "templates", "examples"]
         .iter()
         .chain(&WEB_SOURCES)
@@ -31,12 +33,14 @@ fn main() -> io::Result<()> {
     // A build script may write only to OUT_DIR, so the work is done on copies.
     let out = PathBuf::from(env::var_os("OUT_DIR").ok_or(io::ErrorKind::NotFound)?);
     let work = out.join("node");
+
     // This copy of the lock file is made last: it stands for a finished install.
     let installed = work.join("installed.json");
     if fs::read(&installed).ok() != Some(fs::read("package-lock.json")?) {
         for file in ["package.json", "package-lock.json"] {
             replace(Path::new(file), &work.join(file))?;
         }
+
         run(
             &work,
             "npm",
@@ -48,8 +52,10 @@ fn main() -> io::Result<()> {
                 "--no-fund",
             ],
         )?;
+
         fs::copy("package-lock.json", installed)?;
     }
+
     replace(Path::new("guest"), &work.join("guest"))?;
     run(
         &work,
@@ -63,6 +69,7 @@ fn main() -> io::Result<()> {
             "../guest",
         ],
     )?;
+
     // The plain template has no build step, so it gets the data client as JavaScript.
     replace(Path::new("templates/data"), &work.join("data"))?;
     run(
@@ -77,12 +84,11 @@ fn main() -> io::Result<()> {
             "../data",
         ],
     )?;
+
     // These have several files and libraries, and go into a sandbox as one file.
     for program in ["bundler", "checker", "inspector", "visitor", "vite"] {
-        let (source, bundle) = (
-            format!("guest/{program}/main.ts"),
-            format!("../guest/{program}.js"),
-        );
+        let source = format!("guest/{program}/main.ts");
+        let bundle = format!("../guest/{program}.js");
         run(
             &work,
             "node",
@@ -101,9 +107,11 @@ fn main() -> io::Result<()> {
     if let Some(prebuilt) = setting("APPKILN_WEB_DIST") {
         return replace(&prebuilt, &out.join("web"));
     }
+
     for source in WEB_SOURCES {
         replace(Path::new(source), &work.join(source))?;
     }
+
     run(
         &work,
         "node",
@@ -131,9 +139,11 @@ fn replace(from: &Path, to: &Path) -> io::Result<()> {
         fs::create_dir_all(to.parent().unwrap_or(to))?;
         return fs::write(to, fs::read(from)?);
     }
+
     if to.exists() {
         fs::remove_dir_all(to)?;
     }
+
     fs::read_dir(from)?.try_for_each(|entry| {
         entry.and_then(|entry| replace(&entry.path(), &to.join(entry.file_name())))
     })

@@ -16,11 +16,10 @@ pub async fn live_server() -> Kiln {
 }
 
 pub async fn run() {
-    let (postgres, streams, kilns) = (
-        pgbench().await,
-        durable_streams().await,
-        [live_server().await, live_server().await],
-    );
+    let postgres = pgbench().await;
+    let streams = durable_streams().await;
+    let kilns = [live_server().await, live_server().await];
+
     // What HTTP alone allows on this machine.
     let idle = async || {
         load(
@@ -30,6 +29,7 @@ pub async fn run() {
         )
         .await
     };
+
     let round = async || {
         [
             postgres().await,
@@ -39,8 +39,10 @@ pub async fn run() {
             idle().await,
         ]
     };
+
     let [postgres, streams, single, batched, idle] = in_turns(round).await;
-    let (what, rate) = ("Durable appends, one a request", format!("{single:.0}/s"));
+    let what = "Durable appends, one a request";
+    let rate = format!("{single:.0}/s");
     row(
         what,
         &rate,
@@ -48,6 +50,7 @@ pub async fn run() {
         single / postgres,
         Target::AtLeast(4.0),
     );
+
     row(
         what,
         &rate,
@@ -55,6 +58,7 @@ pub async fn run() {
         single / streams,
         Target::AtLeast(0.6),
     );
+
     row(
         "The same in batches of 100",
         &format!("{batched:.0}/s"),
@@ -62,6 +66,7 @@ pub async fn run() {
         batched / single,
         Target::AtLeast(8.0),
     );
+
     let against = format!("PostgreSQL, {postgres:.0}/s");
     row(
         "Requests that do nothing",
@@ -83,11 +88,13 @@ async fn ours(kiln: &Kiln, batch: usize) -> f64 {
             token(&id, "publish")
         )
     });
+
     load(&kiln.address, &body, &Vec::from_iter(requests)).await * batch as f64
 }
 
 async fn durable_streams() -> impl AsyncFn() -> f64 {
-    let (home, address) = (Home::new(), free_address());
+    let home = Home::new();
+    let address = free_address();
     let args = [
         "--port",
         address.split(':').nth(1).unwrap(),
@@ -96,6 +103,7 @@ async fn durable_streams() -> impl AsyncFn() -> f64 {
     ];
     let server = peer(&mut home.program("durable-streams-server", &args), &address).await;
     let mut requests = Vec::new();
+
     for n in 0..CHANNELS {
         let made = http()
             .put(format!("http://{address}/c{n}"))
@@ -105,6 +113,7 @@ async fn durable_streams() -> impl AsyncFn() -> f64 {
             "wrk.format('POST', '/c{n}', {{['Content-Type'] = 'application/octet-stream'}}, body)"
         ));
     }
+
     async move || {
         let _kept = (&server, &home);
         load(&address, &format!("body = [[{}]]", event()), &requests).await
@@ -113,7 +122,8 @@ async fn durable_streams() -> impl AsyncFn() -> f64 {
 
 /// One INSERT a transaction, prepared, with no HTTP in front of it.
 async fn pgbench() -> impl AsyncFn() -> f64 {
-    let (postgres, home) = (Postgres::with(true), Home::new());
+    let postgres = Postgres::with(true);
+    let home = Home::new();
     let table = "CREATE TABLE events (channel int, seq bigserial, at timestamptz, body text, PRIMARY KEY (channel, seq))";
     output(&mut home.program("psql", &["-c", table, &postgres.url])).await;
     let insert = format!(
@@ -123,6 +133,7 @@ async fn pgbench() -> impl AsyncFn() -> f64 {
         "append.sql",
         &format!("\\set channel random(1, {CHANNELS})\n{insert}"),
     );
+
     async move || {
         let args = [
             "-n",

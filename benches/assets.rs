@@ -64,6 +64,7 @@ pub async fn run() {
         )
         .await
     };
+
     for path in [hashed, "data.txt"] {
         assert_eq!(
             read(kiln.app(Method::GET, log.preview(), &format!("/{path}")))
@@ -72,6 +73,7 @@ pub async fn run() {
             content
         );
     }
+
     let round = async || {
         [
             rate(&nginx.address, "data.txt").await,
@@ -80,6 +82,7 @@ pub async fn run() {
         ]
     };
     let [theirs, with_hash, without] = in_turns(round).await;
+
     for (what, ours, target) in [
         (
             "A preview's hashed asset of 50 KB",

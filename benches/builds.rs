@@ -39,6 +39,7 @@ pub fn new_app() -> String {
         );
         file(&format!("src/pages/{name}.tsx"), &text)
     };
+
     let names = ["Tasks", "Notes", "Links"];
     let imports = names
         .map(|name| format!("import {name} from './pages/{name}'\n"))
@@ -46,6 +47,7 @@ pub fn new_app() -> String {
     let routes = r#"<Routes><Route path="/" element={<Tasks />} /><Route path="/notes" element={<Notes />} /><Route path="/links" element={<Links />} /></Routes>"#;
     let imports =
         format!("import {{ BrowserRouter, Route, Routes }} from 'react-router'\n{imports}");
+
     names.map(page).concat()
         + &app(
             &imports,
@@ -66,33 +68,34 @@ pub fn assert_checked(log: &Log) {
 }
 
 pub async fn run() {
-    let (old, new) = (
-        checkout("vite5", &["vite@5.4", "@vitejs/plugin-react@4"]).await,
-        checkout("vite8", &[]).await,
-    );
-    let (current, update) = (
-        median(3, async |number| vite_build(&new, number).await).await,
-        dev_update(&new).await,
-    );
+    let old = checkout("vite5", &["vite@5.4", "@vitejs/plugin-react@4"]).await;
+    let new = checkout("vite8", &[]).await;
+    let current = median(3, async |number| vite_build(&new, number).await).await;
+    let update = dev_update(&new).await;
 
     let kiln = Kiln::start([]).await;
     let project = import(&kiln, Vec::new()).await;
+
     // This installs the template's packages, on a machine that is new.
     new_project(&kiln).await;
     let mut turn = 0;
     let round = async || {
         turn += 1;
         let mut edits = Vec::new();
+
         for number in 0..EDITS {
             edits.push(edit(&kiln, &project, turn * EDITS + number).await);
         }
+
         let [built, moved] =
             [0, 1].map(|place| quantile(edits.iter().map(|times| times[place]).collect(), 0.5));
         let first = new_project(&kiln).await;
+
         // What the server does after a run must not slow the baseline.
         tokio::time::sleep(Duration::from_secs(2)).await;
         [built, moved, first, vite_build(&old, turn).await]
     };
+
     let [built, moved, first, baseline] = in_turns(round).await;
 
     let against = format!("Vite 5.4's build, {baseline:.0} ms");
@@ -105,6 +108,7 @@ pub async fn run() {
             target,
         )
     };
+
     show(
         "An edit, to a type-checked build",
         built,
@@ -140,6 +144,7 @@ async fn new_project(kiln: &Kiln) -> f64 {
     until("the model is asked", || kiln.model.calls() > calls).await;
     tokio::time::sleep(STREAMING).await;
     kiln.model.release();
+
     timed(async { assert_checked(&stream.log().await) }).await
 }
 
@@ -176,6 +181,7 @@ pub async fn edit(kiln: &Kiln, project: &str, number: usize) -> [f64; 2] {
     let log = stream.log().await;
     let moved = start.elapsed();
     assert_checked(&log);
+
     [built, moved].map(millis)
 }
 
@@ -189,6 +195,7 @@ async fn checkout(name: &str, packages: &[&str]) -> PathBuf {
         std::fs::create_dir_all(folder.join(&path).parent().unwrap()).unwrap();
         std::fs::write(folder.join(path), bytes).unwrap();
     }
+
     output(
         Command::new("npm")
             .args(["install", "--ignore-scripts", "--no-audit"])
@@ -227,6 +234,7 @@ async fn dev_update(folder: &Path) -> f64 {
         &address,
     )
     .await;
+
     let fetch = async || {
         read(http().get(format!("http://{address}/{CHANGED}")))
             .await
@@ -239,6 +247,7 @@ async fn dev_update(folder: &Path) -> f64 {
     )
     .await
     .unwrap();
+
     median(9, async |number| {
         tokio::time::sleep(Duration::from_millis(500)).await;
         std::fs::write(folder.join(CHANGED), changed(100 + number)).unwrap();

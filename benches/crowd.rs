@@ -19,10 +19,12 @@ pub async fn run() {
         reply.time = Duration::from_secs(30);
         reply
     });
+
     let mut users = Vec::new();
     for n in 0..USERS {
         users.push(kiln.member(&format!("user{n}@example.com")).await);
     }
+
     let build = async |user: &Person<'_>| {
         let project = user
             .post(
@@ -33,10 +35,9 @@ pub async fn run() {
             .1;
         assert_checked(&kiln.finish(user.message(text(&project["id"]))).await);
     };
-    let (alone, together) = (
-        timed(build(&users[0])).await / 1000.0,
-        timed(join_all(users.iter().map(build))).await / 1000.0,
-    );
+
+    let alone = timed(build(&users[0])).await / 1000.0;
+    let together = timed(join_all(users.iter().map(build))).await / 1000.0;
     let what = "30 users' runs of 30 s, to the last preview";
     row(
         what,
@@ -59,16 +60,16 @@ pub async fn idle() {
                 "",
             )
         });
+
         nanos.sum::<f64>() / 1e9
     };
+
     // By then the threads that it started with have ended.
     tokio::time::sleep(Duration::from_secs(15)).await;
     let before = cpu();
     tokio::time::sleep(REST).await;
-    let (share, resident) = (
-        (cpu() - before) / REST.as_secs_f64() * 100.0,
-        memory(&kiln, "VmRSS:") * 1.024 / 1000.0,
-    );
+    let share = (cpu() - before) / REST.as_secs_f64() * 100.0;
+    let resident = memory(&kiln, "VmRSS:") * 1.024 / 1000.0;
     row(
         "An idle server",
         &format!("{resident:.1} MB, {share:.2}% of a core"),

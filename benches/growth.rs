@@ -48,6 +48,7 @@ async fn medians(round: impl AsyncFn() -> [Figures; 2]) -> [Figures; 2] {
     for _ in 0..ROUNDS {
         rounds.push(round().await);
     }
+
     let mut sizes = rounds[0].clone();
     for (size, figures) in sizes.iter_mut().enumerate() {
         for (place, figure) in figures.iter_mut().enumerate() {
@@ -57,6 +58,7 @@ async fn medians(round: impl AsyncFn() -> [Figures; 2]) -> [Figures; 2] {
             );
         }
     }
+
     sizes
 }
 
@@ -70,9 +72,8 @@ fn peak(kiln: &Kiln, most: f64) -> (&'static str, f64, &'static str, f64) {
 }
 
 async fn files(count: usize) -> Figures {
-    let (kiln, part) = (Kiln::start([]).await, |n| {
-        format!("export const Part{n} = () => <p className=\"p-2\">{n}</p>\n")
-    });
+    let kiln = Kiln::start([]).await;
+    let part = |n| format!("export const Part{n} = () => <p className=\"p-2\">{n}</p>\n");
     let mut more: Vec<_> = (0..count)
         .map(|n| (format!("src/parts/Part{n}.tsx"), part(n)))
         .collect();
@@ -82,6 +83,7 @@ async fn files(count: usize) -> Figures {
             .map(|n| format!("export * from './Part{n}'\n"))
             .collect(),
     ));
+
     let uses = "import * as parts from './parts'\nconsole.debug(parts)\n";
     more.push((
         "src/main.tsx".into(),
@@ -95,6 +97,7 @@ async fn files(count: usize) -> Figures {
     )
     .await;
     let time = median(5, async |number| edit(&kiln, &project, number).await[1]).await;
+
     vec![
         ("an edit, to the preview", time, "ms", LINEAR),
         peak(&kiln, LINEAR),
@@ -102,7 +105,8 @@ async fn files(count: usize) -> Figures {
 }
 
 async fn events(count: usize) -> Figures {
-    let (kiln, client) = (Kiln::start([]).await, keeping_client());
+    let kiln = Kiln::start([]).await;
+    let client = keeping_client();
     let run = kiln.metered(1.0).await.run;
     let url = format!("http://{}/api/v1/runs/{run}/events", kiln.address);
     let body = format!(
@@ -122,6 +126,7 @@ async fn events(count: usize) -> Figures {
             200
         )
     };
+
     let appending = timed(stream::iter(0..count / 100).for_each(|_| append())).await;
     let shown = median(21, async |_| timed(kiln.get(&format!("/runs/{run}"))).await).await;
     assert_eq!(
@@ -130,6 +135,7 @@ async fn events(count: usize) -> Figures {
             .0,
         200
     );
+
     let reading = timed(async {
         assert!(
             read(kiln.api(Method::GET, &format!("/runs/{run}/events")))
@@ -149,16 +155,15 @@ async fn events(count: usize) -> Figures {
 }
 
 async fn history() -> [Figures; 2] {
-    let (usual, large) = (projects(1000).await, projects(10_000).await);
+    let usual = projects(1000).await;
+    let large = projects(10_000).await;
     medians(async || [usual().await, large().await]).await
 }
 
 /// Makes them, each with a run that has ended, and gives what measures that server.
 async fn projects(count: usize) -> impl AsyncFn() -> Figures {
-    let (kiln, client) = (
-        Kiln::without_browser("", [page("One")]).await,
-        keeping_client(),
-    );
+    let kiln = Kiln::without_browser("", [page("One")]).await;
+    let client = keeping_client();
     let log = kiln.ask(&kiln.public_project("vanilla").await).await;
     let post = async |path: &str, body: Value| {
         answer(
@@ -170,6 +175,7 @@ async fn projects(count: usize) -> impl AsyncFn() -> Figures {
         .await
         .1
     };
+
     let make = async |_| {
         post("/projects", json!({"name": "App", "template": "vanilla"})).await;
         let run = post("/runs", json!({"name": "Run"})).await;
@@ -179,15 +185,18 @@ async fn projects(count: usize) -> impl AsyncFn() -> Figures {
         )
         .await;
     };
+
     stream::iter(0..count).for_each_concurrent(16, make).await;
     kiln.model.rule(|_| Reply::text("Nothing to change."));
     async move || {
         let admit = async |_| {
-            let (project, mut run) = (kiln.project("vanilla").await, String::new());
+            let project = kiln.project("vanilla").await;
+            let mut run = String::new();
             let time = timed(async { run = kiln.send(&project).await }).await;
             kiln.follow(&run).await.log().await;
             time
         };
+
         let listed = async |path| median(21, async |_| timed(kiln.get(path)).await).await;
         vec![
             ("listing them", listed("/projects").await, "ms", FLAT),
@@ -211,6 +220,7 @@ async fn reply(bytes: usize) -> Figures {
         .collect();
     let kiln = Kiln::without_browser("", [Reply::text(file("index.html", &page))]).await;
     let project = kiln.project("vanilla").await;
+
     vec![
         (
             "to the preview",

@@ -44,6 +44,7 @@ async fn main() {
         chosen.iter().all(|name| names.contains(&name.as_str())),
         "the parts are {names:?}"
     );
+
     println!("| What | appkiln | Against | Ratio | Target |\n|---|---|---|---|---|");
     for (name, part) in parts {
         if chosen.is_empty() || chosen.iter().any(|chosen| chosen == name) {

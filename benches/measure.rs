@@ -73,6 +73,7 @@ pub async fn output(command: &mut Command) -> String {
         "{command:?}: {}",
         String::from_utf8_lossy(&output.stderr)
     );
+
     String::from_utf8(output.stdout).unwrap()
 }
 
@@ -94,6 +95,7 @@ pub async fn peer(command: &mut Command, address: &str) -> Group {
             .spawn()
             .unwrap(),
     );
+
     let listens = || {
         assert_eq!(server.0.try_wait().unwrap(), None, "{command:?} has ended");
         std::net::TcpStream::connect(address).is_ok()
@@ -111,7 +113,8 @@ pub async fn load(address: &str, setup: &str, requests: &[String]) -> f64 {
         requests.join(",\n")
     );
     home.write("load.lua", &script);
-    let (clients, url) = (CLIENTS.to_string(), format!("http://{address}"));
+    let clients = CLIENTS.to_string();
+    let url = format!("http://{address}");
     let said = output(&mut home.program(
         "wrk",
         &[
@@ -130,6 +133,7 @@ pub async fn load(address: &str, setup: &str, requests: &[String]) -> f64 {
         !said.contains("Non-2xx") && !said.contains("Socket errors"),
         "{said}"
     );
+
     number_after(&said, "Requests/sec:")
 }
 

@@ -13,7 +13,9 @@ pub async fn run() {
         Reply::text("A reply of a few words, which comes at once and in a handful of pieces.")
     });
     kiln.admin().await.grant(100.0).await;
-    let (metered, address, client) = (kiln.metered(50.0).await, free_address(), keeping_client());
+    let metered = kiln.metered(50.0).await;
+    let address = free_address();
+    let client = keeping_client();
     let model = json!({"model": "openai/scripted", "api_base": format!("{}/v1", kiln.model.url), "api_key": "made-up-key"});
     kiln.home.write(
         "litellm.yaml",
@@ -27,6 +29,7 @@ pub async fn run() {
         "--port",
         address.split(':').nth(1).unwrap(),
     ];
+
     let settings = [
         ("LITELLM_LOCAL_MODEL_COST_MAP", "True"),
         ("LITELLM_MASTER_KEY", MASTER_KEY),
@@ -39,6 +42,7 @@ pub async fn run() {
                 .post(format!("{base}/v1/chat/completions"))
                 .bearer_auth(key)
         };
+
         let call = async || {
             assert_has(
                 &read(request().json(&asking(json!({"max_tokens": 100}))))
@@ -49,6 +53,7 @@ pub async fn run() {
         };
         median(CALLS, async |_| timed(call()).await).await
     };
+
     let round = async || {
         let direct = time(&kiln.model.url, "made-up-key").await;
         [
@@ -61,6 +66,7 @@ pub async fn run() {
         kiln.receipt(&metered.run).await["spentMicros"],
         REPLY_COST * (ROUNDS * CALLS) as i64
     );
+
     let against = format!("LiteLLM with no database, {theirs:.2} ms");
     row(
         "What the meter adds to a call",

@@ -25,7 +25,9 @@ pub async fn run() {
         },
     )
     .unwrap();
-    let (one, many) = (fan_out(1).await, fan_out(1000).await);
+
+    let one = fan_out(1).await;
+    let many = fan_out(1000).await;
     let what = "1,000 readers, 100 events a second: p99 to the last delivery, none lost";
     row(
         what,
@@ -63,8 +65,10 @@ async fn attach(kiln: &Kiln, channels: impl Iterator<Item = String>) -> Vec<Watc
                 .0,
         );
         watcher.snapshot().await;
+
         watcher
     };
+
     stream::iter(channels)
         .map(one)
         .buffer_unordered(16)
@@ -87,22 +91,21 @@ async fn fan_out(readers: usize) -> f64 {
                 times.push(Instant::now());
             }
         }
+
         times
     };
+
     let watchers = attach(&kiln, std::iter::repeat_n("one".to_owned(), readers)).await;
     let reading: Vec<_> = watchers
         .into_iter()
         .map(|watcher| tokio::spawn(read(watcher)))
         .collect();
-    let (client, url) = (
-        keeping_client(),
-        Rt(kiln.address.clone()).url("/rt/runs/one/events"),
-    );
-    let (body, start) = (
-        format!(r#"{{"events":[{}]}}"#, crate::appends::event()),
-        Instant::now(),
-    );
+    let client = keeping_client();
+    let url = Rt(kiln.address.clone()).url("/rt/runs/one/events");
+    let body = format!(r#"{{"events":[{}]}}"#, crate::appends::event());
+    let start = Instant::now();
     let due: Vec<_> = (0..EVENTS as u32).map(|n| start + PAUSE * n).collect();
+
     for at in &due {
         tokio::time::sleep_until((*at).into()).await;
         tokio::spawn(
@@ -113,12 +116,14 @@ async fn fan_out(readers: usize) -> f64 {
                 .send(),
         );
     }
+
     let mut last = due.clone();
     for reader in reading {
         last.iter_mut()
             .zip(reader.await.unwrap())
             .for_each(|(last, time)| *last = time.max(*last));
     }
+
     quantile(
         last.iter()
             .zip(due)

@@ -84,10 +84,8 @@ pub async fn write(
     scratch: &Path,
     to: &File,
 ) -> Result<(), BackupError> {
-    let (snapshot, mut archive) = (
-        scratch.join("snapshot.db"),
-        tar::Builder::new(GzEncoder::new(to, Compression::fast())),
-    );
+    let snapshot = scratch.join("snapshot.db");
+    let mut archive = tar::Builder::new(GzEncoder::new(to, Compression::fast()));
     Store::snapshot(database, &snapshot).await?;
     append(&mut archive, HEAD, to_json(head).as_bytes())?;
     archive.append_path_with_name(&snapshot, DATABASE)?;
@@ -101,6 +99,7 @@ pub async fn write(
     while let Some((digest, bytes)) = blobs.try_next().await? {
         append(&mut archive, &format!("blobs/{}", digest.as_str()), &bytes)?;
     }
+
     Ok(archive.into_inner()?.finish()?.sync_all()?)
 }
 
@@ -127,6 +126,7 @@ impl Backup {
         if head.format > FORMAT {
             return Err(BackupError::Newer(head.release));
         }
+
         let mut second = entries
             .next()
             .ok_or(io::ErrorKind::UnexpectedEof.into())
@@ -136,10 +136,12 @@ impl Backup {
         let blobs = entries
             .map(|entry| blob(entry).map(|(digest, _)| digest))
             .collect::<Result<_, _>>()?;
+
         // The checksum of the whole is at its very end.
         io::copy(&mut archive.into_inner(), &mut io::sink()).map_err(damaged)?;
         let store = Store::sqlite(database).await?;
         store.check_whole().await?;
+
         Ok(Self {
             head,
             store,
@@ -171,28 +173,30 @@ impl Backup {
         {
             return Err(UpkeepError::Foreign.into());
         }
+
         (&self.file).rewind()?;
         let mut archive = tar::Archive::new(GzDecoder::new(&self.file));
         let store = async |(_, bytes)| Ok(files.get(&files.put(bytes).await?).await.map(drop)?);
         stream::iter(archive.entries()?.skip(2).map(blob))
             .try_for_each_concurrent(AT_ONCE, store)
             .await?;
+
         self.check_complete(files).await
     }
 }
 
 fn blob(entry: io::Result<tar::Entry<'_, impl Read>>) -> Result<(Digest, Bytes), BackupError> {
-    let (mut entry, mut bytes) = (entry.map_err(damaged)?, Vec::new());
+    let mut entry = entry.map_err(damaged)?;
+    let mut bytes = Vec::new();
     entry.read_to_end(&mut bytes).map_err(damaged)?;
-    let (digest, name) = (
-        Digest::of(&bytes),
-        String::from_utf8_lossy(&entry.path_bytes()).into_owned(),
-    );
+    let digest = Digest::of(&bytes);
+    let name = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
     if name.strip_prefix("blobs/") != Some(digest.as_str()) {
         return Err(BackupError::Damaged(format!(
             "{name} is not what its name says"
         )));
     }
+
     Ok((digest, bytes.into()))
 }
 

@@ -81,7 +81,9 @@ impl Client {
         filter: &[(&str, &str)],
         limit: usize,
     ) -> Result<(Vec<T>, bool), ClientError> {
-        let (mut items, mut cursor) = (Vec::new(), None);
+        let mut items = Vec::new();
+        let mut cursor = None;
+
         loop {
             let page: Page<T> = self
                 .json(
@@ -92,6 +94,7 @@ impl Client {
                 .await?;
             items.extend(page.items);
             cursor = page.next;
+
             if cursor.is_none() || items.len() >= limit {
                 let more = cursor.is_some() || items.len() > limit;
                 items.truncate(limit);
@@ -151,12 +154,14 @@ impl Client {
         let request = self
             .request_under(root, Method::POST, &["runs", run, "events"])
             .header("content-type", "application/json");
+
         // A proxy's sign-in page is a 200 too.
         #[derive(serde::Deserialize)]
         struct Taken {
             #[serde(rename = "accepted")]
             _accepted: u64,
         }
+
         self.json::<Taken>(
             request
                 .header("producer-id", producer)
@@ -328,6 +333,7 @@ impl Client {
         if status.is_success() {
             return Ok(response);
         }
+
         Err(response
             .json()
             .await

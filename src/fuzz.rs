@@ -41,6 +41,7 @@ pub fn damaged(samples: &str) -> impl Strategy<Value = Vec<Value>> + use<> {
             }
             line
         });
+
     prop::collection::vec(line, 0..14)
 }
 
@@ -69,6 +70,7 @@ fn pointers(value: &Value) -> Vec<String> {
             .collect(),
         _ => Vec::new(),
     };
+
     let below = |(name, inner): (String, &Value)| {
         Vec::from_iter(pointers(inner).iter().map(|rest| format!("/{name}{rest}")))
     };

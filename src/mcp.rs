@@ -173,7 +173,8 @@ impl Tools {
         Parameters(wait): Parameters<Wait>,
         call: RequestContext<RoleServer>,
     ) -> Answer {
-        let (id, mut reply) = (RunId::from(wait.run_id), String::new());
+        let id = RunId::from(wait.run_id);
+        let mut reply = String::new();
         let time = Duration::from_secs(
             wait.timeout_seconds
                 .unwrap_or(USUAL_WAIT_SECONDS)
@@ -188,9 +189,11 @@ impl Tools {
         let run: Run = self.0.get(&["runs", id.as_str()]).await?;
         let mut outcome = self.brief_run(&run);
         outcome["reply"] = tail(reply.trim(), limits::RESULT_CHARS).into();
+
         if let Some(project) = &run.project_id {
             outcome["project"] = brief_project(&self.0.get(&["projects", project.as_str()]).await?);
         }
+
         answer(outcome)
     }
 
@@ -216,6 +219,7 @@ impl Tools {
             .await?;
         let listed: Value = serde_json::from_slice(&listed).map_err(|error| error.to_string())?;
         let files = listed["items"].as_array().into_iter().flatten();
+
         answer(
             json!({"files": Vec::from_iter(files.map(|file| json!({"path": file["path"], "size": file["size"]})))}),
         )
@@ -239,6 +243,7 @@ impl Tools {
         let bytes = self.0.download(&route, &[("version", of.version)]).await?;
         let text = std::str::from_utf8(&bytes)
             .map_err(|_| format!("{path} is no text. It has {} bytes.", bytes.len()))?;
+
         Ok(excerpt(
             &String::from_iter(text.chars().skip(offset.unwrap_or(0))),
             limits::RESULT_CHARS,
@@ -276,7 +281,9 @@ impl Tools {
         reply: &mut String,
         call: &RequestContext<RoleServer>,
     ) -> Result<(), ClientError> {
-        let (mut events, mut told) = (std::pin::pin!(self.0.follow(id)), 0.0);
+        let mut events = std::pin::pin!(self.0.follow(id));
+        let mut told = 0.0;
+
         while let Some(received) = events.try_next().await? {
             match received.event.map(|event| event.body) {
                 Some(Body::Text { text }) => reply.push_str(&text),
@@ -302,6 +309,7 @@ impl Tools {
                 _ => {}
             }
         }
+
         Ok(())
     }
 

@@ -38,6 +38,7 @@ static COUNTS: LazyLock<Counts> = LazyLock::new(|| {
         waits: times(),
         stages: times(),
     };
+
     // A counter that appears with its first value shows no increase.
     for status in [Status::Succeeded, Status::Failed, Status::Cancelled] {
         counts
@@ -45,6 +46,7 @@ static COUNTS: LazyLock<Counts> = LazyLock::new(|| {
             .get_or_create(&vec![("status", word(status))])
             .inc_by(0);
     }
+
     counts
 });
 
@@ -74,6 +76,7 @@ pub fn call_settled(
             .get_or_create(&vec![("kind", kind.to_owned())])
             .inc_by(count.max(0) as u64);
     }
+
     COUNTS
         .cost
         .inc_by(cost_micros.map_or(0, |cost| cost.0.max(0) as u64));
@@ -124,6 +127,7 @@ pub fn render(readings: Vec<Reading>) -> String {
         "Of each stage of the checks",
         COUNTS.stages.clone(),
     );
+
     for Reading(name, help, values) in readings {
         let gauges = Family::<Labels, Gauge>::default();
         match &values[..] {
@@ -140,6 +144,7 @@ pub fn render(readings: Vec<Reading>) -> String {
             }
         }
     }
+
     let mut page = String::new();
     text::encode(&mut page, &registry).expect("a string takes any write");
     page

@@ -43,12 +43,14 @@ impl Upkeep {
                 tokio::time::sleep(pause).await;
             }
         };
+
         let watch = async {
             loop {
                 tokio::time::sleep(limits::DISK_PAUSE).await;
                 self.mind_disk().await;
             }
         };
+
         let collect = async {
             if let Some(pause) = self.config.storage.collect_seconds.get() {
                 self.files
@@ -64,6 +66,7 @@ impl Upkeep {
         if self.disk.is_under_floor() {
             self.evict(Duration::ZERO, Disk::is_under_floor).await;
         }
+
         let low = self.disk.is_under_floor();
         match (self.disk.set_low(low), low) {
             (true, true) => {
@@ -79,9 +82,11 @@ impl Upkeep {
     async fn retain(&self) -> Result<(), UpkeepError> {
         self.store.retain(&self.config.retention).await?;
         self.store.forget_old_deliveries().await?;
+
         if let Some(age) = self.config.retention.cache_days.0 {
             self.evict(age, |_| true).await;
         }
+
         if self.config.storage.quota_mb.get().is_some() {
             for run in self.store.unmeasured_runs(None).await? {
                 self.files.measure_run(&self.store, &run).await?;
@@ -90,6 +95,7 @@ impl Upkeep {
                 self.files.measure(&self.store, &project).await?;
             }
         }
+
         Ok(())
     }
 
@@ -102,11 +108,13 @@ impl Upkeep {
             cache,
             ..
         } = self.clone();
+
         let ago = |age| {
             SystemTime::now()
                 .checked_sub(age)
                 .unwrap_or(SystemTime::UNIX_EPOCH)
         };
+
         // Packages that were used more lately than this may be mounted in a sandbox.
         let in_use = config::seconds(
             config
@@ -116,6 +124,7 @@ impl Upkeep {
                 .unwrap_or(24 * 3600)
                 .max(config.sandbox.idle_seconds),
         );
+
         let evicting = tokio::task::spawn_blocking(move || {
             files
                 .blobs

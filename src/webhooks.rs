@@ -26,6 +26,7 @@ impl Webhooks {
         loop {
             tokio::time::sleep(limits::POLL).await;
             sending.retain(|_, task| !task.is_finished());
+
             for receiver in self.store.due_receivers().await.unwrap_or_default() {
                 let place = sending.entry(receiver.id.clone());
                 place.or_insert_with(|| {
@@ -45,6 +46,7 @@ impl Webhooks {
             if attempts.is_empty() {
                 return Ok(());
             }
+
             try_join_all(
                 attempts
                     .iter()
@@ -59,6 +61,7 @@ impl Webhooks {
         if let Some(fault) = &fault {
             tracing::warn!(webhook = %receiver.id, attempt = attempt.number, fault, "a delivery failed");
         }
+
         let pause = fault
             .as_ref()
             .and(limits::DELIVERY_PAUSES.get(attempt.number as usize - 1));
@@ -85,6 +88,7 @@ impl Webhooks {
             .header("webhook-id", id.as_str())
             .header("webhook-timestamp", now)
             .header("webhook-signature", key.sign(id, now, body));
+
         match request.send().await {
             Ok(answer) if answer.status().is_success() => Ok(()),
             Ok(answer) => Err(format!("it answered HTTP {}", answer.status().as_u16())),

@@ -31,7 +31,8 @@ struct Held {
 /// and so does not count as a worker that others may wait for.
 pub async fn run(queue: Queue, agent: Arc<Agent>, after: Option<RunId>, stop: CancellationToken) {
     agent.builder.clear_orphans();
-    let (id, config) = (WorkerId::generate(), &agent.config);
+    let id = WorkerId::generate();
+    let config = &agent.config;
     let host = rustix::system::uname()
         .nodename()
         .to_string_lossy()
@@ -41,6 +42,7 @@ pub async fn run(queue: Queue, agent: Arc<Agent>, after: Option<RunId>, stop: Ca
         host,
         concurrency: config.worker.concurrency,
     };
+
     let claimant = after.as_ref().map_or(
         Claimant::Worker {
             id: &id,
@@ -48,6 +50,7 @@ pub async fn run(queue: Queue, agent: Arc<Agent>, after: Option<RunId>, stop: Ca
         },
         Claimant::After,
     );
+
     let mut tasks = JoinSet::new();
     let mut held: HashMap<task::Id, Held> = HashMap::new();
     let claim = async {
@@ -59,6 +62,7 @@ pub async fn run(queue: Queue, agent: Arc<Agent>, after: Option<RunId>, stop: Ca
                 if in_lane.len() >= room {
                     continue;
                 }
+
                 // No cap bounds a member's saves, so those that hang could otherwise fill the lane.
                 let wanted = |job: &Job| {
                     let of_same_member =
@@ -66,6 +70,7 @@ pub async fn run(queue: Queue, agent: Arc<Agent>, after: Option<RunId>, stop: Ca
                     let is_own = in_lane.iter().any(|held| held.run == job.run);
                     !is_own && (lane == Lane::Model || of_same_member < room.div_ceil(2))
                 };
+
                 // A claim is never abandoned half-way: that would cost the run a lease.
                 match queue
                     .claim(&id, lane, claimant, in_lane.len(), wanted)
@@ -88,6 +93,7 @@ pub async fn run(queue: Queue, agent: Arc<Agent>, after: Option<RunId>, stop: Ca
                     }
                 }
             }
+
             if held.len() == before {
                 tokio::select! {
                     Some(ended) = tasks.join_next_with_id() => {
@@ -100,11 +106,13 @@ pub async fn run(queue: Queue, agent: Arc<Agent>, after: Option<RunId>, stop: Ca
         }
         while tasks.join_next().await.is_some() {}
     };
+
     tokio::select! {
         () = claim => {}
         () = queue.keep_present(&presence), if after.is_none() => {}
         () = agent.builder.reap() => {}
     }
+
     if after.is_none() {
         let _ = tokio::time::timeout(HAND_BACK_TIME, queue.leave(&presence)).await;
     }
@@ -130,6 +138,7 @@ async fn attend(lease: Lease, agent: Arc<Agent>, stop: CancellationToken) {
         tracing::error!(%error, "left a run; it goes on when its lease has run out");
         return;
     }
+
     if let Ok(Some(run)) = agent.store.run(&lease.run.id).await {
         tracing::info!(
             status = run.summary.status.as_str(),
@@ -137,6 +146,7 @@ async fn attend(lease: Lease, agent: Arc<Agent>, stop: CancellationToken) {
             "let go of a run"
         );
     }
+
     if let Some(project) = lease
         .run
         .project

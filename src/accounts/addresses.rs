@@ -59,6 +59,7 @@ impl<'a> PreviewNames<'a> {
         if self.config.is_path_mode() && self.vault.is_mark(&self.with_epoch(&stem), mark) {
             return true;
         }
+
         match build {
             _ if self.is_secret() => false,
             Some(build) => self.vault.is_mark(build.as_str(), mark),

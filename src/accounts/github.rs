@@ -113,6 +113,7 @@ impl<'a> Flow<'a> {
                 ("redirect_uri", &self.callback),
                 ("code_verifier", verifier),
             ]);
+
         let Grant {
             access_token,
             error,
@@ -133,6 +134,7 @@ impl Api<'_> {
         .await?;
         addresses.sort_by_key(|address| !address.primary);
         let verified = addresses.into_iter().filter(|address| address.verified);
+
         Ok(Identity {
             id: id.to_string(),
             verified_emails: verified
@@ -187,11 +189,13 @@ impl Api<'_> {
         if !plain(owner) || !plain(name) {
             return Err(GithubError::Name);
         }
+
         let path = if owner.eq_ignore_ascii_case(login) {
             "user/repos".to_owned()
         } else {
             format!("orgs/{owner}/repos")
         };
+
         let made: Described = answer(
             self.request(Method::POST, &path)
                 .json(&json!({"name": name, "private": !new.public})),
@@ -241,13 +245,13 @@ async fn answer<T: DeserializeOwned>(request: RequestBuilder) -> Result<T, Githu
             .await
             .map_err(unreachable);
     }
-    let (status, said) = (
-        response.status(),
-        response.json::<Value>().await.unwrap_or_default(),
-    );
+
+    let status = response.status();
+    let said = response.json::<Value>().await.unwrap_or_default();
     let words = said["errors"][0]["message"]
         .as_str()
         .or(said["message"].as_str())
         .unwrap_or(status.as_str());
+
     Err(GithubError::Refused(title(words, 300)))
 }

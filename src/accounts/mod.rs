@@ -34,7 +34,8 @@ pub struct Password(String);
 
 impl Password {
     pub fn new(text: String) -> Result<Self, String> {
-        let (least, most) = (limits::PASSWORD_CHARS.start(), limits::PASSWORD_CHARS.end());
+        let least = limits::PASSWORD_CHARS.start();
+        let most = limits::PASSWORD_CHARS.end();
         let fits = limits::PASSWORD_CHARS.contains(&text.chars().count());
         fits.then_some(Self(text))
             .ok_or_else(|| format!("a password has {least} to {most} characters"))
@@ -93,6 +94,7 @@ impl Accounts {
             made_with: None,
             token: Some(secret),
         };
+
         self.store
             .add_token(by, &token, &hash)
             .await
@@ -139,7 +141,8 @@ impl Accounts {
         } else {
             limits::INVITATION_LIFE
         };
-        let (expires_at, secret) = (now_millis() + life.as_millis() as i64, token::new_secret());
+        let expires_at = now_millis() + life.as_millis() as i64;
+        let secret = token::new_secret();
         let invitation = Invitation {
             id: InvitationId::generate(),
             email,
@@ -148,6 +151,7 @@ impl Accounts {
             expires_at,
             url: None,
         };
+
         self.store
             .add_invitation(by, &invitation, &Digest::of(&secret))
             .await
@@ -172,6 +176,7 @@ impl Accounts {
             created_at: now_millis(),
             url: None,
         };
+
         self.store
             .add_share(by, subject, &share, &Digest::of(&secret))
             .await
@@ -204,6 +209,7 @@ impl Accounts {
             self.hash(password).await;
             return Ok(None);
         };
+
         let checked = stored.clone();
         let verify = move || {
             PasswordHash::new(&stored).is_ok_and(|stored| {
@@ -215,6 +221,7 @@ impl Accounts {
         if !self.off_runtime(verify).await {
             return Ok(None);
         }
+
         let secret = self.start_session(&user.id).await?;
         // A reset during the check ended the user's sessions before this one was among them.
         let unchanged = self
@@ -227,10 +234,8 @@ impl Accounts {
 
     /// Gives its secret.
     pub async fn start_session(&self, user: &UserId) -> Result<String, StoreError> {
-        let (secret, expires_at) = (
-            token::new_secret(),
-            now_millis() + limits::SESSION_LIFE.as_millis() as i64,
-        );
+        let secret = token::new_secret();
+        let expires_at = now_millis() + limits::SESSION_LIFE.as_millis() as i64;
         tracing::info!(security = "signed_in", %user);
         self.store
             .add_session(user, &Digest::of(&secret), expires_at)

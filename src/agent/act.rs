@@ -64,6 +64,7 @@ impl Work<'_> {
         if index == 0 {
             self.honour_locks(&step).await?;
         }
+
         let (name, detail) = action.describe();
         let tool = ToolUse {
             command: None,
@@ -74,12 +75,14 @@ impl Work<'_> {
             output: None,
             exit_code: None,
         };
+
         if action.allowance() == Some(Allowance::Tools)
             && !matches!(action, Action::Search { .. } | Action::Asset { .. })
         {
             self.log.push(Body::progress(&tool.detail).in_step(&step));
             self.log.push(Body::Tool(tool.clone()).in_step(&step));
         }
+
         let mut settlement = None;
         let Done {
             mut outcome,
@@ -105,10 +108,12 @@ impl Work<'_> {
             Action::Done => Done::new(Verdict::Answered, "Noted."),
             edit => self.edit(edit, &step).await?,
         };
+
         for problem in problems {
             outcome.notes.push(problem.to_string());
             self.log.push(Body::Problem(problem).in_step(&step));
         }
+
         if *action != Action::Done {
             let telling = outcome.failed()
                 || matches!(
@@ -126,6 +131,7 @@ impl Work<'_> {
                 .in_step(&step),
             );
         }
+
         self.store(Piece::Outcome(outcome), settlement).await
     }
 
@@ -135,6 +141,7 @@ impl Work<'_> {
             Ok(path) => path,
             Err(error) => return unanswered(error.to_string()),
         };
+
         let Some(text) = self
             .agent
             .files
@@ -150,14 +157,13 @@ impl Work<'_> {
                 None => "there is no such file".to_owned(),
             });
         };
+
         // A very long line counts as several, or what lies far into it could never be read.
         let pieces = text
             .split_inclusive('\n')
             .flat_map(|line| recording::pieces(line, (self.result_chars / 2).clamp(4, 4000)));
-        let (mut shown, mut pieces) = (
-            String::new(),
-            (1..).zip(pieces).skip(line.saturating_sub(1)),
-        );
+        let mut shown = String::new();
+        let mut pieces = (1..).zip(pieces).skip(line.saturating_sub(1));
         while let Some((number, piece)) = pieces.next() {
             if shown.len() + piece.len() > self.result_chars {
                 let rest = piece.chars().count()
@@ -172,6 +178,7 @@ impl Work<'_> {
                 shown.push_str(&piece);
             }
         }
+
         Ok(Done::new(
             Verdict::Answered,
             if shown.is_empty() {
@@ -193,6 +200,7 @@ impl Work<'_> {
             .iter()
             .map(|Match { path, line, text }| format!("{path}:{line}: {text}\n"))
             .collect();
+
         Ok(Done::new(
             Verdict::Answered,
             match omitted {
@@ -212,6 +220,7 @@ impl Work<'_> {
         if !self.template.has_packages() && packages.is_empty() {
             return Ok(Done::new(Verdict::Answered, "There is nothing to install."));
         }
+
         if !self.template.has_packages() {
             return Ok(Done::refused(
                 "no_packages",
@@ -219,12 +228,14 @@ impl Work<'_> {
                 "this project is plain HTML, CSS and JavaScript, and takes no packages",
             ));
         }
+
         if let Some(refusal) = self
             .forbids(&ProjectPath::known(PACKAGE_JSON))
             .filter(|_| !packages.is_empty())
         {
             return Ok(refusal);
         }
+
         let before = self.draft.clone();
         let added = async {
             let problems = self
@@ -232,13 +243,16 @@ impl Work<'_> {
                 .builder
                 .add_packages(self.template, &mut self.draft, packages)
                 .await?;
+
             // Where every package was refused, there is nothing to install.
             if problems.is_empty() || self.draft != before {
                 self.install(&format!("install-{call}"), Some(step), None)
                     .await?;
             }
+
             Ok(problems)
         };
+
         match added.await {
             Ok(problems) => Ok(Done::with(problems, "Installed.")),
             Err(BuildError::Project(why)) => {
@@ -271,6 +285,7 @@ impl Work<'_> {
             })
             .await;
         log.end_step(step, State::ended(installed.is_ok()));
+
         installed
     }
 
@@ -303,13 +318,16 @@ impl Work<'_> {
                 ));
             }
         };
-        let (log, builder) = (self.log, &self.agent.builder);
+
+        let log = self.log;
+        let builder = &self.agent.builder;
         let mut said = String::new();
         let ran = async {
             if command.needs_packages() {
                 self.install_missing(&format!("install-{call}"), step)
                     .await?;
             }
+
             let mut both = |text: &str| {
                 said.push_str(text);
                 log.push(
@@ -319,10 +337,12 @@ impl Work<'_> {
                     .in_step(step),
                 );
             };
+
             builder
                 .run_command(self.target(), &self.draft, &command, &mut both)
                 .await
         };
+
         let ran = ran.await;
         let mut text = excerpt(&said, self.result_chars);
         let Ran { exit, changes } = match ran {
@@ -335,21 +355,25 @@ impl Work<'_> {
             }
             Err(error) => return Err(error.into()),
         };
+
         if exit.omitted > 0 {
             let note = format!("\n[{} bytes of output left out]\n", exit.omitted);
             text.push_str(&note);
             log.push(Body::Log { text: note }.in_step(step));
         }
+
         match exit.code {
             Some(0) if !text.is_empty() => {}
             Some(code) => text.push_str(&format!("[exit code {code}]")),
             None => text.push_str("[killed, perhaps for using too much memory or disk]"),
         }
+
         let verdict = if exit.code == Some(0) {
             Verdict::Answered
         } else {
             Verdict::Unanswered
         };
+
         Ok(Done {
             problems: self.take_changes(changes, step).await?,
             exit_code: exit.code,

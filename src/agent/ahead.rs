@@ -50,14 +50,17 @@ impl Ahead {
         ready: Option<&Tree>,
     ) -> std::convert::Infallible {
         let packages = |tree: &Tree| tree.get(PACKAGE_JSON).cloned();
-        let (mut plans, mut warm_for) = (self.0.subscribe(), ready.map(packages));
+        let mut plans = self.0.subscribe();
+        let mut warm_for = ready.map(packages);
         plans.mark_changed();
+
         loop {
             let _ = plans.changed().await;
             tokio::time::sleep(HEAD_START).await;
             let Some(plan) = plans.borrow_and_update().clone() else {
                 continue;
             };
+
             if let Ok(draft) = plan.install(builder, target).await
                 && target.warm
                 && plans.has_changed().is_ok_and(|changed| !changed)

@@ -21,6 +21,7 @@ impl Work<'_> {
                 .unwrap_or(config.budgets.default_budget()),
             Err(error) => return error.into(),
         };
+
         let lacking = shortfall.needed.0 - shortfall.left.0;
         let in_cents = (lacking * 2 + CENT - 1) / CENT * CENT;
         let first_budget = self
@@ -35,6 +36,7 @@ impl Work<'_> {
         if shortfall.purse != Purse::Run || more < lacking {
             return Halt::Short(shortfall);
         }
+
         let step = turn_step(turn::exchanges(&self.turns).len() + 1);
         self.log.end_step(&step, State::Cancelled);
         let description = format!(
@@ -43,6 +45,7 @@ impl Work<'_> {
             shortfall.left,
             Micros(more)
         );
+
         Halt::Wait(quote(
             QuoteKind::Budget,
             description,
@@ -88,10 +91,12 @@ impl Work<'_> {
                 ),
             )
         };
+
         let (path, item) = match self.price(path, prompt) {
             Ok(priced) => priced,
             Err(why) => return Ok((without(&why), None)),
         };
+
         let decided = self
             .run
             .summary
@@ -103,6 +108,7 @@ impl Work<'_> {
             Some(QuoteState::Approved) => {}
             Some(_) => return Ok((without("the user did not approve its cost"), None)),
         }
+
         let asset = self
             .agent
             .models
@@ -116,6 +122,7 @@ impl Work<'_> {
             Ok(bytes) => self.write(&path, bytes, step).await?,
             Err(error) => without(&error.to_string()),
         };
+
         Ok((done, Some(settlement)))
     }
 
@@ -140,6 +147,7 @@ impl Work<'_> {
                 format!("{} files", items.len())
             }
         );
+
         quote(
             QuoteKind::Assets,
             description,
@@ -155,12 +163,14 @@ impl Work<'_> {
         if self.forbids(&path).is_some() || matches!(self.run.input.source, Source::Recording(_)) {
             return Err("that file is locked or the toolchain's, or this is a replay".into());
         }
+
         let cost_micros = self.agent.models.asset(path.as_str(), prompt)?.cost;
         let item = QuoteItem {
             path: path.to_string(),
             prompt: prompt.to_owned(),
             cost_micros,
         };
+
         Ok((path, item))
     }
 }

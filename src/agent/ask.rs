@@ -93,7 +93,10 @@ impl Work<'_> {
     ) -> Result<(), Halt> {
         self.heed_declined_budget()?;
         self.glance().await?;
-        let (step, mut tries, mut failing_since) = (turn_step(turn), Tries::default(), None);
+        let step = turn_step(turn);
+        let mut tries = Tries::default();
+        let mut failing_since = None;
+
         loop {
             self.reopen_model(line).await?;
             self.start_turn(
@@ -104,6 +107,7 @@ impl Work<'_> {
                     "Thinking"
                 },
             );
+
             let mut request = self.prompt(line, &step).await?;
             let mut call = line
                 .model
@@ -116,7 +120,8 @@ impl Work<'_> {
                 &self.agent.config.limits,
             );
             let result = call.run(&request, |delta| listener.hear(delta)).await;
-            let (paid, settlement) = (call.has_output(), call.settle());
+            let paid = call.has_output();
+            let settlement = call.settle();
             let error = match result {
                 Ok(reply) => {
                     let reply = turn::Reply {
@@ -127,6 +132,7 @@ impl Work<'_> {
                 }
                 Err(error) => error,
             };
+
             listener.discard();
             self.log.commit(vec![settlement]).await?;
             let failed_for = failing_since.get_or_insert_with(Instant::now).elapsed();
@@ -141,6 +147,7 @@ impl Work<'_> {
                         .await?
                 }
             };
+
             self.log.end_step(&step, State::Failed);
             // Runs that failed together should not all come back together.
             tokio::time::sleep(pause.mul_f32(1.0 + f32::from(random_bytes::<1>()[0]) / 2550.0))
@@ -172,6 +179,7 @@ impl Work<'_> {
             }
             _ => return false,
         };
+
         self.warn(error, cure, step);
         true
     }
@@ -185,7 +193,8 @@ impl Work<'_> {
         (paid, failed_for): (bool, Duration),
         turn: usize,
     ) -> Result<Duration, Halt> {
-        let (config, step) = (&self.agent.config, turn_step(turn));
+        let config = &self.agent.config;
+        let step = turn_step(turn);
         let fallback = match config
             .fallback_model
             .as_ref()
@@ -200,10 +209,12 @@ impl Work<'_> {
                 .ok(),
             None => None,
         };
+
         let mut patience = config::seconds(config.limits.outage_seconds);
         if turn == 1 && matches!(error, LlmError::Unreachable(_)) {
             patience = patience.min(limits::FIRST_CONTACT);
         }
+
         let left = patience.saturating_sub(failed_for);
         let other = line.replaced.is_some() || fallback.is_some();
         match (tries.after(&error, paid, other, left), fallback) {
@@ -224,6 +235,7 @@ impl Work<'_> {
                     )),
                     &step,
                 );
+
                 self.log.push(Body::progress(&format!(
                     "Waiting for the model's provider; trying again in {} s",
                     pause.as_secs()
@@ -240,12 +252,14 @@ impl Work<'_> {
                 self.log.push(Body::Problem(note).in_step(&step));
                 let own = std::mem::replace(line, Line::to(model)).model;
                 (line.replaced, line.fell_back, *tries) = (Some(own), true, Tries::default());
+
                 Ok(Duration::ZERO)
             }
             _ => {
                 let Some(own) = line.replaced.take() else {
                     return Err(Halt::fail(error.code(), error));
                 };
+
                 self.warn(
                     &error,
                     &format!(
@@ -254,6 +268,7 @@ impl Work<'_> {
                     ),
                     &step,
                 );
+
                 (*line, *tries) = (
                     Line {
                         fell_back: true,
@@ -289,6 +304,7 @@ impl Work<'_> {
             .as_deref()
             .filter(|_| turn == 1)
             .unwrap_or_default();
+
         self.start_turn(
             turn,
             format!("Replaying a recording; no model is called. {note}").trim_end(),
@@ -300,10 +316,12 @@ impl Work<'_> {
             self.ahead.clone(),
             &self.agent.config.limits,
         );
+
         // Past its end, a recording has nothing more to ask for, and the loop ends as it does for any such reply.
         let recorded = recording.replies.get(turn - 1).cloned().unwrap_or_default();
         let reply = recording::play(recorded, |delta| listener.show(delta)).await;
         let mut reply = self.finish_reply(listener, reply);
+
         if turn == 1 && self.project.version.is_none() {
             let starting = recording
                 .header
@@ -322,11 +340,13 @@ impl Work<'_> {
                 .calls
                 .splice(..0, starting.map(|action| Call { id: None, action }));
         }
+
         self.store(Piece::Reply(reply), None).await
     }
 
     fn start_turn(&self, turn: usize, progress: &str) {
-        let (step, earlier) = (turn_step(turn), (turn > 1).then(|| turn_step(turn - 1)));
+        let step = turn_step(turn);
+        let earlier = (turn > 1).then(|| turn_step(turn - 1));
         self.log
             .start_step(&step, &format!("Turn {turn}"), None, earlier.as_deref());
         self.log.push(Body::progress(progress).in_step(&step));
@@ -358,6 +378,7 @@ impl Work<'_> {
             },
         );
         self.shown = shown;
+
         reply
     }
 }

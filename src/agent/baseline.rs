@@ -25,11 +25,13 @@ impl Work<'_> {
         if is_unfinished || !problems.iter().any(Problem::wants_repair) {
             return;
         }
+
         if !self.baselines.contains_key(&stage) {
             // If the old app cannot be checked, nothing is excused.
             let known = self.baseline(stage).await.unwrap_or_default();
             self.baselines.insert(stage, known);
         }
+
         let mut known = self.baselines[&stage].clone();
         for problem in problems.iter_mut().filter(|problem| problem.wants_repair()) {
             let identity = self.identity(stage, problem, &self.draft).await;
@@ -42,12 +44,14 @@ impl Work<'_> {
 
     /// Breakage counts as old only if visitors have it already: a head that was never previewed must not reach them this way.
     async fn baseline(&self, stage: Stage) -> Option<Vec<String>> {
-        let (builder, target) = (&self.agent.builder, self.target());
+        let builder = &self.agent.builder;
+        let target = self.target();
         let version = match stage {
             Stage::Types => self.project.version?,
             Stage::Static | Stage::Browser => self.project.preview_version?,
             Stage::Install | Stage::Build => return None,
         };
+
         let source = self
             .agent
             .store
@@ -56,12 +60,14 @@ impl Work<'_> {
             .ok()??;
         let source = (source.template == self.template.name).then_some(source.tree)?;
         let mut tree = Tree::clone(&*self.agent.files.tree(&source).await.ok()?);
+
         if self.template.has_packages() {
             builder
                 .install(self.template, &mut tree, &mut |_| {})
                 .await
                 .ok()?;
         }
+
         let inspection = builder.inspect(target, &tree, |_| false).await.ok()?;
         let found = match stage {
             Stage::Types => builder
@@ -73,6 +79,7 @@ impl Work<'_> {
                     routes: &inspection.routes,
                     source: &tree,
                 };
+
                 // The old files may fail only with today's variables, which visitors do not have yet.
                 let previewed = self.faults_in_preview(sight).await?;
                 if previewed.is_empty() {
@@ -87,10 +94,12 @@ impl Work<'_> {
                     .ok()?;
                 let mut found = builder.tour(target, &site, sight).await.ok()?.problems;
                 found.retain(|fault| previewed.iter().any(|shown| is_same_fault(shown, fault)));
+
                 found
             }
             _ => inspection.problems,
         };
+
         let mut known = Vec::new();
         for problem in found
             .into_iter()
@@ -99,6 +108,7 @@ impl Work<'_> {
         {
             known.push(self.identity(stage, &problem, &tree).await);
         }
+
         Some(known)
     }
 
@@ -115,10 +125,12 @@ impl Work<'_> {
             files: Tree::clone(&files),
             ..Site::default()
         };
+
         let recipe = Recipe {
             base: preview.base,
             ..self.recipe.clone()
         };
+
         let target = Target {
             recipe: &recipe,
             ..self.target()
@@ -152,6 +164,7 @@ impl Work<'_> {
         if stage != Stage::Browser {
             return format!("{code} {path:?} {message}");
         }
+
         let source = self
             .agent
             .files
@@ -160,6 +173,7 @@ impl Work<'_> {
             .ok()
             .flatten()
             .unwrap_or_default();
+
         let statement = line
             .and_then(|line| source.lines().nth(line.saturating_sub(1) as usize))
             .map(str::trim);
@@ -168,6 +182,7 @@ impl Work<'_> {
         let words = message
             .split(|c: char| !c.is_alphanumeric())
             .filter(|word| !minified || word.len() > 2);
+
         format!(
             "{code} {route:?} {statement:?} {}",
             words.collect::<Vec<_>>().join(" ")

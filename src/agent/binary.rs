@@ -23,6 +23,7 @@ impl Work<'_> {
         else {
             return Ok(None);
         };
+
         let old = self.agent.files.read(&self.draft, path.as_str()).await?;
 
         let fits = match path.extension().to_lowercase().as_str() {
@@ -42,6 +43,7 @@ impl Work<'_> {
         } else {
             "Nothing was saved"
         };
+
         let why = format!(
             "Neither text nor a data URL can be saved as this kind of file. {outcome}. To draw a picture, write an SVG file"
         );

@@ -72,6 +72,7 @@ impl Work<'_> {
             problems,
         };
         self.log.push(Body::Report(report.clone()));
+
         Ok(Checked { report, built })
     }
 
@@ -80,7 +81,9 @@ impl Work<'_> {
         round: &mut Round,
         mut after: Option<String>,
     ) -> Result<Option<Built>, Halt> {
-        let (log, builder) = (self.log, &self.agent.builder);
+        let log = self.log;
+        let builder = &self.agent.builder;
+
         if self.template.has_packages() {
             let step = format!("install-{}", round.number);
             if builder
@@ -90,6 +93,7 @@ impl Work<'_> {
             {
                 log.push(Body::progress("Installing packages"));
             }
+
             let installed = self.install(&step, None, after.as_deref()).await;
             if !self
                 .judge(round, Stage::Install, &step, installed.map(|()| Vec::new()))
@@ -97,6 +101,7 @@ impl Work<'_> {
             {
                 return Ok(None);
             }
+
             after = Some(step);
         }
 
@@ -104,17 +109,17 @@ impl Work<'_> {
         log.start_step(&check, "Check", None, after.as_deref());
         log.push(Body::progress("Checking the app").in_step(&check));
         let inspection = self.inspect(round, &check).await?;
-        let (
-            unparsed,
-            Inspection {
-                mut problems,
-                routes,
-                ..
-            },
-        ) = (inspection.unparsed(), inspection);
+        let unparsed = inspection.unparsed();
+        let Inspection {
+            mut problems,
+            routes,
+            ..
+        } = inspection;
+
         if self.recipe.purpose == BuildPurpose::Preview && self.project.draft.is_some() {
             problems.extend(self.unsettled_conflicts().await?);
         }
+
         if !self
             .judge(round, Stage::Static, &check, Ok(problems))
             .await?
@@ -122,6 +127,7 @@ impl Work<'_> {
         {
             return Ok(None);
         }
+
         let step = format!("build-{}", round.number);
         log.start_step(&step, "Build", None, Some(&check));
         log.push(Body::progress("Building the app").in_step(&step));
@@ -133,6 +139,7 @@ impl Work<'_> {
                 .in_step(&step),
             )
         };
+
         let (types, built) = builder
             .check_types_and_build(self.target(), &self.draft, &unparsed, &mut output)
             .await;
@@ -153,6 +160,7 @@ impl Work<'_> {
                 return Ok(None);
             }
         };
+
         self.judge(round, Stage::Build, &step, Ok(Vec::new()))
             .await?;
         log.end_step(&step, State::Succeeded);
@@ -164,10 +172,12 @@ impl Work<'_> {
             preview_url: None,
             manifest_url: None,
         };
+
         if self.recipe.purpose == BuildPurpose::Preview {
             log.commit_events(vec![Body::Build(news).in_step(&step)], Vec::new())
                 .await?;
         }
+
         let thumbnail = self.visit(round, &mut site, &routes, &step).await?;
         Ok(Some(Built {
             id,
@@ -190,10 +200,12 @@ impl Work<'_> {
                     mending && !self.is_locked(path)
                 })
                 .await?;
+
             let before = self.draft.clone();
             for (path, text) in std::mem::take(&mut found.mended) {
                 self.write(&path, text.into(), step).await?;
             }
+
             if mending && !self.is_locked(&ProjectPath::known(PACKAGE_JSON)) {
                 self.declare_packages(
                     &mut found,
@@ -202,6 +214,7 @@ impl Work<'_> {
                 )
                 .await?;
             }
+
             for repaired in found
                 .problems
                 .extract_if(.., |problem| problem.repair.is_some())
@@ -214,6 +227,7 @@ impl Work<'_> {
                     .in_step(step),
                 );
             }
+
             if self.draft == before {
                 // Another package may have brought it along. If not, the build fails.
                 let cause = "Add it to the dependencies in package.json.";
@@ -223,6 +237,7 @@ impl Work<'_> {
                         .iter()
                         .map(|package| package.problem(Severity::Warning).because(cause)),
                 );
+
                 return Ok(found);
             }
         }
@@ -235,7 +250,9 @@ impl Work<'_> {
         install: &str,
         step: &str,
     ) -> Result<(), Halt> {
-        let (before, mut added) = (self.draft.clone(), Vec::new());
+        let before = self.draft.clone();
+        let mut added = Vec::new();
+
         for package in std::mem::take(&mut found.undeclared) {
             let mut draft = self.draft.clone();
             let refusal = match self
@@ -254,6 +271,7 @@ impl Work<'_> {
                     .find(Problem::is_error)
                     .map(|problem| problem.message),
             };
+
             match refusal {
                 Some(why) => found
                     .problems
@@ -264,9 +282,11 @@ impl Work<'_> {
                 }
             }
         }
+
         if added.is_empty() {
             return Ok(());
         }
+
         match self.install(install, Some(step), None).await {
             Err(BuildError::Project(why)) => {
                 self.draft = before;
@@ -288,6 +308,7 @@ impl Work<'_> {
                 );
             }
         }
+
         Ok(())
     }
 
@@ -299,17 +320,17 @@ impl Work<'_> {
         routes: &[String],
         after: &str,
     ) -> Result<Option<Digest>, Halt> {
-        let (log, builder, step) = (
-            self.log,
-            &self.agent.builder,
-            format!("browser-{}", round.number),
-        );
+        let log = self.log;
+        let builder = &self.agent.builder;
+        let step = format!("browser-{}", round.number);
+
         if let Some(why) = builder.lacks_browser() {
             let severity = if self.agent.config.checks.browser {
                 Severity::Warning
             } else {
                 Severity::Info
             };
+
             let message = sentence(&format!("the browser check was skipped: {why}"));
             let skipped = vec![Problem::new(severity, "browser_skipped", message)];
             return self
@@ -325,6 +346,7 @@ impl Work<'_> {
             source: &self.draft,
         };
         let mut toured = builder.tour(self.target(), site, sight).await;
+
         // No app is failed on the word of a quick build.
         if site.quick
             && toured
@@ -356,14 +378,17 @@ impl Work<'_> {
             }
             Err(error) => (Err(error), None),
         };
+
         self.judge(round, Stage::Browser, &step, found).await?;
         let mut thumbnail = None;
+
         if let Some(picture) = picture {
             let saving = format!("thumbnail-{}", round.number);
             log.start_step(&saving, "Thumbnail", Some(&step), None);
             thumbnail = Some(self.agent.files.put(picture).await?);
             log.end_step(&saving, State::Succeeded);
         }
+
         log.end_step(
             &step,
             if round.visited {
@@ -394,16 +419,20 @@ impl Work<'_> {
             }
             other => other?,
         };
+
         problems
             .iter_mut()
             .for_each(|problem| problem.stage = Some(stage));
+
         // What the preview was allowed to have, a site is not.
         if self.recipe.purpose == BuildPurpose::Preview {
             self.excuse_existing(stage, &mut problems).await;
         }
+
         for problem in self.quoted(problems.clone()).await? {
             self.log.push(Body::Problem(problem).in_step(step));
         }
+
         let passed = !problems.iter().any(Problem::is_error);
         if stage != Stage::Browser || round.visited {
             metrics::stage_ended(
@@ -412,9 +441,11 @@ impl Work<'_> {
                 std::mem::replace(&mut round.since, Instant::now()).elapsed(),
             );
         }
+
         if !passed {
             self.log.end_step(step, State::Failed);
         }
+
         round.problems.extend(problems);
         Ok(passed)
     }
@@ -428,6 +459,7 @@ impl Work<'_> {
                 problem.snippet = source.and_then(|source| build::snippet(&source, line));
             }
         }
+
         Ok(problems)
     }
 }

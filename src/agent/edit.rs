@@ -52,6 +52,7 @@ impl Work<'_> {
                     None => self.write(path, content.into(), step).await?,
                 };
                 repairs.append(&mut done.problems);
+
                 Done {
                     problems: repairs,
                     ..done
@@ -60,12 +61,14 @@ impl Work<'_> {
             (Action::Edit { changes, .. }, Ok(path)) => self.change(path, changes, step).await?,
             (_, Ok(path)) => self.delete(path, step),
         };
+
         if let Ok(path) = path
             && self.shown.remove(&path).is_some()
         {
             self.log
                 .push(Body::file(path, FileState::Discarded).in_step(step));
         }
+
         Ok(done)
     }
 
@@ -83,9 +86,11 @@ impl Work<'_> {
             )
         });
         let mut problems: Vec<_> = skipped.collect();
+
         for path in changes.deleted {
             problems.extend(self.delete(&path, step).problems);
         }
+
         for (path, bytes) in changes.written {
             let done = match self.refuse_text_as_binary(&path, &bytes).await? {
                 Some(refusal) => refusal,
@@ -93,6 +98,7 @@ impl Work<'_> {
             };
             problems.extend(done.problems);
         }
+
         Ok(crate::build::capped(problems))
     }
 
@@ -112,6 +118,7 @@ impl Work<'_> {
         else {
             return Ok(None);
         };
+
         let exchanges = turn::exchanges(&self.turns);
         let calls = || exchanges.iter().flat_map(|exchange| &exchange.reply.calls);
         let elsewhere = calls().filter_map(|call| match &call.action {
@@ -133,6 +140,7 @@ impl Work<'_> {
             }
             _ => return Ok(None),
         };
+
         Ok(Some(Done::refused(
             "stub_refused",
             Some(path.as_str()),
@@ -149,6 +157,7 @@ impl Work<'_> {
         if let Some(refusal) = self.forbids(path) {
             return Ok(refusal);
         }
+
         let Some(text) = self
             .agent
             .files
@@ -161,6 +170,7 @@ impl Work<'_> {
                 "there is no such text file to edit. Write it whole",
             ));
         };
+
         match changes.iter().try_fold(text, |text, change| {
             // A model that encodes its files encodes its edits too.
             let decoded = || Change {
@@ -188,6 +198,7 @@ impl Work<'_> {
         if let Some(refusal) = self.forbids(path) {
             return Ok(refusal);
         }
+
         let files = &self.agent.files;
         let by_hand = self.run.kind == "edit";
         let held_key = self.exposure(path).await? == Exposure::Masked;
@@ -198,6 +209,7 @@ impl Work<'_> {
             } else {
                 Author::Agent
             };
+
             self.agent
                 .builder
                 .merge_package_json(self.template, &start, &mut self.draft, &bytes, author)
@@ -209,15 +221,18 @@ impl Work<'_> {
                 .map(|()| Vec::new())
                 .map_err(BuildError::from)
         };
+
         let mut problems = match written {
             Err(BuildError::Project(why)) => {
                 return Ok(Done::refused("file_refused", Some(path.as_str()), why));
             }
             other => other?,
         };
+
         if !by_hand {
             let exposure = self.exposure(path).await?;
             problems.extend(secret_notice(path, exposure));
+
             if held_key && exposure == Exposure::Whole {
                 let problem = Problem::new(
                     Severity::Warning,
@@ -231,6 +246,7 @@ impl Work<'_> {
                 );
             }
         }
+
         // Viewers get the text again where it is not what they saw streaming, as after a repair or an edit.
         let text = files
             .read_screened(&self.draft, path.as_str())
@@ -248,6 +264,7 @@ impl Work<'_> {
                 .in_step(step),
             );
         }
+
         self.log
             .push(Body::file(path, FileState::Written).in_step(step));
         Ok(Done::with(problems, "Saved."))
@@ -257,6 +274,7 @@ impl Work<'_> {
         if self.is_package_json(path) {
             return protected(path);
         }
+
         if let Some(refusal) = self
             .draft
             .under(path.as_str())
@@ -266,6 +284,7 @@ impl Work<'_> {
         {
             return refusal;
         }
+
         let doomed: Vec<_> = self
             .draft
             .get(path.as_str())
@@ -279,6 +298,7 @@ impl Work<'_> {
             self.log
                 .push(Body::file(path, FileState::Deleted).in_step(step));
         }
+
         if doomed.is_empty() {
             Done::new(Verdict::Answered, "There was no such file.")
         } else {
@@ -291,11 +311,11 @@ impl Work<'_> {
         if let Some(project) = self.agent.store.project(&self.project.id).await? {
             self.project.locked = project.locked;
         }
-        let (head, mut draft) = (
-            self.agent.files.tree(&self.project.tree).await?,
-            self.draft.clone(),
-        );
+
+        let head = self.agent.files.tree(&self.project.tree).await?;
+        let mut draft = self.draft.clone();
         draft.restore(&head, |path| self.is_locked(path));
+
         if std::mem::replace(&mut self.draft, draft) != self.draft {
             let note = Problem::new(
                 Severity::Warning,
@@ -305,6 +325,7 @@ impl Work<'_> {
             self.log
                 .push(Body::Problem(note.repaired("That change was undone.")).in_step(step));
         }
+
         Ok(())
     }
 
@@ -320,6 +341,7 @@ impl Work<'_> {
                 ..Done::new(Verdict::Protected, "Not changed.")
             });
         }
+
         if self.withheld.contains(path) {
             let message = "This file looks like a secret or a database dump, which only a person may change. It was left as it is.";
             let problem = Problem::new(Severity::Warning, "secret_file", message);
@@ -328,6 +350,7 @@ impl Work<'_> {
                 ..Done::new(Verdict::Protected, "Not changed.")
             });
         }
+
         self.template.protects(path).then(|| protected(path))
     }
 

@@ -58,10 +58,12 @@ pub struct Wishes {
 
 pub fn wishes(prompt: &str) -> Wishes {
     let text = prompt.replace('’', "'");
-    let (mut wanted, mut unwanted) = (Vec::new(), Vec::new());
+    let mut wanted = Vec::new();
+    let mut unwanted = Vec::new();
     let sentences = text
         .split(['!', '?', '\n'])
         .flat_map(|part| part.split(". "));
+
     for (sentence, clause) in sentences.flat_map(|sentence| {
         sentence
             .split([',', ';', '(', ')'])
@@ -77,13 +79,15 @@ pub fn wishes(prompt: &str) -> Wishes {
             .collect();
         let lower: Vec<_> = written.iter().map(|word| word.to_lowercase()).collect();
         let words: Vec<_> = lower.iter().map(String::as_str).collect();
+
         for (template, alias) in ALIASES
             .iter()
             .flat_map(|(template, aliases)| aliases.split('|').map(move |alias| (*template, alias)))
         {
             let alias: Vec<_> = alias.split(' ').collect();
             for at in (0..words.len()).filter(|&at| words[at..].starts_with(&alias)) {
-                let (before, after) = (&words[..at], words.get(at + alias.len()).copied());
+                let before = &words[..at];
+                let after = words.get(at + alias.len()).copied();
                 let lead = before.iter().rev().find(|word| !FILLERS.contains(word));
                 let negated =
                     lead.is_some_and(|word| NEGATIONS.contains(word) || word.ends_with("n't"));
@@ -101,6 +105,7 @@ pub fn wishes(prompt: &str) -> Wishes {
                     ["vanilla"] => cued,
                     _ => true,
                 };
+
                 if meant && (ordered || !topical || at == 0 && sentence.starts_with(clause)) {
                     if negated {
                         unwanted.push(template)
@@ -111,10 +116,12 @@ pub fn wishes(prompt: &str) -> Wishes {
             }
         }
     }
+
     // Next.js is React, so without React one template is left.
     if unwanted.contains(&"vite-react") && !wanted.contains(&"nextjs") {
         wanted.push("vanilla");
     }
+
     wanted.retain(|template| !unwanted.contains(template));
     // Plain HTML beside a framework is for a model to make sense of.
     let torn = wanted.contains(&"vanilla") && wanted.iter().any(|template| *template != "vanilla");
@@ -122,6 +129,7 @@ pub fn wishes(prompt: &str) -> Wishes {
         .iter()
         .map(|(template, _)| *template)
         .find(|template| wanted.contains(template) && !torn);
+
     Wishes { wanted, unwanted }
 }
 

@@ -24,6 +24,7 @@ impl Work<'_> {
             else {
                 continue;
             };
+
             let files = &self.agent.files;
             if self.draft.get(path.as_str()).is_some()
                 || files
@@ -34,6 +35,7 @@ impl Work<'_> {
             {
                 continue;
             }
+
             for problem in self
                 .write(&path, files.get(&attachment.hash).await?, step)
                 .await?
@@ -42,6 +44,7 @@ impl Work<'_> {
                 self.log.push(Body::Problem(problem).in_step(step));
             }
         }
+
         Ok(())
     }
 
@@ -58,17 +61,20 @@ impl Work<'_> {
                 sentence(&format!("there is no screenshot: {why}")),
             ))
         };
+
         if let Some(why) = builder
             .lacks_browser()
             .or((!self.sees).then_some("this model is not sent images"))
         {
             return none(why);
         }
+
         let Some(route) = Some(format!("/{}", route.trim().trim_start_matches(['/', '\\'])))
             .filter(|route| !route.contains("://"))
         else {
             return none("give a path of this app, such as /about");
         };
+
         self.adopt_attachments(step).await?;
         let toured = async {
             self.install_missing(&format!("install-{call}"), step)
@@ -88,6 +94,7 @@ impl Work<'_> {
                 ))),
             }
         };
+
         let (problems, picture) = match toured.await {
             Err(BuildError::Project(why)) => return none(&why),
             tour => tour.map(|tour| (tour.problems, tour.picture))?,
@@ -95,6 +102,7 @@ impl Work<'_> {
         let Some(picture) = picture else {
             return none(&listed(problems));
         };
+
         let text = format!(
             "A screenshot of {route} follows, 1280 by 800 pixels.\n{}",
             listed(problems)
@@ -103,6 +111,7 @@ impl Work<'_> {
             image: Some(self.agent.files.put(picture).await?),
             ..Outcome::new(Verdict::Answered, text.trim_end())
         };
+
         Ok(Done {
             outcome,
             problems: Vec::new(),

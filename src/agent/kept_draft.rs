@@ -27,6 +27,7 @@ impl Work<'_> {
                 self.log.push(Body::Problem(problem).in_step(step));
             }
         }
+
         kept.check()
             .map_err(|error| Halt::fail("edit_refused", error))?;
         Ok(kept)
@@ -48,11 +49,13 @@ impl Work<'_> {
         if self.template.protects(path) {
             return Ok(None);
         }
+
         let Some(after) = after else {
             return Ok(Some(
                 "This change removes a file that the kept draft has changed. The draft keeps it.",
             ));
         };
+
         let Some(in_draft) = in_draft else {
             self.take_over(kept, path);
             return Ok(Some(
@@ -64,6 +67,7 @@ impl Work<'_> {
             Some(before) => files.get(before).await?,
             None => Default::default(),
         };
+
         let ours = files.get(after).await?;
         let theirs = files.get(&in_draft).await?;
         let merged = tokio::task::spawn_blocking(move || merge_lines(&base, &ours, &theirs)).await;
@@ -123,6 +127,7 @@ impl Work<'_> {
                 });
             }
         }
+
         Ok(problems)
     }
 }

@@ -54,6 +54,7 @@ impl<'a> Listener<'a> {
             (Some(files), None) => 2 * files as usize,
             (None, _) => usize::MAX,
         };
+
         let (parser, writes, installs) = Default::default();
         Self {
             log,
@@ -82,6 +83,7 @@ impl<'a> Listener<'a> {
         self.recent.push_str(text);
         self.show(delta);
         self.looped = runaway::loops(&self.recent, added);
+
         if self.looped || self.is_past_caps() {
             ControlFlow::Break(())
         } else {
@@ -100,6 +102,7 @@ impl<'a> Listener<'a> {
         if let Delta::ToolArguments { call, .. } = &delta {
             self.native_calls = self.native_calls.max(call + 1);
         }
+
         match delta {
             Delta::Text(text) => self
                 .parser
@@ -111,6 +114,7 @@ impl<'a> Listener<'a> {
                 let write = self.writes.entry(call).or_default();
                 let started = write.path.is_some();
                 let text = write.feed(&text);
+
                 if let Some(Ok(path)) = write.path.as_deref().map(ProjectPath::new) {
                     if !started {
                         self.start_file(&path);
@@ -121,6 +125,7 @@ impl<'a> Listener<'a> {
             Delta::ToolArguments { call, name, text } if name == tools::INSTALL => {
                 let arguments = self.installs.entry(call).or_default();
                 arguments.push_str(&text);
+
                 if text.trim_end().ends_with('}')
                     && let Action::Install { packages } =
                         tools::action(&name, arguments, false, None)
@@ -160,6 +165,7 @@ impl<'a> Listener<'a> {
                 action: tools::action(name, arguments, cut, path),
             }
         });
+
         let native: Vec<_> = native.collect();
         if native.is_empty()
             && self
@@ -184,12 +190,14 @@ impl<'a> Listener<'a> {
                     .iter()
                     .any(|action| action.edited_path() == file.edited_path())
             };
+
             let untagged: Vec<_> = recover::named_files(&self.prose)
                 .into_iter()
                 .filter(|file| !tagged(file))
                 .collect();
             self.actions.extend(untagged);
         }
+
         let calls = self
             .actions
             .into_iter()
@@ -256,6 +264,7 @@ impl<'a> Listener<'a> {
             if text.trim().is_empty() {
                 return;
             }
+
             let gap = if self.prose.is_empty() || self.prose.ends_with("\n\n") {
                 ""
             } else if self.prose.ends_with('\n') {
@@ -265,6 +274,7 @@ impl<'a> Listener<'a> {
             };
             (text, self.after_action) = (format!("{gap}{}", text.trim_start()), false);
         }
+
         self.prose.push_str(&text);
         self.log.push(Body::Text { text }.in_step(self.step));
     }
@@ -282,6 +292,7 @@ impl<'a> Listener<'a> {
         if is_named_secret(path) {
             return;
         }
+
         self.shown.entry(path.clone()).or_default().push_str(&text);
         self.log.push(
             Body::File {

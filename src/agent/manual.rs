@@ -21,14 +21,17 @@ impl Work<'_> {
             .iter()
             .any(|turn| matches!(turn.piece, Piece::Outcome(_)));
         let version = self.project.version.unwrap_or(0) + i64::from(!resumed);
+
         if !resumed {
             self.make_version(source, version).await?;
         }
+
         let what = if matches!(source, Source::Edit { .. }) {
             "file is"
         } else {
             "files are"
         };
+
         let failure = format!(
             "The {what} saved as version {version}, but the app fails its checks, so the preview has not moved."
         );
@@ -49,6 +52,7 @@ impl Work<'_> {
                 "The app fails its checks, so the preview has not moved.",
             )
             .await?;
+
         self.move_preview(built, report, version, Vec::new()).await
     }
 
@@ -66,6 +70,7 @@ impl Work<'_> {
                 "The draft does not build, so there is nothing to show. It is still kept.",
             )
             .await?;
+
         self.preview_draft(built, report).await
     }
 
@@ -98,6 +103,7 @@ impl Work<'_> {
         problems
             .iter()
             .for_each(|problem| self.log.push(Body::Problem(problem.clone()).in_step(STEP)));
+
         if outcome.failed() && self.draft == head {
             let why: Vec<_> = problems.iter().map(ToString::to_string).collect();
             return Err(Halt::fail(
@@ -105,17 +111,22 @@ impl Work<'_> {
                 format!("The file was not saved.\n{}", why.join("\n")),
             ));
         }
+
         // The version should have the lock file that goes with it. If this fails, so will the install that follows, and say why.
         if self.is_package_json(path) {
             let _ = self.install("install-0", Some(STEP), None).await;
         }
+
         Ok(())
     }
 
     async fn make_version(&mut self, source: &Source, number: i64) -> Result<(), Halt> {
-        let (files, head) = (&self.agent.files, self.draft.clone());
+        let files = &self.agent.files;
+        let head = self.draft.clone();
         self.log.start_step(STEP, "Save", None, None);
-        let (mut effects, mut template) = (Vec::new(), None);
+        let mut effects = Vec::new();
+        let mut template = None;
+
         match source {
             Source::Edit { path, content } => self.save_file(path, content).await?,
             Source::Restore(tree) => {
@@ -132,6 +143,7 @@ impl Work<'_> {
                         Body::Problem(Problem::new(Severity::Info, "left_out", note)).in_step(STEP),
                     );
                 }
+
                 effects.extend(
                     import
                         .synced
@@ -141,6 +153,7 @@ impl Work<'_> {
             }
             _ => {}
         }
+
         let tree = files.save(&self.draft).await?;
         if let Some(template) = template.filter(|template| template != self.template.name) {
             self.template = super::template(&template)?;
@@ -150,6 +163,7 @@ impl Work<'_> {
                 name: self.project.name.clone(),
             });
         }
+
         // An import's files are its project's from the start, and so are no change.
         let known = if self.project.version.is_some() {
             &head
@@ -159,6 +173,7 @@ impl Work<'_> {
         for problem in self.new_secrets(known).await? {
             self.log.push(Body::Problem(problem).in_step(STEP));
         }
+
         let kept = match &self.project.draft {
             Some(kept) => Some(
                 files
@@ -167,6 +182,7 @@ impl Work<'_> {
             ),
             None => None,
         };
+
         self.log.end_step(STEP, State::Succeeded);
         effects.push(Effect::AddVersion { number, tree, kept });
         self.store(

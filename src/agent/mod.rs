@@ -123,6 +123,7 @@ impl Agent {
         }));
         let time = config::seconds(limit.unwrap_or(u32::MAX)).saturating_sub(spent);
         let deadline = tokio::time::Instant::now() + time;
+
         // The margin is for showing a usable draft once the conversation has run out of time.
         let ending = match tokio::time::timeout_at(
             deadline + crate::limits::LAST_WORDS,
@@ -139,6 +140,7 @@ impl Agent {
                 Effect::Wait(quote, config::seconds(self.config.credits.quote_seconds))
             }
         };
+
         log.commit(vec![ending]).await
     }
 
@@ -182,12 +184,14 @@ impl Agent {
             | Source::Mirror(_)
             | Source::Builder { .. } => None,
         };
+
         let outsiders = match &run.input.source {
             Source::Builder {
                 model: Some(id), ..
             } => Some(self.model(&run.user, id).await?),
             _ => None,
         };
+
         let project = match &run.project {
             Some(id) => self.store.project(id).await?,
             None => None,
@@ -203,6 +207,7 @@ impl Agent {
             self.choose(run, log, &mut project, own.or(outsiders.as_ref()))
                 .await?;
         }
+
         let mut work = self.resume(run, log, project).await?;
         let ended = match (replies, &run.input.source) {
             (Some(replies), _) => {
@@ -236,6 +241,7 @@ impl Agent {
             (None, Source::Package { version }) => return work.package(*version).await,
             (None, _) => return work.show_draft().await,
         };
+
         let halt = match ended.unwrap_or_else(|_| Err(self.out_of_time())) {
             Ok(()) => return Ok(()),
             Err(Halt::Short(shortfall)) => work.ask_for_more(shortfall).await,
@@ -262,8 +268,10 @@ impl Agent {
             base: self.config.app_base(&preview_name),
             variables: project.variables.clone(),
         };
+
         let turns = turn::load(&self.store, &run.id).await?;
         let head = self.files.tree(&project.tree).await?;
+
         // A person edits what they see, which is the head.
         let kept = project.draft.as_ref().filter(|_| run.kind != "edit");
         let mut draft = Tree::clone(
@@ -278,12 +286,14 @@ impl Agent {
                 )
                 .await?,
         );
+
         if turns.is_empty() {
             // A file may have been locked since the kept draft changed it.
             draft.restore(&head, |path| {
                 project.locked.iter().any(|locked| path.is_within(locked))
             });
         }
+
         let for_preview = !matches!(
             run.input.source,
             Source::Publish { .. } | Source::Package { .. }
@@ -311,9 +321,11 @@ impl Agent {
             noted: HashSet::new(),
             withheld: HashSet::new(),
         };
+
         if run.kind != "edit" {
             work.withheld = work.withheld_files().await?;
         }
+
         if work.turns.is_empty() {
             work.store(
                 Piece::Message {
@@ -323,6 +335,7 @@ impl Agent {
             )
             .await?;
         }
+
         Ok(work)
     }
 }
@@ -341,17 +354,18 @@ async fn within<T>(
 
 impl<'a> Work<'a> {
     fn getting_ahead(&self) -> impl Future<Output = Infallible> + use<'a> {
-        let (builder, ahead, project) = (
-            &self.agent.builder,
-            self.ahead.clone(),
-            self.project.id.clone(),
-        );
-        let (template, recipe, warm) = (self.template, self.recipe.clone(), self.warmth.is_some());
+        let builder = &self.agent.builder;
+        let ahead = self.ahead.clone();
+        let project = self.project.id.clone();
+        let template = self.template;
+        let recipe = self.recipe.clone();
+        let warm = self.warmth.is_some();
         let ready = self
             .warmth
             .as_ref()
             .filter(|warmth| !warmth.is_new)
             .map(|_| self.draft.clone());
+
         async move {
             ahead
                 .work(
@@ -380,6 +394,7 @@ impl<'a> Work<'a> {
                 self.project.version.is_some(),
                 &self.agent.config,
             );
+
             self.end_finished_turn();
             match next {
                 Next::Ask { turn, purpose } => {
@@ -416,6 +431,7 @@ impl<'a> Work<'a> {
             body: to_json(&piece).into_bytes(),
             draft: draft.clone(),
         };
+
         self.log
             .commit(also.into_iter().chain([effect]).collect())
             .await?;

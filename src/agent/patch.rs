@@ -10,8 +10,10 @@ pub fn apply(text: &str, Change { find, replace }: &Change) -> Result<String, St
     if find.trim().is_empty() {
         return Err("The text to find is empty".to_owned());
     }
+
     let lines: Vec<_> = text.split_inclusive('\n').collect();
     let line_end = if text.contains("\r\n") { "\r\n" } else { "\n" };
+
     // Matches may overlap, as two closing tags do in a run of three.
     let from = |start: usize| Some(start + text[start..].find(find.as_str())?);
     let exact: Vec<_> = std::iter::successors(from(0), |&at| from(text.ceil_char_boundary(at + 1)))
@@ -21,6 +23,7 @@ pub fn apply(text: &str, Change { find, replace }: &Change) -> Result<String, St
         let replace = replace.replace("\r\n", "\n").replace('\n', line_end);
         return Ok([&text[..at], &replace, &text[at + find.len()..]].concat());
     }
+
     let wanted: Vec<_> = find.trim().lines().map(str::trim).collect();
     let places: Vec<_> = if exact.is_empty() {
         let same = |window: &[&str]| {
@@ -41,6 +44,7 @@ pub fn apply(text: &str, Change { find, replace }: &Change) -> Result<String, St
             .map(|&at| text[..at].matches('\n').count())
             .collect()
     };
+
     match places[..] {
         [first] => {
             let last = first + wanted.len() - 1;
@@ -53,6 +57,7 @@ pub fn apply(text: &str, Change { find, replace }: &Change) -> Result<String, St
                 Some(rest) if !line.is_empty() => format!("{}{rest}", indentation(lines[first])),
                 _ => line.to_owned(),
             };
+
             let new = replace
                 .lines()
                 .map(shift)
@@ -63,6 +68,7 @@ pub fn apply(text: &str, Change { find, replace }: &Change) -> Result<String, St
             } else {
                 ""
             };
+
             Ok([
                 &lines[..first].concat(),
                 &new,
@@ -81,6 +87,7 @@ pub fn apply(text: &str, Change { find, replace }: &Change) -> Result<String, St
                 .enumerate()
                 .max_by_key(|(_, line)| likeness(line))
                 .map_or(0, |(number, _)| number);
+
             Err(format!(
                 "The text to find is not in the file. The nearest lines are:\n{}",
                 around(&lines, nearest, wanted.len())

@@ -21,6 +21,7 @@ impl Work<'_> {
         let tree = self.take_version(version, BuildPurpose::Site).await?;
         let failure = format!("Version {version} fails its checks, so the site has not changed.");
         let (mut built, report) = self.check_as_is(None, Manner::AsIs, &failure).await?;
+
         // Only the operator can waive it.
         if config.checks.browser && !report.visited {
             let error = format!(
@@ -29,6 +30,7 @@ impl Work<'_> {
             );
             return Err(Halt::fail("browser_unavailable", error));
         }
+
         self.agent.files.precompress(&mut built.site.files).await?;
 
         // The request was judged the same way, but documents may have been stored while the version was built.
@@ -57,11 +59,13 @@ impl Work<'_> {
                 format!("The name {name} was taken meanwhile, so the site has not changed."),
             ));
         }
+
         let news = SiteNews {
             build_id: built.id.clone(),
             version,
             site_url: config.app_url(name),
         };
+
         let events = vec![
             Body::Site(news).in_step(&built.step),
             Body::progress("The site is published").into(),
@@ -73,6 +77,7 @@ impl Work<'_> {
             .into_iter()
             .chain([rules, self.keep_build(built, report, version).await?, end])
             .collect();
+
         Ok(self.log.commit_events(events, effects).await?)
     }
 
@@ -86,6 +91,7 @@ impl Work<'_> {
                 &format!("Version {version} does not build."),
             )
             .await?;
+
         let end = Effect::End(StatusChange::because(Status::Succeeded, "packaged"));
         let events = vec![Body::progress("The built site can be downloaded").into()];
         Ok(self

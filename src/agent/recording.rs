@@ -44,6 +44,7 @@ pub fn example() -> Recording {
             )
         })
         .collect();
+
     let text = format!(
         "I'll build a pomodoro timer with focus and break periods, a progress ring and a count of finished rounds.\n\n{files}\n\
          The timer is ready. It keeps time in a background tab, and shows what is left in the tab's title."
@@ -67,18 +68,22 @@ pub async fn record(
     if let Source::Recording(digest) = &run.input.source {
         return Ok(files.get(digest).await.map_err(FilesError::from)?);
     }
+
     let turns = turn::load(store, &run.id).await?;
     let mut header = RecordingHeader::new(run.input.content.clone(), template.name.to_owned());
+
     if let Some(first) = turns.first() {
         let base = template.tree(files).await?;
         note_start(&mut header, files, template, &base, &first.draft)
             .await
             .map_err(FilesError::from)?;
     }
+
     let replies = turns.into_iter().filter_map(|turn| match turn.piece {
         Piece::Reply(reply) => Some(recorded(reply)),
         _ => None,
     });
+
     Ok(Recording {
         header,
         replies: replies.collect(),
@@ -102,6 +107,7 @@ pub(super) async fn play(recorded: RecordedReply, mut each: impl FnMut(Delta)) -
     let size = (length / PIECES).max(32);
     each(Delta::Thinking(thinking.clone()));
     let mut deltas: Vec<_> = pieces(&text, size).map(Delta::Text).collect();
+
     for (call, RecordedCall { name, arguments }) in tool_calls.iter().enumerate() {
         deltas.extend(pieces(arguments, size).map(|text| Delta::ToolArguments {
             call,
@@ -109,12 +115,14 @@ pub(super) async fn play(recorded: RecordedReply, mut each: impl FnMut(Delta)) -
             text,
         }));
     }
+
     for (index, delta) in deltas.into_iter().enumerate() {
         each(delta);
         if index < 2 * PIECES {
             tokio::time::sleep(PAUSE).await;
         }
     }
+
     let calls = (1..)
         .zip(tool_calls)
         .map(|(n, RecordedCall { name, arguments })| Block::ToolCall {
@@ -122,6 +130,7 @@ pub(super) async fn play(recorded: RecordedReply, mut each: impl FnMut(Delta)) -
             name,
             arguments,
         });
+
     Reply {
         blocks: [
             Block::Thinking {
@@ -150,6 +159,7 @@ fn recorded(reply: turn::Reply) -> RecordedReply {
         finish: reply.finish,
         ..RecordedReply::default()
     };
+
     for block in reply.blocks {
         match block {
             Block::Text { text } => recorded.text.push_str(&text),
@@ -160,6 +170,7 @@ fn recorded(reply: turn::Reply) -> RecordedReply {
             Block::ToolResult { .. } | Block::Image(_) | Block::Opaque { .. } => {}
         }
     }
+
     recorded
 }
 
@@ -182,12 +193,14 @@ async fn note_start(
         .filter(|(path, entry)| !template.protects(path) && base.get(path.as_str()) != Some(entry))
         .collect();
     let mut binary = 0;
+
     for (path, _) in changed {
         match files.read_text(&start, path.as_str()).await? {
             Some(text) => drop(header.files.insert(path.clone(), Some(text))),
             None => binary += 1,
         }
     }
+
     header.note =
         (binary > 0).then(|| format!("{binary} starting files are not text, and are left out."));
     Ok(())

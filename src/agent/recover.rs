@@ -45,9 +45,11 @@ pub fn actions(
         files.extend(cut.then_some(Action::Cut { path: None }));
         return files;
     }
+
     if let Some(files) = linked_files(&blocks).filter(|_| new_project && !cut) {
         return files;
     }
+
     if let Some(document) = document(prose)
         .filter(|document| blocks.len() <= 1 && (new_project || is_all(prose, document)))
     {
@@ -56,6 +58,7 @@ pub fn actions(
             content: format!("{document}\n"),
         }];
     }
+
     let code = blocks
         .iter()
         .any(|block| block.code.lines().count() >= CODE_LINES)
@@ -75,11 +78,13 @@ pub fn actions(
     if !cut && (new_project && code || printed_call || asked && doubtful) {
         return vec![Action::malformed(None, UNSAVED)];
     }
+
     if !cut && doubtful {
         return vec![Action::Unknown {
             why: format!("{UNSAVED}. If it only explained something, reply with <done/>"),
         }];
     }
+
     Vec::new()
 }
 
@@ -106,12 +111,14 @@ fn linked_files(blocks: &[Fenced<'_>]) -> Option<Vec<Action>> {
         path: "index.html".to_owned(),
         content: format!("{page}\n"),
     }];
+
     for Fenced { language, code, .. } in rest {
         let extension = match *language {
             "css" => "css",
             "js" | "javascript" => "js",
             _ => return None,
         };
+
         let local = page
             .split(['"', '\''])
             .filter(|value| !value.contains("//") && !value.contains(' '));
@@ -125,11 +132,13 @@ fn linked_files(blocks: &[Fenced<'_>]) -> Option<Vec<Action>> {
                     .iter()
                     .all(|file| file.edited_path() != Some(path.as_str()))
         })?;
+
         files.push(Action::Write {
             path: path.to_string(),
             content: code.clone(),
         });
     }
+
     Some(files)
 }
 
@@ -153,12 +162,16 @@ fn document(prose: &str) -> Option<&str> {
             .chars()
             .last()
             .is_none_or(|c| c == '\n');
+
     prose.get(start..end).filter(|_| alone)
 }
 
 /// Each closed block but shell commands.
 fn fenced_blocks(prose: &str) -> Vec<Fenced<'_>> {
-    let (mut blocks, mut above, mut open) = (Vec::new(), "", None::<(&str, String)>);
+    let mut blocks = Vec::new();
+    let mut above = "";
+    let mut open = None::<(&str, String)>;
+
     for line in prose.lines() {
         match (line.trim().strip_prefix("```"), &mut open) {
             (Some(""), Some((language, code))) => {
@@ -177,6 +190,7 @@ fn fenced_blocks(prose: &str) -> Vec<Fenced<'_>> {
             (None, None) => {}
         }
     }
+
     blocks
 }
 
@@ -260,6 +274,7 @@ mod tests {
     fn code_with_no_path_asks_for_a_corrective_turn() {
         let reply = format!("Try this:\n```js\n{}```", "f()\n".repeat(5));
         let call = r#"<tool_call>{"name": "write_file", "arguments": {"path": "a"}}</tool_call>"#;
+
         for reply in [
             &reply,
             call,

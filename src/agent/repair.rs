@@ -67,6 +67,7 @@ fn apply(
 ) -> (String, Vec<Problem>) {
     let mut content = content.to_owned();
     let mut problems = Vec::new();
+
     for &(rule, code, fault, cure) in rules {
         if let Some(mended) = rule(path, &content) {
             content = mended;
@@ -77,6 +78,7 @@ fn apply(
             );
         }
     }
+
     (content, problems)
 }
 
@@ -111,6 +113,7 @@ pub fn evidently_whole(path: &str, content: &str) -> Option<String> {
         }
         _ => false,
     };
+
     whole.then(|| content.to_owned())
 }
 
@@ -133,6 +136,7 @@ fn strip_stray_tags(_: &ProjectPath, content: &str) -> Option<String> {
             (!before.contains(&format!("<{name}"))).then_some(before)
         })?,
     };
+
     Some(tidy(inner))
 }
 
@@ -148,11 +152,13 @@ fn strip_cdata(_: &ProjectPath, content: &str) -> Option<String> {
 fn strip_fence(path: &ProjectPath, content: &str) -> Option<String> {
     let (first, rest) = content.trim().split_once('\n')?;
     let language = first.strip_prefix("```")?.trim_start_matches('`').trim();
+
     if matches!(path.extension(), "md" | "mdx" | "txt") {
         // Such a file may rightly begin and end with code blocks of its own.
         return Some(tidy(rest.strip_suffix("```")?.trim_end_matches('`')))
             .filter(|_| matches!(language, "md" | "mdx" | "markdown"));
     }
+
     // No code starts with a fence. This one may close before some chatter, or only after the file's end.
     let end = rest.rmatch_indices("\n```").map(|(at, _)| at).find(|&at| {
         rest[at..]
@@ -160,6 +166,7 @@ fn strip_fence(path: &ProjectPath, content: &str) -> Option<String> {
             .nth(1)
             .is_some_and(|line| line.trim().bytes().all(|byte| byte == b'`'))
     });
+
     Some(tidy(
         end.map_or(rest.strip_suffix("```").unwrap_or(rest), |end| &rest[..end]),
     ))
@@ -177,6 +184,7 @@ fn update_tailwind(path: &ProjectPath, content: &str) -> Option<String> {
     {
         return None;
     }
+
     // It imports rules, so it comes after the file's other imports, which have to be first.
     let (before, rest) = content.split_at(
         directives
@@ -206,6 +214,7 @@ fn decode_entities(path: &ProjectPath, content: &str) -> Option<String> {
             && !real_tags
             && has_entity_in_code(content)
     };
+
     encoded.then(|| decoded(content))
 }
 
@@ -226,6 +235,7 @@ fn has_entity_in_code(content: &str) -> bool {
             .find(end)
             .map_or(bytes.len(), |at| from + at + end.len())
     };
+
     let mut at = 0;
     while let Some(&byte) = bytes.get(at) {
         let rest = &bytes[at..];
@@ -245,6 +255,7 @@ fn has_entity_in_code(content: &str) -> bool {
         if tag || operator {
             return true;
         }
+
         at = match byte {
             b'/' if rest.starts_with(b"//") => skip_past(at, "\n"),
             b'/' if rest.starts_with(b"/*") => skip_past(at, "*/"),
@@ -263,11 +274,13 @@ fn has_entity_in_code(content: &str) -> bool {
                 {
                     at += if bytes[at] == b'\\' { 2 } else { 1 };
                 }
+
                 at + 1
             }
             _ => at + 1,
         };
     }
+
     false
 }
 
@@ -332,6 +345,7 @@ mod tests {
             mended("src/index.css", old),
             "@import 'font';\n@import 'tailwindcss';\na {}\n"
         );
+
         let old = "/* Needs @tailwindcss/forms. */\n@tailwind base;\na {}\n";
         assert_eq!(
             mended("src/index.css", old),

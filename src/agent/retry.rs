@@ -40,6 +40,7 @@ impl Tries {
         } else {
             Course::GiveUp
         };
+
         let asked = match error {
             LlmError::Busy { retry_after, .. } if !paid => *retry_after,
             LlmError::Unreachable(_) => None,
@@ -54,6 +55,7 @@ impl Tries {
             LlmError::Credit(_) => return last_resort,
             _ => return Course::GiveUp,
         };
+
         let own = (FIRST_PAUSE * 2u32.pow(self.turned_away.min(8))).min(LONGEST_PAUSE);
         self.turned_away += 1;
         let pause = asked.unwrap_or_default().max(own);
@@ -72,8 +74,10 @@ mod tests {
     use super::*;
 
     fn courses(error: &LlmError, paid: bool, has_fallback: bool) -> Vec<Course> {
-        let (mut tries, mut patience, mut all) =
-            (Tries::default(), Duration::from_secs(40), Vec::new());
+        let mut tries = Tries::default();
+        let mut patience = Duration::from_secs(40);
+        let mut all = Vec::new();
+
         loop {
             all.push(tries.after(error, paid, has_fallback, patience));
             let Some(Course::Again(pause) | Course::Wait(pause)) = all.last() else {

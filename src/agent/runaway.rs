@@ -13,6 +13,7 @@ pub fn loops(text: &str, added: usize) -> bool {
     if bytes.len() / STRIDE == bytes.len().saturating_sub(added) / STRIDE {
         return false;
     }
+
     (1..=LONGEST_BLOCK).any(|block| {
         let Some(start) = bytes.len().checked_sub(SPAN.max(block * REPEATS)) else {
             return false;

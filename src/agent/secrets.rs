@@ -50,6 +50,7 @@ impl Work<'_> {
             );
             problems.push(Problem::new(Severity::Warning, "secret_file", message));
         }
+
         Ok(problems)
     }
 }

@@ -45,14 +45,18 @@ impl Agent {
         } else {
             Default::default()
         };
+
         log.start_step(CHOOSE, "Choose", None, None);
-        let (mut choice, mut effects) = (Choice::default(), Vec::new());
+        let mut choice = Choice::default();
+        let mut effects = Vec::new();
+
         'asking: {
             let Some(model) =
                 model.filter(|_| wishes.wanted.is_none() && (open || project.open.name))
             else {
                 break 'asking;
             };
+
             log.push(Body::progress("Choosing how to start").in_step(CHOOSE));
             let prompt = clip(&run.input.content, 3000);
             let (answer, settlement) = match ask(
@@ -69,6 +73,7 @@ impl Agent {
                 Err(Halt::Short(_)) => break 'asking,
                 asked => asked?,
             };
+
             effects.push(settlement);
             // The agent's own call comes next, and must not come sooner than the provider asks.
             if let Err(LlmError::Busy {
@@ -78,6 +83,7 @@ impl Agent {
             {
                 tokio::time::sleep(limits::CHOICE_TIME.min(*wait)).await;
             }
+
             match answer.map_err(|error| error.to_string()).and_then(|text| {
                 Choice::read(&text).ok_or("its answer was not understood".to_owned())
             }) {
@@ -94,6 +100,7 @@ impl Agent {
                 }
             }
         }
+
         if open {
             let candidates = wishes
                 .wanted
@@ -111,6 +118,7 @@ impl Agent {
             (project.template, project.tree) =
                 (template.name.to_owned(), self.files.save(&tree).await?);
         }
+
         if project.open.name {
             let given = choice
                 .title
@@ -118,11 +126,13 @@ impl Agent {
                 .filter(|given| !given.is_empty());
             project.name = given.unwrap_or_else(|| title(&run.input.content, TITLE_CHARS));
         }
+
         effects.push(Effect::Choose {
             template: project.template.clone(),
             tree: project.tree.clone(),
             name: project.name.clone(),
         });
+
         // Viewers read the project again when this step ends, so it must not end before the commit.
         let starting = Body::progress(&format!(
             "Starting “{}” on {}",
@@ -131,6 +141,7 @@ impl Agent {
         .in_step(CHOOSE);
         log.commit_events(vec![starting], effects).await?;
         log.end_step(CHOOSE, State::Succeeded);
+
         Ok(())
     }
 
@@ -160,14 +171,17 @@ impl Agent {
                     (LlmError::Busy { .. }, Effect::Release(_))
                 )
             });
+
             let Some(Course::Again(pause)) =
                 unpaid.map(|error| tries.after(error, false, false, Duration::ZERO))
             else {
                 break (answer, settlement);
             };
+
             log.commit(vec![settlement]).await?;
             tokio::time::sleep(pause).await;
         };
+
         let ending = match answer {
             Ok(text) if text.is_empty() => StatusChange::failed(
                 "model_error",
@@ -185,6 +199,7 @@ impl Agent {
                 StatusChange::failed(error.code(), sentence(&error.to_string()))
             }
         };
+
         Ok(log.commit(vec![settlement, Effect::End(ending)]).await?)
     }
 }
@@ -204,10 +219,8 @@ async fn ask(
         tools: Vec::new(),
         output_tokens: OUTPUT_TOKENS.min(model.settings().output_tokens()),
     };
-    let (mut call, mut said) = (
-        model.hold(log, step, Purpose::Work, &mut request).await?,
-        String::new(),
-    );
+    let mut call = model.hold(log, step, Purpose::Work, &mut request).await?;
+    let mut said = String::new();
     let hear = |delta| {
         if let Delta::Text(text) = delta {
             said.push_str(&text);
@@ -217,6 +230,7 @@ async fn ask(
     let reply = tokio::time::timeout(time, call.run(&request, hear))
         .await
         .unwrap_or(Err(LlmError::Cut));
+
     Ok((
         reply.map(|reply| {
             if reply.finish == Finish::Stop {

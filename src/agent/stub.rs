@@ -30,7 +30,9 @@ struct Comment {
 
 /// `moved` is the text of the other files that the run writes, where lost lines may have gone.
 pub fn doubt(old: &str, new: &str, moved: &str) -> Option<Doubt> {
-    let (before, after, elsewhere) = (lines(old), lines(new), lines(moved));
+    let before = lines(old);
+    let after = lines(new);
+    let elsewhere = lines(moved);
     let lost = before
         .iter()
         .filter(|line| !after.contains(*line) && !elsewhere.contains(*line))
@@ -41,14 +43,17 @@ pub fn doubt(old: &str, new: &str, moved: &str) -> Option<Doubt> {
         .collect();
     let mut comments = comments(new);
     comments.retain(|comment| !known.contains(&comment.said));
+
     if let Some(comment) = comments
         .iter()
         .find(|comment| lost >= 3 && comment.confesses())
     {
         return Some(Doubt::Confessed(comment.said.clone()));
     }
+
     let hinted = lost * 4 >= before.len() && comments.iter().any(|comment| comment.holds(SAME));
     let gutted = new.len() * 3 < old.len() && lost * 3 > before.len() * 2;
+
     // Words in any language may stand for the rest. Without them, only an excerpt of the old file is suspect.
     let excerpt = after.intersection(&before).count() * 2 > after.len() || new.trim().is_empty();
     (old.lines().count() >= LONG_LINES && (hinted || gutted && (excerpt || !comments.is_empty())))
@@ -71,10 +76,8 @@ fn comments(text: &str) -> Vec<Comment> {
             .match_indices(opener)
             .filter(|(at, _)| *at == 0 || text[..*at].ends_with([' ', '\t', '\n', '{', ';', '>']))
         {
-            let (lead, rest) = (
-                &text[text.floor_char_boundary(at.saturating_sub(80))..at],
-                &text[at + opener.len()..],
-            );
+            let lead = &text[text.floor_char_boundary(at.saturating_sub(80))..at];
+            let rest = &text[at + opener.len()..];
             let body = rest[..rest.floor_char_boundary(200)]
                 .split(closer)
                 .next()
@@ -93,6 +96,7 @@ fn comments(text: &str) -> Vec<Comment> {
             });
         }
     }
+
     found
 }
 
@@ -117,6 +121,7 @@ impl Comment {
                 || !self.said[..at].ends_with(letter)
                     && !self.said[at + word.len()..].starts_with(letter)
         };
+
         words
             .split('|')
             .any(|word| self.said.match_indices(word).any(|(at, _)| whole(at, word)))
@@ -135,7 +140,9 @@ mod tests {
 
     #[test]
     fn a_comment_in_place_of_code_is_found_in_any_language() {
-        let (old, start) = (functions(0..30), functions(0..2));
+        let old = functions(0..30);
+        let start = functions(0..2);
+
         for said in [
             "// rest unchanged",
             "// el resto permanece igual",
@@ -152,6 +159,7 @@ mod tests {
                 "{said}"
             );
         }
+
         for new in [
             "const title = 1\n// loput pysyvät ennallaan\n".to_owned(),
             start,
@@ -159,6 +167,7 @@ mod tests {
         ] {
             assert_eq!(doubt(&old, &new, ""), Some(Doubt::Shrunk), "{new}");
         }
+
         let grown = format!(
             "// ... rest of the code unchanged ...\n{}",
             functions(30..90)
@@ -197,6 +206,7 @@ mod tests {
             ),
             None
         );
+
         for said in [
             "// Restart the same level",
             "f() // keep the other fields unchanged",

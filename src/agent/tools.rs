@@ -96,6 +96,7 @@ impl Extra {
     pub fn as_tag(self) -> String {
         let [name, argument, example, purpose] = self.facts();
         let purpose = purpose[..1].to_lowercase() + &purpose[1..];
+
         match self {
             Self::Asset(_) => format!("<asset path=\"…\">{example}</asset> {purpose}"),
             Self::WebSearch => format!("<{name}>{example}</{name}> {purpose}"),
@@ -115,6 +116,7 @@ pub fn offered(packages: bool, extras: &[Extra]) -> Vec<Tool> {
         description,
         schema: json!({"type": "object", "properties": properties, "required": required}),
     };
+
     let mut tools = vec![
         tool(
             "read_file",
@@ -163,6 +165,7 @@ pub fn offered(packages: bool, extras: &[Extra]) -> Vec<Tool> {
             packages,
         ));
     }
+
     for [name, argument, example, purpose] in extras.iter().map(|extra| extra.facts()) {
         tools.push(match name {
             "make_asset" => tool(
@@ -179,6 +182,7 @@ pub fn offered(packages: bool, extras: &[Extra]) -> Vec<Tool> {
             ),
         });
     }
+
     tools
 }
 
@@ -192,6 +196,7 @@ pub fn action(name: &str, arguments: &str, cut: bool, path: Option<&str>) -> Act
             Action::Unknown { why }
         }
     };
+
     // A call with no arguments may come with no text at all.
     let arguments: Value = match serde_json::from_str(if arguments.is_empty() {
         "{}"
@@ -206,6 +211,7 @@ pub fn action(name: &str, arguments: &str, cut: bool, path: Option<&str>) -> Act
         }
         Err(error) => return broken(format!("The arguments are not valid JSON: {error}")),
     };
+
     match serde_json::from_value(json!({"name": name, "arguments": arguments})) {
         Ok(ToolCall::ReadFile { path, line }) => Action::Read { path, line },
         Ok(ToolCall::WriteFile { path, content }) => Action::Write { path, content },

@@ -150,6 +150,7 @@ pub fn exchanges(turns: &[Turn]) -> Vec<Exchange<'_>> {
             _ => {}
         }
     }
+
     exchanges
 }
 

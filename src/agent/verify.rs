@@ -17,7 +17,9 @@ impl Work<'_> {
         let Checked { report, built } = self
             .check(turn, Some(turn_step(turn)), Manner::Mending)
             .await?;
-        let (text, usable) = (report.text(), built.filter(|_| report.passed));
+        let text = report.text();
+        let usable = built.filter(|_| report.passed);
+
         match usable {
             Some(built) if !report.problems.iter().any(Problem::wants_repair) => {
                 self.preview_draft(built, report).await.map(|()| true)
@@ -34,6 +36,7 @@ impl Work<'_> {
                 if let Some(built) = usable {
                     self.usable = Some((built, report));
                 }
+
                 Ok(false)
             }
         }
@@ -45,6 +48,7 @@ impl Work<'_> {
         let Some(last) = exchanges.iter().rposition(|exchange| exchange.usable) else {
             return Err(Halt::Fail(failure));
         };
+
         let draft = Tree::clone(&*self.agent.files.tree(exchanges[last].after).await?);
         let step = turn_step(exchanges.len());
         let undone = std::mem::replace(&mut self.draft, draft) != self.draft;
@@ -64,6 +68,7 @@ impl Work<'_> {
                 _ => return Err(Halt::Fail(failure)),
             },
         };
+
         let note = Problem::new(
             Severity::Warning,
             "shown_with_warnings",
@@ -88,10 +93,9 @@ impl Work<'_> {
         }) else {
             return Ok(());
         };
-        let (before, step) = (
-            self.agent.files.tree(last.before).await?,
-            turn_step(exchanges.len()),
-        );
+
+        let before = self.agent.files.tree(last.before).await?;
+        let step = turn_step(exchanges.len());
         let mut problems = self
             .agent
             .builder
@@ -105,9 +109,11 @@ impl Work<'_> {
                     .as_ref()
                     .is_some_and(|path| before.get(path) != self.draft.get(path))
         });
+
         if problems.is_empty() {
             return Ok(());
         }
+
         let mut texts = Vec::new();
         for problem in self.quoted(problems).await? {
             let problem = Problem {
@@ -118,6 +124,7 @@ impl Work<'_> {
             texts.push(problem.in_full());
             self.log.push(Body::Problem(problem).in_step(&step));
         }
+
         self.store(
             Piece::Hint {
                 text: texts.join("\n\n"),
@@ -131,11 +138,13 @@ impl Work<'_> {
         // The project has one active run, so its head cannot have moved; the key on versions would refuse it if it had.
         let number = self.project.version.unwrap_or(0) + 1;
         let tree = self.agent.files.save(&self.draft).await?;
+
         // Rules may have changed the draft since its last turn, and a run's changes are read from its turns.
         let turn = Effect::StoreTurn {
             body: to_json(&Piece::Published).into_bytes(),
             draft: tree.clone(),
         };
+
         self.move_preview(
             built,
             report,
@@ -160,7 +169,8 @@ impl Work<'_> {
         version: i64,
         mut effects: Vec<Effect>,
     ) -> Result<(), Halt> {
-        let (id, step) = (built.id.clone(), built.step.clone());
+        let id = built.id.clone();
+        let step = built.step.clone();
         let news = BuildNews {
             build_id: id.clone(),
             draft: false,
@@ -175,6 +185,7 @@ impl Work<'_> {
                 self.agent.config.public_origin()
             )),
         };
+
         let events = vec![
             Body::Build(news).in_step(&step),
             Body::progress("The preview is ready").into(),
@@ -184,6 +195,7 @@ impl Work<'_> {
             Status::Succeeded,
             "built",
         )));
+
         Ok(self.log.commit_events(events, effects).await?)
     }
 

@@ -65,6 +65,7 @@ impl Work<'_> {
             Piece::Pages { pages } => pages.as_slice(),
             _ => &[],
         });
+
         let exchanges = turn::exchanges(&self.turns);
         let from_the_web =
             exchanges
@@ -75,6 +76,7 @@ impl Work<'_> {
                         matches!(call.action, Action::Fetch { .. } | Action::WebSearch { .. });
                     (is_web && !outcome.failed()).then_some(&outcome.text)
                 });
+
         named_pages
             .chain(from_the_web)
             .any(|text| holds_url(text, url))
@@ -86,9 +88,11 @@ impl Work<'_> {
         // An error from the preview names the app's own files.
         let mut urls = named_urls(&self.run.input.content);
         urls.retain(|url| config.fetch.enabled && !config.is_app_url(url));
+
         if urls.is_empty() || self.turns.len() > 1 {
             return Ok(());
         }
+
         let unread = urls
             .split_off(urls.len().min(limits::PAGES_PER_MESSAGE))
             .len();
@@ -98,6 +102,7 @@ impl Work<'_> {
         let mut pages = Vec::new();
         let read =
             futures_util::future::join_all(urls.iter().map(|url| self.fetch(url.as_str()))).await;
+
         for (number, (url, Done { outcome, .. })) in (1..).zip(urls.iter().zip(read)) {
             let (name, detail) = Action::Fetch {
                 url: url.to_string(),
@@ -115,8 +120,10 @@ impl Work<'_> {
                 })
                 .in_step(STEP),
             );
+
             pages.push(format!("## {}\n{}", title(url.as_str(), 500), outcome.text));
         }
+
         pages.extend((unread > 0).then(|| {
             format!("[{unread} more addresses were not read. Fetch those that you need.]")
         }));
@@ -221,6 +228,7 @@ mod tests {
         ] {
             assert!(holds(given), "{given}");
         }
+
         for made_up in [
             "https://a.example/docs?v=2&text=x",
             "https://a.example/docs",

@@ -30,27 +30,34 @@ impl DiskCache {
     }
 
     pub async fn get(&self, digest: &Digest) -> Option<Bytes> {
-        let (path, digest) = (self.folder.join(digest.as_str()), digest.clone());
+        let path = self.folder.join(digest.as_str());
+        let digest = digest.clone();
         let read = move || {
-            let (mut file, mut bytes) = (File::open(&path).ok()?, Vec::new());
+            let mut file = File::open(&path).ok()?;
+            let mut bytes = Vec::new();
             file.read_to_end(&mut bytes).ok()?;
+
             // Copies are not synced, so a crash can leave a damaged one.
             if Digest::of(&bytes) != digest {
                 return fs::remove_file(path).ok().and(None);
             }
+
             let _ = file.set_modified(SystemTime::now());
             Some(bytes.into())
         };
+
         spawn_blocking(read).await.ok()?
     }
 
     pub async fn put(self: &Arc<Self>, digest: &Digest, bytes: Bytes) {
-        let (cache, path) = (self.clone(), self.folder.join(digest.as_str()));
+        let cache = self.clone();
+        let path = self.folder.join(digest.as_str());
         let write = move || {
             let size = on_disk(bytes.len() as u64);
             if size > cache.capacity / 5 || path.exists() {
                 return Ok(());
             }
+
             DirBuilder::new()
                 .recursive(true)
                 .mode(0o755)
@@ -63,11 +70,14 @@ impl DiskCache {
             if *room < size {
                 *room = cache.capacity - cache.trim(cache.capacity / 5 * 4, SystemTime::UNIX_EPOCH);
             }
+
             *room -= size;
             let mut file = tempfile::NamedTempFile::new_in(&cache.folder)?;
             file.write_all(&bytes)?;
+
             file.persist(path).map(drop).map_err(io::Error::from)
         };
+
         if let Ok(Err(error)) = spawn_blocking(write).await {
             tracing::debug!(%error, "could not keep a copy of a stored file");
         }
@@ -83,12 +93,14 @@ impl DiskCache {
         let mut files: Vec<_> = entries.filter_map(described).collect();
         files.sort_unstable();
         let mut total: u64 = files.iter().map(|file| file.1).sum();
+
         for (used, bytes, path) in files {
             if total > size || used < since {
                 let _ = fs::remove_file(path);
                 total -= bytes;
             }
         }
+
         total
     }
 }
@@ -107,6 +119,7 @@ mod tests {
         let home = tempfile::tempdir().unwrap();
         let cache = DiskCache::new(home.path().join("blobs"), 20 * 4096);
         let digest = |n: u8| Digest::of([n]);
+
         for n in 0..100 {
             cache.put(&digest(n), vec![n].into()).await;
             assert_eq!(cache.get(&digest(0)).await.unwrap(), [0][..]);
@@ -119,6 +132,7 @@ mod tests {
             ],
             [false, true]
         );
+
         fs::write(cache.folder.join(digest(0).as_str()), "torn").unwrap();
         assert_eq!(cache.get(&digest(0)).await, None);
     }

@@ -56,6 +56,7 @@ impl From<object_store::Error> for BlobError {
                 .downcast_ref::<std::io::Error>()
                 .is_some_and(|cause| matches!(cause.kind(), StorageFull | QuotaExceeded))
         });
+
         if full {
             Self::Full
         } else {
@@ -94,9 +95,11 @@ impl Blobs {
             Err(object_store::Error::NotFound { .. }) => self.write(&digest, bytes.clone()).await?,
             Err(error) => return Err(error.into()),
         }
+
         if let Some(cache) = &self.cache {
             cache.put(&digest, bytes).await;
         }
+
         Ok(digest)
     }
 
@@ -127,6 +130,7 @@ impl Blobs {
         if let Some(bytes) = cache.get(digest).await {
             return Ok(bytes);
         }
+
         let bytes = self.fetch(digest).await?;
         cache.put(digest, bytes.clone()).await;
         Ok(bytes)
@@ -150,12 +154,14 @@ impl Blobs {
                 .await
         };
         let mut found = read(Shelf::Kept).await;
+
         // It may be moved back between two looks.
         for shelf in [Shelf::Aside, Shelf::Kept] {
             if matches!(found, Err(object_store::Error::NotFound { .. })) {
                 found = read(shelf).await;
             }
         }
+
         let bytes = found?;
         if Digest::of(&bytes) == *digest {
             Ok(bytes)
@@ -230,6 +236,7 @@ mod tests {
         let blobs = Blobs::folder(folder.path()).unwrap();
         let digest = blobs.put("hello".into()).await.unwrap();
         assert_eq!(blobs.get(&digest).await.unwrap(), "hello");
+
         std::fs::write(
             folder.path().join(Shelf::Kept.location(&digest).as_ref()),
             "jello",

@@ -117,6 +117,7 @@ impl Builder {
         if attempt.crashed() {
             self.check_browser(target).await?;
         }
+
         let answer = match attempt {
             Attempt::Answered(answer) => answer,
             Attempt::Interrupted { route, error } => {
@@ -140,6 +141,7 @@ impl Builder {
             }
             problems.push(problem);
         }
+
         if matches!(sight, Sight::Routes { .. }) && !answer.unvisited.is_empty() {
             problems.push(unvisited(&answer.unvisited, answer.broke_down));
         }
@@ -206,6 +208,7 @@ impl Builder {
                         .put(&format!("{PROJECT}/{path}"), bytes)
                         .await;
                 }
+
                 let mut note_route =
                     |route: &str| current_route = Some(title(route, limits::PATH_BYTES));
                 workspace
@@ -213,6 +216,7 @@ impl Builder {
                     .call_with_progress(&VISITOR, &job, time, &mut note_route)
                     .await
             };
+
             let answer = visit.await;
             let never_began = answer.is_err() && current_route.is_none();
             if workspace.needs_another_try(&answer) || (workspace.is_reused && never_began) {
@@ -227,6 +231,7 @@ impl Builder {
             };
             let tab_crashed = matches!(attempt, Attempt::Answered(_)) && attempt.crashed();
             let is_reused = workspace.is_reused;
+
             if tab_crashed || !target.warm {
                 workspace.end();
             }
@@ -337,6 +342,7 @@ fn unvisited(routes: &[String], broke_down: bool) -> Problem {
         let message = format!("The check could not go on to these pages: {routes}");
         return Problem::new(Severity::Warning, "check_incomplete", message);
     }
+
     let message = format!(
         "{} pages were checked, and these were not: {routes}",
         limits::CHECKED_ROUTES

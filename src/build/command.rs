@@ -41,12 +41,14 @@ impl CommandLine {
         let Some((program, args)) = words.split_first() else {
             return Err("it is empty".into());
         };
+
         if !PROGRAMS.contains(&program.as_str()) {
             return Err(format!(
                 "`{program}` is not allowed. The app is built and served for you. Allowed are: {}",
                 PROGRAMS.join(", ")
             ));
         }
+
         let mut text_follows = false;
         for arg in args {
             if OPERATORS.contains(&arg.as_str()) || arg.starts_with("2>") {
@@ -54,28 +56,34 @@ impl CommandLine {
                     "there is no shell, so `{arg}` does not work. Run one program at a time"
                 ));
             }
+
             if program != "grep" && LAUNCHERS.contains(&arg.split('=').next().unwrap_or_default()) {
                 return Err(format!("`{arg}` is not allowed"));
             }
+
             if arg.contains('*') && !matches!(program.as_str(), "find" | "grep" | "node") {
                 return Err(format!(
                     "there is no shell, so `{arg}` is not expanded. Name each file"
                 ));
             }
+
             let is_text = text_follows || program == "grep" && is_pattern(args, arg);
             if !is_text && leaves_project(arg) {
                 return Err(format!(
                     "`{arg}` is outside the project. Use paths relative to it, without `..`"
                 ));
             }
+
             text_follows = matches!(
                 (program.as_str(), arg.as_str()),
                 ("node", "-e" | "-p" | "--eval" | "--print") | ("grep", "-e")
             );
         }
+
         if program == "tsc" {
             words.splice(..1, TSC.map(String::from));
         }
+
         Ok(Self(words))
     }
 
@@ -128,6 +136,7 @@ impl Builder {
                 output,
             )
             .await?;
+
         Ok(Ran {
             exit,
             changes: transfer::changes(sandbox, PROJECT, tree).await?,

@@ -58,15 +58,18 @@ pub async fn uses_data(files: &Files, tree: &Tree) -> Result<bool, BlobError> {
             .chain(&PLAIN)
             .any(|(own, _)| path.as_str() == *own)
     };
+
     let is_source = |path: &ProjectPath| SOURCES.contains(&path.extension());
     // An app may have a module of its own under the client's name.
     let mut has_client = false;
+
     for (path, _) in REACT.iter().chain(&PLAIN) {
         has_client |= files
             .read_text(tree, path)
             .await?
             .is_some_and(|text| text.contains("/_data/"));
     }
+
     let sources: Vec<_> = tree
         .iter()
         .map(|(path, _)| path)
@@ -81,6 +84,7 @@ pub async fn uses_data(files: &Files, tree: &Tree) -> Result<bool, BlobError> {
             return Ok(true);
         }
     }
+
     Ok(false)
 }
 
@@ -100,6 +104,7 @@ pub async fn check_rules(files: &Files, tree: &Tree) -> Result<Option<Problem>, 
     let Err(fault) = files.rules(tree).await? else {
         return Ok(None);
     };
+
     let problem = Problem::new(
         Severity::Error,
         "bad_data_rules",

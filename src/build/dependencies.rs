@@ -45,11 +45,13 @@ impl Builder {
                 range: range.to_owned(),
             }
         });
+
         let manifest = self.manifest(tree).await?;
         // Granting writes package.json anew, and a bare install is allowed also where that file is locked.
         if specs.is_empty() {
             return Ok(Vec::new());
         }
+
         self.grant(template, tree, manifest, wishes.collect()).await
     }
 
@@ -63,7 +65,9 @@ impl Builder {
         proposed: &[u8],
         author: Author,
     ) -> Result<Vec<Problem>, BuildError> {
-        let (bytes, proposed) = (proposed, parse(proposed)?);
+        let bytes = proposed;
+        let proposed = parse(proposed)?;
+
         if template.imported {
             // The toolchain is the project's own. The install judges its packages.
             self.files
@@ -75,6 +79,7 @@ impl Builder {
                 .await?;
             return Ok(Vec::new());
         }
+
         let mut manifest = self.manifest(tree).await?;
         if author == Author::Person {
             let current = std::mem::replace(&mut manifest, proposed.clone());
@@ -85,6 +90,7 @@ impl Builder {
                 };
             }
         }
+
         for field in DESCRIPTIVE {
             manifest.extend(
                 proposed
@@ -93,8 +99,11 @@ impl Builder {
                     .map(|value| (field.to_owned(), value.clone())),
             );
         }
+
         let original = parse(template.file(PACKAGE_JSON).unwrap_or_default())?;
-        let (earlier, mut kept) = (self.manifest(start).await?, Vec::new());
+        let earlier = self.manifest(start).await?;
+        let mut kept = Vec::new();
+
         for Wish { section, name, .. } in declared(&manifest) {
             if section_of(&proposed, &name).is_some() || section_of(&original, &name).is_some() {
                 continue;
@@ -105,6 +114,7 @@ impl Builder {
                 packages.shift_remove(&name);
             }
         }
+
         let mut problems = self
             .grant(template, tree, manifest, declared(&proposed))
             .await?;
@@ -118,6 +128,7 @@ impl Builder {
                 )
                 .await?;
         }
+
         if !kept.is_empty() {
             let problem = Problem::new(
                 Severity::Info,
@@ -126,6 +137,7 @@ impl Builder {
             );
             problems.push(problem.at(PACKAGE_JSON).repaired("They were kept."));
         }
+
         Ok(problems)
     }
 
@@ -151,6 +163,7 @@ impl Builder {
                 !wish.range.is_empty() && manifest[section][&wish.name] != wish.range
             })
         });
+
         let (toolchain, wishes): (Vec<_>, Vec<_>) = wishes
             .into_iter()
             .partition(|wish| template.toolchain.contains(&wish.name.as_str()));
@@ -161,6 +174,7 @@ impl Builder {
         if declared(&manifest).len() + new > limits::DEPENDENCIES {
             return Err(too_many());
         }
+
         let mut problems = Vec::new();
         if !toolchain.is_empty() {
             let names: Vec<_> = toolchain.into_iter().map(|wish| wish.name).collect();
@@ -171,6 +185,7 @@ impl Builder {
             );
             problems.push(problem.at(PACKAGE_JSON).repaired("Its toolchain was kept."));
         }
+
         let look_up = async |wish: Wish| {
             let resolved = async {
                 self.registry()
@@ -181,6 +196,7 @@ impl Builder {
             .await;
             (wish, resolved)
         };
+
         for (
             Wish {
                 section,
@@ -204,6 +220,7 @@ impl Builder {
                 }
                 other => other?,
             };
+
             if resolved.substitute {
                 let problem = Problem::new(
                     Severity::Warning,
@@ -216,12 +233,14 @@ impl Builder {
                         .repaired(format!("The nearest, {}, was taken.", resolved.range)),
                 );
             }
+
             let section = section_of(&manifest, &name).unwrap_or(section);
             if let Value::Object(packages) = manifest.entry(section).or_insert(Map::new().into()) {
                 packages.insert(name, resolved.range.into());
                 packages.sort_keys();
             }
         }
+
         let text = format!("{:#}\n", Value::Object(manifest));
         self.files
             .write(tree, ProjectPath::known(PACKAGE_JSON), text.into())
@@ -249,6 +268,7 @@ impl Builder {
                 return Ok(true);
             }
         }
+
         Ok(false)
     }
 }
@@ -268,6 +288,7 @@ fn declared(manifest: &Manifest) -> Vec<Wish> {
             .flatten()
             .map(move |entry| (section, entry))
     };
+
     let wish = |(section, (name, range)): (_, (&String, &Value))| Wish {
         section,
         name: name.clone(),
@@ -290,6 +311,7 @@ pub(super) fn vet(manifest: &Manifest) -> Result<(), BuildError> {
     if wishes.len() > limits::DEPENDENCIES {
         return Err(too_many());
     }
+
     wishes.iter().try_for_each(
         |Wish { name, range, .. }| match range.strip_prefix("npm:") {
             Some(alias) => {

@@ -14,24 +14,24 @@ pub fn evict_packages(
     since: SystemTime,
     wanted: impl Fn() -> bool,
 ) -> io::Result<()> {
-    let (work, trees) = (
-        cache.join(WORK),
-        fs::read_dir(cache.join(TREES))
-            .into_iter()
-            .flatten()
-            .flatten(),
-    );
+    let work = cache.join(WORK);
+    let trees = fs::read_dir(cache.join(TREES))
+        .into_iter()
+        .flatten()
+        .flatten();
     let used = |path: &Path| {
         fs::metadata(path)
             .and_then(|about| about.modified())
             .ok()
             .filter(|used| *used < since)
     };
+
     let mut old: Vec<_> = trees
         .filter_map(|tree| Some((used(&tree.path())?, tree.path())))
         .collect();
     old.sort_unstable();
     let mut evicted = false;
+
     for (_, tree) in old
         .iter()
         .take_while(|_| wanted())
@@ -43,8 +43,10 @@ pub fn evict_packages(
         // A tree's files are links into pnpm's store, so they free nothing until that has gone. Other trees keep theirs.
         scratch::discard_unless_busy(&work, "store")?;
     }
+
     if evicted {
         tracing::info!("evicted installed packages from the cache");
     }
+
     Ok(())
 }

@@ -49,6 +49,7 @@ pub fn snippet(source: &str, line: u32) -> Option<String> {
             shorten(text.trim_end(), SNIPPET_CHARS)
         )
     });
+
     Some(shown.collect::<Vec<_>>().join("\n")).filter(|shown| !shown.is_empty())
 }
 
@@ -74,5 +75,6 @@ pub fn capped(mut problems: Vec<Problem>) -> Vec<Problem> {
             format!("{more} more problems are left out."),
         ));
     }
+
     problems
 }

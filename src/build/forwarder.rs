@@ -45,6 +45,7 @@ async fn forward(
     if !matches!(method, Method::GET | Method::HEAD) {
         return Err(StatusCode::METHOD_NOT_ALLOWED);
     }
+
     let path = percent_encoding::percent_decode_str(uri.path().get(1..).unwrap_or_default())
         .decode_utf8_lossy();
     let (name, tarball) = path
@@ -55,9 +56,11 @@ async fn forward(
     {
         return Err(StatusCode::NOT_FOUND);
     }
+
     if forwarder.registry.blocks(name) {
         return Err(StatusCode::FORBIDDEN);
     }
+
     let short = headers
         .get(header::ACCEPT)
         .and_then(|accept| accept.to_str().ok())
@@ -70,6 +73,7 @@ async fn forward(
     if !upstream.status().is_success() {
         return Err(upstream.status());
     }
+
     if tarball.is_some() {
         let counted = upstream.bytes_stream().map(move |chunk| {
             let chunk = chunk.map_err(std::io::Error::other)?;
@@ -84,6 +88,7 @@ async fn forward(
         });
         return Ok(Body::from_stream(counted).into_response());
     }
+
     let kind = upstream
         .headers()
         .get(header::CONTENT_TYPE)
@@ -96,6 +101,7 @@ async fn forward(
         .ok_or(StatusCode::BAD_GATEWAY)?;
     let name = name.to_owned();
     let rewritten = tokio::task::spawn_blocking(move || point_tarballs_here(&name, &body)).await;
+
     Ok((
         [(header::CONTENT_TYPE, kind)],
         rewritten.ok().flatten().ok_or(StatusCode::BAD_GATEWAY)?,
@@ -112,6 +118,7 @@ fn point_tarballs_here(name: &str, packument: &[u8]) -> Option<String> {
     let Some::<IndexMap<String, &RawValue>>(releases) = releases else {
         return Some(to_json(&packument));
     };
+
     let pointed = releases.into_iter().map(|(version, release)| {
         let mut release: Value = serde_json::from_str(release.get()).ok()?;
         if let Some(Value::String(url)) = release.pointer_mut("/dist/tarball") {
@@ -120,8 +127,10 @@ fn point_tarballs_here(name: &str, packument: &[u8]) -> Option<String> {
                 url.rsplit('/').next()?
             );
         }
+
         Some((version, to_raw_value(&release).ok()?))
     });
+
     let pointed = to_raw_value(&pointed.collect::<Option<IndexMap<_, _>>>()?).ok()?;
     packument.insert("versions".to_owned(), &pointed);
     Some(to_json(&packument))

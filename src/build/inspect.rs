@@ -57,6 +57,7 @@ impl Builder {
                 ..Inspection::default()
             })
         };
+
         if matches!(template.framework, Framework::Plain | Framework::Vite)
             && tree.get("index.html").is_none()
         {
@@ -71,6 +72,7 @@ impl Builder {
                     .because("It was deleted, or the page was written under another name."),
             );
         }
+
         let files: Vec<_> = tree
             .iter()
             .filter(|(path, _)| !template.protects(path))
@@ -92,6 +94,7 @@ impl Builder {
         } else {
             Vec::new()
         };
+
         let kind = if template.imported {
             json!("imported")
         } else {
@@ -110,6 +113,7 @@ impl Builder {
                 }
             }
         };
+
         match asked.await {
             Ok(Answer {
                 findings,

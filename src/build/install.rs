@@ -100,11 +100,13 @@ impl Builder {
         if self.installed(template, tree).await?.is_some() {
             return Ok(());
         }
+
         let order = self.order(template, tree).await?;
         let asked = self.folder_for(&order);
         self.resolved.remove_if(&asked, |lock| {
             !self.folder_made(&order, lock).join("node_modules").is_dir()
         });
+
         // Whoever asks for the same meanwhile waits for this one, as a run does for what was started ahead of it.
         let lock = self
             .resolved
@@ -115,11 +117,14 @@ impl Builder {
                 .write(tree, ProjectPath::known(LOCK_FILE), lock)
                 .await?;
         }
+
         Ok(())
     }
 
     async fn install_anew(&self, order: &Order, output: Output<'_>) -> Result<Bytes, BuildError> {
-        let (_slot, mut attempt) = (self.slot().await, 1);
+        let _slot = self.slot().await;
+        let mut attempt = 1;
+
         loop {
             match self.try_install(order, output).await {
                 Err(BuildError::Install(cause)) if attempt < limits::INSTALL_ATTEMPTS => {
@@ -127,6 +132,7 @@ impl Builder {
                 }
                 result => return result,
             }
+
             tokio::time::sleep(Duration::from_millis(500) * attempt).await;
             attempt += 1;
         }
@@ -166,10 +172,12 @@ impl Builder {
             lock = self.run_pnpm(&mut sandbox, &inside, order, output) => lock?,
             _ = forwarder.into_future() => return Err(BuildError::Install("the registry forwarder stopped".into())),
         };
+
         drop(sandbox);
 
         self.shared_folder(engine, TREES)?;
         let folder = self.folder_made(order, &lock);
+
         // The rename fails if another install of the same lock file came first, and that tree is as good.
         match std::fs::rename(staging.path(), &folder) {
             Err(error) if !folder.join("node_modules").is_dir() => Err(cache_fault(error)),
@@ -194,6 +202,7 @@ impl Builder {
                 .chain(FLAGS.split_whitespace());
             ["/opt/pnpm"].into_iter().chain(words).collect()
         };
+
         let mut said = String::new();
         let run = async {
             sandbox
@@ -205,6 +214,7 @@ impl Builder {
                     order.manifest.as_bytes(),
                 )
                 .await?;
+
             let mut commands = vec![INSTALL];
             match order.pattern {
                 _ if order.lock.is_empty() => {}
@@ -217,13 +227,16 @@ impl Builder {
                             preferences.as_bytes(),
                         )
                         .await?;
+
                     commands.insert(0, "import");
                 }
             }
+
             let mut both = |text: &str| {
                 said.push_str(text);
                 output(text);
             };
+
             for command in commands {
                 if sandbox
                     .run(&argv(command), folder, time, &mut both)
@@ -234,6 +247,7 @@ impl Builder {
                     return Ok(None);
                 }
             }
+
             let make: Vec<_> = ["mkdir", "-p"]
                 .into_iter()
                 .chain(SCRATCH.map(|at| at.trim_start_matches("/app/")))
@@ -241,9 +255,11 @@ impl Builder {
             sandbox.run(&make, folder, time, &mut |_| {}).await?;
             sandbox.get(&lock_path).await.map(Some)
         };
+
         if let Some(lock) = run.await.map_err(sandbox_fault)? {
             return Ok(lock.into());
         }
+
         let complaint = said[said
             .find("ERR_PNPM")
             .unwrap_or(said.ceil_char_boundary(said.len().saturating_sub(1000)))..]
@@ -262,12 +278,14 @@ impl Builder {
         dependencies::vet(&project)
             .map_err(|error| BuildError::Project(format!("in package.json, {error}")))?;
         let mut manifest = json!({"name": "app", "private": true});
+
         for section in SECTIONS {
             manifest[section] = project
                 .shift_remove(section)
                 .filter(Value::is_object)
                 .unwrap_or(json!({}));
         }
+
         manifest.sort_all_objects();
         let foreign = LOCK_FILES
             .into_iter()
@@ -278,6 +296,7 @@ impl Builder {
         } else {
             (LOCK_FILE, None)
         };
+
         Ok(Order {
             manifest: manifest.to_string(),
             lock: self.files.read(tree, name).await?.unwrap_or_default(),
@@ -310,6 +329,7 @@ impl Builder {
             .chain([&order.lock[..]])
             .collect();
         let key = key.join(&0);
+
         self.cache.join(TREES).join(Digest::of(key).as_str())
     }
 
@@ -332,6 +352,7 @@ impl Builder {
             .take(2)
             .try_for_each(|level| engine.hand_over(level))
             .map_err(cache_fault)?;
+
         Ok(folder)
     }
 }

@@ -26,10 +26,8 @@ pub const LOCK_FILES: [(&str, &str); 4] = [
 
 /// A package-lock.json that names these versions and nothing else, for `pnpm import` to prefer.
 pub fn preferences(pattern: &str, lock: &[u8]) -> String {
-    let (pattern, text) = (
-        Regex::new(pattern).expect("it is a pattern"),
-        encoding_rs::UTF_8.decode(lock).0,
-    );
+    let pattern = Regex::new(pattern).expect("it is a pattern");
+    let text = encoding_rs::UTF_8.decode(lock).0;
     let locked: BTreeSet<_> = pattern
         .captures_iter(&text)
         .map(|found| found.extract::<2>().1)
@@ -43,6 +41,7 @@ pub fn preferences(pattern: &str, lock: &[u8]) -> String {
             json!({"version": version}),
         )
     };
+
     json!({"lockfileVersion": 3, "packages": sound.enumerate().map(entry).collect::<Map<String, Value>>()}).to_string()
 }
 
@@ -80,6 +79,7 @@ mod tests {
                 r#"{"packages": {"@s/n": ["@s/n@1.0.0-rc.1", "", {}, "sha"], "x/ms": ["ms@2.1.1", "https://a.test/x", {}],}}"#,
             ),
         ];
+
         let expected = r#"{"lockfileVersion":3,"packages":{"node_modules/0/node_modules/@s/n":{"version":"1.0.0-rc.1"},"node_modules/1/node_modules/ms":{"version":"2.1.1"}}}"#;
         for (kind, lock) in samples {
             for lock in [

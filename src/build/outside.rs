@@ -50,12 +50,14 @@ impl Builder {
     ) -> Result<(Exit, Changes), BuildError> {
         let engine = self.engine().await?;
         let tree = &self.files.without_secrets(tree).await?;
+
         if let Some(missing) = agent.mounts.iter().find(|folder| !Path::exists(folder)) {
             return Err(BuildError::Project(format!(
                 "its folder {} does not exist on the server",
                 missing.display()
             )));
         }
+
         let (registry, registry_folder) = self.socket(engine)?;
         let (run, run_folder) = self.socket(engine)?;
         let mut mounts = vec![
@@ -63,6 +65,7 @@ impl Builder {
             Mount::ReadOnly(run_folder.path().to_owned(), "/run/door"),
         ];
         mounts.extend(agent.mounts.iter().cloned().map(Mount::InPlace));
+
         if target.template.has_packages() {
             mounts.extend(
                 self.installed(target.template, tree)
@@ -70,6 +73,7 @@ impl Builder {
                     .map(|folder| Mount::ReadOnly(folder, PACKAGES)),
             );
         }
+
         let spec = Spec::new(&self.config.sandbox, mounts);
         let mut sandbox = Sandbox::start(
             engine,
@@ -79,6 +83,7 @@ impl Builder {
             },
         )
         .await?;
+
         let npm = format!("http://127.0.0.1:{}/", forwarder::PORT);
         for (name, value) in [
             ("PATH", PATH),
@@ -88,6 +93,7 @@ impl Builder {
         ] {
             job.env.entry(name.to_owned()).or_insert(value.to_owned());
         }
+
         let work = async {
             self.fill(&mut sandbox, tree).await?;
             // Vite keeps its scratch files in the nearest `node_modules`.
@@ -97,12 +103,14 @@ impl Builder {
             {
                 sandbox.put(path, text.as_bytes()).await?;
             }
+
             sandbox
                 .bridge(forwarder::PORT, "/run/registry/socket")
                 .await?;
             sandbox.bridge(DOOR_PORT, "/run/door/socket").await?;
             let exit = sandbox.run_job(&job, PROJECT, output).await?;
             let mut changes = transfer::changes(&mut sandbox, PROJECT, tree).await?;
+
             // Its own builds and installs leave these behind.
             let litter = |path: &str| {
                 [".git/", "dist/", "out/", "package-lock.json"]
@@ -110,12 +118,15 @@ impl Builder {
                     .any(|start| path.starts_with(start))
                     && tree.get(path).is_none()
             };
+
             changes.written.retain(|(path, _)| {
                 !(litter(path.as_str())
                     && (target.template.has_packages() || path.as_str().starts_with('.')))
             });
+
             Ok((exit, changes))
         };
+
         let registry = axum::serve(registry, forwarder::router(self.registry().await?.clone()));
         tokio::select! {
             done = work => done,

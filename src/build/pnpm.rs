@@ -33,11 +33,13 @@ pub async fn ensure(folder: &Path, registry: &Registry) -> Result<PathBuf, Build
     if program.exists() {
         return Ok(program);
     }
+
     let failed = |cause: String| {
         BuildError::Install(format!(
             "pnpm {VERSION} could not be fetched ({cause}). Run `appkiln doctor`"
         ))
     };
+
     let build = BUILDS
         .into_iter()
         .find(|(arch, ..)| *arch == std::env::consts::ARCH);
@@ -54,17 +56,20 @@ pub async fn ensure(folder: &Path, registry: &Registry) -> Result<PathBuf, Build
         )
         .await
     };
+
     let tarball = download
         .await
         .map_err(|error| failed(root_cause(&error.without_url())))?
         .unwrap_or_default();
-    let (folder, target) = (folder.to_owned(), program.clone());
+    let folder = folder.to_owned();
+    let target = program.clone();
     let unpacked =
         tokio::task::spawn_blocking(move || unpack(&tarball, checksum, &folder, &target)).await;
     unpacked
         .map_err(io::Error::from)
         .flatten()
         .map_err(|error| failed(error.to_string()))?;
+
     Ok(program)
 }
 
@@ -72,6 +77,7 @@ fn unpack(tarball: &[u8], checksum: &str, folder: &Path, target: &Path) -> io::R
     if BASE64_STANDARD.encode(Sha512::digest(tarball)) != checksum {
         return Err(io::Error::other("the download has the wrong checksum"));
     }
+
     let mut archive = tar::Archive::new(flate2::read::GzDecoder::new(tarball));
     let mut entry = archive
         .entries()?
@@ -84,5 +90,6 @@ fn unpack(tarball: &[u8], checksum: &str, folder: &Path, target: &Path) -> io::R
         .set_permissions(PermissionsExt::from_mode(0o755))?;
     file.as_file().sync_all()?;
     file.persist(target)?;
+
     Ok(())
 }

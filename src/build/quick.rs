@@ -54,8 +54,10 @@ impl Builder {
                 .flat_map(|packages| packages.keys())
                 .cloned()
                 .collect();
+
             self.build_quickly(target, tree, &expected).await.map(drop)
         };
+
         let check = async {
             self.inspect(target, tree, |_| false).await?;
             self.check_types(target, tree, &[]).await?;
@@ -78,10 +80,8 @@ impl Builder {
         Result<Vec<Problem>, BuildError>,
         Result<Result<Site, Vec<Problem>>, BuildError>,
     ) {
-        let (types, build) = (
-            self.check_types(target, tree, unparsed),
-            self.build(target, tree, output),
-        );
+        let types = self.check_types(target, tree, unparsed);
+        let build = self.build(target, tree, output);
         if target.warm {
             tokio::join!(types, build)
         } else {
@@ -106,6 +106,7 @@ impl Builder {
         {
             return Ok(None);
         }
+
         let job = json!({"out": OUT, "base": recipe.base, "variables": recipe.variables, "expected": expected});
         let time = config::seconds(self.config.sandbox.build_seconds).min(BUNDLING_TIME);
         let _slot = self.slot().await;
@@ -121,6 +122,7 @@ impl Builder {
                 },
             )
         };
+
         match built.await {
             Err(BuildError::Project(why)) => {
                 tracing::debug!(why, "the quick build gave way to the full one");
@@ -142,6 +144,7 @@ pub fn setting(Target { recipe, .. }: Target<'_>, tree: &Tree) -> String {
                 .iter()
                 .any(|name| path.ends_with(name))
     };
+
     let files: Vec<_> = tree
         .iter()
         .filter(|(path, _)| configures(path.as_str()))

@@ -27,6 +27,7 @@ pub async fn recognise(
     {
         return Ok(template);
     }
+
     for template in crate::protocol::TEMPLATE_NAMES
         .into_iter()
         .filter_map(Template::named)
@@ -36,6 +37,7 @@ pub async fn recognise(
             return Ok(template);
         }
     }
+
     let name = match files
         .read(tree, PACKAGE_JSON)
         .await?
@@ -60,6 +62,7 @@ pub async fn recognise(
             }
         }
     };
+
     Ok(Template::stored(name).expect("each is in the table"))
 }
 
@@ -78,6 +81,7 @@ pub async fn unheeded(files: &Files, tree: &Tree) -> Result<Option<String>, File
         .into_iter()
         .filter(|part| manifest.contains_key(*part))
         .collect();
+
     Ok((!parts.is_empty()).then(|| {
         format!(
             "These parts of package.json have no effect here: {}.",

@@ -85,6 +85,7 @@ impl Registry {
                 let url = answer
                     .ok()
                     .and_then(|answer| String::from_utf8_lossy(&answer.stdout).trim().parse().ok());
+
                 url.ok_or(BuildError::Install(
                     "npm did not name a registry. Install npm, or set `packages.registry`".into(),
                 ))?
@@ -102,9 +103,11 @@ impl Registry {
     pub async fn resolve(&self, name: &str, wanted: &str) -> Result<Resolved, BuildError> {
         let refuse = |why: &str| Err(BuildError::Project(format!("{name} {why}")));
         check_form(name, wanted)?;
+
         if self.blocks(name) {
             return refuse("is on this server's block-list");
         }
+
         match self
             .releases(name)
             .await?
@@ -141,6 +144,7 @@ impl Registry {
         {
             return Ok(releases);
         }
+
         let mut attempt = 1;
         let releases = loop {
             match self.fetch_releases(name).await {
@@ -154,6 +158,7 @@ impl Registry {
             }
             attempt += 1;
         };
+
         self.known
             .insert(name.to_owned(), (Instant::now(), releases.clone()));
         Ok(releases)
@@ -171,6 +176,7 @@ impl Registry {
         if response.status() == StatusCode::NOT_FOUND {
             return Ok(None);
         }
+
         let body = fetch::body(
             response.error_for_status().map_err(cause)?,
             limits::PACKUMENT_BYTES,
@@ -185,6 +191,7 @@ impl Registry {
             .filter_map(|version| Version::parse(version).ok())
             .collect();
         versions.sort();
+
         Ok(Some(Releases {
             tags: packument.tags,
             versions,
@@ -205,6 +212,7 @@ impl Releases {
                 substitute: false,
             });
         }
+
         let range = Range::parse(wanted).ok();
         if range
             .as_ref()
@@ -215,6 +223,7 @@ impl Releases {
                 substitute: false,
             });
         }
+
         // The same major version has the API that the model had in mind; among equals, the newest wins.
         let stable = self
             .versions
@@ -232,6 +241,7 @@ impl Releases {
             }),
             None => stable.max(),
         };
+
         Some(Resolved {
             range: format!("^{}", nearest.or(self.versions.last())?),
             substitute: true,
@@ -249,6 +259,7 @@ pub(super) fn check_form(name: &str, range: &str) -> Result<(), BuildError> {
     if is_package_name(name) && !placed {
         return Ok(());
     }
+
     Err(BuildError::Project(format!(
         "{name} cannot be installed: only names and versions from the npm registry are, and no git, URL or path dependency"
     )))
@@ -285,6 +296,7 @@ mod tests {
             tags: [("latest".into(), "3.2.0".into())].into(),
             versions,
         };
+
         for (wanted, range, substitute) in [
             ("", "^3.2.0", false),
             ("latest", "^3.2.0", false),

@@ -42,12 +42,14 @@ pub fn sweep(parent: &Path) -> io::Result<()> {
             .as_encoded_bytes()
             .starts_with(PREFIX.as_bytes())
     });
+
     let is_orphan = |path: &_| File::open(path).is_ok_and(|folder| folder.try_lock().is_ok());
     let orphans: Vec<_> = ours
         .map(|entry| entry.path())
         .filter(|path: &std::path::PathBuf| is_orphan(path.as_path()))
         .collect();
     drop(looking);
+
     orphans
         .into_iter()
         .map(fs::remove_dir_all)
@@ -56,14 +58,17 @@ pub fn sweep(parent: &Path) -> io::Result<()> {
 
 /// Deletes a folder that installs share, unless one of them is under way.
 pub fn discard_unless_busy(parent: &Path, name: &str) -> io::Result<()> {
-    let (bin, looking) = (Scratch::new(parent)?, locked(parent)?);
+    let bin = Scratch::new(parent)?;
+    let looking = locked(parent)?;
     let is_held = |path: &Path| File::open(path).is_ok_and(|folder| folder.try_lock().is_err());
+
     if !fs::read_dir(parent)?
         .flatten()
         .any(|entry| entry.path() != bin.path() && is_held(&entry.path()))
     {
         let _ = fs::rename(parent.join(name), bin.path().join(name));
     }
+
     drop(looking);
     Ok(())
 }

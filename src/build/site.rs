@@ -104,6 +104,7 @@ impl Builder {
                     .split('/')
                     .any(|name| name.starts_with('.') && name != ".well-known")
             });
+
             tree.remove(&ProjectPath::known("AGENTS.md"));
             self.rebase(&mut tree, &target.recipe.base).await?;
             return Ok(with_index(
@@ -114,16 +115,19 @@ impl Builder {
                 Vec::new(),
             ));
         }
+
         // An import may have brought an old build along.
         tree.retain(|path| {
             !["dist/", "out/"]
                 .iter()
                 .any(|folder| path.as_str().starts_with(folder))
         });
+
         if let Some(site) = self.build_quickly(target, &tree, &[]).await? {
             output("Built the app's own files. Its libraries are bundled apart.\n");
             return Ok(Ok(site));
         }
+
         let _slot = self.slot().await;
         let mut workspace = self.workspace(target, Role::Project, &tree).await?;
         let sandbox = workspace.sandbox();
@@ -153,6 +157,7 @@ impl Builder {
                 .any(|end| path.ends_with(end))
                 && is_made(path)
         };
+
         let changes = transfer::changes(sandbox, folder, &Tree::default()).await?;
         let (maps, files): (Vec<_>, Vec<_>) = changes
             .written
@@ -169,6 +174,7 @@ impl Builder {
                 && is_made(path)
                 && (!imported || is_hashed(path))
         });
+
         let lost = changes
             .skipped
             .iter()
@@ -203,6 +209,7 @@ impl Builder {
                 self.files.write(tree, path, page.into()).await?;
             }
         }
+
         Ok(())
     }
 }
@@ -219,9 +226,11 @@ fn rebased(page: &[u8], base: &str) -> Option<Vec<u8>> {
         }
         Ok(())
     });
+
     let mut output = Vec::new();
     let settings = Settings::new().append_element_content_handler(handler);
     let mut rewriter = HtmlRewriter::new(settings, |bytes: &[u8]| output.extend_from_slice(bytes));
+
     rewriter
         .write(page)
         .and_then(|()| rewriter.end())
@@ -239,6 +248,7 @@ fn looks_hashed(path: &str) -> bool {
         b"-.".contains(mark)
             && (hash.iter().any(u8::is_ascii_digit) || hash[1..].iter().any(u8::is_ascii_uppercase))
     });
+
     ends_in_one || path.starts_with("_next/")
 }
 

@@ -72,6 +72,7 @@ impl Slots {
                 self.changed.notify_waiters();
                 return slot;
             }
+
             // Nothing announces that a job has become slow.
             let _ = tokio::time::timeout(limits::POLL, changed).await;
         }
@@ -101,6 +102,7 @@ impl Jobs {
             started: None,
             passed_by_own: 0,
         });
+
         self.next_number
     }
 
@@ -139,6 +141,7 @@ impl Jobs {
                 job.passed_by_own += 1;
             }
         }
+
         true
     }
 }

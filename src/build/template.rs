@@ -156,6 +156,7 @@ impl Template {
                     || self.framework == Framework::Next && NEXT_FILES.iter().any(starts)
             }
         };
+
         managed || self.has_packages() && (toolchain || starts(&"dist/"))
     }
 
@@ -178,6 +179,7 @@ impl Template {
         for (path, bytes) in embedded_files(&self.files).into_iter().chain(client) {
             files.write(&mut tree, path, bytes.into()).await?;
         }
+
         Ok(tree)
     }
 }

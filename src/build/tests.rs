@@ -49,6 +49,7 @@ fn tarball(name: &str) -> Vec<u8> {
             .append_data(&mut header, path, text.as_bytes())
             .unwrap();
     }
+
     archive.into_inner().unwrap().finish().unwrap()
 }
 
@@ -71,6 +72,7 @@ async fn answer(path: &str, tries: usize) -> axum::response::Response {
             );
             let file = name.rsplit('/').next().unwrap();
             release["dist"] = json!({"integrity": integrity, "tarball": format!("https://mirror.invalid/{name}/-/{file}-1.2.0.tgz")});
+
             axum::Json(json!({"name": name, "dist-tags": {"latest": "1.2.0"}, "versions": {"1.2.0": release}}))
                 .into_response()
         }
@@ -94,8 +96,10 @@ impl Shop {
                 .iter()
                 .filter(|earlier| **earlier == path)
                 .count();
+
             async move { answer(&path, tries).await }
         });
+
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
         let registry = format!("http://{}/npm/", listener.local_addr().unwrap())
             .parse()
@@ -104,10 +108,8 @@ impl Shop {
 
         // An empty cache, but for the package manager.
         let folder = tempfile::tempdir_in("/tmp").unwrap();
-        let (files, http) = (
-            Files::new(Blobs::folder(folder.path()).unwrap()),
-            fetch::client().build().unwrap(),
-        );
+        let files = Files::new(Blobs::folder(folder.path()).unwrap());
+        let http = fetch::client().build().unwrap();
         let pnpm = Builder::new(Arc::default(), shared_cache(), files.clone(), http.clone())
             .package_manager()
             .await
@@ -127,6 +129,7 @@ impl Shop {
             blocked: vec!["bad-*".into()],
             install_seconds,
         };
+
         let builder = Builder::new(
             Arc::new(Config {
                 packages,
@@ -136,6 +139,7 @@ impl Shop {
             files,
             http,
         );
+
         let mut shop = Self {
             builder,
             requests,
@@ -172,6 +176,7 @@ impl Shop {
                 .unwrap(),
             []
         );
+
         self.builder
             .install(Template::default(), &mut self.tree, &mut |_| {})
             .await
@@ -205,15 +210,15 @@ async fn an_install_runs_no_script_and_gives_a_read_only_tree_that_is_made_once(
         base: String::new(),
         variables: Default::default(),
     };
-    let (target, mut output) = (
-        Target {
-            project: &ProjectId::generate(),
-            template: Template::default(),
-            recipe: &recipe,
-            warm: false,
-        },
-        String::new(),
-    );
+
+    let target = Target {
+        project: &ProjectId::generate(),
+        template: Template::default(),
+        recipe: &recipe,
+        warm: false,
+    };
+
+    let mut output = String::new();
     shop.builder
         .run_command(
             target,
@@ -305,6 +310,7 @@ async fn a_package_json_is_merged_and_each_departure_is_told() {
     let proposed = json!({"name": "mine", "scripts": {"build": "evil"}, "pnpm": {"overrides": {}}, "dependencies": {
         "react": "^18", "plain": "^1.9.9", "missing": "1", "bad-apple": "1", "node-ipc": "9",
         "git": "github:a/b", "url": "https://mirror.invalid/a.tgz", "path": "../a", "alias": "npm:plain@1", "../up": "1"}});
+
     for _ in 0..2 {
         let problems = shop
             .builder
@@ -342,6 +348,7 @@ async fn a_package_json_is_merged_and_each_departure_is_told() {
             ["toolchain_kept", "version_replaced", "package_kept"]
         );
     }
+
     let merged: Value = serde_json::from_str(&shop.read("package.json").await).unwrap();
     assert_eq!(
         merged,
@@ -358,6 +365,7 @@ async fn a_package_json_is_merged_and_each_departure_is_told() {
 async fn the_forwarder_passes_only_reads_of_package_paths() {
     let shop = Shop::open(120).await;
     let router = forwarder::router(shop.builder.registry().await.unwrap().clone());
+
     for (method, path, status) in [
         ("GET", "/@scope%2fname?secret=1", 200),
         ("HEAD", "/plain/-/plain-1.2.0.tgz", 200),

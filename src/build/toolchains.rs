@@ -68,6 +68,7 @@ impl Builder {
         .into_iter()
         .chain(variables)
         .collect();
+
         let time = config::seconds(self.config.sandbox.build_seconds);
         let mut tool = Tool {
             sandbox,
@@ -76,6 +77,7 @@ impl Builder {
             output,
             said: String::new(),
         };
+
         match target.template.framework {
             Framework::Next => tool.next(tree, target.template.imported).await,
             Framework::Script => {
@@ -107,6 +109,7 @@ impl Tool<'_> {
         {
             return Ok(Ok("/tmp/out/site"));
         }
+
         let report = self
             .sandbox
             .get("/tmp/out/problems.json")
@@ -121,6 +124,7 @@ impl Tool<'_> {
             .await?;
         self.wrap_next_config(tree).await?;
         let mut argv: Vec<_> = NEXT.split(' ').collect();
+
         if imported {
             self.sandbox
                 .put("/tmp/fonts.cjs", NEXT_FONTS.as_bytes())
@@ -134,6 +138,7 @@ impl Tool<'_> {
             let major = own["version"]
                 .as_str()
                 .and_then(|version| version.split('.').next()?.parse::<u32>().ok());
+
             // Only webpack can take the fonts' stand-in. From 16 on it is not the default, and no linter runs.
             argv.push(if major < Some(16) {
                 "--no-lint"
@@ -141,6 +146,7 @@ impl Tool<'_> {
                 "--webpack"
             });
         }
+
         Ok(if self.run(&argv).await? {
             Ok("/app/out")
         } else {
@@ -154,6 +160,7 @@ impl Tool<'_> {
             .into_iter()
             .find(|kind| tree.get(&format!("next.config.{kind}")).is_some());
         let own = format!("next.config.own.{}", kind.unwrap_or("mjs"));
+
         match kind {
             Some(kind) => drop(
                 self.quietly(&["mv", &format!("next.config.{kind}"), &own])
@@ -165,6 +172,7 @@ impl Tool<'_> {
                     .await?
             }
         }
+
         let (name, import) = if kind == Some("ts") {
             ("ts", "next.config.own")
         } else {
@@ -185,12 +193,14 @@ impl Tool<'_> {
                 line: None,
             }]))
         };
+
         if !self.run(&[SCRIPT_PATH, "sh", "-c", script]).await? {
             return failed(&format!(
                 "The build script failed.\n{}",
                 tail(&self.said, limits::PROBLEM_CHARS / 2)
             ));
         }
+
         for folder in SCRIPT_OUTPUTS {
             if self
                 .quietly(&["test", "-f", &format!("{folder}/index.html")])
@@ -199,6 +209,7 @@ impl Tool<'_> {
                 return Ok(Ok(folder));
             }
         }
+
         failed(
             "The build script left no index.html in dist, out, build, .output/public or _site. Only static sites can be served.",
         )
@@ -211,10 +222,12 @@ impl Tool<'_> {
             .map(String::as_str)
             .chain(argv.iter().copied())
             .collect();
+
         let mut both = |text: &str| {
             self.said.push_str(text);
             (self.output)(text);
         };
+
         Ok(self
             .sandbox
             .run(&argv, PROJECT, self.time, &mut both)
@@ -255,6 +268,7 @@ impl Reported {
                 parts.next()?.parse().ok()?,
             ))
         });
+
         let (path, line) = place.unzip();
         (!message.is_empty()).then_some(Self {
             message,

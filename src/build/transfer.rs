@@ -45,6 +45,7 @@ impl Builder {
                 .chain(scratch.map(Mount::Scratch))
                 .collect()
         });
+
         let spec = Spec::new(&self.config.sandbox, mounts.unwrap_or_default());
         let role = if target.warm { role } else { Role::Project };
         let key = if role == Role::Project {
@@ -52,6 +53,7 @@ impl Builder {
         } else {
             super::quick::setting(target, tree)
         };
+
         self.open_filled((target.project, role), &spec, &key, tree)
             .await
     }
@@ -83,6 +85,7 @@ impl Builder {
             .iter()
             .map(|(path, entry)| (path.as_str(), &entry.hash))
             .collect();
+
         for path in sandbox
             .mirror(PROJECT, &wanted)
             .await?
@@ -93,6 +96,7 @@ impl Builder {
                 sandbox.put(&format!("{PROJECT}/{path}"), &bytes).await?;
             }
         }
+
         Ok(())
     }
 }
@@ -108,6 +112,7 @@ pub async fn changes(
     if listing.len() > limits::TREE_FILES {
         return Err(too_much());
     }
+
     let present: std::collections::HashSet<_> =
         listing.iter().map(|listed| listed.path.as_str()).collect();
     let deleted = before
@@ -116,10 +121,12 @@ pub async fn changes(
         .filter(|path| !present.contains(path.as_str()))
         .cloned()
         .collect();
+
     let mut changes = Changes {
         deleted,
         ..Changes::default()
     };
+
     let mut room = limits::TREE_BYTES;
     for listed in &listing {
         let mut skip = |why: &dyn std::fmt::Display| {
@@ -142,5 +149,6 @@ pub async fn changes(
             }
         }
     }
+
     Ok(changes)
 }

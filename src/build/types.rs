@@ -56,6 +56,7 @@ impl Builder {
         let Some(settings) = settings.filter(|_| target.template.has_packages()) else {
             return Ok(Vec::new());
         };
+
         let argv: Vec<_> = TSC
             .into_iter()
             .chain(
@@ -70,6 +71,7 @@ impl Builder {
         {
             return Ok(Vec::new());
         }
+
         let mut tree = tree.clone();
         tree.retain(|path| !unparsed.iter().any(|broken| broken == path.as_str()));
         let _slot = self.slot().await;
@@ -90,6 +92,7 @@ impl Builder {
             }
             false => Ok(None),
         };
+
         let ran = match ran {
             Ok(Some(answer)) => {
                 said = answer;
@@ -106,14 +109,17 @@ impl Builder {
                 exit.map(|exit| exit.code == Some(0))
             }
         };
+
         let mut problems: Vec<_> = said.lines().filter_map(type_error).collect();
         let reported = !problems.is_empty();
+
         // Next.js declares these two only while it builds.
         let generated = |problem: &Problem| {
             ["name 'PageProps'", "name 'LayoutProps'"]
                 .iter()
                 .any(|name| problem.message.contains(name))
         };
+
         problems
             .retain(|problem| target.template.framework != Framework::Next || !generated(problem));
         let trouble = match ran {
@@ -121,6 +127,7 @@ impl Builder {
             Ok(_) => said,
             Err(error) => error.to_string(),
         };
+
         Ok(vec![Problem::new(
             Severity::Warning,
             "types_unchecked",
@@ -135,6 +142,7 @@ fn type_error(line: &str) -> Option<Problem> {
     let (path, position) = place.rsplit_once('(')?;
     let problem = Problem::new(Severity::Warning, "type_error", message)
         .at(shorten(path, limits::PATH_BYTES));
+
     Some(Problem {
         line: position.split(',').next()?.parse().ok(),
         cause: cause(message, &CAUSES),

@@ -89,8 +89,10 @@ impl Workspaces {
             {
                 return None;
             }
+
             shrink(&mut homes, room);
         }
+
         let home = enter(&mut homes, project);
         home.reserved_mb.get_or_insert(megabytes);
         Some(Warmth {
@@ -107,16 +109,15 @@ impl Workspaces {
         spec: Spec,
         key: String,
     ) -> Result<Workspace, SandboxError> {
-        let (slot, terms) = (
-            enter(&mut self.homes(), project)
-                .slots
-                .entry(role)
-                .or_default()
-                .clone(),
-            (spec, key),
-        );
+        let slot = enter(&mut self.homes(), project)
+            .slots
+            .entry(role)
+            .or_default()
+            .clone();
+        let terms = (spec, key);
         let mut kept = slot.lock_owned().await;
         kept.take_if(|kept| kept.terms != terms || !kept.sandbox.is_usable());
+
         if let Some(Kept { sandbox, .. }) = kept.as_mut()
             && sandbox.reset(&terms.0).await.is_err()
         {
@@ -130,6 +131,7 @@ impl Workspaces {
                 terms,
             });
         }
+
         Ok(Workspace { kept, is_reused })
     }
 
@@ -144,9 +146,11 @@ impl Workspaces {
                 .filter(|home| !home.is_idle())
                 .for_each(|home| home.used = Instant::now());
             homes.retain(|_, home| !home.is_idle() || home.used.elapsed() < idle);
+
             for project in idlest_last(&homes, false).iter().skip(KEPT_COLD) {
                 homes.remove(project);
             }
+
             if weighed.elapsed() >= WEIGHING_PAUSE {
                 weighed = Instant::now();
                 homes.values_mut().for_each(Home::weigh);
@@ -171,6 +175,7 @@ fn enter<'a>(homes: &'a mut Homes, project: &ProjectId) -> &'a mut Home {
     };
     let home = homes.entry(project.clone()).or_insert_with(fresh);
     home.used = used;
+
     home
 }
 
@@ -257,13 +262,12 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn the_budget_holds_and_the_longest_idle_project_makes_room() {
-        let (workspaces, [a, b, c]) = (
-            Workspaces::new(250),
-            [(); 3].map(|()| ProjectId::generate()),
-        );
+        let workspaces = Workspaces::new(250);
+        let [a, b, c] = [(); 3].map(|()| ProjectId::generate());
         let is_new = |project| workspaces.warm(project, 100).map(|warmth| warmth.is_new);
         let running = [&a, &b].map(|project| workspaces.warm(project, 100).unwrap());
         assert_eq!(is_new(&c), None);
+
         drop(running);
         tokio::time::advance(limits::POLL).await;
         assert_eq!(

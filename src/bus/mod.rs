@@ -96,6 +96,7 @@ impl Bus {
                 }
                 send(message).await;
             }
+
             tokio::time::sleep(BATCH_WINDOW).await;
         }
     }
@@ -105,6 +106,7 @@ impl Bus {
         if words.next() == Some(&self.0.node) {
             return;
         }
+
         words.for_each(|hint| match hint {
             WORK => self.0.work.notify_one(),
             ACCESS => self.0.access.send_replace(()),
@@ -138,7 +140,8 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let peers = folder.path().join("x".repeat(200));
         let [here, there] = [(); 2].map(|()| {
-            let (bus, sockets) = (Bus::default(), Sockets::join(&peers).unwrap());
+            let bus = Bus::default();
+            let sockets = Sockets::join(&peers).unwrap();
             tokio::spawn(sockets.carry(bus.clone()));
             bus
         });

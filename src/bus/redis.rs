@@ -75,6 +75,7 @@ impl Redis {
                 tokio::time::sleep(limits::POLL).await;
             }
         };
+
         let send = |message: String| async move {
             self.ask(async |mut redis| {
                 redis::cmd("PUBLISH")
@@ -85,6 +86,7 @@ impl Redis {
             })
             .await;
         };
+
         tokio::join!(listen, bus.keep_sending(send));
     }
 
@@ -94,9 +96,11 @@ impl Redis {
             .split();
         within(CONNECT_TIME, commands.subscribe(&self.prefix)).await?;
         self.set_connection(Some(self.connect().await?));
+
         if std::mem::take(told) {
             tracing::info!("Redis is back");
         }
+
         let mut beat = tokio::time::interval(limits::HEARTBEAT);
         loop {
             tokio::select! {
@@ -127,6 +131,7 @@ impl Redis {
         let (wait, place): (u64, usize) = self
             .ask(async |mut redis| call.invoke_async(&mut redis).await)
             .await?;
+
         (wait > 0).then(|| (Duration::from_millis(wait), place))
     }
 

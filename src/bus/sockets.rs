@@ -24,6 +24,7 @@ impl Sockets {
         let handle = File::open(folder)?;
         let folder = PathBuf::from(format!("/proc/self/fd/{}", handle.as_raw_fd()));
         let own = folder.join(hex::encode(random_bytes::<8>()));
+
         Ok(Self {
             socket: UnixDatagram::bind(&own)?,
             own,
@@ -40,6 +41,7 @@ impl Sockets {
                 bus.receive(&String::from_utf8_lossy(&message[..length]));
             }
         };
+
         let sockets = &self;
         tokio::join!(
             listen,

@@ -79,6 +79,7 @@ pub async fn keys(places: &Places, command: KeysCommand) -> Result<ExitCode> {
                         print::age(key.saved_at),
                     ]
                 };
+
                 Ok(if format.json {
                     print::json(&keys)
                 } else {
@@ -121,6 +122,7 @@ pub async fn quota(places: &Places, format: Format) -> Result<ExitCode> {
                 [used_bytes, limit_bytes].map(|bytes| indicatif::HumanBytes(*bytes as u64));
             print::data(&format!("Your projects take {used} of {limit}."))?;
         }
+
         Ok(match quota.remaining.zip(quota.limit) {
             _ if format.json => print::json(&quota),
             Some((left, limit)) => print::data(&format!(
@@ -141,6 +143,7 @@ async fn add_key(client: &Client, target: String, name: Option<String>) -> Resul
     } else {
         (None, Some(target))
     };
+
     let key: OwnKey = client
         .post(
             &["keys"],
@@ -152,6 +155,7 @@ async fn add_key(client: &Client, target: String, name: Option<String>) -> Resul
             },
         )
         .await?;
+
     print::note(&format!(
         "The key works, and is saved. Your runs of the model {} use it.",
         key.model

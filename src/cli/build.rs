@@ -30,6 +30,7 @@ pub async fn run(places: &Places, args: BuildArgs) -> Result<ExitCode> {
         .filter(|file| !is_example(file))
         .map(read_recording)
         .transpose()?;
+
     if let Some(out) = &args.out {
         let is_empty = out
             .read_dir()
@@ -40,6 +41,7 @@ pub async fn run(places: &Places, args: BuildArgs) -> Result<ExitCode> {
             out.display()
         );
     }
+
     let on_terminal = io::stdout().is_terminal() && !args.format.json;
     Connection::with(
         places,
@@ -65,6 +67,7 @@ pub async fn run(places: &Places, args: BuildArgs) -> Result<ExitCode> {
                 }
                 None => start_message(client, &args).await?,
             };
+
             let project_id = run
                 .project_id
                 .as_ref()
@@ -82,9 +85,11 @@ pub async fn run(places: &Places, args: BuildArgs) -> Result<ExitCode> {
             };
             let succeeded = watched.run.status == Status::Succeeded;
             let project: Project = client.get(&["projects", &project_id]).await?;
+
             if let (Some(out), true) = (&args.out, succeeded) {
                 save(client, &project, watched.build.as_ref(), out).await?;
             }
+
             let url = project.preview_url.as_ref().filter(|_| succeeded);
             if url.is_some() && connection.is_in_process() {
                 print::note(if on_terminal {
@@ -93,6 +98,7 @@ pub async fn run(places: &Places, args: BuildArgs) -> Result<ExitCode> {
                     "No server is running: `appkiln serve` shows the preview."
                 });
             }
+
             if args.format.json {
                 print::json(&json!({"project": project, "run": watched.run}))?;
             } else if url.is_some() {
@@ -117,9 +123,11 @@ pub async fn run(places: &Places, args: BuildArgs) -> Result<ExitCode> {
                     ));
                 }
             }
+
             if url.is_some() && connection.is_in_process() && on_terminal {
                 interruption()?.await;
             }
+
             Ok(exit_code(succeeded))
         },
     )
@@ -139,6 +147,7 @@ pub async fn start_replay(
         None,
     )
     .await?;
+
     let started = client
         .upload(
             &["projects", &project, "replays"],
@@ -173,10 +182,12 @@ async fn start_message(client: &Client, args: &BuildArgs) -> Result<Run> {
         .map(|file| read_image(file))
         .collect::<Result<Vec<_>>>()?;
     let models: Page<Model> = client.get(&["models"]).await?;
+
     if models.items.is_empty() && args.builder.is_none() && args.project.is_none() {
         if !(io::stdin().is_terminal() && io::stderr().is_terminal()) {
             bail!(NO_MODEL);
         }
+
         print::note(&crate::protocol::sentence(NO_MODEL));
         ensure!(
             confirm("\nReplay the example now? [Y/n] ")?,
@@ -184,6 +195,7 @@ async fn start_message(client: &Client, args: &BuildArgs) -> Result<Run> {
         );
         return start_replay(client, None, &example(client).await?).await;
     }
+
     let project = project_or_new(
         client,
         args.project.as_deref(),
@@ -192,6 +204,7 @@ async fn start_message(client: &Client, args: &BuildArgs) -> Result<Run> {
         args.builder.clone(),
     )
     .await?;
+
     let message = NewMessage {
         content,
         model: args.model.clone(),
@@ -200,6 +213,7 @@ async fn start_message(client: &Client, args: &BuildArgs) -> Result<Run> {
         budget_usd: args.budget,
         builder: args.builder.clone(),
     };
+
     let started = client
         .post(&["projects", &project, "messages"], &message)
         .await;
@@ -216,12 +230,14 @@ async fn project_or_new(
     if let Some(id) = project {
         return Ok(id.to_owned());
     }
+
     // Without a template, the first message chooses both.
     let new = NewProject {
         name: template.map(|_| title(prompt, NAME_CHARS)),
         template: template.map(str::to_owned),
         builder,
     };
+
     Ok(client
         .post::<Project>(&["projects"], &new)
         .await?
@@ -244,10 +260,8 @@ fn read_recording(file: &Path) -> Result<Recording> {
 }
 
 fn read_image(file: &Path) -> Result<NewImage> {
-    let (name, bytes) = (
-        file.file_name().unwrap_or_default().to_string_lossy(),
-        read_file(file, "image", limits::IMAGE_BYTES)?,
-    );
+    let name = file.file_name().unwrap_or_default().to_string_lossy();
+    let bytes = read_file(file, "image", limits::IMAGE_BYTES)?;
     Attachment::of(&name, &bytes).map_err(|error| anyhow!("{} {error}", file.display()))?;
     Ok(NewImage::of(&name, &bytes))
 }
@@ -274,6 +288,7 @@ async fn save(
             out.join("dist"),
         )
     });
+
     let version: Vec<_> = project
         .version
         .map(|version| ("version", version))
@@ -291,15 +306,14 @@ async fn save(
                 .chain(["files"])
                 .chain(path.as_str().split('/'))
                 .collect();
-            let (bytes, file) = (
-                client.download(&route, &version).await?,
-                folder.join(path.as_str()),
-            );
+            let bytes = client.download(&route, &version).await?;
+            let file = folder.join(path.as_str());
             let written = std::fs::create_dir_all(file.parent().unwrap_or(out))
                 .and_then(|()| std::fs::write(&file, bytes));
             written.map_err(|error| anyhow!("cannot write {}: {error}", file.display()))?;
         }
     }
+
     print::note(&format!("The files are in {}", out.display()));
     Ok(())
 }

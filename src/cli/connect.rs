@@ -104,6 +104,7 @@ fn remote(places: &Places) -> Result<Option<(Url, String)>> {
                     .filter(|saved| saved.url.origin() == url.origin())
                     .map(|saved| saved.token),
             };
+
             let advice = "APPKILN_URL is set, so set APPKILN_TOKEN too. On the server, `appkiln user add EMAIL` prints one";
             Some((url, token.context(advice)?))
         }

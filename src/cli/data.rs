@@ -91,9 +91,11 @@ impl DataCommand {
             } => {
                 let overview: DataOverview = client.get(&app.route(&[])?).await?;
                 overview.fault.iter().for_each(|fault| print::note(fault));
+
                 if listing.format.json {
                     return Ok(print::json(&overview)?);
                 }
+
                 let rows = overview.collections.iter().map(|one| {
                     let size = indicatif::HumanBytes(one.bytes as u64).to_string();
                     [
@@ -104,6 +106,7 @@ impl DataCommand {
                         print::word(one.write),
                     ]
                 });
+
                 print::table(["COLLECTION", "DOCUMENTS", "SIZE", "READ", "WRITE"], rows)?;
             }
             Self::List {
@@ -113,11 +116,10 @@ impl DataCommand {
                 order,
                 listing,
             } => {
-                let (filter, order) = (filter.unwrap_or_default(), order.unwrap_or_default());
-                let (route, query) = (
-                    app.route(&[&collection])?,
-                    [("where", &*filter), ("order", &*order)],
-                );
+                let filter = filter.unwrap_or_default();
+                let order = order.unwrap_or_default();
+                let route = app.route(&[&collection])?;
+                let query = [("where", &*filter), ("order", &*order)];
                 let (documents, more) = client
                     .list_where::<Document>(&route, &query, listing.limit)
                     .await?;
@@ -128,10 +130,12 @@ impl DataCommand {
                         shorten(&to_json(&one.fields), 100),
                     ]
                 };
+
                 match listing.format.json {
                     true => print::json(&documents)?,
                     false => print::table(["ID", "CHANGED", "FIELDS"], documents.iter().map(row))?,
                 }
+
                 if more {
                     print::note("There are more: raise --limit, or use `appkiln data export`.");
                 }

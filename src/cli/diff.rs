@@ -16,14 +16,17 @@ const PATIENCE: Duration = Duration::from_secs(1);
 pub async fn show(client: &Client, id: &str, number: i64, json: bool) -> Result<()> {
     let text = number.to_string();
     let detail: VersionDetail = client.get(&["projects", id, "versions", &text]).await?;
+
     if json {
         return Ok(print::json(&detail)?);
     }
+
     // Retention may have left a gap in the numbers.
     let (older, _) = client
         .list_where::<Version>(&["projects", id, "versions"], &[("cursor", &text)], 1)
         .await?;
     let previous = older.first().map(|version| version.number);
+
     for FileChange {
         path,
         before,
@@ -42,14 +45,13 @@ pub async fn show(client: &Client, id: &str, number: i64, json: bool) -> Result<
             )),
             None => Ok(("/dev/null".to_owned(), Bytes::new())),
         };
-        let ((from, old), (to, new)) = (
-            side("a", before, previous).await?,
-            side("b", after, Some(number)).await?,
-        );
+        let (from, old) = side("a", before, previous).await?;
+        let (to, new) = side("b", after, Some(number)).await?;
         let (Ok(old), Ok(new)) = (str::from_utf8(&old), str::from_utf8(&new)) else {
             print::data(&format!("Binary files {from} and {to} differ"))?;
             continue;
         };
+
         let hunks = TextDiff::configure()
             .timeout(PATIENCE)
             .diff_lines(old, new)
@@ -57,6 +59,7 @@ pub async fn show(client: &Client, id: &str, number: i64, json: bool) -> Result<
             .to_string();
         print::data(format!("--- {from}\n+++ {to}\n{hunks}").trim_end_matches('\n'))?;
     }
+
     detail
         .problems
         .iter()

@@ -25,6 +25,7 @@ pub async fn run(
             print::data(&enhanced.content)?;
             print::note(&format!("({})", print::usage(enhanced.run.usage)));
         }
+
         Ok(ExitCode::SUCCESS)
     })
     .await

@@ -196,6 +196,7 @@ async fn logout(client: &Client, url: Option<Url>) -> Result<()> {
     print::note(&format!(
         "The token is forgotten here. It works until you revoke it at {origin}."
     ));
+
     Ok(())
 }
 
@@ -213,6 +214,7 @@ async fn push(client: &Client, id: &str, new: NewPush, format: Format) -> Result
     for path in &pushed.left_out {
         print::note(&format!("Left out, as it may hold a secret: {path}"));
     }
+
     let outcome = if pushed.changed {
         "is pushed"
     } else {
@@ -225,6 +227,7 @@ async fn push(client: &Client, id: &str, new: NewPush, format: Format) -> Result
     } else {
         print::data(&pushed.commit)
     }?;
+
     Ok(())
 }
 
@@ -241,6 +244,7 @@ fn show_undone(undone: &Undone, format: Format) -> std::io::Result<()> {
         };
         print::note(&format!("{} {effect}", file.path));
     }
+
     print::note("To push it anyway, add --confirm-undo.");
     Ok(())
 }
@@ -263,6 +267,7 @@ fn show(connected: Connected, format: Format) -> std::io::Result<()> {
             print::data("No repository is connected.")
         };
     };
+
     let synced = remote
         .commit
         .as_ref()

@@ -33,6 +33,7 @@ fn with_examples(command: clap::Command, parent: &str) -> clap::Command {
         .filter(|line| format!("{line} ").starts_with(&format!("{name} ")));
     let listed: String = own.map(|line| format!("\n  {line}")).collect();
     let command = command.mut_subcommands(|inner| with_examples(inner, &name));
+
     if listed.is_empty() {
         command
     } else {

@@ -59,6 +59,7 @@ pub async fn run(
             )
             .await?
     };
+
     versions::first_build(client, started, format).await
 }
 
@@ -84,6 +85,7 @@ async fn archive(source: &str, branch: Option<&str>) -> Result<Vec<u8>> {
         );
         return Ok(bytes);
     }
+
     let is_bare = path.join("HEAD").is_file() && path.join("objects").is_dir();
     let Imported { files, notes, .. } = match file_url.is_some() || branch.is_some() || is_bare {
         true => {
@@ -98,6 +100,7 @@ async fn archive(source: &str, branch: Option<&str>) -> Result<Vec<u8>> {
         .file_name()
         .map_or("app".into(), |name| name.to_string_lossy());
     let name = name.trim_end_matches(".git");
+
     Ok(intake::pack(
         if name.is_empty() || Intake::is_dropped(name) {
             "app"
@@ -109,14 +112,13 @@ async fn archive(source: &str, branch: Option<&str>) -> Result<Vec<u8>> {
 }
 
 fn folder(root: &Path) -> Result<Imported> {
-    let (mut intake, mut walk) = (
-        Intake::default(),
-        WalkDir::new(root).min_depth(1).into_iter(),
-    );
+    let mut intake = Intake::default();
+    let mut walk = WalkDir::new(root).min_depth(1).into_iter();
     while let Some(entry) = walk.next().transpose()? {
         let Some(name) = entry.path().strip_prefix(root)?.to_str() else {
             bail!("the name of {} is not UTF-8", entry.path().display());
         };
+
         let unreadable = |error| anyhow!("cannot read {}: {error}", entry.path().display());
         match (intake.meet(name)?, entry.file_type()) {
             (None, kind) if kind.is_dir() => walk.skip_current_dir(),
@@ -138,5 +140,6 @@ fn folder(root: &Path) -> Result<Imported> {
             _ => {}
         }
     }
+
     Ok(intake.finish(true)?)
 }

@@ -96,6 +96,7 @@ pub async fn list<T: Serialize + DeserializeOwned, const N: usize>(
     } else {
         print::table(head, items.iter().map(row))?;
     }
+
     note_more(more, what);
     Ok(())
 }
@@ -119,6 +120,7 @@ pub async fn list_at<T: Serialize + DeserializeOwned, const N: usize>(
     } else {
         print::table(head, items.into_iter().map(row))?;
     }
+
     note_more(more, what);
     Ok(())
 }

@@ -23,6 +23,7 @@ pub fn start(cli: &Cli) {
         .with_writer(std::io::stderr)
         .with_ansi(false)
         .with_target(false);
+
     // The command itself reports settings that cannot be read.
     if serves
         && cli

@@ -35,18 +35,18 @@ pub async fn login(url: Url) -> Result<ExitCode> {
         .trim()
         .to_owned();
     let unknown = || anyhow!("the server does not know this token; nothing was saved");
+
     if !token.bytes().all(|byte| byte.is_ascii_graphic()) {
         return Err(unknown());
     }
+
     let user = Client::new(url.clone(), token.clone())?
         .get::<Session>(&["session"])
         .await?
         .user
         .ok_or_else(unknown)?;
-    let (file, login) = (
-        file().context("there is no home folder to save the token in")?,
-        Login { url, token },
-    );
+    let file = file().context("there is no home folder to save the token in")?;
+    let login = Login { url, token };
     let folder = file.parent().unwrap_or(&file);
     std::fs::create_dir_all(folder)?;
     private_file(folder, &to_json(&login))?.persist(&file)?;
@@ -54,6 +54,7 @@ pub async fn login(url: Url) -> Result<ExitCode> {
         "Commands now use {} as {}. `appkiln logout` undoes that.",
         login.url, user.email
     ));
+
     Ok(ExitCode::SUCCESS)
 }
 
@@ -72,6 +73,7 @@ pub fn saved() -> Result<Option<Login>> {
     let Some(file) = file().filter(|file| file.exists()) else {
         return Ok(None);
     };
+
     let login = std::fs::read(&file)
         .ok()
         .and_then(|bytes| serde_json::from_slice(&bytes).ok());

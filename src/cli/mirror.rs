@@ -29,6 +29,7 @@ pub async fn run(places: &Places, args: MirrorArgs) -> Result<ExitCode> {
         root,
         server: connect::running(places).await,
     };
+
     match &args.journal {
         _ if !args.command.is_empty() => wrap(&post, &args).await,
         Some(journal) => follow(&post, &args, journal).await,
@@ -44,10 +45,8 @@ pub fn note(text: &str) {
 }
 
 async fn wrap(post: &Post, args: &MirrorArgs) -> Result<ExitCode> {
-    let (scratch, output) = (
-        tempfile::Builder::new().prefix("appkiln-").tempdir().ok(),
-        Inbox::default(),
-    );
+    let scratch = tempfile::Builder::new().prefix("appkiln-").tempdir().ok();
+    let output = Inbox::default();
     let journal = args
         .journal
         .as_ref()
@@ -64,7 +63,8 @@ async fn wrap(post: &Post, args: &MirrorArgs) -> Result<ExitCode> {
         .iter()
         .map(|word| word.to_string_lossy())
         .collect();
-    let (mut manifest, mut argv) = (post.manifest(args, &words.join(" ")), args.command.clone());
+    let mut manifest = post.manifest(args, &words.join(" "));
+    let mut argv = args.command.clone();
     let metered = match args.budget {
         Some(usd) => Some(post.meter(&mut manifest, usd).await.map_err(|error| {
             anyhow!(
@@ -74,10 +74,12 @@ async fn wrap(post: &Post, args: &MirrorArgs) -> Result<ExitCode> {
         })?),
         None => None,
     };
+
     let overrides = metered.as_ref().map(|(tunnel, token)| Overrides {
         base: &tunnel.base,
         token,
     });
+
     argv.splice(
         1..1,
         overrides
@@ -85,6 +87,7 @@ async fn wrap(post: &Post, args: &MirrorArgs) -> Result<ExitCode> {
             .flat_map(|overrides| overrides.arguments(&words[0]))
             .map(Into::into),
     );
+
     let started = Wrapped::start(&argv, &output, |command| {
         command.envs(journal.iter().map(|path| ("APPKILN_JOURNAL", path)));
         if let Some(overrides) = &overrides {
@@ -94,17 +97,17 @@ async fn wrap(post: &Post, args: &MirrorArgs) -> Result<ExitCode> {
             command.envs(overrides.variables());
         }
     });
+
     let mut command = match started {
         Ok(command) => command,
         Err(error) => {
-            let (why, code) = (
-                format!("cannot run {}: {error}", words[0]),
-                if error.kind() == ErrorKind::NotFound {
-                    127
-                } else {
-                    126
-                },
-            );
+            let why = format!("cannot run {}: {error}", words[0]);
+            let code = if error.kind() == ErrorKind::NotFound {
+                127
+            } else {
+                126
+            };
+
             note(&why);
             if let (Ok(Found { client, .. }), Some(run)) = (&post.server, &manifest.run) {
                 let ending = Ending {
@@ -117,22 +120,26 @@ async fn wrap(post: &Post, args: &MirrorArgs) -> Result<ExitCode> {
                 )
                 .await;
             }
+
             return Ok(ExitCode::from(code as u8));
         }
     };
+
     let sources = Sources {
         journal_from,
         ..args
             .reading
             .sources(Some(output), journal.unwrap_or_default(), Until::Told)
     };
+
     let (spool, pipeline) = post
         .begin(manifest, sources)
         .inspect_err(|error| note(&format!("{error}; the command runs without a mirror")))
         .ok()
         .unzip();
 
-    let (stop, mut exit) = (CancellationToken::new(), None);
+    let stop = CancellationToken::new();
+    let mut exit = None;
     let deliver = async {
         let Some(spool) = spool else { return };
         if post.deliver(spool, &|url| note(url)).await == Some(Delivery::Cancelled)
@@ -141,6 +148,7 @@ async fn wrap(post: &Post, args: &MirrorArgs) -> Result<ExitCode> {
             stop.cancel();
         }
     };
+
     let delivered = CancellationToken::new();
     let watch = async {
         exit = command.wait(&stop).await.ok();
@@ -153,17 +161,21 @@ async fn wrap(post: &Post, args: &MirrorArgs) -> Result<ExitCode> {
             () = tokio::time::sleep(limits::MIRROR_FINISH_TIME) => {}
             () = command.interruption() => {}
         }
+
         note(KEPT);
     };
+
     let all = async {
         tokio::join!(deliver, post.flush(false));
         delivered.cancel();
         std::future::pending().await
     };
+
     tokio::select! {
         () = watch => {}
         () = all => {}
     }
+
     drop(scratch);
     Ok(exit.map_or(ExitCode::FAILURE, mirror::Exit::pass_on))
 }
@@ -173,14 +185,13 @@ pub const KEPT: &str =
 
 async fn follow(post: &Post, args: &MirrorArgs, journal: &Path) -> Result<ExitCode> {
     check(journal, args.follow)?;
-    let (interrupted, until) = (
-        interruption()?,
-        if args.follow {
-            Until::Over
-        } else {
-            Until::Read
-        },
-    );
+    let interrupted = interruption()?;
+    let until = if args.follow {
+        Until::Over
+    } else {
+        Until::Read
+    };
+
     let name = journal.file_name().unwrap_or_default().to_string_lossy();
     let (spool, pipeline) = post.begin(
         post.manifest(args, &name),
@@ -201,7 +212,8 @@ pub async fn relay(places: &Places, args: RelayArgs) -> Result<ExitCode> {
         "set APPKILN_TOKEN to a publish token of the run, and APPKILN_URL to its server"
     );
     check(&args.file, !args.once)?;
-    let (Found { client, .. }, interrupted) = (connect::running(places).await?, interruption()?);
+    let Found { client, .. } = connect::running(places).await?;
+    let interrupted = interruption()?;
     let folder = tempfile::tempdir()?;
     let (spool, writer) = Spool::create(folder.path(), Manifest::default())?;
     let note = |text: &str| print::note(&format!("appkiln relay: {text}"));
@@ -216,6 +228,7 @@ pub async fn relay(places: &Places, args: RelayArgs) -> Result<ExitCode> {
         () = finishing(&pipeline, spool.news.clone(), interrupted) => return Err(anyhow!("the server did not take everything in time")),
     };
     ensure!(omitted == 0, "{omitted} events were left out");
+
     Ok(ExitCode::SUCCESS)
 }
 
@@ -240,6 +253,7 @@ async fn finishing(
         () = interrupted => pipeline.finish(Ending { verdict: Some(Verdict::Cancelled), ..Ending::default() }),
         _ = news.wait_for(|()| false) => {}
     }
+
     let again = async {
         match interruption() {
             Ok(again) => again.await,

@@ -61,6 +61,7 @@ pub fn main() -> ExitCode {
             runtime.shutdown_background();
             result
         });
+
     match result {
         Ok(code) => code,
         Err(error)

@@ -157,6 +157,7 @@ pub async fn run(places: &Places, command: ModelCommand) -> Result<ExitCode> {
                 } else {
                     format!(" --model {}", model.id)
                 };
+
                 print::note(&format!(
                     "{} answered, and is saved. Next: appkiln build{choice} \"a pomodoro timer\"",
                     model.id
@@ -174,11 +175,13 @@ pub async fn run(places: &Places, command: ModelCommand) -> Result<ExitCode> {
                         default,
                     ]
                 };
+
                 if !models.items.is_empty() && !models.items.iter().any(|model| model.default) {
                     print::note(
                         "None of these is the default: choose one with `appkiln model default ID`.",
                     );
                 }
+
                 if format.json {
                     print::json(&models)?;
                 } else {
@@ -222,11 +225,13 @@ async fn show(client: &Client, id: &str, format: Format) -> Result<()> {
         (false, true) => "the server's",
         (false, false) => "none",
     };
+
     let price = match (model.price, model.built_in_price) {
         (Some(price), _) => format!("{},{}", price.input, price.output),
         (None, Some(price)) => format!("{},{} (built in)", price.input, price.output),
         (None, None) => "none".to_owned(),
     };
+
     let tokens =
         |count: Option<u32>| count.map_or("the default".to_owned(), |count| count.to_string());
 
@@ -269,6 +274,7 @@ async fn edit(client: &Client, args: EditArgs) -> Result<()> {
         pattern: args.pattern.map(Some),
         ..ModelChange::default()
     };
+
     for setting in args.unset {
         match setting {
             Unset::Key => change.api_key = Some(None),
@@ -278,6 +284,7 @@ async fn edit(client: &Client, args: EditArgs) -> Result<()> {
             Unset::Pattern => change.pattern = Some(None),
         }
     }
+
     ensure!(
         !change.edited_fields().is_empty(),
         "say what to change; `appkiln model edit --help` lists the settings"
@@ -292,12 +299,14 @@ async fn edit(client: &Client, args: EditArgs) -> Result<()> {
 
     let after: ModelDetails = client.patch(&["models", &args.id], &change).await?;
     print::note(&format!("{} is changed.", after.id));
+
     if after.member_keys > 0 && (after.base_url != before.base_url || after.api != before.api) {
         print::note(&format!(
             "Members with a key of their own for it ({}) must add that again.",
             after.member_keys
         ));
     }
+
     Ok(())
 }
 
@@ -315,6 +324,7 @@ async fn replace_key(client: &Client, id: &str) -> Result<()> {
     print::note("Trying the key…");
     let model: ModelDetails = client.patch(&["models", id], &change).await?;
     print::note(&format!("{} answered, and its new key is saved.", model.id));
+
     Ok(())
 }
 

@@ -84,6 +84,7 @@ pub async fn credits(places: &Places, command: CreditsCommand) -> Result<ExitCod
             }
             CreditsCommand::Ledger(listing) => return ledger(client, listing).await,
         };
+
         if format.json {
             print::json(&credits)?;
         } else {
@@ -93,19 +94,19 @@ pub async fn credits(places: &Places, command: CreditsCommand) -> Result<ExitCod
                 credits.balance_micros, credits.held_micros, credits.month_spent_micros
             ))?;
         }
+
         if !credits.enabled {
             print::note("Credits are off, so no balance is charged. `credits.enabled` in the settings turns them on.");
         }
+
         Ok(ExitCode::SUCCESS)
     })
     .await
 }
 
 async fn ledger(client: &Client, listing: Listing) -> Result<ExitCode> {
-    let (head, cursor) = (
-        ["WHEN", "KIND", "AMOUNT", "RUN", "FOR"],
-        |entry: &LedgerEntry| entry.id.to_string(),
-    );
+    let head = ["WHEN", "KIND", "AMOUNT", "RUN", "FOR"];
+    let cursor = |entry: &LedgerEntry| entry.id.to_string();
     let row = |entry: LedgerEntry| {
         [
             print::age(entry.at),
@@ -115,6 +116,7 @@ async fn ledger(client: &Client, listing: Listing) -> Result<ExitCode> {
             entry.model.or(entry.note).unwrap_or_default(),
         ]
     };
+
     lists::list_at(
         client,
         &["credits", "ledger"],
@@ -138,12 +140,15 @@ pub async fn usage(
     }: UsageArgs,
 ) -> Result<ExitCode> {
     Connection::with(places, Need::Api, async |Connection { client, .. }| {
-        let (days, all) = (days.to_string(), all.to_string());
+        let days = days.to_string();
+        let all = all.to_string();
         let query = [("days", days.as_str()), ("all", &all)];
+
         if csv {
             io::stdout().write_all(&client.download(&["usage.csv"], &query).await?)?;
             return Ok(ExitCode::SUCCESS);
         }
+
         let (items, _) = client
             .list_where::<UsageRow>(&["usage"], &query, usize::MAX)
             .await?;
@@ -151,6 +156,7 @@ pub async fn usage(
             print::json(&Page { items, next: None })?;
             return Ok(ExitCode::SUCCESS);
         }
+
         let total = Micros(items.iter().map(|row| row.cost_micros.0).sum());
         let rows = items.into_iter().map(|row| {
             let day = chrono::DateTime::from_timestamp_millis(row.day)
@@ -162,6 +168,7 @@ pub async fn usage(
             } else {
                 row.cost_micros.to_string()
             };
+
             [
                 day,
                 row.user.unwrap_or_default(),
@@ -171,6 +178,7 @@ pub async fn usage(
                 cost,
             ]
         });
+
         print::table(["DAY", "USER", "MODEL", "PURPOSE", "CALLS", "COST"], rows)?;
         print::note(&format!("{total} in {days} days."));
         Ok(ExitCode::SUCCESS)
@@ -182,6 +190,7 @@ pub fn receipt(receipt: &Receipt, format: Format) -> io::Result<()> {
     if format.json {
         return print::json(receipt);
     }
+
     let rows = receipt.calls.iter().map(|call| {
         [
             call.step.clone().unwrap_or_default(),
@@ -202,6 +211,7 @@ pub fn receipt(receipt: &Receipt, format: Format) -> io::Result<()> {
             receipt.spend.spent_micros
         ))
     })?;
+
     receipt.agent_usage.iter().try_for_each(|own| {
         print::data(&format!("By the agent's own count: {}", print::usage(*own)))
     })

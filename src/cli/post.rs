@@ -46,6 +46,7 @@ impl Post {
             resumed_from: args.resumed_from.clone().map(Into::into),
             budget_usd: None,
         };
+
         Manifest {
             server: self
                 .server
@@ -63,12 +64,14 @@ impl Post {
             budget_usd: Some(usd),
             ..manifest.new.clone()
         };
+
         let made =
             tokio::time::timeout(limits::MIRROR_REQUEST_TIME, client.post(&["runs"], &new)).await;
         let Mirror { run, url, tokens } = made.context("the server does not answer")??;
         let token = tokens.llm.context("the server has no meter")?;
         note(&url);
         manifest.run = Some(run.id.clone());
+
         Ok((Tunnel::open(client.clone(), run.id, &token).await?, token))
     }
 
@@ -105,6 +108,7 @@ impl Post {
             },
             Err(error) => error.to_string(),
         };
+
         note(&format!("{}; {KEPT}", fault.trim_end_matches('.')));
         let _ = spool.news.wait_for(|()| false).await;
         None
@@ -122,20 +126,26 @@ impl Post {
                 "the spool was full, so its {deleted} oldest runs were deleted"
             ));
         }
+
         let Ok(Found { client, origin }) = &self.server else {
             return false;
         };
+
         let complain = |text: &str| {
             if asked {
                 note(text)
             }
         };
+
         if spools.is_empty() {
             complain("nothing is waiting");
         }
+
         let mut whole = true;
         for mut spool in spools {
-            let (name, url) = (spool.manifest.new.name.clone(), std::cell::Cell::new(None));
+            let name = spool.manifest.new.name.clone();
+            let url = std::cell::Cell::new(None);
+
             if let Some(meant) = spool
                 .manifest
                 .server
@@ -145,6 +155,7 @@ impl Post {
                 complain(&format!("“{name}” is kept for {meant}"));
                 continue;
             }
+
             match (Courier {
                 client,
                 note: &complain,
@@ -167,6 +178,7 @@ impl Post {
                 }
             }
         }
+
         whole
     }
 }

@@ -51,6 +51,7 @@ pub fn table<const N: usize>(
             .max()
             .unwrap_or(0)
     });
+
     rows.iter().try_for_each(|row| {
         let cells: Vec<_> = row
             .iter()

@@ -47,6 +47,7 @@ pub async fn run(places: &Places, command: ProjectsCommand) -> Result<ExitCode> 
                         builder: Some(builder),
                         ..ProjectChange::default()
                     };
+
                     let builder = client
                         .patch::<Project>(&["projects", &id], &change)
                         .await?
@@ -95,6 +96,7 @@ pub async fn print_preview_link(client: &Client, project: &str) -> Result<()> {
              `appkiln projects open {project}` makes another."
         ));
     }
+
     Ok(print::data(&link.url)?)
 }
 
@@ -116,6 +118,7 @@ async fn lock(
 ) -> Result<()> {
     let mut locked = client.get::<Project>(&["projects", &id]).await?.locked;
     let files: Page<FileEntry> = client.get(&["projects", &id, "files"]).await?;
+
     for path in &paths {
         let path = ProjectPath::new(path.trim_end_matches('/'))?;
         if locking {
@@ -132,17 +135,20 @@ async fn lock(
             locked.retain(|other| *other != path);
         }
     }
+
     if !paths.is_empty() {
         let paths = Some(locked.iter().map(ToString::to_string).collect());
         let change = ProjectChange {
             locked: paths,
             ..ProjectChange::default()
         };
+
         locked = client
             .patch::<Project>(&["projects", &id], &change)
             .await?
             .locked;
     }
+
     Ok(if format.json {
         print::json(&locked)
     } else {
@@ -169,11 +175,13 @@ async fn vary(
                 "the project has no variable {name}"
             );
         }
+
         variables.extend(set);
         let change = ProjectChange {
             variables: Some(variables),
             ..ProjectChange::default()
         };
+
         variables = client
             .patch::<Project>(&["projects", &id], &change)
             .await?
@@ -182,6 +190,7 @@ async fn vary(
             "They apply from the next build: `appkiln projects rebuild {id}`, or publish again."
         ));
     }
+
     let line = |(name, value)| print::data(&format!("{name}={value}"));
     Ok(if format.json {
         print::json(&variables)

@@ -49,15 +49,18 @@ pub async fn run(places: &Places, command: RunsCommand) -> Result<ExitCode> {
                 if connection.is_in_process() && !run.status.is_terminal() {
                     print::note("No server is running on this data folder. `appkiln serve` goes on with the run.");
                 }
+
                 let watched = watch::progress(client, &run.id).await?;
                 if format.json {
                     print::json(&watched.run)?;
                 } else if let Some(url) = watched.build.and_then(|build| build.preview_url) {
                     print::data(&url)?;
                 }
+
                 return Ok(exit_code(watched.run.status == Status::Succeeded));
             }
         }
+
         Ok(ExitCode::SUCCESS)
     })
     .await
@@ -67,6 +70,7 @@ fn show(run: &Run, format: Format) -> io::Result<()> {
     if format.json {
         return print::json(run);
     }
+
     let reason = run
         .reason
         .as_ref()
@@ -78,6 +82,7 @@ fn show(run: &Run, format: Format) -> io::Result<()> {
         run.id,
         print::status(run)
     ))?;
+
     run.resumed_from
         .iter()
         .try_for_each(|earlier| print::data(&format!("Resumes  {earlier}")))?;
@@ -98,6 +103,7 @@ fn show(run: &Run, format: Format) -> io::Result<()> {
             print::spending(run)
         }
     ))?;
+
     run.quote
         .iter()
         .try_for_each(|quote| print::data(&format!("\n{}", print::quote(quote, &run.id))))?;
@@ -121,9 +127,11 @@ fn show(run: &Run, format: Format) -> io::Result<()> {
         ]
     });
     print::table(["STEP", "STATE", "ATTEMPT", "TIME"], rows)?;
+
     if run.steps_omitted > 0 {
         print::data(&format!("and {} more", run.steps_omitted))?;
     }
+
     Ok(())
 }
 
@@ -145,6 +153,7 @@ async fn logs(
             id == step || name == step || run.kind != "mirror" && by_kind()
         })
     };
+
     let may_come = follow && !run.status.is_terminal() || run.steps_omitted > 0;
     let known: Vec<_> = run
         .steps
@@ -175,7 +184,11 @@ async fn logs(
             .map(|json| Ok(Received::new(json.get().to_owned())))
             .boxed()
     };
-    let (mut mid_line, mut chosen, mut succeeded) = (false, HashSet::new(), false);
+
+    let mut mid_line = false;
+    let mut chosen = HashSet::new();
+    let mut succeeded = false;
+
     while let Some(Received { json, event }) = events.try_next().await? {
         let owner = match &event {
             Some(Event {
@@ -197,6 +210,7 @@ async fn logs(
                 .and_then(|event| event.step.as_deref())
                 .unwrap_or_default(),
         };
+
         let text = match event
             .as_ref()
             .and_then(|event| event.body.as_text(mid_line))
@@ -206,10 +220,12 @@ async fn logs(
             Some(text) => print::harmless(&text),
             None => continue,
         };
+
         mid_line = !text.ends_with('\n');
         io::stdout().write_all(text.as_bytes())?;
         io::stdout().flush()?;
     }
+
     ensure!(step.is_none() || !chosen.is_empty(), no_such_step);
     Ok(exit_code(succeeded || !follow))
 }

@@ -28,9 +28,11 @@ pub async fn run(
         }
         None => client.get(&[kind, &id]).await?,
     };
+
     if let Some(share) = revoke {
         client.delete(&["shares", &share]).await?;
     }
+
     if link {
         let share: Share = client.post(&[kind, &id, "shares"], &json!({})).await?;
         return Ok(if format.json {
@@ -39,6 +41,7 @@ pub async fn run(
             print::data(&share.url.unwrap_or_default())
         }?);
     }
+
     let (links, _) = client
         .list::<Share>(&[kind, &id, "shares"], usize::MAX)
         .await?;
@@ -47,6 +50,7 @@ pub async fn run(
             &json!({"visibility": subject["visibility"], "links": links}),
         )?);
     }
+
     print::data(&format!("Members  {}", print::word(&subject["visibility"])))?;
     Ok(links.iter().try_for_each(|link| {
         print::data(&format!(

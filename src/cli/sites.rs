@@ -111,9 +111,11 @@ impl SiteCommand {
                         },
                     )
                     .await?;
+
                 let published =
                     watch::progress(client, &run.id).await?.run.status == Status::Succeeded;
                 let site: Site = client.get(&["projects", &id, "site"]).await?;
+
                 match format.json {
                     true => print::json(&site)?,
                     false => site
@@ -122,6 +124,7 @@ impl SiteCommand {
                         .filter(|_| published)
                         .try_for_each(|url| print::data(url))?,
                 }
+
                 let who = match client
                     .get::<Audiences>(&["projects", &id, "audience"])
                     .await?
@@ -131,11 +134,13 @@ impl SiteCommand {
                     Audience::Members => Some("members"),
                     Audience::Public => None,
                 };
+
                 if let Some(who) = who.filter(|_| published) {
                     print::note(&format!(
                         "Only {who} can open it. `appkiln projects access {id}` changes that."
                     ));
                 }
+
                 return Ok(exit_code(published));
             }
             Self::Access {
@@ -153,6 +158,7 @@ impl SiteCommand {
                     }
                     None => client.get(&route).await?,
                 };
+
                 match format.json {
                     true => print::json(&now)?,
                     false => print::data(&format!(
@@ -185,10 +191,12 @@ impl SiteCommand {
                         .map(|build| build.id)
                         .with_context(|| format!("version {version} has not been published"))
                 };
+
                 let rollback = Rollback {
                     build_id: version.map(build_of).transpose()?,
                     ..Rollback::default()
                 };
+
                 show(
                     client
                         .post(&["projects", &id, "site", "rollback"], &rollback)
@@ -231,6 +239,7 @@ impl DomainCommand {
                 return Ok(());
             }
         };
+
         let Domain {
             name,
             record_name,
@@ -238,6 +247,7 @@ impl DomainCommand {
             target,
             ..
         } = &domain;
+
         if format.json {
             print::json(&domain)?;
         } else if domain.verified {
@@ -249,6 +259,7 @@ impl DomainCommand {
                 Ok(IpAddr::V6(_)) => "AAAA",
                 Err(_) => "CNAME",
             };
+
             let records = [
                 ["TXT", record_name.as_str(), record_value.as_str()],
                 [pointer, name.as_str(), target],
@@ -261,6 +272,7 @@ impl DomainCommand {
                 "Add these DNS records, then run: appkiln projects domains verify {id} {name}"
             ));
         }
+
         Ok(())
     }
 }
@@ -273,11 +285,13 @@ fn show(site: Site, format: Format) -> std::io::Result<()> {
     if format.json {
         return print::json(&site);
     }
+
     print::data(&format!("Name     {}", site.name.as_deref().unwrap_or("-")))?;
     print::data(&format!(
         "URL      {}",
         site.url.as_deref().unwrap_or("not published")
     ))?;
+
     for build in site.builds {
         let live = if site.build_id.as_ref() == Some(&build.id) {
             ", live"
@@ -290,6 +304,7 @@ fn show(site: Site, format: Format) -> std::io::Result<()> {
             print::age(build.created_at)
         ))?;
     }
+
     site.domains.iter().try_for_each(|domain| {
         print::data(&format!(
             "Domain   {}{}",

@@ -15,9 +15,11 @@ pub async fn run(places: &Places, format: Format) -> Result<ExitCode> {
     })
     .await?;
     let healthy = exit_code(state.readiness.ok && state.workers.iter().any(|worker| worker.alive));
+
     if format.json {
         return Ok(print::json(&state).map(|()| healthy)?);
     }
+
     let checks = state
         .readiness
         .checks
@@ -30,6 +32,7 @@ pub async fn run(places: &Places, format: Format) -> Result<ExitCode> {
         waiting,
         ..
     } = state.queue;
+
     print::data(&format!(
         "{queued} queued, {running} running, {waiting} waiting; {} failed in the last day\n",
         state.failed
@@ -47,6 +50,7 @@ pub async fn run(places: &Places, format: Format) -> Result<ExitCode> {
             standing,
         ]
     };
+
     print::table(
         ["WORKER", "HOST", "RELEASE", "RUNS", "STATE"],
         state.workers.iter().map(row),
@@ -63,6 +67,7 @@ pub async fn run(places: &Places, format: Format) -> Result<ExitCode> {
         });
         print::table(["FAILED RUN", "USER", "REASON", "ENDED"], rows)?;
     }
+
     if !state.model_failures.is_empty() {
         print::data("")?;
         let rows = state.model_failures.into_iter().map(|failure| {
@@ -77,7 +82,9 @@ pub async fn run(places: &Places, format: Format) -> Result<ExitCode> {
                 failure.message,
             ]
         });
+
         print::table(["FAILED MODEL", "KEY", "REASON", "LAST", "MESSAGE"], rows)?;
     }
+
     Ok(healthy)
 }

@@ -38,6 +38,7 @@ async fn administer(client: &Client, command: MemberCommand) -> Result<()> {
             .await?;
         let [_, email, role, state, _] = row(&member);
         print::note(&format!("{email}: {role}, {state}"));
+
         Ok(())
     };
     match command {

@@ -108,10 +108,8 @@ impl VersionCommand {
 }
 
 async fn list(client: &Client, id: &str, listing: Listing) -> Result<()> {
-    let (head, cursor) = (
-        ["VERSION", "MADE", "MESSAGE", "PREVIEW"],
-        |version: &Version| version.number.to_string(),
-    );
+    let head = ["VERSION", "MADE", "MESSAGE", "PREVIEW"];
+    let cursor = |version: &Version| version.number.to_string();
     let row = |Version {
                    number,
                    created_at,
@@ -126,6 +124,7 @@ async fn list(client: &Client, id: &str, listing: Listing) -> Result<()> {
             preview_url.unwrap_or("-".to_owned()),
         ]
     };
+
     lists::list_at(
         client,
         &["projects", id, "versions"],
@@ -172,6 +171,7 @@ pub async fn first_build(
         .and_then(|build| build.preview_url)
         .iter()
         .for_each(|url| print::note(&format!("Preview: {url}")));
+
     match format.json {
         true => print::json(
             &client
@@ -180,6 +180,7 @@ pub async fn first_build(
         )?,
         false => print::data(project.id.as_str())?,
     }
+
     Ok(exit_code(watched.run.status == Status::Succeeded))
 }
 
@@ -192,6 +193,7 @@ async fn export(
 ) -> Result<()> {
     let project: Project = client.get(&["projects", id]).await?;
     let version = version.or(project.version);
+
     if format == ExportFormat::Site {
         let number = version
             .context("the project has no version yet")?
@@ -204,16 +206,19 @@ async fn export(
             "nothing was saved"
         );
     }
+
     let zip = client
         .download(
             &["projects", id, "export"],
             &(("version", version), ("format", format)),
         )
         .await?;
+
     let path = out.unwrap_or_else(|| format.file_name(&slug(&project.name)).into());
     if path.as_os_str() == "-" {
         return Ok(io::stdout().write_all(&zip)?);
     }
+
     let written = File::create_new(&path).and_then(|mut file| file.write_all(&zip));
     written.map_err(|error| {
         anyhow::anyhow!(
@@ -221,5 +226,6 @@ async fn export(
             path.display()
         )
     })?;
+
     Ok(print::data(&path.to_string_lossy())?)
 }

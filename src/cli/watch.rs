@@ -39,6 +39,7 @@ pub async fn progress(client: &Client, id: &RunId) -> Result<Watched> {
         lines_written: HashMap::new(),
         build: None,
     };
+
     let mut events = std::pin::pin!(client.follow(id));
     while let Some(received) = events.try_next().await? {
         received
@@ -46,9 +47,11 @@ pub async fn progress(client: &Client, id: &RunId) -> Result<Watched> {
             .into_iter()
             .for_each(|event| screen.show(event, id));
     }
+
     screen.spinner.finish_and_clear();
     let run: Run = client.get(&["runs", id.as_str()]).await?;
     print::note(&ending(&run, screen.build.as_ref()));
+
     Ok(Watched {
         run,
         build: screen.build,
@@ -152,6 +155,7 @@ fn ending(run: &Run, build: Option<&BuildNews>) -> String {
     } else {
         print::spending(run)
     };
+
     match (run.status, build.and_then(|build| build.version)) {
         (Status::Succeeded, Some(version)) => {
             format!("Built version {version} in {time} ({cost}).")

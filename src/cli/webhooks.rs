@@ -63,6 +63,7 @@ pub async fn run(places: &Places, command: WebhooksCommand) -> Result<ExitCode> 
                     .items
                     .iter()
                     .map(|one| [one.id.to_string(), one.url.clone(), events(one)]);
+
                 if format.json {
                     print::json(&all)
                 } else {
@@ -84,6 +85,7 @@ pub async fn run(places: &Places, command: WebhooksCommand) -> Result<ExitCode> 
 async fn test(client: &Client, id: &str) -> Result<()> {
     const PAUSE: Duration = Duration::from_millis(250);
     let sent: WebhookDelivery = client.post(&["webhooks", id, "test"], &()).await?;
+
     for _ in 0..(limits::DELIVERY_TIME * 2).as_millis() / PAUSE.as_millis() {
         tokio::time::sleep(PAUSE).await;
         let latest: Page<WebhookDelivery> = client.get(&["webhooks", id, "deliveries"]).await?;
@@ -105,18 +107,18 @@ async fn test(client: &Client, id: &str) -> Result<()> {
             _ => {}
         }
     }
+
     bail!(
         "the ping has not been sent yet. It waits behind other deliveries, or for `appkiln serve`"
     )
 }
 
 async fn deliveries(client: &Client, id: &str, listing: Listing) -> Result<()> {
-    let (head, cursor) = (
-        ["DELIVERY", "TYPE", "MADE", "STATE", "FAULT"],
-        |one: &WebhookDelivery| one.id.to_string(),
-    );
+    let head = ["DELIVERY", "TYPE", "MADE", "STATE", "FAULT"];
+    let cursor = |one: &WebhookDelivery| one.id.to_string();
     let row = |one: WebhookDelivery| {
-        let (occasion, state) = (print::word(one.body.occasion), print::word(one.state));
+        let occasion = print::word(one.body.occasion);
+        let state = print::word(one.state);
         [
             one.id.to_string(),
             occasion,
@@ -125,6 +127,7 @@ async fn deliveries(client: &Client, id: &str, listing: Listing) -> Result<()> {
             one.fault.unwrap_or_default(),
         ]
     };
+
     lists::list_at(
         client,
         &["webhooks", id, "deliveries"],

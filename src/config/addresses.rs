@@ -38,12 +38,14 @@ impl Config {
         if self.public_url.is_some() {
             return vec![self.public_origin()];
         }
+
         let beside_apps = self
             .preview
             .origin
             .as_ref()
             .filter(|url| !is_local(url))
             .and_then(Url::host_str);
+
         let hosts = ["localhost", "127.0.0.1", "[::1]"]
             .into_iter()
             .chain(beside_apps);
@@ -138,6 +140,7 @@ impl Config {
                     .as_ref()
                     .is_none_or(|public| public.port() != Some(*port))
         };
+
         self.preview.listen.or(origin
             .port()
             .filter(own)
@@ -151,16 +154,19 @@ impl Config {
         if self.preview.origin.is_some() || !local_domain {
             return None;
         }
+
         let host = match &self.public_url {
             Some(url) if !is_local(url) => self.public_host(),
             None if !self.listen.ip().is_loopback() => "ADDRESS",
             _ => return None,
         };
+
         let first = if self.public_url.is_none() {
             "Set `public_url` to the address that people use. "
         } else {
             ""
         };
+
         let scheme = if self.is_https() { "https" } else { "http" };
         Some(format!(
             "apps are at *.localhost, which only this machine can open. {first}With a wildcard DNS record, set `preview.domain`. \
@@ -203,6 +209,7 @@ mod tests {
             (config.editor_sources().join(" "), config.apps_source()),
             (String::new(), "http://*.localhost:7070".into())
         );
+
         config.preview.origin = "http://[2001:db8::1]:7071".parse().ok();
         assert_eq!(
             (config.editor_sources().join(" "), config.apps_source()),

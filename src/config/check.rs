@@ -17,6 +17,7 @@ pub fn check(mut config: Config) -> Result<Config, ConfigError> {
             })
         }
     };
+
     let web = |url: &url::Url| matches!(url.scheme(), "http" | "https");
     let public = config
         .public_url
@@ -60,6 +61,7 @@ pub fn check(mut config: Config) -> Result<Config, ConfigError> {
         .iter()
         .any(|start| url.expose_secret().starts_with(start))
     });
+
     demand(
         redis,
         "redis_url",
@@ -161,6 +163,7 @@ pub fn check(mut config: Config) -> Result<Config, ConfigError> {
             "must be a host name, like apps.example.com, with no scheme or port",
         )?,
     }
+
     let shared = config.preview.origin.as_ref();
     demand(
         shared.is_none_or(super::is_origin),
@@ -172,6 +175,7 @@ pub fn check(mut config: Config) -> Result<Config, ConfigError> {
             .editor_origins()
             .contains(&url.origin().ascii_serialization())
     });
+
     demand(
         apart,
         "preview.origin",
@@ -194,6 +198,7 @@ pub fn check(mut config: Config) -> Result<Config, ConfigError> {
         "preview.origin",
         "puts all apps on one origin, where none can be for members only as `access` demands",
     )?;
+
     if let Some(search) = &config.search {
         let tavily = search.provider == SearchProvider::Tavily;
         demand(
@@ -207,11 +212,13 @@ pub fn check(mut config: Config) -> Result<Config, ConfigError> {
             "must name the variable with Tavily's key",
         )?;
     }
+
     for (id, model) in &config.models {
         model.fault().map_or(Ok(()), |(key, fault)| {
             demand(false, &format!("models.{id}.{key}"), fault)
         })?;
     }
+
     let budgets = &config.budgets;
     for (key, usd) in [
         ("default_usd", budgets.default_usd),
@@ -224,6 +231,7 @@ pub fn check(mut config: Config) -> Result<Config, ConfigError> {
             "must be above 0; leave it out for the default",
         )?;
     }
+
     demand(
         budgets.default_budget() <= budgets.highest(),
         "budgets.default_usd",
@@ -234,6 +242,7 @@ pub fn check(mut config: Config) -> Result<Config, ConfigError> {
         ("speech", &config.assets.speech),
     ] {
         let Some(maker) = maker else { continue };
+
         demand(
             (0.0..=1e6).contains(&maker.price_usd),
             &format!("assets.{kind}.price_usd"),
@@ -245,6 +254,7 @@ pub fn check(mut config: Config) -> Result<Config, ConfigError> {
             "must start with http:// or https://",
         )?;
     }
+
     for (id, agent) in &config.builders {
         demand(
             id != BUILT_IN,
@@ -266,7 +276,10 @@ pub fn check(mut config: Config) -> Result<Config, ConfigError> {
             "must each be an absolute path",
         )?;
     }
-    let (worker, sandbox) = (&config.worker, &config.sandbox);
+
+    let worker = &config.worker;
+    let sandbox = &config.sandbox;
+
     for (key, value) in [
         ("channels.quiet_seconds", config.channels.quiet_seconds),
         (
@@ -289,6 +302,7 @@ pub fn check(mut config: Config) -> Result<Config, ConfigError> {
     ] {
         demand(value > 0, key, "must be at least 1")?;
     }
+
     Ok(config)
 }
 
@@ -310,11 +324,13 @@ impl Config {
                 Some(nearest) => format!("the nearest one is `{nearest}`"),
                 None => "add it with `appkiln model add`, or remove the setting".to_owned(),
             };
+
             return Err(ConfigError::Invalid {
                 key,
                 fault: format!("names `{id}`, but there is no such model; {advice}"),
             });
         }
+
         Ok(())
     }
 
@@ -336,6 +352,7 @@ impl Config {
         for (id, builder) in &self.builders {
             settings.push((format!("builders.{id}.model"), &builder.model));
         }
+
         settings
             .into_iter()
             .filter_map(|(key, id)| Some((key, id.as_ref()?)))

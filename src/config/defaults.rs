@@ -105,6 +105,7 @@ impl Default for Worker {
         let cores = std::thread::available_parallelism().map_or(1, |cores| cores.get() as u32);
         let megabytes = memory_mb();
         let two_gibibytes = megabytes >> 11;
+
         Self {
             concurrency: 32,
             builds: cores.min(two_gibibytes).max(1),

@@ -29,11 +29,13 @@ impl Folders {
                 xdg("XDG_CACHE_HOME", ".cache")
             }
         });
+
         let absolute = |folder: Option<PathBuf>, flag| {
             folder
                 .and_then(|folder| path::absolute(folder).ok())
                 .ok_or(ConfigError::NoFolder(flag))
         };
+
         Ok(Self {
             data: absolute(data, "--data-dir")?,
             cache: absolute(cache, "--cache-dir")?,

@@ -41,6 +41,7 @@ fn parse(
     let (text, _, false) = encoding_rs::UTF_8.decode(bytes) else {
         return Err(ConfigError::Encoding);
     };
+
     // The parser's own message quotes the line, which may hold a secret.
     let file: Table = text.parse().map_err(|error: toml::de::Error| {
         let before = error
@@ -49,6 +50,7 @@ fn parse(
             .unwrap_or_default();
         ConfigError::Syntax(before.matches('\n').count() + 1, error.message().to_owned())
     })?;
+
     let mut overrides: BTreeMap<String, Value> = variables
         .filter(|(_, value)| !value.is_empty())
         .filter_map(|(name, value)| {
@@ -71,7 +73,9 @@ fn parse(
             Ok(config) => return check(config),
             Err(error) => error,
         };
-        let (key, message) = (error.path().to_string(), error.inner().message());
+        let key = error.path().to_string();
+        let message = error.inner().message();
+
         if let Some(known) = message.strip_prefix("unknown field") {
             // Variables such as APPKILN_TOKEN are no settings.
             if !key.contains('.') && overrides.remove(&key).is_some() {
@@ -79,6 +83,7 @@ fn parse(
             }
             return Err(unknown(key, known));
         }
+
         let typed = overrides
             .get(&key)
             .and_then(Value::as_str)
@@ -124,6 +129,7 @@ fn unknown(key: String, names: &str) -> ConfigError {
         .step_by(2)
         .max_by_key(likeness)
         .unwrap_or_default();
+
     ConfigError::Unknown {
         nearest: format!("{}{nearest}", &key[..key.len() - given.len()]),
         key,
@@ -168,6 +174,7 @@ mod tests {
             .unwrap();
         let config = read(example, &[]).unwrap();
         assert_eq!(config.models["main"].price.unwrap().cache_write, Some(3.75));
+
         let defaults = Config::default();
         assert_eq!(
             format!("{:?}", (&config.limits, &config.channels, &config.mirror)),
@@ -311,6 +318,7 @@ mod tests {
         )
         .unwrap();
         assert_eq!(config.app_name("shop.example.com"), Some("shop"));
+
         for host in [
             "build.example.com",
             "example.com",

@@ -74,6 +74,7 @@ impl Events {
         {
             return;
         }
+
         // Missed news does no harm here: epochs only rise, and the newest news is never the one dropped.
         while watch.next().await.is_none_or(|news| news.epoch <= epoch) {}
     }
@@ -86,11 +87,13 @@ async fn read(
     channel: &ChannelId,
     after: Seq,
 ) -> Result<Option<(Channel, Vec<StoredEvent>)>, StoreError> {
-    let (store, channel) = (store.clone(), channel.clone());
+    let store = store.clone();
+    let channel = channel.clone();
     let task = tokio::spawn(async move {
         let Some(state) = store.channel(&channel).await? else {
             return Ok(None);
         };
+
         let page = if after < state.head {
             store.events(&channel, after, limits::EVENT_PAGE).await?
         } else {
@@ -98,6 +101,7 @@ async fn read(
         };
         Ok(Some((state, page)))
     });
+
     // It fails to join only when the runtime is shutting down.
     AbortOnDropHandle::new(task).await.unwrap_or(Ok(None))
 }

@@ -21,7 +21,10 @@ pub struct Committer {
 impl Committer {
     /// After `stop`, applies what is already in line and returns.
     pub async fn run(mut self, stop: impl Future<Output = ()>) {
-        let (store, bus, watchers) = (self.store.clone(), self.bus.clone(), self.watchers.clone());
+        let store = self.store.clone();
+        let bus = self.bus.clone();
+        let watchers = self.watchers.clone();
+
         // A task of its own, since a write may block this one.
         let _polling =
             AbortOnDropHandle::new(tokio::spawn(
@@ -29,6 +32,7 @@ impl Committer {
             ));
         let mut stop = std::pin::pin!(stop);
         let mut group = Vec::new();
+
         loop {
             tokio::select! {
                 taken = self.pending.recv_many(&mut group, limits::COMMIT_GROUP) => match taken {
@@ -57,6 +61,7 @@ impl Committer {
                 self.watchers.tell(&commit.channel, news);
             }
         }
+
         let bus = self.bus.clone();
         let answering = async move {
             for ((commit, answer), result) in commits.into_iter().zip(answers).zip(results) {
@@ -67,6 +72,7 @@ impl Committer {
                 let _ = answer.send(result);
             }
         };
+
         // The next group need not wait while so many are woken.
         if self.pending.is_empty() || self.pending.is_closed() {
             answering.await

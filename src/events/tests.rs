@@ -32,8 +32,10 @@ async fn seqs(events: Events, run: RunId, after: i64) -> Vec<i64> {
 #[tokio::test(flavor = "multi_thread")]
 async fn readers_that_join_at_any_moment_get_every_event_once() {
     let db = Fixture::sqlite().await;
-    let (events, run) = (start(&db.store), db.running().await);
+    let events = start(&db.store);
+    let run = db.running().await;
     let mut readers = Vec::new();
+
     for n in 0..100 {
         readers.push((
             n / 2,
@@ -41,6 +43,7 @@ async fn readers_that_join_at_any_moment_get_every_event_once() {
         ));
         events.commit(say(&run, 1, "x")).await.unwrap();
     }
+
     events.commit(end(&run, Status::Succeeded)).await.unwrap();
     for (after, reader) in readers {
         assert_eq!(reader.await.unwrap(), (after + 1..=104).collect::<Vec<_>>());
@@ -51,14 +54,17 @@ async fn readers_that_join_at_any_moment_get_every_event_once() {
 #[tokio::test]
 async fn a_reader_that_stops_reading_delays_no_commit_and_then_pages_from_the_store() {
     let db = Fixture::sqlite().await;
-    let (events, run) = (start(&db.store), db.running().await);
+    let events = start(&db.store);
+    let run = db.running().await;
     let mut reader = events.follow((&run).into(), Seq(0)).boxed();
     assert_eq!(reader.next().await.unwrap().unwrap().len(), 3);
+
     for result in
         futures_util::future::join_all((0..1000).map(|_| events.commit(say(&run, 1, "x")))).await
     {
         result.unwrap();
     }
+
     events.commit(end(&run, Status::Succeeded)).await.unwrap();
 
     let batches: Vec<_> = reader.try_collect().await.unwrap();
@@ -79,7 +85,8 @@ async fn a_reader_that_stops_reading_delays_no_commit_and_then_pages_from_the_st
 #[tokio::test]
 async fn a_huge_commit_reaches_a_live_reader_a_page_at_a_time() {
     let db = Fixture::sqlite().await;
-    let (events, run) = (start(&db.store), db.running().await);
+    let events = start(&db.store);
+    let run = db.running().await;
     let mut reader = events.follow((&run).into(), Seq(0)).boxed();
     reader.next().await;
     let mut commit = end(&run, Status::Succeeded);
@@ -96,7 +103,8 @@ async fn a_huge_commit_reaches_a_live_reader_a_page_at_a_time() {
 #[tokio::test]
 async fn readers_that_stop_in_mid_query_hold_no_connection() {
     let db = Fixture::sqlite().await;
-    let (events, run) = (start(&db.store), db.running().await);
+    let events = start(&db.store);
+    let run = db.running().await;
     let mut stalled: Vec<_> = (0..50)
         .map(|_| events.follow((&run).into(), Seq(0)).boxed())
         .collect();
@@ -109,9 +117,11 @@ async fn readers_that_stop_in_mid_query_hold_no_connection() {
 #[tokio::test]
 async fn commits_that_wait_together_share_a_transaction() {
     let db = Fixture::sqlite().await;
-    let (events, run) = (start(&db.store), db.running().await);
+    let events = start(&db.store);
+    let run = db.running().await;
     let results =
         futures_util::future::join_all((0..100).map(|_| events.commit(say(&run, 1, "x")))).await;
+
     // A group reads the clock once.
     let times: std::collections::BTreeSet<_> = results
         .into_iter()
@@ -123,11 +133,9 @@ async fn commits_that_wait_together_share_a_transaction() {
 #[tokio::test]
 async fn commits_of_another_process_reach_readers_and_the_fenced_writer() {
     let db = Fixture::sqlite().await;
-    let (here, there, run) = (
-        start(&db.store),
-        start(&db.reopen().await.unwrap()),
-        db.running().await,
-    );
+    let here = start(&db.store);
+    let there = start(&db.reopen().await.unwrap());
+    let run = db.running().await;
     let mut reader = here.follow((&run).into(), Seq(0)).boxed();
     reader.next().await;
     let channel = (&run).into();
@@ -161,11 +169,13 @@ async fn deltas_merge_with_their_own_kind_and_split_at_the_limit() {
         Epoch(1),
         std::iter::empty(),
     );
+
     let (text, log) = (
         |text: &str| Body::Text { text: text.into() },
         |text: String| Body::Log { text },
     );
     let half = "é".repeat(limits::DELTA_BYTES / 2);
+
     for event in [
         text("a").into(),
         text("").into(),
@@ -176,6 +186,7 @@ async fn deltas_merge_with_their_own_kind_and_split_at_the_limit() {
     ] {
         writer.push(event);
     }
+
     writer.commit(Vec::new()).await.unwrap();
     assert_eq!(
         db.log(&run).await[3..],

@@ -59,6 +59,7 @@ impl Watchers {
         let watched = channels.entry(channel.clone()).or_insert_with(fresh);
         watched.watches += 1;
         watched.readers += usize::from(reads);
+
         Watch {
             receiver: watched.sender.subscribe(),
             reads,
@@ -115,11 +116,13 @@ impl Watchers {
             if ids.is_empty() {
                 continue;
             }
+
             match store.channels(&ids).await {
                 Ok(channels) => {
                     // The query may have seen a commit of our own. Told from here, it would send every reader to the store.
                     drop(tokio::time::timeout(OWN_COMMIT_TIME, self.writing.lock()).await);
                     let mut missing: HashSet<_> = ids.iter().collect();
+
                     for Channel {
                         id,
                         head,
@@ -139,6 +142,7 @@ impl Watchers {
                             },
                         );
                     }
+
                     missing.into_iter().for_each(|id| self.doubt(id));
                 }
                 Err(error) => tracing::warn!(%error, "could not look for new events"),

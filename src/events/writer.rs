@@ -45,6 +45,7 @@ impl Writer {
     pub fn push(&self, event: impl Into<Event>) {
         let mut event = event.into();
         let mut unsent = lock(&self.unsent);
+
         match delta(&mut event).map(std::mem::take) {
             None => unsent.push(event),
             Some(text) => {
@@ -59,10 +60,12 @@ impl Writer {
                         extend(&mut next, &event, part);
                         unsent.push(next);
                     }
+
                     rest = more;
                 }
             }
         }
+
         self.pushed.notify_one();
     }
 
@@ -111,6 +114,7 @@ impl Writer {
         if !lock(&self.unsent).is_empty() {
             self.commit(Vec::new()).await?;
         }
+
         let _alone = self.committing.lock().await;
         Ok(self
             .persist(Vec::new(), vec![Effect::Hold(Box::new(hold.clone()))])
@@ -148,6 +152,7 @@ impl Writer {
             events,
             effects,
         };
+
         let mut told = false;
         loop {
             match self.events.commit(commit.clone()).await {
@@ -197,10 +202,12 @@ fn extend(event: &mut Event, blank: &Event, part: &str) -> bool {
     let Some(mut text) = delta(event).map(std::mem::take) else {
         return false;
     };
+
     let fits = event == blank && text.len() + part.len() <= limits::DELTA_BYTES;
     if fits {
         text.push_str(part);
     }
+
     delta(event)
         .into_iter()
         .for_each(|slot| *slot = std::mem::take(&mut text));

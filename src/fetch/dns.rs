@@ -23,10 +23,12 @@ pub async fn txt_records(name: &str, server: Option<SocketAddr>) -> Result<Vec<S
         }
         None => TokioResolver::builder_tokio()?,
     };
+
     let found = match resolver.build()?.txt_lookup(format!("{name}.")).await {
         Err(error) if error.is_no_records_found() => return Ok(Vec::new()),
         found => found?,
     };
+
     let text = |data: &RData| {
         if let RData::TXT(text) = data {
             Some(text.to_string())
@@ -34,6 +36,7 @@ pub async fn txt_records(name: &str, server: Option<SocketAddr>) -> Result<Vec<S
             None
         }
     };
+
     Ok(found
         .answers()
         .iter()

@@ -39,6 +39,7 @@ pub fn text(html: &str, address: &Url) -> String {
         element.remove_and_keep_content();
         Ok(())
     });
+
     let settings = RewriteStrSettings::new()
         .with_strict(false)
         .append_element_content_handler(flatten)
@@ -55,6 +56,7 @@ pub fn text(html: &str, address: &Url) -> String {
             doctype.remove();
             Ok(())
         }));
+
     let flat = rewrite_str(html, settings).unwrap_or_default();
     let text = html_escape::decode_html_entities(&flat);
     let lines = text.lines().map(|line| {
@@ -63,6 +65,7 @@ pub fn text(html: &str, address: &Url) -> String {
             .join(" ")
             .replace('\u{a0}', " ")
     });
+
     lines
         .filter(|line| !line.is_empty())
         .collect::<Vec<_>>()

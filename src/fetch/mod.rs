@@ -58,5 +58,6 @@ pub async fn body(mut response: reqwest::Response, max: usize) -> reqwest::Resul
         }
         body.extend_from_slice(&chunk);
     }
+
     Ok(Some(body.into()))
 }

@@ -48,6 +48,7 @@ impl Resolve for PublicOnly {
             {
                 return Err(Forbidden::Address.into());
             }
+
             Ok(Box::new(addresses.into_iter()) as Addrs)
         })
     }
@@ -113,12 +114,14 @@ async fn text(mut response: Response) -> Result<String, ReadError> {
     {
         return Err(ReadError::NotText(crate::protocol::title(kind, 100)));
     }
+
     let mut bytes = Vec::new();
     while bytes.len() <= limits::FETCH_BYTES
         && let Some(chunk) = response.chunk().await?
     {
         bytes.extend_from_slice(&chunk);
     }
+
     let encoding = encoding_rs::Encoding::for_label(charset.trim_matches('"').as_bytes())
         .unwrap_or(encoding_rs::UTF_8);
     let (text, ..) = encoding.decode(&bytes[..bytes.len().min(limits::FETCH_BYTES)]);
@@ -127,6 +130,7 @@ async fn text(mut response: Response) -> Result<String, ReadError> {
     } else {
         text.into_owned()
     };
+
     Ok(if bytes.len() > limits::FETCH_BYTES {
         format!(
             "[Only the first {} MiB were read.]\n{text}",

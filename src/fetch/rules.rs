@@ -49,10 +49,12 @@ pub fn judge(url: &Url, allow: &[String]) -> Result<Passage, Forbidden> {
     {
         return Err(Forbidden::Form);
     }
+
     let names_it = |entry: &String| {
         Url::parse(&format!("{}://{entry}", url.scheme()))
             .is_ok_and(|entry| entry.origin() == url.origin())
     };
+
     match url.host() {
         _ if allow.iter().any(names_it) => Ok(Passage::Allowed),
         Some(Host::Ipv4(address)) if !is_public(address.into()) => Err(Forbidden::Address),
@@ -94,6 +96,7 @@ mod tests {
                 "{host}"
             );
         }
+
         for address in [
             "1.1.1.1",
             "172.32.0.1",

@@ -38,18 +38,21 @@ pub async fn search(
             .trim_end_matches('/')
             .trim_end_matches("/search")
     );
+
     let mut request = match settings.provider {
         SearchProvider::Searxng => http.get(url).query(&[("q", query), ("format", "json")]),
         SearchProvider::Tavily => http
             .post(url)
             .json(&json!({"query": query, "max_results": limits::WEB_RESULTS})),
     };
+
     if let Some(variable) = &settings.api_key_env {
         let key = std::env::var(variable).map_err(|_| {
             format!("its key should be in {variable}, which the server does not have")
         })?;
         request = request.bearer_auth(key.trim());
     }
+
     let cause = |error: reqwest::Error| root_cause(&error.without_url());
     let response = request
         .header("idempotency-key", idempotency_key)
@@ -64,6 +67,7 @@ pub async fn search(
         }
         (status, _) => return Err(format!("the provider answered HTTP {status}")),
     }
+
     let body = super::body(response, limits::FETCH_BYTES)
         .await
         .map_err(cause)?
@@ -75,6 +79,7 @@ pub async fn search(
             .map(|(text, max)| title(&text.unwrap_or_default(), max))
             .join("\n")
     };
+
     let found: Vec<_> = results
         .into_iter()
         .take(limits::WEB_RESULTS)

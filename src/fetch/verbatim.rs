@@ -30,6 +30,7 @@ pub fn verbatim<Body: hyper::body::Body<Data: Send> + Send>() -> io::Result<Verb
         .https_or_http()
         .enable_http1();
     let connector = tls.wrap_connector(MapResponse::new(tcp, Listening as fn(_) -> _));
+
     // Node's servers close an idle connection after five seconds, and a request that meets that cannot be sent again.
     let mut client = Client::builder(TokioExecutor::new());
     Ok(client

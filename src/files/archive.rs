@@ -22,6 +22,7 @@ impl Files {
                 .await
                 .map(|hash| (path, Entry::new(hash, size)))
         };
+
         let tree = Tree(
             stream::iter(files)
                 .map(store)
@@ -39,10 +40,13 @@ impl Files {
         mut others: Vec<(String, Bytes)>,
         folder: &str,
     ) -> Result<Vec<u8>, BlobError> {
-        let (turn, folder) = (PACKING.acquire().await, folder.to_owned());
+        let turn = PACKING.acquire().await;
+        let folder = folder.to_owned();
+
         for (path, entry) in tree.iter() {
             others.push((path.to_string(), self.get(&entry.hash).await?));
         }
+
         let packed = tokio::task::spawn_blocking(move || (pack(&folder, others), turn).0).await;
         Ok(packed
             .ok()

@@ -39,6 +39,7 @@ impl Files {
                     None => Ok(()),
                 }
             };
+
             if let Err(error) = pass.await {
                 tracing::warn!(%error, "unused files were not collected");
             }
@@ -54,16 +55,19 @@ impl Files {
         if !self.blobs.claim(founder.as_str()).await? {
             return Err(UpkeepError::Foreign);
         }
+
         // Listed before the marking, so that nothing is judged by a reading older than itself.
         let aside: Vec<_> = self.blobs.list(Shelf::Aside).try_collect().await?;
         let kept: Vec<_> = self.blobs.list(Shelf::Kept).try_collect().await?;
         let used = self.used(store).await?;
+
         // What is older than the database is another's, as after a change of `database_url`.
         let unused = kept
             .into_iter()
             .filter(|(digest, stored_at)| !used.contains(digest) && *stored_at >= founded);
         let moves = aside.into_iter().map(|(digest, _)| (digest, Shelf::Aside));
         let mut deleted = 0;
+
         for (index, (digest, shelf)) in moves
             .chain(unused.map(|(digest, _)| (digest, Shelf::Kept)))
             .enumerate()
@@ -85,10 +89,12 @@ impl Files {
                 Shelf::Aside => self.blobs.discard(&digest).await.map(|()| deleted += 1)?,
             }
         }
+
         store.keep_collecting(&mut turn).await?;
         if deleted > 0 {
             tracing::info!(deleted, "collected unused files");
         }
+
         Ok(())
     }
 
@@ -96,6 +102,7 @@ impl Files {
     pub async fn used(&self, store: &Store) -> Result<HashSet<Digest>, UpkeepError> {
         let references = store.references().await?;
         let mut used = references.blobs;
+
         for digest in references.trees {
             for entry in self.load_tree(&digest).await?.0.into_values() {
                 used.extend(
@@ -106,6 +113,7 @@ impl Files {
             }
             used.insert(digest);
         }
+
         Ok(used)
     }
 }

@@ -29,6 +29,7 @@ impl Files {
         let Some(run) = store.run(id).await? else {
             return Ok(());
         };
+
         let turns = store.turns(id).await?;
 
         let first_draft = turns.first().map(|turn| turn.draft.clone());
@@ -56,6 +57,7 @@ impl Files {
                 entry.insert(size);
             }
         }
+
         sizes.retain(|hash, _| !counted.contains_key(hash));
         Ok(store.set_run_bytes(id, sizes.values().sum()).await?)
     }
@@ -73,6 +75,7 @@ impl Files {
                     .map(|(_, entry)| (entry.hash.clone(), entry.size as i64)),
             );
         }
+
         Ok(sizes)
     }
 }

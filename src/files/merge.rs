@@ -96,6 +96,7 @@ impl LineMerge {
             merge.our_final_newline = ours.has_final_newline;
             merge.their_final_newline = theirs.has_final_newline;
         }
+
         Some(merge)
     }
 
@@ -141,6 +142,7 @@ impl LineMerge {
         if !final_newline {
             text.truncate(without_line_end(&text).len());
         }
+
         text
     }
 
@@ -188,6 +190,7 @@ impl LineMerge {
             ours: self.join(&ours[leading..ours.len() - trailing], convert),
             theirs: self.join(&theirs[leading..theirs.len() - trailing], convert),
         };
+
         self.parts
             .push(Part::Agreed(self.join(&ours[..leading], convert)));
         self.parts.push(Part::Conflict(conflict));
@@ -207,6 +210,7 @@ impl LineMerge {
                 text.extend_from_slice(line);
             }
         }
+
         text
     }
 }
@@ -256,8 +260,10 @@ impl<'a> Text<'a> {
                     .or_insert(next)
                     .to_string(),
             );
+
             text.push('\n');
         }
+
         text
     }
 }
@@ -289,6 +295,7 @@ mod tests {
             panic!("it conflicts")
         };
         assert_eq!(one_way, other_way);
+
         one_way
     }
 
@@ -352,6 +359,7 @@ mod tests {
                 .map(|n| format!("{}\n", n * step % 9973))
                 .collect::<String>()
         };
+
         let merge = LineMerge::new(
             ordered(1).as_bytes(),
             ordered(7).as_bytes(),
@@ -399,6 +407,7 @@ mod tests {
                 text.push_str(&format!("{line}\n"));
             }
         }
+
         text
     }
 

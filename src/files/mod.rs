@@ -161,7 +161,8 @@ impl Files {
         wanted: &str,
         skip: impl Fn(&ProjectPath) -> bool,
     ) -> Result<Matches, BlobError> {
-        let (wanted, mut matches) = (wanted.to_lowercase(), Matches::default());
+        let wanted = wanted.to_lowercase();
+        let mut matches = Matches::default();
         let paths: Vec<_> = tree.0.keys().filter(|path| !skip(path)).collect();
         for path in paths {
             let text = self
@@ -183,6 +184,7 @@ impl Files {
                 }
             }
         }
+
         Ok(matches)
     }
 
@@ -231,6 +233,7 @@ impl Tree {
                 after: hash(self),
             }
         });
+
         changes
             .filter(|change| change.before != change.after)
             .collect()
@@ -267,6 +270,7 @@ impl Tree {
         {
             return Err(NoRoom::TreeSize);
         }
+
         let both = self
             .0
             .keys()
@@ -288,6 +292,7 @@ impl Tree {
         if size > limits::FILE_BYTES {
             return Err(NoRoom::FileSize);
         }
+
         let (count, bytes) = self
             .iter()
             .filter(|(other, _)| *other != path)
@@ -295,6 +300,7 @@ impl Tree {
         if count > limits::TREE_FILES || bytes > limits::TREE_BYTES {
             return Err(NoRoom::TreeSize);
         }
+
         let path = path.as_str();
         let parent = path
             .match_indices('/')

@@ -154,6 +154,7 @@ impl Files {
                     .insert(path.clone(), self.rewritten(entry, public_variables).await?);
             }
         }
+
         Ok(screened)
     }
 
@@ -180,6 +181,7 @@ impl Scan {
 
         let text = encoding_rs::UTF_8.decode(bytes).0;
         let inserts_rows = INSERT.is_match(&text);
+
         // A dump of the schema alone is source code, and is often a project's first migration.
         let has_rows = inserts_rows || text.contains(" FROM stdin;");
         Self {
@@ -262,6 +264,7 @@ mod tests {
             "secrets.json.bak",
             "terraform.tfstate",
         ];
+
         let plain = [
             ".env.example",
             "id_rsa.pub",
@@ -281,6 +284,7 @@ mod tests {
         for name in secret {
             assert!(is_named_secret(&ProjectPath::known(name)), "{name}");
         }
+
         for name in plain {
             assert!(!is_named_secret(&ProjectPath::known(name)), "{name}");
         }

@@ -39,6 +39,7 @@ pub(super) async fn twinned(bytes: Bytes) -> Bytes {
     if !WORTH_IT.contains(&bytes.len()) {
         return bytes;
     }
+
     let own = Twinned(bytes.to_vec());
     let twin = move || {
         let mut file = tempfile::tempfile()?;
@@ -49,6 +50,7 @@ pub(super) async fn twinned(bytes: Bytes) -> Bytes {
             .insert(own.0.as_ptr().addr(), (own.0.len(), file.into()));
         io::Result::Ok(Bytes::from_owner(own))
     };
+
     tokio::task::spawn_blocking(twin)
         .await
         .ok()
@@ -61,10 +63,8 @@ pub fn twin_of(slice: &[u8]) -> Option<(Arc<File>, u64)> {
     if slice.len() < *WORTH_IT.start() {
         return None;
     }
-    let (twins, address) = (
-        TWINS.read().unwrap_or_else(PoisonError::into_inner),
-        slice.as_ptr().addr(),
-    );
+    let twins = TWINS.read().unwrap_or_else(PoisonError::into_inner);
+    let address = slice.as_ptr().addr();
     let (start, (length, file)) = twins.range(..=address).next_back()?;
     (address + slice.len() <= start + length).then(|| (file.clone(), (address - start) as u64))
 }
@@ -79,10 +79,12 @@ mod tests {
     async fn a_twin_holds_the_same_bytes_and_lasts_as_long_as_they_do() {
         let plain = Bytes::from_iter((0..100_000u32).map(|n| (n % 251) as u8));
         let part = twinned(plain.clone()).await.slice(1001..90_000);
-        let ((file, offset), mut read) = (twin_of(&part).unwrap(), vec![0; part.len()]);
+        let (file, offset) = twin_of(&part).unwrap();
+        let mut read = vec![0; part.len()];
         file.read_exact_at(&mut read, offset).unwrap();
         assert_eq!(read, plain[1001..90_000]);
         assert!(twin_of(&plain).is_none());
+
         drop(part);
         assert_eq!(Arc::strong_count(&file), 1);
     }

@@ -29,6 +29,7 @@ impl Files {
                 return Ok(rules);
             }
         }
+
         Ok(Rules::default())
     }
 
@@ -66,10 +67,12 @@ impl Files {
             audience: config.audience(AppKind::Site, project.site_audience),
             rules: &in_force,
         };
+
         let after = SiteAccess {
             audience: audience.unwrap_or(before.audience),
             rules: &rules,
         };
+
         let mut openings = Vec::new();
         for stored in store
             .collections(&DataSet {
@@ -80,6 +83,7 @@ impl Files {
         {
             openings.extend(before.openings(&after, &stored.name, stored.documents));
         }
+
         Ok(RuleChange { rules, openings })
     }
 

@@ -29,6 +29,7 @@ pub fn parse_url(config: &Config, given: &str) -> Result<Url, GitError> {
                 .bytes()
                 .all(|c| c.is_ascii_alphanumeric() || b"-_.".contains(&c))
     };
+
     let url = match given.split_once('/') {
         Some((owner, name)) if is_name(owner) && is_name(name) && !owner.contains('.') => {
             Url::parse(&format!(
@@ -39,6 +40,7 @@ pub fn parse_url(config: &Config, given: &str) -> Result<Url, GitError> {
         }
         _ => Url::parse(given),
     };
+
     let plain = |url: &Url| {
         let bare = url.username().is_empty()
             && url.password().is_none()
@@ -66,6 +68,7 @@ impl Address {
             // A proxy would resolve names out of the rules' sight.
             settings.push(("http.proxy", String::new()));
         }
+
         if !is_github
             && fetch::judge(url, &config.fetch.allow).map_err(GitError::Forbidden)?
                 == Passage::IfPublic
@@ -82,10 +85,12 @@ impl Address {
                 ));
             }
         }
+
         if let Some(Login { username, token }) = login {
             let pair = BASE64_STANDARD.encode(format!("{username}:{}", token.expose_secret()));
             settings.push(("http.extraHeader", format!("Authorization: Basic {pair}")));
         }
+
         Ok(Self {
             url: url.to_string(),
             settings,
@@ -112,5 +117,6 @@ async fn public_addresses(host: &str) -> Result<String, GitError> {
         address if address.is_ipv6() => Ok(format!("[{address}]")),
         address => Ok(address.to_string()),
     };
+
     Ok(found.map(spell).collect::<Result<Vec<_>, _>>()?.join(","))
 }

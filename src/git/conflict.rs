@@ -116,8 +116,10 @@ impl ChangedFile {
             if !take(room, hunk.project.len() + hunk.remote.len()) {
                 break;
             }
+
             conflict.hunks.push(hunk);
         }
+
         conflict.hunks_omitted = places.len() - conflict.hunks.len();
 
         let draft = match (&self.lines, conflict.kind) {
@@ -129,6 +131,7 @@ impl ChangedFile {
         let draft = String::from_utf8(draft).ok();
         conflict.text =
             draft.filter(|text| text.len() <= limits::SHOWN_FILE_BYTES && take(room, text.len()));
+
         conflict
     }
 

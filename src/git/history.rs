@@ -24,7 +24,9 @@ pub async fn history(
     folder: &str,
 ) -> Result<Vec<u8>, GitError> {
     let repository = Repository::new(None).await?;
-    let (mut commits, mut before) = (Commits::new()?, Arc::<Tree>::default());
+    let mut commits = Commits::new()?;
+    let mut before = Arc::<Tree>::default();
+
     for version in versions {
         let tree = files.tree(&version.tree).await?;
         commits
@@ -32,9 +34,11 @@ pub async fn history(
             .await?;
         before = tree;
     }
+
     commits.store(&repository).await?;
     repository.text(&["read-tree", "main"]).await?;
     tokio::fs::write(repository.folder().join("config"), CONFIG).await?;
+
     for entry in walkdir::WalkDir::new(repository.folder()).sort_by_file_name() {
         let entry = entry.map_err(std::io::Error::from)?;
         if let (true, Ok(path)) = (
@@ -47,6 +51,7 @@ pub async fn history(
             ));
         }
     }
+
     let mut last = Tree::clone(&before);
     last.retain(|path| !is_gits_own(path.as_str()));
     Ok(files.zip(&last, others, folder).await?)

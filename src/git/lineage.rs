@@ -41,6 +41,7 @@ impl Lineage {
                 let Some(pushed) = changes.get(&pulled.path) else {
                     continue;
                 };
+
                 let branch_lacks_it = pushed.before == pulled.before;
                 let version_has_it = pushed.after == pulled.after;
                 if !branch_lacks_it && !version_has_it {
@@ -48,6 +49,7 @@ impl Lineage {
                 }
             }
         }
+
         Ok(undone
             .into_iter()
             .map(|(path, effect)| UndoneFile { path, effect })
@@ -71,6 +73,7 @@ impl Lineage {
 
         let mut missing = Vec::new();
         let mut previous = 0;
+
         for (index, origin) in self.0.iter().enumerate() {
             // A version that retention deleted may have been a pull.
             let may_be_pull = origin.source == VersionSource::Pull || origin.number != previous + 1;
@@ -79,6 +82,7 @@ impl Lineage {
             }
             previous = origin.number;
         }
+
         missing
     }
 
@@ -99,6 +103,7 @@ impl Lineage {
             ancestors.insert(origin.number);
             restored = (origin.source == VersionSource::Restore).then_some(&origin.tree);
         }
+
         ancestors
     }
 }

@@ -53,6 +53,7 @@ impl<'a> Repository<'a> {
             _turn,
         };
         let version = repository.text(&["version"]).await?;
+
         if version
             .split([' ', '.'])
             .filter_map(|part| part.parse::<u32>().ok())
@@ -62,6 +63,7 @@ impl<'a> Repository<'a> {
                 "it is {version}, and 2.37 or later is needed"
             )));
         }
+
         repository
             .text(&["init", "--bare", "--template=", "--initial-branch=main"])
             .await?;
@@ -86,10 +88,8 @@ impl<'a> Repository<'a> {
     /// Gives its stdout, of `max` bytes at most.
     pub async fn run(&self, args: &[&str], input: Stdio, max: usize) -> Result<Vec<u8>, GitError> {
         let mut group = Group(self.command().args(args).stdin(input).spawn()?);
-        let (output, errors) = (
-            read(group.0.stdout.take(), max),
-            read(group.0.stderr.take(), limits::GIT_LISTING_BYTES),
-        );
+        let output = read(group.0.stdout.take(), max);
+        let errors = read(group.0.stderr.take(), limits::GIT_LISTING_BYTES);
         let work = async {
             let (output, errors) = tokio::try_join!(output, errors)?;
             if group.0.wait().await?.success() {
@@ -98,6 +98,7 @@ impl<'a> Repository<'a> {
                 Err(failure(&String::from_utf8_lossy(&errors)))
             }
         };
+
         tokio::time::timeout(limits::GIT_TIME, work)
             .await
             .map_err(|_| GitError::Slow)?
@@ -106,6 +107,7 @@ impl<'a> Repository<'a> {
     fn command(&self) -> Command {
         let local = self.address.is_some_and(|address| address.local);
         let mut command = Command::new(if local { "git" } else { "prlimit" });
+
         if !local {
             command.args([
                 &format!("--fsize={}", limits::GIT_BYTES),
@@ -114,6 +116,7 @@ impl<'a> Repository<'a> {
                 "git",
             ]);
         }
+
         command.env_clear().envs(
             PASSED_ON
                 .into_iter()
@@ -126,6 +129,7 @@ impl<'a> Repository<'a> {
             ("LC_ALL", "C"),
             ("GIT_DIR", "."),
         ]);
+
         let own = self
             .address
             .iter()
@@ -137,6 +141,7 @@ impl<'a> Repository<'a> {
                 .env(format!("GIT_CONFIG_VALUE_{index}"), value);
             command.env("GIT_CONFIG_COUNT", (index + 1).to_string());
         }
+
         // Without a home, curl would look for the account's .netrc.
         command
             .env("HOME", self.folder())
@@ -163,6 +168,7 @@ async fn read(pipe: Option<impl AsyncRead + Unpin>, max: usize) -> Result<Vec<u8
         .take(max as u64 + 1)
         .read_to_end(&mut bytes)
         .await?;
+
     if bytes.len() > max {
         Err(GitError::TooLarge)
     } else {

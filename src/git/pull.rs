@@ -59,6 +59,7 @@ pub async fn merge(files: &Files, sides: &Sides<'_>, request: &NewPull) -> Resul
             merger.merge_file(change).await?;
         }
     }
+
     merger.finish().await
 }
 
@@ -84,6 +85,7 @@ impl Merger<'_> {
             before,
             after,
         } = change;
+
         let own = self
             .sides
             .project
@@ -125,6 +127,7 @@ impl Merger<'_> {
                 self.contents.push((path, text.into()));
             }
         }
+
         Ok(())
     }
 
@@ -171,6 +174,7 @@ impl Merger<'_> {
         if let Some((path, _)) = self.resolutions.pop_first() {
             return Err(GitError::Resolution(path, "it has no conflict".into()));
         }
+
         if !self.conflicts.is_empty() {
             return Err(GitError::Conflict(Conflicts {
                 conflict_id: self.sides.id.clone(),
@@ -181,6 +185,7 @@ impl Merger<'_> {
         for (path, content) in self.contents {
             self.files.write(&mut self.tree, path, content).await?;
         }
+
         self.tree.check().map_err(FilesError::from)?;
         Ok(self.tree)
     }
@@ -199,5 +204,6 @@ fn folder_clashes(sides: &Sides<'_>) -> Vec<ProjectPath> {
             }
         }
     }
+
     clashes
 }

@@ -36,6 +36,7 @@ pub async fn push(
 
     let mut commits = Commits::new()?;
     let mut theirs = Tree::default();
+
     if let Some(BranchSync { synced, .. }) = parent {
         theirs = Tree::clone(&*files.tree(&synced.tree).await?);
         let listed = repository.list(&synced.commit).await?.into_iter();
@@ -48,6 +49,7 @@ pub async fn push(
 
     let mut changes = Vec::new();
     let mut left_out = Vec::new();
+
     for change in version.tree.changes_since(&theirs) {
         if is_private(files, &change).await? {
             left_out.push(change.path);
@@ -87,6 +89,7 @@ pub async fn push(
             commits.store(&repository).await?
         }
     };
+
     let tree = files.save(&theirs).await?;
 
     let changed = !changes.is_empty() || !branch_exists;
@@ -108,6 +111,7 @@ pub async fn push(
         commit,
         tree,
     };
+
     Ok(Sent {
         synced,
         changed,
@@ -139,6 +143,7 @@ async fn is_private(
     FileChange { path, after, .. }: &FileChange,
 ) -> Result<bool, GitError> {
     let Some(hash) = after else { return Ok(false) };
+
     // What a pull would drop must not be pushed, or that pull would take it for deleted.
     let dropped = path.as_str().split('/').any(Intake::is_dropped);
     Ok(dropped

@@ -89,6 +89,7 @@ impl Repository<'_> {
                 "refs/heads/*",
             ])
             .await?;
+
         let mut branches = Branches::default();
         for (target, name) in listing.lines().filter_map(|line| line.split_once('\t')) {
             match target.strip_prefix("ref: refs/heads/") {
@@ -99,6 +100,7 @@ impl Repository<'_> {
                     .extend(name.strip_prefix("refs/heads/").map(str::to_owned)),
             }
         }
+
         // HEAD may name a branch that was never pushed.
         branches.default = branches.default.or(branches.names.first().cloned());
         Ok(branches)
@@ -143,11 +145,13 @@ impl Repository<'_> {
                 reference,
             ])
             .await?;
+
             let history = self.text(&["rev-list", "--date-order", tip]).await?;
             if let Some(ancestor) = history.lines().find_map(find) {
                 return Ok(Some(ancestor));
             }
         }
+
         Ok(None)
     }
 
@@ -159,11 +163,13 @@ impl Repository<'_> {
                 limits::GIT_LISTING_BYTES,
             )
             .await?;
+
         let entry = |line: &str| {
             let (about, path) = line.split_once('\t')?;
             let [mode, _, id, size] = about.split_whitespace().collect::<Vec<_>>()[..] else {
                 return None;
             };
+
             Some(Listed {
                 mode: mode.to_owned(),
                 id: id.to_owned(),
@@ -171,6 +177,7 @@ impl Repository<'_> {
                 path: path.to_owned(),
             })
         };
+
         Ok(String::from_utf8_lossy(&listing)
             .split('\0')
             .filter_map(entry)
@@ -178,7 +185,10 @@ impl Repository<'_> {
     }
 
     async fn files(&self, commit: &str) -> Result<Imported, GitError> {
-        let (mut intake, mut wanted, mut ids) = (Intake::default(), Vec::new(), String::new());
+        let mut intake = Intake::default();
+        let mut wanted = Vec::new();
+        let mut ids = String::new();
+
         for listed in self.list(commit).await? {
             match intake.meet(&listed.path)? {
                 Some(path) if listed.mode == "160000" => intake.skip(path, "")?,
@@ -190,10 +200,12 @@ impl Repository<'_> {
                 None => {}
             }
         }
+
         let mut input = tempfile::tempfile()?;
         input
             .write_all(ids.as_bytes())
             .and_then(|()| input.rewind())?;
+
         // With an empty format, each file stands between two line ends.
         let length = wanted.iter().map(|listed| listed.size as usize + 2).sum();
         let mut all = Bytes::from(
@@ -205,6 +217,7 @@ impl Repository<'_> {
                 "the commit names files that the repository lacks".into(),
             ));
         }
+
         for Listed {
             mode, size, path, ..
         } in wanted
@@ -216,6 +229,7 @@ impl Repository<'_> {
                 intake.add(path, bytes)
             }
         }
+
         Ok(intake.finish(false)?)
     }
 }

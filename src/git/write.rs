@@ -56,10 +56,12 @@ impl Commits {
                 .unwrap_or_default(),
         )
         .await?;
+
         let mut changes: Vec<_> = changes
             .iter()
             .filter(|change| !is_gits_own(change.path.as_str()))
             .collect();
+
         // A file may be taking a folder's place.
         changes.sort_by_key(|change| change.after.is_some());
         for FileChange { path, after, .. } in changes {
@@ -69,6 +71,7 @@ impl Commits {
                 self.write(format!("D {quoted}\n")).await?;
                 continue;
             };
+
             let mode = if self.executable.contains(path.as_str()) {
                 755
             } else {
@@ -77,6 +80,7 @@ impl Commits {
             self.write(format!("M {mode} inline {quoted}\n")).await?;
             self.data(&files.get(hash).await?).await?;
         }
+
         Ok(())
     }
 
@@ -91,6 +95,7 @@ impl Commits {
                 1024,
             )
             .await?;
+
         repository.text(&["rev-parse", "refs/heads/main"]).await
     }
 

@@ -85,6 +85,7 @@ impl Intake {
         if self.entries > limits::IMPORT_ENTRIES {
             return Err(IntakeError::Bulk);
         }
+
         let names: Vec<_> = name
             .split('/')
             .filter(|name| !matches!(*name, "" | "."))
@@ -92,6 +93,7 @@ impl Intake {
         if is_absolute(name) || names.contains(&"..") {
             return Err(IntakeError::Outside(name.to_owned()));
         }
+
         match names.iter().find(|name| Self::is_dropped(name)) {
             Some(name) => {
                 self.dropped.insert(if name.starts_with("._") {
@@ -110,6 +112,7 @@ impl Intake {
         if size > limits::FILE_BYTES {
             return Err(IntakeError::FileSize(path.to_owned()));
         }
+
         self.admitted = (self.admitted.0 + 1, self.admitted.1 + size);
         let fits = self.admitted.0 <= limits::TREE_FILES && self.admitted.1 <= limits::TREE_BYTES;
         if fits {
@@ -145,6 +148,7 @@ impl Intake {
                 .keys()
                 .all(|path| path.starts_with(&first[..*end]))
         };
+
         let ends = first.match_indices('/').map(|(at, _)| at + 1);
         let wrapping = first[..ends
             .take_while(|end| archive && wraps(end))
@@ -165,8 +169,10 @@ impl Intake {
             if is_absolute(target) || depth.is_none() {
                 return Err(IntakeError::Outside(format!("the link {path}")));
             }
+
             links.push(title(inner, 100));
         }
+
         let mut notes = Vec::new();
         if !self.dropped.is_empty() {
             notes.push(format!(
@@ -174,6 +180,7 @@ impl Intake {
                 Vec::from_iter(self.dropped).join(", ")
             ));
         }
+
         if !links.is_empty() {
             let more = links.split_off(links.len().min(NAMED_LINKS)).len();
             let more = if more > 0 {
@@ -181,11 +188,13 @@ impl Intake {
             } else {
                 String::new()
             };
+
             notes.push(format!(
                 "Links and submodules are left out: {}{more}.",
                 links.join(", ")
             ));
         }
+
         let checked = self.files.into_iter().map(|(path, bytes)| {
             let inner = &path[wrapping.len()..];
             let checked = ProjectPath::new(&if archive {
@@ -193,10 +202,12 @@ impl Intake {
             } else {
                 inner.to_owned()
             });
+
             checked
                 .map(|checked| (checked, bytes))
                 .map_err(|error| IntakeError::Path(path, error))
         });
+
         let files = checked.collect::<Result<_, _>>()?;
         Ok(Imported {
             files,

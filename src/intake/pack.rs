@@ -20,5 +20,6 @@ pub fn pack(
         )?;
         zip.write_all(&bytes)?;
     }
+
     Ok(zip.finish()?.into_inner())
 }

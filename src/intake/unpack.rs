@@ -26,10 +26,9 @@ pub fn unpack(archive: &[u8]) -> Result<Imported, IntakeError> {
 
 /// The directory is judged whole before anything is inflated.
 fn read_zip(archive: &[u8], intake: &mut Intake) -> Result<(), IntakeError> {
-    let (mut zip, mut wanted) = (
-        ZipArchive::new(Cursor::new(archive)).map_err(damaged)?,
-        Vec::new(),
-    );
+    let mut zip = ZipArchive::new(Cursor::new(archive)).map_err(damaged)?;
+    let mut wanted = Vec::new();
+
     for index in 0..zip.len() {
         let entry = zip.by_index_raw(index).map_err(damaged)?;
         // macOS writes UTF-8 without saying so, and Windows PowerShell writes backslashes.
@@ -37,21 +36,26 @@ fn read_zip(archive: &[u8], intake: &mut Intake) -> Result<(), IntakeError> {
             Ok(name) => name.replace('\\', "/"),
             Err(_) => entry.name().map_err(damaged)?.replace('\\', "/"),
         };
+
         if let Some(path) = intake.meet(&name)?.filter(|_| !name.ends_with('/')) {
             intake.admit(&path, entry.size())?;
             wanted.push((index, path));
         }
     }
+
     for (index, path) in wanted {
         let entry = zip.by_index(index).map_err(damaged)?;
-        let (is_link, size) = (entry.is_symlink(), entry.size());
+        let is_link = entry.is_symlink();
+        let size = entry.size();
         let bytes = read(entry, size)?;
+
         if is_link {
             intake.skip(path, &String::from_utf8_lossy(&bytes))?
         } else {
             intake.add(path, bytes)
         }
     }
+
     Ok(())
 }
 
@@ -60,7 +64,8 @@ fn read_tar(archive: &[u8], intake: &mut Intake) -> Result<(), IntakeError> {
     let mut tar = tar::Archive::new(Rationed(flate2::read::MultiGzDecoder::new(archive), &room));
     for entry in tar.entries().map_err(damaged)? {
         let entry = entry.map_err(damaged)?;
-        let (kind, size) = (entry.header().entry_type(), entry.size());
+        let kind = entry.header().entry_type();
+        let size = entry.size();
         let name = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
         let target =
             String::from_utf8_lossy(&entry.link_name_bytes().unwrap_or_default()).into_owned();
@@ -71,6 +76,7 @@ fn read_tar(archive: &[u8], intake: &mut Intake) -> Result<(), IntakeError> {
         if entry.raw_file_position().saturating_add(size) > limits::IMPORT_UNPACKED_BYTES {
             return Err(IntakeError::Bulk);
         }
+
         room.set(size + HEADER_BYTES);
         match (path, kind) {
             (None, _) | (_, EntryType::Directory | EntryType::XGlobalHeader) => {}
@@ -87,6 +93,7 @@ fn read_tar(archive: &[u8], intake: &mut Intake) -> Result<(), IntakeError> {
             (Some(path), _) => intake.skip(path, &target)?,
         }
     }
+
     // The checksum comes last.
     room.set(limits::FILE_BYTES);
     std::io::copy(&mut tar.into_inner(), &mut std::io::sink())
@@ -117,6 +124,7 @@ fn read(entry: impl Read, size: u64) -> Result<Bytes, IntakeError> {
         .read_to_end(&mut bytes)
         .map_err(damaged)?;
     let whole = bytes.len() as u64 == size;
+
     whole
         .then(|| bytes.into())
         .ok_or_else(|| IntakeError::Damaged("a file does not have the size that it claims".into()))

@@ -17,9 +17,11 @@ pub fn encode(settings: &ModelSettings, request: &Request) -> Value {
             }
         }
     }
+
     // The instructions are the same for a project's runs, the opening for a run's turns, and each turn extends the last.
     let mark = || json!({"type": "ephemeral"});
     let count = messages.len();
+
     for (_, (_, content)) in messages
         .iter_mut()
         .enumerate()
@@ -30,14 +32,17 @@ pub fn encode(settings: &ModelSettings, request: &Request) -> Value {
             .into_iter()
             .for_each(|block| block["cache_control"] = mark());
     }
+
     let messages: Vec<_> = messages
         .into_iter()
         .map(|(role, content)| json!({"role": if role == Role::User { "user" } else { "assistant" }, "content": content}))
         .collect();
     let mut body = json!({"model": settings.name, "max_tokens": request.output_tokens, "stream": true, "messages": messages});
+
     if !request.system.is_empty() {
         body["system"] = json!([{"type": "text", "text": request.system, "cache_control": mark()}]);
     }
+
     if !request.tools.is_empty() {
         // Without eager streaming, a file's content arrives in one piece after a long silence.
         let tools = request.tools.iter().map(|tool| {
@@ -45,6 +50,7 @@ pub fn encode(settings: &ModelSettings, request: &Request) -> Value {
         });
         body["tools"] = tools.collect();
     }
+
     body
 }
 
@@ -110,6 +116,7 @@ impl Decoder for Stream {
             "error" => return Err(LlmError::of_event(&event)),
             _ => {}
         }
+
         Ok(true)
     }
 

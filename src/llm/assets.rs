@@ -22,6 +22,7 @@ impl Endpoint {
             true => body["output_format"] = format.into(),
             false => body["response_format"] = "b64_json".into(),
         }
+
         let answer: Value = serde_json::from_slice(&self.made("images/generations", &body).await?)
             .unwrap_or_default();
         let bytes = BASE64_STANDARD
@@ -53,6 +54,7 @@ impl Endpoint {
                     .timeout(limits::MODEL_SILENCE),
             )
             .await?;
+
         let mut bytes = Vec::new();
         while let Some(chunk) = response.chunk().await.map_err(|_| LlmError::Cut)? {
             bytes.extend(chunk);
@@ -60,6 +62,7 @@ impl Endpoint {
                 return Err(LlmError::TooLong);
             }
         }
+
         Ok(bytes.into())
     }
 }

@@ -41,9 +41,8 @@ pub struct ReplyStream {
 
 impl Endpoint {
     pub async fn stream(&self, request: &Request) -> Result<ReplyStream, LlmError> {
-        let (settings, post) = (&self.settings, |path: &str| {
-            self.request(Method::POST, path)
-        });
+        let settings = &self.settings;
+        let post = |path: &str| self.request(Method::POST, path);
         let (call, body) = match settings.api {
             Api::Anthropic => (post("v1/messages"), anthropic::encode(settings, request)),
             Api::OpenaiChat => (post("chat/completions"), openai::encode(settings, request)),
@@ -53,6 +52,7 @@ impl Endpoint {
                 gemini::encode(settings, request),
             ),
         };
+
         let response = self.send(call.json(&body)).await.map_err(|error| {
             if request.has_image() {
                 error.blame_image()
@@ -68,6 +68,7 @@ impl Endpoint {
         if kind.contains("json") || kind.contains("html") {
             return Err(LlmError::Malformed(format!("it is {kind}")));
         }
+
         // An event that never ends would be buffered whole, out of sight of the limit on replies.
         let bytes = response.bytes_stream().scan(0, |pending, chunk| {
             let length = chunk.as_ref().map_or(0, |chunk| chunk.len());
@@ -81,8 +82,10 @@ impl Endpoint {
             } else {
                 *pending + length
             };
+
             std::future::ready((*pending <= 2 * limits::REPLY_BYTES).then_some(chunk))
         });
+
         Ok(ReplyStream {
             patience: self.patience(),
             key: self.key.clone(),
@@ -102,6 +105,7 @@ impl Endpoint {
             name.starts_with("anthropic-")
                 || matches!(name, "openai-beta" | "accept" | "user-agent")
         };
+
         let headers = headers
             .iter()
             .filter(|(name, _)| meant(name.as_str()))
@@ -127,10 +131,8 @@ impl Endpoint {
 
     /// Some servers quote the key that they refuse.
     pub fn without_key(&self, body: Bytes) -> Bytes {
-        let (text, key) = (
-            String::from_utf8_lossy(&body),
-            self.key.as_ref().map(ExposeSecret::expose_secret),
-        );
+        let text = String::from_utf8_lossy(&body);
+        let key = self.key.as_ref().map(ExposeSecret::expose_secret);
         key.filter(|key| text.contains(key))
             .map(|key| text.replace(key, "[key]"))
             .map_or(body, Into::into)
@@ -143,6 +145,7 @@ impl Endpoint {
             Api::Gemini => "v1beta/models",
             Api::OpenaiChat | Api::OpenaiResponses => "models",
         };
+
         let body = body_up_to(
             self.send(self.request(Method::GET, path)).await?,
             limits::REPLY_BYTES,
@@ -160,6 +163,7 @@ impl Endpoint {
             .into_iter()
             .flatten()
             .filter_map(|model| model[id].as_str());
+
         Ok(ids
             .map(|name| {
                 if id == "name" {
@@ -196,6 +200,7 @@ impl Endpoint {
             format!("{}/{path}{query}", base.trim_end_matches('/')),
         );
         let key = self.key.as_ref().map(ExposeSecret::expose_secret);
+
         match (self.settings.api, key) {
             (Api::Anthropic, Some(key)) => request
                 .header("anthropic-version", "2023-06-01")
@@ -216,6 +221,7 @@ impl Endpoint {
         if status.is_success() {
             return Ok(response);
         }
+
         let retry_after = error::retry_after(response.headers());
         Err(self.failure(
             status,
@@ -278,6 +284,7 @@ impl ReplyStream {
         let mut deltas = Vec::new();
         let patience = self.patience[usize::from(self.received > 0)];
         let mut deadline = Instant::now() + patience;
+
         while deltas.is_empty() && !self.over {
             match timeout_at(deadline, self.events.next()).await {
                 Ok(Some(Ok(event))) => {
@@ -286,6 +293,7 @@ impl ReplyStream {
                         if let Some(key) = self.key.as_ref().filter(|_| self.tally.failed) {
                             data = data.replace(key.expose_secret(), "[key]");
                         }
+
                         self.over = !self.decoder.feed(&data, &mut deltas)?;
                         // A ping shows that the connection lives, not that the model does.
                         if !data.contains("\"ping\"") && !data.contains("\"keepalive\"") {
@@ -296,13 +304,16 @@ impl ReplyStream {
                 Ok(Some(Err(_)) | None) | Err(_) => self.over = true,
             }
         }
+
         for Delta::Text(text) | Delta::Thinking(text) | Delta::ToolArguments { text, .. } in &deltas
         {
             self.received += text.len();
         }
+
         if self.received > limits::REPLY_BYTES {
             return Err(LlmError::TooLong);
         }
+
         Ok((!deltas.is_empty()).then_some(deltas))
     }
 

@@ -108,6 +108,7 @@ impl LlmError {
         {
             return Some(format!("{}{inner}", &said[..start]));
         }
+
         Some(said.clone())
     }
 
@@ -142,6 +143,7 @@ impl LlmError {
         let status = error["code"]
             .as_u64()
             .unwrap_or(if lasting { 400 } else { 500 });
+
         Self::sort(
             status,
             event,
@@ -162,6 +164,7 @@ impl LlmError {
         let retry_after = retry_after.or_else(|| {
             details.find_map(|detail| seconds(text_of(&detail["retryDelay"]).strip_suffix('s')?))
         });
+
         match status {
             _ if status == 402 || says(&NO_CREDIT) => Self::Credit(message),
             _ if matches!(status, 401 | 403) || says(&BAD_KEY) => Self::Key(message),

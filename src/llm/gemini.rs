@@ -27,6 +27,7 @@ pub fn path(settings: &ModelSettings, method: &str) -> String {
 pub fn encode(settings: &ModelSettings, request: &Request) -> Value {
     let mut names = HashMap::new();
     let mut contents: Vec<(Role, Vec<Value>)> = Vec::new();
+
     for message in &request.messages {
         let parts = encode_parts(&message.blocks, &mut names);
         match contents.last_mut() {
@@ -35,10 +36,12 @@ pub fn encode(settings: &ModelSettings, request: &Request) -> Value {
             _ => contents.push((message.role, parts)),
         }
     }
+
     let contents = contents
         .into_iter()
         .map(|(role, parts)| json!({"role": if role == Role::User { "user" } else { "model" }, "parts": parts}));
     let mut body = json!({"contents": contents.collect::<Value>(), "generationConfig": {"maxOutputTokens": request.output_tokens}});
+
     // Models that do not think refuse to be asked for their thoughts.
     if settings.name.contains("gemini-") && !settings.name.contains("gemini-2.0") {
         body["generationConfig"]["thinkingConfig"] = json!({"includeThoughts": true});
@@ -46,12 +49,14 @@ pub fn encode(settings: &ModelSettings, request: &Request) -> Value {
     if !request.system.is_empty() {
         body["systemInstruction"] = json!({"parts": [{"text": request.system}]});
     }
+
     if !request.tools.is_empty() {
         let tools = request.tools.iter().map(
             |tool| json!({"name": tool.name, "description": tool.description, "parametersJsonSchema": tool.schema}),
         );
         body["tools"] = json!([{"functionDeclarations": tools.collect::<Value>()}]);
     }
+
     body
 }
 
@@ -63,6 +68,7 @@ fn encode_parts<'a>(blocks: &'a [Block], names: &mut HashMap<&'a str, &'a str>) 
         }
         value
     };
+
     let mut parts: Vec<Value> = Vec::new();
     for block in blocks {
         match block {
@@ -92,6 +98,7 @@ fn encode_parts<'a>(blocks: &'a [Block], names: &mut HashMap<&'a str, &'a str>) 
             }
         }
     }
+
     parts.retain(|part| {
         part["thoughtSignature"].is_string() || part["thought"] != true && part["text"] != ""
     });
@@ -112,6 +119,7 @@ impl Decoder for Stream {
         if chunk["error"].is_object() {
             return Err(LlmError::of_event(&chunk));
         }
+
         let candidate = &chunk["candidates"][0];
         for part in candidate["content"]["parts"]
             .as_array()
@@ -120,6 +128,7 @@ impl Decoder for Stream {
         {
             self.take(part, deltas);
         }
+
         self.finish = self.finish.or(match text_of(&candidate["finishReason"]) {
             _ if chunk["promptFeedback"]["blockReason"].is_string() => Some(Finish::Refusal),
             "STOP" if self.calls > 0 => Some(Finish::Tools),
@@ -131,6 +140,7 @@ impl Decoder for Stream {
             // The others, such as MALFORMED_FUNCTION_CALL, are slips that another attempt may not make.
             _ => None,
         });
+
         Ok(true)
     }
 
@@ -145,12 +155,11 @@ impl Decoder for Stream {
 
 impl Stream {
     fn take(&mut self, part: &Value, deltas: &mut Vec<Delta>) {
-        let (text, call, signature) = (
-            text_of(&part["text"]).to_owned(),
-            &part["functionCall"],
-            &part["thoughtSignature"],
-        );
+        let text = text_of(&part["text"]).to_owned();
+        let call = &part["functionCall"];
+        let signature = &part["thoughtSignature"];
         let thought = part["thought"] == true;
+
         if call.is_object() {
             let name = text_of(&call["name"]).to_owned();
             let arguments = if call["args"].is_object() {
@@ -158,6 +167,7 @@ impl Stream {
             } else {
                 "{}".to_owned()
             };
+
             let id = call["id"]
                 .as_str()
                 .map_or_else(|| format!("{OUR_ID}{}", CallId::generate()), str::to_owned);
@@ -166,11 +176,13 @@ impl Stream {
                 name: name.clone(),
                 text: arguments.clone(),
             });
+
             self.blocks.push(Block::ToolCall {
                 id,
                 name,
                 arguments,
             });
+
             self.calls += 1;
         } else {
             deltas.extend((!text.is_empty()).then(|| {
@@ -193,6 +205,7 @@ impl Stream {
                 }),
             }
         }
+
         self.blocks
             .extend(signature.is_string().then(|| Block::Opaque {
                 value: json!({"thoughtSignature": signature}),

@@ -50,12 +50,14 @@ impl Image {
         if picture.width().max(picture.height()) > LONGEST_SIDE {
             picture = picture.thumbnail(LONGEST_SIDE, LONGEST_SIDE);
         }
+
         picture.apply_orientation(orientation);
         let picture = picture.into_rgba8();
         let on_white = RgbImage::from_fn(picture.width(), picture.height(), |x, y| {
             let [red, green, blue, alpha] = picture.get_pixel(x, y).0.map(u32::from);
             Rgb([red, green, blue].map(|channel| (channel * alpha / 255 + 255 - alpha) as u8))
         });
+
         let mut jpeg = Vec::new();
         JpegEncoder::new_with_quality(&mut jpeg, 85).encode_image(&on_white)?;
         Ok(Self::new(

@@ -132,6 +132,7 @@ impl Request {
                 40
             }
         });
+
         (self.size() + more.sum::<usize>() + if self.tools.is_empty() { 0 } else { 1000 }) as i64
     }
 

@@ -13,9 +13,11 @@ pub fn encode(settings: &ModelSettings, request: &Request) -> Value {
     if !request.system.is_empty() {
         messages.push(json!({"role": "system", "content": request.system}));
     }
+
     for message in &request.messages {
         encode_message(message, &mut messages);
     }
+
     let mut body = json!({"model": settings.name, "stream": true, "stream_options": {"include_usage": true}, "messages": messages});
     // OpenAI's reasoning models refuse the older name, and some other servers ignore the newer.
     let limit = if providers::is_openai(settings) {
@@ -24,19 +26,24 @@ pub fn encode(settings: &ModelSettings, request: &Request) -> Value {
         "max_tokens"
     };
     body[limit] = request.output_tokens.into();
+
     if !request.tools.is_empty() {
         let tools = request.tools.iter().map(|tool| {
             json!({"type": "function", "function": {"name": tool.name, "description": tool.description, "parameters": tool.schema}})
         });
         body["tools"] = tools.collect();
     }
+
     body
 }
 
 fn encode_message(message: &Message, out: &mut Vec<Value>) {
-    let (mut texts, mut images, mut calls) = (Vec::new(), Vec::new(), Vec::new());
+    let mut texts = Vec::new();
+    let mut images = Vec::new();
+    let mut calls = Vec::new();
     let mut encoded =
         json!({"role": if message.role == Role::User { "user" } else { "assistant" }});
+
     for block in &message.blocks {
         match block {
             Block::Text { text } => texts.push(text.as_str()),
@@ -62,9 +69,11 @@ fn encode_message(message: &Message, out: &mut Vec<Value>) {
             Block::Thinking { .. } => {}
         }
     }
+
     if texts.is_empty() && images.is_empty() && message.role == Role::User {
         return;
     }
+
     // Servers for text alone take no list of parts.
     let text = texts.join("\n\n");
     encoded["content"] = if images.is_empty() {
@@ -76,9 +85,11 @@ fn encode_message(message: &Message, out: &mut Vec<Value>) {
             .chain(images)
             .collect()
     };
+
     if !calls.is_empty() {
         encoded["tool_calls"] = calls.into();
     }
+
     out.push(encoded);
 }
 
@@ -108,10 +119,12 @@ impl Decoder for Stream {
         if data.trim() == "[DONE]" {
             return Ok(false);
         }
+
         let chunk = parse_event(data)?;
         if !chunk["error"].is_null() {
             return Err(LlmError::of_event(&chunk));
         }
+
         let choice = &chunk["choices"][0];
         let filled = |field: &str| {
             choice["delta"][field]
@@ -119,10 +132,12 @@ impl Decoder for Stream {
                 .filter(|text| !text.is_empty())
         };
         self.return_thinking |= filled("reasoning_content").is_some();
+
         if let Some(text) = filled("reasoning_content").or(filled("reasoning")) {
             self.thinking.push_str(text);
             deltas.push(Delta::Thinking(text.to_owned()));
         }
+
         choice["delta"]["reasoning_details"]
             .as_array()
             .into_iter()
@@ -132,9 +147,11 @@ impl Decoder for Stream {
             self.text.push_str(text);
             deltas.push(Delta::Text(text.to_owned()));
         }
+
         if filled("refusal").is_some() {
             self.finish = Some(Finish::Refusal);
         }
+
         for part in choice["delta"]["tool_calls"]
             .as_array()
             .into_iter()
@@ -142,6 +159,7 @@ impl Decoder for Stream {
         {
             deltas.extend(self.extend_call(part));
         }
+
         self.finish = self.finish.or(match text_of(&choice["finish_reason"]) {
             "" | "error" => None,
             "length" => Some(Finish::Length),
@@ -149,6 +167,7 @@ impl Decoder for Stream {
             _ if !self.calls.is_empty() => Some(Finish::Tools),
             _ => Some(Finish::Stop),
         });
+
         // The usage chunk is the last, and not every server follows it with [DONE].
         Ok(!(self.finish.is_some() && chunk["usage"].is_object() && choice.is_null()))
     }
@@ -164,22 +183,26 @@ impl Decoder for Stream {
                 value: json!({"reasoning_content": self.thinking}),
             });
         }
+
         if !self.details.is_empty() {
             blocks.push(Block::Opaque {
                 value: json!({"reasoning_details": self.details}),
             });
         }
+
         if !self.thinking.is_empty() {
             blocks.push(Block::Thinking {
                 text: std::mem::take(&mut self.thinking),
                 signature: None,
             });
         }
+
         if !self.text.is_empty() {
             blocks.push(Block::Text {
                 text: std::mem::take(&mut self.text),
             });
         }
+
         blocks.extend(self.calls.drain(..).map(
             |Call {
                  id,
@@ -211,10 +234,12 @@ impl Stream {
         let Some(last) = self.details.last_mut().filter(continued) else {
             return self.details.push(detail.clone());
         };
+
         match &mut last["text"] {
             Value::String(whole) => whole.push_str(text_of(&detail["text"])),
             none => *none = detail["text"].clone(),
         }
+
         if !text_of(&detail["signature"]).is_empty() {
             last["signature"] = detail["signature"].clone();
         }
@@ -222,7 +247,8 @@ impl Stream {
 
     /// Some servers give every call the index 0, or none, so a new id starts a new call too.
     fn extend_call(&mut self, part: &Value) -> Option<Delta> {
-        let (index, id) = (part["index"].as_u64(), text_of(&part["id"]));
+        let index = part["index"].as_u64();
+        let id = text_of(&part["id"]);
         let known = self
             .calls
             .iter()
@@ -239,6 +265,7 @@ impl Stream {
         if call.name.is_empty() {
             call.name = text_of(&part["function"]["name"]).to_owned();
         }
+
         let text = match &part["function"]["arguments"] {
             object @ Value::Object(_) => object.to_string(),
             other => text_of(other).to_owned(),

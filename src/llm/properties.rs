@@ -43,6 +43,7 @@ fn decode(api: Api, wire: &str, size: usize) -> (Reply, Option<Tokens>) {
         .build()
         .unwrap();
     while let Ok(Some(_)) = runtime.block_on(stream.next()) {}
+
     (
         stream.reply().unwrap_or_else(|_| stream.cut_short()),
         stream.billed().0.map(|billed| billed.tokens),

@@ -12,6 +12,7 @@ use crate::protocol::{Finish, ModelSettings};
 pub fn encode(settings: &ModelSettings, request: &Request) -> Value {
     let input: Vec<_> = request.messages.iter().flat_map(encode_message).collect();
     let mut body = json!({"model": settings.name, "stream": true, "store": false, "max_output_tokens": request.output_tokens, "input": input});
+
     // Models that do not reason refuse to be asked for it.
     if !settings.name.starts_with("gpt-4") && !settings.name.contains("-chat") {
         body["include"] = json!(["reasoning.encrypted_content"]);
@@ -19,6 +20,7 @@ pub fn encode(settings: &ModelSettings, request: &Request) -> Value {
     if !request.system.is_empty() {
         body["instructions"] = request.system.as_str().into();
     }
+
     if !request.tools.is_empty() {
         // Strict mode, the default here, would make every optional argument required.
         let tools = request.tools.iter().map(|tool| {
@@ -26,12 +28,15 @@ pub fn encode(settings: &ModelSettings, request: &Request) -> Value {
         });
         body["tools"] = tools.collect();
     }
+
     body
 }
 
 /// A reply holds each of its items whole, beside the text and calls that were read from them.
 fn encode_message(message: &Message) -> Vec<Value> {
-    let (mut items, mut content) = (Vec::new(), Vec::new());
+    let mut items = Vec::new();
+    let mut content = Vec::new();
+
     for block in &message.blocks {
         match block {
             Block::Opaque { value } => items.push(value.clone()),
@@ -46,8 +51,10 @@ fn encode_message(message: &Message) -> Vec<Value> {
             Block::Text { .. } | Block::Thinking { .. } | Block::ToolCall { .. } => {}
         }
     }
+
     // Reasoning is refused without the item that it led to.
     while items.pop_if(|item| item["type"] == "reasoning").is_some() {}
+
     items.extend((!content.is_empty()).then(|| json!({"role": "user", "content": content})));
     items
 }
@@ -72,10 +79,8 @@ struct Item {
 impl Decoder for Stream {
     fn feed(&mut self, data: &str, deltas: &mut Vec<Delta>) -> Result<bool, LlmError> {
         let event = parse_event(data)?;
-        let (index, response) = (
-            event["output_index"].as_u64().unwrap_or_default(),
-            &event["response"],
-        );
+        let index = event["output_index"].as_u64().unwrap_or_default();
+        let response = &event["response"];
         match text_of(&event["type"]).trim_start_matches("response.") {
             "output_item.added" => {
                 self.items.entry(index).or_default().value = event["item"].clone()
@@ -103,6 +108,7 @@ impl Decoder for Stream {
             "error" => return Err(LlmError::of_event(&event)),
             _ => {}
         }
+
         Ok(true)
     }
 
@@ -125,7 +131,8 @@ impl Stream {
             .range(..index)
             .filter(|(_, item)| item.is_call())
             .count();
-        let (item, text) = (self.items.entry(index).or_default(), more.to_owned());
+        let item = self.items.entry(index).or_default();
+        let text = more.to_owned();
         item.streamed.push_str(more);
         deltas.extend(
             (!more.is_empty()).then(|| match text_of(&item.value["type"]) {
@@ -169,13 +176,13 @@ impl Item {
         } = self;
         match text_of(&value["type"]) {
             "function_call" => {
-                let (id, name) = (
-                    text_of(&value["call_id"]).to_owned(),
-                    text_of(&value["name"]).to_owned(),
-                );
+                let id = text_of(&value["call_id"]).to_owned();
+                let name = text_of(&value["name"]).to_owned();
+
                 if serde_json::from_str::<Value>(text_of(&value["arguments"])).is_err() {
                     value["arguments"] = arguments_object(&streamed).to_string().into();
                 }
+
                 vec![
                     Block::ToolCall {
                         id,

@@ -75,6 +75,7 @@ impl Tally {
             Api::OpenaiResponses => Some(openai(&usage, "input_tokens", "output_tokens").into()),
             Api::Gemini => Some(gemini(&usage).into()),
         };
+
         (billed, self.finished && billed.is_some())
     }
 
@@ -85,6 +86,7 @@ impl Tally {
             list.as_array()
                 .is_some_and(|list| list.iter().any(|item| item[field].is_string()))
         };
+
         let (usage, finished, delta) = match self.api {
             Api::Anthropic if kind == "message_start" => {
                 (&event["message"]["usage"], false, &Value::Null)
@@ -127,6 +129,7 @@ impl Tally {
                 )
             }
         };
+
         // A later figure replaces an earlier one, whether it is larger or smaller. They are never added.
         let fields = usage
             .as_object()
@@ -157,7 +160,9 @@ fn anthropic(usage: &Value) -> Billed {
             .map(count)
             .fold(0, i64::saturating_add)
     };
-    let (input, output) = (sum("/input_tokens"), sum("/output_tokens"));
+    let input = sum("/input_tokens");
+    let output = sum("/output_tokens");
+
     Billed {
         tokens: Tokens {
             input,
@@ -173,10 +178,9 @@ fn anthropic(usage: &Value) -> Billed {
 /// The cached tokens are part of the field `input`, and reasoning is part of `output`.
 fn openai(usage: &Value, input: &str, output: &str) -> Tokens {
     let details = &usage[format!("{input}_details")];
-    let (cache_read, cache_write) = (
-        count(&details["cached_tokens"]),
-        count(&details["cache_write_tokens"]),
-    );
+    let cache_read = count(&details["cached_tokens"]);
+    let cache_write = count(&details["cache_write_tokens"]);
+
     Tokens {
         input: (count(&usage[input]) - cache_read - cache_write).max(0),
         output: count(&usage[output]),

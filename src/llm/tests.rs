@@ -29,6 +29,7 @@ async fn decode(api: Api, wire: &str) -> Decoded {
             Err(error) => break Err(error),
         }
     };
+
     Decoded {
         deltas,
         reply,
@@ -96,6 +97,7 @@ async fn anthropic_blocks_come_back_as_they_came_and_later_usage_replaces_earlie
         decoded.deltas[..2],
         [Delta::Thinking("hm".into()), Delta::Text("é😀".into())]
     );
+
     let reply = decoded.reply.unwrap();
     assert_eq!(reply.finish, Finish::Tools);
 
@@ -104,6 +106,7 @@ async fn anthropic_blocks_come_back_as_they_came_and_later_usage_replaces_earlie
         text: "no".into(),
         failed: true,
     };
+
     let messages = vec![
         Message {
             role: Role::Assistant,
@@ -116,6 +119,7 @@ async fn anthropic_blocks_come_back_as_they_came_and_later_usage_replaces_earlie
         Message::text(Role::Assistant, " "),
         Message::text(Role::User, "go on"),
     ];
+
     let body = anthropic::encode(
         &settings("anthropic", None),
         &Request {
@@ -141,6 +145,7 @@ async fn a_stream_without_a_finish_reason_is_cut_and_its_usage_is_not_final() {
     let decoded = decode(Api::Anthropic, &framed(&anthropic_events()[..8])).await;
     assert!(matches!(decoded.reply, Err(LlmError::Cut)));
     assert_eq!(decoded.usage, (tokens([50, 1, 7, 0]), false));
+
     let decoded = decode(
         Api::OpenaiChat,
         &framed([r#"{"choices":[{"delta":{"content":"a"}}]}"#, "[DONE]"]),
@@ -160,6 +165,7 @@ async fn an_error_in_mid_stream_is_passing_or_not_by_its_kind() {
             "{error}"
         );
     }
+
     let wire = framed([json!({"error": {"code": 400, "message": "malformed"}})]);
     assert!(matches!(
         decode(Api::OpenaiChat, &wire).await.reply,
@@ -179,16 +185,19 @@ async fn openai_calls_are_joined_by_index_or_told_apart_by_id_and_cached_input_i
         json!({"choices": [{"delta": {}, "finish_reason": "stop"}]}),
         json!({"choices": [], "usage": {"prompt_tokens": 80, "completion_tokens": 5, "prompt_tokens_details": {"cached_tokens": 59}}}),
     ]);
+
     let decoded = decode(
         Api::OpenaiChat,
         &format!(": comment\n\n{wire}data: [DONE]\n\n"),
     )
     .await;
     assert_eq!(decoded.usage, (tokens([21, 5, 59, 0]), true));
+
     let thinking = Block::Thinking {
         text: "hm".into(),
         signature: None,
     };
+
     let blocks = vec![
         thinking,
         call("a", "f", "{}"),
@@ -210,6 +219,7 @@ fn openai_gets_the_limit_under_the_name_it_knows_and_never_broken_arguments() {
         role: Role::Assistant,
         blocks: vec![call("a", "f", "{\"cut")],
     }];
+
     let request = Request {
         messages,
         output_tokens: 9,
@@ -219,6 +229,7 @@ fn openai_gets_the_limit_under_the_name_it_knows_and_never_broken_arguments() {
         openai::encode(&settings("openai-chat", None), &request)["max_completion_tokens"],
         9
     );
+
     let body = openai::encode(
         &settings("openai-chat", Some("http://127.0.0.1:1/v1")),
         &request,
@@ -261,11 +272,13 @@ async fn gemini_parts_are_joined_up_to_a_signature_and_unsigned_thoughts_stay_be
         )["contents"][0]["parts"],
         json!([{"text": "é😀"}, {"functionCall": {"name": "f", "args": {}, "id": "own"}}, {"text": "", "thoughtSignature": "sig"}])
     );
+
     let slip = framed([chunk(json!({"text": ""}), Some("MALFORMED_FUNCTION_CALL"))]);
     assert!(matches!(
         decode(Api::Gemini, &slip).await.reply,
         Err(LlmError::Cut)
     ));
+
     let blocked = framed([json!({"promptFeedback": {"blockReason": "SAFETY"}})]);
     assert_eq!(
         decode(Api::Gemini, &blocked).await.reply.unwrap().finish,
@@ -286,6 +299,7 @@ async fn an_incomplete_response_goes_back_without_broken_arguments_or_dangling_r
         (reply.finish, &reply.blocks[0]),
         (Finish::Length, &call("c", "f", "{\"cut"))
     );
+
     let body = responses::encode(&settings("openai-responses", None), &sent_back(reply));
     assert_eq!(
         body["input"],
@@ -303,6 +317,7 @@ async fn openrouters_reasoning_details_go_back_joined_and_signed() {
         detail(sealed.clone()),
         json!({"choices": [{"delta": {}, "finish_reason": "stop"}]}),
     ]);
+
     let body = openai::encode(
         &settings("openai-chat", None),
         &sent_back(decode(Api::OpenaiChat, &wire).await.reply.unwrap()),
@@ -319,10 +334,8 @@ async fn pings_do_not_keep_a_stalled_stream_alive() {
         tokio::time::sleep(std::time::Duration::from_secs(10)).await;
         Ok(sse_stream::Sse::default().data(r#"{"type": "ping"}"#))
     });
-    let (mut stream, start) = (
-        ReplyStream::new(pings.boxed(), Api::Anthropic),
-        tokio::time::Instant::now(),
-    );
+    let mut stream = ReplyStream::new(pings.boxed(), Api::Anthropic);
+    let start = tokio::time::Instant::now();
     assert_eq!(
         (stream.next().await.unwrap(), start.elapsed()),
         (None, crate::limits::MODEL_SILENCE)
@@ -403,6 +416,7 @@ fn a_wait_is_read_from_seconds_a_date_or_googles_details() {
         [Some(7), Some(0), None]
     );
     assert!(header("Fri, 01 Jan 2100 00:00:00 GMT") > Some(3600));
+
     let error = LlmError::sort(
         429,
         &json!({"error": {"details": [{"retryDelay": "12s"}]}}),
@@ -533,6 +547,7 @@ async fn recorded(file: &str) -> Decoded {
     } else {
         text + "\n\n"
     };
+
     match file.split(['/', '-']).take(2).collect::<Vec<_>>()[..] {
         ["openai", "azure"] => decode(Api::OpenaiChat, &wire).await,
         ["openai", _] => decode(Api::OpenaiResponses, &wire).await,

@@ -31,6 +31,7 @@ impl Models {
                 && same_address(&row.settings, &endpoint.settings)
                 && new.api.is_none_or(|api| api == row.settings.api)
         };
+
         if let Some(existing) = offer.rows.iter().find(is_same) {
             self.check_is_stored(&existing.id)?;
             let change = change_by_adding(new);
@@ -44,6 +45,7 @@ impl Models {
                 })
                 .await?;
             }
+
             self.edit(existing, &change).await?;
             return Ok(Added {
                 id: existing.id.clone(),
@@ -59,6 +61,7 @@ impl Models {
             self.vault
                 .seal(key.expose_secret(), &binding(&id, &endpoint.settings))
         });
+
         let row = ModelRow {
             id: id.clone(),
             settings: endpoint.settings,
@@ -74,6 +77,7 @@ impl Models {
         if !self.store.add_model(&row, sole_default).await? {
             return Err(ModelError::ChangedMeanwhile);
         }
+
         Ok(Added {
             id,
             edited_fields: None,
@@ -108,6 +112,7 @@ impl Models {
                 known.join(", ")
             )));
         };
+
         let key = clean_key(new.api_key.as_deref())?;
         if key.is_none() && provider.is_some_and(|provider| provider.needs_key) {
             return Err(ModelError::Invalid(format!(
@@ -115,10 +120,12 @@ impl Models {
                 new.provider
             )));
         }
+
         let api = new
             .api
             .or(provider.map(|provider| provider.api))
             .unwrap_or(Api::OpenaiChat);
+
         // A gateway that speaks Anthropic's API has Anthropic's models.
         let defaults = provider.or(Provider::named("anthropic").filter(|_| api == Api::Anthropic));
         let name = new
@@ -140,6 +147,7 @@ impl Models {
             pattern: new.pattern.clone(),
             ..ModelSettings::new(api, Some(base_url), name.trim().to_owned())
         };
+
         Ok(Endpoint {
             http: self.http.clone(),
             settings,
@@ -189,6 +197,7 @@ pub(super) async fn try_out(endpoint: &Endpoint) -> Result<(), LlmError> {
         })
         .await?;
     while stream.next().await?.is_some() {}
+
     stream.reply().map(drop)
 }
 

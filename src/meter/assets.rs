@@ -31,6 +31,7 @@ impl Models {
             .unwrap_or_default()
             .to_ascii_lowercase()
             .replace("jpg", "jpeg");
+
         let format = PICTURES
             .into_iter()
             .chain(SOUNDS)
@@ -38,7 +39,8 @@ impl Models {
         let format = format.ok_or(
             "the path must end in .png, .jpg or .webp for a picture, or in .mp3 or .wav for speech",
         )?;
-        let (assets, picture) = (&self.config.assets, PICTURES.contains(&format));
+        let assets = &self.config.assets;
+        let picture = PICTURES.contains(&format);
         let maker = if picture {
             &assets.images
         } else {
@@ -51,18 +53,21 @@ impl Models {
             if picture { "pictures" } else { "sounds" }
         ))?;
         let characters = prompt.chars().count();
+
         if !(1..=crate::limits::ASSET_PROMPT_CHARS).contains(&characters) {
             return Err(format!(
                 "give from 1 to {} characters",
                 crate::limits::ASSET_PROMPT_CHARS
             ));
         }
+
         let key = maker
             .api_key_env
             .as_deref()
             .map(key_in)
             .transpose()
             .map_err(|error: KeyError| error.to_string())?;
+
         let settings =
             ModelSettings::new(Api::OpenaiChat, maker.base_url.clone(), maker.name.clone());
         let model = Model {
@@ -75,11 +80,13 @@ impl Models {
             own_key: false,
             config: self.config.clone(),
         };
+
         let cost = if picture {
             Micros::of_usd(maker.price_usd)
         } else {
             Micros((maker.price_usd * characters as f64).ceil() as i64)
         };
+
         Ok(Asset {
             maker,
             model,
@@ -116,6 +123,7 @@ impl Asset<'_> {
                     .await
             }
         };
+
         let settlement = match &made {
             Ok(_) => Effect::Settle {
                 call: hold.call,
@@ -130,6 +138,7 @@ impl Asset<'_> {
             },
             Err(_) => Effect::Release(hold.call),
         };
+
         Ok((made, settlement))
     }
 }

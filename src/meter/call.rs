@@ -35,6 +35,7 @@ impl Model {
             ..self.hold_for(Some(step), purpose, estimate(request.size()), price)
         };
         request.output_tokens = placed(|| log.hold(&hold), std::future::pending).await? as u32;
+
         Ok(Call {
             hold,
             model: self,
@@ -58,6 +59,7 @@ impl Call<'_> {
                 return Ok(stream.cut_short());
             }
         }
+
         stream.reply()
     }
 

@@ -50,6 +50,7 @@ impl Models {
             Some(earlier) => earlier.settings.is_some(),
             None => offer.find(&model.id).is_none(),
         };
+
         let row = KeyRow {
             // Ids give a user's models their order, and so their default.
             id: earlier.map_or_else(KeyId::generate, |earlier| earlier.id.clone()),
@@ -59,6 +60,7 @@ impl Models {
             sealed_key,
             saved_at: now_millis(),
         };
+
         self.store.save_key(&row).await?;
         Ok(OwnKey {
             id: row.id,
@@ -118,6 +120,7 @@ impl Models {
             keys,
             ..
         } = self.offer(Some(user)).await?;
+
         let describe = |key: KeyRow| OwnKey {
             usable: offered
                 .iter()
@@ -156,6 +159,7 @@ impl Models {
                     model.id,
                 ))
             });
+
         let of_users = self.store.keys(None).await?.into_iter().map(|key| {
             let servers = offered
                 .iter()
@@ -172,6 +176,7 @@ impl Models {
                 format!("{} (a user's own key)", key.model),
             )
         });
+
         let of_git = self
             .store
             .git_credentials(None)
@@ -184,6 +189,7 @@ impl Models {
                     format!("{} (a user's git token)", row.origin),
                 )
             });
+
         let of_webhooks = self
             .store
             .webhooks()
@@ -196,6 +202,7 @@ impl Models {
                     format!("{} (a webhook's secret)", webhook.id),
                 )
             });
+
         let mut rotation = Rotation::default();
         for (sealed, binding, name) in of_models
             .chain(of_users)
@@ -218,6 +225,7 @@ impl Models {
                 None => rotation.unreadable.push(name),
             }
         }
+
         Ok(rotation)
     }
 }

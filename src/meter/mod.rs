@@ -60,6 +60,7 @@ impl Model {
             input,
             ..Tokens::default()
         };
+
         let budgets = &self.config.budgets;
         let token_caps = TokenCaps {
             run: budgets.unpriced_run_tokens.get(),
@@ -102,6 +103,7 @@ impl Model {
         if !whole {
             billed.tokens.output = billed.tokens.output.max(estimate(written));
         }
+
         let cost_micros = self.settings().price().map(|price| price.cost(billed));
         Usage {
             tokens: billed.tokens,

@@ -44,6 +44,7 @@ impl Overrides<'_> {
             "openai": {"options": {"baseURL": format!("{base}/v1"), "apiKey": token}},
             "google": {"options": {"baseURL": format!("{base}/v1beta"), "apiKey": token}},
         }});
+
         [
             ("ANTHROPIC_BASE_URL", base.to_owned()),
             ("ANTHROPIC_AUTH_TOKEN", token.to_owned()),

@@ -56,7 +56,10 @@ impl Wrapped {
         let (program, args) = argv.split_first().ok_or(io::ErrorKind::NotFound)?;
         let [stdout, stderr] = [io::stdout().as_fd(), io::stderr().as_fd()]
             .map(|ours| ours.try_clone_to_owned().map(File::from));
-        let (stdout, stderr, (out, child_out)) = (stdout?, stderr?, io::pipe()?);
+        let stdout = stdout?;
+        let stderr = stderr?;
+        let (out, child_out) = io::pipe()?;
+
         // What is bound for one place goes through one pipe, and so keeps its order.
         let place = |file: &File| file.metadata().map(|known| (known.dev(), known.ino()));
         let (err, child_err) = if place(&stdout)? == place(&stderr)? {
@@ -74,11 +77,14 @@ impl Wrapped {
             .into_iter()
             .enumerate()
             .filter_map(|(pipe, (from, to))| {
-                let (from, output, exited) = (from?, output.clone(), exited.clone());
+                let from = from?;
+                let output = output.clone();
+                let exited = exited.clone();
                 Some(tokio::task::spawn_blocking(move || {
                     drop(copy(from, to, &exited, |bytes| output.add(pipe, bytes)))
                 }))
             });
+
         Ok(Self {
             copiers: copiers.collect(),
             child,
@@ -95,6 +101,7 @@ impl Wrapped {
             pid.zip(Signal::from_named_raw(signal))
                 .map(|(pid, signal)| kill_process(pid, signal))
         };
+
         let stopping = async {
             stop.cancelled().await;
             send(SIGTERM);
@@ -102,7 +109,8 @@ impl Wrapped {
             send(SIGKILL);
             std::future::pending().await
         };
-        let (mut stopping, mut interrupted) = (std::pin::pin!(stopping), false);
+        let mut stopping = std::pin::pin!(stopping);
+        let mut interrupted = false;
         let status = loop {
             tokio::select! {
                 biased;
@@ -116,18 +124,21 @@ impl Wrapped {
                 () = &mut stopping => {}
             }
         };
+
         self.exited.store(true, Ordering::Release);
         // A signal to the whole group may have ended the command before this process heard of it.
         let mut copied = std::pin::pin!(futures_util::future::join(
             futures_util::future::join_all(std::mem::take(&mut self.copiers)),
             tokio::time::sleep(SIGNAL_TIME)
         ));
+
         loop {
             tokio::select! {
                 _ = &mut copied => break,
                 () = self.interruption() => if std::mem::replace(&mut interrupted, true) { break },
             }
         }
+
         Ok(Exit {
             status,
             interrupted: interrupted
@@ -182,13 +193,18 @@ fn copy(
     exited: &AtomicBool,
     keep: impl Fn(&[u8]),
 ) -> io::Result<()> {
-    let (mut buffer, mut left, mut since) = (vec![0; 64 * 1024], None, Instant::now());
+    let mut buffer = vec![0; 64 * 1024];
+    let mut left = None;
+    let mut since = Instant::now();
+
     loop {
         if left.is_none() && exited.load(Ordering::Acquire) {
             (left, since) = (Some(rustix::io::ioctl_fionread(&from)?), Instant::now());
         }
+
         let mut waiting = [PollFd::new(&from, PollFlags::IN)];
         let ready = poll(&mut waiting, Some(&LOOK)).is_ok_and(|count| count > 0);
+
         // Something that the command left running still has the pipe. It must neither be waited for nor lose its output.
         if left == Some(0)
             && since.elapsed() > AFTERMATH
@@ -201,6 +217,7 @@ fn copy(
                 .spawn();
             return heir.map(drop);
         }
+
         if ready {
             let count @ 1.. = from.read(&mut buffer)? else {
                 return Ok(());

@@ -26,7 +26,8 @@ pub enum Delivery {
 impl Courier<'_> {
     /// After an error, what is left stays in the spool.
     pub async fn deliver(&self, spool: &mut Spool) -> Result<Delivery, PushError> {
-        let (push, live) = (Push::new(self.note), spool.is_being_written());
+        let push = Push::new(self.note);
+        let live = spool.is_being_written();
         let delivery = loop {
             let run = match self.run_of(spool, &push).await {
                 Err(error)
@@ -40,6 +41,7 @@ impl Courier<'_> {
                 }
                 run => run?,
             };
+
             let overtaken = tokio::select! {
                 overtaken = self.send(spool, &run, &push) => overtaken?,
                 () = keep_beating(self.client, &run), if live => break Delivery::Cancelled,
@@ -53,8 +55,10 @@ impl Courier<'_> {
                     (spool.manifest.new.resumed_from, spool.manifest.run) = (Some(run), None)
                 }
             }
+
             spool.save()?;
         };
+
         spool.remove();
         Ok(delivery)
     }
@@ -64,6 +68,7 @@ impl Courier<'_> {
         if let Some(run) = &spool.manifest.run {
             return Ok(run.clone());
         }
+
         let new = &spool.manifest.new;
         let key = format!(
             "{} {}",
@@ -78,6 +83,7 @@ impl Courier<'_> {
         spool.manifest.run = Some(run.id.clone());
         let _ = spool.save();
         (self.announce)(&url);
+
         Ok(run.id)
     }
 
@@ -88,7 +94,9 @@ impl Courier<'_> {
         run: &RunId,
         push: &Push<'_>,
     ) -> Result<Option<Standing>, PushError> {
-        let (client, producer) = (self.client, spool.id());
+        let client = self.client;
+        let producer = spool.id();
+
         match push
             .batches(spool, async |number, body| {
                 client
@@ -105,6 +113,7 @@ impl Courier<'_> {
             }
             sent => sent?,
         }
+
         let mut ending = spool.ending().unwrap_or_else(|| Ending {
             verdict: Some(Verdict::Failed),
             reason: Some("mirror_lost".to_owned()),
@@ -124,6 +133,7 @@ impl Courier<'_> {
                 "the agent reports {input} tokens in and {output} out that the meter never saw, and that its budget did not hold"
             ));
         }
+
         let abandoned = standing.reason.as_deref() == Some("abandoned")
             && ending.judge().reason != standing.reason;
         Ok(Some(standing).filter(|_| abandoned && spool.ending().is_some()))
@@ -148,6 +158,7 @@ pub(super) async fn keep_beating(client: &Client, run: &RunId) {
             Ok(Ok(standing)) => patience = seconds(standing.heartbeat_seconds),
             _ => {}
         }
+
         pause.await;
     }
 }

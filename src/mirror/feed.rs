@@ -72,6 +72,7 @@ impl Feed {
                             ..Change::default()
                         },
                     );
+
                     self.speaker = Some(id);
                 }
                 What::Begin(_) => {}
@@ -85,8 +86,8 @@ impl Feed {
                     parent,
                     state,
                 } => {
-                    let (id, parent) =
-                        (self.step_of(Some(id), outlet), self.step_of(parent, outlet));
+                    let id = self.step_of(Some(id), outlet);
+                    let parent = self.step_of(parent, outlet);
                     self.flush(outlet, |step, _| *step == id);
                     outlet.step(
                         at,
@@ -116,12 +117,14 @@ impl Feed {
         let Some((voice, text)) = Voice::of(&body) else {
             return outlet.event(at, step, body);
         };
+
         let key = (step, voice);
         let mut stream = self
             .streams
             .remove(&key)
             .unwrap_or_else(|| Stream::new(outlet.redactor.clone()));
         let clean = stream.push(text);
+
         // The text may be many megabytes long.
         drop(body);
         outlet.delta(at, &key.0, voice, &clean);

@@ -42,6 +42,7 @@ impl Files {
             tails: vec![Tail::new(root.clone(), None, u64::MAX).from(from)],
             journal: Journal::root(format),
         };
+
         Self {
             folder: root.parent().unwrap_or(&root).to_owned(),
             journals: vec![source],
@@ -58,13 +59,16 @@ impl Files {
         if all {
             self.rested = Instant::now();
         }
-        let (mut found, mut index) = (false, 0);
+
+        let mut found = false;
+        let mut index = 0;
         while index < self.journals.len() {
             if all || self.journals[index].journal.ending.is_none() {
                 found |= self.read_journal(index, false, outlet);
             }
             index += 1;
         }
+
         for (step, (tail, feed)) in &mut self.transcripts {
             if (all || outlet.known(step).is_some_and(|step| step.state.is_open()))
                 && let Ok(Some(pieces)) = tail.read()
@@ -73,6 +77,7 @@ impl Files {
                 found = true;
             }
         }
+
         found
     }
 
@@ -105,7 +110,9 @@ impl Files {
                 .iter()
                 .filter_map(|source| source.journal.slips.as_ref())
         };
-        let (first, count) = (&all().next()?.1, all().map(|slips| slips.0).sum::<u64>());
+        let first = &all().next()?.1;
+        let count = all().map(|slips| slips.0).sum::<u64>();
+
         Some(format!(
             "{count} of the journal's lines could not be read as records, and went to the log. One is {first}"
         ))
@@ -117,6 +124,7 @@ impl Files {
         steps
             .iter()
             .for_each(|step| self.settle(step, true, outlet));
+
         if self.omitted_children > 0 {
             let text = format!(
                 "[{} more child journals are left out]\n",
@@ -127,6 +135,7 @@ impl Files {
                 .feed
                 .say(None, None, Body::Log { text }, outlet);
         }
+
         for Source { tails, journal } in self.journals.iter_mut().rev() {
             if let Some(note) =
                 unreadable(&mut tails[0], "journal").filter(|_| journal.owner.is_some())
@@ -138,9 +147,11 @@ impl Files {
     }
 
     fn read_journal(&mut self, index: usize, last: bool, outlet: &mut Outlet) -> bool {
-        let (mut found, mut file) = (false, 0);
+        let mut found = false;
+        let mut file = 0;
         while let Some(tail) = self.journals[index].tails.get_mut(file) {
-            let (pieces, path) = (tail.read().ok().flatten(), tail.path.clone());
+            let pieces = tail.read().ok().flatten();
+            let path = tail.path.clone();
             found |= pieces.is_some();
             let pieces: Vec<_> = pieces
                 .into_iter()
@@ -150,11 +161,13 @@ impl Files {
             let own = index == 0
                 || pieces.is_empty()
                 || identity(&path).starts_with(identity(&self.folder));
+
             for piece in pieces {
                 if let Some(wish) = self.journals[index].journal.take(piece, own, outlet) {
                     self.grant(wish, path.parent().unwrap_or(&path), outlet);
                 }
             }
+
             self.journals[index].journal.feed.pass(outlet);
             // A subagent's rows must come after the call that started it.
             if file == 0
@@ -164,8 +177,10 @@ impl Files {
             {
                 self.find_subagents(index, &path);
             }
+
             file += 1;
         }
+
         found
     }
 
@@ -178,10 +193,8 @@ impl Files {
                 transcript,
             } => {
                 let known = outlet.known(&id).map(|step| step.attempt);
-                let (retried, superseded) = (
-                    known.is_some() && change.attempt > known,
-                    change.attempt.is_some() && change.attempt < known,
-                );
+                let retried = known.is_some() && change.attempt > known;
+                let superseded = change.attempt.is_some() && change.attempt < known;
                 let path = transcript
                     .map(|path| from.join(path))
                     .filter(|_| !superseded);
@@ -190,11 +203,13 @@ impl Files {
                         .get(&id)
                         .is_none_or(|(tail, _)| tail.path != *path)
                 });
+
                 let ends = change.state.is_some_and(|state| !state.is_open()) && !superseded;
 
                 if moved {
                     self.settle(&id, true, outlet);
                 }
+
                 // The end of a step comes after its transcript, even if that is first named here.
                 if !ends || retried || known.is_none() && moved {
                     outlet.step(
@@ -206,6 +221,7 @@ impl Files {
                         },
                     );
                 }
+
                 if let Some(path) = path.filter(|_| moved && outlet.known(&id).is_some()) {
                     let tail = Tail::new(path, Some(self.folder.clone()), outlet.cap as u64);
                     self.transcripts
@@ -213,6 +229,7 @@ impl Files {
                 } else if let Some((tail, _)) = self.transcripts.get_mut(&id).filter(|_| retried) {
                     tail.forget();
                 }
+
                 if ends {
                     self.settle(&id, false, outlet);
                     outlet.step(at, &id, change);
@@ -221,10 +238,8 @@ impl Files {
             Wish::Child { at, path, change } => {
                 let path = from.join(path);
                 if self.admit(&path) {
-                    let (id, prefix) = (
-                        format!("journal:{}", self.journals.len()),
-                        format!("{}/", self.journals.len()),
-                    );
+                    let id = format!("journal:{}", self.journals.len());
+                    let prefix = format!("{}/", self.journals.len());
                     outlet.step(at, &id, change);
                     self.journals.push(Source {
                         tails: vec![Tail::new(path, None, u64::MAX)],
@@ -238,10 +253,8 @@ impl Files {
     /// Each file once, so that no journal can be its own child.
     fn admit(&mut self, path: &Path) -> bool {
         let path = identity(path);
-        let (new, room) = (
-            !self.named.contains(&path),
-            self.named.len() <= limits::CHILD_JOURNALS,
-        );
+        let new = !self.named.contains(&path);
+        let room = self.named.len() <= limits::CHILD_JOURNALS;
         self.omitted_children += u64::from(new && !room);
         new && room && self.named.insert(path)
     }
@@ -251,6 +264,7 @@ impl Files {
         let Some((tail, feed)) = self.transcripts.get_mut(step) else {
             return;
         };
+
         // A file that was written anew is more likely the next attempt's, and is left to the next pass.
         for pieces in std::iter::from_fn(|| {
             if for_good {
@@ -264,19 +278,19 @@ impl Files {
         {
             feed.read(pieces, outlet);
         }
+
         feed.read(tail.finish(), outlet);
         if let Some(note) = unreadable(tail, "transcript").filter(|_| for_good) {
             feed.decoder.log(note);
         }
+
         feed.finish(State::Cancelled, outlet);
     }
 
     /// They are in `<session>/subagents/`, each with a note of the call that started it.
     fn find_subagents(&mut self, index: usize, history: &Path) {
-        let (within, folder) = (
-            history.parent().map(Path::to_owned),
-            history.with_extension("").join("subagents"),
-        );
+        let within = history.parent().map(Path::to_owned);
+        let folder = history.with_extension("").join("subagents");
         let mut paths: Vec<_> = folder
             .read_dir()
             .into_iter()
@@ -285,6 +299,7 @@ impl Files {
             .map(|entry| entry.path())
             .collect();
         paths.sort();
+
         for path in paths {
             let agent = path.file_name().and_then(|name| {
                 name.to_str()?
@@ -294,6 +309,7 @@ impl Files {
             let Some(agent) = agent.filter(|_| !self.named.contains(&identity(&path))) else {
                 continue;
             };
+
             let note = tail::open(&path.with_extension("meta.json"), within.as_deref()).ok();
             let note = note.and_then(|note| {
                 serde_json::from_reader::<_, serde_json::Value>(io::BufReader::new(
@@ -301,6 +317,7 @@ impl Files {
                 ))
                 .ok()
             });
+
             if let Some(call) = note
                 .as_ref()
                 .and_then(|note| note["toolUseId"].as_str())

@@ -34,6 +34,7 @@ pub fn split(mut text: &str) -> impl Iterator<Item = &str> {
         (piece, text) = text.split_at(end.map_or(text.len(), |end| {
             text[..end].rfind('\n').map_or(end, |line| line + 1)
         }));
+
         Some(piece).filter(|piece| !piece.is_empty())
     })
 }
@@ -59,7 +60,10 @@ pub fn fit(at: i64, mut event: Event) -> String {
         }
         _ => {}
     }
-    let (whole, mut room) = (event.clone(), limits::PUBLISHED_BYTES);
+
+    let whole = event.clone();
+    let mut room = limits::PUBLISHED_BYTES;
+
     loop {
         match (&mut event.body, &whole.body) {
             (Body::Tool(tool), Body::Tool(whole)) => {
@@ -76,6 +80,7 @@ pub fn fit(at: i64, mut event: Event) -> String {
                     .take(room / 100)
                     .map(|(name, value)| (shorten(name, 50), shorten(value, room / 8)))
                     .collect();
+
                 step.depends_on.truncate(room / 10);
                 let omitted = whole.labels.len() + whole.depends_on.len()
                     - step.labels.len()
@@ -89,10 +94,12 @@ pub fn fit(at: i64, mut event: Event) -> String {
             }
             _ => {}
         }
+
         let json = to_json(&Timed { at, event: &event });
         if json.len() <= limits::PUBLISHED_BYTES || room == 0 {
             return json;
         }
+
         room = room * 3 / 4;
     }
 }

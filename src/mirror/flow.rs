@@ -78,6 +78,7 @@ impl Flow {
     pub fn add(&mut self, at: i64, voice: Voice, text: &str) -> Vec<Delta> {
         let mut going = Vec::new();
         self.lately.1 += text.len();
+
         for piece in fit::split(text) {
             self.size += piece.len();
             match self.held.back_mut() {
@@ -93,11 +94,13 @@ impl Flow {
                     text: piece.to_owned(),
                 }),
             }
+
             going.extend(self.due());
             if self.size > 2 * self.cap {
                 self.trim();
             }
         }
+
         self.trim();
         going
     }
@@ -112,6 +115,7 @@ impl Flow {
             (self.reprieves, self.rested) = (self.reprieves - 1, now);
             return self.release();
         }
+
         self.due()
     }
 
@@ -147,6 +151,7 @@ impl Flow {
         self.mid_line = going
             .last()
             .map_or(self.mid_line, |last| !last.text.ends_with('\n'));
+
         going
     }
 
@@ -162,6 +167,7 @@ impl Flow {
             let Some(oldest) = self.held.front_mut() else {
                 return;
             };
+
             let excess = (self.size + MARGIN).saturating_sub(self.cap).max(1);
             let kept = tail(&oldest.text, oldest.text.len().saturating_sub(excess)).len();
             let cut: String = oldest.text.drain(..oldest.text.len() - kept).collect();

@@ -34,8 +34,10 @@ pub struct Chunk {
 
 impl Inbox {
     pub fn add(&self, pipe: usize, bytes: &[u8]) {
-        let (mut waiting, has_json) = (self.lock(), pipe == 0 && bytes.contains(&b'{'));
+        let mut waiting = self.lock();
+        let has_json = pipe == 0 && bytes.contains(&b'{');
         let lost = std::mem::take(&mut waiting.lost[pipe]);
+
         match waiting.chunks.back_mut() {
             Some(last) if last.pipe == pipe && lost == 0 && last.bytes.len() < CHUNK_BYTES => {
                 last.bytes.extend(bytes);
@@ -48,6 +50,7 @@ impl Inbox {
                 has_json,
             }),
         }
+
         waiting.size += bytes.len();
         waiting.shrink(limits::MIRROR_INBOX_BYTES);
     }
@@ -89,6 +92,7 @@ impl Waiting {
             else {
                 return;
             };
+
             let next = self
                 .chunks
                 .range_mut(index..)
@@ -105,11 +109,9 @@ mod tests {
 
     #[test]
     fn a_flood_of_text_spares_an_agents_line_and_every_byte_is_kept_or_counted() {
-        let (inbox, text, verdict) = (
-            Inbox::default(),
-            vec![b'\n'; CHUNK_BYTES],
-            b"{\"type\":\"turn.failed\"}\n",
-        );
+        let inbox = Inbox::default();
+        let text = vec![b'\n'; CHUNK_BYTES];
+        let verdict = b"{\"type\":\"turn.failed\"}\n";
         (0..2000).for_each(|n| inbox.add(0, if n == 100 { verdict } else { &text }));
         let chunks: Vec<_> = std::iter::from_fn(|| inbox.next()).collect();
         assert!(chunks[0].bytes.starts_with(verdict) && chunks.len() <= 512);

@@ -44,10 +44,8 @@ pub enum Wish {
 
 impl Journal {
     pub fn root(format: Option<Format>) -> Self {
-        let (feed, has_records) = (
-            Feed::new(None, format, true),
-            format == Some(Format::Journal),
-        );
+        let feed = Feed::new(None, format, true);
+        let has_records = format == Some(Format::Journal);
         Self {
             feed,
             owner: None,
@@ -76,6 +74,7 @@ impl Journal {
         if is_blank && (self.has_records || self.may_have_records && !self.begun) {
             return None;
         }
+
         self.begun = true;
         let parsed = piece.parse();
         let omitted = parsed.as_ref().map_or(0, |parsed| parsed.omitted);
@@ -83,6 +82,7 @@ impl Journal {
         let allowed = self.may_have_records;
         let is_record =
             |line: &&Value| allowed && record::TYPES.iter().any(|kind| line["type"] == *kind);
+
         match line
             .as_ref()
             .filter(is_record)
@@ -102,6 +102,7 @@ impl Journal {
                 .log(format!("[the next line is no journal record: {fault}]\n")),
             _ => {}
         }
+
         // An end that cannot be read proves no success.
         if line.as_ref().filter(is_record).is_some_and(|line| {
             line["type"] == "end" && (self.has_records || !line["outcome"].is_null())
@@ -114,6 +115,7 @@ impl Journal {
                 ..Ending::default()
             });
         }
+
         match (line, piece) {
             (Some(line), _) if self.feed.decoder.take(&line) => {
                 self.feed.decoder.note_omitted(omitted)
@@ -124,6 +126,7 @@ impl Journal {
             }
             _ => {}
         }
+
         None
     }
 
@@ -202,6 +205,7 @@ impl Journal {
                         )
                     })
                     .collect();
+
                 let depends_on = depends_on
                     .iter()
                     .flatten()
@@ -216,6 +220,7 @@ impl Journal {
                     depends_on,
                     labels,
                 };
+
                 return Some(Wish::Step {
                     at,
                     id,
@@ -251,6 +256,7 @@ impl Journal {
                     pull_request_url,
                     ..Ending::default()
                 });
+
                 self.close(at, outcome.state(), outlet);
                 return None;
             }
@@ -272,15 +278,14 @@ impl Journal {
             } => {
                 let [input, output, cache_read, cache_write] =
                     [input, output, cache_read, cache_write].map(|count| count.unwrap_or(0).into());
-                let (tokens, purpose) = (
-                    Tokens {
-                        input,
-                        output,
-                        cache_read,
-                        cache_write,
-                    },
-                    "work".to_owned(),
-                );
+                let tokens = Tokens {
+                    input,
+                    output,
+                    cache_read,
+                    cache_write,
+                };
+
+                let purpose = "work".to_owned();
                 (
                     step,
                     Body::Usage(Usage {
@@ -294,6 +299,7 @@ impl Journal {
                 )
             }
         };
+
         let step = step
             .map(|step| self.declare(at, "", step, self.parent(), outlet))
             .or(self.owner.clone());
@@ -303,15 +309,14 @@ impl Journal {
 
     /// Stages follow one another: starting one finishes the one before.
     fn stage(&mut self, at: Option<i64>, name: String, state: Option<State>, outlet: &mut Outlet) {
-        let (id, state) = (
-            outlet.id(&format!("{}stage:", self.prefix), &name),
-            state.unwrap_or(State::Running),
-        );
+        let id = outlet.id(&format!("{}stage:", self.prefix), &name);
+        let state = state.unwrap_or(State::Running);
         let mut change = Change {
             name: Some(name.clone()),
             parent: self.owner.clone(),
             ..Change::to(state)
         };
+
         if state == State::Running
             && self.stage.as_ref() != Some(&id)
             && outlet.known(&id).is_none_or(|known| known.state.is_open())
@@ -323,6 +328,7 @@ impl Journal {
                 .for_each(|earlier| end_if_open(at, earlier, State::Succeeded, outlet));
             outlet.event(at, None, Body::Progress { text: name });
         }
+
         outlet.step(at, &id, change);
     }
 

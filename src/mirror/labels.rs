@@ -28,6 +28,7 @@ pub fn ci_labels() -> Labels {
         Some(name) => std::env::var(name).ok().filter(|value| !value.is_empty()),
         None => Some(part.to_owned()),
     };
+
     let labels = |system: [&str; 3]| -> Labels {
         let values = system.map(|parts| parts.split(' ').map(value).collect::<Option<String>>());
         ["repository", "commit", "job"]
@@ -36,6 +37,7 @@ pub fn ci_labels() -> Labels {
             .filter_map(|(name, value)| Some((name.to_owned(), value?)))
             .collect()
     };
+
     SYSTEMS
         .into_iter()
         .map(labels)

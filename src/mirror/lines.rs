@@ -47,12 +47,14 @@ impl Lines {
         let mut text = String::with_capacity(bytes.len() * 3 + 16);
         let _ = self.decoder.decode_to_string(bytes, &mut text, false);
         let mut pieces = Vec::new();
+
         for part in text.split_inclusive('\n') {
             self.partial.push_str(part);
             if part.ends_with('\n') || self.partial.len() > limits::MIRROR_LINE_BYTES {
                 self.emit(&mut pieces);
             }
         }
+
         pieces
     }
 
@@ -74,10 +76,9 @@ impl Lines {
     }
 
     pub fn finish(&mut self) -> Vec<Piece> {
-        let (rest, begun) = (
-            std::mem::take(&mut self.partial),
-            std::mem::take(&mut self.begun),
-        );
+        let rest = std::mem::take(&mut self.partial);
+        let begun = std::mem::take(&mut self.begun);
+
         match self.gap.take() {
             Some((count, _)) => vec![Piece::Gap(count + rest.len() as u64)],
             None if rest.is_empty() => Vec::new(),
@@ -92,6 +93,7 @@ impl Lines {
     fn emit(&mut self, pieces: &mut Vec<Piece>) {
         let mut text = std::mem::take(&mut self.partial);
         let whole = text.ends_with('\n');
+
         // The rest of a cut line, or of a cut private key, could be a secret that no longer looks like one.
         if let Some((count, lines)) = self.gap.take() {
             let body = text.trim_end();
@@ -103,11 +105,14 @@ impl Lines {
                 self.gap = Some((count + text.len() as u64, lines + u8::from(whole)));
                 return;
             }
+
             pieces.push(Piece::Gap(count));
         }
+
         if text.ends_with("\r\n") {
             text.remove(text.len() - 2);
         }
+
         let begun = std::mem::replace(&mut self.begun, !whole);
         pieces.push(if whole && !begun {
             Piece::Line(text)

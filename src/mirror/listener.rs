@@ -54,6 +54,7 @@ impl Listener {
             feed.read(lines.finish(), &mut self.outlet);
             feed.finish(State::Cancelled, &mut self.outlet);
         }
+
         self.outlet.release_all();
         let ending = self.pipes[0]
             .1

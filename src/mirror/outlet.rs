@@ -76,6 +76,7 @@ impl Outlet {
         if plain && id.len() <= ID_BYTES && self.redactor.text(name) == name {
             return id;
         }
+
         format!(
             "#{}",
             &Digest::of(format!("{prefix}\0{name}")).as_str()[..20]
@@ -93,12 +94,14 @@ impl Outlet {
             self.omitted += 1;
             return;
         }
+
         let name = || self.redactor.text(change.name.as_deref().unwrap_or(id));
         let mut step = known.clone().unwrap_or_else(|| Step {
             parent: change.parent,
             ..Step::new(id, &name(), State::Running)
         });
         let attempt = change.attempt.unwrap_or(step.attempt);
+
         match change.state {
             state if attempt > step.attempt || known.is_none() => {
                 (step.attempt, step.state) = (attempt.max(1), state.unwrap_or(State::Running))
@@ -111,18 +114,22 @@ impl Outlet {
             }
             _ => {}
         }
+
         for (name, value) in change.labels {
             step.labels
                 .insert(self.redactor.text(&name), self.redactor.text(&value));
         }
+
         let depends_on: IndexSet<_> = step.depends_on.drain(..).chain(change.depends_on).collect();
         step.depends_on.extend(depends_on);
+
         if known.as_ref() == Some(&step) {
             return;
         }
         if !step.state.is_open() || known.is_some_and(|known| known.attempt != step.attempt) {
             self.release(&Some(id.to_owned()));
         }
+
         self.steps.insert(id.to_owned(), step.clone());
         self.send(at, Body::Step(step).into(), true);
     }
@@ -152,6 +159,7 @@ impl Outlet {
                 .collect(),
             _ => return,
         };
+
         texts
             .into_iter()
             .for_each(|text| *text = self.redactor.whole(text));
@@ -171,6 +179,7 @@ impl Outlet {
             let Some(flow) = self.flows.get_mut(&step) else {
                 continue;
             };
+
             held += flow.held_bytes();
             let going = if held > limits::MIRROR_HELD_BYTES && step.is_some() {
                 flow.release()
@@ -179,6 +188,7 @@ impl Outlet {
             };
             self.pass(&step, going);
         }
+
         self.close_delta();
         self.send_undated(None);
         std::mem::take(&mut self.ready)

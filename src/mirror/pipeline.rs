@@ -68,13 +68,15 @@ impl Pipeline {
 }
 
 fn run(sources: Sources, mut spool: Writer, told: &mpsc::Receiver<Ending>, note: fn(&str)) {
-    let (until, mut reading, mut quiet_since) =
-        (sources.until, Reading::new(sources), Instant::now());
+    let until = sources.until;
+    let mut reading = Reading::new(sources);
+    let mut quiet_since = Instant::now();
     let known = loop {
         let found = reading.pass(false);
         spool.add(reading.outlet.drain());
         quiet_since = if found { Instant::now() } else { quiet_since };
         let (ended, answered) = reading.files.seems_over();
+
         if !found
             && (until == Until::Read
                 || until == Until::Over
@@ -82,6 +84,7 @@ fn run(sources: Sources, mut spool: Writer, told: &mpsc::Receiver<Ending>, note:
         {
             break Ending::default();
         }
+
         match told.recv_timeout(if found {
             Duration::from_millis(2)
         } else {
@@ -92,10 +95,12 @@ fn run(sources: Sources, mut spool: Writer, told: &mpsc::Receiver<Ending>, note:
             Err(RecvTimeoutError::Disconnected) => return,
         }
     };
+
     let start = Instant::now();
     while reading.pass(true) && start.elapsed() < limits::MIRROR_LAST_READ {
         spool.add(reading.outlet.drain());
     }
+
     let ending = reading.finish(known);
     reading.files.slips().iter().for_each(|slips| note(slips));
     spool.add(reading.outlet.drain());
@@ -135,6 +140,7 @@ impl Reading {
             // A journal that never grows is a recording to its end.
             self.outlet.clock.is_replaying = was_replaying;
         }
+
         found
     }
 
@@ -148,6 +154,7 @@ impl Reading {
             if lost > 0 {
                 lines.skip(lost);
             }
+
             feed.read(
                 lines
                     .push(&bytes)
@@ -156,8 +163,10 @@ impl Reading {
                     .collect(),
                 &mut self.outlet,
             );
+
             found = true;
         }
+
         found
     }
 
@@ -165,6 +174,7 @@ impl Reading {
     pub fn finish(&mut self, known: Ending) -> Ending {
         self.output.shrink(self.outlet.cap);
         self.read_output(usize::MAX);
+
         for (pipe, (lines, feed)) in self.pipes.iter_mut().enumerate() {
             Some(self.output.lost(pipe))
                 .filter(|lost| *lost > 0)
@@ -172,6 +182,7 @@ impl Reading {
                 .for_each(|lost| lines.skip(lost));
             feed.read(lines.finish(), &mut self.outlet);
         }
+
         self.files.read_last_lines(&mut self.outlet);
         let ending = self.report(known);
         let outcome = match ending.judge().status {
@@ -179,12 +190,14 @@ impl Reading {
             Status::Cancelled => State::Cancelled,
             _ => State::Failed,
         };
+
         self.outlet.release_all();
         self.pipes
             .iter_mut()
             .for_each(|(_, feed)| feed.finish(outcome, &mut self.outlet));
         self.files.finish(outcome, &mut self.outlet);
         self.outlet.release_all();
+
         Ending {
             omitted_events: self.outlet.omitted,
             ..ending
@@ -193,10 +206,8 @@ impl Reading {
 
     /// The journal speaks for the whole command, but it cannot make a success of an agent's failure.
     fn report(&self, known: Ending) -> Ending {
-        let (journal, agent) = (
-            self.files.ending(),
-            self.pipes[0].1.decoder.ending().cloned(),
-        );
+        let journal = self.files.ending();
+        let agent = self.pipes[0].1.decoder.ending().cloned();
         let link = journal
             .as_ref()
             .and_then(|ending| ending.pull_request_url.clone());
@@ -226,6 +237,7 @@ impl Reading {
                 )
             })
         });
+
         Ending {
             exit_code: known.exit_code,
             verdict,

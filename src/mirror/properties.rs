@@ -13,7 +13,8 @@ const AGENTS: &str = include_str!("../../tests/samples/agents.jsonl");
 
 /// The events, without the times at which they were read.
 fn mirror(journal: &[u8], output: &[u8], size: usize) -> (Vec<Event>, Ending) {
-    let (file, inbox) = (tempfile::NamedTempFile::new().unwrap(), Inbox::default());
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let inbox = Inbox::default();
     std::fs::write(&file, journal).unwrap();
     let mut reading = Reading::new(Sources {
         output: Some(inbox.clone()),
@@ -24,10 +25,12 @@ fn mirror(journal: &[u8], output: &[u8], size: usize) -> (Vec<Event>, Ending) {
         until: Until::Read,
     });
     while reading.pass(true) {}
+
     for chunk in output.chunks(size) {
         inbox.add(0, chunk);
         reading.pass(false);
     }
+
     let ending = reading.finish(Ending::default());
     let taken = reading.outlet.drain().into_iter().map(|ready| {
         let body = format!(r#"{{"events":[{}]}}"#, ready.json);
@@ -35,6 +38,7 @@ fn mirror(journal: &[u8], output: &[u8], size: usize) -> (Vec<Event>, Ending) {
         assert_eq!(refusal, None, "the server would refuse {body}");
         serde_json::from_str(&ready.json).unwrap()
     });
+
     (taken.collect(), ending)
 }
 
@@ -83,6 +87,7 @@ fn a_journal_as_people_and_windows_save_it_gives_the_same_events() {
     let wide: Vec<u8> = saved.encode_utf16().flat_map(u16::to_le_bytes).collect();
     let clean = mirror(JOURNAL.as_bytes(), b"", 1);
     assert_eq!(clean.1.reason.as_deref(), Some("Prêt"));
+
     for bytes in [saved.as_bytes(), &wide, JOURNAL.trim_end().as_bytes()] {
         let (events, ending) = mirror(bytes, b"", 1);
         assert_eq!((&events, &ending.reason), (&clean.0, &clean.1.reason));

@@ -63,7 +63,9 @@ impl<'a> Push<'a> {
     ) -> Result<(), PushError> {
         let mut news = spool.news.clone();
         loop {
-            let (last, numbers) = (!spool.is_being_written(), spool.batches()?);
+            let last = !spool.is_being_written();
+            let numbers = spool.batches()?;
+
             // A listing that races with the writer may show a batch and miss the one before it, but a second one cannot.
             for number in spool
                 .batches()?
@@ -90,11 +92,14 @@ impl<'a> Push<'a> {
                     }
                     sent => sent?,
                 }
+
                 std::fs::remove_file(spool.batch(number))?;
             }
+
             if last {
                 return Ok(());
             }
+
             let _ = news.changed().await;
         }
     }
@@ -105,33 +110,40 @@ impl<'a> Push<'a> {
         spool: &Spool,
         request: impl AsyncFn() -> Result<T, ClientError>,
     ) -> Result<T, PushError> {
-        let (mut pause, mut last_tries) = (Duration::from_millis(100), 0);
+        let mut pause = Duration::from_millis(100);
+        let mut last_tries = 0;
+
         loop {
             let error = match tokio::time::timeout(limits::MIRROR_REQUEST_TIME, request()).await {
                 Ok(Ok(answer)) => return Ok(answer),
                 Ok(Err(error)) => error.into(),
                 Err(_) => PushError::Silent,
             };
+
             last_tries += u32::from(!spool.is_being_written())
                 * if matches!(error, PushError::Silent) {
                     2
                 } else {
                     1
                 };
+
             if !error.may_pass() || last_tries >= LAST_TRIES {
                 return Err(error);
             }
+
             if last_tries == 0 && !self.warned.replace(true) {
                 (self.note)(&format!(
                     "{}. Trying again meanwhile.",
                     error.to_string().trim_end_matches('.')
                 ));
             }
+
             pause = (pause * 2).min(Duration::from_millis(if last_tries > 0 {
                 400
             } else {
                 1000
             }));
+
             tokio::time::sleep(pause).await;
         }
     }

@@ -18,7 +18,8 @@ pub async fn relay(
     spool: &Spool,
     note: &dyn Fn(&str),
 ) -> Result<u64, PushError> {
-    let (push, producer) = (Push::new(note), spool.id());
+    let push = Push::new(note);
+    let producer = spool.id();
     tokio::select! {
         sent = push.batches(spool, async |number, body| client.publish(&["rt"], run.as_str(), &producer, number, body).await) => sent?,
         () = stay_alive(client, run) => {}

@@ -20,14 +20,17 @@ pub fn catch_around<T>(
     let (ignored, heeded): (Vec<_>, Vec<_>) = FORWARDED
         .into_iter()
         .partition(|&signal| is_ignored(signal));
-    let (mut caught, mut witness) = (Signals::new(heeded)?, summon());
+    let mut caught = Signals::new(heeded)?;
+    let mut witness = summon();
     let started = start()?;
+
     if !ignored.is_empty() {
         ignored
             .into_iter()
             .try_for_each(|signal| caught.add_signal(signal))?;
         dismiss(std::mem::replace(&mut witness, summon()));
     }
+
     let (tell, signals) = mpsc::channel(16);
     std::thread::spawn(move || {
         caught.forever().try_for_each(|signal| {
@@ -40,6 +43,7 @@ pub fn catch_around<T>(
             tell.blocking_send((signal, of_group))
         })
     });
+
     Ok((started, signals))
 }
 

@@ -59,7 +59,8 @@ impl Spool {
             .recursive(true)
             .mode(0o700)
             .create(&folder)?;
-        let (lock, (news, heard)) = (File::open(&folder)?, watch::channel(()));
+        let lock = File::open(&folder)?;
+        let (news, heard) = watch::channel(());
         lock.lock()?;
         let spool = Self {
             folder: folder.clone(),
@@ -68,6 +69,7 @@ impl Spool {
             _lock: lock,
         };
         spool.save()?;
+
         Ok((
             spool,
             Writer {
@@ -87,7 +89,10 @@ impl Spool {
         let mut folders: Vec<_> = root.read_dir().into_iter().flatten().flatten().collect();
         folders.retain(|entry| entry.file_name().as_encoded_bytes().starts_with(b"spool_"));
         folders.sort_by_key(|entry| std::cmp::Reverse(entry.file_name()));
-        let (mut kept, mut size, mut deleted) = (Vec::new(), 0, 0);
+        let mut kept = Vec::new();
+        let mut size = 0;
+        let mut deleted = 0;
+
         for folder in folders.iter().map(fs::DirEntry::path) {
             let Some(lock) = File::open(&folder)
                 .ok()
@@ -95,6 +100,7 @@ impl Spool {
             else {
                 continue;
             };
+
             let files = folder
                 .read_dir()
                 .into_iter()
@@ -104,6 +110,7 @@ impl Spool {
             size += files
                 .map(|file| (file.len() as usize).next_multiple_of(BLOCK_BYTES))
                 .sum::<usize>();
+
             if size > limits::SPOOLS_BYTES || kept.len() >= limits::SPOOLS {
                 deleted += usize::from(fs::remove_dir_all(&folder).is_ok());
             } else if let Some(manifest) = read(&folder.join(MANIFEST)) {
@@ -118,6 +125,7 @@ impl Spool {
                 );
             }
         }
+
         (kept, deleted)
     }
 
@@ -146,6 +154,7 @@ impl Spool {
                 .parse()
                 .ok()
         };
+
         let mut numbers: Vec<u64> = self
             .folder
             .read_dir()?
@@ -186,12 +195,15 @@ impl Writer {
                 self.omitted += 1;
                 continue;
             }
+
             self.written += json.len();
             self.gathered.push(json);
+
             if self.gathered.len() == limits::BATCH_EVENTS {
                 self.seal();
             }
         }
+
         let behind = self.folder.join(batch_name(self.sealed)).exists();
         if !self.gathered.is_empty() && (!behind || self.sealed_at.elapsed() > GATHERING) {
             self.written += if behind { BLOCK_BYTES } else { 0 };
@@ -217,6 +229,7 @@ impl Writer {
             Ok(()) => (self.sealed, self.sealed_at) = (self.sealed + 1, Instant::now()),
             Err(_) => self.omitted += events.len() as u64,
         }
+
         self.news.send_replace(());
     }
 }

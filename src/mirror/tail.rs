@@ -64,6 +64,7 @@ impl Tail {
     pub fn from(mut self, offset: u64) -> Self {
         let mut seam = vec![0; SEAM_BYTES.min(offset as usize)];
         let start = offset - seam.len() as u64;
+
         if let Ok(file) = open(&self.path, None)
             && file.read_exact_at(&mut seam, start).is_ok()
         {
@@ -76,6 +77,7 @@ impl Tail {
                     .map(|time| (offset, time)),
             );
         }
+
         self
     }
 
@@ -84,8 +86,11 @@ impl Tail {
         if self.seen == Some((known.len(), known.modified()?)) {
             return Ok(None);
         }
+
         let file = open(&self.path, self.within.as_deref())?;
-        let (known, mut seam) = (file.metadata()?, vec![0; self.seam.len()]);
+        let known = file.metadata()?;
+        let mut seam = vec![0; self.seam.len()];
+
         // A file that has changed and not grown was written anew, wherever the change is.
         let rewritten = file
             .read_exact_at(&mut seam, self.offset - self.seam.len() as u64)
@@ -100,13 +105,16 @@ impl Tail {
             }
             (self.offset, self.seam, self.lines, self.line) = (0, Vec::new(), Lines::new(), 0);
         }
+
         let start = self.offset.max(known.len().saturating_sub(self.window));
         let mut bytes = vec![0; (known.len() - start).min(READ_BYTES) as usize];
         file.read_exact_at(&mut bytes, start)?;
+
         if start > self.offset {
             self.lines.skip(start - self.offset);
             self.seam.clear();
         }
+
         self.offset = start + bytes.len() as u64;
         self.seam
             .extend(&bytes[bytes.len().saturating_sub(SEAM_BYTES)..]);
@@ -114,6 +122,7 @@ impl Tail {
             .drain(..self.seam.len().saturating_sub(SEAM_BYTES));
         self.seen = (self.offset == known.len()).then_some((known.len(), known.modified()?));
         let pieces = self.lines.push(&bytes);
+
         Ok(Some(self.unseen(pieces)))
     }
 
@@ -139,7 +148,9 @@ impl Tail {
                 Piece::Line(text) | Piece::Fragment(text) => text.trim_end().hash(&mut hasher),
                 Piece::Gap(count) => count.hash(&mut hasher),
             }
-            let ((hashes, count), hash) = (&mut self.given, hasher.finish());
+
+            let (hashes, count) = &mut self.given;
+            let hash = hasher.finish();
             let new =
                 self.line >= *count || hashes.get(self.line).is_some_and(|known| *known != hash);
             if new {
@@ -147,6 +158,7 @@ impl Tail {
                 hashes.extend((hashes.len() < REMEMBERED_LINES).then_some(hash));
                 *count = self.line + 1;
             }
+
             self.line += 1;
             new
         });
@@ -160,6 +172,7 @@ pub fn open(path: &Path, within: Option<&Path>) -> io::Result<File> {
     let judge = || {
         let real = path.canonicalize()?;
         let known = real.symlink_metadata()?;
+
         match within {
             Some(folder) if !real.starts_with(folder.canonicalize()?) => {
                 Err(refusal("it is outside the run's folder"))
@@ -168,11 +181,13 @@ pub fn open(path: &Path, within: Option<&Path>) -> io::Result<File> {
             _ => Ok((real, known)),
         }
     };
+
     let file = OpenOptions::new()
         .read(true)
         .custom_flags((OFlags::NOFOLLOW | OFlags::NONBLOCK).bits() as i32)
         .open(judge()?.0)?;
-    let (opened, (_, judged)) = (file.metadata()?, judge()?);
+    let opened = file.metadata()?;
+    let (_, judged) = judge()?;
     if (opened.dev(), opened.ino()) == (judged.dev(), judged.ino()) {
         Ok(file)
     } else {

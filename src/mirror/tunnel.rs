@@ -42,6 +42,7 @@ impl Tunnel {
             first: Digest::of(token),
             token: token.to_owned().into(),
         });
+
         let serving = tokio::spawn(
             axum::serve(listener, Router::new().fallback(pass).with_state(far)).into_future(),
         );
@@ -76,6 +77,7 @@ async fn pass(
             "This address takes only its run's own token.".into(),
         ));
     };
+
     [
         header::HOST,
         header::CONNECTION,
@@ -84,6 +86,7 @@ async fn pass(
     ]
     .iter()
     .for_each(|name| drop(asked.headers.remove(name)));
+
     asked.headers.insert(
         header::ACCEPT_ENCODING,
         HeaderValue::from_static("identity"),
@@ -107,8 +110,10 @@ async fn pass(
                 ),
             )
         };
+
         request.body(body.clone()).send().await.map_err(unreachable)
     };
+
     let mut answer = send().await?;
     if answer.status() == StatusCode::UNAUTHORIZED
         && let Ok(MirrorTokens {
@@ -121,9 +126,12 @@ async fn pass(
         *token() = fresh;
         answer = send().await?;
     }
-    let (status, mut headers) = (answer.status(), answer.headers().clone());
+
+    let status = answer.status();
+    let mut headers = answer.headers().clone();
     [header::CONNECTION, header::TRANSFER_ENCODING]
         .iter()
         .for_each(|name| drop(headers.remove(name)));
+
     Ok((status, headers, Body::from_stream(answer.bytes_stream())).into_response())
 }

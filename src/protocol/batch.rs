@@ -120,6 +120,7 @@ impl<'a> Batch<'a> {
             if SERVERS_OWN.contains(&kind.as_str()) {
                 return Err(BatchError::Reserved(kind.clone()));
             }
+
             fields.retain(|name, value| {
                 name.0 != "at"
                     || value
@@ -127,6 +128,7 @@ impl<'a> Batch<'a> {
                         .parse()
                         .is_ok_and(|at| limits::EVENT_TIMES.contains(&at))
             });
+
             if kind == "usage" {
                 for (name, value) in USAGE_DEFAULTS {
                     let Field(given) = fields.entry(Name(name.into())).or_default();
@@ -160,11 +162,13 @@ impl<'a> Published<'a> {
         if kind.chars().count() > limits::EVENT_TYPE_CHARS {
             return Err(BatchError::LongType(index));
         }
+
         if json.get().len() > limits::PUBLISHED_BYTES
             && without_spaces(json).len() > limits::PUBLISHED_BYTES
         {
             return Err(BatchError::TooLarge(index));
         }
+
         Ok(Self { kind, fields })
     }
 
@@ -183,6 +187,7 @@ impl<'a> Published<'a> {
                 .sum::<usize>()
                 + 1,
         );
+
         for (name, value) in named(true).chain(named(false)) {
             json.push(if json.is_empty() { '{' } else { ',' });
             match name {
@@ -191,6 +196,7 @@ impl<'a> Published<'a> {
             }
             json.extend([":", value]);
         }
+
         // PostgreSQL's text cannot hold a NUL. The JSON has the type as it was sent.
         RawEvent {
             kind: self.kind.replace('\0', "\u{fffd}"),
@@ -201,12 +207,14 @@ impl<'a> Published<'a> {
 
 /// Valid JSON on one line, as an SSE frame needs it. A parser would round large numbers and refuse half a surrogate pair.
 fn without_spaces(json: &RawValue) -> Cow<'_, str> {
-    let (mut in_text, mut escaped) = (false, false);
+    let mut in_text = false;
+    let mut escaped = false;
     let keep = |c: &char| {
         in_text ^= *c == '"' && !escaped;
         escaped = *c == '\\' && !escaped;
         in_text || !c.is_ascii_whitespace()
     };
+
     if json.get().starts_with(['{', '[']) {
         json.get().chars().filter(keep).collect()
     } else {

@@ -184,6 +184,7 @@ impl TryFrom<String> for Collection {
         {
             return Ok(Self(name));
         }
+
         Err(format!(
             "`{}` is no collection's name, which has 1 to {max} of A-Z, a-z, 0-9, _ and -",
             title(&name, 80)
@@ -245,6 +246,7 @@ pub fn document_body(fields: &Fields) -> Result<String, DataRefusal> {
             limits::DOCUMENT_FIELDS
         ));
     }
+
     for (name, value) in fields {
         if !(1..=limits::NAME_CHARS).contains(&name.chars().count()) {
             return invalid(format!(
@@ -262,6 +264,7 @@ pub fn document_body(fields: &Fields) -> Result<String, DataRefusal> {
             ));
         }
     }
+
     Some(to_json(fields))
         .filter(|body| body.len() <= limits::DOCUMENT_BYTES)
         .ok_or(DataRefusal::TooLarge)

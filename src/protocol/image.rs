@@ -57,6 +57,7 @@ impl NewImage {
             .strip_prefix("data:")
             .and_then(|url| url.split_once(";base64,"))
             .map_or(&**data, |url| url.1);
+
         // The `base64` command wraps its lines.
         let data: Vec<_> = data
             .bytes()
@@ -75,16 +76,19 @@ impl Attachment {
         if bytes.len() > limits::IMAGE_BYTES {
             return Err(ImageError::TooLarge);
         }
+
         let kind = match imagesize::image_type(bytes) {
             Ok(ImageType::Png) => "png",
             Ok(ImageType::Jpeg) => "jpeg",
             Ok(ImageType::Webp) => "webp",
             _ => return Err(ImageError::Kind),
         };
+
         let size = imagesize::blob_size(bytes)
             .ok()
             .filter(|size| size.width > 0 && size.height > 0);
-        let (size, hash) = (size.ok_or(ImageError::Kind)?, Digest::of(bytes));
+        let size = size.ok_or(ImageError::Kind)?;
+        let hash = Digest::of(bytes);
         let stem = name
             .rsplit_once('.')
             .map_or(name, |(stem, _)| stem)
@@ -93,6 +97,7 @@ impl Attachment {
             .split(|c: char| !c.is_ascii_alphanumeric())
             .filter(|word| (1..=20).contains(&word.len()));
         let stem: String = words.take(3).map(|word| format!("{word}-")).collect();
+
         Ok(Self {
             path: format!("/attachments/{stem}{}.{kind}", &hash.as_str()[..8]),
             hash,

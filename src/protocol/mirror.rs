@@ -120,6 +120,7 @@ impl Ending {
                 Some("It ended with no exit code and no verdict.".to_owned()),
             ),
         };
+
         // The reason for a success that the exit code belies would mislead.
         let belied = self.verdict == Some(Verdict::Succeeded) && status == Status::Failed;
         let given = self
@@ -133,6 +134,7 @@ impl Ending {
         let link = link
             .and_then(|url| url::Url::parse(url).ok())
             .filter(|url| matches!(url.scheme(), "http" | "https"));
+
         StatusChange {
             status,
             reason: Some(

@@ -47,6 +47,7 @@ impl ProjectPath {
         if path.contains(|c: char| c == '\\' || c.is_control()) {
             return Err(PathError::Character);
         }
+
         let names: Vec<&str> = path
             .split('/')
             .filter(|name| !matches!(*name, "" | "."))
@@ -54,6 +55,7 @@ impl ProjectPath {
         if names.contains(&"..") {
             return Err(PathError::Parent);
         }
+
         if path.len() > limits::PATH_BYTES
             || path
                 .split('/')
@@ -61,6 +63,7 @@ impl ProjectPath {
         {
             return Err(PathError::TooLong);
         }
+
         // The form that is stored is judged, or a manifest could hold `./~/a` as a path that cannot be read back.
         let plain = names.join("/");
         if path.starts_with('/') || plain.starts_with("~/") || plain.get(1..3) == Some(":/") {
@@ -69,6 +72,7 @@ impl ProjectPath {
         if names.is_empty() || path.ends_with('/') {
             return Err(PathError::NoFile);
         }
+
         Ok(Self(plain))
     }
 

@@ -52,11 +52,13 @@ impl Price {
                 && rest.bytes().filter(u8::is_ascii_digit).count() == 8
                 && rest.len() <= 11
         };
+
         let is_its = |name: &str| {
             model
                 .strip_prefix(name)
                 .is_some_and(|rest| rest.is_empty() || is_date(rest))
         };
+
         let (_, figures) = TABLE
             .lines()
             .filter(|line| !line.starts_with('#'))
@@ -74,6 +76,7 @@ impl Price {
             more_input,
             more_output,
         ] = std::array::from_fn(|_| figures.next().flatten());
+
         let claude = model.starts_with("claude");
         Some(Self {
             input: input?,
@@ -108,6 +111,7 @@ impl Price {
             hour_writes,
             searches,
         ];
+
         micros(
             counts
                 .iter()
@@ -155,11 +159,10 @@ impl Price {
             .long_context
             .filter(|long| prompt > long.above)
             .map_or((1.0, 1.0), |long| (long.input, long.output));
-        let (read, write) = (
-            self.cache_read.unwrap_or(self.input),
-            self.cache_write.unwrap_or(self.input),
-        );
+        let read = self.cache_read.unwrap_or(self.input);
+        let write = self.cache_write.unwrap_or(self.input);
         let hour_write = self.cache_write_1h.unwrap_or(write);
+
         [
             self.input * input,
             self.output * output,
@@ -258,6 +261,7 @@ mod tests {
             cache_read: 0,
             cache_write,
         };
+
         let claude = Price::known("claude-haiku-4-5-20251001").unwrap();
         assert_eq!(
             claude.cost(Billed {
@@ -271,6 +275,7 @@ mod tests {
             [claude.at_most(100, false).0, claude.at_most(100, true).0],
             [Micros(125), Micros(200)]
         );
+
         let gpt = Price::known("gpt-5.5-2026-04-23").unwrap();
         assert_eq!(
             [gpt.cost(tokens(272_000, 0)), gpt.cost(tokens(272_001, 0))],
@@ -280,6 +285,7 @@ mod tests {
             [Price::known("gpt-5.5-ultra"), Price::known("gpt")],
             [None, None]
         );
+
         let lines = TABLE.lines().filter(|line| !line.starts_with('#'));
         assert!(
             lines

@@ -132,6 +132,7 @@ impl Problem {
                 self.code
             );
         }
+
         text.extend(self.snippet.iter().map(|snippet| format!("\n{snippet}")));
         text.extend(
             self.cause
@@ -149,6 +150,7 @@ impl fmt::Display for Problem {
             (Some(path), None) => write!(f, "{path}: ")?,
             (None, _) => {}
         }
+
         f.write_str(&self.message)?;
         self.repair
             .iter()

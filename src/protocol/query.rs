@@ -55,6 +55,7 @@ impl ListParams {
                 format!("`limit` is from 1 to {}", limits::DOCUMENT_PAGE),
             ));
         }
+
         let order = self.order.filter(|order| !order.is_empty());
         let field = order
             .as_deref()
@@ -67,6 +68,7 @@ impl ListParams {
             .cursor
             .filter(|cursor| !cursor.is_empty())
             .map(|cursor| Place::parse(&cursor).ok_or(()));
+
         Ok(DataQuery {
             conditions: conditions
                 .transpose()
@@ -111,6 +113,7 @@ fn conditions(text: &str) -> Result<Vec<(String, Condition)>, String> {
     let wanted: Fields = serde_json::from_str(text)
         .map_err(|_| r#"`where` must be a JSON object, such as {"done":false}"#.to_owned())?;
     let mut all = Vec::new();
+
     for (name, test) in wanted {
         let tests = match serde_json::from_str::<Fields>(test.as_str()) {
             Ok(tests) => tests,
@@ -120,12 +123,14 @@ fn conditions(text: &str) -> Result<Vec<(String, Condition)>, String> {
             all.push((field(&name)?, condition(&operator, value)?));
         }
     }
+
     if all.len() > limits::CONDITIONS {
         return Err(format!(
             "`where` may have {} conditions at most",
             limits::CONDITIONS
         ));
     }
+
     Ok(all)
 }
 

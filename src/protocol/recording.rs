@@ -88,6 +88,7 @@ impl Recording {
         let (text, _, false) = encoding_rs::UTF_8.decode(bytes) else {
             return Err(RecordingError::Encoding);
         };
+
         let mut lines = (1..)
             .zip(text.lines())
             .filter(|(_, line)| !line.trim().is_empty());
@@ -99,6 +100,7 @@ impl Recording {
         if header.version != VERSION {
             return Err(RecordingError::Version(header.version));
         }
+
         Ok(Self {
             header,
             replies: lines.map(parse_line).collect::<Result<_, _>>()?,

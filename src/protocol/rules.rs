@@ -56,6 +56,7 @@ impl Rules {
         if text.trim().is_empty() {
             return Ok(Self::default());
         }
+
         let mut reader = serde_json::Deserializer::from_str(&text);
         let rules = reader
             .deserialize_map(Entries)
@@ -73,6 +74,7 @@ impl Rules {
             (Who::Creator, Some(member)) => Reach::MadeBy(member.clone()),
             (_, None) => Reach::None,
         };
+
         let Rule { read, write } = self.of(collection);
         Rights {
             read: reach(read),
@@ -118,6 +120,7 @@ impl<'de> serde::de::Visitor<'de> for Entries {
                 }),
                 false => serde_json::from_str(rule.get()),
             };
+
             // Its line would be counted from the start of the rule.
             let misfit = |error: serde_json::Error| {
                 let error = error.to_string();
@@ -128,10 +131,12 @@ impl<'de> serde::de::Visitor<'de> for Entries {
                         .map_or(&*error, |parts| parts.0)
                 ))
             };
+
             if rules.insert(name.clone(), rule.map_err(misfit)?).is_some() {
                 return Err(A::Error::custom(format!("{name} has two rules")));
             }
         }
+
         Ok(Rules(rules))
     }
 }
@@ -149,6 +154,7 @@ mod tests {
             .flat_map(u16::to_le_bytes)
             .collect();
         let windows = format!("\u{feff}{}", clean.replace('\n', "\r\n"));
+
         for bytes in [
             clean.as_bytes(),
             windows.as_bytes(),

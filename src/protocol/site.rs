@@ -71,6 +71,7 @@ pub fn check_site_name(name: &str) -> Result<(), NameError> {
     if !plain || !(3..=63).contains(&name.len()) || name.starts_with('-') || name.ends_with('-') {
         return Err(NameError::Form);
     }
+
     // Versions' previews start with `bld-`. Browsers read `xn--` as Punycode, and refuse it or show other letters.
     let reserved = RESERVED.contains(&name) || name.starts_with("bld-") || name.starts_with("xn--");
     if reserved {
@@ -187,6 +188,7 @@ mod tests {
         for name in ["abc", "a-1", "123", "a--b", "apps", &"a".repeat(63)] {
             assert_eq!(check_site_name(name), Ok(()), "{name}");
         }
+
         for name in [
             "",
             "ab",
@@ -202,6 +204,7 @@ mod tests {
         ] {
             assert_eq!(check_site_name(name), Err(NameError::Form), "{name}");
         }
+
         for name in ["www", "admin", "storage", "bld-1", "xn--abc"] {
             assert_eq!(check_site_name(name), Err(NameError::Reserved), "{name}");
         }

@@ -105,6 +105,7 @@ impl SiteAccess<'_> {
                 Who::Members => after.audience.min(Audience::Members) > self.audience,
                 Who::Anyone => after.audience > self.audience,
             };
+
             if documents > 0 && (wider_rule || wider_audience) {
                 openings.push(Opening {
                     collection: collection.clone(),
@@ -114,6 +115,7 @@ impl SiteAccess<'_> {
                 });
             }
         }
+
         openings
     }
 }
@@ -136,15 +138,18 @@ impl fmt::Display for Opening {
             Who::Members => "all members who may open the site",
             Who::Creator => "their creators",
         };
+
         let verb = match self.operation {
             DataOperation::Read => "read",
             DataOperation::Change => "change and delete",
         };
+
         let noun = if self.documents == 1 {
             "document"
         } else {
             "documents"
         };
+
         write!(
             f,
             "{who} could {verb} the {} {noun} in {}",
@@ -184,6 +189,7 @@ mod tests {
                 covers(&rights.read) && covers(&rights.write),
             ]
         };
+
         [None, Some(&creator), Some(&other)]
             .into_iter()
             .flat_map(may)
@@ -223,6 +229,7 @@ mod tests {
                     audience: Audience::Public,
                     rules: &in_force,
                 };
+
                 let after = SiteAccess {
                     audience: Audience::Public,
                     rules: &rules,

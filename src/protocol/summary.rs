@@ -87,12 +87,14 @@ impl Summary {
                 (self.status, self.reason, self.error) =
                     (change.status, change.reason, change.error);
                 self.pull_request_url = change.pull_request_url;
+
                 if change.status == Status::Running {
                     self.started_at.get_or_insert(at);
                     self.waited_millis += self.waiting_since.take().map_or(0, |since| at - since);
                 } else if change.status == Status::Waiting {
                     self.waiting_since = Some(at);
                 }
+
                 if change.status.is_terminal() {
                     self.ended_at = Some(at);
                 }
@@ -121,6 +123,7 @@ impl Summary {
             Body::Progress { .. } | Body::Usage(_) => true,
             _ => false,
         };
+
         let is_end = matches!(&body, Body::Status(change) if change.status.is_terminal());
 
         self.apply(body, at);
@@ -158,6 +161,7 @@ impl Summary {
     /// If all the work is history, the run ends when that did, and so do the steps that were left open.
     fn end_with_work(&mut self, at: i64) {
         let Some(times) = self.mirrored else { return };
+
         // The commit that ends a run also closes its open steps, which is no work.
         let last = if times.last == at {
             times.before_last.unwrap_or(at)
@@ -199,6 +203,7 @@ impl Summary {
                 .iter()
                 .rposition(|timed| timed.step.state == State::Pending)
         });
+
         self.steps_omitted += 1;
         Some(self.steps.remove(index.unwrap_or(last)))
     }
@@ -244,6 +249,7 @@ impl Summary {
                 if step.labels.is_empty() {
                     step.labels = std::mem::take(&mut known.step.labels);
                 }
+
                 let restarted =
                     step.attempt > known.step.attempt || known.step.state == State::Pending;
                 let started_at = if restarted { at } else { known.started_at };
@@ -255,6 +261,7 @@ impl Summary {
                 } else {
                     ended_at.map(|end| end.max(started_at))
                 };
+
                 *known = TimedStep {
                     step,
                     started_at,
@@ -321,6 +328,7 @@ mod tests {
             .into_iter()
             .for_each(|event| summary.apply(event.body, at));
         }
+
         summary
     }
 

@@ -74,9 +74,11 @@ pub fn sentence(text: &str) -> String {
     {
         sentence[..1].make_ascii_uppercase();
     }
+
     if !sentence.ends_with(['.', '!', '?', '…']) && !sentence.contains('\n') {
         sentence.push('.');
     }
+
     sentence
 }
 

@@ -50,6 +50,7 @@ impl Transcript {
                 let Some(text) = body.as_text(mid_line) else {
                     return;
                 };
+
                 self.begin(0);
                 self.bytes += text.len();
                 self.attempts
@@ -76,6 +77,7 @@ impl Transcript {
                 .map(|number| format!("[attempt {number}: omitted]\n"))
                 .collect(),
         };
+
         for Attempt {
             number,
             text: body,
@@ -92,8 +94,10 @@ impl Transcript {
                     "[attempt {number}: cut, its first {cut} bytes are left out]"
                 ),
             };
+
             text.push_str(body);
         }
+
         (self.step.is_none() || !self.attempts.is_empty()).then_some(text)
     }
 
@@ -114,6 +118,7 @@ impl Transcript {
             let Some(oldest) = self.attempts.front_mut() else {
                 return;
             };
+
             let kept = tail(
                 &oldest.text,
                 oldest.text.len().saturating_sub(self.bytes - self.cap),
@@ -125,6 +130,7 @@ impl Transcript {
                 (oldest.cut, self.bytes) = (oldest.cut + cut, self.bytes - cut);
                 return;
             }
+
             self.bytes -= oldest.text.len() + MARK_BYTES;
             self.omitted.truncate(MARKED_OMISSIONS);
             self.omitted.push(oldest.number);
@@ -215,8 +221,10 @@ mod tests {
                 );
             }
         }
+
         let text = transcript.finish().unwrap();
         assert!(text.len() <= 4096);
+
         text
     }
 

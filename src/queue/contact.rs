@@ -21,13 +21,15 @@ pub struct Contact {
 impl Contact {
     /// Must be told of a poll's result at least once a second.
     pub fn note<T, E>(&self, result: Result<T, E>) -> Result<T, E> {
-        let (now, last) = (now_millis(), self.answered_at.load(Relaxed));
+        let now = now_millis();
+        let last = self.answered_at.load(Relaxed);
         if result.is_err() || last != 0 && now - last > LONGEST_GAP {
             self.broken_at.store(now, Relaxed);
         }
         if result.is_ok() {
             self.answered_at.store(now, Relaxed);
         }
+
         result
     }
 

@@ -29,6 +29,7 @@ impl Queue {
                 ),
             )
         });
+
         let unmetered = self
             .store
             .run(run)
@@ -41,6 +42,7 @@ impl Queue {
             .into_iter()
             .chain(unmetered)
             .map(|(code, note)| Body::Problem(Problem::new(Severity::Warning, code, note)).into());
+
         self.end(Commit {
             events: notes.collect(),
             ..commit(run, Fence::Open, Effect::End(ending.judge()))

@@ -75,6 +75,7 @@ impl Queue {
             storage: config.storage.quota_mb.bytes(),
             ..Caps::default()
         };
+
         let patience = config.worker.reap_seconds.get().map(config::seconds);
         Self {
             store,
@@ -127,16 +128,19 @@ impl Queue {
             // The caps bound model calls, which an edit does not make.
             _ => ("", Caps::default()),
         };
+
         let caps = Caps {
             storage: self.caps.storage,
             disk_low: self.disk.is_low(),
             ..caps
         };
+
         let name = title(&format!("{label}{}", input.content), limits::NAME_CHARS);
         let calls_a_model = matches!(input.source, Source::Model(_) | Source::Enhance(_));
         let budget = input
             .budget
             .or(calls_a_model.then_some(self.default_budget));
+
         NewRun {
             name,
             by,
@@ -159,10 +163,8 @@ impl Queue {
 
     /// The caps, the run, its job and its first events are one commit. A repeated request gives its first run.
     pub async fn admit(&self, by: Actor, request: Request) -> Result<RunId, CommitError> {
-        let (id, admit) = (
-            RunId::generate(),
-            Effect::Admit(Box::new(self.new_run(by, request))),
-        );
+        let id = RunId::generate();
+        let admit = Effect::Admit(Box::new(self.new_run(by, request)));
         match self.events.commit(commit(&id, Fence::New, admit)).await {
             Ok(_) => {
                 tracing::info!(run_id = %id, "admitted a run");
@@ -229,6 +231,7 @@ impl Queue {
         if self.disk.is_low() && self.contact.note(self.store.has_worker_with_room().await)? {
             return Ok(None);
         }
+
         let free = self.contact.note(
             self.store
                 .free_jobs(lane, claimant, limits::LIST_PAGE + held)
@@ -241,10 +244,12 @@ impl Queue {
             if held && !self.contact.steady_for(self.lease) {
                 continue;
             }
+
             let claim = Effect::Claim {
                 worker: worker.clone(),
                 lease: self.lease,
             };
+
             let claimed = match self
                 .events
                 .commit(commit(&run, Fence::At(epoch), claim))
@@ -254,15 +259,18 @@ impl Queue {
                 Ok(_) | Err(CommitError::Refused(_)) => continue,
                 Err(error) => return self.contact.note(Err(error)),
             };
+
             let Some(run) = self.store.run(&run).await? else {
                 continue;
             };
+
             if let (Epoch(0), Some(started)) = (epoch, run.summary.started_at) {
                 metrics::run_started(
                     &run.kind,
                     Duration::from_millis((started - run.created_at).max(0) as u64),
                 );
             }
+
             let steps = run.summary.steps.iter().map(|timed| timed.step.clone());
             let log = Writer::new(self.events.clone(), (&run.id).into(), claimed.epoch, steps);
             return Ok(Some(Lease {
@@ -272,6 +280,7 @@ impl Queue {
                 bus: self.bus.clone(),
             }));
         }
+
         Ok(None)
     }
 
@@ -322,6 +331,7 @@ impl Queue {
             {
                 let _ = self.contact.note(self.reap(stranded, patience).await);
             }
+
             tokio::time::sleep(limits::POLL).await;
         }
     }
@@ -333,6 +343,7 @@ impl Queue {
                 patience.as_secs()
             );
             let end = Effect::End(StatusChange::failed("no_worker", error));
+
             match self
                 .events
                 .commit(commit(&run, Fence::At(epoch), end))

@@ -85,8 +85,10 @@ impl Redactor {
                 b'}' | b']' => open.pop()?.close(&last_string, output),
                 _ => {}
             }
+
             output.push_str(token);
         }
+
         Some(())
     }
 }

@@ -58,11 +58,13 @@ impl Redactor {
                 ]);
             }
         }
+
         values.sort();
         values.dedup();
         let finder = AhoCorasick::builder()
             .match_kind(MatchKind::LeftmostLongest)
             .build(&values);
+
         Self(Arc::new(Secrets {
             finder: finder.expect("an environment is far below the automaton's limits"),
             values,
@@ -107,12 +109,14 @@ impl Redactor {
 fn replace_with_marks(text: &str, secrets: Vec<Range<usize>>) -> String {
     let mut clean = String::with_capacity(text.len());
     let mut done = 0;
+
     for secret in secrets {
         if secret.start >= done {
             clean.extend([&text[done..secret.start], MARK]);
         }
         done = done.max(secret.end);
     }
+
     clean + &text[done..]
 }
 
@@ -148,11 +152,13 @@ fn is_secret(name: &str, value: &str) -> bool {
             ]
             .contains(word)
     };
+
     let names_a_place = matches!(
         words.last(),
         Some(&("FILE" | "PATH" | "DIR" | "SOCK" | "ENV"))
     );
     let is_a_count = name.ends_with("TOKENS") && value.parse::<u32>().is_ok();
+
     // As in `STEP_KEY=deploy` and `AUTH_PROVIDER=github`.
     let is_a_word = value.len() < 12
         && value.bytes().all(|c| c.is_ascii_lowercase())

@@ -44,13 +44,12 @@ static PATTERNS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
     );
     let scheme =
         r"(?:bearer|basic|token|digest|negotiate|ntlm|oauth|apikey|bot|ssws|aws4-[\w-]+)[ \t]+";
-    let (part, parameter) = (
-        r#"[^\s"'`\\,\[\]()$<{]"#,
-        r#"\w+=(?:"[^"\n]*"|[^\s"',\\]+)"#,
-    );
+    let part = r#"[^\s"'`\\,\[\]()$<{]"#;
+    let parameter = r#"\w+=(?:"[^"\n]*"|[^\s"',\\]+)"#;
     let with_scheme = format!(
         "{name}({scheme}(?:{parameter}(?:, ?{parameter})+|\\w+=\"[^\"\\n]{{4,}}\"|{part}{{4,}}))"
     );
+
     // With no scheme, a digit or a dash tells a credential from a word or a name in code.
     let bare = format!(
         "{name}({part}{{4,}}[0-9-]{part}{{3,}}|{part}{{7,}}[0-9]|{part}{{0,3}}[0-9]{part}{{7,}})"
@@ -92,6 +91,7 @@ fn keys(text: &str) -> Vec<Range<usize>> {
             .filter(move |token| looks_random(token.as_bytes(), shape == 0))
             .map(|token| token.range())
     });
+
     // Libraries that read keys name their first line too, with no key after it.
     let private = private_keys(text).map(|(key, _)| key).filter(|key| {
         let start = &text.as_bytes()[key.start..key.end.min(key.start + 300)];
@@ -150,21 +150,26 @@ fn private_keys(text: &str) -> impl Iterator<Item = (Range<usize>, bool)> {
     let mut from = 0;
     std::iter::from_fn(move || {
         let start = KEY_START.find_at(text.as_bytes(), from)?;
-        let (mut end, mut at, mut strays) = (start.end(), start.end(), 0);
+        let mut end = start.end();
+        let mut at = start.end();
+        let mut strays = 0;
         let whole = text[at..].split_inclusive('\n').any(|line| {
             if let Some(last) = KEY_END.find(line.as_bytes()) {
                 end = at + last.end();
                 return true;
             }
+
             if KEY_LINE.is_match(line.as_bytes()) {
                 (end, strays) = (at + line.trim_end().len(), 0);
             } else {
                 strays += usize::from(line.ends_with('\n'));
             }
+
             at += line.len();
             // A key's headers and its short last line are strays too.
             strays > 4
         });
+
         from = end;
         Some((start.start()..end, whole))
     })

@@ -54,12 +54,14 @@ impl Stream {
         let word = text
             .trim_end_matches(|c: char| c.is_ascii_graphic() || c == '\x1b')
             .len();
+
         // A test runner's dots begin no secret, and `[1/3]` no JSON.
         let word = if text[word..].bytes().all(|c| b".#=*".contains(&c)) {
             text.len()
         } else {
             word
         };
+
         let start = text[line..].trim_start();
         let json = start
             .strip_prefix('[')
@@ -70,6 +72,7 @@ impl Stream {
                     .is_none_or(|c| "{[\"".contains(c))
             })
             .then_some(line);
+
         let begun = self.redactor.0.values.iter().filter_map(|value| {
             let from = text.ceil_char_boundary(text.len().saturating_sub(value.len()).max(line));
             text[from..]
@@ -82,6 +85,7 @@ impl Stream {
             .chain(shapes::open_from(text))
             .fold(word, usize::min);
         end = end.max(text.floor_char_boundary(text.len().saturating_sub(HELD_BYTES)));
+
         if end < text.len() {
             // A secret is not cut in two, and neither is it parted from what shows it to be one.
             for secret in self.redactor.find(text).into_iter().rev() {
@@ -96,6 +100,7 @@ impl Stream {
                 }
             }
         }
+
         end
     }
 }

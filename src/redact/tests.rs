@@ -26,13 +26,15 @@ fn redactor() -> Redactor {
 
 /// Each text with what must be left of it.
 fn cases() -> Vec<(String, String)> {
-    let (run, mut cases) = ("Ab1".repeat(13), Vec::new());
+    let run = "Ab1".repeat(13);
+    let mut cases = Vec::new();
     let key = |lines: &str| {
         format!(
             "-----BEGIN RSA {0} KEY-----{lines}-----END RSA {0} KEY-----",
             "PRIVATE"
         )
     };
+
     let prefixes = [
         "sk-ant-api03-",
         "sk-proj-",
@@ -65,6 +67,7 @@ fn cases() -> Vec<(String, String)> {
             key(&format!("\\n{run}\\n")),
         ]);
     cases.extend(whole.map(|secret| (format!("é is {secret} so\n"), format!("é is {MARK} so\n"))));
+
     for (before, secret, after) in [
         (
             "curl -H 'Authorization: ",
@@ -112,6 +115,7 @@ fn cases() -> Vec<(String, String)> {
             format!("{before}{MARK}{after}"),
         ));
     }
+
     let cut_key = format!("-----BEGIN {} KEY-----\n{run}\n{run}", "PRIVATE");
     cases.push((
         format!("{cut_key}\n1\n2\n3\n4\n5\n6\n"),
@@ -126,6 +130,7 @@ fn cases() -> Vec<(String, String)> {
     let harmless = "deploy: const authorization = req.headers.authorization;\nAuthorization: missing header\nAda Example ran task-runner-with-a-long-name at /run/agent.sock: true 128000 http://a:80/b@c\n\
         { \"big\": 1.50 }\nheaders: { Authorization: `Bearer ${token}` }\nGH_TOKEN=$OTHER_VARIABLE 3f786850e387550fdab836ed7e6dc881de23001b";
     cases.push((harmless.into(), harmless.into()));
+
     cases
 }
 
@@ -137,6 +142,7 @@ fn secrets_go_and_the_rest_stays_wherever_the_text_is_split() {
             let mut stream = Stream::new(redactor.clone());
             pieces.map(|piece| stream.push(piece)).collect::<String>() + &stream.finish()
         };
+
         for (at, _) in text.char_indices() {
             assert_eq!(
                 through(&mut [&text[..at], &text[at..]].into_iter()),
@@ -162,6 +168,7 @@ fn a_stream_holds_back_only_its_last_word_and_never_much() {
         [stream.push("[1/3] Testing "), stream.push("...")],
         ["[1/3] Testing ", "..."]
     );
+
     for start in ["", "sk-", "{"] {
         let shown = stream.push(start)
             + &(0..8)

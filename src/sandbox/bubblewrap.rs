@@ -45,6 +45,7 @@ impl Bubblewrap {
             node: node::find(cache).await?,
             as_root: rustix::process::geteuid().is_root(),
         };
+
         let unusable = |error| {
             SandboxError::Unavailable(format!(
                 "the cache folder {} cannot be used: {error}",
@@ -52,6 +53,7 @@ impl Bubblewrap {
             ))
         };
         std::fs::create_dir_all(cache).map_err(unusable)?;
+
         if engine.as_root {
             let mode = cache.metadata().map_err(unusable)?.permissions().mode();
             std::fs::set_permissions(cache, PermissionsExt::from_mode(mode | 0o011))
@@ -65,6 +67,7 @@ impl Bubblewrap {
                 "Run `make setup`, or install Node.js for all users",
             )?;
         }
+
         Ok(engine)
     }
 }
@@ -73,9 +76,11 @@ impl Engine for Bubblewrap {
     fn command(&self, spec: &Spec, supervisor: &str) -> Command {
         let mut command = Command::new(&self.program);
         command.env_clear().current_dir("/");
+
         if self.as_root {
             command.uid(NOBODY).gid(NOBODY);
         }
+
         command.args([
             "--unshare-all",
             "--unshare-user",
@@ -83,6 +88,7 @@ impl Engine for Bubblewrap {
             "--die-with-parent",
             "--new-session",
         ]);
+
         command.args([
             "--cap-drop",
             "ALL",
@@ -99,6 +105,7 @@ impl Engine for Bubblewrap {
                 Err(_) => command.args(["--ro-bind-try", folder, folder]),
             };
         }
+
         // Not the whole prefix: for a Node in ~/.local/bin, that would hold the data folder.
         command
             .arg("--ro-bind")
@@ -115,6 +122,7 @@ impl Engine for Bubblewrap {
                 .arg(prefix.join("lib"))
                 .arg("/opt/node/lib");
         }
+
         command.args(["--proc", "/proc", "--dev", "/dev"]);
         let tmpfs = |megabytes: u32, at: &str| {
             [
@@ -124,6 +132,7 @@ impl Engine for Bubblewrap {
                 at.to_owned(),
             ]
         };
+
         command
             .args(tmpfs(spec.disk_mb, "/app"))
             .args(tmpfs(spec.disk_mb, "/tmp"))
@@ -137,6 +146,7 @@ impl Engine for Bubblewrap {
                 Mount::Lasting(at) => command.args(tmpfs(spec.disk_mb, at)),
             };
         }
+
         // Both are memory-backed folders without a size.
         command.args([
             "--remount-ro",
@@ -149,6 +159,7 @@ impl Engine for Bubblewrap {
         for (name, value) in ENVIRONMENT {
             command.args(["--setenv", name, value]);
         }
+
         // Set inside the new user namespace, the process limit counts this sandbox alone.
         command.args([
             "--",
@@ -156,6 +167,7 @@ impl Engine for Bubblewrap {
             "--core=0",
             &format!("--nproc={}", spec.processes),
         ]);
+
         command.args([
             format!("--data={}", bytes(spec.memory_mb)),
             format!("--fsize={}", bytes(spec.disk_mb)),
@@ -181,6 +193,7 @@ pub(super) fn advice(complaint: &str) -> &'static str {
     let denied = ["namespace", "Operation not permitted", "Permission denied"]
         .iter()
         .any(|words| complaint.contains(words));
+
     if complaint.contains("Unknown option") {
         "bubblewrap 0.8 or later is needed, as in Debian 12 and Ubuntu 24.04"
     } else if denied && restricted {
@@ -206,6 +219,7 @@ fn reachable(path: &Path, fix: &str) -> Result<(), SandboxError> {
             .metadata()
             .is_ok_and(|meta| meta.mode() & 0o001 == 0 && meta.uid() != NOBODY)
     };
+
     match path.ancestors().find(shut) {
         None => Ok(()),
         Some(folder) => Err(SandboxError::Unavailable(format!(

@@ -84,6 +84,7 @@ impl Sandbox {
             .stderr(Stdio::piped())
             .process_group(0)
             .kill_on_drop(true);
+
         let mut child = parent::spawn(command).await.map_err(|error| {
             SandboxError::Unavailable(format!("bubblewrap cannot be run: {error}"))
         })?;
@@ -92,6 +93,7 @@ impl Sandbox {
         else {
             return Err(SandboxError::Died);
         };
+
         let answers = FramedRead::new(
             output,
             LinesCodec::new_with_max_length(limits::GUEST_LINE_BYTES),
@@ -121,6 +123,7 @@ impl Sandbox {
                 shorten(complaint.trim(), 300)
             )));
         };
+
         let mounted: Vec<_> = spec
             .mounts
             .iter()
@@ -151,6 +154,7 @@ impl Sandbox {
                 scratch.push(at);
             }
         }
+
         self.ask(json!({"op": "reset", "root": "/app", "scratch": scratch}))
             .await
     }
@@ -173,6 +177,7 @@ impl Sandbox {
                 .into_iter()
                 .for_each(|text| output(&text))
         };
+
         let exit = self
             .exchange(Some(request), time, &mut |_, text| {
                 show(redacted.push(text))
@@ -276,8 +281,10 @@ impl Sandbox {
         let (true, Some(pid)) = (self.settled, self.child.id()) else {
             return Err(SandboxError::Died);
         };
+
         self.settled = false;
         let memory_mb = self.memory_mb;
+
         // The kernel's limit holds for each process alone; this one holds for all together.
         let overdrawn = async {
             loop {
@@ -287,6 +294,7 @@ impl Sandbox {
                 }
             }
         };
+
         let answer = tokio::select! {
             answer = self.converse(request, output) => answer.ok_or(SandboxError::Died),
             () = tokio::time::sleep(time) => Err(SandboxError::TimedOut(time.as_secs())),
@@ -296,6 +304,7 @@ impl Sandbox {
             processes::kill_sandbox(pid);
             let _ = self.child.kill().await;
         }
+
         self.settled = answer.is_ok();
         answer?.map_err(|error| SandboxError::Failed(shorten(&error, 300)))
     }
@@ -316,6 +325,7 @@ impl Sandbox {
                 .await
                 .ok()?;
         }
+
         // The supervisor applies the limit; the margin is for a character that it cut in two.
         let mut room = limit + 4;
         loop {

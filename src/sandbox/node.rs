@@ -18,6 +18,7 @@ pub async fn find(cache: &Path) -> Result<PathBuf, SandboxError> {
         .chain(on_path)
         .collect();
     let mut found = "none was found".to_owned();
+
     for candidate in candidates {
         // Asking the program sees through the shims of version managers.
         let mut command = tokio::process::Command::new(&candidate);
@@ -28,17 +29,21 @@ pub async fn find(cache: &Path) -> Result<PathBuf, SandboxError> {
         else {
             continue;
         };
+
         let answer = String::from_utf8_lossy(&output.stdout);
         let Some((version, path)) = answer.trim().split_once(' ') else {
             continue;
         };
+
         if Version::parse(version).is_ok_and(|version| {
             Range::parse(VERSIONS).is_ok_and(|range| range.satisfies(&version))
         }) {
             return Ok(path.into());
         }
+
         found = format!("{path} is {version}");
     }
+
     Err(SandboxError::Unavailable(format!(
         "Node.js 20.19+ or 22.12+ is needed, and {found}. Run `make setup`, or put a newer one on PATH"
     )))

@@ -20,6 +20,7 @@ static ORDERS: LazyLock<mpsc::Sender<Order>> = LazyLock::new(|| {
             let _ = answer.send(command.spawn());
         }
     });
+
     orders
 });
 

@@ -70,8 +70,10 @@ impl Sleeper {
             {
                 return;
             }
+
             tokio::time::sleep(Duration::from_millis(10)).await;
         }
+
         panic!("there were never {wanted} sleepers");
     }
 }
@@ -85,6 +87,7 @@ async fn it_sees_nothing_of_the_server() {
         r#"node -e 'net.connect({port}, "127.0.0.1").on("error", e => console.log(e.code))'"#
     );
     assert_eq!(shell(&mut sandbox, &connect).await.1, "ECONNREFUSED\n");
+
     let (_, seen) = shell(&mut sandbox, "ls / /tmp; env; cat /proc/*/environ").await;
     assert!(
         !seen.contains("CARGO")
@@ -93,6 +96,7 @@ async fn it_sees_nothing_of_the_server() {
                 .any(|name| ["etc", "home", "root", "var"].contains(&name)),
         "{seen}"
     );
+
     for forbidden in [
         "touch /x",
         "touch /usr/x",
@@ -128,9 +132,11 @@ impl Engine for Leaky {
         let mut args: Vec<_> = sound.as_std().get_args().collect();
         args.splice(1..1, self.1.iter().map(std::ffi::OsStr::new));
         let mut command = tokio::process::Command::new(sound.as_std().get_program());
+
         if rustix::process::geteuid().is_root() {
             command.uid(65534).gid(65534);
         }
+
         command.args(args).env_clear();
         command
     }
@@ -155,6 +161,7 @@ async fn one_that_is_not_cut_off_is_refused() {
             "{error}"
         );
     }
+
     let error = Sandbox::start(&Leaky(engine().await, &["--from-the-future"]), &spec())
         .await
         .err()
@@ -167,7 +174,8 @@ async fn one_that_is_not_cut_off_is_refused() {
 
 #[tokio::test]
 async fn a_time_out_kills_the_whole_tree() {
-    let (mut sandbox, sleeper) = (start().await, Sleeper::new());
+    let mut sandbox = start().await;
+    let sleeper = Sleeper::new();
     let argv = [
         "sh",
         "-c",
@@ -176,6 +184,7 @@ async fn a_time_out_kills_the_whole_tree() {
             sleeper.0
         ),
     ];
+
     let mut ignore = |_: &str| {};
     let skip_ahead = async {
         sleeper.until_count(3).await;
@@ -185,12 +194,14 @@ async fn a_time_out_kills_the_whole_tree() {
     };
     let (result, ()) = tokio::join!(sandbox.run(&argv, "/app", LONG, &mut ignore), skip_ahead);
     assert!(matches!(result, Err(SandboxError::TimedOut(120))) && !sandbox.is_usable());
+
     sleeper.until_count(0).await;
 }
 
 #[tokio::test]
 async fn what_a_command_leaves_running_is_killed() {
-    let (mut sandbox, sleeper) = (start().await, Sleeper::new());
+    let mut sandbox = start().await;
+    let sleeper = Sleeper::new();
     assert_eq!(
         shell(
             &mut sandbox,
@@ -202,6 +213,7 @@ async fn what_a_command_leaves_running_is_killed() {
         .code,
         Some(0)
     );
+
     sleeper.until_count(0).await;
     assert!(sandbox.is_usable());
 }
@@ -214,6 +226,7 @@ async fn memory_is_bounded_for_one_process_and_for_all_together() {
         exit.unwrap().code != Some(0) && output.contains("allocation failed"),
         "{output}"
     );
+
     let hog = "node -e 'const kept = Buffer.alloc(150 << 20, 1); setTimeout(() => kept, 100000)' &";
     assert!(matches!(
         shell(&mut sandbox, &format!("{} wait", hog.repeat(3)))
@@ -234,6 +247,7 @@ async fn disk_processes_and_output_are_bounded() {
         .await;
         assert!(output.contains("No space left"), "{folder}: {output}");
     }
+
     let (exit, output) = shell(
         &mut sandbox,
         "for n in $(seq 100); do sleep 100 & done; echo all started",

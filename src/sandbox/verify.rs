@@ -26,6 +26,7 @@ pub fn fault(greeting: &Greeting, engine: u32, mounted: &[&str]) -> Option<Strin
     let is_root = |pid: &u32| {
         field(&status(*pid), "Uid").is_some_and(|ids| ids.split('\t').any(|id| id == "0"))
     };
+
     if inside.is_empty() {
         return Some("its processes cannot be watched".into());
     }
@@ -38,6 +39,7 @@ pub fn fault(greeting: &Greeting, engine: u32, mounted: &[&str]) -> Option<Strin
     if field(&greeting.status, "NoNewPrivs") != Some("1") {
         return Some("it can gain privileges".into());
     }
+
     for name in ["user", "net", "pid", "mnt", "ipc"] {
         let ours = std::fs::read_link(format!("/proc/self/ns/{name}")).ok();
         if greeting
@@ -49,13 +51,16 @@ pub fn fault(greeting: &Greeting, engine: u32, mounted: &[&str]) -> Option<Strin
             return Some(format!("it shares the server's {name} namespace"));
         }
     }
+
     if let Some(name) = greeting.interfaces.iter().find(|name| *name != "lo") {
         return Some(format!("it has the network interface {name}"));
     }
+
     let expected = |name: &str| {
         EXPECTED_IN_ROOT.contains(&name)
             || mounted.iter().any(|at| at.split('/').nth(1) == Some(name))
     };
+
     greeting
         .root
         .iter()

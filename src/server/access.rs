@@ -63,6 +63,7 @@ impl Identity {
                 .and_then(|project| self.access(&project)),
             None => None,
         };
+
         let direct = match self {
             Self::Member(user, _) if user.id == run.user && run.project.is_none() => {
                 Some(Access::Owner)
@@ -72,6 +73,7 @@ impl Identity {
                 (*subject == Subject::Run(run.id.clone())).then_some(Access::View)
             }
         };
+
         Ok(by_project.max(direct).map(|access| Seen {
             run,
             access,
@@ -111,6 +113,7 @@ pub async fn is_shut_out(store: &Store, holder: &Holder, run: &RunId) -> Result<
             (!disabled).then_some(Identity::Member(user, TokenScope::All))
         }
     };
+
     match identity {
         Some(identity) => Ok(identity.find_run(store, run).await?.is_none()),
         None => Ok(true),

@@ -106,6 +106,7 @@ impl FromRequestParts<Arc<Server>> for Proof {
                 Self::Token(token)
             });
         }
+
         // Images and WebSockets cannot carry a header.
         let mut query =
             url::form_urlencoded::parse(parts.uri.query().unwrap_or_default().as_bytes());
@@ -118,6 +119,7 @@ impl FromRequestParts<Arc<Server>> for Proof {
         if !parts.method.is_safe() || parts.headers.contains_key(header::UPGRADE) {
             own_origin(&server.config, &parts.headers)?;
         }
+
         Ok(Self::Session(secret))
     }
 }
@@ -125,6 +127,7 @@ impl FromRequestParts<Arc<Server>> for Proof {
 async fn anyone(parts: &mut Parts, server: &Arc<Server>) -> Result<Viewer, ApiError> {
     let proof = Proof::from_request_parts(parts, server).await?;
     let unknown = |message| ApiError::new(StatusCode::UNAUTHORIZED, "unauthorized", message);
+
     match (proof.identify(server).await?, &proof) {
         (Some(identity), _) => Ok(Viewer { identity, proof }),
         (None, Proof::Share(_)) => Err(unknown("this link was revoked, or is incomplete").hint("Ask for a new one.")),
@@ -185,6 +188,7 @@ impl FromRequestParts<Arc<Server>> for Reporter {
                     .realtime
                     .check_credential(grant.holder.as_ref())
                     .await?;
+
                 Some(
                     server
                         .store
@@ -199,6 +203,7 @@ impl FromRequestParts<Arc<Server>> for Reporter {
                     .filter(|run| run.user == caller.user.id)
             }
         };
+
         let run = run.filter(|run| run.input.mirrored().is_some());
         run.map(|_| Self(id)).ok_or_else(|| {
             ApiError::forbidden("only a mirror takes reports, and only from whoever started it")
@@ -261,6 +266,7 @@ pub fn own_origin(config: &Config, headers: &HeaderMap) -> Result<(), ApiError> 
             .and_then(|value| value.to_str().ok())
             .unwrap_or_default()
     };
+
     let own = if config.public_url.is_some() {
         config.public_origin()
     } else {
@@ -269,6 +275,7 @@ pub fn own_origin(config: &Config, headers: &HeaderMap) -> Result<(), ApiError> 
     if text(header::ORIGIN) == own {
         return Ok(());
     }
+
     Err(ApiError::new(
         StatusCode::FORBIDDEN,
         "wrong_origin",

@@ -90,6 +90,7 @@ impl Chat {
                 let origin =
                     json!({"appkiln": {"step": step, "attempt": self.attempt(step.as_deref())}});
                 self.send(json!({"type": format!("{kind}-start"), "id": seq.to_string(), "providerMetadata": origin}));
+
                 self.open
                     .insert(Part {
                         id: seq.to_string(),
@@ -119,9 +120,11 @@ impl Chat {
             let fields = json!({"toolName": tool.name, "title": tool.detail, "input": input});
             self.of_tool("tool-input-available", &id, fields);
         }
+
         if tool.state.is_open() {
             return;
         }
+
         self.tools.remove(&id);
         if tool.state == State::Succeeded {
             let output =
@@ -147,6 +150,7 @@ impl Chat {
         if !change.status.is_terminal() {
             return;
         }
+
         for id in std::mem::take(&mut self.tools) {
             self.of_tool(
                 "tool-output-error",
@@ -154,6 +158,7 @@ impl Chat {
                 json!({"errorText": "The run ended first."}),
             );
         }
+
         match change.status {
             Status::Succeeded => self.send(json!({"type": "finish", "finishReason": "stop"})),
             Status::Cancelled => self.send(json!({"type": "abort"})),
@@ -166,6 +171,7 @@ impl Chat {
                 self.send(json!({"type": "finish", "finishReason": "error"}));
             }
         }
+
         self.frames.push_str("data: [DONE]\n\n");
     }
 

@@ -87,6 +87,7 @@ impl Jar {
         for oldest in others.skip(limits::COOKIES_IN_A_SERIES - 1) {
             changes.push(self.header(config, oldest.name().to_owned(), None));
         }
+
         AppendHeaders(changes)
     }
 
@@ -111,6 +112,7 @@ impl Jar {
         } else {
             0
         });
+
         let cookie = Cookie::build((name, value.unwrap_or_default()))
             .path("/")
             .http_only(true);
@@ -121,15 +123,14 @@ impl Jar {
                 .partitioned(true),
             false => cookie.same_site(SameSite::Lax).secure(config.is_https()),
         };
+
         (header::SET_COOKIE, cookie.max_age(life).to_string())
     }
 
     /// Browsers let no other host set a cookie whose name starts with `__Host-`.
     fn name(self, config: &Config) -> String {
-        let (start, end) = (
-            if config.is_https() { "__Host-" } else { "" },
-            if self.framed { "-framed" } else { "" },
-        );
+        let start = if config.is_https() { "__Host-" } else { "" };
+        let end = if self.framed { "-framed" } else { "" };
         format!("{start}{}{end}", self.name)
     }
 }

@@ -20,6 +20,7 @@ pub fn cell(text: &str) -> String {
         };
         format!("{mark}{part}")
     };
+
     let text = text
         .replace("\r\n", "\n")
         .replace(|c: char| c.is_control() && c != '\n', " ");

@@ -41,11 +41,13 @@ impl Opened<'_> {
             )),
             Reach::All => {}
         }
+
         let _turn = if self.by_member {
             None
         } else {
             Some(STRANGERS_LISTS.acquire().await)
         };
+
         let Page { items, next } = self
             .server
             .store
@@ -86,6 +88,7 @@ impl Opened<'_> {
         self.may_write()?;
         let fields = fields(body)?;
         document_body(&fields)?;
+
         Ok((
             StatusCode::CREATED,
             answer(self.write(Operation::Create { fields, creator }).await?),
@@ -114,6 +117,7 @@ impl Opened<'_> {
         });
         document_body(&fields)?;
         let version = if_match(headers)?.or(stated);
+
         if version.is_none() && !keep_others {
             let message = "to replace a document, say which version of it you read";
             return Err(ApiError::new(
@@ -125,6 +129,7 @@ impl Opened<'_> {
                 "Send `_version`, or an If-Match header. PATCH changes single fields without one.",
             ));
         }
+
         self.change(
             Operation::Update {
                 id,
@@ -158,6 +163,7 @@ impl Opened<'_> {
         for _ in 0..=count / limits::DELETED_AT_ONCE {
             self.write(Operation::Clear).await?;
         }
+
         Ok(())
     }
 
@@ -178,6 +184,7 @@ impl Opened<'_> {
             events: Vec::new(),
             effects,
         };
+
         match self.server.events.commit(commit).await {
             Err(CommitError::Refused(Refusal::Fenced)) => Err(ApiError::not_found("project")),
             committed => Ok(committed?.document.map(|document| self.shown(*document))),
@@ -259,6 +266,7 @@ fn if_match(headers: &HeaderMap) -> Result<Option<i64>, ApiError> {
             .parse()
             .ok()
     };
+
     let unreadable =
         || ApiError::invalid("If-Match must be a document's ETag, which is its version");
     headers

@@ -55,6 +55,7 @@ pub async fn read_body(body: Body, max: usize) -> Result<Bytes, ApiError> {
     if axum::body::HttpBody::size_hint(&body).lower() > max as u64 {
         return Err(too_large());
     }
+
     let slow = |_| {
         ApiError::new(
             StatusCode::REQUEST_TIMEOUT,
@@ -62,6 +63,7 @@ pub async fn read_body(body: Body, max: usize) -> Result<Bytes, ApiError> {
             "the request's body did not arrive in time",
         )
     };
+
     // A minute more for each 25 MiB.
     let time = limits::WRITE_TIMEOUT * (1 + max / (25 << 20)) as u32;
     let read = tokio::time::timeout(time, axum::body::to_bytes(body, max))
@@ -103,13 +105,11 @@ fn fit<T: DeserializeOwned>(value: Value) -> Result<T, ApiError> {
 }
 
 fn misfit(part: &str, error: &serde_path_to_error::Error<impl std::fmt::Display>) -> ApiError {
-    let (refusal, cause) = (
-        ApiError::invalid(format!(
-            "the {part} is not valid: {}",
-            shorten(&error.to_string(), 300)
-        )),
-        error.inner().to_string(),
-    );
+    let refusal = ApiError::invalid(format!(
+        "the {part} is not valid: {}",
+        shorten(&error.to_string(), 300)
+    ));
+    let cause = error.inner().to_string();
     let missing = cause
         .strip_prefix("missing field `")
         .and_then(|rest| rest.split('`').next());
@@ -130,6 +130,7 @@ pub fn idempotency(
     let Some(value) = headers.get("idempotency-key") else {
         return Ok(None);
     };
+
     let key = value
         .to_str()
         .ok()
@@ -140,6 +141,7 @@ pub fn idempotency(
             limits::IDEMPOTENCY_KEY_BYTES
         ))
     })?;
+
     Ok(Some(Idempotency {
         key: key.to_owned(),
         request: Digest::of(crate::protocol::to_json(request)),

@@ -67,6 +67,7 @@ impl Health {
         if let Some((_, readiness)) = last.as_ref().filter(|(at, _)| at.elapsed() < limits::POLL) {
             return readiness.clone();
         }
+
         let sandbox = async {
             let cache = self.cache.as_ref()?;
             Some(
@@ -79,6 +80,7 @@ impl Health {
                 .await,
             )
         };
+
         let (database, storage, sandbox) = tokio::join!(
             passes("database", self.store.check()),
             passes("storage", self.files.blobs.check()),
@@ -107,6 +109,7 @@ impl Health {
             ok: checks.iter().all(|check| check.ok || !check.required),
             checks,
         };
+
         last.insert((Instant::now(), readiness)).1.clone()
     }
 
@@ -171,6 +174,7 @@ async fn get_metrics(
         .checks
         .into_iter()
         .map(|check| (vec![("check", check.name)], check.ok.into()));
+
     let mut readings = vec![
         Reading(
             "ready",
@@ -190,6 +194,7 @@ async fn get_metrics(
             free as i64,
         )
     }));
+
     let shared = async { tokio::try_join!(health.store.queue_depth(), health.store.workers()) };
     if let Ok(Ok((queue, workers))) = tokio::time::timeout(limits::READY_TIME, shared).await {
         let states = [
@@ -212,6 +217,7 @@ async fn get_metrics(
             ),
         ]);
     }
+
     Ok((
         [(header::CONTENT_TYPE, metrics::CONTENT_TYPE)],
         metrics::render(readings),

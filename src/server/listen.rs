@@ -52,6 +52,7 @@ pub async fn serve(listener: TcpListener, answer: impl Answer, stop: Cancellatio
             () = stop.cancelled() => break,
         }
     }
+
     drop(listener);
     let _ = tokio::time::timeout(GRACE, async {
         while connections.join_next().await.is_some() {}
@@ -69,9 +70,11 @@ async fn connection(
     let service = service_fn(move |request: Request<Incoming>| {
         answer(peer, request.map(Body::new)).map(Ok::<_, Infallible>)
     });
+
     // The body of a client that stops reading is not polled, so the deadline has to be on the socket.
     let mut socket = TimeoutStream::new(socket);
     socket.set_write_timeout(Some(limits::WRITE_TIMEOUT));
+
     // The time for headers also runs between requests, so it closes idle connections too.
     let mut http = http1::Builder::new();
     http.timer(TokioTimer::new())
@@ -88,7 +91,8 @@ async fn connection(
         // Closing on the unread rest of a refused upload would reset the connection, and the client could lose the refusal.
         Some(Ok(())) => {
             if let Some(parts) = connection.into_parts() {
-                let (mut socket, mut nowhere) = (parts.io.into_inner(), tokio::io::sink());
+                let mut socket = parts.io.into_inner();
+                let mut nowhere = tokio::io::sink();
                 stop.run_until_cancelled(tokio::time::timeout(
                     GRACE,
                     tokio::io::copy(&mut socket, &mut nowhere),
@@ -113,7 +117,8 @@ mod tests {
         let endless = async || {
             axum::body::Body::from_stream(futures_util::stream::repeat(Ok::<_, String>("event")))
         };
-        let ((mut client, socket), start) = (tokio::io::duplex(4096), tokio::time::Instant::now());
+        let (mut client, socket) = tokio::io::duplex(4096);
+        let start = tokio::time::Instant::now();
         client
             .write_all(b"GET / HTTP/1.1\r\nHost: a\r\n\r\n")
             .await
@@ -135,14 +140,15 @@ mod tests {
             ("GET / HTTP/1.1\r\nHo", false),
             ("GET / HTTP/1.1\r\nHost: a\r\n\r\n", true),
         ] {
-            let ((mut client, socket), start) =
-                (tokio::io::duplex(4096), tokio::time::Instant::now());
+            let (mut client, socket) = tokio::io::duplex(4096);
+            let start = tokio::time::Instant::now();
             tokio::spawn(connection(
                 socket,
                 Peer([127, 0, 0, 1].into()),
                 through(Router::new()),
                 CancellationToken::new(),
             ));
+
             client.write_all(sent.as_bytes()).await.unwrap();
             let mut answer = String::new();
             tokio::time::timeout(

@@ -29,6 +29,7 @@ pub fn router(gateway: Gateway, signer: Option<Signer>) -> Router {
             let grant = best
                 .unwrap_or(Err(TokenError::Signature))
                 .map_err(|error| Refusal::Unauthorized(error.to_string()))?;
+
             Ok(Pass::of(channel, grant.holder))
         };
         gateway.answer(&path, request, admit).await

@@ -79,7 +79,8 @@ type Shared = State<Arc<Server>>;
 impl Server {
     /// `for_apps` reaches nothing of the product.
     pub async fn run(self, listener: TcpListener, for_apps: Option<TcpListener>) {
-        let (stop, server) = (self.stop.clone(), Arc::new(self));
+        let stop = self.stop.clone();
+        let server = Arc::new(self);
         let product = health::router(server.health.clone())
             .merge(llm::router(
                 server.gateway.clone(),
@@ -121,7 +122,8 @@ async fn dispatch(
     peer: Peer,
     request: Request,
 ) -> Response {
-    let (config, id) = (&server.config, transport::request_id(request.headers()));
+    let config = &server.config;
+    let id = transport::request_id(request.headers());
     let address = Address::of(config, peer, request.headers());
     let again = match apps::Asked::of(&request) {
         Some(asked) => apps::answer_again(&server, peer, address, &asked, request.headers()).await,
@@ -137,6 +139,7 @@ async fn dispatch(
                 .await
         }
     };
+
     transport::stamp(config, id, response.headers_mut());
     response
 }
@@ -156,6 +159,7 @@ async fn by_host(
     if let Some(redirect) = transport::to_https(&server.config, peer, door.as_ref(), &request) {
         return redirect;
     }
+
     match (door, rt::published_to(&request)) {
         (None, Some(channel)) => {
             let publish = |request| server.realtime.publish_unrouted(channel, request);
@@ -164,6 +168,7 @@ async fn by_host(
         (door, _) => {
             request.extensions_mut().insert(address);
             let routed = |request| route(product.unwrap_or_default(), request);
+
             match door {
                 Some(door) => apps::serve(server, door, address, request).boxed().await,
                 None => {

@@ -33,6 +33,7 @@ pub fn for_site(project: &str) -> [String; 2] {
     let name = slug(project);
     let name = name[..name.len().min(50)].trim_end_matches('-');
     let unique = format!("{name}-{}", hex::encode(random_bytes::<3>()));
+
     [
         name.to_owned(),
         if check_site_name(&unique).is_ok() {
@@ -72,6 +73,7 @@ pub fn check_domain(config: &Config, host: &str) -> Result<(), &'static str> {
                 .bytes()
                 .all(|c| c.is_ascii_alphanumeric() || c == b'-')
     };
+
     // Its TXT record's name must fit the DNS too.
     if host.len() > 240
         || !host.contains('.')
@@ -80,6 +82,7 @@ pub fn check_domain(config: &Config, host: &str) -> Result<(), &'static str> {
     {
         return Err("give a host name, such as www.example.com, with no port or path");
     }
+
     let own = [
         Some(config.public_host()),
         config.preview.origin.as_ref().and_then(url::Url::host_str),
@@ -88,5 +91,6 @@ pub fn check_domain(config: &Config, host: &str) -> Result<(), &'static str> {
     if own.contains(&Some(host)) || config.app_name(host).is_some() {
         return Err("this host is the server's own, or lies in its preview domain");
     }
+
     Ok(())
 }

@@ -36,6 +36,7 @@ pub fn document(mut api: utoipa::openapi::OpenApi) -> String {
         "token": bearer("An API token, or what follows the # of a share link"),
         "runToken": bearer("A signed token of one run, with the scope that the route names"),
     });
+
     for (tag, routes) in [
         ("node", node()),
         ("live", live()),
@@ -54,6 +55,7 @@ pub fn document(mut api: utoipa::openapi::OpenApi) -> String {
                 |name| json!({"name": name, "in": "path", "required": true, "schema": text()}),
             );
             document["paths"][path]["parameters"] = given.collect();
+
             if tag == "apps" {
                 // An address or a method that is none of these routes' is refused as one of the app's files.
                 // A sign-in that fails is told to a person.
@@ -63,13 +65,16 @@ pub fn document(mut api: utoipa::openapi::OpenApi) -> String {
                 document["paths"][path]["servers"] =
                     json!([{"url": "{origin}", "variables": {"origin": origin}}]);
             }
+
             document["paths"][path][method] = operation;
         }
     }
+
     document["webhooks"]["notification"]["post"] = notification();
     admit_unfamiliar_events(&mut document);
     let schemas = document["components"]["schemas"].clone();
     refine(&mut document, &schemas);
+
     // OpenAPI has no mark for a parameter that holds slashes.
     document.to_string().replace("{*path}", "{path}")
 }
@@ -89,6 +94,7 @@ fn refine(part: &mut Value, schemas: &Value) {
     if let Some(stream) = part.get_mut("text/event-stream") {
         stream["schema"] = json!({"type": "object", "description": "Each frame", "properties": {"id": text(), "data": text()}});
     }
+
     // An empty body is an empty object, or an empty file.
     if let Some(body) = part.get_mut("requestBody") {
         let name = body["content"]["application/json"]["schema"]["$ref"]
@@ -100,13 +106,16 @@ fn refine(part: &mut Value, schemas: &Value) {
         };
         body["required"] = (!may_be_empty).into();
     }
+
     if part["type"] == "integer" && part["format"].is_null() && part["maximum"].is_null() {
         part["maximum"] = u64::MAX.into();
     }
+
     if part["name"] == "collection" && part["in"] == "path" {
         part["schema"]["pattern"] =
             format!("^[A-Za-z0-9_-]{{1,{}}}$", limits::COLLECTION_NAME_CHARS).into();
     }
+
     match part {
         Value::Array(items) => items.iter_mut().for_each(|item| refine(item, schemas)),
         Value::Object(fields) => fields.values_mut().for_each(|field| refine(field, schemas)),
@@ -122,6 +131,7 @@ fn node() -> Routes {
     let metrics =
         json!({"description": "", "content": {"application/openmetrics-text": {"schema": text()}}});
     let ready = answer(named("Readiness"));
+
     vec![
         route(
             "get /api/v1/openapi.json",
@@ -173,6 +183,7 @@ fn live() -> Routes {
         "With the scope `publish`: append a batch. One that is named by both headers is stored once.",
         json!({"200": answer(named("Accepted"))}),
     );
+
     let producer = json!({"type": "string", "minLength": 1, "maxLength": limits::CHANNEL_ID_CHARS});
     publish.1["parameters"] = json!([
         optional("Producer-Id", "header", producer),
@@ -182,6 +193,7 @@ fn live() -> Routes {
             json!({"type": "integer", "format": "int64", "minimum": 0})
         )
     ]);
+
     let renewed = json!({"200": answer(named("RunToken"))});
     vec![
         route(
@@ -211,6 +223,7 @@ fn meter() -> Routes {
             )
         })
     });
+
     let calls = PROVIDERS_ROUTES
         .map(|(path, name)| (path.to_owned(), name.to_owned()))
         .into_iter()
@@ -228,6 +241,7 @@ fn meter() -> Routes {
             ),
         )
     });
+
     let spend = json!({"200": answer(named("Spend")), "default": theirs});
     calls
         .chain([route(
@@ -256,6 +270,7 @@ fn apps() -> Routes {
     let visitor = json!({"type": "object", "properties": {"visitor": {"oneOf": [{"type": "null"}, named("Visitor")]}}});
     let onward = || json!({"303": {"description": "The next step of signing in"}});
     let made = json!({"201": answer(named("Document"))});
+
     vec![
         route(
             "get /_data",
@@ -335,6 +350,7 @@ fn route(name: &str, scheme: Option<&str>, summary: &str, mut answers: Value) ->
     if answers["default"].is_null() {
         answers["default"] = answer(named("ErrorAnswer"));
     }
+
     let security = scheme.map_or(json!({}), |scheme| json!({scheme: []}));
     (
         name.to_owned(),

@@ -62,6 +62,7 @@ impl Scope {
         const NONE: Rule = (Limit(0), "", Duration::ZERO);
         let minute = |limit| [(limit, "minute", MINUTE), NONE];
         let quarter = |limit| [(limit, "15_minutes", 15 * MINUTE), NONE];
+
         match self {
             Self::Messages => ("messages", minute(limits.messages_per_minute)),
             Self::QuotaReads => ("quota_reads", minute(limits.quota_reads_per_minute)),
@@ -115,26 +116,32 @@ impl Rates {
         let (name, rules) = scope.rules(&self.config);
         let set = || rules.iter().filter(|rule| rule.0.get().is_some());
         let limits = || set().map(|(limit, _, length)| (limit.0, *length));
+
         if set().next().is_none() {
             return Ok(());
         }
+
         let mut refusal = self.take_here(scope, who.to_string(), limits());
         if let (None, Some(redis)) = (refusal, &self.redis) {
-            let (who, limits) = (who.to_string(), Vec::from_iter(limits()));
+            let who = who.to_string();
+            let limits = Vec::from_iter(limits());
             refusal = Box::pin(redis.take(&format!("{name} {who}"), &limits))
                 .await
                 .inspect(|_| self.forgive_here(scope, &who));
         }
+
         let Some((wait, &(Limit(limit), period, _))) =
             refusal.and_then(|(wait, place)| Some((wait, set().nth(place)?)))
         else {
             return Ok(());
         };
+
         let table = match scope {
             Scope::AppRequests | Scope::VisitorRequests => "preview",
             Scope::AppWrites | Scope::VisitorWrites => "data",
             _ => "limits",
         };
+
         // An app's visitors would flood the log, and its name is a secret.
         if table == "limits" {
             tracing::warn!(
@@ -144,6 +151,7 @@ impl Rates {
                 "refused a request"
             );
         }
+
         let seconds = wait.as_millis().div_ceil(1000);
         let message =
             format!("too many requests: the limit is {limit} ({table}.{name}_per_{period})");
@@ -179,7 +187,9 @@ impl Rates {
         who: String,
         limits: impl Iterator<Item = (u32, Duration)>,
     ) -> Option<(Duration, usize)> {
-        let (mut state, now) = (self.lock(), Instant::now());
+        let mut state = self.lock();
+        let now = Instant::now();
+
         if state.taken.len() > state.sweep_at {
             state.taken.retain(|(scope, _), times| {
                 times
@@ -188,11 +198,11 @@ impl Rates {
             });
             state.sweep_at = state.taken.len() * 2;
         }
-        let (times, memory) = (
-            state.taken.entry((scope, who)).or_default(),
-            scope.memory(&self.config),
-        );
+
+        let times = state.taken.entry((scope, who)).or_default();
+        let memory = scope.memory(&self.config);
         while times.pop_front_if(|time| now - *time >= memory).is_some() {}
+
         let waits = limits.enumerate().filter_map(|(place, (count, length))| {
             let oldest = times[times.len().checked_sub(count as usize)?];
             Some((
@@ -202,10 +212,12 @@ impl Rates {
                 place,
             ))
         });
+
         let longest = waits.max();
         if longest.is_none() {
             times.push_back(now);
         }
+
         longest
     }
 
@@ -245,6 +257,7 @@ mod tests {
             github_per_day: Limit(3),
             ..Limits::default()
         });
+
         let mut waits = Vec::new();
         for pause in [0, 10, 10, 39, 1, 60, 86_280] {
             tokio::time::advance(Duration::from_secs(pause)).await;
@@ -270,9 +283,11 @@ mod tests {
             messages_per_minute: Limit(0),
             ..Limits::default()
         });
+
         for _ in 0..100 {
             rates.take(Scope::Messages, &"a").await.unwrap();
         }
+
         for who in 0..1000 {
             tokio::time::advance(Duration::from_secs(6)).await;
             rates.take(Scope::SignIns, &who).await.unwrap();

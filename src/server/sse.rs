@@ -37,6 +37,7 @@ pub fn of_run(
             .run_until_cancelled(access::lost(&server, &proof, &run))
             .await
     });
+
     stream(frames, AbortOnDropHandle::new(over))
 }
 
@@ -47,6 +48,7 @@ pub fn stream(
     let body = with_heartbeat(frames)
         .take_until(over.map(drop))
         .map(Ok::<_, Infallible>);
+
     // The last one turns off nginx's buffering.
     let headers = [
         (header::CONTENT_TYPE.as_str(), "text/event-stream"),
@@ -103,6 +105,7 @@ mod tests {
             tokio::time::sleep(Duration::from_secs(40)).await;
             Bytes::from("frame")
         });
+
         let start = tokio::time::Instant::now();
         let sent: Vec<_> = with_heartbeat(late)
             .map(|bytes| (start.elapsed().as_secs(), bytes))

@@ -21,6 +21,7 @@ pub async fn respond(
     if known.any(|known| known == tag || known == "*") {
         return Ok((StatusCode::NOT_MODIFIED, [(header::ETAG, tag)]).into_response());
     }
+
     let body = in_range(bytes.await?, &tag, request);
     let headers = [
         (header::ETAG, tag),
@@ -54,6 +55,7 @@ pub async fn compressed(
     let Some(encoding) = wanted else {
         return plain(files, path, &entry.hash, request).await;
     };
+
     let tag = format!("{}-{}", entry.hash.as_str(), encoding.name());
     let response = respond(path, &tag, request, async {
         Ok(files.encoded(entry, encoding).await?)
@@ -72,6 +74,7 @@ fn encoding(request: &HeaderMap) -> Option<Encoding> {
                 .then(|| weight.trim().get(2..)?.parse::<f32>().ok())?
         })
     };
+
     let offers = [Encoding::Gzip, Encoding::Brotli]
         .map(|one| (one, weight(one.name()).or(weight("*")).unwrap_or(0.0)));
     offers
@@ -106,17 +109,20 @@ fn in_range(bytes: Bytes, tag: &str, request: &HeaderMap) -> Response {
     let (Some(range), size) = (range, bytes.len()) else {
         return bytes.into_response();
     };
+
     match range
         .validate(size as u64)
         .ok()
         .and_then(|mut ranges| ranges.pop())
     {
         Some(range) if *range.end() < size as u64 => {
-            let (first, last) = (*range.start() as usize, *range.end() as usize);
+            let first = *range.start() as usize;
+            let last = *range.end() as usize;
             let place = [(
                 header::CONTENT_RANGE,
                 format!("bytes {first}-{last}/{size}"),
             )];
+
             (
                 StatusCode::PARTIAL_CONTENT,
                 place,

@@ -25,6 +25,7 @@ impl Address {
         if !is_proxy(config, peer) {
             return Self(peer.to_canonical());
         }
+
         let lists = headers.get_all("x-forwarded-for").iter().rev();
         let mut hops = lists
             .flat_map(|list| list.as_bytes().rsplit(|&byte| byte == b','))
@@ -34,12 +35,14 @@ impl Address {
                     .or(hop.parse::<SocketAddr>().map(|socket| socket.ip()))
                     .ok()
             });
+
         let mut client = peer;
         while is_proxy(config, client)
             && let Some(hop) = hops.next()
         {
             client = hop;
         }
+
         Self(client.to_canonical())
     }
 }
@@ -75,10 +78,12 @@ pub fn request_id(headers: &HeaderMap) -> String {
                 .bytes()
                 .all(|c| c.is_ascii_alphanumeric() || b"-_.".contains(&c))
     };
+
     let given = headers
         .get(&REQUEST_ID)
         .and_then(|id| id.to_str().ok())
         .filter(plain);
+
     // It is no secret, so its randomness need not cost a system call.
     let fresh = || format!("req_{:x}", RandomState::new().hash_one(()) | 1 << 63);
     given.map_or_else(fresh, str::to_owned)
@@ -113,6 +118,7 @@ pub fn to_https(
     if !came_plain(config, peer, request.headers()) || health {
         return None;
     }
+
     let origin = app.map_or_else(|| config.public_origin(), |door| door.origin(config));
     let path = request
         .uri()
@@ -134,6 +140,7 @@ pub async fn guard_product<Routed: Future<Output = Response>>(
             .iter()
             .any(|url| url.origin().ascii_serialization() == **origin)
     };
+
     let origin = request
         .headers()
         .get(header::ORIGIN)
@@ -146,9 +153,11 @@ pub async fn guard_product<Routed: Future<Output = Response>>(
         route(request).await
     };
     let headers = response.headers_mut();
+
     if !config.cors_origins.is_empty() {
         headers.append(header::VARY, HeaderValue::from_static("origin"));
     }
+
     // Credentials are never allowed: a listed origin sends a token, and gets nothing for the cookie.
     if let Some(origin) = origin {
         headers.insert(header::ACCESS_CONTROL_ALLOW_ORIGIN, origin);
@@ -157,10 +166,12 @@ pub async fn guard_product<Routed: Future<Output = Response>>(
             HeaderValue::from_static("*"),
         );
     }
+
     headers.reserve(GUARDS.len() + 3);
     for (name, value) in &GUARDS {
         headers.entry(name).or_insert_with(|| value.clone());
     }
+
     response
 }
 
@@ -201,6 +212,7 @@ pub fn stamp(config: &Config, id: String, headers: &mut HeaderMap) {
     if let Ok(id) = HeaderValue::try_from(id) {
         headers.insert(&REQUEST_ID, id);
     }
+
     if config.is_https() {
         headers.insert(
             header::STRICT_TRANSPORT_SECURITY,
@@ -222,6 +234,7 @@ mod tests {
             trusted_proxies,
             ..Config::default()
         };
+
         for (peer, lists, client) in [
             ("192.0.2.1", &["198.51.100.1"][..], "192.0.2.1"),
             ("10.0.0.1", &[], "10.0.0.1"),

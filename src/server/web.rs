@@ -22,6 +22,7 @@ pub async fn serve(State(server): Shared, method: Method, uri: Uri) -> Result<Re
     } else {
         ("'none'", "DENY")
     };
+
     let is_screen =
         !RESERVED.contains(&path.split('/').next().unwrap_or_default()) && !path.contains('.');
     let path = if is_screen { "index.html" } else { path };
@@ -29,6 +30,7 @@ pub async fn serve(State(server): Shared, method: Method, uri: Uri) -> Result<Re
         .get_file(path)
         .filter(|_| matches!(method, Method::GET | Method::HEAD))
         .ok_or_else(|| ApiError::not_found("route"))?;
+
     // CodeMirror and Radix write style elements. No script runs but our own files.
     let policy = format!(
         "default-src 'self'; img-src 'self' data:; style-src 'self' 'unsafe-inline'; frame-src 'self' {}; frame-ancestors {ancestors}; base-uri 'none'; form-action 'self'; object-src 'none'",
@@ -39,6 +41,7 @@ pub async fn serve(State(server): Shared, method: Method, uri: Uri) -> Result<Re
     } else {
         "no-cache"
     };
+
     let headers = [
         (header::CONTENT_TYPE, stored::content_type(path)),
         (header::CACHE_CONTROL, cache.to_owned()),

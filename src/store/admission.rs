@@ -62,6 +62,7 @@ async fn judge(db: &mut Db, run: &NewRun, now: i64) -> Result<(), CommitError> {
     if query.bind(run.by.user.as_str()).fetch_one(&mut *db).await? != 0 {
         return Err(Refusal::Disabled.into());
     }
+
     if let Some(Idempotency { key, request }) = &run.idempotency {
         let query = sqlx::query(
             "SELECT id, request_hash FROM runs WHERE user_id = $1 AND idempotency_key = $2",
@@ -81,9 +82,11 @@ async fn judge(db: &mut Db, run: &NewRun, now: i64) -> Result<(), CommitError> {
             .into());
         }
     }
+
     if let Some(project) = &run.project {
         check_project(db, project, &run.precondition).await?;
     }
+
     if let Some(cap) = run.caps.storage {
         let owner = match &run.project {
             Some(project) => {
@@ -97,11 +100,13 @@ async fn judge(db: &mut Db, run: &NewRun, now: i64) -> Result<(), CommitError> {
             return Err(Refusal::StorageFull(cap >> 20).into());
         }
     }
+
     if run.caps.disk_low
         || run.input.mirrored().is_none() && workers::have_room(&mut *db, now).await? == Some(false)
     {
         return Err(Refusal::DiskLow.into());
     }
+
     if let Some(cap) = run.caps.mirrors {
         let query = sqlx::query_scalar::<_, i64>(
             "SELECT COUNT(*) FROM runs WHERE ended_at IS NULL AND user_id = $1 AND kind = 'mirror'",
@@ -110,11 +115,13 @@ async fn judge(db: &mut Db, run: &NewRun, now: i64) -> Result<(), CommitError> {
             return Err(Refusal::MirrorsFull(cap).into());
         }
     }
+
     let query = sqlx::query_as(
         "SELECT COUNT(*), COUNT(CASE WHEN user_id = $1 THEN 1 END) FROM runs
          WHERE ended_at IS NULL AND kind IN ('agent', 'builder') AND status <> 'waiting'",
     );
     let (all, own): (i64, i64) = query.bind(run.by.user.as_str()).fetch_one(&mut *db).await?;
+
     if let Some(cap) = run.caps.per_day
         && quota::read(db, &run.by.user, Some(cap), now)
             .await?
@@ -123,12 +130,14 @@ async fn judge(db: &mut Db, run: &NewRun, now: i64) -> Result<(), CommitError> {
     {
         return Err(Refusal::QuotaSpent(cap).into());
     }
+
     if let Some(cap) = run.caps.per_user.filter(|&cap| own >= cap.into()) {
         return Err(Refusal::UserFull(cap).into());
     }
     if let Some(cap) = run.caps.all.filter(|&cap| all >= cap.into()) {
         return Err(Refusal::ServerFull(cap).into());
     }
+
     Ok(())
 }
 
@@ -164,12 +173,14 @@ pub(super) async fn admit(
             .execute(&mut *db)
             .await?;
     }
+
     if run.caps.per_day.is_some() {
         quota::take(db, run_id, &run.by.user, now).await?;
     }
     if run.input.mirrored().is_some() {
         return Ok(publish::hear(db, run_id, now).await?);
     }
+
     Ok(jobs::add(
         db,
         run_id,
@@ -194,11 +205,13 @@ async fn check_project(
         .fetch_optional(&mut *db)
         .await?
         .ok_or(Refusal::ProjectGone)?;
+
     match precondition {
         Precondition::None => {}
         Precondition::HeldAt(tree) if tree.as_str() == head => {}
         Precondition::HeldAt(_) | Precondition::Failed => return Err(Refusal::Stale.into()),
     }
+
     let query = sqlx::query("SELECT id FROM runs WHERE project_id = $1 AND ended_at IS NULL");
     if query
         .bind(project.as_str())
@@ -208,5 +221,6 @@ async fn check_project(
     {
         return Err(Refusal::ProjectBusy.into());
     }
+
     Ok(())
 }

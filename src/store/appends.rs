@@ -9,7 +9,8 @@ use crate::protocol::{Epoch, now_millis};
 
 /// By the rules of [`super::publish::reserve`]. None if any commit is refused or fails.
 pub(super) fn write(db: &Connection, commits: &[Commit]) -> Option<Vec<Committed>> {
-    let (now, statement) = (now_millis(), |sql| db.prepare_cached(sql).ok());
+    let now = now_millis();
+    let statement = |sql| db.prepare_cached(sql).ok();
     let mut find = statement(
         "SELECT rowid, head, epoch, published_bytes, finished, expires_at, last_pack, pack_count FROM channels WHERE id = ?",
     )?;
@@ -18,15 +19,14 @@ pub(super) fn write(db: &Connection, commits: &[Commit]) -> Option<Vec<Committed
     )?;
     let mut packer = Packer::new(db).ok()?;
     let one = |commit: &Commit| {
+        let channel = commit.channel.as_str();
         let (
-            channel,
-            (
-                max_bytes,
-                Foreign {
-                    life, afterlife, ..
-                },
-            ),
-        ) = (commit.channel.as_str(), bulk::plain_terms(commit)?);
+            max_bytes,
+            Foreign {
+                life, afterlife, ..
+            },
+        ) = bulk::plain_terms(commit)?;
+
         // A run's channel has no expiry, and so is not read.
         let found = find
             .query_row([channel], |row| row.try_into())
@@ -59,6 +59,7 @@ pub(super) fn write(db: &Connection, commits: &[Commit]) -> Option<Vec<Committed
                 )
             }
         };
+
         let bytes = Some(bytes + commit.bytes()).filter(|bytes| *bytes <= max_bytes)?;
         let chain = packer.add(Chain { last, count }, commit, head, now)?;
         advance
@@ -70,6 +71,7 @@ pub(super) fn write(db: &Connection, commits: &[Commit]) -> Option<Vec<Committed
                 row
             ])
             .ok()?;
+
         let life = if finished { afterlife } else { life };
         let [earliest, latest] = [life, life + limits::EXPIRY_SLACK.min(life / 100)]
             .map(|span| now + span.as_millis() as i64);
@@ -78,7 +80,9 @@ pub(super) fn write(db: &Connection, commits: &[Commit]) -> Option<Vec<Committed
                 .execute([latest, row])
                 .ok()?;
         }
+
         Some(bulk::numbered(commit, head, Epoch(epoch), now))
     };
+
     commits.iter().map(one).collect()
 }

@@ -90,6 +90,7 @@ pub(super) async fn add(db: &mut Db, run: &str, build: &NewBuild, now: i64) -> s
             "DELETE FROM builds WHERE purpose = 'export' AND id <> $2 AND project_id = (SELECT project_id FROM runs WHERE id = $1)"
         }
     });
+
     query
         .bind(run)
         .bind(build.id.as_str())
@@ -150,6 +151,7 @@ impl Store {
                 domain,
             ),
         };
+
         let Some(row) = sqlx::query(sql)
             .bind(key)
             .fetch_optional(&self.readers)
@@ -157,11 +159,13 @@ impl Store {
         else {
             return Ok(None);
         };
+
         let purpose = from_word(&row, "purpose")?;
         let (app, name, audience) = match purpose {
             BuildPurpose::Site => (AppKind::Site, "site_name", "site_audience"),
             _ => (AppKind::Preview, "preview_name", "preview_audience"),
         };
+
         Ok(Some(AppRow {
             set: DataSet {
                 project: id(&row, "project_id")?,

@@ -46,6 +46,7 @@ pub(super) async fn reserve(
             .map(|commit| commit.events.len() as i64)
             .sum::<i64>()
     };
+
     let bytes = |commits: &[&Commit]| commits.iter().map(|commit| commit.bytes()).sum::<i64>();
     let rows = channels.len().next_power_of_two();
     let sql = format!(
@@ -58,6 +59,7 @@ pub(super) async fn reserve(
          RETURNING id, head, epoch",
         values("(?,?,?)", rows)
     );
+
     let given = channels
         .iter()
         .map(|commits| (commits[0].channel.as_str(), events(commits), bytes(commits)));
@@ -89,6 +91,7 @@ pub(super) async fn reserve(
             Some(numbered(commit, before, Epoch(*epoch), now))
         }));
     }
+
     Ok(done)
 }
 
@@ -132,6 +135,7 @@ pub(super) async fn insert_events(
                 &raw.json[..],
             )
         });
+
         let query = given
             .chain(std::iter::repeat(("", 0, 0, "", &[][..])))
             .take(rows)

@@ -43,6 +43,7 @@ impl Store {
                 .fold(sqlx::query(AssertSqlSafe(sql)), |query, id| {
                     query.bind(id.as_str())
                 });
+
             for row in self.in_time(query.fetch_all(&self.readers)).await? {
                 channels.push(Channel {
                     id: id(&row, "id")?,
@@ -55,6 +56,7 @@ impl Store {
                 });
             }
         }
+
         Ok(channels)
     }
 
@@ -68,6 +70,7 @@ impl Store {
         if self.may_have_packs(channel) {
             return Ok(self.page_with_packs(channel, after, limit).await?);
         }
+
         let query = sqlx::query_as(
             "SELECT seq, at, type, body FROM events WHERE channel_id = $1 AND seq > $2 ORDER BY seq LIMIT $3",
         );
@@ -78,6 +81,7 @@ impl Store {
             .fetch_all(&self.readers)
             .await?;
         let mut page = Vec::with_capacity(rows.len());
+
         for stored in rows.into_iter().map(event) {
             let next = page.last().map_or(after, |last: &StoredEvent| last.seq).0 + 1;
             let gap = (if channel.may_be_a_run() {
@@ -91,11 +95,14 @@ impl Store {
                 at: stored.at,
                 raw: Body::Expired.into(),
             }));
+
             if page.len() == limit {
                 break;
             }
+
             page.push(stored);
         }
+
         Ok(page)
     }
 
@@ -112,6 +119,7 @@ impl Store {
                 .events(&channel.id, Seq(channel.head.0 - count), count as usize)
                 .await;
         }
+
         let query = sqlx::query_as(
             "SELECT seq, at, type, body FROM events WHERE channel_id = $1 AND seq <= $2 AND type IN ($4, $5, $6, $7, $8)
              ORDER BY seq DESC LIMIT $3",
@@ -123,6 +131,7 @@ impl Store {
         let query = types
             .into_iter()
             .fold(query, |query, kind| query.bind(kind));
+
         Ok(query
             .fetch_all(&self.readers)
             .await?

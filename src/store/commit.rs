@@ -143,6 +143,7 @@ impl Store {
                 .flat_map(|done| &done.events[commit.events.len()..])
                 .for_each(count);
         }
+
         outcomes
     }
 
@@ -159,10 +160,12 @@ impl Store {
                 self.begin().await?
             };
             let now = self.now(&mut *transaction).await?;
+
             write(&mut *transaction, self.dialect, commits, now)
                 .await
                 .map(|outcomes| (transaction, outcomes))
         };
+
         let (transaction, outcomes) = self.in_time(written).await?;
         self.in_time(transaction.commit())
             .await
@@ -196,6 +199,7 @@ pub(super) async fn write(
                 .into_iter(),
             None => Vec::new().into_iter(),
         };
+
         for (index, commit) in run {
             results.push(match reserved.next().flatten() {
                 Some(done) => (*index, Ok(done)),
@@ -205,6 +209,7 @@ pub(super) async fn write(
             });
         }
     }
+
     results.sort_by_key(|(index, _)| *index);
 
     let rows: Vec<_> = results
@@ -244,6 +249,7 @@ async fn apply_or_undo(
     if guarded {
         db.execute("SAVEPOINT one").await?;
     }
+
     let result = apply_one(db, commit, now).await;
     match (&result, guarded) {
         (Ok(_), true) => _ = db.execute("RELEASE one").await?,
@@ -256,12 +262,14 @@ async fn apply_or_undo(
         (Err(error @ CommitError::Store(_)), false) => return Err(error.clone()),
         _ => {}
     }
+
     Ok(result)
 }
 
 /// The first statement locks the channel's row until the group commits, so seq 101 is never visible before 100.
 async fn apply_one(db: &mut Db, commit: &Commit, now: i64) -> Result<Committed, CommitError> {
-    let (count, channel) = (commit.events.len() as i64, commit.channel.as_str());
+    let count = commit.events.len() as i64;
+    let channel = commit.channel.as_str();
     let query = |sql| sqlx::query(sql).bind(channel).bind(count);
     let mut rows = match &commit.fence {
         Fence::New => {
@@ -285,6 +293,7 @@ async fn apply_one(db: &mut Db, commit: &Commit, now: i64) -> Result<Committed, 
         }
         Fence::Published(terms) => vec![publish::reserve(db, commit, terms, now).await?],
     };
+
     let row = rows.pop().ok_or(Refusal::Fenced)?;
     let head: i64 = row.try_get("head")?;
 
@@ -296,8 +305,10 @@ async fn apply_one(db: &mut Db, commit: &Commit, now: i64) -> Result<Committed, 
         Epoch(row.try_get("epoch")?),
     );
     applying.closed = matches!(commit.fence, Fence::Any) && flag(&row, "closed")?;
+
     for event in &commit.events {
         applying.append(event.clone());
     }
+
     applying.finish(&commit.effects).await
 }

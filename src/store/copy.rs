@@ -68,19 +68,24 @@ impl Store {
             .execute("SET LOCAL idle_in_transaction_session_timeout = 0")
             .await?;
         other.check_empty().await?;
+
         // A node that was started on the empty database has written these.
         transaction
             .execute("DELETE FROM milestones; DELETE FROM workers")
             .await?;
+
         // Each table was made after those that it refers to.
         let query = sqlx::query_scalar(
             "SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'sqlite%'
              AND name NOT IN ('_sqlx_migrations', 'packs', 'pack_marks') ORDER BY rowid",
         );
-        let (tables, mut rows): (Vec<String>, _) = (query.fetch_all(&self.readers).await?, 0);
+        let tables: Vec<String> = query.fetch_all(&self.readers).await?;
+        let mut rows = 0;
+
         for table in tables {
             rows += self.copy_table(&table, &mut transaction).await?;
         }
+
         transaction.commit().await?;
         other.writer.execute("ANALYZE").await?;
         Ok(rows)
@@ -92,7 +97,8 @@ impl Store {
         let names =
             Vec::from_iter(columns.iter().map(|(name, _)| format!("\"{name}\""))).join(", ");
         let select = || sqlx::query(AssertSqlSafe(format!("SELECT {names} FROM {table}")));
-        let (mut written, mut read) = (Tally::default(), Tally::default());
+        let mut written = Tally::default();
+        let mut read = Tally::default();
 
         // PostgreSQL keeps every event as a row.
         let packed = stream::iter((table == "events").then(|| self.packed_events()))
@@ -102,7 +108,10 @@ impl Store {
             .fetch(&self.readers)
             .map(|row| cells(&row?, &columns))
             .chain(packed);
-        let (mut rows, mut batch, mut bytes) = (std::pin::pin!(rows), Vec::new(), 0);
+        let mut rows = std::pin::pin!(rows);
+        let mut batch = Vec::new();
+        let mut bytes = 0;
+
         while let Some(cells) = rows.try_next().await? {
             bytes += written.add(&cells);
             batch.push(cells);
@@ -111,12 +120,14 @@ impl Store {
                 bytes = 0;
             }
         }
+
         insert(to, table, &names, batch).await?;
 
         let mut rows = select().fetch(to);
         while let Some(row) = rows.try_next().await? {
             read.add(&cells(&row, &columns)?);
         }
+
         if read == written {
             Ok(read.rows)
         } else {
@@ -135,14 +146,17 @@ impl Tally {
                 Cell::Text(text) => text.clone().map(String::into_bytes),
                 Cell::Bytes(bytes) => bytes.clone(),
             };
+
             whole.extend(
                 bytes
                     .as_ref()
                     .map_or(u64::MAX, |bytes| bytes.len() as u64)
                     .to_be_bytes(),
             );
+
             whole.extend(bytes.unwrap_or_default());
         }
+
         let hash = Sha256::digest(&whole)
             .iter()
             .take(16)
@@ -162,7 +176,8 @@ fn cells(row: &AnyRow, columns: &[Column]) -> sqlx::Result<Vec<Cell>> {
 }
 
 fn event_cells((channel, StoredEvent { seq, at, raw }): (String, StoredEvent)) -> Vec<Cell> {
-    let (seq, at) = (Cell::Number(Some(seq.0)), Cell::Number(Some(at)));
+    let seq = Cell::Number(Some(seq.0));
+    let at = Cell::Number(Some(at));
     vec![
         Cell::Text(Some(channel)),
         seq,
@@ -181,6 +196,7 @@ async fn insert(
     let Some(width) = rows.first().map(Vec::len) else {
         return Ok(());
     };
+
     let marks: Vec<_> = (1..=rows.len() * width).map(|n| format!("${n}")).collect();
     let values: Vec<_> = marks
         .chunks(width)
@@ -198,5 +214,6 @@ async fn insert(
             Cell::Text(text) => query.bind(text),
             Cell::Bytes(bytes) => query.bind(bytes),
         });
+
     query.execute(db).await.map(drop)
 }

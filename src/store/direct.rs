@@ -33,10 +33,12 @@ impl Store {
         {
             return None;
         }
+
         // The file's lock is not fair, so other writers get their turns by way of the pool's line.
         if self.writer.num_idle() == 0 {
             self.writer.acquire().await.ok()?;
         }
+
         tokio::task::block_in_place(|| direct.apply(commits))
     }
 }
@@ -58,9 +60,11 @@ impl Direct {
         // It is out of its slot meanwhile, so a panic closes it, which frees the file's lock.
         let mut db = slot.take().or_else(|| self.open().ok())?;
         let applied = transact(&mut db, commits);
+
         if db.is_autocommit() || db.execute_batch("ROLLBACK").is_ok() {
             *slot = Some(db);
         }
+
         applied
     }
 
@@ -70,6 +74,7 @@ impl Direct {
         connection.busy_timeout(Duration::ZERO)?;
         connection.set_prepared_statement_cache_capacity(100);
         connection.execute_batch(SQLITE_PRAGMAS)?;
+
         connection
             .execute_batch("PRAGMA cache_size = -12000")
             .map(|()| connection)
@@ -94,12 +99,14 @@ fn transact(db: &mut Connection, commits: &[Commit]) -> Option<Result<Outcomes, 
             outcomes => outcomes.ok()?,
         }
     };
+
     if outcomes
         .iter()
         .any(|outcome| matches!(outcome, Err(CommitError::Store(_))))
     {
         return None;
     }
+
     match db.execute_batch("COMMIT") {
         Ok(()) => Some(Ok(outcomes)),
         Err(error) if error.sqlite_error_code() == Some(rusqlite::ErrorCode::DiskFull) => None,

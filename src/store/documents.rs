@@ -67,10 +67,8 @@ impl Applying<'_> {
         &mut self,
         write: &DataWrite,
     ) -> Result<Option<Document>, CommitError> {
-        let (collection, key) = (
-            write.collection.clone(),
-            collection_id(self.id, &write.collection),
-        );
+        let collection = write.collection.clone();
+        let key = collection_id(self.id, &write.collection);
         let (document, change) = match &write.operation {
             Operation::Create { fields, creator } => {
                 let (creator, creator_email) = creator
@@ -86,6 +84,7 @@ impl Applying<'_> {
                     creator,
                     creator_email,
                 };
+
                 self.put(write, &key, &document, None).await?;
                 (document, DocumentChange::Created)
             }
@@ -99,9 +98,11 @@ impl Applying<'_> {
                 if !keep_others {
                     document.fields.clear();
                 }
+
                 document.fields.extend(fields.clone());
                 (document.version, document.updated_at) = (document.version + 1, self.now);
                 self.put(write, &key, &document, Some(bytes)).await?;
+
                 (document, DocumentChange::Updated)
             }
             Operation::Delete { id, version } => {
@@ -130,7 +131,9 @@ impl Applying<'_> {
                     .map(|()| None);
             }
         };
-        let (id, creator) = (document.id.clone(), document.creator.clone());
+
+        let id = document.id.clone();
+        let creator = document.creator.clone();
         self.announce(DataEvent::Document {
             collection,
             id,
@@ -138,6 +141,7 @@ impl Applying<'_> {
             creator,
         })
         .await?;
+
         Ok((change != DocumentChange::Deleted).then_some(document))
     }
 
@@ -180,6 +184,7 @@ impl Applying<'_> {
             bytes - before.unwrap_or(0),
         )
         .await?;
+
         let query = sqlx::query(
             "INSERT INTO documents (id, collection_id, version, creator_id, created_at, updated_at, bytes, body)
              VALUES ($1, $2, $3, $4, $5, $5, $6, $7)
@@ -197,6 +202,7 @@ impl Applying<'_> {
             .bind(body.into_bytes())
             .execute(&mut *self.db)
             .await?;
+
         Ok(finding::index(self.db, key, document).await?)
     }
 
@@ -228,11 +234,13 @@ impl Applying<'_> {
         } else {
             (2, "the half that is open to the public of its")
         };
+
         let over = |limit: Limit, unit: i64, total| {
             limit
                 .get()
                 .is_some_and(|limit| total > i64::from(limit) * unit / parts)
         };
+
         let limit = if totals.0 > limits::COLLECTIONS {
             format!("its limit of {} collections", limits::COLLECTIONS)
         } else if documents > 0 && over(write.max_documents, 1, totals.1) {
@@ -248,6 +256,7 @@ impl Applying<'_> {
         } else {
             return Ok(());
         };
+
         Err(DataRefusal::Full(limit).into())
     }
 
@@ -266,6 +275,7 @@ impl Applying<'_> {
             )
             .await?;
         }
+
         sqlx::query("DELETE FROM collections WHERE id = $1 AND documents = 0")
             .bind(key)
             .execute(&mut *self.db)
@@ -283,6 +293,7 @@ impl Applying<'_> {
                 .execute(&mut *self.db)
                 .await?;
         }
+
         Ok(())
     }
 }
@@ -321,6 +332,7 @@ impl Store {
                 .execute(&self.writer)
                 .await?;
         }
+
         Ok(())
     }
 
@@ -336,6 +348,7 @@ impl Store {
                 bytes: row.try_get("bytes")?,
             })
         };
+
         query
             .fetch_all(&self.readers)
             .await?

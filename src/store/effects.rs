@@ -152,6 +152,7 @@ impl<'a> Applying<'a> {
         if self.closed && !matches!(effect, Effect::Settle { .. } | Effect::Release(_)) {
             return Err(Refusal::Fenced.into());
         }
+
         match effect {
             Effect::Admit(run) => {
                 admission::admit(self.db, self.id, run, self.now).await?;
@@ -159,6 +160,7 @@ impl<'a> Applying<'a> {
                     self.append(Body::Status(StatusChange::to(Status::Running)));
                     return Ok(());
                 }
+
                 self.append(Body::Status(StatusChange::to(Status::Queued)));
                 self.append(Body::Message {
                     content: run.input.content.clone(),
@@ -195,6 +197,7 @@ impl<'a> Applying<'a> {
                     .bind(draft.as_str())
                     .execute(&mut *self.db)
                     .await?;
+
                 // A run that gets on between crashes is not what causes them.
                 let query = sqlx::query(
                     "UPDATE jobs SET lost_leases = 0 WHERE run_id = $1 AND lost_leases > 0",
@@ -255,6 +258,7 @@ impl<'a> Applying<'a> {
             Effect::WriteData(write) => self.document = self.write_data(write).await?.map(Box::new),
             Effect::End(change) => self.end(change.clone()).await?,
         }
+
         Ok(())
     }
 
@@ -264,6 +268,7 @@ impl<'a> Applying<'a> {
         for effect in effects {
             self.apply(effect).await?;
         }
+
         if (self.head, self.epoch, self.closed) != stored {
             let query =
                 sqlx::query("UPDATE channels SET head = $2, epoch = $3, closed = $4 WHERE id = $1");
@@ -275,6 +280,7 @@ impl<'a> Applying<'a> {
                 .execute(&mut *self.db)
                 .await?;
         }
+
         if self.is_run
             && self.events[self.folded..]
                 .iter()
@@ -282,6 +288,7 @@ impl<'a> Applying<'a> {
         {
             self.fold().await?;
         }
+
         Ok(Committed {
             epoch: self.epoch,
             closed: self.closed,
@@ -319,6 +326,7 @@ impl<'a> Applying<'a> {
             );
             return self.end(StatusChange::failed("worker_lost", error)).await;
         }
+
         let query = sqlx::query(
             "UPDATE projects SET worker_id = $2, claimed_at = $3, measured = 0 WHERE id = (SELECT project_id FROM runs WHERE id = $1)",
         );
@@ -328,10 +336,12 @@ impl<'a> Applying<'a> {
             .bind(self.now)
             .execute(&mut *self.db)
             .await?;
+
         self.settle_orphans(Orphans::OfWorker).await?;
         self.lapse().await?;
         self.epoch.0 += 1;
         self.append(Body::Status(StatusChange::to(Status::Running)));
+
         Ok(())
     }
 
@@ -345,6 +355,7 @@ impl<'a> Applying<'a> {
             .execute(&mut *self.db)
             .await?;
         self.epoch.0 += 1;
+
         self.settle_orphans(Orphans::OfWorker).await
     }
 
@@ -383,6 +394,7 @@ impl<'a> Applying<'a> {
             .bind(self.now)
             .execute(&mut *self.db)
             .await?;
+
         let query = sqlx::query(
             "UPDATE projects SET version = $2, tree = $3, draft = NULLIF($4, $3) WHERE id = (SELECT project_id FROM runs WHERE id = $1)",
         );
@@ -404,6 +416,7 @@ impl<'a> Applying<'a> {
         } else {
             State::Cancelled
         };
+
         let closed = |step: &Step| {
             Body::Step(Step {
                 state: if step.state == State::Pending {
@@ -414,6 +427,7 @@ impl<'a> Applying<'a> {
                 ..step.clone()
             })
         };
+
         let summary = self.fold().await?.unwrap_or_default();
         if summary.steps_omitted > 0 {
             summaries::take_open_omitted(self.db, self.id)
@@ -422,6 +436,7 @@ impl<'a> Applying<'a> {
                 .for_each(|step| self.append(closed(step)));
             self.folded = self.events.len();
         }
+
         summary
             .open_steps()
             .for_each(|step| self.append(closed(step)));
@@ -431,6 +446,7 @@ impl<'a> Applying<'a> {
         if !self.versioned {
             self.keep_draft().await?;
         }
+
         sqlx::query("DELETE FROM jobs WHERE run_id = $1")
             .bind(self.id)
             .execute(&mut *self.db)
@@ -443,6 +459,7 @@ impl<'a> Applying<'a> {
         self.append(Body::Status(change));
         self.epoch.0 += 1;
         self.closed = true;
+
         self.notify_webhooks().await
     }
 

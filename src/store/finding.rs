@@ -38,11 +38,13 @@ impl Values {
                 "documents.id IN (SELECT document_id FROM document_fields WHERE field = {field} AND {test})"
             )
         };
+
         let lacking = |test: String| {
             format!(
                 "NOT EXISTS (SELECT 1 FROM document_fields WHERE document_id = documents.id AND field = {field} AND {test})"
             )
         };
+
         Ok(match condition {
             Condition::OneOf(values) => {
                 let values: Vec<_> = values.iter().map(ExactJson::value).collect();
@@ -56,6 +58,7 @@ impl Values {
                 } else {
                     format!("sort_key IN ({})", keys.join(", "))
                 };
+
                 if values.contains(&Value::Null) {
                     lacking(format!("NOT ({listed})"))
                 } else {
@@ -72,8 +75,11 @@ impl Values {
                     ">" if value.is_long_number() => ">=",
                     sign => sign,
                 };
+
                 let key = sort_key(&value.value()).unwrap_or(vec![0]);
-                let (from, to) = (self.add(vec![key[0]])?, self.add(vec![key[0] + 1])?);
+                let from = self.add(vec![key[0]])?;
+                let to = self.add(vec![key[0] + 1])?;
+
                 having(format!(
                     "sort_key {sign} {} AND sort_key >= {from} AND sort_key < {to}",
                     self.add(key)?
@@ -88,18 +94,22 @@ pub(super) async fn index(db: &mut Db, collection: &str, document: &Document) ->
         let query = sqlx::query("DELETE FROM document_fields WHERE document_id = $1");
         query.bind(document.id.as_str()).execute(&mut *db).await?;
     }
+
     let own = [
         ("id", json!(document.id)),
         ("_createdAt", json!(document.created_at)),
         ("_updatedAt", json!(document.updated_at)),
         ("_creator", json!(document.creator)),
     ];
+
     let given = document
         .fields
         .iter()
         .map(|(name, value)| (name.as_str(), value.value()));
-    let (mut values, mut rows) = (Values::default(), Vec::new());
+    let mut values = Values::default();
+    let mut rows = Vec::new();
     let id = values.add(document.id.as_str())?;
+
     for (name, value) in own.into_iter().chain(given) {
         if let Some(key) = sort_key(&value) {
             rows.push(format!(
@@ -109,6 +119,7 @@ pub(super) async fn index(db: &mut Db, collection: &str, document: &Document) ->
             ));
         }
     }
+
     let sql = format!(
         "INSERT INTO document_fields (document_id, field, sort_key) VALUES {}",
         rows.join(", ")
@@ -126,11 +137,10 @@ impl Store {
         collection: &Collection,
         query: &DataQuery,
     ) -> Result<Page<Document>, StoreError> {
-        let (collection, mut rest) = (
-            collection_id(set.channel().as_str(), collection),
-            query.clone(),
-        );
+        let collection = collection_id(set.channel().as_str(), collection);
+        let mut rest = query.clone();
         let mut found = Vec::new();
+
         // One more than a page tells whether another follows.
         rest.limit += 1;
         if rest.order.is_some()
@@ -142,6 +152,7 @@ impl Store {
             found = self.find(&collection, &rest).await?;
             (rest.limit, rest.after) = (rest.limit - found.len(), None);
         }
+
         if rest.limit > 0 {
             rest.conditions.extend(
                 rest.order
@@ -150,6 +161,7 @@ impl Store {
             );
             found.extend(self.find(&collection, &rest).await?);
         }
+
         let next = (found.len() > query.limit).then(|| found[query.limit - 1].0.cursor());
         Ok(Page {
             items: found
@@ -176,6 +188,7 @@ impl Store {
         if rechecked.is_empty() {
             return self.find_by_index(collection, query).await;
         }
+
         let passes = |document: &Document| {
             rechecked.iter().all(|(name, condition)| {
                 document
@@ -189,6 +202,7 @@ impl Store {
             limit: limits::DOCUMENT_PAGE,
             ..query.clone()
         };
+
         let mut found = Vec::new();
         loop {
             let candidates = self.find_by_index(collection, &batch).await?;
@@ -213,24 +227,25 @@ impl Store {
         collection: &str,
         query: &DataQuery,
     ) -> Result<Vec<(Place, Document)>, StoreError> {
-        let (mut values, (direction, past)) = (
-            Values::default(),
-            if query.descending {
-                ("DESC", "<")
-            } else {
-                ("ASC", ">")
-            },
-        );
+        let mut values = Values::default();
+        let (direction, past) = if query.descending {
+            ("DESC", "<")
+        } else {
+            ("ASC", ">")
+        };
+
         let mut tests = vec![format!("collection_id = {}", values.add(collection)?)];
         for (name, condition) in &query.conditions {
             tests.push(values.condition(field(collection, name), condition)?);
         }
+
         let (source, columns) = match &query.order {
             Some(name) => {
                 tests.push(format!(
                     "ordered.field = {}",
                     values.add(field(collection, name))?
                 ));
+
                 // SQLite keeps the order of a CROSS JOIN's tables, and so walks the index.
                 tests.push("documents.id = ordered.document_id".to_owned());
                 (
@@ -240,6 +255,7 @@ impl Store {
             }
             None => ("documents", &["documents.id"][..]),
         };
+
         if let Some(Place(key, id)) = &query.after {
             let key = query
                 .order
@@ -253,6 +269,7 @@ impl Store {
                 place.join(", ")
             ));
         }
+
         let order: Vec<_> = columns
             .iter()
             .map(|column| format!("{column} {direction}"))
@@ -265,6 +282,7 @@ impl Store {
             order.join(", "),
             values.add(query.limit as i64)?
         );
+
         // Its shapes are too many to keep prepared, and the best plan depends on its values.
         let rows = sqlx::query_with(AssertSqlSafe(sql), values.0)
             .persistent(false)
@@ -282,6 +300,7 @@ impl Store {
                 document,
             ))
         };
+
         rows.iter().map(placed).collect()
     }
 }

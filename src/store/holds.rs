@@ -70,6 +70,7 @@ pub(super) async fn place(
     if finished != 0 {
         return Err(Refusal::Fenced.into());
     }
+
     let budget = own_budget.or(hold.default_budget.map(|budget| budget.0));
     let mut purses = Vec::new();
     let payer = if user.is_none() {
@@ -84,6 +85,7 @@ pub(super) async fn place(
             account.balance.0,
             account.held.0,
         )));
+
         if let Some(monthly) = account.monthly_budget.or(hold.monthly_budget) {
             purses.push((
                 Purse::Month,
@@ -92,6 +94,7 @@ pub(super) async fn place(
             ));
         }
     }
+
     purses.extend(budget.map(|budget| (Purse::Run, budget - spent, held)));
     let (output, amount) = match hold.price {
         Some(price) => judge(hold, price, &purses)?,
@@ -113,6 +116,7 @@ pub(super) async fn place(
         .bind(hold.life.map(|life| now + life.as_millis() as i64))
         .execute(&mut *db)
         .await?;
+
     if budget != own_budget {
         sqlx::query("UPDATE channels SET budget = $2 WHERE id = $1")
             .bind(channel)
@@ -120,6 +124,7 @@ pub(super) async fn place(
             .execute(db)
             .await?;
     }
+
     Ok(output)
 }
 
@@ -131,13 +136,12 @@ fn judge(
     (Micros(input), Micros(rate)): (Micros, Micros),
     purses: &[(Purse, i64, i64)],
 ) -> Result<(i64, i64), Refusal> {
-    let (least, mut output) = (
-        *hold.output.start().min(hold.output.end()),
-        *hold.output.end(),
-    );
+    let least = *hold.output.start().min(hold.output.end());
+    let mut output = *hold.output.end();
     let cost = |output: i64| {
         (input as u128 + (output as u128 * rate as u128).div_ceil(1_000_000)).min(1 << 50) as i64
     };
+
     for &(purse, left, _) in purses {
         if cost(least) > left.max(0) {
             return Err(Refusal::Short(Shortfall {
@@ -146,9 +150,11 @@ fn judge(
                 needed: Micros(cost(least)),
             }));
         }
+
         let buys = ((left.max(0) - input) as i128 * 1_000_000).checked_div(rate.into());
         output = buys.map_or(output, |buys| buys.min(output.into()) as i64);
     }
+
     let blocked = purses
         .iter()
         .any(|(_, left, held)| cost(output) > (left - held).max(0));
@@ -193,6 +199,7 @@ pub(super) async fn orphans(
         sqlx::query("SELECT id, estimate, expires_at FROM holds WHERE channel_id = $1 ORDER BY id")
             .bind(channel);
     let mut found = Vec::new();
+
     for row in query.fetch_all(db).await? {
         let chosen = match (which, row.try_get::<Option<i64>, _>("expires_at")?) {
             (Orphans::ExpiredAt(now), expiry) => expiry.is_some_and(|expiry| expiry < now),
@@ -203,6 +210,7 @@ pub(super) async fn orphans(
             found.push((super::id(&row, "id")?, super::json(&row, "estimate")?));
         }
     }
+
     Ok(found)
 }
 

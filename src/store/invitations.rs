@@ -40,6 +40,7 @@ impl Store {
             .bind(by.made_with())
             .execute(&mut *transaction)
             .await?;
+
         if new.reset {
             super::sessions::replace_password(&mut transaction, &new.email, None).await?;
             for sql in [
@@ -54,8 +55,10 @@ impl Store {
                     .execute(&mut *transaction)
                     .await?;
             }
+
             revocation::change_addresses_known_to(&mut transaction, &new.email).await?;
         }
+
         Ok(transaction.commit().await?)
     }
 
@@ -116,6 +119,7 @@ impl Store {
         if !invitation.reset && !add_user(&mut transaction, &invitation).await? {
             return Ok(None);
         }
+
         super::sessions::replace_password(&mut transaction, &invitation.email, Some(password_hash))
             .await?;
         let query = sqlx::query("SELECT * FROM users WHERE email = $1 AND disabled = 0")
@@ -126,6 +130,7 @@ impl Store {
             .as_ref()
             .map(user_row)
             .transpose()?;
+
         transaction.commit().await?;
         Ok(user)
     }
@@ -143,6 +148,7 @@ impl Store {
             if tied.fetch_optional(&mut *transaction).await?.is_some() {
                 break;
             }
+
             let query = sqlx::query(
                 "DELETE FROM invitations WHERE email = $1 AND reset = 0 AND expires_at > $2 RETURNING *",
             );
@@ -155,6 +161,7 @@ impl Store {
             {
                 add_user(&mut transaction, &invitation_row(&row)?).await?;
             }
+
             let query = sqlx::query(
                 "UPDATE users SET github_id = $1 WHERE email = $2 AND github_id IS NULL AND disabled = 0",
             );
@@ -164,6 +171,7 @@ impl Store {
                 .execute(&mut *transaction)
                 .await?;
         }
+
         let query =
             sqlx::query("SELECT * FROM users WHERE github_id = $1 AND disabled = 0").bind(account);
         let user = query
@@ -172,6 +180,7 @@ impl Store {
             .as_ref()
             .map(user_row)
             .transpose()?;
+
         transaction.commit().await?;
         Ok(user)
     }

@@ -47,11 +47,13 @@ impl Store {
                  WHERE projects.id = project_id AND workers.id <> $6 AND claimed_at > $7 AND alive_until > $1 AND disk_low = 0))
              ORDER BY round, run_id LIMIT $4",
         );
+
         let now = self.in_time(self.now(&self.readers)).await?;
         let (after, own, warm_since) = match claimant {
             Claimant::Worker { id, warm } => ("", id.as_str(), now - warm.as_millis() as i64),
             Claimant::After(run) => (run.as_str(), "", i64::MAX),
         };
+
         let query = query
             .bind(now)
             .bind(after)
@@ -110,12 +112,14 @@ pub(super) async fn add(db: &mut Db, run: &str, user: &UserId, lane: Lane) -> sq
                     (SELECT last_round FROM users WHERE id = $1), (SELECT MAX(last_round) FROM users)
              FROM jobs JOIN runs ON runs.id = run_id WHERE kind <> 'edit' AND status <> 'waiting'",
         );
+
         let (running, next, own, last, latest): (Option<i64>, Option<i64>, Option<i64>, i64, i64) =
             query.bind(user.as_str()).fetch_one(&mut *db).await?;
         let served = running
             .map(|running| running.max(next.unwrap_or(0) - 1))
             .or(next)
             .unwrap_or(latest + 1);
+
         // Runs that have ended cost their user one round at most.
         round = own.unwrap_or(0).max(last.min(served)).max(served - 1) + 1;
         let query = sqlx::query("UPDATE users SET last_round = $2 WHERE id = $1");
@@ -125,6 +129,7 @@ pub(super) async fn add(db: &mut Db, run: &str, user: &UserId, lane: Lane) -> sq
             .execute(&mut *db)
             .await?;
     }
+
     let query = sqlx::query(
         "INSERT INTO jobs (run_id, lease_until, lost_leases, round) VALUES ($1, 0, 0, $2)",
     );

@@ -34,6 +34,7 @@ impl Store {
             .bind(key.sealed_key.as_str())
             .bind(key.saved_at);
         query.execute(&self.writer).await?;
+
         Ok(())
     }
 

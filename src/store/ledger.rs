@@ -80,15 +80,18 @@ pub(super) async fn settle(
         charge(db, EntryKind::Call, call, &spender, usage, 0, now).await?;
         return Ok(Some(spender.step));
     }
+
     let rows = sqlx::query("SELECT * FROM ledger WHERE call_id = $1")
         .bind(call.as_str())
         .fetch_all(&mut *db)
         .await?;
     let [row] = &rows[..] else { return Ok(None) };
+
     let earlier = super::spending::usage(row)?;
     let (tokens, cost) = usage.map_or((Tokens::default(), Some(Micros(0))), |usage| {
         (usage.tokens, usage.cost_micros)
     });
+
     if earlier.estimated
         && (tokens, usage.is_some_and(|usage| usage.estimated)) != (earlier.tokens, true)
     {
@@ -101,6 +104,7 @@ pub(super) async fn settle(
             estimated: usage.is_some_and(|usage| usage.estimated),
             ..earlier
         };
+
         // What the estimate could not take, a correction does not give back.
         let unpaid =
             earlier.cost_micros.map_or(0, |cost| cost.0) + row.try_get::<i64, _>("amount")?;
@@ -115,6 +119,7 @@ pub(super) async fn settle(
         )
         .await?;
     }
+
     Ok(None)
 }
 
@@ -128,7 +133,9 @@ async fn charge(
     unpaid: i64,
     now: i64,
 ) -> sqlx::Result<()> {
-    let (cost, mut amount) = (usage.cost_micros.map(|cost| cost.0), 0);
+    let cost = usage.cost_micros.map(|cost| cost.0);
+    let mut amount = 0;
+
     if let Some(user) = spender
         .user
         .as_deref()
@@ -138,6 +145,7 @@ async fn charge(
         amount = -(cost.unwrap_or(0) + unpaid).min((balance.0 - held.0).max(0));
         add_to_balance(db, user, amount).await?;
     }
+
     let query = sqlx::query("UPDATE channels SET spent = spent + $2 WHERE id = $1");
     query
         .bind(spender.channel.as_str())
@@ -171,6 +179,7 @@ async fn charge(
         cache_read,
         cache_write,
     } = usage.tokens;
+
     query
         .bind(input)
         .bind(output)
@@ -227,10 +236,12 @@ impl Store {
                 };
             }
         }
+
         let Account { balance, held, .. } = account(&mut *transaction, user.as_str()).await?;
         if amount.0 < 0 && balance.0 - held.0 + amount.0 < 0 {
             return Err(Refusal::Overdrawn(Micros((balance.0 - held.0).max(0))).into());
         }
+
         add_to_balance(&mut *transaction, user.as_str(), amount.0).await?;
         let query = sqlx::query(
             "INSERT INTO ledger (id, at, kind, user_id, amount, granted_by, note, idempotency_key, request_hash)
@@ -249,6 +260,7 @@ impl Store {
             .bind(key.map(|given| given.request.as_str().to_owned()))
             .execute(&mut *transaction)
             .await?;
+
         Ok(transaction.commit().await?)
     }
 
@@ -289,11 +301,13 @@ impl Store {
                     row.try_get("started_at")?,
                 )
                 .await?;
+
                 sqlx::query("DELETE FROM calls WHERE id = $1")
                     .bind(call.as_str())
                     .execute(&mut *transaction)
                     .await?;
             }
+
             transaction.commit().await?;
         }
         Ok(())

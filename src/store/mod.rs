@@ -158,6 +158,7 @@ impl Store {
                     })
                 })
         };
+
         // sqlx's migrator takes no lock on SQLite, and `user add` may start together with `serve`.
         let lock_file = file.with_extension("lock");
         let locking = tokio::task::spawn_blocking(|| {
@@ -174,6 +175,7 @@ impl Store {
             readers: pool(4).connect_lazy(&url)?,
             direct: Some(Arc::new(direct::Direct::new(file.to_owned()))),
         };
+
         store.migrate().await
     }
 
@@ -197,6 +199,7 @@ impl Store {
                     )
                 })
         };
+
         // A pool would hide why it cannot connect behind a time-out.
         Self::reach(url).await?;
         // A node that freezes in mid-commit must not keep its locks from the others.
@@ -208,7 +211,9 @@ impl Store {
                     .map(drop)
             })
         });
-        let (writer, readers) = (writer.connect_lazy(url)?, pool(8).connect_lazy(url)?);
+        let writer = writer.connect_lazy(url)?;
+        let readers = pool(8).connect_lazy(url)?;
+
         Self {
             dialect: Dialect::Postgres,
             writer,

@@ -65,6 +65,7 @@ impl Store {
         let Some(row) = query.fetch_optional(&mut *transaction).await? else {
             return Ok(false);
         };
+
         let current = ModelRow {
             id: old.id.clone(),
             settings: json(&row, "settings")?,
@@ -95,6 +96,7 @@ impl Store {
         ] {
             sqlx::query(sql).bind(id).execute(&mut *transaction).await?;
         }
+
         Ok(transaction.commit().await?)
     }
 
@@ -159,7 +161,9 @@ impl Store {
             "SELECT id, user_id, model, settings, sealed_key, saved_at FROM user_keys WHERE user_id = $1
              UNION ALL SELECT '', '', id, settings, sealed_key, saved_at FROM models ORDER BY id DESC, saved_at DESC, model",
         );
-        let (mut models, mut keys) = (Vec::new(), Vec::new());
+        let mut models = Vec::new();
+        let mut keys = Vec::new();
+
         for row in self
             .in_time(
                 query
@@ -169,7 +173,8 @@ impl Store {
             .await?
         {
             if row.try_get::<String, _>("id")?.is_empty() {
-                let (id, sealed_key) = (row.try_get("model")?, row.try_get("sealed_key")?);
+                let id = row.try_get("model")?;
+                let sealed_key = row.try_get("sealed_key")?;
                 models.push(ModelRow {
                     id,
                     settings: json(&row, "settings")?,
@@ -179,6 +184,7 @@ impl Store {
                 keys.push(key_row(&row)?);
             }
         }
+
         Ok((models, keys))
     }
 }

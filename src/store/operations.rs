@@ -17,6 +17,7 @@ impl Store {
         let (queued, running, waiting, oldest): (_, _, _, Option<i64>) =
             query.fetch_one(&self.readers).await?;
         let now = self.now(&self.readers).await?;
+
         Ok(QueueDepth {
             queued,
             running,
@@ -51,6 +52,7 @@ impl Store {
             .bind(limits::LIST_PAGE as i64)
             .bind(self.now(&self.readers).await? - DAY_MILLIS);
         let rows = query.fetch_all(&self.readers).await?;
+
         Ok((
             rows.first().map_or(Ok(0), |row| row.try_get("total"))?,
             rows.iter().map(trace).collect::<Result<_, _>>()?,

@@ -62,12 +62,11 @@ impl<'a> Packer<'a> {
         head: i64,
         at: i64,
     ) -> Option<Chain> {
-        let (channel, events) = (commit.channel.as_str(), &commit.events);
+        let channel = commit.channel.as_str();
+        let events = &commit.events;
         let contents = Vec::from_iter(events.iter().map(|event| (&event.kind, event.json.len())));
-        let (contents, last_seq) = (
-            serde_json::to_string(&contents).ok()?,
-            head + events.len() as i64,
-        );
+        let contents = serde_json::to_string(&contents).ok()?;
+        let last_seq = head + events.len() as i64;
         let bodies = Vec::from_iter(events.iter().map(|event| &event.json[..])).concat();
         let pack = self
             .insert
@@ -81,10 +80,12 @@ impl<'a> Packer<'a> {
                 bodies
             ])
             .ok()?;
+
         let count = chain.count + 1;
         if count % MARK_EVERY == 0 {
             self.mark.execute(params![channel, last_seq, pack]).ok()?;
         }
+
         Some(Chain {
             last: Some(pack),
             count,
@@ -109,6 +110,7 @@ impl Store {
             .bind(after.0.saturating_add(limit as i64))
             .bind(limit as i64);
         let mut page = Vec::new();
+
         for row in query.fetch_all(&self.readers).await? {
             match row {
                 (0_i64, seq, at, kind, body) => {
@@ -117,9 +119,11 @@ impl Store {
                 (_, seq, at, contents, bodies) => page.extend(unpack(seq, at, &contents, bodies)?),
             }
         }
+
         page.retain(|event| event.seq > after);
         page.sort_by_key(|event| event.seq);
         page.truncate(limit);
+
         Ok(page)
     }
 
@@ -135,6 +139,7 @@ impl Store {
                     .map(move |event| Ok((channel.clone(), event))),
             ))
         };
+
         packs.and_then(events).try_flatten()
     }
 }
@@ -178,5 +183,6 @@ fn unpack(
             json: bodies.split_to(length),
         },
     };
+
     Ok(contents.into_iter().zip(first_seq..).map(event).collect())
 }

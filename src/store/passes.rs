@@ -43,11 +43,13 @@ impl Store {
             state,
             life,
         } = ticket;
+
         let now = now_millis();
         sqlx::query("DELETE FROM passes WHERE expires_at <= $1")
             .bind(now)
             .execute(&self.writer)
             .await?;
+
         // Tickets are counted apart, so that asking for many ends no pass.
         let query = sqlx::query(
             "DELETE FROM passes WHERE hash IN (
@@ -60,6 +62,7 @@ impl Store {
             .bind(limits::PASSES)
             .execute(&self.writer)
             .await?;
+
         let query = sqlx::query(
             "INSERT INTO passes (hash, parent, user_id, project_id, origin, state, expires_at)
              SELECT $1, $2, user_id, $3, $4, $5, $6 FROM (
@@ -75,6 +78,7 @@ impl Store {
             .bind(now + life.as_millis() as i64)
             .execute(&self.writer)
             .await?;
+
         Ok(())
     }
 
@@ -95,13 +99,15 @@ impl Store {
             .bind(ticket.as_str())
             .bind(venue.project.as_str())
             .bind(venue.origin.as_str());
-        let (query, now) = (query.bind(state.as_str()).bind(pass.as_str()), now_millis());
+        let query = query.bind(state.as_str()).bind(pass.as_str());
+        let now = now_millis();
         let query = query
             .bind(now)
             .bind(now + limits::PASS_LIFE.as_millis() as i64);
         if query.execute(&self.writer).await?.rows_affected() > 0 {
             return Ok(true);
         }
+
         let query = sqlx::query("DELETE FROM passes WHERE hash = $1 AND state IS NOT NULL");
         Ok(query
             .bind(ticket.as_str())

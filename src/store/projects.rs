@@ -98,6 +98,7 @@ impl Store {
         .bind(now_millis()).bind(i64::from(new.open.template)).bind(i64::from(new.open.name)).bind(new.builder.clone())
         .execute(&mut *transaction)
         .await?;
+
         for set in DataSet::both(&id) {
             let query = sqlx::query(
                 "INSERT INTO channels (id, head, epoch, closed) SELECT $2, 0, 0, 0 FROM projects WHERE id = $1",
@@ -108,6 +109,7 @@ impl Store {
                 .execute(&mut *transaction)
                 .await?;
         }
+
         transaction.commit().await?;
         let query = sqlx::query(select_projects!(
             "WHERE projects.id = $1 OR (owner_id = $2 AND idempotency_key = $3)"
@@ -121,6 +123,7 @@ impl Store {
         if row.try_get::<Option<String>, _>("request_hash")? != request {
             return Err(Refusal::KeyReused.into());
         }
+
         Ok(project_row(&row)?)
     }
 
@@ -152,6 +155,7 @@ impl Store {
                  ORDER BY projects.id DESC LIMIT $3"
             ),
         });
+
         let query = query
             .bind(owner.as_str())
             .bind(before.unwrap_or(super::AFTER_EVERY_ID))
@@ -251,6 +255,7 @@ impl Store {
         if runs.iter().any(|(_, ended_at)| ended_at.is_none()) {
             return Err(Refusal::ProjectBusy.into());
         }
+
         for set in DataSet::both(id) {
             let query = sqlx::query("UPDATE channels SET closed = 1 WHERE id = $1");
             query
@@ -258,6 +263,7 @@ impl Store {
                 .execute(&mut *transaction)
                 .await?;
         }
+
         for sql in [
             "DELETE FROM shares WHERE subject = $1 OR subject IN (SELECT id FROM runs WHERE project_id = $1)",
             "DELETE FROM domains WHERE project_id = $1",
@@ -274,12 +280,14 @@ impl Store {
                 .execute(&mut *transaction)
                 .await?;
         }
+
         for (run, _) in runs {
             sqlx::query("DELETE FROM channels WHERE id = $1")
                 .bind(run)
                 .execute(&mut *transaction)
                 .await?;
         }
+
         transaction.commit().await?;
         Ok(self.purge_data().await?)
     }

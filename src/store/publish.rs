@@ -41,7 +41,8 @@ pub(super) async fn reserve(
     terms: &Publication,
     now: i64,
 ) -> Result<AnyRow, CommitError> {
-    let (channel, bytes) = (commit.channel.as_str(), commit.bytes());
+    let channel = commit.channel.as_str();
+    let bytes = commit.bytes();
     let mut query = sqlx::query(match terms.foreign {
         None => {
             "UPDATE channels SET head = head + $2, published_bytes = published_bytes + $3
@@ -54,6 +55,7 @@ pub(super) async fn reserve(
              WHERE channels.expires_at IS NOT NULL AND channels.published_bytes + $3 <= $4 RETURNING head, epoch"
         }
     });
+
     query = query
         .bind(channel)
         .bind(commit.events.len() as i64)
@@ -72,6 +74,7 @@ pub(super) async fn reserve(
             .bind(if finishes { early_expiry } else { expiry })
             .bind(early_expiry);
     }
+
     let reserved = query.fetch_all(&mut *db).await?.pop();
 
     // A repeat is told so even when the channel has closed or filled since: its producer must know that it arrived.
@@ -90,6 +93,7 @@ pub(super) async fn reserve(
             return Err(Refusal::Duplicate.into());
         }
     }
+
     match reserved {
         Some(row) if terms.foreign.is_none() => Ok(hear(db, channel, now).await.map(|()| row)?),
         Some(row) => Ok(row),
@@ -148,6 +152,7 @@ impl Store {
             .bind(channel.as_str())
             .bind(now)
             .bind(now + life.as_millis() as i64);
+
         Ok(self.in_time(query.execute(&self.writer)).await.map(drop)?)
     }
 
@@ -160,7 +165,10 @@ impl Store {
             )
             .bind(now);
             let Some(row) = query.fetch_optional(&self.readers).await? else { return Ok(None) };
-            let (channel, mut transaction): (ChannelId, _) = (id(&row, "id")?, self.begin().await?);
+
+            let channel: ChannelId = id(&row, "id")?;
+let mut transaction = self.begin().await?;
+
             // An event may have come since.
             let query =
                 sqlx::query_scalar("DELETE FROM channels WHERE id = $1 AND expires_at <= $2 RETURNING last_pack");
@@ -171,6 +179,7 @@ impl Store {
                     super::packs::delete(&mut transaction, &channel, last).await?;
                 }
             }
+
             transaction.commit().await?;
             Ok(Some(channel))
         })

@@ -50,6 +50,7 @@ impl Store {
             );
             return Ok(query.bind(now).execute(&self.writer).await.map(|_| None)?);
         };
+
         let query = sqlx::query(
             "SELECT id FROM runs WHERE ended_at IS NULL AND status = 'running' AND kind <> 'mirror' AND created_at <= $1 LIMIT 1",
         );
@@ -62,6 +63,7 @@ impl Store {
         {
             return Ok(None);
         }
+
         let mut turn = CollectingTurn(last);
         Ok(self.keep_collecting(&mut turn).await?.then_some(turn))
     }
@@ -93,6 +95,7 @@ impl Store {
             let digests: Vec<Option<String>> = sqlx::query_scalar(sql).fetch_all(&self.readers).await?;
             into.extend(digests.into_iter().flatten().map(Digest::stored));
         }
+
         let mut after = String::new();
         loop {
             let query = sqlx::query_as(
@@ -106,6 +109,7 @@ impl Store {
             if runs.is_empty() {
                 return Ok(found);
             }
+
             for (run, input) in runs {
                 found.add_run(
                     serde_json::from_str(&input)?,

@@ -75,6 +75,7 @@ fn sync_row(row: &AnyRow) -> sqlx::Result<BranchSync> {
         commit: row.try_get("commit_id")?,
         tree: digest(row, "tree")?,
     };
+
     let version: Option<i64> = row.try_get("pushed_version")?;
     let head: Option<i64> = row.try_get("head_at_push")?;
     let last_push = version
@@ -220,6 +221,7 @@ impl Store {
             .bind(row.saved_at)
             .execute(&self.writer)
             .await?;
+
         Ok(())
     }
 
@@ -235,6 +237,7 @@ impl Store {
             }
             None => sqlx::query("SELECT * FROM git_credentials ORDER BY id DESC"),
         };
+
         let credential = |row| {
             Ok(GitCredentialRow {
                 id: id(&row, "id")?,
@@ -245,6 +248,7 @@ impl Store {
                 saved_at: row.try_get("saved_at")?,
             })
         };
+
         query
             .fetch_all(&self.readers)
             .await?

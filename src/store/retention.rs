@@ -22,6 +22,7 @@ impl Store {
                 self.thin(&run.into()).await?;
             }
         }
+
         if let Some(before) = self.cut_off(retention.version_days.0).await? {
             let kept = i64::from(retention.newest_versions.max(1));
             let query = sqlx::query_as(
@@ -37,6 +38,7 @@ impl Store {
                 self.drop_version(&project, number).await?;
             }
         }
+
         Ok(())
     }
 
@@ -49,6 +51,7 @@ impl Store {
         query.bind(now).execute(&self.writer).await?;
         let query = sqlx::query_scalar("SELECT at FROM milestones WHERE name = 'retention'");
         let began: i64 = query.fetch_one(&self.readers).await?;
+
         Ok(age
             .map(|age| now - age.as_millis() as i64)
             .filter(|before| *before >= began))
@@ -61,6 +64,7 @@ impl Store {
                 .events(run, after, limits::DELETED_AT_ONCE as usize)
                 .await?;
             let Some(last) = page.last() else { break };
+
             after = last.seq;
             let gone: Vec<_> = page
                 .iter()
@@ -79,6 +83,7 @@ impl Store {
                     .await?;
             }
         }
+
         for sql in [
             "UPDATE runs SET thinned = 1, stored_bytes = NULL WHERE id = $1 AND deleted = 0",
             "UPDATE projects SET measured = 0 WHERE id = (SELECT project_id FROM runs WHERE runs.id = $1)",
@@ -88,6 +93,7 @@ impl Store {
                 .execute(&self.writer)
                 .await?;
         }
+
         Ok(())
     }
 
@@ -119,6 +125,7 @@ impl Store {
                     .await?;
             }
         }
+
         Ok(transaction.commit().await?)
     }
 }

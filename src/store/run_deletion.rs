@@ -50,6 +50,7 @@ impl Store {
                 .execute(&mut *transaction)
                 .await?;
         }
+
         Ok(transaction.commit().await?)
     }
 }

@@ -81,6 +81,7 @@ impl Store {
                 )
             };
         }
+
         let query = match filter.project {
             Some(project) => sqlx::query(filtered!("project_id = $1")).bind(project.as_str()),
             None if filter.shared => sqlx::query(filtered!(
@@ -90,6 +91,7 @@ impl Store {
             .bind(user.map(UserId::to_string)),
             None => sqlx::query(filtered!("user_id = $1")).bind(user.map(UserId::to_string)),
         };
+
         let query = query
             .bind(filter.before.unwrap_or(super::AFTER_EVERY_ID))
             .bind(filter.status.map_or("", Status::as_str));

@@ -36,6 +36,7 @@ impl Store {
         {
             return Ok(false);
         }
+
         let query = sqlx::query(
             "UPDATE users SET email = $1 WHERE email = $2 AND NOT EXISTS (SELECT 1 FROM users WHERE email = $1)",
         );
@@ -55,6 +56,7 @@ impl Store {
             .bind(now_millis())
             .execute(&mut *transaction)
             .await?;
+
         transaction.commit().await?;
         Ok(true)
     }
@@ -73,9 +75,11 @@ impl Store {
         let found = replace_password(&mut transaction, email, Some(password_hash)).await?;
         let query = sqlx::query("DELETE FROM invitations WHERE email = $1");
         query.bind(email).execute(&mut *transaction).await?;
+
         if found {
             revocation::change_addresses_known_to(&mut transaction, email).await?;
         }
+
         transaction.commit().await?;
         Ok(found)
     }
@@ -89,6 +93,7 @@ impl Store {
         let Some(row) = query.fetch_optional(&self.readers).await? else {
             return Ok(None);
         };
+
         Ok(Some((user_row(&row)?, row.try_get("password_hash")?)))
     }
 
@@ -113,6 +118,7 @@ impl Store {
             .bind(expires_at)
             .execute(&self.writer)
             .await?;
+
         let query = sqlx::query(
             "INSERT INTO milestones (name, at) SELECT 'setup', $2 FROM users WHERE id = $1 AND admin = 1 ON CONFLICT DO NOTHING",
         );
@@ -157,6 +163,7 @@ pub(super) async fn replace_password(
         sqlx::query("DELETE FROM sessions WHERE user_id = (SELECT id FROM users WHERE email = $1)");
     query.bind(email).execute(&mut *db).await?;
     let query = sqlx::query("UPDATE users SET password_hash = $2 WHERE email = $1");
+
     Ok(query
         .bind(email)
         .bind(hash.map(str::to_owned))

@@ -25,6 +25,7 @@ impl Store {
         if changed.rows_affected() > 0 && visibility == Visibility::Private {
             revocation::change_address_of(&mut transaction, subject.id()).await?;
         }
+
         Ok(transaction.commit().await?)
     }
 
@@ -48,6 +49,7 @@ impl Store {
             .bind(by.made_with())
             .execute(&self.writer)
             .await?;
+
         Ok(())
     }
 
@@ -66,6 +68,7 @@ impl Store {
             .bind(before.unwrap_or(AFTER_EVERY_ID))
             .bind(limit as i64);
         let rows: Vec<(String, i64)> = query.fetch_all(&self.readers).await?;
+
         Ok(rows
             .into_iter()
             .map(|(id, created_at)| Share {

@@ -54,6 +54,7 @@ impl Store {
             .execute(&mut *transaction)
             .await?;
         transaction.commit().await?;
+
         Ok(true)
     }
 

@@ -82,6 +82,7 @@ impl Store {
         if let Some(in_force) = site_rules::remembered(&mut *transaction, project).await? {
             rules = in_force.after_rollback(&rules);
         }
+
         site_rules::remember(&mut *transaction, project, &rules).await?;
         let change = AudienceChange {
             preview: None,
@@ -101,6 +102,7 @@ impl Store {
             .bind(now)
             .execute(&mut *transaction)
             .await?;
+
         Ok(transaction.commit().await?)
     }
 
@@ -156,6 +158,7 @@ impl Store {
             .bind(now_millis())
             .execute(&mut *transaction)
             .await?;
+
         Ok(transaction.commit().await?)
     }
 

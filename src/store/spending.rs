@@ -38,6 +38,7 @@ impl Store {
             .bind(limit as i64)
             .fetch_all(&self.readers)
             .await?;
+
         let entry = |row: &AnyRow| {
             Ok(LedgerEntry {
                 id: id(row, "id")?,
@@ -50,6 +51,7 @@ impl Store {
                 note: row.try_get("note")?,
             })
         };
+
         rows.iter().map(entry).collect()
     }
 
@@ -76,18 +78,18 @@ impl Store {
             sqlx::query("SELECT * FROM ledger WHERE channel_id = $1 ORDER BY call_id, kind")
                 .bind(channel.as_str());
         let mut lines: IndexMap<CallId, ReceiptLine> = IndexMap::new();
+
         for row in query.fetch_all(&self.readers).await? {
-            let (
-                Usage {
-                    model,
-                    purpose,
-                    tokens,
-                    cost_micros,
-                    estimated,
-                    ..
-                },
-                id,
-            ) = (usage(&row)?, id::<CallId>(&row, "call_id")?);
+            let Usage {
+                model,
+                purpose,
+                tokens,
+                cost_micros,
+                estimated,
+                ..
+            } = usage(&row)?;
+
+            let id = id::<CallId>(&row, "call_id")?;
             let first = ReceiptLine {
                 id: id.clone(),
                 at: row.try_get("at")?,
@@ -97,6 +99,7 @@ impl Store {
                 usage: UsageTotal::default(),
                 charged_micros: Micros(0),
             };
+
             let line = lines.entry(id).or_insert(first);
             line.usage = UsageTotal {
                 estimated,
@@ -106,8 +109,10 @@ impl Store {
                     estimated,
                 })
             };
+
             line.charged_micros.0 -= row.try_get::<i64, _>("amount")?;
         }
+
         Ok(lines.into_values().collect())
     }
 
@@ -131,6 +136,7 @@ impl Store {
             .bind(user.map_or("", UserId::as_str))
             .fetch_all(&self.readers)
             .await?;
+
         let read = |row: &AnyRow| {
             Ok(UsageRow {
                 day: row.try_get::<i64, _>("day")? * super::DAY_MILLIS,
@@ -144,6 +150,7 @@ impl Store {
                 charged_micros: Micros(-row.try_get::<i64, _>("amount")?),
             })
         };
+
         rows.iter().map(read).collect()
     }
 }

@@ -85,6 +85,7 @@ fn query(
             _ => return Err(format!("argument {number} has no type of the schema").into()),
         }?;
     }
+
     let columns =
         Vec::from_iter(
             statement
@@ -98,13 +99,17 @@ fn query(
                     },
                 }),
         );
+
     let column_names = Arc::new(
         columns
             .iter()
             .map(|column| (column.name.clone(), column.ordinal))
             .collect(),
     );
-    let (mut rows, mut steps) = (statement.raw_query(), Vec::new());
+
+    let mut rows = statement.raw_query();
+    let mut steps = Vec::new();
+
     while let Some(row) = rows.next()? {
         let values = (0..columns.len())
             .map(|place| value(row.get_ref(place)?))
@@ -115,10 +120,12 @@ fn query(
             values,
         }));
     }
+
     steps.push(Either::Left(AnyQueryResult {
         rows_affected: db.changes(),
         last_insert_id: None,
     }));
+
     Ok(steps)
 }
 

@@ -16,8 +16,10 @@ pub(super) async fn advance(
     let Some(row) = query.fetch_optional(&mut *db).await? else {
         return Ok(None);
     };
+
     let mut summary: Summary = json(&row, "summary")?;
     let is_mirror = row.try_get::<String, _>("kind")? == "mirror";
+
     for event in events
         .iter()
         .filter(|event| Summary::reads(&event.raw.kind))
@@ -25,6 +27,7 @@ pub(super) async fn advance(
         let Some(body) = event.typed().map(|event| event.body) else {
             continue;
         };
+
         if let Body::Step(step) = &body
             && summary.may_have_omitted(&step.id)
         {
@@ -35,12 +38,14 @@ pub(super) async fn advance(
                 summary.take_back(json(&row, "step")?);
             }
         }
+
         if is_mirror {
             summary.apply_mirrored(body, event.time());
         } else {
             summary.apply(body, event.time());
         }
     }
+
     while let Some(timed) = summary.omit_one() {
         let query = sqlx::query(
             "INSERT INTO omitted_steps (run_id, id, open, step) VALUES ($1, $2, $3, $4)",
@@ -52,6 +57,7 @@ pub(super) async fn advance(
             .bind(to_json(&timed));
         query.execute(&mut *db).await?;
     }
+
     let query = sqlx::query("UPDATE runs SET status = $2, summary = $3 WHERE id = $1");
     query
         .bind(run)

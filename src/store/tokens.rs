@@ -37,6 +37,7 @@ impl Store {
             .bind(email);
         let added = query.execute(&mut *transaction).await?.rows_affected() > 0;
         transaction.commit().await?;
+
         Ok(added)
     }
 
@@ -60,6 +61,7 @@ impl Store {
             .bind(by.made_with())
             .execute(&self.writer)
             .await?;
+
         Ok(())
     }
 
@@ -77,6 +79,7 @@ impl Store {
         else {
             return Ok(None);
         };
+
         Ok(Some((user_row(&row)?, from_word(&row, "scope")?)))
     }
 
@@ -105,6 +108,7 @@ impl Store {
                 token: None,
             })
         };
+
         query
             .fetch_all(&self.readers)
             .await?
@@ -132,6 +136,7 @@ impl Store {
         if from_word::<TokenScope>(&row, "scope")? == TokenScope::All {
             revocation::change_addresses_known_to(&mut transaction, user.as_str()).await?;
         }
+
         transaction.commit().await?;
         Ok(true)
     }

@@ -34,6 +34,7 @@ pub(super) async fn judge(
     let on_server_key = hold.payer != Payer::OwnKey;
     let month_is_chosen =
         on_server_key && row.try_get::<Option<i64>, _>("monthly_budget")?.is_some();
+
     if hold.payer == Payer::Credits
         || month_is_chosen
         || json::<RunInput>(&row, "input")?.budget.is_some()
@@ -65,6 +66,7 @@ pub(super) async fn judge(
     ];
     for (cap, used, setting) in bounds {
         let Some(cap) = cap else { continue };
+
         let left = i64::from(cap) - used - hold.estimate.tokens.input;
         if left < least {
             return Err(Refusal::TokensSpent {
@@ -74,7 +76,9 @@ pub(super) async fn judge(
             }
             .into());
         }
+
         output = output.min(left);
     }
+
     Ok(output)
 }

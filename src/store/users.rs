@@ -106,10 +106,10 @@ impl Store {
         if query.execute(&mut *transaction).await?.rows_affected() == 0 {
             return Ok(false);
         }
-        let (disabled, demoted) = (
-            was_disabled || change.disabled == Some(true),
-            change.admin == Some(false),
-        );
+
+        let disabled = was_disabled || change.disabled == Some(true);
+        let demoted = change.admin == Some(false);
+
         for (sql, applies) in [
             (
                 "DELETE FROM invitations WHERE made_by = $1",
@@ -131,9 +131,11 @@ impl Store {
                     .await?;
             }
         }
+
         if change.disabled == Some(true) {
             revocation::change_addresses_known_to(&mut transaction, user.as_str()).await?;
         }
+
         transaction.commit().await?;
         Ok(true)
     }
@@ -156,6 +158,7 @@ impl Store {
             .execute(&mut *transaction)
             .await?
             .rows_affected();
+
         Ok(transaction.commit().await.map(|()| moved)?)
     }
 }

@@ -17,6 +17,7 @@ impl Applying<'_> {
                 ..quote.clone()
             },
         });
+
         self.append(Body::Status(StatusChange::because(
             Status::Waiting,
             "approval",
@@ -33,6 +34,7 @@ impl Applying<'_> {
             id.is_none_or(|id| id == quote.id.as_str()) && quote.expires_at > self.now
         });
         let quote = quote.ok_or(Refusal::NotWaiting)?;
+
         if approved {
             let query = sqlx::query("UPDATE channels SET budget = budget + $2 WHERE id = $1");
             query
@@ -41,12 +43,14 @@ impl Applying<'_> {
                 .execute(&mut *self.db)
                 .await?;
         }
+
         self.free_job(0).await?;
         let (state, reason) = if approved {
             (QuoteState::Approved, "approved")
         } else {
             (QuoteState::Declined, "declined")
         };
+
         self.append(Body::Assets {
             quote: Quote { state, ..quote },
         });

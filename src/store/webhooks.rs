@@ -37,6 +37,7 @@ pub(super) async fn announce(
     let Some(occasion) = Occasion::of(summary.status) else {
         return Ok(());
     };
+
     let query = sqlx::query(
         "SELECT webhooks.id, events, kind, project_id, email FROM webhooks, runs JOIN users ON users.id = user_id WHERE runs.id = $1",
     );
@@ -44,6 +45,7 @@ pub(super) async fn announce(
         if !json::<Vec<Occasion>>(&row, "events")?.contains(&occasion) {
             continue;
         }
+
         let kind: String = row.try_get("kind")?;
         let notice = RunNotice {
             run_id: run.to_owned().into(),
@@ -61,6 +63,7 @@ pub(super) async fn announce(
                 .filter(|_| occasion == Occasion::Waiting)
                 .map(|quote| quote.cost_micros),
         };
+
         add_delivery(
             db,
             &id(&row, "id")?,
@@ -69,6 +72,7 @@ pub(super) async fn announce(
         )
         .await?;
     }
+
     Ok(())
 }
 
@@ -110,6 +114,7 @@ impl Store {
             .execute(&mut *transaction)
             .await?;
         transaction.commit().await?;
+
         Ok(added.rows_affected() > 0)
     }
 
@@ -119,7 +124,8 @@ impl Store {
             .fetch_all(&self.readers)
             .await?;
         let webhook = |row: &AnyRow| {
-            let (url, created_at) = (row.try_get("url")?, row.try_get("created_at")?);
+            let url = row.try_get("url")?;
+            let created_at = row.try_get("created_at")?;
             let webhook = Webhook {
                 id: id(row, "id")?,
                 url,
@@ -127,8 +133,10 @@ impl Store {
                 secret: None,
                 created_at,
             };
+
             Ok((webhook, row.try_get("sealed_key")?))
         };
+
         rows.iter().map(webhook).collect()
     }
 
@@ -186,6 +194,7 @@ impl Store {
             let receiver = |row: &AnyRow| {
                 Ok(Receiver { id: id(row, "id")?, url: row.try_get("url")?, sealed_key: row.try_get("sealed_key")? })
             };
+
             rows.iter().map(receiver).collect()
         })
         .await
@@ -209,6 +218,7 @@ impl Store {
             let attempt = |row: &AnyRow| {
                 Ok(Attempt { id: id(row, "id")?, number: row.try_get("attempts")?, body: row.try_get("body")? })
             };
+
             query.bind(limits::DELIVERIES_AT_ONCE).fetch_all(&self.writer).await?.iter().map(attempt).collect()
         })
         .await
@@ -234,6 +244,7 @@ impl Store {
                 .bind(pause.map(|pause| now + pause.as_millis() as i64))
                 .execute(&self.writer)
                 .await?;
+
             Ok(())
         })
         .await
@@ -249,14 +260,16 @@ impl Store {
 }
 
 fn delivery(row: &AnyRow) -> Result<WebhookDelivery, StoreError> {
-    let (next_attempt_at, fault): (Option<i64>, Option<String>) =
-        (row.try_get("due_at")?, row.try_get("fault")?);
+    let next_attempt_at: Option<i64> = row.try_get("due_at")?;
+    let fault: Option<String> = row.try_get("fault")?;
     let state = match (next_attempt_at, &fault) {
         (Some(_), _) => DeliveryState::Pending,
         (None, None) => DeliveryState::Delivered,
         (None, Some(_)) => DeliveryState::Failed,
     };
-    let (attempts, created_at) = (row.try_get("attempts")?, row.try_get("created_at")?);
+
+    let attempts = row.try_get("attempts")?;
+    let created_at = row.try_get("created_at")?;
     Ok(WebhookDelivery {
         id: id(row, "id")?,
         body: json(row, "body")?,

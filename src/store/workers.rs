@@ -42,6 +42,7 @@ impl Store {
                 .await?;
             let query =
                 sqlx::query("DELETE FROM workers WHERE seen_at < $1").bind(now - DAY_MILLIS);
+
             query.execute(&self.writer).await.map(drop)
         };
         Ok(self.in_time(note).await?)
@@ -71,6 +72,7 @@ impl Store {
                 seen_at: row.try_get("seen_at")?,
             })
         };
+
         query
             .fetch_all(&self.readers)
             .await?

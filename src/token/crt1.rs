@@ -84,12 +84,14 @@ impl Signer {
     ) -> RunToken {
         let exp = now_millis() / 1000 + life.as_secs() as i64;
         let mut payload = json!({"run": run.as_str(), "scope": scope, "exp": exp});
+
         if let Some(holder) = holder {
             payload["user"] = holder.name.as_str().into();
             if let Some(credential) = &holder.credential {
                 payload["via"] = credential.as_str().into();
             }
         }
+
         let payload = BASE64.encode(payload.to_string());
         let signature = BASE64.encode(
             self.0
@@ -115,12 +117,14 @@ impl Signer {
             .ok()
             .filter(|scope| scopes.contains(scope));
         let scope = scope.ok_or(TokenError::Scope)?;
+
         if payload.run != run.as_str() {
             return Err(TokenError::Run);
         }
         if payload.exp * 1000.0 <= now_millis() as f64 {
             return Err(TokenError::Expired);
         }
+
         let credential = payload
             .via
             .as_str()
@@ -130,6 +134,7 @@ impl Signer {
             name: name.to_owned(),
             credential,
         });
+
         Ok(Grant { scope, holder })
     }
 

@@ -99,11 +99,13 @@ impl Vault {
 
     /// `binding` says what the secret is for; it opens under the same binding only.
     pub fn seal(&self, secret: &str, binding: &str) -> String {
-        let ((key_id, cipher), nonce) = (&self.keys[0], random_bytes::<24>());
+        let (key_id, cipher) = &self.keys[0];
+        let nonce = random_bytes::<24>();
         let payload = Payload {
             msg: secret.as_bytes(),
             aad: binding.as_bytes(),
         };
+
         let sealed = cipher
             .encrypt(&nonce.into(), payload)
             .expect("a secret is far below the cipher's size limit");
@@ -112,10 +114,8 @@ impl Vault {
 
     pub fn open(&self, sealed: &str, binding: &str) -> Option<SecretString> {
         let (key_id, body) = sealed.split_once('.')?;
-        let ((_, cipher), bytes) = (
-            self.keys.iter().find(|key| key.0 == key_id)?,
-            BASE64.decode(body).ok()?,
-        );
+        let (_, cipher) = self.keys.iter().find(|key| key.0 == key_id)?;
+        let bytes = BASE64.decode(body).ok()?;
         let (nonce, msg) = bytes.split_first_chunk::<24>()?;
         let secret = cipher
             .decrypt(
@@ -126,6 +126,7 @@ impl Vault {
                 },
             )
             .ok()?;
+
         String::from_utf8(secret).ok().map(Into::into)
     }
 }

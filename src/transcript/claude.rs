@@ -69,7 +69,9 @@ impl Claude {
     }
 
     fn system(&mut self, line: &Value, heard: &mut Heard) {
-        let (task, call) = (text(&line["task_id"]), text(&line["tool_use_id"]));
+        let task = text(&line["task_id"]);
+        let call = text(&line["tool_use_id"]);
+
         match text(&line["subtype"]) {
             "init" => heard.go_on(),
             "api_retry" => heard.remark(&format!(
@@ -92,6 +94,7 @@ impl Claude {
                     Some("killed" | "stopped") => State::Cancelled,
                     _ => return,
                 };
+
                 let call = self
                     .tasks
                     .remove(task)
@@ -122,13 +125,16 @@ impl Claude {
     fn assistant(&mut self, message: &Value, heard: &mut Heard) {
         let shown = self.streaming.contains(&heard.subagent);
         self.streaming.retain(|whose| *whose != heard.subagent);
+
         for block in blocks(message) {
             match text(&block["type"]) {
                 "text" => heard.message(text(&block["text"]), shown),
                 "thinking" => heard.thought(text(&block["thinking"]), shown),
                 "tool_use" => {
-                    let (id, name) = (text(&block["id"]), text(&block["name"]));
+                    let id = text(&block["id"]);
+                    let name = text(&block["name"]);
                     heard.tool(tools::call(id, name, &block["input"], &self.folder));
+
                     if matches!(name, "Agent" | "Task") {
                         heard.subagent(
                             id,
@@ -140,15 +146,14 @@ impl Claude {
                 _ => {}
             }
         }
-        let (model, fields) = (
-            text(&message["model"]),
-            [
-                "input_tokens",
-                "output_tokens",
-                "cache_read_input_tokens",
-                "cache_creation_input_tokens",
-            ],
-        );
+
+        let model = text(&message["model"]);
+        let fields = [
+            "input_tokens",
+            "output_tokens",
+            "cache_read_input_tokens",
+            "cache_creation_input_tokens",
+        ];
         let tokens = buckets(&message["usage"], fields);
         self.messages
             .drain(..self.messages.len().saturating_sub(RECENT_MESSAGES));
@@ -156,10 +161,8 @@ impl Claude {
             .messages
             .entry(text(&message["id"]).to_owned())
             .or_default();
-        let (spending, more) = (
-            self.models.entry(model.to_owned()).or_default(),
-            tokens.beyond(*known),
-        );
+        let spending = self.models.entry(model.to_owned()).or_default();
+        let more = tokens.beyond(*known);
         (spending.seen, *known) = (spending.seen.plus(more), known.plus(more));
 
         // A history has no `result`, so the way that each reply ends is all there is to go by.
@@ -172,6 +175,7 @@ impl Claude {
                 model == "<synthetic>"
                     && last_words.is_some_and(|words| words.starts_with("API Error"))
             });
+
             let done =
                 failure.is_some() || last_words.is_some() && message["stop_reason"] == "end_turn";
             match heard.subagent.clone() {
@@ -180,26 +184,28 @@ impl Claude {
                 None if model != "<synthetic>" => heard.go_on(),
                 _ => {}
             }
+
             // Its user may always say more.
             heard.over = false;
         }
     }
 
     fn user(&mut self, line: &Value, heard: &mut Heard) {
-        let (message, detail) = (
-            &line["message"],
-            if self.history {
-                &line["toolUseResult"]
-            } else {
-                &line["tool_use_result"]
-            },
-        );
+        let message = &line["message"];
+        let detail = if self.history {
+            &line["toolUseResult"]
+        } else {
+            &line["tool_use_result"]
+        };
+
         for block in blocks(message)
             .iter()
             .filter(|block| block["type"] == "tool_result")
         {
-            let (id, succeeded) = (text(&block["tool_use_id"]), block["is_error"] != true);
+            let id = text(&block["tool_use_id"]);
+            let succeeded = block["is_error"] != true;
             let delegated = heard.subagents.contains(id);
+
             // A subagent's report comes wrapped in instructions to its caller.
             let output = prose(
                 if detail["agentId"].is_string() && detail["content"].is_array() {
@@ -221,6 +227,7 @@ impl Claude {
                 heard.subagent(id, None, State::ended(succeeded));
             }
         }
+
         // Claude Code adds rows of its own, which hold files and reminders.
         let said = prose(message);
         if line["isMeta"] != true
@@ -273,9 +280,11 @@ impl Agent for Claude {
                 ..Self::new(self.history)
             };
         }
+
         if let Some(folder) = line["cwd"].as_str() {
             folder.clone_into(&mut self.folder);
         }
+
         let sidechain = line["agentId"]
             .as_str()
             .and_then(|id| heard.aliases.get(id))
@@ -284,6 +293,7 @@ impl Agent for Claude {
             .as_str()
             .or(sidechain)
             .map(str::to_owned);
+
         match text(&line["type"]) {
             "system" => self.system(line, heard),
             "stream_event" => self.delta(&line["event"]["delta"], heard),

@@ -32,6 +32,7 @@ impl Agent for Codex {
                     "output_tokens",
                 ]
                 .map(|field| count(&line["usage"][field]));
+
                 heard.usage(
                     "codex",
                     Tokens {
@@ -43,6 +44,7 @@ impl Agent for Codex {
                     None,
                     false,
                 );
+
                 heard.verdict(None, None);
             }
             _ => {}
@@ -51,7 +53,8 @@ impl Agent for Codex {
 }
 
 fn item(item: &Value, completed: bool, heard: &mut Heard) {
-    let (id, kind) = (text(&item["id"]), text(&item["type"]));
+    let id = text(&item["id"]);
+    let kind = text(&item["type"]);
     let list = |field: &str| item[field].as_array().into_iter().flatten();
     let (input, output) = match kind {
         "agent_message" if completed => return heard.message(text(&item["text"]), false),
@@ -97,11 +100,13 @@ fn item(item: &Value, completed: bool, heard: &mut Heard) {
         "web_search" => (json!({"query": item["query"]}), String::new()),
         _ => return,
     };
+
     let state = if completed {
         State::ended(!matches!(text(&item["status"]), "failed" | "declined"))
     } else {
         State::Running
     };
+
     let exit_code = item["exit_code"]
         .as_i64()
         .and_then(|code| code.try_into().ok());

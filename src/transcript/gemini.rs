@@ -28,11 +28,10 @@ pub fn is_its(line: &Value) -> bool {
 
 impl Agent for Gemini {
     fn take(&mut self, line: &Value, heard: &mut Heard) {
-        let (kind, id, content) = (
-            text(&line["type"]),
-            text(&line["tool_id"]),
-            text(&line["content"]),
-        );
+        let kind = text(&line["type"]);
+        let id = text(&line["tool_id"]);
+        let content = text(&line["content"]);
+
         if kind == "message" && line["role"] == "assistant" {
             self.saying
                 .extend((self.saying.len() < REMEMBERED_BYTES).then_some(content));
@@ -40,8 +39,10 @@ impl Agent for Gemini {
                 text: content.to_owned(),
             });
         }
+
         self.finish(heard);
         let error = line["error"]["message"].as_str();
+
         match kind {
             "init" => {
                 self.model = text(&line["model"]).to_owned();

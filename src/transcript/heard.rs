@@ -85,6 +85,7 @@ impl Heard {
                 }),
             ));
         }
+
         std::mem::take(&mut self.subagents)
             .into_iter()
             .for_each(|id| self.subagent(&id, None, State::Cancelled));
@@ -169,6 +170,7 @@ impl Heard {
             self.tools
                 .insert(tool.id.clone(), (self.subagent.clone(), tool.clone()));
         }
+
         self.event(Body::Tool(tool));
     }
 
@@ -193,6 +195,7 @@ impl Heard {
         } else {
             self.subagents.remove(id);
         }
+
         let parent = self.subagent.clone().filter(|parent| parent != id);
         self.push(What::Subagent {
             id: id.to_owned(),
@@ -210,7 +213,8 @@ impl Heard {
         estimated: bool,
     ) {
         if tokens != Tokens::default() || cost_micros.is_some_and(|cost| cost.0 > 0) {
-            let (model, purpose) = (model.to_owned(), "work".to_owned());
+            let model = model.to_owned();
+            let purpose = "work".to_owned();
             self.event(Body::Usage(Usage {
                 model,
                 purpose,
@@ -230,12 +234,14 @@ impl Heard {
         } else {
             Verdict::Succeeded
         });
+
         self.ending = Some(Ending {
             verdict,
             reason: reason.map(str::to_owned),
             error: error.map(str::to_owned),
             ..Ending::default()
         });
+
         self.over = true;
     }
 

@@ -93,10 +93,10 @@ impl Decoder {
         if !line["type"].is_string() {
             return false;
         }
-        let (format, at) = (
-            self.named.or_else(|| self.recognise(line)),
-            time(&line["timestamp"]).or(time(&line["written_at"])),
-        );
+
+        let format = self.named.or_else(|| self.recognise(line));
+        let at = time(&line["timestamp"]).or(time(&line["written_at"]));
+
         if let Some((format, agent)) = format
             .filter(|_| format != self.format())
             .and_then(|format| Some((format, format.agent()?)))
@@ -107,6 +107,7 @@ impl Decoder {
             self.heard.begin(format);
             self.speaker = Some((format, agent));
         }
+
         let Some((_, agent)) = self
             .speaker
             .as_mut()
@@ -120,6 +121,7 @@ impl Decoder {
         self.heard.set_time(at, self.is_file || self.is_recording);
         self.heard.subagent = None;
         agent.take(line, &mut self.heard);
+
         true
     }
 

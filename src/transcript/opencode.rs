@@ -20,10 +20,8 @@ impl Agent for Opencode {
             "text" => heard.message(text(&part["text"]), false),
             "reasoning" => heard.thought(text(&part["text"]), false),
             "tool_use" => {
-                let (id, state) = (
-                    part["callID"].as_str().unwrap_or(text(&part["id"])),
-                    &part["state"],
-                );
+                let id = part["callID"].as_str().unwrap_or(text(&part["id"]));
+                let state = &part["state"];
                 let exit_code = state["metadata"]["exit"]
                     .as_i64()
                     .and_then(|code| code.try_into().ok());
@@ -40,23 +38,24 @@ impl Agent for Opencode {
                 });
             }
             "step_finish" => {
-                let (used, cache) = (&part["tokens"], &part["tokens"]["cache"]);
-                let (input, output) = (
-                    count(&used["input"]),
-                    count(&used["output"]) + count(&used["reasoning"]),
-                );
+                let used = &part["tokens"];
+                let cache = &part["tokens"]["cache"];
+                let input = count(&used["input"]);
+                let output = count(&used["output"]) + count(&used["reasoning"]);
                 let tokens = Tokens {
                     input,
                     output,
                     cache_read: count(&cache["read"]),
                     cache_write: count(&cache["write"]),
                 };
+
                 heard.usage(
                     "opencode",
                     tokens,
                     part["cost"].as_f64().map(Micros::of_usd),
                     false,
                 );
+
                 // It has no closing line. A step that calls no tool is its last, and may give no reason.
                 if matches!(part["reason"].as_str(), None | Some("stop")) && heard.ending.is_none()
                 {

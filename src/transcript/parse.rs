@@ -28,6 +28,7 @@ pub fn parse(line: &str) -> Option<Parsed> {
         Regex::new(r"(?i)\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(\\ud[89a-f][0-9a-f]{2})")
             .expect("it is a pattern")
     });
+
     let mend = |escape: &Captures| {
         if escape.get(1).is_some() {
             "\u{fffd}".to_owned()
@@ -39,6 +40,7 @@ pub fn parse(line: &str) -> Option<Parsed> {
     if !line.trim_start().starts_with('{') {
         return None;
     }
+
     parse_object(line).or_else(|| parse_object(&ESCAPE.replace_all(line, mend)))
 }
 
@@ -52,6 +54,7 @@ fn parse_object(line: &str) -> Option<Parsed> {
     }
     .deserialize(&mut reader)
     .ok()?;
+
     reader.end().ok()?;
     Some(Parsed {
         value,
@@ -140,6 +143,7 @@ impl<'de> Visitor<'de> for Bounded<'_> {
         while list.next_element::<IgnoredAny>()?.is_some() {
             self.omit_one();
         }
+
         Ok(items.into())
     }
 
@@ -155,6 +159,7 @@ impl<'de> Visitor<'de> for Bounded<'_> {
         while object.next_entry::<IgnoredAny, IgnoredAny>()?.is_some() {
             self.omit_one();
         }
+
         Ok(fields.into())
     }
 }

@@ -29,6 +29,7 @@ pub fn call(id: &str, name: &str, input: &Value, folder: &str) -> ToolUse {
             .filter(|_| !folder.is_empty())
             .unwrap_or(path)
     });
+
     let (verb, object) = match name.to_lowercase().replace('_', "").as_str() {
         "read" | "readfile" => ("Reading", path),
         "write" | "writefile" => ("Writing", path),
@@ -44,11 +45,13 @@ pub fn call(id: &str, name: &str, input: &Value, folder: &str) -> ToolUse {
         _ if field(&["description"]).is_some() => ("", field(&["description"])),
         _ => ("Running", field(&["command"])),
     };
+
     let object = object.map(|object| &object[..object.floor_char_boundary(DETAIL_BYTES)]);
     let detail = object.map_or_else(
         || format!("Using {name}"),
         |object| format!("{verb} {object}").trim().to_owned(),
     );
+
     // Screens hide our own tools of these names, whose `file` events say it all.
     let name = match name {
         "write" => "Write",
@@ -56,6 +59,7 @@ pub fn call(id: &str, name: &str, input: &Value, folder: &str) -> ToolUse {
         "delete" => "Delete",
         name => name,
     };
+
     let command = field(&["command"]).map(str::to_owned);
     ToolUse {
         id: id.to_owned(),

@@ -32,6 +32,7 @@ async fn an_invitation_works_once_and_not_when_replaced_or_revoked() {
             .await
             .1
     };
+
     let [replaced, good, revoked, overtaken] = [
         invite("a@example.com").await,
         invite(" A@Example.com").await,
@@ -44,11 +45,13 @@ async fn an_invitation_works_once_and_not_when_replaced_or_revoked() {
             .await,
         204
     );
+
     kiln.member("c@example.com").await;
     assert_eq!(
         invite("c@example.com").await["error"]["code"],
         "already_member"
     );
+
     let link = text(&good["url"]);
     assert_eq!(
         answer(kiln.form("/join/check", json!({"token": secret(link)})))
@@ -63,6 +66,7 @@ async fn an_invitation_works_once_and_not_when_replaced_or_revoked() {
         joined.get("/session").await.1["user"],
         json!({"email": "a@example.com", "admin": true, "hasPassword": true})
     );
+
     for dead in [&replaced, &good, &revoked, &overtaken] {
         assert_eq!(
             refusal(joining(&kiln, text(&dead["url"]), PASSWORD)).await,
@@ -96,6 +100,7 @@ async fn a_change_or_a_reset_of_the_password_ends_the_other_sessions() {
         refusal(change(&kiln.owner(), "")).await,
         (403, "forbidden".into())
     );
+
     let new = kiln.session(change(&old, PASSWORD)).await;
     assert_eq!(
         [old.get("/runs").await.0, new.get("/runs").await.0],
@@ -123,6 +128,7 @@ async fn a_change_or_a_reset_of_the_password_ends_the_other_sessions() {
         ],
         [401, 401]
     );
+
     kiln.session(joining(&kiln, &link, "the third password"))
         .await;
     kiln.session(kiln.signing_in("a@example.com", "the third password"))
@@ -140,6 +146,7 @@ async fn a_role_takes_effect_at_once_and_nobody_changes_their_own() {
             .ok();
         assert_eq!(kiln.owner().get("/users").await.0, status);
     }
+
     for change in [json!({"admin": false}), json!({"disabled": true})] {
         assert_eq!(
             admin.patch("/users/admin@example.com", change).await.1["error"]["code"],
@@ -174,6 +181,7 @@ async fn a_leaver_is_locked_out_everywhere_and_their_projects_are_handed_on() {
             .await
             .1["url"],
     )));
+
     let run = leaver.send(&project).await;
     until("it is under way", || kiln.model.calls() == 2).await;
     let transfer = [
@@ -209,6 +217,7 @@ async fn a_leaver_is_locked_out_everywhere_and_their_projects_are_handed_on() {
         &kiln.home.run(&transfer).await.ok().stderr,
         "owner@example.com: 1",
     );
+
     kiln.follow(&run)
         .await
         .log()
@@ -226,6 +235,7 @@ async fn a_leaver_is_locked_out_everywhere_and_their_projects_are_handed_on() {
     for old in [&leaver, &token, &guest] {
         assert_eq!(old.get(&format!("/projects/{project}")).await.0, 401);
     }
+
     let back = kiln
         .session(kiln.signing_in("leaver@example.com", PASSWORD))
         .await;
@@ -234,11 +244,10 @@ async fn a_leaver_is_locked_out_everywhere_and_their_projects_are_handed_on() {
 
 #[tokio::test]
 async fn login_saves_a_token_that_works_until_it_is_revoked() {
-    let (kiln, laptop) = (Kiln::start([]).await, Home::new());
-    let (project, url) = (
-        kiln.project("vanilla").await,
-        format!("http://{}/account", kiln.address),
-    );
+    let kiln = Kiln::start([]).await;
+    let laptop = Home::new();
+    let project = kiln.project("vanilla").await;
+    let url = format!("http://{}/account", kiln.address);
     let token = kiln.post("/tokens", json!({"name": "Laptop"})).await.1;
     let login =
         async |token: &str| Home::finish(&mut laptop.command(&["login", &url]), token).await;
@@ -275,6 +284,7 @@ async fn login_saves_a_token_that_works_until_it_is_revoked() {
             .json()["items"],
         json!([])
     );
+
     let second = laptop
         .run(&["tokens", "create", "CI", "--mirror"])
         .await
@@ -298,6 +308,7 @@ async fn login_saves_a_token_that_works_until_it_is_revoked() {
         &laptop.run(&["runs", "list"]).await.stderr,
         "no valid API token",
     );
+
     laptop.run(&["logout"]).await.ok();
     laptop.run(&["runs", "list"]).await.ok();
 }

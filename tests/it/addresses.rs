@@ -20,17 +20,17 @@ async fn at_a_bare_address_apps_of_each_template_live_under_paths_of_a_second_po
     let replies = [vanilla, app("", "<h1>Vite app</h1>"), next].map(Reply::text);
     let apps = format!("http://{}", free_address());
     let kiln = Kiln::with(&format!("[preview]\norigin = '{apps}'"), replies).await;
+
     for (template, path, words) in [
         ("vanilla", "", "Plain page"),
         ("vite-react", "", "Vite app"),
         ("nextjs", "about", "About Next"),
     ] {
         let project = kiln.project(template).await;
-        let (preview, site) = (
-            kiln.ask(&project).await.preview().to_owned(),
-            kiln.site(&project, template).await,
-        );
+        let preview = kiln.ask(&project).await.preview().to_owned();
+        let site = kiln.site(&project, template).await;
         assert_eq!(site, format!("{apps}/{template}/"));
+
         let version = kiln.get(&format!("/projects/{project}/versions/1")).await;
         for url in [&preview, &site, text(&version["previewUrl"])] {
             assert_has(
@@ -38,22 +38,26 @@ async fn at_a_bare_address_apps_of_each_template_live_under_paths_of_a_second_po
                 &format!(">{words}</h1>"),
             );
         }
+
         let renaming = kiln
             .api(Method::PATCH, &format!("/projects/{project}/site"))
             .json(&json!({"name": "other"}));
         assert_eq!(refusal(renaming).await, (409, "site_published".into()));
     }
+
     let get = |path: &str| kiln.http.get(format!("{apps}{path}"));
     assert_eq!(
         get("/vanilla?x=1").send().await.unwrap().headers()["location"],
         "./vanilla/?x=1"
     );
+
     let clash = get("/nextjs/about.txt")
         .header("referer", format!("{apps}/vanilla/"))
         .send()
         .await
         .unwrap();
     assert_eq!(clash.headers()["location"], "/vanilla/nextjs/about.txt");
+
     for path in ["/", "/api/v1/session", "/unknown/"] {
         assert_eq!(
             read(get(path).header("host", &kiln.address)).await.0,
@@ -95,6 +99,7 @@ async fn serve_and_doctor_say_what_to_set_when_others_could_not_open_the_apps() 
             .stdout
             .contains("preview.domain")
     );
+
     kiln.home.configure(
         "public_url = 'http://192.0.2.7:7700'\n[preview]\norigin = 'http://192.0.2.7:7700'",
     );

@@ -42,7 +42,10 @@ async fn a_hundred_messages_at_once_meet_each_cap_exactly(database: impl Fn() ->
                     .command(&["serve", "--role", "api", "--listen", "127.0.0.1:0"]),
             )
             .await;
-        let (mut people, mut targets) = (Vec::new(), Vec::new());
+
+        let mut people = Vec::new();
+        let mut targets = Vec::new();
+
         for user in 0..users {
             let person = kiln.member(&format!("{user}@example.com")).await;
             targets.extend(
@@ -51,8 +54,10 @@ async fn a_hundred_messages_at_once_meet_each_cap_exactly(database: impl Fn() ->
                     .into_iter()
                     .map(|id| (user, id)),
             );
+
             people.push(person);
         }
+
         let send = targets
             .iter()
             .cycle()
@@ -67,6 +72,7 @@ async fn a_hundred_messages_at_once_meet_each_cap_exactly(database: impl Fn() ->
                         .json(&json!({"content": "Go"})),
                 )
             });
+
         let mut counts = BTreeMap::new();
         for (status, body) in join_all(send).await {
             *counts
@@ -84,6 +90,7 @@ async fn a_hundred_messages_at_once_meet_each_cap_exactly(database: impl Fn() ->
             ]
             .into()
         );
+
         let lists = join_all(people.iter().map(|person| person.get("/runs"))).await;
         assert_eq!(
             lists
@@ -117,6 +124,7 @@ async fn a_refused_request_leaves_no_file() {
             .count()
     };
     let before = blobs();
+
     for request in [
         kiln.api(Method::POST, &format!("/projects/{project}/messages"))
             .json(&json!({"content": "Unwanted", "images": [PNG]})),
@@ -136,12 +144,15 @@ async fn a_newcomer_passes_one_users_line_and_a_save_by_hand_passes_both() {
     )
     .await;
     kiln.model.rule(|_| Reply::text("Hello."));
-    let (eager, late) = (kiln.owner(), kiln.member("late@example.com").await);
+    let eager = kiln.owner();
+    let late = kiln.member("late@example.com").await;
     let mut runs = vec![(&eager, eager.send(&eager.project().await).await)];
     until("the first is under way", || kiln.model.calls() == 1).await;
+
     for person in [&eager, &eager, &late, &late] {
         runs.push((person, person.send(&person.project().await).await));
     }
+
     let field = async |name: &str| {
         let read = runs
             .iter()
@@ -152,6 +163,7 @@ async fn a_newcomer_passes_one_users_line_and_a_save_by_hand_passes_both() {
         field("queuePosition").await,
         [None, Some(2), Some(4), Some(1), Some(3)]
     );
+
     kiln.save(&eager.project().await, "index.html", "<h1>By hand</h1>")
         .await
         .preview();
@@ -175,8 +187,10 @@ async fn each_scope_has_its_limit_names_itself_and_is_logged() {
     })
     .await;
     kiln.model.rule(|_| Reply::text("Hello."));
-    let (owner, other) = (kiln.owner(), kiln.member("other@example.com").await);
-    let (project, theirs) = (owner.project().await, other.project().await);
+    let owner = kiln.owner();
+    let other = kiln.member("other@example.com").await;
+    let project = owner.project().await;
+    let theirs = other.project().await;
     let from = |request: RequestBuilder, host: usize| {
         request.header("x-forwarded-for", format!("192.0.2.{host}"))
     };
@@ -206,10 +220,12 @@ async fn each_scope_has_its_limit_names_itself_and_is_logged() {
             from(kiln.signing_in("owner@example.com", "wrong"), n)
         }),
     ];
+
     for (scope, limit, period, request) in scopes {
         let mut refused = join_all((0..limit + 3).map(|n| request(n).send())).await;
         refused.retain(|response| response.as_ref().unwrap().status() == 429);
         assert_eq!(refused.len(), 3, "{scope}");
+
         let response = refused.remove(0).unwrap();
         assert_eq!(response.headers()["ratelimit-scope"], scope);
         assert!(
@@ -225,6 +241,7 @@ async fn each_scope_has_its_limit_names_itself_and_is_logged() {
             &response.text().await.unwrap(),
             &format!("the limit is {limit} (limits.{scope}_per_"),
         );
+
         until("it is logged", || {
             kiln.home
                 .log()
@@ -239,6 +256,7 @@ async fn each_scope_has_its_limit_names_itself_and_is_logged() {
             .0,
         401
     );
+
     kiln.save(
         &owner.project().await,
         "index.html",
@@ -257,7 +275,8 @@ async fn only_runs_that_succeed_use_up_the_quota_and_deleting_them_gives_nothing
         page("Two"),
     ];
     let kiln = Kiln::with("[quota]\nenabled = true\nruns_per_day = 2", replies).await;
-    let (owner, project) = (kiln.owner(), kiln.project("vanilla").await);
+    let owner = kiln.owner();
+    let project = kiln.project("vanilla").await;
     let standing = async || {
         let response = owner.api(Method::GET, "/quota").send().await.unwrap();
         let left = response.headers()["ratelimit-remaining"]
@@ -266,12 +285,15 @@ async fn only_runs_that_succeed_use_up_the_quota_and_deleting_them_gives_nothing
             .to_owned();
         let quota: Value = response.json().await.unwrap();
         assert_eq!(quota["remaining"].to_string(), left);
+
         ["used", "held", "remaining"].map(|field| quota[field].as_u64().unwrap())
     };
+
     kiln.ask(&project).await.ended("failed", "model_error");
     let run = kiln.send(&project).await;
     until("it is under way", || kiln.model.calls() == 2).await;
     assert_eq!(standing().await, [0, 1, 1]);
+
     kiln.post(&format!("/runs/{run}/cancel"), json!({})).await;
     kiln.save(&project, "index.html", "<h1>Free</h1>")
         .await
@@ -281,6 +303,7 @@ async fn only_runs_that_succeed_use_up_the_quota_and_deleting_them_gives_nothing
     kiln.ask(&project).await.preview();
     kiln.ask(&project).await.preview();
     assert_eq!(owner.delete(&format!("/projects/{project}")).await, 204);
+
     let refused = owner.message(&owner.project().await).send().await.unwrap();
     let header = |name| refused.headers()[name].to_str().unwrap();
     assert_eq!(
@@ -292,6 +315,7 @@ async fn only_runs_that_succeed_use_up_the_quota_and_deleting_them_gives_nothing
         (429, header("ratelimit-reset"))
     );
     assert_eq!(standing().await, [2, 0, 0]);
+
     let said = Home::finish(
         kiln.home
             .command(&["quota"])
@@ -316,7 +340,9 @@ async fn a_repeated_request_gets_its_run_at_the_rate_limit_too() {
                 .header("idempotency-key", key),
         )
     };
-    let (first, other, again) = (send("1").await, send("2").await, send("1").await);
+    let first = send("1").await;
+    let other = send("2").await;
+    let again = send("1").await;
     assert_eq!(
         (other.0, again.0, &again.1["id"]),
         (429, 202, &first.1["id"])

@@ -22,6 +22,7 @@ async fn a_follow_up_sees_the_conversation_and_the_files_and_makes_the_next_vers
     let second = kiln
         .ask_with(&project, json!({"content": "Count up"}))
         .await;
+
     for part in [
         "User: A heading",
         "You: I made a heading.",
@@ -116,6 +117,7 @@ async fn what_a_command_changes_enters_the_draft_but_no_link_does() {
         "<read path=\"leak.txt\"/>".into(),
     ]
     .concat();
+
     let second = file("out/a.txt", "inside")
         + &file("index.html", "<h1>Moved</h1>")
         + &command("node -p 'fs.existsSync(`/tmp/a.txt`) + fs.readFileSync(`out/a.txt`)'");
@@ -163,6 +165,7 @@ async fn a_command_that_is_refused_fails_or_hangs_is_an_answer_and_the_run_goes_
         "ls late.txt",
     ]
     .map(command);
+
     let kiln = Kiln::with(
         "[sandbox]\ncommand_seconds = 3",
         [Reply::text(commands.concat()), page("Fine")],
@@ -172,6 +175,7 @@ async fn a_command_that_is_refused_fails_or_hangs_is_an_answer_and_the_run_goes_
         .ask(&kiln.project("vanilla").await)
         .await
         .ended("succeeded", "built");
+
     for part in [
         "`curl` is not allowed",
         "outside the project",
@@ -205,12 +209,14 @@ async fn a_sandbox_is_started_on_demand_used_again_and_reaped() {
         Reply::text("Seen."),
     ];
     let kiln = Kiln::with("[sandbox]\nidle_seconds = 4", script).await;
-    let (project, other) = (kiln.project("vanilla").await, kiln.project("vanilla").await);
+    let project = kiln.project("vanilla").await;
+    let other = kiln.project("vanilla").await;
     assert_eq!(
         kiln.ask(&project).await.each("tool", "output"),
         ["x\n", "xx\n"]
     );
     assert_eq!(kiln.ask(&other).await.each("tool", "output"), ["x\n"]);
+
     until("the idle sandboxes end", || kiln.processes().is_empty()).await;
     assert_eq!(kiln.ask(&project).await.each("tool", "output"), ["x\n"]);
 }
@@ -234,6 +240,7 @@ async fn without_bubblewrap_no_code_runs_and_work_that_needs_none_goes_on() {
         kiln.ask(&project).await.ended("succeeded", "built").codes(),
         ["static_skipped"]
     );
+
     let log = kiln
         .ask(&project)
         .await
@@ -266,6 +273,7 @@ async fn running_into_a_limit_fails_the_run_and_moves_no_preview() {
     )
     .await;
     let project = kiln.project("vanilla").await;
+
     for (reason, setting, searches) in [
         ("tool_limit", "tool_calls_per_turn", 12),
         ("tool_limit", "tool_calls_per_run", 24),
@@ -300,6 +308,7 @@ async fn a_small_models_slips_are_mended_by_rule_or_by_one_more_turn() {
     ])
     .await;
     let project = kiln.project("vanilla").await;
+
     for page in [
         &format!("{document}\n"),
         "<h1>Open</h1></html>\n",

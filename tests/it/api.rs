@@ -9,10 +9,9 @@ use crate::support::*;
 async fn bad_input_is_refused_with_a_code_and_starts_nothing() {
     let kiln = Kiln::start([]).await;
     let project = kiln.project("vanilla").await;
-    let (messages, replays) = (
-        format!("/projects/{project}/messages"),
-        format!("/projects/{project}/replays"),
-    );
+    let messages = format!("/projects/{project}/messages");
+    let replays = format!("/projects/{project}/replays");
+
     for (path, body, status, code) in [
         ("/projects", "{".to_owned(), 400, "invalid_request"),
         ("/projects", json!({"template": "cobol"}).to_string(), 400, "unknown_template"),
@@ -58,15 +57,14 @@ async fn bad_input_is_refused_with_a_code_and_starts_nothing() {
 async fn a_body_that_breaks_off_is_told_from_one_that_is_too_large() {
     let kiln = Kiln::start([]).await;
     let large = format!("100001\r\n{}\r\n0\r\n\r\n", " ".repeat(0x10_0001));
+
     for (chunks, status, words) in [
         ("2\r\n{}\r\nno length\r\n", 400, "broke off"),
         (&large, 413, "too_large"),
     ] {
         let head = "POST /api/v1/projects HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\nTransfer-Encoding: chunked";
-        let (mut socket, mut answer) = (
-            tokio::net::TcpStream::connect(&kiln.address).await.unwrap(),
-            String::new(),
-        );
+        let mut socket = tokio::net::TcpStream::connect(&kiln.address).await.unwrap();
+        let mut answer = String::new();
         let request = format!(
             "{head}\r\nAuthorization: Bearer {}\r\n\r\n{chunks}",
             kiln.token
@@ -93,6 +91,7 @@ async fn a_busy_project_and_a_full_user_are_refused_but_a_repeated_request_is_no
             .header("idempotency-key", key)
             .json(&json!({"content": "Go"}))
     };
+
     let id = async |request: reqwest::RequestBuilder| {
         request
             .send()
@@ -114,6 +113,7 @@ async fn a_busy_project_and_a_full_user_are_refused_but_a_repeated_request_is_no
         refusal(message(&a, "2")).await,
         (409, "project_busy".into())
     );
+
     kiln.send(&b).await;
     assert_eq!(
         refusal(message(&c, "3")).await,
@@ -131,9 +131,11 @@ async fn a_busy_project_and_a_full_user_are_refused_but_a_repeated_request_is_no
 async fn lists_page_newest_first() {
     let kiln = Kiln::start([]).await;
     let mut made = Vec::new();
+
     for _ in 0..52 {
         made.insert(0, kiln.project("vanilla").await);
     }
+
     let first = kiln.get("/projects").await;
     let second = kiln
         .get(&format!("/projects?cursor={}", text(&first["next"])))

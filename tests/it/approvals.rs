@@ -20,6 +20,7 @@ async fn studio(more: &str, replies: impl IntoIterator<Item = Reply>) -> (Kiln, 
             maker.url
         )
     };
+
     let settings = format!(
         "{CREDITS}{more}\n[worker]\nconcurrency = 1\n{}{}",
         asset("images", 0.04),
@@ -27,6 +28,7 @@ async fn studio(more: &str, replies: impl IntoIterator<Item = Reply>) -> (Kiln, 
     );
     let kiln = Kiln::with(&settings, replies).await;
     kiln.admin().await.grant(5.0).await;
+
     (kiln, maker)
 }
 
@@ -59,6 +61,7 @@ async fn a_quote_waits_with_no_worker_across_a_crash_and_is_paid_once() {
         (&quote["costMicros"], &quote["items"][0]["prompt"]),
         (&json!(40_075), &json!("A red dot"))
     );
+
     kiln.ask(&kiln.project("vanilla").await).await.preview();
     kiln.restart(Signal::KILL).await;
 
@@ -86,6 +89,7 @@ async fn a_quote_waits_with_no_worker_across_a_crash_and_is_paid_once() {
         kiln.post(&approve, json!({})).await.1["error"]["code"],
         "not_waiting"
     );
+
     let log = kiln.follow(&run).await.log().await;
     assert_eq!(
         read(kiln.app(reqwest::Method::GET, log.preview(), "/hi.mp3"))
@@ -111,12 +115,14 @@ async fn a_run_goes_on_without_what_is_declined_or_expires() {
     for (more, state) in [("", "declined"), ("quote_seconds = 1", "expired")] {
         let (kiln, maker) = studio(more, [Reply::text(ASKING), page("Plain")]).await;
         let run = kiln.send(&kiln.project("vanilla").await).await;
+
         if more.is_empty() {
             quoted(&kiln, &run).await;
             Home::finish(&mut kiln.client(&["runs", "decline", &run]), "")
                 .await
                 .ok();
         }
+
         let log = kiln.follow(&run).await.log().await;
         assert_has(&kiln.visit(log.preview()).await, "Plain");
         assert_has(&kiln.model.told(1), "did not approve");
@@ -128,6 +134,7 @@ async fn a_run_goes_on_without_what_is_declined_or_expires() {
 async fn a_spent_budget_is_a_question() {
     let (kiln, _) = studio("", [page("Afforded")]).await;
     let project = kiln.project("vanilla").await;
+
     for (word, status, reason, state) in [
         ("decline", "failed", "budget_spent", "declined"),
         ("cancel", "cancelled", "cancelled", "expired"),
@@ -140,7 +147,8 @@ async fn a_spent_budget_is_a_question() {
             )
             .await
             .1;
-        let (run, quote) = (text(&made["id"]), quoted(&kiln, text(&made["id"])).await);
+        let run = text(&made["id"]);
+        let quote = quoted(&kiln, text(&made["id"])).await;
         assert_eq!(
             (
                 text(&quote["kind"]),
@@ -149,11 +157,13 @@ async fn a_spent_budget_is_a_question() {
             ),
             ("budget", 0, 0)
         );
+
         kiln.post(&format!("/runs/{run}/{word}"), json!({})).await;
         assert_eq!(
             states(&kiln.follow(run).await.log().await.ended(status, reason)),
             ["pending", state]
         );
+
         let more = if word == "approve" {
             quote["costMicros"].as_i64().unwrap()
         } else {

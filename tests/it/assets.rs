@@ -37,6 +37,7 @@ impl Asset {
             .into_iter()
             .find(|path| path.starts_with("assets/data-"))
             .unwrap();
+
         Self {
             kiln,
             project,
@@ -55,6 +56,7 @@ impl Asset {
 async fn a_repeated_answer_is_the_same_and_gives_way_to_all_that_could_change_it() {
     let asset = Asset::built().await;
     let mut answers = Vec::new();
+
     for _ in 0..3 {
         let response = asset.get().send().await.unwrap();
         let mut headers = response.headers().clone();
@@ -119,6 +121,7 @@ async fn a_repeated_answer_is_the_same_and_gives_way_to_all_that_could_change_it
     for _ in 0..60 {
         assert_eq!(read(from_afar()).await.0, 200);
     }
+
     let refused = from_afar().send().await.unwrap();
     let policy = "content-security-policy";
     assert_eq!(
@@ -158,6 +161,7 @@ async fn a_reader_whose_socket_is_full_gets_every_byte_once() {
             &asset.url["https://".len()..]
         )
     };
+
     socket
         .write_all((ask("").repeat(39) + &ask("Connection: close\r\n")).as_bytes())
         .await

@@ -21,13 +21,12 @@ async fn open(visitor: &Visitor, path: &str) -> reqwest::Response {
 #[tokio::test]
 async fn a_preview_follows_its_project_and_a_site_is_for_members_until_the_owner_says_otherwise() {
     let kiln = Kiln::start([page("Ours")]).await;
-    let (project, member) = (
-        kiln.project("vanilla").await,
-        kiln.member("other@example.com").await,
-    );
+    let project = kiln.project("vanilla").await;
+    let member = kiln.member("other@example.com").await;
     let preview = kiln.ask(&project).await.preview().to_owned();
     let published = kiln.cli(&format!("projects publish {project}")).await.ok();
     assert_has(&published.stderr, "Only members");
+
     let version = kiln.get(&format!("/projects/{project}/versions/1")).await;
     let apps = [
         &preview,
@@ -50,6 +49,7 @@ async fn a_preview_follows_its_project_and_a_site_is_for_members_until_the_owner
         ["members", "public"]
     );
     assert_eq!(statuses("/").await, [303, 303, 200]);
+
     for path in [
         "/",
         "/script.js",
@@ -63,6 +63,7 @@ async fn a_preview_follows_its_project_and_a_site_is_for_members_until_the_owner
             "{path}"
         );
     }
+
     let visitor = member.enter(&preview).await;
     assert_has(&open(&visitor, "/").await.text().await.unwrap(), "Ours");
     assert_eq!(
@@ -80,6 +81,7 @@ async fn a_preview_follows_its_project_and_a_site_is_for_members_until_the_owner
         "<h1>Two</h1><script>missing()</script>",
     )
     .await;
+
     kiln.publish(&project, json!({"audience": "public"}))
         .await
         .ended("failed", "checks_failed");
@@ -97,13 +99,15 @@ async fn a_ticket_works_once_in_the_browser_that_asked_and_a_pass_ends_with_its_
         .post("/invitations", json!({"email": "new@example.com"}))
         .await
         .1;
+
     let joining = kiln.form(
         "/join",
         json!({"token": secret(text(&invitation["url"])), "password": PASSWORD}),
     );
     let member = kiln.session(joining).await;
 
-    let ((asker, path), (other, _)) = (member.ticket(&app).await, kiln.owner().ticket(&app).await);
+    let (asker, path) = member.ticket(&app).await;
+    let (other, _) = kiln.owner().ticket(&app).await;
     let ticket = path.split(['=', '&']).nth(1).unwrap();
     assert_eq!(
         Visitor {
@@ -114,6 +118,7 @@ async fn a_ticket_works_once_in_the_browser_that_asked_and_a_pass_ends_with_its_
         .await,
         Value::Null
     );
+
     for wrong in [kiln.stranger(&app), other] {
         let (asker, path) = member.ticket(&app).await;
         assert_eq!(
@@ -124,6 +129,7 @@ async fn a_ticket_works_once_in_the_browser_that_asked_and_a_pass_ends_with_its_
             [403, 403]
         );
     }
+
     let mut tries = join_all((0..8).map(|_| get(&asker, &path))).await;
     tries.retain(|response| response.status() != 403);
     assert_eq!(tries.len(), 1);
@@ -137,6 +143,7 @@ async fn a_ticket_works_once_in_the_browser_that_asked_and_a_pass_ends_with_its_
         ..asker
     };
     assert_eq!(visitor.email().await, "new@example.com");
+
     let stream = visitor.follow("tasks").await;
     member.delete("/session").await;
     assert_eq!(
@@ -169,10 +176,8 @@ async fn the_handoff_on_postgres() {
 #[tokio::test]
 async fn no_app_reads_anothers_data_or_signs_in_as_its_visitor_elsewhere() {
     let kiln = Kiln::start([]).await;
-    let ((first, ours), (second, theirs)) = (
-        kiln.ruled(json!({})).await,
-        kiln.ruled(json!({"tasks": "anyone"})).await,
-    );
+    let (first, ours) = kiln.ruled(json!({})).await;
+    let (second, theirs) = kiln.ruled(json!({"tasks": "anyone"})).await;
     let site = kiln.site(&first, "shared-name").await;
     let visitor = kiln.owner().enter(&ours).await;
     let id = visitor.create("tasks", json!({"secret": true})).await;
@@ -184,6 +189,7 @@ async fn no_app_reads_anothers_data_or_signs_in_as_its_visitor_elsewhere() {
             .await,
         json!([])
     );
+
     for method in ["GET", "PATCH", "DELETE"] {
         assert_eq!(
             elsewhere.status(&format!("{method} tasks/{id}")).await,
@@ -198,6 +204,7 @@ async fn no_app_reads_anothers_data_or_signs_in_as_its_visitor_elsewhere() {
             .0,
         404
     );
+
     for (name, value) in [
         ("origin", &*theirs),
         ("origin", "null"),
@@ -213,6 +220,7 @@ async fn no_app_reads_anothers_data_or_signs_in_as_its_visitor_elsewhere() {
             "{name}"
         );
     }
+
     let read = visitor
         .request(Method::GET, "/_data/tasks")
         .header("origin", &theirs)
@@ -231,6 +239,7 @@ async fn no_app_reads_anothers_data_or_signs_in_as_its_visitor_elsewhere() {
         assert_eq!(visitor.at(other).email().await, Value::Null);
         assert_eq!(get(&asker.at(other), &ticket).await.status(), 403);
     }
+
     let pass = visitor.cookie.split_once('=').unwrap().1;
     for (name, value) in [
         ("authorization", format!("Bearer {pass}")),
@@ -274,6 +283,7 @@ async fn no_app_reads_anothers_data_or_signs_in_as_its_visitor_elsewhere() {
         .await
         .0
     };
+
     for project in [first, second] {
         kiln.owner().delete(&format!("/projects/{project}")).await;
     }
@@ -307,6 +317,7 @@ async fn a_handoff_leads_only_to_an_app_and_only_a_member_gets_one() {
             .await
             .unwrap()
     };
+
     let other_port = format!("{}:1", app.rsplit_once(':').unwrap().0);
     for url in [
         "http://example.test/",
@@ -321,6 +332,7 @@ async fn a_handoff_leads_only_to_an_app_and_only_a_member_gets_one() {
             "{url}"
         );
     }
+
     let link = kiln
         .post(&format!("/projects/{project}/shares"), json!({}))
         .await
@@ -356,6 +368,7 @@ async fn a_handoff_leads_only_to_an_app_and_only_a_member_gets_one() {
             format!("{app}{reached}")
         );
     }
+
     let sent = get(
         &kiln.stranger(&app),
         "/_auth/sign-in?via=http://example.test",
@@ -367,10 +380,8 @@ async fn a_handoff_leads_only_to_an_app_and_only_a_member_gets_one() {
 #[tokio::test]
 async fn a_cdn_keeps_nothing_private() {
     let kiln = Kiln::start([Reply::text(app("", "<h1>Ours</h1>"))]).await;
-    let (project, cdn) = (
-        kiln.project("vite-react").await,
-        Nginx::caching(&kiln.address).await,
-    );
+    let project = kiln.project("vite-react").await;
+    let cdn = Nginx::caching(&kiln.address).await;
     let preview = kiln.ask(&project).await.preview().to_owned();
     let site = kiln
         .publish(&project, json!({}))
@@ -386,6 +397,7 @@ async fn a_cdn_keeps_nothing_private() {
         .split('"')
         .find(|part| part.starts_with("/assets/"))
         .unwrap();
+
     for (app, paths) in [
         (&site, &["/", asset, "/missing.js", "/_auth/visitor"][..]),
         (&preview, &["/_data/tasks", "/_data/tasks/none"]),
@@ -420,9 +432,11 @@ async fn the_administrators_policy_closes_what_was_public_and_keeps_it_so() {
     kiln.replace(&[("APPKILN_ACCESS__PUBLIC_SITES", "false")])
         .await;
     assert_eq!(get(&kiln.stranger(&site), "/").await.status(), 401);
+
     let now = kiln.get(&format!("/projects/{project}/audience")).await;
     assert_eq!([&now["preview"], &now["site"]], ["public", "members"]);
     assert_eq!(now["siteChoices"], json!(["project", "members"]));
+
     for words in ["access ID --site public", "publish ID --audience public"] {
         assert_has(
             &kiln
@@ -432,6 +446,7 @@ async fn the_administrators_policy_closes_what_was_public_and_keeps_it_so() {
             "access.public_sites",
         );
     }
+
     kiln.publish(&project, json!({}))
         .await
         .ended("succeeded", "published");
@@ -442,6 +457,7 @@ async fn in_path_mode_data_and_members_only_apps_are_refused_with_the_reason() {
     let apps = format!("http://{}", free_address());
     let kiln = Kiln::with(&format!("[preview]\norigin = '{apps}'"), [page("One")]).await;
     let (project, preview) = kiln.ruled(json!({"tasks": "anyone"})).await;
+
     for url in [
         format!("{apps}/_data/tasks"),
         format!("{preview}_data/tasks"),
@@ -452,6 +468,7 @@ async fn in_path_mode_data_and_members_only_apps_are_refused_with_the_reason() {
             (403, "path_mode".into())
         );
     }
+
     for words in [
         "projects access ID --preview members",
         "projects publish ID",
@@ -462,6 +479,7 @@ async fn in_path_mode_data_and_members_only_apps_are_refused_with_the_reason() {
             "share one origin",
         );
     }
+
     kiln.ask(&project).await;
     assert!(!kiln.model.sent(0).contains("# Shared data"));
 

@@ -25,6 +25,7 @@ pub async fn furnish(kiln: &Kiln) -> (String, Value) {
         .create("tasks", json!({"n": 1, "text": "é\u{0}"}))
         .await;
     let all = everything(kiln, &project).await;
+
     (project, all)
 }
 
@@ -40,12 +41,14 @@ pub async fn everything(kiln: &Kiln, project: &str) -> Value {
     ] {
         all.push(kiln.get(&format!("/projects/{project}{path}")).await);
     }
+
     for run in each(&kiln.get(&format!("/runs?projectId={project}")).await, "id") {
         all.extend([
             json!(kiln.follow(run).await.log().await.0),
             kiln.get(&format!("/runs/{run}/receipt")).await,
         ]);
     }
+
     let site = read(
         kiln.app(Method::GET, text(&all[4]["url"]), "/long.txt")
             .header("accept-encoding", "gzip"),
@@ -103,13 +106,13 @@ async fn a_backup_of_a_running_server_restores_whole_and_its_run_goes_on() {
 #[tokio::test]
 async fn a_backup_restores_into_postgres_under_its_own_key_only() {
     let mut kiln = Kiln::with(&format!("{SQLITE}secret_key = '{}'", "cd".repeat(32)), []).await;
-    let (postgres, (project, before)) = (Postgres::start(), furnish(&kiln).await);
+    let postgres = Postgres::start();
+    let (project, before) = furnish(&kiln).await;
     kiln.home.run(&["backup", "b.tgz"]).await.ok();
     kiln.server.kill().await.unwrap();
-    let (file, old) = (
-        kiln.home.path("b.tgz"),
-        std::mem::replace(&mut kiln.home, Home::new()),
-    );
+    let file = kiln.home.path("b.tgz");
+    let old = std::mem::replace(&mut kiln.home, Home::new());
+
     for settings in [String::new(), postgres.settings()] {
         kiln.home.configure(&settings);
         assert_has(
@@ -121,6 +124,7 @@ async fn a_backup_restores_into_postgres_under_its_own_key_only() {
             "need the `secret_key`",
         );
     }
+
     kiln.home.configure(&format!(
         "database_url = '{}'\n{}",
         postgres.url,
@@ -147,15 +151,14 @@ async fn damage_is_named_and_leaves_no_backup_and_no_database() {
     let kiln = Kiln::with(SQLITE, [page("One")]).await;
     kiln.ask(&kiln.project("vanilla").await).await;
     kiln.home.run(&["backup", "good.tgz"]).await.ok();
-    let (good, mut tar) = (
-        std::fs::read(kiln.home.path("good.tgz")).unwrap(),
-        Vec::new(),
-    );
+    let good = std::fs::read(kiln.home.path("good.tgz")).unwrap();
+    let mut tar = Vec::new();
     flate2::read::GzDecoder::new(&good[..])
         .read_to_end(&mut tar)
         .unwrap();
     let repacked = |from: &str, to: &str| {
-        let (mut tar, mut packed) = (tar.clone(), Vec::new());
+        let mut tar = tar.clone();
+        let mut packed = Vec::new();
         let at = tar
             .windows(from.len())
             .rposition(|window| window == from.as_bytes())
@@ -164,8 +167,10 @@ async fn damage_is_named_and_leaves_no_backup_and_no_database() {
         flate2::read::GzEncoder::new(&tar[..], Default::default())
             .read_to_end(&mut packed)
             .unwrap();
+
         packed
     };
+
     let fresh = Home::new();
     for (bytes, fault) in [
         (good[..good.len() / 2].to_vec(), "damaged or cut short"),

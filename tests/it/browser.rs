@@ -43,6 +43,7 @@ async fn a_throw_at_the_top_of_main_is_traced_to_its_line_and_the_last_good_prev
             .iter()
             .all(|path| !path.ends_with(".map"))
     );
+
     let thumbnail = kiln
         .api(Method::GET, &format!("/projects/{project}/thumbnail"))
         .send()
@@ -77,6 +78,7 @@ async fn declared_routes_and_linked_ones_are_visited() {
     let errors: Vec<_> = errors
         .map(|problem| format!("{} {}", text(&problem["route"]), text(&problem["message"])))
         .collect();
+
     for expected in [
         "/admin/users Error: declared",
         "/items/7 Error: linked",
@@ -94,6 +96,7 @@ async fn an_error_screen_is_no_working_page_whoever_draws_it() {
         class Guard extends Component<{ children: React.ReactNode }> {\n  state = { failed: false }\n  static getDerivedStateFromError = () => ({ failed: true })\n  \
         render = () => (this.state.failed ? 'Sorry' : this.props.children)\n}\n";
     let kiln = Kiln::with(NO_REPAIRS, []).await;
+
     for (body, code, route) in [
         ("<Guard><Bad /></Guard>", "runtime_error", "/"),
         (
@@ -159,6 +162,7 @@ async fn what_comes_from_another_host_could_not_be_checked_and_excuses_only_what
     let pages = [library, pictures, data, preload, &unrelated]
         .map(|page| Reply::text(file("index.html", page)));
     let kiln = Kiln::with(NO_REPAIRS, pages).await;
+
     for _ in 0..4 {
         let log = kiln
             .ask(&kiln.project("vanilla").await)
@@ -190,6 +194,7 @@ async fn late_errors_and_endless_loops_fail_while_dialogs_drawings_and_slow_star
         "<body><script>setTimeout(() => document.body.append('Here'), 1500)</script>",
     ));
     let kiln = Kiln::with(NO_REPAIRS, []).await;
+
     for (reply, codes) in [
         (
             scripted("setTimeout(() => Promise.reject(new Error('late')), 400)"),

@@ -27,6 +27,7 @@ async fn built_by(kiln: &Kiln, builder: &str, template: &str) -> String {
         )
         .await;
     assert_eq!(status, 201, "{project}");
+
     text(&project["id"]).to_owned()
 }
 
@@ -48,6 +49,7 @@ async fn the_real_codex_edits_an_app_through_to_a_new_preview_with_the_key_out_o
         home = kiln.home.path("").display(),
         provider = kiln.model.url
     );
+
     kiln.model.add([
         Reply::text("Looking.").call(
             "exec_command",
@@ -59,18 +61,22 @@ async fn the_real_codex_edits_an_app_through_to_a_new_preview_with_the_key_out_o
         ),
         Reply::text("The heading is changed."),
     ]);
+
     Home::finish(
         &mut kiln.client(&["projects", "builder", &project, "codex"]),
         "",
     )
     .await
     .ok();
+
     let log = kiln
         .ask_with(&project, json!({"content": "Change the heading"}))
         .await;
     assert_has(&render(log.preview()).await, ">After</h1>");
 
-    let (run, seen) = (kiln.newest().await.0, kiln.model.sent(3));
+    let run = kiln.newest().await.0;
+    let seen = kiln.model.sent(3);
+
     for part in [
         "Change the heading",
         "OPENAI_API_KEY=crt1.",
@@ -92,6 +98,7 @@ async fn the_real_codex_edits_an_app_through_to_a_new_preview_with_the_key_out_o
         buckets(&kiln.receipt(text(&run["id"])).await["agentUsage"]),
         [240, 30, 60, 0]
     );
+
     let progress = log.each("progress", "text");
     let place = |line: &str| {
         progress
@@ -124,6 +131,7 @@ async fn any_command_can_build_and_a_failed_check_goes_back_to_it() {
           fs.writeFileSync('index.html', brief.includes('fails its checks') ? '<h1>Mended</h1>' : '<h1>Hi</h1><script>let = (</script>')
         }
         main()";
+
     let kiln = Kiln::with(
         &script("node", agent),
         [Reply::text("Hm"), Reply::text("Hm")],
@@ -136,6 +144,7 @@ async fn any_command_can_build_and_a_failed_check_goes_back_to_it() {
             .1["error"]["code"],
         "unknown_builder"
     );
+
     let log = kiln
         .ask_with(
             &built_by(&kiln, "script", "vanilla").await,
@@ -173,6 +182,7 @@ async fn a_builder_that_fails_or_mends_nothing_leaves_the_app_as_it_was() {
             .error(),
         "Out of ideas",
     );
+
     kiln.ask_with(&project, json!({"content": "break"}))
         .await
         .ended("failed", "no_progress");

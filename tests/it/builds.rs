@@ -26,6 +26,7 @@ async fn the_template_has_routes_icons_tailwind_and_the_alias_and_takes_new_pack
         page.contains("lucide-star") && page.contains("Routed</h1>"),
         "{page}"
     );
+
     let sheet = page.split('"').find(|part| part.ends_with(".css")).unwrap();
     assert_has(
         &kiln
@@ -42,6 +43,7 @@ async fn the_template_has_routes_icons_tailwind_and_the_alias_and_takes_new_pack
         (log.problems(), kiln.model.told(1)),
         (vec![], "[exit code 0]".into())
     );
+
     let started = log
         .of("step")
         .into_iter()
@@ -91,6 +93,7 @@ async fn a_broken_build_is_reported_and_the_preview_stays_until_it_is_mended() {
         (vec!["work", "repair"], 0)
     );
     assert_eq!(kiln.visit(first.preview()).await, before);
+
     let run = &kiln.get("/runs").await["items"][0];
     assert_eq!(
         (
@@ -103,6 +106,7 @@ async fn a_broken_build_is_reported_and_the_preview_stays_until_it_is_mended() {
     let mended = kiln.ask(&project).await;
     assert_has(&kiln.model.told(3), "<h1>Two</h2>");
     assert_has(&render(mended.preview()).await, "Three");
+
     let old_chunk = before
         .split('"')
         .find(|part| part.ends_with(".js"))
@@ -155,6 +159,7 @@ async fn the_toolchain_is_protected_from_writes_and_commands_and_the_model_is_to
             .collect::<Vec<_>>()
     };
     assert_eq!(others(&built), others(&template));
+
     kiln.ask(&project).await;
     for note in [
         "The template sets the versions of react, vite",
@@ -227,11 +232,13 @@ async fn the_nextjs_template_is_exported_checked_and_served() {
             "runtime_error"
         ]
     );
+
     let refused = log.problem("build_error");
     assert!(
         refused["cause"].to_string().contains("'use client'"),
         "{refused}"
     );
+
     let thrown = log.problem("runtime_error");
     assert_eq!(
         (

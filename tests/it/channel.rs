@@ -41,12 +41,15 @@ async fn four_things_earn_a_401_on_both_routes() {
                 streamed
             }
         };
-        let (good, later) = (token("a", scope), now() + 600);
+
+        let good = token("a", scope);
+        let later = now() + 600;
         let forged = format!(
             "{}.{}",
             good.rsplit_once('.').unwrap().0,
             token("b", scope).rsplit('.').next().unwrap()
         );
+
         for bad in [
             sign(
                 "another secret",
@@ -91,6 +94,7 @@ async fn the_token_command_signs_as_anyone_with_the_secret_would() {
             .stderr,
         "no secret to sign with",
     );
+
     home.configure(&format!("realtime_secret = '{SECRET}'"));
     for (args, minutes) in [
         ("subscribe", 15),
@@ -98,16 +102,15 @@ async fn the_token_command_signs_as_anyone_with_the_secret_would() {
         ("publish --relay", 75),
         ("llm --user ada", 75),
     ] {
-        let (args, before) = (
-            ["token", "--run", "job:1", "--scope"]
-                .into_iter()
-                .chain(args.split(' '))
-                .collect::<Vec<_>>(),
-            now(),
-        );
+        let args = ["token", "--run", "job:1", "--scope"]
+            .into_iter()
+            .chain(args.split(' '))
+            .collect::<Vec<_>>();
+        let before = now();
         let printed = home.run(&args).await.ok().stdout;
         let exp = claims(printed.trim())["exp"].as_i64().unwrap();
         assert!((before..=now()).contains(&(exp - minutes * 60)), "{args:?}");
+
         let mut payload = json!({"run": "job:1", "scope": args[4], "exp": exp});
         payload
             .as_object_mut()
@@ -129,7 +132,9 @@ async fn without_a_secret_health_says_so_and_the_rest_is_503() {
     let (_server, address) = home
         .serve(&mut home.command(&["edge", "--listen", "127.0.0.1:0"]))
         .await;
-    let (off, on) = (Rt(address), Edge::start("", &[]).await);
+    let off = Rt(address);
+    let on = Edge::start("", &[]).await;
+
     for (rt, realtime) in [(&off, false), (&on.rt, true)] {
         assert_eq!(
             answer(http().get(rt.url("/rt/health"))).await,
@@ -152,6 +157,7 @@ async fn a_batch_with_any_fault_is_refused_whole() {
     let edge = Edge::start("", &[]).await;
     let sized = |bytes: usize| json!({"type": "t", "x": "x".repeat(bytes - 19)});
     let after_a_good_one = |event: Value| json!({"events": [{"type": "good"}, event]}).to_string();
+
     for (body, status) in [
         (String::new(), 400),
         (r#"{"events": [{"type": "a"}"#.into(), 400),
@@ -185,10 +191,12 @@ async fn a_batch_with_any_fault_is_refused_whole() {
         answer(edge.rt.post("b").body(largest)).await.1["accepted"],
         100
     );
+
     let longest_id = "aZ0._:-".repeat(19)[..128].to_owned();
     edge.rt
         .publish(&longest_id, [json!({"type": "é".repeat(64)})])
         .await;
+
     for id in [longest_id + "x", "a%20b".into(), "é".into()] {
         assert_eq!(refusal(edge.rt.batch(&id, lines(0..1))).await.0, 404);
     }
@@ -205,10 +213,12 @@ async fn the_protocol_holds(settings: &str) {
         edge.rt.publish("a", lines(0..70)).await,
         json!({"ok": true, "accepted": 70, "subscribers": 1})
     );
+
     for n in 0..70 {
         let event = early.next().await;
         assert_eq!((&event["n"], &event["seq"]), (&json!(n), &json!(n + 1)));
     }
+
     let mut late = edge.rt.watch("a", "").await;
     assert_eq!(numbers(&late.snapshot().await), Vec::from_iter(20..70));
     assert_eq!(edge.rt.publish("a", lines(70..71)).await["subscribers"], 2);
@@ -229,6 +239,7 @@ async fn the_protocol_holds(settings: &str) {
     let typed = "\u{feff}{\"events\": [{\r\n  \"seq\": 9, \"type\": \"\\u0000\",\r\n \"at\": \"noon\",
         \"big\": [12345678901234567890123, 1.50], \"half\": \"\\ud83d \\\" \\\\\", \"o\": { \"é\": null }, \"\\\"\\u0041\": 1}]}";
     assert_eq!(answer(edge.rt.post("a").body(typed)).await.0, 200);
+
     let kept = r#"{"seq":72,"at":"noon","type":"\u0000","big":[12345678901234567890123,1.50],"half":"\ud83d \" \\","o":{"é":null},"\"A":1}"#;
     assert_eq!(late.text().await.unwrap(), kept);
 
@@ -246,6 +257,7 @@ async fn the_protocol_holds(settings: &str) {
             .sum::<u64>(),
         1
     );
+
     for (producer, number, accepted) in [("p", 4, 1), ("p", 4, 0), ("q", 5, 1), ("p", 5, 0)] {
         assert_eq!(
             answer(numbered(producer, number)).await.1["accepted"],
@@ -267,6 +279,7 @@ async fn the_protocol_holds(settings: &str) {
         )
     };
     assert_eq!([answer(bulk()).await.0, answer(bulk()).await.0], [200, 200]);
+
     let too_much = bulk().header("producer-id", "p").header("producer-seq", 6);
     assert_eq!(refusal(too_much).await, (413, "channel_full".into()));
     assert_eq!(answer(numbered("p", 6)).await.1["accepted"], 1);
@@ -293,10 +306,12 @@ async fn only_the_exact_ping_gets_a_pong_and_it_needs_no_database() {
     edge.rt.publish("a", lines(0..1)).await;
     viewer.next().await;
     let cut = cable.cut();
+
     for text in [r#"{"type": "ping"}"#, "nonsense", r#"{"type":"ping"}"#] {
         viewer.0.send(text.into()).await.unwrap();
     }
     assert_eq!(viewer.text().await.unwrap(), r#"{"type":"pong"}"#);
+
     drop(cut);
     while answer(edge.rt.batch("a", lines(1..2))).await.0 != 200 {}
     assert_eq!(viewer.next().await["n"], 1);
@@ -332,10 +347,8 @@ async fn the_same_url_is_a_stream_that_resumes_by_its_last_id() {
 #[tokio::test]
 async fn what_many_channels_were_told_is_stored_is_there_after_a_kill() {
     let mut edge = Edge::start("", &[]).await;
-    let (channels, told) = (
-        Vec::from_iter((0..64).map(|n| format!("c{n}"))),
-        std::cell::Cell::new(0),
-    );
+    let channels = Vec::from_iter((0..64).map(|n| format!("c{n}")));
+    let told = std::cell::Cell::new(0);
     let client = http();
     let produce = async |id: &String| {
         for n in 0..40 {
@@ -350,14 +363,17 @@ async fn what_many_channels_were_told_is_stored_is_there_after_a_kill() {
                 Ok(response) => assert_eq!(response.status(), 200),
                 Err(_) => return n,
             }
+
             told.set(told.get() + 1);
         }
         40
     };
+
     let kill = async {
         until("many are stored", || told.get() > 600).await;
         edge.server.kill().await.unwrap();
     };
+
     let (counts, ()) = tokio::join!(
         futures_util::future::join_all(channels.iter().map(produce)),
         kill
@@ -387,12 +403,14 @@ async fn expiry_holds(settings: &str) {
             [json!({"type": "status", "status": "running"})],
         )
         .await;
+
     let numbered = |rt: &Rt| {
         rt.batch("finished", done.clone())
             .header("producer-id", "p")
             .header("producer-seq", 0)
     };
     assert_eq!(answer(numbered(&edge.rt)).await.1["accepted"], 1);
+
     edge.rt.publish("finished", lines(0..1)).await;
     edge.server.kill().await.unwrap();
 
@@ -448,10 +466,8 @@ async fn a_channel_that_never_finishes_expires_when_it_has_been_quiet_and_a_run_
         "realtime_secret = '{SECRET}'\n[channels]\nquiet_seconds = 1\nfinished_seconds = 1"
     );
     let kiln = Kiln::with(&settings, [Reply::text("Hello")]).await;
-    let (rt, run) = (
-        Rt(kiln.address.clone()),
-        kiln.send(&kiln.project("vanilla").await).await,
-    );
+    let rt = Rt(kiln.address.clone());
+    let run = kiln.send(&kiln.project("vanilla").await).await;
     let log = kiln.follow(&run).await.log().await;
     assert_eq!(
         rt.watch("never-used", "").await.rest().await.1,

@@ -10,6 +10,7 @@ async fn held_run(settings: &str) -> (Kiln, Rt, String) {
         .until(|event| event["type"] == "file" && event["text"].is_string())
         .await;
     let rt = Rt(kiln.address.clone());
+
     (kiln, rt, run)
 }
 
@@ -28,6 +29,7 @@ async fn live_url_follows_an_active_run_to_its_end_with_the_derived_secret() {
         .await
         .ok()
         .stdout;
+
     let events: Vec<_> = (0..50)
         .flat_map(|n| {
             [
@@ -47,19 +49,19 @@ async fn live_url_follows_an_active_run_to_its_end_with_the_derived_secret() {
     );
 
     let before = now();
-    let (listed, one) = (
-        kiln.get("/runs").await["items"][0].clone(),
-        kiln.get(&format!("/runs/{run}")).await,
-    );
+    let listed = kiln.get("/runs").await["items"][0].clone();
+    let one = kiln.get(&format!("/runs/{run}")).await;
     assert_eq!(
         [&listed["progress"], &one["progress"]],
         ["line 49", "line 49"]
     );
+
     let url = text(&listed["live"]["url"]);
     assert!(
         (before..=now()).contains(&(claims(url)["exp"].as_i64().unwrap() - 15 * 60)),
         "{url}"
     );
+
     let mut viewer = Watcher::at(&url.replace("localhost", "127.0.0.1"))
         .await
         .unwrap();
@@ -89,6 +91,7 @@ async fn live_url_follows_an_active_run_to_its_end_with_the_derived_secret() {
         .filter(|event| ["progress", "tool", "status", "build"].contains(&text(&event["type"])))
         .cloned()
         .collect();
+
     let url = url.replace("ws://localhost", "http://127.0.0.1");
     assert_eq!(
         Watcher::at(&url).await.unwrap().snapshot().await,
@@ -104,6 +107,7 @@ async fn live_url_follows_an_active_run_to_its_end_with_the_derived_secret() {
             .status(),
         204
     );
+
     kiln.owner()
         .delete(&format!("/projects/{}", text(&one["projectId"])))
         .await;
@@ -126,8 +130,10 @@ async fn a_publish_token_cannot_speak_for_the_server_or_the_meter_or_after_the_e
             (403, "forbidden".into()),
             "{kind}"
         );
+
         rt.publish("foreign", events).await;
     }
+
     let twice =
         r#"{"events": [{"type": "progress", "t\u0079pe": "status", "status": "succeeded"}]}"#;
     assert_eq!(refusal(rt.post(&run).body(twice)).await.0, 403);
@@ -142,8 +148,10 @@ async fn a_publish_token_cannot_speak_for_the_server_or_the_meter_or_after_the_e
         answer(usage()).await.1,
         json!({"ok": true, "accepted": 1, "subscribers": 0})
     );
+
     let total = kiln.get(&format!("/runs/{run}")).await["usage"].clone();
     assert_eq!([&total["input"], &total["output"]], [7, 0]);
+
     kiln.model.release();
     let log = kiln.follow(&run).await.log().await;
     assert_eq!(
@@ -167,10 +175,8 @@ async fn a_publish_token_cannot_speak_for_the_server_or_the_meter_or_after_the_e
 async fn only_a_live_run_renews_its_tokens() {
     let (kiln, rt, run) = held_run(&format!("realtime_secret = '{SECRET}'")).await;
     for (scope, minutes) in [("subscribe", 15), ("publish", 75), ("llm", 75)] {
-        let (before, renewed) = (
-            now(),
-            answer(renewal(&rt, &run, &token(&run, scope))).await.1,
-        );
+        let before = now();
+        let renewed = answer(renewal(&rt, &run, &token(&run, scope))).await.1;
         let exp = renewed["expiresAt"].as_i64().unwrap() / 1000;
         assert_eq!(
             renewed["token"],
@@ -178,11 +184,13 @@ async fn only_a_live_run_renews_its_tokens() {
         );
         assert!((before..=now()).contains(&(exp - minutes * 60)));
     }
+
     let expired = sign(
         SECRET,
         json!({"run": run, "scope": "publish", "exp": now() - 1}),
     );
     assert_eq!(refusal(renewal(&rt, &run, &expired)).await.0, 401);
+
     rt.publish("foreign", [json!({"type": "a"})]).await;
     assert_eq!(
         refusal(renewal(&rt, "foreign", &token("foreign", "publish")))
@@ -190,6 +198,7 @@ async fn only_a_live_run_renews_its_tokens() {
             .0,
         403
     );
+
     kiln.post(&format!("/runs/{run}/cancel"), json!({})).await;
     assert_eq!(
         refusal(renewal(&rt, &run, &token(&run, "publish"))).await,
@@ -200,10 +209,12 @@ async fn only_a_live_run_renews_its_tokens() {
 #[tokio::test]
 async fn live_url_ends_with_the_right_of_the_link_or_the_member_that_got_it() {
     let (kiln, rt, run) = held_run("").await;
-    let (owner, path) = (kiln.owner(), format!("/runs/{run}"));
+    let owner = kiln.owner();
+    let path = format!("/runs/{run}");
     let link = owner.post(&format!("{path}/shares"), json!({})).await.1;
     owner.patch(&path, json!({"visibility": "view"})).await;
     let mut viewers = Vec::new();
+
     for person in [
         kiln.holder(secret(text(&link["url"]))),
         kiln.member("other@example.com").await,
@@ -211,10 +222,12 @@ async fn live_url_ends_with_the_right_of_the_link_or_the_member_that_got_it() {
         let url = text(&person.get(&path).await.1["live"]["url"]).replace("localhost", "127.0.0.1");
         viewers.push((Watcher::at(&url).await.unwrap(), url));
     }
+
     owner
         .delete(&format!("/shares/{}", text(&link["id"])))
         .await;
     owner.patch(&path, json!({"visibility": "private"})).await;
+
     for (mut viewer, url) in viewers {
         assert_eq!(viewer.rest().await.1, (1008, "access ended".into()));
         assert_eq!(Watcher::at(&url).await.err(), Some(403));
@@ -241,6 +254,7 @@ async fn with_realtime_off_live_is_null_and_the_command_still_follows_the_run() 
         false
     );
     assert_eq!(refusal(rt.batch(&run, [json!({"type": "a"})])).await.0, 503);
+
     let mut watch = kiln.home.command(&["runs", "watch", &run]);
     let (watched, ()) = tokio::join!(
         Home::finish(watch.env("APPKILN_TOKEN", &kiln.token), ""),

@@ -46,14 +46,12 @@ async fn use_chat_sends_shows_resumes_and_reports_a_failure() {
     let mut client = Script::start(&mut outside_client(&kiln.home, "chat.mjs", &args));
 
     let built = client.next().await;
-    let (message, run) = (
-        &built["messages"][1],
-        kiln.get("/runs").await["items"]
-            .as_array()
-            .unwrap()
-            .last()
-            .cloned(),
-    );
+    let message = &built["messages"][1];
+    let run = kiln.get("/runs").await["items"]
+        .as_array()
+        .unwrap()
+        .last()
+        .cloned();
     assert_eq!(
         (text(&built["status"]), &message["id"]),
         ("ready", &run.unwrap()["id"])
@@ -62,6 +60,7 @@ async fn use_chat_sends_shows_resumes_and_reports_a_failure() {
         (said(message), text(&parts(message, "reasoning")[0]["text"])),
         ("Let me look.".into(), "Hm")
     );
+
     let tool = parts(message, "dynamic-tool")[0];
     assert_eq!(
         (text(&tool["toolName"]), text(&tool["state"])),
@@ -71,11 +70,13 @@ async fn use_chat_sends_shows_resumes_and_reports_a_failure() {
         parts(message, "data-file")[0]["data"],
         json!({"path": "index.html", "state": "written"})
     );
+
     let preview = text(&parts(message, "data-build")[0]["data"]["previewUrl"]);
     assert_has(&kiln.model.sent(0), PNG);
 
     assert_eq!(client.next().await["status"], "streaming");
     assert_has(&kiln.visit(preview).await, "One");
+
     kiln.model.release();
     let resumed = client.next().await;
     let message = &resumed["messages"][3];
@@ -103,6 +104,7 @@ async fn use_chat_sends_shows_resumes_and_reports_a_failure() {
 async fn a_cancelled_run_aborts_its_stream_and_a_chat_with_nothing_to_ask_starts_none() {
     let kiln = Kiln::start([page("Never").held()]).await;
     let project = kiln.project("vanilla").await;
+
     for messages in [
         json!([]),
         json!([{"role": "user", "parts": []}]),
@@ -119,6 +121,7 @@ async fn a_cancelled_run_aborts_its_stream_and_a_chat_with_nothing_to_ask_starts
             (400, "invalid_request")
         );
     }
+
     let run = kiln.send(&project).await;
     let live = kiln
         .api(Method::GET, &format!("/projects/{project}/chat/any/stream"))
@@ -126,6 +129,7 @@ async fn a_cancelled_run_aborts_its_stream_and_a_chat_with_nothing_to_ask_starts
         .await
         .unwrap();
     assert_eq!(live.headers()["x-vercel-ai-ui-message-stream"], "v1");
+
     kiln.post(&format!("/runs/{run}/cancel"), json!({})).await;
     let live = live.text().await.unwrap();
     assert!(

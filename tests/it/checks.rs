@@ -31,14 +31,17 @@ async fn a_fault_in_each_layer_is_reported_there_and_mended_while_the_old_previe
             app("", "<div className=\"min-h-screen bg-white\" />"),
         ),
     ];
+
     let good = |words: &str| {
         app("", &format!("<h1>{words}</h1>")) + &file("src/index.css", "@import 'tailwindcss';\n")
     };
     let kiln = Kiln::start([Reply::text(good("First"))]).await;
     let project = kiln.project("vite-react").await;
     let first = kiln.ask(&project).await;
+
     for (stage, code, fault) in faults {
-        let (before, asked) = (kiln.visit(first.preview()).await, kiln.model.calls());
+        let before = kiln.visit(first.preview()).await;
+        let asked = kiln.model.calls();
         kiln.model
             .add([Reply::text(fault), Reply::text(good(code)).held()]);
         let run = kiln.send(&project).await;
@@ -47,6 +50,7 @@ async fn a_fault_in_each_layer_is_reported_there_and_mended_while_the_old_previe
         })
         .await;
         assert_eq!(kiln.visit(first.preview()).await, before, "{code}");
+
         kiln.model.release();
 
         let log = kiln
@@ -64,6 +68,7 @@ async fn a_fault_in_each_layer_is_reported_there_and_mended_while_the_old_previe
             ),
             (stage, code, vec!["work", "repair"])
         );
+
         for part in ["message", "cause"]
             .into_iter()
             .chain(found["line"].as_u64().map(|_| "snippet"))
@@ -89,6 +94,7 @@ async fn repairs_are_bounded_and_the_last_is_asked_for_strictly() {
         [false, true]
     );
     assert_eq!((kiln.model.calls(), log.of("build").len()), (3, 0));
+
     let report = &kiln.get("/runs").await["items"][0]["report"];
     assert_eq!(
         (&report["passed"], &report["problems"][0]["snippet"]),
@@ -139,6 +145,7 @@ async fn rules_mend_imports_packages_and_the_canonical_link_with_no_further_call
         &kiln.source(&project, "src/App.tsx").await.unwrap(),
         "import { create } from 'zustand'\nimport { ArrowRight as Arrowright } from",
     );
+
     let run = kiln.get("/runs").await;
     assert!(
         each(
@@ -166,6 +173,7 @@ async fn a_made_up_icon_package_or_path_goes_back_to_the_model_and_nothing_takes
         log.codes(),
         ["missing_export", "unresolved_import", "undeclared_package"]
     );
+
     for part in [
         "src/App.tsx:1: \"lucide-react\" has no export named Run.",
         "The nearest exports are",
@@ -216,6 +224,7 @@ async fn what_only_looks_wrong_is_no_finding_and_what_breaks_nothing_does_not_bl
         "README.md",
         "```js\nimport x from './missing'\n// rest unchanged\n```\n",
     ) + &file("index.html", head);
+
     let untidy = app(
         "function save() {\n  // TODO: implement\n}\n// Sorting logic goes here\n",
         "<button onClick={save}>Save</button>",
@@ -223,6 +232,7 @@ async fn what_only_looks_wrong_is_no_finding_and_what_breaks_nothing_does_not_bl
     let kiln = Kiln::start([Reply::text(innocent), Reply::text(untidy)]).await;
     let project = kiln.project("vite-react").await;
     assert_eq!(kiln.ask(&project).await.each("problem", "code"), [""; 0]);
+
     let log = kiln.ask(&project).await.ended("succeeded", "built");
     assert_eq!(
         (log.codes(), kiln.model.calls()),

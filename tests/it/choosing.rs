@@ -9,6 +9,7 @@ async fn begin(kiln: &Kiln, new: Value, content: &str) -> (String, String, Log) 
     let id = text(&kiln.post("/projects", new).await.1["id"]).to_owned();
     let log = kiln.ask_with(&id, json!({"content": content})).await;
     let project = kiln.get(&format!("/projects/{id}")).await;
+
     (
         id,
         format!("{} {}", text(&project["template"]), text(&project["name"])),
@@ -30,6 +31,7 @@ async fn one_metered_call_picks_the_template_and_the_title_for_good() {
     assert!(
         kiln.model.sent(0).len() < 1500 && kiln.source(&project, "package.json").await.is_none()
     );
+
     kiln.ask_with(&project, json!({"content": "Now in Next.js"}))
         .await
         .ended("succeeded", "built");
@@ -50,6 +52,7 @@ async fn a_named_framework_needs_no_call_and_the_model_overrules_nobody() {
             "{\"template\": \"nextjs\", \"title\": \"Picked\"}",
         ))
     };
+
     for (new, content, choice, chosen) in [
         (
             json!({}),
@@ -107,6 +110,7 @@ async fn a_prompt_is_improved_by_a_metered_run_and_a_failure_has_its_code() {
         Reply::text("Half a").length(),
     ])
     .await;
+
     let enhanced = Home::finish(
         kiln.home
             .command(&["enhance", "timer", "--json"])
@@ -126,6 +130,7 @@ async fn a_prompt_is_improved_by_a_metered_run_and_a_failure_has_its_code() {
         (kiln.model.told(0), &kiln.get("/projects").await["items"]),
         ("timer".to_owned(), &json!([]))
     );
+
     for code in ["model_key", "model_error"] {
         assert_eq!(
             refusal(

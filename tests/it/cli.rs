@@ -22,6 +22,7 @@ async fn with_no_model_build_says_so_and_the_example_becomes_a_page_that_chromiu
     )
     .await
     .ok();
+
     for part in [
         "Replay of",
         "scripted",
@@ -50,6 +51,7 @@ async fn with_no_model_build_says_so_and_the_example_becomes_a_page_that_chromiu
 
     let _server = home.serve(&mut home.command(&["serve"])).await;
     assert_has(&render(built.stdout.trim()).await, ">25:00<");
+
     let runs = home.run(&["runs", "list", "--json"]).await.json();
     let [run] = &runs["items"].as_array().unwrap()[..] else {
         panic!("{runs}")
@@ -77,16 +79,14 @@ async fn serve_plays_the_example_on_its_first_start() {
 
 #[tokio::test]
 async fn adding_a_model_tries_the_key_and_stores_it_sealed() {
-    let (home, model) = (
-        Home::new(),
-        Model::start([
-            Reply::error(401, "invalid x-api-key"),
-            Reply::text("OK"),
-            page("Keyed"),
-            Reply::text("OK"),
-        ])
-        .await,
-    );
+    let home = Home::new();
+    let model = Model::start([
+        Reply::error(401, "invalid x-api-key"),
+        Reply::text("OK"),
+        page("Keyed"),
+        Reply::text("OK"),
+    ])
+    .await;
     let add = || home.command(&["model", "add", &model.url, "--api", "anthropic"]);
     let refused = Home::finish(&mut add(), "made-up-wrong\n").await;
     assert!(
@@ -112,10 +112,12 @@ async fn adding_a_model_tries_the_key_and_stores_it_sealed() {
         ),
         (&json!(1), &json!(262))
     );
+
     let (headers, request) = model.request(2);
     assert!(
         headers["x-api-key"] == "made-up-right" && text(&request["model"]).starts_with("claude-")
     );
+
     for entry in std::fs::read_dir(home.path(".local/share/appkiln")).unwrap() {
         assert!(
             !String::from_utf8_lossy(&std::fs::read(entry.unwrap().path()).unwrap_or_default())
@@ -173,6 +175,7 @@ async fn a_recording_of_a_follow_up_replays_elsewhere_to_the_same_files() {
         ])
         .await
         .json();
+
     kiln.home
         .run(&["projects", "access", project, "--preview", "public"])
         .await
@@ -192,6 +195,7 @@ async fn a_recording_of_a_follow_up_replays_elsewhere_to_the_same_files() {
             .stdout,
     )
     .unwrap();
+
     let replayed = elsewhere
         .run(&["build", "--replay", "run.jsonl", "--out", "app", "--json"])
         .await
@@ -254,11 +258,9 @@ async fn runs_are_shown_logged_watched_and_cancelled_on_a_remote_server_and_a_mo
         "its steps are: turn-1, turn-2",
     );
 
-    let (watch, follow, cancel) = (
-        ["runs", "watch", &run],
-        ["runs", "logs", &run, "--follow"],
-        ["runs", "cancel", &run, "--json"],
-    );
+    let watch = ["runs", "watch", &run];
+    let follow = ["runs", "logs", &run, "--follow"];
+    let cancel = ["runs", "cancel", &run, "--json"];
     let (watched, followed, cancelled) =
         tokio::join!(remote(&watch), remote(&follow), remote(&cancel));
     assert_eq!(
@@ -288,6 +290,7 @@ async fn build_outlasts_a_restart_of_the_server_and_ctrl_c_cancels_its_run() {
         .unwrap();
     let mut lines = BufReader::new(build.stderr.take().unwrap()).lines();
     while lines.next_line().await.unwrap().unwrap() != "· Writing index.html" {}
+
     kiln.restart(Signal::TERM).await;
     while lines.next_line().await.unwrap().unwrap() != "· Writing index.html" {}
 
@@ -333,6 +336,7 @@ async fn every_documented_setting_and_flag_is_accepted_and_a_flag_beats_a_variab
     );
     let (_server, address) = home.serve(&mut serve).await;
     assert_ne!(address, "127.0.0.1:1");
+
     let health = Kiln::start([])
         .await
         .http
@@ -356,6 +360,7 @@ async fn wrong_usage_is_2_and_a_wrong_setting_is_1() {
         assert_eq!(home.run(args).await.code, 2, "{args:?}");
     }
     assert_eq!(home.run(&["doctor", "--json"]).await.json()["ok"], true);
+
     home.configure("[worker]\nconcurency = 4");
     let refused = home.run(&["serve"]).await;
     assert_eq!(
@@ -401,6 +406,7 @@ async fn bash_completes_commands_and_flags() {
     );
     let script = r#". ./completions; COMP_WORDS=(appkiln "$1" "$2"); COMP_CWORD=2
         _appkiln appkiln "$2" "$1"; echo "${COMPREPLY[@]}""#;
+
     for (command, start, whole) in [
         ("projects", "pu", "publish\n"),
         ("build", "--rep", "--replay\n"),

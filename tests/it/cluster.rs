@@ -34,6 +34,7 @@ impl Node {
         let (process, address) = home
             .serve(&mut serve(&home, role, "127.0.0.1:0", variables))
             .await;
+
         Self {
             home,
             process,
@@ -78,6 +79,7 @@ async fn follow(kiln: &Kiln, run: &str) -> Vec<Value> {
             _ => tokio::time::sleep(Duration::from_millis(100)).await,
         }
     }
+
     panic!("{run} never ended: {events:#?}");
 }
 
@@ -99,11 +101,9 @@ fn numbered(request: &Value) -> Reply {
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs Redis and SeaweedFS: make test-cluster"]
 async fn fifty_builds_outlast_the_loss_of_each_part() {
-    let (mut postgres, mut redis, bucket) = (
-        Postgres::start(),
-        Redis::start().await,
-        Bucket::start().await,
-    );
+    let mut postgres = Postgres::start();
+    let mut redis = Redis::start().await;
+    let bucket = Bucket::start().await;
     let variables = [&redis.variables()[..], &bucket.variables()].concat();
     let limits = "[limits]\nactive_runs_per_user = 0\n[worker]\nconcurrency = 4\nlease_seconds = 4";
     let settings = [
@@ -129,7 +129,9 @@ async fn fifty_builds_outlast_the_loss_of_each_part() {
     kiln.model.rule(numbered);
     kiln.admin().await.grant(50.0).await;
 
-    let (mut logs, mut runs) = (Vec::new(), Vec::new());
+    let mut logs = Vec::new();
+    let mut runs = Vec::new();
+
     for (wave, fault) in [
         "kill a worker",
         "pause a worker",
@@ -150,12 +152,14 @@ async fn fifty_builds_outlast_the_loss_of_each_part() {
                 .await;
             text(&sent.1["id"]).to_owned()
         };
+
         let batch = join_all((wave * 10..wave * 10 + 10).map(start)).await;
         let reading = join_all(batch.iter().map(async |run| {
             let (one, other) = tokio::join!(follow(&kiln, run), follow(&kiln, run));
             assert_eq!([&one, &other], [&follow(&kiln, run).await; 2]);
             Log::whole(one)
         }));
+
         let harming = async {
             // Both workers are then full, and in the middle of paid calls.
             until("eight replies are open", || kiln.model.open_streams() == 8).await;
@@ -166,11 +170,13 @@ async fn fifty_builds_outlast_the_loss_of_each_part() {
                 "Redis" => redis.restart().await,
                 _ => tokio::task::block_in_place(|| postgres.restart()),
             }
+
             loop {
                 kiln.model.release();
                 tokio::time::sleep(Duration::from_millis(50)).await;
             }
         };
+
         let ended = tokio::select! { ended = reading => ended, () = harming => unreachable!() };
         let claims = |log: &&Log| {
             log.each("status", "status")
@@ -183,6 +189,7 @@ async fn fifty_builds_outlast_the_loss_of_each_part() {
             wave > 1 || ended.iter().filter(claims).count() >= 3,
             "no run was taken over after: {fault}"
         );
+
         signal(&paused.process, Signal::CONT);
         until("no reply is open", || kiln.model.open_streams() == 0).await;
         logs.extend(ended);
@@ -205,13 +212,16 @@ async fn fifty_builds_outlast_the_loss_of_each_part() {
             .await;
             assert_has(&page.1, &format!("<h1>App {number}</h1>"));
         }
+
         let receipt = kiln.get(&format!("/runs/{run}/receipt")).await;
         assert_eq!(
             receipt["calls"].as_array().unwrap().len(),
             log.of("usage").len()
         );
+
         charged += receipt["chargedMicros"].as_i64().unwrap();
     }
+
     let held = kiln.get("/credits").await["heldMicros"].clone();
     assert!(charged >= 50 * REPLY_COST);
     assert_eq!(
@@ -226,6 +236,7 @@ async fn fifty_builds_outlast_the_loss_of_each_part() {
         .lines()
         .map(|line| serde_json::from_str(line).expect(line))
         .collect();
+
     for run in &runs {
         assert!(
             lines
@@ -234,6 +245,7 @@ async fn fifty_builds_outlast_the_loss_of_each_part() {
         );
         assert!(lines.iter().any(|line| line["span"]["run_id"] == **run));
     }
+
     for secret in [
         Redis::PASSWORD,
         Bucket::SECRET,
@@ -249,8 +261,10 @@ async fn fifty_builds_outlast_the_loss_of_each_part() {
 #[tokio::test]
 #[ignore = "needs Redis: make test-cluster"]
 async fn redis_shares_the_rate_limits_and_without_it_everything_goes_on() {
-    let (postgres, mut redis) = (Postgres::start(), Redis::start().await);
-    let (files, variables) = (tempfile::tempdir().unwrap(), redis.variables());
+    let postgres = Postgres::start();
+    let mut redis = Redis::start().await;
+    let files = tempfile::tempdir().unwrap();
+    let variables = redis.variables();
     let storage = format!(
         "storage_url = 'file://{}'\n[limits]\nquota_reads_per_minute = 4",
         files.path().display()
@@ -272,6 +286,7 @@ async fn redis_shares_the_rate_limits_and_without_it_everything_goes_on() {
                     .get(format!("http://{address}/api/v1/quota"))
                     .header(member.header.0, &member.header.1)
             };
+
             let answers = join_all(
                 addresses
                     .iter()
@@ -287,8 +302,10 @@ async fn redis_shares_the_rate_limits_and_without_it_everything_goes_on() {
             assert!(refused.iter().all(
                 |answer| answer.status() == 429 && answer.headers().contains_key("retry-after")
             ));
+
             passed.len()
         };
+
     let is = async |up: bool| {
         for address in addresses {
             awaited(
@@ -298,6 +315,7 @@ async fn redis_shares_the_rate_limits_and_without_it_everything_goes_on() {
             .await;
         }
     };
+
     let build = async || {
         let path = format!(
             "http://{}/api/v1/projects/{}/messages",
@@ -319,17 +337,20 @@ async fn redis_shares_the_rate_limits_and_without_it_everything_goes_on() {
         .await
         .ended("succeeded", "built");
     };
+
     is(true).await;
     assert_eq!(allowed("a").await, 4);
 
     // One that hangs is worse than one that is gone.
     signal(&redis.server, Signal::STOP);
     assert_eq!(allowed("b").await, 8);
+
     build().await;
     is(false).await;
     redis.restart().await;
     is(true).await;
     assert_eq!(allowed("c").await, 4);
+
     build().await;
 
     let wrong = variables[0].1.replace(Redis::PASSWORD, "another-password");
@@ -353,7 +374,8 @@ async fn redis_shares_the_rate_limits_and_without_it_everything_goes_on() {
 async fn one_machines_data_moves_to_postgres_and_s3_and_a_node_keeps_a_bounded_cache() {
     let mut kiln = Kiln::with(SQLITE, []).await;
     let (project, before) = crate::backup::furnish(&kiln).await;
-    let (postgres, bucket) = (Postgres::start(), Bucket::start().await);
+    let postgres = Postgres::start();
+    let bucket = Bucket::start().await;
     let key = std::fs::read_to_string(kiln.home.path(".local/share/appkiln/secret-key")).unwrap();
     let settings =
         postgres.settings() + Bucket::SETTINGS + &kiln.home.settings() + "[storage]\ncache_mb = 1";
@@ -370,11 +392,13 @@ async fn one_machines_data_moves_to_postgres_and_s3_and_a_node_keeps_a_bounded_c
         &moving(&kiln.home, &settings).await.stderr,
         "stop the server first",
     );
+
     kiln.server.kill().await.unwrap();
     assert_has(
         &moving(&kiln.home, &settings).await.stderr,
         "need the `secret_key`",
     );
+
     let settings = settings.replace(&"ab".repeat(32), key.trim());
     assert_has(
         &moving(&kiln.home, &settings).await.ok().stderr,
@@ -398,11 +422,13 @@ async fn one_machines_data_moves_to_postgres_and_s3_and_a_node_keeps_a_bounded_c
         .await
         .0;
     assert_eq!(crate::backup::everything(&kiln, &project).await, before);
+
     for n in 0..12 {
         kiln.save(&project, "large.txt", &format!("{n:02}").repeat(75_000))
             .await
             .preview();
     }
+
     let copies = std::fs::read_dir(kiln.home.path("cache/blobs"))
         .unwrap()
         .flatten();
@@ -413,6 +439,7 @@ async fn one_machines_data_moves_to_postgres_and_s3_and_a_node_keeps_a_bounded_c
                 .sum::<u64>()
         )
     );
+
     kiln.model.add([page("Two")]);
     let preview = kiln.ask(&project).await.preview().to_owned();
 

@@ -14,12 +14,14 @@ async fn what_only_a_deleted_project_used_is_collected_and_all_else_stays(settin
         Reply::error(400, "No"),
         Reply::text("<done/>"),
     ];
+
     let kiln = Kiln::with(
         &format!("{settings}\n[storage]\ncollect_seconds = 4"),
         replies,
     )
     .await;
-    let (doomed, kept) = (kiln.project("vanilla").await, kiln.project("vanilla").await);
+    let doomed = kiln.project("vanilla").await;
+    let kept = kiln.project("vanilla").await;
     kiln.ask(&doomed).await;
     let run = kiln.send(&doomed).await;
     kiln.follow(&run).await.log().await;
@@ -43,8 +45,10 @@ async fn what_only_a_deleted_project_used_is_collected_and_all_else_stays(settin
             .any(|entry| entry.path().to_string_lossy().ends_with(&name[4..]))
     };
     assert!(stored());
+
     kiln.owner().delete(&format!("/projects/{doomed}")).await;
     assert_eq!(kiln.owner().get(&format!("/runs/{run}")).await.0, 404);
+
     until("it is collected", || {
         kiln.home.log().contains("collected unused files") && !stored()
     })
@@ -60,6 +64,7 @@ async fn what_only_a_deleted_project_used_is_collected_and_all_else_stays(settin
             .1,
         "compressible",
     );
+
     kiln.export(&kept, "?format=git").await;
     kiln.ask(&kept).await.preview();
     assert_eq!(

@@ -30,6 +30,7 @@ async fn the_prompt_is_bounded_for_500_sources_and_a_huge_lock_file_after_200_me
     kiln.ask_with(&project, json!({"content": "An atlas of rivers"}))
         .await
         .ended("succeeded", "built");
+
     for number in 1..200 {
         kiln.model.add([Reply::text("An answer. ".repeat(50))]);
         kiln.ask_with(
@@ -38,6 +39,7 @@ async fn the_prompt_is_bounded_for_500_sources_and_a_huge_lock_file_after_200_me
         )
         .await;
     }
+
     kiln.model.add([
         Reply::text(reading("lib/part499.js") + &reading("yarn.lock")),
         page("New title"),
@@ -49,7 +51,9 @@ async fn the_prompt_is_bounded_for_500_sources_and_a_huge_lock_file_after_200_me
     .await
     .ended("succeeded", "built");
 
-    let (asked, answered) = (prompt(&kiln, 201), prompt(&kiln, 202));
+    let asked = prompt(&kiln, 201);
+    let answered = prompt(&kiln, 202);
+
     for part in [
         "An atlas of rivers",
         "Question 199.",
@@ -79,6 +83,7 @@ async fn a_long_run_is_compacted_and_between_compactions_each_request_extends_th
             .map(|line| format!("// turn {turn}, line {line}\n"))
             .collect::<String>()
     };
+
     let turns = (0..12).map(|turn| {
         Reply::text(
             file(&format!("{turn}.js"), &part(turn))
@@ -93,6 +98,7 @@ async fn a_long_run_is_compacted_and_between_compactions_each_request_extends_th
         )
         .await
         .ended("succeeded", "built");
+
     let prompts: Vec<_> = (0..13).map(|call| prompt(&kiln, call)).collect();
     for (turn, prompt) in prompts[1..].iter().enumerate() {
         assert!(
@@ -102,6 +108,7 @@ async fn a_long_run_is_compacted_and_between_compactions_each_request_extends_th
         );
         assert_has(prompt, &format!("{turn}.js:700: // turn {turn}, line 699"));
     }
+
     let breaks = prompts
         .windows(2)
         .filter(|pair| !pair[1].starts_with(&pair[0]))
@@ -141,8 +148,10 @@ async fn a_new_conversation_keeps_the_files_and_forgets_what_was_said() {
             json!({"content": "A fresh start", "newConversation": true}),
         )
         .await;
+
     kiln.ask(&project).await;
     assert_eq!(log.of("message")[0]["newConversation"], true);
+
     for told in [kiln.model.told(1), kiln.model.told(2)] {
         assert!(
             told.contains("<h1>Kept</h1>")
@@ -177,11 +186,14 @@ async fn the_instructions_hold_agents_md_and_are_cached_while_skill_packs_follow
             .status(),
         404
     );
+
     for content in ["It is slow", "Improve the SEO and the colours"] {
         kiln.ask_with(&project, json!({"content": content, "model": "anthropic"}))
             .await;
     }
-    let (first, second) = (kiln.model.request(1).1, kiln.model.request(2).1);
+
+    let first = kiln.model.request(1).1;
+    let second = kiln.model.request(2).1;
     assert_eq!(
         (&first["system"], &first["tools"]),
         (&second["system"], &second["tools"])
@@ -190,6 +202,7 @@ async fn the_instructions_hold_agents_md_and_are_cached_while_skill_packs_follow
         text(&first["system"][0]["text"]),
         "\n\nWrite in Welsh.\nUse teal.\n",
     );
+
     for marked in [
         &first["system"][0],
         &first["messages"][0]["content"][0],
@@ -197,6 +210,7 @@ async fn the_instructions_hold_agents_md_and_are_cached_while_skill_packs_follow
     ] {
         assert_eq!(marked["cache_control"]["type"], "ephemeral");
     }
+
     let packs = |request: &Value| {
         ["# Design", "# Accessibility", "# Being found", "# Speed"]
             .map(|heading| request.to_string().contains(heading))
@@ -231,6 +245,7 @@ async fn an_answer_to_the_models_question_comes_with_the_whole_request_and_its_i
     ])
     .await;
     let project = kiln.project("vanilla").await;
+
     for message in [
         json!({"content": spec, "images": [PNG]}),
         json!({"content": "dark"}),
@@ -238,6 +253,7 @@ async fn an_answer_to_the_models_question_comes_with_the_whole_request_and_its_i
     ] {
         kiln.ask_with(&project, message).await;
     }
+
     let holds = |call| ["Requirement 149", PNG].map(|part| kiln.model.sent(call).contains(part));
     assert_eq!((holds(1), holds(2)), ([true; 2], [false; 2]));
 }
@@ -257,6 +273,7 @@ async fn a_file_of_one_long_line_can_be_read_to_its_end() {
         &format!("[{}\"last\"]", "1,".repeat(8000)),
     )
     .await;
+
     kiln.ask(&project).await;
     assert_has(&kiln.model.told(1), "Read on from line 3,");
     assert!(kiln.model.told(2).ends_with("\"last\"]"));

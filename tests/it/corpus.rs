@@ -18,6 +18,7 @@ fn webgen(id: u64) -> Reply {
         .find(|reply| reply["id"] == id)
         .unwrap();
     let reply = Reply::text(text(&found["response"]));
+
     if found["finishReason"] == "length" {
         reply.length()
     } else {
@@ -39,6 +40,7 @@ async fn shows(template: &str, reply: Reply, heading: &str) -> Log {
         heading,
     );
     assert_eq!(kiln.model.calls(), 1);
+
     log
 }
 

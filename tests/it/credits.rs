@@ -17,6 +17,7 @@ async fn a_run_needs_credit_and_its_receipt_keeps_work_and_repair_apart() {
         refusal(kiln.owner().message(&project)).await,
         (402, "out_of_credit".into())
     );
+
     kiln.admin().await.grant(2.0).await;
     let run = kiln.send(&project).await;
     kiln.follow(&run).await.log().await.preview();
@@ -31,6 +32,7 @@ async fn a_run_needs_credit_and_its_receipt_keeps_work_and_repair_apart() {
         Vec::from_iter(lines),
         [("work", [80, 10, 20, 0]), ("repair", [80, 10, 20, 0])]
     );
+
     let totals = ["/work/costMicros", "/repair/costMicros", "/chargedMicros"]
         .map(|field| receipt.pointer(field).unwrap().as_i64().unwrap());
     assert_eq!(totals, [REPLY_COST, REPLY_COST, 2 * REPLY_COST]);
@@ -53,8 +55,10 @@ async fn a_run_needs_credit_and_its_receipt_keeps_work_and_repair_apart() {
 #[tokio::test]
 async fn only_an_administrator_grants_and_a_repeated_grant_counts_once() {
     let kiln = Kiln::with(CREDITS, []).await;
-    let (admin, path) = (kiln.admin().await, "/users/owner@example.com/credits");
+    let admin = kiln.admin().await;
+    let path = "/users/owner@example.com/credits";
     assert_eq!(kiln.owner().post(path, json!({"usd": 5})).await.0, 403);
+
     let grant = |usd: f64| {
         answer(
             admin
@@ -67,12 +71,14 @@ async fn only_an_administrator_grants_and_a_repeated_grant_counts_once() {
         [grant(5.0).await.0, grant(5.0).await.0, grant(6.0).await.0],
         [200, 200, 422]
     );
+
     for usd in [0.0, 1e12, -5.01] {
         assert!(
             matches!(admin.post(path, json!({"usd": usd})).await.0, 400 | 409),
             "{usd}"
         );
     }
+
     let mut command = kiln.client(&[
         "credits",
         "grant",
@@ -81,6 +87,7 @@ async fn only_an_administrator_grants_and_a_repeated_grant_counts_once() {
         "--note",
         "Too much",
     ]);
+
     Home::finish(
         command.env(
             "APPKILN_TOKEN",
@@ -91,6 +98,7 @@ async fn only_an_administrator_grants_and_a_repeated_grant_counts_once() {
     .await
     .ok();
     assert_eq!(kiln.balance().await, 3_750_000);
+
     let print = async |args: &[&str]| Home::finish(&mut kiln.client(args), "").await.ok().stdout;
     assert_has(&print(&["credits", "show"]).await, "$3.75");
     assert_has(&print(&["credits", "ledger"]).await, "Too much");
@@ -111,6 +119,7 @@ async fn budgets_hold_with_credits_off() {
         offer.starts_with("The next call may cost $0.0") && offer.contains("budget of $0.001"),
         "{offer}"
     );
+
     for usd in [2.01, 0.0, -1.0] {
         let (status, body) = kiln
             .post(
@@ -123,6 +132,7 @@ async fn budgets_hold_with_credits_off() {
             "{body}"
         );
     }
+
     kiln.ask_with(&project, json!({"content": "Go", "budgetUsd": 0.09}))
         .await
         .preview();
@@ -131,7 +141,8 @@ async fn budgets_hold_with_credits_off() {
     );
     assert_eq!(kiln.balance().await, 0);
 
-    let (admin, path) = (kiln.admin().await, "/users/owner@example.com/credits");
+    let admin = kiln.admin().await;
+    let path = "/users/owner@example.com/credits";
     assert_eq!(
         admin
             .patch(path, json!({"monthlyBudgetUsd": 0.0005}))
@@ -139,6 +150,7 @@ async fn budgets_hold_with_credits_off() {
             .1["monthSpentMicros"],
         REPLY_COST
     );
+
     kiln.ask_with(&project, json!({"content": "Go", "budgetUsd": 1}))
         .await
         .ended("failed", "monthly_budget");
@@ -165,6 +177,7 @@ async fn a_model_with_no_price_runs_only_without_a_budget() {
         .api(Method::POST, &format!("/projects/{project}/messages"))
         .json(&json!({"content": "Go", "model": "free", "budgetUsd": 1}));
     assert_eq!(refusal(request).await, (400, "unpriced_model".into()));
+
     kiln.ask_with(&project, json!({"content": "Go", "model": "free"}))
         .await
         .preview();
@@ -179,7 +192,8 @@ async fn usage_is_ones_own_or_for_an_administrator_everybodys_and_its_csv_holds_
         provider.url
     );
     let kiln = Kiln::with(&any, [Reply::text("Hi"), Reply::text("Hi")]).await;
-    let (run, admin) = (kiln.metered(1.0).await, kiln.admin().await);
+    let run = kiln.metered(1.0).await;
+    let admin = kiln.admin().await;
     let member = kiln.member("+member@example.com").await;
     kiln.finish(member.message(&member.project().await)).await;
     read(run.chat(100)).await;
@@ -202,6 +216,7 @@ async fn usage_is_ones_own_or_for_an_administrator_everybodys_and_its_csv_holds_
         admin.get("/usage?all=true&until=0").await.1["items"],
         json!([])
     );
+
     let csv = read(admin.api(Method::GET, "/usage.csv?all=true")).await.1;
     let rows: Vec<_> = csv
         .lines()
@@ -230,7 +245,8 @@ async fn usage_is_ones_own_or_for_an_administrator_everybodys_and_its_csv_holds_
 #[tokio::test]
 async fn the_servers_monthly_budget_bounds_a_members_runs_together() {
     let kiln = Kiln::with("[budgets]\nmonthly_usd = 0.0008", [Reply::text("Hi")]).await;
-    let (first, second) = (kiln.metered(5.0).await, kiln.metered(5.0).await);
+    let first = kiln.metered(5.0).await;
+    let second = kiln.metered(5.0).await;
     assert_eq!(read(first.chat(16)).await.0, 200);
     let (status, body) = read(second.chat(16)).await;
     assert!(status == 429 && body.contains("this month"), "{body}");

@@ -38,6 +38,7 @@ async fn a_document_is_kept_as_given_and_changes_only_from_the_version_that_was_
         (status, &made["_version"], &made["_creatorEmail"]),
         (201, &json!(1), &json!("owner@example.com"))
     );
+
     let line = |method: &str| format!("{method} tasks/{}", text(&made["id"]));
     let mut read = visitor.send(&line("GET"), json!({})).await.1;
     assert_eq!(read, made);
@@ -55,6 +56,7 @@ async fn a_document_is_kept_as_given_and_changes_only_from_the_version_that_was_
     racing.sort_unstable();
     assert_eq!(racing, [200, 409, 409, 409, 409, 409, 409, 409]);
     assert_eq!(visitor.status(&put).await, 428);
+
     let patched = visitor
         .send(&line("PATCH"), json!({"z": null, "_creator": "forged"}))
         .await
@@ -126,8 +128,10 @@ async fn lists_are_filtered_ordered_and_paged(settings: &str) {
     for (n, value) in values.iter().enumerate() {
         visitor.create("rows", json!({"n": n, "v": value})).await;
     }
+
     visitor.create("rows", json!({"n": 10})).await;
     let short = json!({"n": {"in": [0, 1, 2, 3, 4, 5, 6, 7, 10]}});
+
     for (filter, order, expected) in [
         (json!({}), "", json!([10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0])),
         (short.clone(), "v", json!([7, 2, 1, 3, 0, 5, 4, 6, 10])),
@@ -169,6 +173,7 @@ async fn lists_are_filtered_ordered_and_paged(settings: &str) {
             );
         }
     }
+
     for query in [
         "done=true",
         "where=done",
@@ -192,11 +197,10 @@ async fn each_rule_is_enforced_and_a_form_takes_what_it_does_not_show() {
     let kiln = Kiln::start([]).await;
     let rules = json!({"form": {"read": "members", "write": "anyone"}, "notes": "creator", "wall": {"read": "anyone", "write": "creator"}});
     let (project, app) = kiln.ruled(rules).await;
-    let (maker, other) = (
-        kiln.owner().enter(&app).await,
-        kiln.member("other@example.com").await.enter(&app).await,
-    );
+    let maker = kiln.owner().enter(&app).await;
+    let other = kiln.member("other@example.com").await.enter(&app).await;
     let stranger = kiln.stranger(&app);
+
     // Of the maker's document: whether it is listed, and the answers to a get, a create, an update and a delete.
     for (collection, who, listed, expected) in [
         ("unruled", &stranger, false, [401, 401, 401, 401]),
@@ -219,6 +223,7 @@ async fn each_rule_is_enforced_and_a_form_takes_what_it_does_not_show() {
                 .contains(&id),
             listed
         );
+
         let mut statuses = Vec::new();
         for line in ["GET C/ID", "POST C", "PATCH C/ID", "DELETE C/ID"] {
             statuses.push(
@@ -251,6 +256,7 @@ async fn each_rule_is_enforced_and_a_form_takes_what_it_does_not_show() {
             .await,
         401
     );
+
     kiln.save(
         &project,
         "data.json",
@@ -258,6 +264,7 @@ async fn each_rule_is_enforced_and_a_form_takes_what_it_does_not_show() {
     )
     .await
     .preview();
+
     kiln.save(&project, "data.json", "{}").await.preview();
     kiln.save(
         &project,
@@ -266,10 +273,12 @@ async fn each_rule_is_enforced_and_a_form_takes_what_it_does_not_show() {
     )
     .await
     .preview();
+
     let slip = kiln
         .save(&project, "data.json", r#"{"notes": {"read": "craetor"}}"#)
         .await;
     assert_has(text(&slip.problem("bad_data_rules")["message"]), "craetor");
+
     kiln.cli(&format!("projects rebuild {project} --anyway"))
         .await
         .ok();
@@ -289,6 +298,7 @@ async fn limits_are_exact_and_deleting_makes_room(settings: &str) {
     let stranger = kiln.stranger(&app);
     let flood = join_all((0..70).map(|_| stranger.status("POST open"))).await;
     assert_eq!(flood.iter().filter(|status| **status == 201).count(), 60);
+
     kiln.owner()
         .delete(&format!("/projects/{project}/data/preview/open"))
         .await;
@@ -306,12 +316,14 @@ async fn limits_are_exact_and_deleting_makes_room(settings: &str) {
                 .all(|(status, body)| *status == 201 || body["error"]["code"] == "data_full"),
             "{all:?}"
         );
+
         all.iter().filter(|(status, _)| *status == 201).count()
     };
     assert_eq!(
         made(30, |_| "large".into(), json!({"text": "x".repeat(60_000)})).await,
         17
     );
+
     let id = visitor.list("large", &[], "id").await[0].clone();
     assert_eq!(
         visitor.status(&format!("DELETE large/{}", text(&id))).await,
@@ -321,10 +333,12 @@ async fn limits_are_exact_and_deleting_makes_room(settings: &str) {
         made(3, |_| "large".into(), json!({"text": "x".repeat(60_000)})).await,
         1
     );
+
     kiln.owner()
         .delete(&format!("/projects/{project}/data/preview/large"))
         .await;
     assert_eq!(made(110, |n| format!("c{n}"), json!({})).await, 100);
+
     let overview = kiln.get(&format!("/projects/{project}/data/preview")).await;
     let first = text(&overview["collections"][0]["name"]);
     assert_eq!(
@@ -340,9 +354,11 @@ async fn limits_are_exact_and_deleting_makes_room(settings: &str) {
 async fn bad_documents_are_refused_and_a_flood_of_strangers_stops_no_member() {
     let kiln = Kiln::with("[data]\nwrites_per_minute = 20", []).await;
     let (project, app) = kiln.ruled(json!({"form": {"write": "anyone"}})).await;
-    let (member, stranger) = (kiln.owner().enter(&app).await, kiln.stranger(&app));
+    let member = kiln.owner().enter(&app).await;
+    let stranger = kiln.stranger(&app);
     let many: Value = (0..101).map(|n| (n.to_string(), n)).collect();
     let deep = (0..33).fold(json!(1), |inner, _| json!([inner]));
+
     for (body, status) in [
         (json!([]), 400),
         (json!({"id": "mine"}), 400),
@@ -362,6 +378,7 @@ async fn bad_documents_are_refused_and_a_flood_of_strangers_stops_no_member() {
         ],
         [400, 400, 405]
     );
+
     let id = member
         .create("form", json!({"a": "x".repeat(40_000)}))
         .await;
@@ -378,6 +395,7 @@ async fn bad_documents_are_refused_and_a_flood_of_strangers_stops_no_member() {
 
     let flood = join_all((0..25).map(|_| stranger.status("POST form"))).await;
     assert_eq!(flood.iter().filter(|status| **status == 201).count(), 20);
+
     let refused = stranger
         .request(Method::POST, "/_data/form")
         .body("{}")
@@ -398,11 +416,10 @@ async fn data_survives(settings: &str) {
     let mut kiln = Kiln::with(settings, []).await;
     let (project, preview) = kiln.ruled(json!({})).await;
     let site = kiln.site(&project, "tasks").await;
-    let (trying, using) = (
-        kiln.owner().enter(&preview).await,
-        kiln.owner().enter(&site).await,
-    );
+    let trying = kiln.owner().enter(&preview).await;
+    let using = kiln.owner().enter(&site).await;
     trying.create("tasks", json!({"n": "preview"})).await;
+
     // The server is killed while writes are under way. Each that it had acknowledged is still there.
     let write = async |n: usize| {
         let sent = using
@@ -413,9 +430,11 @@ async fn data_survives(settings: &str) {
         if n == 20 {
             signal(&kiln.server, Signal::KILL);
         }
+
         sent.is_ok_and(|response| response.status() == 201)
             .then_some(n)
     };
+
     let acknowledged: Vec<_> = join_all((0..100).map(write))
         .await
         .into_iter()
@@ -429,6 +448,7 @@ async fn data_survives(settings: &str) {
                 .iter()
                 .all(|n| kept.as_array().unwrap().contains(&json!(n)))
     );
+
     let overview = kiln.get(&format!("/projects/{project}/data/site")).await;
     assert_eq!(
         overview["collections"][0]["documents"],
@@ -458,6 +478,7 @@ async fn data_survives(settings: &str) {
     let stream = using.follow("").await;
     kiln.cli(&format!("projects delete {project}")).await.ok();
     assert!(stream.rest().await.is_empty());
+
     let heir = kiln
         .site(&kiln.ruled(json!({"tasks": "anyone"})).await.0, "tasks")
         .await;

@@ -25,10 +25,8 @@ async fn rules_hold_on_live_changes_and_a_stream_resumes() {
     let (project, app) = kiln
         .ruled(json!({"form": {"write": "anyone"}, "notes": "creator", "wall": "anyone"}))
         .await;
-    let (maker, other) = (
-        kiln.owner().enter(&app).await,
-        kiln.member("other@example.com").await.enter(&app).await,
-    );
+    let maker = kiln.owner().enter(&app).await;
+    let other = kiln.member("other@example.com").await.enter(&app).await;
     let stranger = kiln.stranger(&app);
     let past = maker.create("wall", json!({"n": 0})).await;
     let refused = stranger
@@ -42,12 +40,14 @@ async fn rules_hold_on_live_changes_and_a_stream_resumes() {
         stranger.follow("").await,
         maker.follow("wall").await,
     ];
+
     maker.create("notes", json!({"n": 1})).await;
     stranger.create("form", json!({"n": 2})).await;
     maker
         .send(&format!("PATCH wall/{past}"), json!({"n": 3}))
         .await;
     let all = ["notes created 1", "form created 2", "wall updated 3"];
+
     for (stream, from) in streams.iter_mut().zip([0, 1, 2, 2]) {
         stream.until(|event| event["collection"] == "wall").await;
         assert_eq!(told(&stream.events), all[from..]);
@@ -68,7 +68,8 @@ async fn rules_hold_on_live_changes_and_a_stream_resumes() {
     );
 
     // Rules and the audience hold from the moment that they change.
-    let (one, mut every) = (stranger.follow("wall").await, stranger.follow("").await);
+    let one = stranger.follow("wall").await;
+    let mut every = stranger.follow("").await;
     kiln.save(&project, "data.json", r#"{"open": "anyone"}"#)
         .await
         .preview();
@@ -83,6 +84,7 @@ async fn rules_hold_on_live_changes_and_a_stream_resumes() {
             json!({"preview": "members"}),
         )
         .await;
+
     maker.create("open", json!({"n": 5})).await;
     assert_eq!(
         (one.rest().await, every.rest().await),
@@ -122,13 +124,11 @@ async fn a_change_on_one_node_reaches_a_reader_on_another() {
 async fn a_reader_whose_place_is_no_longer_in_the_log_is_told_to_start_over() {
     let kiln = Kiln::start([]).await;
     let (project, app) = kiln.ruled(json!({"a": "anyone"})).await;
-    let (clear, client) = (
-        format!(
-            "http://{}/api/v1/projects/{project}/data/preview/b",
-            kiln.address
-        ),
-        reqwest::Client::builder().no_proxy().build().unwrap(),
+    let clear = format!(
+        "http://{}/api/v1/projects/{project}/data/preview/b",
+        kiln.address
     );
+    let client = reqwest::Client::builder().no_proxy().build().unwrap();
     let clearing = stream::iter(0..10_100).for_each_concurrent(64, async |_| {
         assert_eq!(
             client
@@ -141,9 +141,11 @@ async fn a_reader_whose_place_is_no_longer_in_the_log_is_told_to_start_over() {
             204
         );
     });
+
     clearing.await;
     let visitor = kiln.stranger(&app);
     visitor.create("a", json!({})).await;
+
     for (after, first) in [
         (99, ("reset", 100)),
         (100, ("document", 10_101)),

@@ -12,10 +12,8 @@ async fn the_owner_browses_changes_and_deletes_whatever_the_rules_say() {
         .ruled(json!({"notes": "creator", "unused": "anyone"}))
         .await;
     let member = kiln.member("other@example.com").await.enter(&app).await;
-    let (first, second) = (
-        member.create("notes", json!({"n": 1})).await,
-        member.create("notes", json!({"n": 2})).await,
-    );
+    let first = member.create("notes", json!({"n": 1})).await;
+    let second = member.create("notes", json!({"n": 2})).await;
     let data = async |verb: &str, rest: &str| {
         kiln.cli(format!("data {verb} {project} {rest}").trim_end())
             .await
@@ -51,11 +49,14 @@ async fn the_owner_browses_changes_and_deletes_whatever_the_rules_say() {
             .stdout
             .contains(&first)
     );
+
     for slip in ["notes", "notes .", "notes doc_none"] {
         assert_ne!(data("delete", slip).await.code, 0, "{slip}");
     }
+
     data("delete", &format!("notes {second}")).await.ok();
     assert_eq!(member.list("notes", &[], "n").await, json!([3]));
+
     data("delete", "notes --all").await.ok();
     assert_eq!(data("export", "notes").await.json(), json!([]));
 }
@@ -72,12 +73,15 @@ async fn an_export_is_whole_and_its_csv_holds_no_formula() {
             .map(|n| (format!("f{n}"), n))
             .collect::<Value>()
     };
+
     for from in [0, 100] {
         stranger.create("form", wide(from)).await;
     }
+
     for _ in 0..11 {
         join_all((0..50).map(|n| stranger.create("form", json!({"sum": n})))).await;
     }
+
     let all = kiln
         .cli(&format!("data export {project} form"))
         .await
@@ -151,6 +155,7 @@ async fn numbers_keep_their_bytes_through_every_write_read_export_and_live_chang
     )
     .await;
     assert_has(&created, NUMBERS);
+
     let document: Value = serde_json::from_str(&created).unwrap();
     let id = text(&document["id"]);
 
@@ -202,6 +207,7 @@ async fn numbers_keep_their_bytes_through_every_write_read_export_and_live_chang
     }
     assert_has(&data("list", "rows").await, "0.10000000000000000001");
     assert_has(&data("export", "rows").await, NUMBERS);
+
     let cells = r#",1234567890123456789,123456789012345678901234567890,0.10000000000000000001,1e3,"{""b"":[1.0,-0,2.50,1E+2],"#;
     assert_has(&data("export", "rows --csv").await, cells);
 
@@ -222,6 +228,7 @@ async fn a_filter_tells_a_long_number_from_its_neighbours() {
         )
         .await
     };
+
     let names = async |test: &str| {
         let filter = format!(r#"{{"n":{test}}}"#);
         let found = visitor
@@ -238,6 +245,7 @@ async fn a_filter_tells_a_long_number_from_its_neighbours() {
             .map(text)
             .collect::<String>()
     };
+
     for (name, n) in [
         ("a", "1234567890123456788"),
         ("b", "1234567890123456789"),

@@ -55,6 +55,7 @@ export default function Page() {
         kiln.ask(&project).await.ended("succeeded", "built").codes(),
         [""; 0]
     );
+
     kiln.site(&project, "tasks").await;
     for format in ["source", "git", "site"] {
         let files = unzipped(&kiln.export(&project, &format!("?format={format}")).await);
@@ -63,6 +64,7 @@ export default function Page() {
             "/_data/",
         );
     }
+
     let (copy, _) = kiln.import(kiln.export(&project, "").await).await;
     assert_eq!(kiln.files(&copy).await, kiln.files(&project).await);
 
@@ -77,6 +79,7 @@ async fn the_model_is_taught_the_client_that_the_project_has_when_it_may_need_it
     let kiln = Kiln::start([page("One"), page("Two"), page("Three"), page("Four")]).await;
     let project = kiln.project("vanilla").await;
     let (imported, _) = kiln.import(zipped([("index.html", "<h1>Old</h1>")])).await;
+
     for (call, (project, request, taught)) in [
         (&project, "A page", Some("from '/collections.js'")),
         (&project, "Make it blue", None),

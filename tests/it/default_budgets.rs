@@ -14,6 +14,7 @@ async fn with_model(price: &str, replies: impl IntoIterator<Item = Reply>) -> Ki
     kiln.home
         .configure(&format!("{}\n{model}\n{price}", kiln.home.settings()));
     kiln.replace(&[]).await;
+
     kiln
 }
 
@@ -76,12 +77,14 @@ async fn a_member_stops_at_two_hundred_dollars_a_month() {
         if answer.0 == 200 {
             kiln.settled(&metered.run, 1).await;
         }
+
         answer
     };
 
     for _ in 0..20 {
         assert_eq!(call().await.0, 200);
     }
+
     let (status, refused) = call().await;
     assert_eq!(status, 429, "{refused}");
     assert_has(&refused, "Your budget for this month has $0.00 left");

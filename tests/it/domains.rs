@@ -33,6 +33,7 @@ async fn dns(value: Arc<Mutex<String>>) -> String {
                 0,
                 0,
             ];
+
             let record = [
                 &[
                     0xc0,
@@ -52,6 +53,7 @@ async fn dns(value: Arc<Mutex<String>>) -> String {
                 value.as_bytes(),
             ]
             .concat();
+
             socket
                 .send_to(
                     &[&head[..], question, if known { &record } else { &[] }].concat(),
@@ -61,6 +63,7 @@ async fn dns(value: Arc<Mutex<String>>) -> String {
                 .unwrap();
         }
     });
+
     address
 }
 
@@ -73,10 +76,8 @@ async fn a_domain_leads_to_a_site_and_deserves_a_certificate_only_once_it_is_pro
     );
     let kiln = Kiln::with(&settings, [page("Shop"), page("Rival")]).await;
     let [shop, rival] = [kiln.project("vanilla").await, kiln.project("vanilla").await];
-    let (preview, _) = (
-        kiln.ask(&shop).await.preview().to_owned(),
-        kiln.ask(&rival).await,
-    );
+    let preview = kiln.ask(&shop).await.preview().to_owned();
+    let _ = kiln.ask(&rival).await;
     let _ = (
         kiln.site(&shop, "shop").await,
         kiln.site(&rival, "rival").await,
@@ -85,11 +86,13 @@ async fn a_domain_leads_to_a_site_and_deserves_a_certificate_only_once_it_is_pro
         kiln.cli(&format!("projects domains {verb} {project} {name}"))
             .await
     };
+
     let ask = async |host: &str| {
         read(kiln.bare(Method::GET, &format!("/domains/ask?domain={host}")))
             .await
             .0
     };
+
     let shown = async || kiln.visit("https://shop.example.com").await;
 
     for name in [
@@ -107,6 +110,7 @@ async fn a_domain_leads_to_a_site_and_deserves_a_certificate_only_once_it_is_pro
         &command("add", &rival, "shop.example.com").await.ok().stdout,
         "_appkiln.shop.example.com",
     );
+
     let asked = command("add", &shop, "https://Shop.Example.com/ --json")
         .await
         .json();
@@ -132,6 +136,7 @@ async fn a_domain_leads_to_a_site_and_deserves_a_certificate_only_once_it_is_pro
             .1,
         "Shop",
     );
+
     let hosts = [
         "shop.example.com",
         "shop.apps.example.net",
@@ -150,6 +155,7 @@ async fn a_domain_leads_to_a_site_and_deserves_a_certificate_only_once_it_is_pro
             .to_owned();
     command("verify", &rival, "shop.example.com").await.ok();
     assert_has(&shown().await, "Rival");
+
     command("remove", &rival, "shop.example.com").await.ok();
     assert_eq!(ask("shop.example.com").await, 404);
 }

@@ -27,7 +27,8 @@ async fn a_failed_draft_can_be_dropped_or_shown_and_its_fault_then_blocks_no_lat
     )
     .await;
     let project = kiln.project("vanilla").await;
-    let (good, command) = (kiln.ask(&project).await, async |name: &str| {
+    let good = kiln.ask(&project).await;
+    let command = async |name: &str| {
         Home::finish(
             kiln.home
                 .command(&["projects", name, &project])
@@ -36,10 +37,12 @@ async fn a_failed_draft_can_be_dropped_or_shown_and_its_fault_then_blocks_no_lat
         )
         .await
         .ok()
-    });
+    };
+
     let has_draft = async || kiln.get(&format!("/projects/{project}")).await["hasDraft"] == true;
     kiln.ask(&project).await.ended("failed", "checks_failed");
     assert!(has_draft().await);
+
     command("drop-draft").await;
     assert!(!has_draft().await);
 
@@ -86,6 +89,7 @@ async fn a_broken_save_reaches_visitors_only_when_the_owner_says_so() {
     rebuild(false).await.ended("failed", "checks_failed");
     assert_has(&kiln.visit(good.preview()).await, "Good");
     assert_has(&kiln.visit(rebuild(true).await.preview()).await, "Mine");
+
     let state = kiln.get(&format!("/projects/{project}")).await;
     assert_eq!(
         (
@@ -106,6 +110,7 @@ async fn a_draft_that_does_not_build_cannot_be_shown_and_stays_a_draft() {
             .header("idempotency-key", "new")
     };
     assert_eq!(refusal(show()).await, (409, "no_draft".into()));
+
     kiln.ask(&project).await;
     kiln.finish(show()).await.ended("failed", "checks_failed");
     let state = kiln.get(&format!("/projects/{project}")).await;
@@ -158,6 +163,7 @@ async fn no_write_edit_deletion_command_or_kept_draft_changes_a_locked_file_but_
         kiln.source(&project, "legal/terms.txt").await.unwrap(),
         "ours"
     );
+
     kiln.save(&project, "style.css", "a {}")
         .await
         .ended("succeeded", "built");

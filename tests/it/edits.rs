@@ -36,6 +36,7 @@ async fn a_save_is_a_version_with_a_diff_and_saving_over_a_newer_one_is_a_confli
         .unwrap()
         .headers()["etag"]
         .clone();
+
     let mine = || {
         put(&kiln, &project, "index.html", "```\r\n&lt;mine&gt;\r\n```")
             .header("if-match", &tag)
@@ -63,16 +64,19 @@ async fn a_save_is_a_version_with_a_diff_and_saving_over_a_newer_one_is_a_confli
         refusal(put(&kiln, &project, "index.html/x", "")).await.0,
         400
     );
+
     let runs = kiln.get("/runs?kind=edit").await;
     assert_eq!(
         (each(&runs, "name"), kiln.model.calls()),
         (vec!["Edited index.html"], 1)
     );
+
     let run = each(&runs, "id")[0];
     assert_eq!(
         each(&kiln.get(&format!("/runs/{run}/changes")).await, "path"),
         ["index.html"]
     );
+
     let before = kiln
         .api(
             Method::GET,
@@ -95,10 +99,12 @@ async fn a_save_that_does_not_build_is_still_a_version_and_the_preview_stays() {
         "export default () =>\n  <h1>Good</h1>",
     ))
     .await;
+
     let bad = saved(put(&kiln, &project, "src/App.tsx", "export default <"))
         .await
         .ended("failed", "checks_failed");
     assert_has(bad.error(), "saved as version 2");
+
     let state = kiln.get(&format!("/projects/{project}")).await;
     assert_eq!(
         (&state["version"], &state["previewVersion"]),
@@ -128,6 +134,7 @@ async fn a_kept_draft_is_carried_over_a_save_of_another_file() {
         .await
         .ended("succeeded", "built");
     assert_eq!(kiln.source(&project, "a.txt").await, None);
+
     kiln.ask(&project).await.ended("succeeded", "built");
     assert_eq!(
         [

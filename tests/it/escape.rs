@@ -14,6 +14,7 @@ async fn outcome(kiln: &Kiln, script: &str) -> String {
             .await,
         "Still here",
     );
+
     kiln.model.told(kiln.model.calls() - 1)
 }
 
@@ -27,6 +28,7 @@ async fn it_reads_no_other_project_no_data_and_no_environment_and_reaches_no_lis
         !kiln.processes().is_empty(),
         "the neighbour's sandbox is gone"
     );
+
     let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let key = kiln.home.path(".local/share/appkiln/secret-key");
     assert!(key.exists());
@@ -50,11 +52,13 @@ require('net').connect({port}, '127.0.0.1').on('error', (error) => console.log('
         &told,
         "own true true\nneighbour 0 data 0 ENOENT\nenvironment false\nlistener ECONNREFUSED",
     );
+
     listener.set_nonblocking(true).unwrap();
     assert_eq!(
         listener.accept().unwrap_err().kind(),
         std::io::ErrorKind::WouldBlock
     );
+
     let project = text(&kiln.get("/projects").await["items"][0]["id"]).to_owned();
     assert_eq!(kiln.source(&project, "link").await, None);
 }
@@ -68,6 +72,7 @@ async fn it_is_stopped_at_each_limit_and_the_run_goes_on() {
     )
     .await;
     let hog = "['-e', 'const kept = Buffer.alloc(150 << 20, 1); setTimeout(() => kept, 50000)']";
+
     for (script, stopped) in [
         ("Buffer.alloc(500 << 20, 1)", "allocation failed"),
         (
@@ -86,6 +91,7 @@ async fn it_is_stopped_at_each_limit_and_the_run_goes_on() {
     ] {
         assert_has(&outcome(&kiln, script).await, stopped);
     }
+
     let kiln = Kiln::with("[sandbox]\ncommand_seconds = 2", []).await;
     assert_has(
         &outcome(

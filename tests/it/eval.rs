@@ -27,6 +27,7 @@ async fn each_model_is_scored_on_what_builds_and_loads_and_a_bad_file_costs_noth
         )
         .await
     };
+
     let case = "{\"prompt\": \"a page\", \"template\": \"vanilla\"}\n";
     assert_has(
         &eval(&format!("{case}oops"), &[]).await.stderr,
@@ -49,6 +50,7 @@ async fn each_model_is_scored_on_what_builds_and_loads_and_a_bad_file_costs_noth
         (&score["usage"]["output"], &score["trials"][2]["reason"]),
         (&json!(70), &json!("no_progress"))
     );
+
     let table = eval(case, &["--model", "openai"]).await.ok().stdout;
     assert_eq!(
         table

@@ -15,6 +15,7 @@ async fn an_export_holds_nothing_of_ours_imports_as_the_same_tree_and_builds_out
             json!({"name": "../My \"App\""}),
         )
         .await;
+
     kiln.ask(&project).await.preview();
     kiln.save(&project, "later.txt", "x").await;
     let export = async || {
@@ -34,6 +35,7 @@ async fn an_export_holds_nothing_of_ours_imports_as_the_same_tree_and_builds_out
         .get(&format!("/projects/{project}/files?version=1"))
         .await;
     assert_eq!(zip.len(), each(&listed, "path").len());
+
     for path in each(&listed, "path") {
         let exported = std::fs::read_to_string(kiln.home.path("my-app").join(path)).unwrap();
         assert!(
@@ -42,6 +44,7 @@ async fn an_export_holds_nothing_of_ours_imports_as_the_same_tree_and_builds_out
         );
         assert_eq!(Some(exported), kiln.source(&project, path).await);
     }
+
     let (copy, log) = kiln
         .import(std::fs::read(kiln.home.path("my-app.zip")).unwrap())
         .await;
@@ -128,6 +131,7 @@ async fn a_git_export_is_a_clean_checkout_with_one_commit_for_each_version() {
         ["", "", "* main"]
     );
     assert_has(&git("show HEAD~2:index.html"), "One");
+
     let (copy, _) = kiln
         .import(kiln.export(&project, "?format=git").await)
         .await;

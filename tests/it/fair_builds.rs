@@ -12,12 +12,14 @@ async fn a_save_is_built_while_another_members_hanging_builds_have_every_slot() 
     .await;
     let hanging = json!({"scripts": {"build": "node -e \"console.log('hanging'); setInterval(() => {}, 1000)\""}});
     let mut runs = Vec::new();
+
     for _ in 0..5 {
         let started = answer(kiln.importing(zipped([("package.json", hanging.to_string())])))
             .await
             .1;
         runs.push(text(&started["run"]["id"]).to_owned());
     }
+
     let is_hanging =
         |event: &Value| event["type"] == "log" && text(&event["text"]).contains("hanging\n");
     let streams = runs

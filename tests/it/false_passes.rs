@@ -61,6 +61,7 @@ async fn a_page_that_exhausts_the_browsers_memory_is_sent_for_repair() {
         canvas.getContext('2d').fillRect(0, 0, 4000, 4000)
         document.body.append(canvas)
     }";
+
     let blobs =
         "const kept = []; setInterval(() => kept.push(new Blob([new Uint8Array(10e6)])), 50)";
     let arrays = "const kept = []; for (;;) kept.push(new Array(1e6).fill(1.5))";
@@ -80,6 +81,7 @@ async fn a_page_that_exhausts_the_browsers_memory_is_sent_for_repair() {
             "{:#?}",
             log.problems()
         );
+
         let told = kiln.model.told(kiln.model.calls() - 1);
         assert_has(&told, "on the page /");
         assert_has(&told, "very many canvases");
@@ -131,6 +133,7 @@ async fn a_page_that_reloads_or_redirects_for_ever_is_neither_previewed_nor_publ
         assert_eq!(errors(&log), ["reload_loop"], "{page}");
     }
     assert_has(&kiln.visit(good.preview()).await, "Good");
+
     let log = kiln
         .publish(&project, json!({"name": "loop"}))
         .await
@@ -434,6 +437,7 @@ async fn a_browser_that_cannot_start_moves_no_preview_and_is_not_blamed_on_the_a
         .ended("failed", "browser_unavailable");
     assert_has(log.error(), "libnss3.so: cannot open");
     assert_eq!((log.codes(), kiln.model.calls()), (vec![], 1));
+
     let state = kiln.get(&format!("/projects/{project}")).await;
     assert_eq!(
         (&state["previewVersion"], &state["hasDraft"]),
@@ -499,6 +503,7 @@ async fn a_build_that_fills_the_sandboxs_folders_does_not_fail_the_next() {
         log.ended("failed", "checks_failed").error(),
         "No space left",
     );
+
     let log = kiln.save(&project, "build.sh", &sound).await;
     assert_has(&kiln.visit(log.preview()).await, "Sound");
 }

@@ -25,6 +25,7 @@ fn vite_app(plugin: &str, more: &[(&str, &str)]) -> Vec<u8> {
             "@types/react-dom": "^18.3.0", "tailwindcss": "^3.4.11", "postcss": "^8.4.47", "autoprefixer": "^10.4.20",
         },
     });
+
     let config = format!(
         "import {{ defineConfig }} from 'vite'\nimport react from '{plugin}'\nimport path from 'path'\n\
          export default defineConfig(() => ({{ server: {{ host: '::', port: 8080 }}, plugins: [react()],\n\
@@ -66,6 +67,7 @@ fn vite_app(plugin: &str, more: &[(&str, &str)]) -> Vec<u8> {
             text.replace('\n', "\r\n").into_bytes(),
         )
     });
+
     zipped(files.chain([(
         "project/src/assets/mön logo.png".to_owned(),
         BASE64_STANDARD.decode(PNG).unwrap(),
@@ -112,9 +114,11 @@ async fn a_lovable_export_builds_with_its_locked_versions_its_variables_and_the_
         .ok()
         .stdout;
     assert_eq!(printed, "VITE_GREETING=$(hello)=\"'\n");
+
     let preview = kiln.ask(&project).await.preview().to_owned();
     let page = render(&preview).await;
     assert_has(&page, "React 18.2.0 $(hello)=\"'");
+
     let sheet = page.split('"').find(|part| part.ends_with(".css")).unwrap();
     assert_has(
         &read(kiln.app(reqwest::Method::GET, &preview, sheet))
@@ -122,6 +126,7 @@ async fn a_lovable_export_builds_with_its_locked_versions_its_variables_and_the_
             .1,
         ".mended{--tw-text-opacity",
     );
+
     let exported = unzipped(&kiln.export(&project, "").await);
     assert!(!exported.contains_key("pnpm-lock.yaml") && exported["bun.lockb"] == b"\0\x01");
 }
@@ -155,6 +160,7 @@ async fn a_v0_export_builds_as_a_static_site_with_its_fonts_and_its_own_pages() 
         "dependencies": {"next": "^15.2.4", "react": "^19", "react-dom": "^19", "autoprefixer": "^10.4.20"},
         "devDependencies": {"@types/node": "^22", "@types/react": "^19", "postcss": "^8", "tailwindcss": "^3.4.17", "typescript": "^5"},
     });
+
     let layout = "import { Inter } from 'next/font/google'\nimport './globals.css'\nconst inter = Inter({ subsets: ['latin'] })\n\
         export default function Layout({ children }: { children: React.ReactNode }) {\n\
           return <html lang=\"en\"><body className={inter.className}>{children}</body></html>\n}\n";
@@ -192,6 +198,7 @@ async fn a_v0_export_builds_as_a_static_site_with_its_fonts_and_its_own_pages() 
     let (project, log) = kiln.import(archive).await;
     kiln.open_preview(&project).await;
     assert_has(&render(log.preview()).await, "Front");
+
     let site = kiln.site(&project, "from-v0").await;
     for (path, status, words) in [("/pricing", 200, "Prices"), ("/nowhere", 404, "Lost")] {
         let answer = read(

@@ -32,16 +32,19 @@ fn pairs(text: &str) -> HashMap<String, String> {
 }
 
 async fn authorize(State(github): Shared, uri: Uri) -> Redirect {
-    let (asked, mut github) = (pairs(uri.query().unwrap()), github.lock().unwrap());
+    let asked = pairs(uri.query().unwrap());
+    let mut github = github.lock().unwrap();
     assert_eq!(
         ["client_id", "scope", "code_challenge_method"].map(|name| &asked[name]),
         ["app", "user:email", "S256"]
     );
+
     let result = if github.account.is_null() {
         "error=access_denied"
     } else {
         "code=once"
     };
+
     let back = Redirect::to(&format!(
         "{}?{result}&state={}",
         asked["redirect_uri"], asked["state"]
@@ -58,6 +61,7 @@ async fn exchange(State(github): Shared, headers: HeaderMap, body: String) -> Re
             && BASE64_URL_SAFE_NO_PAD.encode(Sha256::digest(&given["code_verifier"]))
                 == asked["code_challenge"]
     });
+
     match (headers["accept"] == "application/json", sound) {
         (true, true) => Json(
             json!({"access_token": "gho_made_up", "scope": "user:email", "token_type": "bearer"}),
@@ -76,6 +80,7 @@ async fn user(
     if headers["authorization"] != "Bearer gho_made_up" || !headers.contains_key("user-agent") {
         return Err(StatusCode::UNAUTHORIZED);
     }
+
     let account = &github.lock().unwrap().account;
     let profile = json!({"login": "someone", "id": account["id"], "email": "owner@example.com"});
     Ok(Json(if uri.path().ends_with("emails") {
@@ -89,10 +94,8 @@ struct Scene(Kiln, Arc<Mutex<Github>>);
 
 impl Scene {
     async fn new() -> Self {
-        let (listener, github) = (
-            tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap(),
-            Arc::default(),
-        );
+        let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let github = Arc::default();
         let settings = format!(
             "[github]\nclient_id = 'app'\nclient_secret = 'made-up'\nurl = 'http://{}'",
             listener.local_addr().unwrap()
@@ -103,6 +106,7 @@ impl Scene {
             .route("/api/v3/user", get(user))
             .route("/api/v3/user/emails", get(user));
         tokio::spawn(axum::serve(listener, router.with_state(Arc::clone(&github))).into_future());
+
         Self(Kiln::with(&settings, []).await, github)
     }
 
@@ -122,6 +126,7 @@ impl Scene {
             .next()
             .unwrap()
             .to_owned();
+
         let back = location(
             self.0
                 .http
@@ -159,6 +164,7 @@ async fn members_and_the_invited_get_in_by_a_verified_address_and_then_by_their_
         .run(&["user", "invite", "new@example.com", "--admin"])
         .await
         .ok();
+
     for (account, email, admin) in [
         (
             account(1, "Owner@Example.com", true),
@@ -178,11 +184,13 @@ async fn members_and_the_invited_get_in_by_a_verified_address_and_then_by_their_
             json!({"email": email, "admin": admin, "hasPassword": false})
         );
     }
+
     kiln.member("plain@example.com").await;
     kiln.home
         .run(&["user", "disable", "owner@example.com"])
         .await
         .ok();
+
     for refused in [
         account(3, "plain@example.com", false),
         account(4, "new@example.com", true),
@@ -201,6 +209,7 @@ async fn an_answer_counts_only_once_and_only_in_the_browser_that_asked() {
     let scene = Scene::new().await;
     let declined = scene.visit(Value::Null).await;
     assert_eq!(location(scene.back(&declined)).await, "/?github=denied");
+
     let granted = scene.visit(account(1, "owner@example.com", true)).await;
     for cookie in [declined.1, "other=1".into()] {
         assert_eq!(

@@ -22,7 +22,8 @@ async fn fifty_calls_at_once_spend_the_balance_and_no_more(settings: String) {
         .serve(&mut kiln.home.command(&["serve", "--listen", "127.0.0.1:0"]))
         .await;
     kiln.admin().await.grant(0.1).await;
-    let (here, mut there) = (kiln.metered(50.0).await, kiln.metered(50.0).await);
+    let here = kiln.metered(50.0).await;
+    let mut there = kiln.metered(50.0).await;
     there.base = there.base.replace(&kiln.address, &other);
     let answers = join_all((0..50).map(|call| read([&here, &there][call % 2].chat(1000)))).await;
     let count = |status| answers.iter().filter(|answer| answer.0 == status).count();
@@ -52,9 +53,11 @@ async fn a_stream_flows_before_it_ends_and_a_call_that_only_its_hold_blocks_wait
         std::str::from_utf8(&first.chunk().await.unwrap().unwrap()).unwrap(),
         "First",
     );
+
     let second = tokio::spawn(read(run.chat(1000)));
     tokio::time::sleep(std::time::Duration::from_millis(300)).await;
     assert!(run.spend().await["heldMicros"].as_i64() > Some(15_000) && kiln.model.calls() == 1);
+
     kiln.model.release();
     assert_has(&second.await.unwrap().1, "Second");
     assert_eq!(
@@ -81,10 +84,13 @@ async fn a_call_that_ends_badly_is_settled_by_a_marked_estimate() {
         while !seen.contains("content_block_stop") {
             seen += std::str::from_utf8(&response.chunk().await.unwrap().unwrap()).unwrap();
         }
+
         response
     };
+
     start().await;
     kiln.settled(&run.run, 1).await;
+
     // The client leaves, and so the provider is left.
     start().await;
     kiln.settled(&run.run, 2).await;

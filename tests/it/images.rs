@@ -9,6 +9,7 @@ use crate::support::*;
 async fn an_attachment_reaches_each_api_as_the_type_that_its_bytes_have() {
     let kiln = Kiln::start([]).await;
     let url = format!("data:image/png;base64,{PNG}");
+
     for (call, (model, pointer, expected)) in [
         ("openai", "/messages/1/content/1/image_url/url", &*url),
         ("responses", "/input/0/content/1/image_url", &url),
@@ -37,10 +38,8 @@ async fn an_attachment_reaches_each_api_as_the_type_that_its_bytes_have() {
 #[tokio::test]
 async fn an_attachment_becomes_an_asset_only_once_the_code_names_it() {
     let kiln = Kiln::start([Reply::text(app("", "<h1>Plain</h1>"))]).await;
-    let (project, bytes) = (
-        kiln.public_project("vite-react").await,
-        BASE64_STANDARD.decode(PNG).unwrap(),
-    );
+    let project = kiln.public_project("vite-react").await;
+    let bytes = BASE64_STANDARD.decode(PNG).unwrap();
     std::fs::write(kiln.home.path("Our Logo!.webp"), &bytes).unwrap();
     let mut build = kiln.home.command(&[
         "build",
@@ -60,6 +59,7 @@ async fn an_attachment_becomes_an_asset_only_once_the_code_names_it() {
         path.starts_with("/attachments/our-logo-") && path.ends_with(".png"),
         "{path}"
     );
+
     let asset = async || {
         kiln.app(Method::GET, log.preview(), path)
             .send()
@@ -103,6 +103,7 @@ async fn a_model_that_sees_can_ask_for_a_screenshot_of_its_draft() {
             json!({"path": "about.html", "content": "<h1>About</h1><script>oops()</script>"}),
         )
         .call("screenshot", json!({"route": "/about"}));
+
     let kiln = Kiln::with(
         "[limits]\nturns_per_run = 2",
         [look, Reply::text(reading("a"))],
@@ -115,6 +116,7 @@ async fn a_model_that_sees_can_ask_for_a_screenshot_of_its_draft() {
     .await;
     let answer = &kiln.model.request(1).1["messages"][2]["content"];
     assert_has(text(&answer[1]["content"]), "oops is not defined");
+
     let picture = BASE64_STANDARD
         .decode(text(&answer[2]["source"]["data"]))
         .unwrap();

@@ -22,6 +22,7 @@ async fn a_zip_a_tar_a_folder_and_a_repository_of_the_same_app_give_the_same_tre
         "My App/Icon\r",
         "__MACOSX/My App/._index.html",
     ];
+
     let from_a_mac = [
         ("My App/index.html", PAGE),
         ("My App/my pages/cafe\u{301}.txt", "\0é"),
@@ -36,12 +37,14 @@ async fn a_zip_a_tar_a_folder_and_a_repository_of_the_same_app_give_the_same_tre
         kiln.get(&format!("/projects/{zip}")).await["name"],
         "My App"
     );
+
     let from_windows = kiln
         .import(zipped(app.map(|(name, text)| {
             (format!("a/b/{name}").replace('/', "\\"), text)
         })))
         .await
         .0;
+
     let (tar, log) = kiln
         .import(tarred(
             &[&from_a_mac[..], &[("./My App/home.html -> index.html", "")]].concat(),
@@ -59,6 +62,7 @@ async fn a_zip_a_tar_a_folder_and_a_repository_of_the_same_app_give_the_same_tre
     forge.commit("team/app", script);
     let bare = forge.bare("team/app").display().to_string();
     let mut projects = vec![zip, from_windows, tar];
+
     for source in ["app", "app.zip", &url, &bare, &format!("file://{bare}")] {
         projects.push(
             kiln.cli(&format!("projects import {source}"))
@@ -69,6 +73,7 @@ async fn a_zip_a_tar_a_folder_and_a_repository_of_the_same_app_give_the_same_tre
                 .to_owned(),
         );
     }
+
     for project in projects {
         assert_eq!(kiln.files(&project).await, kiln.files(&clean).await);
     }
@@ -86,6 +91,7 @@ async fn what_points_outside_or_is_past_a_limit_is_refused_and_leaves_no_project
     let kiln = Kiln::start([]).await;
     let whole = tarred(&[("index.html", PAGE)]);
     let many = zipped((0..5001).map(|number| (format!("{number}.txt"), "")));
+
     for (archive, code, words) in [
         (
             zipped([("index.html", PAGE), ("../outside", "x")]),
@@ -145,7 +151,8 @@ async fn what_points_outside_or_is_past_a_limit_is_refused_and_leaves_no_project
 
 #[tokio::test]
 async fn a_git_address_is_under_the_fetchers_rules_and_no_redirect_is_followed() {
-    let (forge, other) = (Forge::start().await, Forge::start().await);
+    let forge = Forge::start().await;
+    let other = Forge::start().await;
     let kiln = Kiln::with(&forge.allowed(), []).await;
     let [open, closed, inner] = [
         (&forge, "team/app", false),
@@ -159,6 +166,7 @@ async fn a_git_address_is_under_the_fetchers_rules_and_no_redirect_is_followed()
         )
             .0
     });
+
     let bare = forge.bare("team/app").display().to_string();
     for (url, branch, words) in [
         (inner.clone(), "main", "cannot be used"),
@@ -185,6 +193,7 @@ async fn a_git_address_is_under_the_fetchers_rules_and_no_redirect_is_followed()
         assert!((400..500).contains(&status), "{url}: {status} {body}");
         assert_has(text(&body["error"]["message"]), words);
     }
+
     Home::finish(&mut kiln.client(&["git", "login", &closed]), FORGE_TOKEN)
         .await
         .ok();
@@ -195,7 +204,8 @@ async fn a_git_address_is_under_the_fetchers_rules_and_no_redirect_is_followed()
                 .json(&json!({"url": closed})),
         )
     };
-    let (first, again) = (import().await.1, import().await.1);
+    let first = import().await.1;
+    let again = import().await.1;
     assert_eq!(
         (&first["project"]["name"], &first["run"]["id"]),
         (&json!("secret"), &again["run"]["id"])
@@ -231,5 +241,6 @@ async fn an_app_that_fails_its_checks_is_imported_whole_with_the_report_and_can_
         each(&kiln.files(&project).await, "path"),
         ["index.html", "script.js"]
     );
+
     kiln.ask(&project).await.preview();
 }

@@ -25,6 +25,7 @@ async fn with_draft(later: impl IntoIterator<Item = Reply>) -> (Kiln, String) {
         .await
         .preview();
     kiln.ask(&project).await.ended("failed", "model_error");
+
     (kiln, project)
 }
 
@@ -83,6 +84,7 @@ async fn text_does_not_replace_a_picture() {
         Reply::text("<done/>"),
         Reply::text("<done/>"),
     ]);
+
     let project = kiln.project("vanilla").await;
     let route = format!("/projects/{project}/files/banner.png");
     let picture = BASE64_STANDARD.decode(PNG).unwrap();

@@ -20,11 +20,9 @@ async fn answering(settings: &str) -> Kiln {
 #[tokio::test]
 async fn a_key_serves_its_owner_alone_and_never_comes_back() {
     let kiln = answering("").await;
-    let (owner, other, project) = (
-        kiln.owner(),
-        kiln.member("a@example.com").await,
-        kiln.project("vanilla").await,
-    );
+    let owner = kiln.owner();
+    let other = kiln.member("a@example.com").await;
+    let project = kiln.project("vanilla").await;
     let echo = || Reply::error(401, &format!("Incorrect API key provided: {KEY}"));
     kiln.model.add([echo()]);
     let refused = owner
@@ -34,6 +32,7 @@ async fn a_key_serves_its_owner_alone_and_never_comes_back() {
         (refused.0, &kiln.get("/keys").await["items"]),
         (422, &json!([]))
     );
+
     let mut add = kiln.home.command(&["keys", "add", "tags"]);
     Home::finish(add.env("APPKILN_TOKEN", &kiln.token), &format!("{KEY}\r\n"))
         .await
@@ -41,19 +40,20 @@ async fn a_key_serves_its_owner_alone_and_never_comes_back() {
 
     kiln.ask(&project).await;
     assert_eq!(last_key(&kiln), KEY);
+
     owner
         .patch(
             &format!("/projects/{project}"),
             json!({"visibility": "edit"}),
         )
         .await;
+
     kiln.finish(other.message(&project)).await;
     assert_eq!(last_key(&kiln), "made-up-key");
+
     kiln.model.add([echo()]);
-    let (failed, keys) = (
-        kiln.ask(&project).await.ended("failed", "model_key"),
-        kiln.get("/keys").await,
-    );
+    let failed = kiln.ask(&project).await.ended("failed", "model_key");
+    let keys = kiln.get("/keys").await;
     let said = json!([
         refused.1,
         failed.0,
@@ -77,11 +77,9 @@ async fn a_key_serves_its_owner_alone_and_never_comes_back() {
 #[tokio::test]
 async fn only_an_administrator_sets_a_base_url_and_a_model_can_demand_own_keys() {
     let kiln = answering("").await;
-    let (owner, admin, url) = (
-        kiln.owner(),
-        kiln.admin().await,
-        format!("{}/v1", kiln.model.url),
-    );
+    let owner = kiln.owner();
+    let admin = kiln.admin().await;
+    let url = format!("{}/v1", kiln.model.url);
     assert_eq!(
         owner
             .post("/keys", json!({"provider": url, "apiKey": KEY}))
@@ -106,10 +104,9 @@ async fn only_an_administrator_sets_a_base_url_and_a_model_can_demand_own_keys()
     let shared =
         json!({"provider": url, "name": "team", "apiKey": "made-up-trial", "ownKeys": true});
     assert_eq!(admin.post("/models", shared).await.1["needsKey"], true);
-    let (project, message) = (
-        owner.project().await,
-        json!({"content": "Go", "model": "team"}),
-    );
+
+    let project = owner.project().await;
+    let message = json!({"content": "Go", "model": "team"});
     assert_has(
         kiln.ask_with(&project, message.clone())
             .await
@@ -117,6 +114,7 @@ async fn only_an_administrator_sets_a_base_url_and_a_model_can_demand_own_keys()
             .error(),
         "appkiln keys add",
     );
+
     owner
         .post("/keys", json!({"model": "team", "apiKey": KEY}))
         .await;
@@ -177,6 +175,7 @@ async fn an_own_model_replaces_and_hides_no_other_of_its_name() {
         )
         .await;
     assert_eq!(renewed.0, 201, "{}", renewed.1);
+
     let message = json!({"content": "Go", "model": "coder-2"});
     kiln.finish(admin.message(&admin.project().await).json(&message))
         .await;
@@ -238,6 +237,7 @@ async fn stored_keys_outlive_a_change_of_secret_key_only_by_rotation() {
         ),
         (1, 2)
     );
+
     kiln.replace(&both).await;
     kiln.ask(&project).await;
     assert_eq!((last_key(&kiln), kiln.model.calls()), (KEY.into(), 3));
@@ -247,6 +247,7 @@ async fn stored_keys_outlive_a_change_of_secret_key_only_by_rotation() {
         "secret_key: 2",
     );
     kiln.replace(&both[..1]).await;
+
     for (model, key) in [("added", "made-up-added"), ("tags", KEY)] {
         kiln.ask_with(&project, json!({"content": "Go", "model": model}))
             .await;

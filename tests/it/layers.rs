@@ -33,6 +33,7 @@ fn imports(source: &str) -> Vec<&str> {
             Some(list) => list.split('}').next().unwrap().split(',').collect(),
             None => vec![rest],
         });
+
     named
         .filter_map(|name| name.trim().split(|c| !is_name(c)).next())
         .filter(|name| !name.is_empty())
@@ -41,12 +42,14 @@ fn imports(source: &str) -> Vec<&str> {
 
 #[test]
 fn a_module_imports_only_from_the_rows_above_it_and_only_the_store_knows_sql() {
-    let (rows, root) = (rows(), Path::new(env!("CARGO_MANIFEST_DIR")).join("src"));
+    let rows = rows();
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
     let row = |module: &str| {
         rows.iter()
             .position(|row| row.contains(&module))
             .unwrap_or_else(|| panic!("`{module}` is in no row"))
     };
+
     for file in sources(&root) {
         let module = file
             .strip_prefix(&root)
@@ -60,6 +63,7 @@ fn a_module_imports_only_from_the_rows_above_it_and_only_the_store_knows_sql() {
         if matches!(module, "lib" | "main") {
             continue;
         }
+
         let source = std::fs::read_to_string(&file).unwrap();
         for imported in imports(&source)
             .into_iter()

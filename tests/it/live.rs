@@ -35,7 +35,8 @@ async fn one_socket_carries_an_ended_run_from_a_cursor_and_a_live_one_to_its_end
     )
     .await;
 
-    let (mut got, mut ended) = ([Vec::new(), Vec::new()], Vec::new());
+    let mut got = [Vec::new(), Vec::new()];
+    let mut ended = Vec::new();
     while ended.len() < 2 {
         let message = hear(&mut socket).await;
         if message["type"] == "end" {
@@ -65,6 +66,7 @@ async fn anothers_run_is_not_found_and_nonsense_closes_the_socket() {
         .await
         .ok()
         .stdout;
+
     let mut socket = kiln
         .socket(&[("authorization", &format!("Bearer {}", other.trim()))])
         .await
@@ -74,6 +76,7 @@ async fn anothers_run_is_not_found_and_nonsense_closes_the_socket() {
         hear(&mut socket).await,
         json!({"type": "refused", "run": run, "code": "not_found"})
     );
+
     say(&mut socket, json!("nonsense")).await;
     assert!(socket.next().await.unwrap().unwrap().is_close());
 }

@@ -56,6 +56,7 @@ async fn another_agent_creates_builds_waits_reads_and_publishes() {
         )
         .await["projectId"]
         .clone();
+
     let run = agent
         .call(
             "send_message",
@@ -63,6 +64,7 @@ async fn another_agent_creates_builds_waits_reads_and_publishes() {
         )
         .await["runId"]
         .clone();
+
     until("the model is asked", || kiln.model.calls() == 1).await;
     assert_eq!(
         agent
@@ -79,6 +81,7 @@ async fn another_agent_creates_builds_waits_reads_and_publishes() {
             .await,
         "active run",
     );
+
     kiln.model.release();
     let waited = agent.ask("wait_for_run", json!({"runId": run})).await;
     let outcome = &waited["structuredContent"];
@@ -101,6 +104,7 @@ async fn another_agent_creates_builds_waits_reads_and_publishes() {
             .unwrap()
             .contains(&json!({"path": "index.html", "size": source.len()}))
     );
+
     let read = agent
         .ask(
             "read_file",
@@ -136,6 +140,7 @@ async fn another_agent_creates_builds_waits_reads_and_publishes() {
             json!({"projectId": project, "name": "cafe", "audience": "public"}),
         )
         .await;
+
     let site = agent
         .call("wait_for_run", json!({"runId": publishing["runId"]}))
         .await["project"]["siteUrl"]
@@ -152,7 +157,8 @@ async fn another_agent_creates_builds_waits_reads_and_publishes() {
 async fn a_wait_ends_at_a_quote_which_only_a_person_decides() {
     let kiln = Kiln::with(CREDITS, [page("Never")]).await;
     kiln.admin().await.grant(5.0).await;
-    let (mut agent, project) = (Agent::of(&kiln), kiln.project("vanilla").await);
+    let mut agent = Agent::of(&kiln);
+    let project = kiln.project("vanilla").await;
     let message = json!({"projectId": project, "content": "A page", "budgetUsd": 0.001});
     let run = json!({"runId": agent.call("send_message", message).await["runId"]});
     let outcome = agent.call("wait_for_run", run.clone()).await;

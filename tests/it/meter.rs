@@ -57,7 +57,8 @@ async fn the_official_sdks_work_through_it_streamed_or_not() {
         "one\ntwo\n3\nthree\nfour\nfive\nsix\n402 billing_error\n429 insufficient_quota\n"
     );
 
-    let (calls, streamed) = (kiln.settled(&run.run, 6).await, [80, 10, 20, 0]);
+    let calls = kiln.settled(&run.run, 6).await;
+    let streamed = [80, 10, 20, 0];
     let used: Vec<_> = calls.iter().map(buckets).collect();
     assert_eq!(
         used,
@@ -75,6 +76,7 @@ async fn the_official_sdks_work_through_it_streamed_or_not() {
         run.spend().await,
         json!({"budgetMicros": 1_000_000, "spentMicros": 3 * REPLY_COST + 46 + 108 + 162, "heldMicros": 0})
     );
+
     for headers in (0..7).map(|call| format!("{:?}", kiln.model.request(call).0)) {
         assert!(
             headers.contains("made-up-key") && !headers.contains("crt1"),
@@ -139,13 +141,17 @@ async fn every_recorded_stream_passes_unchanged_and_is_billed_as_its_provider_sa
         ("gemini/google-text.chunks.txt", Some([9, 208, 0, 0])),
         ("gemini/google-tool-call.chunks.txt", Some([29, 60, 0, 0])),
     ];
+
     let files = corpus
         .read_dir()
         .unwrap()
         .flat_map(|folder| folder.unwrap().path().read_dir().unwrap());
     assert_eq!(files.count(), expected.len());
+
     let kiln = Kiln::start([]).await;
-    let (run, mut billed) = (kiln.metered(10.0).await, Vec::new());
+    let run = kiln.metered(10.0).await;
+    let mut billed = Vec::new();
+
     for (file, usage) in expected {
         let text = std::fs::read_to_string(corpus.join(file)).unwrap();
         let framed = || {
@@ -153,11 +159,13 @@ async fn every_recorded_stream_passes_unchanged_and_is_billed_as_its_provider_sa
                 .map(|line| format!("data: {line}\n\n"))
                 .collect()
         };
+
         let wire: String = if file.ends_with(".chunks.txt") {
             framed()
         } else {
             text.trim_end().to_owned() + "\n\n"
         };
+
         let route = ROUTES[["anthropic", "openai/azure", "openai", "gemini"]
             .iter()
             .position(|api| file.starts_with(api))
@@ -168,6 +176,7 @@ async fn every_recorded_stream_passes_unchanged_and_is_billed_as_its_provider_sa
             &asking(json!({"stream_options": {"include_usage": true}})),
         );
         assert_eq!(read(request).await, (200, wire), "{file}");
+
         billed.extend(usage.map(|usage| (usage, json!(false))));
         let calls = kiln.receipt(&run.run).await["calls"]
             .as_array()
@@ -189,12 +198,14 @@ async fn every_recorded_stream_passes_unchanged_and_is_billed_as_its_provider_sa
 async fn a_token_is_good_in_any_clients_place_for_one_run_while_it_is_active() {
     let kiln = Kiln::with(&format!("realtime_secret = '{SECRET}'"), []).await;
     kiln.model.rule(|_| Reply::text("Hello"));
-    let (run, other) = (kiln.metered(1.0).await, kiln.metered(1.0).await);
+    let run = kiln.metered(1.0).await;
+    let other = kiln.metered(1.0).await;
     let bare = |path: &str| {
         http()
             .post(format!("{}/{path}", run.base))
             .json(&asking(json!({})))
     };
+
     for header in ["x-api-key", "x-goog-api-key", "api-key"] {
         assert_eq!(
             read(
@@ -224,6 +235,7 @@ async fn a_token_is_good_in_any_clients_place_for_one_run_while_it_is_active() {
     ] {
         assert_eq!(read(bare(ROUTES[0]).bearer_auth(wrong)).await.0, 401);
     }
+
     for route in [
         "v1/files",
         "v1/messages/batches",
@@ -236,8 +248,10 @@ async fn a_token_is_good_in_any_clients_place_for_one_run_while_it_is_active() {
             "{route}"
         );
     }
+
     let (status, body) = read(run.post(ROUTES[0], &asking(json!({"model": "other"})))).await;
     assert!(status == 404 && body.contains("scripted"), "{body}");
+
     for body in [
         json!([]),
         asking(json!({"max_tokens": -1})),
@@ -245,6 +259,7 @@ async fn a_token_is_good_in_any_clients_place_for_one_run_while_it_is_active() {
     ] {
         assert_eq!(read(run.post(ROUTES[0], &body)).await.0, 400, "{body}");
     }
+
     kiln.post(&format!("/runs/{}/end", run.run), json!({"exitCode": 0}))
         .await;
     assert_eq!((read(run.chat(10)).await.0, kiln.model.calls()), (401, 4));
@@ -276,6 +291,7 @@ async fn a_pattern_admits_side_models_at_their_own_price_and_an_unpriced_one_is_
         ),
         (&json!("claude-haiku-4-5-20251001"), &json!(132))
     );
+
     let (status, body) =
         read(run.post(ROUTES[0], &asking(json!({"model": "claude-unheard-of"})))).await;
     assert!(
@@ -288,10 +304,8 @@ async fn a_pattern_admits_side_models_at_their_own_price_and_an_unpriced_one_is_
 async fn tools_that_the_provider_would_run_are_removed_and_that_is_said() {
     let kiln = Kiln::start([]).await;
     kiln.model.rule(|_| Reply::text("Hello"));
-    let (run, function) = (
-        kiln.metered(10.0).await,
-        json!({"type": "function", "name": "mine"}),
-    );
+    let run = kiln.metered(10.0).await;
+    let function = json!({"type": "function", "name": "mine"});
     let cases = [
         (
             json!({"name": "mine"}),
@@ -318,6 +332,7 @@ async fn tools_that_the_provider_would_run_are_removed_and_that_is_said() {
             "googleSearch, serviceTier, url_context",
         ),
     ];
+
     for (call, (own, mut tools, option, removed)) in cases.into_iter().enumerate() {
         tools.as_array_mut().unwrap().push(own.clone());
         let response = run
@@ -326,9 +341,11 @@ async fn tools_that_the_provider_would_run_are_removed_and_that_is_said() {
             .await
             .unwrap();
         assert_eq!(response.headers()["appkiln-removed"], removed);
+
         let sent = kiln.model.request(call).1;
         assert_eq!((&sent["tools"], sent.get(option)), (&json!([own]), None));
     }
+
     kiln.post(&format!("/runs/{}/end", run.run), json!({"exitCode": 0}))
         .await;
     assert_has(
@@ -351,17 +368,14 @@ async fn urls_and_what_the_provider_stores_are_refused_unless_the_model_allows_t
         "[models.open]\napi = 'anthropic'\nbase_url = '{}'\nname = 'claude-haiku-4-5'\nallow = ['tools', 'urls']",
         provider.url
     );
-    let (kiln, url) = (
-        Kiln::with(&open, [Reply::text("Hello")]).await,
-        "https://example.com/a?secret",
-    );
-    let (run, saying) = (
-        kiln.metered(10.0).await,
-        |part: Value| json!([{"role": "user", "content": [part]}]),
-    );
+    let kiln = Kiln::with(&open, [Reply::text("Hello")]).await;
+    let url = "https://example.com/a?secret";
+    let run = kiln.metered(10.0).await;
+    let saying = |part: Value| json!([{"role": "user", "content": [part]}]);
     let linked = saying(
         json!({"type": "tool_result", "content": [{"type": "image", "source": {"type": "url", "url": url}}]}),
     );
+
     for (route, more, word) in [
         (0, json!({"messages": linked}), "urls"),
         (
@@ -402,6 +416,7 @@ async fn urls_and_what_the_provider_stores_are_refused_unless_the_model_allows_t
             "{body}"
         );
     }
+
     let own_call =
         saying(json!({"type": "tool_use", "id": "t", "name": "fetch", "input": {"url": url}}));
     assert_eq!(
@@ -437,6 +452,7 @@ async fn an_output_limit_is_added_or_lowered_and_each_client_is_stopped_in_its_o
         "/max_output_tokens",
         "/generationConfig/maxOutputTokens",
     ];
+
     let high = json!({"max_tokens": 128_000, "max_output_tokens": 128_000, "generationConfig": {"maxOutputTokens": 128_000}});
     let stops = [
         (402, "/error/type", "billing_error"),
@@ -444,7 +460,10 @@ async fn an_output_limit_is_added_or_lowered_and_each_client_is_stopped_in_its_o
         (429, "/error/code", "insufficient_quota"),
         (402, "/error/status", "FAILED_PRECONDITION"),
     ];
-    let (rich, broke) = (kiln.metered(100.0).await, kiln.metered(0.0001).await);
+
+    let rich = kiln.metered(100.0).await;
+    let broke = kiln.metered(0.0001).await;
+
     for (index, route) in ROUTES.into_iter().enumerate() {
         let limit = || {
             kiln.model
@@ -455,10 +474,13 @@ async fn an_output_limit_is_added_or_lowered_and_each_client_is_stopped_in_its_o
                 .as_i64()
                 .unwrap()
         };
+
         read(rich.post(route, &asking(json!({})))).await;
         assert!(limit() > 1000, "{route}");
+
         read(rich.post(route, &asking(high.clone()))).await;
         assert_eq!(limit(), 128_000);
+
         // Three cents buy 2,000 tokens out, less the prompt.
         read(kiln.metered(0.03).await.post(route, &asking(high.clone()))).await;
         assert!((1900..2000).contains(&limit()), "{route}: {}", limit());
@@ -502,6 +524,7 @@ async fn a_providers_error_is_passed_on_without_the_key_and_costs_nothing() {
         ),
         (429, "7")
     );
+
     let body = response.text().await.unwrap();
     assert!(
         body.contains("Slow down") && !body.contains("made-up-key"),
@@ -555,6 +578,7 @@ async fn gemini_is_billed_unstreamed_and_as_a_list_and_counts_tokens_for_free() 
     ];
     let kiln = Kiln::start(answers.iter().map(|(_, body)| Reply::json(body.clone()))).await;
     let run = kiln.metered(1.0).await;
+
     for (method, body) in answers {
         assert_eq!(
             answer(run.post(
@@ -565,6 +589,7 @@ async fn gemini_is_billed_unstreamed_and_as_a_list_and_counts_tokens_for_free() 
             (200, body)
         );
     }
+
     let calls = kiln.settled(&run.run, 2).await;
     assert_eq!(
         Vec::from_iter(

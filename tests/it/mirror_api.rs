@@ -51,6 +51,7 @@ async fn only_a_report_that_proves_it_is_a_success_and_watchers_exit_by_that() {
                 .0,
             200
         );
+
         let [mut watch, mut logs] = [
             &["runs", "watch", &run][..],
             &["runs", "logs", &run, "--follow", "--step", "Unit tests"],
@@ -132,16 +133,20 @@ async fn nobody_else_reports_on_a_mirror_or_resumes_it_and_the_cap_is_each_users
         [Reply::text("Hi")],
     )
     .await;
-    let (owner, other) = (kiln.owner(), kiln.member("other@example.com").await);
-    let ((run, _), (_, second)) = (start(&owner).await, start(&owner).await);
+    let owner = kiln.owner();
+    let other = kiln.member("other@example.com").await;
+    let (run, _) = start(&owner).await;
+    let (_, second) = start(&owner).await;
     assert_eq!(
         owner.post("/runs", json!({"name": "Third"})).await.1["error"]["code"],
         "active_mirrors_per_user"
     );
+
     start(&other).await;
     owner
         .patch(&format!("/runs/{run}"), json!({"visibility": "edit"}))
         .await;
+
     for route in ["events", "heartbeat", "end"] {
         let path = format!("/runs/{run}/{route}");
         assert_eq!(
@@ -171,6 +176,7 @@ async fn nobody_else_reports_on_a_mirror_or_resumes_it_and_the_cap_is_each_users
             .0,
         403
     );
+
     owner
         .post(&format!("/runs/{run}/end"), json!({"omittedEvents": 3}))
         .await;
@@ -185,5 +191,6 @@ async fn nobody_else_reports_on_a_mirror_or_resumes_it_and_the_cap_is_each_users
         ),
         "3 events",
     );
+
     start(&owner).await;
 }

@@ -33,6 +33,7 @@ async fn the_command_gets_the_meter_in_place_of_its_keys() {
         printed.ends_with("200 true\n402 false\n402 false\n"),
         "{printed}"
     );
+
     let (run, log) = kiln.newest().await;
     assert_eq!(
         (spent(&run), log.codes()),
@@ -158,8 +159,10 @@ async fn spending_takes_a_full_token_and_a_place_in_the_quota() {
             .await
             .1["token"],
     ));
+
     let new = json!({"name": "Job", "budgetUsd": 1});
     assert_eq!(limited.post("/runs", new.clone()).await.0, 403);
+
     for _ in 0..10 {
         let run = kiln.metered(1.0).await.run;
         let tokens = limited
@@ -170,6 +173,7 @@ async fn spending_takes_a_full_token_and_a_place_in_the_quota() {
             tokens["publish"].is_string() && tokens["llm"].is_null(),
             "{tokens}"
         );
+
         kiln.post(&format!("/runs/{run}/end"), json!({"exitCode": 1}))
             .await;
     }

@@ -54,6 +54,7 @@ async fn bytes_stdin_and_the_exit_code_pass_whatever_the_server_does() {
         &failing,
     ]
     .map(|address| format!("http://{address}"));
+
     let cases = [
         (&*live, &*kiln.token),
         (&live, "kiln_wrong"),
@@ -79,6 +80,7 @@ async fn bytes_stdin_and_the_exit_code_pass_whatever_the_server_does() {
             .write_all(b"typed")
             .await
             .unwrap();
+
         let output = process.wait_with_output().await.unwrap();
         let (notes, own): (Vec<_>, Vec<_>) = std::str::from_utf8(&output.stderr)
             .unwrap()
@@ -91,6 +93,7 @@ async fn bytes_stdin_and_the_exit_code_pass_whatever_the_server_does() {
         );
         assert!((1..=3).contains(&notes.len()), "{notes:?}");
     });
+
     futures_util::future::join_all(passes).await;
     assert_eq!(
         kiln.newest().await.1.ended("failed", "exit_code").error(),
@@ -116,6 +119,7 @@ async fn one_destination_keeps_the_order_a_closed_one_is_felt_and_a_daemon_is_no
             ),
         )
     };
+
     let mixed = Home::finish(
         &mut nested(
             "MIRROR 'for n in $(seq 200); do echo $n >&$((n % 2 + 1)); done' 2>&1 | grep -v mirror",
@@ -137,6 +141,7 @@ async fn one_destination_keeps_the_order_a_closed_one_is_felt_and_a_daemon_is_no
     )
     .await;
     assert!(mirror.process.wait().await.unwrap().success());
+
     std::fs::write(kiln.home.path("gate"), "later\n").unwrap();
     let mut rest = String::new();
     mirror
@@ -160,6 +165,7 @@ async fn signals_reach_the_command_and_end_the_run_as_cancelled() {
         let script = format!(
             "trap 'echo poked' USR1; trap 'echo bye; exit 0' {trap}; echo ready; while :; do sleep 0.05; done"
         );
+
         // A test that is run in the background inherits an ignored SIGINT, which a shell cannot trap.
         let mut mirror = Mirroring::start(&mut kiln.client(&[
             "mirror",
@@ -172,12 +178,15 @@ async fn signals_reach_the_command_and_end_the_run_as_cancelled() {
         ]))
         .await;
         let mut lines = BufReader::new(mirror.process.stdout.take().unwrap()).lines();
+
         for (heard, next) in [("ready", Signal::USR1), ("poked", sent)] {
             assert_eq!(lines.next_line().await.unwrap().unwrap(), heard);
             signal(&mirror.process, next);
         }
+
         let status = mirror.process.wait().await.unwrap();
         assert_eq!((status.code(), status.signal()), (code, died_of));
+
         let log = kiln.newest().await.1.ended("cancelled", "interrupted");
         assert_eq!(
             log.each("log", "text").concat().ends_with("bye\n"),
@@ -195,13 +204,13 @@ async fn a_signal_to_the_whole_group_reaches_the_command_once() {
             .process_group(0),
     )
     .await;
-    let (mut lines, group) = (
-        BufReader::new(mirror.process.stdout.take().unwrap()).lines(),
-        rustix::process::Pid::from_raw(mirror.process.id().unwrap() as i32),
-    );
+    let mut lines = BufReader::new(mirror.process.stdout.take().unwrap()).lines();
+    let group = rustix::process::Pid::from_raw(mirror.process.id().unwrap() as i32);
     assert_eq!(lines.next_line().await.unwrap().unwrap(), "ready");
+
     rustix::process::kill_process_group(group.unwrap(), Signal::INT).unwrap();
     assert_eq!(lines.next_line().await.unwrap().unwrap(), "int");
+
     kiln.follow(&mirror.run)
         .await
         .until(|event| {
@@ -210,6 +219,7 @@ async fn a_signal_to_the_whole_group_reaches_the_command_once() {
                 .is_some_and(|text| text.ends_with("int\n"))
         })
         .await;
+
     signal(&mirror.process, Signal::USR2);
     assert_eq!(lines.next_line().await.unwrap(), None);
 }
@@ -229,6 +239,7 @@ async fn a_filter_on_its_output_a_used_journal_and_a_mistyped_link_or_end_mislea
         log.ended("succeeded", "completed").each("log", "text"),
         ["late\n"]
     );
+
     let mistyped = r#"echo '{"type": "end", "outcome": "failure"}' >>$APPKILN_JOURNAL"#;
     kiln.mirrored(&mut kiln.script(&flags[..2], mistyped))
         .await
@@ -247,6 +258,7 @@ async fn cancelling_ends_the_mirror_and_the_command_only_if_asked() {
             &mirror.notes.next_line().await.unwrap().unwrap(),
             "cancelled on the server",
         );
+
         let _still_open = mirror.process.stdin.take().filter(|_| !flags.is_empty());
         let status = mirror.process.wait().await.unwrap();
         assert_eq!(
@@ -265,7 +277,8 @@ async fn cancelling_ends_the_mirror_and_the_command_only_if_asked() {
 async fn a_server_that_is_killed_in_mid_run_has_every_line_once_afterwards() {
     let mut kiln = Kiln::start([]).await;
     let mut mirror = Mirroring::start(&mut kiln.script(&[], "cat >&2 2>/dev/null")).await;
-    let (mut stdin, mut notes) = (mirror.process.stdin.take().unwrap(), mirror.notes);
+    let mut stdin = mirror.process.stdin.take().unwrap();
+    let mut notes = mirror.notes;
     tokio::spawn(async move { while let Ok(Some(_)) = notes.next_line().await {} });
     let mut stream = kiln.follow(&mirror.run).await;
     stdin.write_all(b"1\n").await.unwrap();
@@ -279,12 +292,14 @@ async fn a_server_that_is_killed_in_mid_run_has_every_line_once_afterwards() {
             tokio::time::sleep(std::time::Duration::from_millis(5)).await;
         }
     };
+
     tokio::join!(talk, async {
         for pause in [300, 700] {
             tokio::time::sleep(std::time::Duration::from_millis(pause)).await;
             kiln.restart(Signal::KILL).await;
         }
     });
+
     kiln.server.kill().await.unwrap();
     stdin
         .write_all(counting(601..=700).as_bytes())
@@ -307,12 +322,14 @@ async fn a_server_that_is_killed_in_mid_run_has_every_line_once_afterwards() {
                 .success()
         );
     };
+
     let _server = kiln
         .home
         .serve(&mut kiln.home.command(&["serve", "--listen", &kiln.address]))
         .await;
     copy(".local/state", "again").await;
     assert_has(&flush(&kiln).await, &mirror.run);
+
     copy("again", ".local/state").await;
     flush(&kiln).await;
     assert_eq!(
@@ -336,7 +353,8 @@ async fn a_server_that_is_killed_in_mid_run_has_every_line_once_afterwards() {
 #[tokio::test]
 async fn the_next_mirror_delivers_a_run_that_began_with_the_server_down_but_not_to_another_server()
 {
-    let (mut kiln, other) = (Kiln::start([]).await, Kiln::start([]).await);
+    let mut kiln = Kiln::start([]).await;
+    let other = Kiln::start([]).await;
     kiln.server.kill().await.unwrap();
     assert_has(
         &Home::finish(&mut kiln.script(&["--name", "First"], "echo one"), "")
@@ -345,6 +363,7 @@ async fn the_next_mirror_delivers_a_run_that_began_with_the_server_down_but_not_
             .stderr,
         "--flush",
     );
+
     let mut elsewhere = other.client(&["mirror", "--flush"]);
     assert_has(
         &Home::finish(elsewhere.env("HOME", kiln.home.path("")), "")
@@ -376,15 +395,14 @@ async fn the_next_mirror_delivers_a_run_that_began_with_the_server_down_but_not_
 async fn a_silent_mirror_goes_stale_and_is_ended_and_its_rest_becomes_a_resumed_run() {
     let kiln = Kiln::with("[mirror]\nheartbeat_seconds = 1\nabandon_seconds = 7", []).await;
     let mut mirror = Mirroring::start(&mut kiln.script(&[], "cat")).await;
-    let (path, mut stream) = (
-        format!("/runs/{}", mirror.run),
-        kiln.follow(&mirror.run).await,
-    );
+    let path = format!("/runs/{}", mirror.run);
+    let mut stream = kiln.follow(&mirror.run).await;
     let alive = Mirroring::start(&mut kiln.script(&[], "cat")).await;
     say(&mut mirror, "before\n").await;
     stream.until(|event| event["text"] == "before\n").await;
     signal(&mirror.process, Signal::STOP);
     let mut states = Vec::new();
+
     while states.last().is_none_or(|(status, _)| status == "running") {
         let run = kiln.get(&path).await;
         states.push((text(&run["status"]).to_owned(), run["stale"] == true));
@@ -415,6 +433,7 @@ async fn a_silent_mirror_goes_stale_and_is_ended_and_its_rest_becomes_a_resumed_
     signal(&mirror.process, Signal::CONT);
     say(&mut mirror, "after\n").await;
     assert!(mirror.process.wait().await.unwrap().success());
+
     let (run, log) = kiln.newest().await;
     assert_eq!(
         (
@@ -462,10 +481,12 @@ async fn secrets_reach_neither_the_spool_nor_the_server_but_the_terminal_has_the
         ("GITHUB_SHA", "c0ffee"),
         ("GITHUB_RUN_ID", "7"),
     ]);
+
     let output = Home::finish(mirror.env("GITHUB_SERVER_URL", "https://git.example"), "")
         .await
         .ok();
     assert!(output.stdout.contains(&kiln.token) && output.stdout.starts_with(&jsonl(&lines)));
+
     let waiting = spooled(&kiln);
     let _server = kiln
         .home
@@ -473,6 +494,7 @@ async fn secrets_reach_neither_the_spool_nor_the_server_but_the_terminal_has_the
         .await;
     flush(&kiln).await;
     let (run, log) = kiln.newest().await;
+
     for kept in [waiting, json!([run, log.0]).to_string()] {
         assert!(
             kept.contains("[redacted]")
@@ -504,6 +526,7 @@ async fn a_flood_takes_bounded_memory_and_the_log_keeps_its_end() {
     .await;
     let peak = peak_memory(mirror.process.id().unwrap());
     assert!(peak < 200, "{peak} MiB");
+
     // The end comes when the flood has passed, and not only when the command does.
     kiln.follow(&mirror.run)
         .await
@@ -513,9 +536,11 @@ async fn a_flood_takes_bounded_memory_and_the_log_keeps_its_end() {
                 .is_some_and(|text| text.ends_with("500000\n"))
         })
         .await;
+
     mirror.process.wait().await.unwrap();
     let (run, log) = kiln.newest().await;
     assert!(log.each("log", "text").concat().len() < 34 << 20);
+
     let transcript = kiln.transcript(&run, None).await;
     let (_, end) = transcript
         .rsplit_once(" bytes are left out here]\n")

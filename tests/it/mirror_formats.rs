@@ -31,10 +31,8 @@ async fn printed(kiln: &Kiln, lines: &[Value]) -> (Value, Log) {
 #[tokio::test]
 #[cfg_attr(not(corpus), ignore = "APPKILN_CORPUS is not set")]
 async fn every_recorded_output_gives_its_steps_outcome_and_usage() {
-    let (kiln, corpus) = (
-        Kiln::start([]).await,
-        std::path::PathBuf::from(std::env::var("APPKILN_CORPUS").unwrap()).join("agents"),
-    );
+    let kiln = Kiln::start([]).await;
+    let corpus = std::path::PathBuf::from(std::env::var("APPKILN_CORPUS").unwrap()).join("agents");
     let claude = |calls: i64, output: i64, cost: i64| {
         json!([100 * calls, output, 1000 * calls, 200 * calls, cost])
     };
@@ -145,6 +143,7 @@ async fn every_recorded_output_gives_its_steps_outcome_and_usage() {
             0,
         ),
     ];
+
     let files = corpus
         .read_dir()
         .unwrap()
@@ -156,10 +155,9 @@ async fn every_recorded_output_gives_its_steps_outcome_and_usage() {
         expected.len()
     );
 
-    let (read, mut logs) = (
-        |name: &str| std::fs::read_to_string(corpus.join(name)).unwrap(),
-        std::collections::HashMap::new(),
-    );
+    let read = |name: &str| std::fs::read_to_string(corpus.join(name)).unwrap();
+    let mut logs = std::collections::HashMap::new();
+
     for (name, outcome, usage, calls) in expected {
         kiln.home
             .write("session.jsonl", &read(&format!("{name}.jsonl")));
@@ -171,6 +169,7 @@ async fn every_recorded_output_gives_its_steps_outcome_and_usage() {
                 );
             }
         }
+
         let history = name.contains("history");
         let mut command = if history {
             kiln.client(&["mirror", "--journal", "session.jsonl"])
@@ -197,6 +196,7 @@ async fn every_recorded_output_gives_its_steps_outcome_and_usage() {
             log.of("log").iter().all(|line| line["step"].is_string()),
             "{name} has a line that was not understood"
         );
+
         logs.insert(name, log);
     }
 
@@ -207,6 +207,7 @@ async fn every_recorded_output_gives_its_steps_outcome_and_usage() {
         "succeeded Writing NOTES.md",
         "succeeded Run the tests again",
     ];
+
     let words =
         "I will read add.py.\n\nThe sign is wrong — fixing it ✓\n\nFixed add().\nTests pass.\n\n";
     for (name, prompt) in [
@@ -224,6 +225,7 @@ async fn every_recorded_output_gives_its_steps_outcome_and_usage() {
             "Read the file first.\n\n"
         );
     }
+
     for name in ["claude-code/subagent", "claude-code-history/subagent"] {
         let read = logs[name]
             .of("tool")
@@ -277,11 +279,13 @@ async fn claude_codes_background_subagent_outlives_the_first_result_and_totals_a
             json!({"type": "result", "subtype": "success", "is_error": failed, "result": "Oops", "modelUsage": usage}),
         )
     };
+
     let delta = |text: &str| {
         claude(
             json!({"type": "stream_event", "event": {"delta": {"type": "text_delta", "text": text}}}),
         )
     };
+
     let long = "long \"é\" ".repeat(3000);
     let lines = [
         claude(json!({"type": "system", "subtype": "init"})),
@@ -353,6 +357,7 @@ async fn a_history_gives_its_subagents_and_nothing_that_is_not_a_message() {
         let message = json!({"id": id, "model": "m", "stop_reason": stop, "content": [block], "usage": {"output_tokens": 7}});
         json!({"type": "assistant", "isSidechain": agent.is_some(), "agentId": agent, "timestamp": "2026-01-02T03:04:05Z", "message": message})
     };
+
     kiln.home.write(
         "run/journal/subagents/agent-a.meta.json",
         r#"{"toolUseId": "t"}"#,
@@ -366,6 +371,7 @@ async fn a_history_gives_its_subagents_and_nothing_that_is_not_a_message() {
             json!({"type": "text", "text": "Found"}),
         )]),
     );
+
     let (run, log) = kiln
         .journal(&[
             json!({"type": "file-history-snapshot", "snapshot": "private"}),
@@ -417,6 +423,7 @@ async fn a_script_may_run_several_agents_between_its_own_lines() {
         json!({"type": "error", "message": "Reconnecting HALF"}),
         json!({"type": "turn.completed", "usage": {"input_tokens": 30, "cached_input_tokens": 20}}),
     ];
+
     kiln.home
         .write("output", &jsonl(&lines).replace("HALF", "\\ud83d"));
     let (run, log) = kiln.mirrored(&mut kiln.script(&[], "cat output")).await;
@@ -462,6 +469,7 @@ async fn mirror_real(
         std::fs::read_to_string(kiln.home.path("made.txt")).unwrap(),
         "hi\n"
     );
+
     kiln.newest().await
 }
 
@@ -484,6 +492,7 @@ async fn the_real_codex_is_mirrored() {
         "-c",
         "model=scripted",
     ];
+
     let args = [
         own,
         [
@@ -558,6 +567,7 @@ async fn an_old_recording_of_claude_code_has_its_own_durations_from_a_file_and_f
         json!({"type": "assistant", "session_id": "s", "timestamp": format!("2025-03-04T10:{time}Z"),
                "message": {"id": time, "model": "m", "content": [{"type": "text", "text": text}]}})
     };
+
     let lines = [
         json!({"type": "system", "subtype": "init", "session_id": "s"}),
         says("00:00", "Looking"),

@@ -42,6 +42,7 @@ async fn the_journal_in_the_docs_gives_its_graph_however_it_was_saved() {
         .split("```")
         .next()
         .unwrap();
+
     kiln.home.write(
         "review/journal.jsonl",
         &jsonl(&[
@@ -56,6 +57,7 @@ async fn the_journal_in_the_docs_gives_its_graph_however_it_was_saved() {
     ] {
         kiln.home.write(file, text);
     }
+
     let windows = format!("\u{feff}{}", example.trim_end().replace('\n', "\r\n\r\n"));
     for saved in [
         example.into(),
@@ -75,6 +77,7 @@ async fn the_journal_in_the_docs_gives_its_graph_however_it_was_saved() {
             "1/test",
         ];
         assert_eq!(steps(&run), all.map(|id| format!("{id} succeeded")));
+
         let test = &run["steps"][2];
         assert_eq!(
             json!([
@@ -100,6 +103,7 @@ async fn the_journal_in_the_docs_gives_its_graph_however_it_was_saved() {
             ),
             (vec!["Check", "Review"], String::new())
         );
+
         log.ended("succeeded", "Ready for review");
     }
     assert_has(
@@ -123,6 +127,7 @@ async fn numbers_and_times_are_read_as_scripts_write_them_and_the_command_names_
         .await
         .stderr
     };
+
     let good = jsonl(&[
         with(
             step("lint", "succeeded"),
@@ -132,6 +137,7 @@ async fn numbers_and_times_are_read_as_scripts_write_them_and_the_command_names_
         end(),
     ]);
     assert_eq!(mirror(&format!("Plain words\n{good}")).await, "");
+
     let run = kiln.newest().await.0;
     assert_eq!(
         json!([run["steps"][0]["startedAt"], run["usage"]["input"]]),
@@ -198,6 +204,7 @@ async fn a_followed_journal_may_be_missing_half_written_or_written_anew() {
             log("third")
         ),
     );
+
     stream.until(|event| event["type"] == "log").await;
     kiln.home.write(
         "j.jsonl",
@@ -209,8 +216,10 @@ async fn a_followed_journal_may_be_missing_half_written_or_written_anew() {
         ]),
     );
     assert!(mirror.wait().await.unwrap().success());
+
     let (run, log) = kiln.newest().await;
     assert_eq!(log.each("step", "state"), ["running", "failed"]);
+
     let transcript = kiln.transcript(&run, None).await;
     assert!(
         transcript.starts_with(
@@ -245,6 +254,7 @@ async fn nothing_outside_the_runs_folder_is_uploaded_but_a_named_childs_records(
             )])
         ),
     );
+
     for (link, to) in [
         ("run/out.log", "../secret.txt"),
         ("run/up", ".."),
@@ -259,6 +269,7 @@ async fn nothing_outside_the_runs_folder_is_uploaded_but_a_named_childs_records(
             .unwrap()
             .success()
     );
+
     let absolute = kiln.home.path("secret.txt").display().to_string();
     let names = [
         "../secret.txt",
@@ -270,6 +281,7 @@ async fn nothing_outside_the_runs_folder_is_uploaded_but_a_named_childs_records(
         "missing.log",
         "in.log",
     ];
+
     let mut records: Vec<_> = (0..)
         .zip(names)
         .map(|(n, path)| {
@@ -285,6 +297,7 @@ async fn nothing_outside_the_runs_folder_is_uploaded_but_a_named_childs_records(
     );
     let (run, log) = kiln.journal(&records).await;
     assert!(!json!(log.0).to_string().contains("private"));
+
     for (n, cause) in (0..).zip([
         "outside",
         "outside",
@@ -306,6 +319,7 @@ async fn nothing_outside_the_runs_folder_is_uploaded_but_a_named_childs_records(
             "1/far succeeded"
         ]
     );
+
     log.ended("failed", "no_verdict");
 }
 
@@ -326,6 +340,7 @@ async fn a_huge_transcript_is_read_from_its_tail_and_older_attempts_are_marked()
             .map(|n| format!("line {n}\n"))
             .collect::<String>(),
     );
+
     let attempt = |n: u32| {
         with(
             step("a", "failed"),
@@ -414,6 +429,7 @@ async fn children_are_read_in_the_same_pass_up_to_their_limit() {
         );
         json!({"type": "child", "path": format!("{n}.jsonl")})
     });
+
     let (run, _) = kiln
         .journal(&children.chain([end()]).collect::<Vec<_>>())
         .await;
@@ -435,7 +451,9 @@ async fn a_relay_needs_only_a_publish_token_and_leaves_the_end_to_the_runs_owner
         command.env("APPKILN_TOKEN", token);
         command
     };
-    let (run, publish) = (text(&made["run"]["id"]), text(&made["tokens"]["publish"]));
+
+    let run = text(&made["run"]["id"]);
+    let publish = text(&made["tokens"]["publish"]);
     let mut following = relay(run, publish).spawn().unwrap();
     kiln.home.write(
         "out.jsonl",
@@ -445,6 +463,7 @@ async fn a_relay_needs_only_a_publish_token_and_leaves_the_end_to_the_runs_owner
                 .collect::<Vec<_>>(),
         ),
     );
+
     kiln.follow(run)
         .await
         .until(|event| event["text"] == "249")

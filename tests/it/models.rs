@@ -121,6 +121,7 @@ async fn a_builder_is_told_a_name_that_leads_to_its_own_model() {
     )
     .await;
     let admin = kiln.admin().await;
+
     for provider in [&kiln.model, &answering().await] {
         add(&admin, provider, "gpt-5.5").await;
     }
@@ -138,6 +139,7 @@ async fn the_default_changes_only_when_an_administrator_chooses() {
     let settings = in_settings("main", &kiln.model);
     restart_with(&mut kiln, &settings).await;
     let admin = kiln.admin().await;
+
     for name in ["first", "second"] {
         add(&admin, &kiln.model, name).await;
         assert_eq!(default_of(&admin).await, ["main"]);
@@ -190,6 +192,7 @@ async fn an_upgraded_server_keeps_its_default() {
         .await;
     let admin = kiln.admin().await;
     assert_eq!(default_of(&admin).await, ["added"]);
+
     add(&admin, &kiln.model, "later").await;
     assert_eq!(default_of(&admin).await, ["added"]);
 }
@@ -210,6 +213,7 @@ async fn an_edit_changes_what_it_names_and_a_refused_one_changes_nothing() {
         .await
         .1;
     assert_eq!(edited["pattern"], "side-*");
+
     expected["edits"] = json!("tags");
     expected["contextTokens"] = json!(9000);
     assert_eq!(
@@ -233,6 +237,7 @@ async fn an_edit_changes_what_it_names_and_a_refused_one_changes_nothing() {
         );
     }
     assert_eq!(admin.get(path).await.1, expected);
+
     ask(&kiln, "vendor/coder").await;
     assert_eq!(last_key(&kiln.model), "made-up-first");
     assert_eq!(
@@ -261,6 +266,7 @@ async fn a_stored_key_goes_to_a_new_address_only_when_it_is_given_again() {
     let moved = json!({"baseUrl": format!("{url}?code=made-up-code"), "apiKey": "made-up-second"});
     let moved = admin.patch("/models/coder", moved).await.1;
     assert_eq!(moved["baseUrl"], url);
+
     ask(&kiln, "coder").await;
     assert_eq!(
         (last_key(&elsewhere), elsewhere.calls()),
@@ -280,6 +286,7 @@ async fn a_stored_key_goes_to_a_new_address_only_when_it_is_given_again() {
 async fn a_model_of_the_settings_file_is_changed_only_there() {
     let kiln = Kiln::start([]).await;
     let admin = kiln.admin().await;
+
     for (method, change, place) in [
         (Method::PATCH, json!({"edits": "tags"}), "[models.openai]"),
         (Method::DELETE, json!({}), "[models.openai]"),
@@ -298,9 +305,11 @@ async fn a_model_of_the_settings_file_is_changed_only_there() {
 async fn removing_a_model_picks_no_default_and_forgets_no_members_key_unasked() {
     let kiln = without_models().await;
     let admin = kiln.admin().await;
+
     for name in ["first", "second", "third"] {
         add(&admin, &kiln.model, name).await;
     }
+
     kiln.post("/keys", json!({"model": "second", "apiKey": "made-up-own"}))
         .await;
 
@@ -323,8 +332,10 @@ async fn removing_a_model_picks_no_default_and_forgets_no_members_key_unasked() 
         ],
         [204, 404]
     );
+
     add(&admin, &kiln.model, "first").await;
     assert_eq!(default_of(&admin).await, ["third"]);
+
     until("it is logged", || kiln.home.log().contains("model_removed")).await;
 }
 
@@ -333,9 +344,11 @@ async fn runs_under_way_take_up_a_new_key_and_call_no_removed_model() {
     let mut kiln = without_models().await;
     restart_with(&mut kiln, "[worker]\nconcurrency = 1").await;
     let admin = kiln.admin().await;
+
     for name in ["first", "second"] {
         add(&admin, &kiln.model, name).await;
     }
+
     let reads = || Reply::text(reading("index.html")).held();
     kiln.model.add([reads(), Reply::text("OK"), reads()]);
     let running = kiln.send(&kiln.project("vanilla").await).await;
@@ -355,6 +368,7 @@ async fn runs_under_way_take_up_a_new_key_and_call_no_removed_model() {
 
     assert_eq!(admin.delete("/models/first").await, 204);
     kiln.model.release();
+
     for run in [running, queued] {
         let log = kiln
             .follow(&run)
@@ -374,6 +388,7 @@ async fn the_commands_edit_a_model_replace_its_key_make_it_the_default_and_remov
     let elsewhere = answering().await;
     let typing =
         async |args: &[&str], input: &str| Home::finish(&mut home.command(args), input).await;
+
     for name in ["first", "vendor/coder"] {
         typing(
             &[
@@ -402,6 +417,7 @@ async fn the_commands_edit_a_model_replace_its_key_make_it_the_default_and_remov
     ])
     .await
     .ok();
+
     home.run(&["model", "edit", "vendor/coder", "--unset", "pattern"])
         .await
         .ok();
@@ -416,6 +432,7 @@ async fn the_commands_edit_a_model_replace_its_key_make_it_the_default_and_remov
         &home.run(&moving).await.stderr,
         "never sent to a new address",
     );
+
     typing(&moving, "made-up-third\n").await.ok();
     assert_eq!(last_key(&elsewhere), "made-up-third");
 
@@ -449,6 +466,7 @@ async fn the_commands_edit_a_model_replace_its_key_make_it_the_default_and_remov
         &home.run(&["model", "remove", "first"]).await.stderr,
         "--forget-keys",
     );
+
     home.run(&["model", "remove", "first", "--forget-keys"])
         .await
         .ok();
@@ -462,6 +480,7 @@ async fn the_commands_edit_a_model_replace_its_key_make_it_the_default_and_remov
 async fn serve_and_doctor_refuse_a_setting_that_names_no_model() {
     let provider = answering().await;
     let models = in_settings("main", &provider) + &in_settings("local", &provider);
+
     for (setting, key) in [
         ("default_model = 'Main'", "default_model"),
         ("fallback_model = 'Main'", "fallback_model"),
@@ -478,6 +497,7 @@ async fn serve_and_doctor_refuse_a_setting_that_names_no_model() {
         let doctor = home.run(&["doctor"]).await;
         assert_has(&doctor.stdout, &expected);
         assert!(!home.path(".local/share/appkiln").exists());
+
         let serve = home.run(&["serve", "--listen", "127.0.0.1:0"]).await;
         assert_has(&serve.stderr, &expected);
         assert_eq!([doctor.code, serve.code], [1, 1]);
@@ -506,6 +526,7 @@ async fn a_setting_may_name_a_stored_model_which_then_cannot_be_removed() {
         .await
         .ok();
         assert_has(&home.run(&["doctor"]).await.stdout, "✓ models");
+
         let _server = home
             .serve(&mut home.command(&["serve", "--listen", "127.0.0.1:0"]))
             .await;
@@ -546,6 +567,7 @@ async fn the_default_gemini_model_costs_its_standard_price_which_is_never_stored
         .patch(&path, json!({"price": {"input": 0, "output": 1}}))
         .await;
     assert_eq!(ask(&kiln, &id).await.of("usage")[0]["costMicros"], 10);
+
     admin.patch(&path, json!({"price": null})).await;
     assert_eq!(ask(&kiln, &id).await.of("usage")[0]["costMicros"], 198);
 }

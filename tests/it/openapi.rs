@@ -4,10 +4,9 @@ use crate::support::*;
 
 #[tokio::test]
 async fn the_openapi_document_changes_only_on_purpose() {
-    let (file, served) = (
-        concat!(env!("CARGO_MANIFEST_DIR"), "/docs/openapi.json"),
-        format!("{:#}\n", Kiln::start([]).await.get("/openapi.json").await),
-    );
+    let file = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/openapi.json");
+    let served = format!("{:#}\n", Kiln::start([]).await.get("/openapi.json").await);
+
     if std::env::var_os("UPDATE_OPENAPI").is_some() {
         std::fs::write(file, &served).unwrap();
     }
@@ -33,6 +32,7 @@ fn it_has_every_route_that_is_declared_outside_the_api() {
             .map(|rest| rest.split('"').next().unwrap()),
     );
     assert!(declared.contains(&"/healthz"));
+
     for route in declared {
         assert!(
             document["paths"][route.replace("{*path}", "spend")].is_object(),
@@ -62,6 +62,7 @@ async fn schemathesis_finds_no_fault() {
         .await
         .create("tasks", json!({"title": "One"}))
         .await;
+
     let run = kiln.get("/runs").await["items"][0]["id"].clone();
     let build = kiln.get(&format!("/projects/{project}/versions/1")).await["buildId"].clone();
     kiln.server.kill().await.unwrap();
@@ -77,6 +78,7 @@ async fn schemathesis_finds_no_fault() {
         )
         .unwrap();
     }
+
     let mut command = kiln.home.program(
         "bwrap",
         &[&NO_NETWORK[..], &["sh", "schemathesis.sh"]].concat(),
@@ -100,6 +102,7 @@ async fn schemathesis_finds_no_fault() {
             ("SUBSCRIBE", &subscribe),
             ("LLM", &llm),
         ]);
+
     command.envs(std::env::vars().filter(|(name, _)| name.starts_with("SCHEMATHESIS_")));
     let output = command.output().await.unwrap();
     let said = String::from_utf8_lossy(&output.stdout) + String::from_utf8_lossy(&output.stderr);

@@ -27,15 +27,14 @@ async fn metrics_and_the_administrators_page_tell_of_the_work_and_nothing_of_its
         replies,
     )
     .await;
-    let (project, admin) = (kiln.project("vanilla").await, kiln.admin().await);
+    let project = kiln.project("vanilla").await;
+    let admin = kiln.admin().await;
     let tokens = kiln.ask(&project).await.of("usage")[0]["output"].clone();
     kiln.ask_with(&project, json!({"content": "Confidential"}))
         .await
         .ended("failed", "model_error");
-    let (running, queued) = (
-        kiln.send(&project).await,
-        kiln.send(&kiln.project("vanilla").await).await,
-    );
+    let running = kiln.send(&project).await;
+    let queued = kiln.send(&kiln.project("vanilla").await).await;
     until("it calls", || kiln.model.calls() == 3).await;
     let _reader = kiln.follow(&queued).await;
 
@@ -53,6 +52,7 @@ async fn metrics_and_the_administrators_page_tell_of_the_work_and_nothing_of_its
             .0,
         200
     );
+
     let page = read(metrics().bearer_auth(TOKEN)).await.1;
     for line in [
         r#"runs_ended_total{status="succeeded"} 1"#,
@@ -88,6 +88,7 @@ async fn metrics_and_the_administrators_page_tell_of_the_work_and_nothing_of_its
         (&state["workers"][0]["id"], &json!(1))
     );
     assert!(!state.to_string().contains("Confidential"));
+
     let mut status = kiln.client(&["status"]);
     let status = Home::finish(
         status.env(
@@ -116,6 +117,7 @@ async fn model_failures(admin: &Person<'_>) -> Vec<Value> {
             failure["message"]
         ])
     };
+
     state["modelFailures"]
         .as_array()
         .unwrap()
@@ -146,6 +148,7 @@ async fn operations_says_which_model_and_whose_key_failed_in_the_providers_words
         .await
         .ended("failed", "model_key");
     assert!(!own.error().contains("made-up-own"), "{}", own.error());
+
     kiln.ask_with(&project, json!({"content": "Announce the Falcon merger"}))
         .await
         .ended("failed", "model_error");
@@ -184,6 +187,7 @@ async fn operations_says_which_model_and_whose_key_failed_in_the_providers_words
     )
     .await
     .ok();
+
     for part in [
         "the server's",
         "owner@example.com's own",
@@ -222,6 +226,7 @@ async fn operations_shows_a_missing_key_and_the_failures_of_side_calls_and_outsi
         502
     );
     assert_eq!(read(kiln.metered(1.0).await.chat(100)).await.0, 403);
+
     kiln.replace(&[("TEST_KEY", "")]).await;
     kiln.ask_with(
         &kiln.project("vanilla").await,
@@ -253,6 +258,7 @@ async fn a_node_is_not_ready_while_its_database_is_away() {
         (ready.0, each(&json!({"items": ready.1["checks"]}), "name")),
         (200, vec!["database", "storage", "disk", "sandbox"])
     );
+
     let cut = cable.cut();
     let failing = awaited(async || ask("readyz").await, |answer| answer.0 == 503)
         .await
@@ -264,13 +270,15 @@ async fn a_node_is_not_ready_while_its_database_is_away() {
             200
         )
     );
+
     drop(cut);
     awaited(async || ask("readyz").await, |answer| answer.0 == 200).await;
 }
 
 #[tokio::test]
 async fn nodes_that_start_together_on_an_empty_database_all_come_up() {
-    let (postgres, homes) = (Postgres::start(), [(); 6].map(|()| Home::new()));
+    let postgres = Postgres::start();
+    let homes = [(); 6].map(|()| Home::new());
     let start = async |home: &Home| {
         home.configure(&postgres.settings());
         let (_node, address) = home
@@ -286,18 +294,17 @@ async fn nodes_that_start_together_on_an_empty_database_all_come_up() {
 #[tokio::test]
 async fn a_worker_that_is_low_on_disk_leaves_runs_to_others_and_with_none_they_are_refused() {
     let kiln = Kiln::custom("", [page("One")], |serve| _ = serve.args(["--role", "api"])).await;
-    let (project, admin, low) = (
-        kiln.project("vanilla").await,
-        kiln.admin().await,
-        Home::new(),
-    );
+    let project = kiln.project("vanilla").await;
+    let admin = kiln.admin().await;
+    let low = Home::new();
     let mut command = kiln
         .home
         .command(&["serve", "--role", "worker", "--listen", "127.0.0.1:0"]);
     command
         .env("APPKILN_STORAGE__MIN_FREE_MB", "4000000000")
         .env("APPKILN_CACHE_DIR", low.path("cache"));
-    let ((_low, address), roomy) = (low.serve(&mut command).await, kiln.worker().await);
+    let (_low, address) = low.serve(&mut command).await;
+    let roomy = kiln.worker().await;
     workers(&admin, |all| all.len() == 2).await;
     assert_eq!(
         answer(kiln.http.get(format!("http://{address}/readyz")))
@@ -305,6 +312,7 @@ async fn a_worker_that_is_low_on_disk_leaves_runs_to_others_and_with_none_they_a
             .0,
         503
     );
+
     kiln.ask(&project).await.preview();
     for n in 0..4 {
         kiln.save(&kiln.project("vanilla").await, "a.txt", &n.to_string())

@@ -17,6 +17,7 @@ async fn a_busy_provider_and_a_cut_stream_are_tried_again_and_the_cut_one_is_met
         log.file_states("index.html"),
         ["writing", "discarded", "writing", "written"]
     );
+
     let usage = log.of("usage");
     assert_eq!(
         usage
@@ -48,6 +49,7 @@ async fn each_lasting_failure_has_its_reason_and_never_shows_the_key() {
     )
     .await;
     let project = kiln.project("vanilla").await;
+
     for (reason, words) in [
         ("model_key", "[key] is wrong"),
         ("model_credit", "Top it up"),
@@ -140,6 +142,7 @@ async fn the_fallback_model_goes_on_from_the_files_with_none_of_the_first_ones_b
         .await;
     assert_eq!(kiln.visit(log.preview()).await, "<h1>Done</h1>");
     assert_eq!(log.codes()[..2], ["model_credit", "fallback_model"]);
+
     let (headers, request) = kiln.model.request(2);
     assert!(headers.contains_key("anthropic-version") && !request.to_string().contains("sealed"));
     assert_has(&request["messages"].to_string(), "<h1>Begun</h1>");

@@ -25,17 +25,22 @@ async fn site() -> (Kiln, String, String) {
     .await;
     let project = kiln.public_project("vanilla").await;
     let url = kiln.ask(&project).await.preview().to_owned();
+
     // A model's text is not taken for such files.
     for path in ["a b/é.svg", "app.wasm"] {
         kiln.save(&project, path, path).await.preview();
     }
+
     (kiln, project, url)
 }
 
 #[tokio::test]
 async fn files_have_their_types_and_routes_get_the_index_but_a_missing_script_does_not() {
     let (kiln, _, url) = site().await;
-    let (page, any, html) = ("text/html,*/*", "*/*", "text/html; charset=utf-8");
+    let page = "text/html,*/*";
+    let any = "*/*";
+    let html = "text/html; charset=utf-8";
+
     for (path, accept, found) in [
         ("/", any, Some(("index.html", html))),
         (
@@ -71,8 +76,10 @@ async fn files_have_their_types_and_routes_get_the_index_but_a_missing_script_do
             .send()
             .await
             .unwrap();
-        let (status, headers) = (response.status(), response.headers().clone());
+        let status = response.status();
+        let headers = response.headers().clone();
         assert_eq!(headers["x-content-type-options"], "nosniff");
+
         match found {
             Some(found) => assert_eq!(
                 (
@@ -124,12 +131,14 @@ async fn a_returning_visitor_gets_304_until_the_file_changes() {
         .await
         .unwrap();
     assert_eq!(first.headers()["cache-control"], "no-cache");
+
     let again = || {
         kiln.app(Method::GET, &url, "/script.js")
             .header("if-none-match", &first.headers()["etag"])
             .send()
     };
     assert_eq!(again().await.unwrap().status(), 304);
+
     kiln.ask(&project).await;
     assert_eq!(again().await.unwrap().text().await.unwrap(), "changed");
 }
@@ -147,6 +156,7 @@ async fn a_name_owes_nothing_to_an_id_and_no_other_host_or_path_reaches_the_app(
         panic!("{name}")
     };
     assert!(suffix.len() == 12 && !project.contains(suffix));
+
     for host in [
         format!("http://{project}.localhost"),
         format!("http://x.{name}.localhost"),
@@ -160,6 +170,7 @@ async fn a_name_owes_nothing_to_an_id_and_no_other_host_or_path_reaches_the_app(
             404
         );
     }
+
     // An HTTP library would tidy these before sending them.
     for path in [
         "/../secret-key",
@@ -182,6 +193,7 @@ async fn a_name_owes_nothing_to_an_id_and_no_other_host_or_path_reaches_the_app(
             )
             .await
             .unwrap();
+
         let mut answer = String::new();
         socket.read_to_string(&mut answer).await.unwrap();
         assert!(answer.starts_with("HTTP/1.1 400"), "{path}: {answer}");
@@ -219,6 +231,7 @@ async fn one_range_of_a_file_is_served_unless_the_file_has_changed() {
         kiln.app(Method::GET, &url, "/data.json")
             .header("range", range)
     };
+
     for (range, status, place, body) in [
         ("bytes=0-3", 206, Some("bytes 0-3/9"), "data"),
         ("bytes=5-", 206, Some("bytes 5-8/9"), "json"),
@@ -240,6 +253,7 @@ async fn one_range_of_a_file_is_served_unless_the_file_has_changed() {
         );
         assert_eq!(response.text().await.unwrap(), body);
     }
+
     let tag = get("bytes=0-3").send().await.unwrap().headers()["etag"].clone();
     assert_eq!(
         read(get("bytes=0-3").header("if-range", tag)).await.1,
@@ -262,6 +276,7 @@ async fn a_visitor_and_an_app_each_have_a_rate_limit_that_spares_the_others() {
         kiln.ask(&kiln.public_project("vanilla").await).await,
     ];
     let mut answers = Vec::new();
+
     for (app, visitor) in [
         (&one, 1),
         (&one, 1),

@@ -36,7 +36,8 @@ async fn handoff(person: &Person<'_>, app: &str) -> reqwest::Response {
 #[tokio::test]
 async fn a_preview_and_its_versions_open_only_while_the_project_does() {
     let kiln = Kiln::start([page("Private")]).await;
-    let (owner, admin) = (kiln.owner(), kiln.admin().await);
+    let owner = kiln.owner();
+    let admin = kiln.admin().await;
     let colleague = kiln.member("colleague@example.com").await;
     let project = owner.project().await;
     let at = format!("/projects/{project}");
@@ -72,6 +73,7 @@ async fn a_preview_and_its_versions_open_only_while_the_project_does() {
 
         owner.patch(&at, json!({"visibility": "private"})).await;
         assert_eq!([status(&member).await, status(&outsider).await], [401, 200]);
+
         owner
             .delete(&format!("/shares/{}", text(&link["id"])))
             .await;
@@ -90,7 +92,8 @@ async fn a_preview_and_its_versions_open_only_while_the_project_does() {
 async fn a_link_to_a_run_or_to_another_project_opens_no_preview_and_none_opens_a_members_app() {
     let kiln = Kiln::start([page("Private")]).await;
     let owner = kiln.owner();
-    let (project, other) = (owner.project().await, owner.project().await);
+    let project = owner.project().await;
+    let other = owner.project().await;
     let preview = kiln.ask(&project).await.preview().to_owned();
     let run = text(&kiln.get("/runs").await["items"][0]["id"]).to_owned();
     let holder = async |subject: String| {
@@ -132,6 +135,7 @@ fn browser_jar(cookies: &[String]) -> String {
             .any(|later| name(later) == name(&cookies[index]))
     };
     let kept = (0..cookies.len()).filter(|&index| !is_replaced(index));
+
     kept.map(|index| cookies[index].as_str())
         .collect::<Vec<_>>()
         .join("; ")
@@ -186,10 +190,13 @@ async fn one_browser_opens_the_previews_of_several_share_links_and_keeps_twenty(
             .unwrap()
     };
 
-    let (projects, mut jar) = ([owner.project().await, owner.project().await], Vec::new());
+    let projects = [owner.project().await, owner.project().await];
+    let mut jar = Vec::new();
+
     for project in &projects {
         jar.push(cookie_of(&open_link(project, &jar).await));
     }
+
     for project in &projects {
         let preview = kiln.ask(project).await.preview().to_owned();
         let page = kiln
@@ -209,6 +216,7 @@ async fn one_browser_opens_the_previews_of_several_share_links_and_keeps_twenty(
     while jar.len() < 20 {
         jar.push(cookie_of(&open_link(&projects[1], &jar).await));
     }
+
     let one_more = open_link(&projects[1], &jar).await;
     let ended: Vec<_> = one_more
         .headers()
@@ -247,6 +255,7 @@ async fn build_prints_a_link_that_lets_one_browser_in_and_ends_with_its_token() 
         .stdout
         .trim()
         .to_owned();
+
     let project = kiln.get("/projects").await["items"][0].clone();
     let preview = text(&project["previewUrl"]);
     assert!(
@@ -277,6 +286,7 @@ async fn build_prints_a_link_that_lets_one_browser_in_and_ends_with_its_token() 
         .send()
         .await
         .unwrap();
+
     let visitor = Visitor {
         cookie: cookie_of(&entered),
         ..kiln.stranger(preview)
@@ -300,12 +310,14 @@ async fn in_path_mode_the_addresses_change_whenever_someone_loses_their_right() 
         "script.js",
         "document.querySelector('h1').textContent = 'Private'",
     );
+
     let kiln = Kiln::with(
         &format!("[preview]\norigin = '{apps}'"),
         [Reply::text(reply)],
     )
     .await;
-    let (owner, admin) = (kiln.owner(), kiln.admin().await);
+    let owner = kiln.owner();
+    let admin = kiln.admin().await;
     kiln.member("colleague@example.com").await;
     let project = owner.project().await;
     let at = format!("/projects/{project}");
@@ -318,6 +330,7 @@ async fn in_path_mode_the_addresses_change_whenever_someone_loses_their_right() 
         ];
         answers.map(|answer| text(&answer["previewUrl"]).to_owned())
     };
+
     let status = async |url: &str| http().get(url).send().await.unwrap().status().as_u16();
     let mut known = addresses().await;
     let mut must_have_changed = async |after: &str| {
@@ -329,6 +342,7 @@ async fn in_path_mode_the_addresses_change_whenever_someone_loses_their_right() 
                 "after {after}"
             );
         }
+
         known = now;
     };
 

@@ -7,8 +7,10 @@ use crate::support::*;
 #[tokio::test]
 async fn a_project_has_a_thumbnail_and_can_be_renamed_searched_and_deleted_in_mid_run() {
     let kiln = Kiln::start([page("Needle"), page("Never").held()]).await;
-    let (project, _other) = (kiln.project("vanilla").await, kiln.project("vanilla").await);
-    let (route, log) = (format!("/projects/{project}"), kiln.ask(&project).await);
+    let project = kiln.project("vanilla").await;
+    let _other = kiln.project("vanilla").await;
+    let route = format!("/projects/{project}");
+    let log = kiln.ask(&project).await;
     let renamed: Value = kiln
         .api(Method::PATCH, &route)
         .json(&json!({"name": " Tip\ncalculator"}))
@@ -22,6 +24,7 @@ async fn a_project_has_a_thumbnail_and_can_be_renamed_searched_and_deleted_in_mi
         each(&kiln.get("/projects?q=tip+CALC").await, "id"),
         [&project]
     );
+
     let picture = kiln
         .api(
             Method::GET,
@@ -34,6 +37,7 @@ async fn a_project_has_a_thumbnail_and_can_be_renamed_searched_and_deleted_in_mi
         .unwrap();
     assert_eq!(picture.headers()["content-type"], "image/jpeg");
     assert!(picture.bytes().await.unwrap().starts_with(b"\xff\xd8"));
+
     let found = json!({"items": [{"path": "index.html", "line": 1, "text": "<!doctype html><h1>Needle</h1>"}], "omitted": 0});
     assert_eq!(kiln.get(&format!("{route}/search?q=needle")).await, found);
 
@@ -47,6 +51,7 @@ async fn a_project_has_a_thumbnail_and_can_be_renamed_searched_and_deleted_in_mi
             .status(),
         204
     );
+
     stream.rest().await;
     until("the provider's connection closes", || {
         kiln.model.open_streams() == 0
@@ -75,6 +80,7 @@ async fn a_save_is_not_capped_and_has_its_place_in_a_line_of_its_own() {
     for _ in 0..2 {
         kiln.send(&kiln.project("vanilla").await).await;
     }
+
     for place in 1..=2 {
         let save = kiln.api(
             Method::PUT,

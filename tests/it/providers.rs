@@ -34,6 +34,7 @@ async fn run_tool_script(model: &str) -> (reqwest::header::HeaderMap, Value) {
         .await;
     assert_eq!(kiln.visit(log.preview()).await, "<h1>Goodbye \"é\"</h1>\n");
     assert_eq!(log.file_text("index.html"), "<h1>Goodbye \"é\"</h1>\n");
+
     let first_file = log.of("file")[0]["seq"].as_u64();
     assert!(
         first_file < log.of("usage")[0]["seq"].as_u64(),
@@ -46,6 +47,7 @@ async fn run_tool_script(model: &str) -> (reqwest::header::HeaderMap, Value) {
             .collect::<Vec<_>>(),
         [(&json!(80), &json!(20), &json!(10)); 3]
     );
+
     kiln.model.request(2)
 }
 
@@ -74,6 +76,7 @@ async fn native_tools_work_over_chat_completions() {
         ("scripted", &json!(true))
     );
     assert_eq!(request["tools"][0]["function"]["name"], "read_file");
+
     let messages = request["messages"].as_array().unwrap();
     assert_eq!(
         messages
@@ -109,6 +112,7 @@ async fn native_tools_work_over_anthropic_messages() {
         ),
         (&json!(32000), &json!(["path"]))
     );
+
     let results = request["messages"][4]["content"].as_array().unwrap();
     assert_eq!(
         (&results[1]["tool_use_id"], &results[4]["is_error"]),
@@ -138,6 +142,7 @@ async fn native_tools_work_over_responses_and_its_items_come_back_whole() {
             &json!(false)
         )
     );
+
     let input = request["input"].as_array().unwrap();
     assert_eq!(
         [
@@ -164,10 +169,9 @@ async fn native_tools_work_over_gemini_and_a_signature_stays_on_its_part() {
         request["tools"][0]["functionDeclarations"][0]["name"],
         "read_file"
     );
-    let (reply, results) = (
-        &request["contents"][1],
-        request["contents"][4]["parts"].as_array().unwrap(),
-    );
+
+    let reply = &request["contents"][1];
+    let results = request["contents"][4]["parts"].as_array().unwrap();
     let signatures: Vec<_> = reply["parts"]
         .as_array()
         .unwrap()
@@ -204,6 +208,7 @@ async fn a_tool_call_cut_off_by_the_output_limit_leaves_the_old_file() {
             r#"{"path": "style.css", "content": "body { col"#,
         )
         .length();
+
     let kiln = Kiln::start([
         cut,
         Reply::default().call(

@@ -28,6 +28,7 @@ async fn describe(request: Request) -> impl IntoResponse {
             )
         })
         .collect();
+
     let body =
         String::from_utf8(axum::body::to_bytes(body, usize::MAX).await.unwrap().into()).unwrap();
     let set = [
@@ -37,6 +38,7 @@ async fn describe(request: Request) -> impl IntoResponse {
         ("x-hop", "1"),
         ("x-kept", "1"),
     ];
+
     let told = json!({"method": asked.method.as_str(), "uri": asked.uri.to_string(), "headers": headers, "body": body});
     (
         StatusCode::IM_A_TEAPOT,
@@ -54,6 +56,7 @@ fn application() -> Router {
         ];
         (StatusCode::from_u16(status).unwrap(), headers)
     };
+
     let socket = async |upgrade: WebSocketUpgrade| {
         upgrade.protocols(["chat"]).on_upgrade(async |mut socket| {
             while let Some(Ok(message)) = socket.recv().await {
@@ -61,6 +64,7 @@ fn application() -> Router {
             }
         })
     };
+
     Router::new()
         .route("/go/{status}", any(go))
         .route("/loop", any(async || axum::response::Redirect::to("/loop")))
@@ -83,15 +87,14 @@ async fn before(application: Router, settings: &str) -> (Edge, String) {
 
 /// The whole answer to a request that no client library would send as it is.
 async fn raw(edge: &Edge, request: &str) -> String {
-    let (mut socket, mut answer) = (
-        tokio::net::TcpStream::connect(&edge.rt.0).await.unwrap(),
-        String::new(),
-    );
+    let mut socket = tokio::net::TcpStream::connect(&edge.rt.0).await.unwrap();
+    let mut answer = String::new();
     socket
         .write_all(request.replace('\n', "\r\n").as_bytes())
         .await
         .unwrap();
     socket.read_to_string(&mut answer).await.unwrap();
+
     answer
 }
 
@@ -112,6 +115,7 @@ async fn any_method_path_and_body_pass_with_their_end_to_end_headers() {
             (418, &json!(method), &json!("é"))
         );
     }
+
     let request = "GET http://elsewhere.test//a/../%2e%00?q='%20' HTTP/1.1\nHost: app.example\nAuthorization: Bearer x\n\
         Connection: close, X-Private\nX-Private: 1\nKeep-Alive: 5\nProxy-Authorization: y\nX-Forwarded-For: 192.0.2.1\n\n";
     let answered = raw(&edge, request).await;
@@ -122,6 +126,7 @@ async fn any_method_path_and_body_pass_with_their_end_to_end_headers() {
         body.parse::<Value>().unwrap(),
         json!({"method": "GET", "uri": "//a/../%2e%00?q='%20'", "headers": headers, "body": ""})
     );
+
     let mut names: Vec<_> = head
         .lines()
         .skip(1)
@@ -157,6 +162,7 @@ async fn any_method_path_and_body_pass_with_their_end_to_end_headers() {
         .await,
         "content-length: 15",
     );
+
     let chunked =
         "GET /a HTTP/1.1\nHost: a\nConnection: close\nTransfer-Encoding: chunked\n\n2\nhi\n0\n\n";
     assert_has(&raw(&edge, chunked).await, r#""body":"hi""#);
@@ -173,6 +179,7 @@ async fn an_origin_that_answers_early_and_hangs_up_is_heard() {
         ],
     )
     .await;
+
     tokio::spawn(async move {
         while let Ok((mut socket, _)) = listener.accept().await {
             socket.read_exact(&mut [0; 4]).await.unwrap();
@@ -184,6 +191,7 @@ async fn an_origin_that_answers_early_and_hangs_up_is_heard() {
                 .unwrap();
         }
     });
+
     let upload = format!(
         "POST / HTTP/1.1\nHost: a\nContent-Length: {}\n\n{}",
         8 << 20,
@@ -225,6 +233,7 @@ async fn rt_and_llm_are_kept_and_a_dead_origin_is_502() {
             "{path}"
         );
     }
+
     let orphan = Edge::start("[edge]\norigin = 'http://127.0.0.1:1'", &[]).await;
     assert_eq!(
         refusal(http().get(orphan.rt.url("/"))).await,
@@ -257,6 +266,7 @@ async fn bodies_and_upgrades_flow_both_ways_as_the_bytes_come() {
             assert_eq!(echo.chunk().await.unwrap().unwrap(), word);
         }
     };
+
     tokio::time::timeout(PATIENCE, talk).await.unwrap();
 
     for path in ["/socket", "/go/302?/socket"] {
@@ -273,7 +283,8 @@ async fn bodies_and_upgrades_flow_both_ways_as_the_bytes_come() {
 
 #[tokio::test]
 async fn redirects_are_followed_for_reads_and_only_to_the_origin_or_a_listed_host() {
-    let (listed, unlisted) = (host(application()).await, host(application()).await);
+    let listed = host(application()).await;
+    let unlisted = host(application()).await;
     let (edge, origin) = before(
         application(),
         &format!("[edge]\nredirect_hosts = ['{listed}']"),
@@ -286,10 +297,12 @@ async fn redirects_are_followed_for_reads_and_only_to_the_origin_or_a_listed_hos
             .header("x-api-key", "y");
         request.header("cookie", "session=old; theme=dárk".as_bytes())
     };
+
     for status in [301, 302, 303, 307, 308] {
         let path = format!("/go/{status}?../end");
         assert_eq!(answer(ask(Method::GET, &path)).await.1["uri"], "/end");
         assert_eq!(answer(ask(Method::HEAD, &path)).await.0, 418);
+
         for method in [Method::POST, Method::DELETE] {
             assert_eq!(
                 refusal(ask(method, &path)).await,
@@ -297,6 +310,7 @@ async fn redirects_are_followed_for_reads_and_only_to_the_origin_or_a_listed_hos
             );
         }
     }
+
     for method in [Method::GET, Method::PUT] {
         assert_eq!(answer(ask(method, "/go/304?/end")).await.0, 304);
     }
@@ -310,12 +324,14 @@ async fn redirects_are_followed_for_reads_and_only_to_the_origin_or_a_listed_hos
             Vec::from_iter(response.headers().get_all("set-cookie")),
             ["session=new; Path=/", "a=1", "b=2"]
         );
+
         let told = &response.json::<Value>().await.unwrap()["headers"];
         assert_eq!(
             [&told["host"], &told["cookie"], &told["authorization"]],
             [&*origin, "theme=dárk; session=new", "Bearer x"]
         );
     }
+
     let response = ask(Method::GET, &format!("/go/302?http://{listed}/end"))
         .send()
         .await
@@ -360,6 +376,7 @@ async fn the_apple_association_is_always_json_with_status_200() {
             "<h1>Not here</h1>",
         )
     };
+
     let moved = async || {
         (
             [
@@ -369,6 +386,7 @@ async fn the_apple_association_is_always_json_with_status_200() {
             r#"{"applinks":{}}"#,
         )
     };
+
     let (edge, _) = before(
         Router::new()
             .route(ASSOCIATION, any(file))
@@ -391,6 +409,7 @@ async fn the_apple_association_is_always_json_with_status_200() {
             .send()
             .await
             .unwrap();
+
         let headers = ["content-type", "cache-control"]
             .map(|name| response.headers()[name].to_str().unwrap());
         assert_eq!(

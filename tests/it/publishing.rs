@@ -17,15 +17,14 @@ fn assets(page: &str) -> Vec<&str> {
 #[tokio::test]
 async fn a_site_moves_only_when_its_owner_publishes_a_version_that_passes_the_browser_check() {
     let kiln = Kiln::start([page("One"), page("Two")]).await;
-    let (project, editor) = (
-        kiln.project("vanilla").await,
-        kiln.member("other@example.com").await,
-    );
+    let project = kiln.project("vanilla").await;
+    let editor = kiln.member("other@example.com").await;
     let command = async |words: &str| {
         kiln.cli(&format!("projects {}", words.replace("ID", &project)))
             .await
     };
     assert_eq!(command("publish ID").await.code, 1);
+
     kiln.ask(&project).await;
     let site = kiln.site(&project, "our-site").await;
     let preview = kiln.ask(&project).await.preview().to_owned();
@@ -34,6 +33,7 @@ async fn a_site_moves_only_when_its_owner_publishes_a_version_that_passes_the_br
         kiln.get(&format!("/projects/{project}")).await["siteUrl"],
         site
     );
+
     kiln.owner()
         .patch(
             &format!("/projects/{project}"),
@@ -54,6 +54,7 @@ async fn a_site_moves_only_when_its_owner_publishes_a_version_that_passes_the_br
         "<h1>Three</h1><script>missing()</script>",
     )
     .await;
+
     command("rebuild ID --anyway").await.ok();
     kiln.publish(&project, json!({"name": "never"}))
         .await
@@ -63,6 +64,7 @@ async fn a_site_moves_only_when_its_owner_publishes_a_version_that_passes_the_br
         command("publish ID --version 2").await.ok().stdout.trim(),
         site
     );
+
     for (words, shown) in [
         ("site ID", "Two"),
         ("rollback ID", "One"),
@@ -94,12 +96,14 @@ async fn a_site_moves_only_when_its_owner_publishes_a_version_that_passes_the_br
         refusal(kiln.api(Method::DELETE, &format!("/projects/{project}/site"))).await,
         (409, "project_busy".into())
     );
+
     kiln.follow(text(&publishing["id"])).await.log().await;
     let renamed = command("site ID --name renamed --json").await.json();
     assert!(
         kiln.visit(text(&renamed["url"])).await.contains("Two")
             && kiln.visit(&site).await.contains("no app")
     );
+
     command("delete ID").await.ok();
     assert_has(&kiln.visit(text(&renamed["url"])).await, "no app");
     assert_eq!(kiln.get("/site-name?name=renamed").await["available"], true);
@@ -123,10 +127,9 @@ async fn a_name_goes_to_one_claimant_and_is_never_a_previews_or_reserved(setting
     assert_eq!(statuses, [200, 409, 409, 409, 409, 409, 409, 409]);
 
     let log = kiln.ask(&projects[0]).await;
-    let (preview, other) = (
-        log.preview()["http://".len()..].split('.').next().unwrap(),
-        kiln.project("vanilla").await,
-    );
+    let preview = log.preview()["http://".len()..].split('.').next().unwrap();
+    let other = kiln.project("vanilla").await;
+
     for (name, why) in [
         ("wanted", "taken"),
         (preview, "taken"),
@@ -141,12 +144,14 @@ async fn a_name_goes_to_one_claimant_and_is_never_a_previews_or_reserved(setting
         );
         assert!((400..500).contains(&claim(&other, name).await), "{name}");
     }
+
     for host in ["www", "wanted", "unknown", "a.wanted"] {
         assert_eq!(
             read(kiln.app(Method::GET, &format!("http://{host}.example.test"), "/")).await,
             (404, "There is no app at this address.\n".into())
         );
     }
+
     let suggested = kiln.get(&format!("/site-name?projectId={other}")).await;
     assert!(
         text(&suggested["name"]).starts_with("app-") && suggested["available"] == true,
@@ -173,10 +178,8 @@ async fn during_20_publishes_a_visitor_gets_no_error_and_every_asset_that_a_page
         [Reply::text(app("", "<h1>Hi</h1>"))],
     )
     .await;
-    let (project, cdn) = (
-        kiln.project("vite-react").await,
-        Nginx::caching(&kiln.address).await,
-    );
+    let project = kiln.project("vite-react").await;
+    let cdn = Nginx::caching(&kiln.address).await;
     kiln.ask(&project).await.preview();
     kiln.save(
         &project,
@@ -185,6 +188,7 @@ async fn during_20_publishes_a_visitor_gets_no_error_and_every_asset_that_a_page
     )
     .await
     .preview();
+
     let site = kiln.site(&project, "busy").await;
     let load = async |address: &str, path: &str| {
         let response = kiln
@@ -195,6 +199,7 @@ async fn during_20_publishes_a_visitor_gets_no_error_and_every_asset_that_a_page
             .await
             .unwrap();
         assert_eq!(response.status(), 200, "{path}");
+
         (
             response
                 .headers()
@@ -203,7 +208,9 @@ async fn during_20_publishes_a_visitor_gets_no_error_and_every_asset_that_a_page
             response.text().await.unwrap(),
         )
     };
-    let (first, done) = (load(&cdn.address, "/").await.1, Cell::new(false));
+
+    let first = load(&cdn.address, "/").await.1;
+    let done = Cell::new(false);
     let visiting = async |address: &str| {
         while !done.get() {
             let page = load(address, "/").await.1;
@@ -216,6 +223,7 @@ async fn during_20_publishes_a_visitor_gets_no_error_and_every_asset_that_a_page
             );
         }
     };
+
     let publishing = async {
         for number in 1..=20 {
             let edition = format!("edition {number}.");
@@ -225,12 +233,14 @@ async fn during_20_publishes_a_visitor_gets_no_error_and_every_asset_that_a_page
                     json!({"variables": {"VITE_EDITION": edition}}),
                 )
                 .await;
+
             kiln.site(&project, "busy").await;
             let page = load(&cdn.address, "/").await.1;
             assert_has(&load(&cdn.address, assets(&page)[0]).await.1, &edition);
         }
         done.set(true);
     };
+
     tokio::join!(publishing, visiting(&kiln.address), visiting(&cdn.address));
 
     let (state, page) = load(&cdn.address, "/").await;
@@ -238,6 +248,7 @@ async fn during_20_publishes_a_visitor_gets_no_error_and_every_asset_that_a_page
         [state, load(&cdn.address, assets(&page)[0]).await.0],
         [Some("MISS".into()), Some("HIT".into())]
     );
+
     load(&kiln.address, assets(&first)[0]).await;
 }
 
@@ -248,10 +259,8 @@ async fn a_site_is_a_production_build_that_is_compressed_framed_only_by_us_and_h
     )])
     .await;
     let project = kiln.public_project("vite-react").await;
-    let (preview, site) = (
-        kiln.ask(&project).await.preview().to_owned(),
-        kiln.site(&project, "plain").await,
-    );
+    let preview = kiln.ask(&project).await.preview().to_owned();
+    let site = kiln.site(&project, "plain").await;
     let raw = reqwest::Client::builder()
         .no_proxy()
         .no_gzip()
@@ -263,6 +272,7 @@ async fn a_site_is_a_production_build_that_is_compressed_framed_only_by_us_and_h
             .header("host", &url["http://".len()..]);
         request.header(name, value).send().await.unwrap()
     };
+
     let html = ("accept", "text/html");
     for (url, ours) in [(&preview, true), (&site, false)] {
         let response = get(url, "/any/route", html).await;
@@ -278,6 +288,7 @@ async fn a_site_is_a_production_build_that_is_compressed_framed_only_by_us_and_h
                 kiln.address.replace("127.0.0.1", "localhost")
             ),
         );
+
         let page = response.text().await.unwrap();
         let script = get(url, assets(&page)[0], html).await.text().await.unwrap();
         let bridge = get(url, "/__appkiln/bridge.js", ("accept", "*/*"))
@@ -289,15 +300,15 @@ async fn a_site_is_a_production_build_that_is_compressed_framed_only_by_us_and_h
             [ours; 3]
         );
     }
+
     let page = kiln.visit(&site).await;
-    let (script, plain) = (
-        assets(&page)[0],
-        get(&site, assets(&page)[0], html)
-            .await
-            .bytes()
-            .await
-            .unwrap(),
-    );
+    let script = assets(&page)[0];
+    let plain = get(&site, assets(&page)[0], html)
+        .await
+        .bytes()
+        .await
+        .unwrap();
+
     for (offer, chosen) in [
         ("gzip, deflate, br", "br"),
         ("gzip", "gzip"),
@@ -314,7 +325,10 @@ async fn a_site_is_a_production_build_that_is_compressed_framed_only_by_us_and_h
                 "public, max-age=31536000, immutable"
             ]
         );
-        let (packed, mut unpacked) = (response.bytes().await.unwrap(), Vec::new());
+
+        let packed = response.bytes().await.unwrap();
+        let mut unpacked = Vec::new();
+
         match chosen {
             "br" => brotli::Decompressor::new(&packed[..], 4096)
                 .read_to_end(&mut unpacked)
@@ -325,6 +339,7 @@ async fn a_site_is_a_production_build_that_is_compressed_framed_only_by_us_and_h
         };
         assert!(unpacked == plain && packed.len() < plain.len() / 2);
     }
+
     for path in ["/assets/logo-original.svg", "/assets/gone-12345678.js"] {
         assert_eq!(
             get(&site, path, ("accept", "*/*")).await.headers()["cache-control"],

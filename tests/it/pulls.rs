@@ -37,6 +37,7 @@ impl Scene {
         };
         scene.connect(&scene.url, "main").await;
         scene.push().await;
+
         scene
     }
 
@@ -169,6 +170,7 @@ async fn a_conflict_shows_both_sides_to_editors_only_and_pulls_nothing() {
             json!({"visibility": "view"}),
         )
         .await;
+
     let (status, answer) = viewer
         .post(&format!("/projects/{}/pull", scene.project), json!({}))
         .await;
@@ -190,6 +192,7 @@ async fn the_command_settles_each_file_and_a_chosen_side_keeps_the_others_other_
         &shown,
         "a.txt: both sides changed the same lines\n<<<<<<< project, line 3\nours\n=======\ntheirs\n",
     );
+
     let id = shown
         .split("--conflict ")
         .nth(1)
@@ -197,6 +200,7 @@ async fn the_command_settles_each_file_and_a_chosen_side_keeps_the_others_other_
         .split(' ')
         .next()
         .unwrap();
+
     let flags =
         format!("--conflict {id} --keep-project a.txt --keep-remote b.txt --text c.txt=open/c.txt");
     assert_has(
@@ -206,6 +210,7 @@ async fn the_command_settles_each_file_and_a_chosen_side_keeps_the_others_other_
 
     scene.kiln.home.write("open/c.txt", "my own\n");
     assert_has(&pull(&flags).await.stderr, "both changed d.txt, so nothing");
+
     pull(&format!("{flags} --keep remote")).await.ok();
 
     let kept = |middle: &str| format!("ONE\ntwo\n{middle}\nfour\nFIVE\n");
@@ -258,6 +263,7 @@ async fn a_settlement_is_applied_only_to_the_conflict_that_was_seen() {
             &format!("/projects/{}/pull", scene.project),
         )
     };
+
     let once = || {
         answer(
             request()
@@ -286,6 +292,7 @@ async fn what_cannot_be_merged_by_line_is_a_conflict_of_its_own_kind() {
         r"rm gone.txt; echo more >> dropped.txt; printf 'b\0' > logo.bin; echo theirs > new.txt
           mkdir notes; echo x > notes/a.txt; sed -i 's/three/theirs/; s/five/FIVE/' yarn.lock",
     );
+
     for (path, content) in [
         ("gone.txt", "edited"),
         ("logo.bin", "c\0"),
@@ -294,6 +301,7 @@ async fn what_cannot_be_merged_by_line_is_a_conflict_of_its_own_kind() {
     ] {
         scene.save(path, content).await;
     }
+
     scene
         .save("yarn.lock", "ONE\ntwo\nours\nfour\nfive\n")
         .await;
@@ -320,6 +328,7 @@ async fn what_cannot_be_merged_by_line_is_a_conflict_of_its_own_kind() {
             json!({"conflictId": seen["conflictId"], "keep": "remote"}),
         )
         .await;
+
     let pushed = scene.post("push", json!({})).await.1;
     assert_eq!(
         pushed["changed"], false,
@@ -343,6 +352,7 @@ async fn pushing_an_earlier_version_over_pulled_work_is_refused_until_confirmed(
         .refused("push", json!({"version": 1}), "undoes_work")
         .await;
     assert_eq!(undone, json!({"version": 1, "commit": tip, "files": files}));
+
     scene
         .refused(
             "push",
@@ -357,6 +367,7 @@ async fn pushing_an_earlier_version_over_pulled_work_is_refused_until_confirmed(
         "added.txt would be deleted",
     );
     assert_eq!(scene.git(&["rev-parse", "main"]), tip);
+
     scene
         .kiln
         .cli(&format!("{command} --confirm-undo"))

@@ -55,8 +55,10 @@ async fn ask(kiln: &Kiln, token: &str, route: &str) -> Value {
             .unwrap(),
         None => kiln.holder(token).api(Method::GET, route),
     };
+
     let (status, body) = read(request.header("accept", "application/json")).await;
     assert_eq!(status, 200, "{route}: {body}");
+
     serde_json::from_str(&body).unwrap_or(body.into())
 }
 
@@ -69,6 +71,7 @@ async fn the_data_folder_and_the_backup_of_every_release_open_whole_and_go_on() 
             .map(|entry| entry.unwrap().path()),
     );
     assert!(!folders.is_empty());
+
     for (folder, from_backup) in folders
         .iter()
         .flat_map(|folder| [(folder, false), (folder, true)])
@@ -82,10 +85,12 @@ async fn the_data_folder_and_the_backup_of_every_release_open_whole_and_go_on() 
         tar::Archive::new(flate2::read::GzDecoder::new(home))
             .unpack(kiln.home.path(""))
             .unwrap();
+
         if from_backup {
             std::fs::remove_dir_all(kiln.home.path(DATA)).unwrap();
             kiln.home.run(&["restore", "backup.tar.gz"]).await.ok();
         }
+
         (kiln.server, kiln.address) = kiln
             .home
             .serve(&mut kiln.home.command(&["serve", "--listen", "127.0.0.1:0"]))
@@ -95,6 +100,7 @@ async fn the_data_folder_and_the_backup_of_every_release_open_whole_and_go_on() 
         // The upgrade closes every preview, and the changelog's command opens one again.
         let project = text(&kept["project"]);
         let preview = kiln.get(&format!("/projects/{project}")).await["previewUrl"].clone();
+
         if folder
             .file_name()
             .unwrap()
@@ -114,10 +120,12 @@ async fn the_data_folder_and_the_backup_of_every_release_open_whole_and_go_on() 
         for (route, then) in kept["answers"].as_object().unwrap() {
             assert_holds(&ask(&kiln, &kiln.token, route).await, then, route);
         }
+
         if let Some(then) = kept["channel"].as_array() {
             let rt = Rt(kiln.address.clone());
             rt.publish(CHANNEL, [json!({"type": "later"})]).await;
             let mut viewer = rt.watch(CHANNEL, "&after=0").await;
+
             for event in then {
                 assert_holds(&viewer.next().await, event, CHANNEL);
             }
@@ -127,11 +135,13 @@ async fn the_data_folder_and_the_backup_of_every_release_open_whole_and_go_on() 
                 CHANNEL,
             );
         }
+
         let shared = format!("/projects/{}", text(&kept["project"]));
         assert_eq!(
             ask(&kiln, text(&kept["share"]), &shared).await["version"],
             2
         );
+
         let sign_in = kiln
             .bare(Method::POST, "/session")
             .header("origin", "http://localhost:7700")
@@ -168,6 +178,7 @@ async fn the_data_folder_and_the_backup_of_every_release_open_whole_and_go_on() 
             &kiln.visit(replayed.split("/_auth/").next().unwrap()).await,
             "Un café",
         );
+
         kiln.home.run(&["mirror", "--flush"]).await.ok();
         assert_has(
             &kiln.home.run(&["runs", "list"]).await.ok().stdout,
@@ -215,11 +226,10 @@ async fn make_a_release() {
     )
     .await
     .ok();
+
     kiln.owner().grant(5.0).await;
-    let (project, other) = (
-        kiln.public_project("vanilla").await,
-        kiln.project("vanilla").await,
-    );
+    let project = kiln.public_project("vanilla").await;
+    let other = kiln.project("vanilla").await;
     let at = |rest: &str| format!("/projects/{project}{rest}");
     let built = kiln
         .ask_with(&project, json!({"content": "Un café", "images": [PNG]}))
@@ -234,6 +244,7 @@ async fn make_a_release() {
             .map(|out| String::from_utf8(out.stdout).unwrap())
             .unwrap(),
     );
+
     kiln.save(&project, "notes.txt", "Written by hand\n")
         .await
         .preview();
@@ -244,6 +255,7 @@ async fn make_a_release() {
     .await;
     kiln.ask(&other).await.ended("failed", "checks_failed");
     let site = text(&kiln.get(&at("")).await["siteUrl"]).to_owned();
+
     for app in [built.preview(), &site] {
         kiln.stranger(app)
             .create(
@@ -252,12 +264,14 @@ async fn make_a_release() {
             )
             .await;
     }
+
     kiln.journal(&Vec::from_iter(
         include_str!("../samples/journal.jsonl")
             .lines()
             .map(|line| line.parse().unwrap()),
     ))
     .await;
+
     let waiting = kiln
         .post(
             &at("/messages"),
@@ -270,6 +284,7 @@ async fn make_a_release() {
         .await
         .until(|event| event["status"] == "waiting")
         .await;
+
     for (route, body) in [
         (
             "/models",
@@ -288,6 +303,7 @@ async fn make_a_release() {
     ] {
         assert_eq!(kiln.post(route, body).await.0, 201, "{route}");
     }
+
     let share = kiln.post(&at("/shares"), json!({})).await.1;
 
     let mut routes = Vec::from_iter(
@@ -317,6 +333,7 @@ async fn make_a_release() {
         ]
         .map(at),
     );
+
     routes.extend([
         format!("{}/index.html", built.preview()),
         format!("{site}/notes.txt"),
@@ -326,6 +343,7 @@ async fn make_a_release() {
         "/builds/{}/manifest",
         built.each("build", "buildId")[0]
     ));
+
     for run in kiln.get("/runs").await["items"].as_array().unwrap() {
         // An active run has a fresh token in every answer.
         let whole = (run["id"] != waiting).then_some("");
@@ -335,10 +353,12 @@ async fn make_a_release() {
             .chain((!run["projectId"].is_null()).then_some("/changes"));
         routes.extend(parts.map(|part| format!("/runs/{}{part}", text(&run["id"]))));
     }
+
     let mut kept = json!({"token": kiln.token, "project": project, "share": secret(text(&share["url"])), "waiting": waiting});
     for route in routes {
         kept["answers"][&route] = ask(&kiln, &kiln.token, &route).await;
     }
+
     // Enough for a marked pack, with one batch between that is no pack.
     let rt = Rt(kiln.address.clone());
     for n in 0..40 {
@@ -353,6 +373,7 @@ async fn make_a_release() {
         };
         assert_eq!(answer(batch).await.0, 200);
     }
+
     kept["channel"] = rt.snapshot(CHANNEL).await.into();
 
     kiln.home.run(&["backup", "backup.tar.gz"]).await.ok();
@@ -369,6 +390,7 @@ async fn make_a_release() {
         ])
         .await
         .ok();
+
     let file = std::fs::File::create(folder.join("home.tar.gz")).unwrap();
     let mut archive = tar::Builder::new(flate2::write::GzEncoder::new(
         file,
@@ -379,11 +401,13 @@ async fn make_a_release() {
     archive
         .append_dir_all(".local", kiln.home.path(".local"))
         .unwrap();
+
     for name in ["backup.tar.gz", "recording.jsonl"] {
         archive
             .append_path_with_name(kiln.home.path(name), name)
             .unwrap();
     }
+
     archive.into_inner().unwrap().finish().unwrap();
     std::fs::write(folder.join("answers.json"), format!("{kept:#}\n")).unwrap();
 }

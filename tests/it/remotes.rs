@@ -16,6 +16,7 @@ async fn scene(settings: fn(&Forge) -> String) -> (Forge, Kiln, String) {
     )
     .await
     .ok();
+
     (forge, kiln, project)
 }
 
@@ -50,6 +51,7 @@ async fn a_new_repository_is_private_and_gets_no_secret() {
         kiln.cli(&format!("git push {secrets} --json")).await.json()["changed"],
         false
     );
+
     forge.commit("someone/app", "echo x > new.txt");
     kiln.cli(&format!("git pull {secrets}")).await;
     assert_eq!(
@@ -89,14 +91,14 @@ async fn a_new_repository_is_private_and_gets_no_secret() {
 #[tokio::test]
 async fn a_push_is_never_forced_and_a_pull_keeps_both_sides_work_or_names_the_clash() {
     let (forge, kiln, project) = scene(Forge::allowed).await;
-    let (url, remote) = (forge.create("team/app", true), |args: &[&str]| {
-        git(&forge.bare("team/app"), args)
-    });
+    let url = forge.create("team/app", true);
+    let remote = |args: &[&str]| git(&forge.bare("team/app"), args);
     let command = async |words: &str| {
         kiln.cli(&format!("git {}", words.replace("ID", &project)))
             .await
     };
     assert_has(&command("push ID").await.stderr, "appkiln git connect");
+
     command(&format!("connect ID {url}")).await.ok();
     assert_eq!(
         command("push ID").await.ok().stdout.trim(),
@@ -133,6 +135,7 @@ async fn a_push_is_never_forced_and_a_pull_keeps_both_sides_work_or_names_the_cl
         ]
     );
     assert!(command("pull ID --json").await.json()["run"].is_null());
+
     kiln.save(&project, "run.sh", "changed").await;
     command("push ID -m Merged").await.ok();
     assert_eq!(
@@ -175,6 +178,7 @@ async fn a_push_is_never_forced_and_a_pull_keeps_both_sides_work_or_names_the_cl
         kiln.post("/git/branches", json!({"url": url})).await.1,
         json!({"default": "main", "names": ["main", "try/old"]})
     );
+
     command("disconnect ID").await.ok();
     assert_eq!(
         command("status ID").await.ok().stdout,
@@ -191,6 +195,7 @@ async fn a_pull_that_is_repeated_under_its_key_gives_its_first_run() {
     ))
     .await
     .ok();
+
     kiln.cli(&format!("git push {project}")).await.ok();
     forge.commit("team/app", "echo x > new.txt");
     let pull = || {
@@ -213,16 +218,15 @@ async fn a_pull_that_is_repeated_under_its_key_gives_its_first_run() {
 async fn a_repository_with_a_history_of_its_own_is_pulled_first_and_each_member_uses_their_own_token()
  {
     let (forge, kiln, project) = scene(Forge::allowed).await;
-    let (url, member) = (
-        forge.create("team/app", true),
-        kiln.member("other@example.com").await,
-    );
+    let url = forge.create("team/app", true);
+    let member = kiln.member("other@example.com").await;
     forge.commit("team/app", "echo Read me > README.md");
     kiln.cli(&format!("git connect {project} {url}")).await.ok();
     assert_has(
         &kiln.cli(&format!("git push {project}")).await.stderr,
         "has not pulled",
     );
+
     kiln.cli(&format!("git pull {project}")).await.ok();
     kiln.owner()
         .patch(
@@ -238,11 +242,13 @@ async fn a_repository_with_a_history_of_its_own_is_pulled_first_and_each_member_
             .to_string(),
         "refuses you",
     );
+
     kiln.cli(&format!("git push {project}")).await.ok();
     assert_eq!(
         git(&forge.bare("team/app"), &["ls-tree", "--name-only", "main"]),
         "README.md\ncollections.js\nindex.html\nscript.js\nstyle.css"
     );
+
     kiln.cli(&format!("git logout {url}")).await.ok();
     assert_has(
         &kiln.cli(&format!("git pull {project}")).await.stderr,
@@ -260,12 +266,14 @@ async fn oauth_connects_github_for_the_browser_that_asked_and_a_wrong_token_is_n
             .stderr,
         "Bad credentials",
     );
+
     let invitation = kiln
         .admin()
         .await
         .post("/invitations", json!({"email": "new@example.com"}))
         .await
         .1;
+
     let member = kiln
         .session(kiln.form(
             "/join",
@@ -286,9 +294,11 @@ async fn oauth_connects_github_for_the_browser_that_asked_and_a_wrong_token_is_n
         .next()
         .unwrap()
         .to_owned();
+
     let url = url::Url::parse(text(&started.json::<Value>().await.unwrap()["url"])).unwrap();
     let asked: std::collections::HashMap<_, _> = url.query_pairs().collect();
     assert_eq!(asked["scope"], "repo");
+
     for (cookies, outcome) in [
         (cookie.clone(), "expired"),
         (format!("{cookie}; {}", member.header.1), "connected"),
@@ -316,14 +326,14 @@ async fn oauth_connects_github_for_the_browser_that_asked_and_a_wrong_token_is_n
 #[tokio::test]
 async fn neither_a_change_of_branch_nor_a_forced_push_makes_a_pull_delete_work() {
     let (forge, kiln, project) = scene(Forge::allowed).await;
-    let (url, remote) = (forge.create("team/app", true), |args: &[&str]| {
-        git(&forge.bare("team/app"), args)
-    });
+    let url = forge.create("team/app", true);
+    let remote = |args: &[&str]| git(&forge.bare("team/app"), args);
     let command = async |words: &str| {
         kiln.cli(&format!("git {}", words.replace("ID", &project)))
             .await
             .ok()
     };
+
     let key = format!("sk-ant-api03-{}", "aB3x".repeat(20));
     for (branch, file) in [
         ("main", "first.txt"),
@@ -335,6 +345,7 @@ async fn neither_a_change_of_branch_nor_a_forced_push_makes_a_pull_delete_work()
         command(&format!("push ID -m {key}")).await;
     }
     assert!(!remote(&["log", "--all"]).contains(&key));
+
     remote(&["branch", "--force", "main", "main^"]);
     forge.commit("team/app", "echo x > theirs.txt");
     command("pull ID").await;

@@ -20,14 +20,14 @@ async fn retention_spares_conversations_receipts_and_published_builds() {
     .await;
     let project = kiln.project("vanilla").await;
     let run = kiln.send(&project).await;
-    let (before, receipt) = (
-        kiln.follow(&run).await.log().await,
-        kiln.get(&format!("/runs/{run}/receipt")).await,
-    );
+    let before = kiln.follow(&run).await.log().await;
+    let receipt = kiln.get(&format!("/runs/{run}/receipt")).await;
+
     for heading in ["Two", "Three", "Four"] {
         kiln.save(&project, "index.html", &format!("<h1>{heading}</h1>"))
             .await;
     }
+
     for version in [2, 4] {
         kiln.publish(
             &project,
@@ -35,6 +35,7 @@ async fn retention_spares_conversations_receipts_and_published_builds() {
         )
         .await;
     }
+
     kiln.save(&project, "more.txt", "").await;
     kiln.replace(&[]).await;
     assert_eq!(kiln.follow(&run).await.log().await.0, before.0);
@@ -49,6 +50,7 @@ async fn retention_spares_conversations_receipts_and_published_builds() {
         ("APPKILN_RETENTION__NEWEST_VERSIONS", "1"),
     ])
     .await;
+
     let numbers = async || {
         let page = kiln.get(&format!("/projects/{project}/versions")).await;
         Vec::from_iter(
@@ -59,9 +61,11 @@ async fn retention_spares_conversations_receipts_and_published_builds() {
                 .map(|version| version["number"].clone()),
         )
     };
+
     awaited(numbers, |numbers| *numbers == [5, 4, 2]).await;
     let after = kiln.follow(&run).await.log().await;
     assert_eq!(after.0.len(), before.0.len());
+
     for (was, is) in before.0.iter().zip(&after.0) {
         let passing = matches!(text(&was["type"]), "thinking" | "log" | "progress")
             || was["state"] == "writing";
@@ -92,6 +96,7 @@ async fn retention_spares_conversations_receipts_and_published_builds() {
             .len(),
         1
     );
+
     kiln.export(&project, "?format=git").await;
     kiln.ask(&project).await.preview();
     assert_has(&kiln.model.sent(1), "Here it is.");
@@ -104,12 +109,14 @@ async fn a_full_quota_stops_runs_in_its_owners_projects_until_room_is_made() {
         [page("Theirs")],
     )
     .await;
-    let (large, small) = (kiln.project("vanilla").await, kiln.project("vanilla").await);
+    let large = kiln.project("vanilla").await;
+    let small = kiln.project("vanilla").await;
     let used = async || {
         kiln.get("/quota").await["storage"]["usedBytes"]
             .as_i64()
             .unwrap()
     };
+
     // A file that is in two versions and two builds counts once.
     kiln.save(&large, "a.txt", &"a".repeat(600_000)).await;
     kiln.save(&large, "b.txt", "b").await;
@@ -122,6 +129,7 @@ async fn a_full_quota_stops_runs_in_its_owners_projects_until_room_is_made() {
     kiln.owner()
         .patch(&format!("/projects/{small}"), json!({"visibility": "edit"}))
         .await;
+
     for request in [
         kiln.owner().message(&small),
         member.message(&small),
@@ -131,6 +139,7 @@ async fn a_full_quota_stops_runs_in_its_owners_projects_until_room_is_made() {
     }
     assert_eq!(each(&kiln.get("/projects").await, "id").len(), 2);
     assert_eq!(answer(member.message(&member.project().await)).await.0, 202);
+
     kiln.owner().delete(&format!("/projects/{large}")).await;
     kiln.save(&small, "a.txt", "a").await.preview();
 }
@@ -150,10 +159,9 @@ async fn old_caches_go_and_under_the_floor_idle_ones_go_and_then_runs_are_refuse
             .unwrap();
         tree
     });
-    let (left, own) = (
-        || trees.each_ref().map(|tree| tree.exists()),
-        ("APPKILN_CACHE_DIR", cache.to_str().unwrap()),
-    );
+
+    let left = || trees.each_ref().map(|tree| tree.exists());
+    let own = ("APPKILN_CACHE_DIR", cache.to_str().unwrap());
     kiln.replace(&[own]).await;
     until("the old one has gone", || left() == [false, true, true]).await;
 

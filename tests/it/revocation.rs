@@ -20,6 +20,7 @@ async fn mirror_of(person: &Person<'_>) -> (Value, Metered) {
         .1;
     let run = text(&made["run"]["id"]).to_owned();
     let base = format!("http://{}/llm/{run}", person.kiln.address);
+
     (
         made.clone(),
         Metered {
@@ -32,13 +33,15 @@ async fn mirror_of(person: &Person<'_>) -> (Value, Metered) {
 
 /// The statuses of spending, publishing, reporting, renewing and viewing with a mirror's signed tokens.
 async fn uses(kiln: &Kiln, made: &Value, metered: &Metered) -> [u16; 5] {
-    let (run, publish) = (&metered.run, text(&made["tokens"]["publish"]));
+    let run = &metered.run;
+    let publish = text(&made["tokens"]["publish"]);
     let rt = Rt(kiln.address.clone());
     let batch = json!({"events": [{"type": "log", "text": "x"}]});
     let view = text(&made["run"]["live"]["url"])
         .split_once("/rt/")
         .unwrap()
         .1;
+
     [
         read(metered.chat(10)).await.0,
         answer(rt.post_with(run, publish).json(&batch)).await.0,
@@ -86,6 +89,7 @@ async fn revoking_a_token_ends_its_signed_tokens_its_runs_and_the_tokens_and_lin
             json!({"email": "friend@example.com", "admin": true}),
         )
         .await;
+
     let (_, unrelated) = mirror_of(&admin).await;
     assert_eq!(admin.get("/tokens").await.1["items"][1]["madeWith"], id);
 
@@ -94,12 +98,14 @@ async fn revoking_a_token_ends_its_signed_tokens_its_runs_and_the_tokens_and_lin
         uses(&kiln, &made, &metered).await,
         [401, 401, 401, 409, 403]
     );
+
     for run in [&run, &metered.run] {
         assert_eq!(
             admin.get(&format!("/runs/{run}")).await.1["reason"],
             "access_revoked"
         );
     }
+
     for holder in [child, grandchild, kiln.holder(secret(text(&link["url"])))] {
         assert_eq!(holder.get(&format!("/projects/{project}")).await.0, 401);
     }
@@ -122,6 +128,7 @@ async fn signed_tokens_end_with_their_session_and_a_reset_also_ends_runs_and_lin
     )
     .await
     .ok();
+
     let sign_in = async || {
         kiln.session(kiln.signing_in("owner@example.com", PASSWORD))
             .await
@@ -149,6 +156,7 @@ async fn signed_tokens_end_with_their_session_and_a_reset_also_ends_runs_and_lin
         )
         .await
         .1;
+
     admin
         .post("/users/owner@example.com/reset", json!({}))
         .await;
@@ -169,7 +177,8 @@ async fn signed_tokens_end_with_their_session_and_a_reset_also_ends_runs_and_lin
 #[tokio::test]
 async fn a_colleague_who_may_no_longer_edit_cannot_approve_their_waiting_run() {
     let kiln = Kiln::start([page("Changed")]).await;
-    let (owner, colleague) = (kiln.owner(), kiln.member("colleague@example.com").await);
+    let owner = kiln.owner();
+    let colleague = kiln.member("colleague@example.com").await;
     let project = owner.project().await;
     let at = format!("/projects/{project}");
 
@@ -197,6 +206,7 @@ async fn a_colleague_who_may_no_longer_edit_cannot_approve_their_waiting_run() {
             if reads == 200 { 403 } else { 404 }
         );
         assert_eq!(colleague.get(&format!("/runs/{run}")).await.0, reads);
+
         kiln.follow(run)
             .await
             .log()

@@ -62,11 +62,9 @@ const ADMINISTRATORS: [&str; 7] = [
 #[tokio::test]
 async fn every_route_refuses_nobody_hides_what_is_anothers_and_lets_a_viewer_only_read() {
     let kiln = Kiln::start([page("Private"), Reply::text("OK")]).await;
-    let (owner, admin, member) = (
-        kiln.owner(),
-        kiln.admin().await,
-        kiln.member("other@example.com").await,
-    );
+    let owner = kiln.owner();
+    let admin = kiln.admin().await;
+    let member = kiln.member("other@example.com").await;
     let project = owner.project().await;
     let log = kiln
         .ask_with(&project, json!({"content": "Go", "images": [PNG]}))
@@ -125,6 +123,7 @@ async fn every_route_refuses_nobody_hides_what_is_anothers_and_lets_a_viewer_onl
                 .clone(),
         ),
     ];
+
     let elsewhere = member
         .post(
             &format!("/projects/{}/shares", member.project().await),
@@ -142,6 +141,7 @@ async fn every_route_refuses_nobody_hides_what_is_anothers_and_lets_a_viewer_onl
         let Some(route) = route.strip_prefix("/api/v1") else {
             continue;
         };
+
         let data = route
             .replace("{app}/{collection}", "preview/tasks")
             .replace("{app}", "site");
@@ -156,6 +156,7 @@ async fn every_route_refuses_nobody_hides_what_is_anothers_and_lets_a_viewer_onl
             },
         );
         assert!(!path.contains('{'), "this test has no id for {route}");
+
         for (method, operation) in operations
             .as_object()
             .unwrap()
@@ -171,6 +172,7 @@ async fn every_route_refuses_nobody_hides_what_is_anothers_and_lets_a_viewer_onl
             routes.extend((!OPEN.contains(&&*name)).then(|| (name, path.clone())));
         }
     }
+
     let status = async |who: &Person, (name, path): &(String, String)| {
         let method: Method = name.split(' ').next().unwrap().parse().unwrap();
         who.api(method, path)
@@ -181,9 +183,11 @@ async fn every_route_refuses_nobody_hides_what_is_anothers_and_lets_a_viewer_onl
             .status()
             .as_u16()
     };
+
     let is_read = |name: &str| {
         name.starts_with("GET") && !name.ends_with("/shares") && !name.contains("/data/")
     };
+
     // With no active run, there is no chat to resume.
     let read = |name: &str| if name.ends_with("/stream") { 204 } else { 200 };
     let of_project = |name: &str| {
@@ -199,6 +203,7 @@ async fn every_route_refuses_nobody_hides_what_is_anothers_and_lets_a_viewer_onl
             (401, "unauthorized".into()),
             "{name}"
         );
+
         // That one route takes a mirror token, and only finds fault with the body.
         let limited = if name == "POST /runs" { 400 } else { 403 };
         for (token, expected) in [
@@ -208,10 +213,10 @@ async fn every_route_refuses_nobody_hides_what_is_anothers_and_lets_a_viewer_onl
         ] {
             assert_eq!(status(&kiln.holder(token), route).await, expected, "{name}");
         }
-        let (own, restricted) = (
-            OWN.contains(&&**name),
-            ADMINISTRATORS.iter().any(|start| path.starts_with(start)),
-        );
+
+        let own = OWN.contains(&&**name);
+        let restricted = ADMINISTRATORS.iter().any(|start| path.starts_with(start));
+
         if name == "GET /live" {
             continue;
         } else if !own && restricted {
@@ -223,6 +228,7 @@ async fn every_route_refuses_nobody_hides_what_is_anothers_and_lets_a_viewer_onl
                 "{name}"
             );
         }
+
         let expected = if of_project(name) && is_read(name) {
             [read(name), 404]
         } else {
@@ -233,6 +239,7 @@ async fn every_route_refuses_nobody_hides_what_is_anothers_and_lets_a_viewer_onl
             expected,
             "{name}"
         );
+
         if name.starts_with("GET") {
             assert_eq!(
                 status(if restricted { &admin } else { &owner }, route).await,
@@ -241,6 +248,7 @@ async fn every_route_refuses_nobody_hides_what_is_anothers_and_lets_a_viewer_onl
             );
         }
     }
+
     for list in [
         "/projects",
         "/runs",
@@ -278,6 +286,7 @@ async fn every_route_refuses_nobody_hides_what_is_anothers_and_lets_a_viewer_onl
         };
         assert_eq!(status(&member, route).await, expected, "{name}");
     }
+
     owner
         .patch(
             &format!("/projects/{project}"),

@@ -40,6 +40,7 @@ async fn a_message_becomes_a_preview(settings: &str) {
         (log.file_states("index.html"), log.file_text("index.html")),
         (vec!["writing", "written"], "<h1>Hé\0</h1>\n".into())
     );
+
     let builds = log.of("build");
     assert_eq!(
         (
@@ -54,6 +55,7 @@ async fn a_message_becomes_a_preview(settings: &str) {
         (&builds[0]["buildId"], &json!(1))
     );
     assert_eq!(kiln.visit(log.preview()).await, "<h1>Hé\0</h1>\n");
+
     let manifest = kiln
         .get(
             text(&builds[1]["manifestUrl"])
@@ -80,6 +82,7 @@ async fn a_message_becomes_a_preview(settings: &str) {
         run["usage"],
         json!({"input": 80, "output": 10, "cacheRead": 20, "cacheWrite": 0, "costMicros": 396, "estimated": false})
     );
+
     let steps: Vec<_> = run["steps"]
         .as_array()
         .unwrap()
@@ -90,6 +93,7 @@ async fn a_message_becomes_a_preview(settings: &str) {
         steps,
         ["turn-1", "check-1", "build-1", "browser-1", "thumbnail-1"].map(|id| (id, "succeeded"))
     );
+
     let project = kiln.get(&format!("/projects/{project}")).await;
     assert_eq!(
         (
@@ -129,6 +133,7 @@ async fn leaving_does_not_cancel_and_a_stream_resumes_where_it_was() {
             .await
             .unwrap(),
     );
+
     kiln.model.release();
     let rest = resumed.rest().await;
     let whole = kiln
@@ -191,6 +196,7 @@ async fn cancel_closes_the_models_connection_and_frees_the_project_at_once() {
         ),
         (200, "cancelled", &json!(true))
     );
+
     let next = kiln.ask(&project).await;
     until("the provider's connection closes", || {
         kiln.model.open_streams() == 0
@@ -224,6 +230,7 @@ async fn cancel_kills_every_process_and_keeps_the_draft_for_the_next_message() {
         .await
         .until(|event| event["type"] == "log")
         .await;
+
     // The command's whole sandbox. The checker may be warm by now, and stays for the next message.
     let sleeps = |pid: &u32| {
         std::fs::read(format!("/proc/{pid}/cmdline")).is_ok_and(|line| line.starts_with(b"sleep\0"))
@@ -244,6 +251,7 @@ async fn cancel_kills_every_process_and_keeps_the_draft_for_the_next_message() {
         kiln.get(&format!("/projects/{project}")).await["version"],
         Value::Null
     );
+
     kiln.ask(&project).await.ended("succeeded", "built");
     assert_has(&kiln.model.told(1), "unfinished work");
     assert_eq!(kiln.source(&project, "kept.txt").await.unwrap(), "kept");
@@ -296,6 +304,7 @@ async fn a_sandbox_dies_with_its_server() {
         .await;
     let processes = kiln.processes();
     assert!(processes.len() >= 4, "{processes:?}");
+
     kiln.server.kill().await.unwrap();
     until("all of them end", || {
         !processes.iter().any(|&pid| Kiln::is_alive(pid))
@@ -341,6 +350,7 @@ async fn a_worker_in_another_process_takes_runs_and_hears_of_a_cancel() {
             status
         );
     }
+
     let run = kiln.send(&project).await;
     kiln.follow(&run)
         .await

@@ -106,6 +106,7 @@ async fn an_import_names_its_secrets_and_neither_visitors_nor_link_holders_get_t
                     .unwrap(),
             );
         }
+
         for files in [
             format!("{at}/files"),
             format!("/runs/{run}/files"),
@@ -114,6 +115,7 @@ async fn an_import_names_its_secrets_and_neither_visitors_nor_link_holders_get_t
             assert_clean(&files, get(&format!("{files}/{path}")).await);
         }
     }
+
     for route in [
         format!("{at}/search?q=Xq7"),
         format!("/runs/{run}/events"),
@@ -121,12 +123,14 @@ async fn an_import_names_its_secrets_and_neither_visitors_nor_link_holders_get_t
     ] {
         assert_clean(&route, get(&route).await);
     }
+
     for format in ["source", "git", "site"] {
         let export = unzipped(&get(&format!("{at}/export?format={format}&version=1")).await);
         assert!(
             export.keys().all(|path| !path.ends_with("prod.env")),
             "{format}"
         );
+
         export
             .iter()
             .for_each(|(path, bytes)| assert_clean(path, bytes));
@@ -194,6 +198,7 @@ async fn a_model_can_neither_read_nor_destroy_a_secret() {
             "write_file",
             json!({"path": "about.html", "content": "<!doctype html><h1>About</h1>"}),
         );
+
     let kiln = Kiln::start([
         prying,
         Reply::text("Done"),
@@ -216,6 +221,7 @@ async fn a_model_can_neither_read_nor_destroy_a_secret() {
             .count(),
         8
     );
+
     for call in 0..kiln.model.calls() {
         assert_clean("a request to the model", kiln.model.sent(call));
     }
@@ -226,6 +232,7 @@ async fn a_model_can_neither_read_nor_destroy_a_secret() {
         .await
         .preview();
     assert!(kiln.source(&project, "about.html").await.is_some());
+
     for path in SECRETS {
         assert_has(&kiln.source(&project, path).await.unwrap(), MARKER);
     }

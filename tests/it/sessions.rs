@@ -21,6 +21,7 @@ async fn signed_in() -> (Kiln, String) {
     )
     .await
     .ok();
+
     let response = sign_in(&kiln, " Owner@Example.com", PASSWORD)
         .header("origin", PRODUCT)
         .send()
@@ -50,12 +51,14 @@ async fn a_cookie_writes_and_opens_sockets_only_from_the_products_exact_origin()
     ] {
         assert_has(&set_cookie, part);
     }
+
     let cookie = set_cookie.split(';').next().unwrap();
     let write = || {
         kiln.bare(Method::POST, "/projects")
             .header("cookie", cookie)
     };
     assert_eq!(refusal(write()).await, (403, "wrong_origin".into()));
+
     for origin in [
         "https://app.example.com",
         "https://build.example.com:8443",
@@ -111,6 +114,7 @@ async fn a_cookie_writes_and_opens_sockets_only_from_the_products_exact_origin()
         200
     );
     assert_eq!(refusal(read(&format!("{cookie}; {cookie}"))).await.0, 401);
+
     kiln.bare(Method::DELETE, "/session")
         .header("cookie", cookie)
         .header("origin", PRODUCT)
@@ -125,6 +129,7 @@ async fn a_wrong_password_an_unknown_user_and_a_guessed_link_are_refused() {
     let (kiln, _) = signed_in().await;
     let stored = kiln.home.stored();
     assert!(stored.contains("$argon2id$") && !stored.contains(PASSWORD));
+
     for (email, password) in [
         ("owner@example.com", "another password"),
         ("nobody@example.com", PASSWORD),
@@ -134,6 +139,7 @@ async fn a_wrong_password_an_unknown_user_and_a_guessed_link_are_refused() {
             (401, "wrong_password".into())
         );
     }
+
     let setup = kiln
         .bare(Method::POST, "/setup")
         .header("origin", PRODUCT)

@@ -9,7 +9,8 @@ use crate::support::*;
 #[tokio::test]
 async fn an_editor_builds_but_neither_shares_nor_deletes() {
     let kiln = Kiln::start([page("Together")]).await;
-    let (owner, editor) = (kiln.owner(), kiln.member("editor@example.com").await);
+    let owner = kiln.owner();
+    let editor = kiln.member("editor@example.com").await;
     let project = owner.project().await;
     let path = format!("/projects/{project}");
     let mut share = kiln
@@ -28,6 +29,7 @@ async fn an_editor_builds_but_neither_shares_nor_deletes() {
         ["id", "access", "owner"].map(|field| each(&shared, field)),
         [[&*project], ["edit"], ["owner@example.com"]]
     );
+
     kiln.finish(editor.message(&project)).await.preview();
     assert_eq!(
         each(&owner.get("/runs?shared=true").await.1, "access"),
@@ -63,17 +65,16 @@ async fn an_editor_builds_but_neither_shares_nor_deletes() {
 #[tokio::test]
 async fn a_shared_run_shows_what_it_changed_and_nothing_else_of_its_project() {
     let kiln = Kiln::start([page("Shown")]).await;
-    let (owner, member, project) = (
-        kiln.owner(),
-        kiln.member("a@example.com").await,
-        kiln.project("vanilla").await,
-    );
+    let owner = kiln.owner();
+    let member = kiln.member("a@example.com").await;
+    let project = kiln.project("vanilla").await;
     kiln.save(&project, "notes.txt", "private").await;
     let build = kiln.ask(&project).await.each("build", "buildId")[0].to_owned();
     let runs = kiln.get("/runs").await;
     let [run, earlier] = each(&runs, "id")[..] else {
         panic!()
     };
+
     let mut share = kiln
         .home
         .command(&["runs", "share", run, "--members", "view", "--link"]);
@@ -101,10 +102,12 @@ async fn a_shared_run_shows_what_it_changed_and_nothing_else_of_its_project() {
             assert_eq!(viewer.get(&path).await.0, status, "{path}");
         }
     }
+
     let by_query =
         || answer(kiln.bare(Method::GET, &format!("/runs/{run}?share={}", secret(&link))));
     assert_eq!(by_query().await.1["access"], "view");
     assert!(!kiln.home.stored().contains(secret(&link)));
+
     owner.delete(&format!("/projects/{project}")).await;
     assert_eq!(by_query().await.0, 401);
 }
@@ -112,15 +115,15 @@ async fn a_shared_run_shows_what_it_changed_and_nothing_else_of_its_project() {
 #[tokio::test]
 async fn taking_a_right_away_closes_the_streams_that_were_opened_with_it() {
     let kiln = Kiln::start([page("Secret").held()]).await;
-    let (owner, member, project) = (
-        kiln.owner(),
-        kiln.member("a@example.com").await,
-        kiln.project("vanilla").await,
-    );
-    let (path, run) = (format!("/projects/{project}"), kiln.send(&project).await);
+    let owner = kiln.owner();
+    let member = kiln.member("a@example.com").await;
+    let project = kiln.project("vanilla").await;
+    let path = format!("/projects/{project}");
+    let run = kiln.send(&project).await;
     owner.patch(&path, json!({"visibility": "view"})).await;
     let link = owner.post(&format!("{path}/shares"), json!({})).await.1;
     let token = owner.post("/tokens", json!({"name": "Lost"})).await.1;
+
     for (viewer, revocation) in [
         (
             kiln.holder(secret(text(&link["url"]))),

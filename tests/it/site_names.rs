@@ -5,17 +5,17 @@ use crate::support::*;
 #[tokio::test]
 async fn a_freed_name_is_reserved_until_an_administrator_releases_it() {
     let kiln = Kiln::start([page("Shop")]).await;
-    let (owner, admin, other) = (
-        kiln.owner(),
-        kiln.admin().await,
-        kiln.member("other@example.com").await,
-    );
-    let (project, theirs) = (owner.project().await, other.project().await);
+    let owner = kiln.owner();
+    let admin = kiln.admin().await;
+    let other = kiln.member("other@example.com").await;
+    let project = owner.project().await;
+    let theirs = other.project().await;
     let take = async |who: &Person<'_>, project: &str, name: &str| {
         who.patch(&format!("/projects/{project}/site"), json!({"name": name}))
             .await
             .0
     };
+
     kiln.ask(&project).await.preview();
     kiln.site(&project, "renamed").await;
     assert_eq!(take(&owner, &project, "deleted").await, 200);
@@ -24,6 +24,7 @@ async fn a_freed_name_is_reserved_until_an_administrator_releases_it() {
         404,
         "a site still has it"
     );
+
     owner.delete(&format!("/projects/{project}")).await;
 
     assert_eq!(
@@ -47,6 +48,7 @@ async fn a_freed_name_is_reserved_until_an_administrator_releases_it() {
         &kiln.cli("names list").await.ok().stdout,
         "deleted  owner@example.com",
     );
+
     kiln.cli("names release deleted").await.ok();
     assert_eq!(take(&other, &theirs, "deleted").await, 200);
 }

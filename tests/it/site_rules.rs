@@ -60,6 +60,7 @@ async fn no_way_back_to_an_older_version_opens_private_documents() {
         .await
         .ended("succeeded", "published");
     assert_eq!(author.status("GET notes").await, 409);
+
     publish_rules(&kiln, &project, json!({})).await;
     still_private().await;
 
@@ -75,6 +76,7 @@ async fn no_way_back_to_an_older_version_opens_private_documents() {
         text(&refused["error"]["message"]),
         "anyone who may open the site could read the 1 document in posts",
     );
+
     let opened =
         json!({"collection": "posts", "documents": 1, "operation": "change", "to": "anyone"});
     assert_eq!(refused["error"]["details"]["openings"][1], opened);
@@ -85,6 +87,7 @@ async fn no_way_back_to_an_older_version_opens_private_documents() {
             .stderr,
         "--confirm-access",
     );
+
     still_private().await;
 
     kiln.cli(&format!("projects publish {project} --confirm-access"))
@@ -137,6 +140,7 @@ async fn a_document_that_is_stored_while_the_version_waits_to_be_built_stops_the
         .post(&format!("/projects/{project}/publish"), json!({}))
         .await;
     assert_eq!(status, 202, "{run}");
+
     let site = text(&kiln.get(&format!("/projects/{project}")).await["siteUrl"]).to_owned();
     kiln.owner()
         .enter(&site)

@@ -24,10 +24,9 @@ async fn ask(kiln: &Kiln, project: &str, model: &str, replies: Vec<Reply>) -> Lo
 
 #[tokio::test]
 async fn wrappers_and_entities_go_and_each_repair_is_an_event() {
-    let (kiln, quoted) = (
-        Kiln::start([]).await,
-        "const a = `\n\\`\\`\\`js\n</file>\n`\n",
-    );
+    let kiln = Kiln::start([]).await;
+    let quoted = "const a = `\n\\`\\`\\`js\n</file>\n`\n";
+
     for model in FORMS {
         let project = kiln.project("vanilla").await;
         for (path, written, saved, codes) in [
@@ -81,6 +80,7 @@ async fn a_stub_never_replaces_a_long_file_but_a_model_may_insist_on_a_short_one
         .map(|n| format!("export const step{n} = {n}\n"))
         .collect();
     let kiln = Kiln::start([]).await;
+
     for model in FORMS {
         let project = kiln.project("vanilla").await;
         kiln.save(&project, "script.js", &long).await;
@@ -96,6 +96,7 @@ async fn a_stub_never_replaces_a_long_file_but_a_model_may_insist_on_a_short_one
                 &format!("export const step0 = 5\n{comment}\n"),
             )
         }));
+
         let log = kiln
             .ask_with(&project, json!({"content": "Go", "model": model}))
             .await
@@ -158,6 +159,7 @@ async fn a_body_that_repeats_without_end_is_stopped_early_discarded_and_not_sent
                 && kiln.model.sent(asked + 1).contains("repeated one block")
         );
     }
+
     until("the provider's connections are closed", || {
         kiln.model.open_streams() == 0
     })
@@ -166,10 +168,8 @@ async fn a_body_that_repeats_without_end_is_stopped_early_discarded_and_not_sent
 
 #[tokio::test]
 async fn code_in_the_chat_of_an_existing_app_is_saved_or_asked_about_but_never_called_done() {
-    let (kiln, whole) = (
-        Kiln::start([page("One")]).await,
-        "<!doctype html><h1>Two, and longer</h1>\n",
-    );
+    let kiln = Kiln::start([page("One")]).await;
+    let whole = "<!doctype html><h1>Two, and longer</h1>\n";
     let project = kiln.project("vanilla").await;
     kiln.ask(&project).await;
     ask(
@@ -191,6 +191,7 @@ async fn code_in_the_chat_of_an_existing_app_is_saved_or_asked_about_but_never_c
     )
     .await
     .ended("succeeded", "no_changes");
+
     ask(&kiln, &project, "tags", vec![part; 4])
         .await
         .ended("failed", "edit_refused");
@@ -217,11 +218,10 @@ async fn a_printed_tool_call_is_offered_the_tags_and_an_encoded_edit_applies() {
 
 #[tokio::test]
 async fn reasoning_in_the_middle_of_a_file_is_shown_and_neither_acts_nor_is_saved() {
-    let (thought, content) = (
-        "<delete path=\"style.css\"/>",
-        "<h1>A heading that is long enough to be in the middle</h1>\n",
-    );
+    let thought = "<delete path=\"style.css\"/>";
+    let content = "<h1>A heading that is long enough to be in the middle</h1>\n";
     let kiln = Kiln::start([]).await;
+
     for model in ["tags", "responses", "gemini"] {
         kiln.model
             .add([Reply::text(file("index.html", content)).thinking(thought)]);

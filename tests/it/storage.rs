@@ -29,6 +29,7 @@ async fn a_mirror_token_stops_at_the_quota_until_a_run_is_deleted() {
             .await
             .1["token"],
     ));
+
     let made = kiln
         .post("/runs", json!({"name": "Flood", "budgetUsd": 1}))
         .await
@@ -46,6 +47,7 @@ async fn a_mirror_token_stops_at_the_quota_until_a_run_is_deleted() {
         );
     }
     assert_eq!(statuses, [200, 200, 200, 413]);
+
     let another = || {
         token
             .api(Method::POST, "/runs")
@@ -79,6 +81,7 @@ async fn a_mirror_token_stops_at_the_quota_until_a_run_is_deleted() {
         base,
         token: text(&made["tokens"]["llm"]).to_owned(),
     };
+
     let publishing = Rt(kiln.address.clone())
         .post_with(run, text(&made["tokens"]["publish"]))
         .json(&batch);
@@ -106,6 +109,7 @@ async fn a_runs_log_and_images_count_and_go_with_it_while_its_version_stays() {
     )
     .await
     .preview();
+
     let before = awaited(async || used(&kiln).await, |used| *used > 0).await;
     assert!(before > 1_000_000 + prose.len() as i64, "{before}");
 

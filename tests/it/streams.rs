@@ -24,16 +24,19 @@ async fn an_event_that_races_with_a_snapshot_or_a_replay_arrives_once() {
         while events.last().is_none_or(|event| event["text"] != "last") {
             events.push(viewer.next().await);
         }
+
         events
             .iter()
             .map(|event| event["seq"].as_u64().unwrap())
             .collect::<Vec<_>>()
     };
+
     let mut viewers = Vec::new();
     for _ in 0..49 {
         viewers.extend(["", "&after=0"].map(|query| tokio::spawn(read(edge.rt.clone(), query))));
         edge.rt.publish("a", line("more")).await;
     }
+
     edge.rt.publish("a", line("last")).await;
     for seqs in join_all(viewers).await {
         assert_eq!(seqs.unwrap(), Vec::from_iter(1..=50));
@@ -44,10 +47,8 @@ async fn an_event_that_races_with_a_snapshot_or_a_replay_arrives_once() {
 async fn a_writer_that_stalls_with_its_seq_is_never_overtaken_in_view() {
     let postgres = Postgres::start();
     let cable = Cable::to(&postgres).await;
-    let (stalling, sound) = (
-        Edge::start(&cable.settings, &[]).await,
-        Edge::start(&postgres.settings(), &[]).await,
-    );
+    let stalling = Edge::start(&cable.settings, &[]).await;
+    let sound = Edge::start(&postgres.settings(), &[]).await;
     sound
         .rt
         .publish("a", vec![line("early")[0].clone(); 99])
@@ -68,20 +69,18 @@ async fn a_writer_that_stalls_with_its_seq_is_never_overtaken_in_view() {
 #[tokio::test]
 async fn readers_that_stall_or_crawl_take_bounded_memory_and_then_get_everything() {
     let edge = Edge::start("", &[]).await;
-    let (mut stalled, mut crawling) = (
-        edge.rt.watch("a", "&after=0").await,
-        edge.rt.watch("a", "&after=0").await,
-    );
+    let mut stalled = edge.rt.watch("a", "&after=0").await;
+    let mut crawling = edge.rt.watch("a", "&after=0").await;
     let mut stream = edge.rt.stream("a", "&after=0").await;
-    let (batch, before) = (
-        json!({"events": vec![json!({"type": "log", "text": "x".repeat(4000)}); 100]}).to_string(),
-        peak_memory(edge.server.id().unwrap()),
-    );
+    let batch =
+        json!({"events": vec![json!({"type": "log", "text": "x".repeat(4000)}); 100]}).to_string();
+    let before = peak_memory(edge.server.id().unwrap());
     let publish = async {
         for _ in 0..250 {
             assert_eq!(answer(edge.rt.post("a").body(batch.clone())).await.0, 200);
         }
     };
+
     let mut crawled = 0;
     let crawl = async {
         loop {
@@ -90,12 +89,15 @@ async fn readers_that_stall_or_crawl_take_bounded_memory_and_then_get_everything
             crawled += 1;
         }
     };
+
     tokio::select! {
         () = publish => {}
         _ = crawl => {}
     }
+
     let grown = peak_memory(edge.server.id().unwrap()) - before;
     assert!(grown < 40, "100 MB of events took {grown} MiB");
+
     let catch_up = async |viewer: &mut Watcher, from: usize| {
         for seq in from + 1..=25_000 {
             assert!(
@@ -107,6 +109,7 @@ async fn readers_that_stall_or_crawl_take_bounded_memory_and_then_get_everything
             );
         }
     };
+
     tokio::join!(
         catch_up(&mut stalled, 0),
         catch_up(&mut crawling, crawled),
@@ -122,10 +125,8 @@ async fn streams_and_sockets_stay_live_through_a_default_nginx() {
         [page("Live").held()],
     )
     .await;
-    let (nginx, run) = (
-        Nginx::before(&kiln.address).await,
-        kiln.send(&kiln.project("vanilla").await).await,
-    );
+    let nginx = Nginx::before(&kiln.address).await;
+    let run = kiln.send(&kiln.project("vanilla").await).await;
     let rt = Rt(nginx.address.clone());
     let api = http()
         .get(rt.url(&format!("/api/v1/runs/{run}/events")))
@@ -133,10 +134,9 @@ async fn streams_and_sockets_stay_live_through_a_default_nginx() {
         .send()
         .await
         .unwrap();
-    let (mut streams, mut viewer) = (
-        [Stream::new(api), rt.stream(&run, "").await],
-        rt.watch(&run, "").await,
-    );
+    let mut streams = [Stream::new(api), rt.stream(&run, "").await];
+    let mut viewer = rt.watch(&run, "").await;
+
     // Each line is far smaller than nginx's buffer, and the next is not sent before it has arrived.
     for text in ["one", "two", "three"] {
         rt.publish(&run, line(text)).await;
@@ -146,6 +146,7 @@ async fn streams_and_sockets_stay_live_through_a_default_nginx() {
                 .map(|stream| stream.until(|event| event["text"] == text)),
         );
         tokio::time::timeout(PATIENCE, arrived).await.unwrap();
+
         while viewer.next().await["text"] != text {}
     }
 }
@@ -180,9 +181,11 @@ async fn chromiums_websocket_and_event_source_follow_from_another_origin_and_thr
                     .unwrap(),
             );
         }
+
         heard.sort();
         assert_eq!(heard, expected);
     };
+
     let url = format!(
         "http://{site}/#{}",
         edge.rt.view("a", "").replace("127.0.0.1", "edge.localhost")
@@ -190,11 +193,13 @@ async fn chromiums_websocket_and_event_source_follow_from_another_origin_and_thr
     let _page = open_page(&url.replace("127.0.0.1", "site.localhost"));
     hear(&["socket pong", "socket snapshot", "source snapshot"]).await;
     assert_eq!(edge.rt.publish("a", line("héllo")).await["subscribers"], 2);
+
     hear(&["socket héllo", "source héllo"]).await;
 
     signal(&edge.server, rustix::process::Signal::TERM);
     hear(&["closed 1001 server stopping"]).await;
     assert!(edge.server.wait().await.unwrap().success());
+
     let _again = edge
         .home
         .serve(&mut edge.home.command(&["edge", "--listen", &edge.rt.0]))

@@ -57,7 +57,10 @@ async fn run_killed(points: Vec<(u64, Duration)>) -> (Value, u64, usize) {
             .filter(|&call| format!("turn-{}", turn_of(&model.request(call).1)) == step)
             .count()
     };
-    let (mut acknowledged, mut finished) = (Vec::new(), Vec::new());
+
+    let mut acknowledged = Vec::new();
+    let mut finished = Vec::new();
+
     for (seq, delay) in points {
         let mut stream = kiln.follow(&run).await;
         stream
@@ -94,6 +97,7 @@ async fn run_killed(points: Vec<(u64, Duration)>) -> (Value, u64, usize) {
         kiln.get(&format!("/projects/{project}")).await["version"],
         1
     );
+
     let claims = log
         .each("status", "status")
         .into_iter()
@@ -109,7 +113,9 @@ async fn run_killed(points: Vec<(u64, Duration)>) -> (Value, u64, usize) {
 #[tokio::test]
 async fn a_run_killed_at_many_points_ends_as_an_undisturbed_one_does() {
     let (files, length, _) = run_killed(Vec::new()).await;
-    let (mut random, mut takeovers) = (TestRng::from_seed(RngAlgorithm::ChaCha, &[5; 32]), 0);
+    let mut random = TestRng::from_seed(RngAlgorithm::ChaCha, &[5; 32]);
+    let mut takeovers = 0;
+
     for _ in 0..3 {
         let runs = (0..4).map(|_| {
             let point = |_| {
@@ -120,6 +126,7 @@ async fn a_run_killed_at_many_points_ends_as_an_undisturbed_one_does() {
             };
             let mut points: Vec<_> = (0..3).map(point).collect();
             points.sort();
+
             run_killed(points)
         });
         for (found, _, lost) in join_all(runs).await {
@@ -142,7 +149,8 @@ async fn a_frozen_worker_that_wakes_up_can_neither_append_nor_spend_nor_move_the
         _ = serve.args(["--role", "api"])
     })
     .await;
-    let (mut frozen, project) = (kiln.worker().await, kiln.public_project("vanilla").await);
+    let mut frozen = kiln.worker().await;
+    let project = kiln.public_project("vanilla").await;
     let pid = Pid::from_raw(frozen.id().unwrap() as i32).unwrap();
     let run = kiln.send(&project).await;
     kiln.follow(&run)
@@ -155,6 +163,7 @@ async fn a_frozen_worker_that_wakes_up_can_neither_append_nor_spend_nor_move_the
     let _heir = kiln.worker().await;
     let log = kiln.follow(&run).await.log().await;
     kill_process(pid, Signal::CONT).unwrap();
+
     // It has the whole reply in its socket, and tries to commit before it stops.
     kill_process(pid, Signal::TERM).unwrap();
     assert!(frozen.wait().await.unwrap().success());
@@ -197,10 +206,8 @@ async fn a_cancel_reaches_a_worker_that_hears_no_hints() {
         |serve| _ = serve.args(["--role", "api"]),
     )
     .await;
-    let (_worker, sockets) = (
-        kiln.worker().await,
-        kiln.home.path(".local/share/appkiln/nodes"),
-    );
+    let _worker = kiln.worker().await;
+    let sockets = kiln.home.path(".local/share/appkiln/nodes");
     until("both listen", || {
         sockets.read_dir().is_ok_and(|nodes| nodes.count() == 2)
     })
@@ -225,6 +232,7 @@ async fn a_drain_answers_who_waits_for_an_improved_prompt() {
         until("it is under way", || kiln.model.calls() == 1).await;
         signal(&kiln.server, Signal::TERM);
     };
+
     let ((status, body), ()) =
         tokio::join!(kiln.post("/enhance", json!({"content": "shop"})), drain);
     assert_eq!(
@@ -235,7 +243,8 @@ async fn a_drain_answers_who_waits_for_an_improved_prompt() {
 
 #[tokio::test]
 async fn what_a_crash_left_of_an_install_is_cleared_at_start() {
-    let (home, cache) = (Home::new(), tempfile::tempdir().unwrap());
+    let home = Home::new();
+    let cache = tempfile::tempdir().unwrap();
     let orphan = cache.path().join("packages/work/install-left");
     std::fs::create_dir_all(orphan.join("node_modules")).unwrap();
     let _server = home
@@ -244,6 +253,7 @@ async fn what_a_crash_left_of_an_install_is_cleared_at_start() {
                 .env("APPKILN_CACHE_DIR", cache.path()),
         )
         .await;
+
     until("it is gone", || !orphan.exists()).await;
 }
 
@@ -253,11 +263,9 @@ async fn refuses_clearly_loses_nothing_and_heals<Fault>(
     cause: &str,
     break_it: impl FnOnce() -> Fault,
 ) {
-    let (owner, project, spare) = (
-        kiln.owner(),
-        kiln.project("vanilla").await,
-        kiln.project("vanilla").await,
-    );
+    let owner = kiln.owner();
+    let project = kiln.project("vanilla").await;
+    let spare = kiln.project("vanilla").await;
     let run = kiln.send(&project).await;
     let mut stream = kiln.follow(&run).await;
     stream.until(|event| event["type"] == "file").await;
@@ -265,6 +273,7 @@ async fn refuses_clearly_loses_nothing_and_heals<Fault>(
     let upload = kiln
         .api(Method::PUT, &format!("/projects/{spare}/files/a.txt"))
         .body("new");
+
     for (status, body) in join_all(
         [
             owner.message(&spare),
@@ -277,6 +286,7 @@ async fn refuses_clearly_loses_nothing_and_heals<Fault>(
     {
         assert_eq!((status, text(&body["error"]["message"])), (503, cause));
     }
+
     kiln.model.release();
     until("the worker notices", || {
         kiln.home
@@ -284,6 +294,7 @@ async fn refuses_clearly_loses_nothing_and_heals<Fault>(
             .contains("the run waits until the database can be written")
     })
     .await;
+
     drop(fault);
 
     let log = kiln.follow(&run).await.log().await;
@@ -293,6 +304,7 @@ async fn refuses_clearly_loses_nothing_and_heals<Fault>(
         (kiln.model.calls(), each(&kiln.get("/runs").await, "id")),
         (1, vec![&*run])
     );
+
     kiln.save(&spare, "index.html", "<h1>Healed</h1>")
         .await
         .preview();
@@ -306,7 +318,8 @@ async fn a_full_disk_refuses_clearly_loses_nothing_and_heals() {
     )
     .await;
     kiln.server.kill().await.unwrap();
-    let (disk, plain) = (kiln.home.path("disk"), kiln.home.command(&[]));
+    let disk = kiln.home.path("disk");
+    let plain = kiln.home.command(&[]);
     std::fs::create_dir(&disk).unwrap();
     let script = r#"cp -r .local/share/appkiln/appkiln.db* disk; echo $$ > pid; exec "$0" serve --data-dir disk --listen 127.0.0.1:0"#;
     let mut command = tokio::process::Command::new("bwrap");
@@ -321,6 +334,7 @@ async fn a_full_disk_refuses_clearly_loses_nothing_and_heals() {
             "--tmpfs",
         ])
         .arg(&disk);
+
     command
         .args(["sh", "-c", script])
         .arg(plain.as_std().get_program())
@@ -331,6 +345,7 @@ async fn a_full_disk_refuses_clearly_loses_nothing_and_heals() {
             .get_envs()
             .map(|(name, value)| (name, value.unwrap())),
     );
+
     (kiln.server, kiln.address) = kiln
         .home
         .serve(
@@ -349,8 +364,10 @@ async fn a_full_disk_refuses_clearly_loses_nothing_and_heals() {
             filler.write_all(&vec![0; 32 << 20]).unwrap_err().kind(),
             std::io::ErrorKind::StorageFull
         );
+
         filler
     };
+
     refuses_clearly_loses_nothing_and_heals(&kiln, "The server's disk is full.", fill).await;
 
     // Now the log has room, and a large file has none.
@@ -368,6 +385,7 @@ async fn a_full_disk_refuses_clearly_loses_nothing_and_heals() {
             .contains("the run waits until the disk has room")
     })
     .await;
+
     drop(filler);
     kiln.follow(&run).await.log().await.preview();
 }
@@ -398,9 +416,11 @@ async fn after_an_outage_longer_than_any_lease_no_run_is_reaped_or_taken_from_it
     )
     .await;
     let mut runs = Vec::new();
+
     for _ in 0..3 {
         runs.push(kiln.send(&kiln.project("vanilla").await).await);
     }
+
     until("all are under way", || kiln.model.calls() == 3).await;
     let _idle = kiln.worker().await;
     let cut = cable.cut();
@@ -408,6 +428,7 @@ async fn after_an_outage_longer_than_any_lease_no_run_is_reaped_or_taken_from_it
     drop(cut);
     tokio::time::sleep(Duration::from_secs(2)).await;
     runs.iter().for_each(|_| kiln.model.release());
+
     for run in runs {
         assert_eq!(
             kiln.follow(&run).await.log().await.each("status", "status"),
@@ -423,18 +444,18 @@ async fn a_server_that_was_paused_does_not_reap_its_own_run() {
         [page("Awake").held()],
     )
     .await;
-    let (run, pid) = (
-        kiln.send(&kiln.project("vanilla").await).await,
-        Pid::from_raw(kiln.server.id().unwrap() as i32).unwrap(),
-    );
+    let run = kiln.send(&kiln.project("vanilla").await).await;
+    let pid = Pid::from_raw(kiln.server.id().unwrap() as i32).unwrap();
     kiln.follow(&run)
         .await
         .until(|event| event["type"] == "file")
         .await;
+
     for (signal, seconds) in [(Signal::STOP, 6), (Signal::CONT, 2)] {
         kill_process(pid, signal).unwrap();
         tokio::time::sleep(Duration::from_secs(seconds)).await;
     }
+
     kiln.model.release();
     kiln.follow(&run).await.log().await.preview();
 }
@@ -447,7 +468,8 @@ async fn a_connection_that_falls_silent_fails_its_commit_and_holds_up_no_later_o
         _ = serve.args(["--role", "api"])
     })
     .await;
-    let (owner, project) = (kiln.owner(), kiln.project("vanilla").await);
+    let owner = kiln.owner();
+    let project = kiln.project("vanilla").await;
     cable.fall_silent_at("COMMIT");
     let send = || {
         answer(

@@ -17,10 +17,9 @@ fn header<'a>(response: &'a Response, name: &str) -> &'a str {
 #[tokio::test]
 async fn https_is_pinned_and_only_a_trusted_proxy_can_say_that_it_was_not_used() {
     let trusting = Kiln::with(&format!("trusted_proxies = ['127.0.0.0/8']\n{HTTPS}"), []).await;
-    let (wary, plain) = (
-        Kiln::with(HTTPS, []).await,
-        Kiln::with("trusted_proxies = ['127.0.0.1']", []).await,
-    );
+    let wary = Kiln::with(HTTPS, []).await;
+    let plain = Kiln::with("trusted_proxies = ['127.0.0.1']", []).await;
+
     for (kiln, scheme, host, path, location) in [
         (
             &trusting,
@@ -65,6 +64,7 @@ async fn https_is_pinned_and_only_a_trusted_proxy_can_say_that_it_was_not_used()
 async fn every_answer_is_guarded_and_has_an_id_that_the_log_repeats() {
     let kiln = Kiln::start([]).await;
     let project = kiln.project("vanilla").await;
+
     for path in [
         "/",
         "/api/v1/projects",
@@ -89,6 +89,7 @@ async fn every_answer_is_guarded_and_has_an_id_that_the_log_repeats() {
             "{path}"
         );
     }
+
     let response = kiln
         .signing_in("owner@example.com", "wrong")
         .header("x-request-id", "mine-1")
@@ -96,6 +97,7 @@ async fn every_answer_is_guarded_and_has_an_id_that_the_log_repeats() {
         .await
         .unwrap();
     assert_eq!(header(&response, "x-request-id"), "mine-1");
+
     until("it is logged", || {
         kiln.home
             .log()
@@ -128,6 +130,7 @@ async fn only_listed_origins_get_cors_and_never_for_the_cookie() {
             assert_eq!(allowed, [if listed { origin } else { "" }, "", "origin"]);
         }
     }
+
     let preflight = kiln
         .bare(Method::OPTIONS, "/projects")
         .header("origin", "https://tools.example.com")
@@ -144,10 +147,9 @@ async fn only_listed_origins_get_cors_and_never_for_the_cookie() {
 #[tokio::test]
 async fn a_bad_value_names_its_field_and_json_ends_at_a_mebibyte() {
     let kiln = Kiln::start([]).await;
-    let (owner, messages) = (
-        kiln.owner(),
-        format!("/projects/{}/messages", kiln.project("vanilla").await),
-    );
+    let owner = kiln.owner();
+    let messages = format!("/projects/{}/messages", kiln.project("vanilla").await);
+
     for (path, body, field) in [
         (&*messages, json!({}), "content"),
         (&messages, json!({"content": " "}), "content"),
@@ -182,6 +184,7 @@ async fn a_bad_value_names_its_field_and_json_ends_at_a_mebibyte() {
         owner.get("/runs?status=asleep").await.1["error"]["field"],
         "status"
     );
+
     for path in ["/projects", &messages] {
         assert_eq!(
             owner

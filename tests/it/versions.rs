@@ -25,10 +25,8 @@ async fn each_version_keeps_its_message_changes_report_and_preview(settings: Str
         .ended("failed", "checks_failed");
 
     let path = format!("/projects/{project}/versions");
-    let (newest, rest) = (
-        kiln.get(&format!("{path}?limit=2")).await,
-        kiln.get(&format!("{path}?cursor=2")).await,
-    );
+    let newest = kiln.get(&format!("{path}?limit=2")).await;
+    let rest = kiln.get(&format!("{path}?cursor=2")).await;
     assert_eq!(
         (
             each(&newest, "message"),
@@ -41,6 +39,7 @@ async fn each_version_keeps_its_message_changes_report_and_preview(settings: Str
             vec!["First"]
         )
     );
+
     let [one, two, three] = [1, 2, 3].map(|number| format!("{path}/{number}"));
     let [one, two, three] = [
         kiln.get(&one).await,
@@ -56,6 +55,7 @@ async fn each_version_keeps_its_message_changes_report_and_preview(settings: Str
         fields(&three["problems"], "code").contains(&&json!("syntax_error"))
             && three["previewUrl"].is_null()
     );
+
     for number in ["0", "4", "-9223372036854775808"] {
         assert_eq!(kiln.owner().get(&format!("{path}/{number}")).await.0, 404);
     }
@@ -63,11 +63,13 @@ async fn each_version_keeps_its_message_changes_report_and_preview(settings: Str
     let [first, second] = [&one, &two].map(|version| text(&version["previewUrl"]));
     assert_has(&kiln.visit(first).await, "One");
     assert_has(&kiln.visit(second).await, "Two");
+
     let id = |version: &Value| text(&version["buildId"]).replace("bld_", "");
     assert_has(
         &kiln.visit(&second.replace(&id(&two), &id(&one))).await,
         "no app at this address",
     );
+
     Home::finish(&mut kiln.client(&["projects", "delete", &project]), "")
         .await
         .ok();
@@ -116,6 +118,7 @@ async fn the_diff_command_shows_a_versions_changes_and_report() {
          --- a/old notes/é.txt\n+++ /dev/null\n@@ -1,2 +0,0 @@\n-a\n-b\n"
     );
     assert_has(&diff(&["3"]).await.ok().stderr, "✗ index.html");
+
     let printed: Value = serde_json::from_str(&diff(&["3", "--json"]).await.ok().stdout).unwrap();
     assert_eq!(
         printed,
@@ -151,6 +154,7 @@ async fn restoring_makes_a_new_version_and_the_kept_draft_follows_it() {
     .stdout;
     assert_eq!(printed.trim(), preview);
     assert_has(&kiln.visit(&preview).await, "One");
+
     let files = async |number| {
         kiln.get(&format!("/projects/{project}/files?version={number}"))
             .await
@@ -181,10 +185,8 @@ async fn restoring_makes_a_new_version_and_the_kept_draft_follows_it() {
 #[tokio::test]
 async fn a_fork_is_its_makers_own_and_outlives_the_original() {
     let kiln = Kiln::start([page("One"), page("Two")]).await;
-    let (project, member) = (
-        kiln.project("vanilla").await,
-        kiln.member("other@example.com").await,
-    );
+    let project = kiln.project("vanilla").await;
+    let member = kiln.member("other@example.com").await;
     kiln.ask(&project).await;
     kiln.ask(&project).await;
     kiln.owner()
@@ -193,6 +195,7 @@ async fn a_fork_is_its_makers_own_and_outlives_the_original() {
             json!({"visibility": "view"}),
         )
         .await;
+
     let path = format!("/projects/{project}/versions/1/fork");
     let fork = || {
         answer(
@@ -202,17 +205,20 @@ async fn a_fork_is_its_makers_own_and_outlives_the_original() {
                 .json(&json!({})),
         )
     };
-    let ((status, made), (_, again)) = (fork().await, fork().await);
+    let (status, made) = fork().await;
+    let (_, again) = fork().await;
     assert_eq!(
         (status, &made["project"]["name"], &again["run"]["id"]),
         (202, &json!("Fork of App"), &made["run"]["id"])
     );
+
     let own = Home::finish(
         &mut kiln.client(&["projects", "fork", &project, "--name", "Mine", "--json"]),
         "",
     )
     .await
     .json();
+
     kiln.owner().delete(&format!("/projects/{project}")).await;
 
     let log = member.api(

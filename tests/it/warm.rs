@@ -37,6 +37,7 @@ async fn seen(kiln: &Kiln, log: &Log, routes: &[&str]) -> Vec<String> {
         let page = render(&format!("{}{route}", log.preview())).await;
         seen.push(page[page.find("<body").unwrap()..].to_owned());
     }
+
     for path in output(kiln, log)
         .await
         .iter()
@@ -48,6 +49,7 @@ async fn seen(kiln: &Kiln, log: &Log, routes: &[&str]) -> Vec<String> {
                 .1,
         );
     }
+
     seen
 }
 
@@ -57,6 +59,7 @@ fn programs(kiln: &Kiln, name: &str) -> Vec<u32> {
         std::fs::read_to_string(format!("/proc/{pid}/cmdline"))
             .is_ok_and(|line| line.contains(name))
     };
+
     let parent = |pid: u32| {
         let status = std::fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
         status
@@ -66,6 +69,7 @@ fn programs(kiln: &Kiln, name: &str) -> Vec<u32> {
             .parse()
             .ok()
     };
+
     kiln.processes()
         .into_iter()
         .filter(|&pid| runs(pid) && parent(pid).is_some_and(|parent| !runs(parent)))
@@ -89,17 +93,20 @@ export default function Settings() {
   return <h1 className="text-lime-700"><icons.Anchor />{facts.join()}<React.Suspense><Lazy /></React.Suspense></h1>
 }
 "#;
+
     let mut results = Vec::new();
     for settings in [COLD, WARM] {
         let kiln = Kiln::with(settings, []).await;
         let (project, log) = kiln.import(zipped(bench_app())).await;
         kiln.open_preview(&project).await;
         let mut pages = seen(&kiln, &log, &["/tasks", "/settings"]).await;
+
         for source in [unusual, &unusual.replace("text-lime-700", "text-rose-700")] {
             let log = kiln.save(&project, "src/pages/Settings.tsx", source).await;
             assert_eq!(is_quick(&kiln, &log).await, settings == WARM);
             pages.extend(seen(&kiln, &log, &["/settings"]).await);
         }
+
         results.push(pages);
     }
     assert_eq!(results[0], results[1]);
@@ -117,9 +124,11 @@ async fn what_could_differ_gets_the_full_build_and_so_does_a_site() {
     ];
     let kiln = Kiln::with(WARM, replies.map(Reply::text)).await;
     let project = kiln.project("vite-react").await;
+
     for quick in [true, false, true] {
         assert_eq!(is_quick(&kiln, &kiln.ask(&project).await).await, quick);
     }
+
     let made_up =
         "import { Nothing } from '../src/../node_modules/react-router'\nexport default Nothing\n";
     let log = kiln
@@ -148,7 +157,9 @@ async fn a_checker_that_stays_running_finds_what_a_new_one_does_as_files_come_an
     let mut results = Vec::new();
     for settings in [COLD, WARM] {
         let kiln = Kiln::with(settings, []).await;
-        let (project, mut reports) = (kiln.project("vite-react").await, Vec::new());
+        let project = kiln.project("vite-react").await;
+        let mut reports = Vec::new();
+
         for (path, source) in [
             (
                 "src/a.ts",
@@ -161,6 +172,7 @@ async fn a_checker_that_stays_running_finds_what_a_new_one_does_as_files_come_an
             reports
                 .push(kiln.save(&project, path, source).await.of("report")[0]["problems"].clone());
         }
+
         let restored = kiln
             .finish(kiln.api(
                 Method::POST,
@@ -172,9 +184,11 @@ async fn a_checker_that_stays_running_finds_what_a_new_one_does_as_files_come_an
             programs(&kiln, "--api").len(),
             usize::from(settings == WARM)
         );
+
         results.push(reports);
     }
     assert_eq!(results[0], results[1]);
+
     let errors = |report: &Value| {
         report
             .as_array()
@@ -209,11 +223,15 @@ async fn a_warm_browser_serves_one_project_remembers_nothing_and_is_replaced_whe
             (&json!(true), &json!(true))
         );
         assert_eq!(log.codes(), [""; 0]);
+
         programs(&kiln, "--remote-debugging-pipe\0--disable-features")
     };
-    let (one, other) = (kiln.project("vanilla").await, kiln.project("vanilla").await);
+
+    let one = kiln.project("vanilla").await;
+    let other = kiln.project("vanilla").await;
     let first = visit(&one, 1).await;
     assert_eq!((first.len(), &visit(&one, 2).await), (1, &first));
+
     send(first[0], Signal::KILL);
     assert_ne!(visit(&one, 3).await, first);
     assert_eq!(visit(&other, 1).await.len(), 2);
@@ -241,12 +259,14 @@ async fn a_kept_sandbox_that_dies_as_it_is_given_work_is_replaced_and_no_check_i
         std::fs::File::open(format!("/proc/{pid}/fd/0"))
             .is_ok_and(|input| rustix::io::ioctl_fionread(input).unwrap() > 0)
     };
+
     let killing = until("all three are asked", || {
         frozen
             .extract_if(.., is_asked)
             .for_each(|pid| send(pid, Signal::KILL));
         kept - frozen.len() == 3
     });
+
     let changed = source("h1");
     let (log, ()) = tokio::join!(kiln.save(&project, "src/App.tsx", &changed), killing);
     assert_eq!(
@@ -279,11 +299,13 @@ async fn installs_and_the_bundler_start_while_the_model_is_still_writing() {
             )
             .await
             .1;
+
         let is_ready = |pid: &u32| {
             ["app/node_modules/clsx", "tmp/site/index.html"]
                 .iter()
                 .all(|path| std::fs::exists(format!("/proc/{pid}/root/{path}")).unwrap_or(false))
         };
+
         until("the bundler has run with the new package", || {
             kiln.processes().iter().any(is_ready)
         })
@@ -319,6 +341,7 @@ async fn a_hashed_file_closes_within_a_moment_of_its_app_and_every_other_file_at
             .await
             .0
     };
+
     let set = async |audience| {
         kiln.owner()
             .patch(
@@ -328,10 +351,12 @@ async fn a_hashed_file_closes_within_a_moment_of_its_app_and_every_other_file_at
             .await
     };
     assert_eq!(status(&script).await, 200);
+
     set("members").await;
     awaited(async || status(&script).await, |status| *status == 401).await;
     set("public").await;
     assert_eq!(status(&script).await, 200);
+
     set("members").await;
     assert_eq!(
         [status("index.html").await, status(&script).await],

@@ -24,11 +24,13 @@ impl Receiver {
                 .copied()
                 .unwrap_or(204);
             list.lock().unwrap().push((headers, body));
+
             match StatusCode::from_u16(status) {
                 Ok(status) => (status, [("location", "/")]),
                 Err(_) => std::future::pending().await,
             }
         };
+
         Self {
             url: format!("http://{}/", host(axum::Router::new().fallback(take)).await),
             got,
@@ -42,6 +44,7 @@ impl Receiver {
         let key = standardwebhooks::Webhook::new(secret.trim()).unwrap();
         key.verify(body.as_bytes(), &headers).unwrap();
         assert!(key.verify(format!("{body} ").as_bytes(), &headers).is_err());
+
         (
             headers["webhook-id"].to_str().unwrap().to_owned(),
             serde_json::from_str(&body).unwrap(),
@@ -52,12 +55,10 @@ impl Receiver {
 #[tokio::test]
 async fn each_webhook_is_told_what_it_asked_for_and_nothing_of_the_content() {
     let kiln = Kiln::with(CREDITS, [page("One"), Reply::error(400, "A secret fault")]).await;
-    let (admin, all, some, stuck) = (
-        kiln.admin().await,
-        Receiver::start(&[]).await,
-        Receiver::start(&[]).await,
-        Receiver::start(&[0; 9]).await,
-    );
+    let admin = kiln.admin().await;
+    let all = Receiver::start(&[]).await;
+    let some = Receiver::start(&[]).await;
+    let stuck = Receiver::start(&[0; 9]).await;
     admin.grant(5.0).await;
     let add = async |body| text(&admin.post("/webhooks", body).await.1["secret"]).to_owned();
     let first = add(json!({"url": all.url})).await;
@@ -98,6 +99,7 @@ async fn each_webhook_is_told_what_it_asked_for_and_nothing_of_the_content() {
         (text(&waiting["type"]), &waiting["data"]["quoteMicros"]),
         ("run.waiting", &quote)
     );
+
     kiln.post(&format!("/runs/{}/cancel", text(&run["id"])), json!({}))
         .await;
     assert_eq!(all.delivery(3, &first).await.1["type"], "run.cancelled");
@@ -106,7 +108,8 @@ async fn each_webhook_is_told_what_it_asked_for_and_nothing_of_the_content() {
 
 #[tokio::test]
 async fn a_delivery_is_tried_again_after_a_crash_and_a_new_key_under_the_same_id() {
-    let (old, new) = ("ab".repeat(32), "cd".repeat(32));
+    let old = "ab".repeat(32);
+    let new = "cd".repeat(32);
     let mut kiln = Kiln::with(&format!("secret_key = '{old}'"), [page("One")]).await;
     let receiver = Receiver::start(&[307]).await;
     let hook = kiln
@@ -133,6 +136,7 @@ async fn a_delivery_is_tried_again_after_a_crash_and_a_new_key_under_the_same_id
         &format!("{new}'\nprevious_secret_keys = ['{old}']\n#"),
     ));
     assert_has(&kiln.home.run(&["keys", "rotate"]).await.ok().stderr, ": 1");
+
     kiln.home
         .configure(&kiln.home.settings().replace(&format!("['{old}']"), "[]"));
     kiln.restart(Signal::KILL).await;
@@ -141,6 +145,7 @@ async fn a_delivery_is_tried_again_after_a_crash_and_a_new_key_under_the_same_id
         receiver.delivery(1, secret).await,
         receiver.delivery(0, secret).await
     );
+
     let admin = kiln.admin().await;
     awaited(
         async || admin.get(&deliveries).await.1["items"][0]["state"].clone(),
@@ -151,19 +156,19 @@ async fn a_delivery_is_tried_again_after_a_crash_and_a_new_key_under_the_same_id
 
 #[tokio::test]
 async fn the_command_adds_tests_lists_and_removes_and_bad_ones_are_refused() {
-    let (kiln, receiver) = (
-        Kiln::start([]).await,
-        Receiver::start(&[204, 500, 500, 500]).await,
-    );
+    let kiln = Kiln::start([]).await;
+    let receiver = Receiver::start(&[204, 500, 500, 500]).await;
     let secret = kiln
         .home
         .run(&["webhooks", "add", &receiver.url, "--event", "run.waiting"])
         .await
         .ok()
         .stdout;
+
     let listed = kiln.home.run(&["webhooks", "list", "--json"]).await.json()["items"][0].clone();
     let id = text(&listed["id"]);
     assert_eq!(listed["events"], json!(["run.waiting"]));
+
     kiln.home.run(&["webhooks", "test", id]).await.ok();
     assert_eq!(receiver.delivery(0, &secret).await.1["type"], "ping");
     assert_has(
@@ -179,6 +184,7 @@ async fn the_command_adds_tests_lists_and_removes_and_bad_ones_are_refused() {
             .stdout,
         "delivered",
     );
+
     kiln.home.run(&["webhooks", "remove", id]).await.ok();
     assert_has(
         &kiln.home.run(&["webhooks", "test", id]).await.stderr,
@@ -196,6 +202,7 @@ async fn the_command_adds_tests_lists_and_removes_and_bad_ones_are_refused() {
             "url"
         );
     }
+
     let made = futures_util::future::join_all(
         (0..25).map(|_| admin.post("/webhooks", json!({"url": receiver.url}))),
     )

@@ -21,15 +21,14 @@ pub type Published = (Vec<RawEvent>, oneshot::Sender<()>);
 
 /// Only this run's sandbox has the socket, and it goes when the agent does. So being here is the proof, and no token can expire on it.
 pub fn router(gateway: Gateway, pass: Pass, writer: mpsc::Sender<Published>) -> Router {
-    let (run, size) = (
-        pass.channel.as_str().to_owned(),
-        Arc::new(AtomicUsize::new(0)),
-    );
+    let run = pass.channel.as_str().to_owned();
+    let size = Arc::new(AtomicUsize::new(0));
     let meter = async move |Path(path): Path<String>, request: Request| {
         gateway
             .answer(&path, request, |_| Ok::<_, Refusal>(pass.clone()))
             .await
     };
+
     let publish = async move |body: Bytes| {
         let refuse = |status, why: String| {
             (
@@ -37,12 +36,14 @@ pub fn router(gateway: Gateway, pass: Pass, writer: mpsc::Sender<Published>) -> 
                 Json(json!({"error": {"code": "refused", "message": why, "hint": null}})),
             )
         };
+
         if size.fetch_add(body.len(), Ordering::Relaxed) > limits::AGENT_OUTPUT_BYTES {
             return refuse(
                 StatusCode::PAYLOAD_TOO_LARGE,
                 "The agent has published all that it may.".into(),
             );
         }
+
         let (events, (stored, is_stored)) = match Batch::parse(&body).and_then(Batch::for_run) {
             Ok(batch) => (batch.into_events(), oneshot::channel()),
             Err(error) => {
@@ -52,6 +53,7 @@ pub fn router(gateway: Gateway, pass: Pass, writer: mpsc::Sender<Published>) -> 
                 );
             }
         };
+
         let accepted = events.len();
         match writer.send((events, stored)).await.is_ok() && is_stored.await.is_ok() {
             true => (
@@ -61,6 +63,7 @@ pub fn router(gateway: Gateway, pass: Pass, writer: mpsc::Sender<Published>) -> 
             false => refuse(StatusCode::CONFLICT, "The run has ended.".into()),
         }
     };
+
     Router::new()
         .route(&format!("/llm/{run}/{{*path}}"), any(meter))
         .route(&format!("/rt/runs/{run}/events"), post(publish))

@@ -42,8 +42,8 @@ pub fn plan(
     prompt: String,
 ) -> (Job, Vec<(&'static str, String)>) {
     let base = format!("{DOOR}/llm/{run}");
-    let (overrides, (program, given)) =
-        (Overrides { base: &base, token }, agent.command.split_at(1));
+    let overrides = Overrides { base: &base, token };
+    let (program, given) = agent.command.split_at(1);
     let usual = usual_arguments(&program[0])
         .split_whitespace()
         .filter(|_| given.is_empty());
@@ -58,12 +58,14 @@ pub fn plan(
         .chain(overrides.arguments(&program[0]))
         .chain(arguments)
         .collect();
+
     let own = [
         ("APPKILN_URL", DOOR),
         ("APPKILN_RUN", run.as_str()),
         ("APPKILN_MODEL", model),
         ("APPKILN_PROMPT_FILE", PROMPT_FILE),
     ];
+
     let mut env: BTreeMap<_, _> = QUIET
         .into_iter()
         .chain(own)

@@ -32,20 +32,21 @@ impl Work<'_> {
         };
         let agent = config.builders.get(id).ok_or_else(unknown)?;
         self.history = self.load_history().await?;
+
         loop {
             let all = turn::exchanges(&self.turns);
-            let (turn, reports) = (
-                all.len(),
-                all.iter()
-                    .filter(|exchange| exchange.report.is_some())
-                    .count(),
-            );
+            let turn = all.len();
+            let reports = all
+                .iter()
+                .filter(|exchange| exchange.report.is_some())
+                .count();
             let unmended = |reason, report| {
                 Halt::fail(
                     reason,
                     format!("the app fails its checks, and {id} did not mend it. {KEPT}\n{report}"),
                 )
             };
+
             match all.last() {
                 Some(Exchange {
                     report: Some(report),
@@ -61,6 +62,7 @@ impl Work<'_> {
                     {
                         return Err(unmended("no_progress", &report));
                     }
+
                     if *last.after == self.project.tree {
                         return Ok(self
                             .log
@@ -70,6 +72,7 @@ impl Work<'_> {
                             ))])
                             .await?);
                     }
+
                     if self.verify(turn).await? {
                         return Ok(());
                     }
@@ -95,16 +98,20 @@ impl Work<'_> {
         purpose: Purpose,
     ) -> Result<(), Halt> {
         self.heed_declined_budget()?;
-        let (log, step, channel) = (self.log, turn_step(turn), (&self.run.id).into());
+        let log = self.log;
+        let step = turn_step(turn);
+        let channel = (&self.run.id).into();
         log.start_step(
             &step,
             id,
             None,
             (turn > 1).then(|| turn_step(turn - 1)).as_deref(),
         );
+
         log.push(Body::progress("Preparing the sandbox").in_step(&step));
         // The install writes a lock file, which is no change of the agent's.
         let before = self.draft.clone();
+
         match self
             .install_missing(&format!("install-{turn}.0"), &step)
             .await
@@ -112,6 +119,7 @@ impl Work<'_> {
             Ok(()) | Err(BuildError::Project(_)) => {}
             Err(error) => return Err(error.into()),
         }
+
         let _slot = self
             .agent
             .builder
@@ -142,18 +150,19 @@ impl Work<'_> {
             model,
             self.brief(&self.data_skill().await?),
         );
-        let (pass, (writer, mut published)) = (
-            Pass::new(channel, Some(log.epoch())).in_step(&step, purpose),
-            mpsc::channel(4),
-        );
+
+        let pass = Pass::new(channel, Some(log.epoch())).in_step(&step, purpose);
+        let (writer, mut published) = mpsc::channel(4);
         let session = Session {
             agent,
             job,
             files,
             door: door::router(self.agent.gateway.clone(), pass.clone(), writer),
         };
-        let (mut listener, mut prose, mut printed) =
-            (Listener::new(&step), String::new(), String::new());
+
+        let mut listener = Listener::new(&step);
+        let mut prose = String::new();
+        let mut printed = String::new();
         let mut show = |events: Vec<Event>| {
             for event in events {
                 if let (Body::Text { text } | Body::Log { text }, true) =
@@ -169,6 +178,7 @@ impl Work<'_> {
                 log.push(event);
             }
         };
+
         let store = async {
             while let Some((events, stored)) = published.recv().await {
                 log.send(events, Vec::new()).await?;
@@ -176,11 +186,13 @@ impl Work<'_> {
             }
             std::future::pending().await
         };
+
         let mut hear = |pipe, text: &str| show(listener.hear(pipe, text));
         let ran = tokio::select! {
             ran = self.agent.builder.run_agent(self.target(), &self.draft, session, &mut hear) => ran,
             lost = store => return lost,
         };
+
         let (events, ending) = listener.finish();
         show(events);
         let (exit, changes) = ran.map_err(|error| match error {
@@ -198,9 +210,11 @@ impl Work<'_> {
                 .in_step(&step),
             );
         }
+
         if changes.written.is_empty() && changes.deleted.is_empty() {
             self.draft = before;
         }
+
         self.honour_locks(&step).await?;
         for problem in self.take_changes(changes, &step).await? {
             log.push(Body::Problem(problem).in_step(&step));
@@ -223,6 +237,7 @@ impl Work<'_> {
             looped: false,
         };
         self.store(Piece::Reply(reply), None).await?;
+
         match pass.shortfall() {
             _ if done => Ok(()),
             Some(shortfall) => Err(Halt::Short(shortfall)),
@@ -260,6 +275,7 @@ impl Work<'_> {
                 paths.join(", ")
             );
         }
+
         let _ = writeln!(
             text,
             "{}# The request\n\n{}",
@@ -273,6 +289,7 @@ impl Work<'_> {
                 image.path
             );
         }
+
         let all = turn::exchanges(&self.turns);
         if let Some(last) = all.last() {
             let _ = writeln!(
@@ -286,6 +303,7 @@ impl Work<'_> {
                 |report| format!("The app fails its checks. Mend this:\n\n{report}"),
             ));
         }
+
         text
     }
 }

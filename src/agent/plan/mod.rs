@@ -46,12 +46,14 @@ pub fn next(turns: &[Turn], head: &Digest, built: bool, config: &Config) -> Next
     let Some(last) = all.last() else {
         return ask(&all, config);
     };
+
     if last.reply.finish == Finish::Refusal {
         return fail(
             "model_refused",
             "The model declined the request. Word it differently, or choose another model.",
         );
     }
+
     let index = last.outcomes.len();
     if let Some(call) = last.reply.calls.get(index) {
         return over_limit(&all, &call.action, config).unwrap_or_else(|| Next::Act {
@@ -73,6 +75,7 @@ pub fn next(turns: &[Turn], head: &Digest, built: bool, config: &Config) -> Next
             ask(&all, config)
         };
     }
+
     if last.was_cut() {
         let spent = all.iter().filter(|exchange| exchange.was_cut()).count() >= limits::CUT_REPLIES;
         return if spent {
@@ -81,7 +84,9 @@ pub fn next(turns: &[Turn], head: &Digest, built: bool, config: &Config) -> Next
             ask(&all, config)
         };
     }
-    let (gaps, worked) = (gaps(&all), all.iter().any(Exchange::edited));
+
+    let gaps = gaps(&all);
+    let worked = all.iter().any(Exchange::edited);
     let refused = |exchange: &&Exchange<'_>| {
         exchange.has(Verdict::Refused) || exchange.has(Verdict::Protected) && !worked
     };
@@ -91,12 +96,14 @@ pub fn next(turns: &[Turn], head: &Digest, built: bool, config: &Config) -> Next
         .take_while(refused)
         .take_while(|exchange| exchange.before == exchange.after)
         .count();
+
     if let Some(gap) = gaps
         .last()
         .filter(|_| fruitless >= limits::FRUITLESS_REPLIES)
     {
         return gap.failure(&all);
     }
+
     // A model that calls tools natively waits for their results before it goes on.
     let waits = last
         .reply
@@ -106,12 +113,15 @@ pub fn next(turns: &[Turn], head: &Digest, built: bool, config: &Config) -> Next
     if waits || last.reminder.is_some() || gaps.iter().any(|gap| gap.turn == turn) {
         return ask(&all, config);
     }
+
     conclude(&all, &gaps, head, built)
 }
 
 /// The model has finished.
 fn conclude(all: &[Exchange<'_>], gaps: &[Gap<'_>], head: &Digest, built: bool) -> Next {
-    let (turn, last) = (all.len(), &all[all.len() - 1]);
+    let turn = all.len();
+    let last = &all[all.len() - 1];
+
     if let Some(gap) = gaps.last() {
         // It went on with other files, and may have forgotten this one or done without it. Only it can say which.
         let paths: Vec<_> = gaps
@@ -127,11 +137,13 @@ fn conclude(all: &[Exchange<'_>], gaps: &[Gap<'_>], head: &Digest, built: bool) 
         {
             return gap.failure(all);
         }
+
         let paths = paths.join(", ");
         return Next::Remind(format!(
             "Your change to {paths} was never made. Make it now or, if the app does not need it, reply with <done/>."
         ));
     }
+
     if let Some(failed) = all.iter().rposition(|exchange| {
         exchange.report.is_some() && [exchange.written, exchange.after].contains(&last.after)
     }) {
@@ -142,6 +154,7 @@ fn conclude(all: &[Exchange<'_>], gaps: &[Gap<'_>], head: &Digest, built: bool) 
         };
         return checks_failed(reason, all[failed].report.unwrap_or_default());
     }
+
     let worked = all.iter().any(Exchange::edited);
     if (worked || last.says_done() || !built) && last.after != head {
         Next::Check { turn }
@@ -161,8 +174,10 @@ fn conclude(all: &[Exchange<'_>], gaps: &[Gap<'_>], head: &Digest, built: bool) 
 }
 
 fn gaps<'a>(all: &'a [Exchange<'_>]) -> Vec<Gap<'a>> {
-    let (mut gaps, mut reminded) = (Vec::<Gap<'_>>::new(), 0);
+    let mut gaps = Vec::<Gap<'_>>::new();
+    let mut reminded = 0;
     let worked = all.iter().any(Exchange::edited);
+
     for (turn, exchange) in (1..).zip(all) {
         if exchange.edited() {
             gaps.retain(|gap| gap.path.is_some());
@@ -170,12 +185,14 @@ fn gaps<'a>(all: &'a [Exchange<'_>]) -> Vec<Gap<'a>> {
         if exchange.edited() || exchange.says_done() {
             gaps.retain(|gap| gap.turn > reminded);
         }
+
         for (call, outcome) in exchange.results() {
             let path = call
                 .action
                 .edited_path()
                 .and_then(|path| ProjectPath::new(path).ok());
             gaps.retain(|gap| path.is_none() || gap.path != path);
+
             if outcome.verdict == Verdict::Refused
                 || outcome.verdict == Verdict::Protected && !worked
             {
@@ -189,10 +206,12 @@ fn gaps<'a>(all: &'a [Exchange<'_>]) -> Vec<Gap<'a>> {
                 });
             }
         }
+
         if exchange.reminder.is_some() {
             reminded = turn;
         }
     }
+
     gaps
 }
 
@@ -221,11 +240,13 @@ fn ask(all: &[Exchange<'_>], config: &Config) -> Next {
             ),
         );
     }
+
     let purpose = if all.iter().any(|exchange| exchange.report.is_some()) {
         Purpose::Repair
     } else {
         Purpose::Work
     };
+
     Next::Ask {
         turn: all.len() + 1,
         purpose,
@@ -240,7 +261,8 @@ fn over_limit(all: &[Exchange<'_>], action: &Action, config: &Config) -> Option<
             .filter(|(call, _)| call.action.allowance() == Some(allowance))
             .count()
     };
-    let (in_turn, in_run) = (all.last().map_or(0, used), all.iter().map(used).sum());
+    let in_turn = all.last().map_or(0, used);
+    let in_run = all.iter().map(used).sum();
     let check = |limit: Limit, used, setting: &str| {
         limit.reached(used).then(|| {
             fail(
@@ -249,6 +271,7 @@ fn over_limit(all: &[Exchange<'_>], action: &Action, config: &Config) -> Option<
             )
         })
     };
+
     match allowance {
         Allowance::Files => check(
             config.limits.file_calls_per_run,

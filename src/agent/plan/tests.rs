@@ -17,6 +17,7 @@ fn after(history: &str) -> String {
         },
         draft: digest(0),
     }];
+
     for word in history.split_whitespace() {
         let letters = || word.chars().filter(|letter| !"!FN-".contains(*letter));
         let call = |letter: char| Call {
@@ -42,11 +43,13 @@ fn after(history: &str) -> String {
                 _ => Action::Delete { path: "a".into() },
             },
         };
+
         let finish = if word.contains('!') {
             Finish::Length
         } else {
             Finish::Stop
         };
+
         let reply = Reply {
             blocks: Vec::new(),
             finish,
@@ -55,10 +58,12 @@ fn after(history: &str) -> String {
             model: None,
             looped: false,
         };
+
         turns.push(Turn {
             piece: Piece::Reply(reply),
             draft: digest(draft),
         });
+
         for letter in letters()
             .filter(|letter| *letter != '?')
             .map(|letter| letter.to_ascii_lowercase())
@@ -70,17 +75,20 @@ fn after(history: &str) -> String {
                 'p' => Verdict::Protected,
                 _ => Verdict::Answered,
             };
+
             turns.push(Turn {
                 piece: Piece::Outcome(Outcome::new(verdict, "")),
                 draft: digest(draft),
             });
         }
+
         turns.extend(word.contains('N').then(|| Turn {
             piece: Piece::Reminder {
                 text: String::new(),
             },
             draft: digest(draft),
         }));
+
         turns.extend(word.contains('F').then(|| Turn {
             piece: Piece::Report {
                 text: String::new(),
@@ -89,6 +97,7 @@ fn after(history: &str) -> String {
             draft: digest(draft),
         }));
     }
+
     match next(&turns, &digest(0), true, &Config::default()) {
         Next::Ask {
             purpose: Purpose::Work,

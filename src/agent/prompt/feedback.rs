@@ -21,7 +21,10 @@ impl Work<'_> {
         let Some(last) = done.last() else {
             return Ok(Vec::new());
         };
-        let (mut blocks, mut texts) = (Vec::new(), Vec::new());
+
+        let mut blocks = Vec::new();
+        let mut texts = Vec::new();
+
         for (call, outcome) in last.results() {
             match &call.id {
                 Some(id) => blocks.push(Block::ToolResult {
@@ -33,12 +36,14 @@ impl Work<'_> {
                 None => texts.push(labelled(call, outcome)),
             }
         }
+
         blocks.extend(
             texts
                 .into_iter()
                 .chain(self.notices(done))
                 .map(|text| Block::Text { text }),
         );
+
         blocks.extend(self.screenshots(last, sees).await?);
         Ok(blocks)
     }
@@ -53,6 +58,7 @@ impl Work<'_> {
         let Some(last) = done.last() else {
             return Ok(Vec::new());
         };
+
         let mut pictures = self.screenshots(last, sees).await?;
         pictures.retain(|picture| {
             room.checked_sub(picture.size() * 2)
@@ -70,8 +76,10 @@ impl Work<'_> {
                     if outcome.failed() { " (failed)" } else { "" }
                 )
             });
+
             said.into_iter().chain(calls)
         });
+
         let mut deeds: Vec<_> = deeds.collect();
         let mut left = room / 5;
         let kept = deeds
@@ -105,6 +113,7 @@ impl Work<'_> {
                 .into_iter()
                 .chain(self.notices(done)),
         );
+
         let text = format!(
             "# Your work on it so far\n\n{}\n\nThe files above are as you left them. Go on from here; if nothing is left to do, say so in a sentence.\n\n{}",
             deeds.join("\n"),
@@ -117,6 +126,7 @@ impl Work<'_> {
         let Some(last) = done.last() else {
             return Vec::new();
         };
+
         let mut texts: Vec<_> = last
             .was_cut()
             .then_some(if last.reply.looped { LOOPED } else { CUT })
@@ -128,12 +138,14 @@ impl Work<'_> {
             last.hint
                 .map(|hint| format!("What you wrote has a syntax error:\n\n{hint}")),
         );
+
         if let Some(report) = last.report {
             let lead = if last.usable {
                 include_str!("../../../prompts/repair-types.md")
             } else {
                 include_str!("../../../prompts/repair.md")
             };
+
             let is_last = done
                 .iter()
                 .filter(|exchange| exchange.report.is_some())
@@ -148,6 +160,7 @@ impl Work<'_> {
                 }
             ));
         }
+
         texts
     }
 
@@ -169,6 +182,7 @@ impl Work<'_> {
                 )));
             }
         }
+
         Ok(blocks)
     }
 }
@@ -195,10 +209,12 @@ pub(super) fn share(texts: Vec<String>, mut room: usize) -> Vec<String> {
     let mut texts: Vec<_> = texts.into_iter().enumerate().collect();
     texts.sort_by_key(|(_, text)| text.len());
     let count = texts.len();
+
     for (served, (_, text)) in texts.iter_mut().enumerate() {
         *text = clip(text, room / (count - served));
         room = room.saturating_sub(text.len());
     }
+
     texts.sort();
     texts.into_iter().map(|(_, text)| text).collect()
 }

@@ -32,10 +32,13 @@ struct Earlier {
 
 impl Work<'_> {
     pub(in crate::agent) async fn load_history(&self) -> Result<History, Halt> {
-        let (store, mut history) = (&self.agent.store, History::default());
+        let store = &self.agent.store;
+        let mut history = History::default();
+
         if self.run.input.new_conversation {
             return Ok(history);
         }
+
         let filter = RunFilter {
             project: Some(&self.project.id),
             before: Some(self.run.id.as_str()),
@@ -69,17 +72,21 @@ impl Work<'_> {
                 )
                 .await?,
         );
+
         runs.sort_by(|one, other| other.id.cmp(&one.id));
         for run in runs.into_iter().take(RUNS) {
-            let (age, first) = (history.earlier.len(), run.input.new_conversation);
+            let age = history.earlier.len();
+            let first = run.input.new_conversation;
             let pending = age < PENDING
                 && run.summary.reason.as_deref() != Some("built")
                 && history.earlier.iter().all(|later| later.pending);
             history.earlier.push(self.recall(run, age, pending).await?);
+
             if first {
                 break;
             }
         }
+
         Ok(history)
     }
 
@@ -100,6 +107,7 @@ impl Work<'_> {
             .flat_map(|exchange| &exchange.outcomes)
             .filter(|_| age == 0);
         let mut notes: Vec<_> = outcomes.flat_map(|outcome| outcome.notes.clone()).collect();
+
         if run.summary.status != Status::Succeeded {
             notes.insert(
                 0,
@@ -117,11 +125,13 @@ impl Work<'_> {
                 },
             );
         }
+
         let (request, answer) = if pending {
             (run.input.content, answer.to_owned())
         } else {
             (clip(&run.input.content, 2000), clip(answer, 1500))
         };
+
         Ok(Earlier {
             request,
             images: run.input.images,
@@ -157,6 +167,7 @@ impl History {
                 .take_while(|earlier| earlier.pending)
                 .count(),
         );
+
         let mut entries = share(
             pending
                 .iter()
@@ -164,6 +175,7 @@ impl History {
                 .collect(),
             room / 2 + spare,
         );
+
         let mut left = room.saturating_sub(
             entries
                 .iter()
@@ -175,6 +187,7 @@ impl History {
             // The first request says what the app is for, so it is never left out.
             let first = first.in_detail(if later.is_empty() { left } else { left / 4 });
             left = left.saturating_sub(first.len());
+
             for (age, earlier) in later.iter().enumerate() {
                 let entry = if age < DETAILED && left > room / 3 {
                     earlier.in_detail(room / 3)
@@ -185,11 +198,14 @@ impl History {
                     entries.push(format!("[{} requests are left out.]", later.len() - age));
                     break;
                 };
+
                 left = rest;
                 entries.push(entry);
             }
+
             entries.push(first);
         }
+
         entries.reverse();
         entries.extend((!self.by_hand.is_empty()).then(|| {
             format!(
@@ -197,6 +213,7 @@ impl History {
                 clip(&self.by_hand.join("; "), 300)
             )
         }));
+
         if entries.is_empty() {
             String::new()
         } else {
@@ -222,6 +239,7 @@ impl Earlier {
             .into_iter()
             .filter(|(_, said)| !said.is_empty())
             .map(|(label, said)| format!("{label}: {said}"));
+
         share(parts.collect(), room).join("\n")
     }
 }

@@ -80,12 +80,14 @@ impl Work<'_> {
                 section!("commands"),
             ],
         };
+
         let limits = &self.agent.config.limits;
         let count = |limit: Limit| {
             limit
                 .get()
                 .map_or("any number".to_owned(), |limit| limit.to_string())
         };
+
         let asking: String = self
             .extras(profile)
             .into_iter()
@@ -113,6 +115,7 @@ impl Work<'_> {
                 "\n# The owner's instructions, from {AGENTS_FILE}\n\nWhere they differ from the advice on design and code, they win.\n\n{rules}\n"
             );
         }
+
         if !self.project.locked.is_empty() {
             let paths: String = self
                 .project
@@ -126,6 +129,7 @@ impl Work<'_> {
                 clip(&paths, budget / 16)
             );
         }
+
         Ok(text)
     }
 
@@ -160,6 +164,7 @@ impl Work<'_> {
             (false, true) => asset!("speech (.mp3, .wav)"),
             (false, false) => "",
         };
+
         let all = [
             (
                 tools::Extra::Asset(assets),
@@ -187,6 +192,7 @@ impl Work<'_> {
             (SEO, new && self.template.framework == Framework::Next),
             (PERFORMANCE, false),
         ];
+
         let mut chosen = Some(self.data_skill().await?)
             .filter(|text| text.len() < room)
             .unwrap_or_default();
@@ -195,6 +201,7 @@ impl Work<'_> {
                 chosen.extend([text, "\n"]);
             }
         }
+
         Ok(chosen)
     }
 
@@ -207,6 +214,7 @@ impl Work<'_> {
         if !wanted || self.agent.config.preview.origin.is_some() {
             return Ok(String::new());
         }
+
         let client = self.template.data_client();
         let usage =
             match client.iter().all(|(path, _)| start.get(path).is_some()) && !client.is_empty() {
@@ -214,6 +222,7 @@ impl Work<'_> {
                 true => section!("skills/data-plain"),
                 false => section!("skills/data-http"),
             };
+
         Ok(format!("{}\n{usage}\n", section!("skills/data")))
     }
 

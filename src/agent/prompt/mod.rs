@@ -45,16 +45,19 @@ impl Work<'_> {
             edits: model.edits,
             sees: line.sees,
         };
+
         let mut request = Request {
             system: self.instructions(profile, whole).await?,
             tools: self.tools(profile),
             output_tokens: (model.output_tokens() >> line.squeezes).max(1),
             messages: Vec::new(),
         };
+
         let budget = Budget {
             room: whole.saturating_sub(request.size()).max(SMALLEST_ROOM),
             profile,
         };
+
         (self.sees, self.result_chars) = (
             line.sees,
             (budget.room / 6).min(crate::limits::RESULT_CHARS),
@@ -66,6 +69,7 @@ impl Work<'_> {
         notes
             .into_iter()
             .for_each(|note| self.note_once(note, step));
+
         Ok(request)
     }
 
@@ -82,32 +86,39 @@ impl Work<'_> {
             exchange.reply.looped || exchange.reply.model.as_ref().is_some_and(|id| id != model)
         };
         let mut compacted = all.iter().rposition(unfit).map_or(0, |last| last + 1);
+
         'compose: loop {
             notes.clear();
             let mut messages = vec![self.opening(&all[..compacted], budget, notes).await?];
             let mut size = messages[0].size();
+
             for count in compacted + 1..=all.len() {
                 let reply = Message {
                     role: Role::Assistant,
                     blocks: all[count - 1].reply.blocks.clone(),
                 };
+
                 let answer = Message {
                     role: Role::User,
                     blocks: self.feedback(&all[..count], budget.profile.sees).await?,
                 };
                 size += reply.size() + answer.size();
+
                 if size > budget.room {
                     compacted = count;
                     continue 'compose;
                 }
+
                 messages.extend([reply, answer]);
             }
+
             if compacted > 0 {
                 let message = format!(
                     "Up to turn {compacted}, the model is now given a summary and the files in place of its own replies."
                 );
                 notes.push(Problem::new(Severity::Info, "context_compacted", message));
             }
+
             return Ok(messages);
         }
     }
@@ -128,6 +139,7 @@ impl Work<'_> {
             );
             notes.push(Problem::new(Severity::Warning, "message_cut", message));
         }
+
         let (images, attached) = self.attachments(budget, (budget.room - asked.len()) / 2, notes);
         let room = (budget.room - asked.len())
             .saturating_sub(images.iter().map(Block::size).sum::<usize>() + attached.len());
@@ -136,6 +148,7 @@ impl Work<'_> {
         let untouched = self.turns[0].draft == self.project.tree
             && self.project.version.is_none()
             && done.is_empty();
+
         // A small model that is shown the template copies it.
         if !(budget.profile.small && untouched) {
             text.push_str(
@@ -144,6 +157,7 @@ impl Work<'_> {
                     .await?,
             );
         }
+
         // Until there is a summary, its share is free.
         text.push_str(&self.history.describe(
             (room / 8).min(HISTORY_BYTES),
@@ -155,6 +169,7 @@ impl Work<'_> {
         if !budget.profile.small {
             text.push_str(&self.skills(room / 8).await?);
         }
+
         for turn in &self.turns {
             if let Piece::Pages { pages } = &turn.piece {
                 text.push_str("# Pages that the request names\n\n");
@@ -163,17 +178,21 @@ impl Work<'_> {
                 });
             }
         }
+
         if !text.is_empty() {
             text.push_str("# The request\n\n");
         }
+
         text.extend([asked, attached]);
         let mut blocks: Vec<_> = [Block::Text { text }].into_iter().chain(images).collect();
+
         if !done.is_empty() {
             blocks.extend(
                 self.summary(done, room * 5 / 16, budget.profile.sees)
                     .await?,
             );
         }
+
         Ok(Message {
             role: Role::User,
             blocks,
@@ -216,11 +235,14 @@ impl Work<'_> {
         mut room: usize,
         notes: &mut Vec<Problem>,
     ) -> (Vec<Block>, String) {
-        let (mut images, mut text) = (Vec::new(), String::new());
+        let mut images = Vec::new();
+        let mut text = String::new();
+
         for attachment in self.attached() {
             let Some(image) = self.fitted.get(&attachment.hash).cloned().map(Block::Image) else {
                 continue;
             };
+
             let shown = budget.profile.sees && image.size() <= room;
             let _ = write!(
                 text,
@@ -230,6 +252,7 @@ impl Work<'_> {
                 attachment.height,
                 if shown { "" } else { ", which you cannot see" }
             );
+
             if shown {
                 room -= image.size();
                 images.push(image);
@@ -249,9 +272,11 @@ impl Work<'_> {
                 ));
             }
         }
+
         if !text.is_empty() {
             text.insert_str(0, "\n\nThe user attached these images. To show one in the app, use its path as a URL, exactly as written; do not import it.");
         }
+
         (images, text)
     }
 }

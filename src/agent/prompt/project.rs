@@ -69,6 +69,7 @@ impl Work<'_> {
             ]
             .map(|near| !near)
         };
+
         let mut files: Vec<_> = tree
             .iter()
             .filter(|(path, _)| !self.template.protects(path))
@@ -89,6 +90,7 @@ impl Work<'_> {
             .collect();
         lines.sort();
         let mut text = format!("# The project's files\n\n{}", lines.concat());
+
         if files.len() > lines.len() {
             let _ = writeln!(
                 text,
@@ -103,6 +105,7 @@ impl Work<'_> {
         files.retain(|(path, _)| {
             path.as_str() != AGENTS_FILE && (all_fit || remoteness(path).contains(&false))
         });
+
         // The skill pack says how to use the data client in far fewer words than it has.
         for (client, _) in self.template.data_client() {
             let is_in_play = read.contains(client)
@@ -110,6 +113,7 @@ impl Work<'_> {
                 || tree.get(client) != start.get(client);
             files.retain(|(path, _)| path.as_str() != *client || is_in_play);
         }
+
         for (path, entry) in files {
             if text.len() + entry.size as usize + path.as_str().len() + 16 <= room
                 && let Some(content) = self.agent.files.read_text(&tree, path.as_str()).await?
@@ -117,6 +121,7 @@ impl Work<'_> {
                 let _ = write!(text, "\n## {path}\n````\n{}\n````\n", content.trim_end());
             }
         }
+
         Ok(text + "\n")
     }
 }

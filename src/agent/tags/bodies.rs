@@ -29,6 +29,7 @@ pub fn opening(tag: &Tag<'_>) -> Option<Opening> {
     if tag.closing {
         return (tag.name == "boltArtifact").then_some(Opening::Frame);
     }
+
     Some(match (tag.name, tag.attribute("type")) {
         ("delete", _) => Opening::Action(Action::Delete { path: path()? }),
         ("read", _) => Opening::Action(Action::Read {
@@ -110,6 +111,7 @@ fn changes(mut text: &str) -> Option<Vec<Change>> {
             .map_or(text, |text| text.trim_end_matches('\r'))
             .to_owned()
     };
+
     let mut changes = Vec::new();
     while let Some((_, rest)) = text
         .split_once("<find>")
@@ -124,8 +126,10 @@ fn changes(mut text: &str) -> Option<Vec<Change>> {
             find: inner(find),
             replace: inner(replace),
         });
+
         text = rest;
     }
+
     (!changes.is_empty() && !text.contains("<replace>")).then_some(changes)
 }
 
@@ -150,6 +154,7 @@ fn shell(script: &str) -> Vec<Action> {
                 ]
         ) || command.starts_with('#')
     };
+
     commands
         .filter(|command| !needless(command))
         .map(Action::from_command)

@@ -86,9 +86,11 @@ impl<'a> Cursor<'a> {
             .find(|known| *known == name)
             .ok_or(NoTag::Ever)?;
         let mut attributes = Vec::new();
+
         loop {
             self.take_while(|byte| byte.is_ascii_whitespace())?;
             let self_closing = self.eat(b'/')?;
+
             if self.eat(b'>')? {
                 return Ok(Tag {
                     text: &self.text[..self.at],
@@ -98,11 +100,14 @@ impl<'a> Cursor<'a> {
                     attributes,
                 });
             }
+
             let key = self.take_while(is_name)?;
             self.take_while(|byte| byte == b' ')?;
+
             if self_closing || closing || key.is_empty() || !self.eat(b'=')? {
                 return Err(NoTag::Ever);
             }
+
             self.take_while(|byte| byte == b' ')?;
             attributes.push((key, self.value()?));
         }
@@ -119,10 +124,12 @@ impl<'a> Cursor<'a> {
                 };
             }
         }
+
         let value =
             self.take_while(|byte| !byte.is_ascii_whitespace() && !b"<>{".contains(&byte))?;
         let bare = value.strip_suffix('/').unwrap_or(value);
         self.at -= value.len() - bare.len();
+
         Ok(bare)
     }
 

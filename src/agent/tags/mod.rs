@@ -128,12 +128,14 @@ impl Parser {
             }
             state => self.leave(state),
         }
+
         if self.thinking && !cut {
             self.pieces.push(Piece::Action(Action::malformed(
                 None,
                 "<think> was never closed, so nothing after it was carried out",
             )));
         }
+
         self.pieces
     }
 
@@ -143,6 +145,7 @@ impl Parser {
         while let Some(at) = rest.find('<') {
             self.text(&rest[..at]);
             rest = &rest[at..];
+
             // A tag is judged together with the character after it.
             let lexed = lex::tag(rest).and_then(|tag| {
                 if tag.text.len() == rest.len() && !ended {
@@ -166,6 +169,7 @@ impl Parser {
                 }
             }
         }
+
         self.text(rest);
     }
 
@@ -173,9 +177,11 @@ impl Parser {
         if text.is_empty() {
             return;
         }
+
         let line = text.rsplit_once('\n').map(|(_, line)| line);
         self.mid_line = !line.unwrap_or(text).trim().is_empty() || line.is_none() && self.mid_line;
         self.after_backtick = text.ends_with('`');
+
         match &mut self.state {
             _ if self.thinking => self.pieces.push(Piece::Thinking(text.to_owned())),
             State::Prose => {
@@ -208,6 +214,7 @@ impl Parser {
             self.thinking = !(tag.closing && tag.name.starts_with("think"));
             return !self.thinking && self.markup(tag);
         }
+
         let opening = bodies::opening(tag).filter(|_| !self.after_backtick);
         match &mut self.state {
             State::File(file) if tag.closing && tag.name == file.name => {
@@ -216,23 +223,27 @@ impl Parser {
                 {
                     return false;
                 }
+
                 if let Some((closer, text)) =
                     file.held.replace((tag.text.to_owned(), String::new()))
                 {
                     self.pieces.push(file.append(&(closer + &text)));
                 }
+
                 if !file.quoted
                     && !file.nested
                     && (!self.mid_line || after.starts_with(['\r', '\n']) && !file.in_comment())
                 {
                     self.leave_state();
                 }
+
                 true
             }
             State::File(file) if file.held.is_none() => {
                 file.nested |= tag.name == file.name;
                 file.doubted |=
                     !self.mid_line && file.quoted && matches!(opening, Some(Opening::File(_)));
+
                 match opening.filter(|_| !self.mid_line && !file.quoted) {
                     // These two are HTML elements as well.
                     None | Some(Opening::Body(Body::Search | Body::Command)) => false,
@@ -274,6 +285,7 @@ impl Parser {
                 {
                     self.pieces.push(Piece::Retraction);
                 }
+
                 if self.prose_since_tag && matches!(tag.name, "file" | "edit" | "boltAction") {
                     let why = format!(
                         "{} has no opening tag with a path, so nothing was saved from the text before it",
@@ -282,6 +294,7 @@ impl Parser {
                     self.pieces
                         .push(Piece::Action(Action::malformed(None, why)));
                 }
+
                 self.markup(tag)
             }
             _ => match opening {
@@ -295,9 +308,11 @@ impl Parser {
     fn open(&mut self, tag: &Tag<'_>, opening: Opening) -> bool {
         self.leave_state();
         self.in_html = false;
+
         if !matches!(opening, Opening::Body(_)) {
             self.markup(tag);
         }
+
         match opening {
             Opening::File(path) => {
                 self.pieces.push(Piece::FileStart(path.clone()));
@@ -311,6 +326,7 @@ impl Parser {
                     doubted: false,
                     held: None,
                 };
+
                 self.state = State::File(file);
             }
             Opening::Body(body) => {
@@ -325,6 +341,7 @@ impl Parser {
             Opening::Think => self.thinking = true,
             Opening::Frame => {}
         }
+
         true
     }
 
@@ -359,6 +376,7 @@ impl Parser {
                 } else {
                     Action::Write { path, content }
                 };
+
                 let (closer, prose) = held.unwrap_or_default();
                 self.pieces.extend([
                     Piece::Markup(closer),
@@ -408,6 +426,7 @@ impl File {
             .count()
             % 2
             == 1;
+
         Piece::FileText(text.to_owned())
     }
 }

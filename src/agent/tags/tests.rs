@@ -21,6 +21,7 @@ fn parse<'a>(chunks: impl IntoIterator<Item = &'a str>, cut: bool) -> Vec<Piece>
                 .map(|(kept, next)| kept.push_str(next))
                 .is_some()
     });
+
     pieces
 }
 
@@ -41,7 +42,10 @@ fn by_character(reply: &str) -> impl Iterator<Item = &str> {
 fn decode(reply: &str, cut: bool) -> (Vec<Action>, String) {
     let pieces = parse([reply], cut);
     assert_eq!(parse(by_character(reply), cut), pieces);
-    let (mut actions, mut prose) = (Vec::new(), String::new());
+
+    let mut actions = Vec::new();
+    let mut prose = String::new();
+
     for piece in pieces {
         match piece {
             Piece::Action(action) => actions.push(action),
@@ -50,6 +54,7 @@ fn decode(reply: &str, cut: bool) -> (Vec<Action>, String) {
             _ => {}
         }
     }
+
     (actions, prose)
 }
 
@@ -74,10 +79,12 @@ x
   </find> <replace>y</replace><find>z</find><replace></replace></edit><delete path=src/a.ts/><read path="a" line="3" />
 <install>zustand, recharts@3</install><command>ls src</command><command>npm i -D clsx</command><search> a b </search>
 <web_search>q</web_search><fetch url="https://example.com"/><done/>C <div>"#;
+
     let change = |find: &str, replace: &str| Change {
         find: find.into(),
         replace: replace.into(),
     };
+
     let expected = vec![
         write("é.ts", "a < b\n"),
         Action::Edit {
@@ -238,6 +245,7 @@ fn broken_requests_are_errors_and_mentions_are_prose() {
             "{reply}"
         );
     }
+
     for reply in [
         "Use `<delete path=\"a\"/>` or `</file>`.",
         "The <search> element",
@@ -275,6 +283,7 @@ fn replies() -> impl Strategy<Value = String> {
     let noise = any::<char>().prop_map(String::from);
     let long =
         (990..1030usize).prop_map(|length| format!("<file path=\"{}é\">", "a".repeat(length)));
+
     prop::collection::vec(prop_oneof![100 => fragment, 10 => noise, 1 => long], 0..40)
         .prop_map(|parts| parts.concat())
 }

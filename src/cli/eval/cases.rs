@@ -24,6 +24,7 @@ pub fn parse(bytes: &[u8]) -> Result<Vec<Case>> {
     let (text, _, false) = encoding_rs::UTF_8.decode(bytes) else {
         bail!("the file is not UTF-8 text; save it as UTF-8")
     };
+
     let lines = (1..)
         .zip(text.lines())
         .filter(|(_, line)| !line.trim().is_empty());
@@ -32,6 +33,7 @@ pub fn parse(bytes: &[u8]) -> Result<Vec<Case>> {
     });
     let cases = cases.collect::<Result<Vec<_>>>()?;
     ensure!(!cases.is_empty(), "the file holds no prompt");
+
     Ok(cases)
 }
 
@@ -59,6 +61,7 @@ fn case(line: &str) -> Result<Case> {
         "its template is none of {}",
         TEMPLATE_NAMES.join(", ")
     );
+
     Ok(case)
 }
 

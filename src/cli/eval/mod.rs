@@ -57,7 +57,9 @@ struct Score {
 pub async fn run(places: &Places, args: EvalArgs) -> Result<ExitCode> {
     let cases = cases::parse(&read_file(&args.file, "file", limits::EVAL_BYTES)?)?;
     Connection::with(places, Need::Runs, async |Connection { client, .. }| {
-        let (mut scores, mut trouble) = (Vec::new(), None);
+        let mut scores = Vec::new();
+        let mut trouble = None;
+
         for model in models(client, &args.model).await? {
             let mut trials = Vec::new();
             for (number, case) in (1..).zip(&cases) {
@@ -75,17 +77,20 @@ pub async fn run(places: &Places, args: EvalArgs) -> Result<ExitCode> {
                     }
                 }
             }
+
             scores.push(Score::of(model.id, trials));
             if trouble.is_some() {
                 break;
             }
         }
+
         // What was paid for is reported, also when the rest could not be run.
         if args.format.json {
             print::json(&json!({"models": scores}))
         } else {
             show(&scores)
         }?;
+
         trouble.iter().for_each(|error| {
             print::note(&format!("error: the evaluation is not complete: {error}"))
         });
@@ -113,6 +118,7 @@ async fn models(client: &Client, ids: &[String]) -> Result<Vec<Model>> {
             .cloned()
             .ok_or_else(|| anyhow!("give --model one of: {listed}"))
     };
+
     if ids.is_empty() {
         Ok(vec![find(None)?])
     } else {
@@ -134,6 +140,7 @@ async fn attempt(client: &Client, model: &Model, case: &Case) -> Result<Trial> {
                 .unwrap_or_else(|| TEMPLATE_NAMES[0].to_owned()),
         ),
     };
+
     let project = client
         .post::<Project>(&["projects"], &new)
         .await?
@@ -144,6 +151,7 @@ async fn attempt(client: &Client, model: &Model, case: &Case) -> Result<Trial> {
         model: Some(model.id.clone()),
         ..NewMessage::default()
     };
+
     let id = build::tidy_up(
         client,
         Some(&project),
@@ -154,7 +162,9 @@ async fn attempt(client: &Client, model: &Model, case: &Case) -> Result<Trial> {
     .await?
     .id;
 
-    let (mut repairs, mut reported, mut fell_back) = (0, false, false);
+    let mut repairs = 0;
+    let mut reported = false;
+    let mut fell_back = false;
     let follow = async {
         let mut events = std::pin::pin!(client.follow(&id));
         while let Some(received) = events.try_next().await? {
@@ -171,8 +181,10 @@ async fn attempt(client: &Client, model: &Model, case: &Case) -> Result<Trial> {
                 _ => {}
             }
         }
+
         anyhow::Ok(())
     };
+
     tokio::select! {
         followed = follow => followed?,
         () = interruption()? => {
@@ -180,6 +192,7 @@ async fn attempt(client: &Client, model: &Model, case: &Case) -> Result<Trial> {
             return Err(anyhow!("it was interrupted"));
         }
     }
+
     let run: Run = client.get(&["runs", id.as_str()]).await?;
     // These say nothing of the model, and would be the same for every prompt.
     let setup = matches!(
@@ -193,7 +206,9 @@ async fn attempt(client: &Client, model: &Model, case: &Case) -> Result<Trial> {
         )
     );
     ensure!(!setup, "{}: {}", model.id, run.error.unwrap_or_default());
-    let (shown, report) = (run.reason.as_deref() == Some("built"), run.report.as_ref());
+    let shown = run.reason.as_deref() == Some("built");
+    let report = run.report.as_ref();
+
     Ok(Trial {
         name: case.label(),
         built: report.is_some_and(|report| report.built),
@@ -268,6 +283,7 @@ fn show(scores: &[Score]) -> std::io::Result<()> {
             ending,
         ]
     };
+
     let word = |yes: bool| if yes { "yes" } else { "no" }.to_owned();
     let trials = scores
         .iter()
@@ -295,6 +311,7 @@ fn show(scores: &[Score]) -> std::io::Result<()> {
                 ending,
             )
         });
+
     let totals = scores.iter().map(|score| {
         let of_all = |count: usize| format!("{count}/{}", score.prompts);
         let note = if score.unchecked > 0 {
@@ -302,6 +319,7 @@ fn show(scores: &[Score]) -> std::io::Result<()> {
         } else {
             String::new()
         };
+
         row(
             [
                 score.model.clone(),
@@ -319,6 +337,7 @@ fn show(scores: &[Score]) -> std::io::Result<()> {
             note,
         )
     });
+
     print::table(
         [
             "MODEL", "PROMPT", "BUILT", "LOADED", "REPAIRS", "IN", "OUT", "COST", "TIME", "ENDING",

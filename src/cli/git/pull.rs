@@ -52,6 +52,7 @@ impl Settling {
                 .iter()
                 .map(|path| (path, Resolution::Keep(Side::Remote))),
         );
+
         for (path, file) in &self.text {
             let text = std::fs::read_to_string(file)
                 .with_context(|| format!("cannot read {}", file.display()))?;
@@ -65,6 +66,7 @@ impl Settling {
                 "{path} is settled twice"
             );
         }
+
         Ok(NewPull {
             keep: self.keep,
             resolutions,
@@ -99,11 +101,13 @@ pub async fn run(
         Some(run) => *run = watch::progress(client, &run.id).await?.run,
         None => print::note("The project has all that the branch has."),
     }
+
     if format.json {
         print::json(&pulled)
     } else {
         print::data(&pulled.commit)
     }?;
+
     Ok(exit_code(
         pulled.run.is_none_or(|run| run.status == Status::Succeeded),
     ))
@@ -117,6 +121,7 @@ fn show_conflicts(conflicts: &Conflicts, format: Format) -> std::io::Result<()> 
     for conflict in &conflicts.files {
         print::note(&describe(conflict));
     }
+
     print::note(&format!(
         "To settle them, pull again with --conflict {} and, for each file, one of:\n  \
          --keep-project PATH\n  --keep-remote PATH\n  --text PATH=FILE (--write-conflicts DIR gives you files to edit)",
@@ -136,6 +141,7 @@ fn describe(conflict: &Conflict) -> String {
         ConflictKind::FolderInProject => "it is a folder in the project, and a file on the remote",
         ConflictKind::FolderOnRemote => "it is a file in the project, and a folder on the remote",
     };
+
     let whole_lines = |side: &str| {
         side.lines()
             .map(|line| format!("{line}\n"))
@@ -154,12 +160,14 @@ fn describe(conflict: &Conflict) -> String {
             whole_lines(&hunk.remote)
         ));
     }
+
     if conflict.hunks_omitted > 0 {
         text.push_str(&format!(
             "[{} more places are not shown]\n",
             conflict.hunks_omitted
         ));
     }
+
     text
 }
 
@@ -167,6 +175,7 @@ fn describe(conflict: &Conflict) -> String {
 fn write_conflicts(conflicts: &Conflicts, folder: &Path) -> Result<()> {
     for conflict in &conflicts.files {
         let Some(text) = &conflict.text else { continue };
+
         let file = folder.join(conflict.path.as_str());
 
         let write = || {

@@ -36,6 +36,7 @@ pub async fn backup(places: &Places, to: PathBuf) -> Result<ExitCode> {
         Some(_) => "It holds the secret key too, so keep it private.",
         None => "It does not hold your settings. Keep their `secret_key`: restoring needs it.",
     });
+
     Ok(ExitCode::SUCCESS)
 }
 
@@ -47,6 +48,7 @@ pub async fn restore(places: &Places, from: PathBuf) -> Result<ExitCode> {
     check_vacant(&config, &folders).await?;
     let scratch = tempfile::tempdir_in(&folders.data)?;
     let backup = Backup::open(file, &scratch.path().join(DATABASE)).await?;
+
     put_in_place(backup, &scratch, &config, &folders).await
 }
 
@@ -81,15 +83,14 @@ pub async fn move_to(places: &Places, settings: PathBuf) -> Result<ExitCode> {
         &scratch,
     )
     .await?;
+
     put_in_place(backup, &scratch, &target, &folders).await
 }
 
 async fn make(config: &Config, folders: &Folders, file: File, scratch: &TempDir) -> Result<Backup> {
     check_source(config, folders)?;
-    let (key, files) = (
-        node::secret_key(config, folders)?,
-        Files::new(node::open_blobs(config, folders)?),
-    );
+    let key = node::secret_key(config, folders)?;
+    let files = Files::new(node::open_blobs(config, folders)?);
     let head = Head::new(
         config
             .secret_key
@@ -97,6 +98,7 @@ async fn make(config: &Config, folders: &Folders, file: File, scratch: &TempDir)
             .then(|| key.expose_secret().to_owned()),
         mark(&key),
     );
+
     backup::write(
         &folders.data.join(DATABASE),
         &files,
@@ -105,6 +107,7 @@ async fn make(config: &Config, folders: &Folders, file: File, scratch: &TempDir)
         &file,
     )
     .await?;
+
     let backup = Backup::open(file, &scratch.path().join(DATABASE)).await?;
     backup.check_complete(&files).await?;
     Ok(backup)
@@ -125,6 +128,7 @@ async fn put_in_place(
     if own_key.is_none() {
         check_key(config, &backup.head.key_mark, None)?;
     }
+
     backup
         .restore_files(&Files::new(node::open_blobs(config, folders)?))
         .await?;
@@ -145,6 +149,7 @@ async fn put_in_place(
         install(&whole, &folders.data)
             .map_err(|error| anyhow!("the database could not be put in place: {error}"))?;
     }
+
     print::note(&format!(
         "The database and {} files are in place, and all of it reads back.",
         backup.blobs.len()
@@ -179,6 +184,7 @@ async fn check_vacant(config: &Config, folders: &Folders) -> Result<()> {
         store.close().await;
         return Ok(empty?);
     }
+
     // A log that was left behind would be played over the restored file.
     let used = ["", "-wal"]
         .iter()
@@ -197,6 +203,7 @@ fn check_key(config: &Config, wanted: &str, source: Option<&Folders>) -> Result<
         Some(folders) => format!("{}", folders.data.join("secret-key").display()),
         None => "the backup's backup.json".to_owned(),
     };
+
     ensure!(
         config
             .secret_key

@@ -36,6 +36,7 @@ pub fn secret_key(data: &Path) -> Result<SecretString> {
     {
         return Err(lost.error.into());
     }
+
     let key = fs::read_to_string(&file)?;
     ensure!(
         hex::decode(key.trim()).is_ok_and(|key| key.len() == 32),
@@ -61,8 +62,10 @@ pub fn made_secret_key(data: &Path) -> Result<Option<SecretString>> {
 
 /// A token of the local administrator, who is made on first use.
 pub async fn local_token(data: &Path, store: &Store) -> Result<String> {
-    let (file, accounts) = (data.join("local-token"), Accounts::new(store.clone()));
+    let file = data.join("local-token");
+    let accounts = Accounts::new(store.clone());
     let saved = fs::read_to_string(&file).unwrap_or_default();
+
     if accounts
         .authenticate(saved.trim())
         .await?
@@ -70,10 +73,12 @@ pub async fn local_token(data: &Path, store: &Store) -> Result<String> {
     {
         return Ok(saved.trim().to_owned());
     }
+
     let token = accounts.issue_local_token().await?;
     let token = token
         .context("no administrator can sign in. Set APPKILN_TOKEN to what `appkiln user add EMAIL --admin` prints")?;
     private_file(data, &token)?.persist(file)?;
+
     Ok(token)
 }
 

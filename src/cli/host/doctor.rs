@@ -36,6 +36,7 @@ pub async fn run(places: &Places, format: Format) -> Result<ExitCode> {
             detail: result.unwrap_or_else(|error| error.to_string()),
         });
     };
+
     match places.load() {
         Err(error) => check("settings", true, Err(error)),
         Ok((config, folders)) => {
@@ -56,6 +57,7 @@ pub async fn run(places: &Places, format: Format) -> Result<ExitCode> {
                     .address_advice()
                     .map_or(Ok(config.app_url("NAME")), |advice| Err(anyhow!(advice))),
             );
+
             services(&config, &folders)
                 .await
                 .into_iter()
@@ -63,6 +65,7 @@ pub async fn run(places: &Places, format: Format) -> Result<ExitCode> {
             if !config.model_references().is_empty() {
                 check("models", true, named_models(&config, &folders).await);
             }
+
             check("git", false, git::version().await.map_err(Into::into));
             check(
                 "bubblewrap",
@@ -77,6 +80,7 @@ pub async fn run(places: &Places, format: Format) -> Result<ExitCode> {
                     .map(|node| node.display().to_string())
                     .map_err(Into::into),
             );
+
             let tried = sandbox::try_one(&config.sandbox, &folders.cache).await;
             check(
                 "sandbox",
@@ -85,12 +89,14 @@ pub async fn run(places: &Places, format: Format) -> Result<ExitCode> {
                     .map(|()| "starts unprivileged and cut off".to_owned())
                     .map_err(Into::into),
             );
+
             check("packages", true, registry(&config, &folders).await);
             let browser = build::find_browser(&folders.cache).ok_or_else(|| {
                 anyhow!(
                     "not found, so apps get no browser check and no thumbnail. Run `make setup`"
                 )
             });
+
             check(
                 "chromium",
                 false,
@@ -112,6 +118,7 @@ pub async fn run(places: &Places, format: Format) -> Result<ExitCode> {
             );
         }
     }
+
     let healthy = checks.iter().all(|check| check.ok || !check.required);
     if format.json {
         print::json(&serde_json::json!({"ok": healthy, "checks": checks}))?;
@@ -133,6 +140,7 @@ pub async fn run(places: &Places, format: Format) -> Result<ExitCode> {
             print::data(&format!("{mark} {name:12} {detail}{aside}"))?;
         }
     }
+
     Ok(exit_code(healthy))
 }
 
@@ -149,6 +157,7 @@ async fn services(config: &Config, folders: &Folders) -> Vec<(&'static str, bool
                 .map_err(Into::into),
         ));
     }
+
     if config
         .storage_url
         .as_ref()
@@ -163,6 +172,7 @@ async fn services(config: &Config, folders: &Folders) -> Vec<(&'static str, bool
         };
         tried.push(("storage", true, listed.await));
     }
+
     if let Some(redis) = log::open_redis(config).transpose() {
         tried.push((
             "redis",
@@ -170,6 +180,7 @@ async fn services(config: &Config, folders: &Folders) -> Vec<(&'static str, bool
             async { Ok(redis?.connect().await.map(|_| "it answers".to_owned())?) }.await,
         ));
     }
+
     tried
 }
 

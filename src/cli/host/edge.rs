@@ -18,7 +18,8 @@ pub async fn run(places: &Places, args: EdgeArgs) -> Result<ExitCode> {
     let (mut config, folders) = places.load()?;
     let interruption = interruption()?;
     let listener = node::listen(&mut config, args.listen).await?;
-    let (origin, config) = (args.origin.or(config.edge.origin.clone()), Arc::new(config));
+    let origin = args.origin.or(config.edge.origin.clone());
+    let config = Arc::new(config);
     let mut log = Log::start(
         config.clone(),
         &folders,
@@ -49,11 +50,13 @@ pub async fn run(places: &Places, args: EdgeArgs) -> Result<ExitCode> {
             config.listen
         ),
     );
+
     if config.realtime_secret.is_none() {
         tracing::warn!(
             "the live channel and the meter answer 503 until `realtime_secret` or APPKILN_REALTIME_SECRET is set"
         );
     }
+
     interruption.await;
     log.stop().await;
     Ok(ExitCode::SUCCESS)

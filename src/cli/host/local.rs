@@ -29,6 +29,7 @@ impl Own {
 pub async fn connect(places: &Places, need: Need) -> Result<(Client, Option<Own>)> {
     let (mut config, folders) = places.load()?;
     let token = token(&config, &folders).await?;
+
     if let Some(address) = data_folder::running_server(&folders.data) {
         return Ok((client(address, token)?, None));
     }
@@ -43,9 +44,11 @@ pub async fn connect(places: &Places, need: Need) -> Result<(Client, Option<Own>
         Some(listener) => listener,
         None => TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?,
     };
+
     if need == Need::Previews {
         config.listen = listener.local_addr()?;
     }
+
     let node = Node::start(
         config,
         &folders,
@@ -58,6 +61,7 @@ pub async fn connect(places: &Places, need: Need) -> Result<(Client, Option<Own>
         listener,
     )
     .await?;
+
     let announcement = (need == Need::Previews)
         .then(|| data_folder::announce(&folders.data, node.address))
         .transpose()?;

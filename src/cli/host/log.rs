@@ -38,8 +38,8 @@ pub struct Log {
 impl Log {
     pub fn start(config: Arc<Config>, folders: &Folders, store: Store) -> Result<Self> {
         let redis = open_redis(&config)?;
-        let (bus, [stop, stop_committer]) =
-            (Bus::default(), [(); 2].map(|()| CancellationToken::new()));
+        let bus = Bus::default();
+        let [stop, stop_committer] = [(); 2].map(|()| CancellationToken::new());
         let (events, committer) = Events::new(store.clone(), bus.clone());
         let committer = tokio::spawn(committer.run(stop_committer.clone().cancelled_owned()));
         let mut hints = JoinSet::new();
@@ -50,6 +50,7 @@ impl Log {
             folders.clone(),
             store.clone(),
         ));
+
         Ok(Self {
             config,
             store,
@@ -73,7 +74,8 @@ impl Log {
 
     /// Whoever serves foreign channels also deletes them.
     pub async fn realtime(&mut self, signer: Option<Signer>) -> Arc<Realtime> {
-        let (config, events) = (self.config.clone(), self.events.clone());
+        let config = self.config.clone();
+        let events = self.events.clone();
         let _ = tokio::time::timeout(FIRST_EXPIRY, events.expire()).await;
         let shortest = seconds(
             config
@@ -81,17 +83,18 @@ impl Log {
                 .finished_seconds
                 .min(config.channels.quiet_seconds),
         );
+
         self.keep(async move {
             events
                 .keep_expiring(limits::EXPIRY_PAUSE.min(shortest / 4))
                 .await
         });
-        let (store, events, bus, stop) = (
-            self.store.clone(),
-            self.events.clone(),
-            self.bus.clone(),
-            self.stop.clone(),
-        );
+
+        let store = self.store.clone();
+        let events = self.events.clone();
+        let bus = self.bus.clone();
+        let stop = self.stop.clone();
+
         Arc::new(Realtime {
             config,
             store,
@@ -113,6 +116,7 @@ impl Log {
             self.hints.shutdown().await;
             self.store.close().await;
         };
+
         if tokio::time::timeout(STOP_TIME, orderly).await.is_err() {
             tracing::warn!(
                 "stopped without the database; runs go on when their leases have run out"
@@ -140,6 +144,7 @@ pub fn open_redis(config: &Config) -> Result<Option<Arc<Redis>>> {
         .redis_url
         .as_ref()
         .map(|url| Redis::new(url.expose_secret(), &server));
+
     redis
         .transpose()
         .map_err(|error| anyhow!("the setting `redis_url` is not valid: {error}"))
@@ -156,6 +161,7 @@ async fn carry_hints(
     if let Some(redis) = redis {
         return redis.carry(&bus).await;
     }
+
     let Some(url) = &config.database_url else {
         loop {
             match Sockets::join(&folders.data.join("nodes")) {
@@ -166,6 +172,7 @@ async fn carry_hints(
             let _ = tokio::time::timeout(limits::HEARTBEAT, bus.keep_sending(|_| async {})).await;
         }
     };
+
     let listen = async {
         loop {
             if let Ok(mut notices) = Notices::listen(url.expose_secret()).await {
@@ -176,6 +183,7 @@ async fn carry_hints(
             tokio::time::sleep(limits::POLL).await;
         }
     };
+
     let store = &store;
     tokio::join!(
         listen,

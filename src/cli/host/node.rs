@@ -58,6 +58,7 @@ impl Node {
                 folder.display()
             );
         }
+
         // A passing node on some other port serves no previews.
         let serves_apps = role != Role::Worker && listener.local_addr()? == config.listen;
         let for_apps = match config.apps_listen().filter(|_| serves_apps) {
@@ -66,6 +67,7 @@ impl Node {
             })?),
             None => None,
         };
+
         let store = open_store(&config, folders).await?;
         // A command that runs no model is spared this, so that `appkiln model add` can add the one that is missing.
         if !passing || role != Role::Api {
@@ -78,6 +80,7 @@ impl Node {
                 .collect();
             config.check_model_names(&stored)?;
         }
+
         let mut blobs = open_blobs(&config, folders)?;
         let in_bucket = config
             .storage_url
@@ -95,14 +98,18 @@ impl Node {
                 models.vault.setup_token()
             )
         });
+
         let builder = Builder::new(
             config.clone(),
             folders.cache.clone(),
             files.patient(),
             fetch::client().build()?,
         );
+
         let mut log = Log::start(config.clone(), folders, store.clone())?;
-        let (events, bus, stop) = (log.events.clone(), log.bus.clone(), log.stop.clone());
+        let events = log.events.clone();
+        let bus = log.bus.clone();
+        let stop = log.stop.clone();
         let disk = Arc::new(Disk::new(
             written_folders(&config, folders, role),
             config.storage.min_free_mb,
@@ -114,6 +121,7 @@ impl Node {
             disk.clone(),
             &config,
         );
+
         let health = Arc::new(Health {
             config: config.clone(),
             store: store.clone(),
@@ -125,6 +133,7 @@ impl Node {
             serves_api: role != Role::Worker,
             memory: Default::default(),
         });
+
         let upkeep = Upkeep {
             config: config.clone(),
             store: store.clone(),
@@ -142,18 +151,20 @@ impl Node {
                 Ipv6Addr::LOCALHOST.into()
             });
         }
-        let (gateway, signer) = (
-            Gateway::new(models.clone(), events.clone()),
-            signer(&config, || secret_key(&config, folders))?,
-        );
+
+        let gateway = Gateway::new(models.clone(), events.clone());
+        let signer = signer(&config, || secret_key(&config, folders))?;
         log.services.spawn(gateway.clone().run(stop.clone()));
+
         if !passing {
-            let (queue, mirror) = (queue.clone(), config.mirror.clone());
+            let queue = queue.clone();
+            let mirror = config.mirror.clone();
             let webhooks = Webhooks {
                 store: store.clone(),
                 vault: models.vault.clone(),
                 http: models.http.clone(),
             };
+
             log.keep(async move {
                 tokio::join!(
                     upkeep.run(),
@@ -166,6 +177,7 @@ impl Node {
                 );
             });
         }
+
         if role != Role::Api {
             let agent = Agent {
                 config: config.clone(),
@@ -184,15 +196,14 @@ impl Node {
                 stop.clone(),
             ));
         }
+
         if role == Role::Worker {
             log.services
                 .spawn(server::run_health(health, listener, stop.clone()));
         } else {
             let realtime = log.realtime(Some(signer.clone())).await;
-            let (accounts, rates) = (
-                Accounts::new(store.clone()),
-                Rates::new(config.clone(), log.redis.clone()),
-            );
+            let accounts = Accounts::new(store.clone());
+            let rates = Rates::new(config.clone(), log.redis.clone());
             log.services.spawn(
                 Server {
                     framing: server::framing(&config),
@@ -215,6 +226,7 @@ impl Node {
                 .run(listener, for_apps),
             );
         }
+
         Ok(Self {
             store,
             address,
@@ -256,12 +268,14 @@ pub async fn listen(config: &mut Config, flag: Option<SocketAddr>) -> Result<Tcp
             ..files
         },
     );
+
     let address = flag.unwrap_or(config.listen);
     let listener = TcpListener::bind(address).await;
     let listener = listener.map_err(|error| {
         anyhow!("cannot listen on {address}: {error}. Choose another address with --listen")
     })?;
     config.listen = listener.local_addr()?;
+
     Ok(listener)
 }
 

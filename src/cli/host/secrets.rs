@@ -30,6 +30,7 @@ pub async fn set_password(places: &Places, email: &Email) -> Result<()> {
     .await?;
     ensure!(found, "there is no such user; `appkiln user add` makes one");
     print::note("The password is set.");
+
     Ok(())
 }
 
@@ -44,11 +45,13 @@ pub async fn rotate_keys(places: &Places) -> Result<ExitCode> {
         "Keys sealed under the current secret_key: {}",
         rotation.sealed
     ));
+
     for name in &rotation.unreadable {
         print::note(&format!(
             "Cannot open the key of {name}. Either its secret_key is not in previous_secret_keys, or its model has gone or moved."
         ));
     }
+
     Ok(exit_code(rotation.unreadable.is_empty()))
 }
 

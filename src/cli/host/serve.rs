@@ -21,6 +21,7 @@ pub async fn run(places: &Places, args: ServeArgs) -> Result<ExitCode> {
         node = Node::start(config.clone(), &folders, args.role, false, listener) => node?,
         () = &mut interrupted => return Ok(ExitCode::SUCCESS),
     };
+
     let _announcement = (args.role != Role::Worker)
         .then(|| data_folder::announce(&folders.data, node.address))
         .transpose()?;
@@ -32,10 +33,12 @@ pub async fn run(places: &Places, args: ServeArgs) -> Result<ExitCode> {
             config.public_origin()
         ),
     );
+
     let invitation = match &node.setup_link {
         Some(link) => format!("Open this link to make the first administrator:\n\n    {link}\n"),
         None => format!("Sign in at {}", config.public_origin()),
     };
+
     match config.log_format {
         _ if args.role == Role::Worker => {}
         LogFormat::Text => print::note(&invitation),
@@ -45,32 +48,39 @@ pub async fn run(places: &Places, args: ServeArgs) -> Result<ExitCode> {
             .iter()
             .try_for_each(|link| print::data(link))?,
     }
+
     if let Some(advice) = config.address_advice() {
         tracing::warn!("{advice}");
     }
+
     if config.is_https() && config.trusted_proxies.is_empty() {
         tracing::warn!(
             "trusted_proxies is empty: everyone behind your proxy shares one address's rate limits, and http is not redirected"
         );
     }
+
     let start_up = async {
         if args.role != Role::Api
             && let Err(error) = sandbox::try_one(&config.sandbox, &folders.cache).await
         {
             tracing::error!("{error}. Until that is mended, runs that need a sandbox fail");
         }
+
         if args.example
             && args.role != Role::Worker
             && let Err(error) = first_example(&node, &folders, &invitation).await
         {
             tracing::error!("the example could not be played: {error}");
         }
+
         std::future::pending().await
     };
+
     tokio::select! {
         () = interrupted => {}
         () = start_up => {}
     }
+
     node.stop().await;
     Ok(ExitCode::SUCCESS)
 }
@@ -79,6 +89,7 @@ async fn first_example(node: &Node, folders: &Folders, invitation: &str) -> Resu
     if node.setup_link.is_none() || node.store.has_previews().await? {
         return Ok(());
     }
+
     let client = local::client(
         node.address,
         data_folder::local_token(&folders.data, &node.store).await?,
@@ -89,6 +100,7 @@ async fn first_example(node: &Node, folders: &Folders, invitation: &str) -> Resu
         print::note("The example is ready.");
         projects::print_preview_link(&client, project.as_str()).await?;
     }
+
     print::note(&format!("\n{invitation}"));
     Ok(())
 }

@@ -29,21 +29,25 @@ pub fn run(
         )?;
         key.context("there is no secret to sign with. Set APPKILN_REALTIME_SECRET, or pass the server's --config and --data-dir")
     })?;
+
     let life = if scope == RunScope::Publish && !relay {
         limits::PUBLISH_LIFE
     } else {
         scope.life()
     };
+
     let token = signer.mint(
         &run,
         scope,
         life,
         user.map(crate::token::Holder::named).as_ref(),
     );
+
     if format.json {
         print::json(&token)
     } else {
         print::data(&token.token)
     }?;
+
     Ok(ExitCode::SUCCESS)
 }

@@ -73,16 +73,20 @@ pub struct Inputs {
 }
 
 pub fn remove(api: Api, body: &mut Value, allow: &[Allowance]) -> Removed {
-    let (mut removed, keep) = (Removed::default(), allow.contains(&Allowance::Tools));
+    let mut removed = Removed::default();
+    let keep = allow.contains(&Allowance::Tools);
     remove_tools(api, body, keep, &mut removed);
+
     if !removed.names.is_empty() {
         let tools: Vec<_> = body["tools"].as_array().into_iter().flatten().collect();
-        let (choice, none) = (&body["tool_choice"], tools.is_empty());
+        let choice = &body["tool_choice"];
+        let none = tools.is_empty();
         let gone = |field: &str| {
             choice[field]
                 .as_str()
                 .is_some_and(|name| removed.names.iter().any(|tool| tool == name))
         };
+
         let dangling = [
             ("tool_choice", none || gone("name") || gone("type")),
             ("tools", none),
@@ -92,9 +96,11 @@ pub fn remove(api: Api, body: &mut Value, allow: &[Allowance]) -> Removed {
             .filter(|field| field.1)
             .for_each(|(field, _)| drop(body.as_object_mut().map(|body| body.shift_remove(field))));
     }
+
     let Some(fields) = body.as_object_mut() else {
         return removed;
     };
+
     fields.retain(|name, value| {
         let unset = matches!(value, Value::Null | Value::Bool(false));
         let premium = matches!(
@@ -104,12 +110,15 @@ pub fn remove(api: Api, body: &mut Value, allow: &[Allowance]) -> Removed {
             text_of(value),
             "auto" | "default" | "flex" | "standard" | "standard_only" | "global"
         ) && !allow.contains(&Allowance::Premium);
+
         let tool = TOOL_OPTIONS.contains(&name.as_str()) && !unset;
         removed.allowed |= tool && keep;
         let goes = !unset && (premium || tool && !keep || ELSEWHERE.contains(&name.as_str()));
         removed.names.extend(goes.then(|| name.clone()));
+
         !goes
     });
+
     removed.names.sort();
     removed.names.dedup();
     removed
@@ -125,10 +134,12 @@ fn remove_tools(api: Api, holder: &mut Value, keep: bool, removed: &mut Removed)
         );
         own || keep
     };
+
     // Gemini takes one tool in place of a list.
     if let Some(one) = holder.get_mut("tools").filter(|tools| tools.is_object()) {
         *one = Value::Array(vec![one.take()]);
     }
+
     if let Some(tools) = holder.get_mut("tools").and_then(Value::as_array_mut) {
         tools.retain_mut(|tool| match (api, tool["type"].as_str()) {
             (Api::Gemini, _) => tool.as_object_mut().is_some_and(|kinds| {
@@ -147,6 +158,7 @@ fn remove_tools(api: Api, holder: &mut Value, keep: bool, removed: &mut Removed)
             (_, Some(kind)) => judge(kind, OPENAI_OWN.iter().any(|own| kind.starts_with(own))),
         });
     }
+
     for field in ["tools", "input", "messages", "content"] {
         let inner = holder
             .get_mut(field)
@@ -170,6 +182,7 @@ pub fn inputs(body: &Value, allow: &[Allowance]) -> Result<Inputs, Refusal> {
     ]
     .into_iter()
     .find(|field| !body[field].is_null());
+
     // An item's `type` may be left out of a reference.
     let refers = |item: &Value| {
         item["id"].is_string() && item["type"].is_null() && item["content"].is_null()
@@ -181,6 +194,7 @@ pub fn inputs(body: &Value, allow: &[Allowance]) -> Result<Inputs, Refusal> {
     stored.map_or(Ok(()), |field| {
         inputs.admit(Allowance::Stored, field, allow)
     })?;
+
     inputs.look(body, allow).map(|()| inputs)
 }
 
@@ -193,6 +207,7 @@ impl Inputs {
                 .flatten()
                 .try_for_each(|item| self.look(item, allow));
         };
+
         let kind = ["media_type", "mimeType", "mime_type"]
             .iter()
             .find_map(|field| fields.get(*field)?.as_str());
@@ -239,6 +254,7 @@ impl Inputs {
                 _ => self.look(field, allow)?,
             }
         }
+
         Ok(())
     }
 
@@ -253,6 +269,7 @@ impl Inputs {
         } else {
             ("use what the provider has stored", "stored")
         };
+
         let advice = format!(
             "`{field}` would {why}. Send the content itself, or add \"{word}\" to the model's `allow`"
         );

@@ -34,6 +34,7 @@ pub fn read(
                 .for_each(|options| rename(options, other, name));
         }
     }
+
     let number = |holder: &Value, name: &str| match &holder[name] {
         Value::Null => Ok(None),
         given => given
@@ -42,6 +43,7 @@ pub fn read(
             .map(Some)
             .ok_or_else(|| Refusal::Invalid(format!("`{name}` must be a whole number from 1"))),
     };
+
     let (asked, replies) = match api {
         Api::Anthropic => (number(body, "max_tokens")?, None),
         Api::OpenaiChat => (
@@ -54,11 +56,13 @@ pub fn read(
             number(&body["generationConfig"], "candidateCount")?,
         ),
     };
+
     let least = if body["thinking"]["budget_tokens"].is_number() {
         LEAST_THINKING + 1
     } else {
         LEAST
     };
+
     Ok((
         least..=asked.unwrap_or(settings.output_tokens().into()),
         replies.unwrap_or(1),

@@ -114,6 +114,7 @@ impl Foreign {
         let removed = guard::remove(api, &mut self.body, &settings.allow);
         let inputs = guard::inputs(&self.body, &settings.allow)?;
         let (output, replies) = limit::read(api, &mut self.body, settings)?;
+
         if api == Api::Gemini {
             // The path names the model that is paid for.
             self.body
@@ -122,6 +123,7 @@ impl Foreign {
         } else {
             self.body["model"] = settings.name.as_str().into();
         }
+
         if api == Api::OpenaiChat
             && !matches!(self.body["stream"], Value::Null | Value::Bool(false))
         {
@@ -133,6 +135,7 @@ impl Foreign {
             options.insert("include_usage".into(), json!(true));
             self.body["stream_options"] = options.into();
         }
+
         // No token is shorter than a byte. Providers add instructions of their own to a request with tools.
         let text = (self.body.to_string().len() - inputs.image_bytes) as i64;
         let preamble = if self.body["tools"]
@@ -143,12 +146,14 @@ impl Foreign {
         } else {
             0
         };
+
         // What the provider fetches, has stored or finds with its tools can fill the context.
         let unseen = if inputs.unseen || removed.allowed {
             settings.context_tokens().into()
         } else {
             0
         };
+
         Ok(Vetted {
             removed: removed.names,
             most_input: text + preamble + inputs.images * limit::IMAGE_TOKENS + unseen,

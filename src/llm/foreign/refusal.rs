@@ -29,6 +29,7 @@ impl Refusal {
             Self::OutOfCredit(why) => (402, "billing_error", "FAILED_PRECONDITION", why),
             Self::Unavailable(why) => (503, "api_error", "UNAVAILABLE", why),
         };
+
         let message = format!("appkiln: {}", sentence(message));
         let body = match api {
             Api::Anthropic => json!({"type": "error", "error": {"type": kind, "message": message}}),
@@ -37,6 +38,7 @@ impl Refusal {
             }
             _ => json!({"error": {"message": message, "type": kind, "param": null, "code": kind}}),
         };
+
         (status, status == 503, body)
     }
 }

@@ -74,12 +74,14 @@ impl Exchange {
                 return drop(answer.send(Err(refusal)));
             }
         };
+
         let progress = Mutex::new(Progress {
             answer: Some(answer),
             sink: None,
             tally: Tally::new(self.request.route.api),
             sent: false,
         });
+
         let ended = async {
             match epoch {
                 Some(epoch) => {
@@ -91,12 +93,14 @@ impl Exchange {
                 None => std::future::pending().await,
             }
         };
+
         let last = tokio::select! {
             last = self.relay(&progress) => last,
             () = self.keep_renewing(&hold, &progress), if epoch.is_some() => Last::Cut(Bytes::new()),
             () = ended => Last::Refusal(super::ended()),
             () = self.shared.closing.cancelled() => Last::Refusal(Refusal::Unavailable("the server is shutting down".into())),
         };
+
         if epoch.is_some() {
             let usage = self.usage(&hold, &lock(&progress));
             self.settle(
@@ -107,6 +111,7 @@ impl Exchange {
             )
             .await;
         }
+
         let Progress { answer, sink, .. } = progress
             .into_inner()
             .unwrap_or_else(PoisonError::into_inner);
@@ -119,23 +124,23 @@ impl Exchange {
     }
 
     fn hold(&self) -> Hold {
-        let (
-            Vetted {
-                most_input,
-                likely_input,
-                hour_cache,
-                output,
-                replies,
-                ..
-            },
-            config,
-        ) = (&self.vetted, &self.shared.models.config);
+        let Vetted {
+            most_input,
+            likely_input,
+            hour_cache,
+            output,
+            replies,
+            ..
+        } = &self.vetted;
+
+        let config = &self.shared.models.config;
         let price = self
             .model
             .settings()
             .price()
             .map(|price| price.at_most(*most_input, *hour_cache));
         let price = price.map(|(input, output)| (input, Micros(output.0.saturating_mul(*replies))));
+
         Hold {
             output: output.clone(),
             // An outside agent chooses the model, and one with no price may be any that the provider has.
@@ -155,6 +160,7 @@ impl Exchange {
         if self.request.route.is_free() {
             return Ok(None);
         }
+
         let removal = (self.pass.channel.clone(), self.vetted.removed.clone());
         let note = format!(
             "The meter took out what the provider would run or charge more for: {}.",
@@ -166,6 +172,7 @@ impl Exchange {
             body: EventBody::Problem(note),
             step: self.pass.step.clone(),
         };
+
         let place = async || {
             let news = (!removal.1.is_empty() && self.shared.told.get(&removal).is_none())
                 .then(|| note.clone().into());
@@ -176,8 +183,10 @@ impl Exchange {
             )
             .await
         };
+
         // A hold that lands as its client leaves is released by the next step, so no commit is abandoned half-way.
-        let (start, closing) = (tokio::time::Instant::now(), &self.shared.closing);
+        let start = tokio::time::Instant::now();
+        let closing = &self.shared.closing;
         let wanted = async || match answer.is_closed()
             || closing.is_cancelled()
             || start.elapsed() > limits::HOLD_WAIT
@@ -202,6 +211,7 @@ impl Exchange {
                 }
                 CommitError::Store(error) => unavailable(&error),
             })?;
+
         self.shared.told.insert(removal, ());
         self.request.limit_output(output, self.model.settings());
         Ok(Some(epoch))
@@ -212,6 +222,7 @@ impl Exchange {
         let Some(shortfall) = self.pass.shortfall() else {
             return;
         };
+
         let news = (
             self.pass.channel.clone(),
             vec![shortfall.purse.code().to_owned()],
@@ -227,6 +238,7 @@ impl Exchange {
                 body: EventBody::Problem(note),
                 step: self.pass.step.clone(),
             };
+
             let commit = Commit {
                 channel: self.pass.channel.clone(),
                 fence: self.pass.fence(),
@@ -245,6 +257,7 @@ impl Exchange {
         {
             return Last::Cut(Bytes::new());
         }
+
         lock(progress).sent = true;
         let upstream = match self
             .model
@@ -263,6 +276,7 @@ impl Exchange {
                 return Last::Refusal(Refusal::Unavailable(error.to_string()));
             }
         };
+
         let mut response = Response::new(Body::empty());
         *response.status_mut() = upstream.status();
         let passed = upstream
@@ -291,7 +305,9 @@ impl Exchange {
         {
             return self.whole(upstream, response, progress).await;
         }
-        let (events, (sink, chunks)) = (kind.contains("event-stream"), mpsc::channel(16));
+
+        let events = kind.contains("event-stream");
+        let (sink, chunks) = mpsc::channel(16);
         response
             .headers_mut()
             .insert("x-accel-buffering", HeaderValue::from_static("no"));
@@ -301,11 +317,13 @@ impl Exchange {
             .answer
             .take()
             .map(|answer| answer.send(Ok(response.map(|_| body))));
+
         // A client often leaves just before the usage comes. After that, its provider is only writing for nobody.
         let deserted = async {
             sink.closed().await;
             tokio::time::sleep(limits::USAGE_WAIT).await;
         };
+
         tokio::select! {
             last = self.stream(upstream, events, &sink, progress) => last,
             () = deserted => Last::Cut(Bytes::new()),
@@ -330,14 +348,17 @@ impl Exchange {
         else {
             return Last::Refusal(Refusal::Unavailable(LlmError::Cut.to_string()));
         };
+
         if !succeeded && !self.request.route.is_free() {
             self.record_failure(&self.model.endpoint.failure(status, body.clone(), None))
                 .await;
         }
+
         let tally = &mut lock(progress).tally;
         if succeeded {
             tally.whole(&body);
         }
+
         // A local server's key may be an ordinary word, which a reply must keep.
         let body = if succeeded && !tally.failed {
             body
@@ -362,19 +383,24 @@ impl Exchange {
         sink: &Sink,
         progress: &Mutex<Progress>,
     ) -> Last {
-        let (mut frames, mut list) = (Frames::default(), Vec::new());
+        let mut frames = Frames::default();
+        let mut list = Vec::new();
+
         loop {
             let chunk = match timeout(limits::MODEL_SILENCE, upstream.chunk()).await {
                 Ok(Ok(Some(chunk))) if frames.waiting() + list.len() <= limits::METERED_BYTES => {
                     chunk
                 }
                 ended => {
-                    let (rest, mut progress) = (frames.rest(), lock(progress));
+                    let rest = frames.rest();
+                    let mut progress = lock(progress);
+
                     if events {
                         progress.tally.feed(&frames::data(&rest));
                     } else {
                         progress.tally.whole(&list)
                     }
+
                     return if matches!(ended, Ok(Ok(None))) {
                         Last::Frames(rest)
                     } else {
@@ -382,6 +408,7 @@ impl Exchange {
                     };
                 }
             };
+
             let mut ready = Vec::new();
             if events {
                 frames.push(&chunk);
@@ -390,6 +417,7 @@ impl Exchange {
                 ready.extend(&chunk);
                 lock(progress).tally.written = list.len();
             }
+
             while let Some(frame) = frames.next() {
                 let (only_usage, failed) = {
                     let tally = &mut lock(progress).tally;
@@ -403,6 +431,7 @@ impl Exchange {
                     });
                 }
             }
+
             if lock(progress).tally.over {
                 return Last::Frames([&ready[..], &frames.rest()].concat().into());
             }
@@ -419,6 +448,7 @@ impl Exchange {
             Last::Cut(rest) => (rest, true),
             Last::Refusal(_) | Last::Whole(_) => (Bytes::new(), true),
         };
+
         let send = async {
             for item in [
                 (!rest.is_empty()).then_some(Ok(rest)),
@@ -430,6 +460,7 @@ impl Exchange {
                 let _ = sink.send(item).await;
             }
         };
+
         let _ = timeout(limits::WRITE_TIMEOUT, send).await;
     }
 
@@ -450,6 +481,7 @@ impl Exchange {
                     .usage(hold, &lock(progress))
                     .unwrap_or(hold.estimate.clone())
             };
+
             let _ = self
                 .commit(
                     Fence::Open,

@@ -21,6 +21,7 @@ impl Frames {
                 .iter()
                 .any(|blank| self.pending[..*end].ends_with(blank))
         };
+
         let end = (self.searched + 1..=self.pending.len())
             .filter(|end| self.pending[end - 1] == b'\n')
             .find(ends_here);

@@ -131,6 +131,7 @@ impl Gateway {
             closing,
             ..
         } = &*self.0;
+
         let sweep = async {
             loop {
                 tokio::time::sleep(seconds(models.config.worker.lease_seconds) / 3).await;
@@ -151,6 +152,7 @@ impl Gateway {
                 }
             }
         };
+
         stop.run_until_cancelled(sweep).await;
         calls.close();
         let _ = tokio::time::timeout(GRACE, calls.wait()).await;
@@ -179,6 +181,7 @@ impl Gateway {
                     "the sign-in or API token that this token came from was revoked".into(),
                 ));
             }
+
             match route {
                 Some(route) => self.call(pass, route, request).await,
                 None if path == "spend" && request.method() == Method::GET => {
@@ -187,11 +190,13 @@ impl Gateway {
                 None => Err(Refusal::NotFound("the meter has no such route".into())),
             }
         };
+
         answer.await.unwrap_or_else(|refusal| refuse(api, &refusal))
     }
 
     async fn spend(&self, channel: &ChannelId) -> Result<Response, Refusal> {
-        let (models, mut spend) = (&self.0.models, self.0.models.store.spend(channel).await?);
+        let models = &self.0.models;
+        let mut spend = self.0.models.store.spend(channel).await?;
         spend
             .budget_micros
             .get_or_insert(models.config.budgets.default_budget());
@@ -199,21 +204,25 @@ impl Gateway {
     }
 
     async fn call(&self, pass: Pass, route: Route, request: Request) -> Result<Response, Refusal> {
-        let (Shared { models, calls, .. }, (asked, body)) = (&*self.0, request.into_parts());
+        let Shared { models, calls, .. } = &*self.0;
+        let (asked, body) = request.into_parts();
         let quiet = seconds(models.config.channels.quiet_seconds);
         let channel = models.store.find_or_open(&pass.channel, quiet).await?;
+
         if channel.closed
             || channel.finished
             || pass.epoch.is_some_and(|epoch| epoch != channel.epoch)
         {
             return Err(ended());
         }
+
         if channel.foreign {
             models
                 .store
                 .keep_foreign_channel(&pass.channel, quiet)
                 .await?;
         }
+
         if asked
             .headers
             .get(header::CONTENT_ENCODING)
@@ -223,6 +232,7 @@ impl Gateway {
                 "the meter takes no compressed body".into(),
             ));
         }
+
         let length = asked
             .headers
             .get(header::CONTENT_LENGTH)
@@ -238,6 +248,7 @@ impl Gateway {
                 limits::METERED_BYTES >> 20
             ))
         };
+
         let body = tokio::time::timeout(
             limits::WRITE_TIMEOUT * 2,
             axum::body::to_bytes(body, limits::METERED_BYTES),

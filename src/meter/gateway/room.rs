@@ -33,6 +33,7 @@ impl Rooms {
                     room
                 })
         };
+
         let entered = tokio::time::timeout(
             limits::HOLD_WAIT,
             room.acquire_many_owned(share(bytes) as u32),
@@ -60,12 +61,14 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn a_run_has_room_for_two_large_requests_or_many_small_ones_and_takes_none_of_anothers() {
-        let (rooms, [run, other]) = (Rooms::default(), ["a", "b"].map(|id| id.parse().unwrap()));
+        let rooms = Rooms::default();
+        let [run, other] = ["a", "b"].map(|id| id.parse().unwrap());
         let mut inside = vec![
             rooms.enter(&run, usize::MAX).await.unwrap(),
             rooms.enter(&run, usize::MAX).await.unwrap(),
         ];
         assert!(rooms.enter(&run, 1).await.is_err() && rooms.enter(&other, 1).await.is_ok());
+
         inside.iter_mut().for_each(|room| shrink(room, 1));
         while let Ok(room) = rooms.enter(&run, 1).await {
             inside.push(room);

@@ -27,6 +27,7 @@ impl Models {
             settings,
             sealed_key,
         } = offer.find(id).ok_or(ModelError::NotFound)?.clone();
+
         let default = self.default_id(&offer, Some(user)).await?;
 
         Ok(ModelDetails {
@@ -69,9 +70,11 @@ impl Models {
             self.check_is_stored(id)?;
             self.edit(row, change).await?;
         }
+
         if change.default == Some(true) {
             self.store.make_default_model(id).await?;
         }
+
         Ok(())
     }
 
@@ -121,10 +124,12 @@ impl Models {
             ),
             _ => None,
         };
+
         let keeps_key = change.api_key.is_none() && !settings.own_keys;
         if moved && keeps_key && old.sealed_key.is_some() {
             return Err(ModelError::KeyNeeded);
         }
+
         if given_key.is_some() && settings.own_keys && change.own_keys.is_none() && !retargeted {
             return Err(ModelError::Invalid(format!(
                 "each member brings a key for `{}`, so the server keeps none. To give it one, turn its own keys off as well",
@@ -140,6 +145,7 @@ impl Models {
             _ if keeps_key => old.sealed_key.clone(),
             _ => None,
         };
+
         let new = ModelRow {
             id: old.id.clone(),
             settings,

@@ -126,6 +126,7 @@ fn text_of(request: &Request) -> String {
             Block::Image(_) | Block::Opaque { .. } => {}
         }
     }
+
     parts.join("\n")
 }
 
@@ -151,6 +152,7 @@ fn without_private_text(message: &str, sent: &str, model_name: &str) -> String {
                 .find_iter(&model_name)
                 .any(|part| part.as_str() == word)
     };
+
     let message = WORD.replace_all(&message, |found: &Captures| {
         let word = found[0].to_lowercase();
         let is_private = word.contains('\\') || (!is_public(&word) && sent.contains(&word));
@@ -194,6 +196,7 @@ mod tests {
             .files()
             .filter_map(|file| file.contents_utf8())
             .collect();
+
         for message in [
             "You exceeded your current quota, please check your plan and billing details.",
             "Your credit balance is too low to access the API. Please go to Plans & Billing to upgrade or purchase credits.",

@@ -117,6 +117,7 @@ impl Models {
                 edits: settings.edits,
             }
         };
+
         Ok(rows.into_iter().map(describe).collect())
     }
 
@@ -174,12 +175,16 @@ impl Models {
             } else {
                 Vec::from_iter(known).join(", ")
             };
+
             return Err(ModelError::Unknown {
                 id: title(name, limits::NAME_CHARS),
                 known,
             });
         };
-        let (by_pattern, mut model) = (exact.is_none(), self.open(row, &keys)?);
+
+        let by_pattern = exact.is_none();
+        let mut model = self.open(row, &keys)?;
+
         if by_pattern {
             // The price that was set is another model's.
             let settings = &mut model.endpoint.settings;
@@ -188,6 +193,7 @@ impl Models {
                 crate::protocol::Price::known(name).or(settings.price),
             );
         }
+
         Ok(model)
     }
 
@@ -243,6 +249,7 @@ impl Models {
                 .rev()
                 .filter(|row| !self.config.models.contains_key(&row.id)),
         );
+
         let server_ids = rows.iter().map(|row| row.id.clone()).collect();
 
         for key in keys.iter().rev() {
@@ -251,6 +258,7 @@ impl Models {
                 rows.push(unsealed(&key.model, settings));
             }
         }
+
         Ok(Offer {
             rows,
             server_ids,
@@ -288,10 +296,12 @@ impl Offer {
 
         let mut id = name.clone();
         let mut number = 1;
+
         while is_taken(&id) {
             number += 1;
             id = format!("{name}-{number}");
         }
+
         id
     }
 }

@@ -49,6 +49,7 @@ impl ExactJson {
             }
             deepest = deepest.max(depth);
         }
+
         deepest
     }
 
@@ -103,6 +104,7 @@ fn compact(written: &str) -> serde_json::Result<Box<RawValue>> {
             text += token;
         }
     }
+
     RawValue::from_string(text)
 }
 

@@ -45,6 +45,7 @@ pub async fn create_token(
         ))
         .field("name"));
     }
+
     let token = server
         .accounts
         .add_token(&caller.actor(), name, new.scope)
@@ -121,12 +122,14 @@ pub async fn get_quota(
         .store
         .quota(&caller.user.id, server.config.daily_runs())
         .await?;
+
     if let Some(limit_bytes) = server.config.storage.quota_mb.bytes() {
         quota.storage = Some(StorageUse {
             used_bytes: server.store.stored_bytes(&caller.user.id).await?,
             limit_bytes,
         });
     }
+
     Ok((quota_headers(&quota), Json(quota)))
 }
 

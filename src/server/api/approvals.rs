@@ -48,10 +48,12 @@ async fn decide(
     if run.user != caller.user.id {
         caller.run(server, id, Access::Owner).await?;
     }
+
     // A run that was opened on its own gives no right to change its project.
     if let Some(project) = &run.project {
         caller.project(server, project, Access::Edit).await?;
     }
+
     server.queue.decide(id, given?.0.quote_id, approved).await?;
     runs::describe(server, &caller.viewer(), id).await
 }

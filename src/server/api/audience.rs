@@ -22,7 +22,8 @@ pub async fn get_audience(
     viewer: Viewer,
     Path(id): Path<ProjectId>,
 ) -> Result<Json<Audiences>, ApiError> {
-    let (config, project) = (&server.config, viewer.project(&server, &id).await?);
+    let config = &server.config;
+    let project = viewer.project(&server, &id).await?;
     Ok(Json(Audiences {
         preview: config.audience(AppKind::Preview, project.preview_audience),
         site: config.audience(AppKind::Site, project.site_audience),
@@ -42,18 +43,18 @@ pub async fn change_audience(
     Path(id): Path<ProjectId>,
     change: Result<JsonBody<AudienceChange>, ApiError>,
 ) -> Result<Json<Audiences>, ApiError> {
-    let (_, change) = (
-        caller.project(&server, &id, Access::Owner).await?,
-        change?.0,
-    );
+    let _ = caller.project(&server, &id, Access::Owner).await?;
+    let change = change?.0;
     if let Some(audience) = change.preview {
         check(&server.config, AppKind::Preview, audience)
             .map_err(|error| error.field("preview"))?;
     }
+
     if let Some(audience) = change.site {
         check(&server.config, AppKind::Site, audience).map_err(|error| error.field("site"))?;
         sites::settled(&server, &caller, &id).await?;
     }
+
     server.store.set_audiences(&id, &change).await?;
     server.bus.announce_revocation();
     get_audience(State(server), caller.viewer(), Path(id)).await
@@ -64,6 +65,7 @@ pub fn check(config: &Config, app: AppKind, wanted: Audience) -> Result<(), ApiE
     if config.audience_choices(app).contains(&wanted) {
         return Ok(());
     }
+
     if config.is_path_mode() {
         let hint = format!(
             "Make the {} public, or ask an administrator to set `preview.domain`.",
@@ -71,6 +73,7 @@ pub fn check(config: &Config, app: AppKind, wanted: Audience) -> Result<(), ApiE
         );
         return Err(ApiError::path_mode(StatusCode::CONFLICT).hint(hint));
     }
+
     let message = format!(
         "on this server no {0} can be public (access.public_{0}s)",
         word(app)

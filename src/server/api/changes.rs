@@ -68,6 +68,7 @@ pub async fn get_run_file(
     if !seen.sees_project && before == after {
         return Err(ApiError::not_found("file"));
     }
+
     files::inert(&server, &sides[which.side as usize], &path, &headers).await
 }
 
@@ -86,5 +87,6 @@ async fn sides(server: &Server, viewer: &Viewer, seen: &Seen) -> Result<[Arc<Tre
             *side = Arc::new(server.files.without_secrets(side).await?);
         }
     }
+
     Ok(sides)
 }

@@ -82,6 +82,7 @@ fn last_message(body: &[u8]) -> Result<NewMessage, ApiError> {
         name: part.filename,
         data: part.url.unwrap_or_default(),
     });
+
     Ok(NewMessage {
         content,
         model,
@@ -138,6 +139,7 @@ fn respond(server: &Arc<Server>, proof: Proof, run: RunId) -> Response {
     let mut chat = Chat::new(&run);
     let batches = sse::until_fault(server.events.follow((&run).into(), Seq(0)));
     let frames = batches.map(move |batch| chat.tell(&batch).into());
+
     (
         [("x-vercel-ai-ui-message-stream", "v1")],
         sse::of_run(server, proof, run, frames),

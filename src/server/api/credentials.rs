@@ -43,7 +43,8 @@ pub async fn add_git_credential(
     caller: Caller,
     JsonBody(new): JsonBody<NewGitCredential>,
 ) -> Result<(StatusCode, Json<GitCredential>), ApiError> {
-    let (user, token) = (&caller.user.id, new.token.trim());
+    let user = &caller.user.id;
+    let token = new.token.trim();
     let plain =
         |text: &str| (1..=1000).contains(&text.len()) && text.bytes().all(|c| c.is_ascii_graphic());
     let username = new
@@ -52,18 +53,21 @@ pub async fn add_git_credential(
         .map(str::trim)
         .filter(|name| !name.is_empty())
         .unwrap_or("x-access-token");
+
     if !plain(token) || !plain(username) || username.contains(':') {
         return Err(ApiError::invalid(
             "a token and a user name are each one word of up to 1000 ASCII characters",
         )
         .field("token"));
     }
+
     let origin = match &new.url {
         Some(url) => git::parse_url(&server.config, url)?
             .origin()
             .ascii_serialization(),
         None => github_origin(&server),
     };
+
     let saved = server.store.git_credentials(Some(user)).await?;
     if saved.iter().filter(|row| row.origin != origin).count() >= limits::KEYS_PER_USER {
         return Err(ApiError::invalid(format!(
@@ -71,6 +75,7 @@ pub async fn add_git_credential(
             limits::KEYS_PER_USER
         )));
     }
+
     server.rates.take(Scope::KeyChanges, user).await?;
     Ok((
         StatusCode::CREATED,
@@ -150,7 +155,10 @@ pub async fn save(
     } else {
         username.to_owned()
     };
-    let (id, user, saved_at) = (KeyId::generate(), user.clone(), now_millis());
+
+    let id = KeyId::generate();
+    let user = user.clone();
+    let saved_at = now_millis();
     let mut row = GitCredentialRow {
         id,
         user,
@@ -161,6 +169,7 @@ pub async fn save(
     };
     row.sealed_key = server.models.vault.seal(token, &row.binding());
     server.store.save_git_credential(&row).await?;
+
     Ok(wire(server, row))
 }
 

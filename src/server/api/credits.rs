@@ -54,22 +54,19 @@ pub async fn grant_credits(
     headers: HeaderMap,
     JsonBody(grant): JsonBody<NewGrant>,
 ) -> Standing {
-    let (user, amount) = (
-        member(&server, &id).await?.id,
-        Micros::checked(grant.usd).filter(|amount| amount.0 != 0),
-    );
+    let user = member(&server, &id).await?.id;
+    let amount = Micros::checked(grant.usd).filter(|amount| amount.0 != 0);
     let amount = amount.ok_or_else(|| {
         ApiError::invalid("a grant is from a millionth of a dollar to a billion").field("usd")
     })?;
-    let (key, note) = (
-        idempotency(&headers, &(&user, &grant))?,
-        grant.note.map(|note| title(&note, limits::REASON_CHARS)),
-    );
+    let key = idempotency(&headers, &(&user, &grant))?;
+    let note = grant.note.map(|note| title(&note, limits::REASON_CHARS));
     server
         .store
         .grant(&admin.id, &user, amount, note, key.as_ref())
         .await?;
     tracing::info!(security = "credits_granted", %user, by = %admin.id, micros = amount.0);
+
     standing(&server, &user).await
 }
 
@@ -90,6 +87,7 @@ pub async fn set_monthly_budget(
                     .field("monthlyBudgetUsd")
             })
     };
+
     let user = member(&server, &id).await?.id;
     server
         .store
@@ -99,8 +97,8 @@ pub async fn set_monthly_budget(
 }
 
 async fn standing(server: &Server, user: &UserId) -> Standing {
-    let ((account, month_spent_micros), budgets) =
-        (server.store.account(user).await?, &server.config.budgets);
+    let (account, month_spent_micros) = server.store.account(user).await?;
+    let budgets = &server.config.budgets;
     Ok(Json(Credits {
         enabled: server.config.credits.enabled,
         balance_micros: account.balance,
@@ -125,6 +123,7 @@ pub fn budget(server: &Server, usd: Option<f64>) -> Result<Option<Micros>, ApiEr
         ))
         .field("budgetUsd")
     };
+
     usd.map(|usd| {
         Micros::checked(usd)
             .filter(|budget| budget.0 > 0 && *budget <= highest)

@@ -65,11 +65,13 @@ pub async fn export_collection(
             )
         }
         DataFormat::Csv => {
-            let (mut columns, mut first_pass) = (IndexSet::new(), std::pin::pin!(all()));
+            let mut columns = IndexSet::new();
+            let mut first_pass = std::pin::pin!(all());
             while let Some(document) = first_pass.try_next().await? {
                 columns.extend(document.fields.into_iter().map(|(name, _)| name));
                 columns.truncate(limits::CSV_COLUMNS);
             }
+
             let own = [
                 "_version",
                 "_createdAt",
@@ -77,6 +79,7 @@ pub async fn export_collection(
                 "_creatorEmail",
                 "_other",
             ];
+
             let head = csv::row(
                 ["id"]
                     .into_iter()
@@ -84,6 +87,7 @@ pub async fn export_collection(
                     .chain(own)
                     .map(csv::cell),
             );
+
             let rows = all().map_ok(move |document| row(document, &columns));
             (
                 csv::CONTENT_TYPE,
@@ -93,6 +97,7 @@ pub async fn export_collection(
             )
         }
     };
+
     let disposition = format!("attachment; filename=\"{collection}.{}\"", word(format));
     let headers = [
         (header::CONTENT_TYPE, kind.to_owned()),
@@ -135,11 +140,13 @@ fn row(mut document: Document, columns: &IndexSet<String>) -> String {
             .map(cell)
             .unwrap_or_default()
     }));
+
     let time = |at| {
         DateTime::from_timestamp_millis(at)
             .unwrap_or_default()
             .to_rfc3339_opts(SecondsFormat::Secs, true)
     };
+
     cells.extend([
         document.version.to_string(),
         time(document.created_at),
@@ -150,6 +157,7 @@ fn row(mut document: Document, columns: &IndexSet<String>) -> String {
         [document.creator_email, other]
             .map(|text| text.as_deref().map(csv::cell).unwrap_or_default()),
     );
+
     csv::row(cells)
 }
 

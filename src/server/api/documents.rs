@@ -31,7 +31,8 @@ pub async fn get_data(
     Path((project, app)): Path<(ProjectId, AppKind)>,
 ) -> Result<Json<DataOverview>, ApiError> {
     caller.project(&server, &project, Access::Owner).await?;
-    let (config, set) = (&server.config, DataSet { project, app });
+    let config = &server.config;
+    let set = DataSet { project, app };
     let rules = server.rules(&set).await?;
     let fault = match &rules {
         _ if config.preview.origin.is_some() => Some(sentence(PATH_MODE)),
@@ -40,6 +41,7 @@ pub async fn get_data(
         )),
         Ok(_) => None,
     };
+
     let rules = rules.unwrap_or_default();
     let mut sizes: BTreeMap<_, _> = rules.0.keys().map(|name| (name.clone(), (0, 0))).collect();
     sizes.extend(
@@ -50,6 +52,7 @@ pub async fn get_data(
             .into_iter()
             .map(|row| (row.name, (row.documents, row.bytes))),
     );
+
     let overview = |(name, (documents, bytes))| {
         let Rule { read, write } = rules.of(&name);
         CollectionOverview {
@@ -60,6 +63,7 @@ pub async fn get_data(
             write,
         }
     };
+
     Ok(Json(DataOverview {
         collections: sizes.into_iter().map(overview).collect(),
         max_documents: config.data.documents.get().map(i64::from),

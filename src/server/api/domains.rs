@@ -37,6 +37,7 @@ pub async fn add_domain(
     let name = names::domain(&new?.0.name);
     names::check_domain(&server.config, &name)
         .map_err(|why| ApiError::invalid(why).field("name"))?;
+
     if server
         .store
         .domains(&id)
@@ -51,6 +52,7 @@ pub async fn add_domain(
             limits::DOMAINS
         )));
     }
+
     server
         .store
         .add_domain(&id, &name, &token::new_secret())
@@ -80,6 +82,7 @@ pub async fn verify_domain(
             )
             .hint("Try again in a moment.")
         })?;
+
     if !records
         .iter()
         .any(|record| record.trim() == domain.record_value)
@@ -92,6 +95,7 @@ pub async fn verify_domain(
         return Err(error
             .hint("Add it at your DNS provider. A new record can take some minutes to be seen."));
     }
+
     server.store.verify_domain(&id, &domain.name).await?;
     Ok(Json(Domain {
         verified: true,
@@ -124,7 +128,8 @@ pub async fn ask_domain(
     State(server): Shared,
     Query(Asked { domain }): Query<Asked>,
 ) -> Result<(), ApiError> {
-    let (config, host) = (&server.config, names::domain(&domain));
+    let config = &server.config;
+    let host = names::domain(&domain);
     let ours = match config.app_name(&host) {
         Some(name) => {
             let app = server.store.app(AppAddress::Name(name)).await?;
@@ -133,6 +138,7 @@ pub async fn ask_domain(
         }
         None => server.store.is_verified_domain(&host).await?,
     };
+
     ours.then_some(())
         .ok_or_else(|| ApiError::not_found("domain"))
 }

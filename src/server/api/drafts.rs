@@ -36,6 +36,7 @@ pub async fn show_draft(
 ) -> Result<Response, ApiError> {
     let project = caller.project(&server, &id, Access::Edit).await?;
     let key = idempotency(&headers, &(&id, "show"))?;
+
     // A repeated request finds the draft gone, and must still get its first run.
     if project.draft.is_none() && !start::is_repeated(&server, &caller, key.as_ref()).await? {
         return Err(ApiError::new(
@@ -44,6 +45,7 @@ pub async fn show_draft(
             "the project has no kept draft",
         ));
     }
+
     let input = RunInput::new("Show the draft anyway".to_owned(), Source::ShowDraft);
     start::run(
         &server,
@@ -72,12 +74,14 @@ pub async fn rebuild(
     )
     .await?
     .number;
+
     let key = idempotency(&headers, &(&id, anyway))?;
     let words = if anyway {
         format!("Show version {version} anyway")
     } else {
         format!("Build version {version} again")
     };
+
     start::run(
         &server,
         &caller,

@@ -36,6 +36,7 @@ pub async fn put_file(
             "this file belongs to the toolchain, and cannot be changed",
         ));
     }
+
     let head = server.files.tree(&project.tree).await?;
     head.make_room(&path, bytes.len() as u64)
         .map_err(ApiError::invalid)?;
@@ -44,9 +45,11 @@ pub async fn put_file(
         Some(true) => Precondition::HeldAt(project.tree),
         Some(false) => Precondition::Failed,
     };
+
     let content = Digest::of(&bytes);
     let idempotency = idempotency(&headers, &(&id, &path, &content))?;
     let input = RunInput::new(format!("Edited {path}"), Source::Edit { path, content });
+
     start::run(
         &server,
         &caller,

@@ -34,25 +34,26 @@ pub async fn enhance_prompt(
             .hint("One of that length can be sent as it is.")
             .field("content"));
     }
+
     let idempotency = idempotency(&headers, &new)?;
-    let (model, budget) = (
-        server
-            .models
-            .choose(&caller.user.id, new.model.as_deref())
-            .await?,
-        server.config.budgets.chosen_default(),
-    );
+    let model = server
+        .models
+        .choose(&caller.user.id, new.model.as_deref())
+        .await?;
+    let budget = server.config.budgets.chosen_default();
     start::afford(&server, &caller, &model, budget, idempotency.as_ref()).await?;
     let input = RunInput {
         budget,
         ..RunInput::new(new.content, Source::Enhance(model))
     };
+
     let request = Request {
         project: None,
         input,
         idempotency,
         precondition: Precondition::None,
     };
+
     start::count(
         &server,
         &caller,
@@ -60,6 +61,7 @@ pub async fn enhance_prompt(
         request.idempotency.as_ref(),
     )
     .await?;
+
     let id = server.queue.admit(caller.actor(), request).await?;
     let waiting =
         tokio::time::timeout(limits::ENHANCE_TIME + limits::HEARTBEAT, said(&server, &id));
@@ -72,12 +74,14 @@ pub async fn enhance_prompt(
             } else {
                 "the server is shutting down"
             };
+
             return Err(
                 ApiError::new(StatusCode::SERVICE_UNAVAILABLE, "unavailable", why)
                     .hint("Try again in a moment."),
             );
         }
     };
+
     let Json(run) = runs::describe(&server, &caller.viewer(), &id).await?;
     if run.status != Status::Succeeded {
         let why = run.error.as_deref().unwrap_or("it was cancelled");
@@ -87,6 +91,7 @@ pub async fn enhance_prompt(
             why,
         ));
     }
+
     Ok(Json(Enhancement {
         content: content?,
         run,
@@ -95,10 +100,9 @@ pub async fn enhance_prompt(
 
 /// The text of the run's last attempt, once it has ended.
 async fn said(server: &Server, run: &RunId) -> Result<String, StoreError> {
-    let (mut batches, mut said) = (
-        std::pin::pin!(server.events.follow(run.into(), Seq(0))),
-        String::new(),
-    );
+    let mut batches = std::pin::pin!(server.events.follow(run.into(), Seq(0)));
+    let mut said = String::new();
+
     while let Some(batch) = batches.try_next().await? {
         for event in batch.iter().filter_map(|event| event.typed()) {
             match event.body {
@@ -108,5 +112,6 @@ async fn said(server: &Server, run: &RunId) -> Result<String, StoreError> {
             }
         }
     }
+
     Ok(said)
 }

@@ -60,6 +60,7 @@ pub async fn export_project(
                 number: last, tree, ..
             } = versions::chosen(&server, &project, version).await?;
             let mut versions = Vec::new();
+
             for row in server
                 .store
                 .versions(&id, last, last as usize)
@@ -86,6 +87,7 @@ pub async fn export_project(
                     },
                 });
             }
+
             git::history(&server.files, &versions, notice(tree).await?, &name).await?
         }
         ExportFormat::Site => {
@@ -95,6 +97,7 @@ pub async fn export_project(
                 ApiError::new(StatusCode::CONFLICT, "not_built", format!("version {number} has no production build"))
                     .hint(format!("An editor makes one with POST /api/v1/projects/{id}/versions/{number}/package."))
             })?;
+
             let site = server
                 .files
                 .without_secrets(&*server.files.tree(&output).await?)
@@ -102,6 +105,7 @@ pub async fn export_project(
             server.files.zip(&site, notice(tree).await?, &name).await?
         }
     };
+
     let headers = [
         (header::CONTENT_TYPE, "application/zip".to_owned()),
         (
@@ -131,6 +135,7 @@ pub async fn package_version(
         format!("Build version {version} for download"),
         Source::Package { version },
     );
+
     start::run(
         &server,
         &caller,

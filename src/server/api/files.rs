@@ -141,6 +141,7 @@ pub async fn version(
             .ok_or_else(|| ApiError::not_found("version"))?,
         None => project.tree,
     };
+
     Ok((viewer.readable(server, &digest).await?, template))
 }
 
@@ -194,6 +195,7 @@ pub async fn inert_file(
         ),
         (header::CACHE_CONTROL, "private, no-cache"),
     ];
+
     // The table of types takes `.ts` for video.
     let source = [".ts", ".tsx", ".jsx", ".mts", ".cts"]
         .iter()

@@ -32,7 +32,8 @@ pub async fn start_github(
     State(server): Shared,
     Extension(address): Extension<Address>,
 ) -> Result<Response, ApiError> {
-    let (state, verifier) = (token::new_secret(), token::new_secret());
+    let state = token::new_secret();
+    let verifier = token::new_secret();
     let url = flow(&server, address)
         .await?
         .start_url("user:email", &state, &verifier);
@@ -49,7 +50,9 @@ pub async fn authorize_github(
     Extension(address): Extension<Address>,
     JsonBody(NewAuthorization { project_id }): JsonBody<NewAuthorization>,
 ) -> Result<Response, ApiError> {
-    let (state, verifier, user) = (token::new_secret(), token::new_secret(), &caller.user.id);
+    let state = token::new_secret();
+    let verifier = token::new_secret();
+    let user = &caller.user.id;
     let url = flow(&server, address)
         .await?
         .start_url("repo", &state, &verifier)
@@ -62,6 +65,7 @@ pub async fn authorize_github(
             .to_string(),
         None => String::new(),
     };
+
     let cookie = cookies::GITHUB.set(
         &server.config,
         Some(format!("{state}.{verifier}.{user}.{project}")),
@@ -78,10 +82,8 @@ pub async fn finish_github(
     Query(answer): Query<Answer>,
     headers: HeaderMap,
 ) -> Result<Response, ApiError> {
-    let (flow, spent) = (
-        flow(&server, address).await?,
-        cookies::GITHUB.set(&server.config, None),
-    );
+    let flow = flow(&server, address).await?;
+    let spent = cookies::GITHUB.set(&server.config, None);
     let asked = cookies::GITHUB
         .read(&server.config, &headers)
         .unwrap_or_default();
@@ -95,6 +97,7 @@ pub async fn finish_github(
             project.replace(|c: char| !c.is_ascii_alphanumeric() && c != '_', "")
         ),
     };
+
     let back = |cause: &str| {
         Ok((
             [spent.clone()],
@@ -102,13 +105,16 @@ pub async fn finish_github(
         )
             .into_response())
     };
+
     let refuse = |cause: &str, detail: &str| {
         tracing::warn!(security = "github_refused", cause, detail, %address);
         back(cause)
     };
+
     if verifier.is_empty() || answer.state.as_ref().map(Digest::of) != Some(Digest::of(state)) {
         return refuse("expired", "");
     }
+
     let granted = match (answer.code, answer.error.as_deref().unwrap_or_default()) {
         (Some(code), _) => flow
             .exchange(&server.models.http, &code, verifier)
@@ -121,6 +127,7 @@ pub async fn finish_github(
         Ok(token) => token,
         Err(cause) => return refuse("failed", &cause),
     };
+
     if !member.is_empty() {
         let session = cookies::SESSION
             .read(&server.config, &headers)
@@ -133,6 +140,7 @@ pub async fn finish_github(
         else {
             return refuse("expired", "");
         };
+
         return match credentials::save(
             &server,
             &user.id,
@@ -146,10 +154,12 @@ pub async fn finish_github(
             Err(error) => refuse("failed", error.code()),
         };
     }
+
     let identity = match credentials::api(&server, token.into()).identify().await {
         Ok(identity) => identity,
         Err(cause) => return refuse("failed", &cause.to_string()),
     };
+
     let Some(user) = server
         .store
         .user_of_github(&identity.id, &identity.verified_emails)
@@ -157,6 +167,7 @@ pub async fn finish_github(
     else {
         return refuse("uninvited", &identity.id);
     };
+
     let session = cookies::SESSION.set(
         &server.config,
         Some(server.accounts.start_session(&user.id).await?),

@@ -51,6 +51,7 @@ pub async fn hand_off(
     if asked.state.len() != 64 || !asked.state.bytes().all(|c| c.is_ascii_hexdigit()) {
         return Err(ApiError::invalid("`state` is not one that an app gave").field("state"));
     }
+
     let query = uri.query().unwrap_or_default();
     let link_holders = if asked.link {
         link_holders(&server, &headers).await?
@@ -80,6 +81,7 @@ pub async fn hand_off(
             return Ok(onward);
         }
     }
+
     match viewer.proof {
         Proof::Session(_) => Ok(Redirect::to(&format!("/open?{query}&refused=true"))),
         _ => {
@@ -122,6 +124,7 @@ pub async fn make_preview_link(
         origin: url.clone(),
     };
     let ticket = add_ticket(&server, &caller.proof, venue, Digest::of(ANY_BROWSER), life).await?;
+
     Ok(Json(PreviewLink {
         url: format!("{url}/{LINK}?ticket={ticket}"),
         expires_at: Some(now_millis() + life.as_millis() as i64),
@@ -139,6 +142,7 @@ async fn link_holders(server: &Server, headers: &HeaderMap) -> Result<Vec<Viewer
             });
         }
     }
+
     Ok(holders)
 }
 
@@ -165,6 +169,7 @@ async fn admit(
         limits::TICKET_LIFE,
     )
     .await?;
+
     let next = &asked.url[Position::BeforePath..];
     let query = serde_urlencoded::to_string([
         ("ticket", &*ticket),
@@ -194,6 +199,7 @@ async fn find_app(server: &Server, url: &Url) -> Result<(Door, AppRow), ApiError
         .app(server)
         .await?
         .ok_or_else(|| ApiError::not_found("app"))?;
+
     Ok((door, app))
 }
 

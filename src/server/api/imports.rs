@@ -47,11 +47,13 @@ pub async fn import_project(
     server.rates.take(Scope::Transfers, &caller.user.id).await?;
     let own =
         UPLOADING.get_or_insert_with(&caller.user.id, || Ok::<_, ApiError>(Arc::default()))?;
-    let (headers, _uploading) = (request.headers().clone(), own.lock().await);
+    let headers = request.headers().clone();
+    let _uploading = own.lock().await;
     let RawBody::<{ limits::IMPORT_BYTES }>(body) = RawBody::from_request(request, &()).await?;
     let _turn = IMPORTING.acquire().await;
     let key = idempotency(&headers, &("import", &name, Digest::of(&body)))?;
-    let (mut remote, mut source) = (None, "an archive".to_owned());
+    let mut remote = None;
+    let mut source = "an archive".to_owned();
     let Imported {
         files,
         folder,
@@ -65,12 +67,14 @@ pub async fn import_project(
             None,
         )
         .await?;
+
         let folder = url
             .path()
             .trim_end_matches(".git")
             .rsplit('/')
             .next()
             .map(str::to_owned);
+
         (name, source) = (new.name.or(name), url.to_string());
         remote = Some((fetched.branch, fetched.commit));
         Imported {
@@ -81,16 +85,15 @@ pub async fn import_project(
         let unpacked = tokio::task::spawn_blocking(move || intake::unpack(&body)).await;
         unpacked.map_err(|_| ApiError::invalid("the archive cannot be read"))??
     };
+
     let name = name.unwrap_or_else(|| {
         title(
             folder.as_deref().unwrap_or("Imported app"),
             limits::NAME_CHARS,
         )
     });
-    let (name, tree) = (
-        projects::checked_name(&name)?,
-        server.files.store_all(files).await?,
-    );
+    let name = projects::checked_name(&name)?;
+    let tree = server.files.store_all(files).await?;
     let template = build::recognise(&server.files, &tree, None)
         .await?
         .name
@@ -106,6 +109,7 @@ pub async fn import_project(
         builder: None,
         idempotency: key,
     };
+
     let project = server.store.add_project(&row).await?;
     // A repeated request finds a project that may have moved on.
     if let (Some((branch, commit)), None) = (remote, project.version) {
@@ -126,12 +130,14 @@ pub async fn import_project(
             )
             .await?;
     }
+
     let import = Import {
         tree: row.tree,
         template: row.template,
         notes,
         synced: None,
     };
+
     start::first_run(
         &server,
         &caller,

@@ -87,8 +87,10 @@ pub async fn follow_runs(
 /// Ends on any fault or lost right, since the client then resumes each run from its own cursor.
 /// A run is read only as fast as the socket takes it.
 async fn converse(server: &Server, viewer: &Viewer, socket: &mut WebSocket) -> Option<()> {
-    let (mut followed, mut doubts) = (Followed::new(), Doubts::new(&server.bus));
+    let mut followed = Followed::new();
+    let mut doubts = Doubts::new(&server.bus);
     let mut quiet_since = Instant::now();
+
     loop {
         let answer = tokio::select! {
             () = doubts.next() => {
@@ -115,6 +117,7 @@ async fn converse(server: &Server, viewer: &Viewer, socket: &mut WebSocket) -> O
             },
             () = tokio::time::sleep_until(quiet_since + limits::HEARTBEAT) => to_json(&LiveMessage::Heartbeat),
         };
+
         socket.send(Message::text(answer)).await.ok()?;
         quiet_since = Instant::now();
     }
@@ -131,12 +134,14 @@ async fn obey(
     let LiveRequest::Follow { run, after } = request else {
         return Ok(None);
     };
+
     if followed.len() >= limits::FOLLOWED_RUNS {
         return Ok(Some(LiveMessage::Refused {
             run,
             code: "too_many_runs",
         }));
     }
+
     if run.as_str().contains('\0')
         || viewer
             .identity
@@ -149,6 +154,7 @@ async fn obey(
             code: "not_found",
         }));
     }
+
     let events = server.events.follow((&run).into(), after.max(Seq(0)));
     followed.insert(run, events.map(Some).chain(stream::iter([None])).boxed());
     Ok(None)

@@ -47,10 +47,12 @@ pub async fn change_user(
     {
         return Err(ApiError::forbidden("only an administrator can do this"));
     }
+
     tracing::info!(security = "user_changed", %user, by = %admin.id, admin = change.admin, disabled = change.disabled);
     if change.disabled == Some(true) {
         server.after_revocation().await?;
     }
+
     Ok(Json(member(&server, &id).await?))
 }
 
@@ -77,6 +79,7 @@ pub async fn reset_password(
     for run in server.store.active_runs(&user).await? {
         server.queue.revoke(&run).await?;
     }
+
     Ok(made)
 }
 
@@ -95,6 +98,7 @@ pub async fn transfer_projects(
         return Err(ApiError::new(StatusCode::CONFLICT, "not_disabled", why)
             .hint("Disable the user first."));
     }
+
     let heir = enabled(
         member(&server, &to)
             .await
@@ -102,6 +106,7 @@ pub async fn transfer_projects(
     )?;
     let projects = server.store.transfer_projects(&leaver.id, &heir.id).await?;
     tracing::info!(security = "projects_transferred", from = %leaver.id, to = %heir.id, by = %admin.id, projects);
+
     Ok(Json(Transferred { projects }))
 }
 
@@ -139,6 +144,7 @@ pub async fn invite(
         )
         .hint("If they cannot sign in, reset their password."));
     }
+
     link(&server, &proof.actor(&admin), email, new.admin, false).await
 }
 

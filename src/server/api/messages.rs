@@ -33,13 +33,16 @@ pub async fn send_message(
         Ok(run) => start::answer(&server, &caller, run, &headers).await,
         Err(refusal) => Err(refusal),
     };
+
     let Some(limit) = server.config.daily_runs() else {
         return sent;
     };
+
     // The run has been admitted or refused by now, and the answer must say which.
     let Ok(quota) = server.store.quota(&caller.user.id, Some(limit)).await else {
         return sent;
     };
+
     let mut left = account::quota_headers(&quota);
     if sent
         .as_ref()
@@ -48,6 +51,7 @@ pub async fn send_message(
         // It replaces the refusal's own, so that the two headers agree to the second.
         left.insert(header::RETRY_AFTER, left["ratelimit-reset"].clone());
     }
+
     Ok((left, sent).into_response())
 }
 
@@ -59,6 +63,7 @@ fn read(body: &[u8]) -> Result<NewMessage, ApiError> {
             limits::JSON_BODY_BYTES,
         ));
     }
+
     Ok(message)
 }
 
@@ -70,14 +75,14 @@ pub async fn admit(
     message: Result<NewMessage, ApiError>,
     headers: &HeaderMap,
 ) -> Result<RunId, ApiError> {
-    let (project, message) = (caller.project(server, &id, Access::Edit).await?, message?);
+    let project = caller.project(server, &id, Access::Edit).await?;
+    let message = message?;
     let images = message.images.as_deref().unwrap_or_default();
     check_content(&message.content)?;
-    let (key, asked) = (
-        idempotency(headers, &(&id, &message))?,
-        credits::budget(server, message.budget_usd)?,
-    );
-    let (user, budgets) = (&caller.user.id, &server.config.budgets);
+    let key = idempotency(headers, &(&id, &message))?;
+    let asked = credits::budget(server, message.budget_usd)?;
+    let user = &caller.user.id;
+    let budgets = &server.config.budgets;
     let (source, budget) =
         match models::builder(server, message.builder.clone().or(project.builder))? {
             None => (
@@ -94,12 +99,14 @@ pub async fn admit(
                     Err(ModelError::None | ModelError::NoDefault) if named.is_none() => None,
                     chosen => Some(chosen?),
                 };
+
                 (
                     Source::Builder { id, model },
                     asked.or(Some(budgets.default_budget())),
                 )
             }
         };
+
     if let Source::Model(model)
     | Source::Builder {
         model: Some(model), ..
@@ -107,6 +114,7 @@ pub async fn admit(
     {
         start::afford(server, caller, model, budget, key.as_ref()).await?;
     }
+
     let (images, blobs): (Vec<_>, _) = decode(images)?.into_iter().unzip();
     let scopes = if images.is_empty() {
         &[Scope::Messages][..]
@@ -120,6 +128,7 @@ pub async fn admit(
         new_conversation: message.new_conversation,
         ..RunInput::new(message.content, source)
     };
+
     start::admit(server, caller, Request::new(id, input, key), blobs).await
 }
 
@@ -131,6 +140,7 @@ fn decode(images: &[NewImage]) -> Result<Vec<(Attachment, Bytes)>, ApiError> {
         ))
         .field("images"));
     }
+
     let decode = |(index, image): (usize, &NewImage)| {
         image
             .decode()
@@ -144,6 +154,7 @@ fn decode(images: &[NewImage]) -> Result<Vec<(Attachment, Bytes)>, ApiError> {
                     .field(format!("images[{index}]"))
             })
     };
+
     images.iter().enumerate().map(decode).collect()
 }
 
@@ -161,6 +172,7 @@ pub async fn start_replay(
     let project = caller.project(&server, &id, Access::Edit).await?;
     let recording = Recording::parse(&body)?;
     check_content(&recording.header.prompt)?;
+
     if recording.header.template != project.template {
         return Err(ApiError::invalid(format!(
             "the recording is for another template than this project's, which is {}",
@@ -173,6 +185,7 @@ pub async fn start_replay(
     let key = idempotency(&headers, &(&id, &digest))?;
     start::count(&server, &caller, &[Scope::Messages], key.as_ref()).await?;
     let input = RunInput::new(recording.header.prompt, Source::Recording(digest));
+
     start::run(
         &server,
         &caller,

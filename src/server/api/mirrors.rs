@@ -43,13 +43,13 @@ pub async fn create_run(
         )
         .hint("Make one without that limit under Account."));
     }
-    let (key, input) = (
-        idempotency(&headers, &new)?,
-        RunInput {
-            budget: super::credits::budget(&server, new.budget_usd)?,
-            ..check(&new)?
-        },
-    );
+
+    let key = idempotency(&headers, &new)?;
+    let input = RunInput {
+        budget: super::credits::budget(&server, new.budget_usd)?,
+        ..check(&new)?
+    };
+
     if let Some(earlier) = &new.resumed_from {
         let found = if earlier.as_str().contains('\0') {
             None
@@ -60,6 +60,7 @@ pub async fn create_run(
             .filter(|run| run.user == caller.user.id)
             .ok_or_else(|| ApiError::not_found("run").field("resumedFrom"))?;
     }
+
     let request = queue::Request {
         project: None,
         input,
@@ -75,10 +76,9 @@ pub async fn create_run(
         None
     };
     let url = link.unwrap_or_else(|| format!("{}/runs/{id}", server.config.public_origin()));
-    let (Json(run), tokens) = (
-        runs::describe(&server, &caller.viewer(), &id).await?,
-        tokens(&server, &caller, &id, new.budget_usd.is_some()),
-    );
+    let Json(run) = runs::describe(&server, &caller.viewer(), &id).await?;
+    let tokens = tokens(&server, &caller, &id, new.budget_usd.is_some());
+
     Ok((StatusCode::CREATED, Json(Mirror { run, url, tokens })))
 }
 
@@ -111,6 +111,7 @@ fn tokens(server: &Server, caller: &Caller, run: &RunId, metered: bool) -> Mirro
             .mint(&run.into(), scope, limits::RELAY_LIFE, Some(&holder))
             .token
     };
+
     MirrorTokens {
         publish: mint(RunScope::Publish),
         llm: metered.then(|| mint(RunScope::Llm)),
@@ -125,9 +126,11 @@ fn check(new: &NewMirror) -> Result<RunInput, ApiError> {
             Err(ApiError::invalid(rule).field(field))
         }
     };
+
     let name = title(&new.name, limits::NAME_CHARS);
     demand(!name.is_empty(), "name", "a run needs a name".into())?;
-    let (count, chars) = (limits::LABELS, limits::LABEL_CHARS);
+    let count = limits::LABELS;
+    let chars = limits::LABEL_CHARS;
     let short = new
         .labels
         .iter()
@@ -137,10 +140,8 @@ fn check(new: &NewMirror) -> Result<RunInput, ApiError> {
         "labels",
         format!("a run has at most {count} labels, each of {chars} characters"),
     )?;
-    let (transcript_kb, range) = (
-        new.transcript_kb.unwrap_or(limits::TRANSCRIPT_KB),
-        limits::TRANSCRIPT_KB_RANGE,
-    );
+    let transcript_kb = new.transcript_kb.unwrap_or(limits::TRANSCRIPT_KB);
+    let range = limits::TRANSCRIPT_KB_RANGE;
     demand(
         range.contains(&transcript_kb),
         "transcriptKb",
@@ -151,6 +152,7 @@ fn check(new: &NewMirror) -> Result<RunInput, ApiError> {
         labels: new.labels.clone(),
         transcript_kb,
     };
+
     Ok(RunInput::new(name, Source::Mirror(mirrored)))
 }
 

@@ -104,12 +104,14 @@ pub async fn change_model(
     if change.may_call_provider() {
         server.rates.take(Scope::KeyChanges, &admin.id).await?;
     }
+
     server.models.change(&id, &change).await?;
 
     log_edit(&id, &change.edited_fields(), &admin.id);
     if change.default == Some(true) {
         tracing::info!(security = "default_model_changed", model = id, by = %admin.id);
     }
+
     Ok(Json(server.models.details(&admin.id, &id).await?))
 }
 

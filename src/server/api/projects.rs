@@ -44,6 +44,7 @@ pub async fn create_project(
             ))
             .field("template")
         })?;
+
     let row = NewProjectRow {
         owner: caller.user.id.clone(),
         name: checked_name(new.name.as_deref().unwrap_or_default())?,
@@ -60,6 +61,7 @@ pub async fn create_project(
         builder: super::models::builder(&server, new.builder.clone())?,
         idempotency: idempotency(&headers, &new)?,
     };
+
     Ok((
         StatusCode::CREATED,
         Json(wire(
@@ -124,14 +126,12 @@ pub async fn change_project(
 ) -> Result<Json<Project>, ApiError> {
     caller.project(&server, &id, Access::Edit).await?;
     let change = change?.0;
-    let (name, locked) = (
-        change.name.as_deref().map(checked_name).transpose()?,
-        change
-            .locked
-            .map(checked_locks)
-            .transpose()
-            .map_err(|error| error.field("locked"))?,
-    );
+    let name = change.name.as_deref().map(checked_name).transpose()?;
+    let locked = change
+        .locked
+        .map(checked_locks)
+        .transpose()
+        .map_err(|error| error.field("locked"))?;
     let builder = change
         .builder
         .map(|id| super::models::builder(&server, Some(id)))
@@ -141,6 +141,7 @@ pub async fn change_project(
         .iter()
         .try_for_each(check_variables)
         .map_err(|why| ApiError::invalid(why).field("variables"))?;
+
     if let Some(visibility) = change.visibility {
         caller.project(&server, &id, Access::Owner).await?;
         server
@@ -149,6 +150,7 @@ pub async fn change_project(
             .await?;
         server.after_revocation().await?;
     }
+
     if let Some(name) = name {
         server.store.rename_project(&id, &name).await?;
     }
@@ -161,6 +163,7 @@ pub async fn change_project(
     if let Some(locked) = locked {
         server.store.lock_paths(&id, &locked).await?;
     }
+
     get_project(State(server), caller.viewer(), Path(id)).await
 }
 
@@ -183,6 +186,7 @@ pub async fn delete_project(
             server.queue.cancel(&run.id).await?;
         }
     }
+
     server.store.delete_project(&id).await?;
     Ok(StatusCode::NO_CONTENT)
 }
@@ -231,6 +235,7 @@ fn check_variables(variables: &Variables) -> Result<(), String> {
             .unwrap_or_default();
         let named = (1..=limits::NAME_CHARS).contains(&rest.len())
             && rest.bytes().all(|c| c.is_ascii_alphanumeric() || c == b'_');
+
         match title(name, limits::NAME_CHARS) {
             name if !named => Err(format!(
                 "`{name}` must be VITE_ or NEXT_PUBLIC_, and then letters, digits and underscores"
@@ -257,6 +262,7 @@ fn checked_locks(paths: Vec<String>) -> Result<Vec<ProjectPath>, ApiError> {
             limits::LOCKED_PATHS
         )));
     }
+
     Ok(paths.into_iter().collect())
 }
 

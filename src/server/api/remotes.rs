@@ -56,6 +56,7 @@ pub async fn get_remote(
         url: row.url,
         branch: row.branch,
     });
+
     Ok(Json(Connected { remote }))
 }
 
@@ -68,7 +69,8 @@ pub async fn connect_remote(
     Path(id): Path<ProjectId>,
     new: Result<JsonBody<NewRemote>, ApiError>,
 ) -> Result<Json<Connected>, ApiError> {
-    let (_, new) = (caller.project(&server, &id, Access::Owner).await?, new?.0);
+    let _ = caller.project(&server, &id, Access::Owner).await?;
+    let new = new?.0;
     server.rates.take(Scope::Transfers, &caller.user.id).await?;
     let url = git::parse_url(&server.config, &new.url)?;
     let default = git::branches(&credentials::address(&server, &caller, &url).await?)
@@ -79,6 +81,7 @@ pub async fn connect_remote(
         .store
         .set_remote(&id, url.as_str(), git::check_branch(branch.trim())?)
         .await?;
+
     get_remote(State(server), caller.viewer(), Path(id)).await
 }
 
@@ -91,7 +94,8 @@ pub async fn create_repository(
     Path(id): Path<ProjectId>,
     new: Result<JsonBody<NewRepository>, ApiError>,
 ) -> Result<(StatusCode, Json<Connected>), ApiError> {
-    let (_, new) = (caller.project(&server, &id, Access::Owner).await?, new?.0);
+    let _ = caller.project(&server, &id, Access::Owner).await?;
+    let new = new?.0;
     server.rates.take(Scope::Transfers, &caller.user.id).await?;
     let login = credentials::login(&server, &caller, &credentials::github_origin(&server))
         .await?
@@ -103,6 +107,7 @@ pub async fn create_repository(
             )
             .hint("Connect it under Account, or run `appkiln git login`.")
         })?;
+
     let (url, branch) = credentials::api(&server, login.token)
         .create(&login.username, &new)
         .await?;
@@ -144,7 +149,8 @@ pub async fn push_version(
     Path(id): Path<ProjectId>,
     new: Result<JsonBody<NewPush>, ApiError>,
 ) -> Result<Json<Pushed>, ApiError> {
-    let (project, new) = (caller.project(&server, &id, Access::Edit).await?, new?.0);
+    let project = caller.project(&server, &id, Access::Edit).await?;
+    let new = new?.0;
     let (remote, address) = connected(&server, &caller, &id).await?;
     let version = versions::chosen(&server, &project, new.version).await?;
 
@@ -158,6 +164,7 @@ pub async fn push_version(
         message: Redactor::shared().whole(&clip(message, limits::MESSAGE_BYTES)),
         at: now_millis(),
     };
+
     let tree = server.files.tree(&version.tree).await?;
     let lineage = Lineage(server.store.version_origins(&id).await?);
     let outgoing = Outgoing {
@@ -194,8 +201,10 @@ pub async fn pull_commits(
     headers: HeaderMap,
     new: Result<JsonBody<NewPull>, ApiError>,
 ) -> Result<(StatusCode, Json<Pulled>), ApiError> {
-    let (project, new) = (caller.project(&server, &id, Access::Edit).await?, new?.0);
-    let (files, key) = (&server.files, idempotency(&headers, &(&id, "pull", &new))?);
+    let project = caller.project(&server, &id, Access::Edit).await?;
+    let new = new?.0;
+    let files = &server.files;
+    let key = idempotency(&headers, &(&id, "pull", &new))?;
     let (remote, address) = connected(&server, &caller, &id).await?;
 
     let known: Vec<_> = remote
@@ -209,6 +218,7 @@ pub async fn pull_commits(
         imported,
         ancestor,
     } = git::clone(&address, Some(&remote.branch), Some(&known)).await?;
+
     let ours = files.tree(&project.tree).await?;
     let theirs = files.store_all(imported.files).await?;
     let base = match ancestor.and_then(|ancestor| remote.sync_at(&ancestor)) {
@@ -231,6 +241,7 @@ pub async fn pull_commits(
             remote: &theirs,
             id: state.as_str()[..16].to_owned(),
         };
+
         (
             git::merge(files, &sides, &new).await?,
             Precondition::HeldAt(project.tree.clone()),
@@ -243,6 +254,7 @@ pub async fn pull_commits(
         commit: commit.clone(),
         tree: files.save(&theirs).await?,
     };
+
     if merged == *ours && project.version.is_some() && !is_repeated {
         server.store.note_sync(&id, &synced).await?;
         return Ok((StatusCode::OK, Json(Pulled { commit, run: None })));
@@ -259,6 +271,7 @@ pub async fn pull_commits(
         notes: imported.notes,
         synced: Some(synced),
     };
+
     let input = RunInput::new(
         format!("Pulled {commit:.7} from {branch}"),
         Source::Import(import),
@@ -269,6 +282,7 @@ pub async fn pull_commits(
     };
     let run = server.queue.admit(caller.actor(), request).await?;
     let Json(run) = runs::describe(&server, &caller.viewer(), &run).await?;
+
     Ok((
         StatusCode::ACCEPTED,
         Json(Pulled {
@@ -291,6 +305,7 @@ async fn connected(
         )
         .hint("Its owner connects one on the Git tab, or with `appkiln git connect`.")
     })?;
+
     server.rates.take(Scope::Transfers, &caller.user.id).await?;
     let address = credentials::address(
         server,

@@ -69,6 +69,7 @@ pub async fn list_runs(
         }
         (None, Some(_)) => {}
     }
+
     let filter = RunFilter {
         project: only.project_id.as_ref(),
         shared,
@@ -77,6 +78,7 @@ pub async fn list_runs(
         kind: only.kind.as_deref().unwrap_or_default(),
         name: paging.name(),
     };
+
     let rows = server
         .store
         .runs(
@@ -85,13 +87,15 @@ pub async fn list_runs(
             paging.size() + 1,
         )
         .await?;
-    let (Page { items: rows, next }, mut items) =
-        (page(rows, &paging, |row| row.id.to_string()), Vec::new());
+    let Page { items: rows, next } = page(rows, &paging, |row| row.id.to_string());
+    let mut items = Vec::new();
+
     for row in rows {
         if let Some(seen) = viewer.identity.sees(&server.store, row).await? {
             items.push(wire(&server, &viewer, seen).await?);
         }
     }
+
     Ok(Json(Page { items, next }))
 }
 
@@ -130,6 +134,7 @@ pub async fn delete_run(
     if let Some(project) = &run.project {
         server.files.measure(&server.store, project).await?;
     }
+
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -162,6 +167,7 @@ pub async fn get_events(
         .channel(&channel)
         .await?
         .ok_or_else(|| ApiError::not_found("run"))?;
+
     if accepts(&headers, "text/event-stream") || !accepts(&headers, "application/json") {
         let past_end = state.closed && after >= state.head;
         return Ok(if past_end {
@@ -170,6 +176,7 @@ pub async fn get_events(
             sse::respond(&server, viewer.proof, id, after)
         });
     }
+
     let events = server
         .store
         .events(&channel, after, limits::EVENT_PAGE)
@@ -183,6 +190,7 @@ pub async fn get_events(
         StoredEvent::wire_list(&events),
         to_json(&next)
     );
+
     Ok(([(header::CONTENT_TYPE, "application/json")], body).into_response())
 }
 
@@ -216,6 +224,7 @@ pub async fn get_recording(
                 .ok_or_else(|| ApiError::not_found("project"))?,
         )
         .await?;
+
     let template =
         Template::stored(&project.template).ok_or_else(|| ApiError::not_found("template"))?;
     let recording = agent::record(&server.store, &server.files, &run, template).await?;
@@ -259,11 +268,13 @@ async fn wire(
     } else {
         None
     };
+
     let live = if summary.status.is_terminal() {
         None
     } else {
         server.realtime.live(&row.id, &viewer.holder())
     };
+
     // The second missed heartbeat is given a moment to be late in.
     let silence = i64::from(server.config.mirror.heartbeat_seconds) * 2500;
     let mirrored = row.input.mirrored();

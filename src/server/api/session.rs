@@ -86,6 +86,7 @@ pub async fn set_up(
         )
         .hint("Open the link that the server printed when it started."));
     }
+
     let user = server
         .accounts
         .set_up(&email(&given.email)?, password(given.password)?)
@@ -98,6 +99,7 @@ pub async fn set_up(
             )
             .hint("Sign in instead.")
         })?;
+
     tracing::info!(security = "set_up", user = %user.id);
     start_session(&server, user).await
 }
@@ -134,6 +136,7 @@ pub async fn join(
         .ok_or_else(dead_link)?;
     tracing::info!(security = "joined", user = %user.id);
     server.bus.announce_revocation();
+
     start_session(&server, user).await
 }
 
@@ -145,13 +148,16 @@ pub async fn change_password(
     Caller { user, proof }: Caller,
     JsonBody(given): JsonBody<PasswordChange>,
 ) -> Result<Response, ApiError> {
-    let (email, new) = (email(&user.email)?, password(given.password)?);
+    let email = email(&user.email)?;
+    let new = password(given.password)?;
+
     if !user.has_password && !matches!(proof, Proof::Session(_)) {
         return Err(
             ApiError::forbidden("an API token cannot set a first password")
                 .hint("Ask an administrator for a reset link."),
         );
     }
+
     if user.has_password
         && verify(&server, &email, given.current.unwrap_or_default())
             .await?
@@ -164,9 +170,11 @@ pub async fn change_password(
         )
         .field("current"));
     }
+
     server.accounts.set_password(&email, new).await?;
     server.bus.announce_revocation();
     tracing::info!(security = "password_changed", user = %user.id);
+
     start_session(
         &server,
         User {
@@ -250,6 +258,7 @@ async fn describe(server: &Server, identity: Option<Identity>) -> Result<Json<Se
         Some(Identity::Guest(subject)) => (None, Some(subject)),
         None => (None, None),
     };
+
     let github = server.config.github.client_id.is_some();
     Ok(Json(Session {
         user,

@@ -44,7 +44,9 @@ pub async fn get_site(
     let base = server
         .config
         .app_base(project.site_name.as_deref().unwrap_or_default());
-    let (url, (build_id, version)) = (url(&server, &project), project.site.unzip());
+    let url = url(&server, &project);
+    let (build_id, version) = project.site.unzip();
+
     Ok(Json(Site {
         name: project.site_name,
         url,
@@ -74,16 +76,19 @@ pub async fn publish_project(
     headers: HeaderMap,
     new: Result<JsonBody<NewPublication>, ApiError>,
 ) -> Result<Response, ApiError> {
-    let (project, new) = (caller.project(&server, &id, Access::Owner).await?, new?.0);
+    let project = caller.project(&server, &id, Access::Owner).await?;
+    let new = new?.0;
     let VersionRow {
         number: version,
         tree,
         ..
     } = versions::chosen(&server, &project, new.version).await?;
+
     let name = match new.name.clone().or(project.site_name.clone()) {
         Some(name) => name,
         None => suggestion(&server, &caller, Some(&project)).await?,
     };
+
     let wanted = new
         .audience
         .unwrap_or(server.config.audience(AppKind::Site, project.site_audience));
@@ -105,6 +110,7 @@ pub async fn publish_project(
         .queue
         .would_admit(caller.actor(), request.clone())
         .await?;
+
     if !new.confirm_access
         && !start::is_repeated(&server, &caller, request.idempotency.as_ref()).await?
     {
@@ -117,11 +123,13 @@ pub async fn publish_project(
         );
         refuse_openings(version, &change.await?.openings)?;
     }
+
     if project.site.is_none() {
         claim(&server, &project, &name).await?;
     } else if let Some(fault) = fault(&server, &caller, &name, Some(&id)).await? {
         return Err(fault.into());
     }
+
     start::run(&server, &caller, request, Vec::new(), &headers).await
 }
 
@@ -134,7 +142,8 @@ pub async fn change_site(
     Path(id): Path<ProjectId>,
     change: Result<JsonBody<SiteChange>, ApiError>,
 ) -> Result<Json<Site>, ApiError> {
-    let (project, change) = (settled(&server, &caller, &id).await?, change?.0);
+    let project = settled(&server, &caller, &id).await?;
+    let change = change?.0;
     if let Some(name) = &change.name {
         claim(&server, &project, name).await?;
     }
@@ -156,6 +165,7 @@ pub async fn roll_back_site(
         name,
         audience,
     } = rollback?.0;
+
     let base = server
         .config
         .app_base(project.site_name.as_deref().unwrap_or_default());
@@ -169,6 +179,7 @@ pub async fn roll_back_site(
             )
         })?,
     };
+
     let published = server
         .store
         .site_builds(&id, &base, limits::LIST_PAGE)
@@ -185,6 +196,7 @@ pub async fn roll_back_site(
         audience::check(&server.config, AppKind::Site, audience)
             .map_err(|error| error.field("audience"))?;
     }
+
     if let Some(name) = name.filter(|name| Some(name) != project.site_name.as_ref()) {
         if server.config.is_path_mode() {
             return Err(built_for_its_name());
@@ -207,6 +219,7 @@ pub async fn roll_back_site(
             },
         )
         .await?;
+
     server.bus.announce_revocation();
     get_site(State(server), caller.viewer(), Path(id)).await
 }
@@ -236,15 +249,15 @@ pub async fn check_site_name(
         Some(id) => Some(caller.project(&server, id, Access::View).await?),
         None => None,
     };
+
     let name = match name {
         Some(name) => name,
         None => suggestion(&server, &caller, project.as_ref()).await?,
     };
     let fault = fault(&server, &caller, &name, project_id.as_ref()).await?;
-    let (available, reason) = (
-        fault.is_none(),
-        fault.map(|fault| sentence(&fault.to_string())),
-    );
+    let available = fault.is_none();
+    let reason = fault.map(|fault| sentence(&fault.to_string()));
+
     Ok(Json(NameCheck {
         url: available.then(|| server.config.app_url(&name)),
         name,
@@ -338,10 +351,12 @@ async fn claim(server: &Server, project: &ProjectRow, name: &str) -> Result<(), 
     if project.site_name.as_deref() == Some(name) {
         return Ok(());
     }
+
     names::check_site(&server.config, name)?;
     if project.site.is_some() && server.config.is_path_mode() {
         return Err(built_for_its_name());
     }
+
     if server.store.claim_site_name(&project.id, name).await? {
         Ok(())
     } else {

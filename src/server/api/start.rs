@@ -41,6 +41,7 @@ pub async fn count(
     if is_repeated(server, caller, key).await? {
         return Ok(());
     }
+
     for (index, &scope) in scopes.iter().enumerate() {
         if let Err(refusal) = server.rates.take(scope, user).await {
             for &earlier in &scopes[..index] {
@@ -49,6 +50,7 @@ pub async fn count(
             return Err(refusal);
         }
     }
+
     Ok(())
 }
 
@@ -60,10 +62,12 @@ pub async fn afford(
     budget: Option<Micros>,
     key: Option<&Idempotency>,
 ) -> Result<(), ApiError> {
-    let (user, config) = (&caller.user.id, &server.config);
+    let user = &caller.user.id;
+    let config = &server.config;
     let Ok(model) = server.models.get(user, model).await else {
         return Ok(());
     };
+
     let (account, spent) = server.store.account(user).await?;
     let on_server_key = model.payer() != Payer::OwnKey;
     let monthly = account.monthly_budget.unwrap_or(config.budgets.monthly());
@@ -71,10 +75,8 @@ pub async fn afford(
         (model.payer() == Payer::Credits).then_some((Purse::Balance, account.balance.0)),
         on_server_key.then_some((Purse::Month, monthly.0 - spent.0)),
     ];
-    let (price, empty) = (
-        model.settings().price(),
-        purses.into_iter().flatten().find(|(_, left)| *left <= 0),
-    );
+    let price = model.settings().price();
+    let empty = purses.into_iter().flatten().find(|(_, left)| *left <= 0);
 
     // Under the default budgets alone, a model with no price is bounded in tokens.
     let month_is_chosen =
@@ -93,6 +95,7 @@ pub async fn afford(
         }
         _ => return Ok(()),
     };
+
     if is_repeated(server, caller, key).await? {
         Ok(())
     } else {
@@ -114,9 +117,11 @@ pub async fn admit(
             .would_admit(caller.actor(), request.clone())
             .await?;
     }
+
     for bytes in blobs {
         server.files.put(bytes).await?;
     }
+
     Ok(server.queue.admit(caller.actor(), request).await?)
 }
 
@@ -152,6 +157,7 @@ pub async fn answer(
         )
             .into_response());
     }
+
     Ok((
         StatusCode::ACCEPTED,
         location,
@@ -171,6 +177,7 @@ pub async fn first_run(
         key: format!("first of {}", project.id),
         request: Digest::of(""),
     };
+
     let run = server
         .queue
         .admit(
@@ -183,6 +190,7 @@ pub async fn first_run(
     {
         server.store.delete_project(&project.id).await?;
     }
+
     let run = run?;
     let Json(run) = runs::describe(server, &caller.viewer(), &run).await?;
     Ok((

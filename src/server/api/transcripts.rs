@@ -34,13 +34,15 @@ pub async fn get_transcript(
         .input
         .mirrored()
         .map_or(limits::TRANSCRIPT_KB, |mirrored| mirrored.transcript_kb);
-    let (mut transcript, mut after, channel) =
-        (Transcript::new(step, cap * 1024), Seq(0), (&id).into());
+    let mut transcript = Transcript::new(step, cap * 1024);
+    let mut after = Seq(0);
+    let channel = (&id).into();
     let head = server
         .store
         .channel(&channel)
         .await?
         .map(|state| state.head);
+
     while Some(after) < head {
         let page = server
             .store
@@ -50,8 +52,10 @@ pub async fn get_transcript(
             .filter_map(StoredEvent::typed)
             .for_each(|event| transcript.apply(&event));
         let Some(last) = page.last() else { break };
+
         after = last.seq;
     }
+
     let text = transcript
         .finish()
         .ok_or_else(|| ApiError::not_found("step"))?;

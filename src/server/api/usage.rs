@@ -40,7 +40,8 @@ pub async fn get_receipt(
     viewer: Viewer,
     Path(id): Path<RunId>,
 ) -> Result<Json<Receipt>, ApiError> {
-    let (run, channel) = (viewer.run(&server, &id).await?.run, (&id).into());
+    let run = viewer.run(&server, &id).await?.run;
+    let channel = (&id).into();
     let calls = server.store.calls(&channel).await?;
     let total = |repair| {
         calls
@@ -49,6 +50,7 @@ pub async fn get_receipt(
             .map(|call| call.usage)
             .fold(UsageTotal::default(), UsageTotal::plus)
     };
+
     Ok(Json(Receipt {
         spend: server.store.spend(&channel).await?,
         work: total(false),
@@ -81,6 +83,7 @@ pub async fn export_usage(
 ) -> Result<Response, ApiError> {
     let head = "day,user,model,purpose,calls,input,output,cache_read,cache_write,cost_usd,unpriced_calls,charged_usd";
     let mut table = format!("{}{head}\r\n", csv::BYTE_ORDER_MARK);
+
     for row in rows(&server, &caller, span).await? {
         let day = DateTime::from_timestamp_millis(row.day)
             .unwrap_or_default()
@@ -92,6 +95,7 @@ pub async fn export_usage(
             &row.purpose,
         ]
         .map(|text| csv::cell(&text.replace(char::is_control, " ")));
+
         let counts = [
             row.calls,
             row.tokens.input,
@@ -100,6 +104,7 @@ pub async fn export_usage(
             row.tokens.cache_write,
         ]
         .map(|count| count.to_string());
+
         let money = [
             row.cost_micros.exact(),
             row.unpriced_calls.to_string(),
@@ -107,6 +112,7 @@ pub async fn export_usage(
         ];
         table += &csv::row([&[day][..], &texts, &counts, &money].concat());
     }
+
     let headers = [
         (header::CONTENT_TYPE, csv::CONTENT_TYPE),
         (
@@ -127,6 +133,7 @@ async fn rows(
             "only an administrator can see everybody's usage",
         ));
     }
+
     let days = Some(days.unwrap_or(30)).filter(|days| (1..=limits::USAGE_DAYS).contains(days));
     let days = days.ok_or_else(|| {
         ApiError::invalid(format!("`days` is from 1 to {}", limits::USAGE_DAYS)).field("days")
@@ -137,6 +144,7 @@ async fn rows(
         / DAY
         + 1)
         * DAY;
+
     Ok(server
         .store
         .usage((!all).then_some(&caller.user.id), end - days * DAY..end)

@@ -46,6 +46,7 @@ pub async fn list_versions(
         limit,
         q: None,
     };
+
     let rows = server
         .store
         .versions(
@@ -77,6 +78,7 @@ pub async fn get_version(
         Some(tree) => viewer.readable(&server, &tree).await?,
         None => Default::default(),
     };
+
     let version = wire(&server, &project, &row);
     let changes = viewer
         .readable(&server, &row.tree)
@@ -86,6 +88,7 @@ pub async fn get_version(
         Some((_, problems)) => problems,
         None => last_problems(&server, &row.run).await?,
     };
+
     Ok(Json(VersionDetail {
         version,
         changes,
@@ -120,11 +123,10 @@ pub async fn restore_version(
     headers: HeaderMap,
 ) -> Result<Response, ApiError> {
     caller.project(&server, &id, Access::Edit).await?;
-    let (tree, key) = (
-        find(&server, &id, number).await?.tree,
-        idempotency(&headers, &(&id, "restore", number))?,
-    );
+    let tree = find(&server, &id, number).await?.tree;
+    let key = idempotency(&headers, &(&id, "restore", number))?;
     let input = RunInput::new(format!("Restored version {number}"), Source::Restore(tree));
+
     start::run(
         &server,
         &caller,
@@ -145,11 +147,10 @@ pub async fn fork_version(
     headers: HeaderMap,
     new: Result<JsonBody<NewFork>, ApiError>,
 ) -> Result<(StatusCode, Json<Started>), ApiError> {
-    let (original, new) = (caller.project(&server, &id, Access::View).await?, new?.0);
-    let (VersionRow { tree, template, .. }, key) = (
-        find(&server, &id, number).await?,
-        idempotency(&headers, &(&id, number, &new))?,
-    );
+    let original = caller.project(&server, &id, Access::View).await?;
+    let new = new?.0;
+    let VersionRow { tree, template, .. } = find(&server, &id, number).await?;
+    let key = idempotency(&headers, &(&id, number, &new))?;
     let name = new
         .name
         .unwrap_or_else(|| title(&format!("Fork of {}", original.name), limits::NAME_CHARS));
@@ -163,6 +164,7 @@ pub async fn fork_version(
         builder: original.builder,
         idempotency: key,
     };
+
     let mut project = server.store.add_project(&row).await?;
     if project.version.is_none() {
         server
@@ -171,6 +173,7 @@ pub async fn fork_version(
             .await?;
         project.variables = original.variables;
     }
+
     let input = RunInput::new(
         format!("Forked from version {number} of {}", original.name),
         Source::Restore(tree),
@@ -211,6 +214,7 @@ async fn last_problems(server: &Server, run: &RunId) -> Result<Vec<Problem>, Api
     let Some(channel) = server.store.channel(&run.into()).await? else {
         return Ok(Vec::new());
     };
+
     let last = server
         .store
         .newest_events(&channel, ["report"; 5], 1)

@@ -54,6 +54,7 @@ pub async fn add_webhook(
             );
             ApiError::invalid(message).field("url")
         })?;
+
     let events = Occasion::OF_RUNS
         .into_iter()
         .filter(|one| new.events.is_empty() || new.events.contains(one));
@@ -73,6 +74,7 @@ pub async fn add_webhook(
                 .hint("Delete one first."),
         );
     }
+
     tracing::info!(security = "webhook_added", webhook = %webhook.id, user = %admin.id);
     Ok((StatusCode::CREATED, Json(webhook)))
 }
@@ -121,6 +123,7 @@ pub async fn list_deliveries(
     {
         return Err(ApiError::not_found("webhook"));
     }
+
     let deliveries = server
         .store
         .deliveries(&id, paging.cursor.as_deref(), paging.size() + 1)

@@ -40,6 +40,7 @@ pub fn inject(page: &[u8], base: &str) -> Vec<u8> {
         .into_iter()
         .find_map(after)
         .unwrap_or(0);
+
     [
         &page[..at],
         format!("<script src=\"{base}/{PATH}\"></script>").as_bytes(),

@@ -52,7 +52,8 @@ pub(super) async fn respond(
     standing: Standing,
     only: Option<Collection>,
 ) -> Result<Response, ApiError> {
-    let (server, channel) = (visit.server, standing.set.channel());
+    let server = visit.server;
+    let channel = standing.set.channel();
     if standing.member.is_none() && server.events.readers(&channel) >= limits::DATA_READERS {
         let message = format!(
             "{} visitors are following this app's data already",
@@ -63,6 +64,7 @@ pub(super) async fn respond(
             .header("ratelimit-scope", "rate_limited")
             .header("retry-after", 30));
     }
+
     let after = cursor(
         &visit.request.headers,
         query::<Asked>(&visit.request.uri)?.after,
@@ -73,6 +75,7 @@ pub(super) async fn respond(
         .await?
         .ok_or_else(|| ApiError::not_found("project"))?
         .head;
+
     let (frames, sent) = mpsc::channel(1);
     let reader = Reader {
         server: server.clone(),
@@ -81,6 +84,7 @@ pub(super) async fn respond(
         only,
         frames,
     };
+
     // A task of its own, or a visitor who stalls in mid-query would keep one of the store's connections.
     let task = tokio::spawn(async move {
         reader
@@ -89,6 +93,7 @@ pub(super) async fn respond(
             .run_until_cancelled(reader.run(after, head))
             .await
     });
+
     Ok(sse::stream(
         ReceiverStream::new(sent),
         AbortOnDropHandle::new(task),
@@ -104,24 +109,31 @@ impl Reader {
             .await?;
         let mut batches = std::pin::pin!(self.server.events.follow(self.set.channel(), cursor));
         let mut doubts = Doubts::new(&self.server.bus);
+
         loop {
             let batch = tokio::select! {
                 batch = batches.next() => batch?.ok()?,
                 () = doubts.next() => Arc::default(),
             };
-            let (mut standing, mut judged) = (self.standing().await?, Instant::now());
+
+            let mut standing = self.standing().await?;
+            let mut judged = Instant::now();
+
             for event in batch.iter() {
                 // A reader can take as long over a batch as it likes.
                 if judged.elapsed() > limits::POLL {
                     (standing, judged) = (self.standing().await?, Instant::now());
                 }
+
                 if event.seq.0 > cursor.0 + 1 {
                     // What lay between has been trimmed from the log.
                     self.send(Seq(event.seq.0 - 1), Some(RESET)).await?;
                 }
+
                 if let Some(told) = self.tell(&standing, event).await.ok()? {
                     self.send(event.seq, Some(told)).await?;
                 }
+
                 cursor = event.seq;
             }
         }
@@ -140,6 +152,7 @@ impl Reader {
             .only
             .clone()
             .is_some_and(|only| standing.open(&self.server, only).may_read().is_err());
+
         (!closed).then_some(standing)
     }
 
@@ -152,6 +165,7 @@ impl Reader {
         let Ok(event) = serde_json::from_slice(&event.raw.json) else {
             return Ok(None);
         };
+
         let (DataEvent::Document { collection, .. } | DataEvent::Reset { collection }) = &event;
         let opened = standing.open(&self.server, collection.clone());
         Ok(match &event {

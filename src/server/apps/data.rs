@@ -35,6 +35,7 @@ impl Standing {
                 format!("this app's {RULES_FILE} is not valid: {fault}"),
             )
         })?;
+
         Ok(Self {
             set: app.set.clone(),
             member,
@@ -70,6 +71,7 @@ impl Server {
         if set.app == AppKind::Preview || shown.is_err() {
             return Ok(shown);
         }
+
         Ok(Ok(Arc::new(
             self.files.site_rules(&self.store, &set.project).await?,
         )))
@@ -87,13 +89,12 @@ impl Visit<'_> {
         let Self {
             server, request, ..
         } = self;
-        let (headers, reads) = (
-            &request.headers,
-            matches!(request.method, Method::GET | Method::HEAD),
-        );
+        let headers = &request.headers;
+        let reads = matches!(request.method, Method::GET | Method::HEAD);
         if !reads {
             self.check_origin()?;
         }
+
         // The body comes first, so that the rights are those of the moment of writing.
         let body = read_body(body, 2 * limits::DOCUMENT_BYTES).await?;
         let standing = Standing::of(server, &self.arrival, &self.app).await?;
@@ -101,6 +102,7 @@ impl Visit<'_> {
             .split_once('/')
             .map_or((route, None), |(name, id)| (name, Some(id.to_owned())));
         let follows = reads && id.is_none() && accepts(headers, "text/event-stream");
+
         if follows && name.is_empty() {
             if standing.member.is_none()
                 && standing
@@ -113,6 +115,7 @@ impl Visit<'_> {
             }
             return changes::respond(self, standing, None).await;
         }
+
         let opened = standing.open(
             server,
             Collection::try_from(name.to_owned()).map_err(ApiError::invalid)?,
@@ -121,6 +124,7 @@ impl Visit<'_> {
             opened.may_write()?;
             self.count_write(standing.member.as_ref()).await?;
         }
+
         match (id.map(DocumentId::from), &request.method) {
             (None, _) if follows => {
                 opened.may_read()?;
@@ -156,6 +160,7 @@ impl Visit<'_> {
         {
             return Ok(());
         }
+
         Err(ApiError::new(
             StatusCode::FORBIDDEN,
             "wrong_origin",
@@ -165,14 +170,13 @@ impl Visit<'_> {
 
     /// Strangers have a share of their own, so a flood of them stops no member.
     async fn count_write(&self, member: Option<&Visitor>) -> Result<(), ApiError> {
-        let (set, who) = (
-            self.app.set.channel(),
-            member.map_or(self.address.to_string(), |member| member.id.to_string()),
-        );
+        let set = self.app.set.channel();
+        let who = member.map_or(self.address.to_string(), |member| member.id.to_string());
         self.server
             .rates
             .take(Scope::VisitorWrites, &format!("{} {who}", set.as_str()))
             .await?;
+
         self.server
             .rates
             .take(

@@ -165,6 +165,7 @@ impl Visit<'_> {
                 &Digest::of(&pass),
             )
             .await?;
+
         // Somebody else's link must not make a member who is signed in write under another name.
         let signed_in = matches!(self.arrival.admit(server, app).await, Ok(Some(_)));
 
@@ -174,22 +175,18 @@ impl Visit<'_> {
     }
 
     pub(super) async fn redeem(&self) -> Result<Response, ApiError> {
-        let (
-            Self {
-                server, request, ..
-            },
-            pass,
-        ) = (self, token::new_secret());
+        let Self {
+            server, request, ..
+        } = self;
+        let pass = token::new_secret();
         let Asked {
             next,
             ticket,
             state,
             ..
         } = query(&request.uri)?;
-        let (next, venue) = (
-            self.own_url(next.as_deref())?,
-            self.arrival.door.venue(server, &self.app),
-        );
+        let next = self.own_url(next.as_deref())?;
+        let venue = self.arrival.door.venue(server, &self.app);
         let held = self
             .jar(cookies::STATE)
             .read_series(&server.config, &request.headers);
@@ -197,6 +194,7 @@ impl Visit<'_> {
             .iter()
             .map(Digest::of)
             .find(|hash| Some(hash.as_str()) == state.as_deref());
+
         // Without that cookie, a state that nobody could have named.
         let state = state.unwrap_or_else(|| Digest::of(token::new_secret()));
         if let Some(ticket) = ticket
@@ -208,6 +206,7 @@ impl Visit<'_> {
             let cookie = self.jar(cookies::PASS).set(&server.config, Some(pass));
             return Ok(([cookie], Redirect::to(next.as_str())).into_response());
         }
+
         let again = format!(
             "/{SIGN_IN}?{}",
             serde_urlencoded::to_string([("next", next.as_str())]).unwrap_or_default()
@@ -222,6 +221,7 @@ impl Visit<'_> {
                 ">Try again",
             ),
         };
+
         let page = format!(
             "<!doctype html><html lang=\"en\"><meta name=\"viewport\" content=\"width=device-width\"><title>Not signed in</title>\
              <main style=\"font: 1rem/1.5 system-ui; margin: 20vh auto; max-width: 28rem; padding: 1rem\">\
@@ -236,11 +236,10 @@ impl Visit<'_> {
         via: Option<String>,
         wanted: Wanted,
     ) -> Result<Response, ApiError> {
-        let (config, headers, jar) = (
-            &self.server.config,
-            &self.request.headers,
-            self.jar(cookies::STATE),
-        );
+        let config = &self.server.config;
+        let headers = &self.request.headers;
+        let jar = self.jar(cookies::STATE);
+
         // With no public URL the product has several origins, and the session is at only one of them.
         let referer = headers
             .get(header::REFERER)
@@ -249,6 +248,7 @@ impl Visit<'_> {
         let product = via
             .filter(|via| config.editor_origins().contains(via))
             .unwrap_or_else(|| config.public_origin());
+
         // A browser's state is used again, so only tabs that start at the same moment add to the series.
         let state = jar
             .read_series(config, headers)
@@ -259,9 +259,11 @@ impl Visit<'_> {
             ("url", self.own_url(next)?.into()),
             ("state", Digest::of(&state).as_str().to_owned()),
         ];
+
         if wanted == Wanted::AnyPass && audience(self.server, &self.app) == Audience::Project {
             asked.push(("link", "true".to_owned()));
         }
+
         let target = format!(
             "{product}/api/v1/handoff?{}",
             serde_urlencoded::to_string(asked).unwrap_or_default()

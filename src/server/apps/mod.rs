@@ -71,16 +71,16 @@ impl Door {
         host: &str,
         port: Option<u16>,
     ) -> Result<Option<Self>, StoreError> {
-        let (config, host) = (
-            &server.config,
-            host.trim_end_matches('.').to_ascii_lowercase(),
-        );
+        let config = &server.config;
+        let host = host.trim_end_matches('.').to_ascii_lowercase();
+
         // Where only the port tells the two apart, it must be there.
         let is_shared = |origin: &Url| {
             origin.host_str() == Some(&host)
                 && (origin.port() == port
                     || config.public_url.is_some() && host != config.public_host())
         };
+
         Ok(match config.app_name(&host) {
             _ if config.preview.origin.as_ref().is_some_and(is_shared) => Some(Self::Shared),
             Some(name) => Some(Self::Named(name.to_owned())),
@@ -124,9 +124,11 @@ pub async fn serve(
         Door::Named(name) => Asked::of(&request).map(|asked| (asked, name.clone())),
         Door::Shared | Door::Domain(_) => None,
     };
+
     let (request, body) = request.into_parts();
     let path = decode(request.uri.path());
     let shared = server.config.preview.origin.is_some();
+
     // In path mode an app may ask from the root, or from under its own name.
     let inner = path
         .as_deref()
@@ -150,9 +152,11 @@ pub async fn serve(
             .await
             .into_response(),
     };
+
     if ours {
         keep_private(response.headers_mut(), "no-store");
     }
+
     match (with_policies(server, response), repeatable) {
         (response, Some((asked, name))) => recent::keep(server, asked, name, response).await,
         (response, None) => response,
@@ -162,6 +166,7 @@ pub async fn serve(
 fn with_policies(server: &Server, mut response: Response) -> Response {
     let headers = response.headers_mut();
     headers.insert(header::CONTENT_SECURITY_POLICY, server.framing.clone());
+
     // An app's address may be all that protects it, so it must not travel on in a Referer.
     for (name, value) in [
         (header::CACHE_CONTROL, "no-cache"),
@@ -172,6 +177,7 @@ fn with_policies(server: &Server, mut response: Response) -> Response {
             .entry(name)
             .or_insert(HeaderValue::from_static(value));
     }
+
     response
 }
 
@@ -198,6 +204,7 @@ async fn enter(
         Door::Named(name) => (recent::app(server, &door, name, path).await?, name.as_str()),
         Door::Domain(_) => (door.app(server).boxed().await?.map(Arc::new), ""),
     };
+
     // A folder of one app's may have another app's name.
     if matches!(door, Door::Shared)
         && (app.is_none() || !accepts(&request.headers, "text/html"))
@@ -205,9 +212,11 @@ async fn enter(
     {
         return Ok(moved_under(&base, request));
     }
+
     let Some(app) = app else {
         return Ok(missing("There is no app at this address.\n"));
     };
+
     count(server, &app, visitor).await?;
     // A preview can be moved from one path to another, but not between a path and the root.
     let fits = match app.set.app {
@@ -219,16 +228,17 @@ async fn enter(
             "This app was built for another address. Its owner must build or publish it again.\n",
         ));
     }
+
     let base = server
         .config
         .app_base(if name.is_empty() { &app.name } else { name });
     if !base.is_empty() && first != &base[1..] {
         return Ok(moved_under(&base, request));
     }
-    let (private, path) = (
-        gate::is_private(server, &app),
-        if base.is_empty() { path } else { rest },
-    );
+
+    let private = gate::is_private(server, &app);
+    let path = if base.is_empty() { path } else { rest };
+
     // In path mode such a preview has a secret address, which the visitor has shown.
     let by_address =
         !base.is_empty() && app.set.app == AppKind::Preview && app.audience == Audience::Project;
@@ -239,6 +249,7 @@ async fn enter(
         )
             .into_response());
     }
+
     let arrival = Arrival::new(server, door, &request.headers);
     let visit = Visit {
         server,
@@ -249,6 +260,7 @@ async fn enter(
         base,
         request,
     };
+
     match (data::route(path), path) {
         (Some(route), _) => visit.data(route, body).boxed().await,
         (_, gate::VISITOR) => visit.tell_visitor().boxed().await,
@@ -263,6 +275,7 @@ async fn enter(
             };
             let mut response = answer.await.into_response();
             keep_private(response.headers_mut(), "no-cache");
+
             Ok(response)
         }
         _ => visit.answer().await,
@@ -346,6 +359,7 @@ async fn referring_base(
     else {
         return Ok(None);
     };
+
     Ok(named(server, name)
         .await?
         .map(|_| server.config.app_base(name)))
@@ -374,11 +388,13 @@ fn decode(path: &str) -> Option<String> {
             .first_chunk::<2>()
             .is_some_and(|pair| pair.iter().all(u8::is_ascii_hexdigit))
     };
+
     let decoded = percent_encoding::percent_decode_str(path)
         .decode_utf8()
         .ok()
         .filter(|path| !path.contains('\0'))?;
     let names = decoded.split('/').filter(|name| !matches!(*name, "" | "."));
+
     // No file has a name that is too long or like a drive's, but a client-side route may.
     let sound = |name: &str| {
         !matches!(

@@ -28,6 +28,7 @@ impl Visit<'_> {
         if *path == bridge::PATH && app.purpose == BuildPurpose::Preview {
             return Ok(bridge::script(&server.config, &self.base));
         }
+
         let site = server.files.tree(&app.output).await?;
         let index = format!("{path}/index.html")
             .trim_start_matches('/')
@@ -42,11 +43,13 @@ impl Visit<'_> {
                 .unwrap_or_default();
             return Ok(Redirect::temporary(&format!("./{folder}/{query}")).into_response());
         }
+
         for candidate in [*path, &index, &format!("{path}.html")] {
             if let Some(entry) = site.get(candidate) {
                 return self.file(candidate, entry, &request.headers).await;
             }
         }
+
         // A tab that was opened before the latest build still asks for its own chunks.
         let among_hashed = HASHED.iter().any(|folder| path.starts_with(folder));
         if among_hashed {
@@ -67,10 +70,12 @@ impl Visit<'_> {
                 }
             }
         }
+
         // A browser asks for HTML only when it loads a page, so a missing script is never answered with one.
         if !self.is_page() && (among_hashed || !mime_guess::from_path(path).is_empty()) {
             return Ok(missing("There is no such file in this app.\n"));
         }
+
         let routed = Template::stored(&app.template)
             .is_none_or(|template| template.routes_in_browser(&site));
         match (
@@ -99,7 +104,9 @@ impl Visit<'_> {
         entry: &Entry,
         asked: &HeaderMap,
     ) -> Result<Response, ApiError> {
-        let (files, kind) = (&self.server.files, stored::content_type(path));
+        let files = &self.server.files;
+        let kind = stored::content_type(path);
+
         // A build leaves secrets out, but a stored one may be older than the rule that knows its secret.
         let screened = match ProjectPath::new(path) {
             Ok(path) => Box::pin(files.screened(&path, entry)).await?,
@@ -121,6 +128,7 @@ impl Visit<'_> {
                 if let (true, Ok(text)) = (moved, std::str::from_utf8(&bytes)) {
                     bytes = text.replace(&self.app.base, &self.base).into();
                 }
+
                 Ok(if bridged {
                     bridge::inject(&bytes, &self.base)
                 } else {
@@ -128,6 +136,7 @@ impl Visit<'_> {
                 }
                 .into())
             };
+
             let tag = format!(
                 "{}-{}",
                 entry.hash.as_str(),
@@ -137,12 +146,14 @@ impl Visit<'_> {
         } else {
             stored::compressed(files, path, entry, asked).await?
         };
+
         let lasting = [
             (header::CACHE_CONTROL, "public, max-age=31536000, immutable"),
             (header::VARY, "Accept-Encoding"),
         ];
         let found = response.status() != StatusCode::RANGE_NOT_SATISFIABLE;
         let hashed = (lasting, Extension(Hashed(self.app.output.clone())));
+
         Ok((
             (entry.immutable && found && !bridged).then_some(hashed),
             response,

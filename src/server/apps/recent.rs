@@ -78,17 +78,20 @@ impl Asked {
     pub fn of(request: &Request) -> Option<Self> {
         let headers = request.headers();
         let special = |name| matches!(name, &header::RANGE | &header::IF_NONE_MATCH);
+
         if request.method() != Method::GET
             || headers.keys().any(special)
             || accepts(headers, "text/html")
         {
             return None;
         }
+
         let encodings = headers
             .get_all(header::ACCEPT_ENCODING)
             .into_iter()
             .map(HeaderValue::as_bytes);
         let mut lines = Vec::with_capacity(256);
+
         for line in [
             headers.get(header::HOST)?.as_bytes(),
             request.uri().path().as_bytes(),
@@ -99,6 +102,7 @@ impl Asked {
             lines.extend_from_slice(line);
             lines.push(b'\n');
         }
+
         Some(Self(lines))
     }
 }
@@ -110,7 +114,9 @@ pub async fn app(
     name: &str,
     path: &str,
 ) -> Result<Option<Arc<AppRow>>, ApiError> {
-    let (recent, now) = (&server.recent_apps, Instant::now());
+    let recent = &server.recent_apps;
+    let now = Instant::now();
+
     if let Some(app) = recent.fresh(name)
         && server
             .files
@@ -121,11 +127,13 @@ pub async fn app(
     {
         return Ok(Some(app));
     }
+
     let app = Box::pin(door.app(server)).await?.map(Arc::new);
     match app.as_ref().filter(|app| !gate::is_private(server, app)) {
         Some(app) => recent.apps.insert(name.to_owned(), (now, app.clone())),
         None => drop(recent.apps.remove(name)),
     }
+
     Ok(app)
 }
 
@@ -149,6 +157,7 @@ pub async fn answer_again(
     if let Err(refusal) = super::count(server, &app, visitor).await {
         return Some(super::with_policies(server, refusal.into_response()));
     }
+
     let mut response = Response::new(Body::from(answer.body.clone()));
     *response.headers_mut() = answer.headers.clone();
     Some(response)
@@ -169,6 +178,7 @@ pub async fn keep(server: &Server, asked: Asked, name: String, response: Respons
     let Ok(body) = axum::body::to_bytes(body, usize::MAX).await else {
         return StatusCode::INTERNAL_SERVER_ERROR.into_response();
     };
+
     let mut headers = head.headers.clone();
     // Or every copy would have to grow for its stamp.
     transport::stamp(&server.config, String::new(), &mut headers);
@@ -181,5 +191,6 @@ pub async fn keep(server: &Server, asked: Asked, name: String, response: Respons
             body: body.clone(),
         }),
     );
+
     Response::from_parts(head, body.into())
 }

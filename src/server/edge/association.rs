@@ -37,6 +37,7 @@ impl Association {
             (header::CONTENT_TYPE, "application/json"),
             (header::CACHE_CONTROL, "public, max-age=300"),
         ];
+
         (headers, last.clone().unwrap_or(NO_APPS)).into_response()
     }
 }
@@ -54,6 +55,7 @@ async fn fetch(proxy: &Proxy, headers: HeaderMap) -> Option<Bytes> {
     if matches!(response.status(), StatusCode::NOT_FOUND | StatusCode::GONE) {
         return Some(NO_APPS);
     }
+
     let response = Some(response).filter(|response| response.status().is_success())?;
     let body = axum::body::to_bytes(response.into_body(), limits::JSON_BODY_BYTES)
         .await

@@ -35,9 +35,11 @@ pub fn end_to_end(headers: &mut HeaderMap) {
         .get(header::UPGRADE)
         .filter(|_| named.iter().any(|name| name == "upgrade"))
         .cloned();
+
     if headers.contains_key(header::TRANSFER_ENCODING) {
         headers.remove(header::CONTENT_LENGTH);
     }
+
     named
         .iter()
         .map(String::as_str)
@@ -56,18 +58,19 @@ pub fn forward(config: &Config, Peer(peer): Peer, headers: &mut HeaderMap) {
             .into_iter()
             .for_each(|name| drop(headers.remove(name)));
     }
-    let (name, peer) = (
-        HeaderName::from_static("x-forwarded-for"),
-        peer.to_canonical().to_string(),
-    );
+
+    let name = HeaderName::from_static("x-forwarded-for");
+    let peer = peer.to_canonical().to_string();
     let hops = values(headers, name.clone(), ',')
         .chain([peer.as_str()])
         .collect::<Vec<_>>()
         .join(", ");
     headers.extend(HeaderValue::try_from(hops).map(|hops| (name, hops)));
+
     if let Some(host) = headers.remove(header::HOST) {
         headers.entry("x-forwarded-host").or_insert(host);
     }
+
     let scheme = if config.is_https() { "https" } else { "http" };
     headers
         .entry("x-forwarded-proto")

@@ -29,7 +29,8 @@ pub async fn run(
     proxy: Option<Proxy>,
     listener: TcpListener,
 ) {
-    let (stop, proxy) = (realtime.stop.clone(), proxy.map(Arc::new));
+    let stop = realtime.stop.clone();
+    let proxy = proxy.map(Arc::new);
     let own = llm::router(gateway, realtime.signer.clone())
         .merge(rt::router(realtime))
         .merge(health::alive())

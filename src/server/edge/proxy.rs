@@ -40,11 +40,10 @@ impl Proxy {
 
     pub(super) async fn answer(&self, peer: Peer, request: Request) -> Result<Response, ApiError> {
         let (mut asked, body) = request.into_parts();
-        let (chunked, head) = (
-            asked.headers.contains_key(header::TRANSFER_ENCODING),
-            asked.method == Method::HEAD,
-        );
+        let chunked = asked.headers.contains_key(header::TRANSFER_ENCODING);
+        let head = asked.method == Method::HEAD;
         headers::end_to_end(&mut asked.headers);
+
         if chunked {
             // Unless it is told, the client takes a GET to have no body.
             asked.headers.insert(
@@ -52,13 +51,16 @@ impl Proxy {
                 HeaderValue::from_static("chunked"),
             );
         }
+
         headers::forward(&self.config, peer, &mut asked.headers);
         // Only the path is the client's, whatever host its request line names.
         let path = asked.uri.path_and_query().map_or("/", |path| path.as_str());
         let target = format!("{}{path}", self.origin.origin().ascii_serialization());
+
         if asked.uri.path() == association::PATH {
             return Ok(self.association.answer(self, &asked.headers).await);
         }
+
         let mut response = if matches!(asked.method, Method::GET | Method::HEAD) {
             self.follow(asked.method, target, asked.headers, body)
                 .await?
@@ -72,8 +74,10 @@ impl Proxy {
                     "the origin redirected a request that is not GET or HEAD",
                 ));
             }
+
             response
         };
+
         if response.status() == StatusCode::SWITCHING_PROTOCOLS {
             let near = asked.extensions.remove::<OnUpgrade>();
             let near = near.ok_or_else(|| {
@@ -85,12 +89,14 @@ impl Proxy {
                     .run_until_cancelled_owned(tunnel(near, hyper::upgrade::on(&mut response))),
             );
         }
+
         headers::end_to_end(response.headers_mut());
         if head {
             // A body of no known size, or the router would state a length of 0.
             *response.body_mut() =
                 Body::from_stream(futures_util::stream::empty::<std::io::Result<Vec<u8>>>());
         }
+
         // The client's connection has a version of its own.
         *response.version_mut() = Default::default();
         Ok(response)
@@ -110,6 +116,7 @@ impl Proxy {
                 "the origin named an address that is not valid",
             )
         })?;
+
         (
             *request.method_mut(),
             *request.uri_mut(),
@@ -119,6 +126,7 @@ impl Proxy {
             tracing::warn!(cause = root_cause(&error), "could not relay a request");
             bad_gateway("bad_gateway", "the origin did not answer")
         })?;
+
         Ok(response.map(Body::new))
     }
 }

@@ -34,7 +34,9 @@ impl Proxy {
         mut headers: HeaderMap,
         mut body: Body,
     ) -> Result<Response, ApiError> {
-        let (mut cookies, mut at_origin) = (Vec::new(), true);
+        let mut cookies = Vec::new();
+        let mut at_origin = true;
+
         for _ in 0..=limits::PROXY_REDIRECTS {
             let told = headers
                 .iter()
@@ -53,6 +55,7 @@ impl Proxy {
                     .filter(|_| at_origin)
                     .cloned(),
             );
+
             if !is_redirect(response.status()) {
                 response.headers_mut().remove(header::SET_COOKIE);
                 cookies.into_iter().for_each(|cookie| {
@@ -60,6 +63,7 @@ impl Proxy {
                 });
                 return Ok(response);
             }
+
             headers.remove(header::CONTENT_LENGTH);
             headers.remove(header::TRANSFER_ENCODING);
             let next = self.next(&target, response.headers(), &headers)?;
@@ -68,6 +72,7 @@ impl Proxy {
                 .for_each(|cookie| remember(cookie, next.path(), &mut headers));
             (at_origin, target) = (next.origin() == self.origin.origin(), address(&next, &next));
         }
+
         Err(bad_gateway(
             "origin_redirected",
             format!(
@@ -97,6 +102,7 @@ impl Proxy {
                     next.port_or_known_default().unwrap_or(0)
                 ))
         };
+
         // An application that honours X-Forwarded-Host names itself by the edge's name.
         if asked
             .get("x-forwarded-host")
@@ -107,11 +113,13 @@ impl Proxy {
                 Url::parse(&address(&self.origin, &next)).unwrap_or_else(|_| self.origin.clone())
             );
         }
+
         if next.origin() == self.origin.origin()
             || self.config.edge.redirect_hosts.iter().any(|name| is(name))
         {
             return Ok(next);
         }
+
         tracing::warn!(
             host,
             "the origin redirected to a host that is not in edge.redirect_hosts"
@@ -135,10 +143,12 @@ fn remember(set: &HeaderValue, path: &str, asked: &mut HeaderMap) {
     else {
         return;
     };
+
     let below = path.strip_prefix(cookie.path().unwrap_or_default().trim_end_matches('/'));
     if !below.is_some_and(|rest| rest.is_empty() || rest.starts_with('/')) {
         return;
     }
+
     let past = cookie
         .expires_datetime()
         .is_some_and(|time| time <= OffsetDateTime::now_utc());

@@ -364,6 +364,7 @@ impl From<Refusal> for ApiError {
                 "Look at the run's status.",
             ),
         };
+
         let error = Self::new(status, code, refusal).hint(hint);
         match code {
             "daily_quota" => error

@@ -74,6 +74,7 @@ async fn renew(
 ) -> Result<Json<RunToken>, ApiError> {
     let any = [RunScope::Publish, RunScope::Subscribe, RunScope::Llm];
     let (channel, Grant { scope, holder }) = realtime.admit(&id, bearer(&headers), &any)?;
+
     match realtime
         .store
         .channel(&channel)
@@ -88,6 +89,7 @@ async fn renew(
         Some(state) if state.closed => return Err(ApiError::run_ended()),
         Some(_) => realtime.check_holder(&channel, holder.as_ref()).await?,
     }
+
     Ok(Json(realtime.signer()?.mint(
         &channel,
         scope,
@@ -105,6 +107,7 @@ impl Realtime {
                 .ok()?
                 .mint(&run.into(), scope, scope.life(), Some(holder));
         let origin = self.config.public_origin().replacen("http", "ws", 1);
+
         Some(Live {
             url: format!("{origin}/rt/runs/{run}?token={token}"),
             expires_at,

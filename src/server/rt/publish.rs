@@ -57,7 +57,9 @@ impl Realtime {
     ) -> Result<Json<Accepted>, ApiError> {
         let id = batch_id(request.headers())?;
         let body = read_body(request.into_body(), limits::JSON_BODY_BYTES).await?;
-        let (batch, settings) = (Batch::parse(&body)?, &self.config.channels);
+        let batch = Batch::parse(&body)?;
+        let settings = &self.config.channels;
+
         // The id alone spares most foreign batches a read.
         let state = if channel.may_be_a_run() {
             Box::pin(self.store.channel(&channel)).await?
@@ -65,6 +67,7 @@ impl Realtime {
             None
         };
         let ours = state.as_ref().is_some_and(|state| !state.foreign);
+
         if let Some(user) = state
             .filter(|state| !state.closed)
             .and_then(|state| state.user)
@@ -73,28 +76,30 @@ impl Realtime {
         {
             return Err(Refusal::StorageFull(quota >> 20).into());
         }
+
         if !ours && channel.may_be_a_run() {
             // A token that we made for a run since deleted opens no foreign channel.
             Box::pin(self.check_holder(&channel, holder.as_ref())).await?;
         }
+
         let foreign = (!ours).then(|| Foreign {
             finishes: batch.has_terminal_status(),
             life: seconds(settings.quiet_seconds),
             afterlife: seconds(settings.finished_seconds),
         });
+
         let events = if ours { batch.for_run()? } else { batch }.into_events();
         let max_bytes = settings
             .size_mb
             .get()
             .map_or(i64::MAX, |size| i64::from(size) << 20);
-        let (count, fence) = (
-            events.len(),
-            Fence::Published(Publication {
-                batch: id,
-                max_bytes,
-                foreign,
-            }),
-        );
+        let count = events.len();
+        let fence = Fence::Published(Publication {
+            batch: id,
+            max_bytes,
+            foreign,
+        });
+
         // A viewer may leave as soon as it has the batch.
         let subscribers = self.events.readers(&channel);
         match self
@@ -134,6 +139,7 @@ fn batch_id(headers: &HeaderMap) -> Result<Option<BatchId>, ApiError> {
     if producer.is_none() && number.is_none() {
         return Ok(None);
     }
+
     let producer =
         producer.filter(|producer| (1..=limits::CHANNEL_ID_CHARS).contains(&producer.len()));
     let number = number
@@ -143,6 +149,7 @@ fn batch_id(headers: &HeaderMap) -> Result<Option<BatchId>, ApiError> {
         producer: producer.to_owned(),
         number,
     });
+
     id.map(Some).ok_or_else(|| {
         ApiError::invalid(format!(
             "Producer-Id, of 1 to {} ASCII characters, and Producer-Seq, a whole number from 0, go together",

@@ -54,11 +54,10 @@ pub async fn view(
         token.as_deref().or(bearer(&headers)),
         &[RunScope::Subscribe],
     )?;
-    let (after, holder) = (
-        cursor(&headers, after)?,
-        grant.holder.filter(|_| channel.may_be_a_run()),
-    );
+    let after = cursor(&headers, after)?;
+    let holder = grant.holder.filter(|_| channel.may_be_a_run());
     realtime.check_holder(&channel, holder.as_ref()).await?;
+
     // An EventSource whose channel has expired would otherwise come back, and make it anew.
     if upgrade.is_err()
         && headers.contains_key("last-event-id")
@@ -66,6 +65,7 @@ pub async fn view(
     {
         return Ok(StatusCode::NO_CONTENT.into_response());
     }
+
     let state = realtime
         .store
         .find_or_open(&channel, seconds(realtime.config.channels.quiet_seconds))
@@ -163,10 +163,12 @@ impl Feed {
         } else {
             None
         };
+
         let events = realtime
             .events
             .follow(state.id.clone(), after.unwrap_or(state.head))
             .boxed();
+
         // A task of its own, or a viewer who stalls in mid-check would keep one of the store's connections.
         let dismissal = AbortOnDropHandle::new(tokio::spawn(realtime.dismissal(state.id, holder)));
         Ok(Self {
@@ -186,6 +188,7 @@ impl Feed {
                 })))
                 .await;
         }
+
         drop(self);
         // Closing with a ping unread would reset the connection, and the viewer could lose the last events.
         let _ = tokio::time::timeout(limits::HEARTBEAT, async {
@@ -202,6 +205,7 @@ impl Feed {
         if let Some((_, snapshot)) = self.snapshot.take() {
             socket.send(Message::text(snapshot)).await?;
         }
+
         // A viewer who has fallen behind gets all that waits in one write, or a busy server would never catch up.
         let mut events = self.events.as_mut().ready_chunks(limits::LIVE_BACKLOG);
         loop {

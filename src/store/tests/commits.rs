@@ -14,16 +14,19 @@ on_all!(
 );
 
 async fn a_refused_or_failed_commit_leaves_nothing_and_spares_its_group(db: &Fixture) {
-    let (a, b) = (db.running().await, db.running().await);
+    let a = db.running().await;
+    let b = db.running().await;
     let version = || Effect::AddVersion {
         number: 1,
         tree: Digest::of("x"),
         kept: None,
     };
+
     let broken = Commit {
         effects: vec![version(), version()],
         ..say(&a, 1, "broken")
     };
+
     let results = db
         .store
         .apply(&[
@@ -53,6 +56,7 @@ async fn a_lone_commit_that_is_refused_or_fails_late_leaves_nothing(db: &Fixture
         tree: Digest::of("x"),
         kept: None,
     };
+
     let after_a_version = async |effect| {
         db.one(Commit {
             effects: vec![version(), effect],
@@ -74,13 +78,15 @@ async fn a_lone_commit_that_is_refused_or_fails_late_leaves_nothing(db: &Fixture
         after_a_version(version()).await,
         Err(CommitError::Store(_))
     ));
+
     db.one(say(&run, 1, "yes")).await.unwrap();
     assert_eq!(db.log(&run).await[3..], [Body::Text { text: "yes".into() }]);
     assert_eq!(db.project_of(&run).await.version, None);
 }
 
 async fn a_commit_waits_for_another_process_that_has_the_lock(db: &Fixture) {
-    let (run, other) = (db.running().await, db.reopen().await.unwrap());
+    let run = db.running().await;
+    let other = db.reopen().await.unwrap();
     let locked = other.begin_alone().await.unwrap();
     let mut ending = std::pin::pin!(db.one(end(&run, Status::Cancelled)));
     assert!(
@@ -88,16 +94,21 @@ async fn a_commit_waits_for_another_process_that_has_the_lock(db: &Fixture) {
             .await
             .is_err()
     );
+
     locked.commit().await.unwrap();
     assert!(ending.await.unwrap().closed);
 }
 
 async fn writers_on_several_nodes_leave_no_gap_and_readers_never_see_one(db: &Fixture) {
-    let (a, b) = (db.running().await, db.running().await);
+    let a = db.running().await;
+    let b = db.running().await;
     let mut writers = tokio::task::JoinSet::new();
+
     // Opposite orders would deadlock if groups did not sort their locks.
     for (first, second) in [(&a, &b), (&b, &a), (&a, &b)] {
-        let (node, first, second) = (db.reopen().await.unwrap(), first.clone(), second.clone());
+        let node = db.reopen().await.unwrap();
+        let first = first.clone();
+        let second = second.clone();
         writers.spawn(async move {
             for _ in 0..30 {
                 node.apply(&[say(&first, 1, "x"), say(&second, 1, "x")])
@@ -107,6 +118,7 @@ async fn writers_on_several_nodes_leave_no_gap_and_readers_never_see_one(db: &Fi
             }
         });
     }
+
     while !writers.is_empty() {
         let seen = db.store.events(&(&a).into(), Seq(0), 1000).await.unwrap();
         assert!(
@@ -125,6 +137,7 @@ async fn nothing_follows_the_terminal_event(db: &Fixture) {
         fence: Fence::Open,
         ..say(&run, 1, "late")
     };
+
     let mut results = db
         .store
         .apply(&[
@@ -135,6 +148,7 @@ async fn nothing_follows_the_terminal_event(db: &Fixture) {
         ])
         .await;
     assert!(results.remove(0).unwrap().closed);
+
     results
         .into_iter()
         .for_each(|result| assert_eq!(refusal(result), Refusal::Fenced));
@@ -162,6 +176,7 @@ async fn a_commit_larger_than_one_insert_keeps_its_order(db: &Fixture) {
     .await
     .unwrap();
     assert_eq!(db.log(&run).await[3..], bodies);
+
     let page = db.store.events(&(&run).into(), Seq(50), 2).await.unwrap();
     assert_eq!(
         page.iter().map(|event| event.seq).collect::<Vec<_>>(),
@@ -179,11 +194,13 @@ async fn batches_that_are_reserved_together_fare_as_they_would_alone(db: &Fixtur
             life,
             afterlife: life,
         });
+
         let fence = Fence::Published(Publication {
             batch: None,
             max_bytes: 5 * one_event,
             foreign,
         });
+
         Commit {
             channel: id.to_owned().into(),
             fence,
@@ -191,6 +208,7 @@ async fn batches_that_are_reserved_together_fare_as_they_would_alone(db: &Fixtur
             effects: Vec::new(),
         }
     };
+
     let numbers = async |group: &[Commit]| -> Vec<Vec<i64>> {
         let results = db.store.apply(group).await.into_iter();
         results
@@ -201,6 +219,7 @@ async fn batches_that_are_reserved_together_fare_as_they_would_alone(db: &Fixtur
             })
             .collect()
     };
+
     let first = [
         publish("b", 2),
         publish("a", 1),
@@ -213,6 +232,7 @@ async fn batches_that_are_reserved_together_fare_as_they_would_alone(db: &Fixtur
         numbers(&first).await,
         [&[1, 2][..], &[1], &[4], &[3], &[1], &[1]]
     );
+
     // `b` has room for two more, and a run's channel is no foreign one.
     let second = [
         publish("b", 1),
@@ -222,6 +242,7 @@ async fn batches_that_are_reserved_together_fare_as_they_would_alone(db: &Fixtur
         publish("a", 2),
     ];
     assert_eq!(numbers(&second).await, [&[4][..], &[], &[5], &[], &[2, 3]]);
+
     for (id, count) in [("a", 3), ("b", 5), ("", 0), (run.as_str(), 4)] {
         assert_eq!(db.log(&id.to_owned().into()).await.len(), count, "{id}");
     }
@@ -236,11 +257,13 @@ async fn plain_appends_from_two_nodes_share_the_database_with_other_writers(db: 
             life: Duration::from_secs(600),
             afterlife: Duration::ZERO,
         });
+
         let fence = Fence::Published(Publication {
             batch: None,
             max_bytes: i64::MAX,
             foreign,
         });
+
         Commit {
             channel: id.to_owned().into(),
             fence,
@@ -248,6 +271,7 @@ async fn plain_appends_from_two_nodes_share_the_database_with_other_writers(db: 
             effects: Vec::new(),
         }
     };
+
     let group = [
         publish("a", false),
         publish("b", false),
@@ -273,8 +297,10 @@ async fn plain_appends_from_two_nodes_share_the_database_with_other_writers(db: 
                     .map(|event| event.seq.0),
             );
         }
+
         (group[0].channel.clone(), told)
     });
+
     let told = tokio::task::JoinSet::from_iter(writers).join_all().await;
     let told_of_a = told
         .iter()
@@ -285,6 +311,7 @@ async fn plain_appends_from_two_nodes_share_the_database_with_other_writers(db: 
             .into_iter()
             .eq((0..40).flat_map(|n| [4 * n + 1, 4 * n + 2]))
     );
+
     for (id, count) in [("a", 160), ("b", 80), (run.as_str(), 43)] {
         assert_eq!(db.log(&id.to_owned().into()).await.len(), count, "{id}");
     }

@@ -146,6 +146,7 @@ impl Fixture {
                 .map_or(0, |channel| channel.head.0),
             events.len() as i64
         );
+
         events
             .iter()
             .map(|event| event.typed().unwrap().body)
@@ -225,6 +226,7 @@ fn admission(project: &ProjectRow, caps: Caps, idempotency: Option<Idempotency>)
         caps,
         precondition: Precondition::None,
     };
+
     Commit {
         channel: (&RunId::generate()).into(),
         fence: Fence::New,

@@ -15,11 +15,13 @@ fn publish(channel: &str, events: Vec<RawEvent>, life: u64, batch: Option<BatchI
         life,
         afterlife: life,
     });
+
     let fence = Fence::Published(Publication {
         batch,
         max_bytes: i64::MAX,
         foreign,
     });
+
     Commit {
         channel: channel.to_owned().into(),
         fence,
@@ -41,11 +43,13 @@ async fn fill(db: &Fixture, channel: &str, life: u64) -> Vec<StoredEvent> {
             }
         };
         let events = Vec::from_iter((0..[1, 1, 4][round as usize % 3]).map(event));
+
         // One with a producer's number is no pack.
         let batch = (round % 7 == 0).then(|| BatchId {
             producer: "p".into(),
             number: round,
         });
+
         let group = [
             publish(channel, events.clone(), life, batch),
             publish("neighbour", events, 600, None),
@@ -53,6 +57,7 @@ async fn fill(db: &Fixture, channel: &str, life: u64) -> Vec<StoredEvent> {
         let done = Vec::from_iter(db.store.apply(&group).await.into_iter().map(Result::unwrap));
         stored.extend(done[0].events.iter().cloned());
     }
+
     stored
 }
 
@@ -73,11 +78,9 @@ async fn all(store: &Store, channel: &str) -> Vec<StoredEvent> {
 }
 
 async fn every_page_reads_the_same_however_its_events_were_sent(db: &Fixture) {
-    let (stored, other_node, id) = (
-        fill(db, "c", 600).await,
-        db.reopen().await.unwrap(),
-        "c".to_owned().into(),
-    );
+    let stored = fill(db, "c", 600).await;
+    let other_node = db.reopen().await.unwrap();
+    let id = "c".to_owned().into();
     assert_eq!(
         rows(&db.store).await[1..],
         if db.store.direct.is_some() {
@@ -87,6 +90,7 @@ async fn every_page_reads_the_same_however_its_events_were_sent(db: &Fixture) {
         }
     );
     assert!(stored.iter().map(|event| event.seq.0).eq(1..=192));
+
     for after in (0..=193).chain([i64::MAX]) {
         for limit in [1, 3, 70] {
             let page = Vec::from_iter(stored.iter().skip(after as usize).take(limit).cloned());
@@ -97,6 +101,7 @@ async fn every_page_reads_the_same_however_its_events_were_sent(db: &Fixture) {
             );
         }
     }
+
     let channel = other_node.channel(&id).await.unwrap().unwrap();
     for head in [0, 3, 100, 192_usize] {
         let then = Channel {
@@ -112,20 +117,25 @@ async fn every_page_reads_the_same_however_its_events_were_sent(db: &Fixture) {
 
 async fn a_channel_that_expires_takes_its_own_events_and_no_others(db: &Fixture) {
     fill(db, "c", 0).await;
-    let (before, neighbour) = (rows(&db.store).await, all(&db.store, "neighbour").await);
+    let before = rows(&db.store).await;
+    let neighbour = all(&db.store, "neighbour").await;
+
     while db.store.expire_channel().await.unwrap().is_some() {}
     assert_eq!(rows(&db.store).await, before.map(|rows| rows / 2));
     assert_eq!(
         (neighbour.len(), all(&db.store, "neighbour").await),
         (192, neighbour)
     );
+
     let anew = fill(db, "c", 600).await;
     assert_eq!((anew[0].seq, all(&db.store, "c").await), (Seq(1), anew));
 }
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_backup_and_a_move_to_postgres_have_the_packed_events() {
-    let (db, postgres) = (Fixture::sqlite().await, Fixture::postgres().await);
+    let db = Fixture::sqlite().await;
+    let postgres = Fixture::postgres().await;
+
     // The gaps that this leaves must not make the backup number its rows anew.
     fill(&db, "gone", 0).await;
     let stored = fill(&db, "c", 600).await;
@@ -140,6 +150,7 @@ async fn a_backup_and_a_move_to_postgres_have_the_packed_events() {
         [all(&copy, "c").await, all(&postgres.store, "c").await],
         [stored.clone(), stored]
     );
+
     sqlx::query("UPDATE channels SET expires_at = 0")
         .execute(&postgres.store.writer)
         .await

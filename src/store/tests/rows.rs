@@ -25,6 +25,7 @@ async fn adding_a_user_again_adds_a_token_and_never_demotes(db: &Fixture) {
             .await
             .unwrap();
     }
+
     let first = db
         .store
         .user_of_token(&Digest::of("1"))
@@ -63,10 +64,8 @@ async fn projects_page_newest_first_for_their_owner_alone(db: &Fixture) {
 }
 
 async fn a_project_is_made_once_for_a_key(db: &Fixture) {
-    let (a, b) = (
-        db.user("a@example.com").await,
-        db.user("b@example.com").await,
-    );
+    let a = db.user("a@example.com").await;
+    let b = db.user("b@example.com").await;
     let add = async |user: &UserId, request| {
         db.store
             .add_project(&new_project(user.clone(), key("k", request)))
@@ -82,10 +81,9 @@ async fn a_project_is_made_once_for_a_key(db: &Fixture) {
 async fn models_come_with_the_keys_of_one_user_and_the_newest_first(db: &Fixture) {
     let settings: ModelSettings =
         serde_json::from_str(r#"{"api": "anthropic", "name": "m"}"#).unwrap();
-    let (user, other) = (
-        db.user("a@example.com").await,
-        db.user("b@example.com").await,
-    );
+    let user = db.user("a@example.com").await;
+    let other = db.user("b@example.com").await;
+
     for (number, id) in [(1, "b"), (2, "c"), (3, "a")] {
         db.store
             .add_model(
@@ -98,6 +96,7 @@ async fn models_come_with_the_keys_of_one_user_and_the_newest_first(db: &Fixture
             )
             .await
             .unwrap();
+
         let saved = sqlx::query("UPDATE models SET saved_at = $1 WHERE id = $2")
             .bind(number)
             .bind(id);
@@ -107,7 +106,10 @@ async fn models_come_with_the_keys_of_one_user_and_the_newest_first(db: &Fixture
         } else {
             user.clone()
         };
-        let (key, model, sealed_key) = (format!("key_{number}").into(), id.into(), "sealed".into());
+
+        let key = format!("key_{number}").into();
+        let model = id.into();
+        let sealed_key = "sealed".into();
         db.store
             .save_key(&KeyRow {
                 id: key,
@@ -120,6 +122,7 @@ async fn models_come_with_the_keys_of_one_user_and_the_newest_first(db: &Fixture
             .await
             .unwrap();
     }
+
     let (models, keys) = db.store.models(Some(&user)).await.unwrap();
     assert_eq!(
         Vec::from_iter(models.iter().map(|model| &*model.id)),
@@ -232,6 +235,7 @@ async fn a_newer_schema_is_refused(db: &Fixture) {
 async fn setup_happens_once_and_keeps_the_local_users_projects(db: &Fixture) {
     let project = db.project("local@localhost").await;
     assert!(db.store.needs_setup().await.unwrap());
+
     let other = db.reopen().await.unwrap();
     let (a, b) = tokio::join!(
         db.store.set_up("a@example.com", "A", "local@localhost"),
@@ -246,6 +250,7 @@ async fn setup_happens_once_and_keeps_the_local_users_projects(db: &Fixture) {
         (b.unwrap(), db.store.needs_setup().await.unwrap()),
         (winner.starts_with('b'), false)
     );
+
     let (user, _) = db.store.password_of(winner).await.unwrap().unwrap();
     assert_eq!(
         (
@@ -258,10 +263,8 @@ async fn setup_happens_once_and_keeps_the_local_users_projects(db: &Fixture) {
 }
 
 async fn a_session_ends_with_its_time_or_a_new_password(db: &Fixture) {
-    let (user, [live, old]) = (
-        db.user("a@example.com").await,
-        ["live", "old"].map(Digest::of),
-    );
+    let user = db.user("a@example.com").await;
+    let [live, old] = ["live", "old"].map(Digest::of);
     db.store
         .add_session(&user, &live, now_millis() + 60_000)
         .await
@@ -283,12 +286,15 @@ async fn a_session_ends_with_its_time_or_a_new_password(db: &Fixture) {
 }
 
 async fn lists_take_their_filters_as_plain_text(db: &Fixture) {
-    let (running, first, second) = (db.running().await, db.queued().await, db.queued().await);
+    let running = db.running().await;
+    let first = db.queued().await;
+    let second = db.queued().await;
     let project = db.project_of(&first).await;
     db.store
         .rename_project(&project.id, "100% Done!")
         .await
         .unwrap();
+
     for (part, count) in [("% d", 1), ("!", 1), ("_", 0), ("", 3)] {
         assert_eq!(
             db.store
@@ -300,6 +306,7 @@ async fn lists_take_their_filters_as_plain_text(db: &Fixture) {
             "{part}"
         );
     }
+
     let ids = async |filter| {
         db.store
             .runs(Some(&project.owner), &filter, 9)
@@ -345,12 +352,14 @@ async fn lists_take_their_filters_as_plain_text(db: &Fixture) {
 }
 
 async fn deleting_a_project_takes_all_of_it_and_nothing_else(db: &Fixture) {
-    let (doomed, other) = (db.running().await, db.running().await);
+    let doomed = db.running().await;
+    let other = db.running().await;
     let project = db.project_of(&doomed).await;
     assert_eq!(
         refusal(db.store.delete_project(&project.id).await),
         Refusal::ProjectBusy
     );
+
     let tree = Digest::of("tree");
     let build = NewBuild {
         id: BuildId::generate(),
@@ -361,6 +370,7 @@ async fn deleting_a_project_takes_all_of_it_and_nothing_else(db: &Fixture) {
         report: Vec::new(),
         thumbnail: Some(tree.clone()),
     };
+
     let effects = vec![
         Effect::StoreTurn {
             body: Vec::new(),
@@ -421,11 +431,13 @@ async fn a_choice_spares_a_name_that_was_given_meanwhile_and_a_draft_is_dropped_
             .remove(0)
             .unwrap()
     };
+
     let choice = Effect::Choose {
         template: "nextjs".into(),
         tree: Digest::of("next"),
         name: "Chosen".into(),
     };
+
     apply(vec![
         choice,
         Effect::StoreTurn {
@@ -438,6 +450,7 @@ async fn a_choice_spares_a_name_that_was_given_meanwhile_and_a_draft_is_dropped_
         refusal(db.store.drop_draft(&id).await),
         Refusal::ProjectBusy
     );
+
     apply(vec![Effect::End(StatusChange::failed("x", "y"))]).await;
 
     let project = db.project_of(&run).await;
@@ -449,6 +462,7 @@ async fn a_choice_spares_a_name_that_was_given_meanwhile_and_a_draft_is_dropped_
         (project.locked, project.draft),
         (vec![ProjectPath::known("src/é")], Some(Digest::of("draft")))
     );
+
     db.store.drop_draft(&id).await.unwrap();
     assert_eq!(db.project_of(&run).await.draft, None);
 }

@@ -65,6 +65,7 @@ async fn caps_are_exact_when_nodes_race(db: &Fixture) {
                 None,
             )]);
         }
+
         let results = futures_util::future::join_all(
             commits
                 .iter()
@@ -110,6 +111,7 @@ async fn a_precondition_holds_only_while_its_tree_is_the_head(db: &Fixture) {
         refusal(admit(Precondition::HeldAt(Digest::of("older"))).await),
         Refusal::Stale
     );
+
     admit(Precondition::HeldAt(project.tree.clone()))
         .await
         .unwrap();
@@ -139,12 +141,14 @@ async fn a_lease_has_one_holder_and_its_successor_fences_it(db: &Fixture) {
             .unwrap(),
         []
     );
+
     for epoch in [0, 1] {
         assert_eq!(
             refusal(db.effects(&run, epoch, vec![claim(60_000)]).await),
             Refusal::Fenced
         );
     }
+
     db.effects(&run, 1, vec![Effect::RenewLease(Duration::ZERO)])
         .await
         .unwrap();
@@ -164,6 +168,7 @@ async fn a_lease_has_one_holder_and_its_successor_fences_it(db: &Fixture) {
         refusal(db.effects(&run, 1, vec![hold(&CallId::generate())]).await),
         Refusal::Fenced
     );
+
     db.one(say(&run, 2, "fresh")).await.unwrap();
 }
 
@@ -179,6 +184,7 @@ async fn only_leases_lost_in_a_row_count_towards_giving_up(db: &Fixture) {
             .await
             .unwrap();
     }
+
     for _ in 0..10 {
         let claimed = db
             .effects(&run, until_free(db).await, vec![claim(0)])
@@ -188,12 +194,14 @@ async fn only_leases_lost_in_a_row_count_towards_giving_up(db: &Fixture) {
             !claimed.closed,
             "crashes with a turn between them were counted"
         );
+
         let turn = Effect::StoreTurn {
             body: Vec::new(),
             draft: crate::protocol::Digest::of("draft"),
         };
         db.effects(&run, claimed.epoch.0, vec![turn]).await.unwrap();
     }
+
     for _ in 0..limits::LOST_LEASES {
         assert!(
             !db.effects(&run, until_free(db).await, vec![claim(0)])
@@ -264,7 +272,8 @@ fn hold(call: &CallId) -> Effect {
 /// A fault there would cost only speed, since the pool then applies the commit.
 #[tokio::test(flavor = "multi_thread")]
 async fn the_direct_connection_takes_a_run_from_its_admission_to_its_end() {
-    let (db, call) = (Fixture::sqlite().await, CallId::generate());
+    let db = Fixture::sqlite().await;
+    let call = CallId::generate();
     let project = db.project("a@example.com").await;
     let admitted = admission(&project, Caps::default(), key("key", "request"));
     let effects = [
@@ -318,6 +327,7 @@ async fn the_end_settles_open_holds_and_closes_open_steps_first(db: &Fixture) {
         call: settled.clone(),
         usage: usage(7, false),
     };
+
     let step = |state| {
         Body::Step(Step {
             labels: Labels::new(),
@@ -329,6 +339,7 @@ async fn the_end_settles_open_holds_and_closes_open_steps_first(db: &Fixture) {
             depends_on: vec![],
         })
     };
+
     let effects = vec![
         hold(&settled),
         hold(&released),
@@ -337,6 +348,7 @@ async fn the_end_settles_open_holds_and_closes_open_steps_first(db: &Fixture) {
         settle(),
         Effect::Release(released.clone()),
     ];
+
     db.one(Commit {
         events: vec![step(State::Running).into()],
         effects,
@@ -344,6 +356,7 @@ async fn the_end_settles_open_holds_and_closes_open_steps_first(db: &Fixture) {
     })
     .await
     .unwrap();
+
     db.one(end(&run, Status::Cancelled)).await.unwrap();
 
     let ending = Body::Status(StatusChange::to(Status::Cancelled));
@@ -356,6 +369,7 @@ async fn the_end_settles_open_holds_and_closes_open_steps_first(db: &Fixture) {
             ending
         ]
     );
+
     let total = db.store.run(&run).await.unwrap().unwrap().summary.usage();
     assert_eq!((total.tokens.input, total.estimated), (107, true));
 }
@@ -366,6 +380,7 @@ async fn a_failed_run_keeps_its_draft_and_a_version_drops_it(db: &Fixture) {
         body: b"\0\xff".into(),
         draft: Digest::of(draft),
     };
+
     db.effects(
         &run,
         1,
@@ -377,11 +392,13 @@ async fn a_failed_run_keeps_its_draft_and_a_version_drops_it(db: &Fixture) {
     )
     .await
     .unwrap();
+
     let turns = db.store.turns(&run).await.unwrap();
     assert_eq!(
         (turns.len(), &turns[0].body[..], &turns[0].draft),
         (2, &b"\0\xff"[..], &Digest::of("one"))
     );
+
     let project = db.project_of(&run).await;
     assert_eq!(
         (&project.draft, project.version),
@@ -405,6 +422,7 @@ async fn a_failed_run_keeps_its_draft_and_a_version_drops_it(db: &Fixture) {
         report: Vec::new(),
         thumbnail: None,
     };
+
     next.effects.extend([
         Effect::AddVersion {
             number: 1,
@@ -413,6 +431,7 @@ async fn a_failed_run_keeps_its_draft_and_a_version_drops_it(db: &Fixture) {
         },
         Effect::AddBuild(build),
     ]);
+
     db.one(next).await.unwrap();
     let project = db.project_of(&run).await;
     assert_eq!(
@@ -424,6 +443,7 @@ async fn a_failed_run_keeps_its_draft_and_a_version_drops_it(db: &Fixture) {
         ),
         (None, Some(1), Some(1), Digest::of("three"))
     );
+
     let app = db
         .store
         .app(crate::store::AppAddress::Name(&project.preview_name))
@@ -449,7 +469,9 @@ async fn a_new_job_is_left_to_the_worker_that_has_its_project_warm_while_that_is
         host: String::new(),
         concurrency: 1,
     });
-    let (first, hour) = (db.queued().await, Duration::from_secs(3600));
+
+    let first = db.queued().await;
+    let hour = Duration::from_secs(3600);
     db.effects(
         &first,
         0,
@@ -460,6 +482,7 @@ async fn a_new_job_is_left_to_the_worker_that_has_its_project_warm_while_that_is
     )
     .await
     .unwrap();
+
     db.one(end(&first, Status::Succeeded)).await.unwrap();
     db.one(admission(
         &db.project_of(&first).await,
@@ -468,6 +491,7 @@ async fn a_new_job_is_left_to_the_worker_that_has_its_project_warm_while_that_is
     ))
     .await
     .unwrap();
+
     for (age, life, disk_low, offered) in [
         (-60_000, hour, false, 0),
         (60_000, hour, false, 1),

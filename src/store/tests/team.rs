@@ -31,6 +31,7 @@ async fn nobody_starves_while_others_take_turns(db: &Fixture) {
     for name in ["a", "a", "a", "b", "c"] {
         senders.insert(admit(db, name).await.unwrap(), name);
     }
+
     let mut order = String::new();
     for _ in 0..9 {
         let Job { run, .. } = db
@@ -40,6 +41,7 @@ async fn nobody_starves_while_others_take_turns(db: &Fixture) {
             .unwrap()
             .remove(0);
         assert_eq!(db.store.queue_position(&run).await.unwrap(), 1);
+
         db.effects(
             &run,
             0,
@@ -50,8 +52,10 @@ async fn nobody_starves_while_others_take_turns(db: &Fixture) {
         )
         .await
         .unwrap();
+
         let name = senders[&run];
         order.push_str(name);
+
         if name != "a" {
             senders.insert(admit(db, name).await.unwrap(), name);
         }
@@ -73,6 +77,7 @@ async fn runs_that_have_ended_cost_one_round_at_most(db: &Fixture) {
             .await
             .unwrap();
     }
+
     let run = admit(db, "b").await.unwrap();
     for _ in 0..5 {
         admit(db, "c").await.unwrap();
@@ -81,21 +86,21 @@ async fn runs_that_have_ended_cost_one_round_at_most(db: &Fixture) {
 }
 
 async fn of_two_administrators_who_remove_each_other_one_stays(db: &Fixture) {
-    let (a, b, other) = (
-        admin(db, "a").await,
-        admin(db, "b").await,
-        db.reopen().await.unwrap(),
-    );
+    let a = admin(db, "a").await;
+    let b = admin(db, "b").await;
+    let other = db.reopen().await.unwrap();
     let projects = [db.project("a").await, db.project("b").await];
     let change = MemberChange {
         disabled: Some(true),
         ..MemberChange::default()
     };
+
     let (first, second) = tokio::join!(
         db.store.change_member(&a, &b, &change),
         other.change_member(&b, &a, &change)
     );
-    let (a_won, members) = (first.unwrap(), db.store.members("", None, 9).await.unwrap());
+    let a_won = first.unwrap();
+    let members = db.store.members("", None, 9).await.unwrap();
     assert_ne!(a_won, second.unwrap());
     assert_eq!(
         members
@@ -119,14 +124,17 @@ async fn of_two_administrators_who_remove_each_other_one_stays(db: &Fixture) {
 }
 
 async fn an_invitation_ends_with_its_time_its_use_or_its_makers_role(db: &Fixture) {
-    let (a, b) = (admin(db, "a").await, admin(db, "b").await);
+    let a = admin(db, "a").await;
+    let b = admin(db, "b").await;
+
     for (by, email, life) in [
         (&a, "link", 60_000),
         (&a, "github", 60_000),
         (&b, "orphan", 60_000),
         (&a, "old", -1),
     ] {
-        let (id, expires_at) = (InvitationId::generate(), now_millis() + life);
+        let id = InvitationId::generate();
+        let expires_at = now_millis() + life;
         let invitation = Invitation {
             id,
             email: email.into(),
@@ -135,6 +143,7 @@ async fn an_invitation_ends_with_its_time_its_use_or_its_makers_role(db: &Fixtur
             expires_at,
             url: None,
         };
+
         db.store
             .add_invitation(
                 &Actor {
@@ -147,6 +156,7 @@ async fn an_invitation_ends_with_its_time_its_use_or_its_makers_role(db: &Fixtur
             .await
             .unwrap();
     }
+
     db.store
         .change_member(
             &a,
@@ -159,6 +169,7 @@ async fn an_invitation_ends_with_its_time_its_use_or_its_makers_role(db: &Fixtur
         .await
         .unwrap();
     assert_eq!(db.store.invitations(None, 9).await.unwrap().len(), 2);
+
     let verified = ["old".to_owned(), "github".to_owned()];
     assert_eq!(
         db.store
@@ -169,6 +180,7 @@ async fn an_invitation_ends_with_its_time_its_use_or_its_makers_role(db: &Fixtur
             .email,
         "github"
     );
+
     for (secret, works) in [
         ("link", true),
         ("link", false),
@@ -198,13 +210,13 @@ async fn an_invitation_ends_with_its_time_its_use_or_its_makers_role(db: &Fixtur
 }
 
 async fn tokens_keys_and_links_are_their_users_alone(db: &Fixture) {
-    let (store, run, other) = (&db.store, db.queued().await, db.user("b").await);
+    let store = &db.store;
+    let run = db.queued().await;
+    let other = db.user("b").await;
     let project = db.project_of(&run).await;
-    let (user, subject, hash) = (
-        project.owner,
-        Subject::Project(project.id),
-        Digest::of("secret"),
-    );
+    let user = project.owner;
+    let subject = Subject::Project(project.id);
+    let hash = Digest::of("secret");
     let token = ApiToken {
         id: TokenId::generate(),
         name: "CI".into(),
@@ -213,11 +225,13 @@ async fn tokens_keys_and_links_are_their_users_alone(db: &Fixture) {
         made_with: None,
         token: None,
     };
+
     let share = Share {
         id: ShareId::generate(),
         created_at: 1,
         url: None,
     };
+
     let key = KeyRow {
         id: KeyId::generate(),
         user: user.clone(),
@@ -226,6 +240,7 @@ async fn tokens_keys_and_links_are_their_users_alone(db: &Fixture) {
         sealed_key: "old".into(),
         saved_at: 1,
     };
+
     let by = Actor {
         user: user.clone(),
         token: None,
@@ -255,6 +270,7 @@ async fn tokens_keys_and_links_are_their_users_alone(db: &Fixture) {
             ..key.clone()
         }]
     );
+
     for (who, owns) in [(&other, false), (&user, true)] {
         assert_eq!(
             store
@@ -279,6 +295,7 @@ async fn tokens_keys_and_links_are_their_users_alone(db: &Fixture) {
                 .is_empty(),
             owns
         );
+
         let gone = [
             store.revoke_token(who, &token.id).await,
             store.revoke_share(who, &share.id).await,
@@ -289,10 +306,8 @@ async fn tokens_keys_and_links_are_their_users_alone(db: &Fixture) {
 }
 
 async fn a_released_database_opens_with_its_tokens_jobs_and_calls(db: &Fixture) {
-    let (folder, postgres) = (
-        tempfile::tempdir().unwrap(),
-        db.postgres.as_ref().map(|_| postgres::Postgres::start()),
-    );
+    let folder = tempfile::tempdir().unwrap();
+    let postgres = db.postgres.as_ref().map(|_| postgres::Postgres::start());
     let file = format!("sqlite:{}/db?mode=rwc", folder.path().display());
     let old = AnyPool::connect(postgres.as_ref().map_or(&file, |server| &server.url))
         .await
@@ -342,6 +357,7 @@ async fn a_released_database_opens_with_its_tokens_jobs_and_calls(db: &Fixture) 
             .len(),
         1
     );
+
     let run = "run_1".parse().unwrap();
     assert_eq!(
         (
@@ -360,6 +376,7 @@ async fn a_released_database_opens_with_its_tokens_jobs_and_calls(db: &Fixture) 
             .template,
         "vanilla"
     );
+
     let project = opened
         .project(&"prj_1".to_owned().into())
         .await
@@ -369,6 +386,7 @@ async fn a_released_database_opens_with_its_tokens_jobs_and_calls(db: &Fixture) 
         (project.preview_audience, project.site_audience),
         (Audience::Project, Audience::Members)
     );
+
     for set in DataSet::both(&project.id) {
         assert_eq!(
             opened.channel(&set.channel()).await.unwrap().unwrap().head,

@@ -25,10 +25,8 @@ pub fn tarred(entries: &[(&str, &str)]) -> Vec<u8> {
         flate2::Compression::fast(),
     ));
     for (name, content) in entries {
-        let (mut header, (name, target)) = (
-            tar::Header::new_gnu(),
-            name.split_once(" -> ").unwrap_or((name, "")),
-        );
+        let mut header = tar::Header::new_gnu();
+        let (name, target) = name.split_once(" -> ").unwrap_or((name, ""));
         header.as_old_mut().name[..name.len()].copy_from_slice(name.as_bytes());
         header.as_old_mut().linkname[..target.len()].copy_from_slice(target.as_bytes());
         header.set_entry_type(if target.is_empty() {
@@ -36,10 +34,12 @@ pub fn tarred(entries: &[(&str, &str)]) -> Vec<u8> {
         } else {
             tar::EntryType::Symlink
         });
+
         header.set_size(content.len() as u64);
         header.set_cksum();
         tar.append(&header, content.as_bytes()).unwrap();
     }
+
     tar.into_inner().unwrap().finish().unwrap()
 }
 
@@ -57,6 +57,7 @@ pub fn bench_app() -> Vec<(String, Vec<u8>)> {
             .unwrap()
             .to_owned()
     };
+
     files
         .map(|entry| (named(entry.path()), std::fs::read(entry.path()).unwrap()))
         .collect()
@@ -67,13 +68,15 @@ pub fn unzipped(zip: &[u8]) -> BTreeMap<String, Vec<u8>> {
     let mut zip = zip::ZipArchive::new(Cursor::new(zip)).unwrap();
     let count = zip.len();
     let entry = |index| {
-        let (mut file, mut bytes) = (zip.by_index(index).unwrap(), Vec::new());
+        let mut file = zip.by_index(index).unwrap();
+        let mut bytes = Vec::new();
         file.read_to_end(&mut bytes).unwrap();
         (
             file.name().unwrap().split_once('/').unwrap().1.to_owned(),
             bytes,
         )
     };
+
     (0..count).map(entry).collect()
 }
 

@@ -11,6 +11,7 @@ fn chromium(profile: &std::path::Path) -> tokio::process::Command {
         "--no-proxy-server",
         "--host-resolver-rules=MAP *.localhost 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.*",
     ]);
+
     // Chromium's own sandbox cannot start as root, nor where AppArmor restricts user namespaces.
     let restricted =
         std::fs::read_to_string("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
@@ -19,6 +20,7 @@ fn chromium(profile: &std::path::Path) -> tokio::process::Command {
     command
         .arg(format!("--user-data-dir={}", profile.display()))
         .kill_on_drop(true);
+
     command
 }
 
@@ -32,6 +34,7 @@ pub fn open_page(url: &str) -> impl Sized + use<> {
         .stderr(std::process::Stdio::null())
         .spawn()
         .unwrap();
+
     (super::Group(browser), profile)
 }
 
@@ -45,6 +48,7 @@ pub async fn render(url: &str) -> String {
         "--dump-dom",
         url,
     ]);
+
     let output = tokio::time::timeout(super::PATIENCE, command.output())
         .await
         .unwrap()
@@ -54,5 +58,6 @@ pub async fn render(url: &str) -> String {
         output.status.success() && !log.contains("Uncaught"),
         "{log}"
     );
+
     String::from_utf8(output.stdout).unwrap()
 }

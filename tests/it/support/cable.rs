@@ -20,10 +20,8 @@ pub struct Cut<'a>(&'a Cable);
 
 impl Cable {
     pub async fn to(postgres: &Postgres) -> Self {
-        let (listener, real) = (
-            TcpListener::bind("127.0.0.1:0").await.unwrap(),
-            postgres.url.split(['@', '/']).nth(3).unwrap().to_owned(),
-        );
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let real = postgres.url.split(['@', '/']).nth(3).unwrap().to_owned();
         let settings = postgres
             .settings()
             .replace(&real, &listener.local_addr().unwrap().to_string());
@@ -32,14 +30,13 @@ impl Cable {
             whole: watch::Sender::new(true),
             fatal_word: Arc::default(),
         };
-        let (whole, fatal_word) = (cable.whole.subscribe(), cable.fatal_word.clone());
+        let whole = cable.whole.subscribe();
+        let fatal_word = cable.fatal_word.clone();
         tokio::spawn(async move {
             while let Ok((near, _)) = listener.accept().await {
-                let (far, mut whole, fatal_word) = (
-                    TcpStream::connect(&real).await.unwrap(),
-                    whole.clone(),
-                    fatal_word.clone(),
-                );
+                let far = TcpStream::connect(&real).await.unwrap();
+                let mut whole = whole.clone();
+                let fatal_word = fatal_word.clone();
                 tokio::spawn(async move {
                     tokio::select! {
                         biased;
@@ -49,6 +46,7 @@ impl Cable {
                 });
             }
         });
+
         cable
     }
 
@@ -80,7 +78,8 @@ async fn carry(
     fatal_word: &Mutex<Option<&str>>,
 ) -> std::io::Result<()> {
     near.set_nodelay(true).and(far.set_nodelay(true))?;
-    let ((mut asked, mut reply), (mut answered, mut ask)) = (near.split(), far.split());
+    let (mut asked, mut reply) = near.split();
+    let (mut answered, mut ask) = far.split();
     let forward = async {
         let mut buffer = vec![0; 65536];
         while let length @ 1.. = asked.read(&mut buffer).await? {
@@ -94,12 +93,15 @@ async fn carry(
             }
             ask.write_all(&buffer[..length]).await?;
         }
+
         Err(std::io::ErrorKind::UnexpectedEof.into())
     };
+
     tokio::select! {
         silenced = forward => std::io::Result::map(silenced, drop)?,
         _ = tokio::io::copy(&mut answered, &mut reply) => return Ok(()),
     }
+
     tokio::io::copy(&mut asked, &mut tokio::io::sink())
         .await
         .map(drop)

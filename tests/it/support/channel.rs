@@ -55,6 +55,7 @@ impl Edge {
                     .args(args),
             )
             .await;
+
         Self {
             server,
             home,

@@ -44,12 +44,14 @@ pub fn git(folder: &Path, args: &[&str]) -> String {
         "-c",
         "core.quotePath=false",
     ]);
+
     let output = command.args(args).current_dir(folder).output().unwrap();
     assert!(
         output.status.success(),
         "git {args:?}: {}",
         String::from_utf8_lossy(&output.stderr)
     );
+
     String::from_utf8(output.stdout).unwrap().trim().to_owned()
 }
 
@@ -66,6 +68,7 @@ impl Forge {
             .route("/api/v3/{*call}", any(api))
             .route("/moved/{*rest}", get(moved))
             .fallback(backend);
+
         Self {
             address: host(routes.with_state(root.clone())).await,
             root,
@@ -114,6 +117,7 @@ impl Forge {
                 .unwrap()
                 .success()
         );
+
         git(work.path(), &["add", "-A"]);
         git(work.path(), &["commit", "-qm", "From outside"]);
         git(work.path(), &["push", "-q", "origin", "HEAD:main"]);
@@ -141,13 +145,13 @@ async fn api(
             Json(json!({"message": "Bad credentials"})),
         );
     }
+
     let described = |name: &str| {
-        let (url, private) = (
-            format!("http://{}/{name}.git", headers["host"].to_str().unwrap()),
-            format!("{name}.git/{PRIVATE}"),
-        );
+        let url = format!("http://{}/{name}.git", headers["host"].to_str().unwrap());
+        let private = format!("{name}.git/{PRIVATE}");
         json!({"full_name": name, "clone_url": url, "default_branch": "main", "private": root.path().join(private).exists()})
     };
+
     let (status, answer) = match (
         method.as_str(),
         &uri.path().split('/').collect::<Vec<_>>()[3..],
@@ -188,6 +192,7 @@ async fn api(
         }
         _ => (404, json!({"message": "Not Found"})),
     };
+
     (StatusCode::from_u16(status).unwrap(), Json(answer))
 }
 
@@ -204,6 +209,7 @@ async fn backend(
             .get(name)
             .map_or("", |value| value.to_str().unwrap())
     };
+
     let pair = BASE64_STANDARD
         .decode(header("authorization").trim_start_matches("Basic "))
         .unwrap();
@@ -223,6 +229,7 @@ async fn backend(
         )
             .into_response();
     }
+
     let mut command = tokio::process::Command::new("git");
     command
         .arg("http-backend")
@@ -257,6 +264,7 @@ async fn backend(
         .position(|window| window == b"\r\n\r\n")
         .unwrap();
     let mut response = Response::builder();
+
     for (name, value) in str::from_utf8(&output[..end])
         .unwrap()
         .lines()
@@ -268,5 +276,6 @@ async fn backend(
             response.header(name, value)
         };
     }
+
     response.body(output[end + 4..].to_vec().into()).unwrap()
 }

@@ -93,6 +93,7 @@ impl Home {
                 .lines()
                 .any(|own| own.split(' ').next() == line.split(' ').next())
         };
+
         self.write(
             SETTINGS,
             &(String::from_iter(database.split_inclusive('\n').filter(unset)) + settings),
@@ -121,9 +122,11 @@ impl Home {
             .env_clear()
             .env("HOME", self.folder.path())
             .env("TEST_KEY", "made-up-key");
+
         command.envs(std::env::vars().filter(|(name, _)| PASSED_ON.contains(&name.as_str())));
         // Tests send faster than people do.
         command.env("APPKILN_LIMITS__MESSAGES_PER_MINUTE", "0");
+
         // Servers that share this cache must not evict from it because the machine's disk is nearly full.
         command.env("APPKILN_STORAGE__MIN_FREE_MB", "0");
         command.env(
@@ -133,6 +136,7 @@ impl Home {
                 rustix::process::geteuid().as_raw()
             ),
         );
+
         command
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
@@ -154,6 +158,7 @@ impl Home {
             .write_all(input.as_bytes())
             .await
             .unwrap();
+
         let output = tokio::time::timeout(PATIENCE, child.wait_with_output())
             .await
             .unwrap()
@@ -168,7 +173,8 @@ impl Home {
 
     /// Starts a server, and gives the address that it says it listens on.
     pub async fn serve(&self, command: &mut Command) -> (Child, String) {
-        let (mut child, log) = (command.spawn().unwrap(), self.log.clone());
+        let mut child = command.spawn().unwrap();
+        let log = self.log.clone();
         let mut lines = BufReader::new(child.stderr.take().unwrap()).lines();
         let address = loop {
             let line = lines
@@ -177,10 +183,12 @@ impl Home {
                 .unwrap()
                 .unwrap_or_else(|| panic!("it did not start: {}", self.log()));
             log.lock().unwrap().extend([&line, "\n"]);
+
             if let Some((_, rest)) = line.split_once("appkiln is listening on ") {
                 break rest.split(',').next().unwrap().to_owned();
             }
         };
+
         tokio::spawn(async move {
             while let Ok(Some(line)) = lines.next_line().await {
                 // A benchmark's output is not captured.
@@ -190,6 +198,7 @@ impl Home {
                 log.lock().unwrap().extend([&line, "\n"]);
             }
         });
+
         (child, address)
     }
 }
@@ -229,7 +238,8 @@ impl Kiln {
         replies: impl IntoIterator<Item = Reply>,
         adjust: impl FnOnce(&mut Command),
     ) -> Self {
-        let (mut home, model) = (Home::new(), Model::start(replies).await);
+        let mut home = Home::new();
+        let model = Model::start(replies).await;
         let chosen = settings.contains(SQLITE) || settings.contains("database_url");
         home.postgres =
             (std::env::var_os("APPKILN_TEST_POSTGRES").is_some() && !chosen).then(Postgres::start);
@@ -244,6 +254,7 @@ impl Kiln {
             let price = "price = { input = 3.0, output = 15.0, cache_read = 0.3 }";
             format!("[models.{id}]\napi = '{api}'\nbase_url = '{}{path}'\nname = 'scripted'\napi_key_env = 'TEST_KEY'\nedits = '{edits}'\n{price}\n", model.url)
         });
+
         home.configure(&format!(
             "default_model = 'tags'\n{settings}\n{}",
             models.concat()
@@ -255,9 +266,11 @@ impl Kiln {
             .stdout
             .trim()
             .to_owned();
+
         let mut command = home.command(&["serve", "--listen", "127.0.0.1:0"]);
         adjust(&mut command);
         let (server, address) = home.serve(&mut command).await;
+
         Self {
             server,
             home,
@@ -275,6 +288,7 @@ impl Kiln {
             self.server.wait().await.unwrap().success(),
             signal == Signal::TERM
         );
+
         self.server = self
             .home
             .serve(&mut self.home.command(&["serve", "--listen", &self.address]))
@@ -358,6 +372,7 @@ impl Kiln {
             )
             .await;
         assert_eq!(status, 202, "{run}");
+
         text(&run["id"]).to_owned()
     }
 
@@ -442,6 +457,7 @@ impl Kiln {
         if response.status() != 401 {
             return response;
         }
+
         self.owner()
             .enter(url)
             .await
@@ -494,6 +510,7 @@ impl Kiln {
             );
             next += 1;
         }
+
         found
             .into_iter()
             .skip(1)

@@ -23,6 +23,7 @@ impl Kiln {
             .post("/runs", json!({"name": "Metered", "budgetUsd": usd}))
             .await;
         assert_eq!(status, 201, "{made}");
+
         let run = text(&made["run"]["id"]).to_owned();
         Metered {
             base: format!("http://{}/llm/{run}", self.address),
@@ -46,13 +47,12 @@ impl Kiln {
 
     /// The balance of the harness's user, which must be the sum of that user's ledger.
     pub async fn balance(&self) -> i64 {
-        let (balance, mut sum, mut cursor) = (
-            self.get("/credits").await["balanceMicros"]
-                .as_i64()
-                .unwrap(),
-            0,
-            String::new(),
-        );
+        let balance = self.get("/credits").await["balanceMicros"]
+            .as_i64()
+            .unwrap();
+        let mut sum = 0;
+        let mut cursor = String::new();
+
         loop {
             let page = self.get(&format!("/credits/ledger{cursor}")).await;
             sum += page["items"]
@@ -61,12 +61,15 @@ impl Kiln {
                 .iter()
                 .map(|entry| entry["amountMicros"].as_i64().unwrap())
                 .sum::<i64>();
+
             let Some(next) = page["next"].as_str() else {
                 break;
             };
+
             cursor = format!("?cursor={next}");
         }
         assert_eq!(balance, sum);
+
         balance
     }
 }

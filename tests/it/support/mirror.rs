@@ -69,6 +69,7 @@ impl Mirroring {
         let mut process = command.spawn().unwrap();
         let mut notes = BufReader::new(process.stderr.take().unwrap()).lines();
         let line = notes.next_line().await.unwrap().unwrap();
+
         Self {
             run: line.split_once("/runs/").expect(&line).1.to_owned(),
             process,

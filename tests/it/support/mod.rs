@@ -75,6 +75,7 @@ pub async fn connect(url: &str, headers: &[(&'static str, &str)]) -> Result<Sock
     headers
         .iter()
         .for_each(|(name, value)| _ = request.headers_mut().insert(*name, value.parse().unwrap()));
+
     match tokio_tungstenite::connect_async(request).await {
         Ok((socket, _)) => Ok(socket),
         Err(tokio_tungstenite::tungstenite::Error::Http(response)) => {
@@ -196,14 +197,13 @@ pub fn assert_has(text: &str, part: &str) {
 /// The status and the code of an error, which must have the API's form.
 pub async fn refusal(request: reqwest::RequestBuilder) -> (u16, String) {
     let response = request.send().await.unwrap();
-    let (status, body) = (
-        response.status().as_u16(),
-        response.json::<Value>().await.unwrap(),
-    );
+    let status = response.status().as_u16();
+    let body = response.json::<Value>().await.unwrap();
     assert!(
         body["error"]["message"].is_string() && body["error"].get("hint").is_some(),
         "{body}"
     );
+
     (status, text(&body["error"]["code"]).to_owned())
 }
 

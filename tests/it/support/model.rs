@@ -133,11 +133,13 @@ impl Model {
             replies: replies.into_iter().collect(),
             ..Script::default()
         }));
+
         let model = Self {
             url: format!("http://{}", listener.local_addr().unwrap()),
             script,
             gate: Arc::default(),
         };
+
         let router = axum::Router::new()
             .route(
                 "/v1/models",
@@ -161,6 +163,7 @@ impl Model {
             .route("/v1/audio/speech", axum::routing::post(answer))
             .route("/v1/messages/count_tokens", axum::routing::post(answer))
             .route("/v1/messages", axum::routing::post(answer));
+
         let listener =
             axum::serve::ListenerExt::tap_io(listener, |socket| socket.set_nodelay(true).unwrap());
         tokio::spawn(axum::serve(listener, router.with_state(model.clone())).into_future());
@@ -229,12 +232,14 @@ async fn answer(
         let ruled = script.rule.map(|rule| rule(&request));
         script.requests.push((headers, request));
         script.open_streams += 1;
+
         script
             .replies
             .pop_front()
             .or(ruled)
             .unwrap_or(Reply::error(400, "the script has no more replies"))
     };
+
     let open = OpenStream(model);
     let [body, end] = match &reply.end {
         End::Status(status, wait, body) => {
@@ -251,6 +256,7 @@ async fn answer(
         _ if uri.path().starts_with("/v1beta/") => reply.gemini(uri.query()),
         _ => reply.openai(),
     };
+
     let stream = async_stream::stream! {
         let open = open;
         let frames: Vec<_> = if reply.time.is_zero() { vec![&body[..]] } else { body.split_inclusive("\n\n").collect() };
@@ -271,6 +277,7 @@ async fn answer(
             yield Ok(end);
         }
     };
+
     (
         [("content-type", "text/event-stream")],
         Body::from_stream(stream),

@@ -36,6 +36,7 @@ impl Nginx {
         );
         let upstream =
             format!("proxy_cache_path cache keys_zone=all:1m; upstream localhost {{ {nodes} }}");
+
         Self::start("master_process off;", &upstream, &location).await
     }
 
@@ -64,6 +65,7 @@ impl Nginx {
             std::net::TcpStream::connect(&address).is_ok()
         })
         .await;
+
         Self {
             address,
             _server: server,

@@ -86,10 +86,12 @@ fn installed(what: &str, install: &mut std::process::Command) -> PathBuf {
     std::fs::create_dir_all(&folder).unwrap();
     let lock = std::fs::File::open(&folder).unwrap();
     lock.lock().unwrap();
+
     if !folder.join("installed").exists() {
         assert!(install.current_dir(&folder).status().unwrap().success());
         std::fs::write(folder.join("installed"), "").unwrap();
     }
+
     folder
 }
 
@@ -144,20 +146,17 @@ pub fn quieten(home: &Home) {
 
 /// The start of a command line that runs an agent in a network namespace, whose loopback reaches only `url`.
 pub fn cut_off(home: &Home, url: &str, agent: &str) -> Vec<String> {
-    let (address, socket) = (
-        url.trim_start_matches("http://").to_owned(),
-        home.path("way-out"),
-    );
-    let (listener, port) = (
-        UnixListener::bind(&socket).unwrap(),
-        address.rsplit(':').next().unwrap().to_owned(),
-    );
+    let address = url.trim_start_matches("http://").to_owned();
+    let socket = home.path("way-out");
+    let listener = UnixListener::bind(&socket).unwrap();
+    let port = address.rsplit(':').next().unwrap().to_owned();
     tokio::spawn(async move {
         while let Ok((mut near, _)) = listener.accept().await {
             let mut far = TcpStream::connect(&address).await.unwrap();
             tokio::spawn(async move { tokio::io::copy_bidirectional(&mut near, &mut far).await });
         }
     });
+
     let program = outside_packages().join(".bin").join(agent);
     let start = [&["bwrap"][..], &NO_NETWORK, &["node", "-e", BRIDGE]].concat();
     start

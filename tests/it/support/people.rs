@@ -77,6 +77,7 @@ impl Kiln {
             .flat_map(|cookie| cookie.split(';'))
             .find(|pair| pair.starts_with("appkiln="))
             .unwrap();
+
         Person {
             kiln: self,
             header: ("cookie", cookie.to_owned()),

@@ -34,6 +34,7 @@ impl Postgres {
         if is_root() {
             std::os::unix::fs::chown(folder.path(), Some(NOBODY), Some(NOBODY)).expect("chown");
         }
+
         let options = [
             "--no-sync",
             "--auth=trust",
@@ -41,6 +42,7 @@ impl Postgres {
             "--encoding=UTF8",
             "--locale=C",
         ];
+
         let light = ["--wal-segsize=1"].into_iter().filter(|_| !durable);
         assert!(
             command("initdb", folder.path())
@@ -72,6 +74,7 @@ impl Postgres {
                 };
             }
         }
+
         panic!("PostgreSQL did not start");
     }
 
@@ -131,9 +134,11 @@ fn command(program: &str, folder: &Path) -> Command {
         .current_dir(folder)
         .args(["-D", "data"])
         .stdout(Stdio::null());
+
     if is_root() {
         command.uid(NOBODY).gid(NOBODY);
     }
+
     command
 }
 
@@ -151,6 +156,7 @@ fn serve(folder: &Path, port: u16) -> Option<Child> {
         std::thread::spawn(move || log.for_each(drop));
         return Some(server);
     }
+
     server.wait().expect("postgres ends");
     None
 }

@@ -40,6 +40,7 @@ fn command(names: &[&str], folder: &tempfile::TempDir, words: &str) -> Command {
         .stdout(Stdio::null())
         .stderr(Stdio::null())
         .kill_on_drop(true);
+
     command
 }
 
@@ -54,7 +55,8 @@ impl Redis {
     pub const PASSWORD: &str = "made-up-redis-password";
 
     pub async fn start() -> Self {
-        let (folder, port) = (tempfile::tempdir().unwrap(), free_port());
+        let folder = tempfile::tempdir().unwrap();
+        let port = free_port();
         let certificate = format!(
             "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key.pem -out cert.pem -subj /CN=redis
              -addext subjectAltName=IP:{HOST} -addext basicConstraints=CA:FALSE"
@@ -66,6 +68,7 @@ impl Redis {
                 .unwrap()
                 .success()
         );
+
         Self {
             server: Self::serve(&folder, &port).await,
             port,
@@ -100,6 +103,7 @@ impl Redis {
             .spawn()
             .unwrap();
         listening(port).await;
+
         server
     }
 }
@@ -109,7 +113,8 @@ impl Bucket {
     pub const SETTINGS: &str = "storage_url = 's3://kiln/a/prefix'\n";
 
     pub async fn start() -> Self {
-        let (folder, ports) = (tempfile::tempdir().unwrap(), [(); 8].map(|()| free_port()));
+        let folder = tempfile::tempdir().unwrap();
+        let ports = [(); 8].map(|()| free_port());
         let user = json!({"name": "test", "credentials": [{"accessKey": "made-up", "secretKey": Self::SECRET}], "actions": ["Admin"]});
         std::fs::write(
             folder.path().join("s3.json"),
@@ -134,6 +139,7 @@ impl Bucket {
             .send()
             .await;
         made.unwrap().error_for_status().unwrap();
+
         Self {
             server,
             ports,

@@ -50,8 +50,10 @@ impl Stream {
                 .expect("the stream stalled")?
                 .ok()?;
             let Some(data) = frame.data else { continue };
+
             let event: Value = serde_json::from_str(&data).unwrap();
             assert!(event["type"] == "snapshot" || frame.id == Some(event["seq"].to_string()));
+
             self.events.push(event);
             return self.events.last();
         }
@@ -78,6 +80,7 @@ impl Log {
             [events.last().unwrap()],
             "one terminal event, the last"
         );
+
         let skipped = events
             .iter()
             .find(|event| event["code"] == "browser_skipped" && event["severity"] != "info");
@@ -85,6 +88,7 @@ impl Log {
             skipped, None,
             "the browser check was skipped, although this test did not turn it off"
         );
+
         Log(events)
     }
 
@@ -170,6 +174,7 @@ impl Log {
             "{last}\n{:#?}",
             self.problems()
         );
+
         self
     }
 

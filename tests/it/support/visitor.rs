@@ -64,6 +64,7 @@ impl Person<'_> {
             .send()
             .await
             .unwrap();
+
         (
             Visitor {
                 cookie: cookie_of(&sent),
@@ -129,13 +130,15 @@ impl Visitor {
 
     /// One field of every document of every page.
     pub async fn list(&self, collection: &str, query: &[(&str, &str)], field: &str) -> Value {
-        let (mut all, mut cursor) = (Vec::new(), json!(""));
+        let mut all = Vec::new();
+        let mut cursor = json!("");
         while let Some(next) = cursor.as_str() {
             let request = self
                 .request(Method::GET, &format!("/_data/{collection}"))
                 .query(query);
             let (status, page) = answer(request.query(&[("cursor", next)])).await;
             assert_eq!(status, 200, "{page}");
+
             all.extend(
                 page["items"]
                     .as_array()
@@ -143,8 +146,10 @@ impl Visitor {
                     .iter()
                     .map(|document| document[field].clone()),
             );
+
             cursor = page["next"].clone();
         }
+
         all.into()
     }
 

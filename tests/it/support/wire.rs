@@ -23,6 +23,7 @@ impl Reply {
             body.len() / 2..body.len() / 2,
             pieces(&self.thinking).map(|text| delta(json!({"reasoning": text}))),
         );
+
         for (index, (name, arguments)) in self.calls.iter().enumerate() {
             let start = json!({"index": index, "id": format!("call_{index}"), "type": "function", "function": {"name": name, "arguments": ""}});
             let parts = pieces(arguments)
@@ -33,6 +34,7 @@ impl Reply {
                     .map(|part| delta(json!({"tool_calls": [part]}))),
             );
         }
+
         let end = [
             json!({"choices": [{"index": 0, "delta": {}, "finish_reason": self.reason(["stop", "length", "tool_calls"])}]}),
             json!({"choices": [], "usage": {"prompt_tokens": 100, "completion_tokens": 10, "prompt_tokens_details": {"cached_tokens": 20}}}),
@@ -51,6 +53,7 @@ impl Reply {
             "text",
             &self.text,
         );
+
         let calls = self.calls.iter().enumerate().map(|(n, (name, arguments))| {
             (
                 json!({"type": "tool_use", "id": format!("call_{n}"), "name": name, "input": {}}),
@@ -68,6 +71,7 @@ impl Reply {
             ));
             body.push(json!({"type": "content_block_stop", "index": index}));
         }
+
         let reason = self.reason(["end_turn", "max_tokens", "tool_use"]);
         let end = [
             json!({"type": "message_delta", "delta": {"stop_reason": reason}, "usage": {"output_tokens": 10}}),
@@ -88,6 +92,7 @@ impl Reply {
             let call = json!({"type": "function_call", "id": format!("fc_{n}"), "call_id": format!("call_{n}"), "name": name, "arguments": arguments});
             (call, "function_call_arguments", arguments)
         });
+
         let mut body = Vec::new();
         let items = [
             (reasoning, "reasoning_summary_text", &self.thinking),
@@ -107,6 +112,7 @@ impl Reply {
                 json!({"type": "response.output_item.done", "output_index": index, "item": item}),
             );
         }
+
         let usage = json!({"input_tokens": 100, "input_tokens_details": {"cached_tokens": 20}, "output_tokens": 10, "total_tokens": 110});
         let end = json!({"type": self.reason(["response.completed", "response.incomplete", "response.completed"]), "response": {"id": "resp_1", "usage": usage}});
         [framed(&body), framed(&[end])]
@@ -126,6 +132,7 @@ impl Reply {
                 json!({"functionCall": call})
             }
         });
+
         let body: Vec<_> = thoughts
             .chain(pieces(&self.text).map(|text| json!({"text": text})))
             .chain(calls)
@@ -134,6 +141,7 @@ impl Reply {
         let mut end = chunk(json!({"text": ""}));
         end["candidates"][0]["finishReason"] = self.reason(["STOP", "MAX_TOKENS", "STOP"]).into();
         end["usageMetadata"] = json!({"promptTokenCount": 100, "cachedContentTokenCount": 20, "candidatesTokenCount": 6, "thoughtsTokenCount": 4, "totalTokenCount": 110});
+
         [framed(&body), framed(&[end])]
     }
 }
