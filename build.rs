@@ -23,10 +23,7 @@ fn main() -> io::Result<()> {
         return Ok(());
     }
 
-    for input in ["guest", "package-lock.json", "templates", "examples"]
-        .iter()
-        .chain(&WEB_SOURCES)
-    {
+    for input in ["guest", "package-lock.json", "templates", "examples"] {
         println!("cargo::rerun-if-changed={input}");
     }
 
@@ -109,6 +106,7 @@ fn main() -> io::Result<()> {
     }
 
     for source in WEB_SOURCES {
+        println!("cargo::rerun-if-changed={source}");
         replace(Path::new(source), &work.join(source))?;
     }
 

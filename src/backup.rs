@@ -16,7 +16,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::blob::BlobError;
 use crate::files::{Files, UpkeepError};
-use crate::protocol::{Digest, now_millis, to_json};
+use crate::protocol::ids::{Digest, now_millis};
+use crate::protocol::text::to_json;
 use crate::store::{Store, StoreError};
 
 const FORMAT: u32 = 1;

@@ -1,19 +1,22 @@
 //! A client of the HTTP API, for the commands.
 
-use std::sync::{Arc, PoisonError, RwLock};
+use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
 use futures_util::{Stream, StreamExt};
+use parking_lot::RwLock;
 use reqwest::{Method, RequestBuilder, Response, StatusCode};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use sse_stream::SseByteStream;
 use url::Url;
 
-use crate::protocol::{
-    Body, ChannelId, ErrorAnswer, ErrorDetail, Event, Page, RunId, RunToken, Standing, root_cause,
-};
+use crate::protocol::api::{ErrorAnswer, ErrorDetail, Page};
+use crate::protocol::ids::{ChannelId, RunId};
+use crate::protocol::log::{Body, Event, RunToken};
+use crate::protocol::runs::Standing;
+use crate::protocol::text::root_cause;
 use crate::{config, fetch, limits};
 
 /// Enough to outlast a restart of the server.
@@ -185,7 +188,7 @@ impl Client {
         let fresh: RunToken = self
             .json(self.request_under(&["rt"], Method::POST, &["runs", run.as_str(), "token"]))
             .await?;
-        *self.token.write().unwrap_or_else(PoisonError::into_inner) = fresh.token;
+        *self.token.write() = fresh.token;
         Ok(())
     }
 
@@ -313,7 +316,7 @@ impl Client {
         }
         self.http
             .request(method, url)
-            .bearer_auth(self.token.read().unwrap_or_else(PoisonError::into_inner))
+            .bearer_auth(self.token.read())
     }
 
     async fn json<T: DeserializeOwned>(&self, request: RequestBuilder) -> Result<T, ClientError> {

@@ -34,11 +34,11 @@ mod accounts;
 #[cfg(feature = "server")]
 mod agent;
 #[cfg(feature = "server")]
+mod apps;
+#[cfg(feature = "server")]
 mod backup;
 #[cfg(feature = "server")]
 mod blob;
-#[cfg(feature = "server")]
-mod build;
 #[cfg(feature = "server")]
 mod bus;
 #[cfg(feature = "server")]
@@ -52,6 +52,8 @@ mod meter;
 #[cfg(feature = "server")]
 mod metrics;
 #[cfg(feature = "server")]
+mod pipeline;
+#[cfg(feature = "server")]
 mod queue;
 #[cfg(feature = "server")]
 mod sandbox;
@@ -62,10 +64,12 @@ mod store;
 #[cfg(feature = "server")]
 mod token;
 #[cfg(feature = "server")]
+mod toolchain;
+#[cfg(feature = "server")]
 mod upkeep;
 #[cfg(feature = "server")]
 mod webhooks;
 #[cfg(feature = "server")]
 mod worker;
 
-pub use cli::main;
+pub use self::cli::main;

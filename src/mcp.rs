@@ -12,7 +12,11 @@ use serde_json::{Value, json};
 
 use crate::client::{Client, ClientError};
 use crate::limits;
-use crate::protocol::{Body, Project, Run, RunId, Status, excerpt, root_cause, tail};
+use crate::protocol::ids::RunId;
+use crate::protocol::log::{Body, Status};
+use crate::protocol::projects::Project;
+use crate::protocol::runs::Run;
+use crate::protocol::text::{excerpt, root_cause, tail};
 
 /// Clients commonly give up on a call after a minute.
 const USUAL_WAIT_SECONDS: u64 = 50;
@@ -233,7 +237,7 @@ impl Tools {
         &self,
         Parameters(Reading { of, path, offset }): Parameters<Reading>,
     ) -> Result<String, String> {
-        let path = crate::protocol::ProjectPath::new(&path)
+        let path = crate::protocol::projects::ProjectPath::new(&path)
             .map_err(|fault| format!("The path is not valid: {fault}"))?;
         let route = Vec::from_iter(
             ["projects", &of.project_id, "files"]

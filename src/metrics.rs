@@ -10,7 +10,9 @@ use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
 
-use crate::protocol::{Stage, Status, Usage, word};
+use crate::protocol::log::{Status, Usage};
+use crate::protocol::runs::{RunKind, Stage};
+use crate::protocol::text::word;
 
 pub const CONTENT_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
@@ -82,10 +84,10 @@ pub fn call_settled(
         .inc_by(cost_micros.map_or(0, |cost| cost.0.max(0) as u64));
 }
 
-pub fn run_started(kind: &str, waited: Duration) {
+pub fn run_started(kind: RunKind, waited: Duration) {
     COUNTS
         .waits
-        .get_or_create(&vec![("kind", kind.to_owned())])
+        .get_or_create(&vec![("kind", kind.as_str().to_owned())])
         .observe(waited.as_secs_f64());
 }
 

@@ -4,12 +4,12 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use crate::build::evict_packages;
 use crate::config::{self, Config};
 use crate::files::{Files, UpkeepError};
 use crate::limits;
 use crate::queue::Disk;
 use crate::store::Store;
+use crate::toolchain::evict_packages;
 
 #[derive(Clone)]
 pub struct Upkeep {

@@ -7,7 +7,8 @@ use futures_util::future::try_join_all;
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::limits;
-use crate::protocol::{WebhookId, now_millis, root_cause, title};
+use crate::protocol::ids::{WebhookId, now_millis};
+use crate::protocol::text::{root_cause, title};
 use crate::store::{Attempt, Receiver, Store, StoreError};
 use crate::token::{Vault, WebhookKey};
 

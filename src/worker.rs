@@ -9,10 +9,10 @@ use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
 use crate::agent::Agent;
-use crate::build;
-use crate::protocol::{RunId, UserId, WorkerId};
+use crate::protocol::ids::{RunId, UserId, WorkerId};
 use crate::queue::{Lease, Queue};
 use crate::store::{Claimant, CommitError, Job, Lane, Presence};
+use crate::toolchain;
 
 /// With the database away, a run is left to its lease rather than holding up the shutdown.
 const HAND_BACK_TIME: Duration = Duration::from_secs(5);
@@ -30,7 +30,7 @@ struct Held {
 /// After `stop`, hands back the runs that it has and returns. With `after`, it leaves alone runs that are not newer,
 /// and so does not count as a worker that others may wait for.
 pub async fn run(queue: Queue, agent: Arc<Agent>, after: Option<RunId>, stop: CancellationToken) {
-    agent.builder.clear_orphans();
+    agent.toolchain.clear_orphans();
     let id = WorkerId::generate();
     let config = &agent.config;
     let host = rustix::system::uname()
@@ -110,7 +110,7 @@ pub async fn run(queue: Queue, agent: Arc<Agent>, after: Option<RunId>, stop: Ca
     tokio::select! {
         () = claim => {}
         () = queue.keep_present(&presence), if after.is_none() => {}
-        () = agent.builder.reap() => {}
+        () = agent.toolchain.reap() => {}
     }
 
     if after.is_none() {
@@ -120,9 +120,9 @@ pub async fn run(queue: Queue, agent: Arc<Agent>, after: Option<RunId>, stop: Ca
 
 /// Whichever branch ends first drops the agent's work, and with it the model's connection and any process.
 async fn attend(lease: Lease, agent: Arc<Agent>, stop: CancellationToken) {
-    tracing::info!(kind = lease.run.kind, "claimed a run");
+    tracing::info!(kind = lease.run.kind.as_str(), "claimed a run");
     let draining = tokio::select! {
-        ended = build::on_behalf_of(lease.run.user.clone(), agent.run(&lease.run, &lease.log)) => ended.map(|()| false),
+        ended = toolchain::on_behalf_of(lease.run.user.clone(), agent.run(&lease.run, &lease.log)) => ended.map(|()| false),
         error = lease.keep() => Err(error),
         error = lease.log.keep_flushing() => Err(error),
         () = lease.log.superseded() => Ok(false),

@@ -4,7 +4,8 @@
 //! which only this server can make, and which changes with the project's address epoch: whenever someone loses their right.
 
 use crate::config::Config;
-use crate::protocol::{Audience, BuildId};
+use crate::protocol::ids::BuildId;
+use crate::protocol::sites::Audience;
 use crate::store::ProjectRow;
 use crate::token::Vault;
 

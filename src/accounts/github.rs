@@ -13,7 +13,8 @@ use url::Url;
 
 use crate::config::{Config, Github};
 use crate::limits;
-use crate::protocol::{NewRepository, Repository, root_cause, title};
+use crate::protocol::projects::{NewRepository, Repository};
+use crate::protocol::text::{root_cause, title};
 
 pub struct Flow<'a> {
     settings: &'a Github,

@@ -11,10 +11,8 @@ use argon2::password_hash::phc::PasswordHash;
 use argon2::password_hash::{PasswordHasher, PasswordVerifier};
 use tokio::sync::Semaphore;
 
-use crate::protocol::{
-    ApiToken, Digest, Email, Invitation, InvitationId, Share, ShareId, Subject, TokenId,
-    TokenScope, UserId, now_millis,
-};
+use crate::protocol::ids::{Digest, InvitationId, ShareId, TokenId, UserId, now_millis};
+use crate::protocol::team::{ApiToken, Email, Invitation, Share, Subject, TokenScope};
 use crate::store::{Actor, Store, StoreError, User};
 use crate::{limits, token};
 

@@ -3,12 +3,13 @@
 use super::action::{Action, Allowance};
 use super::turn::{Outcome, Piece, Verdict};
 use super::{Halt, Work, recording, turn_step};
-use crate::build::{BuildError, CommandLine, PACKAGE_JSON, Ran};
 use crate::files::Exposure;
 use crate::limits;
-use crate::protocol::{
-    Body, Match, Matches, Problem, ProjectPath, Severity, State, ToolUse, excerpt, sentence, title,
-};
+use crate::protocol::log::{Body, State, ToolUse};
+use crate::protocol::projects::{Match, Matches, ProjectPath};
+use crate::protocol::runs::{Problem, Severity};
+use crate::protocol::text::{excerpt, sentence, title};
+use crate::toolchain::{BuildError, CommandLine, PACKAGE_JSON, Ran};
 
 /// What came of an action, before it is split into events and the stored outcome.
 pub(super) struct Done {
@@ -240,7 +241,7 @@ impl Work<'_> {
         let added = async {
             let problems = self
                 .agent
-                .builder
+                .toolchain
                 .add_packages(self.template, &mut self.draft, packages)
                 .await?;
 
@@ -274,7 +275,7 @@ impl Work<'_> {
         log.start_step(step, "Install", parent, after);
         let installed = self
             .agent
-            .builder
+            .toolchain
             .install(self.template, &mut self.draft, &mut |text| {
                 log.push(
                     Body::Log {
@@ -298,7 +299,7 @@ impl Work<'_> {
         if self.template.has_packages()
             && self
                 .agent
-                .builder
+                .toolchain
                 .installed(self.template, &self.draft)
                 .await?
                 .is_none()
@@ -320,7 +321,7 @@ impl Work<'_> {
         };
 
         let log = self.log;
-        let builder = &self.agent.builder;
+        let toolchain = &self.agent.toolchain;
         let mut said = String::new();
         let ran = async {
             if command.needs_packages() {
@@ -338,7 +339,7 @@ impl Work<'_> {
                 );
             };
 
-            builder
+            toolchain
                 .run_command(self.target(), &self.draft, &command, &mut both)
                 .await
         };

@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use tokio::sync::watch;
 
-use crate::build::{BuildError, Builder, PACKAGE_JSON, Target};
 use crate::files::Tree;
+use crate::toolchain::{BuildError, PACKAGE_JSON, Target, Toolchain};
 
 /// A reply that comes sooner leaves no time to use.
 const HEAD_START: Duration = Duration::from_millis(200);
@@ -45,7 +45,7 @@ impl Ahead {
     /// `ready` is a draft that the project is warm for. Never returns.
     pub async fn work(
         &self,
-        builder: &Builder,
+        toolchain: &Toolchain,
         target: Target<'_>,
         ready: Option<&Tree>,
     ) -> std::convert::Infallible {
@@ -61,12 +61,12 @@ impl Ahead {
                 continue;
             };
 
-            if let Ok(draft) = plan.install(builder, target).await
+            if let Ok(draft) = plan.install(toolchain, target).await
                 && target.warm
                 && plans.has_changed().is_ok_and(|changed| !changed)
                 && warm_for.replace(packages(&draft)) != Some(packages(&draft))
             {
-                builder.warm_up(target, &draft).await;
+                toolchain.warm_up(target, &draft).await;
             }
         }
     }
@@ -76,19 +76,19 @@ impl Plan {
     /// In the steps that the run itself will take, so that it finds each of them done.
     async fn install(
         mut self,
-        builder: &Builder,
+        toolchain: &Toolchain,
         Target { template, .. }: Target<'_>,
     ) -> Result<Tree, BuildError> {
         if template.has_packages() {
             for packages in &self.installs {
-                builder
+                toolchain
                     .add_packages(template, &mut self.draft, packages)
                     .await?;
-                builder
+                toolchain
                     .install(template, &mut self.draft, &mut |_| {})
                     .await?;
             }
-            builder
+            toolchain
                 .install(template, &mut self.draft, &mut |_| {})
                 .await?;
         }

@@ -4,9 +4,12 @@ use super::act::Done;
 use super::action::Action;
 use super::turn::{self, Verdict};
 use super::{Halt, KEPT, Work, turn_step};
-use crate::protocol::{
-    Micros, ProjectPath, Quote, QuoteId, QuoteItem, QuoteKind, QuoteState, Source, State, sentence,
-};
+use crate::protocol::billing::{Quote, QuoteItem, QuoteKind, QuoteState};
+use crate::protocol::ids::{Micros, QuoteId};
+use crate::protocol::log::State;
+use crate::protocol::projects::ProjectPath;
+use crate::protocol::runs::Source;
+use crate::protocol::text::sentence;
 use crate::store::{Effect, Purse, Shortfall};
 
 const CENT: i64 = 10_000;

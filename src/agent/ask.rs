@@ -10,9 +10,10 @@ use super::turn::{self, Call, Piece};
 use super::{Agent, Halt, Work, recording, turn_step};
 use crate::llm::LlmError;
 use crate::meter::{Model, ModelError, Purpose};
-use crate::protocol::{
-    Body, Digest, Problem, Recording, Severity, State, UserId, random_bytes, sentence,
-};
+use crate::protocol::ids::{Digest, UserId, random_bytes};
+use crate::protocol::log::{Body, State};
+use crate::protocol::runs::{Problem, Recording, Severity};
+use crate::protocol::text::sentence;
 use crate::{config, limits};
 
 /// Times that a prompt is halved for a provider that finds it too long.

@@ -3,10 +3,10 @@
 //! That is paid for only by a draft that has faults. It needs no stored report, which an older release would have made by other rules.
 
 use super::Work;
-use crate::build::{Recipe, Sight, Site, Target};
 use crate::files::Tree;
-use crate::protocol::{Problem, Severity, Stage};
+use crate::protocol::runs::{Problem, Severity, Stage};
 use crate::store::AppAddress;
+use crate::toolchain::{Recipe, Sight, Site, Target};
 
 /// The codes of a check that did not reach its end. A new fault could hide behind the old one that stopped it.
 const UNFINISHED: [&str; 5] = [
@@ -44,7 +44,7 @@ impl Work<'_> {
 
     /// Breakage counts as old only if visitors have it already: a head that was never previewed must not reach them this way.
     async fn baseline(&self, stage: Stage) -> Option<Vec<String>> {
-        let builder = &self.agent.builder;
+        let toolchain = &self.agent.toolchain;
         let target = self.target();
         let version = match stage {
             Stage::Types => self.project.version?,
@@ -62,15 +62,15 @@ impl Work<'_> {
         let mut tree = Tree::clone(&*self.agent.files.tree(&source).await.ok()?);
 
         if self.template.has_packages() {
-            builder
+            toolchain
                 .install(self.template, &mut tree, &mut |_| {})
                 .await
                 .ok()?;
         }
 
-        let inspection = builder.inspect(target, &tree, |_| false).await.ok()?;
+        let inspection = toolchain.inspect(target, &tree, |_| false).await.ok()?;
         let found = match stage {
-            Stage::Types => builder
+            Stage::Types => toolchain
                 .check_types(target, &tree, &inspection.unparsed())
                 .await
                 .ok()?,
@@ -87,12 +87,12 @@ impl Work<'_> {
                 }
 
                 // Its stored site has no source maps, which tell one line's error from another's.
-                let site = builder
+                let site = toolchain
                     .build(target.cold(), &tree, &mut |_| {})
                     .await
                     .ok()?
                     .ok()?;
-                let mut found = builder.tour(target, &site, sight).await.ok()?.problems;
+                let mut found = toolchain.tour(target, &site, sight).await.ok()?.problems;
                 found.retain(|fault| previewed.iter().any(|shown| is_same_fault(shown, fault)));
 
                 found
@@ -138,7 +138,7 @@ impl Work<'_> {
 
         let mut problems = self
             .agent
-            .builder
+            .toolchain
             .tour(target, &site, sight)
             .await
             .ok()?

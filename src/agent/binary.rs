@@ -2,7 +2,7 @@
 
 use super::act::Done;
 use super::{Halt, Work};
-use crate::protocol::ProjectPath;
+use crate::protocol::projects::ProjectPath;
 
 const BINARY_EXTENSIONS: [&str; 27] = [
     "png", "jpg", "jpeg", "gif", "webp", "avif", "ico", "bmp", "tiff", "heic", "woff", "woff2",

@@ -3,13 +3,15 @@
 use std::time::Instant;
 
 use super::{Halt, Work};
-use crate::build::{self, BuildError, Inspection, PACKAGE_JSON, Sight, Site};
 use crate::metrics;
-use crate::protocol::{
-    Body, BuildId, BuildNews, BuildPurpose, Digest, Problem, ProjectPath, Report, Severity, Stage,
-    State, sentence,
-};
+use crate::protocol::ids::{BuildId, Digest};
+use crate::protocol::log::{Body, BuildNews, State};
+use crate::protocol::projects::ProjectPath;
+use crate::protocol::runs::{Problem, Report, Severity, Stage};
+use crate::protocol::sites::BuildPurpose;
+use crate::protocol::text::sentence;
 use crate::sandbox::SandboxError;
+use crate::toolchain::{self, BuildError, Inspection, PACKAGE_JSON, Sight, Site};
 
 /// Mending one file can bring another within reach, with faults of its own.
 const MENDING_PASSES: usize = 3;
@@ -82,11 +84,11 @@ impl Work<'_> {
         mut after: Option<String>,
     ) -> Result<Option<Built>, Halt> {
         let log = self.log;
-        let builder = &self.agent.builder;
+        let toolchain = &self.agent.toolchain;
 
         if self.template.has_packages() {
             let step = format!("install-{}", round.number);
-            if builder
+            if toolchain
                 .installed(self.template, &self.draft)
                 .await?
                 .is_none()
@@ -140,7 +142,7 @@ impl Work<'_> {
             )
         };
 
-        let (types, built) = builder
+        let (types, built) = toolchain
             .check_types_and_build(self.target(), &self.draft, &unparsed, &mut output)
             .await;
         let began = round.since;
@@ -195,7 +197,7 @@ impl Work<'_> {
             let mending = round.manner == Manner::Mending && pass <= MENDING_PASSES;
             let mut found = self
                 .agent
-                .builder
+                .toolchain
                 .inspect(self.target(), &self.draft, |path| {
                     mending && !self.is_locked(path)
                 })
@@ -257,7 +259,7 @@ impl Work<'_> {
             let mut draft = self.draft.clone();
             let refusal = match self
                 .agent
-                .builder
+                .toolchain
                 .add_packages(
                     self.template,
                     &mut draft,
@@ -299,7 +301,8 @@ impl Work<'_> {
             installed => {
                 installed?;
                 self.log.push(
-                    Body::file(PACKAGE_JSON, crate::protocol::FileState::Written).in_step(step),
+                    Body::file(PACKAGE_JSON, crate::protocol::log::FileState::Written)
+                        .in_step(step),
                 );
                 found.problems.extend(
                     added
@@ -321,10 +324,10 @@ impl Work<'_> {
         after: &str,
     ) -> Result<Option<Digest>, Halt> {
         let log = self.log;
-        let builder = &self.agent.builder;
+        let toolchain = &self.agent.toolchain;
         let step = format!("browser-{}", round.number);
 
-        if let Some(why) = builder.lacks_browser() {
+        if let Some(why) = toolchain.lacks_browser() {
             let severity = if self.agent.config.checks.browser {
                 Severity::Warning
             } else {
@@ -345,19 +348,19 @@ impl Work<'_> {
             routes,
             source: &self.draft,
         };
-        let mut toured = builder.tour(self.target(), site, sight).await;
+        let mut toured = toolchain.tour(self.target(), site, sight).await;
 
         // No app is failed on the word of a quick build.
         if site.quick
             && toured
                 .as_ref()
                 .is_ok_and(|tour| tour.problems.iter().any(Problem::is_error))
-            && let Ok(Ok(full)) = builder
+            && let Ok(Ok(full)) = toolchain
                 .build(self.target().cold(), &self.draft, &mut |_| {})
                 .await
         {
             *site = full;
-            toured = builder.tour(self.target(), site, sight).await;
+            toured = toolchain.tour(self.target(), site, sight).await;
         }
 
         let (found, picture) = match toured {
@@ -452,11 +455,11 @@ impl Work<'_> {
 
     /// The gravest, each with its lines of the draft.
     pub(super) async fn quoted(&self, problems: Vec<Problem>) -> Result<Vec<Problem>, Halt> {
-        let mut problems = build::capped(problems);
+        let mut problems = toolchain::capped(problems);
         for problem in &mut problems {
             if let (Some(path), Some(line)) = (&problem.path, problem.line) {
                 let source = self.agent.files.read_screened(&self.draft, path).await?;
-                problem.snippet = source.and_then(|source| build::snippet(&source, line));
+                problem.snippet = source.and_then(|source| toolchain::snippet(&source, line));
             }
         }
 

@@ -8,10 +8,12 @@ use super::secrets::secret_notice;
 use super::stub::{self, Doubt};
 use super::turn::{self, Verdict};
 use super::{Halt, Work, patch, repair};
-use crate::build::{Author, BuildError, Changes, PACKAGE_JSON};
 use crate::files::Exposure;
 use crate::limits;
-use crate::protocol::{Body, FileState, Problem, ProjectPath, Severity};
+use crate::protocol::log::{Body, FileState};
+use crate::protocol::projects::ProjectPath;
+use crate::protocol::runs::{Problem, RunKind, Severity};
+use crate::toolchain::{Author, BuildError, Changes, PACKAGE_JSON};
 
 impl Work<'_> {
     pub(super) async fn edit(&mut self, action: &Action, step: &str) -> Result<Done, Halt> {
@@ -99,7 +101,7 @@ impl Work<'_> {
             problems.extend(done.problems);
         }
 
-        Ok(crate::build::capped(problems))
+        Ok(crate::toolchain::capped(problems))
     }
 
     /// Shrinking a file may be meant, so a model that insists has its way. One that says it left code out does not.
@@ -200,7 +202,7 @@ impl Work<'_> {
         }
 
         let files = &self.agent.files;
-        let by_hand = self.run.kind == "edit";
+        let by_hand = self.run.kind == RunKind::Edit;
         let held_key = self.exposure(path).await? == Exposure::Masked;
         let written = if self.is_package_json(path) {
             let start = files.tree(&self.turns[0].draft).await?;
@@ -211,7 +213,7 @@ impl Work<'_> {
             };
 
             self.agent
-                .builder
+                .toolchain
                 .merge_package_json(self.template, &start, &mut self.draft, &bytes, author)
                 .await
         } else {
@@ -356,7 +358,7 @@ impl Work<'_> {
 
     /// A lock binds the agent, and not the owner.
     pub(super) fn is_locked(&self, path: &ProjectPath) -> bool {
-        self.run.kind != "edit"
+        self.run.kind != RunKind::Edit
             && self
                 .project
                 .locked

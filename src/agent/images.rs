@@ -3,8 +3,11 @@
 use super::act::Done;
 use super::turn::{Outcome, Verdict};
 use super::{Halt, Work};
-use crate::build::{BuildError, Sight, capped};
-use crate::protocol::{Body, Problem, ProjectPath, Severity, sentence};
+use crate::protocol::log::Body;
+use crate::protocol::projects::ProjectPath;
+use crate::protocol::runs::{Problem, Severity};
+use crate::protocol::text::sentence;
+use crate::toolchain::{BuildError, Sight, capped};
 
 impl Work<'_> {
     /// An attachment may be a private mock-up, so it joins the project only once the code names it.
@@ -54,7 +57,7 @@ impl Work<'_> {
         step: &str,
         call: &str,
     ) -> Result<Done, Halt> {
-        let builder = &self.agent.builder;
+        let toolchain = &self.agent.toolchain;
         let none = |why: &str| {
             Ok(Done::new(
                 Verdict::Unanswered,
@@ -62,7 +65,7 @@ impl Work<'_> {
             ))
         };
 
-        if let Some(why) = builder
+        if let Some(why) = toolchain
             .lacks_browser()
             .or((!self.sees).then_some("this model is not sent images"))
         {
@@ -79,12 +82,12 @@ impl Work<'_> {
         let toured = async {
             self.install_missing(&format!("install-{call}"), step)
                 .await?;
-            match builder
+            match toolchain
                 .build(self.target(), &self.draft, &mut |_| {})
                 .await?
             {
                 Ok(site) => {
-                    builder
+                    toolchain
                         .tour(self.target(), &site, Sight::Page(&route))
                         .await
                 }

@@ -2,7 +2,10 @@
 
 use super::{Halt, Work};
 use crate::files::{FilesError, Merge, Tree, merge_lines};
-use crate::protocol::{Body, Digest, FileChange, Problem, ProjectPath, Severity};
+use crate::protocol::ids::Digest;
+use crate::protocol::log::Body;
+use crate::protocol::projects::{FileChange, ProjectPath};
+use crate::protocol::runs::{Problem, Severity};
 
 const CONFLICT: &str = "merge_conflict";
 

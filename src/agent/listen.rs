@@ -15,7 +15,9 @@ use crate::config::Limits;
 use crate::events::Writer;
 use crate::files::is_named_secret;
 use crate::llm::{self, Block, Delta};
-use crate::protocol::{Body, FileState, Finish, ProjectPath};
+use crate::protocol::log::{Body, FileState};
+use crate::protocol::models::Finish;
+use crate::protocol::projects::ProjectPath;
 
 /// The text that viewers have been sent for each file that is not yet written or discarded.
 pub type Shown = HashMap<ProjectPath, String>;

@@ -5,9 +5,10 @@ use super::checks::{Built, Checked, Manner};
 use super::turn::{Outcome, Piece, Verdict};
 use super::{Halt, Work};
 use crate::files::Tree;
-use crate::protocol::{
-    Body, Digest, Problem, ProjectPath, Report, Severity, Source, State, StatusChange,
-};
+use crate::protocol::ids::Digest;
+use crate::protocol::log::{Body, State, StatusChange};
+use crate::protocol::projects::ProjectPath;
+use crate::protocol::runs::{Problem, Report, Severity, Source};
 use crate::store::Effect;
 
 const STEP: &str = "save";

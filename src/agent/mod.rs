@@ -39,29 +39,33 @@ use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
-use ahead::Ahead;
-use ask::{Line, Replies};
-use plan::Next;
-pub use recording::{RecordError, example, record};
 use tokio::time::error::Elapsed;
-use turn::{Piece, Turn};
 
+use self::ahead::Ahead;
+use self::ask::{Line, Replies};
+use self::plan::Next;
+use self::turn::{Piece, Turn};
 use crate::accounts::addresses::PreviewNames;
 use crate::blob::BlobError;
-use crate::build::{BuildError, Builder, Recipe, Target, Template, Warmth};
 use crate::config::{self, Config};
 use crate::events::Writer;
 use crate::fetch::Reader;
 use crate::files::{Files, Tree, UpkeepError};
 use crate::meter::{Gateway, Models};
-use crate::protocol::{
-    BuildPurpose, ProjectPath, Quote, Report, Source, Stage, State, Status, StatusChange,
-    now_millis, to_json,
-};
+use crate::protocol::billing::Quote;
+use crate::protocol::ids::now_millis;
+use crate::protocol::log::{State, Status, StatusChange};
+use crate::protocol::projects::ProjectPath;
+use crate::protocol::runs::{Report, RunKind, Source, Stage};
+use crate::protocol::sites::BuildPurpose;
+use crate::protocol::text::to_json;
 use crate::store::{
     CommitError, Effect, ProjectRow, Refusal, RunRow, Shortfall, Store, StoreError,
 };
 use crate::token::Signer;
+use crate::toolchain::{BuildError, Recipe, Target, Template, Toolchain, Warmth};
+
+pub use self::recording::{RecordError, example, record};
 
 const KEPT: &str = "Any changes are kept: send another message to go on.";
 
@@ -70,7 +74,7 @@ pub struct Agent {
     pub store: Store,
     pub files: Files,
     pub models: Models,
-    pub builder: Builder,
+    pub toolchain: Toolchain,
     pub reader: Reader,
     pub gateway: Gateway,
     pub signer: Signer,
@@ -91,7 +95,7 @@ struct Work<'a> {
     shown: listen::Shown,
     history: prompt::History,
     /// Attachments as the model is sent them.
-    fitted: HashMap<crate::protocol::Digest, crate::llm::Image>,
+    fitted: HashMap<crate::protocol::ids::Digest, crate::llm::Image>,
     /// Of the model that was asked last: whether it is sent images, and how much of one result it can take.
     sees: bool,
     result_chars: usize,
@@ -203,7 +207,7 @@ impl Agent {
         } else {
             None
         };
-        if project.open != Default::default() && (own.is_some() || run.kind == "builder") {
+        if project.open != Default::default() && (own.is_some() || run.kind == RunKind::Builder) {
             self.choose(run, log, &mut project, own.or(outsiders.as_ref()))
                 .await?;
         }
@@ -273,7 +277,7 @@ impl Agent {
         let head = self.files.tree(&project.tree).await?;
 
         // A person edits what they see, which is the head.
-        let kept = project.draft.as_ref().filter(|_| run.kind != "edit");
+        let kept = project.draft.as_ref().filter(|_| run.kind != RunKind::Edit);
         let mut draft = Tree::clone(
             &*self
                 .files
@@ -300,7 +304,7 @@ impl Agent {
         );
         let mut work = Work {
             warmth: for_preview
-                .then(|| self.builder.warm(&project.id, template))
+                .then(|| self.toolchain.warm(&project.id, template))
                 .flatten(),
             ahead: Arc::default(),
             agent: self,
@@ -322,7 +326,7 @@ impl Agent {
             withheld: HashSet::new(),
         };
 
-        if run.kind != "edit" {
+        if run.kind != RunKind::Edit {
             work.withheld = work.withheld_files().await?;
         }
 
@@ -354,7 +358,7 @@ async fn within<T>(
 
 impl<'a> Work<'a> {
     fn getting_ahead(&self) -> impl Future<Output = Infallible> + use<'a> {
-        let builder = &self.agent.builder;
+        let toolchain = &self.agent.toolchain;
         let ahead = self.ahead.clone();
         let project = self.project.id.clone();
         let template = self.template;
@@ -369,7 +373,7 @@ impl<'a> Work<'a> {
         async move {
             ahead
                 .work(
-                    builder,
+                    toolchain,
                     Target {
                         project: &project,
                         template,
@@ -474,7 +478,7 @@ fn template(name: &str) -> Result<&'static Template, Halt> {
 fn spent_up(shortfall: Shortfall) -> StatusChange {
     StatusChange::failed(
         shortfall.purse.code(),
-        crate::protocol::sentence(&shortfall.to_string()),
+        crate::protocol::text::sentence(&shortfall.to_string()),
     )
 }
 
@@ -486,7 +490,7 @@ impl Halt {
     fn fail(reason: &str, error: impl ToString) -> Self {
         Self::Fail(StatusChange::failed(
             reason,
-            crate::protocol::sentence(&error.to_string()),
+            crate::protocol::text::sentence(&error.to_string()),
         ))
     }
 }

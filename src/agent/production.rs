@@ -3,9 +3,10 @@
 use super::checks::Manner;
 use super::{Halt, Work, template};
 use crate::files::Tree;
-use crate::protocol::{
-    Audience, Body, BuildPurpose, Digest, OPENS_DATA, Opening, SiteNews, Status, StatusChange,
-};
+use crate::protocol::data::{OPENS_DATA, Opening};
+use crate::protocol::ids::Digest;
+use crate::protocol::log::{Body, Status, StatusChange};
+use crate::protocol::sites::{Audience, BuildPurpose, SiteNews};
 use crate::store::Effect;
 
 impl Work<'_> {

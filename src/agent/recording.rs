@@ -6,11 +6,11 @@ use include_dir::{Dir, include_dir};
 
 use super::turn::{self, Piece};
 use crate::blob::BlobError;
-use crate::build::{Template, embedded_files};
 use crate::files::{Files, FilesError, Tree};
 use crate::llm::{Block, Delta, Reply};
-use crate::protocol::{RecordedCall, RecordedReply, Recording, RecordingHeader, Source};
+use crate::protocol::runs::{RecordedCall, RecordedReply, Recording, RecordingHeader, Source};
 use crate::store::{RunRow, Store, StoreError};
+use crate::toolchain::{Template, embedded_files};
 
 static EXAMPLE: Dir<'static> = include_dir!("$CARGO_MANIFEST_DIR/examples/pomodoro");
 
@@ -180,7 +180,7 @@ async fn note_start(
     files: &Files,
     template: &Template,
     base: &Tree,
-    start: &crate::protocol::Digest,
+    start: &crate::protocol::ids::Digest,
 ) -> Result<(), BlobError> {
     let start = files.without_secrets(&*files.tree(start).await?).await?;
     header.files.extend(

@@ -2,7 +2,7 @@
 
 use super::action::Action;
 use crate::files::Tree;
-use crate::protocol::ProjectPath;
+use crate::protocol::projects::ProjectPath;
 
 /// Words around a bare document past which it is more likely an example than the app.
 const CHATTER_BYTES: usize = 600;

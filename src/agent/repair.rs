@@ -1,6 +1,7 @@
 //! Rules that mend a file's text where the fault is certain. They cost no tokens.
 
-use crate::protocol::{Problem, ProjectPath, Severity};
+use crate::protocol::projects::ProjectPath;
+use crate::protocol::runs::{Problem, Severity};
 
 const SCRIPTS: [&str; 8] = ["js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "cts"];
 const MARKUP: [&str; 4] = ["html", "htm", "svg", "xml"];

@@ -4,7 +4,9 @@ use std::collections::HashSet;
 
 use super::{Halt, Work};
 use crate::files::{Exposure, Tree};
-use crate::protocol::{Problem, ProjectPath, Severity, title};
+use crate::protocol::projects::ProjectPath;
+use crate::protocol::runs::{Problem, Severity};
+use crate::protocol::text::title;
 
 /// More than this many are counted, and not named.
 const NAMED_FILES: usize = 50;

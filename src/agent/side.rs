@@ -7,16 +7,17 @@ use serde::Deserialize;
 
 use super::retry::{Course, Tries};
 use super::{Agent, Halt, framework};
-use crate::build::Template;
 use crate::events::Writer;
 use crate::files::FilesError;
 use crate::limits;
 use crate::llm::{Delta, LlmError, Message, Request, Role};
 use crate::meter::{Model, Purpose};
-use crate::protocol::{
-    Body, Finish, Problem, Severity, State, Status, StatusChange, clip, sentence, title,
-};
+use crate::protocol::log::{Body, State, Status, StatusChange};
+use crate::protocol::models::Finish;
+use crate::protocol::runs::{Problem, Severity};
+use crate::protocol::text::{clip, sentence, title};
 use crate::store::{Effect, ProjectRow, RunRow};
+use crate::toolchain::Template;
 
 /// A reasoning model spends some of it before it answers.
 const OUTPUT_TOKENS: u32 = 4096;
@@ -106,7 +107,7 @@ impl Agent {
                 .wanted
                 .into_iter()
                 .chain(choice.template.as_deref())
-                .chain(crate::protocol::TEMPLATE_NAMES);
+                .chain(crate::protocol::projects::TEMPLATE_NAMES);
             let template = candidates
                 .filter(|name| !wishes.unwanted.contains(name))
                 .find_map(Template::named)

@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use super::action::Action;
 use crate::llm::Block;
-use crate::protocol::{Digest, Finish, RunId};
+use crate::protocol::ids::{Digest, RunId};
+use crate::protocol::models::Finish;
 use crate::store::{Store, StoreError};
 
 #[derive(Clone, Debug, PartialEq)]

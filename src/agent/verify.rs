@@ -4,9 +4,9 @@ use super::checks::{Built, Checked, Manner};
 use super::turn::{self, Piece};
 use super::{Halt, Work, turn_step};
 use crate::files::Tree;
-use crate::protocol::{
-    Body, BuildNews, Problem, Report, Severity, Stage, Status, StatusChange, to_json,
-};
+use crate::protocol::log::{Body, BuildNews, Status, StatusChange};
+use crate::protocol::runs::{Problem, Report, Severity, Stage};
+use crate::protocol::text::to_json;
 use crate::store::{Effect, NewBuild};
 
 impl Work<'_> {
@@ -98,7 +98,7 @@ impl Work<'_> {
         let step = turn_step(exchanges.len());
         let mut problems = self
             .agent
-            .builder
+            .toolchain
             .inspect(self.target(), &self.draft, |_| false)
             .await?
             .problems;

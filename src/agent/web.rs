@@ -6,7 +6,8 @@ use super::act::Done;
 use super::action::Action;
 use super::turn::{self, Exchange, Piece, Verdict};
 use super::{Halt, Work};
-use crate::protocol::{Body, State, ToolUse, excerpt, sentence, title};
+use crate::protocol::log::{Body, State, ToolUse};
+use crate::protocol::text::{excerpt, sentence, title};
 use crate::{fetch, limits};
 
 const STEP: &str = "pages";

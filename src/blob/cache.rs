@@ -5,13 +5,14 @@ use std::fs::{self, DirBuilder, File};
 use std::io::{self, Read, Write};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use bytes::Bytes;
+use parking_lot::Mutex;
 use tokio::task::spawn_blocking;
 
-use crate::protocol::Digest;
+use crate::protocol::ids::Digest;
 
 pub struct DiskCache {
     folder: PathBuf,
@@ -66,7 +67,7 @@ impl DiskCache {
                 .recursive(true)
                 .mode(0o700)
                 .create(&cache.folder)?;
-            let mut room = cache.room.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut room = cache.room.lock();
             if *room < size {
                 *room = cache.capacity - cache.trim(cache.capacity / 5 * 4, SystemTime::UNIX_EPOCH);
             }

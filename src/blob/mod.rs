@@ -6,7 +6,6 @@ use std::io::ErrorKind::{QuotaExceeded, StorageFull};
 use std::sync::Arc;
 
 use bytes::Bytes;
-pub use cache::DiskCache;
 use futures_util::{Stream, TryStreamExt};
 use object_store::aws::AmazonS3Builder;
 use object_store::local::LocalFileSystem;
@@ -16,7 +15,9 @@ use object_store::{ObjectStore, ObjectStoreExt};
 use url::Url;
 
 use crate::limits;
-use crate::protocol::Digest;
+use crate::protocol::ids::Digest;
+
+pub use self::cache::DiskCache;
 
 #[derive(Clone)]
 pub struct Blobs {

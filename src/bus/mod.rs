@@ -4,14 +4,16 @@ mod redis;
 mod sockets;
 
 use std::collections::BTreeSet;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
-pub use self::redis::Redis;
-pub use sockets::Sockets;
+use parking_lot::{Mutex, MutexGuard};
 use tokio::sync::{Notify, watch};
 
-use crate::protocol::{ChannelId, random_bytes};
+use crate::protocol::ids::{ChannelId, random_bytes};
+
+pub use self::redis::Redis;
+pub use self::sockets::Sockets;
 
 /// Hints gather for this long, since each message costs PostgreSQL a lock that all of its clients share.
 pub const BATCH_WINDOW: Duration = Duration::from_millis(10);
@@ -127,7 +129,7 @@ impl Pile {
     }
 
     fn lock(&self) -> MutexGuard<'_, BTreeSet<String>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.lock()
     }
 }
 

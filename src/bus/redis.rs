@@ -1,16 +1,17 @@
 //! Redis or Valkey, which carries hints and shares rate limits. It holds nothing that must last, and nobody waits while it is down.
 
-use std::sync::{Arc, LazyLock, PoisonError, RwLock};
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use futures_util::StreamExt;
+use parking_lot::RwLock;
 use redis::aio::MultiplexedConnection;
 use redis::{AsyncConnectionConfig, Client, RedisError, RedisResult, Script};
 use tokio::sync::Notify;
 
 use super::Bus;
 use crate::limits;
-use crate::protocol::{Digest, random_bytes};
+use crate::protocol::ids::{Digest, random_bytes};
 
 const CONNECT_TIME: Duration = Duration::from_secs(5);
 
@@ -166,17 +167,11 @@ impl Redis {
     }
 
     fn connection(&self) -> Option<MultiplexedConnection> {
-        self.connection
-            .read()
-            .unwrap_or_else(PoisonError::into_inner)
-            .clone()
+        self.connection.read().clone()
     }
 
     fn set_connection(&self, connection: Option<MultiplexedConnection>) {
-        *self
-            .connection
-            .write()
-            .unwrap_or_else(PoisonError::into_inner) = connection;
+        *self.connection.write() = connection;
     }
 }
 

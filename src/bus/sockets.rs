@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use tokio::net::UnixDatagram;
 
 use super::{Bus, MESSAGE_BYTES};
-use crate::protocol::random_bytes;
+use crate::protocol::ids::random_bytes;
 
 pub struct Sockets {
     socket: UnixDatagram,

@@ -9,9 +9,9 @@ use super::connect::{Connection, Need};
 use super::team_args::{KeysCommand, TokensCommand};
 use super::{host, lists, print};
 use crate::client::Client;
-use crate::protocol::{
-    ApiToken, Model, NewKey, NewToken, OwnKey, Page, Quota, StorageUse, TokenScope,
-};
+use crate::protocol::api::Page;
+use crate::protocol::models::Model;
+use crate::protocol::team::{ApiToken, NewKey, NewToken, OwnKey, Quota, StorageUse, TokenScope};
 
 pub async fn tokens(places: &Places, command: TokensCommand) -> Result<ExitCode> {
     with_client(places, async |client| match command {

@@ -12,10 +12,12 @@ use super::connect::{Connection, Need};
 use super::{exit_code, interruption, print, projects, read_file, watch};
 use crate::client::{Client, ClientError};
 use crate::limits;
-use crate::protocol::{
-    Attachment, BuildNews, FileEntry, Model, NewImage, NewMessage, NewProject, Page, Project,
-    Recording, Run, Status, title,
-};
+use crate::protocol::api::Page;
+use crate::protocol::log::{BuildNews, Status};
+use crate::protocol::models::Model;
+use crate::protocol::projects::{FileEntry, NewProject, Project};
+use crate::protocol::runs::{Attachment, NewImage, NewMessage, Recording, Run};
+use crate::protocol::text::title;
 
 const NAME_CHARS: usize = 60;
 
@@ -188,7 +190,7 @@ async fn start_message(client: &Client, args: &BuildArgs) -> Result<Run> {
             bail!(NO_MODEL);
         }
 
-        print::note(&crate::protocol::sentence(NO_MODEL));
+        print::note(&crate::protocol::text::sentence(NO_MODEL));
         ensure!(
             confirm("\nReplay the example now? [Y/n] ")?,
             "nothing was built"

@@ -10,7 +10,8 @@ use super::args::{Listing, Places};
 use super::connect::{Connection, Need};
 use super::print;
 use crate::client::Client;
-use crate::protocol::{DataOverview, Document, Fields, shorten, to_json};
+use crate::protocol::data::{DataOverview, Document, Fields};
+use crate::protocol::text::{shorten, to_json};
 
 #[derive(Subcommand)]
 pub enum DataCommand {

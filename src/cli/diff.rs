@@ -8,7 +8,8 @@ use similar::TextDiff;
 
 use super::print;
 use crate::client::Client;
-use crate::protocol::{Digest, FileChange, Version, VersionDetail};
+use crate::protocol::ids::Digest;
+use crate::protocol::projects::{FileChange, Version, VersionDetail};
 
 /// Past it, a file's diff is still right but may be longer than it need be.
 const PATIENCE: Duration = Duration::from_secs(1);

@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::args::{Format, Places};
 use super::connect::{Connection, Need};
 use super::print;
-use crate::protocol::{Enhancement, NewEnhancement};
+use crate::protocol::runs::{Enhancement, NewEnhancement};
 
 pub async fn run(
     places: &Places,

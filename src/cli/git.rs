@@ -14,7 +14,7 @@ use super::connect::{Connection, Need};
 use super::login::server_url;
 use super::print;
 use crate::client::{Client, ClientError};
-use crate::protocol::{
+use crate::protocol::projects::{
     Connected, GitCredential, GitCredentials, NewGitCredential, NewPush, NewRemote, NewRepository,
     Pushed, UndoEffect, Undone,
 };

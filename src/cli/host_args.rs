@@ -8,7 +8,8 @@ use url::Url;
 
 use super::args::{Format, by_name};
 use crate::config;
-use crate::protocol::{ChannelId, RunScope};
+use crate::protocol::ids::ChannelId;
+use crate::protocol::log::RunScope;
 
 #[derive(Subcommand)]
 pub enum HostCommand {

@@ -11,7 +11,7 @@ use super::args::Format;
 use super::{print, read_file, versions};
 use crate::client::Client;
 use crate::intake::{self, Imported, Intake};
-use crate::protocol::NewImport;
+use crate::protocol::projects::NewImport;
 use crate::{git, limits};
 
 #[derive(Args)]

@@ -7,7 +7,10 @@ use serde::de::DeserializeOwned;
 use super::args::{Listing, Owned};
 use super::print;
 use crate::client::Client;
-use crate::protocol::{Page, Project, Run, shorten};
+use crate::protocol::api::Page;
+use crate::protocol::projects::Project;
+use crate::protocol::runs::Run;
+use crate::protocol::text::shorten;
 
 pub async fn projects(client: &Client, Owned { shared, listing }: Owned) -> Result<()> {
     let row = |project: &Project| {

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use clap::{ArgGroup, Args};
 
 use super::args::{assignment, by_name};
-use crate::protocol::ChannelId;
+use crate::protocol::ids::ChannelId;
 use crate::{limits, transcript};
 
 #[derive(Args)]

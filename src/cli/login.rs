@@ -11,7 +11,8 @@ use url::Url;
 use super::{print, private_file};
 use crate::client::Client;
 use crate::config::Folders;
-use crate::protocol::{Session, to_json};
+use crate::protocol::team::Session;
+use crate::protocol::text::to_json;
 
 #[derive(Serialize, Deserialize)]
 pub struct Login {

@@ -17,7 +17,7 @@ use crate::limits;
 use crate::mirror::{
     self, Delivery, Inbox, Manifest, Overrides, Pipeline, Sources, Spool, Until, Wrapped,
 };
-use crate::protocol::{Ending, Standing, Verdict};
+use crate::protocol::runs::{Ending, Standing, Verdict};
 
 pub async fn run(places: &Places, args: MirrorArgs) -> Result<ExitCode> {
     let root = places

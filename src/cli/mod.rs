@@ -41,11 +41,11 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Result, anyhow};
-use args::{Cli, Command, Places};
 use clap::FromArgMatches;
-use connect::{Connection, Need};
-use interruption::interruption;
 
+use self::args::{Cli, Command, Places};
+use self::connect::{Connection, Need};
+use self::interruption::interruption;
 use crate::config::{self, Config, Folders};
 
 /// Runs the `appkiln` command with the process's arguments.

@@ -10,8 +10,10 @@ use super::args::{Format, Places, by_name};
 use super::connect::{Connection, Need};
 use super::print;
 use crate::client::Client;
-use crate::protocol::{
-    Api, Edits, KnownProvider, Model, ModelChange, ModelDetails, NewModel, Page, Price,
+use crate::protocol::api::Page;
+use crate::protocol::billing::Price;
+use crate::protocol::models::{
+    Api, Edits, KnownProvider, Model, ModelChange, ModelDetails, NewModel,
 };
 
 #[derive(Subcommand)]

@@ -11,7 +11,9 @@ use super::args::{Format, Listing, Places};
 use super::connect::{Connection, Need};
 use super::{lists, print};
 use crate::client::Client;
-use crate::protocol::{Credits, LedgerEntry, Micros, NewGrant, Page, Receipt, UsageRow};
+use crate::protocol::api::Page;
+use crate::protocol::billing::{Credits, LedgerEntry, NewGrant, Receipt, UsageRow};
+use crate::protocol::ids::Micros;
 
 #[derive(Subcommand)]
 pub enum CreditsCommand {

@@ -8,7 +8,7 @@ use clap::Subcommand;
 use super::args::{Listing, Places};
 use super::connect::{Connection, Need};
 use super::{lists, print};
-use crate::protocol::ReservedName;
+use crate::protocol::sites::ReservedName;
 
 #[derive(Subcommand)]
 pub enum NamesCommand {

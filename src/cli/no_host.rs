@@ -8,7 +8,7 @@ use super::args::Places;
 use super::connect::Need;
 use super::host_args::HostCommand;
 use crate::client::Client;
-use crate::protocol::Email;
+use crate::protocol::team::Email;
 
 const CLIENT_ALONE: &str =
     "this is the client alone. Run this command on the server's machine, with the server's binary";

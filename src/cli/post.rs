@@ -9,7 +9,8 @@ use super::live_args::MirrorArgs;
 use super::mirror::{KEPT, note};
 use crate::limits;
 use crate::mirror::{self, Courier, Delivery, Manifest, Pipeline, Sources, Spool, Tunnel};
-use crate::protocol::{Mirror, NewMirror, shorten, title};
+use crate::protocol::runs::{Mirror, NewMirror};
+use crate::protocol::text::{shorten, title};
 use crate::redact::Redactor;
 
 /// The spools on this machine, and the server that they go to.

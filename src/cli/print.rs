@@ -4,10 +4,13 @@ use std::io::{self, IsTerminal, Write};
 
 use serde::Serialize;
 
-pub use crate::protocol::word;
-use crate::protocol::{
-    Micros, Problem, Quote, Run, RunId, Severity, UsageTotal, now_millis, title,
-};
+use crate::protocol::billing::Quote;
+use crate::protocol::ids::{Micros, RunId, now_millis};
+use crate::protocol::log::UsageTotal;
+use crate::protocol::runs::{Problem, Run, Severity};
+use crate::protocol::text::title;
+
+pub use crate::protocol::text::word;
 
 /// Without the control characters that could move the cursor, retitle the window or fill the clipboard.
 pub fn harmless(text: &str) -> String {

@@ -11,9 +11,11 @@ use super::sites::SiteCommand;
 use super::{exit_code, import, lists, print, share, watch};
 use crate::client::Client;
 use crate::limits;
-use crate::protocol::{
-    FileEntry, Page, PreviewLink, Project, ProjectChange, ProjectPath, Run, Status,
-};
+use crate::protocol::api::Page;
+use crate::protocol::log::Status;
+use crate::protocol::projects::{FileEntry, Project, ProjectChange, ProjectPath};
+use crate::protocol::runs::Run;
+use crate::protocol::sites::PreviewLink;
 
 pub async fn run(places: &Places, command: ProjectsCommand) -> Result<ExitCode> {
     let builds = matches!(

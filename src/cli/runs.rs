@@ -13,7 +13,9 @@ use super::args::{Format, Places, RunsCommand};
 use super::connect::{Connection, Need};
 use super::{exit_code, lists, money, print, share, watch};
 use crate::client::{Client, Received};
-use crate::protocol::{Body, Event, Run, Status, shorten};
+use crate::protocol::log::{Body, Event, Status};
+use crate::protocol::runs::{Run, RunKind};
+use crate::protocol::text::shorten;
 
 pub async fn run(places: &Places, command: RunsCommand) -> Result<ExitCode> {
     Connection::with(places, Need::Api, async |connection| {
@@ -150,7 +152,7 @@ async fn logs(
                 id.eq_ignore_ascii_case(&step.replace(' ', "-"))
                     || id.split('-').next() == Some(&step.to_lowercase())
             };
-            id == step || name == step || run.kind != "mirror" && by_kind()
+            id == step || name == step || run.kind != RunKind::Mirror && by_kind()
         })
     };
 

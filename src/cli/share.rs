@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::print;
 use super::team_args::Sharing;
 use crate::client::Client;
-use crate::protocol::Share;
+use crate::protocol::team::Share;
 
 /// `kind` is `projects` or `runs`. Unless it makes a link, it prints how things stand.
 pub async fn run(

@@ -9,9 +9,11 @@ use clap::{Args, Subcommand};
 use super::args::Format;
 use super::{exit_code, print, watch};
 use crate::client::Client;
-use crate::protocol::{
-    Audience, AudienceChange, Audiences, Domain, NewDomain, NewPublication, Rollback, Run, Site,
-    SiteChange, Status,
+use crate::protocol::log::Status;
+use crate::protocol::runs::Run;
+use crate::protocol::sites::{
+    Audience, AudienceChange, Audiences, Domain, NewDomain, NewPublication, Rollback, Site,
+    SiteChange,
 };
 
 #[derive(Subcommand)]

@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::args::{Format, Places};
 use super::connect::{Connection, Need};
 use super::{exit_code, print};
-use crate::protocol::{Operations, QueueDepth, WorkerState};
+use crate::protocol::operations::{Operations, QueueDepth, WorkerState};
 
 pub async fn run(places: &Places, format: Format) -> Result<ExitCode> {
     let state: Operations = Connection::with(places, Need::Api, async |on| {

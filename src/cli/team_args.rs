@@ -3,7 +3,7 @@
 use clap::{Args, Subcommand, ValueEnum};
 
 use super::args::{Format, Listing, by_name};
-use crate::protocol::{Email, Visibility};
+use crate::protocol::team::{Email, Visibility};
 
 #[derive(Subcommand)]
 pub enum UserCommand {

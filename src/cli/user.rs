@@ -10,7 +10,7 @@ use super::connect::{Connection, Need};
 use super::team_args::{MemberCommand, MemberRole, UserCommand};
 use super::{host, lists, print};
 use crate::client::Client;
-use crate::protocol::{
+use crate::protocol::team::{
     Email, Invitation, Member, MemberChange, NewInvitation, Transfer, Transferred,
 };
 

@@ -12,9 +12,11 @@ use serde_json::json;
 use super::args::{Format, Listing, by_name};
 use super::{diff, exit_code, lists, print, projects, watch};
 use crate::client::Client;
-use crate::protocol::{
-    ExportFormat, NewFork, Project, Run, Started, Status, Version, shorten, slug,
-};
+use crate::protocol::log::Status;
+use crate::protocol::projects::{NewFork, Project, Started, Version};
+use crate::protocol::runs::Run;
+use crate::protocol::sites::ExportFormat;
+use crate::protocol::text::{shorten, slug};
 
 #[derive(Subcommand)]
 pub enum VersionCommand {

@@ -9,9 +9,11 @@ use indicatif::{ProgressBar, ProgressStyle};
 
 use super::print;
 use crate::client::Client;
-use crate::protocol::{
-    Body, BuildNews, Event, FileState, QuoteState, Run, RunId, State, Status, title,
-};
+use crate::protocol::billing::QuoteState;
+use crate::protocol::ids::RunId;
+use crate::protocol::log::{Body, BuildNews, Event, FileState, State, Status};
+use crate::protocol::runs::{Run, RunKind};
+use crate::protocol::text::title;
 
 pub struct Watched {
     pub run: Run,
@@ -160,7 +162,7 @@ fn ending(run: &Run, build: Option<&BuildNews>) -> String {
         (Status::Succeeded, Some(version)) => {
             format!("Built version {version} in {time} ({cost}).")
         }
-        (Status::Succeeded, None) if run.kind == "mirror" => format!(
+        (Status::Succeeded, None) if run.kind == RunKind::Mirror => format!(
             "Succeeded in {time} ({cost}): {} {}",
             run.reason.as_deref().unwrap_or_default(),
             run.pull_request_url.as_deref().unwrap_or_default()

@@ -11,7 +11,8 @@ use super::connect::{Connection, Need};
 use super::{lists, print};
 use crate::client::Client;
 use crate::limits;
-use crate::protocol::{DeliveryState, NewWebhook, Occasion, Page, Webhook, WebhookDelivery};
+use crate::protocol::api::Page;
+use crate::protocol::operations::{DeliveryState, NewWebhook, Occasion, Webhook, WebhookDelivery};
 
 #[derive(Subcommand)]
 pub enum WebhooksCommand {

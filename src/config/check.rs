@@ -3,7 +3,7 @@
 use secrecy::ExposeSecret;
 
 use super::{Config, ConfigError, SearchProvider};
-use crate::protocol::BUILT_IN;
+use crate::protocol::billing::BUILT_IN;
 
 /// Gives them back with `preview.domain` in its plain form.
 pub fn check(mut config: Config) -> Result<Config, ConfigError> {

@@ -11,16 +11,18 @@ use std::collections::BTreeMap;
 use std::net::{IpAddr, SocketAddr};
 use std::time::Duration;
 
-pub use addresses::is_local;
-pub use folders::Folders;
 use ipnet::IpNet;
-pub use load::{ConfigError, load};
-pub use money::{AssetMaker, Assets, Budgets, Credits, OutsideAgent};
 use secrecy::SecretString;
 use serde::Deserialize;
 use url::Url;
 
-use crate::protocol::{AppKind, Audience, ModelSettings};
+use crate::protocol::models::ModelSettings;
+use crate::protocol::sites::{AppKind, Audience};
+
+pub use self::addresses::is_local;
+pub use self::folders::Folders;
+pub use self::load::{ConfigError, load};
+pub use self::money::{AssetMaker, Assets, Budgets, Credits, OutsideAgent};
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]

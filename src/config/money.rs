@@ -7,7 +7,7 @@ use serde::Deserialize;
 use url::Url;
 
 use super::Limit;
-use crate::protocol::Micros;
+use crate::protocol::ids::Micros;
 
 const HIGHEST_USD: f64 = 100.0;
 const RUN_USD: f64 = 5.0;

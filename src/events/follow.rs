@@ -7,7 +7,8 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::Events;
 use crate::limits;
-use crate::protocol::{ChannelId, Epoch, Seq, StoredEvent};
+use crate::protocol::ids::{ChannelId, Epoch, Seq};
+use crate::protocol::log::StoredEvent;
 use crate::store::{Channel, Store, StoreError};
 
 impl Events {

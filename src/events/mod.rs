@@ -10,13 +10,14 @@ mod writer;
 
 use std::sync::Arc;
 
-pub use group::Committer;
 use tokio::sync::{mpsc, oneshot};
-pub use writer::Writer;
 
 use crate::bus::Bus;
 use crate::limits;
 use crate::store::{Commit, CommitError, Committed, Store};
+
+pub use self::group::Committer;
+pub use self::writer::Writer;
 
 /// A cheap handle. Its [`Committer`] must be running.
 #[derive(Clone)]

@@ -5,7 +5,8 @@ use std::time::Duration;
 use futures_util::{StreamExt, TryStreamExt};
 
 use super::*;
-use crate::protocol::{Body, Epoch, RunId, Seq, Status};
+use crate::protocol::ids::{Epoch, RunId, Seq};
+use crate::protocol::log::{Body, Status};
 use crate::store::tests::{Fixture, end, say};
 
 fn start(store: &Store) -> Events {

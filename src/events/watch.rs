@@ -1,15 +1,17 @@
 //! Who in this process watches which channel. Telling them never waits for them.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
+use parking_lot::{Mutex, MutexGuard};
 use tokio::sync::broadcast;
 use tokio::time::Instant;
 
 use crate::bus::Bus;
 use crate::limits;
-use crate::protocol::{ChannelId, Epoch, Seq, StoredEvent};
+use crate::protocol::ids::{ChannelId, Epoch, Seq};
+use crate::protocol::log::StoredEvent;
 use crate::store::{Channel, Store};
 
 const OWN_COMMIT_TIME: Duration = Duration::from_millis(100);
@@ -156,7 +158,7 @@ impl Watchers {
     }
 
     fn lock(&self) -> MutexGuard<'_, HashMap<ChannelId, Watched>> {
-        self.channels.lock().unwrap_or_else(PoisonError::into_inner)
+        self.channels.lock()
     }
 }
 

@@ -1,13 +1,14 @@
 //! One writer's side of a channel: its fence, its steps, and the merging of its deltas.
 
 use std::collections::HashMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use parking_lot::{Mutex, MutexGuard};
 use tokio::sync::Notify;
 
 use super::Events;
 use crate::limits;
-use crate::protocol::{Body, ChannelId, Epoch, Event, FileState, RawEvent, State, Step};
+use crate::protocol::ids::{ChannelId, Epoch};
+use crate::protocol::log::{Body, Event, FileState, RawEvent, State, Step};
 use crate::store::{Commit, CommitError, Committed, Effect, Fence, Hold};
 
 pub struct Writer {
@@ -215,5 +216,5 @@ fn extend(event: &mut Event, blank: &Event, part: &str) -> bool {
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+    mutex.lock()
 }

@@ -15,6 +15,7 @@ mod verbatim;
 use std::time::Duration;
 
 use bytes::Bytes;
+
 #[cfg(feature = "server")]
 pub use dns::txt_records;
 #[cfg(feature = "server")]

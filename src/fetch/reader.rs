@@ -11,7 +11,7 @@ use url::Url;
 use super::html;
 use super::rules::{self, Forbidden, Passage};
 use crate::limits;
-use crate::protocol::root_cause;
+use crate::protocol::text::root_cause;
 
 pub struct Reader {
     guarded: Client,
@@ -112,7 +112,7 @@ async fn text(mut response: Response) -> Result<String, ReadError> {
             .iter()
             .any(|word| kind.contains(word))
     {
-        return Err(ReadError::NotText(crate::protocol::title(kind, 100)));
+        return Err(ReadError::NotText(crate::protocol::text::title(kind, 100)));
     }
 
     let mut bytes = Vec::new();

@@ -5,7 +5,7 @@ use serde_json::json;
 
 use crate::config::{Search, SearchProvider};
 use crate::limits;
-use crate::protocol::{root_cause, title};
+use crate::protocol::text::{root_cause, title};
 
 const TAVILY: &str = "https://api.tavily.com";
 

@@ -9,7 +9,7 @@ use tokio::sync::Semaphore;
 use super::{Entry, Files, FilesError, Tree};
 use crate::blob::BlobError;
 use crate::intake::pack;
-use crate::protocol::ProjectPath;
+use crate::protocol::projects::ProjectPath;
 
 /// Each takes a core, and its tree's size in memory twice.
 static PACKING: Semaphore = Semaphore::const_new(2);

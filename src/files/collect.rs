@@ -10,7 +10,7 @@ use futures_util::TryStreamExt;
 
 use super::Files;
 use crate::blob::{BlobError, Shelf};
-use crate::protocol::Digest;
+use crate::protocol::ids::Digest;
 use crate::store::{CollectingTurn, Store, StoreError};
 
 const LONGEST_NAP: Duration = Duration::from_secs(600);

@@ -8,7 +8,7 @@ use quick_cache::Weighter;
 use super::sendable::twinned;
 use super::{Entry, Files, Tree};
 use crate::blob::BlobError;
-use crate::protocol::Digest;
+use crate::protocol::ids::Digest;
 
 /// A smaller file fits one packet anyway.
 const SMALLEST: u64 = 512;

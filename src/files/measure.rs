@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 
 use super::{Files, UpkeepError};
-use crate::protocol::{Digest, ProjectId, RunId, now_millis};
+use crate::protocol::ids::{Digest, ProjectId, RunId, now_millis};
 use crate::store::{References, Store};
 
 /// The size of each different file.

@@ -14,19 +14,21 @@ use std::ops::Bound;
 use std::sync::Arc;
 
 use bytes::Bytes;
-pub use collect::UpkeepError;
-pub use encoding::Encoding;
-pub use merge::*;
 use quick_cache::sync::Cache;
-pub use secrets::{Exposure, is_named_secret};
-pub use sendable::twin_of;
 use serde::{Deserialize, Serialize};
 
 use crate::blob::{BlobError, Blobs};
 use crate::limits;
-use crate::protocol::{
-    Digest, FileChange, Match, Matches, NoRoom, ProjectPath, RULES_FILE, Rules, shorten, to_json,
-};
+use crate::protocol::data::{RULES_FILE, Rules};
+use crate::protocol::ids::Digest;
+use crate::protocol::projects::{FileChange, Match, Matches, NoRoom, ProjectPath};
+use crate::protocol::text::{shorten, to_json};
+
+pub use self::collect::UpkeepError;
+pub use self::encoding::Encoding;
+pub use self::merge::*;
+pub use self::secrets::{Exposure, is_named_secret};
+pub use self::sendable::twin_of;
 
 const CACHED_TREES: usize = 256;
 const CACHED_SCANS: usize = 50_000;

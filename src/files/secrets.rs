@@ -8,7 +8,8 @@ use regex::Regex;
 
 use super::{Entry, Files, Tree};
 use crate::blob::BlobError;
-use crate::protocol::{Digest, ProjectPath};
+use crate::protocol::ids::Digest;
+use crate::protocol::projects::ProjectPath;
 use crate::redact;
 
 /// Of a file that only shows what a real one looks like, or holds the public half of a key.

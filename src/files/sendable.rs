@@ -7,9 +7,10 @@ use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, Write};
 use std::ops::RangeInclusive;
-use std::sync::{Arc, PoisonError, RwLock};
+use std::sync::Arc;
 
 use bytes::Bytes;
+use parking_lot::RwLock;
 
 /// Fewer are copied faster than a second system call is made. More might not stay in the cache, and be twinned for each request.
 const WORTH_IT: RangeInclusive<usize> = 32 << 10..=1 << 20;
@@ -27,10 +28,7 @@ impl AsRef<[u8]> for Twinned {
 
 impl Drop for Twinned {
     fn drop(&mut self) {
-        TWINS
-            .write()
-            .unwrap_or_else(PoisonError::into_inner)
-            .remove(&self.0.as_ptr().addr());
+        TWINS.write().remove(&self.0.as_ptr().addr());
     }
 }
 
@@ -46,7 +44,6 @@ pub(super) async fn twinned(bytes: Bytes) -> Bytes {
         file.write_all(&own.0)?;
         TWINS
             .write()
-            .unwrap_or_else(PoisonError::into_inner)
             .insert(own.0.as_ptr().addr(), (own.0.len(), file.into()));
         io::Result::Ok(Bytes::from_owner(own))
     };
@@ -63,7 +60,7 @@ pub fn twin_of(slice: &[u8]) -> Option<(Arc<File>, u64)> {
     if slice.len() < *WORTH_IT.start() {
         return None;
     }
-    let twins = TWINS.read().unwrap_or_else(PoisonError::into_inner);
+    let twins = TWINS.read();
     let address = slice.as_ptr().addr();
     let (start, (length, file)) = twins.range(..=address).next_back()?;
     (address + slice.len() <= start + length).then(|| (file.clone(), (address - start) as u64))

@@ -2,7 +2,9 @@
 
 use super::{Files, UpkeepError};
 use crate::config::Config;
-use crate::protocol::{AppKind, Audience, DataSet, Digest, Opening, ProjectId, Rules, SiteAccess};
+use crate::protocol::data::{DataSet, Opening, Rules, SiteAccess};
+use crate::protocol::ids::{Digest, ProjectId};
+use crate::protocol::sites::{AppKind, Audience};
 use crate::store::{ProjectRow, Store};
 
 /// What publishing a version would do to the site's data.

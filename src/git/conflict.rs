@@ -6,7 +6,8 @@ use bytes::Bytes;
 
 use crate::files::LineMerge;
 use crate::limits;
-use crate::protocol::{Conflict, ConflictKind, Hunk, ProjectPath, Side, clip};
+use crate::protocol::projects::{Conflict, ConflictKind, Hunk, ProjectPath, Side};
+use crate::protocol::text::clip;
 
 /// Files that a package manager writes. Pieces of two of them need not make a valid one.
 const LOCK_FILES: [&str; 5] = [

@@ -7,7 +7,7 @@ use bytes::Bytes;
 use super::write::{Commits, is_gits_own};
 use super::{Authored, GitError, Repository};
 use crate::files::{Files, Tree};
-use crate::protocol::Digest;
+use crate::protocol::ids::Digest;
 
 const CONFIG: &str = "[core]\n\trepositoryformatversion = 0\n\tbare = false\n\tfilemode = false\n";
 

@@ -7,7 +7,9 @@ use std::collections::{BTreeMap, HashSet};
 
 use crate::blob::BlobError;
 use crate::files::{Files, Tree};
-use crate::protocol::{FileChange, LastPush, UndoEffect, UndoneFile, VersionOrigin, VersionSource};
+use crate::protocol::projects::{
+    FileChange, LastPush, UndoEffect, UndoneFile, VersionOrigin, VersionSource,
+};
 
 /// A project's versions, oldest first. Retention may have left gaps.
 pub struct Lineage(pub Vec<VersionOrigin>);
@@ -119,7 +121,7 @@ fn effect(pushed: &FileChange) -> UndoEffect {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::protocol::Digest;
+    use crate::protocol::ids::Digest;
 
     #[test]
     fn versions_that_retention_deleted_count_as_pulls() {

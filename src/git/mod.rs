@@ -16,7 +16,8 @@ mod read;
 #[cfg(feature = "server")]
 mod write;
 
-pub use address::{Address, Login, parse_url};
+pub use self::address::{Address, Login, parse_url};
+
 #[cfg(feature = "server")]
 pub use history::{Snapshot, history};
 #[cfg(feature = "server")]
@@ -38,7 +39,7 @@ use crate::fetch::Forbidden;
 use crate::files::FilesError;
 use crate::intake::IntakeError;
 use crate::limits;
-use crate::protocol::{Conflicts, ProjectPath, Undone};
+use crate::protocol::projects::{Conflicts, ProjectPath, Undone};
 
 #[derive(Debug, thiserror::Error)]
 pub enum GitError {

@@ -11,7 +11,7 @@ use tokio::sync::{Semaphore, SemaphorePermit};
 
 use super::{Address, GitError};
 use crate::limits;
-use crate::protocol::{tail, title};
+use crate::protocol::text::{tail, title};
 
 static TRANSFERS: Semaphore = Semaphore::const_new(limits::GIT_TRANSFERS);
 

@@ -9,8 +9,9 @@ use super::GitError;
 use super::conflict::ChangedFile;
 use crate::files::{Files, FilesError, Tree};
 use crate::limits;
-use crate::protocol::{
-    Conflict, ConflictKind, Conflicts, Digest, FileChange, NewPull, ProjectPath, Resolution, Side,
+use crate::protocol::ids::Digest;
+use crate::protocol::projects::{
+    Conflict, ConflictKind, Conflicts, FileChange, NewPull, ProjectPath, Resolution, Side,
 };
 
 /// How much text one answer shows, of all conflicts together.

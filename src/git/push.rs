@@ -4,7 +4,7 @@ use super::write::Commits;
 use super::{Address, Authored, GitError, Lineage, Repository, check_branch};
 use crate::files::{Files, FilesError, Tree};
 use crate::intake::Intake;
-use crate::protocol::{BranchSync, FileChange, NewPush, ProjectPath, Synced, Undone};
+use crate::protocol::projects::{BranchSync, FileChange, NewPush, ProjectPath, Synced, Undone};
 use crate::store::RemoteRow;
 
 /// The version to push.

@@ -8,7 +8,7 @@ use bytes::Bytes;
 use super::{Address, GitError, Repository};
 use crate::intake::{Imported, Intake};
 use crate::limits;
-use crate::protocol::Branches;
+use crate::protocol::projects::Branches;
 
 /// How far back a commit is looked for.
 const DEPTHS: [&str; 2] = ["--depth=20", "--depth=1000"];

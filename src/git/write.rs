@@ -8,7 +8,7 @@ use tokio::io::{AsyncSeekExt, AsyncWriteExt, BufWriter};
 use super::{GitError, Repository};
 use crate::files::Files;
 use crate::limits;
-use crate::protocol::FileChange;
+use crate::protocol::projects::FileChange;
 
 pub struct Authored {
     pub email: String,

@@ -6,12 +6,14 @@ mod unpack;
 use std::collections::{BTreeMap, BTreeSet};
 
 use bytes::Bytes;
-pub use pack::pack;
 use unicode_normalization::UnicodeNormalization;
-pub use unpack::unpack;
 
 use crate::limits;
-use crate::protocol::{NoRoom, PathError, ProjectPath, title};
+use crate::protocol::projects::{NoRoom, PathError, ProjectPath};
+use crate::protocol::text::title;
+
+pub use self::pack::pack;
+pub use self::unpack::unpack;
 
 /// It is added to the export of an app that uses the data API.
 pub const DATA_NOTICE: &str = "NEEDS-DATA-API.md";

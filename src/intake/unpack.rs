@@ -8,7 +8,7 @@ use zip::ZipArchive;
 
 use super::{Imported, Intake, IntakeError};
 use crate::limits;
-use crate::protocol::root_cause;
+use crate::protocol::text::root_cause;
 
 /// Of a tar's entry that holds a long name.
 const HEADER_BYTES: u64 = 64 * 1024;
@@ -131,5 +131,5 @@ fn read(entry: impl Read, size: u64) -> Result<Bytes, IntakeError> {
 }
 
 fn damaged(error: impl std::error::Error + 'static) -> IntakeError {
-    IntakeError::Damaged(crate::protocol::title(&root_cause(&error), 200))
+    IntakeError::Damaged(crate::protocol::text::title(&root_cause(&error), 200))
 }

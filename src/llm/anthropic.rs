@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::{
     Block, Decoder, Delta, LlmError, Request, Role, arguments_object, parse_event, text_of,
 };
-use crate::protocol::{Finish, ModelSettings};
+use crate::protocol::models::{Finish, ModelSettings};
 
 pub fn encode(settings: &ModelSettings, request: &Request) -> Value {
     let mut messages: Vec<(Role, Vec<Value>)> = Vec::new();

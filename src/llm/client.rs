@@ -17,7 +17,9 @@ use super::{
     openai, responses,
 };
 use crate::limits;
-use crate::protocol::{Api, Billed, Finish, ModelSettings, root_cause, shorten};
+use crate::protocol::billing::Billed;
+use crate::protocol::models::{Api, Finish, ModelSettings};
+use crate::protocol::text::{root_cause, shorten};
 
 /// A model, ready to be called.
 #[derive(Clone)]

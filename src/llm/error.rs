@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::text_of;
 use crate::limits;
-use crate::protocol::shorten;
+use crate::protocol::text::shorten;
 
 /// How providers and local servers say that a prompt is too long. Most have no code for it.
 const TOO_LONG: [&str; 9] = [

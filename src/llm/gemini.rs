@@ -9,7 +9,8 @@ use serde_json::{Value, json};
 use super::{
     Block, Decoder, Delta, LlmError, Request, Role, arguments_object, parse_event, text_of,
 };
-use crate::protocol::{CallId, Finish, ModelSettings};
+use crate::protocol::ids::CallId;
+use crate::protocol::models::{Finish, ModelSettings};
 
 /// Marks an id that we gave a call, and that the provider does not know.
 const OUR_ID: &str = "unnamed_";

@@ -16,16 +16,17 @@ mod tally;
 #[cfg(test)]
 mod tests;
 
-pub use self::image::Image;
-pub use client::{Endpoint, ReplyStream};
-pub use error::LlmError;
-pub use foreign::{Foreign, Refusal, Route, Vetted};
-pub use providers::{PROVIDERS, Provider};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-pub use tally::Tally;
 
-use crate::protocol::Finish;
+use crate::protocol::models::Finish;
+
+pub use self::client::{Endpoint, ReplyStream};
+pub use self::error::LlmError;
+pub use self::foreign::{Foreign, Refusal, Route, Vetted};
+pub use self::image::Image;
+pub use self::providers::{PROVIDERS, Provider};
+pub use self::tally::Tally;
 
 #[derive(Debug, Default)]
 pub struct Request {

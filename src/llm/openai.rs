@@ -6,7 +6,8 @@ use super::{
     Block, Decoder, Delta, LlmError, Message, Request, Role, arguments_object, parse_event,
     providers, text_of,
 };
-use crate::protocol::{CallId, Finish, ModelSettings};
+use crate::protocol::ids::CallId;
+use crate::protocol::models::{Finish, ModelSettings};
 
 pub fn encode(settings: &ModelSettings, request: &Request) -> Value {
     let mut messages = Vec::new();

@@ -6,7 +6,8 @@ use serde_json::json;
 
 use super::*;
 use crate::fuzz;
-use crate::protocol::{Api, ModelSettings, Tokens};
+use crate::protocol::log::Tokens;
+use crate::protocol::models::{Api, ModelSettings};
 
 fn streams() -> impl Strategy<Value = (Api, Vec<Value>)> {
     prop_oneof![

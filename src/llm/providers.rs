@@ -1,6 +1,6 @@
 //! Providers that can be named without an address.
 
-use crate::protocol::{Api, Edits, ModelSettings};
+use crate::protocol::models::{Api, Edits, ModelSettings};
 
 const ANTHROPIC: &str = "https://api.anthropic.com";
 const GEMINI: &str = "https://generativelanguage.googleapis.com";

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::{
     Block, Decoder, Delta, LlmError, Message, Request, Role, arguments_object, parse_event, text_of,
 };
-use crate::protocol::{Finish, ModelSettings};
+use crate::protocol::models::{Finish, ModelSettings};
 
 pub fn encode(settings: &ModelSettings, request: &Request) -> Value {
     let input: Vec<_> = request.messages.iter().flat_map(encode_message).collect();

@@ -3,7 +3,9 @@
 use serde_json::{Map, Value};
 
 use super::text_of;
-use crate::protocol::{Api, Billed, Tokens};
+use crate::protocol::billing::Billed;
+use crate::protocol::log::Tokens;
+use crate::protocol::models::Api;
 
 /// The fields that hold what a model wrote.
 const WRITTEN: [&str; 9] = [

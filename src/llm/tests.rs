@@ -4,7 +4,8 @@ use futures_util::StreamExt;
 use serde_json::json;
 
 use super::*;
-use crate::protocol::{Api, ModelSettings, Tokens};
+use crate::protocol::log::Tokens;
+use crate::protocol::models::{Api, ModelSettings};
 
 struct Decoded {
     deltas: Vec<Delta>,

@@ -5,7 +5,8 @@ use url::Url;
 
 use super::models::{ModelError, Models, binding, same_address};
 use crate::llm::{Endpoint, LlmError, Message, PROVIDERS, Provider, Request, Role};
-use crate::protocol::{Api, ModelChange, ModelSettings, NewModel, title};
+use crate::protocol::models::{Api, ModelChange, ModelSettings, NewModel};
+use crate::protocol::text::title;
 use crate::store::ModelRow;
 
 /// What [`Models::add`] saved.

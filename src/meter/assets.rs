@@ -7,7 +7,9 @@ use super::{Model, Models, Purpose, placed};
 use crate::config::AssetMaker;
 use crate::events::Writer;
 use crate::llm::{Endpoint, LlmError};
-use crate::protocol::{Api, Micros, ModelSettings, Usage};
+use crate::protocol::ids::Micros;
+use crate::protocol::log::Usage;
+use crate::protocol::models::{Api, ModelSettings};
 use crate::store::{CommitError, Effect};
 
 /// Something that could be made.

@@ -7,7 +7,9 @@ use super::adding::{clean_key, try_out};
 use super::models::{self, KeyError, ModelError, Models, Offer, same_address};
 use crate::limits;
 use crate::llm::{Endpoint, Provider};
-use crate::protocol::{KeyId, ModelSettings, NewKey, NewModel, OwnKey, UserId, now_millis};
+use crate::protocol::ids::{KeyId, UserId, now_millis};
+use crate::protocol::models::{ModelSettings, NewModel};
+use crate::protocol::team::{NewKey, OwnKey};
 use crate::store::{KeyRow, ModelRow, StoreError, User};
 use crate::token::WebhookKey;
 
@@ -233,5 +235,8 @@ impl Models {
 /// A key opens only for its owner, and for the address that it was given for: whoever moves the model does not get it.
 fn binding(user: &UserId, model: &str, settings: &ModelSettings) -> String {
     let place = (settings.api, settings.base_url.as_ref().map(Url::as_str));
-    format!("user:{}", crate::protocol::to_json(&(user, model, place)))
+    format!(
+        "user:{}",
+        crate::protocol::text::to_json(&(user, model, place))
+    )
 }

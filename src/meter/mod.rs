@@ -9,14 +9,17 @@ mod models;
 
 use std::sync::Arc;
 
-pub use gateway::{Gateway, Pass};
-pub use models::{ModelError, Models};
-
 use crate::config::Config;
 use crate::limits;
 use crate::llm::Endpoint;
-use crate::protocol::{Billed, CallId, Micros, ModelSettings, Tokens, Usage, UsageSource};
+use crate::protocol::billing::Billed;
+use crate::protocol::ids::{CallId, Micros};
+use crate::protocol::log::{Tokens, Usage, UsageSource};
+use crate::protocol::models::ModelSettings;
 use crate::store::{CommitError, Hold, Payer, Refusal, TokenCaps};
+
+pub use self::gateway::{Gateway, Pass};
+pub use self::models::{ModelError, Models};
 
 /// For estimates, where the provider reported nothing.
 const BYTES_PER_TOKEN: usize = 4;

@@ -1,6 +1,6 @@
 //! Points the agents that we know at the meter, on a laptop and in the sandbox alike.
 
-use crate::protocol::to_json;
+use crate::protocol::text::to_json;
 
 /// What would let an agent reach a provider some other way, or on somebody's own account.
 const BYPASSES: [&str; 16] = [

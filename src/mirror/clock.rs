@@ -1,6 +1,6 @@
 //! Gives a time to the events whose source names none.
 
-use crate::protocol::now_millis;
+use crate::protocol::ids::now_millis;
 
 /// While a source is being written, an event with no time happened just now. In one that was written before the mirror
 /// started, it happened at the latest time that the source has named.

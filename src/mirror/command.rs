@@ -20,7 +20,7 @@ use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
 use super::inbox::Inbox;
-use crate::protocol::{Ending, Verdict};
+use crate::protocol::runs::{Ending, Verdict};
 
 const ENDS: [i32; 3] = [SIGINT, SIGTERM, SIGHUP];
 /// Between asking the command to stop and making it.

@@ -7,7 +7,9 @@ use super::spool::Spool;
 use crate::client::Client;
 use crate::config::seconds;
 use crate::limits;
-use crate::protocol::{Ending, Mirror, RunId, Standing, Status, Tokens, Verdict};
+use crate::protocol::ids::RunId;
+use crate::protocol::log::{Status, Tokens};
+use crate::protocol::runs::{Ending, Mirror, Standing, Verdict};
 
 pub struct Courier<'a> {
     pub client: &'a Client,

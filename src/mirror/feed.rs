@@ -5,7 +5,9 @@ use std::collections::HashMap;
 use super::flow::Voice;
 use super::lines::Piece;
 use super::outlet::{Change, Outlet};
-use crate::protocol::{Body, State, Verdict, word};
+use crate::protocol::log::{Body, State};
+use crate::protocol::runs::Verdict;
+use crate::protocol::text::word;
 use crate::redact::Stream;
 use crate::transcript::{Decoder, Format, Said, What};
 

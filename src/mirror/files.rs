@@ -10,7 +10,8 @@ use super::journal::{Journal, Wish};
 use super::outlet::{Change, Outlet};
 use super::tail::{self, Tail};
 use crate::limits;
-use crate::protocol::{Body, Ending, State};
+use crate::protocol::log::{Body, State};
+use crate::protocol::runs::Ending;
 use crate::transcript::Format;
 
 /// Between looks at the files of what has finished, for a writer that was late.

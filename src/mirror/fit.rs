@@ -3,7 +3,8 @@
 use serde::Serialize;
 
 use crate::limits;
-use crate::protocol::{Body, Event, clip, shorten, title, to_json};
+use crate::protocol::log::{Body, Event};
+use crate::protocol::text::{clip, shorten, title, to_json};
 
 /// With room for the longest step id and the other fields.
 const TEXT_BYTES: usize = 3500;

@@ -5,7 +5,8 @@ use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
 use super::fit;
-use crate::protocol::{Body, tail};
+use crate::protocol::log::Body;
+use crate::protocol::text::tail;
 
 /// The time in which a whole cap's allowance grows back.
 const REFILL: Duration = Duration::from_secs(600);

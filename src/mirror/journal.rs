@@ -8,7 +8,9 @@ use super::feed::Feed;
 use super::lines::Piece;
 use super::outlet::{Change, Outlet};
 use super::record::{self, Record, StepRecord};
-use crate::protocol::{Body, Ending, State, Tokens, Usage, UsageSource, Verdict, shorten};
+use crate::protocol::log::{Body, State, Tokens, Usage, UsageSource};
+use crate::protocol::runs::{Ending, Verdict};
+use crate::protocol::text::shorten;
 use crate::transcript::{self, Format};
 
 pub struct Journal {

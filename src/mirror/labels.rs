@@ -1,6 +1,6 @@
 //! What a CI job's environment says about where it runs.
 
-use crate::protocol::Labels;
+use crate::protocol::runs::Labels;
 
 /// The repository, the commit and the job's URL, with `$NAME` between spaces for a variable's value.
 const SYSTEMS: [[&str; 3]; 5] = [

@@ -5,7 +5,8 @@ use super::feed::Feed;
 use super::lines::Lines;
 use super::outlet::Outlet;
 use crate::limits;
-use crate::protocol::{Ending, Event, State};
+use crate::protocol::log::{Event, State};
+use crate::protocol::runs::Ending;
 use crate::redact::Redactor;
 use crate::transcript::Format;
 

@@ -8,7 +8,9 @@ use super::clock::Clock;
 use super::fit::fit;
 use super::flow::{Delta, Flow, Voice};
 use crate::limits;
-use crate::protocol::{Body, Digest, Event, Labels, State, Step};
+use crate::protocol::ids::Digest;
+use crate::protocol::log::{Body, Event, State, Step};
+use crate::protocol::runs::Labels;
 use crate::redact::Redactor;
 
 const ID_BYTES: usize = 120;

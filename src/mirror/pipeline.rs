@@ -12,7 +12,8 @@ use super::lines::Lines;
 use super::outlet::Outlet;
 use super::spool::Writer;
 use crate::limits;
-use crate::protocol::{Ending, State, Status, Verdict};
+use crate::protocol::log::{State, Status};
+use crate::protocol::runs::{Ending, Verdict};
 use crate::redact::Redactor;
 use crate::transcript::Format;
 
@@ -231,7 +232,7 @@ impl Reading {
             .unwrap_or_default();
         let [reason, error, pull_request_url] = [reason, error, link].map(|text| {
             text.map(|text| {
-                crate::protocol::excerpt(
+                crate::protocol::text::excerpt(
                     &self.outlet.redactor.whole(&text),
                     limits::PROBLEM_CHARS - 50,
                 )

@@ -6,7 +6,8 @@ use serde_json::Value;
 use super::pipeline::Reading;
 use super::{Inbox, Sources, Until};
 use crate::fuzz;
-use crate::protocol::{Batch, Body, Ending, Event};
+use crate::protocol::log::{Batch, Body, Event};
+use crate::protocol::runs::Ending;
 
 const JOURNAL: &str = include_str!("../../tests/samples/journal.jsonl");
 const AGENTS: &str = include_str!("../../tests/samples/agents.jsonl");

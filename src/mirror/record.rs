@@ -6,7 +6,10 @@ use std::path::PathBuf;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::protocol::{Micros, State, Verdict, with_whole_numbers};
+use crate::protocol::ids::Micros;
+use crate::protocol::log::State;
+use crate::protocol::runs::Verdict;
+use crate::protocol::text::with_whole_numbers;
 
 pub const TYPES: [&str; 7] = ["stage", "step", "child", "progress", "log", "usage", "end"];
 

@@ -7,7 +7,7 @@ use super::push::{Push, PushError};
 use super::spool::Spool;
 use crate::client::{Client, ClientError};
 use crate::limits;
-use crate::protocol::{ChannelId, RunId};
+use crate::protocol::ids::{ChannelId, RunId};
 
 const RENEWAL: Duration = Duration::from_secs(600);
 

@@ -15,7 +15,9 @@ use tokio::sync::watch;
 
 use super::outlet::Ready;
 use crate::limits;
-use crate::protocol::{Ending, NewMirror, RunId, SpoolId, to_json};
+use crate::protocol::ids::{RunId, SpoolId};
+use crate::protocol::runs::{Ending, NewMirror};
+use crate::protocol::text::to_json;
 
 const MANIFEST: &str = "run.json";
 const ENDING: &str = "end.json";

@@ -1,20 +1,22 @@
 //! A local agent's way to the meter. A running program's environment cannot be changed, so it keeps its first token for good,
 //! and this swaps it for a fresh one.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use axum::Router;
 use axum::body::Body;
 use axum::extract::{Request, State};
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
+use parking_lot::Mutex;
 use serde_json::json;
 use tokio::net::TcpListener;
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::client::Client;
 use crate::limits;
-use crate::protocol::{Digest, MirrorTokens, RunId};
+use crate::protocol::ids::{Digest, RunId};
+use crate::protocol::runs::MirrorTokens;
 
 const KEYS: [&str; 4] = ["authorization", "x-api-key", "x-goog-api-key", "api-key"];
 
@@ -94,7 +96,7 @@ async fn pass(
     let body = axum::body::to_bytes(body, limits::METERED_BYTES)
         .await
         .map_err(|error| (StatusCode::PAYLOAD_TOO_LARGE, error.to_string()))?;
-    let token = || far.token.lock().unwrap_or_else(PoisonError::into_inner);
+    let token = || far.token.lock();
     let send = async || {
         let request = far
             .client
@@ -106,7 +108,7 @@ async fn pass(
                 StatusCode::SERVICE_UNAVAILABLE,
                 format!(
                     "appkiln: the meter cannot be reached ({}).",
-                    crate::protocol::root_cause(&error)
+                    crate::protocol::text::root_cause(&error)
                 ),
             )
         };

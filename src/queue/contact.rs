@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use crate::limits;
-use crate::protocol::now_millis;
+use crate::protocol::ids::now_millis;
 
 /// Between answers to a poll. More is a stall.
 const LONGEST_GAP: i64 = limits::POLL.as_millis() as i64 * 5 / 2;

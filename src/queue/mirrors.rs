@@ -3,7 +3,9 @@
 use std::time::Duration;
 
 use super::{Queue, commit};
-use crate::protocol::{Body, Ending, Epoch, Problem, RunId, Severity, StatusChange, Tokens};
+use crate::protocol::ids::{Epoch, RunId};
+use crate::protocol::log::{Body, StatusChange, Tokens};
+use crate::protocol::runs::{Ending, Problem, Severity};
 use crate::store::{Commit, CommitError, Effect, Fence, Refusal};
 
 impl Queue {

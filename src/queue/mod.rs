@@ -7,21 +7,21 @@ mod mirrors;
 use std::sync::Arc;
 use std::time::Duration;
 
-use contact::Contact;
-pub use disk::Disk;
-
+use self::contact::Contact;
 use crate::bus::Bus;
 use crate::config::{self, Config};
 use crate::events::{Events, Writer};
-use crate::protocol::{
-    Epoch, Micros, ProjectId, QuoteId, RunId, RunInput, Source, Status, StatusChange, WorkerId,
-    title,
-};
+use crate::protocol::ids::{Epoch, Micros, ProjectId, QuoteId, RunId, WorkerId};
+use crate::protocol::log::{Status, StatusChange};
+use crate::protocol::runs::{RunInput, Source};
+use crate::protocol::text::title;
 use crate::store::{
     Actor, Caps, Claimant, Commit, CommitError, Effect, Fence, Idempotency, Job, Lane, NewRun,
     Precondition, Presence, Refusal, RunRow, Store,
 };
 use crate::{limits, metrics};
+
+pub use self::disk::Disk;
 
 #[derive(Clone)]
 pub struct Queue {
@@ -266,7 +266,7 @@ impl Queue {
 
             if let (Epoch(0), Some(started)) = (epoch, run.summary.started_at) {
                 metrics::run_started(
-                    &run.kind,
+                    run.kind,
                     Duration::from_millis((started - run.created_at).max(0) as u64),
                 );
             }

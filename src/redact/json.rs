@@ -6,7 +6,7 @@ use std::ops::Range;
 use serde::de::IgnoredAny;
 
 use super::{MARK, Redactor, SHORTEST_SECRET, shapes};
-use crate::protocol::to_json;
+use crate::protocol::text::to_json;
 
 /// A line that is nested deeper is taken for plain text.
 const DEEPEST: usize = 128;

@@ -10,10 +10,11 @@ use std::ops::Range;
 use std::sync::{Arc, LazyLock};
 
 use aho_corasick::{AhoCorasick, MatchKind};
-pub use shapes::{holds_key, mask_keys};
-pub use stream::Stream;
 
-use crate::protocol::to_json;
+use crate::protocol::text::to_json;
+
+pub use self::shapes::{holds_key, mask_keys};
+pub use self::stream::Stream;
 
 pub const MARK: &str = "[redacted]";
 /// A shorter value, such as `true` or `1`, would be found everywhere.

@@ -15,7 +15,8 @@ use tokio_util::codec::{FramedRead, LinesCodec};
 
 use super::{Engine, Mount, SandboxError, Spec, bubblewrap, parent, processes, verify};
 use crate::limits;
-use crate::protocol::{Digest, shorten};
+use crate::protocol::ids::Digest;
+use crate::protocol::text::shorten;
 use crate::redact::{self, Redactor};
 
 const SUPERVISOR: &str = include_str!(concat!(env!("OUT_DIR"), "/guest/supervisor.js"));

@@ -14,9 +14,9 @@ mod verify;
 
 use std::path::PathBuf;
 
-pub use bubblewrap::Bubblewrap;
-pub use link::{Exit, Job, Program, Sandbox};
-pub use node::{OWN_NODE, find as find_node};
+pub use self::bubblewrap::Bubblewrap;
+pub use self::link::{Exit, Job, Program, Sandbox};
+pub use self::node::{OWN_NODE, find as find_node};
 
 /// The seam for other kinds of isolation.
 pub trait Engine: Send + Sync {

@@ -52,7 +52,7 @@ impl Sleeper {
     fn new() -> Self {
         Self(format!(
             "100.{}",
-            u32::from_le_bytes(crate::protocol::random_bytes())
+            u32::from_le_bytes(crate::protocol::ids::random_bytes())
         ))
     }
 

@@ -12,18 +12,19 @@ use secrecy::ExposeSecret;
 use tokio::sync::{Mutex, OnceCell};
 use tokio::time::Instant;
 
-use super::error::ApiError;
-use super::extract::bearer;
+use super::http::error::ApiError;
+use super::http::extract::bearer;
 use crate::bus::Redis;
 use crate::config::Config;
 use crate::events::Events;
 use crate::files::Files;
-use crate::limits;
 use crate::metrics::{self, Reading};
-use crate::protocol::{Digest, Readiness, ReadyCheck, TokenScope};
+use crate::protocol::ids::Digest;
+use crate::protocol::operations::{Readiness, ReadyCheck};
+use crate::protocol::team::TokenScope;
 use crate::queue::Disk;
-use crate::sandbox;
 use crate::store::Store;
+use crate::{limits, sandbox};
 
 pub struct Health {
     pub config: Arc<Config>,

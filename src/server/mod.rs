@@ -1,47 +1,29 @@
 //! The HTTP server. A request's host decides whether it reaches the product or one app, never both.
 
-mod access;
 mod api;
-mod apps;
-mod caller;
-mod chat;
-mod cookies;
-mod csv;
-mod data;
+mod auth;
+mod channel;
 pub mod edge;
-mod error;
-mod extract;
 mod health;
-mod listen;
-mod llm;
-mod names;
-mod openapi;
-mod rate;
-mod rt;
-mod socket;
-mod sse;
-mod stored;
-mod transport;
+mod hosting;
+mod http;
+mod meter;
 mod web;
 
 use std::sync::Arc;
 
-use apps::Door;
-pub use apps::{RecentApps, framing};
 use axum::Router;
 use axum::extract::{Request, State};
 use axum::response::{IntoResponse, Response};
-use error::ApiError;
 use futures_util::FutureExt;
-pub use health::Health;
-pub use rate::Rates;
-pub use rt::Realtime;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 use tower::ServiceExt;
 use tracing::Instrument;
-use transport::{Address, Peer};
 
+use self::hosting::Door;
+use self::http::error::ApiError;
+use self::http::transport::{Address, Peer};
 use crate::accounts::Accounts;
 use crate::bus::Bus;
 use crate::config::Config;
@@ -51,6 +33,11 @@ use crate::meter::{Gateway, Models};
 use crate::queue::Queue;
 use crate::store::Store;
 use crate::token::Signer;
+
+pub use self::channel::Realtime;
+pub use self::health::Health;
+pub use self::hosting::{RecentApps, framing};
+pub use self::http::rate_limit::Rates;
 
 pub struct Server {
     pub config: Arc<Config>,
@@ -82,11 +69,11 @@ impl Server {
         let stop = self.stop.clone();
         let server = Arc::new(self);
         let product = health::router(server.health.clone())
-            .merge(llm::router(
+            .merge(meter::router(
                 server.gateway.clone(),
                 Some(server.signer.clone()),
             ))
-            .merge(rt::router(server.realtime.clone()))
+            .merge(channel::router(server.realtime.clone()))
             .merge(
                 api::router()
                     .fallback(web::serve)
@@ -100,7 +87,7 @@ impl Server {
             let answer = move |peer, request| {
                 dispatch(server.clone(), product.clone(), peer, request).boxed()
             };
-            listen::serve(listener, answer, stop.clone())
+            http::listen::serve(listener, answer, stop.clone())
         });
         futures_util::future::join_all(serving).await;
     }
@@ -108,10 +95,10 @@ impl Server {
 
 /// All that a worker-only process serves.
 pub async fn run_health(health: Arc<Health>, listener: TcpListener, stop: CancellationToken) {
-    listen::serve(listener, through(health::router(health)), stop).await;
+    http::listen::serve(listener, through(health::router(health)), stop).await;
 }
 
-fn through(router: Router) -> impl listen::Answer {
+fn through(router: Router) -> impl http::listen::Answer {
     move |_, request| route(router.clone(), request).boxed()
 }
 
@@ -123,10 +110,12 @@ async fn dispatch(
     request: Request,
 ) -> Response {
     let config = &server.config;
-    let id = transport::request_id(request.headers());
+    let id = http::transport::request_id(request.headers());
     let address = Address::of(config, peer, request.headers());
-    let again = match apps::Asked::of(&request) {
-        Some(asked) => apps::answer_again(&server, peer, address, &asked, request.headers()).await,
+    let again = match hosting::Asked::of(&request) {
+        Some(asked) => {
+            hosting::answer_again(&server, peer, address, &asked, request.headers()).await
+        }
         None => None,
     };
     let mut response = match again {
@@ -140,7 +129,7 @@ async fn dispatch(
         }
     };
 
-    transport::stamp(config, id, response.headers_mut());
+    http::transport::stamp(config, id, response.headers_mut());
     response
 }
 
@@ -156,23 +145,24 @@ async fn by_host(
         Ok(door) => door,
         Err(error) => return ApiError::from(error).into_response(),
     };
-    if let Some(redirect) = transport::to_https(&server.config, peer, door.as_ref(), &request) {
+    if let Some(redirect) = http::transport::to_https(&server.config, peer, door.as_ref(), &request)
+    {
         return redirect;
     }
 
-    match (door, rt::published_to(&request)) {
+    match (door, channel::published_to(&request)) {
         (None, Some(channel)) => {
             let publish = |request| server.realtime.publish_unrouted(channel, request);
-            transport::guard_product(&server.config, request, publish).await
+            http::transport::guard_product(&server.config, request, publish).await
         }
         (door, _) => {
             request.extensions_mut().insert(address);
             let routed = |request| route(product.unwrap_or_default(), request);
 
             match door {
-                Some(door) => apps::serve(server, door, address, request).boxed().await,
+                Some(door) => hosting::serve(server, door, address, request).boxed().await,
                 None => {
-                    transport::guard_product(&server.config, request, routed)
+                    http::transport::guard_product(&server.config, request, routed)
                         .boxed()
                         .await
                 }

@@ -5,8 +5,9 @@ use axum::http::{Method, Uri, header};
 use axum::response::{IntoResponse, Response};
 use include_dir::{Dir, include_dir};
 
-use super::error::ApiError;
-use super::{Shared, stored};
+use super::Shared;
+use super::http::error::ApiError;
+use super::http::files;
 
 static FILES: Dir<'static> = include_dir!("$OUT_DIR/web");
 
@@ -43,7 +44,7 @@ pub async fn serve(State(server): Shared, method: Method, uri: Uri) -> Result<Re
     };
 
     let headers = [
-        (header::CONTENT_TYPE, stored::content_type(path)),
+        (header::CONTENT_TYPE, files::content_type(path)),
         (header::CACHE_CONTROL, cache.to_owned()),
         (header::CONTENT_SECURITY_POLICY, policy),
         (header::X_FRAME_OPTIONS, framing.to_owned()),

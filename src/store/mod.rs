@@ -1,89 +1,55 @@
 //! All SQL, for SQLite and PostgreSQL. Every event of a run is written by [`Store::apply`].
 
-mod admission;
-mod appends;
-mod builds;
-mod bulk;
-mod channels;
-mod commit;
-mod copy;
-mod direct;
-mod documents;
-mod effects;
-mod error;
-mod finding;
-mod holds;
-mod invitations;
-mod jobs;
-mod keys;
-mod ledger;
+mod billing;
+mod data;
+mod db;
+mod gc;
+mod log;
 mod models;
-mod notify;
 mod operations;
-mod packs;
-mod passes;
 mod projects;
-mod publish;
-mod quota;
-mod references;
-mod remotes;
-mod retention;
-mod revocation;
-mod run_deletion;
 mod runs;
-mod sessions;
-mod shares;
-mod site_names;
-mod site_rules;
 mod sites;
-mod spending;
-mod statements;
-mod storage;
-mod summaries;
+mod team;
 #[cfg(test)]
 pub mod tests;
-mod tokens;
-mod unpriced;
-mod users;
-mod versions;
-mod waiting;
-mod webhooks;
-mod workers;
 
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use admission::{Caps, NewRun, Precondition};
-pub use builds::{AppAddress, AppRow, NewBuild};
-pub use channels::Channel;
-pub use commit::{Commit, CommitError, Committed, Fence, Refusal};
-pub use documents::{DataWrite, Operation};
-pub use effects::Effect;
-pub use error::StoreError;
-pub use holds::{Hold, Payer, Purse, Shortfall};
-pub use jobs::{Claimant, Job, Lane};
-pub use keys::KeyRow;
-pub use models::ModelRow;
-pub use notify::Notices;
-pub use passes::{PassHolder, Ticket, Venue};
-pub use projects::{NewProjectRow, Open, ProjectRow};
-pub use publish::{BatchId, Foreign, Publication};
-pub use references::{CollectingTurn, References};
-pub use remotes::{GitCredentialRow, RemoteRow};
-pub use runs::{RunFilter, RunRow};
-pub use sites::{DomainRow, SiteRollback};
 use sqlx::any::{AnyPoolOptions, AnyRow};
 use sqlx::migrate::{MigrateError, Migration, MigrationType, Migrator};
 use sqlx::{Any, AnyConnection, AnyPool, Connection, Executor, Row, SqlSafeStr, Transaction};
-use statements::Db;
-pub use unpriced::TokenCaps;
-pub use users::{Actor, User};
-pub use versions::VersionRow;
-pub use webhooks::{Attempt, Receiver};
-pub use workers::Presence;
 
-use crate::protocol::{Digest, word};
+use self::db::statements::Db;
+use crate::protocol::ids::Digest;
+use crate::protocol::text::word;
+
+pub use self::billing::holds::{Hold, Payer, Purse, Shortfall};
+pub use self::billing::unpriced::TokenCaps;
+pub use self::data::documents::{DataWrite, Operation};
+pub use self::db::error::StoreError;
+pub use self::db::notify::Notices;
+pub use self::gc::references::{CollectingTurn, References};
+pub use self::log::channels::Channel;
+pub use self::log::commit::{Commit, CommitError, Committed, Fence, Refusal};
+pub use self::log::effects::Effect;
+pub use self::log::publish::{BatchId, Foreign, Publication};
+pub use self::models::ModelRow;
+pub use self::models::keys::KeyRow;
+pub use self::operations::webhooks::{Attempt, Receiver};
+pub use self::projects::builds::{AppAddress, AppRow, NewBuild};
+pub use self::projects::remotes::{GitCredentialRow, RemoteRow};
+pub use self::projects::versions::VersionRow;
+pub use self::projects::{NewProjectRow, Open, ProjectRow};
+pub use self::runs::admission::{Caps, NewRun, Precondition};
+pub use self::runs::jobs::{Claimant, Job, Lane};
+pub use self::runs::workers::Presence;
+pub use self::runs::{RunFilter, RunRow};
+pub use self::sites::passes::{PassHolder, Ticket, Venue};
+pub use self::sites::{DomainRow, SiteRollback};
+pub use self::team::users::{Actor, User};
 
 /// Released migrations are never edited: the store refuses one whose checksum changed.
 const MIGRATIONS: [(&str, &str); 15] = [
@@ -128,7 +94,7 @@ pub struct Store {
     writer: AnyPool,
     readers: AnyPool,
     /// On SQLite.
-    direct: Option<Arc<direct::Direct>>,
+    direct: Option<Arc<db::direct::Direct>>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -173,7 +139,7 @@ impl Store {
             dialect: Dialect::Sqlite,
             writer: pool(1).connect(&url).await?,
             readers: pool(4).connect_lazy(&url)?,
-            direct: Some(Arc::new(direct::Direct::new(file.to_owned()))),
+            direct: Some(Arc::new(db::direct::Direct::new(file.to_owned()))),
         };
 
         store.migrate().await
@@ -259,7 +225,7 @@ impl Store {
     async fn begin_alone(&self) -> sqlx::Result<Transaction<'static, Any>> {
         let mut transaction = self.begin().await?;
         if self.dialect == Dialect::Postgres {
-            transaction.execute(admission::POSTGRES_LOCK).await?;
+            transaction.execute(runs::admission::POSTGRES_LOCK).await?;
         }
         Ok(transaction)
     }
@@ -278,7 +244,7 @@ impl Store {
     /// Leases are timed by the database's clock, which all nodes share.
     async fn now(&self, executor: impl Executor<'_, Database = Any>) -> sqlx::Result<i64> {
         match self.dialect {
-            Dialect::Sqlite => Ok(crate::protocol::now_millis()),
+            Dialect::Sqlite => Ok(crate::protocol::ids::now_millis()),
             Dialect::Postgres => {
                 sqlx::query_scalar(
                     "SELECT CAST(extract(epoch FROM clock_timestamp()) * 1000 AS BIGINT)",

@@ -8,7 +8,8 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use sha2::Sha256;
 
-use crate::protocol::{ChannelId, Digest, RunScope, RunToken, now_millis};
+use crate::protocol::ids::{ChannelId, Digest, now_millis};
+use crate::protocol::log::{RunScope, RunToken};
 
 #[derive(Clone)]
 pub struct Signer(Hmac<Sha256>);

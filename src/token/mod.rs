@@ -7,13 +7,14 @@ use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD as BASE64;
 use chacha20poly1305::aead::{Aead, Payload};
 use chacha20poly1305::{KeyInit, XChaCha20Poly1305};
-pub use crt1::{Grant, Holder, Signer, TokenError};
 use hmac::{Hmac, Mac};
 use secrecy::{ExposeSecret, SecretString};
 use sha2::{Digest as _, Sha256};
-pub use webhook::WebhookKey;
 
-use crate::protocol::{Digest, random_bytes};
+use crate::protocol::ids::{Digest, random_bytes};
+
+pub use self::crt1::{Grant, Holder, Signer, TokenError};
+pub use self::webhook::WebhookKey;
 
 pub fn new_api_token() -> String {
     format!("kiln_{}", new_secret())

@@ -6,7 +6,7 @@ use secrecy::ExposeSecret;
 use sha2::Sha256;
 
 use super::Vault;
-use crate::protocol::{DeliveryId, WebhookId, random_bytes};
+use crate::protocol::ids::{DeliveryId, WebhookId, random_bytes};
 
 const PREFIX: &str = "whsec_";
 

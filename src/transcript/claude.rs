@@ -6,7 +6,8 @@ use indexmap::IndexMap;
 use serde_json::Value;
 
 use super::{Agent, Heard, count, text, tools};
-use crate::protocol::{Body, Micros, State, Tokens};
+use crate::protocol::ids::Micros;
+use crate::protocol::log::{Body, State, Tokens};
 
 /// The lines of one message are never far apart.
 const RECENT_MESSAGES: usize = 256;

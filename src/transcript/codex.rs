@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{Agent, Heard, count, text, tools};
-use crate::protocol::{State, Tokens, ToolUse};
+use crate::protocol::log::{State, Tokens, ToolUse};
 
 pub struct Codex;
 

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::{Agent, Heard, count, text, tools};
-use crate::protocol::{Body, Tokens};
+use crate::protocol::log::{Body, Tokens};
 
 /// A progress line needs only a message's start, with room for any secret in it to be whole.
 const REMEMBERED_BYTES: usize = 16 * 1024;

@@ -5,7 +5,9 @@ use std::collections::{BTreeSet, HashMap};
 use indexmap::IndexMap;
 
 use super::Format;
-use crate::protocol::{Body, Ending, Micros, State, Tokens, ToolUse, Usage, UsageSource, Verdict};
+use crate::protocol::ids::Micros;
+use crate::protocol::log::{Body, State, Tokens, ToolUse, Usage, UsageSource};
+use crate::protocol::runs::{Ending, Verdict};
 
 /// An agent that never reports its results must not fill the memory with calls.
 const OPEN_TOOLS: usize = 256;

@@ -8,13 +8,16 @@ mod opencode;
 mod parse;
 mod tools;
 
-use heard::Heard;
-pub use heard::{Said, What};
-pub use parse::{Parsed, parse};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::protocol::{Body, Ending, HISTORY_MILLIS, now_millis};
+use self::heard::Heard;
+use crate::protocol::ids::now_millis;
+use crate::protocol::log::{Body, HISTORY_MILLIS};
+use crate::protocol::runs::Ending;
+
+pub use self::heard::{Said, What};
+pub use self::parse::{Parsed, parse};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]

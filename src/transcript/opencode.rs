@@ -3,7 +3,8 @@
 use serde_json::Value;
 
 use super::{Agent, Heard, count, text, tools};
-use crate::protocol::{Micros, State, Tokens, ToolUse};
+use crate::protocol::ids::Micros;
+use crate::protocol::log::{State, Tokens, ToolUse};
 
 pub struct Opencode;
 

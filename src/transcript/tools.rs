@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::protocol::{State, ToolUse};
+use crate::protocol::log::{State, ToolUse};
 
 /// A call's detail needs only the start of a long command, with room for any secret in it to be whole.
 const DETAIL_BYTES: usize = 128 * 1024;

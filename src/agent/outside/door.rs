@@ -14,7 +14,7 @@ use tokio::sync::{mpsc, oneshot};
 use crate::limits;
 use crate::llm::Refusal;
 use crate::meter::{Gateway, Pass};
-use crate::protocol::{Batch, RawEvent};
+use crate::protocol::log::{Batch, RawEvent};
 
 /// A batch for the run's writer, and how to say that it is stored.
 pub type Published = (Vec<RawEvent>, oneshot::Sender<()>);

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use crate::build::DOOR;
 use crate::config::OutsideAgent;
 use crate::mirror::{Overrides, known_agent};
-use crate::protocol::RunId;
+use crate::protocol::ids::RunId;
 use crate::sandbox::Job;
+use crate::toolchain::DOOR;
 
 const PROMPT_FILE: &str = "/tmp/prompt.md";
 

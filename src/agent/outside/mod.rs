@@ -9,14 +9,15 @@ use tokio::sync::mpsc;
 
 use super::turn::{self, Exchange, Piece, Reply};
 use super::{Halt, KEPT, Work, turn_step};
-use crate::build::{BuildError, Session};
 use crate::config::OutsideAgent;
 use crate::limits;
 use crate::meter::{Pass, Purpose};
 use crate::mirror::Listener;
-use crate::protocol::{
-    Body, Ending, Event, Finish, RunScope, State, Status, StatusChange, clip, tail,
-};
+use crate::protocol::log::{Body, Event, RunScope, State, Status, StatusChange};
+use crate::protocol::models::Finish;
+use crate::protocol::runs::Ending;
+use crate::protocol::text::{clip, tail};
+use crate::toolchain::{BuildError, Session};
 
 /// Of what it says, for the next turn and the next run.
 const PROSE_BYTES: usize = 4000;
@@ -122,7 +123,7 @@ impl Work<'_> {
 
         let _slot = self
             .agent
-            .builder
+            .toolchain
             .agent_slot(|| log.push(Body::progress("Waiting for a free sandbox").in_step(&step)))
             .await;
         log.push(
@@ -189,7 +190,7 @@ impl Work<'_> {
 
         let mut hear = |pipe, text: &str| show(listener.hear(pipe, text));
         let ran = tokio::select! {
-            ran = self.agent.builder.run_agent(self.target(), &self.draft, session, &mut hear) => ran,
+            ran = self.agent.toolchain.run_agent(self.target(), &self.draft, session, &mut hear) => ran,
             lost = store => return lost,
         };
 

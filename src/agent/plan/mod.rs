@@ -3,11 +3,14 @@
 use super::KEPT;
 use super::action::{Action, Allowance};
 use super::turn::{Exchange, Outcome, Turn, Verdict, exchanges};
-use crate::build::PACKAGE_JSON;
 use crate::config::{Config, Limit};
 use crate::limits;
 use crate::meter::Purpose;
-use crate::protocol::{Digest, Finish, ProjectPath, Status, StatusChange};
+use crate::protocol::ids::Digest;
+use crate::protocol::log::{Status, StatusChange};
+use crate::protocol::models::Finish;
+use crate::protocol::projects::ProjectPath;
+use crate::toolchain::PACKAGE_JSON;
 
 #[derive(Debug, PartialEq)]
 pub enum Next {

@@ -4,7 +4,7 @@ use crate::agent::action::Action;
 use crate::agent::turn::{Call, Exchange, Outcome, Verdict};
 use crate::agent::{Halt, Work};
 use crate::llm::{Block, Image};
-use crate::protocol::{clip, title};
+use crate::protocol::text::{clip, title};
 
 const CUT: &str = "Your reply was cut off by the output limit. Finished files were saved; an unfinished one was discarded. \
     Go on from there with shorter files, and do not repeat what was saved.";

@@ -4,7 +4,9 @@
 
 use super::feedback::share;
 use crate::agent::{Halt, Work, turn};
-use crate::protocol::{Attachment, Status, clip, title};
+use crate::protocol::log::Status;
+use crate::protocol::runs::{Attachment, RunKind};
+use crate::protocol::text::{clip, title};
 use crate::store::{RunFilter, RunRow};
 
 const RUNS: usize = 500;
@@ -47,14 +49,14 @@ impl Work<'_> {
         let latest = store.runs(None, &filter, DETAILED).await?;
         history.by_hand = latest
             .into_iter()
-            .take_while(|run| run.kind == "edit")
+            .take_while(|run| run.kind == RunKind::Edit)
             .map(|run| run.name)
             .collect();
         let mut runs = store
             .runs(
                 None,
                 &RunFilter {
-                    kind: "agent",
+                    kind: Some(RunKind::Agent),
                     ..filter
                 },
                 RUNS,
@@ -65,7 +67,7 @@ impl Work<'_> {
                 .runs(
                     None,
                     &RunFilter {
-                        kind: "builder",
+                        kind: Some(RunKind::Builder),
                         ..filter
                     },
                     RUNS,

@@ -3,10 +3,12 @@
 use std::fmt::Write;
 
 use crate::agent::{Halt, Work, tools};
-use crate::build::Framework;
 use crate::config::Limit;
 use crate::llm::Tool;
-use crate::protocol::{Edits, RULES_FILE, clip};
+use crate::protocol::data::RULES_FILE;
+use crate::protocol::models::Edits;
+use crate::protocol::text::clip;
+use crate::toolchain::Framework;
 
 pub const AGENTS_FILE: &str = "AGENTS.md";
 const AGENTS_BYTES: usize = 16 * 1024;
@@ -172,7 +174,7 @@ impl Work<'_> {
             ),
             (
                 tools::Extra::Screenshot,
-                profile.sees && self.agent.builder.lacks_browser().is_none(),
+                profile.sees && self.agent.toolchain.lacks_browser().is_none(),
             ),
             (tools::Extra::WebSearch, config.search.is_some()),
             (tools::Extra::Fetch, config.fetch.enabled),

@@ -10,14 +10,15 @@ mod project;
 
 use std::fmt::Write;
 
-pub use history::History;
-use instructions::Profile;
-
+use self::instructions::Profile;
 use super::ask::Line;
 use super::turn::{self, Exchange, Piece};
 use super::{Halt, Work};
 use crate::llm::{Block, Image, Message, Request, Role};
-use crate::protocol::{Attachment, Problem, Severity, clip};
+use crate::protocol::runs::{Attachment, Problem, Severity};
+use crate::protocol::text::clip;
+
+pub use self::history::History;
 
 /// Code takes more tokens than prose, so this errs on the safe side.
 const BYTES_PER_TOKEN: usize = 3;

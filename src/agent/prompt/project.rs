@@ -3,12 +3,11 @@
 use std::collections::HashSet;
 use std::fmt::Write;
 
+use super::instructions::AGENTS_FILE;
 use crate::agent::action::Action;
 use crate::agent::turn::Exchange;
 use crate::agent::{Halt, Work};
-use crate::protocol::ProjectPath;
-
-use super::instructions::AGENTS_FILE;
+use crate::protocol::projects::ProjectPath;
 
 const MAPPED_FILES: usize = 300;
 /// Without their extensions.

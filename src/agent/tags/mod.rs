@@ -8,9 +8,8 @@ mod lex;
 #[cfg(test)]
 mod tests;
 
-use bodies::{Body, Opening};
-use lex::{NoTag, Tag};
-
+use self::bodies::{Body, Opening};
+use self::lex::{NoTag, Tag};
 use super::action::Action;
 use super::repair;
 

@@ -305,6 +305,6 @@ proptest! {
         let joined: String = parse([reply.as_str()], cut).iter_mut().filter_map(text).map(|text| text.as_str()).collect();
         prop_assert_eq!(&joined, &reply);
         crate::agent::recover::actions(&reply, &crate::agent::recover::Situation { new_project: true, draft: &Default::default(), settled: false, asked: false }, cut);
-        repair::mend(&crate::protocol::ProjectPath::known("a.tsx"), &reply);
+        repair::mend(&crate::protocol::projects::ProjectPath::known("a.tsx"), &reply);
     }
 }

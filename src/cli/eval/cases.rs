@@ -4,7 +4,7 @@ use anyhow::{Result, anyhow, bail, ensure};
 use serde::Deserialize;
 
 use crate::limits;
-use crate::protocol::TEMPLATE_NAMES;
+use crate::protocol::projects::TEMPLATE_NAMES;
 
 /// Other fields are left alone, so that a published set of prompts can be used as it is.
 #[derive(Debug, PartialEq, Deserialize)]

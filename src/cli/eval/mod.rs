@@ -5,20 +5,24 @@ mod cases;
 use std::process::ExitCode;
 
 use anyhow::{Result, anyhow, ensure};
-use cases::Case;
 use futures_util::TryStreamExt;
 use serde::Serialize;
 use serde_json::json;
 
+use self::cases::Case;
 use super::args::{EvalArgs, Places};
 use super::connect::{Connection, Need};
 use super::{build, exit_code, interruption, print, read_file};
 use crate::client::Client;
 use crate::limits;
-use crate::protocol::{
-    Body, Micros, Model, NewMessage, NewProject, Page, Project, ProjectId, QuoteState, Run, RunId,
-    Status, TEMPLATE_NAMES, UsageTotal, title,
-};
+use crate::protocol::api::Page;
+use crate::protocol::billing::QuoteState;
+use crate::protocol::ids::{Micros, ProjectId, RunId};
+use crate::protocol::log::{Body, Status, UsageTotal};
+use crate::protocol::models::Model;
+use crate::protocol::projects::{NewProject, Project, TEMPLATE_NAMES};
+use crate::protocol::runs::{NewMessage, Run};
+use crate::protocol::text::title;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]

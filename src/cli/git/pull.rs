@@ -12,8 +12,9 @@ use super::details;
 use crate::cli::args::{Format, by_name};
 use crate::cli::{exit_code, print, watch};
 use crate::client::Client;
-use crate::protocol::{
-    Conflict, ConflictKind, Conflicts, NewPull, ProjectPath, Pulled, Resolution, Side, Status,
+use crate::protocol::log::Status;
+use crate::protocol::projects::{
+    Conflict, ConflictKind, Conflicts, NewPull, ProjectPath, Pulled, Resolution, Side,
 };
 
 /// The flags that settle conflicts.

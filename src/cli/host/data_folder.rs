@@ -11,7 +11,7 @@ use secrecy::SecretString;
 
 use crate::accounts::Accounts;
 use crate::cli::private_file;
-use crate::protocol::random_bytes;
+use crate::protocol::ids::random_bytes;
 use crate::store::Store;
 
 pub const DATABASE: &str = "appkiln.db";

@@ -8,14 +8,12 @@ use secrecy::ExposeSecret;
 use serde::Serialize;
 
 use super::{data_folder, log, node};
-use crate::build::{self, Registry};
 use crate::cli::args::{Format, Places};
 use crate::cli::{exit_code, print};
 use crate::config::{Config, Folders};
-use crate::fetch;
-use crate::git;
 use crate::store::Store;
-use crate::{limits, sandbox};
+use crate::toolchain::{self, Registry};
+use crate::{fetch, git, limits, sandbox};
 
 #[derive(Serialize)]
 struct Check {
@@ -91,7 +89,7 @@ pub async fn run(places: &Places, format: Format) -> Result<ExitCode> {
             );
 
             check("packages", true, registry(&config, &folders).await);
-            let browser = build::find_browser(&folders.cache).ok_or_else(|| {
+            let browser = toolchain::find_browser(&folders.cache).ok_or_else(|| {
                 anyhow!(
                     "not found, so apps get no browser check and no thumbnail. Run `make setup`"
                 )

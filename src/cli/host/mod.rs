@@ -14,11 +14,12 @@ mod token;
 use std::process::ExitCode;
 
 use anyhow::Result;
-pub use local::{Own, connect, running};
-pub use secrets::{add_user, rotate_keys, set_password};
 
 use super::args::Places;
 use super::host_args::HostCommand;
+
+pub use self::local::{Own, connect, running};
+pub use self::secrets::{add_user, rotate_keys, set_password};
 
 pub async fn run(places: &Places, command: HostCommand) -> Result<ExitCode> {
     match command {

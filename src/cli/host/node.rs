@@ -14,16 +14,16 @@ use super::log::{Log, open_store};
 use crate::accounts::Accounts;
 use crate::agent::Agent;
 use crate::blob::{Blobs, DiskCache};
-use crate::build::Builder;
 use crate::cli::host_args::Role;
 use crate::config::{Config, Folders, seconds};
 use crate::files::Files;
 use crate::meter::{Gateway, Models};
-use crate::protocol::RunId;
+use crate::protocol::ids::RunId;
 use crate::queue::{Disk, Queue};
 use crate::server::{self, Health, Rates, Server};
 use crate::store::Store;
 use crate::token::{Signer, Vault};
+use crate::toolchain::Toolchain;
 use crate::upkeep::Upkeep;
 use crate::webhooks::Webhooks;
 use crate::{fetch, worker};
@@ -99,7 +99,7 @@ impl Node {
             )
         });
 
-        let builder = Builder::new(
+        let toolchain = Toolchain::new(
             config.clone(),
             folders.cache.clone(),
             files.patient(),
@@ -184,7 +184,7 @@ impl Node {
                 store: store.clone(),
                 files: files.patient(),
                 models: models.clone(),
-                builder,
+                toolchain,
                 gateway: gateway.clone(),
                 signer: signer.clone(),
                 reader: fetch::Reader::new(config.fetch.allow.clone())?,

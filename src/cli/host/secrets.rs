@@ -9,7 +9,7 @@ use super::{log, node};
 use crate::accounts::{Accounts, Password};
 use crate::cli::args::Places;
 use crate::cli::{exit_code, print};
-use crate::protocol::Email;
+use crate::protocol::team::Email;
 
 pub async fn add_user(places: &Places, email: &Email, admin: bool) -> Result<()> {
     let token = on_database(places, async |accounts| {

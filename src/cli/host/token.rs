@@ -9,7 +9,7 @@ use crate::cli::args::Places;
 use crate::cli::host_args::TokenArgs;
 use crate::cli::print;
 use crate::limits;
-use crate::protocol::RunScope;
+use crate::protocol::log::RunScope;
 
 pub fn run(
     places: &Places,

@@ -4,7 +4,8 @@ use serde_json::Value;
 
 use super::Refusal;
 use crate::llm::text_of;
-use crate::protocol::{Allowance, Api, shorten};
+use crate::protocol::models::{Allowance, Api};
+use crate::protocol::text::shorten;
 
 /// Tools that the client runs itself, by how their `type` starts. Any other is taken to be the provider's.
 const ANTHROPIC_OWN: [&str; 6] = [

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::Refusal;
 use crate::llm::providers;
-use crate::protocol::{Api, ModelSettings};
+use crate::protocol::models::{Api, ModelSettings};
 
 /// Providers scale an image down, whatever its bytes.
 pub const IMAGE_TOKENS: i64 = 8000;

@@ -4,11 +4,12 @@ mod guard;
 mod limit;
 mod refusal;
 
-pub use refusal::Refusal;
 use serde_json::{Value, json};
 
 use super::text_of;
-use crate::protocol::{Api, ModelSettings};
+use crate::protocol::models::{Api, ModelSettings};
+
+pub use self::refusal::Refusal;
 
 /// What a path under a run's base URL asks for.
 #[derive(Clone)]

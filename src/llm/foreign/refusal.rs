@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::protocol::{Api, sentence};
+use crate::protocol::models::Api;
+use crate::protocol::text::sentence;
 
 #[derive(Debug)]
 pub enum Refusal {

@@ -1,13 +1,14 @@
 //! One metered call, from its hold to its settlement, whatever its client and its provider do.
 
 use std::io;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use axum::body::Body;
 use axum::http::request::Parts;
 use axum::http::{HeaderValue, header};
 use axum::response::Response;
 use bytes::Bytes;
+use parking_lot::{Mutex, MutexGuard};
 use tokio::sync::{OwnedSemaphorePermit, mpsc, oneshot};
 use tokio::time::timeout;
 
@@ -17,9 +18,9 @@ use crate::config::seconds;
 use crate::limits;
 use crate::llm::{Foreign, LlmError, Refusal, Tally, Vetted};
 use crate::meter::{Model, placed};
-use crate::protocol::{
-    Body as EventBody, Epoch, Event, Micros, Problem, RawEvent, Severity, Usage, UserId,
-};
+use crate::protocol::ids::{Epoch, Micros, UserId};
+use crate::protocol::log::{Body as EventBody, Event, RawEvent, Usage};
+use crate::protocol::runs::{Problem, Severity};
 use crate::store::{self, Commit, CommitError, Committed, Effect, Fence, Hold};
 
 /// Those of a provider's answer that a client acts on. The others may tell of the server's account.
@@ -112,9 +113,7 @@ impl Exchange {
             .await;
         }
 
-        let Progress { answer, sink, .. } = progress
-            .into_inner()
-            .unwrap_or_else(PoisonError::into_inner);
+        let Progress { answer, sink, .. } = progress.into_inner();
         match (last, answer, sink) {
             (Last::Whole(response), Some(answer), _) => drop(answer.send(Ok(response))),
             (Last::Refusal(refusal), Some(answer), _) => drop(answer.send(Err(refusal))),
@@ -528,5 +527,5 @@ impl Exchange {
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+    mutex.lock()
 }

@@ -4,24 +4,26 @@ mod exchange;
 mod frames;
 mod room;
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Json;
 use axum::extract::Request;
 use axum::http::{HeaderMap, Method, StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use exchange::Exchange;
+use parking_lot::Mutex;
 use tokio::sync::{Notify, oneshot};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+use self::exchange::Exchange;
 use super::{ModelError, Models, Purpose};
 use crate::config::seconds;
 use crate::events::Events;
 use crate::limits;
 use crate::llm::{Foreign, Refusal, Route};
-use crate::protocol::{Api, ChannelId, Digest, Epoch};
+use crate::protocol::ids::{ChannelId, Digest, Epoch};
+use crate::protocol::models::Api;
 use crate::store::{Commit, Effect, Fence, Shortfall, StoreError};
 use crate::token::Holder;
 
@@ -101,10 +103,7 @@ impl Pass {
 
     /// The last time that there was no money for a call.
     pub fn shortfall(&self) -> Option<Shortfall> {
-        *self
-            .shortfall
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
+        *self.shortfall.lock()
     }
 }
 

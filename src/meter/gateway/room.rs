@@ -1,13 +1,14 @@
 //! Bounds the memory that one run's requests take here. They are read whole before any hold, and some are free.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::sync::{Arc, Weak};
 
+use parking_lot::Mutex;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use crate::limits;
 use crate::llm::Refusal;
-use crate::protocol::ChannelId;
+use crate::protocol::ids::ChannelId;
 
 const ROOM: usize = 2 * limits::METERED_BYTES;
 
@@ -22,7 +23,7 @@ impl Rooms {
         bytes: usize,
     ) -> Result<OwnedSemaphorePermit, Refusal> {
         let room = {
-            let mut rooms = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut rooms = self.0.lock();
             rooms
                 .get(channel)
                 .and_then(Weak::upgrade)

@@ -1,7 +1,7 @@
 //! Decides which model answers a message that names none.
 
 use super::{ModelError, Models, Offer};
-use crate::protocol::UserId;
+use crate::protocol::ids::UserId;
 use crate::store::StoreError;
 
 impl Models {

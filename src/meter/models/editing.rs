@@ -6,7 +6,9 @@ use url::Url;
 use super::{KeyError, ModelError, Models, binding, same_address};
 use crate::llm::{Endpoint, Provider};
 use crate::meter::adding::{check_settings, clean_key, try_out};
-use crate::protocol::{ModelChange, ModelDetails, ModelSettings, ModelSource, Price, UserId};
+use crate::protocol::billing::Price;
+use crate::protocol::ids::UserId;
+use crate::protocol::models::{ModelChange, ModelDetails, ModelSettings, ModelSource};
 use crate::store::ModelRow;
 
 impl Models {

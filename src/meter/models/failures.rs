@@ -7,7 +7,8 @@ use regex::{Captures, Regex};
 use super::{KeyError, Models};
 use crate::llm::{Block, LlmError, Request};
 use crate::meter::Model;
-use crate::protocol::{UserId, title};
+use crate::protocol::ids::UserId;
+use crate::protocol::text::title;
 use crate::redact::Redactor;
 
 const MESSAGE_CHARS: usize = 500;

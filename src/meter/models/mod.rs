@@ -14,7 +14,9 @@ use super::Model;
 use crate::config::Config;
 use crate::limits;
 use crate::llm::{Endpoint, LlmError, Provider};
-use crate::protocol::{self, Api, ModelSettings, UserId, title};
+use crate::protocol::ids::UserId;
+use crate::protocol::models::{Api, ModelSettings};
+use crate::protocol::text::title;
 use crate::store::{KeyRow, ModelRow, Store, StoreError};
 use crate::token::Vault;
 
@@ -100,14 +102,17 @@ pub enum KeyError {
 }
 
 impl Models {
-    pub async fn list(&self, user: &UserId) -> Result<Vec<protocol::Model>, StoreError> {
+    pub async fn list(
+        &self,
+        user: &UserId,
+    ) -> Result<Vec<crate::protocol::models::Model>, StoreError> {
         let offer = self.offer(Some(user)).await?;
         let default = self.default_id(&offer, Some(user)).await?;
 
         let Offer { rows, keys, .. } = offer;
         let describe = |ModelRow { id, settings, .. }| {
             let own_key = keys.iter().any(|key| key.model == id);
-            protocol::Model {
+            crate::protocol::models::Model {
                 default: default.as_ref() == Some(&id),
                 own_key,
                 needs_key: settings.own_keys && !own_key,
@@ -190,7 +195,7 @@ impl Models {
             let settings = &mut model.endpoint.settings;
             (settings.name, settings.price) = (
                 name.to_owned(),
-                crate::protocol::Price::known(name).or(settings.price),
+                crate::protocol::billing::Price::known(name).or(settings.price),
             );
         }
 

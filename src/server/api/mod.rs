@@ -1,41 +1,15 @@
 //! The routes under /api/v1, and the OpenAPI document that is made from them.
 
-mod account;
-mod approvals;
-mod audience;
-mod changes;
-mod chats;
-mod credentials;
-mod credits;
-mod data_export;
-mod documents;
-mod domains;
-mod drafts;
-mod edits;
-mod enhance;
-mod exports;
-mod files;
-mod github;
-mod handoff;
-mod imports;
-mod live;
-mod members;
-mod messages;
-mod mirrors;
+pub mod billing;
+pub mod data;
+pub mod git;
 mod models;
-mod operations;
-mod projects;
-mod remotes;
-mod runs;
-mod session;
-mod shares;
-mod site_names;
-mod sites;
-mod start;
-mod transcripts;
-mod usage;
-mod versions;
-mod webhooks;
+pub mod openapi;
+pub mod operations;
+pub mod projects;
+pub mod runs;
+pub mod sites;
+pub mod team;
 
 use std::sync::{Arc, LazyLock};
 
@@ -48,17 +22,18 @@ use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 use super::Server;
-use super::error::ApiError;
+use super::http::error::ApiError;
 use crate::limits;
-use crate::protocol::{AppKind, ErrorAnswer, Page};
+use crate::protocol::api::{ErrorAnswer, Page};
+use crate::protocol::sites::AppKind;
 
 #[derive(OpenApi)]
-#[openapi(info(title = "appkiln", version = "1"), components(schemas(ErrorAnswer, AppKind, live::LiveRequest, live::LiveMessage)), security(("token" = [])))]
+#[openapi(info(title = "appkiln", version = "1"), components(schemas(ErrorAnswer, AppKind, runs::live::LiveRequest, runs::live::LiveMessage)), security(("token" = [])))]
 struct Document;
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-struct Paging {
+pub struct Paging {
     /// The `next` of the page before.
     cursor: Option<String>,
     /// From 1 to 50, the default.
@@ -69,7 +44,7 @@ struct Paging {
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-struct Whose {
+pub struct Whose {
     /// Those that others have opened to the caller, in place of the caller's own.
     #[serde(default)]
     #[param(required = false)]
@@ -91,7 +66,7 @@ impl Paging {
 pub fn router() -> Router<Arc<Server>> {
     // Most servers are never asked for it.
     static DOCUMENT: LazyLock<String> =
-        LazyLock::new(|| super::openapi::document(documented().into_openapi()));
+        LazyLock::new(|| openapi::document(documented().into_openapi()));
     Router::from(documented())
         .route(
             "/api/v1/openapi.json",
@@ -107,129 +82,157 @@ pub fn router() -> Router<Arc<Server>> {
 
 fn documented() -> OpenApiRouter<Arc<Server>> {
     let routes = OpenApiRouter::new()
-        .routes(routes!(projects::create_project, projects::list_projects))
         .routes(routes!(
-            projects::get_project,
-            projects::change_project,
-            projects::delete_project
-        ))
-        .routes(routes!(projects::get_thumbnail))
-        .routes(routes!(versions::list_versions))
-        .routes(routes!(versions::get_version))
-        .routes(routes!(versions::get_version_thumbnail))
-        .routes(routes!(versions::restore_version))
-        .routes(routes!(versions::fork_version))
-        .routes(routes!(exports::export_project))
-        .routes(routes!(exports::package_version))
-        .routes(routes!(imports::import_project))
-        .routes(routes!(sites::publish_project))
-        .routes(routes!(
-            sites::get_site,
-            sites::change_site,
-            sites::unpublish_site
-        ))
-        .routes(routes!(sites::roll_back_site))
-        .routes(routes!(sites::check_site_name))
-        .routes(routes!(audience::get_audience, audience::change_audience))
-        .routes(routes!(handoff::hand_off))
-        .routes(routes!(handoff::make_preview_link))
-        .routes(routes!(site_names::list_reserved_names))
-        .routes(routes!(site_names::release_name))
-        .routes(routes!(documents::get_data))
-        .routes(routes!(
-            documents::list_documents,
-            documents::clear_collection
+            projects::manage::create_project,
+            projects::manage::list_projects
         ))
         .routes(routes!(
-            documents::get_document,
-            documents::replace_document,
-            documents::change_document,
-            documents::delete_document
+            projects::manage::get_project,
+            projects::manage::change_project,
+            projects::manage::delete_project
         ))
-        .routes(routes!(data_export::export_collection))
-        .routes(routes!(domains::add_domain))
-        .routes(routes!(domains::verify_domain))
-        .routes(routes!(domains::delete_domain))
-        .routes(routes!(domains::ask_domain))
-        .merge(remotes::routes())
+        .routes(routes!(projects::manage::get_thumbnail))
+        .routes(routes!(projects::versions::list_versions))
+        .routes(routes!(projects::versions::get_version))
+        .routes(routes!(projects::versions::get_version_thumbnail))
+        .routes(routes!(projects::versions::restore_version))
+        .routes(routes!(projects::versions::fork_version))
+        .routes(routes!(projects::exports::export_project))
+        .routes(routes!(projects::exports::package_version))
+        .routes(routes!(projects::imports::import_project))
+        .routes(routes!(sites::publish::publish_project))
         .routes(routes!(
-            credentials::list_git_credentials,
-            credentials::add_git_credential
+            sites::publish::get_site,
+            sites::publish::change_site,
+            sites::publish::unpublish_site
         ))
-        .routes(routes!(credentials::delete_git_credential))
-        .routes(routes!(credentials::list_repositories))
-        .routes(routes!(credentials::list_branches))
-        .routes(routes!(github::authorize_github))
-        .routes(routes!(messages::send_message))
-        .routes(routes!(chats::send_chat))
-        .routes(routes!(chats::resume_chat))
-        .routes(routes!(chats::get_chat))
-        .routes(routes!(messages::start_replay))
-        .routes(routes!(enhance::enhance_prompt))
-        .routes(routes!(drafts::drop_draft))
-        .routes(routes!(drafts::show_draft))
-        .routes(routes!(drafts::rebuild))
-        .routes(routes!(runs::get_image))
-        .routes(routes!(files::list_files))
-        .routes(routes!(files::get_file, edits::put_file))
-        .routes(routes!(files::search_files))
-        .routes(routes!(files::get_build_manifest))
-        .routes(routes!(files::get_build_file))
-        .routes(routes!(runs::list_runs, mirrors::create_run))
-        .routes(routes!(runs::get_run, runs::change_run, runs::delete_run))
-        .routes(routes!(runs::get_events, mirrors::add_events))
-        .routes(routes!(mirrors::send_heartbeat))
-        .routes(routes!(mirrors::end_run))
-        .routes(routes!(transcripts::get_transcript))
-        .routes(routes!(runs::cancel_run))
-        .routes(routes!(mirrors::renew_tokens))
-        .routes(routes!(approvals::approve_run))
-        .routes(routes!(approvals::decline_run))
-        .routes(routes!(usage::get_receipt))
-        .routes(routes!(usage::get_usage))
-        .routes(routes!(usage::export_usage))
-        .routes(routes!(credits::get_credits))
-        .routes(routes!(credits::list_ledger))
+        .routes(routes!(sites::publish::roll_back_site))
+        .routes(routes!(sites::publish::check_site_name))
         .routes(routes!(
-            credits::get_user_credits,
-            credits::grant_credits,
-            credits::set_monthly_budget
+            sites::audience::get_audience,
+            sites::audience::change_audience
         ))
-        .routes(routes!(runs::get_recording))
-        .routes(routes!(changes::list_changes))
-        .routes(routes!(changes::get_run_file))
-        .routes(routes!(live::follow_runs))
-        .routes(routes!(messages::get_example))
+        .routes(routes!(sites::handoff::hand_off))
+        .routes(routes!(sites::handoff::make_preview_link))
+        .routes(routes!(sites::names::list_reserved_names))
+        .routes(routes!(sites::names::release_name))
+        .routes(routes!(data::documents::get_data))
         .routes(routes!(
-            session::get_session,
-            session::sign_in,
-            session::sign_out
+            data::documents::list_documents,
+            data::documents::clear_collection
         ))
-        .routes(routes!(session::set_up))
-        .routes(routes!(session::check_invitation))
-        .routes(routes!(session::join))
-        .routes(routes!(session::change_password))
-        .routes(routes!(github::start_github))
-        .routes(routes!(github::finish_github))
-        .routes(routes!(operations::get_operations))
-        .routes(routes!(webhooks::list_webhooks, webhooks::add_webhook))
-        .routes(routes!(webhooks::delete_webhook))
-        .routes(routes!(webhooks::test_webhook))
-        .routes(routes!(webhooks::list_deliveries))
-        .routes(routes!(members::list_users))
-        .routes(routes!(members::change_user))
-        .routes(routes!(members::reset_password))
-        .routes(routes!(members::transfer_projects))
-        .routes(routes!(members::list_invitations, members::invite))
-        .routes(routes!(members::revoke_invitation))
-        .routes(routes!(account::list_tokens, account::create_token))
-        .routes(routes!(account::revoke_token))
-        .routes(routes!(account::list_keys, account::add_key))
-        .routes(routes!(account::delete_key))
-        .routes(routes!(account::get_quota))
-        .routes(routes!(shares::list_project_shares, shares::share_project))
-        .routes(routes!(shares::list_run_shares, shares::share_run))
-        .routes(routes!(shares::revoke_share))
+        .routes(routes!(
+            data::documents::get_document,
+            data::documents::replace_document,
+            data::documents::change_document,
+            data::documents::delete_document
+        ))
+        .routes(routes!(data::export::export_collection))
+        .routes(routes!(sites::domains::add_domain))
+        .routes(routes!(sites::domains::verify_domain))
+        .routes(routes!(sites::domains::delete_domain))
+        .routes(routes!(sites::domains::ask_domain))
+        .merge(git::remotes::routes())
+        .routes(routes!(
+            git::credentials::list_git_credentials,
+            git::credentials::add_git_credential
+        ))
+        .routes(routes!(git::credentials::delete_git_credential))
+        .routes(routes!(git::credentials::list_repositories))
+        .routes(routes!(git::credentials::list_branches))
+        .routes(routes!(git::github::authorize_github))
+        .routes(routes!(runs::messages::send_message))
+        .routes(routes!(runs::chats::send_chat))
+        .routes(routes!(runs::chats::resume_chat))
+        .routes(routes!(runs::chats::get_chat))
+        .routes(routes!(runs::messages::start_replay))
+        .routes(routes!(runs::enhance::enhance_prompt))
+        .routes(routes!(projects::drafts::drop_draft))
+        .routes(routes!(projects::drafts::show_draft))
+        .routes(routes!(projects::drafts::rebuild))
+        .routes(routes!(runs::manage::get_image))
+        .routes(routes!(projects::files::list_files))
+        .routes(routes!(
+            projects::files::get_file,
+            projects::edits::put_file
+        ))
+        .routes(routes!(projects::files::search_files))
+        .routes(routes!(projects::files::get_build_manifest))
+        .routes(routes!(projects::files::get_build_file))
+        .routes(routes!(runs::manage::list_runs, runs::mirrors::create_run))
+        .routes(routes!(
+            runs::manage::get_run,
+            runs::manage::change_run,
+            runs::manage::delete_run
+        ))
+        .routes(routes!(runs::manage::get_events, runs::mirrors::add_events))
+        .routes(routes!(runs::mirrors::send_heartbeat))
+        .routes(routes!(runs::mirrors::end_run))
+        .routes(routes!(runs::transcripts::get_transcript))
+        .routes(routes!(runs::manage::cancel_run))
+        .routes(routes!(runs::mirrors::renew_tokens))
+        .routes(routes!(runs::approvals::approve_run))
+        .routes(routes!(runs::approvals::decline_run))
+        .routes(routes!(billing::usage::get_receipt))
+        .routes(routes!(billing::usage::get_usage))
+        .routes(routes!(billing::usage::export_usage))
+        .routes(routes!(billing::credits::get_credits))
+        .routes(routes!(billing::credits::list_ledger))
+        .routes(routes!(
+            billing::credits::get_user_credits,
+            billing::credits::grant_credits,
+            billing::credits::set_monthly_budget
+        ))
+        .routes(routes!(runs::manage::get_recording))
+        .routes(routes!(runs::changes::list_changes))
+        .routes(routes!(runs::changes::get_run_file))
+        .routes(routes!(runs::live::follow_runs))
+        .routes(routes!(runs::messages::get_example))
+        .routes(routes!(
+            team::session::get_session,
+            team::session::sign_in,
+            team::session::sign_out
+        ))
+        .routes(routes!(team::session::set_up))
+        .routes(routes!(team::session::check_invitation))
+        .routes(routes!(team::session::join))
+        .routes(routes!(team::session::change_password))
+        .routes(routes!(git::github::start_github))
+        .routes(routes!(git::github::finish_github))
+        .routes(routes!(operations::status::get_operations))
+        .routes(routes!(
+            operations::webhooks::list_webhooks,
+            operations::webhooks::add_webhook
+        ))
+        .routes(routes!(operations::webhooks::delete_webhook))
+        .routes(routes!(operations::webhooks::test_webhook))
+        .routes(routes!(operations::webhooks::list_deliveries))
+        .routes(routes!(team::members::list_users))
+        .routes(routes!(team::members::change_user))
+        .routes(routes!(team::members::reset_password))
+        .routes(routes!(team::members::transfer_projects))
+        .routes(routes!(
+            team::members::list_invitations,
+            team::members::invite
+        ))
+        .routes(routes!(team::members::revoke_invitation))
+        .routes(routes!(
+            team::account::list_tokens,
+            team::account::create_token
+        ))
+        .routes(routes!(team::account::revoke_token))
+        .routes(routes!(team::account::list_keys, team::account::add_key))
+        .routes(routes!(team::account::delete_key))
+        .routes(routes!(team::account::get_quota))
+        .routes(routes!(
+            projects::shares::list_project_shares,
+            projects::shares::share_project
+        ))
+        .routes(routes!(
+            projects::shares::list_run_shares,
+            projects::shares::share_run
+        ))
+        .routes(routes!(projects::shares::revoke_share))
         .merge(models::routes());
     OpenApiRouter::with_openapi(Document::openapi()).nest("/api/v1", routes)
 }

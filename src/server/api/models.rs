@@ -11,16 +11,16 @@ use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 use crate::llm::PROVIDERS;
-use crate::protocol::{
-    BUILT_IN, ErrorAnswer, KnownProvider, Model, ModelChange, ModelDetails, NewModel,
-    OutsideBuilder, Page, UserId, title,
-};
-use crate::server::Server;
-use crate::server::Shared;
-use crate::server::caller::{Admin, Caller};
-use crate::server::error::ApiError;
-use crate::server::extract::{JsonBody, Path, Query};
-use crate::server::rate::Scope;
+use crate::protocol::api::{ErrorAnswer, Page};
+use crate::protocol::billing::{BUILT_IN, OutsideBuilder};
+use crate::protocol::ids::UserId;
+use crate::protocol::models::{KnownProvider, Model, ModelChange, ModelDetails, NewModel};
+use crate::protocol::text::title;
+use crate::server::auth::caller::{Admin, Caller};
+use crate::server::http::error::ApiError;
+use crate::server::http::extract::{JsonBody, Path, Query};
+use crate::server::http::rate_limit::Scope;
+use crate::server::{Server, Shared};
 
 pub fn routes() -> OpenApiRouter<Arc<Server>> {
     OpenApiRouter::new()

@@ -1,10 +1,9 @@
 //! Apple's list of an app's links. Apple takes it only as JSON with status 200, and keeps what it was given for long.
 
-use std::sync::{Mutex, PoisonError};
-
 use axum::body::{Body, Bytes};
 use axum::http::{HeaderMap, Method, StatusCode, header};
 use axum::response::{IntoResponse, Response};
+use parking_lot::Mutex;
 use serde::de::IgnoredAny;
 
 use super::proxy::Proxy;
@@ -31,7 +30,7 @@ impl Association {
             .await
             .ok()
             .flatten();
-        let mut last = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut last = self.0.lock();
         *last = fresh.or(last.take());
         let headers = [
             (header::CONTENT_TYPE, "application/json"),

@@ -3,7 +3,7 @@
 use axum::http::{HeaderMap, HeaderName, HeaderValue, header};
 
 use crate::config::Config;
-use crate::server::transport::{Peer, is_proxy};
+use crate::server::http::transport::{Peer, is_proxy};
 
 /// They are about one connection. `expect` is answered here.
 const HOP_BY_HOP: [&str; 9] = [

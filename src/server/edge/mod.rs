@@ -11,14 +11,16 @@ use axum::Router;
 use axum::extract::Request;
 use axum::response::{IntoResponse, Response};
 use futures_util::FutureExt;
-pub use proxy::Proxy;
 use tokio::net::TcpListener;
 
-use super::error::ApiError;
-use super::rt::{self, Realtime};
-use super::transport::Peer;
-use super::{health, listen, llm};
+use super::channel::{self, Realtime};
+use super::http::error::ApiError;
+use super::http::listen;
+use super::http::transport::Peer;
+use super::{health, meter};
 use crate::meter::Gateway;
+
+pub use self::proxy::Proxy;
 
 /// First segments that never reach the origin.
 const KEPT: [&str; 2] = ["rt", "llm"];
@@ -31,8 +33,8 @@ pub async fn run(
 ) {
     let stop = realtime.stop.clone();
     let proxy = proxy.map(Arc::new);
-    let own = llm::router(gateway, realtime.signer.clone())
-        .merge(rt::router(realtime))
+    let own = meter::router(gateway, realtime.signer.clone())
+        .merge(channel::router(realtime))
         .merge(health::alive())
         .fallback(async || ApiError::not_found("route"));
     let by_path = move |peer, request| dispatch(own.clone(), proxy.clone(), peer, request).boxed();

@@ -15,9 +15,9 @@ use super::association::{self, Association};
 use super::headers;
 use crate::config::Config;
 use crate::fetch;
-use crate::protocol::root_cause;
-use crate::server::error::ApiError;
-use crate::server::transport::Peer;
+use crate::protocol::text::root_cause;
+use crate::server::http::error::ApiError;
+use crate::server::http::transport::Peer;
 
 pub struct Proxy {
     pub(super) config: Arc<Config>,

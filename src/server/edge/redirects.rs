@@ -10,7 +10,7 @@ use url::{Position, Url};
 use super::headers::values;
 use super::proxy::{Proxy, bad_gateway, is_redirect};
 use crate::limits;
-use crate::server::error::ApiError;
+use crate::server::http::error::ApiError;
 
 /// All that a listed host is told. Any other header may be a credential of the origin's.
 const HARMLESS: [&str; 9] = [

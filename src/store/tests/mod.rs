@@ -2,7 +2,7 @@
 
 mod commits;
 mod packs;
-#[path = "../../../tests/it/support/postgres.rs"]
+#[path = "../../../tests/it/support/services/postgres.rs"]
 mod postgres;
 mod rows;
 mod runs;
@@ -11,7 +11,14 @@ mod team;
 use std::time::Duration;
 
 use super::*;
-use crate::protocol::*;
+use crate::protocol::data::*;
+use crate::protocol::ids::*;
+use crate::protocol::log::*;
+use crate::protocol::models::*;
+use crate::protocol::projects::*;
+use crate::protocol::runs::*;
+use crate::protocol::sites::*;
+use crate::protocol::team::*;
 
 macro_rules! on_all {
     ($($name:ident),* $(,)?) => {$(

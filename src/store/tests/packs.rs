@@ -1,7 +1,7 @@
 //! Plain appends to foreign channels, which SQLite keeps as packs.
 
 use super::*;
-use crate::store::packs::{MARK_EVERY, PAGE};
+use crate::store::log::packs::{MARK_EVERY, PAGE};
 
 on_all!(
     every_page_reads_the_same_however_its_events_were_sent,

@@ -319,7 +319,7 @@ async fn lists_take_their_filters_as_plain_text(db: &Fixture) {
     assert_eq!(
         ids(RunFilter {
             status: Some(Status::Running),
-            kind: "agent",
+            kind: Some(RunKind::Agent),
             name: "RU",
             ..RunFilter::default()
         })
@@ -336,7 +336,7 @@ async fn lists_take_their_filters_as_plain_text(db: &Fixture) {
     );
     assert_eq!(
         ids(RunFilter {
-            kind: "edit",
+            kind: Some(RunKind::Edit),
             ..RunFilter::default()
         })
         .await,
@@ -364,7 +364,7 @@ async fn deleting_a_project_takes_all_of_it_and_nothing_else(db: &Fixture) {
     let build = NewBuild {
         id: BuildId::generate(),
         version: 1,
-        purpose: crate::protocol::BuildPurpose::Preview,
+        purpose: crate::protocol::sites::BuildPurpose::Preview,
         base: String::new(),
         output: tree.clone(),
         report: Vec::new(),

@@ -197,7 +197,7 @@ async fn only_leases_lost_in_a_row_count_towards_giving_up(db: &Fixture) {
 
         let turn = Effect::StoreTurn {
             body: Vec::new(),
-            draft: crate::protocol::Digest::of("draft"),
+            draft: crate::protocol::ids::Digest::of("draft"),
         };
         db.effects(&run, claimed.epoch.0, vec![turn]).await.unwrap();
     }
@@ -416,7 +416,7 @@ async fn a_failed_run_keeps_its_draft_and_a_version_drops_it(db: &Fixture) {
     let build = NewBuild {
         id: BuildId::generate(),
         version: 1,
-        purpose: crate::protocol::BuildPurpose::Preview,
+        purpose: crate::protocol::sites::BuildPurpose::Preview,
         base: String::new(),
         output: Digest::of("site"),
         report: Vec::new(),

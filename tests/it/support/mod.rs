@@ -2,17 +2,13 @@
 
 mod archive;
 mod browser;
-mod cable;
 mod channel;
-mod forge;
 mod kiln;
 mod meter;
 mod mirror;
 mod model;
-mod nginx;
 mod outside;
 mod people;
-mod postgres;
 mod services;
 mod stream;
 mod visitor;
@@ -22,21 +18,21 @@ use std::time::Duration;
 
 pub use archive::{bench_app, tarred, unzipped, zipped};
 pub use browser::{open_page, render};
-pub use cable::Cable;
 pub use channel::{Edge, Rt, SECRET, Watcher, claims, sign, token};
-pub use forge::{FORGE_TOKEN, Forge, git};
 pub use kiln::{Home, Kiln, SQLITE, Socket};
 pub use meter::{CREDITS, Metered, REPLY_COST, asking, buckets, read};
 pub use mirror::{Mirroring, jsonl, spent, steps};
 pub use model::{Model, Reply};
-pub use nginx::Nginx;
 pub use outside::{
     NO_NETWORK, Script, cut_off, outside_client, outside_packages, quieten, schemathesis,
 };
 pub use people::{PASSWORD, Person, answer, secret};
-pub use postgres::Postgres;
 pub use serde_json::{Value, json};
-pub use services::{Bucket, Redis};
+pub use services::cable::Cable;
+pub use services::forge::{FORGE_TOKEN, Forge, git};
+pub use services::nginx::Nginx;
+pub use services::postgres::Postgres;
+pub use services::redis_and_s3::{Bucket, Redis};
 pub use stream::{Log, Stream};
 use tokio_tungstenite::tungstenite::client::IntoClientRequest;
 pub use visitor::{Visitor, cookie_of, location};

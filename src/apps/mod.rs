@@ -1,0 +1,1 @@
+//! What an app gets from its host: access and data. There is no HTTP here.

@@ -1,0 +1,254 @@
+//! How the rules for a site's data change when the site moves. They narrow at once, and never widen unasked.
+
+use std::collections::BTreeSet;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::{Collection, Rule, Rules, Who};
+use crate::protocol::sites::Audience;
+
+/// The code of the error, and the reason of the failed run, for a publication that needs the owner's confirmation.
+pub const OPENS_DATA: &str = "opens_data";
+
+/// Who may open a site, and what they may do with its data.
+pub struct SiteAccess<'a> {
+    pub audience: Audience,
+    pub rules: &'a Rules,
+}
+
+/// Stored documents that a publication would open to more people.
+#[derive(Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Opening {
+    #[schema(value_type = String)]
+    pub collection: Collection,
+    pub documents: i64,
+    pub operation: DataOperation,
+    /// Who could do it from then on.
+    pub to: Who,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum DataOperation {
+    Read,
+    /// Updating and deleting.
+    Change,
+}
+
+impl Who {
+    /// Each word admits everyone whom the words with a lower number do.
+    fn breadth(self) -> u8 {
+        match self {
+            Self::Creator => 0,
+            Self::Members => 1,
+            Self::Anyone => 2,
+        }
+    }
+
+    fn narrower(self, other: Self) -> Self {
+        if self.breadth() <= other.breadth() {
+            self
+        } else {
+            other
+        }
+    }
+}
+
+impl Rule {
+    fn narrower(self, other: Self) -> Self {
+        Self {
+            read: self.read.narrower(other.read),
+            write: self.write.narrower(other.write),
+        }
+    }
+
+    /// Changing a stored document takes the rights both to read and to write it.
+    fn who_may(self, operation: DataOperation) -> Who {
+        match operation {
+            DataOperation::Read => self.read,
+            DataOperation::Change => self.read.narrower(self.write),
+        }
+    }
+}
+
+impl Rules {
+    /// The rules in force after a rollback from these to a version that has `older`. Nobody new is admitted.
+    pub fn after_rollback(&self, older: &Self) -> Self {
+        let collections: BTreeSet<_> = self.0.keys().chain(older.0.keys()).collect();
+        let narrowed = collections
+            .into_iter()
+            .map(|name| (name.clone(), self.of(name).narrower(older.of(name))));
+        Self(narrowed.collect())
+    }
+
+    /// The rules in force after a version that has `published` takes the place of these. What it does not name can only narrow.
+    pub fn after_publishing(&self, published: &Self) -> Self {
+        let mut rules = self.after_rollback(published);
+        rules.0.extend(published.0.clone());
+        rules
+    }
+}
+
+impl SiteAccess<'_> {
+    /// What a change from this to `after` would open, of a collection that holds so many documents.
+    pub fn openings(&self, after: &Self, collection: &Collection, documents: i64) -> Vec<Opening> {
+        let mut openings = Vec::new();
+        for operation in [DataOperation::Read, DataOperation::Change] {
+            let from = self.rules.of(collection).who_may(operation);
+            let to = after.rules.of(collection).who_may(operation);
+
+            // A wider rule counts even behind a narrow audience, since the audience can be changed at any time.
+            let wider_rule = to.breadth() > from.breadth();
+            let wider_audience = match to {
+                Who::Creator => false,
+                Who::Members => after.audience.min(Audience::Members) > self.audience,
+                Who::Anyone => after.audience > self.audience,
+            };
+
+            if documents > 0 && (wider_rule || wider_audience) {
+                openings.push(Opening {
+                    collection: collection.clone(),
+                    documents,
+                    operation,
+                    to,
+                });
+            }
+        }
+
+        openings
+    }
+}
+
+impl Opening {
+    /// Says in a sentence what publishing a version would open, and to whom.
+    pub fn describe_all(version: i64, openings: &[Self]) -> String {
+        let parts: Vec<_> = openings.iter().map(ToString::to_string).collect();
+        format!(
+            "Publishing version {version} would open stored documents to more people: {}.",
+            parts.join("; ")
+        )
+    }
+}
+
+impl fmt::Display for Opening {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let who = match self.to {
+            Who::Anyone => "anyone who may open the site",
+            Who::Members => "all members who may open the site",
+            Who::Creator => "their creators",
+        };
+
+        let verb = match self.operation {
+            DataOperation::Read => "read",
+            DataOperation::Change => "change and delete",
+        };
+
+        let noun = if self.documents == 1 {
+            "document"
+        } else {
+            "documents"
+        };
+
+        write!(
+            f,
+            "{who} could {verb} the {} {noun} in {}",
+            self.documents, self.collection
+        )
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::protocol::data::Reach;
+    use crate::protocol::ids::UserId;
+
+    const WORDS: [Who; 3] = [Who::Creator, Who::Members, Who::Anyone];
+
+    fn notes() -> Collection {
+        Collection::try_from("notes".to_owned()).unwrap()
+    }
+
+    /// Every rule that `notes` can have, and none.
+    fn every_rule() -> Vec<Rules> {
+        let rules = WORDS
+            .into_iter()
+            .flat_map(|read| WORDS.map(|write| Rules([(notes(), Rule { read, write })].into())));
+        rules.chain([Rules::default()]).collect()
+    }
+
+    /// Whether a stranger, its creator and another member may read and change a document, as the data routes judge it.
+    fn granted(rules: &Rules) -> Vec<bool> {
+        let creator = UserId::generate();
+        let other = UserId::generate();
+        let may = |visitor| {
+            let rights = rules.rights(&notes(), visitor);
+            let covers = |reach: &Reach| reach.covers(Some(&creator));
+            [
+                covers(&rights.read),
+                covers(&rights.read) && covers(&rights.write),
+            ]
+        };
+
+        [None, Some(&creator), Some(&other)]
+            .into_iter()
+            .flat_map(may)
+            .collect()
+    }
+
+    fn admits_someone_new(before: &Rules, after: &Rules) -> bool {
+        granted(before)
+            .into_iter()
+            .zip(granted(after))
+            .any(|(could, can)| can && !could)
+    }
+
+    #[test]
+    fn a_rollback_admits_nobody_whom_either_version_keeps_out() {
+        for in_force in every_rule() {
+            for older in every_rule() {
+                let after = in_force.after_rollback(&older);
+                assert!(
+                    !admits_someone_new(&in_force, &after),
+                    "{in_force:?} to {older:?}"
+                );
+                assert!(
+                    !admits_someone_new(&older, &after),
+                    "{in_force:?} to {older:?}"
+                );
+            }
+        }
+    }
+
+    #[test]
+    fn a_publication_has_openings_exactly_when_it_admits_someone_new_to_stored_documents() {
+        for in_force in every_rule() {
+            for published in every_rule() {
+                let rules = in_force.after_publishing(&published);
+                let before = SiteAccess {
+                    audience: Audience::Public,
+                    rules: &in_force,
+                };
+
+                let after = SiteAccess {
+                    audience: Audience::Public,
+                    rules: &rules,
+                };
+
+                let opens = !before.openings(&after, &notes(), 1).is_empty();
+                assert_eq!(
+                    opens,
+                    admits_someone_new(&in_force, &rules),
+                    "{in_force:?} to {published:?}"
+                );
+                assert!(
+                    !opens || !published.0.is_empty(),
+                    "a version that names no rule opens {in_force:?}"
+                );
+                assert_eq!(before.openings(&after, &notes(), 0), []);
+            }
+        }
+    }
+}

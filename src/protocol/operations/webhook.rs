@@ -1,0 +1,125 @@
+//! Webhooks. An administrator sets them, so what they carry holds no prompt, name or error text: those are their owners'.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::protocol::ids::{DeliveryId, Micros, ProjectId, RunId, WebhookId};
+use crate::protocol::log::Status;
+use crate::protocol::runs::RunKind;
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub enum Occasion {
+    #[serde(rename = "run.succeeded")]
+    Succeeded,
+    #[serde(rename = "run.failed")]
+    Failed,
+    #[serde(rename = "run.cancelled")]
+    Cancelled,
+    #[serde(rename = "run.waiting")]
+    Waiting,
+    /// Sent when an administrator asks for a test, whatever the webhook's `events`.
+    #[serde(rename = "ping")]
+    Ping,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct NewWebhook {
+    pub url: String,
+    /// All of them if left out or empty.
+    #[serde(default)]
+    pub events: Vec<Occasion>,
+}
+
+/// No `Debug`: it may hold the secret.
+#[derive(Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Webhook {
+    pub id: WebhookId,
+    pub url: String,
+    pub events: Vec<Occasion>,
+    /// Only in the answer that made it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub secret: Option<String>,
+    pub created_at: i64,
+}
+
+/// The body that a webhook's address is sent. New types and fields may appear in any release.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct Notification {
+    #[serde(rename = "type")]
+    pub occasion: Occasion,
+    /// When it happened, in ISO 8601, as Standard Webhooks has it.
+    pub timestamp: String,
+    /// Null for a `ping`.
+    pub data: Option<RunNotice>,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct RunNotice {
+    pub run_id: RunId,
+    pub project_id: Option<ProjectId>,
+    pub kind: RunKind,
+    /// The email address of whoever started it.
+    pub user: String,
+    pub status: Status,
+    /// Null for a mirror, whose reason is its owner's text.
+    pub reason: Option<String>,
+    /// So far. Null if a call had no known price.
+    pub cost_micros: Option<Micros>,
+    /// What a waiting run asks to spend.
+    pub quote_micros: Option<Micros>,
+}
+
+/// One notification to one webhook.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct WebhookDelivery {
+    /// Its `webhook-id` header, which is the same in every attempt.
+    pub id: DeliveryId,
+    pub body: Notification,
+    pub state: DeliveryState,
+    pub attempts: i64,
+    pub next_attempt_at: Option<i64>,
+    /// Why the last attempt failed.
+    pub fault: Option<String>,
+    pub created_at: i64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum DeliveryState {
+    Pending,
+    Delivered,
+    Failed,
+}
+
+impl Occasion {
+    pub const OF_RUNS: [Self; 4] = [
+        Self::Succeeded,
+        Self::Failed,
+        Self::Cancelled,
+        Self::Waiting,
+    ];
+
+    pub fn of(status: Status) -> Option<Self> {
+        match status {
+            Status::Succeeded => Some(Self::Succeeded),
+            Status::Failed => Some(Self::Failed),
+            Status::Cancelled => Some(Self::Cancelled),
+            Status::Waiting => Some(Self::Waiting),
+            Status::Queued | Status::Running => None,
+        }
+    }
+}
+
+impl Notification {
+    pub fn new(occasion: Occasion, at: i64, data: Option<RunNotice>) -> Self {
+        let time = chrono::DateTime::from_timestamp_millis(at).unwrap_or_default();
+        Self {
+            occasion,
+            timestamp: time.to_rfc3339_opts(chrono::SecondsFormat::Millis, true),
+            data,
+        }
+    }
+}

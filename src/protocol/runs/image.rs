@@ -1,0 +1,109 @@
+//! Images that come with a message.
+
+use base64::prelude::{BASE64_STANDARD, Engine as _};
+use imagesize::ImageType;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::limits;
+use crate::protocol::ids::Digest;
+
+/// A PNG, JPEG or WebP image, in base64 or as a `data:` URL; alone, or with a file name.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[serde(
+    untagged,
+    expecting = "an image in base64 or as a data: URL, or an object with that as its `data`"
+)]
+pub enum NewImage {
+    Bare(String),
+    Named { name: Option<String>, data: String },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Attachment {
+    /// Its address in the app. It becomes a file of the project once the code names this.
+    pub path: String,
+    pub hash: Digest,
+    pub media_type: String,
+    pub width: u32,
+    pub height: u32,
+}
+
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum ImageError {
+    #[error("is larger than {} MiB", limits::IMAGE_BYTES >> 20)]
+    TooLarge,
+    #[error("is not in base64, nor a data: URL")]
+    Encoding,
+    #[error("is no PNG, JPEG or WebP image, whatever its name says")]
+    Kind,
+}
+
+impl NewImage {
+    pub fn of(name: &str, bytes: &[u8]) -> Self {
+        Self::Named {
+            name: Some(name.to_owned()),
+            data: BASE64_STANDARD.encode(bytes),
+        }
+    }
+
+    pub fn decode(&self) -> Result<(Attachment, Vec<u8>), ImageError> {
+        let (name, data) = match self {
+            Self::Bare(data) => (None, data),
+            Self::Named { name, data } => (name.as_deref(), data),
+        };
+        let data = data
+            .strip_prefix("data:")
+            .and_then(|url| url.split_once(";base64,"))
+            .map_or(&**data, |url| url.1);
+
+        // The `base64` command wraps its lines.
+        let data: Vec<_> = data
+            .bytes()
+            .filter(|byte| !byte.is_ascii_whitespace())
+            .collect();
+        let bytes = BASE64_STANDARD
+            .decode(data)
+            .map_err(|_| ImageError::Encoding)?;
+        Ok((Attachment::of(name.unwrap_or_default(), &bytes)?, bytes))
+    }
+}
+
+impl Attachment {
+    /// The bytes alone decide the type.
+    pub fn of(name: &str, bytes: &[u8]) -> Result<Self, ImageError> {
+        if bytes.len() > limits::IMAGE_BYTES {
+            return Err(ImageError::TooLarge);
+        }
+
+        let kind = match imagesize::image_type(bytes) {
+            Ok(ImageType::Png) => "png",
+            Ok(ImageType::Jpeg) => "jpeg",
+            Ok(ImageType::Webp) => "webp",
+            _ => return Err(ImageError::Kind),
+        };
+
+        let size = imagesize::blob_size(bytes)
+            .ok()
+            .filter(|size| size.width > 0 && size.height > 0);
+        let size = size.ok_or(ImageError::Kind)?;
+        let hash = Digest::of(bytes);
+        let stem = name
+            .rsplit_once('.')
+            .map_or(name, |(stem, _)| stem)
+            .to_ascii_lowercase();
+        let words = stem
+            .split(|c: char| !c.is_ascii_alphanumeric())
+            .filter(|word| (1..=20).contains(&word.len()));
+        let stem: String = words.take(3).map(|word| format!("{word}-")).collect();
+
+        Ok(Self {
+            path: format!("/attachments/{stem}{}.{kind}", &hash.as_str()[..8]),
+            hash,
+            media_type: format!("image/{kind}"),
+            width: size.width as u32,
+            height: size.height as u32,
+        })
+    }
+}

@@ -1,0 +1,21 @@
+//! Runs: what they are asked to do, and what they report.
+
+mod image;
+mod input;
+mod kind;
+mod mirror;
+mod problem;
+mod recording;
+mod run;
+
+pub use self::image::{Attachment, ImageError, NewImage};
+pub use self::input::{Import, RunInput, Source};
+pub use self::kind::{Operation, RunKind};
+pub use self::mirror::{
+    Ending, Labels, Mirror, MirrorTokens, Mirrored, NewMirror, Standing, Verdict,
+};
+pub use self::problem::{Problem, Report, Severity, Stage};
+pub use self::recording::{
+    RecordedCall, RecordedReply, Recording, RecordingError, RecordingHeader,
+};
+pub use self::run::{Enhancement, NewBuildRun, NewEnhancement, NewMessage, Run};

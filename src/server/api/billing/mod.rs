@@ -1,0 +1,4 @@
+//! Routes for credits and usage.
+
+pub mod credits;
+pub mod usage;

@@ -1,0 +1,26 @@
+//! The administrator's view of the workers, the queue and the failures.
+
+use axum::Json;
+use axum::extract::State;
+
+use crate::protocol::api::ErrorAnswer;
+use crate::protocol::operations::Operations;
+use crate::server::Shared;
+use crate::server::auth::caller::Admin;
+use crate::server::http::error::ApiError;
+
+/// The workers, the queue and the last day's failures of runs and of models. For administrators.
+#[utoipa::path(get, path = "/operations", responses((status = 200, body = Operations), (status = "default", body = ErrorAnswer)))]
+pub async fn get_operations(State(server): Shared, _: Admin) -> Result<Json<Operations>, ApiError> {
+    let store = &server.store;
+    let (failed, failures) = store.failures().await?;
+    Ok(Json(Operations {
+        readiness: server.health.readiness().await,
+        workers: store.workers().await?,
+        queue: store.queue_depth().await?,
+        active: store.active_traces().await?,
+        failed,
+        failures,
+        model_failures: store.model_failures().await?,
+    }))
+}

@@ -1,0 +1,6 @@
+//! The checks that a draft must pass: syntax, imports, types and the browser.
+
+pub mod browser;
+pub mod findings;
+pub mod inspect;
+pub mod types;

@@ -1,0 +1,13 @@
+//! The agent: its prompts, tools and replies.
+
+mod actions;
+mod builders;
+mod choosing;
+mod context;
+mod corpus;
+mod eval;
+mod images;
+mod model_mistakes;
+mod outages;
+mod providers;
+mod web;

@@ -1,0 +1,9 @@
+//! Models, their keys, and the money that calls cost.
+
+mod approvals;
+mod credits;
+mod default_budgets;
+mod holds;
+mod keys;
+mod meter;
+mod models;

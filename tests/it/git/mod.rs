@@ -1,0 +1,5 @@
+//! Git remotes and GitHub.
+
+mod github;
+mod pulls;
+mod remotes;

@@ -1,0 +1,10 @@
+//! Running a server: health, storage, backups and upgrades.
+
+mod backup;
+mod cluster;
+mod collecting;
+mod health;
+mod releases;
+mod retention;
+mod storage;
+mod webhooks;

@@ -1,0 +1,10 @@
+//! From a draft to a preview: builds, checks and the sandbox.
+
+mod browser;
+mod builds;
+mod checks;
+mod fair_builds;
+mod false_passes;
+mod own_toolchain;
+mod sandbox;
+mod warm;

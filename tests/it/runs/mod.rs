@@ -1,0 +1,7 @@
+//! A run's life: admission, streaming, crashes and other clients.
+
+mod admission;
+mod chat;
+mod lifecycle;
+mod mcp;
+mod survival;

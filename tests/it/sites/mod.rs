@@ -1,0 +1,10 @@
+//! Previews, published sites and who may open them.
+
+mod addresses;
+mod assets;
+mod audience;
+mod domains;
+mod names;
+mod previews;
+mod private_previews;
+mod publishing;

@@ -1,0 +1,7 @@
+//! Real servers that a test starts on loopback.
+
+pub mod cable;
+pub mod forge;
+pub mod nginx;
+pub mod postgres;
+pub mod redis_and_s3;

@@ -1,0 +1,5 @@
+//! Members, sign-in and credentials.
+
+mod accounts;
+mod revocation;
+mod sessions;
