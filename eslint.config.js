@@ -9,5 +9,8 @@ export default defineConfig(
   js.configs.recommended,
   typescript.configs.recommended,
   { languageOptions: { globals: { ...globals.browser, ...globals.node } } },
-  { files: ['web/src/**', 'examples/**', 'templates/data/**'], extends: [hooks.configs.flat.recommended] },
+  {
+    files: ['web/src/**', 'examples/**', 'templates/data/**'],
+    extends: [hooks.configs.flat.recommended],
+  },
 )

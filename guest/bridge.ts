@@ -20,7 +20,8 @@ let outline: HTMLElement | undefined
 function tell(message: FromPreview): void {
   const parentOrigin = location.ancestorOrigins?.[0]
   for (const origin of EDITOR_ORIGINS) {
-    if (!parentOrigin || parentOrigin === 'null' || parentOrigin === origin) parent.postMessage(message, origin)
+    if (!parentOrigin || parentOrigin === 'null' || parentOrigin === origin)
+      parent.postMessage(message, origin)
   }
 }
 
@@ -109,7 +110,13 @@ function go(path: string): void {
 function followLink(event: MouseEvent): void {
   remember()
   const link = event.target instanceof Element ? event.target.closest('a') : null
-  if (event.defaultPrevented || !link || !/^https?:$/.test(link.protocol) || link.origin === location.origin) return
+  if (
+    event.defaultPrevented ||
+    !link ||
+    !/^https?:$/.test(link.protocol) ||
+    link.origin === location.origin
+  )
+    return
   event.preventDefault()
   open(link.href, '_blank', 'noopener,noreferrer')
 }

@@ -55,15 +55,19 @@ function send(message: object): void {
 }
 
 function list(root: string, folder = ''): Entry[] {
-  return fs.readdirSync(path.join(root, folder), { withFileTypes: true }).flatMap((item): Entry[] => {
-    const name = path.join(folder, item.name)
-    // Next.js builds three times faster with what it kept from the last time.
-    if (name === 'node_modules' || name === '.next') return []
-    if (item.isDirectory()) return list(root, name)
-    if (!item.isFile()) return [{ path: name, size: 0, hash: null }]
-    const bytes = fs.readFileSync(path.join(root, name))
-    return [{ path: name, size: bytes.length, hash: createHash('sha256').update(bytes).digest('hex') }]
-  })
+  return fs
+    .readdirSync(path.join(root, folder), { withFileTypes: true })
+    .flatMap((item): Entry[] => {
+      const name = path.join(folder, item.name)
+      // Next.js builds three times faster with what it kept from the last time.
+      if (name === 'node_modules' || name === '.next') return []
+      if (item.isDirectory()) return list(root, name)
+      if (!item.isFile()) return [{ path: name, size: 0, hash: null }]
+      const bytes = fs.readFileSync(path.join(root, name))
+      return [
+        { path: name, size: bytes.length, hash: createHash('sha256').update(bytes).digest('hex') },
+      ]
+    })
 }
 
 /** Removes whatever differs from `files`, links included, and names the files that are missing. */
@@ -137,7 +141,11 @@ function killLeftovers(): void {
 async function run({ argv, cwd, outputBytes, env, input }: Run): Promise<object> {
   const [program = '', ...args] = argv
   const stdin = input === undefined ? 'ignore' : fs.openSync(input, 'r')
-  const child = spawn(program, args, { cwd, env: { ...process.env, ...env }, stdio: [stdin, 'pipe', 'pipe'] })
+  const child = spawn(program, args, {
+    cwd,
+    env: { ...process.env, ...env },
+    stdio: [stdin, 'pipe', 'pipe'],
+  })
   let room = outputBytes
   let omitted = 0
   for (const stream of [child.stdout, child.stderr]) {
@@ -187,7 +195,9 @@ function greeting(): object {
   const namespaces = ['user', 'net', 'pid', 'mnt', 'ipc']
   return {
     status: fs.readFileSync('/proc/self/status', 'utf8'),
-    namespaces: Object.fromEntries(namespaces.map((name) => [name, fs.readlinkSync(`/proc/self/ns/${name}`)])),
+    namespaces: Object.fromEntries(
+      namespaces.map((name) => [name, fs.readlinkSync(`/proc/self/ns/${name}`)]),
+    ),
     root: fs.readdirSync('/'),
     interfaces: Object.keys(os.networkInterfaces()),
   }

@@ -1,7 +1,9 @@
 import { execSync } from 'node:child_process'
 import { defineConfig } from '@playwright/test'
 
-const browser = execSync('command -v chromium-headless-shell || command -v chrome-headless-shell', { encoding: 'utf8' })
+const browser = execSync('command -v chromium-headless-shell || command -v chrome-headless-shell', {
+  encoding: 'utf8',
+})
 
 export default defineConfig({
   testDir: 'tests',

@@ -30,14 +30,17 @@ export class Libraries {
   /** A plugin for one build of the app, and the names that it will have imported. */
   use(): { plugin: Plugin; names: Set<string> } {
     const [names, entries, prefix] = [new Set<string>(), this.entries, `${this.base}/`]
-    const address = (name: string): string => JSON.stringify(prefix + entries.get(name)?.chunk.fileName)
+    const address = (name: string): string =>
+      JSON.stringify(prefix + entries.get(name)?.chunk.fileName)
     const plugin: Plugin = {
       name: 'appkiln:libraries',
       enforce: 'pre',
       async resolveId(name, importer = '') {
         if (name.startsWith(DEFAULT)) return name
-        if (importer.startsWith(SHIM) || importer.startsWith(DEFAULT)) return { id: name, external: 'absolute' }
-        if (!BARE.test(name) || /\.(css|html)$/.test(importer) || name.startsWith('vite/')) return null
+        if (importer.startsWith(SHIM) || importer.startsWith(DEFAULT))
+          return { id: name, external: 'absolute' }
+        if (!BARE.test(name) || /\.(css|html)$/.test(importer) || name.startsWith('vite/'))
+          return null
         if (!entries.has(name)) {
           const id = (await this.resolve(name, importer))?.id ?? ''
           if (!/\/node_modules\/.*\.[cm]?js$/.test(id)) return null
@@ -47,7 +50,8 @@ export class Libraries {
       },
       load(id) {
         // Its copy of a library's state would be a second one.
-        if (/\/node_modules\/.*\.[cm]?[jt]sx?$/.test(id)) throw new Error(`${id} is imported by its path`)
+        if (/\/node_modules\/.*\.[cm]?[jt]sx?$/.test(id))
+          throw new Error(`${id} is imported by its path`)
         const name = id.slice(id.indexOf(':') + 1)
         if (id.startsWith(DEFAULT)) return `export { default } from ${address(name)}`
         const library = id.startsWith(SHIM) && entries.get(name)
@@ -85,18 +89,28 @@ export class Libraries {
     const [sorted, commonJs] = [[...names].sort(), new Set<string>()]
     if (this.refused.has(sorted.join())) throw new Error('they could not be bundled before')
     this.refused.add(sorted.join())
-    const input = Object.fromEntries(sorted.map((name, at) => [`${name.replace(/\W+/g, '_')}${at}`, ENTRY + name]))
-    const output = { entryFileNames: FILES, chunkFileNames: FILES, codeSplitting: { groups: [REACT_DOM] } }
+    const input = Object.fromEntries(
+      sorted.map((name, at) => [`${name.replace(/\W+/g, '_')}${at}`, ENTRY + name]),
+    )
+    const output = {
+      entryFileNames: FILES,
+      chunkFileNames: FILES,
+      codeSplitting: { groups: [REACT_DOM] },
+    }
     const made = (await this.build({
       root,
       base: `${this.base}/`,
       publicDir: false,
       plugins: [entryPoints(commonJs)],
-      build: { write: false, rolldownOptions: { input, output, preserveEntrySignatures: 'strict' } },
+      build: {
+        write: false,
+        rolldownOptions: { input, output, preserveEntrySignatures: 'strict' },
+      },
     })) as Rolldown.RolldownOutput
     const chunks = made.output.filter((file) => file.type === 'chunk')
     // A stylesheet's place among the app's own would be lost, and an alias can lead back into the app.
-    const isOwn = (id: string): boolean => id.startsWith(`${root}/`) && !id.includes('/node_modules/')
+    const isOwn = (id: string): boolean =>
+      id.startsWith(`${root}/`) && !id.includes('/node_modules/')
     if (chunks.length < made.output.length || chunks.some((chunk) => chunk.moduleIds.some(isOwn)))
       throw new Error('a package brings more than scripts')
     this.refused.delete(sorted.join())
@@ -125,7 +139,10 @@ function entryPoints(commonJs: Set<string>): Plugin {
         const [module, file] = [await this.load(found), JSON.stringify(found.id)]
         if (module.inputFormat === 'cjs') commonJs.add(name)
         if (module.inputFormat === 'cjs') return `export default require(${file})`
-        return `export * from ${file};` + (module.exports.includes('default') ? `export { default } from ${file}` : '')
+        return (
+          `export * from ${file};` +
+          (module.exports.includes('default') ? `export { default } from ${file}` : '')
+        )
       },
     },
   }

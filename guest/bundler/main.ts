@@ -29,11 +29,17 @@ export default async function bundle({ out, base, variables, expected }: Job): P
   const vite = await loadVite()
   if (!vite.version.startsWith('8.')) return false
   const build = async (ours: InlineConfig): Promise<unknown> =>
-    vite.build(vite.mergeConfig(await ownSettings(vite), { ...ours, configFile: false, logLevel: 'silent' }))
+    vite.build(
+      vite.mergeConfig(await ownSettings(vite), { ...ours, configFile: false, logLevel: 'silent' }),
+    )
   libraries ??= new Libraries(build, base)
   for (let round = 0; round < 2; round++) {
     const use = libraries.use()
-    await build(vite.mergeConfig(settings(vite, out, base, true), { plugins: [use.plugin, refuseEffects(vite)] }))
+    await build(
+      vite.mergeConfig(settings(vite, out, base, true), {
+        plugins: [use.plugin, refuseEffects(vite)],
+      }),
+    )
     if (await libraries.provide(use.names, expected)) {
       libraries.write(use.names, out)
       return true
@@ -44,7 +50,12 @@ export default async function bundle({ out, base, variables, expected }: Job): P
 
 /** Loaded anew for each build, since Tailwind's plugin never forgets a class. */
 async function ownSettings(vite: Vite): Promise<UserConfig> {
-  const loaded = await vite.loadConfigFromFile({ command: 'build', mode: 'production' }, undefined, root, 'silent')
+  const loaded = await vite.loadConfigFromFile(
+    { command: 'build', mode: 'production' },
+    undefined,
+    root,
+    'silent',
+  )
   const config = loaded?.config ?? {}
   const plugins = (config.plugins ?? []).flat(5).filter(Boolean) as Partial<Plugin>[]
   const known =
@@ -61,7 +72,9 @@ function refuseEffects(vite: Vite): Plugin {
     if (id.includes('/node_modules/')) return null
     const differs = vite.isCSSRequest(id)
       ? /@(plugin|config)\s+["'][./]|@(plugin|config)\s+["']@\//.test(code)
-      : [...code.matchAll(/\bimport\s*["']([^"']+)["']/g)].some(([, name = '']) => !vite.isCSSRequest(name))
+      : [...code.matchAll(/\bimport\s*["']([^"']+)["']/g)].some(
+          ([, name = '']) => !vite.isCSSRequest(name),
+        )
     if (differs && !id.endsWith('.html')) throw new Error(`${id} runs code for its effects`)
     return null
   }

@@ -44,10 +44,13 @@ export default async function check(job: Job): Promise<string | null> {
   const errors = async (kind: Kind): Promise<Diagnostic[]> =>
     (await program[`get${kind}Diagnostics`]()).filter(({ category }) => category === ERROR)
   // Which of these `tsc` prints, and what it then leaves unchecked, is its own affair.
-  const early = await Promise.all((['ConfigFileParsing', 'Program', 'Syntactic'] as const).map(errors))
+  const early = await Promise.all(
+    (['ConfigFileParsing', 'Program', 'Syntactic'] as const).map(errors),
+  )
   if (early.flat().length > 0) return null
   const found = await errors('Semantic')
-  if ((await errors('Global')).length > 0 || found.some(({ startPosition }) => !startPosition)) return null
+  if ((await errors('Global')).length > 0 || found.some(({ startPosition }) => !startPosition))
+    return null
   return found.map(line).join('')
 }
 

@@ -34,13 +34,17 @@ function read(project: Project, path: string): Exports | undefined {
   for (const node of body) {
     if (node.type === 'ExportDefaultDeclaration') {
       exports.names.add('default')
-      exports.defaultName = nameOf('id' in node.declaration ? node.declaration.id : node.declaration)
+      exports.defaultName = nameOf(
+        'id' in node.declaration ? node.declaration.id : node.declaration,
+      )
     } else if (node.type === 'ExportNamedDeclaration') {
       node.specifiers.forEach(({ exported }) => exports.names.add(nameOf(exported) ?? ''))
       if (node.declaration) declared(node.declaration).forEach((name) => exports.names.add(name))
     } else if (node.type === 'ExportAllDeclaration') {
       const source = node.source.value
-      const file = /^(\.|@\/)/.test(source) ? findFile(isOnDisk, target(path, source)) : packageEntry(source)
+      const file = /^(\.|@\/)/.test(source)
+        ? findFile(isOnDisk, target(path, source))
+        : packageEntry(source)
       const inner = file && exportsOf(project, file)
       if (!inner) return undefined
       inner.names.forEach((name) => name === 'default' || exports.names.add(name))
@@ -51,7 +55,9 @@ function read(project: Project, path: string): Exports | undefined {
 
 function declared(declaration: Node): string[] {
   const names: string[] = []
-  for (const part of declaration.type === 'VariableDeclaration' ? declaration.declarations : [declaration]) {
+  for (const part of declaration.type === 'VariableDeclaration'
+    ? declaration.declarations
+    : [declaration]) {
     if (!('id' in part && part.id)) continue
     walk(part.id, true, (node) => {
       if (node.type === 'Identifier') names.push(node.name)

@@ -28,11 +28,17 @@ function entries(project: Project): Script[] {
   // An imported toolchain has aliases and entry points of its own, so what it loads is left to its build.
   if (kind === 'imported') return []
   if (kind === 'next') return checkNextApp(project)
-  const pages = files.filter((file) => (kind === 'plain' ? file.endsWith('.html') : file === 'index.html'))
+  const pages = files.filter((file) =>
+    kind === 'plain' ? file.endsWith('.html') : file === 'index.html',
+  )
   return pages.flatMap((page) => checkPage(project, page))
 }
 
-function readable(project: Project, script: Script, used: boolean): ReturnType<typeof parseFile>['tree'] {
+function readable(
+  project: Project,
+  script: Script,
+  used: boolean,
+): ReturnType<typeof parseFile>['tree'] {
   const { tree, fault } = parseFile(project, script)
   if (fault) project.report({ ...fault, severity: used ? fault.severity : 'warning' })
   return tree
@@ -67,8 +73,16 @@ function checkLoaded(project: Project): Set<string> {
 
 function checkStarter(project: Project, seen: Set<string>): void {
   const { kind, files, untouched } = project.job
-  const front = { plain: 'index.html', vite: 'src/App.tsx', next: 'src/app/page.tsx', imported: '' }[kind]
-  if (untouched.includes(front) && (kind === 'plain' ? untouched.includes('script.js') : seen.has(front))) {
+  const front = {
+    plain: 'index.html',
+    vite: 'src/App.tsx',
+    next: 'src/app/page.tsx',
+    imported: '',
+  }[kind]
+  if (
+    untouched.includes(front) &&
+    (kind === 'plain' ? untouched.includes('script.js') : seen.has(front))
+  ) {
     const message = "The front page is still the template's, which says “Nothing here yet”."
     // An app that was written where nothing loads it has not been built at all.
     const astray = files.find(
@@ -78,6 +92,12 @@ function checkStarter(project: Project, seen: Set<string>): void {
         (kind === 'plain' ? file.endsWith('/index.html') : /\.[jt]sx$/.test(file)),
     )
     const cause = astray && `Nothing loads ${astray}. The app starts at ${front}.`
-    project.report({ severity: astray ? 'error' : 'warning', code: 'starter_page', message, path: front, cause })
+    project.report({
+      severity: astray ? 'error' : 'warning',
+      code: 'starter_page',
+      message,
+      path: front,
+      cause,
+    })
   }
 }

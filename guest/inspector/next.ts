@@ -11,7 +11,12 @@ export function checkNextApp(project: Project): Script[] {
   const missing = (path: string, message: string, cause?: string): void =>
     project.report({ severity: 'error', code: 'missing_entry', message, path, cause })
   const stray = project.job.files.find((file) => /^(app|pages)\//.test(file))
-  if (stray) missing(stray, 'Next.js would take this folder in place of src/app.', 'Pages belong in src/app.')
+  if (stray)
+    missing(
+      stray,
+      'Next.js would take this folder in place of src/app.',
+      'Pages belong in src/app.',
+    )
 
   const special = project.job.files.filter((file) => SPECIAL.test(file) && !file.includes('/_'))
   const at = (role: string): Map<string, string> => {
@@ -22,12 +27,17 @@ export function checkNextApp(project: Project): Script[] {
   for (const file of special.filter((file) => SPECIAL.exec(file)?.[2] === 'page')) {
     const other = pages.get(routeOf(file))
     if (other !== file)
-      missing(file, `It and ${other} are both the page ${routeOf(file)}.`, 'One of the two must be deleted.')
+      missing(
+        file,
+        `It and ${other} are both the page ${routeOf(file)}.`,
+        'One of the two must be deleted.',
+      )
   }
   if (!pages.has('/')) missing('src/app/page.tsx', 'The app has no front page.')
   if (!layouts.has('/')) missing('src/app/layout.tsx', 'The app has no root layout.')
   for (const file of special) {
-    if (exportsOf(project, file)?.names.has('default') === false) missing(file, 'It has no default export.')
+    if (exportsOf(project, file)?.names.has('default') === false)
+      missing(file, 'It has no default export.')
   }
   project.routes.push(...[...pages.keys()].filter((route) => !/[[@]/.test(route)))
 
@@ -37,8 +47,11 @@ export function checkNextApp(project: Project): Script[] {
     const { tree } = parseFile(project, { path, type: 'module' })
     if (!tree) continue
     walk(tree.program, false, (node, inMetadata) => {
-      if (inMetadata && node.type === 'ObjectProperty') fields.set(nameOf(node.key), nameOf(node.value) ?? 'computed')
-      return inMetadata || ('id' in node && /^(metadata|generateMetadata)$/.test(nameOf(node.id) ?? ''))
+      if (inMetadata && node.type === 'ObjectProperty')
+        fields.set(nameOf(node.key), nameOf(node.value) ?? 'computed')
+      return (
+        inMetadata || ('id' in node && /^(metadata|generateMetadata)$/.test(nameOf(node.id) ?? ''))
+      )
     })
   }
   if (roots[0]) checkMetadata(project, roots[0], fields.get('title'), fields.get('description'))

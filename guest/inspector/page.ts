@@ -40,10 +40,14 @@ export function checkPage(project: Project, path: string): Script[] {
   }
   if (
     all('script').length === 0 &&
-    elements.some((element) => attribute(element, 'id') === 'root' && element.childNodes.length === 0)
+    elements.some(
+      (element) => attribute(element, 'id') === 'root' && element.childNodes.length === 0,
+    )
   ) {
     const cause =
-      project.job.kind === 'vite' ? 'It needs <script type="module" src="/src/main.tsx"></script>.' : undefined
+      project.job.kind === 'vite'
+        ? 'It needs <script type="module" src="/src/main.tsx"></script>.'
+        : undefined
     project.report({
       severity: 'error',
       code: 'missing_entry',
@@ -53,14 +57,31 @@ export function checkPage(project: Project, path: string): Script[] {
     })
   }
   const title = all('title').find((element) => element.parentNode?.nodeName !== 'svg')
-  const description = all('meta').find((element) => attribute(element, 'name').toLowerCase() === 'description')
-  checkMetadata(project, path, title && textOf(title), description && attribute(description, 'content'))
+  const description = all('meta').find(
+    (element) => attribute(element, 'name').toLowerCase() === 'description',
+  )
+  checkMetadata(
+    project,
+    path,
+    title && textOf(title),
+    description && attribute(description, 'content'),
+  )
   return scripts
 }
 
-export function checkMetadata(project: Project, path: string, title?: string, description?: string): void {
+export function checkMetadata(
+  project: Project,
+  path: string,
+  title?: string,
+  description?: string,
+): void {
   if (!title?.trim() || title === 'New app') {
-    project.report({ severity: 'warning', code: 'missing_title', message: 'The app has no title of its own.', path })
+    project.report({
+      severity: 'warning',
+      code: 'missing_title',
+      message: 'The app has no title of its own.',
+      path,
+    })
   }
   if (!description?.trim()) {
     project.report({
@@ -83,15 +104,20 @@ function findLinked(
   const url = new URL(address, `http://app/${encodeURI(path)}`)
   const wanted = target(
     '',
-    url.pathname.replace(/(%[\da-f]{2})+/gi, (run) => Buffer.from(run.replaceAll('%', ''), 'hex').toString()),
+    url.pathname.replace(/(%[\da-f]{2})+/gi, (run) =>
+      Buffer.from(run.replaceAll('%', ''), 'hex').toString(),
+    ),
   )
   const vite = project.job.kind === 'vite'
   const file =
     vite && bundled
       ? findFile((file) => project.has(file), wanted)
       : [vite ? `public/${wanted}` : wanted].find((file) => project.has(file))
-  if (file || (vite && (project.has(`public/${wanted}`) || wanted.startsWith('node_modules/')))) return file
-  const cause = project.has(wanted) ? 'Only scripts with type="module" are built.' : missingCause(project, wanted)
+  if (file || (vite && (project.has(`public/${wanted}`) || wanted.startsWith('node_modules/'))))
+    return file
+  const cause = project.has(wanted)
+    ? 'Only scripts with type="module" are built.'
+    : missingCause(project, wanted)
   const line = element.sourceCodeLocation?.startLine
   project.report({
     severity: 'error',
@@ -107,7 +133,9 @@ function findLinked(
 /** Search engines want a whole address, which is not known yet, and Vite fails on one that names a folder. */
 function dropCanonical(project: Project, path: string, element: Element): void {
   // A script may fill it in, and would throw if it were gone.
-  const place = attribute(element, 'id') ? element.sourceCodeLocation?.attrs?.href : element.sourceCodeLocation
+  const place = attribute(element, 'id')
+    ? element.sourceCodeLocation?.attrs?.href
+    : element.sourceCodeLocation
   if (!place) return
   const finding = {
     severity: 'warning',
@@ -116,7 +144,11 @@ function dropCanonical(project: Project, path: string, element: Element): void {
     path,
     line: place.startLine,
   } as const
-  project.mend(finding, { start: place.startOffset, end: place.endOffset, text: '' }, 'It was removed.')
+  project.mend(
+    finding,
+    { start: place.startOffset, end: place.endOffset, text: '' },
+    'It was removed.',
+  )
 }
 
 function* descendants(root: DefaultTreeAdapterMap['parentNode']): Generator<Element> {

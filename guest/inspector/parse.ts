@@ -43,14 +43,30 @@ function parseAnew(project: Project, { path, type, inline }: Script, code: strin
   if (TYPESCRIPT.test(path)) plugins.push(['typescript', { dts: path.endsWith('.d.ts') }])
   if (path.endsWith('x') || (bundled && !TYPESCRIPT.test(path))) plugins.push('jsx')
   try {
-    const options = { sourceType: type, plugins, errorRecovery: bundled, startLine: inline?.line, startIndex: 0 }
-    const tree = parse(code, { ...options, startColumn: 0, attachComment: false, createImportExpressions: true })
+    const options = {
+      sourceType: type,
+      plugins,
+      errorRecovery: bundled,
+      startLine: inline?.line,
+      startIndex: 0,
+    }
+    const tree = parse(code, {
+      ...options,
+      startColumn: 0,
+      attachComment: false,
+      createImportExpressions: true,
+    })
     const fatal = tree.errors?.find((error) => FATAL.test(error.reasonCode))
     return fatal ? { fault: syntaxError(path, fatal) } : { tree }
   } catch (error) {
     if (error instanceof SyntaxError) return { fault: syntaxError(path, error as ParseError) }
     return {
-      fault: { severity: 'warning', code: 'could_not_check', message: 'It is nested too deeply to be read.', path },
+      fault: {
+        severity: 'warning',
+        code: 'could_not_check',
+        message: 'It is nested too deeply to be read.',
+        path,
+      },
     }
   }
 }

@@ -79,7 +79,10 @@ export class Project {
       const lastFirst = splices.sort((a, b) => b.start - a.start)
       return [
         path,
-        lastFirst.reduce((all, { start, end, text }) => all.slice(0, start) + text + all.slice(end), this.read(path)),
+        lastFirst.reduce(
+          (all, { start, end, text }) => all.slice(0, start) + text + all.slice(end),
+          this.read(path),
+        ),
       ]
     })
     const { findings, undeclared, routes } = this

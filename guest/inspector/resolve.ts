@@ -21,7 +21,9 @@ export function target(from: string, name: string): string {
 
 export function findFile(exists: (path: string) => boolean, path: string): string | undefined {
   const typescript = ['.ts', '.tsx'].map((end) => path.replace(/\.jsx?$/, end))
-  const completed = [path, posix.join(path, 'index')].flatMap((stem) => EXTENSIONS.map((end) => stem + end))
+  const completed = [path, posix.join(path, 'index')].flatMap((stem) =>
+    EXTENSIONS.map((end) => stem + end),
+  )
   return [path, ...typescript, ...completed].find(exists)
 }
 
@@ -48,9 +50,10 @@ export function packageEntry(source: string): string | undefined {
   try {
     const manifest = JSON.parse(fs.readFileSync(`${folder}/package.json`, 'utf8')) as Package
     const whole = source === packageName(source) && !manifest.browser
-    const [entry] = exported(manifest, source, { browser: true, conditions: ['module', 'production'] }) ?? [
-      whole ? manifest.module : undefined,
-    ]
+    const [entry] = exported(manifest, source, {
+      browser: true,
+      conditions: ['module', 'production'],
+    }) ?? [whole ? manifest.module : undefined]
     return entry && findFile(isOnDisk, posix.join(folder, entry))
   } catch {
     return undefined

@@ -71,7 +71,9 @@ export class Chromium extends EventEmitter {
     if (this.ended) return Promise.resolve(undefined)
     const id = ++this.sent
     this.input.write(JSON.stringify({ id, method, params, sessionId }) + '\0')
-    return new Promise((resolve) => this.waiting.set(id, ({ result }) => resolve(result as T | undefined)))
+    return new Promise((resolve) =>
+      this.waiting.set(id, ({ result }) => resolve(result as T | undefined)),
+    )
   }
 
   private async end(): Promise<void> {

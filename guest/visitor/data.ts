@@ -24,18 +24,37 @@ export function emptyScratch(): void {
 }
 
 /** Undefined for an address that is not the API's. */
-export function scratch(url: URL, method: string, body: string, isStream: boolean): Answer | undefined {
+export function scratch(
+  url: URL,
+  method: string,
+  body: string,
+  isStream: boolean,
+): Answer | undefined {
   const [, name, id] = /^\/_data(?:\/|$)([^/.]*)\/?([^/.]*)$/.exec(url.pathname) ?? []
   if (name === undefined && !/^\/_auth\/(visitor|sign-in)$/.test(url.pathname)) return undefined
-  if (site.base) return refuse(403, 'path_mode', 'Apps share one origin on this server, so they cannot keep data.')
+  if (site.base)
+    return refuse(
+      403,
+      'path_mode',
+      'Apps share one origin on this server, so they cannot keep data.',
+    )
   if (url.pathname === '/_auth/sign-in') return { status: 204, headers: {} }
   if (name === undefined) return json(200, { visitor: VISITOR })
   // Nobody else writes, so the stream ends, and asks not to be opened again.
   if (isStream)
-    return { status: 200, headers: { 'content-type': 'text/event-stream' }, body: Buffer.from('retry: 3600000\n\n') }
+    return {
+      status: 200,
+      headers: { 'content-type': 'text/event-stream' },
+      body: Buffer.from('retry: 3600000\n\n'),
+    }
   if (!collections.has(name)) collections.set(name, new Map())
   try {
-    return answer(collections.get(name) ?? new Map(), id, method, method === 'GET' ? url.searchParams : body)
+    return answer(
+      collections.get(name) ?? new Map(),
+      id,
+      method,
+      method === 'GET' ? url.searchParams : body,
+    )
   } catch (error) {
     return refuse(400, 'invalid_request', String(error))
   }
@@ -56,7 +75,8 @@ function answer(
   }
   const fields = JSON.parse(given) as Record<string, unknown>
   const reserved = Object.keys(fields).find((name) => name === 'id' || name.startsWith('_'))
-  if (!old && reserved) return refuse(400, 'invalid_request', `\`${reserved}\` cannot be set: it is the server's.`)
+  if (!old && reserved)
+    return refuse(400, 'invalid_request', `\`${reserved}\` cannot be set: it is the server's.`)
   if (old && (fields._version ?? old._version) !== old._version)
     return refuse(409, 'version_conflict', 'The document has changed since it was read.')
   const document = {
@@ -75,12 +95,14 @@ function answer(
 
 function list(all: Document[], query: URLSearchParams): object {
   const passes = (has: unknown, test: unknown): boolean =>
-    Object.entries(test && typeof test === 'object' ? test : { eq: test }).every(([operator, given]) =>
-      TESTS[operator]?.((has ?? null) as Plain, given as never),
+    Object.entries(test && typeof test === 'object' ? test : { eq: test }).every(
+      ([operator, given]) => TESTS[operator]?.((has ?? null) as Plain, given as never),
     )
   const where = Object.entries(JSON.parse(query.get('where') || '{}') as object)
   const [, minus, field = 'id'] = /^(-?)(.*)$/s.exec(query.get('order') || '-id') ?? []
-  const found = all.filter((document) => where.every(([name, test]) => passes(document[name], test)))
+  const found = all.filter((document) =>
+    where.every(([name, test]) => passes(document[name], test)),
+  )
   found.sort((one, other) => ((one[field] as Plain) < (other[field] as Plain) === !minus ? -1 : 1))
   const from = Number(query.get('cursor'))
   const to = from + Number(query.get('limit') ?? 50)
@@ -88,7 +110,11 @@ function list(all: Document[], query: URLSearchParams): object {
 }
 
 function json(status: number, value: object): Answer {
-  return { status, headers: { 'content-type': 'application/json' }, body: Buffer.from(JSON.stringify(value)) }
+  return {
+    status,
+    headers: { 'content-type': 'application/json' },
+    body: Buffer.from(JSON.stringify(value)),
+  }
 }
 
 function refuse(status: number, code: string, message: string): Answer {

@@ -11,13 +11,26 @@ const LOADING = /^(NetworkError|NotSupportedError|AbortError)/
 /** React renders the page again, and goes on. */
 const HYDRATION = /React error #4(18|23|25)\b/
 
-const MEMORY_CAUSE = 'It makes very large or very many canvases, images, Blobs or arrays, or collects data without end.'
+const MEMORY_CAUSE =
+  'It makes very large or very many canvases, images, Blobs or arrays, or collects data without end.'
 
 const CAUSES: [RegExp, string][] = [
-  [/React error #130\b/, 'A component is undefined where it is rendered: its import or its export is wrong.'],
-  [/React error #31\b/, 'An object is rendered as a child. Render its fields, or turn it into text.'],
-  [/React error #(185|301)\b/, 'State is set during every render, or by an effect that depends on it.'],
-  [/React error #(300|310|321)\b/, 'A hook is called conditionally, after an early return, or outside a component.'],
+  [
+    /React error #130\b/,
+    'A component is undefined where it is rendered: its import or its export is wrong.',
+  ],
+  [
+    /React error #31\b/,
+    'An object is rendered as a child. Render its fields, or turn it into text.',
+  ],
+  [
+    /React error #(185|301)\b/,
+    'State is set during every render, or by an effect that depends on it.',
+  ],
+  [
+    /React error #(300|310|321)\b/,
+    'A hook is called conditionally, after an early return, or outside a component.',
+  ],
   [/React error #299\b/, 'The element that React renders into is not in index.html.'],
   [
     /<Router>|useContext\(.*null|Cannot destructure property 'basename'/,
@@ -25,7 +38,10 @@ const CAUSES: [RegExp, string][] = [
   ],
   [/allocation failed|out of memory/i, 'The page asks for more memory than a browser has to give.'],
   [/is not defined/, 'The name is used, but is neither declared nor imported.'],
-  [/before initialization/, 'The value is used above its declaration, or two files import each other.'],
+  [
+    /before initialization/,
+    'The value is used above its declaration, or two files import each other.',
+  ],
   [
     /properties of null/,
     'An element was looked for that the page does not have yet or at all, or a value is still null.',
@@ -41,12 +57,24 @@ export interface BrowserFinding extends Finding {
   doubtfulName?: string
 }
 
-export function judge(visit: Visit, route: string, linked: boolean, origin: string): BrowserFinding[] {
+export function judge(
+  visit: Visit,
+  route: string,
+  linked: boolean,
+  origin: string,
+): BrowserFinding[] {
   const { thrown, missing, foreign, look } = visit
   const findings: BrowserFinding[] = []
-  const unchecked = (message: string): Finding => ({ severity: 'warning', code: 'could_not_check', message, route })
+  const unchecked = (message: string): Finding => ({
+    severity: 'warning',
+    code: 'could_not_check',
+    message,
+    route,
+  })
   const lacking = foreign.filter(({ replaced }) => !replaced)
-  const lacksContent = lacking.some(({ type }) => type === 'Script' || type === 'Document' || isData(type))
+  const lacksContent = lacking.some(
+    ({ type }) => type === 'Script' || type === 'Document' || isData(type),
+  )
   const missingScripts = new MissingScripts(visit, origin)
 
   for (const host of new Set(foreign.map(({ url }) => url.host))) {
@@ -69,7 +97,9 @@ export function judge(visit: Visit, route: string, linked: boolean, origin: stri
       const name = undefinedName(error.message)
       const wouldFail = !error.caught || look?.blank
       findings.push({
-        ...unchecked(`This error may only come from the check's lack of a network or devices: ${error.message}`),
+        ...unchecked(
+          `This error may only come from the check's lack of a network or devices: ${error.message}`,
+        ),
         ...place,
         doubtfulName: name && wouldFail && !missingScripts.areNamed(name) ? name : undefined,
       })
@@ -81,7 +111,13 @@ export function judge(visit: Visit, route: string, linked: boolean, origin: stri
       hasOwnError = true
     } else {
       const cause = causeOf(error, origin)
-      findings.push({ severity: 'error', code: 'runtime_error', message: error.message, cause, ...place })
+      findings.push({
+        severity: 'error',
+        code: 'runtime_error',
+        message: error.message,
+        cause,
+        ...place,
+      })
       hasOwnError = true
     }
   }
@@ -90,7 +126,12 @@ export function judge(visit: Visit, route: string, linked: boolean, origin: stri
     ({ url }) => withoutBase(url) !== '/favicon.ico' && !url.searchParams.has('_rsc'),
   )) {
     const message = `The page loads ${withoutBase(url)}, which does not exist.`
-    findings.push({ severity: type === 'Script' ? 'error' : 'warning', code: 'missing_file', message, route })
+    findings.push({
+      severity: type === 'Script' ? 'error' : 'warning',
+      code: 'missing_file',
+      message,
+      route,
+    })
   }
 
   // A route that nothing links to may have been misread from the source.
@@ -102,13 +143,25 @@ export function judge(visit: Visit, route: string, linked: boolean, origin: stri
     // A loader's error is shown, and never logged.
     const shown = { message: look.errorScreen, kind: '', frames: [], caught: false }
     const isExcused = !isUnmatched && (hasExcusedError || missingScripts.explain(shown, false))
-    findings.push(isExcused ? unchecked(message) : { severity, code: 'error_screen', message, route, cause })
+    findings.push(
+      isExcused ? unchecked(message) : { severity, code: 'error_screen', message, route, cause },
+    )
   } else if (look?.blank && (hasExcusedError || (lacksContent && !hasOwnError))) {
-    findings.push(unchecked(`The page ${route} is blank, perhaps for want of a network or devices.`))
+    findings.push(
+      unchecked(`The page ${route} is blank, perhaps for want of a network or devices.`),
+    )
   } else if (look?.blank) {
     const failed = hasOwnError || findings.some(({ severity }) => severity === 'error')
-    const cause = failed ? 'An error stops it from rendering.' : 'Nothing is rendered, or no route matches it.'
-    findings.push({ severity, code: 'blank_page', message: `The page ${route} is blank.`, route, cause })
+    const cause = failed
+      ? 'An error stops it from rendering.'
+      : 'Nothing is rendered, or no route matches it.'
+    findings.push({
+      severity,
+      code: 'blank_page',
+      message: `The page ${route} is blank.`,
+      route,
+      cause,
+    })
   }
   return findings
 }
@@ -134,7 +187,8 @@ export function judgeBreakdown(breakdown: Breakdown, route: string): Finding {
     reload: {
       code: 'reload_loop',
       message: `The page ${route} reloads or redirects without end.`,
-      cause: 'It calls location.reload() or changes location on every load, and nothing stops that the next time.',
+      cause:
+        'It calls location.reload() or changes location on every load, and nothing stops that the next time.',
     },
   }
   return { severity: 'error', route, ...faults[breakdown] }
@@ -142,8 +196,14 @@ export function judgeBreakdown(breakdown: Breakdown, route: string): Finding {
 
 function causeOf({ message }: Thrown, origin: string): string {
   const insecure = origin.startsWith('http:') && !/[./]localhost(:\d+)?$/.test(origin)
-  if (insecure && /randomUUID|subtle|digest|clipboard|writeText|serviceWorker|getUserMedia/.test(message)) {
+  if (
+    insecure &&
+    /randomUUID|subtle|digest|clipboard|writeText|serviceWorker|getUserMedia/.test(message)
+  ) {
     return 'Browsers offer this API only on https or localhost, and this app is served over plain http. Do without it.'
   }
-  return CAUSES.find(([pattern]) => pattern.test(message))?.[1] ?? 'This code throws while the page loads.'
+  return (
+    CAUSES.find(([pattern]) => pattern.test(message))?.[1] ??
+    'This code throws while the page loads.'
+  )
 }

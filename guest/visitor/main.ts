@@ -67,7 +67,12 @@ async function walk(tab: Tab, job: Job, announce: Announce): Promise<Tour> {
 
   for (const route of routes) {
     if (lacksPage(new URL(route, job.origin))) {
-      findings.push({ severity: 'warning', code: 'missing_page', message: `The page ${route} does not exist.`, route })
+      findings.push({
+        severity: 'warning',
+        code: 'missing_page',
+        message: `The page ${route} does not exist.`,
+        route,
+      })
       routes.delete(route)
       continue
     }
@@ -75,11 +80,14 @@ async function walk(tab: Tab, job: Job, announce: Announce): Promise<Tour> {
     announce(route.slice(0, ANNOUNCED_CHARS))
     const megabytesBefore = browserMegabytes()
     const visit = await tab.load(job.base + route)
-    for (const link of visit.look?.links.flatMap(routeOf) ?? []) [routes, linked].forEach((set) => set.add(link))
-    for (const finding of judge(visit, route, linked.has(route), job.origin)) addOnce(findings, finding)
+    for (const link of visit.look?.links.flatMap(routeOf) ?? [])
+      [routes, linked].forEach((set) => set.add(link))
+    for (const finding of judge(visit, route, linked.has(route), job.origin))
+      addOnce(findings, finding)
     if (visited === 0 && visit.look) picture = await tab.picture(job.scale)
     const blobBytes = visit.look?.blobBytes ?? 0
-    if (!tab.breakdown && (await exhaustsMemory(megabytesBefore, blobBytes, job.memoryMb))) tab.breakDown('memory')
+    if (!tab.breakdown && (await exhaustsMemory(megabytesBefore, blobBytes, job.memoryMb)))
+      tab.breakDown('memory')
     visited += 1
 
     if (tab.breakdown) findings.push(judgeBreakdown(tab.breakdown, route))
@@ -91,16 +99,22 @@ async function walk(tab: Tab, job: Job, announce: Announce): Promise<Tour> {
 /** A fault that several pages share is listed once, at its gravest. */
 function addOnce(findings: BrowserFinding[], finding: BrowserFinding): void {
   const same = findings.findIndex(
-    ({ message, path, line }) => message === finding.message && path === finding.path && line === finding.line,
+    ({ message, path, line }) =>
+      message === finding.message && path === finding.path && line === finding.line,
   )
   if (same < 0) findings.push(finding)
-  else if (finding.severity === 'error' && findings[same]?.severity !== 'error') findings[same] = finding
+  else if (finding.severity === 'error' && findings[same]?.severity !== 'error')
+    findings[same] = finding
 }
 
 /** None for another host, a file or a place on a page. */
 function ownRoute(address: string, origin: string): string[] {
   const url = URL.canParse(address, origin) ? new URL(address, origin) : undefined
-  if (url?.origin !== origin || url.pathname.startsWith('/_auth/') || /\.(?!html$)[a-z]\w{1,4}$/i.test(url.pathname))
+  if (
+    url?.origin !== origin ||
+    url.pathname.startsWith('/_auth/') ||
+    /\.(?!html$)[a-z]\w{1,4}$/i.test(url.pathname)
+  )
     return []
   return [
     withoutBase(url).replace(/\/index\.html$/, '/') +

@@ -28,7 +28,11 @@ export function browserMegabytes(): number {
 }
 
 /** Whether the open page uses too much memory, or soon comes to. The browser held `before` megabytes without it. */
-export async function exhaustsMemory(before: number, blobBytes: number, limit: number): Promise<boolean> {
+export async function exhaustsMemory(
+  before: number,
+  blobBytes: number,
+  limit: number,
+): Promise<boolean> {
   const allowed = limit * ALLOWED_SHARE
   let used = browserMegabytes()
   let isGrowing = used - before > SUSPECT_MB || blobBytes > SUSPECT_BLOB_BYTES

@@ -5,7 +5,8 @@ import type { Thrown, Visit } from './tab'
 /** On these hosts, a script's address names its package. */
 const PACKAGE_HOSTS = /^(cdn\.jsdelivr\.net|unpkg\.com|cdnjs\.cloudflare\.com|code\.jquery\.com)$/
 /** Words of an address that say nothing about the library. */
-const COMMON_WORDS = /^(www|cdn|com|net|org|npm|min|umd|src|libs?|ajax|dist|build|index|bundle|latest)$/
+const COMMON_WORDS =
+  /^(www|cdn|com|net|org|npm|min|umd|src|libs?|ajax|dist|build|index|bundle|latest)$/
 
 /** What the engine says when code uses a value that is not there. */
 const ABSENT_VALUE =
@@ -34,7 +35,9 @@ export class MissingScripts {
     const scripts = visit.foreign.filter(({ type, replaced }) => type === 'Script' && !replaced)
     this.addresses = scripts.map(({ url }) => url)
     this.words = this.addresses
-      .flatMap((url) => wordsOf(PACKAGE_HOSTS.test(url.host) ? url.pathname : url.host + url.pathname))
+      .flatMap((url) =>
+        wordsOf(PACKAGE_HOSTS.test(url.host) ? url.pathname : url.host + url.pathname),
+      )
       .filter((word) => !COMMON_WORDS.test(word))
   }
 
@@ -53,10 +56,14 @@ export class MissingScripts {
     }
 
     // The app threw this itself, so it counts only if it is about the script.
-    if (NOT_LOADED.test(message) && (ANY_LIBRARY.test(message) || this.shareWordWith(message))) return true
+    if (NOT_LOADED.test(message) && (ANY_LIBRARY.test(message) || this.shareWordWith(message)))
+      return true
     const condition = this.codeBefore(frames)
     const tested = [...condition.matchAll(GLOBAL_TEST)].map(([, global = '']) => global)
-    return /\bonerror\b/.test(condition) || tested.some((global) => this.isAbsent(global) && this.areNamed(global))
+    return (
+      /\bonerror\b/.test(condition) ||
+      tested.some((global) => this.isAbsent(global) && this.areNamed(global))
+    )
   }
 
   /** Whether an address holds the whole name, as `chart.js` holds `Chart`. */
@@ -76,7 +83,9 @@ export class MissingScripts {
   }
 
   private shareWordWith(text: string): boolean {
-    return wordsOf(text).some((word) => this.words.some((known) => known.includes(word) || word.includes(known)))
+    return wordsOf(text).some((word) =>
+      this.words.some((known) => known.includes(word) || word.includes(known)),
+    )
   }
 
   /** Whether the app's own code uses a global, or its page an element, that nothing has defined. */
@@ -89,7 +98,8 @@ export class MissingScripts {
     for (const [lineNumber, line] of codeAt(url).split('\n').entries()) {
       for (const { 1: name = '', index: columnNumber } of line.matchAll(GLOBAL_READ)) {
         // Bundled packages probe for many globals that no page has.
-        if (this.isAbsent(name) && locate([{ url, lineNumber, columnNumber }], this.origin).path) return true
+        if (this.isAbsent(name) && locate([{ url, lineNumber, columnNumber }], this.origin).path)
+          return true
       }
     }
     return false

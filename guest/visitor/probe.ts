@@ -54,10 +54,13 @@ export function look(): Look {
     const { width, height } = element.getBoundingClientRect()
     if (
       element.shadowRoot &&
-      [...element.shadowRoot.querySelectorAll('*')].some((inner) => inner.getClientRects().length > 0)
+      [...element.shadowRoot.querySelectorAll('*')].some(
+        (inner) => inner.getClientRects().length > 0,
+      )
     )
       return true
-    if (width < 2 || height < 2 || !element.checkVisibility({ visibilityProperty: true })) return false
+    if (width < 2 || height < 2 || !element.checkVisibility({ visibilityProperty: true }))
+      return false
     if (
       element.matches(
         'img, svg, canvas, video, audio, iframe, embed, object, input, textarea, select, button, progress, meter',
@@ -68,8 +71,13 @@ export function look(): Look {
     if (style.backgroundImage.includes('url(')) return true
     // A colour that fills the window is only the ground of an empty page.
     if (width >= innerWidth - 20 && height >= innerHeight - 20) return false
-    const coloured = style.backgroundImage !== 'none' || style.backgroundColor !== 'rgba(0, 0, 0, 0)'
-    return coloured || parseFloat(style.borderTopWidth) > 0 || getComputedStyle(element, '::before').content !== 'none'
+    const coloured =
+      style.backgroundImage !== 'none' || style.backgroundColor !== 'rgba(0, 0, 0, 0)'
+    return (
+      coloured ||
+      parseFloat(style.borderTopWidth) > 0 ||
+      getComputedStyle(element, '::before').content !== 'none'
+    )
   }
   const body = document.body as HTMLElement | null
   const hasText = !!body?.checkVisibility() && body.innerText.trim() !== ''
@@ -103,7 +111,8 @@ export function definitions(): Definitions {
 /** Ends entrance animations, for a picture of the page as it will be. */
 export async function pose(): Promise<void> {
   for (const animation of document.getAnimations()) {
-    if (animation.playbackRate !== 0 && animation.effect?.getComputedTiming().endTime !== Infinity) animation.finish()
+    if (animation.playbackRate !== 0 && animation.effect?.getComputedTiming().endTime !== Infinity)
+      animation.finish()
   }
   await Promise.race([document.fonts.ready, new Promise((done) => setTimeout(done, 500))])
 }

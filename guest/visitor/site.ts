@@ -52,15 +52,22 @@ export function openSite(terms: typeof site): void {
 }
 
 export function serve(url: URL, isPage: boolean): Answer {
-  const redirect = (path: string): Answer => ({ status: 307, headers: { location: path + url.search } })
+  const redirect = (path: string): Answer => ({
+    status: 307,
+    headers: { location: path + url.search },
+  })
   if (!`${url.pathname}/`.startsWith(`${site.base}/`)) return redirect(site.base + url.pathname)
   const name = fileName(url)
-  if (isFile(path.join(name, 'index.html')) && !url.pathname.endsWith('/')) return redirect(`${url.pathname}/`)
+  if (isFile(path.join(name, 'index.html')) && !url.pathname.endsWith('/'))
+    return redirect(`${url.pathname}/`)
   const isRoute = isPage || (!path.extname(name) && !/^(assets|_next\/static|_astro)\//.test(name))
   const file = pageFile(name) ?? (isRoute && site.routesInBrowser ? pageFile('') : undefined)
   if (!file) return { status: 404, headers: {} }
   const lasting = file.startsWith(LIBRARIES) && { 'cache-control': 'max-age=31536000, immutable' }
-  const headers = { 'content-type': TYPES[path.extname(file)] ?? 'application/octet-stream', ...lasting }
+  const headers = {
+    'content-type': TYPES[path.extname(file)] ?? 'application/octet-stream',
+    ...lasting,
+  }
   return { status: 200, headers, body: fs.readFileSync(file) }
 }
 
@@ -71,11 +78,17 @@ export function lacksPage(url: URL): boolean {
 }
 
 export function withoutBase({ pathname }: URL): string {
-  return `${pathname}/`.startsWith(`${site.base}/`) ? pathname.slice(site.base.length) || '/' : pathname
+  return `${pathname}/`.startsWith(`${site.base}/`)
+    ? pathname.slice(site.base.length) || '/'
+    : pathname
 }
 
 /** The file that a frame's code came from, a package's too. */
-export function sourceOf({ url, lineNumber, columnNumber }: Frame): { file: string; line: number; mapped: boolean } {
+export function sourceOf({ url, lineNumber, columnNumber }: Frame): {
+  file: string
+  line: number
+  mapped: boolean
+} {
   const file = pageFile(fileName(new URL(url))) ?? 'index.html'
   const entry = mapOf(file)?.findEntry(lineNumber, columnNumber)
   // A quick build's libraries have no maps.
@@ -112,8 +125,12 @@ export function standIn(url: URL, type: string): Answer | undefined {
 
 /** The innermost place of a stack that is in the project's own source. */
 export function locate(frames: Frame[], origin: string): { path?: string; line?: number } {
-  for (const { file, line, mapped } of frames.filter((frame) => frame.url.startsWith(`${origin}/`)).map(sourceOf)) {
-    const path = mapped ? /^(?:(?:\.\.\/)+app\/|turbopack:\/+\[project\]\/)(.+)/.exec(file)?.[1] : file
+  for (const { file, line, mapped } of frames
+    .filter((frame) => frame.url.startsWith(`${origin}/`))
+    .map(sourceOf)) {
+    const path = mapped
+      ? /^(?:(?:\.\.\/)+app\/|turbopack:\/+\[project\]\/)(.+)/.exec(file)?.[1]
+      : file
     if (path && !path.includes('node_modules/')) return { path, line }
   }
   return {}
@@ -121,7 +138,9 @@ export function locate(frames: Frame[], origin: string): { path?: string; line?:
 
 function mapOf(script: string): SourceMap | undefined {
   if (!maps.has(script)) {
-    const named = /sourceMappingURL=([\w.-]+)\s*$/.exec(fs.readFileSync(script, 'utf8').slice(-200))?.[1]
+    const named = /sourceMappingURL=([\w.-]+)\s*$/.exec(
+      fs.readFileSync(script, 'utf8').slice(-200),
+    )?.[1]
     const file = named ? path.join(path.dirname(script), named) : `${script}.map`
     maps.set(script, readMap(file))
   }

@@ -6,7 +6,15 @@ import { EventEmitter, once } from 'node:events'
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { Chromium } from './chromium'
 import { scratch } from './data'
-import { definitions, type Definitions, look, type Look, pose, watchBlobs, watchTimers } from './probe'
+import {
+  definitions,
+  type Definitions,
+  look,
+  type Look,
+  pose,
+  watchBlobs,
+  watchTimers,
+} from './probe'
 import { type Frame, serve, sourceOf, standIn } from './site'
 
 const HANG_MS = 10_000
@@ -95,8 +103,14 @@ export class Tab {
 
   static async open(browser: Chromium, origin: string): Promise<Tab> {
     const context = await browser.ask<object>('Target.createBrowserContext')
-    const target = await browser.ask<{ targetId: string }>('Target.createTarget', { url: 'about:blank', ...context })
-    const attached = await browser.ask<{ sessionId: string }>('Target.attachToTarget', { ...target, flatten: true })
+    const target = await browser.ask<{ targetId: string }>('Target.createTarget', {
+      url: 'about:blank',
+      ...context,
+    })
+    const attached = await browser.ask<{ sessionId: string }>('Target.attachToTarget', {
+      ...target,
+      flatten: true,
+    })
     const noTab = (): Error => new Error(`Chromium opened no tab. ${browser.complaint.trim()}`)
     if (!context || !target || !attached) throw noTab()
 
@@ -112,7 +126,11 @@ export class Tab {
     )
     browser.on(
       'Runtime.exceptionThrown',
-      ({ exceptionDetails: { exception, text, stackTrace, ...at } }: { exceptionDetails: Exception }) => {
+      ({
+        exceptionDetails: { exception, text, stackTrace, ...at },
+      }: {
+        exceptionDetails: Exception
+      }) => {
         const place = { url: '', lineNumber: 0, columnNumber: 0, ...at }
         tab.note(exception ?? { value: text }, [...(stackTrace?.callFrames ?? []), place], false)
       },
@@ -122,7 +140,10 @@ export class Tab {
       if (type !== 'error' || !error) return
       // What the framework logs has taken the place of a part of the app, with an error boundary's screen.
       const logger = stackTrace?.callFrames.find(({ url }) => url.startsWith(`${origin}/`))
-      const framework = args[0] === error && !!logger && /node_modules\/(react-dom|next)\//.test(sourceOf(logger).file)
+      const framework =
+        args[0] === error &&
+        !!logger &&
+        /node_modules\/(react-dom|next)\//.test(sourceOf(logger).file)
       tab.note(error, [], !framework && !String(args[0]?.value).startsWith('React Router caught'))
     })
     const enabled = Promise.all([
@@ -199,7 +220,10 @@ export class Tab {
       if (this.isLeaving && waited < BLANK_MS) continue
       const busy = Date.now() - this.lastRequest < QUIET_MS || !!seen?.timers
       const failed = this.visit.thrown.some(({ caught }) => !caught)
-      if (waited > (failed ? TIMERS_MS : BLANK_MS) || (seen && !seen.blank && (!busy || waited > TIMERS_MS)))
+      if (
+        waited > (failed ? TIMERS_MS : BLANK_MS) ||
+        (seen && !seen.blank && (!busy || waited > TIMERS_MS))
+      )
         return seen ?? { blank: false, timers: 0, blobBytes: 0, links: [] }
     }
   }
@@ -213,9 +237,13 @@ export class Tab {
       this.events.emit('loaded')
     }
     this.browser.on('Page.loadEventFired', loaded)
-    this.browser.on('Page.frameRequestedNavigation', (request: { frameId: string; disposition: string }) => {
-      if (request.frameId === mainFrame && request.disposition === 'currentTab') this.isLeaving = true
-    })
+    this.browser.on(
+      'Page.frameRequestedNavigation',
+      (request: { frameId: string; disposition: string }) => {
+        if (request.frameId === mainFrame && request.disposition === 'currentTab')
+          this.isLeaving = true
+      },
+    )
     this.browser.on('Page.frameStoppedLoading', ({ frameId }: { frameId: string }) => {
       if (frameId !== mainFrame) return
       this.isLeaving = false
@@ -266,7 +294,11 @@ export class Tab {
     return this.browser.ask<T>(method, params, this.session)
   }
 
-  private note({ description, value, className = '' }: Value, frames: Frame[], caught: boolean): void {
+  private note(
+    { description, value, className = '' }: Value,
+    frames: Frame[],
+    caught: boolean,
+  ): void {
     const [message = '', ...stack] = (description ?? String(value)).split(/\n\s+at /)
     // An error's own stack is where it was made, which says more than where a framework threw it again.
     const own = stack.flatMap((line): Frame[] => {
@@ -280,13 +312,18 @@ export class Tab {
   private answer({ requestId, request, resourceType: type }: Paused): void {
     const url = new URL(request.url)
     const isStream = Object.values(request.headers).includes('text/event-stream')
-    const data = url.origin === this.origin ? scratch(url, request.method, request.postData ?? '', isStream) : undefined
-    const answer = url.origin === this.origin ? (data ?? serve(url, type === 'Document')) : standIn(url, type)
+    const data =
+      url.origin === this.origin
+        ? scratch(url, request.method, request.postData ?? '', isStream)
+        : undefined
+    const answer =
+      url.origin === this.origin ? (data ?? serve(url, type === 'Document')) : standIn(url, type)
     if (url.origin !== this.origin) this.visit.foreign.push({ url, type, replaced: !!answer })
     if (!answer) {
       // Data is left pending: the app then shows its loading state, and no failure that visitors would not have.
       if (type === 'XHR' && this.heldRequests) this.heldRequests.push(requestId)
-      else if (type !== 'Fetch') this.fail(requestId, type === 'Document' ? 'Aborted' : 'InternetDisconnected')
+      else if (type !== 'Fetch')
+        this.fail(requestId, type === 'Document' ? 'Aborted' : 'InternetDisconnected')
       return
     }
     this.lastRequest = Date.now()

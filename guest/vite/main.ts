@@ -34,7 +34,9 @@ fs.rmSync(out, { recursive: true, force: true })
 fs.mkdirSync(out, { recursive: true })
 try {
   const vite = await loadVite()
-  await vite.build(settings(vite, path.join(out, 'site'), process.env.BASE_PATH ?? '', manner === 'marked'))
+  await vite.build(
+    settings(vite, path.join(out, 'site'), process.env.BASE_PATH ?? '', manner === 'marked'),
+  )
 } catch (thrown) {
   const error = thrown as BuildError
   const problems = (error.errors?.length ? error.errors : [error]).map(describe)

@@ -11,7 +11,12 @@ export async function loadVite(): Promise<Vite> {
   return (await import(root + '/node_modules/vite/dist/node/index.js')) as Vite
 }
 
-export function settings(vite: Vite, outDir: string, base: string, marked: boolean): ViteModule.InlineConfig {
+export function settings(
+  vite: Vite,
+  outDir: string,
+  base: string,
+  marked: boolean,
+): ViteModule.InlineConfig {
   return {
     root,
     clearScreen: false,
@@ -24,7 +29,10 @@ export function settings(vite: Vite, outDir: string, base: string, marked: boole
       // For the browser check, which names the line that threw. They are not served.
       sourcemap: 'hidden',
       // A preview's build does not read the thousand icons that an app leaves unused.
-      rolldownOptions: { experimental: { lazyBarrel: marked }, output: { sourcemapExcludeSources: true } },
+      rolldownOptions: {
+        experimental: { lazyBarrel: marked },
+        output: { sourcemapExcludeSources: true },
+      },
       reportCompressedSize: false,
       chunkSizeWarningLimit: Infinity,
     },
@@ -39,7 +47,8 @@ function markSources(vite: Vite): ViteModule.Plugin {
   function transform(code: string, id: string): { code: string; map: null } | null {
     const file = path.relative(root, id)
     if (!/\.[jt]sx$/.test(file) || file.includes('node_modules/') || /["&]/.test(file)) return null
-    if (markings.get(file)?.code !== code) markings.set(file, { code, marked: mark(vite, file, code) })
+    if (markings.get(file)?.code !== code)
+      markings.set(file, { code, marked: mark(vite, file, code) })
     const marked = markings.get(file)?.marked
     return marked ? { code: marked, map: null } : null
   }
@@ -56,7 +65,10 @@ function mark(vite: Vite, file: string, code: string): string | null {
     },
   }).visit(program)
   // three.js takes a hyphenated attribute of its own elements for a path of properties, and throws.
-  if (code.includes('@react-three/') || /<(mesh|primitive|instancedMesh|\w+(Light|Geometry|Material))\b/.test(code))
+  if (
+    code.includes('@react-three/') ||
+    /<(mesh|primitive|instancedMesh|\w+(Light|Geometry|Material))\b/.test(code)
+  )
     return null
   let [marked, from, line] = ['', 0, 1]
   for (const end of ends.sort((a, b) => a - b)) {
@@ -75,7 +87,9 @@ function baseRouter(base: string): ViteModule.Plugin {
     name: 'appkiln:base',
     enforce: 'pre',
     resolveId: (name, from = '') =>
-      /^react-router(-dom)?$/.test(name) && !/node_modules\/|based:/.test(from) ? wrapper + name : null,
+      /^react-router(-dom)?$/.test(name) && !/node_modules\/|based:/.test(from)
+        ? wrapper + name
+        : null,
     load: (id) => {
       if (!id.startsWith(wrapper)) return null
       const [name, basename] = [id.slice(wrapper.length), base].map((text) => JSON.stringify(text))

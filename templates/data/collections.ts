@@ -13,7 +13,8 @@ export interface Stored {
 
 export type Doc<T> = T & Stored
 
-type Test<V> = V | null | { eq?: V | null; ne?: V | null; lt?: V; lte?: V; gt?: V; gte?: V; in?: (V | null)[] }
+type Test<V> =
+  V | null | { eq?: V | null; ne?: V | null; lt?: V; lte?: V; gt?: V; gte?: V; in?: (V | null)[] }
 type Field<T> = keyof Doc<T> & string
 
 export interface Query<T> {
@@ -32,7 +33,11 @@ export interface Collection<T> {
   update(id: string, fields: Partial<T>, version?: number): Promise<Doc<T>>
   remove(id: string): Promise<void>
   /** Gives the list now, and again whenever anyone changes the collection. Returns a function that stops it. */
-  watch(query: Query<T>, onItems: (items: Doc<T>[]) => void, onError?: (error: Error) => void): () => void
+  watch(
+    query: Query<T>,
+    onItems: (items: Doc<T>[]) => void,
+    onError?: (error: Error) => void,
+  ): () => void
 }
 
 export interface Visitor {
@@ -54,7 +59,9 @@ export class DataError extends Error {
 
 const PAGE = 200
 
-export function collection<T extends object = Record<string, unknown>>(name: string): Collection<T> {
+export function collection<T extends object = Record<string, unknown>>(
+  name: string,
+): Collection<T> {
   const path = `/_data/${encodeURIComponent(name)}`
   const at = (id: string): string => `${path}/${encodeURIComponent(id)}`
 
@@ -70,8 +77,16 @@ export function collection<T extends object = Record<string, unknown>>(name: str
     const items: Doc<T>[] = []
     for (let cursor: string | null = ''; cursor !== null && items.length < limit;) {
       const size = String(Math.min(limit - items.length, PAGE))
-      const query = new URLSearchParams({ where: JSON.stringify(where), order: order ?? '', limit: size, cursor })
-      const page: { items: Doc<T>[]; next: string | null } = await request('GET', `${path}?${query}`)
+      const query = new URLSearchParams({
+        where: JSON.stringify(where),
+        order: order ?? '',
+        limit: size,
+        cursor,
+      })
+      const page: { items: Doc<T>[]; next: string | null } = await request(
+        'GET',
+        `${path}?${query}`,
+      )
       items.push(...page.items)
       cursor = page.next
     }
@@ -85,7 +100,8 @@ export function collection<T extends object = Record<string, unknown>>(name: str
     update: (id, fields, version) =>
       write('PATCH', at(id), toJson(id, version ? { ...fields, _version: version } : fields)),
     remove: (id) => write('DELETE', at(id)),
-    watch: (query, onItems, onError = console.error) => watch(name, () => list(query), onItems, onError),
+    watch: (query, onItems, onError = console.error) =>
+      watch(name, () => list(query), onItems, onError),
   }
 }
 
@@ -124,7 +140,9 @@ const STRING_OR_NUMBER = /("[^"\\]*(?:\\.[^"\\]*)*")|-?\d[\d.eE+-]*/g
 /** Parses an answer, and remembers the numbers of the documents in it. */
 function fromJson(json: string): ReturnType<typeof JSON.parse> {
   const answer = JSON.parse(json)
-  const quoted = JSON.parse(json.replace(STRING_OR_NUMBER, (token, string) => string ?? `"${token}"`))
+  const quoted = JSON.parse(
+    json.replace(STRING_OR_NUMBER, (token, string) => string ?? `"${token}"`),
+  )
   if (answer.id) remember(answer, quoted)
   else answer.items?.forEach((item: Stored, index: number) => remember(item, quoted.items[index]))
   return answer
@@ -144,7 +162,9 @@ function remember(doc: Stored, quoted: Record<string, unknown>): void {
 function numbersIn(value: unknown, quoted: unknown): string[] {
   if (typeof value === 'number') return [String(quoted)]
   if (typeof value !== 'object' || value === null) return []
-  return Object.entries(value).flatMap(([key, inner]) => numbersIn(inner, (quoted as Record<string, unknown>)[key]))
+  return Object.entries(value).flatMap(([key, inner]) =>
+    numbersIn(inner, (quoted as Record<string, unknown>)[key]),
+  )
 }
 
 /** Writes fields of the document `id` as JSON. */

@@ -13,11 +13,16 @@ class Chat extends AbstractChat {
       replaceMessage: (index, message) => (state.messages[index] = structuredClone(message)),
       snapshot: (value) => structuredClone(value),
     }
-    super({ state, transport: new DefaultChatTransport({ api, headers: { authorization: `Bearer ${token}` } }) })
+    super({
+      state,
+      transport: new DefaultChatTransport({ api, headers: { authorization: `Bearer ${token}` } }),
+    })
   }
 
   tell() {
-    console.log(JSON.stringify({ status: this.status, error: this.error?.message, messages: this.messages }))
+    console.log(
+      JSON.stringify({ status: this.status, error: this.error?.message, messages: this.messages }),
+    )
   }
 
   async saying(words) {
@@ -27,7 +32,10 @@ class Chat extends AbstractChat {
 }
 
 const chat = new Chat()
-await chat.sendMessage({ text: 'A page', files: [{ type: 'file', mediaType: 'image/png', url: image }] })
+await chat.sendMessage({
+  text: 'A page',
+  files: [{ type: 'file', mediaType: 'image/png', url: image }],
+})
 chat.tell()
 
 // The page is closed in mid-reply, and opened again.

@@ -5,7 +5,9 @@ import { EMAIL, expect, type Kiln, parts } from './kiln'
 import { html } from './model'
 import { addTask, member, projectApi, publishForMembers, saveAudience, TASKS } from './tasks'
 
-const PAGES = html(`<h1>Apples</h1>\n<button onclick="history.pushState(null, '', '/about')">About</button>`)
+const PAGES = html(
+  `<h1>Apples</h1>\n<button onclick="history.pushState(null, '', '/about')">About</button>`,
+)
 
 async function enterAt(kiln: Kiln, page: Page, host: string) {
   await kiln.enter()
@@ -63,7 +65,9 @@ for (const host of ['localhost', '127.0.0.1']) {
     kiln.expectedErrors.push(/401.*\/_data\//)
     const { app } = parts(page)
     await enterAt(kiln, page, host)
-    const refused = page.waitForResponse((response) => response.status() === 401 && /_data/.test(response.url()))
+    const refused = page.waitForResponse(
+      (response) => response.status() === 401 && /_data/.test(response.url()),
+    )
     await kiln.begin('Tasks', TASKS)
     await expect(app.getByText(EMAIL)).toBeVisible()
     await setPreview(page, 'Public')
@@ -134,7 +138,9 @@ test('a guest is told that a preview is for members, and sees it once signed in 
   await expect((await opened).getByLabel('Describe your app')).toBeVisible()
   expect(handoffs).toBe(1)
   // A headless browser hides no tab, so it never says that one is back.
-  await app.locator('body').evaluate(() => void document.dispatchEvent(new Event('visibilitychange')))
+  await app
+    .locator('body')
+    .evaluate(() => void document.dispatchEvent(new Event('visibilitychange')))
   await expect(app.getByRole('heading')).toHaveText('Apples')
 
   await setPreview(page, 'Public')
@@ -156,7 +162,9 @@ test('a site is for members until its owner says otherwise, also when an earlier
 
   await press('Publish')
   await saveAudience(page, 'Public')
-  await expect(page.getByRole('group', { name: 'Who may open the site' })).toHaveAccessibleDescription(/^Anyone/)
+  await expect(
+    page.getByRole('group', { name: 'Who may open the site' }),
+  ).toHaveAccessibleDescription(/^Anyone/)
   await stranger.goto(site)
   await expect(stranger.getByRole('heading')).toHaveText('Apples')
 
@@ -182,7 +190,9 @@ test('the administrator’s policy leaves no public choice', async ({ kiln, page
     await press(button)
     await expect(page.getByRole('radio', { name: audience })).toBeChecked()
     await expect(page.getByRole('radio', { name: 'Public' })).toBeDisabled()
-    await expect(page.getByRole('dialog')).toContainText(`The administrator allows no public ${kind}s`)
+    await expect(page.getByRole('dialog')).toContainText(
+      `The administrator allows no public ${kind}s`,
+    )
     await kiln.inspect(`audience-policy-${kind}`)
     await press('Done')
   }
@@ -191,11 +201,21 @@ test('the administrator’s policy leaves no public choice', async ({ kiln, page
   await expectSignIn(stranger, (await (await page.request.get(projectApi(page))).json()).previewUrl)
 })
 
-test('a sign-in with GitHub comes back to the app, also after a refusal', async ({ kiln, page, forge }) => {
-  await kiln.enter(`[github]\nclient_id = 'made-up'\nclient_secret = 'made-up'\nurl = '${forge.url}'`)
+test('a sign-in with GitHub comes back to the app, also after a refusal', async ({
+  kiln,
+  page,
+  forge,
+}) => {
+  await kiln.enter(
+    `[github]\nclient_id = 'made-up'\nclient_secret = 'made-up'\nurl = '${forge.url}'`,
+  )
   await kiln.begin('Fruit stall', PAGES)
   const link = `${new URL(await publishForMembers(page)).origin}/about?x=1#top`
-  const options = { headers: { origin: kiln.url }, data: { email: forge.email }, failOnStatusCode: true }
+  const options = {
+    headers: { origin: kiln.url },
+    data: { email: forge.email },
+    failOnStatusCode: true,
+  }
   await page.request.post(`${kiln.url}/api/v1/invitations`, options)
 
   const visitor = await kiln.visitor()
@@ -215,7 +235,8 @@ test('a sign-in with GitHub comes back to the app, also after a refusal', async 
 
 test('the sign-in screen for an app leads nowhere but to the handoff', async ({ kiln, page }) => {
   kiln.expectedErrors.push(/404.*\/api\/v1\/handoff/)
-  const open = (url: string) => page.goto(`${kiln.url}/open?${new URLSearchParams({ url, state: 'a'.repeat(64) })}`)
+  const open = (url: string) =>
+    page.goto(`${kiln.url}/open?${new URLSearchParams({ url, state: 'a'.repeat(64) })}`)
   await kiln.enter()
   for (const url of ['', 'javascript:console.error(1)']) {
     await open(url)

@@ -27,7 +27,10 @@ command = ${JSON.stringify(['node', '--input-type=module', '-e', POTTER])}
 command = ["sh", "-c", "echo The wheel came off >&2; exit 3"]
 `
 
-test('an outside agent builds on the same card, and another can take over', async ({ kiln, page }) => {
+test('an outside agent builds on the same card, and another can take over', async ({
+  kiln,
+  page,
+}) => {
   const { chat, building, app, tab } = parts(page)
   const who = page.getByLabel('Who builds')
   await kiln.enter(BUILDERS)
@@ -68,5 +71,8 @@ test('an outside agent builds on the same card, and another can take over', asyn
   await kiln.inspect('builder-home-375')
   await page.goto(`${kiln.url}/runs`)
   await page.getByLabel('Kind').selectOption('builder')
-  await expect(page.getByRole('list', { name: 'Runs' }).getByRole('link')).toHaveText(['Glaze it', 'A pottery'])
+  await expect(page.getByRole('list', { name: 'Runs' }).getByRole('link')).toHaveText([
+    'Glaze it',
+    'A pottery',
+  ])
 })

@@ -42,7 +42,10 @@ test('a failed check shows its place and cause, and its draft can be dropped or 
   await expect(draft).toBeHidden()
 })
 
-test('a prompt is improved and undone, takes images, and names its own project', async ({ kiln, page }) => {
+test('a prompt is improved and undone, takes images, and names its own project', async ({
+  kiln,
+  page,
+}) => {
   const { chat, app, press } = parts(page)
   const box = page.getByLabel('Describe your app')
   const attach = (name: string, mimeType: string) =>

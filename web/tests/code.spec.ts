@@ -2,7 +2,10 @@
 import { expect, parts, test } from './kiln'
 import { file, html } from './model'
 
-test('saving over a newer version is a conflict, and neither text is lost', async ({ kiln, page }) => {
+test('saving over a newer version is a conflict, and neither text is lost', async ({
+  kiln,
+  page,
+}) => {
   kiln.expectedErrors.push(/412/)
   const { chat, editor, tab, press } = parts(page)
   await kiln.enter()
@@ -17,7 +20,9 @@ test('saving over a newer version is a conflict, and neither text is lost', asyn
   await expect(editor).toHaveText('h1 { color: teal }')
 
   await press('Save')
-  await expect(page.getByRole('dialog')).toContainText(/style.css has changed.*color: red.*color: teal/)
+  await expect(page.getByRole('dialog')).toContainText(
+    /style.css has changed.*color: red.*color: teal/,
+  )
   await kiln.inspect('conflict')
   await press('Save mine over it')
   await expect(chat).toContainText('Version 3')
@@ -39,17 +44,24 @@ test('a file keeps its byte-order mark and line ends through two saves', async (
     await press('Save')
     await expect(chat).toContainText(`Version ${version}`)
   }
-  const saved = await page.request.get(page.url().replace('/projects', '/api/v1/projects') + '/files/notes.txt')
+  const saved = await page.request.get(
+    page.url().replace('/projects', '/api/v1/projects') + '/files/notes.txt',
+  )
   expect((await saved.body()).toString()).toBe('\ufeffone\r\ntwo\r\né2\r\né3\r\n')
 })
 
-test('typing and saves in quick succession, and leaving in mid-save, lose nothing', async ({ kiln, page }) => {
+test('typing and saves in quick succession, and leaving in mid-save, lose nothing', async ({
+  kiln,
+  page,
+}) => {
   const { chat, editor, tab, press } = parts(page)
   await kiln.enter()
   await kiln.begin('A page', file('a.txt', 'a'))
   await expect(page.getByRole('banner')).toContainText('Version 1')
   const saved = async () =>
-    (await page.request.get(page.url().replace('/projects', '/api/v1/projects') + '/files/a.txt')).text()
+    (
+      await page.request.get(page.url().replace('/projects', '/api/v1/projects') + '/files/a.txt')
+    ).text()
   await tab('Code')
   await editor.press('Control+End')
   for (const key of ['b', 'Control+s', 'c', 'Control+s']) await page.keyboard.press(key)
@@ -71,7 +83,10 @@ test('typing and saves in quick succession, and leaving in mid-save, lose nothin
   await expect(chat.getByRole('alert')).toBeHidden()
 })
 
-test('a save whose build is stopped keeps its version, and can be built again', async ({ kiln, page }) => {
+test('a save whose build is stopped keeps its version, and can be built again', async ({
+  kiln,
+  page,
+}) => {
   const { chat, building, editor, tab, press } = parts(page)
   await kiln.enter()
   await kiln.begin('A page', html('<h1>One</h1>'))

@@ -13,7 +13,10 @@ test('where there is no WebSocket, polling follows a run', async ({ kiln, page }
   await expect(chat.locator('.markdown')).toHaveText('First words. Last words.')
 })
 
-test('after the server restarts, the new attempt takes the place of the old', async ({ kiln, page }) => {
+test('after the server restarts, the new attempt takes the place of the old', async ({
+  kiln,
+  page,
+}) => {
   kiln.expectedErrors.push(/ERR_CONNECTION|ERR_EMPTY_RESPONSE|WebSocket connection/)
   await kiln.enter()
   await kiln.begin('A page', ['Some words.', ''], `Some words.\n${html('<h1>Resumed</h1>')}`)
@@ -37,7 +40,10 @@ test('after the server restarts, the new attempt takes the place of the old', as
   await expect(page.getByRole('region', { name: 'Usage' })).toContainText('1,20000300$0.0081')
 })
 
-test('a queued run shows its place, and a notification comes when one ends out of sight', async ({ kiln, page }) => {
+test('a queued run shows its place, and a notification comes when one ends out of sight', async ({
+  kiln,
+  page,
+}) => {
   // The headless shell has no notifications and is always in focus.
   await page.addInitScript(() => {
     document.hasFocus = () => false
@@ -45,7 +51,10 @@ test('a queued run shows its place, and a notification comes when one ends out o
       sessionStorage.setItem('notified', `${title}: ${body}`)
     }
     Object.assign(window, {
-      Notification: Object.assign(record, { permission: 'granted', requestPermission: async () => 'granted' }),
+      Notification: Object.assign(record, {
+        permission: 'granted',
+        requestPermission: async () => 'granted',
+      }),
     })
   })
   const { building, press } = parts(page)
@@ -59,7 +68,9 @@ test('a queued run shows its place, and a notification comes when one ends out o
   await expect(building).toContainText('number 1 in the queue')
   kiln.model.release()
   await expect(building).toContainText('Thinking')
-  await expect.poll(() => page.evaluate(() => sessionStorage.getItem('notified'))).toBe('A run has finished: First')
+  await expect
+    .poll(() => page.evaluate(() => sessionStorage.getItem('notified')))
+    .toBe('A run has finished: First')
 })
 
 test('each kind of failure carries the button that mends it', async ({ kiln, page }) => {
@@ -68,7 +79,10 @@ test('each kind of failure carries the button that mends it', async ({ kiln, pag
   const begun = `${file('style.css', 'h1 { color: teal }')}<read path="index.html"/>`
   await kiln.begin('A page', 401, begun, '<delete path="index.html"/>', html('<h1>Mended</h1>'))
   await expect(chat.getByRole('alert')).toContainText('refused the key')
-  await expect(chat.getByRole('link', { name: 'Check the model' })).toHaveAttribute('href', '/models')
+  await expect(chat.getByRole('link', { name: 'Check the model' })).toHaveAttribute(
+    'href',
+    '/models',
+  )
   await press('Try again')
   await press('Continue')
   await expect(chat).toContainText('The app has no index.html.')
@@ -92,7 +106,9 @@ test('history is paged, and a run that was started elsewhere appears', async ({ 
   await expect(chat.getByText('Message 12')).toBeInViewport()
   await expect(chat.getByRole('article')).toHaveCount(10)
   await press('Show earlier messages')
-  await expect(chat.locator('.bubble')).toHaveText(Array.from({ length: 13 }, (_, n) => `Message ${n}`))
+  await expect(chat.locator('.bubble')).toHaveText(
+    Array.from({ length: 13 }, (_, n) => `Message ${n}`),
+  )
 })
 
 test('text from a user or a model is never markup, and loads nothing', async ({ kiln, page }) => {
@@ -113,9 +129,10 @@ test('text from a user or a model is never markup, and loads nothing', async ({ 
 
 test('a run of 20,000 events keeps the page small and usable', async ({ kiln, page }) => {
   await kiln.enter()
-  const flood = Array.from({ length: 10_000 }, (_, n) => `<think>Thought ${n}. </think>Paragraph **${n}**.\n\n`).join(
-    '',
-  )
+  const flood = Array.from(
+    { length: 10_000 },
+    (_, n) => `<think>Thought ${n}. </think>Paragraph **${n}**.\n\n`,
+  ).join('')
   await kiln.begin('Talk a lot', [flood, html('<h1>At last</h1>')])
   const { chat, app } = parts(page)
   const elements = () => page.evaluate(() => document.querySelectorAll('*').length)
@@ -131,9 +148,12 @@ test('a run of 20,000 events keeps the page small and usable', async ({ kiln, pa
   await page.reload()
   await expect(page.getByText('Paragraph 9999.')).toBeVisible()
   expect(await elements()).toBeLessThan(1000)
-  const late = await page.request.get(page.url().replace('/runs', '/api/v1/runs') + '/events?after=20000', {
-    headers: { accept: 'application/json' },
-  })
+  const late = await page.request.get(
+    page.url().replace('/runs', '/api/v1/runs') + '/events?after=20000',
+    {
+      headers: { accept: 'application/json' },
+    },
+  )
   expect((await late.json()).items).not.toEqual([])
 })
 
@@ -153,6 +173,8 @@ test('an ended session keeps what was typed, and a project that is deleted elsew
   await kiln.signIn()
   await expect(page.getByLabel('Message', { exact: true })).toHaveValue('Half a thought')
 
-  await page.request.delete(page.url().replace('/projects', '/api/v1/projects'), { headers: { origin: kiln.url } })
+  await page.request.delete(page.url().replace('/projects', '/api/v1/projects'), {
+    headers: { origin: kiln.url },
+  })
   await expect(page.getByRole('alert')).toContainText('There is no such project.')
 })

@@ -39,7 +39,10 @@ export default function App() {
   )
 }`
 
-test('two members share a task list live, and a stranger signs in to reach his link', async ({ kiln, page }) => {
+test('two members share a task list live, and a stranger signs in to reach his link', async ({
+  kiln,
+  page,
+}) => {
   const { chat, app } = parts(page)
   // The preview is public, so its first requests for the members' collection are refused.
   kiln.expectedErrors.push(/401.*\/_data\//)
@@ -57,7 +60,10 @@ test('two members share a task list live, and a stranger signs in to reach his l
   await addTask(app, 'Only in the preview')
 
   const site = await publishForMembers(page)
-  const [ada, bob] = [await member(kiln, page, 'ada@example.com'), await member(kiln, page, 'bob@example.com')]
+  const [ada, bob] = [
+    await member(kiln, page, 'ada@example.com'),
+    await member(kiln, page, 'bob@example.com'),
+  ]
   const tasks = (visitor: Page) => visitor.getByRole('listitem').locator('label')
   for (const [visitor, name] of [
     [ada, 'ada'],
@@ -77,7 +83,10 @@ test('two members share a task list live, and a stranger signs in to reach his l
   await parts(ada).press('Remove Bake bread')
   await expect(tasks(bob)).toHaveText(['Buy milk'])
 
-  const [stranger, link] = [await kiln.visitor(), `${new URL(site).origin}/lists/home?sort=due&q=a%26b#milk`]
+  const [stranger, link] = [
+    await kiln.visitor(),
+    `${new URL(site).origin}/lists/home?sort=due&q=a%26b#milk`,
+  ]
   await stranger.goto(link)
   await expect(stranger.getByText(`Sign in to open ${new URL(site).host}`)).toBeVisible()
   expect(stranger.url()).toContain(`${kiln.url}/open?`)
@@ -116,11 +125,16 @@ test('in a member’s browser, another app can neither read nor write an app’s
       const load = (src: string, type = '') =>
         new Promise((done) => {
           const ends = { onload: () => done('loaded'), onerror: () => done('refused') }
-          document.head.append(Object.assign(document.createElement('script'), { type, src, ...ends }))
+          document.head.append(
+            Object.assign(document.createElement('script'), { type, src, ...ends }),
+          )
         })
       const follow = new Promise((done) => {
         const stream = new EventSource(`${site}/_data/`, { withCredentials: true })
-        stream.onopen = stream.onerror = ({ type }) => (stream.close(), done(type === 'open' ? 'opened' : 'refused'))
+        stream.onopen = stream.onerror = ({ type }) => (
+          stream.close(),
+          done(type === 'open' ? 'opened' : 'refused')
+        )
       })
       return {
         list: await ask(tasks),
@@ -142,7 +156,10 @@ test('in a member’s browser, another app can neither read nor write an app’s
   expect(await (await page.request.get(data)).json()).toEqual(before)
 })
 
-test('the owner browses, sorts, filters, edits, exports and deletes documents', async ({ kiln, page }) => {
+test('the owner browses, sorts, filters, edits, exports and deletes documents', async ({
+  kiln,
+  page,
+}) => {
   kiln.expectedErrors.push(/401.*\/_data\//, /(409|404).*\/data\/preview\/tasks\/doc_/)
   const { app, chat, tab, press } = parts(page)
   const panel = page.getByRole('tabpanel', { name: 'Data' })
@@ -164,12 +181,16 @@ test('the owner browses, sorts, filters, edits, exports and deletes documents', 
   await app.locator('body').evaluate(async () => {
     const add = (name: string, fields: object) =>
       fetch(`/_data/${name}`, { method: 'POST', body: JSON.stringify(fields) })
-    for (let rank = 1; rank <= 55; rank++) await add('tasks', { title: `Task ${rank}`, rank, done: rank % 11 === 0 })
+    for (let rank = 1; rank <= 55; rank++)
+      await add('tasks', { title: `Task ${rank}`, rank, done: rank % 11 === 0 })
     await add('tasks', { title: '=1+1 <b>bold</b>', rank: 0, tags: ['a', 'b'], constructor: 'Ada' })
     await add('votes', { for: 'Pears' })
   })
   await tab('Data')
-  await expect(panel.getByRole('navigation').getByRole('button')).toHaveText(['tasks 56', 'votes 1'])
+  await expect(panel.getByRole('navigation').getByRole('button')).toHaveText([
+    'tasks 56',
+    'votes 1',
+  ])
   await expect(panel).toContainText(/57 of 50,000 documents · [\d.]+ KiB of 100 MiB/)
   await expect(rows).toHaveCount(50)
   await expect(rows.first()).toContainText('=1+1 <b>bold</b>')
@@ -183,7 +204,10 @@ test('the owner browses, sorts, filters, edits, exports and deletes documents', 
     await expect(rows.nth(2)).toContainText('Task 2')
     await press('rank')
     await expect(rows.first()).toContainText('Task 55')
-    await expect(panel.getByRole('columnheader', { name: 'rank' })).toHaveAttribute('aria-sort', 'descending')
+    await expect(panel.getByRole('columnheader', { name: 'rank' })).toHaveAttribute(
+      'aria-sort',
+      'descending',
+    )
     const filter = async (field: string, test: string, value: string) => {
       await panel.getByLabel('Field').selectOption(field)
       await panel.getByLabel('Test').selectOption({ label: test })
@@ -204,10 +228,19 @@ test('the owner browses, sorts, filters, edits, exports and deletes documents', 
     const edit = () => rows.first().getByRole('button', { name: 'Edit' }).click()
     const elsewhere = async (method: string, data?: object) => {
       const url = `${projectApi(page)}/data/preview/tasks/${(await dialog.innerText()).match(/doc_\w+/)![0]}`
-      await page.request.fetch(url, { method, data, headers: { origin: kiln.url }, failOnStatusCode: true })
+      await page.request.fetch(url, {
+        method,
+        data,
+        headers: { origin: kiln.url },
+        failOnStatusCode: true,
+      })
     }
     await edit()
-    expect(JSON.parse(await fields.inputValue())).toEqual({ title: 'Task 55', rank: 55, done: true })
+    expect(JSON.parse(await fields.inputValue())).toEqual({
+      title: 'Task 55',
+      rank: 55,
+      done: true,
+    })
     for (const [typed, fault] of [
       ['{"title": }', 'not valid JSON'],
       ['[1]', 'is a JSON object'],
@@ -274,7 +307,10 @@ test('the owner browses, sorts, filters, edits, exports and deletes documents', 
   })
 
   await test.step('nobody else has the tab', async () => {
-    await page.request.patch(projectApi(page), { data: { visibility: 'edit' }, headers: { origin: kiln.url } })
+    await page.request.patch(projectApi(page), {
+      data: { visibility: 'edit' },
+      headers: { origin: kiln.url },
+    })
     const ada = await member(kiln, page, 'ada@example.com')
     await ada.goto(page.url())
     await expect(ada.getByRole('tab', { name: 'Git' })).toBeVisible()

@@ -11,7 +11,8 @@ interface Dns {
 function answer(query: Buffer, record: Dns['record']) {
   const labels = []
   let end = 12
-  for (; query[end] > 0; end += query[end] + 1) labels.push(query.toString('latin1', end + 1, end + 1 + query[end]))
+  for (; query[end] > 0; end += query[end] + 1)
+    labels.push(query.toString('latin1', end + 1, end + 1 + query[end]))
   const value = record?.name === labels.join('.').toLowerCase() ? record.value : undefined
   const header = Buffer.from([query[0], query[1], 0x81, 0x80, 0, 1, 0, value ? 1 : 0, 0, 0, 0, 0])
   // The question's name by a pointer, type TXT, class IN and no time to live.
@@ -27,7 +28,9 @@ export const test = base.extend<{ dns: Dns }>({
     const socket = dgram.createSocket('udp4')
     await once(socket.bind(0, '127.0.0.1'), 'listening')
     const dns: Dns = { address: `127.0.0.1:${socket.address().port}` }
-    socket.on('message', (query, { port, address }) => socket.send(answer(query, dns.record), port, address))
+    socket.on('message', (query, { port, address }) =>
+      socket.send(answer(query, dns.record), port, address),
+    )
     await use(dns)
     socket.close()
   },

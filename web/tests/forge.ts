@@ -35,20 +35,36 @@ export class Forge {
 
   create(name: string, secret: boolean) {
     this.repositories.set(name, secret)
-    execFileSync('git', ['init', '--quiet', '--bare', '--initial-branch=main', this.folder(name)], { env: this.env })
+    execFileSync('git', ['init', '--quiet', '--bare', '--initial-branch=main', this.folder(name)], {
+      env: this.env,
+    })
   }
 
   git(name: string, args: string[], input?: string) {
-    return execFileSync('git', ['-C', this.folder(name), ...args], { env: this.env, encoding: 'utf8', input }).trim()
+    return execFileSync('git', ['-C', this.folder(name), ...args], {
+      env: this.env,
+      encoding: 'utf8',
+      input,
+    }).trim()
   }
 
   /** Somebody else's commit. */
   commit(name: string, branch: string, files: Record<string, string>) {
     const data = (text: string) => `data ${Buffer.byteLength(text)}\n${text}\n`
-    const parent = this.git(name, ['for-each-ref', '--format=from %(objectname)', `refs/heads/${branch}`])
-    const changes = Object.entries(files).map(([file, text]) => `M 100644 inline ${file}\n${data(text)}`)
+    const parent = this.git(name, [
+      'for-each-ref',
+      '--format=from %(objectname)',
+      `refs/heads/${branch}`,
+    ])
+    const changes = Object.entries(files).map(
+      ([file, text]) => `M 100644 inline ${file}\n${data(text)}`,
+    )
     const head = `commit refs/heads/${branch}\ncommitter Ada <ada@example.com> 1700000000 +0000\n${data('From outside')}`
-    this.git(name, ['fast-import', '--quiet'], `${head}${parent && `${parent}\n`}${changes.join('')}`)
+    this.git(
+      name,
+      ['fast-import', '--quiet'],
+      `${head}${parent && `${parent}\n`}${changes.join('')}`,
+    )
   }
 
   private folder(name: string) {
@@ -66,31 +82,46 @@ export class Forge {
 
   private async answer(request: http.IncomingMessage, response: http.ServerResponse) {
     const url = new URL(request.url!, this.url)
-    const send = (body: object, status = 200) => response.writeHead(status).end(JSON.stringify(body))
+    const send = (body: object, status = 200) =>
+      response.writeHead(status).end(JSON.stringify(body))
     if (url.pathname === '/login/oauth/authorize') {
       const back = `${url.searchParams.get('redirect_uri')}?state=${url.searchParams.get('state')}`
       return response
-        .writeHead(302, { location: `${back}&${this.consents ? 'code=made-up' : 'error=access_denied'}` })
+        .writeHead(302, {
+          location: `${back}&${this.consents ? 'code=made-up' : 'error=access_denied'}`,
+        })
         .end()
     }
     if (url.pathname === '/login/oauth/access_token') return send({ access_token: TOKEN })
     if (!url.pathname.startsWith('/api/v3/')) return this.serveGit(url, request, response)
-    if (request.headers.authorization !== `Bearer ${TOKEN}`) return send({ message: 'Bad credentials' }, 401)
+    if (request.headers.authorization !== `Bearer ${TOKEN}`)
+      return send({ message: 'Bad credentials' }, 401)
     if (url.pathname === '/api/v3/user') return send({ id: 1, login: LOGIN })
-    if (url.pathname === '/api/v3/user/emails') return send([{ email: this.email, primary: true, verified: true }])
-    if (request.method === 'GET') return send([...this.repositories.keys()].map((name) => this.described(name)))
+    if (url.pathname === '/api/v3/user/emails')
+      return send([{ email: this.email, primary: true, verified: true }])
+    if (request.method === 'GET')
+      return send([...this.repositories.keys()].map((name) => this.described(name)))
     const asked = (await json(request)) as { name: string; private: boolean }
     const name = `${LOGIN}/${asked.name}`
-    if (this.repositories.has(name)) return send({ errors: [{ message: 'name already exists on this account' }] }, 422)
+    if (this.repositories.has(name))
+      return send({ errors: [{ message: 'name already exists on this account' }] }, 422)
     this.create(name, asked.private)
     send(this.described(name), 201)
   }
 
   private async serveGit(url: URL, request: http.IncomingMessage, response: http.ServerResponse) {
-    const { authorization = '', 'content-type': type, 'content-encoding': encoding } = request.headers
+    const {
+      authorization = '',
+      'content-type': type,
+      'content-encoding': encoding,
+    } = request.headers
     const open =
-      this.repositories.get(url.pathname.slice(1).split('.git')[0]) === false && !url.href.includes('git-receive-pack')
-    if (!open && !Buffer.from(authorization.slice('Basic '.length), 'base64').toString().endsWith(`:${TOKEN}`))
+      this.repositories.get(url.pathname.slice(1).split('.git')[0]) === false &&
+      !url.href.includes('git-receive-pack')
+    if (
+      !open &&
+      !Buffer.from(authorization.slice('Basic '.length), 'base64').toString().endsWith(`:${TOKEN}`)
+    )
       return response.writeHead(401, { 'www-authenticate': 'Basic' }).end()
     const backend = spawn('git', ['http-backend'], {
       stdio: ['pipe', 'pipe', 'ignore'],

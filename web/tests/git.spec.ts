@@ -16,7 +16,9 @@ test('GitHub is connected by OAuth, and a new private repository is pushed to an
   const { chat, app, tab, press } = parts(page)
   const repository = `${LOGIN}/fruit-stall`
   const git = (...args: string[]) => forge.git(repository, args)
-  await kiln.enter(`[github]\nclient_id = 'made-up'\nclient_secret = 'made-up'\nurl = '${forge.url}'`)
+  await kiln.enter(
+    `[github]\nclient_id = 'made-up'\nclient_secret = 'made-up'\nurl = '${forge.url}'`,
+  )
   await kiln.begin('Fruit stall', html('<h1>Apples</h1>') + file('server.pem', 'made up'))
   await expect(chat).toContainText('Version 1')
   await tab('Git')
@@ -36,7 +38,9 @@ test('GitHub is connected by OAuth, and a new private repository is pushed to an
   await page.getByLabel('Commit message').fill('First fruit')
   await press('Push')
   await expect(page.getByRole('list', { name: 'Left out' })).toHaveText('server.pem')
-  await expect(panel(page)).toContainText(`Pushed version 1 as ${git('rev-parse', '--short=7', 'main')}.`)
+  await expect(panel(page)).toContainText(
+    `Pushed version 1 as ${git('rev-parse', '--short=7', 'main')}.`,
+  )
   expect(git('log', '--format=%s', 'main')).toBe('First fruit')
   expect(git('ls-tree', '--name-only', 'main')).toContain('index.html')
   expect(git('ls-tree', '--name-only', 'main')).not.toContain('server.pem')
@@ -138,7 +142,10 @@ test('each conflict is settled by itself, and a push that would undo pulled work
   await expect(panel(page)).toContainText(/Pulled \w{7} as a new version/)
   await press('Push')
   await expect(panel(page)).toContainText('Pushed version 4')
-  expect([git('show', 'main:prices.txt'), git('show', 'main:hours.txt')]).toEqual(['Figs 2\r\nor 3', 'From nine'])
+  expect([git('show', 'main:prices.txt'), git('show', 'main:hours.txt')]).toEqual([
+    'Figs 2\r\nor 3',
+    'From nine',
+  ])
 
   await panel(page).getByLabel('Version').selectOption('3')
   await page.getByLabel('Commit message').fill('Back to three')

@@ -15,7 +15,10 @@ async function twoVersions(kiln: Kiln, page: Page) {
   await parts(page).tab('History')
   await expect(rows(page)).toHaveCount(1)
   await kiln.say('Say <b>pears</b>', html('<h1>Pears</h1>') + file('second.txt', 'second'))
-  await expect(rows(page)).toHaveText([/^Version 2 Latest In the previewSay <b>pears<\/b>/, /^Version 1\s*A page/])
+  await expect(rows(page)).toHaveText([
+    /^Version 2 Latest In the previewSay <b>pears<\/b>/,
+    /^Version 1\s*A page/,
+  ])
 }
 
 async function expectPicture(page: Page) {
@@ -23,7 +26,11 @@ async function expectPicture(page: Page) {
   await expect(rows(page).first().locator('img')).not.toHaveJSProperty('naturalWidth', 0)
 }
 
-test('a version shows its diff and its own preview, and is restored by keyboard', async ({ kiln, page, context }) => {
+test('a version shows its diff and its own preview, and is restored by keyboard', async ({
+  kiln,
+  page,
+  context,
+}) => {
   kiln.expectedErrors.push(/409.*restore/)
   const { chat, building, app, tab, press } = parts(page)
   await twoVersions(kiln, page)
@@ -31,7 +38,10 @@ test('a version shows its diff and its own preview, and is restored by keyboard'
   await kiln.inspect('history-list')
 
   await rows(page).first().press('Enter')
-  await expect(panel(page).locator('summary')).toHaveText(['index.html changed', 'second.txt added'])
+  await expect(panel(page).locator('summary')).toHaveText([
+    'index.html changed',
+    'second.txt added',
+  ])
   await expect(panel(page).locator('.cm-deletedChunk').first()).toContainText('Apples')
   await expect(panel(page).locator('.cm-changedLine').first()).toContainText('Pears')
   await expect(button(page, 'Restore')).toBeHidden()
@@ -67,12 +77,18 @@ test('a version shows its diff and its own preview, and is restored by keyboard'
   await expect(chat.getByRole('article').last()).toContainText(/Restored version 1.*Version 3/)
   await expect(rows(page).first()).toHaveText(/^Version 3 Latest In the previewRestored version 1/)
   await rows(page).first().click()
-  await expect(panel(page).locator('summary')).toHaveText(['index.html changed', 'second.txt deleted'])
+  await expect(panel(page).locator('summary')).toHaveText([
+    'index.html changed',
+    'second.txt deleted',
+  ])
   await tab('Preview')
   await expect(app.getByRole('heading')).toHaveText('Apples')
 })
 
-test('a guest downloads a version, and a member who can only view forks it', async ({ kiln, page }) => {
+test('a guest downloads a version, and a member who can only view forks it', async ({
+  kiln,
+  page,
+}) => {
   const { press } = parts(page)
   await twoVersions(kiln, page)
   const original = page.url()
@@ -122,7 +138,10 @@ test('a guest downloads a version, and a member who can only view forks it', asy
   await expect(parts(ada).app.getByRole('heading')).toHaveText('Apples')
 })
 
-test('on a dark phone, an empty history fills, is paged, and shows a failed check', async ({ kiln, page }) => {
+test('on a dark phone, an empty history fills, is paged, and shows a failed check', async ({
+  kiln,
+  page,
+}) => {
   const { chat, tab, press } = parts(page)
   await page.setViewportSize({ width: 375, height: 740 })
   await page.emulateMedia({ colorScheme: 'dark' })
@@ -136,7 +155,10 @@ test('on a dark phone, an empty history fills, is paged, and shows a failed chec
   await expect(rows(page)).toHaveText([/^Version 1 Latest In the preview/])
 
   for (let number = 2; number <= 11; number++)
-    await kiln.save('index.html', `<!doctype html>\n<h1>${number}</h1>\n<script src="missing.js"></script>`)
+    await kiln.save(
+      'index.html',
+      `<!doctype html>\n<h1>${number}</h1>\n<script src="missing.js"></script>`,
+    )
   await expect(rows(page).first()).toHaveText(/^Version 11 Latest (?!In the preview)/)
   await expect(rows(page)).toHaveCount(10)
   await press('Show earlier versions')
@@ -150,7 +172,10 @@ test('on a dark phone, an empty history fills, is paged, and shows a failed chec
   await kiln.inspect('history-phone-version')
 })
 
-test('undoing a run keeps the manual edit before it, and the undo can be undone', async ({ kiln, page }) => {
+test('undoing a run keeps the manual edit before it, and the undo can be undone', async ({
+  kiln,
+  page,
+}) => {
   const { chat, app, editor, tab, press } = parts(page)
   async function restore(number: number, shown: string[]) {
     await tab('History')
@@ -159,7 +184,9 @@ test('undoing a run keeps the manual edit before it, and the undo can be undone'
       .click()
     await press('Restore')
     await press('Restore it')
-    await expect(rows(page).first()).toContainText(`Latest In the previewRestored version ${number}`)
+    await expect(rows(page).first()).toContainText(
+      `Latest In the previewRestored version ${number}`,
+    )
     await tab('Preview')
     await expect(app.getByRole('heading')).toHaveText(shown)
   }
@@ -170,12 +197,18 @@ test('undoing a run keeps the manual edit before it, and the undo can be undone'
   )
   await expect(chat).toContainText('Version 1')
   await tab('Code')
-  await page.getByRole('tabpanel', { name: 'Code' }).getByRole('button', { name: 'index.html', exact: true }).click()
+  await page
+    .getByRole('tabpanel', { name: 'Code' })
+    .getByRole('button', { name: 'index.html', exact: true })
+    .click()
   await expect(editor).toContainText('Apples')
   await editor.fill('<!doctype html>\n<h1>By hand</h1>\n<script src="more.js"></script>')
   await editor.press('ControlOrMeta+s')
   await expect(chat).toContainText('Version 2')
-  await kiln.say('Add pears', file('more.js', "document.body.insertAdjacentHTML('beforeend', '<h2>Pears</h2>')"))
+  await kiln.say(
+    'Add pears',
+    file('more.js', "document.body.insertAdjacentHTML('beforeend', '<h2>Pears</h2>')"),
+  )
   await expect(chat).toContainText('Version 3')
 
   await restore(2, ['By hand'])

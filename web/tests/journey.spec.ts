@@ -73,14 +73,20 @@ test('from the first start to a build, a reload, a stop, a manual edit and click
     await expect(chat.getByText('A plan.')).toBeVisible()
     expect(model.requests[1].key).toBe('Bearer made-up-key')
     await tab('Output')
-    await expect(page.getByRole('region', { name: 'Output' })).toContainText("Built the app's own files")
+    await expect(page.getByRole('region', { name: 'Output' })).toContainText(
+      "Built the app's own files",
+    )
     await tab('Preview')
     await preview.getByRole('button', { name: 'Add' }).click()
     await expect(preview.getByRole('heading')).toHaveText('Counter 1')
   })
 
   await test.step('a stopped run leaves the app alone, and can be tried again', async () => {
-    await kiln.say('Make it loud', ['<file path="src/App.tsx">\nexport default', ''], 'It is loud enough.')
+    await kiln.say(
+      'Make it loud',
+      ['<file path="src/App.tsx">\nexport default', ''],
+      'It is loud enough.',
+    )
     await expect(building).toContainText('Writing src/App.tsx')
     await press('Stop')
     await expect(chat).toContainText(/discarded.*Stopped/)
@@ -113,7 +119,10 @@ test('from the first start to a build, a reload, a stop, a manual edit and click
     await expect(page.locator('.attachment')).toContainText('<button> “Plus”src/App.tsx:8')
     await expect(preview.getByRole('heading')).toHaveText('Counter 0')
     await kiln.inspect('picked')
-    await kiln.say('Call it More', '<edit path="src/App.tsx"><find>Plus</find><replace>More</replace></edit>')
+    await kiln.say(
+      'Call it More',
+      '<edit path="src/App.tsx"><find>Plus</find><replace>More</replace></edit>',
+    )
     await expect(preview.getByRole('button')).toHaveText('More')
     expect(model.requests.at(-1)!.told).toContain(
       'Call it More\n\nThis is about the element <button> “Plus” at src/App.tsx:8.',
@@ -126,9 +135,15 @@ test('from the first start to a build, a reload, a stop, a manual edit and click
     await expect(page.getByRole('menu')).toContainText(EMAIL)
     await page.getByRole('menuitem', { name: 'Sign out' }).click()
     await expect(page.getByRole('heading', { name: 'Sign in' })).toBeVisible()
-    const data = { token: kiln.setupLink.split('#')[1], email: 'second@example.com', password: 'another password' }
+    const data = {
+      token: kiln.setupLink.split('#')[1],
+      email: 'second@example.com',
+      password: 'another password',
+    }
     expect(
-      (await page.request.post(`${kiln.url}/api/v1/setup`, { data, headers: { origin: kiln.url } })).status(),
+      (
+        await page.request.post(`${kiln.url}/api/v1/setup`, { data, headers: { origin: kiln.url } })
+      ).status(),
     ).toBe(409)
     await page.goto(kiln.setupLink)
     await expect(page.getByText('This link has been used.')).toBeVisible()

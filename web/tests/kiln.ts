@@ -12,7 +12,14 @@ import { Model, type Reply } from './model'
 export { expect }
 
 const BINARY = path.resolve(process.env.CARGO_TARGET_DIR ?? 'target', 'debug/appkiln')
-const PASSED_ON = ['PATH', 'SSL_CERT_FILE', 'SSL_CERT_DIR', 'HTTPS_PROXY', 'NO_PROXY', 'APPKILN_PACKAGES__REGISTRY']
+const PASSED_ON = [
+  'PATH',
+  'SSL_CERT_FILE',
+  'SSL_CERT_DIR',
+  'HTTPS_PROXY',
+  'NO_PROXY',
+  'APPKILN_PACKAGES__REGISTRY',
+]
 /** Tests send messages faster than a person may. */
 const UNHURRIED = { APPKILN_LIMITS__MESSAGES_PER_MINUTE: '0' }
 export const EMAIL = 'owner@example.com'
@@ -48,13 +55,16 @@ export class Kiln {
     this.contexts.push(context)
     context.on(
       'console',
-      (message) => message.type() === 'error' && this.faults.push(`${message.text()} ${message.location().url}`),
+      (message) =>
+        message.type() === 'error' &&
+        this.faults.push(`${message.text()} ${message.location().url}`),
     )
     context.on('weberror', (error) => this.faults.push(error.error().message))
     context.on(
       'request',
       (request) =>
-        new URL(request.url()).port !== new URL(this.url).port && this.faults.push(`a request to ${request.url()}`),
+        new URL(request.url()).port !== new URL(this.url).port &&
+        this.faults.push(`a request to ${request.url()}`),
     )
   }
 
@@ -66,13 +76,18 @@ export class Kiln {
   }
 
   unexpectedFaults() {
-    return this.faults.filter((fault) => !this.expectedErrors.some((expected) => expected.test(fault)))
+    return this.faults.filter(
+      (fault) => !this.expectedErrors.some((expected) => expected.test(fault)),
+    )
   }
 
   /** `{port}` in the settings stands for the server's. */
   async start(settings = '') {
     this.port = await freePort()
-    fs.writeFileSync(path.join(this.home, 'settings.toml'), settings.replaceAll('{port}', String(this.port)))
+    fs.writeFileSync(
+      path.join(this.home, 'settings.toml'),
+      settings.replaceAll('{port}', String(this.port)),
+    )
     this.setupLink = (await this.serve()).match(/http\S+\/setup#\S+/)![0]
     this.url = new URL(this.setupLink).origin
   }
@@ -81,14 +96,25 @@ export class Kiln {
   serve() {
     const env = Object.fromEntries(PASSED_ON.map((name) => [name, process.env[name]]))
     const cache = `/tmp/appkiln-test-cache-${process.geteuid!()}`
-    const args = ['serve', '--config', 'settings.toml', '--listen', `127.0.0.1:${this.port}`, '--cache-dir', cache]
+    const args = [
+      'serve',
+      '--config',
+      'settings.toml',
+      '--listen',
+      `127.0.0.1:${this.port}`,
+      '--cache-dir',
+      cache,
+    ]
     const server = (this.server = spawn(BINARY, args, {
       cwd: this.home,
       env: { ...env, ...UNHURRIED, HOME: this.home },
     }))
     return new Promise<string>((resolve, reject) => {
       let said = ''
-      server.stderr.on('data', (text) => /(setup#\S+|Sign in at \S+)\n/.test((said += text)) && resolve(said))
+      server.stderr.on(
+        'data',
+        (text) => /(setup#\S+|Sign in at \S+)\n/.test((said += text)) && resolve(said),
+      )
       server.on('exit', () => reject(new Error(said)))
     })
   }
@@ -100,8 +126,14 @@ export class Kiln {
   /** A skipped browser check would let a test pass on an app that was never loaded. */
   private noteSkippedChecks() {
     const data = path.join(this.home, '.local/share/appkiln')
-    const files = ['appkiln.db', 'appkiln.db-wal'].map((name) => path.join(data, name)).filter(fs.existsSync)
-    if (files.some((file) => fs.readFileSync(file).includes('"severity":"warning","code":"browser_skipped"')))
+    const files = ['appkiln.db', 'appkiln.db-wal']
+      .map((name) => path.join(data, name))
+      .filter(fs.existsSync)
+    if (
+      files.some((file) =>
+        fs.readFileSync(file).includes('"severity":"warning","code":"browser_skipped"'),
+      )
+    )
       this.faults.push('the browser check was skipped')
   }
 
@@ -167,11 +199,15 @@ export class Kiln {
     const serious = violations.filter(({ impact }) => impact === 'serious' || impact === 'critical')
     expect
       .soft(
-        serious.flatMap(({ id, nodes }) => nodes.map(({ html, failureSummary }) => `${id}: ${html} ${failureSummary}`)),
+        serious.flatMap(({ id, nodes }) =>
+          nodes.map(({ html, failureSummary }) => `${id}: ${html} ${failureSummary}`),
+        ),
         name,
       )
       .toEqual([])
-    expect.soft(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth), name).toBe(true)
+    expect
+      .soft(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth), name)
+      .toBe(true)
   }
 }
 

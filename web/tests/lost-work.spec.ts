@@ -6,7 +6,8 @@ import { member, projectApi } from './tasks'
 
 const prompt = (page: Page) => page.getByLabel('Describe your app')
 const message = (page: Page) => page.getByLabel('Message', { exact: true })
-const openFile = (page: Page, name: string) => page.getByRole('navigation', { name: 'Files' }).getByText(name).click()
+const openFile = (page: Page, name: string) =>
+  page.getByRole('navigation', { name: 'Files' }).getByText(name).click()
 
 async function signInAs(page: Page, email: string) {
   await page.getByLabel('Email').fill(email)
@@ -23,7 +24,10 @@ async function delay(page: Page, url: string) {
   return release
 }
 
-test('a prompt outlasts a reload, an idea, an undo and a failed request', async ({ kiln, page }) => {
+test('a prompt outlasts a reload, an idea, an undo and a failed request', async ({
+  kiln,
+  page,
+}) => {
   kiln.expectedErrors.push(/ERR_FAILED/)
   const { press } = parts(page)
   await kiln.enter()
@@ -141,7 +145,9 @@ test('typed text outlasts its tab, its session and its project, and no other use
   await expect(tab.getByRole('textbox', { name: 'notes.txt' })).toHaveValue('Not saved yet')
   await kiln.inspect('stranded', tab)
   await parts(tab).press('Discard all of it')
-  expect(await tab.evaluate(() => JSON.stringify(localStorage))).not.toMatch(/Half a thought|Not saved yet/)
+  expect(await tab.evaluate(() => JSON.stringify(localStorage))).not.toMatch(
+    /Half a thought|Not saved yet/,
+  )
 })
 
 test('an edit outlasts its file’s deletion, and a refused save is told wherever the user is', async ({
@@ -150,7 +156,8 @@ test('an edit outlasts its file’s deletion, and a refused save is told whereve
 }) => {
   kiln.expectedErrors.push(/status of 412/)
   const { chat, editor, tab, press } = parts(page)
-  const saved = async (name: string) => (await page.request.get(`${projectApi(page)}/files/${name}`)).text()
+  const saved = async (name: string) =>
+    (await page.request.get(`${projectApi(page)}/files/${name}`)).text()
   await kiln.enter()
   await kiln.begin('A page', html('<h1>One</h1>') + file('a.txt', 'a.txt') + file('b.txt', 'b.txt'))
   await expect(page.getByRole('banner')).toContainText('Version 1')
@@ -201,13 +208,17 @@ test('an edit outlasts its file’s deletion, and a refused save is told whereve
   })
 })
 
-test('the Data tab and an app’s client leave untouched numbers as they are written', async ({ kiln, page }) => {
+test('the Data tab and an app’s client leave untouched numbers as they are written', async ({
+  kiln,
+  page,
+}) => {
   const numbers =
     '"long":1234567890123456789,"huge":123456789012345678901234567890,"fine":0.10000000000000000001,' +
     '"power":1e3,"list":[1.0,1,9007199254740993,"a \\"2.50\\", {b}",{},[]]'
   const { app, tab, press } = parts(page)
   const rows = page.locator('.documents tbody tr')
-  const stored = async () => (await page.request.get(`${projectApi(page)}/data/preview/rows/export`)).text()
+  const stored = async () =>
+    (await page.request.get(`${projectApi(page)}/data/preview/rows/export`)).text()
   await kiln.enter()
   await kiln.begin('A page', html('<h1>Rows</h1>') + file('data.json', '{"rows": "anyone"}'))
   await expect(app.getByRole('heading')).toHaveText('Rows')
@@ -215,11 +226,16 @@ test('the Data tab and an app’s client leave untouched numbers as they are wri
     async (_, bodies) => {
       for (const body of bodies) await fetch('/_data/rows', { method: 'POST', body })
     },
-    ['{"title":"Neighbour","long":1234567890123456788}', `{"title":"Old",${numbers},"keys":{"b":1,"2":2}}`],
+    [
+      '{"title":"Neighbour","long":1234567890123456788}',
+      `{"title":"Old",${numbers},"keys":{"b":1,"2":2}}`,
+    ],
   )
 
   await tab('Data')
-  await expect(rows.first()).toContainText('12345678901234567891234567890123456789012345678900.100000000000000000011e3')
+  await expect(rows.first()).toContainText(
+    '12345678901234567891234567890123456789012345678900.100000000000000000011e3',
+  )
   await page.getByRole('combobox', { name: 'Field' }).selectOption('long')
   await page.getByLabel('Value').fill('1234567890123456789')
   await press('Filter')
@@ -243,7 +259,10 @@ test('the Data tab and an app’s client leave untouched numbers as they are wri
   expect(await stored()).toContain(`"title":"From the app",${numbers.slice(0, -1)},7]`)
 })
 
-test('a double click makes one token, one link, one publication and one fork', async ({ kiln, page }) => {
+test('a double click makes one token, one link, one publication and one fork', async ({
+  kiln,
+  page,
+}) => {
   const { tab, press } = parts(page)
   const button = (name: string) => page.getByRole('button', { name, exact: true })
   const posts: string[] = []

@@ -24,7 +24,9 @@ function sections(page: Page) {
     transcript: page.getByRole('region', { name: 'Transcript' }),
     output: page.getByRole('region', { name: 'Log' }),
     async plain(of: 'log' | 'transcript') {
-      const href = await page.getByRole('link', { name: `Plain text of the ${of}` }).getAttribute('href')
+      const href = await page
+        .getByRole('link', { name: `Plain text of the ${of}` })
+        .getAttribute('href')
       const answer = await page.request.get(new URL(href!, page.url()).href)
       await expect(answer).toBeOK()
       return answer.text()
@@ -74,7 +76,9 @@ test('an agent’s run streams in with its subagents, tools and cost, and ends w
   await expect(transcript).toContainText('I will run the tests first.')
   await expect(transcript).toContainText('src/cart.ts')
   await expect(main).toContainText(/3\.2K tokens · \$0\.05.*Running the tests/)
-  await expect(page.getByRole('region', { name: 'Usage' })).toContainText('sonnetwork3,00000200$0.05')
+  await expect(page.getByRole('region', { name: 'Usage' })).toContainText(
+    'sonnetwork3,00000200$0.05',
+  )
   await expect(page.locator('.bubble')).toHaveCount(0)
   await expect(page.locator('.labels').getByRole('link')).toHaveText([labels.job])
   await run.send([{ ...tool, state: 'failed', exitCode: 1, output: '1 failing' }])
@@ -87,14 +91,23 @@ test('an agent’s run streams in with its subagents, tools and cost, and ends w
   await page.context().grantPermissions(['clipboard-read', 'clipboard-write'])
   await parts(page).press('Copy live URL')
   await expect(page.getByRole('button', { name: 'Copied' })).toBeVisible()
-  expect(await page.evaluate(() => navigator.clipboard.readText())).toMatch(`/rt/runs/${run.id}?token=`)
+  expect(await page.evaluate(() => navigator.clipboard.readText())).toMatch(
+    `/rt/runs/${run.id}?token=`,
+  )
   await page.evaluate(() => Object.defineProperty(navigator, 'clipboard', { value: undefined }))
   await parts(page).press('Copy live URL')
   await expect(page.getByRole('textbox', { name: 'Live URL' })).toHaveValue(/^ws:/)
   await parts(page).press('Done')
 
-  await run.end({ exitCode: 0, reason: 'opened a pull request', pullRequestUrl: PULL, omittedEvents: 3 })
-  await expect(main).toContainText(/succeeded.*opened a pull request.*3 events could not be delivered/)
+  await run.end({
+    exitCode: 0,
+    reason: 'opened a pull request',
+    pullRequestUrl: PULL,
+    omittedEvents: 3,
+  })
+  await expect(main).toContainText(
+    /succeeded.*opened a pull request.*3 events could not be delivered/,
+  )
   await expect(page.getByRole('link', { name: 'Pull request #42' })).toHaveAttribute('href', PULL)
   await expect(page.getByRole('button', { name: /Cancel mirror|Copy live URL/ })).toHaveCount(0)
   await inspect(kiln, page, 'ended')
@@ -116,7 +129,12 @@ test('a pipeline is drawn with its stages, dependencies and attempts, and the ke
     ...['Server', 'Client', 'Build'].map((name) => step(name, 'succeeded', at(130))),
     step('Deploy', 'pending', { dependsOn: ['Test', 'Fetch', 'Approval'] }),
     step('Test', 'running', { dependsOn: ['Build'], ...at(130) }),
-    step('Unit', 'running', { parent: 'Test', dependsOn: ['Server'], labels: { os: 'linux' }, ...at(131) }),
+    step('Unit', 'running', {
+      parent: 'Test',
+      dependsOn: ['Server'],
+      labels: { os: 'linux' },
+      ...at(131),
+    }),
     step('Browser', 'failed', { parent: 'Test', dependsOn: ['Client'], ...at(140) }),
     log('first try\n', 'Unit'),
     step('Unit', 'failed', at(200)),
@@ -161,7 +179,11 @@ test('a script’s log keeps its end, and says what is left out', async ({ kiln,
   const run = await mirror(kiln, page, 'make all')
   await page.goto(run.url)
   const { graph, output, plain } = sections(page)
-  await run.send(times(300, (chunk) => log(times(100, (line) => `compiling unit ${100 * chunk + line}\n`).join(''))))
+  await run.send(
+    times(300, (chunk) =>
+      log(times(100, (line) => `compiling unit ${100 * chunk + line}\n`).join('')),
+    ),
+  )
   await run.send([log('10%\r100%\r\n\x1b[32mall done\x1b[0m\n')])
   await expect(output).toContainText('all done')
   await expect(output).toContainText(/Left out here: the first [\d,]+ characters of output/)
@@ -176,7 +198,10 @@ test('a script’s log keeps its end, and says what is left out', async ({ kiln,
   await inspect(kiln, page, 'script')
 })
 
-test('long transcripts keep their end, and a run’s oldest give way to its newest', async ({ kiln, page }) => {
+test('long transcripts keep their end, and a run’s oldest give way to its newest', async ({
+  kiln,
+  page,
+}) => {
   await kiln.enter()
   const run = await mirror(kiln, page, 'Talkative')
   const call = (step: string, index: number) => ({
@@ -187,7 +212,10 @@ test('long transcripts keep their end, and a run’s oldest give way to its newe
     output: 'x'.repeat(3800),
   })
   await run.send(
-    times(40, (name) => [step(`s${name}`, 'succeeded'), ...times(80, (index) => call(`s${name}`, index))]).flat(),
+    times(40, (name) => [
+      step(`s${name}`, 'succeeded'),
+      ...times(80, (index) => call(`s${name}`, index)),
+    ]).flat(),
   )
   await page.goto(run.url)
   const { node, transcript, plain } = sections(page)
@@ -198,7 +226,10 @@ test('long transcripts keep their end, and a run’s oldest give way to its newe
   expect(await plain('transcript')).toContain('file 79')
 })
 
-test('of 10,000 steps the running ones are drawn, the others are counted and can be found', async ({ kiln, page }) => {
+test('of 10,000 steps the running ones are drawn, the others are counted and can be found', async ({
+  kiln,
+  page,
+}) => {
   await kiln.enter()
   const run = await mirror(kiln, page, 'Ten thousand')
   const job = (index: number) => [
@@ -209,7 +240,11 @@ test('of 10,000 steps the running ones are drawn, the others are counted and can
     ),
     log(`output of ${index}\n`, `job ${index}`),
   ]
-  await run.send([...times(10_000, job).flat(), { type: 'progress', text: 'All told' }, log('The last event')])
+  await run.send([
+    ...times(10_000, job).flat(),
+    { type: 'progress', text: 'All told' },
+    log('The last event'),
+  ])
   const opened = Date.now()
   await page.goto(run.url)
   const { main, node, nodes, transcript, output } = sections(page)
@@ -248,7 +283,10 @@ test('a guest follows a resumed run and reads its plain text, but is not led to 
   await expect(guest.getByRole('link', { name: 'Plain text of the transcript' })).toHaveCount(0)
   await run.send([log('went on\n', id), log('printed\n')])
   await expect(transcript).toContainText('went on')
-  expect([await plain('transcript'), await plain('log')]).toEqual(['[attempt 1]\nwent on\n', 'printed\n'])
+  expect([await plain('transcript'), await plain('log')]).toEqual([
+    '[attempt 1]\nwent on\n',
+    'printed\n',
+  ])
   await expect(main).toContainText('Resumed from an earlier run')
   await expect(guest.getByRole('link', { name: /Resumed/ })).toHaveCount(0)
   await expect(guest.getByRole('button', { name: /Cancel mirror|Share/ })).toHaveCount(0)
@@ -262,7 +300,10 @@ test('a guest follows a resumed run and reads its plain text, but is not led to 
   await expect(page.getByRole('main')).toContainText(/Before.*The command exited with code 1/)
 })
 
-test('a silent mirror is stale until it is heard again, and can be cancelled', async ({ kiln, page }) => {
+test('a silent mirror is stale until it is heard again, and can be cancelled', async ({
+  kiln,
+  page,
+}) => {
   await kiln.enter('[mirror]\nheartbeat_seconds = 1')
   const run = await mirror(kiln, page, 'Quiet')
   await page.goto(run.url)
@@ -306,12 +347,19 @@ test('history has the same durations on its page, in the list and in the API, wh
 
   await page.goto(run.url)
   await expect(page.getByRole('main')).toContainText(' · 2 min 0 s')
-  await expect(page.getByRole('list', { name: 'Steps' }).getByRole('listitem')).toHaveText([/1 min 30 s$/, /30 s$/])
+  await expect(page.getByRole('list', { name: 'Steps' }).getByRole('listitem')).toHaveText([
+    /1 min 30 s$/,
+    /30 s$/,
+  ])
   await page.goto(`${kiln.url}/runs`)
-  await expect(page.getByRole('listitem').filter({ hasText: 'Last week' })).toContainText('2 min 0 s')
+  await expect(page.getByRole('listitem').filter({ hasText: 'Last week' })).toContainText(
+    '2 min 0 s',
+  )
 
   const stored = await (await page.request.get(`${kiln.url}/api/v1/runs/${run.id}`)).json()
-  expect([stored, ...stored.steps].map((timed) => timed.endedAt - timed.startedAt)).toEqual([120_000, 90_000, 30_000])
+  expect([stored, ...stored.steps].map((timed) => timed.endedAt - timed.startedAt)).toEqual([
+    120_000, 90_000, 30_000,
+  ])
 })
 
 test('hostile text stays text, and misfits and circles break nothing', async ({ kiln, page }) => {
@@ -335,13 +383,30 @@ test('hostile text stays text, and misfits and circles break nothing', async ({ 
       { attempt: 1.5 },
       { id: '\ud800' },
     ].map((odd) => step('misfit', 'running', odd)),
-    ...[{ command: { odd: true } }, { output: [] }, { exitCode: {} }, { step: {} }].map((odd) => ({ ...tool, ...odd })),
-    ...['constructor', '__proto__', evil].map((name) => ({ ...tool, name, detail: evil, command: evil })),
-    { type: 'text', step: 'a', text: `${evil} [link](javascript:alert(1)) ![](https://else.example/x.png)` },
+    ...[{ command: { odd: true } }, { output: [] }, { exitCode: {} }, { step: {} }].map((odd) => ({
+      ...tool,
+      ...odd,
+    })),
+    ...['constructor', '__proto__', evil].map((name) => ({
+      ...tool,
+      name,
+      detail: evil,
+      command: evil,
+    })),
+    {
+      type: 'text',
+      step: 'a',
+      text: `${evil} [link](javascript:alert(1)) ![](https://else.example/x.png)`,
+    },
     { type: 'progress', text: evil },
     log(evil),
   ])
-  await run.end({ verdict: 'failed', reason: evil, error: evil, pullRequestUrl: 'javascript:alert(1)' })
+  await run.end({
+    verdict: 'failed',
+    reason: evil,
+    error: evil,
+    pullRequestUrl: 'javascript:alert(1)',
+  })
   await page.goto(run.url)
   const { main, nodes, transcript, output } = sections(page)
   await expect(output).toHaveText(evil)
@@ -378,16 +443,22 @@ test('the list filters mirrors, and shows why they ended, their pull requests an
   await expect(page.getByRole('heading', { level: 1 })).toHaveText('Fix the checkout total')
 })
 
-test('a run of this server has the graph too, and the meter’s usage replaces a producer’s', async ({ kiln, page }) => {
+test('a run of this server has the graph too, and the meter’s usage replaces a producer’s', async ({
+  kiln,
+  page,
+}) => {
   await kiln.enter("realtime_secret = 'made-up'")
   await kiln.begin('A page', ['Working.', html('<h1>Done</h1>')])
   await expect(parts(page).chat).toContainText('Working.')
   const run = (await (await page.request.get(`${kiln.url}/api/v1/runs`)).json()).items[0].id
-  const payload = Buffer.from(JSON.stringify({ run, scope: 'publish', exp: Date.now() / 1000 + 600 })).toString(
-    'base64url',
-  )
+  const payload = Buffer.from(
+    JSON.stringify({ run, scope: 'publish', exp: Date.now() / 1000 + 600 }),
+  ).toString('base64url')
   const token = `crt1.${payload}.${createHmac('sha256', 'made-up').update(payload).digest('base64url')}`
-  const report = { headers: { authorization: `Bearer ${token}` }, data: { events: [usage(9e6, 9e6)] } }
+  const report = {
+    headers: { authorization: `Bearer ${token}` },
+    data: { events: [usage(9e6, 9e6)] },
+  }
   await expect(await page.request.post(`${kiln.url}/rt/runs/${run}/events`, report)).toBeOK()
   kiln.model.release()
   await expect(parts(page).app.getByRole('heading')).toHaveText('Done')

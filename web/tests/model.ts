@@ -8,7 +8,8 @@ import { json } from 'node:stream/consumers'
 export type Reply = string | string[] | number
 
 /** One pixel, in base64. */
-const PICTURE = 'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8DwHwAFBQIAX8jx0gAAAABJRU5ErkJggg=='
+const PICTURE =
+  'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8DwHwAFBQIAX8jx0gAAAABJRU5ErkJggg=='
 
 export function file(path: string, content: string) {
   return `<file path="${path}">\n${content}\n</file>\n`
@@ -51,7 +52,8 @@ export class Model {
   }
 
   private async answer(request: http.IncomingMessage, response: http.ServerResponse) {
-    if (request.method === 'GET') return response.end(JSON.stringify({ data: [{ id: 'large' }, { id: 'small' }] }))
+    if (request.method === 'GET')
+      return response.end(JSON.stringify({ data: [{ id: 'large' }, { id: 'small' }] }))
     if (request.url?.endsWith('/images/generations')) {
       this.pictures.push(((await json(request)) as { prompt: string }).prompt)
       return response.end(JSON.stringify({ data: [{ b64_json: PICTURE }] }))
@@ -59,13 +61,15 @@ export class Model {
     const body = (await json(request)) as { messages: { content: string }[] }
     this.requests.push({ told: body.messages.at(-1)!.content, key: request.headers.authorization })
     const reply = this.replies.shift() ?? 400
-    if (typeof reply === 'number') return response.writeHead(reply).end(JSON.stringify({ error: { message: 'No.' } }))
+    if (typeof reply === 'number')
+      return response.writeHead(reply).end(JSON.stringify({ error: { message: 'No.' } }))
 
     const send = (chunk: object) => response.write(`data: ${JSON.stringify(chunk)}\n\n`)
     response.writeHead(200, { 'content-type': 'text/event-stream' })
     for (const [index, part] of [reply].flat().entries()) {
       if (index > 0) await new Promise<void>((resolve) => (this.waiting = resolve))
-      for (const content of part.match(/.{1,40}/gsu) ?? []) send({ choices: [{ delta: { content } }] })
+      for (const content of part.match(/.{1,40}/gsu) ?? [])
+        send({ choices: [{ delta: { content } }] })
     }
     send({ choices: [{ delta: {}, finish_reason: 'stop' }] })
     if (this.counts) send({ choices: [], usage: { prompt_tokens: 1200, completion_tokens: 300 } })

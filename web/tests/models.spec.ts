@@ -5,7 +5,11 @@ import { Model } from './model'
 
 async function post(kiln: Kiln, page: Page, path: string, data: object) {
   kiln.model.script('OK')
-  await page.request.post(`${kiln.url}/api/v1${path}`, { data, headers: { origin: kiln.url }, failOnStatusCode: true })
+  await page.request.post(`${kiln.url}/api/v1${path}`, {
+    data,
+    headers: { origin: kiln.url },
+    failOnStatusCode: true,
+  })
 }
 
 async function details(kiln: Kiln, page: Page, id: string): Promise<unknown> {
@@ -17,13 +21,20 @@ async function choose(page: Page, id: string, action: string) {
   await page.getByRole('menuitem', { name: action }).click()
 }
 
-test('an administrator replaces a key, chooses the default and removes a model', async ({ kiln, page }) => {
+test('an administrator replaces a key, chooses the default and removes a model', async ({
+  kiln,
+  page,
+}) => {
   kiln.expectedErrors.push(/422.*api\/v1\/models/)
   const { press } = parts(page)
   const dialog = page.getByRole('dialog')
   const row = (id: string) => page.getByRole('listitem').filter({ hasText: id })
   await kiln.enter()
-  await post(kiln, page, '/models', { provider: kiln.model.url, name: 'vendor/coder', apiKey: 'made-up-first' })
+  await post(kiln, page, '/models', {
+    provider: kiln.model.url,
+    name: 'vendor/coder',
+    apiKey: 'made-up-first',
+  })
   await post(kiln, page, '/keys', { model: 'vendor/coder', apiKey: 'made-up-own' })
   await page.goto(`${kiln.url}/models`)
   await expect(row('main')).toContainText('default')
@@ -54,7 +65,10 @@ test('an administrator replaces a key, chooses the default and removes a model',
   await expect(row('main')).toContainText('default')
 })
 
-test('editing a model stores no built-in price, and sends no stored key elsewhere', async ({ kiln, page }) => {
+test('editing a model stores no built-in price, and sends no stored key elsewhere', async ({
+  kiln,
+  page,
+}) => {
   const id = 'gemini-3.8-flash'
   const { press } = parts(page)
   const dialog = page.getByRole('dialog')
@@ -84,13 +98,21 @@ test('editing a model stores no built-in price, and sends no stored key elsewher
   await expect(dialog).toBeHidden()
   elsewhere.stop()
   expect(elsewhere.requests.map(({ key }) => key)).toEqual(['Bearer made-up-second'])
-  expect(await details(kiln, page, id)).toMatchObject({ baseUrl: elsewhere.url, price: { input: 1, output: 2 } })
+  expect(await details(kiln, page, id)).toMatchObject({
+    baseUrl: elsewhere.url,
+    price: { input: 1, output: 2 },
+  })
 })
 
 test('adding a model again in the form keeps its settings', async ({ kiln, page }) => {
   const { press } = parts(page)
   await kiln.enter()
-  await post(kiln, page, '/models', { provider: kiln.model.url, name: 'large', edits: 'tags', contextTokens: 9000 })
+  await post(kiln, page, '/models', {
+    provider: kiln.model.url,
+    name: 'large',
+    edits: 'tags',
+    contextTokens: 9000,
+  })
   await page.goto(`${kiln.url}/models`)
 
   await page.getByLabel('Provider').selectOption('openai-chat')
@@ -100,5 +122,9 @@ test('adding a model again in the form keeps its settings', async ({ kiln, page 
   kiln.model.script('OK')
   await press('Test and save')
   await expect(page.getByText('large answered, and is saved.')).toBeVisible()
-  expect(await details(kiln, page, 'large')).toMatchObject({ edits: 'tags', contextTokens: 9000, hasKey: true })
+  expect(await details(kiln, page, 'large')).toMatchObject({
+    edits: 'tags',
+    contextTokens: 9000,
+    hasKey: true,
+  })
 })

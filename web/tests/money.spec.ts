@@ -6,9 +6,11 @@ import { html } from './model'
 
 const ADA = 'ada@example.com'
 const CREDITS = '[credits]\nenabled = true\n'
-const asset = (name: string, prompt: string) => `<asset path="public/${name}.png">${prompt}</asset>\n`
+const asset = (name: string, prompt: string) =>
+  `<asset path="public/${name}.png">${prompt}</asset>\n`
 const figure = (page: Page, name: string) => page.getByRole('group', { name, exact: true })
-const rows = (page: Page, name: string) => page.getByRole('region', { name, exact: true }).locator('tbody tr')
+const rows = (page: Page, name: string) =>
+  page.getByRole('region', { name, exact: true }).locator('tbody tr')
 
 async function grant(page: Page, usd: string) {
   await parts(page).press(`Spending of ${EMAIL}`)
@@ -19,7 +21,9 @@ async function grant(page: Page, usd: string) {
 }
 
 async function enterWithCredit(kiln: Kiln, page: Page) {
-  await kiln.enter(`${CREDITS}[assets.images]\nbase_url = '${kiln.model.url}'\nname = 'painter'\nprice_usd = 0.04`)
+  await kiln.enter(
+    `${CREDITS}[assets.images]\nbase_url = '${kiln.model.url}'\nname = 'painter'\nprice_usd = 0.04`,
+  )
   await page.goto(`${kiln.url}/members`)
   await grant(page, '5')
   await page.goto(kiln.url)
@@ -47,7 +51,10 @@ async function inspect(kiln: Kiln, page: Page, name: string) {
   await kiln.inspect(`money-1360-${name}`, page)
 }
 
-test('a quote survives a reload, is approved in another tab, and ends on the receipt', async ({ kiln, page }) => {
+test('a quote survives a reload, is approved in another tab, and ends on the receipt', async ({
+  kiln,
+  page,
+}) => {
   const { chat, building, app } = parts(page)
   const quote = building.getByRole('group', { name: 'Quote' })
   await enterWithCredit(kiln, page)
@@ -76,7 +83,10 @@ test('a quote survives a reload, is approved in another tab, and ends on the rec
   await expect(chat).toContainText('Approved: public/hero.png, public/logo.png$0.08')
   await expect(quote).toBeHidden()
   expect(kiln.model.pictures).toEqual(['A kiln at *dawn*', 'A flame'])
-  await expect(rows(other, 'Usage').filter({ hasText: 'painter' })).toHaveText([/\$0\.04\$0\.04$/, /\$0\.04\$0\.04$/])
+  await expect(rows(other, 'Usage').filter({ hasText: 'painter' })).toHaveText([
+    /\$0\.04\$0\.04$/,
+    /\$0\.04\$0\.04$/,
+  ])
   const calls = kiln.model.requests.length
   await expect(figure(other, 'Charged to credits')).toContainText(`$${(800 + 81 * calls) / 10_000}`)
   await other.getByRole('region', { name: 'Usage' }).scrollIntoViewIfNeeded()
@@ -100,7 +110,10 @@ test('a declined quote makes nothing, and a waiting run can be stopped', async (
   expect(kiln.model.pictures).toEqual([])
 })
 
-test('a spent budget asks for more, and fails with advice if that is declined', async ({ kiln, page }) => {
+test('a spent budget asks for more, and fails with advice if that is declined', async ({
+  kiln,
+  page,
+}) => {
   const { chat, building, app, press } = parts(page)
   await enterWithCredit(kiln, page)
   await kiln.begin('A page', html('<h1>One</h1>'))
@@ -108,7 +121,9 @@ test('a spent budget asks for more, and fails with advice if that is declined', 
   await press('Set a budget')
   await page.getByLabel('Budget per run').fill('0.001')
   await kiln.say('Change it', html('<h1>Two</h1>'))
-  await expect(building).toContainText(/The next call may cost \$0\.0\d+, and the run's budget of \$0\.001 has/)
+  await expect(building).toContainText(
+    /The next call may cost \$0\.0\d+, and the run's budget of \$0\.001 has/,
+  )
   await press('Decline')
   await expect(chat.getByRole('alert')).toContainText('sets the next run’s budget')
   await inspect(kiln, page, 'budget')
@@ -119,7 +134,10 @@ test('a spent budget asks for more, and fails with advice if that is declined', 
   await expect(chat).toContainText('Approved: more budget')
 })
 
-test('a mistyped budget starts nothing, and a receipt sets repair and estimates apart', async ({ kiln, page }) => {
+test('a mistyped budget starts nothing, and a receipt sets repair and estimates apart', async ({
+  kiln,
+  page,
+}) => {
   const { chat, app, press } = parts(page)
   await kiln.enter('[budgets]\ndefault_usd = 1\nhighest_usd = 3')
   await press('Set a budget')
@@ -153,14 +171,19 @@ test('a mistyped budget starts nothing, and a receipt sets repair and estimates 
   await expect(figure(page, 'Spent')).toContainText('of a budget of $2.50')
 })
 
-test('an administrator grants credit once, sets a monthly budget, and sees who spent what', async ({ kiln, page }) => {
+test('an administrator grants credit once, sets a monthly budget, and sees who spent what', async ({
+  kiln,
+  page,
+}) => {
   kiln.expectedErrors.push(/status of 402/, /ERR_FAILED.*credits/)
   const { press } = parts(page)
   await enterWithCredit(kiln, page)
   const ada = await admit(kiln, page)
   await ada.getByLabel('Describe your app').fill('A page')
   await parts(ada).press('Send')
-  await expect(ada.getByRole('alert')).toContainText(/no credit.*Ask an administrator.*See your usage/)
+  await expect(ada.getByRole('alert')).toContainText(
+    /no credit.*Ask an administrator.*See your usage/,
+  )
   await kiln.inspect('money-no-credit', ada)
 
   await page.reload()
@@ -203,8 +226,14 @@ test('an administrator grants credit once, sets a monthly budget, and sees who s
   await expect(figure(ada, 'Balance')).toContainText('$1.9838')
   await expect(figure(ada, 'This month')).toContainText('$0.0162of a budget of $1.00')
   await expect(ada.getByRole('img', { name: /^Cost by day. The highest is \$0\.0/ })).toBeVisible()
-  await expect(rows(ada, 'By model and purpose')).toHaveText(['scriptedwork$0.0162$0.016222,40000600'])
-  await expect(rows(ada, 'Ledger')).toHaveText([/-\$0\.0081$/, /-\$0\.0081$/, /Grant<b>Welcome<\/b>\+\$2\.00$/])
+  await expect(rows(ada, 'By model and purpose')).toHaveText([
+    'scriptedwork$0.0162$0.016222,40000600',
+  ])
+  await expect(rows(ada, 'Ledger')).toHaveText([
+    /-\$0\.0081$/,
+    /-\$0\.0081$/,
+    /Grant<b>Welcome<\/b>\+\$2\.00$/,
+  ])
   await expect(ada.getByLabel('Whose')).toBeHidden()
   await inspect(kiln, ada, 'usage')
 
@@ -220,7 +249,10 @@ test('an administrator grants credit once, sets a monthly budget, and sees who s
   expect(fs.readFileSync(await (await download).path(), 'utf8')).toContain(`"${ADA}"`)
 })
 
-test('another editor is told who decides, and a guest is offered no decision', async ({ kiln, page }) => {
+test('another editor is told who decides, and a guest is offered no decision', async ({
+  kiln,
+  page,
+}) => {
   kiln.expectedErrors.push(/status of 403/)
   const { building, press } = parts(page)
   await enterWithCredit(kiln, page)
@@ -262,8 +294,13 @@ test('a budget is refused for a model with no price', async ({ kiln, page }) => 
 test('the ledger is read a page at a time', async ({ kiln, page }) => {
   await enterWithCredit(kiln, page)
   await page.evaluate(async (email) => {
-    const request = { method: 'POST', headers: { 'content-type': 'application/json' }, body: '{"usd": 1}' }
-    for (let grants = 0; grants < 20; grants++) await fetch(`/api/v1/users/${email}/credits`, request)
+    const request = {
+      method: 'POST',
+      headers: { 'content-type': 'application/json' },
+      body: '{"usd": 1}',
+    }
+    for (let grants = 0; grants < 20; grants++)
+      await fetch(`/api/v1/users/${email}/credits`, request)
   }, EMAIL)
   await page.goto(`${kiln.url}/usage`)
   await expect(rows(page, 'Ledger')).toHaveCount(20)
@@ -288,7 +325,9 @@ test('a model is added with its prices, which its calls then cost', async ({ kil
   await inspect(kiln, page, 'prices')
   await page.getByLabel('Output price').fill('0')
   kiln.model.script('OK')
-  const sent = page.waitForRequest((request) => request.method() === 'POST' && request.url().endsWith('/v1/models'))
+  const sent = page.waitForRequest(
+    (request) => request.method() === 'POST' && request.url().endsWith('/v1/models'),
+  )
   await press('Test and save')
   expect((await sent).postDataJSON()).toMatchObject({ pattern: 'side-*' })
   await kiln.begin('A page', html('<h1>Priced</h1>'))

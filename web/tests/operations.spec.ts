@@ -2,7 +2,10 @@
 import { EMAIL, expect, parts, test } from './kiln'
 import { html } from './model'
 
-test('the operations page shows the worker and a failure, and nothing of its content', async ({ kiln, page }) => {
+test('the operations page shows the worker and a failure, and nothing of its content', async ({
+  kiln,
+  page,
+}) => {
   await kiln.enter('[checks]\nrepairs = 0')
   await kiln.begin('a secret plan', html('<script src="missing.js"></script>'))
   await page.goto(kiln.url)
@@ -18,7 +21,10 @@ test('the operations page shows the worker and a failure, and nothing of its con
   await kiln.inspect('operations-375')
 })
 
-test('the operations page says which model and whose key failed, in the provider’s words', async ({ kiln, page }) => {
+test('the operations page says which model and whose key failed, in the provider’s words', async ({
+  kiln,
+  page,
+}) => {
   await kiln.enter()
   await kiln.begin('a page', 401)
   await expect(parts(page).chat.getByRole('alert')).toBeVisible()
@@ -31,7 +37,10 @@ test('the operations page says which model and whose key failed, in the provider
   await kiln.inspect('operations-model-errors')
 })
 
-test('a history with gaps still shows its changes, and the account shows its storage', async ({ kiln, page }) => {
+test('a history with gaps still shows its changes, and the account shows its storage', async ({
+  kiln,
+  page,
+}) => {
   await kiln.enter(
     '[storage]\nquota_mb = 5\n[retention]\nevent_days = 0.00001\nversion_days = 0.00001\nnewest_versions = 1',
   )

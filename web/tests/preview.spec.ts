@@ -41,7 +41,9 @@ test('the preview has a browser’s controls, keeps its route across builds, and
   kiln.model.script(router('Two'))
   await press('Fix this')
   await expect(heading).toHaveText('Two /about?x=1 load 3')
-  expect(kiln.model.requests.at(-1)!.told).toMatch(/on the page \/about\?x=1.*explode is not defined/s)
+  expect(kiln.model.requests.at(-1)!.told).toMatch(
+    /on the page \/about\?x=1.*explode is not defined/s,
+  )
 
   await address.fill('//elsewhere.test/deep')
   await address.press('Enter')
@@ -79,7 +81,10 @@ test('over plain HTTP, an app on a sibling host has no power over the product or
         )
     const open = () =>
       new Promise((onopen, onerror) =>
-        Object.assign(new WebSocket(`${product.replace('http', 'ws')}/api/v1/live`), { onopen, onerror }),
+        Object.assign(new WebSocket(`${product.replace('http', 'ws')}/api/v1/live`), {
+          onopen,
+          onerror,
+        }),
       )
     document.body.insertAdjacentHTML(
       'beforeend',
@@ -95,13 +100,15 @@ test('over plain HTTP, an app on a sibling host has no power over the product or
   }, kiln.url)
   expect(tried).toEqual({ read: 'refused', socket: 'refused', top: 'refused', storage: 'allowed' })
   expect((await write).status(), 'the cookie came along, or this would be 401').toBe(403)
-  expect(await page.evaluate(async () => (await (await fetch('/api/v1/projects')).json()).items.length)).toBe(1)
+  expect(
+    await page.evaluate(async () => (await (await fetch('/api/v1/projects')).json()).items.length),
+  ).toBe(1)
 
   await test.step('the editor hears only its own frame', async () => {
     await page.evaluate(() => postMessage({ type: 'error', message: 'Forged by the page' }, '*'))
     await body.evaluate(async () => {
-      const inner = document.body.appendChild(document.createElement('iframe')).contentWindow as Window &
-        typeof globalThis
+      const inner = document.body.appendChild(document.createElement('iframe'))
+        .contentWindow as Window & typeof globalThis
       inner.eval("top.postMessage({ type: 'error', message: 'Forged by another frame' }, '*')")
       parent.postMessage({ type: 'picked', element: { tag: 'unasked' } }, '*')
       parent.postMessage({ type: 'location', path: '/last', page: 'a' }, '*')
@@ -123,7 +130,11 @@ test('over plain HTTP, an app on a sibling host has no power over the product or
         inner.addEventListener('message', resolve)
         inner.postMessage({ type: 'go', path: '/moved' }, '*')
       })
-      return { heard, path: inner.location.pathname, bridged: inner.document.scripts[0].src.endsWith('/bridge.js') }
+      return {
+        heard,
+        path: inner.location.pathname,
+        bridged: inner.document.scripts[0].src.endsWith('/bridge.js'),
+      }
     })
     expect(seen).toEqual({ heard: [], path: '/', bridged: true })
   })
@@ -136,9 +147,15 @@ test('going back restores state, a link elsewhere opens a tab, and a disabled bu
 }) => {
   const { app, press } = parts(page)
   await kiln.enter()
-  const push = (path: string) => `<button onclick="history.pushState('${path}', '', '/${path}')">${path}</button>`
-  const home = html(`${push('a')}${push('b')}<a href="${kiln.url}/healthz">Away</a><a href="/about">About</a>`)
-  await kiln.begin('Pages', home + file('about/index.html', '<p>About</p>\n<button disabled>Off</button>'))
+  const push = (path: string) =>
+    `<button onclick="history.pushState('${path}', '', '/${path}')">${path}</button>`
+  const home = html(
+    `${push('a')}${push('b')}<a href="${kiln.url}/healthz">Away</a><a href="/about">About</a>`,
+  )
+  await kiln.begin(
+    'Pages',
+    home + file('about/index.html', '<p>About</p>\n<button disabled>Off</button>'),
+  )
   for (const name of ['a', 'b']) await app.getByRole('button', { name }).click()
   await expect(page.getByLabel('Address')).toHaveValue('/b')
   await press('Back')

@@ -11,7 +11,10 @@ export async function mirror(kiln: Kiln, page: Page, name: string, more: object 
   const { run, url, tokens } = await made.json()
   const headers = { authorization: `Bearer ${tokens.publish}` }
   const post = async (route: string, data?: object) => {
-    const answer = await page.request.post(`${kiln.url}/api/v1/runs/${run.id}/${route}`, { data, headers })
+    const answer = await page.request.post(`${kiln.url}/api/v1/runs/${run.id}/${route}`, {
+      data,
+      headers,
+    })
     await expect(answer).toBeOK()
     return answer.json()
   }
@@ -21,7 +24,8 @@ export async function mirror(kiln: Kiln, page: Page, name: string, more: object 
     heartbeat: () => post('heartbeat'),
     end: (ending: object = { exitCode: 0 }) => post('end', ending),
     async send(events: object[]) {
-      for (let at = 0; at < events.length; at += 100) await post('events', { events: events.slice(at, at + 100) })
+      for (let at = 0; at < events.length; at += 100)
+        await post('events', { events: events.slice(at, at + 100) })
     },
   }
 }

@@ -5,7 +5,8 @@ import { expect, freePort, type Kiln, parts } from './kiln'
 import { file, html } from './model'
 
 const dialog = (page: Page) => page.getByRole('dialog', { name: 'Publish', exact: true })
-const builds = (page: Page) => page.getByRole('list', { name: 'Published builds' }).getByRole('listitem')
+const builds = (page: Page) =>
+  page.getByRole('list', { name: 'Published builds' }).getByRole('listitem')
 
 async function publish(page: Page, version: number) {
   await parts(page).press(`Publish version ${version}`)
@@ -18,7 +19,10 @@ async function apples(kiln: Kiln, page: Page, settings?: string) {
   await expect(parts(page).chat).toContainText('Version 1')
 }
 
-test('a site changes only when it is published, and is rolled back, renamed and taken down', async ({ kiln, page }) => {
+test('a site changes only when it is published, and is rolled back, renamed and taken down', async ({
+  kiln,
+  page,
+}) => {
   kiln.expectedErrors.push(/404.*(orchard|grove)\.localhost/)
   const { chat, tab, press } = parts(page)
   const name = page.getByLabel('Site name')
@@ -47,7 +51,10 @@ test('a site changes only when it is published, and is rolled back, renamed and 
   await publish(page, 1)
   await press('Done')
   await expect(chat.getByRole('article').last()).toContainText('Published version 1')
-  await expect(chat.getByRole('link', { name: /^orchard\./ })).toHaveAttribute('href', at('orchard'))
+  await expect(chat.getByRole('link', { name: /^orchard\./ })).toHaveAttribute(
+    'href',
+    at('orchard'),
+  )
 
   await kiln.say('Pears', html('<h1>Pears</h1>'))
   await expect(chat).toContainText('Version 2')
@@ -89,7 +96,10 @@ test('a site changes only when it is published, and is rolled back, renamed and 
   await press('Share')
   await press('Make a link')
   await visitor.goto(await page.getByLabel('Read-only link').inputValue())
-  await expect(visitor.getByRole('link', { name: 'Open the site' })).toHaveAttribute('href', at('grove'))
+  await expect(visitor.getByRole('link', { name: 'Open the site' })).toHaveAttribute(
+    'href',
+    at('grove'),
+  )
   await expect(visitor.getByRole('button', { name: /^Publish/ })).toHaveCount(0)
 
   await page.goto(kiln.url)
@@ -105,14 +115,22 @@ test('a site changes only when it is published, and is rolled back, renamed and 
   await expect(name).toHaveAccessibleDescription(/taken/)
 })
 
-test('a version that fails its checks leaves the site alone, and the agent is told why', async ({ kiln, page }) => {
+test('a version that fails its checks leaves the site alone, and the agent is told why', async ({
+  kiln,
+  page,
+}) => {
   const { chat, press } = parts(page)
   await apples(kiln, page)
   await press('Publish')
   await publish(page, 1)
-  await kiln.save('index.html', '<!doctype html>\n<h1>Broken</h1>\n<script src="missing.js"></script>')
+  await kiln.save(
+    'index.html',
+    '<!doctype html>\n<h1>Broken</h1>\n<script src="missing.js"></script>',
+  )
   await press('Publish version 2')
-  await expect(dialog(page).getByRole('alert')).toContainText('Version 2 fails its checks, so the site has not changed')
+  await expect(dialog(page).getByRole('alert')).toContainText(
+    'Version 2 fails its checks, so the site has not changed',
+  )
   await expect(dialog(page)).toContainText('Version 1 is live')
   await kiln.inspect('publish-failed')
   await press('Done')
@@ -207,7 +225,9 @@ test('in path mode over plain HTTP, the preview, its bridge, publishing and copy
   await kiln.inspect('path-mode')
 
   await parts(page).tab('Data')
-  await expect(page.getByRole('tabpanel', { name: 'Data' }).getByRole('status')).toContainText(/share one origin/)
+  await expect(page.getByRole('tabpanel', { name: 'Data' }).getByRole('status')).toContainText(
+    /share one origin/,
+  )
   await press('Publish')
   await expect(page.getByRole('radio', { name: 'Public' })).toBeChecked()
   await expect(page.getByRole('radio', { name: 'Members only' })).toBeDisabled()
@@ -231,12 +251,20 @@ test('in path mode over plain HTTP, the preview, its bridge, publishing and copy
   await expect(field).toHaveValue('_appkiln.shop.example.test')
 })
 
-test('at a bare IPv6 address, the editor frames the preview and its bridge works', async ({ kiln, page }) => {
+test('at a bare IPv6 address, the editor frames the preview and its bridge works', async ({
+  kiln,
+  page,
+}) => {
   // It is 127.0.0.1.
   const [host, port] = ['[::ffff:7f00:1]', await freePort()]
   kiln.expectedErrors.push(new RegExp(`^a request to http://.*:${port}/`))
-  await kiln.enter(`public_url = 'http://${host}:{port}'\n[preview]\norigin = 'http://${host}:${port}'`)
-  await kiln.begin('Bare', html(`<button onclick="history.pushState(null, '', 'about')">About</button>`))
+  await kiln.enter(
+    `public_url = 'http://${host}:{port}'\n[preview]\norigin = 'http://${host}:${port}'`,
+  )
+  await kiln.begin(
+    'Bare',
+    html(`<button onclick="history.pushState(null, '', 'about')">About</button>`),
+  )
   await parts(page).app.getByRole('button', { name: 'About' }).click()
   await expect(page.getByLabel('Address', { exact: true })).toHaveValue('/about')
 })
@@ -296,7 +324,9 @@ test('a version that would open stored documents is published only once the owne
   await kiln.save('data.json', '{"notes": "members"}')
   await press('Publish version 2')
   const question = page.getByRole('dialog', { name: 'Open stored documents to more people?' })
-  await expect(question).toContainText('all members who may open the site could read the 1 document in notes')
+  await expect(question).toContainText(
+    'all members who may open the site could read the 1 document in notes',
+  )
   await kiln.inspect('publish-opens-data')
   await press('Cancel')
   await expect(dialog(page)).toContainText('Version 1 is live')

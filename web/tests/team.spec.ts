@@ -63,7 +63,10 @@ async function makeLink(page: Page) {
   return page.getByLabel('Read-only link').inputValue()
 }
 
-test('an invitation works once, a revoked one never, and a reset link beside any session', async ({ kiln, page }) => {
+test('an invitation works once, a revoked one never, and a reset link beside any session', async ({
+  kiln,
+  page,
+}) => {
   kiln.expectedErrors.push(/410.*join\/check/)
   const { press } = parts(page)
   await kiln.enter()
@@ -73,7 +76,9 @@ test('an invitation works once, a revoked one never, and a reset link beside any
   const link = await invite(page, ADA)
   await inspect(kiln, page, 'invited')
   await press('Revoke the link for bob@example.com')
-  await expect(page.getByRole('list', { name: 'Links not used yet' }).getByRole('listitem')).toHaveText([/^ada@/])
+  await expect(
+    page.getByRole('list', { name: 'Links not used yet' }).getByRole('listitem'),
+  ).toHaveText([/^ada@/])
 
   const ada = await kiln.visitor()
   await ada.goto(revoked)
@@ -88,7 +93,9 @@ test('an invitation works once, a revoked one never, and a reset link beside any
   await page.reload()
   const rows = page.getByRole('list', { name: 'Accounts' }).getByRole('listitem')
   await expect(rows).toHaveText([/^ada@example.comAdministrator/, /^owner@.*you$/])
-  await expect(rows.last().getByRole('button')).toHaveAccessibleName('Spending of owner@example.com')
+  await expect(rows.last().getByRole('button')).toHaveAccessibleName(
+    'Spending of owner@example.com',
+  )
   await choose(page, `More for ${ADA}`, 'Make a member')
   await press('Change role')
   await expect(rows.first()).toHaveText(/^ada@example.comMember/)
@@ -101,20 +108,31 @@ test('an invitation works once, a revoked one never, and a reset link beside any
   const reset = await page.getByLabel('Reset link').inputValue()
   await inspect(kiln, page, 'reset')
   await page.goto(reset)
-  await expect(page.getByRole('main')).toContainText(`has reset your password. Going on signs ${EMAIL} out`)
+  await expect(page.getByRole('main')).toContainText(
+    `has reset your password. Going on signs ${EMAIL} out`,
+  )
   await setPassword(page, NEW_PASSWORD)
   await open(page, 'Account')
   await expect(page.getByRole('main')).toContainText(ADA)
 })
 
-test('a token is shown once, and works until it is revoked', async ({ kiln, page, context, request }) => {
+test('a token is shown once, and works until it is revoked', async ({
+  kiln,
+  page,
+  context,
+  request,
+}) => {
   const { press } = parts(page)
   await context.grantPermissions(['clipboard-read', 'clipboard-write'])
   await kiln.enter()
   await open(page, 'Account')
   const tokens = page.getByRole('list', { name: 'API tokens' })
   const status = async (token: string) =>
-    (await request.get(`${kiln.url}/api/v1/projects`, { headers: { authorization: `Bearer ${token}` } })).status()
+    (
+      await request.get(`${kiln.url}/api/v1/projects`, {
+        headers: { authorization: `Bearer ${token}` },
+      })
+    ).status()
   async function make(name: string) {
     await page.getByLabel('Token name').fill(name)
     await press('Make a token')
@@ -166,7 +184,10 @@ test('a member brings her own key, and her runs use it and her quota', async ({ 
   await kiln.signIn()
   const ada = await admit(kiln, page)
   const { chat, press } = parts(ada)
-  await expect(ada.getByRole('link', { name: 'Add a key of your own' })).toHaveAttribute('href', '/account')
+  await expect(ada.getByRole('link', { name: 'Add a key of your own' })).toHaveAttribute(
+    'href',
+    '/account',
+  )
 
   await page.getByLabel('Provider').selectOption('openai-chat')
   await page.getByLabel('Base URL').fill(kiln.model.url)
@@ -206,7 +227,9 @@ test('a member brings her own key, and her runs use it and her quota', async ({ 
   await expect(ada.getByText('0 of 1 run left today')).toBeVisible()
   await keys.getByRole('button').click()
   await press('Remove key')
-  await expect(ada.getByRole('combobox', { name: 'Key for' })).toContainText('large (needs your key)')
+  await expect(ada.getByRole('combobox', { name: 'Key for' })).toContainText(
+    'large (needs your key)',
+  )
   await expect(ada.getByRole('dialog')).toBeHidden()
   await expect(keys).toBeHidden()
 })
@@ -274,10 +297,14 @@ test('a guest follows a project live, until its link is revoked', async ({ kiln,
   const guest = await kiln.visitor()
   const { chat, app, editor, tab } = parts(guest)
   let pushed = ''
-  guest.on('websocket', (socket) => socket.on('framereceived', ({ payload }) => (pushed += payload)))
+  guest.on('websocket', (socket) =>
+    socket.on('framereceived', ({ payload }) => (pushed += payload)),
+  )
   await guest.goto(link)
   await expect(chat).toContainText('First words.')
-  await expect(guest.getByRole('button', { name: /^(Stop|Share|Account and settings)$/ })).toHaveCount(0)
+  await expect(
+    guest.getByRole('button', { name: /^(Stop|Share|Account and settings)$/ }),
+  ).toHaveCount(0)
   kiln.model.release()
   await expect(app.getByRole('heading')).toHaveText('Shown')
   expect(pushed).toContain('Last words.')
@@ -288,14 +315,20 @@ test('a guest follows a project live, until its link is revoked', async ({ kiln,
     .setInputFiles({ name: 'a.png', mimeType: 'image/png', buffer: await page.screenshot() })
   await expect(page.getByRole('img', { name: 'a.png' })).toBeVisible()
   await kiln.say('Like this', 'Noted.')
-  await expect(chat.getByRole('list', { name: 'Images' }).getByRole('img')).toHaveJSProperty('naturalWidth', 1360)
+  await expect(chat.getByRole('list', { name: 'Images' }).getByRole('img')).toHaveJSProperty(
+    'naturalWidth',
+    1360,
+  )
   await inspect(kiln, guest, 'guest')
   await chat.getByRole('link', { name: 'Details' }).first().click()
   await guest.reload()
   await expect(guest.getByRole('region', { name: 'Usage' })).toBeVisible()
   await expect(guest.getByRole('navigation')).toHaveCount(0)
   const back = guest.getByRole('link', { name: 'Open the project' })
-  await expect(back).toHaveAttribute('href', new RegExp(`^/shared/projects/.+${new URL(link).hash}$`))
+  await expect(back).toHaveAttribute(
+    'href',
+    new RegExp(`^/shared/projects/.+${new URL(link).hash}$`),
+  )
   await back.click()
   await tab('Code')
   await expect(editor).toContainText('Shown')
@@ -307,7 +340,11 @@ test('a guest follows a project live, until its link is revoked', async ({ kiln,
   await expect(guest.getByRole('heading', { level: 1 })).toHaveText('This link no longer works')
 })
 
-test('a run’s link opens that run alone, also in a member’s browser', async ({ kiln, page, context }) => {
+test('a run’s link opens that run alone, also in a member’s browser', async ({
+  kiln,
+  page,
+  context,
+}) => {
   await kiln.enter()
   await kiln.begin('A page', ['First words. ', `Last words.\n${html('<h1>Shown</h1>')}`])
   await page.goto(`${kiln.url}/runs`)
@@ -357,16 +394,23 @@ test('a leaver is disabled, and her projects are handed over', async ({ kiln, pa
   await expect(ada.getByLabel('Describe your app')).toBeVisible()
 
   await page.goto(kiln.url)
-  await page.getByRole('region', { name: 'Recent projects' }).getByRole('link', { name: 'Her page' }).click()
+  await page
+    .getByRole('region', { name: 'Recent projects' })
+    .getByRole('link', { name: 'Her page' })
+    .click()
   await expect(chat).toContainText('Stopped')
 })
 
 test('signing in offers GitHub, and says why an attempt was refused', async ({ kiln, page }) => {
   kiln.expectedErrors.push(/(401|429).*session/)
-  const github = "[github]\nclient_id = 'made-up'\nclient_secret = 'made-up'\nurl = 'http://127.0.0.1:{port}'"
+  const github =
+    "[github]\nclient_id = 'made-up'\nclient_secret = 'made-up'\nurl = 'http://127.0.0.1:{port}'"
   await kiln.enter(`${github}\n[limits]\nfailed_sign_ins_per_15_minutes = 1`)
   await open(page, 'Sign out')
-  await expect(page.getByRole('link', { name: 'Sign in with GitHub' })).toHaveAttribute('href', '/api/v1/auth/github')
+  await expect(page.getByRole('link', { name: 'Sign in with GitHub' })).toHaveAttribute(
+    'href',
+    '/api/v1/auth/github',
+  )
   await page.goto(`${kiln.url}/api/v1/auth/github/callback`)
   await expect(page.getByRole('alert')).toContainText('took too long')
   await page.goto(`${kiln.url}/?github=uninvited`)
@@ -375,5 +419,7 @@ test('signing in offers GitHub, and says why an attempt was refused', async ({ k
   await kiln.signIn('not the password')
   await expect(page.getByRole('alert')).toContainText('password is wrong')
   await kiln.signIn()
-  await expect(page.getByRole('alert')).toContainText(/too many tries in a short time. Try again in \d+ minutes/)
+  await expect(page.getByRole('alert')).toContainText(
+    /too many tries in a short time. Try again in \d+ minutes/,
+  )
 })

@@ -8,7 +8,8 @@ import { expect, parts, test } from './kiln'
 function tarball(files: Record<string, string>) {
   const folder = test.info().outputPath('packed')
   fs.mkdirSync(path.join(folder, 'app'), { recursive: true })
-  for (const [name, text] of Object.entries(files)) fs.writeFileSync(path.join(folder, 'app', name), text)
+  for (const [name, text] of Object.entries(files))
+    fs.writeFileSync(path.join(folder, 'app', name), text)
   return execFileSync('tar', ['-cz', '-C', folder, 'app'])
 }
 
@@ -32,7 +33,12 @@ async function download(page: Page, control: Locator) {
   const [saved] = await Promise.all([page.waitForEvent('download'), control.click()])
   const zip = await saved.path()
   const unzip = (...args: string[]) => execFileSync('unzip', args, { encoding: 'utf8' })
-  return { name: saved.suggestedFilename(), zip, names: unzip('-Z1', zip).split('\n'), text: unzip('-p', zip) }
+  return {
+    name: saved.suggestedFilename(),
+    zip,
+    names: unzip('-Z1', zip).split('\n'),
+    text: unzip('-p', zip),
+  }
 }
 
 async function menu(page: Page, item: string) {
@@ -40,7 +46,10 @@ async function menu(page: Page, item: string) {
   await page.getByRole('menuitem', { name: item }).click()
 }
 
-test('an imported app keeps its own build, is given variables, and is exported three ways', async ({ kiln, page }) => {
+test('an imported app keeps its own build, is given variables, and is exported three ways', async ({
+  kiln,
+  page,
+}) => {
   kiln.expectedErrors.push(/400.*projects\/\w+$/)
   const { chat, app, press } = parts(page)
   const buffer = tarball({
@@ -77,8 +86,13 @@ fs.writeFileSync('dist/index.html', '<!doctype html><title>Stall</title><h1>Sell
   const source = await download(page, page.getByRole('link', { name: 'Download source' }))
   expect(source.names).toContain('fruit-stall/build.mjs')
   expect(source.names).not.toContain('fruit-stall/.git/HEAD')
-  const repository = await download(page, page.getByRole('link', { name: 'Download git repository' }))
-  expect(repository.names).toEqual(expect.arrayContaining(['fruit-stall/build.mjs', 'fruit-stall/.git/HEAD']))
+  const repository = await download(
+    page,
+    page.getByRole('link', { name: 'Download git repository' }),
+  )
+  expect(repository.names).toEqual(
+    expect.arrayContaining(['fruit-stall/build.mjs', 'fruit-stall/.git/HEAD']),
+  )
   const site = await download(page, page.getByRole('button', { name: 'Build and download' }))
   expect(site.name).toBe('fruit-stall-site.zip')
   expect(site.text).toContain('Selling quinces')
@@ -118,9 +132,13 @@ test('on a phone with no model, what cannot be imported is refused, and a broken
   expect(uploads).toHaveLength(1)
   await kiln.inspect('import-phone')
 
-  const buffer = tarball({ 'index.html': '<!doctype html>\n<h1>Broken</h1>\n<script src="missing.js"></script>' })
+  const buffer = tarball({
+    'index.html': '<!doctype html>\n<h1>Broken</h1>\n<script src="missing.js"></script>',
+  })
   await choose(page, { name: 'broken.tgz', mimeType: 'application/gzip', buffer })
-  await expect(chat.getByRole('alert')).toContainText('saved as version 1, but the app fails its checks')
+  await expect(chat.getByRole('alert')).toContainText(
+    'saved as version 1, but the app fails its checks',
+  )
   await menu(page, 'Variables')
   await kiln.inspect('variables-phone')
   await press('Cancel')
@@ -133,6 +151,8 @@ test('on a phone with no model, what cannot be imported is refused, and a broken
   await page.getByRole('button', { name: /^Version 1/ }).click()
   await press('Export')
   await press('Download built site')
-  await expect(page.getByRole('alert')).toContainText('Someone who can edit the project has to build it first.')
+  await expect(page.getByRole('alert')).toContainText(
+    'Someone who can edit the project has to build it first.',
+  )
   await kiln.inspect('export-phone')
 })

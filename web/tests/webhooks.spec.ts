@@ -11,7 +11,9 @@ test('a webhook is added, tested and deleted', async ({ kiln, page }) => {
   await kiln.enter()
   await press('Account and settings')
   await page.getByRole('menuitem', { name: 'Webhooks' }).click()
-  await page.getByLabel('Address').fill(`http://127.0.0.1:${(receiver.address() as AddressInfo).port}/hook`)
+  await page
+    .getByLabel('Address')
+    .fill(`http://127.0.0.1:${(receiver.address() as AddressInfo).port}/hook`)
   await page.getByLabel('Succeeds').uncheck()
   await press('Add webhook')
   await expect(page.getByRole('textbox', { name: 'Its signing secret' })).toHaveValue(/^whsec_/)

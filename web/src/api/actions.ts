@@ -23,7 +23,10 @@ export function imagesOf(run: string, count: number): Promise<string[]> {
   const read = async (number: number): Promise<string> =>
     dataUrl(
       await must(
-        api.GET('/api/v1/runs/{id}/images/{number}', { params: { path: { id: run, number } }, parseAs: 'blob' }),
+        api.GET('/api/v1/runs/{id}/images/{number}', {
+          params: { path: { id: run, number } },
+          parseAs: 'blob',
+        }),
       ),
     )
   return Promise.all(Array.from({ length: count }, (_, index) => read(index + 1)))
@@ -37,21 +40,34 @@ export async function playExample(): Promise<Project> {
 }
 
 export async function replayAgain(project: string, run: string): Promise<Run> {
-  return replay(project, await must(api.GET('/api/v1/runs/{id}/recording', { ...byId(run), parseAs: 'text' })))
+  return replay(
+    project,
+    await must(api.GET('/api/v1/runs/{id}/recording', { ...byId(run), parseAs: 'text' })),
+  )
 }
 
 export async function rebuild(project: string, anyway: boolean): Promise<Run> {
-  return started(await must(api.POST('/api/v1/projects/{id}/builds', { ...byId(project), body: { anyway } })))
+  return started(
+    await must(api.POST('/api/v1/projects/{id}/builds', { ...byId(project), body: { anyway } })),
+  )
 }
 
 export async function restoreVersion(id: string, number: number): Promise<Run> {
   return started(
-    await must(api.POST('/api/v1/projects/{id}/versions/{number}/restore', { params: { path: { id, number } } })),
+    await must(
+      api.POST('/api/v1/projects/{id}/versions/{number}/restore', {
+        params: { path: { id, number } },
+      }),
+    ),
   )
 }
 
 /** With no name, the server names the fork after the original. */
-export async function forkVersion(id: string, number: number, name: string | undefined): Promise<Project> {
+export async function forkVersion(
+  id: string,
+  number: number,
+  name: string | undefined,
+): Promise<Project> {
   const request = { params: { path: { id, number } }, body: { name } }
   return (await must(api.POST('/api/v1/projects/{id}/versions/{number}/fork', request))).project
 }
@@ -66,7 +82,9 @@ export async function dropDraft(project: string): Promise<void> {
 
 /** The list is read afresh, since another tab may have changed it. */
 export async function setLock(project: string, path: string, on: boolean): Promise<void> {
-  const others = (await must(api.GET('/api/v1/projects/{id}', byId(project)))).locked.filter((other) => other !== path)
+  const others = (await must(api.GET('/api/v1/projects/{id}', byId(project)))).locked.filter(
+    (other) => other !== path,
+  )
   await changeProject(project, { locked: on ? [...others, path] : others })
 }
 
@@ -89,7 +107,10 @@ async function changeProject(project: string, body: Schemas['ProjectChange']): P
 export async function deleteProject(project: string): Promise<void> {
   await must(api.DELETE('/api/v1/projects/{id}', byId(project)))
   // Only the lists are read again: the project itself is no longer there.
-  void queries.invalidateQueries({ queryKey: ['projects'], predicate: ({ queryKey }) => queryKey[1] !== project })
+  void queries.invalidateQueries({
+    queryKey: ['projects'],
+    predicate: ({ queryKey }) => queryKey[1] !== project,
+  })
 }
 
 export async function stopRun(run: string): Promise<Run> {
@@ -102,7 +123,11 @@ export async function saveFile(id: string, path: string, text: string, base: str
   const headers = { ...condition, 'Content-Type': 'application/octet-stream' }
   return started(
     await must(
-      api.PUT('/api/v1/projects/{id}/files/{path}', { params: { path: { id, path } }, headers, ...raw(text) }),
+      api.PUT('/api/v1/projects/{id}/files/{path}', {
+        params: { path: { id, path } },
+        headers,
+        ...raw(text),
+      }),
     ),
   )
 }
@@ -110,7 +135,9 @@ export async function saveFile(id: string, path: string, text: string, base: str
 async function replay(project: string, recording: string): Promise<Run> {
   const headers = { 'Content-Type': 'application/jsonl' }
   return started(
-    await must(api.POST('/api/v1/projects/{id}/replays', { ...byId(project), headers, ...raw(recording) })),
+    await must(
+      api.POST('/api/v1/projects/{id}/replays', { ...byId(project), headers, ...raw(recording) }),
+    ),
   )
 }
 
@@ -128,7 +155,10 @@ export async function started(run: Run | { data?: string }): Promise<Run> {
 }
 
 /** A project whose first run is refused is of no use, and is taken away again. */
-async function withNewProject(body: Schemas['NewProject'], start: (project: string) => Promise<Run>): Promise<Project> {
+async function withNewProject(
+  body: Schemas['NewProject'],
+  start: (project: string) => Promise<Run>,
+): Promise<Project> {
   const project = await must(api.POST('/api/v1/projects', { body }))
   try {
     await start(project.id)

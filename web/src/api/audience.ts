@@ -17,5 +17,7 @@ export function useAudiences(id: string): UseQueryResult<Audiences> {
 }
 
 export function changeAudience(id: string, app: AppKind, audience: Audience): Promise<Audiences> {
-  return changed(must(api.PATCH('/api/v1/projects/{id}/audience', { ...byId(id), body: { [app]: audience } })))
+  return changed(
+    must(api.PATCH('/api/v1/projects/{id}/audience', { ...byId(id), body: { [app]: audience } })),
+  )
 }

@@ -9,7 +9,10 @@ export type Run = Schemas['Run']
 export type LoggedEvent = Schemas['LoggedEvent']
 
 export const api = createClient<paths>({
-  headers: { Accept: 'application/json', ...(IS_GUEST && { Authorization: `Bearer ${SHARE_TOKEN}` }) },
+  headers: {
+    Accept: 'application/json',
+    ...(IS_GUEST && { Authorization: `Bearer ${SHARE_TOKEN}` }),
+  },
 })
 
 export class ApiError extends Error {

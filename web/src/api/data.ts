@@ -25,17 +25,24 @@ const POLL_MS = 2 * NOTICE_MS
 export function useOverview(id: string, app: AppKind): UseQueryResult<Schemas['DataOverview']> {
   return useQuery({
     queryKey: ['data', id, app],
-    queryFn: () => must(api.GET('/api/v1/projects/{id}/data/{app}', { params: { path: { id, app } } })),
+    queryFn: () =>
+      must(api.GET('/api/v1/projects/{id}/data/{app}', { params: { path: { id, app } } })),
     refetchInterval: POLL_MS,
   })
 }
 
-export function useDocuments(path: Source, order: string, where: string | undefined): UseInfiniteQueryResult<Doc[]> {
+export function useDocuments(
+  path: Source,
+  order: string,
+  where: string | undefined,
+): UseInfiniteQueryResult<Doc[]> {
   return usePages(
     ['data', path, order, where],
     async (cursor) => {
       const params = { path, query: { order, where, cursor } }
-      const json = await must(api.GET('/api/v1/projects/{id}/data/{app}/{collection}', { params, parseAs: 'text' }))
+      const json = await must(
+        api.GET('/api/v1/projects/{id}/data/{app}/{collection}', { params, parseAs: 'text' }),
+      )
       const page = membersOf(json)
       return {
         items: split(page.get('items') ?? '[]').map(parseDocument),
@@ -49,7 +56,9 @@ export function useDocuments(path: Source, order: string, where: string | undefi
 const DOCUMENT = '/api/v1/projects/{id}/data/{app}/{collection}/{document}'
 
 export async function readDocument(source: Source, document: string): Promise<Doc> {
-  return parseDocument(await must(api.GET(DOCUMENT, { params: { path: { ...source, document } }, parseAs: 'text' })))
+  return parseDocument(
+    await must(api.GET(DOCUMENT, { params: { path: { ...source, document } }, parseAs: 'text' })),
+  )
 }
 
 /** It fails with `version_conflict` if the document is no longer as `old` has it. */
@@ -62,9 +71,11 @@ export async function replaceDocument(source: Source, old: Doc, fields: Members)
 
 /** It is no failure if somebody else was first. */
 export async function deleteDocument(source: Source, document: string): Promise<void> {
-  await must(api.DELETE(DOCUMENT, { params: { path: { ...source, document } } })).catch((error: unknown) => {
-    if (!hasCode(error, 'not_found')) throw error
-  })
+  await must(api.DELETE(DOCUMENT, { params: { path: { ...source, document } } })).catch(
+    (error: unknown) => {
+      if (!hasCode(error, 'not_found')) throw error
+    },
+  )
   await refresh('data')
 }
 
@@ -78,7 +89,10 @@ export function dataExportUrl({ id, app, collection }: Source, format: 'json' | 
 }
 
 function parseDocument(json: string): Doc {
-  const { id, _version, _createdAt, _updatedAt, _creatorEmail }: Schemas['Document'] = JSON.parse(json)
-  const fields = new Map([...membersOf(json)].filter(([name]) => name !== 'id' && !name.startsWith('_')))
+  const { id, _version, _createdAt, _updatedAt, _creatorEmail }: Schemas['Document'] =
+    JSON.parse(json)
+  const fields = new Map(
+    [...membersOf(json)].filter(([name]) => name !== 'id' && !name.startsWith('_')),
+  )
   return { id, _version, _createdAt, _updatedAt, _creatorEmail, fields }
 }

@@ -8,10 +8,15 @@ export type Remote = Schemas['Remote']
 export type Credentials = Schemas['GitCredentials']
 
 export function useCredentials(): UseQueryResult<Credentials> {
-  return useQuery({ queryKey: ['credentials'], queryFn: () => must(api.GET('/api/v1/git/credentials')) })
+  return useQuery({
+    queryKey: ['credentials'],
+    queryFn: () => must(api.GET('/api/v1/git/credentials')),
+  })
 }
 
-export function githubAccount(credentials: Credentials | undefined): Schemas['GitCredential'] | undefined {
+export function githubAccount(
+  credentials: Credentials | undefined,
+): Schemas['GitCredential'] | undefined {
   return credentials?.items.find(({ github }) => github)
 }
 
@@ -72,7 +77,10 @@ export function disconnectRemote(id: string): Promise<unknown> {
 }
 
 /** The details of a refusal with this code. Any other answer gives undefined. */
-async function refusal<T>(request: Promise<{ error?: Schemas['ErrorAnswer'] }>, code: string): Promise<T | undefined> {
+async function refusal<T>(
+  request: Promise<{ error?: Schemas['ErrorAnswer'] }>,
+  code: string,
+): Promise<T | undefined> {
   const answer = await request.catch(() => undefined)
   const error = answer?.error?.error
   return error?.code === code ? (error.details as T | undefined) : undefined

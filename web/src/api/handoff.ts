@@ -14,7 +14,8 @@ const KEPT_MS = 600_000
 
 /** GitHub's answer ends at the front page, with the reason if it was refused. */
 function comeBack(): void {
-  const [, time, search, hash] = /^(\d+) ([^#]*)(.*)$/.exec(sessionStorage.getItem(KEPT) ?? '') ?? []
+  const [, time, search, hash] =
+    /^(\d+) ([^#]*)(.*)$/.exec(sessionStorage.getItem(KEPT) ?? '') ?? []
   sessionStorage.removeItem(KEPT)
   if (!(Date.now() - Number(time) < KEPT_MS)) return
   const query = new URLSearchParams(search)

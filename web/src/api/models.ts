@@ -22,9 +22,16 @@ export async function changeModel(id: string, body: ModelChange): Promise<void> 
 
 /** Members' own keys for the model are forgotten only if the administrator was told that there are some. */
 export async function removeModel({ id, memberKeys }: ModelDetails): Promise<void> {
-  await must(api.DELETE('/api/v1/models/{id}', { params: { path: { id }, query: { forgetKeys: memberKeys > 0 } } }))
+  await must(
+    api.DELETE('/api/v1/models/{id}', {
+      params: { path: { id }, query: { forgetKeys: memberKeys > 0 } },
+    }),
+  )
 
   // The removed model's own settings must not be asked for again.
-  await queries.invalidateQueries({ queryKey: ['models'], predicate: ({ queryKey }) => queryKey[1] !== id })
+  await queries.invalidateQueries({
+    queryKey: ['models'],
+    predicate: ({ queryKey }) => queryKey[1] !== id,
+  })
   await refresh('keys')
 }

@@ -39,7 +39,11 @@ export function useReceipt(run: string, stamp: string): UseQueryResult<Schemas['
   })
 }
 
-export async function decide(run: string, quoteId: string, decision: 'approve' | 'decline'): Promise<void> {
+export async function decide(
+  run: string,
+  quoteId: string,
+  decision: 'approve' | 'decline',
+): Promise<void> {
   await must(api.POST(`/api/v1/runs/{id}/${decision}`, { ...byId(run), body: { quoteId } }))
   await refresh('runs')
 }

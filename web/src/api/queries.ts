@@ -10,7 +10,17 @@ import {
   type UseQueryResult,
 } from '@tanstack/react-query'
 import { Kept } from '../ui/kept'
-import { api, ApiError, asText, byId, hasCode, must, type Project, type Run, type Schemas } from './client'
+import {
+  api,
+  ApiError,
+  asText,
+  byId,
+  hasCode,
+  must,
+  type Project,
+  type Run,
+  type Schemas,
+} from './client'
 import { IS_GUEST } from './guest'
 import type { operations } from './schema'
 
@@ -33,7 +43,10 @@ function noteFailure(error: unknown): void {
 }
 
 export const queries: QueryClient = new QueryClient({
-  queryCache: new QueryCache({ onError: noteFailure, onSuccess: () => trouble.forget('unreachable') }),
+  queryCache: new QueryCache({
+    onError: noteFailure,
+    onSuccess: () => trouble.forget('unreachable'),
+  }),
   mutationCache: new MutationCache({ onError: noteFailure }),
   defaultOptions: {
     // A browser that calls itself offline can still reach a server on its own machine.
@@ -78,7 +91,10 @@ export function useProviders(): UseQueryResult<Schemas['Page_KnownProvider']['it
 }
 
 export function useProject(id: string): UseQueryResult<Project> {
-  return useQuery({ queryKey: ['projects', id], queryFn: () => must(api.GET('/api/v1/projects/{id}', byId(id))) })
+  return useQuery({
+    queryKey: ['projects', id],
+    queryFn: () => must(api.GET('/api/v1/projects/{id}', byId(id))),
+  })
 }
 
 export function useProjects(q: string, shared: boolean): UseInfiniteQueryResult<Project[]> {
@@ -87,7 +103,10 @@ export function useProjects(q: string, shared: boolean): UseInfiniteQueryResult<
   )
 }
 
-export function useRuns(filter: RunFilter, refetchInterval?: number): UseInfiniteQueryResult<Run[]> {
+export function useRuns(
+  filter: RunFilter,
+  refetchInterval?: number,
+): UseInfiniteQueryResult<Run[]> {
   return usePages(
     ['runs', filter],
     (cursor) => must(api.GET('/api/v1/runs', { params: { query: { ...filter, cursor } } })),
@@ -111,9 +130,13 @@ export function useVersion(
     queryKey: ['versions', id, number],
     async queryFn() {
       const [version, { items }] = await Promise.all([
-        must(api.GET('/api/v1/projects/{id}/versions/{number}', { params: { path: { id, number } } })),
         must(
-          api.GET('/api/v1/projects/{id}/versions', { params: { path: { id }, query: { cursor: number, limit: 1 } } }),
+          api.GET('/api/v1/projects/{id}/versions/{number}', { params: { path: { id, number } } }),
+        ),
+        must(
+          api.GET('/api/v1/projects/{id}/versions', {
+            params: { path: { id }, query: { cursor: number, limit: 1 } },
+          }),
         ),
       ])
       return { ...version, previous: items[0]?.number }
@@ -149,7 +172,11 @@ export function textQuery(
   version: number | undefined,
   file: FileEntry | undefined,
 ): Lasting<string | null> {
-  return { queryKey: ['text', file?.hash], queryFn: () => readFile(id, file?.path ?? '', version), staleTime: Infinity }
+  return {
+    queryKey: ['text', file?.hash],
+    queryFn: () => readFile(id, file?.path ?? '', version),
+    staleTime: Infinity,
+  }
 }
 
 export function useFiles(project: Project): UseQueryResult<Files> {
@@ -164,9 +191,15 @@ export function useFileText(
   return useQuery({ ...textQuery(id, version, file), enabled: file !== undefined })
 }
 
-export async function readFile(id: string, path: string, version: number | undefined): Promise<string | null> {
+export async function readFile(
+  id: string,
+  path: string,
+  version: number | undefined,
+): Promise<string | null> {
   const params = { path: { id, path }, query: { version } }
-  return asText(await must(api.GET('/api/v1/projects/{id}/files/{path}', { params, parseAs: 'arrayBuffer' })))
+  return asText(
+    await must(api.GET('/api/v1/projects/{id}/files/{path}', { params, parseAs: 'arrayBuffer' })),
+  )
 }
 
 export function usePages<T>(

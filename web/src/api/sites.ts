@@ -16,7 +16,10 @@ export function useSite(id: string, enabled = true): UseQueryResult<Site> {
 }
 
 /** With no name, the answer suggests one. */
-export function useNameCheck(projectId: string, name: string | undefined): UseQueryResult<Schemas['NameCheck']> {
+export function useNameCheck(
+  projectId: string,
+  name: string | undefined,
+): UseQueryResult<Schemas['NameCheck']> {
   return useQuery({
     queryKey: ['site-name', projectId, name],
     queryFn: () => must(api.GET('/api/v1/site-name', { params: { query: { projectId, name } } })),
@@ -28,7 +31,9 @@ export function useNameCheck(projectId: string, name: string | undefined): UseQu
 }
 
 export async function publishVersion(id: string, body: Schemas['NewPublication']): Promise<Run> {
-  return started(await changed(must(api.POST('/api/v1/projects/{id}/publish', { ...byId(id), body }))))
+  return started(
+    await changed(must(api.POST('/api/v1/projects/{id}/publish', { ...byId(id), body }))),
+  )
 }
 
 /** After a failure. Where the server allows one audience, that is what was asked for the first time. */
@@ -53,9 +58,15 @@ export function addDomain(id: string, name: string): Promise<unknown> {
 }
 
 export function verifyDomain(id: string, name: string): Promise<unknown> {
-  return changed(must(api.POST('/api/v1/projects/{id}/domains/{name}/verify', { params: { path: { id, name } } })))
+  return changed(
+    must(
+      api.POST('/api/v1/projects/{id}/domains/{name}/verify', { params: { path: { id, name } } }),
+    ),
+  )
 }
 
 export function removeDomain(id: string, name: string): Promise<unknown> {
-  return changed(must(api.DELETE('/api/v1/projects/{id}/domains/{name}', { params: { path: { id, name } } })))
+  return changed(
+    must(api.DELETE('/api/v1/projects/{id}/domains/{name}', { params: { path: { id, name } } })),
+  )
 }

@@ -14,8 +14,11 @@ export async function importArchive(file: File): Promise<Project> {
   if (!ARCHIVE_ENDING.test(file.name))
     throw new Error(`${file.name} is not a .zip or a .tar.gz. Pack the app’s folder into one.`)
   if (file.size > ARCHIVE_MIB * 2 ** 20)
-    throw new Error(`${file.name} is over ${ARCHIVE_MIB} MiB. Pack it again without node_modules and build output.`)
-  const name = [...file.name.replace(ARCHIVE_ENDING, '').trim()].slice(0, NAME_CHARS).join('') || undefined
+    throw new Error(
+      `${file.name} is over ${ARCHIVE_MIB} MiB. Pack it again without node_modules and build output.`,
+    )
+  const name =
+    [...file.name.replace(ARCHIVE_ENDING, '').trim()].slice(0, NAME_CHARS).join('') || undefined
   const request = api.POST('/api/v1/projects/import', {
     params: { query: { name } },
     headers: { 'Content-Type': 'application/octet-stream' },
@@ -36,7 +39,11 @@ export function exportUrl(id: string, version: number, format: ExportFormat): st
 
 export async function packageVersion(id: string, number: number): Promise<Run> {
   return started(
-    await must(api.POST('/api/v1/projects/{id}/versions/{number}/package', { params: { path: { id, number } } })),
+    await must(
+      api.POST('/api/v1/projects/{id}/versions/{number}/package', {
+        params: { path: { id, number } },
+      }),
+    ),
   )
 }
 
@@ -45,7 +52,9 @@ export async function downloadSite(id: string, version: number): Promise<void> {
   const params = { path: { id }, query: { version, format: 'site' as const } }
   const request = api.GET('/api/v1/projects/{id}/export', { params, parseAs: 'blob' })
   const href = URL.createObjectURL(await must(request))
-  const download = /filename="(.+)"/.exec((await request).response.headers.get('Content-Disposition') ?? '')?.[1]
+  const download = /filename="(.+)"/.exec(
+    (await request).response.headers.get('Content-Disposition') ?? '',
+  )?.[1]
   Object.assign(document.createElement('a'), { href, download: download ?? 'site.zip' }).click()
   setTimeout(() => URL.revokeObjectURL(href), 60_000)
 }

@@ -36,12 +36,17 @@ function noteSession(): void {
   const hadAnotherUser = lastUser !== undefined
   lastUser = user
   listeners.forEach((listener) => listener())
-  if (hadAnotherUser) void queries.resetQueries({ predicate: ({ queryKey }) => queryKey[0] !== 'session' })
+  if (hadAnotherUser)
+    void queries.resetQueries({ predicate: ({ queryKey }) => queryKey[0] !== 'session' })
 }
 
 if (!IS_GUEST) {
   queries.getQueryCache().subscribe((event) => {
-    if (event.type === 'updated' && event.action.type === 'success' && event.query.queryKey[0] === 'session')
+    if (
+      event.type === 'updated' &&
+      event.action.type === 'success' &&
+      event.query.queryKey[0] === 'session'
+    )
       noteSession()
   })
 }

@@ -28,7 +28,12 @@ export function Data({ project }: { project: string }): ReactNode {
       <div className="toolbar">
         <div className="switch" role="group" aria-label="Whose data">
           {APPS.map(([kind, label]) => (
-            <button key={kind} type="button" aria-pressed={kind === app} onClick={() => setApp(kind)}>
+            <button
+              key={kind}
+              type="button"
+              aria-pressed={kind === app}
+              onClick={() => setApp(kind)}
+            >
               {label}
             </button>
           ))}
@@ -58,13 +63,22 @@ export function Data({ project }: { project: string }): ReactNode {
         <div className="data">
           <nav aria-label="Collections">
             {overview.collections.map(({ name, documents }) => (
-              <button key={name} type="button" aria-current={name === open.name} onClick={() => setChosen(name)}>
+              <button
+                key={name}
+                type="button"
+                aria-current={name === open.name}
+                onClick={() => setChosen(name)}
+              >
                 <span className="clip">{name}</span>{' '}
                 <span className="muted small-text push">{documents.toLocaleString('en')}</span>
               </button>
             ))}
           </nav>
-          <Documents key={`${app} ${open.name}`} source={{ id: project, app, collection: open.name }} about={open} />
+          <Documents
+            key={`${app} ${open.name}`}
+            source={{ id: project, app, collection: open.name }}
+            about={open}
+          />
         </div>
       )}
     </>
@@ -72,7 +86,8 @@ export function Data({ project }: { project: string }): ReactNode {
 }
 
 function usage({ collections, maxDocuments, maxBytes }: Schemas['DataOverview']): string {
-  const total = (what: 'documents' | 'bytes'): number => collections.reduce((sum, each) => sum + each[what], 0)
+  const total = (what: 'documents' | 'bytes'): number =>
+    collections.reduce((sum, each) => sum + each[what], 0)
   const documents =
     maxDocuments == null
       ? count(total('documents'), 'document')

@@ -54,7 +54,11 @@ export function DocumentTable({ documents, fields, order, onOrder, onAsk }: Prop
               <td className="muted clip">{doc._creatorEmail ?? 'A visitor'}</td>
               <td>
                 <div className="row">
-                  <IconButton icon={Pencil} label="Edit" onClick={(event) => onAsk('edit', doc, event.currentTarget)} />
+                  <IconButton
+                    icon={Pencil}
+                    label="Edit"
+                    onClick={(event) => onAsk('edit', doc, event.currentTarget)}
+                  />
                   <IconButton
                     icon={Trash2}
                     label="Delete"

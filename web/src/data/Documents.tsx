@@ -2,7 +2,14 @@
 import { Download } from 'lucide-react'
 import { type ReactNode, useRef, useState } from 'react'
 import type { Schemas } from '../api/client'
-import { dataExportUrl, deleteDocument, type Doc, emptyCollection, type Source, useDocuments } from '../api/data'
+import {
+  dataExportUrl,
+  deleteDocument,
+  type Doc,
+  emptyCollection,
+  type Source,
+  useDocuments,
+} from '../api/data'
 import { Confirm } from '../ui/Confirm'
 import { count } from '../ui/format'
 import { Empty, Failure, More, Pending } from '../ui/States'
@@ -17,7 +24,13 @@ const WHO = { anyone: 'anyone', members: 'members', creator: 'its creator' }
 
 type Asking = { to: 'empty' } | { to: 'edit' | 'delete'; doc: Doc }
 
-export function Documents({ source, about }: { source: Source; about: Schemas['CollectionOverview'] }): ReactNode {
+export function Documents({
+  source,
+  about,
+}: {
+  source: Source
+  about: Schemas['CollectionOverview']
+}): ReactNode {
   const [order, setOrder] = useState('-_createdAt')
   const [where, setWhere] = useState<string>()
   const query = useDocuments(source, order, where)
@@ -25,7 +38,9 @@ export function Documents({ source, about }: { source: Source; about: Schemas['C
 
   // A column stays where it was first seen, whatever the order and the filter show later.
   const [columns, setColumns] = useState<string[]>([])
-  const seen = [...new Set([...columns, ...(documents ?? []).flatMap((doc) => [...doc.fields.keys()])])]
+  const seen = [
+    ...new Set([...columns, ...(documents ?? []).flatMap((doc) => [...doc.fields.keys()])]),
+  ]
   if (Math.min(seen.length, COLUMNS) > columns.length) setColumns(seen.slice(0, COLUMNS))
 
   const [asking, setAsking] = useState<Asking>()
@@ -67,9 +82,13 @@ export function Documents({ source, about }: { source: Source; about: Schemas['C
           </button>
         </div>
       </div>
-      {columns.length > 0 && <Filter fields={[...columns, 'id']} active={where !== undefined} onChange={setWhere} />}
+      {columns.length > 0 && (
+        <Filter fields={[...columns, 'id']} active={where !== undefined} onChange={setWhere} />
+      )}
       {documents ? <Failure error={query.error} /> : <Pending query={query} />}
-      {documents?.length === 0 && <Empty title={where ? 'No document matches.' : 'No documents yet.'} />}
+      {documents?.length === 0 && (
+        <Empty title={where ? 'No document matches.' : 'No documents yet.'} />
+      )}
       {documents && documents.length > 0 && (
         <DocumentTable
           documents={documents}
@@ -80,7 +99,9 @@ export function Documents({ source, about }: { source: Source; about: Schemas['C
         />
       )}
       <More query={query} label="Show more" />
-      {asking?.to === 'edit' && <EditDocument source={source} doc={asking.doc} opener={opener} onClose={close} />}
+      {asking?.to === 'edit' && (
+        <EditDocument source={source} doc={asking.doc} opener={opener} onClose={close} />
+      )}
       {asking?.to === 'delete' && (
         <Confirm
           title="Delete this document?"

@@ -9,7 +9,11 @@ import { submitted } from '../ui/forms'
 import { Failure } from '../ui/States'
 import { indent, type Members, membersOf, objectOf } from './json'
 
-export function EditDocument({ source, doc, ...dialog }: { source: Source; doc: Doc } & Opened): ReactNode {
+export function EditDocument({
+  source,
+  doc,
+  ...dialog
+}: { source: Source; doc: Doc } & Opened): ReactNode {
   const [newer, setNewer] = useState<Doc>()
   const { id, _version, _updatedAt } = newer ?? doc
   const save = useMutation({
@@ -34,15 +38,29 @@ export function EditDocument({ source, doc, ...dialog }: { source: Source; doc: 
       <form className="stack scrolling" onSubmit={(event) => save.mutate(submitted(event))}>
         <label className="field json">
           Fields, as JSON
-          <textarea name="fields" defaultValue={print(doc)} spellCheck={false} autoCapitalize="off" />
+          <textarea
+            name="fields"
+            defaultValue={print(doc)}
+            spellCheck={false}
+            autoCapitalize="off"
+          />
         </label>
         {newer && !deleted && (
           <div className="notice warning stack" role="alert">
-            <p>Somebody changed this document while you were editing, so yours was not saved. It now holds:</p>
+            <p>
+              Somebody changed this document while you were editing, so yours was not saved. It now
+              holds:
+            </p>
             <pre>{print(newer)}</pre>
           </div>
         )}
-        <Failure error={deleted ? new Error('This document has been deleted, so it cannot be saved.') : save.error} />
+        <Failure
+          error={
+            deleted
+              ? new Error('This document has been deleted, so it cannot be saved.')
+              : save.error
+          }
+        />
         <div className="actions">
           <button type="button" className="button" onClick={dialog.onClose}>
             Cancel

@@ -14,15 +14,26 @@ interface Props {
 export function Filter({ fields, active, onChange }: Props): ReactNode {
   function apply(event: FormEvent<HTMLFormElement>): void {
     const form = submitted(event)
-    const [field, test, typed] = [String(form.get('field')), String(form.get('test')), String(form.get('value'))]
+    const [field, test, typed] = [
+      String(form.get('field')),
+      String(form.get('test')),
+      String(form.get('value')),
+    ]
     // The table shows 7 and "7" alike, so either is found.
     const condition =
-      test === 'eq' ? `{"in":[${asJson(typed)},${JSON.stringify(typed)}]}` : objectOf([[test, asJson(typed)]])
+      test === 'eq'
+        ? `{"in":[${asJson(typed)},${JSON.stringify(typed)}]}`
+        : objectOf([[test, asJson(typed)]])
     onChange(objectOf([[field, condition]]))
   }
 
   return (
-    <form className="filter row wrap" aria-label="Filter" onSubmit={apply} onReset={() => onChange(undefined)}>
+    <form
+      className="filter row wrap"
+      aria-label="Filter"
+      onSubmit={apply}
+      onReset={() => onChange(undefined)}
+    >
       <select name="field" aria-label="Field">
         {fields.map((field) => (
           <option key={field} value={field}>
@@ -37,7 +48,13 @@ export function Filter({ fields, active, onChange }: Props): ReactNode {
           </option>
         ))}
       </select>
-      <input name="value" aria-label="Value" placeholder="Value" autoCapitalize="off" autoComplete="off" />
+      <input
+        name="value"
+        aria-label="Value"
+        placeholder="Value"
+        autoCapitalize="off"
+        autoComplete="off"
+      />
       <button className="button small">Filter</button>
       {active && (
         <button type="reset" className="button small">
@@ -52,7 +69,8 @@ export function Filter({ fields, active, onChange }: Props): ReactNode {
 function asJson(typed: string): string {
   try {
     const value: unknown = JSON.parse(typed)
-    const isText = (value !== null && typeof value === 'object') || value === Infinity || value === -Infinity
+    const isText =
+      (value !== null && typeof value === 'object') || value === Infinity || value === -Infinity
     return isText ? JSON.stringify(typed) : typed
   } catch {
     return JSON.stringify(typed)

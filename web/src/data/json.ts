@@ -31,7 +31,8 @@ export function split(json: string): string[] {
 export function membersOf(json: string): Members {
   const parts = split(json)
   const members = new Map<string, string>()
-  for (let index = 0; index < parts.length; index += 2) members.set(JSON.parse(parts[index]!), parts[index + 1]!)
+  for (let index = 0; index < parts.length; index += 2)
+    members.set(JSON.parse(parts[index]!), parts[index + 1]!)
   return members
 }
 

@@ -10,7 +10,10 @@ import { Failure } from '../ui/States'
 const REFUSALS = new Map([
   ['expired', 'Connecting GitHub took too long, or began in another browser. Try again.'],
   ['denied', 'You did not allow the connection at GitHub.'],
-  ['failed', 'GitHub did not confirm the connection. Try again, and tell an administrator if it goes on.'],
+  [
+    'failed',
+    'GitHub did not confirm the connection. Try again, and tell an administrator if it goes on.',
+  ],
 ])
 
 /** What GitHub's callback put in the address. It is taken out again, so that a reload does not repeat it. */
@@ -42,7 +45,12 @@ export function GithubAccess({
   return (
     <>
       <div className="row">
-        <button type="button" className="button" disabled={authorize.isPending} onClick={() => authorize.mutate()}>
+        <button
+          type="button"
+          className="button"
+          disabled={authorize.isPending}
+          onClick={() => authorize.mutate()}
+        >
           Connect GitHub
         </button>
       </div>
@@ -55,11 +63,21 @@ export function GithubAccess({
 }
 
 /** `origin` fills in the other server's address. */
-export function TokenForm({ server, origin }: { server: 'github' | 'other'; origin?: string }): ReactNode {
+export function TokenForm({
+  server,
+  origin,
+}: {
+  server: 'github' | 'other'
+  origin?: string
+}): ReactNode {
   const github = server === 'github'
   const save = useMutation({
     mutationFn: (form: FormData) =>
-      saveToken({ url: optional(form, 'url'), username: optional(form, 'username'), token: String(form.get('token')) }),
+      saveToken({
+        url: optional(form, 'url'),
+        username: optional(form, 'username'),
+        token: String(form.get('token')),
+      }),
   })
   return (
     <form className="stack" onSubmit={sendAndClear(save)}>
@@ -73,7 +91,12 @@ export function TokenForm({ server, origin }: { server: 'github' | 'other'; orig
             defaultValue={origin}
             required
           />
-          <Field label="User name, if the server wants one" name="username" autoComplete="off" autoCapitalize="off" />
+          <Field
+            label="User name, if the server wants one"
+            name="username"
+            autoComplete="off"
+            autoCapitalize="off"
+          />
         </>
       )}
       <div className="inline-form">

@@ -11,7 +11,8 @@ type Choice = Schemas['Side'] | 'text'
 
 const CAUSES: Record<Conflict['kind'], string> = {
   lines: 'Both sides changed the same lines. Their other changes to this file are kept either way.',
-  whole_file: 'Both sides changed this file, and it cannot be put together from pieces. One side is kept whole.',
+  whole_file:
+    'Both sides changed this file, and it cannot be put together from pieces. One side is kept whole.',
   deleted_in_project: 'The project deleted this file, and the remote changed it.',
   deleted_on_remote: 'The remote deleted this file, and the project changed it.',
   folder_in_project: 'This is a folder in the project, and a file on the remote.',
@@ -25,18 +26,27 @@ interface Props {
   onSettle: (request: Schemas['NewPull']) => void
 }
 
-export function Conflicts({ project, conflicts: { conflictId, files }, disabled, onSettle }: Props): ReactNode {
+export function Conflicts({
+  project,
+  conflicts: { conflictId, files },
+  disabled,
+  onSettle,
+}: Props): ReactNode {
   const [choices, setChoices] = useState<ReadonlyMap<string, Choice>>(new Map())
   const typed = useKept(typedFiles, project)
   const unsettled = files.filter(({ path }) => !choices.has(path)).length
 
-  const chooseForAll = (side: Choice): void => setChoices(new Map(files.map(({ path }) => [path, side])))
+  const chooseForAll = (side: Choice): void =>
+    setChoices(new Map(files.map(({ path }) => [path, side])))
 
   function settle(): void {
     const resolutions = files.map((file): [string, Schemas['Resolution']] => {
       const choice = choices.get(file.path)
       const isSide = choice === 'project' || choice === 'remote'
-      return [file.path, isSide ? { keep: choice } : { text: finalText(file, typed.get(file.path)) }]
+      return [
+        file.path,
+        isSide ? { keep: choice } : { text: finalText(file, typed.get(file.path)) },
+      ]
     })
     onSettle({ conflictId, resolutions: Object.fromEntries(resolutions) })
   }
@@ -46,7 +56,8 @@ export function Conflicts({ project, conflicts: { conflictId, files }, disabled,
       <div className="notice warning stack" role="alert">
         <p>
           <span className="strong">
-            The project and the branch have both changed {count(files.length, 'file')}, so nothing was pulled.
+            The project and the branch have both changed {count(files.length, 'file')}, so nothing
+            was pulled.
           </span>{' '}
           Choose what each should hold. The text that gives way stays in its history.
         </p>
@@ -72,10 +83,17 @@ export function Conflicts({ project, conflicts: { conflictId, files }, disabled,
         />
       ))}
       <div className="row wrap">
-        <button type="button" className="button primary" disabled={disabled || unsettled > 0} onClick={settle}>
+        <button
+          type="button"
+          className="button primary"
+          disabled={disabled || unsettled > 0}
+          onClick={settle}
+        >
           Pull with these choices
         </button>
-        {unsettled > 0 && <span className="muted small-text">{count(unsettled, 'file')} to go</span>}
+        {unsettled > 0 && (
+          <span className="muted small-text">{count(unsettled, 'file')} to go</span>
+        )}
       </div>
     </section>
   )
@@ -104,7 +122,12 @@ function ConflictCard({ file, choice, typed, onChoose, onType }: CardProps): Rea
 
   const option = (value: Choice, label: string): ReactNode => (
     <label className="row">
-      <input type="radio" name={group} checked={choice === value} onChange={() => onChoose(value)} />
+      <input
+        type="radio"
+        name={group}
+        checked={choice === value}
+        onChange={() => onChoose(value)}
+      />
       {label}
     </label>
   )
@@ -117,26 +140,49 @@ function ConflictCard({ file, choice, typed, onChoose, onType }: CardProps): Rea
       </div>
       {hunks.map(({ line, project, remote }) => (
         <div key={line} className="conflict-sides">
-          <Side title={`Project, line ${line}`} text={project} deleted={kind === 'deleted_in_project'} />
+          <Side
+            title={`Project, line ${line}`}
+            text={project}
+            deleted={kind === 'deleted_in_project'}
+          />
           <Side title="Remote" text={remote} deleted={kind === 'deleted_on_remote'} />
         </div>
       ))}
-      {hunksOmitted > 0 && <p className="muted small-text">Not shown: {count(hunksOmitted, 'place')}.</p>}
+      {hunksOmitted > 0 && (
+        <p className="muted small-text">Not shown: {count(hunksOmitted, 'place')}.</p>
+      )}
       <div className="conflict-choices">
-        {option('project', kind === 'deleted_in_project' ? 'Leave it deleted' : 'Keep the project’s')}
+        {option(
+          'project',
+          kind === 'deleted_in_project' ? 'Leave it deleted' : 'Keep the project’s',
+        )}
         {option('remote', kind === 'deleted_on_remote' ? 'Delete it' : 'Keep the remote’s')}
         {text != null && option('text', 'Edit the file')}
       </div>
-      {choice === 'text' && text != null && <FileText path={path} original={text} typed={typed} onType={onType} />}
+      {choice === 'text' && text != null && (
+        <FileText path={path} original={text} typed={typed} onType={onType} />
+      )}
     </div>
   )
 }
 
-function Side({ title, text, deleted }: { title: string; text: string; deleted: boolean }): ReactNode {
+function Side({
+  title,
+  text,
+  deleted,
+}: {
+  title: string
+  text: string
+  deleted: boolean
+}): ReactNode {
   return (
     <figure>
       <figcaption className="muted small-text">{title}</figcaption>
-      {text ? <pre tabIndex={0}>{text}</pre> : <p className="muted">{deleted ? 'Deleted' : 'No lines here'}</p>}
+      {text ? (
+        <pre tabIndex={0}>{text}</pre>
+      ) : (
+        <p className="muted">{deleted ? 'Deleted' : 'No lines here'}</p>
+      )}
     </figure>
   )
 }
@@ -152,7 +198,11 @@ function FileText({ path, original, typed, onType }: FileTextProps): ReactNode {
       {typed && typed.original !== original && (
         <div className="notice warning">
           <p>You typed this before the file changed again, so it lacks the newest changes.</p>
-          <button type="button" className="button small" onClick={() => onType({ original, text: original })}>
+          <button
+            type="button"
+            className="button small"
+            onClick={() => onType({ original, text: original })}
+          >
             Start again
           </button>
         </div>
@@ -164,7 +214,9 @@ function FileText({ path, original, typed, onType }: FileTextProps): ReactNode {
           rows={14}
           spellCheck={false}
           value={typed?.text ?? original}
-          onChange={(event) => onType({ original: typed?.original ?? original, text: event.target.value })}
+          onChange={(event) =>
+            onType({ original: typed?.original ?? original, text: event.target.value })
+          }
         />
       </label>
     </>

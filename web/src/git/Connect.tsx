@@ -9,9 +9,17 @@ import { Failure } from '../ui/States'
 import { GithubAccess, TokenForm } from './Access'
 import { chosenRepository, RepositoryFields } from './RepositoryFields'
 
-export function Connect({ project, credentials }: { project: Project; credentials: Credentials }): ReactNode {
+export function Connect({
+  project,
+  credentials,
+}: {
+  project: Project
+  credentials: Credentials
+}): ReactNode {
   const account = githubAccount(credentials)
-  const connect = useMutation({ mutationFn: (form: FormData) => connectRemote(project.id, chosenRepository(form)) })
+  const connect = useMutation({
+    mutationFn: (form: FormData) => connectRemote(project.id, chosenRepository(form)),
+  })
   return (
     <>
       <h2>A new repository on GitHub</h2>
@@ -20,7 +28,9 @@ export function Connect({ project, credentials }: { project: Project; credential
           <NewRepository project={project} login={account.username} />
         ) : (
           <>
-            <p className="muted">Connect your GitHub account to create one, or to choose among your own.</p>
+            <p className="muted">
+              Connect your GitHub account to create one, or to choose among your own.
+            </p>
             <GithubAccess credentials={credentials} project={project.id} />
           </>
         )}
@@ -55,7 +65,10 @@ function repositoryName(name: string): string {
 function NewRepository({ project, login }: { project: Project; login: string }): ReactNode {
   const create = useMutation({
     mutationFn: (form: FormData) =>
-      createRepository(project.id, { name: String(form.get('name')), public: !form.has('private') }),
+      createRepository(project.id, {
+        name: String(form.get('name')),
+        public: !form.has('private'),
+      }),
   })
   return (
     <form className="stack" onSubmit={(event) => create.mutate(submitted(event))}>
@@ -68,7 +81,9 @@ function NewRepository({ project, login }: { project: Project; login: string }):
           spellCheck={false}
           required
         />
-        <p className="muted small-text">It will belong to {login}. For an organisation, write organisation/name.</p>
+        <p className="muted small-text">
+          It will belong to {login}. For an organisation, write organisation/name.
+        </p>
       </div>
       <label className="row">
         <input type="checkbox" name="private" defaultChecked /> Private

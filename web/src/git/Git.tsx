@@ -3,7 +3,14 @@ import { GitBranch } from 'lucide-react'
 import { type ReactNode, useRef, useState } from 'react'
 import { Link } from 'wouter'
 import type { Project } from '../api/client'
-import { connectRemote, type Credentials, disconnectRemote, type Remote, useCredentials, useRemote } from '../api/git'
+import {
+  connectRemote,
+  type Credentials,
+  disconnectRemote,
+  type Remote,
+  useCredentials,
+  useRemote,
+} from '../api/git'
 import { Confirm } from '../ui/Confirm'
 import { Folded, OutsideLink } from '../ui/controls'
 import { ago, shortCommit } from '../ui/format'
@@ -28,7 +35,11 @@ export function Git({ project }: { project: Project }): ReactNode {
             <Repository project={project} remote={remote} />
             {/* What was said of one branch is not true of the next. */}
             <Sync key={`${remote.url} ${remote.branch}`} project={project} branch={remote.branch} />
-            <OwnToken project={project.id} origin={new URL(remote.url).origin} credentials={credentials.data} />
+            <OwnToken
+              project={project.id}
+              origin={new URL(remote.url).origin}
+              credentials={credentials.data}
+            />
           </>
         ) : project.access === 'owner' ? (
           <Connect project={project} credentials={credentials.data} />
@@ -42,7 +53,13 @@ export function Git({ project }: { project: Project }): ReactNode {
   )
 }
 
-function Repository({ project: { id, access }, remote }: { project: Project; remote: Remote }): ReactNode {
+function Repository({
+  project: { id, access },
+  remote,
+}: {
+  project: Project
+  remote: Remote
+}): ReactNode {
   const { url, branch, commit, syncedAt } = remote
   const [asking, setAsking] = useState<'branch' | 'disconnect'>()
   const branchButton = useRef<HTMLButtonElement>(null)
@@ -56,7 +73,8 @@ function Repository({ project: { id, access }, remote }: { project: Project; rem
         </p>
         <p className="row wrap muted small-text">
           <span className="row">
-            <GitBranch size={14} role="img" aria-label="Branch" /> <code className="strong">{branch}</code>
+            <GitBranch size={14} role="img" aria-label="Branch" />{' '}
+            <code className="strong">{branch}</code>
           </span>
           {commit && syncedAt
             ? `Last pushed or pulled ${ago(syncedAt)}, at ${shortCommit(commit)}`
@@ -65,10 +83,20 @@ function Repository({ project: { id, access }, remote }: { project: Project; rem
       </div>
       {access === 'owner' && (
         <div className="row wrap">
-          <button ref={branchButton} type="button" className="button small" onClick={() => setAsking('branch')}>
+          <button
+            ref={branchButton}
+            type="button"
+            className="button small"
+            onClick={() => setAsking('branch')}
+          >
             Change branch
           </button>
-          <button ref={disconnectButton} type="button" className="button small" onClick={() => setAsking('disconnect')}>
+          <button
+            ref={disconnectButton}
+            type="button"
+            className="button small"
+            onClick={() => setAsking('disconnect')}
+          >
             Disconnect
           </button>
         </div>
@@ -126,7 +154,8 @@ function OwnToken({
     <>
       <h2>Your access</h2>
       <p className="muted">
-        You have no token for {host}. A push needs one, and so does a pull from a private repository.
+        You have no token for {host}. A push needs one, and so does a pull from a private
+        repository.
       </p>
       {origin === credentials.githubUrl ? (
         <GithubAccess credentials={credentials} project={project} />

@@ -21,8 +21,8 @@ export function GitTokens(): ReactNode {
     <>
       <h2>Git servers</h2>
       <p className="muted">
-        Your imports, pushes and pulls use your token for that server. It is stored encrypted and sent nowhere else. A
-        new one replaces the old.
+        Your imports, pushes and pulls use your token for that server. It is stored encrypted and
+        sent nowhere else. A new one replaces the old.
       </p>
       {!query.data && <Pending query={query} />}
       {query.data && (

@@ -14,7 +14,11 @@ export function RepositoryFields(): ReactNode {
   const [url, setUrl] = useState('')
   return (
     <>
-      {error && <p className="warning-text small-text">Your GitHub repositories cannot be listed. {error.message}</p>}
+      {error && (
+        <p className="warning-text small-text">
+          Your GitHub repositories cannot be listed. {error.message}
+        </p>
+      )}
       {repositories.length > 0 && (
         <label className="field">
           Your GitHub repositories

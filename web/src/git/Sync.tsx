@@ -40,7 +40,10 @@ export function Sync({ project, branch }: { project: Project; branch: string }):
 
   function submitPush(event: FormEvent<HTMLFormElement>): void {
     const form = submitted(event)
-    push.mutate({ version: Number(optional(form, 'version') ?? head), message: optional(form, 'message') })
+    push.mutate({
+      version: Number(optional(form, 'version') ?? head),
+      message: optional(form, 'message'),
+    })
   }
 
   function confirmPush({ commit }: Schemas['Undone']): void {
@@ -76,24 +79,34 @@ export function Sync({ project, branch }: { project: Project; branch: string }):
     <>
       <h2>Push</h2>
       <p className="muted">
-        A version becomes one commit on {branch}. Nothing is forced, and files that look like secrets are left out.
+        A version becomes one commit on {branch}. Nothing is forced, and files that look like
+        secrets are left out.
       </p>
       <form ref={pushForm} className="pushing" onSubmit={submitPush}>
         <label className="field">
           Version
           <select name="version" disabled={head === 0}>
             <option value="">{head > 0 ? `${head} (latest)` : 'None yet'}</option>
-            {versions.data?.map(({ number }) => number < head && <option key={number}>{number}</option>)}
+            {versions.data?.map(
+              ({ number }) => number < head && <option key={number}>{number}</option>,
+            )}
           </select>
         </label>
-        <Field label="Commit message" name="message" placeholder="The version’s own" autoComplete="off" />
+        <Field
+          label="Commit message"
+          name="message"
+          placeholder="The version’s own"
+          autoComplete="off"
+        />
         <button className="button primary" disabled={moving || head === 0}>
           <ArrowUp size={15} aria-hidden /> {push.isPending ? 'Pushing…' : 'Push'}
         </button>
       </form>
       <More query={versions} label="Offer earlier versions" />
       {push.data?.pushed && <Pushed pushed={push.data.pushed} />}
-      {push.data?.undone && <ConfirmUndo undone={push.data.undone} onConfirm={confirmPush} onClose={push.reset} />}
+      {push.data?.undone && (
+        <ConfirmUndo undone={push.data.undone} onConfirm={confirmPush} onClose={push.reset} />
+      )}
       {hasCode(push.error, 'diverged') ? (
         <Parted
           error={push.error}
@@ -116,7 +129,12 @@ export function Sync({ project, branch }: { project: Project; branch: string }):
           </>,
         )}
       </div>
-      {pulled?.run && <RunProgress run={pulled.run} done={`Pulled ${shortCommit(pulled.commit)} as a new version.`} />}
+      {pulled?.run && (
+        <RunProgress
+          run={pulled.run}
+          done={`Pulled ${shortCommit(pulled.commit)} as a new version.`}
+        />
+      )}
       {pulled && !pulled.run && <Done>The branch has nothing more for the project.</Done>}
       {conflicts && (
         <Conflicts
@@ -128,7 +146,10 @@ export function Sync({ project, branch }: { project: Project; branch: string }):
         />
       )}
       {hasCode(pull.error, 'stale') ? (
-        <Parted error={pull.error} advice="Look at them as they are now. What you have typed is kept.">
+        <Parted
+          error={pull.error}
+          advice="Look at them as they are now. What you have typed is kept."
+        >
           {pullButton('Pull again')}
         </Parted>
       ) : (
@@ -172,7 +193,11 @@ function Done({ children }: { children: ReactNode }): ReactNode {
   )
 }
 
-function Pushed({ pushed: { version, commit, changed, leftOut } }: { pushed: Schemas['Pushed'] }): ReactNode {
+function Pushed({
+  pushed: { version, commit, changed, leftOut },
+}: {
+  pushed: Schemas['Pushed']
+}): ReactNode {
   return (
     <>
       <Done>
@@ -182,7 +207,9 @@ function Pushed({ pushed: { version, commit, changed, leftOut } }: { pushed: Sch
       </Done>
       {leftOut.length > 0 && (
         <div className="notice warning stack">
-          <p>These were left out, as files that may hold a secret or do not belong in a repository:</p>
+          <p>
+            These were left out, as files that may hold a secret or do not belong in a repository:
+          </p>
           <ul className="paths" aria-label="Left out">
             {leftOut.map((path) => (
               <li key={path}>
@@ -196,7 +223,15 @@ function Pushed({ pushed: { version, commit, changed, leftOut } }: { pushed: Sch
   )
 }
 
-function Parted({ error, advice, children }: { error: Error | null; advice: string; children: ReactNode }): ReactNode {
+function Parted({
+  error,
+  advice,
+  children,
+}: {
+  error: Error | null
+  advice: string
+  children: ReactNode
+}): ReactNode {
   return (
     <div className="notice warning stack" role="alert">
       <p>

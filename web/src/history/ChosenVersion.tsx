@@ -48,11 +48,15 @@ export function ChosenVersion({
           <VersionActions project={project} version={version} onRestored={onBack} />
           <h3>Checks</h3>
           <Report version={version} isLatest={number === project.version} />
-          <h3>{version.previous === undefined ? 'Files' : `Changes since version ${version.previous}`}</h3>
+          <h3>
+            {version.previous === undefined ? 'Files' : `Changes since version ${version.previous}`}
+          </h3>
           {version.changes.length === 0 && <p className="muted">No file changed.</p>}
           <ChangedFiles
             changes={version.changes}
-            read={(path, side) => readFile(project.id, path, side === 'before' ? version.previous : number)}
+            read={(path, side) =>
+              readFile(project.id, path, side === 'before' ? version.previous : number)
+            }
           />
         </div>
       )}
@@ -60,11 +64,19 @@ export function ChosenVersion({
   )
 }
 
-function Report({ version: { problems, buildId }, isLatest }: { version: Detail; isLatest: boolean }): ReactNode {
+function Report({
+  version: { problems, buildId },
+  isLatest,
+}: {
+  version: Detail
+  isLatest: boolean
+}): ReactNode {
   const workspace = use(WorkspaceContext)
   if (problems.length === 0)
     return (
-      <p className="muted">{buildId ? 'The checks found nothing.' : 'It has not been built, so there is no report.'}</p>
+      <p className="muted">
+        {buildId ? 'The checks found nothing.' : 'It has not been built, so there is no report.'}
+      </p>
     )
   return (
     // The editor holds the latest files, in which an older version's line numbers mean nothing.

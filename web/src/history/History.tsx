@@ -9,7 +9,13 @@ import { Empty, Failure, More, Pending } from '../ui/States'
 import { ChosenVersion } from './ChosenVersion'
 import { Standing } from './Standing'
 
-export function History({ project, active }: { project: Project; active: Run | undefined }): ReactNode {
+export function History({
+  project,
+  active,
+}: {
+  project: Project
+  active: Run | undefined
+}): ReactNode {
   const versions = useVersions(project.id)
   const [chosen, setChosen] = useState<number>()
   const opener = useRef<HTMLElement>(null)
@@ -50,7 +56,9 @@ export function History({ project, active }: { project: Project; active: Run | u
         <Failure error={versions.error} retry={() => void versions.refetch()} />
         <More query={versions} label="Show earlier versions" />
       </div>
-      {chosen !== undefined && <ChosenVersion project={project} number={chosen} onBack={() => setChosen(undefined)} />}
+      {chosen !== undefined && (
+        <ChosenVersion project={project} number={chosen} onBack={() => setChosen(undefined)} />
+      )}
     </>
   )
 }
@@ -68,10 +76,15 @@ function Summary({ project, version }: { project: Project; version: Version }): 
       </span>
       <span className="version-words">
         <span className="row wrap">
-          <span className="strong">Version {number}</span> <Standing project={project} number={number} />
+          <span className="strong">Version {number}</span>{' '}
+          <Standing project={project} number={number} />
         </span>
         <span className="clip">{message}</span>
-        <time className="muted small-text" dateTime={new Date(createdAt).toISOString()} title={moment(createdAt)}>
+        <time
+          className="muted small-text"
+          dateTime={new Date(createdAt).toISOString()}
+          title={moment(createdAt)}
+        >
           {ago(createdAt)}
         </time>
       </span>

@@ -50,16 +50,31 @@ export function VersionActions({
           <ExternalLink size={14} aria-hidden /> Open preview
         </a>
       )}
-      <button ref={exportButton} type="button" className="button small" onClick={() => setAsking('export')}>
+      <button
+        ref={exportButton}
+        type="button"
+        className="button small"
+        onClick={() => setAsking('export')}
+      >
         <Download size={14} aria-hidden /> Export
       </button>
       {!IS_GUEST && (
-        <button ref={forkButton} type="button" className="button small" onClick={() => setAsking('fork')}>
+        <button
+          ref={forkButton}
+          type="button"
+          className="button small"
+          onClick={() => setAsking('fork')}
+        >
           <GitFork size={14} aria-hidden /> Fork
         </button>
       )}
       {project.access === 'owner' && (
-        <button ref={publishButton} type="button" className="button small" onClick={() => setAsking('publish')}>
+        <button
+          ref={publishButton}
+          type="button"
+          className="button small"
+          onClick={() => setAsking('publish')}
+        >
           <Globe size={14} aria-hidden /> Publish this version
         </button>
       )}
@@ -75,7 +90,9 @@ export function VersionActions({
           <RotateCcw size={14} aria-hidden /> Restore
         </button>
       )}
-      {asking === 'export' && <Export project={project} version={number} opener={exportButton} onClose={close} />}
+      {asking === 'export' && (
+        <Export project={project} version={number} opener={exportButton} onClose={close} />
+      )}
       {asking === 'publish' && (
         <PublishDialog project={project} version={number} opener={publishButton} onClose={close} />
       )}

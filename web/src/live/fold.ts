@@ -162,7 +162,9 @@ function isWork(view: RunView, event: LoggedEvent): boolean {
 
   const known = view.steps.get(event.id)
   if (!known?.declared) return true
-  return event.attempt === known.step.attempt ? event.state !== known.step.state : event.attempt > known.step.attempt
+  return event.attempt === known.step.attempt
+    ? event.state !== known.step.state
+    : event.attempt > known.step.attempt
 }
 
 function noteWork(view: RunView, at: number): void {
@@ -226,9 +228,22 @@ function foldStep(view: RunView, event: LoggedEvent & { type: 'step' }): void {
   begin(view, step, event.at, true).endedAt = endedAt
 }
 
-function begin(view: RunView, step: Schemas['Step'], startedAt: number, declared: boolean): Attempt {
+function begin(
+  view: RunView,
+  step: Schemas['Step'],
+  startedAt: number,
+  declared: boolean,
+): Attempt {
   const key = `${step.id}/${step.attempt}`
-  const attempt = { ...emptyTranscript(), key, step, declared, hasText: declared, startedAt, superseded: false }
+  const attempt = {
+    ...emptyTranscript(),
+    key,
+    step,
+    declared,
+    hasText: declared,
+    startedAt,
+    superseded: false,
+  }
   view.attempts.push(attempt)
   view.steps.set(step.id, attempt)
   return attempt
@@ -255,7 +270,9 @@ function transcribe(view: RunView, event: LoggedEvent): void {
   const attempt = view.steps.get(id)
   if (!attempt) return
   attempt.hasText ||=
-    event.type === 'tool' ? event.state !== 'running' && !FILE_TOOLS.has(event.name) : event.type !== 'thinking'
+    event.type === 'tool'
+      ? event.state !== 'running' && !FILE_TOOLS.has(event.name)
+      : event.type !== 'thinking'
   const { held } = view
   held.size -= attempt.size
   add(attempt, event)
@@ -274,7 +291,8 @@ function transcribe(view: RunView, event: LoggedEvent): void {
 /** What is still open when its attempt or its run is over will never finish. */
 function abandon(view: RunView, transcript: Transcript): void {
   for (const row of transcript.rows.values()) {
-    if (row.kind === 'tool' && row.tool.state === 'running') row.tool = { ...row.tool, state: 'cancelled' }
+    if (row.kind === 'tool' && row.tool.state === 'running')
+      row.tool = { ...row.tool, state: 'cancelled' }
     if (row.kind === 'file' && row.state === 'writing') {
       row.state = 'discarded'
       view.files.delete(row.path)

@@ -24,7 +24,8 @@ const followed = new Map<string, Followed>()
 const changed = new Set<Followed>()
 
 const transport = new Transport({
-  wanted: () => [...followed].filter(([, entry]) => !entry.over).map(([id, entry]) => [id, entry.view.seq]),
+  wanted: () =>
+    [...followed].filter(([, entry]) => !entry.over).map(([id, entry]) => [id, entry.view.seq]),
   events(id, events) {
     const entry = followed.get(id)
     if (!entry || entry.over || events.length === 0) return
@@ -56,7 +57,11 @@ function end(entry: Followed): void {
   void refresh('runs', 'projects')
   const status = entry.view.change?.status
   if (status === 'succeeded' || status === 'failed')
-    notify(status === 'failed' ? 'A run failed' : 'A run has finished', entry.run.name, entry.run.id)
+    notify(
+      status === 'failed' ? 'A run failed' : 'A run has finished',
+      entry.run.name,
+      entry.run.id,
+    )
 }
 
 /** An active run is followed to its end even when no screen shows it any more, for the notification's sake. */
@@ -75,7 +80,10 @@ function listen(run: Run, listener: () => void): () => void {
 }
 
 export function useRunView(run: Run | undefined): RunView {
-  const subscribe = useCallback((listener: () => void) => (run ? listen(run, listener) : () => undefined), [run])
+  const subscribe = useCallback(
+    (listener: () => void) => (run ? listen(run, listener) : () => undefined),
+    [run],
+  )
   return useSyncExternalStore(subscribe, () => (run && followed.get(run.id)?.snapshot) ?? NOTHING)
 }
 

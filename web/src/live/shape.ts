@@ -13,10 +13,14 @@ const whole =
   (value) =>
     Number.isInteger(value) && (value as number) >= least && (value as number) <= most
 const flag: Check = (value) => typeof value === 'boolean'
-const state: Check = (value) => ['pending', 'running', 'succeeded', 'failed', 'cancelled'].includes(value as string)
+const state: Check = (value) =>
+  ['pending', 'running', 'succeeded', 'failed', 'cancelled'].includes(value as string)
 const texts: Check = (value) => Array.isArray(value) && value.every(text)
 const labels: Check = (value) =>
-  typeof value === 'object' && value !== null && !Array.isArray(value) && Object.values(value).every(text)
+  typeof value === 'object' &&
+  value !== null &&
+  !Array.isArray(value) &&
+  Object.values(value).every(text)
 const optional =
   (check: Check): Check =>
   (value) =>
@@ -74,6 +78,8 @@ const SHAPES = new Map<string, Record<string, Check>>([
 export function fitted(sent: LoggedEvent): LoggedEvent | undefined {
   const event: Record<string, unknown> =
     sent.type === 'tool' ? Object.assign({ id: `#${sent.seq}`, state: 'succeeded' }, sent) : sent
-  const fits = Object.entries(SHAPES.get(sent.type) ?? {}).every(([name, check]) => check(event[name]))
+  const fits = Object.entries(SHAPES.get(sent.type) ?? {}).every(([name, check]) =>
+    check(event[name]),
+  )
   return fits && maybe(id)(event.step) ? (event as LoggedEvent) : undefined
 }

@@ -55,7 +55,12 @@ export function add(transcript: Transcript, event: LoggedEvent): void {
       transcript.size += event.text.length
       break
     case 'file':
-      putRow(transcript, { key: `file ${event.path}`, kind: 'file', path: event.path, state: event.state })
+      putRow(transcript, {
+        key: `file ${event.path}`,
+        kind: 'file',
+        path: event.path,
+        state: event.state,
+      })
       break
     case 'problem':
       putRow(transcript, { key: `problem ${event.seq}`, kind: 'problem', problem: event })
@@ -85,9 +90,17 @@ function putRow(transcript: Transcript, row: Row): void {
 }
 
 function weight(row: Row): number {
-  if (row.kind !== 'tool') return OVERHEAD + (row.kind === 'file' ? row.path : row.problem.message).length
+  if (row.kind !== 'tool')
+    return OVERHEAD + (row.kind === 'file' ? row.path : row.problem.message).length
   const { id, name, detail, output, command } = row.tool
-  return OVERHEAD + id.length + name.length + detail.length + (output?.length ?? 0) + (command?.length ?? 0)
+  return (
+    OVERHEAD +
+    id.length +
+    name.length +
+    detail.length +
+    (output?.length ?? 0) +
+    (command?.length ?? 0)
+  )
 }
 
 function trim(transcript: Transcript, caps: typeof CAPS): void {
@@ -115,7 +128,9 @@ function trim(transcript: Transcript, caps: typeof CAPS): void {
     omitted.rows += cut
     for (const row of item.rows) size += weight(row)
   }
-  transcript.items = transcript.items.filter((item) => (item.kind === 'prose' ? item.text : item.rows).length > 0)
+  transcript.items = transcript.items.filter(
+    (item) => (item.kind === 'prose' ? item.text : item.rows).length > 0,
+  )
   transcript.size = transcript.trimmed = size
 }
 
@@ -124,5 +139,7 @@ function tail(text: string, most: number): string {
   if (text.length <= most) return text
   if (most <= 0) return ''
   const line = text.indexOf('\n', text.length - most - 1) + 1
-  return line > 0 && line < text.length ? text.slice(line) : text.slice(-most).replace(/^[\udc00-\udfff]/, '')
+  return line > 0 && line < text.length
+    ? text.slice(line)
+    : text.slice(-most).replace(/^[\udc00-\udfff]/, '')
 }

@@ -54,7 +54,8 @@ export class Transport {
       this.expectNews(socket)
       const message = JSON.parse(data) as Schemas['LiveMessage']
       if (message.type === 'events') this.receiver.events(message.run, message.events)
-      if (message.type === 'refused' && message.code === 'too_many_runs') void this.catchUp(message.run, 0)
+      if (message.type === 'refused' && message.code === 'too_many_runs')
+        void this.catchUp(message.run, 0)
       else if (message.type === 'end' || message.type === 'refused') this.receiver.gone(message.run)
     }
     socket.onclose = () => this.lose(socket)
@@ -92,7 +93,9 @@ export class Transport {
   private async catchUp(id: string, after: number): Promise<void> {
     try {
       for (let cursor: number | undefined = after; cursor !== undefined;) {
-        const request = api.GET('/api/v1/runs/{id}/events', { params: { path: { id }, query: { after: cursor } } })
+        const request = api.GET('/api/v1/runs/{id}/events', {
+          params: { path: { id }, query: { after: cursor } },
+        })
         const page = (await must(request)) as Schemas['Page_LoggedEvent']
         this.receiver.events(id, page.items)
         cursor = page.next ? Number(page.next) : undefined

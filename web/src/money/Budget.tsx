@@ -12,7 +12,9 @@ export function budgetOf(keptAs: string): number | undefined {
   const typed = budgets.get(keptAs)?.trim()
   if (!typed) return undefined
   // Some phones have only a comma to offer. Before three digits it could as well group thousands.
-  const usd = /^\$?\d*(\.\d*|,\d\d?)?$/.test(typed) ? Number(typed.replace('$', '').replace(',', '.')) : NaN
+  const usd = /^\$?\d*(\.\d*|,\d\d?)?$/.test(typed)
+    ? Number(typed.replace('$', '').replace(',', '.'))
+    : NaN
   if (!(usd > 0)) throw new Error('A budget is a number of dollars above 0, such as 2.50.')
   const highest = queries.getQueryData<Schemas['Credits']>(['credits'])?.highestBudgetMicros
   if (highest !== undefined && Math.round(usd * 1e6) > highest)

@@ -21,7 +21,8 @@ export function Chart({ usage }: { usage: Usage }): ReactNode {
   const days = byDay(usage)
   const priced = days.some(({ costMicros }) => costMicros > 0)
   const value = (sum: Sum): number => (priced ? sum.costMicros : tokens(sum))
-  const write = (amount: number): string => (priced ? exactMoney(amount) : amount.toLocaleString('en'))
+  const write = (amount: number): string =>
+    priced ? exactMoney(amount) : amount.toLocaleString('en')
   const peak = days.reduce((most, day) => (value(day) > value(most) ? day : most))
   const top = ceiling(value(peak))
   const title = priced ? 'Cost by day' : 'Tokens by day'
@@ -49,7 +50,13 @@ export function Chart({ usage }: { usage: Usage }): ReactNode {
               <g key={day.day}>
                 <title>{`${date.format(day.day)}: ${write(value(day))}, ${count(day.calls, 'call')}`}</title>
                 <rect x={index} width={1} height={100} />
-                <rect className="bar" x={index + 0.15} y={100 - height} width={0.7} height={height} />
+                <rect
+                  className="bar"
+                  x={index + 0.15}
+                  y={100 - height}
+                  width={0.7}
+                  height={height}
+                />
               </g>
             )
           })}

@@ -2,7 +2,15 @@
 import type { ReactNode } from 'react'
 import { exactMoney } from '../ui/format'
 
-export function Figure({ name, value, children }: { name: string; value: string; children?: ReactNode }): ReactNode {
+export function Figure({
+  name,
+  value,
+  children,
+}: {
+  name: string
+  value: string
+  children?: ReactNode
+}): ReactNode {
   return (
     <div className="card figure" role="group" aria-label={name}>
       <p className="muted small-text">{name}</p>
@@ -12,7 +20,13 @@ export function Figure({ name, value, children }: { name: string; value: string;
   )
 }
 
-export function Against({ spent, budget }: { spent: number; budget: number | null | undefined }): ReactNode {
+export function Against({
+  spent,
+  budget,
+}: {
+  spent: number
+  budget: number | null | undefined
+}): ReactNode {
   if (budget == null) return 'No budget'
   return (
     <>

@@ -15,11 +15,16 @@ const DECIDED = {
   declined: ['cancelled', 'Declined'],
   expired: ['cancelled', 'Expired undecided'],
 } as const
-const IF_DECLINED = { assets: 'If declined, the run goes on without.', budget: 'If declined, the run ends here.' }
+const IF_DECLINED = {
+  assets: 'If declined, the run goes on without.',
+  budget: 'If declined, the run ends here.',
+}
 
 /** Give it the quote's id as its key, so that one decision's error does not stand under the next quote. */
 export function PendingQuote({ run, quote }: { run: Run; quote: Quote }): ReactNode {
-  const decision = useMutation({ mutationFn: (choice: 'approve' | 'decline') => decide(run.id, quote.id, choice) })
+  const decision = useMutation({
+    mutationFn: (choice: 'approve' | 'decline') => decide(run.id, quote.id, choice),
+  })
   const { error } = decision
   const taken = decision.isPending || decision.isSuccess
   // A run does not say who started it, so another editor learns only by trying.
@@ -29,7 +34,8 @@ export function PendingQuote({ run, quote }: { run: Run; quote: Quote }): ReactN
       <p className="strong">{quote.description}</p>
       <Items quote={quote} />
       <p className="row strong">
-        {quote.kind === 'budget' ? 'At most' : 'Total'} <span className="push">{exactMoney(quote.costMicros)}</span>
+        {quote.kind === 'budget' ? 'At most' : 'Total'}{' '}
+        <span className="push">{exactMoney(quote.costMicros)}</span>
       </p>
       <p className="muted small-text">
         Expires {moment(quote.expiresAt)}. {IF_DECLINED[quote.kind]}
@@ -41,10 +47,20 @@ export function PendingQuote({ run, quote }: { run: Run; quote: Quote }): ReactN
         </p>
       ) : (
         <div className="actions">
-          <button type="button" className="button" disabled={taken} onClick={() => decision.mutate('decline')}>
+          <button
+            type="button"
+            className="button"
+            disabled={taken}
+            onClick={() => decision.mutate('decline')}
+          >
             Decline
           </button>
-          <button type="button" className="button primary" disabled={taken} onClick={() => decision.mutate('approve')}>
+          <button
+            type="button"
+            className="button primary"
+            disabled={taken}
+            onClick={() => decision.mutate('approve')}
+          >
             Approve
           </button>
         </div>
@@ -63,7 +79,8 @@ export function DecidedQuotes({ quotes }: { quotes: Map<string, Quote> }): React
           <Mark state={mark} />
         </span>
         <span className="clip">
-          {word}: {quote.kind === 'budget' ? 'more budget' : quote.items.map(({ path }) => path).join(', ')}
+          {word}:{' '}
+          {quote.kind === 'budget' ? 'more budget' : quote.items.map(({ path }) => path).join(', ')}
         </span>
         <span className="push muted small-text">{exactMoney(quote.costMicros)}</span>
       </span>

@@ -11,7 +11,13 @@ import { Against, Figure } from './Figures'
 
 const ROWS = 100
 
-export const Receipt = memo(function Receipt({ run, view }: { run: string; view: RunView }): ReactNode {
+export const Receipt = memo(function Receipt({
+  run,
+  view,
+}: {
+  run: string
+  view: RunView
+}): ReactNode {
   const metered = view.calls[0]?.source === 'meter' ? view.calls.length : 0
   const receipt = useReceipt(run, `${metered} ${view.change?.status}`)
   const [shown, setShown] = useState(ROWS)
@@ -23,7 +29,8 @@ export const Receipt = memo(function Receipt({ run, view }: { run: string; view:
       </>
     )
   }
-  const { calls, work, repair, spentMicros, heldMicros, budgetMicros, chargedMicros, agentUsage } = receipt.data
+  const { calls, work, repair, spentMicros, heldMicros, budgetMicros, chargedMicros, agentUsage } =
+    receipt.data
   const repairs = calls.filter(({ purpose }) => purpose === 'repair').length
   const charged = calls.some((call) => call.chargedMicros !== 0)
   const own = (view.builder || view.mirror) && agentUsage && spending([agentUsage])
@@ -59,14 +66,24 @@ export const Receipt = memo(function Receipt({ run, view }: { run: string; view:
         </button>
       )}
       {calls.some(({ estimated }) => estimated) && (
-        <p className="muted small-text">A call is estimated when its provider’s count did not arrive.</p>
+        <p className="muted small-text">
+          A call is estimated when its provider’s count did not arrive.
+        </p>
       )}
       {own && <p className="muted small-text">The agent’s own count, which is not added: {own}.</p>}
     </>
   )
 })
 
-function Part({ name, total, calls }: { name: string; total: Schemas['UsageTotal']; calls: number }): ReactNode {
+function Part({
+  name,
+  total,
+  calls,
+}: {
+  name: string
+  total: Schemas['UsageTotal']
+  calls: number
+}): ReactNode {
   const tokens = spending([{ ...total, costMicros: null }])
   return (
     <Figure name={name} value={calls === 0 ? exactMoney(0) : cost(total)}>

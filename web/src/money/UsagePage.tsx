@@ -24,19 +24,32 @@ export function UsagePage({ admin }: { admin: boolean }): ReactNode {
         <div className="section-head">
           <h1>Usage</h1>
           {admin && (
-            <select aria-label="Whose" value={all ? 'all' : ''} onChange={(event) => setAll(event.target.value !== '')}>
+            <select
+              aria-label="Whose"
+              value={all ? 'all' : ''}
+              onChange={(event) => setAll(event.target.value !== '')}
+            >
               <option value="">Yours</option>
               <option value="all">Everybody’s</option>
             </select>
           )}
-          <select aria-label="Span" value={days} onChange={(event) => setDays(Number(event.target.value))}>
+          <select
+            aria-label="Span"
+            value={days}
+            onChange={(event) => setDays(Number(event.target.value))}
+          >
             {SPANS.map((span) => (
               <option key={span} value={span}>
                 Last {span} days
               </option>
             ))}
           </select>
-          <a href={`/api/v1/usage.csv?days=${days}&all=${all}`} download className="button" aria-label="Download CSV">
+          <a
+            href={`/api/v1/usage.csv?days=${days}&all=${all}`}
+            download
+            className="button"
+            aria-label="Download CSV"
+          >
             <Download size={15} aria-hidden /> CSV
           </a>
         </div>
@@ -52,7 +65,10 @@ export function UsagePage({ admin }: { admin: boolean }): ReactNode {
               )}
               {!usage.data.all && (
                 <Figure name="This month" value={exactMoney(credits.data.monthSpentMicros)}>
-                  <Against spent={credits.data.monthSpentMicros} budget={credits.data.monthlyBudgetMicros} />
+                  <Against
+                    spent={credits.data.monthSpentMicros}
+                    budget={credits.data.monthlyBudgetMicros}
+                  />
                 </Figure>
               )}
               <Total usage={usage.data} />
@@ -84,7 +100,14 @@ function Spending({ usage }: { usage: Usage }): ReactNode {
   return (
     <>
       <Chart usage={usage} />
-      {all && <Breakdown title="By user" head={['User']} rows={rows} names={({ user }) => [user ?? 'Foreign runs']} />}
+      {all && (
+        <Breakdown
+          title="By user"
+          head={['User']}
+          rows={rows}
+          names={({ user }) => [user ?? 'Foreign runs']}
+        />
+      )}
       <Breakdown
         title="By model and purpose"
         head={['Model', 'Purpose']}

@@ -17,12 +17,16 @@ export type Sum = typeof NOTHING
 
 export function sum(rows: UsageRow[]): Sum {
   const total = { ...NOTHING }
-  for (const row of rows) for (const field of Object.keys(total) as (keyof Sum)[]) total[field] += row[field]
+  for (const row of rows)
+    for (const field of Object.keys(total) as (keyof Sum)[]) total[field] += row[field]
   return total
 }
 
 /** The dearest first. */
-export function byNames(rows: UsageRow[], names: (row: UsageRow) => string[]): (Sum & { names: string[] })[] {
+export function byNames(
+  rows: UsageRow[],
+  names: (row: UsageRow) => string[],
+): (Sum & { names: string[] })[] {
   return [...grouped(rows, (row) => JSON.stringify(names(row))).values()]
     .map((group) => ({ ...sum(group), names: names(group[0]!) }))
     .sort((a, b) => b.costMicros - a.costMicros || b.calls - a.calls)

@@ -51,7 +51,9 @@ export function AttemptBody({ attempt }: { attempt: Transcript }): ReactNode {
   ].filter(Boolean)
   return (
     <>
-      {omitted.length > 0 && <p className="muted small-text">Left out here: the first {omitted.join(' and ')}.</p>}
+      {omitted.length > 0 && (
+        <p className="muted small-text">Left out here: the first {omitted.join(' and ')}.</p>
+      )}
       {attempt.thinking && (
         <Folded className="aside" summary="Thinking">
           <p className="plain">{attempt.thinking.trim()}</p>
@@ -74,7 +76,13 @@ export function AttemptBody({ attempt }: { attempt: Transcript }): ReactNode {
   )
 }
 
-export function SentImages({ run, images }: { run: string; images: Schemas['Attachment'][] }): ReactNode {
+export function SentImages({
+  run,
+  images,
+}: {
+  run: string
+  images: Schemas['Attachment'][]
+}): ReactNode {
   if (images.length === 0) return null
   const address = (index: number): string => withShare(`/api/v1/runs/${run}/images/${index + 1}`)
   return (
@@ -119,7 +127,8 @@ function FileLink({ path, line }: { path: string; line?: number }): ReactNode {
 function ToolRow({ tool }: { tool: Schemas['ToolUse'] }): ReactNode {
   // A producer may name a tool `constructor`.
   const ours = Object.hasOwn(TOOL_ICONS, tool.name)
-  const Icon = (ours ? TOOL_ICONS[tool.name] : undefined) ?? (tool.command ? SquareTerminal : Wrench)
+  const Icon =
+    (ours ? TOOL_ICONS[tool.name] : undefined) ?? (tool.command ? SquareTerminal : Wrench)
   const summary = (
     <span className="row">
       <Icon size={15} aria-hidden />
@@ -144,8 +153,13 @@ function ToolRow({ tool }: { tool: Schemas['ToolUse'] }): ReactNode {
 }
 
 export function ProblemRow({ problem }: { problem: Schemas['Problem'] }): ReactNode {
-  const Icon = problem.repair && problem.severity === 'info' ? Wrench : PROBLEM_ICONS[problem.severity]
-  const origin = [problem.stage && STAGE_NAMES[problem.stage], problem.route, problem.existing && 'it was there before']
+  const Icon =
+    problem.repair && problem.severity === 'info' ? Wrench : PROBLEM_ICONS[problem.severity]
+  const origin = [
+    problem.stage && STAGE_NAMES[problem.stage],
+    problem.route,
+    problem.existing && 'it was there before',
+  ]
   const [first, ...rest] = problem.message.split('\n')
   return (
     <div className={`problem ${problem.severity}`}>
@@ -155,7 +169,9 @@ export function ProblemRow({ problem }: { problem: Schemas['Problem'] }): ReactN
         <p>
           {first} {problem.repair}
         </p>
-        {problem.snippet && problem.severity === 'error' && <pre className="snippet">{problem.snippet}</pre>}
+        {problem.snippet && problem.severity === 'error' && (
+          <pre className="snippet">{problem.snippet}</pre>
+        )}
         {problem.cause && (
           <p className="muted">
             {origin.filter(Boolean).join(' · ')} · {problem.cause}

@@ -30,7 +30,9 @@ export function BuilderSelect({ value, onChange }: Props): ReactNode {
       {ids?.map((id) => (
         <option key={id}>{id}</option>
       ))}
-      {value !== BUILT_IN && !ids?.includes(value) && <option value={value}>{ids ? `${value} (gone)` : value}</option>}
+      {value !== BUILT_IN && !ids?.includes(value) && (
+        <option value={value}>{ids ? `${value} (gone)` : value}</option>
+      )}
     </select>
   )
 }

@@ -35,7 +35,8 @@ function ChangedFile({
   const [open, setOpen] = useState(startsOpen)
   const texts = useQuery({
     queryKey: ['diff', before, after],
-    queryFn: () => Promise.all([before ? read(path, 'before') : '', after ? read(path, 'after') : '']),
+    queryFn: () =>
+      Promise.all([before ? read(path, 'before') : '', after ? read(path, 'after') : '']),
     enabled: open,
     staleTime: Infinity,
   })
@@ -43,7 +44,8 @@ function ChangedFile({
   return (
     <details className="card" open={open} onToggle={(event) => setOpen(event.currentTarget.open)}>
       <summary>
-        <code>{path}</code> <span className="badge">{before ? (after ? 'changed' : 'deleted') : 'added'}</span>
+        <code>{path}</code>{' '}
+        <span className="badge">{before ? (after ? 'changed' : 'deleted') : 'added'}</span>
       </summary>
       {open && !texts.data && <Pending query={texts} />}
       {open &&

@@ -20,10 +20,13 @@ export function Changes({
 }): ReactNode {
   const run = runs.find(({ id }) => id === chosen) ?? runs[0]
   const view = useRunView(run)
-  const progress = [...view.files.values()].filter(({ state }) => state !== 'writing').length + view.attempts.length
+  const progress =
+    [...view.files.values()].filter(({ state }) => state !== 'writing').length +
+    view.attempts.length
   const changes = useQuery({
     queryKey: ['changes', run?.id, view.ended || progress],
-    queryFn: async () => (await must(api.GET('/api/v1/runs/{id}/changes', byId(run?.id ?? '')))).items,
+    queryFn: async () =>
+      (await must(api.GET('/api/v1/runs/{id}/changes', byId(run?.id ?? '')))).items,
     enabled: run !== undefined,
     placeholderData: (before, query) => (query?.queryKey[1] === run?.id ? before : undefined),
   })
@@ -33,23 +36,36 @@ export function Changes({
     <>
       {onChoose && (
         <div className="toolbar">
-          <select aria-label="Run" value={run.id} onChange={(event) => onChoose(event.target.value)}>
+          <select
+            aria-label="Run"
+            value={run.id}
+            onChange={(event) => onChoose(event.target.value)}
+          >
             {runs.map(({ id, name }) => (
               <option key={id} value={id}>
                 {name}
               </option>
             ))}
           </select>
-          <span className="muted small-text push">{changes.data && count(changes.data.length, 'file')}</span>
+          <span className="muted small-text push">
+            {changes.data && count(changes.data.length, 'file')}
+          </span>
         </div>
       )}
       {!changes.data && <Pending query={changes} />}
       {changes.data?.length === 0 && (
-        <Empty icon={icon} title={view.ended ? 'This run changed no file.' : 'Nothing has changed yet.'} />
+        <Empty
+          icon={icon}
+          title={view.ended ? 'This run changed no file.' : 'Nothing has changed yet.'}
+        />
       )}
       {changes.data && changes.data.length > 0 && (
         <div className="changes stack">
-          <ChangedFiles key={run.id} changes={changes.data} read={(path, side) => readSide(run.id, path, side)} />
+          <ChangedFiles
+            key={run.id}
+            changes={changes.data}
+            read={(path, side) => readSide(run.id, path, side)}
+          />
         </div>
       )}
     </>
@@ -58,5 +74,7 @@ export function Changes({
 
 async function readSide(id: string, path: string, side: Side): Promise<string | null> {
   const params = { path: { id, path }, query: { side } }
-  return asText(await must(api.GET('/api/v1/runs/{id}/files/{path}', { params, parseAs: 'arrayBuffer' })))
+  return asText(
+    await must(api.GET('/api/v1/runs/{id}/files/{path}', { params, parseAs: 'arrayBuffer' })),
+  )
 }

@@ -28,22 +28,29 @@ export function Code({ project, latest, view, place, onPlace }: Props): ReactNod
   const { busy, readOnly: viewing } = use(WorkspaceContext) ?? {}
   const head = useFiles(project)
   const edits = useEdits(project.id)
-  const locking = useMutation({ mutationFn: ([name, on]: [string, boolean]) => setLock(project.id, name, on) })
-  const lockOf = (name: string): string | undefined => project.locked.find((lock) => `${name}/`.startsWith(`${lock}/`))
+  const locking = useMutation({
+    mutationFn: ([name, on]: [string, boolean]) => setLock(project.id, name, on),
+  })
+  const lockOf = (name: string): string | undefined =>
+    project.locked.find((lock) => `${name}/`.startsWith(`${lock}/`))
   const entries = head.data?.entries ?? []
 
   // The run's files are shown until the version that it made has been read.
-  const overlaid = latest?.kind !== 'edit' && (!view.ended || (view.version ?? 0) > (head.data?.version ?? 0))
+  const overlaid =
+    latest?.kind !== 'edit' && (!view.ended || (view.version ?? 0) > (head.data?.version ?? 0))
   const live = overlaid ? view.files : new Map<string, LiveFile>()
   // The editor follows a run, unless a file was chosen during it or has unsaved text.
   const [chosen, setChosen] = useState({ place, during: place && latest?.id })
   if (chosen.place !== place) setChosen({ place, during: latest?.id })
   const typing = place !== undefined && edits.all.has(place.path)
   const followed =
-    chosen.during === latest?.id || typing || !view.files.has(view.activeFile ?? '') ? undefined : view.activeFile
+    chosen.during === latest?.id || typing || !view.files.has(view.activeFile ?? '')
+      ? undefined
+      : view.activeFile
   const exists = (path: string | undefined): boolean =>
     live.has(path ?? '') || entries.some((entry) => entry.path === path)
-  const path = [followed].find(exists) ?? place?.path ?? FIRST_FILES.find(exists) ?? entries[0]?.path ?? ''
+  const path =
+    [followed].find(exists) ?? place?.path ?? FIRST_FILES.find(exists) ?? entries[0]?.path ?? ''
 
   const entry = entries.find((file) => file.path === path)
   const stored = useFileText(project.id, head.data?.version, entry)
@@ -51,8 +58,12 @@ export function Code({ project, latest, view, place, onPlace }: Props): ReactNod
 
   const unsaved = edits.all.get(path)
   const streamed = live.get(path)
-  const text = unsaved?.text ?? streamed?.text ?? (stored.isPending && entry ? view.files.get(path)?.text : stored.data)
-  const readOnly = viewing || (!unsaved && (streamed !== undefined || !entry || entry.protected === true))
+  const text =
+    unsaved?.text ??
+    streamed?.text ??
+    (stored.isPending && entry ? view.files.get(path)?.text : stored.data)
+  const readOnly =
+    viewing || (!unsaved && (streamed !== undefined || !entry || entry.protected === true))
   const canSave = unsaved !== undefined && !viewing
 
   const isDeleted = !entry || streamed?.state === 'deleted'
@@ -60,19 +71,30 @@ export function Code({ project, latest, view, place, onPlace }: Props): ReactNod
   const conflict = hasCode(saveError, 'stale')
 
   // A file with unsaved text stays in the tree, even after it was deleted.
-  const files = [...new Set([...entries.map((file) => file.path), ...live.keys(), ...edits.all.keys()])]
+  const files = [
+    ...new Set([...entries.map((file) => file.path), ...live.keys(), ...edits.all.keys()]),
+  ]
     .sort()
     .filter((name) => edits.all.has(name) || live.get(name)?.state !== 'deleted')
   const lock = lockOf(path)
   const fixed = new Set(entries.filter((file) => file.protected).map((file) => file.path))
   const mark = (name: string): TreeFile['mark'] => {
     if (edits.all.has(name)) return 'unsaved'
-    return live.get(name)?.state === 'writing' ? 'writing' : fixed.has(name) || lockOf(name) ? 'protected' : undefined
+    return live.get(name)?.state === 'writing'
+      ? 'writing'
+      : fixed.has(name) || lockOf(name)
+        ? 'protected'
+        : undefined
   }
 
   function type(typed: string): void {
     const base = unsaved?.base ?? entry?.hash ?? ''
-    edits.put(path, !edits.saving && typed === stored.data && base === entry?.hash ? undefined : { text: typed, base })
+    edits.put(
+      path,
+      !edits.saving && typed === stored.data && base === entry?.hash
+        ? undefined
+        : { text: typed, base },
+    )
     if (place?.path !== path || chosen.during !== latest?.id) onPlace({ path })
   }
 
@@ -121,12 +143,22 @@ export function Code({ project, latest, view, place, onPlace }: Props): ReactNod
             />
           )}
           {unsaved && (
-            <button type="button" className="button small" disabled={edits.saving} onClick={takeNewer}>
+            <button
+              type="button"
+              className="button small"
+              disabled={edits.saving}
+              onClick={takeNewer}
+            >
               Discard
             </button>
           )}
           {!viewing && (
-            <button type="button" className="button small primary" disabled={!canSave} onClick={save}>
+            <button
+              type="button"
+              className="button small primary"
+              disabled={!canSave}
+              onClick={save}
+            >
               {edits.saving ? 'Saving…' : 'Save'}
             </button>
           )}

@@ -23,7 +23,15 @@ interface Props {
   children: ReactNode
 }
 
-export function Composer({ project, builder, active, onSend, sending, model, children }: Props): ReactNode {
+export function Composer({
+  project,
+  builder,
+  active,
+  onSend,
+  sending,
+  model,
+  children,
+}: Props): ReactNode {
   const newConversation = useKept(freshStarts, project)
   const attachment = useKept(attachments, project)
   const onDetach = (): void => attachments.forget(project)
@@ -78,7 +86,10 @@ export function Composer({ project, builder, active, onSend, sending, model, chi
           aria-pressed={newConversation}
           onClick={() => freshStarts.set(project, !newConversation)}
         />
-        <BuilderSelect value={choose.isPending ? choose.variables : (builder ?? BUILT_IN)} onChange={choose.mutate} />
+        <BuilderSelect
+          value={choose.isPending ? choose.variables : (builder ?? BUILT_IN)}
+          onChange={choose.mutate}
+        />
         {!builder && model.select}
       </PromptBox>
     </div>

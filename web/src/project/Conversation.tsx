@@ -33,7 +33,13 @@ function isBuildersOwn(view: RunView, { step }: Attempt): boolean {
   return view.builder && !OURS.test(step.id)
 }
 
-export function Conversation({ runs, history }: { runs: Run[]; history: ReturnType<typeof useRuns> }): ReactNode {
+export function Conversation({
+  runs,
+  history,
+}: {
+  runs: Run[]
+  history: ReturnType<typeof useRuns>
+}): ReactNode {
   const readOnly = use(WorkspaceContext)?.readOnly
   return (
     <Following label="Conversation" anchor={runs[0]?.id}>
@@ -45,7 +51,10 @@ export function Conversation({ runs, history }: { runs: Run[]; history: ReturnTy
           title={readOnly ? 'Nothing has been asked yet.' : 'Say what this app should do.'}
         />
       )}
-      {history.data && runs.toReversed().map((run) => <Thread key={run.id} run={run} isLatest={run === runs[0]} />)}
+      {history.data &&
+        runs
+          .toReversed()
+          .map((run) => <Thread key={run.id} run={run} isLatest={run === runs[0]} />)}
     </Following>
   )
 }
@@ -57,14 +66,17 @@ const Thread = memo(function Thread({ run, isLatest }: { run: Run; isLatest: boo
       ? []
       : view.attempts.filter(
           (attempt) =>
-            !attempt.superseded && (attempt.items.length > 0 || attempt.thinking || isBuildersOwn(view, attempt)),
+            !attempt.superseded &&
+            (attempt.items.length > 0 || attempt.thinking || isBuildersOwn(view, attempt)),
         )
   const warnings = run.kind === 'edit' ? view.attempts.filter(({ step }) => step.id !== 'save') : []
   return (
     <article className="thread stack">
       {view.newConversation && <p className="divider small-text muted">New conversation</p>}
       <SentImages run={run.id} images={view.images} />
-      <p className={run.kind === 'edit' ? 'muted small-text by-hand' : 'bubble'}>{view.message ?? run.name}</p>
+      <p className={run.kind === 'edit' ? 'muted small-text by-hand' : 'bubble'}>
+        {view.message ?? run.name}
+      </p>
       {run.replay && <p className="badge">A replay: no model is called</p>}
       <Tail items={[...shown, ...warnings]} limit={12}>
         {(attempt) => (
@@ -97,12 +109,20 @@ function Building({ run, view }: { run: Run; view: RunView }): ReactNode {
   const step = view.attempts.findLast((attempt) => !isBuildersOwn(view, attempt))?.step
   // The install that readies a builder's sandbox comes before its work, not after.
   const atWork =
-    view.builder && view.attempts.some(({ step }) => step.id.startsWith('turn-') && step.state === 'running')
+    view.builder &&
+    view.attempts.some(({ step }) => step.id.startsWith('turn-') && step.state === 'running')
   const stage = queued || !step ? -1 : atWork ? 0 : STAGES.findIndex(([, ids]) => ids.test(step.id))
-  const writing = view.activeFile !== undefined && view.files.get(view.activeFile)?.state === 'writing' && stage === 0
+  const writing =
+    view.activeFile !== undefined &&
+    view.files.get(view.activeFile)?.state === 'writing' &&
+    stage === 0
   const place = run.queuePosition ? `: number ${run.queuePosition} in the queue` : ''
   return (
-    <div className={quote ? 'card building quoted' : 'card building'} role="group" aria-label="Building">
+    <div
+      className={quote ? 'card building quoted' : 'card building'}
+      role="group"
+      aria-label="Building"
+    >
       <div className="row">
         <Mark state={queued || waiting ? status : 'running'} />
         <span className="strong clip" role="status">
@@ -114,7 +134,11 @@ function Building({ run, view }: { run: Run; view: RunView }): ReactNode {
                 ? `Writing ${view.activeFile}`
                 : (view.progress ?? 'Starting')}
         </span>
-        {!waiting && <span className="muted small-text push">{duration(now - (view.startedAt ?? run.createdAt))}</span>}
+        {!waiting && (
+          <span className="muted small-text push">
+            {duration(now - (view.startedAt ?? run.createdAt))}
+          </span>
+        )}
       </div>
       <ol className="stages">
         {STAGES.map(([name], index) => (

@@ -5,21 +5,32 @@ import type { Project, Run } from '../api/client'
 import { Confirm } from '../ui/Confirm'
 import { WorkspaceContext } from './workspace'
 
-export function DraftBar({ project, latest }: { project: Project; latest: Run | undefined }): ReactNode {
+export function DraftBar({
+  project,
+  latest,
+}: {
+  project: Project
+  latest: Run | undefined
+}): ReactNode {
   const workspace = use(WorkspaceContext)
   const [asking, setAsking] = useState(false)
   const close = (): void => setAsking(false)
   if (!project.hasDraft || !workspace || workspace.busy || latest?.endedAt == null) return null
   const unbuildable = latest.report?.problems.some(
     ({ severity, code, stage }) =>
-      severity === 'error' && (stage === 'build' || (code === 'syntax_error' && project.template !== 'vanilla')),
+      severity === 'error' &&
+      (stage === 'build' || (code === 'syntax_error' && project.template !== 'vanilla')),
   )
   return (
     <div className="draft-bar row wrap small-text" role="group" aria-label="Kept draft">
       <span className="muted">Unfinished changes are kept.</span>
       <span className="row push">
         {!unbuildable && (
-          <button type="button" className="link" onClick={() => workspace.begin(() => showDraft(project.id))}>
+          <button
+            type="button"
+            className="link"
+            onClick={() => workspace.begin(() => showDraft(project.id))}
+          >
             Show anyway
           </button>
         )}

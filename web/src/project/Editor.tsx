@@ -14,7 +14,9 @@ import { classHighlighter } from '@lezer/highlight'
 import { type ReactNode, useEffect, useEffectEvent, useLayoutEffect, useRef } from 'react'
 import type { Place } from './workspace'
 
-const LANGUAGES = new Map<string, () => Extension>(Object.entries({ css, html, svg: html, json, md: markdown }))
+const LANGUAGES = new Map<string, () => Extension>(
+  Object.entries({ css, html, svg: html, json, md: markdown }),
+)
 const writable = new Compartment()
 
 function language(path: string): Extension {
@@ -45,7 +47,15 @@ interface Props {
 }
 
 /** Tab is left alone, so that the keyboard can always leave the editor. */
-export function Editor({ path, text, readOnly, streaming, place, onChange, onSave }: Props): ReactNode {
+export function Editor({
+  path,
+  text,
+  readOnly,
+  streaming,
+  place,
+  onChange,
+  onSave,
+}: Props): ReactNode {
   const host = useRef<HTMLDivElement>(null)
   const editor = useRef<EditorView>(undefined)
   // CodeMirror holds plain line ends, so a file that had Windows ones gets them back.
@@ -88,21 +98,38 @@ export function Editor({ path, text, readOnly, streaming, place, onChange, onSav
       : { from: 0, to, insert: plain }
     // A discard can be undone; loading and streaming cannot.
     const undoable = Transaction.addToHistory.of(!readOnly && shown !== '')
-    view.dispatch({ changes, annotations: [Transaction.remote.of(true), undoable, isolateHistory.of('full')] })
-    if (streaming) view.dispatch({ effects: EditorView.scrollIntoView(view.state.doc.line(view.state.doc.lines).from) })
+    view.dispatch({
+      changes,
+      annotations: [Transaction.remote.of(true), undoable, isolateHistory.of('full')],
+    })
+    if (streaming)
+      view.dispatch({
+        effects: EditorView.scrollIntoView(view.state.doc.line(view.state.doc.lines).from),
+      })
   }, [path, text, readOnly, streaming])
 
   useEffect(() => {
     const view = editor.current!
     if (!place?.line) return
     const { from } = view.state.doc.line(Math.min(Math.max(1, place.line), view.state.doc.lines))
-    view.dispatch({ selection: { anchor: from }, effects: EditorView.scrollIntoView(from, { y: 'center' }) })
+    view.dispatch({
+      selection: { anchor: from },
+      effects: EditorView.scrollIntoView(from, { y: 'center' }),
+    })
   }, [place])
 
   return <div ref={host} className="editor" />
 }
 
-export function Diff({ path, before, after }: { path: string; before: string; after: string }): ReactNode {
+export function Diff({
+  path,
+  before,
+  after,
+}: {
+  path: string
+  before: string
+  after: string
+}): ReactNode {
   const host = useRef<HTMLDivElement>(null)
   useLayoutEffect(() => {
     const merge = unifiedMergeView({

@@ -26,7 +26,13 @@ const UNFINISHED = [
   'out_of_credit',
   'monthly_budget',
 ]
-const MODEL_SETUP = ['model_key', 'model_error', 'model_credit', 'model_context', 'model_unreachable']
+const MODEL_SETUP = [
+  'model_key',
+  'model_error',
+  'model_credit',
+  'model_context',
+  'model_unreachable',
+]
 
 type Remedy = [label: string, act: () => void]
 
@@ -44,18 +50,32 @@ function productionRemedy(
 ): Remedy | undefined {
   if (change?.reason === 'checks_failed') {
     const report = change.error?.split('\n').slice(1).join('\n').slice(0, 4000) ?? ''
-    const request = `The app’s production build fails its checks. Find the cause and fix it.\n\n${report}`.trim()
+    const request =
+      `The app’s production build fails its checks. Find the cause and fix it.\n\n${report}`.trim()
     return version === project.version ? ['Fix it', () => ask(request)] : undefined
   }
-  if (purpose === 'site' && (project.access !== 'owner' || change?.reason === 'opens_data')) return undefined
-  return ['Try again', () => begin(() => (purpose === 'site' ? publishAgain : packageVersion)(project.id, version))]
+  if (purpose === 'site' && (project.access !== 'owner' || change?.reason === 'opens_data'))
+    return undefined
+  return [
+    'Try again',
+    () => begin(() => (purpose === 'site' ? publishAgain : packageVersion)(project.id, version)),
+  ]
 }
 
-export function Ending({ run, view, isLatest }: { run: Run; view: RunView; isLatest: boolean }): ReactNode {
+export function Ending({
+  run,
+  view,
+  isLatest,
+}: {
+  run: Run
+  view: RunView
+  isLatest: boolean
+}): ReactNode {
   const workspace = use(WorkspaceContext)
   const { status = 'failed', reason, error } = view.change ?? {}
   const time = duration((view.endedAt ?? 0) - (view.startedAt ?? run.createdAt))
-  const stopped = reason === 'access_revoked' ? 'Stopped, since whoever started it lost their access' : 'Stopped'
+  const stopped =
+    reason === 'access_revoked' ? 'Stopped, since whoever started it lost their access' : 'Stopped'
   const outcome = { succeeded: success(view), cancelled: stopped }[status as string] ?? 'Failed'
   const changedFiles = [...view.files.values()].some(({ state }) => state !== 'writing')
 
@@ -76,7 +96,9 @@ export function Ending({ run, view, isLatest }: { run: Run; view: RunView; isLat
     if (left && UNFINISHED.includes(reason ?? ''))
       return ['Continue', () => workspace.ask('Go on from where you stopped, and finish the work.')]
     if (run.kind === 'edit')
-      return builtHead ? ['Build again', () => workspace.begin(() => rebuild(project, false))] : undefined
+      return builtHead
+        ? ['Build again', () => workspace.begin(() => rebuild(project, false))]
+        : undefined
     return ['Try again', () => workspace.repeat(run, view)]
   }
 
@@ -118,7 +140,9 @@ export function Ending({ run, view, isLatest }: { run: Run; view: RunView; isLat
         <div className="notice bad stack" role={isLatest ? 'alert' : undefined}>
           {/* The lines after the first repeat the problems that stand above. */}
           <p className="plain">
-            {run.kind === 'edit' && reason === 'edit_refused' ? error : runError(reason, error).split('\n')[0]}
+            {run.kind === 'edit' && reason === 'edit_refused'
+              ? error
+              : runError(reason, error).split('\n')[0]}
           </p>
           {lastWords && (
             <Folded className="aside" summary="What it said last">
@@ -133,7 +157,14 @@ export function Ending({ run, view, isLatest }: { run: Run; view: RunView; isLat
       )}
       {siteUrl && (
         // Since then the site may have been renamed or taken down.
-        <p>Published at {siteUrl === workspace?.project.siteUrl ? <AppLink url={siteUrl} /> : bareAddress(siteUrl)}</p>
+        <p>
+          Published at{' '}
+          {siteUrl === workspace?.project.siteUrl ? (
+            <AppLink url={siteUrl} />
+          ) : (
+            bareAddress(siteUrl)
+          )}
+        </p>
       )}
       {production && reason === 'packaged' && (
         <p>

@@ -26,7 +26,9 @@ export function FileTree({ project, ...props }: Props & { project: Project }): R
   return (
     <div className="files">
       <SearchBox label="Search files" value={search} onChange={setSearch} />
-      <nav aria-label="Files">{q ? <Found project={project} q={q} {...props} /> : <Folder prefix="" {...props} />}</nav>
+      <nav aria-label="Files">
+        {q ? <Found project={project} q={q} {...props} /> : <Folder prefix="" {...props} />}
+      </nav>
     </div>
   )
 }
@@ -63,7 +65,12 @@ function Leaf({
   onOpen,
 }: Omit<Props, 'files'> & { file: TreeFile; label: string }): ReactNode {
   return (
-    <button type="button" className="row" aria-current={path === current} onClick={() => onOpen({ path })}>
+    <button
+      type="button"
+      className="row"
+      aria-current={path === current}
+      onClick={() => onOpen({ path })}
+    >
       {mark === 'writing' ? (
         <Mark state="running" />
       ) : mark === 'protected' ? (
@@ -77,10 +84,16 @@ function Leaf({
   )
 }
 
-function Found({ project: { id, version }, q, files, ...rest }: Props & { project: Project; q: string }): ReactNode {
+function Found({
+  project: { id, version },
+  q,
+  files,
+  ...rest
+}: Props & { project: Project; q: string }): ReactNode {
   const found = useQuery({
     queryKey: ['search', id, version, q],
-    queryFn: () => must(api.GET('/api/v1/projects/{id}/search', { params: { path: { id }, query: { q } } })),
+    queryFn: () =>
+      must(api.GET('/api/v1/projects/{id}/search', { params: { path: { id }, query: { q } } })),
     placeholderData: keepPreviousData,
   })
   if (!found.data) return <Pending query={found} />
@@ -91,7 +104,12 @@ function Found({ project: { id, version }, q, files, ...rest }: Props & { projec
         <Leaf key={file.path} file={file} label={file.path} {...rest} />
       ))}
       {found.data.items.map(({ path, line, text }) => (
-        <button key={`${path}:${line}`} type="button" className="match" onClick={() => rest.onOpen({ path, line })}>
+        <button
+          key={`${path}:${line}`}
+          type="button"
+          className="match"
+          onClick={() => rest.onOpen({ path, line })}
+        >
           <span className="muted clip">
             {path}:{line}
           </span>
@@ -99,7 +117,9 @@ function Found({ project: { id, version }, q, files, ...rest }: Props & { projec
         </button>
       ))}
       {found.data.omitted > 0 && <p className="muted">{found.data.omitted} more lines match.</p>}
-      {found.data.items.length + named.length === 0 && <p className="muted">No file holds that text.</p>}
+      {found.data.items.length + named.length === 0 && (
+        <p className="muted">No file holds that text.</p>
+      )}
     </>
   )
 }

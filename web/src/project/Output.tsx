@@ -10,7 +10,12 @@ import { Empty } from '../ui/States'
 export function Output({ view }: { view: RunView }): ReactNode {
   const printed = view.attempts.filter(({ log }) => log !== '')
   if (printed.length === 0)
-    return <Empty icon={<SquareTerminal size={28} aria-hidden />} title="Installs, commands and builds print here." />
+    return (
+      <Empty
+        icon={<SquareTerminal size={28} aria-hidden />}
+        title="Installs, commands and builds print here."
+      />
+    )
   return (
     <Following label="Output">
       {printed.map(({ key, step, log, omitted }) => (

@@ -22,7 +22,8 @@ import { type AppError, useBridge } from './useBridge'
 import { WorkspaceContext } from './workspace'
 
 /** The app keeps its own origin, so its storage works. It may not navigate the editor. */
-const SANDBOX = 'allow-scripts allow-same-origin allow-forms allow-modals allow-popups allow-downloads'
+const SANDBOX =
+  'allow-scripts allow-same-origin allow-forms allow-modals allow-popups allow-downloads'
 
 interface Props {
   project: Project
@@ -46,7 +47,12 @@ export function Preview({ project, build, progress, waiting, onPick }: Props): R
       />
     )
   if (!progress)
-    return <Empty icon={<MonitorPlay size={28} aria-hidden />} title="The app appears here once it builds." />
+    return (
+      <Empty
+        icon={<MonitorPlay size={28} aria-hidden />}
+        title="The app appears here once it builds."
+      />
+    )
   return (
     <Empty icon={<Mark state={waiting ? 'waiting' : 'running'} />} title="Your app is on its way">
       <p>{waiting ? 'The run needs an approval, in the chat.' : progress}</p>
@@ -55,13 +61,15 @@ export function Preview({ project, build, progress, waiting, onPick }: Props): R
 }
 
 /** `root` is the app's origin and, in path mode, the path that it lives under. All other paths here are within the app. */
-function Browser({ project, build, root, onPick }: { root: string } & Omit<Props, 'progress' | 'waiting'>): ReactNode {
+function Browser({
+  project,
+  build,
+  root,
+  onPick,
+}: { root: string } & Omit<Props, 'progress' | 'waiting'>): ReactNode {
   const { origin } = new URL(root)
-  const { frame, load, path, back, forward, open, picking, setPicking, errors, dismissErrors } = useBridge(
-    origin,
-    build,
-    (element, route) => void locate(project, element, route).then(onPick),
-  )
+  const { frame, load, path, back, forward, open, picking, setPicking, errors, dismissErrors } =
+    useBridge(origin, build, (element, route) => void locate(project, element, route).then(onPick))
   const [phone, setPhone] = useState(false)
   const [typed, setTyped] = useState<string>()
 
@@ -98,8 +106,18 @@ function Browser({ project, build, root, onPick }: { root: string } & Omit<Props
           />
         )}
         <span className="row wide-only widths">
-          <IconButton icon={Monitor} label="Desktop width" aria-pressed={!phone} onClick={() => setPhone(false)} />
-          <IconButton icon={Smartphone} label="Phone width" aria-pressed={phone} onClick={() => setPhone(true)} />
+          <IconButton
+            icon={Monitor}
+            label="Desktop width"
+            aria-pressed={!phone}
+            onClick={() => setPhone(false)}
+          />
+          <IconButton
+            icon={Smartphone}
+            label="Phone width"
+            aria-pressed={phone}
+            onClick={() => setPhone(true)}
+          />
         </span>
         <a
           className="icon-button"
@@ -135,7 +153,15 @@ function Frame({ start, ref }: { start: string; ref: Ref<HTMLIFrameElement> }): 
   )
 }
 
-function Errors({ errors, path, onDismiss }: { errors: AppError[]; path: string; onDismiss: () => void }): ReactNode {
+function Errors({
+  errors,
+  path,
+  onDismiss,
+}: {
+  errors: AppError[]
+  path: string
+  onDismiss: () => void
+}): ReactNode {
   const workspace = use(WorkspaceContext)
   const [first] = errors
   if (!first) return null
@@ -144,7 +170,10 @@ function Errors({ errors, path, onDismiss }: { errors: AppError[]; path: string;
     const report = errors
       .slice(0, 3)
       .map(({ message, stack }) =>
-        (stack.includes(message) ? stack : `${message}\n${stack}`).split('\n').slice(0, 4).join('\n'),
+        (stack.includes(message) ? stack : `${message}\n${stack}`)
+          .split('\n')
+          .slice(0, 4)
+          .join('\n'),
       )
     workspace?.ask(
       `The app throws this on the page ${path}. Find the cause and fix it.\n\n${report.join('\n\n').trim()}`,
@@ -156,11 +185,18 @@ function Errors({ errors, path, onDismiss }: { errors: AppError[]; path: string;
     <div className="notice bad app-errors" role="alert">
       <CircleAlert size={16} aria-hidden />
       <p>
-        <span className="strong">The app threw an error{errors.length > 1 && `, and ${errors.length - 1} more`}.</span>{' '}
+        <span className="strong">
+          The app threw an error{errors.length > 1 && `, and ${errors.length - 1} more`}.
+        </span>{' '}
         {first.message}
       </p>
       {!workspace?.readOnly && (
-        <button type="button" className="button small primary" disabled={workspace?.busy} onClick={fix}>
+        <button
+          type="button"
+          className="button small primary"
+          disabled={workspace?.busy}
+          onClick={fix}
+        >
           Fix this
         </button>
       )}

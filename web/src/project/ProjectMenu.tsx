@@ -11,7 +11,13 @@ import { forgetProject } from './unsent'
 import { Variables } from './Variables'
 import { WorkspaceContext } from './workspace'
 
-export function ProjectMenu({ project, onDeleted }: { project: Project; onDeleted?: () => void }): ReactNode {
+export function ProjectMenu({
+  project,
+  onDeleted,
+}: {
+  project: Project
+  onDeleted?: () => void
+}): ReactNode {
   const [asking, setAsking] = useState<'rename' | 'variables' | 'export' | 'delete'>()
   // Variables and Export may start a run, which only the project's own screen shows.
   const opened = use(WorkspaceContext) !== undefined
@@ -35,8 +41,12 @@ export function ProjectMenu({ project, onDeleted }: { project: Project; onDelete
         <Menu.Content className="menu" align="end" sideOffset={4}>
           <Menu.Item onSelect={() => setAsking('rename')}>Rename</Menu.Item>
           {opened && <Menu.Item onSelect={() => setAsking('variables')}>Variables</Menu.Item>}
-          {opened && project.version != null && <Menu.Item onSelect={() => setAsking('export')}>Export</Menu.Item>}
-          {project.access === 'owner' && <Menu.Item onSelect={() => setAsking('delete')}>Delete</Menu.Item>}
+          {opened && project.version != null && (
+            <Menu.Item onSelect={() => setAsking('export')}>Export</Menu.Item>
+          )}
+          {project.access === 'owner' && (
+            <Menu.Item onSelect={() => setAsking('delete')}>Delete</Menu.Item>
+          )}
         </Menu.Content>
       </Menu.Root>
       {asking === 'rename' && (

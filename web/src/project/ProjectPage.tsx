@@ -76,14 +76,22 @@ function useHistory(projectId: string): { runs: Run[]; history: ReturnType<typeo
   const history = useRuns({ projectId, limit: HISTORY_PAGE })
   const polled = useRuns({ projectId, limit: 1 }, NOTICE_MS)
   const newest = polled.data?.[0]
-  const state = hasCode(polled.error, 'not_found') ? 'deleted' : newest && `${newest.id} ${newest.status}`
+  const state = hasCode(polled.error, 'not_found')
+    ? 'deleted'
+    : newest && `${newest.id} ${newest.status}`
   useEffect(() => {
     if (!state) return
-    void queries.invalidateQueries({ queryKey: ['runs', { projectId, limit: HISTORY_PAGE }] }, { cancelRefetch: false })
+    void queries.invalidateQueries(
+      { queryKey: ['runs', { projectId, limit: HISTORY_PAGE }] },
+      { cancelRefetch: false },
+    )
     void refresh('projects')
   }, [projectId, state])
   const older = (history.data ?? []).filter((run) => run.id !== newest?.id)
-  return { runs: (newest ? [newest, ...older] : older).sort((a, b) => (a.id < b.id ? 1 : -1)), history }
+  return {
+    runs: (newest ? [newest, ...older] : older).sort((a, b) => (a.id < b.id ? 1 : -1)),
+    history,
+  }
 }
 
 function Screen({ project }: { project: Project }): ReactNode {
@@ -95,14 +103,21 @@ function Screen({ project }: { project: Project }): ReactNode {
   const view = useRunView(latest)
   const active = latest && latest.endedAt == null && !view.ended ? latest : undefined
 
-  const hasChosen = view.attempts.some(({ step }) => step.id === 'choose' && step.state === 'succeeded')
+  const hasChosen = view.attempts.some(
+    ({ step }) => step.id === 'choose' && step.state === 'succeeded',
+  )
   useEffect(() => {
     if (hasChosen) void refresh('projects')
   }, [hasChosen])
 
   // Building the same version again moves the preview, and nothing in the project says so.
   const [rebuiltBy, setRebuiltBy] = useState('')
-  if (latest?.kind === 'edit' && latest.id !== rebuiltBy && view.version !== undefined && !madeVersion(view))
+  if (
+    latest?.kind === 'edit' &&
+    latest.id !== rebuiltBy &&
+    view.version !== undefined &&
+    !madeVersion(view)
+  )
     setRebuiltBy(latest.id)
 
   const readOnly = project.access === 'view'
@@ -110,10 +125,16 @@ function Screen({ project }: { project: Project }): ReactNode {
   const [chosenTab, setChosenTab] = useState<Tab>(backFromGithub ? 'Git' : 'Chat')
   const [codeOpened, setCodeOpened] = useState(false)
   const [firstUnsaved] = useKept(edits, project.id).keys()
-  const [place, setPlace] = useState<Place | undefined>(firstUnsaved === undefined ? undefined : { path: firstUnsaved })
+  const [place, setPlace] = useState<Place | undefined>(
+    firstUnsaved === undefined ? undefined : { path: firstUnsaved },
+  )
   const [compared, setCompared] = useState<string>()
 
-  const offered: Partial<Record<Tab, boolean>> = { Chat: narrow, Data: project.access === 'owner', Git: !readOnly }
+  const offered: Partial<Record<Tab, boolean>> = {
+    Chat: narrow,
+    Data: project.access === 'owner',
+    Git: !readOnly,
+  }
   const tabs = TABS.filter(([name]) => offered[name] ?? true)
   const tab = tabs.some(([name]) => name === chosenTab) ? chosenTab : 'Preview'
   const imported = importedAs(project.template)
@@ -155,7 +176,11 @@ function Screen({ project }: { project: Project }): ReactNode {
     ask: (content) => send({ content }),
     repeat: (run, { message: content = run.name, images }) =>
       begin(async () =>
-        sendMessage(project.id, { content, ...terms(), images: await imagesOf(run.id, images.length) }),
+        sendMessage(project.id, {
+          content,
+          ...terms(),
+          images: await imagesOf(run.id, images.length),
+        }),
       ),
     begin,
     readOnly,
@@ -172,7 +197,9 @@ function Screen({ project }: { project: Project }): ReactNode {
       <div className="project">
         <TopBar>
           <h1 className="clip">{project.name}</h1>
-          {project.version != null && <span className="badge wide-only">Version {project.version}</span>}
+          {project.version != null && (
+            <span className="badge wide-only">Version {project.version}</span>
+          )}
           {imported && <span className="badge wide-only">{imported}</span>}
           <Publish project={project} />
           <Share kind="projects" subject={project} />
@@ -186,13 +213,16 @@ function Screen({ project }: { project: Project }): ReactNode {
               className="chat"
               hidden={narrow && tab !== 'Chat'}
               tabIndex={-1}
-              {...(narrow ? {} : { role: 'region', 'aria-labelledby': undefined, 'aria-label': 'Chat' })}
+              {...(narrow
+                ? {}
+                : { role: 'region', 'aria-labelledby': undefined, 'aria-label': 'Chat' })}
             >
               <Conversation runs={runs} history={history} />
               {readOnly && <Stranded project={project.id} />}
               {readOnly ? (
                 <p className="composer muted small-text">
-                  You can view this project, but not change it.{project.owner && ` It belongs to ${project.owner}.`}
+                  You can view this project, but not change it.
+                  {project.owner && ` It belongs to ${project.owner}.`}
                 </p>
               ) : (
                 <Composer
@@ -220,7 +250,13 @@ function Screen({ project }: { project: Project }): ReactNode {
               ))}
             </Tabs.List>
             {/* These two stay mounted, so the app keeps its state and the editor its place and undo history. */}
-            <Tabs.Content value="Preview" forceMount className="panel" hidden={tab !== 'Preview'} tabIndex={-1}>
+            <Tabs.Content
+              value="Preview"
+              forceMount
+              className="panel"
+              hidden={tab !== 'Preview'}
+              tabIndex={-1}
+            >
               <Preview
                 project={project}
                 build={`${project.previewVersion} ${rebuiltBy}`}
@@ -229,9 +265,23 @@ function Screen({ project }: { project: Project }): ReactNode {
                 onPick={attach}
               />
             </Tabs.Content>
-            <Tabs.Content value="Code" forceMount className="panel" hidden={tab !== 'Code'} tabIndex={-1}>
+            <Tabs.Content
+              value="Code"
+              forceMount
+              className="panel"
+              hidden={tab !== 'Code'}
+              tabIndex={-1}
+            >
               <Suspense fallback={<Pending />}>
-                {codeOpened && <Code project={project} latest={latest} view={view} place={place} onPlace={setPlace} />}
+                {codeOpened && (
+                  <Code
+                    project={project}
+                    latest={latest}
+                    view={view}
+                    place={place}
+                    onPlace={setPlace}
+                  />
+                )}
               </Suspense>
             </Tabs.Content>
             <Tabs.Content value="Changes" className="panel" tabIndex={-1}>

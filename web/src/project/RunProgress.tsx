@@ -17,7 +17,9 @@ export function RunProgress({ run, done }: { run: Run; done?: string }): ReactNo
       </p>
     )
   }
-  const words = { queued: 'Waiting for a worker', succeeded: done, cancelled: 'It was stopped.' }[status as string]
+  const words = { queued: 'Waiting for a worker', succeeded: done, cancelled: 'It was stopped.' }[
+    status as string
+  ]
   return (
     <p className="row" role="status">
       <Mark state={status} /> {words ?? view.progress ?? 'Starting'}

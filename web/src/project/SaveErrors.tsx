@@ -15,7 +15,8 @@ export function SaveErrors({ project, except }: { project: string; except?: stri
     <div key={path} className="notice bad" role="alert">
       <CircleAlert size={16} aria-hidden />
       <p>
-        {path} was not saved. {hasCode(error, 'stale') ? 'It changed while you were typing.' : error.message}
+        {path} was not saved.{' '}
+        {hasCode(error, 'stale') ? 'It changed while you were typing.' : error.message}
       </p>
       <button type="button" className="button small" onClick={() => workspace?.openFile(path)}>
         Open it

@@ -14,8 +14,12 @@ type Row = [name: string, value: string]
 const BLANK: Row = ['', '']
 
 function checked(rows: Row[]): Project['variables'] {
-  const filled = rows.map(([name, value]): Row => [name.trim(), value]).filter(([name, value]) => name || value)
-  const twice = filled.find(([name], index) => filled.findIndex(([other]) => other === name) < index)
+  const filled = rows
+    .map(([name, value]): Row => [name.trim(), value])
+    .filter(([name, value]) => name || value)
+  const twice = filled.find(
+    ([name], index) => filled.findIndex(([other]) => other === name) < index,
+  )
   if (filled.some(([name]) => !name)) throw new Error('Each value needs a name.')
   if (twice) throw new Error(`${twice[0]} is there twice. Remove one of them.`)
   return Object.fromEntries(filled)
@@ -47,7 +51,9 @@ export function Variables({ project, ...dialog }: { project: Project } & Opened)
       <form className="stack scrolling" onSubmit={(event) => (submitted(event), save.mutate())}>
         <div className="notice warning">
           <Eye size={16} aria-hidden />
-          <p>They end up in the app’s files, where any visitor can read them. Put no secret here.</p>
+          <p>
+            They end up in the app’s files, where any visitor can read them. Put no secret here.
+          </p>
         </div>
         {rows.map(([name, value], index) => (
           <div key={index} className="field variable">

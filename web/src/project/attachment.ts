@@ -19,7 +19,11 @@ function line(value: unknown, length: number): string {
     .slice(0, length)
 }
 
-export async function locate(project: Project, element: PickedElement, route: string): Promise<Attachment> {
+export async function locate(
+  project: Project,
+  element: PickedElement,
+  route: string,
+): Promise<Attachment> {
   const attachment = {
     tag: line(element.tag, 40),
     text: line(element.text, 60),
@@ -29,7 +33,9 @@ export async function locate(project: Project, element: PickedElement, route: st
   if (attachment.source || !/^[a-z][\w-]*$/i.test(attachment.tag)) return attachment
 
   // No build marked it, so it is in a page's own HTML, or a script made it. The nth such tag there is the element, if the counts agree.
-  const { version, entries } = await queries.fetchQuery(filesQuery({ ...project, version: project.previewVersion }))
+  const { version, entries } = await queries.fetchQuery(
+    filesQuery({ ...project, version: project.previewVersion }),
+  )
   const name = route.replace(/[?#].*/, '').replace(/^\/+|\/+$/g, '')
   const pages = entries.map((entry) => entry.path).filter((path) => path.endsWith('.html'))
   const path =
@@ -39,7 +45,10 @@ export async function locate(project: Project, element: PickedElement, route: st
   const html = (await readFile(project.id, path, version).catch(() => null)) ?? ''
   const tags = [...html.matchAll(new RegExp(`<${attachment.tag}[\\s/>]`, 'gi'))]
   const found = tags.length === element.count ? tags[element.index] : undefined
-  return { ...attachment, source: found ? `${path}:${html.slice(0, found.index).split('\n').length}` : '' }
+  return {
+    ...attachment,
+    source: found ? `${path}:${html.slice(0, found.index).split('\n').length}` : '',
+  }
 }
 
 export function describe({ tag, text }: Attachment): string {

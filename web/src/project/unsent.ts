@@ -40,7 +40,16 @@ export function forgetSent(id: string, text: string, images: Picture[]): void {
 }
 
 export function forgetProject(id: string): void {
-  for (const kept of [prompts, improvements, pictures, freshStarts, budgets, attachments, edits, saveErrors])
+  for (const kept of [
+    prompts,
+    improvements,
+    pictures,
+    freshStarts,
+    budgets,
+    attachments,
+    edits,
+    saveErrors,
+  ])
     kept.forget(id)
 }
 

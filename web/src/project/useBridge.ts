@@ -37,7 +37,10 @@ export function useBridge(
   onPick: (element: PickedElement, path: string) => void,
 ): Bridge {
   const frame = useRef<HTMLIFrameElement>(null)
-  const [{ visits, index }, setTrail] = useState({ visits: [{ path: '/', page: '' }] as Visit[], index: 0 })
+  const [{ visits, index }, setTrail] = useState({
+    visits: [{ path: '/', page: '' }] as Visit[],
+    index: 0,
+  })
   const [reloads, setReloads] = useState(0)
   const load = `${build}.${reloads}`
   // These two belong to one load of the frame.
@@ -48,39 +51,47 @@ export function useBridge(
 
   function visit(next: Visit, replaced: boolean): void {
     setTrail(({ visits, index }) => {
-      if (replaced || visits[index]?.path === next.path) return { visits: visits.with(index, next), index }
+      if (replaced || visits[index]?.path === next.path)
+        return { visits: visits.with(index, next), index }
       const kept = [...visits.slice(0, index + 1), next].slice(-KEPT_VISITS)
       return { visits: kept, index: kept.length - 1 }
     })
   }
 
   // The app is untrusted: it can send any message, and so can any other window.
-  const receive = useEffectEvent(({ source, origin: sender, data }: MessageEvent<FromPreview | null>) => {
-    if (source !== frame.current?.contentWindow || sender !== origin) return
-    if (data?.type === 'location' && String(data.path).startsWith('/')) {
-      // A new document is not picking.
-      if (data.page !== here.page) setPickingIn('')
-      visit({ path: String(data.path).slice(0, 2000), page: String(data.page) }, data.replaced)
-    } else if (data?.type === 'error') {
-      const error = { message: String(data.message).slice(0, 500), stack: String(data.stack).slice(0, 1500) }
-      setThrown((before) => {
-        const errors = before.load === load ? before.errors : []
-        return errors.length >= KEPT_ERRORS || errors.some(({ message }) => message === error.message)
-          ? before
-          : { load, errors: [...errors, error] }
-      })
-    } else if (data?.type === 'picked' && picking) {
-      setPickingIn('')
-      if (data.element) onPick(data.element, here.path)
-    }
-  })
+  const receive = useEffectEvent(
+    ({ source, origin: sender, data }: MessageEvent<FromPreview | null>) => {
+      if (source !== frame.current?.contentWindow || sender !== origin) return
+      if (data?.type === 'location' && String(data.path).startsWith('/')) {
+        // A new document is not picking.
+        if (data.page !== here.page) setPickingIn('')
+        visit({ path: String(data.path).slice(0, 2000), page: String(data.page) }, data.replaced)
+      } else if (data?.type === 'error') {
+        const error = {
+          message: String(data.message).slice(0, 500),
+          stack: String(data.stack).slice(0, 1500),
+        }
+        setThrown((before) => {
+          const errors = before.load === load ? before.errors : []
+          return errors.length >= KEPT_ERRORS ||
+            errors.some(({ message }) => message === error.message)
+            ? before
+            : { load, errors: [...errors, error] }
+        })
+      } else if (data?.type === 'picked' && picking) {
+        setPickingIn('')
+        if (data.element) onPick(data.element, here.path)
+      }
+    },
+  )
   useEffect(() => {
     const listener = (event: MessageEvent<FromPreview | null>): void => receive(event)
     addEventListener('message', listener)
     return () => removeEventListener('message', listener)
   }, [])
 
-  const tell = (message: ToPreview): void => frame.current?.contentWindow?.postMessage(message, origin)
+  const tell = (message: ToPreview): void =>
+    frame.current?.contentWindow?.postMessage(message, origin)
 
   function step(by: number): void {
     const target = visits[index + by]

@@ -56,7 +56,9 @@ async function makeVersion(id: string, path: string, { text, base }: Edit): Prom
 }
 
 async function save(id: string, path: string): Promise<void> {
-  const [newest] = (await must(api.GET('/api/v1/runs', { params: { query: { projectId: id, limit: 1 } } }))).items
+  const [newest] = (
+    await must(api.GET('/api/v1/runs', { params: { query: { projectId: id, limit: 1 } } }))
+  ).items
   if (newest && newest.endedAt == null) await until(newest, () => false)
   const sent = edits.get(id).get(path)
   if (!sent) return
@@ -71,7 +73,11 @@ async function save(id: string, path: string): Promise<void> {
   // Queries tell their screens on the next tick.
   await new Promise((resolve) => setTimeout(resolve))
   const now = edits.get(id).get(path)
-  put(id, path, now && now.text !== sent.text ? { text: now.text, base: file?.hash ?? '' } : undefined)
+  put(
+    id,
+    path,
+    now && now.text !== sent.text ? { text: now.text, base: file?.hash ?? '' } : undefined,
+  )
 }
 
 export function useEdits(project: string): Edits {

@@ -55,7 +55,12 @@ export function CopyLiveUrl({ url }: { url: string }): ReactNode {
           opener={opener}
           onClose={reset}
         >
-          <Field label="Live URL" readOnly value={variables} onFocus={(event) => event.target.select()} />
+          <Field
+            label="Live URL"
+            readOnly
+            value={variables}
+            onFocus={(event) => event.target.select()}
+          />
           <DoneRow onClose={reset} />
         </Dialog>
       )}

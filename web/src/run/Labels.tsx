@@ -33,7 +33,13 @@ export function PullRequest({ url }: { url?: string | null }): ReactNode {
   if (!url || !isWebAddress(url)) return null
   const number = /\/(?:pulls?|merge_requests|pull-requests)\/(\d{1,9})(?:$|[/?#])/.exec(url)?.[1]
   return (
-    <a href={url} title={url} className="row link pull-request" target="_blank" rel="noreferrer noopener">
+    <a
+      href={url}
+      title={url}
+      className="row link pull-request"
+      target="_blank"
+      rel="noreferrer noopener"
+    >
       <GitPullRequest size={14} aria-hidden />
       Pull request{number && ` #${number}`}
     </a>

@@ -16,15 +16,17 @@ export function Notices({ run, view }: { run: Run; view: RunView }): ReactNode {
         <div className="notice warning" role="status">
           <WifiOff size={16} aria-hidden />
           <p>
-            This mirror has missed two heartbeats. Its command may still be running; the page goes on when it is heard
-            again.
+            This mirror has missed two heartbeats. Its command may still be running; the page goes
+            on when it is heard again.
           </p>
         </div>
       )}
       {run.error && (
         <div className="notice bad">
           <p className="plain">
-            {[runError(run.reason, run.error), ours && advice(run.reason)].filter(Boolean).join('\n')}
+            {[runError(run.reason, run.error), ours && advice(run.reason)]
+              .filter(Boolean)
+              .join('\n')}
           </p>
           {ours && <MoneyRemedy reason={run.reason} />}
           {run.reason === 'model_key' && ours && (
@@ -42,8 +44,8 @@ export function Notices({ run, view }: { run: Run; view: RunView }): ReactNode {
       ))}
       {view.expired > 0 && (
         <p className="muted small-text">
-          {count(view.expired, 'event')} of this run {view.expired === 1 ? 'has' : 'have'} expired. The server keeps
-          thinking, program output and progress for a limited time.
+          {count(view.expired, 'event')} of this run {view.expired === 1 ? 'has' : 'have'} expired.
+          The server keeps thinking, program output and progress for a limited time.
         </p>
       )}
     </>

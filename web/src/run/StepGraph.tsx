@@ -21,7 +21,9 @@ export const StepGraph = memo(function StepGraph({ view, chosen, onChoose }: Pro
   const [search, setSearch] = useState('')
   const words = search.trim().toLowerCase()
   const all = [...view.steps.values()]
-  const found = words ? all.filter(({ step }) => `${step.name}\n${step.id}`.toLowerCase().includes(words)) : all
+  const found = words
+    ? all.filter(({ step }) => `${step.name}\n${step.id}`.toLowerCase().includes(words))
+    : all
   const wanted = found.filter(({ step }) => step.id === chosen).concat(byUrgency(found))
   const drawn = drawnSteps(view.steps, wanted, DRAWN_STEPS)
   const omitted = all.length - drawn.length
@@ -29,7 +31,9 @@ export const StepGraph = memo(function StepGraph({ view, chosen, onChoose }: Pro
     <>
       <div className="section-head">
         <h2>Steps</h2>
-        {all.length > DRAWN_STEPS && <SearchBox label="Find a step" value={search} onChange={setSearch} />}
+        {all.length > DRAWN_STEPS && (
+          <SearchBox label="Find a step" value={search} onChange={setSearch} />
+        )}
       </div>
       {drawn.length > 0 ? (
         <Drawing key={words} steps={drawn} chosen={chosen} onChoose={onChoose} />
@@ -38,14 +42,19 @@ export const StepGraph = memo(function StepGraph({ view, chosen, onChoose }: Pro
       )}
       {omitted > 0 && drawn.length > 0 && (
         <p className="muted small-text">
-          Left out: {omitted.toLocaleString('en')} of {count(all.length, 'step')}. Running ones are drawn first.
+          Left out: {omitted.toLocaleString('en')} of {count(all.length, 'step')}. Running ones are
+          drawn first.
         </p>
       )}
     </>
   )
 })
 
-function Drawing({ steps, chosen, onChoose }: Omit<Props, 'view'> & { steps: RunView['attempts'] }): ReactNode {
+function Drawing({
+  steps,
+  chosen,
+  onChoose,
+}: Omit<Props, 'view'> & { steps: RunView['attempts'] }): ReactNode {
   const area = useRef<HTMLDivElement>(null)
   const browsed = useRef(false)
   const [room, setRoom] = useState(900)
@@ -56,7 +65,8 @@ function Drawing({ steps, chosen, onChoose }: Omit<Props, 'view'> & { steps: Run
     return () => observer.disconnect()
   }, [])
   const { nodes, width, height } = layOut(steps, room)
-  const named = (id: string | undefined): Node | undefined => nodes.find(({ attempt }) => attempt.step.id === id)
+  const named = (id: string | undefined): Node | undefined =>
+    nodes.find(({ attempt }) => attempt.step.id === id)
   const [selected, entry] = [named(chosen), named(focused) ?? named(chosen) ?? nodes[0]]
   const edges = nodes.flatMap((to) => to.needs.map((from) => [from, to] as const))
   const near = edges.filter((ends) => selected && ends.includes(selected))
@@ -69,8 +79,10 @@ function Drawing({ steps, chosen, onChoose }: Omit<Props, 'view'> & { steps: Run
   useEffect(() => {
     const frame = area.current
     if (!frame || browsed.current || x === undefined || y === undefined) return
-    if (x < frame.scrollLeft || x + 2 * MARGIN > frame.scrollLeft + frame.clientWidth) frame.scrollLeft = x - MARGIN
-    if (y < frame.scrollTop || y + MARGIN > frame.scrollTop + frame.clientHeight) frame.scrollTop = y - MARGIN
+    if (x < frame.scrollLeft || x + 2 * MARGIN > frame.scrollLeft + frame.clientWidth)
+      frame.scrollLeft = x - MARGIN
+    if (y < frame.scrollTop || y + MARGIN > frame.scrollTop + frame.clientHeight)
+      frame.scrollTop = y - MARGIN
   }, [x, y, room])
   const browse = (): void => void (browsed.current = true)
 
@@ -79,7 +91,8 @@ function Drawing({ steps, chosen, onChoose }: Omit<Props, 'view'> & { steps: Run
     const targets: Record<string, Node | undefined> = {
       ArrowDown: nodes[at + 1],
       ArrowUp: nodes[at - 1],
-      ArrowRight: node.children[0] ?? nodes.find(({ needs }) => needs.includes(node)) ?? nodes[at + 1],
+      ArrowRight:
+        node.children[0] ?? nodes.find(({ needs }) => needs.includes(node)) ?? nodes[at + 1],
       ArrowLeft: node.parent ?? node.needs[0] ?? nodes[at - 1],
       Home: nodes[0],
       End: nodes.at(-1),
@@ -91,12 +104,22 @@ function Drawing({ steps, chosen, onChoose }: Omit<Props, 'view'> & { steps: Run
 
   return (
     <>
-      <div ref={area} className="card graph" onWheel={browse} onPointerDown={browse} onKeyDown={browse}>
+      <div
+        ref={area}
+        className="card graph"
+        onWheel={browse}
+        onPointerDown={browse}
+        onKeyDown={browse}
+      >
         <div role="tree" aria-label="Step graph" style={{ width, height }}>
           {nodes.map(
             ({ attempt, children, left, top, width, height }) =>
               children.length > 0 && (
-                <div key={attempt.step.id} className="family" style={{ left, top, width, height }} />
+                <div
+                  key={attempt.step.id}
+                  className="family"
+                  style={{ left, top, width, height }}
+                />
               ),
           )}
           <svg className="edges" width={width} height={height} aria-hidden>
@@ -116,7 +139,9 @@ function Drawing({ steps, chosen, onChoose }: Omit<Props, 'view'> & { steps: Run
                 title={name}
                 aria-label={`${attemptName(attempt)}, ${attempt.declared ? state : 'state unknown'}`}
                 aria-description={
-                  needs.length > 0 ? `After ${needs.map((need) => need.attempt.step.name).join(', ')}` : undefined
+                  needs.length > 0
+                    ? `After ${needs.map((need) => need.attempt.step.name).join(', ')}`
+                    : undefined
                 }
                 aria-level={node.level}
                 aria-selected={node === selected}

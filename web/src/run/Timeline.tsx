@@ -8,7 +8,15 @@ import { attemptName } from './StepMark'
 
 const ROWS = 100
 
-export function Timeline({ view, start, end }: { view: RunView; start: number; end: number }): ReactNode {
+export function Timeline({
+  view,
+  start,
+  end,
+}: {
+  view: RunView
+  start: number
+  end: number
+}): ReactNode {
   const [rows, omitted] = useMemo(() => {
     const declared = view.attempts.filter((attempt) => attempt.declared)
     const kept = new Set(byUrgency(declared).slice(0, ROWS))
@@ -33,7 +41,10 @@ export function Timeline({ view, start, end }: { view: RunView; start: number; e
                 {state !== 'pending' && (
                   <span
                     className={state}
-                    style={{ left: `min(${share(attempt.startedAt - start)}, 100% - 3px)`, width: share(length) }}
+                    style={{
+                      left: `min(${share(attempt.startedAt - start)}, 100% - 3px)`,
+                      width: share(length),
+                    }}
                   />
                 )}
               </span>

@@ -60,12 +60,15 @@ export const StepTranscript = memo(function StepTranscript({
               <section key={attempt.key} className="stack">
                 {(attempts.length > 1 || attempt.step.attempt > 1) && (
                   <h3 className="row">
-                    <StepMark attempt={attempt} /> Attempt {attempt.step.attempt} <Superseded attempt={attempt} />
+                    <StepMark attempt={attempt} /> Attempt {attempt.step.attempt}{' '}
+                    <Superseded attempt={attempt} />
                   </h3>
                 )}
                 <Body transcript={attempt} />
                 {!hasContent(attempt) && (
-                  <p className="muted">{open && attempt === latest ? 'Nothing yet.' : nothing(view, 'written')}</p>
+                  <p className="muted">
+                    {open && attempt === latest ? 'Nothing yet.' : nothing(view, 'written')}
+                  </p>
                 )}
               </section>
             )}
@@ -120,7 +123,9 @@ export const RunLog = memo(function RunLog({ run, view }: Props): ReactNode {
           <section className="stack">
             <Body transcript={view.own} />
             {!hasContent(view.own) && (
-              <p className="muted">{view.ended ? nothing(view, 'printed') : 'Nothing has been printed yet.'}</p>
+              <p className="muted">
+                {view.ended ? nothing(view, 'printed') : 'Nothing has been printed yet.'}
+              </p>
             )}
           </section>
         </Following>

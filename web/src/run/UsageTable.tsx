@@ -19,7 +19,8 @@ function summed(calls: Usage[]): Usage[] {
       continue
     }
     for (const bucket of BUCKETS) sum[bucket] += call[bucket]
-    sum.costMicros = sum.costMicros == null || call.costMicros == null ? null : sum.costMicros + call.costMicros
+    sum.costMicros =
+      sum.costMicros == null || call.costMicros == null ? null : sum.costMicros + call.costMicros
     sum.estimated ||= call.estimated
   }
   return [...sums.values()]
@@ -44,7 +45,9 @@ export const UsageTable = memo(function UsageTable({ view }: { view: RunView }):
             row.costMicros == null ? 'no price' : money(row.costMicros),
           ])}
       />
-      {rows.length > ROWS && <p className="muted small-text">Left out: {count(rows.length - ROWS, 'row')}.</p>}
+      {rows.length > ROWS && (
+        <p className="muted small-text">Left out: {count(rows.length - ROWS, 'row')}.</p>
+      )}
     </>
   )
 })

@@ -7,9 +7,15 @@ export const DEEPEST = 4
 
 /** Running ones, then failed ones, then those next in line, then the rest; but for the waiting, the newest first. */
 export function byUrgency(attempts: Iterable<Attempt>): Attempt[] {
-  const [running, failed, pending, rest]: [Attempt[], Attempt[], Attempt[], Attempt[]] = [[], [], [], []]
+  const [running, failed, pending, rest]: [Attempt[], Attempt[], Attempt[], Attempt[]] = [
+    [],
+    [],
+    [],
+    [],
+  ]
   const groups = { running, failed, pending, succeeded: rest, cancelled: rest }
-  for (const attempt of attempts) groups[attempt.superseded ? 'cancelled' : attempt.step.state].push(attempt)
+  for (const attempt of attempts)
+    groups[attempt.superseded ? 'cancelled' : attempt.step.state].push(attempt)
   return running.reverse().concat(failed.reverse(), pending, rest.reverse())
 }
 
@@ -36,6 +42,8 @@ export function leadingStep({ steps }: RunView): string | undefined {
   if (root && others.length === 0 && hasContent(root)) return root.step.id
   const written = all.filter(hasContent)
   // The oldest that runs, so that steps which start beside it do not take the page from its reader.
-  return (written.find(({ step }) => step.state === 'running') ?? byUrgency(written.length > 0 ? written : all)[0])
-    ?.step.id
+  return (
+    written.find(({ step }) => step.state === 'running') ??
+    byUrgency(written.length > 0 ? written : all)[0]
+  )?.step.id
 }

@@ -44,7 +44,9 @@ export function layOut(attempts: Attempt[], room: number): Layout {
     const parent = id == null ? undefined : nodes.get(id)
     // A parent that would close a circle is passed over.
     if (parent && !line(parent).includes(node)) node.parent = parent
-    node.needs = [...new Set(dependsOn)].flatMap((id) => nodes.get(id) ?? []).filter((need) => need !== node)
+    node.needs = [...new Set(dependsOn)]
+      .flatMap((id) => nodes.get(id) ?? [])
+      .filter((need) => need !== node)
   }
   const roots: Node[] = []
   for (const node of nodes.values()) {
@@ -77,11 +79,21 @@ function siblingNeeds(nodes: Node[]): Map<Node, Set<Node>> {
 }
 
 /** Places siblings relative to their common corner, and reorders them as they are read. */
-function arrange(siblings: Node[], needs: Map<Node, Set<Node>>, room: number): { width: number; height: number } {
-  const joined = new Set(siblings.flatMap((node) => [...(needs.get(node) ?? [])].flatMap((need) => [node, need])))
+function arrange(
+  siblings: Node[],
+  needs: Map<Node, Set<Node>>,
+  room: number,
+): { width: number; height: number } {
+  const joined = new Set(
+    siblings.flatMap((node) => [...(needs.get(node) ?? [])].flatMap((need) => [node, need])),
+  )
   for (const node of siblings.filter(({ children }) => children.length > 0)) {
     // Edges from outside reach a child only while no sibling stands in their way, so these are stacked.
-    const inner = arrange(node.children, needs, joined.has(node) && node.children.length <= 12 ? 0 : room - 2 * PADDING)
+    const inner = arrange(
+      node.children,
+      needs,
+      joined.has(node) && node.children.length <= 12 ? 0 : room - 2 * PADDING,
+    )
     node.width = inner.width + 2 * PADDING
     node.height = NODE_HEIGHT + ROW_GAP + inner.height + PADDING
   }
@@ -158,7 +170,12 @@ function settle(node: Node): Node[] {
 
 /** An SVG path with an arrowhead. A long or backward edge runs between the rows, so that it seems to join no other step. */
 export function edgePath(from: Box, to: Box): string {
-  const [x1, y1, x2, y2] = [from.left + from.width, from.top + NODE_HEIGHT / 2, to.left - 1, to.top + NODE_HEIGHT / 2]
+  const [x1, y1, x2, y2] = [
+    from.left + from.width,
+    from.top + NODE_HEIGHT / 2,
+    to.left - 1,
+    to.top + NODE_HEIGHT / 2,
+  ]
   const head = `m-5 -3.5l5 3.5l-5 3.5`
   if (x2 > x1 && x2 - x1 < NODE_WIDTH)
     return `M${x1} ${y1}C${(x1 + x2) / 2} ${y1} ${(x1 + x2) / 2 - 4} ${y2} ${x2 - 4} ${y2}H${x2}${head}`

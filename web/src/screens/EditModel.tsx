@@ -16,7 +16,10 @@ const APIS: Record<Schemas['Api'], string> = {
   gemini: 'Gemini',
 }
 
-export function EditModel({ model: latest, ...dialog }: Opened & { model: ModelDetails }): ReactNode {
+export function EditModel({
+  model: latest,
+  ...dialog
+}: Opened & { model: ModelDetails }): ReactNode {
   // The form is compared with the model as it was opened, so that it undoes nobody else's later change.
   const [model] = useState(latest)
   const [baseUrl, setBaseUrl] = useState(model.baseUrl)
@@ -48,7 +51,11 @@ export function EditModel({ model: latest, ...dialog }: Opened & { model: ModelD
         />
         <label className="field">
           API
-          <select name="api" value={api} onChange={(event) => setApi(event.target.value as Schemas['Api'])}>
+          <select
+            name="api"
+            value={api}
+            onChange={(event) => setApi(event.target.value as Schemas['Api'])}
+          >
             {Object.entries(APIS).map(([value, label]) => (
               <option key={value} value={value}>
                 {label}
@@ -76,19 +83,32 @@ export function EditModel({ model: latest, ...dialog }: Opened & { model: ModelD
           defaultValue={model.outputTokens ?? ''}
         />
         <label className="row">
-          <input type="checkbox" name="tags" defaultChecked={model.edits === 'tags'} /> This model cannot call tools
+          <input type="checkbox" name="tags" defaultChecked={model.edits === 'tags'} /> This model
+          cannot call tools
         </label>
         <label className="row">
-          <input type="checkbox" name="vision" defaultChecked={model.vision} /> This model sees images
+          <input type="checkbox" name="vision" defaultChecked={model.vision} /> This model sees
+          images
         </label>
         <label className="row">
-          <input type="checkbox" name="ownKeys" checked={ownKeys} onChange={() => setOwnKeys(!ownKeys)} /> Each member
-          brings their own key
+          <input
+            type="checkbox"
+            name="ownKeys"
+            checked={ownKeys}
+            onChange={() => setOwnKeys(!ownKeys)}
+          />{' '}
+          Each member brings their own key
         </label>
-        {ownKeys && model.hasKey && <p className="warning-text small-text">The server will forget its key.</p>}
+        {ownKeys && model.hasKey && (
+          <p className="warning-text small-text">The server will forget its key.</p>
+        )}
         {asksForKey && (
           <Field
-            label={model.hasKey ? 'API key for the new address, if it needs one' : 'API key, if it needs one'}
+            label={
+              model.hasKey
+                ? 'API key for the new address, if it needs one'
+                : 'API key, if it needs one'
+            }
             name="apiKey"
             type="password"
             autoComplete="off"

@@ -20,11 +20,14 @@ import { ModelForm } from './ModelForm'
 import { ProjectCard } from './ProjectCard'
 
 const IDEAS = {
-  'Kanban board': 'A kanban board with three columns, cards that I can drag between them, labels and due dates.',
-  'Expense tracker': 'An expense tracker with categories, a monthly budget, and a chart of where the money went.',
+  'Kanban board':
+    'A kanban board with three columns, cards that I can drag between them, labels and due dates.',
+  'Expense tracker':
+    'An expense tracker with categories, a monthly budget, and a chart of where the money went.',
   'Landing page':
     'A landing page for a small coffee roastery, with its story, three featured coffees and opening hours.',
-  Flashcards: 'A flashcard app with decks, a flip animation, and a review mode that repeats the cards I got wrong.',
+  Flashcards:
+    'A flashcard app with decks, a flip animation, and a review mode that repeats the cards I got wrong.',
 }
 
 export function Home(): ReactNode {
@@ -32,7 +35,15 @@ export function Home(): ReactNode {
   return (
     <Page title="Projects">
       <section className="hero">
-        {models.data ? models.data.length > 0 ? <NewApp /> : <FirstRun /> : <Pending query={models} />}
+        {models.data ? (
+          models.data.length > 0 ? (
+            <NewApp />
+          ) : (
+            <FirstRun />
+          )
+        ) : (
+          <Pending query={models} />
+        )}
         {models.data && <Import />}
       </section>
       {models.data && <Projects shared={false} />}
@@ -133,7 +144,12 @@ function FirstRun(): ReactNode {
           Add a key of your own
         </Link>
       )}
-      <button type="button" className="button" disabled={example.isPending} onClick={() => example.mutate()}>
+      <button
+        type="button"
+        className="button"
+        disabled={example.isPending}
+        onClick={() => example.mutate()}
+      >
         <Play size={15} aria-hidden /> Play a scripted example instead
       </button>
       <Failure error={example.error} />
@@ -153,10 +169,16 @@ function Projects({ shared }: { shared: boolean }): ReactNode {
     <section className="stack" aria-labelledby={heading}>
       <div className="section-head">
         <h2 id={heading}>{shared ? 'Shared with you' : 'Recent projects'}</h2>
-        <SearchBox label={shared ? 'Search shared projects' : 'Search projects'} value={search} onChange={setSearch} />
+        <SearchBox
+          label={shared ? 'Search shared projects' : 'Search projects'}
+          value={search}
+          onChange={setSearch}
+        />
       </div>
       {!projects.data && <Pending query={projects} />}
-      {projects.data?.length === 0 && query && <Empty title={`No project is named like “${query}”.`} />}
+      {projects.data?.length === 0 && query && (
+        <Empty title={`No project is named like “${query}”.`} />
+      )}
       <ul className="projects">
         {projects.data?.map((project) => (
           <ProjectCard key={project.id} project={project} />

@@ -94,13 +94,14 @@ export function ModelForm(): ReactNode {
       <label className="field">
         Provider
         <select value={choice} onChange={(event) => startOver(() => choose(event.target.value))}>
-          {[...providers.data.map(({ name }) => [name, providerName(name)]), ...Object.entries(OTHERS)].map(
-            ([value, label]) => (
-              <option key={value} value={value}>
-                {label}
-              </option>
-            ),
-          )}
+          {[
+            ...providers.data.map(({ name }) => [name, providerName(name)]),
+            ...Object.entries(OTHERS),
+          ].map(([value, label]) => (
+            <option key={value} value={value}>
+              {label}
+            </option>
+          ))}
         </select>
       </label>
       {!known?.needsKey && (
@@ -126,12 +127,22 @@ export function ModelForm(): ReactNode {
         onChange={(event) => startOver(() => setApiKey(event.target.value))}
       />
       {names?.length === 0 && (
-        <Field label="Model" name="name" required autoFocus defaultValue={known?.defaultModel ?? ''} />
+        <Field
+          label="Model"
+          name="name"
+          required
+          autoFocus
+          defaultValue={known?.defaultModel ?? ''}
+        />
       )}
       {names && names.length > 0 && (
         <label className="field">
           Model
-          <select name="name" autoFocus defaultValue={names.find((name) => name === known?.defaultModel)}>
+          <select
+            name="name"
+            autoFocus
+            defaultValue={names.find((name) => name === known?.defaultModel)}
+          >
             {names.map((name) => (
               <option key={name}>{name}</option>
             ))}
@@ -140,9 +151,15 @@ export function ModelForm(): ReactNode {
       )}
       {names && !known?.needsKey && (
         <>
-          <Field label="Context size in tokens, if you know it" name="context" type="number" min={2048} />
+          <Field
+            label="Context size in tokens, if you know it"
+            name="context"
+            type="number"
+            min={2048}
+          />
           <label className="row">
-            <input type="checkbox" name="tags" defaultChecked={known !== undefined} /> This model cannot call tools
+            <input type="checkbox" name="tags" defaultChecked={known !== undefined} /> This model
+            cannot call tools
           </label>
         </>
       )}
@@ -158,7 +175,13 @@ export function ModelForm(): ReactNode {
       <Failure error={offered.error ?? save.error} />
       {save.isSuccess && <p role="status">{save.data.id} answered, and is saved.</p>}
       <button className="button primary" disabled={offered.isPending || save.isPending}>
-        {names ? (save.isPending ? 'Testing…' : 'Test and save') : offered.isPending ? 'Connecting…' : 'Continue'}
+        {names
+          ? save.isPending
+            ? 'Testing…'
+            : 'Test and save'
+          : offered.isPending
+            ? 'Connecting…'
+            : 'Continue'}
       </button>
     </form>
   )

@@ -5,7 +5,12 @@ import type { ModelDetails } from '../api/models'
 import { Field } from '../ui/controls'
 import { optional } from '../ui/forms'
 
-const PRICES = { input: 'Input', output: 'Output', cache_read: 'Cache read', cache_write: 'Cache write' }
+const PRICES = {
+  input: 'Input',
+  output: 'Output',
+  cache_read: 'Cache read',
+  cache_write: 'Cache write',
+}
 const RATES = Object.keys(PRICES) as (keyof typeof PRICES)[]
 
 /** A built-in price is only a placeholder. As a value it would be stored, and no release could correct it. */
@@ -15,8 +20,8 @@ export function ModelPrices({ model }: { model?: ModelDetails }): ReactNode {
       <summary>Prices and other names</summary>
       <div className="stack">
         <p>
-          In dollars per million tokens. Well-known models have a price already. One with none is bounded in tokens, and
-          cannot be used with credits or a chosen budget.
+          In dollars per million tokens. Well-known models have a price already. One with none is
+          bounded in tokens, and cannot be used with credits or a chosen budget.
         </p>
         <div className="prices">
           {RATES.map((name) => (
@@ -55,7 +60,10 @@ export function readPrices(form: FormData): Pick<Schemas['NewModel'], 'price' | 
 }
 
 /** Gives undefined if no rate was changed, and null if all were emptied. Rates that the form does not show are kept. */
-export function readPriceChange(form: FormData, before: ModelDetails['price']): ModelDetails['price'] {
+export function readPriceChange(
+  form: FormData,
+  before: ModelDetails['price'],
+): ModelDetails['price'] {
   const { price } = readPrices(form)
   if (RATES.every((name) => (price?.[name] ?? null) === (before?.[name] ?? null))) return undefined
   if (!price) return null

@@ -46,7 +46,8 @@ function Actions({ model }: { model: ModelDetails }): ReactNode {
   const mayBecomeDefault = model.source !== 'own' && !model.default
   if (!stored && !mayBecomeDefault) return null
 
-  const forgotten = model.memberKeys > 0 ? `, and the own keys of ${count(model.memberKeys, 'member')}` : ''
+  const forgotten =
+    model.memberKeys > 0 ? `, and the own keys of ${count(model.memberKeys, 'member')}` : ''
   return (
     <>
       <Menu.Root modal={false}>
@@ -54,9 +55,13 @@ function Actions({ model }: { model: ModelDetails }): ReactNode {
           <IconButton ref={button} icon={Ellipsis} label={`More for ${model.id}`} />
         </Menu.Trigger>
         <Menu.Content className="menu" align="end" sideOffset={4}>
-          {mayBecomeDefault && <Menu.Item onSelect={() => setAsking('default')}>Make the default</Menu.Item>}
+          {mayBecomeDefault && (
+            <Menu.Item onSelect={() => setAsking('default')}>Make the default</Menu.Item>
+          )}
           {stored && <Menu.Item onSelect={() => setAsking('edit')}>Edit</Menu.Item>}
-          {stored && !model.ownKeys && <Menu.Item onSelect={() => setAsking('key')}>Replace the key</Menu.Item>}
+          {stored && !model.ownKeys && (
+            <Menu.Item onSelect={() => setAsking('key')}>Replace the key</Menu.Item>
+          )}
           {stored && <Menu.Item onSelect={() => setAsking('remove')}>Remove</Menu.Item>}
         </Menu.Content>
       </Menu.Root>

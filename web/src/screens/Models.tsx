@@ -23,8 +23,8 @@ export function Models(): ReactNode {
         </ul>
         <h2>Add a model</h2>
         <p className="muted">
-          {admin ? 'Every member can use it.' : 'Only an administrator can add one for everyone.'} Keys of your own go
-          under{' '}
+          {admin ? 'Every member can use it.' : 'Only an administrator can add one for everyone.'}{' '}
+          Keys of your own go under{' '}
           <Link href="/account" className="link">
             Account
           </Link>

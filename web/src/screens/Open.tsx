@@ -24,8 +24,8 @@ export function Open({ session }: { session: Schemas['Session'] }): ReactNode {
     return (
       <Entrance title="This app is private">
         <p className="muted">
-          Only those who can see its project can open {HANDOFF.host}. You are signed in as {session.user.email}. Ask its
-          owner to share it.
+          Only those who can see its project can open {HANDOFF.host}. You are signed in as{' '}
+          {session.user.email}. Ask its owner to share it.
         </p>
       </Entrance>
     )

@@ -38,21 +38,37 @@ export function RunPage({ id }: { id: string }): ReactNode {
     queryKey: ['runs', id],
     queryFn: () => must(api.GET('/api/v1/runs/{id}', byId(id))),
     refetchInterval: ({ state: { data, error } }) => {
-      if (!data || data.endedAt != null || hasCode(error, 'not_found') || hasCode(error, 'unauthorized')) return false
+      if (
+        !data ||
+        data.endedAt != null ||
+        hasCode(error, 'not_found') ||
+        hasCode(error, 'unauthorized')
+      )
+        return false
       // No event tells of a new place in the queue, or of a mirror's silence.
       return data.status === 'queued' || data.kind === 'mirror' ? NOTICE_MS : RENEW_MS
     },
   })
   const seen = hasCode(run.error, 'not_found') ? undefined : run.data
-  return <Page title={seen?.name ?? 'Run'}>{seen ? <Details run={seen} /> : <Pending query={run} />}</Page>
+  return (
+    <Page title={seen?.name ?? 'Run'}>
+      {seen ? <Details run={seen} /> : <Pending query={run} />}
+    </Page>
+  )
 }
 
 /** A mirror may tell of work that began, or was even over, before the run was made. */
 function times(run: Run, view: RunView, now: number): [start: number, end: number] {
-  const [start, end] = [view.startedAt ?? run.startedAt ?? run.createdAt, view.endedAt ?? run.endedAt]
+  const [start, end] = [
+    view.startedAt ?? run.startedAt ?? run.createdAt,
+    view.endedAt ?? run.endedAt,
+  ]
   if (!view.mirror || !view.span) return [start, end ?? now]
   const [first, last] = view.span
-  return [Math.min(start, first), end != null && last < start - HISTORY_MS ? last : Math.max(end ?? now, last)]
+  return [
+    Math.min(start, first),
+    end != null && last < start - HISTORY_MS ? last : Math.max(end ?? now, last),
+  ]
 }
 
 function Details({ run }: { run: Run }): ReactNode {
@@ -81,7 +97,12 @@ function Details({ run }: { run: Run }): ReactNode {
           (mirror ? (
             <CancelMirror run={run.id} />
           ) : (
-            <button type="button" className="button" disabled={stop.isPending} onClick={() => stop.mutate()}>
+            <button
+              type="button"
+              className="button"
+              disabled={stop.isPending}
+              onClick={() => stop.mutate()}
+            >
               Stop
             </button>
           ))}
@@ -145,13 +166,21 @@ function Details({ run }: { run: Run }): ReactNode {
 function Work({ run, view }: { run: Run; view: RunView }): ReactNode {
   const [chosen, setChosen] = useState<string>()
   const showAll = useCallback(() => setChosen(undefined), [])
-  const step = useMemo(() => chosen ?? (view.mirror ? leadingStep(view) : undefined), [chosen, view])
+  const step = useMemo(
+    () => chosen ?? (view.mirror ? leadingStep(view) : undefined),
+    [chosen, view],
+  )
   const onlyLog = view.mirror && view.steps.size === 0
   return (
     <>
       {!onlyLog && <StepGraph view={view} chosen={step} onChoose={setChosen} />}
       {step !== undefined && (
-        <StepTranscript run={run} view={view} step={step} onAll={view.mirror ? undefined : showAll} />
+        <StepTranscript
+          run={run}
+          view={view}
+          step={step}
+          onAll={view.mirror ? undefined : showAll}
+        />
       )}
       {step === undefined && !view.mirror && <WholeTranscript run={run} view={view} />}
       {(onlyLog || hasContent(view.own)) && <RunLog run={run} view={view} />}

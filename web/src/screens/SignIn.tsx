@@ -13,7 +13,10 @@ import { Failure } from '../ui/States'
 const GITHUB_REFUSALS = new Map([
   ['expired', 'That sign-in with GitHub took too long, or began in another browser. Try again.'],
   ['denied', 'You did not allow the sign-in at GitHub.'],
-  ['failed', 'GitHub did not confirm who you are. Try again, and tell an administrator if it goes on.'],
+  [
+    'failed',
+    'GitHub did not confirm who you are. Try again, and tell an administrator if it goes on.',
+  ],
   [
     'uninvited',
     'That GitHub account has no access here. Ask an administrator to invite one of its verified email addresses.',
@@ -34,7 +37,11 @@ export function SignIn({ session: { needsSetup, github }, opening }: Props): Rea
   const settingUp = needsSetup && token !== ''
   const enter = useMutation({
     mutationFn: (body: { email: string; password: string }) =>
-      must(settingUp ? api.POST('/api/v1/setup', { body: { ...body, token } }) : api.POST('/api/v1/session', { body })),
+      must(
+        settingUp
+          ? api.POST('/api/v1/setup', { body: { ...body, token } })
+          : api.POST('/api/v1/session', { body }),
+      ),
     onSuccess: (session) => {
       if (refusal && !opening) setSearch({}, { replace: true })
       queries.removeQueries({ predicate: ({ queryKey }) => queryKey[0] !== 'session' })
@@ -57,12 +64,16 @@ export function SignIn({ session: { needsSetup, github }, opening }: Props): Rea
           </p>
         )}
         {needsSetup && !settingUp && (
-          <p className="muted">Is this server new? Open the link that it printed when it started.</p>
+          <p className="muted">
+            Is this server new? Open the link that it printed when it started.
+          </p>
         )}
         {!needsSetup && token !== '' && (
           <p className="muted">This link has been used. Sign in with the account that it made.</p>
         )}
-        {trouble.get('signedOut') && <p className="muted">Your session has ended. Sign in to go on where you were.</p>}
+        {trouble.get('signedOut') && (
+          <p className="muted">Your session has ended. Sign in to go on where you were.</p>
+        )}
         {refusal && enter.isIdle && (
           <p className="notice bad" role="alert">
             {refusal}

@@ -81,7 +81,12 @@ export function SaveAudience({ project, app, chosen, saved, disabled }: SaveProp
   return (
     <>
       <div className="row wrap">
-        <button type="button" className="button" disabled={disabled || save.isPending} onClick={() => save.mutate()}>
+        <button
+          type="button"
+          className="button"
+          disabled={disabled || save.isPending}
+          onClick={() => save.mutate()}
+        >
           {ACTIONS[chosen]}
         </button>
         <span className="muted small-text">Nothing has changed yet.</span>

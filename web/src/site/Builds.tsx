@@ -16,9 +16,16 @@ interface Props {
   disabled: boolean
 }
 
-export function Builds({ project, site: { builds, buildId }, choices, disabled }: Props): ReactNode {
+export function Builds({
+  project,
+  site: { builds, buildId },
+  choices,
+  disabled,
+}: Props): ReactNode {
   const [all, setAll] = useState(false)
-  const move = useMutation({ mutationFn: (build: string) => rollBack(project, { buildId: build, ...choices }) })
+  const move = useMutation({
+    mutationFn: (build: string) => rollBack(project, { buildId: build, ...choices }),
+  })
   if (builds.length === 0) return null
   const live = builds.findIndex(({ id }) => id === buildId)
   const shown = all ? builds : builds.slice(0, Math.max(FIRST_SHOWN, live + 1))

@@ -12,7 +12,9 @@ import { Failure } from '../ui/States'
 type Domain = Schemas['Domain']
 
 export function Domains({ project, domains }: { project: string; domains: Domain[] }): ReactNode {
-  const add = useMutation({ mutationFn: (form: FormData) => addDomain(project, String(form.get('name')).trim()) })
+  const add = useMutation({
+    mutationFn: (form: FormData) => addDomain(project, String(form.get('name')).trim()),
+  })
   return (
     <>
       <h3>Custom domains</h3>
@@ -49,7 +51,9 @@ function DomainRow({ project, domain }: { project: string; domain: Domain }): Re
       <div className="row">
         <span className="row wrap">
           <span className="strong">{verified ? <AppLink url={url}>{name}</AppLink> : name}</span>
-          <span className={verified ? 'badge' : 'badge warning-text'}>{verified ? 'Verified' : 'Not verified'}</span>
+          <span className={verified ? 'badge' : 'badge warning-text'}>
+            {verified ? 'Verified' : 'Not verified'}
+          </span>
         </span>
         <button
           ref={button}
@@ -68,13 +72,18 @@ function DomainRow({ project, domain }: { project: string; domain: Domain }): Re
       ) : (
         <>
           <p className="muted small-text">
-            Add these two records at your DNS provider. The first proves that the domain is yours, and the second leads
-            visitors here.
+            Add these two records at your DNS provider. The first proves that the domain is yours,
+            and the second leads visitors here.
           </p>
           <Records domain={domain} />
           <Failure error={verify.error} />
           <div className="row">
-            <button type="button" className="button" disabled={verify.isPending} onClick={() => verify.mutate()}>
+            <button
+              type="button"
+              className="button"
+              disabled={verify.isPending}
+              onClick={() => verify.mutate()}
+            >
               {verify.isPending ? 'Verifying…' : 'Verify'}
             </button>
           </div>
@@ -94,7 +103,11 @@ function DomainRow({ project, domain }: { project: string; domain: Domain }): Re
   )
 }
 
-function Records({ domain: { name, recordName, recordValue, target } }: { domain: Domain }): ReactNode {
+function Records({
+  domain: { name, recordName, recordValue, target },
+}: {
+  domain: Domain
+}): ReactNode {
   const type = target.startsWith('[') ? 'AAAA' : /^[\d.]+$/.test(target) ? 'A' : 'CNAME'
   return (
     <div className="records">

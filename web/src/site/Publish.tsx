@@ -37,7 +37,12 @@ export function Publish({ project }: { project: Project }): ReactNode {
         <Globe size={14} aria-hidden /> <span className="wide-only">Publish</span>
       </button>
       {open && version != null && (
-        <PublishDialog project={project} version={version} opener={button} onClose={() => setOpen(false)} />
+        <PublishDialog
+          project={project}
+          version={version}
+          opener={button}
+          onClose={() => setOpen(false)}
+        />
       )}
     </>
   )
@@ -63,7 +68,12 @@ export function PublishDialog({
       {site && audiences.data && (
         <div className="stack scrolling">
           <Live site={site} head={project.version ?? version} />
-          <PublishForm project={project.id} site={site} audiences={audiences.data} version={version} />
+          <PublishForm
+            project={project.id}
+            site={site}
+            audiences={audiences.data}
+            version={version}
+          />
           {site.name && <Domains project={project.id} domains={site.domains} />}
         </div>
       )}
@@ -73,7 +83,8 @@ export function PublishDialog({
 }
 
 function Live({ site: { url, version }, head }: { site: Site; head: number }): ReactNode {
-  const standing = version === head ? 'is live, and is the latest' : `is live. Version ${head} is newer`
+  const standing =
+    version === head ? 'is live, and is the latest' : `is live. Version ${head} is newer`
   return (
     <div className={url ? 'notice good' : 'notice quiet'}>
       <Globe size={18} aria-hidden />

@@ -32,7 +32,9 @@ export function PublishForm({ project, site, audiences, version }: Props): React
   // An answer about what was typed before says nothing about this.
   const answer = check.data?.name === name ? check.data : undefined
 
-  const [run, setRun] = useState(active && productionOf(active)?.purpose === 'site' ? active : undefined)
+  const [run, setRun] = useState(
+    active && productionOf(active)?.purpose === 'site' ? active : undefined,
+  )
   const live = site.url != null
   const [chosen, setChosen] = useState<Audience>()
   const audience = chosen ?? (live ? audiences.site : (audiences.siteOnly ?? audiences.site))
@@ -52,7 +54,8 @@ export function PublishForm({ project, site, audiences, version }: Props): React
   function words(): string {
     if (!answer) return check.isError ? 'The name could not be checked.' : 'Checking…'
     if (!answer.available) return answer.reason ?? ''
-    if (renaming) return `It is free. The site moves to ${answer.url}, and its old address stops working.`
+    if (renaming)
+      return `It is free. The site moves to ${answer.url}, and its old address stops working.`
     return live ? 'Type another name to move the site.' : `It will be at ${answer.url}`
   }
 
@@ -64,7 +67,10 @@ export function PublishForm({ project, site, audiences, version }: Props): React
 
   return (
     <>
-      <form className="stack" onSubmit={(event) => (submitted(event), (renaming ? rename : publish).mutate())}>
+      <form
+        className="stack"
+        onSubmit={(event) => (submitted(event), (renaming ? rename : publish).mutate())}
+      >
         <div className="stack close">
           <Field
             label="Site name"
@@ -94,18 +100,28 @@ export function PublishForm({ project, site, audiences, version }: Props): React
           onChange={setChosen}
         />
         {live && (
-          <SaveAudience project={project} app="site" chosen={audience} saved={audiences.site} disabled={publishing} />
+          <SaveAudience
+            project={project}
+            app="site"
+            chosen={audience}
+            saved={audiences.site}
+            disabled={publishing}
+          />
         )}
         <div className="row wrap">
           <button className="button primary" disabled={blocked}>
-            {renaming ? 'Rename the site' : `Publish version ${version}${version === site.version ? ' again' : ''}`}
+            {renaming
+              ? 'Rename the site'
+              : `Publish version ${version}${version === site.version ? ' again' : ''}`}
           </button>
           {renaming && (
             <button type="button" className="button" onClick={() => type(site.name ?? '')}>
               Keep its name
             </button>
           )}
-          {busy && !publishing && !renaming && <span className="muted small-text">{WAIT_FOR_RUN}.</span>}
+          {busy && !publishing && !renaming && (
+            <span className="muted small-text">{WAIT_FOR_RUN}.</span>
+          )}
           {run && <RunProgress run={run} />}
         </div>
         <Failure error={rename.error ?? (opening ? null : publish.error)} />

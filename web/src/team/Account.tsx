@@ -49,7 +49,11 @@ function Quotas(): ReactNode {
   )
 }
 
-function Storage({ storage: { usedBytes, limitBytes } }: { storage: Schemas['StorageUse'] }): ReactNode {
+function Storage({
+  storage: { usedBytes, limitBytes },
+}: {
+  storage: Schemas['StorageUse']
+}): ReactNode {
   return (
     <>
       <h2>Storage</h2>
@@ -66,7 +70,11 @@ function Storage({ storage: { usedBytes, limitBytes } }: { storage: Schemas['Sto
   )
 }
 
-function Daily({ quota: { limit, remaining, held, resetsAt } }: { quota: Schemas['Quota'] }): ReactNode {
+function Daily({
+  quota: { limit, remaining, held, resetsAt },
+}: {
+  quota: Schemas['Quota']
+}): ReactNode {
   if (limit == null) return null
   return (
     <>
@@ -74,7 +82,9 @@ function Daily({ quota: { limit, remaining, held, resetsAt } }: { quota: Schemas
       <p className="strong">
         {remaining} of {count(limit, 'run')} left today{held > 0 && `, with ${held} under way`}
       </p>
-      <p className="muted">Only runs that succeed use it up. It starts again on {moment(resetsAt)}.</p>
+      <p className="muted">
+        Only runs that succeed use it up. It starts again on {moment(resetsAt)}.
+      </p>
     </>
   )
 }
@@ -83,7 +93,11 @@ function Password({ user }: { user: Schemas['Account'] }): ReactNode {
   const change = useMutation({
     mutationFn(form: FormData) {
       const current = user.hasPassword ? String(form.get('current')) : undefined
-      return must(api.POST('/api/v1/account/password', { body: { current, password: String(form.get('password')) } }))
+      return must(
+        api.POST('/api/v1/account/password', {
+          body: { current, password: String(form.get('password')) },
+        }),
+      )
     },
     onSuccess: (session) => queries.setQueryData(['session'], session),
   })
@@ -95,7 +109,13 @@ function Password({ user }: { user: Schemas['Account'] }): ReactNode {
         {/* It tells a password manager whose password this is. */}
         <input hidden readOnly autoComplete="username" value={user.email} />
         {user.hasPassword && (
-          <Field label="Current password" name="current" type="password" autoComplete="current-password" required />
+          <Field
+            label="Current password"
+            name="current"
+            type="password"
+            autoComplete="current-password"
+            required
+          />
         )}
         <Field
           label="New password, of 10 characters or more"

@@ -15,7 +15,12 @@ export function Allowance({ member }: { member: Schemas['Member'] }): ReactNode 
   const opener = useRef<HTMLButtonElement>(null)
   return (
     <>
-      <IconButton ref={opener} icon={Wallet} label={`Spending of ${member.email}`} onClick={() => setOpen(true)} />
+      <IconButton
+        ref={opener}
+        icon={Wallet}
+        label={`Spending of ${member.email}`}
+        onClick={() => setOpen(true)}
+      />
       {open && (
         <Dialog
           title={`Spending of ${member.email}`}
@@ -38,7 +43,10 @@ function newKey(): string {
 
 function Forms({ id }: { id: string }): ReactNode {
   const queryKey = ['members', id, 'credits']
-  const credits = useQuery({ queryKey, queryFn: () => must(api.GET('/api/v1/users/{id}/credits', byId(id))) })
+  const credits = useQuery({
+    queryKey,
+    queryFn: () => must(api.GET('/api/v1/users/{id}/credits', byId(id))),
+  })
   // It changes only once a grant is known to be made, so trying again after a lost answer grants nothing twice.
   const [key, setKey] = useState(newKey)
 
@@ -50,7 +58,13 @@ function Forms({ id }: { id: string }): ReactNode {
   const grant = useMutation({
     mutationFn(form: FormData) {
       const body = { usd: Number(form.get('usd')), note: optional(form, 'note') }
-      return must(api.POST('/api/v1/users/{id}/credits', { ...byId(id), headers: { 'Idempotency-Key': key }, body }))
+      return must(
+        api.POST('/api/v1/users/{id}/credits', {
+          ...byId(id),
+          headers: { 'Idempotency-Key': key },
+          body,
+        }),
+      )
     },
     onSuccess: (standing) => (setKey(newKey()), show(standing)),
   })
@@ -90,13 +104,25 @@ function Forms({ id }: { id: string }): ReactNode {
         }}
       >
         <div className="inline-form">
-          <Field label="Monthly budget, in $" name="budget" type="number" min={0} step="any" required />
+          <Field
+            label="Monthly budget, in $"
+            name="budget"
+            type="number"
+            min={0}
+            step="any"
+            required
+          />
           <button className="button" disabled={limit.isPending}>
             Set
           </button>
         </div>
         {monthlyBudgetMicros != null && (
-          <button type="button" className="earlier" disabled={limit.isPending} onClick={() => limit.mutate(null)}>
+          <button
+            type="button"
+            className="earlier"
+            disabled={limit.isPending}
+            onClick={() => limit.mutate(null)}
+          >
             Use the server’s default
           </button>
         )}

@@ -16,7 +16,9 @@ export function Guest({ shared }: { shared: Schemas['Session']['shared'] }): Rea
   if (!shared) {
     return (
       <Entrance title="This link no longer works">
-        <p className="muted">It was revoked, or is incomplete. Ask whoever sent it for a new one.</p>
+        <p className="muted">
+          It was revoked, or is incomplete. Ask whoever sent it for a new one.
+        </p>
       </Entrance>
     )
   }

@@ -15,7 +15,13 @@ export function Join({ session }: { session: Schemas['Session'] }): ReactNode {
   return <Invited key={token} token={token} session={session} />
 }
 
-function Invited({ token, session: { user, github } }: { token: string; session: Schemas['Session'] }): ReactNode {
+function Invited({
+  token,
+  session: { user, github },
+}: {
+  token: string
+  session: Schemas['Session']
+}): ReactNode {
   const invitation = useQuery({
     queryKey: ['join', token],
     queryFn: () => must(api.POST('/api/v1/join/check', { body: { token } })),
@@ -54,7 +60,10 @@ function Invited({ token, session: { user, github } }: { token: string; session:
           : `You are invited as ${admin ? 'an administrator' : 'a member'}.`}{' '}
         {user && user.email !== email && `Going on signs ${user.email} out of this browser.`}
       </p>
-      <form className="stack" onSubmit={(event) => join.mutate(String(submitted(event).get('password')))}>
+      <form
+        className="stack"
+        onSubmit={(event) => join.mutate(String(submitted(event).get('password')))}
+      >
         <Field label="Email" type="email" autoComplete="username" readOnly value={email} />
         <Field
           label="Password, of 10 characters or more"

@@ -10,7 +10,10 @@ import { optional, submitted } from '../ui/forms'
 import { Failure, Pending } from '../ui/States'
 
 export function Keys(): ReactNode {
-  const keys = useQuery({ queryKey: ['keys'], queryFn: async () => (await must(api.GET('/api/v1/keys'))).items })
+  const keys = useQuery({
+    queryKey: ['keys'],
+    queryFn: async () => (await must(api.GET('/api/v1/keys'))).items,
+  })
   const [doomed, setDoomed] = useState<Schemas['OwnKey']>()
 
   async function remove(id: string): Promise<void> {
@@ -23,8 +26,8 @@ export function Keys(): ReactNode {
     <>
       <h2>Your provider keys</h2>
       <p className="muted">
-        Your runs on a model use your key for it. A key is tried with one short call, stored encrypted, and never shown
-        again. To replace one, save a new key for the same model.
+        Your runs on a model use your key for it. A key is tried with one short call, stored
+        encrypted, and never shown again. To replace one, save a new key for the same model.
       </p>
       <KeyForm />
       {!keys.data && <Pending query={keys} />}
@@ -90,7 +93,11 @@ function KeyForm(): ReactNode {
     <form className="card stack padded" onSubmit={(event) => save(submitted(event))}>
       <label className="field">
         Key for
-        <select required value={chosen} onChange={(event) => (setChosen(event.target.value), add.reset())}>
+        <select
+          required
+          value={chosen}
+          onChange={(event) => (setChosen(event.target.value), add.reset())}
+        >
           <option value="">Choose a model or a provider</option>
           {models.data.length > 0 && (
             <optgroup label="Models">

@@ -64,7 +64,12 @@ function Actions({ member, heirs }: Pick<Props, 'member' | 'heirs'>): ReactNode 
   }
 
   async function transfer(form: FormData): Promise<void> {
-    await must(api.POST('/api/v1/users/{id}/transfer', { ...byId(id), body: { to: String(form.get('to')) } }))
+    await must(
+      api.POST('/api/v1/users/{id}/transfer', {
+        ...byId(id),
+        body: { to: String(form.get('to')) },
+      }),
+    )
     close()
     await refresh('members', 'projects')
   }
@@ -76,9 +81,13 @@ function Actions({ member, heirs }: Pick<Props, 'member' | 'heirs'>): ReactNode 
           <IconButton ref={button} icon={Ellipsis} label={`More for ${email}`} />
         </Menu.Trigger>
         <Menu.Content className="menu" align="end" sideOffset={4}>
-          <Menu.Item onSelect={() => setAsking('role')}>{admin ? 'Make a member' : 'Make an administrator'}</Menu.Item>
+          <Menu.Item onSelect={() => setAsking('role')}>
+            {admin ? 'Make a member' : 'Make an administrator'}
+          </Menu.Item>
           {!disabled && <Menu.Item onSelect={() => setAsking('reset')}>Reset password</Menu.Item>}
-          {disabled && projects > 0 && <Menu.Item onSelect={() => setAsking('transfer')}>Hand over projects</Menu.Item>}
+          {disabled && projects > 0 && (
+            <Menu.Item onSelect={() => setAsking('transfer')}>Hand over projects</Menu.Item>
+          )}
           <Menu.Item onSelect={() => setAsking(disabled ? 'enable' : 'disable')}>
             {disabled ? 'Enable' : 'Disable'}
           </Menu.Item>
@@ -128,7 +137,14 @@ function Actions({ member, heirs }: Pick<Props, 'member' | 'heirs'>): ReactNode 
           action="Hand over"
           act={transfer}
         >
-          <Field label="Email of the new owner" name="to" type="email" list={suggestions} autoComplete="off" required />
+          <Field
+            label="Email of the new owner"
+            name="to"
+            type="email"
+            list={suggestions}
+            autoComplete="off"
+            required
+          />
           <datalist id={suggestions}>
             {heirs.map((heir) => (
               <option key={heir} value={heir} />
@@ -137,7 +153,11 @@ function Actions({ member, heirs }: Pick<Props, 'member' | 'heirs'>): ReactNode 
         </Confirm>
       )}
       {resetLink && (
-        <Dialog {...dialog} title="The password is reset" description={`No mail is sent, so pass this on to ${email}.`}>
+        <Dialog
+          {...dialog}
+          title="The password is reset"
+          description={`No mail is sent, so pass this on to ${email}.`}
+        >
           <Secret label="Reset link" value={resetLink} />
           <DoneRow onClose={close} />
         </Dialog>

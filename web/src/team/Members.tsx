@@ -38,7 +38,11 @@ function Invitations(): ReactNode {
   )
   const invite = useMutation({
     mutationFn: (form: FormData) =>
-      must(api.POST('/api/v1/invitations', { body: { email: String(form.get('email')), admin: form.has('admin') } })),
+      must(
+        api.POST('/api/v1/invitations', {
+          body: { email: String(form.get('email')), admin: form.has('admin') },
+        }),
+      ),
     onSuccess: () => refresh('invitations'),
   })
   const revoke = useMutation({
@@ -76,8 +80,8 @@ function Invitations(): ReactNode {
             <div>
               <p className="strong clip">{email}</p>
               <p className="muted small-text">
-                {reset ? 'Password reset' : admin ? 'Invited as an administrator' : 'Invited'} · until{' '}
-                {moment(expiresAt)}
+                {reset ? 'Password reset' : admin ? 'Invited as an administrator' : 'Invited'} ·
+                until {moment(expiresAt)}
               </p>
             </div>
             <button
@@ -98,7 +102,9 @@ function Invitations(): ReactNode {
 }
 
 function Accounts({ own }: { own: string }): ReactNode {
-  const members = usePages(['members'], (cursor) => must(api.GET('/api/v1/users', { params: { query: { cursor } } })))
+  const members = usePages(['members'], (cursor) =>
+    must(api.GET('/api/v1/users', { params: { query: { cursor } } })),
+  )
   const credits = useCredits().data
   const heirs = members.data?.filter(({ disabled }) => !disabled).map(({ email }) => email) ?? []
   return (
@@ -107,7 +113,13 @@ function Accounts({ own }: { own: string }): ReactNode {
       {!members.data && <Pending query={members} />}
       <ul className="list" aria-label="Accounts">
         {members.data?.map((member) => (
-          <MemberRow key={member.id} member={member} isOwn={member.email === own} credits={credits} heirs={heirs} />
+          <MemberRow
+            key={member.id}
+            member={member}
+            isOwn={member.email === own}
+            credits={credits}
+            heirs={heirs}
+          />
         ))}
       </ul>
       <More query={members} label="Show more members" />

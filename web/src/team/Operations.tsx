@@ -31,7 +31,11 @@ export function Operations({ admin }: { admin: boolean }): ReactNode {
     <Page title="Operations">
       <div className="stack">
         <h1>Operations</h1>
-        {admin ? <Overview /> : <Empty title="Only an administrator can see the workers and the queue." />}
+        {admin ? (
+          <Overview />
+        ) : (
+          <Empty title="Only an administrator can see the workers and the queue." />
+        )}
       </div>
     </Page>
   )
@@ -51,10 +55,14 @@ function Overview(): ReactNode {
   return (
     <>
       <Failure error={state.error} retry={() => void state.refetch()} />
-      {state.error && <p className="muted">What follows is as of {new Date(readAt).toLocaleTimeString()}.</p>}
+      {state.error && (
+        <p className="muted">What follows is as of {new Date(readAt).toLocaleTimeString()}.</p>
+      )}
       <div className="figures">
         <Figure name="Queued" value={figure(queue.queued)}>
-          {queue.queued > 0 ? `The oldest for ${duration(queue.oldestMillis)}` : 'None waits for a worker'}
+          {queue.queued > 0
+            ? `The oldest for ${duration(queue.oldestMillis)}`
+            : 'None waits for a worker'}
         </Figure>
         <Figure name="Running" value={figure(queue.running)} />
         <Figure name="Waiting for approval" value={figure(queue.waiting)} />
@@ -62,7 +70,11 @@ function Overview(): ReactNode {
       </div>
       <Readiness readiness={readiness} />
       <Workers workers={workers} />
-      <Active runs={active} total={queue.queued + queue.running + queue.waiting} workers={workers} />
+      <Active
+        runs={active}
+        total={queue.queued + queue.running + queue.waiting}
+        workers={workers}
+      />
       <ModelFailures failures={modelFailures} />
       <Failures runs={failures} total={failed} />
     </>
@@ -93,7 +105,8 @@ function Workers({ workers }: { workers: Schemas['WorkerState'][] }): ReactNode 
   const fault =
     living.length === 0
       ? 'No worker is alive, so no run can start.'
-      : living.every(({ diskLow }) => diskLow) && 'Every worker is low on disk, so new runs are refused.'
+      : living.every(({ diskLow }) => diskLow) &&
+        'Every worker is low on disk, so new runs are refused.'
   const rows = [...living, ...workers.filter(({ alive }) => !alive)].map((worker) => [
     worker.host,
     <Standing key="state" tone={!worker.alive ? 'bad' : worker.diskLow ? 'doubtful' : 'good'}>
@@ -114,7 +127,12 @@ function Workers({ workers }: { workers: Schemas['WorkerState'][] }): ReactNode 
         </div>
       )}
       {rows.length > 0 && (
-        <Table label="Workers" head={['Host', 'State', 'Runs', 'Release', 'Last seen', 'Id']} texts={6} rows={rows} />
+        <Table
+          label="Workers"
+          head={['Host', 'State', 'Runs', 'Release', 'Last seen', 'Id']}
+          texts={6}
+          rows={rows}
+        />
       )}
     </>
   )
@@ -141,7 +159,12 @@ function Active({ runs, total, workers }: Runs & { workers: Schemas['WorkerState
       {rows.length === 0 ? (
         <p className="muted">No run is active.</p>
       ) : (
-        <Table label="Active runs" head={['User', 'Status', 'Kind', 'Sent', 'Worker', 'Id']} texts={6} rows={rows} />
+        <Table
+          label="Active runs"
+          head={['User', 'Status', 'Kind', 'Sent', 'Worker', 'Id']}
+          texts={6}
+          rows={rows}
+        />
       )}
       <Part runs={runs} total={total} which="oldest" />
     </>
@@ -162,7 +185,12 @@ function Failures({ runs, total }: Runs): ReactNode {
       {rows.length === 0 ? (
         <p className="muted">No run has failed in the last day.</p>
       ) : (
-        <Table label="Failures" head={['User', 'Reason', 'Kind', 'Ended', 'Id']} texts={5} rows={rows} />
+        <Table
+          label="Failures"
+          head={['User', 'Reason', 'Kind', 'Ended', 'Id']}
+          texts={5}
+          rows={rows}
+        />
       )}
       <Part runs={runs} total={total} which="latest" />
     </>

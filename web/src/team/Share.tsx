@@ -20,7 +20,11 @@ const WORDS = {
     title: 'Share this run',
     description:
       'Sharing shows its transcript and the files that it changed. Whoever can see its project sees it anyway.',
-    choices: { private: 'Private', view: 'All members can view', edit: 'All members can view and stop it' },
+    choices: {
+      private: 'Private',
+      view: 'All members can view',
+      edit: 'All members can view and stop it',
+    },
   },
 }
 
@@ -45,7 +49,12 @@ export function Share({ kind, subject }: Props): ReactNode {
         Share
       </button>
       {open && (
-        <Dialog title={title} description={description} opener={button} onClose={() => setOpen(false)}>
+        <Dialog
+          title={title}
+          description={description}
+          opener={button}
+          onClose={() => setOpen(false)}
+        >
           <div className="stack scrolling">
             <Visibility kind={kind} subject={subject} />
             {kind === 'projects' && <PreviewAudience project={subject.id} />}
@@ -96,7 +105,12 @@ function PreviewAudience({ project }: { project: string }): ReactNode {
   const { preview, previewChoices } = audiences.data
   return (
     <>
-      <AudienceChoice app="preview" value={chosen ?? preview} allowed={previewChoices} onChange={setChosen} />
+      <AudienceChoice
+        app="preview"
+        value={chosen ?? preview}
+        allowed={previewChoices}
+        onChange={setChosen}
+      />
       <SaveAudience project={project} app="preview" chosen={chosen ?? preview} saved={preview} />
     </>
   )
@@ -107,7 +121,10 @@ function Links({ kind, subject: { id } }: Props): ReactNode {
   const links = usePages(['shares', id], (cursor) =>
     must(api.GET(route, { params: { path: { id }, query: { cursor } } })),
   )
-  const make = useMutation({ mutationFn: () => must(api.POST(route, byId(id))), onSuccess: () => refresh('shares') })
+  const make = useMutation({
+    mutationFn: () => must(api.POST(route, byId(id))),
+    onSuccess: () => refresh('shares'),
+  })
   const revoke = useMutation({
     mutationFn: (link: string) => must(api.DELETE('/api/v1/shares/{id}', byId(link))),
     onSuccess: (_, link) => make.data?.id === link && make.reset(),
@@ -117,8 +134,15 @@ function Links({ kind, subject: { id } }: Props): ReactNode {
   return (
     <>
       <div className="row">
-        <p className="muted">Anyone with a link can read the {kind === 'runs' ? 'run' : 'project'}, with no account.</p>
-        <button type="button" className="button push" disabled={make.isPending} onClick={() => make.mutate()}>
+        <p className="muted">
+          Anyone with a link can read the {kind === 'runs' ? 'run' : 'project'}, with no account.
+        </p>
+        <button
+          type="button"
+          className="button push"
+          disabled={make.isPending}
+          onClick={() => make.mutate()}
+        >
           Make a link
         </button>
       </div>

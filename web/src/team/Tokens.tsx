@@ -11,7 +11,9 @@ import { Secret } from '../ui/Secret'
 import { Failure, More, Pending } from '../ui/States'
 
 export function Tokens(): ReactNode {
-  const tokens = usePages(['tokens'], (cursor) => must(api.GET('/api/v1/tokens', { params: { query: { cursor } } })))
+  const tokens = usePages(['tokens'], (cursor) =>
+    must(api.GET('/api/v1/tokens', { params: { query: { cursor } } })),
+  )
   const [doomed, setDoomed] = useState<Schemas['ApiToken']>()
   const make = useMutation({
     mutationFn: (form: FormData) =>
@@ -38,7 +40,14 @@ export function Tokens(): ReactNode {
       </p>
       <form className="card stack padded" onSubmit={sendAndClear(make)}>
         <div className="inline-form">
-          <Field label="Token name" name="name" placeholder="My laptop" maxLength={100} autoComplete="off" required />
+          <Field
+            label="Token name"
+            name="name"
+            placeholder="My laptop"
+            maxLength={100}
+            autoComplete="off"
+            required
+          />
           <button className="button" disabled={make.isPending}>
             Make a token
           </button>

@@ -33,11 +33,16 @@ export function Webhooks({ admin }: { admin: boolean }): ReactNode {
 }
 
 function All(): ReactNode {
-  const webhooks = useQuery({ queryKey: ['webhooks'], queryFn: () => must(api.GET('/api/v1/webhooks')) })
+  const webhooks = useQuery({
+    queryKey: ['webhooks'],
+    queryFn: () => must(api.GET('/api/v1/webhooks')),
+  })
   const [doomed, setDoomed] = useState<Schemas['Webhook']>()
   const add = useMutation({
     mutationFn: async (form: FormData) => {
-      const events = OCCASIONS.map(([occasion]) => occasion).filter((occasion) => form.has(occasion))
+      const events = OCCASIONS.map(([occasion]) => occasion).filter((occasion) =>
+        form.has(occasion),
+      )
       if (events.length === 0) throw new Error('Choose at least one thing to be told of.')
       return must(api.POST('/api/v1/webhooks', { body: { url: String(form.get('url')), events } }))
     },
@@ -54,12 +59,18 @@ function All(): ReactNode {
   return (
     <>
       <p className="muted">
-        Each address gets a signed request about every member’s runs, with no prompt or code in it. One that fails is
-        tried again for three days.
+        Each address gets a signed request about every member’s runs, with no prompt or code in it.
+        One that fails is tried again for three days.
       </p>
       <form className="card stack padded" onSubmit={sendAndClear(add)}>
         <div className="inline-form">
-          <Field label="Address" name="url" type="url" placeholder="https://hooks.example.com/appkiln" required />
+          <Field
+            label="Address"
+            name="url"
+            type="url"
+            placeholder="https://hooks.example.com/appkiln"
+            required
+          />
           <button className="button" disabled={add.isPending}>
             Add webhook
           </button>
@@ -93,29 +104,43 @@ function All(): ReactNode {
   )
 }
 
-function One({ webhook, onDelete }: { webhook: Schemas['Webhook']; onDelete: () => void }): ReactNode {
+function One({
+  webhook,
+  onDelete,
+}: {
+  webhook: Schemas['Webhook']
+  onDelete: () => void
+}): ReactNode {
   const params = { path: { id: webhook.id }, query: { limit: SHOWN } }
   const deliveries = useQuery({
     queryKey: ['deliveries', webhook.id],
     queryFn: () => must(api.GET('/api/v1/webhooks/{id}/deliveries', { params })),
-    refetchInterval: ({ state }) => (state.data?.items.some(({ state }) => state === 'pending') ? REFRESH_MS : false),
+    refetchInterval: ({ state }) =>
+      state.data?.items.some(({ state }) => state === 'pending') ? REFRESH_MS : false,
   })
   const test = useMutation({
     mutationFn: () => must(api.POST('/api/v1/webhooks/{id}/test', byId(webhook.id))),
     onSuccess: () => deliveries.refetch(),
   })
-  const rows = deliveries.data?.items.map(({ body, state, fault, attempts, nextAttemptAt, createdAt }) => [
-    <code key="type">{body.type}</code>,
-    ago(createdAt),
-    state === 'pending' && fault && nextAttemptAt ? `next try ${moment(nextAttemptAt)}` : state,
-    fault,
-    attempts,
-  ])
+  const rows = deliveries.data?.items.map(
+    ({ body, state, fault, attempts, nextAttemptAt, createdAt }) => [
+      <code key="type">{body.type}</code>,
+      ago(createdAt),
+      state === 'pending' && fault && nextAttemptAt ? `next try ${moment(nextAttemptAt)}` : state,
+      fault,
+      attempts,
+    ],
+  )
   return (
     <section className="stack" aria-label={webhook.url}>
       <div className="row wrap">
         <h2 className="clip">{webhook.url}</h2>
-        <button type="button" className="button small push" disabled={test.isPending} onClick={() => test.mutate()}>
+        <button
+          type="button"
+          className="button small push"
+          disabled={test.isPending}
+          onClick={() => test.mutate()}
+        >
           Send a test
         </button>
         <button type="button" className="button small" onClick={onDelete}>

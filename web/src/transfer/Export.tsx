@@ -14,7 +14,11 @@ const READY = [
   ['git', 'Git repository', 'The same, with a commit for each version up to this one.'],
 ] as const
 
-export function Export({ project, version, ...dialog }: { project: Project; version: number } & Opened): ReactNode {
+export function Export({
+  project,
+  version,
+  ...dialog
+}: { project: Project; version: number } & Opened): ReactNode {
   const builds = project.access !== 'view'
   const blocked = use(WorkspaceContext)?.busy && builds
   const [run, setRun] = useState<Run>()
@@ -30,7 +34,12 @@ export function Export({ project, version, ...dialog }: { project: Project; vers
     },
   })
   return (
-    <Dialog title={`Export version ${version}`} description="Each is a zip of one folder." width="medium" {...dialog}>
+    <Dialog
+      title={`Export version ${version}`}
+      description="Each is a zip of one folder."
+      width="medium"
+      {...dialog}
+    >
       <div className="stack scrolling">
         <ul className="list">
           {READY.map(([format, name, about]) => (
@@ -66,7 +75,15 @@ export function Export({ project, version, ...dialog }: { project: Project; vers
   )
 }
 
-function Format({ name, about, children }: { name: string; about: string; children: ReactNode }): ReactNode {
+function Format({
+  name,
+  about,
+  children,
+}: {
+  name: string
+  about: string
+  children: ReactNode
+}): ReactNode {
   return (
     <li className="list-row">
       <div>

@@ -29,7 +29,8 @@ export function Import(): ReactNode {
 function ImportDialog(dialog: Opened): ReactNode {
   const [, navigate] = useLocation()
   const { mutate, variables, isPending, error } = useMutation({
-    mutationFn: (source: Source) => (source instanceof File ? importArchive(source) : importRepository(source)),
+    mutationFn: (source: Source) =>
+      source instanceof File ? importArchive(source) : importRepository(source),
   })
   const file = variables instanceof File ? variables : undefined
 
@@ -84,12 +85,24 @@ function DropZone({
   }
 
   return (
-    <div className={over ? 'drop-zone over' : 'drop-zone'} onDragOver={drag} onDragLeave={drag} onDrop={drag}>
+    <div
+      className={over ? 'drop-zone over' : 'drop-zone'}
+      onDragOver={drag}
+      onDragLeave={drag}
+      onDrop={drag}
+    >
       {sending ? <Mark state="running" /> : <FileArchive size={24} aria-hidden />}
       <p role="status">
-        {sending ? `Importing ${sending.name}…` : `Drop a .zip or a .tar.gz of up to ${ARCHIVE_MIB} MiB`}
+        {sending
+          ? `Importing ${sending.name}…`
+          : `Drop a .zip or a .tar.gz of up to ${ARCHIVE_MIB} MiB`}
       </p>
-      <button type="button" className="button small" disabled={disabled} onClick={() => input.current?.click()}>
+      <button
+        type="button"
+        className="button small"
+        disabled={disabled}
+        onClick={() => input.current?.click()}
+      >
         Choose a file
       </button>
       <input

@@ -16,7 +16,14 @@ interface Props extends Omit<ComponentProps<typeof Dialog>, 'children'> {
 }
 
 /** `act` closes the dialog, or puts another in its place. */
-export function Confirm({ action, refusal = 'Cancel', harmless, act, children, ...dialog }: Props): ReactNode {
+export function Confirm({
+  action,
+  refusal = 'Cancel',
+  harmless,
+  act,
+  children,
+  ...dialog
+}: Props): ReactNode {
   const acting = useMutation({ mutationFn: act })
   return (
     <Dialog {...dialog}>
@@ -27,7 +34,10 @@ export function Confirm({ action, refusal = 'Cancel', harmless, act, children, .
           <button type="button" className="button" onClick={dialog.onClose}>
             {refusal}
           </button>
-          <button className={harmless ? 'button primary' : 'button danger'} disabled={acting.isPending}>
+          <button
+            className={harmless ? 'button primary' : 'button danger'}
+            disabled={acting.isPending}
+          >
             {action}
           </button>
         </div>

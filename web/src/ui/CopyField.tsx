@@ -30,7 +30,13 @@ export function CopyField({
         {label}
         <input ref={input} readOnly value={value} onFocus={(event) => event.target.select()} />
       </label>
-      <button key={value} type="button" className="button" autoFocus={autoFocus} onClick={() => void copy()}>
+      <button
+        key={value}
+        type="button"
+        className="button"
+        autoFocus={autoFocus}
+        onClick={() => void copy()}
+      >
         {copied === value ? 'Copied' : 'Copy'}
       </button>
     </div>

@@ -34,7 +34,9 @@ export function Page({ title, children }: { title: string; children: ReactNode }
               <Link
                 key={href}
                 href={href}
-                aria-current={location === href || location.startsWith(`${href}/`) ? 'page' : undefined}
+                aria-current={
+                  location === href || location.startsWith(`${href}/`) ? 'page' : undefined
+                }
               >
                 {label}
               </Link>
@@ -64,7 +66,11 @@ export function TopBar({ children }: { children: ReactNode }): ReactNode {
   const unreachable = useKept(trouble, 'unreachable')
   return (
     <header className="top-bar">
-      <Link href="/" className="brand" aria-label={IS_GUEST ? 'appkiln: what was shared' : 'appkiln: your projects'}>
+      <Link
+        href="/"
+        className="brand"
+        aria-label={IS_GUEST ? 'appkiln: what was shared' : 'appkiln: your projects'}
+      >
         <img src="/icon.svg" alt="" width={26} height={26} />
         <span>appkiln</span>
       </Link>
@@ -132,7 +138,10 @@ function AccountMenu(): ReactNode {
         </Menu.RadioGroup>
         <Menu.Separator />
         {CAN_NOTIFY && (
-          <Menu.CheckboxItem checked={notifying !== ''} onCheckedChange={(on) => void chooseNotifying(on)}>
+          <Menu.CheckboxItem
+            checked={notifying !== ''}
+            onCheckedChange={(on) => void chooseNotifying(on)}
+          >
             Notify me when a run ends {tick}
           </Menu.CheckboxItem>
         )}

@@ -22,9 +22,18 @@ export interface ModelChoice {
 export function useModelChoice(): ModelChoice {
   const models = useModels().data ?? []
   const [chosen, choose] = usePreference('model')
-  const id = (models.find((model) => model.id === chosen) ?? models.find((model) => model.default) ?? models[0])?.id
+  const id = (
+    models.find((model) => model.id === chosen) ??
+    models.find((model) => model.default) ??
+    models[0]
+  )?.id
   const select = id !== undefined && (
-    <select className="quiet" aria-label="Model" value={id} onChange={(event) => choose(event.target.value)}>
+    <select
+      className="quiet"
+      aria-label="Model"
+      value={id}
+      onChange={(event) => choose(event.target.value)}
+    >
       {models.map((model) => (
         <option key={model.id} value={model.id}>
           {model.needsKey ? `${model.id} (needs your key)` : model.id}
@@ -89,7 +98,8 @@ export function PromptBox({
       prompts.set(keptAs, improved)
     },
   })
-  const ready = value.trim() !== '' && !sending && !onStop && !attach.isPending && !improve.isPending
+  const ready =
+    value.trim() !== '' && !sending && !onStop && !attach.isPending && !improve.isPending
 
   function onChange(text: string): void {
     prompts.set(keptAs, text)
@@ -130,7 +140,10 @@ export function PromptBox({
     >
       {above}
       <Failure error={attach.error ?? improve.error} />
-      <Pictures pictures={attached} onChange={(left) => (attach.reset(), pictures.set(keptAs, left))} />
+      <Pictures
+        pictures={attached}
+        onChange={(left) => (attach.reset(), pictures.set(keptAs, left))}
+      />
       <textarea
         ref={input}
         aria-label={label}
@@ -140,7 +153,9 @@ export function PromptBox({
         onChange={(event) => onChange(event.target.value)}
         onKeyDown={onKeyDown}
         // An office program puts a picture of the copied text beside the text.
-        onPaste={(event) => event.clipboardData.getData('text/plain') || take(event, event.clipboardData.files)}
+        onPaste={(event) =>
+          event.clipboardData.getData('text/plain') || take(event, event.clipboardData.files)
+        }
       />
       {budgeted && <BudgetField keptAs={keptAs} focus={budgetAsked} />}
       <div className="row prompt-tools">
@@ -152,7 +167,11 @@ export function PromptBox({
           hidden
           onChange={(event) => (take(event, event.target.files), (event.target.value = ''))}
         />
-        <IconButton icon={ImagePlus} label="Attach images" onClick={() => chooser.current?.click()} />
+        <IconButton
+          icon={ImagePlus}
+          label="Attach images"
+          onClick={() => chooser.current?.click()}
+        />
         {improve.isPending ? (
           <span className="icon-button" role="status" aria-label="Improving the prompt">
             <Mark state="running" />
@@ -187,7 +206,11 @@ export function PromptBox({
           disabled={!onStop && !ready}
           onClick={onStop ?? send}
         >
-          {onStop ? <Square size={12} fill="currentColor" aria-hidden /> : <ArrowUp size={18} aria-hidden />}
+          {onStop ? (
+            <Square size={12} fill="currentColor" aria-hidden />
+          ) : (
+            <ArrowUp size={18} aria-hidden />
+          )}
         </button>
       </div>
     </div>

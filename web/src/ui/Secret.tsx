@@ -2,7 +2,15 @@
 import type { ReactNode } from 'react'
 import { CopyField } from './CopyField'
 
-export function Secret({ label, value, note }: { label: string; value: string; note?: string }): ReactNode {
+export function Secret({
+  label,
+  value,
+  note,
+}: {
+  label: string
+  value: string
+  note?: string
+}): ReactNode {
   return (
     <div className="secret stack">
       <CopyField label={label} value={value} autoFocus />

@@ -11,7 +11,9 @@ export function Failure({ error, retry }: { error: Error | null; retry?: () => v
   const admin = queries.getQueryData<Schemas['Session']>(['session'])?.user?.admin ?? false
   const remedy = error instanceof ApiError ? remedyFor(error.code, admin) : undefined
   // The server's own words name a setting, which only its operator can change.
-  const message = hasCode(error, 'rate_limited') ? 'That was too many tries in a short time.' : error.message
+  const message = hasCode(error, 'rate_limited')
+    ? 'That was too many tries in a short time.'
+    : error.message
   return (
     <div className="notice bad" role="alert">
       <CircleAlert size={16} aria-hidden />
@@ -33,7 +35,11 @@ export function Failure({ error, retry }: { error: Error | null; retry?: () => v
 }
 
 /** For a query that has no data yet. */
-export function Pending({ query }: { query?: { error: Error | null; refetch: () => unknown } }): ReactNode {
+export function Pending({
+  query,
+}: {
+  query?: { error: Error | null; refetch: () => unknown }
+}): ReactNode {
   if (query?.error) return <Failure error={query.error} retry={() => void query.refetch()} />
   return (
     <div className="loading" role="status" aria-label="Loading">
@@ -42,7 +48,15 @@ export function Pending({ query }: { query?: { error: Error | null; refetch: () 
   )
 }
 
-export function Empty({ icon, title, children }: { icon?: ReactNode; title: string; children?: ReactNode }): ReactNode {
+export function Empty({
+  icon,
+  title,
+  children,
+}: {
+  icon?: ReactNode
+  title: string
+  children?: ReactNode
+}): ReactNode {
   return (
     <div className="empty">
       {icon}

@@ -82,14 +82,25 @@ interface DialogProps extends Opened {
   children: ReactNode
 }
 
-export function Dialog({ title, description, width, opener, onClose, children }: DialogProps): ReactNode {
+export function Dialog({
+  title,
+  description,
+  width,
+  opener,
+  onClose,
+  children,
+}: DialogProps): ReactNode {
   // Radix gives the focus back only to a trigger of its own.
   const [before] = useState(() => document.activeElement as HTMLElement | null)
   return (
     <Radix.Root open onOpenChange={onClose}>
       <Radix.Portal>
         {/* Radix would close it as the pointer goes down, which the second half of a double click on its opener does too. */}
-        <Radix.Overlay className="overlay" onMouseDown={(event) => event.preventDefault()} onClick={onClose} />
+        <Radix.Overlay
+          className="overlay"
+          onMouseDown={(event) => event.preventDefault()}
+          onClick={onClose}
+        />
         <Radix.Content
           className={width ? `dialog ${width}` : 'dialog'}
           onPointerDownOutside={(event) => event.preventDefault()}
@@ -105,7 +116,13 @@ export function Dialog({ title, description, width, opener, onClose, children }:
 }
 
 /** The last row of a dialog that has nothing to confirm. */
-export function DoneRow({ onClose, children }: { onClose: () => void; children?: ReactNode }): ReactNode {
+export function DoneRow({
+  onClose,
+  children,
+}: {
+  onClose: () => void
+  children?: ReactNode
+}): ReactNode {
   return (
     <div className="actions">
       {children}

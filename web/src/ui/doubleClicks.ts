@@ -46,12 +46,17 @@ export function ignoreDoubleClicks(mutations: MutationCache): void {
 }
 
 function onClick(event: MouseEvent): void {
-  const button = event.target instanceof Element ? event.target.closest('button, [role=menuitem]') : null
+  const button =
+    event.target instanceof Element ? event.target.closest('button, [role=menuitem]') : null
   if (button && button === lock?.press.button) return ignore(event)
 
   // A second click may repeat a button that changes nothing, but must not hit what the first has put under the pointer.
   const isSecondClick = event.detail > 1
-  if (isSecondClick && lastPress?.button && (lastPress.startedMutation || button !== lastPress.button))
+  if (
+    isSecondClick &&
+    lastPress?.button &&
+    (lastPress.startedMutation || button !== lastPress.button)
+  )
     return ignore(event)
 
   if (button) unlock()

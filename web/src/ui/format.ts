@@ -2,7 +2,11 @@
 import type { Schemas } from '../api/client'
 
 const COMPACT = new Intl.NumberFormat('en', { notation: 'compact', maximumFractionDigits: 1 })
-const DOLLARS = new Intl.NumberFormat('en', { style: 'currency', currency: 'USD', maximumFractionDigits: 6 })
+const DOLLARS = new Intl.NumberFormat('en', {
+  style: 'currency',
+  currency: 'USD',
+  maximumFractionDigits: 6,
+})
 const RELATIVE = new Intl.RelativeTimeFormat('en', { numeric: 'auto' })
 const UNITS = [
   ['year', 31_536e6],
@@ -89,9 +93,15 @@ export function exactMoney(micros: number): string {
 
 /** Empty for a run that called no model. */
 export function spending(
-  calls: Pick<Schemas['Usage'], 'input' | 'output' | 'cacheRead' | 'cacheWrite' | 'costMicros' | 'estimated'>[],
+  calls: Pick<
+    Schemas['Usage'],
+    'input' | 'output' | 'cacheRead' | 'cacheWrite' | 'costMicros' | 'estimated'
+  >[],
 ): string {
-  const tokens = calls.reduce((sum, call) => sum + call.input + call.output + call.cacheRead + call.cacheWrite, 0)
+  const tokens = calls.reduce(
+    (sum, call) => sum + call.input + call.output + call.cacheRead + call.cacheWrite,
+    0,
+  )
   const priced = calls.every((call) => call.costMicros != null)
   const micros = calls.reduce((sum, call) => sum + (call.costMicros ?? 0), 0)
   // An outside agent may report a cost and no tokens.

@@ -23,7 +23,9 @@ export class Personal<T> extends Kept<T> {
 
   /** The values of the present user that this page has read or set. */
   all(): T[] {
-    return [...this.values].filter(([key]) => key.startsWith(this.fullKey(''))).map(([, value]) => value)
+    return [...this.values]
+      .filter(([key]) => key.startsWith(this.fullKey('')))
+      .map(([, value]) => value)
   }
 
   protected fullKey(key: string): string {
@@ -53,7 +55,10 @@ export class Stored<T> extends Personal<T> {
     super(name, blank)
     this.codec = codec
     addEventListener('storage', ({ key }) => key !== null && this.readAgain([key]))
-    addEventListener('pageshow', ({ persisted }) => persisted && this.readAgain([...this.values.keys()]))
+    addEventListener(
+      'pageshow',
+      ({ persisted }) => persisted && this.readAgain([...this.values.keys()]),
+    )
   }
 
   override get(key: string): T {

@@ -26,7 +26,8 @@ export function dataUrl(file: Blob): Promise<string> {
 export async function readPictures(files: File[], attached: number): Promise<Picture[]> {
   if (attached + files.length > MOST) throw new Error(`A message takes ${MOST} images at most.`)
   for (const { name, type, size } of files) {
-    if (!PICTURE_TYPES.split(',').includes(type)) throw new Error(`${name} is no PNG, JPEG or WebP image.`)
+    if (!PICTURE_TYPES.split(',').includes(type))
+      throw new Error(`${name} is no PNG, JPEG or WebP image.`)
     if (size > LARGEST) throw new Error(`${name} is larger than 5 MiB.`)
   }
   return Promise.all(files.map(async (file) => ({ name: file.name, data: await dataUrl(file) })))
@@ -45,7 +46,11 @@ export function Pictures({
       {pictures.map(({ name, data }, index) => (
         <li key={index}>
           <img src={data} alt={name} title={name} />
-          <IconButton icon={X} label={`Remove ${name}`} onClick={() => onChange(pictures.toSpliced(index, 1))} />
+          <IconButton
+            icon={X}
+            label={`Remove ${name}`}
+            onClick={() => onChange(pictures.toSpliced(index, 1))}
+          />
         </li>
       ))}
     </ul>

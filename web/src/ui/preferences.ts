@@ -24,7 +24,12 @@ export function applyTheme(): void {
 
 /** Only when the user is looking elsewhere. Tabs that send the same `tag` make one notification. */
 export function notify(title: string, body: string, tag: string): void {
-  if (!CAN_NOTIFY || !localStorage.getItem('notify') || Notification.permission !== 'granted' || document.hasFocus())
+  if (
+    !CAN_NOTIFY ||
+    !localStorage.getItem('notify') ||
+    Notification.permission !== 'granted' ||
+    document.hasFocus()
+  )
     return
   try {
     new Notification(title, { body, tag, icon: '/icon.svg' }).onclick = () => window.focus()
