@@ -5,7 +5,6 @@ use std::io::Write;
 use bytes::Bytes;
 use quick_cache::Weighter;
 
-use super::sendable::twinned;
 use super::{Entry, Files, Tree};
 use crate::blob::BlobError;
 use crate::protocol::ids::Digest;
@@ -86,9 +85,8 @@ impl Files {
 
     /// As [`Self::get`], for what is likely to be asked for again.
     pub async fn served(&self, digest: &Digest) -> Result<Bytes, BlobError> {
-        let read = async { Box::pin(async { Ok(twinned(self.get(digest).await?).await) }).await };
         self.served
-            .get_or_insert_async(&(digest.clone(), None), read)
+            .get_or_insert_async(&(digest.clone(), None), self.get(digest))
             .await
     }
 
@@ -100,11 +98,9 @@ impl Files {
         } {
             Some(stored) => self.served(stored).await,
             None => {
-                let make = async {
-                    Ok(twinned(encoding.apply(self.get(&entry.hash).await?, 4).await).await)
-                };
+                let make = async { Ok(encoding.apply(self.get(&entry.hash).await?, 4).await) };
                 self.served
-                    .get_or_insert_async(&(entry.hash.clone(), Some(encoding)), Box::pin(make))
+                    .get_or_insert_async(&(entry.hash.clone(), Some(encoding)), make)
                     .await
             }
         }

@@ -388,7 +388,7 @@ mod tests {
         )
     }
 
-    const SOURCE: &str = include_str!("sendable.rs");
+    const SOURCE: &str = include_str!("../../migrations/0001_runs.sql");
 
     /// Replaces, adds or deletes lines. An edit is a line's number and the counts of lines to remove and to add there.
     /// Only lines that stand once in the file are edited, since any other edit can be described in several ways.

@@ -6,7 +6,6 @@ mod encoding;
 mod measure;
 mod merge;
 mod secrets;
-mod sendable;
 mod site_rules;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -28,7 +27,6 @@ pub use self::collect::UpkeepError;
 pub use self::encoding::Encoding;
 pub use self::merge::*;
 pub use self::secrets::{Exposure, is_named_secret};
-pub use self::sendable::twin_of;
 
 const CACHED_TREES: usize = 256;
 const CACHED_SCANS: usize = 50_000;

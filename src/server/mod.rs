@@ -1,6 +1,10 @@
 //! The HTTP server. A request's host decides whether it reaches the product or one app, never both.
+//!
+//! Imports run one way. Each of these knows only those before it: `http`; `health`, `meter` and
+//! `app_cache`; `state`; `auth`; `channel`, `hosting` and `web`; `api` and `edge`.
 
 mod api;
+mod app_cache;
 mod auth;
 mod channel;
 pub mod edge;
@@ -8,177 +12,127 @@ mod health;
 mod hosting;
 mod http;
 mod meter;
+mod state;
 mod web;
 
 use std::sync::Arc;
 
-use axum::Router;
-use axum::extract::{Request, State};
+use axum::extract::Request;
 use axum::response::{IntoResponse, Response};
-use futures_util::FutureExt;
+use axum::{Router, middleware};
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 use tower::ServiceExt;
 use tracing::Instrument;
 
 use self::hosting::Door;
-use self::http::error::ApiError;
-use self::http::transport::{Address, Peer};
-use crate::accounts::Accounts;
-use crate::bus::Bus;
-use crate::config::Config;
-use crate::events::Events;
-use crate::files::Files;
-use crate::meter::{Gateway, Models};
-use crate::queue::Queue;
-use crate::store::Store;
-use crate::token::Signer;
+use self::http::client::{ClientAddress, Peer};
+use self::http::{cors, listen, request_id, security};
 
-pub use self::channel::Realtime;
+pub use self::app_cache::AppCache;
 pub use self::health::Health;
-pub use self::hosting::{RecentApps, framing};
-pub use self::http::rate_limit::Rates;
+pub use self::hosting::framing;
+pub use self::http::rate_limit::RateLimiter;
+pub use self::state::{Realtime, Server};
 
-pub struct Server {
-    pub config: Arc<Config>,
-    pub store: Store,
-    pub events: Events,
-    pub queue: Queue,
-    pub accounts: Accounts,
-    pub files: Files,
-    pub models: Models,
-    pub bus: Bus,
-    pub rates: Rates,
-    pub recent_apps: RecentApps,
-    /// As [`framing`] gives it.
-    pub framing: axum::http::HeaderValue,
-    pub health: Arc<Health>,
-    pub realtime: Arc<Realtime>,
-    /// It signs for mirrors and the meter even when the live channel is off.
-    pub signer: Signer,
-    pub gateway: Gateway,
-    /// Streams close on it, so that their clients resume elsewhere.
-    pub stop: CancellationToken,
-}
-
-type Shared = State<Arc<Server>>;
+/// Routes that probes call over plain HTTP, and that are therefore never redirected to HTTPS.
+const PROBE_PATHS: [&str; 4] = ["/healthz", "/readyz", "/metrics", "/rt/health"];
 
 impl Server {
-    /// `for_apps` reaches nothing of the product.
-    pub async fn run(self, listener: TcpListener, for_apps: Option<TcpListener>) {
-        let stop = self.stop.clone();
+    /// Serves until [`Server::stop`] is cancelled. `apps_listener` reaches nothing of the product.
+    pub async fn run(self, listener: TcpListener, apps_listener: Option<TcpListener>) {
         let server = Arc::new(self);
-        let product = health::router(server.health.clone())
-            .merge(meter::router(
-                server.gateway.clone(),
-                Some(server.signer.clone()),
-            ))
-            .merge(channel::router(server.realtime.clone()))
-            .merge(
-                api::router()
-                    .fallback(web::serve)
-                    .with_state(server.clone()),
-            );
-        let listeners = [(listener, Some(product))]
-            .into_iter()
-            .chain(for_apps.map(|listener| (listener, None)));
-        let serving = listeners.map(|(listener, product)| {
-            let server = server.clone();
-            let answer = move |peer, request| {
-                dispatch(server.clone(), product.clone(), peer, request).boxed()
-            };
-            http::listen::serve(listener, answer, stop.clone())
-        });
-        futures_util::future::join_all(serving).await;
+        let product = product_router(&server);
+
+        let serve_apps = async {
+            if let Some(listener) = apps_listener {
+                serve(&server, None, listener).await;
+            }
+        };
+        tokio::join!(serve(&server, Some(product), listener), serve_apps);
     }
 }
 
-/// All that a worker-only process serves.
+/// Serves only the health routes, which is all that a worker-only process has.
 pub async fn run_health(health: Arc<Health>, listener: TcpListener, stop: CancellationToken) {
-    http::listen::serve(listener, through(health::router(health)), stop).await;
+    listen::serve(listener, health::router(health), stop).await;
 }
 
-fn through(router: Router) -> impl http::listen::Answer {
-    move |_, request| route(router.clone(), request).boxed()
+/// Returns the router of the product's own host.
+fn product_router(server: &Arc<Server>) -> Router {
+    let api_and_web_app = api::router()
+        .fallback(web::serve)
+        .with_state(server.clone());
+    let routes = health::router(server.health.clone())
+        .merge(meter::router(
+            server.gateway.clone(),
+            Some(server.signer.clone()),
+        ))
+        .merge(api_and_web_app);
+
+    // The live channel has a CORS policy of its own.
+    cors::allow_listed_origins(routes, &server.config)
+        .merge(channel::router(server.realtime.clone()))
+        .layer(middleware::from_fn(security::reject_nul))
+        .layer(middleware::map_response(security::add_product_headers))
 }
 
-/// What is large and not needed by every request is boxed, here and in the apps' router, or each would copy it.
-async fn dispatch(
+/// Serves one listener. With no `product`, every request is taken to be for an app.
+async fn serve(server: &Arc<Server>, product: Option<Router>, listener: TcpListener) {
+    let stop = server.stop.clone();
+    let server = server.clone();
+    let service = listen::service(move |peer, request| {
+        handle(server.clone(), product.clone(), peer, request)
+    });
+
+    listen::serve(listener, request_id::wrap(service), stop).await;
+}
+
+/// Answers one request, in a log span that names it and its client.
+async fn handle(
     server: Arc<Server>,
     product: Option<Router>,
     peer: Peer,
-    request: Request,
+    mut request: Request,
 ) -> Response {
-    let config = &server.config;
-    let id = http::transport::request_id(request.headers());
-    let address = Address::of(config, peer, request.headers());
-    let again = match hosting::Asked::of(&request) {
-        Some(asked) => {
-            hosting::answer_again(&server, peer, address, &asked, request.headers()).await
-        }
-        None => None,
-    };
-    let mut response = match again {
-        Some(response) => response,
-        None => {
-            let span = tracing::error_span!("request", request_id = %id, from = %address);
-            by_host(&server, product, peer, address, request)
-                .boxed()
-                .instrument(span)
-                .await
-        }
-    };
+    let client = ClientAddress::of(&server.config, peer, request.headers());
+    request.extensions_mut().insert(client);
+    let id = request_id::of(request.headers());
+    let span = tracing::error_span!("request", request_id = %id, from = %client);
 
-    http::transport::stamp(config, id, response.headers_mut());
+    let mut response = route_by_host(&server, product, peer, client, request)
+        .instrument(span)
+        .await;
+    security::add_common_headers(&server.config, response.headers_mut());
+
     response
 }
 
-async fn by_host(
+/// Passes a request to the app that its host names, or else to the product.
+async fn route_by_host(
     server: &Arc<Server>,
     product: Option<Router>,
     peer: Peer,
-    address: Address,
-    mut request: Request,
+    client: ClientAddress,
+    request: Request,
 ) -> Response {
-    let door = match Door::of(server, request.headers()).await {
-        Ok(None) if product.is_none() => Some(Door::Shared),
-        Ok(door) => door,
-        Err(error) => return ApiError::from(error).into_response(),
+    let config = &server.config;
+    let needs_https = security::needs_https(config, peer, request.headers());
+    let app_host = match Door::of(server, request.headers(), request.uri()).await {
+        Ok(app_host) => app_host,
+        Err(error) => return error.into_response(),
     };
-    if let Some(redirect) = http::transport::to_https(&server.config, peer, door.as_ref(), &request)
-    {
-        return redirect;
-    }
 
-    match (door, channel::published_to(&request)) {
-        (None, Some(channel)) => {
-            let publish = |request| server.realtime.publish_unrouted(channel, request);
-            http::transport::guard_product(&server.config, request, publish).await
+    if let (None, Some(product)) = (&app_host, product) {
+        if needs_https && !PROBE_PATHS.contains(&request.uri().path()) {
+            return security::redirect_to(&config.public_origin(), request.uri());
         }
-        (door, _) => {
-            request.extensions_mut().insert(address);
-            let routed = |request| route(product.unwrap_or_default(), request);
-
-            match door {
-                Some(door) => hosting::serve(server, door, address, request).boxed().await,
-                None => {
-                    http::transport::guard_product(&server.config, request, routed)
-                        .boxed()
-                        .await
-                }
-            }
-        }
+        return product.oneshot(request).await.into_response();
     }
-}
 
-async fn route(product: Router, request: Request) -> Response {
-    // PostgreSQL cannot even compare a text that holds one.
-    if request
-        .uri()
-        .path_and_query()
-        .is_some_and(|path| path.as_str().contains("%00"))
-    {
-        return ApiError::invalid("the URL holds a NUL").into_response();
+    let app_host = app_host.unwrap_or(Door::Shared);
+    if needs_https {
+        return security::redirect_to(&app_host.origin(config), request.uri());
     }
-    product.oneshot(request).await.into_response()
+    hosting::serve(server, app_host, client, request).await
 }

@@ -5,9 +5,9 @@ use axum::http::{Method, Uri, header};
 use axum::response::{IntoResponse, Response};
 use include_dir::{Dir, include_dir};
 
-use super::Shared;
 use super::http::error::ApiError;
 use super::http::files;
+use super::state::ServerState;
 
 static FILES: Dir<'static> = include_dir!("$OUT_DIR/web");
 
@@ -15,7 +15,11 @@ static FILES: Dir<'static> = include_dir!("$OUT_DIR/web");
 const RESERVED: [&str; 6] = ["api", "assets", "llm", "metrics", "readyz", "rt"];
 
 /// Any other path is a screen, which the app's own router finds.
-pub async fn serve(State(server): Shared, method: Method, uri: Uri) -> Result<Response, ApiError> {
+pub async fn serve(
+    State(server): ServerState,
+    method: Method,
+    uri: Uri,
+) -> Result<Response, ApiError> {
     let path = uri.path().trim_start_matches('/');
     // The handoff to an app passes through this screen inside the editor's frame.
     let (ancestors, framing) = if path == "open" {

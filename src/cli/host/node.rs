@@ -20,7 +20,7 @@ use crate::files::Files;
 use crate::meter::{Gateway, Models};
 use crate::protocol::ids::RunId;
 use crate::queue::{Disk, Queue};
-use crate::server::{self, Health, Rates, Server};
+use crate::server::{self, Health, RateLimiter, Server};
 use crate::store::Store;
 use crate::token::{Signer, Vault};
 use crate::toolchain::Toolchain;
@@ -203,7 +203,7 @@ impl Node {
         } else {
             let realtime = log.realtime(Some(signer.clone())).await;
             let accounts = Accounts::new(store.clone());
-            let rates = Rates::new(config.clone(), log.redis.clone());
+            let rates = RateLimiter::new(config.clone(), log.redis.clone());
             log.services.spawn(
                 Server {
                     framing: server::framing(&config),
@@ -216,7 +216,7 @@ impl Node {
                     models,
                     bus,
                     rates,
-                    recent_apps: server::RecentApps::default(),
+                    app_cache: server::AppCache::default(),
                     health,
                     realtime,
                     signer,

@@ -21,8 +21,8 @@ use utoipa::{IntoParams, OpenApi};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use super::Server;
 use super::http::error::ApiError;
+use super::state::Server;
 use crate::limits;
 use crate::protocol::api::{ErrorAnswer, Page};
 use crate::protocol::sites::AppKind;

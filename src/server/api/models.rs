@@ -20,7 +20,7 @@ use crate::server::auth::caller::{Admin, Caller};
 use crate::server::http::error::ApiError;
 use crate::server::http::extract::{JsonBody, Path, Query};
 use crate::server::http::rate_limit::Scope;
-use crate::server::{Server, Shared};
+use crate::server::state::{Server, ServerState};
 
 pub fn routes() -> OpenApiRouter<Arc<Server>> {
     OpenApiRouter::new()
@@ -42,7 +42,7 @@ pub struct RemovalParams {
 /// The models that a message may name.
 #[utoipa::path(get, path = "/models", responses((status = 200, body = Page<Model>), (status = "default", body = ErrorAnswer)))]
 pub async fn list_models(
-    State(server): Shared,
+    State(server): ServerState,
     caller: Caller,
 ) -> Result<Json<Page<Model>>, ApiError> {
     Ok(Json(Page {
@@ -56,7 +56,7 @@ pub async fn list_models(
 /// If the server has a model of that name at that address, only its key and whatever else is given change.
 #[utoipa::path(post, path = "/models", request_body = NewModel, responses((status = 201, body = Model), (status = "default", body = ErrorAnswer)))]
 pub async fn add_model(
-    State(server): Shared,
+    State(server): ServerState,
     Admin(admin): Admin,
     JsonBody(new): JsonBody<NewModel>,
 ) -> Result<(StatusCode, Json<Model>), ApiError> {
@@ -83,7 +83,7 @@ pub async fn add_model(
 #[utoipa::path(get, path = "/models/{id}", params(("id" = String, Path)),
     responses((status = 200, body = ModelDetails), (status = "default", body = ErrorAnswer)))]
 pub async fn get_model(
-    State(server): Shared,
+    State(server): ServerState,
     Admin(admin): Admin,
     Path(id): Path<String>,
 ) -> Result<Json<ModelDetails>, ApiError> {
@@ -96,7 +96,7 @@ pub async fn get_model(
 #[utoipa::path(patch, path = "/models/{id}", params(("id" = String, Path)), request_body = ModelChange,
     responses((status = 200, body = ModelDetails), (status = "default", body = ErrorAnswer)))]
 pub async fn change_model(
-    State(server): Shared,
+    State(server): ServerState,
     Admin(admin): Admin,
     Path(id): Path<String>,
     JsonBody(change): JsonBody<ModelChange>,
@@ -119,7 +119,7 @@ pub async fn change_model(
 #[utoipa::path(delete, path = "/models/{id}", params(("id" = String, Path), RemovalParams),
     responses((status = 204), (status = "default", body = ErrorAnswer)))]
 pub async fn remove_model(
-    State(server): Shared,
+    State(server): ServerState,
     Admin(admin): Admin,
     Path(id): Path<String>,
     Query(params): Query<RemovalParams>,
@@ -158,7 +158,7 @@ pub async fn list_providers(_: Caller) -> Json<Page<KnownProvider>> {
 #[utoipa::path(post, path = "/providers/models", request_body = NewModel,
     responses((status = 200, body = Page<String>), (status = "default", body = ErrorAnswer)))]
 pub async fn list_offered_models(
-    State(server): Shared,
+    State(server): ServerState,
     _: Admin,
     JsonBody(new): JsonBody<NewModel>,
 ) -> Result<Json<Page<String>>, ApiError> {
@@ -170,7 +170,7 @@ pub async fn list_offered_models(
 
 /// The outside agents that can build a project.
 #[utoipa::path(get, path = "/builders", responses((status = 200, body = Page<OutsideBuilder>), (status = "default", body = ErrorAnswer)))]
-pub async fn list_builders(State(server): Shared, _: Caller) -> Json<Page<OutsideBuilder>> {
+pub async fn list_builders(State(server): ServerState, _: Caller) -> Json<Page<OutsideBuilder>> {
     Json(Page {
         items: server
             .config

@@ -2,17 +2,18 @@
 
 use std::sync::Arc;
 
+use axum::http::StatusCode;
 use tokio::sync::watch;
 
-use super::caller::{Caller, Identity, Proof, Viewer};
+use super::caller::{Caller, Credential, Identity, Viewer};
 use crate::bus::Bus;
 use crate::files::Tree;
 use crate::limits;
 use crate::protocol::ids::{Digest, ProjectId, RunId, UserId};
 use crate::protocol::sites::Audience;
 use crate::protocol::team::{Access, Subject, TokenScope, Visibility};
-use crate::server::Server;
 use crate::server::http::error::ApiError;
+use crate::server::state::Server;
 use crate::store::{AppRow, CommitError, ProjectRow, RunRow, Store, StoreError};
 use crate::token::Holder;
 
@@ -120,6 +121,24 @@ pub async fn is_shut_out(store: &Store, holder: &Holder, run: &RunId) -> Result<
     }
 }
 
+/// Refuses a signed token whose session or API token has ended.
+pub async fn require_live_credential(
+    store: &Store,
+    holder: Option<&Holder>,
+) -> Result<(), ApiError> {
+    if let Some(credential) = holder.and_then(|holder| holder.credential.as_ref())
+        && !store.is_live_credential(credential).await?
+    {
+        return Err(ApiError::new(
+            StatusCode::UNAUTHORIZED,
+            "unauthorized",
+            "the sign-in or API token that this token came from was revoked",
+        ));
+    }
+
+    Ok(())
+}
+
 impl Server {
     /// Ends what depended on a credential or a right that has just gone: open streams and active runs.
     pub(crate) async fn after_revocation(&self) -> Result<(), CommitError> {
@@ -131,7 +150,7 @@ impl Server {
 impl Viewer {
     /// Who they are in a signed token, so that the token ends with their credential and with their right.
     pub fn holder(&self) -> Holder {
-        let hash = self.proof.hash();
+        let hash = self.credential.hash();
         match self.user() {
             Some(user) => Holder {
                 name: user.id.to_string(),
@@ -202,12 +221,12 @@ fn demand(has: Option<Access>, need: Access, what: &str) -> Result<(), ApiError>
 }
 
 /// Tells an open stream when to check its rights again: at a hint, and now and then in case one was lost.
-pub struct Doubts {
+pub struct AccessRecheck {
     hints: watch::Receiver<()>,
     due: tokio::time::Interval,
 }
 
-impl Doubts {
+impl AccessRecheck {
     /// The first comes at once, for a hint that passed between the request's own check and now.
     pub fn new(bus: &Bus) -> Self {
         let mut due = tokio::time::interval(limits::HEARTBEAT);
@@ -226,12 +245,12 @@ impl Doubts {
     }
 }
 
-/// Returns when the proof no longer opens the run.
-pub async fn lost(server: &Server, proof: &Proof, run: &RunId) {
-    let mut doubts = Doubts::new(&server.bus);
+/// Returns when the credential no longer opens the run.
+pub async fn wait_until_lost(server: &Server, credential: &Credential, run: &RunId) {
+    let mut recheck = AccessRecheck::new(&server.bus);
     loop {
-        doubts.next().await;
-        let Ok(Some(identity)) = proof.identify(server).await else {
+        recheck.next().await;
+        let Ok(Some(identity)) = credential.identify(server).await else {
             return;
         };
         let Ok(Some(_)) = identity.find_run(&server.store, run).await else {

@@ -9,21 +9,22 @@ use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, StatusCode, header};
 
+use super::access;
 use crate::config::Config;
 use crate::protocol::ids::{Digest, RunId};
 use crate::protocol::log::RunScope;
 use crate::protocol::team::{Subject, TokenScope};
-use crate::server::Server;
 use crate::server::http::cookies;
 use crate::server::http::error::ApiError;
 use crate::server::http::extract::{Path, bearer};
+use crate::server::state::Server;
 use crate::store::{Actor, StoreError, User};
 use crate::token;
 
 /// A member with their full rights. Every route that changes anything takes one, but for signing in and a mirror's.
 pub struct Caller {
     pub user: User,
-    pub proof: Proof,
+    pub credential: Credential,
 }
 
 /// A caller who is an administrator.
@@ -39,7 +40,7 @@ pub struct Reporter(pub RunId);
 #[derive(Clone)]
 pub struct Viewer {
     pub identity: Identity,
-    pub proof: Proof,
+    pub credential: Credential,
 }
 
 #[derive(Clone)]
@@ -50,14 +51,14 @@ pub enum Identity {
 
 /// What the request came with. A stream keeps it, to ask again whether it still holds.
 #[derive(Clone)]
-pub enum Proof {
+pub enum Credential {
     None,
     Token(String),
     Session(String),
     Share(String),
 }
 
-impl Proof {
+impl Credential {
     /// The hash under which the token, the session or the share link is stored.
     pub fn hash(&self) -> Option<Digest> {
         match self {
@@ -68,7 +69,7 @@ impl Proof {
         }
     }
 
-    /// The member who came with this proof, as the maker of a run, a token or a link.
+    /// The member who came with this credential, as the maker of a run, a token or a link.
     pub fn actor(&self, user: &User) -> Actor {
         let token = if matches!(self, Self::Token(_)) {
             self.hash()
@@ -98,7 +99,7 @@ impl Proof {
     }
 }
 
-impl FromRequestParts<Arc<Server>> for Proof {
+impl FromRequestParts<Arc<Server>> for Credential {
     type Rejection = ApiError;
 
     async fn from_request_parts(parts: &mut Parts, server: &Arc<Server>) -> Result<Self, ApiError> {
@@ -128,12 +129,12 @@ impl FromRequestParts<Arc<Server>> for Proof {
 }
 
 async fn anyone(parts: &mut Parts, server: &Arc<Server>) -> Result<Viewer, ApiError> {
-    let proof = Proof::from_request_parts(parts, server).await?;
+    let credential = Credential::from_request_parts(parts, server).await?;
     let unknown = |message| ApiError::new(StatusCode::UNAUTHORIZED, "unauthorized", message);
 
-    match (proof.identify(server).await?, &proof) {
-        (Some(identity), _) => Ok(Viewer { identity, proof }),
-        (None, Proof::Share(_)) => Err(unknown("this link was revoked, or is incomplete").hint("Ask for a new one.")),
+    match (credential.identify(server).await?, &credential) {
+        (Some(identity), _) => Ok(Viewer { identity, credential }),
+        (None, Credential::Share(_)) => Err(unknown("this link was revoked, or is incomplete").hint("Ask for a new one.")),
         (None, _) => Err(unknown("the request has no valid API token or session")
             .hint("Sign in, or send `Authorization: Bearer TOKEN`. Tokens are made under Account in the web app.")),
     }
@@ -187,10 +188,7 @@ impl FromRequestParts<Arc<Server>> for Reporter {
                 let grant = server
                     .signer
                     .verify(token, &channel, &[RunScope::Publish])?;
-                server
-                    .realtime
-                    .check_credential(grant.holder.as_ref())
-                    .await?;
+                access::require_live_credential(&server.store, grant.holder.as_ref()).await?;
 
                 Some(
                     server
@@ -229,13 +227,13 @@ impl FromRequestParts<Arc<Server>> for Admin {
 
 impl Caller {
     pub fn actor(&self) -> Actor {
-        self.proof.actor(&self.user)
+        self.credential.actor(&self.user)
     }
 
     pub fn viewer(&self) -> Viewer {
         Viewer {
             identity: Identity::Member(self.user.clone(), TokenScope::All),
-            proof: self.proof.clone(),
+            credential: self.credential.clone(),
         }
     }
 }
@@ -245,7 +243,7 @@ impl Viewer {
         match self.identity {
             Identity::Member(user, _) => Ok(Caller {
                 user,
-                proof: self.proof,
+                credential: self.credential,
             }),
             Identity::Guest(_) => Err(ApiError::forbidden(
                 "a share link can only read what was shared",

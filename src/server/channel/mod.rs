@@ -6,73 +6,44 @@ mod view;
 use std::sync::Arc;
 
 use axum::extract::State;
-use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
-use axum::response::Response;
+use axum::http::{HeaderMap, StatusCode};
 use axum::routing::{get, post};
 use axum::{Json, Router};
 use serde_json::{Value, json};
-use tokio_util::sync::CancellationToken;
 
 use super::auth::access;
+use super::http::cors;
 use super::http::error::ApiError;
 use super::http::extract::{Path, bearer};
-use super::http::transport;
-use crate::bus::Bus;
-use crate::config::Config;
-use crate::events::Events;
+use super::state::Realtime;
 use crate::protocol::ids::{ChannelId, RunId};
 use crate::protocol::log::{Live, RunScope, RunToken};
 use crate::protocol::text::sentence;
-use crate::store::Store;
 use crate::token::{Grant, Holder, Signer};
 
-pub use self::publish::published_to;
+type RealtimeState = State<Arc<Realtime>>;
 
-/// All that these routes need, so that the edge can serve them with no accounts, files or workers.
-pub struct Realtime {
-    pub config: Arc<Config>,
-    pub store: Store,
-    pub events: Events,
-    pub bus: Bus,
-    pub signer: Option<Signer>,
-    pub stop: CancellationToken,
-}
-
-type Shared = State<Arc<Realtime>>;
-
+/// Returns the routes under /rt.
 pub fn router(realtime: Arc<Realtime>) -> Router {
-    let preflight = async || (StatusCode::NO_CONTENT, transport::PREFLIGHT);
-    Router::new()
+    let routes = Router::new()
         .route("/rt/health", get(health))
-        .route("/rt/runs/{id}", get(view::view).options(preflight))
-        .route(
-            "/rt/runs/{id}/events",
-            post(publish::publish).options(preflight),
-        )
-        .route("/rt/runs/{id}/token", post(renew).options(preflight))
+        .route("/rt/runs/{id}", get(view::view))
+        .route("/rt/runs/{id}/events", post(publish::publish))
+        .route("/rt/runs/{id}/token", post(renew))
         .method_not_allowed_fallback(async || ApiError::wrong_method())
-        .route_layer(axum::middleware::map_response(async |response| {
-            open_to_any_page(response)
-        }))
-        .with_state(realtime)
+        .with_state(realtime);
+
+    // No cookie counts here, so a page can do only what its token allows.
+    cors::allow_any_origin(routes)
 }
 
-/// No cookie counts here, so a page can do only what its token allows.
-fn open_to_any_page(mut response: Response) -> Response {
-    response.headers_mut().insert(
-        header::ACCESS_CONTROL_ALLOW_ORIGIN,
-        HeaderValue::from_static("*"),
-    );
-    response
-}
-
-async fn health(State(realtime): Shared) -> Json<Value> {
+async fn health(State(realtime): RealtimeState) -> Json<Value> {
     Json(json!({"ok": true, "realtime": realtime.signer().is_ok()}))
 }
 
 /// Only while a run of ours is active: the life of a foreign channel's tokens is for their minter to decide.
 async fn renew(
-    State(realtime): Shared,
+    State(realtime): RealtimeState,
     Path(id): Path<String>,
     headers: HeaderMap,
 ) -> Result<Json<RunToken>, ApiError> {
@@ -149,21 +120,6 @@ impl Realtime {
             .map_err(|fault: String| ApiError::not_found("run").hint(sentence(&fault)))?;
         let grant = signer.verify(token.unwrap_or_default(), &channel, scopes)?;
         Ok((channel, grant))
-    }
-
-    /// Refuses a signed token whose session or API token has ended.
-    pub(super) async fn check_credential(&self, holder: Option<&Holder>) -> Result<(), ApiError> {
-        match holder.and_then(|holder| holder.credential.as_ref()) {
-            Some(credential) if !self.store.is_live_credential(credential).await? => {
-                let message = "the sign-in or API token that this token came from was revoked";
-                Err(ApiError::new(
-                    StatusCode::UNAUTHORIZED,
-                    "unauthorized",
-                    message,
-                ))
-            }
-            _ => Ok(()),
-        }
     }
 
     async fn check_holder(&self, run: &ChannelId, holder: Option<&Holder>) -> Result<(), ApiError> {

@@ -2,53 +2,32 @@
 
 use axum::Json;
 use axum::extract::{Request, State};
-use axum::http::{HeaderMap, Method};
-use axum::response::{IntoResponse, Response};
+use axum::http::HeaderMap;
 
-use super::{Realtime, Shared, open_to_any_page};
+use super::RealtimeState;
 use crate::config::seconds;
 use crate::limits;
 use crate::protocol::ids::ChannelId;
 use crate::protocol::log::{Accepted, Batch, RunScope};
+use crate::server::auth::access;
 use crate::server::http::error::ApiError;
 use crate::server::http::extract::{Path, bearer, read_body};
+use crate::server::state::Realtime;
 use crate::store::{BatchId, Commit, CommitError, Fence, Foreign, Publication, Refusal};
 use crate::token::Holder;
 
 pub async fn publish(
-    State(realtime): Shared,
+    State(realtime): RealtimeState,
     Path(id): Path<String>,
     request: Request,
 ) -> Result<Json<Accepted>, ApiError> {
-    realtime.publish(&id, request).await
-}
+    let (channel, grant) = realtime.admit(&id, bearer(request.headers()), &[RunScope::Publish])?;
+    access::require_live_credential(&realtime.store, grant.holder.as_ref()).await?;
 
-/// The channel, if this is a request for [`publish`] with nothing to decode. It is the busiest route, so these skip the router.
-pub fn published_to(request: &Request) -> Option<ChannelId> {
-    let id = request
-        .uri()
-        .path_and_query()?
-        .as_str()
-        .strip_prefix("/rt/runs/")?
-        .strip_suffix("/events")?;
-    id.parse().ok().filter(|_| request.method() == Method::POST)
+    realtime.take(channel, grant.holder, request).await
 }
 
 impl Realtime {
-    pub async fn publish_unrouted(&self, channel: ChannelId, request: Request) -> Response {
-        open_to_any_page(
-            self.publish(channel.as_str(), request)
-                .await
-                .into_response(),
-        )
-    }
-
-    async fn publish(&self, id: &str, request: Request) -> Result<Json<Accepted>, ApiError> {
-        let (channel, grant) = self.admit(id, bearer(request.headers()), &[RunScope::Publish])?;
-        self.check_credential(grant.holder.as_ref()).await?;
-        self.take(channel, grant.holder, request).await
-    }
-
     /// Stores the batch in a request that may publish to the channel.
     pub async fn take(
         &self,

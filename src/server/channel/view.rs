@@ -13,15 +13,16 @@ use futures_util::{SinkExt, StreamExt};
 use serde::Deserialize;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{Realtime, Shared};
+use super::RealtimeState;
 use crate::config::seconds;
 use crate::limits;
 use crate::protocol::ids::{ChannelId, Seq};
 use crate::protocol::log::{RunScope, StoredEvent};
-use crate::server::auth::access::Doubts;
+use crate::server::auth::access::AccessRecheck;
 use crate::server::http::error::ApiError;
 use crate::server::http::extract::{Path, Query, bearer, cursor};
 use crate::server::http::sse;
+use crate::server::state::Realtime;
 use crate::store::{Channel, StoreError};
 use crate::token::Holder;
 
@@ -44,7 +45,7 @@ struct Feed {
 }
 
 pub async fn view(
-    State(realtime): Shared,
+    State(realtime): RealtimeState,
     Path(id): Path<String>,
     Query(Asked { token, after }): Query<Asked>,
     upgrade: Result<WebSocketUpgrade, WebSocketUpgradeRejection>,
@@ -118,9 +119,9 @@ impl Realtime {
         holder: Option<Holder>,
     ) -> (u16, &'static str) {
         let shut_out = async {
-            let mut doubts = Doubts::new(&self.bus);
+            let mut recheck = AccessRecheck::new(&self.bus);
             loop {
-                doubts.next().await;
+                recheck.next().await;
                 match self.check_holder(&channel, holder.as_ref()).await {
                     Ok(()) => {}
                     Err(error) if error.code() == "forbidden" => {

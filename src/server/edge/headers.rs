@@ -3,7 +3,7 @@
 use axum::http::{HeaderMap, HeaderName, HeaderValue, header};
 
 use crate::config::Config;
-use crate::server::http::transport::{Peer, is_proxy};
+use crate::server::http::client::{Peer, is_trusted_proxy};
 
 /// They are about one connection. `expect` is answered here.
 const HOP_BY_HOP: [&str; 9] = [
@@ -53,7 +53,7 @@ pub fn end_to_end(headers: &mut HeaderMap) {
 
 /// Tells the origin who asked, and under what name. Only a trusted proxy's own word on that is passed on.
 pub fn forward(config: &Config, Peer(peer): Peer, headers: &mut HeaderMap) {
-    if !is_proxy(config, peer) {
+    if !is_trusted_proxy(config, peer) {
         FORWARDING
             .into_iter()
             .for_each(|name| drop(headers.remove(name)));

@@ -7,24 +7,25 @@ mod redirects;
 
 use std::sync::Arc;
 
-use axum::Router;
 use axum::extract::Request;
 use axum::response::{IntoResponse, Response};
-use futures_util::FutureExt;
+use axum::{Router, middleware};
 use tokio::net::TcpListener;
+use tower::ServiceExt;
 
-use super::channel::{self, Realtime};
+use super::http::client::Peer;
 use super::http::error::ApiError;
-use super::http::listen;
-use super::http::transport::Peer;
-use super::{health, meter};
+use super::http::{listen, security};
+use super::state::Realtime;
+use super::{channel, health, meter};
 use crate::meter::Gateway;
 
 pub use self::proxy::Proxy;
 
-/// First segments that never reach the origin.
-const KEPT: [&str; 2] = ["rt", "llm"];
+/// First path segments that the edge answers itself, and never passes to the origin.
+const OWN_SEGMENTS: [&str; 2] = ["rt", "llm"];
 
+/// Serves the edge until it is stopped. With no `proxy`, it has only its own routes.
 pub async fn run(
     realtime: Arc<Realtime>,
     gateway: Gateway,
@@ -33,24 +34,29 @@ pub async fn run(
 ) {
     let stop = realtime.stop.clone();
     let proxy = proxy.map(Arc::new);
-    let own = meter::router(gateway, realtime.signer.clone())
+    let router = meter::router(gateway, realtime.signer.clone())
         .merge(channel::router(realtime))
         .merge(health::alive())
-        .fallback(async || ApiError::not_found("route"));
-    let by_path = move |peer, request| dispatch(own.clone(), proxy.clone(), peer, request).boxed();
-    listen::serve(listener, by_path, stop).await;
+        .fallback(async || ApiError::not_found("route"))
+        .layer(middleware::from_fn(security::reject_nul));
+
+    let service =
+        listen::service(move |peer, request| handle(router.clone(), proxy.clone(), peer, request));
+    listen::serve(listener, service, stop).await;
 }
 
-async fn dispatch(
-    own: Router,
+/// Passes a request to the origin, unless its path is one of the edge's own.
+async fn handle(
+    router: Router,
     proxy: Option<Arc<Proxy>>,
     peer: Peer,
     request: Request,
 ) -> Response {
-    match (proxy, request.uri().path().split('/').nth(1)) {
-        (Some(proxy), Some(first)) if !KEPT.contains(&first) => {
-            proxy.answer(peer, request).await.into_response()
-        }
-        _ => super::route(own, request).await,
+    let first_segment = request.uri().path().split('/').nth(1);
+    let is_for_origin = first_segment.is_some_and(|segment| !OWN_SEGMENTS.contains(&segment));
+
+    match proxy {
+        Some(proxy) if is_for_origin => proxy.answer(peer, request).await.into_response(),
+        _ => router.oneshot(request).await.into_response(),
     }
 }

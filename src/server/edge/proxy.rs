@@ -16,8 +16,8 @@ use super::headers;
 use crate::config::Config;
 use crate::fetch;
 use crate::protocol::text::root_cause;
+use crate::server::http::client::Peer;
 use crate::server::http::error::ApiError;
-use crate::server::http::transport::Peer;
 
 pub struct Proxy {
     pub(super) config: Arc<Config>,

@@ -20,11 +20,11 @@ use crate::protocol::data::{Collection, DataEvent, DataNews, DataSet};
 use crate::protocol::ids::Seq;
 use crate::protocol::log::StoredEvent;
 use crate::protocol::text::to_json;
-use crate::server::Server;
-use crate::server::auth::access::Doubts;
+use crate::server::auth::access::AccessRecheck;
 use crate::server::http::error::ApiError;
 use crate::server::http::extract::{cursor, query};
 use crate::server::http::sse;
+use crate::server::state::Server;
 
 const RESET: DataNews = DataNews::Reset { collection: None };
 
@@ -112,12 +112,12 @@ impl Reader {
         self.send(cursor, (after > Some(head)).then_some(RESET))
             .await?;
         let mut batches = std::pin::pin!(self.server.events.follow(self.set.channel(), cursor));
-        let mut doubts = Doubts::new(&self.server.bus);
+        let mut recheck = AccessRecheck::new(&self.server.bus);
 
         loop {
             let batch = tokio::select! {
                 batch = batches.next() => batch?.ok()?,
-                () = doubts.next() => Arc::default(),
+                () = recheck.next() => Arc::default(),
             };
 
             let mut standing = self.standing().await?;

@@ -13,11 +13,11 @@ use crate::limits;
 use crate::protocol::data::{Collection, DataSet, RULES_FILE, Rules, Who};
 use crate::protocol::ids::DocumentId;
 use crate::protocol::sites::{AppKind, Visitor};
-use crate::server::Server;
 use crate::server::hosting::documents::Opened;
 use crate::server::http::error::ApiError;
 use crate::server::http::extract::{accepts, query, read_body};
 use crate::server::http::rate_limit::Scope;
+use crate::server::state::Server;
 use crate::store::AppRow;
 
 /// Who a visitor is to an app's data, at one moment.

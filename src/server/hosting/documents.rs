@@ -14,8 +14,8 @@ use crate::protocol::data::{
 };
 use crate::protocol::ids::DocumentId;
 use crate::protocol::sites::Visitor;
-use crate::server::Server;
 use crate::server::http::error::ApiError;
+use crate::server::state::Server;
 use crate::store::{Commit, CommitError, DataWrite, Effect, Fence, Operation, Refusal};
 
 /// A search can take long, and strangers must not hold all of the store's few connections with theirs.

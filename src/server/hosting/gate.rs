@@ -14,11 +14,11 @@ use super::{Door, Visit};
 use crate::protocol::ids::Digest;
 use crate::protocol::sites::{Audience, Visitor};
 use crate::protocol::team::{Subject, TokenScope};
-use crate::server::Server;
 use crate::server::auth::caller::Identity;
 use crate::server::http::cookies;
 use crate::server::http::error::ApiError;
 use crate::server::http::extract::{accepts, query};
+use crate::server::state::Server;
 use crate::store::{AppRow, PassHolder, Venue};
 use crate::token;
 

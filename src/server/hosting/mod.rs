@@ -7,7 +7,6 @@ pub mod documents;
 mod gate;
 pub mod names;
 mod pages;
-mod recent;
 
 use std::sync::Arc;
 
@@ -15,17 +14,18 @@ use axum::body::Body;
 use axum::extract::Request;
 use axum::http::request::Parts;
 use axum::http::uri::Authority;
-use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, header};
+use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, Uri, header};
 use axum::response::{IntoResponse, Redirect, Response};
 use futures_util::FutureExt;
+use tokio::time::Instant;
 use url::Url;
 
 use self::gate::Arrival;
-use super::Server;
+use super::http::client::ClientAddress;
 use super::http::error::{ApiError, PATH_MODE};
 use super::http::extract::accepts;
 use super::http::rate_limit::Scope;
-use super::http::transport::Address;
+use super::state::Server;
 use crate::accounts::addresses::{self, PreviewNames};
 use crate::config::Config;
 use crate::protocol::projects::{PathError, ProjectPath};
@@ -33,7 +33,6 @@ use crate::protocol::sites::{AppKind, Audience};
 use crate::store::{AppAddress, AppRow, StoreError};
 
 pub use self::gate::{ANY_BROWSER, ENTER, LINK, audience};
-pub use self::recent::{Asked, RecentApps, answer_again};
 
 /// How a request came to be an app's.
 #[derive(Clone)]
@@ -49,7 +48,7 @@ pub enum Door {
 struct Visit<'a> {
     server: &'a Arc<Server>,
     arrival: Arrival,
-    address: Address,
+    address: ClientAddress,
     app: Arc<AppRow>,
     /// The path that the app is being served under. For a preview, it may not be the one that it was built for.
     base: String,
@@ -60,21 +59,35 @@ struct Visit<'a> {
 
 impl Door {
     /// None for the product, whose host is matched first.
-    pub async fn of(server: &Server, headers: &HeaderMap) -> Result<Option<Self>, StoreError> {
+    pub async fn of(
+        server: &Server,
+        headers: &HeaderMap,
+        uri: &Uri,
+    ) -> Result<Option<Self>, ApiError> {
         let authority = headers
             .get(header::HOST)
             .and_then(|host| Authority::try_from(host.as_bytes()).ok());
         let Some(authority) = authority else {
             return Ok(None);
         };
-        Self::of_host(server, authority.host(), authority.port_u16()).await
+        Self::resolve(server, authority.host(), authority.port_u16(), Some(uri)).await
     }
 
+    /// As [`Self::of`], for a host that no request names. It never trusts the cache.
     pub async fn of_host(
         server: &Server,
         host: &str,
         port: Option<u16>,
-    ) -> Result<Option<Self>, StoreError> {
+    ) -> Result<Option<Self>, ApiError> {
+        Self::resolve(server, host, port, None).await
+    }
+
+    async fn resolve(
+        server: &Server,
+        host: &str,
+        port: Option<u16>,
+        uri: Option<&Uri>,
+    ) -> Result<Option<Self>, ApiError> {
         let config = &server.config;
         let host = host.trim_end_matches('.').to_ascii_lowercase();
 
@@ -89,10 +102,7 @@ impl Door {
             _ if config.preview.origin.as_ref().is_some_and(is_shared) => Some(Self::Shared),
             Some(name) => Some(Self::Named(name.to_owned())),
             None if names::check_domain(config, &host).is_err() => None,
-            None => server
-                .store
-                .is_verified_domain(&host)
-                .boxed()
+            None => is_custom_domain(server, &host, uri)
                 .await?
                 .then_some(Self::Domain(host)),
         })
@@ -118,17 +128,64 @@ impl Door {
     }
 }
 
+/// Returns whether `host` is a verified custom domain. The app cache answers for a hashed file.
+async fn is_custom_domain(
+    server: &Server,
+    host: &str,
+    uri: Option<&Uri>,
+) -> Result<bool, ApiError> {
+    let cache = &server.app_cache;
+    let origin = server.config.origin_of(host);
+
+    if let Some(path) = uri.and_then(|uri| decode(uri.path()))
+        && cache
+            .get_for_hashed_file(&server.files, &origin, &path)
+            .await?
+            .is_some()
+    {
+        return Ok(true);
+    }
+
+    let is_verified = server.store.is_verified_domain(host).await?;
+    if !is_verified {
+        cache.remove(&origin);
+    }
+
+    Ok(is_verified)
+}
+
+/// Returns the app at a name's host or a custom domain. The app cache answers for a hashed file.
+async fn find_app(
+    server: &Server,
+    door: &Door,
+    path: &str,
+) -> Result<Option<Arc<AppRow>>, ApiError> {
+    let cache = &server.app_cache;
+    let origin = door.origin(&server.config);
+
+    if let Some(app) = cache
+        .get_for_hashed_file(&server.files, &origin, path)
+        .await?
+    {
+        return Ok(Some(app));
+    }
+
+    let read_at = Instant::now();
+    let app = door.app(server).await?.map(Arc::new);
+    match &app {
+        Some(app) if !gate::is_private(server, app) => cache.insert(origin, app.clone(), read_at),
+        _ => cache.remove(&origin),
+    }
+
+    Ok(app)
+}
+
 pub async fn serve(
     server: &Arc<Server>,
     door: Door,
-    visitor: Address,
+    visitor: ClientAddress,
     request: Request,
 ) -> Response {
-    let repeatable = match &door {
-        Door::Named(name) => Asked::of(&request).map(|asked| (asked, name.clone())),
-        Door::Shared | Door::Domain(_) => None,
-    };
-
     let (request, body) = request.into_parts();
     let path = decode(request.uri.path());
     let shared = server.config.preview.origin.is_some();
@@ -161,10 +218,7 @@ pub async fn serve(
         keep_private(response.headers_mut(), "no-store");
     }
 
-    match (with_policies(server, response), repeatable) {
-        (response, Some((asked, name))) => recent::keep(server, asked, name, response).await,
-        (response, None) => response,
-    }
+    with_policies(server, response)
 }
 
 fn with_policies(server: &Server, mut response: Response) -> Response {
@@ -197,7 +251,7 @@ pub fn framing(config: &Config) -> HeaderValue {
 async fn enter(
     server: &Arc<Server>,
     door: Door,
-    visitor: Address,
+    visitor: ClientAddress,
     path: &str,
     request: &Parts,
     body: Body,
@@ -205,8 +259,8 @@ async fn enter(
     let (first, rest) = path.split_once('/').unwrap_or((path, ""));
     let (app, name) = match &door {
         Door::Shared => (named(server, first).boxed().await?.map(Arc::new), first),
-        Door::Named(name) => (recent::app(server, &door, name, path).await?, name.as_str()),
-        Door::Domain(_) => (door.app(server).boxed().await?.map(Arc::new), ""),
+        Door::Named(name) => (find_app(server, &door, path).await?, name.as_str()),
+        Door::Domain(_) => (find_app(server, &door, path).await?, ""),
     };
 
     // A folder of one app's may have another app's name.
@@ -287,7 +341,7 @@ async fn enter(
 }
 
 /// The visitor comes first, so that one who is refused uses up nothing of the others' share.
-async fn count(server: &Server, app: &AppRow, visitor: Address) -> Result<(), ApiError> {
+async fn count(server: &Server, app: &AppRow, visitor: ClientAddress) -> Result<(), ApiError> {
     server
         .rates
         .take(Scope::VisitorRequests, &format!("{} {visitor}", app.name))

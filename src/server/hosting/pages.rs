@@ -1,10 +1,8 @@
 //! Which of a build's files a path stands for, and how it may be cached. guest/visitor/site.ts follows the same rules.
 
-use axum::Extension;
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Redirect, Response};
 
-use super::recent::Hashed;
 use super::{Visit, bridge, missing};
 use crate::files::Entry;
 use crate::limits;
@@ -54,8 +52,9 @@ impl Visit<'_> {
         // A tab that was opened before the latest build still asks for its own chunks.
         let among_hashed = HASHED.iter().any(|folder| path.starts_with(folder));
         if among_hashed {
-            // Builds of earlier releases marked nothing as immutable, and an imported app's hash can look like a word.
-            let is_chunk = app.template != "vanilla"
+            // An imported app's hash can look like a word, and then its chunk is not marked immutable.
+            let is_chunk = Template::stored(&app.template)
+                .is_some_and(|template| template.imported)
                 && [".js", ".mjs", ".css"]
                     .iter()
                     .any(|end| path.ends_with(end));
@@ -153,10 +152,9 @@ impl Visit<'_> {
             (header::VARY, "Accept-Encoding"),
         ];
         let found = response.status() != StatusCode::RANGE_NOT_SATISFIABLE;
-        let hashed = (lasting, Extension(Hashed(self.app.output.clone())));
 
         Ok((
-            (entry.immutable && found && !bridged).then_some(hashed),
+            (entry.immutable && found && !bridged).then_some(lasting),
             response,
         )
             .into_response())

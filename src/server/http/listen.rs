@@ -1,51 +1,74 @@
 //! The accept loop, with the deadlines that keep a stalled client from holding anything.
 
 use std::convert::Infallible;
+use std::net::Ipv4Addr;
+use std::pin::Pin;
 use std::time::Duration;
 
 use axum::body::Body;
 use axum::extract::Request;
 use axum::response::Response;
 use futures_util::FutureExt;
-use futures_util::future::BoxFuture;
 use hyper::body::Incoming;
 use hyper::server::conn::http1;
-use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpListener;
 use tokio::task::JoinSet;
 use tokio_io_timeout::TimeoutStream;
 use tokio_util::sync::CancellationToken;
+use tower::{Service, ServiceExt};
 
-use super::socket::Socket;
-use super::transport::Peer;
+use super::client::Peer;
 use crate::limits;
 
-/// For requests in flight at shutdown.
+/// How long requests in flight may take at shutdown, and how long a refused upload is drained.
 const GRACE: Duration = Duration::from_secs(5);
+const ACCEPT_RETRY_DELAY: Duration = Duration::from_millis(100);
 const WRITE_BUFFER: usize = 64 * 1024;
 
-/// It is called with no router in between, since each layer costs every request its allocations.
-pub trait Answer:
-    Fn(Peer, Request) -> BoxFuture<'static, Response> + Clone + Send + 'static
+/// A tower service that [`serve`] can run, such as an axum router.
+pub trait HttpService:
+    Service<Request, Response = Response, Error = Infallible, Future: Send> + Clone + Send + 'static
 {
 }
 
-impl<T: Fn(Peer, Request) -> BoxFuture<'static, Response> + Clone + Send + 'static> Answer for T {}
+impl<S> HttpService for S where
+    S: Service<Request, Response = Response, Error = Infallible, Future: Send>
+        + Clone
+        + Send
+        + 'static
+{
+}
 
-pub async fn serve(listener: TcpListener, answer: impl Answer, stop: CancellationToken) {
+/// Makes a service of a function that takes the connection's peer and a request.
+pub fn service<F>(handler: impl Fn(Peer, Request) -> F + Clone + Send + 'static) -> impl HttpService
+where
+    F: Future<Output = Response> + Send + 'static,
+{
+    tower::service_fn(move |request: Request| {
+        let peer = request.extensions().get().copied();
+        let peer = peer.unwrap_or(Peer(Ipv4Addr::UNSPECIFIED.into()));
+
+        // Boxed, so that an idle connection does not hold the room for a handler's future.
+        handler(peer, request).map(Ok).boxed()
+    })
+}
+
+/// Serves connections until `stop` is cancelled. Each request has its [`Peer`] as an extension.
+pub async fn serve(listener: TcpListener, service: impl HttpService, stop: CancellationToken) {
     let mut connections = JoinSet::new();
     loop {
         tokio::select! {
             accepted = listener.accept() => match accepted {
-                Ok((socket, from)) => {
+                Ok((socket, address)) => {
                     let _ = socket.set_nodelay(true);
-                    connections.spawn(connection(Socket(socket), Peer(from.ip()), answer.clone(), stop.clone()));
+                    let peer = Peer(address.ip());
+                    connections.spawn(serve_connection(socket, peer, service.clone(), stop.clone()));
                 }
                 Err(error) => {
                     tracing::warn!(%error, "could not accept a connection");
-                    tokio::time::sleep(Duration::from_millis(100)).await;
+                    tokio::time::sleep(ACCEPT_RETRY_DELAY).await;
                 }
             },
             Some(_) = connections.join_next() => {}
@@ -54,28 +77,28 @@ pub async fn serve(listener: TcpListener, answer: impl Answer, stop: Cancellatio
     }
 
     drop(listener);
-    let _ = tokio::time::timeout(GRACE, async {
-        while connections.join_next().await.is_some() {}
-    })
-    .await;
+    let all_closed = async { while connections.join_next().await.is_some() {} };
+    let _ = tokio::time::timeout(GRACE, all_closed).await;
     connections.shutdown().await;
 }
 
-async fn connection(
+async fn serve_connection(
     socket: impl AsyncRead + AsyncWrite + Send + 'static,
     peer: Peer,
-    answer: impl Answer,
+    service: impl HttpService,
     stop: CancellationToken,
 ) {
-    let service = service_fn(move |request: Request<Incoming>| {
-        answer(peer, request.map(Body::new)).map(Ok::<_, Infallible>)
+    let service = hyper::service::service_fn(move |mut request: Request<Incoming>| {
+        request.extensions_mut().insert(peer);
+        service.clone().oneshot(request.map(Body::new)).boxed()
     });
 
-    // The body of a client that stops reading is not polled, so the deadline has to be on the socket.
+    // hyper does not poll the body for a client that stops reading, so the deadline has to be on
+    // the socket.
     let mut socket = TimeoutStream::new(socket);
     socket.set_write_timeout(Some(limits::WRITE_TIMEOUT));
 
-    // The time for headers also runs between requests, so it closes idle connections too.
+    // The timeout for headers also runs between requests, so it closes idle connections too.
     let mut http = http1::Builder::new();
     http.timer(TokioTimer::new())
         .header_read_timeout(limits::HEADER_TIMEOUT)
@@ -83,25 +106,26 @@ async fn connection(
     let mut connection = http
         .serve_connection(TokioIo::new(Box::pin(socket)), service)
         .with_upgrades();
+
     match stop.run_until_cancelled(&mut connection).await {
         None => {
-            std::pin::Pin::new(&mut connection).graceful_shutdown();
+            Pin::new(&mut connection).graceful_shutdown();
             let _ = connection.await;
         }
-        // Closing on the unread rest of a refused upload would reset the connection, and the client could lose the refusal.
         Some(Ok(())) => {
             if let Some(parts) = connection.into_parts() {
-                let mut socket = parts.io.into_inner();
-                let mut nowhere = tokio::io::sink();
-                stop.run_until_cancelled(tokio::time::timeout(
-                    GRACE,
-                    tokio::io::copy(&mut socket, &mut nowhere),
-                ))
-                .await;
+                stop.run_until_cancelled(drain(parts.io.into_inner())).await;
             }
         }
         Some(Err(_)) => {}
     }
+}
+
+/// Discards what a client is still sending. Closing on the unread rest of a refused upload would
+/// reset the connection, and the client could lose the response.
+async fn drain(mut socket: impl AsyncRead + Unpin) {
+    let mut sink = tokio::io::sink();
+    let _ = tokio::time::timeout(GRACE, tokio::io::copy(&mut socket, &mut sink)).await;
 }
 
 #[cfg(test)]
@@ -110,7 +134,6 @@ mod tests {
     use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
     use super::*;
-    use crate::server::through;
 
     #[tokio::test(start_paused = true)]
     async fn a_reader_that_stops_reading_meets_the_write_deadline() {
@@ -123,10 +146,10 @@ mod tests {
             .write_all(b"GET / HTTP/1.1\r\nHost: a\r\n\r\n")
             .await
             .unwrap();
-        connection(
+        serve_connection(
             socket,
             Peer([127, 0, 0, 1].into()),
-            through(Router::new().fallback(endless)),
+            Router::new().fallback(endless),
             CancellationToken::new(),
         )
         .await;
@@ -142,10 +165,10 @@ mod tests {
         ] {
             let (mut client, socket) = tokio::io::duplex(4096);
             let start = tokio::time::Instant::now();
-            tokio::spawn(connection(
+            tokio::spawn(serve_connection(
                 socket,
                 Peer([127, 0, 0, 1].into()),
-                through(Router::new()),
+                Router::new(),
                 CancellationToken::new(),
             ));
 

@@ -35,7 +35,7 @@ pub enum Scope {
 /// A limit, with the name and the length of its period.
 type Rule = (Limit, &'static str, Duration);
 
-pub struct Rates {
+pub struct RateLimiter {
     config: Arc<Config>,
     redis: Option<Arc<Redis>>,
     state: Mutex<State>,
@@ -103,7 +103,7 @@ impl Scope {
     }
 }
 
-impl Rates {
+impl RateLimiter {
     pub fn new(config: Arc<Config>, redis: Option<Arc<Redis>>) -> Self {
         Self {
             config,
@@ -241,8 +241,8 @@ mod tests {
     use super::*;
     use crate::config::Limits;
 
-    fn rates(limits: Limits) -> Rates {
-        Rates::new(
+    fn rates(limits: Limits) -> RateLimiter {
+        RateLimiter::new(
             Arc::new(Config {
                 limits,
                 ..Config::default()

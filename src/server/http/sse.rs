@@ -7,41 +7,10 @@ use axum::body::{Body, Bytes};
 use axum::http::header;
 use axum::response::{IntoResponse, Response};
 use futures_util::{FutureExt, Stream, StreamExt};
-use tokio_util::task::AbortOnDropHandle;
 
 use crate::limits;
-use crate::protocol::ids::{RunId, Seq};
 use crate::protocol::log::StoredEvent;
-use crate::server::Server;
-use crate::server::auth::access;
-use crate::server::auth::caller::Proof;
 use crate::store::StoreError;
-
-/// It ends after the terminal event. If it ends before, at shutdown, on a store error or with the right to read it,
-/// the client asks again.
-pub fn respond(server: &Arc<Server>, proof: Proof, run: RunId, after: Seq) -> Response {
-    let frames = frames(server.events.follow((&run).into(), after));
-    of_run(server, proof, run, frames)
-}
-
-/// For as long as `proof` gives the right to read the run.
-pub fn of_run(
-    server: &Arc<Server>,
-    proof: Proof,
-    run: RunId,
-    frames: impl Stream<Item = Bytes> + Send + 'static,
-) -> Response {
-    // A task of its own, or a reader who stalls in mid-check would keep one of the store's connections.
-    let server = server.clone();
-    let over = tokio::spawn(async move {
-        server
-            .stop
-            .run_until_cancelled(access::lost(&server, &proof, &run))
-            .await
-    });
-
-    stream(frames, AbortOnDropHandle::new(over))
-}
 
 pub fn stream(
     frames: impl Stream<Item = Bytes> + Send + 'static,

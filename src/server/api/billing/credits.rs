@@ -14,20 +14,20 @@ use crate::server::api::{Paging, page};
 use crate::server::auth::caller::{Admin, Caller};
 use crate::server::http::error::ApiError;
 use crate::server::http::extract::{JsonBody, Path, Query, idempotency};
-use crate::server::{Server, Shared};
+use crate::server::state::{Server, ServerState};
 
 type Standing = Result<Json<Credits>, ApiError>;
 
 /// The caller's balance and budgets.
 #[utoipa::path(get, path = "/credits", responses((status = 200, body = Credits), (status = "default", body = ErrorAnswer)))]
-pub async fn get_credits(State(server): Shared, caller: Caller) -> Standing {
+pub async fn get_credits(State(server): ServerState, caller: Caller) -> Standing {
     standing(&server, &caller.user.id).await
 }
 
 /// The caller's grants and calls, newest first.
 #[utoipa::path(get, path = "/credits/ledger", params(Paging), responses((status = 200, body = Page<LedgerEntry>), (status = "default", body = ErrorAnswer)))]
 pub async fn list_ledger(
-    State(server): Shared,
+    State(server): ServerState,
     caller: Caller,
     Query(paging): Query<Paging>,
 ) -> Result<Json<Page<LedgerEntry>>, ApiError> {
@@ -41,7 +41,11 @@ pub async fn list_ledger(
 /// A user's balance and budgets. For administrators.
 #[utoipa::path(get, path = "/users/{id}/credits", params(("id" = String, Path, description = "Or the email address")),
     responses((status = 200, body = Credits), (status = "default", body = ErrorAnswer)))]
-pub async fn get_user_credits(State(server): Shared, _: Admin, Path(id): Path<String>) -> Standing {
+pub async fn get_user_credits(
+    State(server): ServerState,
+    _: Admin,
+    Path(id): Path<String>,
+) -> Standing {
     standing(&server, &member(&server, &id).await?.id).await
 }
 
@@ -49,7 +53,7 @@ pub async fn get_user_credits(State(server): Shared, _: Admin, Path(id): Path<St
 #[utoipa::path(post, path = "/users/{id}/credits", params(("id" = String, Path, description = "Or the email address")), request_body = NewGrant,
     responses((status = 200, body = Credits), (status = "default", body = ErrorAnswer)))]
 pub async fn grant_credits(
-    State(server): Shared,
+    State(server): ServerState,
     Admin(admin): Admin,
     Path(id): Path<String>,
     headers: HeaderMap,
@@ -75,7 +79,7 @@ pub async fn grant_credits(
 #[utoipa::path(patch, path = "/users/{id}/credits", params(("id" = String, Path, description = "Or the email address")), request_body = MonthlyBudget,
     responses((status = 200, body = Credits), (status = "default", body = ErrorAnswer)))]
 pub async fn set_monthly_budget(
-    State(server): Shared,
+    State(server): ServerState,
     _: Admin,
     Path(id): Path<String>,
     JsonBody(new): JsonBody<MonthlyBudget>,

@@ -17,7 +17,7 @@ use crate::server::auth::caller::{Caller, Viewer};
 use crate::server::http::csv;
 use crate::server::http::error::ApiError;
 use crate::server::http::extract::{Path, Query};
-use crate::server::{Server, Shared};
+use crate::server::state::{Server, ServerState};
 
 const DAY: i64 = 24 * 3600 * 1000;
 
@@ -38,7 +38,7 @@ pub struct Span {
 /// Each of the run's metered calls, with requested work apart from repair.
 #[utoipa::path(get, path = "/runs/{id}/receipt", params(("id" = String, Path)), responses((status = 200, body = Receipt), (status = "default", body = ErrorAnswer)))]
 pub async fn get_receipt(
-    State(server): Shared,
+    State(server): ServerState,
     viewer: Viewer,
     Path(id): Path<RunId>,
 ) -> Result<Json<Receipt>, ApiError> {
@@ -66,7 +66,7 @@ pub async fn get_receipt(
 /// Metered calls by day, user, model and purpose, oldest first. It is never paged.
 #[utoipa::path(get, path = "/usage", params(Span), responses((status = 200, body = Page<UsageRow>), (status = "default", body = ErrorAnswer)))]
 pub async fn get_usage(
-    State(server): Shared,
+    State(server): ServerState,
     caller: Caller,
     Query(span): Query<Span>,
 ) -> Result<Json<Page<UsageRow>>, ApiError> {
@@ -79,7 +79,7 @@ pub async fn get_usage(
 /// The same as CSV, in which no text can be a formula.
 #[utoipa::path(get, path = "/usage.csv", params(Span), responses((status = 200, body = String, content_type = "text/csv"), (status = "default", body = ErrorAnswer)))]
 pub async fn export_usage(
-    State(server): Shared,
+    State(server): ServerState,
     caller: Caller,
     Query(span): Query<Span>,
 ) -> Result<Response, ApiError> {

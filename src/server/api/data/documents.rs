@@ -21,7 +21,7 @@ use crate::server::auth::caller::Caller;
 use crate::server::hosting::documents::Opened;
 use crate::server::http::error::{ApiError, PATH_MODE};
 use crate::server::http::extract::{Path, Query, RawBody};
-use crate::server::{Server, Shared};
+use crate::server::state::{Server, ServerState};
 
 pub type Named = (ProjectId, AppKind, Collection);
 type One = Path<(ProjectId, AppKind, Collection, DocumentId)>;
@@ -31,7 +31,7 @@ type Sent = Result<RawBody<{ limits::JSON_BODY_BYTES }>, ApiError>;
 #[utoipa::path(get, path = "/projects/{id}/data/{app}", params(("id" = String, Path), ("app" = AppKind, Path)),
     responses((status = 200, body = DataOverview), (status = "default", body = ErrorAnswer)))]
 pub async fn get_data(
-    State(server): Shared,
+    State(server): ServerState,
     caller: Caller,
     Path((project, app)): Path<(ProjectId, AppKind)>,
 ) -> Result<Json<DataOverview>, ApiError> {
@@ -81,7 +81,7 @@ pub async fn get_data(
 #[utoipa::path(get, path = "/projects/{id}/data/{app}/{collection}", params(("id" = String, Path), ("app" = AppKind, Path), ("collection" = String, Path), ListParams),
     responses((status = 200, body = Page<Document>), (status = "default", body = ErrorAnswer)))]
 pub async fn list_documents(
-    State(server): Shared,
+    State(server): ServerState,
     caller: Caller,
     Path(named): Path<Named>,
     Query(params): Query<ListParams>,
@@ -97,7 +97,7 @@ pub async fn list_documents(
 #[utoipa::path(delete, path = "/projects/{id}/data/{app}/{collection}", params(("id" = String, Path), ("app" = AppKind, Path), ("collection" = String, Path)),
     responses((status = 204), (status = "default", body = ErrorAnswer)))]
 pub async fn clear_collection(
-    State(server): Shared,
+    State(server): ServerState,
     caller: Caller,
     Path(named): Path<Named>,
 ) -> Result<StatusCode, ApiError> {
@@ -112,7 +112,7 @@ pub async fn clear_collection(
 #[utoipa::path(get, path = "/projects/{id}/data/{app}/{collection}/{document}", params(("id" = String, Path), ("app" = AppKind, Path), ("collection" = String, Path), ("document" = String, Path)),
     responses((status = 200, body = Document), (status = "default", body = ErrorAnswer)))]
 pub async fn get_document(
-    State(server): Shared,
+    State(server): ServerState,
     caller: Caller,
     Path((project, app, collection, id)): One,
 ) -> Result<Response, ApiError> {
@@ -126,7 +126,7 @@ pub async fn get_document(
 #[utoipa::path(put, path = "/projects/{id}/data/{app}/{collection}/{document}", params(("id" = String, Path), ("app" = AppKind, Path), ("collection" = String, Path), ("document" = String, Path)),
     request_body = std::collections::HashMap<String, serde_json::Value>, responses((status = 200, body = Document), (status = "default", body = ErrorAnswer)))]
 pub async fn replace_document(
-    State(server): Shared,
+    State(server): ServerState,
     caller: Caller,
     Path((project, app, collection, id)): One,
     headers: HeaderMap,
@@ -142,7 +142,7 @@ pub async fn replace_document(
 #[utoipa::path(patch, path = "/projects/{id}/data/{app}/{collection}/{document}", params(("id" = String, Path), ("app" = AppKind, Path), ("collection" = String, Path), ("document" = String, Path)),
     request_body = std::collections::HashMap<String, serde_json::Value>, responses((status = 200, body = Document), (status = "default", body = ErrorAnswer)))]
 pub async fn change_document(
-    State(server): Shared,
+    State(server): ServerState,
     caller: Caller,
     Path((project, app, collection, id)): One,
     headers: HeaderMap,
@@ -158,7 +158,7 @@ pub async fn change_document(
 #[utoipa::path(delete, path = "/projects/{id}/data/{app}/{collection}/{document}", params(("id" = String, Path), ("app" = AppKind, Path), ("collection" = String, Path), ("document" = String, Path)),
     responses((status = 204), (status = "default", body = ErrorAnswer)))]
 pub async fn delete_document(
-    State(server): Shared,
+    State(server): ServerState,
     caller: Caller,
     Path((project, app, collection, id)): One,
     headers: HeaderMap,

@@ -20,13 +20,13 @@ use crate::protocol::data::{
 };
 use crate::protocol::sites::AppKind;
 use crate::protocol::text::{to_json, word};
-use crate::server::Shared;
 use crate::server::auth::caller::Caller;
 use crate::server::hosting::documents::Opened;
 use crate::server::http::csv;
 use crate::server::http::error::ApiError;
 use crate::server::http::extract::{Path, Query};
 use crate::server::http::rate_limit::Scope;
+use crate::server::state::ServerState;
 use crate::store::{Store, StoreError};
 
 #[derive(Deserialize, IntoParams)]
@@ -41,7 +41,7 @@ pub struct Wanted {
 #[utoipa::path(get, path = "/projects/{id}/data/{app}/{collection}/export", params(("id" = String, Path), ("app" = AppKind, Path), ("collection" = String, Path), Wanted),
     responses((status = 200, content((Vec<Document> = "application/json"), (String = "text/csv"))), (status = "default", body = ErrorAnswer)))]
 pub async fn export_collection(
-    State(server): Shared,
+    State(server): ServerState,
     caller: Caller,
     Path(named): Path<Named>,
     Query(Wanted { format }): Query<Wanted>,

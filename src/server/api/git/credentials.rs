@@ -19,13 +19,13 @@ use crate::server::auth::caller::Caller;
 use crate::server::http::error::ApiError;
 use crate::server::http::extract::{JsonBody, Path};
 use crate::server::http::rate_limit::Scope;
-use crate::server::{Server, Shared};
+use crate::server::state::{Server, ServerState};
 use crate::store::GitCredentialRow;
 
 /// The caller's, without their tokens.
 #[utoipa::path(get, path = "/git/credentials", responses((status = 200, body = GitCredentials), (status = "default", body = ErrorAnswer)))]
 pub async fn list_git_credentials(
-    State(server): Shared,
+    State(server): ServerState,
     caller: Caller,
 ) -> Result<Json<GitCredentials>, ApiError> {
     let rows = server.store.git_credentials(Some(&caller.user.id)).await?;
@@ -40,7 +40,7 @@ pub async fn list_git_credentials(
 #[utoipa::path(post, path = "/git/credentials", request_body = NewGitCredential,
     responses((status = 201, body = GitCredential), (status = "default", body = ErrorAnswer)))]
 pub async fn add_git_credential(
-    State(server): Shared,
+    State(server): ServerState,
     caller: Caller,
     JsonBody(new): JsonBody<NewGitCredential>,
 ) -> Result<(StatusCode, Json<GitCredential>), ApiError> {
@@ -88,7 +88,7 @@ pub async fn add_git_credential(
 #[utoipa::path(delete, path = "/git/credentials/{id}", params(("id" = String, Path)),
     responses((status = 204), (status = "default", body = ErrorAnswer)))]
 pub async fn delete_git_credential(
-    State(server): Shared,
+    State(server): ServerState,
     caller: Caller,
     Path(id): Path<KeyId>,
 ) -> Result<StatusCode, ApiError> {
@@ -104,7 +104,7 @@ pub async fn delete_git_credential(
 /// The caller's 100 GitHub repositories that were pushed to last. Empty if GitHub is not connected.
 #[utoipa::path(get, path = "/git/repositories", responses((status = 200, body = Page<Repository>), (status = "default", body = ErrorAnswer)))]
 pub async fn list_repositories(
-    State(server): Shared,
+    State(server): ServerState,
     caller: Caller,
 ) -> Result<Json<Page<Repository>>, ApiError> {
     server.rates.take(Scope::Transfers, &caller.user.id).await?;
@@ -119,7 +119,7 @@ pub async fn list_repositories(
 #[utoipa::path(post, path = "/git/branches", request_body = NewRemote,
     responses((status = 200, body = Branches), (status = "default", body = ErrorAnswer)))]
 pub async fn list_branches(
-    State(server): Shared,
+    State(server): ServerState,
     caller: Caller,
     JsonBody(new): JsonBody<NewRemote>,
 ) -> Result<Json<Branches>, ApiError> {

@@ -14,12 +14,12 @@ use crate::protocol::ids::Digest;
 use crate::protocol::projects::{Authorization, NewAuthorization};
 use crate::protocol::team::Access;
 use crate::server::auth::caller::Caller;
+use crate::server::http::client::ClientAddress;
 use crate::server::http::cookies;
 use crate::server::http::error::ApiError;
 use crate::server::http::extract::{JsonBody, Query};
 use crate::server::http::rate_limit::Scope;
-use crate::server::http::transport::Address;
-use crate::server::{Server, Shared};
+use crate::server::state::{Server, ServerState};
 use crate::token;
 
 #[derive(Deserialize, IntoParams)]
@@ -33,8 +33,8 @@ pub struct Answer {
 /// Send a browser to GitHub to sign in.
 #[utoipa::path(get, path = "/auth/github", security(()), responses((status = 303), (status = "default", body = ErrorAnswer)))]
 pub async fn start_github(
-    State(server): Shared,
-    Extension(address): Extension<Address>,
+    State(server): ServerState,
+    Extension(address): Extension<ClientAddress>,
 ) -> Result<Response, ApiError> {
     let state = token::new_secret();
     let verifier = token::new_secret();
@@ -49,9 +49,9 @@ pub async fn start_github(
 #[utoipa::path(post, path = "/git/oauth", request_body = NewAuthorization,
     responses((status = 200, body = Authorization), (status = "default", body = ErrorAnswer)))]
 pub async fn authorize_github(
-    State(server): Shared,
+    State(server): ServerState,
     caller: Caller,
-    Extension(address): Extension<Address>,
+    Extension(address): Extension<ClientAddress>,
     JsonBody(NewAuthorization { project_id }): JsonBody<NewAuthorization>,
 ) -> Result<Response, ApiError> {
     let state = token::new_secret();
@@ -81,8 +81,8 @@ pub async fn authorize_github(
 #[utoipa::path(get, path = "/auth/github/callback", security(()), params(Answer),
     responses((status = 303), (status = "default", body = ErrorAnswer)))]
 pub async fn finish_github(
-    State(server): Shared,
-    Extension(address): Extension<Address>,
+    State(server): ServerState,
+    Extension(address): Extension<ClientAddress>,
     Query(answer): Query<Answer>,
     headers: HeaderMap,
 ) -> Result<Response, ApiError> {
@@ -179,7 +179,7 @@ pub async fn finish_github(
     Ok((AppendHeaders([spent, session]), Redirect::to("/")).into_response())
 }
 
-async fn flow(server: &Server, address: Address) -> Result<Flow<'_>, ApiError> {
+async fn flow(server: &Server, address: ClientAddress) -> Result<Flow<'_>, ApiError> {
     let unset = || {
         ApiError::not_found("way to sign in")
             .hint("Set `github.client_id` and `github.client_secret`.")

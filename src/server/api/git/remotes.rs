@@ -30,7 +30,7 @@ use crate::server::auth::caller::{Caller, Viewer};
 use crate::server::http::error::ApiError;
 use crate::server::http::extract::{JsonBody, Path, idempotency};
 use crate::server::http::rate_limit::Scope;
-use crate::server::{Server, Shared};
+use crate::server::state::{Server, ServerState};
 use crate::store::{Precondition, RemoteRow};
 use crate::toolchain::{self, Template};
 
@@ -51,7 +51,7 @@ pub fn routes() -> OpenApiRouter<Arc<Server>> {
 #[utoipa::path(get, path = "/projects/{id}/remote", params(("id" = String, Path)),
     responses((status = 200, body = Connected), (status = "default", body = ErrorAnswer)))]
 pub async fn get_remote(
-    State(server): Shared,
+    State(server): ServerState,
     viewer: Viewer,
     Path(id): Path<ProjectId>,
 ) -> Result<Json<Connected>, ApiError> {
@@ -70,7 +70,7 @@ pub async fn get_remote(
 #[utoipa::path(put, path = "/projects/{id}/remote", params(("id" = String, Path)), request_body = NewRemote,
     responses((status = 200, body = Connected), (status = "default", body = ErrorAnswer)))]
 pub async fn connect_remote(
-    State(server): Shared,
+    State(server): ServerState,
     caller: Caller,
     Path(id): Path<ProjectId>,
     new: Result<JsonBody<NewRemote>, ApiError>,
@@ -95,7 +95,7 @@ pub async fn connect_remote(
 #[utoipa::path(post, path = "/projects/{id}/remote/github", params(("id" = String, Path)), request_body = NewRepository,
     responses((status = 201, body = Connected), (status = "default", body = ErrorAnswer)))]
 pub async fn create_repository(
-    State(server): Shared,
+    State(server): ServerState,
     caller: Caller,
     Path(id): Path<ProjectId>,
     new: Result<JsonBody<NewRepository>, ApiError>,
@@ -135,7 +135,7 @@ pub async fn create_repository(
 #[utoipa::path(delete, path = "/projects/{id}/remote", params(("id" = String, Path)),
     responses((status = 204), (status = "default", body = ErrorAnswer)))]
 pub async fn disconnect_remote(
-    State(server): Shared,
+    State(server): ServerState,
     caller: Caller,
     Path(id): Path<ProjectId>,
 ) -> Result<StatusCode, ApiError> {
@@ -150,7 +150,7 @@ pub async fn disconnect_remote(
 #[utoipa::path(post, path = "/projects/{id}/push", params(("id" = String, Path)), request_body = NewPush,
     responses((status = 200, body = Pushed), (status = "default", body = ErrorAnswer)))]
 pub async fn push_version(
-    State(server): Shared,
+    State(server): ServerState,
     caller: Caller,
     Path(id): Path<ProjectId>,
     new: Result<JsonBody<NewPush>, ApiError>,
@@ -201,7 +201,7 @@ pub async fn push_version(
 #[utoipa::path(post, path = "/projects/{id}/pull", params(("id" = String, Path)), request_body = NewPull,
     responses((status = 202, body = Pulled), (status = 200, body = Pulled), (status = "default", body = ErrorAnswer)))]
 pub async fn pull_commits(
-    State(server): Shared,
+    State(server): ServerState,
     caller: Caller,
     Path(id): Path<ProjectId>,
     headers: HeaderMap,

@@ -5,13 +5,16 @@ use axum::extract::State;
 
 use crate::protocol::api::ErrorAnswer;
 use crate::protocol::operations::Operations;
-use crate::server::Shared;
 use crate::server::auth::caller::Admin;
 use crate::server::http::error::ApiError;
+use crate::server::state::ServerState;
 
 /// The workers, the queue and the last day's failures of runs and of models. For administrators.
 #[utoipa::path(get, path = "/operations", responses((status = 200, body = Operations), (status = "default", body = ErrorAnswer)))]
-pub async fn get_operations(State(server): Shared, _: Admin) -> Result<Json<Operations>, ApiError> {
+pub async fn get_operations(
+    State(server): ServerState,
+    _: Admin,
+) -> Result<Json<Operations>, ApiError> {
     let store = &server.store;
     let (failed, failures) = store.failures().await?;
     Ok(Json(Operations {

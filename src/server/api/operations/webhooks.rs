@@ -9,17 +9,17 @@ use crate::limits;
 use crate::protocol::api::{ErrorAnswer, Page};
 use crate::protocol::ids::{WebhookId, now_millis};
 use crate::protocol::operations::{NewWebhook, Occasion, Webhook, WebhookDelivery};
-use crate::server::Shared;
 use crate::server::api::{Paging, deleted, page};
 use crate::server::auth::caller::Admin;
 use crate::server::http::error::ApiError;
 use crate::server::http::extract::{JsonBody, Path, Query};
+use crate::server::state::ServerState;
 use crate::token::WebhookKey;
 
 /// The server's webhooks, newest first. For administrators.
 #[utoipa::path(get, path = "/webhooks", responses((status = 200, body = Page<Webhook>), (status = "default", body = ErrorAnswer)))]
 pub async fn list_webhooks(
-    State(server): Shared,
+    State(server): ServerState,
     _: Admin,
 ) -> Result<Json<Page<Webhook>>, ApiError> {
     Ok(Json(Page {
@@ -37,7 +37,7 @@ pub async fn list_webhooks(
 /// Have an address told when any run ends or waits for approval. Only this answer holds the secret. For administrators.
 #[utoipa::path(post, path = "/webhooks", request_body = NewWebhook, responses((status = 201, body = Webhook), (status = "default", body = ErrorAnswer)))]
 pub async fn add_webhook(
-    State(server): Shared,
+    State(server): ServerState,
     Admin(admin): Admin,
     JsonBody(new): JsonBody<NewWebhook>,
 ) -> Result<(StatusCode, Json<Webhook>), ApiError> {
@@ -82,7 +82,7 @@ pub async fn add_webhook(
 /// Delete a webhook, with what was still to be delivered. For administrators.
 #[utoipa::path(delete, path = "/webhooks/{id}", params(("id" = String, Path)), responses((status = 204), (status = "default", body = ErrorAnswer)))]
 pub async fn delete_webhook(
-    State(server): Shared,
+    State(server): ServerState,
     _: Admin,
     Path(id): Path<WebhookId>,
 ) -> Result<StatusCode, ApiError> {
@@ -93,7 +93,7 @@ pub async fn delete_webhook(
 #[utoipa::path(post, path = "/webhooks/{id}/test", params(("id" = String, Path)),
     responses((status = 202, body = WebhookDelivery), (status = "default", body = ErrorAnswer)))]
 pub async fn test_webhook(
-    State(server): Shared,
+    State(server): ServerState,
     _: Admin,
     Path(id): Path<WebhookId>,
 ) -> Result<(StatusCode, Json<WebhookDelivery>), ApiError> {
@@ -109,7 +109,7 @@ pub async fn test_webhook(
 #[utoipa::path(get, path = "/webhooks/{id}/deliveries", params(("id" = String, Path), Paging),
     responses((status = 200, body = Page<WebhookDelivery>), (status = "default", body = ErrorAnswer)))]
 pub async fn list_deliveries(
-    State(server): Shared,
+    State(server): ServerState,
     _: Admin,
     Path(id): Path<WebhookId>,
     Query(paging): Query<Paging>,

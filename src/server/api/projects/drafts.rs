@@ -9,17 +9,17 @@ use crate::protocol::ids::ProjectId;
 use crate::protocol::runs::{NewBuildRun, Run, RunInput, Source};
 use crate::protocol::team::Access;
 use crate::queue::Request;
-use crate::server::Shared;
 use crate::server::api::runs::start;
 use crate::server::auth::caller::Caller;
 use crate::server::http::error::ApiError;
 use crate::server::http::extract::{JsonBody, Path, idempotency};
+use crate::server::state::ServerState;
 
 /// Throw away the draft that a failed or stopped run left, if there is one.
 #[utoipa::path(delete, path = "/projects/{id}/draft", params(("id" = String, Path)),
     responses((status = 204), (status = "default", body = ErrorAnswer)))]
 pub async fn drop_draft(
-    State(server): Shared,
+    State(server): ServerState,
     caller: Caller,
     Path(id): Path<ProjectId>,
 ) -> Result<StatusCode, ApiError> {
@@ -32,7 +32,7 @@ pub async fn drop_draft(
 #[utoipa::path(post, path = "/projects/{id}/draft/show", params(("id" = String, Path)),
     responses((status = 202, body = Run), (status = "default", body = ErrorAnswer)))]
 pub async fn show_draft(
-    State(server): Shared,
+    State(server): ServerState,
     caller: Caller,
     Path(id): Path<ProjectId>,
     headers: HeaderMap,
@@ -64,7 +64,7 @@ pub async fn show_draft(
 #[utoipa::path(post, path = "/projects/{id}/builds", params(("id" = String, Path)), request_body = NewBuildRun,
     responses((status = 202, body = Run), (status = "default", body = ErrorAnswer)))]
 pub async fn rebuild(
-    State(server): Shared,
+    State(server): ServerState,
     caller: Caller,
     Path(id): Path<ProjectId>,
     headers: HeaderMap,

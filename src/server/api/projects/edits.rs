@@ -12,11 +12,11 @@ use crate::protocol::projects::ProjectPath;
 use crate::protocol::runs::{Run, RunInput, Source};
 use crate::protocol::team::Access;
 use crate::queue::Request;
-use crate::server::Shared;
 use crate::server::api::runs::start;
 use crate::server::auth::caller::Caller;
 use crate::server::http::error::ApiError;
 use crate::server::http::extract::{Path, RawBody, idempotency};
+use crate::server::state::ServerState;
 use crate::store::Precondition;
 use crate::toolchain::Template;
 
@@ -25,7 +25,7 @@ use crate::toolchain::Template;
     request_body(content = String, content_type = "application/octet-stream"),
     responses((status = 202, body = Run), (status = "default", body = ErrorAnswer)))]
 pub async fn put_file(
-    State(server): Shared,
+    State(server): ServerState,
     caller: Caller,
     Path((id, path)): Path<(ProjectId, String)>,
     headers: HeaderMap,

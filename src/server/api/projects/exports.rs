@@ -15,12 +15,12 @@ use crate::protocol::sites::ExportFormat;
 use crate::protocol::team::Access;
 use crate::protocol::text::slug;
 use crate::queue::Request;
-use crate::server::Shared;
 use crate::server::api::runs::start;
 use crate::server::auth::caller::{Caller, Viewer};
 use crate::server::http::error::ApiError;
 use crate::server::http::extract::{Path, Query, idempotency};
 use crate::server::http::rate_limit::Scope;
+use crate::server::state::ServerState;
 use crate::store::VersionRow;
 use crate::toolchain::data_notice;
 
@@ -41,7 +41,7 @@ pub struct Wanted {
 #[utoipa::path(get, path = "/projects/{id}/export", params(("id" = String, Path), Wanted),
     responses((status = 200, content_type = "application/zip"), (status = "default", body = ErrorAnswer)))]
 pub async fn export_project(
-    State(server): Shared,
+    State(server): ServerState,
     viewer: Viewer,
     Path(id): Path<ProjectId>,
     Query(Wanted { version, format }): Query<Wanted>,
@@ -127,7 +127,7 @@ pub async fn export_project(
 #[utoipa::path(post, path = "/projects/{id}/versions/{number}/package", params(("id" = String, Path), ("number" = i64, Path)),
     responses((status = 202, body = Run), (status = "default", body = ErrorAnswer)))]
 pub async fn package_version(
-    State(server): Shared,
+    State(server): ServerState,
     caller: Caller,
     Path((id, number)): Path<(ProjectId, i64)>,
     headers: HeaderMap,

@@ -17,7 +17,7 @@ use crate::server::auth::caller::Viewer;
 use crate::server::http::error::ApiError;
 use crate::server::http::extract::{Path, Query};
 use crate::server::http::files;
-use crate::server::{Server, Shared};
+use crate::server::state::{Server, ServerState};
 use crate::toolchain::Template;
 
 #[derive(Deserialize, IntoParams)]
@@ -37,7 +37,7 @@ pub struct Search {
 #[utoipa::path(get, path = "/projects/{id}/files", params(("id" = String, Path), Which),
     responses((status = 200, body = Page<FileEntry>), (status = "default", body = ErrorAnswer)))]
 pub async fn list_files(
-    State(server): Shared,
+    State(server): ServerState,
     viewer: Viewer,
     Path(id): Path<ProjectId>,
     Query(which): Query<Which>,
@@ -50,7 +50,7 @@ pub async fn list_files(
 #[utoipa::path(get, path = "/projects/{id}/files/{*path}", params(("id" = String, Path), ("path" = String, Path), Which),
     responses((status = 200, content_type = "*/*"), (status = 304), (status = "default", body = ErrorAnswer)))]
 pub async fn get_file(
-    State(server): Shared,
+    State(server): ServerState,
     viewer: Viewer,
     Path((id, path)): Path<(ProjectId, String)>,
     Query(which): Query<Which>,
@@ -69,7 +69,7 @@ pub async fn get_file(
 #[utoipa::path(get, path = "/projects/{id}/search", params(("id" = String, Path), Search),
     responses((status = 200, body = Matches), (status = "default", body = ErrorAnswer)))]
 pub async fn search_files(
-    State(server): Shared,
+    State(server): ServerState,
     viewer: Viewer,
     Path(id): Path<ProjectId>,
     Query(search): Query<Search>,
@@ -89,7 +89,7 @@ pub async fn search_files(
 #[utoipa::path(get, path = "/builds/{id}/manifest", params(("id" = String, Path)),
     responses((status = 200, body = Page<FileEntry>), (status = "default", body = ErrorAnswer)))]
 pub async fn get_build_manifest(
-    State(server): Shared,
+    State(server): ServerState,
     viewer: Viewer,
     Path(id): Path<BuildId>,
 ) -> Result<Json<Page<FileEntry>>, ApiError> {
@@ -100,7 +100,7 @@ pub async fn get_build_manifest(
 #[utoipa::path(get, path = "/builds/{id}/files/{*path}", params(("id" = String, Path), ("path" = String, Path)),
     responses((status = 200, content_type = "*/*"), (status = 304), (status = "default", body = ErrorAnswer)))]
 pub async fn get_build_file(
-    State(server): Shared,
+    State(server): ServerState,
     viewer: Viewer,
     Path((id, path)): Path<(BuildId, String)>,
     headers: HeaderMap,

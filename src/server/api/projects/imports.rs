@@ -17,7 +17,6 @@ use crate::protocol::ids::{Digest, UserId};
 use crate::protocol::projects::{NewImport, Started, Synced};
 use crate::protocol::runs::{Import, RunInput, Source};
 use crate::protocol::text::title;
-use crate::server::Shared;
 use crate::server::api::git::credentials;
 use crate::server::api::runs::start;
 use crate::server::auth::caller::Caller;
@@ -25,6 +24,7 @@ use crate::server::hosting::names;
 use crate::server::http::error::ApiError;
 use crate::server::http::extract::{self, Query, RawBody, idempotency};
 use crate::server::http::rate_limit::Scope;
+use crate::server::state::ServerState;
 use crate::store::{NewProjectRow, Open};
 use crate::{git, limits, toolchain};
 
@@ -44,7 +44,7 @@ pub struct Naming {
     request_body(content((String = "application/octet-stream"), (NewImport = "application/json"))),
     responses((status = 202, body = Started), (status = "default", body = ErrorAnswer)))]
 pub async fn import_project(
-    State(server): Shared,
+    State(server): ServerState,
     caller: Caller,
     Query(Naming { mut name }): Query<Naming>,
     request: Request,

@@ -19,7 +19,7 @@ use crate::server::auth::caller::{Caller, Viewer};
 use crate::server::hosting::names;
 use crate::server::http::error::ApiError;
 use crate::server::http::extract::{JsonBody, Path, Query, idempotency};
-use crate::server::{Server, Shared};
+use crate::server::state::{Server, ServerState};
 use crate::store::{NewProjectRow, Open, ProjectRow, RunFilter};
 use crate::toolchain::Template;
 
@@ -27,7 +27,7 @@ use crate::toolchain::Template;
 #[utoipa::path(post, path = "/projects", request_body = NewProject,
     responses((status = 201, body = Project), (status = "default", body = ErrorAnswer)))]
 pub async fn create_project(
-    State(server): Shared,
+    State(server): ServerState,
     caller: Caller,
     headers: HeaderMap,
     JsonBody(new): JsonBody<NewProject>,
@@ -80,7 +80,7 @@ pub async fn create_project(
 #[utoipa::path(get, path = "/projects", params(Paging, Whose),
     responses((status = 200, body = Page<Project>), (status = "default", body = ErrorAnswer)))]
 pub async fn list_projects(
-    State(server): Shared,
+    State(server): ServerState,
     caller: Caller,
     Query(paging): Query<Paging>,
     Query(Whose { shared }): Query<Whose>,
@@ -108,7 +108,7 @@ pub async fn list_projects(
 #[utoipa::path(get, path = "/projects/{id}", params(("id" = String, Path)),
     responses((status = 200, body = Project), (status = "default", body = ErrorAnswer)))]
 pub async fn get_project(
-    State(server): Shared,
+    State(server): ServerState,
     viewer: Viewer,
     Path(id): Path<ProjectId>,
 ) -> Result<Json<Project>, ApiError> {
@@ -123,7 +123,7 @@ pub async fn get_project(
 #[utoipa::path(patch, path = "/projects/{id}", params(("id" = String, Path)), request_body = ProjectChange,
     operation_id = "rename_project", responses((status = 200, body = Project), (status = "default", body = ErrorAnswer)))]
 pub async fn change_project(
-    State(server): Shared,
+    State(server): ServerState,
     caller: Caller,
     Path(id): Path<ProjectId>,
     change: Result<JsonBody<ProjectChange>, ApiError>,
@@ -175,7 +175,7 @@ pub async fn change_project(
 #[utoipa::path(delete, path = "/projects/{id}", params(("id" = String, Path)),
     responses((status = 204), (status = "default", body = ErrorAnswer)))]
 pub async fn delete_project(
-    State(server): Shared,
+    State(server): ServerState,
     caller: Caller,
     Path(id): Path<ProjectId>,
 ) -> Result<StatusCode, ApiError> {
@@ -199,7 +199,7 @@ pub async fn delete_project(
 #[utoipa::path(get, path = "/projects/{id}/thumbnail", params(("id" = String, Path)),
     responses((status = 200, content_type = "image/jpeg"), (status = 304), (status = "default", body = ErrorAnswer)))]
 pub async fn get_thumbnail(
-    State(server): Shared,
+    State(server): ServerState,
     viewer: Viewer,
     Path(id): Path<ProjectId>,
     headers: HeaderMap,

@@ -11,7 +11,7 @@ use crate::server::api::{Paging, deleted, page};
 use crate::server::auth::caller::Caller;
 use crate::server::http::error::ApiError;
 use crate::server::http::extract::{Path, Query};
-use crate::server::{Server, Shared};
+use crate::server::state::{Server, ServerState};
 
 type Made = Result<(StatusCode, Json<Share>), ApiError>;
 type Listed = Result<Json<Page<Share>>, ApiError>;
@@ -20,7 +20,7 @@ type Listed = Result<Json<Page<Share>>, ApiError>;
 #[utoipa::path(post, path = "/projects/{id}/shares", params(("id" = String, Path)),
     responses((status = 201, body = Share), (status = "default", body = ErrorAnswer)))]
 pub async fn share_project(
-    State(server): Shared,
+    State(server): ServerState,
     caller: Caller,
     Path(id): Path<ProjectId>,
 ) -> Made {
@@ -31,7 +31,7 @@ pub async fn share_project(
 #[utoipa::path(get, path = "/projects/{id}/shares", params(("id" = String, Path), Paging),
     responses((status = 200, body = Page<Share>), (status = "default", body = ErrorAnswer)))]
 pub async fn list_project_shares(
-    State(server): Shared,
+    State(server): ServerState,
     caller: Caller,
     Path(id): Path<ProjectId>,
     Query(paging): Query<Paging>,
@@ -42,7 +42,7 @@ pub async fn list_project_shares(
 /// Make a link with which anyone can read the run: its events, and the files that it changed.
 #[utoipa::path(post, path = "/runs/{id}/shares", params(("id" = String, Path)),
     responses((status = 201, body = Share), (status = "default", body = ErrorAnswer)))]
-pub async fn share_run(State(server): Shared, caller: Caller, Path(id): Path<RunId>) -> Made {
+pub async fn share_run(State(server): ServerState, caller: Caller, Path(id): Path<RunId>) -> Made {
     make(&server, &caller, Subject::Run(id)).await
 }
 
@@ -50,7 +50,7 @@ pub async fn share_run(State(server): Shared, caller: Caller, Path(id): Path<Run
 #[utoipa::path(get, path = "/runs/{id}/shares", params(("id" = String, Path), Paging),
     responses((status = 200, body = Page<Share>), (status = "default", body = ErrorAnswer)))]
 pub async fn list_run_shares(
-    State(server): Shared,
+    State(server): ServerState,
     caller: Caller,
     Path(id): Path<RunId>,
     Query(paging): Query<Paging>,
@@ -61,7 +61,7 @@ pub async fn list_run_shares(
 /// Revoke a link, and close the streams that were opened with it.
 #[utoipa::path(delete, path = "/shares/{id}", params(("id" = String, Path)), responses((status = 204), (status = "default", body = ErrorAnswer)))]
 pub async fn revoke_share(
-    State(server): Shared,
+    State(server): ServerState,
     caller: Caller,
     Path(id): Path<ShareId>,
 ) -> Result<StatusCode, ApiError> {

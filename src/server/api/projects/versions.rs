@@ -22,7 +22,7 @@ use crate::server::auth::caller::{Caller, Viewer};
 use crate::server::hosting::names;
 use crate::server::http::error::ApiError;
 use crate::server::http::extract::{JsonBody, Path, Query, idempotency};
-use crate::server::{Server, Shared};
+use crate::server::state::{Server, ServerState};
 use crate::store::{NewProjectRow, Open, ProjectRow, VersionRow};
 
 type Numbered = Path<(ProjectId, i64)>;
@@ -40,7 +40,7 @@ pub struct Older {
 #[utoipa::path(get, path = "/projects/{id}/versions", params(("id" = String, Path), Older),
     responses((status = 200, body = Page<Version>), (status = "default", body = ErrorAnswer)))]
 pub async fn list_versions(
-    State(server): Shared,
+    State(server): ServerState,
     viewer: Viewer,
     Path(id): Path<ProjectId>,
     Query(Older { cursor, limit }): Query<Older>,
@@ -73,7 +73,7 @@ pub async fn list_versions(
 #[utoipa::path(get, path = "/projects/{id}/versions/{number}", params(("id" = String, Path), ("number" = i64, Path)),
     responses((status = 200, body = VersionDetail), (status = "default", body = ErrorAnswer)))]
 pub async fn get_version(
-    State(server): Shared,
+    State(server): ServerState,
     viewer: Viewer,
     Path((id, number)): Numbered,
 ) -> Result<Json<VersionDetail>, ApiError> {
@@ -105,7 +105,7 @@ pub async fn get_version(
 #[utoipa::path(get, path = "/projects/{id}/versions/{number}/thumbnail", params(("id" = String, Path), ("number" = i64, Path)),
     responses((status = 200, content_type = "image/jpeg"), (status = 304), (status = "default", body = ErrorAnswer)))]
 pub async fn get_version_thumbnail(
-    State(server): Shared,
+    State(server): ServerState,
     viewer: Viewer,
     Path((id, number)): Numbered,
     headers: HeaderMap,
@@ -122,7 +122,7 @@ pub async fn get_version_thumbnail(
 #[utoipa::path(post, path = "/projects/{id}/versions/{number}/restore", params(("id" = String, Path), ("number" = i64, Path)),
     responses((status = 202, body = Run), (status = "default", body = ErrorAnswer)))]
 pub async fn restore_version(
-    State(server): Shared,
+    State(server): ServerState,
     caller: Caller,
     Path((id, number)): Numbered,
     headers: HeaderMap,
@@ -146,7 +146,7 @@ pub async fn restore_version(
 #[utoipa::path(post, path = "/projects/{id}/versions/{number}/fork", params(("id" = String, Path), ("number" = i64, Path)), request_body = NewFork,
     responses((status = 202, body = Started), (status = "default", body = ErrorAnswer)))]
 pub async fn fork_version(
-    State(server): Shared,
+    State(server): ServerState,
     caller: Caller,
     Path((id, number)): Numbered,
     headers: HeaderMap,

@@ -12,7 +12,7 @@ use crate::protocol::team::Access;
 use crate::server::auth::caller::Caller;
 use crate::server::http::error::ApiError;
 use crate::server::http::extract::{JsonBody, Path};
-use crate::server::{Server, Shared};
+use crate::server::state::{Server, ServerState};
 
 type Decided = Result<Json<Run>, ApiError>;
 type Given = Result<JsonBody<Decision>, ApiError>;
@@ -21,7 +21,7 @@ type Given = Result<JsonBody<Decision>, ApiError>;
 #[utoipa::path(post, path = "/runs/{id}/approve", params(("id" = String, Path)), request_body = Decision,
     responses((status = 200, body = Run), (status = "default", body = ErrorAnswer)))]
 pub async fn approve_run(
-    State(server): Shared,
+    State(server): ServerState,
     caller: Caller,
     Path(id): Path<RunId>,
     given: Given,
@@ -33,7 +33,7 @@ pub async fn approve_run(
 #[utoipa::path(post, path = "/runs/{id}/decline", params(("id" = String, Path)), request_body = Decision,
     responses((status = 200, body = Run), (status = "default", body = ErrorAnswer)))]
 pub async fn decline_run(
-    State(server): Shared,
+    State(server): ServerState,
     caller: Caller,
     Path(id): Path<RunId>,
     given: Given,

@@ -18,7 +18,7 @@ use crate::server::auth::access::Seen;
 use crate::server::auth::caller::Viewer;
 use crate::server::http::error::ApiError;
 use crate::server::http::extract::{Path, Query};
-use crate::server::{Server, Shared};
+use crate::server::state::{Server, ServerState};
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -40,7 +40,7 @@ enum Side {
 #[utoipa::path(get, path = "/runs/{id}/changes", params(("id" = String, Path)),
     responses((status = 200, body = Page<FileChange>), (status = "default", body = ErrorAnswer)))]
 pub async fn list_changes(
-    State(server): Shared,
+    State(server): ServerState,
     viewer: Viewer,
     Path(id): Path<RunId>,
 ) -> Result<Json<Page<FileChange>>, ApiError> {
@@ -56,7 +56,7 @@ pub async fn list_changes(
 #[utoipa::path(get, path = "/runs/{id}/files/{*path}", params(("id" = String, Path), ("path" = String, Path), Which),
     responses((status = 200, content_type = "*/*"), (status = 304), (status = "default", body = ErrorAnswer)))]
 pub async fn get_run_file(
-    State(server): Shared,
+    State(server): ServerState,
     viewer: Viewer,
     Path((id, path)): Path<(RunId, String)>,
     Query(which): Query<Which>,

@@ -9,17 +9,17 @@ use futures_util::StreamExt;
 use serde::Deserialize;
 use utoipa::ToSchema;
 
-use super::messages;
+use super::{messages, stream};
 use crate::limits;
 use crate::protocol::api::ErrorAnswer;
 use crate::protocol::ids::{ProjectId, RunId, Seq};
 use crate::protocol::runs::{NewImage, NewMessage};
 use crate::server::api::runs::chat_stream::Chat;
-use crate::server::auth::caller::{Caller, Proof, Viewer};
+use crate::server::auth::caller::{Caller, Credential, Viewer};
 use crate::server::http::error::ApiError;
 use crate::server::http::extract::{self, Path, RawBody};
 use crate::server::http::sse;
-use crate::server::{Server, Shared};
+use crate::server::state::{Server, ServerState};
 use crate::store::RunFilter;
 
 #[derive(Deserialize, ToSchema)]
@@ -54,14 +54,14 @@ struct ChatPart {
 #[utoipa::path(post, path = "/projects/{id}/chat", params(("id" = String, Path)), request_body = ChatRequest,
     responses((status = 200, body = String, content_type = "text/event-stream"), (status = "default", body = ErrorAnswer)))]
 pub async fn send_chat(
-    State(server): Shared,
+    State(server): ServerState,
     caller: Caller,
     Path(id): Path<ProjectId>,
     headers: HeaderMap,
     RawBody(body): RawBody<{ limits::MESSAGE_BODY_BYTES }>,
 ) -> Result<Response, ApiError> {
     let run = messages::admit(&server, &caller, id, last_message(&body), &headers).await?;
-    Ok(respond(&server, caller.proof, run))
+    Ok(respond(&server, caller.credential, run))
 }
 
 fn last_message(body: &[u8]) -> Result<NewMessage, ApiError> {
@@ -101,7 +101,7 @@ fn last_message(body: &[u8]) -> Result<NewMessage, ApiError> {
     (status = 200, body = String, content_type = "text/event-stream"), (status = 204, description = "No run is active"),
     (status = "default", body = ErrorAnswer)))]
 pub async fn resume_chat(
-    State(server): Shared,
+    State(server): ServerState,
     viewer: Viewer,
     Path((id, _)): Path<(ProjectId, String)>,
 ) -> Result<Response, ApiError> {
@@ -120,7 +120,7 @@ pub async fn resume_chat(
         .pop();
     Ok(
         match newest.filter(|run| !run.summary.status.is_terminal()) {
-            Some(run) => respond(&server, viewer.proof, run.id),
+            Some(run) => respond(&server, viewer.credential, run.id),
             None => StatusCode::NO_CONTENT.into_response(),
         },
     )
@@ -130,22 +130,22 @@ pub async fn resume_chat(
 #[utoipa::path(get, path = "/runs/{id}/chat", params(("id" = String, Path)),
     responses((status = 200, body = String, content_type = "text/event-stream"), (status = "default", body = ErrorAnswer)))]
 pub async fn get_chat(
-    State(server): Shared,
+    State(server): ServerState,
     viewer: Viewer,
     Path(id): Path<RunId>,
 ) -> Result<Response, ApiError> {
     viewer.run(&server, &id).await?;
-    Ok(respond(&server, viewer.proof, id))
+    Ok(respond(&server, viewer.credential, id))
 }
 
-fn respond(server: &Arc<Server>, proof: Proof, run: RunId) -> Response {
+fn respond(server: &Arc<Server>, credential: Credential, run: RunId) -> Response {
     let mut chat = Chat::new(&run);
     let batches = sse::until_fault(server.events.follow((&run).into(), Seq(0)));
     let frames = batches.map(move |batch| chat.tell(&batch).into());
 
     (
         [("x-vercel-ai-ui-message-stream", "v1")],
-        sse::of_run(server, proof, run, frames),
+        stream::stream_frames(server, credential, run, frames),
     )
         .into_response()
 }

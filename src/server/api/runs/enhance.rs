@@ -16,14 +16,14 @@ use crate::server::auth::caller::Caller;
 use crate::server::http::error::ApiError;
 use crate::server::http::extract::{JsonBody, idempotency};
 use crate::server::http::rate_limit::Scope;
-use crate::server::{Server, Shared};
+use crate::server::state::{Server, ServerState};
 use crate::store::{Precondition, StoreError};
 
 /// Have a model rewrite a rough prompt into a fuller one. It answers when the model has.
 #[utoipa::path(post, path = "/enhance", request_body = NewEnhancement,
     responses((status = 200, body = Enhancement), (status = "default", body = ErrorAnswer)))]
 pub async fn enhance_prompt(
-    State(server): Shared,
+    State(server): ServerState,
     caller: Caller,
     headers: HeaderMap,
     JsonBody(new): JsonBody<NewEnhancement>,

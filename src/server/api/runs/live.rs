@@ -19,10 +19,10 @@ use crate::protocol::api::ErrorAnswer;
 use crate::protocol::ids::{RunId, Seq};
 use crate::protocol::log::StoredEvent;
 use crate::protocol::text::to_json;
-use crate::server::auth::access::Doubts;
+use crate::server::auth::access::AccessRecheck;
 use crate::server::auth::caller::Viewer;
 use crate::server::http::error::ApiError;
-use crate::server::{Server, Shared};
+use crate::server::state::{Server, ServerState};
 use crate::store::StoreError;
 
 const REQUEST_BYTES: usize = 4096;
@@ -64,7 +64,7 @@ type Followed =
 /// A WebSocket for many runs at once. The client sends `LiveRequest`s and gets `LiveMessage`s, as JSON text.
 #[utoipa::path(get, path = "/live", responses((status = 101), (status = "default", body = ErrorAnswer)))]
 pub async fn follow_runs(
-    State(server): Shared,
+    State(server): ServerState,
     viewer: Viewer,
     upgrade: Result<WebSocketUpgrade, WebSocketUpgradeRejection>,
 ) -> Result<Response, ApiError> {
@@ -91,13 +91,13 @@ pub async fn follow_runs(
 /// A run is read only as fast as the socket takes it.
 async fn converse(server: &Server, viewer: &Viewer, socket: &mut WebSocket) -> Option<()> {
     let mut followed = Followed::new();
-    let mut doubts = Doubts::new(&server.bus);
+    let mut recheck = AccessRecheck::new(&server.bus);
     let mut quiet_since = Instant::now();
 
     loop {
         let answer = tokio::select! {
-            () = doubts.next() => {
-                let identity = viewer.proof.identify(server).await.ok()??;
+            () = recheck.next() => {
+                let identity = viewer.credential.identify(server).await.ok()??;
                 for run in followed.keys().cloned().collect::<Vec<_>>() {
                     identity.find_run(&server.store, &run).await.ok()??;
                 }

@@ -7,6 +7,7 @@ use axum::response::{IntoResponse, Response};
 use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};
 
+use super::stream;
 use crate::protocol::api::{ErrorAnswer, Page};
 use crate::protocol::ids::{ChannelId, ProjectId, RunId, Seq, now_millis};
 use crate::protocol::log::{Event, Status, StoredEvent};
@@ -19,8 +20,7 @@ use crate::server::auth::access::Seen;
 use crate::server::auth::caller::{Caller, Viewer};
 use crate::server::http::error::ApiError;
 use crate::server::http::extract::{JsonBody, Path, Query, accepts, cursor};
-use crate::server::http::sse;
-use crate::server::{Server, Shared};
+use crate::server::state::{Server, ServerState};
 use crate::store::{RunFilter, StoreError};
 use crate::toolchain::Template;
 use crate::{agent, limits};
@@ -58,7 +58,7 @@ pub struct LoggedEvent {
 /// The caller's runs, newest first.
 #[utoipa::path(get, path = "/runs", params(Paging, Whose, Filter), responses((status = 200, body = Page<Run>), (status = "default", body = ErrorAnswer)))]
 pub async fn list_runs(
-    State(server): Shared,
+    State(server): ServerState,
     viewer: Viewer,
     Query(paging): Query<Paging>,
     Query(Whose { shared }): Query<Whose>,
@@ -107,7 +107,7 @@ pub async fn list_runs(
 #[utoipa::path(patch, path = "/runs/{id}", params(("id" = String, Path)), request_body = RunChange,
     responses((status = 200, body = Run), (status = "default", body = ErrorAnswer)))]
 pub async fn change_run(
-    State(server): Shared,
+    State(server): ServerState,
     caller: Caller,
     Path(id): Path<RunId>,
     change: Result<JsonBody<RunChange>, ApiError>,
@@ -126,7 +126,7 @@ pub async fn change_run(
 #[utoipa::path(delete, path = "/runs/{id}", params(("id" = String, Path)),
     responses((status = 204), (status = "default", body = ErrorAnswer)))]
 pub async fn delete_run(
-    State(server): Shared,
+    State(server): ServerState,
     caller: Caller,
     Path(id): Path<RunId>,
 ) -> Result<StatusCode, ApiError> {
@@ -146,7 +146,7 @@ pub async fn delete_run(
 #[utoipa::path(get, path = "/runs/{id}", params(("id" = String, Path)),
     responses((status = 200, body = Run), (status = "default", body = ErrorAnswer)))]
 pub async fn get_run(
-    State(server): Shared,
+    State(server): ServerState,
     viewer: Viewer,
     Path(id): Path<RunId>,
 ) -> Result<Json<Run>, ApiError> {
@@ -158,7 +158,7 @@ pub async fn get_run(
     (status = 200, content((String = "text/event-stream"), (Page<LoggedEvent> = "application/json"))),
     (status = 204, description = "The stream was asked for from past the terminal event"), (status = "default", body = ErrorAnswer)))]
 pub async fn get_events(
-    State(server): Shared,
+    State(server): ServerState,
     viewer: Viewer,
     Path(id): Path<RunId>,
     Query(position): Query<Position>,
@@ -177,7 +177,7 @@ pub async fn get_events(
         return Ok(if past_end {
             StatusCode::NO_CONTENT.into_response()
         } else {
-            sse::respond(&server, viewer.proof, id, after)
+            stream::stream_events(&server, viewer.credential, id, after)
         });
     }
 
@@ -202,7 +202,7 @@ pub async fn get_events(
 #[utoipa::path(post, path = "/runs/{id}/cancel", params(("id" = String, Path)),
     responses((status = 200, body = Run), (status = "default", body = ErrorAnswer)))]
 pub async fn cancel_run(
-    State(server): Shared,
+    State(server): ServerState,
     caller: Caller,
     Path(id): Path<RunId>,
 ) -> Result<Json<Run>, ApiError> {
@@ -215,7 +215,7 @@ pub async fn cancel_run(
 #[utoipa::path(get, path = "/runs/{id}/recording", params(("id" = String, Path)),
     responses((status = 200, body = String, content_type = "application/jsonl"), (status = "default", body = ErrorAnswer)))]
 pub async fn get_recording(
-    State(server): Shared,
+    State(server): ServerState,
     viewer: Viewer,
     Path(id): Path<RunId>,
 ) -> Result<Response, ApiError> {
@@ -239,7 +239,7 @@ pub async fn get_recording(
 #[utoipa::path(get, path = "/runs/{id}/images/{number}", params(("id" = String, Path), ("number" = usize, Path)),
     responses((status = 200, content_type = "image/*"), (status = 304), (status = "default", body = ErrorAnswer)))]
 pub async fn get_image(
-    State(server): Shared,
+    State(server): ServerState,
     viewer: Viewer,
     Path((id, number)): Path<(RunId, usize)>,
     headers: HeaderMap,

@@ -22,13 +22,13 @@ use crate::server::auth::caller::Caller;
 use crate::server::http::error::ApiError;
 use crate::server::http::extract::{self, Path, RawBody, idempotency};
 use crate::server::http::rate_limit::Scope;
-use crate::server::{Server, Shared};
+use crate::server::state::{Server, ServerState};
 
 /// Ask the agent for something. With `Accept: text/event-stream`, the answer is the run's stream.
 #[utoipa::path(post, path = "/projects/{id}/messages", params(("id" = String, Path)), request_body = NewMessage, responses(
     (status = 202, body = Run), (status = 200, body = String, content_type = "text/event-stream"), (status = "default", body = ErrorAnswer)))]
 pub async fn send_message(
-    State(server): Shared,
+    State(server): ServerState,
     caller: Caller,
     Path(id): Path<ProjectId>,
     headers: HeaderMap,
@@ -168,7 +168,7 @@ fn decode(images: &[NewImage]) -> Result<Vec<(Attachment, Bytes)>, ApiError> {
     request_body(content = String, content_type = "application/jsonl"), responses(
     (status = 202, body = Run), (status = 200, body = String, content_type = "text/event-stream"), (status = "default", body = ErrorAnswer)))]
 pub async fn start_replay(
-    State(server): Shared,
+    State(server): ServerState,
     caller: Caller,
     Path(id): Path<ProjectId>,
     headers: HeaderMap,

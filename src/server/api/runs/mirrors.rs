@@ -20,7 +20,7 @@ use crate::server::api::projects::shares;
 use crate::server::auth::caller::{Caller, Mirrorer, Reporter};
 use crate::server::http::error::ApiError;
 use crate::server::http::extract::{JsonBody, Query, idempotency};
-use crate::server::{Server, Shared};
+use crate::server::state::{Server, ServerState};
 use crate::store::{Precondition, RunRow};
 use crate::{limits, queue};
 
@@ -37,7 +37,7 @@ pub struct Patience {
 #[utoipa::path(post, path = "/runs", request_body = NewMirror,
     responses((status = 201, body = Mirror), (status = "default", body = ErrorAnswer)))]
 pub async fn create_run(
-    State(server): Shared,
+    State(server): ServerState,
     Mirrorer(caller, scope): Mirrorer,
     headers: HeaderMap,
     JsonBody(new): JsonBody<NewMirror>,
@@ -90,7 +90,7 @@ pub async fn create_run(
 /// Fresh tokens for an active mirror. For the member who started it.
 #[utoipa::path(post, path = "/runs/{id}/tokens", params(("id" = String, Path)), responses((status = 200, body = MirrorTokens), (status = "default", body = ErrorAnswer)))]
 pub async fn renew_tokens(
-    State(server): Shared,
+    State(server): ServerState,
     Mirrorer(caller, scope): Mirrorer,
     Reporter(id): Reporter,
 ) -> Result<Json<MirrorTokens>, ApiError> {
@@ -166,7 +166,7 @@ fn check(new: &NewMirror) -> Result<RunInput, ApiError> {
 #[utoipa::path(post, path = "/runs/{id}/events", params(("id" = String, Path)), request_body = NewBatch,
     responses((status = 200, body = Accepted), (status = "default", body = ErrorAnswer)))]
 pub async fn add_events(
-    State(server): Shared,
+    State(server): ServerState,
     Reporter(id): Reporter,
     request: Request,
 ) -> Result<Json<Accepted>, ApiError> {
@@ -177,7 +177,7 @@ pub async fn add_events(
 #[utoipa::path(post, path = "/runs/{id}/heartbeat", params(("id" = String, Path), Patience),
     responses((status = 200, body = Standing), (status = "default", body = ErrorAnswer)))]
 pub async fn send_heartbeat(
-    State(server): Shared,
+    State(server): ServerState,
     Reporter(id): Reporter,
     Query(Patience { wait }): Query<Patience>,
 ) -> Result<Json<Standing>, ApiError> {
@@ -195,7 +195,7 @@ pub async fn send_heartbeat(
 #[utoipa::path(post, path = "/runs/{id}/end", params(("id" = String, Path)), request_body = Ending,
     responses((status = 200, body = Standing), (status = "default", body = ErrorAnswer)))]
 pub async fn end_run(
-    State(server): Shared,
+    State(server): ServerState,
     Reporter(id): Reporter,
     JsonBody(ending): JsonBody<Ending>,
 ) -> Result<Json<Standing>, ApiError> {

@@ -10,4 +10,5 @@ pub mod manage;
 pub mod messages;
 pub mod mirrors;
 pub mod start;
+mod stream;
 pub mod transcripts;

@@ -7,18 +7,17 @@ use axum::body::Bytes;
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 
-use super::manage;
+use super::{manage, stream};
 use crate::protocol::ids::{Digest, Micros, RunId, Seq};
 use crate::protocol::projects::Started;
 use crate::protocol::runs::RunInput;
 use crate::queue::Request;
-use crate::server::Server;
 use crate::server::api::projects;
 use crate::server::auth::caller::Caller;
 use crate::server::http::error::ApiError;
 use crate::server::http::extract::accepts;
 use crate::server::http::rate_limit::Scope;
-use crate::server::http::sse;
+use crate::server::state::Server;
 use crate::store::{CommitError, Idempotency, Payer, ProjectRow, Purse, Refusal};
 
 /// Whether the key has made a run already. Admission then gives that run, or refuses the key.
@@ -157,7 +156,7 @@ pub async fn answer(
     if accepts(headers, "text/event-stream") {
         return Ok((
             location,
-            sse::respond(server, caller.proof.clone(), id, Seq(0)),
+            stream::stream_events(server, caller.credential.clone(), id, Seq(0)),
         )
             .into_response());
     }

@@ -10,10 +10,10 @@ use crate::limits;
 use crate::protocol::api::ErrorAnswer;
 use crate::protocol::ids::{RunId, Seq};
 use crate::protocol::log::{StoredEvent, Transcript};
-use crate::server::Shared;
 use crate::server::auth::caller::Viewer;
 use crate::server::http::error::ApiError;
 use crate::server::http::extract::{Path, Query};
+use crate::server::state::ServerState;
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -26,7 +26,7 @@ pub struct Whose {
 #[utoipa::path(get, path = "/runs/{id}/transcript", params(("id" = String, Path), Whose),
     responses((status = 200, body = String, content_type = "text/plain"), (status = "default", body = ErrorAnswer)))]
 pub async fn get_transcript(
-    State(server): Shared,
+    State(server): ServerState,
     viewer: Viewer,
     Path(id): Path<RunId>,
     Query(Whose { step }): Query<Whose>,

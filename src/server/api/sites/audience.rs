@@ -11,16 +11,16 @@ use crate::protocol::ids::ProjectId;
 use crate::protocol::sites::{AppKind, Audience, AudienceChange, Audiences};
 use crate::protocol::team::Access;
 use crate::protocol::text::word;
-use crate::server::Shared;
 use crate::server::auth::caller::{Caller, Viewer};
 use crate::server::http::error::ApiError;
 use crate::server::http::extract::{JsonBody, Path};
+use crate::server::state::ServerState;
 
 /// Who may open the preview and the site.
 #[utoipa::path(get, path = "/projects/{id}/audience", params(("id" = String, Path)),
     responses((status = 200, body = Audiences), (status = "default", body = ErrorAnswer)))]
 pub async fn get_audience(
-    State(server): Shared,
+    State(server): ServerState,
     viewer: Viewer,
     Path(id): Path<ProjectId>,
 ) -> Result<Json<Audiences>, ApiError> {
@@ -40,7 +40,7 @@ pub async fn get_audience(
 #[utoipa::path(patch, path = "/projects/{id}/audience", params(("id" = String, Path)), request_body = AudienceChange,
     responses((status = 200, body = Audiences), (status = "default", body = ErrorAnswer)))]
 pub async fn change_audience(
-    State(server): Shared,
+    State(server): ServerState,
     caller: Caller,
     Path(id): Path<ProjectId>,
     change: Result<JsonBody<AudienceChange>, ApiError>,

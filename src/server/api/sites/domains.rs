@@ -16,7 +16,7 @@ use crate::server::hosting::names;
 use crate::server::http::error::ApiError;
 use crate::server::http::extract::{JsonBody, Path, Query};
 use crate::server::http::rate_limit::Scope;
-use crate::server::{Server, Shared};
+use crate::server::state::{Server, ServerState};
 use crate::store::{AppAddress, DomainRow};
 use crate::{fetch, limits, token};
 
@@ -32,7 +32,7 @@ pub struct Asked {
 #[utoipa::path(post, path = "/projects/{id}/domains", params(("id" = String, Path)), request_body = NewDomain,
     responses((status = 201, body = Domain), (status = "default", body = ErrorAnswer)))]
 pub async fn add_domain(
-    State(server): Shared,
+    State(server): ServerState,
     caller: Caller,
     Path(id): Path<ProjectId>,
     new: Result<JsonBody<NewDomain>, ApiError>,
@@ -68,7 +68,7 @@ pub async fn add_domain(
 #[utoipa::path(post, path = "/projects/{id}/domains/{name}/verify", params(("id" = String, Path), ("name" = String, Path)),
     responses((status = 200, body = Domain), (status = "default", body = ErrorAnswer)))]
 pub async fn verify_domain(
-    State(server): Shared,
+    State(server): ServerState,
     caller: Caller,
     Path((id, name)): Named,
 ) -> Result<Json<Domain>, ApiError> {
@@ -111,7 +111,7 @@ pub async fn verify_domain(
 #[utoipa::path(delete, path = "/projects/{id}/domains/{name}", params(("id" = String, Path), ("name" = String, Path)),
     responses((status = 204), (status = "default", body = ErrorAnswer)))]
 pub async fn delete_domain(
-    State(server): Shared,
+    State(server): ServerState,
     caller: Caller,
     Path((id, name)): Named,
 ) -> Result<StatusCode, ApiError> {
@@ -129,7 +129,7 @@ pub async fn delete_domain(
 #[utoipa::path(get, path = "/domains/ask", security(()), params(Asked),
     responses((status = 200), (status = "default", body = ErrorAnswer)))]
 pub async fn ask_domain(
-    State(server): Shared,
+    State(server): ServerState,
     Query(Asked { domain }): Query<Asked>,
 ) -> Result<(), ApiError> {
     let config = &server.config;

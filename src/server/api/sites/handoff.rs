@@ -13,12 +13,12 @@ use crate::protocol::ids::{Digest, ProjectId, now_millis};
 use crate::protocol::sites::{AppKind, Audience, PreviewLink};
 use crate::protocol::team::Access;
 use crate::server::api::projects::manage;
-use crate::server::auth::caller::{Caller, Identity, Proof, Viewer};
+use crate::server::auth::caller::{Caller, Credential, Identity, Viewer};
 use crate::server::hosting::{self, ANY_BROWSER, Door, ENTER, LINK};
 use crate::server::http::cookies;
 use crate::server::http::error::ApiError;
 use crate::server::http::extract::{Path, Query};
-use crate::server::{Server, Shared};
+use crate::server::state::{Server, ServerState};
 use crate::store::{AppRow, Ticket, Venue};
 use crate::{limits, token};
 
@@ -44,7 +44,7 @@ pub struct Asked {
 #[utoipa::path(get, path = "/handoff", params(Asked), security(()),
     responses((status = 303), (status = "default", body = ErrorAnswer)))]
 pub async fn hand_off(
-    State(server): Shared,
+    State(server): ServerState,
     viewer: Result<Viewer, ApiError>,
     Query(asked): Query<Asked>,
     headers: HeaderMap,
@@ -84,8 +84,8 @@ pub async fn hand_off(
         }
     }
 
-    match viewer.proof {
-        Proof::Session(_) => Ok(Redirect::to(&format!("/open?{query}&refused=true"))),
+    match viewer.credential {
+        Credential::Session(_) => Ok(Redirect::to(&format!("/open?{query}&refused=true"))),
         _ => {
             Err(ApiError::forbidden("this app is not open to you")
                 .hint("Ask its owner to share it."))
@@ -97,7 +97,7 @@ pub async fn hand_off(
 #[utoipa::path(post, path = "/projects/{id}/preview-link", params(("id" = String, Path)),
     responses((status = 200, body = PreviewLink), (status = "default", body = ErrorAnswer)))]
 pub async fn make_preview_link(
-    State(server): Shared,
+    State(server): ServerState,
     caller: Caller,
     Path(id): Path<ProjectId>,
 ) -> Result<Json<PreviewLink>, ApiError> {
@@ -125,7 +125,14 @@ pub async fn make_preview_link(
         project: id,
         origin: url.clone(),
     };
-    let ticket = add_ticket(&server, &caller.proof, venue, Digest::of(ANY_BROWSER), life).await?;
+    let ticket = add_ticket(
+        &server,
+        &caller.credential,
+        venue,
+        Digest::of(ANY_BROWSER),
+        life,
+    )
+    .await?;
 
     Ok(Json(PreviewLink {
         url: format!("{url}/{LINK}?ticket={ticket}"),
@@ -140,7 +147,7 @@ async fn link_holders(server: &Server, headers: &HeaderMap) -> Result<Vec<Viewer
         if let Some(subject) = server.accounts.open_share(&link).await? {
             holders.push(Viewer {
                 identity: Identity::Guest(subject),
-                proof: Proof::Share(link),
+                credential: Credential::Share(link),
             });
         }
     }
@@ -165,7 +172,7 @@ async fn admit(
     let state = Digest::stored(asked.state.clone());
     let ticket = add_ticket(
         server,
-        &viewer.proof,
+        &viewer.credential,
         door.venue(server, &app),
         state,
         limits::TICKET_LIFE,
@@ -205,16 +212,18 @@ async fn find_app(server: &Server, url: &Url) -> Result<(Door, AppRow), ApiError
     Ok((door, app))
 }
 
-/// Stores a ticket that ends with `proof`, and gives its secret.
+/// Stores a ticket that ends with `credential`, and gives its secret.
 async fn add_ticket(
     server: &Server,
-    proof: &Proof,
+    credential: &Credential,
     venue: Venue,
     state: Digest,
     life: std::time::Duration,
 ) -> Result<String, ApiError> {
     let secret = token::new_secret();
-    let parent = proof.hash().ok_or_else(|| ApiError::not_found("app"))?;
+    let parent = credential
+        .hash()
+        .ok_or_else(|| ApiError::not_found("app"))?;
 
     server
         .store

@@ -6,17 +6,17 @@ use axum::http::StatusCode;
 
 use crate::protocol::api::{ErrorAnswer, Page};
 use crate::protocol::sites::ReservedName;
-use crate::server::Shared;
 use crate::server::api::{Paging, deleted, page};
 use crate::server::auth::caller::Admin;
 use crate::server::http::error::ApiError;
 use crate::server::http::extract::{Path, Query};
+use crate::server::state::ServerState;
 
 /// The names that no site has now, and that only their last owners can take. For administrators.
 #[utoipa::path(get, path = "/reserved-names", params(Paging),
     responses((status = 200, body = Page<ReservedName>), (status = "default", body = ErrorAnswer)))]
 pub async fn list_reserved_names(
-    State(server): Shared,
+    State(server): ServerState,
     _: Admin,
     Query(paging): Query<Paging>,
 ) -> Result<Json<Page<ReservedName>>, ApiError> {
@@ -33,7 +33,7 @@ pub async fn list_reserved_names(
 #[utoipa::path(delete, path = "/reserved-names/{name}", params(("name" = String, Path)),
     responses((status = 204), (status = "default", body = ErrorAnswer)))]
 pub async fn release_name(
-    State(server): Shared,
+    State(server): ServerState,
     Admin(admin): Admin,
     Path(name): Path<String>,
 ) -> Result<StatusCode, ApiError> {

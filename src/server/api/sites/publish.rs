@@ -26,7 +26,7 @@ use crate::server::auth::caller::{Caller, Viewer};
 use crate::server::hosting::names;
 use crate::server::http::error::ApiError;
 use crate::server::http::extract::{JsonBody, Path, Query, idempotency};
-use crate::server::{Server, Shared};
+use crate::server::state::{Server, ServerState};
 use crate::store::{CommitError, ProjectRow, Refusal, SiteRollback, VersionRow};
 
 #[derive(Deserialize, IntoParams)]
@@ -44,7 +44,7 @@ pub struct Wanted {
 #[utoipa::path(get, path = "/projects/{id}/site", params(("id" = String, Path)),
     responses((status = 200, body = Site), (status = "default", body = ErrorAnswer)))]
 pub async fn get_site(
-    State(server): Shared,
+    State(server): ServerState,
     viewer: Viewer,
     Path(id): Path<ProjectId>,
 ) -> Result<Json<Site>, ApiError> {
@@ -78,7 +78,7 @@ pub async fn get_site(
 #[utoipa::path(post, path = "/projects/{id}/publish", params(("id" = String, Path)), request_body = NewPublication,
     responses((status = 202, body = Run), (status = "default", body = ErrorAnswer)))]
 pub async fn publish_project(
-    State(server): Shared,
+    State(server): ServerState,
     caller: Caller,
     Path(id): Path<ProjectId>,
     headers: HeaderMap,
@@ -145,7 +145,7 @@ pub async fn publish_project(
 #[utoipa::path(patch, path = "/projects/{id}/site", params(("id" = String, Path)), request_body = SiteChange,
     responses((status = 200, body = Site), (status = "default", body = ErrorAnswer)))]
 pub async fn change_site(
-    State(server): Shared,
+    State(server): ServerState,
     caller: Caller,
     Path(id): Path<ProjectId>,
     change: Result<JsonBody<SiteChange>, ApiError>,
@@ -162,7 +162,7 @@ pub async fn change_site(
 #[utoipa::path(post, path = "/projects/{id}/site/rollback", params(("id" = String, Path)), request_body = Rollback,
     responses((status = 200, body = Site), (status = "default", body = ErrorAnswer)))]
 pub async fn roll_back_site(
-    State(server): Shared,
+    State(server): ServerState,
     caller: Caller,
     Path(id): Path<ProjectId>,
     rollback: Result<JsonBody<Rollback>, ApiError>,
@@ -236,7 +236,7 @@ pub async fn roll_back_site(
 #[utoipa::path(delete, path = "/projects/{id}/site", params(("id" = String, Path)),
     responses((status = 204), (status = "default", body = ErrorAnswer)))]
 pub async fn unpublish_site(
-    State(server): Shared,
+    State(server): ServerState,
     caller: Caller,
     Path(id): Path<ProjectId>,
 ) -> Result<StatusCode, ApiError> {
@@ -249,7 +249,7 @@ pub async fn unpublish_site(
 #[utoipa::path(get, path = "/site-name", params(Wanted),
     responses((status = 200, body = NameCheck), (status = "default", body = ErrorAnswer)))]
 pub async fn check_site_name(
-    State(server): Shared,
+    State(server): ServerState,
     caller: Caller,
     Query(Wanted { name, project_id }): Query<Wanted>,
 ) -> Result<Json<NameCheck>, ApiError> {

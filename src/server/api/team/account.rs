@@ -9,17 +9,17 @@ use crate::protocol::api::{ErrorAnswer, Page};
 use crate::protocol::ids::{KeyId, TokenId, now_millis};
 use crate::protocol::team::{ApiToken, NewKey, NewToken, OwnKey, Quota, StorageUse};
 use crate::protocol::text::title;
-use crate::server::Shared;
 use crate::server::api::{Paging, deleted, page};
 use crate::server::auth::caller::Caller;
 use crate::server::http::error::ApiError;
 use crate::server::http::extract::{JsonBody, Path, Query};
 use crate::server::http::rate_limit::Scope;
+use crate::server::state::ServerState;
 
 /// The caller's API tokens, newest first.
 #[utoipa::path(get, path = "/tokens", params(Paging), responses((status = 200, body = Page<ApiToken>), (status = "default", body = ErrorAnswer)))]
 pub async fn list_tokens(
-    State(server): Shared,
+    State(server): ServerState,
     caller: Caller,
     Query(paging): Query<Paging>,
 ) -> Result<Json<Page<ApiToken>>, ApiError> {
@@ -33,7 +33,7 @@ pub async fn list_tokens(
 /// Make an API token. Only this answer holds it.
 #[utoipa::path(post, path = "/tokens", request_body = NewToken, responses((status = 201, body = ApiToken), (status = "default", body = ErrorAnswer)))]
 pub async fn create_token(
-    State(server): Shared,
+    State(server): ServerState,
     caller: Caller,
     JsonBody(new): JsonBody<NewToken>,
 ) -> Result<(StatusCode, Json<ApiToken>), ApiError> {
@@ -57,7 +57,7 @@ pub async fn create_token(
 /// Revoke an API token, and end all that came from it: streams, passes, active runs, and the tokens and links that it made.
 #[utoipa::path(delete, path = "/tokens/{id}", params(("id" = String, Path)), responses((status = 204), (status = "default", body = ErrorAnswer)))]
 pub async fn revoke_token(
-    State(server): Shared,
+    State(server): ServerState,
     caller: Caller,
     Path(id): Path<TokenId>,
 ) -> Result<StatusCode, ApiError> {
@@ -69,7 +69,7 @@ pub async fn revoke_token(
 /// The models for which the caller has a key of their own.
 #[utoipa::path(get, path = "/keys", responses((status = 200, body = Page<OwnKey>), (status = "default", body = ErrorAnswer)))]
 pub async fn list_keys(
-    State(server): Shared,
+    State(server): ServerState,
     caller: Caller,
 ) -> Result<Json<Page<OwnKey>>, ApiError> {
     Ok(Json(Page {
@@ -81,7 +81,7 @@ pub async fn list_keys(
 /// Try a provider key with one short call, and save it if it works. It replaces the caller's key for that model.
 #[utoipa::path(post, path = "/keys", request_body = NewKey, responses((status = 201, body = OwnKey), (status = "default", body = ErrorAnswer)))]
 pub async fn add_key(
-    State(server): Shared,
+    State(server): ServerState,
     caller: Caller,
     JsonBody(new): JsonBody<NewKey>,
 ) -> Result<(StatusCode, Json<OwnKey>), ApiError> {
@@ -97,7 +97,7 @@ pub async fn add_key(
 /// Forget a provider key.
 #[utoipa::path(delete, path = "/keys/{id}", params(("id" = String, Path)), responses((status = 204), (status = "default", body = ErrorAnswer)))]
 pub async fn delete_key(
-    State(server): Shared,
+    State(server): ServerState,
     caller: Caller,
     Path(id): Path<KeyId>,
 ) -> Result<StatusCode, ApiError> {
@@ -111,7 +111,7 @@ pub async fn delete_key(
 /// What is left of the caller's daily quota. With a quota, `RateLimit-Limit`, `-Remaining` and `-Reset` say the same.
 #[utoipa::path(get, path = "/quota", responses((status = 200, body = Quota), (status = "default", body = ErrorAnswer)))]
 pub async fn get_quota(
-    State(server): Shared,
+    State(server): ServerState,
     caller: Caller,
 ) -> Result<(HeaderMap, Json<Quota>), ApiError> {
     server

@@ -11,16 +11,16 @@ use crate::protocol::team::{
     Invitation, Member, MemberChange, NewInvitation, Transfer, Transferred,
 };
 use crate::server::api::{Paging, page};
-use crate::server::auth::caller::{Admin, Proof};
+use crate::server::auth::caller::{Admin, Credential};
 use crate::server::http::error::ApiError;
 use crate::server::http::extract::{JsonBody, Path, Query};
-use crate::server::{Server, Shared};
+use crate::server::state::{Server, ServerState};
 use crate::store::{Actor, User};
 
 /// Everyone who has an account, newest first. For administrators.
 #[utoipa::path(get, path = "/users", params(Paging), responses((status = 200, body = Page<Member>), (status = "default", body = ErrorAnswer)))]
 pub async fn list_users(
-    State(server): Shared,
+    State(server): ServerState,
     _: Admin,
     Query(paging): Query<Paging>,
 ) -> Result<Json<Page<Member>>, ApiError> {
@@ -36,7 +36,7 @@ pub async fn list_users(
 #[utoipa::path(patch, path = "/users/{id}", params(("id" = String, Path, description = "Or the email address")), request_body = MemberChange,
     responses((status = 200, body = Member), (status = "default", body = ErrorAnswer)))]
 pub async fn change_user(
-    State(server): Shared,
+    State(server): ServerState,
     Admin(admin): Admin,
     Path(id): Path<String>,
     JsonBody(change): JsonBody<MemberChange>,
@@ -63,9 +63,9 @@ pub async fn change_user(
 #[utoipa::path(post, path = "/users/{id}/reset", params(("id" = String, Path, description = "Or the email address")),
     responses((status = 201, body = Invitation), (status = "default", body = ErrorAnswer)))]
 pub async fn reset_password(
-    State(server): Shared,
+    State(server): ServerState,
     Admin(admin): Admin,
-    proof: Proof,
+    credential: Credential,
     Path(id): Path<String>,
 ) -> Result<(StatusCode, Json<Invitation>), ApiError> {
     let Member {
@@ -74,7 +74,7 @@ pub async fn reset_password(
         admin: is_admin,
         ..
     } = enabled(another(&server, &admin, &id).await?)?;
-    let made = link(&server, &proof.actor(&admin), email, is_admin, true).await?;
+    let made = link(&server, &credential.actor(&admin), email, is_admin, true).await?;
 
     server.bus.announce_revocation();
     // Whoever has stolen the account may have started these from a session.
@@ -89,7 +89,7 @@ pub async fn reset_password(
 #[utoipa::path(post, path = "/users/{id}/transfer", params(("id" = String, Path, description = "Or the email address")), request_body = Transfer,
     responses((status = 200, body = Transferred), (status = "default", body = ErrorAnswer)))]
 pub async fn transfer_projects(
-    State(server): Shared,
+    State(server): ServerState,
     Admin(admin): Admin,
     Path(id): Path<String>,
     JsonBody(Transfer { to }): JsonBody<Transfer>,
@@ -115,7 +115,7 @@ pub async fn transfer_projects(
 /// Invitations and reset links that can still be used, newest first. For administrators.
 #[utoipa::path(get, path = "/invitations", params(Paging), responses((status = 200, body = Page<Invitation>), (status = "default", body = ErrorAnswer)))]
 pub async fn list_invitations(
-    State(server): Shared,
+    State(server): ServerState,
     _: Admin,
     Query(paging): Query<Paging>,
 ) -> Result<Json<Page<Invitation>>, ApiError> {
@@ -132,9 +132,9 @@ pub async fn list_invitations(
 #[utoipa::path(post, path = "/invitations", request_body = NewInvitation,
     responses((status = 201, body = Invitation), (status = "default", body = ErrorAnswer)))]
 pub async fn invite(
-    State(server): Shared,
+    State(server): ServerState,
     Admin(admin): Admin,
-    proof: Proof,
+    credential: Credential,
     JsonBody(new): JsonBody<NewInvitation>,
 ) -> Result<(StatusCode, Json<Invitation>), ApiError> {
     let email = session::email(&new.email)?.to_string();
@@ -147,13 +147,13 @@ pub async fn invite(
         .hint("If they cannot sign in, reset their password."));
     }
 
-    link(&server, &proof.actor(&admin), email, new.admin, false).await
+    link(&server, &credential.actor(&admin), email, new.admin, false).await
 }
 
 /// Revoke an invitation or a reset link. For administrators.
 #[utoipa::path(delete, path = "/invitations/{id}", params(("id" = String, Path)), responses((status = 204), (status = "default", body = ErrorAnswer)))]
 pub async fn revoke_invitation(
-    State(server): Shared,
+    State(server): ServerState,
     _: Admin,
     Path(id): Path<InvitationId>,
 ) -> Result<StatusCode, ApiError> {

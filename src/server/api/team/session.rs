@@ -12,25 +12,25 @@ use crate::protocol::team::{
     Account, Email, Invitation, InvitationToken, Join, PasswordChange, Session, Setup, SignIn,
     Subject, TokenScope,
 };
-use crate::server::auth::caller::{self, Caller, Identity, Proof};
+use crate::server::auth::caller::{self, Caller, Credential, Identity};
+use crate::server::http::client::ClientAddress;
 use crate::server::http::cookies;
 use crate::server::http::error::ApiError;
 use crate::server::http::extract::JsonBody;
 use crate::server::http::rate_limit::Scope;
-use crate::server::http::transport::Address;
-use crate::server::{Server, Shared};
+use crate::server::state::{Server, ServerState};
 use crate::store::User;
 
 /// Who the caller is, if anyone. With a project's share link, it sets the cookie by which that link opens the preview.
 #[utoipa::path(get, path = "/session", security(()), responses((status = 200, body = Session), (status = "default", body = ErrorAnswer)))]
 pub async fn get_session(
-    State(server): Shared,
-    proof: Proof,
+    State(server): ServerState,
+    credential: Credential,
     headers: HeaderMap,
 ) -> Result<Response, ApiError> {
-    let identity = proof.identify(&server).await?;
-    let cookie = match (&identity, proof) {
-        (Some(Identity::Guest(Subject::Project(_))), Proof::Share(link)) => {
+    let identity = credential.identify(&server).await?;
+    let cookie = match (&identity, credential) {
+        (Some(Identity::Guest(Subject::Project(_))), Credential::Share(link)) => {
             Some(cookies::SHARE.add_to_series(&server.config, &headers, link))
         }
         _ => None,
@@ -43,8 +43,8 @@ pub async fn get_session(
 #[utoipa::path(post, path = "/session", security(()), request_body = SignIn,
     responses((status = 200, body = Session), (status = "default", body = ErrorAnswer)))]
 pub async fn sign_in(
-    State(server): Shared,
-    Extension(address): Extension<Address>,
+    State(server): ServerState,
+    Extension(address): Extension<ClientAddress>,
     headers: HeaderMap,
     JsonBody(given): JsonBody<SignIn>,
 ) -> Result<Response, ApiError> {
@@ -58,8 +58,8 @@ pub async fn sign_in(
 
 /// End the session of the request's cookie.
 #[utoipa::path(delete, path = "/session", responses((status = 204), (status = "default", body = ErrorAnswer)))]
-pub async fn sign_out(State(server): Shared, caller: Caller) -> Result<Response, ApiError> {
-    if let Proof::Session(secret) = &caller.proof {
+pub async fn sign_out(State(server): ServerState, caller: Caller) -> Result<Response, ApiError> {
+    if let Credential::Session(secret) = &caller.credential {
         server.accounts.sign_out(secret).await?;
         server.bus.announce_revocation();
     }
@@ -74,8 +74,8 @@ pub async fn sign_out(State(server): Shared, caller: Caller) -> Result<Response,
 #[utoipa::path(post, path = "/setup", security(()), request_body = Setup,
     responses((status = 200, body = Session), (status = "default", body = ErrorAnswer)))]
 pub async fn set_up(
-    State(server): Shared,
-    Extension(address): Extension<Address>,
+    State(server): ServerState,
+    Extension(address): Extension<ClientAddress>,
     headers: HeaderMap,
     JsonBody(given): JsonBody<Setup>,
 ) -> Result<Response, ApiError> {
@@ -111,7 +111,7 @@ pub async fn set_up(
 #[utoipa::path(post, path = "/join/check", security(()), request_body = InvitationToken,
     responses((status = 200, body = Invitation), (status = "default", body = ErrorAnswer)))]
 pub async fn check_invitation(
-    State(server): Shared,
+    State(server): ServerState,
     JsonBody(given): JsonBody<InvitationToken>,
 ) -> Result<Json<Invitation>, ApiError> {
     server
@@ -126,8 +126,8 @@ pub async fn check_invitation(
 #[utoipa::path(post, path = "/join", security(()), request_body = Join,
     responses((status = 200, body = Session), (status = "default", body = ErrorAnswer)))]
 pub async fn join(
-    State(server): Shared,
-    Extension(address): Extension<Address>,
+    State(server): ServerState,
+    Extension(address): Extension<ClientAddress>,
     headers: HeaderMap,
     JsonBody(given): JsonBody<Join>,
 ) -> Result<Response, ApiError> {
@@ -147,14 +147,14 @@ pub async fn join(
 #[utoipa::path(post, path = "/account/password", request_body = PasswordChange,
     responses((status = 200, body = Session), (status = "default", body = ErrorAnswer)))]
 pub async fn change_password(
-    State(server): Shared,
-    Caller { user, proof }: Caller,
+    State(server): ServerState,
+    Caller { user, credential }: Caller,
     JsonBody(given): JsonBody<PasswordChange>,
 ) -> Result<Response, ApiError> {
     let email = email(&user.email)?;
     let new = password(given.password)?;
 
-    if !user.has_password && !matches!(proof, Proof::Session(_)) {
+    if !user.has_password && !matches!(credential, Credential::Session(_)) {
         return Err(
             ApiError::forbidden("an API token cannot set a first password")
                 .hint("Ask an administrator for a reset link."),
@@ -188,7 +188,11 @@ pub async fn change_password(
     .await
 }
 
-async fn attempt(server: &Server, address: Address, headers: &HeaderMap) -> Result<(), ApiError> {
+async fn attempt(
+    server: &Server,
+    address: ClientAddress,
+    headers: &HeaderMap,
+) -> Result<(), ApiError> {
     caller::own_origin(&server.config, headers)?;
     server.rates.take(Scope::SignIns, &address).await
 }
