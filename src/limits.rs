@@ -1,4 +1,5 @@
-//! The fixed bounds that users meet, and those that modules share. Those that an operator can change are in `config`.
+//! The fixed limits that users meet, and the timeouts and sizes that several modules share. The
+//! limits that an operator can change are in `config`.
 
 use std::time::Duration;
 
@@ -6,243 +7,384 @@ const KIB: usize = 1024;
 const MIB: usize = 1024 * KIB;
 
 // Requests.
+
+/// The largest JSON body that is read.
 pub const JSON_BODY_BYTES: usize = MIB;
+/// The longest text of a user's message.
 pub const MESSAGE_BYTES: usize = 100 * KIB;
+/// The largest image that a message may have.
 pub const IMAGE_BYTES: usize = 5 * MIB;
 pub const IMAGES_PER_MESSAGE: usize = 3;
-/// With room for the images in base64.
+/// The largest request that sends a message, with room for its images in base64.
 pub const MESSAGE_BODY_BYTES: usize = 22 * MIB;
-/// A longer prompt needs no improving, and its rewrite might not fit one reply.
+/// The longest prompt that can be improved. A longer one needs no improving, and its rewrite might
+/// not fit one reply.
+// RENAME ENHANCE_PROMPT_BYTES
 pub const ENHANCED_BYTES: usize = 6 * KIB;
+/// The most files and folders that one project may lock.
 pub const LOCKED_PATHS: usize = 200;
+/// The largest file of evaluation cases.
 pub const EVAL_BYTES: usize = 16 * MIB;
+/// The largest recording that can be replayed.
 pub const RECORDING_BYTES: usize = 16 * MIB;
-/// Of a webhook or a git repository.
+/// The longest address of a webhook or a git repository.
 pub const URL_BYTES: usize = 2000;
+/// The longest that an MCP tool may be asked to wait for a run.
 pub const MCP_WAIT_SECONDS: u64 = 3600;
+/// The longest name that a user may give to something, such as a project.
 pub const NAME_CHARS: usize = 100;
 pub const IDEMPOTENCY_KEY_BYTES: usize = 255;
+/// The number of items on one page of a list.
 pub const LIST_PAGE: usize = 50;
 pub const PASSWORD_CHARS: std::ops::RangeInclusive<usize> = 10..=1000;
+// RENAME SESSION_TTL
 pub const SESSION_LIFE: Duration = Duration::from_secs(30 * 24 * 3600);
+// RENAME INVITATION_TTL
 pub const INVITATION_LIFE: Duration = Duration::from_secs(7 * 24 * 3600);
+// RENAME PASSWORD_RESET_TTL
 pub const RESET_LIFE: Duration = Duration::from_secs(24 * 3600);
+/// The most provider keys that one member may store.
 pub const KEYS_PER_USER: usize = 50;
-/// On one WebSocket.
+/// The most runs that one WebSocket may follow.
 pub const FOLLOWED_RUNS: usize = 200;
+/// How long a peer may take to send its HTTP headers.
 pub const HEADER_TIMEOUT: Duration = Duration::from_secs(30);
 /// A client that takes no byte for this long is disconnected.
 pub const WRITE_TIMEOUT: Duration = Duration::from_secs(60);
 
 // The event log.
+
+/// The longest text of a `progress` event.
 pub const PROGRESS_CHARS: usize = 280;
+/// The longest `detail` of a `tool` event.
 pub const TOOL_DETAIL_CHARS: usize = 200;
+/// The most of a tool's output that its event holds.
 pub const TOOL_OUTPUT_CHARS: usize = 4000;
-/// That a run lists. Its log has them all.
+/// The most steps that a run lists. Its log has them all.
 pub const LISTED_STEPS: usize = 500;
+/// The longest message of a problem, or of a failed run.
 pub const PROBLEM_CHARS: usize = 2000;
-/// Longer deltas are split over several events.
+/// The most streamed text in one event. Longer text is split over several.
 pub const DELTA_BYTES: usize = 8 * KIB;
+/// How long streamed text is gathered before it is committed.
 pub const DELTA_WINDOW: Duration = Duration::from_millis(50);
-/// What one reader holds at a time while it catches up.
+/// The most events that one reader holds at a time while it catches up.
 pub const EVENT_PAGE: usize = 128;
-/// Commits that a live reader may trail by before it goes back to the store.
+/// How many commits a live reader may fall behind before it goes back to the store.
 pub const LIVE_BACKLOG: usize = 64;
-/// Roughly what those commits may hold in memory, for one channel.
+/// Roughly how much memory the live backlog of one channel may take.
 pub const LIVE_BACKLOG_BYTES: usize = 2 * MIB;
+/// The most commits that share one transaction.
 pub const COMMIT_GROUP: usize = 256;
+/// The most commits that may wait to be written.
 pub const COMMIT_QUEUE: usize = 4096;
+/// How often an idle connection is pinged.
+// RENAME HEARTBEAT_INTERVAL
 pub const HEARTBEAT: Duration = Duration::from_secs(15);
 /// How often the store is asked for what another process may have done.
+// RENAME POLL_INTERVAL
 pub const POLL: Duration = Duration::from_secs(1);
 
 // The live channel and the edge.
+
 pub const CHANNEL_ID_CHARS: usize = 128;
+/// The most events in one published batch.
 pub const BATCH_EVENTS: usize = 100;
-/// Of one event's JSON, without the spaces between its values.
+/// The largest JSON of one published event, without the spaces between its values.
+// RENAME PUBLISHED_EVENT_BYTES
 pub const PUBLISHED_BYTES: usize = 4 * KIB;
 pub const EVENT_TYPE_CHARS: usize = 64;
-/// What a producer's `at` may be on a run: milliseconds from 2001 to 2286, which no count of seconds is.
+/// The values that a producer's `at` may have on a run: milliseconds from 2001 to 2286. No count of
+/// seconds falls in this range.
 pub const EVENT_TIMES: std::ops::Range<i64> = 1_000_000_000_000..10_000_000_000_000;
+/// The most events in the snapshot that a new subscriber gets.
 pub const SNAPSHOT_EVENTS: usize = 50;
+// RENAME SUBSCRIBE_TOKEN_TTL
 pub const SUBSCRIBE_LIFE: Duration = Duration::from_secs(15 * 60);
+// RENAME PUBLISH_TOKEN_TTL
 pub const PUBLISH_LIFE: Duration = Duration::from_secs(5 * 60);
+/// How long a token is valid that a relay or the meter uses throughout a run.
+// RENAME RELAY_TOKEN_TTL
 pub const RELAY_LIFE: Duration = Duration::from_secs(75 * 60);
-/// Between looks for expired channels. With the slack, it is under the minute that docs/live.md promises.
+/// How often expired channels are looked for. Together with [`EXPIRY_SLACK`], this is under the
+/// minute that docs/live.md promises.
+// RENAME EXPIRY_INTERVAL
 pub const EXPIRY_PAUSE: Duration = Duration::from_secs(55);
-/// A channel's expiry may be set this much later, or a hundredth of its life if that is less, so that it need not move with every event.
+/// How much later than necessary a channel's expiry may be set, so that it need not move with every
+/// event. It is never more than a hundredth of the channel's lifetime.
 pub const EXPIRY_SLACK: Duration = Duration::from_secs(4);
+/// The most redirects that the edge follows for one request.
 pub const PROXY_REDIRECTS: usize = 5;
 
 // Mirrors.
+
+/// The most labels on one mirror.
 pub const LABELS: usize = 20;
+/// The longest value of a label.
 pub const LABEL_CHARS: usize = 500;
+/// The longest reason that a mirror may give for its end.
 pub const REASON_CHARS: usize = 200;
+/// The default cap on each of a mirror's transcripts.
+// RENAME DEFAULT_TRANSCRIPT_KB
 pub const TRANSCRIPT_KB: usize = 1024;
+/// The caps on transcripts that a mirror may ask for.
 pub const TRANSCRIPT_KB_RANGE: std::ops::RangeInclusive<usize> = 4..=16 * 1024;
+/// The most steps that one mirror reports.
 pub const MIRROR_STEPS: usize = 100_000;
+/// The most journals that one mirror follows, beyond its first.
 pub const CHILD_JOURNALS: usize = 4096;
-/// A longer line is no record.
+/// The longest line of output that is decoded as a record.
 pub const MIRROR_LINE_BYTES: usize = 16 * MIB;
-/// Of a command's output that waits to be decoded.
+/// The most of a command's output that may wait to be decoded.
 pub const MIRROR_INBOX_BYTES: usize = 32 * MIB;
-/// Of the ends of transcripts that are past their caps.
+/// The most memory that holds the ends of transcripts which are past their caps.
 pub const MIRROR_HELD_BYTES: usize = 32 * MIB;
-/// What one run may spool in all, and how much of that may be steps' text and tools. Both are under a channel's default cap.
+/// The most that one run may spool in all. It is under a channel's default cap.
 pub const SPOOL_BYTES: usize = 120 * MIB;
+/// How much of a spool may be the text and tool calls of steps.
 pub const SPOOL_TEXT_BYTES: usize = 90 * MIB;
-/// Of the runs that wait for a later mirror.
+/// The most unsent spools that are kept for a later mirror to deliver.
 pub const SPOOLS: usize = 200;
+/// The total size of the unsent spools that are kept.
 pub const SPOOLS_BYTES: usize = 256 * MIB;
+// RENAME MIRROR_REQUEST_TIMEOUT
 pub const MIRROR_REQUEST_TIME: Duration = Duration::from_secs(12);
-/// From the command's exit, with room under the 30 seconds that are promised. The last read is part of it.
+/// How long a mirror may go on after its command exits, including its last read. It leaves room
+/// under the 30 seconds that the docs promise.
+// RENAME MIRROR_FINISH_TIMEOUT
 pub const MIRROR_FINISH_TIME: Duration = Duration::from_secs(27);
+/// How long a mirror may spend reading what its command left behind.
+// RENAME MIRROR_LAST_READ_TIMEOUT
 pub const MIRROR_LAST_READ: Duration = Duration::from_secs(12);
 
 // Nodes.
+
 /// How long a new run is left to the worker that has its project warm.
 pub const WARM_WAIT: Duration = Duration::from_millis(400);
-/// For one command. Past it, Redis counts as down until it is connected anew.
+/// How long one Redis command may take. After that, Redis counts as down until it reconnects.
+// RENAME REDIS_TIMEOUT
 pub const REDIS_TIME: Duration = Duration::from_millis(500);
+/// How long one readiness check may take.
+// RENAME READY_CHECK_TIMEOUT
 pub const READY_TIME: Duration = Duration::from_secs(3);
+// RENAME DISK_CHECK_INTERVAL
 pub const DISK_PAUSE: Duration = Duration::from_secs(5);
+/// The longest time between two passes of retention.
+// RENAME RETENTION_INTERVAL
 pub const RETENTION_PAUSE: Duration = Duration::from_secs(3600);
 
 // Webhooks.
+
+/// The most webhooks on one server.
 pub const WEBHOOKS: i64 = 20;
+// RENAME DELIVERY_TIMEOUT
 pub const DELIVERY_TIME: Duration = Duration::from_secs(15);
-/// To one webhook from one node.
+/// The most deliveries that one node sends to one webhook at a time.
+// RENAME CONCURRENT_DELIVERIES
 pub const DELIVERIES_AT_ONCE: i64 = 8;
-/// In seconds, after each failed attempt but the last.
+/// The wait after each failed attempt. When the list runs out, the delivery has failed.
+// RENAME DELIVERY_RETRY_SECONDS
 pub const DELIVERY_PAUSES: [u64; 10] = [
     5, 30, 300, 1800, 7200, 18_000, 36_000, 50_400, 72_000, 86_400,
 ];
-/// For how long one that is over is still listed, from when it was made.
+/// How long a finished delivery stays listed, counted from its creation.
+// RENAME DELIVERY_RETENTION
 pub const DELIVERY_LIFE: Duration = Duration::from_secs(7 * 24 * 3600);
 
 // The meter.
-/// Of a request, and of an answer or one event of it.
+
+/// The largest request, response, or event of a streamed response that passes through the meter.
 pub const METERED_BYTES: usize = 32 * MIB;
-/// Of one run at once, in one process.
+/// The most calls that one run may have in progress in one process.
 pub const METERED_CALLS: usize = 128;
-/// For money that other calls hold.
+/// How long a call waits for money that other calls hold.
 pub const HOLD_WAIT: Duration = Duration::from_secs(600);
-/// For a stream's usage, after its client has left.
+/// How long the meter waits for a stream's usage after its client has left.
 pub const USAGE_WAIT: Duration = Duration::from_secs(3);
+/// How many times the meter tries to store a call's cost.
 pub const SETTLE_ATTEMPTS: u32 = 30;
+/// The longest prompt for a picture or a sound.
 pub const ASSET_PROMPT_CHARS: usize = 4000;
-/// More than this in one reply are asked for in a further quote.
+/// The most items in one quote. A reply that asks for more gets a further quote.
 pub const QUOTE_ITEMS: usize = 12;
+/// The most days that one usage report may cover.
 pub const USAGE_DAYS: i64 = 366;
-/// Of all that an outside agent prints in one go, and of what it publishes.
+/// The most that an outside agent may print each time it is started, and the most that it may
+/// publish.
 pub const AGENT_OUTPUT_BYTES: usize = 64 * MIB;
 
 // Runs.
-/// In a row, with no turn stored between them.
+
+/// How many leases a run may lose in a row, with no turn stored between them.
 pub const LOST_LEASES: i64 = 3;
-/// Between looks for runs whose starter has lost their right, in case the request that took it was cut short.
+/// How often a node looks for runs whose starter has lost access, in case the request that revoked
+/// it was cut short.
+// RENAME REVOCATION_INTERVAL
 pub const REVOCATION_PAUSE: Duration = Duration::from_secs(15);
-/// A job that has had a build slot for this long no longer keeps another member's first job waiting.
+/// A job that has had a build slot for this long no longer keeps another member's first job
+/// waiting.
 pub const SLOW_BUILD: Duration = Duration::from_secs(5);
-/// Of a call that the provider turns away, before that counts as an outage.
+/// How many times a call that the provider turns away is tried before that counts as an outage.
 pub const MODEL_ATTEMPTS: u32 = 3;
-/// Of a call that breaks off. Each is paid for.
+/// How many times a call whose stream breaks off is tried. Each attempt is paid for.
 pub const CUT_ATTEMPTS: u32 = 2;
-/// A server that has not answered a run at all is more likely switched off than in an outage.
+/// How long a run waits for a provider that has not yet answered it at all. Such a server is more
+/// likely switched off than in an outage.
+// RENAME FIRST_CONTACT_TIMEOUT
 pub const FIRST_CONTACT: Duration = Duration::from_secs(45);
-/// For choosing a template, and for improving a prompt.
+/// How long a model may take to choose a template.
+// RENAME TEMPLATE_CHOICE_TIMEOUT
 pub const CHOICE_TIME: Duration = Duration::from_secs(30);
+/// How long a model may take to improve a prompt.
+// RENAME ENHANCE_TIMEOUT
 pub const ENHANCE_TIME: Duration = Duration::from_secs(120);
+/// The largest reply that is read from a model.
 pub const REPLY_BYTES: usize = 8 * MIB;
-/// A model on a CPU can take minutes to read its prompt.
+/// How long a model may be silent before its reply begins. A model on a CPU can take minutes to
+/// read its prompt.
+// RENAME MODEL_START_TIMEOUT
 pub const MODEL_SILENCE: Duration = Duration::from_secs(600);
-/// Once a reply has begun.
+/// How long a model may be silent once its reply has begun.
+// RENAME MODEL_STALL_TIMEOUT
 pub const MODEL_STALL: Duration = Duration::from_secs(180);
+/// The time that a run gets after its deadline, to show a usable draft.
+// RENAME RUN_GRACE_PERIOD
 pub const LAST_WORDS: Duration = Duration::from_secs(30);
+/// How many replies may reach the output limit before the run fails.
 pub const CUT_REPLIES: usize = 3;
+/// How many replies may make no progress before the run fails.
+// RENAME NO_PROGRESS_REPLIES
 pub const FRUITLESS_REPLIES: usize = 3;
+/// The longest tag in a model's reply, with its attributes.
 pub const TAG_BYTES: usize = KIB;
+/// The most of a tool's result that a model is shown.
 pub const RESULT_CHARS: usize = 40_000;
+/// The most matches that a search of a project's files lists.
 pub const SEARCH_MATCHES: usize = 100;
+/// The most problems that one check reports.
 pub const PROBLEMS_PER_CHECK: usize = 20;
 
 // The web.
+
+/// The most that is downloaded of one page or of one search's results.
 pub const FETCH_BYTES: usize = 2 * MIB;
+// RENAME FETCH_TIMEOUT
 pub const FETCH_TIME: Duration = Duration::from_secs(15);
 pub const FETCH_REDIRECTS: usize = 5;
+/// The most of a page's text that a model is shown.
 pub const PAGE_CHARS: usize = 20_000;
+/// The most links in a user's message that are read.
 pub const PAGES_PER_MESSAGE: usize = 3;
+/// The number of results of a web search.
 pub const WEB_RESULTS: usize = 6;
 
 // Files.
+
 pub const PATH_BYTES: usize = 512;
 pub const PATH_SEGMENT_BYTES: usize = 255;
+/// The largest file in a project.
 pub const FILE_BYTES: u64 = 10 * MIB as u64;
+/// The largest total size of a project's files.
 pub const TREE_BYTES: u64 = 200 * MIB as u64;
+/// The most files in a project.
 pub const TREE_FILES: usize = 5000;
-/// A larger file is not sent to viewers again after an edit.
+/// The largest file whose text is sent to viewers after an edit, or shown in a conflict.
 pub const SHOWN_FILE_BYTES: usize = 256 * KIB;
-/// The latest builds, whose hashed assets a preview or a site still serves.
+/// How many recent builds a preview or a site still serves hashed assets from.
 pub const OLD_BUILDS: i64 = 30;
+/// The most build-time variables of one project.
 pub const VARIABLES: usize = 50;
 pub const VARIABLE_BYTES: usize = 4 * KIB;
+/// The most custom domains of one site.
 pub const DOMAINS: usize = 10;
 
 /// What an event or a turn counts for against the storage quota, beside its text.
 pub const STORED_ROW_BYTES: i64 = 100;
 
 // Apps' data, and signing in to apps.
+
 pub const COLLECTION_NAME_CHARS: usize = 64;
-/// Of a preview, and of a site.
+/// The most collections in one data set.
 pub const COLLECTIONS: i64 = 100;
 pub const DOCUMENT_BYTES: usize = 64 * KIB;
 pub const DOCUMENT_FIELDS: usize = 100;
+/// How deeply a field's lists and objects may be nested.
 pub const DOCUMENT_DEPTH: usize = 32;
-/// What each field counts for beside its JSON, since it is indexed.
+/// What each field counts for against the size limit, beside its JSON, because it is indexed.
 pub const FIELD_BYTES: usize = 100;
-/// Texts that agree this far are told apart, but not ordered. Stored keys depend on it.
+/// How much of a text its sort key holds. Texts that agree this far are told apart, but not
+/// ordered. Stored keys depend on this value.
 pub const SORTED_TEXT_BYTES: usize = 200;
+/// The most documents on one page of a list.
 pub const DOCUMENT_PAGE: usize = 200;
-/// Rows in one transaction, for which every other writer may have to wait.
+/// The most rows that one transaction deletes, because every other writer may have to wait for it.
+// RENAME DELETE_BATCH_ROWS
 pub const DELETED_AT_ONCE: i64 = 500;
+/// The most conditions in one query.
+// RENAME QUERY_CONDITIONS
 pub const CONDITIONS: usize = 10;
+/// The most values in one `in` condition.
 pub const IN_VALUES: usize = 50;
-/// The latest changes, from which a stream can resume.
+/// How many of a data set's latest changes are kept for streams to resume from.
 pub const DATA_EVENTS: i64 = 10_000;
-/// Of one app in one process, past which only members get a stream.
+/// How many streams one app may have in one process. Beyond that, only members get a stream.
 pub const DATA_READERS: usize = 1000;
+/// The most columns in a CSV export.
 pub const CSV_COLUMNS: usize = 200;
+/// How long the single-use ticket that signs a visitor in to an app is valid.
+// RENAME TICKET_TTL
 pub const TICKET_LIFE: Duration = Duration::from_secs(60);
-/// Of the link that lets a browser into a preview.
+/// How long the link that lets a browser into a preview is valid.
+// RENAME PREVIEW_LINK_TTL
 pub const PREVIEW_LINK_LIFE: Duration = Duration::from_secs(15 * 60);
+/// How long a visitor stays signed in to an app.
+// RENAME PASS_TTL
 pub const PASS_LIFE: Duration = Duration::from_secs(7 * 24 * 3600);
-/// That one session or token may have for one origin.
+/// The most passes that one session or token may have for one origin.
 pub const PASSES: i64 = 20;
-/// How many share links, or handoffs that began together, one browser keeps cookies for.
+/// How many share links, or concurrent sign-ins to an app, one browser keeps cookies for.
 pub const COOKIES_IN_A_SERIES: usize = 20;
 
 // Imports and git.
+
+/// The largest archive that can be imported.
 pub const IMPORT_BYTES: usize = 200 * MIB;
-/// These two count what is dropped as well.
+/// The most entries in an import, including those that are dropped.
 pub const IMPORT_ENTRIES: usize = 200_000;
+/// The largest size of an unpacked archive, including what is dropped.
 pub const IMPORT_UNPACKED_BYTES: u64 = 1024 * MIB as u64;
-/// At once in one process. Each holds its files in memory.
+/// The most imports at a time in one process. Each holds its files in memory.
+// RENAME CONCURRENT_IMPORTS
 pub const IMPORTS: usize = 2;
+/// The most git jobs at a time in one process.
 pub const GIT_TRANSFERS: usize = 4;
+/// How long one git command, or one merge, may take.
+// RENAME GIT_TIMEOUT
 pub const GIT_TIME: Duration = Duration::from_secs(120);
-/// Of what is fetched, and of all the changes that an exported history holds.
+/// The most that git may fetch, and the total size of the changes in an exported history.
 pub const GIT_BYTES: u64 = 500 * MIB as u64;
+/// The most that is read of a git command's text output.
 pub const GIT_LISTING_BYTES: usize = 32 * MIB;
 
 // Sandboxes and packages.
+
+/// The most that is kept of a sandboxed command's output.
 pub const COMMAND_OUTPUT_BYTES: usize = 64 * KIB;
+/// The longest message from a sandbox's supervisor.
 pub const GUEST_LINE_BYTES: usize = 16 * MIB;
-/// For everything asked of a sandbox but a command.
+/// How long a sandbox may take over any request other than running a command.
 pub const GUEST_TIMEOUT: Duration = Duration::from_secs(60);
+/// The most pages that the browser check visits.
 pub const CHECKED_ROUTES: usize = 12;
+/// The largest screenshot that is taken from the browser check.
+// RENAME SCREENSHOT_BYTES
 pub const PICTURE_BYTES: usize = MIB;
 pub const INSTALL_ATTEMPTS: u32 = 3;
+/// The most that one install may download.
 pub const INSTALL_DOWNLOAD_BYTES: u64 = 1024 * MIB as u64;
+/// The largest packument, which is the registry's document about one package.
 pub const PACKUMENT_BYTES: usize = 128 * MIB;
+// RENAME PACKUMENT_CACHE_TTL
 pub const PACKUMENT_LIFE: Duration = Duration::from_secs(600);
+/// The most dependencies that a project may declare.
 pub const DEPENDENCIES: usize = 200;

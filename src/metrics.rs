@@ -1,4 +1,5 @@
-//! What this process counts, for Prometheus. No label holds anything of a user's, so their number is bounded.
+//! This process's metrics for Prometheus. No label holds anything from a user, so the number of
+//! series is bounded.
 
 use std::sync::LazyLock;
 use std::time::Duration;
@@ -14,58 +15,61 @@ use crate::protocol::log::{Status, Usage};
 use crate::protocol::runs::{RunKind, Stage};
 use crate::protocol::text::word;
 
+/// The content type of the page that [`render`] returns.
 pub const CONTENT_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
 type Labels = Vec<(&'static str, String)>;
-type Times = Family<Labels, Histogram>;
+type Histograms = Family<Labels, Histogram>;
 
-/// What is read at each scrape: a name, what it means, and a value for each set of labels.
+/// A gauge that is read at each scrape: its name, its help text, and a value for each set of
+/// labels.
+// RENAME GaugeReading
 pub struct Reading(pub &'static str, pub &'static str, pub Vec<(Labels, i64)>);
 
-struct Counts {
+struct Metrics {
     runs: Family<Labels, Counter>,
     tokens: Family<Labels, Counter>,
     cost: Counter,
-    waits: Times,
-    stages: Times,
+    queue_waits: Histograms,
+    stage_times: Histograms,
 }
 
-static COUNTS: LazyLock<Counts> = LazyLock::new(|| {
-    let times =
-        || Times::new_with_constructor(|| Histogram::new(exponential_buckets(0.025, 2.0, 15)));
-    let counts = Counts {
+static METRICS: LazyLock<Metrics> = LazyLock::new(|| {
+    let histograms =
+        || Histograms::new_with_constructor(|| Histogram::new(exponential_buckets(0.025, 2.0, 15)));
+    let metrics = Metrics {
         runs: Family::default(),
         tokens: Family::default(),
         cost: Counter::default(),
-        waits: times(),
-        stages: times(),
+        queue_waits: histograms(),
+        stage_times: histograms(),
     };
 
-    // A counter that appears with its first value shows no increase.
+    // Start each series at zero, because a counter that appears with its first value shows no
+    // increase.
     for status in [Status::Succeeded, Status::Failed, Status::Cancelled] {
-        counts
+        metrics
             .runs
             .get_or_create(&vec![("status", word(status))])
             .inc_by(0);
     }
 
-    counts
+    metrics
 });
 
+/// Counts a run that this process ended.
+// RENAME record_run_ended
 pub fn run_ended(status: Status) {
-    COUNTS
+    METRICS
         .runs
         .get_or_create(&vec![("status", word(status))])
         .inc();
 }
 
-pub fn call_settled(
-    Usage {
-        tokens,
-        cost_micros,
-        ..
-    }: &Usage,
-) {
+/// Counts the tokens and the cost of a model call.
+// RENAME record_call_settled
+pub fn call_settled(usage: &Usage) {
+    let tokens = usage.tokens;
     let kinds = [
         ("input", tokens.input),
         ("output", tokens.output),
@@ -73,65 +77,69 @@ pub fn call_settled(
         ("cache_write", tokens.cache_write),
     ];
     for (kind, count) in kinds {
-        COUNTS
+        METRICS
             .tokens
             .get_or_create(&vec![("kind", kind.to_owned())])
             .inc_by(count.max(0) as u64);
     }
 
-    COUNTS
-        .cost
-        .inc_by(cost_micros.map_or(0, |cost| cost.0.max(0) as u64));
+    if let Some(cost) = usage.cost_micros {
+        METRICS.cost.inc_by(cost.0.max(0) as u64);
+    }
 }
 
+/// Records how long a run waited in the queue.
+// RENAME record_run_started
 pub fn run_started(kind: RunKind, waited: Duration) {
-    COUNTS
-        .waits
+    METRICS
+        .queue_waits
         .get_or_create(&vec![("kind", kind.as_str().to_owned())])
         .observe(waited.as_secs_f64());
 }
 
-pub fn stage_ended(stage: Stage, passed: bool, took: Duration) {
+/// Records how long one stage of the checks took.
+// RENAME record_stage_ended
+pub fn stage_ended(stage: Stage, passed: bool, duration: Duration) {
     let outcome = if passed { "passed" } else { "failed" };
-    COUNTS
-        .stages
+    METRICS
+        .stage_times
         .get_or_create(&vec![
             ("stage", word(stage)),
             ("outcome", outcome.to_owned()),
         ])
-        .observe(took.as_secs_f64());
+        .observe(duration.as_secs_f64());
 }
 
+/// Returns all the metrics, and the given gauges, in the OpenMetrics text format.
 pub fn render(readings: Vec<Reading>) -> String {
     let mut registry = Registry::with_prefix("appkiln");
     registry.register(
         "runs_ended",
         "Runs that this process ended",
-        COUNTS.runs.clone(),
+        METRICS.runs.clone(),
     );
     registry.register(
         "tokens",
-        "Of the model calls that this process settled",
-        COUNTS.tokens.clone(),
+        "Tokens used by the model calls that this process settled",
+        METRICS.tokens.clone(),
     );
     registry.register(
         "cost_micros",
-        "Of the same calls, in millionths of a dollar",
-        COUNTS.cost.clone(),
+        "Cost of the model calls that this process settled, in millionths of a dollar",
+        METRICS.cost.clone(),
     );
     registry.register(
         "queue_wait_seconds",
-        "From a run's admission to its first claim",
-        COUNTS.waits.clone(),
+        "Time from a run's admission to its first claim",
+        METRICS.queue_waits.clone(),
     );
     registry.register(
         "check_stage_seconds",
-        "Of each stage of the checks",
-        COUNTS.stages.clone(),
+        "Duration of each stage of the checks",
+        METRICS.stage_times.clone(),
     );
 
     for Reading(name, help, values) in readings {
-        let gauges = Family::<Labels, Gauge>::default();
         match &values[..] {
             [(labels, value)] if labels.is_empty() => {
                 let gauge: Gauge = Gauge::default();
@@ -139,9 +147,10 @@ pub fn render(readings: Vec<Reading>) -> String {
                 registry.register(name, help, gauge);
             }
             _ => {
-                values
-                    .iter()
-                    .for_each(|(labels, value)| _ = gauges.get_or_create(labels).set(*value));
+                let gauges = Family::<Labels, Gauge>::default();
+                for (labels, value) in &values {
+                    gauges.get_or_create(labels).set(*value);
+                }
                 registry.register(name, help, gauges);
             }
         }

@@ -1,4 +1,5 @@
-//! A node's housekeeping: the floor of free disk, and retention.
+//! A node's background housekeeping: watching free disk space, retention, and collecting unused
+//! files.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -11,75 +12,85 @@ use crate::queue::Disk;
 use crate::store::Store;
 use crate::toolchain::evict_packages;
 
+/// What the housekeeping tasks work on.
 #[derive(Clone)]
 pub struct Upkeep {
     pub config: Arc<Config>,
     pub store: Store,
     pub files: Files,
     pub disk: Arc<Disk>,
+    /// The cache folder, which holds installed packages.
     pub cache: PathBuf,
 }
 
 impl Upkeep {
-    /// Never returns.
+    /// Runs all the housekeeping tasks. Never returns.
     pub async fn run(&self) {
-        let retention = &self.config.retention;
-        let ages = [
-            retention.event_days.0,
-            retention.version_days.0,
-            retention.cache_days.0,
-        ]
-        .into_iter()
-        .flatten();
-        let pause = ages
-            .map(|age| age / 4)
-            .fold(limits::RETENTION_PAUSE, Duration::min)
-            .max(limits::POLL);
-        let retain = async {
-            loop {
-                if let Err(error) = self.retain().await {
-                    tracing::warn!(%error, "retention was put off");
-                }
-                tokio::time::sleep(pause).await;
-            }
-        };
-
-        let watch = async {
-            loop {
-                tokio::time::sleep(limits::DISK_PAUSE).await;
-                self.mind_disk().await;
-            }
-        };
-
-        let collect = async {
-            if let Some(pause) = self.config.storage.collect_seconds.get() {
-                self.files
-                    .keep_collecting(&self.store, config::seconds(pause))
-                    .await;
-            }
-        };
-        tokio::join!(retain, watch, collect);
+        tokio::join!(
+            self.run_retention(),
+            self.watch_disk(),
+            self.collect_files()
+        );
     }
 
-    /// Under the floor, caches go first, and only then are runs refused.
+    async fn run_retention(&self) {
+        // Look four times within the shortest period that anything is kept.
+        let retention = &self.config.retention;
+        let mut interval = limits::RETENTION_PAUSE;
+        for days in [
+            retention.event_days,
+            retention.version_days,
+            retention.cache_days,
+        ] {
+            if let Some(age) = days.0 {
+                interval = interval.min(age / 4);
+            }
+        }
+
+        loop {
+            if let Err(error) = self.apply_retention().await {
+                tracing::warn!(%error, "retention was put off");
+            }
+            tokio::time::sleep(interval.max(limits::POLL)).await;
+        }
+    }
+
+    async fn watch_disk(&self) {
+        loop {
+            tokio::time::sleep(limits::DISK_PAUSE).await;
+            self.mind_disk().await;
+        }
+    }
+
+    async fn collect_files(&self) {
+        if let Some(interval) = self.config.storage.collect_seconds.get() {
+            self.files
+                .keep_collecting(&self.store, config::seconds(interval))
+                .await;
+        }
+    }
+
+    /// Checks the free disk space. If it is low, caches are evicted first, and new runs are refused
+    /// only if that is not enough.
+    // RENAME check_disk
     pub async fn mind_disk(&self) {
         if self.disk.is_under_floor() {
             self.evict(Duration::ZERO, Disk::is_under_floor).await;
         }
 
-        let low = self.disk.is_under_floor();
-        match (self.disk.set_low(low), low) {
-            (true, true) => {
-                tracing::error!(
-                    "free disk is under `storage.min_free_mb`, so this node starts no new runs"
-                )
-            }
-            (true, false) => tracing::info!("there is free disk again"),
-            (false, _) => {}
+        let is_low = self.disk.is_under_floor();
+        let changed = self.disk.set_low(is_low);
+        if changed && is_low {
+            tracing::error!(
+                "free disk is under `storage.min_free_mb`, so this node starts no new runs"
+            );
+        } else if changed {
+            tracing::info!("there is free disk again");
         }
     }
 
-    async fn retain(&self) -> Result<(), UpkeepError> {
+    /// Deletes what is past its retention, and measures storage use that is not known yet.
+    async fn apply_retention(&self) -> Result<(), UpkeepError> {
         self.store.retain(&self.config.retention).await?;
         self.store.forget_old_deliveries().await?;
 
@@ -99,8 +110,9 @@ impl Upkeep {
         Ok(())
     }
 
-    /// What has not been used for `age`, for as long as `wanted` says so.
-    async fn evict(&self, age: Duration, wanted: fn(&Disk) -> bool) {
+    /// Evicts cached files and packages that have not been used for `age`. Packages are evicted
+    /// only while `should_continue` returns true.
+    async fn evict(&self, age: Duration, should_continue: fn(&Disk) -> bool) {
         let Self {
             config,
             files,
@@ -115,23 +127,15 @@ impl Upkeep {
                 .unwrap_or(SystemTime::UNIX_EPOCH)
         };
 
-        // Packages that were used more lately than this may be mounted in a sandbox.
-        let in_use = config::seconds(
-            config
-                .limits
-                .run_seconds
-                .get()
-                .unwrap_or(24 * 3600)
-                .max(config.sandbox.idle_seconds),
-        );
+        // Packages that were used more recently than this may be mounted in a sandbox.
+        let longest_run = config.limits.run_seconds.get().unwrap_or(24 * 3600);
+        let in_use = config::seconds(longest_run.max(config.sandbox.idle_seconds));
 
         let evicting = tokio::task::spawn_blocking(move || {
-            files
-                .blobs
-                .cache
-                .iter()
-                .for_each(|copies| _ = copies.trim(u64::MAX, ago(age)));
-            evict_packages(&cache, ago(age.max(in_use)), || wanted(&disk))
+            if let Some(blob_cache) = &files.blobs.cache {
+                blob_cache.trim(u64::MAX, ago(age));
+            }
+            evict_packages(&cache, ago(age.max(in_use)), || should_continue(&disk))
         });
         if let Ok(Err(error)) = evicting.await {
             tracing::warn!(%error, "could not evict packages from the cache");

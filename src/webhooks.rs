@@ -1,4 +1,5 @@
-//! Sends the deliveries that are due. Any node may, and a crash at most repeats one.
+//! Sends the webhook deliveries that are due. Any node may send one, and a crash at worst sends it
+//! twice.
 
 use std::collections::HashMap;
 use std::time::Duration;
@@ -12,16 +13,18 @@ use crate::protocol::text::{root_cause, title};
 use crate::store::{Attempt, Receiver, Store, StoreError};
 use crate::token::{Vault, WebhookKey};
 
+/// The sender of webhook deliveries.
 #[derive(Clone)]
 pub struct Webhooks {
     pub store: Store,
     pub vault: Vault,
-    /// It must follow no redirect.
+    /// The client to send with. It must not follow redirects.
     pub http: reqwest::Client,
 }
 
 impl Webhooks {
-    /// Each webhook has a task of its own, so a slow one delays no other. Never returns.
+    /// Polls for due deliveries and sends them. Each webhook has a task of its own, so a slow one
+    /// delays no other. Never returns.
     pub async fn run(&self) {
         let mut sending: HashMap<WebhookId, AbortOnDropHandle<_>> = HashMap::new();
         loop {
@@ -29,15 +32,15 @@ impl Webhooks {
             sending.retain(|_, task| !task.is_finished());
 
             for receiver in self.store.due_receivers().await.unwrap_or_default() {
-                let place = sending.entry(receiver.id.clone());
-                place.or_insert_with(|| {
+                sending.entry(receiver.id.clone()).or_insert_with(|| {
                     AbortOnDropHandle::new(tokio::spawn(self.clone().send_due(receiver)))
                 });
             }
         }
     }
 
-    /// What the store fails to note is tried again when its lease has run out.
+    /// Sends one webhook's deliveries until none is due. If the store fails to record an attempt,
+    /// the delivery is tried again when its lease runs out.
     async fn send_due(self, receiver: Receiver) -> Result<(), StoreError> {
         loop {
             let attempts = self
@@ -51,31 +54,35 @@ impl Webhooks {
             try_join_all(
                 attempts
                     .iter()
-                    .map(|attempt| self.carry_out(&receiver, attempt)),
+                    .map(|attempt| self.deliver(&receiver, attempt)),
             )
             .await?;
         }
     }
 
-    async fn carry_out(&self, receiver: &Receiver, attempt: &Attempt) -> Result<(), StoreError> {
-        let fault = self.send(receiver, attempt).await.err();
-        if let Some(fault) = &fault {
-            tracing::warn!(webhook = %receiver.id, attempt = attempt.number, fault, "a delivery failed");
+    /// Makes one attempt, and records its outcome and when to retry.
+    async fn deliver(&self, receiver: &Receiver, attempt: &Attempt) -> Result<(), StoreError> {
+        let failure = self.send(receiver, attempt).await.err();
+
+        let mut retry_after = None;
+        if let Some(reason) = &failure {
+            tracing::warn!(
+                webhook = %receiver.id,
+                attempt = attempt.number,
+                fault = reason,
+                "a delivery failed"
+            );
+            retry_after = limits::DELIVERY_PAUSES
+                .get(attempt.number as usize - 1)
+                .map(|&seconds| Duration::from_secs(seconds));
         }
 
-        let pause = fault
-            .as_ref()
-            .and(limits::DELIVERY_PAUSES.get(attempt.number as usize - 1));
-        self.store
-            .note_attempt(attempt, fault, pause.copied().map(Duration::from_secs))
-            .await
+        self.store.note_attempt(attempt, failure, retry_after).await
     }
 
-    async fn send(
-        &self,
-        receiver: &Receiver,
-        Attempt { id, body, .. }: &Attempt,
-    ) -> Result<(), String> {
+    /// Signs and posts a delivery. An error is the reason that an administrator is shown.
+    async fn send(&self, receiver: &Receiver, attempt: &Attempt) -> Result<(), String> {
+        let Attempt { id, body, .. } = attempt;
         let key = WebhookKey::open(&self.vault, &receiver.id, &receiver.sealed_key)
             .ok_or("its secret was sealed under a secret_key that this server does not have")?;
         let now = now_millis() / 1000;
@@ -83,16 +90,15 @@ impl Webhooks {
             .http
             .post(&receiver.url)
             .timeout(limits::DELIVERY_TIME)
-            .body(body.clone());
-        let request = request
+            .body(body.clone())
             .header("content-type", "application/json")
             .header("webhook-id", id.as_str())
             .header("webhook-timestamp", now)
             .header("webhook-signature", key.sign(id, now, body));
 
         match request.send().await {
-            Ok(answer) if answer.status().is_success() => Ok(()),
-            Ok(answer) => Err(format!("it answered HTTP {}", answer.status().as_u16())),
+            Ok(response) if response.status().is_success() => Ok(()),
+            Ok(response) => Err(format!("it answered HTTP {}", response.status().as_u16())),
             Err(error) if error.is_timeout() => Err(format!(
                 "it did not answer within {:?}",
                 limits::DELIVERY_TIME

@@ -1,7 +1,8 @@
 //! The addresses of a project's preview and of its versions.
 //!
-//! In path mode no sign-in can hold, so a preview for the audience `project` is closed by its address alone. That address ends in a mark
-//! which only this server can make, and which changes with the project's address epoch: whenever someone loses their right.
+//! In path mode apps cannot have a sign-in, so a preview for the audience `project` is protected by
+//! its address alone. That address ends in a signature that only this server can make. The
+//! signature covers the project's address epoch, which rises whenever someone loses access.
 
 use crate::config::Config;
 use crate::protocol::ids::BuildId;
@@ -13,13 +14,15 @@ use crate::token::Vault;
 pub struct PreviewNames<'a> {
     pub config: &'a Config,
     pub vault: &'a Vault,
-    /// The name that the project was made with.
+    /// The preview's name as it was chosen when the project was created.
     pub plain: &'a str,
     pub audience: Audience,
+    /// The project's address epoch.
     pub epoch: i64,
 }
 
 impl<'a> PreviewNames<'a> {
+    // RENAME for_project
     pub fn of(config: &'a Config, vault: &'a Vault, project: &'a ProjectRow) -> Self {
         Self {
             config,
@@ -30,7 +33,7 @@ impl<'a> PreviewNames<'a> {
         }
     }
 
-    /// The name of the preview, which follows the work.
+    /// Returns the name of the preview that follows the work.
     pub fn current(&self) -> String {
         if self.is_secret() {
             self.secret_name(self.plain)
@@ -39,7 +42,9 @@ impl<'a> PreviewNames<'a> {
         }
     }
 
-    /// The name of one version's build. An old version may show what was since taken out, so no other name leads to it.
+    /// Returns the name of one version's build. An old version may show what has since been
+    /// removed, so this name cannot be worked out from any other.
+    // RENAME for_build
     pub fn of_build(&self, build: &BuildId) -> String {
         let stem = build_stem(build);
         if self.is_secret() {
@@ -49,25 +54,32 @@ impl<'a> PreviewNames<'a> {
         }
     }
 
-    /// Whether `name` opens the preview or, with `build`, that build of it. A secret name still works after the preview is made public.
+    /// Returns whether `name` opens the preview or, if `build` is given, that build. A secret name
+    /// still works after the preview is made public.
     pub fn accepts(&self, name: &str, build: Option<&BuildId>) -> bool {
-        let stem = build.map_or_else(|| self.plain.to_owned(), build_stem);
-        let mark = name
+        let stem = match build {
+            Some(build) => build_stem(build),
+            None => self.plain.to_owned(),
+        };
+        let signature = name
             .strip_prefix(&stem)
             .and_then(|rest| rest.strip_prefix('-'))
             .unwrap_or_default();
 
-        if self.config.is_path_mode() && self.vault.is_mark(&self.with_epoch(&stem), mark) {
+        if self.config.is_path_mode() && self.vault.is_mark(&self.with_epoch(&stem), signature) {
             return true;
+        }
+        if self.is_secret() {
+            return false;
         }
 
         match build {
-            _ if self.is_secret() => false,
-            Some(build) => self.vault.is_mark(build.as_str(), mark),
+            Some(build) => self.vault.is_mark(build.as_str(), signature),
             None => name == self.plain,
         }
     }
 
+    /// Returns whether the preview is protected by a secret address.
     fn is_secret(&self) -> bool {
         self.config.is_path_mode() && self.audience == Audience::Project
     }
@@ -81,9 +93,10 @@ impl<'a> PreviewNames<'a> {
     }
 }
 
-/// The build that a name claims to be for. Only [`PreviewNames::accepts`] says whether the name is real.
+/// Returns the build that a name claims to be for. Only [`PreviewNames::accepts`] says whether the
+/// name is real.
 pub fn claimed_build(name: &str) -> Option<BuildId> {
-    let (stem, _mark) = name.rsplit_once('-')?;
+    let (stem, _signature) = name.rsplit_once('-')?;
     stem.starts_with("bld-")
         .then(|| stem.replace('-', "_").into())
 }

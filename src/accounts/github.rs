@@ -1,4 +1,4 @@
-//! GitHub's web application flow, with PKCE, and the few calls of its API that we make.
+//! GitHub's OAuth web application flow, with PKCE, and the few calls that we make to its API.
 
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD as BASE64;
@@ -16,6 +16,8 @@ use crate::limits;
 use crate::protocol::projects::{NewRepository, Repository};
 use crate::protocol::text::{root_cause, title};
 
+/// The OAuth flow of the app that the settings name.
+// RENAME OauthFlow
 pub struct Flow<'a> {
     settings: &'a Github,
     client_id: &'a str,
@@ -23,12 +25,15 @@ pub struct Flow<'a> {
     callback: String,
 }
 
+/// A client of GitHub's API that acts for one user.
+// RENAME GithubApi
 pub struct Api<'a> {
     pub settings: &'a Github,
     pub http: &'a reqwest::Client,
     pub token: SecretString,
 }
 
+/// Why a request to GitHub failed.
 #[derive(Debug, thiserror::Error)]
 pub enum GithubError {
     #[error("a repository's name has letters, digits, `-`, `_` and `.`")]
@@ -39,27 +44,28 @@ pub enum GithubError {
     Unreachable(String),
 }
 
+/// Who a GitHub user is.
 pub struct Identity {
     pub id: String,
-    /// In lower case, the primary one first.
+    /// The user's verified addresses in lower case, with the primary one first.
     pub verified_emails: Vec<String>,
 }
 
-/// A refusal comes with the status 200 too.
+/// The response to a token request. A refusal also comes with the status 200.
 #[derive(Deserialize)]
-struct Grant {
+struct TokenResponse {
     access_token: Option<String>,
     error: Option<String>,
 }
 
 #[derive(Deserialize)]
-struct Profile {
+struct UserResponse {
     id: u64,
     login: String,
 }
 
 #[derive(Deserialize)]
-struct Described {
+struct RepositoryResponse {
     full_name: String,
     clone_url: String,
     default_branch: String,
@@ -67,14 +73,14 @@ struct Described {
 }
 
 #[derive(Deserialize)]
-struct Address {
+struct EmailResponse {
     email: String,
     primary: bool,
     verified: bool,
 }
 
 impl<'a> Flow<'a> {
-    /// None unless it is set up.
+    /// Returns `None` unless the settings name an OAuth app.
     pub fn new(config: &'a Config) -> Option<Self> {
         let settings = &config.github;
         Some(Self {
@@ -85,8 +91,9 @@ impl<'a> Flow<'a> {
         })
     }
 
+    /// Returns the page on GitHub at which the user authorizes the app.
     pub fn start_url(&self, scope: &str, state: &str, verifier: &str) -> Url {
-        let mut url = below(&self.settings.url, "login/oauth/authorize");
+        let mut url = join_path(&self.settings.url, "login/oauth/authorize");
         url.query_pairs_mut().extend_pairs([
             ("client_id", self.client_id),
             ("redirect_uri", &self.callback),
@@ -98,7 +105,7 @@ impl<'a> Flow<'a> {
         url
     }
 
-    /// Gives the access token.
+    /// Exchanges the code from the callback for an access token.
     pub async fn exchange(
         &self,
         http: &reqwest::Client,
@@ -106,7 +113,7 @@ impl<'a> Flow<'a> {
         verifier: &str,
     ) -> Result<String, GithubError> {
         let exchange = http
-            .post(below(&self.settings.url, "login/oauth/access_token"))
+            .post(join_path(&self.settings.url, "login/oauth/access_token"))
             .form(&[
                 ("client_id", self.client_id),
                 ("client_secret", self.client_secret),
@@ -115,10 +122,10 @@ impl<'a> Flow<'a> {
                 ("code_verifier", verifier),
             ]);
 
-        let Grant {
+        let TokenResponse {
             access_token,
             error,
-        } = answer(exchange.header(ACCEPT, "application/json")).await?;
+        } = send_json(exchange.header(ACCEPT, "application/json")).await?;
         access_token.ok_or_else(|| {
             GithubError::Refused(title(&error.unwrap_or_default(), limits::NAME_CHARS))
         })
@@ -126,9 +133,10 @@ impl<'a> Flow<'a> {
 }
 
 impl Api<'_> {
+    /// Fetches the user's id and verified email addresses.
     pub async fn identify(&self) -> Result<Identity, GithubError> {
-        let Profile { id, .. } = answer(self.request(Method::GET, "user")).await?;
-        let mut addresses: Vec<Address> = answer(
+        let UserResponse { id, .. } = send_json(self.request(Method::GET, "user")).await?;
+        let mut addresses: Vec<EmailResponse> = send_json(
             self.request(Method::GET, "user/emails")
                 .query(&[("per_page", 100)]),
         )
@@ -144,50 +152,47 @@ impl Api<'_> {
         })
     }
 
+    /// Fetches the user's GitHub login name.
     pub async fn login(&self) -> Result<String, GithubError> {
-        Ok(title(
-            &answer::<Profile>(self.request(Method::GET, "user"))
-                .await?
-                .login,
-            limits::NAME_CHARS,
-        ))
+        let user: UserResponse = send_json(self.request(Method::GET, "user")).await?;
+        Ok(title(&user.login, limits::NAME_CHARS))
     }
 
+    /// Lists the 100 repositories of the user's that were last pushed to.
     pub async fn repositories(&self) -> Result<Vec<Repository>, GithubError> {
-        let found: Vec<Described> = answer(
+        let found: Vec<RepositoryResponse> = send_json(
             self.request(Method::GET, "user/repos")
                 .query(&[("sort", "pushed"), ("per_page", "100")]),
         )
         .await?;
         Ok(found
             .into_iter()
-            .map(|one| Repository {
-                name: one.full_name,
-                url: one.clone_url,
-                private: one.private,
+            .map(|repository| Repository {
+                name: repository.full_name,
+                url: repository.clone_url,
+                private: repository.private,
             })
             .collect())
     }
 
-    /// Gives its address and its default branch.
+    /// Creates a repository for the user called `login`, or for one of their organisations. Returns
+    /// its address and its default branch.
+    // RENAME create_repository
     pub async fn create(
         &self,
         login: &str,
         new: &NewRepository,
     ) -> Result<(String, String), GithubError> {
-        let (owner, name) = new
-            .name
-            .trim()
-            .split_once('/')
-            .unwrap_or((login, new.name.trim()));
-        let plain = |part: &str| {
+        let full_name = new.name.trim();
+        let (owner, name) = full_name.split_once('/').unwrap_or((login, full_name));
+        let is_valid = |part: &str| {
             (1..=100).contains(&part.len())
                 && !part.starts_with('.')
                 && part
                     .bytes()
                     .all(|c| c.is_ascii_alphanumeric() || b"-_.".contains(&c))
         };
-        if !plain(owner) || !plain(name) {
+        if !is_valid(owner) || !is_valid(name) {
             return Err(GithubError::Name);
         }
 
@@ -197,40 +202,42 @@ impl Api<'_> {
             format!("orgs/{owner}/repos")
         };
 
-        let made: Described = answer(
+        let created: RepositoryResponse = send_json(
             self.request(Method::POST, &path)
                 .json(&json!({"name": name, "private": !new.public})),
         )
         .await?;
-        Ok((made.clone_url, made.default_branch))
+        Ok((created.clone_url, created.default_branch))
     }
 
     fn request(&self, method: Method, path: &str) -> RequestBuilder {
-        let request = self.http.request(method, below(&self.root(), path));
+        let request = self.http.request(method, join_path(&self.api_root(), path));
         request
             .bearer_auth(self.token.expose_secret())
             .header(ACCEPT, "application/vnd.github+json")
     }
 
-    /// GitHub Enterprise Server has its API under `/api/v3`.
-    fn root(&self) -> Url {
+    /// Returns the address of the API. GitHub Enterprise Server has it under `/api/v3`.
+    fn api_root(&self) -> Url {
         match (&self.settings.api_url, self.settings.url.host_str()) {
             (Some(url), _) => url.clone(),
             (None, Some("github.com")) => {
                 Url::parse("https://api.github.com").expect("it is a URL")
             }
-            (None, _) => below(&self.settings.url, "api/v3"),
+            (None, _) => join_path(&self.settings.url, "api/v3"),
         }
     }
 }
 
-fn below(base: &Url, path: &str) -> Url {
+/// Appends `path` to `base`. Unlike `Url::join`, it keeps the last segment of `base`.
+fn join_path(base: &Url, path: &str) -> Url {
     let mut url = base.clone();
     url.set_path(&format!("{}/{path}", base.path().trim_end_matches('/')));
     url
 }
 
-async fn answer<T: DeserializeOwned>(request: RequestBuilder) -> Result<T, GithubError> {
+/// Sends a request and parses its JSON response. A 4xx status is a refusal, with GitHub's reason.
+async fn send_json<T: DeserializeOwned>(request: RequestBuilder) -> Result<T, GithubError> {
     let unreachable =
         |error: reqwest::Error| GithubError::Unreachable(root_cause(&error.without_url()));
     let response = request
@@ -248,11 +255,11 @@ async fn answer<T: DeserializeOwned>(request: RequestBuilder) -> Result<T, Githu
     }
 
     let status = response.status();
-    let said = response.json::<Value>().await.unwrap_or_default();
-    let words = said["errors"][0]["message"]
+    let body = response.json::<Value>().await.unwrap_or_default();
+    let reason = body["errors"][0]["message"]
         .as_str()
-        .or(said["message"].as_str())
+        .or(body["message"].as_str())
         .unwrap_or(status.as_str());
 
-    Err(GithubError::Refused(title(words, 300)))
+    Err(GithubError::Refused(title(reason, 300)))
 }

@@ -1,5 +1,5 @@
-//! Users, and the secrets that let people in: passwords, sessions, API tokens, invitations and share links.
-//! Only hashes are stored.
+//! Users, and the secrets that let people in: passwords, sessions, API tokens, invitations and
+//! share links. Only their hashes are stored.
 
 pub mod addresses;
 pub mod github;
@@ -16,27 +16,31 @@ use crate::protocol::team::{ApiToken, Email, Invitation, Share, Subject, TokenSc
 use crate::store::{Actor, Store, StoreError, User};
 use crate::{limits, token};
 
-/// Whoever can read the data folder acts as this administrator, until the first sign-in gives it a real address.
-const LOCAL_USER: &str = "local@localhost";
-/// Each hash takes 19 MiB and a core.
-const HASHES_AT_ONCE: usize = 2;
+/// The administrator that the command line acts as on the server's own machine, until setup gives
+/// that user a real address.
+const LOCAL_USER_EMAIL: &str = "local@localhost";
+/// How many passwords are hashed at a time. Each hash takes 19 MiB and a core.
+const CONCURRENT_HASHES: usize = 2;
 
+/// Creates and checks credentials.
 #[derive(Clone)]
 pub struct Accounts {
     store: Store,
     hashing: Arc<Semaphore>,
 }
 
-/// Of a length that a new password may have.
+/// A new password whose length has been checked.
 pub struct Password(String);
 
 impl Password {
     pub fn new(text: String) -> Result<Self, String> {
-        let least = limits::PASSWORD_CHARS.start();
-        let most = limits::PASSWORD_CHARS.end();
-        let fits = limits::PASSWORD_CHARS.contains(&text.chars().count());
-        fits.then_some(Self(text))
-            .ok_or_else(|| format!("a password has {least} to {most} characters"))
+        let min = limits::PASSWORD_CHARS.start();
+        let max = limits::PASSWORD_CHARS.end();
+        if !limits::PASSWORD_CHARS.contains(&text.chars().count()) {
+            return Err(format!("a password has {min} to {max} characters"));
+        }
+
+        Ok(Self(text))
     }
 }
 
@@ -44,41 +48,37 @@ impl Accounts {
     pub fn new(store: Store) -> Self {
         Self {
             store,
-            hashing: Arc::new(Semaphore::new(HASHES_AT_ONCE)),
+            hashing: Arc::new(Semaphore::new(CONCURRENT_HASHES)),
         }
     }
 
-    /// A new token for the user, who is made if there is none with this address. None for a disabled user.
+    /// Creates an API token for the user with this address, and creates the user if there is none.
+    /// Returns `None` if the user is disabled.
     pub async fn issue_token(
         &self,
         email: &Email,
         admin: bool,
     ) -> Result<Option<String>, StoreError> {
         let token = token::new_api_token();
-        Ok(self
+        let added = self
             .store
             .add_user_token(email.as_str(), admin, &Digest::of(&token))
-            .await?
-            .then_some(token))
+            .await?;
+        Ok(added.then_some(token))
     }
 
-    /// For whoever can read the data folder, so that the command line and the web app show the same projects.
+    /// Creates a token for whoever can read the data folder. It is the first administrator's, so
+    /// that the command line and the web app show the same projects.
     pub async fn issue_local_token(&self) -> Result<Option<String>, StoreError> {
-        self.issue_token(
-            &Email::stored(
-                self.store
-                    .first_administrator()
-                    .await?
-                    .unwrap_or(LOCAL_USER.to_owned()),
-            ),
-            true,
-        )
-        .await
+        let administrator = self.store.first_administrator().await?;
+        let email = Email::stored(administrator.unwrap_or(LOCAL_USER_EMAIL.to_owned()));
+        self.issue_token(&email, true).await
     }
 
+    /// Creates a named API token for `actor`. The result holds the secret.
     pub async fn add_token(
         &self,
-        by: &Actor,
+        actor: &Actor,
         name: String,
         scope: TokenScope,
     ) -> Result<ApiToken, StoreError> {
@@ -93,12 +93,11 @@ impl Accounts {
             token: Some(secret),
         };
 
-        self.store
-            .add_token(by, &token, &hash)
-            .await
-            .map(|()| token)
+        self.store.add_token(actor, &token, &hash).await?;
+        Ok(token)
     }
 
+    /// Returns the user and the scope of an API token, if it is valid.
     pub async fn authenticate(
         &self,
         token: &str,
@@ -106,40 +105,40 @@ impl Accounts {
         self.store.user_of_token(&Digest::of(token)).await
     }
 
-    /// Makes the first administrator, who inherits what was built from this machine's command line. None if there is one.
+    /// Creates the first administrator, who inherits what was built from this machine's command
+    /// line. Returns `None` if there already is one.
     pub async fn set_up(
         &self,
         email: &Email,
         password: Password,
     ) -> Result<Option<User>, StoreError> {
+        let hash = self.hash(password.0).await;
         if !self
             .store
-            .set_up(email.as_str(), &self.hash(password.0).await, LOCAL_USER)
+            .set_up(email.as_str(), &hash, LOCAL_USER_EMAIL)
             .await?
         {
             return Ok(None);
         }
-        Ok(self
-            .store
-            .password_of(email.as_str())
-            .await?
-            .map(|(user, _)| user))
+
+        let found = self.store.password_of(email.as_str()).await?;
+        Ok(found.map(|(user, _hash)| user))
     }
 
-    /// The invitation and its secret.
+    /// Creates an invitation, or a password reset if `reset` is true. Returns it with its secret.
     pub async fn invite(
         &self,
-        by: &Actor,
+        actor: &Actor,
         email: String,
         admin: bool,
         reset: bool,
     ) -> Result<(Invitation, String), StoreError> {
-        let life = if reset {
+        let lifetime = if reset {
             limits::RESET_LIFE
         } else {
             limits::INVITATION_LIFE
         };
-        let expires_at = now_millis() + life.as_millis() as i64;
+        let expires_at = now_millis() + lifetime.as_millis() as i64;
         let secret = token::new_secret();
         let invitation = Invitation {
             id: InvitationId::generate(),
@@ -151,21 +150,25 @@ impl Accounts {
         };
 
         self.store
-            .add_invitation(by, &invitation, &Digest::of(&secret))
-            .await
-            .map(|()| (invitation, secret))
+            .add_invitation(actor, &invitation, &Digest::of(&secret))
+            .await?;
+        Ok((invitation, secret))
     }
 
+    /// Accepts an invitation and sets the user's password. Returns `None` if the secret is not
+    /// valid.
+    // RENAME accept_invitation
     pub async fn join(&self, secret: &str, password: Password) -> Result<Option<User>, StoreError> {
         self.store
             .join(&Digest::of(secret), &self.hash(password.0).await)
             .await
     }
 
-    /// The link and its secret.
+    /// Creates a share link, and returns it with its secret.
+    // RENAME create_share
     pub async fn share(
         &self,
-        by: &Actor,
+        actor: &Actor,
         subject: &Subject,
     ) -> Result<(Share, String), StoreError> {
         let secret = format!("{}{}", token::SHARE_PREFIX, token::new_secret());
@@ -176,16 +179,17 @@ impl Accounts {
         };
 
         self.store
-            .add_share(by, subject, &share, &Digest::of(&secret))
-            .await
-            .map(|()| (share, secret))
+            .add_share(actor, subject, &share, &Digest::of(&secret))
+            .await?;
+        Ok((share, secret))
     }
 
+    /// Returns what a share link opens, if its secret is valid.
     pub async fn open_share(&self, secret: &str) -> Result<Option<Subject>, StoreError> {
         self.store.subject_of_share(&Digest::of(secret)).await
     }
 
-    /// False if there is no such user.
+    /// Sets a user's password. Returns false if there is no such user.
     pub async fn set_password(
         &self,
         email: &Email,
@@ -196,19 +200,21 @@ impl Accounts {
             .await
     }
 
-    /// The user and a new session's secret, if the password is theirs.
+    /// Checks a password. If it is right, starts a session and returns the user and the session's
+    /// secret.
     pub async fn sign_in(
         &self,
         email: &Email,
         password: String,
     ) -> Result<Option<(User, String)>, StoreError> {
         let Some((user, stored)) = self.store.password_of(email.as_str()).await? else {
-            // The same work as for a user who exists, so that the time taken does not tell who does.
+            // Do the same work as for a user who exists, so that the time taken does not reveal who
+            // does.
             self.hash(password).await;
             return Ok(None);
         };
 
-        let checked = stored.clone();
+        let verified_hash = stored.clone();
         let verify = move || {
             PasswordHash::new(&stored).is_ok_and(|stored| {
                 Argon2::default()
@@ -216,35 +222,38 @@ impl Accounts {
                     .is_ok()
             })
         };
-        if !self.off_runtime(verify).await {
+        if !self.run_hashing(verify).await {
             return Ok(None);
         }
 
         let secret = self.start_session(&user.id).await?;
-        // A reset during the check ended the user's sessions before this one was among them.
-        let unchanged = self
-            .store
-            .password_of(email.as_str())
-            .await?
-            .is_some_and(|(_, now)| now == checked);
-        Ok(unchanged.then_some((user, secret)))
+
+        // A password reset during the check would have ended the user's sessions before this one
+        // existed, so make sure that the password is still the same.
+        match self.store.password_of(email.as_str()).await? {
+            Some((_, current_hash)) if current_hash == verified_hash => Ok(Some((user, secret))),
+            _ => Ok(None),
+        }
     }
 
-    /// Gives its secret.
+    /// Starts a session for the user, and returns its secret.
     pub async fn start_session(&self, user: &UserId) -> Result<String, StoreError> {
         let secret = token::new_secret();
         let expires_at = now_millis() + limits::SESSION_LIFE.as_millis() as i64;
         tracing::info!(security = "signed_in", %user);
         self.store
             .add_session(user, &Digest::of(&secret), expires_at)
-            .await
-            .map(|()| secret)
+            .await?;
+        Ok(secret)
     }
 
+    /// Returns the user whose session has this secret, if it is still valid.
+    // RENAME session_user
     pub async fn resume(&self, session: &str) -> Result<Option<User>, StoreError> {
         self.store.user_of_session(&Digest::of(session)).await
     }
 
+    /// Ends the session that has this secret.
     pub async fn sign_out(&self, session: &str) -> Result<(), StoreError> {
         self.store.end_session(&Digest::of(session)).await
     }
@@ -256,14 +265,18 @@ impl Accounts {
                 .expect("the default parameters are valid")
                 .to_string()
         };
-        self.off_runtime(hash).await
+        self.run_hashing(hash).await
     }
 
-    /// The permit goes with the work, so a caller who leaves does not free it early.
-    async fn off_runtime<T: Send + 'static>(&self, work: impl FnOnce() -> T + Send + 'static) -> T {
+    /// Runs password hashing on a blocking thread, a few at a time.
+    async fn run_hashing<T: Send + 'static>(&self, work: impl FnOnce() -> T + Send + 'static) -> T {
         let permit = self.hashing.clone().acquire_owned().await;
-        tokio::task::spawn_blocking(move || (work(), permit).0)
-            .await
-            .expect("hashing does not panic")
+        let task = tokio::task::spawn_blocking(move || {
+            // The thread holds the permit, so a caller that is cancelled does not free it early.
+            let _permit = permit;
+            work()
+        });
+
+        task.await.expect("hashing does not panic")
     }
 }

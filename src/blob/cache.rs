@@ -1,5 +1,8 @@
-//! A node's copies of what is in S3: a folder of bounded size, from which the least lately used go first.
-//! Nothing depends on it, so its failures are misses, and other servers may share or delete it.
+//! A node's cache of what is in S3: a folder of bounded size, from which the least recently used
+//! files go first.
+//!
+//! Nothing depends on it, so a failure counts as a miss, and other servers may share or delete the
+//! folder.
 
 use std::fs::{self, DirBuilder, File};
 use std::io::{self, Read, Write};
@@ -14,14 +17,16 @@ use tokio::task::spawn_blocking;
 
 use crate::protocol::ids::Digest;
 
+/// A folder of blobs, each named by its digest.
 pub struct DiskCache {
     folder: PathBuf,
     capacity: u64,
-    /// What may be added before the folder must be looked at again.
+    /// How many bytes may be added before the folder must be measured again.
     room: Mutex<u64>,
 }
 
 impl DiskCache {
+    /// Creates a cache of at most `capacity` bytes. The folder is created on the first write.
     pub fn new(folder: PathBuf, capacity: u64) -> Arc<Self> {
         Arc::new(Self {
             folder,
@@ -30,6 +35,7 @@ impl DiskCache {
         })
     }
 
+    /// Returns a blob if an intact copy of it is cached, and marks it as used.
     pub async fn get(&self, digest: &Digest) -> Option<Bytes> {
         let path = self.folder.join(digest.as_str());
         let digest = digest.clone();
@@ -40,7 +46,8 @@ impl DiskCache {
 
             // Copies are not synced, so a crash can leave a damaged one.
             if Digest::of(&bytes) != digest {
-                return fs::remove_file(path).ok().and(None);
+                let _ = fs::remove_file(path);
+                return None;
             }
 
             let _ = file.set_modified(SystemTime::now());
@@ -50,50 +57,60 @@ impl DiskCache {
         spawn_blocking(read).await.ok()?
     }
 
+    /// Caches a blob. A failure is only logged.
     pub async fn put(self: &Arc<Self>, digest: &Digest, bytes: Bytes) {
         let cache = self.clone();
         let path = self.folder.join(digest.as_str());
-        let write = move || {
-            let size = on_disk(bytes.len() as u64);
-            if size > cache.capacity / 5 || path.exists() {
-                return Ok(());
-            }
-
-            DirBuilder::new()
-                .recursive(true)
-                .mode(0o755)
-                .create(cache.folder.parent().unwrap_or(&cache.folder))?;
-            DirBuilder::new()
-                .recursive(true)
-                .mode(0o700)
-                .create(&cache.folder)?;
-            let mut room = cache.room.lock();
-            if *room < size {
-                *room = cache.capacity - cache.trim(cache.capacity / 5 * 4, SystemTime::UNIX_EPOCH);
-            }
-
-            *room -= size;
-            let mut file = tempfile::NamedTempFile::new_in(&cache.folder)?;
-            file.write_all(&bytes)?;
-
-            file.persist(path).map(drop).map_err(io::Error::from)
-        };
-
-        if let Ok(Err(error)) = spawn_blocking(write).await {
+        if let Ok(Err(error)) = spawn_blocking(move || cache.write(path, &bytes)).await {
             tracing::debug!(%error, "could not keep a copy of a stored file");
         }
     }
 
-    /// Deletes what was last used before `since`, and then what is over `size`. Gives the size of the rest. It blocks.
+    /// Writes a blob, unless it would take more than a fifth of the cache. When the cache may be
+    /// full, it is first trimmed to four fifths.
+    fn write(&self, path: PathBuf, bytes: &[u8]) -> io::Result<()> {
+        let size = size_on_disk(bytes.len() as u64);
+        if size > self.capacity / 5 || path.exists() {
+            return Ok(());
+        }
+
+        let parent = self.folder.parent().unwrap_or(&self.folder);
+        DirBuilder::new()
+            .recursive(true)
+            .mode(0o755)
+            .create(parent)?;
+        DirBuilder::new()
+            .recursive(true)
+            .mode(0o700)
+            .create(&self.folder)?;
+
+        let mut room = self.room.lock();
+        if *room < size {
+            *room = self.capacity - self.trim(self.capacity / 5 * 4, SystemTime::UNIX_EPOCH);
+        }
+        *room -= size;
+
+        let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;
+        file.write_all(bytes)?;
+        file.persist(path)?;
+        Ok(())
+    }
+
+    /// Deletes the files that were last used before `since`, and then the oldest until at most
+    /// `size` bytes are left. Returns how many are left. This blocks.
     pub fn trim(&self, size: u64, since: SystemTime) -> u64 {
         let entries = fs::read_dir(&self.folder).into_iter().flatten().flatten();
         let described = |entry: fs::DirEntry| {
-            let about = entry.metadata().ok()?;
-            Some((about.modified().ok()?, on_disk(about.len()), entry.path()))
+            let metadata = entry.metadata().ok()?;
+            Some((
+                metadata.modified().ok()?,
+                size_on_disk(metadata.len()),
+                entry.path(),
+            ))
         };
         let mut files: Vec<_> = entries.filter_map(described).collect();
         files.sort_unstable();
-        let mut total: u64 = files.iter().map(|file| file.1).sum();
+        let mut total: u64 = files.iter().map(|(_, bytes, _)| bytes).sum();
 
         for (used, bytes, path) in files {
             if total > size || used < since {
@@ -106,8 +123,8 @@ impl DiskCache {
     }
 }
 
-/// In whole blocks, which also bounds the number of files.
-fn on_disk(bytes: u64) -> u64 {
+/// Rounds a size up to whole blocks, which also bounds the number of files.
+fn size_on_disk(bytes: u64) -> u64 {
     bytes.max(1).next_multiple_of(4096)
 }
 

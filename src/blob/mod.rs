@@ -19,22 +19,29 @@ use crate::protocol::ids::Digest;
 
 pub use self::cache::DiskCache;
 
+/// The content-addressed store that holds every file of every project.
 #[derive(Clone)]
 pub struct Blobs {
     objects: Arc<dyn ObjectStore>,
-    /// A write waits for room on a full disk.
+    /// Whether a write waits for room when the disk is full, instead of failing.
+    // RENAME wait_when_full
     pub patient: bool,
-    /// For a bucket. It is never asked whether the bucket has something.
+    /// The local cache of a bucket. It is never asked whether the bucket has a blob.
     pub cache: Option<Arc<DiskCache>>,
 }
 
+/// Where a blob is kept. Garbage collection moves a blob aside before it deletes it.
 #[derive(Clone, Copy)]
+// RENAME BlobArea
 pub enum Shelf {
+    // RENAME Live
     Kept,
-    /// Found unused once. It can still be read.
+    /// The blob was found unused once. It can still be read.
+    // RENAME Unused
     Aside,
 }
 
+/// Why a blob cannot be stored or read.
 #[derive(Debug, thiserror::Error)]
 pub enum BlobError {
     #[error("file storage failed: {0}")]
@@ -67,6 +74,7 @@ impl From<object_store::Error> for BlobError {
 }
 
 impl Blobs {
+    /// Opens a store in a local folder, which is created if it is missing.
     pub fn folder(folder: &std::path::Path) -> Result<Self, BlobError> {
         std::fs::create_dir_all(folder)?;
         Ok(Self {
@@ -76,7 +84,8 @@ impl Blobs {
         })
     }
 
-    /// Credentials, region and endpoint come from the `AWS_*` variables.
+    /// Opens a store in an S3 bucket. Credentials, region and endpoint come from the `AWS_*`
+    /// variables.
     pub fn bucket(url: &Url) -> Result<Self, BlobError> {
         let bucket = AmazonS3Builder::from_env()
             .with_bucket_name(url.host_str().unwrap_or_default())
@@ -88,7 +97,7 @@ impl Blobs {
         })
     }
 
-    /// The bytes are durable when this returns.
+    /// Stores `bytes` and returns their digest. They are durable when this returns.
     pub async fn put(&self, bytes: Bytes) -> Result<Digest, BlobError> {
         let digest = Digest::of(&bytes);
         match self.objects.head(&Shelf::Kept.location(&digest)).await {
@@ -105,25 +114,25 @@ impl Blobs {
     }
 
     async fn write(&self, digest: &Digest, bytes: Bytes) -> Result<(), BlobError> {
-        let mut told = false;
+        let location = Shelf::Kept.location(digest);
+        let mut logged = false;
         loop {
-            match self
-                .objects
-                .put(&Shelf::Kept.location(digest), bytes.clone().into())
-                .await
-                .map_err(BlobError::from)
-            {
-                Err(BlobError::Full) if self.patient => {
-                    if !std::mem::replace(&mut told, true) {
-                        tracing::error!("the run waits until the disk has room for its files");
-                    }
-                    tokio::time::sleep(limits::POLL).await;
-                }
-                done => return done.map(drop),
+            let result = self.objects.put(&location, bytes.clone().into()).await;
+            match result.map_err(BlobError::from) {
+                Ok(_) => return Ok(()),
+                Err(BlobError::Full) if self.patient => {}
+                Err(error) => return Err(error),
             }
+
+            if !logged {
+                tracing::error!("the run waits until the disk has room for its files");
+                logged = true;
+            }
+            tokio::time::sleep(limits::POLL).await;
         }
     }
 
+    /// Reads a blob, and checks it against its digest.
     pub async fn get(&self, digest: &Digest) -> Result<Bytes, BlobError> {
         let Some(cache) = &self.cache else {
             return self.fetch(digest).await;
@@ -137,13 +146,13 @@ impl Blobs {
         Ok(bytes)
     }
 
-    /// Whether the storage answers. A listing, since a missing bucket answers a read as a missing file would.
+    /// Checks that the storage answers. It asks for a listing, because a missing bucket answers a
+    /// read just as a missing file would.
     pub async fn check(&self) -> Result<(), BlobError> {
-        Ok(self
-            .objects
+        self.objects
             .list_with_delimiter(Some(&"ready".into()))
-            .await
-            .map(drop)?)
+            .await?;
+        Ok(())
     }
 
     async fn fetch(&self, digest: &Digest) -> Result<Bytes, BlobError> {
@@ -156,7 +165,7 @@ impl Blobs {
         };
         let mut found = read(Shelf::Kept).await;
 
-        // It may be moved back between two looks.
+        // Garbage collection may have moved it aside, and may move it back between two reads.
         for shelf in [Shelf::Aside, Shelf::Kept] {
             if matches!(found, Err(object_store::Error::NotFound { .. })) {
                 found = read(shelf).await;
@@ -171,7 +180,7 @@ impl Blobs {
         }
     }
 
-    /// Each with the time when it was stored.
+    /// Lists the blobs in one area, each with the time at which it was stored.
     pub fn list(
         &self,
         shelf: Shelf,
@@ -181,12 +190,14 @@ impl Blobs {
             .err_into()
             .try_filter_map(move |object| async move {
                 let digest = Digest::stored(object.location.as_ref().split('/').skip(1).collect());
-                let ours =
+                let is_blob =
                     digest.as_str().len() == 64 && shelf.location(&digest) == object.location;
-                Ok(ours.then(|| (digest, object.last_modified.timestamp_millis())))
+                Ok(is_blob.then(|| (digest, object.last_modified.timestamp_millis())))
             })
     }
 
+    /// Moves a blob from one area to the other.
+    // RENAME move_between
     pub async fn shelve(&self, digest: &Digest, from: Shelf, to: Shelf) -> Result<(), BlobError> {
         Ok(self
             .objects
@@ -194,20 +205,21 @@ impl Blobs {
             .await?)
     }
 
-    /// Deletes one that was set aside.
+    /// Deletes a blob that has been moved aside.
     pub async fn discard(&self, digest: &Digest) -> Result<(), BlobError> {
         Ok(self.objects.delete(&Shelf::Aside.location(digest)).await?)
     }
 
-    /// Whether the storage is this owner's. The first to ask has it.
+    /// Returns whether the storage belongs to `owner`. The first to ask becomes its owner.
     pub async fn claim(&self, owner: &str) -> Result<bool, BlobError> {
-        let mark = Path::from("blobs/owner");
-        match self.objects.get(&mark).await {
-            Err(object_store::Error::NotFound { .. }) => Ok(self
-                .objects
-                .put(&mark, owner.to_owned().into())
-                .await
-                .map(|_| true)?),
+        let owner_file = Path::from("blobs/owner");
+        match self.objects.get(&owner_file).await {
+            Err(object_store::Error::NotFound { .. }) => {
+                self.objects
+                    .put(&owner_file, owner.to_owned().into())
+                    .await?;
+                Ok(true)
+            }
             found => Ok(found?.bytes().await? == owner),
         }
     }

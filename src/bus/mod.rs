@@ -1,4 +1,8 @@
-//! Wake-up hints, in this process and to others. A hint may be lost, so whoever waits for one also polls.
+//! Wake-up hints, within this process and between processes. A hint may be lost, so whoever waits
+//! for one also polls.
+//!
+//! A message between processes is the sender's id followed by hints, with spaces between them. A
+//! hint is a channel's id, or one of two words that no id can be.
 
 mod redis;
 mod sockets;
@@ -7,7 +11,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::Mutex;
 use tokio::sync::{Notify, watch};
 
 use crate::protocol::ids::{ChannelId, random_bytes};
@@ -15,28 +19,35 @@ use crate::protocol::ids::{ChannelId, random_bytes};
 pub use self::redis::Redis;
 pub use self::sockets::Sockets;
 
-/// Hints gather for this long, since each message costs PostgreSQL a lock that all of its clients share.
+/// How long hints gather before they are sent, because each message costs PostgreSQL a lock that
+/// all of its clients share.
 pub const BATCH_WINDOW: Duration = Duration::from_millis(10);
-/// Under what NOTIFY takes.
+/// The size at which a message takes no more hints. It leaves room under NOTIFY's limit.
 const MESSAGE_BYTES: usize = 7000;
-const WORK: &str = "!work";
-const ACCESS: &str = "!access";
+const WORK_HINT: &str = "!work";
+const REVOCATION_HINT: &str = "!access";
 
+/// A handle for sending hints and waiting for them.
 #[derive(Clone)]
 pub struct Bus(Arc<Hints>);
 
 struct Hints {
-    /// Starts each message, so that a node can pass over its own.
+    /// This node's random id. It starts each message, so that a node can ignore its own.
     node: String,
     work: Notify,
     access: watch::Sender<()>,
-    outgoing: Pile,
-    changed_elsewhere: Pile,
+    /// The hints that are still to be sent to other processes.
+    outgoing: PendingHints,
+    /// The channels that other processes have committed to.
+    changed_elsewhere: PendingHints,
 }
 
-/// A set that one task empties.
+/// A set of hints that any task adds to, and one task empties.
 #[derive(Default)]
-struct Pile(Mutex<BTreeSet<String>>, Notify);
+struct PendingHints {
+    hints: Mutex<BTreeSet<String>>,
+    added: Notify,
+}
 
 impl Default for Bus {
     fn default() -> Self {
@@ -44,51 +55,51 @@ impl Default for Bus {
             node: hex::encode(random_bytes::<8>()),
             work: Notify::new(),
             access: watch::Sender::new(()),
-            outgoing: Pile::default(),
-            changed_elsewhere: Pile::default(),
+            outgoing: PendingHints::default(),
+            changed_elsewhere: PendingHints::default(),
         }))
     }
 }
 
 impl Bus {
+    /// Tells workers, here and in other processes, that the queue may have a job.
     pub fn announce_work(&self) {
         self.0.work.notify_one();
-        self.0.outgoing.add(WORK);
+        self.0.outgoing.add(WORK_HINT);
     }
 
-    /// Returns at once if work was announced since the last call.
+    /// Waits until work is announced. Returns at once if it has been since the last call.
     pub async fn work_announced(&self) {
         self.0.work.notified().await;
     }
 
-    /// Somebody may have lost the right to see something.
+    /// Announces, here and to other processes, that somebody may have lost access to something.
     pub fn announce_revocation(&self) {
         self.0.access.send_replace(());
-        self.0.outgoing.add(ACCESS);
+        self.0.outgoing.add(REVOCATION_HINT);
     }
 
+    /// Returns a receiver that is marked as changed by every announced revocation.
     pub fn revocations(&self) -> watch::Receiver<()> {
         self.0.access.subscribe()
     }
 
-    /// To other processes only.
+    /// Tells other processes that a channel has a new commit.
     pub fn announce_commit(&self, channel: &ChannelId) {
         self.0.outgoing.add(channel.as_str());
     }
 
-    /// Channels that other processes have committed to.
+    /// Waits until other processes have committed, and returns the channels.
     pub async fn commits_elsewhere(&self) -> Vec<ChannelId> {
-        self.0
-            .changed_elsewhere
-            .take()
-            .await
-            .into_iter()
-            .map(Into::into)
-            .collect()
+        let channels = self.0.changed_elsewhere.take().await;
+        channels.into_iter().map(ChannelId::from).collect()
     }
 
-    /// Hands each batch to `send`. Never returns.
-    pub async fn keep_sending<Sent: Future<Output = ()>>(&self, send: impl Fn(String) -> Sent) {
+    /// Packs outgoing hints into messages, and hands each to `send`. Never returns.
+    pub async fn keep_sending<Sending: Future<Output = ()>>(
+        &self,
+        send: impl Fn(String) -> Sending,
+    ) {
         loop {
             let mut hints = self.0.outgoing.take().await.into_iter().peekable();
             while hints.peek().is_some() {
@@ -103,33 +114,33 @@ impl Bus {
         }
     }
 
+    /// Acts on a message from the transport, unless this node sent it.
     pub fn receive(&self, message: &str) {
         let mut words = message.split(' ');
         if words.next() == Some(&self.0.node) {
             return;
         }
 
-        words.for_each(|hint| match hint {
-            WORK => self.0.work.notify_one(),
-            ACCESS => self.0.access.send_replace(()),
-            channel => self.0.changed_elsewhere.add(channel),
-        });
+        for hint in words {
+            match hint {
+                WORK_HINT => self.0.work.notify_one(),
+                REVOCATION_HINT => self.0.access.send_replace(()),
+                channel => self.0.changed_elsewhere.add(channel),
+            }
+        }
     }
 }
 
-impl Pile {
-    fn add(&self, item: &str) {
-        self.lock().insert(item.to_owned());
-        self.1.notify_one();
+impl PendingHints {
+    fn add(&self, hint: &str) {
+        self.hints.lock().insert(hint.to_owned());
+        self.added.notify_one();
     }
 
+    /// Waits until a hint has been added, and takes all that there are.
     async fn take(&self) -> BTreeSet<String> {
-        self.1.notified().await;
-        std::mem::take(&mut self.lock())
-    }
-
-    fn lock(&self) -> MutexGuard<'_, BTreeSet<String>> {
-        self.0.lock()
+        self.added.notified().await;
+        std::mem::take(&mut self.hints.lock())
     }
 }
 
@@ -150,24 +161,24 @@ mod tests {
         let mut revocations = there.revocations();
         let channels: BTreeSet<ChannelId> =
             (0..500).map(|n| format!("run_{n:024}").into()).collect();
-        channels
-            .iter()
-            .for_each(|channel| here.announce_commit(channel));
+        for channel in &channels {
+            here.announce_commit(channel);
+        }
         here.announce_work();
         here.announce_revocation();
 
-        let mut heard = BTreeSet::new();
-        let hear = async {
+        let mut received = BTreeSet::new();
+        let receive_all = async {
             there.work_announced().await;
             revocations.changed().await.unwrap();
-            while heard.len() < channels.len() {
-                heard.extend(there.commits_elsewhere().await);
+            while received.len() < channels.len() {
+                received.extend(there.commits_elsewhere().await);
             }
         };
-        tokio::time::timeout(Duration::from_secs(60), hear)
+        tokio::time::timeout(Duration::from_secs(60), receive_all)
             .await
             .unwrap();
-        assert_eq!(heard, channels);
-        assert!(here.0.changed_elsewhere.lock().is_empty());
+        assert_eq!(received, channels);
+        assert!(here.0.changed_elsewhere.hints.lock().is_empty());
     }
 }

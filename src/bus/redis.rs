@@ -1,4 +1,5 @@
-//! Redis or Valkey, which carries hints and shares rate limits. It holds nothing that must last, and nobody waits while it is down.
+//! Redis or Valkey, which carries hints and shares rate limits between nodes. It holds nothing that
+//! must last, and nobody waits for it while it is down.
 
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
@@ -13,39 +14,51 @@ use super::Bus;
 use crate::limits;
 use crate::protocol::ids::{Digest, random_bytes};
 
-const CONNECT_TIME: Duration = Duration::from_secs(5);
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 
-/// A sliding window by Redis's own clock. The arguments are a name for the request, and a count and a length for each limit.
-/// It gives the longest wait with the place of its limit, or zeros once it has counted the request.
-static TAKE: LazyLock<Script> = LazyLock::new(|| {
+/// Counts a request in a sliding window, by Redis's own clock.
+///
+/// The arguments are a unique name for the request, and then a count and a window length for each
+/// limit. It returns the longest wait and the index of that limit, or zeros if it counted the
+/// request.
+static RATE_LIMIT_SCRIPT: LazyLock<Script> = LazyLock::new(|| {
     Script::new(
         "local time = redis.call('TIME')
-         local now, wait, place, memory = time[1] * 1000 + math.floor(time[2] / 1000), 0, 0, 0
-         for at = 2, #ARGV, 2 do
-             local count, length = tonumber(ARGV[at]), tonumber(ARGV[at + 1])
+         local now = time[1] * 1000 + math.floor(time[2] / 1000)
+         local wait, limit_index, longest_window = 0, 0, 0
+         for arg = 2, #ARGV, 2 do
+             local count, window = tonumber(ARGV[arg]), tonumber(ARGV[arg + 1])
              local oldest = redis.call('ZRANGE', KEYS[1], -count, -count, 'WITHSCORES')[2]
-             if oldest and oldest + length - now > wait then wait, place = oldest + length - now, at / 2 - 1 end
-             memory = math.max(memory, length)
+             if oldest and oldest + window - now > wait then
+                 wait = oldest + window - now
+                 limit_index = arg / 2 - 1
+             end
+             longest_window = math.max(longest_window, window)
          end
          if wait == 0 then
-             redis.call('ZREMRANGEBYSCORE', KEYS[1], 0, now - memory)
+             redis.call('ZREMRANGEBYSCORE', KEYS[1], 0, now - longest_window)
              redis.call('ZADD', KEYS[1], now, ARGV[1])
-             redis.call('PEXPIRE', KEYS[1], memory)
+             redis.call('PEXPIRE', KEYS[1], longest_window)
          end
-         return {wait, place}",
+         return {wait, limit_index}",
     )
 });
 
+/// A Redis client that reconnects by itself.
 pub struct Redis {
     client: Client,
-    /// Of the channel and of every key, so that several servers can share one Redis.
+    /// The name of the pub/sub channel and the prefix of every key, so that several servers can
+    /// share one Redis.
     prefix: String,
+    /// The connection for commands, or `None` while Redis is down.
     connection: RwLock<Option<MultiplexedConnection>>,
+    /// Wakes the listener when a command has failed, so that it reconnects.
     failed: Notify,
 }
 
 impl Redis {
-    /// It connects in [`Self::carry`]. `server` is the same on all nodes of one server.
+    /// Creates a client, which does not connect until it is run. `server` must be the same on all
+    /// nodes of one server.
     pub fn new(url: &str, server: &str) -> RedisResult<Arc<Self>> {
         let prefix = format!(
             "appkiln:{}",
@@ -63,22 +76,27 @@ impl Redis {
         self.connection().is_some()
     }
 
-    /// Keeps it connected, and the hints going both ways. Never returns.
+    /// Stays connected, and carries hints both ways. Never returns.
+    // RENAME run
     pub async fn carry(&self, bus: &Bus) {
         let listen = async {
-            let mut told = false;
+            let mut outage_logged = false;
             loop {
-                let Err(error) = self.listen(bus, &mut told).await;
+                let Err(error) = self.listen(bus, &mut outage_logged).await;
                 self.set_connection(None);
-                if !std::mem::replace(&mut told, true) {
-                    tracing::warn!(%error, "Redis is down: nodes poll the database, and count rates each for itself");
+                if !outage_logged {
+                    outage_logged = true;
+                    tracing::warn!(
+                        %error,
+                        "Redis is down: nodes poll the database, and count rates each for itself"
+                    );
                 }
                 tokio::time::sleep(limits::POLL).await;
             }
         };
 
         let send = |message: String| async move {
-            self.ask(async |mut redis| {
+            self.run_command(async |mut redis| {
                 redis::cmd("PUBLISH")
                     .arg(&self.prefix)
                     .arg(message)
@@ -91,30 +109,46 @@ impl Redis {
         tokio::join!(listen, bus.keep_sending(send));
     }
 
-    async fn listen(&self, bus: &Bus, told: &mut bool) -> RedisResult<std::convert::Infallible> {
-        let (mut commands, mut messages) = within(CONNECT_TIME, self.client.get_async_pubsub())
-            .await?
-            .split();
-        within(CONNECT_TIME, commands.subscribe(&self.prefix)).await?;
+    /// Connects, and passes incoming hints to `bus` until the connection fails.
+    async fn listen(
+        &self,
+        bus: &Bus,
+        outage_logged: &mut bool,
+    ) -> RedisResult<std::convert::Infallible> {
+        let (mut commands, mut messages) =
+            with_timeout(CONNECT_TIMEOUT, self.client.get_async_pubsub())
+                .await?
+                .split();
+        with_timeout(CONNECT_TIMEOUT, commands.subscribe(&self.prefix)).await?;
         self.set_connection(Some(self.connect().await?));
 
-        if std::mem::take(told) {
+        if std::mem::take(outage_logged) {
             tracing::info!("Redis is back");
         }
 
-        let mut beat = tokio::time::interval(limits::HEARTBEAT);
+        let mut heartbeat = tokio::time::interval(limits::HEARTBEAT);
         loop {
             tokio::select! {
-                message = messages.next() => bus.receive(&message.ok_or_else(lost)?.get_payload::<String>()?),
+                message = messages.next() => {
+                    let message = message.ok_or_else(connection_lost)?;
+                    bus.receive(&message.get_payload::<String>()?);
+                }
                 // A connection can fall silent without closing.
-                _ = beat.tick() => within(CONNECT_TIME, commands.ping::<redis::Value>()).await.map(drop)?,
-                () = self.failed.notified() => if !self.is_up() { return Err(lost()) },
+                _ = heartbeat.tick() => {
+                    with_timeout(CONNECT_TIMEOUT, commands.ping::<redis::Value>()).await?;
+                }
+                () = self.failed.notified() => {
+                    if !self.is_up() {
+                        return Err(connection_lost());
+                    }
+                }
             }
         }
     }
 
+    /// Opens a new connection for commands.
     pub async fn connect(&self) -> RedisResult<MultiplexedConnection> {
-        let settings = AsyncConnectionConfig::new().set_connection_timeout(Some(CONNECT_TIME));
+        let settings = AsyncConnectionConfig::new().set_connection_timeout(Some(CONNECT_TIMEOUT));
         self.client
             .get_multiplexed_async_connection_with_config(
                 &settings.set_response_timeout(Some(limits::REDIS_TIME)),
@@ -122,23 +156,27 @@ impl Redis {
             .await
     }
 
-    /// Counts a request, unless it must wait: then gives how long, and the place of the limit that says so. While Redis is down, none must.
+    /// Counts a request against `limits`, each a count and a window. If one is exceeded, the
+    /// request is not counted, and this returns how long to wait and the index of that limit. While
+    /// Redis is down, no request has to wait.
+    // RENAME count_request
     pub async fn take(&self, key: &str, limits: &[(u32, Duration)]) -> Option<(Duration, usize)> {
-        let mut call = TAKE.key(self.key(key));
+        let mut call = RATE_LIMIT_SCRIPT.key(self.key(key));
         call.arg(&random_bytes::<8>());
-        limits
-            .iter()
-            .for_each(|(count, length)| _ = call.arg(count).arg(length.as_millis() as u64));
-        let (wait, place): (u64, usize) = self
-            .ask(async |mut redis| call.invoke_async(&mut redis).await)
-            .await?;
+        for (count, window) in limits {
+            call.arg(count).arg(window.as_millis() as u64);
+        }
 
-        (wait > 0).then(|| (Duration::from_millis(wait), place))
+        let (wait_millis, limit_index): (u64, usize) = self
+            .run_command(async |mut redis| call.invoke_async(&mut redis).await)
+            .await?;
+        (wait_millis > 0).then(|| (Duration::from_millis(wait_millis), limit_index))
     }
 
-    /// Takes back the last request.
+    /// Takes back the last request that was counted under `key`.
+    // RENAME refund_request
     pub async fn forgive(&self, key: &str) {
-        self.ask(async |mut redis| {
+        self.run_command(async |mut redis| {
             redis::cmd("ZPOPMAX")
                 .arg(self.key(key))
                 .exec_async(&mut redis)
@@ -147,23 +185,25 @@ impl Redis {
         .await;
     }
 
-    /// It is hashed, since it may hold an address or a preview's name.
+    /// Returns the Redis key for `key`. It is hashed, because it may hold an IP address or a
+    /// preview's name.
     fn key(&self, key: &str) -> String {
         format!("{}:{}", self.prefix, &Digest::of(key).as_str()[..32])
     }
 
-    /// After one failure nobody is kept waiting for another, until it has been connected anew.
-    async fn ask<T, Asked: Future<Output = RedisResult<T>>>(
+    /// Runs a command, or returns `None` if Redis is down. One failure marks it as down, so that
+    /// nobody waits for another timeout before it has reconnected.
+    async fn run_command<T, Response: Future<Output = RedisResult<T>>>(
         &self,
-        ask: impl FnOnce(MultiplexedConnection) -> Asked,
+        command: impl FnOnce(MultiplexedConnection) -> Response,
     ) -> Option<T> {
-        let answer = within(limits::REDIS_TIME, ask(self.connection()?)).await;
-        if let Err(error) = &answer {
+        let result = with_timeout(limits::REDIS_TIME, command(self.connection()?)).await;
+        if let Err(error) = &result {
             tracing::debug!(%error, "a command to Redis failed");
             self.set_connection(None);
             self.failed.notify_one();
         }
-        answer.ok()
+        result.ok()
     }
 
     fn connection(&self) -> Option<MultiplexedConnection> {
@@ -175,12 +215,15 @@ impl Redis {
     }
 }
 
-async fn within<T>(time: Duration, work: impl Future<Output = RedisResult<T>>) -> RedisResult<T> {
+async fn with_timeout<T>(
+    time: Duration,
+    work: impl Future<Output = RedisResult<T>>,
+) -> RedisResult<T> {
     tokio::time::timeout(time, work)
         .await
         .map_err(std::io::Error::from)?
 }
 
-fn lost() -> RedisError {
+fn connection_lost() -> RedisError {
     std::io::Error::other("it closed the connection, or failed a command").into()
 }

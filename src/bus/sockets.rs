@@ -1,4 +1,5 @@
-//! Hints between the processes that share a data folder: each has a datagram socket in one folder there.
+//! Carries hints between the processes that share a data folder. Each has a datagram socket in one
+//! folder there.
 
 use std::fs::{self, File};
 use std::io;
@@ -10,30 +11,34 @@ use tokio::net::UnixDatagram;
 use super::{Bus, MESSAGE_BYTES};
 use crate::protocol::ids::random_bytes;
 
+/// This process's socket, which is removed when this is dropped.
 pub struct Sockets {
     socket: UnixDatagram,
-    own: PathBuf,
-    /// The folder by way of `_handle`, since a socket's path may have only 107 bytes.
+    own_path: PathBuf,
+    /// The folder, reached through the descriptor of `_handle`, because a socket's path may have
+    /// only 107 bytes.
     folder: PathBuf,
     _handle: File,
 }
 
 impl Sockets {
+    /// Binds a new socket in `folder`, which is created if it is missing.
     pub fn join(folder: &Path) -> io::Result<Self> {
         fs::create_dir_all(folder)?;
         let handle = File::open(folder)?;
         let folder = PathBuf::from(format!("/proc/self/fd/{}", handle.as_raw_fd()));
-        let own = folder.join(hex::encode(random_bytes::<8>()));
+        let own_path = folder.join(hex::encode(random_bytes::<8>()));
 
         Ok(Self {
-            socket: UnixDatagram::bind(&own)?,
-            own,
+            socket: UnixDatagram::bind(&own_path)?,
+            own_path,
             folder,
             _handle: handle,
         })
     }
 
-    /// Never returns.
+    /// Carries hints both ways. Never returns.
+    // RENAME run
     pub async fn carry(self, bus: Bus) {
         let listen = async {
             let mut message = vec![0; MESSAGE_BYTES * 2];
@@ -49,14 +54,21 @@ impl Sockets {
         );
     }
 
-    /// A socket of its own for each message: what a stopped peer leaves unread counts against the sender's buffer.
+    /// Sends a message to every other socket, and removes those whose process is gone.
+    ///
+    /// Each send uses a new socket, because what a stopped peer leaves unread counts against the
+    /// sender's buffer.
     fn send(&self, message: &str) {
-        let peers = fs::read_dir(&self.folder)
-            .into_iter()
-            .flatten()
-            .flatten()
-            .map(|entry| entry.path());
-        for peer in peers.filter(|peer| *peer != self.own) {
+        let Ok(entries) = fs::read_dir(&self.folder) else {
+            return;
+        };
+
+        for entry in entries.flatten() {
+            let peer = entry.path();
+            if peer == self.own_path {
+                continue;
+            }
+
             let sent = std::os::unix::net::UnixDatagram::unbound().and_then(|socket| {
                 socket.set_nonblocking(true)?;
                 socket.send_to(message.as_bytes(), &peer)
@@ -70,6 +82,6 @@ impl Sockets {
 
 impl Drop for Sockets {
     fn drop(&mut self) {
-        let _ = fs::remove_file(&self.own);
+        let _ = fs::remove_file(&self.own_path);
     }
 }

@@ -1,4 +1,4 @@
-//! Where the product and its apps are, as follows from the settings.
+//! The addresses of the product and of its apps, as they follow from the settings.
 
 use std::net::SocketAddr;
 
@@ -7,18 +7,19 @@ use url::{Host, Url};
 use super::Config;
 
 impl Config {
+    /// Returns whether people reach the product over https.
     pub fn is_https(&self) -> bool {
         self.public_url
             .as_ref()
             .is_some_and(|url| url.scheme() == "https")
     }
 
-    /// Whether all apps share one origin, each under a path of its own.
+    /// Returns whether all apps share one origin, each under a path of its own.
     pub fn is_path_mode(&self) -> bool {
         self.preview.origin.is_some()
     }
 
-    /// Without a trailing slash.
+    /// Returns the product's origin, without a trailing slash.
     pub fn public_origin(&self) -> String {
         match &self.public_url {
             Some(url) => url.origin().ascii_serialization(),
@@ -26,6 +27,7 @@ impl Config {
         }
     }
 
+    /// Returns the product's host name.
     pub fn public_host(&self) -> &str {
         self.public_url
             .as_ref()
@@ -33,39 +35,39 @@ impl Config {
             .unwrap_or("localhost")
     }
 
-    /// Every origin at which the web app may be open.
+    /// Returns every origin at which the web app may be open.
     pub fn editor_origins(&self) -> Vec<String> {
         if self.public_url.is_some() {
             return vec![self.public_origin()];
         }
 
-        let beside_apps = self
-            .preview
-            .origin
-            .as_ref()
-            .filter(|url| !is_local(url))
-            .and_then(Url::host_str);
+        let mut hosts = vec!["localhost", "127.0.0.1", "[::1]"];
+        if let Some(apps) = &self.preview.origin
+            && !is_local(apps)
+            && let Some(host) = apps.host_str()
+        {
+            hosts.push(host);
+        }
 
-        let hosts = ["localhost", "127.0.0.1", "[::1]"]
-            .into_iter()
-            .chain(beside_apps);
         hosts
+            .into_iter()
             .map(|host| format!("http://{host}:{}", self.listen.port()))
             .collect()
     }
 
-    /// A host's origin, with the product's scheme and port.
+    /// Returns the origin of `host`, with the product's scheme and port.
     pub fn origin_of(&self, host: &str) -> String {
         let (scheme, port) = match &self.public_url {
             Some(url) => (url.scheme(), url.port()),
             None => ("http", Some(self.listen.port())),
         };
-        format!(
-            "{scheme}://{host}{}",
-            port.map(|port| format!(":{port}")).unwrap_or_default()
-        )
+        match port {
+            Some(port) => format!("{scheme}://{host}:{port}"),
+            None => format!("{scheme}://{host}"),
+        }
     }
 
+    /// Returns the origin of the app called `name`.
     pub fn app_origin(&self, name: &str) -> String {
         match &self.preview.origin {
             Some(shared) => shared.origin().ascii_serialization(),
@@ -73,26 +75,28 @@ impl Config {
         }
     }
 
-    /// The path that an app lives under, with no slash at its end. It is empty but in path mode.
+    /// Returns the path that an app lives under, without a trailing slash. It is empty except in
+    /// path mode.
     pub fn app_base(&self, name: &str) -> String {
-        self.preview
-            .origin
-            .as_ref()
-            .map(|_| format!("/{name}"))
-            .unwrap_or_default()
+        if self.is_path_mode() {
+            format!("/{name}")
+        } else {
+            String::new()
+        }
     }
 
+    /// Returns the address of an app's front page.
     pub fn app_url(&self, name: &str) -> String {
-        self.app_origin(name)
-            + &self
-                .preview
-                .origin
-                .as_ref()
-                .map(|_| format!("/{name}/"))
-                .unwrap_or_default()
+        let origin = self.app_origin(name);
+        if self.is_path_mode() {
+            format!("{origin}/{name}/")
+        } else {
+            origin
+        }
     }
 
-    /// The name of the app that a lower-case host stands for. The product's own host is matched first.
+    /// Returns the name of the app at `host`, which must be in lower case. The product's own host
+    /// is never an app.
     pub fn app_name<'a>(&self, host: &'a str) -> Option<&'a str> {
         if self.public_host() == host {
             return None;
@@ -101,53 +105,61 @@ impl Config {
             .strip_suffix('.')
     }
 
-    /// The origins of all apps, as a source in a content security policy.
+    /// Returns the origins of all apps, as one source in a content security policy.
     pub fn apps_source(&self) -> String {
         let origin = self.app_origin("*");
-        any_host(&origin).unwrap_or(origin)
+        wildcard_for_ipv6(&origin).unwrap_or(origin)
     }
 
-    /// The same for the web app. Any host stands for an IPv6 address only if apps are at one too:
-    /// that is path mode, where they have no sign-in or data that a stranger's frame could use.
+    /// Returns the web app's origins, as sources in a content security policy.
+    ///
+    /// An IPv6 address can only be given as "any host", and that is done only if apps are at one
+    /// too. That means path mode, where apps have no sign-in or data that a stranger's frame could
+    /// use.
     pub fn editor_sources(&self) -> Vec<String> {
-        let is_bare = any_host(&self.app_origin("*")).is_some();
-        let source =
-            |origin: String| any_host(&origin).map_or(Some(origin), |wide| is_bare.then_some(wide));
-        self.editor_origins()
-            .into_iter()
-            .filter_map(source)
-            .collect()
+        let apps_are_at_ipv6 = wildcard_for_ipv6(&self.app_origin("*")).is_some();
+
+        let mut sources = Vec::new();
+        for origin in self.editor_origins() {
+            match wildcard_for_ipv6(&origin) {
+                None => sources.push(origin),
+                Some(wildcard) if apps_are_at_ipv6 => sources.push(wildcard),
+                Some(_) => {}
+            }
+        }
+        sources
     }
 
+    /// Returns whether `url` points to one of this server's apps.
     pub fn is_app_url(&self, url: &Url) -> bool {
-        self.preview
-            .origin
-            .as_ref()
-            .is_some_and(|shared| shared.origin() == url.origin())
-            || url
-                .host_str()
-                .is_some_and(|host| self.app_name(host).is_some())
+        if let Some(shared) = &self.preview.origin
+            && shared.origin() == url.origin()
+        {
+            return true;
+        }
+        url.host_str()
+            .is_some_and(|host| self.app_name(host).is_some())
     }
 
-    /// The second port, where apps have one. An https origin has a proxy on its port, so we do not take that.
+    /// Returns the second address to listen on, if apps have a port of their own.
     pub fn apps_listen(&self) -> Option<SocketAddr> {
         let origin = self.preview.origin.as_ref()?;
-        let own = |port: &u16| {
-            origin.scheme() == "http"
-                && *port != self.listen.port()
-                && self
-                    .public_url
-                    .as_ref()
-                    .is_none_or(|public| public.port() != Some(*port))
-        };
+        if self.preview.listen.is_some() {
+            return self.preview.listen;
+        }
 
-        self.preview.listen.or(origin
-            .port()
-            .filter(own)
-            .map(|port| SocketAddr::new(self.listen.ip(), port)))
+        // The port of an https origin belongs to a proxy.
+        let port = origin.port()?;
+        let public_port = self.public_url.as_ref().and_then(Url::port);
+        if origin.scheme() != "http" || port == self.listen.port() || public_port == Some(port) {
+            return None;
+        }
+
+        Some(SocketAddr::new(self.listen.ip(), port))
     }
 
-    /// What to set, if people on other machines would get app addresses that lead nowhere.
+    /// Returns advice on what to set, if people on other machines would get app addresses that lead
+    /// nowhere.
     pub fn address_advice(&self) -> Option<String> {
         let local_domain =
             self.preview.domain == "localhost" || self.preview.domain.ends_with(".localhost");
@@ -161,7 +173,7 @@ impl Config {
             _ => return None,
         };
 
-        let first = if self.public_url.is_none() {
+        let public_url_advice = if self.public_url.is_none() {
             "Set `public_url` to the address that people use. "
         } else {
             ""
@@ -169,23 +181,30 @@ impl Config {
 
         let scheme = if self.is_https() { "https" } else { "http" };
         Some(format!(
-            "apps are at *.localhost, which only this machine can open. {first}With a wildcard DNS record, set `preview.domain`. \
-             Without one, set `preview.origin` to another host or a second port, such as \"{scheme}://{host}:{}\"",
+            "apps are at *.localhost, which only this machine can open. \
+             {public_url_advice}With a wildcard DNS record, set `preview.domain`. \
+             Without one, set `preview.origin` to another host or a second port, \
+             such as \"{scheme}://{host}:{}\"",
             self.listen.port().saturating_add(1)
         ))
     }
 }
 
-/// An origin at an IPv6 address, which a policy cannot name, with `*` for its host.
-fn any_host(origin: &str) -> Option<String> {
-    Some(format!(
-        "{}*{}",
-        origin.split_once('[')?.0,
-        origin.split_once(']')?.1
-    ))
+/// If `origin` is at an IPv6 address, which a content security policy cannot name, returns it with
+/// `*` for its host.
+fn wildcard_for_ipv6(origin: &str) -> Option<String> {
+    let (before, _) = origin.split_once('[')?;
+    let (_, after) = origin.split_once(']')?;
+    Some(format!("{before}*{after}"))
 }
 
-/// Whether it names this machine.
+/// Returns whether `url` is an http or https origin, with no credentials, path or query.
+pub fn is_origin(url: &Url) -> bool {
+    matches!(url.scheme(), "http" | "https")
+        && url.as_str() == url.origin().ascii_serialization() + "/"
+}
+
+/// Returns whether `url` names this machine.
 pub fn is_local(url: &Url) -> bool {
     match url.host() {
         Some(Host::Domain(name)) => name == "localhost" || name.ends_with(".localhost"),

@@ -1,4 +1,4 @@
-//! What each setting is when it is left out.
+//! The value of each setting that is left out.
 
 use std::collections::BTreeMap;
 use std::net::SocketAddr;
@@ -103,14 +103,15 @@ impl Default for Limits {
 impl Default for Worker {
     fn default() -> Self {
         let cores = std::thread::available_parallelism().map_or(1, |cores| cores.get() as u32);
-        let megabytes = memory_mb();
-        let two_gibibytes = megabytes >> 11;
+        let total_mb = total_memory_mb();
+        // A build is assumed to need 2 GiB, and an outside agent twice that.
+        let builds_in_memory = total_mb / 2048;
 
         Self {
             concurrency: 32,
-            builds: cores.min(two_gibibytes).max(1),
-            builders: (two_gibibytes / 2).max(1),
-            warm_mb: megabytes / 4,
+            builds: cores.min(builds_in_memory).max(1),
+            builders: (builds_in_memory / 2).max(1),
+            warm_mb: total_mb / 4,
             lease_seconds: 15,
             reap_seconds: Limit(60),
         }
@@ -236,13 +237,13 @@ impl Default for Retention {
 }
 
 #[cfg(target_os = "linux")]
-fn memory_mb() -> u32 {
+fn total_memory_mb() -> u32 {
     let memory = rustix::system::sysinfo();
     ((memory.totalram as u128 * memory.mem_unit as u128) >> 20) as u32
 }
 
-/// No worker runs there.
+/// Returns 0, because workers run only on Linux.
 #[cfg(not(target_os = "linux"))]
-fn memory_mb() -> u32 {
+fn total_memory_mb() -> u32 {
     0
 }

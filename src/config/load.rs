@@ -1,4 +1,5 @@
-//! Reads the settings file, lays `APPKILN_*` variables over it, and explains what is wrong with either.
+//! Reads the settings file, applies `APPKILN_*` variables over it, and explains what is wrong with
+//! either.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -6,8 +7,9 @@ use std::path::{Path, PathBuf};
 use toml::{Table, Value};
 
 use super::Config;
-use super::check::check;
+use super::validate::validate;
 
+/// Why the settings cannot be used.
 #[derive(Debug, thiserror::Error)]
 pub enum ConfigError {
     #[error("cannot read the settings file {0}: {1}")]
@@ -24,110 +26,125 @@ pub enum ConfigError {
     NoFolder(&'static str),
 }
 
+/// Loads and validates the settings. `variables` is the environment, which overrides the file.
 pub fn load(
     file: Option<&Path>,
     variables: impl Iterator<Item = (String, String)>,
 ) -> Result<Config, ConfigError> {
-    let read = |file: &Path| {
-        std::fs::read(file).map_err(|error| ConfigError::Unreadable(file.to_owned(), error))
-    };
-    parse(&file.map(read).transpose()?.unwrap_or_default(), variables)
+    let mut bytes = Vec::new();
+    if let Some(file) = file {
+        bytes =
+            std::fs::read(file).map_err(|error| ConfigError::Unreadable(file.to_owned(), error))?;
+    }
+    parse(&bytes, variables)
 }
 
 fn parse(
     bytes: &[u8],
     variables: impl Iterator<Item = (String, String)>,
 ) -> Result<Config, ConfigError> {
-    let (text, _, false) = encoding_rs::UTF_8.decode(bytes) else {
-        return Err(ConfigError::Encoding);
-    };
+    let file = parse_file(bytes)?;
+    let mut overrides = settings_in(variables);
 
-    // The parser's own message quotes the line, which may hold a secret.
-    let file: Table = text.parse().map_err(|error: toml::de::Error| {
-        let before = error
-            .span()
-            .and_then(|span| text.get(..span.start))
-            .unwrap_or_default();
-        ConfigError::Syntax(before.matches('\n').count() + 1, error.message().to_owned())
-    })?;
-
-    let mut overrides: BTreeMap<String, Value> = variables
-        .filter(|(_, value)| !value.is_empty())
-        .filter_map(|(name, value)| {
-            Some((
-                name.strip_prefix("APPKILN_")?
-                    .to_lowercase()
-                    .replace("__", "."),
-                value.into(),
-            ))
-        })
-        .collect();
-
-    // A variable has no type. It is text until its setting asks for something else, so a secret of digits stays text.
+    // A variable has no type. It is taken as text until its setting asks for something else, so a
+    // secret made of digits stays text. Each pass converts or drops one variable.
     loop {
         let mut table = file.clone();
-        overrides
-            .iter()
-            .for_each(|(key, value)| set(&mut table, key, value.clone()));
+        for (key, value) in &overrides {
+            set_nested(&mut table, key, value.clone());
+        }
+
         let error = match serde_path_to_error::deserialize(table) {
-            Ok(config) => return check(config),
+            Ok(config) => return validate(config),
             Err(error) => error,
         };
         let key = error.path().to_string();
         let message = error.inner().message();
 
         if let Some(known) = message.strip_prefix("unknown field") {
-            // Variables such as APPKILN_TOKEN are no settings.
+            // Variables such as APPKILN_TOKEN are not settings.
             if !key.contains('.') && overrides.remove(&key).is_some() {
                 continue;
             }
-            return Err(unknown(key, known));
+            return Err(unknown_setting(key, known));
         }
 
         let typed = overrides
             .get(&key)
             .and_then(Value::as_str)
             .and_then(|text| text.parse::<Value>().ok());
-        match typed.filter(|value| !value.is_str()) {
-            Some(value) => overrides.insert(key, value),
-            // The message would quote the value.
-            None if key == "previous_secret_keys" => {
-                return Err(ConfigError::Invalid {
-                    key,
-                    fault: "must be a list".into(),
-                });
-            }
-            None => {
-                return Err(ConfigError::Invalid {
-                    key,
-                    fault: format!("is not valid: {message}"),
-                });
-            }
+        if let Some(value) = typed
+            && !value.is_str()
+        {
+            overrides.insert(key, value);
+            continue;
+        }
+
+        // For this setting, serde's message would quote a secret.
+        let fault = if key == "previous_secret_keys" {
+            "must be a list".to_owned()
+        } else {
+            format!("is not valid: {message}")
         };
+        return Err(ConfigError::Invalid { key, fault });
     }
 }
 
-fn set(table: &mut Table, key: &str, value: Value) {
+fn parse_file(bytes: &[u8]) -> Result<Table, ConfigError> {
+    let (text, _, had_errors) = encoding_rs::UTF_8.decode(bytes);
+    if had_errors {
+        return Err(ConfigError::Encoding);
+    }
+
+    // The parser's full message quotes the line, which may hold a secret.
+    text.parse().map_err(|error: toml::de::Error| {
+        let before = error
+            .span()
+            .and_then(|span| text.get(..span.start))
+            .unwrap_or_default();
+        ConfigError::Syntax(before.matches('\n').count() + 1, error.message().to_owned())
+    })
+}
+
+/// Returns the settings that the environment gives, by their dotted keys. For example,
+/// `APPKILN_WORKER__BUILDS` sets `worker.builds`.
+fn settings_in(variables: impl Iterator<Item = (String, String)>) -> BTreeMap<String, Value> {
+    let mut settings = BTreeMap::new();
+    for (name, value) in variables {
+        if let Some(name) = name.strip_prefix("APPKILN_")
+            && !value.is_empty()
+        {
+            settings.insert(name.to_lowercase().replace("__", "."), value.into());
+        }
+    }
+    settings
+}
+
+/// Sets the value at a dotted key, and creates its sections as needed.
+fn set_nested(table: &mut Table, key: &str, value: Value) {
     match key.split_once('.') {
-        None => drop(table.insert(key.to_owned(), value)),
+        None => {
+            table.insert(key.to_owned(), value);
+        }
         Some((section, rest)) => {
             if let Value::Table(inner) = table.entry(section).or_insert(Table::new().into()) {
-                set(inner, rest, value);
+                set_nested(inner, rest, value);
             }
         }
     }
 }
 
-/// serde lists the given name and then the known ones, each in backticks.
-fn unknown(key: String, names: &str) -> ConfigError {
+/// Builds the error for an unknown key. `names` is the rest of serde's message, which lists the
+/// given name and then the known ones, each in backticks.
+fn unknown_setting(key: String, names: &str) -> ConfigError {
     let given = key.rsplit('.').next().unwrap_or_default();
-    let likeness =
+    let similarity =
         |name: &&str| (strsim::jaro_winkler(&given.to_lowercase(), name) * 1000.0) as u32;
     let nearest = names
         .split('`')
         .skip(3)
         .step_by(2)
-        .max_by_key(likeness)
+        .max_by_key(similarity)
         .unwrap_or_default();
 
     ConfigError::Unknown {
@@ -143,7 +160,7 @@ mod tests {
     use super::*;
     use crate::config::Limit;
 
-    fn read(file: &str, variables: &[(&str, &str)]) -> Result<Config, String> {
+    fn parse_text(file: &str, variables: &[(&str, &str)]) -> Result<Config, String> {
         let variables = variables
             .iter()
             .map(|(name, value)| (name.to_string(), value.to_string()));
@@ -152,9 +169,9 @@ mod tests {
 
     #[test]
     fn no_version_is_ever_too_old_unless_a_setting_says_so() {
-        assert_eq!(read("", &[]).unwrap().retention.version_days.0, None);
+        assert_eq!(parse_text("", &[]).unwrap().retention.version_days.0, None);
         assert!(
-            read("[retention]\nversion_days = 365", &[])
+            parse_text("[retention]\nversion_days = 365", &[])
                 .unwrap()
                 .retention
                 .version_days
@@ -172,7 +189,7 @@ mod tests {
             .split("```")
             .next()
             .unwrap();
-        let config = read(example, &[]).unwrap();
+        let config = parse_text(example, &[]).unwrap();
         assert_eq!(config.models["main"].price.unwrap().cache_write, Some(3.75));
 
         let defaults = Config::default();
@@ -190,9 +207,9 @@ mod tests {
     }
 
     #[test]
-    fn a_variable_beats_the_file_and_takes_its_settings_type() {
+    fn a_variable_overrides_the_file_and_takes_its_settings_type() {
         let digits = "1".repeat(64);
-        let config = read(
+        let config = parse_text(
             "listen = '127.0.0.1:1'\n[limits]\nactive_runs = 5\nactive_runs_per_user = 7",
             &[
                 ("APPKILN_LISTEN", "127.0.0.1:2"),
@@ -238,7 +255,7 @@ mod tests {
             ("[models.main]\nbaseUrl = 'x'", "`models.main.base_url`"),
             ("[fetch]\nalow = []", "`fetch.allow`"),
         ] {
-            let error = read(file, &[]).unwrap_err();
+            let error = parse_text(file, &[]).unwrap_err();
             assert!(
                 error.ends_with(&format!("the nearest known one is {nearest}")),
                 "{error}"
@@ -291,7 +308,7 @@ mod tests {
                 "line 2 of the settings file is not valid TOML",
             ),
         ] {
-            let error = read(file, &[]).unwrap_err();
+            let error = parse_text(file, &[]).unwrap_err();
             assert!(
                 error.starts_with(start) && !error.contains("hunter2"),
                 "{error}"
@@ -302,7 +319,7 @@ mod tests {
     #[test]
     fn a_file_saved_on_windows_gives_the_same_settings() {
         assert_eq!(
-            read("\u{feff}# café\r\n\r\n[worker]\r\nbuilds = 9\r\n", &[])
+            parse_text("\u{feff}# café\r\n\r\n[worker]\r\nbuilds = 9\r\n", &[])
                 .unwrap()
                 .worker
                 .builds,
@@ -312,7 +329,7 @@ mod tests {
 
     #[test]
     fn the_products_host_is_never_an_app() {
-        let config = read(
+        let config = parse_text(
             "public_url = 'https://build.example.com'\n[preview]\ndomain = 'Example.com'",
             &[],
         )

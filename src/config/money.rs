@@ -9,30 +9,37 @@ use url::Url;
 use super::Limit;
 use crate::protocol::ids::Micros;
 
-const HIGHEST_USD: f64 = 100.0;
-const RUN_USD: f64 = 5.0;
-const MONTHLY_USD: f64 = 200.0;
+const DEFAULT_HIGHEST_USD: f64 = 100.0;
+const DEFAULT_RUN_USD: f64 = 5.0;
+const DEFAULT_MONTHLY_USD: f64 = 200.0;
 
+/// The `[credits]` section.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Credits {
+    /// Whether calls on the server's keys are paid from each member's balance.
     pub enabled: bool,
     /// How long a quote waits for approval.
     pub quote_seconds: u32,
 }
 
+/// The `[budgets]` section. Amounts are in US dollars.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Budgets {
+    /// The budget of a run whose request gives none.
     pub default_usd: Option<f64>,
+    /// The highest budget that a request may give.
     pub highest_usd: Option<f64>,
-    /// For each user.
+    /// What each user may spend in a month.
     pub monthly_usd: Option<f64>,
-    /// These two bound the calls to models that have no price.
+    /// The most tokens that one run may use on models that have no price.
     pub unpriced_run_tokens: Limit,
+    /// The most tokens that one user may use in a month on models that have no price.
     pub unpriced_monthly_tokens: Limit,
 }
 
+/// The `[assets]` section: the models that make pictures and speech for apps.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Assets {
@@ -40,27 +47,31 @@ pub struct Assets {
     pub speech: Option<AssetMaker>,
 }
 
+/// A model that makes pictures or speech.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
+// RENAME AssetModel
 pub struct AssetMaker {
-    /// OpenAI's own when left out.
+    /// Where its API is served. OpenAI's own address if left out.
     pub base_url: Option<Url>,
     pub name: String,
     pub api_key_env: Option<String>,
-    /// For a picture, or for a million characters of speech.
+    /// The price of one picture, or of a million characters of speech.
     pub price_usd: f64,
     pub size: Option<String>,
     pub voice: Option<String>,
 }
 
+/// A `[builders.<id>]` section: an outside agent that can build projects.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct OutsideAgent {
+    /// The program and its arguments.
     pub command: Vec<String>,
-    /// Folders that it sees read-only, where they are.
+    /// The host's folders that the agent sees, read-only and at the same paths.
     #[serde(default)]
     pub mounts: Vec<PathBuf>,
-    /// The id of the model that it is told to use. The default one when left out.
+    /// The id of the model that the agent is told to use. The default model if left out.
     pub model: Option<String>,
     #[serde(default)]
     pub env: BTreeMap<String, String>,
@@ -89,32 +100,36 @@ impl Default for Budgets {
 }
 
 impl Budgets {
-    /// The budget of a run that asks for none.
+    /// Returns the budget of a run whose request gives none.
     pub fn default_budget(&self) -> Micros {
-        Micros::of_usd(
-            self.default_usd
-                .unwrap_or(RUN_USD.min(self.highest_usd.unwrap_or(RUN_USD))),
-        )
+        let fallback = self
+            .highest_usd
+            .unwrap_or(DEFAULT_RUN_USD)
+            .min(DEFAULT_RUN_USD);
+        Micros::of_usd(self.default_usd.unwrap_or(fallback))
     }
 
-    /// The same, if the operator has set a bound on runs. A model with no price cannot be held to one, and is then refused.
+    /// Returns the default budget if the operator has set any bound on runs. A model with no price
+    /// cannot be held to such a bound, and is then refused.
+    // RENAME explicit_default
     pub fn chosen_default(&self) -> Option<Micros> {
-        self.default_usd
-            .or(self.highest_usd)
-            .map(|_| self.default_budget())
+        if self.default_usd.is_none() && self.highest_usd.is_none() {
+            return None;
+        }
+        Some(self.default_budget())
     }
 
-    /// What a member with no monthly budget of their own may spend on the server's keys.
+    /// Returns what a member with no monthly budget of their own may spend on the server's keys.
     pub fn monthly(&self) -> Micros {
-        Micros::of_usd(self.monthly_usd.unwrap_or(MONTHLY_USD))
+        Micros::of_usd(self.monthly_usd.unwrap_or(DEFAULT_MONTHLY_USD))
     }
 
+    /// Returns the highest budget that a request may give.
     pub fn highest(&self) -> Micros {
-        Micros::of_usd(
-            self.highest_usd.unwrap_or(
-                self.default_usd
-                    .map_or(HIGHEST_USD, |default| default.max(HIGHEST_USD)),
-            ),
-        )
+        let fallback = self
+            .default_usd
+            .unwrap_or(DEFAULT_HIGHEST_USD)
+            .max(DEFAULT_HIGHEST_USD);
+        Micros::of_usd(self.highest_usd.unwrap_or(fallback))
     }
 }

@@ -7,15 +7,15 @@ use hickory_resolver::config::{NameServerConfig, ResolverConfig};
 use hickory_resolver::net::NetError;
 use hickory_resolver::proto::rr::RData;
 
-/// Asks `server`, else the system's. Nothing is cached, since whoever asks has just changed the record.
+/// Returns the TXT records of `name`, from `server` or else from the system's resolver. Nothing is
+/// cached, because the caller has just changed the record.
 pub async fn txt_records(name: &str, server: Option<SocketAddr>) -> Result<Vec<String>, NetError> {
     let resolver = match server {
         Some(address) => {
             let mut server = NameServerConfig::udp_and_tcp(address.ip());
-            server
-                .connections
-                .iter_mut()
-                .for_each(|connection| connection.port = address.port());
+            for connection in &mut server.connections {
+                connection.port = address.port();
+            }
             TokioResolver::builder_with_config(
                 ResolverConfig::from_name_servers(vec![server]),
                 Default::default(),
@@ -29,17 +29,11 @@ pub async fn txt_records(name: &str, server: Option<SocketAddr>) -> Result<Vec<S
         found => found?,
     };
 
-    let text = |data: &RData| {
-        if let RData::TXT(text) = data {
-            Some(text.to_string())
-        } else {
-            None
+    let mut records = Vec::new();
+    for record in found.answers() {
+        if let RData::TXT(text) = &record.data {
+            records.push(text.to_string());
         }
-    };
-
-    Ok(found
-        .answers()
-        .iter()
-        .filter_map(|record| text(&record.data))
-        .collect())
+    }
+    Ok(records)
 }

@@ -1,38 +1,41 @@
-//! The readable text of a page. The parser streams, so no depth of nesting can overflow a stack.
+//! Extracts the readable text of a page. The parser streams, so no depth of nesting can overflow a
+//! stack.
 
 use lol_html::html_content::ContentType;
 use lol_html::{RewriteStrSettings, doc_comments, doctype, element, rewrite_str, text};
 use url::Url;
 
-const UNSEEN: [&str; 7] = [
+const SKIPPED_TAGS: [&str; 7] = [
     "nav", "script", "style", "svg", "template", "noscript", "iframe",
 ];
-const BLOCKS: &str =
+const BLOCK_TAGS: &str =
     "title p div br tr pre section article header footer main table dt dd blockquote h4 h5 h6";
 
-/// Each link follows its text as a whole URL, since only such a URL can be read next. `address` is the page's own.
-pub fn text(html: &str, address: &Url) -> String {
+/// Converts the page at `page_url` to plain text. Each link's text is followed by its absolute URL,
+/// because only such a URL can be fetched next.
+pub fn to_text(html: &str, page_url: &Url) -> String {
     let flatten = element!("*", |element| {
         let name = element.tag_name();
-        let lead = match name.as_str() {
-            name if UNSEEN.contains(&name) => {
+        let prefix = match name.as_str() {
+            name if SKIPPED_TAGS.contains(&name) => {
                 element.remove();
                 return Ok(());
             }
             "h1" | "h2" | "h3" => "\n# ",
             "li" => "\n- ",
             "td" | "th" => " | ",
-            name if BLOCKS.split(' ').any(|block| block == name) => "\n",
+            name if BLOCK_TAGS.split(' ').any(|block| block == name) => "\n",
             _ => "",
         };
-        element.before(lead, ContentType::Text);
-        if let Some(link) = element
-            .get_attribute("href")
-            .filter(|link| name == "a" && !link.starts_with('#'))
+        element.before(prefix, ContentType::Text);
+
+        if name == "a"
+            && let Some(link) = element.get_attribute("href")
+            && !link.starts_with('#')
         {
-            let whole = address.join(&html_escape::decode_html_entities(&link));
+            let absolute = page_url.join(&html_escape::decode_html_entities(&link));
             element.after(
-                &format!(" ({})", whole.map_or(link, String::from)),
+                &format!(" ({})", absolute.map_or(link, String::from)),
                 ContentType::Text,
             );
         }
@@ -58,7 +61,11 @@ pub fn text(html: &str, address: &Url) -> String {
         }));
 
     let flat = rewrite_str(html, settings).unwrap_or_default();
-    let text = html_escape::decode_html_entities(&flat);
+    collapse_whitespace(&html_escape::decode_html_entities(&flat))
+}
+
+/// Collapses runs of white space and drops empty lines. Non-breaking spaces survive as plain ones.
+fn collapse_whitespace(text: &str) -> String {
     let lines = text.lines().map(|line| {
         line.split_ascii_whitespace()
             .collect::<Vec<_>>()

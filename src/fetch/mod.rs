@@ -1,4 +1,5 @@
-//! Outbound HTTP. What the operator set is trusted; any other URL goes through [`Reader`].
+//! Outbound HTTP. An address that the operator set is trusted. Any other must pass the address
+//! rules, which [`Reader`] applies.
 
 #[cfg(feature = "server")]
 mod dns;
@@ -26,17 +27,18 @@ pub use search::search;
 #[cfg(feature = "server")]
 pub use verbatim::{Verbatim, verbatim};
 
-const CONNECT_TIME: Duration = Duration::from_secs(15);
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 
-/// Trusts the system's roots.
+/// Starts an HTTP client that trusts the system's root certificates. It applies no address rules.
 pub fn client() -> reqwest::ClientBuilder {
     install_crypto();
     reqwest::Client::builder()
         .user_agent(concat!("appkiln/", env!("CARGO_PKG_VERSION")))
-        .connect_timeout(CONNECT_TIME)
+        .connect_timeout(CONNECT_TIMEOUT)
 }
 
-/// Must precede the making of any HTTP client, also one inside a library.
+/// Installs the TLS provider. This must be called before any HTTP client is made, including one
+/// inside a library.
 pub fn install_crypto() {
     // An error only says that it is installed already.
     let _ = crypto().install_default();
@@ -50,7 +52,8 @@ fn crypto() -> rustls::crypto::CryptoProvider {
     rustls::crypto::ring::default_provider()
 }
 
-/// The whole body, or none if it is longer than `max`.
+/// Reads a response's whole body. Returns `None` if it is longer than `max` bytes.
+// RENAME read_body
 pub async fn body(mut response: reqwest::Response, max: usize) -> reqwest::Result<Option<Bytes>> {
     let mut body = Vec::new();
     while let Some(chunk) = response.chunk().await? {

@@ -1,4 +1,5 @@
-//! Reads a page that a user or a model names, under the address rules and within bounds.
+//! Reads a page that a user or a model names, under the address rules and within limits of size and
+//! time.
 
 use std::error::Error;
 
@@ -11,22 +12,27 @@ use url::Url;
 use super::html;
 use super::rules::{self, Forbidden, Passage};
 use crate::limits;
-use crate::protocol::text::root_cause;
+use crate::protocol::text::{root_cause, title};
 
+/// Fetches untrusted URLs.
+// RENAME PageReader
 pub struct Reader {
+    /// The client that connects only to public addresses.
     guarded: Client,
+    /// The client for the hosts in `allow`.
     exempt: Client,
     allow: Vec<String>,
 }
 
+/// Why a page cannot be read. Each message is written to follow the page's address.
 #[derive(Debug, thiserror::Error)]
 pub enum ReadError {
     #[error(transparent)]
     Forbidden(#[from] Forbidden),
     #[error("it did not answer within {} seconds", limits::FETCH_TIME.as_secs())]
-    Slow,
+    Timeout,
     #[error("it redirects more than {} times", limits::FETCH_REDIRECTS)]
-    Redirects,
+    TooManyRedirects,
     #[error("it answered HTTP {0}")]
     Status(u16),
     #[error("it is no text, but {0}")]
@@ -35,10 +41,11 @@ pub enum ReadError {
     Unreachable(String),
 }
 
-/// The addresses that are judged are those that are connected to, so a name cannot change its answer in between.
-struct PublicOnly;
+/// A DNS resolver that refuses names with a non-public address. The addresses that it checks are
+/// the ones that are connected to, so a name cannot change its answer in between.
+struct PublicOnlyResolver;
 
-impl Resolve for PublicOnly {
+impl Resolve for PublicOnlyResolver {
     fn resolve(&self, name: Name) -> Resolving {
         Box::pin(async move {
             let addresses: Vec<_> = tokio::net::lookup_host((name.as_str(), 0)).await?.collect();
@@ -55,24 +62,26 @@ impl Resolve for PublicOnly {
 }
 
 impl Reader {
+    /// Creates a reader. `allow` lists the hosts that are exempt from the address rules.
     pub fn new(allow: Vec<String>) -> reqwest::Result<Self> {
-        // A proxy would resolve names out of the rules' sight.
+        // A proxy would resolve names where the address rules cannot see them.
         let client = || super::client().no_proxy().redirect(Policy::none());
         Ok(Self {
-            guarded: client().dns_resolver(PublicOnly).build()?,
+            guarded: client().dns_resolver(PublicOnlyResolver).build()?,
             exempt: client().build()?,
             allow,
         })
     }
 
-    /// The page as text.
+    /// Fetches a page, and returns its text.
     pub async fn read(&self, url: Url) -> Result<String, ReadError> {
-        let read = async { text(self.get(url).await?).await };
+        let read = async { read_text(self.get(url).await?).await };
         tokio::time::timeout(limits::FETCH_TIME, read)
             .await
-            .map_err(|_| ReadError::Slow)?
+            .map_err(|_| ReadError::Timeout)?
     }
 
+    /// Sends a GET request and follows its redirects, checking each address against the rules.
     async fn get(&self, mut url: Url) -> Result<Response, ReadError> {
         for _ in 0..=limits::FETCH_REDIRECTS {
             let client = if rules::judge(&url, &self.allow)? == Passage::Allowed {
@@ -85,34 +94,42 @@ impl Reader {
                 .header(ACCEPT, "text/markdown, text/html;q=0.9, */*;q=0.5")
                 .send()
                 .await?;
-            let next = response
+
+            let status = response.status();
+            if status.is_success() {
+                return Ok(response);
+            }
+
+            let location = response
                 .headers()
                 .get(LOCATION)
                 .and_then(|location| url.join(location.to_str().ok()?).ok());
-            match next.filter(|_| response.status().is_redirection()) {
-                Some(next) => url = next,
-                None if response.status().is_success() => return Ok(response),
-                None => return Err(ReadError::Status(response.status().as_u16())),
+            match location {
+                Some(next) if status.is_redirection() => url = next,
+                _ => return Err(ReadError::Status(status.as_u16())),
             }
         }
-        Err(ReadError::Redirects)
+        Err(ReadError::TooManyRedirects)
     }
 }
 
-async fn text(mut response: Response) -> Result<String, ReadError> {
-    let kind = response
+/// Decodes the start of a response's body, and converts it to plain text if it is HTML.
+async fn read_text(mut response: Response) -> Result<String, ReadError> {
+    let content_type = response
         .headers()
         .get(CONTENT_TYPE)
-        .and_then(|kind| kind.to_str().ok())
+        .and_then(|value| value.to_str().ok())
         .unwrap_or("text/plain")
         .to_lowercase();
-    let (kind, charset) = kind.split_once("charset=").unwrap_or((&kind, "utf-8"));
-    if !kind.starts_with("text/")
-        && !["json", "/xml", "+xml", "javascript"]
+    let (media_type, charset) = content_type
+        .split_once("charset=")
+        .unwrap_or((&content_type, "utf-8"));
+    let is_text = media_type.starts_with("text/")
+        || ["json", "/xml", "+xml", "javascript"]
             .iter()
-            .any(|word| kind.contains(word))
-    {
-        return Err(ReadError::NotText(crate::protocol::text::title(kind, 100)));
+            .any(|part| media_type.contains(part));
+    if !is_text {
+        return Err(ReadError::NotText(title(media_type, 100)));
     }
 
     let mut bytes = Vec::new();
@@ -125,20 +142,19 @@ async fn text(mut response: Response) -> Result<String, ReadError> {
     let encoding = encoding_rs::Encoding::for_label(charset.trim_matches('"').as_bytes())
         .unwrap_or(encoding_rs::UTF_8);
     let (text, ..) = encoding.decode(&bytes[..bytes.len().min(limits::FETCH_BYTES)]);
-    let text = if kind.contains("html") {
-        html::text(&text, response.url())
+    let text = if media_type.contains("html") {
+        html::to_text(&text, response.url())
     } else {
         text.into_owned()
     };
 
-    Ok(if bytes.len() > limits::FETCH_BYTES {
-        format!(
-            "[Only the first {} MiB were read.]\n{text}",
-            limits::FETCH_BYTES >> 20
-        )
-    } else {
-        text
-    })
+    if bytes.len() > limits::FETCH_BYTES {
+        let mebibytes = limits::FETCH_BYTES >> 20;
+        return Ok(format!(
+            "[Only the first {mebibytes} MiB were read.]\n{text}"
+        ));
+    }
+    Ok(text)
 }
 
 impl From<reqwest::Error> for ReadError {

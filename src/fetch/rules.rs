@@ -23,17 +23,22 @@ const SPECIAL_V4: [([u8; 4], u32); 15] = [
     ([224, 0, 0, 0], 3),
 ];
 
+/// Why a URL may not be fetched.
 #[derive(Debug, PartialEq, thiserror::Error)]
+// RENAME ForbiddenUrl
 pub enum Forbidden {
     #[error("only http and https addresses without a password are read")]
     Form,
     #[error(
-        "it leads to a private, loopback or link-local address. An administrator can name it in `fetch.allow`"
+        "it leads to a private, loopback or link-local address. \
+         An administrator can name it in `fetch.allow`"
     )]
     Address,
 }
 
+/// On what terms a URL may be fetched.
 #[derive(Debug, PartialEq)]
+// RENAME UrlPermission
 pub enum Passage {
     /// The operator has exempted it.
     Allowed,
@@ -41,7 +46,9 @@ pub enum Passage {
     IfPublic,
 }
 
-/// `allow` holds `host:port`, or a host alone for the scheme's own port.
+/// Checks a URL against the address rules. `allow` lists the exempt hosts, each as `host:port`, or
+/// as a host alone for the scheme's default port.
+// RENAME check_url
 pub fn judge(url: &Url, allow: &[String]) -> Result<Passage, Forbidden> {
     if !matches!(url.scheme(), "http" | "https")
         || url.password().is_some()
@@ -50,19 +57,22 @@ pub fn judge(url: &Url, allow: &[String]) -> Result<Passage, Forbidden> {
         return Err(Forbidden::Form);
     }
 
-    let names_it = |entry: &String| {
+    let matches_url = |entry: &String| {
         Url::parse(&format!("{}://{entry}", url.scheme()))
             .is_ok_and(|entry| entry.origin() == url.origin())
     };
+    if allow.iter().any(matches_url) {
+        return Ok(Passage::Allowed);
+    }
 
     match url.host() {
-        _ if allow.iter().any(names_it) => Ok(Passage::Allowed),
         Some(Host::Ipv4(address)) if !is_public(address.into()) => Err(Forbidden::Address),
         Some(Host::Ipv6(address)) if !is_public(address.into()) => Err(Forbidden::Address),
         _ => Ok(Passage::IfPublic),
     }
 }
 
+/// Returns whether an address is on the public internet.
 pub fn is_public(address: IpAddr) -> bool {
     match address.to_canonical() {
         IpAddr::V4(address) => !SPECIAL_V4.iter().any(|&(block, bits)| {
@@ -75,6 +85,7 @@ pub fn is_public(address: IpAddr) -> bool {
             }
             // Teredo and other protocols, documentation, and 6to4.
             [0x2001, ..0x200 | 0xdb8, ..] | [0x2002 | 0x3fff, ..] => false,
+            // Global unicast is 2000::/3.
             [first, ..] => first >> 13 == 1,
         },
     }
@@ -85,9 +96,10 @@ mod tests {
     use super::*;
 
     #[test]
-    fn no_spelling_of_an_inner_address_passes() {
-        let hosts = "127.0.0.1 127.1 2130706433 0x7f.0.0.1 0177.0.0.1 0.0.0.0 10.1.2.3 172.31.255.255 192.168.1.1 169.254.169.254 \
-            100.100.100.200 224.0.0.1 255.255.255.255 [::] [::1] [::ffff:127.0.0.1] [::10.0.0.1] [64:ff9b::a00:1] [2002:7f00:1::] \
+    fn no_spelling_of_a_private_address_passes() {
+        let hosts = "127.0.0.1 127.1 2130706433 0x7f.0.0.1 0177.0.0.1 0.0.0.0 10.1.2.3 \
+            172.31.255.255 192.168.1.1 169.254.169.254 100.100.100.200 224.0.0.1 255.255.255.255 \
+            [::] [::1] [::ffff:127.0.0.1] [::10.0.0.1] [64:ff9b::a00:1] [2002:7f00:1::] \
             [2001::1] [fe80::1] [fd00:ec2::254] [ff02::1]";
         for host in hosts.split(' ') {
             assert_eq!(

@@ -7,37 +7,32 @@ use crate::config::{Search, SearchProvider};
 use crate::limits;
 use crate::protocol::text::{root_cause, title};
 
-const TAVILY: &str = "https://api.tavily.com";
+const TAVILY_URL: &str = "https://api.tavily.com";
 
 /// Both providers answer in this form.
 #[derive(Deserialize)]
-struct Answer {
-    results: Vec<Found>,
+struct SearchResponse {
+    results: Vec<SearchResult>,
 }
 
 #[derive(Deserialize)]
-struct Found {
+struct SearchResult {
     url: Option<String>,
     title: Option<String>,
     content: Option<String>,
 }
 
-/// The best results as text, or why there are none. `http` must follow no redirect, which could carry the key along.
+/// Searches the web. Returns the best results as text, or the reason for a failure. `http` must not
+/// follow redirects, which could carry the key along.
 pub async fn search(
     http: &reqwest::Client,
     settings: &Search,
     query: &str,
     idempotency_key: &str,
 ) -> Result<String, String> {
-    let url = format!(
-        "{}/search",
-        settings
-            .url
-            .as_ref()
-            .map_or(TAVILY, |url| url.as_str())
-            .trim_end_matches('/')
-            .trim_end_matches("/search")
-    );
+    let base = settings.url.as_ref().map_or(TAVILY_URL, |url| url.as_str());
+    let base = base.trim_end_matches('/').trim_end_matches("/search");
+    let url = format!("{base}/search");
 
     let mut request = match settings.provider {
         SearchProvider::Searxng => http.get(url).query(&[("q", query), ("format", "json")]),
@@ -72,22 +67,27 @@ pub async fn search(
         .await
         .map_err(cause)?
         .unwrap_or_default();
-    let Answer { results } = serde_json::from_slice(&body)
+    let SearchResponse { results } = serde_json::from_slice(&body)
         .map_err(|_| "the provider's answer holds no list of results")?;
-    let describe = |found: Found| {
-        [(found.title, 200), (found.url, 500), (found.content, 600)]
-            .map(|(text, max)| title(&text.unwrap_or_default(), max))
-            .join("\n")
-    };
+    if results.is_empty() {
+        return Ok("Nothing was found.".to_owned());
+    }
 
-    let found: Vec<_> = results
+    let best: Vec<_> = results
         .into_iter()
         .take(limits::WEB_RESULTS)
         .map(describe)
         .collect();
-    Ok(if found.is_empty() {
-        "Nothing was found.".to_owned()
-    } else {
-        found.join("\n\n")
-    })
+    Ok(best.join("\n\n"))
+}
+
+/// Returns a result's title, address and excerpt, each on a line of its own.
+fn describe(result: SearchResult) -> String {
+    let line = |text: Option<String>, max| title(&text.unwrap_or_default(), max);
+    [
+        line(result.title, 200),
+        line(result.url, 500),
+        line(result.content, 600),
+    ]
+    .join("\n")
 }

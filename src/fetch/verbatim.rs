@@ -1,4 +1,5 @@
-//! A client for a proxy: it adds no header, decodes no body, follows no redirect, and leaves a path as it is spelled.
+//! The edge's HTTP client. It adds no header, decodes no body, follows no redirect, and leaves a
+//! path as it is spelled, none of which reqwest can promise.
 
 use std::io;
 use std::pin::Pin;
@@ -14,24 +15,31 @@ use tokio::net::TcpStream;
 use tower::util::MapResponse;
 
 type Socket = TokioIo<TcpStream>;
+
+/// An HTTP client that passes requests on unchanged.
+// RENAME ProxyClient
 pub type Verbatim<Body> =
-    Client<HttpsConnector<MapResponse<HttpConnector, fn(Socket) -> Listening>>, Body>;
+    Client<HttpsConnector<MapResponse<HttpConnector, fn(Socket) -> LenientSocket>>, Body>;
 
-/// A server may refuse an upload and hang up. Its answer can still be read, so the writes that then fail must not end the request.
-pub struct Listening(Socket);
+/// A socket that ignores failed writes. A server may refuse an upload and hang up, and its response
+/// can then still be read.
+pub struct LenientSocket(Socket);
 
+/// Creates a client that trusts the system's root certificates.
+// RENAME proxy_client
 pub fn verbatim<Body: hyper::body::Body<Data: Send> + Send>() -> io::Result<Verbatim<Body>> {
     let mut tcp = HttpConnector::new();
     tcp.enforce_http(false);
     tcp.set_nodelay(true);
-    tcp.set_connect_timeout(Some(super::CONNECT_TIME));
+    tcp.set_connect_timeout(Some(super::CONNECT_TIMEOUT));
     let tls = HttpsConnectorBuilder::new()
         .with_provider_and_native_roots(super::crypto())?
         .https_or_http()
         .enable_http1();
-    let connector = tls.wrap_connector(MapResponse::new(tcp, Listening as fn(_) -> _));
+    let connector = tls.wrap_connector(MapResponse::new(tcp, LenientSocket as fn(_) -> _));
 
-    // Node's servers close an idle connection after five seconds, and a request that meets that cannot be sent again.
+    // Node's servers close an idle connection after five seconds, and a request that meets that
+    // cannot be sent again.
     let mut client = Client::builder(TokioExecutor::new());
     Ok(client
         .pool_timer(TokioTimer::new())
@@ -39,7 +47,7 @@ pub fn verbatim<Body: hyper::body::Body<Data: Send> + Send>() -> io::Result<Verb
         .build(connector))
 }
 
-impl Read for Listening {
+impl Read for LenientSocket {
     fn poll_read(
         mut self: Pin<&mut Self>,
         cx: &mut Context<'_>,
@@ -49,7 +57,7 @@ impl Read for Listening {
     }
 }
 
-impl Write for Listening {
+impl Write for LenientSocket {
     fn poll_write(
         mut self: Pin<&mut Self>,
         cx: &mut Context<'_>,
@@ -69,7 +77,7 @@ impl Write for Listening {
     }
 }
 
-impl Connection for Listening {
+impl Connection for LenientSocket {
     fn connected(&self) -> Connected {
         self.0.connected()
     }

@@ -1,4 +1,4 @@
-//! Where a repository is, and what git may be told in order to reach it.
+//! A repository's address, and the git settings that are needed to reach it safely.
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use secrecy::{ExposeSecret, SecretString};
@@ -7,28 +7,28 @@ use url::{Host, Url};
 use super::GitError;
 use crate::config::Config;
 use crate::fetch::{self, Forbidden, Passage};
+use crate::limits;
 
+/// A repository that git is allowed to contact.
 pub struct Address {
     pub(super) url: String,
-    /// git's own settings. They go in its environment, where no other user can read a token.
+    /// Settings for git. They go in its environment, where no other user can read a token.
     pub(super) settings: Vec<(&'static str, String)>,
+    /// Whether the repository is on this machine.
     pub(super) local: bool,
 }
 
+/// The credentials for a git server.
 pub struct Login {
     pub username: String,
     pub token: SecretString,
 }
 
-/// Takes `owner/name` for a repository on GitHub.
+/// Parses a repository's address. `owner/name` stands for a repository on GitHub.
 pub fn parse_url(config: &Config, given: &str) -> Result<Url, GitError> {
     let given = given.trim().trim_end_matches('/');
-    let is_name = |part: &str| {
-        !part.is_empty()
-            && part
-                .bytes()
-                .all(|c| c.is_ascii_alphanumeric() || b"-_.".contains(&c))
-    };
+    let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte);
+    let is_name = |part: &str| !part.is_empty() && part.bytes().all(is_allowed);
 
     let url = match given.split_once('/') {
         Some((owner, name)) if is_name(owner) && is_name(name) && !owner.contains('.') => {
@@ -40,20 +40,23 @@ pub fn parse_url(config: &Config, given: &str) -> Result<Url, GitError> {
         }
         _ => Url::parse(given),
     };
+    let url = url.map_err(|_| GitError::Url)?;
 
-    let plain = |url: &Url| {
-        let bare = url.username().is_empty()
-            && url.password().is_none()
-            && url.query().is_none()
-            && url.fragment().is_none();
-        bare && matches!(url.scheme(), "http" | "https")
-            && url.as_str().len() <= crate::limits::URL_BYTES
-    };
-    url.ok().filter(plain).ok_or(GitError::Url)
+    let has_extras = !url.username().is_empty()
+        || url.password().is_some()
+        || url.query().is_some()
+        || url.fragment().is_some();
+    let is_http = matches!(url.scheme(), "http" | "https");
+    if has_extras || !is_http || url.as_str().len() > limits::URL_BYTES {
+        return Err(GitError::Url);
+    }
+
+    Ok(url)
 }
 
 impl Address {
-    /// Under the fetcher's address rules, from which the operator's GitHub is exempt. git is held to the addresses that were judged.
+    /// Checks a remote repository against the address rules, from which the operator's GitHub is
+    /// exempt. git is then pinned to the IP addresses that were checked.
     pub async fn remote(
         config: &Config,
         url: &Url,
@@ -65,7 +68,7 @@ impl Address {
         ];
         let is_github = url.origin() == config.github.url.origin();
         if !is_github {
-            // A proxy would resolve names out of the rules' sight.
+            // A proxy would resolve names where the address rules cannot see them.
             settings.push(("http.proxy", String::new()));
         }
 
@@ -98,7 +101,7 @@ impl Address {
         })
     }
 
-    /// A path or a file: URL. For the command line alone.
+    /// Names a repository by a path or a `file:` URL. Only the command line may use this.
     pub fn local(place: &str) -> Self {
         Self {
             url: place.to_owned(),
@@ -108,15 +111,25 @@ impl Address {
     }
 }
 
+/// Resolves `host`, and lists its addresses as curl's `--resolve` takes them. Fails if any is not
+/// public.
 async fn public_addresses(host: &str) -> Result<String, GitError> {
     let found = tokio::net::lookup_host((host, 0))
         .await
         .map_err(|_| GitError::Failed(format!("{host} is not in the DNS")))?;
-    let spell = |address: std::net::SocketAddr| match address.ip() {
-        address if !fetch::is_public(address) => Err(GitError::Forbidden(Forbidden::Address)),
-        address if address.is_ipv6() => Ok(format!("[{address}]")),
-        address => Ok(address.to_string()),
-    };
 
-    Ok(found.map(spell).collect::<Result<Vec<_>, _>>()?.join(","))
+    let mut addresses = Vec::new();
+    for address in found.map(|socket| socket.ip()) {
+        if !fetch::is_public(address) {
+            return Err(GitError::Forbidden(Forbidden::Address));
+        }
+
+        if address.is_ipv6() {
+            addresses.push(format!("[{address}]"));
+        } else {
+            addresses.push(address.to_string());
+        }
+    }
+
+    Ok(addresses.join(","))
 }

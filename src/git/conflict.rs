@@ -1,4 +1,5 @@
-//! One file that both sides changed: how it merges, how its conflict is shown, and how that is settled.
+//! One file that both sides changed: how it merges, how its conflict is shown, and how that is
+//! settled.
 
 use std::collections::HashSet;
 
@@ -17,22 +18,24 @@ const LOCK_FILES: [&str; 5] = [
     "pnpm-lock.yaml",
     "yarn.lock",
 ];
-/// How many of one file's conflicting places are shown.
+/// How many of one file's hunks are shown.
 const SHOWN_HUNKS: usize = 100;
-/// How much of one side is shown at each place.
+/// How much of one side is shown in each hunk.
 const SHOWN_SIDE_BYTES: usize = 16 * 1024;
 
-/// A file that the project and the branch changed in different ways. A side that deleted it is `None`.
+/// A file that the project and the branch changed in different ways. A side that deleted it is
+/// `None`.
 pub struct ChangedFile {
     path: ProjectPath,
     project: Option<Bytes>,
     remote: Option<Bytes>,
-    /// `None` unless both sides have it as text that can be merged.
+    /// The merge by line. It is `None` unless both sides have the file as text that can be merged.
     lines: Option<LineMerge>,
 }
 
 impl ChangedFile {
-    /// Merges the file by line, which takes a while for a long one. `base` is `None` if both sides added it.
+    /// Merges the file by line, which takes a while for a long one. `base` is `None` if both sides
+    /// added it.
     pub fn new(
         path: ProjectPath,
         base: Option<Bytes>,
@@ -53,47 +56,52 @@ impl ChangedFile {
         }
     }
 
-    /// The merged file, if nothing in it conflicts.
+    /// Returns the merged file, if nothing in it conflicts.
     pub fn merged(&self) -> Option<Bytes> {
-        let lines = self
-            .lines
-            .as_ref()
-            .filter(|lines| lines.conflicts().next().is_none())?;
+        let lines = self.lines.as_ref()?;
+        if lines.conflicts().next().is_some() {
+            return None;
+        }
         Some(lines.preferring_ours().into())
     }
 
-    /// The file with its conflicts decided for `side`, or `None` if that deletes it.
-    pub fn keeping(&self, side: Side) -> Option<Bytes> {
-        let lines = self
-            .lines
-            .as_ref()
-            .filter(|_| self.kind() == ConflictKind::Lines);
-        match (lines, side) {
-            (Some(lines), Side::Project) => Some(lines.preferring_ours().into()),
-            (Some(lines), Side::Remote) => Some(lines.preferring_theirs().into()),
-            (None, Side::Project) => self.project.clone(),
-            (None, Side::Remote) => self.remote.clone(),
+    /// Returns the file with its conflicts decided for `side`, or `None` if that deletes it.
+    pub fn resolved_for(&self, side: Side) -> Option<Bytes> {
+        if let Some(lines) = &self.lines
+            && self.kind() == ConflictKind::Lines
+        {
+            return Some(match side {
+                Side::Project => lines.preferring_ours().into(),
+                Side::Remote => lines.preferring_theirs().into(),
+            });
+        }
+
+        match side {
+            Side::Project => self.project.clone(),
+            Side::Remote => self.remote.clone(),
         }
     }
 
-    /// The number of the first line of `text` that is a conflict marker, unless one of the sides has that line itself.
+    /// Returns the number of the first line of `text` that is a conflict marker. A line that one of
+    /// the sides has itself does not count.
     pub fn leftover_marker(&self, text: &str) -> Option<usize> {
         let sides = [&self.project, &self.remote]
             .map(|side| String::from_utf8_lossy(side.as_deref().unwrap_or(b"")));
-        let own: HashSet<_> = sides
+        let original_markers: HashSet<_> = sides
             .iter()
             .flat_map(|side| side.lines())
-            .filter(is_marker)
+            .filter(|line| is_marker(line))
             .collect();
 
         let index = text
             .lines()
-            .position(|line| is_marker(&line) && !own.contains(line))?;
+            .position(|line| is_marker(line) && !original_markers.contains(line))?;
         Some(index + 1)
     }
 
-    /// Describes the conflict. Its texts are taken out of `room`, and left out when that is used up.
-    pub fn describe(&self, room: &mut usize) -> Conflict {
+    /// Describes the conflict. The size of its texts is taken out of `budget`, and they are left
+    /// out once that is used up.
+    pub fn describe(&self, budget: &mut usize) -> Conflict {
         let mut conflict = Conflict::new(self.path.clone(), self.kind());
         let project = self.project.as_deref().unwrap_or_default();
         let remote = self.remote.as_deref().unwrap_or_default();
@@ -101,27 +109,27 @@ impl ChangedFile {
             return conflict;
         }
 
-        let places = match &self.lines {
+        let hunks = match &self.lines {
             Some(lines) => lines
                 .conflicts()
-                .map(|place| (place.line, &place.ours[..], &place.theirs[..]))
+                .map(|hunk| (hunk.line, &hunk.ours[..], &hunk.theirs[..]))
                 .collect(),
             None => vec![(1, project, remote)],
         };
-        for (line, project, remote) in places.iter().take(SHOWN_HUNKS) {
+        for (line, project, remote) in hunks.iter().take(SHOWN_HUNKS) {
             let hunk = Hunk {
                 line: *line,
-                project: shown(project),
-                remote: shown(remote),
+                project: excerpt_of_side(project),
+                remote: excerpt_of_side(remote),
             };
-            if !take(room, hunk.project.len() + hunk.remote.len()) {
+            if !try_spend(budget, hunk.project.len() + hunk.remote.len()) {
                 break;
             }
 
             conflict.hunks.push(hunk);
         }
 
-        conflict.hunks_omitted = places.len() - conflict.hunks.len();
+        conflict.hunks_omitted = hunks.len() - conflict.hunks.len();
 
         let draft = match (&self.lines, conflict.kind) {
             (Some(lines), _) => lines.with_markers("project", "remote"),
@@ -129,9 +137,12 @@ impl ChangedFile {
             (None, ConflictKind::DeletedOnRemote) => project.to_vec(),
             (None, _) => return conflict,
         };
-        let draft = String::from_utf8(draft).ok();
-        conflict.text =
-            draft.filter(|text| text.len() <= limits::SHOWN_FILE_BYTES && take(room, text.len()));
+        if let Ok(text) = String::from_utf8(draft)
+            && text.len() <= limits::SHOWN_FILE_BYTES
+            && try_spend(budget, text.len())
+        {
+            conflict.text = Some(text);
+        }
 
         conflict
     }
@@ -149,19 +160,19 @@ impl ChangedFile {
     }
 }
 
-fn is_marker(line: &&str) -> bool {
+fn is_marker(line: &str) -> bool {
     line.starts_with("<<<<<<<") || line.starts_with(">>>>>>>") || line.trim_end() == "======="
 }
 
-fn shown(bytes: &[u8]) -> String {
+fn excerpt_of_side(bytes: &[u8]) -> String {
     clip(&String::from_utf8_lossy(bytes), SHOWN_SIDE_BYTES)
 }
 
-/// Takes `size` out of `room`, if that much is left.
-fn take(room: &mut usize, size: usize) -> bool {
-    let fits = size <= *room;
+/// Takes `size` out of `budget` if that much is left, and returns whether it did.
+fn try_spend(budget: &mut usize, size: usize) -> bool {
+    let fits = size <= *budget;
     if fits {
-        *room -= size;
+        *budget -= size;
     }
     fits
 }

@@ -1,58 +1,68 @@
-//! A project's versions as a repository.
+//! Exports a project's versions as a git repository.
 
 use std::sync::Arc;
 
 use bytes::Bytes;
 
-use super::write::{Commits, is_gits_own};
-use super::{Authored, GitError, Repository};
+use super::process::Repository;
+use super::write::{Commits, is_git_metadata};
+use super::{Authored, GitError};
 use crate::files::{Files, Tree};
 use crate::protocol::ids::Digest;
 
-const CONFIG: &str = "[core]\n\trepositoryformatversion = 0\n\tbare = false\n\tfilemode = false\n";
+/// The settings that turn the bare repository into the `.git` of a working tree.
+const CHECKOUT_CONFIG: &str =
+    "[core]\n\trepositoryformatversion = 0\n\tbare = false\n\tfilemode = false\n";
 
+/// One version of a project, which becomes one commit.
 pub struct Snapshot {
     pub tree: Digest,
     pub authored: Authored,
 }
 
-/// A zip of one folder: the last version's files, and a `.git` with one commit for each, oldest first. No commit has the `others`.
+/// Returns a zip of one folder, with the last version's files and a `.git` that has one commit for
+/// each version. `versions` is oldest first. `extra_files` go in the folder, but in no commit.
+// RENAME export_history
 pub async fn history(
     files: &Files,
     versions: &[Snapshot],
-    mut others: Vec<(String, Bytes)>,
+    mut extra_files: Vec<(String, Bytes)>,
     folder: &str,
 ) -> Result<Vec<u8>, GitError> {
     let repository = Repository::new(None).await?;
     let mut commits = Commits::new()?;
-    let mut before = Arc::<Tree>::default();
+    let mut previous = Arc::<Tree>::default();
 
     for version in versions {
         let tree = files.tree(&version.tree).await?;
         commits
-            .add(files, &version.authored, None, &tree.changes_since(&before))
+            .add(
+                files,
+                &version.authored,
+                None,
+                &tree.changes_since(&previous),
+            )
             .await?;
-        before = tree;
+        previous = tree;
     }
 
     commits.store(&repository).await?;
-    repository.text(&["read-tree", "main"]).await?;
-    tokio::fs::write(repository.folder().join("config"), CONFIG).await?;
+    repository.output(&["read-tree", "main"]).await?;
+    tokio::fs::write(repository.folder().join("config"), CHECKOUT_CONFIG).await?;
 
     for entry in walkdir::WalkDir::new(repository.folder()).sort_by_file_name() {
         let entry = entry.map_err(std::io::Error::from)?;
-        if let (true, Ok(path)) = (
-            entry.file_type().is_file(),
-            entry.path().strip_prefix(repository.folder()),
-        ) {
-            others.push((
+        if entry.file_type().is_file()
+            && let Ok(path) = entry.path().strip_prefix(repository.folder())
+        {
+            extra_files.push((
                 format!(".git/{}", path.display()),
                 tokio::fs::read(entry.path()).await?.into(),
             ));
         }
     }
 
-    let mut last = Tree::clone(&before);
-    last.retain(|path| !is_gits_own(path.as_str()));
-    Ok(files.zip(&last, others, folder).await?)
+    let mut last = Tree::clone(&previous);
+    last.retain(|path| !is_git_metadata(path.as_str()));
+    Ok(files.zip(&last, extra_files, folder).await?)
 }

@@ -1,7 +1,8 @@
 //! Finds the pulled work that a push would undo.
 //!
-//! A version grows from the one before it, and a restored version from the one that it restores. If a pull is not among a
-//! version's ancestors, nobody decided against that pull's changes in it: they are only missing.
+//! A version grows from the one before it, and a restored version from the one that it restores. If
+//! a pull is not among a version's ancestors, nobody decided against that pull's changes in it:
+//! they are only missing.
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -15,7 +16,8 @@ use crate::protocol::projects::{
 pub struct Lineage(pub Vec<VersionOrigin>);
 
 impl Lineage {
-    /// Which of `changes`, the changes that pushing `version` makes to a branch, undo what a pull brought.
+    /// Returns the files in which pushing `version` would undo what a pull brought. `changes` are
+    /// the changes that the push makes to the branch.
     pub async fn undone_by(
         &self,
         files: &Files,
@@ -35,11 +37,8 @@ impl Lineage {
                 None => Tree::default().into(),
             };
 
-            for pulled in files
-                .tree(&self.0[index].tree)
-                .await?
-                .changes_since(&before)
-            {
+            let after = files.tree(&self.0[index].tree).await?;
+            for pulled in after.changes_since(&before) {
                 let Some(pushed) = changes.get(&pulled.path) else {
                     continue;
                 };
@@ -47,7 +46,7 @@ impl Lineage {
                 let branch_lacks_it = pushed.before == pulled.before;
                 let version_has_it = pushed.after == pulled.after;
                 if !branch_lacks_it && !version_has_it {
-                    undone.insert(pulled.path, effect(pushed));
+                    undone.insert(pulled.path, undo_effect(pushed));
                 }
             }
         }
@@ -58,14 +57,14 @@ impl Lineage {
             .collect())
     }
 
-    /// The indexes of the pulls that the branch has, and that `version` did not grow from.
+    /// Returns the indexes of the pulls that the branch has, and that `version` did not grow from.
     fn missing_pulls(&self, version: i64, last_push: Option<LastPush>) -> Vec<usize> {
         let in_version = self.ancestors(version);
         let in_last_push = last_push
             .map(|push| self.ancestors(push.version))
             .unwrap_or_default();
 
-        // What the last push went without was given up then, and is not asked about again.
+        // A pull that the last push went without was given up then, and is not asked about again.
         let is_on_branch = |number: i64| match last_push {
             Some(push) if !in_last_push.is_empty() => {
                 number > push.head || in_last_push.contains(&number)
@@ -88,9 +87,11 @@ impl Lineage {
         missing
     }
 
-    /// The numbers of `version` and of all that it grew from. It is empty if retention has deleted `version`.
+    /// Returns the numbers of `version` and of all that it grew from. The set is empty if retention
+    /// has deleted `version`.
     fn ancestors(&self, version: i64) -> HashSet<i64> {
         let mut ancestors = HashSet::new();
+        // After a restore, skip back to the version whose files it restored.
         let mut restored = None;
 
         for origin in self
@@ -110,7 +111,7 @@ impl Lineage {
     }
 }
 
-fn effect(pushed: &FileChange) -> UndoEffect {
+fn undo_effect(pushed: &FileChange) -> UndoEffect {
     match (&pushed.before, &pushed.after) {
         (_, None) => UndoEffect::Deleted,
         (None, _) => UndoEffect::Restored,
@@ -132,36 +133,10 @@ mod tests {
         };
         let lineage = Lineage(vec![origin(1), origin(7), origin(8)]);
 
-        assert_eq!(
-            lineage.missing_pulls(
-                1,
-                Some(LastPush {
-                    version: 8,
-                    head: 8
-                })
-            ),
-            [1]
-        );
-        assert_eq!(
-            lineage.missing_pulls(
-                1,
-                Some(LastPush {
-                    version: 5,
-                    head: 8
-                })
-            ),
-            [1]
-        );
-        assert!(
-            lineage
-                .missing_pulls(
-                    7,
-                    Some(LastPush {
-                        version: 8,
-                        head: 8
-                    })
-                )
-                .is_empty()
-        );
+        let pushed = |version| Some(LastPush { version, head: 8 });
+
+        assert_eq!(lineage.missing_pulls(1, pushed(8)), [1]);
+        assert_eq!(lineage.missing_pulls(1, pushed(5)), [1]);
+        assert!(lineage.missing_pulls(7, pushed(8)).is_empty());
     }
 }

@@ -1,4 +1,7 @@
-//! Git, through its command line, in a bare repository that lasts for one job. No file of a project is ever checked out.
+//! Imports from, pushes to and pulls from git repositories, through git's command line.
+//!
+//! Each job works in a bare repository of its own, which is deleted afterwards. No file of a
+//! project is ever checked out.
 
 mod address;
 #[cfg(feature = "server")]
@@ -16,22 +19,6 @@ mod read;
 #[cfg(feature = "server")]
 mod write;
 
-pub use self::address::{Address, Login, parse_url};
-
-#[cfg(feature = "server")]
-pub use history::{Snapshot, history};
-#[cfg(feature = "server")]
-pub use lineage::Lineage;
-use process::Repository;
-pub use process::version;
-#[cfg(feature = "server")]
-pub use pull::{Sides, merge};
-#[cfg(feature = "server")]
-pub use push::{Outgoing, push};
-pub use read::{Fetched, branches, check_branch, clone};
-#[cfg(feature = "server")]
-pub use write::Authored;
-
 #[cfg(feature = "server")]
 use crate::blob::BlobError;
 use crate::fetch::Forbidden;
@@ -41,12 +28,28 @@ use crate::intake::IntakeError;
 use crate::limits;
 use crate::protocol::projects::{Conflicts, ProjectPath, Undone};
 
+pub use self::address::{Address, Login, parse_url};
+#[cfg(feature = "server")]
+pub use self::history::{Snapshot, history};
+#[cfg(feature = "server")]
+pub use self::lineage::Lineage;
+pub use self::process::version;
+#[cfg(feature = "server")]
+pub use self::pull::{Sides, merge};
+#[cfg(feature = "server")]
+pub use self::push::{Outgoing, push};
+pub use self::read::{Fetched, branches, check_branch, clone};
+#[cfg(feature = "server")]
+pub use self::write::Authored;
+
+/// Why a git job failed.
 #[derive(Debug, thiserror::Error)]
 pub enum GitError {
     #[error("git cannot be run on this machine: {0}")]
     Unavailable(String),
     #[error(
-        "give the repository's https address with no password in it, such as https://github.com/owner/name.git"
+        "give the repository's https address with no password in it, \
+         such as https://github.com/owner/name.git"
     )]
     Url,
     #[error("the repository cannot be used: {0}")]
@@ -58,19 +61,28 @@ pub enum GitError {
     #[error("the repository does not exist, or the git server refuses you")]
     Refused,
     #[error(
-        "the address redirects, and redirects are not followed. Give the one that it leads to, which may end in .git"
+        "the address redirects, and redirects are not followed. \
+         Give the one that it leads to, which may end in .git"
     )]
     Redirect,
     #[error("git did not finish within {} seconds", limits::GIT_TIME.as_secs())]
+    // RENAME Timeout
     Slow,
-    #[error("the repository is too large: {} MiB can be moved at most", limits::GIT_BYTES >> 20)]
+    #[error(
+        "the repository is too large: {} MiB can be moved at most",
+        limits::GIT_BYTES >> 20
+    )]
     TooLarge,
     #[error("the branch has commits that the project has not pulled, so nothing was pushed")]
     Diverged,
-    #[error("the project and the branch have both changed {}, so nothing was pulled", listed(.0.files.iter().map(|file| &file.path)))]
+    #[error(
+        "the project and the branch have both changed {}, so nothing was pulled",
+        list_paths(.0.files.iter().map(|file| &file.path))
+    )]
     Conflict(Conflicts),
     #[error(
-        "the project or the branch has changed since those conflicts were shown, so nothing was pulled"
+        "the project or the branch has changed since those conflicts were shown, \
+         so nothing was pulled"
     )]
     Moved,
     #[error("resolutions need the conflictId that came with their conflicts")]
@@ -78,9 +90,10 @@ pub enum GitError {
     #[error("the resolution for {0} cannot be used: {1}")]
     Resolution(ProjectPath, String),
     #[error(
-        "version {} would undo changes that were pulled from the branch, in {}, so nothing was pushed",
+        "version {} would undo changes that were pulled from the branch, in {}, \
+         so nothing was pushed",
         .0.version,
-        listed(.0.files.iter().map(|file| &file.path))
+        list_paths(.0.files.iter().map(|file| &file.path))
     )]
     Undoes(Undone),
     #[error("git failed: {0}")]
@@ -105,7 +118,8 @@ impl From<BlobError> for GitError {
     }
 }
 
-fn listed<'a>(mut paths: impl Iterator<Item = &'a ProjectPath>) -> String {
+/// Names the first ten paths, and counts the rest.
+fn list_paths<'a>(mut paths: impl Iterator<Item = &'a ProjectPath>) -> String {
     let named: Vec<_> = paths.by_ref().take(10).map(ProjectPath::as_str).collect();
     match paths.count() {
         0 => named.join(", "),

@@ -1,4 +1,5 @@
-//! Runs git with none of this machine's settings, no hooks and no redirects, within bounds of time, size and memory.
+//! Runs git with none of this machine's settings, no hooks and no redirects, within bounds of time,
+//! size and memory.
 
 use std::path::Path;
 use std::process::Stdio;
@@ -15,34 +16,38 @@ use crate::protocol::text::{tail, title};
 
 static TRANSFERS: Semaphore = Semaphore::const_new(limits::GIT_TRANSFERS);
 
-/// Older ones pass over `http.curloptResolve` in silence.
-const OLDEST: [u32; 2] = [2, 37];
+/// The oldest git that will do. Older ones silently ignore `http.curloptResolve`.
+const MIN_VERSION: [u32; 2] = [2, 37];
 const SETTINGS: [(&str, &str); 8] = [
     ("core.hooksPath", "/dev/null"),
     ("protocol.allow", "never"),
     ("http.followRedirects", "false"),
     ("fetch.recurseSubmodules", "false"),
-    // What arrives stays one file, whose size can be limited.
+    // Keep what arrives in one pack file, whose size can be limited.
     ("fetch.unpackLimit", "1"),
     ("fastimport.unpackLimit", "0"),
     ("maintenance.auto", "false"),
     ("pack.threads", "1"),
 ];
-const PASSED_ON: [&str; 5] = ["PATH", "HTTPS_PROXY", "https_proxy", "NO_PROXY", "no_proxy"];
+const INHERITED_VARIABLES: [&str; 5] =
+    ["PATH", "HTTPS_PROXY", "https_proxy", "NO_PROXY", "no_proxy"];
 const MEMORY_BYTES: u64 = 2 << 30;
 
+/// A bare repository in a temporary folder, which is deleted when this is dropped.
 pub struct Repository<'a> {
     folder: TempDir,
     address: Option<&'a Address>,
-    _turn: SemaphorePermit<'static>,
+    _permit: SemaphorePermit<'static>,
 }
 
-/// git's helpers end with it.
-struct Group(Child);
+/// A running git. Dropping it kills git and its helper processes.
+struct ProcessGroup(Child);
 
 impl<'a> Repository<'a> {
+    /// Waits for a free slot, checks git's version, and creates an empty repository. `address` is
+    /// its remote, if the job has one.
     pub async fn new(address: Option<&'a Address>) -> Result<Self, GitError> {
-        let _turn = TRANSFERS
+        let _permit = TRANSFERS
             .acquire()
             .await
             .expect("the semaphore is never closed");
@@ -50,22 +55,21 @@ impl<'a> Repository<'a> {
         let repository = Self {
             folder: tempfile::Builder::new().prefix("appkiln-git-").tempdir()?,
             address,
-            _turn,
+            _permit,
         };
-        let version = repository.text(&["version"]).await?;
+        let version = repository.output(&["version"]).await?;
 
-        if version
+        let numbers = version
             .split([' ', '.'])
-            .filter_map(|part| part.parse::<u32>().ok())
-            .lt(OLDEST)
-        {
+            .filter_map(|part| part.parse::<u32>().ok());
+        if numbers.lt(MIN_VERSION) {
             return Err(GitError::Unavailable(format!(
                 "it is {version}, and 2.37 or later is needed"
             )));
         }
 
         repository
-            .text(&["init", "--bare", "--template=", "--initial-branch=main"])
+            .output(&["init", "--bare", "--template=", "--initial-branch=main"])
             .await?;
         Ok(repository)
     }
@@ -74,28 +78,30 @@ impl<'a> Repository<'a> {
         self.folder.path()
     }
 
+    /// Returns the remote's address, or an empty string if there is none.
     pub fn url(&self) -> &str {
         self.address.map_or("", |address| &address.url)
     }
 
-    pub async fn text(&self, args: &[&str]) -> Result<String, GitError> {
+    /// Runs git, and returns its trimmed output as text.
+    pub async fn output(&self, args: &[&str]) -> Result<String, GitError> {
         let output = self
             .run(args, Stdio::null(), limits::GIT_LISTING_BYTES)
             .await?;
         Ok(String::from_utf8_lossy(&output).trim().to_owned())
     }
 
-    /// Gives its stdout, of `max` bytes at most.
+    /// Runs git, and returns its output. It fails if that has more than `max` bytes.
     pub async fn run(&self, args: &[&str], input: Stdio, max: usize) -> Result<Vec<u8>, GitError> {
-        let mut group = Group(self.command().args(args).stdin(input).spawn()?);
-        let output = read(group.0.stdout.take(), max);
-        let errors = read(group.0.stderr.take(), limits::GIT_LISTING_BYTES);
+        let mut group = ProcessGroup(self.command().args(args).stdin(input).spawn()?);
+        let output = read_up_to(group.0.stdout.take(), max);
+        let stderr = read_up_to(group.0.stderr.take(), limits::GIT_LISTING_BYTES);
         let work = async {
-            let (output, errors) = tokio::try_join!(output, errors)?;
+            let (output, stderr) = tokio::try_join!(output, stderr)?;
             if group.0.wait().await?.success() {
                 Ok(output)
             } else {
-                Err(failure(&String::from_utf8_lossy(&errors)))
+                Err(classify_failure(&String::from_utf8_lossy(&stderr)))
             }
         };
 
@@ -105,24 +111,28 @@ impl<'a> Repository<'a> {
     }
 
     fn command(&self) -> Command {
-        let local = self.address.is_some_and(|address| address.local);
-        let mut command = Command::new(if local { "git" } else { "prlimit" });
-
-        if !local {
-            command.args([
+        let mut command = if self.address.is_some_and(|address| address.local) {
+            Command::new("git")
+        } else {
+            let mut limited = Command::new("prlimit");
+            limited.args([
                 &format!("--fsize={}", limits::GIT_BYTES),
                 &format!("--data={MEMORY_BYTES}"),
                 "--core=0",
                 "git",
             ]);
-        }
+            limited
+        };
 
-        command.env_clear().envs(
-            PASSED_ON
-                .into_iter()
-                .filter_map(|name| Some((name, std::env::var_os(name)?))),
-        );
-        command.envs(std::env::var_os("SSL_CERT_FILE").map(|file| ("GIT_SSL_CAINFO", file)));
+        command.env_clear();
+        for name in INHERITED_VARIABLES {
+            if let Some(value) = std::env::var_os(name) {
+                command.env(name, value);
+            }
+        }
+        if let Some(file) = std::env::var_os("SSL_CERT_FILE") {
+            command.env("GIT_SSL_CAINFO", file);
+        }
         command.envs([
             ("GIT_CONFIG_NOSYSTEM", "1"),
             ("GIT_TERMINAL_PROMPT", "0"),
@@ -130,16 +140,20 @@ impl<'a> Repository<'a> {
             ("GIT_DIR", "."),
         ]);
 
-        let own = self
-            .address
-            .iter()
-            .flat_map(|address| &address.settings)
-            .map(|(key, value)| (*key, value.as_str()));
-        for (index, (key, value)) in SETTINGS.into_iter().chain(own).enumerate() {
+        let mut settings: Vec<(&str, &str)> = SETTINGS.to_vec();
+        if let Some(address) = self.address {
+            settings.extend(
+                address
+                    .settings
+                    .iter()
+                    .map(|(key, value)| (*key, value.as_str())),
+            );
+        }
+        command.env("GIT_CONFIG_COUNT", settings.len().to_string());
+        for (index, (key, value)) in settings.into_iter().enumerate() {
             command
                 .env(format!("GIT_CONFIG_KEY_{index}"), key)
                 .env(format!("GIT_CONFIG_VALUE_{index}"), value);
-            command.env("GIT_CONFIG_COUNT", (index + 1).to_string());
         }
 
         // Without a home, curl would look for the account's .netrc.
@@ -154,7 +168,7 @@ impl<'a> Repository<'a> {
     }
 }
 
-impl Drop for Group {
+impl Drop for ProcessGroup {
     fn drop(&mut self) {
         if let Some(leader) = self.0.id().and_then(|id| Pid::from_raw(id as i32)) {
             let _ = kill_process_group(leader, Signal::KILL);
@@ -162,7 +176,7 @@ impl Drop for Group {
     }
 }
 
-async fn read(pipe: Option<impl AsyncRead + Unpin>, max: usize) -> Result<Vec<u8>, GitError> {
+async fn read_up_to(pipe: Option<impl AsyncRead + Unpin>, max: usize) -> Result<Vec<u8>, GitError> {
     let mut bytes = Vec::new();
     pipe.expect("it was piped")
         .take(max as u64 + 1)
@@ -176,18 +190,12 @@ async fn read(pipe: Option<impl AsyncRead + Unpin>, max: usize) -> Result<Vec<u8
     }
 }
 
-/// git tells its failures apart only in words.
-fn failure(said: &str) -> GitError {
-    let says = |signs: &[&str]| signs.iter().any(|sign| said.contains(sign));
-    if let Some((_, branch)) = said.split_once("couldn't find remote ref ") {
-        GitError::NoBranch(title(
-            branch
-                .lines()
-                .next()
-                .unwrap_or_default()
-                .trim_start_matches("refs/heads/"),
-            200,
-        ))
+/// Works out why git failed. Its exit code does not say, so this reads its messages.
+fn classify_failure(stderr: &str) -> GitError {
+    let says = |signs: &[&str]| signs.iter().any(|sign| stderr.contains(sign));
+    if let Some((_, rest)) = stderr.split_once("couldn't find remote ref ") {
+        let reference = rest.lines().next().unwrap_or_default();
+        GitError::NoBranch(title(reference.trim_start_matches("refs/heads/"), 200))
     } else if says(&[
         "could not read Username",
         "Authentication failed",
@@ -203,11 +211,11 @@ fn failure(said: &str) -> GitError {
     } else if says(&["signal 25", "File too large", "Out of memory"]) {
         GitError::TooLarge
     } else {
-        GitError::Failed(title(tail(said, 500), 500))
+        GitError::Failed(title(tail(stderr, 500), 500))
     }
 }
 
-/// Of a git that will do.
+/// Returns the installed git's version, or an error if it is missing or too old.
 pub async fn version() -> Result<String, GitError> {
-    Repository::new(None).await?.text(&["version"]).await
+    Repository::new(None).await?.output(&["version"]).await
 }

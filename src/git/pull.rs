@@ -14,20 +14,23 @@ use crate::protocol::projects::{
     Conflict, ConflictKind, Conflicts, FileChange, NewPull, ProjectPath, Resolution, Side,
 };
 
-/// How much text one answer shows, of all conflicts together.
+/// How much text one response shows, for all conflicts together.
 const SHOWN_CONFLICT_BYTES: usize = 4 << 20;
 
 /// The three trees of a merge.
+// RENAME MergeSides
 pub struct Sides<'a> {
     /// The branch's files when the project last had all of them.
     pub base: &'a Tree,
     pub project: &'a Tree,
     pub remote: &'a Tree,
-    /// Names this state of the project and the branch, so that an answer to its conflicts is applied to no other.
+    /// Identifies this state of the project and the branch, so that resolutions for its conflicts
+    /// are applied to no other.
     pub id: String,
 }
 
-/// Merges by line, and settles the conflicts as `request` says. Any that it leaves open stop the merge.
+/// Merges by line, and settles the conflicts as `request` says. Any that it leaves open stop the
+/// merge.
 pub async fn merge(files: &Files, sides: &Sides<'_>, request: &NewPull) -> Result<Tree, GitError> {
     match &request.conflict_id {
         Some(id) if *id != sides.id => return Err(GitError::Moved),
@@ -43,7 +46,7 @@ pub async fn merge(files: &Files, sides: &Sides<'_>, request: &NewPull) -> Resul
         tree: sides.project.clone(),
         contents: Vec::new(),
         conflicts: Vec::new(),
-        room: SHOWN_CONFLICT_BYTES,
+        text_budget: SHOWN_CONFLICT_BYTES,
     };
 
     let clashes = folder_clashes(sides);
@@ -69,17 +72,18 @@ struct Merger<'a> {
     files: &'a Files,
     sides: &'a Sides<'a>,
     keep: Option<Side>,
-    /// Those that have not been used yet.
+    /// The resolutions that have not been used yet.
     resolutions: BTreeMap<ProjectPath, Resolution>,
     tree: Tree,
     /// The merged files, which are stored only if the whole merge succeeds.
     contents: Vec<(ProjectPath, Bytes)>,
     conflicts: Vec<Conflict>,
     /// How much more of the conflicts' text can be shown.
-    room: usize,
+    text_budget: usize,
 }
 
 impl Merger<'_> {
+    /// Merges one of the branch's changes into the project.
     async fn merge_file(&mut self, change: FileChange) -> Result<(), GitError> {
         let FileChange {
             path,
@@ -87,18 +91,18 @@ impl Merger<'_> {
             after,
         } = change;
 
-        let own = self
+        let in_project = self
             .sides
             .project
             .get(path.as_str())
             .map(|entry| entry.hash.clone());
-        if own == before || own == after {
+        if in_project == before || in_project == after {
             self.tree.copy_from(self.sides.remote, &path);
             return Ok(());
         }
 
         let base = self.read(before).await?;
-        let project = self.read(own).await?;
+        let project = self.read(in_project).await?;
         let remote = self.read(after).await?;
         let file_path = path.clone();
         let merging =
@@ -113,8 +117,8 @@ impl Merger<'_> {
         }
 
         match self.resolution(&path) {
-            None => self.conflicts.push(file.describe(&mut self.room)),
-            Some(Resolution::Keep(side)) => match file.keeping(side) {
+            None => self.conflicts.push(file.describe(&mut self.text_budget)),
+            Some(Resolution::Keep(side)) => match file.resolved_for(side) {
                 Some(content) => self.contents.push((path, content)),
                 None => self.tree.remove(&path),
             },
@@ -158,6 +162,7 @@ impl Merger<'_> {
         Ok(())
     }
 
+    /// Takes the resolution for `path`, or else the side that the request keeps by default.
     fn resolution(&mut self, path: &ProjectPath) -> Option<Resolution> {
         self.resolutions
             .remove(path)
@@ -171,6 +176,7 @@ impl Merger<'_> {
         }
     }
 
+    /// Stores the merged files, unless a conflict is open or a resolution was not needed.
     async fn finish(mut self) -> Result<Tree, GitError> {
         if let Some((path, _)) = self.resolutions.pop_first() {
             return Err(GitError::Resolution(path, "it has no conflict".into()));
@@ -192,7 +198,8 @@ impl Merger<'_> {
     }
 }
 
-/// The paths where one side wrote a file, and the other wrote files in a folder of the same name.
+/// Returns the paths where one side wrote a file, and the other wrote files in a folder of the same
+/// name.
 fn folder_clashes(sides: &Sides<'_>) -> Vec<ProjectPath> {
     let wrote =
         |side: &Tree, path: &ProjectPath| side.get(path.as_str()) != sides.base.get(path.as_str());

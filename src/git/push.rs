@@ -1,13 +1,17 @@
-//! Pushes a version as one commit, made by comparing it with the branch's files at the last push or pull.
+//! Pushes a version as one commit, made by comparing it with the branch's files at the last push or
+//! pull.
 
+use super::process::Repository;
+use super::read::EXECUTABLE_MODE;
 use super::write::Commits;
-use super::{Address, Authored, GitError, Lineage, Repository, check_branch};
+use super::{Address, Authored, GitError, Lineage, check_branch};
 use crate::files::{Files, FilesError, Tree};
 use crate::intake::Intake;
 use crate::protocol::projects::{BranchSync, FileChange, NewPush, ProjectPath, Synced, Undone};
 use crate::store::RemoteRow;
 
 /// The version to push.
+// RENAME OutgoingVersion
 pub struct Outgoing<'a> {
     pub number: i64,
     pub tree: &'a Tree,
@@ -15,69 +19,56 @@ pub struct Outgoing<'a> {
     pub lineage: Lineage,
 }
 
-pub struct Sent {
+/// The result of a push.
+pub struct PushOutcome {
     pub synced: Synced,
+    /// False if the branch already had these files.
     pub changed: bool,
+    /// The files that were withheld, such as secrets.
     pub left_out: Vec<ProjectPath>,
 }
 
-/// Makes one commit on top of the branch. It touches only what the project changed, so links, submodules and modes stay as
-/// they are there. It undoes pulled work only if `request` confirms that.
+/// Makes one commit on top of the branch. It touches only what the project changed, so links,
+/// submodules and modes stay as they are there. It undoes pulled work only if `request` confirms
+/// that.
 pub async fn push(
     files: &Files,
     address: &Address,
     remote: &RemoteRow,
     version: &Outgoing<'_>,
     request: &NewPush,
-) -> Result<Sent, GitError> {
+) -> Result<PushOutcome, GitError> {
     let reference = format!("refs/heads/{}", check_branch(&remote.branch)?);
     let repository = Repository::new(Some(address)).await?;
     let (parent, branch_exists) = find_parent(&repository, &reference, remote).await?;
 
     let mut commits = Commits::new()?;
-    let mut theirs = Tree::default();
+    let mut branch_tree = Tree::default();
 
     if let Some(BranchSync { synced, .. }) = parent {
-        theirs = Tree::clone(&*files.tree(&synced.tree).await?);
-        let listed = repository.list(&synced.commit).await?.into_iter();
-        commits.executable.extend(
-            listed
-                .filter(|file| file.mode == "100755")
-                .map(|file| file.path),
-        );
+        branch_tree = Tree::clone(&*files.tree(&synced.tree).await?);
+        for file in repository.list(&synced.commit).await? {
+            if file.mode == EXECUTABLE_MODE {
+                commits.executable.insert(file.path);
+            }
+        }
     }
 
     let mut changes = Vec::new();
     let mut left_out = Vec::new();
 
-    for change in version.tree.changes_since(&theirs) {
-        if is_private(files, &change).await? {
+    for change in version.tree.changes_since(&branch_tree) {
+        if is_withheld(files, &change).await? {
             left_out.push(change.path);
         } else {
-            theirs.copy_from(version.tree, &change.path);
+            branch_tree.copy_from(version.tree, &change.path);
             changes.push(change);
         }
     }
 
     // A new branch takes nothing away from the one that it starts from.
-    if let Some(parent) = parent.filter(|_| branch_exists) {
-        let commit = parent.synced.commit.clone();
-        let confirmed = request.confirm_undo
-            && request
-                .expected_commit
-                .as_ref()
-                .is_none_or(|seen| *seen == commit);
-        let undone = version
-            .lineage
-            .undone_by(files, version.number, parent.last_push, &changes)
-            .await?;
-        if !confirmed && !undone.is_empty() {
-            return Err(GitError::Undoes(Undone {
-                version: version.number,
-                commit,
-                files: undone,
-            }));
-        }
+    if branch_exists && let Some(parent) = parent {
+        check_undone_work(files, parent, version, &changes, request).await?;
     }
 
     let commit = match parent.map(|parent| parent.synced.commit.as_str()) {
@@ -90,18 +81,13 @@ pub async fn push(
         }
     };
 
-    let tree = files.save(&theirs).await?;
+    let tree = files.save(&branch_tree).await?;
 
     let changed = !changes.is_empty() || !branch_exists;
     if changed {
+        let refspec = format!("{commit}:{reference}");
         repository
-            .text(&[
-                "push",
-                "--quiet",
-                "--",
-                repository.url(),
-                &format!("{commit}:{reference}"),
-            ])
+            .output(&["push", "--quiet", "--", repository.url(), &refspec])
             .await?;
     }
 
@@ -112,14 +98,45 @@ pub async fn push(
         tree,
     };
 
-    Ok(Sent {
+    Ok(PushOutcome {
         synced,
         changed,
         left_out,
     })
 }
 
-/// Fetches the commit that the new one goes on top of. Gives its record, and whether the branch exists.
+/// Refuses a push that would undo pulled work, unless the request confirms it for the commit that
+/// the branch is at.
+async fn check_undone_work(
+    files: &Files,
+    parent: &BranchSync,
+    version: &Outgoing<'_>,
+    changes: &[FileChange],
+    request: &NewPush,
+) -> Result<(), GitError> {
+    let commit = &parent.synced.commit;
+    let confirmed = request.confirm_undo
+        && request
+            .expected_commit
+            .as_ref()
+            .is_none_or(|expected| expected == commit);
+    let undone = version
+        .lineage
+        .undone_by(files, version.number, parent.last_push, changes)
+        .await?;
+    if confirmed || undone.is_empty() {
+        return Ok(());
+    }
+
+    Err(GitError::Undoes(Undone {
+        version: version.number,
+        commit: commit.clone(),
+        files: undone,
+    }))
+}
+
+/// Fetches the commit that the new one goes on top of. Returns the project's record of that commit,
+/// and whether the branch exists.
 async fn find_parent<'a>(
     repository: &Repository<'_>,
     reference: &str,
@@ -138,17 +155,20 @@ async fn find_parent<'a>(
     }
 }
 
-async fn is_private(
-    files: &Files,
-    FileChange { path, after, .. }: &FileChange,
-) -> Result<bool, GitError> {
-    let Some(hash) = after else { return Ok(false) };
+/// Returns whether a changed file must stay out of the push.
+async fn is_withheld(files: &Files, change: &FileChange) -> Result<bool, GitError> {
+    let Some(hash) = &change.after else {
+        return Ok(false);
+    };
 
     // What a pull would drop must not be pushed, or that pull would take it for deleted.
-    let dropped = path.as_str().split('/').any(Intake::is_dropped);
-    Ok(dropped
-        || files
-            .is_secret(path, hash)
-            .await
-            .map_err(FilesError::from)?)
+    if change.path.as_str().split('/').any(Intake::is_dropped) {
+        return Ok(true);
+    }
+
+    let is_secret = files
+        .is_secret(&change.path, hash)
+        .await
+        .map_err(FilesError::from)?;
+    Ok(is_secret)
 }

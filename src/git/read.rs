@@ -5,48 +5,64 @@ use std::process::Stdio;
 
 use bytes::Bytes;
 
-use super::{Address, GitError, Repository};
-use crate::intake::{Imported, Intake};
+use super::process::Repository;
+use super::{Address, GitError};
+use crate::intake::{Imported, Intake, IntakeError};
 use crate::limits;
 use crate::protocol::projects::Branches;
 
-/// How far back a commit is looked for.
-const DEPTHS: [&str; 2] = ["--depth=20", "--depth=1000"];
+/// How much history is fetched, in turn, to look for a known commit.
+const SEARCH_DEPTHS: [u32; 2] = [20, 1000];
 
+#[cfg(feature = "server")]
+pub(super) const EXECUTABLE_MODE: &str = "100755";
+const SYMLINK_MODE: &str = "120000";
+const SUBMODULE_MODE: &str = "160000";
+
+/// The tip of a branch, and its files.
 pub struct Fetched {
     pub branch: String,
     pub commit: String,
     pub imported: Imported,
-    /// The nearest of the known commits that it grew from.
+    /// The newest of the known commits that the tip grew from.
     pub ancestor: Option<String>,
 }
 
-pub(super) struct Listed {
+/// One file of a commit, as `git ls-tree` lists it.
+pub(super) struct TreeEntry {
     pub mode: String,
     id: String,
     size: u64,
     pub path: String,
 }
 
-/// git's own rules, and no leading hyphen.
+/// Checks a branch's name against git's own rules, and refuses a leading hyphen.
 pub fn check_branch(name: &str) -> Result<&str, GitError> {
-    let part = |part: &str| !part.is_empty() && !part.starts_with('.') && !part.ends_with(".lock");
-    let plain = !name.contains(|c: char| c.is_control() || " ~^:?*[\\".contains(c))
+    let is_segment =
+        |part: &str| !part.is_empty() && !part.starts_with('.') && !part.ends_with(".lock");
+    let is_valid = !name.contains(|c: char| c.is_control() || " ~^:?*[\\".contains(c))
         && !name.contains("..")
-        && !name.contains("@{");
-    let ends = !name.starts_with('-') && !name.ends_with('.') && name.len() <= 200;
-    if plain && ends && name.split('/').all(part) {
+        && !name.contains("@{")
+        && !name.starts_with('-')
+        && !name.ends_with('.')
+        && name.len() <= 200
+        && name.split('/').all(is_segment);
+
+    if is_valid {
         Ok(name)
     } else {
         Err(GitError::BranchName)
     }
 }
 
+/// Lists a repository's branches.
+// RENAME list_branches
 pub async fn branches(address: &Address) -> Result<Branches, GitError> {
     Repository::new(Some(address)).await?.branches().await
 }
 
-/// Reads the tip of `branch`, or of the default one. Its history is searched for the `known` commits.
+/// Reads the tip of `branch`, or of the default one. Its history is searched for the `known`
+/// commits.
 pub async fn clone(
     address: &Address,
     branch: Option<&str>,
@@ -59,7 +75,7 @@ pub async fn clone(
             .branches()
             .await?
             .default
-            .ok_or(crate::intake::IntakeError::Empty)?,
+            .ok_or(IntakeError::Empty)?,
     };
 
     let reference = format!("refs/heads/{}", check_branch(&branch)?);
@@ -80,7 +96,7 @@ pub async fn clone(
 impl Repository<'_> {
     async fn branches(&self) -> Result<Branches, GitError> {
         let listing = self
-            .text(&[
+            .output(&[
                 "ls-remote",
                 "--symref",
                 "--",
@@ -92,12 +108,12 @@ impl Repository<'_> {
 
         let mut branches = Branches::default();
         for (target, name) in listing.lines().filter_map(|line| line.split_once('\t')) {
-            match target.strip_prefix("ref: refs/heads/") {
-                Some(default) if name == "HEAD" => branches.default = Some(default.to_owned()),
-                Some(_) => {}
-                None => branches
-                    .names
-                    .extend(name.strip_prefix("refs/heads/").map(str::to_owned)),
+            if let Some(default) = target.strip_prefix("ref: refs/heads/") {
+                if name == "HEAD" {
+                    branches.default = Some(default.to_owned());
+                }
+            } else if let Some(branch) = name.strip_prefix("refs/heads/") {
+                branches.names.push(branch.to_owned());
             }
         }
 
@@ -106,23 +122,29 @@ impl Repository<'_> {
         Ok(branches)
     }
 
-    /// One commit, with no history. Gives its id.
+    /// Fetches one commit with no history, and returns its id.
     pub(super) async fn fetch(&self, revision: &str) -> Result<String, GitError> {
-        self.text(&[
+        self.fetch_to_depth(revision, 1).await?;
+        self.output(&["rev-parse", "--verify", "FETCH_HEAD^{commit}"])
+            .await
+    }
+
+    async fn fetch_to_depth(&self, revision: &str, depth: u32) -> Result<(), GitError> {
+        let depth = format!("--depth={depth}");
+        let args = [
             "fetch",
             "--quiet",
-            "--depth=1",
+            &depth,
             "--no-tags",
             "--",
             self.url(),
             revision,
-        ])
-        .await?;
-        self.text(&["rev-parse", "--verify", "FETCH_HEAD^{commit}"])
-            .await
+        ];
+        self.output(&args).await?;
+        Ok(())
     }
 
-    /// The newest of the `known` commits that `tip` is, or grew from.
+    /// Returns the newest of the `known` commits that `tip` is, or grew from.
     async fn nearest_ancestor(
         &self,
         reference: &str,
@@ -134,19 +156,10 @@ impl Repository<'_> {
             return Ok(find(tip));
         }
 
-        for depth in DEPTHS {
-            self.text(&[
-                "fetch",
-                "--quiet",
-                depth,
-                "--no-tags",
-                "--",
-                self.url(),
-                reference,
-            ])
-            .await?;
+        for depth in SEARCH_DEPTHS {
+            self.fetch_to_depth(reference, depth).await?;
 
-            let history = self.text(&["rev-list", "--date-order", tip]).await?;
+            let history = self.output(&["rev-list", "--date-order", tip]).await?;
             if let Some(ancestor) = history.lines().find_map(find) {
                 return Ok(Some(ancestor));
             }
@@ -155,7 +168,8 @@ impl Repository<'_> {
         Ok(None)
     }
 
-    pub(super) async fn list(&self, commit: &str) -> Result<Vec<Listed>, GitError> {
+    /// Lists the files of a commit that has been fetched.
+    pub(super) async fn list(&self, commit: &str) -> Result<Vec<TreeEntry>, GitError> {
         let listing = self
             .run(
                 &["ls-tree", "-r", "-l", "-z", commit],
@@ -164,66 +178,54 @@ impl Repository<'_> {
             )
             .await?;
 
-        let entry = |line: &str| {
-            let (about, path) = line.split_once('\t')?;
-            let [mode, _, id, size] = about.split_whitespace().collect::<Vec<_>>()[..] else {
-                return None;
-            };
-
-            Some(Listed {
-                mode: mode.to_owned(),
-                id: id.to_owned(),
-                size: size.parse().unwrap_or(0),
-                path: path.to_owned(),
-            })
-        };
-
         Ok(String::from_utf8_lossy(&listing)
             .split('\0')
-            .filter_map(entry)
+            .filter_map(parse_tree_entry)
             .collect())
     }
 
+    /// Reads the files of a commit, under the rules for imports.
     async fn files(&self, commit: &str) -> Result<Imported, GitError> {
         let mut intake = Intake::default();
         let mut wanted = Vec::new();
         let mut ids = String::new();
 
-        for listed in self.list(commit).await? {
-            match intake.meet(&listed.path)? {
-                Some(path) if listed.mode == "160000" => intake.skip(path, "")?,
+        for entry in self.list(commit).await? {
+            match intake.meet(&entry.path)? {
+                Some(path) if entry.mode == SUBMODULE_MODE => intake.skip(path, "")?,
                 Some(path) => {
-                    intake.admit(&path, listed.size)?;
-                    ids.extend([&listed.id, "\n"]);
-                    wanted.push(Listed { path, ..listed });
+                    intake.admit(&path, entry.size)?;
+                    ids.extend([&entry.id, "\n"]);
+                    wanted.push(TreeEntry { path, ..entry });
                 }
                 None => {}
             }
         }
 
         let mut input = tempfile::tempfile()?;
-        input
-            .write_all(ids.as_bytes())
-            .and_then(|()| input.rewind())?;
+        input.write_all(ids.as_bytes())?;
+        input.rewind()?;
 
         // With an empty format, each file stands between two line ends.
-        let length = wanted.iter().map(|listed| listed.size as usize + 2).sum();
-        let mut all = Bytes::from(
+        let length = wanted.iter().map(|entry| entry.size as usize + 2).sum();
+        let mut contents = Bytes::from(
             self.run(&["cat-file", "--batch="], input.into(), length)
                 .await?,
         );
-        if all.len() != length {
+        if contents.len() != length {
             return Err(GitError::Failed(
                 "the commit names files that the repository lacks".into(),
             ));
         }
 
-        for Listed {
+        for TreeEntry {
             mode, size, path, ..
         } in wanted
         {
-            let bytes = all.split_to(size as usize + 2).slice(1..=size as usize);
-            if mode == "120000" {
+            let bytes = contents
+                .split_to(size as usize + 2)
+                .slice(1..=size as usize);
+            if mode == SYMLINK_MODE {
                 intake.skip(path, &String::from_utf8_lossy(&bytes))?
             } else {
                 intake.add(path, bytes)
@@ -232,4 +234,19 @@ impl Repository<'_> {
 
         Ok(intake.finish(false)?)
     }
+}
+
+/// Parses one line of `git ls-tree -l`. A submodule has no size, and gets 0.
+fn parse_tree_entry(line: &str) -> Option<TreeEntry> {
+    let (columns, path) = line.split_once('\t')?;
+    let [mode, _, id, size] = columns.split_whitespace().collect::<Vec<_>>()[..] else {
+        return None;
+    };
+
+    Some(TreeEntry {
+        mode: mode.to_owned(),
+        id: id.to_owned(),
+        size: size.parse().unwrap_or(0),
+        path: path.to_owned(),
+    })
 }

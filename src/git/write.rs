@@ -5,22 +5,26 @@ use std::collections::HashSet;
 use tokio::fs::File;
 use tokio::io::{AsyncSeekExt, AsyncWriteExt, BufWriter};
 
-use super::{GitError, Repository};
+use super::GitError;
+use super::process::Repository;
 use crate::files::Files;
 use crate::limits;
 use crate::protocol::projects::FileChange;
 
+/// Who made a commit, when, and with what message.
+// RENAME CommitInfo
 pub struct Authored {
     pub email: String,
     pub message: String,
     pub at: i64,
 }
 
-/// Commits for the branch `main`, each on top of the one before.
+/// Builds commits for the branch `main`, each on top of the one before.
 pub struct Commits {
     stream: BufWriter<File>,
+    /// How much has been written to `stream`.
     bytes: u64,
-    /// Files that the remote has marked so, and that stay so.
+    /// The files that are executable on the remote, and stay so.
     pub executable: HashSet<String>,
 }
 
@@ -33,36 +37,35 @@ impl Commits {
         })
     }
 
-    /// `parent` is for the first alone.
+    /// Adds a commit with `changes`. Only the first commit may be given a `parent`.
     pub async fn add(
         &mut self,
         files: &Files,
-        Authored { email, message, at }: &Authored,
+        info: &Authored,
         parent: Option<&str>,
         changes: &[FileChange],
     ) -> Result<(), GitError> {
-        let email = email.replace(|c: char| c.is_control() || "<>".contains(c), "");
+        let email = info
+            .email
+            .replace(|c: char| c.is_control() || "<>".contains(c), "");
         let name = email.split('@').next().unwrap_or_default();
-        self.write(format!(
-            "commit refs/heads/main\ncommitter {name} <{email}> {} +0000\n",
-            at / 1000
-        ))
-        .await?;
-        self.data(format!("{}\n", message.replace('\0', "").trim()).as_bytes())
+        let seconds = info.at / 1000;
+        let message = format!("{}\n", info.message.replace('\0', "").trim());
+
+        self.write("commit refs/heads/main\n").await?;
+        self.write(format!("committer {name} <{email}> {seconds} +0000\n"))
             .await?;
-        self.write(
-            parent
-                .map(|parent| format!("from {parent}\n"))
-                .unwrap_or_default(),
-        )
-        .await?;
+        self.write_data(message.as_bytes()).await?;
+        if let Some(parent) = parent {
+            self.write(format!("from {parent}\n")).await?;
+        }
 
         let mut changes: Vec<_> = changes
             .iter()
-            .filter(|change| !is_gits_own(change.path.as_str()))
+            .filter(|change| !is_git_metadata(change.path.as_str()))
             .collect();
 
-        // A file may be taking a folder's place.
+        // Deletions go first, because a file may be taking a folder's place.
         changes.sort_by_key(|change| change.after.is_some());
         for FileChange { path, after, .. } in changes {
             // A project's path has no backslash and no control character.
@@ -78,13 +81,13 @@ impl Commits {
                 644
             };
             self.write(format!("M {mode} inline {quoted}\n")).await?;
-            self.data(&files.get(hash).await?).await?;
+            self.write_data(&files.get(hash).await?).await?;
         }
 
         Ok(())
     }
 
-    /// Gives the last commit's id.
+    /// Imports the commits into `repository`, and returns the id of the last one.
     pub async fn store(mut self, repository: &Repository<'_>) -> Result<String, GitError> {
         self.stream.flush().await?;
         self.stream.rewind().await?;
@@ -96,10 +99,10 @@ impl Commits {
             )
             .await?;
 
-        repository.text(&["rev-parse", "refs/heads/main"]).await
+        repository.output(&["rev-parse", "refs/heads/main"]).await
     }
 
-    async fn data(&mut self, bytes: &[u8]) -> Result<(), GitError> {
+    async fn write_data(&mut self, bytes: &[u8]) -> Result<(), GitError> {
         self.write(format!("data {}\n", bytes.len())).await?;
         self.write(bytes).await?;
         self.write("\n").await
@@ -114,11 +117,10 @@ impl Commits {
     }
 }
 
-/// On a Mac or on Windows, such a file would land among the repository's own.
-pub fn is_gits_own(path: &str) -> bool {
+/// Returns whether a file at `path` would land inside `.git` on a Mac or on Windows.
+pub fn is_git_metadata(path: &str) -> bool {
     path.split('/').any(|name| {
-        [".git", "git~1"]
-            .iter()
-            .any(|own| name.trim_end_matches(['.', ' ']).eq_ignore_ascii_case(own))
+        let name = name.trim_end_matches(['.', ' ']);
+        name.eq_ignore_ascii_case(".git") || name.eq_ignore_ascii_case("git~1")
     })
 }

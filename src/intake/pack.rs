@@ -1,4 +1,4 @@
-//! Files as a zip.
+//! Writes files as a zip.
 
 use std::io::{Cursor, Write};
 
@@ -7,7 +7,8 @@ use zip::ZipWriter;
 use zip::result::ZipResult;
 use zip::write::SimpleFileOptions;
 
-/// It blocks.
+/// Returns a zip that has the entries inside one folder. This blocks, so call it off the async
+/// runtime.
 pub fn pack(
     folder: &str,
     entries: impl IntoIterator<Item = (impl std::fmt::Display, Bytes)>,

@@ -1,19 +1,22 @@
 //! Reads a .zip or a .tar.gz into memory. Nothing is written to a path that the archive names.
 
-use std::io::{Cursor, Read};
+use std::cell::Cell;
+use std::io::{self, Cursor, Read};
 
 use bytes::Bytes;
+use flate2::read::MultiGzDecoder;
 use tar::EntryType;
 use zip::ZipArchive;
 
 use super::{Imported, Intake, IntakeError};
 use crate::limits;
-use crate::protocol::text::root_cause;
+use crate::protocol::text::{root_cause, title};
 
-/// Of a tar's entry that holds a long name.
+/// The most that a tar entry's headers may take, including a long name.
 const HEADER_BYTES: u64 = 64 * 1024;
 
-/// It blocks.
+/// Reads an archive under the rules for imports. Its first bytes tell its format. This blocks, so
+/// call it off the async runtime.
 pub fn unpack(archive: &[u8]) -> Result<Imported, IntakeError> {
     let mut intake = Intake::default();
     match archive {
@@ -24,7 +27,7 @@ pub fn unpack(archive: &[u8]) -> Result<Imported, IntakeError> {
     intake.finish(true)
 }
 
-/// The directory is judged whole before anything is inflated.
+/// Reads a zip. Its whole directory is checked against the limits before anything is inflated.
 fn read_zip(archive: &[u8], intake: &mut Intake) -> Result<(), IntakeError> {
     let mut zip = ZipArchive::new(Cursor::new(archive)).map_err(damaged)?;
     let mut wanted = Vec::new();
@@ -37,7 +40,9 @@ fn read_zip(archive: &[u8], intake: &mut Intake) -> Result<(), IntakeError> {
             Err(_) => entry.name().map_err(damaged)?.replace('\\', "/"),
         };
 
-        if let Some(path) = intake.meet(&name)?.filter(|_| !name.ends_with('/')) {
+        if let Some(path) = intake.meet(&name)?
+            && !name.ends_with('/')
+        {
             intake.admit(&path, entry.size())?;
             wanted.push((index, path));
         }
@@ -47,7 +52,7 @@ fn read_zip(archive: &[u8], intake: &mut Intake) -> Result<(), IntakeError> {
         let entry = zip.by_index(index).map_err(damaged)?;
         let is_link = entry.is_symlink();
         let size = entry.size();
-        let bytes = read(entry, size)?;
+        let bytes = read_entry(entry, size)?;
 
         if is_link {
             intake.skip(path, &String::from_utf8_lossy(&bytes))?
@@ -60,8 +65,12 @@ fn read_zip(archive: &[u8], intake: &mut Intake) -> Result<(), IntakeError> {
 }
 
 fn read_tar(archive: &[u8], intake: &mut Intake) -> Result<(), IntakeError> {
-    let room = std::cell::Cell::new(HEADER_BYTES);
-    let mut tar = tar::Archive::new(Rationed(flate2::read::MultiGzDecoder::new(archive), &room));
+    let allowance = Cell::new(HEADER_BYTES);
+    let mut tar = tar::Archive::new(LimitedReader {
+        inner: MultiGzDecoder::new(archive),
+        allowance: &allowance,
+    });
+
     for entry in tar.entries().map_err(damaged)? {
         let entry = entry.map_err(damaged)?;
         let kind = entry.header().entry_type();
@@ -70,66 +79,80 @@ fn read_tar(archive: &[u8], intake: &mut Intake) -> Result<(), IntakeError> {
         let target =
             String::from_utf8_lossy(&entry.link_name_bytes().unwrap_or_default()).into_owned();
         let path = intake.meet(&name)?;
-        if let (Some(path), true) = (&path, kind.is_file()) {
+
+        if let Some(path) = &path
+            && kind.is_file()
+        {
             intake.admit(path, size)?;
         }
         if entry.raw_file_position().saturating_add(size) > limits::IMPORT_UNPACKED_BYTES {
             return Err(IntakeError::Bulk);
         }
 
-        room.set(size + HEADER_BYTES);
+        allowance.set(size + HEADER_BYTES);
         match (path, kind) {
             (None, _) | (_, EntryType::Directory | EntryType::XGlobalHeader) => {}
-            (Some(path), EntryType::Regular) => intake.add(path, read(entry, size)?),
-            (Some(path), EntryType::Link) => match intake
-                .meet(&target)?
-                .and_then(|same| intake.get(&same).cloned())
-            {
-                Some(bytes) => intake
-                    .admit(&path, bytes.len() as u64)
-                    .map(|()| intake.add(path, bytes))?,
-                None => intake.skip(path, "")?,
-            },
+            (Some(path), EntryType::Regular) => intake.add(path, read_entry(entry, size)?),
+            (Some(path), EntryType::Link) => copy_hard_link(intake, path, &target)?,
             (Some(path), _) => intake.skip(path, &target)?,
         }
     }
 
-    // The checksum comes last.
-    room.set(limits::FILE_BYTES);
-    std::io::copy(&mut tar.into_inner(), &mut std::io::sink())
-        .map(drop)
-        .map_err(damaged)
+    // Read to the end, because the checksum comes last.
+    allowance.set(limits::FILE_BYTES);
+    io::copy(&mut tar.into_inner(), &mut io::sink()).map_err(damaged)?;
+    Ok(())
 }
 
-/// The tar reader would hold a name of any length in memory, so it gets only what the entry at hand accounts for.
-struct Rationed<'a, R>(R, &'a std::cell::Cell<u64>);
+/// Adds a copy of the file that a hard link names, or skips the link if there is no such file.
+fn copy_hard_link(intake: &mut Intake, path: String, target: &str) -> Result<(), IntakeError> {
+    let target = intake.meet(target)?;
+    let Some(bytes) = target.and_then(|target| intake.get(&target).cloned()) else {
+        return intake.skip(path, "");
+    };
 
-impl<R: Read> Read for Rationed<'_, R> {
-    fn read(&mut self, buffer: &mut [u8]) -> std::io::Result<usize> {
-        let count = self.0.read(buffer)?;
-        self.1.set(
-            self.1
-                .get()
-                .checked_sub(count as u64)
-                .ok_or(std::io::Error::other("an entry's header is too long"))?,
-        );
+    intake.admit(&path, bytes.len() as u64)?;
+    intake.add(path, bytes);
+    Ok(())
+}
+
+/// A reader that fails once its allowance is used up.
+///
+/// The tar reader would hold a name of any length in memory, so it is allowed only as many bytes as
+/// the current entry accounts for.
+struct LimitedReader<'a, R> {
+    inner: R,
+    allowance: &'a Cell<u64>,
+}
+
+impl<R: Read> Read for LimitedReader<'_, R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.inner.read(buffer)?;
+        let Some(left) = self.allowance.get().checked_sub(count as u64) else {
+            return Err(io::Error::other("an entry's header is too long"));
+        };
+
+        self.allowance.set(left);
         Ok(count)
     }
 }
 
-fn read(entry: impl Read, size: u64) -> Result<Bytes, IntakeError> {
+/// Reads an entry, which must have exactly the size that it claims.
+fn read_entry(entry: impl Read, size: u64) -> Result<Bytes, IntakeError> {
     let mut bytes = Vec::new();
     entry
         .take(size + 1)
         .read_to_end(&mut bytes)
         .map_err(damaged)?;
-    let whole = bytes.len() as u64 == size;
+    if bytes.len() as u64 != size {
+        return Err(IntakeError::Damaged(
+            "a file does not have the size that it claims".into(),
+        ));
+    }
 
-    whole
-        .then(|| bytes.into())
-        .ok_or_else(|| IntakeError::Damaged("a file does not have the size that it claims".into()))
+    Ok(bytes.into())
 }
 
 fn damaged(error: impl std::error::Error + 'static) -> IntakeError {
-    IntakeError::Damaged(crate::protocol::text::title(&root_cause(&error), 200))
+    IntakeError::Damaged(title(&root_cause(&error), 200))
 }

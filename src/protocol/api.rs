@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+/// One page of a list.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Page<T> {
     pub items: Vec<T>,
@@ -10,15 +11,22 @@ pub struct Page<T> {
     pub next: Option<String>,
 }
 
+/// The body of every error response.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[schema(as = ErrorAnswer)]
+// RENAME ErrorResponse
 pub struct ErrorAnswer {
     pub error: ErrorDetail,
 }
 
+/// What went wrong with a request.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct ErrorDetail {
+    /// A stable code for programs to match on.
     pub code: String,
+    /// What happened, in words for a person.
     pub message: String,
+    /// What to do about it, if there is any advice.
     pub hint: Option<String>,
     /// The part of the request that is wrong, such as `images[1]`.
     #[serde(default, skip_serializing_if = "Option::is_none")]

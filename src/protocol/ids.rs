@@ -7,16 +7,21 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
 use utoipa::ToSchema;
 
+use crate::limits;
+
+/// Defines id types. Each id is its type's prefix, the time of its creation, and random bytes.
 macro_rules! ids {
     ($($name:ident $prefix:literal),*) => {$(
-        #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema)]
+        #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[derive(Serialize, Deserialize, ToSchema)]
         pub struct $name(String);
 
         impl $name {
-            /// Ids sort by the time they were made, so lists page by id alone.
+            /// Generates a new id. Ids sort by creation time, so lists can page by id alone.
             pub fn generate() -> Self {
-                let micros = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_micros();
-                Self(format!("{}_{micros:014x}{}", $prefix, hex::encode(random_bytes::<5>())))
+                let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
+                let random = hex::encode(random_bytes::<5>());
+                Self(format!("{}_{:014x}{random}", $prefix, now.as_micros()))
             }
 
             pub fn as_str(&self) -> &str {
@@ -38,11 +43,13 @@ macro_rules! ids {
     )*};
 }
 
-ids!(UserId "usr", TokenId "tok", ProjectId "prj", RunId "run", BuildId "bld", CallId "call", WorkerId "wrk");
-ids!(InvitationId "inv", KeyId "key", ShareId "shr", SpoolId "spool");
-ids!(EntryId "ent", QuoteId "quo", DocumentId "doc", WebhookId "hook", DeliveryId "msg");
+ids!(UserId "usr", TokenId "tok", InvitationId "inv", KeyId "key", ShareId "shr");
+ids!(ProjectId "prj", BuildId "bld", DocumentId "doc");
+ids!(RunId "run", WorkerId "wrk", SpoolId "spool");
+ids!(CallId "call", EntryId "ent", QuoteId "quo");
+ids!(WebhookId "hook", DeliveryId "msg");
 
-/// Names an event log. A run's channel has the run's id.
+/// The id of an event log. A run's channel has the run's id.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ChannelId(String);
 
@@ -51,6 +58,7 @@ impl ChannelId {
         &self.0
     }
 
+    /// Returns whether the id has the form of a run's id. The run need not exist.
     pub fn may_be_a_run(&self) -> bool {
         self.0.starts_with("run_")
     }
@@ -60,14 +68,15 @@ impl std::str::FromStr for ChannelId {
     type Err = String;
 
     fn from_str(id: &str) -> Result<Self, String> {
-        let max = crate::limits::CHANNEL_ID_CHARS;
-        let plain = (1..=max).contains(&id.len())
-            && id
-                .bytes()
-                .all(|c| c.is_ascii_alphanumeric() || b"._:-".contains(&c));
-        plain
-            .then(|| Self(id.to_owned()))
-            .ok_or_else(|| format!("an id has 1 to {max} letters, digits, `.`, `_`, `:` and `-`"))
+        let max = limits::CHANNEL_ID_CHARS;
+        let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"._:-".contains(&byte);
+        if !(1..=max).contains(&id.len()) || !id.bytes().all(is_allowed) {
+            return Err(format!(
+                "an id has 1 to {max} letters, digits, `.`, `_`, `:` and `-`"
+            ));
+        }
+
+        Ok(Self(id.to_owned()))
     }
 }
 
@@ -83,17 +92,19 @@ impl From<String> for ChannelId {
     }
 }
 
-/// An event's place in its channel, from 1 and without gaps. 0 is the place before the first.
+/// An event's sequence number in its channel. Numbers start at 1 and have no gaps. As a cursor, 0
+/// is the position before the first event.
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema,
 )]
 pub struct Seq(pub i64);
 
-/// Rises with every claim, hand-back and end of a run; a write under an older one is refused.
+/// A channel's fencing token. It rises whenever a run is claimed, handed back or ended, and a write
+/// under an older epoch is refused.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Epoch(pub i64);
 
-/// Millionths of a US dollar.
+/// An amount of money, in millionths of a US dollar.
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema,
 )]
@@ -104,11 +115,13 @@ pub struct Micros(pub i64);
 pub struct Digest(String);
 
 impl Digest {
+    /// Hashes `bytes`.
     pub fn of(bytes: impl AsRef<[u8]>) -> Self {
         Self(hex::encode(Sha256::digest(bytes)))
     }
 
-    /// Takes back a digest that was stored as text.
+    /// Wraps a digest that was stored as text, without checking it.
+    // RENAME from_stored
     pub fn stored(hex: String) -> Self {
         Self(hex)
     }
@@ -118,12 +131,14 @@ impl Digest {
     }
 }
 
+/// Returns `N` bytes from the system's secure random number generator.
 pub fn random_bytes<const N: usize>() -> [u8; N] {
     let mut bytes = [0; N];
     getrandom::fill(&mut bytes).expect("the system has a source of randomness");
     bytes
 }
 
+/// Returns the current time in milliseconds since the Unix epoch.
 pub fn now_millis() -> i64 {
     SystemTime::now()
         .duration_since(UNIX_EPOCH)

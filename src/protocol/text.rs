@@ -1,20 +1,26 @@
-//! Turning values into text, and cutting text to a limit visibly.
+//! Helpers that turn values into text, and that cut text to a limit and show the cut.
 
 use serde::Serialize;
 use serde_json::Value;
+use unicode_normalization::UnicodeNormalization;
+use unicode_normalization::char::is_combining_mark;
 
-/// At most `max` characters, the last being an ellipsis where something was cut.
+/// The bytes that [`clip`] keeps free for its note about what was left out.
+const NOTE_BYTES: usize = 40;
+
+/// Cuts `text` to at most `max` characters. The last one is an ellipsis if anything was cut.
 pub fn shorten(text: &str, max: usize) -> String {
     if text.chars().nth(max).is_none() {
         return text.to_owned();
     }
-    text.chars()
-        .take(max.saturating_sub(1))
-        .chain(['…'])
-        .collect()
+
+    let mut short: String = text.chars().take(max.saturating_sub(1)).collect();
+    short.push('…');
+    short
 }
 
-/// One short line, with no control characters.
+/// Turns `text` into one line of at most `max` characters, with no control characters.
+// RENAME single_line
 pub fn title(text: &str, max: usize) -> String {
     let words: Vec<_> = text
         .split(|c: char| c.is_whitespace() || c.is_control())
@@ -23,7 +29,7 @@ pub fn title(text: &str, max: usize) -> String {
     shorten(&words.join(" "), max)
 }
 
-/// The first `max` characters, followed by a count of those left out.
+/// Returns the first `max` characters of `text`, followed by a count of those left out.
 pub fn excerpt(text: &str, max: usize) -> String {
     match text.char_indices().nth(max) {
         None => text.to_owned(),
@@ -35,37 +41,38 @@ pub fn excerpt(text: &str, max: usize) -> String {
     }
 }
 
-/// An [`excerpt`] of at most `max` bytes, the count included.
+/// Returns an [`excerpt`] of at most `max` bytes, including the note about what was left out.
 pub fn clip(text: &str, max: usize) -> String {
     if text.len() <= max {
         return text.to_owned();
     }
-    excerpt(
-        text,
-        text[..text.floor_char_boundary(max.saturating_sub(40))]
-            .chars()
-            .count(),
-    )
+
+    let end = text.floor_char_boundary(max.saturating_sub(NOTE_BYTES));
+    excerpt(text, text[..end].chars().count())
 }
 
-/// The end of the text in at most `max` bytes: whole lines, unless the last alone is longer.
+/// Returns the end of `text` in at most `max` bytes. It starts at the start of a line, unless the
+/// last line alone is too long.
 pub fn tail(text: &str, max: usize) -> &str {
     let start = text.ceil_char_boundary(text.len().saturating_sub(max));
     let (before, rest) = text.split_at(start);
+    let starts_mid_line = !before.is_empty() && !before.ends_with('\n');
+
     match rest.split_once('\n') {
-        Some((_, lines)) if !before.is_empty() && !before.ends_with('\n') && !lines.is_empty() => {
-            lines
-        }
+        Some((_, lines)) if starts_mid_line && !lines.is_empty() => lines,
         _ => rest,
     }
 }
 
-/// How a unit variant is spelled on the wire.
+/// Returns the name under which serde writes a unit variant, such as `queued`.
+// RENAME wire_name
 pub fn word(value: impl Serialize) -> String {
     to_json(&value).trim_matches('"').to_owned()
 }
 
-/// An error's text as a sentence of its own. A first word that is more than letters, such as a path, keeps its case.
+/// Turns an error message into a sentence, with a capital and a full stop. A first word that is
+/// more than letters, such as a path, keeps its case.
+// RENAME to_sentence
 pub fn sentence(text: &str) -> String {
     let mut sentence = text.trim().to_owned();
     if sentence
@@ -82,24 +89,26 @@ pub fn sentence(text: &str) -> String {
     sentence
 }
 
-/// The innermost cause, which for a network error is the part that says what happened.
+/// Returns the message of the innermost cause. In a network error, that is the part that says what
+/// happened.
 pub fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
-    std::iter::successors(Some(error), |error| error.source())
-        .last()
-        .map(ToString::to_string)
-        .unwrap_or_default()
+    let mut cause = error;
+    while let Some(source) = cause.source() {
+        cause = source;
+    }
+    cause.to_string()
 }
 
-/// For our own types, which have string keys and no custom serializer that can fail.
+/// Serializes one of our own types. That cannot fail, because they have string keys and no fallible
+/// custom serializer.
 pub fn to_json(value: &impl Serialize) -> String {
     serde_json::to_string(value).expect("our types always serialize")
 }
 
-/// A name for a file or a folder, in a-z, 0-9 and hyphens.
+/// Turns `name` into a file or folder name of a-z, 0-9 and hyphens, or `app` if nothing is left.
 pub fn slug(name: &str) -> String {
-    let unaccented = unicode_normalization::UnicodeNormalization::nfd(name)
-        .filter(|c| !unicode_normalization::char::is_combining_mark(*c));
-    let name = unaccented.collect::<String>().to_ascii_lowercase();
+    let unaccented: String = name.nfd().filter(|c| !is_combining_mark(*c)).collect();
+    let name = unaccented.to_ascii_lowercase();
     let words: Vec<_> = name
         .split(|c: char| !c.is_ascii_alphanumeric())
         .filter(|word| !word.is_empty())
@@ -111,20 +120,25 @@ pub fn slug(name: &str) -> String {
     }
 }
 
-/// To JSON Schema, and so to clients that are made from the OpenAPI document, 3.0 is an integer. Scripts write it so too.
+/// Turns a number such as `3.0` into an integer, in `value` and in the objects nested in it.
+///
+/// JSON Schema counts `3.0` as an integer, so clients generated from the OpenAPI document may send
+/// one that way. So do scripts.
 pub fn with_whole_numbers(value: Value) -> Value {
-    match (
-        value.as_f64().filter(|number| {
-            value.is_f64() && number.fract() == 0.0 && number.abs() < i64::MAX as f64
-        }),
-        value,
-    ) {
-        (Some(whole), _) => (whole as i64).into(),
-        (_, Value::Object(fields)) => fields
+    if value.is_f64()
+        && let Some(number) = value.as_f64()
+        && number.fract() == 0.0
+        && number.abs() < i64::MAX as f64
+    {
+        return Value::from(number as i64);
+    }
+
+    match value {
+        Value::Object(fields) => fields
             .into_iter()
             .map(|(name, field)| (name, with_whole_numbers(field)))
             .collect(),
-        (_, other) => other,
+        other => other,
     }
 }
 

@@ -1,4 +1,5 @@
-//! Takes secrets out of text: the values of secret-looking variables, well-known key shapes, and authorization headers.
+//! Removes secrets from text: the values of secret-looking environment variables, keys of
+//! well-known shapes, and authorization headers.
 
 mod json;
 mod shapes;
@@ -16,21 +17,45 @@ use crate::protocol::text::to_json;
 pub use self::shapes::{holds_key, mask_keys};
 pub use self::stream::Stream;
 
+/// What replaces each secret.
+// RENAME REDACTED
 pub const MARK: &str = "[redacted]";
-/// A shorter value, such as `true` or `1`, would be found everywhere.
-const SHORTEST_SECRET: usize = 6;
+/// The shortest value that is redacted. A shorter one, such as `true`, would be found everywhere.
+const MIN_SECRET_BYTES: usize = 6;
+/// A variable is a secret if a word of its name ends in one of these, or in its plural.
+const SECRET_SUFFIXES: [&str; 7] = [
+    "KEY",
+    "TOKEN",
+    "SECRET",
+    "PASSWORD",
+    "PASSWD",
+    "PASSPHRASE",
+    "CREDENTIAL",
+];
+/// A variable is a secret if a whole word of its name is one of these.
+const SECRET_WORDS: [&str; 8] = [
+    "PASS",
+    "PAT",
+    "AUTH",
+    "AUTHORIZATION",
+    "COOKIE",
+    "DSN",
+    "JWT",
+    "WEBHOOK",
+];
 
+/// Redacts text. It knows the secrets of one environment, and is cheap to clone.
 #[derive(Clone)]
 pub struct Redactor(Arc<Secrets>);
 
 struct Secrets {
-    /// None spans lines.
+    /// Every spelling of every secret value. None of them spans lines.
     values: Vec<String>,
     finder: AhoCorasick,
 }
 
 impl Redactor {
-    /// For this process's environment.
+    /// Returns the redactor for this process's environment.
     pub fn shared() -> Self {
         static SHARED: LazyLock<Redactor> = LazyLock::new(|| {
             let text = |text: std::ffi::OsString| text.to_string_lossy().into_owned();
@@ -39,15 +64,18 @@ impl Redactor {
         SHARED.clone()
     }
 
+    /// Creates a redactor for the secrets among these environment variables. Each is also found
+    /// when it is escaped for JSON or for a URL.
     pub fn new(variables: impl Iterator<Item = (String, String)>) -> Self {
         let mut values = Vec::new();
-        for (_, value) in variables.filter(|(name, value)| is_secret(name, value)) {
-            // A key's first and last lines stay, so that its shape is still found whole.
-            for line in value
-                .lines()
-                .map(str::trim)
-                .filter(|line| line.len() >= SHORTEST_SECRET && !line.starts_with("-----"))
-            {
+        for (_, value) in variables.filter(|(name, value)| is_secret_variable(name, value)) {
+            for line in value.lines().map(str::trim) {
+                // A private key's first and last lines stay, so that its shape is still found
+                // whole.
+                if line.len() < MIN_SECRET_BYTES || line.starts_with("-----") {
+                    continue;
+                }
+
                 let escaped = to_json(&line);
                 let in_url =
                     url::form_urlencoded::byte_serialize(line.as_bytes()).collect::<String>();
@@ -72,12 +100,14 @@ impl Redactor {
         }))
     }
 
-    /// For text that may come from a terminal: its escapes go too.
+    /// Redacts text that may come from a terminal, and removes its escape sequences.
+    // RENAME redact_terminal_output
     pub fn whole(&self, text: &str) -> String {
         self.text(&stream::ESCAPES.replace_all(text, ""))
     }
 
-    /// A line that is JSON stays JSON.
+    /// Redacts text. A line that is JSON stays JSON.
+    // RENAME redact
     pub fn text(&self, text: &str) -> String {
         let mut copy = String::with_capacity(text.len());
         for line in text.split_inclusive('\n') {
@@ -92,7 +122,7 @@ impl Redactor {
         replace_with_marks(&copy, secrets)
     }
 
-    /// By where they start. They may overlap.
+    /// Returns where the secrets are, sorted by their start. They may overlap.
     fn find(&self, text: &str) -> Vec<Range<usize>> {
         let mut found: Vec<_> = self
             .0
@@ -106,53 +136,39 @@ impl Redactor {
     }
 }
 
-/// Puts a mark in the place of each secret. They come in the order in which they start, and may overlap.
+/// Replaces each secret with the placeholder. `secrets` must be sorted by their start, and may
+/// overlap.
 fn replace_with_marks(text: &str, secrets: Vec<Range<usize>>) -> String {
     let mut clean = String::with_capacity(text.len());
-    let mut done = 0;
+    let mut copied = 0;
 
     for secret in secrets {
-        if secret.start >= done {
-            clean.extend([&text[done..secret.start], MARK]);
+        if secret.start >= copied {
+            clean.extend([&text[copied..secret.start], MARK]);
         }
-        done = done.max(secret.end);
+        copied = copied.max(secret.end);
     }
 
-    clean + &text[done..]
+    clean + &text[copied..]
 }
 
-/// Not those that only say where a secret is, as `SSH_AUTH_SOCK` and `TOKEN_FILE` do.
-fn is_secret(name: &str, value: &str) -> bool {
+/// Returns whether a variable holds a secret. One that only says where a secret is, such as
+/// `SSH_AUTH_SOCK` or `TOKEN_FILE`, does not.
+fn is_secret_variable(name: &str, value: &str) -> bool {
     let name = name.to_ascii_uppercase();
     let words: Vec<_> = name
         .split(['_', '-', '.'])
         .map(|word| word.trim_end_matches(char::is_numeric))
         .filter(|word| !word.is_empty())
         .collect();
-    let secret = |word: &&str| {
-        [
-            "KEY",
-            "TOKEN",
-            "SECRET",
-            "PASSWORD",
-            "PASSWD",
-            "PASSPHRASE",
-            "CREDENTIAL",
-        ]
-        .iter()
-        .any(|end| word.trim_end_matches('S').ends_with(end))
-            || [
-                "PASS",
-                "PAT",
-                "AUTH",
-                "AUTHORIZATION",
-                "COOKIE",
-                "DSN",
-                "JWT",
-                "WEBHOOK",
-            ]
-            .contains(word)
+    let is_secret_word = |word: &&str| {
+        let singular = word.trim_end_matches('S');
+        SECRET_WORDS.contains(word)
+            || SECRET_SUFFIXES
+                .iter()
+                .any(|suffix| singular.ends_with(suffix))
     };
+    let has_secret_name = words.iter().any(is_secret_word) || name.ends_with("_PWD");
 
     let names_a_place = matches!(
         words.last(),
@@ -160,14 +176,12 @@ fn is_secret(name: &str, value: &str) -> bool {
     );
     let is_a_count = name.ends_with("TOKENS") && value.parse::<u32>().is_ok();
 
-    // As in `STEP_KEY=deploy` and `AUTH_PROVIDER=github`.
+    // A short plain word is no secret, as in `STEP_KEY=deploy` and `AUTH_PROVIDER=github`.
     let is_a_word = value.len() < 12
         && value.bytes().all(|c| c.is_ascii_lowercase())
         && !["PASS", "PWD", "SECRET", "TOKEN", "API"]
             .iter()
             .any(|word| name.contains(word));
-    (words.iter().any(secret) || name.ends_with("_PWD"))
-        && !names_a_place
-        && !is_a_count
-        && !is_a_word
+
+    has_secret_name && !names_a_place && !is_a_count && !is_a_word
 }

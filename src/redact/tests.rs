@@ -1,4 +1,5 @@
-//! Every key here is made up, and put together at run time so that no scanner takes it for a real one.
+//! Tests of redaction. Every key here is made up, and put together at run time so that no scanner
+//! takes it for a real one.
 
 use serde_json::json;
 
@@ -24,10 +25,20 @@ fn redactor() -> Redactor {
     )
 }
 
-/// Each text with what must be left of it.
+/// Returns each text with what must be left of it.
 fn cases() -> Vec<(String, String)> {
-    let run = "Ab1".repeat(13);
-    let mut cases = Vec::new();
+    [
+        bare_secrets(),
+        secrets_in_context(),
+        cut_keys_and_json(),
+        harmless_text(),
+    ]
+    .concat()
+}
+
+/// Returns cases whose secret is recognised wherever it appears.
+fn bare_secrets() -> Vec<(String, String)> {
+    let random = "Ab1".repeat(13);
     let key = |lines: &str| {
         format!(
             "-----BEGIN RSA {0} KEY-----{lines}-----END RSA {0} KEY-----",
@@ -49,7 +60,7 @@ fn cases() -> Vec<(String, String)> {
         "eyJhbGciOi.e30.",
     ];
     let whole = prefixes
-        .map(|prefix| format!("{prefix}{run}"))
+        .map(|prefix| format!("{prefix}{random}"))
         .into_iter()
         .chain([
             format!("AKIA{}", "X7".repeat(8)),
@@ -60,14 +71,21 @@ fn cases() -> Vec<(String, String)> {
             "numbered-value".into(),
             "second-line-of-it".into(),
             "hunt\x1b[1;31mer22".into(),
-            key(&format!("\n{run}\n{run}\nAb==\n")),
+            key(&format!("\n{random}\n{random}\nAb==\n")),
             key(&format!(
-                "\r\n2\tProc-Type: 4,ENCRYPTED\r\n3\t\r\n4\t{run}\r\n5\t"
+                "\r\n2\tProc-Type: 4,ENCRYPTED\r\n3\t\r\n4\t{random}\r\n5\t"
             )),
-            key(&format!("\\n{run}\\n")),
+            key(&format!("\\n{random}\\n")),
         ]);
-    cases.extend(whole.map(|secret| (format!("é is {secret} so\n"), format!("é is {MARK} so\n"))));
+    whole
+        .map(|secret| (format!("é is {secret} so\n"), format!("é is {MARK} so\n")))
+        .collect()
+}
 
+/// Returns cases whose secret is recognised by the text around it.
+fn secrets_in_context() -> Vec<(String, String)> {
+    let random = "Ab1".repeat(13);
+    let mut cases = Vec::new();
     for (before, secret, after) in [
         (
             "curl -H 'Authorization: ",
@@ -102,12 +120,12 @@ fn cases() -> Vec<(String, String)> {
             "Basic dXNlcjpwdw==",
             "\"}",
         ),
-        ("key%3D", &format!("sk-ant-{run}"), "&"),
+        ("key%3D", &format!("sk-ant-{random}"), "&"),
         ("AUTH0_SECRET_KEY=", "anything-long", " "),
         ("S3_SECRET=\"", "correct horse battery", "\""),
         ("postgres://bob:", "pa/ssword", "@db"),
         ("postgres://app:", "p@ss:w0rd", "@db/app"),
-        ("aws_secret_access_key = ", &run, "\n"),
+        ("aws_secret_access_key = ", &random, "\n"),
         ("STRIPE_SECRET=\"", "anything-long", "\"\n"),
     ] {
         cases.push((
@@ -115,43 +133,70 @@ fn cases() -> Vec<(String, String)> {
             format!("{before}{MARK}{after}"),
         ));
     }
+    cases
+}
 
-    let cut_key = format!("-----BEGIN {} KEY-----\n{run}\n{run}", "PRIVATE");
+fn cut_keys_and_json() -> Vec<(String, String)> {
+    let random = "Ab1".repeat(13);
+    let mut cases = Vec::new();
+    let cut_key = format!("-----BEGIN {} KEY-----\n{random}\n{random}", "PRIVATE");
     cases.push((
         format!("{cut_key}\n1\n2\n3\n4\n5\n6\n"),
         format!("{MARK}\n1\n2\n3\n4\n5\n6\n"),
     ));
-    let line = json!({"a": ["x correct \"horse\" é"], "Authorization": "x y", "n": 90210555, "api-key": 12345678901u64, "k": cut_key, "hunter22": null});
-    let clean = json!({"a": [format!("x {MARK}")], "Authorization": MARK, "n": MARK, "api-key": MARK, "k": MARK, MARK: null});
+
+    let line = json!({
+        "a": ["x correct \"horse\" é"],
+        "Authorization": "x y",
+        "n": 90210555,
+        "api-key": 12345678901u64,
+        "k": cut_key,
+        "hunter22": null,
+    });
+    let clean = json!({
+        "a": [format!("x {MARK}")],
+        "Authorization": MARK,
+        "n": MARK,
+        "api-key": MARK,
+        "k": MARK,
+        MARK: null,
+    });
     cases.push((
         format!("{line}\r\n").replace("horse", "h\\u006frse"),
         format!("{clean}\r\n"),
     ));
-    let harmless = "deploy: const authorization = req.headers.authorization;\nAuthorization: missing header\nAda Example ran task-runner-with-a-long-name at /run/agent.sock: true 128000 http://a:80/b@c\n\
-        { \"big\": 1.50 }\nheaders: { Authorization: `Bearer ${token}` }\nGH_TOKEN=$OTHER_VARIABLE 3f786850e387550fdab836ed7e6dc881de23001b";
-    cases.push((harmless.into(), harmless.into()));
-
     cases
+}
+
+fn harmless_text() -> Vec<(String, String)> {
+    let text = "deploy: const authorization = req.headers.authorization;\n\
+        Authorization: missing header\n\
+        Ada Example ran task-runner-with-a-long-name at /run/agent.sock: \
+        true 128000 http://a:80/b@c\n\
+        { \"big\": 1.50 }\n\
+        headers: { Authorization: `Bearer ${token}` }\n\
+        GH_TOKEN=$OTHER_VARIABLE 3f786850e387550fdab836ed7e6dc881de23001b";
+    vec![(text.into(), text.into())]
 }
 
 #[test]
 fn secrets_go_and_the_rest_stays_wherever_the_text_is_split() {
     let redactor = redactor();
     for (text, clean) in cases() {
-        let through = |pieces: &mut dyn Iterator<Item = &str>| {
+        let redact_pieces = |pieces: &mut dyn Iterator<Item = &str>| {
             let mut stream = Stream::new(redactor.clone());
             pieces.map(|piece| stream.push(piece)).collect::<String>() + &stream.finish()
         };
 
         for (at, _) in text.char_indices() {
             assert_eq!(
-                through(&mut [&text[..at], &text[at..]].into_iter()),
+                redact_pieces(&mut [&text[..at], &text[at..]].into_iter()),
                 clean,
                 "{text:?} at {at}"
             );
         }
         assert_eq!(
-            through(&mut text.split_inclusive(|_| true)),
+            redact_pieces(&mut text.split_inclusive(|_| true)),
             clean,
             "{text:?} by characters"
         );
@@ -183,8 +228,14 @@ fn a_stream_holds_back_only_its_last_word_and_never_much() {
 
 #[test]
 fn json_of_any_length_loses_its_secrets_and_keeps_its_spelling() {
-    let secrets = r#"{"value": ["a b"], "x": {}, "name": "X-Api-Key"}, {"authorization" : 1 }, "hunt\u0065r22", "hunter22""#;
-    let clean = r#"{"value": "[redacted]", "x": {}, "name": "X-Api-Key"}, {"authorization" : "[redacted]" }, "[redacted]", "[redacted]""#;
+    let secrets = concat!(
+        r#"{"value": ["a b"], "x": {}, "name": "X-Api-Key"}, "#,
+        r#"{"authorization" : 1 }, "hunt\u0065r22", "hunter22""#,
+    );
+    let clean = concat!(
+        r#"{"value": "[redacted]", "x": {}, "name": "X-Api-Key"}, "#,
+        r#"{"authorization" : "[redacted]" }, "[redacted]", "[redacted]""#,
+    );
 
     for count in [1, 300_000] {
         let line = |middle: &str| {

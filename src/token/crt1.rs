@@ -1,4 +1,7 @@
-//! The live channel's tokens: `crt1.<payload>.<signature>`, each good for one run and one scope.
+//! The live channel's signed tokens: `crt1.<payload>.<signature>`, each valid for one run and one
+//! scope.
+
+use std::time::Duration;
 
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD as BASE64;
@@ -11,25 +14,29 @@ use sha2::Sha256;
 use crate::protocol::ids::{ChannelId, Digest, now_millis};
 use crate::protocol::log::{RunScope, RunToken};
 
+/// Signs and verifies run tokens.
 #[derive(Clone)]
 pub struct Signer(Hmac<Sha256>);
 
 /// What a valid token says.
+// RENAME TokenClaims
 pub struct Grant {
     pub scope: RunScope,
     pub holder: Option<Holder>,
 }
 
-/// Whom a token was made for.
+/// Who a token was made for.
 #[derive(Clone)]
 pub struct Holder {
     /// The payload's `user`.
     pub name: String,
-    /// The payload's `via`: the hash of the session or API token that fetched it, with which it ends.
+    /// The payload's `via`: the hash of the session or API token that fetched this token. Revoking
+    /// that credential revokes this token too.
     pub credential: Option<Digest>,
 }
 
 impl Holder {
+    /// Creates a holder whose token depends on no other credential.
     pub fn named(name: String) -> Self {
         Self {
             name,
@@ -38,6 +45,7 @@ impl Holder {
     }
 }
 
+/// Why a run token is refused.
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum TokenError {
     #[error("the token is missing, or was not signed with this server's secret")]
@@ -50,7 +58,8 @@ pub enum TokenError {
     Expired,
 }
 
-/// Others mint these too, so `exp` may have a fraction and `user` may be anything.
+/// A token's JSON. Other programs mint tokens too, so `exp` may have a fraction and `user` may be
+/// anything.
 #[derive(Deserialize)]
 struct Payload {
     run: String,
@@ -63,27 +72,29 @@ struct Payload {
 }
 
 impl Signer {
+    /// Creates a signer whose key is the `realtime_secret` setting.
     pub fn new(realtime_secret: &SecretString) -> Self {
-        Self::keyed(realtime_secret.expose_secret().as_bytes())
+        Self::with_key(realtime_secret.expose_secret().as_bytes())
     }
 
-    /// For a server with no `realtime_secret`.
+    /// Creates a signer for a server that has no `realtime_secret`.
     pub fn derived_from(secret_key: &SecretString) -> Self {
-        Self::keyed(&super::derive("realtime", secret_key))
+        Self::with_key(&super::derive("realtime", secret_key))
     }
 
-    fn keyed(key: &[u8]) -> Self {
+    fn with_key(key: &[u8]) -> Self {
         Self(Hmac::new_from_slice(key).expect("HMAC takes a key of any length"))
     }
 
+    /// Creates a token that is valid for `lifetime` from now.
     pub fn mint(
         &self,
         run: &ChannelId,
         scope: RunScope,
-        life: std::time::Duration,
+        lifetime: Duration,
         holder: Option<&Holder>,
     ) -> RunToken {
-        let exp = now_millis() / 1000 + life.as_secs() as i64;
+        let exp = now_millis() / 1000 + lifetime.as_secs() as i64;
         let mut payload = json!({"run": run.as_str(), "scope": scope, "exp": exp});
 
         if let Some(holder) = holder {
@@ -94,19 +105,14 @@ impl Signer {
         }
 
         let payload = BASE64.encode(payload.to_string());
-        let signature = BASE64.encode(
-            self.0
-                .clone()
-                .chain_update(&payload)
-                .finalize()
-                .into_bytes(),
-        );
+        let signature = BASE64.encode(self.mac(&payload).finalize().into_bytes());
         RunToken {
             token: format!("crt1.{payload}.{signature}"),
             expires_at: exp * 1000,
         }
     }
 
+    /// Checks that a token is genuine, has one of `scopes`, is for `run` and has not expired.
     pub fn verify(
         &self,
         token: &str,
@@ -114,11 +120,10 @@ impl Signer {
         scopes: &[RunScope],
     ) -> Result<Grant, TokenError> {
         let payload = self.open(token).ok_or(TokenError::Signature)?;
-        let scope = RunScope::deserialize(&payload.scope)
-            .ok()
-            .filter(|scope| scopes.contains(scope));
-        let scope = scope.ok_or(TokenError::Scope)?;
-
+        let scope = RunScope::deserialize(&payload.scope).map_err(|_| TokenError::Scope)?;
+        if !scopes.contains(&scope) {
+            return Err(TokenError::Scope);
+        }
         if payload.run != run.as_str() {
             return Err(TokenError::Run);
         }
@@ -129,8 +134,8 @@ impl Signer {
         let credential = payload
             .via
             .as_str()
-            .filter(|hash| hex::decode(hash).is_ok_and(|bytes| bytes.len() == 32));
-        let credential = credential.map(|hash| Digest::stored(hash.to_owned()));
+            .filter(|hash| hex::decode(hash).is_ok_and(|bytes| bytes.len() == 32))
+            .map(|hash| Digest::stored(hash.to_owned()));
         let holder = payload.user.as_str().map(|name| Holder {
             name: name.to_owned(),
             credential,
@@ -139,15 +144,18 @@ impl Signer {
         Ok(Grant { scope, holder })
     }
 
-    /// Nothing is parsed before the signature, which `verify_slice` compares in constant time, has held.
+    /// Returns a token's payload if its signature is right. Nothing is parsed before that check,
+    /// which `verify_slice` makes in constant time.
     fn open(&self, token: &str) -> Option<Payload> {
         let (payload, signature) = token.strip_prefix("crt1.")?.split_once('.')?;
-        self.0
-            .clone()
-            .chain_update(payload)
+        self.mac(payload)
             .verify_slice(&BASE64.decode(signature).ok()?)
             .ok()?;
         serde_json::from_slice(&BASE64.decode(payload).ok()?).ok()
+    }
+
+    fn mac(&self, payload: &str) -> Hmac<Sha256> {
+        self.0.clone().chain_update(payload)
     }
 }
 
@@ -161,12 +169,12 @@ mod tests {
     const PAYLOAD: &str = r#"{"run": "one", "scope": "publish", "exp": 99999999999, "user": "me"}"#;
 
     fn verify(token: &str) -> Result<Grant, TokenError> {
-        Signer::keyed(b"made-up").verify(token, &"one".to_owned().into(), &[RunScope::Publish])
+        Signer::with_key(b"made-up").verify(token, &"one".to_owned().into(), &[RunScope::Publish])
     }
 
     fn signed(payload: &str) -> String {
         let payload = BASE64.encode(payload);
-        let signature = Signer::keyed(b"made-up")
+        let signature = Signer::with_key(b"made-up")
             .0
             .chain_update(&payload)
             .finalize()
@@ -178,20 +186,25 @@ mod tests {
         #![proptest_config(fuzz::config(1000))]
 
         #[test]
-        fn no_changed_token_holds(at: prop::sample::Index, removed in 0..3usize, added in "[A-Za-z0-9_.=é -]{0,2}") {
-            let (token, mut changed) = (signed(PAYLOAD), signed(PAYLOAD));
+        fn a_changed_token_is_refused(
+            at: prop::sample::Index,
+            removed in 0..3usize,
+            added in "[A-Za-z0-9_.=é -]{0,2}",
+        ) {
+            let token = signed(PAYLOAD);
+            let mut changed = token.clone();
             let start = at.index(token.len() + 1);
             changed.replace_range(start..token.len().min(start + removed), &added);
             prop_assert_eq!(verify(&changed).is_ok(), changed == token);
         }
 
         #[test]
-        fn a_signed_payload_holds_only_for_its_run_scope_and_time(payloads in fuzz::damaged(PAYLOAD)) {
+        fn a_token_is_valid_only_for_its_run_scope_and_time(payloads in fuzz::damaged(PAYLOAD)) {
             for payload in payloads {
                 let fresh = payload["exp"].as_f64().is_some_and(|exp| exp > 1e10);
-                let sound = payload["run"] == "one" && payload["scope"] == "publish" && fresh;
-                let holds = verify(&signed(&payload.to_string())).is_ok();
-                prop_assert!(holds == sound || payload["exp"] == u32::MAX, "{payload}");
+                let expected = payload["run"] == "one" && payload["scope"] == "publish" && fresh;
+                let accepted = verify(&signed(&payload.to_string())).is_ok();
+                prop_assert!(accepted == expected || payload["exp"] == u32::MAX, "{payload}");
             }
         }
     }

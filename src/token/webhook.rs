@@ -10,38 +10,39 @@ use crate::protocol::ids::{DeliveryId, WebhookId, random_bytes};
 
 const PREFIX: &str = "whsec_";
 
+/// The key that signs one webhook's deliveries.
 pub struct WebhookKey(Hmac<Sha256>);
 
 impl WebhookKey {
-    /// A new secret, and its sealed form.
+    /// Generates a secret for a webhook. Returns the secret, and its sealed form to store.
+    // RENAME generate
     pub fn make(vault: &Vault, webhook: &WebhookId) -> (String, String) {
         let secret = format!("{PREFIX}{}", BASE64_STANDARD.encode(random_bytes::<32>()));
         let sealed = vault.seal(&secret, &Self::binding(webhook));
         (secret, sealed)
     }
 
+    /// Opens a stored secret. Returns `None` if the vault cannot.
     pub fn open(vault: &Vault, webhook: &WebhookId, sealed: &str) -> Option<Self> {
         let secret = vault.open(sealed, &Self::binding(webhook))?;
-        Hmac::new_from_slice(
-            &BASE64_STANDARD
-                .decode(secret.expose_secret().strip_prefix(PREFIX)?)
-                .ok()?,
-        )
-        .ok()
-        .map(Self)
+        let encoded = secret.expose_secret().strip_prefix(PREFIX)?;
+        let key = BASE64_STANDARD.decode(encoded).ok()?;
+        Hmac::new_from_slice(&key).ok().map(Self)
     }
 
+    /// Returns the vault binding under which the webhook's secret is sealed.
     pub fn binding(webhook: &WebhookId) -> String {
         format!("webhook:{webhook}")
     }
 
-    /// The `webhook-signature` header.
+    /// Returns the `webhook-signature` header for a delivery that is sent at the Unix time
+    /// `seconds`.
     pub fn sign(&self, delivery: &DeliveryId, seconds: i64, body: &str) -> String {
-        let mark = self
+        let signature = self
             .0
             .clone()
             .chain_update(format!("{delivery}.{seconds}.{body}"))
             .finalize();
-        format!("v1,{}", BASE64_STANDARD.encode(mark.into_bytes()))
+        format!("v1,{}", BASE64_STANDARD.encode(signature.into_bytes()))
     }
 }

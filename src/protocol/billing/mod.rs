@@ -1,10 +1,15 @@
 //! Prices, credits, receipts and quotes.
 
+mod builder;
+mod credits;
 mod money;
 mod price;
+mod quote;
+mod receipt;
 
-pub use self::money::{
-    BUILT_IN, Credits, Decision, EntryKind, LedgerEntry, MonthlyBudget, NewGrant, OutsideBuilder,
-    Quote, QuoteItem, QuoteKind, QuoteState, Receipt, ReceiptLine, Spend, UsageRow,
-};
+pub use self::builder::{BUILT_IN, OutsideBuilder};
+pub use self::credits::{Credits, EntryKind, LedgerEntry, MonthlyBudget, NewGrant};
 pub use self::price::{Billed, Price};
+pub use self::quote::{Decision, Quote, QuoteItem, QuoteKind, QuoteState};
+pub use self::receipt::{Receipt, ReceiptLine, Spend, UsageRow};
+

@@ -6,7 +6,8 @@ use utoipa::ToSchema;
 use crate::protocol::ids::Micros;
 use crate::protocol::log::Tokens;
 
-/// US dollars per million tokens. A cache price that is left out is the input price.
+/// A model's prices, in US dollars per million tokens. A cache price that is left out is the same
+/// as the input price.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Price {
@@ -14,7 +15,7 @@ pub struct Price {
     pub output: f64,
     pub cache_read: Option<f64>,
     pub cache_write: Option<f64>,
-    /// Anthropic's one-hour cache. If left out, it is `cache_write`.
+    /// The price of writing to Anthropic's one-hour cache. If left out, it is `cache_write`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cache_write_1h: Option<f64>,
     /// Dollars for each search that the provider runs.
@@ -24,79 +25,87 @@ pub struct Price {
     pub long_context: Option<LongContext>,
 }
 
-/// Past so many tokens of prompt, the whole call's input and output prices are multiplied by these.
+/// The surcharge for long prompts, which applies to the whole call.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct LongContext {
+    /// The surcharge applies to a prompt of more tokens than this.
     pub above: i64,
+    /// The factor by which the input prices are multiplied.
     pub input: f64,
+    /// The factor by which the output price is multiplied.
     pub output: f64,
 }
 
-/// All that a provider bills a call for.
+/// Everything that a provider bills for in one call.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
+// RENAME BilledUsage
 pub struct Billed {
     pub tokens: Tokens,
     /// The part of `tokens.cache_write` that is kept for an hour.
     pub hour_writes: i64,
+    /// How many web searches the provider ran.
     pub searches: i64,
+}
+
+/// A model's prices in picodollars for each token or search. They are integers, so that no float
+/// error reaches a sum.
+struct Rates {
+    input: u128,
+    output: u128,
+    cache_read: u128,
+    cache_write: u128,
+    hour_write: u128,
+    search: u128,
 }
 
 const TABLE: &str = include_str!("prices.txt");
 
 impl Price {
-    /// From the built-in table. A dated snapshot costs what its model does.
+    /// Looks a model up in the built-in table. A dated snapshot costs the same as its model.
+    // RENAME built_in
     pub fn known(model: &str) -> Option<Self> {
         let model = model.trim_start_matches("models/");
-        let is_date = |rest: &str| {
-            rest.starts_with("-20")
-                && rest.bytes().filter(u8::is_ascii_digit).count() == 8
-                && rest.len() <= 11
-        };
-
-        let is_its = |name: &str| {
+        let names_model = |name: &str| {
             model
                 .strip_prefix(name)
-                .is_some_and(|rest| rest.is_empty() || is_date(rest))
+                .is_some_and(|rest| rest.is_empty() || is_date_suffix(rest))
         };
-
         let (_, figures) = TABLE
             .lines()
             .filter(|line| !line.starts_with('#'))
             .filter_map(|line| line.split_once(':'))
-            .find(|(names, _)| names.split(' ').any(is_its))?;
-        let mut figures = figures
-            .split_whitespace()
-            .map(|figure| figure.parse::<f64>().ok());
-        let [
-            input,
-            output,
-            cache_read,
-            cache_write,
-            above,
-            more_input,
-            more_output,
-        ] = std::array::from_fn(|_| figures.next().flatten());
+            .find(|(names, _)| names.split(' ').any(names_model))?;
 
-        let claude = model.starts_with("claude");
-        Some(Self {
-            input: input?,
-            output: output?,
-            cache_read,
-            cache_write,
-            cache_write_1h: input.filter(|_| claude).map(|input| input * 2.0),
-            web_search: claude.then_some(0.01),
-            long_context: above.and_then(|above| {
-                Some(LongContext {
-                    above: above as i64,
-                    input: more_input?,
-                    output: more_output?,
-                })
-            }),
-        })
+        let mut figures = figures.split_whitespace();
+        let mut next_figure = || figures.next()?.parse::<f64>().ok();
+        let mut price = Self {
+            input: next_figure()?,
+            output: next_figure()?,
+            cache_read: next_figure(),
+            cache_write: next_figure(),
+            ..Self::default()
+        };
+
+        if let Some(above) = next_figure()
+            && let Some(input) = next_figure()
+            && let Some(output) = next_figure()
+        {
+            price.long_context = Some(LongContext {
+                above: above as i64,
+                input,
+                output,
+            });
+        }
+        if model.starts_with("claude") {
+            price.cache_write_1h = Some(price.input * 2.0);
+            price.web_search = Some(0.01);
+        }
+
+        Some(price)
     }
 
-    /// Rounded up.
+    /// Returns the cost of a call, rounded up.
     pub fn cost(&self, billed: impl Into<Billed>) -> Micros {
         let Billed {
             tokens,
@@ -104,80 +113,87 @@ impl Price {
             searches,
         } = billed.into();
         let hour_writes = hour_writes.min(tokens.cache_write);
-        let counts = [
-            tokens.input,
-            tokens.output,
-            tokens.cache_read,
-            tokens.cache_write - hour_writes,
-            hour_writes,
-            searches,
-        ];
+        let rates = self.rates(tokens.prompt());
+        let charge = |count: i64, rate: u128| count.max(0) as u128 * rate;
 
-        micros(
-            counts
-                .iter()
-                .zip(self.rates(tokens.prompt()))
-                .map(|(&count, rate)| count.max(0) as u128 * rate)
-                .sum(),
+        picos_to_micros(
+            charge(tokens.input, rates.input)
+                + charge(tokens.output, rates.output)
+                + charge(tokens.cache_read, rates.cache_read)
+                + charge(tokens.cache_write - hour_writes, rates.cache_write)
+                + charge(hour_writes, rates.hour_write)
+                + charge(searches, rates.search),
         )
     }
 
-    /// The most that so long a prompt can cost, and then each million tokens of output.
+    /// Returns the most that a prompt of `prompt` tokens can cost, and the price of each million
+    /// output tokens that follow it.
+    // RENAME upper_bounds
     pub fn at_most(&self, prompt: i64, hour_cache: bool) -> (Micros, Micros) {
-        let [input, output, read, write, hour_write, _] = self.rates(prompt);
-        let dearest = input
-            .max(read)
-            .max(write)
-            .max(if hour_cache { hour_write } else { 0 });
+        let rates = self.rates(prompt);
+        let mut highest = rates.input.max(rates.cache_read).max(rates.cache_write);
+        if hour_cache {
+            highest = highest.max(rates.hour_write);
+        }
+
         (
-            micros(prompt.max(0) as u128 * dearest),
-            micros(output * 1_000_000),
+            picos_to_micros(prompt.max(0) as u128 * highest),
+            picos_to_micros(rates.output * 1_000_000),
         )
     }
 
+    /// Returns whether every price and factor is within its allowed range.
+    // RENAME is_valid
     pub fn is_sane(&self) -> bool {
+        let is_price = |price: f64| (0.0..=1e6).contains(&price);
+        let is_factor = |factor: f64| (1.0..=100.0).contains(&factor);
         let optional = [
             self.cache_read,
             self.cache_write,
             self.cache_write_1h,
             self.web_search,
-        ]
-        .into_iter()
-        .flatten();
-        optional
-            .chain([self.input, self.output])
-            .all(|rate| (0.0..=1e6).contains(&rate))
-            && self.long_context.is_none_or(|long| {
-                [long.input, long.output]
-                    .iter()
-                    .all(|factor| (1.0..=100.0).contains(factor))
-            })
+        ];
+
+        is_price(self.input)
+            && is_price(self.output)
+            && optional.into_iter().flatten().all(is_price)
+            && self
+                .long_context
+                .is_none_or(|long| is_factor(long.input) && is_factor(long.output))
     }
 
-    /// In picodollars, so that no float error reaches a sum.
-    fn rates(&self, prompt: i64) -> [u128; 6] {
-        let (input, output) = self
-            .long_context
-            .filter(|long| prompt > long.above)
-            .map_or((1.0, 1.0), |long| (long.input, long.output));
+    /// Returns the rates for a call whose prompt has `prompt` tokens.
+    fn rates(&self, prompt: i64) -> Rates {
+        let (input_factor, output_factor) = match self.long_context {
+            Some(long) if prompt > long.above => (long.input, long.output),
+            _ => (1.0, 1.0),
+        };
         let read = self.cache_read.unwrap_or(self.input);
         let write = self.cache_write.unwrap_or(self.input);
         let hour_write = self.cache_write_1h.unwrap_or(write);
 
-        [
-            self.input * input,
-            self.output * output,
-            read * input,
-            write * input,
-            hour_write * input,
-            self.web_search.unwrap_or(0.0) * 1e6,
-        ]
-        .map(|rate| (rate * 1e6).round() as u128)
+        let picos = |per_million: f64| (per_million * 1e6).round() as u128;
+        Rates {
+            input: picos(self.input * input_factor),
+            output: picos(self.output * output_factor),
+            cache_read: picos(read * input_factor),
+            cache_write: picos(write * input_factor),
+            hour_write: picos(hour_write * input_factor),
+            search: picos(self.web_search.unwrap_or(0.0) * 1e6),
+        }
     }
 }
 
-/// No one call is taken to cost more than a billion dollars, so that no sum of them overflows.
-fn micros(picos: u128) -> Micros {
+/// Returns whether `suffix` is a snapshot's date, such as `-20251001` or `-2026-04-23`.
+fn is_date_suffix(suffix: &str) -> bool {
+    suffix.starts_with("-20")
+        && suffix.bytes().filter(u8::is_ascii_digit).count() == 8
+        && suffix.len() <= 11
+}
+
+/// Rounds picodollars up. The result is capped at a billion dollars, so that no sum of calls
+/// overflows.
+fn picos_to_micros(picos: u128) -> Micros {
     Micros(picos.div_ceil(1_000_000).min(1_000_000_000_000_000) as i64)
 }
 

@@ -1,6 +1,7 @@
 //! JSON values whose numbers keep the text that they were written with.
 //!
-//! `serde_json::Value` would round a number that fits neither 64 bits nor a double, and write `1e3` as `1000.0`.
+//! `serde_json::Value` would round a number that fits neither 64 bits nor a double, and write `1e3`
+//! as `1000.0`.
 
 use std::cmp::Ordering;
 use std::sync::LazyLock;
@@ -16,17 +17,20 @@ static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#""(?:[^"\\]|\\.)*"|[\[\]{}]|[^\s"\[\]{}]+"#).expect("it is a regular expression")
 });
 
-/// One JSON value, as compact text. It must be serialized straight to JSON: `json!` and `to_value` round its numbers.
+/// One JSON value, as compact text. It must be serialized straight to JSON: `json!` and `to_value`
+/// round its numbers.
 #[derive(Clone, Debug, Serialize)]
 #[serde(transparent)]
 pub struct ExactJson(Box<RawValue>);
 
 impl ExactJson {
     /// Wraps text that was checked and compacted before it was stored.
+    // RENAME from_stored
     pub fn stored(text: Box<RawValue>) -> Self {
         Self(text)
     }
 
+    /// Returns the value's JSON text.
     pub fn as_str(&self) -> &str {
         self.0.get()
     }
@@ -53,19 +57,21 @@ impl ExactJson {
         deepest
     }
 
-    /// Tells whether this is a number that would change if it were read as a double and printed again.
+    /// Returns whether this is a number that would change if it were read as a double and printed
+    /// again.
     pub fn is_long_number(&self) -> bool {
-        self.double().is_some_and(|double| {
+        self.as_f64().is_some_and(|double| {
             Decimal::parse(self.as_str()) != Decimal::parse(&format!("{double:e}"))
         })
     }
 
-    /// Compares a stored number with the number of a filter, and gives `None` unless both are numbers.
+    /// Compares a stored number with the number of a filter. Returns `None` unless both are
+    /// numbers.
     ///
-    /// A long number in a filter is compared digit by digit. Any other is compared as a double, so that a program which
-    /// has read a long number as a double still finds its document.
+    /// A long number in a filter is compared digit by digit. Any other is compared as a double, so
+    /// that a program which has read a long number as a double still finds its document.
     pub fn compare_to_filter(&self, wanted: &Self) -> Option<Ordering> {
-        let as_doubles = self.double()?.partial_cmp(&wanted.double()?)?;
+        let as_doubles = self.as_f64()?.partial_cmp(&wanted.as_f64()?)?;
 
         if wanted.is_long_number() {
             return Some(Decimal::parse(self.as_str()).compare(&Decimal::parse(wanted.as_str())));
@@ -73,7 +79,7 @@ impl ExactJson {
         Some(as_doubles)
     }
 
-    fn double(&self) -> Option<f64> {
+    fn as_f64(&self) -> Option<f64> {
         self.as_str().parse().ok()
     }
 }
@@ -91,9 +97,11 @@ impl<'de> Deserialize<'de> for ExactJson {
     }
 }
 
-/// Drops white space and needless escapes, so that a value fits one line of a stream and its size is the same from any client.
+/// Drops white space and needless escapes, so that a value fits one line of a stream and its size
+/// is the same from any client.
 fn compact(written: &str) -> serde_json::Result<Box<RawValue>> {
-    // Raw text is checked only for its syntax. This also refuses a number beyond the range of a double.
+    // Raw text is checked only for its syntax. This also refuses a number beyond the range of a
+    // double.
     serde_json::from_str::<Value>(written)?;
 
     let mut text = String::with_capacity(written.len());
@@ -108,7 +116,8 @@ fn compact(written: &str) -> serde_json::Result<Box<RawValue>> {
     RawValue::from_string(text)
 }
 
-/// A number of any length, as `sign × 0.digits × 10^exponent`. Its digits neither start nor end with a zero.
+/// A number of any length, as `sign × 0.digits × 10^exponent`. Its digits neither start nor end
+/// with a zero.
 #[derive(Default, PartialEq)]
 struct Decimal {
     sign: i8,

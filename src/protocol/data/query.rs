@@ -1,4 +1,4 @@
-//! What a list of documents is asked for: filters, an order and a page.
+//! Parses a request for a list of documents: its filters, order and page.
 
 use serde::Deserialize;
 use serde_json::Value;
@@ -9,46 +9,55 @@ use crate::limits;
 use crate::protocol::ids::DocumentId;
 use crate::protocol::text::title;
 
+/// The query string of a request for a list of documents.
 #[derive(Default, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 #[serde(deny_unknown_fields)]
 pub struct ListParams {
-    /// A JSON object such as `{"done":false,"due":{"lt":"2027"}}`. The operators are eq, ne, lt, lte, gt, gte and in.
+    /// A JSON object such as `{"done":false,"due":{"lt":"2027"}}`. The operators are eq, ne, lt,
+    /// lte, gt, gte and in.
     pub r#where: Option<String>,
-    /// A field, with `-` before it for descending. Newest first if left out.
+    /// The field to sort by, with `-` before it for descending order. Newest first if left out.
     pub order: Option<String>,
-    /// From 1 to 200; 50 if left out.
+    /// How many documents to return, from 1 to 200. It is 50 if left out.
     #[param(minimum = 1, maximum = 200)]
     pub limit: Option<usize>,
     /// The `next` of the page before.
     pub cursor: Option<String>,
 }
 
+/// A checked request for a list of documents.
 #[derive(Clone, Debug)]
 pub struct DataQuery {
+    /// The conditions that a document must all meet, each with the name of its field.
     pub conditions: Vec<(String, Condition)>,
-    /// By age if there is none. Documents without the field come last, in either direction.
+    /// The field to sort by, or `None` to sort by age. Documents without the field come last, in
+    /// either direction.
     pub order: Option<String>,
     pub descending: bool,
     pub limit: usize,
+    /// The last document of the page before.
     pub after: Option<Place>,
 }
 
-/// Null stands for a missing field too.
+/// A test of one field. Null also stands for a missing field.
 #[derive(Clone, Debug)]
 pub enum Condition {
     OneOf(Vec<ExactJson>),
     Not(ExactJson),
-    /// With its SQL operator. Only values of the same type compare.
+    /// A comparison, with its SQL operator. Only values of the same type compare.
     Compared(&'static str, ExactJson),
 }
 
-/// A document's place in an order: the sort key of its field, empty if it lacks that, and its id.
+/// A document's position in a sorted list: the sort key of its field, which is empty if it lacks
+/// the field, and its id.
 #[derive(Clone, Debug)]
+// RENAME SortPosition
 pub struct Place(pub Vec<u8>, pub DocumentId);
 
 impl ListParams {
-    /// The error has the parameter at fault.
+    /// Checks the parameters. An error has the name of the invalid parameter, and a message.
+    // RENAME into_query
     pub fn query(self) -> Result<DataQuery, (&'static str, String)> {
         let limit = self.limit.unwrap_or(limits::LIST_PAGE);
         if !(1..=limits::DOCUMENT_PAGE).contains(&limit) {
@@ -58,35 +67,41 @@ impl ListParams {
             ));
         }
 
-        let order = self.order.filter(|order| !order.is_empty());
-        let field = order
-            .as_deref()
-            .map(|order| field(order.strip_prefix('-').unwrap_or(order)));
-        let conditions = self
-            .r#where
-            .filter(|text| !text.is_empty())
-            .map(|text| conditions(&text));
-        let after = self
-            .cursor
-            .filter(|cursor| !cursor.is_empty())
-            .map(|cursor| Place::parse(&cursor).ok_or(()));
-
-        Ok(DataQuery {
-            conditions: conditions
-                .transpose()
-                .map_err(|fault| ("where", fault))?
-                .unwrap_or_default(),
-            order: field.transpose().map_err(|fault| ("order", fault))?,
-            descending: order.is_none_or(|order| order.starts_with('-')),
+        // An empty parameter counts as one that was left out.
+        let mut query = DataQuery {
+            conditions: Vec::new(),
+            order: None,
+            descending: true,
             limit,
-            after: after
-                .transpose()
-                .map_err(|()| ("cursor", "`cursor` is not the `next` of a page".to_owned()))?,
-        })
+            after: None,
+        };
+        if let Some(filter) = self.r#where
+            && !filter.is_empty()
+        {
+            query.conditions = parse_conditions(&filter).map_err(|message| ("where", message))?;
+        }
+        if let Some(order) = self.order
+            && !order.is_empty()
+        {
+            let name = order.strip_prefix('-').unwrap_or(&order);
+            query.order = Some(check_field(name).map_err(|message| ("order", message))?);
+            query.descending = order.starts_with('-');
+        }
+        if let Some(cursor) = self.cursor
+            && !cursor.is_empty()
+        {
+            let Some(position) = Place::parse(&cursor) else {
+                return Err(("cursor", "`cursor` is not the `next` of a page".to_owned()));
+            };
+            query.after = Some(position);
+        }
+
+        Ok(query)
     }
 }
 
 impl Place {
+    /// Returns the cursor of the page that follows this position.
     pub fn cursor(&self) -> String {
         format!("{}.{}", hex::encode(&self.0), self.1)
     }
@@ -99,10 +114,11 @@ impl Place {
     }
 }
 
-fn field(name: &str) -> Result<String, String> {
-    if name.is_empty()
-        || name.starts_with('_') && !matches!(name, "_createdAt" | "_updatedAt" | "_creator")
-    {
+/// Checks that documents can be filtered and sorted by the field `name`.
+fn check_field(name: &str) -> Result<String, String> {
+    let is_indexed =
+        !name.starts_with('_') || matches!(name, "_createdAt" | "_updatedAt" | "_creator");
+    if name.is_empty() || !is_indexed {
         return Err(format!(
             "documents cannot be found or ordered by `{}`",
             title(name, 80)
@@ -111,60 +127,80 @@ fn field(name: &str) -> Result<String, String> {
     Ok(name.to_owned())
 }
 
-fn conditions(text: &str) -> Result<Vec<(String, Condition)>, String> {
-    let wanted: Fields = serde_json::from_str(text)
+/// Parses the `where` parameter. A field's value is an object of operators, or a value to equal.
+fn parse_conditions(text: &str) -> Result<Vec<(String, Condition)>, String> {
+    let filter: Fields = serde_json::from_str(text)
         .map_err(|_| r#"`where` must be a JSON object, such as {"done":false}"#.to_owned())?;
-    let mut all = Vec::new();
+    let mut conditions = Vec::new();
 
-    for (name, test) in wanted {
+    for (name, test) in filter {
         let tests = match serde_json::from_str::<Fields>(test.as_str()) {
             Ok(tests) => tests,
             Err(_) => Fields::from_iter([("eq".to_owned(), test)]),
         };
         for (operator, value) in tests {
-            all.push((field(&name)?, condition(&operator, value)?));
+            conditions.push((check_field(&name)?, parse_condition(&operator, value)?));
         }
     }
 
-    if all.len() > limits::CONDITIONS {
+    if conditions.len() > limits::CONDITIONS {
         return Err(format!(
             "`where` may have {} conditions at most",
             limits::CONDITIONS
         ));
     }
 
-    Ok(all)
+    Ok(conditions)
 }
 
-fn condition(operator: &str, given: ExactJson) -> Result<Condition, String> {
-    let plain = |value: &Value| !value.is_array() && !value.is_object();
-    let compared = [("lt", "<"), ("lte", "<="), ("gt", ">"), ("gte", ">=")]
-        .into_iter()
-        .find(|pair| pair.0 == operator);
-    match (operator, compared, given.value()) {
-        ("in", _, Value::Array(values))
-            if values.len() <= limits::IN_VALUES && values.iter().all(plain) =>
-        {
-            serde_json::from_str(given.as_str())
-                .map(Condition::OneOf)
-                .map_err(|error| error.to_string())
+fn parse_condition(operator: &str, operand: ExactJson) -> Result<Condition, String> {
+    let value = operand.value();
+    let sql_operator = match operator {
+        "in" => return parse_list(&operand),
+        "eq" | "ne" if !is_scalar(&value) => {
+            return Err(
+                "a list or an object cannot be compared; for one of several values, use `in`"
+                    .into(),
+            );
         }
-        ("in", ..) => Err(format!(
+        "eq" => return Ok(Condition::OneOf(vec![operand])),
+        "ne" => return Ok(Condition::Not(operand)),
+        "lt" => "<",
+        "lte" => "<=",
+        "gt" => ">",
+        "gte" => ">=",
+        _ => {
+            return Err(format!(
+                "`{}` is no operator; they are eq, ne, lt, lte, gt, gte and in",
+                title(operator, 40)
+            ));
+        }
+    };
+
+    if !value.is_string() && !value.is_number() {
+        return Err(format!("`{operator}` takes a text or a number"));
+    }
+    Ok(Condition::Compared(sql_operator, operand))
+}
+
+/// Parses the operand of `in`.
+fn parse_list(operand: &ExactJson) -> Result<Condition, String> {
+    let is_valid = match operand.value() {
+        Value::Array(values) => values.len() <= limits::IN_VALUES && values.iter().all(is_scalar),
+        _ => false,
+    };
+    if !is_valid {
+        return Err(format!(
             "`in` takes a list of up to {} texts, numbers, booleans or nulls",
             limits::IN_VALUES
-        )),
-        ("eq", _, value) if plain(&value) => Ok(Condition::OneOf(vec![given])),
-        ("ne", _, value) if plain(&value) => Ok(Condition::Not(given)),
-        ("eq" | "ne", ..) => Err(
-            "a list or an object cannot be compared; for one of several values, use `in`".into(),
-        ),
-        (_, Some((_, sign)), value) if value.is_string() || value.is_number() => {
-            Ok(Condition::Compared(sign, given))
-        }
-        (_, Some(_), _) => Err(format!("`{operator}` takes a text or a number")),
-        _ => Err(format!(
-            "`{}` is no operator; they are eq, ne, lt, lte, gt, gte and in",
-            title(operator, 40)
-        )),
+        ));
     }
+
+    serde_json::from_str(operand.as_str())
+        .map(Condition::OneOf)
+        .map_err(|error| error.to_string())
+}
+
+fn is_scalar(value: &Value) -> bool {
+    !value.is_array() && !value.is_object()
 }

@@ -11,18 +11,23 @@ use super::Collection;
 use crate::protocol::ids::UserId;
 use crate::protocol::text::shorten;
 
+/// The file in a project that holds its rules.
 pub const RULES_FILE: &str = "data.json";
 
+/// Who a rule lets read or write a collection.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Who {
+    /// Anyone who may open the app, signed in or not.
     Anyone,
+    /// Any signed-in member who may open the app.
     #[default]
     Members,
     /// Each member, for the documents that they made.
     Creator,
 }
 
+/// Who may read and who may write one collection.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(
     default,
@@ -34,25 +39,33 @@ pub struct Rule {
     pub write: Who,
 }
 
+/// The rule of each collection that has one.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Rules(pub BTreeMap<Collection, Rule>);
 
-/// Which of a collection's documents.
+/// Which of a collection's documents a right applies to.
 #[derive(Clone, Debug, PartialEq)]
+// RENAME DocumentScope
 pub enum Reach {
     None,
+    // RENAME CreatedBy
     MadeBy(UserId),
     All,
 }
 
-/// What someone may do in one collection. To create takes any reach for writing; to change or delete takes both.
+/// What someone may do in one collection.
+///
+/// Creating a document needs any scope for writing. Changing or deleting one needs both scopes to
+/// cover it.
 #[derive(Clone, Debug, PartialEq)]
+// RENAME CollectionRights
 pub struct Rights {
     pub read: Reach,
     pub write: Reach,
 }
 
 impl Rules {
+    /// Parses the contents of `data.json`. An empty file has no rules.
     pub fn parse(bytes: &[u8]) -> Result<Self, String> {
         let text = encoding_rs::UTF_8.decode(bytes).0;
         if text.trim().is_empty() {
@@ -61,15 +74,18 @@ impl Rules {
 
         let mut reader = serde_json::Deserializer::from_str(&text);
         let rules = reader
-            .deserialize_map(Entries)
+            .deserialize_map(RulesVisitor)
             .and_then(|rules| reader.end().map(|()| rules));
         rules.map_err(|error| shorten(&error.to_string(), 300))
     }
 
+    /// Returns a collection's rule, or the default if it has none.
+    // RENAME rule_for
     pub fn of(&self, collection: &Collection) -> Rule {
         self.0.get(collection).copied().unwrap_or_default()
     }
 
+    /// Returns what a visitor may do in a collection. `member` is `None` if they are not signed in.
     pub fn rights(&self, collection: &Collection, member: Option<&UserId>) -> Rights {
         let reach = |who| match (who, member) {
             (Who::Anyone, _) | (Who::Members, Some(_)) => Reach::All,
@@ -86,6 +102,7 @@ impl Rules {
 }
 
 impl Rights {
+    /// The right to read and write every document.
     pub const ALL: Self = Self {
         read: Reach::All,
         write: Reach::All,
@@ -93,6 +110,7 @@ impl Rights {
 }
 
 impl Reach {
+    /// Returns whether this includes a document that was created by `creator`.
     pub fn covers(&self, creator: Option<&UserId>) -> bool {
         match self {
             Self::None => false,
@@ -102,10 +120,11 @@ impl Reach {
     }
 }
 
-/// A map would let the second rule for one collection replace the first unseen.
-struct Entries;
+/// Reads the rules one by one. In a plain map, a second rule for a collection would silently
+/// replace the first.
+struct RulesVisitor;
 
-impl<'de> serde::de::Visitor<'de> for Entries {
+impl<'de> serde::de::Visitor<'de> for RulesVisitor {
     type Value = Rules;
 
     fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
@@ -115,32 +134,36 @@ impl<'de> serde::de::Visitor<'de> for Entries {
     fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Rules, A::Error> {
         let mut rules = BTreeMap::new();
         while let Some((name, rule)) = entries.next_entry::<Collection, &RawValue>()? {
-            let rule = match rule.get().starts_with('"') {
-                true => serde_json::from_str(rule.get()).map(|who| Rule {
-                    read: who,
-                    write: who,
-                }),
-                false => serde_json::from_str(rule.get()),
-            };
-
-            // Its line would be counted from the start of the rule.
-            let misfit = |error: serde_json::Error| {
-                let error = error.to_string();
-                A::Error::custom(format!(
-                    "{name}: {}",
-                    error
-                        .rsplit_once(" at line ")
-                        .map_or(&*error, |parts| parts.0)
-                ))
-            };
-
-            if rules.insert(name.clone(), rule.map_err(misfit)?).is_some() {
+            let rule = parse_rule(rule)
+                .map_err(|message| A::Error::custom(format!("{name}: {message}")))?;
+            if rules.insert(name.clone(), rule).is_some() {
                 return Err(A::Error::custom(format!("{name} has two rules")));
             }
         }
 
         Ok(Rules(rules))
     }
+}
+
+/// Parses one rule: an object, or a single word that applies to both reading and writing.
+fn parse_rule(json: &RawValue) -> Result<Rule, String> {
+    let rule = if json.get().starts_with('"') {
+        serde_json::from_str(json.get()).map(|who| Rule {
+            read: who,
+            write: who,
+        })
+    } else {
+        serde_json::from_str(json.get())
+    };
+
+    // serde counts lines from the start of the rule, not of the file, so its position is dropped.
+    rule.map_err(|error| {
+        let message = error.to_string();
+        match message.rsplit_once(" at line ") {
+            Some((reason, _position)) => reason.to_owned(),
+            None => message,
+        }
+    })
 }
 
 #[cfg(test)]
@@ -181,8 +204,8 @@ mod tests {
     }
 
     #[test]
-    fn a_slip_in_a_rule_is_named_and_never_read_as_the_default() {
-        for (text, fault) in [
+    fn a_mistake_in_a_rule_is_named_and_never_read_as_the_default() {
+        for (text, expected) in [
             (
                 r#"{"notes": {"read": "craetor"}}"#,
                 "notes: unknown variant `craetor`, expected one of `anyone`",
@@ -223,7 +246,7 @@ mod tests {
             ("{“notes”: “creator”}", "key must be a string"),
         ] {
             let error = Rules::parse(text.as_bytes()).unwrap_err();
-            assert!(error.contains(fault), "{text}: {error}");
+            assert!(error.contains(expected), "{text}: {error}");
         }
     }
 }

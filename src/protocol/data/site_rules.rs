@@ -1,4 +1,5 @@
-//! How the rules for a site's data change when the site moves. They narrow at once, and never widen unasked.
+//! How the rules for a site's data change when the site moves. They narrow at once, and never widen
+//! unasked.
 
 use std::collections::BTreeSet;
 use std::fmt;
@@ -9,7 +10,8 @@ use utoipa::ToSchema;
 use super::{Collection, Rule, Rules, Who};
 use crate::protocol::sites::Audience;
 
-/// The code of the error, and the reason of the failed run, for a publication that needs the owner's confirmation.
+/// The code of the error, and the reason of the failed run, for a publication that needs the
+/// owner's confirmation.
 pub const OPENS_DATA: &str = "opens_data";
 
 /// Who may open a site, and what they may do with its data.
@@ -23,12 +25,14 @@ pub struct SiteAccess<'a> {
 pub struct Opening {
     #[schema(value_type = String)]
     pub collection: Collection,
+    /// How many documents the collection holds.
     pub documents: i64,
     pub operation: DataOperation,
-    /// Who could do it from then on.
+    /// Who could perform the operation after the publication.
     pub to: Who,
 }
 
+/// Something that a visitor can do to stored documents.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum DataOperation {
@@ -38,7 +42,7 @@ pub enum DataOperation {
 }
 
 impl Who {
-    /// Each word admits everyone whom the words with a lower number do.
+    /// Ranks the values by how many people they admit. Each admits everyone whom the lower ones do.
     fn breadth(self) -> u8 {
         match self {
             Self::Creator => 0,
@@ -64,7 +68,8 @@ impl Rule {
         }
     }
 
-    /// Changing a stored document takes the rights both to read and to write it.
+    /// Returns who may perform `operation`. Changing a stored document takes the rights both to
+    /// read and to write it.
     fn who_may(self, operation: DataOperation) -> Who {
         match operation {
             DataOperation::Read => self.read,
@@ -74,7 +79,8 @@ impl Rule {
 }
 
 impl Rules {
-    /// The rules in force after a rollback from these to a version that has `older`. Nobody new is admitted.
+    /// Returns the rules in force after a rollback to a version whose rules are `older`. Nobody new
+    /// is admitted.
     pub fn after_rollback(&self, older: &Self) -> Self {
         let collections: BTreeSet<_> = self.0.keys().chain(older.0.keys()).collect();
         let narrowed = collections
@@ -83,7 +89,8 @@ impl Rules {
         Self(narrowed.collect())
     }
 
-    /// The rules in force after a version that has `published` takes the place of these. What it does not name can only narrow.
+    /// Returns the rules in force after publishing a version whose rules are `published`. A
+    /// collection that the version does not name can only become narrower.
     pub fn after_publishing(&self, published: &Self) -> Self {
         let mut rules = self.after_rollback(published);
         rules.0.extend(published.0.clone());
@@ -92,14 +99,16 @@ impl Rules {
 }
 
 impl SiteAccess<'_> {
-    /// What a change from this to `after` would open, of a collection that holds so many documents.
+    /// Returns what a change from this access to `after` would open, in a collection that holds
+    /// `documents` documents.
     pub fn openings(&self, after: &Self, collection: &Collection, documents: i64) -> Vec<Opening> {
         let mut openings = Vec::new();
         for operation in [DataOperation::Read, DataOperation::Change] {
             let from = self.rules.of(collection).who_may(operation);
             let to = after.rules.of(collection).who_may(operation);
 
-            // A wider rule counts even behind a narrow audience, since the audience can be changed at any time.
+            // A wider rule counts even behind a narrow audience, since the audience can be changed
+            // at any time.
             let wider_rule = to.breadth() > from.breadth();
             let wider_audience = match to {
                 Who::Creator => false,
@@ -179,7 +188,8 @@ mod tests {
         rules.chain([Rules::default()]).collect()
     }
 
-    /// Whether a stranger, its creator and another member may read and change a document, as the data routes judge it.
+    /// Returns whether a stranger, the creator and another member may read and change a document,
+    /// as the data routes decide it.
     fn granted(rules: &Rules) -> Vec<bool> {
         let creator = UserId::generate();
         let other = UserId::generate();

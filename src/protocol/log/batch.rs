@@ -1,4 +1,6 @@
-//! A batch of events as an outside producer sends it. Only what the rules need is read: every value keeps its spelling.
+//! Parses a batch of events from an outside producer.
+//!
+//! Only the fields that the rules need are read, so every number and escape keeps its spelling.
 
 use std::borrow::{Borrow, Cow};
 
@@ -8,15 +10,18 @@ use serde_json::value::RawValue;
 
 use super::{RawEvent, Status};
 use crate::limits;
-use crate::protocol::text::to_json;
+use crate::protocol::text::{shorten, to_json};
 
-/// They say what the server did, so only the server writes them to a run. A `snapshot` could hold any of them.
-const SERVERS_OWN: [&str; 10] = [
+const UTF8_BOM: &[u8] = b"\xef\xbb\xbf";
+
+/// The event types that say what the server did, so that only the server may add them to a run. A
+/// `snapshot` could hold any of the others.
+const RESERVED_TYPES: [&str; 10] = [
     "status", "message", "build", "site", "assets", "file", "problem", "report", "expired",
     "snapshot",
 ];
 
-/// What a producer's `usage` has where it is silent, or gives what no call can have used.
+/// The JSON that a producer's `usage` event gets for each field that is missing or invalid.
 const USAGE_DEFAULTS: [(&str, &str); 7] = [
     ("model", r#""unknown""#),
     ("purpose", r#""work""#),
@@ -27,34 +32,38 @@ const USAGE_DEFAULTS: [(&str, &str); 7] = [
     ("costMicros", "null"),
 ];
 
-pub struct Batch<'a>(Vec<Published<'a>>);
+/// A batch that is within the limits. It borrows from the request's body.
+pub struct Batch<'a>(Vec<PublishedEvent<'a>>);
 
-struct Published<'a> {
+struct PublishedEvent<'a> {
     kind: String,
-    /// Each value as JSON on one line. Of two equal names the last counts, as it would for a reader.
-    fields: IndexMap<Name<'a>, Field<'a>>,
+    /// Each value as one line of JSON. If a name occurs twice, the last value counts, as it would
+    /// for a reader.
+    fields: IndexMap<FieldName<'a>, FieldValue<'a>>,
 }
 
-/// Borrowed unless it is spelt with an escape.
+/// A field's name. It is borrowed unless it was written with an escape.
 #[derive(Deserialize, PartialEq, Eq, Hash)]
-struct Name<'a>(#[serde(borrow)] Cow<'a, str>);
+struct FieldName<'a>(#[serde(borrow)] Cow<'a, str>);
 
+/// A field's value, as one line of JSON.
 #[derive(Default, Deserialize)]
 #[serde(from = "&'a RawValue", bound = "'de: 'a")]
-struct Field<'a>(Cow<'a, str>);
+struct FieldValue<'a>(Cow<'a, str>);
 
-impl Borrow<str> for Name<'_> {
+impl Borrow<str> for FieldName<'_> {
     fn borrow(&self) -> &str {
         &self.0
     }
 }
 
-impl<'a> From<&'a RawValue> for Field<'a> {
+impl<'a> From<&'a RawValue> for FieldValue<'a> {
     fn from(json: &'a RawValue) -> Self {
-        Self(without_spaces(json))
+        Self(compact(json))
     }
 }
 
+/// Why a batch is refused.
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum BatchError {
     #[error("the body is not a JSON object: {0}")]
@@ -67,14 +76,17 @@ pub enum BatchError {
     TooMany,
     #[error("events[{0}] is more than {max} bytes of JSON", max = limits::PUBLISHED_BYTES)]
     TooLarge(usize),
-    #[error("the type of events[{0}] has more than {max} characters", max = limits::EVENT_TYPE_CHARS)]
+    #[error(
+        "the type of events[{0}] has more than {max} characters",
+        max = limits::EVENT_TYPE_CHARS
+    )]
     LongType(usize),
     #[error("only the server can add an event of type `{0}` to one of its runs")]
     Reserved(String),
 }
 
 impl BatchError {
-    /// In HTTP.
+    /// Returns the HTTP status code for this error.
     pub fn status(&self) -> u16 {
         match self {
             Self::Syntax(_) | Self::NoEvents | Self::Untyped(_) => 400,
@@ -85,26 +97,31 @@ impl BatchError {
 }
 
 impl<'a> Batch<'a> {
+    /// Parses a request body of the form `{"events": [...]}`.
     pub fn parse(body: &'a [u8]) -> Result<Self, BatchError> {
-        let body: IndexMap<Name, &RawValue> =
-            serde_json::from_slice(body.strip_prefix(b"\xef\xbb\xbf").unwrap_or(body)).map_err(
-                |error| BatchError::Syntax(crate::protocol::text::shorten(&error.to_string(), 200)),
-            )?;
-        let events: Option<Vec<&RawValue>> = body
+        let body = body.strip_prefix(UTF8_BOM).unwrap_or(body);
+        let body: IndexMap<FieldName, &RawValue> = serde_json::from_slice(body)
+            .map_err(|error| BatchError::Syntax(shorten(&error.to_string(), 200)))?;
+
+        let events: Vec<&RawValue> = body
             .get("events")
-            .and_then(|list| serde_json::from_str(list.get()).ok());
-        match events.unwrap_or_default() {
-            events if events.is_empty() => Err(BatchError::NoEvents),
-            events if events.len() > limits::BATCH_EVENTS => Err(BatchError::TooMany),
-            events => events
-                .into_iter()
-                .enumerate()
-                .map(Published::parse)
-                .collect::<Result<_, _>>()
-                .map(Self),
+            .and_then(|list| serde_json::from_str(list.get()).ok())
+            .unwrap_or_default();
+        if events.is_empty() {
+            return Err(BatchError::NoEvents);
         }
+        if events.len() > limits::BATCH_EVENTS {
+            return Err(BatchError::TooMany);
+        }
+
+        let mut parsed = Vec::with_capacity(events.len());
+        for (index, json) in events.into_iter().enumerate() {
+            parsed.push(PublishedEvent::parse(index, json)?);
+        }
+        Ok(Self(parsed))
     }
 
+    /// Returns whether any of the events is a `status` event that ends a run.
     pub fn has_terminal_status(&self) -> bool {
         let statuses = self
             .0
@@ -116,46 +133,31 @@ impl<'a> Batch<'a> {
             .any(Status::is_terminal)
     }
 
-    /// Holds the events to what readers of a run rely on.
+    /// Applies the stricter rules of a run's channel, which its readers rely on. Reserved types are
+    /// refused, implausible times are dropped, and `usage` events are completed.
     pub fn for_run(mut self) -> Result<Self, BatchError> {
-        for Published { kind, fields } in &mut self.0 {
-            if SERVERS_OWN.contains(&kind.as_str()) {
-                return Err(BatchError::Reserved(kind.clone()));
+        for event in &mut self.0 {
+            if RESERVED_TYPES.contains(&event.kind.as_str()) {
+                return Err(BatchError::Reserved(event.kind.clone()));
             }
 
-            fields.retain(|name, value| {
-                name.0 != "at"
-                    || value
-                        .0
-                        .parse()
-                        .is_ok_and(|at| limits::EVENT_TIMES.contains(&at))
-            });
-
-            if kind == "usage" {
-                for (name, value) in USAGE_DEFAULTS {
-                    let Field(given) = fields.entry(Name(name.into())).or_default();
-                    if !(if value.starts_with('"') {
-                        given.starts_with('"')
-                    } else {
-                        given.parse().is_ok_and(|count: i64| count >= 0)
-                    }) {
-                        *given = value.into();
-                    }
-                }
-                fields.insert(Name("source".into()), Field(r#""agent""#.into()));
+            event.drop_implausible_time();
+            if event.kind == "usage" {
+                event.complete_usage();
             }
         }
         Ok(self)
     }
 
+    /// Returns the events in the form in which they are stored.
     pub fn into_events(self) -> Vec<RawEvent> {
-        self.0.into_iter().map(Published::into_raw).collect()
+        self.0.into_iter().map(PublishedEvent::into_raw).collect()
     }
 }
 
-impl<'a> Published<'a> {
-    fn parse((index, json): (usize, &'a RawValue)) -> Result<Self, BatchError> {
-        let fields: IndexMap<Name, Field> =
+impl<'a> PublishedEvent<'a> {
+    fn parse(index: usize, json: &'a RawValue) -> Result<Self, BatchError> {
+        let fields: IndexMap<FieldName, FieldValue> =
             serde_json::from_str(json.get()).map_err(|_| BatchError::Untyped(index))?;
         let kind = fields
             .get("type")
@@ -166,7 +168,7 @@ impl<'a> Published<'a> {
         }
 
         if json.get().len() > limits::PUBLISHED_BYTES
-            && without_spaces(json).len() > limits::PUBLISHED_BYTES
+            && compact(json).len() > limits::PUBLISHED_BYTES
         {
             return Err(BatchError::TooLarge(index));
         }
@@ -174,23 +176,52 @@ impl<'a> Published<'a> {
         Ok(Self { kind, fields })
     }
 
-    /// `seq` is the channel's to give. The producer's `at` goes first, where [`super::StoredEvent`] looks for it.
-    fn into_raw(self) -> RawEvent {
-        let fields = || {
-            self.fields
-                .iter()
-                .map(|(Name(name), Field(value))| (name, value))
-                .filter(|(name, _)| *name != "seq")
-        };
-        let named = |first| fields().filter(move |(name, _)| (*name == "at") == first);
-        let mut json = String::with_capacity(
-            fields()
-                .map(|(name, value)| name.len() + value.len() + 4)
-                .sum::<usize>()
-                + 1,
-        );
+    fn drop_implausible_time(&mut self) {
+        if let Some(FieldValue(time)) = self.fields.get("at")
+            && !time
+                .parse()
+                .is_ok_and(|time| limits::EVENT_TIMES.contains(&time))
+        {
+            self.fields.shift_remove("at");
+        }
+    }
 
-        for (name, value) in named(true).chain(named(false)) {
+    /// Gives a `usage` event every field that readers expect, and marks it as the agent's count.
+    fn complete_usage(&mut self) {
+        for (name, default) in USAGE_DEFAULTS {
+            let FieldValue(value) = self.fields.entry(FieldName(name.into())).or_default();
+            let is_valid = if default.starts_with('"') {
+                value.starts_with('"')
+            } else {
+                value.parse().is_ok_and(|count: i64| count >= 0)
+            };
+            if !is_valid {
+                *value = default.into();
+            }
+        }
+
+        self.fields
+            .insert(FieldName("source".into()), FieldValue(r#""agent""#.into()));
+    }
+
+    /// Writes the event as one JSON object.
+    ///
+    /// `seq` is dropped, because the channel assigns it. The producer's `at` goes first, where
+    /// [`super::StoredEvent`] looks for it.
+    fn into_raw(mut self) -> RawEvent {
+        self.fields.shift_remove("seq");
+        if let Some(index) = self.fields.get_index_of("at") {
+            self.fields.move_index(index, 0);
+        }
+
+        // Each field adds two quotes, a colon and a separator.
+        let size: usize = self
+            .fields
+            .iter()
+            .map(|(FieldName(name), FieldValue(value))| name.len() + value.len() + 4)
+            .sum();
+        let mut json = String::with_capacity(size + 1);
+        for (FieldName(name), FieldValue(value)) in &self.fields {
             json.push(if json.is_empty() { '{' } else { ',' });
             match name {
                 Cow::Borrowed(plain) => json.extend(["\"", plain, "\""]),
@@ -207,14 +238,17 @@ impl<'a> Published<'a> {
     }
 }
 
-/// Valid JSON on one line, as an SSE frame needs it. A parser would round large numbers and refuse half a surrogate pair.
-fn without_spaces(json: &RawValue) -> Cow<'_, str> {
-    let mut in_text = false;
+/// Removes the white space between values, because an SSE frame needs its JSON on one line.
+///
+/// It does not parse the JSON: a parser would round large numbers, and refuse half a surrogate
+/// pair.
+fn compact(json: &RawValue) -> Cow<'_, str> {
+    let mut in_string = false;
     let mut escaped = false;
     let keep = |c: &char| {
-        in_text ^= *c == '"' && !escaped;
+        in_string ^= *c == '"' && !escaped;
         escaped = *c == '\\' && !escaped;
-        in_text || !c.is_ascii_whitespace()
+        in_string || !c.is_ascii_whitespace()
     };
 
     if json.get().starts_with(['{', '[']) {

@@ -1,35 +1,39 @@
-//! The fold from a run's events to one step's transcript, or to the run's own log, as text under a cap.
+//! Folds a run's events into plain text of a limited size: one step's transcript, or the run's own
+//! log.
 
 use std::collections::VecDeque;
-use std::fmt::Write;
 
 use super::{Body, Event, FileState};
 use crate::protocol::text::{tail, word};
 
-/// Set aside for the line that marks an attempt.
-const MARK_BYTES: usize = 80;
-/// More omitted attempts than this share one line.
-const MARKED_OMISSIONS: usize = 10;
+/// The bytes that are set aside for the line that heads an attempt.
+const HEADING_BYTES: usize = 80;
+/// If more attempts than this are omitted, they share one line.
+const LISTED_OMISSIONS: usize = 10;
 
+/// A transcript that is being built. When it outgrows its cap, the oldest text goes first.
 pub struct Transcript {
-    /// None for what belongs to no step.
+    /// The step whose events are kept, or `None` for the events that belong to no step.
     step: Option<String>,
     cap: usize,
     attempts: VecDeque<Attempt>,
+    /// The size of `attempts`, including their headings.
     bytes: usize,
-    /// The first few attempts that were omitted, and the last.
+    /// The numbers of the first few attempts that were omitted, and of the last one.
     omitted: Vec<u32>,
 }
 
 struct Attempt {
     number: u32,
     text: String,
+    /// How many bytes were cut from the start of `text`.
     cut: usize,
 }
 
 impl Transcript {
+    /// Starts a transcript of at most `cap` bytes.
     pub fn new(step: Option<String>, cap: usize) -> Self {
-        let cap = cap.saturating_sub(MARK_BYTES * MARKED_OMISSIONS / 2);
+        let cap = cap.saturating_sub(HEADING_BYTES * LISTED_OMISSIONS / 2);
         Self {
             step,
             cap,
@@ -39,38 +43,31 @@ impl Transcript {
         }
     }
 
+    /// Adds the run's next event, if it belongs in this transcript.
     pub fn apply(&mut self, event: &Event) {
         match &event.body {
-            Body::Step(step) if self.step.as_ref() == Some(&step.id) => self.begin(step.attempt),
-            Body::Step(_) | Body::Status(_) => {}
-            body if event.step == self.step => {
-                let mid_line = self
-                    .attempts
-                    .back()
-                    .is_some_and(|last| !last.text.is_empty() && !last.text.ends_with('\n'));
-                let Some(text) = body.as_text(mid_line) else {
-                    return;
-                };
-
-                self.begin(0);
-                self.bytes += text.len();
-                self.attempts
-                    .back_mut()
-                    .into_iter()
-                    .for_each(|last| last.text.push_str(&text));
+            Body::Step(step) if self.step.as_ref() == Some(&step.id) => {
+                self.start_attempt(step.attempt)
             }
+            Body::Step(_) | Body::Status(_) => {}
+            body if event.step == self.step => self.append(body),
             _ => {}
         }
+
         if self.bytes > 2 * self.cap {
             self.trim();
         }
     }
 
-    /// None if the run has no such step.
+    /// Returns the text, or `None` if the run has no such step.
     pub fn finish(mut self) -> Option<String> {
+        if self.step.is_some() && self.attempts.is_empty() {
+            return None;
+        }
+
         self.trim();
         let mut text = match &self.omitted[..] {
-            [first, .., last] if self.omitted.len() > MARKED_OMISSIONS => {
+            [first, .., last] if self.omitted.len() > LISTED_OMISSIONS => {
                 format!("[attempts {first} to {last}: omitted]\n")
             }
             few => few
@@ -79,40 +76,62 @@ impl Transcript {
                 .collect(),
         };
 
-        for Attempt {
-            number,
-            text: body,
-            cut,
-        } in &self.attempts
-        {
-            text.extend((!text.is_empty() && !text.ends_with('\n')).then_some('\n'));
-            let _ = match (&self.step, cut) {
-                (None, 0) => Ok(()),
-                (None, _) => writeln!(text, "[cut, its first {cut} bytes are left out]"),
-                (_, 0) => writeln!(text, "[attempt {number}]"),
-                _ => writeln!(
-                    text,
-                    "[attempt {number}: cut, its first {cut} bytes are left out]"
-                ),
-            };
-
-            text.push_str(body);
+        for attempt in &self.attempts {
+            if ends_mid_line(&text) {
+                text.push('\n');
+            }
+            text.push_str(&self.heading(attempt));
+            text.push_str(&attempt.text);
         }
 
-        (self.step.is_none() || !self.attempts.is_empty()).then_some(text)
+        Some(text)
     }
 
-    fn begin(&mut self, number: u32) {
+    /// Returns the line that goes before an attempt's text, which may be empty.
+    fn heading(&self, attempt: &Attempt) -> String {
+        let Attempt { number, cut, .. } = attempt;
+        match (&self.step, cut) {
+            (None, 0) => String::new(),
+            (None, _) => format!("[cut, its first {cut} bytes are left out]\n"),
+            (Some(_), 0) => format!("[attempt {number}]\n"),
+            (Some(_), _) => {
+                format!("[attempt {number}: cut, its first {cut} bytes are left out]\n")
+            }
+        }
+    }
+
+    /// Adds an event's text to the newest attempt.
+    fn append(&mut self, body: &Body) {
+        let mid_line = self
+            .attempts
+            .back()
+            .is_some_and(|last| ends_mid_line(&last.text));
+        let Some(text) = body.as_text(mid_line) else {
+            return;
+        };
+
+        // Text may come before any `step` event, and then it opens the first attempt.
+        self.start_attempt(0);
+        self.bytes += text.len();
+        if let Some(last) = self.attempts.back_mut() {
+            last.text.push_str(&text);
+        }
+    }
+
+    /// Starts an attempt, unless this one or a later one has already started.
+    fn start_attempt(&mut self, number: u32) {
         if self.attempts.back().is_none_or(|last| last.number < number) {
             self.attempts.push_back(Attempt {
                 number: number.max(1),
                 text: String::new(),
                 cut: 0,
             });
-            self.bytes += MARK_BYTES;
+            self.bytes += HEADING_BYTES;
         }
     }
 
+    /// Drops the oldest text until the transcript fits its cap. An older attempt is cut between
+    /// lines or omitted whole, and the newest one is never omitted.
     fn trim(&mut self) {
         while self.bytes > self.cap {
             let newest = self.attempts.len() == 1;
@@ -120,28 +139,33 @@ impl Transcript {
                 return;
             };
 
-            let kept = tail(
-                &oldest.text,
-                oldest.text.len().saturating_sub(self.bytes - self.cap),
-            )
-            .len();
+            let excess = self.bytes - self.cap;
+            let kept = tail(&oldest.text, oldest.text.len().saturating_sub(excess)).len();
             let cut = oldest.text.len() - kept;
-            if newest || kept > 0 && oldest.text[..cut].ends_with('\n') {
+            if newest || (kept > 0 && oldest.text[..cut].ends_with('\n')) {
                 oldest.text.drain(..cut);
-                (oldest.cut, self.bytes) = (oldest.cut + cut, self.bytes - cut);
+                oldest.cut += cut;
+                self.bytes -= cut;
                 return;
             }
 
-            self.bytes -= oldest.text.len() + MARK_BYTES;
-            self.omitted.truncate(MARKED_OMISSIONS);
+            self.bytes -= oldest.text.len() + HEADING_BYTES;
+            self.omitted.truncate(LISTED_OMISSIONS);
             self.omitted.push(oldest.number);
             self.attempts.pop_front();
         }
     }
 }
 
+fn ends_mid_line(text: &str) -> bool {
+    !text.is_empty() && !text.ends_with('\n')
+}
+
 impl Body {
-    /// As a log shows it. What is not prose or output takes a line of its own.
+    /// Returns the event as a text log shows it, or `None` if a log leaves it out.
+    ///
+    /// Prose and command output are passed on as they are. Anything else takes a line of its own,
+    /// so it starts with a line break if the log is `mid_line`.
     pub fn as_text(&self, mid_line: bool) -> Option<String> {
         let line = match self {
             Self::Text { text } | Self::Log { text } => return Some(text.clone()),
@@ -184,11 +208,9 @@ impl Body {
             Self::Build(build) => format!("[preview] {}", build.preview_url.as_ref()?),
             _ => return None,
         };
-        Some(format!(
-            "{}{}\n",
-            if mid_line { "\n" } else { "" },
-            line.trim_end()
-        ))
+
+        let line_break = if mid_line { "\n" } else { "" };
+        Some(format!("{line_break}{}\n", line.trim_end()))
     }
 }
 
@@ -197,6 +219,7 @@ mod tests {
     use super::*;
     use crate::protocol::log::{State, Step};
 
+    /// Returns the transcript of a step whose attempts each log the given number of lines.
     fn fold(attempts: &[usize]) -> String {
         let mut transcript = Transcript::new(Some("a".into()), 4096);
         for (attempt, lines) in (1..).zip(attempts) {

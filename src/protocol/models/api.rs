@@ -4,8 +4,10 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{Api, Edits};
+use crate::protocol::billing::Price;
 
-/// No `Debug`: it holds a key.
+/// A request to add a model to the server.
+// It has no `Debug`, because it holds a key.
 #[derive(Default, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct NewModel {
@@ -19,37 +21,40 @@ pub struct NewModel {
     pub context_tokens: Option<u32>,
     /// False for a model that sees no images.
     pub vision: Option<bool>,
-    /// Each user must bring a key. `apiKey` is then only tried, and not kept.
+    /// If true, each user must bring a key. `apiKey` is then only used to test the model, and is
+    /// not kept.
     #[serde(default)]
     pub own_keys: bool,
-    /// As in the settings, in dollars per million tokens. Well-known models need none.
+    /// The model's price, as in the settings file. Well-known models need none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub price: Option<crate::protocol::billing::Price>,
+    pub price: Option<Price>,
     /// Other names that outside agents may call, such as `claude-*`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub pattern: Option<String>,
 }
 
+/// A model that the caller can choose.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Model {
-    /// What a message's `model` names.
+    /// The id to give as a message's `model`.
     pub id: String,
     /// The provider's id for the model.
     pub name: String,
     pub api: Api,
     pub edits: Edits,
     pub default: bool,
-    /// The caller's runs use the caller's key.
+    /// True if the caller's runs use the caller's own key.
     #[serde(default)]
     #[schema(required)]
     pub own_key: bool,
-    /// The caller must add a key before using it.
+    /// True if the caller must add a key before using the model.
     #[serde(default)]
     #[schema(required)]
     pub needs_key: bool,
 }
 
+/// A provider that the server knows by name.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct KnownProvider {

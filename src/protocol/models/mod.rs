@@ -1,9 +1,10 @@
 //! Models and their providers.
 
+mod admin;
 mod api;
 mod settings;
 
+pub use self::admin::{ModelChange, ModelDetails, ModelSource};
 pub use self::api::{KnownProvider, Model, NewModel};
-pub use self::settings::{
-    Allowance, Api, Edits, Finish, ModelChange, ModelDetails, ModelSettings, ModelSource,
-};
+pub use self::settings::{Allowance, Api, Edits, Finish, ModelSettings};
+

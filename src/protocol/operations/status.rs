@@ -1,4 +1,5 @@
-//! What an administrator sees of the server's work. It holds no prompt, name or project text: those are their owners'.
+//! What an administrator sees of the server's work. It holds no prompt, name or project text,
+//! because those are private to their owners.
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -7,21 +8,23 @@ use crate::protocol::ids::{RunId, WorkerId};
 use crate::protocol::log::Status;
 use crate::protocol::runs::RunKind;
 
+/// An overview of the server's workers, queue and recent failures.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Operations {
-    /// Of the node that answers.
+    /// The readiness of the node that answered.
     pub readiness: Readiness,
-    /// Those that were seen in the last day, the newest first.
+    /// The workers that were seen in the last day, the newest first.
     pub workers: Vec<WorkerState>,
     pub queue: QueueDepth,
-    /// The 50 oldest that want a worker or have one.
+    /// The 50 oldest runs that need a worker or have one.
     pub active: Vec<RunTrace>,
-    /// Of the last day.
+    /// How many runs failed in the last day.
     pub failed: i64,
-    /// The 50 latest of those.
+    /// The 50 latest of the runs that failed in the last day.
     pub failures: Vec<RunTrace>,
-    /// The 50 latest of the last day, whether or not the run went on with the fallback model.
+    /// The 50 latest model failures of the last day, whether or not the run went on with the
+    /// fallback model.
     #[serde(default)]
     #[schema(required)]
     pub model_failures: Vec<ModelFailure>,
@@ -37,18 +40,20 @@ pub struct ModelFailure {
     pub key_owner: Option<String>,
     /// The code that a run fails with, such as `model_key`.
     pub reason: String,
-    /// The provider's words, without any key or anything that they quote of the request.
+    /// The provider's message, without any key or anything that it quotes from the request.
     pub message: String,
     pub failed_at: i64,
 }
 
+/// Whether a node is ready to serve.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Readiness {
-    /// Every check that is required has passed.
+    /// True if every required check has passed.
     pub ok: bool,
     pub checks: Vec<ReadyCheck>,
 }
 
+/// The result of checking one thing that a node depends on.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct ReadyCheck {
     /// `database`, `storage`, `redis`, `disk` or `sandbox`.
@@ -57,6 +62,7 @@ pub struct ReadyCheck {
     pub required: bool,
 }
 
+/// A worker process, as it last reported itself.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct WorkerState {
@@ -65,28 +71,31 @@ pub struct WorkerState {
     pub release: String,
     pub alive: bool,
     pub disk_low: bool,
-    /// That it holds now.
+    /// How many runs the worker holds now.
     pub runs: i64,
+    /// How many runs the worker can hold at once.
     pub concurrency: i64,
     pub started_at: i64,
     pub seen_at: i64,
 }
 
+/// How many runs are in each active status.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct QueueDepth {
     pub queued: i64,
     pub running: i64,
-    /// For an approval.
+    /// How many runs wait for an approval.
     pub waiting: i64,
-    /// The age of the oldest that is queued.
+    /// The age of the oldest queued run.
     pub oldest_millis: i64,
 }
 
+/// What an administrator may see of any member's run.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct RunTrace {
-    /// The log's lines have it as `run_id`.
+    /// The run's id, which the server's log lines have as `run_id`.
     pub id: RunId,
     pub kind: RunKind,
     pub user: String,

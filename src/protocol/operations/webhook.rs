@@ -1,4 +1,5 @@
-//! Webhooks. An administrator sets them, so what they carry holds no prompt, name or error text: those are their owners'.
+//! Webhooks and their notifications. An administrator sets them up, so they carry no prompt, name
+//! or error text: those are private to their owners.
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -7,7 +8,10 @@ use crate::protocol::ids::{DeliveryId, Micros, ProjectId, RunId, WebhookId};
 use crate::protocol::log::Status;
 use crate::protocol::runs::RunKind;
 
+/// The type of event that a webhook is notified of.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[schema(as = Occasion)]
+// RENAME WebhookEvent
 pub enum Occasion {
     #[serde(rename = "run.succeeded")]
     Succeeded,
@@ -22,38 +26,41 @@ pub enum Occasion {
     Ping,
 }
 
+/// A request to add a webhook.
 #[derive(Serialize, Deserialize, ToSchema)]
 pub struct NewWebhook {
     pub url: String,
-    /// All of them if left out or empty.
+    /// The events to send. All of them if left out or empty.
     #[serde(default)]
     pub events: Vec<Occasion>,
 }
 
-/// No `Debug`: it may hold the secret.
+/// An address that is notified when runs end or wait.
+// It has no `Debug`, because it may hold the secret.
 #[derive(Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Webhook {
     pub id: WebhookId,
     pub url: String,
     pub events: Vec<Occasion>,
-    /// Only in the answer that made it.
+    /// The secret that signs the notifications. It is returned only when the webhook is created.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub secret: Option<String>,
     pub created_at: i64,
 }
 
-/// The body that a webhook's address is sent. New types and fields may appear in any release.
+/// The body that is sent to a webhook's address. New types and fields may appear in any release.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Notification {
     #[serde(rename = "type")]
     pub occasion: Occasion,
     /// When it happened, in ISO 8601, as Standard Webhooks has it.
     pub timestamp: String,
-    /// Null for a `ping`.
+    /// The run, or null for a `ping`.
     pub data: Option<RunNotice>,
 }
 
+/// What a notification says about a run.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct RunNotice {
@@ -63,9 +70,9 @@ pub struct RunNotice {
     /// The email address of whoever started it.
     pub user: String,
     pub status: Status,
-    /// Null for a mirror, whose reason is its owner's text.
+    /// The code for the run's status. Null for a mirror, whose reason is its owner's text.
     pub reason: Option<String>,
-    /// So far. Null if a call had no known price.
+    /// What the run has cost so far, or null if a call had no known price.
     pub cost_micros: Option<Micros>,
     /// What a waiting run asks to spend.
     pub quote_micros: Option<Micros>,
@@ -86,6 +93,7 @@ pub struct WebhookDelivery {
     pub created_at: i64,
 }
 
+/// Whether a notification has arrived. It is `failed` once no attempt is left.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum DeliveryState {
@@ -95,6 +103,8 @@ pub enum DeliveryState {
 }
 
 impl Occasion {
+    /// The events that a webhook can subscribe to.
+    // RENAME RUN_EVENTS
     pub const OF_RUNS: [Self; 4] = [
         Self::Succeeded,
         Self::Failed,
@@ -102,6 +112,8 @@ impl Occasion {
         Self::Waiting,
     ];
 
+    /// Returns the event that is sent when a run reaches `status`, if there is one.
+    // RENAME for_status
     pub fn of(status: Status) -> Option<Self> {
         match status {
             Status::Succeeded => Some(Self::Succeeded),
@@ -114,6 +126,7 @@ impl Occasion {
 }
 
 impl Notification {
+    /// Creates a notification of something that happened at the time `at`.
     pub fn new(occasion: Occasion, at: i64, data: Option<RunNotice>) -> Self {
         let time = chrono::DateTime::from_timestamp_millis(at).unwrap_or_default();
         Self {

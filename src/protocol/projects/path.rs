@@ -13,6 +13,7 @@ use crate::limits;
 #[serde(try_from = "String")]
 pub struct ProjectPath(String);
 
+/// Why a text is not a [`ProjectPath`].
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum PathError {
     #[error("the path is empty or names a folder")]
@@ -33,50 +34,61 @@ pub enum PathError {
 
 /// Why a tree cannot take a file.
 #[derive(Debug, PartialEq, thiserror::Error)]
+// RENAME TreeError
 pub enum NoRoom {
     #[error("a file may hold {} MiB at most", limits::FILE_BYTES >> 20)]
     FileSize,
-    #[error("a project may hold {} files and {} MiB at most", limits::TREE_FILES, limits::TREE_BYTES >> 20)]
+    #[error(
+        "a project may hold {} files and {} MiB at most",
+        limits::TREE_FILES,
+        limits::TREE_BYTES >> 20
+    )]
     TreeSize,
     #[error("{0} would be both a file and a folder")]
     Clash(String),
 }
 
 impl ProjectPath {
+    /// Checks a path, and removes its empty and `.` segments.
     pub fn new(path: &str) -> Result<Self, PathError> {
         if path.contains(|c: char| c == '\\' || c.is_control()) {
             return Err(PathError::Character);
         }
 
-        let names: Vec<&str> = path
+        let segments: Vec<&str> = path
             .split('/')
-            .filter(|name| !matches!(*name, "" | "."))
+            .filter(|segment| !matches!(*segment, "" | "."))
             .collect();
-        if names.contains(&"..") {
+        if segments.contains(&"..") {
             return Err(PathError::Parent);
         }
 
         if path.len() > limits::PATH_BYTES
             || path
                 .split('/')
-                .any(|name| name.len() > limits::PATH_SEGMENT_BYTES)
+                .any(|segment| segment.len() > limits::PATH_SEGMENT_BYTES)
         {
             return Err(PathError::TooLong);
         }
 
-        // The form that is stored is judged, or a manifest could hold `./~/a` as a path that cannot be read back.
-        let plain = names.join("/");
-        if path.starts_with('/') || plain.starts_with("~/") || plain.get(1..3) == Some(":/") {
+        // Check the normalized form, since that is what is stored. Otherwise a manifest could hold
+        // `./~/a` as a path that cannot be read back.
+        let normalized = segments.join("/");
+        if path.starts_with('/')
+            || normalized.starts_with("~/")
+            || normalized.get(1..3) == Some(":/")
+        {
             return Err(PathError::Absolute);
         }
-        if names.is_empty() || path.ends_with('/') {
+        if segments.is_empty() || path.ends_with('/') {
             return Err(PathError::NoFile);
         }
 
-        Ok(Self(plain))
+        Ok(Self(normalized))
     }
 
-    /// For paths written in our own source.
+    /// Wraps a path that is written in our own source, without checking it.
+    // RENAME from_static
     pub fn known(path: &'static str) -> Self {
         Self(path.to_owned())
     }
@@ -85,17 +97,19 @@ impl ProjectPath {
         &self.0
     }
 
-    /// Whether it is `other`, or lies in that folder.
+    /// Returns whether this path is `other`, or lies in the folder `other`.
     pub fn is_within(&self, other: &Self) -> bool {
         self.0
             .strip_prefix(&other.0)
             .is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
     }
 
+    /// Returns the last segment.
     pub fn file_name(&self) -> &str {
         self.0.rsplit('/').next().unwrap_or_default()
     }
 
+    /// Returns what follows the last dot of the file name, or an empty string.
     pub fn extension(&self) -> &str {
         self.file_name()
             .rsplit_once('.')

@@ -1,4 +1,4 @@
-//! A project's history on the wire.
+//! A project's versions, as the HTTP API takes and returns them.
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -7,6 +7,7 @@ use super::{FileChange, Project};
 use crate::protocol::ids::{BuildId, RunId};
 use crate::protocol::runs::{Problem, Run};
 
+/// An immutable snapshot of a project's files.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Version {
@@ -17,24 +18,26 @@ pub struct Version {
     pub created_at: i64,
     /// Its latest build. Null if it was never previewed, as after a save that failed its checks.
     pub build_id: Option<BuildId>,
-    /// An address of that build's own, which the project's preview address does not give away.
+    /// The address of that build alone. It cannot be worked out from the project's preview address.
     pub preview_url: Option<String>,
     pub thumbnail_url: Option<String>,
 }
 
+/// A version, with its changes and problems.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct VersionDetail {
     #[serde(flatten)]
     pub version: Version,
-    /// Since the version before. All of the first version's files are new.
+    /// The changes since the version before. All of the first version's files are new.
     pub changes: Vec<FileChange>,
-    /// What the checks found in its latest build or, with none, in the run that made it.
+    /// What the checks found in its latest build or, if it has none, in the run that made it.
     pub problems: Vec<Problem>,
 }
 
+/// A request to copy a project into a new one.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct NewFork {
-    /// After the original, if left out.
+    /// The new project's name. If left out, it is made from the original's.
     pub name: Option<String>,
 }
 

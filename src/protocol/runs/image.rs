@@ -19,10 +19,12 @@ pub enum NewImage {
     Named { name: Option<String>, data: String },
 }
 
+/// An image that was attached to a message.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Attachment {
-    /// Its address in the app. It becomes a file of the project once the code names this.
+    /// The image's address in the app. The image becomes a file of the project once the code refers
+    /// to this address.
     pub path: String,
     pub hash: Digest,
     pub media_type: String,
@@ -30,6 +32,7 @@ pub struct Attachment {
     pub height: u32,
 }
 
+/// Why an image is refused. Each message is written to follow the image's name.
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum ImageError {
     #[error("is larger than {} MiB", limits::IMAGE_BYTES >> 20)]
@@ -41,6 +44,8 @@ pub enum ImageError {
 }
 
 impl NewImage {
+    /// Encodes an image file for a request.
+    // RENAME from_bytes
     pub fn of(name: &str, bytes: &[u8]) -> Self {
         Self::Named {
             name: Some(name.to_owned()),
@@ -48,15 +53,19 @@ impl NewImage {
         }
     }
 
+    /// Decodes and checks the image. Returns its description and its bytes.
     pub fn decode(&self) -> Result<(Attachment, Vec<u8>), ImageError> {
         let (name, data) = match self {
             Self::Bare(data) => (None, data),
             Self::Named { name, data } => (name.as_deref(), data),
         };
-        let data = data
+        let data_url = data
             .strip_prefix("data:")
-            .and_then(|url| url.split_once(";base64,"))
-            .map_or(&**data, |url| url.1);
+            .and_then(|url| url.split_once(";base64,"));
+        let data = match data_url {
+            Some((_media_type, encoded)) => encoded,
+            None => data.as_str(),
+        };
 
         // The `base64` command wraps its lines.
         let data: Vec<_> = data
@@ -71,7 +80,8 @@ impl NewImage {
 }
 
 impl Attachment {
-    /// The bytes alone decide the type.
+    /// Checks and describes an image. Its type is read from the bytes, whatever the name says.
+    // RENAME from_bytes
     pub fn of(name: &str, bytes: &[u8]) -> Result<Self, ImageError> {
         if bytes.len() > limits::IMAGE_BYTES {
             return Err(ImageError::TooLarge);
@@ -84,26 +94,31 @@ impl Attachment {
             _ => return Err(ImageError::Kind),
         };
 
-        let size = imagesize::blob_size(bytes)
-            .ok()
-            .filter(|size| size.width > 0 && size.height > 0);
-        let size = size.ok_or(ImageError::Kind)?;
+        let size = imagesize::blob_size(bytes).map_err(|_| ImageError::Kind)?;
+        if size.width == 0 || size.height == 0 {
+            return Err(ImageError::Kind);
+        }
+
         let hash = Digest::of(bytes);
-        let stem = name
-            .rsplit_once('.')
-            .map_or(name, |(stem, _)| stem)
-            .to_ascii_lowercase();
-        let words = stem
-            .split(|c: char| !c.is_ascii_alphanumeric())
-            .filter(|word| (1..=20).contains(&word.len()));
-        let stem: String = words.take(3).map(|word| format!("{word}-")).collect();
+        let prefix = file_name_prefix(name);
 
         Ok(Self {
-            path: format!("/attachments/{stem}{}.{kind}", &hash.as_str()[..8]),
+            path: format!("/attachments/{prefix}{}.{kind}", &hash.as_str()[..8]),
             hash,
             media_type: format!("image/{kind}"),
             width: size.width as u32,
             height: size.height as u32,
         })
     }
+}
+
+/// Returns the first three words of a file's name in lower case, each followed by a hyphen.
+fn file_name_prefix(name: &str) -> String {
+    let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
+    stem.to_ascii_lowercase()
+        .split(|c: char| !c.is_ascii_alphanumeric())
+        .filter(|word| (1..=20).contains(&word.len()))
+        .take(3)
+        .map(|word| format!("{word}-"))
+        .collect()
 }

@@ -1,4 +1,5 @@
-//! What a run was asked to do. It is stored with the run, so rename nothing.
+//! What a run was asked to do. This is stored with the run as JSON, so no field or variant may be
+//! renamed.
 
 use serde::{Deserialize, Serialize};
 
@@ -7,46 +8,49 @@ use crate::protocol::ids::{Digest, Micros};
 use crate::protocol::projects::{ProjectPath, Synced};
 use crate::protocol::sites::Audience;
 
+/// Everything that a worker needs to start a run.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct RunInput {
+    /// The user's message, or a description of the job.
     pub content: String,
     pub source: Source,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub images: Vec<Attachment>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub new_conversation: bool,
-    /// The budget that its request or the settings chose, if any. Approvals raise its channel's.
+    /// The budget that the request or the settings chose, if any. Approvals raise the budget of the
+    /// run's channel, not this one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub budget: Option<Micros>,
 }
 
+/// Where a run's work comes from. The variants from `Edit` to `Package` call no model.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
+// RENAME RunSource
 pub enum Source {
-    /// An outside agent in the sandbox, with the model that it is told to use, if the server has any.
-    Builder {
-        id: String,
-        model: Option<String>,
-    },
+    /// An outside agent in the sandbox, with the model that it is told to use, if the server has
+    /// any.
+    Builder { id: String, model: Option<String> },
+    /// The built-in agent, with this model.
     Model(String),
+    /// The built-in agent, with the replies of this stored recording.
     Recording(Digest),
-    /// No model: a person saved this file.
-    Edit {
-        path: ProjectPath,
-        content: Digest,
-    },
-    /// No model: this tree becomes the next version.
+    /// Saves a file that a person edited.
+    Edit { path: ProjectPath, content: Digest },
+    /// Makes this tree the next version.
     Restore(Digest),
-    /// No model: the head is checked and built again.
+    /// Checks and builds the newest version again.
     Rebuild {
+        /// Whether to show it even if it fails its checks.
         anyway: bool,
     },
-    /// No model: the kept draft is shown, whatever its checks say.
+    /// Shows the kept draft, whatever its checks say.
     ShowDraft,
-    /// No model: files from outside become the next version.
+    /// Makes files from outside the next version.
     Import(Import),
-    /// No model: this version is built for the site, which moves if it passes.
+    /// Builds this version for the site, which moves to it if it passes.
     Publish {
         version: i64,
         name: String,
@@ -60,27 +64,27 @@ pub enum Source {
         )]
         confirm_access: bool,
     },
-    /// No model: this version is built to be downloaded.
-    Package {
-        version: i64,
-    },
-    /// No project: this model rewrites a prompt.
+    /// Builds this version for download.
+    Package { version: i64 },
+    /// Rewrites a prompt with this model. The run has no project.
     Enhance(String),
-    /// No project and no worker: it runs elsewhere.
+    /// Records a run that happens elsewhere. It has no project and no worker.
     Mirror(Mirrored),
 }
 
+/// The files of an archive, a repository or a pull, once they are stored.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Import {
     pub tree: Digest,
     pub template: String,
-    /// What was left out.
+    /// Notes for the user about what was left out.
     pub notes: Vec<String>,
-    /// Of a pull.
+    /// For a pull, the state of the remote branch.
     pub synced: Option<Synced>,
 }
 
 impl RunInput {
+    /// Creates an input with no images and no budget.
     pub fn new(content: String, source: Source) -> Self {
         Self {
             content,
@@ -91,6 +95,7 @@ impl RunInput {
         }
     }
 
+    /// Returns who does the run's work.
     pub fn kind(&self) -> RunKind {
         match self.source {
             Source::Edit { .. }
@@ -106,6 +111,7 @@ impl RunInput {
         }
     }
 
+    /// Returns what the run was asked to do, as the API names it.
     pub fn operation(&self) -> Operation {
         match self.source {
             Source::Model(_) | Source::Recording(_) | Source::Builder { .. } => Operation::Message,
@@ -129,6 +135,8 @@ impl RunInput {
         }
     }
 
+    /// Returns the mirror's settings, if the run is a mirror.
+    // RENAME mirror_settings
     pub fn mirrored(&self) -> Option<&Mirrored> {
         if let Source::Mirror(mirrored) = &self.source {
             Some(mirrored)
@@ -137,6 +145,7 @@ impl RunInput {
         }
     }
 
+    /// Returns whether the replies come from a recording.
     pub fn is_replay(&self) -> bool {
         matches!(self.source, Source::Recording(_))
     }

@@ -1,8 +1,9 @@
-//! What a run that happens elsewhere tells the server, and how its last word is judged.
+//! Mirrors: runs that happen elsewhere and report to this server.
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
+use url::Url;
 use utoipa::ToSchema;
 
 use super::Run;
@@ -11,13 +12,15 @@ use crate::protocol::ids::RunId;
 use crate::protocol::log::{State, Status, StatusChange, Tokens};
 use crate::protocol::text::{excerpt, title};
 
+/// Names and values that describe a mirrored run or one of its steps.
 pub type Labels = BTreeMap<String, String>;
 
+/// A request to start a mirrored run.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct NewMirror {
     pub name: String,
-    /// The caller's earlier run that this one goes on from.
+    /// The caller's earlier run that this one continues.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub resumed_from: Option<RunId>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
@@ -29,20 +32,23 @@ pub struct NewMirror {
     /// The cap on each of its transcripts, in KiB: from 4 to 16,384, and 1,024 if left out.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub transcript_kb: Option<usize>,
-    /// The most that it may spend through the meter. With it comes an `llm` token.
+    /// The most that the run may spend through the meter. If it is given, the response has an `llm`
+    /// token.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub budget_usd: Option<f64>,
 }
 
-/// What is stored of a [`NewMirror`].
+/// The part of a [`NewMirror`] that is stored as the run's input.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
+// RENAME MirrorSettings
 pub struct Mirrored {
     pub resumed_from: Option<RunId>,
     pub labels: Labels,
     pub transcript_kb: usize,
 }
 
+/// A mirrored run that has just been started.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Mirror {
     pub run: Run,
@@ -51,25 +57,30 @@ pub struct Mirror {
     pub tokens: MirrorTokens,
 }
 
+/// The tokens with which a mirrored run reports.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct MirrorTokens {
+    /// The token for publishing the run's events.
     pub publish: String,
-    /// Null without a budget.
+    /// The token for calling models through the meter. Null without a budget.
     pub llm: Option<String>,
 }
 
-/// How a mirrored run stands.
+/// The current status of a mirrored run.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
+#[schema(as = Standing)]
+// RENAME MirrorStatus
 pub struct Standing {
     pub status: Status,
     pub reason: Option<String>,
     /// How often to send a heartbeat.
     pub heartbeat_seconds: u32,
-    /// Of a run with a budget: what its agent says it used beyond what the meter saw.
+    /// For a run with a budget: the tokens that its agent reports beyond those that the meter saw.
     pub unmetered: Option<Tokens>,
 }
 
+/// How an agent says that its work ended.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Verdict {
@@ -78,25 +89,26 @@ pub enum Verdict {
     Cancelled,
 }
 
-/// The terminal report.
+/// The report that ends a mirrored run.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Ending {
-    /// The command's, if there was one.
+    /// The exit code of the command, if there was one.
     pub exit_code: Option<i32>,
-    /// The agent's or the journal's last word, if it had one.
+    /// The outcome that the agent or the journal reported, if any.
     pub verdict: Option<Verdict>,
-    /// Why it came to an end, in a few words. Cut to 200 characters.
+    /// Why the run ended, in a few words. It is cut to 200 characters.
     pub reason: Option<String>,
     /// What went wrong, for a person.
     pub error: Option<String>,
-    /// Left out unless it is an http or https URL.
+    /// The pull request that the run opened. It is ignored unless it is an http or https URL.
     pub pull_request_url: Option<String>,
     /// How many events could not be delivered.
     pub omitted_events: u64,
 }
 
 impl Verdict {
+    /// Returns the state of a step that ended with this verdict.
     pub fn state(self) -> State {
         match self {
             Self::Succeeded => State::Succeeded,
@@ -107,10 +119,14 @@ impl Verdict {
 }
 
 impl Ending {
-    /// Success must be proved: by the exit code and the verdict, or by the only one of them that there is.
+    /// Decides the run's final status.
+    ///
+    /// Success must be proved: by both the exit code and the verdict, or by the only one of them
+    /// that was reported.
+    // RENAME final_status
     pub fn judge(&self) -> StatusChange {
         let exit = |code| Some(format!("The command exited with code {code}."));
-        let (status, reason, error) = match (self.exit_code, self.verdict) {
+        let (status, default_reason, default_error) = match (self.exit_code, self.verdict) {
             (_, Some(Verdict::Cancelled)) => (Status::Cancelled, "interrupted", None),
             (_, Some(Verdict::Failed)) => (Status::Failed, "agent_failed", None),
             (Some(0), _) | (None, Some(Verdict::Succeeded)) => {
@@ -124,33 +140,37 @@ impl Ending {
             ),
         };
 
-        // The reason for a success that the exit code belies would mislead.
-        let belied = self.verdict == Some(Verdict::Succeeded) && status == Status::Failed;
-        let given = self
-            .reason
-            .as_ref()
-            .map(|reason| title(reason, limits::REASON_CHARS));
-        let link = self
-            .pull_request_url
-            .as_ref()
-            .filter(|url| url.len() <= limits::LABEL_CHARS);
-        let link = link
-            .and_then(|url| url::Url::parse(url).ok())
-            .filter(|url| matches!(url.scheme(), "http" | "https"));
+        // If the exit code contradicts a reported success, the reported reason would mislead.
+        let contradicted = self.verdict == Some(Verdict::Succeeded) && status == Status::Failed;
+        let mut reason = title(
+            self.reason.as_deref().unwrap_or_default(),
+            limits::REASON_CHARS,
+        );
+        if reason.is_empty() || contradicted {
+            reason = default_reason.to_owned();
+        }
+
+        let error = match &self.error {
+            Some(error) => Some(excerpt(error, limits::PROBLEM_CHARS)),
+            None => default_error,
+        };
 
         StatusChange {
             status,
-            reason: Some(
-                given
-                    .filter(|given| !given.is_empty() && !belied)
-                    .unwrap_or(reason.to_owned()),
-            ),
-            error: self
-                .error
-                .as_ref()
-                .map(|error| excerpt(error, limits::PROBLEM_CHARS))
-                .or(error),
-            pull_request_url: link.map(Into::into),
+            reason: Some(reason),
+            error,
+            pull_request_url: self.checked_pull_request_url(),
         }
+    }
+
+    /// Returns the pull request's address, if it is an http or https URL of a reasonable length.
+    fn checked_pull_request_url(&self) -> Option<String> {
+        let text = self.pull_request_url.as_ref()?;
+        if text.len() > limits::LABEL_CHARS {
+            return None;
+        }
+
+        let url = Url::parse(text).ok()?;
+        matches!(url.scheme(), "http" | "https").then(|| url.into())
     }
 }

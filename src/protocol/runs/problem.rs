@@ -1,13 +1,14 @@
 //! What rules and checks find, and the report of one round of checks.
 
-use std::fmt::{self, Write};
+use std::fmt;
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::limits;
-use crate::protocol::text::excerpt;
+use crate::protocol::text::{excerpt, word};
 
+/// How serious a problem is. Only an error fails the checks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Severity {
@@ -27,23 +28,24 @@ pub enum Stage {
     Browser,
 }
 
+/// Something that a check or a rule found in a project.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Problem {
     pub severity: Severity,
-    /// Its kind.
+    /// A stable code for the kind of problem.
     pub code: String,
     pub message: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub path: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub line: Option<u32>,
-    /// What a rule did about it.
+    /// What a rule did to fix it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub repair: Option<String>,
     /// The check that found it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub stage: Option<Stage>,
-    /// The page on which the browser met it.
+    /// The page on which the browser check found it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub route: Option<String>,
     /// The numbered lines around `line`.
@@ -52,24 +54,25 @@ pub struct Problem {
     /// Its likely root cause.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
-    /// The app had it before the run, so it blocks nothing.
+    /// True if the app had the problem before the run. Such a problem blocks nothing.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub existing: bool,
 }
 
-/// What one round of checks left standing, the gravest first.
+/// The problems that remain after one round of checks, the most serious first.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Report {
-    /// No problem is an error.
+    /// True if no problem is an error.
     pub passed: bool,
-    /// There is a site, which the owner may show even if it has not passed.
+    /// True if the app was built. The owner may then show it, even if it has not passed.
     pub built: bool,
-    /// The browser check ran.
+    /// True if the browser check ran.
     pub visited: bool,
     pub problems: Vec<Problem>,
 }
 
 impl Problem {
+    /// Creates a problem with no location. A long message is cut.
     pub fn new(severity: Severity, code: &str, message: impl ToString) -> Self {
         Self {
             severity,
@@ -86,6 +89,8 @@ impl Problem {
         }
     }
 
+    /// Sets the file that has the problem.
+    // RENAME with_path
     pub fn at(self, path: impl ToString) -> Self {
         Self {
             path: Some(path.to_string()),
@@ -93,6 +98,8 @@ impl Problem {
         }
     }
 
+    /// Sets what a rule did to fix the problem.
+    // RENAME with_repair
     pub fn repaired(self, how: impl ToString) -> Self {
         Self {
             repair: Some(how.to_string()),
@@ -100,6 +107,8 @@ impl Problem {
         }
     }
 
+    /// Sets the likely root cause.
+    // RENAME with_cause
     pub fn because(self, cause: impl ToString) -> Self {
         Self {
             cause: Some(cause.to_string()),
@@ -111,34 +120,31 @@ impl Problem {
         self.severity == Severity::Error
     }
 
-    /// Whether it is worth a turn of the model's.
+    /// Returns whether the problem is worth a model call to fix: it is an error, or a new type
+    /// error.
+    // RENAME needs_repair
     pub fn wants_repair(&self) -> bool {
-        self.is_error() || self.code == "type_error" && !self.existing
+        self.is_error() || (self.code == "type_error" && !self.existing)
     }
 
-    /// With its stage, snippet and cause, on several lines.
+    /// Describes the problem on several lines, with its stage, snippet and cause.
+    // RENAME detailed_text
     pub fn in_full(&self) -> String {
         let mut text = self.to_string();
         if let Some(stage) = self.stage {
-            let page = self
-                .route
-                .as_ref()
-                .map(|route| format!(", on the page {route}"))
-                .unwrap_or_default();
-            let _ = write!(
-                text,
-                "\nCheck: {} ({}{page})",
-                format!("{stage:?}").to_lowercase(),
-                self.code
-            );
+            let page = match &self.route {
+                Some(route) => format!(", on the page {route}"),
+                None => String::new(),
+            };
+            text += &format!("\nCheck: {} ({}{page})", word(stage), self.code);
+        }
+        if let Some(snippet) = &self.snippet {
+            text += &format!("\n{snippet}");
+        }
+        if let Some(cause) = &self.cause {
+            text += &format!("\nLikely cause: {cause}");
         }
 
-        text.extend(self.snippet.iter().map(|snippet| format!("\n{snippet}")));
-        text.extend(
-            self.cause
-                .iter()
-                .map(|cause| format!("\nLikely cause: {cause}")),
-        );
         text
     }
 }
@@ -152,14 +158,16 @@ impl fmt::Display for Problem {
         }
 
         f.write_str(&self.message)?;
-        self.repair
-            .iter()
-            .try_for_each(|repair| write!(f, " {repair}"))
+        if let Some(repair) = &self.repair {
+            write!(f, " {repair}")?;
+        }
+        Ok(())
     }
 }
 
 impl Report {
-    /// For the model, and for a failed run's `error`. It leaves out what nobody should now spend time on.
+    /// Describes the problems for the model, and for a failed run's `error`. It leaves out those
+    /// that the run did not cause, and checks that could not be made.
     pub fn text(&self) -> String {
         let current = |problem: &&Problem| !problem.existing && problem.code != "could_not_check";
         self.problems

@@ -12,19 +12,21 @@ use crate::protocol::text::to_json;
 const FORMAT: &str = "appkiln-recording";
 const VERSION: u32 = 1;
 
+/// A run's model replies, which can be replayed with no model.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Recording {
     pub header: RecordingHeader,
     pub replies: Vec<RecordedReply>,
 }
 
+/// The first line of a recording: what the run was asked, and what it started from.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RecordingHeader {
     format: String,
     version: u32,
     pub prompt: String,
     pub template: String,
-    /// Shown when the replay starts.
+    /// A note that is shown when the replay starts.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub note: Option<String>,
     /// How the project differed from its template when the run began. Null is a deleted file.
@@ -32,6 +34,7 @@ pub struct RecordingHeader {
     pub files: BTreeMap<ProjectPath, Option<String>>,
 }
 
+/// One reply of the model.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct RecordedReply {
@@ -44,6 +47,7 @@ pub struct RecordedReply {
     pub finish: Finish,
 }
 
+/// One tool call in a reply.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RecordedCall {
     pub name: String,
@@ -51,6 +55,7 @@ pub struct RecordedCall {
     pub arguments: String,
 }
 
+/// Why a file cannot be read as a recording.
 #[derive(Debug, thiserror::Error)]
 pub enum RecordingError {
     #[error("the recording is larger than {} MiB", limits::RECORDING_BYTES >> 20)]
@@ -58,11 +63,13 @@ pub enum RecordingError {
     #[error("the recording is not UTF-8 text; save it as UTF-8")]
     Encoding,
     #[error(
-        "this is no recording: its first line must be a header with \"format\": \"{FORMAT}\", as `appkiln runs record` writes"
+        "this is no recording: its first line must be a header with \"format\": \"{FORMAT}\", \
+         as `appkiln runs record` writes"
     )]
     NoHeader,
     #[error(
-        "the recording has format version {0}, and this release reads version {VERSION}; upgrade appkiln"
+        "the recording has format version {0}, and this release reads version {VERSION}; \
+         upgrade appkiln"
     )]
     Version(u32),
     #[error("line {0} of the recording is not valid: {1}")]
@@ -83,13 +90,15 @@ impl RecordingHeader {
 }
 
 impl Recording {
+    /// Parses a recording. Blank lines, Windows line endings and a byte order mark are accepted.
     pub fn parse(bytes: &[u8]) -> Result<Self, RecordingError> {
         if bytes.len() > limits::RECORDING_BYTES {
             return Err(RecordingError::TooLarge);
         }
-        let (text, _, false) = encoding_rs::UTF_8.decode(bytes) else {
+        let (text, _, had_errors) = encoding_rs::UTF_8.decode(bytes);
+        if had_errors {
             return Err(RecordingError::Encoding);
-        };
+        }
 
         let mut lines = (1..)
             .zip(text.lines())
@@ -109,14 +118,18 @@ impl Recording {
         })
     }
 
+    /// Writes the recording as JSON lines.
     pub fn to_lines(&self) -> String {
-        std::iter::once(to_json(&self.header))
-            .chain(self.replies.iter().map(to_json))
-            .map(|line| line + "\n")
-            .collect()
+        let mut text = to_json(&self.header) + "\n";
+        for reply in &self.replies {
+            text += &to_json(reply);
+            text.push('\n');
+        }
+        text
     }
 }
 
+/// Parses one numbered line. serde sees only that line, so its own "line 1" is taken out of errors.
 fn parse_line<T: serde::de::DeserializeOwned>(
     (number, line): (usize, &str),
 ) -> Result<T, RecordingError> {
@@ -129,7 +142,8 @@ mod tests {
     use super::*;
 
     const CLEAN: &str = concat!(
-        r#"{"format":"appkiln-recording","version":1,"prompt":"un café","template":"vanilla","files":{"a.js":null}}"#,
+        r#"{"format":"appkiln-recording","version":1,"prompt":"un café","#,
+        r#""template":"vanilla","files":{"a.js":null}}"#,
         "\n",
         r#"{"text":"Voilà","toolCalls":[{"name":"read_file","arguments":"{}"}],"finish":"tools"}"#,
         "\n"

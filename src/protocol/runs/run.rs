@@ -9,13 +9,14 @@ use crate::protocol::ids::{ProjectId, RunId};
 use crate::protocol::log::{Live, Status, TimedStep, UsageTotal};
 use crate::protocol::team::{Access, Visibility};
 
+/// A message to a project's agent, which starts a run.
 #[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct NewMessage {
     pub content: String,
     /// The id of a model; the default one if left out.
     pub model: Option<String>,
-    /// Three at most, each of up to 5 MiB.
+    /// Up to three images, each of at most 5 MiB.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub images: Option<Vec<NewImage>>,
     /// Start a new conversation on the same files.
@@ -29,6 +30,7 @@ pub struct NewMessage {
     pub builder: Option<String>,
 }
 
+/// A request to have a model improve a prompt.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct NewEnhancement {
     pub content: String,
@@ -36,6 +38,7 @@ pub struct NewEnhancement {
     pub model: Option<String>,
 }
 
+/// An improved prompt.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Enhancement {
     pub content: String,
@@ -43,13 +46,15 @@ pub struct Enhancement {
     pub run: Run,
 }
 
+/// A request to check and build a project's newest version again.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct NewBuildRun {
-    /// Show it even if it fails its checks, so long as it builds.
+    /// Show the app in the preview even if it fails its checks, as long as it builds.
     #[serde(default)]
     pub anyway: bool,
 }
 
+/// One piece of work, such as answering a message or publishing a site, and its state so far.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Run {
@@ -62,37 +67,42 @@ pub struct Run {
     pub name: String,
     pub project_id: Option<ProjectId>,
     pub status: Status,
+    /// A stable code that says why the run has its status.
     pub reason: Option<String>,
+    /// What went wrong and what to do, for a person.
     pub error: Option<String>,
     /// The newest progress line.
     pub progress: Option<String>,
-    /// From 1, while the run is queued.
+    /// The run's position in the queue, counted from 1. Null unless it is queued.
     pub queue_position: Option<i64>,
-    /// Null once the run has ended, and on a server with `realtime = false`.
+    /// Where to follow the run. Null once the run has ended, and on a server with `realtime =
+    /// false`.
     pub live: Option<Live>,
-    /// The replies come from a recording, not from a model.
+    /// True if the replies come from a recording, not from a model.
     pub replay: bool,
     pub usage: UsageTotal,
     /// The part of `usage` that went into repairs.
     pub repair_usage: Option<UsageTotal>,
-    /// What it waits for, while its status is `waiting`.
+    /// The quote that the run waits for, while its status is `waiting`.
     pub quote: Option<Quote>,
-    /// Of its latest round of checks.
+    /// The report of its latest round of checks.
     pub report: Option<Report>,
-    /// At most 500. Running ones are kept before waiting ones, and those before finished ones.
+    /// Up to 500 steps. If there are more, running steps are listed in preference to waiting ones,
+    /// and those in preference to finished ones.
     pub steps: Vec<TimedStep>,
-    /// How many more steps its events tell of.
+    /// How many more steps there are in the run's events.
     #[serde(default)]
     #[schema(required)]
     pub steps_omitted: u64,
-    /// Of a mirror: `repository`, `commit` and `job` in CI, and any of its own.
+    /// A mirror's labels: `repository`, `commit` and `job` in CI, and any of its own.
     #[serde(default)]
     #[schema(required, value_type = std::collections::BTreeMap<String, String>)]
     pub labels: Labels,
-    /// An active mirror that has missed two heartbeats.
+    /// True for an active mirror that has missed two heartbeats.
     #[serde(default)]
     #[schema(required)]
     pub stale: bool,
+    /// The earlier run that a mirror continues.
     pub resumed_from: Option<RunId>,
     pub pull_request_url: Option<String>,
     #[serde(default)]

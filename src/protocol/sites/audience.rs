@@ -5,7 +5,7 @@ use utoipa::ToSchema;
 
 use crate::protocol::ids::UserId;
 
-/// One of a project's two apps.
+/// One of a project's two apps: the preview that follows the work, or the published site.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum AppKind {
@@ -25,7 +25,7 @@ pub enum Audience {
     Public,
 }
 
-/// As they hold now, the administrator's policy included.
+/// Who may open a project's preview and its site now, with the administrator's policy applied.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Audiences {
@@ -44,10 +44,12 @@ pub struct Audiences {
 #[serde(rename_all = "camelCase")]
 pub struct PreviewLink {
     pub url: String,
-    /// Null where the preview's own address is all that it takes, which `url` then is.
+    /// When the link expires. Null if the preview's own address needs no sign-in, and `url` is that
+    /// address.
     pub expires_at: Option<i64>,
 }
 
+/// A change to who may open a project's apps. An audience that is left out stays as it is.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct AudienceChange {

@@ -1,10 +1,14 @@
 //! Published sites, and who may open an app.
 
 mod audience;
+mod build;
+mod domain;
+mod name;
 mod site;
 
 pub use self::audience::{AppKind, Audience, AudienceChange, Audiences, PreviewLink, Visitor};
-pub use self::site::{
-    BuildPurpose, Domain, ExportFormat, NameCheck, NameError, NewDomain, NewPublication,
-    ReservedName, Rollback, Site, SiteBuild, SiteChange, SiteNews, check_site_name,
-};
+pub use self::build::{BuildPurpose, ExportFormat};
+pub use self::domain::{Domain, NewDomain};
+pub use self::name::{NameCheck, NameError, ReservedName, check_site_name};
+pub use self::site::{NewPublication, Rollback, Site, SiteBuild, SiteChange, SiteNews};
+

@@ -1,6 +1,6 @@
 //! A checked email address.
 
-/// In lower case, with something on both sides of an `@`.
+/// An email address in lower case, with something on both sides of its `@`.
 #[derive(Clone, Debug)]
 pub struct Email(String);
 
@@ -9,12 +9,12 @@ impl std::str::FromStr for Email {
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let email = text.trim().to_lowercase();
-        let shaped = email.split_once('@').is_some_and(|(name, host)| {
+        let has_both_parts = email.split_once('@').is_some_and(|(name, host)| {
             !name.is_empty() && !host.is_empty() && !host.contains('@')
         });
-        let plain =
+        let is_printable =
             email.len() <= 254 && !email.contains(|c: char| c.is_whitespace() || c.is_control());
-        if shaped && plain {
+        if has_both_parts && is_printable {
             Ok(Self(email))
         } else {
             Err("this is no email address; give one like name@example.com")
@@ -23,7 +23,8 @@ impl std::str::FromStr for Email {
 }
 
 impl Email {
-    /// Takes back one that was stored.
+    /// Wraps an address that was checked before it was stored.
+    // RENAME from_stored
     pub fn stored(address: String) -> Self {
         Self(address)
     }

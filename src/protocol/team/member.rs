@@ -1,104 +1,11 @@
-//! What the API takes and gives about people: members, their credentials, and who may see what.
-//! Types that hold a secret have no `Debug`.
+//! Members, and the invitations that make them.
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::protocol::ids::{InvitationId, KeyId, ProjectId, RunId, ShareId, TokenId, UserId};
+use crate::protocol::ids::{InvitationId, Micros, UserId};
 
-/// What the members who do not own a project or a run may do with it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Visibility {
-    #[default]
-    Private,
-    View,
-    Edit,
-}
-
-/// What the caller may do. Each includes those before it.
-#[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema,
-)]
-#[serde(rename_all = "lowercase")]
-pub enum Access {
-    View,
-    Edit,
-    #[default]
-    Owner,
-}
-
-impl Visibility {
-    pub fn grants(self) -> Option<Access> {
-        match self {
-            Self::Private => None,
-            Self::View => Some(Access::View),
-            Self::Edit => Some(Access::Edit),
-        }
-    }
-}
-
-#[derive(Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct Session {
-    pub user: Option<Account>,
-    /// What the request's share link opens, if it came with one.
-    pub shared: Option<Subject>,
-    /// The link that makes the first administrator has not been used.
-    pub needs_setup: bool,
-    /// Sign-in with GitHub is set up.
-    #[serde(default)]
-    #[schema(required)]
-    pub github: bool,
-}
-
-#[derive(Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct Account {
-    pub email: String,
-    pub admin: bool,
-    #[serde(default)]
-    #[schema(required)]
-    pub has_password: bool,
-}
-
-/// What a share link opens.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(tag = "kind", content = "id", rename_all = "lowercase")]
-pub enum Subject {
-    Project(ProjectId),
-    Run(RunId),
-}
-
-impl Subject {
-    pub fn id(&self) -> &str {
-        match self {
-            Self::Project(id) => id.as_str(),
-            Self::Run(id) => id.as_str(),
-        }
-    }
-}
-
-#[derive(Deserialize, ToSchema)]
-pub struct SignIn {
-    pub email: String,
-    pub password: String,
-}
-
-#[derive(Deserialize, ToSchema)]
-pub struct Setup {
-    pub token: String,
-    pub email: String,
-    pub password: String,
-}
-
-#[derive(Deserialize, ToSchema)]
-pub struct PasswordChange {
-    /// Left out by a user who has no password yet.
-    pub current: Option<String>,
-    pub password: String,
-}
-
+/// A member of the server, as an administrator sees them.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Member {
@@ -106,15 +13,16 @@ pub struct Member {
     pub email: String,
     pub admin: bool,
     pub disabled: bool,
-    /// How many the user owns.
+    /// How many projects the member owns.
     pub projects: i64,
+    /// The member's credit balance.
     #[serde(default)]
     #[schema(required)]
-    pub balance_micros: crate::protocol::ids::Micros,
+    pub balance_micros: Micros,
     pub created_at: i64,
 }
 
-/// What is left out stays as it is.
+/// A change to a member. Fields that are left out stay as they are.
 #[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct MemberChange {
@@ -122,17 +30,21 @@ pub struct MemberChange {
     pub disabled: Option<bool>,
 }
 
+/// A request to give projects to another member.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Transfer {
     /// The email address of the new owner.
     pub to: String,
 }
 
+/// The result of a transfer.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Transferred {
+    /// How many projects changed owner.
     pub projects: u64,
 }
 
+/// A request to invite someone to the server.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct NewInvitation {
     pub email: String,
@@ -140,120 +52,31 @@ pub struct NewInvitation {
     pub admin: bool,
 }
 
+/// An invitation to join the server, or to reset a password.
 #[derive(Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Invitation {
     pub id: InvitationId,
     pub email: String,
     pub admin: bool,
-    /// It sets a new password for someone who is a member already.
+    /// True if it sets a new password for someone who is already a member.
     pub reset: bool,
     pub expires_at: i64,
-    /// Only in the answer that made it.
+    /// The link to send. It is returned only when the invitation is created.
     pub url: Option<String>,
 }
 
+/// A request to look up an invitation.
 #[derive(Deserialize, ToSchema)]
 pub struct InvitationToken {
     /// What follows the `#` in the link.
     pub token: String,
 }
 
+/// A request to accept an invitation and choose a password.
 #[derive(Deserialize, ToSchema)]
 pub struct Join {
+    /// What follows the `#` in the invitation's link.
     pub token: String,
     pub password: String,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum TokenScope {
-    #[default]
-    All,
-    /// It can read nothing and change nothing of its user's; it is for mirroring alone.
-    Mirror,
-}
-
-#[derive(Debug, Serialize, Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-pub struct NewToken {
-    pub name: String,
-    #[serde(default)]
-    pub scope: TokenScope,
-}
-
-#[derive(Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct ApiToken {
-    pub id: TokenId,
-    pub name: String,
-    pub scope: TokenScope,
-    pub created_at: i64,
-    /// In a list, the token that this one was made with. Revoking that revokes this one too.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub made_with: Option<TokenId>,
-    /// Only in the answer that made it.
-    pub token: Option<String>,
-}
-
-/// Give `model` or `provider`.
-#[derive(Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct NewKey {
-    /// One of the server's models, which the caller's runs then use with this key.
-    pub model: Option<String>,
-    /// A hosted provider's name, for a model that only the caller has. An administrator may give a base URL.
-    pub provider: Option<String>,
-    /// With `provider`: its id for the model, if not its default.
-    pub name: Option<String>,
-    pub api_key: String,
-}
-
-#[derive(Debug, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct OwnKey {
-    pub id: KeyId,
-    pub model: String,
-    /// False once its model has gone or moved, or the server's `secret_key` has changed.
-    pub usable: bool,
-    pub saved_at: i64,
-}
-
-#[derive(Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct Share {
-    pub id: ShareId,
-    pub created_at: i64,
-    /// Only in the answer that made it. What follows its `#` works as a bearer token, or as `?share=`.
-    pub url: Option<String>,
-}
-
-#[derive(Debug, Serialize, Deserialize, ToSchema)]
-pub struct RunChange {
-    pub visibility: Visibility,
-}
-
-/// The caller's runs today. `limit` and `remaining` are null on a server with no quota.
-#[derive(Debug, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct Quota {
-    pub limit: Option<u32>,
-    /// Runs that succeeded.
-    pub used: u32,
-    /// Active runs, each of which gives its place back unless it succeeds.
-    pub held: u32,
-    pub remaining: Option<u32>,
-    /// The next midnight in UTC.
-    pub resets_at: i64,
-    /// Left out unless the server has a storage quota.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub storage: Option<StorageUse>,
-}
-
-/// Of the projects that a user owns.
-#[derive(Debug, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct StorageUse {
-    pub used_bytes: i64,
-    pub limit_bytes: i64,
 }

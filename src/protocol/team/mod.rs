@@ -1,11 +1,17 @@
-//! Members of the server and their credentials.
+//! The server's members, their credentials, and who may see what.
 
+mod access;
+mod credential;
 mod email;
 mod member;
+mod quota;
+mod session;
 
+pub use self::access::{Access, RunChange, Share, Subject, Visibility};
+pub use self::credential::{ApiToken, NewKey, NewToken, OwnKey, TokenScope};
 pub use self::email::Email;
 pub use self::member::{
-    Access, Account, ApiToken, Invitation, InvitationToken, Join, Member, MemberChange,
-    NewInvitation, NewKey, NewToken, OwnKey, PasswordChange, Quota, RunChange, Session, Setup,
-    Share, SignIn, StorageUse, Subject, TokenScope, Transfer, Transferred, Visibility,
+    Invitation, InvitationToken, Join, Member, MemberChange, NewInvitation, Transfer, Transferred,
 };
+pub use self::quota::{Quota, StorageUse};
+pub use self::session::{Account, PasswordChange, Session, Setup, SignIn};

@@ -1,0 +1,14 @@
+//! The agents that can build a project.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+/// The builder id that stands for the built-in agent.
+// RENAME BUILT_IN_BUILDER
+pub const BUILT_IN: &str = "built-in";
+
+/// An outside agent that can build projects.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct OutsideBuilder {
+    pub id: String,
+}

@@ -1,0 +1,102 @@
+//! Collections of documents, and the data sets that hold them.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::Who;
+use crate::limits;
+use crate::protocol::ids::{ChannelId, ProjectId};
+use crate::protocol::sites::AppKind;
+use crate::protocol::text::{title, word};
+
+/// All the collections of a project's preview, or of its site.
+#[derive(Clone, Debug, PartialEq)]
+pub struct DataSet {
+    pub project: ProjectId,
+    pub app: AppKind,
+}
+
+impl DataSet {
+    /// Returns the channel that logs the set's changes. Its id has a slash, so no client can name
+    /// it.
+    pub fn channel(&self) -> ChannelId {
+        format!("data/{}/{}", self.project, word(self.app)).into()
+    }
+
+    /// Returns the data sets of a project's preview and site, in the order of their channel ids.
+    pub fn both(project: &ProjectId) -> [Self; 2] {
+        [AppKind::Preview, AppKind::Site].map(|app| Self {
+            project: project.clone(),
+            app,
+        })
+    }
+}
+
+/// A collection's name.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+#[serde(try_from = "String")]
+pub struct Collection(String);
+
+impl Collection {
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl TryFrom<String> for Collection {
+    type Error = String;
+
+    fn try_from(name: String) -> Result<Self, String> {
+        let max = limits::COLLECTION_NAME_CHARS;
+        let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"_-".contains(&byte);
+        if (1..=max).contains(&name.len()) && name.bytes().all(is_allowed) {
+            return Ok(Self(name));
+        }
+
+        Err(format!(
+            "`{}` is no collection's name, which has 1 to {max} of A-Z, a-z, 0-9, _ and -",
+            title(&name, 80)
+        ))
+    }
+}
+
+impl fmt::Display for Collection {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+/// The collections and limits of a preview's or a site's data.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct DataOverview {
+    /// The collections that have documents or a rule, sorted by name.
+    pub collections: Vec<CollectionOverview>,
+    /// The most documents that the app may store, or null for no limit.
+    pub max_documents: Option<i64>,
+    /// The most bytes that the app may store, or null for no limit.
+    pub max_bytes: Option<i64>,
+    /// Why the app cannot use its data, if so.
+    pub fault: Option<String>,
+}
+
+/// A collection's size and rules.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct CollectionOverview {
+    pub name: Collection,
+    pub documents: i64,
+    pub bytes: i64,
+    pub read: Who,
+    pub write: Who,
+}
+
+/// The file format of a data export.
+#[derive(Clone, Copy, Default, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum DataFormat {
+    #[default]
+    Json,
+    Csv,
+}
