@@ -259,8 +259,8 @@ mod tests {
             "[attempt 1]\né 1 0000\n[attempt 2]\n[attempt 3]\né 3 0000\n"
         );
         let text = fold(&[5, 1000, 100]);
-        let start =
-            "[attempt 1: omitted]\n[attempt 2: cut, its first 7470 bytes are left out]\né 2 0747\n";
+        let start = "[attempt 1: omitted]\n\
+            [attempt 2: cut, its first 7470 bytes are left out]\né 2 0747\n";
         assert!(
             text.starts_with(start) && text.contains("é 2 0999\n[attempt 3]\né 3 0000\n"),
             "{text}"

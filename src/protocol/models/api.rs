@@ -45,12 +45,8 @@ pub struct Model {
     pub edits: Edits,
     pub default: bool,
     /// True if the caller's runs use the caller's own key.
-    #[serde(default)]
-    #[schema(required)]
     pub own_key: bool,
     /// True if the caller must add a key before using the model.
-    #[serde(default)]
-    #[schema(required)]
     pub needs_key: bool,
 }
 

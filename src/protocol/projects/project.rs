@@ -41,26 +41,17 @@ pub struct Project {
     /// The path, on this server, of a picture of the preview.
     pub thumbnail_url: Option<String>,
     /// True if a run that failed or was stopped left changes, which the next message starts from.
-    #[serde(default)]
-    #[schema(required)]
     pub has_draft: bool,
     /// The files and folders that the agent may not change.
-    #[serde(default)]
-    #[schema(required)]
     pub locked: Vec<ProjectPath>,
-    #[serde(default)]
-    #[schema(required)]
     pub visibility: Visibility,
-    #[serde(default)]
-    #[schema(required)]
     pub access: Access,
     /// The owner's email address. Null for the holder of a share link.
     pub owner: Option<String>,
     /// The outside agent that builds it. Null for the built-in one.
     pub builder: Option<String>,
     /// The variables that its builds are given. They end up in the app, so none may be a secret.
-    #[serde(default)]
-    #[schema(required, value_type = BTreeMap<String, String>)]
+    #[schema(value_type = BTreeMap<String, String>)]
     pub variables: Variables,
     pub created_at: i64,
 }

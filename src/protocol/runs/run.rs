@@ -91,25 +91,16 @@ pub struct Run {
     /// and those in preference to finished ones.
     pub steps: Vec<TimedStep>,
     /// How many more steps there are in the run's events.
-    #[serde(default)]
-    #[schema(required)]
     pub steps_omitted: u64,
     /// A mirror's labels: `repository`, `commit` and `job` in CI, and any of its own.
-    #[serde(default)]
-    #[schema(required, value_type = std::collections::BTreeMap<String, String>)]
+    #[schema(value_type = std::collections::BTreeMap<String, String>)]
     pub labels: Labels,
     /// True for an active mirror that has missed two heartbeats.
-    #[serde(default)]
-    #[schema(required)]
     pub stale: bool,
     /// The earlier run that a mirror continues.
     pub resumed_from: Option<RunId>,
     pub pull_request_url: Option<String>,
-    #[serde(default)]
-    #[schema(required)]
     pub visibility: Visibility,
-    #[serde(default)]
-    #[schema(required)]
     pub access: Access,
 
     pub created_at: i64,

@@ -16,8 +16,6 @@ pub struct Member {
     /// How many projects the member owns.
     pub projects: i64,
     /// The member's credit balance.
-    #[serde(default)]
-    #[schema(required)]
     pub balance_micros: Micros,
     pub created_at: i64,
 }

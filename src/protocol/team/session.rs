@@ -16,8 +16,6 @@ pub struct Session {
     /// True until the setup link has been used to create the first administrator.
     pub needs_setup: bool,
     /// Whether sign-in with GitHub is set up.
-    #[serde(default)]
-    #[schema(required)]
     pub github: bool,
 }
 
@@ -27,8 +25,6 @@ pub struct Session {
 pub struct Account {
     pub email: String,
     pub admin: bool,
-    #[serde(default)]
-    #[schema(required)]
     pub has_password: bool,
 }
 
