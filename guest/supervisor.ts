@@ -1,7 +1,8 @@
 // The first program in every sandbox: it moves files and runs commands for the server.
 //
-// Requests and answers are JSON lines on stdin and stdout. Project code runs as the same user and
-// could take this process over, so the server trusts nothing but the greeting, sent before any has run.
+// Requests and responses are JSON lines on stdin and stdout. Project code runs as the same user and
+// could take this process over, so the server trusts only the greeting, which is sent before any
+// has run. This file is not bundled, so it may import only types and Node's own modules.
 import { spawn } from 'node:child_process'
 import { createHash } from 'node:crypto'
 import { once } from 'node:events'
@@ -10,77 +11,63 @@ import net from 'node:net'
 import os from 'node:os'
 import path from 'node:path'
 import readline from 'node:readline'
-
-type Request =
-  | { op: 'mirror'; root: string; files: Record<string, string> }
-  | { op: 'list'; root: string }
-  | { op: 'reset'; root: string; scratch: string[] }
-  | { op: 'put'; path: string; data: string }
-  | { op: 'get'; path: string }
-  | { op: 'bridge'; port: number; socket: string }
-  | { op: 'call'; program: string; job: unknown }
-  | Run
-
-/** With `input`, a file for its stdin, its stderr is sent apart from its stdout. */
-interface Run {
-  op: 'run'
-  argv: string[]
-  cwd: string
-  outputBytes: number
-  env?: Record<string, string>
-  input?: string
-}
-
-/** `hash` is null for what is no regular file. */
-interface Entry {
-  path: string
-  size: number
-  hash: string | null
-}
+import type {
+  Exit,
+  FileEntry,
+  Greeting,
+  Request,
+  Response,
+  RunRequest,
+} from './generated/supervisor'
 
 /** A module that is called for one job after another. It may report its progress as it goes. */
 interface Program {
-  default(job: unknown, progress: (text: string) => void): unknown
+  default(job: unknown, reportProgress: (text: string) => void): unknown
 }
 
-/** By path. They are held here because their files go when /tmp is emptied. */
+const NAMESPACES = ['user', 'net', 'pid', 'mnt', 'ipc']
+
+/** Folders that stay between jobs. Next.js builds three times faster with its cache. */
+const KEPT_FOLDERS = ['node_modules', '.next']
+
+/** The loaded programs, by path. They are held here because a reset deletes their files. */
 const programs = new Map<string, Program>()
 
-// A program that is called runs in this process, and what it prints must not be taken for an answer.
-const write = process.stdout.write.bind(process.stdout)
-process.stdout.write = process.stderr.write = () => true
+// Programs run in this process, and what they print must not be taken for a response.
+const writeToServer = process.stdout.write.bind(process.stdout)
+process.stdout.write = () => true
+process.stderr.write = () => true
 
-function send(message: object): void {
-  write(JSON.stringify(message) + '\n')
+function send(response: Response<unknown>): void {
+  writeToServer(JSON.stringify(response) + '\n')
 }
 
-function list(root: string, folder = ''): Entry[] {
-  return fs
-    .readdirSync(path.join(root, folder), { withFileTypes: true })
-    .flatMap((item): Entry[] => {
-      const name = path.join(folder, item.name)
-      // Next.js builds three times faster with what it kept from the last time.
-      if (name === 'node_modules' || name === '.next') return []
-      if (item.isDirectory()) return list(root, name)
-      if (!item.isFile()) return [{ path: name, size: 0, hash: null }]
-      const bytes = fs.readFileSync(path.join(root, name))
-      return [
-        { path: name, size: bytes.length, hash: createHash('sha256').update(bytes).digest('hex') },
-      ]
-    })
+/** Lists everything in a folder under `root`, apart from the kept folders. Follows no link. */
+function listFiles(root: string, folder = ''): FileEntry[] {
+  const items = fs.readdirSync(path.join(root, folder), { withFileTypes: true })
+  return items.flatMap((item): FileEntry[] => {
+    const file = path.join(folder, item.name)
+    if (KEPT_FOLDERS.includes(file)) return []
+    if (item.isDirectory()) return listFiles(root, file)
+    if (!item.isFile()) return [{ path: file, size: 0, hash: null }]
+
+    const bytes = fs.readFileSync(path.join(root, file))
+    const hash = createHash('sha256').update(bytes).digest('hex')
+    return [{ path: file, size: bytes.length, hash }]
+  })
 }
 
-/** Removes whatever differs from `files`, links included, and names the files that are missing. */
-function mirror(root: string, files: Record<string, string>): string[] {
+/** Deletes whatever differs from `files`, links included, and returns the paths that are missing. */
+function prune(root: string, files: Record<string, string>): string[] {
   const missing = new Map(Object.entries(files))
-  for (const entry of list(root)) {
+  for (const entry of listFiles(root)) {
     if (missing.get(entry.path) === entry.hash) missing.delete(entry.path)
     else fs.rmSync(path.join(root, entry.path))
   }
   return [...missing.keys()]
 }
 
-/** Clears away what earlier jobs left. It throws where it cannot, and the server then starts a new sandbox. */
+/** Deletes what earlier jobs left. If it throws, the server starts a new sandbox. */
 function reset(root: string, scratch: string[]): void {
   for (const folder of scratch) {
     fs.accessSync(folder, fs.constants.W_OK)
@@ -88,49 +75,52 @@ function reset(root: string, scratch: string[]): void {
   }
   checkAccess(root)
 
-  // `mirror` sees neither of these folders. Next.js's cache is worth keeping only while it leaves room to build.
+  // `prune` sees neither of these folders.
   const packages = path.join(root, 'node_modules')
-  if (!isMounted(packages)) remove(packages)
-  const { bavail, blocks } = fs.statfsSync(root)
-  if (bavail < blocks / 2) remove(path.join(root, '.next'))
+  if (!isMountPoint(packages)) remove(packages)
+
+  // Next.js's cache is worth keeping only while it leaves room to build.
+  const { bavail: freeBlocks, blocks } = fs.statfsSync(root)
+  if (freeBlocks < blocks / 2) remove(path.join(root, '.next'))
 }
 
-/** Throws if a job has taken away a permission that `mirror` needs. */
+/** Throws if a job has taken away a permission that `prune` needs. */
 function checkAccess(folder: string): void {
   fs.accessSync(folder, fs.constants.W_OK)
   for (const item of fs.readdirSync(folder, { withFileTypes: true })) {
     const file = path.join(folder, item.name)
     if (item.isFile()) fs.accessSync(file, fs.constants.R_OK)
-    else if (item.isDirectory() && !['node_modules', '.next'].includes(item.name)) checkAccess(file)
+    else if (item.isDirectory() && !KEPT_FOLDERS.includes(item.name)) checkAccess(file)
   }
 }
 
-function isMounted(folder: string): boolean {
-  const own = fs.lstatSync(folder, { throwIfNoEntry: false })
-  return !!own && own.dev !== fs.lstatSync(path.dirname(folder)).dev
+function isMountPoint(folder: string): boolean {
+  const stats = fs.lstatSync(folder, { throwIfNoEntry: false })
+  return stats !== undefined && stats.dev !== fs.lstatSync(path.dirname(folder)).dev
 }
 
 function remove(file: string): void {
   fs.rmSync(file, { recursive: true, force: true })
 }
 
-function put(file: string, data: string): void {
+function writeFile(file: string, base64: string): void {
   remove(file)
   fs.mkdirSync(path.dirname(file), { recursive: true })
-  fs.writeFileSync(file, Buffer.from(data, 'base64'))
+  fs.writeFileSync(file, Buffer.from(base64, 'base64'))
 }
 
-async function bridge(port: number, socket: string): Promise<void> {
-  const server = net.createServer((near) => {
-    const far = net.connect(socket)
-    near.on('error', () => far.destroy()).pipe(far)
-    far.on('error', () => near.destroy()).pipe(near)
+/** Forwards each connection to a port on the sandbox's own loopback to a Unix socket. */
+async function forwardPort(port: number, socket: string): Promise<void> {
+  const server = net.createServer((client) => {
+    const upstream = net.connect(socket)
+    client.on('error', () => upstream.destroy()).pipe(upstream)
+    upstream.on('error', () => client.destroy()).pipe(client)
   })
   await once(server.listen(port, '127.0.0.1'), 'listening')
 }
 
-/** In its own process namespace, -1 means the sandbox's other processes and nothing else. */
-function killLeftovers(): void {
+/** Kills the sandbox's other processes. In a PID namespace of its own, -1 reaches no further. */
+function killOtherProcesses(): void {
   try {
     process.kill(-1, 'SIGKILL')
   } catch {
@@ -138,52 +128,57 @@ function killLeftovers(): void {
   }
 }
 
-async function run({ argv, cwd, outputBytes, env, input }: Run): Promise<object> {
+/** Runs a command, sends its output up to the limit, and kills whatever it leaves running. */
+async function run({ argv, cwd, env, stdin, outputBytes }: RunRequest): Promise<Exit> {
   const [program = '', ...args] = argv
-  const stdin = input === undefined ? 'ignore' : fs.openSync(input, 'r')
   const child = spawn(program, args, {
     cwd,
     env: { ...process.env, ...env },
-    stdio: [stdin, 'pipe', 'pipe'],
+    stdio: [stdin === null ? 'ignore' : fs.openSync(stdin, 'r'), 'pipe', 'pipe'],
   })
-  let room = outputBytes
+
+  let remaining = outputBytes
   let omitted = 0
-  for (const stream of [child.stdout, child.stderr]) {
-    const kind = input !== undefined && stream === child.stderr ? 'errors' : 'output'
-    stream?.setEncoding('utf8').on('data', (text: string) => {
-      const bytes = Buffer.from(text)
-      const kept = bytes.subarray(0, room)
-      room -= kept.length
-      omitted += bytes.length - kept.length
-      if (kept.length > 0) send({ [kind]: kept.toString() })
-    })
+  function sendOutput(text: string, isStderr: boolean): void {
+    const bytes = Buffer.from(text)
+    const kept = bytes.subarray(0, remaining)
+    remaining -= kept.length
+    omitted += bytes.length - kept.length
+
+    if (kept.length === 0) return
+    send(isStderr ? { stderr: kept.toString() } : { output: kept.toString() })
   }
-  child.on('exit', killLeftovers)
+
+  const separatesStderr = stdin !== null
+  child.stdout?.setEncoding('utf8').on('data', (text: string) => sendOutput(text, false))
+  child.stderr?.setEncoding('utf8').on('data', (text: string) => sendOutput(text, separatesStderr))
+  child.on('exit', killOtherProcesses)
+
   const [code] = (await once(child, 'close')) as [number | null]
   return { code, omitted }
 }
 
-/** The module stays loaded, with whatever it keeps and the processes that it starts, until the next `run` ends those. */
-async function call(program: string, job: unknown): Promise<unknown> {
-  const module = programs.get(program) ?? ((await import(program)) as Program)
-  programs.set(program, module)
-  return module.default(job, (text) => send({ output: text }))
+/** Calls a program. It stays loaded, and the processes that it starts last until the next `run`. */
+async function call(file: string, job: unknown): Promise<unknown> {
+  const program = programs.get(file) ?? ((await import(file)) as Program)
+  programs.set(file, program)
+  return program.default(job, (text) => send({ output: text }))
 }
 
-async function answer(request: Request): Promise<unknown> {
+async function handle(request: Request): Promise<unknown> {
   switch (request.op) {
-    case 'mirror':
-      return mirror(request.root, request.files)
+    case 'prune':
+      return prune(request.root, request.files)
     case 'list':
-      return list(request.root)
+      return listFiles(request.root)
     case 'reset':
       return reset(request.root, request.scratch)
-    case 'put':
-      return put(request.path, request.data)
-    case 'get':
+    case 'write':
+      return writeFile(request.path, request.base64)
+    case 'read':
       return fs.readFileSync(request.path).toString('base64')
-    case 'bridge':
-      return bridge(request.port, request.socket)
+    case 'forward':
+      return forwardPort(request.port, request.socket)
     case 'run':
       return run(request)
     case 'call':
@@ -191,12 +186,11 @@ async function answer(request: Request): Promise<unknown> {
   }
 }
 
-function greeting(): object {
-  const namespaces = ['user', 'net', 'pid', 'mnt', 'ipc']
+function greeting(): Greeting {
   return {
     status: fs.readFileSync('/proc/self/status', 'utf8'),
     namespaces: Object.fromEntries(
-      namespaces.map((name) => [name, fs.readlinkSync(`/proc/self/ns/${name}`)]),
+      NAMESPACES.map((name) => [name, fs.readlinkSync(`/proc/self/ns/${name}`)]),
     ),
     root: fs.readdirSync('/'),
     interfaces: Object.keys(os.networkInterfaces()),
@@ -206,7 +200,8 @@ function greeting(): object {
 send({ ok: greeting() })
 for await (const line of readline.createInterface({ input: process.stdin })) {
   try {
-    send({ ok: (await answer(JSON.parse(line) as Request)) ?? null })
+    const result = await handle(JSON.parse(line) as Request)
+    send({ ok: result ?? null })
   } catch (error) {
     send({ error: String(error) })
   }

@@ -4,16 +4,9 @@
 // reports. The server ends this process when a file of settings, a variable or the base path changes.
 import fs from 'node:fs'
 import type { InlineConfig, Plugin, UserConfig } from 'vite'
+import type { BundlerJob } from '../generated/bundler'
 import { loadVite, root, settings, type Vite } from '../vite/settings'
 import { Libraries } from './libraries'
-
-interface Job {
-  out: string
-  base: string
-  variables: Record<string, string>
-  /** The app is still to be written, so these are bundled on a guess. */
-  expected: string[]
-}
 
 const KNOWN_PLUGINS = /^(vite:react|@tailwindcss\/vite)/
 /** Of the others, some change how packages are bundled. */
@@ -21,7 +14,8 @@ const KNOWN_SETTINGS = ['plugins', 'resolve', 'define', 'server', 'preview', 'te
 
 let libraries: Libraries | undefined
 
-export default async function bundle({ out, base, variables, expected }: Job): Promise<boolean> {
+export default async function bundle(job: BundlerJob): Promise<boolean> {
+  const { outDir, base, variables, expectedPackages } = job
   Object.assign(process.env, variables, { BASE_PATH: base, NODE_ENV: 'production' })
   // PostCSS's plugins keep what they saw in earlier builds.
   if (fs.readdirSync(root).some((name) => name.includes('postcss'))) return false
@@ -36,12 +30,12 @@ export default async function bundle({ out, base, variables, expected }: Job): P
   for (let round = 0; round < 2; round++) {
     const use = libraries.use()
     await build(
-      vite.mergeConfig(settings(vite, out, base, true), {
+      vite.mergeConfig(settings(vite, outDir, base, true), {
         plugins: [use.plugin, refuseEffects(vite)],
       }),
     )
-    if (await libraries.provide(use.names, expected)) {
-      libraries.write(use.names, out)
+    if (await libraries.provide(use.names, expectedPackages)) {
+      libraries.write(use.names, outDir)
       return true
     }
   }

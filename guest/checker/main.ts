@@ -2,12 +2,7 @@
 // It answers with what `tsc --pretty false` would print, or with null where `tsc` itself must be run.
 import fs from 'node:fs'
 import path from 'node:path'
-
-interface Job {
-  settings: string
-  /** The digest of each file. */
-  files: Record<string, string>
-}
+import type { CheckerAnswer, CheckerJob } from '../generated/checker'
 
 interface Diagnostic {
   fileName?: string
@@ -34,11 +29,11 @@ const ERROR = 1
 const root = process.cwd()
 const entry = `${root}/node_modules/typescript/dist/api/async/api.js`
 
-let last: { snapshot: Snapshot; files: Job['files'] } | undefined
+let last: { snapshot: Snapshot; files: CheckerJob['files'] } | undefined
 
-export default async function check(job: Job): Promise<string | null> {
+export default async function check(job: CheckerJob): Promise<CheckerAnswer> {
   if (!fs.existsSync(entry)) return null
-  const settings = path.join(root, job.settings)
+  const settings = path.join(root, job.tsconfig)
   const program = (await advance(settings, job.files)).getConfiguredProject(settings)?.program
   if (!program) return null
   const errors = async (kind: Kind): Promise<Diagnostic[]> =>
@@ -54,7 +49,7 @@ export default async function check(job: Job): Promise<string | null> {
   return found.map(line).join('')
 }
 
-async function advance(settings: string, files: Job['files']): Promise<Snapshot> {
+async function advance(settings: string, files: CheckerJob['files']): Promise<Snapshot> {
   let snapshot
   if (last) {
     const before = last.files

@@ -1,15 +1,16 @@
 // The static checks: reads the project in the working folder, and runs none of it.
 import type { File } from '@babel/types'
+import type { InspectorAnswer, InspectorJob } from '../generated/inspector'
 import { forgetOwnExports } from './exports'
 import { checkImports, checkStylesheet } from './imports'
 import { checkNextApp } from './next'
 import { checkPage } from './page'
 import { forgetUnusedTrees, parseFile, SCRIPT } from './parse'
-import { type Inspection, type Job, Project, type Script } from './project'
+import { Project, type Script } from './project'
 import { declaredRoutes, usesHashRouter } from './routes'
 import { checkStubs } from './stubs'
 
-export default function inspect(job: Job): Inspection {
+export default function inspect(job: InspectorJob): InspectorAnswer {
   forgetOwnExports()
   forgetUnusedTrees()
   const project = new Project(job)

@@ -1,7 +1,7 @@
 // From source text to a syntax tree, and a walk over one.
 import { parse, type ParseError, type ParserPlugin } from '@babel/parser'
 import type { File, Node } from '@babel/types'
-import type { Finding } from '../finding'
+import type { Finding } from '../generated/finding'
 import type { Project, Script } from './project'
 
 export const SCRIPT = /\.[cm]?[jt]sx?$/

@@ -1,32 +1,7 @@
 // The project under inspection, and what has been found in it.
 import fs from 'node:fs'
-import type { Finding } from '../finding'
-
-export interface Job {
-  kind: 'plain' | 'vite' | 'next' | 'imported'
-  /** Without the toolchain's. */
-  files: string[]
-  /** Those that are as the template made them. */
-  untouched: string[]
-  /** Those that rules may change. */
-  mendable: string[]
-  packages: string[]
-}
-
-export interface Inspection {
-  findings: Finding[]
-  /** The new text of each file that a rule changed. */
-  mended: Record<string, string>
-  /** Packages that are imported but not in package.json, each with its first use. */
-  undeclared: Undeclared[]
-  routes: string[]
-}
-
-interface Undeclared {
-  name: string
-  path: string
-  line?: number
-}
+import type { Finding } from '../generated/finding'
+import type { InspectorAnswer, InspectorJob, UndeclaredPackage } from '../generated/inspector'
 
 export interface Script {
   path: string
@@ -43,7 +18,7 @@ interface Splice {
 
 export class Project {
   readonly routes: string[] = []
-  readonly undeclared: Undeclared[] = []
+  readonly undeclared: UndeclaredPackage[] = []
   /** A page may give bare names a meaning of its own. */
   hasImportMap = false
   routesByHash = false
@@ -51,7 +26,7 @@ export class Project {
   private readonly splices = new Map<string, Splice[]>()
   private readonly paths: Set<string>
 
-  constructor(readonly job: Job) {
+  constructor(readonly job: InspectorJob) {
     this.paths = new Set(job.files)
   }
 
@@ -69,13 +44,13 @@ export class Project {
 
   /** Makes the change where that is allowed. Elsewhere the finding stands, with its severity. */
   mend(finding: Finding & { path: string }, splice: Splice, repair: string): void {
-    if (!this.job.mendable.includes(finding.path)) return this.report(finding)
+    if (!this.job.fixable.includes(finding.path)) return this.report(finding)
     this.splices.set(finding.path, [...(this.splices.get(finding.path) ?? []), splice])
     this.report({ ...finding, severity: 'info', cause: undefined, repair })
   }
 
-  inspection(): Inspection {
-    const mended = [...this.splices].map(([path, splices]) => {
+  inspection(): InspectorAnswer {
+    const fixed = [...this.splices].map(([path, splices]) => {
       const lastFirst = splices.sort((a, b) => b.start - a.start)
       return [
         path,
@@ -88,7 +63,7 @@ export class Project {
     const { findings, undeclared, routes } = this
     return {
       findings,
-      mended: Object.fromEntries(mended),
+      fixed: Object.fromEntries(fixed),
       undeclared,
       routes: [...new Set(routes)].map((route) => (this.routesByHash ? `/#${route}` : route)),
     }

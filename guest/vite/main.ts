@@ -3,6 +3,7 @@
 import fs from 'node:fs'
 import path from 'node:path'
 import { stripVTControlCharacters } from 'node:util'
+import type { BuildProblem, ViteJob } from '../generated/vite'
 import { loadVite, root, settings } from './settings'
 
 interface BuildError {
@@ -12,15 +13,9 @@ interface BuildError {
   errors?: BuildError[]
 }
 
-interface Problem {
-  message: string
-  path?: string
-  line?: number
-}
+const { outDir: out, isPreview } = JSON.parse(process.argv[2] ?? '') as ViteJob
 
-const [, , out = '', manner] = process.argv
-
-function describe(error: BuildError): Problem {
+function describe(error: BuildError): BuildProblem {
   const file = (error.loc?.file ?? error.id)?.split('?')[0]
   const message = stripVTControlCharacters(error.message ?? String(error))
     .replaceAll(root + '/', '')
@@ -34,9 +29,7 @@ fs.rmSync(out, { recursive: true, force: true })
 fs.mkdirSync(out, { recursive: true })
 try {
   const vite = await loadVite()
-  await vite.build(
-    settings(vite, path.join(out, 'site'), process.env.BASE_PATH ?? '', manner === 'marked'),
-  )
+  await vite.build(settings(vite, path.join(out, 'site'), process.env.BASE_PATH ?? '', isPreview))
 } catch (thrown) {
   const error = thrown as BuildError
   const problems = (error.errors?.length ? error.errors : [error]).map(describe)

@@ -1,50 +1,59 @@
-//! Finds a Node.js that is recent enough for the templates.
+//! Finds a Node.js on the host that is recent enough for the templates.
 
 use std::path::{Path, PathBuf};
 
 use nodejs_semver::{Range, Version};
+use tokio::process::Command;
 
 use super::SandboxError;
 
 /// Where in the cache `make setup` puts node and npm, on a machine whose own are too old.
+// RENAME CACHED_NODE_BIN
 pub const OWN_NODE: &str = "toolchains/node/bin";
-/// What Vite 8 runs on.
-const VERSIONS: &str = "^20.19.0 || >=22.12.0";
+/// The versions that Vite 8 runs on.
+const SUPPORTED_VERSIONS: &str = "^20.19.0 || >=22.12.0";
 
-/// The real path of the first that fits: the one `make setup` put in the cache, or one on PATH.
-pub async fn find(cache: &Path) -> Result<PathBuf, SandboxError> {
-    let on_path = which::which_all("node").into_iter().flatten();
-    let candidates: Vec<_> = std::iter::once(cache.join(OWN_NODE).join("node"))
-        .chain(on_path)
-        .collect();
+/// Returns the real path of the first supported Node.js: the one that `make setup` put in the
+/// cache, or else one on `PATH`.
+pub async fn find_node(cache: &Path) -> Result<PathBuf, SandboxError> {
+    let mut candidates = vec![cache.join(OWN_NODE).join("node")];
+    if let Ok(on_path) = which::which_all("node") {
+        candidates.extend(on_path);
+    }
+
     let mut found = "none was found".to_owned();
-
     for candidate in candidates {
-        // Asking the program sees through the shims of version managers.
-        let mut command = tokio::process::Command::new(&candidate);
-        let Ok(output) = command
-            .args(["-p", "process.versions.node + ' ' + process.execPath"])
-            .output()
-            .await
-        else {
+        let Some((version, path)) = version_and_path(&candidate).await else {
             continue;
         };
-
-        let answer = String::from_utf8_lossy(&output.stdout);
-        let Some((version, path)) = answer.trim().split_once(' ') else {
-            continue;
-        };
-
-        if Version::parse(version).is_ok_and(|version| {
-            Range::parse(VERSIONS).is_ok_and(|range| range.satisfies(&version))
-        }) {
+        if is_supported(&version) {
             return Ok(path.into());
         }
-
         found = format!("{path} is {version}");
     }
 
     Err(SandboxError::Unavailable(format!(
-        "Node.js 20.19+ or 22.12+ is needed, and {found}. Run `make setup`, or put a newer one on PATH"
+        "Node.js 20.19+ or 22.12+ is needed, and {found}. \
+         Run `make setup`, or put a newer one on PATH"
     )))
+}
+
+/// Asks the program itself, which sees through the shims of version managers.
+async fn version_and_path(node: &Path) -> Option<(String, String)> {
+    let output = Command::new(node)
+        .args(["-p", "process.versions.node + ' ' + process.execPath"])
+        .output()
+        .await
+        .ok()?;
+
+    let stdout = String::from_utf8_lossy(&output.stdout);
+    let (version, path) = stdout.trim().split_once(' ')?;
+    Some((version.to_owned(), path.to_owned()))
+}
+
+fn is_supported(version: &str) -> bool {
+    match (Range::parse(SUPPORTED_VERSIONS), Version::parse(version)) {
+        (Ok(range), Ok(version)) => range.satisfies(&version),
+        _ => false,
+    }
 }

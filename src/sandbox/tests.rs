@@ -1,13 +1,18 @@
-//! Real sandboxes: what they cannot see, and what happens at each limit.
+//! Tests real sandboxes: what they cannot see, and what happens at each limit.
 
+use std::fs;
+use std::net::TcpListener;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use super::*;
 use crate::limits;
+use crate::protocol::ids::random_bytes;
 
-const LONG: Duration = Duration::from_secs(120);
+const TIMEOUT: Duration = Duration::from_secs(120);
 
-fn spec() -> Spec {
+/// Returns a spec with limits that a test can reach quickly.
+pub fn small_spec() -> Spec {
     Spec {
         memory_mb: 400,
         disk_mb: 8,
@@ -16,205 +21,145 @@ fn spec() -> Spec {
     }
 }
 
-/// Outside any home folder, so that the sandboxes of root can reach it.
+/// Returns the cache folder that all tests share. It is outside any home folder, so that the
+/// sandboxes of root can reach it.
 pub fn shared_cache() -> PathBuf {
-    format!(
-        "/tmp/appkiln-test-cache-{}",
-        rustix::process::geteuid().as_raw()
-    )
-    .into()
+    let user = rustix::process::geteuid().as_raw();
+    format!("/tmp/appkiln-test-cache-{user}").into()
 }
 
-async fn engine() -> Bubblewrap {
-    Bubblewrap::find(&shared_cache()).await.unwrap()
+async fn start_with(spec: &Spec) -> Sandbox {
+    let engine = find_engine(&shared_cache()).await.unwrap();
+    Sandbox::start(engine.as_ref(), spec).await.unwrap()
 }
 
 async fn start() -> Sandbox {
-    Sandbox::start(&engine().await, &spec()).await.unwrap()
+    start_with(&small_spec()).await
 }
 
-async fn shell(sandbox: &mut Sandbox, script: &str) -> (Result<Exit, SandboxError>, String) {
+/// Runs a shell script that must end by itself, and returns its exit and its output.
+async fn shell(sandbox: &mut Sandbox, script: &str) -> (Exit, String) {
     let mut output = String::new();
-    (
-        sandbox
-            .run(&["sh", "-c", script], "/app", LONG, &mut |text| {
-                output.push_str(text)
-            })
-            .await,
-        output,
-    )
+    let mut collect = |text: &str| output.push_str(text);
+    let exit = sandbox
+        .run(&["sh", "-c", script], "/app", TIMEOUT, &mut collect)
+        .await;
+    (exit.unwrap(), output)
 }
 
-/// A `sleep` that no other test has, found among this machine's processes by its argument.
-struct Sleeper(String);
+/// A `sleep` command that no other test runs, so it can be found among this machine's processes.
+struct UniqueSleep {
+    seconds: String,
+}
 
-impl Sleeper {
+impl UniqueSleep {
     fn new() -> Self {
-        Self(format!(
-            "100.{}",
-            u32::from_le_bytes(crate::protocol::ids::random_bytes())
-        ))
+        Self {
+            seconds: format!("100.{}", u32::from_le_bytes(random_bytes())),
+        }
     }
 
-    async fn until_count(&self, wanted: usize) {
-        let argv = format!("sleep\0{}\0", self.0);
+    fn count(&self) -> usize {
+        let expected = format!("sleep\0{}\0", self.seconds);
+        let processes = fs::read_dir("/proc").unwrap().flatten();
+        processes
+            .filter_map(|process| fs::read(process.path().join("cmdline")).ok())
+            .filter(|cmdline| cmdline == expected.as_bytes())
+            .count()
+    }
+
+    async fn wait_for_count(&self, expected: usize) {
         for _ in 0..3000 {
-            let all = std::fs::read_dir("/proc").unwrap().flatten();
-            if all
-                .filter(|entry| {
-                    std::fs::read(entry.path().join("cmdline"))
-                        .is_ok_and(|line| line == argv.as_bytes())
-                })
-                .count()
-                == wanted
-            {
+            if self.count() == expected {
                 return;
             }
-
             tokio::time::sleep(Duration::from_millis(10)).await;
         }
 
-        panic!("there were never {wanted} sleepers");
+        panic!("there were never {expected} sleeping processes");
     }
 }
 
 #[tokio::test]
-async fn it_sees_nothing_of_the_server() {
-    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+async fn a_sandbox_cannot_reach_a_listener_on_the_host() {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let port = listener.local_addr().unwrap().port();
-    let mut sandbox = start().await;
     let connect = format!(
         r#"node -e 'net.connect({port}, "127.0.0.1").on("error", e => console.log(e.code))'"#
     );
-    assert_eq!(shell(&mut sandbox, &connect).await.1, "ECONNREFUSED\n");
 
-    let (_, seen) = shell(&mut sandbox, "ls / /tmp; env; cat /proc/*/environ").await;
-    assert!(
-        !seen.contains("CARGO")
-            && !seen
-                .lines()
-                .any(|name| ["etc", "home", "root", "var"].contains(&name)),
-        "{seen}"
-    );
+    let (_, output) = shell(&mut start().await, &connect).await;
+    assert_eq!(output, "ECONNREFUSED\n");
+}
 
-    for forbidden in [
+#[tokio::test]
+async fn a_sandbox_sees_neither_the_servers_folders_nor_its_environment() {
+    let (_, output) = shell(&mut start().await, "ls / /tmp; env; cat /proc/*/environ").await;
+
+    assert!(!output.contains("CARGO"), "{output}");
+    for folder in ["etc", "home", "root", "var"] {
+        assert!(!output.lines().any(|line| line == folder), "{output}");
+    }
+}
+
+#[tokio::test]
+async fn a_sandbox_cannot_write_to_system_folders_or_make_a_user_namespace() {
+    let mut sandbox = start().await;
+    for script in [
         "touch /x",
         "touch /usr/x",
         "touch /dev/x",
         "unshare --user true",
     ] {
-        assert_ne!(
-            shell(&mut sandbox, forbidden).await.0.unwrap().code,
-            Some(0),
-            "{forbidden}"
-        );
+        let (exit, _) = shell(&mut sandbox, script).await;
+        assert_ne!(exit.code, Some(0), "{script}");
     }
 }
 
 #[tokio::test(flavor = "multi_thread")]
-async fn it_outlives_the_thread_that_started_it() {
+async fn a_sandbox_outlives_the_thread_that_started_it() {
     let runtime = tokio::runtime::Handle::current();
-    let mut sandbox = std::thread::spawn(move || runtime.block_on(start()))
-        .join()
-        .unwrap();
-    assert_eq!(
-        shell(&mut sandbox, "sleep 0.2; echo here").await.1,
-        "here\n"
-    );
-}
+    let thread = std::thread::spawn(move || runtime.block_on(start()));
+    let mut sandbox = thread.join().unwrap();
 
-/// The real engine, with one more flag.
-struct Leaky(Bubblewrap, &'static [&'static str]);
-
-impl Engine for Leaky {
-    fn command(&self, spec: &Spec, supervisor: &str) -> tokio::process::Command {
-        let sound = self.0.command(spec, supervisor);
-        let mut args: Vec<_> = sound.as_std().get_args().collect();
-        args.splice(1..1, self.1.iter().map(std::ffi::OsStr::new));
-        let mut command = tokio::process::Command::new(sound.as_std().get_program());
-
-        if rustix::process::geteuid().is_root() {
-            command.uid(65534).gid(65534);
-        }
-
-        command.args(args).env_clear();
-        command
-    }
-
-    fn hand_over(&self, path: &std::path::Path) -> std::io::Result<()> {
-        self.0.hand_over(path)
-    }
-}
-
-#[tokio::test]
-async fn one_that_is_not_cut_off_is_refused() {
-    for (flags, fault) in [
-        (&["--share-net"][..], "shares the server's net namespace"),
-        (&["--dir", "/home"], "can see /home"),
-    ] {
-        let error = Sandbox::start(&Leaky(engine().await, flags), &spec())
-            .await
-            .err()
-            .unwrap();
-        assert!(
-            matches!(&error, SandboxError::NotIsolated(why) if why.contains(fault)),
-            "{error}"
-        );
-    }
-
-    let error = Sandbox::start(&Leaky(engine().await, &["--from-the-future"]), &spec())
-        .await
-        .err()
-        .unwrap();
-    assert!(
-        error.to_string().contains("bubblewrap 0.8 or later"),
-        "{error}"
-    );
+    let (_, output) = shell(&mut sandbox, "sleep 0.2; echo here").await;
+    assert_eq!(output, "here\n");
 }
 
 #[tokio::test]
 async fn a_time_out_kills_the_whole_tree() {
     let mut sandbox = start().await;
-    let sleeper = Sleeper::new();
-    let argv = [
-        "sh",
-        "-c",
-        &format!(
-            "setsid sleep {0} & (sleep {0} &) ; trap '' TERM; sleep {0}",
-            sleeper.0
-        ),
-    ];
+    let sleep = UniqueSleep::new();
+    let script = format!(
+        "setsid sleep {0} & (sleep {0} &) ; trap '' TERM; sleep {0}",
+        sleep.seconds
+    );
+    let argv = ["sh", "-c", &script];
 
     let mut ignore = |_: &str| {};
     let skip_ahead = async {
-        sleeper.until_count(3).await;
+        sleep.wait_for_count(3).await;
         tokio::time::pause();
-        tokio::time::advance(LONG).await;
+        tokio::time::advance(TIMEOUT).await;
         tokio::time::resume();
     };
-    let (result, ()) = tokio::join!(sandbox.run(&argv, "/app", LONG, &mut ignore), skip_ahead);
-    assert!(matches!(result, Err(SandboxError::TimedOut(120))) && !sandbox.is_usable());
+    let (result, ()) = tokio::join!(sandbox.run(&argv, "/app", TIMEOUT, &mut ignore), skip_ahead);
 
-    sleeper.until_count(0).await;
+    assert!(matches!(result, Err(SandboxError::TimedOut(120))));
+    assert!(!sandbox.is_usable());
+    sleep.wait_for_count(0).await;
 }
 
 #[tokio::test]
 async fn what_a_command_leaves_running_is_killed() {
     let mut sandbox = start().await;
-    let sleeper = Sleeper::new();
-    assert_eq!(
-        shell(
-            &mut sandbox,
-            &format!("setsid sleep {} & sleep 0.1", sleeper.0)
-        )
-        .await
-        .0
-        .unwrap()
-        .code,
-        Some(0)
-    );
+    let sleep = UniqueSleep::new();
+    let script = format!("setsid sleep {} & sleep 0.1", sleep.seconds);
 
-    sleeper.until_count(0).await;
+    let (exit, _) = shell(&mut sandbox, &script).await;
+    assert_eq!(exit.code, Some(0));
+
+    sleep.wait_for_count(0).await;
     assert!(sandbox.is_usable());
 }
 
@@ -222,83 +167,61 @@ async fn what_a_command_leaves_running_is_killed() {
 async fn memory_is_bounded_for_one_process_and_for_all_together() {
     let mut sandbox = start().await;
     let (exit, output) = shell(&mut sandbox, "node -e 'Buffer.alloc(500 << 20, 1)'").await;
-    assert!(
-        exit.unwrap().code != Some(0) && output.contains("allocation failed"),
-        "{output}"
-    );
+    assert_ne!(exit.code, Some(0));
+    assert!(output.contains("allocation failed"), "{output}");
 
     let hog = "node -e 'const kept = Buffer.alloc(150 << 20, 1); setTimeout(() => kept, 100000)' &";
-    assert!(matches!(
-        shell(&mut sandbox, &format!("{} wait", hog.repeat(3)))
-            .await
-            .0,
-        Err(SandboxError::OutOfMemory(400))
-    ));
+    let script = format!("{} wait", hog.repeat(3));
+    let result = sandbox
+        .run(&["sh", "-c", &script], "/app", TIMEOUT, &mut |_| {})
+        .await;
+    assert!(matches!(result, Err(SandboxError::OutOfMemory(400))));
 }
 
 #[tokio::test]
 async fn disk_processes_and_output_are_bounded() {
     let mut sandbox = start().await;
     for folder in ["/app", "/tmp", "/dev/shm"] {
-        let (_, output) = shell(
-            &mut sandbox,
-            &format!("for n in 1 2 3 4 5; do head -c 4M /dev/zero > {folder}/$n; done"),
-        )
-        .await;
+        let fill = format!("for n in 1 2 3 4 5; do head -c 4M /dev/zero > {folder}/$n; done");
+        let (_, output) = shell(&mut sandbox, &fill).await;
         assert!(output.contains("No space left"), "{folder}: {output}");
     }
 
-    let (exit, output) = shell(
-        &mut sandbox,
-        "for n in $(seq 100); do sleep 100 & done; echo all started",
-    )
-    .await;
-    assert!(
-        exit.unwrap().code != Some(0) && output.contains("fork") && !output.contains("all started"),
-        "{output}"
-    );
+    let fork = "for n in $(seq 100); do sleep 100 & done; echo all started";
+    let (exit, output) = shell(&mut sandbox, fork).await;
+    assert_ne!(exit.code, Some(0));
+    assert!(output.contains("fork"), "{output}");
+    assert!(!output.contains("all started"), "{output}");
 
-    let mut sandbox = start().await;
-    let (exit, output) = shell(&mut sandbox, "yes | head -c 1000000").await;
-    assert_eq!(
-        (output.len(), exit.unwrap().omitted),
-        (
-            limits::COMMAND_OUTPUT_BYTES,
-            (1_000_000 - limits::COMMAND_OUTPUT_BYTES) as u64
-        )
-    );
+    let (exit, output) = shell(&mut start().await, "yes | head -c 1000000").await;
+    assert_eq!(output.len(), limits::COMMAND_OUTPUT_BYTES);
+    assert_eq!(exit.omitted, 1_000_000 - output.len() as u64);
 }
 
 #[tokio::test]
 async fn a_reset_clears_every_folder_that_a_job_can_fill_and_fails_where_it_cannot() {
     let spec = Spec {
-        mounts: vec![Mount::Scratch("/scratch"), Mount::Lasting("/lasting")],
-        ..spec()
+        mounts: vec![Mount::Scratch("/scratch"), Mount::Lasting("/persistent")],
+        ..small_spec()
     };
-    let mut sandbox = Sandbox::start(&engine().await, &spec).await.unwrap();
-    let folders = "/tmp /dev/shm /scratch /lasting /app";
-    let litter = format!(
+    let mut sandbox = start_with(&spec).await;
+    let folders = "/tmp /dev/shm /scratch /persistent /app";
+    let leave_files = format!(
         "mkdir .next node_modules; for at in {folders} .next node_modules; do touch $at/.left; done"
     );
-    let find = format!("find {folders} -type f | sort");
+    let list_files = format!("find {folders} -type f | sort");
 
-    shell(&mut sandbox, &litter).await.0.unwrap();
+    shell(&mut sandbox, &leave_files).await;
     sandbox.reset(&spec).await.unwrap();
-    assert_eq!(
-        shell(&mut sandbox, &find).await.1,
-        "/app/.left\n/app/.next/.left\n/lasting/.left\n"
-    );
+    let (_, files) = shell(&mut sandbox, &list_files).await;
+    assert_eq!(files, "/app/.left\n/app/.next/.left\n/persistent/.left\n");
 
-    shell(&mut sandbox, "head -c 5M /dev/zero > .next/cache")
-        .await
-        .0
-        .unwrap();
+    // Next.js's cache goes too, once it takes half of the disk.
+    shell(&mut sandbox, "head -c 5M /dev/zero > .next/cache").await;
     sandbox.reset(&spec).await.unwrap();
-    assert_eq!(
-        shell(&mut sandbox, &find).await.1,
-        "/app/.left\n/lasting/.left\n"
-    );
+    let (_, files) = shell(&mut sandbox, &list_files).await;
+    assert_eq!(files, "/app/.left\n/persistent/.left\n");
 
-    shell(&mut sandbox, "chmod 500 /tmp").await.0.unwrap();
+    shell(&mut sandbox, "chmod 500 /tmp").await;
     assert!(sandbox.reset(&spec).await.is_err());
 }

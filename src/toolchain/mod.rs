@@ -3,14 +3,15 @@
 /// One of the programs in `guest/`, which build.rs has bundled.
 macro_rules! guest {
     ($name:literal) => {
-        crate::sandbox::Program {
-            name: $name,
-            source: include_str!(concat!(env!("OUT_DIR"), "/guest/", $name, ".js")),
-        }
+        crate::sandbox::Program::new(
+            $name,
+            include_str!(concat!(env!("OUT_DIR"), "/guest/", $name, ".js")),
+        )
     };
 }
 
 mod bundle;
+mod cache;
 mod checks;
 mod packages;
 mod templates;
@@ -25,18 +26,14 @@ use crate::blob::BlobError;
 use crate::config::{self, Config};
 use crate::files::{Files, FilesError};
 use crate::protocol::ids::ProjectId;
-use crate::sandbox::{Bubblewrap, SandboxError};
+use crate::sandbox::{Engine, SandboxError, find_engine};
 
 pub use self::bundle::{HASHED, Recipe, Site};
 pub use self::checks::browser::{Sight, find_browser};
 pub use self::checks::findings::{capped, snippet};
 pub use self::checks::inspect::Inspection;
-pub use self::packages::dependencies::{Author, PACKAGE_JSON};
-pub use self::packages::eviction::evict_packages;
-pub use self::packages::registry::Registry;
-pub use self::templates::data_client::data_notice;
-pub use self::templates::recognise::{recognise, unheeded};
-pub use self::templates::{Framework, Template, embedded_files};
+pub use self::packages::{Author, PACKAGE_JSON, Registry, evict_packages};
+pub use self::templates::{Framework, Template, data_notice, embedded_files, recognise, unheeded};
 pub use self::workspace::Warmth;
 pub use self::workspace::command::{CommandLine, Ran};
 pub use self::workspace::external_agent::{DOOR, Session};
@@ -50,7 +47,7 @@ pub struct Toolchain {
     files: Files,
     http: reqwest::Client,
     /// Found on first use, and looked for again after a failure, so mending the machine needs no restart.
-    engine: OnceCell<Bubblewrap>,
+    engine: OnceCell<Box<dyn Engine>>,
     registry: OnceCell<Arc<Registry>>,
     workspaces: workspace::Workspaces,
     /// The lock file that an install made, by the folder that it was asked for.
@@ -100,7 +97,7 @@ impl Toolchain {
         let slots = workspace::slots::Slots::new(config.worker.builds as usize);
         Self {
             agents: Semaphore::new(config.worker.builders as usize),
-            workspaces: workspace::Workspaces::new(config.worker.warm_mb),
+            workspaces: workspace::Workspaces::new(config.worker.warm_mb, cache.clone()),
             resolved: quick_cache::sync::Cache::new(64),
             config,
             cache,
@@ -119,11 +116,9 @@ impl Toolchain {
             .await;
     }
 
-    async fn engine(&self) -> Result<&Bubblewrap, BuildError> {
-        Ok(self
-            .engine
-            .get_or_try_init(|| Bubblewrap::find(&self.cache))
-            .await?)
+    async fn engine(&self) -> Result<&dyn Engine, BuildError> {
+        let engine = self.engine.get_or_try_init(|| find_engine(&self.cache));
+        Ok(engine.await?.as_ref())
     }
 
     async fn registry(&self) -> Result<&Arc<Registry>, BuildError> {

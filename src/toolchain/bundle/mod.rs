@@ -1,5 +1,6 @@
 //! The build: from a project's files to the site that visitors get.
 
+mod messages;
 pub mod quick;
 pub mod tools;
 
@@ -8,8 +9,8 @@ use std::collections::HashSet;
 use bytes::Bytes;
 use lol_html::{HtmlRewriter, Settings, element};
 
-use self::tools::Reported;
-use super::checks::findings::cause;
+use self::messages::BuildProblem;
+use super::checks::findings::likely_cause;
 use super::templates::Framework;
 use super::workspace::{Role, transfer};
 use super::{BuildError, Output, Target, Toolchain};
@@ -273,16 +274,16 @@ fn with_index(site: Site, mut problems: Vec<Problem>) -> Result<Site, Vec<Proble
 }
 
 fn problem(
-    Reported {
+    BuildProblem {
         message,
         path,
         line,
-    }: Reported,
+    }: BuildProblem,
 ) -> Problem {
     Problem {
         path: path.map(|path| shorten(&path, limits::PATH_BYTES)),
         line,
-        cause: cause(&message, &CAUSES),
+        cause: likely_cause(&message, &CAUSES),
         ..Problem::new(Severity::Error, "build_error", message)
     }
 }

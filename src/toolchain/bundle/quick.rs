@@ -2,8 +2,7 @@
 
 use std::time::Duration;
 
-use serde_json::json;
-
+use super::messages::BundlerJob;
 use crate::config;
 use crate::files::Tree;
 use crate::protocol::ids::ProjectId;
@@ -14,7 +13,7 @@ use crate::sandbox::Program;
 use crate::toolchain::workspace::{Role, Warmth};
 use crate::toolchain::{BuildError, Framework, Sight, Site, Target, Template, Toolchain};
 
-const BUNDLER: Program = guest!("bundler");
+const BUNDLER: Program<BundlerJob, bool> = guest!("bundler");
 const OUT: &str = "/tmp/site";
 /// After this the full build is tried, with all of its own time.
 const BUNDLING_TIME: Duration = Duration::from_secs(60);
@@ -110,7 +109,12 @@ impl Toolchain {
             return Ok(None);
         }
 
-        let job = json!({"out": OUT, "base": recipe.base, "variables": recipe.variables, "expected": expected});
+        let job = BundlerJob {
+            out_dir: OUT.to_owned(),
+            base: recipe.base.clone(),
+            variables: recipe.variables.clone(),
+            expected_packages: expected.to_vec(),
+        };
         let time = config::seconds(self.config.sandbox.build_seconds).min(BUNDLING_TIME);
         let _slot = self.slot().await;
         let built = async {

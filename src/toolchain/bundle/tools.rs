@@ -1,11 +1,11 @@
 //! Runs a project's own build tool in its sandbox: Vite, Next.js, or whatever its `build` script names.
 
-use serde::Deserialize;
 use serde_json::Value;
 
+use super::messages::{BuildProblem, ViteJob};
 use crate::files::Tree;
 use crate::protocol::sites::BuildPurpose;
-use crate::protocol::text::tail;
+use crate::protocol::text::{tail, to_json};
 use crate::sandbox::Sandbox;
 use crate::toolchain::templates::Framework;
 use crate::toolchain::workspace::transfer::PROJECT;
@@ -29,15 +29,8 @@ const SCRIPT_OUTPUTS: [&str; 6] = [
     "/app/_site",
 ];
 
-#[derive(Deserialize)]
-pub struct Reported {
-    pub message: String,
-    pub path: Option<String>,
-    pub line: Option<u32>,
-}
-
 /// The folder that holds the site, or what went wrong.
-type Made = Result<&'static str, Vec<Reported>>;
+type Made = Result<&'static str, Vec<BuildProblem>>;
 
 /// One run of a build tool.
 struct Tool<'a> {
@@ -97,15 +90,14 @@ impl Toolchain {
 impl Tool<'_> {
     async fn vite(&mut self, for_editor: bool) -> Result<Made, BuildError> {
         self.sandbox
-            .put("/tmp/builder.mjs", VITE.as_bytes())
+            .write_file("/tmp/builder.mjs", VITE.as_bytes())
             .await?;
+        let job = ViteJob {
+            out_dir: "/tmp/out".to_owned(),
+            is_preview: for_editor,
+        };
         if self
-            .run(&[
-                "node",
-                "/tmp/builder.mjs",
-                "/tmp/out",
-                if for_editor { "marked" } else { "plain" },
-            ])
+            .run(&["node", "/tmp/builder.mjs", &to_json(&job)])
             .await?
         {
             return Ok(Ok("/tmp/out/site"));
@@ -113,7 +105,7 @@ impl Tool<'_> {
 
         let report = self
             .sandbox
-            .get("/tmp/out/problems.json")
+            .read_file("/tmp/out/problems.json")
             .await
             .unwrap_or_default();
         Ok(Err(serde_json::from_slice(&report).unwrap_or_default()))
@@ -128,12 +120,12 @@ impl Tool<'_> {
 
         if imported {
             self.sandbox
-                .put("/tmp/fonts.cjs", NEXT_FONTS.as_bytes())
+                .write_file("/tmp/fonts.cjs", NEXT_FONTS.as_bytes())
                 .await?;
             argv.insert(0, "NEXT_FONT_GOOGLE_MOCKED_RESPONSES=/tmp/fonts.cjs");
             let own = self
                 .sandbox
-                .get("/app/node_modules/next/package.json")
+                .read_file("/app/node_modules/next/package.json")
                 .await?;
             let own: Value = serde_json::from_slice(&own).unwrap_or_default();
             let major = own["version"]
@@ -151,7 +143,7 @@ impl Tool<'_> {
         Ok(if self.run(&argv).await? {
             Ok("/app/out")
         } else {
-            Err(Reported::by_next(&self.said).into_iter().collect())
+            Err(BuildProblem::by_next(&self.said).into_iter().collect())
         })
     }
 
@@ -169,7 +161,7 @@ impl Tool<'_> {
             ),
             None => {
                 self.sandbox
-                    .put(&format!("{PROJECT}/{own}"), b"export default {}")
+                    .write_file(&format!("{PROJECT}/{own}"), b"export default {}")
                     .await?
             }
         }
@@ -182,13 +174,13 @@ impl Tool<'_> {
         let text = format!("import own from './{import}'\n{NEXT_CONFIG}");
         Ok(self
             .sandbox
-            .put(&format!("{PROJECT}/next.config.{name}"), text.as_bytes())
+            .write_file(&format!("{PROJECT}/next.config.{name}"), text.as_bytes())
             .await?)
     }
 
     async fn script(&mut self, script: &str) -> Result<Made, BuildError> {
         let failed = |message: &str| {
-            Ok(Err(vec![Reported {
+            Ok(Err(vec![BuildProblem {
                 message: message.to_owned(),
                 path: None,
                 line: None,
@@ -247,7 +239,7 @@ impl Tool<'_> {
     }
 }
 
-impl Reported {
+impl BuildProblem {
     /// Next.js reports only in words. Its first error names a place as `src/app/page.tsx:3:7`.
     fn by_next(said: &str) -> Option<Self> {
         let lines = said

@@ -1,4 +1,6 @@
-//! What checks find: reading it from a sandbox, quoting its source, and capping it.
+//! Turns what the checks find into the problems that a run reports.
+
+use std::cmp::Reverse;
 
 use serde::Deserialize;
 
@@ -6,75 +8,89 @@ use crate::limits;
 use crate::protocol::runs::{Problem, Severity};
 use crate::protocol::text::{shorten, title};
 
-const SNIPPET_LINES: usize = 2;
-const SNIPPET_CHARS: usize = 160;
+/// How many lines a snippet shows on each side of the marked one.
+const SNIPPET_CONTEXT_LINES: usize = 2;
+const SNIPPET_LINE_CHARS: usize = 160;
+const CODE_CHARS: usize = 40;
 
-/// `Finding` of guest/finding.ts. The project's code may have had a hand in it.
+/// A problem as a check in a sandbox reports it. The project's code may have tampered with it.
 #[derive(Deserialize)]
-pub(crate) struct Found {
+#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields))]
+pub struct Finding {
+    /// Only what breaks the app is an error.
+    #[cfg_attr(test, ts(type = r#""info" | "warning" | "error""#))]
     severity: Severity,
+    /// The kind of problem, such as `syntax_error`.
     pub code: String,
     message: String,
     path: Option<String>,
     line: Option<u32>,
     route: Option<String>,
+    /// The likely cause.
     cause: Option<String>,
+    /// What an automatic fix did about it.
     repair: Option<String>,
 }
 
-impl From<Found> for Problem {
-    fn from(found: Found) -> Self {
-        let short = |text: Option<String>| text.map(|text| title(&text, limits::PATH_BYTES));
+impl From<Finding> for Problem {
+    fn from(finding: Finding) -> Self {
+        let one_line = |text: Option<String>| text.map(|text| title(&text, limits::PATH_BYTES));
+        let code = title(&finding.code, CODE_CHARS);
+
         Self {
-            path: short(found.path),
-            line: found.line,
-            route: short(found.route),
-            cause: short(found.cause),
-            repair: short(found.repair),
-            ..Self::new(found.severity, &title(&found.code, 40), found.message)
+            path: one_line(finding.path),
+            line: finding.line,
+            route: one_line(finding.route),
+            cause: one_line(finding.cause),
+            repair: one_line(finding.repair),
+            ..Self::new(finding.severity, &code, finding.message)
         }
     }
 }
 
-/// The lines around `line`, numbered, with that one marked.
+/// Returns the numbered lines around `line`, with that one marked, or `None` if there are none.
+// RENAME source_snippet
 pub fn snippet(source: &str, line: u32) -> Option<String> {
-    let line = line as usize;
-    let around = (1..)
-        .zip(source.lines())
-        .take(line.saturating_add(SNIPPET_LINES))
-        .skip(line.saturating_sub(SNIPPET_LINES + 1));
-    let shown = around.map(|(number, text)| {
-        format!(
-            "{} {number:>3} | {}",
-            if number == line { '>' } else { ' ' },
-            shorten(text.trim_end(), SNIPPET_CHARS)
-        )
-    });
+    let marked = line as usize;
+    let first = marked.saturating_sub(SNIPPET_CONTEXT_LINES);
+    let last = marked.saturating_add(SNIPPET_CONTEXT_LINES);
 
-    Some(shown.collect::<Vec<_>>().join("\n")).filter(|shown| !shown.is_empty())
+    let mut lines = Vec::new();
+    for (number, text) in (1..=last).zip(source.lines()) {
+        if number >= first {
+            let marker = if number == marked { '>' } else { ' ' };
+            let text = shorten(text.trim_end(), SNIPPET_LINE_CHARS);
+            lines.push(format!("{marker} {number:>3} | {text}"));
+        }
+    }
+
+    if lines.is_empty() {
+        return None;
+    }
+    Some(lines.join("\n"))
 }
 
-/// The first cause whose sign is in the message.
-pub(crate) fn cause(message: &str, causes: &[(&str, &str)]) -> Option<String> {
+/// Looks a message up in a table of patterns and causes. Returns the cause of the first pattern
+/// that the message contains.
+pub fn likely_cause(message: &str, causes: &[(&str, &str)]) -> Option<String> {
     causes
         .iter()
-        .find(|(sign, _)| message.contains(sign))
+        .find(|(pattern, _)| message.contains(pattern))
         .map(|(_, cause)| (*cause).to_owned())
 }
 
-/// Keeps the gravest few, and counts the rest.
+/// Sorts problems with the most severe first, and replaces those past the limit with their count.
+// RENAME cap_problems
 pub fn capped(mut problems: Vec<Problem>) -> Vec<Problem> {
     problems.sort_by_key(|problem| {
-        std::cmp::Reverse((problem.is_error(), problem.wants_repair(), problem.severity))
+        Reverse((problem.is_error(), problem.wants_repair(), problem.severity))
     });
-    let more = problems.len().saturating_sub(limits::PROBLEMS_PER_CHECK);
-    if more > 0 {
+
+    let omitted = problems.len().saturating_sub(limits::PROBLEMS_PER_CHECK);
+    if omitted > 0 {
+        let message = format!("{omitted} more problems are left out.");
         problems.truncate(limits::PROBLEMS_PER_CHECK);
-        problems.push(Problem::new(
-            Severity::Info,
-            "more_problems",
-            format!("{more} more problems are left out."),
-        ));
+        problems.push(Problem::new(Severity::Info, "more_problems", message));
     }
 
     problems

@@ -1,167 +1,157 @@
-//! The static checks, which guest/inspector makes on syntax trees. No parser of scripts runs in the server.
+//! The static checks: syntax, imports and pages.
+//!
+//! `guest/inspector` makes them in a sandbox, so no parser of scripts runs in the server.
 
 use std::collections::BTreeMap;
 
-use serde::Deserialize;
-use serde_json::json;
-
-use super::findings::Found;
+use super::messages::{InspectorAnswer, InspectorJob, ProjectKind, UndeclaredPackage};
 use crate::config;
 use crate::files::Tree;
 use crate::protocol::ids::Digest;
 use crate::protocol::projects::ProjectPath;
 use crate::protocol::runs::{Problem, Severity};
-use crate::protocol::text::sentence;
+use crate::protocol::text::{sentence, title};
 use crate::sandbox::Program;
 use crate::toolchain::packages::dependencies;
-use crate::toolchain::templates::{Framework, data_client};
+use crate::toolchain::templates::{Framework, Template, data_client};
 use crate::toolchain::workspace::Role;
 use crate::toolchain::{BuildError, Target, Toolchain};
 
-const INSPECTOR: Program = guest!("inspector");
+const INSPECTOR: Program<InspectorJob, InspectorAnswer> = guest!("inspector");
+/// The longest name that npm allows a package.
+const PACKAGE_NAME_CHARS: usize = 214;
 
+/// The result of the static checks.
 #[derive(Default)]
 pub struct Inspection {
-    /// Those with a `repair` are mended in `mended`.
+    /// What was found. A problem with a `repair` has been fixed in `fixed_files`.
     pub problems: Vec<Problem>,
+    /// The new text of each file that an automatic fix changed.
+    // RENAME fixed_files
     pub mended: BTreeMap<ProjectPath, String>,
-    pub undeclared: Vec<Undeclared>,
+    pub undeclared: Vec<UndeclaredPackage>,
+    /// The routes that the app's code declares, for the browser check to visit.
     pub routes: Vec<String>,
 }
 
-/// A package that is imported, but is not in package.json.
-#[derive(Deserialize)]
-pub struct Undeclared {
-    pub name: String,
-    pub path: ProjectPath,
-    pub line: Option<u32>,
-}
-
-#[derive(Deserialize)]
-struct Answer {
-    findings: Vec<Found>,
-    mended: BTreeMap<ProjectPath, String>,
-    undeclared: Vec<Undeclared>,
-    routes: Vec<String>,
-}
-
 impl Toolchain {
-    /// Rules may change the files that are `mendable`. An app that breaks the checks fails them.
+    /// Runs the static checks, and checks the app's data rules. Automatic fixes may change the files
+    /// for which `is_fixable` returns true. An app that crashes the checks fails them.
     pub async fn inspect(
         &self,
         target: Target<'_>,
         tree: &Tree,
-        mendable: impl Fn(&ProjectPath) -> bool,
+        is_fixable: impl Fn(&ProjectPath) -> bool,
     ) -> Result<Inspection, BuildError> {
-        let template = target.template;
-        let bad_rules = data_client::check_rules(&self.files, tree).await?;
-        let only = |problem| {
-            Ok(Inspection {
-                problems: bad_rules.iter().cloned().chain([problem]).collect(),
-                ..Inspection::default()
-            })
-        };
+        let rules_problem = data_client::check_rules(&self.files, tree).await?;
 
-        if matches!(template.framework, Framework::Plain | Framework::Vite)
-            && tree.get("index.html").is_none()
-        {
-            let problem = Problem::new(
-                Severity::Error,
-                "missing_entry",
-                "The app has no index.html.",
-            );
-            return only(
-                problem
-                    .at("index.html")
-                    .because("It was deleted, or the page was written under another name."),
-            );
+        let needs_index = matches!(
+            target.template.framework,
+            Framework::Plain | Framework::Vite
+        );
+        if needs_index && tree.get("index.html").is_none() {
+            return Ok(Inspection::incomplete(rules_problem, missing_index()));
         }
 
-        let files: Vec<_> = tree
-            .iter()
-            .filter(|(path, _)| !template.protects(path))
-            .collect();
-        let untouched = files.iter().filter(|(path, entry)| {
-            template
-                .file(path.as_str())
-                .is_some_and(|bytes| Digest::of(bytes) == entry.hash)
-        });
-        let untouched: Vec<_> = untouched.map(|(path, _)| *path).collect();
-        let files: Vec<_> = files.into_iter().map(|(path, _)| path).collect();
-        let open: Vec<_> = files
-            .iter()
-            .copied()
-            .filter(|path| mendable(path))
-            .collect();
-        let packages = if template.has_packages() && !template.imported {
-            dependencies::names(&self.manifest(tree).await?)
-        } else {
-            Vec::new()
-        };
-
-        let kind = if template.imported {
-            json!("imported")
-        } else {
-            json!(template.framework)
-        };
-        let job = json!({"kind": kind, "files": files, "untouched": untouched, "mendable": open, "packages": packages});
-
-        let _slot = self.slot().await;
-        let time = config::seconds(self.config.sandbox.build_seconds);
-        let asked = async {
-            loop {
-                let mut workspace = self.workspace(target, Role::Checker, tree).await?;
-                let answer = workspace.sandbox().call(&INSPECTOR, &job, time).await;
-                if !workspace.needs_another_try(&answer) {
-                    return Ok(answer?);
-                }
+        let job = self
+            .inspector_job(target.template, tree, is_fixable)
+            .await?;
+        let mut answer = match self.call_inspector(target, tree, &job).await {
+            Ok(answer) => answer,
+            Err(BuildError::Project(reason)) => {
+                return Ok(Inspection::incomplete(rules_problem, crashed(&reason)));
             }
-        };
-
-        match asked.await {
-            Ok(Answer {
-                findings,
-                mut mended,
-                undeclared,
-                routes,
-            }) => {
-                mended.retain(|path, _| open.contains(&path));
-                Ok(Inspection {
-                    problems: findings
-                        .into_iter()
-                        .map(Into::into)
-                        .chain(bad_rules)
-                        .collect(),
-                    mended,
-                    undeclared,
-                    routes,
-                })
-            }
-            Err(BuildError::Project(why)) => {
-                let problem = Problem::new(
-                    Severity::Error,
-                    "check_failed",
-                    sentence(&format!("the static checks broke off: {why}")),
-                );
-                only(
-                    problem.because(
-                        "The app has more code than can be read, such as generated files or copies of libraries.",
-                    ),
-                )
-            }
-            // A machine with neither a browser nor the programs for a sandbox checks nothing, and can still serve plain pages.
+            // A machine with neither a browser nor the programs for a sandbox checks nothing, and
+            // can still serve plain pages.
             Err(error @ BuildError::Sandbox(_))
                 if self.lacks_browser().is_some() && !self.engine.initialized() =>
             {
-                let message = sentence(&format!("the static checks were skipped: {error}"));
-                only(Problem::new(Severity::Warning, "static_skipped", message))
+                return Ok(Inspection::incomplete(rules_problem, skipped(&error)));
             }
-            Err(error) => Err(error),
+            Err(error) => return Err(error),
+        };
+
+        // The answer is not trusted to keep to the files that it may change.
+        answer.fixed.retain(|path, _| job.fixable.contains(path));
+        let mut problems: Vec<_> = answer.findings.into_iter().map(Problem::from).collect();
+        problems.extend(rules_problem);
+
+        Ok(Inspection {
+            problems,
+            mended: answer.fixed,
+            undeclared: answer.undeclared,
+            routes: answer.routes,
+        })
+    }
+
+    async fn inspector_job(
+        &self,
+        template: &Template,
+        tree: &Tree,
+        is_fixable: impl Fn(&ProjectPath) -> bool,
+    ) -> Result<InspectorJob, BuildError> {
+        let mut job = InspectorJob {
+            kind: project_kind(template),
+            files: Vec::new(),
+            untouched: Vec::new(),
+            fixable: Vec::new(),
+            packages: Vec::new(),
+        };
+
+        for (path, entry) in tree.iter() {
+            if template.protects(path) {
+                continue;
+            }
+
+            job.files.push(path.clone());
+            let original = template.file(path.as_str());
+            if original.is_some_and(|bytes| Digest::of(bytes) == entry.hash) {
+                job.untouched.push(path.clone());
+            }
+            if is_fixable(path) {
+                job.fixable.push(path.clone());
+            }
+        }
+
+        if template.has_packages() && !template.imported {
+            job.packages = dependencies::names(&self.manifest(tree).await?);
+        }
+
+        Ok(job)
+    }
+
+    /// Calls the inspector. A reused sandbox that fails is replaced, since an earlier job may be at
+    /// fault.
+    async fn call_inspector(
+        &self,
+        target: Target<'_>,
+        tree: &Tree,
+        job: &InspectorJob,
+    ) -> Result<InspectorAnswer, BuildError> {
+        let _slot = self.slot().await;
+        let timeout = config::seconds(self.config.sandbox.build_seconds);
+
+        loop {
+            let mut workspace = self.workspace(target, Role::Checker, tree).await?;
+            let answer = workspace.sandbox().call(&INSPECTOR, job, timeout).await;
+            if !workspace.needs_another_try(&answer) {
+                return Ok(answer?);
+            }
         }
     }
 }
 
 impl Inspection {
+    /// Returns the result of checks that `obstacle` kept from running.
+    fn incomplete(rules_problem: Option<Problem>, obstacle: Problem) -> Self {
+        let mut inspection = Self::default();
+        inspection.problems.extend(rules_problem);
+        inspection.problems.push(obstacle);
+        inspection
+    }
+
+    /// Returns the paths of the files that have a syntax error.
+    // RENAME unparsable_files
     pub fn unparsed(&self) -> Vec<String> {
         self.problems
             .iter()
@@ -171,15 +161,46 @@ impl Inspection {
     }
 }
 
-impl Undeclared {
+impl UndeclaredPackage {
+    /// Describes the missing declaration as a problem at the package's first use.
     pub fn problem(&self, severity: Severity) -> Problem {
-        let message = format!(
-            "{} is imported, but is not in package.json.",
-            crate::protocol::text::title(&self.name, 214)
-        );
+        let name = title(&self.name, PACKAGE_NAME_CHARS);
+        let message = format!("{name} is imported, but is not in package.json.");
         Problem {
             line: self.line,
             ..Problem::new(severity, "undeclared_package", message).at(&self.path)
         }
     }
+}
+
+fn project_kind(template: &Template) -> ProjectKind {
+    if template.imported {
+        return ProjectKind::Imported;
+    }
+
+    match template.framework {
+        Framework::Plain => ProjectKind::Plain,
+        Framework::Vite => ProjectKind::Vite,
+        Framework::Next => ProjectKind::Next,
+        Framework::Script => ProjectKind::Imported,
+    }
+}
+
+fn missing_index() -> Problem {
+    let message = "The app has no index.html.";
+    Problem::new(Severity::Error, "missing_entry", message)
+        .at("index.html")
+        .because("It was deleted, or the page was written under another name.")
+}
+
+fn crashed(reason: &str) -> Problem {
+    let message = sentence(&format!("the static checks broke off: {reason}"));
+    Problem::new(Severity::Error, "check_failed", message).because(
+        "The app has more code than can be read, such as generated files or copies of libraries.",
+    )
+}
+
+fn skipped(error: &BuildError) -> Problem {
+    let message = sentence(&format!("the static checks were skipped: {error}"));
+    Problem::new(Severity::Warning, "static_skipped", message)
 }

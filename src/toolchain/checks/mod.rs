@@ -3,4 +3,5 @@
 pub mod browser;
 pub mod findings;
 pub mod inspect;
+mod messages;
 pub mod types;

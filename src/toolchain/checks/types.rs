@@ -1,10 +1,7 @@
-//! The type check, by the project's own TypeScript.
+//! The type check, which uses the project's own TypeScript.
 
-use std::collections::BTreeMap;
-
-use serde_json::json;
-
-use super::findings::cause;
+use super::findings::likely_cause;
+use super::messages::{CheckerAnswer, CheckerJob};
 use crate::files::Tree;
 use crate::protocol::runs::{Problem, Severity};
 use crate::protocol::text::shorten;
@@ -16,8 +13,13 @@ use crate::toolchain::workspace::transfer::PROJECT;
 use crate::toolchain::{BuildError, Framework, Target, Toolchain};
 use crate::{config, limits};
 
-const CHECKER: Program = guest!("checker");
+const CHECKER: Program<CheckerJob, CheckerAnswer> = guest!("checker");
 
+/// In order of preference. Vite's own starter has the app's settings in the first, and only
+/// references in the second.
+const TSCONFIGS: [&str; 2] = ["tsconfig.app.json", "tsconfig.json"];
+
+/// Parts of error messages, each with the likely cause. The last matches any message.
 const CAUSES: [(&str, &str); 7] = [
     (
         "TS2304",
@@ -43,111 +45,144 @@ const CAUSES: [(&str, &str); 7] = [
     ),
 ];
 
+/// What the compiler printed, and how it ended.
+struct CompilerRun {
+    output: String,
+    /// Whether it ended without a failure, or else why its sandbox stopped it.
+    succeeded: Result<bool, SandboxError>,
+}
+
 impl Toolchain {
-    /// Type errors are warnings: an app with one usually works. One file that is `unparsed` would hide them all, so those are left out.
+    /// Returns the project's type errors. They are warnings, since an app with one usually works.
+    ///
+    /// The `unparsable` files are left out, because one syntax error would hide every type error.
     pub async fn check_types(
         &self,
         target: Target<'_>,
         tree: &Tree,
-        unparsed: &[String],
+        unparsable: &[String],
     ) -> Result<Vec<Problem>, BuildError> {
-        // Vite's own starter has the app's settings in the first of these, and only references in the second.
-        let settings = ["tsconfig.app.json", "tsconfig.json"]
-            .into_iter()
-            .find(|name| tree.get(name).is_some());
-        let Some(settings) = settings.filter(|_| target.template.has_packages()) else {
+        let Some(tsconfig) = TSCONFIGS.into_iter().find(|name| tree.get(name).is_some()) else {
             return Ok(Vec::new());
         };
-
-        let argv: Vec<_> = TSC
-            .into_iter()
-            .chain(
-                ["--noEmit", "--project", settings]
-                    .into_iter()
-                    .filter(|_| target.template.imported),
-            )
-            .collect();
-        if !dependencies::names(&self.manifest(tree).await?)
-            .iter()
-            .any(|name| name == "typescript")
-        {
+        if !target.template.has_packages() || !self.has_typescript(tree).await? {
             return Ok(Vec::new());
         }
 
         let mut tree = tree.clone();
-        tree.retain(|path| !unparsed.iter().any(|broken| broken == path.as_str()));
+        tree.retain(|path| !unparsable.iter().any(|broken| broken == path.as_str()));
+
         let _slot = self.slot().await;
-        let mut said = String::new();
-        let time = config::seconds(self.config.sandbox.build_seconds);
-        let mut workspace = self.workspace(target, Role::Checker, &tree).await?;
-        let files: BTreeMap<_, _> = tree
-            .iter()
-            .map(|(path, entry)| (path, &entry.hash))
-            .collect();
-        let job = json!({"settings": settings, "files": files});
-        let ran = match target.warm {
-            true => {
-                workspace
-                    .sandbox()
-                    .call::<Option<String>>(&CHECKER, &job, time)
-                    .await
-            }
-            false => Ok(None),
+        let run = match self.run_warm_checker(target, &tree, tsconfig).await? {
+            Some(run) => run,
+            None => self.run_tsc(target, &tree, tsconfig).await?,
         };
 
-        let ran = match ran {
-            Ok(Some(answer)) => {
-                said = answer;
-                Ok(true)
-            }
-            Err(error @ SandboxError::TimedOut(_)) => Err(error),
-            _ => {
-                drop(workspace);
-                let mut workspace = self.workspace(target, Role::Project, &tree).await?;
-                let exit = workspace
-                    .sandbox()
-                    .run(&argv, PROJECT, time, &mut |text| said.push_str(text))
-                    .await;
-                exit.map(|exit| exit.code == Some(0))
-            }
-        };
+        Ok(run.into_problems(target.template.framework))
+    }
 
-        let mut problems: Vec<_> = said.lines().filter_map(type_error).collect();
-        let reported = !problems.is_empty();
+    async fn has_typescript(&self, tree: &Tree) -> Result<bool, BuildError> {
+        let packages = dependencies::names(&self.manifest(tree).await?);
+        Ok(packages.iter().any(|name| name == "typescript"))
+    }
 
-        // Next.js declares these two only while it builds.
-        let generated = |problem: &Problem| {
-            ["name 'PageProps'", "name 'LayoutProps'"]
+    /// Asks the checker that a warm project keeps running. Returns `None` if `tsc` must be run.
+    async fn run_warm_checker(
+        &self,
+        target: Target<'_>,
+        tree: &Tree,
+        tsconfig: &str,
+    ) -> Result<Option<CompilerRun>, BuildError> {
+        if !target.warm {
+            return Ok(None);
+        }
+
+        let job = CheckerJob {
+            tsconfig: tsconfig.to_owned(),
+            files: tree
                 .iter()
-                .any(|name| problem.message.contains(name))
+                .map(|(path, entry)| (path.clone(), entry.hash.clone()))
+                .collect(),
         };
+        let timeout = config::seconds(self.config.sandbox.build_seconds);
+        let mut workspace = self.workspace(target, Role::Checker, tree).await?;
 
-        problems
-            .retain(|problem| target.template.framework != Framework::Next || !generated(problem));
-        let trouble = match ran {
-            Ok(passed) if passed || reported => return Ok(problems),
-            Ok(_) => said,
-            Err(error) => error.to_string(),
-        };
+        match workspace.sandbox().call(&CHECKER, &job, timeout).await {
+            Ok(CheckerAnswer(Some(output))) => Ok(Some(CompilerRun {
+                output,
+                succeeded: Ok(true),
+            })),
+            // `tsc` would be no faster.
+            Err(error @ SandboxError::TimedOut(_)) => Ok(Some(CompilerRun {
+                output: String::new(),
+                succeeded: Err(error),
+            })),
+            Ok(CheckerAnswer(None)) | Err(_) => Ok(None),
+        }
+    }
 
-        Ok(vec![Problem::new(
-            Severity::Warning,
-            "types_unchecked",
-            format!("Types could not be checked: {trouble}"),
-        )])
+    async fn run_tsc(
+        &self,
+        target: Target<'_>,
+        tree: &Tree,
+        tsconfig: &str,
+    ) -> Result<CompilerRun, BuildError> {
+        let mut argv: Vec<&str> = TSC.to_vec();
+        if target.template.imported {
+            argv.extend(["--noEmit", "--project", tsconfig]);
+        }
+
+        let timeout = config::seconds(self.config.sandbox.build_seconds);
+        let mut workspace = self.workspace(target, Role::Project, tree).await?;
+        let mut output = String::new();
+        let exit = workspace
+            .sandbox()
+            .run(&argv, PROJECT, timeout, &mut |text| output.push_str(text))
+            .await;
+
+        Ok(CompilerRun {
+            output,
+            succeeded: exit.map(|exit| exit.code == Some(0)),
+        })
     }
 }
 
-/// Reads `src/App.tsx(3,7): error TS2322: message`.
-fn type_error(line: &str) -> Option<Problem> {
-    let (place, message) = line.split_once("): error ")?;
-    let (path, position) = place.rsplit_once('(')?;
-    let problem = Problem::new(Severity::Warning, "type_error", message)
-        .at(shorten(path, limits::PATH_BYTES));
+impl CompilerRun {
+    /// Returns the type errors, or one problem that says why types could not be checked.
+    fn into_problems(self, framework: Framework) -> Vec<Problem> {
+        let mut problems: Vec<_> = self.output.lines().filter_map(parse_type_error).collect();
+        match self.succeeded {
+            Err(error) => return vec![unchecked(&error.to_string())],
+            Ok(false) if problems.is_empty() => return vec![unchecked(&self.output)],
+            Ok(_) => {}
+        }
+
+        if framework == Framework::Next {
+            problems.retain(|problem| !is_about_generated_type(problem));
+        }
+        problems
+    }
+}
+
+fn unchecked(reason: &str) -> Problem {
+    let message = format!("Types could not be checked: {reason}");
+    Problem::new(Severity::Warning, "types_unchecked", message)
+}
+
+/// Returns whether an error is about one of the types that Next.js declares only while it builds.
+fn is_about_generated_type(problem: &Problem) -> bool {
+    problem.message.contains("name 'PageProps'") || problem.message.contains("name 'LayoutProps'")
+}
+
+/// Parses a line such as `src/App.tsx(3,7): error TS2322: message`.
+fn parse_type_error(line: &str) -> Option<Problem> {
+    let (location, message) = line.split_once("): error ")?;
+    let (path, position) = location.rsplit_once('(')?;
+    let path = shorten(path, limits::PATH_BYTES);
 
     Some(Problem {
         line: position.split(',').next()?.parse().ok(),
-        cause: cause(message, &CAUSES),
-        ..problem
+        cause: likely_cause(message, &CAUSES),
+        ..Problem::new(Severity::Warning, "type_error", message).at(path)
     })
 }

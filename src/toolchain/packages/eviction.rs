@@ -1,51 +1,69 @@
-//! Evicts installed packages from the cache. A tree's folder is touched at each use.
+//! Evicts installed packages from the cache.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 use std::{fs, io};
 
-use super::install::{TREES, WORK};
-use super::scratch::{self, Scratch};
+use crate::toolchain::cache::temp::{self, LockedTempDir};
+use crate::toolchain::cache::{TREES, WORK};
 
-/// Those that were last used before `since`, the oldest first, for as long as `wanted` says so. It blocks.
+/// Deletes the installs that were last used before `cutoff`, oldest first, for as long as
+/// `should_continue` returns true. It blocks the thread.
 pub fn evict_packages(
     cache: &Path,
-    since: SystemTime,
-    wanted: impl Fn() -> bool,
+    cutoff: SystemTime,
+    should_continue: impl Fn() -> bool,
 ) -> io::Result<()> {
     let work = cache.join(WORK);
-    let trees = fs::read_dir(cache.join(TREES))
-        .into_iter()
-        .flatten()
-        .flatten();
-    let used = |path: &Path| {
-        fs::metadata(path)
-            .and_then(|about| about.modified())
-            .ok()
-            .filter(|used| *used < since)
-    };
+    let mut evicted_any = false;
 
-    let mut old: Vec<_> = trees
-        .filter_map(|tree| Some((used(&tree.path())?, tree.path())))
-        .collect();
-    old.sort_unstable();
-    let mut evicted = false;
+    for (_, install) in unused_installs(cache, cutoff) {
+        if !should_continue() {
+            break;
+        }
+        // A run may have used it since it was listed.
+        if last_used(&install).is_none_or(|used| used >= cutoff) {
+            continue;
+        }
 
-    for (_, tree) in old
-        .iter()
-        .take_while(|_| wanted())
-        .filter(|(_, tree)| used(tree).is_some())
-    {
-        // It leaves by a rename, so nobody ever finds half of one.
+        // It is moved away before it is deleted, so nobody ever finds half of an install.
         fs::create_dir_all(&work)?;
-        evicted |= fs::rename(tree, Scratch::new(&work)?.path().join("tree")).is_ok();
-        // A tree's files are links into pnpm's store, so they free nothing until that has gone. Other trees keep theirs.
-        scratch::discard_unless_busy(&work, "store")?;
+        let trash = LockedTempDir::new(&work)?;
+        evicted_any |= fs::rename(&install, trash.path().join("tree")).is_ok();
+        drop(trash);
+
+        // An install's files are hard links into pnpm's store, so no space is freed until the store
+        // is gone too. Other installs keep their own links.
+        temp::remove_unless_busy(&work, "store")?;
     }
 
-    if evicted {
+    if evicted_any {
         tracing::info!("evicted installed packages from the cache");
     }
 
     Ok(())
+}
+
+/// Returns the installs that were last used before `cutoff`, with that time, oldest first.
+fn unused_installs(cache: &Path, cutoff: SystemTime) -> Vec<(SystemTime, PathBuf)> {
+    let Ok(entries) = fs::read_dir(cache.join(TREES)) else {
+        return Vec::new();
+    };
+
+    let mut unused = Vec::new();
+    for entry in entries.flatten() {
+        if let Some(used) = last_used(&entry.path())
+            && used < cutoff
+        {
+            unused.push((used, entry.path()));
+        }
+    }
+
+    unused.sort_unstable();
+    unused
+}
+
+/// Returns an install's time of modification, which is set anew at each use.
+fn last_used(install: &Path) -> Option<SystemTime> {
+    fs::metadata(install).ok()?.modified().ok()
 }

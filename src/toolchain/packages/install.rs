@@ -1,29 +1,27 @@
 //! Installs: one immutable node_modules for each lock file, made in a sandbox that sees no project file.
 
 use std::io;
-use std::os::fd::AsRawFd;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
 use bytes::Bytes;
 use serde_json::{Value, json};
-use tokio::net::UnixListener;
 
 use super::dependencies::{self, SECTIONS};
 use super::lockfile::{self, LOCK_FILES};
-use super::scratch::{self, Scratch};
 use super::{pnpm, registry_proxy};
 use crate::files::Tree;
 use crate::protocol::ids::Digest;
 use crate::protocol::projects::ProjectPath;
-use crate::sandbox::{Engine, Mount, Sandbox, SandboxError, Spec};
+use crate::sandbox::{Mount, Sandbox, SandboxError, Spec};
+use crate::toolchain::cache::socket::HostSocket;
+use crate::toolchain::cache::{
+    BIN, SOCKETS, TREES, WORK, create_shared_dir, create_temp_dir, temp,
+};
 use crate::toolchain::{BuildError, Output, PACKAGE_JSON, Template, Toolchain};
 use crate::{config, limits};
 
 const LOCK_FILE: &str = "pnpm-lock.yaml";
-pub(crate) const WORK: &str = "packages/work";
-pub(crate) const TREES: &str = "packages/trees";
-const SOCKETS: &str = "packages/sockets";
 
 /// A flat node_modules is what apps written for npm expect. Retries are ours, and a release that our own
 /// look-up found must not be held back for its age.
@@ -66,7 +64,7 @@ impl Toolchain {
             .filter(|parent| parent.exists())
         {
             tokio::task::spawn_blocking(move || {
-                scratch::sweep(&parent).unwrap_or_else(
+                temp::remove_orphans(&parent).unwrap_or_else(
                     |error| tracing::warn!(%error, "could not clear an unfinished install"),
                 )
             });
@@ -141,7 +139,8 @@ impl Toolchain {
 
     /// Gives the package manager's path, fetching it if need be.
     pub async fn package_manager(&self) -> Result<PathBuf, BuildError> {
-        let folder = self.shared_folder(self.engine().await?, "packages/bin")?;
+        let folder =
+            create_shared_dir(self.engine().await?, &self.cache, BIN).map_err(cache_error)?;
         let time = config::seconds(self.config.packages.install_seconds);
         let slow = |_| BuildError::Install("pnpm could not be fetched in time".into());
         tokio::time::timeout(time, pnpm::ensure(&folder, self.registry().await?))
@@ -153,12 +152,12 @@ impl Toolchain {
     async fn try_install(&self, order: &Order, output: Output<'_>) -> Result<Bytes, BuildError> {
         let engine = self.engine().await?;
         // The store and the new tree are in one mount, or pnpm could not link files between them.
-        let work = self.shared_folder(engine, WORK)?;
-        let staging = private_folder(engine, &work).map_err(cache_fault)?;
-        let (listener, door) = self.socket(engine)?;
+        let work = create_shared_dir(engine, &self.cache, WORK).map_err(cache_error)?;
+        let staging = create_temp_dir(engine, &work).map_err(cache_error)?;
+        let socket = HostSocket::bind(engine, &self.cache).map_err(cache_error)?;
         let mounts = vec![
             Mount::ReadOnly(self.package_manager().await?, "/opt/pnpm"),
-            Mount::ReadOnly(door.path().to_owned(), "/run/registry"),
+            socket.mount("/run/registry"),
             Mount::Writable(work, "/work"),
         ];
         let mut sandbox = Sandbox::start(engine, &Spec::new(&self.config.sandbox, mounts))
@@ -168,23 +167,18 @@ impl Toolchain {
             "/work/{}",
             staging.path().file_name().unwrap_or_default().display()
         );
-        let forwarder = axum::serve(
-            listener,
-            registry_proxy::router(self.registry().await?.clone()),
-        );
-        let lock = tokio::select! {
-            lock = self.run_pnpm(&mut sandbox, &inside, order, output) => lock?,
-            _ = forwarder.into_future() => return Err(BuildError::Install("the registry forwarder stopped".into())),
-        };
+        let proxy = registry_proxy::router(self.registry().await?.clone());
+        let install = self.run_pnpm(&mut sandbox, &inside, order, output);
+        let lock = socket.serve_during(proxy, install).await?;
 
         drop(sandbox);
 
-        self.shared_folder(engine, TREES)?;
+        create_shared_dir(engine, &self.cache, TREES).map_err(cache_error)?;
         let folder = self.folder_made(order, &lock);
 
         // The rename fails if another install of the same lock file came first, and that tree is as good.
         match std::fs::rename(staging.path(), &folder) {
-            Err(error) if !folder.join("node_modules").is_dir() => Err(cache_fault(error)),
+            Err(error) if !folder.join("node_modules").is_dir() => Err(cache_error(error)),
             _ => Ok(lock),
         }
     }
@@ -210,10 +204,10 @@ impl Toolchain {
         let mut said = String::new();
         let run = async {
             sandbox
-                .bridge(registry_proxy::PORT, "/run/registry/socket")
+                .forward_port(registry_proxy::PORT, "/run/registry/socket")
                 .await?;
             sandbox
-                .put(
+                .write_file(
                     &format!("{folder}/{PACKAGE_JSON}"),
                     order.manifest.as_bytes(),
                 )
@@ -222,11 +216,11 @@ impl Toolchain {
             let mut commands = vec![INSTALL];
             match order.pattern {
                 _ if order.lock.is_empty() => {}
-                None => sandbox.put(&lock_path, &order.lock).await?,
+                None => sandbox.write_file(&lock_path, &order.lock).await?,
                 Some(pattern) => {
                     let preferences = lockfile::preferences(pattern, &order.lock);
                     sandbox
-                        .put(
+                        .write_file(
                             &format!("{folder}/package-lock.json"),
                             preferences.as_bytes(),
                         )
@@ -257,7 +251,7 @@ impl Toolchain {
                 .chain(SCRATCH.map(|at| at.trim_start_matches("/app/")))
                 .collect();
             sandbox.run(&make, folder, time, &mut |_| {}).await?;
-            sandbox.get(&lock_path).await.map(Some)
+            sandbox.read_file(&lock_path).await.map(Some)
         };
 
         if let Some(lock) = run.await.map_err(sandbox_fault)? {
@@ -336,44 +330,9 @@ impl Toolchain {
 
         self.cache.join(TREES).join(Digest::of(key).as_str())
     }
-
-    /// A listener named `socket` in a folder of its own, for one sandbox to mount.
-    pub(crate) fn socket(
-        &self,
-        engine: &dyn Engine,
-    ) -> Result<(UnixListener, Scratch), BuildError> {
-        let folder =
-            private_folder(engine, &self.shared_folder(engine, SOCKETS)?).map_err(cache_fault)?;
-        Ok((listen(engine, folder.path()).map_err(cache_fault)?, folder))
-    }
-
-    /// Made each time, since the cache may be deleted under a running server.
-    fn shared_folder(&self, engine: &dyn Engine, name: &str) -> Result<PathBuf, BuildError> {
-        let folder = self.cache.join(name);
-        std::fs::create_dir_all(&folder).map_err(cache_fault)?;
-        folder
-            .ancestors()
-            .take(2)
-            .try_for_each(|level| engine.hand_over(level))
-            .map_err(cache_fault)?;
-
-        Ok(folder)
-    }
 }
 
-fn private_folder(engine: &dyn Engine, parent: &Path) -> io::Result<Scratch> {
-    Scratch::new(parent).and_then(|folder| engine.hand_over(folder.path()).map(|()| folder))
-}
-
-/// Binds through the folder's descriptor, since a socket's path holds only 107 bytes.
-fn listen(engine: &dyn Engine, folder: &Path) -> io::Result<UnixListener> {
-    let handle = std::fs::File::open(folder)?;
-    let listener = UnixListener::bind(format!("/proc/self/fd/{}/socket", handle.as_raw_fd()))?;
-    engine.hand_over(&folder.join("socket"))?;
-    Ok(listener)
-}
-
-fn cache_fault(error: io::Error) -> BuildError {
+pub fn cache_error(error: io::Error) -> BuildError {
     BuildError::Install(format!("the cache folder cannot be written: {error}"))
 }
 

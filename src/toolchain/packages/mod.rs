@@ -7,6 +7,9 @@ pub mod lockfile;
 pub mod pnpm;
 pub mod registry;
 pub mod registry_proxy;
-pub mod scratch;
 #[cfg(test)]
 pub mod tests;
+
+pub use self::dependencies::{Author, PACKAGE_JSON};
+pub use self::eviction::evict_packages;
+pub use self::registry::Registry;

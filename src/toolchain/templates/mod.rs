@@ -1,13 +1,16 @@
 //! The templates that projects start from, and which of their files belong to the toolchain.
 
 pub mod data_client;
-pub mod recognise;
+mod recognise;
 
 use include_dir::{Dir, DirEntry, include_dir};
 
 use super::packages::lockfile::LOCK_FILES;
 use crate::files::{Files, FilesError, Tree};
 use crate::protocol::projects::{ProjectPath, TEMPLATE_NAMES};
+
+pub use self::data_client::data_notice;
+pub use self::recognise::{recognise, unheeded};
 
 static TEMPLATES: [Template; 6] = [
     Template {

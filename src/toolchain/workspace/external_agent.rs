@@ -9,6 +9,8 @@ use super::transfer::{self, Changes, PROJECT};
 use crate::config::OutsideAgent;
 use crate::files::Tree;
 use crate::sandbox::{Exit, Job, Mount, Sandbox, Spec};
+use crate::toolchain::cache::socket::HostSocket;
+use crate::toolchain::packages::install::cache_error;
 use crate::toolchain::packages::registry_proxy;
 use crate::toolchain::{BuildError, Target, Toolchain};
 
@@ -59,12 +61,9 @@ impl Toolchain {
             )));
         }
 
-        let (registry, registry_folder) = self.socket(engine)?;
-        let (run, run_folder) = self.socket(engine)?;
-        let mut mounts = vec![
-            Mount::ReadOnly(registry_folder.path().to_owned(), "/run/registry"),
-            Mount::ReadOnly(run_folder.path().to_owned(), "/run/door"),
-        ];
+        let registry = HostSocket::bind(engine, &self.cache).map_err(cache_error)?;
+        let run = HostSocket::bind(engine, &self.cache).map_err(cache_error)?;
+        let mut mounts = vec![registry.mount("/run/registry"), run.mount("/run/door")];
         mounts.extend(agent.mounts.iter().cloned().map(Mount::InPlace));
 
         if target.template.has_packages() {
@@ -102,14 +101,14 @@ impl Toolchain {
                 .iter()
                 .chain([&("/app/node_modules/.keep", String::new())])
             {
-                sandbox.put(path, text.as_bytes()).await?;
+                sandbox.write_file(path, text.as_bytes()).await?;
             }
 
             sandbox
-                .bridge(registry_proxy::PORT, "/run/registry/socket")
+                .forward_port(registry_proxy::PORT, "/run/registry/socket")
                 .await?;
-            sandbox.bridge(DOOR_PORT, "/run/door/socket").await?;
-            let exit = sandbox.run_job(&job, PROJECT, output).await?;
+            sandbox.forward_port(DOOR_PORT, "/run/door/socket").await?;
+            let exit = sandbox.run_agent(&job, PROJECT, output).await?;
             let mut changes = transfer::changes(&mut sandbox, PROJECT, tree).await?;
 
             // Its own builds and installs leave these behind.
@@ -128,15 +127,9 @@ impl Toolchain {
             Ok((exit, changes))
         };
 
-        let registry = axum::serve(
-            registry,
-            registry_proxy::router(self.registry().await?.clone()),
-        );
-        tokio::select! {
-            done = work => done,
-            _ = futures_util::future::select(registry.into_future(), axum::serve(run, door).into_future()) => {
-                Err(BuildError::Install("the sandbox's way to the server closed".into()))
-            }
-        }
+        let proxy = registry_proxy::router(self.registry().await?.clone());
+        registry
+            .serve_during(proxy, run.serve_during(door, work))
+            .await
     }
 }

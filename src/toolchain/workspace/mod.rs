@@ -9,6 +9,7 @@ pub mod transfer;
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -19,10 +20,13 @@ use tokio::time::Instant;
 use crate::limits;
 use crate::protocol::ids::ProjectId;
 use crate::sandbox::{Engine, Sandbox, SandboxError, Spec};
+use crate::toolchain::cache::socket::HostSocket;
 
 /// Of projects that are not warm. Idle sandboxes hold memory, so past this many the longest idle go early.
 const KEPT_COLD: usize = 16;
 const WEIGHING_PAUSE: Duration = Duration::from_secs(5);
+/// Where a browser's sandbox finds its socket to the server, which is named `socket`.
+const HOST_SOCKET_FOLDER: &str = "/run/host";
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Role {
@@ -35,6 +39,7 @@ pub enum Role {
 
 pub struct Workspaces {
     budget_mb: u64,
+    cache: PathBuf,
     homes: Mutex<Homes>,
 }
 
@@ -53,6 +58,7 @@ struct Home {
 
 struct Kept {
     sandbox: Sandbox,
+    socket: Option<Arc<HostSocket>>,
     terms: (Spec, String),
 }
 
@@ -71,9 +77,10 @@ pub struct Workspace {
 }
 
 impl Workspaces {
-    pub fn new(budget_mb: u32) -> Self {
+    pub fn new(budget_mb: u32, cache: PathBuf) -> Self {
         Self {
             budget_mb: budget_mb.into(),
+            cache,
             homes: Mutex::default(),
         }
     }
@@ -123,6 +130,7 @@ impl Workspaces {
         let terms = (spec, key);
         let mut kept = slot.lock_owned().await;
         kept.take_if(|kept| kept.terms != terms || !kept.sandbox.is_usable());
+        kept.take_if(|kept| kept.socket.as_ref().is_some_and(|socket| !socket.exists()));
 
         if let Some(Kept { sandbox, .. }) = kept.as_mut()
             && sandbox.reset(&terms.0).await.is_err()
@@ -132,13 +140,34 @@ impl Workspaces {
 
         let is_reused = kept.is_some();
         if !is_reused {
-            *kept = Some(Kept {
-                sandbox: Sandbox::start(engine, &terms.0).await?,
-                terms,
-            });
+            *kept = Some(self.start(role, engine, terms).await?);
         }
 
         Ok(Workspace { kept, is_reused })
+    }
+
+    /// Starts a sandbox. A browser's also gets a socket to the server, which lasts as long as it.
+    async fn start(
+        &self,
+        role: Role,
+        engine: &dyn Engine,
+        terms: (Spec, String),
+    ) -> Result<Kept, SandboxError> {
+        let mut spec = terms.0.clone();
+        let mut socket = None;
+        if role == Role::Browser {
+            let bound = HostSocket::bind(engine, &self.cache).map_err(|error| {
+                SandboxError::Unavailable(format!("the cache folder cannot be written: {error}"))
+            })?;
+            spec.mounts.push(bound.mount(HOST_SOCKET_FOLDER));
+            socket = Some(Arc::new(bound));
+        }
+
+        Ok(Kept {
+            sandbox: Sandbox::start(engine, &spec).await?,
+            socket,
+            terms,
+        })
     }
 
     /// Never returns.
@@ -240,6 +269,11 @@ impl Workspace {
             .sandbox
     }
 
+    /// Returns the socket through which a browser's sandbox reaches the server. Others have none.
+    pub fn socket(&self) -> Option<Arc<HostSocket>> {
+        self.kept.as_ref()?.socket.clone()
+    }
+
     /// Ends the sandbox if the call failed, and says whether a new one might do better.
     pub fn needs_another_try<T>(&mut self, answer: &Result<T, SandboxError>) -> bool {
         self.kept.take_if(|_| answer.is_err());
@@ -264,11 +298,45 @@ impl Drop for Workspace {
 
 #[cfg(test)]
 mod tests {
+    use axum::Router;
+
     use super::*;
+    use crate::sandbox::tests::{shared_cache, small_spec};
+    use crate::sandbox::{Program, find_engine};
+
+    /// Returns the body of the server's answer. Node keeps the connection open for the next call.
+    const FETCH: Program<(), String> = Program::new(
+        "fetch",
+        "import http from 'node:http'
+         import { text } from 'node:stream/consumers'
+         export default () => new Promise((resolve, reject) => {
+           const options = { socketPath: '/run/host/socket' }
+           http.get(options, (response) => resolve(text(response))).on('error', reject)
+         })",
+    );
+
+    #[tokio::test]
+    async fn a_kept_browser_sandbox_reaches_the_router_of_its_current_job() {
+        let engine = find_engine(&shared_cache()).await.unwrap();
+        let workspaces = Workspaces::new(250, shared_cache());
+        let project = ProjectId::generate();
+
+        for job in ["first", "second"] {
+            let place = (&project, Role::Browser);
+            let opened = workspaces.open(place, engine.as_ref(), small_spec(), String::new());
+            let mut workspace = opened.await.unwrap();
+            assert_eq!(workspace.is_reused, job == "second");
+
+            let router = Router::new().fallback(move || async move { job });
+            let socket = workspace.socket().unwrap();
+            let call = workspace.sandbox().call(&FETCH, &(), limits::GUEST_TIMEOUT);
+            assert_eq!(socket.serve_during(router, call).await.unwrap(), job);
+        }
+    }
 
     #[tokio::test(start_paused = true)]
     async fn the_budget_holds_and_the_longest_idle_project_makes_room() {
-        let workspaces = Workspaces::new(250);
+        let workspaces = Workspaces::new(250, shared_cache());
         let [a, b, c] = [(); 3].map(|()| ProjectId::generate());
         let is_new = |project| workspaces.warm(project, 100).map(|warmth| warmth.is_new);
         let running = [&a, &b].map(|project| workspaces.warm(project, 100).unwrap());

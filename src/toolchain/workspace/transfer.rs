@@ -89,13 +89,15 @@ impl Toolchain {
             .collect();
 
         for path in sandbox
-            .mirror(PROJECT, &wanted)
+            .prune(PROJECT, &wanted)
             .await?
             .into_iter()
             .take(limits::TREE_FILES)
         {
             if let Some(bytes) = self.files.read(tree, &path).await? {
-                sandbox.put(&format!("{PROJECT}/{path}"), &bytes).await?;
+                sandbox
+                    .write_file(&format!("{PROJECT}/{path}"), &bytes)
+                    .await?;
             }
         }
 
@@ -110,7 +112,7 @@ pub async fn changes(
     before: &Tree,
 ) -> Result<Changes, BuildError> {
     let too_much = || BuildError::Project(NoRoom::TreeSize.to_string());
-    let listing = sandbox.list(root).await?;
+    let listing = sandbox.list_files(root).await?;
     if listing.len() > limits::TREE_FILES {
         return Err(too_much());
     }
@@ -145,7 +147,7 @@ pub async fn changes(
                     .get(path.as_str())
                     .is_some_and(|entry| entry.hash.as_str() == hash) => {}
             (Ok(path), Some(_)) => {
-                let bytes = sandbox.get(&format!("{root}/{path}")).await?;
+                let bytes = sandbox.read_file(&format!("{root}/{path}")).await?;
                 room = room.checked_sub(bytes.len() as u64).ok_or_else(too_much)?;
                 changes.written.push((path, bytes.into()));
             }

@@ -9,7 +9,7 @@ use bytes::Bytes;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::findings::Found;
+use super::findings::Finding;
 use crate::files::Tree;
 use crate::protocol::projects::ProjectPath;
 use crate::protocol::runs::{Problem, Severity};
@@ -20,7 +20,7 @@ use crate::toolchain::workspace::transfer::PROJECT;
 use crate::toolchain::{BuildError, Site, Target, Toolchain};
 use crate::{config, limits};
 
-const VISITOR: Program = guest!("visitor");
+const VISITOR: Program<Value, Answer> = guest!("visitor");
 /// Where Chromium keeps its profile and its shared memory.
 const BROWSER_HOME: &str = "/browser";
 /// The codes of a page that the browser does not survive. guest/visitor/judge.ts gives them too.
@@ -65,7 +65,7 @@ struct Answer {
 #[serde(rename_all = "camelCase")]
 struct BrowserFinding {
     #[serde(flatten)]
-    found: Found,
+    found: Finding,
     doubtful_name: Option<String>,
 }
 
@@ -207,7 +207,7 @@ impl Toolchain {
                     // A map that does not fit costs only the line numbers. If the sandbox is gone, the call says so.
                     let _ = workspace
                         .sandbox()
-                        .put(&format!("{PROJECT}/{path}"), bytes)
+                        .write_file(&format!("{PROJECT}/{path}"), bytes)
                         .await;
                 }
 

@@ -1,0 +1,58 @@
+//! Describes a sandbox to an engine: its limits and its mounts.
+
+use std::path::{Path, PathBuf};
+
+use crate::config;
+
+/// The limits and mounts of one sandbox.
+///
+/// Every sandbox also starts with an empty, writable `/app` and `/tmp`, each of `disk_mb`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Spec {
+    /// The most memory that all its processes may use together.
+    pub memory_mb: u32,
+    pub disk_mb: u32,
+    /// The most processes that it may have at once. Threads count too.
+    pub processes: u32,
+    pub mounts: Vec<Mount>,
+}
+
+/// A file or folder that a sandbox gets. A `PathBuf` is a path on the host, and a `&str` is a path
+/// inside the sandbox.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Mount {
+    ReadOnly(PathBuf, &'static str),
+    Writable(PathBuf, &'static str),
+    /// A read-only folder, at the same path that it has on the host.
+    InPlace(PathBuf),
+    /// A small empty folder, laid over one in a read-only mount. It is emptied between jobs.
+    Scratch(&'static str),
+    /// A folder of `disk_mb` that is not emptied between jobs, for a program that stays running.
+    // RENAME Persistent
+    Lasting(&'static str),
+}
+
+impl Spec {
+    /// Returns a spec with the limits of the `[sandbox]` settings.
+    pub fn new(settings: &config::Sandbox, mounts: Vec<Mount>) -> Self {
+        Self {
+            memory_mb: settings.memory_mb,
+            disk_mb: settings.disk_mb,
+            processes: settings.processes,
+            mounts,
+        }
+    }
+}
+
+impl Mount {
+    /// Returns the path at which the mount appears inside the sandbox.
+    pub fn target(&self) -> &Path {
+        match self {
+            Self::ReadOnly(_, target)
+            | Self::Writable(_, target)
+            | Self::Scratch(target)
+            | Self::Lasting(target) => Path::new(target),
+            Self::InPlace(folder) => folder,
+        }
+    }
+}
