@@ -1,10 +1,11 @@
-//! A backup: one .tar.gz of a SQLite database at one moment, every file that it refers to, and the secret key.
+//! Writes and reads backups.
 //!
-//! Its work blocks, which is fine in the process of one command.
+//! A backup is one `.tar.gz` that holds a SQLite database at one moment, every file that it refers
+//! to, and the secret key. The work here blocks, which is fine in the process of one command.
 
 use std::collections::HashSet;
 use std::fs::File;
-use std::io::{self, Read, Seek};
+use std::io::{self, Read, Seek, Write};
 use std::path::Path;
 
 use bytes::Bytes;
@@ -20,28 +21,35 @@ use crate::protocol::ids::{Digest, now_millis};
 use crate::protocol::text::to_json;
 use crate::store::{Store, StoreError};
 
+/// The version of the archive's layout.
 const FORMAT: u32 = 1;
-/// In this order, and then `blobs/<digest>`.
-const HEAD: &str = "backup.json";
-const DATABASE: &str = "appkiln.db";
-const AT_ONCE: usize = 16;
 
+// The archive holds these two entries in this order, and then `blobs/<digest>` for each file.
+const HEADER_ENTRY: &str = "backup.json";
+const DATABASE_ENTRY: &str = "appkiln.db";
+
+/// How many files are read from storage, or written to it, at once.
+const CONCURRENT_FILES: usize = 16;
+
+/// The first entry of a backup, which describes it.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
+// RENAME BackupHeader
 pub struct Head {
     format: u32,
     release: String,
     created_at: i64,
-    /// The data folder's. One that is in the settings stays there.
+    /// The secret key from the data folder. A key that is in the settings is not copied.
     pub secret_key: Option<String>,
-    /// Tells the key that sealed what is stored, whichever it is.
+    /// A fingerprint of the key that sealed the stored secrets, wherever that key is kept.
     pub key_mark: String,
 }
 
+/// Why a backup could not be written or read.
 #[derive(Debug, thiserror::Error)]
 pub enum BackupError {
     #[error("this is no backup of appkiln's")]
-    Foreign,
+    NotABackup,
     #[error("this backup was made by a newer appkiln; restore it with release {0} or a later one")]
     Newer(String),
     #[error("the backup is damaged or cut short: {0}")]
@@ -58,14 +66,17 @@ pub enum BackupError {
 
 /// A backup that has been read to its end and found whole.
 pub struct Backup {
+    // RENAME header
     pub head: Head,
-    /// Its database, unpacked and brought up to date.
+    /// The backup's database, unpacked and migrated.
     pub store: Store,
+    /// The files that the backup holds.
     pub blobs: HashSet<Digest>,
     file: File,
 }
 
 impl Head {
+    /// Returns the header for a backup that this release makes now.
     pub fn new(secret_key: Option<String>, key_mark: String) -> Self {
         Self {
             format: FORMAT,
@@ -77,34 +88,46 @@ impl Head {
     }
 }
 
-/// The server may be running. Files outlast their last use by the collector's pause, so those of the snapshot are all there.
+/// Writes a backup of `database` and its files to `output`, using `scratch` for a snapshot.
+///
+/// The server may be running. Files outlast their last use by the collector's pause, so all those
+/// of the snapshot are still there.
 pub async fn write(
     database: &Path,
     files: &Files,
-    head: &Head,
+    header: &Head,
     scratch: &Path,
-    to: &File,
+    output: &File,
 ) -> Result<(), BackupError> {
     let snapshot = scratch.join("snapshot.db");
-    let mut archive = tar::Builder::new(GzEncoder::new(to, Compression::fast()));
     Store::snapshot(database, &snapshot).await?;
-    append(&mut archive, HEAD, to_json(head).as_bytes())?;
-    archive.append_path_with_name(&snapshot, DATABASE)?;
+
+    let mut archive = tar::Builder::new(GzEncoder::new(output, Compression::fast()));
+    append_entry(&mut archive, HEADER_ENTRY, to_json(header).as_bytes())?;
+    archive.append_path_with_name(&snapshot, DATABASE_ENTRY)?;
+
+    // Opening the snapshot migrates it, so that waits until it is in the archive.
     let store = Store::sqlite(&snapshot).await?;
     let used = files.used(&store).await?;
     store.close().await;
     std::fs::remove_file(snapshot)?;
+
     let mut blobs = stream::iter(used)
         .map(async |digest| files.get(&digest).await.map(|bytes| (digest, bytes)))
-        .buffered(AT_ONCE);
+        .buffered(CONCURRENT_FILES);
     while let Some((digest, bytes)) = blobs.try_next().await? {
-        append(&mut archive, &format!("blobs/{}", digest.as_str()), &bytes)?;
+        append_entry(&mut archive, &format!("blobs/{}", digest.as_str()), &bytes)?;
     }
 
-    Ok(archive.into_inner()?.finish()?.sync_all()?)
+    archive.into_inner()?.finish()?.sync_all()?;
+    Ok(())
 }
 
-fn append(archive: &mut tar::Builder<impl io::Write>, path: &str, bytes: &[u8]) -> io::Result<()> {
+fn append_entry(
+    archive: &mut tar::Builder<impl Write>,
+    path: &str,
+    bytes: &[u8],
+) -> io::Result<()> {
     let mut header = tar::Header::new_gnu();
     header.set_size(bytes.len() as u64);
     header.set_mode(0o600);
@@ -112,95 +135,111 @@ fn append(archive: &mut tar::Builder<impl io::Write>, path: &str, bytes: &[u8]) 
 }
 
 impl Backup {
-    /// Unpacks its database as `database`, and checks that and every file.
+    /// Reads a backup to its end. It unpacks the database to the path `database`, and checks that
+    /// and every file.
     pub async fn open(mut file: File, database: &Path) -> Result<Self, BackupError> {
         file.rewind()?;
         let mut archive = tar::Archive::new(GzDecoder::new(&file));
         let mut entries = archive.entries()?;
-        let first = entries
-            .next()
-            .and_then(Result::ok)
-            .filter(|entry| *entry.path_bytes() == *HEAD.as_bytes());
-        let head: Head = first
-            .and_then(|entry| serde_json::from_reader(entry).ok())
-            .ok_or(BackupError::Foreign)?;
-        if head.format > FORMAT {
-            return Err(BackupError::Newer(head.release));
+
+        let Some(Ok(first_entry)) = entries.next() else {
+            return Err(BackupError::NotABackup);
+        };
+        let header = read_header(first_entry)?;
+
+        let mut database_entry = match entries.next() {
+            Some(entry) => entry.map_err(damaged)?,
+            None => return Err(damaged(io::ErrorKind::UnexpectedEof.into())),
+        };
+        io::copy(&mut database_entry, &mut File::create(database)?).map_err(damaged)?;
+
+        let mut blobs = HashSet::new();
+        for entry in entries {
+            let (digest, _) = read_blob(entry)?;
+            blobs.insert(digest);
         }
 
-        let mut second = entries
-            .next()
-            .ok_or(io::ErrorKind::UnexpectedEof.into())
-            .flatten()
-            .map_err(damaged)?;
-        io::copy(&mut second, &mut File::create(database)?).map_err(damaged)?;
-        let blobs = entries
-            .map(|entry| blob(entry).map(|(digest, _)| digest))
-            .collect::<Result<_, _>>()?;
-
-        // The checksum of the whole is at its very end.
+        // The checksum of the whole archive is at its very end.
         io::copy(&mut archive.into_inner(), &mut io::sink()).map_err(damaged)?;
-        let store = Store::sqlite(database).await?;
-        store.check_whole().await?;
 
+        let store = Store::sqlite(database).await?;
+        store.check_integrity().await?;
         Ok(Self {
-            head,
+            head: header,
             store,
             blobs,
             file,
         })
     }
 
-    /// Whether it has every file that its database refers to. `files` must have their manifests.
+    /// Checks that the backup has every file that its database refers to. `files` must already have
+    /// their manifests.
     pub async fn check_complete(&self, files: &Files) -> Result<(), BackupError> {
-        match files
-            .used(&self.store)
-            .await?
-            .difference(&self.blobs)
-            .next()
-        {
-            Some(missing) => Err(BackupError::Damaged(format!(
-                "it lacks the file {}",
-                missing.as_str()
-            ))),
-            None => Ok(()),
+        let used = files.used(&self.store).await?;
+
+        if let Some(missing) = used.difference(&self.blobs).next() {
+            let reason = format!("it lacks the file {}", missing.as_str());
+            return Err(BackupError::Damaged(reason));
         }
+        Ok(())
     }
 
-    /// Stores its files, and reads each back.
+    /// Stores the backup's files, and reads each one back.
     pub async fn restore_files(&self, files: &Files) -> Result<(), BackupError> {
-        if let Some((founder, _)) = self.store.founder().await?
-            && !files.blobs.claim(founder.as_str()).await?
+        // Storage belongs to one database, which is known by its first user.
+        if let Some((first_user, _)) = self.store.founder().await?
+            && !files.blobs.claim(first_user.as_str()).await?
         {
             return Err(UpkeepError::Foreign.into());
         }
 
         (&self.file).rewind()?;
         let mut archive = tar::Archive::new(GzDecoder::new(&self.file));
-        let store = async |(_, bytes)| Ok(files.get(&files.put(bytes).await?).await.map(drop)?);
-        stream::iter(archive.entries()?.skip(2).map(blob))
-            .try_for_each_concurrent(AT_ONCE, store)
+        // The header and the database come first.
+        let blobs = archive.entries()?.skip(2).map(read_blob);
+
+        let restore_blob = async |(_, bytes)| {
+            let digest = files.put(bytes).await?;
+            files.get(&digest).await?;
+            Ok(())
+        };
+        stream::iter(blobs)
+            .try_for_each_concurrent(CONCURRENT_FILES, restore_blob)
             .await?;
 
         self.check_complete(files).await
     }
 }
 
-fn blob(entry: io::Result<tar::Entry<'_, impl Read>>) -> Result<(Digest, Bytes), BackupError> {
+fn read_header(entry: tar::Entry<'_, impl Read>) -> Result<Head, BackupError> {
+    if *entry.path_bytes() != *HEADER_ENTRY.as_bytes() {
+        return Err(BackupError::NotABackup);
+    }
+
+    let header: Head = serde_json::from_reader(entry).map_err(|_| BackupError::NotABackup)?;
+    if header.format > FORMAT {
+        return Err(BackupError::Newer(header.release));
+    }
+    Ok(header)
+}
+
+/// Reads one file from the archive, and checks it against the digest in its name.
+fn read_blob(entry: io::Result<tar::Entry<'_, impl Read>>) -> Result<(Digest, Bytes), BackupError> {
     let mut entry = entry.map_err(damaged)?;
     let mut bytes = Vec::new();
     entry.read_to_end(&mut bytes).map_err(damaged)?;
+
     let digest = Digest::of(&bytes);
     let name = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
     if name.strip_prefix("blobs/") != Some(digest.as_str()) {
-        return Err(BackupError::Damaged(format!(
-            "{name} is not what its name says"
-        )));
+        let reason = format!("{name} is not what its name says");
+        return Err(BackupError::Damaged(reason));
     }
 
     Ok((digest, bytes.into()))
 }
 
+/// Blames an I/O error on the backup, unless it says that this machine's disk is full.
 fn damaged(error: io::Error) -> BackupError {
     if error.kind() == io::ErrorKind::StorageFull {
         error.into()

@@ -1,21 +1,28 @@
-//! Deletes foreign channels that have been quiet for too long. Their deadlines are in the store, so a restart changes none.
+//! Deletes foreign channels that have been quiet for too long.
+//!
+//! Their deadlines are in the store, so a restart changes none of them.
 
 use std::time::Duration;
 
 use super::Events;
 
 impl Events {
+    /// Deletes every channel that has expired, and wakes its readers.
+    // RENAME delete_expired
     pub async fn expire(&self) {
         loop {
             match self.store.expire_channel().await {
-                Ok(Some(channel)) => self.watchers.doubt(&channel),
+                Ok(Some(channel)) => self.watchers.invalidate(&channel),
                 Ok(None) => return,
-                Err(error) => return tracing::warn!(%error, "could not delete expired channels"),
+                Err(error) => {
+                    tracing::warn!(%error, "could not delete expired channels");
+                    return;
+                }
             }
         }
     }
 
-    /// Never returns.
+    /// Deletes expired channels after every `pause`. It never returns.
     pub async fn keep_expiring(&self, pause: Duration) {
         loop {
             tokio::time::sleep(pause).await;

@@ -1,33 +1,39 @@
-//! Readers and writers over a real store.
+//! Tests of readers and writers, over a real store.
 
+use std::collections::BTreeSet;
+use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::future::join_all;
+use futures_util::stream::BoxStream;
 use futures_util::{StreamExt, TryStreamExt};
 
-use super::*;
+use super::{Events, Writer};
+use crate::bus::Bus;
+use crate::limits;
 use crate::protocol::ids::{Epoch, RunId, Seq};
-use crate::protocol::log::{Body, Status};
-use crate::store::tests::{Fixture, end, say};
+use crate::protocol::log::{Body, Status, StoredEvent};
+use crate::store::testing::{Fixture, end, say, seqs, text};
+use crate::store::{Store, StoreError};
+
+type Page = Arc<[StoredEvent]>;
+type Reader = BoxStream<'static, Result<Page, StoreError>>;
+
+const TIMEOUT: Duration = Duration::from_secs(60);
 
 fn start(store: &Store) -> Events {
-    let (events, committer) = Events::new(store.clone(), crate::bus::Bus::default());
+    let (events, committer) = Events::new(store.clone(), Bus::default());
     tokio::spawn(committer.run(std::future::pending()));
     events
 }
 
-async fn seqs(events: Events, run: RunId, after: i64) -> Vec<i64> {
-    let batches = events
-        .follow((&run).into(), Seq(after))
-        .try_collect::<Vec<_>>();
-    let batches = tokio::time::timeout(Duration::from_secs(60), batches)
-        .await
-        .unwrap()
-        .unwrap();
-    batches
-        .iter()
-        .flat_map(|batch| batch.iter())
-        .map(|event| event.seq.0)
-        .collect()
+fn follow(events: &Events, run: &RunId, after: i64) -> Reader {
+    events.follow(run.into(), Seq(after)).boxed()
+}
+
+async fn read_to_end(reader: Reader) -> Vec<Page> {
+    let pages = tokio::time::timeout(TIMEOUT, reader.try_collect()).await;
+    pages.unwrap().unwrap()
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -35,19 +41,24 @@ async fn readers_that_join_at_any_moment_get_every_event_once() {
     let db = Fixture::sqlite().await;
     let events = start(&db.store);
     let run = db.running().await;
-    let mut readers = Vec::new();
 
+    let mut readers = Vec::new();
     for n in 0..100 {
-        readers.push((
-            n / 2,
-            tokio::spawn(seqs(events.clone(), run.clone(), n / 2)),
-        ));
+        let after = n / 2;
+        let events_of_reader = events.clone();
+        let run_of_reader = run.clone();
+        let reader = tokio::spawn(async move {
+            read_to_end(follow(&events_of_reader, &run_of_reader, after)).await
+        });
+        readers.push((after, reader));
+
         events.commit(say(&run, 1, "x")).await.unwrap();
     }
-
     events.commit(end(&run, Status::Succeeded)).await.unwrap();
+
     for (after, reader) in readers {
-        assert_eq!(reader.await.unwrap(), (after + 1..=104).collect::<Vec<_>>());
+        let read = reader.await.unwrap().concat();
+        assert_eq!(seqs(&read), Vec::from_iter(after + 1..=104));
     }
     assert!(events.watchers.is_empty());
 }
@@ -57,30 +68,18 @@ async fn a_reader_that_stops_reading_delays_no_commit_and_then_pages_from_the_st
     let db = Fixture::sqlite().await;
     let events = start(&db.store);
     let run = db.running().await;
-    let mut reader = events.follow((&run).into(), Seq(0)).boxed();
+    let mut reader = follow(&events, &run, 0);
     assert_eq!(reader.next().await.unwrap().unwrap().len(), 3);
 
-    for result in
-        futures_util::future::join_all((0..1000).map(|_| events.commit(say(&run, 1, "x")))).await
-    {
-        result.unwrap();
+    let commits = (0..1000).map(|_| events.commit(say(&run, 1, "x")));
+    for outcome in join_all(commits).await {
+        outcome.unwrap();
     }
-
     events.commit(end(&run, Status::Succeeded)).await.unwrap();
 
-    let batches: Vec<_> = reader.try_collect().await.unwrap();
-    assert!(
-        batches
-            .iter()
-            .all(|batch| batch.len() <= limits::EVENT_PAGE)
-    );
-    assert!(
-        batches
-            .iter()
-            .flat_map(|batch| batch.iter())
-            .map(|event| event.seq.0)
-            .eq(4..=1004)
-    );
+    let pages = read_to_end(reader).await;
+    assert!(pages.iter().all(|page| page.len() <= limits::EVENT_PAGE));
+    assert_eq!(seqs(&pages.concat()), Vec::from_iter(4..=1004));
 }
 
 #[tokio::test]
@@ -88,16 +87,15 @@ async fn a_huge_commit_reaches_a_live_reader_a_page_at_a_time() {
     let db = Fixture::sqlite().await;
     let events = start(&db.store);
     let run = db.running().await;
-    let mut reader = events.follow((&run).into(), Seq(0)).boxed();
+    let mut reader = follow(&events, &run, 0);
     reader.next().await;
+
     let mut commit = end(&run, Status::Succeeded);
     commit.events = vec![Body::progress("x").into(); 2 * limits::EVENT_PAGE];
     events.commit(commit).await.unwrap();
-    let sizes: Vec<_> = reader
-        .map_ok(|batch| batch.len())
-        .try_collect()
-        .await
-        .unwrap();
+
+    let pages = read_to_end(reader).await;
+    let sizes: Vec<_> = pages.iter().map(|page| page.len()).collect();
     assert_eq!(sizes, [limits::EVENT_PAGE, limits::EVENT_PAGE, 1]);
 }
 
@@ -106,12 +104,12 @@ async fn readers_that_stop_in_mid_query_hold_no_connection() {
     let db = Fixture::sqlite().await;
     let events = start(&db.store);
     let run = db.running().await;
-    let mut stalled: Vec<_> = (0..50)
-        .map(|_| events.follow((&run).into(), Seq(0)).boxed())
-        .collect();
+
+    let mut stalled: Vec<_> = (0..50).map(|_| follow(&events, &run, 0)).collect();
     for reader in &mut stalled {
         let _ = futures_util::poll!(reader.next());
     }
+
     assert_eq!(db.log(&run).await.len(), 3);
 }
 
@@ -120,13 +118,13 @@ async fn commits_that_wait_together_share_a_transaction() {
     let db = Fixture::sqlite().await;
     let events = start(&db.store);
     let run = db.running().await;
-    let results =
-        futures_util::future::join_all((0..100).map(|_| events.commit(say(&run, 1, "x")))).await;
+
+    let outcomes = join_all((0..100).map(|_| events.commit(say(&run, 1, "x")))).await;
 
     // A group reads the clock once.
-    let times: std::collections::BTreeSet<_> = results
+    let times: BTreeSet<_> = outcomes
         .into_iter()
-        .map(|result| result.unwrap().events[0].at)
+        .map(|outcome| outcome.unwrap().events[0].at)
         .collect();
     assert!(times.len() <= 2, "{times:?}");
 }
@@ -137,27 +135,19 @@ async fn commits_of_another_process_reach_readers_and_the_fenced_writer() {
     let here = start(&db.store);
     let there = start(&db.reopen().await.unwrap());
     let run = db.running().await;
-    let mut reader = here.follow((&run).into(), Seq(0)).boxed();
-    reader.next().await;
     let channel = (&run).into();
-    let all = async {
-        tokio::join!(
-            reader.try_collect::<Vec<_>>(),
-            here.superseded(&channel, Epoch(1)),
-            there.commit(end(&run, Status::Cancelled))
-        )
-    };
-    let (rest, (), _) = tokio::time::timeout(Duration::from_secs(60), all)
-        .await
-        .unwrap();
-    assert_eq!(
-        rest.unwrap()
-            .concat()
-            .iter()
-            .map(|event| event.seq)
-            .collect::<Vec<_>>(),
-        [Seq(4)]
+    let mut reader = follow(&here, &run, 0);
+    reader.next().await;
+
+    let (pages, fenced, cancelled) = tokio::join!(
+        read_to_end(reader),
+        tokio::time::timeout(TIMEOUT, here.superseded(&channel, Epoch(1))),
+        there.commit(end(&run, Status::Cancelled))
     );
+
+    cancelled.unwrap();
+    fenced.unwrap();
+    assert_eq!(seqs(&pages.concat()), [4]);
 }
 
 #[tokio::test]
@@ -170,27 +160,17 @@ async fn deltas_merge_with_their_own_kind_and_split_at_the_limit() {
         Epoch(1),
         std::iter::empty(),
     );
+    let log = |text: &str| Body::Log { text: text.into() };
+    let longest = "é".repeat(limits::DELTA_BYTES / 2);
 
-    let (text, log) = (
-        |text: &str| Body::Text { text: text.into() },
-        |text: String| Body::Log { text },
-    );
-    let half = "é".repeat(limits::DELTA_BYTES / 2);
-
-    for event in [
-        text("a").into(),
-        text("").into(),
-        text("b").into(),
-        text("c").in_step("s"),
-        log(format!("{half}z")).into(),
-        text("d").into(),
-    ] {
-        writer.push(event);
-    }
-
+    writer.push(text("a"));
+    writer.push(text(""));
+    writer.push(text("b"));
+    writer.push(text("c").in_step("s"));
+    writer.push(log(&format!("{longest}z")));
+    writer.push(text("d"));
     writer.commit(Vec::new()).await.unwrap();
-    assert_eq!(
-        db.log(&run).await[3..],
-        [text("ab"), text("c"), log(half), log("z".into()), text("d")]
-    );
+
+    let expected = [text("ab"), text("c"), log(&longest), log("z"), text("d")];
+    assert_eq!(db.log(&run).await[3..], expected);
 }

@@ -1,8 +1,8 @@
-//! One writer's side of a channel: its fence, its steps, and the merging of its deltas.
+//! One writer's side of a run's channel: its fence, its steps, and the merging of its text deltas.
 
 use std::collections::HashMap;
 
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::Mutex;
 use tokio::sync::Notify;
 
 use super::Events;
@@ -11,26 +11,29 @@ use crate::protocol::ids::{ChannelId, Epoch};
 use crate::protocol::log::{Body, Event, FileState, RawEvent, State, Step};
 use crate::store::{Commit, CommitError, Committed, Effect, Fence, Hold};
 
+/// Writes to one channel at one epoch. Once the channel has moved on, its commits are refused.
 pub struct Writer {
     events: Events,
     channel: ChannelId,
     epoch: Epoch,
+    /// The events that were pushed, and wait for the next commit.
     unsent: Mutex<Vec<Event>>,
     pushed: Notify,
-    /// Held from taking the unsent events until they are stored, so that concurrent commits keep their order.
+    /// Held from taking the unsent events until they are stored, so that concurrent commits keep
+    /// their order.
     committing: tokio::sync::Mutex<()>,
     steps: Mutex<HashMap<String, Step>>,
 }
 
 impl Writer {
-    /// `steps` are those of earlier writers, whose attempts this one counts on from.
+    /// Creates a writer. `steps` are those of earlier writers, whose attempts it counts on from.
     pub fn new(
         events: Events,
         channel: ChannelId,
         epoch: Epoch,
         steps: impl Iterator<Item = Step>,
     ) -> Self {
-        let steps = Mutex::new(steps.map(|step| (step.id.clone(), step)).collect());
+        let steps = steps.map(|step| (step.id.clone(), step)).collect();
         Self {
             events,
             channel,
@@ -38,111 +41,123 @@ impl Writer {
             unsent: Mutex::default(),
             pushed: Notify::new(),
             committing: Default::default(),
-            steps,
+            steps: Mutex::new(steps),
         }
-    }
-
-    /// Goes out with the next commit, or by [`Self::keep_flushing`]. Neighbouring deltas are merged, and long ones split.
-    pub fn push(&self, event: impl Into<Event>) {
-        let mut event = event.into();
-        let mut unsent = lock(&self.unsent);
-
-        match delta(&mut event).map(std::mem::take) {
-            None => unsent.push(event),
-            Some(text) => {
-                let mut rest = text.as_str();
-                while !rest.is_empty() {
-                    let (part, more) = rest.split_at(rest.floor_char_boundary(limits::DELTA_BYTES));
-                    if !unsent
-                        .last_mut()
-                        .is_some_and(|last| extend(last, &event, part))
-                    {
-                        let mut next = event.clone();
-                        extend(&mut next, &event, part);
-                        unsent.push(next);
-                    }
-
-                    rest = more;
-                }
-            }
-        }
-
-        self.pushed.notify_one();
-    }
-
-    /// Starts a step, or its next attempt.
-    pub fn start_step(&self, id: &str, name: &str, parent: Option<&str>, after: Option<&str>) {
-        let mut steps = lock(&self.steps);
-        let step = Step {
-            attempt: steps.get(id).map_or(1, |earlier| earlier.attempt + 1),
-            parent: parent.map(str::to_owned),
-            depends_on: after.map(str::to_owned).into_iter().collect(),
-            ..Step::new(id, name, State::Running)
-        };
-        steps.insert(step.id.clone(), step.clone());
-        self.push(Body::Step(step));
-    }
-
-    /// Does nothing to a step that is not running.
-    pub fn end_step(&self, id: &str, state: State) {
-        if let Some(step) = lock(&self.steps)
-            .get_mut(id)
-            .filter(|step| step.state == State::Running)
-        {
-            step.state = state;
-            self.push(Body::Step(step.clone()));
-        }
-    }
-
-    pub async fn commit(&self, effects: Vec<Effect>) -> Result<(), CommitError> {
-        self.commit_events(Vec::new(), effects).await
-    }
-
-    /// For events that are true only together with the effects. It waits out a full disk or a database that is away,
-    /// so that a reply which was paid for is not lost. The fence keeps that safe however long it takes.
-    pub async fn commit_events(
-        &self,
-        events: Vec<Event>,
-        effects: Vec<Effect>,
-    ) -> Result<(), CommitError> {
-        self.send(events.into_iter().map(Into::into).collect(), effects)
-            .await
-            .map(drop)
-    }
-
-    /// Gives the output limit that it bought. What was pushed goes first, so that a refusal takes none of it along.
-    pub async fn hold(&self, hold: &Hold) -> Result<i64, CommitError> {
-        if !lock(&self.unsent).is_empty() {
-            self.commit(Vec::new()).await?;
-        }
-
-        let _alone = self.committing.lock().await;
-        Ok(self
-            .persist(Vec::new(), vec![Effect::Hold(Box::new(hold.clone()))])
-            .await?
-            .output)
     }
 
     pub fn epoch(&self) -> Epoch {
         self.epoch
     }
 
-    /// After what was pushed.
+    /// Queues an event for the next commit, or for [`Self::keep_flushing`]. Neighbouring text deltas
+    /// are merged, and long ones are split.
+    pub fn push(&self, event: impl Into<Event>) {
+        let mut event = event.into();
+        let mut unsent = self.unsent.lock();
+
+        match delta_text(&mut event).map(std::mem::take) {
+            Some(text) => push_delta(&mut unsent, &event, &text),
+            None => unsent.push(event),
+        }
+        self.pushed.notify_one();
+    }
+
+    /// Starts a step, or its next attempt. `after` is the step that it depends on.
+    pub fn start_step(&self, id: &str, name: &str, parent: Option<&str>, after: Option<&str>) {
+        let mut steps = self.steps.lock();
+        let mut step = Step::new(id, name, State::Running);
+        step.attempt = steps.get(id).map_or(1, |earlier| earlier.attempt + 1);
+        step.parent = parent.map(str::to_owned);
+        if let Some(after) = after {
+            step.depends_on.push(after.to_owned());
+        }
+
+        steps.insert(step.id.clone(), step.clone());
+        self.push(Body::Step(step));
+    }
+
+    /// Ends a step in the given state. It does nothing to a step that is not running.
+    pub fn end_step(&self, id: &str, state: State) {
+        if let Some(step) = self.steps.lock().get_mut(id)
+            && step.state == State::Running
+        {
+            step.state = state;
+            self.push(Body::Step(step.clone()));
+        }
+    }
+
+    /// Commits the pushed events together with `effects`.
+    pub async fn commit(&self, effects: Vec<Effect>) -> Result<(), CommitError> {
+        self.commit_events(Vec::new(), effects).await
+    }
+
+    /// Commits the pushed events, then `events`, together with `effects`. It is for events that are
+    /// true only if the effects are applied.
+    pub async fn commit_events(
+        &self,
+        events: Vec<Event>,
+        effects: Vec<Effect>,
+    ) -> Result<(), CommitError> {
+        let events = events.into_iter().map(Into::into).collect();
+        self.send(events, effects).await?;
+        Ok(())
+    }
+
+    /// Does what [`Self::commit_events`] does, for events that are already serialized.
+    // RENAME commit_raw
     pub async fn send(
         &self,
         events: Vec<RawEvent>,
         effects: Vec<Effect>,
     ) -> Result<Committed, CommitError> {
-        let _alone = self.committing.lock().await;
-        let events = lock(&self.unsent)
-            .drain(..)
-            .map(Into::into)
-            .chain(events)
-            .collect();
-        self.persist(events, effects).await
+        let _committing = self.committing.lock().await;
+        let mut all_events: Vec<RawEvent> = self.unsent.lock().drain(..).map(Into::into).collect();
+        all_events.extend(events);
+
+        self.commit_with_retries(all_events, effects).await
     }
 
-    async fn persist(
+    /// Places a hold, and returns the limit on output tokens that it pays for.
+    // RENAME place_hold
+    pub async fn hold(&self, hold: &Hold) -> Result<i64, CommitError> {
+        // The pushed events go first and apart, so that a refusal does not discard them.
+        if self.has_unsent() {
+            self.commit(Vec::new()).await?;
+        }
+
+        let _committing = self.committing.lock().await;
+        let effects = vec![Effect::Hold(Box::new(hold.clone()))];
+        let committed = self.commit_with_retries(Vec::new(), effects).await?;
+        Ok(committed.output)
+    }
+
+    /// Commits pushed events in the background. It returns only when events could not be stored, and
+    /// then the writer must stop.
+    pub async fn keep_flushing(&self) -> CommitError {
+        loop {
+            self.pushed.notified().await;
+            tokio::time::sleep(limits::DELTA_WINDOW).await;
+
+            if self.has_unsent()
+                && let Err(error) = self.commit(Vec::new()).await
+            {
+                return error;
+            }
+        }
+    }
+
+    /// Waits until the run has been cancelled or taken over.
+    pub async fn superseded(&self) {
+        self.events.superseded(&self.channel, self.epoch).await;
+    }
+
+    fn has_unsent(&self) -> bool {
+        !self.unsent.lock().is_empty()
+    }
+
+    /// Commits, and waits out a full disk or an unreachable database, so that a reply which was paid
+    /// for is not lost. The fence keeps that safe however long it takes.
+    async fn commit_with_retries(
         &self,
         events: Vec<RawEvent>,
         effects: Vec<Effect>,
@@ -154,39 +169,24 @@ impl Writer {
             effects,
         };
 
-        let mut told = false;
+        let mut has_logged = false;
         loop {
-            match self.events.commit(commit.clone()).await {
-                Err(CommitError::Store(error)) if error.may_pass() => {
-                    if !std::mem::replace(&mut told, true) {
-                        tracing::error!(%error, "the run waits until the database can be written");
-                    }
-                    tokio::time::sleep(limits::POLL).await;
-                }
-                done => return done,
-            }
-        }
-    }
+            let error = match self.events.commit(commit.clone()).await {
+                Err(CommitError::Store(error)) if error.may_pass() => error,
+                outcome => return outcome,
+            };
 
-    /// Commits pushed events in the background. It returns only when events were not stored, and then the writer must stop.
-    pub async fn keep_flushing(&self) -> CommitError {
-        loop {
-            self.pushed.notified().await;
-            tokio::time::sleep(limits::DELTA_WINDOW).await;
-            let idle = lock(&self.unsent).is_empty();
-            if !idle && let Err(error) = self.commit(Vec::new()).await {
-                return error;
+            if !has_logged {
+                tracing::error!(%error, "the run waits until the database can be written");
+                has_logged = true;
             }
+            tokio::time::sleep(limits::POLL).await;
         }
-    }
-
-    /// Returns when the run was cancelled or taken over.
-    pub async fn superseded(&self) {
-        self.events.superseded(&self.channel, self.epoch).await;
     }
 }
 
-fn delta(event: &mut Event) -> Option<&mut String> {
+/// Returns the text of an event that carries a piece of a longer stream of text.
+fn delta_text(event: &mut Event) -> Option<&mut String> {
     match &mut event.body {
         Body::Text { text } | Body::Thinking { text } | Body::Log { text } => Some(text),
         Body::File {
@@ -198,23 +198,38 @@ fn delta(event: &mut Event) -> Option<&mut String> {
     }
 }
 
-/// Adds `part` to `event` if there is room, and if but for its text it equals `blank`.
-fn extend(event: &mut Event, blank: &Event, part: &str) -> bool {
-    let Some(mut text) = delta(event).map(std::mem::take) else {
+/// Adds `text` to the unsent events, as deltas like `template`, whose own text is empty.
+fn push_delta(unsent: &mut Vec<Event>, template: &Event, mut text: &str) {
+    while !text.is_empty() {
+        let (piece, rest) = text.split_at(text.floor_char_boundary(limits::DELTA_BYTES));
+        text = rest;
+
+        let merged = unsent
+            .last_mut()
+            .is_some_and(|last| try_extend(last, template, piece));
+        if !merged {
+            let mut event = template.clone();
+            try_extend(&mut event, template, piece);
+            unsent.push(event);
+        }
+    }
+}
+
+/// Appends `piece` to an event's text if there is room, and if the event equals `template` in all
+/// but its text. Returns whether it did.
+fn try_extend(event: &mut Event, template: &Event, piece: &str) -> bool {
+    // The text is taken out for the comparison, and then put back.
+    let Some(mut text) = delta_text(event).map(std::mem::take) else {
         return false;
     };
 
-    let fits = event == blank && text.len() + part.len() <= limits::DELTA_BYTES;
+    let fits = event == template && text.len() + piece.len() <= limits::DELTA_BYTES;
     if fits {
-        text.push_str(part);
+        text.push_str(piece);
     }
 
-    delta(event)
-        .into_iter()
-        .for_each(|slot| *slot = std::mem::take(&mut text));
+    if let Some(slot) = delta_text(event) {
+        *slot = text;
+    }
     fits
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock()
 }

@@ -1,16 +1,24 @@
-//! The floor of free disk, under which a node starts nothing new.
+//! Watches free disk space. A node that has less than its floor starts nothing new.
 
 use std::path::PathBuf;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-const USUAL_FLOOR: u64 = 512 << 20;
+use rustix::fs::statvfs;
 
+/// The floor if the settings give none. On a small disk, the floor is 2% of its size instead.
+const DEFAULT_FLOOR_BYTES: u64 = 512 << 20;
+
+/// The disks that this node writes to.
 pub struct Disk {
-    /// Those that this node writes to.
     folders: Vec<PathBuf>,
     floor_mb: Option<u32>,
     low: AtomicBool,
+}
+
+struct Space {
+    free_bytes: u64,
+    total_bytes: u64,
 }
 
 impl Disk {
@@ -22,36 +30,40 @@ impl Disk {
         }
     }
 
-    /// It was under its floor when the caches had been evicted.
+    /// Returns whether a disk was still under its floor after the caches were last evicted.
     pub fn is_low(&self) -> bool {
         self.low.load(Relaxed)
     }
 
-    /// Gives whether that is a change.
+    /// Sets what [`Self::is_low`] reports, and returns whether that changed it.
     pub fn set_low(&self, low: bool) -> bool {
         self.low.swap(low, Relaxed) != low
     }
 
-    /// On the fullest of its disks.
+    /// Measures the free space on the fullest disk.
     pub fn free_bytes(&self) -> Option<u64> {
-        self.disks().map(|(free, _)| free).min()
+        self.measure().map(|space| space.free_bytes).min()
     }
 
+    /// Measures whether any disk is under its floor right now.
     pub fn is_under_floor(&self) -> bool {
-        self.disks().any(|(free, size)| {
-            free < self
-                .floor_mb
-                .map_or(USUAL_FLOOR.min(size / 50), |floor| u64::from(floor) << 20)
+        self.measure().any(|space| {
+            let floor = match self.floor_mb {
+                Some(floor_mb) => u64::from(floor_mb) << 20,
+                None => DEFAULT_FLOOR_BYTES.min(space.total_bytes / 50),
+            };
+            space.free_bytes < floor
         })
     }
 
-    /// Free and in all.
-    fn disks(&self) -> impl Iterator<Item = (u64, u64)> {
-        let found = self.folders.iter().filter_map(|folder| {
-            folder
-                .ancestors()
-                .find_map(|path| rustix::fs::statvfs(path).ok())
-        });
-        found.map(|disk| (disk.f_bavail * disk.f_frsize, disk.f_blocks * disk.f_frsize))
+    /// Measures each folder's disk. A folder that does not exist yet is on its nearest parent's.
+    fn measure(&self) -> impl Iterator<Item = Space> {
+        self.folders.iter().filter_map(|folder| {
+            let disk = folder.ancestors().find_map(|path| statvfs(path).ok())?;
+            Some(Space {
+                free_bytes: disk.f_bavail * disk.f_frsize,
+                total_bytes: disk.f_blocks * disk.f_frsize,
+            })
+        })
     }
 }

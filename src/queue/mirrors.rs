@@ -1,83 +1,87 @@
-//! Runs that no worker has: they live by their heartbeats, and end by their own report.
+//! Mirrors, the runs that no worker has. They live by their heartbeats, and end by their own report.
 
 use std::time::Duration;
 
-use super::{Queue, commit};
+use indicatif::HumanDuration;
+
+use super::{Queue, ignore_if_ended};
 use crate::protocol::ids::{Epoch, RunId};
-use crate::protocol::log::{Body, StatusChange, Tokens};
+use crate::protocol::log::{Body, RawEvent, StatusChange};
 use crate::protocol::runs::{Ending, Problem, Severity};
 use crate::store::{Commit, CommitError, Effect, Fence, Refusal};
 
 impl Queue {
-    /// None once the run has ended.
+    /// Records a mirror's heartbeat, and returns its channel's epoch, or `None` if the run has ended.
+    // RENAME record_heartbeat
     pub async fn hear(&self, run: &RunId) -> Result<Option<Epoch>, CommitError> {
-        match self
-            .events
-            .commit(commit(run, Fence::Open, Effect::Hear))
-            .await
-        {
+        match self.apply(run, Fence::Open, Effect::Heartbeat).await {
+            Ok(committed) => Ok(Some(committed.epoch)),
             Err(CommitError::Refused(Refusal::Fenced)) => Ok(None),
-            heard => heard.map(|heard| Some(heard.epoch)),
+            Err(error) => Err(error),
         }
     }
 
+    /// Ends a mirror as it reports, with a warning for any events or usage that went unrecorded.
     pub async fn end_mirror(&self, run: &RunId, ending: &Ending) -> Result<(), CommitError> {
-        let omitted = (ending.omitted_events > 0).then(|| {
-            (
-                "events_omitted",
-                format!(
-                    "{} events could not be delivered, and are left out.",
-                    ending.omitted_events
-                ),
-            )
-        });
+        let mut warnings = Vec::new();
 
-        let unmetered = self
-            .store
-            .run(run)
-            .await?
-            .and_then(|run| run.input.budget.and(run.summary.unmetered()));
-        let unmetered = unmetered.map(|Tokens { input, output, .. }| {
-            ("unmetered_usage", format!("The agent reports {input} tokens in and {output} out that the meter never saw, and that its budget did not hold."))
-        });
-        let notes = omitted
-            .into_iter()
-            .chain(unmetered)
-            .map(|(code, note)| Body::Problem(Problem::new(Severity::Warning, code, note)).into());
+        if ending.omitted_events > 0 {
+            let count = ending.omitted_events;
+            let message = format!("{count} events could not be delivered, and are left out.");
+            warnings.push(warning("events_omitted", message));
+        }
 
-        self.end(Commit {
-            events: notes.collect(),
-            ..commit(run, Fence::Open, Effect::End(ending.judge()))
-        })
-        .await
+        if let Some(row) = self.store.run(run).await?
+            && row.input.budget.is_some()
+            && let Some(tokens) = row.summary.unmetered()
+        {
+            let message = format!(
+                "The agent reports {} tokens in and {} out that the meter never saw, \
+                 and that its budget did not hold.",
+                tokens.input, tokens.output
+            );
+            warnings.push(warning("unmetered_usage", message));
+        }
+
+        let commit = Commit {
+            channel: run.into(),
+            fence: Fence::Open,
+            events: warnings,
+            effects: vec![Effect::End(ending.judge())],
+        };
+        ignore_if_ended(self.events.commit(commit).await)
     }
 
-    /// Ends the mirrors that have been silent for `patience`. Never returns.
-    pub async fn keep_abandoning(&self, patience: Duration, heartbeat: Duration) {
+    /// Ends mirrors once they have been silent for `max_silence`. It never returns.
+    // RENAME keep_ending_silent_mirrors
+    pub async fn keep_abandoning(&self, max_silence: Duration, heartbeat: Duration) {
+        // After a start or an outage, live mirrors get this long to show that they are alive.
+        let grace = heartbeat * 3;
+
         loop {
-            // After a start or an outage, those that are alive get the time to say so.
-            tokio::time::sleep(heartbeat * 3).await;
-            if self.contact.steady_for(heartbeat * 3)
-                && let Err(error) = self.abandon(patience).await
+            tokio::time::sleep(grace).await;
+            if self.outages.steady_for(grace)
+                && let Err(error) = self.end_silent_mirrors(max_silence).await
             {
                 tracing::warn!(%error, "could not end abandoned mirrors");
             }
         }
     }
 
-    async fn abandon(&self, patience: Duration) -> Result<(), CommitError> {
-        for run in self.store.silent_mirrors(patience).await? {
-            let error = format!(
-                "Nothing was heard of it for {}. If its spool is left, `appkiln mirror --flush` delivers the rest.",
-                indicatif::HumanDuration(patience)
+    async fn end_silent_mirrors(&self, max_silence: Duration) -> Result<(), CommitError> {
+        for run in self.store.silent_mirrors(max_silence).await? {
+            let message = format!(
+                "Nothing was heard of it for {}. \
+                 If its spool is left, `appkiln mirror --flush` delivers the rest.",
+                HumanDuration(max_silence)
             );
-            self.end(commit(
-                &run,
-                Fence::Open,
-                Effect::End(StatusChange::failed("abandoned", error)),
-            ))
-            .await?;
+            self.end_run(&run, StatusChange::failed("abandoned", message))
+                .await?;
         }
         Ok(())
     }
+}
+
+fn warning(code: &str, message: String) -> RawEvent {
+    Body::Problem(Problem::new(Severity::Warning, code, message)).into()
 }

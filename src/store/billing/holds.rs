@@ -1,244 +1,343 @@
-//! Money set aside before a call. Whoever reads or writes here has admission's lock, so no two calls count on the same money.
+//! Sets money aside before a model call.
+//!
+//! Holds are placed and settled under the admission lock, so no two calls count on the same money.
 
+use std::fmt;
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use sqlx::Row;
+use sqlx::{AnyConnection, FromRow};
 
 use super::{ledger, unpriced};
-use crate::protocol::ids::{CallId, ChannelId, Micros};
-use crate::protocol::log::Usage;
-use crate::protocol::text::to_json;
-use crate::store::{CommitError, Db, Refusal, Store, StoreError, TokenCaps, word};
+use crate::protocol::ids::{CallId, ChannelId, Micros, UserId};
+use crate::protocol::log::{Body, Event, Usage};
+use crate::store::db::columns::Flag;
+use crate::store::db::millis;
+use crate::store::log::context::CommitContext;
+use crate::store::{CommitError, Refusal, Store, StoreError, TokenCaps};
 
+/// The highest cost that a call is ever given, so that sums of costs cannot overflow.
+const MAX_COST_MICROS: u128 = 1 << 50;
+
+/// A request to set money aside for one call.
 #[derive(Clone, Debug)]
 pub struct Hold {
     pub call: CallId,
     pub step: Option<String>,
-    /// It stands if the call is never settled.
+    /// The usage to charge if the call is never settled.
     pub estimate: Usage,
-    /// The most that the call costs with no output, and then for each million of its output limit. None if it has no price.
+    /// The most that the call costs with no output, and its price per million output tokens. It is
+    /// `None` if the model has no price.
     pub price: Option<(Micros, Micros)>,
-    /// From the least output limit that is worth a call, to the one that was asked for.
+    /// From the smallest output limit that is worth a call, to the one that was asked for.
     pub output: RangeInclusive<i64>,
     pub payer: Payer,
-    /// For a channel, and for a user, that has none of its own.
+    /// The budget for a channel that has none of its own.
     pub default_budget: Option<Micros>,
+    /// The monthly budget for a user who has none of their own.
     pub monthly_budget: Option<Micros>,
-    /// What bounds the call if it has no price. Without them, such a call is refused.
+    /// What bounds the call if it has no price. Without these caps, such a call is refused.
     pub token_caps: Option<TokenCaps>,
-    /// Unless it is renewed. None for a worker's, which lasts as long as the worker has the run.
+    /// How long the hold lasts unless it is renewed. A worker's hold has none, and lasts as long as
+    /// the worker has the run.
     pub life: Option<Duration>,
 }
 
+/// Who pays for a call.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Payer {
-    /// The user's balance.
+    /// The server's key is used, and the user's balance is charged.
     Credits,
+    /// The server's key is used, and nobody is charged.
     Server,
+    /// The user's own key is used.
     OwnKey,
 }
 
-/// What bounds spending, the hardest to raise first.
+/// One of the budgets that bound spending. The hardest to raise comes first.
 #[derive(Clone, Copy, Debug, PartialEq)]
+// RENAME BudgetKind
 pub enum Purse {
     Balance,
     Month,
     Run,
 }
 
-/// Even with no other hold, the purse could not pay for the least of the call.
+/// A budget that could not pay for the smallest form of a call, even with no other hold.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Shortfall {
+    // RENAME budget
     pub purse: Purse,
     pub left: Micros,
     pub needed: Micros,
 }
 
-/// Gives the output limit that the money buys.
-pub(crate) async fn place(
-    db: &mut Db,
-    channel: &str,
+/// Selects the holds of a channel that will never be settled by whoever placed them.
+#[derive(Clone, Copy)]
+pub enum Orphans {
+    All,
+    /// Those of the worker that has just lost the run.
+    OfWorker,
+    /// Those that were not renewed in time.
+    Expired,
+}
+
+/// What is left of one budget, in micros.
+struct Budget {
+    kind: Purse,
+    left: i64,
+    /// How much of `left` other calls hold.
+    held: i64,
+}
+
+/// What a call may use, and what is set aside for it.
+struct Allowance {
+    output_limit: i64,
+    amount: Micros,
+}
+
+#[derive(FromRow)]
+struct ChannelSpending {
+    budget: Option<Micros>,
+    spent: i64,
+    held: i64,
+    #[sqlx(try_from = "Flag")]
+    finished: bool,
+    /// A foreign channel has no user.
+    user_id: Option<UserId>,
+}
+
+#[derive(FromRow)]
+struct HoldRow {
+    id: CallId,
+    estimate: Usage,
+    expires_at: Option<i64>,
+}
+
+/// Places a hold if every budget allows it, and returns the limit on output tokens that it pays for.
+pub async fn place(
+    db: &mut AnyConnection,
+    channel: &ChannelId,
     hold: &Hold,
     now: i64,
 ) -> Result<i64, CommitError> {
-    let query = sqlx::query_as(
-        "SELECT budget, spent, finished, user_id, (SELECT CAST(COALESCE(SUM(amount), 0) AS BIGINT) FROM holds WHERE channel_id = $1)
-         FROM channels LEFT JOIN runs ON runs.id = channels.id WHERE channels.id = $1",
-    );
-    let (own_budget, spent, finished, user, held): (Option<i64>, i64, i64, Option<String>, i64) =
-        query.bind(channel).fetch_one(&mut *db).await?;
-    if finished != 0 {
+    let spending = channel_spending(db, channel).await?;
+    if spending.finished {
         return Err(Refusal::Fenced.into());
     }
 
-    let budget = own_budget.or(hold.default_budget.map(|budget| budget.0));
-    let mut purses = Vec::new();
-    let payer = if user.is_none() {
-        Payer::Server
-    } else {
-        hold.payer
+    let (payer, mut budgets) = match &spending.user_id {
+        Some(user) => (hold.payer, user_budgets(db, user, hold, now).await?),
+        None => (Payer::Server, Vec::new()),
     };
-    if let Some(user) = user.as_deref().filter(|_| payer != Payer::OwnKey) {
-        let account = ledger::account(db, user).await?;
-        purses.extend((payer == Payer::Credits).then_some((
-            Purse::Balance,
-            account.balance.0,
-            account.held.0,
-        )));
-
-        if let Some(monthly) = account.monthly_budget.or(hold.monthly_budget) {
-            purses.push((
-                Purse::Month,
-                monthly.0 - ledger::spent_this_month(db, user, now).await?.0,
-                account.held.0,
-            ));
-        }
+    let run_budget = spending.budget.or(hold.default_budget);
+    if let Some(budget) = run_budget {
+        budgets.push(Budget {
+            kind: Purse::Run,
+            left: budget.0 - spending.spent,
+            held: spending.held,
+        });
     }
 
-    purses.extend(budget.map(|budget| (Purse::Run, budget - spent, held)));
-    let (output, amount) = match hold.price {
-        Some(price) => judge(hold, price, &purses)?,
-        None => (unpriced::judge(db, channel, hold, now).await?, 0),
+    let allowance = match hold.price {
+        Some(price) => fit_to_budgets(hold, price, &budgets)?,
+        None => Allowance {
+            output_limit: unpriced::output_limit(db, channel, hold, now).await?,
+            amount: Micros(0),
+        },
     };
 
-    let query = sqlx::query(
-        "INSERT INTO holds (id, channel_id, user_id, payer, step, amount, estimate, expires_at) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)",
-    );
-    let query = query
-        .bind(hold.call.as_str())
-        .bind(channel)
-        .bind(user)
-        .bind(word(payer))
-        .bind(hold.step.clone())
-        .bind(amount);
-    query
-        .bind(to_json(&hold.estimate))
-        .bind(hold.life.map(|life| now + life.as_millis() as i64))
-        .execute(&mut *db)
-        .await?;
+    sqlx::query(
+        "INSERT INTO holds (id, channel_id, user_id, payer, step, amount, estimate, expires_at)
+         VALUES ($1, $2, $3, $4, $5, $6, $7, $8)",
+    )
+    .bind(&hold.call)
+    .bind(channel)
+    .bind(&spending.user_id)
+    .bind(payer)
+    .bind(&hold.step)
+    .bind(allowance.amount)
+    .bind(&hold.estimate)
+    .bind(hold.life.map(|life| now + millis(life)))
+    .execute(&mut *db)
+    .await?;
 
-    if budget != own_budget {
+    if run_budget != spending.budget {
         sqlx::query("UPDATE channels SET budget = $2 WHERE id = $1")
             .bind(channel)
-            .bind(budget)
+            .bind(run_budget)
             .execute(db)
             .await?;
     }
 
-    Ok(output)
+    Ok(allowance.output_limit)
 }
 
-/// Each purse comes with what is left in it, and how much of that is held. Gives the output limit and its price.
-///
-/// The limit is lowered only for money that is gone. What is merely held mostly comes back, so for that a call waits.
-fn judge(
+async fn channel_spending(
+    db: &mut AnyConnection,
+    channel: &ChannelId,
+) -> sqlx::Result<ChannelSpending> {
+    sqlx::query_as(
+        "SELECT budget, spent, finished, user_id,
+                (SELECT CAST(COALESCE(SUM(amount), 0) AS BIGINT) FROM holds
+                 WHERE channel_id = $1) AS held
+         FROM channels LEFT JOIN runs ON runs.id = channels.id
+         WHERE channels.id = $1",
+    )
+    .bind(channel)
+    .fetch_one(db)
+    .await
+}
+
+/// Returns those of the user's budgets that apply to a call. None applies to one on their own key.
+async fn user_budgets(
+    db: &mut AnyConnection,
+    user: &UserId,
     hold: &Hold,
-    (Micros(input), Micros(rate)): (Micros, Micros),
-    purses: &[(Purse, i64, i64)],
-) -> Result<(i64, i64), Refusal> {
-    let least = *hold.output.start().min(hold.output.end());
-    let mut output = *hold.output.end();
-    let cost = |output: i64| {
-        (input as u128 + (output as u128 * rate as u128).div_ceil(1_000_000)).min(1 << 50) as i64
+    now: i64,
+) -> sqlx::Result<Vec<Budget>> {
+    let mut budgets = Vec::new();
+    if hold.payer == Payer::OwnKey {
+        return Ok(budgets);
+    }
+
+    let account = ledger::account(db, user).await?;
+    let held = account.held.0;
+    if hold.payer == Payer::Credits {
+        budgets.push(Budget {
+            kind: Purse::Balance,
+            left: account.balance.0,
+            held,
+        });
+    }
+    if let Some(monthly) = account.monthly_budget.or(hold.monthly_budget) {
+        let spent = ledger::spent_this_month(db, user, now).await?;
+        budgets.push(Budget {
+            kind: Purse::Month,
+            left: monthly.0 - spent.0,
+            held,
+        });
+    }
+
+    Ok(budgets)
+}
+
+/// Finds the largest output limit that every budget can pay for.
+///
+/// The limit is lowered only for money that is spent. Money that is merely held mostly comes back,
+/// so for that the call is told to wait.
+fn fit_to_budgets(
+    hold: &Hold,
+    price: (Micros, Micros),
+    budgets: &[Budget],
+) -> Result<Allowance, Refusal> {
+    let (Micros(input_cost), Micros(per_million)) = price;
+    let cost_of = |output: i64| {
+        let output_cost = (output as u128 * per_million as u128).div_ceil(1_000_000);
+        (input_cost as u128 + output_cost).min(MAX_COST_MICROS) as i64
     };
 
-    for &(purse, left, _) in purses {
-        if cost(least) > left.max(0) {
-            return Err(Refusal::Short(Shortfall {
-                purse,
-                left: Micros(left.max(0)),
-                needed: Micros(cost(least)),
-            }));
+    let mut output_limit = *hold.output.end();
+    let least_cost = cost_of(output_limit.min(*hold.output.start()));
+
+    for budget in budgets {
+        let left = budget.left.max(0);
+        if least_cost > left {
+            let shortfall = Shortfall {
+                purse: budget.kind,
+                left: Micros(left),
+                needed: Micros(least_cost),
+            };
+            return Err(Refusal::Short(shortfall));
         }
 
-        let buys = ((left.max(0) - input) as i128 * 1_000_000).checked_div(rate.into());
-        output = buys.map_or(output, |buys| buys.min(output.into()) as i64);
+        if per_million != 0 {
+            let affordable = i128::from(left - input_cost) * 1_000_000 / i128::from(per_million);
+            output_limit = affordable.min(output_limit.into()) as i64;
+        }
     }
 
-    let blocked = purses
+    let cost = cost_of(output_limit);
+    if budgets
         .iter()
-        .any(|(_, left, held)| cost(output) > (left - held).max(0));
-    if blocked {
-        Err(Refusal::Blocked)
-    } else {
-        Ok((output, cost(output)))
+        .any(|budget| cost > (budget.left - budget.held).max(0))
+    {
+        return Err(Refusal::Blocked);
     }
+    Ok(Allowance {
+        output_limit,
+        amount: Micros(cost),
+    })
 }
 
-/// With a newer estimate.
-pub(crate) async fn renew(
-    db: &mut Db,
+/// Extends a hold until the given time, and stores a newer estimate for it.
+pub async fn renew(
+    db: &mut AnyConnection,
     call: &CallId,
     estimate: &Usage,
     until: i64,
 ) -> sqlx::Result<()> {
-    let query = sqlx::query("UPDATE holds SET estimate = $2, expires_at = $3 WHERE id = $1");
-    query
-        .bind(call.as_str())
-        .bind(to_json(estimate))
+    sqlx::query("UPDATE holds SET estimate = $2, expires_at = $3 WHERE id = $1")
+        .bind(call)
+        .bind(estimate)
         .bind(until)
         .execute(db)
-        .await
-        .map(drop)
+        .await?;
+    Ok(())
 }
 
-/// Which of a channel's holds will never be settled by whoever placed them.
-#[derive(Clone, Copy)]
-pub(crate) enum Orphans {
-    All,
-    OfWorker,
-    ExpiredAt(i64),
-}
-
-pub(crate) async fn orphans(
-    db: &mut Db,
-    channel: &str,
-    which: Orphans,
-) -> Result<Vec<(CallId, Usage)>, StoreError> {
-    let query =
-        sqlx::query("SELECT id, estimate, expires_at FROM holds WHERE channel_id = $1 ORDER BY id")
-            .bind(channel);
-    let mut found = Vec::new();
-
-    for row in query.fetch_all(db).await? {
-        let chosen = match (which, row.try_get::<Option<i64>, _>("expires_at")?) {
-            (Orphans::ExpiredAt(now), expiry) => expiry.is_some_and(|expiry| expiry < now),
-            (Orphans::OfWorker, expiry) => expiry.is_none(),
-            (Orphans::All, _) => true,
-        };
-        if chosen {
-            found.push((
-                crate::store::id(&row, "id")?,
-                crate::store::json(&row, "estimate")?,
-            ));
+impl CommitContext<'_> {
+    /// Charges a call and appends its `usage` event. If the call has been settled already, this at
+    /// most corrects the ledger.
+    pub async fn settle_call(&mut self, call: &CallId, usage: Usage) -> Result<(), CommitError> {
+        if let Some(source) = ledger::settle(self.db, call, &usage, self.now).await? {
+            self.append(Event {
+                body: Body::Usage(usage),
+                step: source.step,
+            });
         }
+        Ok(())
     }
 
-    Ok(found)
+    /// Settles some of the channel's holds by their estimates.
+    pub async fn settle_orphans(&mut self, orphans: Orphans) -> Result<(), CommitError> {
+        let holds: Vec<HoldRow> = sqlx::query_as(
+            "SELECT id, estimate, expires_at FROM holds WHERE channel_id = $1 ORDER BY id",
+        )
+        .bind(self.id)
+        .fetch_all(&mut *self.db)
+        .await?;
+
+        for hold in holds {
+            let is_orphan = match orphans {
+                Orphans::All => true,
+                Orphans::OfWorker => hold.expires_at.is_none(),
+                Orphans::Expired => hold.expires_at.is_some_and(|expiry| expiry < self.now),
+            };
+            if is_orphan {
+                self.settle_call(&hold.id, hold.estimate).await?;
+            }
+        }
+        Ok(())
+    }
 }
 
 impl Store {
+    /// Lists the channels that have a hold which nobody renewed in time.
     pub async fn channels_with_expired_holds(&self) -> Result<Vec<ChannelId>, StoreError> {
-        let now = self.in_time(self.now(&self.readers)).await?;
-        let query = sqlx::query_scalar::<_, String>(
-            "SELECT DISTINCT channel_id FROM holds WHERE expires_at < $1",
-        )
-        .bind(now);
-        Ok(self
-            .in_time(query.fetch_all(&self.readers))
-            .await?
-            .into_iter()
-            .map(Into::into)
-            .collect())
+        let now = self.with_timeout(self.now(&self.readers)).await?;
+        let query =
+            sqlx::query_scalar("SELECT DISTINCT channel_id FROM holds WHERE expires_at < $1")
+                .bind(now);
+        Ok(self.with_timeout(query.fetch_all(&self.readers)).await?)
     }
 }
 
-impl std::fmt::Display for Shortfall {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let (purse, advice) = match self.purse {
+impl fmt::Display for Shortfall {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (budget, advice) = match self.purse {
             Purse::Balance => ("your credit", "An administrator can grant more"),
             Purse::Month => (
                 "your budget for this month",
@@ -251,14 +350,14 @@ impl std::fmt::Display for Shortfall {
         };
         write!(
             f,
-            "{purse} has {} left, and the next call could cost {}. {advice}",
+            "{budget} has {} left, and the next call could cost {}. {advice}",
             self.left, self.needed
         )
     }
 }
 
 impl Purse {
-    /// A run's `reason`, and an error's `code`.
+    /// Returns the word that reports this budget as spent, in a run's `reason` or an error's `code`.
     pub fn code(self) -> &'static str {
         match self {
             Self::Balance => "out_of_credit",

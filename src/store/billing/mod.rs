@@ -1,6 +1,6 @@
-//! Money: holds, the ledger, and reports of spending.
+//! Money: holds before calls, the ledger, and reports of spending.
 
 pub mod holds;
 pub mod ledger;
-pub mod spending;
+mod spending;
 pub mod unpriced;

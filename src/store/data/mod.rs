@@ -1,5 +1,7 @@
 //! Apps' data: documents, their index, and the rules that a site remembers.
 
-pub mod documents;
-pub mod index;
+mod documents;
+mod index;
+mod search;
 pub mod site_rules;
+pub mod writes;

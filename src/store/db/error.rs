@@ -1,11 +1,26 @@
-//! How the store fails, and which failures pass by themselves.
+//! How the store fails, and which failures are worth a retry.
 
 use sqlx::migrate::MigrateError;
 
+/// SQLite's `SQLITE_FULL`, and PostgreSQL's `disk_full`.
+const DISK_FULL_CODES: [&str; 2] = ["13", "53100"];
+
+/// SQLite's primary result codes `BUSY`, `IOERR`, `FULL` and `CANTOPEN`.
+const SQLITE_TRANSIENT_CODES: [u32; 4] = [5, 10, 13, 14];
+
+/// PostgreSQL's class of errors that roll the transaction back.
+const POSTGRES_ROLLBACK_CLASS: &str = "40";
+
+/// The starts of PostgreSQL's codes for a lost connection, an idle transaction, a rollback, a lack
+/// of resources and a shutdown.
+const POSTGRES_TRANSIENT_CLASSES: [&str; 5] = ["08", "25P03", POSTGRES_ROLLBACK_CLASS, "53", "57P"];
+
+/// A failure of the database, or of what it holds.
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {
     #[error("the database failed: {0}")]
     Database(#[from] sqlx::Error),
+    /// The transaction may or may not have been committed.
     #[error("the database went away while it was committing: {0}")]
     Uncertain(sqlx::Error),
     #[error("the database was written by a newer appkiln; run that release or a later one")]
@@ -13,7 +28,7 @@ pub enum StoreError {
     #[error("the database already has users; give an empty one")]
     Occupied,
     #[error("the database does not read back whole: {0}")]
-    Unsound(String),
+    Inconsistent(String),
     #[error("the database could not be brought up to date: {0}")]
     Migration(MigrateError),
     #[error("the database holds a value that cannot be read: {0}")]
@@ -21,52 +36,60 @@ pub enum StoreError {
 }
 
 impl StoreError {
-    /// SQLite's SQLITE_FULL, or PostgreSQL's disk_full.
+    /// Returns whether the database's disk is full.
     pub fn is_disk_full(&self) -> bool {
-        matches!(self.code().as_deref(), Some("13" | "53100"))
+        self.code()
+            .is_some_and(|code| DISK_FULL_CODES.contains(&code.as_str()))
     }
 
-    /// Nothing was written, and the same write may succeed later.
+    /// Returns whether nothing was written, and the same write may succeed later.
+    // RENAME is_transient
     pub fn may_pass(&self) -> bool {
-        match self.code() {
-            // PostgreSQL's classes: connection, an idle transaction, rollback, resources, shutdown.
-            Some(code) if code.len() == 5 => ["08", "25P03", "40", "53", "57P"]
-                .iter()
-                .any(|class| code.starts_with(class)),
-            // SQLite's BUSY, IOERR, FULL and CANTOPEN.
-            Some(code) => code
-                .parse::<u32>()
-                .is_ok_and(|code| matches!(code & 0xff, 5 | 10 | 13 | 14)),
-            None => matches!(
+        let Some(code) = self.code() else {
+            return matches!(
                 self,
                 Self::Database(sqlx::Error::Io(_) | sqlx::Error::PoolTimedOut)
-            ),
+            );
+        };
+
+        // PostgreSQL's codes have five characters, and SQLite's are shorter numbers.
+        if code.len() == 5 {
+            POSTGRES_TRANSIENT_CLASSES
+                .iter()
+                .any(|class| code.starts_with(class))
+        } else {
+            code.parse::<u32>()
+                .is_ok_and(|code| SQLITE_TRANSIENT_CODES.contains(&(code & 0xff)))
         }
     }
 
-    /// A task that was reading has been stopped.
+    /// Returns the error for a task that was stopped while it was reading.
     pub fn interrupted(cause: tokio::task::JoinError) -> Self {
         sqlx::Error::Io(cause.into()).into()
     }
 
-    /// Only a full disk and a refusal of the whole transaction say for certain that a COMMIT did nothing.
-    pub(crate) fn at_commit(error: sqlx::Error) -> Self {
-        match Self::Database(error) {
-            failed
-                if failed.is_disk_full()
-                    || failed.code().is_some_and(|code| code.starts_with("40")) =>
-            {
-                failed
-            }
-            Self::Database(error) => Self::Uncertain(error),
-            other => other,
+    /// Classifies a failed `COMMIT`. Only a full disk and a rollback say for certain that it did
+    /// nothing.
+    pub(in crate::store) fn from_commit(error: sqlx::Error) -> Self {
+        let did_nothing = error_code(&error).is_some_and(|code| {
+            DISK_FULL_CODES.contains(&code.as_str()) || code.starts_with(POSTGRES_ROLLBACK_CLASS)
+        });
+
+        if did_nothing {
+            Self::Database(error)
+        } else {
+            Self::Uncertain(error)
         }
     }
 
     fn code(&self) -> Option<String> {
-        let Self::Database(error) = self else {
-            return None;
-        };
-        Some(error.as_database_error()?.code()?.into_owned())
+        match self {
+            Self::Database(error) => error_code(error),
+            _ => None,
+        }
     }
+}
+
+fn error_code(error: &sqlx::Error) -> Option<String> {
+    Some(error.as_database_error()?.code()?.into_owned())
 }

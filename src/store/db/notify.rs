@@ -1,4 +1,4 @@
-//! PostgreSQL's NOTIFY, which carries wake-up hints between nodes.
+//! PostgreSQL's `NOTIFY`, which carries wake-up hints between nodes.
 
 use sqlx::postgres::PgListener;
 
@@ -6,25 +6,30 @@ use crate::store::{Store, StoreError};
 
 const TOPIC: &str = "appkiln";
 
+/// A connection that receives what any node sends with [`Store::notify`].
+// RENAME NotificationListener
 pub struct Notices(PgListener);
 
 impl Store {
-    /// Of under 8,000 bytes.
+    /// Sends `text` to every listening node. It must be shorter than 8,000 bytes.
     pub async fn notify(&self, text: &str) -> Result<(), StoreError> {
-        let query = sqlx::query("SELECT CAST(pg_notify($1, $2) AS TEXT)");
-        self.in_time(query.bind(TOPIC).bind(text).execute(&self.readers))
-            .await?;
+        let query = sqlx::query("SELECT CAST(pg_notify($1, $2) AS TEXT)")
+            .bind(TOPIC)
+            .bind(text);
+        self.with_timeout(query.execute(&self.readers)).await?;
         Ok(())
     }
 }
 
 impl Notices {
+    /// Connects to the database at `url`, and starts to listen.
     pub async fn listen(url: &str) -> Result<Self, StoreError> {
         let mut listener = PgListener::connect(url).await?;
         listener.listen(TOPIC).await?;
         Ok(Self(listener))
     }
 
+    /// Waits for the next notification, and returns its text.
     pub async fn next(&mut self) -> Result<String, StoreError> {
         Ok(self.0.recv().await?.payload().to_owned())
     }

@@ -1,5 +1,5 @@
 //! What storage is in use, and what may be deleted.
 
 pub mod references;
-pub mod retention;
+mod retention;
 pub mod usage;

@@ -1,151 +1,172 @@
-//! What the database refers to in the file storage, and whose turn it is to collect the rest.
+//! Finds the stored files that the database refers to, and decides which node collects the rest.
+//!
+//! A new column or field that holds a digest must be added here, or its files will be collected.
 
 use std::collections::HashSet;
 use std::time::Duration;
 
 use serde::Deserialize;
 
-use crate::protocol::ids::{Digest, UserId};
+use crate::protocol::ids::{Digest, RunId};
 use crate::protocol::runs::{RunInput, Source};
+use crate::store::db::millis;
 use crate::store::runs::TurnRow;
 use crate::store::{Store, StoreError};
 
-const PAGE: i64 = 200;
+const RUNS_PER_PAGE: i64 = 200;
 
+/// The digests that are in use.
 #[derive(Default)]
 pub struct References {
-    /// Manifests, whose files are referred to as well.
+    /// Manifests. The files that they list are in use too.
     pub trees: HashSet<Digest>,
     pub blobs: HashSet<Digest>,
 }
 
-/// The right to collect, as the time when it was last renewed.
-pub struct CollectingTurn(i64);
+/// One node's exclusive right to collect unused files.
+// RENAME GcLease
+pub struct CollectingTurn {
+    renewed_at: i64,
+}
 
-/// The one digest that a turn can hold beside its draft.
+/// The part of a turn's body that can hold a digest: a screenshot.
 #[derive(Deserialize)]
-struct Screenshot {
+struct TurnImage {
     image: Option<Digest>,
 }
 
 impl Store {
-    /// The first user and their time of making, which tell this database from any other.
-    pub async fn founder(&self) -> Result<Option<(UserId, i64)>, StoreError> {
-        let query = sqlx::query_as("SELECT id, created_at FROM users ORDER BY id LIMIT 1");
-        Ok(query
-            .fetch_optional(&self.readers)
-            .await?
-            .map(|(id, at): (String, i64)| (id.into(), at)))
-    }
-
-    /// Given once `pause` has passed since the last collection, and no run from before that is still at work.
+    /// Takes the right to collect. Returns `None` unless `pause` has passed since the last
+    /// collection, and no run from before that collection is still running.
+    // RENAME acquire_gc_lease
     pub async fn begin_collecting(
         &self,
         pause: Duration,
     ) -> Result<Option<CollectingTurn>, StoreError> {
         let now = self.now(&self.readers).await?;
-        let query = sqlx::query_scalar("SELECT at FROM milestones WHERE name = 'collected'");
-        let Some(last): Option<i64> = query.fetch_optional(&self.readers).await? else {
-            let query = sqlx::query(
-                "INSERT INTO milestones (name, at) VALUES ('collected', $1) ON CONFLICT DO NOTHING",
-            );
-            return Ok(query.bind(now).execute(&self.writer).await.map(|_| None)?);
-        };
-
-        let query = sqlx::query(
-            "SELECT id FROM runs WHERE ended_at IS NULL AND status = 'running' AND kind <> 'mirror' AND created_at <= $1 LIMIT 1",
-        );
-        if now - last < pause.as_millis() as i64
-            || query
-                .bind(last)
+        let last_collected: Option<i64> =
+            sqlx::query_scalar("SELECT at FROM milestones WHERE name = 'collected'")
                 .fetch_optional(&self.readers)
-                .await?
-                .is_some()
-        {
+                .await?;
+
+        let Some(last_collected) = last_collected else {
+            sqlx::query(
+                "INSERT INTO milestones (name, at) VALUES ('collected', $1) ON CONFLICT DO NOTHING",
+            )
+            .bind(now)
+            .execute(&self.writer)
+            .await?;
+            return Ok(None);
+        };
+        if now - last_collected < millis(pause) {
             return Ok(None);
         }
 
-        let mut turn = CollectingTurn(last);
-        Ok(self.keep_collecting(&mut turn).await?.then_some(turn))
-    }
-
-    /// False if another node has taken over.
-    pub async fn keep_collecting(&self, turn: &mut CollectingTurn) -> Result<bool, StoreError> {
-        let now = self.now(&self.readers).await?;
-        let query =
-            sqlx::query("UPDATE milestones SET at = $2 WHERE name = 'collected' AND at = $1");
-        Ok(query
-            .bind(std::mem::replace(&mut turn.0, now))
-            .bind(now)
-            .execute(&self.writer)
-            .await?
-            .rows_affected()
-            > 0)
-    }
-
-    pub async fn references(&self) -> Result<References, StoreError> {
-        let mut found = References::default();
-        for (sql, into) in [
-            (
-                "SELECT tree FROM projects UNION SELECT draft FROM projects UNION SELECT tree FROM versions
-                 UNION SELECT output FROM builds UNION SELECT draft FROM turns UNION SELECT tree FROM syncs",
-                &mut found.trees,
-            ),
-            ("SELECT DISTINCT thumbnail FROM builds", &mut found.blobs),
-        ] {
-            let digests: Vec<Option<String>> = sqlx::query_scalar(sql).fetch_all(&self.readers).await?;
-            into.extend(digests.into_iter().flatten().map(Digest::stored));
+        let older_run = sqlx::query(
+            "SELECT id FROM runs
+             WHERE ended_at IS NULL AND status = 'running' AND kind <> 'mirror' AND created_at <= $1
+             LIMIT 1",
+        )
+        .bind(last_collected)
+        .fetch_optional(&self.readers)
+        .await?;
+        if older_run.is_some() {
+            return Ok(None);
         }
 
-        let mut after = String::new();
-        loop {
-            let query = sqlx::query_as(
-                "SELECT id, input FROM runs WHERE id > $1 AND kind <> 'mirror' AND input <> '' ORDER BY id LIMIT $2",
-            );
-            let runs: Vec<(String, String)> = query
-                .bind(after.as_str())
-                .bind(PAGE)
-                .fetch_all(&self.readers)
+        let mut lease = CollectingTurn {
+            renewed_at: last_collected,
+        };
+        let acquired = self.keep_collecting(&mut lease).await?;
+        Ok(acquired.then_some(lease))
+    }
+
+    /// Renews the right to collect. Returns false if another node has taken it over.
+    // RENAME renew_gc_lease
+    pub async fn keep_collecting(&self, lease: &mut CollectingTurn) -> Result<bool, StoreError> {
+        let now = self.now(&self.readers).await?;
+        let previous = std::mem::replace(&mut lease.renewed_at, now);
+
+        let renewed =
+            sqlx::query("UPDATE milestones SET at = $2 WHERE name = 'collected' AND at = $1")
+                .bind(previous)
+                .bind(now)
+                .execute(&self.writer)
                 .await?;
+        Ok(renewed.rows_affected() > 0)
+    }
+
+    /// Returns every digest that the database refers to.
+    pub async fn references(&self) -> Result<References, StoreError> {
+        let trees = "
+            SELECT tree FROM projects
+            UNION SELECT draft FROM projects WHERE draft IS NOT NULL
+            UNION SELECT tree FROM versions
+            UNION SELECT output FROM builds
+            UNION SELECT draft FROM turns
+            UNION SELECT tree FROM syncs";
+        let thumbnails = "SELECT DISTINCT thumbnail FROM builds WHERE thumbnail IS NOT NULL";
+        let mut references = References {
+            trees: self.digests(trees).await?,
+            blobs: self.digests(thumbnails).await?,
+        };
+
+        let mut after = RunId::from(String::new());
+        loop {
+            let runs: Vec<(RunId, RunInput)> = sqlx::query_as(
+                "SELECT id, input FROM runs WHERE id > $1 AND kind <> 'mirror' AND input <> ''
+                 ORDER BY id LIMIT $2",
+            )
+            .bind(&after)
+            .bind(RUNS_PER_PAGE)
+            .fetch_all(&self.readers)
+            .await?;
             if runs.is_empty() {
-                return Ok(found);
+                return Ok(references);
             }
 
             for (run, input) in runs {
-                found.add_run(
-                    serde_json::from_str(&input)?,
-                    &self.turns(&run.clone().into()).await?,
-                )?;
+                references.add_run(input, &self.turns(&run).await?)?;
                 after = run;
             }
         }
     }
+
+    async fn digests(&self, sql: &'static str) -> sqlx::Result<HashSet<Digest>> {
+        let digests: Vec<Digest> = sqlx::query_scalar(sql).fetch_all(&self.readers).await?;
+        Ok(digests.into_iter().collect())
+    }
 }
 
 impl References {
-    /// Adds what a run's input and turns refer to, beside its drafts.
+    /// Adds what a run's input and turns refer to, apart from its drafts.
     pub fn add_run(&mut self, input: RunInput, turns: &[TurnRow]) -> Result<(), StoreError> {
-        self.add(input);
+        self.add_input(input);
+
         for turn in turns {
-            self.blobs
-                .extend(serde_json::from_slice::<Screenshot>(&turn.body)?.image);
+            let TurnImage { image } = serde_json::from_slice(&turn.body)?;
+            self.blobs.extend(image);
         }
         Ok(())
     }
 
-    fn add(&mut self, input: RunInput) {
+    fn add_input(&mut self, input: RunInput) {
         self.blobs
             .extend(input.images.into_iter().map(|image| image.hash));
+
         match input.source {
             Source::Recording(blob) | Source::Edit { content: blob, .. } => {
-                _ = self.blobs.insert(blob)
+                self.blobs.insert(blob);
             }
-            Source::Restore(tree) => _ = self.trees.insert(tree),
-            Source::Import(import) => self.trees.extend(
-                [import.tree]
-                    .into_iter()
-                    .chain(import.synced.map(|synced| synced.tree)),
-            ),
+            Source::Restore(tree) => {
+                self.trees.insert(tree);
+            }
+            Source::Import(import) => {
+                self.trees.insert(import.tree);
+                if let Some(synced) = import.synced {
+                    self.trees.insert(synced.tree);
+                }
+            }
             Source::Builder { .. }
             | Source::Model(_)
             | Source::Rebuild { .. }

@@ -1,23 +1,43 @@
-//! Reads of channels and their events.
+//! Reads channels, keeps foreign channels alive for their readers, and deletes those that expire.
 
-use sqlx::{AssertSqlSafe, Row};
+use std::time::Duration;
+
+use sqlx::FromRow;
 
 use crate::protocol::ids::{ChannelId, Epoch, Seq, UserId};
-use crate::protocol::log::{Body, RawEvent, StoredEvent};
-use crate::store::{Store, StoreError, flag, id};
+use crate::store::db::columns::Flag;
+use crate::store::db::{bulk, millis};
+use crate::store::{Store, StoreError};
 
-#[derive(Clone, Debug, PartialEq)]
+const IDS_PER_QUERY: usize = 256;
+
+/// An event log, as a reader sees it.
+#[derive(Clone, Debug, PartialEq, FromRow)]
 pub struct Channel {
     pub id: ChannelId,
+    /// The number of its last event.
     pub head: Seq,
     pub epoch: Epoch,
+    #[sqlx(try_from = "Flag")]
     pub closed: bool,
-    /// It belongs to no run.
+    /// Whether it belongs to no run. Such a channel expires.
+    #[sqlx(rename = "is_foreign", try_from = "Flag")]
     pub foreign: bool,
-    /// A foreign one has had a terminal status.
+    /// Whether it is a foreign channel that has had a terminal status.
+    #[sqlx(try_from = "Flag")]
     pub finished: bool,
-    /// Whose run it belongs to.
+    /// The user who started the run that it belongs to.
+    #[sqlx(rename = "user_id")]
     pub user: Option<UserId>,
+}
+
+/// The part of a channel's row that any commit may change.
+#[derive(Clone, Copy, PartialEq, FromRow)]
+pub struct ChannelState {
+    pub head: Seq,
+    pub epoch: Epoch,
+    #[sqlx(try_from = "Flag")]
+    pub closed: bool,
 }
 
 impl Store {
@@ -25,131 +45,100 @@ impl Store {
         Ok(self.channels(std::slice::from_ref(id)).await?.pop())
     }
 
-    /// Those of `ids` that exist.
+    /// Returns those of the channels that exist, in no particular order.
     pub async fn channels(&self, ids: &[ChannelId]) -> Result<Vec<Channel>, StoreError> {
         let mut channels = Vec::with_capacity(ids.len());
-        for chunk in ids.chunks(256) {
-            // Padding to a power of two keeps the number of prepared statements small.
-            let count = chunk.len().next_power_of_two();
-            let marks: Vec<_> = (1..=count).map(|n| format!("${n}")).collect();
-            let sql = format!(
-                "SELECT channels.id, head, epoch, closed, finished, expires_at, user_id
-                 FROM channels LEFT JOIN runs ON runs.id = channels.id WHERE channels.id IN ({})",
-                marks.join(", ")
-            );
-            let query = chunk
-                .iter()
-                .cycle()
-                .take(count)
-                .fold(sqlx::query(AssertSqlSafe(sql)), |query, id| {
-                    query.bind(id.as_str())
-                });
 
-            for row in self.in_time(query.fetch_all(&self.readers)).await? {
-                channels.push(Channel {
-                    id: id(&row, "id")?,
-                    head: Seq(row.try_get("head")?),
-                    epoch: Epoch(row.try_get("epoch")?),
-                    closed: flag(&row, "closed")?,
-                    finished: flag(&row, "finished")?,
-                    foreign: row.try_get::<Option<i64>, _>("expires_at")?.is_some(),
-                    user: row.try_get::<Option<String>, _>("user_id")?.map(Into::into),
-                });
+        for chunk in ids.chunks(IDS_PER_QUERY) {
+            let id_count = bulk::padded_count(chunk.len());
+            let sql = format!(
+                "SELECT channels.id, head, epoch, closed, finished, user_id,
+                        CASE WHEN expires_at IS NULL THEN 0 ELSE 1 END AS is_foreign
+                 FROM channels LEFT JOIN runs ON runs.id = channels.id
+                 WHERE channels.id IN ({})",
+                bulk::repeat_row("?", id_count)
+            );
+
+            let mut query =
+                sqlx::query_as::<_, Channel>(bulk::adapt_placeholders(self.dialect, sql));
+            for id in chunk.iter().cycle().take(id_count) {
+                query = query.bind(id);
             }
+            channels.extend(self.with_timeout(query.fetch_all(&self.readers)).await?);
         }
 
         Ok(channels)
     }
 
-    /// Oldest first. In a run's log, each event that retention has deleted is given as `expired`, so the numbers keep no gaps.
-    pub async fn events(
+    /// Returns a channel. If there is none, it creates a foreign one, which lasts for `life` unless
+    /// events come.
+    // RENAME find_or_create_channel
+    pub async fn find_or_open(
         &self,
-        channel: &ChannelId,
-        after: Seq,
-        limit: usize,
-    ) -> Result<Vec<StoredEvent>, StoreError> {
-        if self.may_have_packs(channel) {
-            return Ok(self.page_with_packs(channel, after, limit).await?);
-        }
-
-        let query = sqlx::query_as(
-            "SELECT seq, at, type, body FROM events WHERE channel_id = $1 AND seq > $2 ORDER BY seq LIMIT $3",
-        );
-        let rows = query
-            .bind(channel.as_str())
-            .bind(after.0)
-            .bind(limit as i64)
-            .fetch_all(&self.readers)
-            .await?;
-        let mut page = Vec::with_capacity(rows.len());
-
-        for stored in rows.into_iter().map(event) {
-            let next = page.last().map_or(after, |last: &StoredEvent| last.seq).0 + 1;
-            let gap = (if channel.may_be_a_run() {
-                next
-            } else {
-                stored.seq.0
-            }..stored.seq.0)
-                .take(limit - page.len());
-            page.extend(gap.map(|seq| StoredEvent {
-                seq: Seq(seq),
-                at: stored.at,
-                raw: Body::Expired.into(),
-            }));
-
-            if page.len() == limit {
-                break;
+        id: &ChannelId,
+        life: Duration,
+    ) -> Result<Channel, StoreError> {
+        loop {
+            match self.channel(id).await? {
+                Some(channel) => return Ok(channel),
+                None => self.keep_foreign_channel(id, life).await?,
             }
-
-            page.push(stored);
         }
-
-        Ok(page)
     }
 
-    /// The last ones up to the head that `channel` shows, oldest first. Of a run's, only those of `types`.
-    pub async fn newest_events(
+    /// Makes an unfinished foreign channel last at least `life` from now, and creates it if needed.
+    pub async fn keep_foreign_channel(
         &self,
-        channel: &Channel,
-        types: [&str; 5],
-        limit: usize,
-    ) -> Result<Vec<StoredEvent>, StoreError> {
-        if channel.foreign {
-            let count = channel.head.0.min(limit as i64);
-            return self
-                .events(&channel.id, Seq(channel.head.0 - count), count as usize)
-                .await;
+        id: &ChannelId,
+        life: Duration,
+    ) -> Result<(), StoreError> {
+        let now = self.with_timeout(self.now(&self.readers)).await?;
+        let query = sqlx::query(
+            "INSERT INTO channels (id, head, epoch, closed, expires_at) VALUES ($1, 0, $2, 0, $3)
+             ON CONFLICT (id) DO UPDATE SET expires_at = $3
+             WHERE channels.expires_at < $3 AND channels.finished = 0",
+        )
+        .bind(id)
+        .bind(now)
+        .bind(now + millis(life));
+
+        self.with_timeout(query.execute(&self.writer)).await?;
+        Ok(())
+    }
+
+    /// Deletes one expired foreign channel, and returns its id. It deletes only one, so that commits
+    /// get their turns in between.
+    pub async fn expire_channel(&self) -> Result<Option<ChannelId>, StoreError> {
+        Ok(self.with_timeout(self.delete_one_expired_channel()).await?)
+    }
+
+    async fn delete_one_expired_channel(&self) -> sqlx::Result<Option<ChannelId>> {
+        let now = self.now(&self.readers).await?;
+        let expired: Option<ChannelId> = sqlx::query_scalar(
+            "SELECT id FROM channels
+             WHERE expires_at <= $1 AND id NOT IN (SELECT channel_id FROM holds)
+             LIMIT 1",
+        )
+        .bind(now)
+        .fetch_optional(&self.readers)
+        .await?;
+        let Some(id) = expired else { return Ok(None) };
+
+        // The expiry is checked again, because an event may have come since.
+        let mut transaction = self.begin().await?;
+        let deleted = sqlx::query("DELETE FROM channels WHERE id = $1 AND expires_at <= $2")
+            .bind(&id)
+            .bind(now)
+            .execute(&mut *transaction)
+            .await?;
+        if deleted.rows_affected() > 0 {
+            sqlx::query("DELETE FROM events WHERE channel_id = $1")
+                .bind(&id)
+                .execute(&mut *transaction)
+                .await?;
         }
 
-        let query = sqlx::query_as(
-            "SELECT seq, at, type, body FROM events WHERE channel_id = $1 AND seq <= $2 AND type IN ($4, $5, $6, $7, $8)
-             ORDER BY seq DESC LIMIT $3",
-        );
-        let query = query
-            .bind(channel.id.as_str())
-            .bind(channel.head.0)
-            .bind(limit as i64);
-        let query = types
-            .into_iter()
-            .fold(query, |query, kind| query.bind(kind));
-
-        Ok(query
-            .fetch_all(&self.readers)
-            .await?
-            .into_iter()
-            .rev()
-            .map(event)
-            .collect())
-    }
-}
-
-pub(crate) fn event((seq, at, kind, json): (i64, i64, String, Vec<u8>)) -> StoredEvent {
-    StoredEvent {
-        seq: Seq(seq),
-        at,
-        raw: RawEvent {
-            kind,
-            json: json.into(),
-        },
+        transaction.commit().await?;
+        Ok(Some(id))
     }
 }

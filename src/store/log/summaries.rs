@@ -1,87 +1,106 @@
-//! Advances a run's stored summary. Steps past its cap are kept apart, so that a commit's cost does not grow with them
-//! and their count stays exact when one of them changes again.
+//! Keeps each run's stored summary up to date with its events.
+//!
+//! Steps past the summary's cap wait in the table `omitted_steps`. So a commit's cost does not grow
+//! with them, and their count stays exact when one of them changes again.
 
-use crate::protocol::ids::Digest;
+use sqlx::AnyConnection;
+
+use crate::protocol::ids::{ChannelId, Digest};
 use crate::protocol::log::{Body, Step, StoredEvent, Summary, TimedStep};
 use crate::protocol::runs::RunKind;
-use crate::protocol::text::to_json;
-use crate::store::{Db, StoreError, json};
+use crate::store::db::columns::Flag;
 
-/// Gives the summary with the events, or none on a channel that is no run.
-pub(crate) async fn advance(
-    db: &mut Db,
-    run: &str,
+/// Adds events to a run's stored summary, and returns it. Returns `None` if there is no such run.
+pub async fn advance(
+    db: &mut AnyConnection,
+    run: &ChannelId,
     events: &[StoredEvent],
-) -> Result<Option<Summary>, StoreError> {
-    let query = sqlx::query("SELECT summary, kind FROM runs WHERE id = $1").bind(run);
-    let Some(row) = query.fetch_optional(&mut *db).await? else {
+) -> sqlx::Result<Option<Summary>> {
+    let row: Option<(Summary, RunKind)> =
+        sqlx::query_as("SELECT summary, kind FROM runs WHERE id = $1")
+            .bind(run)
+            .fetch_optional(&mut *db)
+            .await?;
+    let Some((mut summary, kind)) = row else {
         return Ok(None);
     };
 
-    let mut summary: Summary = json(&row, "summary")?;
-    let is_mirror = crate::store::from_word::<RunKind>(&row, "kind")? == RunKind::Mirror;
-
-    for event in events
-        .iter()
-        .filter(|event| Summary::reads(&event.raw.kind))
-    {
-        let Some(body) = event.typed().map(|event| event.body) else {
+    for event in events {
+        if !Summary::reads(&event.raw.kind) {
             continue;
-        };
+        }
+        let Some(typed) = event.typed() else { continue };
 
-        if let Body::Step(step) = &body
+        if let Body::Step(step) = &typed.body
             && summary.may_have_omitted(&step.id)
+            && let Some(omitted) = take_omitted_step(db, run, step).await?
         {
-            let query = sqlx::query(
-                "DELETE FROM omitted_steps WHERE run_id = $1 AND id = $2 RETURNING step",
-            );
-            for row in query.bind(run).bind(key(step)).fetch_all(&mut *db).await? {
-                summary.take_back(json(&row, "step")?);
-            }
+            summary.take_back(omitted);
         }
 
-        if is_mirror {
-            summary.apply_mirrored(body, event.time());
+        if kind == RunKind::Mirror {
+            summary.apply_mirrored(typed.body, event.time());
         } else {
-            summary.apply(body, event.time());
+            summary.apply(typed.body, event.time());
         }
     }
 
-    while let Some(timed) = summary.omit_one() {
-        let query = sqlx::query(
-            "INSERT INTO omitted_steps (run_id, id, open, step) VALUES ($1, $2, $3, $4)",
-        );
-        let query = query
-            .bind(run)
-            .bind(key(&timed.step))
-            .bind(i64::from(timed.ended_at.is_none()))
-            .bind(to_json(&timed));
-        query.execute(&mut *db).await?;
+    while let Some(omitted) = summary.omit_one() {
+        save_omitted_step(db, run, &omitted).await?;
     }
 
-    let query = sqlx::query("UPDATE runs SET status = $2, summary = $3 WHERE id = $1");
-    query
+    sqlx::query("UPDATE runs SET status = $2, summary = $3 WHERE id = $1")
         .bind(run)
-        .bind(summary.status.as_str())
-        .bind(to_json(&summary))
+        .bind(summary.status)
+        .bind(&summary)
         .execute(db)
         .await?;
     Ok(Some(summary))
 }
 
-/// For the end of a run, whose commit closes them in the log. They are counted for good, and need not come back.
-pub(crate) async fn take_open_omitted(db: &mut Db, run: &str) -> Result<Vec<Step>, StoreError> {
-    let query =
-        sqlx::query("DELETE FROM omitted_steps WHERE run_id = $1 AND open = 1 RETURNING step")
-            .bind(run);
-    query
-        .fetch_all(db)
-        .await?
-        .iter()
-        .map(|row| Ok(json::<TimedStep>(row, "step")?.step))
-        .collect()
+/// Removes and returns the omitted steps that are still open, so that the end of the run can close
+/// them in the log. The summary has counted them for good, so they need not return to it.
+pub async fn take_open_omitted_steps(
+    db: &mut AnyConnection,
+    run: &ChannelId,
+) -> sqlx::Result<Vec<Step>> {
+    let steps: Vec<TimedStep> = sqlx::query_scalar(
+        "DELETE FROM omitted_steps WHERE run_id = $1 AND open = 1 RETURNING step",
+    )
+    .bind(run)
+    .fetch_all(db)
+    .await?;
+
+    Ok(steps.into_iter().map(|timed| timed.step).collect())
 }
 
-fn key(step: &Step) -> String {
-    Digest::of(&step.id).as_str().to_owned()
+async fn take_omitted_step(
+    db: &mut AnyConnection,
+    run: &ChannelId,
+    step: &Step,
+) -> sqlx::Result<Option<TimedStep>> {
+    let mut steps = sqlx::query_scalar(
+        "DELETE FROM omitted_steps WHERE run_id = $1 AND id = $2 RETURNING step",
+    )
+    .bind(run)
+    .bind(Digest::of(&step.id))
+    .fetch_all(db)
+    .await?;
+
+    Ok(steps.pop())
+}
+
+async fn save_omitted_step(
+    db: &mut AnyConnection,
+    run: &ChannelId,
+    timed: &TimedStep,
+) -> sqlx::Result<()> {
+    sqlx::query("INSERT INTO omitted_steps (run_id, id, open, step) VALUES ($1, $2, $3, $4)")
+        .bind(run)
+        .bind(Digest::of(&timed.step.id))
+        .bind(Flag(timed.ended_at.is_none()))
+        .bind(timed)
+        .execute(db)
+        .await?;
+    Ok(())
 }

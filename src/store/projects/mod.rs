@@ -1,278 +1,282 @@
-//! Projects.
+//! Projects: creating, reading, changing and deleting them.
 
 pub mod builds;
+pub mod git_credentials;
 pub mod remotes;
-pub mod shares;
+mod shares;
+#[cfg(test)]
+mod tests;
 pub mod versions;
 
-use sqlx::any::AnyRow;
-use sqlx::{Any, Executor, Row};
+use sqlx::{AnyConnection, AnyExecutor, AssertSqlSafe, FromRow};
 
-use super::{
-    CommitError, Idempotency, Refusal, Store, StoreError, digest, flag, from_word, id, json,
-};
+use super::db::columns::{Flag, Json};
+use super::db::{AFTER_EVERY_ID, contains_pattern};
+use super::{CommitError, Idempotency, Refusal, Store, StoreError};
 use crate::protocol::data::DataSet;
-use crate::protocol::ids::{BuildId, Digest, ProjectId, UserId, now_millis};
+use crate::protocol::ids::{BuildId, ChannelId, Digest, ProjectId, RunId, UserId, now_millis};
 use crate::protocol::projects::{ProjectPath, Variables};
 use crate::protocol::sites::{Audience, AudienceChange};
 use crate::protocol::team::Visibility;
-use crate::protocol::text::{to_json, word};
+use crate::protocol::text::to_json;
 
-macro_rules! select_projects {
-    ($rest:literal) => {
-        concat!(
-            "SELECT projects.*, builds.version AS preview_version, builds.thumbnail,
-                    (SELECT email FROM users WHERE users.id = owner_id) AS owner_email,
-                    (SELECT version FROM builds WHERE id = site_build_id) AS site_version
-             FROM projects LEFT JOIN builds ON builds.id = preview_build_id ",
-            $rest
-        )
-    };
-}
+/// The start of a query for [`ProjectRow`]s.
+const SELECT_PROJECTS: &str = "
+    SELECT projects.*, builds.version AS preview_version, builds.thumbnail,
+           (SELECT email FROM users WHERE users.id = owner_id) AS owner_email,
+           (SELECT version FROM builds WHERE id = site_build_id) AS site_version
+    FROM projects LEFT JOIN builds ON builds.id = preview_build_id";
 
-#[derive(Clone, Debug)]
+/// A stored project, with what its preview and its site show.
+#[derive(Clone, Debug, FromRow)]
 pub struct ProjectRow {
     pub id: ProjectId,
+    #[sqlx(rename = "owner_id")]
     pub owner: UserId,
     pub owner_email: String,
     pub visibility: Visibility,
     pub name: String,
     pub template: String,
     pub preview_name: String,
-    /// It rises whenever someone loses their right to see the project.
+    /// A counter that rises whenever someone loses their right to see the project.
     pub address_epoch: i64,
+    /// The number of the head version.
     pub version: Option<i64>,
-    /// The head version's manifest, or the template's before there is one.
+    /// The head version's manifest, or the template's before there is a version.
     pub tree: Digest,
+    /// The manifest of the draft that a run left without making a version.
     pub draft: Option<Digest>,
     pub preview_version: Option<i64>,
     pub thumbnail: Option<Digest>,
+    #[sqlx(flatten)]
+    // RENAME undecided
     pub open: Open,
+    /// The files and folders that the agent may not change.
+    #[sqlx(try_from = "Json<Vec<ProjectPath>>")]
     pub locked: Vec<ProjectPath>,
+    /// The name of the outside agent that builds the project, if one does.
     pub builder: Option<String>,
+    #[sqlx(try_from = "Json<Variables>")]
     pub variables: Variables,
     pub site_name: Option<String>,
     /// The published build, with its version.
+    #[sqlx(flatten, try_from = "SiteColumns")]
     pub site: Option<(BuildId, i64)>,
-    /// As the owner chose them. The settings may narrow them.
+    /// Who may open the preview, as the owner chose. The settings may narrow it.
     pub preview_audience: Audience,
+    /// Who may open the site, as the owner chose. The settings may narrow it.
     pub site_audience: Audience,
     pub created_at: i64,
 }
 
-/// What a project was made without, and its first message may choose.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+/// What a project was created without, and its first message may still choose.
+#[derive(Clone, Copy, Debug, Default, PartialEq, FromRow)]
+// RENAME Undecided
 pub struct Open {
+    #[sqlx(rename = "template_open", try_from = "Flag")]
     pub template: bool,
+    #[sqlx(rename = "name_open", try_from = "Flag")]
     pub name: bool,
 }
 
+/// A project that is to be created.
 pub struct NewProjectRow {
     pub owner: UserId,
     pub name: String,
     pub template: String,
     pub preview_name: String,
     pub tree: Digest,
+    // RENAME undecided
     pub open: Open,
     pub builder: Option<String>,
     pub idempotency: Option<Idempotency>,
 }
 
+#[derive(FromRow)]
+struct SiteColumns {
+    site_build_id: Option<BuildId>,
+    site_version: Option<i64>,
+}
+
+impl From<SiteColumns> for Option<(BuildId, i64)> {
+    fn from(columns: SiteColumns) -> Self {
+        columns.site_build_id.zip(columns.site_version)
+    }
+}
+
+/// A project, with the digest of the request that created it.
+#[derive(FromRow)]
+struct CreatedProject {
+    #[sqlx(flatten)]
+    project: ProjectRow,
+    request_hash: Option<Digest>,
+}
+
 impl Store {
-    /// A repeated request gives the project that it made the first time.
+    /// Creates a project. A repeated request returns the project that it created the first time.
     pub async fn add_project(&self, new: &NewProjectRow) -> Result<ProjectRow, CommitError> {
         let id = ProjectId::generate();
-        let key = new.idempotency.as_ref().map(|given| given.key.clone());
-        let request = new
-            .idempotency
-            .as_ref()
-            .map(|given| given.request.as_str().to_owned());
         let mut transaction = self.begin().await?;
-        sqlx::query(
-            "INSERT INTO projects (id, owner_id, name, template, preview_name, tree, idempotency_key, request_hash, created_at,
-                                   template_open, name_open, builder, preview_audience)
-             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, 'project')
-             ON CONFLICT (owner_id, idempotency_key) WHERE idempotency_key IS NOT NULL DO NOTHING",
-        )
-        .bind(id.as_str())
-        .bind(new.owner.as_str())
-        .bind(new.name.as_str())
-        .bind(new.template.as_str())
-        .bind(new.preview_name.as_str())
-        .bind(new.tree.as_str())
-        .bind(key.clone())
-        .bind(request.clone())
-        .bind(now_millis()).bind(i64::from(new.open.template)).bind(i64::from(new.open.name)).bind(new.builder.clone())
-        .execute(&mut *transaction)
-        .await?;
-
-        for set in DataSet::both(&id) {
-            let query = sqlx::query(
-                "INSERT INTO channels (id, head, epoch, closed) SELECT $2, 0, 0, 0 FROM projects WHERE id = $1",
-            );
-            query
-                .bind(id.as_str())
-                .bind(set.channel().as_str())
-                .execute(&mut *transaction)
-                .await?;
-        }
-
+        insert_project(&mut transaction, &id, new).await?;
         transaction.commit().await?;
-        let query = sqlx::query(select_projects!(
-            "WHERE projects.id = $1 OR (owner_id = $2 AND idempotency_key = $3)"
-        ));
-        let row = query
-            .bind(id.as_str())
-            .bind(new.owner.as_str())
-            .bind(key)
+
+        let idempotency = new.idempotency.as_ref();
+        let sql = format!(
+            "{SELECT_PROJECTS} WHERE projects.id = $1 OR (owner_id = $2 AND idempotency_key = $3)"
+        );
+        let created: CreatedProject = sqlx::query_as(AssertSqlSafe(sql))
+            .bind(&id)
+            .bind(&new.owner)
+            .bind(idempotency.map(|given| &given.key))
             .fetch_one(&self.readers)
             .await?;
-        if row.try_get::<Option<String>, _>("request_hash")? != request {
+
+        if created.request_hash.as_ref() != idempotency.map(|given| &given.request) {
             return Err(Refusal::KeyReused.into());
         }
-
-        Ok(project_row(&row)?)
+        Ok(created.project)
     }
 
     pub async fn project(&self, id: &ProjectId) -> Result<Option<ProjectRow>, StoreError> {
-        let query = sqlx::query(select_projects!("WHERE projects.id = $1")).bind(id.as_str());
-        query
-            .fetch_optional(&self.readers)
-            .await?
-            .as_ref()
-            .map(project_row)
-            .transpose()
+        let sql = format!("{SELECT_PROJECTS} WHERE projects.id = $1");
+        let query = sqlx::query_as(AssertSqlSafe(sql)).bind(id);
+        Ok(query.fetch_optional(&self.readers).await?)
     }
 
-    /// The user's own or, with `shared`, those that others have opened; whose name holds `name`; newest first.
+    /// Lists the projects whose name contains `name`, newest first. They are the user's own or,
+    /// with `shared`, those that others have shared.
     pub async fn projects(
         &self,
-        owner: &UserId,
+        user: &UserId,
         shared: bool,
         name: &str,
         before: Option<&str>,
         limit: usize,
     ) -> Result<Vec<ProjectRow>, StoreError> {
-        let query = sqlx::query(match shared {
-            false => select_projects!(
-                "WHERE owner_id = $1 AND projects.id < $2 AND LOWER(name) LIKE LOWER($4) ESCAPE '!' ORDER BY projects.id DESC LIMIT $3"
-            ),
-            true => select_projects!(
-                "WHERE owner_id <> $1 AND visibility <> 'private' AND projects.id < $2 AND LOWER(name) LIKE LOWER($4) ESCAPE '!'
-                 ORDER BY projects.id DESC LIMIT $3"
-            ),
-        });
+        let scope = if shared {
+            "owner_id <> $1 AND visibility <> 'private'"
+        } else {
+            "owner_id = $1"
+        };
+        let sql = format!(
+            "{SELECT_PROJECTS}
+             WHERE {scope} AND projects.id < $2 AND LOWER(name) LIKE LOWER($3) ESCAPE '!'
+             ORDER BY projects.id DESC LIMIT $4"
+        );
 
-        let query = query
-            .bind(owner.as_str())
-            .bind(before.unwrap_or(super::AFTER_EVERY_ID))
-            .bind(limit as i64);
-        query
-            .bind(super::holding(name))
+        let projects = sqlx::query_as(AssertSqlSafe(sql))
+            .bind(user)
+            .bind(before.unwrap_or(AFTER_EVERY_ID))
+            .bind(contains_pattern(name))
+            .bind(limit as i64)
             .fetch_all(&self.readers)
-            .await?
-            .iter()
-            .map(project_row)
-            .collect()
+            .await?;
+        Ok(projects)
     }
 
+    /// Renames a project. From then on, its first message no longer chooses a name.
     pub async fn rename_project(&self, id: &ProjectId, name: &str) -> Result<(), StoreError> {
         sqlx::query("UPDATE projects SET name = $2, name_open = 0 WHERE id = $1")
-            .bind(id.as_str())
+            .bind(id)
             .bind(name)
             .execute(&self.writer)
             .await?;
         Ok(())
     }
 
+    /// Sets the outside agent that builds a project. With `None`, the built-in agent does.
     pub async fn set_builder(
         &self,
         id: &ProjectId,
         builder: Option<String>,
     ) -> Result<(), StoreError> {
         sqlx::query("UPDATE projects SET builder = $2 WHERE id = $1")
-            .bind(id.as_str())
+            .bind(id)
             .bind(builder)
             .execute(&self.writer)
             .await?;
         Ok(())
     }
 
+    /// Replaces a project's build-time variables.
     pub async fn set_variables(
         &self,
         id: &ProjectId,
         variables: &Variables,
     ) -> Result<(), StoreError> {
-        let query = sqlx::query("UPDATE projects SET variables = $2 WHERE id = $1");
-        query
-            .bind(id.as_str())
+        sqlx::query("UPDATE projects SET variables = $2 WHERE id = $1")
+            .bind(id)
             .bind(to_json(variables))
             .execute(&self.writer)
             .await?;
         Ok(())
     }
 
+    /// Changes who may open a project's preview or its site.
     pub async fn set_audiences(
         &self,
         id: &ProjectId,
         change: &AudienceChange,
     ) -> Result<(), StoreError> {
-        Ok(set_audiences(&self.writer, id, change).await?)
+        Ok(set_audiences(&self.writer, id, change.preview, change.site).await?)
     }
 
+    /// Replaces the list of files and folders that the agent may not change.
     pub async fn lock_paths(
         &self,
         id: &ProjectId,
         locked: &[ProjectPath],
     ) -> Result<(), StoreError> {
-        let query = sqlx::query("UPDATE projects SET locked = $2 WHERE id = $1");
-        query
-            .bind(id.as_str())
+        sqlx::query("UPDATE projects SET locked = $2 WHERE id = $1")
+            .bind(id)
             .bind(to_json(&locked))
             .execute(&self.writer)
             .await?;
         Ok(())
     }
 
-    /// Refused while a run is active, which has the draft and would keep it again.
+    /// Discards a project's kept draft. This is refused while a run is active, because that run has
+    /// the draft and would keep it again.
     pub async fn drop_draft(&self, id: &ProjectId) -> Result<(), CommitError> {
-        let query = sqlx::query(
+        let updated = sqlx::query(
             "UPDATE projects SET draft = NULL, measured = 0
-             WHERE id = $1 AND NOT EXISTS (SELECT 1 FROM runs WHERE project_id = $1 AND ended_at IS NULL)",
-        );
-        let dropped = query
-            .bind(id.as_str())
-            .execute(&self.writer)
-            .await?
-            .rows_affected()
-            > 0;
-        if dropped {
-            Ok(())
-        } else {
-            Err(Refusal::ProjectBusy.into())
+             WHERE id = $1
+               AND NOT EXISTS (SELECT 1 FROM runs WHERE project_id = $1 AND ended_at IS NULL)",
+        )
+        .bind(id)
+        .execute(&self.writer)
+        .await?;
+
+        if updated.rows_affected() == 0 {
+            return Err(Refusal::ProjectBusy.into());
         }
+        Ok(())
     }
 
-    /// With all that belongs to it. It takes admission's lock, so no run can start meanwhile.
+    /// Deletes a project and all that belongs to it, unless it has an active run.
     pub async fn delete_project(&self, id: &ProjectId) -> Result<(), CommitError> {
-        let mut transaction = self.begin_alone().await?;
-        let query =
-            sqlx::query_as("SELECT id, ended_at FROM runs WHERE project_id = $1").bind(id.as_str());
-        let runs: Vec<(String, Option<i64>)> = query.fetch_all(&mut *transaction).await?;
+        // The admission lock keeps a run from starting meanwhile.
+        let mut transaction = self.begin_exclusive().await?;
+        let runs: Vec<(RunId, Option<i64>)> =
+            sqlx::query_as("SELECT id, ended_at FROM runs WHERE project_id = $1")
+                .bind(id)
+                .fetch_all(&mut *transaction)
+                .await?;
         if runs.iter().any(|(_, ended_at)| ended_at.is_none()) {
             return Err(Refusal::ProjectBusy.into());
         }
 
+        // A data set can be large, so here it is only closed, and purged after the transaction.
         for set in DataSet::both(id) {
-            let query = sqlx::query("UPDATE channels SET closed = 1 WHERE id = $1");
-            query
-                .bind(set.channel().as_str())
+            sqlx::query("UPDATE channels SET closed = 1 WHERE id = $1")
+                .bind(set.channel())
                 .execute(&mut *transaction)
                 .await?;
         }
 
         for sql in [
-            "DELETE FROM shares WHERE subject = $1 OR subject IN (SELECT id FROM runs WHERE project_id = $1)",
+            "DELETE FROM shares
+             WHERE subject = $1 OR subject IN (SELECT id FROM runs WHERE project_id = $1)",
             "DELETE FROM domains WHERE project_id = $1",
             "DELETE FROM remotes WHERE project_id = $1",
             "DELETE FROM builds WHERE project_id = $1",
@@ -282,12 +286,8 @@ impl Store {
             "DELETE FROM runs WHERE project_id = $1",
             "DELETE FROM projects WHERE id = $1",
         ] {
-            sqlx::query(sql)
-                .bind(id.as_str())
-                .execute(&mut *transaction)
-                .await?;
+            sqlx::query(sql).bind(id).execute(&mut *transaction).await?;
         }
-
         for (run, _) in runs {
             sqlx::query("DELETE FROM channels WHERE id = $1")
                 .bind(run)
@@ -300,58 +300,91 @@ impl Store {
     }
 }
 
-pub(super) async fn set_audiences(
-    db: impl Executor<'_, Database = Any>,
+/// Inserts a project with the channels of its data sets, unless its idempotency key has been used.
+async fn insert_project(
+    db: &mut AnyConnection,
     id: &ProjectId,
-    change: &AudienceChange,
+    new: &NewProjectRow,
 ) -> sqlx::Result<()> {
-    let query = sqlx::query(
-        "UPDATE projects SET preview_audience = COALESCE($2, preview_audience), site_audience = COALESCE($3, site_audience),
-                address_epoch = address_epoch + CASE WHEN $2 = 'project' AND preview_audience <> 'project' THEN 1 ELSE 0 END
-         WHERE id = $1",
-    );
-    query
-        .bind(id.as_str())
-        .bind(change.preview.map(word))
-        .bind(change.site.map(word))
-        .execute(db)
-        .await
-        .map(drop)
+    let idempotency = new.idempotency.as_ref();
+    sqlx::query(
+        "INSERT INTO projects (id, owner_id, name, template, preview_name, tree, idempotency_key,
+                               request_hash, created_at, template_open, name_open, builder,
+                               preview_audience)
+         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, 'project')
+         ON CONFLICT (owner_id, idempotency_key) WHERE idempotency_key IS NOT NULL DO NOTHING",
+    )
+    .bind(id)
+    .bind(&new.owner)
+    .bind(&new.name)
+    .bind(&new.template)
+    .bind(&new.preview_name)
+    .bind(&new.tree)
+    .bind(idempotency.map(|given| &given.key))
+    .bind(idempotency.map(|given| &given.request))
+    .bind(now_millis())
+    .bind(Flag(new.open.template))
+    .bind(Flag(new.open.name))
+    .bind(&new.builder)
+    .execute(&mut *db)
+    .await?;
+
+    for set in DataSet::both(id) {
+        sqlx::query(
+            "INSERT INTO channels (id, head, epoch, closed)
+             SELECT $2, 0, 0, 0 FROM projects WHERE id = $1",
+        )
+        .bind(id)
+        .bind(set.channel())
+        .execute(&mut *db)
+        .await?;
+    }
+    Ok(())
 }
 
-fn project_row(row: &AnyRow) -> Result<ProjectRow, StoreError> {
-    Ok(ProjectRow {
-        id: id(row, "id")?,
-        owner: id(row, "owner_id")?,
-        owner_email: row.try_get("owner_email")?,
-        visibility: from_word(row, "visibility")?,
-        name: row.try_get("name")?,
-        template: row.try_get("template")?,
-        preview_name: row.try_get("preview_name")?,
-        address_epoch: row.try_get("address_epoch")?,
-        version: row.try_get("version")?,
-        tree: digest(row, "tree")?,
-        draft: row
-            .try_get::<Option<String>, _>("draft")?
-            .map(Digest::stored),
-        preview_version: row.try_get("preview_version")?,
-        thumbnail: row
-            .try_get::<Option<String>, _>("thumbnail")?
-            .map(Digest::stored),
-        open: Open {
-            template: flag(row, "template_open")?,
-            name: flag(row, "name_open")?,
-        },
-        locked: json(row, "locked")?,
-        builder: row.try_get("builder")?,
-        variables: json(row, "variables")?,
-        site_name: row.try_get("site_name")?,
-        site: row
-            .try_get::<Option<String>, _>("site_build_id")?
-            .map(Into::into)
-            .zip(row.try_get("site_version")?),
-        preview_audience: from_word(row, "preview_audience")?,
-        site_audience: from_word(row, "site_audience")?,
-        created_at: row.try_get("created_at")?,
-    })
+/// Sets the template and the starting files of a run's project. It sets the name too, unless the
+/// user has given one.
+pub async fn choose_template(
+    db: &mut AnyConnection,
+    run: &ChannelId,
+    template: &str,
+    tree: &Digest,
+    name: &str,
+) -> sqlx::Result<()> {
+    sqlx::query(
+        "UPDATE projects
+         SET template = $2, tree = $3, name = CASE WHEN name_open = 1 THEN $4 ELSE name END,
+             template_open = 0, name_open = 0
+         WHERE id = (SELECT project_id FROM runs WHERE id = $1)",
+    )
+    .bind(run)
+    .bind(template)
+    .bind(tree)
+    .bind(name)
+    .execute(db)
+    .await?;
+    Ok(())
+}
+
+/// Sets those of a project's audiences that are given. Closing the preview changes its address.
+pub async fn set_audiences(
+    db: impl AnyExecutor<'_>,
+    id: &ProjectId,
+    preview: Option<Audience>,
+    site: Option<Audience>,
+) -> sqlx::Result<()> {
+    sqlx::query(
+        "UPDATE projects
+         SET preview_audience = COALESCE($2, preview_audience),
+             site_audience = COALESCE($3, site_audience),
+             address_epoch = address_epoch
+                 + CASE WHEN $2 = 'project' AND preview_audience <> 'project' THEN 1 ELSE 0 END
+         WHERE id = $1",
+    )
+    .bind(id)
+    .bind(preview)
+    .bind(site)
+    .execute(db)
+    .await?;
+    Ok(())
 }

@@ -1,204 +1,190 @@
-//! Reads of runs and their turns.
+//! Runs: reading them and their turns. The submodules admit, queue, end and delete them.
 
 pub mod admission;
-pub mod deletion;
+mod deletion;
 pub mod jobs;
-pub mod quota;
-pub mod waiting;
+mod lifecycle;
+mod quota;
+#[cfg(test)]
+mod tests;
+mod waiting;
 pub mod workers;
 
-use sqlx::Row;
-use sqlx::any::AnyRow;
+use std::time::Duration;
 
-use super::{Store, StoreError, digest, from_word, id, json};
-use crate::protocol::ids::{Digest, ProjectId, RunId, UserId};
+use sqlx::{AnyConnection, AssertSqlSafe, FromRow};
+
+use super::db::{AFTER_EVERY_ID, contains_pattern, millis};
+use super::{Store, StoreError};
+use crate::protocol::ids::{ChannelId, Digest, ProjectId, RunId, UserId};
 use crate::protocol::log::{Status, Summary};
 use crate::protocol::runs::{RunInput, RunKind};
 use crate::protocol::team::Visibility;
 
-#[derive(Clone, Debug)]
+/// A stored run.
+#[derive(Clone, Debug, FromRow)]
 pub struct RunRow {
     pub id: RunId,
     pub kind: RunKind,
     pub name: String,
+    #[sqlx(rename = "user_id")]
     pub user: UserId,
+    #[sqlx(rename = "project_id")]
     pub project: Option<ProjectId>,
     pub input: RunInput,
     pub summary: Summary,
     pub visibility: Visibility,
     pub created_at: i64,
-    /// Of a mirror.
+    /// When a mirror last sent a batch or a heartbeat. Other runs have none.
     pub heard_at: Option<i64>,
 }
 
-/// What is empty or none matches every run.
+/// Which runs to list. A field that is empty or `None` matches every run.
 #[derive(Default)]
 pub struct RunFilter<'a> {
-    /// With a project, its runs are listed whoever started them.
+    /// Lists this project's runs, whoever started them.
     pub project: Option<&'a ProjectId>,
-    /// With no project: not the user's own runs, but those that others have opened, alone or with their projects.
+    /// Without a project, lists not the user's own runs but those that others have shared, alone or
+    /// with their projects.
     pub shared: bool,
+    /// The id of the last run on the previous page.
     pub before: Option<&'a str>,
     pub status: Option<Status>,
     pub kind: Option<RunKind>,
-    /// Part of the name.
+    /// Text that the run's name contains.
     pub name: &'a str,
 }
 
-/// The store does not read a turn's body.
-#[derive(Debug, PartialEq)]
+/// A stored turn. Its body is the agent's, and is opaque to the store.
+#[derive(Debug, PartialEq, FromRow)]
 pub struct TurnRow {
     pub body: Vec<u8>,
+    /// The manifest of the draft as the turn left it.
     pub draft: Digest,
 }
 
 impl Store {
+    /// Returns a run, unless it has been deleted.
     pub async fn run(&self, id: &RunId) -> Result<Option<RunRow>, StoreError> {
-        let query =
-            sqlx::query("SELECT * FROM runs WHERE id = $1 AND deleted = 0").bind(id.as_str());
-        let row = self.in_time(query.fetch_optional(&self.readers)).await?;
-        row.as_ref().map(run_row).transpose()
+        let query = sqlx::query_as("SELECT * FROM runs WHERE id = $1 AND deleted = 0").bind(id);
+        Ok(self
+            .with_timeout(query.fetch_optional(&self.readers))
+            .await?)
     }
 
+    /// Returns a run's turns, in order.
     pub async fn turns(&self, run: &RunId) -> Result<Vec<TurnRow>, StoreError> {
-        let query =
-            sqlx::query("SELECT body, draft FROM turns WHERE run_id = $1 ORDER BY position");
-        let rows = query.bind(run.as_str()).fetch_all(&self.readers).await?;
-        rows.iter()
-            .map(|row| {
-                Ok(TurnRow {
-                    body: row.try_get("body")?,
-                    draft: digest(row, "draft")?,
-                })
-            })
-            .collect()
+        let turns =
+            sqlx::query_as("SELECT body, draft FROM turns WHERE run_id = $1 ORDER BY position")
+                .bind(run)
+                .fetch_all(&self.readers)
+                .await?;
+        Ok(turns)
     }
 
-    /// Newest first.
+    /// Lists the runs that match a filter, newest first.
     pub async fn runs(
         &self,
         user: Option<&UserId>,
         filter: &RunFilter<'_>,
         limit: usize,
     ) -> Result<Vec<RunRow>, StoreError> {
-        macro_rules! filtered {
-            ($scope:literal) => {
-                concat!(
-                    "SELECT * FROM runs WHERE ",
-                    $scope,
-                    " AND deleted = 0 AND id < $2 AND $3 IN ('', status) AND $4 IN ('', kind)
-                     AND LOWER(name) LIKE LOWER($5) ESCAPE '!' ORDER BY id DESC LIMIT $6"
-                )
-            };
-        }
-
-        let query = match filter.project {
-            Some(project) => sqlx::query(filtered!("project_id = $1")).bind(project.as_str()),
-            None if filter.shared => sqlx::query(filtered!(
-                "user_id <> $1 AND (visibility <> 'private'
-                 OR project_id IN (SELECT id FROM projects WHERE visibility <> 'private' OR owner_id = $1))"
-            ))
-            .bind(user.map(UserId::to_string)),
-            None => sqlx::query(filtered!("user_id = $1")).bind(user.map(UserId::to_string)),
+        let user = user.map(UserId::as_str);
+        let (scope, scope_id) = match filter.project {
+            Some(project) => ("project_id = $1", Some(project.as_str())),
+            None if filter.shared => (
+                "user_id <> $1 AND (visibility <> 'private' OR project_id IN (
+                     SELECT id FROM projects WHERE visibility <> 'private' OR owner_id = $1))",
+                user,
+            ),
+            None => ("user_id = $1", user),
         };
+        let sql = format!(
+            "SELECT * FROM runs
+             WHERE {scope} AND deleted = 0 AND id < $2
+               AND $3 IN ('', status) AND $4 IN ('', kind) AND LOWER(name) LIKE LOWER($5) ESCAPE '!'
+             ORDER BY id DESC LIMIT $6"
+        );
 
-        let query = query
-            .bind(filter.before.unwrap_or(super::AFTER_EVERY_ID))
-            .bind(filter.status.map_or("", Status::as_str));
-        let query = query
+        let runs = sqlx::query_as(AssertSqlSafe(sql))
+            .bind(scope_id)
+            .bind(filter.before.unwrap_or(AFTER_EVERY_ID))
+            .bind(filter.status.map_or("", Status::as_str))
             .bind(filter.kind.map_or("", RunKind::as_str))
-            .bind(super::holding(filter.name))
-            .bind(limit as i64);
-        query
+            .bind(contains_pattern(filter.name))
+            .bind(limit as i64)
             .fetch_all(&self.readers)
-            .await?
-            .iter()
-            .map(run_row)
-            .collect()
+            .await?;
+        Ok(runs)
     }
 
+    /// Returns whether the user has started a run with this idempotency key.
+    // RENAME has_run_with_key
     pub async fn has_run_for(&self, user: &UserId, key: &str) -> Result<bool, StoreError> {
-        let query = sqlx::query("SELECT id FROM runs WHERE user_id = $1 AND idempotency_key = $2");
-        Ok(query
-            .bind(user.as_str())
+        let run = sqlx::query("SELECT id FROM runs WHERE user_id = $1 AND idempotency_key = $2")
+            .bind(user)
             .bind(key)
             .fetch_optional(&self.readers)
-            .await?
-            .is_some())
+            .await?;
+        Ok(run.is_some())
     }
 
-    /// Those that the user started and that have not ended.
+    /// Lists the runs that the user started and that have not ended.
     pub async fn active_runs(&self, user: &UserId) -> Result<Vec<RunId>, StoreError> {
-        let query = sqlx::query_scalar::<_, String>(
-            "SELECT id FROM runs WHERE user_id = $1 AND ended_at IS NULL",
-        );
-        Ok(query
-            .bind(user.as_str())
-            .fetch_all(&self.readers)
-            .await?
-            .into_iter()
-            .map(Into::into)
-            .collect())
+        let runs =
+            sqlx::query_scalar("SELECT id FROM runs WHERE user_id = $1 AND ended_at IS NULL")
+                .bind(user)
+                .fetch_all(&self.readers)
+                .await?;
+        Ok(runs)
     }
 
-    /// What the project's active run was asked to do.
+    /// Returns what the project's active run was asked to do, if it has one.
     pub async fn active_input(&self, project: &ProjectId) -> Result<Option<RunInput>, StoreError> {
+        let input =
+            sqlx::query_scalar("SELECT input FROM runs WHERE project_id = $1 AND ended_at IS NULL")
+                .bind(project)
+                .fetch_optional(&self.readers)
+                .await?;
+        Ok(input)
+    }
+
+    /// Lists the active mirrors that have sent nothing for `silence`.
+    pub async fn silent_mirrors(&self, silence: Duration) -> Result<Vec<RunId>, StoreError> {
+        let now = self.with_timeout(self.now(&self.readers)).await?;
         let query =
-            sqlx::query("SELECT input FROM runs WHERE project_id = $1 AND ended_at IS NULL")
-                .bind(project.as_str());
-        query
-            .fetch_optional(&self.readers)
-            .await?
-            .map(|row| json(&row, "input"))
-            .transpose()
+            sqlx::query_scalar("SELECT id FROM runs WHERE ended_at IS NULL AND heard_at < $1")
+                .bind(now - millis(silence));
+        Ok(self.with_timeout(query.fetch_all(&self.readers)).await?)
     }
 
-    pub async fn silent_mirrors(
-        &self,
-        silence: std::time::Duration,
-    ) -> Result<Vec<RunId>, StoreError> {
-        let since = self.in_time(self.now(&self.readers)).await? - silence.as_millis() as i64;
-        let query = sqlx::query_scalar::<_, String>(
-            "SELECT id FROM runs WHERE ended_at IS NULL AND heard_at < $1",
-        )
-        .bind(since);
-        Ok(self
-            .in_time(query.fetch_all(&self.readers))
-            .await?
-            .into_iter()
-            .map(Into::into)
-            .collect())
-    }
-
+    /// Returns the drafts of a run's first and last turns, if it has any turn.
     pub async fn first_and_last_draft(
         &self,
         run: &RunId,
     ) -> Result<Option<(Digest, Digest)>, StoreError> {
-        let query = sqlx::query_as(
+        let drafts = sqlx::query_as(
             "SELECT (SELECT draft FROM turns WHERE run_id = $1 AND position = 1), draft
-             FROM turns WHERE run_id = $1 ORDER BY position DESC LIMIT 1",
-        );
-        let drafts: Option<(String, String)> = query
-            .bind(run.as_str())
-            .fetch_optional(&self.readers)
-            .await?;
-        Ok(drafts.map(|(first, last)| (Digest::stored(first), Digest::stored(last))))
+             FROM turns WHERE run_id = $1
+             ORDER BY position DESC LIMIT 1",
+        )
+        .bind(run)
+        .fetch_optional(&self.readers)
+        .await?;
+        Ok(drafts)
     }
 }
 
-fn run_row(row: &AnyRow) -> Result<RunRow, StoreError> {
-    Ok(RunRow {
-        id: id(row, "id")?,
-        kind: from_word(row, "kind")?,
-        name: row.try_get("name")?,
-        user: id(row, "user_id")?,
-        project: row
-            .try_get::<Option<String>, _>("project_id")?
-            .map(Into::into),
-        input: json(row, "input")?,
-        summary: json(row, "summary")?,
-        visibility: from_word(row, "visibility")?,
-        created_at: row.try_get("created_at")?,
-        heard_at: row.try_get("heard_at")?,
-    })
+/// Records that a mirror is alive. It does nothing to any other kind of run.
+pub async fn record_heartbeat(
+    db: &mut AnyConnection,
+    run: &ChannelId,
+    now: i64,
+) -> sqlx::Result<()> {
+    sqlx::query("UPDATE runs SET heard_at = $2 WHERE id = $1 AND kind = 'mirror'")
+        .bind(run)
+        .bind(now)
+        .execute(db)
+        .await?;
+    Ok(())
 }

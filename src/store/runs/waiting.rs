@@ -1,82 +1,84 @@
-//! The effects by which a run waits for approval. Its job stays, with no worker and a lease that lasts until the quote expires,
-//! so expiry needs no timer: the job simply becomes free.
+//! The effects by which a run waits for the approval of a quote.
+//!
+//! A waiting run keeps its job, with no worker and a lease that lasts until the quote expires. So
+//! expiry needs no timer: the job simply becomes free.
 
 use std::time::Duration;
 
 use crate::protocol::billing::{Quote, QuoteState};
+use crate::protocol::ids::QuoteId;
 use crate::protocol::log::{Body, Status, StatusChange};
-use crate::store::log::effects::Applying;
+use crate::store::db::millis;
+use crate::store::log::context::CommitContext;
 use crate::store::{CommitError, Refusal};
 
-impl Applying<'_> {
-    pub(crate) async fn wait(&mut self, quote: &Quote, life: Duration) -> Result<(), CommitError> {
-        let expires_at = self.now + life.as_millis() as i64;
-        self.free_job(expires_at).await?;
-        self.append(Body::Assets {
-            quote: Quote {
-                expires_at,
-                ..quote.clone()
-            },
-        });
+impl CommitContext<'_> {
+    pub async fn wait_for_approval(
+        &mut self,
+        quote: &Quote,
+        life: Duration,
+    ) -> Result<(), CommitError> {
+        let expires_at = self.now + millis(life);
+        self.release_job(expires_at).await?;
 
+        let quote = Quote {
+            expires_at,
+            ..quote.clone()
+        };
+        self.append(Body::Assets { quote });
         self.append(Body::Status(StatusChange::because(
             Status::Waiting,
             "approval",
         )));
-        self.notify_webhooks().await
+        self.queue_webhook_deliveries().await
     }
 
-    pub(crate) async fn decide(
+    /// Decides the pending quote and queues the run again. An approval adds to the run's budget.
+    pub async fn decide_quote(
         &mut self,
-        id: Option<&str>,
+        id: Option<&QuoteId>,
         approved: bool,
     ) -> Result<(), CommitError> {
-        let quote = self.pending_quote().await?.filter(|quote| {
-            id.is_none_or(|id| id == quote.id.as_str()) && quote.expires_at > self.now
-        });
-        let quote = quote.ok_or(Refusal::NotWaiting)?;
+        let mut quote = self.pending_quote().await?.ok_or(Refusal::NotWaiting)?;
+        if id.is_some_and(|id| *id != quote.id) || quote.expires_at <= self.now {
+            return Err(Refusal::NotWaiting.into());
+        }
 
         if approved {
-            let query = sqlx::query("UPDATE channels SET budget = budget + $2 WHERE id = $1");
-            query
+            sqlx::query("UPDATE channels SET budget = budget + $2 WHERE id = $1")
                 .bind(self.id)
-                .bind(quote.cost_micros.0)
+                .bind(quote.cost_micros)
                 .execute(&mut *self.db)
                 .await?;
         }
+        self.release_job(0).await?;
 
-        self.free_job(0).await?;
         let (state, reason) = if approved {
             (QuoteState::Approved, "approved")
         } else {
             (QuoteState::Declined, "declined")
         };
-
-        self.append(Body::Assets {
-            quote: Quote { state, ..quote },
-        });
+        quote.state = state;
+        self.append(Body::Assets { quote });
         self.append(Body::Status(StatusChange::because(Status::Queued, reason)));
         Ok(())
     }
 
-    /// For a run that goes on, or ends, with no decision.
-    pub(crate) async fn lapse(&mut self) -> Result<(), CommitError> {
-        if let Some(quote) = self.pending_quote().await? {
-            self.append(Body::Assets {
-                quote: Quote {
-                    state: QuoteState::Expired,
-                    ..quote
-                },
-            });
+    /// Marks any pending quote as expired, because the run goes on or ends without a decision.
+    pub(super) async fn expire_pending_quote(&mut self) -> Result<(), CommitError> {
+        if let Some(mut quote) = self.pending_quote().await? {
+            quote.state = QuoteState::Expired;
+            self.append(Body::Assets { quote });
         }
         Ok(())
     }
 
     async fn pending_quote(&mut self) -> Result<Option<Quote>, CommitError> {
-        Ok(self
-            .fold()
-            .await?
-            .and_then(|summary| summary.quote)
+        let Some(summary) = self.update_summary().await? else {
+            return Ok(None);
+        };
+        Ok(summary
+            .quote
             .filter(|quote| quote.state == QuoteState::Pending))
     }
 }

@@ -1,104 +1,108 @@
-//! Sites' names. A name stays reserved for its last owner, because the next site under it would inherit its origin, and with
-//! that whatever visitors' browsers have stored for it.
+//! Sites' names.
+//!
+//! A name stays reserved for its last owner. The next site under that name would inherit its
+//! origin, and with it whatever visitors' browsers have stored for that origin.
 
 use crate::protocol::ids::{ProjectId, UserId};
 use crate::protocol::sites::ReservedName;
-use crate::store::{Store, StoreError, holding};
+use crate::store::db::contains_pattern;
+use crate::store::{Store, StoreError};
 
 impl Store {
-    /// Whether a preview has it, or the site of another project than `but`, or it is reserved for another than `owner`.
+    /// Returns whether a name belongs to a preview or to the site of a project other than `except`,
+    /// or is reserved for someone other than `owner`.
     pub async fn is_name_taken(
         &self,
         name: &str,
         owner: &UserId,
-        but: Option<&ProjectId>,
+        except: Option<&ProjectId>,
     ) -> Result<bool, StoreError> {
-        let query = sqlx::query(
+        let holder = sqlx::query(
             "SELECT id FROM projects WHERE preview_name = $1 OR (site_name = $1 AND id <> $2)
              UNION ALL SELECT name FROM held_names WHERE name = $1 AND user_id <> $3",
-        );
-        let query = query
-            .bind(name)
-            .bind(but.map_or("", ProjectId::as_str))
-            .bind(owner.as_str());
-        Ok(query.fetch_optional(&self.readers).await?.is_some())
+        )
+        .bind(name)
+        .bind(except.map_or("", ProjectId::as_str))
+        .bind(owner)
+        .fetch_optional(&self.readers)
+        .await?;
+        Ok(holder.is_some())
     }
 
-    /// Gives the project's site a name, and reserves that for the project's owner. False if it is taken.
+    /// Gives a project's site a name, and reserves the name for the project's owner. Returns false
+    /// if the name is taken.
     pub async fn claim_site_name(
         &self,
         project: &ProjectId,
         name: &str,
     ) -> Result<bool, StoreError> {
-        let mut transaction = self.begin_alone().await?;
-        let query = sqlx::query(
-            "UPDATE projects SET site_name = $2 WHERE id = $1
-               AND NOT EXISTS (SELECT 1 FROM projects WHERE preview_name = $2 OR (site_name = $2 AND id <> $1))
-               AND NOT EXISTS (SELECT 1 FROM held_names WHERE held_names.name = $2 AND user_id <> owner_id)",
-        );
-        if query
-            .bind(project.as_str())
-            .bind(name)
-            .execute(&mut *transaction)
-            .await?
-            .rows_affected()
-            == 0
-        {
+        let mut transaction = self.begin_exclusive().await?;
+        let claimed = sqlx::query(
+            "UPDATE projects SET site_name = $2
+             WHERE id = $1
+               AND NOT EXISTS (SELECT 1 FROM projects
+                               WHERE preview_name = $2 OR (site_name = $2 AND id <> $1))
+               AND NOT EXISTS (SELECT 1 FROM held_names
+                               WHERE held_names.name = $2 AND user_id <> owner_id)",
+        )
+        .bind(project)
+        .bind(name)
+        .execute(&mut *transaction)
+        .await?;
+        if claimed.rows_affected() == 0 {
             return Ok(false);
         }
 
-        let query = sqlx::query(
-            "INSERT INTO held_names (name, user_id) SELECT site_name, owner_id FROM projects WHERE id = $1 ON CONFLICT DO NOTHING",
-        );
-        query
-            .bind(project.as_str())
-            .execute(&mut *transaction)
-            .await?;
-        transaction.commit().await?;
+        sqlx::query(
+            "INSERT INTO held_names (name, user_id)
+             SELECT site_name, owner_id FROM projects WHERE id = $1
+             ON CONFLICT DO NOTHING",
+        )
+        .bind(project)
+        .execute(&mut *transaction)
+        .await?;
 
+        transaction.commit().await?;
         Ok(true)
     }
 
-    /// The reserved names that no site has now, in alphabetical order. Only those that hold `part` are listed.
+    /// Lists the reserved names that contain `part` and that no site has now, in alphabetical order.
     pub async fn reserved_names(
         &self,
         part: &str,
         after: &str,
         limit: usize,
     ) -> Result<Vec<ReservedName>, StoreError> {
-        let query = sqlx::query_as(
+        let rows: Vec<(String, String)> = sqlx::query_as(
             "SELECT held_names.name, email FROM held_names JOIN users ON users.id = user_id
              WHERE held_names.name > $1 AND held_names.name LIKE LOWER($2) ESCAPE '!'
                AND NOT EXISTS (SELECT 1 FROM projects WHERE site_name = held_names.name)
              ORDER BY held_names.name LIMIT $3",
-        );
-        let rows = query
-            .bind(after)
-            .bind(holding(part))
-            .bind(limit as i64)
-            .fetch_all(&self.readers)
-            .await?;
+        )
+        .bind(after)
+        .bind(contains_pattern(part))
+        .bind(limit as i64)
+        .fetch_all(&self.readers)
+        .await?;
 
-        Ok(rows
+        let names = rows
             .into_iter()
-            .map(|(name, owner)| ReservedName { name, owner })
-            .collect())
+            .map(|(name, owner)| ReservedName { name, owner });
+        Ok(names.collect())
     }
 
-    /// Lets anyone take a reserved name. False if it is not reserved, or a site has it.
+    /// Lets anyone take a reserved name. Returns false if it is not reserved, or if a site has it.
     pub async fn release_name(&self, name: &str) -> Result<bool, StoreError> {
-        let mut transaction = self.begin_alone().await?;
-        let query = sqlx::query(
-            "DELETE FROM held_names WHERE name = $1 AND NOT EXISTS (SELECT 1 FROM projects WHERE site_name = $1)",
-        );
-        let released = query
-            .bind(name)
-            .execute(&mut *transaction)
-            .await?
-            .rows_affected()
-            > 0;
+        let mut transaction = self.begin_exclusive().await?;
+        let deleted = sqlx::query(
+            "DELETE FROM held_names
+             WHERE name = $1 AND NOT EXISTS (SELECT 1 FROM projects WHERE site_name = $1)",
+        )
+        .bind(name)
+        .execute(&mut *transaction)
+        .await?;
 
         transaction.commit().await?;
-        Ok(released)
+        Ok(deleted.rows_affected() > 0)
     }
 }

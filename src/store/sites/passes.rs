@@ -1,25 +1,31 @@
 //! Tickets and passes, by which a member's sign-in or a share link reaches an app's origin.
+//!
+//! A ticket is the single-use secret of the handoff. Redeeming it turns its row into a pass, whose
+//! secret the browser then keeps in a cookie.
 
 use std::time::Duration;
 
-use sqlx::Row;
+use sqlx::FromRow;
 
 use crate::limits;
 use crate::protocol::ids::{Digest, ProjectId, now_millis};
-use crate::store::team::users::user_row;
+use crate::store::db::millis;
 use crate::store::{Store, StoreError, User};
 
-/// The one place at which a ticket or a pass holds. A name can pass to another project, so the origin is not enough.
+/// The one place where a ticket or a pass is valid. The origin alone is not enough, because a name
+/// can pass to another project.
+// RENAME AppOrigin
 pub struct Venue {
     pub project: ProjectId,
     pub origin: String,
 }
 
-/// The single-use secret that buys a pass.
+/// A single-use secret that can be exchanged for a pass.
 pub struct Ticket {
     pub hash: Digest,
     /// The hash of the session, API token or share link that asked for it. The pass ends with that.
     pub parent: Digest,
+    // RENAME app
     pub venue: Venue,
     /// The hash of a cookie in the browser that asked.
     pub state: Digest,
@@ -33,117 +39,129 @@ pub enum PassHolder {
     ShareLink(ProjectId),
 }
 
-impl Store {
-    /// Stores a ticket. Its row names the member whose credential its parent is, or who made the share link.
-    pub async fn add_ticket(&self, ticket: &Ticket) -> Result<(), StoreError> {
-        let Ticket {
-            hash,
-            parent,
-            venue,
-            state,
-            life,
-        } = ticket;
+#[derive(FromRow)]
+struct HolderRow {
+    #[sqlx(flatten)]
+    user: User,
+    /// The project that the parent opens, if the parent is a share link.
+    shared_project: Option<ProjectId>,
+}
 
+impl Store {
+    /// Stores a ticket. Its row names the member who owns its parent credential or share link.
+    pub async fn add_ticket(&self, ticket: &Ticket) -> Result<(), StoreError> {
         let now = now_millis();
+        self.prune_passes(ticket, now).await?;
+
+        sqlx::query(
+            "INSERT INTO passes (hash, parent, user_id, project_id, origin, state, expires_at)
+             SELECT $1, $2, user_id, $3, $4, $5, $6 FROM (
+                 SELECT user_id FROM sessions WHERE hash = $2
+                 UNION ALL SELECT user_id FROM api_tokens WHERE hash = $2
+                 UNION ALL SELECT made_by FROM shares WHERE hash = $2
+             ) AS parents",
+        )
+        .bind(&ticket.hash)
+        .bind(&ticket.parent)
+        .bind(&ticket.venue.project)
+        .bind(&ticket.venue.origin)
+        .bind(&ticket.state)
+        .bind(now + millis(ticket.life))
+        .execute(&self.writer)
+        .await?;
+        Ok(())
+    }
+
+    /// Makes room for a new ticket: deletes what has expired, and the oldest rows past the cap for
+    /// the ticket's parent and origin.
+    async fn prune_passes(&self, ticket: &Ticket, now: i64) -> sqlx::Result<()> {
         sqlx::query("DELETE FROM passes WHERE expires_at <= $1")
             .bind(now)
             .execute(&self.writer)
             .await?;
 
-        // Tickets are counted apart, so that asking for many ends no pass.
-        let query = sqlx::query(
+        // Tickets and passes are counted apart, so that asking for many tickets ends no pass.
+        sqlx::query(
             "DELETE FROM passes WHERE hash IN (
-                 SELECT hash FROM (SELECT hash, ROW_NUMBER() OVER (PARTITION BY state IS NULL ORDER BY expires_at DESC) AS age
-                                   FROM passes WHERE parent = $1 AND origin = $2) AS held WHERE age >= $3)",
-        );
-        query
-            .bind(parent.as_str())
-            .bind(venue.origin.as_str())
-            .bind(limits::PASSES)
-            .execute(&self.writer)
-            .await?;
-
-        let query = sqlx::query(
-            "INSERT INTO passes (hash, parent, user_id, project_id, origin, state, expires_at)
-             SELECT $1, $2, user_id, $3, $4, $5, $6 FROM (
-                 SELECT user_id FROM sessions WHERE hash = $2 UNION ALL SELECT user_id FROM api_tokens WHERE hash = $2
-                 UNION ALL SELECT made_by FROM shares WHERE hash = $2) AS parents",
-        );
-        let query = query.bind(hash.as_str()).bind(parent.as_str());
-        let query = query
-            .bind(venue.project.as_str())
-            .bind(venue.origin.as_str())
-            .bind(state.as_str());
-        query
-            .bind(now + life.as_millis() as i64)
-            .execute(&self.writer)
-            .await?;
-
+                 SELECT hash FROM (
+                     SELECT hash, ROW_NUMBER() OVER (
+                         PARTITION BY state IS NULL ORDER BY expires_at DESC) AS age
+                     FROM passes WHERE parent = $1 AND origin = $2
+                 ) AS held WHERE age >= $3)",
+        )
+        .bind(&ticket.parent)
+        .bind(&ticket.venue.origin)
+        .bind(limits::PASSES)
+        .execute(&self.writer)
+        .await?;
         Ok(())
     }
 
-    /// Turns a ticket into a pass, in one statement, so only once. A try that fails spends it too, since the app can read
-    /// the address of the page that says so.
+    /// Turns a ticket into a pass, and returns whether that worked. It takes one statement, so it
+    /// can work only once.
+    ///
+    /// A failed attempt spends the ticket too, because the app can read the address of the page
+    /// that reports the failure.
     pub async fn redeem_ticket(
         &self,
         ticket: &Digest,
-        venue: &Venue,
+        app: &Venue,
         state: &Digest,
         pass: &Digest,
     ) -> Result<bool, StoreError> {
-        let query = sqlx::query(
+        let now = now_millis();
+        let redeemed = sqlx::query(
             "UPDATE passes SET hash = $5, state = NULL, expires_at = $7
              WHERE hash = $1 AND project_id = $2 AND origin = $3 AND state = $4 AND expires_at > $6",
-        );
-        let query = query
-            .bind(ticket.as_str())
-            .bind(venue.project.as_str())
-            .bind(venue.origin.as_str());
-        let query = query.bind(state.as_str()).bind(pass.as_str());
-        let now = now_millis();
-        let query = query
-            .bind(now)
-            .bind(now + limits::PASS_LIFE.as_millis() as i64);
-        if query.execute(&self.writer).await?.rows_affected() > 0 {
+        )
+        .bind(ticket)
+        .bind(&app.project)
+        .bind(&app.origin)
+        .bind(state)
+        .bind(pass)
+        .bind(now)
+        .bind(now + millis(limits::PASS_LIFE))
+        .execute(&self.writer)
+        .await?;
+        if redeemed.rows_affected() > 0 {
             return Ok(true);
         }
 
-        let query = sqlx::query("DELETE FROM passes WHERE hash = $1 AND state IS NOT NULL");
-        Ok(query
-            .bind(ticket.as_str())
+        sqlx::query("DELETE FROM passes WHERE hash = $1 AND state IS NOT NULL")
+            .bind(ticket)
             .execute(&self.writer)
-            .await
-            .map(|_| false)?)
+            .await?;
+        Ok(false)
     }
 
+    /// Returns whom a pass lets into an app, if the pass and its parent are both still valid.
     pub async fn holder_of_pass(
         &self,
         pass: &Digest,
-        venue: &Venue,
+        app: &Venue,
     ) -> Result<Option<PassHolder>, StoreError> {
-        let query = sqlx::query(
-            "SELECT users.*, shares.subject FROM passes JOIN users ON users.id = passes.user_id
+        let row: Option<HolderRow> = sqlx::query_as(
+            "SELECT users.*, shares.subject AS shared_project
+             FROM passes
+             JOIN users ON users.id = passes.user_id
              LEFT JOIN shares ON shares.hash = parent
-             WHERE passes.hash = $1 AND project_id = $2 AND origin = $3 AND state IS NULL AND passes.expires_at > $4 AND disabled = 0
-               AND (EXISTS (SELECT 1 FROM sessions WHERE sessions.hash = parent AND sessions.expires_at > $4)
+             WHERE passes.hash = $1 AND project_id = $2 AND origin = $3 AND state IS NULL
+               AND passes.expires_at > $4 AND disabled = 0
+               AND (EXISTS (SELECT 1 FROM sessions
+                            WHERE sessions.hash = parent AND sessions.expires_at > $4)
                     OR EXISTS (SELECT 1 FROM api_tokens WHERE api_tokens.hash = parent)
                     OR shares.subject = project_id)",
-        );
-        let query = query
-            .bind(pass.as_str())
-            .bind(venue.project.as_str())
-            .bind(venue.origin.as_str());
-        let Some(row) = query
-            .bind(now_millis())
-            .fetch_optional(&self.readers)
-            .await?
-        else {
-            return Ok(None);
-        };
+        )
+        .bind(pass)
+        .bind(&app.project)
+        .bind(&app.origin)
+        .bind(now_millis())
+        .fetch_optional(&self.readers)
+        .await?;
 
-        Ok(Some(match row.try_get::<Option<String>, _>("subject")? {
-            Some(project) => PassHolder::ShareLink(project.into()),
-            None => PassHolder::Member(user_row(&row)?),
+        Ok(row.map(|row| match row.shared_project {
+            Some(project) => PassHolder::ShareLink(project),
+            None => PassHolder::Member(row.user),
         }))
     }
 }

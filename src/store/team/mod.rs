@@ -1,7 +1,9 @@
 //! Members and their credentials.
 
-pub mod invitations;
+mod invitations;
 pub mod revocation;
-pub mod sessions;
-pub mod tokens;
+mod sessions;
+#[cfg(test)]
+mod tests;
+mod tokens;
 pub mod users;

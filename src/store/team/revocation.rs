@@ -1,4 +1,5 @@
-//! What must end when a credential or a right does: signed tokens, active runs, and previews' secret addresses.
+//! Finds what must end when a credential or a right does: signed tokens, active runs, and the
+//! secret addresses of previews.
 
 use sqlx::AnyConnection;
 
@@ -6,56 +7,63 @@ use crate::protocol::ids::{Digest, RunId, now_millis};
 use crate::store::{Store, StoreError};
 
 impl Store {
-    /// Whether the session or API token with this hash still opens an account.
+    /// Returns whether the session or API token with this hash still opens an account.
     pub async fn is_live_credential(&self, hash: &Digest) -> Result<bool, StoreError> {
         let query = sqlx::query(
             "SELECT id FROM users WHERE disabled = 0 AND id IN (
                  SELECT user_id FROM api_tokens WHERE hash = $1
                  UNION ALL SELECT user_id FROM sessions WHERE hash = $1 AND expires_at > $2)",
-        );
-        let found = query
-            .bind(hash.as_str())
-            .bind(now_millis())
-            .fetch_optional(&self.readers);
+        )
+        .bind(hash)
+        .bind(now_millis());
 
-        Ok(self.in_time(found).await?.is_some())
+        let user = self
+            .with_timeout(query.fetch_optional(&self.readers))
+            .await?;
+        Ok(user.is_some())
     }
 
-    /// The active runs whose starter is disabled, may no longer edit the project, or came with an API token that has been revoked.
-    pub async fn runs_without_right(&self) -> Result<Vec<RunId>, StoreError> {
-        let query = sqlx::query_scalar::<_, String>(
+    /// Lists the active runs whose starter is disabled, may no longer edit the project, or used an
+    /// API token that has since been revoked.
+    pub async fn unauthorized_runs(&self) -> Result<Vec<RunId>, StoreError> {
+        let query = sqlx::query_scalar(
             "SELECT id FROM runs WHERE ended_at IS NULL AND (
                  EXISTS (SELECT 1 FROM users WHERE users.id = runs.user_id AND disabled = 1)
                  OR EXISTS (SELECT 1 FROM projects
-                            WHERE projects.id = project_id AND owner_id <> runs.user_id AND projects.visibility <> 'edit')
-                 OR (runs.made_with IS NOT NULL AND NOT EXISTS (SELECT 1 FROM api_tokens WHERE hash = runs.made_with)))",
+                            WHERE projects.id = project_id AND owner_id <> runs.user_id
+                              AND projects.visibility <> 'edit')
+                 OR (runs.made_with IS NOT NULL
+                     AND NOT EXISTS (SELECT 1 FROM api_tokens WHERE hash = runs.made_with)))",
         );
-        let runs = self.in_time(query.fetch_all(&self.readers)).await?;
-
-        Ok(runs.into_iter().map(Into::into).collect())
+        Ok(self.with_timeout(query.fetch_all(&self.readers)).await?)
     }
 }
 
-/// Raises the address epoch of a project, or of a run's project: a run's events name the preview's address.
-pub(crate) async fn change_address_of(db: &mut AnyConnection, subject: &str) -> sqlx::Result<()> {
-    let query = sqlx::query(
+/// Changes the secret preview address of a project, by raising its address epoch.
+///
+/// `subject` is the id of the project or of one of its runs, whose events name that address.
+pub async fn rotate_preview_address(db: &mut AnyConnection, subject: &str) -> sqlx::Result<()> {
+    sqlx::query(
         "UPDATE projects SET address_epoch = address_epoch + 1
          WHERE id = $1 OR id = (SELECT project_id FROM runs WHERE runs.id = $1)",
-    );
-    query.bind(subject).execute(db).await?;
+    )
+    .bind(subject)
+    .execute(db)
+    .await?;
     Ok(())
 }
 
-/// Raises the address epoch of every project whose preview's address a member can read. `member` is their id or email address.
-pub(crate) async fn change_addresses_known_to(
-    db: &mut AnyConnection,
-    member: &str,
-) -> sqlx::Result<()> {
-    let query = sqlx::query(
+/// Changes every secret preview address that a member can read. `member` is their id or their email
+/// address.
+pub async fn rotate_addresses_known_to(db: &mut AnyConnection, member: &str) -> sqlx::Result<()> {
+    sqlx::query(
         "UPDATE projects SET address_epoch = address_epoch + 1
-         WHERE owner_id IN (SELECT id FROM users WHERE $1 IN (id, email)) OR visibility <> 'private'
+         WHERE owner_id IN (SELECT id FROM users WHERE $1 IN (id, email))
+            OR visibility <> 'private'
             OR id IN (SELECT project_id FROM runs WHERE runs.visibility <> 'private')",
-    );
-    query.bind(member).execute(db).await?;
+    )
+    .bind(member)
+    .execute(db)
+    .await?;
     Ok(())
 }

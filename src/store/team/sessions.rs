@@ -1,175 +1,186 @@
-//! Passwords, sessions, and the making of the first administrator.
+//! Passwords, sessions, and the setup that creates the first administrator.
 
-use sqlx::{AnyConnection, Row};
+use sqlx::{AnyConnection, FromRow};
 
 use super::revocation;
-use super::users::user_row;
 use crate::protocol::ids::{Digest, UserId, now_millis};
 use crate::store::{Store, StoreError, User};
 
+#[derive(FromRow)]
+struct UserWithPassword {
+    #[sqlx(flatten)]
+    user: User,
+    password_hash: String,
+}
+
 impl Store {
+    /// Returns whether the setup link still works.
     pub async fn needs_setup(&self) -> Result<bool, StoreError> {
-        Ok(
-            sqlx::query("SELECT at FROM milestones WHERE name = 'setup'")
-                .fetch_optional(&self.readers)
-                .await?
-                .is_none(),
-        )
+        let milestone = sqlx::query("SELECT at FROM milestones WHERE name = 'setup'")
+            .fetch_optional(&self.readers)
+            .await?;
+        Ok(milestone.is_none())
     }
 
-    /// False if it has been done. Unless `email` is a user's already, the user `heir_of` takes that address, and so keeps their projects.
+    /// Creates the first administrator. Returns false if the setup has been done before.
+    ///
+    /// Unless a user already has `email`, the user with `local_email` takes that address, and so
+    /// keeps their projects.
     pub async fn set_up(
         &self,
         email: &str,
         password_hash: &str,
-        heir_of: &str,
+        local_email: &str,
     ) -> Result<bool, StoreError> {
         let mut transaction = self.begin().await?;
-        let query = sqlx::query(
+        let milestone = sqlx::query(
             "INSERT INTO milestones (name, at) VALUES ('setup', $1) ON CONFLICT DO NOTHING",
-        );
-        if query
-            .bind(now_millis())
-            .execute(&mut *transaction)
-            .await?
-            .rows_affected()
-            == 0
-        {
+        )
+        .bind(now_millis())
+        .execute(&mut *transaction)
+        .await?;
+        if milestone.rows_affected() == 0 {
             return Ok(false);
         }
 
-        let query = sqlx::query(
-            "UPDATE users SET email = $1 WHERE email = $2 AND NOT EXISTS (SELECT 1 FROM users WHERE email = $1)",
-        );
-        query
-            .bind(email)
-            .bind(heir_of)
-            .execute(&mut *transaction)
-            .await?;
-        let query = sqlx::query(
-            "INSERT INTO users (id, email, admin, password_hash, created_at) VALUES ($1, $2, 1, $3, $4)
-             ON CONFLICT (email) DO UPDATE SET admin = 1, disabled = 0, password_hash = excluded.password_hash",
-        );
-        query
-            .bind(UserId::generate().as_str())
-            .bind(email)
-            .bind(password_hash)
-            .bind(now_millis())
-            .execute(&mut *transaction)
-            .await?;
+        sqlx::query(
+            "UPDATE users SET email = $1
+             WHERE email = $2 AND NOT EXISTS (SELECT 1 FROM users WHERE email = $1)",
+        )
+        .bind(email)
+        .bind(local_email)
+        .execute(&mut *transaction)
+        .await?;
+
+        sqlx::query(
+            "INSERT INTO users (id, email, admin, password_hash, created_at)
+             VALUES ($1, $2, 1, $3, $4)
+             ON CONFLICT (email)
+             DO UPDATE SET admin = 1, disabled = 0, password_hash = excluded.password_hash",
+        )
+        .bind(UserId::generate())
+        .bind(email)
+        .bind(password_hash)
+        .bind(now_millis())
+        .execute(&mut *transaction)
+        .await?;
 
         transaction.commit().await?;
         Ok(true)
     }
 
-    /// The address of the oldest administrator who can sign in.
+    /// Returns the email address of the oldest administrator who can sign in.
     pub async fn first_administrator(&self) -> Result<Option<String>, StoreError> {
-        let query = sqlx::query_scalar(
-            "SELECT email FROM users WHERE admin = 1 AND disabled = 0 AND (password_hash IS NOT NULL OR github_id IS NOT NULL) ORDER BY id LIMIT 1",
-        );
-        Ok(query.fetch_optional(&self.readers).await?)
+        let email = sqlx::query_scalar(
+            "SELECT email FROM users
+             WHERE admin = 1 AND disabled = 0
+               AND (password_hash IS NOT NULL OR github_id IS NOT NULL)
+             ORDER BY id LIMIT 1",
+        )
+        .fetch_optional(&self.readers)
+        .await?;
+        Ok(email)
     }
 
-    /// Ends the user's sessions, and any link that would set another. False if there is no such user.
+    /// Sets a user's password. This ends their sessions, and any link that would set another
+    /// password. Returns false if there is no such user.
     pub async fn set_password(&self, email: &str, password_hash: &str) -> Result<bool, StoreError> {
         let mut transaction = self.begin().await?;
-        let found = replace_password(&mut transaction, email, Some(password_hash)).await?;
-        let query = sqlx::query("DELETE FROM invitations WHERE email = $1");
-        query.bind(email).execute(&mut *transaction).await?;
+        let user_exists = replace_password(&mut transaction, email, Some(password_hash)).await?;
+        sqlx::query("DELETE FROM invitations WHERE email = $1")
+            .bind(email)
+            .execute(&mut *transaction)
+            .await?;
 
-        if found {
-            revocation::change_addresses_known_to(&mut transaction, email).await?;
+        if user_exists {
+            revocation::rotate_addresses_known_to(&mut transaction, email).await?;
         }
 
         transaction.commit().await?;
-        Ok(found)
+        Ok(user_exists)
     }
 
-    /// A user who has a password, and its hash.
+    /// Returns a user and the hash of their password, if they have one and are not disabled.
     pub async fn password_of(&self, email: &str) -> Result<Option<(User, String)>, StoreError> {
-        let query = sqlx::query(
+        let row: Option<UserWithPassword> = sqlx::query_as(
             "SELECT * FROM users WHERE email = $1 AND password_hash IS NOT NULL AND disabled = 0",
         )
-        .bind(email);
-        let Some(row) = query.fetch_optional(&self.readers).await? else {
-            return Ok(None);
-        };
-
-        Ok(Some((user_row(&row)?, row.try_get("password_hash")?)))
+        .bind(email)
+        .fetch_optional(&self.readers)
+        .await?;
+        Ok(row.map(|row| (row.user, row.password_hash)))
     }
 
-    /// Also drops the user's expired ones. Once an administrator has signed in, however they were made, the set-up link is dead.
+    /// Stores a session under the hash of its cookie, and deletes the user's expired sessions.
     pub async fn add_session(
         &self,
         user: &UserId,
-        secret: &Digest,
+        hash: &Digest,
         expires_at: i64,
     ) -> Result<(), StoreError> {
-        let query = sqlx::query("DELETE FROM sessions WHERE user_id = $1 AND expires_at <= $2");
-        query
-            .bind(user.as_str())
+        sqlx::query("DELETE FROM sessions WHERE user_id = $1 AND expires_at <= $2")
+            .bind(user)
             .bind(now_millis())
             .execute(&self.writer)
             .await?;
-        let query =
-            sqlx::query("INSERT INTO sessions (hash, user_id, expires_at) VALUES ($1, $2, $3)");
-        query
-            .bind(secret.as_str())
-            .bind(user.as_str())
+        sqlx::query("INSERT INTO sessions (hash, user_id, expires_at) VALUES ($1, $2, $3)")
+            .bind(hash)
+            .bind(user)
             .bind(expires_at)
             .execute(&self.writer)
             .await?;
 
-        let query = sqlx::query(
-            "INSERT INTO milestones (name, at) SELECT 'setup', $2 FROM users WHERE id = $1 AND admin = 1 ON CONFLICT DO NOTHING",
-        );
-        query
-            .bind(user.as_str())
-            .bind(now_millis())
-            .execute(&self.writer)
-            .await?;
+        // Once an administrator has signed in, however they were created, the setup link is dead.
+        sqlx::query(
+            "INSERT INTO milestones (name, at)
+             SELECT 'setup', $2 FROM users WHERE id = $1 AND admin = 1
+             ON CONFLICT DO NOTHING",
+        )
+        .bind(user)
+        .bind(now_millis())
+        .execute(&self.writer)
+        .await?;
         Ok(())
     }
 
-    pub async fn user_of_session(&self, secret: &Digest) -> Result<Option<User>, StoreError> {
-        let query = sqlx::query(
-            "SELECT users.* FROM sessions JOIN users ON users.id = user_id WHERE hash = $1 AND expires_at > $2 AND disabled = 0",
-        );
-        query
-            .bind(secret.as_str())
-            .bind(now_millis())
-            .fetch_optional(&self.readers)
-            .await?
-            .as_ref()
-            .map(user_row)
-            .transpose()
+    /// Returns the user of a session, unless it has expired or they are disabled.
+    pub async fn user_of_session(&self, hash: &Digest) -> Result<Option<User>, StoreError> {
+        let user = sqlx::query_as(
+            "SELECT users.* FROM sessions JOIN users ON users.id = user_id
+             WHERE hash = $1 AND expires_at > $2 AND disabled = 0",
+        )
+        .bind(hash)
+        .bind(now_millis())
+        .fetch_optional(&self.readers)
+        .await?;
+        Ok(user)
     }
 
-    pub async fn end_session(&self, secret: &Digest) -> Result<(), StoreError> {
+    pub async fn end_session(&self, hash: &Digest) -> Result<(), StoreError> {
         sqlx::query("DELETE FROM sessions WHERE hash = $1")
-            .bind(secret.as_str())
+            .bind(hash)
             .execute(&self.writer)
             .await?;
         Ok(())
     }
 }
 
-/// Ends the user's sessions. False if there is no such user.
-pub(crate) async fn replace_password(
+/// Sets or removes a user's password, and ends their sessions. Returns false if there is no such
+/// user.
+pub async fn replace_password(
     db: &mut AnyConnection,
     email: &str,
-    hash: Option<&str>,
+    password_hash: Option<&str>,
 ) -> sqlx::Result<bool> {
-    let query =
-        sqlx::query("DELETE FROM sessions WHERE user_id = (SELECT id FROM users WHERE email = $1)");
-    query.bind(email).execute(&mut *db).await?;
-    let query = sqlx::query("UPDATE users SET password_hash = $2 WHERE email = $1");
-
-    Ok(query
+    sqlx::query("DELETE FROM sessions WHERE user_id = (SELECT id FROM users WHERE email = $1)")
         .bind(email)
-        .bind(hash.map(str::to_owned))
+        .execute(&mut *db)
+        .await?;
+
+    let updated = sqlx::query("UPDATE users SET password_hash = $2 WHERE email = $1")
+        .bind(email)
+        .bind(password_hash)
         .execute(db)
-        .await?
-        .rows_affected()
-        > 0)
+        .await?;
+    Ok(updated.rows_affected() > 0)
 }

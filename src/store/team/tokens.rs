@@ -1,142 +1,154 @@
-//! The hashes of API tokens.
+//! API tokens, of which only the hashes are stored.
 
-use sqlx::Row;
+use sqlx::FromRow;
 
 use super::revocation;
-use super::users::user_row;
 use crate::protocol::ids::{Digest, TokenId, UserId, now_millis};
 use crate::protocol::team::{ApiToken, TokenScope};
-use crate::store::{AFTER_EVERY_ID, Actor, Store, StoreError, User, from_word, id, word};
+use crate::store::db::AFTER_EVERY_ID;
+use crate::store::db::columns::Flag;
+use crate::store::{Actor, Store, StoreError, User};
+
+#[derive(FromRow)]
+struct TokenRow {
+    id: TokenId,
+    name: String,
+    scope: TokenScope,
+    created_at: i64,
+    /// The token with which this one was made.
+    parent_id: Option<TokenId>,
+}
+
+#[derive(FromRow)]
+struct UserWithScope {
+    #[sqlx(flatten)]
+    user: User,
+    scope: TokenScope,
+}
 
 impl Store {
-    /// Gives the user a token, making the user first if need be. An administrator is never demoted by this.
-    /// False, with nothing changed, for a disabled user.
+    /// Gives a user a token, and creates the user first if needed. It never demotes an
+    /// administrator. For a disabled user, it changes nothing and returns false.
     pub async fn add_user_token(
         &self,
         email: &str,
         admin: bool,
-        token: &Digest,
+        hash: &Digest,
     ) -> Result<bool, StoreError> {
         let mut transaction = self.begin().await?;
-        let query = sqlx::query(
+        sqlx::query(
             "INSERT INTO users (id, email, admin, created_at) VALUES ($1, $2, $3, $4)
-             ON CONFLICT (email) DO UPDATE SET admin = users.admin | excluded.admin WHERE users.disabled = 0",
-        );
-        let query = query
-            .bind(UserId::generate().as_str())
-            .bind(email)
-            .bind(i64::from(admin))
-            .bind(now_millis());
-        query.execute(&mut *transaction).await?;
-        let query = sqlx::query(
+             ON CONFLICT (email)
+             DO UPDATE SET admin = users.admin | excluded.admin WHERE users.disabled = 0",
+        )
+        .bind(UserId::generate())
+        .bind(email)
+        .bind(Flag(admin))
+        .bind(now_millis())
+        .execute(&mut *transaction)
+        .await?;
+
+        let inserted = sqlx::query(
             "INSERT INTO api_tokens (id, user_id, hash, created_at)
              SELECT $1, id, $2, $3 FROM users WHERE email = $4 AND disabled = 0",
-        );
-        let query = query
-            .bind(TokenId::generate().as_str())
-            .bind(token.as_str())
-            .bind(now_millis())
-            .bind(email);
-        let added = query.execute(&mut *transaction).await?.rows_affected() > 0;
-        transaction.commit().await?;
+        )
+        .bind(TokenId::generate())
+        .bind(hash)
+        .bind(now_millis())
+        .bind(email)
+        .execute(&mut *transaction)
+        .await?;
 
-        Ok(added)
+        transaction.commit().await?;
+        Ok(inserted.rows_affected() > 0)
     }
 
+    /// Stores a token that a member has made for themselves.
     pub async fn add_token(
         &self,
         by: &Actor,
         token: &ApiToken,
         hash: &Digest,
     ) -> Result<(), StoreError> {
-        let query = sqlx::query(
-            "INSERT INTO api_tokens (id, user_id, hash, name, scope, created_at, made_with) VALUES ($1, $2, $3, $4, $5, $6, $7)",
-        );
-        let query = query
-            .bind(token.id.as_str())
-            .bind(by.user.as_str())
-            .bind(hash.as_str())
-            .bind(token.name.as_str());
-        query
-            .bind(word(token.scope))
-            .bind(token.created_at)
-            .bind(by.made_with())
-            .execute(&self.writer)
-            .await?;
-
+        sqlx::query(
+            "INSERT INTO api_tokens (id, user_id, hash, name, scope, created_at, made_with)
+             VALUES ($1, $2, $3, $4, $5, $6, $7)",
+        )
+        .bind(&token.id)
+        .bind(&by.user)
+        .bind(hash)
+        .bind(&token.name)
+        .bind(token.scope)
+        .bind(token.created_at)
+        .bind(&by.token)
+        .execute(&self.writer)
+        .await?;
         Ok(())
     }
 
+    /// Returns the user and the scope of a token, unless the user is disabled.
     pub async fn user_of_token(
         &self,
-        token: &Digest,
+        hash: &Digest,
     ) -> Result<Option<(User, TokenScope)>, StoreError> {
-        let query = sqlx::query(
-            "SELECT users.*, scope FROM api_tokens JOIN users ON users.id = user_id WHERE hash = $1 AND disabled = 0",
-        );
-        let Some(row) = query
-            .bind(token.as_str())
-            .fetch_optional(&self.readers)
-            .await?
-        else {
-            return Ok(None);
-        };
-
-        Ok(Some((user_row(&row)?, from_word(&row, "scope")?)))
+        let row: Option<UserWithScope> = sqlx::query_as(
+            "SELECT users.*, scope FROM api_tokens JOIN users ON users.id = user_id
+             WHERE hash = $1 AND disabled = 0",
+        )
+        .bind(hash)
+        .fetch_optional(&self.readers)
+        .await?;
+        Ok(row.map(|row| (row.user, row.scope)))
     }
 
-    /// Newest first.
+    /// Lists a user's tokens, newest first.
     pub async fn tokens(
         &self,
         user: &UserId,
         before: Option<&str>,
         limit: usize,
     ) -> Result<Vec<ApiToken>, StoreError> {
-        let query = sqlx::query(
-            "SELECT tokens.*, (SELECT id FROM api_tokens WHERE hash = tokens.made_with) AS maker
-             FROM api_tokens AS tokens WHERE user_id = $1 AND id < $2 ORDER BY id DESC LIMIT $3",
-        );
-        let query = query
-            .bind(user.as_str())
-            .bind(before.unwrap_or(AFTER_EVERY_ID))
-            .bind(limit as i64);
-        let token = |row| {
-            Ok(ApiToken {
-                id: id(&row, "id")?,
-                name: row.try_get("name")?,
-                scope: from_word(&row, "scope")?,
-                created_at: row.try_get("created_at")?,
-                made_with: row.try_get::<Option<String>, _>("maker")?.map(Into::into),
-                token: None,
-            })
-        };
+        let rows: Vec<TokenRow> = sqlx::query_as(
+            "SELECT tokens.*, (SELECT id FROM api_tokens WHERE hash = tokens.made_with) AS parent_id
+             FROM api_tokens AS tokens
+             WHERE user_id = $1 AND id < $2
+             ORDER BY id DESC LIMIT $3",
+        )
+        .bind(user)
+        .bind(before.unwrap_or(AFTER_EVERY_ID))
+        .bind(limit as i64)
+        .fetch_all(&self.readers)
+        .await?;
 
-        query
-            .fetch_all(&self.readers)
-            .await?
-            .into_iter()
-            .map(token)
-            .collect()
+        let tokens = rows.into_iter().map(|row| ApiToken {
+            id: row.id,
+            name: row.name,
+            scope: row.scope,
+            created_at: row.created_at,
+            made_with: row.parent_id,
+            token: None,
+        });
+        Ok(tokens.collect())
     }
 
-    /// Deletes a token, with the tokens, share links and invitations that were made with it. False if the user has no such token.
+    /// Deletes a token, and the tokens, share links and invitations that were made with it. Returns
+    /// false if the user has no such token.
     pub async fn revoke_token(&self, user: &UserId, token: &TokenId) -> Result<bool, StoreError> {
         let mut transaction = self.begin().await?;
-        let query =
-            sqlx::query("DELETE FROM api_tokens WHERE user_id = $1 AND id = $2 RETURNING scope");
-        let Some(row) = query
-            .bind(user.as_str())
-            .bind(token.as_str())
-            .fetch_all(&mut *transaction)
-            .await?
-            .pop()
-        else {
+        let mut deleted: Vec<TokenScope> = sqlx::query_scalar(
+            "DELETE FROM api_tokens WHERE user_id = $1 AND id = $2 RETURNING scope",
+        )
+        .bind(user)
+        .bind(token)
+        .fetch_all(&mut *transaction)
+        .await?;
+        let Some(scope) = deleted.pop() else {
             return Ok(false);
         };
 
-        // A token that is limited to mirroring could read no project.
-        if from_word::<TokenScope>(&row, "scope")? == TokenScope::All {
-            revocation::change_addresses_known_to(&mut transaction, user.as_str()).await?;
+        // A token that is limited to mirroring could not read any preview's address.
+        if scope == TokenScope::All {
+            revocation::rotate_addresses_known_to(&mut transaction, user.as_str()).await?;
         }
 
         transaction.commit().await?;

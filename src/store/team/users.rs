@@ -1,190 +1,217 @@
-//! Users, their roles, and the handing on of their projects.
+//! Users, their roles, and the transfer of their projects.
 
-use sqlx::Row;
-use sqlx::any::AnyRow;
+use sqlx::{AnyConnection, AssertSqlSafe, FromRow};
 
 use super::revocation;
 use crate::protocol::ids::{Digest, Micros, UserId};
 use crate::protocol::team::{Member, MemberChange};
-use crate::store::{AFTER_EVERY_ID, Store, StoreError, flag, holding, id};
+use crate::store::db::columns::Flag;
+use crate::store::db::{AFTER_EVERY_ID, contains_pattern};
+use crate::store::{Store, StoreError};
+
+/// The start of a query for [`MemberRow`]s.
+const SELECT_MEMBERS: &str = "
+    SELECT users.*, (SELECT COUNT(*) FROM projects WHERE owner_id = users.id) AS projects
+    FROM users";
 
 /// Someone who has proved who they are, and is not disabled.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, FromRow)]
 pub struct User {
     pub id: UserId,
     pub email: String,
+    #[sqlx(try_from = "Flag")]
     pub admin: bool,
+    #[sqlx(flatten, try_from = "PasswordColumn")]
     pub has_password: bool,
 }
 
-/// A member who is making something, with the API token that they came with. What they make ends with that token.
+/// A member who is creating something. If they used an API token, what they create ends with it.
 #[derive(Clone, Debug)]
 pub struct Actor {
     pub user: UserId,
-    /// The token's hash. It is `None` for a session, since signing out undoes nobody's work.
+    /// The API token's hash. It is `None` for a session, since signing out undoes nobody's work.
     pub token: Option<Digest>,
 }
 
-impl Actor {
-    pub(crate) fn made_with(&self) -> Option<String> {
-        self.token.as_ref().map(|hash| hash.as_str().to_owned())
+#[derive(FromRow)]
+struct PasswordColumn {
+    password_hash: Option<String>,
+}
+
+impl From<PasswordColumn> for bool {
+    fn from(column: PasswordColumn) -> Self {
+        column.password_hash.is_some()
     }
 }
 
-macro_rules! select_members {
-    ($rest:literal) => {
-        concat!(
-            "SELECT users.*, (SELECT COUNT(*) FROM projects WHERE owner_id = users.id) AS projects FROM users ",
-            $rest
-        )
-    };
+#[derive(FromRow)]
+struct UserRow {
+    #[sqlx(flatten)]
+    user: User,
+    #[sqlx(try_from = "Flag")]
+    disabled: bool,
+}
+
+#[derive(FromRow)]
+struct MemberRow {
+    id: UserId,
+    email: String,
+    admin: Flag,
+    disabled: Flag,
+    projects: i64,
+    balance: Micros,
+    created_at: i64,
+}
+
+impl From<MemberRow> for Member {
+    fn from(row: MemberRow) -> Self {
+        Self {
+            id: row.id,
+            email: row.email,
+            admin: row.admin.0,
+            disabled: row.disabled.0,
+            projects: row.projects,
+            balance_micros: row.balance,
+            created_at: row.created_at,
+        }
+    }
 }
 
 impl Store {
-    /// Those whose address holds `part`, newest first.
+    /// Returns the first user's id and time of creation, which tell this database from any other.
+    // RENAME first_user
+    pub async fn founder(&self) -> Result<Option<(UserId, i64)>, StoreError> {
+        let query = sqlx::query_as("SELECT id, created_at FROM users ORDER BY id LIMIT 1");
+        Ok(query.fetch_optional(&self.readers).await?)
+    }
+
+    /// Returns a user, and whether they are disabled.
+    pub async fn user(&self, id: &UserId) -> Result<Option<(User, bool)>, StoreError> {
+        let row: Option<UserRow> = sqlx::query_as("SELECT * FROM users WHERE id = $1")
+            .bind(id)
+            .fetch_optional(&self.readers)
+            .await?;
+        Ok(row.map(|row| (row.user, row.disabled)))
+    }
+
+    /// Lists the members whose email address contains `part`, newest first.
     pub async fn members(
         &self,
         part: &str,
         before: Option<&str>,
         limit: usize,
     ) -> Result<Vec<Member>, StoreError> {
-        let query = sqlx::query(select_members!(
-            "WHERE id < $1 AND email LIKE LOWER($2) ESCAPE '!' ORDER BY id DESC LIMIT $3"
-        ));
-        let query = query
+        let sql = format!(
+            "{SELECT_MEMBERS}
+             WHERE id < $1 AND email LIKE LOWER($2) ESCAPE '!'
+             ORDER BY id DESC LIMIT $3"
+        );
+        let rows: Vec<MemberRow> = sqlx::query_as(AssertSqlSafe(sql))
             .bind(before.unwrap_or(AFTER_EVERY_ID))
-            .bind(holding(part))
-            .bind(limit as i64);
-        query
+            .bind(contains_pattern(part))
+            .bind(limit as i64)
             .fetch_all(&self.readers)
-            .await?
-            .iter()
-            .map(member_row)
-            .collect()
+            .await?;
+
+        Ok(rows.into_iter().map(Into::into).collect())
     }
 
-    /// With whether they are disabled.
-    pub async fn user(&self, id: &UserId) -> Result<Option<(User, bool)>, StoreError> {
-        let row = sqlx::query("SELECT * FROM users WHERE id = $1")
-            .bind(id.as_str())
+    /// Finds a member by id or by email address.
+    pub async fn member(&self, id_or_email: &str) -> Result<Option<Member>, StoreError> {
+        let sql = format!("{SELECT_MEMBERS} WHERE $1 IN (id, email)");
+        let row: Option<MemberRow> = sqlx::query_as(AssertSqlSafe(sql))
+            .bind(id_or_email)
             .fetch_optional(&self.readers)
             .await?;
-        row.map(|row| Ok((user_row(&row)?, flag(&row, "disabled")?)))
-            .transpose()
+        Ok(row.map(Into::into))
     }
 
-    /// By id or by email address.
-    pub async fn member(&self, name: &str) -> Result<Option<Member>, StoreError> {
-        let query = sqlx::query(select_members!("WHERE $1 IN (id, email)")).bind(name);
-        query
-            .fetch_optional(&self.readers)
-            .await?
-            .as_ref()
-            .map(member_row)
-            .transpose()
-    }
-
-    /// False unless `by` is still an administrator, so that two who remove each other leave one.
-    /// Disabling deletes every credential of the user, and every link that they made.
+    /// Changes a member's role, or disables or enables them. Disabling deletes all their
+    /// credentials, and every link that they made.
+    ///
+    /// Returns false unless `by` is still an administrator. So if two administrators remove each
+    /// other, one stays.
     pub async fn change_member(
         &self,
         by: &UserId,
         user: &UserId,
         change: &MemberChange,
     ) -> Result<bool, StoreError> {
-        let mut transaction = self.begin_alone().await?;
-        // Enabling deletes them too: a request that was under way at the disabling may have made one.
-        let query = sqlx::query_scalar::<_, i64>("SELECT disabled FROM users WHERE id = $1")
-            .bind(user.as_str());
-        let was_disabled = query.fetch_optional(&mut *transaction).await? == Some(1);
-        let query = sqlx::query(
+        let mut transaction = self.begin_exclusive().await?;
+        let was_disabled = sqlx::query("SELECT id FROM users WHERE id = $1 AND disabled = 1")
+            .bind(user)
+            .fetch_optional(&mut *transaction)
+            .await?
+            .is_some();
+
+        let updated = sqlx::query(
             "UPDATE users SET admin = COALESCE($3, admin), disabled = COALESCE($4, disabled)
-             WHERE id = $2 AND EXISTS (SELECT 1 FROM users WHERE id = $1 AND admin = 1 AND disabled = 0)",
-        );
-        let query = query.bind(by.as_str()).bind(user.as_str());
-        let query = query
-            .bind(change.admin.map(i64::from))
-            .bind(change.disabled.map(i64::from));
-        if query.execute(&mut *transaction).await?.rows_affected() == 0 {
+             WHERE id = $2
+               AND EXISTS (SELECT 1 FROM users WHERE id = $1 AND admin = 1 AND disabled = 0)",
+        )
+        .bind(by)
+        .bind(user)
+        .bind(change.admin.map(Flag))
+        .bind(change.disabled.map(Flag))
+        .execute(&mut *transaction)
+        .await?;
+        if updated.rows_affected() == 0 {
             return Ok(false);
         }
 
-        let disabled = was_disabled || change.disabled == Some(true);
-        let demoted = change.admin == Some(false);
-
-        for (sql, applies) in [
-            (
-                "DELETE FROM invitations WHERE made_by = $1",
-                disabled || demoted,
-            ),
-            (
-                "DELETE FROM invitations WHERE email = (SELECT email FROM users WHERE id = $1)",
-                disabled,
-            ),
-            ("DELETE FROM sessions WHERE user_id = $1", disabled),
-            ("DELETE FROM api_tokens WHERE user_id = $1", disabled),
-            ("DELETE FROM git_credentials WHERE user_id = $1", disabled),
-            ("DELETE FROM shares WHERE made_by = $1", disabled),
-        ] {
-            if applies {
-                sqlx::query(sql)
-                    .bind(user.as_str())
-                    .execute(&mut *transaction)
-                    .await?;
-            }
+        // Enabling deletes credentials too, because a request that was under way when the user was
+        // disabled may have made one.
+        let disables = change.disabled == Some(true);
+        if disables || was_disabled {
+            delete_credentials(&mut transaction, user).await?;
+        } else if change.admin == Some(false) {
+            sqlx::query("DELETE FROM invitations WHERE made_by = $1")
+                .bind(user)
+                .execute(&mut *transaction)
+                .await?;
         }
-
-        if change.disabled == Some(true) {
-            revocation::change_addresses_known_to(&mut transaction, user.as_str()).await?;
+        if disables {
+            revocation::rotate_addresses_known_to(&mut transaction, user.as_str()).await?;
         }
 
         transaction.commit().await?;
         Ok(true)
     }
 
-    /// Gives how many. Idempotency keys are their maker's, and could collide with the heir's.
+    /// Gives one user's projects and reserved names to another, and returns the number of projects.
     pub async fn transfer_projects(&self, from: &UserId, to: &UserId) -> Result<u64, StoreError> {
         let mut transaction = self.begin().await?;
-        let query = sqlx::query("UPDATE held_names SET user_id = $2 WHERE user_id = $1");
-        query
-            .bind(from.as_str())
-            .bind(to.as_str())
+        sqlx::query("UPDATE held_names SET user_id = $2 WHERE user_id = $1")
+            .bind(from)
+            .bind(to)
             .execute(&mut *transaction)
             .await?;
-        let query = sqlx::query(
-            "UPDATE projects SET owner_id = $2, idempotency_key = NULL WHERE owner_id = $1",
-        );
-        let moved = query
-            .bind(from.as_str())
-            .bind(to.as_str())
-            .execute(&mut *transaction)
-            .await?
-            .rows_affected();
 
-        Ok(transaction.commit().await.map(|()| moved)?)
+        // Idempotency keys belong to the old owner, and could collide with the new owner's.
+        let moved = sqlx::query(
+            "UPDATE projects SET owner_id = $2, idempotency_key = NULL WHERE owner_id = $1",
+        )
+        .bind(from)
+        .bind(to)
+        .execute(&mut *transaction)
+        .await?;
+
+        transaction.commit().await?;
+        Ok(moved.rows_affected())
     }
 }
 
-pub(crate) fn user_row(row: &AnyRow) -> Result<User, StoreError> {
-    Ok(User {
-        id: id(row, "id")?,
-        email: row.try_get("email")?,
-        admin: flag(row, "admin")?,
-        has_password: row.try_get::<Option<String>, _>("password_hash")?.is_some(),
-    })
-}
-
-fn member_row(row: &AnyRow) -> Result<Member, StoreError> {
-    let User {
-        id, email, admin, ..
-    } = user_row(row)?;
-    Ok(Member {
-        id,
-        email,
-        admin,
-        disabled: flag(row, "disabled")?,
-        projects: row.try_get("projects")?,
-        balance_micros: Micros(row.try_get("balance")?),
-        created_at: row.try_get("created_at")?,
-    })
+/// Deletes a user's sessions and tokens, and the links that they made or were sent.
+async fn delete_credentials(db: &mut AnyConnection, user: &UserId) -> sqlx::Result<()> {
+    for sql in [
+        "DELETE FROM invitations WHERE made_by = $1",
+        "DELETE FROM invitations WHERE email = (SELECT email FROM users WHERE id = $1)",
+        "DELETE FROM sessions WHERE user_id = $1",
+        "DELETE FROM api_tokens WHERE user_id = $1",
+        "DELETE FROM git_credentials WHERE user_id = $1",
+        "DELETE FROM shares WHERE made_by = $1",
+    ] {
+        sqlx::query(sql).bind(user).execute(&mut *db).await?;
+    }
+    Ok(())
 }
