@@ -18,8 +18,8 @@ use crate::store::{Channel, Store, StoreError};
 type Page = Arc<[StoredEvent]>;
 
 impl Events {
-    /// Streams every event after `after`, once and in order, until the channel closes or is deleted.
-    /// The stream holds one page at a time.
+    /// Streams every event after `after`, once and in order, until the channel closes or is
+    /// deleted. The stream holds one page at a time.
     pub fn follow(
         &self,
         channel: ChannelId,
@@ -140,8 +140,8 @@ impl Reader {
         Ok(Some(page.into()))
     }
 
-    /// Returns an update's events if they follow the cursor directly. After any gap, the reader goes
-    /// back to the store.
+    /// Returns an update's events if they follow the cursor directly. After any gap, the reader
+    /// goes back to the store.
     fn take_update(&mut self, update: Option<Update>) -> Option<Page> {
         let update = match update {
             Some(update) if self.foreign_epoch.is_none_or(|epoch| epoch == update.epoch) => update,
@@ -175,8 +175,8 @@ impl Reader {
 
 /// Reads a channel's state, and then a page of its events.
 ///
-/// It runs as a task of its own. Otherwise a reader that stopped polling in mid-query would keep one
-/// of the store's few connections from everybody else.
+/// It runs as a task of its own. Otherwise a reader that stopped polling in mid-query would keep
+/// one of the store's few connections from everybody else.
 async fn read_page(
     store: &Store,
     channel: &ChannelId,

@@ -49,8 +49,8 @@ impl Writer {
         self.epoch
     }
 
-    /// Queues an event for the next commit, or for [`Self::keep_flushing`]. Neighbouring text deltas
-    /// are merged, and long ones are split.
+    /// Queues an event for the next commit, or for [`Self::keep_flushing`]. Neighbouring text
+    /// deltas are merged, and long ones are split.
     pub fn push(&self, event: impl Into<Event>) {
         let mut event = event.into();
         let mut unsent = self.unsent.lock();
@@ -131,8 +131,8 @@ impl Writer {
         Ok(committed.output)
     }
 
-    /// Commits pushed events in the background. It returns only when events could not be stored, and
-    /// then the writer must stop.
+    /// Commits pushed events in the background. It returns only when events could not be stored,
+    /// and then the writer must stop.
     pub async fn keep_flushing(&self) -> CommitError {
         loop {
             self.pushed.notified().await;
@@ -155,8 +155,8 @@ impl Writer {
         !self.unsent.lock().is_empty()
     }
 
-    /// Commits, and waits out a full disk or an unreachable database, so that a reply which was paid
-    /// for is not lost. The fence keeps that safe however long it takes.
+    /// Commits, and waits out a full disk or an unreachable database, so that a reply which was
+    /// paid for is not lost. The fence keeps that safe however long it takes.
     async fn commit_with_retries(
         &self,
         events: Vec<RawEvent>,

@@ -32,8 +32,8 @@ impl Request {
 }
 
 impl Queue {
-    /// Returns the refusal that [`Self::admit`] would give now. It is for a caller that has files to
-    /// store first.
+    /// Returns the refusal that [`Self::admit`] would give now. It is for a caller that has files
+    /// to store first.
     pub async fn would_admit(&self, by: Actor, request: Request) -> Result<(), CommitError> {
         match self.store.would_admit(&self.new_run(by, request)).await {
             Err(CommitError::Refused(Refusal::Repeated(_))) => Ok(()),

@@ -1,4 +1,4 @@
-//! A worker's side of the queue: reporting that it is alive, claiming runs, and holding their leases.
+//! A worker's side of the queue: its heartbeats, its claims, and the leases that it holds.
 
 use std::time::Duration;
 

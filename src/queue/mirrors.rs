@@ -1,4 +1,4 @@
-//! Mirrors, the runs that no worker has. They live by their heartbeats, and end by their own report.
+//! Mirrors, the runs that no worker has. They live by heartbeats, and end by their own report.
 
 use std::time::Duration;
 
@@ -11,7 +11,8 @@ use crate::protocol::runs::{Ending, Problem, Severity};
 use crate::store::{Commit, CommitError, Effect, Fence, Refusal};
 
 impl Queue {
-    /// Records a mirror's heartbeat, and returns its channel's epoch, or `None` if the run has ended.
+    /// Records a mirror's heartbeat, and returns its channel's epoch, or `None` if the run has
+    /// ended.
     // RENAME record_heartbeat
     pub async fn hear(&self, run: &RunId) -> Result<Option<Epoch>, CommitError> {
         match self.apply(run, Fence::Open, Effect::Heartbeat).await {

@@ -62,8 +62,8 @@ impl Queue {
         }
     }
 
-    /// Cancels a run, unless it has ended. This needs no worker: the commit ends the run, and fences
-    /// whichever worker had it.
+    /// Cancels a run, unless it has ended. This needs no worker: the commit ends the run, and
+    /// fences whichever worker had it.
     pub async fn cancel(&self, run: &RunId) -> Result<(), CommitError> {
         self.end_run(run, StatusChange::because(Status::Cancelled, "cancelled"))
             .await

@@ -60,7 +60,8 @@ impl Queue {
 
             match self.apply(&job.run, Fence::At(job.epoch), end).await {
                 Ok(_) => {
-                    tracing::warn!(run_id = %job.run, "ended a run that no worker is alive to take");
+                    let run = job.run;
+                    tracing::warn!(run_id = %run, "ended a run that no worker is alive to take");
                 }
                 Err(CommitError::Refused(_)) => {}
                 Err(error) => return Err(error),

@@ -116,7 +116,8 @@ struct HoldRow {
     expires_at: Option<i64>,
 }
 
-/// Places a hold if every budget allows it, and returns the limit on output tokens that it pays for.
+/// Places a hold if every budget allows it, and returns the limit on output tokens that it pays
+/// for.
 pub async fn place(
     db: &mut AnyConnection,
     channel: &ChannelId,
@@ -357,7 +358,8 @@ impl fmt::Display for Shortfall {
 }
 
 impl Purse {
-    /// Returns the word that reports this budget as spent, in a run's `reason` or an error's `code`.
+    /// Returns the word that reports this budget as spent, in a run's `reason` or an error's
+    /// `code`.
     pub fn code(self) -> &'static str {
         match self {
             Self::Balance => "out_of_credit",

@@ -1,4 +1,5 @@
-//! How our types are stored in columns, so that queries can bind them and rows can derive `FromRow`.
+//! How our types are stored in columns, so that queries can bind them and rows can derive
+//! `FromRow`.
 //!
 //! The schema has only `TEXT`, `BIGINT` and `BYTEA` columns, which both databases share. The traits
 //! are implemented here so that `protocol` knows nothing of sqlx.

@@ -48,7 +48,8 @@ async fn check_upgrade_from_schema_12(database: Database) {
          INSERT INTO versions (project_id, number, tree, run_id, created_at, template)
          VALUES ('prj_1', 1, 't', 'run_1', 1, 'vanilla');
          INSERT INTO remotes VALUES ('prj_1', 'https://git.example/a', 'main');
-         INSERT INTO syncs VALUES ('prj_1', 'main', 'c1', 't1', 1), ('prj_1', 'other', 'c2', 't2', 2)",
+         INSERT INTO syncs
+         VALUES ('prj_1', 'main', 'c1', 't1', 1), ('prj_1', 'other', 'c2', 't2', 2)",
         token.as_str()
     );
     database.create_at_schema(12, &rows).await.close().await;

@@ -43,8 +43,8 @@ impl Store {
 
     /// Returns the time before which things are older than `max_age`, if anything can be yet.
     ///
-    /// Age counts from the first start with retention at the earliest. So an upgrade deletes nothing
-    /// before its operator has had time to object.
+    /// Age counts from the first start with retention at the earliest. So an upgrade deletes
+    /// nothing before its operator has had time to object.
     async fn retention_cutoff(&self, max_age: Option<Duration>) -> sqlx::Result<Option<i64>> {
         let now = self.now(&self.readers).await?;
         sqlx::query(

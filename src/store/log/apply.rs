@@ -15,8 +15,8 @@ type Outcome = Result<Committed, CommitError>;
 impl Store {
     /// Applies a group of commits in one transaction, and returns their outcomes in the same order.
     ///
-    /// Commits to one channel keep their order. A refused commit leaves nothing behind, and does not
-    /// fail the others.
+    /// Commits to one channel keep their order. A refused commit leaves nothing behind, and does
+    /// not fail the others.
     pub async fn apply(&self, commits: &[Commit]) -> Vec<Outcome> {
         let outcomes = match self.apply_in_transaction(commits).await {
             Ok(outcomes) => outcomes,
@@ -146,8 +146,9 @@ impl GroupWriter<'_> {
     /// Applies one commit of a group, and undoes whatever it wrote if it does not succeed.
     async fn apply_or_undo(&mut self, commit: &Commit) -> Result<Outcome, CommitError> {
         // Other commits can be refused only before they have changed anything.
-        let needs_savepoint = !commit.effects.is_empty()
-            || matches!(&commit.fence, Fence::Published(publication) if publication.batch.is_some());
+        let has_batch_id =
+            matches!(&commit.fence, Fence::Published(terms) if terms.batch.is_some());
+        let needs_savepoint = has_batch_id || !commit.effects.is_empty();
         if !needs_savepoint {
             return match self.apply_one(commit).await {
                 Err(error @ CommitError::Store(_)) => Err(error),

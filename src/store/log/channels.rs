@@ -106,8 +106,8 @@ impl Store {
         Ok(())
     }
 
-    /// Deletes one expired foreign channel, and returns its id. It deletes only one, so that commits
-    /// get their turns in between.
+    /// Deletes one expired foreign channel, and returns its id. It deletes only one, so that
+    /// commits get their turns in between.
     pub async fn expire_channel(&self) -> Result<Option<ChannelId>, StoreError> {
         Ok(self.with_timeout(self.delete_one_expired_channel()).await?)
     }

@@ -28,7 +28,8 @@ pub enum Fence {
     Open,
     /// The channel exists. This is for settling calls, which writes no event to a closed channel.
     Any,
-    /// The channel has room, and does not have this batch yet. A missing foreign channel is created.
+    /// The channel has room, and does not have this batch yet. A missing foreign channel is
+    /// created.
     Published(Publication),
 }
 

@@ -59,7 +59,8 @@ impl Store {
         if let Some(default) = default {
             sqlx::query(
                 "INSERT INTO default_models (user_id, model, priority)
-                 SELECT '', $1, COALESCE(MIN(priority), 0) - 1 FROM default_models WHERE user_id = ''
+                 SELECT '', $1, COALESCE(MIN(priority), 0) - 1
+                 FROM default_models WHERE user_id = ''
                  ON CONFLICT (user_id, model) DO NOTHING",
             )
             .bind(default)

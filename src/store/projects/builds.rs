@@ -183,7 +183,8 @@ impl Store {
             "SELECT builds.project_id, purpose, output, base, versions.template, owner_id,
                     visibility, address_epoch,
                     CASE purpose WHEN 'site' THEN site_name ELSE preview_name END AS name,
-                    CASE purpose WHEN 'site' THEN site_audience ELSE preview_audience END AS audience
+                    CASE purpose WHEN 'site' THEN site_audience ELSE preview_audience END
+                        AS audience
              FROM projects
              JOIN builds ON builds.project_id = projects.id
              JOIN versions ON versions.project_id = projects.id AND number = builds.version

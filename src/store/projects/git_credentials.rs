@@ -18,7 +18,8 @@ pub struct GitCredentialRow {
 }
 
 impl GitCredentialRow {
-    /// Returns the text that the token is sealed to, so that it opens only for its owner and server.
+    /// Returns the text that the token is sealed to, so that it opens only for its owner and
+    /// server.
     pub fn binding(&self) -> String {
         format!("git {} {}", self.user, self.origin)
     }

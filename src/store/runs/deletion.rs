@@ -35,7 +35,8 @@ impl Store {
                  idempotency_key = NULL,
                  name = CASE WHEN EXISTS (SELECT 1 FROM versions WHERE run_id = $1)
                              THEN name ELSE '' END,
-                 input = CASE WHEN kind = 'edit' AND EXISTS (SELECT 1 FROM versions WHERE run_id = $1)
+                 input = CASE WHEN kind = 'edit'
+                                   AND EXISTS (SELECT 1 FROM versions WHERE run_id = $1)
                               THEN input ELSE '' END
              WHERE id = $1 AND ended_at IS NOT NULL",
         )

@@ -106,7 +106,8 @@ impl CommitContext<'_> {
         Ok(())
     }
 
-    /// Ends the run: settles all that it left open, writes its terminal event and closes its channel.
+    /// Ends the run: settles all that it left open, writes its terminal event and closes its
+    /// channel.
     pub async fn end_run(&mut self, change: StatusChange) -> Result<(), CommitError> {
         self.settle_orphans(Orphans::All).await?;
         self.expire_pending_quote().await?;

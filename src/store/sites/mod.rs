@@ -1,4 +1,4 @@
-//! Published sites: their builds and rollbacks. The submodules hold their names, domains and passes.
+//! Published sites: their builds and rollbacks. The submodules hold names, domains and passes.
 
 pub mod domains;
 mod names;

@@ -66,7 +66,8 @@ impl Store {
         Ok(true)
     }
 
-    /// Lists the reserved names that contain `part` and that no site has now, in alphabetical order.
+    /// Lists the reserved names that contain `part` and that no site has now, in alphabetical
+    /// order.
     pub async fn reserved_names(
         &self,
         part: &str,

@@ -112,7 +112,8 @@ impl Store {
         let now = now_millis();
         let redeemed = sqlx::query(
             "UPDATE passes SET hash = $5, state = NULL, expires_at = $7
-             WHERE hash = $1 AND project_id = $2 AND origin = $3 AND state = $4 AND expires_at > $6",
+             WHERE hash = $1 AND project_id = $2 AND origin = $3 AND state = $4
+               AND expires_at > $6",
         )
         .bind(ticket)
         .bind(&app.project)

@@ -1,4 +1,6 @@
-//! Several nodes with no disk in common, on PostgreSQL, Redis and S3. `make test-cluster` runs these.
+//! Several nodes with no disk in common, on PostgreSQL, Redis and S3.
+//!
+//! `make test-cluster` runs these tests.
 
 use std::time::Duration;
 
@@ -7,16 +9,19 @@ use reqwest::Method;
 use rustix::process::Signal;
 use tokio::process::{Child, Command};
 
+use super::backup::{create_varied_project, read_everything};
 use crate::support::*;
 
 const SETTINGS: &str = "public_url = 'http://localhost:7700'\nlog_format = 'json'\n";
 
+/// One server process, with a home folder of its own.
 struct Node {
     home: Home,
     process: Child,
     address: String,
 }
 
+/// Environment variables.
 type Variables = [(&'static str, String)];
 
 fn serve(home: &Home, role: &str, address: &str, variables: &Variables) -> Command {
@@ -44,27 +49,22 @@ impl Node {
 
     async fn restart(&mut self, role: &str, variables: &Variables) {
         self.process.kill().await.unwrap();
-        self.process = self
-            .home
-            .serve(&mut serve(&self.home, role, &self.address, variables))
-            .await
-            .0;
+        let mut command = serve(&self.home, role, &self.address, variables);
+        self.process = self.home.serve(&mut command).await.0;
     }
 }
 
-async fn passes(address: &str, check: &str) -> (u16, bool) {
+/// Returns the status of a node's readiness route, and whether it lists `check` as passed.
+async fn readiness(address: &str, check: &str) -> (u16, bool) {
     let (status, body) = answer(http().get(format!("http://{address}/readyz"))).await;
-    (
-        status,
-        body["checks"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .any(|one| one["name"] == check && one["ok"] == true),
-    )
+    let checks = body["checks"].as_array().unwrap();
+    let passed = checks
+        .iter()
+        .any(|one| one["name"] == check && one["ok"] == true);
+    (status, passed)
 }
 
-/// As a client does: after any failure, it asks again from its last event.
+/// Reads a run's events as a client does: after any failure, it resumes from its last event.
 async fn follow(kiln: &Kiln, run: &str) -> Vec<Value> {
     let mut events: Vec<Value> = Vec::new();
     for _ in 0..3000 {
@@ -83,19 +83,48 @@ async fn follow(kiln: &Kiln, run: &str) -> Vec<Value> {
     panic!("{run} never ended: {events:#?}");
 }
 
-fn numbered(request: &Value) -> Reply {
+/// Answers the message "Number N." with a held page whose heading is "App N".
+fn reply_with_number(request: &Value) -> Reply {
     let request = request.to_string();
-    page(&format!(
-        "App {}",
-        request
-            .rsplit_once("Number ")
-            .unwrap()
-            .1
-            .split('.')
-            .next()
-            .unwrap()
-    ))
-    .held()
+    let (_, rest) = request.rsplit_once("Number ").unwrap();
+    let (number, _) = rest.split_once('.').unwrap();
+    page(&format!("App {number}")).held()
+}
+
+async fn start_numbered_run(kiln: &Kiln, number: usize) -> String {
+    let project = kiln.public_project("vanilla").await;
+    let message = json!({"content": format!("Number {number}.")});
+    let (_, run) = kiln
+        .post(&format!("/projects/{project}/messages"), message)
+        .await;
+    text(&run["id"]).to_owned()
+}
+
+/// Follows a run with two live readers, and checks that a later one reads the same log.
+async fn follow_with_three_readers(kiln: &Kiln, run: &str) -> Log {
+    let (first, second) = tokio::join!(follow(kiln, run), follow(kiln, run));
+    let later = follow(kiln, run).await;
+    assert_eq!(first, later);
+    assert_eq!(second, later);
+    Log::whole(first)
+}
+
+fn was_taken_over(log: &Log) -> bool {
+    let statuses = log.each("status", "status");
+    statuses
+        .iter()
+        .filter(|status| **status == "running")
+        .count()
+        > 1
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Fault {
+    KillWorker,
+    PauseWorker,
+    KillApiNode,
+    RestartRedis,
+    RestartPostgres,
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -114,61 +143,44 @@ async fn fifty_builds_outlast_the_loss_of_each_part() {
         limits,
     ]
     .concat();
+
+    // The first server only creates the owner. Requests then go through nginx to the other nodes.
     let mut kiln = Kiln::custom(&settings, [], |serve| {
-        _ = serve.args(["--role", "api"]).envs(variables.clone())
+        serve.args(["--role", "api"]).envs(variables.clone());
     })
     .await;
     kiln.server.kill().await.unwrap();
-    let started = join_all(
-        ["api", "api", "worker", "worker"].map(|role| Node::start(&kiln, role, &variables)),
-    )
-    .await;
-    let [mut first, second, mut killed, paused] = started.try_into().ok().unwrap();
+
+    let roles = ["api", "api", "worker", "worker"];
+    let nodes = join_all(roles.map(|role| Node::start(&kiln, role, &variables))).await;
+    let [mut first, second, mut killed, paused] = nodes.try_into().ok().unwrap();
     let nginx = Nginx::balancing(&[&first.address, &second.address]).await;
     kiln.address.clone_from(&nginx.address);
-    kiln.model.rule(numbered);
+    kiln.model.rule(reply_with_number);
     kiln.admin().await.grant(50.0).await;
 
     let mut logs = Vec::new();
     let mut runs = Vec::new();
+    for fault in [
+        Fault::KillWorker,
+        Fault::PauseWorker,
+        Fault::KillApiNode,
+        Fault::RestartRedis,
+        Fault::RestartPostgres,
+    ] {
+        let numbers = runs.len()..runs.len() + 10;
+        let wave = join_all(numbers.map(|number| start_numbered_run(&kiln, number))).await;
+        let read_logs = join_all(wave.iter().map(|run| follow_with_three_readers(&kiln, run)));
 
-    for (wave, fault) in [
-        "kill a worker",
-        "pause a worker",
-        "kill an API node",
-        "Redis",
-        "PostgreSQL",
-    ]
-    .iter()
-    .enumerate()
-    {
-        let start = async |number: usize| {
-            let project = kiln.public_project("vanilla").await;
-            let sent = kiln
-                .post(
-                    &format!("/projects/{project}/messages"),
-                    json!({"content": format!("Number {number}.")}),
-                )
-                .await;
-            text(&sent.1["id"]).to_owned()
-        };
-
-        let batch = join_all((wave * 10..wave * 10 + 10).map(start)).await;
-        let reading = join_all(batch.iter().map(async |run| {
-            let (one, other) = tokio::join!(follow(&kiln, run), follow(&kiln, run));
-            assert_eq!([&one, &other], [&follow(&kiln, run).await; 2]);
-            Log::whole(one)
-        }));
-
-        let harming = async {
+        let cause_fault = async {
             // Both workers are then full, and in the middle of paid calls.
             until("eight replies are open", || kiln.model.open_streams() == 8).await;
-            match *fault {
-                "kill a worker" => killed.restart("worker", &variables).await,
-                "pause a worker" => signal(&paused.process, Signal::STOP),
-                "kill an API node" => first.restart("api", &variables).await,
-                "Redis" => redis.restart().await,
-                _ => tokio::task::block_in_place(|| postgres.restart()),
+            match fault {
+                Fault::KillWorker => killed.restart("worker", &variables).await,
+                Fault::PauseWorker => signal(&paused.process, Signal::STOP),
+                Fault::KillApiNode => first.restart("api", &variables).await,
+                Fault::RestartRedis => redis.restart().await,
+                Fault::RestartPostgres => tokio::task::block_in_place(|| postgres.restart()),
             }
 
             loop {
@@ -176,72 +188,71 @@ async fn fifty_builds_outlast_the_loss_of_each_part() {
                 tokio::time::sleep(Duration::from_millis(50)).await;
             }
         };
-
-        let ended = tokio::select! { ended = reading => ended, () = harming => unreachable!() };
-        let claims = |log: &&Log| {
-            log.each("status", "status")
-                .iter()
-                .filter(|status| **status == "running")
-                .count()
-                > 1
+        let wave_logs = tokio::select! {
+            logs = read_logs => logs,
+            () = cause_fault => unreachable!(),
         };
-        assert!(
-            wave > 1 || ended.iter().filter(claims).count() >= 3,
-            "no run was taken over after: {fault}"
-        );
+
+        if matches!(fault, Fault::KillWorker | Fault::PauseWorker) {
+            let taken_over = wave_logs.iter().filter(|log| was_taken_over(log)).count();
+            assert!(taken_over >= 3, "too few runs were taken over: {fault:?}");
+        }
 
         signal(&paused.process, Signal::CONT);
         until("no reply is open", || kiln.model.open_streams() == 0).await;
-        logs.extend(ended);
-        runs.extend(batch);
+        logs.extend(wave_logs);
+        runs.extend(wave);
     }
 
-    let mut charged = 0;
-    for (number, (log, run)) in logs.iter().zip(&runs).enumerate() {
-        assert_eq!(
-            follow(&kiln, run).await,
-            log.0,
-            "nothing came after the end"
-        );
-        for node in [&first, &second] {
-            let page = read(
-                kiln.stranger(log.preview())
-                    .through(&node.address)
-                    .request(Method::GET, "/"),
-            )
-            .await;
-            assert_has(&page.1, &format!("<h1>App {number}</h1>"));
+    assert_runs_stay_ended_and_are_served(&kiln, &runs, &logs, [&first, &second]).await;
+    assert_money_adds_up(&kiln, &runs, &logs).await;
+    let output = [&first, &second, &killed, &paused].map(|node| node.home.log());
+    assert_output_names_runs_and_no_secret(&kiln, &runs, &output.concat());
+}
+
+async fn assert_runs_stay_ended_and_are_served(
+    kiln: &Kiln,
+    runs: &[String],
+    logs: &[Log],
+    api_nodes: [&Node; 2],
+) {
+    for (number, (run, log)) in runs.iter().zip(logs).enumerate() {
+        assert_eq!(follow(kiln, run).await, log.0, "nothing came after the end");
+
+        for node in api_nodes {
+            let visitor = kiln.stranger(log.preview()).through(&node.address);
+            let (_, body) = read(visitor.request(Method::GET, "/")).await;
+            assert_has(&body, &format!("<h1>App {number}</h1>"));
         }
+    }
+}
 
+async fn assert_money_adds_up(kiln: &Kiln, runs: &[String], logs: &[Log]) {
+    let mut charged = 0;
+    for (run, log) in runs.iter().zip(logs) {
         let receipt = kiln.get(&format!("/runs/{run}/receipt")).await;
-        assert_eq!(
-            receipt["calls"].as_array().unwrap().len(),
-            log.of("usage").len()
-        );
-
+        let calls = receipt["calls"].as_array().unwrap();
+        assert_eq!(calls.len(), log.of("usage").len());
         charged += receipt["chargedMicros"].as_i64().unwrap();
     }
 
-    let held = kiln.get("/credits").await["heldMicros"].clone();
     assert!(charged >= 50 * REPLY_COST);
-    assert_eq!(
-        (kiln.balance().await, held),
-        (50_000_000 - charged, json!(0))
-    );
+    assert_eq!(kiln.balance().await, 50_000_000 - charged);
+    assert_eq!(kiln.get("/credits").await["heldMicros"], 0);
+}
 
-    let said = [&first, &second, &killed, &paused]
-        .map(|node| node.home.log())
-        .concat();
-    let lines: Vec<Value> = said
+fn assert_output_names_runs_and_no_secret(kiln: &Kiln, runs: &[String], output: &str) {
+    let lines: Vec<Value> = output
         .lines()
         .map(|line| serde_json::from_str(line).expect(line))
         .collect();
 
-    for run in &runs {
+    for run in runs {
+        let is_request = |line: &Value| line["span"]["request_id"].is_string();
         assert!(
             lines
                 .iter()
-                .any(|line| line["run_id"] == **run && line["span"]["request_id"].is_string())
+                .any(|line| line["run_id"] == **run && is_request(line))
         );
         assert!(lines.iter().any(|line| line["span"]["run_id"] == **run));
     }
@@ -254,8 +265,47 @@ async fn fifty_builds_outlast_the_loss_of_each_part() {
         &"ab".repeat(32),
         "/setup#",
     ] {
-        assert!(!said.contains(secret), "{secret}");
+        assert!(!output.contains(secret), "{secret}");
     }
+}
+
+/// Sends 12 rate-limited requests of a new member, spread over two nodes, and counts those that
+/// pass.
+async fn count_allowed(kiln: &Kiln, addresses: [&String; 2], name: &str) -> usize {
+    let member = kiln.member(&format!("{name}@example.com")).await;
+    let requests = addresses.iter().cycle().take(12).map(|address| {
+        let url = format!("http://{address}/api/v1/quota");
+        http()
+            .get(url)
+            .header(member.header.0, &member.header.1)
+            .send()
+    });
+
+    let mut allowed = 0;
+    for response in join_all(requests).await.into_iter().flatten() {
+        if response.status() == 200 {
+            allowed += 1;
+        } else {
+            assert_eq!(response.status(), 429);
+            assert!(response.headers().contains_key("retry-after"));
+        }
+    }
+    allowed
+}
+
+/// Builds an app through the node at `address`, and checks that the run succeeds.
+async fn build_through(kiln: &Kiln, address: &str) {
+    let project = kiln.project("vanilla").await;
+    let request = http()
+        .post(format!(
+            "http://{address}/api/v1/projects/{project}/messages"
+        ))
+        .bearer_auth(&kiln.token)
+        .header("accept", "text/event-stream")
+        .json(&json!({"content": "Go"}));
+
+    let log = Stream::new(request.send().await.unwrap()).log().await;
+    log.ended("succeeded", "built");
 }
 
 #[tokio::test]
@@ -269,162 +319,79 @@ async fn redis_shares_the_rate_limits_and_without_it_everything_goes_on() {
         "storage_url = 'file://{}'\n[limits]\nquota_reads_per_minute = 4",
         files.path().display()
     );
-    let adjust = |serve: &mut Command| _ = serve.envs(variables.clone());
-    let kiln = Kiln::custom(
-        &[SETTINGS, &postgres.settings(), &storage].concat(),
-        [page("One"), page("Two")],
-        adjust,
-    )
+    let settings = [SETTINGS, &postgres.settings(), &storage].concat();
+    let kiln = Kiln::custom(&settings, [page("One"), page("Two")], |serve| {
+        serve.envs(variables.clone());
+    })
     .await;
     let other = Node::start(&kiln, "api", &variables).await;
     let addresses = [&kiln.address, &other.address];
-    let allowed =
-        async |name: &str| {
-            let member = kiln.member(&format!("{name}@example.com")).await;
-            let ask = |address| {
-                http()
-                    .get(format!("http://{address}/api/v1/quota"))
-                    .header(member.header.0, &member.header.1)
-            };
 
-            let answers = join_all(
-                addresses
-                    .iter()
-                    .cycle()
-                    .take(12)
-                    .map(|address| ask(address).send()),
-            )
-            .await;
-            let (passed, refused): (Vec<_>, Vec<_>) = answers
-                .into_iter()
-                .flatten()
-                .partition(|answer| answer.status() == 200);
-            assert!(refused.iter().all(
-                |answer| answer.status() == 429 && answer.headers().contains_key("retry-after")
-            ));
-
-            passed.len()
-        };
-
-    let is = async |up: bool| {
+    let wait_until_redis_is = async |up: bool| {
         for address in addresses {
-            awaited(
-                async || passes(address, "redis").await,
-                |now| *now == (200, up),
-            )
-            .await;
+            let read_state = async || readiness(address, "redis").await;
+            awaited(read_state, |state| *state == (200, up)).await;
         }
     };
 
-    let build = async || {
-        let path = format!(
-            "http://{}/api/v1/projects/{}/messages",
-            other.address,
-            kiln.project("vanilla").await
-        );
-        let sending = http()
-            .post(path)
-            .bearer_auth(&kiln.token)
-            .header("accept", "text/event-stream");
-        Stream::new(
-            sending
-                .json(&json!({"content": "Go"}))
-                .send()
-                .await
-                .unwrap(),
-        )
-        .log()
-        .await
-        .ended("succeeded", "built");
-    };
+    wait_until_redis_is(true).await;
+    assert_eq!(count_allowed(&kiln, addresses, "a").await, 4);
 
-    is(true).await;
-    assert_eq!(allowed("a").await, 4);
-
-    // One that hangs is worse than one that is gone.
+    // A Redis that hangs is worse than one that is gone. Each node then counts for itself.
     signal(&redis.server, Signal::STOP);
-    assert_eq!(allowed("b").await, 8);
+    assert_eq!(count_allowed(&kiln, addresses, "b").await, 8);
+    build_through(&kiln, &other.address).await;
+    wait_until_redis_is(false).await;
 
-    build().await;
-    is(false).await;
     redis.restart().await;
-    is(true).await;
-    assert_eq!(allowed("c").await, 4);
+    wait_until_redis_is(true).await;
+    assert_eq!(count_allowed(&kiln, addresses, "c").await, 4);
+    build_through(&kiln, &other.address).await;
 
-    build().await;
-
-    let wrong = variables[0].1.replace(Redis::PASSWORD, "another-password");
-    let doctor = Home::finish(
-        kiln.home
-            .command(&["doctor"])
-            .envs(variables.clone())
-            .env("APPKILN_REDIS_URL", wrong),
-        "",
-    )
-    .await;
-    assert!(
-        doctor.stdout.contains("! redis") && !doctor.stdout.contains("another-password"),
-        "{}",
-        doctor.stdout
-    );
+    let wrong_url = variables[0].1.replace(Redis::PASSWORD, "another-password");
+    let mut doctor = kiln.home.command(&["doctor"]);
+    doctor
+        .envs(variables.clone())
+        .env("APPKILN_REDIS_URL", wrong_url);
+    let report = Home::finish(&mut doctor, "").await.stdout;
+    assert_has(&report, "! redis");
+    assert!(!report.contains("another-password"), "{report}");
 }
 
 #[tokio::test]
 #[ignore = "needs SeaweedFS: make test-cluster"]
 async fn one_machines_data_moves_to_postgres_and_s3_and_a_node_keeps_a_bounded_cache() {
     let mut kiln = Kiln::with(SQLITE, []).await;
-    let (project, before) = crate::operations::backup::furnish(&kiln).await;
+    let project = create_varied_project(&kiln).await;
+    let before = read_everything(&kiln, &project).await;
     let postgres = Postgres::start();
     let bucket = Bucket::start().await;
     let key = std::fs::read_to_string(kiln.home.path(".local/share/appkiln/secret-key")).unwrap();
     let settings =
         postgres.settings() + Bucket::SETTINGS + &kiln.home.settings() + "[storage]\ncache_mb = 1";
-    let moving = async |home: &Home, settings: &str| {
+    let move_to = async |home: &Home, settings: &str| {
         home.write("new.toml", settings);
-        Home::finish(
-            home.command(&["move", "--to", "new.toml"])
-                .envs(bucket.variables()),
-            "",
-        )
-        .await
+        let mut command = home.command(&["move", "--to", "new.toml"]);
+        Home::finish(command.envs(bucket.variables()), "").await
     };
-    assert_has(
-        &moving(&kiln.home, &settings).await.stderr,
-        "stop the server first",
-    );
 
+    let while_running = move_to(&kiln.home, &settings).await;
+    assert_has(&while_running.stderr, "stop the server first");
     kiln.server.kill().await.unwrap();
-    assert_has(
-        &moving(&kiln.home, &settings).await.stderr,
-        "need the `secret_key`",
-    );
+    let with_other_key = move_to(&kiln.home, &settings).await;
+    assert_has(&with_other_key.stderr, "need the `secret_key`");
 
     let settings = settings.replace(&"ab".repeat(32), key.trim());
-    assert_has(
-        &moving(&kiln.home, &settings).await.ok().stderr,
-        "all of it reads back",
-    );
-    assert_has(
-        &moving(&kiln.home, &settings).await.stderr,
-        "already has users",
-    );
+    let moved = move_to(&kiln.home, &settings).await.ok();
+    assert_has(&moved.stderr, "all of it reads back");
+    let repeated = move_to(&kiln.home, &settings).await;
+    assert_has(&repeated.stderr, "already has users");
 
     kiln.home = Home::new();
     kiln.home.configure(&settings);
-    kiln.server = kiln
-        .home
-        .serve(&mut serve(
-            &kiln.home,
-            "all",
-            &kiln.address,
-            &bucket.variables(),
-        ))
-        .await
-        .0;
-    assert_eq!(
-        crate::operations::backup::everything(&kiln, &project).await,
-        before
-    );
+    let mut command = serve(&kiln.home, "all", &kiln.address, &bucket.variables());
+    kiln.server = kiln.home.serve(&mut command).await.0;
+    assert_eq!(read_everything(&kiln, &project).await, before);
 
     for n in 0..12 {
         kiln.save(&project, "large.txt", &format!("{n:02}").repeat(75_000))
@@ -432,26 +399,17 @@ async fn one_machines_data_moves_to_postgres_and_s3_and_a_node_keeps_a_bounded_c
             .preview();
     }
 
-    let copies = std::fs::read_dir(kiln.home.path("cache/blobs"))
-        .unwrap()
-        .flatten();
-    assert!(
-        (1 << 19..=1 << 20).contains(
-            &copies
-                .map(|copy| copy.metadata().unwrap().len())
-                .sum::<u64>()
-        )
-    );
+    let cached = kiln.home.path("cache/blobs").read_dir().unwrap().flatten();
+    let cached_bytes: u64 = cached.map(|file| file.metadata().unwrap().len()).sum();
+    assert!((1 << 19..=1 << 20).contains(&cached_bytes));
 
     kiln.model.add([page("Two")]);
     let preview = kiln.ask(&project).await.preview().to_owned();
 
-    assert_eq!(passes(&kiln.address, "storage").await, (200, true));
+    // Without its storage, the node is not ready, but still serves what it has cached.
+    let storage_state = async || readiness(&kiln.address, "storage").await;
+    assert_eq!(storage_state().await, (200, true));
     signal(&bucket.server, Signal::STOP);
-    awaited(
-        async || passes(&kiln.address, "storage").await,
-        |now| *now == (503, false),
-    )
-    .await;
+    awaited(storage_state, |state| *state == (503, false)).await;
     assert_has(&kiln.visit(&preview).await, "Two");
 }

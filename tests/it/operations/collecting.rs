@@ -1,10 +1,19 @@
-//! Storage that nothing refers to.
+//! The collection of stored files that nothing refers to.
 
+use reqwest::Method;
 use sha2::{Digest, Sha256};
 
 use crate::support::*;
 
-async fn what_only_a_deleted_project_used_is_collected_and_all_else_stays(settings: &str) {
+/// Returns whether a file with this content is in storage, or has been set aside there.
+fn is_stored(home: &Home, content: &str) -> bool {
+    let digest = hex::encode(Sha256::digest(content));
+    let mut entries = walkdir::WalkDir::new(home.path("")).into_iter().flatten();
+    entries.any(|entry| entry.path().to_string_lossy().ends_with(&digest[4..]))
+}
+
+/// Checks that what only a deleted project used is collected, and that all else stays.
+async fn check_collecting(settings: &str) {
     let draft = Reply::text(file("draft.txt", "a kept draft") + &reading("index.html"));
     let replies = [
         page("Shared"),
@@ -14,14 +23,11 @@ async fn what_only_a_deleted_project_used_is_collected_and_all_else_stays(settin
         Reply::error(400, "No"),
         Reply::text("<done/>"),
     ];
+    let settings = format!("{settings}\n[storage]\ncollect_seconds = 4");
+    let mut kiln = Kiln::with(&settings, replies).await;
 
-    let kiln = Kiln::with(
-        &format!("{settings}\n[storage]\ncollect_seconds = 4"),
-        replies,
-    )
-    .await;
+    // The project that will be deleted shares its first version with a fork.
     let doomed = kiln.project("vanilla").await;
-    let kept = kiln.project("vanilla").await;
     kiln.ask(&doomed).await;
     let run = kiln.send(&doomed).await;
     kiln.follow(&run).await.log().await;
@@ -30,6 +36,9 @@ async fn what_only_a_deleted_project_used_is_collected_and_all_else_stays(settin
         .await
         .json();
     kiln.open_preview(text(&fork["id"])).await;
+
+    // Another project has an image, a compressed file, a site and a kept draft.
+    let kept = kiln.project("vanilla").await;
     kiln.ask_with(&kept, json!({"content": "Go", "images": [PNG]}))
         .await;
     kiln.save(&kept, "long.txt", &"compressible ".repeat(500))
@@ -37,49 +46,36 @@ async fn what_only_a_deleted_project_used_is_collected_and_all_else_stays(settin
     let site = kiln.site(&kept, "kept").await;
     kiln.ask(&kept).await.ended("failed", "model_error");
 
-    let name = hex::encode(Sha256::digest("<!doctype html><h1>Doomed</h1>\n"));
-    let stored = || {
-        walkdir::WalkDir::new(kiln.home.path(""))
-            .into_iter()
-            .flatten()
-            .any(|entry| entry.path().to_string_lossy().ends_with(&name[4..]))
-    };
-    assert!(stored());
+    let doomed_page = "<!doctype html><h1>Doomed</h1>\n";
+    assert!(is_stored(&kiln.home, doomed_page));
 
     kiln.owner().delete(&format!("/projects/{doomed}")).await;
     assert_eq!(kiln.owner().get(&format!("/runs/{run}")).await.0, 404);
 
     until("it is collected", || {
-        kiln.home.log().contains("collected unused files") && !stored()
+        kiln.home.log().contains("collected unused files") && !is_stored(&kiln.home, doomed_page)
     })
     .await;
 
-    // Another server has nothing in memory.
-    let mut kiln = kiln;
+    // A new server has nothing cached, so all that follows comes from storage.
     kiln.replace(&[]).await;
     assert_has(&kiln.visit(text(&fork["previewUrl"])).await, "Shared");
-    assert_has(
-        &read(kiln.app(reqwest::Method::GET, &site, "/long.txt"))
-            .await
-            .1,
-        "compressible",
-    );
+    let (_, site_file) = read(kiln.app(Method::GET, &site, "/long.txt")).await;
+    assert_has(&site_file, "compressible");
 
     kiln.export(&kept, "?format=git").await;
     kiln.ask(&kept).await.preview();
-    assert_eq!(
-        kiln.source(&kept, "draft.txt").await.unwrap(),
-        "a kept draft"
-    );
+    let draft = kiln.source(&kept, "draft.txt").await;
+    assert_eq!(draft.unwrap(), "a kept draft");
 }
 
 #[tokio::test]
 async fn collecting_on_sqlite() {
-    what_only_a_deleted_project_used_is_collected_and_all_else_stays("").await;
+    check_collecting("").await;
 }
 
 #[tokio::test]
 async fn collecting_on_postgres() {
     let postgres = Postgres::start();
-    what_only_a_deleted_project_used_is_collected_and_all_else_stays(&postgres.settings()).await;
+    check_collecting(&postgres.settings()).await;
 }

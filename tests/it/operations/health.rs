@@ -5,14 +5,28 @@ use rustix::process::Signal;
 
 use crate::support::*;
 
-const TOKEN: &str = "made-up-metrics-token";
+const METRICS_TOKEN: &str = "made-up-metrics-token";
 
-async fn workers(admin: &Person<'_>, wanted: impl Fn(&[Value]) -> bool) {
-    awaited(
-        async || admin.get("/operations").await.1,
-        |state| wanted(state["workers"].as_array().unwrap()),
-    )
+async fn wait_for_workers(admin: &Person<'_>, condition: impl Fn(&[Value]) -> bool) {
+    let operations = async || admin.get("/operations").await.1;
+    awaited(operations, |state| {
+        condition(state["workers"].as_array().unwrap())
+    })
     .await;
+}
+
+/// Returns what `appkiln status` prints for an administrator.
+async fn status_command(kiln: &Kiln, admin: &Person<'_>) -> String {
+    let token = admin.header.1.trim_start_matches("Bearer ");
+    let mut command = kiln.client(&["status"]);
+    Home::finish(command.env("APPKILN_TOKEN", token), "")
+        .await
+        .ok()
+        .stdout
+}
+
+async fn get_json(address: &str, path: &str) -> (u16, Value) {
+    answer(http().get(format!("http://{address}{path}"))).await
 }
 
 #[tokio::test]
@@ -22,13 +36,12 @@ async fn metrics_and_the_administrators_page_tell_of_the_work_and_nothing_of_its
         Reply::error(400, "Confidential"),
         page("Held").held(),
     ];
-    let kiln = Kiln::with(
-        &format!("metrics_token = '{TOKEN}'\n[worker]\nconcurrency = 1"),
-        replies,
-    )
-    .await;
+    let settings = format!("metrics_token = '{METRICS_TOKEN}'\n[worker]\nconcurrency = 1");
+    let kiln = Kiln::with(&settings, replies).await;
     let project = kiln.project("vanilla").await;
     let admin = kiln.admin().await;
+
+    // One run succeeds, one fails, one is running, and one is queued and has a reader.
     let tokens = kiln.ask(&project).await.of("usage")[0]["output"].clone();
     kiln.ask_with(&project, json!({"content": "Confidential"}))
         .await
@@ -39,21 +52,12 @@ async fn metrics_and_the_administrators_page_tell_of_the_work_and_nothing_of_its
     let _reader = kiln.follow(&queued).await;
 
     let metrics = || kiln.http.get(format!("http://{}/metrics", kiln.address));
-    assert_eq!(
-        [
-            read(metrics()).await.0,
-            read(metrics().bearer_auth(&kiln.token)).await.0
-        ],
-        [401, 401]
-    );
-    assert_eq!(
-        read(metrics().header(admin.header.0, &admin.header.1))
-            .await
-            .0,
-        200
-    );
+    assert_eq!(read(metrics()).await.0, 401);
+    assert_eq!(read(metrics().bearer_auth(&kiln.token)).await.0, 401);
+    let as_admin = metrics().header(admin.header.0, &admin.header.1);
+    assert_eq!(read(as_admin).await.0, 200);
 
-    let page = read(metrics().bearer_auth(TOKEN)).await.1;
+    let (_, page) = read(metrics().bearer_auth(METRICS_TOKEN)).await;
     for line in [
         r#"runs_ended_total{status="succeeded"} 1"#,
         r#"runs_ended_total{status="failed"} 1"#,
@@ -72,57 +76,27 @@ async fn metrics_and_the_administrators_page_tell_of_the_work_and_nothing_of_its
     }
 
     let state = admin.get("/operations").await.1;
-    assert_eq!(
-        json!([
-            state["active"][0]["id"],
-            state["active"][1]["id"],
-            state["failed"]
-        ]),
-        json!([running, queued, 1])
-    );
-    assert_eq!(
-        (
-            &state["active"][0]["workerId"],
-            &state["workers"][0]["runs"]
-        ),
-        (&state["workers"][0]["id"], &json!(1))
-    );
+    assert_eq!(state["active"][0]["id"], running);
+    assert_eq!(state["active"][1]["id"], queued);
+    assert_eq!(state["failed"], 1);
+    assert_eq!(state["active"][0]["workerId"], state["workers"][0]["id"]);
+    assert_eq!(state["workers"][0]["runs"], 1);
     assert!(!state.to_string().contains("Confidential"));
 
-    let mut status = kiln.client(&["status"]);
-    let status = Home::finish(
-        status.env(
-            "APPKILN_TOKEN",
-            admin.header.1.trim_start_matches("Bearer "),
-        ),
-        "",
-    )
-    .await
-    .ok();
-    assert!(
-        status.stdout.contains("1 queued, 1 running") && status.stdout.contains("model_error"),
-        "{}",
-        status.stdout
-    );
+    let status = status_command(&kiln, &admin).await;
+    assert_has(&status, "1 queued, 1 running");
+    assert_has(&status, "model_error");
 }
 
-/// Gives each failure's model, key owner, reason and message, the latest first.
+/// Returns each failure's model, key owner, reason and message, the latest first.
 async fn model_failures(admin: &Person<'_>) -> Vec<Value> {
-    let state = admin.get("/operations").await.1;
-    let row = |failure: &Value| {
-        json!([
-            failure["model"],
-            failure["keyOwner"],
-            failure["reason"],
-            failure["message"]
-        ])
-    };
+    let (_, state) = admin.get("/operations").await;
+    let failures = state["modelFailures"].as_array().unwrap();
 
-    state["modelFailures"]
-        .as_array()
-        .unwrap()
+    let fields = ["model", "keyOwner", "reason", "message"];
+    failures
         .iter()
-        .map(row)
+        .map(|failure| json!(fields.map(|field| &failure[field])))
         .collect()
 }
 
@@ -177,23 +151,13 @@ async fn operations_says_which_model_and_whose_key_failed_in_the_providers_words
         ]
     );
 
-    let mut status = kiln.client(&["status"]);
-    let status = Home::finish(
-        status.env(
-            "APPKILN_TOKEN",
-            admin.header.1.trim_start_matches("Bearer "),
-        ),
-        "",
-    )
-    .await
-    .ok();
-
+    let status = status_command(&kiln, &admin).await;
     for part in [
         "the server's",
         "owner@example.com's own",
         "Incorrect API key provided",
     ] {
-        assert_has(&status.stdout, part);
+        assert_has(&status, part);
     }
 }
 
@@ -221,18 +185,14 @@ async fn operations_shows_a_models_failure_that_the_fallback_model_covered() {
 async fn operations_shows_a_missing_key_and_the_failures_of_side_calls_and_outside_agents() {
     let mut kiln =
         Kiln::start([Reply::error(401, "Expired"), Reply::error(403, "Forbidden")]).await;
-    assert_eq!(
-        kiln.post("/enhance", json!({"content": "A timer"})).await.0,
-        502
-    );
+    let (status, _) = kiln.post("/enhance", json!({"content": "A timer"})).await;
+    assert_eq!(status, 502);
     assert_eq!(read(kiln.metered(1.0).await.chat(100)).await.0, 403);
 
     kiln.replace(&[("TEST_KEY", "")]).await;
-    kiln.ask_with(
-        &kiln.project("vanilla").await,
-        json!({"content": "Go", "model": "gemini"}),
-    )
-    .await;
+    let project = kiln.project("vanilla").await;
+    kiln.ask_with(&project, json!({"content": "Go", "model": "gemini"}))
+        .await;
 
     let failures = model_failures(&kiln.admin().await).await;
     assert_eq!(failures[0][0], "gemini");
@@ -251,28 +211,24 @@ async fn a_node_is_not_ready_while_its_database_is_away() {
     let postgres = Postgres::start();
     let cable = Cable::to(&postgres).await;
     let kiln = Kiln::with(&cable.settings, []).await;
-    let ask =
-        async |path: &str| answer(kiln.http.get(format!("http://{}/{path}", kiln.address))).await;
-    let ready = ask("readyz").await;
+    let readiness = async || get_json(&kiln.address, "/readyz").await;
+
+    let (status, body) = readiness().await;
+    assert_eq!(status, 200);
+    let checks = json!({"items": body["checks"]});
     assert_eq!(
-        (ready.0, each(&json!({"items": ready.1["checks"]}), "name")),
-        (200, vec!["database", "storage", "disk", "sandbox"])
+        each(&checks, "name"),
+        ["database", "storage", "disk", "sandbox"]
     );
 
     let cut = cable.cut();
-    let failing = awaited(async || ask("readyz").await, |answer| answer.0 == 503)
-        .await
-        .1;
-    assert_eq!(
-        (&failing["checks"][0], ask("healthz").await.0),
-        (
-            &json!({"name": "database", "ok": false, "required": true}),
-            200
-        )
-    );
+    let (_, body) = awaited(&readiness, |(status, _)| *status == 503).await;
+    let failed_check = json!({"name": "database", "ok": false, "required": true});
+    assert_eq!(body["checks"][0], failed_check);
+    assert_eq!(get_json(&kiln.address, "/healthz").await.0, 200);
 
     drop(cut);
-    awaited(async || ask("readyz").await, |answer| answer.0 == 200).await;
+    awaited(&readiness, |(status, _)| *status == 200).await;
 }
 
 #[tokio::test]
@@ -281,21 +237,22 @@ async fn nodes_that_start_together_on_an_empty_database_all_come_up() {
     let homes = [(); 6].map(|()| Home::new());
     let start = async |home: &Home| {
         home.configure(&postgres.settings());
-        let (_node, address) = home
-            .serve(&mut home.command(&["serve", "--role", "api", "--listen", "127.0.0.1:0"]))
-            .await;
-        answer(http().get(format!("http://{address}/readyz")))
-            .await
-            .0
+        let mut serve = home.command(&["serve", "--role", "api", "--listen", "127.0.0.1:0"]);
+        let (_node, address) = home.serve(&mut serve).await;
+        get_json(&address, "/readyz").await.0
     };
     assert_eq!(join_all(homes.iter().map(start)).await, [200; 6]);
 }
 
 #[tokio::test]
 async fn a_worker_that_is_low_on_disk_leaves_runs_to_others_and_with_none_they_are_refused() {
-    let kiln = Kiln::custom("", [page("One")], |serve| _ = serve.args(["--role", "api"])).await;
+    let kiln = Kiln::custom("", [page("One")], |serve| {
+        serve.args(["--role", "api"]);
+    })
+    .await;
     let project = kiln.project("vanilla").await;
     let admin = kiln.admin().await;
+
     let low = Home::new();
     let mut command = kiln
         .home
@@ -305,13 +262,8 @@ async fn a_worker_that_is_low_on_disk_leaves_runs_to_others_and_with_none_they_a
         .env("APPKILN_CACHE_DIR", low.path("cache"));
     let (_low, address) = low.serve(&mut command).await;
     let roomy = kiln.worker().await;
-    workers(&admin, |all| all.len() == 2).await;
-    assert_eq!(
-        answer(kiln.http.get(format!("http://{address}/readyz")))
-            .await
-            .0,
-        503
-    );
+    wait_for_workers(&admin, |workers| workers.len() == 2).await;
+    assert_eq!(get_json(&address, "/readyz").await.0, 503);
 
     kiln.ask(&project).await.preview();
     for n in 0..4 {
@@ -322,13 +274,13 @@ async fn a_worker_that_is_low_on_disk_leaves_runs_to_others_and_with_none_they_a
     assert!(!low.log().contains("claimed a run"));
 
     signal(&roomy, Signal::TERM);
-    workers(&admin, |all| {
-        all.iter()
+    // Wait until only the worker that is low on disk is alive.
+    wait_for_workers(&admin, |workers| {
+        workers
+            .iter()
             .all(|worker| worker["alive"] == worker["diskLow"])
     })
     .await;
-    assert_eq!(
-        refusal(kiln.owner().message(&project)).await,
-        (503, "disk_low".into())
-    );
+    let refused = refusal(kiln.owner().message(&project)).await;
+    assert_eq!(refused, (503, "disk_low".into()));
 }

@@ -4,6 +4,7 @@ mod backup;
 mod cluster;
 mod collecting;
 mod health;
+mod make_release;
 mod releases;
 mod retention;
 mod storage;

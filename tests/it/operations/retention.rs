@@ -1,23 +1,41 @@
 //! Retention, the storage quota, and the floor of free disk.
 
+use std::fs::File;
 use std::time::{Duration, SystemTime};
 
-use reqwest::Method;
-
+use super::storage::used_bytes;
 use crate::support::*;
+
+async fn version_numbers(kiln: &Kiln, project: &str) -> Vec<Value> {
+    let page = kiln.get(&format!("/projects/{project}/versions")).await;
+    let versions = page["items"].as_array().unwrap();
+    versions
+        .iter()
+        .map(|version| version["number"].clone())
+        .collect()
+}
+
+/// Asserts that `after` is `before` with each transient event expired, and all others unchanged.
+fn assert_only_transient_events_expired(before: &Log, after: &Log) {
+    assert_eq!(after.0.len(), before.0.len());
+
+    for (old, new) in before.0.iter().zip(&after.0) {
+        let is_transient = matches!(text(&old["type"]), "thinking" | "log" | "progress")
+            || old["state"] == "writing";
+        if is_transient {
+            assert_eq!(new["type"], "expired", "{old}");
+        } else {
+            assert_eq!(new, old);
+        }
+    }
+}
 
 #[tokio::test]
 async fn retention_spares_conversations_receipts_and_published_builds() {
-    let first = Reply::text(format!(
-        "Here it is.\n{}",
-        file("index.html", "<h1>One</h1>")
-    ))
-    .thinking("Pondering");
-    let mut kiln = Kiln::with(
-        "public_url = 'http://localhost:7700'",
-        [first, page("Five")],
-    )
-    .await;
+    let index = file("index.html", "<h1>One</h1>");
+    let first = Reply::text(format!("Here it is.\n{index}")).thinking("Pondering");
+    let settings = "public_url = 'http://localhost:7700'";
+    let mut kiln = Kiln::with(settings, [first, page("Five")]).await;
     let project = kiln.project("vanilla").await;
     let run = kiln.send(&project).await;
     let before = kiln.follow(&run).await.log().await;
@@ -29,73 +47,36 @@ async fn retention_spares_conversations_receipts_and_published_builds() {
     }
 
     for version in [2, 4] {
-        kiln.publish(
-            &project,
-            json!({"version": version, "name": "kept", "audience": "public"}),
-        )
-        .await;
+        let publication = json!({"version": version, "name": "kept", "audience": "public"});
+        kiln.publish(&project, publication).await;
     }
 
     kiln.save(&project, "more.txt", "").await;
+
+    // The default settings delete nothing yet.
     kiln.replace(&[]).await;
     assert_eq!(kiln.follow(&run).await.log().await.0, before.0);
 
-    let short = [
+    kiln.replace(&[
         ("APPKILN_RETENTION__EVENT_DAYS", "0.00001"),
         ("APPKILN_RETENTION__VERSION_DAYS", "0.00001"),
-    ];
-    kiln.replace(&[
-        short[0],
-        short[1],
         ("APPKILN_RETENTION__NEWEST_VERSIONS", "1"),
     ])
     .await;
+    let versions = async || version_numbers(&kiln, &project).await;
+    awaited(versions, |numbers| *numbers == [5, 4, 2]).await;
 
-    let numbers = async || {
-        let page = kiln.get(&format!("/projects/{project}/versions")).await;
-        Vec::from_iter(
-            page["items"]
-                .as_array()
-                .unwrap()
-                .iter()
-                .map(|version| version["number"].clone()),
-        )
-    };
-
-    awaited(numbers, |numbers| *numbers == [5, 4, 2]).await;
     let after = kiln.follow(&run).await.log().await;
-    assert_eq!(after.0.len(), before.0.len());
-
-    for (was, is) in before.0.iter().zip(&after.0) {
-        let passing = matches!(text(&was["type"]), "thinking" | "log" | "progress")
-            || was["state"] == "writing";
-        assert!(
-            if passing {
-                is["type"] == "expired"
-            } else {
-                is == was
-            },
-            "{was} {is}"
-        );
-    }
-    assert!(
-        !before.of("thinking").is_empty()
-            && after.each("text", "text").concat().contains("Here it is.")
-    );
+    assert_only_transient_events_expired(&before, &after);
+    assert!(!before.of("thinking").is_empty());
+    assert_has(&after.each("text", "text").concat(), "Here it is.");
     assert_eq!(kiln.get(&format!("/runs/{run}/receipt")).await, receipt);
 
-    let rolled = kiln
-        .post(&format!("/projects/{project}/site/rollback"), json!({}))
-        .await
-        .1;
-    assert_has(&kiln.visit(text(&rolled["url"])).await, "Two");
-    assert_eq!(
-        kiln.get(&format!("/projects/{project}/versions/4")).await["changes"]
-            .as_array()
-            .unwrap()
-            .len(),
-        1
-    );
+    let rollback = format!("/projects/{project}/site/rollback");
+    let (_, site) = kiln.post(&rollback, json!({})).await;
+    assert_has(&kiln.visit(text(&site["url"])).await, "Two");
+    let version = kiln.get(&format!("/projects/{project}/versions/4")).await;
+    assert_eq!(version["changes"].as_array().unwrap().len(), 1);
 
     kiln.export(&project, "?format=git").await;
     kiln.ask(&project).await.preview();
@@ -104,18 +85,11 @@ async fn retention_spares_conversations_receipts_and_published_builds() {
 
 #[tokio::test]
 async fn a_full_quota_stops_runs_in_its_owners_projects_until_room_is_made() {
-    let kiln = Kiln::with(
-        "[storage]\nquota_mb = 1\n[limits]\nquota_reads_per_minute = 0",
-        [page("Theirs")],
-    )
-    .await;
+    let settings = "[storage]\nquota_mb = 1\n[limits]\nquota_reads_per_minute = 0";
+    let kiln = Kiln::with(settings, [page("Theirs")]).await;
     let large = kiln.project("vanilla").await;
     let small = kiln.project("vanilla").await;
-    let used = async || {
-        kiln.get("/quota").await["storage"]["usedBytes"]
-            .as_i64()
-            .unwrap()
-    };
+    let used = async || used_bytes(&kiln).await;
 
     // A file that is in two versions and two builds counts once.
     kiln.save(&large, "a.txt", &"a".repeat(600_000)).await;
@@ -153,32 +127,27 @@ async fn old_caches_go_and_under_the_floor_idle_ones_go_and_then_runs_are_refuse
     let trees = [("old", 31 * 24), ("idle", 2), ("in-use", 0)].map(|(name, hours)| {
         let tree = cache.join("packages/trees").join(name);
         std::fs::create_dir_all(tree.join("node_modules")).unwrap();
-        std::fs::File::open(&tree)
-            .unwrap()
-            .set_modified(SystemTime::now() - Duration::from_secs(hours * 3600))
-            .unwrap();
+        let last_used = SystemTime::now() - Duration::from_secs(hours * 3600);
+        File::open(&tree).unwrap().set_modified(last_used).unwrap();
         tree
     });
 
-    let left = || trees.each_ref().map(|tree| tree.exists());
-    let own = ("APPKILN_CACHE_DIR", cache.to_str().unwrap());
-    kiln.replace(&[own]).await;
-    until("the old one has gone", || left() == [false, true, true]).await;
+    let remaining = || trees.each_ref().map(|tree| tree.exists());
+    let own_cache = ("APPKILN_CACHE_DIR", cache.to_str().unwrap());
+    kiln.replace(&[own_cache]).await;
+    until("the old one has gone", || {
+        remaining() == [false, true, true]
+    })
+    .await;
 
-    kiln.replace(&[own, ("APPKILN_STORAGE__MIN_FREE_MB", "4000000000")])
-        .await;
-    assert_eq!(left(), [false, false, true]);
-    assert_eq!(
-        refusal(kiln.owner().message(&project)).await,
-        (503, "disk_low".into())
-    );
+    let high_floor = ("APPKILN_STORAGE__MIN_FREE_MB", "4000000000");
+    kiln.replace(&[own_cache, high_floor]).await;
+    assert_eq!(remaining(), [false, false, true]);
+    let refused = refusal(kiln.owner().message(&project)).await;
+    assert_eq!(refused, (503, "disk_low".into()));
+
+    // Serving and deleting still work.
     assert_has(&kiln.visit(&preview).await, "One");
-    assert_eq!(
-        kiln.api(Method::DELETE, &format!("/projects/{project}"))
-            .send()
-            .await
-            .unwrap()
-            .status(),
-        204
-    );
+    let status = kiln.owner().delete(&format!("/projects/{project}")).await;
+    assert_eq!(status, 204);
 }
