@@ -13,4 +13,12 @@ export default defineConfig(
     files: ['web/src/**', 'examples/**', 'templates/data/**'],
     extends: [hooks.configs.flat.recommended],
   },
+  {
+    files: ['web/**'],
+    rules: {
+      curly: ['error', 'multi-line'],
+      'no-nested-ternary': 'error',
+      'no-sequences': ['error', { allowInParentheses: false }],
+    },
+  },
 )

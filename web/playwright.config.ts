@@ -1,4 +1,5 @@
 import { execSync } from 'node:child_process'
+import { availableParallelism } from 'node:os'
 import { defineConfig } from '@playwright/test'
 
 const browser = execSync('command -v chromium-headless-shell || command -v chrome-headless-shell', {
@@ -8,7 +9,9 @@ const browser = execSync('command -v chromium-headless-shell || command -v chrom
 export default defineConfig({
   testDir: 'tests',
   outputDir: '../test-results',
-  workers: 1,
+  // Every test has a server of its own, so all can run side by side.
+  fullyParallel: true,
+  workers: Math.min(availableParallelism(), 4),
   forbidOnly: true,
   reporter: 'list',
   // These are reached only by a test that has failed.
@@ -17,6 +20,8 @@ export default defineConfig({
   use: {
     actionTimeout: 60_000,
     viewport: { width: 1360, height: 820 },
+    // Spinners would otherwise be drawn in software for as long as a run lasts.
+    contextOptions: { reducedMotion: 'reduce' },
     launchOptions: {
       executablePath: browser.trim(),
       args: [

@@ -1,62 +1,69 @@
-// Which screen an address shows, and to whom.
+// The routes: which screen each address shows, and to whom.
 import type { ReactNode } from 'react'
 import { Link, Redirect, Route, Switch, useLocation } from 'wouter'
+import type { Schemas } from './api/client'
 import { IS_GUEST } from './api/guest'
 import { IS_HANDOFF } from './api/handoff'
-import { useSession } from './api/queries'
-import { UsagePage } from './money/UsagePage'
-import { ProjectPage } from './project/ProjectPage'
-import { Home } from './screens/Home'
-import { Models } from './screens/Models'
-import { Open } from './screens/Open'
-import { RunList } from './screens/RunList'
-import { RunPage } from './screens/RunPage'
-import { SignIn } from './screens/SignIn'
-import { Account } from './team/Account'
-import { Guest } from './team/Guest'
-import { Join } from './team/Join'
-import { Members } from './team/Members'
-import { Operations } from './team/Operations'
-import { Webhooks } from './team/Webhooks'
-import { Page } from './ui/Frame'
-import { Empty, Pending } from './ui/States'
+import { useSession } from './api/session'
+import { GuestRoutes } from './auth/GuestRoutes'
+import { HandoffPage } from './auth/HandoffPage'
+import { JoinPage } from './auth/JoinPage'
+import { SignInPage } from './auth/SignInPage'
+import { UsagePage } from './billing/UsagePage'
+import { ModelsPage } from './models/ModelsPage'
+import { OperationsPage } from './operations/OperationsPage'
+import { WebhooksPage } from './operations/WebhooksPage'
+import { HomePage } from './projects/HomePage'
+import { ProjectPage } from './projects/ProjectPage'
+import { RunPage } from './runs/RunPage'
+import { RunsPage } from './runs/RunsPage'
+import { AccountPage } from './team/AccountPage'
+import { MembersPage } from './team/MembersPage'
+import { Page } from './ui/Layout'
+import { EmptyState, Loading } from './ui/States'
 
+/** Picks the screen for the current address and session. */
 export function App(): ReactNode {
   const session = useSession()
   const [path] = useLocation()
   if (!session.data) {
     return (
       <main className="centred">
-        <Pending query={session} />
+        <Loading query={session} />
       </main>
     )
   }
+
   const { user, shared } = session.data
-  if (IS_HANDOFF) return <Open session={session.data} />
-  if (IS_GUEST) return <Guest shared={shared} />
-  if (path === '/join') return <Join session={session.data} />
-  if (!user) return <SignIn session={session.data} />
+  if (IS_HANDOFF) return <HandoffPage session={session.data} />
+  if (IS_GUEST) return <GuestRoutes shared={shared} />
+  if (path === '/join') return <JoinPage session={session.data} />
+  if (!user) return <SignInPage session={session.data} />
+  return <MemberRoutes user={user} />
+}
+
+function MemberRoutes({ user }: { user: Schemas['Account'] }): ReactNode {
   return (
     <Switch>
-      <Route path="/" component={Home} />
+      <Route path="/" component={HomePage} />
       <Route path="/projects/:id">{({ id }) => <ProjectPage key={id} id={id} />}</Route>
-      <Route path="/runs" component={RunList} />
+      <Route path="/runs" component={RunsPage} />
       <Route path="/runs/:id">{({ id }) => <RunPage key={id} id={id} />}</Route>
-      <Route path="/models" component={Models} />
+      <Route path="/models" component={ModelsPage} />
       <Route path="/usage">
         <UsagePage admin={user.admin} />
       </Route>
       <Route path="/account">
-        <Account user={user} />
+        <AccountPage user={user} />
       </Route>
       <Route path="/members">
-        <Members user={user} />
+        <MembersPage user={user} />
       </Route>
       <Route path="/operations">
-        <Operations admin={user.admin} />
+        <OperationsPage admin={user.admin} />
       </Route>
       <Route path="/webhooks">
-        <Webhooks admin={user.admin} />
+        <WebhooksPage admin={user.admin} />
       </Route>
       <Route path="/setup">
         <Redirect to="/" replace />
@@ -64,11 +71,11 @@ export function App(): ReactNode {
       <Route>
         <Page title="Not found">
           <h1>There is no such page</h1>
-          <Empty title="The address may be mistyped.">
+          <EmptyState title="The address may be mistyped.">
             <Link href="/" className="button">
               Go to your projects
             </Link>
-          </Empty>
+          </EmptyState>
         </Page>
       </Route>
     </Switch>

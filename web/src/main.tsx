@@ -1,9 +1,12 @@
-import '@fontsource-variable/inter'
+// The entry point: loads the styles and renders the app.
 import { QueryClientProvider } from '@tanstack/react-query'
 import { StrictMode } from 'react'
 import { createRoot } from 'react-dom/client'
-import { queries } from './api/queries'
+import { queryClient } from './api/cache'
 import { App } from './App'
+import { ignoreDoubleClicks } from './lib/doubleClicks'
+import { applyTheme } from './lib/preferences'
+import '@fontsource-variable/inter'
 import './styles/base.css'
 import './styles/controls.css'
 import './styles/screens.css'
@@ -11,17 +14,15 @@ import './styles/conversation.css'
 import './styles/workbench.css'
 import './styles/history.css'
 import './styles/run.css'
-import './styles/money.css'
-import './styles/shipping.css'
+import './styles/billing.css'
+import './styles/publishing.css'
 import './styles/data.css'
-import { ignoreDoubleClicks } from './ui/doubleClicks'
-import { applyTheme } from './ui/preferences'
 
 applyTheme()
-ignoreDoubleClicks(queries.getMutationCache())
+ignoreDoubleClicks(queryClient.getMutationCache())
 createRoot(document.getElementById('root')!).render(
   <StrictMode>
-    <QueryClientProvider client={queries}>
+    <QueryClientProvider client={queryClient}>
       <App />
     </QueryClientProvider>
   </StrictMode>,

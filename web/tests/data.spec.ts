@@ -1,9 +1,12 @@
-// Apps that keep data: shared live between members, apart from other apps, and in the owner's Data tab.
+// Apps that keep data: shared live between members, apart from other apps, and in the owner's Data
+// tab.
 import fs from 'node:fs'
-import type { Page } from '@playwright/test'
-import { EMAIL, expect, parts, test } from './kiln'
-import { file, html } from './model'
-import { addTask, member, projectApi, publishForMembers, RULES, TASKS } from './tasks'
+import { expect, type Page } from '@playwright/test'
+import { checkScreen } from './support/accessibility'
+import { EMAIL, test } from './support/kiln'
+import { file, html } from './support/model'
+import { controls, projectApi } from './support/page'
+import { addTask, publishForMembers, TASK_RULES, TASKS_APP } from './support/tasks'
 
 const APP = `import { useState } from 'react'
 import { useCollection, useVisitor } from '@/lib/useCollection'
@@ -43,11 +46,12 @@ test('two members share a task list live, and a stranger signs in to reach his l
   kiln,
   page,
 }) => {
-  const { chat, app } = parts(page)
+  const { chat, app } = controls(page)
   // The preview is public, so its first requests for the members' collection are refused.
   kiln.expectedErrors.push(/401.*\/_data\//)
-  await kiln.enter()
-  kiln.model.script('{"title": "Team tasks"}', file('src/App.tsx', APP) + RULES)
+  kiln.browserCheck = true
+  await kiln.startSignedIn()
+  kiln.model.script('{"title": "Team tasks"}', file('src/App.tsx', APP) + TASK_RULES)
   await page.getByLabel('Template').selectOption('vite-react')
   await page.getByLabel('Describe your app').fill('A task list that the team shares')
   await page.keyboard.press('Enter')
@@ -60,10 +64,8 @@ test('two members share a task list live, and a stranger signs in to reach his l
   await addTask(app, 'Only in the preview')
 
   const site = await publishForMembers(page)
-  const [ada, bob] = [
-    await member(kiln, page, 'ada@example.com'),
-    await member(kiln, page, 'bob@example.com'),
-  ]
+  const ada = await kiln.addMember('ada@example.com')
+  const bob = await kiln.addMember('bob@example.com')
   const tasks = (visitor: Page) => visitor.getByRole('listitem').locator('label')
   for (const [visitor, name] of [
     [ada, 'ada'],
@@ -80,17 +82,15 @@ test('two members share a task list live, and a stranger signs in to reach his l
   await bob.getByRole('checkbox', { name: 'Buy milk' }).click()
   await expect(ada.getByRole('checkbox', { name: 'Buy milk' })).toBeChecked()
   await expect(ada.getByRole('heading')).toHaveText('1 to do')
-  await parts(ada).press('Remove Bake bread')
+  await controls(ada).press('Remove Bake bread')
   await expect(tasks(bob)).toHaveText(['Buy milk'])
 
-  const [stranger, link] = [
-    await kiln.visitor(),
-    `${new URL(site).origin}/lists/home?sort=due&q=a%26b#milk`,
-  ]
+  const stranger = await kiln.newVisitor()
+  const link = `${new URL(site).origin}/lists/home?sort=due&q=a%26b#milk`
   await stranger.goto(link)
   await expect(stranger.getByText(`Sign in to open ${new URL(site).host}`)).toBeVisible()
   expect(stranger.url()).toContain(`${kiln.url}/open?`)
-  await kiln.inspect('open-sign-in', stranger)
+  await checkScreen(stranger, 'open-sign-in')
   await kiln.signIn(undefined, stranger)
   await expect(tasks(stranger)).toHaveText(['Buy milk'])
   expect(stranger.url()).toBe(link)
@@ -100,13 +100,16 @@ test('in a member’s browser, another app can neither read nor write an app’s
   kiln,
   page,
 }) => {
-  await kiln.enter()
-  await kiln.begin('Tasks', TASKS)
+  await kiln.startSignedIn()
+  await kiln.createProject('Tasks', TASKS_APP)
   kiln.expectedErrors.push(/401.*\/_data\//)
   const site = new URL(await publishForMembers(page)).origin
   const data = `${projectApi(page)}/data/site/tasks`
   await page.goto(kiln.url)
-  await kiln.begin('Neighbour', html('<h1>Neighbour</h1>') + file('own.js', 'console.log(1)'))
+  await kiln.createProject(
+    'Neighbour',
+    html('<h1>Neighbour</h1>') + file('own.js', 'console.log(1)'),
+  )
   const neighbour = await publishForMembers(page)
   await page.goto(site)
   await addTask(page, 'A secret')
@@ -131,10 +134,10 @@ test('in a member’s browser, another app can neither read nor write an app’s
         })
       const follow = new Promise((done) => {
         const stream = new EventSource(`${site}/_data/`, { withCredentials: true })
-        stream.onopen = stream.onerror = ({ type }) => (
-          stream.close(),
+        stream.onopen = stream.onerror = ({ type }) => {
+          stream.close()
           done(type === 'open' ? 'opened' : 'refused')
-        )
+        }
       })
       return {
         list: await ask(tasks),
@@ -161,18 +164,19 @@ test('the owner browses, sorts, filters, edits, exports and deletes documents', 
   page,
 }) => {
   kiln.expectedErrors.push(/401.*\/_data\//, /(409|404).*\/data\/preview\/tasks\/doc_/)
-  const { app, chat, tab, press } = parts(page)
+  const { app, chat, tab, press } = controls(page)
   const panel = page.getByRole('tabpanel', { name: 'Data' })
   const rows = page.locator('.documents tbody tr')
-  const [fields, dialog] = [page.getByLabel('Fields, as JSON'), page.getByRole('dialog')]
-  const whose = (name: string) => panel.getByRole('button', { name, exact: true }).click()
-  await kiln.enter()
-  await kiln.begin('A page', html('<h1>Nothing kept</h1>'))
+  const fields = page.getByLabel('Fields, as JSON')
+  const dialog = page.getByRole('dialog')
+  const pressInPanel = (name: string) => panel.getByRole('button', { name, exact: true }).click()
+  await kiln.startSignedIn()
+  await kiln.createProject('A page', html('<h1>Nothing kept</h1>'))
   await expect(chat).toContainText('Version 1')
   await tab('Data')
   await expect(panel).toContainText('The preview has no data')
-  await kiln.inspect('data-empty')
-  await kiln.say('Keep tasks', TASKS)
+  await checkScreen(page, 'data-empty')
+  await kiln.sendMessage('Keep tasks', TASKS_APP)
   await expect(panel).toContainText('Read by members · written by members')
   await expect(panel).toContainText('No documents yet')
 
@@ -181,8 +185,9 @@ test('the owner browses, sorts, filters, edits, exports and deletes documents', 
   await app.locator('body').evaluate(async () => {
     const add = (name: string, fields: object) =>
       fetch(`/_data/${name}`, { method: 'POST', body: JSON.stringify(fields) })
-    for (let rank = 1; rank <= 55; rank++)
+    for (let rank = 1; rank <= 55; rank++) {
       await add('tasks', { title: `Task ${rank}`, rank, done: rank % 11 === 0 })
+    }
     await add('tasks', { title: '=1+1 <b>bold</b>', rank: 0, tags: ['a', 'b'], constructor: 'Ada' })
     await add('votes', { for: 'Pears' })
   })
@@ -195,7 +200,7 @@ test('the owner browses, sorts, filters, edits, exports and deletes documents', 
   await expect(rows).toHaveCount(50)
   await expect(rows.first()).toContainText('=1+1 <b>bold</b>')
   await expect(rows.first()).toContainText(EMAIL)
-  await kiln.inspect('data-table')
+  await checkScreen(page, 'data-table')
   await press('Show more')
   await expect(rows).toHaveCount(56)
 
@@ -210,7 +215,7 @@ test('the owner browses, sorts, filters, edits, exports and deletes documents', 
     )
     const filter = async (field: string, test: string, value: string) => {
       await panel.getByLabel('Field').selectOption(field)
-      await panel.getByLabel('Test').selectOption({ label: test })
+      await panel.getByLabel('Operator').selectOption({ label: test })
       await panel.getByLabel('Value').fill(value)
       await press('Filter')
     }
@@ -241,13 +246,13 @@ test('the owner browses, sorts, filters, edits, exports and deletes documents', 
       rank: 55,
       done: true,
     })
-    for (const [typed, fault] of [
+    for (const [typed, message] of [
       ['{"title": }', 'not valid JSON'],
       ['[1]', 'is a JSON object'],
     ]) {
       await fields.fill(typed)
       await press('Save')
-      await expect(dialog.getByRole('alert')).toContainText(fault)
+      await expect(dialog.getByRole('alert')).toContainText(message)
     }
     await fields.fill('{"title": "Renamed", "rank": 55}')
     await press('Save')
@@ -261,7 +266,7 @@ test('the owner browses, sorts, filters, edits, exports and deletes documents', 
     await press('Save')
     await expect(dialog.getByRole('alert')).toContainText(/Somebody changed this document.*Theirs/s)
     await expect(fields).toHaveValue('{"title": "Mine", "rank": 55}')
-    await kiln.inspect('data-conflict')
+    await checkScreen(page, 'data-conflict')
     await press('Replace it with mine')
     await expect(rows.first()).toContainText('Mine')
 
@@ -289,20 +294,20 @@ test('the owner browses, sorts, filters, edits, exports and deletes documents', 
   await test.step('delete and empty, on a dark phone', async () => {
     await page.setViewportSize({ width: 375, height: 740 })
     await page.emulateMedia({ colorScheme: 'dark' })
-    await kiln.inspect('data-phone')
+    await checkScreen(page, 'data-phone')
     await rows.first().getByRole('button', { name: 'Delete' }).click()
     await expect(dialog).toContainText('Task 54')
     await press('Delete document')
     await expect(rows.first()).toContainText('Task 53')
     await press('Empty')
     await expect(dialog).toContainText('the preview’s 54 documents')
-    await kiln.inspect('data-phone-confirm')
+    await checkScreen(page, 'data-phone-confirm')
     await press('Empty collection')
     await expect(panel).toContainText('No documents yet')
     await expect(app.locator('li')).toHaveCount(0)
-    await whose('votes 1')
+    await pressInPanel('votes 1')
     await expect(rows).toHaveText([/Pears/])
-    await whose('Site')
+    await pressInPanel('Site')
     await expect(panel).toContainText('The site has no data')
   })
 
@@ -311,7 +316,7 @@ test('the owner browses, sorts, filters, edits, exports and deletes documents', 
       data: { visibility: 'edit' },
       headers: { origin: kiln.url },
     })
-    const ada = await member(kiln, page, 'ada@example.com')
+    const ada = await kiln.addMember('ada@example.com')
     await ada.goto(page.url())
     await expect(ada.getByRole('tab', { name: 'Git' })).toBeVisible()
     await expect(ada.getByRole('tab', { name: 'Data' })).toHaveCount(0)

@@ -1,6 +1,9 @@
 // A new user's way through the product, from the first start.
-import { EMAIL, expect, parts, test } from './kiln'
-import { file } from './model'
+import { expect } from '@playwright/test'
+import { checkScreen } from './support/accessibility'
+import { EMAIL, test } from './support/kiln'
+import { file } from './support/model'
+import { controls } from './support/page'
 
 const app = (label: string) => `import { useState } from 'react'
 
@@ -19,12 +22,13 @@ test('from the first start to a build, a reload, a stop, a manual edit and click
   page,
   context,
 }) => {
-  const { chat, building, app: preview, editor, tab, press } = parts(page)
+  const { chat, building, app: preview, editor, tab, press } = controls(page)
   const { model } = kiln
   let sockets = 0
   page.on('websocket', () => sockets++)
 
   await test.step('the link makes the administrator, who adds a model', async () => {
+    kiln.browserCheck = true
     await kiln.start()
     await page.goto(kiln.setupLink)
     await kiln.signIn()
@@ -53,15 +57,15 @@ test('from the first start to a build, a reload, a stop, a manual edit and click
     await page.reload()
     const second = await context.newPage()
     await second.goto(page.url())
-    await expect(parts(second).building).toContainText('Writing src/App.tsx')
+    await expect(controls(second).building).toContainText('Writing src/App.tsx')
     await tab('Code')
     await expect(editor).toContainText('useState(0)')
     await expect(editor).not.toContainText('<main>')
-    await kiln.inspect('writing')
+    await checkScreen(page, 'writing')
 
     model.release()
     await expect(editor).toContainText('</main>')
-    for (const each of [parts(second).chat, chat]) {
+    for (const each of [controls(second).chat, chat]) {
       await expect(each).toContainText(/Version 1 · .* s · 3K tokens/)
       await expect(each.getByText('I will build a counter.')).toHaveCount(1)
       await expect(each.getByText('It is ready.')).toHaveCount(1)
@@ -82,7 +86,7 @@ test('from the first start to a build, a reload, a stop, a manual edit and click
   })
 
   await test.step('a stopped run leaves the app alone, and can be tried again', async () => {
-    await kiln.say(
+    await kiln.sendMessage(
       'Make it loud',
       ['<file path="src/App.tsx">\nexport default', ''],
       'It is loud enough.',
@@ -93,7 +97,7 @@ test('from the first start to a build, a reload, a stop, a manual edit and click
     await expect(preview.getByRole('heading')).toHaveText('Counter 1')
     await press('Try again')
     await expect(chat).toContainText('It is loud enough.No changes')
-    expect(model.requests.at(-1)!.told).toMatch(/Make it loud$/)
+    expect(model.requests.at(-1)!.lastMessage).toMatch(/Make it loud$/)
   })
 
   await test.step('a manual edit is a run with a diff', async () => {
@@ -108,7 +112,7 @@ test('from the first start to a build, a reload, a stop, a manual edit and click
     await chat.getByRole('button', { name: 'Changes' }).last().click()
     await expect(page.locator('.cm-deletedChunk').first()).toContainText('Add')
     await expect(page.locator('.cm-changedLine').first()).toContainText('Plus')
-    await kiln.inspect('diff')
+    await checkScreen(page, 'diff')
   })
 
   await test.step('a picked element goes to the model with its place in the source', async () => {
@@ -118,13 +122,13 @@ test('from the first start to a build, a reload, a stop, a manual edit and click
     await preview.getByRole('button').click()
     await expect(page.locator('.attachment')).toContainText('<button> “Plus”src/App.tsx:8')
     await expect(preview.getByRole('heading')).toHaveText('Counter 0')
-    await kiln.inspect('picked')
-    await kiln.say(
+    await checkScreen(page, 'picked')
+    await kiln.sendMessage(
       'Call it More',
       '<edit path="src/App.tsx"><find>Plus</find><replace>More</replace></edit>',
     )
     await expect(preview.getByRole('button')).toHaveText('More')
-    expect(model.requests.at(-1)!.told).toContain(
+    expect(model.requests.at(-1)!.lastMessage).toContain(
       'Call it More\n\nThis is about the element <button> “Plus” at src/App.tsx:8.',
     )
     expect(sockets, 'one before the reload, and one after it for all five runs').toBe(2)

@@ -1,24 +1,22 @@
 // Editing a model, replacing its key, making it the default and removing it.
-import type { Page } from '@playwright/test'
-import { expect, type Kiln, parts, test } from './kiln'
-import { Model } from './model'
+import { expect, type Page } from '@playwright/test'
+import { checkScreen } from './support/accessibility'
+import { type Kiln, test } from './support/kiln'
+import { ScriptedModel } from './support/model'
+import { chooseMenuItem, controls } from './support/page'
 
-async function post(kiln: Kiln, page: Page, path: string, data: object) {
+/** Posts to a route that tests the model with one call before it saves. */
+async function postWithTestCall(kiln: Kiln, route: string, data: object) {
   kiln.model.script('OK')
-  await page.request.post(`${kiln.url}/api/v1${path}`, {
-    data,
-    headers: { origin: kiln.url },
-    failOnStatusCode: true,
-  })
+  await kiln.post(route, data)
 }
 
 async function details(kiln: Kiln, page: Page, id: string): Promise<unknown> {
   return (await page.request.get(`${kiln.url}/api/v1/models/${encodeURIComponent(id)}`)).json()
 }
 
-async function choose(page: Page, id: string, action: string) {
-  await parts(page).press(`More for ${id}`)
-  await page.getByRole('menuitem', { name: action }).click()
+function choose(page: Page, id: string, action: string) {
+  return chooseMenuItem(page, `More for ${id}`, action)
 }
 
 test('an administrator replaces a key, chooses the default and removes a model', async ({
@@ -26,16 +24,16 @@ test('an administrator replaces a key, chooses the default and removes a model',
   page,
 }) => {
   kiln.expectedErrors.push(/422.*api\/v1\/models/)
-  const { press } = parts(page)
+  const { press } = controls(page)
   const dialog = page.getByRole('dialog')
   const row = (id: string) => page.getByRole('listitem').filter({ hasText: id })
-  await kiln.enter()
-  await post(kiln, page, '/models', {
+  await kiln.startSignedIn()
+  await postWithTestCall(kiln, '/models', {
     provider: kiln.model.url,
     name: 'vendor/coder',
     apiKey: 'made-up-first',
   })
-  await post(kiln, page, '/keys', { model: 'vendor/coder', apiKey: 'made-up-own' })
+  await postWithTestCall(kiln, '/keys', { model: 'vendor/coder', apiKey: 'made-up-own' })
   await page.goto(`${kiln.url}/models`)
   await expect(row('main')).toContainText('default')
   await expect(row('main')).toContainText('settings file, under [models.main]')
@@ -53,9 +51,9 @@ test('an administrator replaces a key, chooses the default and removes a model',
   await press('Make the default')
   await expect(dialog).toBeHidden()
   await expect(row('vendor/coder')).toContainText('default')
-  await kiln.inspect('models-1360')
+  await checkScreen(page, 'models-1360')
   await page.setViewportSize({ width: 375, height: 740 })
-  await kiln.inspect('models-375')
+  await checkScreen(page, 'models-375')
 
   await choose(page, 'vendor/coder', 'Remove')
   await expect(dialog).toContainText('the own keys of 1 member')
@@ -70,22 +68,26 @@ test('editing a model stores no built-in price, and sends no stored key elsewher
   page,
 }) => {
   const id = 'gemini-3.8-flash'
-  const { press } = parts(page)
+  const { press } = controls(page)
   const dialog = page.getByRole('dialog')
-  await kiln.enter()
-  await post(kiln, page, '/models', { provider: kiln.model.url, name: id, apiKey: 'made-up-first' })
+  await kiln.startSignedIn()
+  await postWithTestCall(kiln, '/models', {
+    provider: kiln.model.url,
+    name: id,
+    apiKey: 'made-up-first',
+  })
   await page.goto(`${kiln.url}/models`)
 
   await choose(page, id, 'Edit')
   await dialog.getByLabel('This model cannot call tools').check()
   await dialog.getByText('Prices and other names').click()
   await expect(dialog.getByLabel('Input price')).toHaveAttribute('placeholder', '1.5')
-  await kiln.inspect('edit-model')
+  await checkScreen(page, 'edit-model')
   await press('Save')
   await expect(dialog).toBeHidden()
   expect(await details(kiln, page, id)).toMatchObject({ edits: 'tags', price: null, hasKey: true })
 
-  const elsewhere = new Model()
+  const elsewhere = new ScriptedModel()
   await elsewhere.start()
   elsewhere.script('OK')
   await choose(page, id, 'Edit')
@@ -105,9 +107,9 @@ test('editing a model stores no built-in price, and sends no stored key elsewher
 })
 
 test('adding a model again in the form keeps its settings', async ({ kiln, page }) => {
-  const { press } = parts(page)
-  await kiln.enter()
-  await post(kiln, page, '/models', {
+  const { press } = controls(page)
+  await kiln.startSignedIn()
+  await postWithTestCall(kiln, '/models', {
     provider: kiln.model.url,
     name: 'large',
     edits: 'tags',

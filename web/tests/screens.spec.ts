@@ -1,62 +1,56 @@
 // Every screen in both themes and at both widths, and the lists' own controls.
-import { expect, parts, test } from './kiln'
-import { html } from './model'
+import { expect } from '@playwright/test'
+import { checkBothThemes, checkScreen, DESKTOP, PHONE } from './support/accessibility'
+import { test } from './support/kiln'
+import { html } from './support/model'
+import { controls } from './support/page'
 
-for (const [colorScheme, width] of [
-  ['light', 1360],
-  ['dark', 1360],
-  ['light', 375],
-  ['dark', 375],
-] as const) {
-  test(`every screen passes axe: ${colorScheme}, ${width} wide`, async ({ kiln, page }) => {
-    const { chat, building, app, editor, tab, press } = parts(page)
-    const inspect = (name: string) => kiln.inspect(`${colorScheme}-${width}-${name}`)
-    const phone = width < 800
-    await page.emulateMedia({ colorScheme, reducedMotion: 'reduce' })
-    await page.setViewportSize({ width, height: phone ? 740 : 820 })
+for (const viewport of [DESKTOP, PHONE]) {
+  test(`every screen passes axe in both themes, ${viewport.width} wide`, async ({ kiln, page }) => {
+    const { chat, building, app, editor, tab, press } = controls(page)
+    const check = (name: string) => checkBothThemes(page, `${viewport.width}-${name}`)
+    await page.setViewportSize(viewport)
+    kiln.browserCheck = true
     await kiln.start()
     await page.goto(kiln.setupLink)
     await expect(page.getByLabel('Email')).toBeFocused()
-    await inspect('setup')
+    await check('setup')
     await kiln.signIn()
     await expect(page.getByLabel('API key')).toBeVisible()
-    await inspect('first-run')
+    await check('first-run')
 
     await press('Play a scripted example instead')
     await expect(chat).toContainText(/A replay: no model is called.*Version 1/)
     await tab('Preview')
     await expect(app.getByRole('timer')).toHaveText('25:00')
-    await inspect('preview')
+    await check('preview')
     await tab('Code')
     await expect(editor).toContainText('import')
-    await inspect('code')
+    await check('code')
     await tab('Changes')
     await expect(page.locator('.diff')).toHaveCount(4)
-    await inspect('changes')
+    await check('changes')
     await tab('Output')
-    await inspect('output')
+    await check('output')
 
     const { model } = kiln
     model.script('OK')
-    await page.request.post(`${kiln.url}/api/v1/models`, {
-      data: { provider: model.url, name: 'large', edits: 'tags' },
-      headers: { origin: kiln.url },
-    })
+    await kiln.post('/models', { provider: model.url, name: 'large', edits: 'tags' })
     await page.reload()
     const work =
       '<think>Chime at the end.</think>I will add a chime, with `AudioContext`.\n<install>clsx@2.9.9</install><command>ls src</command>'
-    await kiln.say('Play a chime when a period ends', work, 401, [
+    await kiln.sendMessage('Play a chime when a period ends', work, 401, [
       'Adding it now.\n<file path="src/chime.ts">\nexport function chime() {\n',
       '',
     ])
     await expect(chat.getByRole('alert')).toBeVisible()
-    await inspect('failed')
+    await check('failed')
     await press('Try again')
     await expect(building).toContainText('src/chime.ts')
-    await inspect('building')
+    await check('building')
     await chat.getByRole('link', { name: 'Details' }).last().click()
     await expect(page.getByRole('region', { name: 'Usage' })).toBeVisible()
-    await inspect('run')
+    await check('run')
 
     for (const [section, landmark] of [
       ['Runs', 'Replay: a pomodoro timer'],
@@ -65,11 +59,11 @@ for (const [colorScheme, width] of [
     ]) {
       await page.getByRole('link', { name: section, exact: true }).click()
       await expect(page.getByText(landmark)).toBeVisible()
-      await inspect(section.toLowerCase())
+      await check(section.toLowerCase())
     }
     await expect(page.locator('.thumbnail img')).toHaveJSProperty('naturalWidth', 640)
     await press('Account and settings')
-    await inspect('menu')
+    await check('menu')
   })
 }
 
@@ -77,16 +71,16 @@ test('projects are searched, renamed and deleted, runs are filtered, and the key
   kiln,
   page,
 }) => {
-  const { chat, press } = parts(page)
+  const { chat, press } = controls(page)
   const cards = page.locator('.project-card')
-  await kiln.enter()
+  await kiln.startSignedIn()
   await press('Flashcards')
   await expect(page.getByLabel('Describe your app')).toHaveValue(/^A flashcard app/)
   for (const [prompt, reply] of [
     ['Apples', html('<h1>Apples</h1>')],
     ['Pears', 400],
   ] as const) {
-    await kiln.begin(prompt, reply)
+    await kiln.createProject(prompt, reply)
     await expect(chat.getByRole('link', { name: 'Details' })).toBeVisible()
     await page.getByRole('link', { name: 'your projects' }).click()
   }
@@ -112,7 +106,7 @@ test('projects are searched, renamed and deleted, runs are filtered, and the key
   await press('More for Pears')
   await page.getByRole('menuitem', { name: 'Delete' }).click()
   await expect(page.getByRole('button', { name: 'Cancel' })).toBeFocused()
-  await kiln.inspect('delete')
+  await checkScreen(page, 'delete')
   await press('Delete project')
   await expect(cards).toHaveText([/^Apple pie/])
 

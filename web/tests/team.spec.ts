@@ -1,21 +1,19 @@
 // More than one person: joining, what is a member's own, sharing, and leaving.
-import type { Page } from '@playwright/test'
-import { EMAIL, expect, type Kiln, parts, PASSWORD, test } from './kiln'
-import { html } from './model'
+import { expect, type Page } from '@playwright/test'
+import { checkBothWidths } from './support/accessibility'
+import { EMAIL, type Kiln, PASSWORD, test } from './support/kiln'
+import { html } from './support/model'
+import { chooseMenuItem, controls } from './support/page'
 
 const ADA = 'ada@example.com'
 const NEW_PASSWORD = 'another made-up password'
 
-async function choose(page: Page, menu: string, item: string) {
-  await parts(page).press(menu)
-  await page.getByRole('menuitem', { name: item, exact: true }).click()
-}
-
-const open = (page: Page, item: string) => choose(page, 'Account and settings', item)
+const openAccountMenuItem = (page: Page, item: string) =>
+  chooseMenuItem(page, 'Account and settings', item)
 
 async function invite(page: Page, email: string) {
   await page.getByLabel('Email to invite').fill(email)
-  await parts(page).press('Invite')
+  await controls(page).press('Invite')
   await expect(page.getByText(`pass it on to ${email}`)).toBeVisible()
   return page.getByLabel('Invitation link').inputValue()
 }
@@ -32,34 +30,24 @@ async function signIn(page: Page, email: string, password: string) {
   await page.keyboard.press('Enter')
 }
 
-/** A second member in her own browser. The administrator is left on the home screen. */
-async function admit(kiln: Kiln, page: Page) {
-  await open(page, 'Members')
-  const ada = await kiln.visitor()
-  await ada.goto(await invite(page, ADA))
-  await setPassword(ada, PASSWORD)
-  await page.goto(kiln.url)
+/** Adds a second member, and returns her home screen. */
+async function addAda(kiln: Kiln) {
+  const ada = await kiln.addMember(ADA)
+  await ada.goto(kiln.url)
   return ada
 }
 
-async function inspect(kiln: Kiln, page: Page, name: string) {
-  await page.setViewportSize({ width: 375, height: 740 })
-  await kiln.inspect(`team-375-${name}`, page)
-  await page.setViewportSize({ width: 1360, height: 820 })
-  await kiln.inspect(`team-1360-${name}`, page)
-}
-
 async function shareWithMembers(page: Page, label: string) {
-  await parts(page).press('Share')
+  await controls(page).press('Share')
   const saved = page.waitForResponse((response) => response.request().method() === 'PATCH')
   await page.getByRole('dialog').getByRole('combobox').selectOption({ label })
   expect((await saved).status()).toBe(200)
-  await parts(page).press('Done')
+  await controls(page).press('Done')
 }
 
 async function makeLink(page: Page) {
-  await parts(page).press('Share')
-  await parts(page).press('Make a link')
+  await controls(page).press('Share')
+  await controls(page).press('Create link')
   return page.getByLabel('Read-only link').inputValue()
 }
 
@@ -68,24 +56,24 @@ test('an invitation works once, a revoked one never, and a reset link beside any
   page,
 }) => {
   kiln.expectedErrors.push(/410.*join\/check/)
-  const { press } = parts(page)
-  await kiln.enter()
-  await open(page, 'Members')
+  const { press } = controls(page)
+  await kiln.startSignedIn()
+  await openAccountMenuItem(page, 'Members')
   const revoked = await invite(page, 'bob@example.com')
   await page.getByLabel('As an administrator').check()
   const link = await invite(page, ADA)
-  await inspect(kiln, page, 'invited')
+  await checkBothWidths(page, 'invited')
   await press('Revoke the link for bob@example.com')
-  await expect(
-    page.getByRole('list', { name: 'Links not used yet' }).getByRole('listitem'),
-  ).toHaveText([/^ada@/])
+  await expect(page.getByRole('list', { name: 'Unused links' }).getByRole('listitem')).toHaveText([
+    /^ada@/,
+  ])
 
-  const ada = await kiln.visitor()
+  const ada = await kiln.newVisitor()
   await ada.goto(revoked)
   await expect(ada.getByRole('heading')).toHaveText('This link no longer works')
   await ada.goto(link)
   await expect(ada.getByText('You are invited as an administrator.')).toBeVisible()
-  await inspect(kiln, ada, 'join')
+  await checkBothWidths(ada, 'join')
   await setPassword(ada, PASSWORD)
   await ada.goto(link)
   await expect(ada.getByRole('heading')).toHaveText('This link no longer works')
@@ -96,23 +84,23 @@ test('an invitation works once, a revoked one never, and a reset link beside any
   await expect(rows.last().getByRole('button')).toHaveAccessibleName(
     'Spending of owner@example.com',
   )
-  await choose(page, `More for ${ADA}`, 'Make a member')
+  await chooseMenuItem(page, `More for ${ADA}`, 'Make a member')
   await press('Change role')
   await expect(rows.first()).toHaveText(/^ada@example.comMember/)
   await ada.goto(`${kiln.url}/members`)
   await expect(ada.getByText('Only an administrator can see')).toBeVisible()
   await ada.close()
 
-  await choose(page, `More for ${ADA}`, 'Reset password')
+  await chooseMenuItem(page, `More for ${ADA}`, 'Reset password')
   await press('Reset password')
   const reset = await page.getByLabel('Reset link').inputValue()
-  await inspect(kiln, page, 'reset')
+  await checkBothWidths(page, 'reset')
   await page.goto(reset)
   await expect(page.getByRole('main')).toContainText(
     `has reset your password. Going on signs ${EMAIL} out`,
   )
   await setPassword(page, NEW_PASSWORD)
-  await open(page, 'Account')
+  await openAccountMenuItem(page, 'Account')
   await expect(page.getByRole('main')).toContainText(ADA)
 })
 
@@ -122,10 +110,10 @@ test('a token is shown once, and works until it is revoked', async ({
   context,
   request,
 }) => {
-  const { press } = parts(page)
+  const { press } = controls(page)
   await context.grantPermissions(['clipboard-read', 'clipboard-write'])
-  await kiln.enter()
-  await open(page, 'Account')
+  await kiln.startSignedIn()
+  await openAccountMenuItem(page, 'Account')
   const tokens = page.getByRole('list', { name: 'API tokens' })
   const status = async (token: string) =>
     (
@@ -135,7 +123,7 @@ test('a token is shown once, and works until it is revoked', async ({
     ).status()
   async function make(name: string) {
     await page.getByLabel('Token name').fill(name)
-    await press('Make a token')
+    await press('Create token')
     await expect(tokens).toContainText(name)
     await press('Copy')
     await expect(page.getByRole('button', { name: 'Copied' })).toBeVisible()
@@ -146,7 +134,7 @@ test('a token is shown once, and works until it is revoked', async ({
   expect(await status(await make('Relay'))).toBe(403)
   const token = await make('Laptop')
   expect(await status(token)).toBe(200)
-  await inspect(kiln, page, 'token')
+  await checkBothWidths(page, 'token')
   await page.reload()
   await expect(tokens).toContainText('Relaymirroring only')
   expect(await page.content()).not.toContain(token)
@@ -159,9 +147,9 @@ test('a token is shown once, and works until it is revoked', async ({
 
 test('a password is changed only with the current one', async ({ kiln, page }) => {
   kiln.expectedErrors.push(/403.*account\/password/, /401.*session/)
-  const { press } = parts(page)
-  await kiln.enter()
-  await open(page, 'Account')
+  const { press } = controls(page)
+  await kiln.startSignedIn()
+  await openAccountMenuItem(page, 'Account')
   await page.getByLabel('Current password').fill('not the password')
   await page.getByLabel('New password').fill(NEW_PASSWORD)
   await press('Change password')
@@ -170,7 +158,7 @@ test('a password is changed only with the current one', async ({ kiln, page }) =
   await press('Change password')
   await expect(page.getByText('Your new password is saved.')).toBeVisible()
   await expect(page.getByLabel('New password')).toBeEmpty()
-  await open(page, 'Sign out')
+  await openAccountMenuItem(page, 'Sign out')
   await kiln.signIn()
   await expect(page.getByRole('alert')).toContainText('password is wrong')
   await kiln.signIn(NEW_PASSWORD)
@@ -182,8 +170,9 @@ test('a member brings her own key, and her runs use it and her quota', async ({ 
   await kiln.start('[quota]\nenabled = true\nruns_per_day = 1')
   await page.goto(kiln.setupLink)
   await kiln.signIn()
-  const ada = await admit(kiln, page)
-  const { chat, press } = parts(ada)
+  await expect(page.getByLabel('Provider')).toBeVisible()
+  const ada = await addAda(kiln)
+  const { chat, press } = controls(ada)
   await expect(ada.getByRole('link', { name: 'Add a key of your own' })).toHaveAttribute(
     'href',
     '/account',
@@ -191,11 +180,11 @@ test('a member brings her own key, and her runs use it and her quota', async ({ 
 
   await page.getByLabel('Provider').selectOption('openai-chat')
   await page.getByLabel('Base URL').fill(kiln.model.url)
-  await parts(page).press('Continue')
+  await controls(page).press('Continue')
   await page.getByLabel('This model cannot call tools').check()
   await page.getByLabel('Each member brings their own key').check()
   kiln.model.script('OK')
-  await parts(page).press('Test and save')
+  await controls(page).press('Test and save')
   await expect(page.getByLabel('Model', { exact: true })).toHaveText(/large \(needs your key\)$/)
 
   await ada.goto(`${kiln.url}/account`)
@@ -210,11 +199,11 @@ test('a member brings her own key, and her runs use it and her quota', async ({ 
   const keys = ada.getByRole('list', { name: 'Your provider keys' })
   await expect(keys).toContainText('large')
   await expect(ada.getByLabel('API key')).toBeEmpty()
-  await inspect(kiln, ada, 'key')
+  await checkBothWidths(ada, 'key')
 
   await ada.getByRole('link', { name: 'Projects', exact: true }).click()
   await expect(ada.getByLabel('Model', { exact: true })).toHaveText(/large$/)
-  await kiln.beginOn(ada, 'A page', 401, html('<h1>Hers</h1>'))
+  await kiln.createProjectOn(ada, 'A page', 401, html('<h1>Hers</h1>'))
   await expect(chat.getByRole('link', { name: 'Your keys' })).toHaveAttribute('href', '/account')
   await press('Try again')
   await expect(chat).toContainText('Version 1')
@@ -223,7 +212,7 @@ test('a member brings her own key, and her runs use it and her quota', async ({ 
   await press('Send')
   await expect(ada.getByRole('alert')).toContainText('starts again at midnight UTC')
 
-  await open(ada, 'Account')
+  await openAccountMenuItem(ada, 'Account')
   await expect(ada.getByText('0 of 1 run left today')).toBeVisible()
   await keys.getByRole('button').click()
   await press('Remove key')
@@ -236,15 +225,15 @@ test('a member brings her own key, and her runs use it and her quota', async ({ 
 
 test('another member can do with a project what its owner allows', async ({ kiln, page }) => {
   kiln.expectedErrors.push(/404.*api\/v1\/(projects|runs)/)
-  await kiln.enter()
-  const ada = await admit(kiln, page)
-  const { chat, app, editor, tab } = parts(ada)
+  await kiln.startSignedIn()
+  const ada = await addAda(kiln)
+  const { chat, app, editor, tab } = controls(ada)
   const buttons = (name: RegExp) => ada.getByRole('button', { name })
   const changing = /^(Send|Save|Try again|Lock against the agent|More for A page)$/
-  await kiln.begin('A page', html('<h1>Ours</h1>'))
-  await expect(parts(page).chat).toContainText('Version 1')
-  await kiln.say('Go on', 401)
-  await expect(parts(page).chat.getByRole('alert')).toBeVisible()
+  await kiln.createProject('A page', html('<h1>Ours</h1>'))
+  await expect(controls(page).chat).toContainText('Version 1')
+  await kiln.sendMessage('Go on', 401)
+  await expect(controls(page).chat.getByRole('alert')).toBeVisible()
   await ada.goto(page.url())
   await expect(ada.getByRole('alert')).toContainText('no such project')
 
@@ -252,7 +241,7 @@ test('another member can do with a project what its owner allows', async ({ kiln
   await ada.goto(kiln.url)
   const card = ada.getByRole('region', { name: 'Shared with you' }).getByRole('link')
   await expect(card).toContainText(`${EMAIL} · you can view`)
-  await inspect(kiln, ada, 'home')
+  await checkBothWidths(ada, 'home')
   await card.click()
   await expect(app.getByRole('heading')).toHaveText('Ours')
   await expect(buttons(/^Pick an element/)).toHaveCount(0)
@@ -263,7 +252,7 @@ test('another member can do with a project what its owner allows', async ({ kiln
   await ada.keyboard.type('scribble')
   await expect(editor).not.toContainText('scribble')
   await expect(buttons(changing)).toHaveCount(0)
-  await inspect(kiln, ada, 'view')
+  await checkBothWidths(ada, 'view')
 
   await shareWithMembers(page, 'All members can edit')
   await ada.reload()
@@ -275,27 +264,27 @@ test('another member can do with a project what its owner allows', async ({ kiln
 
   await shareWithMembers(page, 'Private')
   await expect(ada.getByRole('alert')).toContainText('no such project')
-  await parts(page).chat.getByRole('link', { name: 'Details' }).last().click()
+  await controls(page).chat.getByRole('link', { name: 'Details' }).last().click()
   await expect(page.getByRole('link', { name: 'Open the project' })).toBeVisible()
   await shareWithMembers(page, 'All members can view')
   await ada.goto(`${kiln.url}/runs`)
   await ada.getByLabel('Whose').selectOption('shared')
   await expect(ada.getByRole('list', { name: 'Runs' }).getByRole('link')).toHaveText([/^Go on/])
-  await inspect(kiln, ada, 'runs')
+  await checkBothWidths(ada, 'runs')
   await ada.getByRole('link', { name: 'Go on' }).click()
   await expect(ada.getByRole('heading', { level: 1 })).toHaveText('Go on')
   await expect(ada.getByRole('link', { name: 'Open the project' })).toHaveCount(0)
 })
 
 test('a guest follows a project live, until its link is revoked', async ({ kiln, page }) => {
-  await kiln.enter()
-  await kiln.begin('A page', ['First words. ', `Last words.\n${html('<h1>Shown</h1>')}`])
+  await kiln.startSignedIn()
+  await kiln.createProject('A page', ['First words. ', `Last words.\n${html('<h1>Shown</h1>')}`])
   const link = await makeLink(page)
-  await inspect(kiln, page, 'share')
-  await parts(page).press('Done')
+  await checkBothWidths(page, 'share')
+  await controls(page).press('Done')
 
-  const guest = await kiln.visitor()
-  const { chat, app, editor, tab } = parts(guest)
+  const guest = await kiln.newVisitor()
+  const { chat, app, editor, tab } = controls(guest)
   let pushed = ''
   guest.on('websocket', (socket) =>
     socket.on('framereceived', ({ payload }) => (pushed += payload)),
@@ -308,18 +297,18 @@ test('a guest follows a project live, until its link is revoked', async ({ kiln,
   kiln.model.release()
   await expect(app.getByRole('heading')).toHaveText('Shown')
   expect(pushed).toContain('Last words.')
-  await expect(parts(page).chat).toContainText('Version 1')
+  await expect(controls(page).chat).toContainText('Version 1')
 
   await page
     .locator('input[type=file]')
     .setInputFiles({ name: 'a.png', mimeType: 'image/png', buffer: await page.screenshot() })
   await expect(page.getByRole('img', { name: 'a.png' })).toBeVisible()
-  await kiln.say('Like this', 'Noted.')
+  await kiln.sendMessage('Like this', 'Noted.')
   await expect(chat.getByRole('list', { name: 'Images' }).getByRole('img')).toHaveJSProperty(
     'naturalWidth',
     1360,
   )
-  await inspect(kiln, guest, 'guest')
+  await checkBothWidths(guest, 'guest')
   await chat.getByRole('link', { name: 'Details' }).first().click()
   await guest.reload()
   await expect(guest.getByRole('region', { name: 'Usage' })).toBeVisible()
@@ -333,10 +322,10 @@ test('a guest follows a project live, until its link is revoked', async ({ kiln,
   await tab('Code')
   await expect(editor).toContainText('Shown')
 
-  expect(kiln.unexpectedFaults()).toEqual([])
+  expect(kiln.unexpectedErrors()).toEqual([])
   kiln.expectedErrors.push(/401/, /WebSocket connection/)
-  await parts(page).press('Share')
-  await parts(page).press('Revoke')
+  await controls(page).press('Share')
+  await controls(page).press('Revoke')
   await expect(guest.getByRole('heading', { level: 1 })).toHaveText('This link no longer works')
 })
 
@@ -345,8 +334,8 @@ test('a run’s link opens that run alone, also in a member’s browser', async 
   page,
   context,
 }) => {
-  await kiln.enter()
-  await kiln.begin('A page', ['First words. ', `Last words.\n${html('<h1>Shown</h1>')}`])
+  await kiln.startSignedIn()
+  await kiln.createProject('A page', ['First words. ', `Last words.\n${html('<h1>Shown</h1>')}`])
   await page.goto(`${kiln.url}/runs`)
   await page.getByRole('link', { name: 'A page' }).click()
   await expect(page.getByRole('button', { name: 'Stop' })).toBeVisible()
@@ -359,21 +348,24 @@ test('a run’s link opens that run alone, also in a member’s browser', async 
   await expect(guest.getByRole('main')).toContainText(/succeeded.*Last words./)
   await guest.getByText('Changed files').click()
   await expect(guest.locator('.changes')).toContainText('<h1>Shown</h1>')
-  await inspect(kiln, guest, 'guest-run')
-  await parts(page).press('Revoke')
+  await checkBothWidths(guest, 'guest-run')
+  await controls(page).press('Revoke')
   await expect(guest.getByRole('heading', { level: 1 })).toHaveText('This link no longer works')
 })
 
-test('a leaver is disabled, and her projects are handed over', async ({ kiln, page }) => {
+test('a member who leaves is disabled, and her projects are transferred', async ({
+  kiln,
+  page,
+}) => {
   kiln.expectedErrors.push(/401/, /WebSocket connection/)
-  const { chat, press } = parts(page)
-  await kiln.enter()
-  const ada = await admit(kiln, page)
-  await kiln.beginOn(ada, 'Her page', ['Working.', ''])
-  await expect(parts(ada).chat).toContainText('Working.')
+  const { chat, press } = controls(page)
+  await kiln.startSignedIn()
+  const ada = await addAda(kiln)
+  await kiln.createProjectOn(ada, 'Her page', ['Working.', ''])
+  await expect(controls(ada).chat).toContainText('Working.')
 
-  await open(page, 'Members')
-  await choose(page, `More for ${ADA}`, 'Disable')
+  await openAccountMenuItem(page, 'Members')
+  await chooseMenuItem(page, `More for ${ADA}`, 'Disable')
   await expect(page.getByRole('dialog')).toContainText(
     'cancels their runs, and deletes their API tokens and share links',
   )
@@ -381,12 +373,12 @@ test('a leaver is disabled, and her projects are handed over', async ({ kiln, pa
   await expect(ada.getByText('Your session has ended.')).toBeVisible()
   const row = page.getByRole('listitem').filter({ hasText: ADA })
   await expect(row).toContainText(/1 project.*disabled/)
-  await choose(page, `More for ${ADA}`, 'Hand over projects')
+  await chooseMenuItem(page, `More for ${ADA}`, 'Transfer projects')
   await page.getByLabel('Email of the new owner').fill(EMAIL)
-  await inspect(kiln, page, 'transfer')
-  await press('Hand over')
+  await checkBothWidths(page, 'transfer')
+  await press('Transfer')
   await expect(row).toContainText('0 projects')
-  await choose(page, `More for ${ADA}`, 'Enable')
+  await chooseMenuItem(page, `More for ${ADA}`, 'Enable')
   await press('Enable')
   await expect(row).not.toContainText('disabled')
   await ada.goto(kiln.url)
@@ -405,8 +397,8 @@ test('signing in offers GitHub, and says why an attempt was refused', async ({ k
   kiln.expectedErrors.push(/(401|429).*session/)
   const github =
     "[github]\nclient_id = 'made-up'\nclient_secret = 'made-up'\nurl = 'http://127.0.0.1:{port}'"
-  await kiln.enter(`${github}\n[limits]\nfailed_sign_ins_per_15_minutes = 1`)
-  await open(page, 'Sign out')
+  await kiln.startSignedIn(`${github}\n[limits]\nfailed_sign_ins_per_15_minutes = 1`)
+  await openAccountMenuItem(page, 'Sign out')
   await expect(page.getByRole('link', { name: 'Sign in with GitHub' })).toHaveAttribute(
     'href',
     '/api/v1/auth/github',
@@ -415,7 +407,7 @@ test('signing in offers GitHub, and says why an attempt was refused', async ({ k
   await expect(page.getByRole('alert')).toContainText('took too long')
   await page.goto(`${kiln.url}/?github=uninvited`)
   await expect(page.getByRole('alert')).toContainText('Ask an administrator to invite')
-  await inspect(kiln, page, 'github')
+  await checkBothWidths(page, 'github')
   await kiln.signIn('not the password')
   await expect(page.getByRole('alert')).toContainText('password is wrong')
   await kiln.signIn()

@@ -1,4 +1,4 @@
-// The public API, typed by its OpenAPI document. `npm run types` makes schema.d.ts.
+// The API client, typed by the OpenAPI document. `npm run types` generates schema.d.ts.
 import createClient from 'openapi-fetch'
 import { IS_GUEST, SHARE_TOKEN } from './guest'
 import type { components, paths } from './schema'
@@ -8,6 +8,7 @@ export type Project = Schemas['Project']
 export type Run = Schemas['Run']
 export type LoggedEvent = Schemas['LoggedEvent']
 
+/** The client for the public API. In a guest's tab it sends the share token. */
 export const api = createClient<paths>({
   headers: {
     Accept: 'application/json',
@@ -15,6 +16,7 @@ export const api = createClient<paths>({
   },
 })
 
+/** An error response from the API, or a failure to reach it. */
 export class ApiError extends Error {
   readonly status: number
   readonly code: string
@@ -31,37 +33,47 @@ export class ApiError extends Error {
   }
 }
 
-interface Answer<T> {
+interface ApiResponse<T> {
   data?: T
   error?: Schemas['ErrorAnswer']
   response: Response
 }
 
-/** The answer's data, or an ApiError. Its status is 0 if the server was not reached. */
-export async function must<T>(request: Promise<Answer<T>>): Promise<T> {
+/**
+ * Returns a response's data, or throws an ApiError, whose status is 0 if the server was not
+ * reached.
+ */
+export async function unwrap<T>(request: Promise<ApiResponse<T>>): Promise<T> {
   const unreachable = {
     code: 'unreachable',
     message: 'The server cannot be reached.',
     hint: 'Check your connection and try again.',
   }
+
   const { data, error, response } = await request.catch(() => {
     throw new ApiError(0, unreachable)
   })
+
   // A proxy's own error page has no `error`.
   if (!response.ok) throw new ApiError(response.status, error?.error ?? unreachable)
   return data as T
 }
 
-export function hasCode(error: unknown, code: string): boolean {
+/** Returns whether `error` is an API error with this code. */
+export function hasErrorCode(error: unknown, code: string): boolean {
   return error instanceof ApiError && error.code === code
 }
 
+/** Returns the request options for a route whose only parameter is `{id}`. */
 export function byId(id: string): { params: { path: { id: string } } } {
   return { params: { path: { id } } }
 }
 
-/** Null for bytes that are not UTF-8 text. A byte-order mark is kept, so that saving keeps it. */
-export function asText(bytes: ArrayBuffer): string | null {
+/**
+ * Decodes UTF-8, or returns null for other bytes. A byte-order mark is kept, so that saving keeps
+ * it.
+ */
+export function decodeText(bytes: ArrayBuffer): string | null {
   try {
     return new TextDecoder('utf-8', { fatal: true, ignoreBOM: true }).decode(bytes)
   } catch {
@@ -69,7 +81,7 @@ export function asText(bytes: ArrayBuffer): string | null {
   }
 }
 
-/** For a body that is sent as it is, not as JSON. */
-export function raw(body: string): { body: string; bodySerializer: () => string } {
+/** Returns the request options that send a body as it is, not as JSON. */
+export function rawBody(body: string): { body: string; bodySerializer: () => string } {
   return { body, bodySerializer: () => body }
 }

@@ -1,51 +1,54 @@
-// An app's collections and documents, as its owner reads and changes them.
+// Requests for an app's collections and documents, as its owner reads and changes them.
 import { type UseInfiniteQueryResult, useQuery, type UseQueryResult } from '@tanstack/react-query'
-import { type Members, membersOf, objectOf, split } from '../data/json'
-import type { AppKind } from './audience'
-import { api, hasCode, must, type Schemas } from './client'
-import { NOTICE_MS, refresh, usePages } from './queries'
+import { type JsonMembers, parseMembers, splitJson, stringifyMembers } from '../data/json'
+import { invalidate, POLL_INTERVAL_MS, usePagedQuery } from './cache'
+import { api, hasErrorCode, type Schemas, unwrap } from './client'
+import type { AppKind } from './sites'
 
-/** A document: what the server adds, and its own fields as JSON text, so that their numbers stay exact. */
+/** A document. Its own fields are kept as JSON text, so that their numbers stay exact. */
 export interface Doc extends Pick<
   Schemas['Document'],
   'id' | '_version' | '_createdAt' | '_updatedAt' | '_creatorEmail'
 > {
-  fields: Members
+  fields: JsonMembers
 }
 
-/** One collection of a project's preview, or of its site. */
-export interface Source {
+/** Identifies one collection of a project's preview or site. */
+export interface CollectionRef {
   id: string
   app: AppKind
   collection: string
 }
 
-const POLL_MS = 2 * NOTICE_MS
+const POLL_MS = 2 * POLL_INTERVAL_MS
 
-export function useOverview(id: string, app: AppKind): UseQueryResult<Schemas['DataOverview']> {
+/** Polls the list of an app's collections, with their rules and sizes. */
+export function useDataOverview(id: string, app: AppKind): UseQueryResult<Schemas['DataOverview']> {
   return useQuery({
     queryKey: ['data', id, app],
     queryFn: () =>
-      must(api.GET('/api/v1/projects/{id}/data/{app}', { params: { path: { id, app } } })),
+      unwrap(api.GET('/api/v1/projects/{id}/data/{app}', { params: { path: { id, app } } })),
     refetchInterval: POLL_MS,
   })
 }
 
+/** Polls a collection's documents, a page at a time. */
 export function useDocuments(
-  path: Source,
+  path: CollectionRef,
   order: string,
   where: string | undefined,
 ): UseInfiniteQueryResult<Doc[]> {
-  return usePages(
+  return usePagedQuery(
     ['data', path, order, where],
     async (cursor) => {
       const params = { path, query: { order, where, cursor } }
-      const json = await must(
+      const json = await unwrap(
         api.GET('/api/v1/projects/{id}/data/{app}/{collection}', { params, parseAs: 'text' }),
       )
-      const page = membersOf(json)
+      const page = parseMembers(json)
+
       return {
-        items: split(page.get('items') ?? '[]').map(parseDocument),
+        items: splitJson(page.get('items') ?? '[]').map(parseDocument),
         next: JSON.parse(page.get('next') ?? 'null'),
       }
     },
@@ -53,38 +56,48 @@ export function useDocuments(
   )
 }
 
-const DOCUMENT = '/api/v1/projects/{id}/data/{app}/{collection}/{document}'
+const DOCUMENT_ROUTE = '/api/v1/projects/{id}/data/{app}/{collection}/{document}'
 
-export async function readDocument(source: Source, document: string): Promise<Doc> {
+export async function fetchDocument(source: CollectionRef, document: string): Promise<Doc> {
   return parseDocument(
-    await must(api.GET(DOCUMENT, { params: { path: { ...source, document } }, parseAs: 'text' })),
+    await unwrap(
+      api.GET(DOCUMENT_ROUTE, { params: { path: { ...source, document } }, parseAs: 'text' }),
+    ),
   )
 }
 
-/** It fails with `version_conflict` if the document is no longer as `old` has it. */
-export async function replaceDocument(source: Source, old: Doc, fields: Members): Promise<void> {
+/** Replaces a document's fields. Fails with `version_conflict` if it has changed since `old`. */
+export async function replaceDocument(
+  source: CollectionRef,
+  old: Doc,
+  fields: JsonMembers,
+): Promise<void> {
   const path = { ...source, document: old.id }
-  const json = objectOf(new Map(fields).set('_version', String(old._version)))
-  await must(api.PUT(DOCUMENT, { params: { path }, body: {}, bodySerializer: () => json }))
-  await refresh('data')
+  const json = stringifyMembers(new Map(fields).set('_version', String(old._version)))
+  await unwrap(api.PUT(DOCUMENT_ROUTE, { params: { path }, body: {}, bodySerializer: () => json }))
+  await invalidate('data')
 }
 
-/** It is no failure if somebody else was first. */
-export async function deleteDocument(source: Source, document: string): Promise<void> {
-  await must(api.DELETE(DOCUMENT, { params: { path: { ...source, document } } })).catch(
-    (error: unknown) => {
-      if (!hasCode(error, 'not_found')) throw error
-    },
-  )
-  await refresh('data')
+/** Deletes a document. It is not an error if somebody else has already deleted it. */
+export async function deleteDocument(source: CollectionRef, document: string): Promise<void> {
+  try {
+    await unwrap(api.DELETE(DOCUMENT_ROUTE, { params: { path: { ...source, document } } }))
+  } catch (error) {
+    if (!hasErrorCode(error, 'not_found')) throw error
+  }
+  await invalidate('data')
 }
 
-export async function emptyCollection(path: Source): Promise<void> {
-  await must(api.DELETE('/api/v1/projects/{id}/data/{app}/{collection}', { params: { path } }))
-  await refresh('data')
+/** Deletes every document in a collection. */
+export async function emptyCollection(path: CollectionRef): Promise<void> {
+  await unwrap(api.DELETE('/api/v1/projects/{id}/data/{app}/{collection}', { params: { path } }))
+  await invalidate('data')
 }
 
-export function dataExportUrl({ id, app, collection }: Source, format: 'json' | 'csv'): string {
+export function dataExportUrl(
+  { id, app, collection }: CollectionRef,
+  format: 'json' | 'csv',
+): string {
   return `/api/v1/projects/${id}/data/${app}/${collection}/export?format=${format}`
 }
 
@@ -92,7 +105,7 @@ function parseDocument(json: string): Doc {
   const { id, _version, _createdAt, _updatedAt, _creatorEmail }: Schemas['Document'] =
     JSON.parse(json)
   const fields = new Map(
-    [...membersOf(json)].filter(([name]) => name !== 'id' && !name.startsWith('_')),
+    [...parseMembers(json)].filter(([name]) => name !== 'id' && !name.startsWith('_')),
   )
   return { id, _version, _createdAt, _updatedAt, _creatorEmail, fields }
 }

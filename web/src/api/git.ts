@@ -1,109 +1,118 @@
-// A member's git tokens, and a project's remote.
+// Requests for a member's git tokens and a project's remote repository.
 import { useQuery, type UseQueryResult } from '@tanstack/react-query'
-import { changed, started } from './actions'
-import { api, byId, must, type Schemas } from './client'
-import { refresh } from './queries'
+import { invalidate, withProjectRefresh } from './cache'
+import { api, byId, type Schemas, unwrap } from './client'
+import { withRunRefresh } from './runs'
 
 export type Remote = Schemas['Remote']
 export type Credentials = Schemas['GitCredentials']
 
-export function useCredentials(): UseQueryResult<Credentials> {
+/** Queries the user's saved tokens for git servers. */
+export function useGitCredentials(): UseQueryResult<Credentials> {
   return useQuery({
     queryKey: ['credentials'],
-    queryFn: () => must(api.GET('/api/v1/git/credentials')),
+    queryFn: () => unwrap(api.GET('/api/v1/git/credentials')),
   })
 }
 
-export function githubAccount(
+export function findGithubAccount(
   credentials: Credentials | undefined,
 ): Schemas['GitCredential'] | undefined {
   return credentials?.items.find(({ github }) => github)
 }
 
-/** Each reading asks another server, and counts against the member's rate limit. */
-const SPARINGLY = { staleTime: 30_000, refetchOnWindowFocus: false }
+/** Options for queries that call another server, and count against the member's rate limit. */
+const RATE_LIMITED_QUERY = { staleTime: 30_000, refetchOnWindowFocus: false }
 
+/** Queries the user's GitHub repositories, once a GitHub account is connected. */
 export function useRepositories(): UseQueryResult<Schemas['Page_Repository']['items']> {
-  const account = githubAccount(useCredentials().data)
+  const account = findGithubAccount(useGitCredentials().data)
   return useQuery({
     queryKey: ['repositories', account?.id, account?.savedAt],
-    queryFn: async () => (await must(api.GET('/api/v1/git/repositories'))).items,
+    queryFn: async () => (await unwrap(api.GET('/api/v1/git/repositories'))).items,
     enabled: account !== undefined,
-    ...SPARINGLY,
+    ...RATE_LIMITED_QUERY,
   })
 }
 
+/** Queries a repository's branches. An empty `url` disables the query. */
 export function useBranches(url: string): UseQueryResult<Schemas['Branches']> {
   return useQuery({
     queryKey: ['branches', url],
-    queryFn: () => must(api.POST('/api/v1/git/branches', { body: { url } })),
+    queryFn: () => unwrap(api.POST('/api/v1/git/branches', { body: { url } })),
     enabled: url !== '',
-    ...SPARINGLY,
+    ...RATE_LIMITED_QUERY,
   })
 }
 
+/** Queries the repository that a project is connected to. */
 export function useRemote(id: string): UseQueryResult<Schemas['Connected']> {
   return useQuery({
     queryKey: ['projects', id, 'remote'],
-    queryFn: () => must(api.GET('/api/v1/projects/{id}/remote', byId(id))),
+    queryFn: () => unwrap(api.GET('/api/v1/projects/{id}/remote', byId(id))),
   })
 }
 
-export async function saveToken(body: Schemas['NewGitCredential']): Promise<void> {
-  await must(api.POST('/api/v1/git/credentials', { body }))
-  await refresh('credentials')
+export async function saveGitToken(body: Schemas['NewGitCredential']): Promise<void> {
+  await unwrap(api.POST('/api/v1/git/credentials', { body }))
+  await invalidate('credentials')
 }
 
-export async function removeToken(id: string): Promise<void> {
-  await must(api.DELETE('/api/v1/git/credentials/{id}', byId(id)))
-  await refresh('credentials')
+export async function removeGitToken(id: string): Promise<void> {
+  await unwrap(api.DELETE('/api/v1/git/credentials/{id}', byId(id)))
+  await invalidate('credentials')
 }
 
-/** Leaves for GitHub, which sends the browser back to the project, or else to the account. */
+/** Navigates to GitHub, which redirects back to the project, or else to the account page. */
 export async function authorizeGithub(projectId: string | undefined): Promise<void> {
-  location.assign((await must(api.POST('/api/v1/git/oauth', { body: { projectId } }))).url)
+  location.assign((await unwrap(api.POST('/api/v1/git/oauth', { body: { projectId } }))).url)
 }
 
 export function connectRemote(id: string, body: Schemas['NewRemote']): Promise<unknown> {
-  return changed(must(api.PUT('/api/v1/projects/{id}/remote', { ...byId(id), body })))
+  return withProjectRefresh(unwrap(api.PUT('/api/v1/projects/{id}/remote', { ...byId(id), body })))
 }
 
+/** Creates a repository on GitHub and connects the project to it. */
 export function createRepository(id: string, body: Schemas['NewRepository']): Promise<unknown> {
-  return changed(must(api.POST('/api/v1/projects/{id}/remote/github', { ...byId(id), body })))
+  return withProjectRefresh(
+    unwrap(api.POST('/api/v1/projects/{id}/remote/github', { ...byId(id), body })),
+  )
 }
 
 export function disconnectRemote(id: string): Promise<unknown> {
-  return changed(must(api.DELETE('/api/v1/projects/{id}/remote', byId(id))))
+  return withProjectRefresh(unwrap(api.DELETE('/api/v1/projects/{id}/remote', byId(id))))
 }
 
-/** The details of a refusal with this code. Any other answer gives undefined. */
-async function refusal<T>(
+/** Returns the details of an error response with this code, or undefined for any other response. */
+async function errorDetails<T>(
   request: Promise<{ error?: Schemas['ErrorAnswer'] }>,
   code: string,
 ): Promise<T | undefined> {
-  const answer = await request.catch(() => undefined)
-  const error = answer?.error?.error
+  const response = await request.catch(() => undefined)
+  const error = response?.error?.error
   return error?.code === code ? (error.details as T | undefined) : undefined
 }
 
-/** The push, or else the pulled changes that it would undo. */
+/** Either the completed push, or the pulled changes that it would undo. */
 export type PushOutcome = { pushed?: Schemas['Pushed']; undone?: Schemas['Undone'] }
 
+/** Pushes a version to the project's remote as one commit. */
 export async function pushVersion(id: string, body: Schemas['NewPush']): Promise<PushOutcome> {
   const request = api.POST('/api/v1/projects/{id}/push', { ...byId(id), body })
-  const undone = await refusal<Schemas['Undone']>(request, 'undoes_work')
-  return undone ? { undone } : { pushed: await changed(must(request)) }
+  const undone = await errorDetails<Schemas['Undone']>(request, 'undoes_work')
+  return undone ? { undone } : { pushed: await withProjectRefresh(unwrap(request)) }
 }
 
-/** The pull, or else the conflicts that stopped it. */
+/** Either the completed pull, or the conflicts that stopped it. */
 export type PullOutcome = { pulled?: Schemas['Pulled']; conflicts?: Schemas['Conflicts'] }
 
+/** Merges the remote's new commits into the project. */
 export async function pullCommits(id: string, body: Schemas['NewPull']): Promise<PullOutcome> {
   const request = api.POST('/api/v1/projects/{id}/pull', { ...byId(id), body })
-  const conflicts = await refusal<Schemas['Conflicts']>(request, 'diverged')
+  const conflicts = await errorDetails<Schemas['Conflicts']>(request, 'diverged')
   if (conflicts) return { conflicts }
 
-  const pulled = await changed(must(request))
-  if (pulled.run) await started(pulled.run)
+  const pulled = await withProjectRefresh(unwrap(request))
+  if (pulled.run) await withRunRefresh(pulled.run)
   return { pulled }
 }

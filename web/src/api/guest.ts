@@ -1,22 +1,31 @@
-// The share link that this tab was opened with. Under GUEST_BASE it is the only proof, even beside a member's cookie.
+// The share link that this tab was opened with. Under GUEST_BASE its token is the only credential,
+// even if the browser also has a member's cookie.
+
+/** The path under which share links open. */
 export const GUEST_BASE = '/shared'
+/** Whether this tab was opened with a share link. */
 export const IS_GUEST = `${location.pathname}/`.startsWith(`${GUEST_BASE}/`)
 
-/** Only a token's characters are taken, since a header cannot hold every other. Empty if there is none. */
+/**
+ * Reads the share token from the address or the tab's storage, or returns ''. Only a token's
+ * characters are accepted, since a header cannot hold every character.
+ */
 function readToken(): string {
   const given = /^#([\w-]*)/.exec(location.hash)?.[1]
   if (given !== undefined) sessionStorage.setItem('share', given)
   return sessionStorage.getItem('share') ?? ''
 }
 
+/** The share link's token, or '' in a member's tab. */
 export const SHARE_TOKEN = IS_GUEST ? readToken() : ''
 
-/** For images, links and the WebSocket, which cannot carry a header. */
-export function withShare(url: string): string {
-  return IS_GUEST ? `${url}${url.includes('?') ? '&' : '?'}share=${SHARE_TOKEN}` : url
+/** Adds the share token to a URL, for images, links and WebSockets, which cannot carry a header. */
+export function withShareToken(url: string): string {
+  if (!IS_GUEST) return url
+  return `${url}${url.includes('?') ? '&' : '?'}share=${SHARE_TOKEN}`
 }
 
-// Another link that is pasted into this tab differs only in its fragment, so the browser loads nothing.
+// Another share link differs only in its fragment, so pasting one does not reload the page.
 addEventListener('hashchange', () => {
   if (IS_GUEST && readToken() !== SHARE_TOKEN) location.reload()
 })

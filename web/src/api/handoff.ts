@@ -1,45 +1,59 @@
-// The handoff to an app that this page was loaded for, at /open, and its way back from a sign-in at GitHub.
+// The handoff at /open, which signs a member in to an app. It survives a sign-in at GitHub.
+
 export interface Handoff {
-  /** Only to be shown. Anyone can write the address, so it is the server that decides where the browser goes. */
+  /**
+   * For display only. Anyone can write the address, so the server decides where the browser goes.
+   */
   host: string
-  onward: string
+  continueUrl: string
   /** The server has said that the app is not open to whoever is signed in. */
   refused: boolean
 }
 
-const OPEN = '/open'
-const KEPT = 'handoff'
-/** As long as the server waits for GitHub's answer. */
-const KEPT_MS = 600_000
+const HANDOFF_PATH = '/open'
+const STORAGE_KEY = 'handoff'
+/** How long a saved handoff is valid: as long as the server waits for GitHub's response. */
+const MAX_AGE_MS = 600_000
 
-/** GitHub's answer ends at the front page, with the reason if it was refused. */
-function comeBack(): void {
+/**
+ * Returns to the saved handoff. GitHub's callback lands on the front page, with the reason if the
+ * sign-in was refused.
+ */
+function restoreHandoff(): void {
   const [, time, search, hash] =
-    /^(\d+) ([^#]*)(.*)$/.exec(sessionStorage.getItem(KEPT) ?? '') ?? []
-  sessionStorage.removeItem(KEPT)
-  if (!(Date.now() - Number(time) < KEPT_MS)) return
+    /^(\d+) ([^#]*)(.*)$/.exec(sessionStorage.getItem(STORAGE_KEY) ?? '') ?? []
+  sessionStorage.removeItem(STORAGE_KEY)
+  if (!(Date.now() - Number(time) < MAX_AGE_MS)) return
+
   const query = new URLSearchParams(search)
-  const refusal = new URLSearchParams(location.search).get('github')
+  const githubError = new URLSearchParams(location.search).get('github')
   query.delete('github')
-  if (refusal) query.set('github', refusal)
-  history.replaceState(null, '', `${OPEN}?${query}${hash}`)
+  if (githubError) query.set('github', githubError)
+  history.replaceState(null, '', `${HANDOFF_PATH}?${query}${hash}`)
 }
 
-function read(): Handoff | undefined {
+function parseHandoff(): Handoff | undefined {
   const query = new URLSearchParams(location.search)
-  const [url, state] = [query.get('url') ?? '', query.get('state')]
+  const url = query.get('url') ?? ''
+  const state = query.get('state')
   const host = URL.canParse(url) && new URL(url).host
   if (!host || !state) return undefined
-  const onward = `/api/v1/handoff?${new URLSearchParams({ url, state, again: 'true' })}${location.hash}`
-  return { host, onward, refused: query.has('refused') }
+
+  const params = new URLSearchParams({ url, state, again: 'true' })
+  const continueUrl = `/api/v1/handoff?${params}${location.hash}`
+  return { host, continueUrl, refused: query.has('refused') }
 }
 
-if (location.pathname === '/') comeBack()
+if (location.pathname === '/') restoreHandoff()
 
-export const IS_HANDOFF = location.pathname === OPEN
-export const HANDOFF = IS_HANDOFF ? read() : undefined
+/** Whether this page was loaded to open an app. */
+export const IS_HANDOFF = location.pathname === HANDOFF_PATH
+/** The app to open. Undefined on other pages, and if the link is incomplete. */
+export const HANDOFF = IS_HANDOFF ? parseHandoff() : undefined
 
-/** Before leaving for GitHub. */
-export function keepHandoff(): void {
-  if (IS_HANDOFF) sessionStorage.setItem(KEPT, `${Date.now()} ${location.search}${location.hash}`)
+/** Saves the handoff before the browser leaves for GitHub. */
+export function saveHandoff(): void {
+  if (IS_HANDOFF) {
+    sessionStorage.setItem(STORAGE_KEY, `${Date.now()} ${location.search}${location.hash}`)
+  }
 }

@@ -1,28 +1,51 @@
-// A project's site: reading it, publishing to it, and its name and domains.
+// Requests for a project's site: publishing, its name, its domains and who may open it.
 import { keepPreviousData, useQuery, type UseQueryResult } from '@tanstack/react-query'
-import { changed, started } from './actions'
-import { readAudiences } from './audience'
-import { api, byId, must, type Run, type Schemas } from './client'
+import { withProjectRefresh } from './cache'
+import { api, byId, type Run, type Schemas, unwrap } from './client'
+import { withRunRefresh } from './runs'
+
+export type Audience = Schemas['Audience']
+export type Audiences = Schemas['Audiences']
+export type AppKind = Schemas['AppKind']
+
+/** Fetches who may open a project's preview and its site. */
+export function fetchAudiences(id: string): Promise<Audiences> {
+  return unwrap(api.GET('/api/v1/projects/{id}/audience', byId(id)))
+}
+
+/**
+ * Queries a project's audiences. The key is under the project's, so both are refetched together.
+ */
+export function useAudiences(id: string): UseQueryResult<Audiences> {
+  return useQuery({ queryKey: ['projects', id, 'audience'], queryFn: () => fetchAudiences(id) })
+}
+
+/** Sets who may open the preview or the site. */
+export function changeAudience(id: string, app: AppKind, audience: Audience): Promise<Audiences> {
+  return withProjectRefresh(
+    unwrap(api.PATCH('/api/v1/projects/{id}/audience', { ...byId(id), body: { [app]: audience } })),
+  )
+}
 
 export type Site = Schemas['Site']
 
-/** Under the project's key, so that it is read again whenever the project is. */
+/** Queries a project's site. The key is under the project's, so both are refetched together. */
 export function useSite(id: string, enabled = true): UseQueryResult<Site> {
   return useQuery({
     queryKey: ['projects', id, 'site'],
-    queryFn: () => must(api.GET('/api/v1/projects/{id}/site', byId(id))),
+    queryFn: () => unwrap(api.GET('/api/v1/projects/{id}/site', byId(id))),
     enabled,
   })
 }
 
-/** With no name, the answer suggests one. */
-export function useNameCheck(
+/** Checks whether a site name is available. Without a name, the response suggests one. */
+export function useSiteNameCheck(
   projectId: string,
   name: string | undefined,
 ): UseQueryResult<Schemas['NameCheck']> {
   return useQuery({
     queryKey: ['site-name', projectId, name],
-    queryFn: () => must(api.GET('/api/v1/site-name', { params: { query: { projectId, name } } })),
+    queryFn: () => unwrap(api.GET('/api/v1/site-name', { params: { query: { projectId, name } } })),
     placeholderData: keepPreviousData,
     // A suggestion may differ each time, and must not change under the reader's eyes.
     refetchOnWindowFocus: false,
@@ -30,43 +53,57 @@ export function useNameCheck(
   })
 }
 
+/** Starts a run that builds a version and puts it on the site. */
 export async function publishVersion(id: string, body: Schemas['NewPublication']): Promise<Run> {
-  return started(
-    await changed(must(api.POST('/api/v1/projects/{id}/publish', { ...byId(id), body }))),
+  return withRunRefresh(
+    await withProjectRefresh(
+      unwrap(api.POST('/api/v1/projects/{id}/publish', { ...byId(id), body })),
+    ),
   )
 }
 
-/** After a failure. Where the server allows one audience, that is what was asked for the first time. */
-export async function publishAgain(id: string, version: number): Promise<Run> {
-  return publishVersion(id, { version, audience: (await readAudiences(id)).siteOnly })
+/**
+ * Retries a failed publish. If the server allows only one audience, the first attempt asked for
+ * that one.
+ */
+export async function retryPublish(id: string, version: number): Promise<Run> {
+  return publishVersion(id, { version, audience: (await fetchAudiences(id)).siteOnly })
 }
 
 export function renameSite(id: string, name: string): Promise<unknown> {
-  return changed(must(api.PATCH('/api/v1/projects/{id}/site', { ...byId(id), body: { name } })))
+  return withProjectRefresh(
+    unwrap(api.PATCH('/api/v1/projects/{id}/site', { ...byId(id), body: { name } })),
+  )
 }
 
-export function rollBack(id: string, body: Schemas['Rollback']): Promise<unknown> {
-  return changed(must(api.POST('/api/v1/projects/{id}/site/rollback', { ...byId(id), body })))
+/** Puts an earlier published build back on the site. */
+export function rollBackSite(id: string, body: Schemas['Rollback']): Promise<unknown> {
+  return withProjectRefresh(
+    unwrap(api.POST('/api/v1/projects/{id}/site/rollback', { ...byId(id), body })),
+  )
 }
 
 export function unpublish(id: string): Promise<unknown> {
-  return changed(must(api.DELETE('/api/v1/projects/{id}/site', byId(id))))
+  return withProjectRefresh(unwrap(api.DELETE('/api/v1/projects/{id}/site', byId(id))))
 }
 
 export function addDomain(id: string, name: string): Promise<unknown> {
-  return changed(must(api.POST('/api/v1/projects/{id}/domains', { ...byId(id), body: { name } })))
+  return withProjectRefresh(
+    unwrap(api.POST('/api/v1/projects/{id}/domains', { ...byId(id), body: { name } })),
+  )
 }
 
+/** Asks the server to look up the domain's TXT record. */
 export function verifyDomain(id: string, name: string): Promise<unknown> {
-  return changed(
-    must(
+  return withProjectRefresh(
+    unwrap(
       api.POST('/api/v1/projects/{id}/domains/{name}/verify', { params: { path: { id, name } } }),
     ),
   )
 }
 
 export function removeDomain(id: string, name: string): Promise<unknown> {
-  return changed(
-    must(api.DELETE('/api/v1/projects/{id}/domains/{name}', { params: { path: { id, name } } })),
+  return withProjectRefresh(
+    unwrap(api.DELETE('/api/v1/projects/{id}/domains/{name}', { params: { path: { id, name } } })),
   )
 }

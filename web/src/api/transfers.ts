@@ -1,24 +1,30 @@
-// Bringing a project in, and taking one away.
-import { changed, started } from './actions'
-import { api, must, type Project, type Run, type Schemas } from './client'
-import { withShare } from './guest'
+// Requests that import and export projects.
+import { withProjectRefresh } from './cache'
+import { api, type Project, type Run, type Schemas, unwrap } from './client'
+import { withShareToken } from './guest'
+import { withRunRefresh } from './runs'
 
 export type ExportFormat = 'source' | 'git' | 'site'
 
-export const ARCHIVE_MIB = 200
-const ARCHIVE_ENDING = /\.(zip|tar\.gz|tgz)$/i
-const NAME_CHARS = 100
+/** The largest archive that the server accepts. */
+export const MAX_ARCHIVE_MIB = 200
+const ARCHIVE_EXTENSION = /\.(zip|tar\.gz|tgz)$/i
+const MAX_NAME_CHARS = 100
 
-/** What the server would refuse is refused here, before it is uploaded. */
+/** Creates a project from an archive. A file that the server would refuse is not uploaded. */
 export async function importArchive(file: File): Promise<Project> {
-  if (!ARCHIVE_ENDING.test(file.name))
+  if (!ARCHIVE_EXTENSION.test(file.name)) {
     throw new Error(`${file.name} is not a .zip or a .tar.gz. Pack the app’s folder into one.`)
-  if (file.size > ARCHIVE_MIB * 2 ** 20)
+  }
+
+  if (file.size > MAX_ARCHIVE_MIB * 2 ** 20) {
     throw new Error(
-      `${file.name} is over ${ARCHIVE_MIB} MiB. Pack it again without node_modules and build output.`,
+      `${file.name} is over ${MAX_ARCHIVE_MIB} MiB. Pack it again without node_modules and build output.`,
     )
-  const name =
-    [...file.name.replace(ARCHIVE_ENDING, '').trim()].slice(0, NAME_CHARS).join('') || undefined
+  }
+
+  const stem = file.name.replace(ARCHIVE_EXTENSION, '').trim()
+  const name = [...stem].slice(0, MAX_NAME_CHARS).join('') || undefined
   const request = api.POST('/api/v1/projects/import', {
     params: { query: { name } },
     headers: { 'Content-Type': 'application/octet-stream' },
@@ -26,35 +32,36 @@ export async function importArchive(file: File): Promise<Project> {
     body: '',
     bodySerializer: () => file,
   })
-  return (await changed(must(request))).project
+
+  return (await withProjectRefresh(unwrap(request))).project
 }
 
+/** Creates a project from a git repository. */
 export async function importRepository(body: Schemas['NewImport']): Promise<Project> {
-  return (await changed(must(api.POST('/api/v1/projects/import', { body })))).project
+  return (await withProjectRefresh(unwrap(api.POST('/api/v1/projects/import', { body })))).project
 }
 
 export function exportUrl(id: string, version: number, format: ExportFormat): string {
-  return withShare(`/api/v1/projects/${id}/export?format=${format}&version=${version}`)
+  return withShareToken(`/api/v1/projects/${id}/export?format=${format}&version=${version}`)
 }
 
-export async function packageVersion(id: string, number: number): Promise<Run> {
-  return started(
-    await must(
-      api.POST('/api/v1/projects/{id}/versions/{number}/package', {
-        params: { path: { id, number } },
-      }),
-    ),
-  )
+/** Starts a run that makes a production build of a version for download. */
+export async function buildForExport(id: string, number: number): Promise<Run> {
+  const params = { path: { id, number } }
+  const request = api.POST('/api/v1/projects/{id}/versions/{number}/package', { params })
+  return withRunRefresh(await unwrap(request))
 }
 
-/** Not by a link, which could not show that the version has no build. */
+/** Downloads a version's built site. A plain link could not show the error if it has no build. */
 export async function downloadSite(id: string, version: number): Promise<void> {
   const params = { path: { id }, query: { version, format: 'site' as const } }
   const request = api.GET('/api/v1/projects/{id}/export', { params, parseAs: 'blob' })
-  const href = URL.createObjectURL(await must(request))
-  const download = /filename="(.+)"/.exec(
-    (await request).response.headers.get('Content-Disposition') ?? '',
-  )?.[1]
-  Object.assign(document.createElement('a'), { href, download: download ?? 'site.zip' }).click()
+  const href = URL.createObjectURL(await unwrap(request))
+  const disposition = (await request).response.headers.get('Content-Disposition') ?? ''
+
+  const link = document.createElement('a')
+  link.href = href
+  link.download = /filename="(.+)"/.exec(disposition)?.[1] ?? 'site.zip'
+  link.click()
   setTimeout(() => URL.revokeObjectURL(href), 60_000)
 }

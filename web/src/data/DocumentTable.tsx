@@ -1,11 +1,11 @@
-// Documents as rows, with a column for each field. A heading sorts by it.
+// The table of a collection's documents.
 import { ArrowDown, ArrowUp, Pencil, Trash2 } from 'lucide-react'
 import type { ReactNode } from 'react'
 import type { Doc } from '../api/data'
+import { formatDateTime } from '../lib/format'
 import { IconButton } from '../ui/controls'
-import { moment } from '../ui/format'
 
-const CELL_CHARS = 200
+const MAX_CELL_CHARS = 200
 
 interface Props {
   documents: Doc[]
@@ -13,15 +13,18 @@ interface Props {
   /** A field, with `-` before it for descending. */
   order: string
   onOrder: (order: string) => void
-  onAsk: (to: 'edit' | 'delete', doc: Doc, button: HTMLElement) => void
+  onAction: (action: 'edit' | 'delete', doc: Doc, button: HTMLElement) => void
 }
 
-export function DocumentTable({ documents, fields, order, onOrder, onAsk }: Props): ReactNode {
+/** Shows documents as rows, with a column for each field. Clicking a heading sorts by it. */
+export function DocumentTable({ documents, fields, order, onOrder, onAction }: Props): ReactNode {
   function heading(field: string, label = field): ReactNode {
-    const sort = order === `-${field}` ? 'descending' : order === field ? 'ascending' : undefined
+    const sort = sortDirection(order, field)
     const Arrow = sort === 'descending' ? ArrowDown : ArrowUp
+
     // The server would take a name's own minus for the direction.
     const next = sort === 'ascending' || field.startsWith('-') ? `-${field}` : field
+
     return (
       <th key={field} aria-sort={sort}>
         <button type="button" className="row" onClick={() => onOrder(next)}>
@@ -47,22 +50,22 @@ export function DocumentTable({ documents, fields, order, onOrder, onAsk }: Prop
             <tr key={doc.id}>
               {fields.map((field) => (
                 <td key={field} className="clip">
-                  {cell(doc, field)}
+                  {renderCell(doc, field)}
                 </td>
               ))}
-              <td className="muted">{moment(doc._createdAt)}</td>
+              <td className="muted">{formatDateTime(doc._createdAt)}</td>
               <td className="muted clip">{doc._creatorEmail ?? 'A visitor'}</td>
               <td>
                 <div className="row">
                   <IconButton
                     icon={Pencil}
                     label="Edit"
-                    onClick={(event) => onAsk('edit', doc, event.currentTarget)}
+                    onClick={(event) => onAction('edit', doc, event.currentTarget)}
                   />
                   <IconButton
                     icon={Trash2}
                     label="Delete"
-                    onClick={(event) => onAsk('delete', doc, event.currentTarget)}
+                    onClick={(event) => onAction('delete', doc, event.currentTarget)}
                   />
                 </div>
               </td>
@@ -74,9 +77,14 @@ export function DocumentTable({ documents, fields, order, onOrder, onAsk }: Prop
   )
 }
 
-function cell(doc: Doc, field: string): ReactNode {
+function sortDirection(order: string, field: string): 'ascending' | 'descending' | undefined {
+  if (order === `-${field}`) return 'descending'
+  return order === field ? 'ascending' : undefined
+}
+
+function renderCell(doc: Doc, field: string): ReactNode {
   const json = doc.fields.get(field)
   if (json === undefined) return null
-  if (json.startsWith('"')) return (JSON.parse(json) as string).slice(0, CELL_CHARS)
-  return <code>{json.slice(0, CELL_CHARS)}</code>
+  if (json.startsWith('"')) return (JSON.parse(json) as string).slice(0, MAX_CELL_CHARS)
+  return <code>{json.slice(0, MAX_CELL_CHARS)}</code>
 }

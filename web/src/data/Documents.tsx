@@ -1,35 +1,36 @@
-// One collection: its rules, its documents, and what can be done with them.
+// One collection in the Data tab.
 import { Download } from 'lucide-react'
 import { type ReactNode, useRef, useState } from 'react'
 import type { Schemas } from '../api/client'
 import {
+  type CollectionRef,
   dataExportUrl,
   deleteDocument,
   type Doc,
   emptyCollection,
-  type Source,
   useDocuments,
 } from '../api/data'
+import { pluralize } from '../lib/format'
 import { Confirm } from '../ui/Confirm'
-import { count } from '../ui/format'
-import { Empty, Failure, More, Pending } from '../ui/States'
+import { EmptyState, ErrorNotice, Loading, LoadMore } from '../ui/States'
 import { DocumentTable } from './DocumentTable'
 import { EditDocument } from './EditDocument'
 import { Filter } from './Filter'
-import { objectOf } from './json'
+import { stringifyMembers } from './json'
 
 /** Documents need not be alike, so a collection may have any number of fields. */
-const COLUMNS = 30
-const WHO = { anyone: 'anyone', members: 'members', creator: 'its creator' }
+const MAX_COLUMNS = 30
+const RULE_LABELS = { anyone: 'anyone', members: 'members', creator: 'its creator' }
 
-type Asking = { to: 'empty' } | { to: 'edit' | 'delete'; doc: Doc }
+type OpenDialog = { action: 'empty' } | { action: 'edit' | 'delete'; doc: Doc }
 
+/** Shows a collection's rules and documents, with actions to export, edit and delete them. */
 export function Documents({
   source,
-  about,
+  overview,
 }: {
-  source: Source
-  about: Schemas['CollectionOverview']
+  source: CollectionRef
+  overview: Schemas['CollectionOverview']
 }): ReactNode {
   const [order, setOrder] = useState('-_createdAt')
   const [where, setWhere] = useState<string>()
@@ -41,23 +42,24 @@ export function Documents({
   const seen = [
     ...new Set([...columns, ...(documents ?? []).flatMap((doc) => [...doc.fields.keys()])]),
   ]
-  if (Math.min(seen.length, COLUMNS) > columns.length) setColumns(seen.slice(0, COLUMNS))
+  if (Math.min(seen.length, MAX_COLUMNS) > columns.length) setColumns(seen.slice(0, MAX_COLUMNS))
 
-  const [asking, setAsking] = useState<Asking>()
+  const [openDialog, setOpenDialog] = useState<OpenDialog>()
   const opener = useRef<HTMLElement>(null)
-  const close = (): void => setAsking(undefined)
-  function ask(question: Asking, button: HTMLElement): void {
+  const close = (): void => setOpenDialog(undefined)
+
+  function showDialog(dialog: OpenDialog, button: HTMLElement): void {
     opener.current = button
-    setAsking(question)
+    setOpenDialog(dialog)
   }
 
   return (
-    <section className="documents" aria-label={`Documents of ${about.name}`}>
+    <section className="documents" aria-label={`Documents of ${overview.name}`}>
       <div className="row wrap">
         <div>
-          <h2>{about.name}</h2>
+          <h2>{overview.name}</h2>
           <p className="muted small-text">
-            Read by {WHO[about.read]} · written by {WHO[about.write]}
+            Read by {RULE_LABELS[overview.read]} · written by {RULE_LABELS[overview.write]}
           </p>
         </div>
         <div className="row push">
@@ -75,8 +77,8 @@ export function Documents({
           <button
             type="button"
             className="button small"
-            disabled={about.documents === 0}
-            onClick={(event) => ask({ to: 'empty' }, event.currentTarget)}
+            disabled={overview.documents === 0}
+            onClick={(event) => showDialog({ action: 'empty' }, event.currentTarget)}
           >
             Empty
           </button>
@@ -85,9 +87,9 @@ export function Documents({
       {columns.length > 0 && (
         <Filter fields={[...columns, 'id']} active={where !== undefined} onChange={setWhere} />
       )}
-      {documents ? <Failure error={query.error} /> : <Pending query={query} />}
+      {documents ? <ErrorNotice error={query.error} /> : <Loading query={query} />}
       {documents?.length === 0 && (
-        <Empty title={where ? 'No document matches.' : 'No documents yet.'} />
+        <EmptyState title={where ? 'No document matches.' : 'No documents yet.'} />
       )}
       {documents && documents.length > 0 && (
         <DocumentTable
@@ -95,31 +97,31 @@ export function Documents({
           fields={columns}
           order={order}
           onOrder={setOrder}
-          onAsk={(to, doc, button) => ask({ to, doc }, button)}
+          onAction={(action, doc, button) => showDialog({ action, doc }, button)}
         />
       )}
-      <More query={query} label="Show more" />
-      {asking?.to === 'edit' && (
-        <EditDocument source={source} doc={asking.doc} opener={opener} onClose={close} />
+      <LoadMore query={query} label="Show more" />
+      {openDialog?.action === 'edit' && (
+        <EditDocument source={source} doc={openDialog.doc} opener={opener} onClose={close} />
       )}
-      {asking?.to === 'delete' && (
+      {openDialog?.action === 'delete' && (
         <Confirm
           title="Delete this document?"
           description={`It goes from the ${source.app}’s data at once. This cannot be undone.`}
-          action="Delete document"
-          act={() => deleteDocument(source, asking.doc.id).then(close)}
+          confirmLabel="Delete document"
+          onConfirm={() => deleteDocument(source, openDialog.doc.id).then(close)}
           opener={opener}
           onClose={close}
         >
-          <code className="clip">{objectOf(asking.doc.fields)}</code>
+          <code className="clip">{stringifyMembers(openDialog.doc.fields)}</code>
         </Confirm>
       )}
-      {asking?.to === 'empty' && (
+      {openDialog?.action === 'empty' && (
         <Confirm
-          title={`Empty “${about.name}”?`}
-          description={`This deletes the ${source.app}’s ${count(about.documents, 'document')} in it, whatever the filter shows. It cannot be undone.`}
-          action="Empty collection"
-          act={() => emptyCollection(source).then(close)}
+          title={`Empty “${overview.name}”?`}
+          description={`This deletes the ${source.app}’s ${pluralize(overview.documents, 'document')} in it, whatever the filter shows. It cannot be undone.`}
+          confirmLabel="Empty collection"
+          onConfirm={() => emptyCollection(source).then(close)}
           opener={opener}
           onClose={close}
         />

@@ -1,46 +1,49 @@
-// A document's fields as JSON. Saving never overwrites a change that the owner has not been shown.
+// The dialog that edits a document's fields as JSON.
 import { useMutation } from '@tanstack/react-query'
 import { type ReactNode, useState } from 'react'
-import { hasCode } from '../api/client'
-import { type Doc, readDocument, replaceDocument, type Source } from '../api/data'
-import { Dialog, type Opened } from '../ui/controls'
-import { moment } from '../ui/format'
-import { submitted } from '../ui/forms'
-import { Failure } from '../ui/States'
-import { indent, type Members, membersOf, objectOf } from './json'
+import { hasErrorCode } from '../api/client'
+import { type CollectionRef, type Doc, fetchDocument, replaceDocument } from '../api/data'
+import { formatDateTime } from '../lib/format'
+import { takeFormData } from '../lib/forms'
+import { Dialog, type DialogControl } from '../ui/Dialog'
+import { ErrorNotice } from '../ui/States'
+import { indentJson, type JsonMembers, parseMembers, stringifyMembers } from './json'
 
+/** Edits a document. Saving never overwrites a change that the owner has not been shown. */
 export function EditDocument({
   source,
   doc,
   ...dialog
-}: { source: Source; doc: Doc } & Opened): ReactNode {
+}: { source: CollectionRef; doc: Doc } & DialogControl): ReactNode {
   const [newer, setNewer] = useState<Doc>()
   const { id, _version, _updatedAt } = newer ?? doc
   const save = useMutation({
     async mutationFn(form: FormData) {
       try {
-        await replaceDocument(source, newer ?? doc, parse(String(form.get('fields'))))
+        await replaceDocument(source, newer ?? doc, parseFields(String(form.get('fields'))))
         dialog.onClose()
       } catch (error) {
-        if (!hasCode(error, 'version_conflict')) throw error
-        setNewer(await readDocument(source, id))
+        if (!hasErrorCode(error, 'version_conflict')) throw error
+        setNewer(await fetchDocument(source, id))
       }
     },
   })
-  const deleted = hasCode(save.error, 'not_found')
+
+  const deleted = hasErrorCode(save.error, 'not_found')
+
   return (
     <Dialog
       title="Edit document"
-      description={`${id} · version ${_version} · ${moment(_updatedAt)}`}
+      description={`${id} · version ${_version} · ${formatDateTime(_updatedAt)}`}
       width="medium"
       {...dialog}
     >
-      <form className="stack scrolling" onSubmit={(event) => save.mutate(submitted(event))}>
+      <form className="stack scrolling" onSubmit={(event) => save.mutate(takeFormData(event))}>
         <label className="field json">
           Fields, as JSON
           <textarea
             name="fields"
-            defaultValue={print(doc)}
+            defaultValue={formatFields(doc)}
             spellCheck={false}
             autoCapitalize="off"
           />
@@ -51,10 +54,10 @@ export function EditDocument({
               Somebody changed this document while you were editing, so yours was not saved. It now
               holds:
             </p>
-            <pre>{print(newer)}</pre>
+            <pre>{formatFields(newer)}</pre>
           </div>
         )}
-        <Failure
+        <ErrorNotice
           error={
             deleted
               ? new Error('This document has been deleted, so it cannot be saved.')
@@ -74,17 +77,21 @@ export function EditDocument({
   )
 }
 
-function print(doc: Doc): string {
-  return indent(objectOf(doc.fields))
+function formatFields(doc: Doc): string {
+  return indentJson(stringifyMembers(doc.fields))
 }
 
-function parse(text: string): Members {
+function parseFields(text: string): JsonMembers {
   let value: unknown
   try {
     value = JSON.parse(text)
   } catch (cause) {
     throw new Error(`This is not valid JSON: ${(cause as Error).message}.`, { cause })
   }
-  if (typeof value === 'object' && value !== null && !Array.isArray(value)) return membersOf(text)
+
+  if (typeof value === 'object' && value !== null && !Array.isArray(value)) {
+    return parseMembers(text)
+  }
+
   throw new Error('A document is a JSON object, such as {"title": "Milk"}.')
 }

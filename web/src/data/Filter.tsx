@@ -1,9 +1,9 @@
-// One condition on one field, as the `where` of a list.
+// The filter above a collection's documents.
 import type { FormEvent, ReactNode } from 'react'
-import { submitted } from '../ui/forms'
-import { objectOf } from './json'
+import { takeFormData } from '../lib/forms'
+import { stringifyMembers } from './json'
 
-const TESTS = { eq: 'is', ne: 'is not', gte: 'is at least', lte: 'is at most' }
+const OPERATORS = { eq: 'is', ne: 'is not', gte: 'is at least', lte: 'is at most' }
 
 interface Props {
   fields: string[]
@@ -11,20 +11,20 @@ interface Props {
   onChange: (where: string | undefined) => void
 }
 
+/** Builds the `where` of a document query from one condition on one field. */
 export function Filter({ fields, active, onChange }: Props): ReactNode {
   function apply(event: FormEvent<HTMLFormElement>): void {
-    const form = submitted(event)
-    const [field, test, typed] = [
-      String(form.get('field')),
-      String(form.get('test')),
-      String(form.get('value')),
-    ]
+    const form = takeFormData(event)
+    const field = String(form.get('field'))
+    const operator = String(form.get('operator'))
+    const typed = String(form.get('value'))
+
     // The table shows 7 and "7" alike, so either is found.
     const condition =
-      test === 'eq'
-        ? `{"in":[${asJson(typed)},${JSON.stringify(typed)}]}`
-        : objectOf([[test, asJson(typed)]])
-    onChange(objectOf([[field, condition]]))
+      operator === 'eq'
+        ? `{"in":[${toJsonValue(typed)},${JSON.stringify(typed)}]}`
+        : stringifyMembers([[operator, toJsonValue(typed)]])
+    onChange(stringifyMembers([[field, condition]]))
   }
 
   return (
@@ -41,9 +41,9 @@ export function Filter({ fields, active, onChange }: Props): ReactNode {
           </option>
         ))}
       </select>
-      <select name="test" aria-label="Test">
-        {Object.entries(TESTS).map(([test, label]) => (
-          <option key={test} value={test}>
+      <select name="operator" aria-label="Operator">
+        {Object.entries(OPERATORS).map(([operator, label]) => (
+          <option key={operator} value={operator}>
             {label}
           </option>
         ))}
@@ -65,8 +65,11 @@ export function Filter({ fields, active, onChange }: Props): ReactNode {
   )
 }
 
-/** A number, true, false, null and a text in quotes are JSON already, and are sent as typed. Anything else is text. */
-function asJson(typed: string): string {
+/**
+ * Converts typed text to JSON. A number, true, false, null or a quoted string is sent as typed, and
+ * anything else as a string.
+ */
+function toJsonValue(typed: string): string {
   try {
     const value: unknown = JSON.parse(typed)
     const isText =

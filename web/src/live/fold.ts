@@ -1,113 +1,33 @@
-// The fold from a run's events to everything that a screen shows of it.
+// Folds a run's events into everything that a screen shows of it. The rules for steps and times
+// match those of src/protocol/log/summary.rs. Both are tested against tests/samples/folds.json.
 import type { LoggedEvent, Schemas } from '../api/client'
-import { fitted } from './shape'
-import { add, emptyTranscript, leaveOut, type Transcript } from './transcript'
+import { backdateEnd, isWork, recordWork } from './times'
+import { addToTranscript, dropContent, emptyTranscript, type Transcript } from './transcript'
+import { validateEvent } from './validate'
+import type { Attempt, RunView } from './view'
 
-/** One attempt at one step. */
-export interface Attempt extends Transcript {
-  key: string
-  step: Schemas['Step']
-  /** False if only other events have named the step, so that its state is not known. */
-  declared: boolean
-  /** The server has a transcript of the step as plain text. */
-  hasText: boolean
-  startedAt: number
-  endedAt?: number
-  superseded: boolean
-}
-
-export interface LiveFile {
-  /** Undefined if its text was never sent. */
-  text?: string
-  state: Schemas['FileState']
-}
-
-export interface RunView {
-  mirror: boolean
-  /** An outside agent builds it. */
-  builder: boolean
-  /** The last event that is folded in. */
-  seq: number
-  ended: boolean
-  /** How many of its events retention has deleted. */
-  expired: number
-  change?: Schemas['StatusChange']
-  message?: string
-  images: Schemas['Attachment'][]
-  newConversation?: boolean
-  report?: Schemas['Report']
-  progress?: string
-  startedAt?: number
-  endedAt?: number
-  /** The earliest and the latest time of a mirror's work. They can lie before the run was made. */
-  span?: [first: number, last: number]
-  /** The latest time of work before the span's last. */
-  beforeLast?: number
-  attempts: Attempt[]
-  /** The latest attempt at each step, by its id, in the order that the steps appeared. */
-  steps: Map<string, Attempt>
-  /** What belongs to no step: the run's own log. */
-  own: Transcript
-  /** Those that belong to no step. */
-  problems: Schemas['Problem'][]
-  /** The attempts that hold text, the one that was written to longest ago first, and the sum of their sizes. */
-  held: { attempts: Set<Attempt>; size: number }
-  files: Map<string, LiveFile>
-  /** The file that was last written to. */
-  activeFile?: string
-  version?: number
-  /** Where a run that publishes has moved the site. */
-  site?: Schemas['SiteNews']
-  /** The meter's if there are any, else the agent's own. The two are never added. */
-  calls: Schemas['Usage'][]
-  /** Each in its latest state, by its id. */
-  quotes: Map<string, Schemas['Quote']>
-}
-
-/** Their file events say all that there is to say, but a mirror has none, and a builder's come only once it has finished. */
+/**
+ * Tools whose rows are hidden, because file events say the same. A mirror has no file events, and a
+ * builder's come only once it has finished, so those runs show the rows.
+ */
 const FILE_TOOLS = new Set(['write', 'edit', 'delete', 'unknown'])
-/** Characters, of all the steps of a run together. */
-const HELD = 8_000_000
-/** What is said to have happened longer ago than this is history. Two clocks are not likely to differ by so much. */
-const HISTORY_MS = 60_000
+/** How much transcript text is kept, for all the steps of a run together. */
+const MAX_RETAINED_CHARS = 8_000_000
 
-export function emptyView(kind = 'agent'): RunView {
-  return {
-    mirror: kind === 'mirror',
-    builder: kind === 'builder',
-    seq: 0,
-    ended: false,
-    expired: 0,
-    images: [],
-    attempts: [],
-    steps: new Map(),
-    own: emptyTranscript(),
-    problems: [],
-    held: { attempts: new Set(), size: 0 },
-    files: new Map(),
-    calls: [],
-    quotes: new Map(),
-  }
-}
+/** Applies an event to `view` in place. An event that it already has is skipped. */
+export function foldEvent(view: RunView, received: LoggedEvent): void {
+  if (received.seq <= view.seq) return
 
-/** For a run of kind `edit`. */
-export function madeVersion(view: RunView): boolean {
-  return view.attempts.some(({ step }) => step.id === 'save' && step.state === 'succeeded')
-}
-
-/** The quote that the run waits for. */
-export function pendingQuote(view: RunView): Schemas['Quote'] | undefined {
-  return view.ended ? undefined : [...view.quotes.values()].find(({ state }) => state === 'pending')
-}
-
-/** Changes `view` in place. An event that it already has is passed over, so nothing is ever doubled. */
-export function fold(view: RunView, sent: LoggedEvent): void {
-  if (sent.seq <= view.seq) return
-  view.seq = sent.seq
-  const event = fitted(sent)
+  view.seq = received.seq
+  const event = validateEvent(received)
   if (!event) return
-  if (event.type === 'expired') return void view.expired++
-  if (view.mirror && isWork(view, event)) noteWork(view, event.at)
+
+  if (event.type === 'expired') {
+    view.expired++
+    return
+  }
+
+  if (view.mirror && isWork(view, event)) recordWork(view, event.at)
   switch (event.type) {
     case 'status':
       return foldStatus(view, event)
@@ -134,15 +54,14 @@ export function fold(view: RunView, sent: LoggedEvent): void {
       view.quotes.set(event.quote.id, event.quote)
       break
     case 'usage':
-      if (view.calls[0]?.source === 'meter' && event.source !== 'meter') break
-      if (view.calls[0]?.source !== event.source) view.calls = []
-      view.calls.push(event)
-      break
+      return foldUsage(view, event)
     case 'file':
       foldFile(view, event)
       return transcribe(view, event)
     case 'problem':
-      return event.step == null ? void view.problems.push(event) : transcribe(view, event)
+      if (event.step == null) view.problems.push(event)
+      else transcribe(view, event)
+      break
     case 'tool':
       if (view.mirror || view.builder || !FILE_TOOLS.has(event.name)) transcribe(view, event)
       break
@@ -153,82 +72,81 @@ export function fold(view: RunView, sent: LoggedEvent): void {
   }
 }
 
-/**
- * Whether the event's time counts for a mirror's duration. One that only adds a label to a step does not.
- * The rules for times are those of `src/protocol/summary.rs`, so that a run's page agrees with the lists.
- */
-function isWork(view: RunView, event: LoggedEvent): boolean {
-  if (event.type !== 'step') return event.type === 'progress' || event.type === 'usage'
+function foldUsage(view: RunView, event: LoggedEvent & { type: 'usage' }): void {
+  const source = view.calls[0]?.source
+  if (source === 'meter' && event.source !== 'meter') return
 
-  const known = view.steps.get(event.id)
-  if (!known?.declared) return true
-  return event.attempt === known.step.attempt
-    ? event.state !== known.step.state
-    : event.attempt > known.step.attempt
-}
-
-function noteWork(view: RunView, at: number): void {
-  const [first, last] = view.span ?? [at, at]
-  view.span = [Math.min(first, at), Math.max(last, at)]
-  if (at !== last) view.beforeLast = Math.max(view.beforeLast ?? -Infinity, Math.min(last, at))
-}
-
-/** If all of a mirror's work is history, it ends when that did, and so do the steps that were left open. */
-function endWithWork(view: RunView, at: number): void {
-  if (!view.span || view.startedAt === undefined) return
-
-  // The commit that ends a run also closes its open steps, which is no work.
-  const last = view.span[1] === at ? (view.beforeLast ?? at) : view.span[1]
-  if (last >= view.startedAt - HISTORY_MS) return
-
-  view.span = [view.span[0], last]
-  for (const attempt of view.attempts) {
-    attempt.startedAt = Math.min(attempt.startedAt, last)
-    if (attempt.endedAt !== undefined) attempt.endedAt = Math.min(attempt.endedAt, last)
-  }
+  if (source !== event.source) view.calls = []
+  view.calls.push(event)
 }
 
 function foldStatus(view: RunView, event: LoggedEvent & { type: 'status' }): void {
-  view.change = event
+  view.statusChange = event
   if (event.status === 'running') view.startedAt ??= event.at
   if (!['succeeded', 'failed', 'cancelled'].includes(event.status)) return
+
   view.ended = true
   view.endedAt = event.at
-  endWithWork(view, event.at)
-  view.attempts.forEach((attempt) => abandon(view, attempt))
-  abandon(view, view.own)
+  backdateEnd(view, event.at)
+  view.attempts.forEach((attempt) => cancelOpenRows(view, attempt))
+  cancelOpenRows(view, view.runLog)
 }
 
 function foldStep(view: RunView, event: LoggedEvent & { type: 'step' }): void {
   const known = view.steps.get(event.id)
   if (known?.declared && event.attempt < known.step.attempt) return
+
   const step = {
     ...event,
     parent: event.parent ?? known?.step.parent,
     dependsOn: event.dependsOn?.length ? event.dependsOn : known?.step.dependsOn,
     labels: Object.keys(event.labels ?? {}).length > 0 ? event.labels : known?.step.labels,
   }
+
   const endedAt = step.state === 'running' || step.state === 'pending' ? undefined : event.at
-  // What came before a step's first record belongs to that record's attempt, unless the record starts a retry.
+
+  // Output from before a step's first event belongs to that event's attempt, unless the event
+  // starts a retry.
   const adopted = known && !known.declared && (step.attempt <= 1 || endedAt !== undefined)
   if (known && (adopted || known.step.attempt === step.attempt)) {
-    if (known.step.state === 'pending') known.startedAt = event.at
-    // A record that repeats the state, say to add a label, does not move the end.
-    if (!known.declared || known.step.state !== step.state)
-      known.endedAt = endedAt === undefined ? undefined : Math.max(endedAt, known.startedAt)
-    Object.assign(known, { step, declared: true, hasText: true })
+    updateAttempt(known, step, event.at, endedAt)
     return
   }
-  if (known) {
-    abandon(view, known)
-    known.superseded = true
-    if (known.endedAt === undefined) known.step = { ...known.step, state: 'cancelled' }
-    known.endedAt ??= event.at
-  }
-  begin(view, step, event.at, true).endedAt = endedAt
+
+  if (known) supersede(view, known, event.at)
+  const attempt = addAttempt(view, step, event.at, true)
+  attempt.endedAt = endedAt
 }
 
-function begin(
+function updateAttempt(
+  attempt: Attempt,
+  step: Schemas['Step'],
+  at: number,
+  endedAt: number | undefined,
+): void {
+  if (attempt.step.state === 'pending') attempt.startedAt = at
+
+  // An event that repeats the state, say to add a label, does not move the end.
+  if (!attempt.declared || attempt.step.state !== step.state) {
+    attempt.endedAt = endedAt === undefined ? undefined : Math.max(endedAt, attempt.startedAt)
+  }
+
+  attempt.step = step
+  attempt.declared = true
+  attempt.hasText = true
+}
+
+/** Closes an attempt that a newer one replaces. */
+function supersede(view: RunView, attempt: Attempt, at: number): void {
+  cancelOpenRows(view, attempt)
+  attempt.superseded = true
+  if (attempt.endedAt === undefined) {
+    attempt.step = { ...attempt.step, state: 'cancelled' }
+    attempt.endedAt = at
+  }
+}
+
+function addAttempt(
   view: RunView,
   step: Schemas['Step'],
   startedAt: number,
@@ -244,6 +162,7 @@ function begin(
     startedAt,
     superseded: false,
   }
+
   view.attempts.push(attempt)
   view.steps.set(step.id, attempt)
   return attempt
@@ -261,38 +180,54 @@ function foldFile(view: RunView, { path, state, text }: LoggedEvent & { type: 'f
   }
 }
 
+/** Adds an event to the transcript of its step, or to the run's own log. */
 function transcribe(view: RunView, event: LoggedEvent): void {
   const id = event.step
-  if (id == null) return add(view.own, event)
+  if (id == null) return addToTranscript(view.runLog, event)
+
   // A resumed run goes on with steps that only the earlier one declared.
-  if ((view.mirror || view.builder) && !view.steps.has(id))
-    begin(view, { id, name: id, state: 'pending', attempt: 1 }, event.at, false)
+  if ((view.mirror || view.builder) && !view.steps.has(id)) {
+    addAttempt(view, { id, name: id, state: 'pending', attempt: 1 }, event.at, false)
+  }
+
   const attempt = view.steps.get(id)
   if (!attempt) return
-  attempt.hasText ||=
-    event.type === 'tool'
-      ? event.state !== 'running' && !FILE_TOOLS.has(event.name)
-      : event.type !== 'thinking'
-  const { held } = view
-  held.size -= attempt.size
-  add(attempt, event)
-  held.size += attempt.size
-  held.attempts.delete(attempt)
-  held.attempts.add(attempt)
-  if (held.size <= HELD) return
-  for (const oldest of held.attempts) {
-    if (held.size <= 0.9 * HELD) break
-    held.size -= oldest.size
-    held.attempts.delete(oldest)
-    leaveOut(oldest)
+
+  attempt.hasText ||= appearsInPlainText(event)
+
+  const { retained } = view
+  retained.size -= attempt.size
+  addToTranscript(attempt, event)
+  retained.size += attempt.size
+
+  // Adding it again moves it to the end of the set.
+  retained.attempts.delete(attempt)
+  retained.attempts.add(attempt)
+
+  if (retained.size > MAX_RETAINED_CHARS) evictOldest(retained)
+}
+
+function appearsInPlainText(event: LoggedEvent): boolean {
+  if (event.type === 'tool') return event.state !== 'running' && !FILE_TOOLS.has(event.name)
+  return event.type !== 'thinking'
+}
+
+/** Empties the least recently written transcripts, until there is some room again. */
+function evictOldest(retained: RunView['retained']): void {
+  for (const oldest of retained.attempts) {
+    if (retained.size <= 0.9 * MAX_RETAINED_CHARS) break
+    retained.size -= oldest.size
+    retained.attempts.delete(oldest)
+    dropContent(oldest)
   }
 }
 
-/** What is still open when its attempt or its run is over will never finish. */
-function abandon(view: RunView, transcript: Transcript): void {
+/** Marks the tools and files that are still open when their attempt or run ends as cancelled. */
+function cancelOpenRows(view: RunView, transcript: Transcript): void {
   for (const row of transcript.rows.values()) {
-    if (row.kind === 'tool' && row.tool.state === 'running')
+    if (row.kind === 'tool' && row.tool.state === 'running') {
       row.tool = { ...row.tool, state: 'cancelled' }
+    }
     if (row.kind === 'file' && row.state === 'writing') {
       row.state = 'discarded'
       view.files.delete(row.path)

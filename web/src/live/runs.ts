@@ -1,102 +1,128 @@
-// The runs that this tab follows. However many events arrive, screens hear of them at most twenty times a second.
+// The runs that this tab follows. However many events arrive, screens are updated at most twenty
+// times a second.
 import { useCallback, useSyncExternalStore } from 'react'
+import { connectionProblems, invalidate } from '../api/cache'
 import type { Run } from '../api/client'
-import { refresh, trouble } from '../api/queries'
-import { notify } from '../ui/preferences'
-import { emptyView, fold, type RunView } from './fold'
+import { showNotification } from '../lib/preferences'
+import { foldEvent } from './fold'
 import { Transport } from './transport'
+import { emptyView, type RunView } from './view'
 
-interface Followed {
+interface FollowedRun {
   run: Run
   view: RunView
   /** A copy of the view's top level, which is how React sees that it changed. */
   snapshot: RunView
   listeners: Set<() => void>
   /** No more events will come. */
-  over: boolean
+  finished: boolean
 }
 
-const RENDER_MS = 50
-const KEPT_RUNS = 40
-const NOTHING = emptyView()
+const RENDER_INTERVAL_MS = 50
+const MAX_CACHED_RUNS = 40
+const EMPTY_VIEW = emptyView()
 
-const followed = new Map<string, Followed>()
-const changed = new Set<Followed>()
+const followed = new Map<string, FollowedRun>()
+const pendingRender = new Set<FollowedRun>()
 
 const transport = new Transport({
-  wanted: () =>
-    [...followed].filter(([, entry]) => !entry.over).map(([id, entry]) => [id, entry.view.seq]),
-  events(id, events) {
+  subscriptions: () =>
+    [...followed].filter(([, entry]) => !entry.finished).map(([id, entry]) => [id, entry.view.seq]),
+  onEvents(id, batch) {
     const entry = followed.get(id)
-    if (!entry || entry.over || events.length === 0) return
-    for (const event of events) fold(entry.view, event)
-    if (entry.view.ended) end(entry)
-    if (changed.size === 0) setTimeout(render, RENDER_MS)
-    changed.add(entry)
+    if (!entry || entry.finished || batch.length === 0) return
+
+    for (const event of batch) foldEvent(entry.view, event)
+    if (entry.view.ended) finish(entry)
+    if (pendingRender.size === 0) setTimeout(render, RENDER_INTERVAL_MS)
+    pendingRender.add(entry)
   },
-  gone(id) {
+  onGone(id) {
     const entry = followed.get(id)
-    if (!entry || entry.over) return
-    end(entry)
+    if (!entry || entry.finished) return
+
+    finish(entry)
     entry.listeners.forEach((listener) => listener())
   },
-  reachable: (yes) => trouble.set('unreachable', !yes),
+  onReachable: (isReachable) => connectionProblems.set('unreachable', !isReachable),
 })
 
 function render(): void {
-  for (const entry of changed) {
+  for (const entry of pendingRender) {
     entry.snapshot = { ...entry.view }
     entry.listeners.forEach((listener) => listener())
   }
-  changed.clear()
+  pendingRender.clear()
 }
 
-function end(entry: Followed): void {
-  entry.over = true
+function finish(entry: FollowedRun): void {
+  entry.finished = true
   if (entry.run.endedAt != null) return
-  void refresh('runs', 'projects')
-  const status = entry.view.change?.status
-  if (status === 'succeeded' || status === 'failed')
-    notify(
+
+  void invalidate('runs', 'projects')
+  const status = entry.view.statusChange?.status
+  if (status === 'succeeded' || status === 'failed') {
+    showNotification(
       status === 'failed' ? 'A run failed' : 'A run has finished',
       entry.run.name,
       entry.run.id,
     )
+  }
 }
 
-/** An active run is followed to its end even when no screen shows it any more, for the notification's sake. */
-function listen(run: Run, listener: () => void): () => void {
+/**
+ * Follows a run, and returns the function that unsubscribes. An active run is followed to its end
+ * even when no screen shows it, so that the notification can be sent.
+ */
+function subscribeToRun(run: Run, listener: () => void): () => void {
   let entry = followed.get(run.id)
   if (!entry) {
-    const unused = [...followed].filter(([, other]) => other.over && other.listeners.size === 0)
-    for (const [id] of unused.slice(0, -KEPT_RUNS)) followed.delete(id)
-    entry = { run, view: emptyView(run.kind), snapshot: NOTHING, listeners: new Set(), over: false }
+    const unused = [...followed].filter(([, other]) => other.finished && other.listeners.size === 0)
+    for (const [id] of unused.slice(0, -MAX_CACHED_RUNS)) followed.delete(id)
+    entry = {
+      run,
+      view: emptyView(run.kind),
+      snapshot: EMPTY_VIEW,
+      listeners: new Set(),
+      finished: false,
+    }
+
     followed.set(run.id, entry)
     transport.follow(run.id, 0)
   }
+
   const { listeners } = entry
   listeners.add(listener)
   return () => listeners.delete(listener)
 }
 
+/** Returns a run's view, and renders again as its events arrive. */
 export function useRunView(run: Run | undefined): RunView {
   const subscribe = useCallback(
-    (listener: () => void) => (run ? listen(run, listener) : () => undefined),
+    (listener: () => void) => (run ? subscribeToRun(run, listener) : () => undefined),
     [run],
   )
-  return useSyncExternalStore(subscribe, () => (run && followed.get(run.id)?.snapshot) ?? NOTHING)
+  return useSyncExternalStore(
+    subscribe,
+    () => (run && followed.get(run.id)?.snapshot) ?? EMPTY_VIEW,
+  )
 }
 
-/** Resolves when `holds` does, or the run ends or is deleted. */
-export function until(run: Run, holds: (view: RunView) => boolean): Promise<RunView> {
+/** Resolves when `condition` is true, or when the run ends or is deleted. */
+export function waitForRun(
+  run: Run,
+  condition: (view: RunView) => boolean = () => false,
+): Promise<RunView> {
   return new Promise((resolve) => {
     const check = (): void => {
-      const { view = NOTHING, over = false } = followed.get(run.id) ?? {}
-      if (!over && !holds(view)) return
+      const { view = EMPTY_VIEW, finished = false } = followed.get(run.id) ?? {}
+      if (!finished && !condition(view)) return
+
       stop()
       resolve(view)
     }
-    const stop = listen(run, check)
+
+    const stop = subscribeToRun(run, check)
     check()
   })
 }

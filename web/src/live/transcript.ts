@@ -1,21 +1,25 @@
-// What an attempt or a run thought, said, did and printed. Past a cap it keeps the end, and counts the rest.
+// What an attempt or a run thought, said, did and printed. Past a size limit a transcript keeps its
+// end, and counts what it drops.
 import type { LoggedEvent, Schemas } from '../api/client'
 
-export type Row = { key: string } & (
+/** One action in a transcript: a file, a tool call or a problem. */
+export type TranscriptRow = { key: string } & (
   | { kind: 'file'; path: string; state: Schemas['FileState'] }
   | { kind: 'tool'; tool: Schemas['ToolUse'] }
   | { kind: 'problem'; problem: Schemas['Problem'] }
 )
 
-export type Item = { kind: 'prose'; text: string } | { kind: 'activity'; rows: Row[] }
+/** A stretch of the model's text, or the actions between two such stretches. */
+export type TranscriptItem =
+  { kind: 'prose'; text: string } | { kind: 'activity'; rows: TranscriptRow[] }
 
 export interface Transcript {
   thinking: string
   log: string
-  items: Item[]
-  /** By their keys, for events that update a row. */
-  rows: Map<string, Row>
-  /** Characters, but for `rows`. */
+  items: TranscriptItem[]
+  /** The rows by their keys, for events that update one. */
+  rows: Map<string, TranscriptRow>
+  /** How much was dropped: a number of rows, and of characters for the rest. */
   omitted: { thinking: number; log: number; prose: number; rows: number }
   /** About how many characters it holds. */
   size: number
@@ -23,10 +27,10 @@ export interface Transcript {
   trimmed: number
 }
 
-const CAPS = { thinking: 32_000, log: 64_000, items: 256_000 }
-const NONE = { thinking: 0, log: 0, items: 0 }
+const LIMITS = { thinking: 32_000, log: 64_000, items: 256_000 }
+const KEEP_NOTHING = { thinking: 0, log: 0, items: 0 }
 /** Trimming reads all of a transcript, so it waits for this much growth. */
-const SLACK = 16_000
+const TRIM_AFTER_CHARS = 16_000
 /** What a row or an item costs beside its text. */
 const OVERHEAD = 100
 
@@ -35,13 +39,13 @@ export function emptyTranscript(): Transcript {
   return { thinking: '', log: '', items: [], rows: new Map(), omitted, size: 0, trimmed: 0 }
 }
 
-/** Whether anything was ever added, even if it has been left out since. */
+/** Returns whether anything was ever added, even if it has been dropped since. */
 export function hasContent({ size, omitted }: Transcript): boolean {
   return size > 0 || omitted.thinking + omitted.log + omitted.prose + omitted.rows > 0
 }
 
-export function add(transcript: Transcript, event: LoggedEvent): void {
-  const last = transcript.items.at(-1)
+/** Appends an event's content, or updates the row that it is about. */
+export function addToTranscript(transcript: Transcript, event: LoggedEvent): void {
   switch (event.type) {
     case 'thinking':
     case 'log':
@@ -49,13 +53,10 @@ export function add(transcript: Transcript, event: LoggedEvent): void {
       transcript.size += event.text.length
       break
     case 'text':
-      if (last?.kind === 'prose') last.text += event.text
-      else if (event.text.trim()) transcript.items.push({ kind: 'prose', text: event.text })
-      else break
-      transcript.size += event.text.length
+      appendProse(transcript, event.text)
       break
     case 'file':
-      putRow(transcript, {
+      upsertRow(transcript, {
         key: `file ${event.path}`,
         kind: 'file',
         path: event.path,
@@ -63,36 +64,52 @@ export function add(transcript: Transcript, event: LoggedEvent): void {
       })
       break
     case 'problem':
-      putRow(transcript, { key: `problem ${event.seq}`, kind: 'problem', problem: event })
+      upsertRow(transcript, { key: `problem ${event.seq}`, kind: 'problem', problem: event })
       break
     case 'tool': {
       const key = `tool ${event.id || `#${event.seq}`}`
       const known = transcript.rows.get(key)
       const command = event.command ?? (known?.kind === 'tool' ? known.tool.command : undefined)
-      putRow(transcript, { key, kind: 'tool', tool: { ...event, command } })
+      upsertRow(transcript, { key, kind: 'tool', tool: { ...event, command } })
     }
   }
-  if (transcript.size > transcript.trimmed + SLACK) trim(transcript, CAPS)
+  if (transcript.size > transcript.trimmed + TRIM_AFTER_CHARS) trim(transcript, LIMITS)
 }
 
-export function leaveOut(transcript: Transcript): void {
-  trim(transcript, NONE)
+/** Drops all of a transcript's content, and counts it as omitted. */
+export function dropContent(transcript: Transcript): void {
+  trim(transcript, KEEP_NOTHING)
 }
 
-function putRow(transcript: Transcript, row: Row): void {
+function appendProse(transcript: Transcript, text: string): void {
+  const last = transcript.items.at(-1)
+  if (last?.kind === 'prose') last.text += text
+  else if (text.trim()) transcript.items.push({ kind: 'prose', text })
+  else return
+
+  transcript.size += text.length
+}
+
+function upsertRow(transcript: Transcript, row: TranscriptRow): void {
   const known = transcript.rows.get(row.key)
-  transcript.size += weight(row) - (known ? weight(known) : 0)
-  if (known) return void Object.assign(known, row)
+  transcript.size += rowSize(row) - (known ? rowSize(known) : 0)
+  if (known) {
+    Object.assign(known, row)
+    return
+  }
+
   transcript.rows.set(row.key, row)
   const last = transcript.items.at(-1)
   if (last?.kind === 'activity') last.rows.push(row)
   else transcript.items.push({ kind: 'activity', rows: [row] })
 }
 
-function weight(row: Row): number {
-  if (row.kind !== 'tool')
-    return OVERHEAD + (row.kind === 'file' ? row.path : row.problem.message).length
+function rowSize(row: TranscriptRow): number {
+  if (row.kind === 'file') return OVERHEAD + row.path.length
+  if (row.kind === 'problem') return OVERHEAD + row.problem.message.length
+
   const { id, name, detail, output, command } = row.tool
+
   return (
     OVERHEAD +
     id.length +
@@ -103,43 +120,58 @@ function weight(row: Row): number {
   )
 }
 
-function trim(transcript: Transcript, caps: typeof CAPS): void {
+/** Drops the oldest content until the transcript is within `limits`. */
+function trim(transcript: Transcript, limits: typeof LIMITS): void {
   const { omitted } = transcript
   let size = 0
   for (const part of ['thinking', 'log'] as const) {
-    const kept = tail(transcript[part], caps[part])
+    const kept = lastLines(transcript[part], limits[part])
     omitted[part] += transcript[part].length - kept.length
     transcript[part] = kept
     size += kept.length
   }
+
   // Once something does not fit, nothing older is kept, so what is shown has no gap.
-  let room = caps.items
+  let room = limits.items
   for (const item of transcript.items.toReversed()) {
     if (item.kind === 'prose') {
-      const kept = tail(item.text, room)
+      const kept = lastLines(item.text, room)
       omitted.prose += item.text.length - kept.length
       room -= item.text.length + OVERHEAD
       size += kept.length
       item.text = kept
       continue
     }
-    const cut = item.rows.findLastIndex((row) => (room -= weight(row)) < 0) + 1
+
+    const cut =
+      item.rows.findLastIndex((row) => {
+        room -= rowSize(row)
+        return room < 0
+      }) + 1
+
     for (const row of item.rows.splice(0, cut)) transcript.rows.delete(row.key)
     omitted.rows += cut
-    for (const row of item.rows) size += weight(row)
+    for (const row of item.rows) size += rowSize(row)
   }
+
   transcript.items = transcript.items.filter(
     (item) => (item.kind === 'prose' ? item.text : item.rows).length > 0,
   )
-  transcript.size = transcript.trimmed = size
+
+  transcript.size = size
+  transcript.trimmed = size
 }
 
-/** Whole lines, unless the last alone is longer than `most`. */
-function tail(text: string, most: number): string {
-  if (text.length <= most) return text
-  if (most <= 0) return ''
-  const line = text.indexOf('\n', text.length - most - 1) + 1
+/**
+ * Returns the end of a text in whole lines, unless the last line alone is longer than `maxChars`.
+ */
+function lastLines(text: string, maxChars: number): string {
+  if (text.length <= maxChars) return text
+  if (maxChars <= 0) return ''
+
+  const line = text.indexOf('\n', text.length - maxChars - 1) + 1
+
   return line > 0 && line < text.length
     ? text.slice(line)
-    : text.slice(-most).replace(/^[\udc00-\udfff]/, '')
+    : text.slice(-maxChars).replace(/^[\udc00-\udfff]/, '')
 }

@@ -1,25 +1,27 @@
-// One member in the list, and what an administrator can do about them.
+// One member in the administrator's list.
 import * as Menu from '@radix-ui/react-dropdown-menu'
 import { Ellipsis } from 'lucide-react'
 import { type ReactNode, useId, useRef, useState } from 'react'
-import { api, byId, must, type Schemas } from '../api/client'
-import { refresh } from '../api/queries'
+import { invalidate } from '../api/cache'
+import { api, byId, type Schemas, unwrap } from '../api/client'
+import { MemberSpending } from '../billing/MemberSpending'
+import { formatAgo, formatExactMoney, pluralize } from '../lib/format'
 import { Confirm } from '../ui/Confirm'
-import { Dialog, DoneRow, Field, IconButton } from '../ui/controls'
-import { ago, count, exactMoney } from '../ui/format'
-import { Secret } from '../ui/Secret'
-import { Allowance } from './Allowance'
+import { Field, IconButton } from '../ui/controls'
+import { SecretField } from '../ui/CopyField'
+import { Dialog, DoneButtonRow } from '../ui/Dialog'
 
 interface Props {
   member: Schemas['Member']
   isOwn: boolean
-  /** The administrator's own. */
+  /** The administrator's own credits. */
   credits: Schemas['Credits'] | undefined
-  /** Addresses to suggest for a leaver's projects. */
-  heirs: string[]
+  /** The members to suggest as the new owner of a disabled member's projects. */
+  successors: string[]
 }
 
-export function MemberRow({ member, isOwn, credits, heirs }: Props): ReactNode {
+/** Shows a member, with a menu of what an administrator can do about them. */
+export function MemberRow({ member, isOwn, credits, successors }: Props): ReactNode {
   // The only administrator has nobody else to ask for credit or a larger budget.
   const limited = credits?.enabled || credits?.monthlyBudgetMicros != null
   return (
@@ -27,51 +29,58 @@ export function MemberRow({ member, isOwn, credits, heirs }: Props): ReactNode {
       <div>
         <p className="strong clip">{member.email}</p>
         <p className="muted small-text">
-          {member.admin ? 'Administrator' : 'Member'} · {count(member.projects, 'project')} · joined{' '}
-          {ago(member.createdAt)}
-          {credits?.enabled && ` · ${exactMoney(member.balanceMicros)} of credit`}
+          {member.admin ? 'Administrator' : 'Member'} · {pluralize(member.projects, 'project')} ·
+          joined {formatAgo(member.createdAt)}
+          {credits?.enabled && ` · ${formatExactMoney(member.balanceMicros)} of credit`}
         </p>
       </div>
       <span className="row push">
         {member.disabled && <span className="badge">disabled</span>}
         {isOwn && <span className="badge">you</span>}
-        {(!isOwn || limited) && <Allowance member={member} />}
-        {!isOwn && <Actions member={member} heirs={heirs} />}
+        {(!isOwn || limited) && <MemberSpending member={member} />}
+        {!isOwn && <MemberActions member={member} successors={successors} />}
       </span>
     </li>
   )
 }
 
-function Actions({ member, heirs }: Pick<Props, 'member' | 'heirs'>): ReactNode {
+function MemberActions({ member, successors }: Pick<Props, 'member' | 'successors'>): ReactNode {
   const { id, email, admin, disabled, projects } = member
-  const [asking, setAsking] = useState<'role' | 'disable' | 'enable' | 'reset' | 'transfer'>()
+  const [openDialog, setOpenDialog] = useState<
+    'role' | 'disable' | 'enable' | 'reset' | 'transfer'
+  >()
   const [resetLink, setResetLink] = useState<string | null>()
   const button = useRef<HTMLButtonElement>(null)
   const suggestions = useId()
-  const close = (): void => (setAsking(undefined), setResetLink(undefined))
   const dialog = { opener: button, onClose: close }
 
+  function close(): void {
+    setOpenDialog(undefined)
+    setResetLink(undefined)
+  }
+
   async function change(body: Schemas['MemberChange']): Promise<void> {
-    await must(api.PATCH('/api/v1/users/{id}', { ...byId(id), body }))
+    await unwrap(api.PATCH('/api/v1/users/{id}', { ...byId(id), body }))
     close()
-    await refresh('members', 'invitations')
+    await invalidate('members', 'invitations')
   }
 
   async function reset(): Promise<void> {
-    setResetLink((await must(api.POST('/api/v1/users/{id}/reset', byId(id)))).url)
-    setAsking(undefined)
-    await refresh('invitations')
+    setResetLink((await unwrap(api.POST('/api/v1/users/{id}/reset', byId(id)))).url)
+    setOpenDialog(undefined)
+    await invalidate('invitations')
   }
 
   async function transfer(form: FormData): Promise<void> {
-    await must(
+    await unwrap(
       api.POST('/api/v1/users/{id}/transfer', {
         ...byId(id),
         body: { to: String(form.get('to')) },
       }),
     )
+
     close()
-    await refresh('members', 'projects')
+    await invalidate('members', 'projects')
   }
 
   return (
@@ -81,61 +90,63 @@ function Actions({ member, heirs }: Pick<Props, 'member' | 'heirs'>): ReactNode 
           <IconButton ref={button} icon={Ellipsis} label={`More for ${email}`} />
         </Menu.Trigger>
         <Menu.Content className="menu" align="end" sideOffset={4}>
-          <Menu.Item onSelect={() => setAsking('role')}>
+          <Menu.Item onSelect={() => setOpenDialog('role')}>
             {admin ? 'Make a member' : 'Make an administrator'}
           </Menu.Item>
-          {!disabled && <Menu.Item onSelect={() => setAsking('reset')}>Reset password</Menu.Item>}
-          {disabled && projects > 0 && (
-            <Menu.Item onSelect={() => setAsking('transfer')}>Hand over projects</Menu.Item>
+          {!disabled && (
+            <Menu.Item onSelect={() => setOpenDialog('reset')}>Reset password</Menu.Item>
           )}
-          <Menu.Item onSelect={() => setAsking(disabled ? 'enable' : 'disable')}>
+          {disabled && projects > 0 && (
+            <Menu.Item onSelect={() => setOpenDialog('transfer')}>Transfer projects</Menu.Item>
+          )}
+          <Menu.Item onSelect={() => setOpenDialog(disabled ? 'enable' : 'disable')}>
             {disabled ? 'Enable' : 'Disable'}
           </Menu.Item>
         </Menu.Content>
       </Menu.Root>
-      {asking === 'role' && (
+      {openDialog === 'role' && (
         <Confirm
           {...dialog}
           title={`Make ${email} ${admin ? 'a member' : 'an administrator'}?`}
           description="Administrators add models, invite people, and can reset or disable any other account."
-          action="Change role"
-          act={() => change({ admin: !admin })}
+          confirmLabel="Change role"
+          onConfirm={() => change({ admin: !admin })}
         />
       )}
-      {asking === 'disable' && (
+      {openDialog === 'disable' && (
         <Confirm
           {...dialog}
           title={`Disable ${email}?`}
           description="This signs them out, cancels their runs, and deletes their API tokens and share links. Their projects stay, and can then be handed to someone else."
-          action="Disable"
-          act={() => change({ disabled: true })}
+          confirmLabel="Disable"
+          onConfirm={() => change({ disabled: true })}
         />
       )}
-      {asking === 'enable' && (
+      {openDialog === 'enable' && (
         <Confirm
           {...dialog}
           title={`Enable ${email}?`}
           description="They can sign in again. Their API tokens and share links do not come back."
-          action="Enable"
-          act={() => change({ disabled: false })}
+          confirmLabel="Enable"
+          onConfirm={() => change({ disabled: false })}
         />
       )}
-      {asking === 'reset' && (
+      {openDialog === 'reset' && (
         <Confirm
           {...dialog}
           title={`Reset the password of ${email}?`}
           description="Their password and API tokens stop working, and they are signed out. You get a link at which they set a new password."
-          action="Reset password"
-          act={reset}
+          confirmLabel="Reset password"
+          onConfirm={reset}
         />
       )}
-      {asking === 'transfer' && (
+      {openDialog === 'transfer' && (
         <Confirm
           {...dialog}
-          title={`Hand over ${count(projects, 'project')}?`}
+          title={`Transfer ${pluralize(projects, 'project')}?`}
           description={`Every project of ${email} gets a new owner.`}
-          action="Hand over"
-          act={transfer}
+          confirmLabel="Transfer"
+          onConfirm={transfer}
         >
           <Field
             label="Email of the new owner"
@@ -146,8 +157,8 @@ function Actions({ member, heirs }: Pick<Props, 'member' | 'heirs'>): ReactNode 
             required
           />
           <datalist id={suggestions}>
-            {heirs.map((heir) => (
-              <option key={heir} value={heir} />
+            {successors.map((successor) => (
+              <option key={successor} value={successor} />
             ))}
           </datalist>
         </Confirm>
@@ -158,8 +169,8 @@ function Actions({ member, heirs }: Pick<Props, 'member' | 'heirs'>): ReactNode 
           title="The password is reset"
           description={`No mail is sent, so pass this on to ${email}.`}
         >
-          <Secret label="Reset link" value={resetLink} />
-          <DoneRow onClose={close} />
+          <SecretField label="Reset link" value={resetLink} />
+          <DoneButtonRow onClose={close} />
         </Dialog>
       )}
     </>

@@ -1,44 +1,46 @@
-// Asks before an action, and stays open if it fails.
+// The confirmation dialog.
 import { useMutation } from '@tanstack/react-query'
 import type { ComponentProps, ReactNode } from 'react'
-import { Dialog } from './controls'
-import { submitted } from './forms'
-import { Failure } from './States'
+import { takeFormData } from '../lib/forms'
+import { Dialog } from './Dialog'
+import { ErrorNotice } from './States'
 
 interface Props extends Omit<ComponentProps<typeof Dialog>, 'children'> {
-  action: string
-  /** What the other button says, in place of Cancel. */
-  refusal?: string
-  /** Gives the action's button the accent colour, not the warning one. */
-  harmless?: boolean
-  act: (form: FormData) => Promise<unknown>
+  confirmLabel: string
+  cancelLabel?: string
+  /** Gives the confirm button the accent colour, not the warning one. */
+  nonDestructive?: boolean
+  onConfirm: (form: FormData) => Promise<unknown>
   children?: ReactNode
 }
 
-/** `act` closes the dialog, or puts another in its place. */
+/**
+ * Asks before an action, and stays open with the error if it fails. `onConfirm` must close the
+ * dialog, or put another in its place.
+ */
 export function Confirm({
-  action,
-  refusal = 'Cancel',
-  harmless,
-  act,
+  confirmLabel,
+  cancelLabel = 'Cancel',
+  nonDestructive,
+  onConfirm,
   children,
   ...dialog
 }: Props): ReactNode {
-  const acting = useMutation({ mutationFn: act })
+  const confirmation = useMutation({ mutationFn: onConfirm })
   return (
     <Dialog {...dialog}>
-      <form className="stack" onSubmit={(event) => acting.mutate(submitted(event))}>
+      <form className="stack" onSubmit={(event) => confirmation.mutate(takeFormData(event))}>
         {children}
-        <Failure error={acting.error} />
+        <ErrorNotice error={confirmation.error} />
         <div className="actions">
           <button type="button" className="button" onClick={dialog.onClose}>
-            {refusal}
+            {cancelLabel}
           </button>
           <button
-            className={harmless ? 'button primary' : 'button danger'}
-            disabled={acting.isPending}
+            className={nonDestructive ? 'button primary' : 'button danger'}
+            disabled={confirmation.isPending}
           >
-            {action}
+            {confirmLabel}
           </button>
         </div>
       </form>

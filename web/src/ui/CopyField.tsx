@@ -1,6 +1,7 @@
-// A value to read, with a button that copies it.
+// Fields whose value is meant to be copied.
 import { type ReactNode, useRef, useState } from 'react'
 
+/** Shows a read-only value, with a button that copies it. */
 export function CopyField({
   label,
   value,
@@ -39,6 +40,26 @@ export function CopyField({
       >
         {copied === value ? 'Copied' : 'Copy'}
       </button>
+    </div>
+  )
+}
+
+/** Shows a link or a token that the server returns only once. */
+export function SecretField({
+  label,
+  value,
+  note,
+}: {
+  label: string
+  value: string
+  note?: string
+}): ReactNode {
+  return (
+    <div className="secret stack">
+      <CopyField label={label} value={value} autoFocus />
+      <p className="small-text" role="status">
+        Copy it now: it is not shown again. {note}
+      </p>
     </div>
   )
 }

@@ -1,8 +1,9 @@
-// The end of what was printed.
+// Program output.
 import { memo, type ReactNode } from 'react'
-import { count } from './format'
-import { plainText } from './terminal'
+import { pluralize } from '../lib/format'
+import { stripTerminalCodes } from '../lib/terminal'
 
+/** Shows the end of a program's output, and how much was omitted before it. */
 export const Log = memo(function Log({
   text,
   omitted,
@@ -14,10 +15,10 @@ export const Log = memo(function Log({
     <>
       {omitted > 0 && (
         <p className="muted small-text">
-          Left out here: the first {count(omitted, 'character')} of output.
+          Left out here: the first {pluralize(omitted, 'character')} of output.
         </p>
       )}
-      {text && <pre className="log">{plainText(text)}</pre>}
+      {text && <pre className="log">{stripTerminalCodes(text)}</pre>}
     </>
   )
 })

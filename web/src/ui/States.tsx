@@ -1,31 +1,41 @@
-// Loading, empty and failed, and the button that loads more.
+// Loading, empty and error states, and the button that loads more.
 import { CircleAlert, LoaderCircle } from 'lucide-react'
 import type { ReactNode } from 'react'
 import { Link } from 'wouter'
-import { ApiError, hasCode, type Schemas } from '../api/client'
-import { queries } from '../api/queries'
-import { hintFor, remedyFor } from './advice'
+import { queryClient } from '../api/cache'
+import { ApiError, hasErrorCode, type Schemas } from '../api/client'
+import { errorHint, helpLink } from '../lib/advice'
 
-export function Failure({ error, retry }: { error: Error | null; retry?: () => void }): ReactNode {
+/** Shows an error, with a link or a retry button where one helps. Renders nothing for null. */
+export function ErrorNotice({
+  error,
+  retry,
+}: {
+  error: Error | null
+  retry?: () => void
+}): ReactNode {
   if (!error) return null
-  const admin = queries.getQueryData<Schemas['Session']>(['session'])?.user?.admin ?? false
-  const remedy = error instanceof ApiError ? remedyFor(error.code, admin) : undefined
+
+  const admin = queryClient.getQueryData<Schemas['Session']>(['session'])?.user?.admin ?? false
+  const remedy = error instanceof ApiError ? helpLink(error.code, admin) : undefined
+
   // The server's own words name a setting, which only its operator can change.
-  const message = hasCode(error, 'rate_limited')
+  const message = hasErrorCode(error, 'rate_limited')
     ? 'That was too many tries in a short time.'
     : error.message
+
   return (
     <div className="notice bad" role="alert">
       <CircleAlert size={16} aria-hidden />
       <p>
-        {message} {error instanceof ApiError && hintFor(error, admin)}
+        {message} {error instanceof ApiError && errorHint(error, admin)}
       </p>
       {remedy && (
-        <Link href={remedy[1]} className="button small">
-          {remedy[0]}
+        <Link href={remedy.href} className="button small">
+          {remedy.label}
         </Link>
       )}
-      {retry && !hasCode(error, 'not_found') && (
+      {retry && !hasErrorCode(error, 'not_found') && (
         <button type="button" className="button small" onClick={retry}>
           Try again
         </button>
@@ -34,13 +44,13 @@ export function Failure({ error, retry }: { error: Error | null; retry?: () => v
   )
 }
 
-/** For a query that has no data yet. */
-export function Pending({
+/** Stands in for a query that has no data yet: a spinner, or its error with a retry button. */
+export function Loading({
   query,
 }: {
   query?: { error: Error | null; refetch: () => unknown }
 }): ReactNode {
-  if (query?.error) return <Failure error={query.error} retry={() => void query.refetch()} />
+  if (query?.error) return <ErrorNotice error={query.error} retry={() => void query.refetch()} />
   return (
     <div className="loading" role="status" aria-label="Loading">
       <LoaderCircle size={20} className="mark running" aria-hidden />
@@ -48,7 +58,8 @@ export function Pending({
   )
 }
 
-export function Empty({
+/** Explains why there is nothing to show. */
+export function EmptyState({
   icon,
   title,
   children,
@@ -66,7 +77,8 @@ export function Empty({
   )
 }
 
-export function More({
+/** Fetches a list's next page. Renders nothing on the last page. */
+export function LoadMore({
   query,
   label,
 }: {

@@ -1,9 +1,8 @@
 // Small controls that several screens share.
-import * as Radix from '@radix-ui/react-dialog'
 import { type LucideIcon, Search } from 'lucide-react'
-import { type ComponentProps, type ReactNode, type RefObject, useState } from 'react'
-import { bareAddress } from './format'
+import { type ComponentProps, type ReactNode, useState } from 'react'
 
+/** A button that shows only an icon. `label` is its accessible name and its tooltip. */
 export function IconButton({
   icon: Icon,
   label,
@@ -16,6 +15,7 @@ export function IconButton({
   )
 }
 
+/** A search field. `label` is its accessible name and its placeholder. */
 export function SearchBox({
   label,
   value,
@@ -39,6 +39,7 @@ export function SearchBox({
   )
 }
 
+/** A labelled input. */
 export function Field({ label, ...input }: { label: string } & ComponentProps<'input'>): ReactNode {
   return (
     <label className="field">
@@ -48,93 +49,11 @@ export function Field({ label, ...input }: { label: string } & ComponentProps<'i
   )
 }
 
-/** For a link to an app. Its referrer tells the app's origin at which of the product's origins the member is signed in. */
-export const TO_APP = { target: '_blank', rel: 'noopener', referrerPolicy: 'origin' } as const
-
-export function AppLink({ url, children }: { url: string; children?: ReactNode }): ReactNode {
-  return (
-    <a href={url} {...TO_APP} className="link">
-      {children ?? bareAddress(url)}
-    </a>
-  )
-}
-
-/** It opens in a tab of its own, and reads as its address. */
-export function OutsideLink({ url }: { url: string }): ReactNode {
-  return (
-    <a href={url} target="_blank" rel="noreferrer" className="link">
-      {bareAddress(url)}
-    </a>
-  )
-}
-
-/** What a dialog needs of whoever opens it. */
-export interface Opened {
-  /** What gets the focus afterwards. Without it, that is whatever had the focus before. */
-  opener?: RefObject<HTMLElement | null>
-  onClose: () => void
-}
-
-interface DialogProps extends Opened {
-  title: string
-  description: string
-  width?: 'medium' | 'wide'
-  children: ReactNode
-}
-
-export function Dialog({
-  title,
-  description,
-  width,
-  opener,
-  onClose,
-  children,
-}: DialogProps): ReactNode {
-  // Radix gives the focus back only to a trigger of its own.
-  const [before] = useState(() => document.activeElement as HTMLElement | null)
-  return (
-    <Radix.Root open onOpenChange={onClose}>
-      <Radix.Portal>
-        {/* Radix would close it as the pointer goes down, which the second half of a double click on its opener does too. */}
-        <Radix.Overlay
-          className="overlay"
-          onMouseDown={(event) => event.preventDefault()}
-          onClick={onClose}
-        />
-        <Radix.Content
-          className={width ? `dialog ${width}` : 'dialog'}
-          onPointerDownOutside={(event) => event.preventDefault()}
-          onCloseAutoFocus={() => (opener ? opener.current : before)?.focus()}
-        >
-          <Radix.Title>{title}</Radix.Title>
-          <Radix.Description className="muted">{description}</Radix.Description>
-          {children}
-        </Radix.Content>
-      </Radix.Portal>
-    </Radix.Root>
-  )
-}
-
-/** The last row of a dialog that has nothing to confirm. */
-export function DoneRow({
-  onClose,
-  children,
-}: {
-  onClose: () => void
-  children?: ReactNode
-}): ReactNode {
-  return (
-    <div className="actions">
-      {children}
-      <button type="button" className="button" onClick={onClose}>
-        Done
-      </button>
-    </div>
-  )
-}
-
-/** Shows the last `limit` items, so that a long run's page stays small, and counts the others. */
-export function Tail<T>({
+/**
+ * Shows the last `limit` items and a button for earlier ones, so that a long run's page stays
+ * small.
+ */
+export function TailList<T>({
   items,
   limit,
   children,
@@ -145,6 +64,7 @@ export function Tail<T>({
 }): ReactNode {
   const [extra, setExtra] = useState(0)
   const hidden = Math.max(0, items.length - limit - extra)
+
   return (
     <>
       {hidden > 0 && (
@@ -157,8 +77,8 @@ export function Tail<T>({
   )
 }
 
-/** Its content is made only while it is open. */
-export function Folded({
+/** A collapsed section, whose content is rendered only while it is open. */
+export function Collapsible({
   summary,
   className,
   children,
