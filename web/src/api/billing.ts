@@ -9,7 +9,7 @@ export type UsageRow = Schemas['Page_UsageRow']['items'][number]
 export interface Usage {
   days: number
   all: boolean
-  /** A time in the last day. */
+  /** A time within the period's last day. */
   until: number
   rows: UsageRow[]
 }

@@ -29,7 +29,7 @@ function notifyOtherTabs(user: string | undefined): void {
   try {
     localStorage.setItem(SIGNED_IN_KEY, user ?? '')
   } catch {
-    // The storage is full. Removing the key takes no room, and is heard as well.
+    // The storage is full. Removing the key needs no room, and also fires a storage event.
     localStorage.removeItem(SIGNED_IN_KEY)
   }
 }
@@ -59,7 +59,7 @@ if (!IS_GUEST && !IS_HANDOFF) {
   addEventListener('storage', ({ key }) => {
     if (key === SIGNED_IN_KEY) void invalidate('session')
   })
-  // A page that comes back from the browser's back-and-forward cache has heard nothing meanwhile.
+  // A page that is restored from the back/forward cache has missed those events.
   addEventListener('pageshow', ({ persisted }) => {
     if (persisted) void invalidate('session')
   })

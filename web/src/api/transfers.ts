@@ -28,7 +28,7 @@ export async function importArchive(file: File): Promise<Project> {
   const request = api.POST('/api/v1/projects/import', {
     params: { query: { name } },
     headers: { 'Content-Type': 'application/octet-stream' },
-    // The schema calls bytes a string.
+    // The schema types a binary body as a string, so the file goes through the serializer.
     body: '',
     bodySerializer: () => file,
   })

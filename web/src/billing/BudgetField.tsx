@@ -15,7 +15,8 @@ export function readBudget(storeKey: string): number | undefined {
   const typed = budgets.get(storeKey)?.trim()
   if (!typed) return undefined
 
-  // Some phones have only a comma to offer. Before three digits it could as well group thousands.
+  // Some phone keyboards have only a decimal comma. One before three digits is refused, since
+  // it could be a thousands separator.
   const usd = /^\$?\d*(\.\d*|,\d\d?)?$/.test(typed)
     ? Number(typed.replace('$', '').replace(',', '.'))
     : NaN

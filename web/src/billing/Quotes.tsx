@@ -31,7 +31,7 @@ export function PendingQuote({ run, quote }: { run: Run; quote: Quote }): ReactN
   const { error } = decision
   const decided = decision.isPending || decision.isSuccess
 
-  // A run does not say who started it, so another editor learns only by trying.
+  // A run does not say who started it, so another editor is refused only after clicking.
   const forbidden = error instanceof ApiError && error.status === 403
 
   return (

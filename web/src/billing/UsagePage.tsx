@@ -114,7 +114,7 @@ function Spending({ usage }: { usage: Usage }): ReactNode {
           title="By user"
           head={['User']}
           rows={rows}
-          names={({ user }) => [user ?? 'External runs']}
+          names={({ user }) => [user ?? 'Foreign runs']}
         />
       )}
       <Breakdown

@@ -22,7 +22,7 @@ export function DocumentTable({ documents, fields, order, onOrder, onAction }: P
     const sort = sortDirection(order, field)
     const Arrow = sort === 'descending' ? ArrowDown : ArrowUp
 
-    // The server would take a name's own minus for the direction.
+    // A field whose name starts with `-` sorts only downwards: the server reads that as the order.
     const next = sort === 'ascending' || field.startsWith('-') ? `-${field}` : field
 
     return (

@@ -48,8 +48,8 @@ export function hasUnsavedValues(): boolean {
 }
 
 /**
- * Also holds the values in localStorage, so that they outlast the tab and are the same in every
- * tab.
+ * A UserStore that also writes to localStorage, so that its values outlast the tab and are the same
+ * in every tab.
  */
 export class PersistentStore<T> extends UserStore<T> {
   private readonly codec: Codec<T>

@@ -38,7 +38,7 @@ export function recordWork(view: RunView, at: number): void {
 export function backdateEnd(view: RunView, at: number): void {
   if (!view.workSpan || view.startedAt === undefined) return
 
-  // The commit that ends a run also closes its open steps, which is no work.
+  // The commit that ends a run also closes its open steps, which does not count as work.
   const last = view.workSpan[1] === at ? (view.beforeLast ?? at) : view.workSpan[1]
   if (last >= view.startedAt - HISTORY_MS) return
 

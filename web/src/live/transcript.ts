@@ -29,9 +29,9 @@ export interface Transcript {
 
 const LIMITS = { thinking: 32_000, log: 64_000, items: 256_000 }
 const KEEP_NOTHING = { thinking: 0, log: 0, items: 0 }
-/** Trimming reads all of a transcript, so it waits for this much growth. */
+/** How much a transcript grows between trims, each of which reads all of it. */
 const TRIM_AFTER_CHARS = 16_000
-/** What a row or an item costs beside its text. */
+/** The characters that a row or an item counts for, beside its text. */
 const OVERHEAD = 100
 
 export function emptyTranscript(): Transcript {

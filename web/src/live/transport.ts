@@ -13,7 +13,7 @@ export interface Receiver {
 }
 
 const POLL_MS = 700
-/** The server sends something every 15 seconds. */
+/** How long a socket may be silent. The server sends something every 15 seconds. */
 const IDLE_TIMEOUT_MS = 40_000
 const MAX_RETRY_DELAY_MS = 60_000
 

@@ -26,7 +26,7 @@ export interface LiveFile {
 export interface RunView {
   /** The run happens elsewhere, and only reports its events here. */
   mirror: boolean
-  /** An outside agent builds it. */
+  /** An outside agent does the run's work. */
   builder: boolean
   /** The sequence number of the last event that was applied. */
   seq: number
@@ -59,7 +59,7 @@ export interface RunView {
   /** The file that was last written to. */
   activeFile?: string
   version?: number
-  /** Where a run that publishes has moved the site. */
+  /** The version and the address that a publish run put live. */
   site?: Schemas['SiteNews']
   /** The meter's model calls if there are any, else the agent's own. The two are never added. */
   calls: Schemas['Usage'][]

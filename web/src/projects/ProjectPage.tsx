@@ -28,6 +28,8 @@ import { ErrorNotice, Loading } from '../ui/States'
 import { Composer } from './chat/Composer'
 import { Conversation } from './chat/Conversation'
 import { DraftBar } from './chat/DraftBar'
+import { useProjectRuns } from './chat/useProjectRuns'
+import { useRunStarter } from './chat/useRunStarter'
 import { OutputPanel } from './code/OutputPanel'
 import { SaveErrors } from './code/SaveErrors'
 import { GitPanel } from './git/GitPanel'
@@ -36,11 +38,9 @@ import { PreviewPanel } from './preview/PreviewPanel'
 import { ProjectMenu } from './ProjectMenu'
 import { attachments, unsavedEdits } from './unsent'
 import { UnsentWork } from './UnsentWork'
-import { useProjectRuns } from './useProjectRuns'
-import { useRunStarter } from './useRunStarter'
 import { type CodeLocation, type Workspace, WorkspaceContext } from './workspace'
 
-// The editor is most of the app's weight, and many visits never open it.
+// These load on demand: the editor is most of the app's size, and many visits never open it.
 const LazyCodePanel = lazy(async () => ({ default: (await import('./code/CodePanel')).CodePanel }))
 const LazyChangesPanel = lazy(async () => ({
   default: (await import('./code/ChangesPanel')).ChangesPanel,
@@ -136,6 +136,39 @@ function ReadOnlyNote({ project }: { project: Project }): ReactNode {
   )
 }
 
+/** One tab's content. It shows a spinner while that tab's code is being loaded. */
+function Panel({ children, ...props }: Tabs.TabsContentProps): ReactNode {
+  return (
+    <Tabs.Content className="panel" tabIndex={-1} {...props}>
+      <Suspense fallback={<Loading />}>{children}</Suspense>
+    </Tabs.Content>
+  )
+}
+
+function TabList({
+  project,
+  narrow,
+  hasUnsaved,
+}: {
+  project: Project
+  narrow: boolean
+  hasUnsaved: boolean
+}): ReactNode {
+  const tabs = TABS.filter(([name]) => isOffered(name, project, narrow))
+  return (
+    <Tabs.List className="tabs" aria-label="Views">
+      {tabs.map(([name, Icon]) => (
+        <Tabs.Trigger key={name} value={name}>
+          <Icon size={15} aria-hidden /> {name}
+          {name === 'Code' && hasUnsaved && (
+            <span className="unsaved" role="img" aria-label="not saved" />
+          )}
+        </Tabs.Trigger>
+      ))}
+    </Tabs.List>
+  )
+}
+
 function ProjectScreen({ project }: { project: Project }): ReactNode {
   useTitle(project.name)
   const narrow = useIsNarrow()
@@ -150,7 +183,6 @@ function ProjectScreen({ project }: { project: Project }): ReactNode {
 
   const [search] = useSearchParams()
   const [chosenTab, setChosenTab] = useState<Tab>(search.has('github') ? 'Git' : 'Chat')
-  const tabs = TABS.filter(([name]) => isOffered(name, project, narrow))
   const tab = isOffered(chosenTab, project, narrow) ? chosenTab : 'Preview'
 
   const [codeOpened, setCodeOpened] = useState(false)
@@ -230,24 +262,9 @@ function ProjectScreen({ project }: { project: Project }): ReactNode {
                 </Composer>
               )}
             </Tabs.Content>
-            <Tabs.List className="tabs" aria-label="Views">
-              {tabs.map(([name, Icon]) => (
-                <Tabs.Trigger key={name} value={name}>
-                  <Icon size={15} aria-hidden /> {name}
-                  {name === 'Code' && firstUnsaved !== undefined && (
-                    <span className="unsaved" role="img" aria-label="not saved" />
-                  )}
-                </Tabs.Trigger>
-              ))}
-            </Tabs.List>
-            {/* These two stay mounted, so the app keeps its state and the editor its place and undo history. */}
-            <Tabs.Content
-              value="Preview"
-              forceMount
-              className="panel"
-              hidden={tab !== 'Preview'}
-              tabIndex={-1}
-            >
+            <TabList project={project} narrow={narrow} hasUnsaved={firstUnsaved !== undefined} />
+            {/* These two stay mounted, to keep the app's state and the editor's undo history. */}
+            <Panel value="Preview" forceMount hidden={tab !== 'Preview'}>
               <PreviewPanel
                 project={project}
                 build={previewBuild}
@@ -255,45 +272,33 @@ function ProjectScreen({ project }: { project: Project }): ReactNode {
                 waiting={view.statusChange?.status === 'waiting'}
                 onPick={attach}
               />
-            </Tabs.Content>
-            <Tabs.Content
-              value="Code"
-              forceMount
-              className="panel"
-              hidden={tab !== 'Code'}
-              tabIndex={-1}
-            >
-              <Suspense fallback={<Loading />}>
-                {codeOpened && (
-                  <LazyCodePanel
-                    project={project}
-                    latest={latest}
-                    view={view}
-                    place={place}
-                    onPlace={setPlace}
-                  />
-                )}
-              </Suspense>
-            </Tabs.Content>
-            <Tabs.Content value="Changes" className="panel" tabIndex={-1}>
-              <Suspense fallback={<Loading />}>
-                <LazyChangesPanel runs={runs} chosen={comparedRun} onChoose={setComparedRun} />
-              </Suspense>
-            </Tabs.Content>
-            <Tabs.Content value="History" className="panel" tabIndex={-1}>
-              <Suspense fallback={<Loading />}>
-                <LazyHistoryPanel project={project} active={active} />
-              </Suspense>
-            </Tabs.Content>
-            <Tabs.Content value="Data" className="panel data-panel" tabIndex={-1}>
+            </Panel>
+            <Panel value="Code" forceMount hidden={tab !== 'Code'}>
+              {codeOpened && (
+                <LazyCodePanel
+                  project={project}
+                  latest={latest}
+                  view={view}
+                  place={place}
+                  onPlace={setPlace}
+                />
+              )}
+            </Panel>
+            <Panel value="Changes">
+              <LazyChangesPanel runs={runs} chosen={comparedRun} onChoose={setComparedRun} />
+            </Panel>
+            <Panel value="History">
+              <LazyHistoryPanel project={project} active={active} />
+            </Panel>
+            <Panel value="Data" className="panel data-panel">
               <DataPanel project={project.id} />
-            </Tabs.Content>
-            <Tabs.Content value="Git" className="panel" tabIndex={-1}>
+            </Panel>
+            <Panel value="Git">
               <GitPanel project={project} />
-            </Tabs.Content>
-            <Tabs.Content value="Output" className="panel" tabIndex={-1}>
+            </Panel>
+            <Panel value="Output">
               <OutputPanel view={view} />
-            </Tabs.Content>
+            </Panel>
           </main>
         </Tabs.Root>
       </div>

@@ -10,7 +10,7 @@ export const NEW_PROJECT = ''
 /** The unsaved text of one file. */
 export interface Edit {
   text: string
-  /** The hash of the file that it was typed over. */
+  /** The hash of the file's content when the edit began. */
   base: string
 }
 
@@ -69,7 +69,7 @@ export function clearUnsent(id: string): void {
   for (const store of stores) store.clear(id)
 }
 
-// Unsaved files outlast the tab, but whoever leaves may believe that they are in the project.
+// Warn before leaving. Unsaved files survive, but the user may believe that they were saved.
 addEventListener('beforeunload', (event) => {
   const hasEdits = unsavedEdits.all().some((files) => files.size > 0)
   const hasPictures = promptImages.all().some((attached) => attached.length > 0)

@@ -1,6 +1,6 @@
 // One run in full: its steps as a graph and on a timeline, their transcripts, its log and its
 // receipt.
-import { useMutation, useQuery } from '@tanstack/react-query'
+import { useMutation, type UseMutationResult, useQuery } from '@tanstack/react-query'
 import { lazy, type ReactNode, Suspense, useCallback, useMemo, useState } from 'react'
 import { Link } from 'wouter'
 import { POLL_INTERVAL_MS } from '../api/cache'
@@ -43,7 +43,7 @@ export function RunPage({ id }: { id: string }): ReactNode {
       if (!data || data.endedAt != null) return false
       if (hasErrorCode(error, 'not_found') || hasErrorCode(error, 'unauthorized')) return false
 
-      // No event tells of a new place in the queue, or of a mirror's silence.
+      // No event reports a new place in the queue, or that a mirror has gone stale.
       return data.status === 'queued' || data.kind === 'mirror'
         ? POLL_INTERVAL_MS
         : LIVE_URL_REFRESH_MS
@@ -65,55 +65,16 @@ function RunDetails({ run }: { run: Run }): ReactNode {
   const active = !view.ended && run.endedAt == null
   const { start, end } = runTimes(run, view, useNow(active))
   const stop = useMutation({ mutationFn: () => stopRun(run.id) })
-  const facts = [
-    mirrorEndReason(run),
-    active && run.queuePosition && `number ${run.queuePosition} in the queue`,
-    new Date(Math.min(start, run.createdAt)).toLocaleString(),
-    formatDuration(end - start),
-    run.replay ? 'a replay, with no model' : formatUsage(view.calls),
-  ]
-
   const progress = view.progress ?? run.progress
   const status = (active || view.ended ? view.statusChange?.status : undefined) ?? run.status
   const quote = pendingQuote(view)
 
   return (
     <div className="stack run-page">
-      <div className="section-head">
-        <h1>{run.name}</h1>
-        {active && run.live && <CopyLiveUrl url={run.live.url} />}
-        {active &&
-          run.access !== 'view' &&
-          (mirror ? (
-            <CancelMirror run={run.id} />
-          ) : (
-            <button
-              type="button"
-              className="button"
-              disabled={stop.isPending}
-              onClick={() => stop.mutate()}
-            >
-              Stop
-            </button>
-          ))}
-        <ShareButton kind="runs" subject={run} />
-        {!active && run.access === 'owner' && <DeleteRun run={run} />}
-        {run.projectId && (
-          <Link href={`/projects/${run.projectId}`} className="button">
-            Open the project
-          </Link>
-        )}
-      </div>
+      <RunHeading run={run} active={active} stop={stop} />
       <p className="row wrap muted">
         {active && run.stale ? <StaleBadge /> : <StatusBadge state={status} />}
-        <span className="facts">
-          {facts.filter(Boolean).map((fact, index, all) => (
-            <span key={index}>
-              {fact}
-              {index < all.length - 1 && ' · '}
-            </span>
-          ))}
-        </span>
+        <RunFacts run={run} view={view} start={start} end={end} active={active} />
         <PullRequestLink url={run.pullRequestUrl} />
         <ResumedFrom run={run} />
       </p>
@@ -142,6 +103,70 @@ function RunDetails({ run }: { run: Run }): ReactNode {
         </Collapsible>
       )}
     </div>
+  )
+}
+
+interface HeadingProps {
+  run: Run
+  active: boolean
+  stop: UseMutationResult<Run, Error, void>
+}
+
+function RunHeading({ run, active, stop }: HeadingProps): ReactNode {
+  const canStop = active && run.access !== 'view'
+  return (
+    <div className="section-head">
+      <h1>{run.name}</h1>
+      {active && run.live && <CopyLiveUrl url={run.live.url} />}
+      {canStop && run.kind === 'mirror' && <CancelMirror run={run.id} />}
+      {canStop && run.kind !== 'mirror' && (
+        <button
+          type="button"
+          className="button"
+          disabled={stop.isPending}
+          onClick={() => stop.mutate()}
+        >
+          Stop
+        </button>
+      )}
+      <ShareButton kind="runs" subject={run} />
+      {!active && run.access === 'owner' && <DeleteRun run={run} />}
+      {run.projectId && (
+        <Link href={`/projects/${run.projectId}`} className="button">
+          Open the project
+        </Link>
+      )}
+    </div>
+  )
+}
+
+interface FactsProps {
+  run: Run
+  view: RunView
+  active: boolean
+  start: number
+  end: number
+}
+
+/** Shows when a run started, how long it took and what it cost. */
+function RunFacts({ run, view, active, start, end }: FactsProps): ReactNode {
+  const facts = [
+    mirrorEndReason(run),
+    active && run.queuePosition && `number ${run.queuePosition} in the queue`,
+    new Date(Math.min(start, run.createdAt)).toLocaleString(),
+    formatDuration(end - start),
+    run.replay ? 'a replay, with no model' : formatUsage(view.calls),
+  ]
+
+  return (
+    <span className="facts">
+      {facts.filter(Boolean).map((fact, index, all) => (
+        <span key={index}>
+          {fact}
+          {index < all.length - 1 && ' · '}
+        </span>
+      ))}
+    </span>
   )
 }
 

@@ -22,7 +22,7 @@ interface Props {
 
 /** Shows a member, with a menu of what an administrator can do about them. */
 export function MemberRow({ member, isOwn, credits, successors }: Props): ReactNode {
-  // The only administrator has nobody else to ask for credit or a larger budget.
+  // Administrators may manage their own spending, since there may be nobody else to ask.
   const limited = credits?.enabled || credits?.monthlyBudgetMicros != null
   return (
     <li className="list-row">

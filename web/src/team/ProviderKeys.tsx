@@ -85,7 +85,7 @@ function KeyForm(): ReactNode {
 
   const hosted = providers.data.filter(({ needsKey }) => needsKey)
 
-  // A key goes to whoever is chosen, so nothing is chosen for the user.
+  // There is no default choice, since the key is sent to the chosen provider.
   const model = models.data.find(({ id }) => chosen === `model ${id}`)
   const provider = hosted.find(({ name }) => chosen === `provider ${name}`)
 

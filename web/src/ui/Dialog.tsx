@@ -4,7 +4,7 @@ import { type ReactNode, type RefObject, useState } from 'react'
 
 /** What a dialog needs from whoever opens it. */
 export interface DialogControl {
-  /** What gets the focus afterwards. Without it, that is whatever had the focus before. */
+  /** The element to focus when the dialog closes. By default, the one that had the focus. */
   opener?: RefObject<HTMLElement | null>
   onClose: () => void
 }
@@ -30,7 +30,7 @@ export function Dialog({
   return (
     <Radix.Root open onOpenChange={onClose}>
       <Radix.Portal>
-        {/* Radix would close it as the pointer goes down, which the second half of a double click on its opener does too. */}
+        {/* Radix closes on pointer down, which a double click on the opener would trigger. */}
         <Radix.Overlay
           className="overlay"
           onMouseDown={(event) => event.preventDefault()}

@@ -19,7 +19,7 @@ export function ErrorNotice({
   const admin = queryClient.getQueryData<Schemas['Session']>(['session'])?.user?.admin ?? false
   const remedy = error instanceof ApiError ? helpLink(error.code, admin) : undefined
 
-  // The server's own words name a setting, which only its operator can change.
+  // The server's message names a setting, which only its operator can change.
   const message = hasErrorCode(error, 'rate_limited')
     ? 'That was too many tries in a short time.'
     : error.message

@@ -16,7 +16,7 @@ export function ChangesPanel({
 }: {
   runs: Run[]
   chosen?: string | undefined
-  /** Without it, there is no choice of run. */
+  /** If given, a list of the runs is offered to choose from. */
   onChoose?: (run: string) => void
 }): ReactNode {
   const run = runs.find(({ id }) => id === chosen) ?? runs[0]

@@ -61,7 +61,7 @@ export function Editor({
   const host = useRef<HTMLDivElement>(null)
   const editor = useRef<EditorView>(undefined)
 
-  // CodeMirror holds plain line ends, so a file that had Windows ones gets them back.
+  // CodeMirror converts line ends to LF, so CRLF is restored in a file that had it.
   const emitChange = useEffectEvent((typed: string) =>
     onChange(/^[^\n]*\r\n/.test(text) ? typed.replaceAll('\n', '\r\n') : typed),
   )

@@ -81,7 +81,7 @@ async function saveEdit(id: string, path: string): Promise<void> {
   await queryClient.fetchQuery(fileTextQuery(id, version, file))
   queryClient.setQueryData(['projects', id], project)
 
-  // Queries tell their screens on the next tick.
+  // Queries notify their components on the next tick.
   await new Promise((resolve) => setTimeout(resolve))
 
   // Whatever was typed during the save is now an edit of the new version.
@@ -94,7 +94,7 @@ async function saveEdit(id: string, path: string): Promise<void> {
 export function useEdits(project: string): Edits {
   const saving = useMutation({
     mutationFn: (path: string) => saveEdit(project, path),
-    // Saves in one scope take turns.
+    // Mutations in one scope run one after another.
     scope: { id: project },
     onMutate: (path) => setError(project, path, undefined),
     // Errors are kept by file, since the mutation remembers only its last, and only while its

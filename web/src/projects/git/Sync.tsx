@@ -1,7 +1,7 @@
 // Pushing a version and pulling commits, also when the project and the branch have diverged.
 import { useMutation } from '@tanstack/react-query'
 import { ArrowDown, ArrowUp } from 'lucide-react'
-import { type FormEvent, type ReactNode, use, useEffect, useRef, useState } from 'react'
+import { type FormEvent, type ReactNode, type Ref, use, useEffect, useRef, useState } from 'react'
 import { hasErrorCode, type Project, type Schemas } from '../../api/client'
 import { pullCommits, pushVersion } from '../../api/git'
 import { useVersions } from '../../api/versions'
@@ -25,12 +25,6 @@ const UNDO_EFFECTS: Record<Schemas['UndoEffect'], string> = {
 /** Shows the push and pull controls of a connected project, and their results. */
 export function Sync({ project, branch }: { project: Project; branch: string }): ReactNode {
   const busy = use(WorkspaceContext)?.busy
-  const head = project.version ?? 0
-
-  // Retention leaves gaps in the numbers.
-  const versions = useVersions(project.id, 50)
-  const { refetch } = versions
-  useEffect(() => void refetch({ cancelRefetch: false }), [head, refetch])
 
   const pushForm = useRef<HTMLFormElement>(null)
   const push = useMutation({
@@ -39,14 +33,6 @@ export function Sync({ project, branch }: { project: Project; branch: string }):
     // The form keeps its message until the push has gone through.
     onSuccess: ({ pushed }) => pushed && pushForm.current?.reset(),
   })
-
-  function submitPush(event: FormEvent<HTMLFormElement>): void {
-    const form = takeFormData(event)
-    push.mutate({
-      version: Number(optionalField(form, 'version') ?? head),
-      message: optionalField(form, 'message'),
-    })
-  }
 
   function confirmPush({ commit }: Schemas['Undone']): void {
     push.mutate({ ...push.variables, confirmUndo: true, expectedCommit: commit })
@@ -85,27 +71,13 @@ export function Sync({ project, branch }: { project: Project; branch: string }):
         A version becomes one commit on {branch}. Nothing is forced, and files that look like
         secrets are left out.
       </p>
-      <form ref={pushForm} className="pushing" onSubmit={submitPush}>
-        <label className="field">
-          Version
-          <select name="version" disabled={head === 0}>
-            <option value="">{head > 0 ? `${head} (latest)` : 'None yet'}</option>
-            {versions.data?.map(
-              ({ number }) => number < head && <option key={number}>{number}</option>,
-            )}
-          </select>
-        </label>
-        <Field
-          label="Commit message"
-          name="message"
-          placeholder="The version’s own"
-          autoComplete="off"
-        />
-        <button className="button primary" disabled={syncing || head === 0}>
-          <ArrowUp size={15} aria-hidden /> {push.isPending ? 'Pushing…' : 'Push'}
-        </button>
-      </form>
-      <LoadMore query={versions} label="Offer earlier versions" />
+      <PushForm
+        ref={pushForm}
+        project={project}
+        pushing={push.isPending}
+        disabled={syncing}
+        onPush={push.mutate}
+      />
       {push.data?.pushed && <PushResult pushed={push.data.pushed} />}
       {push.data?.undone && (
         <ConfirmUndo undone={push.data.undone} onConfirm={confirmPush} onClose={push.reset} />
@@ -160,6 +132,57 @@ export function Sync({ project, branch }: { project: Project; branch: string }):
       ) : (
         <ErrorNotice error={pull.error} />
       )}
+    </>
+  )
+}
+
+interface PushFormProps {
+  ref: Ref<HTMLFormElement>
+  project: Project
+  pushing: boolean
+  disabled: boolean
+  onPush: (request: Schemas['NewPush']) => void
+}
+
+function PushForm({ ref, project, pushing, disabled, onPush }: PushFormProps): ReactNode {
+  const head = project.version ?? 0
+
+  // The versions are fetched, since retention leaves gaps in their numbers.
+  const versions = useVersions(project.id, 50)
+  const { refetch } = versions
+  useEffect(() => void refetch({ cancelRefetch: false }), [head, refetch])
+
+  function submit(event: FormEvent<HTMLFormElement>): void {
+    const form = takeFormData(event)
+    onPush({
+      version: Number(optionalField(form, 'version') ?? head),
+      message: optionalField(form, 'message'),
+    })
+  }
+
+  return (
+    <>
+      <form ref={ref} className="pushing" onSubmit={submit}>
+        <label className="field">
+          Version
+          <select name="version" disabled={head === 0}>
+            <option value="">{head > 0 ? `${head} (latest)` : 'None yet'}</option>
+            {versions.data?.map(
+              ({ number }) => number < head && <option key={number}>{number}</option>,
+            )}
+          </select>
+        </label>
+        <Field
+          label="Commit message"
+          name="message"
+          placeholder="The version’s own"
+          autoComplete="off"
+        />
+        <button className="button primary" disabled={disabled || head === 0}>
+          <ArrowUp size={15} aria-hidden /> {pushing ? 'Pushing…' : 'Push'}
+        </button>
+      </form>
+      <LoadMore query={versions} label="Offer earlier versions" />
     </>
   )
 }

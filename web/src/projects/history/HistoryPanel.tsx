@@ -22,7 +22,7 @@ export function HistoryPanel({
   const [selected, setSelected] = useState<number>()
   const opener = useRef<HTMLElement>(null)
 
-  // A version gets its build, report and thumbnail after its number, so a run's end counts too.
+  // Refetch when a run ends too, since a version gets its build, report and thumbnail later.
   useEffect(
     () => void invalidate('versions'),
     [project.version, project.previewVersion, active?.id],

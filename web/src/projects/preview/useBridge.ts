@@ -47,7 +47,7 @@ export function useBridge(
   const [reloads, setReloads] = useState(0)
   const load = `${build}.${reloads}`
 
-  // These two belong to one load of the frame.
+  // Picking and errors are tagged with the load, so that reloading the frame resets them.
   const [pickingIn, setPickingIn] = useState('')
   const [thrown, setThrown] = useState({ load, errors: [] as AppError[] })
   const current = visits[index] ?? { path: '/', page: '' }
@@ -78,7 +78,7 @@ export function useBridge(
     ({ source, origin: sender, data }: MessageEvent<FromPreview | null>) => {
       if (source !== frame.current?.contentWindow || sender !== origin) return
       if (data?.type === 'location' && String(data.path).startsWith('/')) {
-        // A new document is not picking.
+        // A newly loaded document is not in picking mode.
         if (data.page !== current.page) setPickingIn('')
         visit({ path: String(data.path).slice(0, 2000), page: String(data.page) }, data.replaced)
       } else if (data?.type === 'error') {

@@ -68,7 +68,7 @@ export function PromptBox({
   const improve = useMutation({
     mutationFn: (draft: string) => enhancePrompt(draft, model),
     onSuccess(improved, original) {
-      // What was typed meanwhile is worth more.
+      // If the user has typed meanwhile, their text is kept and the improvement is dropped.
       if (prompts.get(storeKey) !== original) return
       improvements.set(storeKey, { original, improved })
       prompts.set(storeKey, improved)

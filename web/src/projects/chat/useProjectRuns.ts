@@ -1,8 +1,8 @@
 // Keeps a project's list of runs up to date.
 import { useEffect } from 'react'
-import { invalidate, POLL_INTERVAL_MS, queryClient } from '../api/cache'
-import { hasErrorCode, type Run } from '../api/client'
-import { useRuns } from '../api/runs'
+import { invalidate, POLL_INTERVAL_MS, queryClient } from '../../api/cache'
+import { hasErrorCode, type Run } from '../../api/client'
+import { useRuns } from '../../api/runs'
 
 const RUNS_PER_PAGE = 10
 

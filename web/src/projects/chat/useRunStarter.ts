@@ -1,10 +1,10 @@
 // Starts runs from a project's screen.
 import { useMutation } from '@tanstack/react-query'
-import type { Project, Run } from '../api/client'
-import { fetchRunImages, type Message, sendMessage } from '../api/runs'
-import { readBudget } from '../billing/BudgetField'
-import type { RunView } from '../live/view'
-import { type ModelChoice, useModelChoice } from './prompt/ModelChoice'
+import type { Project, Run } from '../../api/client'
+import { fetchRunImages, type Message, sendMessage } from '../../api/runs'
+import { readBudget } from '../../billing/BudgetField'
+import type { RunView } from '../../live/view'
+import { type ModelChoice, useModelChoice } from '../prompt/ModelChoice'
 
 /** The ways in which a project's screen starts runs. They share one pending state and one error. */
 interface RunStarter {
