@@ -1,332 +1,393 @@
-//! A client of the HTTP API, for the commands.
+//! A client for the HTTP API, used by the commands, the MCP server and mirrors.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
+use futures_util::stream::BoxStream;
 use futures_util::{Stream, StreamExt};
 use parking_lot::RwLock;
 use reqwest::{Method, RequestBuilder, Response, StatusCode};
-use serde::Serialize;
 use serde::de::DeserializeOwned;
-use sse_stream::SseByteStream;
+use serde::{Deserialize, Serialize};
+use sse_stream::{Sse, SseByteStream};
 use url::Url;
 
 use crate::protocol::api::{ErrorAnswer, ErrorDetail, Page};
 use crate::protocol::ids::{ChannelId, RunId};
 use crate::protocol::log::{Body, Event, RunToken};
+use crate::protocol::projects::ProjectPath;
 use crate::protocol::runs::Standing;
 use crate::protocol::text::root_cause;
 use crate::{config, fetch, limits};
 
-/// Enough to outlast a restart of the server.
-const RECONNECTS: u32 = 60;
-const RATE_PAUSE: Duration = Duration::from_secs(10);
+/// The path prefix of the API.
+pub const API_ROOT: &[&str] = &["api", "v1"];
+/// The path prefix of the live channel.
+pub const CHANNEL_ROOT: &[&str] = &["rt"];
 
+/// How often in a row a lost event stream is reopened: enough to outlast a server restart.
+const MAX_RECONNECTS: u32 = 60;
+const RECONNECT_DELAY: Duration = Duration::from_secs(1);
+const RATE_LIMIT_DELAY: Duration = Duration::from_secs(10);
+
+/// Sends authenticated requests to one server.
+///
+/// Methods take a route as a list of path segments under [`API_ROOT`]. Each segment is
+/// percent-encoded, whatever it holds, but `.` and `..` are dropped.
 #[derive(Clone)]
 pub struct Client {
     http: reqwest::Client,
     base: Url,
-    /// A relay's is renewed.
+    /// The bearer token. It is behind a lock because a relay renews it.
     token: Arc<RwLock<String>>,
 }
 
-/// An event as it was sent, and its typed view if this release knows it.
-pub struct Received {
+/// The first items of a paginated list.
+pub struct Listed<T> {
+    pub items: Vec<T>,
+    /// Whether the list goes on past `items`.
+    pub has_more: bool,
+}
+
+/// One event of a run's log.
+pub struct ReceivedEvent {
+    /// The event exactly as the server sent it.
     pub json: String,
+    /// The parsed event, or `None` if this release does not know its type.
     pub event: Option<Event>,
 }
 
+/// Why a request failed.
 #[derive(Debug, thiserror::Error)]
 pub enum ClientError {
     #[error(
-        "cannot reach the server at {0} ({1}). Start it with `appkiln serve`, or check its address in APPKILN_URL or `appkiln login`"
+        "cannot reach the server at {origin} ({cause}). Start it with `appkiln serve`, or check \
+         its address in APPKILN_URL or `appkiln login`"
     )]
-    Unreachable(String, String),
-    #[error("{}{}", .1.message, .1.hint.as_ref().map(|hint| format!(" {hint}")).unwrap_or_default())]
-    Refused(StatusCode, Box<ErrorDetail>),
+    Unreachable { origin: String, cause: String },
+    /// The server responded with one of the API's errors.
+    #[error("{}", message_with_hint(.1))]
+    Api(StatusCode, Box<ErrorDetail>),
+    /// Something responded, but not with the API's JSON. It may be a proxy or another program.
     #[error(
-        "the answer from {0} (HTTP {1}) is not appkiln's. Check its address in APPKILN_URL or `appkiln login`"
+        "the answer from {origin} (HTTP {status}) is not appkiln's. Check its address in \
+         APPKILN_URL or `appkiln login`"
     )]
-    Foreign(String, u16),
+    UnexpectedResponse { origin: String, status: u16 },
 }
 
 impl Client {
+    /// Creates a client for the server at `base`. A local server is never reached through a proxy.
     pub fn new(base: Url, token: String) -> reqwest::Result<Self> {
-        let http = if config::is_local(&base) {
-            fetch::client().no_proxy()
-        } else {
-            fetch::client()
-        };
+        let mut builder = fetch::client();
+        if config::is_local(&base) {
+            builder = builder.no_proxy();
+        }
+
         Ok(Self {
-            http: http.build()?,
+            http: builder.build()?,
             base,
-            token: Arc::new(token.into()),
+            token: Arc::new(RwLock::new(token)),
         })
     }
 
-    pub async fn get<T: DeserializeOwned>(&self, path: &[&str]) -> Result<T, ClientError> {
-        self.json(self.request(Method::GET, path)).await
+    /// Sends a GET request and parses the JSON response.
+    pub async fn get<T: DeserializeOwned>(&self, route: &[&str]) -> Result<T, ClientError> {
+        self.send_for_json(self.request(Method::GET, route)).await
     }
 
-    /// Up to `limit` items of a list, and whether there are more.
+    /// Fetches pages of a list route until it has `limit` items or the list ends.
     pub async fn list<T: DeserializeOwned>(
         &self,
-        path: &[&str],
+        route: &[&str],
+        query: &[(&str, &str)],
         limit: usize,
-    ) -> Result<(Vec<T>, bool), ClientError> {
-        self.list_where(path, &[], limit).await
-    }
-
-    pub async fn list_where<T: DeserializeOwned>(
-        &self,
-        path: &[&str],
-        filter: &[(&str, &str)],
-        limit: usize,
-    ) -> Result<(Vec<T>, bool), ClientError> {
+    ) -> Result<Listed<T>, ClientError> {
         let mut items = Vec::new();
         let mut cursor = None;
 
         loop {
-            let page: Page<T> = self
-                .json(
-                    self.request(Method::GET, path)
-                        .query(filter)
-                        .query(&[("cursor", cursor)]),
-                )
-                .await?;
+            let request = self
+                .request(Method::GET, route)
+                .query(query)
+                .query(&[("cursor", cursor)]);
+            let page: Page<T> = self.send_for_json(request).await?;
             items.extend(page.items);
             cursor = page.next;
 
             if cursor.is_none() || items.len() >= limit {
-                let more = cursor.is_some() || items.len() > limit;
+                let has_more = cursor.is_some() || items.len() > limit;
                 items.truncate(limit);
-                return Ok((items, more));
+                return Ok(Listed { items, has_more });
             }
         }
     }
 
-    pub async fn post<T: DeserializeOwned>(
+    /// Fetches every page of a list route.
+    pub async fn list_all<T: DeserializeOwned>(
         &self,
-        path: &[&str],
-        body: &impl Serialize,
-    ) -> Result<T, ClientError> {
-        self.json(self.request(Method::POST, path).json(body)).await
+        route: &[&str],
+        query: &[(&str, &str)],
+    ) -> Result<Vec<T>, ClientError> {
+        Ok(self.list(route, query, usize::MAX).await?.items)
     }
 
-    /// For a command that sends many: it waits whenever a rate limit says so.
-    pub async fn post_patiently<T: DeserializeOwned>(
+    /// Sends a POST request with a JSON body and parses the JSON response.
+    pub async fn post<T: DeserializeOwned>(
         &self,
-        path: &[&str],
+        route: &[&str],
+        body: &impl Serialize,
+    ) -> Result<T, ClientError> {
+        let request = self.request(Method::POST, route).json(body);
+        self.send_for_json(request).await
+    }
+
+    /// Like [`Self::post`], but waits and retries for as long as a rate limit rejects the request.
+    pub async fn post_retrying<T: DeserializeOwned>(
+        &self,
+        route: &[&str],
         body: &impl Serialize,
     ) -> Result<T, ClientError> {
         loop {
-            match self.post(path, body).await {
-                Err(ClientError::Refused(_, error)) if error.code == "rate_limited" => {
-                    tokio::time::sleep(RATE_PAUSE).await
+            match self.post(route, body).await {
+                Err(ClientError::Api(_, error)) if error.code == "rate_limited" => {
+                    tokio::time::sleep(RATE_LIMIT_DELAY).await;
                 }
-                answer => return answer,
+                result => return result,
             }
         }
     }
 
-    /// However often it is sent under the key.
-    pub async fn post_once<T: DeserializeOwned>(
+    /// Like [`Self::post`], but takes effect once however often it is sent with the same `key`.
+    pub async fn post_idempotent<T: DeserializeOwned>(
         &self,
-        path: &[&str],
+        route: &[&str],
         key: &str,
         body: &impl Serialize,
     ) -> Result<T, ClientError> {
-        self.json(
-            self.request(Method::POST, path)
-                .header("idempotency-key", key)
-                .json(body),
-        )
-        .await
-    }
-
-    /// `root` is the API's or the live channel's.
-    pub async fn publish(
-        &self,
-        root: &[&str],
-        run: &str,
-        producer: &str,
-        number: u64,
-        batch: Bytes,
-    ) -> Result<(), ClientError> {
         let request = self
-            .request_under(root, Method::POST, &["runs", run, "events"])
-            .header("content-type", "application/json");
-
-        // A proxy's sign-in page is a 200 too.
-        #[derive(serde::Deserialize)]
-        struct Taken {
-            #[serde(rename = "accepted")]
-            _accepted: u64,
-        }
-
-        self.json::<Taken>(
-            request
-                .header("producer-id", producer)
-                .header("producer-seq", number)
-                .body(batch),
-        )
-        .await
-        .map(drop)
+            .request(Method::POST, route)
+            .header("idempotency-key", key)
+            .json(body);
+        self.send_for_json(request).await
     }
 
-    pub async fn heartbeat(&self, run: &RunId, wait: bool) -> Result<Standing, ClientError> {
-        self.json(
-            self.request(Method::POST, &["runs", run.as_str(), "heartbeat"])
-                .query(&[("wait", wait)]),
-        )
-        .await
+    /// Sends a PUT request with a JSON body and parses the JSON response.
+    pub async fn put<T: DeserializeOwned>(
+        &self,
+        route: &[&str],
+        body: &impl Serialize,
+    ) -> Result<T, ClientError> {
+        let request = self.request(Method::PUT, route).json(body);
+        self.send_for_json(request).await
     }
 
-    /// Swaps its signed token for a fresh one.
-    pub async fn renew(&self, run: &ChannelId) -> Result<(), ClientError> {
-        let fresh: RunToken = self
-            .json(self.request_under(&["rt"], Method::POST, &["runs", run.as_str(), "token"]))
-            .await?;
-        *self.token.write() = fresh.token;
+    /// Sends a PATCH request with a JSON body and parses the JSON response.
+    pub async fn patch<T: DeserializeOwned>(
+        &self,
+        route: &[&str],
+        body: &impl Serialize,
+    ) -> Result<T, ClientError> {
+        let request = self.request(Method::PATCH, route).json(body);
+        self.send_for_json(request).await
+    }
+
+    /// Sends a DELETE request.
+    pub async fn delete(&self, route: &[&str]) -> Result<(), ClientError> {
+        self.delete_with_query(route, &()).await
+    }
+
+    /// Sends a DELETE request with a query string.
+    pub async fn delete_with_query(
+        &self,
+        route: &[&str],
+        query: &impl Serialize,
+    ) -> Result<(), ClientError> {
+        let request = self.request(Method::DELETE, route).query(query);
+        self.send(request).await?;
         Ok(())
     }
 
-    /// With no credential yet. `path` may have a query.
-    pub fn meter(&self, method: Method, run: &RunId, path: &str) -> RequestBuilder {
-        self.http.request(
-            method,
-            format!(
-                "{}/llm/{run}/{path}",
-                self.base.as_str().trim_end_matches('/')
-            ),
-        )
-    }
-
-    pub fn page(&self, run: &RunId) -> String {
-        format!("{}/runs/{run}", self.base.origin().ascii_serialization())
-    }
-
-    pub async fn patch<T: DeserializeOwned>(
-        &self,
-        path: &[&str],
-        body: &impl Serialize,
-    ) -> Result<T, ClientError> {
-        self.json(self.request(Method::PATCH, path).json(body))
-            .await
-    }
-
-    pub async fn delete(&self, path: &[&str]) -> Result<(), ClientError> {
-        self.send(self.request(Method::DELETE, path))
-            .await
-            .map(drop)
-    }
-
-    pub async fn delete_where(
-        &self,
-        path: &[&str],
-        query: &impl Serialize,
-    ) -> Result<(), ClientError> {
-        self.send(self.request(Method::DELETE, path).query(query))
-            .await
-            .map(drop)
-    }
-
-    pub async fn put<T: DeserializeOwned>(
-        &self,
-        path: &[&str],
-        body: &impl Serialize,
-    ) -> Result<T, ClientError> {
-        self.json(self.request(Method::PUT, path).json(body)).await
-    }
-
+    /// Sends a POST request with a raw body and parses the JSON response.
     pub async fn upload<T: DeserializeOwned>(
         &self,
-        path: &[&str],
+        route: &[&str],
         query: &impl Serialize,
         body: Vec<u8>,
     ) -> Result<T, ClientError> {
-        self.json(self.request(Method::POST, path).query(query).body(body))
-            .await
+        let request = self.request(Method::POST, route).query(query).body(body);
+        self.send_for_json(request).await
     }
 
+    /// Sends a GET request and returns the raw response body.
     pub async fn download(
         &self,
-        path: &[&str],
+        route: &[&str],
         query: &(impl Serialize + ?Sized),
     ) -> Result<Bytes, ClientError> {
-        self.send(self.request(Method::GET, path).query(query))
-            .await?
+        let request = self.request(Method::GET, route).query(query);
+        let response = self.send(request).await?;
+        response
             .bytes()
             .await
             .map_err(|error| self.unreachable(&error))
     }
 
-    /// Every event of a run, once, to its terminal one. A lost connection is resumed where it broke.
-    pub fn follow<'a>(
+    /// Downloads one of a project's source files, from the latest version if none is given.
+    pub async fn download_project_file(
+        &self,
+        project: &str,
+        path: &ProjectPath,
+        version: Option<i64>,
+    ) -> Result<Bytes, ClientError> {
+        let mut route = vec!["projects", project, "files"];
+        route.extend(path.as_str().split('/'));
+        self.download(&route, &[("version", version)]).await
+    }
+
+    /// Appends a batch of events to a run's log, under [`API_ROOT`] or [`CHANNEL_ROOT`].
+    pub async fn publish_batch(
+        &self,
+        root: &[&str],
+        run: &str,
+        producer: &str,
+        sequence: u64,
+        batch: Bytes,
+    ) -> Result<(), ClientError> {
+        #[derive(Deserialize)]
+        struct Acknowledgement {
+            #[serde(rename = "accepted")]
+            _accepted: u64,
+        }
+
+        let request = self
+            .request_under(root, Method::POST, &["runs", run, "events"])
+            .header("content-type", "application/json")
+            .header("producer-id", producer)
+            .header("producer-seq", sequence)
+            .body(batch);
+
+        // The status alone proves nothing, because a proxy's sign-in page is a 200 too.
+        self.send_for_json::<Acknowledgement>(request).await?;
+        Ok(())
+    }
+
+    /// Tells the server that a mirror is alive. With `wait`, the server holds the request until
+    /// the run is cancelled or the next heartbeat is due.
+    pub async fn heartbeat(&self, run: &RunId, wait: bool) -> Result<Standing, ClientError> {
+        let request = self
+            .request(Method::POST, &["runs", run.as_str(), "heartbeat"])
+            .query(&[("wait", wait)]);
+        self.send_for_json(request).await
+    }
+
+    /// Replaces this client's signed run token with a fresh one.
+    pub async fn renew_token(&self, run: &ChannelId) -> Result<(), ClientError> {
+        let route = ["runs", run.as_str(), "token"];
+        let request = self.request_under(CHANNEL_ROOT, Method::POST, &route);
+        let renewed: RunToken = self.send_for_json(request).await?;
+
+        *self.token.write() = renewed.token;
+        Ok(())
+    }
+
+    /// Starts a request to a run's meter, with no credential yet. `path` may include a query.
+    pub fn meter_request(&self, method: Method, run: &RunId, path: &str) -> RequestBuilder {
+        let base = self.base.as_str().trim_end_matches('/');
+        self.http
+            .request(method, format!("{base}/llm/{run}/{path}"))
+    }
+
+    /// Returns the URL of a run's page in the web app.
+    pub fn run_page_url(&self, run: &RunId) -> String {
+        format!("{}/runs/{run}", self.origin())
+    }
+
+    /// Streams every event of a run exactly once, up to its terminal event. A lost connection is
+    /// resumed after the last event that was received.
+    pub fn follow_run<'a>(
         &'a self,
         run: &'a RunId,
-    ) -> impl Stream<Item = Result<Received, ClientError>> + 'a {
+    ) -> impl Stream<Item = Result<ReceivedEvent, ClientError>> + 'a {
         async_stream::try_stream! {
-            let (mut last, mut failures) = ("0".to_owned(), 0);
+            let mut last_id = "0".to_owned();
+            let mut failures = 0;
+
             'connect: loop {
-                let request = self.request(Method::GET, &["runs", run.as_str(), "events"]).header("accept", "text/event-stream");
-                match self.send(request.header("last-event-id", &last)).await {
+                match self.open_event_stream(run, &last_id).await {
                     Ok(response) if response.status() == StatusCode::NO_CONTENT => break,
                     Ok(response) => {
-                        // Heartbeats count as signs of life, so the deadline is on bytes and not on events.
-                        let bytes = futures_util::stream::unfold(response, async |mut response| {
-                            let chunk = tokio::time::timeout(limits::HEARTBEAT * 3, response.chunk()).await.ok()?.transpose()?;
-                            Some((chunk, response))
-                        });
-                        let mut frames = SseByteStream::new(bytes).boxed();
+                        let mut frames = sse_frames(response);
                         while let Some(Ok(frame)) = frames.next().await {
-                            let (Some(id), Some(json)) = (frame.id, frame.data) else { continue };
-                            (last, failures) = (id, 0);
-                            let received = Received::new(json);
-                            let ended = received.is_terminal();
+                            let (Some(id), Some(json)) = (frame.id, frame.data) else {
+                                continue;
+                            };
+                            last_id = id;
+                            failures = 0;
+
+                            let received = ReceivedEvent::parse(json);
+                            let is_last = received.is_terminal();
                             yield received;
-                            if ended {
+                            if is_last {
                                 break 'connect;
                             }
                         }
                     }
-                    Err(error) if last != "0" && failures < RECONNECTS && error.may_pass() => {
+                    Err(error)
+                        if last_id != "0" && failures < MAX_RECONNECTS && error.is_transient() =>
+                    {
                         if failures == 0 {
-                            tracing::warn!("lost the server; trying for a minute. The run goes on when `appkiln serve` starts");
+                            tracing::warn!(
+                                "lost the server; trying for a minute. The run goes on when \
+                                 `appkiln serve` starts"
+                            );
                         }
                         failures += 1;
                     }
                     Err(error) => Err(error)?,
                 }
-                tokio::time::sleep(Duration::from_secs(1)).await;
+
+                tokio::time::sleep(RECONNECT_DELAY).await;
             }
         }
     }
 
-    /// Each part of `path` is one segment, whatever it holds, but `.` and `..` are dropped.
-    fn request(&self, method: Method, path: &[&str]) -> RequestBuilder {
-        self.request_under(&["api", "v1"], method, path)
+    async fn open_event_stream(&self, run: &RunId, last_id: &str) -> Result<Response, ClientError> {
+        let request = self
+            .request(Method::GET, &["runs", run.as_str(), "events"])
+            .header("accept", "text/event-stream")
+            .header("last-event-id", last_id);
+        self.send(request).await
     }
 
-    fn request_under(&self, root: &[&str], method: Method, path: &[&str]) -> RequestBuilder {
+    fn request(&self, method: Method, route: &[&str]) -> RequestBuilder {
+        self.request_under(API_ROOT, method, route)
+    }
+
+    fn request_under(&self, root: &[&str], method: Method, route: &[&str]) -> RequestBuilder {
         let mut url = self.base.clone();
         if let Ok(mut segments) = url.path_segments_mut() {
-            segments.pop_if_empty().extend(root).extend(path);
+            segments.pop_if_empty().extend(root).extend(route);
         }
+
         self.http
             .request(method, url)
             .bearer_auth(self.token.read())
     }
 
-    async fn json<T: DeserializeOwned>(&self, request: RequestBuilder) -> Result<T, ClientError> {
-        let response = self
-            .send(request.header("accept", "application/json"))
-            .await?;
+    async fn send_for_json<T: DeserializeOwned>(
+        &self,
+        request: RequestBuilder,
+    ) -> Result<T, ClientError> {
+        let request = request.header("accept", "application/json");
+        let response = self.send(request).await?;
         let status = response.status();
-        response.json().await.map_err(|_| self.foreign(status))
+
+        response.json().await.map_err(|_| self.unexpected(status))
     }
 
+    /// Sends a request, and turns any status but a success into an error.
     async fn send(&self, request: RequestBuilder) -> Result<Response, ClientError> {
         let response = request
             .send()
@@ -337,42 +398,89 @@ impl Client {
             return Ok(response);
         }
 
-        Err(response
-            .json()
-            .await
-            .map_or(self.foreign(status), |answer: ErrorAnswer| {
-                ClientError::Refused(status, answer.error.into())
-            }))
+        match response.json::<ErrorAnswer>().await {
+            Ok(body) => Err(ClientError::Api(status, Box::new(body.error))),
+            Err(_) => Err(self.unexpected(status)),
+        }
+    }
+
+    fn origin(&self) -> String {
+        self.base.origin().ascii_serialization()
     }
 
     fn unreachable(&self, error: &reqwest::Error) -> ClientError {
-        ClientError::Unreachable(self.base.origin().ascii_serialization(), root_cause(error))
+        ClientError::Unreachable {
+            origin: self.origin(),
+            cause: root_cause(error),
+        }
     }
 
-    fn foreign(&self, status: StatusCode) -> ClientError {
-        ClientError::Foreign(self.base.origin().ascii_serialization(), status.as_u16())
+    fn unexpected(&self, status: StatusCode) -> ClientError {
+        ClientError::UnexpectedResponse {
+            origin: self.origin(),
+            status: status.as_u16(),
+        }
     }
 }
 
-impl Received {
-    pub fn new(json: String) -> Self {
+impl ReceivedEvent {
+    /// Parses an event, keeping its JSON even if its type is unknown.
+    pub fn parse(json: String) -> Self {
         Self {
             event: serde_json::from_str(&json).ok(),
             json,
         }
     }
 
+    /// Returns the event's body, if its type is known.
+    pub fn into_body(self) -> Option<Body> {
+        self.event.map(|event| event.body)
+    }
+
     fn is_terminal(&self) -> bool {
-        matches!(&self.event, Some(Event { body: Body::Status(change), .. }) if change.status.is_terminal())
+        match self.event.as_ref().map(|event| &event.body) {
+            Some(Body::Status(change)) => change.status.is_terminal(),
+            _ => false,
+        }
     }
 }
 
 impl ClientError {
-    fn may_pass(&self) -> bool {
+    /// Returns the parsed `details` of an API error, if the error has the given code.
+    pub fn details<T: DeserializeOwned>(&self, code: &str) -> Option<T> {
         match self {
-            Self::Unreachable(..) => true,
-            Self::Refused(status, _) => status.is_server_error(),
-            Self::Foreign(_, status) => *status >= 500,
+            Self::Api(_, error) if error.code == code => {
+                T::deserialize(error.details.as_ref()?).ok()
+            }
+            _ => None,
         }
+    }
+
+    /// Returns whether the same request may succeed later.
+    fn is_transient(&self) -> bool {
+        match self {
+            Self::Unreachable { .. } => true,
+            Self::Api(status, _) => status.is_server_error(),
+            Self::UnexpectedResponse { status, .. } => *status >= 500,
+        }
+    }
+}
+
+/// Splits a response into server-sent events. The stream ends if the server goes silent.
+///
+/// Heartbeats are signs of life but not events, so the timeout applies to bytes.
+fn sse_frames(response: Response) -> BoxStream<'static, Result<Sse, sse_stream::Error>> {
+    let chunks = futures_util::stream::unfold(response, async |mut response| {
+        let read = tokio::time::timeout(limits::HEARTBEAT * 3, response.chunk());
+        let chunk = read.await.ok()?.transpose()?;
+        Some((chunk, response))
+    });
+    SseByteStream::new(chunks).boxed()
+}
+
+fn message_with_hint(error: &ErrorDetail) -> String {
+    match &error.hint {
+        Some(hint) => format!("{} {hint}", error.message),
+        None => error.message.clone(),
     }
 }

@@ -1,5 +1,9 @@
-//! The Model Context Protocol on stdin and stdout: tools with which another agent builds apps, through the HTTP API.
+//! A Model Context Protocol server on stdin and stdout. Its tools let another agent build apps
+//! through the HTTP API.
+//!
+//! The doc comments on the fields of the tools' arguments are shown to that agent.
 
+use std::pin::pin;
 use std::time::Duration;
 
 use futures_util::TryStreamExt;
@@ -12,29 +16,32 @@ use serde_json::{Value, json};
 
 use crate::client::{Client, ClientError};
 use crate::limits;
+use crate::protocol::api::Page;
 use crate::protocol::ids::RunId;
 use crate::protocol::log::{Body, Status};
-use crate::protocol::projects::Project;
+use crate::protocol::projects::{FileEntry, Project, ProjectPath};
 use crate::protocol::runs::Run;
 use crate::protocol::text::{excerpt, root_cause, tail};
 
-/// Clients commonly give up on a call after a minute.
-const USUAL_WAIT_SECONDS: u64 = 50;
+/// How long `wait_for_run` waits by default. Clients commonly give up on a call after a minute.
+const DEFAULT_WAIT_SECONDS: u64 = 50;
 
 #[derive(Clone)]
-struct Tools(Client);
+struct McpServer {
+    client: Client,
+}
 
-/// The error is words for the agent that called.
-type Answer = Result<CallToolResult, String>;
+/// A tool's result. An error is a message for the calling agent.
+type ToolResult = Result<CallToolResult, String>;
 
 #[derive(Deserialize, schemars::JsonSchema)]
-struct Search {
+struct ListProjectsArgs {
     /// Only those whose name holds this text.
     query: Option<String>,
 }
 
 #[derive(Deserialize, schemars::JsonSchema)]
-struct Creation {
+struct CreateProjectArgs {
     /// If left out, the first message chooses.
     name: Option<String>,
     /// `vite-react`, `nextjs` or `vanilla`. If left out, the first message chooses.
@@ -43,7 +50,7 @@ struct Creation {
 
 #[derive(Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "camelCase")]
-struct Message {
+struct SendMessageArgs {
     project_id: String,
     /// What to build or change, in plain words.
     content: String,
@@ -55,7 +62,7 @@ struct Message {
 
 #[derive(Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "camelCase")]
-struct Wait {
+struct WaitForRunArgs {
     run_id: String,
     /// 50 if left out.
     #[schemars(range(max = limits::MCP_WAIT_SECONDS))]
@@ -64,13 +71,13 @@ struct Wait {
 
 #[derive(Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "camelCase")]
-struct OneRun {
+struct CancelRunArgs {
     run_id: String,
 }
 
 #[derive(Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "camelCase")]
-struct Version {
+struct VersionArgs {
     project_id: String,
     /// The latest if left out.
     version: Option<i64>,
@@ -78,155 +85,158 @@ struct Version {
 
 #[derive(Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "camelCase")]
-struct Reading {
+struct ReadFileArgs {
     #[serde(flatten)]
-    of: Version,
+    source: VersionArgs,
     /// Such as `src/App.tsx`.
     path: String,
-    /// How many characters to pass over, for a file that was cut.
+    /// How many characters to skip, for a file that was cut short.
     offset: Option<usize>,
 }
 
 #[derive(Deserialize, schemars::JsonSchema)]
-struct Publication {
+#[serde(rename_all = "camelCase")]
+struct PublishArgs {
     #[serde(flatten)]
-    of: Version,
+    source: VersionArgs,
     /// The first part of the site's address: 3 to 63 characters of a-z, 0-9 and inner hyphens.
     name: Option<String>,
-    /// Who may open the site: `project`, `members` or `public`. If left out, that stays as it is: at first, members.
+    /// Who may open the site: `project`, `members` or `public`.
+    /// If left out, that stays as it is: at first, members.
     audience: Option<String>,
     /// Set it only after the user has agreed to what an `opens_data` error describes.
-    #[serde(default, rename = "confirmAccess")]
+    #[serde(default)]
     confirm_access: bool,
 }
 
-/// Returns when the other agent closes stdin.
+/// Serves the tools until the calling agent closes stdin.
 pub async fn serve(client: Client) -> Result<(), String> {
-    let running = Tools(client)
+    let service = McpServer { client }
         .serve(rmcp::transport::stdio())
         .await
         .map_err(|error| root_cause(&error))?;
-    running
+
+    service
         .waiting()
         .await
-        .map(drop)
-        .map_err(|error| root_cause(&error))
+        .map_err(|error| root_cause(&error))?;
+    Ok(())
 }
 
 #[tool_handler(
     name = "appkiln",
-    instructions = "appkiln builds web apps from plain words. Call create_project, then send_message, then wait_for_run, \
-    which gives the preview's URL. Further messages change the same app. publish puts it at a lasting address."
+    instructions = "appkiln builds web apps from plain words. Call create_project, then \
+    send_message, then wait_for_run, which gives the preview's URL. Further messages change the \
+    same app. publish puts it at a lasting address."
 )]
-impl ServerHandler for Tools {}
+impl ServerHandler for McpServer {}
 
 #[tool_router]
-impl Tools {
+impl McpServer {
     #[tool(
         description = "List the user's 50 newest projects.",
         annotations(read_only_hint = true)
     )]
-    async fn list_projects(&self, Parameters(Search { query }): Parameters<Search>) -> Answer {
-        let filter = [("q", query.as_deref().unwrap_or_default())];
-        let (items, more) = self
-            .0
-            .list_where::<Project>(&["projects"], &filter, limits::LIST_PAGE)
+    async fn list_projects(&self, Parameters(args): Parameters<ListProjectsArgs>) -> ToolResult {
+        let query = [("q", args.query.as_deref().unwrap_or_default())];
+        let listed = self
+            .client
+            .list::<Project>(&["projects"], &query, limits::LIST_PAGE)
             .await?;
-        answer(json!({"projects": Vec::from_iter(items.iter().map(brief_project)), "more": more}))
+
+        let projects: Vec<_> = listed.items.iter().map(summarize_project).collect();
+        respond(json!({"projects": projects, "more": listed.has_more}))
     }
 
     #[tool(
         description = "Make an empty project. send_message then builds its app.",
         annotations(destructive_hint = false)
     )]
-    async fn create_project(
-        &self,
-        Parameters(Creation { name, template }): Parameters<Creation>,
-    ) -> Answer {
-        answer(brief_project(
-            &self
-                .0
-                .post(&["projects"], &json!({"name": name, "template": template}))
-                .await?,
-        ))
+    async fn create_project(&self, Parameters(args): Parameters<CreateProjectArgs>) -> ToolResult {
+        let body = json!({"name": args.name, "template": args.template});
+        let project = self.client.post(&["projects"], &body).await?;
+
+        respond(summarize_project(&project))
     }
 
     #[tool(
-        description = "Ask the builder to write or change a project's app. This spends money, and starts a run: call wait_for_run next.",
+        description = "Ask the builder to write or change a project's app. This spends money, and \
+        starts a run: call wait_for_run next.",
         annotations(destructive_hint = false)
     )]
-    async fn send_message(&self, Parameters(message): Parameters<Message>) -> Answer {
-        let body = json!({"content": message.content, "model": message.model, "budgetUsd": message.budget_usd});
-        answer(
-            self.brief_run(
-                &self
-                    .0
-                    .post(&["projects", &message.project_id, "messages"], &body)
-                    .await?,
-            ),
-        )
+    async fn send_message(&self, Parameters(args): Parameters<SendMessageArgs>) -> ToolResult {
+        let route = ["projects", &args.project_id, "messages"];
+        let body = json!({
+            "content": args.content,
+            "model": args.model,
+            "budgetUsd": args.budget_usd,
+        });
+
+        let run = self.client.post(&route, &body).await?;
+        respond(self.summarize_run(&run))
     }
 
     #[tool(
-        description = "Wait until a run ends or needs a person's approval, and give its outcome, the builder's reply and the app's URLs. \
-        If its status is still queued or running, call this again.",
+        description = "Wait until a run ends or needs a person's approval, and give its outcome, \
+        the builder's reply and the app's URLs. If its status is still queued or running, call \
+        this again.",
         annotations(read_only_hint = true)
     )]
     async fn wait_for_run(
         &self,
-        Parameters(wait): Parameters<Wait>,
-        call: RequestContext<RoleServer>,
-    ) -> Answer {
-        let id = RunId::from(wait.run_id);
-        let mut reply = String::new();
-        let time = Duration::from_secs(
-            wait.timeout_seconds
-                .unwrap_or(USUAL_WAIT_SECONDS)
-                .min(limits::MCP_WAIT_SECONDS),
-        );
-        let following = tokio::time::timeout(time, self.follow(&id, &mut reply, &call));
-        call.ct
-            .run_until_cancelled(following)
-            .await
-            .and_then(Result::ok)
-            .transpose()?;
-        let run: Run = self.0.get(&["runs", id.as_str()]).await?;
-        let mut outcome = self.brief_run(&run);
-        outcome["reply"] = tail(reply.trim(), limits::RESULT_CHARS).into();
+        Parameters(args): Parameters<WaitForRunArgs>,
+        context: RequestContext<RoleServer>,
+    ) -> ToolResult {
+        let id = RunId::from(args.run_id);
+        let seconds = args.timeout_seconds.unwrap_or(DEFAULT_WAIT_SECONDS);
+        let timeout = Duration::from_secs(seconds.min(limits::MCP_WAIT_SECONDS));
 
-        if let Some(project) = &run.project_id {
-            outcome["project"] = brief_project(&self.0.get(&["projects", project.as_str()]).await?);
+        // After a timeout or a cancelled call, the run is reported as it is at that moment.
+        let mut reply = String::new();
+        let following = tokio::time::timeout(timeout, self.follow_run(&id, &mut reply, &context));
+        if let Some(Ok(result)) = context.ct.run_until_cancelled(following).await {
+            result?;
         }
 
-        answer(outcome)
+        let run: Run = self.client.get(&["runs", id.as_str()]).await?;
+        let mut summary = self.summarize_run(&run);
+        summary["reply"] = tail(reply.trim(), limits::RESULT_CHARS).into();
+
+        if let Some(project_id) = &run.project_id {
+            let project = self.client.get(&["projects", project_id.as_str()]).await?;
+            summary["project"] = summarize_project(&project);
+        }
+        respond(summary)
     }
 
     #[tool(
         description = "Stop a run. The preview stays as it was.",
         annotations(idempotent_hint = true)
     )]
-    async fn cancel_run(&self, Parameters(OneRun { run_id }): Parameters<OneRun>) -> Answer {
-        answer(self.brief_run(&self.0.post(&["runs", &run_id, "cancel"], &()).await?))
+    async fn cancel_run(&self, Parameters(args): Parameters<CancelRunArgs>) -> ToolResult {
+        let route = ["runs", &args.run_id, "cancel"];
+        let run = self.client.post(&route, &()).await?;
+
+        respond(self.summarize_run(&run))
     }
 
     #[tool(
         description = "List a project's source files, with their sizes in bytes.",
         annotations(read_only_hint = true)
     )]
-    async fn list_files(&self, Parameters(of): Parameters<Version>) -> Answer {
-        let listed = self
-            .0
-            .download(
-                &["projects", &of.project_id, "files"],
-                &[("version", of.version)],
-            )
-            .await?;
-        let listed: Value = serde_json::from_slice(&listed).map_err(|error| error.to_string())?;
-        let files = listed["items"].as_array().into_iter().flatten();
+    async fn list_files(&self, Parameters(args): Parameters<VersionArgs>) -> ToolResult {
+        let route = ["projects", &args.project_id, "files"];
+        let query = [("version", args.version)];
+        let body = self.client.download(&route, &query).await?;
+        let page: Page<FileEntry> =
+            serde_json::from_slice(&body).map_err(|error| error.to_string())?;
 
-        answer(
-            json!({"files": Vec::from_iter(files.map(|file| json!({"path": file["path"], "size": file["size"]})))}),
-        )
+        let files: Vec<_> = page
+            .items
+            .iter()
+            .map(|file| json!({"path": file.path, "size": file.size}))
+            .collect();
+        respond(json!({"files": files}))
     }
 
     #[tool(
@@ -235,80 +245,77 @@ impl Tools {
     )]
     async fn read_file(
         &self,
-        Parameters(Reading { of, path, offset }): Parameters<Reading>,
+        Parameters(args): Parameters<ReadFileArgs>,
     ) -> Result<String, String> {
-        let path = crate::protocol::projects::ProjectPath::new(&path)
-            .map_err(|fault| format!("The path is not valid: {fault}"))?;
-        let route = Vec::from_iter(
-            ["projects", &of.project_id, "files"]
-                .into_iter()
-                .chain(path.as_str().split('/')),
-        );
-        let bytes = self.0.download(&route, &[("version", of.version)]).await?;
-        let text = std::str::from_utf8(&bytes)
-            .map_err(|_| format!("{path} is no text. It has {} bytes.", bytes.len()))?;
+        let VersionArgs {
+            project_id,
+            version,
+        } = args.source;
+        let path = ProjectPath::new(&args.path)
+            .map_err(|error| format!("The path is not valid: {error}"))?;
 
-        Ok(excerpt(
-            &String::from_iter(text.chars().skip(offset.unwrap_or(0))),
-            limits::RESULT_CHARS,
-        ))
+        let bytes = self
+            .client
+            .download_project_file(&project_id, &path, version)
+            .await?;
+        let Ok(text) = str::from_utf8(&bytes) else {
+            return Err(format!("{path} is no text. It has {} bytes.", bytes.len()));
+        };
+
+        let rest: String = text.chars().skip(args.offset.unwrap_or(0)).collect();
+        Ok(excerpt(&rest, limits::RESULT_CHARS))
     }
 
     #[tool(
-        description = "Build a version for production and move the project's site to it. This starts a run: wait_for_run gives the siteUrl."
+        description = "Build a version for production and move the project's site to it. This \
+        starts a run: wait_for_run gives the siteUrl."
     )]
-    async fn publish(
-        &self,
-        Parameters(Publication {
-            of,
-            name,
-            audience,
-            confirm_access,
-        }): Parameters<Publication>,
-    ) -> Answer {
-        let body = json!({"version": of.version, "name": name, "audience": audience, "confirmAccess": confirm_access});
-        answer(
-            self.brief_run(
-                &self
-                    .0
-                    .post(&["projects", &of.project_id, "publish"], &body)
-                    .await?,
-            ),
-        )
+    async fn publish(&self, Parameters(args): Parameters<PublishArgs>) -> ToolResult {
+        let route = ["projects", &args.source.project_id, "publish"];
+        let body = json!({
+            "version": args.source.version,
+            "name": args.name,
+            "audience": args.audience,
+            "confirmAccess": args.confirm_access,
+        });
+
+        let run = self.client.post(&route, &body).await?;
+        respond(self.summarize_run(&run))
     }
 }
 
-impl Tools {
-    async fn follow(
+impl McpServer {
+    /// Follows a run until it ends or waits for approval. Meanwhile it reports progress to the
+    /// caller, and collects the text of the model's last turn in `reply`.
+    async fn follow_run(
         &self,
         id: &RunId,
         reply: &mut String,
-        call: &RequestContext<RoleServer>,
+        context: &RequestContext<RoleServer>,
     ) -> Result<(), ClientError> {
-        let mut events = std::pin::pin!(self.0.follow(id));
-        let mut told = 0.0;
+        let mut events = pin!(self.client.follow_run(id));
+        let mut progress_count = 0.0;
 
         while let Some(received) = events.try_next().await? {
-            match received.event.map(|event| event.body) {
+            match received.into_body() {
                 Some(Body::Text { text }) => reply.push_str(&text),
-                // Only the last turn's words are the reply.
                 Some(Body::Step(step)) if step.id.starts_with("turn") && step.state.is_open() => {
-                    reply.clear()
+                    reply.clear();
                 }
                 Some(Body::Progress { text }) => {
-                    told += 1.0;
-                    if let Some(token) = call.meta.get_progress_token() {
-                        let news = ProgressNotificationParam::new(token, told).with_message(text);
-                        let _ = call.peer.notify_progress(news).await;
+                    progress_count += 1.0;
+                    if let Some(token) = context.meta.get_progress_token() {
+                        let progress = ProgressNotificationParam::new(token, progress_count)
+                            .with_message(text);
+                        let _ = context.peer.notify_progress(progress).await;
                     }
                 }
-                // The log is read from its start, so this wait may be over.
-                Some(Body::Status(change))
-                    if change.status == Status::Waiting
-                        && self.0.get::<Run>(&["runs", id.as_str()]).await?.status
-                            == Status::Waiting =>
-                {
-                    break;
+                Some(Body::Status(change)) if change.status == Status::Waiting => {
+                    // The log is read from its start, so this wait may be over already.
+                    let run: Run = self.client.get(&["runs", id.as_str()]).await?;
+                    if run.status == Status::Waiting {
+                        break;
+                    }
                 }
                 _ => {}
             }
@@ -317,33 +324,40 @@ impl Tools {
         Ok(())
     }
 
-    /// There is no tool that approves a quote: a person does, on the run's page.
-    fn brief_run(&self, run: &Run) -> Value {
+    /// Returns what the calling agent is told about a run. It includes the run's page, because no
+    /// tool approves a quote: a person does that there.
+    fn summarize_run(&self, run: &Run) -> Value {
         json!({
-            "runId": run.id, "status": run.status, "reason": run.reason, "error": run.error, "progress": run.progress,
-            "problems": run.report.as_ref().map(|report| &report.problems), "costMicros": run.usage.cost_micros,
-            "needsApproval": run.quote, "pageUrl": self.0.page(&run.id),
+            "runId": run.id,
+            "status": run.status,
+            "reason": run.reason,
+            "error": run.error,
+            "progress": run.progress,
+            "problems": run.report.as_ref().map(|report| &report.problems),
+            "costMicros": run.usage.cost_micros,
+            "needsApproval": run.quote,
+            "pageUrl": self.client.run_page_url(&run.id),
         })
     }
 }
 
-fn brief_project(project: &Project) -> Value {
-    let Project {
-        id,
-        name,
-        template,
-        version,
-        preview_url,
-        site_url,
-        ..
-    } = project;
-    json!({"projectId": id, "name": name, "template": template, "version": version, "previewUrl": preview_url, "siteUrl": site_url})
+/// Returns what the calling agent is told about a project.
+fn summarize_project(project: &Project) -> Value {
+    json!({
+        "projectId": project.id,
+        "name": project.name,
+        "template": project.template,
+        "version": project.version,
+        "previewUrl": project.preview_url,
+        "siteUrl": project.site_url,
+    })
 }
 
-fn answer(value: Value) -> Answer {
+fn respond(value: Value) -> ToolResult {
     Ok(CallToolResult::structured(value))
 }
 
+/// Lets a tool report a failed request with `?`.
 impl From<ClientError> for String {
     fn from(error: ClientError) -> Self {
         error.to_string()

@@ -1,46 +1,45 @@
-//! A process's log, on stderr: as text, or as one JSON object a line.
+//! Sets up the process's log on stderr, as text or as one JSON object a line.
 
 use tracing_subscriber::EnvFilter;
 
-use super::args::{Cli, Command};
-use super::host_args::HostCommand;
-use super::print;
+use super::output;
+use super::paths::Paths;
 use crate::config::{Config, LogFormat};
 
-pub fn start(cli: &Cli) {
-    let serves = matches!(
-        cli.command,
-        Command::Host(HostCommand::Serve(_) | HostCommand::Edge(_))
-    );
-    let level = if serves {
+/// Installs the global logger. A server logs more than other commands do, and only a server
+/// follows the `log_format` setting.
+pub fn init(paths: &Paths, is_server: bool) {
+    let default_filter = if is_server {
         "warn,appkiln=info"
     } else {
         "error,appkiln::client=warn"
     };
-    let filter = EnvFilter::try_from_env("APPKILN_LOG").unwrap_or_else(|_| level.into());
-    let log = tracing_subscriber::fmt()
+    let filter = EnvFilter::try_from_env("APPKILN_LOG").unwrap_or_else(|_| default_filter.into());
+    let logger = tracing_subscriber::fmt()
         .with_env_filter(filter)
         .with_writer(std::io::stderr)
         .with_ansi(false)
         .with_target(false);
 
-    // The command itself reports settings that cannot be read.
-    if serves
-        && cli
-            .places
-            .load()
-            .is_ok_and(|(config, _)| config.log_format == LogFormat::Json)
+    // Settings that cannot be loaded are reported later, by the command itself.
+    if is_server
+        && let Ok((config, _)) = paths.load_config()
+        && config.log_format == LogFormat::Json
     {
-        log.json().flatten_event(true).with_span_list(false).init();
+        logger
+            .json()
+            .flatten_event(true)
+            .with_span_list(false)
+            .init();
     } else {
-        log.init();
+        logger.init();
     }
 }
 
-/// For the person who started a server, or for its JSON log.
-pub fn say(config: &Config, text: &str) {
+/// Prints a message for the person who started a server, or logs it if the log is JSON.
+pub fn announce(config: &Config, message: &str) {
     match config.log_format {
-        LogFormat::Text => print::note(text),
-        LogFormat::Json => tracing::info!("{text}"),
+        LogFormat::Text => output::note(message),
+        LogFormat::Json => tracing::info!("{message}"),
     }
 }

@@ -1,41 +1,36 @@
-//! Shows a run that happens elsewhere: source, decoder, redaction, spool, push.
+//! Shows a run that happens elsewhere, such as a local agent or a CI job, on a server's dashboard.
 //!
-//! Each part hands on through something bounded that never makes the one before it wait. The command's output is
-//! copied by threads of its own, one thread reads, decodes, redacts and writes the spool, and a task sends the spool.
+//! Output passes through these stages:
+//!
+//! 1. [`command`] runs the wrapped command, and copies its output on threads of its own.
+//! 2. [`sources`] splits that output and any journals into lines, and decodes them.
+//! 3. [`events`] turns the result into redacted events of a bounded size.
+//! 4. [`spool`] stores the events on disk, in numbered batches.
+//! 5. [`upload`] sends the batches to the server, on an async task.
+//!
+//! One thread, in [`pipeline`], runs stages 2 to 4. The buffers before and after it are bounded
+//! and never block, so a slow server cannot slow the command down.
 
-mod agents;
-mod clock;
+mod ci_labels;
 mod command;
-mod courier;
-mod feed;
-mod files;
-mod fit;
-mod flow;
-mod inbox;
-mod journal;
-mod labels;
-mod lines;
-mod listener;
-mod outlet;
+mod events;
+mod meter;
 mod pipeline;
 #[cfg(test)]
 mod properties;
-mod push;
-mod record;
-mod relay;
-mod signals;
+mod reader;
+mod sandboxed;
+mod sources;
 mod spool;
-mod tail;
-mod tunnel;
+mod upload;
 
-pub use self::agents::{Overrides, is_bypass, known as known_agent};
-pub use self::command::{Exit, Wrapped};
-pub use self::courier::{Courier, Delivery};
-pub use self::inbox::Inbox;
-pub use self::labels::ci_labels;
-pub use self::listener::Listener;
-pub use self::pipeline::{Pipeline, Sources, Until};
-pub use self::relay::relay;
+pub use self::ci_labels::ci_labels;
+pub use self::command::{CommandExit, OutputBuffer, WrappedCommand};
+pub use self::meter::{Overrides, Tunnel, bypasses_meter, known_agent};
+pub use self::pipeline::Pipeline;
+pub use self::reader::{Sources, Until};
+pub use self::sandboxed::Listener;
+pub use self::sources::open_regular_file;
 pub use self::spool::{Manifest, Spool};
-pub use self::tail::open;
-pub use self::tunnel::Tunnel;
+pub use self::upload::{Delivery, Uploader, relay};
+

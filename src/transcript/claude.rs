@@ -1,358 +1,405 @@
-//! Claude Code: its `stream-json` output and its history files, which hold the same messages.
+//! Decodes Claude Code's `stream-json` output and its history files, which hold the same messages.
 
 use std::collections::{BTreeMap, HashMap};
 
 use indexmap::IndexMap;
 use serde_json::Value;
 
-use super::{Agent, Heard, count, text, tools};
+use super::json::{count, items, text};
+use super::recorder::{AgentFormat, Recorder};
+use super::tools::describe_call;
 use crate::protocol::ids::Micros;
 use crate::protocol::log::{Body, State, Tokens};
 
-/// The lines of one message are never far apart.
+/// How many messages' usage is remembered. The lines of one message are never far apart.
 const RECENT_MESSAGES: usize = 256;
+/// The model name on messages that Claude Code wrote itself.
+const SYNTHETIC_MODEL: &str = "<synthetic>";
+/// The prefixes of the line types that appear only in history files.
+const HISTORY_TYPES: [&str; 6] = [
+    "queue-operation",
+    "permission-mode",
+    "last-prompt",
+    "tools-used",
+    "cost-state",
+    "api-request",
+];
 
+/// The state of one Claude Code session.
 #[derive(Default)]
 pub struct Claude {
-    history: bool,
-    session: String,
-    folder: String,
-    /// Subagents by their task's id, with whether they run in the background.
-    tasks: HashMap<String, (String, bool)>,
-    /// Whose current block has come in deltas, and must not be shown again.
+    is_history: bool,
+    session_id: String,
+    working_dir: String,
+    /// The subagents' tasks, by task id.
+    tasks: HashMap<String, Task>,
+    /// The agent (`None`) and subagents whose current block came in deltas, and so is shown already.
     streaming: Vec<Option<String>>,
-    /// Each block's line repeats its message's usage.
-    messages: IndexMap<String, Tokens>,
-    models: BTreeMap<String, Spending>,
+    /// The usage counted so far for each recent message, whose every line repeats that usage.
+    message_usage: IndexMap<String, Tokens>,
+    model_usage: BTreeMap<String, ModelUsage>,
+}
+
+struct Task {
+    /// The tool call that started the subagent.
+    call_id: String,
+    in_background: bool,
 }
 
 #[derive(Default)]
-struct Spending {
-    /// What the messages add up to. It counts only if no total comes.
-    seen: Tokens,
-    told: Tokens,
-    told_micros: i64,
+struct ModelUsage {
+    /// The sum over all messages. It is used only as far as no total covers it.
+    from_messages: Tokens,
+    /// The totals that have been recorded so far.
+    recorded: Tokens,
+    recorded_micros: i64,
 }
 
-pub fn is_stream(line: &Value) -> bool {
-    let marked = match text(&line["type"]) {
+/// Returns whether a line is certainly from Claude Code's `stream-json` output.
+pub fn is_stream_line(line: &Value) -> bool {
+    let has_known_shape = match text(&line["type"]) {
         "system" | "result" => line["subtype"].is_string(),
         "assistant" | "user" => line["message"].is_object(),
-        kind => matches!(kind, "stream_event" | "rate_limit_event"),
+        "stream_event" | "rate_limit_event" => true,
+        _ => false,
     };
-    marked && line["session_id"].is_string()
+    has_known_shape && line["session_id"].is_string()
 }
 
-pub fn is_history(line: &Value) -> bool {
-    let kind = text(&line["type"]);
-    let known = [
-        "queue-operation",
-        "permission-mode",
-        "last-prompt",
-        "tools-used",
-        "cost-state",
-        "api-request",
-    ]
-    .iter()
-    .any(|start| kind.starts_with(start));
-    known && line["sessionId"].is_string()
-        || kind == "file-history-snapshot"
+/// Returns whether a line is certainly from one of Claude Code's history files.
+pub fn is_history_line(line: &Value) -> bool {
+    let line_type = text(&line["type"]);
+    let has_known_type = HISTORY_TYPES
+        .iter()
+        .any(|prefix| line_type.starts_with(prefix));
+
+    (has_known_type && line["sessionId"].is_string())
+        || line_type == "file-history-snapshot"
         || line["leafUuid"].is_string()
         || line["isSidechain"].is_boolean()
 }
 
+impl AgentFormat for Claude {
+    fn decode(&mut self, line: &Value, recorder: &mut Recorder) {
+        if line["subtype"] == "init"
+            && let Some(session_id) = line["session_id"].as_str()
+            && session_id != self.session_id
+        {
+            self.finish(recorder);
+            *self = Self {
+                is_history: self.is_history,
+                session_id: session_id.to_owned(),
+                ..Self::default()
+            };
+        }
+
+        if let Some(working_dir) = line["cwd"].as_str() {
+            working_dir.clone_into(&mut self.working_dir);
+        }
+        recorder.current_subagent = subagent_of(line, recorder);
+
+        match text(&line["type"]) {
+            "system" => self.decode_system(line, recorder),
+            "stream_event" => self.decode_delta(&line["event"]["delta"], recorder),
+            "assistant" => self.decode_assistant(&line["message"], recorder),
+            "user" => self.decode_user(line, recorder),
+            "cost-state" => self.record_totals(line, recorder),
+            "result" => {
+                self.record_totals(line, recorder);
+                record_result(line, recorder);
+            }
+            _ => {}
+        }
+    }
+
+    /// Records the messages' usage that no total has covered.
+    fn finish(&mut self, recorder: &mut Recorder) {
+        for (model, usage) in &self.model_usage {
+            let unrecorded = usage.from_messages.beyond(usage.recorded);
+            if self.is_history {
+                recorder.usage(model, unrecorded, None);
+            } else {
+                // In a stream, a message's count of output tokens is only a placeholder.
+                recorder.estimated_usage(model, unrecorded);
+            }
+        }
+    }
+}
+
 impl Claude {
-    pub fn new(history: bool) -> Self {
+    /// Creates a decoder for `stream-json` output.
+    pub fn for_stream() -> Self {
+        Self::default()
+    }
+
+    /// Creates a decoder for a history file.
+    pub fn for_history() -> Self {
         Self {
-            history,
+            is_history: true,
             ..Self::default()
         }
     }
 
-    fn system(&mut self, line: &Value, heard: &mut Heard) {
-        let task = text(&line["task_id"]);
-        let call = text(&line["tool_use_id"]);
+    fn decode_system(&mut self, line: &Value, recorder: &mut Recorder) {
+        let call_id = text(&line["tool_use_id"]);
 
         match text(&line["subtype"]) {
-            "init" => heard.go_on(),
-            "api_retry" => heard.remark(&format!(
+            "init" => recorder.resume(),
+            "api_retry" => recorder.warning(&format!(
                 "The model did not answer ({}); trying again, {} of {}",
                 text(&line["error"]),
                 line["attempt"],
                 line["max_retries"]
             )),
-            "model_fallback" => heard.remark(text(&line["content"])),
-            "task_started" if heard.subagents.contains(call) => {
-                self.tasks.insert(
-                    task.to_owned(),
-                    (call.to_owned(), line["is_backgrounded"] == true),
-                );
-            }
-            "task_updated" | "task_notification" => {
-                let state = match line["status"].as_str().or(line["patch"]["status"].as_str()) {
-                    Some("completed") => State::Succeeded,
-                    Some("failed") => State::Failed,
-                    Some("killed" | "stopped") => State::Cancelled,
-                    _ => return,
+            "model_fallback" => recorder.warning(text(&line["content"])),
+            "task_started" if recorder.running_subagents.contains(call_id) => {
+                let task = Task {
+                    call_id: call_id.to_owned(),
+                    in_background: line["is_backgrounded"] == true,
                 };
-
-                let call = self
-                    .tasks
-                    .remove(task)
-                    .map_or(call.to_owned(), |task| task.0);
-                if heard.subagents.contains(&call) {
-                    heard.subagent(&call, None, state);
-                }
+                self.tasks.insert(text(&line["task_id"]).to_owned(), task);
             }
+            "task_updated" | "task_notification" => self.update_task(line, recorder),
             _ => {}
         }
     }
 
-    fn delta(&mut self, delta: &Value, heard: &mut Heard) {
-        heard.event(match (delta["text"].as_str(), delta["thinking"].as_str()) {
-            (Some(text), _) => Body::Text {
-                text: text.to_owned(),
-            },
-            (_, Some(text)) => Body::Thinking {
-                text: text.to_owned(),
-            },
+    /// Ends a subagent if the line says that its task has ended.
+    fn update_task(&mut self, line: &Value, recorder: &mut Recorder) {
+        let state = match line["status"].as_str().or(line["patch"]["status"].as_str()) {
+            Some("completed") => State::Succeeded,
+            Some("failed") => State::Failed,
+            Some("killed" | "stopped") => State::Cancelled,
             _ => return,
-        });
-        if !self.streaming.contains(&heard.subagent) {
-            self.streaming.push(heard.subagent.clone());
+        };
+
+        let call_id = match self.tasks.remove(text(&line["task_id"])) {
+            Some(task) => task.call_id,
+            None => text(&line["tool_use_id"]).to_owned(),
+        };
+        if recorder.running_subagents.contains(&call_id) {
+            recorder.subagent(&call_id, None, state);
         }
     }
 
-    fn assistant(&mut self, message: &Value, heard: &mut Heard) {
-        let shown = self.streaming.contains(&heard.subagent);
-        self.streaming.retain(|whose| *whose != heard.subagent);
+    fn decode_delta(&mut self, delta: &Value, recorder: &mut Recorder) {
+        if let Some(text) = delta["text"].as_str() {
+            recorder.event(Body::Text { text: text.into() });
+        } else if let Some(text) = delta["thinking"].as_str() {
+            recorder.event(Body::Thinking { text: text.into() });
+        } else {
+            return;
+        }
 
-        for block in blocks(message) {
+        if !self.streaming.contains(&recorder.current_subagent) {
+            self.streaming.push(recorder.current_subagent.clone());
+        }
+    }
+
+    fn decode_assistant(&mut self, message: &Value, recorder: &mut Recorder) {
+        let streamed = self.streaming.contains(&recorder.current_subagent);
+        self.streaming
+            .retain(|agent| *agent != recorder.current_subagent);
+
+        for block in items(&message["content"]) {
             match text(&block["type"]) {
-                "text" => heard.message(text(&block["text"]), shown),
-                "thinking" => heard.thought(text(&block["thinking"]), shown),
-                "tool_use" => {
-                    let id = text(&block["id"]);
-                    let name = text(&block["name"]);
-                    heard.tool(tools::call(id, name, &block["input"], &self.folder));
-
-                    if matches!(name, "Agent" | "Task") {
-                        heard.subagent(
-                            id,
-                            Some(block["input"]["description"].as_str().unwrap_or("Subagent")),
-                            State::Running,
-                        );
-                    }
-                }
+                "text" => recorder.message(text(&block["text"]), streamed),
+                "thinking" => recorder.thinking(text(&block["thinking"]), streamed),
+                "tool_use" => self.start_tool_call(block, recorder),
                 _ => {}
             }
         }
 
-        let model = text(&message["model"]);
-        let fields = [
-            "input_tokens",
-            "output_tokens",
-            "cache_read_input_tokens",
-            "cache_creation_input_tokens",
-        ];
-        let tokens = buckets(&message["usage"], fields);
-        self.messages
-            .drain(..self.messages.len().saturating_sub(RECENT_MESSAGES));
-        let known = self
-            .messages
-            .entry(text(&message["id"]).to_owned())
-            .or_default();
-        let spending = self.models.entry(model.to_owned()).or_default();
-        let more = tokens.beyond(*known);
-        (spending.seen, *known) = (spending.seen.plus(more), known.plus(more));
-
-        // A history has no `result`, so the way that each reply ends is all there is to go by.
-        if self.history {
-            let last_words = blocks(message)
-                .last()
-                .filter(|block| block["type"] == "text")
-                .map(|block| text(&block["text"]));
-            let failure = last_words.filter(|_| {
-                model == "<synthetic>"
-                    && last_words.is_some_and(|words| words.starts_with("API Error"))
-            });
-
-            let done =
-                failure.is_some() || last_words.is_some() && message["stop_reason"] == "end_turn";
-            match heard.subagent.clone() {
-                Some(id) if done => heard.subagent(&id, None, State::ended(failure.is_none())),
-                None if done => heard.verdict(failure.map(|_| "api_error"), failure),
-                None if model != "<synthetic>" => heard.go_on(),
-                _ => {}
-            }
-
-            // Its user may always say more.
-            heard.over = false;
+        self.count_message_usage(message);
+        if self.is_history {
+            infer_verdict(message, recorder);
         }
     }
 
-    fn user(&mut self, line: &Value, heard: &mut Heard) {
+    fn start_tool_call(&self, block: &Value, recorder: &mut Recorder) {
+        let id = text(&block["id"]);
+        let name = text(&block["name"]);
+        let input = &block["input"];
+        recorder.tool(describe_call(id, name, input, &self.working_dir));
+
+        if matches!(name, "Agent" | "Task") {
+            let description = input["description"].as_str().unwrap_or("Subagent");
+            recorder.subagent(id, Some(description), State::Running);
+        }
+    }
+
+    /// Adds the part of a message's usage that its earlier lines have not added.
+    fn count_message_usage(&mut self, message: &Value) {
+        let usage = &message["usage"];
+        let tokens = Tokens {
+            input: count(&usage["input_tokens"]),
+            output: count(&usage["output_tokens"]),
+            cache_read: count(&usage["cache_read_input_tokens"]),
+            cache_write: count(&usage["cache_creation_input_tokens"]),
+        };
+
+        let excess = self.message_usage.len().saturating_sub(RECENT_MESSAGES);
+        self.message_usage.drain(..excess);
+
+        let message_id = text(&message["id"]).to_owned();
+        let counted = self.message_usage.entry(message_id).or_default();
+        let added = tokens.beyond(*counted);
+        *counted = counted.plus(added);
+
+        let model = text(&message["model"]).to_owned();
+        let total = self.model_usage.entry(model).or_default();
+        total.from_messages = total.from_messages.plus(added);
+    }
+
+    /// Decodes a `user` line, which holds tool results or a prompt.
+    fn decode_user(&self, line: &Value, recorder: &mut Recorder) {
         let message = &line["message"];
-        let detail = if self.history {
+        let details = if self.is_history {
             &line["toolUseResult"]
         } else {
             &line["tool_use_result"]
         };
 
-        for block in blocks(message)
-            .iter()
-            .filter(|block| block["type"] == "tool_result")
-        {
-            let id = text(&block["tool_use_id"]);
-            let succeeded = block["is_error"] != true;
-            let delegated = heard.subagents.contains(id);
-
-            // A subagent's report comes wrapped in instructions to its caller.
-            let output = prose(
-                if detail["agentId"].is_string() && detail["content"].is_array() {
-                    detail
-                } else {
-                    block
-                },
-            );
-            let exit_code = output
-                .strip_prefix("Exit code ")
-                .and_then(|rest| rest.lines().next()?.parse().ok());
-            heard.result(id, succeeded, &output, exit_code.filter(|_| !succeeded));
-            let background = detail["status"] == "async_launched"
-                || self
-                    .tasks
-                    .values()
-                    .any(|(call, background)| call == id && *background);
-            if delegated && !(background && succeeded) {
-                heard.subagent(id, None, State::ended(succeeded));
+        for block in items(&message["content"]) {
+            if block["type"] == "tool_result" {
+                self.end_tool_call(block, details, recorder);
             }
         }
 
-        // Claude Code adds rows of its own, which hold files and reminders.
-        let said = prose(message);
-        if line["isMeta"] != true
-            && line["isSynthetic"] != true
-            && !said.trim_start().starts_with('<')
-            && !said.is_empty()
-        {
-            heard.prompt(&said);
-            if heard.subagent.is_none() && self.history {
-                heard.go_on();
-            }
+        // Claude Code adds user messages of its own, which hold files and reminders.
+        let prompt = content_text(message);
+        let is_generated = line["isMeta"] == true
+            || line["isSynthetic"] == true
+            || prompt.trim_start().starts_with('<');
+        if is_generated || prompt.is_empty() {
+            return;
+        }
+
+        recorder.prompt(&prompt);
+        if self.is_history && recorder.current_subagent.is_none() {
+            recorder.resume();
         }
     }
 
-    /// Only `modelUsage` counts subagents and a call that was cut off. It is a running total.
-    fn totals(&mut self, line: &Value, heard: &mut Heard) {
-        for (model, total) in line["modelUsage"].as_object().into_iter().flatten() {
-            let spending = self.models.entry(model.clone()).or_default();
-            let tokens = buckets(
-                total,
-                [
-                    "inputTokens",
-                    "outputTokens",
-                    "cacheReadInputTokens",
-                    "cacheCreationInputTokens",
-                ],
-            );
-            let more = tokens.beyond(spending.told);
-            let cost = total["costUSD"]
-                .as_f64()
-                .map(|usd| (Micros::of_usd(usd).0.max(0) - spending.told_micros).max(0));
-            (spending.told, spending.told_micros) = (
-                spending.told.plus(more),
-                spending.told_micros + cost.unwrap_or(0),
-            );
-            heard.usage(model, more, cost.map(Micros), false);
+    fn end_tool_call(&self, block: &Value, details: &Value, recorder: &mut Recorder) {
+        let id = text(&block["tool_use_id"]);
+        let succeeded = block["is_error"] != true;
+
+        // In the block, a subagent's report is wrapped in instructions to its caller.
+        let has_plain_report = details["agentId"].is_string() && details["content"].is_array();
+        let output = content_text(if has_plain_report { details } else { block });
+        let exit_code = if succeeded {
+            None
+        } else {
+            parse_exit_code(&output)
+        };
+        recorder.tool_result(id, succeeded, &output, exit_code);
+
+        // The call of a background subagent returns as soon as the subagent has started.
+        let in_background = details["status"] == "async_launched"
+            || self
+                .tasks
+                .values()
+                .any(|task| task.call_id == id && task.in_background);
+        if recorder.running_subagents.contains(id) && !(in_background && succeeded) {
+            recorder.subagent(id, None, State::ended(succeeded));
         }
     }
-}
 
-impl Agent for Claude {
-    fn take(&mut self, line: &Value, heard: &mut Heard) {
-        if let Some(session) = line["session_id"]
-            .as_str()
-            .filter(|session| *session != self.session && line["subtype"] == "init")
-        {
-            self.finish(heard);
-            *self = Self {
-                session: session.to_owned(),
-                ..Self::new(self.history)
+    /// Records the growth of `modelUsage`. It is a running total, and the only count that includes
+    /// subagents and calls that were cut off.
+    fn record_totals(&mut self, line: &Value, recorder: &mut Recorder) {
+        let Some(totals) = line["modelUsage"].as_object() else {
+            return;
+        };
+
+        for (model, total) in totals {
+            let usage = self.model_usage.entry(model.clone()).or_default();
+            let tokens = Tokens {
+                input: count(&total["inputTokens"]),
+                output: count(&total["outputTokens"]),
+                cache_read: count(&total["cacheReadInputTokens"]),
+                cache_write: count(&total["cacheCreationInputTokens"]),
             };
-        }
+            let added = tokens.beyond(usage.recorded);
+            usage.recorded = usage.recorded.plus(added);
 
-        if let Some(folder) = line["cwd"].as_str() {
-            folder.clone_into(&mut self.folder);
-        }
-
-        let sidechain = line["agentId"]
-            .as_str()
-            .and_then(|id| heard.aliases.get(id))
-            .map(String::as_str);
-        heard.subagent = line["parent_tool_use_id"]
-            .as_str()
-            .or(sidechain)
-            .map(str::to_owned);
-
-        match text(&line["type"]) {
-            "system" => self.system(line, heard),
-            "stream_event" => self.delta(&line["event"]["delta"], heard),
-            "assistant" => self.assistant(&line["message"], heard),
-            "user" => self.user(line, heard),
-            "cost-state" => self.totals(line, heard),
-            "result" => {
-                self.totals(line, heard);
-                // An API failure has the subtype `success`.
-                let failed =
-                    line["is_error"] == true || text(&line["subtype"]).starts_with("error");
-                let error = line["errors"][0]
-                    .as_str()
-                    .or(line["result"].as_str())
-                    .unwrap_or(text(&line["subtype"]));
-                heard.verdict(line["terminal_reason"].as_str(), failed.then_some(error));
+            let mut added_cost = None;
+            if let Some(usd) = total["costUSD"].as_f64() {
+                let total_micros = Micros::of_usd(usd).0.max(usage.recorded_micros);
+                added_cost = Some(Micros(total_micros - usage.recorded_micros));
+                usage.recorded_micros = total_micros;
             }
-            _ => {}
-        }
-    }
 
-    /// In a stream, a message's count of output is only a placeholder.
-    fn finish(&mut self, heard: &mut Heard) {
-        for (model, spending) in &self.models {
-            heard.usage(
-                model,
-                spending.seen.beyond(spending.told),
-                None,
-                !self.history,
-            );
+            recorder.usage(model, added, added_cost);
         }
     }
 }
 
-fn blocks(message: &Value) -> &[Value] {
-    message["content"].as_array().map_or(&[], Vec::as_slice)
+/// Returns the tool call that started the subagent that a line belongs to.
+fn subagent_of(line: &Value, recorder: &Recorder) -> Option<String> {
+    if let Some(call_id) = line["parent_tool_use_id"].as_str() {
+        return Some(call_id.to_owned());
+    }
+
+    let agent_id = line["agentId"].as_str()?;
+    recorder.subagent_calls.get(agent_id).cloned()
 }
 
-/// `content` is a text or a list of blocks.
-fn prose(holder: &Value) -> String {
-    let texts = blocks(holder)
+/// Records the verdict in a stream's `result` line.
+fn record_result(line: &Value, recorder: &mut Recorder) {
+    let subtype = text(&line["subtype"]);
+    let reason = line["terminal_reason"].as_str();
+
+    // The subtype is not enough, because an API failure has the subtype `success`.
+    if line["is_error"] == true || subtype.starts_with("error") {
+        let error = line["errors"][0].as_str().or(line["result"].as_str());
+        recorder.failed(reason, error.unwrap_or(subtype));
+    } else {
+        recorder.succeeded(reason);
+    }
+}
+
+/// Works out a verdict from the way that a reply ends, because a history has no `result` line.
+fn infer_verdict(message: &Value, recorder: &mut Recorder) {
+    let is_synthetic = message["model"] == SYNTHETIC_MODEL;
+    let closing_text = match items(&message["content"]).last() {
+        Some(block) if block["type"] == "text" => Some(text(&block["text"])),
+        _ => None,
+    };
+    let api_error = closing_text.filter(|text| is_synthetic && text.starts_with("API Error"));
+    let ends_turn = closing_text.is_some() && message["stop_reason"] == "end_turn";
+
+    match (recorder.current_subagent.clone(), api_error) {
+        (Some(id), Some(_)) => recorder.subagent(&id, None, State::ended(false)),
+        (Some(id), None) if ends_turn => recorder.subagent(&id, None, State::ended(true)),
+        (None, Some(error)) => recorder.failed(Some("api_error"), error),
+        (None, None) if ends_turn => recorder.succeeded(None),
+        (None, None) if !is_synthetic => recorder.resume(),
+        _ => {}
+    }
+
+    // The session's user may always say more.
+    recorder.is_finished = false;
+}
+
+/// Returns the text of a `content` field, which is either a string or a list of blocks.
+fn content_text(parent: &Value) -> String {
+    let content = &parent["content"];
+    if let Some(text) = content.as_str() {
+        return text.to_owned();
+    }
+
+    let texts: Vec<_> = items(content)
         .iter()
         .filter(|block| block["type"] == "text")
-        .map(|block| text(&block["text"]));
-    holder["content"]
-        .as_str()
-        .into_iter()
-        .chain(texts)
-        .collect::<Vec<_>>()
-        .join("\n")
+        .map(|block| text(&block["text"]))
+        .collect();
+    texts.join("\n")
 }
 
-fn buckets(usage: &Value, fields: [&str; 4]) -> Tokens {
-    let [input, output, cache_read, cache_write] = fields.map(|field| count(&usage[field]));
-    Tokens {
-        input,
-        output,
-        cache_read,
-        cache_write,
-    }
+/// Reads the exit code with which the output of a failed command starts.
+fn parse_exit_code(output: &str) -> Option<i32> {
+    let rest = output.strip_prefix("Exit code ")?;
+    rest.lines().next()?.parse().ok()
 }

@@ -1,129 +1,145 @@
-//! `codex exec --json`.
+//! Decodes the output of `codex exec --json`.
 
 use serde_json::{Value, json};
 
-use super::{Agent, Heard, count, text, tools};
-use crate::protocol::log::{State, Tokens, ToolUse};
+use super::json::{count, exit_code, items, text};
+use super::recorder::{AgentFormat, Recorder};
+use super::tools::describe_call;
+use crate::protocol::log::{State, Tokens};
 
+/// The decoder, which needs no state.
 pub struct Codex;
 
-pub fn is_its(line: &Value) -> bool {
+/// One of Codex's items, restated as a tool call.
+struct ToolItem {
+    input: Value,
+    output: String,
+}
+
+/// Returns whether a line is certainly Codex's.
+pub fn recognizes(line: &Value) -> bool {
     match text(&line["type"]) {
         "thread.started" => line["thread_id"].is_string(),
         "item.started" | "item.updated" | "item.completed" => line["item"]["type"].is_string(),
-        kind => matches!(kind, "turn.started" | "turn.completed" | "turn.failed"),
+        "turn.started" | "turn.completed" | "turn.failed" => true,
+        _ => false,
     }
 }
 
-impl Agent for Codex {
-    fn take(&mut self, line: &Value, heard: &mut Heard) {
+impl AgentFormat for Codex {
+    fn decode(&mut self, line: &Value, recorder: &mut Recorder) {
         match text(&line["type"]) {
-            "thread.started" | "turn.started" => heard.go_on(),
-            "item.started" => item(&line["item"], false, heard),
-            "item.completed" => item(&line["item"], true, heard),
-            // Often only "Reconnecting".
-            "error" => heard.remark(text(&line["message"])),
-            "turn.failed" => heard.verdict(None, Some(text(&line["error"]["message"]))),
+            "thread.started" | "turn.started" => recorder.resume(),
+            "item.started" => decode_item(&line["item"], false, recorder),
+            "item.completed" => decode_item(&line["item"], true, recorder),
+            // This is not a verdict. Often it only says "Reconnecting".
+            "error" => recorder.warning(text(&line["message"])),
+            "turn.failed" => recorder.failed(None, text(&line["error"]["message"])),
             "turn.completed" => {
-                let [all, cache_read, cache_write, output] = [
-                    "input_tokens",
-                    "cached_input_tokens",
-                    "cache_write_input_tokens",
-                    "output_tokens",
-                ]
-                .map(|field| count(&line["usage"][field]));
-
-                heard.usage(
-                    "codex",
-                    Tokens {
-                        input: (all - cache_read - cache_write).max(0),
-                        output,
-                        cache_read,
-                        cache_write,
-                    },
-                    None,
-                    false,
-                );
-
-                heard.verdict(None, None);
+                recorder.usage("codex", parse_tokens(&line["usage"]), None);
+                recorder.succeeded(None);
             }
             _ => {}
         }
     }
 }
 
-fn item(item: &Value, completed: bool, heard: &mut Heard) {
-    let id = text(&item["id"]);
-    let kind = text(&item["type"]);
-    let list = |field: &str| item[field].as_array().into_iter().flatten();
-    let (input, output) = match kind {
-        "agent_message" if completed => return heard.message(text(&item["text"]), false),
-        "reasoning" if completed => return heard.thought(text(&item["text"]), false),
-        "error" => return heard.remark(text(&item["message"])),
-        "command_execution" => (
-            json!({"command": unwrapped(text(&item["command"]))}),
-            text(&item["aggregated_output"]).to_owned(),
-        ),
-        "file_change" => {
-            let names: Vec<_> = list("changes")
-                .map(|change| text(&change["path"]).rsplit('/').next().unwrap_or_default())
-                .collect();
-            let changes = list("changes")
-                .map(|change| format!("{} {}\n", text(&change["kind"]), text(&change["path"])));
-            (
-                json!({"description": format!("Changing {}", names.join(", "))}),
-                changes.collect(),
-            )
-        }
-        "mcp_tool_call" => {
-            let description = format!("Using {} of {}", text(&item["tool"]), text(&item["server"]));
-            let result = item["result"]["content"]
-                .as_array()
-                .into_iter()
-                .flatten()
-                .map(|block| text(&block["text"]));
-            (
-                json!({"description": description}),
-                result.chain(item["error"]["message"].as_str()).collect(),
-            )
-        }
-        "todo_list" => {
-            let plan = list("items").map(|task| {
-                format!(
-                    "[{}] {}\n",
-                    if task["completed"] == true { 'x' } else { ' ' },
-                    text(&task["text"])
-                )
-            });
-            (json!({"description": "Updating the plan"}), plan.collect())
-        }
-        "web_search" => (json!({"query": item["query"]}), String::new()),
+/// Reads token counts. Codex's count of input includes what was read from and written to the cache.
+fn parse_tokens(usage: &Value) -> Tokens {
+    let cache_read = count(&usage["cached_input_tokens"]);
+    let cache_write = count(&usage["cache_write_input_tokens"]);
+
+    Tokens {
+        input: (count(&usage["input_tokens"]) - cache_read - cache_write).max(0),
+        output: count(&usage["output_tokens"]),
+        cache_read,
+        cache_write,
+    }
+}
+
+fn decode_item(item: &Value, completed: bool, recorder: &mut Recorder) {
+    let item_type = text(&item["type"]);
+    let ToolItem { input, output } = match item_type {
+        "agent_message" if completed => return recorder.message(text(&item["text"]), false),
+        "reasoning" if completed => return recorder.thinking(text(&item["text"]), false),
+        "error" => return recorder.warning(text(&item["message"])),
+        "command_execution" => command_item(item),
+        "file_change" => file_change_item(item),
+        "mcp_tool_call" => mcp_item(item),
+        "todo_list" => plan_item(item),
+        "web_search" => ToolItem {
+            input: json!({"query": item["query"]}),
+            output: String::new(),
+        },
         _ => return,
     };
 
-    let state = if completed {
-        State::ended(!matches!(text(&item["status"]), "failed" | "declined"))
-    } else {
-        State::Running
-    };
-
-    let exit_code = item["exit_code"]
-        .as_i64()
-        .and_then(|code| code.try_into().ok());
-    let output = Some(output).filter(|output| completed && !output.is_empty());
-    heard.tool(ToolUse {
-        state,
-        output,
-        exit_code,
-        ..tools::call(id, kind, &input, "")
-    });
+    let mut tool = describe_call(text(&item["id"]), item_type, &input, "");
+    tool.exit_code = exit_code(&item["exit_code"]);
+    if completed {
+        let failed = matches!(text(&item["status"]), "failed" | "declined");
+        tool.state = State::ended(!failed);
+        tool.output = (!output.is_empty()).then_some(output);
+    }
+    recorder.tool(tool);
 }
 
-/// Every command comes as `/bin/bash -lc '…'`.
-fn unwrapped(command: &str) -> String {
+fn command_item(item: &Value) -> ToolItem {
+    ToolItem {
+        input: json!({"command": strip_shell_wrapper(text(&item["command"]))}),
+        output: text(&item["aggregated_output"]).to_owned(),
+    }
+}
+
+fn file_change_item(item: &Value) -> ToolItem {
+    let mut file_names = Vec::new();
+    let mut output = String::new();
+    for change in items(&item["changes"]) {
+        let path = text(&change["path"]);
+        file_names.push(path.rsplit('/').next().unwrap_or_default());
+        output += &format!("{} {path}\n", text(&change["kind"]));
+    }
+
+    let description = format!("Changing {}", file_names.join(", "));
+    ToolItem {
+        input: json!({"description": description}),
+        output,
+    }
+}
+
+fn mcp_item(item: &Value) -> ToolItem {
+    let mut output = String::new();
+    for block in items(&item["result"]["content"]) {
+        output += text(&block["text"]);
+    }
+    output += text(&item["error"]["message"]);
+
+    let description = format!("Using {} of {}", text(&item["tool"]), text(&item["server"]));
+    ToolItem {
+        input: json!({"description": description}),
+        output,
+    }
+}
+
+fn plan_item(item: &Value) -> ToolItem {
+    let mut output = String::new();
+    for task in items(&item["items"]) {
+        let mark = if task["completed"] == true { 'x' } else { ' ' };
+        output += &format!("[{mark}] {}\n", text(&task["text"]));
+    }
+
+    ToolItem {
+        input: json!({"description": "Updating the plan"}),
+        output,
+    }
+}
+
+/// Returns the script of a command such as `/bin/bash -lc '…'`, as Codex wraps every command.
+fn strip_shell_wrapper(command: &str) -> String {
+    // A fourth word is enough to tell that this is another command, which may have millions.
     let mut lexer = shlex::Shlex::new(command);
-    // A fourth word is enough to tell that it is another command, which may have millions.
     let words: Vec<_> = lexer.by_ref().take(4).collect();
+
     match &words[..] {
         [_, flag, script] if flag == "-lc" && !lexer.had_error => script.clone(),
         _ => command.to_owned(),

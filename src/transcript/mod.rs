@@ -1,57 +1,71 @@
-//! Decodes what outside agents print, line by line. It cuts no text short, since a cut secret could no longer be redacted.
+//! Decodes what outside agents print, line by line.
+//!
+//! Each agent's format has a file that implements [`AgentFormat`]. No text is shortened here,
+//! because a secret that was cut in half could no longer be redacted.
 
 mod claude;
 mod codex;
 mod gemini;
-mod heard;
+mod json;
 mod opencode;
 mod parse;
+mod recorder;
 mod tools;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use self::heard::Heard;
+use self::recorder::{AgentFormat, Recorder};
 use crate::protocol::ids::now_millis;
-use crate::protocol::log::{Body, HISTORY_MILLIS};
+use crate::protocol::log::HISTORY_MILLIS;
 use crate::protocol::runs::Ending;
 
-pub use self::heard::{Said, What};
-pub use self::parse::{Parsed, parse};
+pub use self::json::parse_timestamp;
+pub use self::parse::{ParsedLine, parse_line};
+pub use self::recorder::{Item, TimedItem};
 
+/// The formats that a source can be in, by the names that `--format` takes.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Format {
     #[serde(alias = "claude")]
     ClaudeCode,
+    /// The session files that Claude Code keeps under `~/.claude/projects`.
     #[serde(alias = "claude-history")]
     ClaudeCodeHistory,
     Codex,
     #[serde(alias = "gemini")]
     GeminiCli,
     Opencode,
+    /// appkiln's own records, which the mirror interprets itself.
     Journal,
+    /// Plain text.
     #[serde(alias = "plain")]
     Log,
 }
 
-/// One agent's format. It is given every typed line while it is the one that speaks, and skips what it does not know.
-trait Agent: Send {
-    fn take(&mut self, line: &Value, heard: &mut Heard);
-    fn finish(&mut self, _heard: &mut Heard) {}
+/// Where a decoder's lines come from.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Medium {
+    Pipe,
+    /// A file, which unlike a pipe may be a Claude Code history.
+    File,
 }
 
+/// Decodes the lines of one source, in which several agents may run one after another.
 pub struct Decoder {
-    named: Option<Format>,
-    /// Only a file can be a history.
-    is_file: bool,
-    /// Whether the last time that a line named was long past when it was read.
+    /// The format that the user named. Without one, each line's format is detected.
+    fixed_format: Option<Format>,
+    medium: Medium,
+    /// Whether the last timestamp was long past when it was read.
     is_recording: bool,
-    speaker: Option<(Format, Box<dyn Agent>)>,
-    heard: Heard,
+    /// The agent whose lines are being decoded.
+    current: Option<(Format, Box<dyn AgentFormat>)>,
+    recorder: Recorder,
 }
 
 impl Format {
+    /// Returns the name of the step that shows a source in this format.
     pub fn title(self) -> &'static str {
         match self {
             Self::ClaudeCode | Self::ClaudeCodeHistory => "Claude Code",
@@ -62,152 +76,145 @@ impl Format {
         }
     }
 
-    fn agent(self) -> Option<Box<dyn Agent>> {
-        Some(match self {
-            Self::ClaudeCode | Self::ClaudeCodeHistory => {
-                Box::new(claude::Claude::new(self == Self::ClaudeCodeHistory))
-            }
-            Self::Codex => Box::new(codex::Codex),
-            Self::GeminiCli => Box::new(gemini::Gemini::default()),
-            Self::Opencode => Box::new(opencode::Opencode),
-            Self::Journal | Self::Log => return None,
-        })
+    fn new_agent(self) -> Option<Box<dyn AgentFormat>> {
+        match self {
+            Self::ClaudeCode => Some(Box::new(claude::Claude::for_stream())),
+            Self::ClaudeCodeHistory => Some(Box::new(claude::Claude::for_history())),
+            Self::Codex => Some(Box::new(codex::Codex)),
+            Self::GeminiCli => Some(Box::new(gemini::Gemini::default())),
+            Self::Opencode => Some(Box::new(opencode::Opencode)),
+            Self::Journal | Self::Log => None,
+        }
     }
 }
 
 impl Decoder {
-    /// With no format named, each line's own shape says whose it is, so a script may run one agent after another.
-    pub fn new(named: Option<Format>, is_file: bool) -> Self {
+    /// Creates a decoder. With no `format`, it detects each line's format from its shape.
+    pub fn new(format: Option<Format>, medium: Medium) -> Self {
         Self {
-            named,
-            is_file,
+            fixed_format: format,
+            medium,
             is_recording: false,
-            speaker: None,
-            heard: Heard::default(),
+            current: None,
+            recorder: Recorder::default(),
         }
     }
 
+    /// Leaves the agent's own prompt out of the transcript.
     pub fn hide_prompt(&mut self) {
-        self.heard.briefed = true;
+        self.recorder.hide_prompt = true;
     }
 
-    /// False for a line that is no agent's.
-    pub fn take(&mut self, line: &Value) -> bool {
+    /// Decodes a line, and returns whether it was an agent's.
+    pub fn decode(&mut self, line: &Value) -> bool {
         if !line["type"].is_string() {
             return false;
         }
 
-        let format = self.named.or_else(|| self.recognise(line));
-        let at = time(&line["timestamp"]).or(time(&line["written_at"]));
-
-        if let Some((format, agent)) = format
-            .filter(|_| format != self.format())
-            .and_then(|format| Some((format, format.agent()?)))
-        {
-            self.finish();
-            self.heard.at = at;
-            self.heard.latest = None;
-            self.heard.begin(format);
-            self.speaker = Some((format, agent));
+        let format = self.fixed_format.or_else(|| self.detect_format(line));
+        let at = parse_timestamp(&line["timestamp"]).or(parse_timestamp(&line["written_at"]));
+        if let Some(format) = format {
+            self.switch_agent(format, at);
         }
 
-        let Some((_, agent)) = self
-            .speaker
-            .as_mut()
-            .filter(|_| format.is_some() || !self.heard.over)
-        else {
+        // A line of no known format belongs to the current agent, until that gives its verdict.
+        if format.is_none() && self.recorder.is_finished {
+            return false;
+        }
+        let Some((_, agent)) = &mut self.current else {
             return false;
         };
 
-        // In a file or a recording, a line with no time of its own came right after the one before.
-        self.is_recording = at.map_or(self.is_recording, |at| at < now_millis() - HISTORY_MILLIS);
-        self.heard.set_time(at, self.is_file || self.is_recording);
-        self.heard.subagent = None;
-        agent.take(line, &mut self.heard);
+        // In a file or a recording, a line without a timestamp came right after the one before.
+        if let Some(at) = at {
+            self.is_recording = at < now_millis() - HISTORY_MILLIS;
+        }
+        let fill_gaps = self.medium == Medium::File || self.is_recording;
+        self.recorder.start_line(at, fill_gaps);
 
+        agent.decode(line, &mut self.recorder);
         true
     }
 
-    /// Text that is no agent's. A history has none to show: it holds prompts and requests that were never meant to be read.
-    pub fn log(&mut self, text: impl Into<String>) {
-        if self.format().or(self.named) != Some(Format::ClaudeCodeHistory) {
-            self.heard.other(Body::Log { text: text.into() });
+    /// Adds text that is not an agent's. In a history it is dropped, because that holds prompts and
+    /// requests that were never meant to be shown.
+    pub fn log(&mut self, text: String) {
+        if self.format().or(self.fixed_format) != Some(Format::ClaudeCodeHistory) {
+            self.recorder.plain_text(text);
         }
     }
 
-    /// Says in the log how much of a line was not read, if any.
-    pub fn note_omitted(&mut self, count: usize) {
+    /// Logs how many values of a long line were not parsed, if there were any.
+    pub fn log_omitted_values(&mut self, count: usize) {
         if count > 0 {
             self.log(format!("[{count} values of a long line are left out]\n"));
         }
     }
 
-    /// Says that the subagent whose history has this id was started by that tool call.
-    pub fn introduce(&mut self, agent_id: &str, tool_use_id: &str) {
-        self.heard
-            .aliases
-            .insert(agent_id.to_owned(), tool_use_id.to_owned());
+    /// Records which tool call started the subagent whose history has the id `agent_id`.
+    pub fn register_subagent(&mut self, agent_id: &str, call_id: &str) {
+        self.recorder
+            .subagent_calls
+            .insert(agent_id.to_owned(), call_id.to_owned());
     }
 
-    /// No more will come of the agent that was speaking.
+    /// Ends the current agent, if there is one.
     pub fn finish(&mut self) {
-        if let Some((_, mut agent)) = self.speaker.take() {
-            self.heard.subagent = None;
-            // Its last line need not be its latest: a subagent's history is read after the agent's own.
-            self.heard.at = self.heard.at.and(self.heard.latest);
-            agent.finish(&mut self.heard);
-            self.heard.end();
+        if let Some((_, mut agent)) = self.current.take() {
+            self.recorder.move_to_latest_line();
+            agent.finish(&mut self.recorder);
+            self.recorder.end_agent();
         }
     }
 
-    pub fn drain(&mut self) -> Vec<Said> {
-        std::mem::take(&mut self.heard.said)
+    /// Takes everything that has been decoded so far.
+    pub fn drain(&mut self) -> Vec<TimedItem> {
+        self.recorder.drain()
     }
 
+    /// Returns the format of the current agent.
     pub fn format(&self) -> Option<Format> {
-        self.speaker.as_ref().map(|speaker| speaker.0)
+        self.current.as_ref().map(|(format, _)| *format)
     }
 
-    /// The last verdict, unless the agent has gone on working since.
+    /// Returns the agent's last verdict, unless it has resumed work since.
     pub fn ending(&self) -> Option<&Ending> {
-        self.heard.ending.as_ref()
+        self.recorder.ending.as_ref()
     }
 
-    /// It has given its verdict and has no subagent at work. It may still speak again.
-    pub fn seems_over(&self) -> bool {
-        self.heard.over && self.heard.subagents.is_empty()
+    /// Returns whether the agent has given its verdict and has no running subagent. It may still
+    /// resume.
+    pub fn seems_finished(&self) -> bool {
+        self.recorder.is_finished && self.recorder.running_subagents.is_empty()
     }
 
-    fn recognise(&self, line: &Value) -> Option<Format> {
-        match () {
-            () if self.format() == Some(Format::ClaudeCodeHistory) => self.format(),
-            () if claude::is_stream(line) => Some(Format::ClaudeCode),
-            () if self.is_file && claude::is_history(line) => Some(Format::ClaudeCodeHistory),
-            () if codex::is_its(line) => Some(Format::Codex),
-            () if gemini::is_its(line) => Some(Format::GeminiCli),
-            () if opencode::is_its(line) => Some(Format::Opencode),
-            () => None,
+    /// Ends the current agent and starts another, if `format` is that of another agent.
+    fn switch_agent(&mut self, format: Format, at: Option<i64>) {
+        if self.format() != Some(format)
+            && let Some(agent) = format.new_agent()
+        {
+            self.finish();
+            self.recorder.start_agent(format, at);
+            self.current = Some((format, agent));
         }
     }
-}
 
-/// From Unix milliseconds or RFC 3339, whose offset may lack its colon, as `date +%z` writes it.
-pub fn time(value: &Value) -> Option<i64> {
-    let written = || {
-        value
-            .as_str()?
-            .parse::<chrono::DateTime<chrono::FixedOffset>>()
-            .ok()
-    };
-    value
-        .as_i64()
-        .or_else(|| Some(written()?.timestamp_millis()))
-}
-
-fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
-}
-
-fn count(value: &Value) -> i64 {
-    value.as_i64().unwrap_or(0).clamp(0, 1 << 50)
+    fn detect_format(&self, line: &Value) -> Option<Format> {
+        if self.format() == Some(Format::ClaudeCodeHistory) {
+            // A history holds nothing else.
+            self.format()
+        } else if claude::is_stream_line(line) {
+            Some(Format::ClaudeCode)
+        } else if self.medium == Medium::File && claude::is_history_line(line) {
+            Some(Format::ClaudeCodeHistory)
+        } else if codex::recognizes(line) {
+            Some(Format::Codex)
+        } else if gemini::recognizes(line) {
+            Some(Format::GeminiCli)
+        } else if opencode::recognizes(line) {
+            Some(Format::Opencode)
+        } else {
+            None
+        }
+    }
 }

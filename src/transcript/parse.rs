@@ -1,8 +1,10 @@
 //! Parses a line of JSON in bounded memory.
 //!
-//! A parsed value takes about a hundred bytes however short its text is, so a long line of small values would fill the
-//! memory. Only so many values are kept. Texts are never cut, since half a secret could not be redacted.
+//! A parsed value takes about a hundred bytes however short its text is, so a long line of small
+//! values would fill the memory. Only a limited number of values are kept. Strings are never cut,
+//! because half of a secret could not be redacted.
 
+use std::borrow::Cow;
 use std::cell::Cell;
 use std::fmt;
 use std::sync::LazyLock;
@@ -14,61 +16,62 @@ use serde_json::{Map, Value};
 /// How many values of one line are kept, at any depth.
 const KEPT_VALUES: usize = 20_000;
 
-/// A line that is a JSON object.
-pub struct Parsed {
+/// Matches an escaped backslash, a surrogate pair or, as group 1, a surrogate on its own.
+static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?i)\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(\\ud[89a-f][0-9a-f]{2})")
+        .expect("the pattern is valid")
+});
+
+/// A line that holds a JSON object.
+pub struct ParsedLine {
     pub value: Value,
-    /// How many items and fields were left out of its lists and objects.
+    /// How many items and fields were left out of its arrays and objects.
     pub omitted: usize,
 }
 
-/// Gives `None` for a line that is no JSON object.
-/// JavaScript writes half a surrogate pair wherever it has cut a text, and that is replaced.
-pub fn parse(line: &str) -> Option<Parsed> {
-    static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?i)\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(\\ud[89a-f][0-9a-f]{2})")
-            .expect("it is a pattern")
-    });
-
-    let mend = |escape: &Captures| {
-        if escape.get(1).is_some() {
-            "\u{fffd}".to_owned()
-        } else {
-            escape[0].to_owned()
-        }
-    };
-
+/// Parses a line, or returns `None` if it is not a JSON object.
+pub fn parse_line(line: &str) -> Option<ParsedLine> {
     if !line.trim_start().starts_with('{') {
         return None;
     }
 
-    parse_object(line).or_else(|| parse_object(&ESCAPE.replace_all(line, mend)))
+    parse_bounded(line).or_else(|| parse_bounded(&replace_lone_surrogates(line)))
 }
 
-fn parse_object(line: &str) -> Option<Parsed> {
-    let counts = Counts::default();
-    let mut reader = serde_json::Deserializer::from_str(line);
+/// Replaces each half of a surrogate pair that stands alone. JavaScript writes one wherever it has
+/// cut a string inside a character, and serde rejects it.
+fn replace_lone_surrogates(line: &str) -> Cow<'_, str> {
+    ESCAPE.replace_all(line, |escape: &Captures| match escape.get(1) {
+        Some(_) => char::REPLACEMENT_CHARACTER.to_string(),
+        None => escape[0].to_owned(),
+    })
+}
 
-    let value = Bounded {
+fn parse_bounded(line: &str) -> Option<ParsedLine> {
+    let counts = Counts::default();
+    let root = Bounded {
         counts: &counts,
         limit: KEPT_VALUES,
-    }
-    .deserialize(&mut reader)
-    .ok()?;
+    };
 
+    let mut reader = serde_json::Deserializer::from_str(line);
+    let value = root.deserialize(&mut reader).ok()?;
     reader.end().ok()?;
-    Some(Parsed {
+
+    Some(ParsedLine {
         value,
         omitted: counts.omitted.get(),
     })
 }
 
+/// How many values of a line have been kept and left out so far.
 #[derive(Default)]
 struct Counts {
     kept: Cell<usize>,
     omitted: Cell<usize>,
 }
 
-/// Reads one value, and keeps its items and fields until the line's count of kept values reaches `limit`.
+/// Reads one value, keeping its items and fields until the line has `limit` kept values.
 #[derive(Clone, Copy)]
 struct Bounded<'a> {
     counts: &'a Counts,
@@ -76,8 +79,8 @@ struct Bounded<'a> {
 }
 
 impl Bounded<'_> {
-    /// The reader for the next item or field, if there is room for one.
-    /// It leaves a third of the room, so that the fields which follow a huge one are still read.
+    /// Returns the reader for the next item or field, if there is room for one. It holds back a
+    /// third of the room, so that the fields which follow a huge one are still read.
     fn child(self) -> Option<Self> {
         let room = self.limit.saturating_sub(self.counts.kept.get());
         (room > 0).then_some(Self {
@@ -172,18 +175,26 @@ mod tests {
 
     #[test]
     fn an_ordinary_line_is_read_whole() {
-        let value = json!({"a": [1, -2, 0.5, null, true, {"b": "é\n"}], "c": {}, "d": vec![json!({"e": []}); 1000]});
-        let parsed = parse(&value.to_string()).unwrap();
+        let value = json!({
+            "a": [1, -2, 0.5, null, true, {"b": "é\n"}],
+            "c": {},
+            "d": vec![json!({"e": []}); 1000],
+        });
+        let parsed = parse_line(&value.to_string()).unwrap();
 
-        assert_eq!((parsed.value, parsed.omitted), (value, 0));
-        assert!(parse("{} {}").is_none());
+        assert_eq!(parsed.value, value);
+        assert_eq!(parsed.omitted, 0);
+    }
+
+    #[test]
+    fn a_line_with_two_objects_is_rejected() {
+        assert!(parse_line("{} {}").is_none());
     }
 
     #[test]
     fn a_huge_list_is_cut_and_counted_and_the_fields_after_it_are_kept() {
-        let parsed =
-            parse(&json!({"data": vec![1; 100_000], "message": {"content": ["Hi"]}}).to_string())
-                .unwrap();
+        let value = json!({"data": vec![1; 100_000], "message": {"content": ["Hi"]}});
+        let parsed = parse_line(&value.to_string()).unwrap();
         let kept = parsed.value["data"].as_array().unwrap().len();
 
         assert!(kept < KEPT_VALUES);

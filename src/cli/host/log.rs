@@ -1,10 +1,11 @@
-//! Wires up the event log, which a server and the edge both stand on, and takes it down after what uses it.
+//! Starts the event log that both a server and an edge are built on, and stops it after the
+//! services that use it.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
-use secrecy::ExposeSecret;
+use secrecy::{ExposeSecret, SecretString};
 use tokio::task::{JoinHandle, JoinSet};
 use tokio_util::sync::CancellationToken;
 
@@ -17,33 +18,41 @@ use crate::store::{Notices, Store};
 use crate::token::Signer;
 use crate::{fetch, limits};
 
-const STOP_TIME: Duration = Duration::from_secs(15);
-/// For deleting what expired while no server ran. The rest waits for the next round.
-const FIRST_EXPIRY: Duration = Duration::from_secs(2);
+/// How long an orderly shutdown may take.
+const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(15);
+/// How long start-up may spend on deleting channels that expired while no server ran. Any that are
+/// left wait for the next periodic sweep.
+const FIRST_EXPIRY_TIMEOUT: Duration = Duration::from_secs(2);
 
+/// The running event log, and the owner of every task that uses it.
+// RENAME EventLog
 pub struct Log {
     config: Arc<Config>,
     pub store: Store,
     pub events: Events,
     pub bus: Bus,
     pub redis: Option<Arc<Redis>>,
-    /// What uses the log. Each returns after `stop`.
+    /// The tasks that use the log. Each must return once `stop` is cancelled.
     pub services: JoinSet<()>,
     pub stop: CancellationToken,
     stop_committer: CancellationToken,
     committer: JoinHandle<()>,
+    /// The task that exchanges wake-up hints with other processes.
     hints: JoinSet<()>,
 }
 
 impl Log {
+    /// Starts the task that commits events and the one that exchanges wake-up hints.
     pub fn start(config: Arc<Config>, folders: &Folders, store: Store) -> Result<Self> {
         let redis = open_redis(&config)?;
         let bus = Bus::default();
-        let [stop, stop_committer] = [(); 2].map(|()| CancellationToken::new());
+
+        let stop_committer = CancellationToken::new();
         let (events, committer) = Events::new(store.clone(), bus.clone());
         let committer = tokio::spawn(committer.run(stop_committer.clone().cancelled_owned()));
+
         let mut hints = JoinSet::new();
-        hints.spawn(carry_hints(
+        hints.spawn(exchange_hints(
             bus.clone(),
             redis.clone(),
             config.clone(),
@@ -58,66 +67,66 @@ impl Log {
             bus,
             redis,
             services: JoinSet::new(),
-            stop,
+            stop: CancellationToken::new(),
             stop_committer,
             committer,
             hints,
         })
     }
 
-    /// For work that never returns by itself.
-    pub fn keep(&mut self, work: impl Future<Output = ()> + Send + 'static) {
+    /// Spawns a service that never returns by itself, and cancels it at shutdown.
+    // RENAME spawn_until_stopped
+    pub fn keep(&mut self, service: impl Future<Output = ()> + Send + 'static) {
         let stop = self.stop.clone();
-        self.services
-            .spawn(async move { stop.run_until_cancelled(work).await.unwrap_or_default() });
+        self.services.spawn(async move {
+            stop.run_until_cancelled(service).await;
+        });
     }
 
-    /// Whoever serves foreign channels also deletes them.
+    /// Returns the state that the live channel's routes need. It also starts deleting expired
+    /// foreign channels, which is the job of any process that serves them.
+    // RENAME start_realtime
     pub async fn realtime(&mut self, signer: Option<Signer>) -> Arc<Realtime> {
-        let config = self.config.clone();
-        let events = self.events.clone();
-        let _ = tokio::time::timeout(FIRST_EXPIRY, events.expire()).await;
-        let shortest = seconds(
-            config
-                .channels
-                .finished_seconds
-                .min(config.channels.quiet_seconds),
-        );
+        let _ = tokio::time::timeout(FIRST_EXPIRY_TIMEOUT, self.events.expire()).await;
 
-        self.keep(async move {
-            events
-                .keep_expiring(limits::EXPIRY_PAUSE.min(shortest / 4))
-                .await
-        });
-
-        let store = self.store.clone();
+        let channels = &self.config.channels;
+        let shortest_lifetime = seconds(channels.finished_seconds.min(channels.quiet_seconds));
+        let interval = limits::EXPIRY_PAUSE.min(shortest_lifetime / 4);
         let events = self.events.clone();
-        let bus = self.bus.clone();
-        let stop = self.stop.clone();
+        self.keep(async move { events.keep_expiring(interval).await });
 
         Arc::new(Realtime {
-            config,
-            store,
-            events,
-            bus,
+            config: self.config.clone(),
+            store: self.store.clone(),
+            events: self.events.clone(),
+            bus: self.bus.clone(),
             signer,
-            stop,
+            stop: self.stop.clone(),
         })
     }
 
-    /// The log outlasts the services, since handing runs back is a commit, and the hints outlast the log, to tell other workers.
+    /// Stops the services, then the log, then the hints.
+    ///
+    /// The log outlasts the services because handing a run back to the queue is a commit. The
+    /// hints outlast the log so that other workers learn of those runs.
     pub async fn stop(mut self) {
         self.stop.cancel();
-        let orderly = async {
+
+        let shutdown = async {
             while self.services.join_next().await.is_some() {}
+
             self.stop_committer.cancel();
             let _ = self.committer.await;
+
             tokio::time::sleep(bus::BATCH_WINDOW * 2).await;
             self.hints.shutdown().await;
             self.store.close().await;
         };
 
-        if tokio::time::timeout(STOP_TIME, orderly).await.is_err() {
+        if tokio::time::timeout(SHUTDOWN_TIMEOUT, shutdown)
+            .await
+            .is_err()
+        {
             tracing::warn!(
                 "stopped without the database; runs go on when their leases have run out"
             );
@@ -125,33 +134,38 @@ impl Log {
     }
 }
 
+/// Opens and migrates the configured database, creating the data folder if needed.
 pub async fn open_store(config: &Config, folders: &Folders) -> Result<Store> {
     data_folder::create(&folders.data)?;
-    Ok(match &config.database_url {
+
+    let store = match &config.database_url {
         Some(url) => Store::postgres(url.expose_secret()).await?,
         None => Store::sqlite(&folders.data.join(data_folder::DATABASE)).await?,
-    })
+    };
+    Ok(store)
 }
 
+/// Creates the Redis client, if `redis_url` is set. It does not connect yet.
 pub fn open_redis(config: &Config) -> Result<Option<Arc<Redis>>> {
     fetch::install_crypto();
-    let server = config
-        .secret_key
-        .as_ref()
-        .map(|key| key.expose_secret().to_ascii_lowercase())
-        .unwrap_or_default();
-    let redis = config
-        .redis_url
-        .as_ref()
-        .map(|url| Redis::new(url.expose_secret(), &server));
+    let Some(url) = &config.redis_url else {
+        return Ok(None);
+    };
 
-    redis
-        .transpose()
-        .map_err(|error| anyhow!("the setting `redis_url` is not valid: {error}"))
+    // The secret key identifies this installation among others that share the same Redis.
+    let installation = match &config.secret_key {
+        Some(key) => key.expose_secret().to_ascii_lowercase(),
+        None => String::new(),
+    };
+
+    let redis = Redis::new(url.expose_secret(), &installation)
+        .map_err(|error| anyhow!("the setting `redis_url` is not valid: {error}"))?;
+    Ok(Some(redis))
 }
 
-/// Never returns. Without hints everything still happens, up to a second later.
-async fn carry_hints(
+/// Exchanges wake-up hints with other processes, and never returns. Without hints everything still
+/// happens, up to a second later.
+async fn exchange_hints(
     bus: Bus,
     redis: Option<Arc<Redis>>,
     config: Arc<Config>,
@@ -159,21 +173,28 @@ async fn carry_hints(
     store: Store,
 ) {
     if let Some(redis) = redis {
-        return redis.carry(&bus).await;
+        redis.carry(&bus).await
+    } else if let Some(url) = &config.database_url {
+        exchange_through_postgres(&bus, url, &store).await
+    } else {
+        exchange_through_sockets(bus, &folders).await
     }
+}
 
-    let Some(url) = &config.database_url else {
-        loop {
-            match Sockets::join(&folders.data.join("nodes")) {
-                Ok(sockets) => return sockets.carry(bus).await,
-                Err(error) => tracing::debug!(%error, "cannot hear other processes"),
-            }
-            // Hints would pile up meanwhile.
-            let _ = tokio::time::timeout(limits::HEARTBEAT, bus.keep_sending(|_| async {})).await;
+async fn exchange_through_sockets(bus: Bus, folders: &Folders) {
+    loop {
+        match Sockets::join(&folders.data.join("nodes")) {
+            Ok(sockets) => return sockets.carry(bus).await,
+            Err(error) => tracing::debug!(%error, "cannot receive hints from other processes"),
         }
-    };
 
-    let listen = async {
+        // Outgoing hints are discarded until the next attempt, or they would pile up.
+        let _ = tokio::time::timeout(limits::HEARTBEAT, bus.keep_sending(|_| async {})).await;
+    }
+}
+
+async fn exchange_through_postgres(bus: &Bus, url: &SecretString, store: &Store) {
+    let receive = async {
         loop {
             if let Ok(mut notices) = Notices::listen(url.expose_secret()).await {
                 while let Ok(message) = notices.next().await {
@@ -184,9 +205,9 @@ async fn carry_hints(
         }
     };
 
-    let store = &store;
-    tokio::join!(
-        listen,
-        bus.keep_sending(|message| async move { store.notify(&message).await.unwrap_or_default() })
-    );
+    let send = bus.keep_sending(|message| async move {
+        let _ = store.notify(&message).await;
+    });
+
+    tokio::join!(receive, send);
 }

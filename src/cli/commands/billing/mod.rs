@@ -1,0 +1,4 @@
+//! The commands about money: balances and spending.
+
+pub mod credits;
+pub mod usage;

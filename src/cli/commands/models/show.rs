@@ -1,0 +1,79 @@
+//! `appkiln model list` and `appkiln model show`.
+
+use anyhow::Result;
+
+use crate::cli::args::Format;
+use crate::cli::output;
+use crate::client::Client;
+use crate::protocol::api::Page;
+use crate::protocol::models::{Model, ModelDetails};
+use crate::protocol::text::word;
+
+/// Prints the models, with a warning if none of them is the default.
+pub async fn list_models(client: &Client, format: Format) -> Result<()> {
+    let models: Page<Model> = client.get(&["models"]).await?;
+    if !models.items.is_empty() && !models.items.iter().any(|model| model.default) {
+        output::note("None of these is the default: choose one with `appkiln model default ID`.");
+    }
+
+    if format.json {
+        return Ok(output::json(&models)?);
+    }
+
+    let rows = models.items.into_iter().map(|model| {
+        let default = if model.default { "yes" } else { "" };
+        [
+            model.id,
+            model.name,
+            word(model.api),
+            word(model.edits),
+            default.to_owned(),
+        ]
+    });
+    output::table(["ID", "MODEL", "API", "EDITS", "DEFAULT"], rows)?;
+    Ok(())
+}
+
+/// Prints one model's settings.
+pub async fn show_model(client: &Client, id: &str, format: Format) -> Result<()> {
+    let model: ModelDetails = client.get(&["models", id]).await?;
+    if format.json {
+        return Ok(output::json(&model)?);
+    }
+
+    let key = match (model.own_keys, model.has_key) {
+        (true, _) => "each member's own",
+        (false, true) => "the server's",
+        (false, false) => "none",
+    };
+    let price = match (model.price, model.built_in_price) {
+        (Some(price), _) => format!("{},{}", price.input, price.output),
+        (None, Some(price)) => format!("{},{} (built in)", price.input, price.output),
+        (None, None) => "none".to_owned(),
+    };
+
+    let settings = [
+        ("source", word(model.source)),
+        ("default", model.default.to_string()),
+        ("name", model.name),
+        ("base-url", model.base_url),
+        ("api", word(model.api)),
+        ("edits", word(model.edits)),
+        ("context-tokens", describe_limit(model.context_tokens)),
+        ("output-tokens", describe_limit(model.output_tokens)),
+        ("vision", model.vision.to_string()),
+        ("price", price),
+        ("pattern", model.pattern.unwrap_or("none".to_owned())),
+        ("key", key.to_owned()),
+        ("members' keys", model.member_keys.to_string()),
+    ];
+    let rows = settings.map(|(name, value)| [name.to_owned(), value]);
+    Ok(output::table(["SETTING", "VALUE"], rows)?)
+}
+
+fn describe_limit(tokens: Option<u32>) -> String {
+    match tokens {
+        Some(tokens) => tokens.to_string(),
+        None => "the default".to_owned(),
+    }
+}

@@ -1,0 +1,93 @@
+//! Turns API values into short text for people.
+
+use std::time::Duration;
+
+use indicatif::{HumanBytes, HumanDuration};
+
+use crate::protocol::billing::Quote;
+use crate::protocol::ids::{Micros, RunId, now_millis};
+use crate::protocol::log::UsageTotal;
+use crate::protocol::runs::{Problem, Run, Severity};
+use crate::protocol::text::title;
+
+/// Returns a run's status, or "stale" for a mirror that has stopped reporting.
+pub fn status(run: &Run) -> &'static str {
+    if run.stale {
+        "stale"
+    } else {
+        run.status.as_str()
+    }
+}
+
+/// Returns a tick for a success and a cross for a failure.
+pub fn check_mark(ok: bool) -> char {
+    if ok { '✓' } else { '✗' }
+}
+
+/// Describes a problem, after a mark for its severity.
+pub fn problem(problem: &Problem) -> String {
+    let mark = match problem.severity {
+        Severity::Error => '✗',
+        Severity::Warning => '!',
+        Severity::Info => '·',
+    };
+    format!("{mark} {problem}")
+}
+
+/// Describes a quote that waits for approval, and the commands that answer it.
+pub fn quote(quote: &Quote, run: &RunId) -> String {
+    let mut text = format!("? {} ({})\n", quote.description, quote.cost_micros);
+    for item in &quote.items {
+        let prompt = title(&item.prompt, 200);
+        text += &format!("  {} ({}): {prompt}\n", item.path, item.cost_micros);
+    }
+
+    format!("{text}  Answer with `appkiln runs approve {run}` or `appkiln runs decline {run}`.")
+}
+
+/// Formats milliseconds as seconds, such as "1.5 s".
+pub fn duration(millis: i64) -> String {
+    format!("{:.1} s", millis as f64 / 1000.0)
+}
+
+/// Formats the time between two timestamps. With no `end`, it counts until now.
+pub fn elapsed(start: i64, end: Option<i64>) -> String {
+    duration(end.unwrap_or_else(now_millis) - start)
+}
+
+/// Says how long ago a timestamp was, such as "3 minutes ago".
+pub fn age(timestamp: i64) -> String {
+    let millis = (now_millis() - timestamp).max(0) as u64;
+    format!("{} ago", HumanDuration(Duration::from_millis(millis)))
+}
+
+/// Formats a size, such as "1.50 MiB".
+pub fn size(bytes: u64) -> String {
+    HumanBytes(bytes).to_string()
+}
+
+/// Formats a cost in dollars, to four decimal places.
+pub fn cost(Micros(micros): Micros) -> String {
+    format!("${:.4}", micros as f64 / 1e6)
+}
+
+/// Describes token counts and, if it is known, their cost.
+pub fn usage(total: UsageTotal) -> String {
+    let about = if total.estimated { "about " } else { "" };
+    let input = total.tokens.prompt();
+    let tokens = format!("{about}{input} tokens in, {} out", total.tokens.output);
+
+    match total.cost_micros {
+        Some(micros) => format!("{tokens}, {}", cost(micros)),
+        None => tokens,
+    }
+}
+
+/// Describes a run's usage, and the share of it that went to repairs.
+pub fn run_usage(run: &Run) -> String {
+    let total = usage(run.usage);
+    match run.repair_usage {
+        Some(repairs) => format!("{total}; of that, repairs took {}", usage(repairs)),
+        None => total,
+    }
+}
