@@ -31,7 +31,7 @@ use self::http::{cors, listen, request_id, security};
 
 pub use self::app_cache::AppCache;
 pub use self::health::Health;
-pub use self::hosting::framing;
+pub use self::hosting::{CheckServer, framing};
 pub use self::http::rate_limit::RateLimiter;
 pub use self::state::{Realtime, Server};
 
@@ -118,7 +118,7 @@ async fn route_by_host(
 ) -> Response {
     let config = &server.config;
     let needs_https = security::needs_https(config, peer, request.headers());
-    let app_host = match Door::of(server, request.headers(), request.uri()).await {
+    let app_host = match Door::of_request(server, request.headers(), request.uri()).await {
         Ok(app_host) => app_host,
         Err(error) => return error.into_response(),
     };

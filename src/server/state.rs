@@ -4,17 +4,21 @@ use std::sync::Arc;
 
 use axum::extract::State;
 use axum::http::HeaderValue;
+use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
 use super::app_cache::AppCache;
 use super::health::Health;
+use super::http::error::ApiError;
 use super::http::rate_limit::RateLimiter;
 use crate::accounts::Accounts;
+use crate::apps::{self, DataStorage, ParsedRules};
 use crate::bus::Bus;
-use crate::config::Config;
+use crate::config::{self, Config};
 use crate::events::Events;
 use crate::files::Files;
 use crate::meter::{Gateway, Models};
+use crate::protocol::data::DataSet;
 use crate::queue::Queue;
 use crate::store::Store;
 use crate::token::Signer;
@@ -31,6 +35,8 @@ pub struct Server {
     pub bus: Bus,
     pub rates: RateLimiter,
     pub app_cache: AppCache,
+    /// Limits how many queries of apps' data strangers can run at once.
+    pub stranger_queries: Semaphore,
     /// The content security policy that lets only the web app frame an app.
     pub framing: HeaderValue,
     pub health: Arc<Health>,
@@ -40,6 +46,32 @@ pub struct Server {
     pub gateway: Gateway,
     /// Cancelled at shutdown. Streams then close, so that their clients resume on another node.
     pub stop: CancellationToken,
+}
+
+impl Server {
+    /// Returns the rules in force for a data set, or what is wrong with its data.json.
+    // RENAME data_rules
+    pub(super) async fn rules(&self, set: &DataSet) -> Result<ParsedRules, ApiError> {
+        Ok(apps::rules_in_force(&self.store, &self.files, set).await?)
+    }
+}
+
+impl DataStorage for Server {
+    fn store(&self) -> &Store {
+        &self.store
+    }
+
+    fn events(&self) -> &Events {
+        &self.events
+    }
+
+    fn limits(&self) -> &config::Data {
+        &self.config.data
+    }
+
+    fn stranger_queries(&self) -> &Semaphore {
+        &self.stranger_queries
+    }
 }
 
 /// The extractor by which a handler gets the [`Server`].

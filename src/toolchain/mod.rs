@@ -1,6 +1,8 @@
-//! From a draft to a site: templates, installs, commands, checks and the build, all of it sandboxed.
+//! Turns a project's files into a site: templates, installs, commands, checks and the build.
+//!
+//! Whatever runs a project's code does so in a sandbox.
 
-/// One of the programs in `guest/`, which build.rs has bundled.
+/// Embeds one of the programs in `guest/`, as build.rs has bundled it.
 macro_rules! guest {
     ($name:literal) => {
         crate::sandbox::Program::new(
@@ -15,13 +17,18 @@ mod cache;
 mod checks;
 mod packages;
 mod templates;
+mod warm;
 mod workspace;
 
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use bytes::Bytes;
+use quick_cache::sync::Cache;
 use tokio::sync::{OnceCell, Semaphore};
 
+use self::workspace::Workspaces;
+use self::workspace::slots::{Slot, Slots};
 use crate::blob::BlobError;
 use crate::config::{self, Config};
 use crate::files::{Files, FilesError};
@@ -29,7 +36,7 @@ use crate::protocol::ids::ProjectId;
 use crate::sandbox::{Engine, SandboxError, find_engine};
 
 pub use self::bundle::{HASHED, Recipe, Site};
-pub use self::checks::browser::{Sight, find_browser};
+pub use self::checks::browser::{Sight, SiteServer, SiteUnderTest, find_browser};
 pub use self::checks::findings::{capped, snippet};
 pub use self::checks::inspect::Inspection;
 pub use self::packages::{Author, PACKAGE_JSON, Registry, evict_packages};
@@ -40,34 +47,44 @@ pub use self::workspace::external_agent::{DOOR, Session};
 pub use self::workspace::slots::on_behalf_of;
 pub use self::workspace::transfer::Changes;
 
-/// Shared by all runs of a worker.
+/// How many installs' lock files are remembered.
+const CACHED_LOCK_FILES: usize = 64;
+
+/// Builds and checks projects. All of a worker's runs share one.
 pub struct Toolchain {
     config: Arc<Config>,
     cache: PathBuf,
     files: Files,
     http: reqwest::Client,
-    /// Found on first use, and looked for again after a failure, so mending the machine needs no restart.
+    /// Found on first use, and looked for again after a failure, so that fixing the machine needs
+    /// no restart.
     engine: OnceCell<Box<dyn Engine>>,
     registry: OnceCell<Arc<Registry>>,
-    workspaces: workspace::Workspaces,
-    /// The lock file that an install made, by the folder that it was asked for.
-    resolved: quick_cache::sync::Cache<PathBuf, bytes::Bytes>,
-    slots: workspace::slots::Slots,
+    workspaces: Workspaces,
+    /// The lock file that each install made, by the folder that it was asked for.
+    // RENAME lock_files
+    resolved: Cache<PathBuf, Bytes>,
+    slots: Slots,
+    /// One permit for each external agent that may run at once.
     agents: Semaphore,
+    /// Serves the sites of the browser check, which fails without it.
+    site_server: Option<Box<dyn SiteServer>>,
 }
 
-/// The project that something is done for.
+/// The project that the toolchain works on, and how it is to be built.
 #[derive(Clone, Copy)]
+// RENAME BuildTarget
 pub struct Target<'a> {
     pub project: &'a ProjectId,
     pub template: &'static Template,
+    // RENAME settings
     pub recipe: &'a Recipe,
-    /// Its run holds a [`Warmth`].
+    /// Whether its run holds a [`WarmLease`].
     pub warm: bool,
 }
 
 impl Target<'_> {
-    /// For a full build.
+    /// Returns the same target without its warm programs, so that it gets the full build.
     pub fn cold(self) -> Self {
         Self {
             warm: false,
@@ -76,16 +93,19 @@ impl Target<'_> {
     }
 }
 
-/// Takes a program's output as it comes.
+/// Receives a program's output as it comes.
+// RENAME OutputSink
 pub type Output<'a> = &'a mut (dyn FnMut(&str) + Send);
 
+/// Why the toolchain could not do its work.
 #[derive(Debug, thiserror::Error)]
 pub enum BuildError {
-    /// The project is at fault, so its author can mend it.
+    /// The project is at fault, so its author can fix it.
     #[error("{0}")]
     Project(String),
     #[error("packages could not be installed: {0}")]
     Install(String),
+    /// The machine is at fault.
     #[error(transparent)]
     Sandbox(SandboxError),
     #[error(transparent)]
@@ -93,27 +113,34 @@ pub enum BuildError {
 }
 
 impl Toolchain {
+    /// Creates a toolchain that keeps its packages and temporary files in the folder `cache`.
     pub fn new(config: Arc<Config>, cache: PathBuf, files: Files, http: reqwest::Client) -> Self {
-        let slots = workspace::slots::Slots::new(config.worker.builds as usize);
         Self {
             agents: Semaphore::new(config.worker.builders as usize),
-            workspaces: workspace::Workspaces::new(config.worker.warm_mb, cache.clone()),
-            resolved: quick_cache::sync::Cache::new(64),
+            slots: Slots::new(config.worker.builds as usize),
+            workspaces: Workspaces::new(config.worker.warm_mb, cache.clone()),
+            resolved: Cache::new(CACHED_LOCK_FILES),
             config,
             cache,
             files,
             http,
             engine: OnceCell::new(),
             registry: OnceCell::new(),
-            slots,
+            site_server: None,
         }
     }
 
-    /// Ends idle sandboxes. Never returns.
+    /// Sets the server from which the browser check loads its sites.
+    pub fn with_site_server(mut self, server: impl SiteServer + 'static) -> Self {
+        self.site_server = Some(Box::new(server));
+        self
+    }
+
+    /// Keeps ending the sandboxes that have become idle. It never returns.
+    // RENAME reap_idle_sandboxes
     pub async fn reap(&self) {
-        self.workspaces
-            .reap(config::seconds(self.config.sandbox.idle_seconds))
-            .await;
+        let max_idle = config::seconds(self.config.sandbox.idle_seconds);
+        self.workspaces.reap(max_idle).await;
     }
 
     async fn engine(&self) -> Result<&dyn Engine, BuildError> {
@@ -131,7 +158,9 @@ impl Toolchain {
             .await
     }
 
-    async fn slot(&self) -> workspace::slots::Slot<'_> {
+    /// Waits for one of the worker's slots for builds and checks.
+    // RENAME take_slot
+    async fn slot(&self) -> Slot<'_> {
         self.slots.take().await
     }
 }

@@ -8,11 +8,13 @@ use anyhow::{Result, anyhow, ensure};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use secrecy::SecretString;
 use tokio::net::TcpListener;
+use tokio::sync::Semaphore;
 
 use super::data_folder;
 use super::log::{Log, open_store};
 use crate::accounts::Accounts;
 use crate::agent::Agent;
+use crate::apps::STRANGER_QUERIES;
 use crate::blob::{Blobs, DiskCache};
 use crate::cli::host_args::Role;
 use crate::config::{Config, Folders, seconds};
@@ -20,7 +22,7 @@ use crate::files::Files;
 use crate::meter::{Gateway, Models};
 use crate::protocol::ids::RunId;
 use crate::queue::{Disk, Queue};
-use crate::server::{self, Health, RateLimiter, Server};
+use crate::server::{self, AppCache, CheckServer, Health, RateLimiter, Server};
 use crate::store::Store;
 use crate::token::{Signer, Vault};
 use crate::toolchain::Toolchain;
@@ -28,6 +30,7 @@ use crate::upkeep::Upkeep;
 use crate::webhooks::Webhooks;
 use crate::{fetch, worker};
 
+/// One running server process: the API, a worker, or both.
 pub struct Node {
     pub store: Store,
     /// Where this machine's own clients reach it.
@@ -37,209 +40,295 @@ pub struct Node {
     log: Log,
 }
 
+/// The parts that a node's services share, while those are being started.
+struct Parts<'a> {
+    config: Arc<Config>,
+    folders: &'a Folders,
+    store: Store,
+    files: Files,
+    models: Models,
+    disk: Arc<Disk>,
+    queue: Queue,
+    gateway: Gateway,
+    signer: Signer,
+    log: Log,
+}
+
 impl Node {
-    /// A `passing` node is there for one command. It takes no older run, whose model call it would pay for and then abandon.
+    /// Opens the storage, and starts the services of `role`.
+    ///
+    /// A node that `is_temporary` is there for one command. It does no upkeep, and takes no older
+    /// run, whose model call it would pay for and then abandon.
     pub async fn start(
         config: Config,
         folders: &Folders,
         role: Role,
-        passing: bool,
+        is_temporary: bool,
         listener: TcpListener,
     ) -> Result<Self> {
-        let config = Arc::new(config);
-        for (id, folder) in config
-            .builders
-            .iter()
-            .flat_map(|(id, agent)| agent.mounts.iter().map(move |folder| (id, folder)))
-        {
-            ensure!(
-                !folders.are_exposed_by(folder),
-                "builders.{id}.mounts would show the agent the server's data, cache or settings, through {}. Install it in a folder of its own",
-                folder.display()
-            );
-        }
+        check_builder_mounts(&config, folders)?;
+        let address = listener.local_addr()?;
 
-        // A passing node on some other port serves no previews.
-        let serves_apps = role != Role::Worker && listener.local_addr()? == config.listen;
-        let for_apps = match config.apps_listen().filter(|_| serves_apps) {
-            Some(address) => Some(TcpListener::bind(address).await.map_err(|error| {
-                anyhow!("cannot listen on {address} for `preview.origin`: {error}. Choose another address with `preview.listen`")
-            })?),
-            None => None,
-        };
+        // A temporary node on some other port serves no previews.
+        let mut apps_listener = None;
+        if role != Role::Worker && address == config.listen {
+            apps_listener = listen_for_apps(&config).await?;
+        }
 
         let store = open_store(&config, folders).await?;
-        // A command that runs no model is spared this, so that `appkiln model add` can add the one that is missing.
-        if !passing || role != Role::Api {
-            let stored: Vec<_> = store
-                .models(None)
-                .await?
-                .0
-                .into_iter()
-                .map(|model| model.id)
-                .collect();
-            config.check_model_names(&stored)?;
+        // A command that runs no model is spared this, so that `appkiln model add` can add the one
+        // that is missing.
+        if !is_temporary || role != Role::Api {
+            check_model_names(&config, &store).await?;
         }
 
-        let mut blobs = open_blobs(&config, folders)?;
-        let in_bucket = config
-            .storage_url
-            .as_ref()
-            .is_some_and(|url| url.scheme() == "s3");
-        let capacity = config.storage.cache_mb.bytes().filter(|_| in_bucket);
-        blobs.cache =
-            capacity.map(|bytes| DiskCache::new(folders.cache.join("blobs"), bytes as u64));
-        let files = Files::new(blobs);
+        let mut parts = Parts::open(Arc::new(config), folders, role, store)?;
+        let setup_link = parts.setup_link().await?;
+        let upkeep = parts.upkeep();
+        upkeep.mind_disk().await;
+
+        let gateway = parts.gateway.clone().run(parts.log.stop.clone());
+        parts.log.services.spawn(gateway);
+        if !is_temporary {
+            parts.start_background_tasks(upkeep);
+        }
+        if role != Role::Api {
+            parts.start_worker(is_temporary)?;
+        }
+
+        let health = parts.health(role);
+        if role == Role::Worker {
+            let serving = server::run_health(health, listener, parts.log.stop.clone());
+            parts.log.services.spawn(serving);
+        } else {
+            let serving = parts.server(health).await.run(listener, apps_listener);
+            parts.log.services.spawn(serving);
+        }
+
+        Ok(Self {
+            store: parts.store,
+            address: reachable_address(address),
+            setup_link,
+            log: parts.log,
+        })
+    }
+
+    /// Stops the services, and then the event log that they use.
+    pub async fn stop(self) {
+        self.log.stop().await;
+    }
+}
+
+impl<'a> Parts<'a> {
+    fn open(config: Arc<Config>, folders: &'a Folders, role: Role, store: Store) -> Result<Self> {
+        let files = open_files(&config, folders)?;
         let models = open_models(config.clone(), folders, store.clone())?;
-        let setup_link = store.needs_setup().await?.then(|| {
-            format!(
-                "{}/setup#{}",
-                config.public_origin(),
-                models.vault.setup_token()
-            )
-        });
+        let signer = signer(&config, || secret_key(&config, folders))?;
+        let log = Log::start(config.clone(), folders, store.clone())?;
 
-        let toolchain = Toolchain::new(
-            config.clone(),
-            folders.cache.clone(),
-            files.patient(),
-            fetch::client().build()?,
-        );
-
-        let mut log = Log::start(config.clone(), folders, store.clone())?;
-        let events = log.events.clone();
-        let bus = log.bus.clone();
-        let stop = log.stop.clone();
         let disk = Arc::new(Disk::new(
             written_folders(&config, folders, role),
             config.storage.min_free_mb,
         ));
         let queue = Queue::new(
             store.clone(),
-            events.clone(),
-            bus.clone(),
+            log.events.clone(),
+            log.bus.clone(),
             disk.clone(),
             &config,
         );
 
-        let health = Arc::new(Health {
-            config: config.clone(),
-            store: store.clone(),
-            files: files.clone(),
-            events: events.clone(),
-            redis: log.redis.clone(),
-            disk: disk.clone(),
-            cache: (role != Role::Api).then(|| folders.cache.clone()),
-            serves_api: role != Role::Worker,
-            memory: Default::default(),
-        });
-
-        let upkeep = Upkeep {
-            config: config.clone(),
-            store: store.clone(),
-            files: files.clone(),
-            disk,
-            cache: folders.cache.clone(),
-        };
-        upkeep.mind_disk().await;
-
-        let mut address = listener.local_addr()?;
-        if address.ip().is_unspecified() {
-            address.set_ip(if address.is_ipv4() {
-                Ipv4Addr::LOCALHOST.into()
-            } else {
-                Ipv6Addr::LOCALHOST.into()
-            });
-        }
-
-        let gateway = Gateway::new(models.clone(), events.clone());
-        let signer = signer(&config, || secret_key(&config, folders))?;
-        log.services.spawn(gateway.clone().run(stop.clone()));
-
-        if !passing {
-            let queue = queue.clone();
-            let mirror = config.mirror.clone();
-            let webhooks = Webhooks {
-                store: store.clone(),
-                vault: models.vault.clone(),
-                http: models.http.clone(),
-            };
-
-            log.keep(async move {
-                tokio::join!(
-                    upkeep.run(),
-                    webhooks.run(),
-                    queue.keep_reaping(),
-                    queue.keep_abandoning(
-                        seconds(mirror.abandon_seconds),
-                        seconds(mirror.heartbeat_seconds)
-                    )
-                );
-            });
-        }
-
-        if role != Role::Api {
-            let agent = Agent {
-                config: config.clone(),
-                store: store.clone(),
-                files: files.patient(),
-                models: models.clone(),
-                toolchain,
-                gateway: gateway.clone(),
-                signer: signer.clone(),
-                reader: fetch::Reader::new(config.fetch.allow.clone())?,
-            };
-            log.services.spawn(worker::run(
-                queue.clone(),
-                Arc::new(agent),
-                passing.then(RunId::generate),
-                stop.clone(),
-            ));
-        }
-
-        if role == Role::Worker {
-            log.services
-                .spawn(server::run_health(health, listener, stop.clone()));
-        } else {
-            let realtime = log.realtime(Some(signer.clone())).await;
-            let accounts = Accounts::new(store.clone());
-            let rates = RateLimiter::new(config.clone(), log.redis.clone());
-            log.services.spawn(
-                Server {
-                    framing: server::framing(&config),
-                    config,
-                    store: store.clone(),
-                    events,
-                    queue,
-                    accounts,
-                    files,
-                    models,
-                    bus,
-                    rates,
-                    app_cache: server::AppCache::default(),
-                    health,
-                    realtime,
-                    signer,
-                    gateway,
-                    stop,
-                }
-                .run(listener, for_apps),
-            );
-        }
-
         Ok(Self {
+            gateway: Gateway::new(models.clone(), log.events.clone()),
+            config,
+            folders,
             store,
-            address,
-            setup_link,
+            files,
+            models,
+            disk,
+            queue,
+            signer,
             log,
         })
     }
 
-    pub async fn stop(self) {
-        self.log.stop().await;
+    /// Returns the link that makes the first administrator, if there is none yet.
+    async fn setup_link(&self) -> Result<Option<String>> {
+        if !self.store.needs_setup().await? {
+            return Ok(None);
+        }
+
+        let origin = self.config.public_origin();
+        let token = self.models.vault.setup_token();
+        Ok(Some(format!("{origin}/setup#{token}")))
+    }
+
+    fn upkeep(&self) -> Upkeep {
+        Upkeep {
+            config: self.config.clone(),
+            store: self.store.clone(),
+            files: self.files.clone(),
+            disk: self.disk.clone(),
+            cache: self.folders.cache.clone(),
+        }
+    }
+
+    fn health(&self, role: Role) -> Arc<Health> {
+        Arc::new(Health {
+            config: self.config.clone(),
+            store: self.store.clone(),
+            files: self.files.clone(),
+            events: self.log.events.clone(),
+            redis: self.log.redis.clone(),
+            disk: self.disk.clone(),
+            cache: (role != Role::Api).then(|| self.folders.cache.clone()),
+            serves_api: role != Role::Worker,
+            memory: Default::default(),
+        })
+    }
+
+    /// Starts the upkeep of the storage, the sending of webhooks, and the ending of lost runs.
+    fn start_background_tasks(&mut self, upkeep: Upkeep) {
+        let queue = self.queue.clone();
+        let abandon_after = seconds(self.config.mirror.abandon_seconds);
+        let heartbeat = seconds(self.config.mirror.heartbeat_seconds);
+        let webhooks = Webhooks {
+            store: self.store.clone(),
+            vault: self.models.vault.clone(),
+            http: self.models.http.clone(),
+        };
+
+        self.log.keep(async move {
+            tokio::join!(
+                upkeep.run(),
+                webhooks.run(),
+                queue.keep_reaping(),
+                queue.keep_abandoning(abandon_after, heartbeat)
+            );
+        });
+    }
+
+    /// Starts the worker, which claims runs from the queue and carries them out.
+    fn start_worker(&mut self, is_temporary: bool) -> Result<()> {
+        let toolchain = Toolchain::new(
+            self.config.clone(),
+            self.folders.cache.clone(),
+            self.files.patient(),
+            fetch::client().build()?,
+        );
+        // The browser check uses the apps' router even on a node that serves no apps.
+        let check_server = CheckServer::new(self.config.clone(), self.files.clone());
+
+        let agent = Agent {
+            config: self.config.clone(),
+            store: self.store.clone(),
+            files: self.files.patient(),
+            models: self.models.clone(),
+            toolchain: toolchain.with_site_server(check_server),
+            gateway: self.gateway.clone(),
+            signer: self.signer.clone(),
+            reader: fetch::Reader::new(self.config.fetch.allow.clone())?,
+        };
+
+        // Run ids sort by time, so a new one marks off the runs that were there before.
+        let only_runs_after = is_temporary.then(RunId::generate);
+        self.log.services.spawn(worker::run(
+            self.queue.clone(),
+            Arc::new(agent),
+            only_runs_after,
+            self.log.stop.clone(),
+        ));
+        Ok(())
+    }
+
+    /// Returns the server of the API, the web app and the hosted apps.
+    async fn server(&mut self, health: Arc<Health>) -> Server {
+        let realtime = self.log.realtime(Some(self.signer.clone())).await;
+        Server {
+            config: self.config.clone(),
+            store: self.store.clone(),
+            events: self.log.events.clone(),
+            queue: self.queue.clone(),
+            accounts: Accounts::new(self.store.clone()),
+            files: self.files.clone(),
+            models: self.models.clone(),
+            bus: self.log.bus.clone(),
+            rates: RateLimiter::new(self.config.clone(), self.log.redis.clone()),
+            app_cache: AppCache::default(),
+            stranger_queries: Semaphore::new(STRANGER_QUERIES),
+            framing: server::framing(&self.config),
+            health,
+            realtime,
+            signer: self.signer.clone(),
+            gateway: self.gateway.clone(),
+            stop: self.log.stop.clone(),
+        }
     }
 }
 
+/// Refuses a mount through which an external agent could read the server's own folders.
+fn check_builder_mounts(config: &Config, folders: &Folders) -> Result<()> {
+    for (id, agent) in &config.builders {
+        for folder in &agent.mounts {
+            ensure!(
+                !folders.are_exposed_by(folder),
+                "builders.{id}.mounts would show the agent the server's data, cache or settings, \
+                 through {}. Install it in a folder of its own",
+                folder.display()
+            );
+        }
+    }
+    Ok(())
+}
+
+/// Checks that each model which the settings name is defined, either there or in the store.
+async fn check_model_names(config: &Config, store: &Store) -> Result<()> {
+    let stored = store.models(None).await?.0;
+    let stored_ids: Vec<_> = stored.into_iter().map(|model| model.id).collect();
+    config.check_model_names(&stored_ids)?;
+    Ok(())
+}
+
+/// Opens the second port, if the settings give apps one of their own.
+async fn listen_for_apps(config: &Config) -> Result<Option<TcpListener>> {
+    let Some(address) = config.apps_listen() else {
+        return Ok(None);
+    };
+
+    match TcpListener::bind(address).await {
+        Ok(listener) => Ok(Some(listener)),
+        Err(error) => Err(anyhow!(
+            "cannot listen on {address} for `preview.origin`: {error}. \
+             Choose another address with `preview.listen`"
+        )),
+    }
+}
+
+/// Returns an address at which this machine reaches a listener, which may be on all interfaces.
+fn reachable_address(mut address: SocketAddr) -> SocketAddr {
+    if address.ip().is_unspecified() {
+        address.set_ip(match address {
+            SocketAddr::V4(_) => Ipv4Addr::LOCALHOST.into(),
+            SocketAddr::V6(_) => Ipv6Addr::LOCALHOST.into(),
+        });
+    }
+    address
+}
+
+/// Opens the file storage. A bucket gets a cache on the local disk.
+fn open_files(config: &Config, folders: &Folders) -> Result<Files> {
+    let mut blobs = open_blobs(config, folders)?;
+    if let Some(url) = &config.storage_url
+        && url.scheme() == "s3"
+        && let Some(bytes) = config.storage.cache_mb.bytes()
+    {
+        blobs.cache = Some(DiskCache::new(folders.cache.join("blobs"), bytes as u64));
+    }
+    Ok(Files::new(blobs))
+}
+
+/// Returns the signer of tokens. `secret_key` is called only if the settings have no
+/// `realtime_secret`.
 pub fn signer(
     config: &Config,
     secret_key: impl FnOnce() -> Result<SecretString>,
@@ -250,24 +339,25 @@ pub fn signer(
     }
 }
 
+/// Returns the key that seals stored secrets: the one in the settings, or else the data folder's.
 pub fn secret_key(config: &Config, folders: &Folders) -> Result<SecretString> {
-    config
-        .secret_key
-        .clone()
-        .map_or_else(|| data_folder::secret_key(&folders.data), Ok)
+    match &config.secret_key {
+        Some(key) => Ok(key.clone()),
+        None => data_folder::secret_key(&folders.data),
+    }
 }
 
-/// Notes in the settings where it really listens.
+/// Opens the main port, at `flag` or else where the settings say. The settings are then updated
+/// with the real address, since port 0 stands for any free one.
 pub async fn listen(config: &mut Config, flag: Option<SocketAddr>) -> Result<TcpListener> {
-    // Each reader is a file, and shells allow only 1,024 unless asked. If this is refused, that limit stands.
-    let files = getrlimit(Resource::Nofile);
-    let _ = setrlimit(
-        Resource::Nofile,
-        Rlimit {
-            current: files.maximum,
-            ..files
-        },
-    );
+    // Each reader takes a file descriptor, and shells allow only 1,024 unless asked. If this is
+    // refused, that limit stands.
+    let maximum = getrlimit(Resource::Nofile).maximum;
+    let limit = Rlimit {
+        current: maximum,
+        maximum,
+    };
+    let _ = setrlimit(Resource::Nofile, limit);
 
     let address = flag.unwrap_or(config.listen);
     let listener = TcpListener::bind(address).await;
@@ -279,6 +369,7 @@ pub async fn listen(config: &mut Config, flag: Option<SocketAddr>) -> Result<Tcp
     Ok(listener)
 }
 
+/// Returns the models of the settings and the store, with the vault that opens their keys.
 pub fn open_models(config: Arc<Config>, folders: &Folders, store: Store) -> Result<Models> {
     let vault = Vault::new(&secret_key(&config, folders)?, &config.previous_secret_keys);
     Ok(Models {
@@ -291,33 +382,36 @@ pub fn open_models(config: Arc<Config>, folders: &Folders, store: Store) -> Resu
     })
 }
 
+/// Opens the blob storage that the settings name, which is the data folder by default.
 pub fn open_blobs(config: &Config, folders: &Folders) -> Result<Blobs> {
     fetch::install_crypto();
-    Ok(match &config.storage_url {
-        Some(url) if url.scheme() == "s3" => Blobs::bucket(url)?,
-        Some(url) => Blobs::folder(
-            &url.to_file_path()
-                .map_err(|()| anyhow!("storage_url names no folder"))?,
-        )?,
-        None => Blobs::folder(&folders.data)?,
-    })
+    let Some(url) = &config.storage_url else {
+        return Ok(Blobs::folder(&folders.data)?);
+    };
+    if url.scheme() == "s3" {
+        return Ok(Blobs::bucket(url)?);
+    }
+
+    let folder = url
+        .to_file_path()
+        .map_err(|()| anyhow!("storage_url names no folder"))?;
+    Ok(Blobs::folder(&folder)?)
 }
 
-/// Those that a run needs room in.
+/// Returns the folders on this machine that a run needs room in.
 fn written_folders(config: &Config, folders: &Folders, role: Role) -> Vec<PathBuf> {
-    let data = (config.database_url.is_none() || config.storage_url.is_none())
-        .then(|| folders.data.clone());
-    let storage = config
-        .storage_url
-        .as_ref()
-        .filter(|url| url.scheme() == "file")
-        .and_then(|url| url.to_file_path().ok());
-    [
-        data,
-        storage,
-        (role != Role::Api).then(|| folders.cache.clone()),
-    ]
-    .into_iter()
-    .flatten()
-    .collect()
+    let mut written = Vec::new();
+    if config.database_url.is_none() || config.storage_url.is_none() {
+        written.push(folders.data.clone());
+    }
+    if let Some(url) = &config.storage_url
+        && url.scheme() == "file"
+        && let Ok(folder) = url.to_file_path()
+    {
+        written.push(folder);
+    }
+    if role != Role::Api {
+        written.push(folders.cache.clone());
+    }
+    written
 }

@@ -6,47 +6,49 @@ use axum::response::{IntoResponse, Response};
 use crate::config::Config;
 use crate::protocol::text::to_json;
 
+/// The bridge's path within a preview.
 pub const PATH: &str = "__appkiln/bridge.js";
 const SOURCE: &str = include_str!(concat!(env!("OUT_DIR"), "/guest/bridge.js"));
+/// The tags that the bridge can follow, the best first.
+const OPENING_TAGS: [&[u8]; 4] = [b"<head>", b"<head ", b"<html", b"<!doctype"];
 
-/// The bridge talks only to the origins that are written into it here.
+/// Answers with the bridge's script. It talks only to the origins that are written into it here.
 pub fn script(config: &Config, base: &str) -> Response {
-    let given = [to_json(&config.editor_origins()), to_json(&base)].join(", ");
-    // It is compiled as a module, but must run before the page's own scripts, and so as a classic one.
-    let script = format!(
-        "((EDITOR_ORIGINS, BASE) => {{\n{}\n}})({given})\n",
-        SOURCE.replace("export {};", "")
-    );
-    (
-        [(header::CONTENT_TYPE, "text/javascript; charset=utf-8")],
-        script,
-    )
-        .into_response()
+    let origins = to_json(&config.editor_origins());
+    let base = to_json(&base);
+
+    // It is compiled as a module, but only a classic script runs before the page's own.
+    let source = SOURCE.replace("export {};", "");
+    let script = format!("((EDITOR_ORIGINS, BASE) => {{\n{source}\n}})({origins}, {base})\n");
+
+    let content_type = [(header::CONTENT_TYPE, "text/javascript; charset=utf-8")];
+    (content_type, script).into_response()
 }
 
-/// Before the page's first script, but after its doctype, which has to come first.
+/// Adds the bridge to a page: before its first script, but after the doctype, which must be first.
 pub fn inject(page: &[u8], base: &str) -> Vec<u8> {
-    let lower = page.to_ascii_lowercase();
-    let find = |from: usize, wanted: &[u8]| {
-        Some(
-            from + lower[from..]
-                .windows(wanted.len())
-                .position(|window| window == wanted)?,
-        )
-    };
-    let first_script = find(0, b"<script").unwrap_or(page.len());
-    let after = |tag: &[u8]| Some(find(find(0, tag).filter(|&at| at < first_script)?, b">")? + 1);
-    let at = [&b"<head>"[..], b"<head ", b"<html", b"<!doctype"]
-        .into_iter()
-        .find_map(after)
-        .unwrap_or(0);
+    let position = insertion_point(&page.to_ascii_lowercase());
+    let tag = format!("<script src=\"{base}/{PATH}\"></script>");
+    [&page[..position], tag.as_bytes(), &page[position..]].concat()
+}
 
-    [
-        &page[..at],
-        format!("<script src=\"{base}/{PATH}\"></script>").as_bytes(),
-        &page[at..],
-    ]
-    .concat()
+fn insertion_point(lowercase_page: &[u8]) -> usize {
+    let first_script = find(lowercase_page, b"<script").unwrap_or(lowercase_page.len());
+
+    for tag in OPENING_TAGS {
+        if let Some(start) = find(&lowercase_page[..first_script], tag)
+            && let Some(length) = find(&lowercase_page[start..], b">")
+        {
+            return start + length + 1;
+        }
+    }
+    0
+}
+
+fn find(haystack: &[u8], needle: &[u8]) -> Option<usize> {
+    haystack
+        .windows(needle.len())
+        .position(|window| window == needle)
 }
 
 #[cfg(test)]

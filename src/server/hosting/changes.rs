@@ -1,9 +1,12 @@
-//! Live changes to an app's data, as server-sent events. The visitor's rights are judged anew for every batch.
+//! Streams the changes to an app's data, as server-sent events. The visitor's rights are checked
+//! again for every batch.
 
+use std::pin::pin;
 use std::sync::Arc;
 
 use axum::body::Bytes;
 use axum::http::StatusCode;
+use axum::http::request::Parts;
 use axum::response::Response;
 use futures_util::StreamExt;
 use serde::{Deserialize, Serialize};
@@ -12,29 +15,29 @@ use tokio::time::Instant;
 use tokio_stream::wrappers::ReceiverStream;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::Visit;
-use super::data::Standing;
-use super::gate::Arrival;
+use super::app::HostedApp;
+use crate::apps::{DataError, DataPermissions};
+use crate::events::Events;
 use crate::limits;
-use crate::protocol::data::{Collection, DataEvent, DataNews, DataSet};
-use crate::protocol::ids::Seq;
+use crate::protocol::data::{Collection, DataEvent, DataNews};
+use crate::protocol::ids::{ChannelId, Seq};
 use crate::protocol::log::StoredEvent;
 use crate::protocol::text::to_json;
 use crate::server::auth::access::AccessRecheck;
 use crate::server::http::error::ApiError;
 use crate::server::http::extract::{cursor, query};
 use crate::server::http::sse;
-use crate::server::state::Server;
 
+/// Tells a client that it has missed changes, and must list everything again.
 const RESET: DataNews = DataNews::Reset { collection: None };
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Asked {
+struct StreamParams {
     after: Option<u64>,
 }
 
-/// What one frame of the stream holds.
+/// The data of one event of the stream.
 #[derive(Serialize)]
 struct Frame {
     #[serde(flatten)]
@@ -42,162 +45,138 @@ struct Frame {
     seq: i64,
 }
 
-struct Reader {
-    server: Arc<Server>,
-    arrival: Arrival,
-    set: DataSet,
-    only: Option<Collection>,
+/// The task behind one open stream.
+struct ChangeStream {
+    app: Arc<dyn HostedApp>,
+    events: Events,
+    channel: ChannelId,
+    /// The collection that is followed, or `None` for all of them.
+    collection: Option<Collection>,
     frames: mpsc::Sender<Bytes>,
 }
 
-/// From the visitor's cursor or, with none, from now.
-pub(super) async fn respond(
-    visit: &Visit<'_>,
-    standing: Standing,
-    only: Option<Collection>,
+/// Opens a stream of the changes after the visitor's cursor or, with none, from now on.
+pub async fn respond(
+    app: Arc<dyn HostedApp>,
+    permissions: &DataPermissions,
+    collection: Option<Collection>,
+    request: &Parts,
 ) -> Result<Response, ApiError> {
-    let server = visit.server;
-    let channel = standing.set.channel();
-    if standing.member.is_none() && server.events.readers(&channel) >= limits::DATA_READERS {
-        let message = format!(
-            "{} visitors are following this app's data already",
-            limits::DATA_READERS
-        );
-        let refusal = ApiError::new(StatusCode::TOO_MANY_REQUESTS, "rate_limited", message);
-        return Err(refusal
-            .header("ratelimit-scope", "rate_limited")
-            .header("retry-after", 30));
+    let storage = &permissions.storage;
+    let channel = permissions.set.channel();
+    if permissions.member.is_none() && storage.events().readers(&channel) >= limits::DATA_READERS {
+        return Err(too_many_readers());
     }
 
-    let after = cursor(
-        &visit.request.headers,
-        query::<Asked>(&visit.request.uri)?.after,
-    )?;
-    let head = server
-        .store
-        .channel(&channel)
-        .await?
-        .ok_or_else(|| ApiError::not_found("project"))?
-        .head;
-
-    let (frames, sent) = mpsc::channel(1);
-    let reader = Reader {
-        server: server.clone(),
-        arrival: visit.arrival.clone(),
-        set: standing.set,
-        only,
-        frames,
+    let params: StreamParams = query(&request.uri)?;
+    let after = cursor(&request.headers, params.after)?;
+    let Some(state) = storage.store().channel(&channel).await? else {
+        return Err(ApiError::not_found("project"));
     };
 
-    // A task of its own, or a visitor who stalls in mid-query would keep one of the store's connections.
+    let (sender, receiver) = mpsc::channel(1);
+    let stream = ChangeStream {
+        app,
+        events: storage.events().clone(),
+        channel,
+        collection,
+        frames: sender,
+    };
+
+    // It is a task of its own, or a visitor who stalls in mid-query would keep one of the store's
+    // connections.
     let task = tokio::spawn(async move {
-        reader
-            .server
-            .stop
-            .run_until_cancelled(reader.run(after, head))
+        let stop = stream.app.stop();
+        stop.run_until_cancelled(stream.run(after, state.head))
             .await
     });
-
-    Ok(sse::stream(
-        ReceiverStream::new(sent),
-        AbortOnDropHandle::new(task),
-    ))
+    let frames = ReceiverStream::new(receiver);
+    Ok(sse::stream(frames, AbortOnDropHandle::new(task)))
 }
 
-impl Reader {
-    /// Until the visitor leaves or loses the right, or the store fails. A client then asks again, and learns which.
+fn too_many_readers() -> ApiError {
+    let limit = limits::DATA_READERS;
+    let message = format!("{limit} visitors are following this app's data already");
+    ApiError::new(StatusCode::TOO_MANY_REQUESTS, "rate_limited", message)
+        .header("ratelimit-scope", "rate_limited")
+        .header("retry-after", 30)
+}
+
+impl ChangeStream {
+    /// Sends changes until the visitor leaves or loses the right, or the store fails. A client then
+    /// asks again, and learns which it was.
     async fn run(&self, after: Option<Seq>, head: Seq) -> Option<()> {
         let mut cursor = after.unwrap_or(head).min(head);
+        let is_from_future = after > Some(head);
         // An id alone dispatches nothing, but lets a client resume that has had no event yet.
-        self.send(cursor, (after > Some(head)).then_some(RESET))
-            .await?;
-        let mut batches = std::pin::pin!(self.server.events.follow(self.set.channel(), cursor));
-        let mut recheck = AccessRecheck::new(&self.server.bus);
+        self.send(cursor, is_from_future.then_some(RESET)).await?;
 
+        let mut batches = pin!(self.events.follow(self.channel.clone(), cursor));
+        let mut recheck = AccessRecheck::new(self.app.bus());
         loop {
             let batch = tokio::select! {
                 batch = batches.next() => batch?.ok()?,
                 () = recheck.next() => Arc::default(),
             };
-
-            let mut standing = self.standing().await?;
-            let mut judged = Instant::now();
+            let mut permissions = self.current_permissions().await?;
+            let mut checked_at = Instant::now();
 
             for event in batch.iter() {
                 // A reader can take as long over a batch as it likes.
-                if judged.elapsed() > limits::POLL {
-                    (standing, judged) = (self.standing().await?, Instant::now());
+                if checked_at.elapsed() > limits::POLL {
+                    permissions = self.current_permissions().await?;
+                    checked_at = Instant::now();
                 }
 
+                // The events in a gap have been trimmed from the log.
                 if event.seq.0 > cursor.0 + 1 {
-                    // What lay between has been trimmed from the log.
                     self.send(Seq(event.seq.0 - 1), Some(RESET)).await?;
                 }
 
-                if let Some(told) = self.tell(&standing, event).await.ok()? {
-                    self.send(event.seq, Some(told)).await?;
+                if let Some(news) = self.describe(&permissions, event).await.ok()? {
+                    self.send(event.seq, Some(news)).await?;
                 }
-
                 cursor = event.seq;
             }
         }
     }
 
-    async fn standing(&self) -> Option<Standing> {
-        let app = self
-            .arrival
-            .door
-            .app(&self.server)
-            .await
-            .ok()?
-            .filter(|app| app.set == self.set)?;
-        let standing = Standing::of(&self.server, &self.arrival, &app).await.ok()?;
-        let closed = self
-            .only
-            .clone()
-            .is_some_and(|only| standing.open(&self.server, only).may_read().is_err());
-
-        (!closed).then_some(standing)
+    /// Returns the visitor's permissions, or `None` if they may no longer read this stream.
+    async fn current_permissions(&self) -> Option<DataPermissions> {
+        let permissions = self.app.recheck_data_permissions().await?;
+        if let Some(collection) = &self.collection {
+            permissions.open(collection.clone()).require_read().ok()?;
+        }
+        Some(permissions)
     }
 
-    /// A document is sent as it is now, and as null if it is gone.
-    async fn tell(
+    /// Returns what this stream's reader is told of an event, if anything.
+    async fn describe(
         &self,
-        standing: &Standing,
+        permissions: &DataPermissions,
         event: &StoredEvent,
-    ) -> Result<Option<DataNews>, ApiError> {
+    ) -> Result<Option<DataNews>, DataError> {
         let Ok(event) = serde_json::from_slice(&event.raw.json) else {
             return Ok(None);
         };
 
         let (DataEvent::Document { collection, .. } | DataEvent::Reset { collection }) = &event;
-        let opened = standing.open(&self.server, collection.clone());
-        Ok(match &event {
-            _ if self.only.as_ref().is_some_and(|only| only != collection)
-                || opened.may_read().is_err() =>
-            {
-                None
-            }
-            DataEvent::Reset { .. } => Some(DataNews::Reset {
-                collection: Some(collection.clone()),
-            }),
-            DataEvent::Document { creator, .. } if !opened.rights.read.covers(creator.as_ref()) => {
-                None
-            }
-            DataEvent::Document { id, change, .. } => Some(DataNews::Document {
-                collection: collection.clone(),
-                id: id.clone(),
-                change: *change,
-                document: opened.find(id).await?.map(Box::new),
-            }),
-        })
+        if let Some(followed) = &self.collection
+            && followed != collection
+        {
+            return Ok(None);
+        }
+
+        let collection = permissions.open(collection.clone());
+        collection.describe_change(&event).await
     }
 
-    async fn send(&self, Seq(seq): Seq, event: Option<DataNews>) -> Option<()> {
-        let data = event.map(|news| format!("data: {}\n", to_json(&Frame { news, seq })));
-        self.frames
-            .send(format!("id: {seq}\n{}\n", data.unwrap_or_default()).into())
-            .await
-            .ok()
+    /// Sends one event. Returns `None` if the visitor has left.
+    async fn send(&self, Seq(seq): Seq, news: Option<DataNews>) -> Option<()> {
+        let frame = match news {
+            Some(news) => format!("id: {seq}\ndata: {}\n\n", to_json(&Frame { news, seq })),
+            None => format!("id: {seq}\n\n"),
+        };
+        self.frames.send(frame.into()).await.ok()
     }
 }

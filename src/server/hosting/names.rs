@@ -1,6 +1,8 @@
-//! The names that apps are found by.
+//! Makes and checks the names that apps are found by.
 
-use url::Host;
+use std::net::IpAddr;
+
+use url::{Host, Url};
 
 use crate::config::Config;
 use crate::protocol::ids::random_bytes;
@@ -20,7 +22,14 @@ const ANIMALS: [&str; 32] = [
 ];
 const LETTERS: &[u8; 32] = b"abcdefghijkmnpqrstuvwxyz23456789";
 
-/// Easy to say, and with 70 random bits that owe nothing to any id, so that a link is the only way to know one.
+/// How much of a project's name goes into its site's.
+const SITE_NAME_BYTES: usize = 50;
+/// Less than the DNS allows, since the name of a domain's TXT record must fit too.
+const DOMAIN_BYTES: usize = 240;
+
+/// Returns a new name for a preview. It is easy to say, and its 70 random bits owe nothing to any
+/// id, so that a link is the only way to know it.
+// RENAME new_preview_name
 pub fn preview_name() -> String {
     let [adjective, animal, suffix @ ..] = random_bytes::<14>().map(|byte| usize::from(byte % 32));
     let suffix: String = suffix
@@ -30,32 +39,32 @@ pub fn preview_name() -> String {
     format!("{}-{}-{suffix}", ADJECTIVES[adjective], ANIMALS[animal])
 }
 
-/// After the project: as it is, and with a random end for when that cannot be had.
-pub fn for_site(project: &str) -> [String; 2] {
-    let name = slug(project);
-    let name = name[..name.len().min(50)].trim_end_matches('-');
-    let unique = format!("{name}-{}", hex::encode(random_bytes::<3>()));
+/// Returns two names for a project's site: one after the project, and one with a random end, for
+/// when the first is taken or not valid.
+// RENAME site_name_candidates
+pub fn for_site(project_name: &str) -> [String; 2] {
+    let name = slug(project_name);
+    let name = name[..name.len().min(SITE_NAME_BYTES)].trim_end_matches('-');
 
-    [
-        name.to_owned(),
-        if check_site_name(&unique).is_ok() {
-            unique
-        } else {
-            format!("my-{unique}")
-        },
-    ]
+    let mut unique = format!("{name}-{}", hex::encode(random_bytes::<3>()));
+    if check_site_name(&unique).is_err() {
+        unique.insert_str(0, "my-");
+    }
+    [name.to_owned(), unique]
 }
 
+/// Checks that a site may have this name on this server, where it must not be the product's host.
 pub fn check_site(config: &Config, name: &str) -> Result<(), NameError> {
-    let is_products = format!("{name}.{}", config.preview.domain) == config.public_host();
-    check_site_name(name).and(if is_products {
-        Err(NameError::Reserved)
-    } else {
-        Ok(())
-    })
+    check_site_name(name)?;
+    if format!("{name}.{}", config.preview.domain) == config.public_host() {
+        return Err(NameError::Reserved);
+    }
+    Ok(())
 }
 
-/// As a Host header has it, from how people type or paste it.
+/// Turns a domain, as people type or paste it, into the form that a Host header has. The result
+/// is empty if it is no host at all.
+// RENAME normalize_domain
 pub fn domain(typed: &str) -> String {
     let bare = typed
         .trim()
@@ -67,32 +76,29 @@ pub fn domain(typed: &str) -> String {
         .unwrap_or_default()
 }
 
-/// Whether a site could have this host as its own.
+/// Checks that a site could have this host as its custom domain.
 pub fn check_domain(config: &Config, host: &str) -> Result<(), &'static str> {
-    let is_label = |label: &str| {
-        (1..=63).contains(&label.len())
-            && label
-                .bytes()
-                .all(|c| c.is_ascii_alphanumeric() || c == b'-')
-    };
-
-    // Its TXT record's name must fit the DNS too.
-    if host.len() > 240
-        || !host.contains('.')
-        || !host.split('.').all(is_label)
-        || host.parse::<std::net::IpAddr>().is_ok()
-    {
+    let is_host_name = host.len() <= DOMAIN_BYTES
+        && host.contains('.')
+        && host.split('.').all(is_dns_label)
+        && host.parse::<IpAddr>().is_err();
+    if !is_host_name {
         return Err("give a host name, such as www.example.com, with no port or path");
     }
 
-    let own = [
+    let own_hosts = [
         Some(config.public_host()),
-        config.preview.origin.as_ref().and_then(url::Url::host_str),
+        config.preview.origin.as_ref().and_then(Url::host_str),
         Some(&config.preview.domain),
     ];
-    if own.contains(&Some(host)) || config.app_name(host).is_some() {
+    if own_hosts.contains(&Some(host)) || config.app_name(host).is_some() {
         return Err("this host is the server's own, or lies in its preview domain");
     }
 
     Ok(())
+}
+
+fn is_dns_label(label: &str) -> bool {
+    let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'-';
+    (1..=63).contains(&label.len()) && label.bytes().all(is_allowed)
 }

@@ -1,162 +1,220 @@
-//! Which of a build's files a path stands for, and how it may be cached. guest/visitor/site.ts follows the same rules.
+//! Decides which of a build's files a path stands for, and how it may be cached.
 
+use axum::Extension;
+use axum::body::Bytes;
+use axum::http::request::Parts;
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Redirect, Response};
 
-use super::{Visit, bridge, missing};
-use crate::files::Entry;
+use super::bridge;
+use crate::config::Config;
+use crate::files::{Entry, Files, Tree};
 use crate::limits;
 use crate::protocol::projects::ProjectPath;
-use crate::protocol::sites::BuildPurpose;
 use crate::server::http::error::ApiError;
 use crate::server::http::extract::accepts;
 use crate::server::http::files;
+use crate::store::{AppRow, Store};
 use crate::toolchain::{HASHED, Template};
 
-const NOT_FOUND: &str = "404.html";
+const FRONT_PAGE: &str = "index.html";
+const NOT_FOUND_PAGE: &str = "404.html";
+const CHUNK_EXTENSIONS: [&str; 3] = [".js", ".mjs", ".css"];
 
-impl Visit<'_> {
-    pub(super) async fn answer(&self) -> Result<Response, ApiError> {
-        let Self {
-            server,
-            app,
-            path,
-            request,
-            ..
-        } = self;
-        if *path == bridge::PATH && app.purpose == BuildPurpose::Preview {
-            return Ok(bridge::script(&server.config, &self.base));
+/// A build's output, and how it is being served.
+pub struct Pages<'a> {
+    pub config: &'a Config,
+    pub files: &'a Files,
+    pub output: &'a Tree,
+    pub template: Option<&'static Template>,
+    /// The path that the app is served under.
+    pub base: &'a str,
+    /// The path that it was built for. A preview can be served under another.
+    pub built_base: &'a str,
+    /// Whether its pages get the editor's bridge, as a preview's do.
+    pub has_bridge: bool,
+    /// Where to look for the app's earlier builds, if it can have any.
+    pub history: Option<(&'a Store, &'a AppRow)>,
+}
+
+/// A response extension that names the file which was served.
+#[derive(Clone)]
+pub struct ServedFile(pub String);
+
+/// A response extension that says that no file has the requested path.
+#[derive(Clone, Copy)]
+pub enum Fallback {
+    /// The path may be a client-side route.
+    Route,
+    /// The path can only mean a file.
+    Missing,
+}
+
+impl Pages<'_> {
+    /// Answers a request for `path`, which is decoded and within the app.
+    pub async fn respond(&self, path: &str, request: &Parts) -> Result<Response, ApiError> {
+        if self.has_bridge && path == bridge::PATH {
+            return Ok(bridge::script(self.config, self.base));
         }
 
-        let site = server.files.tree(&app.output).await?;
-        let index = format!("{path}/index.html")
-            .trim_start_matches('/')
-            .to_owned();
-        if site.get(&index).is_some() && !request.uri.path().ends_with('/') {
-            // The page's relative links need the slash. A relative target cannot lead to another host.
-            let folder = request.uri.path().rsplit('/').next().unwrap_or_default();
-            let query = request
-                .uri
-                .query()
-                .map(|query| format!("?{query}"))
-                .unwrap_or_default();
-            return Ok(Redirect::temporary(&format!("./{folder}/{query}")).into_response());
+        let index = format!("{path}/{FRONT_PAGE}");
+        let index = index.trim_start_matches('/');
+        if self.output.get(index).is_some() && !request.uri.path().ends_with('/') {
+            return Ok(redirect_to_folder(request));
         }
 
-        for candidate in [*path, &index, &format!("{path}.html")] {
-            if let Some(entry) = site.get(candidate) {
-                return self.file(candidate, entry, &request.headers).await;
+        for candidate in [path, index, &format!("{path}.html")] {
+            if let Some(entry) = self.output.get(candidate) {
+                return self.serve(candidate, entry, request).await;
             }
         }
 
-        // A tab that was opened before the latest build still asks for its own chunks.
-        let among_hashed = HASHED.iter().any(|folder| path.starts_with(folder));
-        if among_hashed {
-            // An imported app's hash can look like a word, and then its chunk is not marked immutable.
-            let is_chunk = Template::stored(&app.template)
-                .is_some_and(|template| template.imported)
-                && [".js", ".mjs", ".css"]
-                    .iter()
-                    .any(|end| path.ends_with(end));
-            for output in Box::pin(server.store.recent_outputs(app, limits::OLD_BUILDS)).await? {
-                if let Some(entry) = server
-                    .files
-                    .tree(&output)
-                    .await?
-                    .get(path)
-                    .filter(|entry| entry.immutable || is_chunk)
-                {
-                    return self.file(path, entry, &request.headers).await;
-                }
+        let is_in_hashed_folder = HASHED.iter().any(|folder| path.starts_with(folder));
+        if is_in_hashed_folder && let Some(entry) = self.find_in_earlier_builds(path).await? {
+            return self.serve(path, &entry, request).await;
+        }
+
+        // A browser asks for HTML only when it loads a page, so a missing script never gets one.
+        let looks_like_file = is_in_hashed_folder || !mime_guess::from_path(path).is_empty();
+        if looks_like_file && !wants_page(request) {
+            return Ok(no_such_file());
+        }
+
+        self.serve_fallback(path, request).await
+    }
+
+    /// Finds a hashed file that an earlier build had. A tab that was opened before the latest build
+    /// still asks for its own chunks.
+    async fn find_in_earlier_builds(&self, path: &str) -> Result<Option<Entry>, ApiError> {
+        let Some((store, app)) = self.history else {
+            return Ok(None);
+        };
+
+        // An imported app's hash can look like a word, and then its chunk is not marked immutable.
+        let is_imported_chunk = self.template.is_some_and(|template| template.imported)
+            && CHUNK_EXTENSIONS.iter().any(|end| path.ends_with(end));
+
+        for output in store.recent_outputs(app, limits::OLD_BUILDS).await? {
+            if let Some(entry) = self.files.tree(&output).await?.get(path)
+                && (entry.immutable || is_imported_chunk)
+            {
+                return Ok(Some(entry.clone()));
             }
         }
+        Ok(None)
+    }
 
-        // A browser asks for HTML only when it loads a page, so a missing script is never answered with one.
-        if !self.is_page() && (among_hashed || !mime_guess::from_path(path).is_empty()) {
-            return Ok(missing("There is no such file in this app.\n"));
-        }
+    /// Answers for a page that no file has: with the app's 404.html, or else with its front page.
+    async fn serve_fallback(&self, path: &str, request: &Parts) -> Result<Response, ApiError> {
+        let routes_in_browser = self
+            .template
+            .is_none_or(|template| template.routes_in_browser(self.output));
+        let is_route = routes_in_browser && !path.ends_with(".html");
 
-        let routed = Template::stored(&app.template)
-            .is_none_or(|template| template.routes_in_browser(&site));
-        match (
-            site.get(NOT_FOUND)
-                .filter(|_| !routed || path.ends_with(".html")),
-            site.get("index.html"),
-        ) {
+        let response = if !is_route && let Some(entry) = self.output.get(NOT_FOUND_PAGE) {
             // No condition or range applies to an error.
-            (Some(own), _) => Ok((
-                StatusCode::NOT_FOUND,
-                self.file(NOT_FOUND, own, &HeaderMap::new()).await?,
-            )
-                .into_response()),
-            (None, Some(front)) => self.file("index.html", front, &request.headers).await,
-            (None, None) => Ok(missing("There is no such file in this app.\n")),
-        }
+            let headers = HeaderMap::new();
+            let page = self.serve_file(NOT_FOUND_PAGE, entry, wants_page(request), &headers);
+            (StatusCode::NOT_FOUND, page.await?).into_response()
+        } else if let Some(entry) = self.output.get(FRONT_PAGE) {
+            self.serve(FRONT_PAGE, entry, request).await?
+        } else {
+            no_such_file()
+        };
+
+        let fallback = if is_route {
+            Fallback::Route
+        } else {
+            Fallback::Missing
+        };
+        Ok((Extension(fallback), response).into_response())
     }
 
-    fn is_page(&self) -> bool {
-        accepts(&self.request.headers, "text/html")
-    }
-
-    async fn file(
+    async fn serve(
         &self,
         path: &str,
         entry: &Entry,
-        asked: &HeaderMap,
+        request: &Parts,
     ) -> Result<Response, ApiError> {
-        let files = &self.server.files;
-        let kind = files::content_type(path);
+        self.serve_file(path, entry, wants_page(request), &request.headers)
+            .await
+    }
 
-        // A build leaves secrets out, but a stored one may be older than the rule that knows its secret.
+    /// Answers with one file, under the conditions, range and encodings that `headers` ask for.
+    async fn serve_file(
+        &self,
+        path: &str,
+        entry: &Entry,
+        is_page_load: bool,
+        headers: &HeaderMap,
+    ) -> Result<Response, ApiError> {
+        // A build leaves secrets out, but it may be older than the rule that knows its secret.
         let screened = match ProjectPath::new(path) {
-            Ok(path) => Box::pin(files.screened(&path, entry)).await?,
+            Ok(path) => self.files.screened(&path, entry).await?,
             Err(_) => None,
         };
         let Some(entry) = &screened else {
-            return Ok(missing("There is no such file in this app.\n"));
+            return Ok(no_such_file());
         };
 
-        let bridged = self.app.purpose == BuildPurpose::Preview
-            && self.is_page()
-            && kind.starts_with("text/html");
-        let moved =
-            self.base != self.app.base && (kind.starts_with("text/") || kind.contains("json"));
-        let response = if bridged || moved {
-            let changed = async {
-                let mut bytes = files.get(&entry.hash).await?.to_vec();
-                // A preview's name is random, so it stands in a file only as the base path.
-                if let (true, Ok(text)) = (moved, std::str::from_utf8(&bytes)) {
-                    bytes = text.replace(&self.app.base, &self.base).into();
-                }
+        let content_type = files::content_type(path);
+        let is_text = content_type.starts_with("text/") || content_type.contains("json");
+        let is_moved = is_text && self.base != self.built_base;
+        let is_bridged = self.has_bridge && is_page_load && content_type.starts_with("text/html");
 
-                Ok(if bridged {
-                    bridge::inject(&bytes, &self.base)
-                } else {
-                    bytes
-                }
-                .into())
-            };
-
-            let tag = format!(
-                "{}-{}",
-                entry.hash.as_str(),
-                if bridged { "bridged" } else { "moved" }
-            );
-            files::respond(path, &tag, asked, changed).await?
+        let response = if is_bridged || is_moved {
+            let variant = if is_bridged { "bridged" } else { "moved" };
+            let tag = format!("{}-{variant}", entry.hash.as_str());
+            files::respond(path, &tag, headers, self.rewrite(entry, is_bridged)).await?
         } else {
-            files::compressed(files, path, entry, asked).await?
+            files::compressed(self.files, path, entry, headers).await?
         };
 
-        let lasting = [
+        let is_found = response.status() != StatusCode::RANGE_NOT_SATISFIABLE;
+        let caching = (entry.immutable && is_found && !is_bridged).then_some([
             (header::CACHE_CONTROL, "public, max-age=31536000, immutable"),
             (header::VARY, "Accept-Encoding"),
-        ];
-        let found = response.status() != StatusCode::RANGE_NOT_SATISFIABLE;
-
-        Ok((
-            (entry.immutable && found && !bridged).then_some(lasting),
-            response,
-        )
-            .into_response())
+        ]);
+        Ok((caching, Extension(ServedFile(path.to_owned())), response).into_response())
     }
+
+    /// Returns a text file with the present base path in it and, if asked, the editor's bridge.
+    async fn rewrite(&self, entry: &Entry, add_bridge: bool) -> Result<Bytes, ApiError> {
+        let mut bytes = self.files.get(&entry.hash).await?;
+
+        // A preview's name is random, so it appears in a file only as the base path.
+        if self.base != self.built_base
+            && let Ok(text) = str::from_utf8(&bytes)
+        {
+            bytes = text.replace(self.built_base, self.base).into();
+        }
+        if add_bridge {
+            bytes = bridge::inject(&bytes, self.base).into();
+        }
+        Ok(bytes)
+    }
+}
+
+/// Returns whether a browser is loading a page, as opposed to something that a page uses.
+pub fn wants_page(request: &Parts) -> bool {
+    accepts(&request.headers, "text/html")
+}
+
+/// Adds the slash that a folder's page needs for its relative links.
+fn redirect_to_folder(request: &Parts) -> Response {
+    // The target is relative, so that it cannot lead to another host.
+    let folder = request.uri.path().rsplit('/').next().unwrap_or_default();
+    let target = match request.uri.query() {
+        Some(query) => format!("./{folder}/?{query}"),
+        None => format!("./{folder}/"),
+    };
+    Redirect::temporary(&target).into_response()
+}
+
+fn no_such_file() -> Response {
+    (
+        StatusCode::NOT_FOUND,
+        "There is no such file in this app.\n",
+    )
+        .into_response()
 }

@@ -1,4 +1,6 @@
-//! Runs a project's own build tool in its sandbox: Vite, Next.js, or whatever its `build` script names.
+//! Runs a project's own build tool in its sandbox: Vite, Next.js, or its `build` script.
+
+use std::time::Duration;
 
 use serde_json::Value;
 
@@ -12,14 +14,10 @@ use crate::toolchain::workspace::transfer::PROJECT;
 use crate::toolchain::{BuildError, Output, Target, Toolchain};
 use crate::{config, limits};
 
-const VITE: &str = include_str!(concat!(env!("OUT_DIR"), "/guest/vite.js"));
-const NEXT_CONFIG: &str = include_str!(concat!(env!("OUT_DIR"), "/guest/next/config.js"));
-const NEXT_FONTS: &str = include_str!(concat!(env!("OUT_DIR"), "/guest/next/fonts.js"));
-/// Next.js starts one worker fewer than `CIRCLE_NODE_TOTAL`, in place of one a core.
-const NEXT: &str = "NEXT_TELEMETRY_DISABLED=1 NEXT_IGNORE_INCORRECT_LOCKFILE=1 CIRCLE_NODE_TOTAL=2 node node_modules/next/dist/bin/next build";
-/// In the order in which Next.js looks for them.
-const NEXT_CONFIGS: [&str; 3] = ["js", "mjs", "ts"];
+const VITE_PROGRAM: &str = include_str!(concat!(env!("OUT_DIR"), "/guest/vite.js"));
+const VITE_PROGRAM_PATH: &str = "/tmp/builder.mjs";
 const SCRIPT_PATH: &str = "PATH=/app/node_modules/.bin:/opt/node/bin:/usr/bin:/bin";
+/// The folders in which a `build` script may leave its site.
 const SCRIPT_OUTPUTS: [&str; 6] = [
     "/app/dist",
     "/app/out",
@@ -29,244 +27,123 @@ const SCRIPT_OUTPUTS: [&str; 6] = [
     "/app/_site",
 ];
 
-/// The folder that holds the site, or what went wrong.
-type Made = Result<&'static str, Vec<BuildProblem>>;
+/// The folder of the sandbox that holds the built site, or what went wrong.
+pub type ToolResult = Result<&'static str, Vec<BuildProblem>>;
 
 /// One run of a build tool.
-struct Tool<'a> {
-    sandbox: &'a mut Sandbox,
+pub struct BuildTool<'a> {
+    pub sandbox: &'a mut Sandbox,
+    /// All that the tool has printed.
+    pub printed: String,
     /// The start of every command, which sets the project's variables.
-    prefix: Vec<String>,
-    time: std::time::Duration,
+    env_command: Vec<String>,
+    timeout: Duration,
     output: Output<'a>,
-    said: String,
 }
 
 impl Toolchain {
-    pub(crate) async fn run_toolchain(
+    /// Runs the build tool of the project's framework, in a sandbox that holds `tree`.
+    pub(super) async fn run_build_tool(
         &self,
         sandbox: &mut Sandbox,
         target: Target<'_>,
         tree: &Tree,
         output: Output<'_>,
-    ) -> Result<Made, BuildError> {
-        let variables = target
-            .recipe
-            .variables
-            .iter()
-            .map(|(name, value)| format!("{name}={value}"));
-        let prefix = [
-            "env".to_owned(),
-            format!("BASE_PATH={}", target.recipe.base),
-        ]
-        .into_iter()
-        .chain(variables)
-        .collect();
+    ) -> Result<ToolResult, BuildError> {
+        let settings = target.recipe;
+        let mut env_command = vec!["env".to_owned(), format!("BASE_PATH={}", settings.base)];
+        for (name, value) in settings.variables.iter() {
+            env_command.push(format!("{name}={value}"));
+        }
 
-        let time = config::seconds(self.config.sandbox.build_seconds);
-        let mut tool = Tool {
+        let mut tool = BuildTool {
             sandbox,
-            prefix,
-            time,
+            printed: String::new(),
+            env_command,
+            timeout: config::seconds(self.config.sandbox.build_seconds),
             output,
-            said: String::new(),
         };
-
         match target.template.framework {
-            Framework::Next => tool.next(tree, target.template.imported).await,
+            Framework::Next => tool.run_next(tree, target.template.imported).await,
             Framework::Script => {
                 let manifest = Value::from(self.manifest(tree).await?);
-                tool.script(manifest["scripts"]["build"].as_str().unwrap_or("false"))
-                    .await
+                let script = manifest["scripts"]["build"].as_str().unwrap_or("false");
+                tool.run_script(script).await
             }
-            _ => {
-                tool.vite(target.recipe.purpose == BuildPurpose::Preview)
-                    .await
-            }
+            _ => tool.run_vite(settings.purpose).await,
         }
     }
 }
 
-impl Tool<'_> {
-    async fn vite(&mut self, for_editor: bool) -> Result<Made, BuildError> {
+impl BuildTool<'_> {
+    async fn run_vite(&mut self, purpose: BuildPurpose) -> Result<ToolResult, BuildError> {
         self.sandbox
-            .write_file("/tmp/builder.mjs", VITE.as_bytes())
+            .write_file(VITE_PROGRAM_PATH, VITE_PROGRAM.as_bytes())
             .await?;
-        let job = ViteJob {
+
+        let job = to_json(&ViteJob {
             out_dir: "/tmp/out".to_owned(),
-            is_preview: for_editor,
-        };
-        if self
-            .run(&["node", "/tmp/builder.mjs", &to_json(&job)])
-            .await?
-        {
+            is_preview: purpose == BuildPurpose::Preview,
+        });
+        if self.run(&["node", VITE_PROGRAM_PATH, &job]).await? {
             return Ok(Ok("/tmp/out/site"));
         }
 
-        let report = self
-            .sandbox
-            .read_file("/tmp/out/problems.json")
-            .await
-            .unwrap_or_default();
-        Ok(Err(serde_json::from_slice(&report).unwrap_or_default()))
+        // A build that crashed has left no report.
+        let report = self.sandbox.read_file("/tmp/out/problems.json").await;
+        let problems = serde_json::from_slice(&report.unwrap_or_default());
+        Ok(Err(problems.unwrap_or_default()))
     }
 
-    async fn next(&mut self, tree: &Tree, imported: bool) -> Result<Made, BuildError> {
-        // Next.js would prefer these folders to src/app even when all their files are gone.
-        self.quietly(&["find", "app", "pages", "-type", "d", "-empty", "-delete"])
-            .await?;
-        self.wrap_next_config(tree).await?;
-        let mut argv: Vec<_> = NEXT.split(' ').collect();
-
-        if imported {
-            self.sandbox
-                .write_file("/tmp/fonts.cjs", NEXT_FONTS.as_bytes())
-                .await?;
-            argv.insert(0, "NEXT_FONT_GOOGLE_MOCKED_RESPONSES=/tmp/fonts.cjs");
-            let own = self
-                .sandbox
-                .read_file("/app/node_modules/next/package.json")
-                .await?;
-            let own: Value = serde_json::from_slice(&own).unwrap_or_default();
-            let major = own["version"]
-                .as_str()
-                .and_then(|version| version.split('.').next()?.parse::<u32>().ok());
-
-            // Only webpack can take the fonts' stand-in. From 16 on it is not the default, and no linter runs.
-            argv.push(if major < Some(16) {
-                "--no-lint"
-            } else {
-                "--webpack"
-            });
-        }
-
-        Ok(if self.run(&argv).await? {
-            Ok("/app/out")
-        } else {
-            Err(BuildProblem::by_next(&self.said).into_iter().collect())
-        })
-    }
-
-    /// Ours takes its place, and imports it.
-    async fn wrap_next_config(&mut self, tree: &Tree) -> Result<(), BuildError> {
-        let kind = NEXT_CONFIGS
-            .into_iter()
-            .find(|kind| tree.get(&format!("next.config.{kind}")).is_some());
-        let own = format!("next.config.own.{}", kind.unwrap_or("mjs"));
-
-        match kind {
-            Some(kind) => drop(
-                self.quietly(&["mv", &format!("next.config.{kind}"), &own])
-                    .await?,
-            ),
-            None => {
-                self.sandbox
-                    .write_file(&format!("{PROJECT}/{own}"), b"export default {}")
-                    .await?
-            }
-        }
-
-        let (name, import) = if kind == Some("ts") {
-            ("ts", "next.config.own")
-        } else {
-            ("mjs", own.as_str())
-        };
-        let text = format!("import own from './{import}'\n{NEXT_CONFIG}");
-        Ok(self
-            .sandbox
-            .write_file(&format!("{PROJECT}/next.config.{name}"), text.as_bytes())
-            .await?)
-    }
-
-    async fn script(&mut self, script: &str) -> Result<Made, BuildError> {
-        let failed = |message: &str| {
-            Ok(Err(vec![BuildProblem {
-                message: message.to_owned(),
-                path: None,
-                line: None,
-            }]))
-        };
-
+    async fn run_script(&mut self, script: &str) -> Result<ToolResult, BuildError> {
         if !self.run(&[SCRIPT_PATH, "sh", "-c", script]).await? {
-            return failed(&format!(
-                "The build script failed.\n{}",
-                tail(&self.said, limits::PROBLEM_CHARS / 2)
-            ));
+            let last_output = tail(&self.printed, limits::PROBLEM_CHARS / 2);
+            return Ok(failure(format!("The build script failed.\n{last_output}")));
         }
 
         for folder in SCRIPT_OUTPUTS {
-            if self
-                .quietly(&["test", "-f", &format!("{folder}/index.html")])
-                .await?
-            {
+            let front_page = format!("{folder}/index.html");
+            if self.run_quietly(&["test", "-f", &front_page]).await? {
                 return Ok(Ok(folder));
             }
         }
 
-        failed(
-            "The build script left no index.html in dist, out, build, .output/public or _site. Only static sites can be served.",
-        )
+        let message = "The build script left no index.html in dist, out, build, .output/public \
+                       or _site. Only static sites can be served.";
+        Ok(failure(message.to_owned()))
     }
 
-    async fn run(&mut self, argv: &[&str]) -> Result<bool, BuildError> {
-        let argv: Vec<_> = self
-            .prefix
-            .iter()
-            .map(String::as_str)
-            .chain(argv.iter().copied())
-            .collect();
+    /// Runs a command with the project's variables, and returns whether it succeeded. It may start
+    /// with further `NAME=value` words.
+    pub async fn run(&mut self, command: &[&str]) -> Result<bool, BuildError> {
+        let mut argv: Vec<&str> = self.env_command.iter().map(String::as_str).collect();
+        argv.extend(command);
 
-        let mut both = |text: &str| {
-            self.said.push_str(text);
+        let mut on_output = |text: &str| {
+            self.printed.push_str(text);
             (self.output)(text);
         };
-
-        Ok(self
+        let exit = self
             .sandbox
-            .run(&argv, PROJECT, self.time, &mut both)
-            .await?
-            .code
-            == Some(0))
+            .run(&argv, PROJECT, self.timeout, &mut on_output)
+            .await?;
+        Ok(exit.code == Some(0))
     }
 
-    async fn quietly(&mut self, argv: &[&str]) -> Result<bool, BuildError> {
-        Ok(self
+    /// Runs a short command whose output is of no interest, and returns whether it succeeded.
+    pub async fn run_quietly(&mut self, argv: &[&str]) -> Result<bool, BuildError> {
+        let exit = self
             .sandbox
             .run(argv, PROJECT, limits::GUEST_TIMEOUT, &mut |_| {})
-            .await?
-            .code
-            == Some(0))
+            .await?;
+        Ok(exit.code == Some(0))
     }
 }
 
-impl BuildProblem {
-    /// Next.js reports only in words. Its first error names a place as `src/app/page.tsx:3:7`.
-    fn by_next(said: &str) -> Option<Self> {
-        let lines = said
-            .lines()
-            .skip_while(|line| !line.to_lowercase().contains("error"));
-        let ours =
-            lines.filter(|line| !line.trim_start().starts_with("at ") || line.contains("(src/"));
-        let message = ours
-            .filter(|line| !line.trim().is_empty())
-            .collect::<Vec<_>>()
-            .join("\n");
-        let place = message.split([' ', '\n']).find_map(|word| {
-            let mut parts = word.trim_start_matches(['(', '.', '/']).split(':');
-            Some((
-                parts
-                    .next()
-                    .filter(|path| path.starts_with("src/"))?
-                    .to_owned(),
-                parts.next()?.parse().ok()?,
-            ))
-        });
-
-        let (path, line) = place.unzip();
-        (!message.is_empty()).then_some(Self {
-            message,
-            path,
-            line,
-        })
-    }
+fn failure(message: String) -> ToolResult {
+    Err(vec![BuildProblem {
+        message,
+        path: None,
+        line: None,
+    }])
 }

@@ -1,6 +1,7 @@
-//! Commands that a model may run: an argv from an allow-list, with its paths inside the project.
+//! The commands that a model may run: a program from an allow-list, on paths inside the project.
 //!
-//! These rules keep a model on track and give it clear answers. What contains a command is the sandbox.
+//! These rules keep a model on track and give it clear answers. It is the sandbox, and not these
+//! rules, that contains a command.
 
 use super::Role;
 use super::transfer::{self, Changes, PROJECT};
@@ -13,26 +14,31 @@ const PROGRAMS: [&str; 16] = [
     "cat", "cp", "diff", "find", "grep", "head", "ls", "mkdir", "mv", "node", "rm", "sort", "tail",
     "touch", "tsc", "wc",
 ];
+/// A shell's operators, which would reach the program as plain arguments.
 const OPERATORS: [&str; 9] = ["|", "||", "&", "&&", ";", "<", ">", ">>", "2>&1"];
 /// Options that would start a program that is not on the list.
 const LAUNCHERS: [&str; 5] = ["-exec", "-execdir", "-ok", "-okdir", "--compress-program"];
-pub(crate) const TSC: [&str; 4] = [
+/// The command that runs the project's own TypeScript compiler.
+pub const TSC: [&str; 4] = [
     "node",
     "node_modules/typescript/bin/tsc",
     "--pretty",
     "false",
 ];
 
-/// A command that passed the rules.
+/// A command that has passed the rules, as a program and its arguments.
 #[derive(Debug, PartialEq)]
 pub struct CommandLine(Vec<String>);
 
+/// How a command ended, and what it did to the project's files.
+// RENAME CommandOutcome
 pub struct Ran {
     pub exit: Exit,
     pub changes: Changes,
 }
 
 impl CommandLine {
+    /// Splits a line into words as a shell would. The error tells a model why it cannot be run.
     pub fn parse(line: &str) -> Result<Self, String> {
         let mut words = shlex::split(line).ok_or("its quotes are not balanced")?;
         if words.starts_with(&["npx".to_owned(), "tsc".to_owned()]) {
@@ -43,69 +49,79 @@ impl CommandLine {
         };
 
         if !PROGRAMS.contains(&program.as_str()) {
+            let allowed = PROGRAMS.join(", ");
             return Err(format!(
-                "`{program}` is not allowed. The app is built and served for you. Allowed are: {}",
-                PROGRAMS.join(", ")
+                "`{program}` is not allowed. The app is built and served for you. \
+                 Allowed are: {allowed}"
             ));
         }
 
-        let mut text_follows = false;
-        for arg in args {
-            if OPERATORS.contains(&arg.as_str()) || arg.starts_with("2>") {
-                return Err(format!(
-                    "there is no shell, so `{arg}` does not work. Run one program at a time"
-                ));
-            }
-
-            if program != "grep" && LAUNCHERS.contains(&arg.split('=').next().unwrap_or_default()) {
-                return Err(format!("`{arg}` is not allowed"));
-            }
-
-            if arg.contains('*') && !matches!(program.as_str(), "find" | "grep" | "node") {
-                return Err(format!(
-                    "there is no shell, so `{arg}` is not expanded. Name each file"
-                ));
-            }
-
-            let is_text = text_follows || program == "grep" && is_pattern(args, arg);
-            if !is_text && leaves_project(arg) {
+        for (index, arg) in args.iter().enumerate() {
+            check_needs_no_shell(program, arg)?;
+            if !is_text(program, args, index) && leaves_project(arg) {
                 return Err(format!(
                     "`{arg}` is outside the project. Use paths relative to it, without `..`"
                 ));
             }
-
-            text_follows = matches!(
-                (program.as_str(), arg.as_str()),
-                ("node", "-e" | "-p" | "--eval" | "--print") | ("grep", "-e")
-            );
         }
 
         if program == "tsc" {
             words.splice(..1, TSC.map(String::from));
         }
-
         Ok(Self(words))
     }
 
+    /// Returns whether the project's packages must be installed before it runs.
     pub fn needs_packages(&self) -> bool {
         self.0[0] == "node"
     }
 }
 
-/// grep's first operand is its pattern, unless an option gives one.
-fn is_pattern(args: &[String], arg: &String) -> bool {
+/// Refuses an argument that only a shell would understand, or that would start another program.
+fn check_needs_no_shell(program: &str, arg: &str) -> Result<(), String> {
+    if OPERATORS.contains(&arg) || arg.starts_with("2>") {
+        return Err(format!(
+            "there is no shell, so `{arg}` does not work. Run one program at a time"
+        ));
+    }
+
+    let option = arg.split('=').next().unwrap_or_default();
+    if program != "grep" && LAUNCHERS.contains(&option) {
+        return Err(format!("`{arg}` is not allowed"));
+    }
+
+    if arg.contains('*') && !matches!(program, "find" | "grep" | "node") {
+        return Err(format!(
+            "there is no shell, so `{arg}` is not expanded. Name each file"
+        ));
+    }
+    Ok(())
+}
+
+/// Returns whether the argument at `index` is a script or a pattern, and so no path.
+fn is_text(program: &str, args: &[String], index: usize) -> bool {
+    let previous = args[..index].last().map_or("", String::as_str);
+    match program {
+        "node" => matches!(previous, "-e" | "-p" | "--eval" | "--print"),
+        "grep" => previous == "-e" || grep_pattern_index(args) == Some(index),
+        _ => false,
+    }
+}
+
+/// Finds grep's first operand, which is its pattern unless an option gives one.
+fn grep_pattern_index(args: &[String]) -> Option<usize> {
     let gives_pattern = |arg: &String| match arg.strip_prefix("--") {
         Some(long) => long.starts_with("regexp") || long.split('=').next() == Some("file"),
         None => arg.starts_with('-') && arg.contains(['e', 'f']),
     };
-    !args.iter().any(gives_pattern)
-        && args
-            .iter()
-            .find(|arg| !arg.starts_with('-'))
-            .is_some_and(|first| std::ptr::eq(first, arg))
+    if args.iter().any(gives_pattern) {
+        return None;
+    }
+    args.iter().position(|arg| !arg.starts_with('-'))
 }
 
-/// Also looks at a value that is joined to its option, as in `--file=/x` and `-f/x`.
+/// Returns whether an argument is a path outside the project. That includes a value which is joined
+/// to its option, as in `--file=/x` and `-f/x`.
 fn leaves_project(arg: &str) -> bool {
     let value = match arg.strip_prefix('-') {
         Some(option) => option
@@ -117,6 +133,7 @@ fn leaves_project(arg: &str) -> bool {
 }
 
 impl Toolchain {
+    /// Runs a command on `tree` in the project's sandbox, and passes on its output as it comes.
     pub async fn run_command(
         &self,
         target: Target<'_>,
@@ -128,19 +145,11 @@ impl Toolchain {
         let _slot = self.slot().await;
         let mut workspace = self.workspace(target, Role::Project, tree).await?;
         let sandbox = workspace.sandbox();
-        let exit = sandbox
-            .run(
-                &command.0,
-                PROJECT,
-                config::seconds(self.config.sandbox.command_seconds),
-                output,
-            )
-            .await?;
 
-        Ok(Ran {
-            exit,
-            changes: transfer::changes(sandbox, PROJECT, tree).await?,
-        })
+        let timeout = config::seconds(self.config.sandbox.command_seconds);
+        let exit = sandbox.run(&command.0, PROJECT, timeout, output).await?;
+        let changes = transfer::read_changes(sandbox, PROJECT, tree).await?;
+        Ok(Ran { exit, changes })
     }
 }
 
@@ -170,7 +179,7 @@ mod tests {
 
     #[test]
     fn other_programs_shell_syntax_and_outside_paths_are_refused() {
-        for (line, words) in [
+        for (line, reason) in [
             ("sh -c ls", "`sh` is not allowed"),
             ("/bin/ls", "not allowed"),
             ("ls && ls", "no shell"),
@@ -188,7 +197,7 @@ mod tests {
             ("cat 'a", "quotes"),
         ] {
             let error = CommandLine::parse(line).unwrap_err();
-            assert!(error.contains(words), "{line}: {error}");
+            assert!(error.contains(reason), "{line}: {error}");
         }
     }
 }

@@ -1,6 +1,7 @@
-//! A sandbox for an outside agent. It is never the project's own, since it has two ways out: the registry, and its run's routes.
-
-use std::path::Path;
+//! Runs an external agent in a sandbox.
+//!
+//! That is never the project's own sandbox, since this one has two ways out: to the package
+//! registry, and to the routes of its run.
 
 use axum::Router;
 use tokio::sync::SemaphorePermit;
@@ -15,121 +16,140 @@ use crate::toolchain::packages::registry_proxy;
 use crate::toolchain::{BuildError, Target, Toolchain};
 
 /// Where the run's routes appear, on the sandbox's own loopback.
+// RENAME RUN_ROUTES_URL
 pub const DOOR: &str = "http://127.0.0.1:7700";
-const DOOR_PORT: u16 = 7700;
-/// Node looks for packages in every folder above, so the project's own `node_modules` stays free for the agent to write.
+const RUN_ROUTES_PORT: u16 = 7700;
+/// Where the project's packages are mounted. Node.js looks for them in every folder above a file,
+/// so the project's own `node_modules` stays free for the agent to write.
 const PACKAGES: &str = "/node_modules";
-const PATH: &str = "/app/node_modules/.bin:/node_modules/.bin:/opt/node/bin:/opt/node/lib/node_modules/npm/bin:/usr/local/bin:/usr/bin:/bin";
+const PATH: &str = "/app/node_modules/.bin:/node_modules/.bin:/opt/node/bin:\
+                    /opt/node/lib/node_modules/npm/bin:/usr/local/bin:/usr/bin:/bin";
+/// What an agent's own builds and installs leave behind, by the start of its path.
+const LEFTOVERS: [&str; 4] = [".git/", "dist/", "out/", "package-lock.json"];
 
+/// One start of an external agent.
+// RENAME AgentSession
 pub struct Session<'a> {
     pub agent: &'a OutsideAgent,
     pub job: Job,
-    /// To be put in place first, by their paths.
+    /// The paths and texts of files to write before it starts.
     pub files: Vec<(&'static str, String)>,
+    /// The routes of its run.
+    // RENAME routes
     pub door: Router,
 }
 
 impl Toolchain {
-    /// To be held while one runs. It takes none of the slots for builds, since it mostly waits for a model.
-    pub async fn agent_slot(&self, waiting: impl FnOnce()) -> Option<SemaphorePermit<'_>> {
+    /// Waits for the permit to run an agent, and calls `on_wait` first if none is free. An agent
+    /// takes none of the slots for builds, since it mostly waits for a model.
+    pub async fn agent_slot(&self, on_wait: impl FnOnce()) -> Option<SemaphorePermit<'_>> {
         if self.agents.available_permits() == 0 {
-            waiting();
+            on_wait();
         }
         self.agents.acquire().await.ok()
     }
 
-    /// `output` takes the pipe's number and its text.
+    /// Runs an agent on `tree`, and returns how it ended and what it changed. `output` receives the
+    /// number of a pipe, 0 for stdout and 1 for stderr, and its text.
     pub async fn run_agent(
         &self,
         target: Target<'_>,
         tree: &Tree,
-        Session {
-            agent,
-            mut job,
-            files,
-            door,
-        }: Session<'_>,
+        mut session: Session<'_>,
         output: &mut (dyn FnMut(usize, &str) + Send),
     ) -> Result<(Exit, Changes), BuildError> {
         let engine = self.engine().await?;
         let tree = &self.files.without_secrets(tree).await?;
+        let mut spec = self.agent_spec(session.agent, target, tree).await?;
 
-        if let Some(missing) = agent.mounts.iter().find(|folder| !Path::exists(folder)) {
-            return Err(BuildError::Project(format!(
-                "its folder {} does not exist on the server",
-                missing.display()
-            )));
-        }
-
-        let registry = HostSocket::bind(engine, &self.cache).map_err(cache_error)?;
-        let run = HostSocket::bind(engine, &self.cache).map_err(cache_error)?;
-        let mut mounts = vec![registry.mount("/run/registry"), run.mount("/run/door")];
-        mounts.extend(agent.mounts.iter().cloned().map(Mount::InPlace));
-
-        if target.template.has_packages() {
-            mounts.extend(
-                self.installed(target.template, tree)
-                    .await?
-                    .map(|folder| Mount::ReadOnly(folder, PACKAGES)),
-            );
-        }
-
-        let spec = Spec::new(&self.config.sandbox, mounts);
-        let mut sandbox = Sandbox::start(
-            engine,
-            &Spec {
-                memory_mb: agent.memory_mb.unwrap_or(spec.memory_mb),
-                ..spec
-            },
-        )
-        .await?;
-
-        let npm = format!("http://127.0.0.1:{}/", registry_proxy::PORT);
-        for (name, value) in [
-            ("PATH", PATH),
-            ("npm_config_registry", &npm),
-            ("npm_config_package_lock", "false"),
-            ("npm_config_audit", "false"),
-        ] {
-            job.env.entry(name.to_owned()).or_insert(value.to_owned());
-        }
+        let registry_socket = HostSocket::bind(engine, &self.cache).map_err(cache_error)?;
+        let run_socket = HostSocket::bind(engine, &self.cache).map_err(cache_error)?;
+        spec.mounts.push(registry_socket.mount("/run/registry"));
+        spec.mounts.push(run_socket.mount("/run/door"));
+        let mut sandbox = Sandbox::start(engine, &spec).await?;
+        add_default_variables(&mut session.job);
 
         let work = async {
-            self.fill(&mut sandbox, tree).await?;
-            // Vite keeps its scratch files in the nearest `node_modules`.
-            for (path, text) in files
-                .iter()
-                .chain([&("/app/node_modules/.keep", String::new())])
-            {
-                sandbox.write_file(path, text.as_bytes()).await?;
-            }
+            self.copy_into(&mut sandbox, tree).await?;
+            prepare(&mut sandbox, &session.files).await?;
+            let exit = sandbox.run_agent(&session.job, PROJECT, output).await?;
 
-            sandbox
-                .forward_port(registry_proxy::PORT, "/run/registry/socket")
-                .await?;
-            sandbox.forward_port(DOOR_PORT, "/run/door/socket").await?;
-            let exit = sandbox.run_agent(&job, PROJECT, output).await?;
-            let mut changes = transfer::changes(&mut sandbox, PROJECT, tree).await?;
-
-            // Its own builds and installs leave these behind.
-            let litter = |path: &str| {
-                [".git/", "dist/", "out/", "package-lock.json"]
-                    .iter()
-                    .any(|start| path.starts_with(start))
-                    && tree.get(path).is_none()
-            };
-
-            changes.written.retain(|(path, _)| {
-                !(litter(path.as_str())
-                    && (target.template.has_packages() || path.as_str().starts_with('.')))
-            });
-
+            let mut changes = transfer::read_changes(&mut sandbox, PROJECT, tree).await?;
+            changes
+                .written
+                .retain(|(path, _)| !is_leftover(path.as_str(), target, tree));
             Ok((exit, changes))
         };
 
         let proxy = registry_proxy::router(self.registry().await?.clone());
-        registry
-            .serve_during(proxy, run.serve_during(door, work))
-            .await
+        let work = run_socket.serve_during(session.door, work);
+        registry_socket.serve_during(proxy, work).await
     }
+
+    /// Returns the limits of an agent's sandbox, and its mounts other than the sockets.
+    async fn agent_spec(
+        &self,
+        agent: &OutsideAgent,
+        target: Target<'_>,
+        tree: &Tree,
+    ) -> Result<Spec, BuildError> {
+        let mut mounts = Vec::new();
+        for folder in &agent.mounts {
+            if !folder.exists() {
+                let folder = folder.display();
+                let message = format!("its folder {folder} does not exist on the server");
+                return Err(BuildError::Project(message));
+            }
+            mounts.push(Mount::InPlace(folder.clone()));
+        }
+
+        if target.template.has_packages()
+            && let Some(packages) = self.installed(target.template, tree).await?
+        {
+            mounts.push(Mount::ReadOnly(packages, PACKAGES));
+        }
+
+        let mut spec = Spec::new(&self.config.sandbox, mounts);
+        spec.memory_mb = agent.memory_mb.unwrap_or(spec.memory_mb);
+        Ok(spec)
+    }
+}
+
+/// Sets the variables that npm needs in the sandbox, unless the agent's settings have them.
+fn add_default_variables(job: &mut Job) {
+    let registry = format!("http://127.0.0.1:{}/", registry_proxy::PORT);
+    for (name, value) in [
+        ("PATH", PATH),
+        ("npm_config_registry", &registry),
+        ("npm_config_package_lock", "false"),
+        ("npm_config_audit", "false"),
+    ] {
+        job.env.entry(name.to_owned()).or_insert(value.to_owned());
+    }
+}
+
+/// Writes the agent's own files, and opens the two ports that lead to the server.
+async fn prepare(sandbox: &mut Sandbox, files: &[(&str, String)]) -> Result<(), BuildError> {
+    for (path, text) in files {
+        sandbox.write_file(path, text.as_bytes()).await?;
+    }
+    // Vite keeps its temporary files in the nearest `node_modules`, which must be writable.
+    sandbox.write_file("/app/node_modules/.keep", b"").await?;
+
+    sandbox
+        .forward_port(registry_proxy::PORT, "/run/registry/socket")
+        .await?;
+    sandbox
+        .forward_port(RUN_ROUTES_PORT, "/run/door/socket")
+        .await?;
+    Ok(())
+}
+
+/// Returns whether a file is new, and only left over from the agent's own builds and installs.
+fn is_leftover(path: &str, target: Target<'_>, before: &Tree) -> bool {
+    // A project with no packages has no builds or installs, so there such a name is its own.
+    let can_be_left_over = target.template.has_packages() || path.starts_with('.');
+    can_be_left_over
+        && before.get(path).is_none()
+        && LEFTOVERS.iter().any(|start| path.starts_with(start))
 }

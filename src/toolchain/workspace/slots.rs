@@ -1,9 +1,10 @@
 //! Build slots, shared fairly between members.
 //!
-//! A free slot goes to the waiting member who holds the fewest. That alone would not help against builds that hang, since those free no
-//! slot for minutes. So there is one spare slot, for a member who holds none while every other slot is taken by a slow job.
+//! A free slot goes to the waiting member who holds the fewest. That alone would not help against
+//! builds that hang, since those free no slot for minutes. So there is one spare slot, for a member
+//! who holds none while every other slot is taken by a slow job.
 
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tokio::time::Instant;
 
@@ -20,13 +21,14 @@ pub async fn on_behalf_of<T>(member: UserId, work: impl Future<Output = T>) -> T
     MEMBER.scope(member, work).await
 }
 
+/// Limits how many builds and checks a worker runs at once.
 pub struct Slots {
     capacity: usize,
     jobs: Mutex<Jobs>,
     changed: Notify,
 }
 
-/// A job's place in the line and, once it is given one, its slot. Dropping it gives up either.
+/// A job's place in the queue and, once it is given one, its slot. Dropping it gives up either.
 pub struct Slot<'a> {
     slots: &'a Slots,
     number: u64,
@@ -34,19 +36,20 @@ pub struct Slot<'a> {
 
 #[derive(Default)]
 struct Jobs {
-    /// In order of arrival.
+    /// The waiting and the running jobs, in order of arrival.
     all: Vec<Job>,
     next_number: u64,
 }
 
 struct Job {
     number: u64,
-    /// It is `None` for work that is no run's, such as `doctor`'s.
+    /// Whom it is for. Work that belongs to no run has `None`.
     member: Option<UserId>,
-    /// When it was given its slot.
+    /// When it was given its slot, or `None` while it waits.
     started: Option<Instant>,
-    /// How many slots its member has been given while it waited. This makes members take turns, however long one's line is.
-    passed_by_own: usize,
+    /// How many slots its member has been given while it waited. This makes members take
+    /// turns, however many jobs one of them has queued.
+    times_overtaken: usize,
 }
 
 impl Slots {
@@ -60,14 +63,16 @@ impl Slots {
 
     /// Waits for a slot.
     pub async fn take(&self) -> Slot<'_> {
+        let member = MEMBER.try_with(UserId::clone).ok();
         let slot = Slot {
             slots: self,
-            number: self.jobs().add(MEMBER.try_with(UserId::clone).ok()),
+            number: self.jobs.lock().add(member),
         };
+
         loop {
             let changed = self.changed.notified();
-            if self.jobs().try_start(slot.number, self.capacity) {
-                // The next in line may fit too.
+            if self.jobs.lock().try_start(slot.number, self.capacity) {
+                // The next in the queue may fit too.
                 self.changed.notify_waiters();
                 return slot;
             }
@@ -76,16 +81,13 @@ impl Slots {
             let _ = tokio::time::timeout(limits::POLL, changed).await;
         }
     }
-
-    fn jobs(&self) -> MutexGuard<'_, Jobs> {
-        self.jobs.lock()
-    }
 }
 
 impl Drop for Slot<'_> {
     fn drop(&mut self) {
         self.slots
-            .jobs()
+            .jobs
+            .lock()
             .all
             .retain(|job| job.number != self.number);
         self.slots.changed.notify_waiters();
@@ -93,55 +95,58 @@ impl Drop for Slot<'_> {
 }
 
 impl Jobs {
+    /// Queues a job, and returns its number.
     fn add(&mut self, member: Option<UserId>) -> u64 {
         self.next_number += 1;
         self.all.push(Job {
             number: self.next_number,
             member,
             started: None,
-            passed_by_own: 0,
+            times_overtaken: 0,
         });
 
         self.next_number
     }
 
-    /// Starts the job if it is next in line and there is room for it.
+    /// Starts the job if it is next in the queue and there is room, and returns whether it did.
     fn try_start(&mut self, number: u64, capacity: usize) -> bool {
-        let running: Vec<_> = self
-            .all
-            .iter()
-            .filter(|job| job.started.is_some())
-            .collect();
-        let held_by =
-            |member: &Option<UserId>| running.iter().filter(|job| job.member == *member).count();
-
-        let waiting = self.all.iter().filter(|job| job.started.is_none());
-        let next = waiting.min_by_key(|job| (held_by(&job.member), job.passed_by_own));
-        let Some(member) = next
-            .filter(|job| job.number == number)
-            .map(|job| job.member.clone())
-        else {
+        let Some(next) = self.next_to_start() else {
             return false;
         };
-
-        let all_slow = running
-            .iter()
-            .filter_map(|job| job.started)
-            .all(|started| started.elapsed() >= limits::SLOW_BUILD);
-        let gets_spare = running.len() == capacity && all_slow && held_by(&member) == 0;
-        if running.len() >= capacity && !gets_spare {
+        if next.number != number || !self.has_room_for(next, capacity) {
             return false;
         }
 
+        let member = next.member.clone();
         for job in self.all.iter_mut().filter(|job| job.member == member) {
             if job.number == number {
                 job.started = Some(Instant::now());
             } else {
-                job.passed_by_own += 1;
+                job.times_overtaken += 1;
             }
         }
-
         true
+    }
+
+    fn next_to_start(&self) -> Option<&Job> {
+        let waiting = self.all.iter().filter(|job| job.started.is_none());
+        waiting.min_by_key(|job| (self.slots_held_by_member_of(job), job.times_overtaken))
+    }
+
+    /// Returns whether a slot is free, or the job may have the spare one.
+    fn has_room_for(&self, job: &Job, capacity: usize) -> bool {
+        let start_times: Vec<_> = self.all.iter().filter_map(|job| job.started).collect();
+        if start_times.len() != capacity {
+            return start_times.len() < capacity;
+        }
+
+        let is_slow = |started: &Instant| started.elapsed() >= limits::SLOW_BUILD;
+        start_times.iter().all(is_slow) && self.slots_held_by_member_of(job) == 0
+    }
+
+    fn slots_held_by_member_of(&self, job: &Job) -> usize {
+        let is_held = |other: &&Job| other.started.is_some() && other.member == job.member;
+        self.all.iter().filter(is_held).count()
     }
 }
 
@@ -153,9 +158,9 @@ mod tests {
 
     use super::*;
 
-    const HANGING: u64 = 180;
+    const HANGING_SECONDS: u64 = 180;
 
-    /// Runs jobs one after another, each for so many seconds, and gives the second at which the last one ended.
+    /// Runs jobs of these lengths one after another, and returns the second at which the last ends.
     async fn run(slots: &Slots, member: &UserId, seconds: &[u64]) -> u64 {
         let start = Instant::now();
         for &length in seconds {
@@ -170,31 +175,31 @@ mod tests {
         for capacity in [1, 2] {
             let slots = Slots::new(capacity);
             let [hog, other] = [(); 2].map(|()| UserId::generate());
-            let hanging = join_all((0..6).map(|_| run(&slots, &hog, &[HANGING])));
+            let hanging = join_all((0..6).map(|_| run(&slots, &hog, &[HANGING_SECONDS])));
 
             let (hog_ends, other_end) =
                 tokio::join!(biased; hanging, run(&slots, &other, &[1, 1, 1, 1]));
             assert_eq!(other_end, limits::SLOW_BUILD.as_secs() + 4);
             assert_eq!(
                 hog_ends.into_iter().max(),
-                Some(6 * HANGING / capacity as u64)
+                Some(6 * HANGING_SECONDS / capacity as u64)
             );
         }
     }
 
     #[tokio::test(start_paused = true)]
-    async fn members_take_turns_however_long_ones_line_is() {
+    async fn members_take_turns_however_long_ones_queue_is() {
         let slots = Slots::new(1);
         let [hog, other] = [(); 2].map(|()| UserId::generate());
-        let line = join_all((0..20).map(|_| run(&slots, &hog, &[2])));
+        let queue = join_all((0..20).map(|_| run(&slots, &hog, &[2])));
 
-        let (hog_ends, other_end) = tokio::join!(biased; line, run(&slots, &other, &[2]));
+        let (hog_ends, other_end) = tokio::join!(biased; queue, run(&slots, &other, &[2]));
         assert!(other_end <= 6, "{other_end}");
         assert_eq!(hog_ends.into_iter().max(), Some(42));
     }
 
     #[tokio::test(start_paused = true)]
-    async fn a_job_that_stops_waiting_leaves_the_line() {
+    async fn a_job_that_stops_waiting_leaves_the_queue() {
         let slots = Slots::new(1);
         let held = slots.take().await;
         assert!(

@@ -1,158 +1,190 @@
-//! Moves trees into a project's sandbox and files back out, under the caps on size and count.
+//! Moves a project's files into its sandbox and back out, under the limits on size and count.
+
+use std::collections::HashSet;
+use std::fmt::Display;
 
 use bytes::Bytes;
 
 use super::{Role, Workspace};
 use crate::files::Tree;
 use crate::limits;
-use crate::protocol::ids::ProjectId;
 use crate::protocol::projects::{NoRoom, ProjectPath};
-use crate::protocol::text::shorten;
+use crate::protocol::text::{shorten, to_json};
 use crate::sandbox::{Mount, Sandbox, Spec};
 use crate::toolchain::packages::install::SCRATCH;
 use crate::toolchain::{BuildError, Target, Toolchain};
 
+/// The folder of a sandbox that holds the project.
+// RENAME PROJECT_DIR
 pub const PROJECT: &str = "/app";
+/// How much of a path is shown when its file is skipped.
+const SHOWN_PATH_CHARS: usize = 200;
 
 /// How a folder in a sandbox differs from a tree.
 #[derive(Default)]
+// RENAME SandboxChanges
 pub struct Changes {
     pub written: Vec<(ProjectPath, Bytes)>,
     pub deleted: Vec<ProjectPath>,
-    /// What could not be taken, each with its reason.
+    /// The files that could not be taken, each as `<path>: <reason>`.
     pub skipped: Vec<String>,
 }
 
 impl Toolchain {
-    /// One of the project's sandboxes, with exactly `tree` in it, and its packages if they are installed.
-    pub(crate) async fn workspace(
+    /// Opens one of the project's sandboxes, with exactly `tree` in it, and with its packages if
+    /// they are installed.
+    // RENAME open_workspace
+    pub(in crate::toolchain) async fn workspace(
         &self,
         target: Target<'_>,
         role: Role,
         tree: &Tree,
     ) -> Result<Workspace, BuildError> {
-        let packages = if target.template.has_packages() {
-            self.installed(target.template, tree).await?
-        } else {
-            None
-        };
-        let mounts = packages.map(|folder| {
-            let scratch = SCRATCH.into_iter().take(if target.template.imported {
-                SCRATCH.len()
-            } else {
-                1
-            });
-            [Mount::ReadOnly(folder, "/app/node_modules")]
-                .into_iter()
-                .chain(scratch.map(Mount::Scratch))
-                .collect()
-        });
-
-        let spec = Spec::new(&self.config.sandbox, mounts.unwrap_or_default());
+        let mounts = self.package_mounts(target, tree).await?;
+        let spec = Spec::new(&self.config.sandbox, mounts);
         let role = if target.warm { role } else { Role::Project };
-        let key = if role == Role::Project {
-            String::new()
-        } else {
-            crate::toolchain::bundle::quick::setting(target, tree)
+        let key = match role {
+            Role::Project => String::new(),
+            _ => settings_key(target, tree),
         };
+        let engine = self.engine().await?;
 
-        self.open_filled((target.project, role), &spec, &key, tree)
-            .await
-    }
-
-    /// A kept sandbox may be found dead only now, and is then replaced.
-    pub(crate) async fn open_filled(
-        &self,
-        place: (&ProjectId, Role),
-        spec: &Spec,
-        key: &str,
-        tree: &Tree,
-    ) -> Result<Workspace, BuildError> {
         loop {
             let mut workspace = self
                 .workspaces
-                .open(place, self.engine().await?, spec.clone(), key.to_owned())
+                .open(target.project, role, engine, spec.clone(), key.clone())
                 .await?;
-            match self.fill(workspace.sandbox(), tree).await {
+
+            match self.copy_into(workspace.sandbox(), tree).await {
+                Ok(()) => return Ok(workspace),
+                // A kept sandbox may be found dead only now, and is then replaced.
                 Err(_) if workspace.is_reused && !workspace.sandbox().is_usable() => {}
-                filled => return filled.map(|()| workspace),
+                Err(error) => return Err(error),
             }
         }
     }
 
-    /// Makes the sandbox's project folder hold exactly `tree`, less its secrets. Whatever a sandbox holds, its code can print or build into a page.
-    pub(crate) async fn fill(&self, sandbox: &mut Sandbox, tree: &Tree) -> Result<(), BuildError> {
-        let tree = &self.files.for_building(tree).await?;
-        let wanted = tree
+    /// Returns the mounts of a project's `node_modules`, and of the folders in it that tools write.
+    async fn package_mounts(
+        &self,
+        target: Target<'_>,
+        tree: &Tree,
+    ) -> Result<Vec<Mount>, BuildError> {
+        if !target.template.has_packages() {
+            return Ok(Vec::new());
+        }
+        let Some(packages) = self.installed(target.template, tree).await? else {
+            return Ok(Vec::new());
+        };
+
+        // Our own templates write only to the first.
+        let scratch_folders = if target.template.imported {
+            &SCRATCH[..]
+        } else {
+            &SCRATCH[..1]
+        };
+        let mut mounts = vec![Mount::ReadOnly(packages, "/app/node_modules")];
+        mounts.extend(scratch_folders.iter().copied().map(Mount::Scratch));
+        Ok(mounts)
+    }
+
+    /// Makes the sandbox's project folder hold exactly `tree`, less its secrets. Whatever a sandbox
+    /// holds, its code can print or build into a page.
+    pub(super) async fn copy_into(
+        &self,
+        sandbox: &mut Sandbox,
+        tree: &Tree,
+    ) -> Result<(), BuildError> {
+        let tree = self.files.for_building(tree).await?;
+        let digests = tree
             .iter()
             .map(|(path, entry)| (path.as_str(), &entry.hash))
             .collect();
+        let missing = sandbox.prune(PROJECT, &digests).await?;
 
-        for path in sandbox
-            .prune(PROJECT, &wanted)
-            .await?
-            .into_iter()
-            .take(limits::TREE_FILES)
-        {
-            if let Some(bytes) = self.files.read(tree, &path).await? {
-                sandbox
-                    .write_file(&format!("{PROJECT}/{path}"), &bytes)
-                    .await?;
+        for path in missing.iter().take(limits::TREE_FILES) {
+            if let Some(bytes) = self.files.read(&tree, path).await? {
+                let path = format!("{PROJECT}/{path}");
+                sandbox.write_file(&path, &bytes).await?;
             }
         }
-
         Ok(())
     }
 }
 
-/// Reads regular files only. The listing is untrusted, so the bytes that arrive are what is counted.
-pub async fn changes(
+/// Returns a text that changes whenever something does that a running program may have read only
+/// once. The program is then started afresh.
+fn settings_key(target: Target<'_>, tree: &Tree) -> String {
+    let settings_files: Vec<_> = tree
+        .iter()
+        .filter(|(path, _)| is_settings_file(path.as_str()))
+        .collect();
+    let settings = target.recipe;
+    to_json(&(settings_files, &settings.base, &settings.variables))
+}
+
+fn is_settings_file(path: &str) -> bool {
+    let is_in_root = !path.contains('/');
+    (is_in_root && (path.starts_with('.') || path.contains("config")))
+        || path.ends_with("package.json")
+        || path.ends_with("tsconfig.json")
+}
+
+/// Reads how a sandbox's folder `root` differs from `before`. Only regular files are taken.
+///
+/// The sandbox's listing is not trusted, so the limit on size counts the bytes that arrive.
+pub async fn read_changes(
     sandbox: &mut Sandbox,
     root: &str,
     before: &Tree,
 ) -> Result<Changes, BuildError> {
-    let too_much = || BuildError::Project(NoRoom::TreeSize.to_string());
+    let too_large = || BuildError::Project(NoRoom::TreeSize.to_string());
     let listing = sandbox.list_files(root).await?;
     if listing.len() > limits::TREE_FILES {
-        return Err(too_much());
+        return Err(too_large());
     }
 
-    let present: std::collections::HashSet<_> =
-        listing.iter().map(|listed| listed.path.as_str()).collect();
-    let deleted = before
-        .iter()
-        .map(|(path, _)| path)
-        .filter(|path| !present.contains(path.as_str()))
-        .cloned()
-        .collect();
-
-    let mut changes = Changes {
-        deleted,
-        ..Changes::default()
-    };
-
-    let mut room = limits::TREE_BYTES;
-    for listed in &listing {
-        let mut skip = |why: &dyn std::fmt::Display| {
-            changes
-                .skipped
-                .push(format!("{}: {why}", shorten(&listed.path, 200)))
-        };
-        match (ProjectPath::new(&listed.path), &listed.hash) {
-            (Err(error), _) => skip(&error),
-            (_, None) => skip(&"it is a link, or no regular file"),
-            _ if listed.size > limits::FILE_BYTES => skip(&NoRoom::FileSize),
-            (Ok(path), Some(hash))
-                if before
-                    .get(path.as_str())
-                    .is_some_and(|entry| entry.hash.as_str() == hash) => {}
-            (Ok(path), Some(_)) => {
-                let bytes = sandbox.read_file(&format!("{root}/{path}")).await?;
-                room = room.checked_sub(bytes.len() as u64).ok_or_else(too_much)?;
-                changes.written.push((path, bytes.into()));
-            }
+    let mut changes = Changes::default();
+    let present: HashSet<_> = listing.iter().map(|file| file.path.as_str()).collect();
+    for (path, _) in before.iter() {
+        if !present.contains(path.as_str()) {
+            changes.deleted.push(path.clone());
         }
     }
 
+    let mut bytes_left = limits::TREE_BYTES;
+    for file in &listing {
+        let path = match ProjectPath::new(&file.path) {
+            Ok(path) => path,
+            Err(error) => {
+                changes.skip(&file.path, error);
+                continue;
+            }
+        };
+        let Some(hash) = &file.hash else {
+            changes.skip(&file.path, "it is a link, or no regular file");
+            continue;
+        };
+        if file.size > limits::FILE_BYTES {
+            changes.skip(&file.path, NoRoom::FileSize);
+            continue;
+        }
+
+        let old_entry = before.get(path.as_str());
+        if old_entry.is_none_or(|entry| entry.hash.as_str() != hash) {
+            let bytes = sandbox.read_file(&format!("{root}/{path}")).await?;
+            bytes_left = bytes_left
+                .checked_sub(bytes.len() as u64)
+                .ok_or_else(too_large)?;
+            changes.written.push((path, bytes.into()));
+        }
+    }
     Ok(changes)
+}
+
+impl Changes {
+    fn skip(&mut self, path: &str, reason: impl Display) {
+        let path = shorten(path, SHOWN_PATH_CHARS);
+        self.skipped.push(format!("{path}: {reason}"));
+    }
 }

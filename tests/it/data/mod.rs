@@ -1,7 +1,10 @@
-//! Apps' data.
+//! Apps' data: documents, their rules, live changes, and the owner's routes.
 
+mod browser_check;
 mod documents;
+mod limits;
 mod live;
+mod numbers;
 mod owner;
 mod runs;
 mod site_rules;

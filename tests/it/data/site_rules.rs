@@ -4,6 +4,7 @@ use reqwest::Method;
 
 use crate::support::*;
 
+/// Saves `rules` as the project's data.json, and publishes that version.
 async fn publish_rules(kiln: &Kiln, project: &str, rules: Value) -> Log {
     kiln.save(project, "data.json", &rules.to_string())
         .await
@@ -17,7 +18,7 @@ async fn publish_rules(kiln: &Kiln, project: &str, rules: Value) -> Log {
 async fn no_way_back_to_an_older_version_opens_private_documents() {
     let kiln = Kiln::start([]).await;
     let (project, _) = kiln.ruled(json!({"posts": "anyone"})).await;
-    let at = format!("/projects/{project}");
+    let project_path = format!("/projects/{project}");
     let site = kiln.site(&project, "notes").await;
     publish_rules(
         &kiln,
@@ -31,7 +32,7 @@ async fn no_way_back_to_an_older_version_opens_private_documents() {
     let stranger = kiln.stranger(&site);
     let note = author.create("notes", json!({"text": "Mine"})).await;
     let post = author.create("posts", json!({"text": "Mine"})).await;
-    let still_private = async || {
+    let assert_still_private = async || {
         assert_eq!(other.status(&format!("GET notes/{note}")).await, 404);
         assert_eq!(stranger.status(&format!("GET posts/{post}")).await, 401);
         assert_eq!(stranger.status(&format!("DELETE posts/{post}")).await, 401);
@@ -39,20 +40,18 @@ async fn no_way_back_to_an_older_version_opens_private_documents() {
     };
     assert_eq!(stranger.status("GET votes").await, 200);
 
-    assert_eq!(
-        kiln.post(&format!("{at}/site/rollback"), json!({})).await.1["version"],
-        1
-    );
-    still_private().await;
+    let rollback = format!("{project_path}/site/rollback");
+    assert_eq!(kiln.post(&rollback, json!({})).await.1["version"], 1);
+    assert_still_private().await;
     assert_eq!(
         stranger.status("GET votes").await,
         401,
         "what the older version keeps closed is closed at once"
     );
 
-    kiln.owner().delete(&format!("{at}/site")).await;
-    kiln.post(&format!("{at}/site/rollback"), json!({})).await;
-    still_private().await;
+    kiln.owner().delete(&format!("{project_path}/site")).await;
+    kiln.post(&rollback, json!({})).await;
+    assert_still_private().await;
 
     // Neither a version that names no rule, nor one with a broken file, makes the site forget.
     kiln.save(&project, "data.json", "[1]").await.preview();
@@ -62,16 +61,16 @@ async fn no_way_back_to_an_older_version_opens_private_documents() {
     assert_eq!(author.status("GET notes").await, 409);
 
     publish_rules(&kiln, &project, json!({})).await;
-    still_private().await;
+    assert_still_private().await;
 
-    kiln.finish(kiln.api(Method::POST, &format!("{at}/versions/1/restore")))
+    kiln.finish(kiln.api(Method::POST, &format!("{project_path}/versions/1/restore")))
         .await
         .preview();
-    let (status, refused) = kiln.post(&format!("{at}/publish"), json!({})).await;
-    assert_eq!(
-        (status, text(&refused["error"]["code"])),
-        (409, "opens_data")
-    );
+    let (status, refused) = kiln
+        .post(&format!("{project_path}/publish"), json!({}))
+        .await;
+    assert_eq!(status, 409);
+    assert_eq!(refused["error"]["code"], "opens_data");
     assert_has(
         text(&refused["error"]["message"]),
         "anyone who may open the site could read the 1 document in posts",
@@ -80,15 +79,10 @@ async fn no_way_back_to_an_older_version_opens_private_documents() {
     let opened =
         json!({"collection": "posts", "documents": 1, "operation": "change", "to": "anyone"});
     assert_eq!(refused["error"]["details"]["openings"][1], opened);
-    assert_has(
-        &kiln
-            .cli(&format!("projects publish {project}"))
-            .await
-            .stderr,
-        "--confirm-access",
-    );
+    let unconfirmed = kiln.cli(&format!("projects publish {project}")).await;
+    assert_has(&unconfirmed.stderr, "--confirm-access");
 
-    still_private().await;
+    assert_still_private().await;
 
     kiln.cli(&format!("projects publish {project} --confirm-access"))
         .await
@@ -132,10 +126,10 @@ async fn a_document_that_is_stored_while_the_version_waits_to_be_built_stops_the
         .preview();
 
     kiln.server.kill().await.unwrap();
-    let mut api_alone = kiln
+    let mut api_only = kiln
         .home
         .command(&["serve", "--role", "api", "--listen", &kiln.address]);
-    kiln.server = kiln.home.serve(&mut api_alone).await.0;
+    kiln.server = kiln.home.serve(&mut api_only).await.0;
     let (status, run) = kiln
         .post(&format!("/projects/{project}/publish"), json!({}))
         .await;

@@ -6,7 +6,8 @@ use crate::support::*;
 
 const NO_REPAIRS: &str = "[checks]\nrepairs = 0";
 
-fn scripted(script: &str) -> Reply {
+/// Returns a reply that makes the app a heading and `script`.
+fn page_with_script(script: &str) -> Reply {
     Reply::text(file(
         "index.html",
         &format!("<!doctype html><h1>Page</h1>\n<script>\n{script}\n</script>\n"),
@@ -15,7 +16,8 @@ fn scripted(script: &str) -> Reply {
 
 #[tokio::test]
 async fn a_throw_at_the_top_of_main_is_traced_to_its_line_and_the_last_good_preview_stays() {
-    let throw = "<edit path=\"src/main.tsx\"><find>import './index.css'</find><replace>import './index.css'\nthrow new Error(\"x\")</replace></edit>";
+    let throw = "<edit path=\"src/main.tsx\"><find>import './index.css'</find>\
+        <replace>import './index.css'\nthrow new Error(\"x\")</replace></edit>";
     let kiln = Kiln::start([
         Reply::text(app("", "<h1>Good</h1>")),
         Reply::text(throw),
@@ -32,50 +34,40 @@ async fn a_throw_at_the_top_of_main_is_traced_to_its_line_and_the_last_good_prev
     assert_has(log.error(), ">   5 | throw new Error(\"x\")");
     assert_has(&render(good.preview()).await, "Good");
 
-    let manifest = kiln
-        .get(&format!(
-            "/builds/{}/manifest",
-            good.each("build", "buildId")[0]
-        ))
-        .await;
-    assert!(
-        each(&manifest, "path")
-            .iter()
-            .all(|path| !path.ends_with(".map"))
-    );
+    let build = good.each("build", "buildId")[0];
+    let manifest = kiln.get(&format!("/builds/{build}/manifest")).await;
+    let paths = each(&manifest, "path");
+    assert!(paths.iter().all(|path| !path.ends_with(".map")));
 
-    let thumbnail = kiln
-        .api(Method::GET, &format!("/projects/{project}/thumbnail"))
-        .send()
-        .await
-        .unwrap()
-        .bytes()
-        .await
-        .unwrap();
-    assert_eq!(
-        imagesize::blob_size(&thumbnail).unwrap(),
-        imagesize::ImageSize {
-            width: 640,
-            height: 400
-        }
-    );
+    let request = kiln.api(Method::GET, &format!("/projects/{project}/thumbnail"));
+    let thumbnail = request.send().await.unwrap().bytes().await.unwrap();
+    let size = imagesize::blob_size(&thumbnail).unwrap();
+    assert_eq!((size.width, size.height), (640, 400));
 }
 
 #[tokio::test]
 async fn declared_routes_and_linked_ones_are_visited() {
-    let imports = "import { BrowserRouter, Link, Route, Routes } from 'react-router'\nconst Bad = ({ what }: { what: string }): null => {\n  throw new Error(what)\n}\n";
-    let routes = "<BrowserRouter><Routes><Route path=\"/\" element={<><Link to=\"/items/7\">Item</Link><Link to=\"/nowhere\">Lost</Link></>} />\
-        <Route path=\"/admin\"><Route path=\"users\" element={<Bad what=\"declared\" />} /></Route><Route path=\"/items/:id\" element={<Bad what=\"linked\" />} /></Routes></BrowserRouter>";
+    let imports = "import { BrowserRouter, Link, Route, Routes } from 'react-router'
+const Bad = ({ what }: { what: string }): null => {
+  throw new Error(what)
+}
+";
+    let routes = r#"<BrowserRouter><Routes>
+        <Route path="/" element={<>
+            <Link to="/items/7">Item</Link><Link to="/nowhere">Lost</Link>
+        </>} />
+        <Route path="/admin"><Route path="users" element={<Bad what="declared" />} /></Route>
+        <Route path="/items/:id" element={<Bad what="linked" />} />
+    </Routes></BrowserRouter>"#;
     let kiln = Kiln::with(NO_REPAIRS, [Reply::text(app(imports, routes))]).await;
     let log = kiln
         .ask(&kiln.project("vite-react").await)
         .await
         .ended("failed", "checks_failed");
-    let errors = log
+    let errors: Vec<_> = log
         .problems()
         .into_iter()
-        .filter(|problem| problem["severity"] == "error");
-    let errors: Vec<_> = errors
+        .filter(|problem| problem["severity"] == "error")
         .map(|problem| format!("{} {}", text(&problem["route"]), text(&problem["message"])))
         .collect();
 
@@ -91,10 +83,15 @@ async fn declared_routes_and_linked_ones_are_visited() {
 
 #[tokio::test]
 async fn an_error_screen_is_no_working_page_whoever_draws_it() {
-    let imports = "import { Component } from 'react'\nimport { createBrowserRouter, HashRouter, Route, RouterProvider, Routes } from 'react-router'\n\
-        const Bad = (): null => JSON.parse('{')\n\
-        class Guard extends Component<{ children: React.ReactNode }> {\n  state = { failed: false }\n  static getDerivedStateFromError = () => ({ failed: true })\n  \
-        render = () => (this.state.failed ? 'Sorry' : this.props.children)\n}\n";
+    let imports = "import { Component } from 'react'
+import { createBrowserRouter, HashRouter, Route, RouterProvider, Routes } from 'react-router'
+const Bad = (): null => JSON.parse('{')
+class Guard extends Component<{ children: React.ReactNode }> {
+  state = { failed: false }
+  static getDerivedStateFromError = () => ({ failed: true })
+  render = () => (this.state.failed ? 'Sorry' : this.props.children)
+}
+";
     let kiln = Kiln::with(NO_REPAIRS, []).await;
 
     for (body, code, route) in [
@@ -105,7 +102,8 @@ async fn an_error_screen_is_no_working_page_whoever_draws_it() {
             "/",
         ),
         (
-            "<HashRouter><Routes><Route index element=\"Home\" /><Route path=\"play\" element={<Bad />} /></Routes></HashRouter>",
+            "<HashRouter><Routes><Route index element=\"Home\" />\
+             <Route path=\"play\" element={<Bad />} /></Routes></HashRouter>",
             "runtime_error",
             "/#/play",
         ),
@@ -116,13 +114,9 @@ async fn an_error_screen_is_no_working_page_whoever_draws_it() {
             imports.replace(" HashRouter,", "")
         };
         kiln.model.add([Reply::text(app(&imports, body))]);
-        assert_eq!(
-            kiln.ask(&kiln.project("vite-react").await)
-                .await
-                .ended("failed", "checks_failed")
-                .problem(code)["route"],
-            route
-        );
+        let log = kiln.ask(&kiln.project("vite-react").await).await;
+        let log = log.ended("failed", "checks_failed");
+        assert_eq!(log.problem(code)["route"], route);
     }
 }
 
@@ -131,7 +125,8 @@ async fn the_page_has_the_scheme_and_the_kind_of_host_that_visitors_will_use() {
     for (settings, works) in [
         ("", true),
         (
-            "public_url = 'https://build.example.com'\n[preview]\ndomain = 'apps.example.com'",
+            "public_url = 'https://build.example.com'\n\
+             [preview]\ndomain = 'apps.example.com'",
             true,
         ),
         (
@@ -141,7 +136,7 @@ async fn the_page_has_the_scheme_and_the_kind_of_host_that_visitors_will_use() {
     ] {
         let kiln = Kiln::with(
             &format!("{settings}\n{NO_REPAIRS}"),
-            [scripted("crypto.randomUUID()")],
+            [page_with_script("crypto.randomUUID()")],
         )
         .await;
         let log = kiln.ask(&kiln.project("vanilla").await).await;
@@ -152,12 +147,18 @@ async fn the_page_has_the_scheme_and_the_kind_of_host_that_visitors_will_use() {
 
 #[tokio::test]
 async fn what_comes_from_another_host_could_not_be_checked_and_excuses_only_what_it_could_cause() {
-    let library = "<script src='https://cdn.example/chart.js'></script><div id=chart></div><script>new Chart('#chart')</script>";
-    let pictures = "<link rel=stylesheet href='https://fonts.example/a.css'><h1>Hi</h1><img src='https://img.example/a.png'>";
-    let data = "<script>fetch('https://api.example/a').then(answer => answer.json()).then(data => document.body.append(data.name))</script>";
-    let preload = "<h1>Hi</h1><script>new Promise((done, fail) => Object.assign(new Image(), {src: 'https://img.example/a.png', onload: done, onerror: () => fail(new Error('No'))}))</script>";
+    let library = "<script src='https://cdn.example/chart.js'></script>
+        <div id=chart></div><script>new Chart('#chart')</script>";
+    let pictures = "<link rel=stylesheet href='https://fonts.example/a.css'>
+        <h1>Hi</h1><img src='https://img.example/a.png'>";
+    let data = "<script>fetch('https://api.example/a').then((response) => response.json())
+        .then((data) => document.body.append(data.name))</script>";
+    let preload = "<h1>Hi</h1><script>new Promise((done, fail) => Object.assign(new Image(), {
+        src: 'https://img.example/a.png', onload: done, onerror: () => fail(new Error('No')),
+        }))</script>";
     let unrelated = format!(
-        "{pictures}<script src='https://cdn.tailwindcss.com'></script><script>tailwind.config = {{}}; nothing()</script>"
+        "{pictures}<script src='https://cdn.tailwindcss.com'></script>
+        <script>tailwind.config = {{}}; nothing()</script>"
     );
     let pages = [library, pictures, data, preload, &unrelated]
         .map(|page| Reply::text(file("index.html", page)));
@@ -174,13 +175,10 @@ async fn what_comes_from_another_host_could_not_be_checked_and_excuses_only_what
             log.problems()
         );
     }
-    assert_has(
-        kiln.ask(&kiln.project("vanilla").await)
-            .await
-            .ended("failed", "checks_failed")
-            .error(),
-        "nothing is not defined",
-    );
+
+    let log = kiln.ask(&kiln.project("vanilla").await).await;
+    let log = log.ended("failed", "checks_failed");
+    assert_has(log.error(), "nothing is not defined");
 }
 
 #[tokio::test]
@@ -197,14 +195,14 @@ async fn late_errors_and_endless_loops_fail_while_dialogs_drawings_and_slow_star
 
     for (reply, codes) in [
         (
-            scripted("setTimeout(() => Promise.reject(new Error('late')), 400)"),
+            page_with_script("setTimeout(() => Promise.reject(new Error('late')), 400)"),
             &["runtime_error"][..],
         ),
         (
-            scripted("let snake; setInterval(() => snake.move(), 200)"),
+            page_with_script("let snake; setInterval(() => snake.move(), 200)"),
             &["runtime_error"],
         ),
-        (scripted("new WebGLRendrer()"), &["runtime_error"]),
+        (page_with_script("new WebGLRendrer()"), &["runtime_error"]),
         (
             Reply::text(file(
                 "index.html",
@@ -212,9 +210,9 @@ async fn late_errors_and_endless_loops_fail_while_dialogs_drawings_and_slow_star
             )),
             &[],
         ),
-        (scripted("for (;;);"), &["page_hangs"]),
+        (page_with_script("for (;;);"), &["page_hangs"]),
         (
-            scripted("alert('Hello'); confirm('Sure?'); new Audio().play()"),
+            page_with_script("alert('Hello'); confirm('Sure?'); new Audio().play()"),
             &[],
         ),
         (drawing, &[]),
@@ -222,21 +220,20 @@ async fn late_errors_and_endless_loops_fail_while_dialogs_drawings_and_slow_star
     ] {
         kiln.model.add([reply]);
         let log = kiln.ask(&kiln.project("vanilla").await).await;
-        let errors = log
+        let errors: Vec<_> = log
             .problems()
             .into_iter()
             .filter(|problem| problem["severity"] == "error")
-            .map(|problem| text(&problem["code"]));
-        assert_eq!(
-            (errors.collect::<Vec<_>>(), &log.of("report")[0]["visited"]),
-            (codes.to_vec(), &json!(true))
-        );
+            .map(|problem| text(&problem["code"]))
+            .collect();
+        assert_eq!(errors, codes);
+        assert_eq!(log.of("report")[0]["visited"], true);
     }
 }
 
 #[tokio::test]
 async fn without_a_browser_the_run_says_that_the_check_was_skipped() {
-    let kiln = Kiln::without_browser("", [scripted("throw 1")]).await;
+    let kiln = Kiln::without_browser("", [page_with_script("throw 1")]).await;
     let log = kiln
         .ask(&kiln.project("vanilla").await)
         .await

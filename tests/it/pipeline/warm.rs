@@ -1,82 +1,70 @@
 //! Warm projects: what is kept running for them must never change a result.
 
+use std::fs;
+
 use reqwest::Method;
 use rustix::process::{Pid, Signal, kill_process};
 
 use crate::support::*;
 
 const COLD: &str = "[worker]\nwarm_mb = 0";
-/// Whatever the machine's memory.
+/// Keeps projects warm, whatever the machine's memory.
 const WARM: &str = "[worker]\nwarm_mb = 4000";
+/// The start of a supervisor's command line.
 const SUPERVISOR: &str = "node\0--input-type=module";
 
-async fn output(kiln: &Kiln, log: &Log) -> Vec<String> {
-    let manifest = kiln
-        .get(&format!(
-            "/builds/{}/manifest",
-            log.each("build", "buildId")[0]
-        ))
-        .await;
-    each(&manifest, "path")
-        .into_iter()
-        .map(str::to_owned)
-        .collect()
+/// Returns the paths of the files that a run built.
+async fn built_paths(kiln: &Kiln, log: &Log) -> Vec<String> {
+    let build = log.each("build", "buildId")[0];
+    let manifest = kiln.get(&format!("/builds/{build}/manifest")).await;
+    let paths = each(&manifest, "path");
+    paths.into_iter().map(str::to_owned).collect()
 }
 
+/// Returns whether a run used the quick build, which bundles libraries apart.
 async fn is_quick(kiln: &Kiln, log: &Log) -> bool {
-    output(kiln, log)
-        .await
-        .iter()
-        .any(|path| path.starts_with("assets/lib/"))
+    let paths = built_paths(kiln, log).await;
+    paths.iter().any(|path| path.starts_with("assets/lib/"))
 }
 
-/// What Chromium makes of each route, and the stylesheets.
-async fn seen(kiln: &Kiln, log: &Log, routes: &[&str]) -> Vec<String> {
-    let mut seen = Vec::new();
+/// Returns what Chromium makes of each route's body, and then the stylesheets.
+async fn rendered(kiln: &Kiln, log: &Log, routes: &[&str]) -> Vec<String> {
+    let mut texts = Vec::new();
     for route in routes {
         let page = render(&format!("{}{route}", log.preview())).await;
-        seen.push(page[page.find("<body").unwrap()..].to_owned());
+        texts.push(page[page.find("<body").unwrap()..].to_owned());
     }
 
-    for path in output(kiln, log)
-        .await
-        .iter()
-        .filter(|path| path.ends_with(".css"))
-    {
-        seen.push(
-            read(kiln.app(Method::GET, log.preview(), &format!("/{path}")))
-                .await
-                .1,
-        );
+    for path in built_paths(kiln, log).await {
+        if path.ends_with(".css") {
+            let request = kiln.app(Method::GET, log.preview(), &format!("/{path}"));
+            texts.push(read(request).await.1);
+        }
     }
-
-    seen
+    texts
 }
 
-/// Without their helpers, each of which has its parent's command line between `fork` and `exec`.
-fn programs(kiln: &Kiln, name: &str) -> Vec<u32> {
-    let runs = |pid: u32| {
-        std::fs::read_to_string(format!("/proc/{pid}/cmdline"))
-            .is_ok_and(|line| line.contains(name))
-    };
-
-    let parent = |pid: u32| {
-        let status = std::fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
-        status
-            .lines()
-            .find_map(|line| line.strip_prefix("PPid:"))?
-            .trim()
-            .parse()
-            .ok()
-    };
-
-    kiln.processes()
-        .into_iter()
-        .filter(|&pid| runs(pid) && parent(pid).is_some_and(|parent| !runs(parent)))
-        .collect()
+/// Returns the server's processes whose command line has `part`. Their helpers are left out, since
+/// each of those has its parent's command line between `fork` and `exec`.
+fn programs(kiln: &Kiln, part: &str) -> Vec<u32> {
+    let matches = |pid: u32| command_line(pid).contains(part);
+    let mut pids = kiln.processes();
+    pids.retain(|&pid| matches(pid) && parent_of(pid).is_some_and(|parent| !matches(parent)));
+    pids
 }
 
-fn send(pid: u32, signal: Signal) {
+/// Returns a process's arguments, joined by NULs. It is empty once the process has ended.
+fn command_line(pid: u32) -> String {
+    fs::read_to_string(format!("/proc/{pid}/cmdline")).unwrap_or_default()
+}
+
+fn parent_of(pid: u32) -> Option<u32> {
+    let status = fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
+    let parent = status.lines().find_map(|line| line.strip_prefix("PPid:"))?;
+    parent.trim().parse().ok()
+}
+
+fn send_signal(pid: u32, signal: Signal) {
     kill_process(Pid::from_raw(pid as i32).unwrap(), signal).unwrap();
 }
 
@@ -87,10 +75,20 @@ import { flushSync } from 'react-dom'
 import * as icons from 'lucide-react'
 import { isElement } from 'react-is'
 import { useLocation } from 'react-router'
-const Lazy = React.lazy(() => import('zustand/middleware').then((loaded) => ({ default: () => <i>{typeof loaded.persist}</i> })))
+const Lazy = React.lazy(() => import('zustand/middleware').then((loaded) => ({
+  default: () => <i>{typeof loaded.persist}</i>,
+})))
 export default function Settings() {
-  const facts = [all.useState === React.useState, typeof flushSync, isElement(<p />), useLocation().pathname, import.meta.env.MODE]
-  return <h1 className="text-lime-700"><icons.Anchor />{facts.join()}<React.Suspense><Lazy /></React.Suspense></h1>
+  const facts = [
+    all.useState === React.useState,
+    typeof flushSync,
+    isElement(<p />),
+    useLocation().pathname,
+    import.meta.env.MODE,
+  ]
+  return <h1 className="text-lime-700">
+    <icons.Anchor />{facts.join()}<React.Suspense><Lazy /></React.Suspense>
+  </h1>
 }
 "#;
 
@@ -99,12 +97,12 @@ export default function Settings() {
         let kiln = Kiln::with(settings, []).await;
         let (project, log) = kiln.import(zipped(bench_app())).await;
         kiln.open_preview(&project).await;
-        let mut pages = seen(&kiln, &log, &["/tasks", "/settings"]).await;
+        let mut pages = rendered(&kiln, &log, &["/tasks", "/settings"]).await;
 
         for source in [unusual, &unusual.replace("text-lime-700", "text-rose-700")] {
             let log = kiln.save(&project, "src/pages/Settings.tsx", source).await;
             assert_eq!(is_quick(&kiln, &log).await, settings == WARM);
-            pages.extend(seen(&kiln, &log, &["/settings"]).await);
+            pages.extend(rendered(&kiln, &log, &["/settings"]).await);
         }
 
         results.push(pages);
@@ -135,11 +133,7 @@ async fn what_could_differ_gets_the_full_build_and_so_does_a_site() {
         .save(&project, "src/App.tsx", made_up)
         .await
         .ended("failed", "checks_failed");
-    assert!(
-        log.problems()
-            .iter()
-            .any(|problem| text(&problem["message"]).contains("Nothing"))
-    );
+    assert_has(&log.each("problem", "message").concat(), "Nothing");
 
     let log = kiln
         .publish(&project, json!({"version": 3, "audience": "public"}))
@@ -189,7 +183,7 @@ async fn a_checker_that_stays_running_finds_what_a_new_one_does_as_files_come_an
     }
     assert_eq!(results[0], results[1]);
 
-    let errors = |report: &Value| {
+    let type_errors = |report: &Value| {
         report
             .as_array()
             .unwrap()
@@ -198,30 +192,23 @@ async fn a_checker_that_stays_running_finds_what_a_new_one_does_as_files_come_an
             .count()
     };
     assert_eq!(
-        Vec::from_iter(results[1].iter().map(errors)),
+        Vec::from_iter(results[1].iter().map(type_errors)),
         [1, 0, 2, 1, 1]
     );
 }
 
 #[tokio::test]
 async fn a_warm_browser_serves_one_project_remembers_nothing_and_is_replaced_when_it_dies() {
-    let script = "<script>if (localStorage.been || document.cookie) throw Error('remembered'); localStorage.been = document.cookie = 'a=1'</script>";
+    let script = "<script>
+        if (localStorage.been || document.cookie) throw Error('remembered')
+        localStorage.been = document.cookie = 'a=1'
+        </script>";
     let kiln = Kiln::with(WARM, []).await;
     let visit = async |project: &str, number: usize| {
-        let log = kiln
-            .save(
-                project,
-                "index.html",
-                &format!("<!doctype html><h1>{number}</h1>{script}"),
-            )
-            .await;
-        assert_eq!(
-            (
-                &log.of("report")[0]["visited"],
-                &log.of("report")[0]["passed"]
-            ),
-            (&json!(true), &json!(true))
-        );
+        let page = format!("<!doctype html><h1>{number}</h1>{script}");
+        let log = kiln.save(project, "index.html", &page).await;
+        assert_eq!(log.of("report")[0]["visited"], true);
+        assert_eq!(log.of("report")[0]["passed"], true);
         assert_eq!(log.codes(), [""; 0]);
 
         programs(&kiln, "--remote-debugging-pipe\0--disable-features")
@@ -230,9 +217,10 @@ async fn a_warm_browser_serves_one_project_remembers_nothing_and_is_replaced_whe
     let one = kiln.project("vanilla").await;
     let other = kiln.project("vanilla").await;
     let first = visit(&one, 1).await;
-    assert_eq!((first.len(), &visit(&one, 2).await), (1, &first));
+    assert_eq!(first.len(), 1);
+    assert_eq!(visit(&one, 2).await, first);
 
-    send(first[0], Signal::KILL);
+    send_signal(first[0], Signal::KILL);
     assert_ne!(visit(&one, 3).await, first);
     assert_eq!(visit(&other, 1).await.len(), 2);
 }
@@ -246,33 +234,29 @@ async fn a_kept_sandbox_that_dies_as_it_is_given_work_is_replaced_and_no_check_i
     let sound = kiln.save(&project, "src/App.tsx", &source("p")).await;
     assert_eq!(sound.codes(), ["type_error"]);
 
-    // The checker, the bundler and the browser: each is frozen, and killed once a request waits for it.
-    let is_node = |pid: &u32| {
-        std::fs::read_to_string(format!("/proc/{pid}/cmdline"))
-            .unwrap_or_default()
-            .starts_with(SUPERVISOR)
-    };
-    let mut frozen = Vec::from_iter(kiln.processes().into_iter().filter(is_node));
-    frozen.iter().for_each(|&pid| send(pid, Signal::STOP));
-    let kept = frozen.len();
-    let is_asked = |pid: &mut u32| {
-        std::fs::File::open(format!("/proc/{pid}/fd/0"))
+    // The checker, the bundler and the browser are frozen, and killed once a request waits.
+    let mut frozen = kiln.processes();
+    frozen.retain(|&pid| command_line(pid).starts_with(SUPERVISOR));
+    for &pid in &frozen {
+        send_signal(pid, Signal::STOP);
+    }
+
+    let frozen_count = frozen.len();
+    let has_request = |pid: &mut u32| {
+        fs::File::open(format!("/proc/{pid}/fd/0"))
             .is_ok_and(|input| rustix::io::ioctl_fionread(input).unwrap() > 0)
     };
-
-    let killing = until("all three are asked", || {
-        frozen
-            .extract_if(.., is_asked)
-            .for_each(|pid| send(pid, Signal::KILL));
-        kept - frozen.len() == 3
+    let killing = until("all three have a request", || {
+        for pid in frozen.extract_if(.., has_request) {
+            send_signal(pid, Signal::KILL);
+        }
+        frozen_count - frozen.len() == 3
     });
 
     let changed = source("h1");
     let (log, ()) = tokio::join!(kiln.save(&project, "src/App.tsx", &changed), killing);
-    assert_eq!(
-        (log.codes(), &log.of("report")[0]["visited"]),
-        (sound.codes(), &json!(true))
-    );
+    assert_eq!(log.codes(), sound.codes());
+    assert_eq!(log.of("report")[0]["visited"], true);
     assert!(is_quick(&kiln, &log).await);
 }
 
@@ -303,7 +287,7 @@ async fn installs_and_the_bundler_start_while_the_model_is_still_writing() {
         let is_ready = |pid: &u32| {
             ["app/node_modules/clsx", "tmp/site/index.html"]
                 .iter()
-                .all(|path| std::fs::exists(format!("/proc/{pid}/root/{path}")).unwrap_or(false))
+                .all(|path| fs::exists(format!("/proc/{pid}/root/{path}")).unwrap_or(false))
         };
 
         until("the bundler has run with the new package", || {
@@ -331,7 +315,7 @@ async fn a_hashed_file_closes_within_a_moment_of_its_app_and_every_other_file_at
     let kiln = Kiln::start([Reply::text(app("", "<p>Secret</p>"))]).await;
     let project = kiln.public_project("vite-react").await;
     let log = kiln.ask(&project).await;
-    let script = output(&kiln, &log)
+    let script = built_paths(&kiln, &log)
         .await
         .into_iter()
         .find(|path| path.ends_with(".js"))
@@ -342,7 +326,7 @@ async fn a_hashed_file_closes_within_a_moment_of_its_app_and_every_other_file_at
             .0
     };
 
-    let set = async |audience| {
+    let set_audience = async |audience| {
         kiln.owner()
             .patch(
                 &format!("/projects/{project}/audience"),
@@ -352,12 +336,12 @@ async fn a_hashed_file_closes_within_a_moment_of_its_app_and_every_other_file_at
     };
     assert_eq!(status(&script).await, 200);
 
-    set("members").await;
+    set_audience("members").await;
     awaited(async || status(&script).await, |status| *status == 401).await;
-    set("public").await;
+    set_audience("public").await;
     assert_eq!(status(&script).await, 200);
 
-    set("members").await;
+    set_audience("members").await;
     assert_eq!(
         [status("index.html").await, status(&script).await],
         [401, 401]

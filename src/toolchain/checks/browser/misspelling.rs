@@ -1,4 +1,5 @@
-//! Tells a misspelling of one of the app's own names from a global that a script of another host would define.
+//! Tells a misspelling of one of the app's own names from a global that a script on another host
+//! would define.
 //!
 //! The browser cannot do this, because a build renames or drops the name that was meant.
 
@@ -13,11 +14,12 @@ use crate::toolchain::{Framework, Template};
 
 /// Shorter names, such as `L` and `d3`, are close to too many others.
 const SHORTEST_NAME: usize = 4;
-/// From this length on, a name may have two slips.
+/// From this length on, a name may have two typos.
 const LONG_NAME: usize = 9;
 const LONGEST_NAME: usize = 100;
 
-/// Matches the parts of a script that declare names: variables, functions with their parameters, classes and imports.
+/// Matches the parts of a script that declare names: variables, functions with their parameters,
+/// classes and imports.
 static DECLARATION: LazyLock<Regex> = LazyLock::new(|| {
     let variables = r"\b(?:const|let|var|class)\s+(?:[\w$]+|\{[^{}]*\}|\[[^\[\]]*\])";
     let functions = r"\bfunction\b[\s\w$*]*\([^()]*\)|(?:\([^()]*\)|[\w$]+)\s*=>";
@@ -45,28 +47,25 @@ pub async fn review(
             .read_screened(source, path.as_str())
             .await?
             .unwrap_or_default();
-        if let Some(meant) = meant_name(&code, name) {
-            let error = Problem::new(
-                Severity::Error,
-                "runtime_error",
-                format!("ReferenceError: {name} is not defined"),
-            );
-            let error = error.because(format!(
-                "It is a misspelling of `{meant}`, which {path} declares."
-            ));
-            return Ok(Problem {
-                path: excused.path,
-                line: excused.line,
-                route: excused.route,
-                ..error
-            });
-        }
+        let Some(intended) = intended_name(&code, name) else {
+            continue;
+        };
+
+        let message = format!("ReferenceError: {name} is not defined");
+        let cause = format!("It is a misspelling of `{intended}`, which {path} declares.");
+        return Ok(Problem {
+            path: excused.path,
+            line: excused.line,
+            route: excused.route,
+            ..Problem::new(Severity::Error, "runtime_error", message).because(cause)
+        });
     }
+
     Ok(excused)
 }
 
 /// Finds a name that `code` declares and that `name` is a misspelling of.
-fn meant_name<'a>(code: &'a str, name: &str) -> Option<&'a str> {
+fn intended_name<'a>(code: &'a str, name: &str) -> Option<&'a str> {
     let separates = |c: char| !c.is_alphanumeric() && c != '_' && c != '$';
     let mut declared = DECLARATION
         .find_iter(code)
@@ -82,8 +81,8 @@ fn is_misspelling(name: &str, declared: &str) -> bool {
         return false;
     }
 
-    let slips = if name.len() < LONG_NAME { 1 } else { 2 };
-    strsim::osa_distance(&name.to_lowercase(), &declared.to_lowercase()) <= slips
+    let max_typos = if name.len() < LONG_NAME { 1 } else { 2 };
+    strsim::osa_distance(&name.to_lowercase(), &declared.to_lowercase()) <= max_typos
 }
 
 #[cfg(test)]
@@ -91,8 +90,8 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_slip_in_a_declared_name_is_found() {
-        for (code, name, meant) in [
+    fn a_typo_in_a_declared_name_is_found() {
+        for (code, name, intended) in [
             ("const total = 1", "totl", "total"),
             (
                 "const [items, setItems] = useState([])",
@@ -103,7 +102,7 @@ mod tests {
             ("rows.map((item, at) => itme.name)", "itme", "item"),
             ("import { Button } from './ui'", "Buton", "Button"),
         ] {
-            assert_eq!(meant_name(code, name), Some(meant), "{code}");
+            assert_eq!(intended_name(code, name), Some(intended), "{code}");
         }
     }
 
@@ -116,7 +115,7 @@ mod tests {
             ("const d = d3.select('p')", "d3"),
             ("Papa.parse('Papas and mamas')", "Papa"),
         ] {
-            assert_eq!(meant_name(code, name), None, "{code}");
+            assert_eq!(intended_name(code, name), None, "{code}");
         }
     }
 }

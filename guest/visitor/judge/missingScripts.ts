@@ -1,6 +1,6 @@
-// Decides whether an error can come from a script of another host, which the check has no network to load.
-import { codeAt, type Frame, locate } from './site'
-import type { Thrown, Visit } from './tab'
+// Decides whether an error can come from a script on another host, which the check cannot load.
+import type { Frame, Sources } from '../site/sources'
+import { type PageError, unavailableScripts, type Visit } from '../visit'
 
 /** On these hosts, a script's address names its package. */
 const PACKAGE_HOSTS = /^(cdn\.jsdelivr\.net|unpkg\.com|cdnjs\.cloudflare\.com|code\.jquery\.com)$/
@@ -17,7 +17,9 @@ const UNSET_VALUE = /is not defined|before initialization|of null/
 const NOT_LOADED = /\bload|unavailable|not (available|found|defined|ready)/i
 const ANY_LIBRARY = /\b(script|library|sdk|cdn)\b/i
 
+/** Matches code that reads a global by name. */
 const GLOBAL_READ = /\b(?:window|globalThis)\??\.([\w$]+)/g
+/** Matches code that may test whether a global is there. */
 const GLOBAL_TEST = /(?:\b(?:window|globalThis)\.|\btypeof\s+(?!window\.|globalThis\.))([\w$]+)/g
 /** How much of the code before a `throw` is searched for its condition. */
 const CONDITION_CHARS = 120
@@ -25,15 +27,15 @@ const CONDITION_CHARS = 120
 /** The scripts from other hosts that one visit had to do without. */
 export class MissingScripts {
   private readonly addresses: URL[]
+  /** The words of their addresses that may name a library. */
   private readonly words: string[]
   private readsAbsentGlobal?: boolean
 
   constructor(
     private readonly visit: Visit,
-    private readonly origin: string,
+    private readonly sources: Sources,
   ) {
-    const scripts = visit.foreign.filter(({ type, replaced }) => type === 'Script' && !replaced)
-    this.addresses = scripts.map(({ url }) => url)
+    this.addresses = unavailableScripts(visit)
     this.words = this.addresses
       .flatMap((url) =>
         wordsOf(PACKAGE_HOSTS.test(url.host) ? url.pathname : url.host + url.pathname),
@@ -41,8 +43,11 @@ export class MissingScripts {
       .filter((word) => !COMMON_WORDS.test(word))
   }
 
-  /** Whether their absence can cause the error. `followsAnother` means that it has already stopped some of the app's code. */
-  explain({ message, frames }: Thrown, followsAnother: boolean): boolean {
+  /**
+   * Returns whether their absence can cause the error. `followsAnother` means that it has already
+   * stopped some of the app's code.
+   */
+  explain({ message, frames }: PageError, followsAnother: boolean): boolean {
     if (this.addresses.length === 0) return false
     if (followsAnother && (ABSENT_VALUE.test(message) || UNSET_VALUE.test(message))) return true
     if (message.includes('dynamically imported module')) return true
@@ -56,25 +61,25 @@ export class MissingScripts {
     }
 
     // The app threw this itself, so it counts only if it is about the script.
-    if (NOT_LOADED.test(message) && (ANY_LIBRARY.test(message) || this.shareWordWith(message)))
-      return true
+    const namesLibrary = ANY_LIBRARY.test(message) || this.shareWordWith(message)
+    if (NOT_LOADED.test(message) && namesLibrary) return true
+
     const condition = this.codeBefore(frames)
-    const tested = [...condition.matchAll(GLOBAL_TEST)].map(([, global = '']) => global)
-    return (
-      /\bonerror\b/.test(condition) ||
-      tested.some((global) => this.isAbsent(global) && this.areNamed(global))
-    )
+    if (/\bonerror\b/.test(condition)) return true
+    const testedGlobals = [...condition.matchAll(GLOBAL_TEST)].map(([, global = '']) => global)
+    return testedGlobals.some((global) => this.isAbsent(global) && this.areNamed(global))
   }
 
-  /** Whether an address holds the whole name, as `chart.js` holds `Chart`. */
+  /** Returns whether an address holds the whole name, as `chart.js` holds `Chart`. */
   areNamed(name: string): boolean {
     const letters = (text: string): string => text.toLowerCase().replace(/[^a-z\d]/g, '')
     return this.addresses.some((url) => letters(url.host + url.pathname).includes(letters(name)))
   }
 
   /**
-   * An unknown script may define any name, and a package may have a short one of its own, such as `L` or `hljs`.
-   * But a package's name in camel case shares a word with it, as `saveAs` does with FileSaver.
+   * Returns whether one of the scripts may define `name`. An unknown script may define any, and a
+   * package may have a short one of its own, such as `L` or `hljs`. But a package's name in camel
+   * case shares a word with it, as `saveAs` does with FileSaver.
    */
   private mayDefine(name: string): boolean {
     const arePackages = this.addresses.every((url) => PACKAGE_HOSTS.test(url.host))
@@ -88,18 +93,18 @@ export class MissingScripts {
     )
   }
 
-  /** Whether the app's own code uses a global, or its page an element, that nothing has defined. */
+  /** Returns whether the app uses a global or a custom element that nothing has defined. */
   private isAnythingUndefined(): boolean {
     this.readsAbsentGlobal ??= [...this.visit.scripts].some((url) => this.hasAbsentGlobal(url))
     return this.readsAbsentGlobal || !!this.visit.definitions?.lacksElement
   }
 
   private hasAbsentGlobal(url: string): boolean {
-    for (const [lineNumber, line] of codeAt(url).split('\n').entries()) {
+    for (const [lineNumber, line] of this.sources.codeAt(url).split('\n').entries()) {
       for (const { 1: name = '', index: columnNumber } of line.matchAll(GLOBAL_READ)) {
         // Bundled packages probe for many globals that no page has.
-        if (this.isAbsent(name) && locate([{ url, lineNumber, columnNumber }], this.origin).path)
-          return true
+        const frame = { url, lineNumber, columnNumber }
+        if (this.isAbsent(name) && this.sources.locate([frame]).path) return true
       }
     }
     return false
@@ -109,11 +114,12 @@ export class MissingScripts {
     return !this.visit.definitions?.globals.includes(global)
   }
 
-  /** The code that leads up to the place where an error was made. */
+  /** Returns the code that leads up to the place where an error was made. */
   private codeBefore(frames: Frame[]): string {
-    const frame = frames.find(({ url }) => url.startsWith(`${this.origin}/`))
+    const [frame] = this.sources.ownFrames(frames)
     if (!frame) return ''
-    const lines = codeAt(frame.url).split('\n', frame.lineNumber + 1)
+
+    const lines = this.sources.codeAt(frame.url).split('\n', frame.lineNumber + 1)
     const lastLine = lines.pop()?.slice(0, frame.columnNumber)
     const code = [...lines, lastLine].join('\n').slice(-CONDITION_CHARS)
     // A script element's own code starts after its tag.
@@ -121,12 +127,12 @@ export class MissingScripts {
   }
 }
 
-/** The name in "ReferenceError: total is not defined". */
+/** Returns the name in "ReferenceError: total is not defined". */
 export function undefinedName(message: string): string | undefined {
   return /^(?:ReferenceError: )?([\w$]+) is not defined$/.exec(message)?.[1]
 }
 
-/** The words of three letters or more, in lower case. Camel case is taken apart. */
+/** Returns the words of three letters or more, in lower case. Camel case is taken apart. */
 function wordsOf(text: string): string[] {
   const spaced = text.replace(/([a-z])([A-Z])/g, '$1 $2')
   return spaced.toLowerCase().match(/[a-z]{3,}/g) ?? []

@@ -1,0 +1,251 @@
+//! Reads and writes the documents of one collection, within someone's rights.
+
+use serde_json::{Value, json};
+
+use super::error::DataError;
+use super::storage::DataStorage;
+use crate::limits;
+use crate::protocol::api::Page;
+use crate::protocol::data::{
+    Collection, Condition, DataEvent, DataNews, DataRefusal, DataSet, Document, Fields, ListParams,
+    OWN_FIELDS, Reach, Rights, document_body,
+};
+use crate::protocol::ids::DocumentId;
+use crate::protocol::sites::Visitor;
+use crate::store::{Commit, DataWrite, Effect, Fence, Operation};
+
+/// One collection of a data set, with the rights that a visitor or the owner has in it.
+// RENAME OpenCollection
+pub struct Opened<'a> {
+    // RENAME storage
+    pub server: &'a dyn DataStorage,
+    pub set: DataSet,
+    pub collection: Collection,
+    pub rights: Rights,
+    /// False for a stranger, who is not shown members' addresses and has lower limits.
+    pub by_member: bool,
+}
+
+/// What an update does with the fields that it does not name.
+#[derive(Clone, Copy, PartialEq)]
+pub enum UpdateMode {
+    /// They are removed. The writer must say which version they read.
+    Replace,
+    /// They keep their values.
+    Merge,
+}
+
+impl Opened<'_> {
+    /// Returns one page of the documents that match `params`, of those that may be read.
+    pub async fn list_documents(&self, params: ListParams) -> Result<Page<Document>, DataError> {
+        let mut query = params
+            .query()
+            .map_err(|(field, message)| DataError::InvalidField { field, message })?;
+        self.require_read()?;
+        if let Reach::MadeBy(member) = &self.rights.read {
+            let is_theirs = Condition::OneOf(vec![json!(member).into()]);
+            query.conditions.push(("_creator".into(), is_theirs));
+        }
+
+        let _permit = if self.by_member {
+            None
+        } else {
+            Some(self.server.stranger_queries().acquire().await)
+        };
+        let store = self.server.store();
+        let Page { items, next } = store.documents(&self.set, &self.collection, &query).await?;
+
+        let items = items.into_iter().map(|item| self.redact(item)).collect();
+        Ok(Page { items, next })
+    }
+
+    /// Returns a document, or `None` if it does not exist or may not be read.
+    pub async fn find_document(&self, id: &DocumentId) -> Result<Option<Document>, DataError> {
+        self.require_read()?;
+
+        let store = self.server.store();
+        match store.document(&self.set, &self.collection, id).await? {
+            Some(document) if self.rights.read.covers(document.creator.as_ref()) => {
+                Ok(Some(self.redact(document)))
+            }
+            _ => Ok(None),
+        }
+    }
+
+    /// Stores the JSON object in `body` as a new document, and returns it.
+    pub async fn create_document(
+        &self,
+        body: &[u8],
+        creator: Option<Visitor>,
+    ) -> Result<Document, DataError> {
+        self.require_write()?;
+        let fields = parse_fields(body)?;
+        document_body(&fields)?;
+
+        let created = self.write(Operation::Create { fields, creator }).await?;
+        Ok(created.ok_or(DataRefusal::Missing)?)
+    }
+
+    /// Updates a document from the JSON object in `body`, and returns it.
+    ///
+    /// The body may be a document as it was read, with the server's own fields in it. The document
+    /// must still be at `version` or, failing that, at the body's `_version`.
+    pub async fn update_document(
+        &self,
+        id: DocumentId,
+        mode: UpdateMode,
+        version: Option<i64>,
+        body: &[u8],
+    ) -> Result<Document, DataError> {
+        self.require_change()?;
+        let mut fields = parse_fields(body)?;
+        let version = version.or(stated_version(&fields)?);
+
+        fields.retain(|name, value| {
+            let is_own_id = name == "id" && value.value() == id.as_str();
+            !is_own_id && !OWN_FIELDS.contains(&name.as_str())
+        });
+        document_body(&fields)?;
+        if mode == UpdateMode::Replace && version.is_none() {
+            return Err(DataError::VersionRequired);
+        }
+
+        let operation = Operation::Update {
+            id,
+            version,
+            fields,
+            keep_others: mode == UpdateMode::Merge,
+        };
+        Ok(self.write(operation).await?.ok_or(DataRefusal::Missing)?)
+    }
+
+    /// Deletes a document, which must still be at `version` if one is given.
+    pub async fn delete_document(
+        &self,
+        id: DocumentId,
+        version: Option<i64>,
+    ) -> Result<(), DataError> {
+        self.require_change()?;
+        self.write(Operation::Delete { id, version }).await?;
+        Ok(())
+    }
+
+    /// Deletes every document, a batch at a time so that other writers get their turns.
+    pub async fn delete_all_documents(&self) -> Result<(), DataError> {
+        let collections = self.server.store().collections(&self.set).await?;
+        let row = collections.iter().find(|row| row.name == self.collection);
+        let document_count = row.map_or(0, |row| row.documents);
+
+        for _ in 0..=document_count / limits::DELETED_AT_ONCE {
+            self.write(Operation::Clear).await?;
+        }
+        Ok(())
+    }
+
+    /// Returns what a reader is told of a change to this collection, or `None` if they may not
+    /// know of it. A document is given as it is now, and left out if it is gone.
+    pub async fn describe_change(&self, event: &DataEvent) -> Result<Option<DataNews>, DataError> {
+        if self.rights.read == Reach::None {
+            return Ok(None);
+        }
+
+        let collection = self.collection.clone();
+        let news = match event {
+            DataEvent::Reset { .. } => DataNews::Reset {
+                collection: Some(collection),
+            },
+            DataEvent::Document { creator, .. } if !self.rights.read.covers(creator.as_ref()) => {
+                return Ok(None);
+            }
+            DataEvent::Document { id, change, .. } => DataNews::Document {
+                collection,
+                id: id.clone(),
+                change: *change,
+                document: self.find_document(id).await?.map(Box::new),
+            },
+        };
+        Ok(Some(news))
+    }
+
+    /// Fails unless at least some documents may be read.
+    pub fn require_read(&self) -> Result<(), DataError> {
+        self.require(&self.rights.read, "read")
+    }
+
+    /// Fails unless documents may be created.
+    pub fn require_write(&self) -> Result<(), DataError> {
+        self.require(&self.rights.write, "write to")
+    }
+
+    /// Fails unless at least some documents may be updated or deleted, which takes both rights.
+    pub fn require_change(&self) -> Result<(), DataError> {
+        self.require_write()?;
+        self.require_read()
+    }
+
+    fn require(&self, reach: &Reach, verb: &'static str) -> Result<(), DataError> {
+        if *reach == Reach::None {
+            let collection = self.collection.clone();
+            return Err(DataError::MembersOnly { verb, collection });
+        }
+        Ok(())
+    }
+
+    /// Commits one write, and returns the document as it then stands, unless it was deleted.
+    async fn write(&self, operation: Operation) -> Result<Option<Document>, DataError> {
+        let limits = self.server.limits();
+        let write = DataWrite {
+            collection: self.collection.clone(),
+            operation,
+            rights: self.rights.clone(),
+            max_documents: limits.documents,
+            max_mb: limits.size_mb,
+            by_member: self.by_member,
+        };
+        let commit = Commit {
+            channel: self.set.channel(),
+            fence: Fence::Open,
+            events: Vec::new(),
+            effects: vec![Effect::WriteData(Box::new(write))],
+        };
+
+        let committed = self.server.events().commit(commit).await?;
+        Ok(committed.document.map(|document| self.redact(*document)))
+    }
+
+    /// Removes what a stranger may not see of a document.
+    fn redact(&self, mut document: Document) -> Document {
+        if !self.by_member {
+            document.creator_email = None;
+        }
+        document
+    }
+}
+
+/// Parses a JSON object, keeping the text of each value.
+fn parse_fields(body: &[u8]) -> Result<Fields, DataRefusal> {
+    let reason = match serde_json::from_slice(body) {
+        Ok(Value::Object(_)) => match serde_json::from_slice(body) {
+            Ok(fields) => return Ok(fields),
+            Err(error) => error.to_string(),
+        },
+        Ok(_) => "a document must be a JSON object".to_owned(),
+        Err(error) => format!("the body is not valid JSON: {error}"),
+    };
+    Err(DataRefusal::Invalid(reason))
+}
+
+/// Returns the `_version` among a body's fields, if it has one.
+fn stated_version(fields: &Fields) -> Result<Option<i64>, DataError> {
+    let Some(stated) = fields.get("_version") else {
+        return Ok(None);
+    };
+
+    match stated.value().as_i64() {
+        Some(version) => Ok(Some(version)),
+        None => Err(DataError::InvalidField {
+            field: "_version",
+            message: "`_version` must be a whole number".to_owned(),
+        }),
+    }
+}

@@ -1,0 +1,13 @@
+//! Previews and published sites: finding them in the store, and deciding who may open them.
+
+mod app;
+mod finder;
+mod host;
+mod sign_in;
+mod visit;
+
+pub use self::finder::serve;
+pub use self::host::Door;
+pub use self::sign_in::ANY_BROWSER;
+pub use self::visit::audience;
+

@@ -1,0 +1,84 @@
+//! Who is visiting an app, going by the passes in their cookies.
+
+use std::sync::Arc;
+
+use axum::http::HeaderMap;
+
+use super::host::Door;
+use crate::apps;
+use crate::protocol::ids::Digest;
+use crate::protocol::sites::{Audience, Visitor};
+use crate::protocol::team::{Subject, TokenScope};
+use crate::server::auth::caller::Identity;
+use crate::server::http::cookies;
+use crate::server::http::error::ApiError;
+use crate::server::state::Server;
+use crate::store::{AppRow, PassHolder};
+
+/// The app that a request found, the host that it came to, and the passes that it showed.
+#[derive(Clone)]
+pub struct Visit {
+    pub server: Arc<Server>,
+    pub host: Door,
+    pub app: Arc<AppRow>,
+    passes: Vec<String>,
+}
+
+impl Visit {
+    pub fn new(server: &Arc<Server>, host: Door, app: Arc<AppRow>, headers: &HeaderMap) -> Self {
+        let passes = [cookies::PASS, cookies::PASS.framed()]
+            .iter()
+            .filter_map(|cookie| cookie.read(&server.config, headers))
+            .collect();
+        Self {
+            server: server.clone(),
+            host,
+            app,
+            passes,
+        }
+    }
+
+    /// Returns the member who is visiting, or `None` for a stranger whom the app lets in. A share
+    /// link's holder counts as a stranger.
+    pub async fn admit(&self) -> Result<Option<Visitor>, ApiError> {
+        let Self { server, app, .. } = self;
+        let audience = audience(server, app);
+        let origin = self.host.venue(server, app);
+        let mut admits_stranger = audience == Audience::Public;
+
+        for pass in &self.passes {
+            let hash = Digest::of(pass);
+            let identity = match server.store.holder_of_pass(&hash, &origin).await? {
+                Some(PassHolder::Member(user)) => Identity::Member(user, TokenScope::All),
+                Some(PassHolder::ShareLink(project)) => Identity::Guest(Subject::Project(project)),
+                None => continue,
+            };
+            if !identity.may_enter(app, audience) {
+                continue;
+            }
+
+            match identity {
+                Identity::Member(user, _) => {
+                    return Ok(Some(Visitor {
+                        id: user.id,
+                        email: user.email,
+                    }));
+                }
+                Identity::Guest(_) => admits_stranger = true,
+            }
+        }
+
+        if admits_stranger {
+            return Ok(None);
+        }
+        Err(ApiError::sign_in(match audience {
+            Audience::Project => "only those who may see its project can open this app",
+            Audience::Members | Audience::Public => "only members can open this app",
+        }))
+    }
+}
+
+/// Returns the audience that holds for an app on this server now.
+pub fn audience(server: &Server, app: &AppRow) -> Audience {
+    apps::audience(&server.config, app)
+}
