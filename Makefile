@@ -1,25 +1,26 @@
 # What scripts/setup.sh had to install outside the system's packages comes first.
 export PATH := $(shell sh scripts/setup.sh path):$(PATH)
 
-NPM_CI = npm ci --ignore-scripts --no-audit --no-fund
+NODE_MODULES = node_modules/.package-lock.json
 
-.PHONY: run test test-cluster bench check-install dist lint setup install
+.PHONY: run test test-cluster bench check-install dist lint lint-rust lint-web setup install
 
 run: setup
-	cargo build --release --locked
-	cargo run --release --locked --quiet -- serve --example $(ARGS)
+	cargo build --profile quick --locked
+	cargo run --profile quick --locked --quiet -- serve --example $(ARGS)
 
 test:
 	@sh scripts/setup.sh test
-	cargo test --locked
-	$(NPM_CI)
+	@$(MAKE) --silent $(NODE_MODULES)
+	npm run test:unit
+	cargo nextest run --locked
 	npm test
 
-# Several nodes on PostgreSQL, Redis and S3; then the end-to-end tests again, with PostgreSQL in the place of SQLite.
+# Several nodes on PostgreSQL, Redis and S3; then, on PostgreSQL, the end-to-end tests that the database can change.
 test-cluster:
 	@sh scripts/setup.sh cluster
-	cargo test --locked --test it -- --ignored --test-threads 1 cluster::
-	APPKILN_TEST_POSTGRES=1 cargo test --locked --test it -- --skip openapi:: --skip releases::
+	cargo nextest run --locked --profile cluster --run-ignored only
+	APPKILN_TEST_POSTGRES=1 cargo nextest run --locked --profile postgres
 
 # `make bench ARGS="builds appends"` runs only those parts.
 bench:
@@ -35,12 +36,19 @@ dist:
 	@[ "$$(uname -s)" != Linux ] || sh scripts/setup.sh run
 	sh scripts/dist.sh
 
-lint: setup
+lint: lint-rust lint-web
+
+lint-rust: setup
 	cargo fmt --check
 	cargo clippy --locked --all-targets -- --deny warnings
 	cargo clippy --locked --no-default-features -- --deny warnings
-	$(NPM_CI)
+
+lint-web: setup
+	@$(MAKE) --silent $(NODE_MODULES)
 	npm run lint
+
+$(NODE_MODULES): package-lock.json
+	npm ci --ignore-scripts --no-audit --no-fund
 
 setup:
 	@sh scripts/setup.sh run

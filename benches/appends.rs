@@ -124,7 +124,7 @@ async fn start_durable_streams() -> impl AsyncFn() -> f64 {
 /// Starts PostgreSQL, and returns a function that measures its appends a second. Each is one
 /// prepared `INSERT` in a transaction of its own, with no HTTP in front of it.
 async fn start_postgres() -> impl AsyncFn() -> f64 {
-    let postgres = Postgres::with(true);
+    let postgres = Postgres::start_durable();
     let home = Home::new();
     let create_table = "
         CREATE TABLE events (

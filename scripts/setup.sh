@@ -172,6 +172,11 @@ if ! have_browser && ! install_browser; then
   say "$advice Without it, projects have no thumbnails."
 fi
 
+if [ "$mode" != run ] && ! have cargo-nextest; then
+  say "installing cargo-nextest in $tools"
+  cargo install --quiet --locked --root "$tools" cargo-nextest
+fi
+
 if [ "$mode" = cluster ] && ! have weed; then
   have micromamba || stop "SeaweedFS is needed, as an S3 server. Put its \`weed\` on PATH, or install micromamba, then run this again."
   say "installing SeaweedFS in $tools/seaweedfs"

@@ -6,6 +6,8 @@ import { EMAIL, type Kiln, test } from './support/kiln'
 import { html } from './support/model'
 import { controls } from './support/page'
 
+test.use({ browserCheck: false })
+
 const ADA = 'ada@example.com'
 const CREDITS = '[credits]\nenabled = true\n'
 const asset = (name: string, prompt: string) =>

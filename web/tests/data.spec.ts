@@ -12,6 +12,8 @@ const APP = `import { useState } from 'react'
 import { useCollection, useVisitor } from '@/lib/useCollection'
 import { collection, signIn, type Doc } from '@/lib/collections'
 
+test.use({ browserCheck: false })
+
 type Task = { title: string; done: boolean }
 type Answer = { liked: boolean }
 

@@ -28,7 +28,6 @@ test('from the first start to a build, a reload, a stop, a manual edit and click
   page.on('websocket', () => sockets++)
 
   await test.step('the link makes the administrator, who adds a model', async () => {
-    kiln.browserCheck = true
     await kiln.start()
     await page.goto(kiln.setupLink)
     await kiln.signIn()

@@ -5,6 +5,8 @@ import { type Kiln, test } from './support/kiln'
 import { ScriptedModel } from './support/model'
 import { chooseMenuItem, controls } from './support/page'
 
+test.use({ browserCheck: false })
+
 /** Posts to a route that tests the model with one call before it saves. */
 async function postWithTestCall(kiln: Kiln, route: string, data: object) {
   kiln.model.script('OK')

@@ -5,6 +5,8 @@ import { EMAIL, test } from './support/kiln'
 import { html } from './support/model'
 import { chooseMenuItem, controls, projectApi } from './support/page'
 
+test.use({ browserCheck: false })
+
 test('the operations page shows the worker and a failure, and nothing of its content', async ({
   kiln,
   page,

@@ -10,7 +10,6 @@ for (const viewport of [DESKTOP, PHONE]) {
     const { chat, building, app, editor, tab, press } = controls(page)
     const check = (name: string) => checkBothThemes(page, `${viewport.width}-${name}`)
     await page.setViewportSize(viewport)
-    kiln.browserCheck = true
     await kiln.start()
     await page.goto(kiln.setupLink)
     await expect(page.getByLabel('Email')).toBeFocused()

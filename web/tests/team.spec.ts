@@ -5,6 +5,8 @@ import { EMAIL, type Kiln, PASSWORD, test } from './support/kiln'
 import { html } from './support/model'
 import { chooseMenuItem, controls } from './support/page'
 
+test.use({ browserCheck: false })
+
 const ADA = 'ada@example.com'
 const NEW_PASSWORD = 'another made-up password'
 

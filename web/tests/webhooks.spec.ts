@@ -7,6 +7,8 @@ import { checkBothWidths } from './support/accessibility'
 import { test } from './support/kiln'
 import { chooseMenuItem, controls } from './support/page'
 
+test.use({ browserCheck: false })
+
 test('a webhook is added, tested and deleted', async ({ kiln, page }) => {
   const receiver = createServer((_, response) => response.end()).listen(0, '127.0.0.1')
   await once(receiver.unref(), 'listening')

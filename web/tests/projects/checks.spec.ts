@@ -15,7 +15,6 @@ test('a failed check shows its place and cause, and its draft can be dropped or 
   kiln.expectedErrors.push(/launch is not defined/)
   const { chat, app, press } = controls(page)
   const draft = page.getByRole('group', { name: 'Kept draft' })
-  kiln.browserCheck = true
   await kiln.startSignedIn()
   await kiln.createProject('A page', html('<h1>Good</h1>'))
   await expect(app.getByRole('heading')).toHaveText('Good')

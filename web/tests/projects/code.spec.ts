@@ -5,6 +5,8 @@ import { test } from '../support/kiln'
 import { file, html } from '../support/model'
 import { controls, projectApi } from '../support/page'
 
+test.use({ browserCheck: false })
+
 test('saving over a newer version is a conflict, and neither text is lost', async ({
   kiln,
   page,

@@ -5,6 +5,8 @@ import { LOGIN, test, TOKEN } from '../support/forge'
 import { file, html } from '../support/model'
 import { controls } from '../support/page'
 
+test.use({ browserCheck: false })
+
 const panel = (page: Page) => page.getByRole('tabpanel', { name: 'Git' })
 const pageOf = (heading: string) => `<!doctype html>\n<title>App</title>\n<h1>${heading}</h1>\n`
 

@@ -6,6 +6,8 @@ import { type Kiln, test } from '../support/kiln'
 import { file, html } from '../support/model'
 import { controls, projectApi } from '../support/page'
 
+test.use({ browserCheck: false })
+
 const rows = (page: Page) => page.getByRole('list', { name: 'Versions' }).getByRole('button')
 const panel = (page: Page) => page.getByRole('tabpanel', { name: 'History' })
 const button = (page: Page, name: string) => page.getByRole('button', { name, exact: true })

@@ -5,6 +5,8 @@ import { EMAIL, PASSWORD, test } from '../support/kiln'
 import { file, html } from '../support/model'
 import { controls, projectApi } from '../support/page'
 
+test.use({ browserCheck: false })
+
 const prompt = (page: Page) => page.getByLabel('Describe your app')
 const message = (page: Page) => page.getByLabel('Message', { exact: true })
 const openFile = (page: Page, name: string) =>

@@ -7,6 +7,8 @@ import { checkScreen } from '../support/accessibility'
 import { test } from '../support/kiln'
 import { controls } from '../support/page'
 
+test.use({ browserCheck: false })
+
 function tarball(files: Record<string, string>) {
   const folder = test.info().outputPath('packed')
   fs.mkdirSync(path.join(folder, 'app'), { recursive: true })

@@ -39,7 +39,6 @@ test('an outside agent builds on the same card, and another can take over', asyn
 }) => {
   const { chat, building, app, tab } = controls(page)
   const builderSelect = page.getByLabel('Who builds')
-  kiln.browserCheck = true
   await kiln.startSignedIn(BUILDERS)
   await builderSelect.selectOption('potter')
   await expect(page.getByLabel('Model', { exact: true })).toBeHidden()

@@ -5,6 +5,8 @@ import { html } from '../support/model'
 import { controls } from '../support/page'
 import { signPublishToken } from '../support/producer'
 
+test.use({ browserCheck: false })
+
 test('a seventh open tab stays live, also with realtime off', async ({ kiln, page, context }) => {
   await kiln.startSignedIn('realtime = false')
   await kiln.createProject('A page', ['First words. ', `Last words.\n${html('<h1>Tabs</h1>')}`])

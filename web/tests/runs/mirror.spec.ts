@@ -6,6 +6,8 @@ import { html } from '../support/model'
 import { controls } from '../support/page'
 import { log, signPublishToken, startMirror, step, times } from '../support/producer'
 
+test.use({ browserCheck: false })
+
 const PULL = 'https://git.example/acme/shop/pull/42'
 const usage = (input: number, costMicros: number) => ({
   type: 'usage',

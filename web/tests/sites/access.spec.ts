@@ -7,6 +7,8 @@ import { html } from '../support/model'
 import { controls, projectApi } from '../support/page'
 import { addTask, publishForMembers, saveAudience, TASKS_APP } from '../support/tasks'
 
+test.use({ browserCheck: false })
+
 const PAGES = html(
   `<h1>Apples</h1>\n<button onclick="history.pushState(null, '', '/about')">About</button>`,
 )

@@ -40,11 +40,8 @@ export class Kiln {
   setupLink = ''
   /** Console errors that the test means to cause. */
   expectedErrors: RegExp[] = []
-  /**
-   * Whether each build is loaded in the server's own Chromium. That is most of what a run costs,
-   * so it is on only in the tests that are about the check or its thumbnail.
-   */
-  browserCheck = false
+  /** Whether each build is loaded in the server's own Chromium. */
+  browserCheck = true
   private home = fs.mkdtempSync(path.join(os.tmpdir(), 'appkiln-'))
   private server?: ChildProcess
   private port = 0
@@ -237,9 +234,12 @@ export class Kiln {
   }
 }
 
-export const test = base.extend<{ kiln: Kiln }>({
-  kiln: async ({ page }, use) => {
+export const test = base.extend<{ kiln: Kiln; browserCheck: boolean }>({
+  // The check is most of what a run costs, so a file that it cannot affect turns it off.
+  browserCheck: [true, { option: true }],
+  kiln: async ({ page, browserCheck }, use) => {
     const kiln = new Kiln(page)
+    kiln.browserCheck = browserCheck
     await kiln.model.start()
     await use(kiln)
     await kiln.dispose()
