@@ -1,332 +1,274 @@
-//! The loop's next step, from the stored turns alone. That is all there is to resuming a run.
+//! Decides the loop's next step from the stored turns alone. That is all there is to resuming a
+//! run.
 
-use super::KEPT;
-use super::action::{Action, Allowance};
-use super::turn::{Exchange, Outcome, Turn, Verdict, exchanges};
-use crate::config::{Config, Limit};
+mod missed_edits;
+#[cfg(test)]
+mod tests;
+
+use self::missed_edits::MissedEdit;
+use super::error::CHANGES_ARE_KEPT;
+use super::tools::{Action, Allowance};
+use super::turn::{self, Exchange, Turn, Verdict};
+use crate::config::Config;
 use crate::limits;
 use crate::meter::Purpose;
 use crate::protocol::ids::Digest;
 use crate::protocol::log::{Status, StatusChange};
 use crate::protocol::models::Finish;
 use crate::protocol::projects::ProjectPath;
-use crate::toolchain::PACKAGE_JSON;
 
+/// A step of the loop. Turns are numbered from 1, and a reply's calls from 0.
 #[derive(Debug, PartialEq)]
 pub enum Next {
-    /// Ask the model for reply number `turn`, from 1.
-    Ask {
-        turn: usize,
-        purpose: Purpose,
-    },
-    /// Carry out that reply's call number `index`, from 0.
+    /// Ask the model for reply number `turn`.
+    Ask { turn: usize, purpose: Purpose },
+    /// Carry out one of that reply's calls.
     Act {
         turn: usize,
         index: usize,
         action: Action,
     },
-    Check {
-        turn: usize,
-    },
+    /// Check the draft, since the model has finished.
+    Check { turn: usize },
     /// Tell the model of an edit that it left undone, and ask again.
     Remind(String),
+    /// End the run with this status.
     End(StatusChange),
 }
 
-/// What a run has left undone: an edit that was refused or cut off, and not made up for.
-struct Gap<'a> {
-    /// None where no later edit of the same file could close it, as for a bad path or a package.
-    path: Option<ProjectPath>,
-    outcome: &'a Outcome,
-    cut: bool,
-    turn: usize,
-}
-
-/// `turns` starts with the user's message. `head` is the project's head tree, and `built` whether it is a version.
-pub fn next(turns: &[Turn], head: &Digest, built: bool, config: &Config) -> Next {
-    let all = exchanges(turns);
-    let turn = all.len();
-    let Some(last) = all.last() else {
-        return ask(&all, config);
+/// Returns the step that follows `turns`, which start with the user's message.
+///
+/// `head` is the digest of the project's files, and `has_version` says whether those are a version
+/// or still the template.
+pub fn next(turns: &[Turn], head: &Digest, has_version: bool, config: &Config) -> Next {
+    let exchanges = turn::exchanges(turns);
+    let turn = exchanges.len();
+    let Some(last) = exchanges.last() else {
+        return ask(&exchanges, config);
     };
 
     if last.reply.finish == Finish::Refusal {
-        return fail(
-            "model_refused",
-            "The model declined the request. Word it differently, or choose another model.",
-        );
+        let message =
+            "The model declined the request. Word it differently, or choose another model.";
+        return fail("model_refused", message);
     }
 
-    let index = last.outcomes.len();
-    if let Some(call) = last.reply.calls.get(index) {
-        return over_limit(&all, &call.action, config).unwrap_or_else(|| Next::Act {
+    if let Some(call) = last.pending_calls().first() {
+        if let Some(failure) = check_call_limits(&exchanges, &call.action, config) {
+            return failure;
+        }
+        return Next::Act {
             turn,
-            index,
+            index: last.outcomes.len(),
             action: call.action.clone(),
-        });
+        };
     }
 
     if let Some(report) = last.report {
-        let spent = all
-            .iter()
-            .filter(|exchange| exchange.report.is_some())
-            .count()
-            > config.checks.repairs as usize;
-        return if spent {
-            checks_failed("checks_failed", report)
-        } else {
-            ask(&all, config)
-        };
+        if turn::count_reports(&exchanges) > config.checks.repairs as usize {
+            return fail_checks("checks_failed", report);
+        }
+        return ask(&exchanges, config);
     }
 
     if last.was_cut() {
-        let spent = all.iter().filter(|exchange| exchange.was_cut()).count() >= limits::CUT_REPLIES;
-        return if spent {
-            output_limit(&all)
-        } else {
-            ask(&all, config)
-        };
+        let cut_replies = exchanges
+            .iter()
+            .filter(|exchange| exchange.was_cut())
+            .count();
+        if cut_replies >= limits::CUT_REPLIES {
+            return fail_output_limit(&exchanges);
+        }
+        return ask(&exchanges, config);
     }
 
-    let gaps = gaps(&all);
-    let worked = all.iter().any(Exchange::edited);
-    let refused = |exchange: &&Exchange<'_>| {
-        exchange.has(Verdict::Refused) || exchange.has(Verdict::Protected) && !worked
-    };
-    let fruitless = all
-        .iter()
-        .rev()
-        .take_while(refused)
-        .take_while(|exchange| exchange.before == exchange.after)
-        .count();
-
-    if let Some(gap) = gaps
-        .last()
-        .filter(|_| fruitless >= limits::FRUITLESS_REPLIES)
+    let missed = missed_edits::find(&exchanges);
+    if let Some(latest) = missed.last()
+        && count_fruitless_replies(&exchanges) >= limits::FRUITLESS_REPLIES
     {
-        return gap.failure(&all);
+        return fail_missed_edit(latest, &exchanges);
     }
 
     // A model that calls tools natively waits for their results before it goes on.
-    let waits = last
+    let awaits_results = last
         .reply
         .calls
         .iter()
-        .any(|call| call.id.is_some() || call.action.asks());
-    if waits || last.reminder.is_some() || gaps.iter().any(|gap| gap.turn == turn) {
-        return ask(&all, config);
+        .any(|call| call.id.is_some() || call.action.expects_answer());
+    let has_just_missed = missed.iter().any(|edit| edit.turn == turn);
+    if awaits_results || has_just_missed || last.reminder.is_some() {
+        return ask(&exchanges, config);
     }
 
-    conclude(&all, &gaps, head, built)
+    remind_or_fail(&exchanges, &missed).unwrap_or_else(|| conclude(&exchanges, head, has_version))
 }
 
-/// The model has finished.
-fn conclude(all: &[Exchange<'_>], gaps: &[Gap<'_>], head: &Digest, built: bool) -> Next {
-    let turn = all.len();
-    let last = &all[all.len() - 1];
+/// Decides what to do when the model has finished with edits left undone. Returns `None` if there
+/// are none.
+fn remind_or_fail(exchanges: &[Exchange<'_>], missed: &[MissedEdit<'_>]) -> Option<Next> {
+    let latest = missed.last()?;
+    let since = &exchanges[latest.turn..];
+    let paths: Vec<_> = missed
+        .iter()
+        .filter_map(|edit| edit.path.as_ref())
+        .map(ProjectPath::as_str)
+        .collect();
 
-    if let Some(gap) = gaps.last() {
-        // It went on with other files, and may have forgotten this one or done without it. Only it can say which.
-        let paths: Vec<_> = gaps
-            .iter()
-            .filter_map(|gap| gap.path.as_ref())
-            .map(ProjectPath::as_str)
-            .collect();
-        let moved_on = !paths.is_empty() && all[gap.turn..].iter().any(Exchange::edited);
-        if !moved_on
-            || all[gap.turn..]
-                .iter()
-                .any(|exchange| exchange.reminder.is_some())
-        {
-            return gap.failure(all);
-        }
-
-        let paths = paths.join(", ");
-        return Next::Remind(format!(
-            "Your change to {paths} was never made. Make it now or, if the app does not need it, reply with <done/>."
-        ));
+    // A model that went on with other files may have forgotten this one, or done without it. Only
+    // it can say which, so it is asked once.
+    let went_on = !paths.is_empty() && since.iter().any(Exchange::edited);
+    let was_reminded = since.iter().any(|exchange| exchange.reminder.is_some());
+    if !went_on || was_reminded {
+        return Some(fail_missed_edit(latest, exchanges));
     }
 
-    if let Some(failed) = all.iter().rposition(|exchange| {
-        exchange.report.is_some() && [exchange.written, exchange.after].contains(&last.after)
-    }) {
-        let reason = if all[failed + 1..].iter().any(Exchange::edited) {
+    let paths = paths.join(", ");
+    Some(Next::Remind(format!(
+        "Your change to {paths} was never made. Make it now or, if the app does not need it, \
+         reply with <done/>."
+    )))
+}
+
+/// Decides what to do when the model has finished with nothing left undone.
+fn conclude(exchanges: &[Exchange<'_>], head: &Digest, has_version: bool) -> Next {
+    let turn = exchanges.len();
+    let last = &exchanges[turn - 1];
+
+    // A draft that has failed the checks once would only fail them again.
+    if let Some(index) = exchanges
+        .iter()
+        .rposition(|exchange| exchange.failed_checks_on(last.after))
+    {
+        let tried_to_fix = exchanges[index + 1..].iter().any(Exchange::edited);
+        let reason = if tried_to_fix {
             "no_progress"
         } else {
             "checks_failed"
         };
-        return checks_failed(reason, all[failed].report.unwrap_or_default());
+        return fail_checks(reason, exchanges[index].report.unwrap_or_default());
     }
 
-    let worked = all.iter().any(Exchange::edited);
-    if (worked || last.says_done() || !built) && last.after != head {
-        Next::Check { turn }
-    } else if !worked && all.iter().any(Exchange::was_cut) {
-        output_limit(all)
-    } else if all
-        .iter()
-        .all(|exchange| exchange.reply.calls.is_empty() && exchange.reply.prose.is_empty())
-    {
-        fail(
-            "model_error",
-            "The model's reply was empty. Try again, or choose another model.",
-        )
-    } else {
-        Next::End(StatusChange::because(Status::Succeeded, "no_changes"))
+    let has_edited = exchanges.iter().any(Exchange::edited);
+    if last.after != head && (has_edited || last.says_done() || !has_version) {
+        return Next::Check { turn };
     }
+    if !has_edited && exchanges.iter().any(Exchange::was_cut) {
+        return fail_output_limit(exchanges);
+    }
+
+    let is_empty = |exchange: &Exchange<'_>| {
+        exchange.reply.calls.is_empty() && exchange.reply.prose.is_empty()
+    };
+    if exchanges.iter().all(is_empty) {
+        let message = "The model's reply was empty. Try again, or choose another model.";
+        return fail("model_error", message);
+    }
+
+    Next::End(StatusChange::because(Status::Succeeded, "no_changes"))
 }
 
-fn gaps<'a>(all: &'a [Exchange<'_>]) -> Vec<Gap<'a>> {
-    let mut gaps = Vec::<Gap<'_>>::new();
-    let mut reminded = 0;
-    let worked = all.iter().any(Exchange::edited);
-
-    for (turn, exchange) in (1..).zip(all) {
-        if exchange.edited() {
-            gaps.retain(|gap| gap.path.is_some());
-        }
-        if exchange.edited() || exchange.says_done() {
-            gaps.retain(|gap| gap.turn > reminded);
-        }
-
-        for (call, outcome) in exchange.results() {
-            let path = call
-                .action
-                .edited_path()
-                .and_then(|path| ProjectPath::new(path).ok());
-            gaps.retain(|gap| path.is_none() || gap.path != path);
-
-            if outcome.verdict == Verdict::Refused
-                || outcome.verdict == Verdict::Protected && !worked
-            {
-                // A package.json is saved without the package that was refused.
-                let path = path.filter(|path| path.as_str() != PACKAGE_JSON);
-                gaps.push(Gap {
-                    path,
-                    outcome,
-                    cut: matches!(call.action, Action::Cut { .. }),
-                    turn,
-                });
-            }
-        }
-
-        if exchange.reminder.is_some() {
-            reminded = turn;
-        }
-    }
-
-    gaps
-}
-
-impl Gap<'_> {
-    fn failure(&self, all: &[Exchange<'_>]) -> Next {
-        if self.cut {
-            return output_limit(all);
-        }
-        fail(
-            "edit_refused",
-            format!(
-                "A change was refused, and the model did not find another way. {KEPT}\n{}",
-                self.outcome.notes.join("\n")
-            ),
-        )
-    }
-}
-
-fn ask(all: &[Exchange<'_>], config: &Config) -> Next {
-    if config.limits.turns_per_run.reached(all.len()) {
-        return fail(
-            "turn_limit",
-            format!(
-                "The model had not finished after {} turns (limits.turns_per_run). {KEPT}",
-                all.len()
-            ),
+/// Asks for the next reply, unless the run has had all the turns that it may.
+fn ask(exchanges: &[Exchange<'_>], config: &Config) -> Next {
+    let turns = exchanges.len();
+    if config.limits.turns_per_run.reached(turns) {
+        let message = format!(
+            "The model had not finished after {turns} turns (limits.turns_per_run). \
+             {CHANGES_ARE_KEPT}"
         );
+        return fail("turn_limit", message);
     }
 
-    let purpose = if all.iter().any(|exchange| exchange.report.is_some()) {
+    Next::Ask {
+        turn: turns + 1,
+        purpose: purpose_of_next_reply(exchanges),
+    }
+}
+
+/// Returns what the next reply is billed as: once the checks have failed, all is repair.
+pub fn purpose_of_next_reply(exchanges: &[Exchange<'_>]) -> Purpose {
+    if turn::count_reports(exchanges) > 0 {
         Purpose::Repair
     } else {
         Purpose::Work
-    };
-
-    Next::Ask {
-        turn: all.len() + 1,
-        purpose,
     }
 }
 
-fn over_limit(all: &[Exchange<'_>], action: &Action, config: &Config) -> Option<Next> {
+/// Counts the latest replies in a row that had an edit refused and changed nothing.
+fn count_fruitless_replies(exchanges: &[Exchange<'_>]) -> usize {
+    let has_edited = exchanges.iter().any(Exchange::edited);
+    let is_fruitless = |exchange: &&Exchange<'_>| {
+        let was_refused =
+            exchange.has(Verdict::Refused) || (exchange.has(Verdict::Protected) && !has_edited);
+        was_refused && exchange.before == exchange.after
+    };
+
+    exchanges.iter().rev().take_while(is_fruitless).count()
+}
+
+/// Returns the run's failure if carrying out `action` would pass a limit on calls.
+fn check_call_limits(exchanges: &[Exchange<'_>], action: &Action, config: &Config) -> Option<Next> {
     let allowance = action.allowance()?;
-    let used = |exchange: &Exchange<'_>| {
+    let count_calls = |exchange: &Exchange<'_>| {
         exchange
             .results()
             .filter(|(call, _)| call.action.allowance() == Some(allowance))
             .count()
     };
-    let in_turn = all.last().map_or(0, used);
-    let in_run = all.iter().map(used).sum();
-    let check = |limit: Limit, used, setting: &str| {
-        limit.reached(used).then(|| {
-            fail(
-                "tool_limit",
-                format!("The model asked for more than {used} calls (limits.{setting}). {KEPT}"),
-            )
-        })
+    let in_turn = exchanges.last().map_or(0, count_calls);
+    let in_run = exchanges.iter().map(count_calls).sum();
+
+    let limits = &config.limits;
+    let (used, setting) = match allowance {
+        Allowance::Files if limits.file_calls_per_run.reached(in_run) => {
+            (in_run, "file_calls_per_run")
+        }
+        Allowance::Tools if limits.tool_calls_per_turn.reached(in_turn) => {
+            (in_turn, "tool_calls_per_turn")
+        }
+        Allowance::Tools if limits.tool_calls_per_run.reached(in_run) => {
+            (in_run, "tool_calls_per_run")
+        }
+        Allowance::Files | Allowance::Tools => return None,
     };
 
-    match allowance {
-        Allowance::Files => check(
-            config.limits.file_calls_per_run,
-            in_run,
-            "file_calls_per_run",
-        ),
-        Allowance::Tools => check(
-            config.limits.tool_calls_per_turn,
-            in_turn,
-            "tool_calls_per_turn",
-        )
-        .or_else(|| {
-            check(
-                config.limits.tool_calls_per_run,
-                in_run,
-                "tool_calls_per_run",
-            )
-        }),
+    let message = format!(
+        "The model asked for more than {used} calls (limits.{setting}). {CHANGES_ARE_KEPT}"
+    );
+    Some(fail("tool_limit", message))
+}
+
+fn fail_missed_edit(edit: &MissedEdit<'_>, exchanges: &[Exchange<'_>]) -> Next {
+    if edit.was_cut {
+        return fail_output_limit(exchanges);
     }
+
+    let notes = edit.outcome.notes.join("\n");
+    let message = format!(
+        "A change was refused, and the model did not find another way. {CHANGES_ARE_KEPT}\n{notes}"
+    );
+    fail("edit_refused", message)
 }
 
-fn checks_failed(reason: &str, report: &str) -> Next {
-    fail(
-        reason,
-        format!("The app fails its checks, and the model did not mend it. {KEPT}\n{report}"),
-    )
+fn fail_checks(reason: &str, report: &str) -> Next {
+    let message = format!(
+        "The app fails its checks, and the model did not fix it. {CHANGES_ARE_KEPT}\n{report}"
+    );
+    fail(reason, message)
 }
 
-fn output_limit(all: &[Exchange<'_>]) -> Next {
-    if all
-        .iter()
-        .rfind(|exchange| exchange.was_cut())
-        .is_some_and(|exchange| exchange.reply.looped)
-    {
-        return fail(
-            "output_limit",
-            format!(
-                "The model repeated itself without end, and was stopped. Ask for less at a time, or choose another model. {KEPT}"
-            ),
-        );
-    }
-    fail(
-        "output_limit",
-        format!(
-            "The model's reply was cut off by its output limit. Ask for less at a time, or raise output_tokens. {KEPT}"
-        ),
-    )
+fn fail_output_limit(exchanges: &[Exchange<'_>]) -> Next {
+    let last_cut = exchanges.iter().rfind(|exchange| exchange.was_cut());
+    let cause = if last_cut.is_some_and(|exchange| exchange.reply.looped) {
+        "The model repeated itself without end, and was stopped. Ask for less at a time, or choose \
+         another model."
+    } else {
+        "The model's reply was cut off by its output limit. Ask for less at a time, or raise \
+         output_tokens."
+    };
+
+    fail("output_limit", format!("{cause} {CHANGES_ARE_KEPT}"))
 }
 
-fn fail(reason: &str, error: impl ToString) -> Next {
-    Next::End(StatusChange::failed(reason, error))
+fn fail(reason: &str, message: impl ToString) -> Next {
+    Next::End(StatusChange::failed(reason, message))
 }
-
-#[cfg(test)]
-mod tests;

@@ -1,104 +1,139 @@
-//! How each history goes on, or ends.
+//! Checks the step that follows each history of turns.
 
 use super::*;
-use crate::agent::turn::{Call, Outcome, Piece, Reply};
+use crate::agent::tools::delete_file::DeleteFile;
+use crate::agent::tools::read_file::ReadFile;
+use crate::agent::tools::run_command;
+use crate::agent::turn::{Call, Outcome, Record, Reply};
 
-/// One word for each reply, of one letter for each call:
-/// `w` writes something new, `s` writes the same again, `u` undoes the last write, `x` is refused, `p` is protected,
-/// `r` reads, `c` runs a command, `d` is done, `?` is a command not yet run, and `-` is no call.
-/// All edits are to one file but `o`, which writes another. `m` is cut off, and `N` marks a reminder.
-/// A capital is a native call. `!` marks a cut reply, and `F` a failed check after it.
-fn after(history: &str) -> String {
-    let mut draft = 0;
-    let digest = |draft: i32| Digest::of(draft.to_string());
-    let mut turns = vec![Turn {
-        piece: Piece::Message {
+/// Builds turns from a history, which has a word for each reply and a letter for each call.
+///
+/// | Letter | Call |
+/// |---|---|
+/// | `w` | Writes something new to the usual file |
+/// | `s` | Writes the same again |
+/// | `u` | Undoes the last write |
+/// | `o` | Writes another file |
+/// | `x` | Is refused |
+/// | `p` | Is to a protected file |
+/// | `m` | Is cut off |
+/// | `r` | Reads |
+/// | `c` | Runs a command |
+/// | `?` | Is a command that has not run yet |
+/// | `d` | Says that it is done |
+///
+/// A capital letter is a native call, and `-` is no call. `!` marks a reply that was cut off, `N` a
+/// reminder after it, and `F` a failed check after it.
+fn turns_from(history: &str) -> Vec<Turn> {
+    let mut turns = Vec::new();
+    let mut push = |record, edits| {
+        turns.push(Turn {
+            record,
+            draft: draft_after(edits),
+        })
+    };
+
+    let mut edits = 0;
+    push(
+        Record::Message {
             content: String::new(),
         },
-        draft: digest(0),
-    }];
+        edits,
+    );
 
     for word in history.split_whitespace() {
-        let letters = || word.chars().filter(|letter| !"!FN-".contains(*letter));
-        let call = |letter: char| Call {
-            id: letter.is_uppercase().then(String::new),
-            action: match letter.to_ascii_lowercase() {
-                'r' => Action::Read {
-                    path: String::new(),
-                    line: None,
-                },
-                'c' | '?' => Action::Command {
-                    line: String::new(),
-                },
-                'd' => Action::Done,
-                'm' => Action::Cut {
-                    path: Some("a".into()),
-                },
-                'o' => Action::Delete {
-                    path: "other".into(),
-                },
-                'p' => Action::Delete {
-                    path: "protected".into(),
-                },
-                _ => Action::Delete { path: "a".into() },
-            },
-        };
+        let letters = word.replace(['!', 'F', 'N', '-'], "");
+        push(Record::Reply(reply(&letters, word.contains('!'))), edits);
 
-        let finish = if word.contains('!') {
+        for letter in letters.to_lowercase().replace('?', "").chars() {
+            match letter {
+                'w' | 'o' => edits += 1,
+                'u' => edits -= 1,
+                _ => {}
+            }
+            push(Record::Outcome(Outcome::new(verdict(letter), "")), edits);
+        }
+
+        if word.contains('N') {
+            push(
+                Record::Reminder {
+                    text: String::new(),
+                },
+                edits,
+            );
+        }
+        if word.contains('F') {
+            push(
+                Record::Report {
+                    text: String::new(),
+                    usable: false,
+                },
+                edits,
+            );
+        }
+    }
+
+    turns
+}
+
+fn draft_after(edits: i32) -> Digest {
+    Digest::of(edits.to_string())
+}
+
+fn reply(letters: &str, was_cut: bool) -> Reply {
+    Reply {
+        blocks: Vec::new(),
+        finish: if was_cut {
             Finish::Length
         } else {
             Finish::Stop
-        };
-
-        let reply = Reply {
-            blocks: Vec::new(),
-            finish,
-            prose: "Words".into(),
-            calls: letters().map(call).collect(),
-            model: None,
-            looped: false,
-        };
-
-        turns.push(Turn {
-            piece: Piece::Reply(reply),
-            draft: digest(draft),
-        });
-
-        for letter in letters()
-            .filter(|letter| *letter != '?')
-            .map(|letter| letter.to_ascii_lowercase())
-        {
-            draft += i32::from(matches!(letter, 'w' | 'o')) - i32::from(letter == 'u');
-            let verdict = match letter {
-                'w' | 'o' | 's' | 'u' => Verdict::Accepted,
-                'x' | 'm' => Verdict::Refused,
-                'p' => Verdict::Protected,
-                _ => Verdict::Answered,
-            };
-
-            turns.push(Turn {
-                piece: Piece::Outcome(Outcome::new(verdict, "")),
-                draft: digest(draft),
-            });
-        }
-
-        turns.extend(word.contains('N').then(|| Turn {
-            piece: Piece::Reminder {
-                text: String::new(),
-            },
-            draft: digest(draft),
-        }));
-
-        turns.extend(word.contains('F').then(|| Turn {
-            piece: Piece::Report {
-                text: String::new(),
-                usable: false,
-            },
-            draft: digest(draft),
-        }));
+        },
+        prose: "Words".into(),
+        calls: letters.chars().map(call).collect(),
+        model: None,
+        looped: false,
     }
+}
 
-    match next(&turns, &digest(0), true, &Config::default()) {
+fn call(letter: char) -> Call {
+    let action = match letter.to_ascii_lowercase() {
+        'r' => Action::Read(ReadFile {
+            path: String::new(),
+            line: None,
+        }),
+        'c' | '?' => run_command::from_command_line("ls"),
+        'd' => Action::Done,
+        'm' => Action::Cut {
+            path: Some("a".into()),
+        },
+        'o' => DeleteFile::action("other"),
+        'p' => DeleteFile::action("protected"),
+        _ => DeleteFile::action("a"),
+    };
+
+    Call {
+        id: letter.is_uppercase().then(String::new),
+        action,
+    }
+}
+
+fn verdict(letter: char) -> Verdict {
+    match letter {
+        'w' | 'o' | 's' | 'u' => Verdict::Accepted,
+        'x' | 'm' => Verdict::Refused,
+        'p' => Verdict::Protected,
+        _ => Verdict::Answered,
+    }
+}
+
+/// Names the step that follows `history`.
+fn after(history: &str) -> String {
+    match next(
+        &turns_from(history),
+        &draft_after(0),
+        true,
+        &Config::default(),
+    ) {
         Next::Ask {
             purpose: Purpose::Work,
             ..

@@ -1,185 +1,146 @@
-//! What the model is told of its own turns: each one's results, or a summary of those that are compacted.
+//! Tells the model what came of its replies: each one's results, or a summary of the compacted
+//! ones.
 
-use crate::agent::action::Action;
-use crate::agent::turn::{Call, Exchange, Outcome, Verdict};
-use crate::agent::{Halt, Work};
+use super::Composer;
+use crate::agent::RunError;
+use crate::agent::text::{clip_fairly, count_fitting};
+use crate::agent::tools::{Action, screenshot};
+use crate::agent::turn::{self, Call, Exchange, Outcome, Verdict};
 use crate::llm::{Block, Image};
-use crate::protocol::text::{clip, title};
+use crate::protocol::text::title;
 
-const CUT: &str = "Your reply was cut off by the output limit. Finished files were saved; an unfinished one was discarded. \
-    Go on from there with shorter files, and do not repeat what was saved.";
-const LOOPED: &str = "Your reply repeated one block without end, and was stopped. Finished files were saved; an unfinished one was discarded. \
-    Go on from there, and write that file again, short, with each rule or item once.";
+const REPLY_WAS_CUT: &str = "Your reply was cut off by the output limit. Finished files were \
+                             saved; an unfinished one was discarded. Go on from there with \
+                             shorter files, and do not repeat what was saved.";
+const REPLY_LOOPED: &str = "Your reply repeated one block without end, and was stopped. Finished \
+                            files were saved; an unfinished one was discarded. Go on from there, \
+                            and write that file again, short, with each rule or item once.";
+const REPAIR: &str = include_str!("../../../prompts/repair.md");
+const REPAIR_TYPES: &str = include_str!("../../../prompts/repair-types.md");
+const LAST_REPAIR: &str = include_str!("../../../prompts/repair-last.md");
 
-impl Work<'_> {
-    /// For the last of `done`. Native results come first, as providers demand.
+impl Composer<'_> {
+    /// Returns the answer to the last of `exchanges`. Native results come first, as providers
+    /// demand.
     pub(super) async fn feedback(
         &self,
-        done: &[Exchange<'_>],
-        sees: bool,
-    ) -> Result<Vec<Block>, Halt> {
-        let Some(last) = done.last() else {
+        exchanges: &[Exchange<'_>],
+    ) -> Result<Vec<Block>, RunError> {
+        let Some(last) = exchanges.last() else {
             return Ok(Vec::new());
         };
 
         let mut blocks = Vec::new();
         let mut texts = Vec::new();
-
         for (call, outcome) in last.results() {
             match &call.id {
                 Some(id) => blocks.push(Block::ToolResult {
                     id: id.clone(),
-                    text: outcome.in_full(),
+                    text: outcome.text_with_notes(),
                     failed: outcome.failed(),
                 }),
                 None if is_routine(outcome) && last.report.is_some() => {}
-                None => texts.push(labelled(call, outcome)),
+                None => texts.push(labelled_result(call, outcome)),
             }
         }
+        texts.extend(self.follow_ups(exchanges));
 
-        blocks.extend(
-            texts
-                .into_iter()
-                .chain(self.notices(done))
-                .map(|text| Block::Text { text }),
-        );
+        for text in texts {
+            blocks.push(Block::Text { text });
+        }
+        blocks.extend(self.screenshots(last).await?);
 
-        blocks.extend(self.screenshots(last, sees).await?);
         Ok(blocks)
     }
 
-    /// What was done, and in full what the last turn has not been told yet.
+    /// Returns a list of what `exchanges` did, and in full what the model has not been told yet
+    /// about the last of them.
     pub(super) async fn summary(
         &self,
-        done: &[Exchange<'_>],
+        exchanges: &[Exchange<'_>],
         mut room: usize,
-        sees: bool,
-    ) -> Result<Vec<Block>, Halt> {
-        let Some(last) = done.last() else {
+    ) -> Result<Vec<Block>, RunError> {
+        let Some(last) = exchanges.last() else {
             return Ok(Vec::new());
         };
 
-        let mut pictures = self.screenshots(last, sees).await?;
-        pictures.retain(|picture| {
-            room.checked_sub(picture.size() * 2)
-                .map(|_| room -= picture.size())
-                .is_some()
-        });
+        let mut screenshots = Vec::new();
+        for screenshot in self.screenshots(last).await? {
+            if screenshot.size() * 2 <= room {
+                room -= screenshot.size();
+                screenshots.push(screenshot);
+            }
+        }
 
-        let deeds = done.iter().flat_map(|exchange| {
-            let said = (!exchange.reply.prose.is_empty())
-                .then(|| format!("- You said: {}", title(&exchange.reply.prose, 300)));
-            let calls = exchange.results().map(|(call, outcome)| {
-                format!(
-                    "- {}{}",
-                    title(&call.action.describe().1, 120),
-                    if outcome.failed() { " (failed)" } else { "" }
-                )
-            });
+        let mut news = Vec::new();
+        for (call, outcome) in last.results() {
+            if !is_routine(outcome) {
+                news.push(labelled_result(call, outcome));
+            }
+        }
+        if last.report.is_none()
+            && let Some(report) = exchanges.iter().rev().find_map(|exchange| exchange.report)
+        {
+            news.push(format!("The last checks had found:\n\n{report}"));
+        }
+        news.extend(self.follow_ups(exchanges));
 
-            said.into_iter().chain(calls)
-        });
-
-        let mut deeds: Vec<_> = deeds.collect();
-        let mut left = room / 5;
-        let kept = deeds
-            .iter()
-            .rev()
-            .take_while(|deed| {
-                left.checked_sub(deed.len() + 1)
-                    .map(|rest| left = rest)
-                    .is_some()
-            })
-            .count();
-        let older = deeds.len() - kept;
-        deeds.splice(
-            ..older,
-            (older > 0).then(|| format!("[{older} earlier steps are left out.]")),
-        );
-
-        let standing = done
-            .iter()
-            .rev()
-            .find_map(|exchange| exchange.report)
-            .filter(|_| last.report.is_none());
-        let mut news: Vec<_> = last
-            .results()
-            .filter(|(_, outcome)| !is_routine(outcome))
-            .map(|(call, outcome)| labelled(call, outcome))
-            .collect();
-        news.extend(
-            standing
-                .map(|report| format!("The last checks had found:\n\n{report}"))
-                .into_iter()
-                .chain(self.notices(done)),
-        );
-
+        let steps = list_steps(exchanges, room / 5);
+        let news = clip_fairly(news, room * 3 / 4).join("\n\n");
         let text = format!(
-            "# Your work on it so far\n\n{}\n\nThe files above are as you left them. Go on from here; if nothing is left to do, say so in a sentence.\n\n{}",
-            deeds.join("\n"),
-            share(news, room * 3 / 4).join("\n\n")
+            "# Your work on it so far\n\n{steps}\n\nThe files above are as you left them. Go on \
+             from here; if nothing is left to do, say so in a sentence.\n\n{news}"
         );
-        Ok([Block::Text { text }].into_iter().chain(pictures).collect())
+
+        let mut blocks = vec![Block::Text { text }];
+        blocks.extend(screenshots);
+        Ok(blocks)
     }
 
-    fn notices(&self, done: &[Exchange<'_>]) -> Vec<String> {
-        let Some(last) = done.last() else {
-            return Vec::new();
+    /// Returns what the model must act on after the last of `exchanges`, beside its calls' results.
+    fn follow_ups(&self, exchanges: &[Exchange<'_>]) -> Vec<String> {
+        let mut texts = Vec::new();
+        let Some(last) = exchanges.last() else {
+            return texts;
         };
 
-        let mut texts: Vec<_> = last
-            .was_cut()
-            .then_some(if last.reply.looped { LOOPED } else { CUT })
-            .into_iter()
-            .chain(last.reminder)
-            .map(str::to_owned)
-            .collect();
-        texts.extend(
-            last.hint
-                .map(|hint| format!("What you wrote has a syntax error:\n\n{hint}")),
-        );
-
-        if let Some(report) = last.report {
-            let lead = if last.usable {
-                include_str!("../../../prompts/repair-types.md")
+        if last.was_cut() {
+            let text = if last.reply.looped {
+                REPLY_LOOPED
             } else {
-                include_str!("../../../prompts/repair.md")
+                REPLY_WAS_CUT
             };
-
-            let is_last = done
-                .iter()
-                .filter(|exchange| exchange.report.is_some())
-                .count()
-                >= self.agent.config.checks.repairs as usize;
-            texts.push(format!(
-                "{lead}{}\n{report}",
-                if is_last {
-                    include_str!("../../../prompts/repair-last.md")
-                } else {
-                    ""
-                }
-            ));
+            texts.push(text.to_owned());
+        }
+        if let Some(reminder) = last.reminder {
+            texts.push(reminder.to_owned());
+        }
+        if let Some(hint) = last.hint {
+            texts.push(format!("What you wrote has a syntax error:\n\n{hint}"));
+        }
+        if let Some(report) = last.report {
+            let max_repairs = self.conversation.context.config.checks.repairs as usize;
+            let is_last_attempt = turn::count_reports(exchanges) >= max_repairs;
+            let instructions = if last.usable { REPAIR_TYPES } else { REPAIR };
+            let warning = if is_last_attempt { LAST_REPAIR } else { "" };
+            texts.push(format!("{instructions}{warning}\n{report}"));
         }
 
         texts
     }
 
-    async fn screenshots(&self, exchange: &Exchange<'_>, sees: bool) -> Result<Vec<Block>, Halt> {
+    /// Returns the screenshots that an exchange took, if the model is sent images.
+    async fn screenshots(&self, exchange: &Exchange<'_>) -> Result<Vec<Block>, RunError> {
         let mut blocks = Vec::new();
-        for outcome in exchange
-            .outcomes
-            .iter()
-            .filter(|_| sees)
-            .copied()
-            .collect::<Vec<_>>()
-        {
+        if !self.sees_images {
+            return Ok(blocks);
+        }
+
+        for outcome in &exchange.outcomes {
             if let Some(digest) = &outcome.image {
-                blocks.push(Block::Image(Image::new(
-                    "image/jpeg",
-                    &self.agent.files.get(digest).await?,
-                    1280,
-                    800,
-                )));
+                let bytes = self.conversation.context.files.get(digest).await?;
+                let image = Image::new("image/jpeg", &bytes, screenshot::WIDTH, screenshot::HEIGHT);
+                blocks.push(Block::Image(image));
             }
         }
 
@@ -187,34 +148,44 @@ impl Work<'_> {
     }
 }
 
+/// Lists what the model said and did, a line each. The oldest lines are left out to fit in `room`.
+fn list_steps(exchanges: &[Exchange<'_>], room: usize) -> String {
+    let mut lines = Vec::new();
+    for exchange in exchanges {
+        if !exchange.reply.prose.is_empty() {
+            lines.push(format!("- You said: {}", title(&exchange.reply.prose, 300)));
+        }
+        for (call, outcome) in exchange.results() {
+            let mark = if outcome.failed() { " (failed)" } else { "" };
+            lines.push(format!("- {}{mark}", title(&call.action.summary(), 120)));
+        }
+    }
+
+    let kept = count_fitting(lines.iter().rev().map(|line| line.len() + 1), room);
+    let omitted = lines.len() - kept;
+    if omitted > 0 {
+        lines.splice(
+            ..omitted,
+            [format!("[{omitted} earlier steps are left out.]")],
+        );
+    }
+
+    lines.join("\n")
+}
+
+/// Returns whether an outcome says only that an edit was made as asked.
 fn is_routine(outcome: &Outcome) -> bool {
     outcome.verdict == Verdict::Accepted && outcome.notes.is_empty()
 }
 
-fn labelled(call: &Call, outcome: &Outcome) -> String {
+/// Returns a call's result as text, under a label that says which call it was, if that is known.
+fn labelled_result(call: &Call, outcome: &Outcome) -> String {
+    let text = outcome.text_with_notes();
+
     match call.action {
         Action::Cut { path: None }
         | Action::Malformed { path: None, .. }
-        | Action::Unknown { .. } => outcome.in_full(),
-        _ => format!(
-            "[{}]\n{}",
-            title(&call.action.describe().1, 200),
-            outcome.in_full()
-        ),
+        | Action::Unknown { .. } => text,
+        _ => format!("[{}]\n{text}", title(&call.action.summary(), 200)),
     }
-}
-
-/// Short texts stay whole, and the long ones share what is left.
-pub(super) fn share(texts: Vec<String>, mut room: usize) -> Vec<String> {
-    let mut texts: Vec<_> = texts.into_iter().enumerate().collect();
-    texts.sort_by_key(|(_, text)| text.len());
-    let count = texts.len();
-
-    for (served, (_, text)) in texts.iter_mut().enumerate() {
-        *text = clip(text, room / (count - served));
-        room = room.saturating_sub(text.len());
-    }
-
-    texts.sort();
-    texts.into_iter().map(|(_, text)| text).collect()
 }

@@ -1,237 +1,132 @@
-//! Chooses the Markdown in `prompts/` that a request gets: standing sections, and skill packs.
+//! Composes the system instructions from the Markdown in `prompts/` and the project's own rules.
 
 use std::fmt::Write;
 
-use crate::agent::{Halt, Work, tools};
+use crate::agent::RunError;
+use crate::agent::conversation::Conversation;
+use crate::agent::tools::{self, ToolSetup};
 use crate::config::Limit;
-use crate::llm::Tool;
-use crate::protocol::data::RULES_FILE;
 use crate::protocol::models::Edits;
 use crate::protocol::text::clip;
-use crate::toolchain::Framework;
+use crate::toolchain::{Framework, Template};
 
-pub const AGENTS_FILE: &str = "AGENTS.md";
-const AGENTS_BYTES: usize = 16 * 1024;
+/// The file in which a project's owner gives instructions to agents.
+pub(super) const AGENTS_FILE: &str = "AGENTS.md";
+const MAX_AGENTS_BYTES: usize = 16 * 1024;
 
-macro_rules! section {
+/// Expands to the text of a file in `prompts/`.
+macro_rules! prompt_file {
     ($name:literal) => {
         include_str!(concat!("../../../prompts/", $name, ".md"))
     };
 }
 
-macro_rules! asset {
-    ($what:literal) => {
-        concat!("Makes a file of ", $what, " at a path. It costs money and the user must approve, so ask only for what the request needs, all in one reply.")
+pub(super) use prompt_file;
+
+/// Returns the instructions for a request of at most `input_bytes`.
+///
+/// Nothing in them depends on the message, so a provider can cache them across a project's runs.
+pub(super) async fn compose(
+    conversation: &Conversation<'_>,
+    setup: &ToolSetup<'_>,
+    edits: Edits,
+    input_bytes: usize,
+) -> Result<String, RunError> {
+    let limits = &setup.config.limits;
+    let mut text = sections(conversation, setup.is_small_model, edits)
+        .join("\n")
+        .replace("{more_tags}\n", &tools::tag_instructions(setup))
+        .replace("{per_turn}", &describe_limit(limits.tool_calls_per_turn))
+        .replace("{per_run}", &describe_limit(limits.tool_calls_per_run));
+
+    if let Some(rules) = read_agents_file(conversation).await? {
+        let rules = clip(rules.trim(), (input_bytes / 6).min(MAX_AGENTS_BYTES));
+        let _ = write!(
+            text,
+            "\n# The owner's instructions, from {AGENTS_FILE}\n\nWhere they differ from the \
+             advice on design and code, they win.\n\n{rules}\n"
+        );
+    }
+
+    let locked = &conversation.draft.project.locked;
+    if !locked.is_empty() {
+        let paths: String = locked.iter().map(|path| format!("- {path}\n")).collect();
+        let paths = clip(&paths, input_bytes / 16);
+        let _ = write!(
+            text,
+            "\n# Locked files\n\nYou can read these, but not change or delete them. If the \
+             request needs that, say so.\n\n{paths}"
+        );
+    }
+
+    Ok(text)
+}
+
+/// Returns the section that describes a template's stack.
+pub fn stack(template: &Template) -> &'static str {
+    match template.framework {
+        _ if template.imported => prompt_file!("imported"),
+        Framework::Plain => prompt_file!("vanilla"),
+        Framework::Vite | Framework::Script => prompt_file!("vite-react"),
+        Framework::Next => prompt_file!("nextjs"),
+    }
+}
+
+/// Returns what a small model is told in place of [`stack`].
+fn short_stack(template: &Template) -> &'static str {
+    match template.framework {
+        _ if template.imported => prompt_file!("imported"),
+        Framework::Plain => prompt_file!("small-vanilla"),
+        Framework::Vite | Framework::Script => prompt_file!("small-vite-react"),
+        Framework::Next => prompt_file!("small-nextjs"),
+    }
+}
+
+fn sections(
+    conversation: &Conversation<'_>,
+    is_small_model: bool,
+    edits: Edits,
+) -> Vec<&'static str> {
+    let template = conversation.draft.template;
+
+    if is_small_model {
+        return match edits {
+            Edits::Tools => vec![prompt_file!("small-tools"), short_stack(template)],
+            Edits::Tags if conversation.is_new_project() => {
+                vec![prompt_file!("small"), short_stack(template)]
+            }
+            Edits::Tags => vec![prompt_file!("small"), prompt_file!("small-changes")],
+        };
+    }
+
+    let how_to_act = match edits {
+        Edits::Tools => prompt_file!("tools"),
+        Edits::Tags => prompt_file!("tags"),
     };
+    vec![
+        prompt_file!("role"),
+        stack(template),
+        how_to_act,
+        prompt_file!("commands"),
+    ]
 }
 
-/// Each pack's text, and the starts of the words in a request that call for it.
-const DESIGN: Pack = (
-    section!("skills/design"),
-    "design redesign look style theme colo dark font layout beautiful pretty modern polish ui page screen section animat mobile responsive",
-);
-const ACCESSIBILITY: Pack = (
-    section!("skills/accessibility"),
-    "accessib a11y wcag aria keyboard reader contrast form modal dialog menu",
-);
-const SEO: Pack = (
-    section!("skills/seo"),
-    "seo landing marketing blog portfolio website homepage restaurant shop sitemap ranking",
-);
-const PERFORMANCE: Pack = (
-    section!("skills/performance"),
-    "perform slow fast speed lag optimi thousand large game canvas chart gallery infinite",
-);
-
-const DATA_WORDS: &str = "data save saving store stored keep persist shar team everyone colleague member sync live realtime sign log \
-    account user visitor submi response collect record track backend server localstorage";
-
-type Pack = (&'static str, &'static str);
-
-#[derive(Clone, Copy)]
-pub struct Profile {
-    pub small: bool,
-    pub edits: Edits,
-    pub sees: bool,
+fn describe_limit(limit: Limit) -> String {
+    match limit.get() {
+        Some(count) => count.to_string(),
+        None => "any number".to_owned(),
+    }
 }
 
-impl Work<'_> {
-    /// Nothing in them depends on the request, so a provider can cache them across a project's runs.
-    pub(super) async fn instructions(
-        &self,
-        profile: Profile,
-        budget: usize,
-    ) -> Result<String, Halt> {
-        let (stack, short_stack) = self.stack();
-        let sections = match (profile.small, profile.edits) {
-            (true, Edits::Tags) if self.project.version.is_some() => {
-                vec![section!("small"), section!("small-changes")]
-            }
-            (true, Edits::Tags) => vec![section!("small"), short_stack],
-            (true, Edits::Tools) => vec![section!("small-tools"), short_stack],
-            (false, Edits::Tags) => vec![
-                section!("role"),
-                stack,
-                section!("tags"),
-                section!("commands"),
-            ],
-            (false, Edits::Tools) => vec![
-                section!("role"),
-                stack,
-                section!("tools"),
-                section!("commands"),
-            ],
-        };
+/// Reads [`AGENTS_FILE`] as it was when the run started, without any secrets in it.
+async fn read_agents_file(conversation: &Conversation<'_>) -> Result<Option<String>, RunError> {
+    let files = conversation.context.files;
+    let start = files.tree(&conversation.draft.start).await?;
+    let start = files.without_secrets(&start).await?;
+    let Some(bytes) = files.read(&start, AGENTS_FILE).await? else {
+        return Ok(None);
+    };
 
-        let limits = &self.agent.config.limits;
-        let count = |limit: Limit| {
-            limit
-                .get()
-                .map_or("any number".to_owned(), |limit| limit.to_string())
-        };
-
-        let asking: String = self
-            .extras(profile)
-            .into_iter()
-            .map(|extra| format!("{}\n", extra.as_tag()))
-            .collect();
-        let mut text = sections
-            .join("\n")
-            .replace("{more_tags}\n", &asking)
-            .replace("{per_turn}", &count(limits.tool_calls_per_turn))
-            .replace("{per_run}", &count(limits.tool_calls_per_run));
-
-        let start = self.agent.files.tree(&self.turns[0].draft).await?;
-        let start = self.agent.files.without_secrets(&start).await?;
-        if let Some(bytes) = self.agent.files.read(&start, AGENTS_FILE).await? {
-            let rules = clip(
-                encoding_rs::UTF_8
-                    .decode(&bytes)
-                    .0
-                    .replace("\r\n", "\n")
-                    .trim(),
-                (budget / 6).min(AGENTS_BYTES),
-            );
-            let _ = write!(
-                text,
-                "\n# The owner's instructions, from {AGENTS_FILE}\n\nWhere they differ from the advice on design and code, they win.\n\n{rules}\n"
-            );
-        }
-
-        if !self.project.locked.is_empty() {
-            let paths: String = self
-                .project
-                .locked
-                .iter()
-                .map(|path| format!("- {path}\n"))
-                .collect();
-            let _ = write!(
-                text,
-                "\n# Locked files\n\nYou can read these, but not change or delete them. If the request needs that, say so.\n\n{}",
-                clip(&paths, budget / 16)
-            );
-        }
-
-        Ok(text)
-    }
-
-    /// What is said of the template: in full, and for a small model.
-    pub(in crate::agent) fn stack(&self) -> (&'static str, &'static str) {
-        match self.template.framework {
-            _ if self.template.imported => (section!("imported"), section!("imported")),
-            Framework::Plain => (section!("vanilla"), section!("small-vanilla")),
-            Framework::Vite | Framework::Script => {
-                (section!("vite-react"), section!("small-vite-react"))
-            }
-            Framework::Next => (section!("nextjs"), section!("small-nextjs")),
-        }
-    }
-
-    pub(super) fn tools(&self, profile: Profile) -> Vec<Tool> {
-        if profile.edits == Edits::Tools {
-            tools::offered(self.template.has_packages(), &self.extras(profile))
-        } else {
-            Vec::new()
-        }
-    }
-
-    fn extras(&self, profile: Profile) -> Vec<tools::Extra> {
-        let config = &self.agent.config;
-        let assets = match (
-            config.assets.images.is_some(),
-            config.assets.speech.is_some(),
-        ) {
-            (true, true) => asset!("a picture (.png, .jpg, .webp) or of speech (.mp3, .wav)"),
-            (true, false) => asset!("a picture (.png, .jpg, .webp)"),
-            (false, true) => asset!("speech (.mp3, .wav)"),
-            (false, false) => "",
-        };
-
-        let all = [
-            (
-                tools::Extra::Asset(assets),
-                config.credits.enabled && !assets.is_empty(),
-            ),
-            (
-                tools::Extra::Screenshot,
-                profile.sees && self.agent.toolchain.lacks_browser().is_none(),
-            ),
-            (tools::Extra::WebSearch, config.search.is_some()),
-            (tools::Extra::Fetch, config.fetch.enabled),
-        ];
-        all.into_iter()
-            .filter(|(_, offered)| *offered && !profile.small)
-            .map(|(extra, _)| extra)
-            .collect()
-    }
-
-    /// As many of the packs that this request calls for as fit.
-    pub(super) async fn skills(&self, room: usize) -> Result<String, Halt> {
-        let new = self.project.version.is_none();
-        let packs = [
-            (DESIGN, new || !self.run.input.images.is_empty()),
-            (ACCESSIBILITY, new),
-            (SEO, new && self.template.framework == Framework::Next),
-            (PERFORMANCE, false),
-        ];
-
-        let mut chosen = Some(self.data_skill().await?)
-            .filter(|text| text.len() < room)
-            .unwrap_or_default();
-        for ((text, starts), anyway) in packs {
-            if (anyway || self.asks_for(starts)) && chosen.len() + text.len() < room {
-                chosen.extend([text, "\n"]);
-            }
-        }
-
-        Ok(chosen)
-    }
-
-    /// Empty unless the app has data or may be about to. Imports and older projects lack the client, and are taught HTTP.
-    pub(in crate::agent) async fn data_skill(&self) -> Result<String, Halt> {
-        let start = self.agent.files.tree(&self.turns[0].draft).await?;
-        let wanted = self.project.version.is_none()
-            || start.get(RULES_FILE).is_some()
-            || self.asks_for(DATA_WORDS);
-        if !wanted || self.agent.config.preview.origin.is_some() {
-            return Ok(String::new());
-        }
-
-        let client = self.template.data_client();
-        let usage =
-            match client.iter().all(|(path, _)| start.get(path).is_some()) && !client.is_empty() {
-                true if self.template.has_packages() => section!("skills/data-react"),
-                true => section!("skills/data-plain"),
-                false => section!("skills/data-http"),
-            };
-
-        Ok(format!("{}\n{usage}\n", section!("skills/data")))
-    }
-
-    fn asks_for(&self, starts: &str) -> bool {
-        let request = self.run.input.content.to_lowercase();
-        request
-            .split(|c: char| !c.is_alphanumeric())
-            .any(|word| starts.split(' ').any(|start| word.starts_with(start)))
-    }
+    let (text, _, _) = encoding_rs::UTF_8.decode(&bytes);
+    Ok(Some(text.replace("\r\n", "\n")))
 }

@@ -1,198 +1,223 @@
-//! Composes a request within the model's token budget: instructions, an opening, and the run's own turns.
+//! Composes a request within the model's token budget: instructions, an opening message, and the
+//! run's own turns.
 //!
-//! Each request extends the one before, so providers can cache it. When the turns outgrow the budget they are compacted:
-//! a new opening shows the files as they then stand. That takes no model call and loses no work, since the work is the files.
+//! Each request extends the one before, so providers can cache it. When the turns outgrow the
+//! budget they are compacted: a new opening shows the files as they then stand. That takes no model
+//! call and loses no work, since the work is the files.
 
+mod attachments;
 mod feedback;
-mod history;
-mod instructions;
+pub mod history;
+pub mod instructions;
 mod project;
+pub mod skills;
 
 use std::fmt::Write;
 
-use self::instructions::Profile;
-use super::ask::Line;
-use super::turn::{self, Exchange, Piece};
-use super::{Halt, Work};
-use crate::llm::{Block, Image, Message, Request, Role};
-use crate::protocol::runs::{Attachment, Problem, Severity};
+use super::RunError;
+use super::conversation::Conversation;
+use super::tools::{self, ToolSetup};
+use super::turn::{Exchange, Record};
+use crate::limits;
+use crate::llm::{Block, Message, Request, Role};
+use crate::meter::Model;
+use crate::protocol::models::Edits;
+use crate::protocol::runs::{Problem, Severity};
 use crate::protocol::text::clip;
 
-pub use self::history::History;
+pub use self::attachments::ImageCache;
 
 /// Code takes more tokens than prose, so this errs on the safe side.
 const BYTES_PER_TOKEN: usize = 3;
-/// Models with no more context than this get the short instructions.
-const SMALL_CONTEXT: usize = 8192;
-/// However large the context, more than this of each is rarely worth its price.
-const FILES_BYTES: usize = 60_000;
-const HISTORY_BYTES: usize = 24_000;
-const SMALLEST_ROOM: usize = 1500;
 
-/// The bytes that messages may take, and how to speak to the model.
-struct Budget {
-    room: usize,
-    profile: Profile,
+/// A model with no more context than this gets the short instructions.
+const SMALL_CONTEXT_TOKENS: usize = 8192;
+
+/// However large the context, more than this of the files is rarely worth its price.
+const MAX_FILES_BYTES: usize = 60_000;
+
+/// The same limit, for earlier requests.
+const MAX_HISTORY_BYTES: usize = 24_000;
+
+/// The least room that messages get, even if the instructions leave less.
+const MIN_ROOM_BYTES: usize = 1500;
+
+/// How requests to a model are changed after its provider has refused one.
+#[derive(Clone, Copy)]
+pub struct Adjustments {
+    pub sees_images: bool,
+    /// How often the model's context and output limit are halved.
+    pub halvings: u32,
 }
 
-impl Work<'_> {
-    pub(super) async fn prompt(&mut self, line: &Line, step: &str) -> Result<Request, Halt> {
-        let model = line.model.settings();
-        let whole = ((model.context_tokens() - model.output_tokens()) as usize * BYTES_PER_TOKEN)
-            >> line.squeezes;
-        let small = model.context_tokens() as usize >> line.squeezes <= SMALL_CONTEXT;
-        let profile = Profile {
-            small,
-            edits: model.edits,
-            sees: line.sees,
-        };
+/// A request, with what the run needs to know about it.
+pub struct Prompt {
+    pub request: Request,
+    /// What the user should know was left out.
+    pub notices: Vec<Problem>,
+    /// How much of one tool's result the next request will have room for.
+    pub max_result_chars: usize,
+}
 
-        let mut request = Request {
-            system: self.instructions(profile, whole).await?,
-            tools: self.tools(profile),
-            output_tokens: (model.output_tokens() >> line.squeezes).max(1),
-            messages: Vec::new(),
-        };
+/// Composes a request's messages.
+struct Composer<'c> {
+    conversation: &'c Conversation<'c>,
+    images: &'c ImageCache,
+    /// The bytes that the messages may take.
+    room: usize,
+    is_small_model: bool,
+    sees_images: bool,
+    notices: Vec<Problem>,
+}
 
-        let budget = Budget {
-            room: whole.saturating_sub(request.size()).max(SMALLEST_ROOM),
-            profile,
-        };
-
-        (self.sees, self.result_chars) = (
-            line.sees,
-            (budget.room / 6).min(crate::limits::RESULT_CHARS),
-        );
-
-        self.fit_attachments().await?;
-        let mut notes = Vec::new();
-        request.messages = self.messages(&line.model.id, &budget, &mut notes).await?;
-        notes
-            .into_iter()
-            .for_each(|note| self.note_once(note, step));
-
-        Ok(request)
-    }
-
-    /// Where to compact depends on earlier turns alone, so it stays put from one request to the next.
-    async fn messages(
-        &self,
-        model: &str,
-        budget: &Budget,
-        notes: &mut Vec<Problem>,
-    ) -> Result<Vec<Message>, Halt> {
-        let all = turn::exchanges(&self.turns);
-        // Another model's signatures would be refused, and a loop would be taken up again.
-        let unfit = |exchange: &Exchange<'_>| {
-            exchange.reply.looped || exchange.reply.model.as_ref().is_some_and(|id| id != model)
-        };
-        let mut compacted = all.iter().rposition(unfit).map_or(0, |last| last + 1);
-
-        'compose: loop {
-            notes.clear();
-            let mut messages = vec![self.opening(&all[..compacted], budget, notes).await?];
-            let mut size = messages[0].size();
-
-            for count in compacted + 1..=all.len() {
-                let reply = Message {
-                    role: Role::Assistant,
-                    blocks: all[count - 1].reply.blocks.clone(),
-                };
-
-                let answer = Message {
-                    role: Role::User,
-                    blocks: self.feedback(&all[..count], budget.profile.sees).await?,
-                };
-                size += reply.size() + answer.size();
-
-                if size > budget.room {
-                    compacted = count;
-                    continue 'compose;
-                }
-
-                messages.extend([reply, answer]);
-            }
-
-            if compacted > 0 {
-                let message = format!(
-                    "Up to turn {compacted}, the model is now given a summary and the files in place of its own replies."
-                );
-                notes.push(Problem::new(Severity::Info, "context_compacted", message));
-            }
-
-            return Ok(messages);
+impl Adjustments {
+    /// Returns the adjustments for a model that has refused nothing yet.
+    pub fn initial(model: &Model) -> Self {
+        Self {
+            sees_images: model.settings().vision != Some(false),
+            halvings: 0,
         }
     }
+}
 
-    /// The shares of the room add up to less than one, so an opening always fits.
-    async fn opening(
-        &self,
-        done: &[Exchange<'_>],
-        budget: &Budget,
-        notes: &mut Vec<Problem>,
-    ) -> Result<Message, Halt> {
-        let input = &self.run.input;
-        let asked = clip(&input.content, budget.room / 2);
-        if asked != input.content {
+/// Composes the request for a conversation's next reply.
+pub async fn compose(
+    conversation: &Conversation<'_>,
+    model: &Model,
+    adjustments: Adjustments,
+    images: &mut ImageCache,
+) -> Result<Prompt, RunError> {
+    let Adjustments {
+        sees_images,
+        halvings,
+    } = adjustments;
+    let context = conversation.context;
+    let settings = model.settings();
+    let input_tokens = (settings.context_tokens() - settings.output_tokens()) as usize;
+    let input_bytes = (input_tokens * BYTES_PER_TOKEN) >> halvings;
+    let is_small_model = (settings.context_tokens() as usize >> halvings) <= SMALL_CONTEXT_TOKENS;
+
+    let setup = ToolSetup {
+        config: context.config,
+        has_packages: conversation.draft.template.has_packages(),
+        can_see_pages: sees_images && context.toolchain.lacks_browser().is_none(),
+        is_small_model,
+    };
+    let mut request = Request {
+        system: instructions::compose(conversation, &setup, settings.edits, input_bytes).await?,
+        tools: match settings.edits {
+            Edits::Tools => tools::native_tools(&setup),
+            Edits::Tags => Vec::new(),
+        },
+        output_tokens: (settings.output_tokens() >> halvings).max(1),
+        messages: Vec::new(),
+    };
+
+    images.load(conversation).await?;
+    let room = input_bytes
+        .saturating_sub(request.size())
+        .max(MIN_ROOM_BYTES);
+    let mut composer = Composer {
+        conversation,
+        images,
+        room,
+        is_small_model,
+        sees_images,
+        notices: Vec::new(),
+    };
+    request.messages = composer.messages(&model.id).await?;
+
+    Ok(Prompt {
+        request,
+        notices: composer.notices,
+        max_result_chars: (room / 6).min(limits::RESULT_CHARS),
+    })
+}
+
+impl Composer<'_> {
+    /// Returns the opening, and a pair of messages for each exchange that is not compacted into it.
+    ///
+    /// Where to compact depends on earlier turns alone, so it stays put from one request to the
+    /// next.
+    async fn messages(&mut self, model_id: &str) -> Result<Vec<Message>, RunError> {
+        let exchanges = self.conversation.exchanges();
+
+        // Another model's signatures would be refused, and a loop would be taken up again.
+        let must_compact = |exchange: &Exchange<'_>| {
+            let reply = exchange.reply;
+            reply.looped || reply.model.as_ref().is_some_and(|id| id != model_id)
+        };
+        let mut compacted = exchanges
+            .iter()
+            .rposition(must_compact)
+            .map_or(0, |index| index + 1);
+
+        let mut messages = vec![self.opening(&exchanges[..compacted]).await?];
+        let mut size = messages[0].size();
+        for count in compacted + 1..=exchanges.len() {
+            let reply = Message {
+                role: Role::Assistant,
+                blocks: exchanges[count - 1].reply.blocks.clone(),
+            };
+            let feedback = Message {
+                role: Role::User,
+                blocks: self.feedback(&exchanges[..count]).await?,
+            };
+
+            size += reply.size() + feedback.size();
+            if size <= self.room {
+                messages.extend([reply, feedback]);
+            } else {
+                compacted = count;
+                messages = vec![self.opening(&exchanges[..compacted]).await?];
+                size = messages[0].size();
+            }
+        }
+
+        if compacted > 0 {
+            let message = format!(
+                "Up to turn {compacted}, the model is now given a summary and the files in place \
+                 of its own replies."
+            );
+            self.notices
+                .push(Problem::new(Severity::Info, "context_compacted", message));
+        }
+
+        Ok(messages)
+    }
+
+    /// Returns the first message: the background, the user's request and images, and a summary of
+    /// the `compacted` exchanges. Its notices replace those of any earlier opening.
+    ///
+    /// The parts' shares of the room add up to less than one, so an opening always fits.
+    async fn opening(&mut self, compacted: &[Exchange<'_>]) -> Result<Message, RunError> {
+        self.notices.clear();
+
+        let request = clip(self.conversation.request(), self.room / 2);
+        if request != self.conversation.request() {
             let message = format!(
                 "The message is too long for this model, which is given its first {} bytes.",
-                asked.len()
+                request.len()
             );
-            notes.push(Problem::new(Severity::Warning, "message_cut", message));
+            self.notices
+                .push(Problem::new(Severity::Warning, "message_cut", message));
         }
 
-        let (images, attached) = self.attachments(budget, (budget.room - asked.len()) / 2, notes);
-        let room = (budget.room - asked.len())
-            .saturating_sub(images.iter().map(Block::size).sum::<usize>() + attached.len());
+        let room = self.room - request.len();
+        let (images, image_list) = self.attachments(room / 2);
+        let images_size: usize = images.iter().map(Block::size).sum();
+        let room = room.saturating_sub(images_size + image_list.len());
 
-        let mut text = String::new();
-        let untouched = self.turns[0].draft == self.project.tree
-            && self.project.version.is_none()
-            && done.is_empty();
-
-        // A small model that is shown the template copies it.
-        if !(budget.profile.small && untouched) {
-            text.push_str(
-                &self
-                    .describe_project(done, (room / 4).min(FILES_BYTES))
-                    .await?,
-            );
-        }
-
-        // Until there is a summary, its share is free.
-        text.push_str(&self.history.describe(
-            (room / 8).min(HISTORY_BYTES),
-            if done.is_empty() { room / 4 } else { room / 16 },
-        ));
-        if self.turns[0].draft != self.project.tree {
-            text.push_str("The files hold the unfinished work of an earlier request, which the user has not seen yet. If they need no change, reply with <done/>.\n\n");
-        }
-        if !budget.profile.small {
-            text.push_str(&self.skills(room / 8).await?);
-        }
-
-        for turn in &self.turns {
-            if let Piece::Pages { pages } = &turn.piece {
-                text.push_str("# Pages that the request names\n\n");
-                pages.iter().for_each(|page| {
-                    _ = write!(text, "{}\n\n", clip(page, room / 8 / pages.len()))
-                });
-            }
-        }
-
+        let mut text = self.background(compacted, room).await?;
         if !text.is_empty() {
             text.push_str("# The request\n\n");
         }
+        text.push_str(&request);
+        text.push_str(&image_list);
 
-        text.extend([asked, attached]);
-        let mut blocks: Vec<_> = [Block::Text { text }].into_iter().chain(images).collect();
-
-        if !done.is_empty() {
-            blocks.extend(
-                self.summary(done, room * 5 / 16, budget.profile.sees)
-                    .await?,
-            );
-        }
+        let mut blocks = vec![Block::Text { text }];
+        blocks.extend(images);
+        blocks.extend(self.summary(compacted, room * 5 / 16).await?);
 
         Ok(Message {
             role: Role::User,
@@ -200,84 +225,56 @@ impl Work<'_> {
         })
     }
 
-    /// A message that goes on from an unfinished one is about that one's images too.
-    fn attached(&self) -> &[Attachment] {
-        if self.run.input.images.is_empty() {
-            self.history.pending_images()
-        } else {
-            &self.run.input.images
-        }
-    }
-
-    async fn fit_attachments(&mut self) -> Result<(), Halt> {
-        for Attachment {
-            hash,
-            media_type,
-            width,
-            height,
-            ..
-        } in self.attached().to_vec()
-        {
-            if !self.fitted.contains_key(&hash) {
-                let bytes = self.agent.files.get(&hash).await?;
-                let fitting = tokio::task::spawn_blocking(move || {
-                    Image::fitted(&media_type, &bytes, width, height)
-                });
-                self.fitted.extend(fitting.await.map(|image| (hash, image)));
-            }
-        }
-        Ok(())
-    }
-
-    /// The images that the model is shown, and the words about all of them.
-    fn attachments(
+    /// Returns what comes before the request: the files, earlier requests, skills and web pages.
+    async fn background(
         &self,
-        budget: &Budget,
-        mut room: usize,
-        notes: &mut Vec<Problem>,
-    ) -> (Vec<Block>, String) {
-        let mut images = Vec::new();
+        compacted: &[Exchange<'_>],
+        room: usize,
+    ) -> Result<String, RunError> {
+        let conversation = self.conversation;
+        let continues_kept_draft = conversation.draft.start != conversation.draft.project.tree;
+        let is_bare_template =
+            conversation.is_new_project() && !continues_kept_draft && compacted.is_empty();
         let mut text = String::new();
 
-        for attachment in self.attached() {
-            let Some(image) = self.fitted.get(&attachment.hash).cloned().map(Block::Image) else {
-                continue;
-            };
+        // A small model that is shown the template copies it.
+        if !(self.is_small_model && is_bare_template) {
+            let files_room = (room / 4).min(MAX_FILES_BYTES);
+            text.push_str(&project::describe(conversation, compacted, files_room).await?);
+        }
 
-            let shown = budget.profile.sees && image.size() <= room;
-            let _ = write!(
-                text,
-                "\n- {} ({} by {} pixels){}",
-                attachment.path,
-                attachment.width,
-                attachment.height,
-                if shown { "" } else { ", which you cannot see" }
+        // Until there is a summary, its share of the room is spare.
+        let spare = if compacted.is_empty() {
+            room / 4
+        } else {
+            room / 16
+        };
+        let history_room = (room / 8).min(MAX_HISTORY_BYTES);
+        text.push_str(&history::describe(
+            &conversation.history,
+            history_room,
+            spare,
+        ));
+
+        if continues_kept_draft {
+            text.push_str(
+                "The files hold the unfinished work of an earlier request, which the user has not \
+                 seen yet. If they need no change, reply with <done/>.\n\n",
             );
+        }
+        if !self.is_small_model {
+            text.push_str(&skills::choose(conversation, room / 8).await?);
+        }
 
-            if shown {
-                room -= image.size();
-                images.push(image);
-            } else {
-                let why = if budget.profile.sees {
-                    "it does not fit its context"
-                } else {
-                    "it takes no images"
-                };
-                notes.push(Problem::new(
-                    Severity::Warning,
-                    "image_unseen",
-                    format!(
-                        "The model is not shown {}: {why}. The app can still use it.",
-                        attachment.path
-                    ),
-                ));
+        for turn in &conversation.turns {
+            if let Record::Pages { pages } = &turn.record {
+                text.push_str("# Pages that the request names\n\n");
+                for page in pages {
+                    let _ = write!(text, "{}\n\n", clip(page, room / 8 / pages.len()));
+                }
             }
         }
 
-        if !text.is_empty() {
-            text.insert_str(0, "\n\nThe user attached these images. To show one in the app, use its path as a URL, exactly as written; do not import it.");
-        }
-
-        (images, text)
+        Ok(text)
     }
 }

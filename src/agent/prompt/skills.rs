@@ -1,0 +1,111 @@
+//! Chooses the advice in `prompts/skills/` that a request calls for.
+
+use super::instructions::prompt_file;
+use crate::agent::RunError;
+use crate::agent::conversation::Conversation;
+use crate::protocol::data::RULES_FILE;
+use crate::toolchain::Framework;
+
+/// Advice on one subject.
+struct Skill {
+    text: &'static str,
+    /// The starts of the words in a request that call for it, separated by spaces.
+    keywords: &'static str,
+}
+
+const DESIGN: Skill = Skill {
+    text: prompt_file!("skills/design"),
+    keywords: "design redesign look style theme colo dark font layout beautiful pretty modern \
+               polish ui page screen section animat mobile responsive",
+};
+const ACCESSIBILITY: Skill = Skill {
+    text: prompt_file!("skills/accessibility"),
+    keywords: "accessib a11y wcag aria keyboard reader contrast form modal dialog menu",
+};
+const SEO: Skill = Skill {
+    text: prompt_file!("skills/seo"),
+    keywords: "seo landing marketing blog portfolio website homepage restaurant shop sitemap \
+               ranking",
+};
+const PERFORMANCE: Skill = Skill {
+    text: prompt_file!("skills/performance"),
+    keywords: "perform slow fast speed lag optimi thousand large game canvas chart gallery \
+               infinite",
+};
+const DATA: Skill = Skill {
+    text: prompt_file!("skills/data"),
+    keywords: "data save saving store stored keep persist shar team everyone colleague member \
+               sync live realtime sign log account user visitor submi response collect record \
+               track backend server localstorage",
+};
+
+impl Skill {
+    fn matches(&self, request: &str) -> bool {
+        let request = request.to_lowercase();
+        let mut words = request.split(|c: char| !c.is_alphanumeric());
+        words.any(|word| {
+            self.keywords
+                .split(' ')
+                .any(|keyword| word.starts_with(keyword))
+        })
+    }
+}
+
+/// Returns as many of the skills that the request calls for as fit in `room`.
+pub(super) async fn choose(
+    conversation: &Conversation<'_>,
+    room: usize,
+) -> Result<String, RunError> {
+    let is_new = conversation.is_new_project();
+    let has_images = !conversation.context.run.input.images.is_empty();
+    let is_nextjs = conversation.draft.template.framework == Framework::Next;
+
+    let mut chosen = data_skill(conversation).await?;
+    if chosen.len() >= room {
+        chosen.clear();
+    }
+
+    let candidates = [
+        (DESIGN, is_new || has_images),
+        (ACCESSIBILITY, is_new),
+        (SEO, is_new && is_nextjs),
+        (PERFORMANCE, false),
+    ];
+    for (skill, is_always_wanted) in candidates {
+        let is_wanted = is_always_wanted || skill.matches(conversation.request());
+        if is_wanted && chosen.len() + skill.text.len() < room {
+            chosen.push_str(skill.text);
+            chosen.push('\n');
+        }
+    }
+
+    Ok(chosen)
+}
+
+/// Returns the advice on shared data. It is empty unless the app has data, or may be about to.
+///
+/// Imported and older projects lack the data client, and are taught the HTTP routes instead.
+pub async fn data_skill(conversation: &Conversation<'_>) -> Result<String, RunError> {
+    let context = conversation.context;
+    let start = context.files.tree(&conversation.draft.start).await?;
+    let is_wanted = conversation.is_new_project()
+        || start.get(RULES_FILE).is_some()
+        || DATA.matches(conversation.request());
+    let is_path_mode = context.config.preview.origin.is_some();
+    if !is_wanted || is_path_mode {
+        return Ok(String::new());
+    }
+
+    let template = conversation.draft.template;
+    let client = template.data_client();
+    let has_client = !client.is_empty() && client.iter().all(|(path, _)| start.get(path).is_some());
+    let usage = if !has_client {
+        prompt_file!("skills/data-http")
+    } else if template.has_packages() {
+        prompt_file!("skills/data-react")
+    } else {
+        prompt_file!("skills/data-plain")
+    };
+
+    Ok(format!("{}\n{usage}\n", DATA.text))
+}

@@ -1,0 +1,92 @@
+//! Stores a checked build, and moves the preview to it in the commit that ends the run.
+
+use super::checkpoint::Checkpoint;
+use super::{CheckedBuild, Draft, Pipeline, PipelineError};
+use crate::protocol::log::{Body, BuildNews, Status, StatusChange};
+use crate::protocol::text::to_json;
+use crate::store::{Effect, NewBuild};
+
+impl Pipeline<'_> {
+    /// Makes the draft the project's next version, moves the preview to it and ends the run.
+    pub async fn preview_as_new_version(
+        &self,
+        draft: &Draft<'_>,
+        build: CheckedBuild,
+    ) -> Result<(), PipelineError> {
+        // A project has one active run, so its head cannot have moved. If it had, the primary key
+        // of `versions` would refuse this number.
+        let number = draft.project.version.unwrap_or(0) + 1;
+        let tree = self.context.files.save(&draft.tree).await?;
+
+        // A run's changes are read from its checkpoints, and automatic fixes may have changed the
+        // draft since the last one.
+        let checkpoint = Effect::StoreTurn {
+            body: to_json(&Checkpoint::Previewed).into_bytes(),
+            draft: tree.clone(),
+        };
+        let version = Effect::AddVersion {
+            number,
+            tree,
+            kept: None,
+        };
+
+        self.move_preview(draft, build, number, vec![checkpoint, version])
+            .await
+    }
+
+    /// Moves the preview to a build of `version` and ends the run, in one commit with `effects`.
+    pub(super) async fn move_preview(
+        &self,
+        draft: &Draft<'_>,
+        build: CheckedBuild,
+        version: i64,
+        mut effects: Vec<Effect>,
+    ) -> Result<(), PipelineError> {
+        let config = self.context.config;
+        let preview_name = self.context.preview_name(&draft.project);
+        let manifest_url = format!(
+            "{}/api/v1/builds/{}/manifest",
+            config.public_origin(),
+            build.id
+        );
+
+        let news = BuildNews {
+            build_id: build.id.clone(),
+            draft: false,
+            version: Some(version),
+            preview_url: Some(config.app_url(&preview_name)),
+            manifest_url: Some(manifest_url),
+        };
+        let events = vec![
+            Body::Build(news).in_step(&build.step),
+            Body::progress("The preview is ready").into(),
+        ];
+
+        effects.push(self.store_build(build, version).await?);
+        effects.push(Effect::End(StatusChange::because(
+            Status::Succeeded,
+            "built",
+        )));
+
+        Ok(self.context.log.commit_events(events, effects).await?)
+    }
+
+    /// Stores a build's files, and returns the effect that records it as a build of `version`.
+    pub(super) async fn store_build(
+        &self,
+        build: CheckedBuild,
+        version: i64,
+    ) -> Result<Effect, PipelineError> {
+        let output = self.context.files.save(&build.site.files).await?;
+
+        Ok(Effect::AddBuild(NewBuild {
+            id: build.id,
+            version,
+            purpose: self.recipe.purpose,
+            base: self.recipe.base.clone(),
+            output,
+            report: build.report.problems,
+            thumbnail: build.thumbnail,
+        }))
+    }
+}

@@ -1,0 +1,111 @@
+//! Hands a claimed run to the agent or to a pipeline job, and ends it if that fails.
+
+use std::time::Duration;
+
+use tokio::time::{Instant, timeout_at};
+
+use crate::agent::{Agent, RunError};
+use crate::config::{self, Config};
+use crate::events::Writer;
+use crate::limits;
+use crate::pipeline::jobs::publish::Publication;
+use crate::pipeline::{RunContext, jobs};
+use crate::protocol::ids::now_millis;
+use crate::protocol::runs::Source;
+use crate::store::{CommitError, Effect, RunRow};
+
+/// Takes a run from its last checkpoint until it ends or waits for approval.
+///
+/// Dropping the future stops any model call and any process. After an error, whoever claims the run
+/// next resumes it.
+pub async fn execute(agent: &Agent, run: &RunRow, log: &Writer) -> Result<(), CommitError> {
+    let config = &*agent.config;
+    let context = RunContext {
+        run,
+        log,
+        config,
+        store: &agent.store,
+        files: &agent.files,
+        toolchain: &agent.toolchain,
+        vault: &agent.models.vault,
+    };
+
+    // The agent stops at the deadline. The margin lets it still show a draft that was usable.
+    let deadline = Instant::now() + time_left(config, run);
+    let work = Box::pin(dispatch(agent, context, deadline));
+    let error = match timeout_at(deadline + limits::LAST_WORDS, work).await {
+        Ok(Ok(())) => return Ok(()),
+        Ok(Err(error)) => error,
+        Err(_) => RunError::time_limit(config),
+    };
+
+    let effect = match error {
+        RunError::Interrupted(error) => return Err(error),
+        RunError::Failed(failure) => Effect::End(failure),
+        RunError::OutOfMoney(shortfall) => Effect::End(RunError::out_of_money_status(&shortfall)),
+        RunError::NeedsApproval(quote) => {
+            Effect::Wait(quote, config::seconds(config.credits.quote_seconds))
+        }
+    };
+
+    log.commit(vec![effect]).await
+}
+
+async fn dispatch(
+    agent: &Agent,
+    context: RunContext<'_>,
+    deadline: Instant,
+) -> Result<(), RunError> {
+    match &context.run.input.source {
+        Source::Model(model) => agent.run_model(context, model, deadline).await?,
+        Source::Recording(digest) => agent.run_recording(context, digest, deadline).await?,
+        Source::Builder { id, model } => {
+            agent
+                .run_builder(context, id, model.as_deref(), deadline)
+                .await?
+        }
+        Source::Enhance(model) => agent.enhance_prompt(context, model).await?,
+
+        Source::Edit { path, content } => jobs::save::run(context, path, content).await?,
+        Source::Restore(tree) => jobs::restore::run(context, tree).await?,
+        Source::Import(import) => jobs::import::run(context, import).await?,
+        Source::Rebuild { anyway } => jobs::rebuild::run(context, *anyway).await?,
+        Source::ShowDraft => jobs::show_draft::run(context).await?,
+        Source::Package { version } => jobs::export::run(context, *version).await?,
+        Source::Publish {
+            version,
+            name,
+            audience,
+            confirm_access,
+        } => {
+            let publication = Publication {
+                version: *version,
+                name,
+                audience: *audience,
+                confirm_access: *confirm_access,
+            };
+            jobs::publish::run(context, publication).await?;
+        }
+
+        // A mirrored run happens on another machine and is never queued.
+        Source::Mirror(_) => {
+            return Err(RunError::failed(
+                "project_gone",
+                "A mirrored run has no project to work on.",
+            ));
+        }
+    }
+
+    Ok(())
+}
+
+/// Returns what is left of `limits.run_seconds`. Time spent waiting for approval does not count.
+fn time_left(config: &Config, run: &RunRow) -> Duration {
+    let limit = config::seconds(config.limits.run_seconds.get().unwrap_or(u32::MAX));
+    let Some(started_at) = run.summary.started_at else {
+        return limit;
+    };
+
+    let spent_millis = now_millis() - started_at - run.summary.waited_millis;
+    limit.saturating_sub(Duration::from_millis(spent_millis.max(0) as u64))
+}
