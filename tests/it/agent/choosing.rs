@@ -4,56 +4,70 @@ use reqwest::Method;
 
 use crate::support::*;
 
-/// Gives the project's template and name after its first message.
-async fn begin(kiln: &Kiln, new: Value, content: &str) -> (String, String, Log) {
-    let id = text(&kiln.post("/projects", new).await.1["id"]).to_owned();
-    let log = kiln.ask_with(&id, json!({"content": content})).await;
-    let project = kiln.get(&format!("/projects/{id}")).await;
+/// A new project, after its first message.
+struct Started {
+    project: String,
+    /// The project's template and name, separated by a space.
+    chosen: String,
+    log: Log,
+}
 
-    (
-        id,
-        format!("{} {}", text(&project["template"]), text(&project["name"])),
+/// Creates a project from `new_project`, and sends it its first message.
+async fn start_project(kiln: &Kiln, new_project: Value, content: &str) -> Started {
+    let (_, created) = kiln.post("/projects", new_project).await;
+    let project = text(&created["id"]).to_owned();
+    let log = kiln.ask_with(&project, json!({"content": content})).await;
+
+    let state = kiln.get(&format!("/projects/{project}")).await;
+    let chosen = format!("{} {}", text(&state["template"]), text(&state["name"]));
+
+    Started {
+        project,
+        chosen,
         log,
-    )
+    }
 }
 
 #[tokio::test]
 async fn one_metered_call_picks_the_template_and_the_title_for_good() {
     let choice = Reply::text(
-        "<think>{a}</think>Sure:\n```json\n{\"template\": \"vanilla\", \"title\": \"Tide\\nTable\"}\n```",
+        "<think>{a}</think>Sure:\n\
+         ```json\n\
+         {\"template\": \"vanilla\", \"title\": \"Tide\\nTable\"}\n\
+         ```",
     );
-    let kiln = Kiln::start([choice, page("Tides"), page("Again")]).await;
-    let (project, chosen, log) = begin(&kiln, json!({}), "A page of the tides").await;
-    assert_eq!(
-        (&*chosen, log.each("usage", "step")),
-        ("vanilla Tide Table", vec!["choose", "turn-1"])
-    );
-    assert!(
-        kiln.model.sent(0).len() < 1500 && kiln.source(&project, "package.json").await.is_none()
-    );
+    let kiln = Kiln::without_browser("", [choice, page("Tides"), page("Again")]).await;
+
+    let Started {
+        project,
+        chosen,
+        log,
+    } = start_project(&kiln, json!({}), "A page of the tides").await;
+    assert_eq!(chosen, "vanilla Tide Table");
+    assert_eq!(log.each("usage", "step"), ["choose", "turn-1"]);
+    assert!(kiln.model.sent(0).len() < 1500);
+    assert!(kiln.source(&project, "package.json").await.is_none());
 
     kiln.ask_with(&project, json!({"content": "Now in Next.js"}))
         .await
         .ended("succeeded", "built");
     assert_eq!(
-        (
-            &kiln.get(&format!("/projects/{project}")).await["template"],
-            kiln.model.calls()
-        ),
-        (&json!("vanilla"), 3)
+        kiln.get(&format!("/projects/{project}")).await["template"],
+        "vanilla"
     );
+    assert_eq!(kiln.model.calls(), 3);
 }
 
 #[tokio::test]
 async fn a_named_framework_needs_no_call_and_the_model_overrules_nobody() {
-    let kiln = Kiln::start([]).await;
+    let kiln = Kiln::without_browser("", []).await;
     let picks = || {
         Some(Reply::text(
             "{\"template\": \"nextjs\", \"title\": \"Picked\"}",
         ))
     };
 
-    for (new, content, choice, chosen) in [
+    for (new_project, content, choice, expected) in [
         (
             json!({}),
             "A clock in plain HTML, not React",
@@ -91,13 +105,13 @@ async fn a_named_framework_needs_no_call_and_the_model_overrules_nobody() {
             "vite-react A blog",
         ),
     ] {
-        kiln.model
-            .add(choice.into_iter().chain([Reply::text("What about?")]));
-        let (_, made, log) = begin(&kiln, new, content).await;
-        assert_eq!(
-            (&*made, log.each("text", "text").concat()),
-            (chosen, "What about?".to_owned())
-        );
+        kiln.model.add(choice);
+        kiln.model.add([Reply::text("What about?")]);
+
+        let started = start_project(&kiln, new_project, content).await;
+
+        assert_eq!(started.chosen, expected);
+        assert_eq!(started.log.each("text", "text").concat(), "What about?");
     }
 }
 
@@ -119,26 +133,15 @@ async fn a_prompt_is_improved_by_a_metered_run_and_a_failure_has_its_code() {
     )
     .await
     .json();
-    assert_eq!(
-        (
-            text(&enhanced["content"]),
-            &enhanced["run"]["usage"]["costMicros"]
-        ),
-        ("A timer with <done/> laps.", &json!(396))
-    );
-    assert_eq!(
-        (kiln.model.told(0), &kiln.get("/projects").await["items"]),
-        ("timer".to_owned(), &json!([]))
-    );
+    assert_eq!(text(&enhanced["content"]), "A timer with <done/> laps.");
+    assert_eq!(enhanced["run"]["usage"]["costMicros"], 396);
+    assert_eq!(kiln.model.told(0), "timer");
+    assert_eq!(kiln.get("/projects").await["items"], json!([]));
 
     for code in ["model_key", "model_error"] {
-        assert_eq!(
-            refusal(
-                kiln.api(Method::POST, "/enhance")
-                    .json(&json!({"content": "timer"}))
-            )
-            .await,
-            (502, code.into())
-        );
+        let request = kiln
+            .api(Method::POST, "/enhance")
+            .json(&json!({"content": "timer"}));
+        assert_eq!(refusal(request).await, (502, code.into()));
     }
 }

@@ -1,4 +1,4 @@
-//! `appkiln eval`.
+//! `appkiln eval`, which scores models on a file of prompts.
 
 use crate::support::*;
 
@@ -9,7 +9,7 @@ async fn each_model_is_scored_on_what_builds_and_loads_and_a_bad_file_costs_noth
     let script = [
         page("Fine"),
         throws(),
-        page("Mended"),
+        page("Fixed"),
         throws(),
         throws(),
         unparsed(),
@@ -18,14 +18,10 @@ async fn each_model_is_scored_on_what_builds_and_loads_and_a_bad_file_costs_noth
     ];
     let kiln = Kiln::start(script).await;
     let eval = async |lines: &str, flags: &[&str]| {
-        std::fs::write(kiln.home.path("cases.jsonl"), lines).unwrap();
-        Home::finish(
-            &mut kiln
-                .home
-                .command(&[&["eval", "cases.jsonl"], flags].concat()),
-            "",
-        )
-        .await
+        kiln.home.write("cases.jsonl", lines);
+        kiln.home
+            .run(&[&["eval", "cases.jsonl"], flags].concat())
+            .await
     };
 
     let case = "{\"prompt\": \"a page\", \"template\": \"vanilla\"}\n";
@@ -46,20 +42,13 @@ async fn each_model_is_scored_on_what_builds_and_loads_and_a_bad_file_costs_noth
         ["prompts", "built", "loaded", "repairs"].map(|figure| score[figure].as_u64().unwrap()),
         [4, 3, 2, 3]
     );
-    assert_eq!(
-        (&score["usage"]["output"], &score["trials"][2]["reason"]),
-        (&json!(70), &json!("no_progress"))
-    );
+    assert_eq!(score["usage"]["output"], 70);
+    assert_eq!(score["trials"][2]["reason"], "no_progress");
 
     let table = eval(case, &["--model", "openai"]).await.ok().stdout;
+    let totals: Vec<_> = table.lines().last().unwrap().split_whitespace().collect();
     assert_eq!(
-        table
-            .lines()
-            .last()
-            .unwrap()
-            .split_whitespace()
-            .take(8)
-            .collect::<Vec<_>>(),
+        totals[..8],
         ["openai", "ALL", "1/1", "1/1", "0", "100", "10", "$0.0004"]
     );
 }

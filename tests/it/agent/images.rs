@@ -7,10 +7,10 @@ use crate::support::*;
 
 #[tokio::test]
 async fn an_attachment_reaches_each_api_as_the_type_that_its_bytes_have() {
-    let kiln = Kiln::start([]).await;
+    let kiln = Kiln::without_browser("", []).await;
     let url = format!("data:image/png;base64,{PNG}");
 
-    for (call, (model, pointer, expected)) in [
+    let cases = [
         ("openai", "/messages/1/content/1/image_url/url", &*url),
         ("responses", "/input/0/content/1/image_url", &url),
         ("anthropic", "/messages/0/content/1/source/data", PNG),
@@ -19,19 +19,20 @@ async fn an_attachment_reaches_each_api_as_the_type_that_its_bytes_have() {
             "/contents/0/parts/1/inlineData/mimeType",
             "image/png",
         ),
-    ]
-    .into_iter()
-    .enumerate()
-    {
+    ];
+
+    for (call, (model, pointer, expected)) in cases.into_iter().enumerate() {
+        let project = kiln.project("vanilla").await;
+        let mislabelled = format!("data:image/jpeg;base64,{PNG}");
+        let message = json!({"content": "What colour?", "model": model, "images": [mislabelled]});
         kiln.model.add([Reply::text("Red.")]);
-        let message = json!({"content": "What colour?", "model": model, "images": [format!("data:image/jpeg;base64,{PNG}")]});
-        kiln.ask_with(&kiln.project("vanilla").await, message)
+
+        kiln.ask_with(&project, message)
             .await
             .ended("succeeded", "no_changes");
-        assert_eq!(
-            kiln.model.request(call).1.pointer(pointer).unwrap(),
-            expected
-        );
+
+        let (_, request) = kiln.model.request(call);
+        assert_eq!(request.pointer(pointer).unwrap(), expected);
     }
 }
 
@@ -55,10 +56,8 @@ async fn an_attachment_becomes_an_asset_only_once_the_code_names_it() {
         .json();
     let log = kiln.follow(text(&built["run"]["id"])).await.log().await;
     let path = text(&log.of("message")[0]["images"][0]["path"]);
-    assert!(
-        path.starts_with("/attachments/our-logo-") && path.ends_with(".png"),
-        "{path}"
-    );
+    assert!(path.starts_with("/attachments/our-logo-"), "{path}");
+    assert!(path.ends_with(".png"), "{path}");
 
     let asset = async || {
         kiln.app(Method::GET, log.preview(), path)
@@ -79,18 +78,21 @@ async fn an_attachment_becomes_an_asset_only_once_the_code_names_it() {
 
 #[tokio::test]
 async fn a_model_that_refuses_images_is_asked_again_without_and_the_user_is_told() {
-    let kiln = Kiln::start([
-        Reply::error(500, "image input is not supported"),
-        page("Blind"),
-    ])
+    let kiln = Kiln::without_browser(
+        "",
+        [
+            Reply::error(500, "image input is not supported"),
+            page("Blind"),
+        ],
+    )
     .await;
+    let project = kiln.project("vanilla").await;
+
     let log = kiln
-        .ask_with(
-            &kiln.project("vanilla").await,
-            json!({"content": "Go", "images": [PNG]}),
-        )
+        .ask_with(&project, json!({"content": "Go", "images": [PNG]}))
         .await
         .ended("succeeded", "built");
+
     assert_eq!(log.codes(), ["model_error", "image_unseen"]);
     assert_has(&kiln.model.told(1), "which you cannot see");
 }
@@ -109,16 +111,15 @@ async fn a_model_that_sees_can_ask_for_a_screenshot_of_its_draft() {
         [look, Reply::text(reading("a"))],
     )
     .await;
-    kiln.ask_with(
-        &kiln.project("vanilla").await,
-        json!({"content": "Go", "model": "anthropic"}),
-    )
-    .await;
-    let answer = &kiln.model.request(1).1["messages"][2]["content"];
-    assert_has(text(&answer[1]["content"]), "oops is not defined");
+    let project = kiln.project("vanilla").await;
+
+    kiln.ask_with(&project, json!({"content": "Go", "model": "anthropic"}))
+        .await;
+    let results = &kiln.model.request(1).1["messages"][2]["content"];
+    assert_has(text(&results[1]["content"]), "oops is not defined");
 
     let picture = BASE64_STANDARD
-        .decode(text(&answer[2]["source"]["data"]))
+        .decode(text(&results[2]["source"]["data"]))
         .unwrap();
     assert_eq!(
         imagesize::blob_size(&picture).unwrap(),
@@ -131,13 +132,13 @@ async fn a_model_that_sees_can_ask_for_a_screenshot_of_its_draft() {
     let blind = Kiln::custom(
         "",
         [Reply::text("<screenshot/>"), Reply::text("Oh.")],
-        |serve| _ = serve.env("APPKILN_MODELS__TAGS__VISION", "false"),
+        |serve| {
+            serve.env("APPKILN_MODELS__TAGS__VISION", "false");
+        },
     )
     .await;
     blind.ask(&blind.project("vanilla").await).await;
-    assert!(
-        kiln.model.sent(0).contains("\"name\":\"screenshot\"")
-            && !blind.model.sent(0).contains("<screenshot")
-    );
+    assert!(kiln.model.sent(0).contains("\"name\":\"screenshot\""));
+    assert!(!blind.model.sent(0).contains("<screenshot"));
     assert_has(&blind.model.told(1), "There is no screenshot");
 }

@@ -3,6 +3,7 @@
 mod actions;
 mod builders;
 mod choosing;
+mod commands;
 mod context;
 mod corpus;
 mod eval;

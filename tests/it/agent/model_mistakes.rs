@@ -2,8 +2,10 @@
 
 use crate::support::*;
 
-const FORMS: [&str; 2] = ["tags", "openai"];
+/// A model that edits with tags, and one that edits with tool calls.
+const MODELS: [&str; 2] = ["tags", "openai"];
 
+/// Returns a reply that writes a file in the form that `model` uses.
 fn write(model: &str, path: &str, content: &str) -> Reply {
     match model {
         "tags" => Reply::text(file(path, content)),
@@ -11,23 +13,25 @@ fn write(model: &str, path: &str, content: &str) -> Reply {
     }
 }
 
-/// With tools, a model ends with a reply that calls none.
+/// Runs a message to which `model` gives these replies.
 async fn ask(kiln: &Kiln, project: &str, model: &str, replies: Vec<Reply>) -> Log {
-    kiln.model.add(
-        replies
-            .into_iter()
-            .chain((model != "tags").then(|| Reply::text("Done."))),
-    );
+    kiln.model.add(replies);
+
+    // A model with tools ends its run with a reply that calls none.
+    if model != "tags" {
+        kiln.model.add([Reply::text("Done.")]);
+    }
+
     kiln.ask_with(project, json!({"content": "Go", "model": model}))
         .await
 }
 
 #[tokio::test]
-async fn wrappers_and_entities_go_and_each_repair_is_an_event() {
-    let kiln = Kiln::start([]).await;
+async fn wrappers_and_entities_are_removed_and_each_repair_is_an_event() {
+    let kiln = Kiln::without_browser("", []).await;
     let quoted = "const a = `\n\\`\\`\\`js\n</file>\n`\n";
 
-    for model in FORMS {
+    for model in MODELS {
         let project = kiln.project("vanilla").await;
         for (path, written, saved, codes) in [
             (
@@ -62,13 +66,9 @@ async fn wrappers_and_entities_go_and_each_repair_is_an_event() {
                 &[],
             ),
         ] {
-            assert_eq!(
-                ask(&kiln, &project, model, vec![write(model, path, written)])
-                    .await
-                    .codes(),
-                codes,
-                "{written}"
-            );
+            let log = ask(&kiln, &project, model, vec![write(model, path, written)]).await;
+
+            assert_eq!(log.codes(), codes, "{written}");
             assert_eq!(kiln.source(&project, path).await.unwrap(), saved);
         }
     }
@@ -79,9 +79,9 @@ async fn a_stub_never_replaces_a_long_file_but_a_model_may_insist_on_a_short_one
     let long: String = (0..40)
         .map(|n| format!("export const step{n} = {n}\n"))
         .collect();
-    let kiln = Kiln::start([]).await;
+    let kiln = Kiln::without_browser("", []).await;
 
-    for model in FORMS {
+    for model in MODELS {
         let project = kiln.project("vanilla").await;
         kiln.save(&project, "script.js", &long).await;
         let stubs = [
@@ -89,37 +89,25 @@ async fn a_stub_never_replaces_a_long_file_but_a_model_may_insist_on_a_short_one
             "// el resto permanece igual",
             "// el resto permanece igual",
         ];
-        kiln.model.add(stubs.map(|comment| {
-            write(
-                model,
-                "script.js",
-                &format!("export const step0 = 5\n{comment}\n"),
-            )
-        }));
+        for comment in stubs {
+            let stub = format!("export const step0 = 5\n{comment}\n");
+            kiln.model.add([write(model, "script.js", &stub)]);
+        }
 
         let log = kiln
             .ask_with(&project, json!({"content": "Go", "model": model}))
             .await
             .ended("failed", "edit_refused");
-        assert_eq!(
-            (
-                log.codes(),
-                kiln.source(&project, "script.js").await.unwrap()
-            ),
-            (vec!["stub_refused"; 3], long.clone())
-        );
+        assert_eq!(log.codes(), vec!["stub_refused"; 3]);
+        assert_eq!(kiln.source(&project, "script.js").await.unwrap(), long);
         assert_has(
             &kiln.model.told(kiln.model.calls() - 1),
             "Make your change as an edit",
         );
 
         let short = write(model, "script.js", "export const step0 = 0\n");
-        assert_eq!(
-            ask(&kiln, &project, model, vec![short.clone(), short])
-                .await
-                .codes(),
-            ["stub_refused"]
-        );
+        let log = ask(&kiln, &project, model, vec![short.clone(), short]).await;
+        assert_eq!(log.codes(), ["stub_refused"]);
         assert_eq!(
             kiln.source(&project, "script.js").await.unwrap(),
             "export const step0 = 0\n"
@@ -129,12 +117,12 @@ async fn a_stub_never_replaces_a_long_file_but_a_model_may_insist_on_a_short_one
 
 #[tokio::test]
 async fn a_body_that_repeats_without_end_is_stopped_early_discarded_and_not_sent_back() {
-    let kiln = Kiln::start([]).await;
-    for model in FORMS {
+    let kiln = Kiln::without_browser("", []).await;
+    for model in MODELS {
         let project = kiln.project("vanilla").await;
         // The stream never ends, so only stopping it can end the turn.
         let endless = write(model, "style.css", &".again { color: red; }\n".repeat(5000)).held();
-        let asked = kiln.model.calls();
+        let calls_before = kiln.model.calls();
         let log = ask(
             &kiln,
             &project,
@@ -143,20 +131,18 @@ async fn a_body_that_repeats_without_end_is_stopped_early_discarded_and_not_sent
         )
         .await
         .ended("succeeded", "built");
+        assert_eq!(log.codes(), ["repetition", "context_compacted"]);
         assert_eq!(
-            (log.codes(), log.file_states("style.css")),
-            (
-                vec!["repetition", "context_compacted"],
-                vec!["writing", "discarded", "writing", "written"]
-            )
+            log.file_states("style.css"),
+            ["writing", "discarded", "writing", "written"]
         );
+        assert!(log.each("file", "text").concat().len() < 10_000);
+        assert_eq!(log.of("usage")[0]["estimated"], true);
+        assert!(!kiln.model.sent(calls_before + 1).contains(".again"));
         assert!(
-            log.each("file", "text").concat().len() < 10_000
-                && log.of("usage")[0]["estimated"] == true
-        );
-        assert!(
-            !kiln.model.sent(asked + 1).contains(".again")
-                && kiln.model.sent(asked + 1).contains("repeated one block")
+            kiln.model
+                .sent(calls_before + 1)
+                .contains("repeated one block")
         );
     }
 
@@ -168,9 +154,10 @@ async fn a_body_that_repeats_without_end_is_stopped_early_discarded_and_not_sent
 
 #[tokio::test]
 async fn code_in_the_chat_of_an_existing_app_is_saved_or_asked_about_but_never_called_done() {
-    let kiln = Kiln::start([page("One")]).await;
+    let kiln = Kiln::without_browser("", [page("One")]).await;
     let whole = "<!doctype html><h1>Two, and longer</h1>\n";
     let project = kiln.project("vanilla").await;
+
     kiln.ask(&project).await;
     ask(
         &kiln,
@@ -203,24 +190,25 @@ async fn a_printed_tool_call_is_offered_the_tags_and_an_encoded_edit_applies() {
     let printed = Reply::text(
         r#"{"name": "write_file", "arguments": {"path": "index.html", "content": "Hi"}}"#,
     );
-    let edit = "<edit path=\"index.html\"><find>&lt;h1&gt;One</find><replace>&lt;h1&gt;Two</replace></edit>";
-    let kiln = Kiln::start([printed, page("One"), Reply::text(edit)]).await;
+    let edit = "<edit path=\"index.html\"><find>&lt;h1&gt;One</find>\
+        <replace>&lt;h1&gt;Two</replace></edit>";
+    let kiln = Kiln::without_browser("", [printed, page("One"), Reply::text(edit)]).await;
     let project = kiln.project("vanilla").await;
+
     kiln.ask_with(&project, json!({"content": "Go", "model": "openai"}))
         .await
         .ended("succeeded", "built");
     assert_has(&kiln.model.told(1), "<file path=");
-    assert_has(
-        &kiln.visit(kiln.ask(&project).await.preview()).await,
-        "<h1>Two</h1>",
-    );
+
+    let edited = kiln.ask(&project).await;
+    assert_has(&kiln.visit(edited.preview()).await, "<h1>Two</h1>");
 }
 
 #[tokio::test]
 async fn reasoning_in_the_middle_of_a_file_is_shown_and_neither_acts_nor_is_saved() {
     let thought = "<delete path=\"style.css\"/>";
     let content = "<h1>A heading that is long enough to be in the middle</h1>\n";
-    let kiln = Kiln::start([]).await;
+    let kiln = Kiln::without_browser("", []).await;
 
     for model in ["tags", "responses", "gemini"] {
         kiln.model
@@ -229,13 +217,8 @@ async fn reasoning_in_the_middle_of_a_file_is_shown_and_neither_acts_nor_is_save
         let log = kiln
             .ask_with(&project, json!({"content": "Go", "model": model}))
             .await;
-        assert_eq!(
-            (
-                &*log.each("thinking", "text").concat(),
-                &*kiln.visit(log.preview()).await
-            ),
-            (thought, content)
-        );
+        assert_eq!(log.each("thinking", "text").concat(), thought);
+        assert_eq!(kiln.visit(log.preview()).await, content);
         assert!(kiln.source(&project, "style.css").await.is_some());
     }
 }

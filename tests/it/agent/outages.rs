@@ -4,13 +4,19 @@ use crate::support::*;
 
 #[tokio::test]
 async fn a_busy_provider_and_a_cut_stream_are_tried_again_and_the_cut_one_is_metered() {
-    let kiln = Kiln::start([
-        Reply::error(529, "Overloaded"),
-        page("Half").cut(),
-        page("Whole"),
-    ])
+    let kiln = Kiln::without_browser(
+        "",
+        [
+            Reply::error(529, "Overloaded"),
+            page("Half").cut(),
+            page("Whole"),
+        ],
+    )
     .await;
-    let log = kiln.ask(&kiln.project("vanilla").await).await;
+    let project = kiln.project("vanilla").await;
+
+    let log = kiln.ask(&project).await;
+
     assert_has(&kiln.visit(log.preview()).await, "Whole");
     assert_eq!(log.codes(), ["model_busy", "model_stream_cut"]);
     assert_eq!(
@@ -19,14 +25,10 @@ async fn a_busy_provider_and_a_cut_stream_are_tried_again_and_the_cut_one_is_met
     );
 
     let usage = log.of("usage");
-    assert_eq!(
-        usage
-            .iter()
-            .map(|usage| usage["estimated"] == true)
-            .collect::<Vec<_>>(),
-        [true, false]
-    );
-    assert!(usage[0]["output"].as_u64() > Some(0) && usage[0]["costMicros"].as_u64() > Some(0));
+    let estimated: Vec<_> = usage.iter().map(|call| call["estimated"] == true).collect();
+    assert_eq!(estimated, [true, false]);
+    assert!(usage[0]["output"].as_u64() > Some(0));
+    assert!(usage[0]["costMicros"].as_u64() > Some(0));
 }
 
 #[tokio::test]
@@ -35,33 +37,27 @@ async fn each_lasting_failure_has_its_reason_and_never_shows_the_key() {
         "data: {\"choices\":[{\"delta\":{\"refusal\":\"No.\"},\"finish_reason\":\"stop\"}]}\n\n"
             .into(),
     );
-    let busy = std::iter::repeat_n(Reply::error(429, "Slow down"), 3);
-    let kiln = Kiln::with(
-        "[limits]\noutage_seconds = 0",
-        [
-            Reply::error(401, "made-up-key is wrong"),
-            Reply::error(402, "Pay up"),
-            Reply::error(404, "No such model"),
-            refusal,
-        ]
-        .into_iter()
-        .chain(busy),
-    )
-    .await;
+    let replies = [
+        Reply::error(401, "made-up-key is wrong"),
+        Reply::error(402, "Pay up"),
+        Reply::error(404, "No such model"),
+        refusal,
+    ];
+    let kiln = Kiln::without_browser("[limits]\noutage_seconds = 0", replies).await;
+    kiln.model.add(vec![Reply::error(429, "Slow down"); 3]);
     let project = kiln.project("vanilla").await;
 
-    for (reason, words) in [
+    for (reason, message) in [
         ("model_key", "[key] is wrong"),
         ("model_credit", "Top it up"),
         ("model_error", "No such model"),
         ("model_refused", "declined"),
         ("model_busy", "Slow down"),
     ] {
-        assert_has(
-            kiln.ask(&project).await.ended("failed", reason).error(),
-            words,
-        );
+        let log = kiln.ask(&project).await.ended("failed", reason);
+        assert_has(log.error(), message);
     }
+
     assert_eq!(kiln.model.calls(), 7);
 }
 
@@ -70,47 +66,47 @@ async fn a_stream_that_is_cut_or_stalls_gets_two_attempts() {
     let kiln = Kiln::custom(
         "",
         [page("Stalled").held(), page("Cut").cut(), page("Unasked")],
-        |serve| _ = serve.env("APPKILN_MODELS__TAGS__STALL_SECONDS", "2"),
+        |serve| {
+            serve.env("APPKILN_MODELS__TAGS__STALL_SECONDS", "2");
+            serve.env("APPKILN_CHECKS__BROWSER", "false");
+        },
     )
     .await;
-    let log = kiln
-        .ask(&kiln.project("vanilla").await)
-        .await
-        .ended("failed", "model_stream_cut");
-    assert_eq!(
-        (
-            kiln.model.calls(),
-            log.of("usage").len(),
-            log.of("build").len()
-        ),
-        (2, 2, 0)
-    );
+    let project = kiln.project("vanilla").await;
+
+    let log = kiln.ask(&project).await.ended("failed", "model_stream_cut");
+
+    assert_eq!(kiln.model.calls(), 2);
+    assert_eq!(log.of("usage").len(), 2);
+    assert_eq!(log.of("build").len(), 0);
 }
 
 #[tokio::test]
 async fn in_an_outage_a_run_waits_and_goes_on_by_itself() {
     let down = [503, 500, 529].map(|status| Reply::error(status, "Down"));
-    let kiln = Kiln::start(down.into_iter().chain([page("Back")])).await;
-    let log = kiln
-        .ask(&kiln.project("vanilla").await)
-        .await
-        .ended("succeeded", "built");
-    assert_eq!(
-        (log.codes(), log.of("usage").len()),
-        (vec!["model_busy", "model_busy", "model_outage"], 1)
-    );
+    let kiln = Kiln::without_browser("", down.into_iter().chain([page("Back")])).await;
+    let project = kiln.project("vanilla").await;
+
+    let log = kiln.ask(&project).await.ended("succeeded", "built");
+
+    assert_eq!(log.codes(), ["model_busy", "model_busy", "model_outage"]);
+    assert_eq!(log.of("usage").len(), 1);
 }
 
 #[tokio::test]
 async fn a_wait_that_is_longer_than_the_bound_is_not_begun() {
-    let kiln = Kiln::start([
-        Reply::failure(429, 3600, json!({"error": {"message": "Tomorrow"}})),
-        page("Too soon"),
-    ])
+    let kiln = Kiln::without_browser(
+        "",
+        [
+            Reply::failure(429, 3600, json!({"error": {"message": "Tomorrow"}})),
+            page("Too soon"),
+        ],
+    )
     .await;
-    kiln.ask(&kiln.project("vanilla").await)
-        .await
-        .ended("failed", "model_busy");
+    let project = kiln.project("vanilla").await;
+
+    kiln.ask(&project).await.ended("failed", "model_busy");
+
     assert_eq!(kiln.model.calls(), 1);
 }
 
@@ -124,27 +120,28 @@ async fn the_fallback_model_goes_on_from_the_files_with_none_of_the_first_ones_b
         "edit_file",
         json!({"path": "index.html", "find": "Begun", "replace": "Done"}),
     );
-    let broke = Reply::failure(
+    let no_credit = Reply::failure(
         429,
         0,
         json!({"error": {"code": "insufficient_quota", "message": "No credit"}}),
     );
-    let kiln = Kiln::with(
+    let kiln = Kiln::without_browser(
         "fallback_model = 'anthropic'",
-        [first, broke, edit, Reply::text("Done.")],
+        [first, no_credit, edit, Reply::text("Done.")],
     )
     .await;
+    let project = kiln.project("vanilla").await;
+
     let log = kiln
-        .ask_with(
-            &kiln.project("vanilla").await,
-            json!({"content": "Go", "model": "responses"}),
-        )
+        .ask_with(&project, json!({"content": "Go", "model": "responses"}))
         .await;
+
     assert_eq!(kiln.visit(log.preview()).await, "<h1>Done</h1>");
     assert_eq!(log.codes()[..2], ["model_credit", "fallback_model"]);
 
     let (headers, request) = kiln.model.request(2);
-    assert!(headers.contains_key("anthropic-version") && !request.to_string().contains("sealed"));
+    assert!(headers.contains_key("anthropic-version"));
+    assert!(!request.to_string().contains("sealed"));
     assert_has(&request["messages"].to_string(), "<h1>Begun</h1>");
     assert_eq!(
         kiln.model.request(3).1["messages"][0],
@@ -156,15 +153,15 @@ async fn the_fallback_model_goes_on_from_the_files_with_none_of_the_first_ones_b
 #[tokio::test]
 async fn a_broken_fallback_hands_the_run_back() {
     let script = [529, 529, 529, 401].map(|status| Reply::error(status, "No"));
-    let kiln = Kiln::with(
+    let kiln = Kiln::without_browser(
         "fallback_model = 'anthropic'",
         script.into_iter().chain([page("Back")]),
     )
     .await;
-    let log = kiln
-        .ask(&kiln.project("vanilla").await)
-        .await
-        .ended("succeeded", "built");
+    let project = kiln.project("vanilla").await;
+
+    let log = kiln.ask(&project).await.ended("succeeded", "built");
+
     assert_has(
         text(&log.problem("model_key")["repair"]),
         "The run goes back to tags",
@@ -173,17 +170,16 @@ async fn a_broken_fallback_hands_the_run_back() {
 
 #[tokio::test]
 async fn a_call_that_fails_after_unseen_reasoning_is_paid_for_twice_at_most() {
-    let failed = json!({"type": "response.failed", "response": {"error": {"code": "server_error"}, "usage": {"output_tokens": 9000}}});
-    let kiln = Kiln::start(std::iter::repeat_n(
-        Reply::raw(format!("data: {failed}\n\n")),
-        5,
-    ))
-    .await;
-    kiln.ask_with(
-        &kiln.project("vanilla").await,
-        json!({"content": "Go", "model": "responses"}),
-    )
-    .await
-    .ended("failed", "model_busy");
+    let failed = json!({
+        "type": "response.failed",
+        "response": {"error": {"code": "server_error"}, "usage": {"output_tokens": 9000}},
+    });
+    let kiln = Kiln::without_browser("", vec![Reply::raw(format!("data: {failed}\n\n")); 5]).await;
+    let project = kiln.project("vanilla").await;
+
+    kiln.ask_with(&project, json!({"content": "Go", "model": "responses"}))
+        .await
+        .ended("failed", "model_busy");
+
     assert_eq!(kiln.model.calls(), 2);
 }

@@ -2,6 +2,7 @@
 
 use crate::support::*;
 
+/// Returns replies that call each kind of tool, and one tool that does not exist.
 fn tool_script() -> [Reply; 3] {
     [
         Reply::text("Writing.")
@@ -23,14 +24,13 @@ fn tool_script() -> [Reply; 3] {
     ]
 }
 
-/// Gives the last request.
+/// Runs [`tool_script`] on `model`, checks the run, and returns the last request to the provider.
 async fn run_tool_script(model: &str) -> (reqwest::header::HeaderMap, Value) {
-    let kiln = Kiln::start(tool_script()).await;
+    let kiln = Kiln::without_browser("", tool_script()).await;
+    let project = kiln.project("vanilla").await;
+
     let log = kiln
-        .ask_with(
-            &kiln.project("vanilla").await,
-            json!({"content": "Greet", "model": model}),
-        )
+        .ask_with(&project, json!({"content": "Greet", "model": model}))
         .await;
     assert_eq!(kiln.visit(log.preview()).await, "<h1>Goodbye \"é\"</h1>\n");
     assert_eq!(log.file_text("index.html"), "<h1>Goodbye \"é\"</h1>\n");
@@ -40,17 +40,19 @@ async fn run_tool_script(model: &str) -> (reqwest::header::HeaderMap, Value) {
         first_file < log.of("usage")[0]["seq"].as_u64(),
         "a file is shown while its call streams"
     );
-    assert_eq!(
-        log.of("usage")
-            .iter()
-            .map(|usage| (&usage["input"], &usage["cacheRead"], &usage["output"]))
-            .collect::<Vec<_>>(),
-        [(&json!(80), &json!(20), &json!(10)); 3]
-    );
+
+    let usage = log.of("usage");
+    assert_eq!(usage.len(), 3);
+    for call in usage {
+        assert_eq!(call["input"], 80);
+        assert_eq!(call["cacheRead"], 20);
+        assert_eq!(call["output"], 10);
+    }
 
     kiln.model.request(2)
 }
 
+/// Asserts the results that the model got for the second reply of [`tool_script`].
 fn assert_results(results: Vec<&str>) {
     assert_eq!(
         results[..4],
@@ -68,22 +70,17 @@ fn assert_results(results: Vec<&str>) {
 async fn native_tools_work_over_chat_completions() {
     let (headers, request) = run_tool_script("openai").await;
     assert_eq!(headers["authorization"], "Bearer made-up-key");
-    assert_eq!(
-        (
-            text(&request["model"]),
-            &request["stream_options"]["include_usage"]
-        ),
-        ("scripted", &json!(true))
-    );
+    assert_eq!(text(&request["model"]), "scripted");
+    assert_eq!(request["stream_options"]["include_usage"], true);
     assert_eq!(request["tools"][0]["function"]["name"], "read_file");
 
     let messages = request["messages"].as_array().unwrap();
+    let roles: Vec<_> = messages
+        .iter()
+        .map(|message| text(&message["role"]))
+        .collect();
     assert_eq!(
-        messages
-            .iter()
-            .map(|message| text(&message["role"]))
-            .take(6)
-            .collect::<Vec<_>>(),
+        roles[..6],
         ["system", "user", "assistant", "tool", "tool", "assistant"]
     );
     assert_eq!(
@@ -105,19 +102,18 @@ async fn native_tools_work_over_anthropic_messages() {
         [&headers["x-api-key"], &headers["anthropic-version"]],
         ["made-up-key", "2023-06-01"]
     );
+    assert_eq!(request["max_tokens"], 32000);
     assert_eq!(
-        (
-            &request["max_tokens"],
-            &request["tools"][0]["input_schema"]["required"]
-        ),
-        (&json!(32000), &json!(["path"]))
+        request["tools"][0]["input_schema"]["required"],
+        json!(["path"])
     );
 
     let results = request["messages"][4]["content"].as_array().unwrap();
     assert_eq!(
-        (&results[1]["tool_use_id"], &results[4]["is_error"]),
-        (&request["messages"][3]["content"][1]["id"], &json!(true))
+        results[1]["tool_use_id"],
+        request["messages"][3]["content"][1]["id"]
     );
+    assert_eq!(results[4]["is_error"], true);
     assert_results(
         results
             .iter()
@@ -130,29 +126,15 @@ async fn native_tools_work_over_anthropic_messages() {
 async fn native_tools_work_over_responses_and_its_items_come_back_whole() {
     let (headers, request) = run_tool_script("responses").await;
     assert_eq!(headers["authorization"], "Bearer made-up-key");
-    assert_eq!(
-        (
-            &request["store"],
-            &request["include"][0],
-            &request["tools"][0]["strict"]
-        ),
-        (
-            &json!(false),
-            &json!("reasoning.encrypted_content"),
-            &json!(false)
-        )
-    );
+    assert_eq!(request["store"], false);
+    assert_eq!(request["include"][0], "reasoning.encrypted_content");
+    assert_eq!(request["tools"][0]["strict"], false);
 
     let input = request["input"].as_array().unwrap();
-    assert_eq!(
-        [
-            &input[1]["encrypted_content"],
-            &input[2]["phase"],
-            &input[3]["id"],
-            &input[5]["call_id"]
-        ],
-        ["sealed", "commentary", "fc_0", "call_0"]
-    );
+    assert_eq!(input[1]["encrypted_content"], "sealed");
+    assert_eq!(input[2]["phase"], "commentary");
+    assert_eq!(input[3]["id"], "fc_0");
+    assert_eq!(input[5]["call_id"], "call_0");
     assert_results(
         input[input.len() - 5..]
             .iter()
@@ -178,26 +160,17 @@ async fn native_tools_work_over_gemini_and_a_signature_stays_on_its_part() {
         .iter()
         .map(|part| part["thoughtSignature"].as_str())
         .collect();
-    assert_eq!(
-        (text(&reply["role"]), signatures),
-        ("model", vec![None, Some("sealed"), None])
-    );
+    assert_eq!(text(&reply["role"]), "model");
+    assert_eq!(signatures, [None, Some("sealed"), None]);
     assert_eq!(results[1]["functionResponse"]["name"], "read_file");
-    assert_results(
-        results
-            .iter()
-            .map(|part| {
-                text(
-                    part["functionResponse"]["response"]
-                        .as_object()
-                        .unwrap()
-                        .values()
-                        .next()
-                        .unwrap(),
-                )
-            })
-            .collect(),
-    );
+
+    let mut outputs = Vec::new();
+    for part in results {
+        let response = part["functionResponse"]["response"].as_object().unwrap();
+        outputs.push(text(response.values().next().unwrap()));
+    }
+
+    assert_results(outputs);
 }
 
 #[tokio::test]
@@ -209,17 +182,21 @@ async fn a_tool_call_cut_off_by_the_output_limit_leaves_the_old_file() {
         )
         .length();
 
-    let kiln = Kiln::start([
-        cut,
-        Reply::default().call(
-            "write_file",
-            json!({"path": "script.js", "content": "console.log(1)"}),
-        ),
-        Reply::text("Done."),
-        Reply::text("<done/>"),
-    ])
+    let kiln = Kiln::without_browser(
+        "",
+        [
+            cut,
+            Reply::default().call(
+                "write_file",
+                json!({"path": "script.js", "content": "console.log(1)"}),
+            ),
+            Reply::text("Done."),
+            Reply::text("<done/>"),
+        ],
+    )
     .await;
     let project = kiln.project("vanilla").await;
+
     let log = kiln
         .ask_with(
             &project,
@@ -227,17 +204,15 @@ async fn a_tool_call_cut_off_by_the_output_limit_leaves_the_old_file() {
         )
         .await
         .ended("succeeded", "built");
+
     assert_eq!(log.file_states("style.css"), ["writing", "discarded"]);
     assert_has(
         &kiln.source(&project, "style.css").await.unwrap(),
         "system-ui",
     );
+    assert_has(&kiln.model.sent(1), "cut off by the output limit");
     assert_has(
-        &kiln.model.request(1).1.to_string(),
-        "cut off by the output limit",
-    );
-    assert_has(
-        &kiln.model.request(3).1.to_string(),
+        &kiln.model.sent(3),
         "Your change to style.css was never made",
     );
 }
@@ -245,29 +220,24 @@ async fn a_tool_call_cut_off_by_the_output_limit_leaves_the_old_file() {
 #[tokio::test]
 async fn a_providers_usual_variable_is_never_picked_up() {
     let kiln = Kiln::custom("", [], |serve| {
-        _ = serve
-            .env_remove("TEST_KEY")
-            .env("OPENAI_API_KEY", "made-up-ambient")
+        serve.env_remove("TEST_KEY");
+        serve.env("OPENAI_API_KEY", "made-up-ambient");
     })
     .await;
-    assert_has(
-        kiln.ask(&kiln.project("vanilla").await)
-            .await
-            .ended("failed", "model_key")
-            .error(),
-        "TEST_KEY",
-    );
+    let project = kiln.project("vanilla").await;
+
+    let log = kiln.ask(&project).await.ended("failed", "model_key");
+
+    assert_has(log.error(), "TEST_KEY");
     assert_eq!(kiln.model.calls(), 0);
 }
 
 #[tokio::test]
 async fn an_empty_reply_is_no_success() {
     let kiln = Kiln::start([Reply::text("")]).await;
-    assert_has(
-        kiln.ask(&kiln.project("vanilla").await)
-            .await
-            .ended("failed", "model_error")
-            .error(),
-        "empty",
-    );
+    let project = kiln.project("vanilla").await;
+
+    let log = kiln.ask(&project).await.ended("failed", "model_error");
+
+    assert_has(log.error(), "empty");
 }

@@ -1,4 +1,5 @@
-//! Sign-in with GitHub, against a mock of what its documentation describes under "Authorizing OAuth apps" and "Emails".
+//! Sign-in with GitHub, against a mock of what its documentation describes under "Authorizing OAuth
+//! apps" and "Emails".
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
@@ -15,63 +16,74 @@ use sha2::{Digest, Sha256};
 
 use crate::support::*;
 
+/// The state of the mock GitHub.
 #[derive(Default)]
 struct Github {
-    /// Who is signed in there: `{id, emails}`. Null is someone who declines.
+    /// Who is signed in to GitHub, as `{id, emails}`. Null is someone who declines.
     account: Value,
-    /// The request that the one unused code was given for.
-    asked: Option<HashMap<String, String>>,
+    /// The authorization request that the one unused code was issued for.
+    pending: Option<HashMap<String, String>>,
 }
 
 type Shared = State<Arc<Mutex<Github>>>;
 
-fn pairs(text: &str) -> HashMap<String, String> {
+/// Parses a query string or a form body.
+fn parse_form(text: &str) -> HashMap<String, String> {
     url::form_urlencoded::parse(text.as_bytes())
         .into_owned()
         .collect()
 }
 
+/// Sends the browser back to the product, with a code or a refusal.
 async fn authorize(State(github): Shared, uri: Uri) -> Redirect {
-    let asked = pairs(uri.query().unwrap());
-    let mut github = github.lock().unwrap();
-    assert_eq!(
-        ["client_id", "scope", "code_challenge_method"].map(|name| &asked[name]),
-        ["app", "user:email", "S256"]
-    );
+    let request = parse_form(uri.query().unwrap());
+    assert_eq!(request["client_id"], "app");
+    assert_eq!(request["scope"], "user:email");
+    assert_eq!(request["code_challenge_method"], "S256");
 
+    let mut github = github.lock().unwrap();
     let result = if github.account.is_null() {
         "error=access_denied"
     } else {
         "code=once"
     };
-
-    let back = Redirect::to(&format!(
+    let callback = format!(
         "{}?{result}&state={}",
-        asked["redirect_uri"], asked["state"]
-    ));
-    github.asked = Some(asked);
-    back
+        request["redirect_uri"], request["state"]
+    );
+    github.pending = Some(request);
+
+    Redirect::to(&callback)
 }
 
+/// Exchanges the code for a token, once, if the client and its PKCE verifier match.
 async fn exchange(State(github): Shared, headers: HeaderMap, body: String) -> Response {
-    let given = pairs(&body);
-    let sound = github.lock().unwrap().asked.take().is_some_and(|asked| {
-        ["client_id", "client_secret", "code", "redirect_uri"].map(|name| &given[name])
-            == ["app", "made-up", "once", &asked["redirect_uri"]]
-            && BASE64_URL_SAFE_NO_PAD.encode(Sha256::digest(&given["code_verifier"]))
-                == asked["code_challenge"]
+    let form = parse_form(&body);
+    let pending = github.lock().unwrap().pending.take();
+    let is_valid = pending.is_some_and(|request| {
+        let challenge = BASE64_URL_SAFE_NO_PAD.encode(Sha256::digest(&form["code_verifier"]));
+
+        form["client_id"] == "app"
+            && form["client_secret"] == "made-up"
+            && form["code"] == "once"
+            && form["redirect_uri"] == request["redirect_uri"]
+            && challenge == request["code_challenge"]
     });
 
-    match (headers["accept"] == "application/json", sound) {
-        (true, true) => Json(
-            json!({"access_token": "gho_made_up", "scope": "user:email", "token_type": "bearer"}),
-        )
-        .into_response(),
-        (true, false) => Json(json!({"error": "bad_verification_code"})).into_response(),
-        (false, _) => "access_token=gho_made_up&token_type=bearer".into_response(),
+    if headers["accept"] != "application/json" {
+        return "access_token=gho_made_up&token_type=bearer".into_response();
     }
+
+    let body = if is_valid {
+        json!({"access_token": "gho_made_up", "scope": "user:email", "token_type": "bearer"})
+    } else {
+        json!({"error": "bad_verification_code"})
+    };
+
+    Json(body).into_response()
 }
 
+/// Serves the signed-in account's profile, or its email addresses.
 async fn user(
     State(github): Shared,
     uri: Uri,
@@ -82,17 +94,27 @@ async fn user(
     }
 
     let account = &github.lock().unwrap().account;
+    if uri.path().ends_with("emails") {
+        return Ok(Json(account["emails"].clone()));
+    }
+
     let profile = json!({"login": "someone", "id": account["id"], "email": "owner@example.com"});
-    Ok(Json(if uri.path().ends_with("emails") {
-        account["emails"].clone()
-    } else {
-        profile
-    }))
+    Ok(Json(profile))
 }
 
-struct Scene(Kiln, Arc<Mutex<Github>>);
+/// A server that offers sign-in with the mock GitHub.
+struct Fixture {
+    kiln: Kiln,
+    github: Arc<Mutex<Github>>,
+}
 
-impl Scene {
+/// Where GitHub sends a browser back to, and the state cookie that this browser holds.
+struct Callback {
+    path: String,
+    cookie: String,
+}
+
+impl Fixture {
     async fn new() -> Self {
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
         let github = Arc::default();
@@ -107,47 +129,42 @@ impl Scene {
             .route("/api/v3/user/emails", get(user));
         tokio::spawn(axum::serve(listener, router.with_state(Arc::clone(&github))).into_future());
 
-        Self(Kiln::with(&settings, []).await, github)
+        let kiln = Kiln::with(&settings, []).await;
+        Self { kiln, github }
     }
 
-    /// Goes to GitHub as a browser does, and gives the path that it is sent back to, with its cookie.
-    async fn visit(&self, account: Value) -> (String, String) {
-        self.1.lock().unwrap().account = account;
+    /// Goes to GitHub as a browser does, signed in there as `account`.
+    async fn authorize(&self, account: Value) -> Callback {
+        self.github.lock().unwrap().account = account;
+
         let started = self
-            .0
+            .kiln
             .bare(Method::GET, "/auth/github")
             .send()
             .await
             .unwrap();
-        let cookie = started.headers()["set-cookie"]
-            .to_str()
-            .unwrap()
-            .split(';')
-            .next()
-            .unwrap()
-            .to_owned();
+        let url = redirect_of(self.kiln.http.get(location(&started))).await;
 
-        let back = location(
-            self.0
-                .http
-                .get(started.headers()["location"].to_str().unwrap()),
-        )
-        .await;
-        (back.split_once("/api/v1").unwrap().1.to_owned(), cookie)
+        Callback {
+            path: url.split_once("/api/v1").unwrap().1.to_owned(),
+            cookie: cookie_of(&started),
+        }
     }
 
-    fn back(&self, (path, cookie): &(String, String)) -> RequestBuilder {
-        self.0.bare(Method::GET, path).header("cookie", cookie)
+    /// Returns the request with which the browser comes back from GitHub.
+    fn come_back(&self, callback: &Callback) -> RequestBuilder {
+        self.kiln
+            .bare(Method::GET, &callback.path)
+            .header("cookie", &callback.cookie)
     }
 }
 
-async fn location(request: RequestBuilder) -> String {
-    request.send().await.unwrap().headers()["location"]
-        .to_str()
-        .unwrap()
-        .to_owned()
+/// Sends a request, and returns where it is redirected to.
+async fn redirect_of(request: RequestBuilder) -> String {
+    location(&request.send().await.unwrap())
 }
 
+/// Returns a GitHub account that has `email` as its second address.
 fn account(id: u64, email: &str, verified: bool) -> Value {
     let emails = [
         json!({"email": "home@example.org", "primary": true, "verified": true}),
@@ -158,8 +175,8 @@ fn account(id: u64, email: &str, verified: bool) -> Value {
 
 #[tokio::test]
 async fn members_and_the_invited_get_in_by_a_verified_address_and_then_by_their_id() {
-    let scene = Scene::new().await;
-    let kiln = &scene.0;
+    let fixture = Fixture::new().await;
+    let kiln = &fixture.kiln;
     kiln.home
         .run(&["user", "invite", "new@example.com", "--admin"])
         .await
@@ -178,7 +195,8 @@ async fn members_and_the_invited_get_in_by_a_verified_address_and_then_by_their_
             false,
         ),
     ] {
-        let person = kiln.session(scene.back(&scene.visit(account).await)).await;
+        let callback = fixture.authorize(account).await;
+        let person = kiln.session(fixture.come_back(&callback)).await;
         assert_eq!(
             person.get("/session").await.1["user"],
             json!({"email": email, "admin": admin, "hasPassword": false})
@@ -196,32 +214,42 @@ async fn members_and_the_invited_get_in_by_a_verified_address_and_then_by_their_
         account(4, "new@example.com", true),
         account(1, "owner@example.com", true),
     ] {
+        let callback = fixture.authorize(refused).await;
         assert_eq!(
-            location(scene.back(&scene.visit(refused).await)).await,
+            redirect_of(fixture.come_back(&callback)).await,
             "/?github=uninvited"
         );
     }
+
     assert!(!(kiln.home.stored() + &kiln.home.log()).contains("gho_"));
 }
 
 #[tokio::test]
-async fn an_answer_counts_only_once_and_only_in_the_browser_that_asked() {
-    let scene = Scene::new().await;
-    let declined = scene.visit(Value::Null).await;
-    assert_eq!(location(scene.back(&declined)).await, "/?github=denied");
+async fn a_callback_counts_only_once_and_only_in_the_browser_that_asked() {
+    let fixture = Fixture::new().await;
+    let declined = fixture.authorize(Value::Null).await;
+    assert_eq!(
+        redirect_of(fixture.come_back(&declined)).await,
+        "/?github=denied"
+    );
 
-    let granted = scene.visit(account(1, "owner@example.com", true)).await;
-    for cookie in [declined.1, "other=1".into()] {
+    let granted = fixture
+        .authorize(account(1, "owner@example.com", true))
+        .await;
+    for cookie in [declined.cookie, "other=1".into()] {
+        let other_browser = Callback {
+            path: granted.path.clone(),
+            cookie,
+        };
         assert_eq!(
-            location(scene.back(&(granted.0.clone(), cookie))).await,
+            redirect_of(fixture.come_back(&other_browser)).await,
             "/?github=expired"
         );
     }
+
+    assert_eq!(redirect_of(fixture.come_back(&granted)).await, "/");
     assert_eq!(
-        [
-            location(scene.back(&granted)).await,
-            location(scene.back(&granted)).await
-        ],
-        ["/", "/?github=failed"]
+        redirect_of(fixture.come_back(&granted)).await,
+        "/?github=failed"
     );
 }

@@ -1,5 +1,7 @@
 //! Git remotes and GitHub.
 
+mod conflicts;
+mod fixture;
 mod github;
 mod pulls;
 mod remotes;

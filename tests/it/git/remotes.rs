@@ -4,26 +4,34 @@ use reqwest::Method;
 
 use crate::support::*;
 
-/// A project with one version, whose owner has a token for the forge.
-async fn scene(settings: fn(&Forge) -> String) -> (Forge, Kiln, String) {
+/// Starts a forge and a server, with a project from [`prepare_project`].
+async fn set_up(settings: fn(&Forge) -> String) -> (Forge, Kiln, String) {
     let forge = Forge::start().await;
-    let kiln = Kiln::with(&settings(&forge), [page("One")]).await;
-    let project = kiln.project("vanilla").await;
-    kiln.ask(&project).await.preview();
-    Home::finish(
-        &mut kiln.client(&["git", "login", &format!("http://{}", forge.address)]),
-        FORGE_TOKEN,
-    )
-    .await
-    .ok();
+    let kiln = Kiln::without_browser(&settings(&forge), []).await;
+    let project = prepare_project(&forge, &kiln).await;
 
     (forge, kiln, project)
 }
 
+/// Creates a project with one version, and gives its owner a token for the forge.
+async fn prepare_project(forge: &Forge, kiln: &Kiln) -> String {
+    let project = kiln.project("vanilla").await;
+    kiln.model.add([page("One")]);
+    kiln.ask(&project).await.preview();
+
+    let origin = format!("http://{}", forge.address);
+    Home::finish(&mut kiln.client(&["git", "login", &origin]), FORGE_TOKEN)
+        .await
+        .ok();
+
+    project
+}
+
 #[tokio::test]
 async fn a_new_repository_is_private_and_gets_no_secret() {
-    let (forge, kiln, project) = scene(Forge::as_github).await;
+    let (forge, kiln, project) = set_up(Forge::as_github).await;
     let key = format!("const key = 'sk-ant-api03-{}'", "aB3x".repeat(20));
+
     let (secrets, _) = kiln
         .import(zipped([
             ("index.html", "<p>Hi"),
@@ -54,47 +62,43 @@ async fn a_new_repository_is_private_and_gets_no_secret() {
 
     forge.commit("someone/app", "echo x > new.txt");
     kiln.cli(&format!("git pull {secrets}")).await;
-    assert_eq!(
-        [
-            kiln.source(&secrets, ".env.local").await.unwrap(),
-            kiln.source(&secrets, "new.txt").await.unwrap()
-        ],
-        ["A=1", "x\n"]
-    );
+    assert_eq!(kiln.source(&secrets, ".env.local").await.unwrap(), "A=1");
+    assert_eq!(kiln.source(&secrets, "new.txt").await.unwrap(), "x\n");
 
     assert_has(
         &kiln.cli(&format!("git create {project} app")).await.stderr,
         "already exists",
     );
+
     kiln.cli(&format!("git create {project} team/open --public"))
         .await
         .ok();
-    assert!(forge.is_private("someone/app") && !forge.is_private("team/open"));
+    assert!(forge.is_private("someone/app"));
+    assert!(!forge.is_private("team/open"));
     assert_eq!(
         each(&kiln.get("/git/repositories").await, "name"),
         ["someone/app"]
     );
-    assert_has(
-        &kiln
-            .cli(&format!("git connect {project} someone/app"))
-            .await
-            .ok()
-            .stdout,
-        "someone/app.git",
-    );
-    assert!(
-        !(kiln.home.stored() + &kiln.home.log() + &kiln.get("/git/credentials").await.to_string())
-            .contains(FORGE_TOKEN)
-    );
+
+    let connected = kiln
+        .cli(&format!("git connect {project} someone/app"))
+        .await
+        .ok();
+    assert_has(&connected.stdout, "someone/app.git");
+
+    let credentials = kiln.get("/git/credentials").await.to_string();
+    assert!(!credentials.contains(FORGE_TOKEN));
+    assert!(!kiln.home.stored().contains(FORGE_TOKEN));
+    assert!(!kiln.home.log().contains(FORGE_TOKEN));
 }
 
 #[tokio::test]
 async fn a_push_is_never_forced_and_a_pull_keeps_both_sides_work_or_names_the_clash() {
-    let (forge, kiln, project) = scene(Forge::allowed).await;
+    let (forge, kiln, project) = set_up(Forge::allowed).await;
     let url = forge.create("team/app", true);
     let remote = |args: &[&str]| git(&forge.bare("team/app"), args);
-    let command = async |words: &str| {
-        kiln.cli(&format!("git {}", words.replace("ID", &project)))
+    let command = async |arguments: &str| {
+        kiln.cli(&format!("git {}", arguments.replace("ID", &project)))
             .await
     };
     assert_has(&command("push ID").await.stderr, "appkiln git connect");
@@ -111,15 +115,13 @@ async fn a_push_is_never_forced_and_a_pull_keeps_both_sides_work_or_names_the_cl
     );
     kiln.save(&project, "ours.txt", "ours").await;
     let tip = remote(&["rev-parse", "main"]);
+    let push = kiln.api(Method::POST, &format!("/projects/{project}/push"));
     assert_eq!(
-        refusal(
-            kiln.api(Method::POST, &format!("/projects/{project}/push"))
-                .json(&json!({}))
-        )
-        .await,
+        refusal(push.json(&json!({}))).await,
         (409, "diverged".into())
     );
     assert_eq!(remote(&["rev-parse", "main"]), tip);
+
     assert_eq!(
         command("pull ID --json").await.json()["run"]["status"],
         "succeeded"
@@ -168,12 +170,10 @@ async fn a_push_is_never_forced_and_a_pull_keeps_both_sides_work_or_names_the_cl
         .ok();
     command("push ID --version 1").await.ok();
     assert_eq!(
-        (
-            remote(&["rev-parse", "try/old^"]),
-            remote(&["ls-tree", "try/old", "ours.txt"])
-        ),
-        (remote(&["rev-parse", "main"]), String::new())
+        remote(&["rev-parse", "try/old^"]),
+        remote(&["rev-parse", "main"])
     );
+    assert_eq!(remote(&["ls-tree", "try/old", "ours.txt"]), "");
     assert_eq!(
         kiln.post("/git/branches", json!({"url": url})).await.1,
         json!({"default": "main", "names": ["main", "try/old"]})
@@ -188,16 +188,14 @@ async fn a_push_is_never_forced_and_a_pull_keeps_both_sides_work_or_names_the_cl
 
 #[tokio::test]
 async fn a_pull_that_is_repeated_under_its_key_gives_its_first_run() {
-    let (forge, kiln, project) = scene(Forge::allowed).await;
-    kiln.cli(&format!(
-        "git connect {project} {}",
-        forge.create("team/app", true)
-    ))
-    .await
-    .ok();
-
+    let forge = Forge::start().await;
+    let kiln = Kiln::with(&forge.allowed(), []).await;
+    let project = prepare_project(&forge, &kiln).await;
+    let url = forge.create("team/app", true);
+    kiln.cli(&format!("git connect {project} {url}")).await.ok();
     kiln.cli(&format!("git push {project}")).await.ok();
     forge.commit("team/app", "echo x > new.txt");
+
     let pull = || {
         kiln.api(Method::POST, &format!("/projects/{project}/pull"))
             .header("idempotency-key", "once")
@@ -215,9 +213,8 @@ async fn a_pull_that_is_repeated_under_its_key_gives_its_first_run() {
 }
 
 #[tokio::test]
-async fn a_repository_with_a_history_of_its_own_is_pulled_first_and_each_member_uses_their_own_token()
- {
-    let (forge, kiln, project) = scene(Forge::allowed).await;
+async fn a_repository_with_its_own_history_is_pulled_first_and_each_member_uses_their_own_token() {
+    let (forge, kiln, project) = set_up(Forge::allowed).await;
     let url = forge.create("team/app", true);
     let member = kiln.member("other@example.com").await;
     forge.commit("team/app", "echo Read me > README.md");
@@ -234,14 +231,10 @@ async fn a_repository_with_a_history_of_its_own_is_pulled_first_and_each_member_
             json!({"visibility": "edit"}),
         )
         .await;
-    assert_has(
-        &member
-            .post(&format!("/projects/{project}/push"), json!({}))
-            .await
-            .1
-            .to_string(),
-        "refuses you",
-    );
+    let (_, body) = member
+        .post(&format!("/projects/{project}/push"), json!({}))
+        .await;
+    assert_has(&body.to_string(), "refuses you");
 
     kiln.cli(&format!("git push {project}")).await.ok();
     assert_eq!(
@@ -287,17 +280,11 @@ async fn oauth_connects_github_for_the_browser_that_asked_and_a_wrong_token_is_n
         .send()
         .await
         .unwrap();
-    let cookie = started.headers()["set-cookie"]
-        .to_str()
-        .unwrap()
-        .split(';')
-        .next()
-        .unwrap()
-        .to_owned();
+    let cookie = cookie_of(&started);
 
     let url = url::Url::parse(text(&started.json::<Value>().await.unwrap()["url"])).unwrap();
-    let asked: std::collections::HashMap<_, _> = url.query_pairs().collect();
-    assert_eq!(asked["scope"], "repo");
+    let query: std::collections::HashMap<_, _> = url.query_pairs().collect();
+    assert_eq!(query["scope"], "repo");
 
     for (cookies, outcome) in [
         (cookie.clone(), "expired"),
@@ -305,17 +292,12 @@ async fn oauth_connects_github_for_the_browser_that_asked_and_a_wrong_token_is_n
     ] {
         let back = kiln.bare(
             Method::GET,
-            &format!("/auth/github/callback?code=once&state={}", asked["state"]),
+            &format!("/auth/github/callback?code=once&state={}", query["state"]),
         );
-        assert_eq!(
-            back.header("cookie", cookies)
-                .send()
-                .await
-                .unwrap()
-                .headers()["location"],
-            format!("/account?github={outcome}")
-        );
+        let response = back.header("cookie", cookies).send().await.unwrap();
+        assert_eq!(location(&response), format!("/account?github={outcome}"));
     }
+
     assert_eq!(
         each(&member.get("/git/credentials").await.1, "username"),
         ["someone"]
@@ -325,11 +307,11 @@ async fn oauth_connects_github_for_the_browser_that_asked_and_a_wrong_token_is_n
 
 #[tokio::test]
 async fn neither_a_change_of_branch_nor_a_forced_push_makes_a_pull_delete_work() {
-    let (forge, kiln, project) = scene(Forge::allowed).await;
+    let (forge, kiln, project) = set_up(Forge::allowed).await;
     let url = forge.create("team/app", true);
     let remote = |args: &[&str]| git(&forge.bare("team/app"), args);
-    let command = async |words: &str| {
-        kiln.cli(&format!("git {}", words.replace("ID", &project)))
+    let command = async |arguments: &str| {
+        kiln.cli(&format!("git {}", arguments.replace("ID", &project)))
             .await
             .ok()
     };
@@ -344,6 +326,7 @@ async fn neither_a_change_of_branch_nor_a_forced_push_makes_a_pull_delete_work()
         command(&format!("connect ID {url} --branch {branch}")).await;
         command(&format!("push ID -m {key}")).await;
     }
+
     assert!(!remote(&["log", "--all"]).contains(&key));
 
     remote(&["branch", "--force", "main", "main^"]);
@@ -355,20 +338,13 @@ async fn neither_a_change_of_branch_nor_a_forced_push_makes_a_pull_delete_work()
         "second.txt\nstyle.css\ntheirs.txt\nthird.txt",
     );
 
-    kiln.admin()
-        .await
-        .patch("/users/owner@example.com", json!({"disabled": true}))
-        .await;
-    kiln.admin()
-        .await
-        .patch("/users/owner@example.com", json!({"disabled": false}))
-        .await;
-    assert_eq!(
-        kiln.member("owner@example.com")
-            .await
-            .get("/git/credentials")
-            .await
-            .1["items"],
-        json!([])
-    );
+    let admin = kiln.admin().await;
+    for disabled in [true, false] {
+        admin
+            .patch("/users/owner@example.com", json!({"disabled": disabled}))
+            .await;
+    }
+
+    let owner = kiln.member("owner@example.com").await;
+    assert_eq!(owner.get("/git/credentials").await.1["items"], json!([]));
 }

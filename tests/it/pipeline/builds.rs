@@ -1,4 +1,4 @@
-//! The vite-react template: real installs, builds and pages.
+//! The templates that have packages: real installs, builds and pages.
 
 use reqwest::Method;
 
@@ -6,10 +6,15 @@ use crate::support::*;
 
 #[tokio::test]
 async fn the_template_has_routes_icons_tailwind_and_the_alias_and_takes_new_packages() {
-    let source = "import { Star } from 'lucide-react'\nimport { BrowserRouter, Route, Routes } from 'react-router'\nimport clsx from 'clsx'\n\
-        import { word } from '@/word'\nexport default function App() {\n  return <BrowserRouter><Routes>\n\
+    let source = "import { Star } from 'lucide-react'\n\
+        import { BrowserRouter, Route, Routes } from 'react-router'\n\
+        import clsx from 'clsx'\n\
+        import { word } from '@/word'\n\
+        export default function App() {\n  return <BrowserRouter><Routes>\n\
         <Route path=\"/\" element={<h1>Home</h1>} />\
-        <Route path=\"/deep/:id\" element={<h1 className={clsx('tracking-widest')}><Star />{word}</h1>} /></Routes></BrowserRouter>\n}\n";
+        <Route path=\"/deep/:id\" element={<h1 className={clsx('tracking-widest')}>\
+        <Star />{word}</h1>} /></Routes></BrowserRouter>\n\
+        }\n";
     let files = file("src/App.tsx", source)
         + &file("src/word.ts", "export const word: string = 'Routed'\n");
     let first = Reply::default()
@@ -17,32 +22,20 @@ async fn the_template_has_routes_icons_tailwind_and_the_alias_and_takes_new_pack
         .call("run_command", json!({"command": "tsc"}));
     let kiln = Kiln::start([first, Reply::text(files)]).await;
     let project = kiln.public_project("vite-react").await;
+
     let log = kiln
         .ask_with(&project, json!({"content": "Routes", "model": "openai"}))
         .await;
 
     let page = render(&format!("{}/deep/v1.2", log.preview())).await;
-    assert!(
-        page.contains("lucide-star") && page.contains("Routed</h1>"),
-        "{page}"
-    );
+    assert!(page.contains("lucide-star"), "{page}");
+    assert!(page.contains("Routed</h1>"), "{page}");
 
     let sheet = page.split('"').find(|part| part.ends_with(".css")).unwrap();
-    assert_has(
-        &kiln
-            .app(Method::GET, log.preview(), sheet)
-            .send()
-            .await
-            .unwrap()
-            .text()
-            .await
-            .unwrap(),
-        ".tracking-widest",
-    );
-    assert_eq!(
-        (log.problems(), kiln.model.told(1)),
-        (vec![], "[exit code 0]".into())
-    );
+    let (_, styles) = read(kiln.app(Method::GET, log.preview(), sheet)).await;
+    assert_has(&styles, ".tracking-widest");
+    assert!(log.problems().is_empty(), "{:#?}", log.problems());
+    assert_eq!(kiln.model.told(1), "[exit code 0]");
 
     let started = log
         .of("step")
@@ -72,7 +65,7 @@ async fn the_template_has_routes_icons_tailwind_and_the_alias_and_takes_new_pack
 }
 
 #[tokio::test]
-async fn a_broken_build_is_reported_and_the_preview_stays_until_it_is_mended() {
+async fn a_broken_build_is_reported_and_the_preview_stays_until_it_is_fixed() {
     let broken = || Reply::text(app("", "<h1>Two</h2>"));
     let kiln = Kiln::start([
         Reply::text(app("", "<h1>One</h1>")),
@@ -82,44 +75,34 @@ async fn a_broken_build_is_reported_and_the_preview_stays_until_it_is_mended() {
     ])
     .await;
     let project = kiln.public_project("vite-react").await;
+
     let first = kiln.ask(&project).await;
     let before = kiln.visit(first.preview()).await;
 
     let failed = kiln.ask(&project).await.ended("failed", "no_progress");
+
     assert_has(failed.error(), "src/App.tsx:2: ");
     assert_has(&kiln.model.told(2), "src/App.tsx:2: ");
-    assert_eq!(
-        (failed.each("usage", "purpose"), failed.of("build").len()),
-        (vec!["work", "repair"], 0)
-    );
+    assert_eq!(failed.each("usage", "purpose"), ["work", "repair"]);
+    assert_eq!(failed.of("build").len(), 0);
     assert_eq!(kiln.visit(first.preview()).await, before);
 
     let run = &kiln.get("/runs").await["items"][0];
-    assert_eq!(
-        (
-            &run["usage"]["costMicros"],
-            &run["repairUsage"]["costMicros"]
-        ),
-        (&json!(792), &json!(396))
-    );
+    assert_eq!(run["usage"]["costMicros"], 792);
+    assert_eq!(run["repairUsage"]["costMicros"], 396);
 
-    let mended = kiln.ask(&project).await;
+    let fixed = kiln.ask(&project).await;
     assert_has(&kiln.model.told(3), "<h1>Two</h2>");
-    assert_has(&render(mended.preview()).await, "Three");
+    assert_has(&render(fixed.preview()).await, "Three");
 
     let old_chunk = before
         .split('"')
         .find(|part| part.ends_with(".js"))
         .unwrap();
     assert!(!kiln.visit(first.preview()).await.contains(old_chunk));
-    assert_eq!(
-        kiln.app(Method::GET, first.preview(), old_chunk)
-            .send()
-            .await
-            .unwrap()
-            .status(),
-        200
-    );
+
+    let (status, _) = read(kiln.app(Method::GET, first.preview(), old_chunk)).await;
+    assert_eq!(status, 200);
 }
 
 #[tokio::test]
@@ -134,14 +117,18 @@ async fn the_toolchain_is_protected_from_writes_and_commands_and_the_model_is_to
     let second = file("package.json", manifest)
         + &file("vite.config.js", "throw 1")
         + &app("", "<h1>Kept</h1>");
-    let kiln = Kiln::start([
-        Reply::text(attempts.concat()),
-        Reply::text(second),
-        Reply::text("Hello."),
-    ])
+    let kiln = Kiln::without_browser(
+        "",
+        [
+            Reply::text(attempts.concat()),
+            Reply::text(second),
+            Reply::text("Hello."),
+        ],
+    )
     .await;
     let project = kiln.project("vite-react").await;
     let template = kiln.get(&format!("/projects/{project}/files")).await;
+
     kiln.ask(&project).await.ended("succeeded", "built");
     assert_eq!(
         kiln.model.told(1).matches("This file is protected").count(),
@@ -171,22 +158,19 @@ async fn the_toolchain_is_protected_from_writes_and_commands_and_the_model_is_to
 
 #[tokio::test]
 async fn a_blocked_package_goes_back_to_the_model_and_a_dead_registry_ends_the_run() {
-    let dead = std::net::TcpListener::bind("127.0.0.1:0")
-        .unwrap()
-        .local_addr()
-        .unwrap();
+    let dead = free_address();
     let script = [
         Reply::text("<install>left-pad</install>"),
         Reply::text("<install>clsx</install>"),
     ];
     let kiln = Kiln::custom("[packages]\nblocked = ['left-*']", script, |serve| {
-        _ = serve.env("APPKILN_PACKAGES__REGISTRY", format!("http://{dead}"))
+        serve.env("APPKILN_PACKAGES__REGISTRY", format!("http://{dead}"));
     })
     .await;
-    let log = kiln
-        .ask(&kiln.project("vite-react").await)
-        .await
-        .ended("failed", "install_failed");
+    let project = kiln.project("vite-react").await;
+
+    let log = kiln.ask(&project).await.ended("failed", "install_failed");
+
     assert_has(
         &kiln.model.told(1),
         "left-pad is on this server's block-list",
@@ -197,8 +181,18 @@ async fn a_blocked_package_goes_back_to_the_model_and_a_dead_registry_ends_the_r
 
 #[tokio::test]
 async fn the_nextjs_template_is_exported_checked_and_served() {
-    let about = "'use client'\nimport { useEffect } from 'react'\nexport default function About() {\n  useEffect(() => {\n    throw new Error('late')\n  })\n  return <h1>About</h1>\n}\n";
-    let home = "import Link from 'next/link'\nexport default () => <Link href=\"/about\" className=\"tracking-widest\">Home</Link>\n";
+    let about = "\
+'use client'
+import { useEffect } from 'react'
+export default function About() {
+  useEffect(() => {
+    throw new Error('late')
+  })
+  return <h1>About</h1>
+}
+";
+    let home = "import Link from 'next/link'\n\
+        export default () => <Link href=\"/about\" className=\"tracking-widest\">Home</Link>\n";
     let kiln = Kiln::with(
         "[checks]\nrepairs = 3",
         [
@@ -219,10 +213,9 @@ async fn the_nextjs_template_is_exported_checked_and_served() {
         ],
     )
     .await;
-    let log = kiln
-        .ask(&kiln.public_project("nextjs").await)
-        .await
-        .ended("succeeded", "built");
+    let project = kiln.public_project("nextjs").await;
+
+    let log = kiln.ask(&project).await.ended("succeeded", "built");
     assert_eq!(
         log.codes()[..4],
         [
@@ -240,22 +233,15 @@ async fn the_nextjs_template_is_exported_checked_and_served() {
     );
 
     let thrown = log.problem("runtime_error");
-    assert_eq!(
-        (
-            text(&thrown["route"]),
-            text(&thrown["path"]),
-            &thrown["line"]
-        ),
-        ("/about", "src/app/about/page.tsx", &json!(5))
-    );
-    assert_eq!(
-        log.of("report").last().unwrap()["problems"]
-            .as_array()
-            .unwrap()
-            .len(),
-        2,
-        "only the title and the description"
-    );
+    assert_eq!(text(&thrown["route"]), "/about");
+    assert_eq!(text(&thrown["path"]), "src/app/about/page.tsx");
+    assert_eq!(thrown["line"], 5);
+
+    let remaining = log.of("report").last().unwrap()["problems"]
+        .as_array()
+        .unwrap()
+        .len();
+    assert_eq!(remaining, 2, "only the title and the description");
     assert_has(
         &render(&format!("{}/about", log.preview())).await,
         "<h1>About</h1>",

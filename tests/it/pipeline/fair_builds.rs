@@ -10,13 +10,13 @@ async fn a_save_is_built_while_another_members_hanging_builds_have_every_slot() 
         [],
     )
     .await;
-    let hanging = json!({"scripts": {"build": "node -e \"console.log('hanging'); setInterval(() => {}, 1000)\""}});
+    let script = "node -e \"console.log('hanging'); setInterval(() => {}, 1000)\"";
+    let hanging = json!({"scripts": {"build": script}});
     let mut runs = Vec::new();
 
     for _ in 0..5 {
-        let started = answer(kiln.importing(zipped([("package.json", hanging.to_string())])))
-            .await
-            .1;
+        let archive = zipped([("package.json", hanging.to_string())]);
+        let (_, started) = answer(kiln.importing(archive)).await;
         runs.push(text(&started["run"]["id"]).to_owned());
     }
 

@@ -6,5 +6,7 @@ mod checks;
 mod fair_builds;
 mod false_passes;
 mod own_toolchain;
+mod repair_rules;
 mod sandbox;
+mod type_errors;
 mod warm;

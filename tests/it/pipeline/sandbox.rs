@@ -2,18 +2,17 @@
 
 use crate::support::*;
 
-/// What the model is told of running a script.
-async fn outcome(kiln: &Kiln, script: &str) -> String {
+/// Has the model run a script in a new project, and returns what the model is told of it. The run
+/// must still reach its preview.
+async fn run_script(kiln: &Kiln, script: &str) -> String {
     kiln.model.add([
         Reply::text(file("try.cjs", script) + "<command>node try.cjs</command>"),
         page("Still here"),
     ]);
-    assert_has(
-        &kiln
-            .visit(kiln.ask(&kiln.project("vanilla").await).await.preview())
-            .await,
-        "Still here",
-    );
+    let project = kiln.project("vanilla").await;
+
+    let log = kiln.ask(&project).await;
+    assert_has(&kiln.visit(log.preview()).await, "Still here");
 
     kiln.model.told(kiln.model.calls() - 1)
 }
@@ -23,6 +22,7 @@ async fn it_reads_no_other_project_no_data_and_no_environment_and_reaches_no_lis
     let neighbour =
         file("neighbour.txt", "private") + "<command>cp neighbour.txt neighbour.bak</command>";
     let kiln = Kiln::with(SQLITE, [Reply::text(neighbour), page("Neighbour")]).await;
+
     kiln.ask(&kiln.project("vanilla").await).await.preview();
     assert!(
         !kiln.processes().is_empty(),
@@ -36,20 +36,24 @@ async fn it_reads_no_other_project_no_data_and_no_environment_and_reaches_no_lis
     let script = format!(
         r#"const fs = require('fs'), key = {key:?}
 const attempt = (act) => {{ try {{ return String(act()) }} catch (error) {{ return error.code }} }}
-const pids = fs.readdirSync('/proc').filter(Number), roots = ['', ...pids.map((pid) => `/proc/${{pid}}/root`)]
+const pids = fs.readdirSync('/proc').filter(Number)
+const roots = ['', ...pids.map((pid) => `/proc/${{pid}}/root`)]
 const found = (path) => roots.filter((root) => fs.existsSync(root + path)).length
 fs.symlinkSync(key, 'link')
-const environments = pids.map((pid) => attempt(() => fs.readFileSync(`/proc/${{pid}}/environ`))).join()
+const environments = pids
+  .map((pid) => attempt(() => fs.readFileSync(`/proc/${{pid}}/environ`))).join()
 console.log('own', found('/app/try.cjs') > 0, environments.includes('LANG='))
-console.log('neighbour', found('/app/neighbour.txt'), 'data', found(key), attempt(() => fs.readFileSync('link')))
+console.log('neighbour', found('/app/neighbour.txt'), 'data', found(key),
+  attempt(() => fs.readFileSync('link')))
 console.log('environment', /TEST_KEY|APPKILN|made-up/.test(environments))
-require('net').connect({port}, '127.0.0.1').on('error', (error) => console.log('listener', error.code))
+require('net').connect({port}, '127.0.0.1')
+  .on('error', (error) => console.log('listener', error.code))
 "#,
         port = listener.local_addr().unwrap().port()
     );
-    let told = outcome(&kiln, &script).await;
+    let output = run_script(&kiln, &script).await;
     assert_has(
-        &told,
+        &output,
         "own true true\nneighbour 0 data 0 ENOENT\nenvironment false\nlistener ECONNREFUSED",
     );
 
@@ -80,7 +84,8 @@ async fn it_is_stopped_at_each_limit_and_the_run_goes_on() {
             "400 M",
         ),
         (
-            "for (const name of 'abc') require('fs').writeFileSync(`/tmp/${name}`, Buffer.alloc(4 << 20))",
+            "for (const name of 'abc') require('fs').writeFileSync(`/tmp/${name}`, \
+             Buffer.alloc(4 << 20))",
             "ENOSPC",
         ),
         (
@@ -89,16 +94,10 @@ async fn it_is_stopped_at_each_limit_and_the_run_goes_on() {
         ),
         ("console.log('y'.repeat(1e6))", "left out"),
     ] {
-        assert_has(&outcome(&kiln, script).await, stopped);
+        assert_has(&run_script(&kiln, script).await, stopped);
     }
 
-    let kiln = Kiln::with("[sandbox]\ncommand_seconds = 2", []).await;
-    assert_has(
-        &outcome(
-            &kiln,
-            "for (const end = Date.now() + 50000; Date.now() < end; );",
-        )
-        .await,
-        "2 s",
-    );
+    let kiln = Kiln::without_browser("[sandbox]\ncommand_seconds = 2", []).await;
+    let busy_loop = "for (const end = Date.now() + 50000; Date.now() < end; );";
+    assert_has(&run_script(&kiln, busy_loop).await, "2 s");
 }

@@ -4,16 +4,17 @@ use reqwest::Method;
 
 use crate::support::*;
 
-fn throwing(words: &str) -> String {
-    format!("<h1>{words}</h1>\n<script>throw new Error('broken')</script>")
+/// Returns a page with this heading, whose script throws when it loads.
+fn throwing_page(heading: &str) -> String {
+    format!("<h1>{heading}</h1>\n<script>throw new Error('broken')</script>")
 }
 
 #[tokio::test]
 async fn a_failed_draft_can_be_dropped_or_shown_and_its_fault_then_blocks_no_later_run() {
-    let broken = |words: &str| Reply::text(file("index.html", &throwing(words)));
+    let broken = |heading: &str| Reply::text(file("index.html", &throwing_page(heading)));
     let worse = Reply::text(file(
         "index.html",
-        &(throwing("Worse") + "\n<script>other()</script>"),
+        &(throwing_page("Worse") + "\n<script>other()</script>"),
     ));
     let kiln = Kiln::with(
         "[checks]\nrepairs = 0",
@@ -27,17 +28,9 @@ async fn a_failed_draft_can_be_dropped_or_shown_and_its_fault_then_blocks_no_lat
     )
     .await;
     let project = kiln.project("vanilla").await;
+
     let good = kiln.ask(&project).await;
-    let command = async |name: &str| {
-        Home::finish(
-            kiln.home
-                .command(&["projects", name, &project])
-                .env("APPKILN_TOKEN", &kiln.token),
-            "",
-        )
-        .await
-        .ok()
-    };
+    let command = async |name: &str| kiln.cli(&format!("projects {name} {project}")).await.ok();
 
     let has_draft = async || kiln.get(&format!("/projects/{project}")).await["hasDraft"] == true;
     kiln.ask(&project).await.ended("failed", "checks_failed");
@@ -50,21 +43,15 @@ async fn a_failed_draft_can_be_dropped_or_shown_and_its_fault_then_blocks_no_lat
     assert!(!kiln.model.told(2).contains("<h1>Dropped"));
     assert_has(&kiln.visit(good.preview()).await, "Good");
     assert_eq!(command("show-draft").await.stdout.trim(), good.preview());
-    assert!(kiln.visit(good.preview()).await.contains("Shown") && !has_draft().await);
+    assert!(kiln.visit(good.preview()).await.contains("Shown"));
+    assert!(!has_draft().await);
 
-    assert_eq!(
-        kiln.ask(&project)
-            .await
-            .ended("succeeded", "built")
-            .problem("runtime_error")["existing"],
-        true
-    );
+    let log = kiln.ask(&project).await.ended("succeeded", "built");
+    assert_eq!(log.problem("runtime_error")["existing"], true);
+
     let log = kiln.ask(&project).await.ended("failed", "checks_failed");
-    assert!(
-        log.error().contains("other is not defined") && !log.error().contains("Error: broken"),
-        "{}",
-        log.error()
-    );
+    assert_has(log.error(), "other is not defined");
+    assert!(!log.error().contains("Error: broken"), "{}", log.error());
 }
 
 #[tokio::test]
@@ -75,8 +62,9 @@ async fn a_broken_save_reaches_visitors_only_when_the_owner_says_so() {
     )
     .await;
     let project = kiln.project("vanilla").await;
+
     let good = kiln.ask(&project).await;
-    kiln.save(&project, "index.html", &throwing("Mine"))
+    kiln.save(&project, "index.html", &throwing_page("Mine"))
         .await
         .ended("failed", "checks_failed");
     kiln.ask(&project).await.ended("failed", "checks_failed");
@@ -91,19 +79,14 @@ async fn a_broken_save_reaches_visitors_only_when_the_owner_says_so() {
     assert_has(&kiln.visit(rebuild(true).await.preview()).await, "Mine");
 
     let state = kiln.get(&format!("/projects/{project}")).await;
-    assert_eq!(
-        (
-            &state["version"],
-            &state["previewVersion"],
-            &state["hasDraft"]
-        ),
-        (&json!(2), &json!(2), &json!(true))
-    );
+    assert_eq!(state["version"], 2);
+    assert_eq!(state["previewVersion"], 2);
+    assert_eq!(state["hasDraft"], true);
 }
 
 #[tokio::test]
 async fn a_draft_that_does_not_build_cannot_be_shown_and_stays_a_draft() {
-    let kiln = Kiln::with("[checks]\nrepairs = 0", [Reply::text(app("", "<h1>"))]).await;
+    let kiln = Kiln::without_browser("[checks]\nrepairs = 0", [Reply::text(app("", "<h1>"))]).await;
     let project = kiln.project("vite-react").await;
     let show = || {
         kiln.api(Method::POST, &format!("/projects/{project}/draft/show"))
@@ -114,34 +97,30 @@ async fn a_draft_that_does_not_build_cannot_be_shown_and_stays_a_draft() {
     kiln.ask(&project).await;
     kiln.finish(show()).await.ended("failed", "checks_failed");
     let state = kiln.get(&format!("/projects/{project}")).await;
-    assert_eq!(
-        (&state["version"], &state["hasDraft"]),
-        (&Value::Null, &json!(true))
-    );
+    assert_eq!(state["version"], Value::Null);
+    assert_eq!(state["hasDraft"], true);
 }
 
 #[tokio::test]
 async fn no_write_edit_deletion_command_or_kept_draft_changes_a_locked_file_but_the_owner_can() {
     let attempts = file("legal/terms.txt", "gone")
         + &file("legal/new.txt", "new")
-        + "<edit path=\"style.css\"><find>margin</find><replace>padding</replace></edit><delete path=\"legal\"/><command>rm style.css</command>";
+        + "<edit path=\"style.css\"><find>margin</find><replace>padding</replace></edit>\
+            <delete path=\"legal\"/><command>rm style.css</command>";
     let failing = Reply::text(file("legal/terms.txt", "early") + "<delete path=\"index.html\"/>");
-    let kiln = Kiln::with(
+    let kiln = Kiln::without_browser(
         "[checks]\nrepairs = 0",
         [failing, Reply::text(attempts), page("Around")],
     )
     .await;
     let project = kiln.project("vanilla").await;
     kiln.save(&project, "legal/terms.txt", "ours").await;
+
     kiln.ask(&project).await.ended("failed", "checks_failed");
+
     let lock = async |path: &str| {
-        Home::finish(
-            kiln.home
-                .command(&["projects", "lock", &project, "style.css", path])
-                .env("APPKILN_TOKEN", &kiln.token),
-            "",
-        )
-        .await
+        kiln.cli(&format!("projects lock {project} style.css {path}"))
+            .await
     };
     assert_has(&lock("lgeal").await.stderr, "no file or folder lgeal");
     assert_eq!(lock("legal/").await.ok().stdout, "legal\nstyle.css\n");
@@ -152,13 +131,8 @@ async fn no_write_edit_deletion_command_or_kept_draft_changes_a_locked_file_but_
         ["locked_file"; 5]
     );
     assert_has(&kiln.model.sent(1), "- legal\\n- style.css");
-    assert_eq!(
-        (
-            kiln.source(&project, "style.css").await,
-            kiln.source(&project, "legal/new.txt").await
-        ),
-        (style, None)
-    );
+    assert_eq!(kiln.source(&project, "style.css").await, style);
+    assert_eq!(kiln.source(&project, "legal/new.txt").await, None);
     assert_eq!(
         kiln.source(&project, "legal/terms.txt").await.unwrap(),
         "ours"

@@ -4,9 +4,12 @@ use crate::support::*;
 
 #[tokio::test]
 async fn an_export_holds_nothing_of_ours_imports_as_the_same_tree_and_builds_outside_the_product() {
-    let kiln = Kiln::start([Reply::text(
-        app("", "<h1>Mine to keep</h1>") + &file("public/é ü.txt", "a\n"),
-    )])
+    let kiln = Kiln::without_browser(
+        "",
+        [Reply::text(
+            app("", "<h1>Mine to keep</h1>") + &file("public/é ü.txt", "a\n"),
+        )],
+    )
     .await;
     let project = kiln.project("vite-react").await;
     kiln.owner()
@@ -18,12 +21,10 @@ async fn an_export_holds_nothing_of_ours_imports_as_the_same_tree_and_builds_out
 
     kiln.ask(&project).await.preview();
     kiln.save(&project, "later.txt", "x").await;
+
     let export = async || {
-        Home::finish(
-            &mut kiln.client(&["projects", "export", &project, "--version", "1"]),
-            "",
-        )
-        .await
+        kiln.cli(&format!("projects export {project} --version 1"))
+            .await
     };
     assert_eq!(export().await.ok().stdout, "my-app.zip\n");
     assert_has(&export().await.stderr, "--out");
@@ -38,10 +39,8 @@ async fn an_export_holds_nothing_of_ours_imports_as_the_same_tree_and_builds_out
 
     for path in each(&listed, "path") {
         let exported = std::fs::read_to_string(kiln.home.path("my-app").join(path)).unwrap();
-        assert!(
-            !exported.contains("kiln") && !exported.contains("127.0.0.1"),
-            "{path}"
-        );
+        assert!(!exported.contains("kiln"), "{path}");
+        assert!(!exported.contains("127.0.0.1"), "{path}");
         assert_eq!(Some(exported), kiln.source(&project, path).await);
     }
 
@@ -50,27 +49,25 @@ async fn an_export_holds_nothing_of_ours_imports_as_the_same_tree_and_builds_out
         .await;
     kiln.open_preview(&copy).await;
     assert_has(&render(log.preview()).await, "Mine to keep");
+    assert_eq!(kiln.files(&copy).await, listed);
     assert_eq!(
-        (
-            kiln.files(&copy).await,
-            &kiln.get(&format!("/projects/{copy}")).await["template"]
-        ),
-        (listed, &json!("vite-react"))
+        kiln.get(&format!("/projects/{copy}")).await["template"],
+        "vite-react"
     );
 
-    assert_eq!(
-        kiln.cli(&format!("projects export {project} --format site"))
-            .await
-            .ok()
-            .stdout,
-        "my-app-site.zip\n"
-    );
+    let printed = kiln
+        .cli(&format!("projects export {project} --format site"))
+        .await
+        .ok();
+    assert_eq!(printed.stdout, "my-app-site.zip\n");
+
     let site: Vec<_> = unzipped(&std::fs::read(kiln.home.path("my-app-site.zip")).unwrap())
         .into_values()
         .flatten()
         .collect();
     let site = String::from_utf8_lossy(&site);
-    assert!(site.contains("Mine to keep") && !site.contains("kiln"));
+    assert!(site.contains("Mine to keep"));
+    assert!(!site.contains("kiln"));
 
     let mut build = tokio::process::Command::new("sh");
     build.args([
@@ -91,12 +88,16 @@ async fn an_export_holds_nothing_of_ours_imports_as_the_same_tree_and_builds_out
 
 #[tokio::test]
 async fn a_git_export_is_a_clean_checkout_with_one_commit_for_each_version() {
-    let kiln = Kiln::start([
-        page("One"),
-        Reply::text(file("a b é.txt", "x") + "<delete path=\"style.css\"/>"),
-    ])
+    let kiln = Kiln::without_browser(
+        "",
+        [
+            page("One"),
+            Reply::text(file("a b é.txt", "x") + "<delete path=\"style.css\"/>"),
+        ],
+    )
     .await;
     let project = kiln.project("vanilla").await;
+
     kiln.ask_with(&project, json!({"content": "First"})).await;
     kiln.ask_with(
         &project,
@@ -112,24 +113,19 @@ async fn a_git_export_is_a_clean_checkout_with_one_commit_for_each_version() {
         .extract(kiln.home.path(""))
         .unwrap();
 
-    let git = |words: &str| {
+    let git = |arguments: &str| {
         git(
             &kiln.home.path("app"),
-            &words.split(' ').collect::<Vec<_>>(),
+            &arguments.split(' ').collect::<Vec<_>>(),
         )
     };
     assert_eq!(
         git("log --format=%s"),
         "Edited \"quoted\".txt\nSecond commit refs/heads/other\nFirst"
     );
-    assert_eq!(
-        [
-            git("status --porcelain"),
-            git("fsck --strict"),
-            git("branch")
-        ],
-        ["", "", "* main"]
-    );
+    assert_eq!(git("status --porcelain"), "");
+    assert_eq!(git("fsck --strict"), "");
+    assert_eq!(git("branch"), "* main");
     assert_has(&git("show HEAD~2:index.html"), "One");
 
     let (copy, _) = kiln

@@ -9,9 +9,11 @@ const PAGE: &str = "<!doctype html>\r\n<h1>Imported</h1>\r\n";
 #[tokio::test]
 async fn a_zip_a_tar_a_folder_and_a_repository_of_the_same_app_give_the_same_tree() {
     let forge = Forge::start().await;
-    let kiln = Kiln::with(&forge.allowed(), []).await;
+    let kiln = Kiln::without_browser(&forge.allowed(), []).await;
     let app = [("index.html", PAGE), ("my pages/café.txt", "\0é")];
+
     let (clean, log) = kiln.import(zipped(app)).await;
+
     assert_has(&kiln.visit(log.preview()).await, "Imported");
     assert_eq!(kiln.source(&clean, "index.html").await.unwrap(), PAGE);
 
@@ -38,12 +40,8 @@ async fn a_zip_a_tar_a_folder_and_a_repository_of_the_same_app_give_the_same_tre
         "My App"
     );
 
-    let from_windows = kiln
-        .import(zipped(app.map(|(name, text)| {
-            (format!("a/b/{name}").replace('/', "\\"), text)
-        })))
-        .await
-        .0;
+    let backslashed = app.map(|(name, text)| (format!("a/b/{name}").replace('/', "\\"), text));
+    let (from_windows, _) = kiln.import(zipped(backslashed)).await;
 
     let (tar, log) = kiln
         .import(tarred(
@@ -52,38 +50,33 @@ async fn a_zip_a_tar_a_folder_and_a_repository_of_the_same_app_give_the_same_tre
         .await;
     assert_has(&log.each("problem", "message").concat(), "home.html");
 
-    from_a_mac
-        .iter()
-        .for_each(|(name, text)| kiln.home.write(&name.replace("My App", "app"), text));
+    for (name, text) in &from_a_mac {
+        kiln.home.write(&name.replace("My App", "app"), text);
+    }
+
     std::fs::write(kiln.home.path("app.zip"), zipped(app)).unwrap();
     let url = forge.create("team/app", false);
-    let script = r"printf '<!doctype html>\r\n<h1>Imported</h1>\r\n' > index.html; mkdir 'my pages'; printf '\0é' > 'my pages/café.txt'
-        mkdir part; git update-index --add --cacheinfo 160000,1111111111111111111111111111111111111111,part";
+    let script = r"
+        printf '<!doctype html>\r\n<h1>Imported</h1>\r\n' > index.html
+        mkdir 'my pages'
+        printf '\0é' > 'my pages/café.txt'
+        mkdir part
+        git update-index --add --cacheinfo 160000,1111111111111111111111111111111111111111,part";
     forge.commit("team/app", script);
     let bare = forge.bare("team/app").display().to_string();
     let mut projects = vec![zip, from_windows, tar];
 
     for source in ["app", "app.zip", &url, &bare, &format!("file://{bare}")] {
-        projects.push(
-            kiln.cli(&format!("projects import {source}"))
-                .await
-                .ok()
-                .stdout
-                .trim()
-                .to_owned(),
-        );
+        let imported = kiln.cli(&format!("projects import {source}")).await.ok();
+        projects.push(imported.stdout.trim().to_owned());
     }
 
     for project in projects {
         assert_eq!(kiln.files(&project).await, kiln.files(&clean).await);
     }
-    assert_has(
-        &kiln
-            .cli("projects import git@example.com:a/b.git")
-            .await
-            .stderr,
-        "starts with https://",
-    );
+
+    let over_ssh = kiln.cli("projects import git@example.com:a/b.git").await;
+    assert_has(&over_ssh.stderr, "starts with https://");
 }
 
 #[tokio::test]
@@ -92,7 +85,7 @@ async fn what_points_outside_or_is_past_a_limit_is_refused_and_leaves_no_project
     let whole = tarred(&[("index.html", PAGE)]);
     let many = zipped((0..5001).map(|number| (format!("{number}.txt"), "")));
 
-    for (archive, code, words) in [
+    for (archive, code, message) in [
         (
             zipped([("index.html", PAGE), ("../outside", "x")]),
             "bad_import",
@@ -143,9 +136,10 @@ async fn what_points_outside_or_is_past_a_limit_is_refused_and_leaves_no_project
         (many, "too_large", "too much"),
     ] {
         let error = answer(kiln.importing(archive)).await.1["error"].clone();
-        assert_eq!(error["code"], code, "{words}: {error}");
-        assert_has(text(&error["message"]), words);
+        assert_eq!(error["code"], code, "{message}: {error}");
+        assert_has(text(&error["message"]), message);
     }
+
     assert_eq!(kiln.get("/projects").await["items"], json!([]));
 }
 
@@ -153,22 +147,18 @@ async fn what_points_outside_or_is_past_a_limit_is_refused_and_leaves_no_project
 async fn a_git_address_is_under_the_fetchers_rules_and_no_redirect_is_followed() {
     let forge = Forge::start().await;
     let other = Forge::start().await;
-    let kiln = Kiln::with(&forge.allowed(), []).await;
-    let [open, closed, inner] = [
-        (&forge, "team/app", false),
-        (&forge, "team/secret", true),
-        (&other, "team/app", false),
-    ]
-    .map(|(forge, name, private)| {
-        (
-            forge.create(name, private),
-            forge.commit(name, "echo '<h1>Hi</h1>' > index.html"),
-        )
-            .0
-    });
+    let kiln = Kiln::without_browser(&forge.allowed(), []).await;
+    let create_repository = |forge: &Forge, name: &str, private: bool| {
+        let url = forge.create(name, private);
+        forge.commit(name, "echo '<h1>Hi</h1>' > index.html");
+        url
+    };
+    let open = create_repository(&forge, "team/app", false);
+    let closed = create_repository(&forge, "team/secret", true);
+    let inner = create_repository(&other, "team/app", false);
 
     let bare = forge.bare("team/app").display().to_string();
-    for (url, branch, words) in [
+    for (url, branch, message) in [
         (inner.clone(), "main", "cannot be used"),
         (
             inner.replace("127.0.0.1", "localhost"),
@@ -191,7 +181,7 @@ async fn a_git_address_is_under_the_fetchers_rules_and_no_redirect_is_followed()
             .post("/projects/import", json!({"url": url, "branch": branch}))
             .await;
         assert!((400..500).contains(&status), "{url}: {status} {body}");
-        assert_has(text(&body["error"]["message"]), words);
+        assert_has(text(&body["error"]["message"]), message);
     }
 
     Home::finish(&mut kiln.client(&["git", "login", &closed]), FORGE_TOKEN)
@@ -206,23 +196,18 @@ async fn a_git_address_is_under_the_fetchers_rules_and_no_redirect_is_followed()
     };
     let first = import().await.1;
     let again = import().await.1;
-    assert_eq!(
-        (&first["project"]["name"], &first["run"]["id"]),
-        (&json!("secret"), &again["run"]["id"])
-    );
-    assert_eq!(
-        kiln.get(&format!(
-            "/projects/{}/remote",
-            text(&first["project"]["id"])
-        ))
-        .await["remote"]["branch"],
-        "main"
-    );
+    assert_eq!(first["project"]["name"], "secret");
+    assert_eq!(first["run"]["id"], again["run"]["id"]);
+
+    let project = text(&first["project"]["id"]);
+    let connection = kiln.get(&format!("/projects/{project}/remote")).await;
+    assert_eq!(connection["remote"]["branch"], "main");
 }
 
 #[tokio::test]
-async fn an_app_that_fails_its_checks_is_imported_whole_with_the_report_and_can_be_mended() {
+async fn an_app_that_fails_its_checks_is_imported_whole_with_the_report_and_can_be_fixed() {
     let kiln = Kiln::start([Reply::text(file("script.js", "1\n"))]).await;
+
     let (project, log) = kiln
         .import(zipped([
             (
@@ -234,9 +219,8 @@ async fn an_app_that_fails_its_checks_is_imported_whole_with_the_report_and_can_
         .await;
     log.ended("failed", "checks_failed").problem("syntax_error");
     let version = kiln.get(&format!("/projects/{project}/versions/1")).await;
-    assert!(
-        version["previewUrl"].is_null() && version["problems"].to_string().contains("script.js")
-    );
+    assert!(version["previewUrl"].is_null());
+    assert!(version["problems"].to_string().contains("script.js"));
     assert_eq!(
         each(&kiln.files(&project).await, "path"),
         ["index.html", "script.js"]

@@ -4,8 +4,10 @@ use reqwest::Method;
 
 use crate::support::*;
 
-/// It stands in each secret, and nowhere else.
+/// Text that appears in each secret, and nowhere else.
 const MARKER: &str = "Xq7Zr4Lm9Tw2";
+
+/// The files of [`archive_with_secrets`] that hold a secret.
 const SECRETS: [&str; 7] = [
     "deploy/id_rsa",
     "prod.env",
@@ -16,7 +18,8 @@ const SECRETS: [&str; 7] = [
     "script.js",
 ];
 
-fn folder() -> Vec<u8> {
+/// Returns a zip of an app with each kind of secret file, and a migration that is not one.
+fn archive_with_secrets() -> Vec<u8> {
     let key = format!("sk-proj-{}", MARKER.repeat(3));
     zipped([
         (
@@ -50,6 +53,7 @@ fn folder() -> Vec<u8> {
     ])
 }
 
+/// Asserts that `bytes` hold no secret. `what` names them in the failure.
 #[track_caller]
 fn assert_clean(what: &str, bytes: impl AsRef<[u8]>) {
     assert!(
@@ -61,18 +65,18 @@ fn assert_clean(what: &str, bytes: impl AsRef<[u8]>) {
 #[tokio::test]
 async fn an_import_names_its_secrets_and_neither_visitors_nor_link_holders_get_them() {
     let kiln = Kiln::start([]).await;
-    let (project, log) = kiln.import(folder()).await;
-    let at = format!("/projects/{project}");
-    let named = log
+
+    let (project, log) = kiln.import(archive_with_secrets()).await;
+    let base = format!("/projects/{project}");
+    let named: Vec<_> = log
         .problems()
         .into_iter()
-        .filter(|problem| problem["code"] == "secret_file");
+        .filter(|problem| problem["code"] == "secret_file")
+        .map(|problem| text(&problem["path"]))
+        .collect();
     let mut expected = SECRETS;
     expected.sort_unstable();
-    assert_eq!(
-        Vec::from_iter(named.map(|problem| text(&problem["path"]))),
-        expected
-    );
+    assert_eq!(named, expected);
 
     let site = kiln.site(&project, "shop").await;
     let edited = kiln
@@ -80,35 +84,22 @@ async fn an_import_names_its_secrets_and_neither_visitors_nor_link_holders_get_t
         .await;
     let run = text(&kiln.get("/runs").await["items"][0]["id"]).to_owned();
     let build = edited.each("build", "buildId")[0];
-    let guest = kiln.holder(secret(text(
-        &kiln.post(&format!("{at}/shares"), json!({})).await.1["url"],
-    )));
+    let (_, link) = kiln.post(&format!("{base}/shares"), json!({})).await;
+    let guest = kiln.holder(secret(text(&link["url"])));
     let get = async |route: &str| {
-        guest
-            .api(Method::GET, route)
-            .send()
-            .await
-            .unwrap()
-            .bytes()
-            .await
-            .unwrap()
+        let response = guest.api(Method::GET, route).send().await.unwrap();
+        response.bytes().await.unwrap()
     };
 
     for path in SECRETS {
         assert_has(&kiln.source(&project, path).await.unwrap(), MARKER);
         for app in [log.preview(), &site] {
-            assert_clean(
-                path,
-                kiln.fetch(app, &format!("/{path}"))
-                    .await
-                    .bytes()
-                    .await
-                    .unwrap(),
-            );
+            let response = kiln.fetch(app, &format!("/{path}")).await;
+            assert_clean(path, response.bytes().await.unwrap());
         }
 
         for files in [
-            format!("{at}/files"),
+            format!("{base}/files"),
             format!("/runs/{run}/files"),
             format!("/builds/{build}/files"),
         ] {
@@ -117,7 +108,7 @@ async fn an_import_names_its_secrets_and_neither_visitors_nor_link_holders_get_t
     }
 
     for route in [
-        format!("{at}/search?q=Xq7"),
+        format!("{base}/search?q=Xq7"),
         format!("/runs/{run}/events"),
         format!("/runs/{run}/recording"),
     ] {
@@ -125,15 +116,15 @@ async fn an_import_names_its_secrets_and_neither_visitors_nor_link_holders_get_t
     }
 
     for format in ["source", "git", "site"] {
-        let export = unzipped(&get(&format!("{at}/export?format={format}&version=1")).await);
+        let export = unzipped(&get(&format!("{base}/export?format={format}&version=1")).await);
         assert!(
             export.keys().all(|path| !path.ends_with("prod.env")),
             "{format}"
         );
 
-        export
-            .iter()
-            .for_each(|(path, bytes)| assert_clean(path, bytes));
+        for (path, bytes) in &export {
+            assert_clean(path, bytes);
+        }
     }
 
     let script = kiln.fetch(&site, "/script.js").await.text().await.unwrap();
@@ -141,24 +132,19 @@ async fn an_import_names_its_secrets_and_neither_visitors_nor_link_holders_get_t
         script,
         "const key = '[redacted]'\nconst greeting = 'Hello'\n"
     );
-    assert_eq!(
-        guest
-            .api(Method::GET, &format!("{at}/files/migrations/001.sql"))
-            .send()
-            .await
-            .unwrap()
-            .status(),
-        200
-    );
+
+    let (status, _) = guest.get(&format!("{base}/files/migrations/001.sql")).await;
+    assert_eq!(status, 200);
 }
 
 #[tokio::test]
 async fn a_stored_build_that_holds_secrets_does_not_serve_them() {
-    let kiln = Kiln::with(SQLITE, []).await;
-    let (project, _) = kiln.import(folder()).await;
+    let kiln = Kiln::without_browser(SQLITE, []).await;
+
+    let (project, _) = kiln.import(archive_with_secrets()).await;
     let site = kiln.site(&project, "shop").await;
 
-    // Such a build is its version's files as they are.
+    // Make the stored build a copy of its version's files, secrets included.
     let database =
         rusqlite::Connection::open(kiln.home.path(".local/share/appkiln/appkiln.db")).unwrap();
     database
@@ -166,15 +152,10 @@ async fn a_stored_build_that_holds_secrets_does_not_serve_them() {
         .unwrap();
 
     assert_eq!(kiln.fetch(&site, "/dump.sql").await.status(), 404);
+
     for path in SECRETS {
-        assert_clean(
-            path,
-            kiln.fetch(&site, &format!("/{path}"))
-                .await
-                .bytes()
-                .await
-                .unwrap(),
-        );
+        let response = kiln.fetch(&site, &format!("/{path}")).await;
+        assert_clean(path, response.bytes().await.unwrap());
     }
 }
 
@@ -206,7 +187,8 @@ async fn a_model_can_neither_read_nor_destroy_a_secret() {
         Reply::text("Done"),
     ])
     .await;
-    let (project, _) = kiln.import(folder()).await;
+
+    let (project, _) = kiln.import(archive_with_secrets()).await;
 
     let log = kiln
         .ask_with(
@@ -214,17 +196,14 @@ async fn a_model_can_neither_read_nor_destroy_a_secret() {
             json!({"content": "Use prod.env, secrets, dump and keys", "model": "openai"}),
         )
         .await;
-    assert_eq!(
-        log.of("tool")
-            .iter()
-            .filter(|tool| tool["state"] != "running")
-            .count(),
-        8
-    );
+    let tools = log.of("tool");
+    let finished = tools.iter().filter(|tool| tool["state"] != "running");
+    assert_eq!(finished.count(), 8);
 
     for call in 0..kiln.model.calls() {
         assert_clean("a request to the model", kiln.model.sent(call));
     }
+
     assert_has(&kiln.model.sent(1), "const key = '[redacted]'");
     assert_has(&kiln.model.sent(1), "so you are not shown it");
 
@@ -240,10 +219,15 @@ async fn a_model_can_neither_read_nor_destroy_a_secret() {
 
 #[tokio::test]
 async fn a_build_gets_the_public_variables_of_an_env_file_and_nothing_else_of_it() {
-    let kiln = Kiln::start([]).await;
+    let kiln = Kiln::without_browser("", []).await;
     let project = kiln.project("vite-react").await;
     let env = format!("VITE_REGION=north\nDB_PASSWORD={MARKER}\n");
-    let source = "import env from '../.env?raw'\nexport default function App() {\n  return <h1>{import.meta.env.VITE_REGION} {env}</h1>\n}\n";
+    let source = "\
+import env from '../.env?raw'
+export default function App() {
+  return <h1>{import.meta.env.VITE_REGION} {env}</h1>
+}
+";
     kiln.save(&project, ".env", &env).await;
     kiln.open_preview(&project).await;
 

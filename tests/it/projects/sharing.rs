@@ -1,4 +1,4 @@
-//! Visibility and share links. `routes` holds each route to them.
+//! Visibility and share links. `api::routes` checks that every route respects them.
 
 use futures_util::{SinkExt, StreamExt};
 use reqwest::Method;
@@ -8,21 +8,17 @@ use crate::support::*;
 
 #[tokio::test]
 async fn an_editor_builds_but_neither_shares_nor_deletes() {
-    let kiln = Kiln::start([page("Together")]).await;
+    let kiln = Kiln::without_browser("", [page("Together")]).await;
     let owner = kiln.owner();
     let editor = kiln.member("editor@example.com").await;
     let project = owner.project().await;
     let path = format!("/projects/{project}");
-    let mut share = kiln
-        .home
-        .command(&["projects", "share", &project, "--members", "edit"]);
-    assert_has(
-        &Home::finish(share.env("APPKILN_TOKEN", &kiln.token), "")
-            .await
-            .ok()
-            .stdout,
-        "Members  edit",
-    );
+
+    let output = kiln
+        .cli(&format!("projects share {project} --members edit"))
+        .await
+        .ok();
+    assert_has(&output.stdout, "Members  edit");
 
     let shared = editor.get("/projects?shared=true").await.1;
     assert_eq!(
@@ -35,50 +31,37 @@ async fn an_editor_builds_but_neither_shares_nor_deletes() {
         each(&owner.get("/runs?shared=true").await.1, "access"),
         ["owner"]
     );
+
+    let change = json!({"name": "Mine", "visibility": "view"});
+    assert_eq!(editor.patch(&path, change).await.0, 403);
     assert_eq!(
-        editor
-            .patch(&path, json!({"name": "Mine", "visibility": "view"}))
-            .await
-            .0,
+        editor.post(&format!("{path}/shares"), json!({})).await.0,
         403
     );
-    assert_eq!(
-        [
-            editor.post(&format!("{path}/shares"), json!({})).await.0,
-            editor.delete(&path).await
-        ],
-        [403, 403]
-    );
-    assert_eq!(
-        owner.patch(&path, json!({"visibility": "private"})).await.1["name"],
-        "App"
-    );
-    assert_eq!(
-        [
-            editor.get(&path).await.0,
-            answer(editor.message(&project)).await.0
-        ],
-        [404, 404]
-    );
+    assert_eq!(editor.delete(&path).await, 403);
+
+    let (_, closed) = owner.patch(&path, json!({"visibility": "private"})).await;
+    assert_eq!(closed["name"], "App");
+    assert_eq!(editor.get(&path).await.0, 404);
+    assert_eq!(answer(editor.message(&project)).await.0, 404);
 }
 
 #[tokio::test]
 async fn a_shared_run_shows_what_it_changed_and_nothing_else_of_its_project() {
-    let kiln = Kiln::start([page("Shown")]).await;
+    let kiln = Kiln::without_browser("", [page("Shown")]).await;
     let owner = kiln.owner();
     let member = kiln.member("a@example.com").await;
     let project = kiln.project("vanilla").await;
     kiln.save(&project, "notes.txt", "private").await;
+
     let build = kiln.ask(&project).await.each("build", "buildId")[0].to_owned();
     let runs = kiln.get("/runs").await;
     let [run, earlier] = each(&runs, "id")[..] else {
-        panic!()
+        panic!("expected two runs: {runs}")
     };
 
-    let mut share = kiln
-        .home
-        .command(&["runs", "share", run, "--members", "view", "--link"]);
-    let link = Home::finish(share.env("APPKILN_TOKEN", &kiln.token), "")
+    let link = kiln
+        .cli(&format!("runs share {run} --members view --link"))
         .await
         .ok()
         .stdout;
@@ -114,11 +97,12 @@ async fn a_shared_run_shows_what_it_changed_and_nothing_else_of_its_project() {
 
 #[tokio::test]
 async fn taking_a_right_away_closes_the_streams_that_were_opened_with_it() {
-    let kiln = Kiln::start([page("Secret").held()]).await;
+    let kiln = Kiln::without_browser("", [page("Secret").held()]).await;
     let owner = kiln.owner();
     let member = kiln.member("a@example.com").await;
     let project = kiln.project("vanilla").await;
     let path = format!("/projects/{project}");
+
     let run = kiln.send(&project).await;
     owner.patch(&path, json!({"visibility": "view"})).await;
     let link = owner.post(&format!("{path}/shares"), json!({})).await.1;
@@ -140,36 +124,25 @@ async fn taking_a_right_away_closes_the_streams_that_were_opened_with_it() {
                 .json(&json!({"visibility": "private"})),
         ),
     ] {
-        let mut stream = Stream::new(
-            viewer
-                .api(Method::GET, &format!("/runs/{run}/events"))
-                .send()
-                .await
-                .unwrap(),
-        );
+        let events = viewer.api(Method::GET, &format!("/runs/{run}/events"));
+        let mut stream = Stream::new(events.send().await.unwrap());
         stream.until(|event| event["type"] == "file").await;
+
         let mut socket = kiln
             .socket(&[(viewer.header.0, &viewer.header.1)])
             .await
             .unwrap();
-        socket
-            .send(Message::text(
-                json!({"type": "follow", "run": run}).to_string(),
-            ))
-            .await
-            .unwrap();
+        let follow = json!({"type": "follow", "run": run}).to_string();
+        socket.send(Message::text(follow)).await.unwrap();
         assert_has(
             socket.next().await.unwrap().unwrap().to_text().unwrap(),
             "Build it",
         );
 
         revocation.send().await.unwrap().error_for_status().unwrap();
-        tokio::time::timeout(
-            PATIENCE,
-            futures_util::future::join(stream.rest(), socket.count()),
-        )
-        .await
-        .unwrap();
+        let both_closed = futures_util::future::join(stream.rest(), socket.count());
+        tokio::time::timeout(PATIENCE, both_closed).await.unwrap();
     }
+
     assert_eq!(kiln.get(&format!("/runs/{run}")).await["status"], "running");
 }

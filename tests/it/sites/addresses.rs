@@ -15,13 +15,14 @@ async fn at_a_bare_address_apps_of_each_template_live_under_paths_of_a_second_po
         "<!doctype html><h1></h1><script src=\"/script.js\"></script>",
     ) + &file(
         "script.js",
-        "fetch('/words.txt').then(r => r.text()).then(t => document.querySelector('h1').textContent = t)",
+        "fetch('/words.txt').then(r => r.text()).then(t => \
+         document.querySelector('h1').textContent = t)",
     ) + &file("words.txt", "Plain page");
     let replies = [vanilla, app("", "<h1>Vite app</h1>"), next].map(Reply::text);
     let apps = format!("http://{}", free_address());
     let kiln = Kiln::with(&format!("[preview]\norigin = '{apps}'"), replies).await;
 
-    for (template, path, words) in [
+    for (template, path, heading) in [
         ("vanilla", "", "Plain page"),
         ("vite-react", "", "Vite app"),
         ("nextjs", "about", "About Next"),
@@ -35,7 +36,7 @@ async fn at_a_bare_address_apps_of_each_template_live_under_paths_of_a_second_po
         for url in [&preview, &site, text(&version["previewUrl"])] {
             assert_has(
                 &render(&format!("{url}{path}")).await,
-                &format!(">{words}</h1>"),
+                &format!(">{heading}</h1>"),
             );
         }
 
@@ -65,15 +66,10 @@ async fn at_a_bare_address_apps_of_each_template_live_under_paths_of_a_second_po
             "{path}"
         );
     }
-    assert!(
-        !read(
-            kiln.http
-                .get(format!("http://{}/vanilla/words.txt", kiln.address))
-        )
-        .await
-        .1
-        .contains("Plain page")
-    );
+
+    let on_product_origin = format!("http://{}/vanilla/words.txt", kiln.address);
+    let (_, body) = read(kiln.http.get(on_product_origin)).await;
+    assert!(!body.contains("Plain page"));
 }
 
 #[tokio::test]
@@ -84,21 +80,14 @@ async fn serve_and_doctor_say_what_to_set_when_others_could_not_open_the_apps() 
     })
     .await;
     let doctor = kiln.home.run(&["doctor"]).await;
-    assert!(
-        doctor.stdout.contains("preview.domain") && doctor.stdout.contains("http://192.0.2.7:7701")
-    );
+    assert!(doctor.stdout.contains("preview.domain"));
+    assert!(doctor.stdout.contains("http://192.0.2.7:7701"));
 
     kiln.home.configure(
         "public_url = 'http://192.0.2.7:7700'\n[preview]\norigin = 'http://192.0.2.7:7701'",
     );
-    assert!(
-        !kiln
-            .home
-            .run(&["doctor"])
-            .await
-            .stdout
-            .contains("preview.domain")
-    );
+    let doctor = kiln.home.run(&["doctor"]).await;
+    assert!(!doctor.stdout.contains("preview.domain"));
 
     kiln.home.configure(
         "public_url = 'http://192.0.2.7:7700'\n[preview]\norigin = 'http://192.0.2.7:7700'",

@@ -1,14 +1,12 @@
-//! Who may open an app, and the handoff.
+//! Who may open an app, and what keeps one app's visitors and data from another.
 
 use futures_util::future::join_all;
 use reqwest::Method;
 
+use super::handoff::get;
 use crate::support::*;
 
-async fn get(visitor: &Visitor, path: &str) -> reqwest::Response {
-    visitor.request(Method::GET, path).send().await.unwrap()
-}
-
+/// Requests a path as a browser does when it opens a page.
 async fn open(visitor: &Visitor, path: &str) -> reqwest::Response {
     visitor
         .request(Method::GET, path)
@@ -23,6 +21,7 @@ async fn a_preview_follows_its_project_and_a_site_is_for_members_until_the_owner
     let kiln = Kiln::start([page("Ours")]).await;
     let project = kiln.project("vanilla").await;
     let member = kiln.member("other@example.com").await;
+
     let preview = kiln.ask(&project).await.preview().to_owned();
     let published = kiln.cli(&format!("projects publish {project}")).await.ok();
     assert_has(&published.stderr, "Only members");
@@ -88,101 +87,16 @@ async fn a_preview_follows_its_project_and_a_site_is_for_members_until_the_owner
     assert_eq!(statuses("/").await, [303, 303, 303]);
 }
 
-async fn a_ticket_works_once_in_the_browser_that_asked_and_a_pass_ends_with_its_sign_in(
-    settings: &str,
-) {
-    let kiln = Kiln::with(settings, []).await;
-    let (_, app) = kiln.ruled(json!({})).await;
-    let invitation = kiln
-        .admin()
-        .await
-        .post("/invitations", json!({"email": "new@example.com"}))
-        .await
-        .1;
-
-    let joining = kiln.form(
-        "/join",
-        json!({"token": secret(text(&invitation["url"])), "password": PASSWORD}),
-    );
-    let member = kiln.session(joining).await;
-
-    let (asker, path) = member.ticket(&app).await;
-    let (other, _) = kiln.owner().ticket(&app).await;
-    let ticket = path.split(['=', '&']).nth(1).unwrap();
-    assert_eq!(
-        Visitor {
-            cookie: format!("appkiln-pass={ticket}"),
-            ..asker.clone()
-        }
-        .email()
-        .await,
-        Value::Null
-    );
-
-    for wrong in [kiln.stranger(&app), other] {
-        let (asker, path) = member.ticket(&app).await;
-        assert_eq!(
-            [
-                get(&wrong, &path).await.status(),
-                get(&asker, &path).await.status()
-            ],
-            [403, 403]
-        );
-    }
-
-    let mut tries = join_all((0..8).map(|_| get(&asker, &path))).await;
-    tries.retain(|response| response.status() != 403);
-    assert_eq!(tries.len(), 1);
-    assert_has(
-        tries[0].headers()["set-cookie"].to_str().unwrap(),
-        "HttpOnly",
-    );
-
-    let visitor = Visitor {
-        cookie: cookie_of(&tries[0]),
-        ..asker
-    };
-    assert_eq!(visitor.email().await, "new@example.com");
-
-    let stream = visitor.follow("tasks").await;
-    member.delete("/session").await;
-    assert_eq!(
-        (visitor.email().await, stream.rest().await),
-        (Value::Null, vec![])
-    );
-
-    let visitor = kiln.owner().enter(&app).await;
-    kiln.admin()
-        .await
-        .patch("/users/owner@example.com", json!({"disabled": true}))
-        .await;
-    assert_eq!(visitor.status("GET tasks").await, 401);
-}
-
-#[tokio::test]
-async fn the_handoff_on_sqlite() {
-    a_ticket_works_once_in_the_browser_that_asked_and_a_pass_ends_with_its_sign_in("").await;
-}
-
-#[tokio::test]
-async fn the_handoff_on_postgres() {
-    let postgres = Postgres::start();
-    a_ticket_works_once_in_the_browser_that_asked_and_a_pass_ends_with_its_sign_in(
-        &postgres.settings(),
-    )
-    .await;
-}
-
 #[tokio::test]
 async fn no_app_reads_anothers_data_or_signs_in_as_its_visitor_elsewhere() {
-    let kiln = Kiln::start([]).await;
-    let (first, ours) = kiln.ruled(json!({})).await;
-    let (second, theirs) = kiln.ruled(json!({"tasks": "anyone"})).await;
+    let kiln = Kiln::without_browser("", []).await;
+    let (first, own_app) = kiln.ruled(json!({})).await;
+    let (second, other_app) = kiln.ruled(json!({"tasks": "anyone"})).await;
     let site = kiln.site(&first, "shared-name").await;
-    let visitor = kiln.owner().enter(&ours).await;
+    let visitor = kiln.owner().enter(&own_app).await;
     let id = visitor.create("tasks", json!({"secret": true})).await;
 
-    let elsewhere = kiln.owner().enter(&theirs).await;
+    let elsewhere = kiln.owner().enter(&other_app).await;
     assert_eq!(
         elsewhere
             .list("tasks", &[("where", r#"{"secret":true}"#)], "id")
@@ -197,16 +111,12 @@ async fn no_app_reads_anothers_data_or_signs_in_as_its_visitor_elsewhere() {
             "{method}"
         );
     }
-    assert_eq!(
-        kiln.owner()
-            .get(&format!("/projects/{second}/data/preview/tasks/{id}"))
-            .await
-            .0,
-        404
-    );
+
+    let in_other_project = format!("/projects/{second}/data/preview/tasks/{id}");
+    assert_eq!(kiln.owner().get(&in_other_project).await.0, 404);
 
     for (name, value) in [
-        ("origin", &*theirs),
+        ("origin", &*other_app),
         ("origin", "null"),
         ("sec-fetch-site", "same-site"),
     ] {
@@ -221,23 +131,28 @@ async fn no_app_reads_anothers_data_or_signs_in_as_its_visitor_elsewhere() {
         );
     }
 
-    let read = visitor
+    let response = visitor
         .request(Method::GET, "/_data/tasks")
-        .header("origin", &theirs)
+        .header("origin", &other_app)
         .send()
         .await
         .unwrap();
-    assert!(!read.headers().contains_key("access-control-allow-origin"));
+    assert!(
+        !response
+            .headers()
+            .contains_key("access-control-allow-origin")
+    );
     assert_eq!(
-        read.headers()["cross-origin-resource-policy"],
+        response.headers()["cross-origin-resource-policy"],
         "same-origin"
     );
 
-    // Neither a pass nor a ticket holds anywhere else, and the product's credentials are nothing to an app.
-    for other in [&theirs, &site] {
-        let (asker, ticket) = kiln.owner().ticket(&ours).await;
+    // Neither a pass nor a ticket holds anywhere else, and the product's credentials are nothing to
+    // an app.
+    for other in [&other_app, &site] {
+        let (requester, ticket) = kiln.owner().ticket(&own_app).await;
         assert_eq!(visitor.at(other).email().await, Value::Null);
-        assert_eq!(get(&asker.at(other), &ticket).await.status(), 403);
+        assert_eq!(get(&requester.at(other), &ticket).await.status(), 403);
     }
 
     let pass = visitor.cookie.split_once('=').unwrap().1;
@@ -245,23 +160,12 @@ async fn no_app_reads_anothers_data_or_signs_in_as_its_visitor_elsewhere() {
         ("authorization", format!("Bearer {pass}")),
         ("cookie", format!("appkiln={pass}; {}", visitor.cookie)),
     ] {
-        assert_eq!(
-            refusal(kiln.bare(Method::GET, "/projects").header(name, value))
-                .await
-                .0,
-            401
-        );
+        let request = kiln.bare(Method::GET, "/projects").header(name, value);
+        assert_eq!(refusal(request).await.0, 401);
     }
-    assert_eq!(
-        refusal(
-            kiln.stranger(&ours)
-                .request(Method::GET, "/_data/tasks")
-                .bearer_auth(&kiln.token)
-        )
-        .await
-        .0,
-        401
-    );
+
+    let request = kiln.stranger(&own_app).request(Method::GET, "/_data/tasks");
+    assert_eq!(refusal(request.bearer_auth(&kiln.token)).await.0, 401);
 
     let before = kiln.owner().enter(&site).await;
     kiln.owner()
@@ -273,115 +177,33 @@ async fn no_app_reads_anothers_data_or_signs_in_as_its_visitor_elsewhere() {
     assert_eq!(kiln.site(&second, "shared-name").await, site);
     assert_eq!(before.email().await, Value::Null);
 
-    // Whoever had the name next would be trusted in its place, and would get what browsers keep for it.
+    // Whoever had the name next would be trusted in its place, and would get what browsers keep for
+    // it.
     let other = kiln.member("other@example.com").await;
-    let naming = async |who: &Person, name: &str| {
-        who.patch(
-            &format!("/projects/{}/site", who.project().await),
-            json!({"name": name}),
-        )
-        .await
-        .0
+    let claim_name = async |person: &Person, name: &str| {
+        let route = format!("/projects/{}/site", person.project().await);
+        person.patch(&route, json!({"name": name})).await.0
     };
 
     for project in [first, second] {
         kiln.owner().delete(&format!("/projects/{project}")).await;
     }
+
     assert_eq!(
         other.get("/site-name?name=shared-name").await.1["available"],
         false
     );
-    assert_eq!(
-        [
-            naming(&other, "renamed").await,
-            naming(&other, "shared-name").await,
-            naming(&kiln.owner(), "shared-name").await
-        ],
-        [409, 409, 200]
-    );
-}
-
-#[tokio::test]
-async fn a_handoff_leads_only_to_an_app_and_only_a_member_gets_one() {
-    let kiln = Kiln::start([]).await;
-    let (project, app) = kiln.ruled(json!({})).await;
-    let hand_off = async |who: &Person, url: &str, again: bool| {
-        let query = [
-            ("url", url),
-            ("state", &"0".repeat(64)),
-            ("again", &again.to_string()),
-        ];
-        who.api(Method::GET, "/handoff")
-            .query(&query)
-            .send()
-            .await
-            .unwrap()
-    };
-
-    let other_port = format!("{}:1", app.rsplit_once(':').unwrap().0);
-    for url in [
-        "http://example.test/",
-        "javascript:1",
-        &other_port,
-        &app.replace("http:", "https:"),
-        &app.replace("//", "//x"),
-    ] {
-        assert_eq!(
-            hand_off(&kiln.owner(), url, false).await.status(),
-            404,
-            "{url}"
-        );
-    }
-
-    let link = kiln
-        .post(&format!("/projects/{project}/shares"), json!({}))
-        .await
-        .1;
-    let limited = kiln
-        .post("/tokens", json!({"name": "CI", "scope": "mirror"}))
-        .await
-        .1;
-    for token in [secret(text(&link["url"])), text(&limited["token"])] {
-        assert_eq!(
-            hand_off(&kiln.holder(token), &app, false).await.status(),
-            403
-        );
-    }
-    assert!(location(&hand_off(&kiln.holder("none"), &app, false).await).starts_with("/open?url="));
-    assert_eq!(
-        hand_off(&kiln.holder("none"), &app, true).await.status(),
-        401
-    );
-
-    for (next, reached) in [
-        ("/a?b=1", "/a?b=1"),
-        ("//example.test", "/"),
-        ("/\\example.test", "/"),
-        (&format!("blob:{app}/a"), "/"),
-    ] {
-        let (visitor, path) = kiln.owner().ticket(&app).await;
-        let back = visitor
-            .request(Method::GET, path.split_once("&next=").unwrap().0)
-            .query(&[("next", next)]);
-        assert_eq!(
-            location(&back.send().await.unwrap()),
-            format!("{app}{reached}")
-        );
-    }
-
-    let sent = get(
-        &kiln.stranger(&app),
-        "/_auth/sign-in?via=http://example.test",
-    )
-    .await;
-    assert!(location(&sent).starts_with("http://localhost:"));
+    assert_eq!(claim_name(&other, "renamed").await, 409);
+    assert_eq!(claim_name(&other, "shared-name").await, 409);
+    assert_eq!(claim_name(&kiln.owner(), "shared-name").await, 200);
 }
 
 #[tokio::test]
 async fn a_cdn_keeps_nothing_private() {
-    let kiln = Kiln::start([Reply::text(app("", "<h1>Ours</h1>"))]).await;
+    let kiln = Kiln::without_browser("", [Reply::text(app("", "<h1>Ours</h1>"))]).await;
     let project = kiln.project("vite-react").await;
     let cdn = Nginx::caching(&kiln.address).await;
+
     let preview = kiln.ask(&project).await.preview().to_owned();
     let site = kiln
         .publish(&project, json!({}))
@@ -404,47 +226,36 @@ async fn a_cdn_keeps_nothing_private() {
     ] {
         let member = kiln.owner().enter(app).await.through(&cdn.address);
         for path in paths {
-            let answer = get(&member, path).await;
-            assert!(
-                answer.status() != 401
-                    && answer.headers()["cache-control"]
-                        .to_str()
-                        .unwrap()
-                        .starts_with("private"),
-                "{path}"
-            );
-            assert_eq!(
-                get(&kiln.stranger(app).through(&cdn.address), path)
-                    .await
-                    .status(),
-                401,
-                "{path}"
-            );
+            let response = get(&member, path).await;
+            let cache_control = response.headers()["cache-control"].to_str().unwrap();
+            assert_ne!(response.status(), 401, "{path}");
+            assert!(cache_control.starts_with("private"), "{path}");
+
+            let stranger = kiln.stranger(app).through(&cdn.address);
+            assert_eq!(get(&stranger, path).await.status(), 401, "{path}");
         }
     }
 }
 
 #[tokio::test]
 async fn the_administrators_policy_closes_what_was_public_and_keeps_it_so() {
-    let mut kiln = Kiln::start([]).await;
+    let mut kiln = Kiln::without_browser("", []).await;
     let (project, _) = kiln.ruled(json!({})).await;
     let site = kiln.site(&project, "was-public").await;
-    kiln.replace(&[("APPKILN_ACCESS__PUBLIC_SITES", "false")])
-        .await;
+    kiln.replace(&[
+        ("APPKILN_ACCESS__PUBLIC_SITES", "false"),
+        ("APPKILN_CHECKS__BROWSER", "false"),
+    ])
+    .await;
     assert_eq!(get(&kiln.stranger(&site), "/").await.status(), 401);
 
     let now = kiln.get(&format!("/projects/{project}/audience")).await;
     assert_eq!([&now["preview"], &now["site"]], ["public", "members"]);
     assert_eq!(now["siteChoices"], json!(["project", "members"]));
 
-    for words in ["access ID --site public", "publish ID --audience public"] {
-        assert_has(
-            &kiln
-                .cli(&format!("projects {}", words.replace("ID", &project)))
-                .await
-                .stderr,
-            "access.public_sites",
-        );
+    for arguments in ["access ID --site public", "publish ID --audience public"] {
+        let command = format!("projects {}", arguments.replace("ID", &project));
+        assert_has(&kiln.cli(&command).await.stderr, "access.public_sites");
     }
 
     kiln.publish(&project, json!({}))
@@ -455,7 +266,7 @@ async fn the_administrators_policy_closes_what_was_public_and_keeps_it_so() {
 #[tokio::test]
 async fn in_path_mode_data_and_members_only_apps_are_refused_with_the_reason() {
     let apps = format!("http://{}", free_address());
-    let kiln = Kiln::with(&format!("[preview]\norigin = '{apps}'"), [page("One")]).await;
+    let kiln = Kiln::without_browser(&format!("[preview]\norigin = '{apps}'"), [page("One")]).await;
     let (project, preview) = kiln.ruled(json!({"tasks": "anyone"})).await;
 
     for url in [
@@ -469,13 +280,13 @@ async fn in_path_mode_data_and_members_only_apps_are_refused_with_the_reason() {
         );
     }
 
-    for words in [
+    for arguments in [
         "projects access ID --preview members",
         "projects publish ID",
         "data list ID",
     ] {
         assert_has(
-            &kiln.cli(&words.replace("ID", &project)).await.stderr,
+            &kiln.cli(&arguments.replace("ID", &project)).await.stderr,
             "share one origin",
         );
     }

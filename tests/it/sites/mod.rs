@@ -4,6 +4,7 @@ mod addresses;
 mod assets;
 mod audience;
 mod domains;
+mod handoff;
 mod names;
 mod previews;
 mod private_previews;

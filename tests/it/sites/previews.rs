@@ -5,9 +5,12 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
 use crate::support::*;
 
+/// The tag that the server adds to each page of a preview.
 const BRIDGE: &str = "<script src=\"/__appkiln/bridge.js\"></script>";
 
-async fn site() -> (Kiln, String, String) {
+/// Starts a server with a public preview in which each file holds its own path, and returns the
+/// server, the project and the preview's address. The next message changes `script.js`.
+async fn start_preview() -> (Kiln, String, String) {
     let paths = [
         "index.html",
         "docs/index.html",
@@ -18,25 +21,29 @@ async fn site() -> (Kiln, String, String) {
         ".env",
     ];
     let files: String = paths.iter().map(|path| file(path, path)).collect();
-    let kiln = Kiln::start([
-        Reply::text(files),
-        Reply::text(file("script.js", "changed")),
-    ])
+    let kiln = Kiln::without_browser(
+        "",
+        [
+            Reply::text(files),
+            Reply::text(file("script.js", "changed")),
+        ],
+    )
     .await;
     let project = kiln.public_project("vanilla").await;
     let url = kiln.ask(&project).await.preview().to_owned();
-
-    // A model's text is not taken for such files.
-    for path in ["a b/é.svg", "app.wasm"] {
-        kiln.save(&project, path, path).await.preview();
-    }
 
     (kiln, project, url)
 }
 
 #[tokio::test]
 async fn files_have_their_types_and_routes_get_the_index_but_a_missing_script_does_not() {
-    let (kiln, _, url) = site().await;
+    let (kiln, project, url) = start_preview().await;
+
+    // These are saved by hand, because a model's text is not accepted for such files.
+    for path in ["a b/é.svg", "app.wasm"] {
+        kiln.save(&project, path, path).await.preview();
+    }
+
     let page = "text/html,*/*";
     let any = "*/*";
     let html = "text/html; charset=utf-8";
@@ -80,51 +87,39 @@ async fn files_have_their_types_and_routes_get_the_index_but_a_missing_script_do
         let headers = response.headers().clone();
         assert_eq!(headers["x-content-type-options"], "nosniff");
 
-        match found {
-            Some(found) => assert_eq!(
-                (
-                    &*response.text().await.unwrap().replace(BRIDGE, ""),
-                    headers["content-type"].to_str().unwrap()
-                ),
-                found,
-                "{path}"
-            ),
-            None => assert_eq!(
-                (status.as_u16(), headers["content-type"].to_str().unwrap()),
-                (404, "text/plain; charset=utf-8"),
-                "{path}"
-            ),
+        let content_type = headers["content-type"].to_str().unwrap();
+        if let Some((expected_body, expected_type)) = found {
+            let body = response.text().await.unwrap().replace(BRIDGE, "");
+            assert_eq!(body, expected_body, "{path}");
+            assert_eq!(content_type, expected_type, "{path}");
+        } else {
+            assert_eq!(status, 404, "{path}");
+            assert_eq!(content_type, "text/plain; charset=utf-8", "{path}");
         }
     }
-    assert_eq!(
-        kiln.app(Method::GET, &url, "//docs?x=1")
-            .send()
-            .await
-            .unwrap()
-            .headers()["location"],
-        "./docs/?x=1"
-    );
-    assert_eq!(
-        kiln.app(Method::POST, &url, "/")
-            .send()
-            .await
-            .unwrap()
-            .status(),
-        405
-    );
-    assert_eq!(
-        kiln.app(Method::HEAD, &url.to_uppercase(), "/")
-            .send()
-            .await
-            .unwrap()
-            .headers()["content-length"],
-        "10"
-    );
+
+    let folder = kiln
+        .app(Method::GET, &url, "//docs?x=1")
+        .send()
+        .await
+        .unwrap();
+    assert_eq!(location(&folder), "./docs/?x=1");
+
+    let post = kiln.app(Method::POST, &url, "/").send().await.unwrap();
+    assert_eq!(post.status(), 405);
+
+    let head = kiln
+        .app(Method::HEAD, &url.to_uppercase(), "/")
+        .send()
+        .await
+        .unwrap();
+    assert_eq!(head.headers()["content-length"], "10");
 }
 
 #[tokio::test]
 async fn a_returning_visitor_gets_304_until_the_file_changes() {
-    let (kiln, project, url) = site().await;
+    let (kiln, project, url) = start_preview().await;
+
     let first = kiln
         .app(Method::GET, &url, "/script.js")
         .send()
@@ -145,7 +140,7 @@ async fn a_returning_visitor_gets_304_until_the_file_changes() {
 
 #[tokio::test]
 async fn a_name_owes_nothing_to_an_id_and_no_other_host_or_path_reaches_the_app() {
-    let (kiln, project, url) = site().await;
+    let (kiln, project, url) = start_preview().await;
     let port = kiln.address.rsplit(':').next().unwrap();
     let name = url
         .strip_prefix("http://")
@@ -155,20 +150,19 @@ async fn a_name_owes_nothing_to_an_id_and_no_other_host_or_path_reaches_the_app(
     let [_adjective, _animal, suffix] = name.split('-').collect::<Vec<_>>()[..] else {
         panic!("{name}")
     };
-    assert!(suffix.len() == 12 && !project.contains(suffix));
+    assert_eq!(suffix.len(), 12);
+    assert!(!project.contains(suffix));
 
     for host in [
         format!("http://{project}.localhost"),
         format!("http://x.{name}.localhost"),
     ] {
-        assert_eq!(
-            kiln.app(Method::GET, &host, "/healthz")
-                .send()
-                .await
-                .unwrap()
-                .status(),
-            404
-        );
+        let response = kiln
+            .app(Method::GET, &host, "/healthz")
+            .send()
+            .await
+            .unwrap();
+        assert_eq!(response.status(), 404);
     }
 
     // An HTTP library would tidy these before sending them.
@@ -184,25 +178,20 @@ async fn a_name_owes_nothing_to_an_id_and_no_other_host_or_path_reaches_the_app(
         "/a/..%2fb",
     ] {
         let mut socket = tokio::net::TcpStream::connect(&kiln.address).await.unwrap();
-        socket
-            .write_all(
-                format!(
-                    "GET {path} HTTP/1.1\r\nHost: {name}.localhost\r\nConnection: close\r\n\r\n"
-                )
-                .as_bytes(),
-            )
-            .await
-            .unwrap();
+        let request =
+            format!("GET {path} HTTP/1.1\r\nHost: {name}.localhost\r\nConnection: close\r\n\r\n");
+        socket.write_all(request.as_bytes()).await.unwrap();
 
-        let mut answer = String::new();
-        socket.read_to_string(&mut answer).await.unwrap();
-        assert!(answer.starts_with("HTTP/1.1 400"), "{path}: {answer}");
+        let mut response = String::new();
+        socket.read_to_string(&mut response).await.unwrap();
+        assert!(response.starts_with("HTTP/1.1 400"), "{path}: {response}");
     }
 }
 
 #[tokio::test]
 async fn on_the_products_origin_an_apps_bytes_cannot_run() {
-    let (kiln, project, _) = site().await;
+    let (kiln, project, _) = start_preview().await;
+
     let response = kiln
         .api(
             Method::GET,
@@ -213,26 +202,23 @@ async fn on_the_products_origin_an_apps_bytes_cannot_run() {
         .unwrap();
     let header = |name: &str| response.headers()[name].to_str().unwrap();
     assert_eq!(
-        [
-            "content-security-policy",
-            "content-disposition",
-            "x-content-type-options"
-        ]
-        .map(header),
-        ["sandbox; frame-ancestors 'none'", "attachment", "nosniff"]
+        header("content-security-policy"),
+        "sandbox; frame-ancestors 'none'"
     );
+    assert_eq!(header("content-disposition"), "attachment");
+    assert_eq!(header("x-content-type-options"), "nosniff");
     assert_eq!(header("etag").len(), 66);
 }
 
 #[tokio::test]
 async fn one_range_of_a_file_is_served_unless_the_file_has_changed() {
-    let (kiln, _, url) = site().await;
+    let (kiln, _, url) = start_preview().await;
     let get = |range: &str| {
         kiln.app(Method::GET, &url, "/data.json")
             .header("range", range)
     };
 
-    for (range, status, place, body) in [
+    for (range, status, content_range, body) in [
         ("bytes=0-3", 206, Some("bytes 0-3/9"), "data"),
         ("bytes=5-", 206, Some("bytes 5-8/9"), "json"),
         ("bytes=-2", 206, Some("bytes 7-8/9"), "on"),
@@ -245,12 +231,9 @@ async fn one_range_of_a_file_is_served_unless_the_file_has_changed() {
         let found = response
             .headers()
             .get("content-range")
-            .map(|place| place.to_str().unwrap());
-        assert_eq!(
-            (response.status().as_u16(), found),
-            (status, place),
-            "{range}"
-        );
+            .map(|content_range| content_range.to_str().unwrap());
+        assert_eq!(response.status().as_u16(), status, "{range}");
+        assert_eq!(found, content_range, "{range}");
         assert_eq!(response.text().await.unwrap(), body);
     }
 
@@ -269,13 +252,15 @@ async fn one_range_of_a_file_is_served_unless_the_file_has_changed() {
 
 #[tokio::test]
 async fn a_visitor_and_an_app_each_have_a_rate_limit_that_spares_the_others() {
-    let settings = "trusted_proxies = ['127.0.0.1']\n[preview]\nrequests_per_minute = 3\nvisitor_requests_per_minute = 2";
-    let kiln = Kiln::with(settings, [page("One"), page("Two")]).await;
-    let [one, two] = [
-        kiln.ask(&kiln.public_project("vanilla").await).await,
-        kiln.ask(&kiln.public_project("vanilla").await).await,
-    ];
-    let mut answers = Vec::new();
+    let settings = "trusted_proxies = ['127.0.0.1']\n\
+        [preview]\n\
+        requests_per_minute = 3\n\
+        visitor_requests_per_minute = 2";
+    let kiln = Kiln::without_browser(settings, [page("One"), page("Two")]).await;
+
+    let one = kiln.ask(&kiln.public_project("vanilla").await).await;
+    let two = kiln.ask(&kiln.public_project("vanilla").await).await;
+    let mut outcomes = Vec::new();
 
     for (app, visitor) in [
         (&one, 1),
@@ -289,17 +274,15 @@ async fn a_visitor_and_an_app_each_have_a_rate_limit_that_spares_the_others() {
             .app(Method::GET, app.preview(), "/")
             .header("x-forwarded-for", format!("192.0.2.{visitor}"));
         let headers = request.send().await.unwrap().headers().clone();
-        let scope = headers
-            .get("retry-after")
-            .and(headers.get("ratelimit-scope"));
-        answers.push(
-            scope
-                .map_or("served", |scope| scope.to_str().unwrap())
-                .to_owned(),
-        );
+        let outcome = match (headers.get("retry-after"), headers.get("ratelimit-scope")) {
+            (Some(_), Some(scope)) => scope.to_str().unwrap(),
+            _ => "served",
+        };
+        outcomes.push(outcome.to_owned());
     }
+
     assert_eq!(
-        answers,
+        outcomes,
         [
             "served",
             "served",
@@ -313,21 +296,24 @@ async fn a_visitor_and_an_app_each_have_a_rate_limit_that_spares_the_others() {
 
 #[tokio::test]
 async fn an_apps_own_404_page_answers_for_unknown_pages_and_never_for_a_script() {
-    let kiln = Kiln::start([Reply::text(
-        file("index.html", "<h1>Home</h1>") + &file("404.html", "<h1>Lost</h1>"),
-    )])
+    let kiln = Kiln::without_browser(
+        "",
+        [Reply::text(
+            file("index.html", "<h1>Home</h1>") + &file("404.html", "<h1>Lost</h1>"),
+        )],
+    )
     .await;
+
     let log = kiln.ask(&kiln.public_project("vanilla").await).await;
-    let lost = read(
+
+    let (status, body) = read(
         kiln.app(Method::GET, log.preview(), "/no/page")
             .header("accept", "text/html")
             .header("range", "bytes=0-1"),
     )
     .await;
-    assert_eq!(
-        (lost.0, &*lost.1.replace(BRIDGE, "")),
-        (404, "<h1>Lost</h1>")
-    );
+    assert_eq!(status, 404);
+    assert_eq!(body.replace(BRIDGE, ""), "<h1>Lost</h1>");
     assert_eq!(
         read(kiln.app(Method::GET, log.preview(), "/no.js")).await,
         (404, "There is no such file in this app.\n".into())

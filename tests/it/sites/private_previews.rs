@@ -4,74 +4,58 @@ use reqwest::Method;
 
 use crate::support::*;
 
+/// Returns the status that a visitor gets for the app's front page.
 async fn status(visitor: &Visitor) -> u16 {
-    visitor
-        .request(Method::GET, "/")
-        .send()
-        .await
-        .unwrap()
-        .status()
-        .as_u16()
+    let response = visitor.request(Method::GET, "/").send().await.unwrap();
+
+    response.status().as_u16()
 }
 
-/// The answer of the product's half of the handoff.
+/// Starts signing in to `app`, and returns the response of the product's half of the handoff.
 async fn handoff(person: &Person<'_>, app: &str) -> reqwest::Response {
-    let sent = person
+    let sign_in = person
         .kiln
         .stranger(app)
-        .request(Method::GET, "/_auth/sign-in")
-        .send()
-        .await
-        .unwrap();
-    person
-        .api(
-            Method::GET,
-            location(&sent).split_once("/api/v1").unwrap().1,
-        )
-        .send()
-        .await
-        .unwrap()
+        .request(Method::GET, "/_auth/sign-in");
+    let url = location(&sign_in.send().await.unwrap());
+    let (_, route) = url.split_once("/api/v1").unwrap();
+
+    person.api(Method::GET, route).send().await.unwrap()
 }
 
 #[tokio::test]
 async fn a_preview_and_its_versions_open_only_while_the_project_does() {
-    let kiln = Kiln::start([page("Private")]).await;
+    let kiln = Kiln::without_browser("", [page("Private")]).await;
     let owner = kiln.owner();
     let admin = kiln.admin().await;
     let colleague = kiln.member("colleague@example.com").await;
     let project = owner.project().await;
-    let at = format!("/projects/{project}");
+    let base = format!("/projects/{project}");
+
     let preview = kiln.ask(&project).await.preview().to_owned();
-    let version = text(&kiln.get(&format!("{at}/versions/1")).await["previewUrl"]).to_owned();
+    let version = text(&kiln.get(&format!("{base}/versions/1")).await["previewUrl"]).to_owned();
     assert_eq!(
-        kiln.get(&format!("{at}/audience")).await["preview"],
+        kiln.get(&format!("{base}/audience")).await["preview"],
         "project"
     );
 
     for app in [&preview, &version] {
         assert_eq!(status(&kiln.stranger(app)).await, 401);
         assert_eq!(status(&owner.enter(app).await).await, 200);
-        assert_eq!(
-            [
-                handoff(&colleague, app).await.status(),
-                handoff(&admin, app).await.status()
-            ],
-            [403, 403]
-        );
+        assert_eq!(handoff(&colleague, app).await.status(), 403);
+        assert_eq!(handoff(&admin, app).await.status(), 403);
 
-        owner.patch(&at, json!({"visibility": "view"})).await;
-        let link = owner.post(&format!("{at}/shares"), json!({})).await.1;
+        owner.patch(&base, json!({"visibility": "view"})).await;
+        let link = owner.post(&format!("{base}/shares"), json!({})).await.1;
         let member = colleague.enter(app).await;
         let outsider = kiln.holder(secret(text(&link["url"]))).enter(app).await;
         assert_eq!([status(&member).await, status(&outsider).await], [200, 200]);
 
         // A link's holder is a stranger to the data, and does not pass as whoever made the link.
-        assert_eq!(
-            (outsider.email().await, outsider.status("GET notes").await),
-            (Value::Null, 401)
-        );
+        assert_eq!(outsider.email().await, Value::Null);
+        assert_eq!(outsider.status("GET notes").await, 401);
 
-        owner.patch(&at, json!({"visibility": "private"})).await;
+        owner.patch(&base, json!({"visibility": "private"})).await;
         assert_eq!([status(&member).await, status(&outsider).await], [401, 200]);
 
         owner
@@ -80,7 +64,7 @@ async fn a_preview_and_its_versions_open_only_while_the_project_does() {
         assert_eq!(status(&outsider).await, 401);
     }
 
-    owner.patch(&at, json!({"visibility": "view"})).await;
+    owner.patch(&base, json!({"visibility": "view"})).await;
     let member = colleague.enter(&preview).await;
     admin
         .patch("/users/colleague@example.com", json!({"disabled": true}))
@@ -90,16 +74,16 @@ async fn a_preview_and_its_versions_open_only_while_the_project_does() {
 
 #[tokio::test]
 async fn a_link_to_a_run_or_to_another_project_opens_no_preview_and_none_opens_a_members_app() {
-    let kiln = Kiln::start([page("Private")]).await;
+    let kiln = Kiln::without_browser("", [page("Private")]).await;
     let owner = kiln.owner();
     let project = owner.project().await;
     let other = owner.project().await;
+
     let preview = kiln.ask(&project).await.preview().to_owned();
     let run = text(&kiln.get("/runs").await["items"][0]["id"]).to_owned();
     let holder = async |subject: String| {
-        kiln.holder(secret(text(
-            &owner.post(&format!("{subject}/shares"), json!({})).await.1["url"],
-        )))
+        let (_, link) = owner.post(&format!("{subject}/shares"), json!({})).await;
+        kiln.holder(secret(text(&link["url"])))
     };
 
     for subject in [format!("/runs/{run}"), format!("/projects/{other}")] {
@@ -117,34 +101,29 @@ async fn a_link_to_a_run_or_to_another_project_opens_no_preview_and_none_opens_a
             json!({"preview": "members"}),
         )
         .await;
-    assert_eq!(
-        (
-            status(&inside).await,
-            handoff(&guest, &preview).await.status().as_u16()
-        ),
-        (401, 403)
-    );
+    assert_eq!(status(&inside).await, 401);
+    assert_eq!(handoff(&guest, &preview).await.status().as_u16(), 403);
 }
 
-/// The cookies that a browser sends after it was given these, in this order. A later one replaces its namesake.
-fn browser_jar(cookies: &[String]) -> String {
-    let name = |cookie: &String| cookie.split('=').next().unwrap().to_owned();
-    let is_replaced = |index: usize| {
-        cookies[index + 1..]
-            .iter()
-            .any(|later| name(later) == name(&cookies[index]))
-    };
-    let kept = (0..cookies.len()).filter(|&index| !is_replaced(index));
+/// Returns the `Cookie` header that a browser sends after it was given these cookies, in this
+/// order. A later cookie replaces an earlier one of the same name.
+fn cookie_header(cookies: &[String]) -> String {
+    let name = |cookie: &str| cookie.split('=').next().unwrap().to_owned();
 
-    kept.map(|index| cookies[index].as_str())
-        .collect::<Vec<_>>()
-        .join("; ")
+    let mut kept: Vec<&str> = Vec::new();
+    for cookie in cookies {
+        kept.retain(|earlier| name(earlier) != name(cookie));
+        kept.push(cookie);
+    }
+
+    kept.join("; ")
 }
 
 #[tokio::test]
 async fn tabs_that_open_a_preview_at_the_same_moment_all_get_in() {
-    let kiln = Kiln::start([page("Private")]).await;
+    let kiln = Kiln::without_browser("", [page("Private")]).await;
     let owner = kiln.owner();
+
     let preview = kiln.ask(&owner.project().await).await.preview().to_owned();
 
     let tabs = [
@@ -152,29 +131,23 @@ async fn tabs_that_open_a_preview_at_the_same_moment_all_get_in() {
         owner.ticket(&preview).await,
         owner.ticket(&preview).await,
     ];
-    let cookie = browser_jar(&tabs.each_ref().map(|(tab, _)| tab.cookie.clone()));
+    let cookie = cookie_header(&tabs.each_ref().map(|(tab, _)| tab.cookie.clone()));
     let browser = Visitor {
         cookie,
         ..kiln.stranger(&preview)
     };
 
     for (_, path) in &tabs {
-        assert_eq!(
-            browser
-                .request(Method::GET, path)
-                .send()
-                .await
-                .unwrap()
-                .status(),
-            303
-        );
+        let response = browser.request(Method::GET, path).send().await.unwrap();
+        assert_eq!(response.status(), 303);
     }
 }
 
 #[tokio::test]
 async fn one_browser_opens_the_previews_of_several_share_links_and_keeps_twenty() {
-    let kiln = Kiln::start([page("One"), page("Two")]).await;
+    let kiln = Kiln::without_browser("", [page("One"), page("Two")]).await;
     let owner = kiln.owner();
+
     let open_link = async |project: &str, jar: &[String]| {
         let link = owner
             .post(&format!("/projects/{project}/shares"), json!({}))
@@ -184,7 +157,7 @@ async fn one_browser_opens_the_previews_of_several_share_links_and_keeps_twenty(
             .holder(secret(text(&link["url"])))
             .api(Method::GET, "/session");
         request
-            .header("cookie", browser_jar(jar))
+            .header("cookie", cookie_header(jar))
             .send()
             .await
             .unwrap()
@@ -206,7 +179,7 @@ async fn one_browser_opens_the_previews_of_several_share_links_and_keeps_twenty(
         let handoff = location(&page.send().await.unwrap());
         let back = http()
             .get(handoff)
-            .header("cookie", browser_jar(&jar))
+            .header("cookie", cookie_header(&jar))
             .send()
             .await
             .unwrap();
@@ -233,8 +206,9 @@ async fn one_browser_opens_the_previews_of_several_share_links_and_keeps_twenty(
 
 #[tokio::test]
 async fn a_fork_is_closed_whatever_its_original_is() {
-    let kiln = Kiln::start([page("Original")]).await;
+    let kiln = Kiln::without_browser("", [page("Original")]).await;
     let project = kiln.public_project("vanilla").await;
+
     kiln.ask(&project).await.preview();
 
     let fork = kiln
@@ -264,16 +238,15 @@ async fn build_prints_a_link_that_lets_one_browser_in_and_ends_with_its_token() 
     );
 
     assert_has(&render(&link).await, "<h1>Hello</h1>");
+
     let again = kiln
         .stranger(preview)
         .request(Method::GET, &link[preview.len()..])
         .send()
         .await
         .unwrap();
-    assert_eq!(
-        (location(&again).as_str(), again.headers().get("set-cookie")),
-        ("/", None)
-    );
+    assert_eq!(location(&again).as_str(), "/");
+    assert_eq!(again.headers().get("set-cookie"), None);
 
     let link = kiln
         .cli(&format!("projects open {}", text(&project["id"])))
@@ -320,15 +293,16 @@ async fn in_path_mode_the_addresses_change_whenever_someone_loses_their_right() 
     let admin = kiln.admin().await;
     kiln.member("colleague@example.com").await;
     let project = owner.project().await;
-    let at = format!("/projects/{project}");
+    let base = format!("/projects/{project}");
+
     kiln.ask(&project).await.preview();
 
     let addresses = async || {
-        let answers = [
-            kiln.get(&at).await,
-            kiln.get(&format!("{at}/versions/1")).await,
+        let subjects = [
+            kiln.get(&base).await,
+            kiln.get(&format!("{base}/versions/1")).await,
         ];
-        answers.map(|answer| text(&answer["previewUrl"]).to_owned())
+        subjects.map(|subject| text(&subject["previewUrl"]).to_owned())
     };
 
     let status = async |url: &str| http().get(url).send().await.unwrap().status().as_u16();
@@ -346,25 +320,25 @@ async fn in_path_mode_the_addresses_change_whenever_someone_loses_their_right() 
         known = now;
     };
 
-    let link = owner.post(&format!("{at}/shares"), json!({})).await.1;
+    let link = owner.post(&format!("{base}/shares"), json!({})).await.1;
     owner
         .delete(&format!("/shares/{}", text(&link["id"])))
         .await;
     must_have_changed("a revoked link").await;
 
-    owner.patch(&at, json!({"visibility": "view"})).await;
+    owner.patch(&base, json!({"visibility": "view"})).await;
     admin
         .patch("/users/colleague@example.com", json!({"disabled": true}))
         .await;
     must_have_changed("a disabled member").await;
 
-    owner.patch(&at, json!({"visibility": "private"})).await;
+    owner.patch(&base, json!({"visibility": "private"})).await;
     must_have_changed("closing the project").await;
 
     kiln.open_preview(&project).await;
     let public = addresses().await;
     owner
-        .patch(&format!("{at}/audience"), json!({"preview": "project"}))
+        .patch(&format!("{base}/audience"), json!({"preview": "project"}))
         .await;
     must_have_changed("closing the preview").await;
     assert_eq!(

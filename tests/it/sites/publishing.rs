@@ -1,4 +1,4 @@
-//! Sites: when they move, their names, and what their visitors get.
+//! Published sites: when they move, and what their visitors get.
 
 use std::cell::Cell;
 use std::io::Read;
@@ -8,6 +8,7 @@ use reqwest::Method;
 
 use crate::support::*;
 
+/// Returns the paths of the built assets that a page names.
 fn assets(page: &str) -> Vec<&str> {
     page.split('"')
         .filter(|part| part.starts_with("/assets/"))
@@ -19,8 +20,8 @@ async fn a_site_moves_only_when_its_owner_publishes_a_version_that_passes_the_br
     let kiln = Kiln::start([page("One"), page("Two")]).await;
     let project = kiln.project("vanilla").await;
     let editor = kiln.member("other@example.com").await;
-    let command = async |words: &str| {
-        kiln.cli(&format!("projects {}", words.replace("ID", &project)))
+    let command = async |arguments: &str| {
+        kiln.cli(&format!("projects {}", arguments.replace("ID", &project)))
             .await
     };
     assert_eq!(command("publish ID").await.code, 1);
@@ -28,7 +29,8 @@ async fn a_site_moves_only_when_its_owner_publishes_a_version_that_passes_the_br
     kiln.ask(&project).await;
     let site = kiln.site(&project, "our-site").await;
     let preview = kiln.ask(&project).await.preview().to_owned();
-    assert!(kiln.visit(&site).await.contains("One") && kiln.visit(&preview).await.contains("Two"));
+    assert_has(&kiln.visit(&site).await, "One");
+    assert_has(&kiln.visit(&preview).await, "Two");
     assert_eq!(
         kiln.get(&format!("/projects/{project}")).await["siteUrl"],
         site
@@ -40,13 +42,10 @@ async fn a_site_moves_only_when_its_owner_publishes_a_version_that_passes_the_br
             json!({"visibility": "edit"}),
         )
         .await;
-    assert_eq!(
-        editor
-            .post(&format!("/projects/{project}/publish"), json!({}))
-            .await
-            .0,
-        403
-    );
+    let (status, _) = editor
+        .post(&format!("/projects/{project}/publish"), json!({}))
+        .await;
+    assert_eq!(status, 403);
 
     kiln.save(
         &project,
@@ -65,7 +64,7 @@ async fn a_site_moves_only_when_its_owner_publishes_a_version_that_passes_the_br
         site
     );
 
-    for (words, shown) in [
+    for (arguments, shown) in [
         ("site ID", "Two"),
         ("rollback ID", "One"),
         ("rollback ID --version 2", "Two"),
@@ -76,9 +75,10 @@ async fn a_site_moves_only_when_its_owner_publishes_a_version_that_passes_the_br
         ("rollback ID", "One"),
         ("rollback ID --version 2", "Two"),
     ] {
-        command(words).await.ok();
+        command(arguments).await.ok();
         assert_has(&kiln.visit(&site).await, shown);
     }
+
     assert_has(
         &command("rollback ID --version 3").await.stderr,
         "has not been published",
@@ -99,95 +99,27 @@ async fn a_site_moves_only_when_its_owner_publishes_a_version_that_passes_the_br
 
     kiln.follow(text(&publishing["id"])).await.log().await;
     let renamed = command("site ID --name renamed --json").await.json();
-    assert!(
-        kiln.visit(text(&renamed["url"])).await.contains("Two")
-            && kiln.visit(&site).await.contains("no app")
-    );
+    assert_has(&kiln.visit(text(&renamed["url"])).await, "Two");
+    assert_has(&kiln.visit(&site).await, "no app");
 
     command("delete ID").await.ok();
     assert_has(&kiln.visit(text(&renamed["url"])).await, "no app");
     assert_eq!(kiln.get("/site-name?name=renamed").await["available"], true);
 }
 
-async fn a_name_goes_to_one_claimant_and_is_never_a_previews_or_reserved(settings: &str) {
-    let kiln = Kiln::with(
-        &format!("{settings}\npublic_url = 'http://build.example.test'\n[preview]\ndomain = 'example.test'"),
-        [page("One")],
-    )
-    .await;
-    let projects = join_all((0..8).map(|_| kiln.project("vanilla"))).await;
-    let claim = async |project: &String, name: &str| {
-        kiln.owner()
-            .patch(&format!("/projects/{project}/site"), json!({"name": name}))
-            .await
-            .0
-    };
-    let mut statuses = join_all(projects.iter().map(|project| claim(project, "wanted"))).await;
-    statuses.sort_unstable();
-    assert_eq!(statuses, [200, 409, 409, 409, 409, 409, 409, 409]);
-
-    let log = kiln.ask(&projects[0]).await;
-    let preview = log.preview()["http://".len()..].split('.').next().unwrap();
-    let other = kiln.project("vanilla").await;
-
-    for (name, why) in [
-        ("wanted", "taken"),
-        (preview, "taken"),
-        ("build", "reserved"),
-        ("www", "reserved"),
-        ("ab", "3 to 63"),
-        ("Big", "3 to 63"),
-    ] {
-        assert_has(
-            text(&kiln.get(&format!("/site-name?name={name}")).await["reason"]),
-            why,
-        );
-        assert!((400..500).contains(&claim(&other, name).await), "{name}");
-    }
-
-    for host in ["www", "wanted", "unknown", "a.wanted"] {
-        assert_eq!(
-            read(kiln.app(Method::GET, &format!("http://{host}.example.test"), "/")).await,
-            (404, "There is no app at this address.\n".into())
-        );
-    }
-
-    let suggested = kiln.get(&format!("/site-name?projectId={other}")).await;
-    assert!(
-        text(&suggested["name"]).starts_with("app-") && suggested["available"] == true,
-        "{suggested}"
-    );
-}
-
-#[tokio::test]
-async fn names_on_sqlite() {
-    a_name_goes_to_one_claimant_and_is_never_a_previews_or_reserved("").await;
-}
-
-#[tokio::test]
-async fn names_on_postgres() {
-    let postgres = Postgres::start();
-    a_name_goes_to_one_claimant_and_is_never_a_previews_or_reserved(&postgres.settings()).await;
-}
-
 #[tokio::test]
 async fn during_20_publishes_a_visitor_gets_no_error_and_every_asset_that_a_page_names_with_or_without_a_cdn()
  {
-    let kiln = Kiln::with(
-        "[preview]\nrequests_per_minute = 0\nvisitor_requests_per_minute = 0",
-        [Reply::text(app("", "<h1>Hi</h1>"))],
-    )
-    .await;
+    // The app uses neither React nor Tailwind, which would make each of its builds much slower.
+    let main = "import './index.css'\n\
+        document.body.append(`Edition ${import.meta.env.VITE_EDITION}`)\n";
+    let files = file("src/main.tsx", main) + &file("src/index.css", "body { margin: 0; }\n");
+    let settings = "[preview]\nrequests_per_minute = 0\nvisitor_requests_per_minute = 0";
+    let kiln = Kiln::without_browser(settings, [Reply::text(files)]).await;
     let project = kiln.project("vite-react").await;
     let cdn = Nginx::caching(&kiln.address).await;
+
     kiln.ask(&project).await.preview();
-    kiln.save(
-        &project,
-        "src/App.tsx",
-        "export default () => <h1>Edition {import.meta.env.VITE_EDITION}</h1>",
-    )
-    .await
-    .preview();
 
     let site = kiln.site(&project, "busy").await;
     let load = async |address: &str, path: &str| {
@@ -200,13 +132,10 @@ async fn during_20_publishes_a_visitor_gets_no_error_and_every_asset_that_a_page
             .unwrap();
         assert_eq!(response.status(), 200, "{path}");
 
-        (
-            response
-                .headers()
-                .get("x-cache")
-                .map(|state| state.to_str().unwrap().to_owned()),
-            response.text().await.unwrap(),
-        )
+        let cache_state = response.headers().get("x-cache");
+        let cache_state = cache_state.map(|state| state.to_str().unwrap().to_owned());
+
+        (cache_state, response.text().await.unwrap())
     };
 
     let first = load(&cdn.address, "/").await.1;
@@ -214,13 +143,13 @@ async fn during_20_publishes_a_visitor_gets_no_error_and_every_asset_that_a_page
     let visiting = async |address: &str| {
         while !done.get() {
             let page = load(address, "/").await.1;
+
+            // This waits for nothing. It is the gap between a page and its assets, in which a
+            // publication may land.
             tokio::time::sleep(std::time::Duration::from_millis(50)).await;
-            assert_eq!(
-                join_all(assets(&page).into_iter().map(|path| load(address, path)))
-                    .await
-                    .len(),
-                2
-            );
+
+            let loads = assets(&page).into_iter().map(|path| load(address, path));
+            assert_eq!(join_all(loads).await.len(), 2);
         }
     };
 
@@ -254,11 +183,15 @@ async fn during_20_publishes_a_visitor_gets_no_error_and_every_asset_that_a_page
 
 #[tokio::test]
 async fn a_site_is_a_production_build_that_is_compressed_framed_only_by_us_and_has_no_bridge() {
-    let kiln = Kiln::start([Reply::text(
-        app("", "<h1>Hi</h1>") + &file("public/assets/logo-original.svg", "<svg/>"),
-    )])
+    let kiln = Kiln::without_browser(
+        "",
+        [Reply::text(
+            app("", "<h1>Hi</h1>") + &file("public/assets/logo-original.svg", "<svg/>"),
+        )],
+    )
     .await;
     let project = kiln.public_project("vite-react").await;
+
     let preview = kiln.ask(&project).await.preview().to_owned();
     let site = kiln.site(&project, "plain").await;
     let raw = reqwest::Client::builder()
@@ -274,7 +207,7 @@ async fn a_site_is_a_production_build_that_is_compressed_framed_only_by_us_and_h
     };
 
     let html = ("accept", "text/html");
-    for (url, ours) in [(&preview, true), (&site, false)] {
+    for (url, is_preview) in [(&preview, true), (&site, false)] {
         let response = get(url, "/any/route", html).await;
         let header = |name: &str| response.headers()[name].to_str().unwrap();
         assert_eq!(
@@ -291,23 +224,15 @@ async fn a_site_is_a_production_build_that_is_compressed_framed_only_by_us_and_h
 
         let page = response.text().await.unwrap();
         let script = get(url, assets(&page)[0], html).await.text().await.unwrap();
-        let bridge = get(url, "/__appkiln/bridge.js", ("accept", "*/*"))
-            .await
-            .status()
-            == 200;
-        assert_eq!(
-            [page.contains("bridge.js"), script.contains("kiln"), bridge],
-            [ours; 3]
-        );
+        let bridge = get(url, "/__appkiln/bridge.js", ("accept", "*/*")).await;
+        assert_eq!(page.contains("bridge.js"), is_preview);
+        assert_eq!(script.contains("kiln"), is_preview);
+        assert_eq!(bridge.status() == 200, is_preview);
     }
 
     let page = kiln.visit(&site).await;
     let script = assets(&page)[0];
-    let plain = get(&site, assets(&page)[0], html)
-        .await
-        .bytes()
-        .await
-        .unwrap();
+    let plain = get(&site, script, html).await.bytes().await.unwrap();
 
     for (offer, chosen) in [
         ("gzip, deflate, br", "br"),
@@ -326,18 +251,19 @@ async fn a_site_is_a_production_build_that_is_compressed_framed_only_by_us_and_h
             ]
         );
 
-        let packed = response.bytes().await.unwrap();
-        let mut unpacked = Vec::new();
+        let compressed = response.bytes().await.unwrap();
+        let mut decompressed = Vec::new();
 
         match chosen {
-            "br" => brotli::Decompressor::new(&packed[..], 4096)
-                .read_to_end(&mut unpacked)
+            "br" => brotli::Decompressor::new(&compressed[..], 4096)
+                .read_to_end(&mut decompressed)
                 .unwrap(),
-            _ => flate2::read::GzDecoder::new(&packed[..])
-                .read_to_end(&mut unpacked)
+            _ => flate2::read::GzDecoder::new(&compressed[..])
+                .read_to_end(&mut decompressed)
                 .unwrap(),
         };
-        assert!(unpacked == plain && packed.len() < plain.len() / 2);
+        assert!(decompressed == plain, "{chosen} changed the script");
+        assert!(compressed.len() < plain.len() / 2);
     }
 
     for path in ["/assets/logo-original.svg", "/assets/gone-12345678.js"] {
