@@ -1,76 +1,78 @@
 // The quick build of a preview: Vite stays loaded, and bundles only the project's own files.
 //
-// It answers false wherever the full build could come out otherwise, and for every fault, which the full build then
-// reports. The server ends this process when a file of settings, a variable or the base path changes.
+// It gives up, by answering false or by throwing, wherever the full build could come out otherwise,
+// and on every fault, which the full build then reports. The server ends this process when a
+// configuration file, a variable or the base path changes.
 import fs from 'node:fs'
 import type { InlineConfig, Plugin, UserConfig } from 'vite'
 import type { BundlerJob } from '../generated/bundler'
-import { loadVite, root, settings, type Vite } from '../vite/settings'
+import { buildConfig, loadVite, root, type Vite } from '../vite/config'
 import { Libraries } from './libraries'
+import { refuseSideEffectsPlugin } from './sideEffects'
 
-const KNOWN_PLUGINS = /^(vite:react|@tailwindcss\/vite)/
-/** Of the others, some change how packages are bundled. */
-const KNOWN_SETTINGS = ['plugins', 'resolve', 'define', 'server', 'preview', 'test']
+const SUPPORTED_PLUGIN = /^(vite:react|@tailwindcss\/vite)/
+
+/** Some of the other options change how packages are bundled. */
+const SUPPORTED_OPTIONS = ['plugins', 'resolve', 'define', 'server', 'preview', 'test']
+
+/** The first build may find that libraries are missing, and the second then has them. */
+const MAX_BUILDS = 2
 
 let libraries: Libraries | undefined
 
+/** Builds the site into the job's `outDir`, and returns whether it did. */
 export default async function bundle(job: BundlerJob): Promise<boolean> {
   const { outDir, base, variables, expectedPackages } = job
   Object.assign(process.env, variables, { BASE_PATH: base, NODE_ENV: 'production' })
+
   // PostCSS's plugins keep what they saw in earlier builds.
-  if (fs.readdirSync(root).some((name) => name.includes('postcss'))) return false
-  if (/"postcss"\s*:\s*\{/.test(fs.readFileSync('package.json', 'utf8'))) return false
+  if (usesPostCss()) return false
   const vite = await loadVite()
   if (!vite.version.startsWith('8.')) return false
-  const build = async (ours: InlineConfig): Promise<unknown> =>
-    vite.build(
-      vite.mergeConfig(await ownSettings(vite), { ...ours, configFile: false, logLevel: 'silent' }),
-    )
-  libraries ??= new Libraries(build, base)
-  for (let round = 0; round < 2; round++) {
-    const use = libraries.use()
-    await build(
-      vite.mergeConfig(settings(vite, outDir, base, true), {
-        plugins: [use.plugin, refuseEffects(vite)],
-      }),
-    )
-    if (await libraries.provide(use.names, expectedPackages)) {
-      libraries.write(use.names, outDir)
+
+  libraries ??= new Libraries((config) => build(vite, config), base)
+  for (let attempt = 0; attempt < MAX_BUILDS; attempt++) {
+    const imported = new Set<string>()
+    const plugins = [libraries.plugin(imported), refuseSideEffectsPlugin(vite)]
+    const config = buildConfig(vite, { outDir, base, isPreview: true })
+    await build(vite, vite.mergeConfig(config, { plugins }))
+
+    if (libraries.hasAll(imported)) {
+      libraries.write(imported, outDir)
       return true
     }
+    await libraries.add(imported, expectedPackages)
   }
   return false
 }
 
-/** Loaded anew for each build, since Tailwind's plugin never forgets a class. */
-async function ownSettings(vite: Vite): Promise<UserConfig> {
-  const loaded = await vite.loadConfigFromFile(
-    { command: 'build', mode: 'production' },
-    undefined,
-    root,
-    'silent',
-  )
-  const config = loaded?.config ?? {}
-  const plugins = (config.plugins ?? []).flat(5).filter(Boolean) as Partial<Plugin>[]
-  const known =
-    plugins.every(({ name = '' }) => KNOWN_PLUGINS.test(name)) &&
-    Object.keys(config).every((key) => KNOWN_SETTINGS.includes(key)) &&
-    (loaded?.dependencies.length ?? 0) <= 1
-  if (!known) throw new Error('the configuration is not one that is known')
-  return config
+function usesPostCss(): boolean {
+  if (fs.readdirSync(root).some((name) => name.includes('postcss'))) return true
+  return /"postcss"\s*:\s*\{/.test(fs.readFileSync('package.json', 'utf8'))
 }
 
-/** Packages are loaded before the app's own code, and Node never loads a module twice. */
-function refuseEffects(vite: Vite): Plugin {
-  const transform = (code: string, id: string): null => {
-    if (id.includes('/node_modules/')) return null
-    const differs = vite.isCSSRequest(id)
-      ? /@(plugin|config)\s+["'][./]|@(plugin|config)\s+["']@\//.test(code)
-      : [...code.matchAll(/\bimport\s*["']([^"']+)["']/g)].some(
-          ([, name = '']) => !vite.isCSSRequest(name),
-        )
-    if (differs && !id.endsWith('.html')) throw new Error(`${id} runs code for its effects`)
-    return null
-  }
-  return { name: 'appkiln:effects', enforce: 'pre', transform }
+/** Runs one Vite build, with `overrides` laid over the project's configuration. */
+async function build(vite: Vite, overrides: InlineConfig): Promise<unknown> {
+  const projectConfig = await loadProjectConfig(vite)
+  return vite.build(
+    vite.mergeConfig(projectConfig, { ...overrides, configFile: false, logLevel: 'silent' }),
+  )
+}
+
+/**
+ * Loads the project's configuration, and throws unless the quick build supports all of it.
+ * It is loaded anew for each build, since Tailwind's plugin never forgets a class.
+ */
+async function loadProjectConfig(vite: Vite): Promise<UserConfig> {
+  const env = { command: 'build', mode: 'production' } as const
+  const loaded = await vite.loadConfigFromFile(env, undefined, root, 'silent')
+  const config = loaded?.config ?? {}
+  const plugins = (config.plugins ?? []).flat(5).filter(Boolean) as Partial<Plugin>[]
+
+  const isSupported =
+    plugins.every(({ name = '' }) => SUPPORTED_PLUGIN.test(name)) &&
+    Object.keys(config).every((option) => SUPPORTED_OPTIONS.includes(option)) &&
+    (loaded?.dependencies.length ?? 0) <= 1
+  if (!isSupported) throw new Error('the configuration is not one that is known')
+  return config
 }

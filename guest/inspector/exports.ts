@@ -1,8 +1,9 @@
-// The names that a module exports.
+// Finds the names that a module exports.
 import type { Node } from '@babel/types'
-import { nameOf, parseFile, SCRIPT, walk } from './parse'
+import { parseFile, SCRIPT_FILE } from './parse'
 import type { Project } from './project'
-import { findFile, isOnDisk, packageEntry, target } from './resolve'
+import { findFile, isOnDisk, packageEntry, resolvePath } from './resolve'
+import { nameOf, SKIP, walk } from './syntax'
 
 export interface Exports {
   names: Set<string>
@@ -10,58 +11,70 @@ export interface Exports {
   defaultName?: string
 }
 
-const known = new Map<string, Exports | undefined>()
+const cache = new Map<string, Exports | undefined>()
 
-/** Packages cannot change within a sandbox. */
-export function forgetOwnExports(): void {
-  for (const path of known.keys()) if (!path.startsWith('node_modules/')) known.delete(path)
-}
-
-/** Undefined unless all of them can be told, which they cannot of CommonJS. */
-export function exportsOf(project: Project, path: string): Exports | undefined {
-  if (!known.has(path)) {
-    // A circle of `export *` comes back to this.
-    known.set(path, undefined)
-    known.set(path, SCRIPT.test(path) ? read(project, path) : undefined)
+/** Drops what is cached of the project's own files. Packages cannot change within a sandbox. */
+export function forgetProjectExports(): void {
+  for (const path of cache.keys()) {
+    if (!path.startsWith('node_modules/')) cache.delete(path)
   }
-  return known.get(path)
 }
 
-function read(project: Project, path: string): Exports | undefined {
-  const body = parseFile(project, { path, type: 'module' }).tree?.program.body ?? []
-  if (!body.some((node) => node.type.startsWith('Export'))) return undefined
-  const exports: Exports = { names: new Set() }
-  for (const node of body) {
-    if (node.type === 'ExportDefaultDeclaration') {
-      exports.names.add('default')
-      exports.defaultName = nameOf(
-        'id' in node.declaration ? node.declaration.id : node.declaration,
-      )
-    } else if (node.type === 'ExportNamedDeclaration') {
-      node.specifiers.forEach(({ exported }) => exports.names.add(nameOf(exported) ?? ''))
-      if (node.declaration) declared(node.declaration).forEach((name) => exports.names.add(name))
-    } else if (node.type === 'ExportAllDeclaration') {
-      const source = node.source.value
-      const file = /^(\.|@\/)/.test(source)
-        ? findFile(isOnDisk, target(path, source))
-        : packageEntry(source)
-      const inner = file && exportsOf(project, file)
-      if (!inner) return undefined
-      inner.names.forEach((name) => name === 'default' || exports.names.add(name))
+/** Returns a module's exports, or undefined unless all are known. Those of CommonJS never are. */
+export function exportsOf(project: Project, path: string): Exports | undefined {
+  if (!cache.has(path)) {
+    // A cycle of `export *` finds this entry, and ends.
+    cache.set(path, undefined)
+    if (SCRIPT_FILE.test(path)) cache.set(path, readExports(project, path))
+  }
+  return cache.get(path)
+}
+
+function readExports(project: Project, path: string): Exports | undefined {
+  const statements = parseFile(project, { path, type: 'module' }).tree?.program.body ?? []
+  if (!statements.some(({ type }) => type.startsWith('Export'))) return undefined
+
+  const names = new Set<string>()
+  let defaultName: string | undefined
+  for (const statement of statements) {
+    if (statement.type === 'ExportDefaultDeclaration') {
+      const { declaration } = statement
+      names.add('default')
+      defaultName = nameOf('id' in declaration ? declaration.id : declaration)
+    } else if (statement.type === 'ExportNamedDeclaration') {
+      for (const { exported } of statement.specifiers) names.add(nameOf(exported) ?? '')
+      for (const name of declaredNames(statement.declaration)) names.add(name)
+    } else if (statement.type === 'ExportAllDeclaration') {
+      const reexported = reexportedNames(project, path, statement.source.value)
+      if (!reexported) return undefined
+      for (const name of reexported) names.add(name)
     }
   }
-  return exports
+  return { names, defaultName }
 }
 
-function declared(declaration: Node): string[] {
+/** Returns the names that `export * from` passes on, or undefined if they are not known. */
+function reexportedNames(project: Project, from: string, specifier: string): string[] | undefined {
+  const isRelative = /^(\.|@\/)/.test(specifier)
+  const file = isRelative
+    ? findFile(isOnDisk, resolvePath(from, specifier))
+    : packageEntry(specifier)
+  const exports = file ? exportsOf(project, file) : undefined
+  return exports && [...exports.names].filter((name) => name !== 'default')
+}
+
+/** Returns the names that a declaration binds, including those in destructuring patterns. */
+function declaredNames(declaration: Node | null | undefined): string[] {
+  if (!declaration) return []
+
   const names: string[] = []
-  for (const part of declaration.type === 'VariableDeclaration'
-    ? declaration.declarations
-    : [declaration]) {
+  const parts =
+    declaration.type === 'VariableDeclaration' ? declaration.declarations : [declaration]
+  for (const part of parts) {
     if (!('id' in part && part.id)) continue
-    walk(part.id, true, (node) => {
+    walk(part.id, undefined, (node) => {
       if (node.type === 'Identifier') names.push(node.name)
-      return node.type !== 'TSTypeAnnotation' || null
+      return node.type === 'TSTypeAnnotation' ? SKIP : undefined
     })
   }
   return names

@@ -1,104 +1,117 @@
-// The static checks: reads the project in the working folder, and runs none of it.
+// The static checks. They read the project in the working folder, and run none of it.
 import type { File } from '@babel/types'
-import type { InspectorAnswer, InspectorJob } from '../generated/inspector'
-import { forgetOwnExports } from './exports'
-import { checkImports, checkStylesheet } from './imports'
-import { checkNextApp } from './next'
-import { checkPage } from './page'
-import { forgetUnusedTrees, parseFile, SCRIPT } from './parse'
+import type { InspectorAnswer, InspectorJob, ProjectKind } from '../generated/inspector'
+import { checkImports, checkStylesheet } from './checks/imports'
+import { checkNextApp } from './checks/next'
+import { checkPage } from './checks/page'
+import { checkStubs } from './checks/stubs'
+import { forgetProjectExports } from './exports'
+import { forgetUnusedTrees, parseFile, SCRIPT_FILE } from './parse'
 import { Project, type Script } from './project'
 import { declaredRoutes, usesHashRouter } from './routes'
-import { checkStubs } from './stubs'
 
+/** The file that holds each template's front page. */
+const FRONT_PAGES: Partial<Record<ProjectKind, string>> = {
+  plain: 'index.html',
+  vite: 'src/App.tsx',
+  next: 'src/app/page.tsx',
+}
+
+/** Runs every check. The module stays loaded between jobs, and parses only what has changed. */
 export default function inspect(job: InspectorJob): InspectorAnswer {
-  forgetOwnExports()
+  forgetProjectExports()
   forgetUnusedTrees()
+
   const project = new Project(job)
-  const seen = checkLoaded(project)
-  for (const path of job.files) {
-    if (!SCRIPT.test(path) || seen.has(path) || path.startsWith('public/')) continue
-    const tree = readable(project, { path, type: 'unambiguous' }, false)
-    if (tree && job.kind === 'imported') noteRoutes(project, tree)
+  const loaded = checkLoadedFiles(project)
+  checkOtherScripts(project, loaded)
+  checkStarterPage(project, loaded)
+  return project.answer()
+}
+
+/** Checks the files that the app loads, from its entry points on, and returns their paths. */
+function checkLoadedFiles(project: Project): Set<string> {
+  const loaded = new Set<string>()
+  const queue = checkEntryPoints(project)
+
+  // The loop also reaches what is pushed while it runs.
+  for (const script of queue) {
+    if (!script.inline) {
+      if (loaded.has(script.path)) continue
+      loaded.add(script.path)
+    }
+
+    if (script.path.endsWith('.css')) queue.push(...checkStylesheet(project, script.path))
+    else queue.push(...checkScript(project, script))
   }
-  checkStarter(project, seen)
-  return project.inspection()
+  return loaded
 }
 
-function entries(project: Project): Script[] {
+/** Checks the app's pages, and returns the scripts that it starts with. */
+function checkEntryPoints(project: Project): Script[] {
   const { kind, files } = project.job
-  // An imported toolchain has aliases and entry points of its own, so what it loads is left to its build.
-  if (kind === 'imported') return []
-  if (kind === 'next') return checkNextApp(project)
-  const pages = files.filter((file) =>
-    kind === 'plain' ? file.endsWith('.html') : file === 'index.html',
-  )
-  return pages.flatMap((page) => checkPage(project, page))
+  switch (kind) {
+    case 'plain':
+      return files
+        .filter((file) => file.endsWith('.html'))
+        .flatMap((page) => checkPage(project, page))
+    case 'vite':
+      return project.has('index.html') ? checkPage(project, 'index.html') : []
+    case 'next':
+      return checkNextApp(project)
+    case 'imported':
+      // Its toolchain has aliases and entry points of its own, so only its build can tell.
+      return []
+  }
 }
 
-function readable(
-  project: Project,
-  script: Script,
-  used: boolean,
-): ReturnType<typeof parseFile>['tree'] {
-  const { tree, fault } = parseFile(project, script)
-  if (fault) project.report({ ...fault, severity: used ? fault.severity : 'warning' })
-  return tree
+/** Checks a script that the app loads, and returns the files that it loads in turn. */
+function checkScript(project: Project, script: Script): Script[] {
+  const { tree, problem } = parseFile(project, script)
+  if (problem) project.report(problem)
+  if (!tree) return []
+
+  const imported = checkImports(project, script, tree)
+  collectRoutes(project, tree)
+  if (!project.job.untouched.includes(script.path)) checkStubs(project, script.path, tree)
+  return imported
 }
 
-function noteRoutes(project: Project, tree: File): void {
+/** Parses the scripts that nothing loads. They cannot break the app, so they get only warnings. */
+function checkOtherScripts(project: Project, loaded: Set<string>): void {
+  for (const path of project.job.files) {
+    if (!SCRIPT_FILE.test(path) || loaded.has(path) || path.startsWith('public/')) continue
+
+    const { tree, problem } = parseFile(project, { path, type: 'unambiguous' })
+    if (problem) project.report({ ...problem, severity: 'warning' })
+    if (tree && project.job.kind === 'imported') collectRoutes(project, tree)
+  }
+}
+
+function collectRoutes(project: Project, tree: File): void {
   project.routes.push(...declaredRoutes(tree))
   project.routesByHash ||= usesHashRouter(tree)
 }
 
-/** Only what the app loads can break it, so the walk starts at its entry points. Gives the files that it came to. */
-function checkLoaded(project: Project): Set<string> {
-  const queue = entries(project)
-  const seen = new Set<string>()
-  for (const script of queue) {
-    if (!script.inline) {
-      if (seen.has(script.path)) continue
-      seen.add(script.path)
-    }
-    if (script.path.endsWith('.css')) {
-      queue.push(...checkStylesheet(project, script.path))
-      continue
-    }
-    const tree = readable(project, script, true)
-    if (!tree) continue
-    queue.push(...checkImports(project, script, tree))
-    noteRoutes(project, tree)
-    if (!project.job.untouched.includes(script.path)) checkStubs(project, script.path, tree)
-  }
-  return seen
-}
-
-function checkStarter(project: Project, seen: Set<string>): void {
+/** Reports an app whose front page is still the template's. */
+function checkStarterPage(project: Project, loaded: Set<string>): void {
   const { kind, files, untouched } = project.job
-  const front = {
-    plain: 'index.html',
-    vite: 'src/App.tsx',
-    next: 'src/app/page.tsx',
-    imported: '',
-  }[kind]
-  if (
-    untouched.includes(front) &&
-    (kind === 'plain' ? untouched.includes('script.js') : seen.has(front))
-  ) {
-    const message = "The front page is still the template's, which says “Nothing here yet”."
-    // An app that was written where nothing loads it has not been built at all.
-    const astray = files.find(
-      (file) =>
-        !seen.has(file) &&
-        !untouched.includes(file) &&
-        (kind === 'plain' ? file.endsWith('/index.html') : /\.[jt]sx$/.test(file)),
-    )
-    const cause = astray && `Nothing loads ${astray}. The app starts at ${front}.`
-    project.report({
-      severity: astray ? 'error' : 'warning',
-      code: 'starter_page',
-      message,
-      path: front,
-      cause,
-    })
-  }
+  const frontPage = FRONT_PAGES[kind]
+  if (!frontPage || !untouched.includes(frontPage)) return
+
+  const isShown = kind === 'plain' ? untouched.includes('script.js') : loaded.has(frontPage)
+  if (!isShown) return
+
+  // An app that was written where nothing loads it has not been built at all, which is an error.
+  const pageFile = kind === 'plain' ? /\/index\.html$/ : /\.[jt]sx$/
+  const unusedPage = files.find(
+    (file) => pageFile.test(file) && !loaded.has(file) && !untouched.includes(file),
+  )
+  project.report({
+    severity: unusedPage ? 'error' : 'warning',
+    code: 'starter_page',
+    message: "The front page is still the template's, which says “Nothing here yet”.",
+    path: frontPage,
+    cause: unusedPage && `Nothing loads ${unusedPage}. The app starts at ${frontPage}.`,
+  })
 }

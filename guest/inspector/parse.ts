@@ -1,106 +1,107 @@
-// From source text to a syntax tree, and a walk over one.
+// Parses scripts into syntax trees, and keeps those trees for the next inspection.
 import { parse, type ParseError, type ParserPlugin } from '@babel/parser'
-import type { File, Node } from '@babel/types'
+import type { File } from '@babel/types'
 import type { Finding } from '../generated/finding'
 import type { Project, Script } from './project'
 
-export const SCRIPT = /\.[cm]?[jt]sx?$/
-export const TYPESCRIPT = /\.[cm]?tsx?$/
-/** A longer file is a library or data, which the build and the browser still check. */
-const LONGEST = 1 << 20
-/** Of the faults that the parser can read past, those that no bundler forgives. The build judges the others. */
-const FATAL = /^(MissingSemicolon|UnexpectedToken|Unterminated|MissingClosingTag|UnwrappedAdjacent)/
+export const SCRIPT_FILE = /\.[cm]?[jt]sx?$/
+export const TYPESCRIPT_FILE = /\.[cm]?tsx?$/
 
-interface Parsed {
+/** A longer file is a library or data, and is left to the build and the browser check. */
+const MAX_SOURCE_CHARS = 1 << 20
+
+/** The errors that Babel can read past, but no bundler forgives. The build judges the others. */
+const FATAL_ERROR =
+  /^(MissingSemicolon|UnexpectedToken|Unterminated|MissingClosingTag|UnwrappedAdjacent)/
+
+/** A tree or a problem. A file that is too long has neither. */
+interface ParseResult {
   tree?: File
-  fault?: Finding
+  problem?: Finding
 }
 
-type Trees = Map<string, Parsed & { code: string }>
+type ParseCache = Map<string, ParseResult & { code: string }>
 
-/** Of this inspection, and of the one before. */
-let [parsed, earlier]: [Trees, Trees] = [new Map(), new Map()]
+/** What this inspection has parsed, and what the one before it did. */
+let currentCache: ParseCache = new Map()
+let previousCache: ParseCache = new Map()
 
+/** Starts a new inspection, and drops the trees that the last one did not use. */
 export function forgetUnusedTrees(): void {
-  ;[parsed, earlier] = [new Map(), parsed]
+  previousCache = currentCache
+  currentCache = new Map()
 }
 
-export function parseFile(project: Project, script: Script): Parsed {
-  const key = `${project.job.kind} ${script.type} ${script.path} ${script.inline?.line} ${script.inline?.code}`
-  let result = parsed.get(key)
-  if (!result) {
-    const [code, old] = [script.inline?.code ?? project.read(script.path), earlier.get(key)]
-    result = old?.code === code ? old : { code, ...parseAnew(project, script, code) }
-    parsed.set(key, result)
-  }
+/** Parses a script, unless the same code was parsed in this inspection or the one before. */
+export function parseFile(project: Project, script: Script): ParseResult {
+  const { type, path, inline } = script
+  const key = `${project.job.kind} ${type} ${path} ${inline?.line} ${inline?.code}`
+  const cached = currentCache.get(key)
+  if (cached) return cached
+
+  const code = inline?.code ?? project.read(path)
+  const previous = previousCache.get(key)
+  const result = previous?.code === code ? previous : { code, ...parseCode(project, script, code) }
+  currentCache.set(key, result)
   return result
 }
 
-function parseAnew(project: Project, { path, type, inline }: Script, code: string): Parsed {
-  if (code.length > LONGEST) return {}
-  const bundled = project.job.kind !== 'plain' && type !== 'script'
-  const plugins: ParserPlugin[] = bundled ? ['decorators-legacy', 'deprecatedImportAssert'] : []
-  if (TYPESCRIPT.test(path)) plugins.push(['typescript', { dts: path.endsWith('.d.ts') }])
-  if (path.endsWith('x') || (bundled && !TYPESCRIPT.test(path))) plugins.push('jsx')
+function parseCode(project: Project, { path, type, inline }: Script, code: string): ParseResult {
+  if (code.length > MAX_SOURCE_CHARS) return {}
+
+  const isBundled = project.job.kind !== 'plain' && type !== 'script'
   try {
-    const options = {
+    const tree = parse(code, {
       sourceType: type,
-      plugins,
-      errorRecovery: bundled,
+      plugins: parserPlugins(path, isBundled),
+      errorRecovery: isBundled,
       startLine: inline?.line,
       startIndex: 0,
-    }
-    const tree = parse(code, {
-      ...options,
       startColumn: 0,
       attachComment: false,
       createImportExpressions: true,
     })
-    const fatal = tree.errors?.find((error) => FATAL.test(error.reasonCode))
-    return fatal ? { fault: syntaxError(path, fatal) } : { tree }
+    const fatal = tree.errors?.find((error) => FATAL_ERROR.test(error.reasonCode))
+    return fatal ? { problem: syntaxError(path, fatal) } : { tree }
   } catch (error) {
-    if (error instanceof SyntaxError) return { fault: syntaxError(path, error as ParseError) }
-    return {
-      fault: {
-        severity: 'warning',
-        code: 'could_not_check',
-        message: 'It is nested too deeply to be read.',
-        path,
-      },
-    }
+    if (error instanceof SyntaxError) return { problem: syntaxError(path, error as ParseError) }
+
+    // The parser's stack has overflowed.
+    const message = 'It is nested too deeply to be read.'
+    return { problem: { severity: 'warning', code: 'could_not_check', message, path } }
   }
 }
 
+/** Returns the syntax extensions of a file. A bundler takes more than a browser does. */
+function parserPlugins(path: string, isBundled: boolean): ParserPlugin[] {
+  const isTypeScript = TYPESCRIPT_FILE.test(path)
+  const plugins: ParserPlugin[] = []
+  if (isBundled) plugins.push('decorators-legacy', 'deprecatedImportAssert')
+  if (isTypeScript) plugins.push(['typescript', { dts: path.endsWith('.d.ts') }])
+  if (path.endsWith('x') || (isBundled && !isTypeScript)) plugins.push('jsx')
+  return plugins
+}
+
 function syntaxError(path: string, { message, loc, reasonCode }: ParseError): Finding {
-  const cause =
-    reasonCode === 'ImportOutsideModule'
-      ? 'The page loads this script without type="module".'
-      : /^(Unterminated|MissingClosing)/.test(reasonCode)
-        ? 'Something that opens on this line, or before it, is never closed.'
-        : 'There is a stray or missing character on this line or just before it, such as a bracket, a quote or a comma.'
   return {
     severity: 'error',
     code: 'syntax_error',
     message: message.replace(/ \(\d+:\d+\)$/, ''),
     path,
     line: loc.line,
-    cause,
+    cause: likelyCause(reasonCode),
   }
 }
 
-/** Visits in source order, without recursion. What `visit` returns is handed to the node's children; null skips them. */
-export function walk<T>(root: Node, first: T, visit: (node: Node, inherited: T) => T | null): void {
-  const stack: [Node, T][] = [[root, first]]
-  for (let next = stack.pop(); next; next = stack.pop()) {
-    const passed = visit(...next)
-    if (passed === null) continue
-    for (const child of Object.values(next[0]).flat().reverse() as (Node | null | undefined)[]) {
-      if (typeof child?.type === 'string') stack.push([child, passed])
-    }
+function likelyCause(reasonCode: string): string {
+  if (reasonCode === 'ImportOutsideModule') {
+    return 'The page loads this script without type="module".'
   }
-}
-
-export function nameOf(node: Node | null | undefined): string | undefined {
-  if (node?.type === 'Identifier' || node?.type === 'JSXIdentifier') return node.name
-  return node?.type === 'StringLiteral' ? node.value : undefined
+  if (/^(Unterminated|MissingClosing)/.test(reasonCode)) {
+    return 'Something that opens on this line, or before it, is never closed.'
+  }
+  return (
+    'There is a stray or missing character on this line or just before it, ' +
+    'such as a bracket, a quote or a comma.'
+  )
 }

@@ -3,28 +3,34 @@ import fs from 'node:fs'
 import type { Finding } from '../generated/finding'
 import type { InspectorAnswer, InspectorJob, UndeclaredPackage } from '../generated/inspector'
 
+/** A script or a stylesheet to check. */
 export interface Script {
   path: string
+  /** How to parse it. An `unambiguous` one is a module if it imports or exports anything. */
   type: 'module' | 'script' | 'unambiguous'
-  /** For a script that stands in a page. */
+  /** The code and the first line of a script that is written in the page at `path`. */
   inline?: { code: string; line: number }
 }
 
-interface Splice {
+/** Replaces the characters of a file from `start` up to `end`. */
+interface TextEdit {
   start: number
   end: number
   text: string
 }
 
+/** Gives the checks a project's files, and collects what they find. */
 export class Project {
   readonly routes: string[] = []
-  readonly undeclared: UndeclaredPackage[] = []
-  /** A page may give bare names a meaning of its own. */
+  /** Whether a page has an import map, which gives bare names a meaning of its own. */
   hasImportMap = false
+  /** Whether the app keeps its route after the `#` of the address. */
   routesByHash = false
-  private readonly findings: Finding[] = []
-  private readonly splices = new Map<string, Splice[]>()
+
   private readonly paths: Set<string>
+  private readonly findings: Finding[] = []
+  private readonly undeclared: UndeclaredPackage[] = []
+  private readonly edits = new Map<string, TextEdit[]>()
 
   constructor(readonly job: InspectorJob) {
     this.paths = new Set(job.files)
@@ -42,30 +48,41 @@ export class Project {
     this.findings.push(finding)
   }
 
-  /** Makes the change where that is allowed. Elsewhere the finding stands, with its severity. */
-  mend(finding: Finding & { path: string }, splice: Splice, repair: string): void {
-    if (!this.job.fixable.includes(finding.path)) return this.report(finding)
-    this.splices.set(finding.path, [...(this.splices.get(finding.path) ?? []), splice])
+  /** Records the use of a package that is not in package.json, unless an earlier use is known. */
+  reportUndeclared(use: UndeclaredPackage): void {
+    if (!this.undeclared.some(({ name }) => name === use.name)) this.undeclared.push(use)
+  }
+
+  /** Fixes a finding with an edit, if its file may be changed. Otherwise reports it as it is. */
+  fix(finding: Finding & { path: string }, edit: TextEdit, repair: string): void {
+    if (!this.job.fixable.includes(finding.path)) {
+      this.report(finding)
+      return
+    }
+
+    const earlier = this.edits.get(finding.path) ?? []
+    this.edits.set(finding.path, [...earlier, edit])
     this.report({ ...finding, severity: 'info', cause: undefined, repair })
   }
 
-  inspection(): InspectorAnswer {
-    const fixed = [...this.splices].map(([path, splices]) => {
-      const lastFirst = splices.sort((a, b) => b.start - a.start)
-      return [
-        path,
-        lastFirst.reduce(
-          (all, { start, end, text }) => all.slice(0, start) + text + all.slice(end),
-          this.read(path),
-        ),
-      ]
-    })
-    const { findings, undeclared, routes } = this
+  /** Returns everything that was found, with the new text of each file that was fixed. */
+  answer(): InspectorAnswer {
+    const fixed = [...this.edits].map(([path, edits]) => [path, applyEdits(this.read(path), edits)])
+    const routes = [...new Set(this.routes)]
     return {
-      findings,
+      findings: this.findings,
       fixed: Object.fromEntries(fixed),
-      undeclared,
-      routes: [...new Set(routes)].map((route) => (this.routesByHash ? `/#${route}` : route)),
+      undeclared: this.undeclared,
+      routes: this.routesByHash ? routes.map((route) => `/#${route}`) : routes,
     }
   }
+}
+
+/** Applies the last edit first, so that the offsets of the others stay true. */
+function applyEdits(original: string, edits: TextEdit[]): string {
+  let result = original
+  for (const { start, end, text } of edits.toSorted((a, b) => b.start - a.start)) {
+    result = result.slice(0, start) + text + result.slice(end)
+  }
+  return result
 }

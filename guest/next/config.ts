@@ -1,22 +1,22 @@
-// Stands in for a project's Next.js configuration, and lays over it what a static site on this server needs.
+// Takes the place of a project's Next.js configuration, and adds what a static site here needs.
 
-type Settings = Record<string, unknown> & { images?: object; typescript?: object }
+type NextConfig = Record<string, unknown> & { images?: object; typescript?: object }
 
-/** The server writes its import above. */
-declare const own: Settings | ((...args: unknown[]) => Settings | Promise<Settings>)
+/** The project's own configuration. The server writes the import of it above this file's text. */
+declare const own: NextConfig | ((...args: unknown[]) => NextConfig | Promise<NextConfig>)
 
-export default async function configure(...args: unknown[]): Promise<Settings> {
-  const given = await (typeof own === 'function' ? own(...args) : own)
+export default async function configure(...args: unknown[]): Promise<NextConfig> {
+  const projectConfig = await (typeof own === 'function' ? own(...args) : own)
   return {
-    ...given,
+    ...projectConfig,
     output: 'export',
     distDir: '.next',
     basePath: process.env.BASE_PATH,
     assetPrefix: process.env.BASE_PATH,
-    images: { ...given.images, unoptimized: true },
+    images: { ...projectConfig.images, unoptimized: true },
     // Types are checked apart from the build.
-    typescript: { ...given.typescript, ignoreBuildErrors: true },
-    // For the browser check, which names the line that threw. They are not served.
+    typescript: { ...projectConfig.typescript, ignoreBuildErrors: true },
+    // The browser check uses the maps to name the line that threw. They are not served.
     productionBrowserSourceMaps: true,
   }
 }

@@ -12,7 +12,7 @@ use crate::protocol::projects::ProjectPath;
 use crate::protocol::runs::{Problem, Severity};
 use crate::protocol::text::{sentence, title};
 use crate::sandbox::Program;
-use crate::toolchain::packages::dependencies;
+use crate::toolchain::packages::manifest;
 use crate::toolchain::templates::{Framework, Template, data_client};
 use crate::toolchain::workspace::Role;
 use crate::toolchain::{BuildError, Target, Toolchain};
@@ -114,7 +114,8 @@ impl Toolchain {
         }
 
         if template.has_packages() && !template.imported {
-            job.packages = dependencies::names(&self.manifest(tree).await?);
+            let declared = manifest::dependencies(&self.manifest(tree).await?);
+            job.packages = declared.into_iter().map(|package| package.name).collect();
         }
 
         Ok(job)

@@ -6,7 +6,7 @@ use crate::files::Tree;
 use crate::protocol::runs::{Problem, Severity};
 use crate::protocol::text::shorten;
 use crate::sandbox::{Program, SandboxError};
-use crate::toolchain::packages::dependencies;
+use crate::toolchain::packages::manifest;
 use crate::toolchain::workspace::Role;
 use crate::toolchain::workspace::command::TSC;
 use crate::toolchain::workspace::transfer::PROJECT;
@@ -82,8 +82,10 @@ impl Toolchain {
     }
 
     async fn has_typescript(&self, tree: &Tree) -> Result<bool, BuildError> {
-        let packages = dependencies::names(&self.manifest(tree).await?);
-        Ok(packages.iter().any(|name| name == "typescript"))
+        Ok(manifest::declares(
+            &self.manifest(tree).await?,
+            "typescript",
+        ))
     }
 
     /// Asks the checker that a warm project keeps running. Returns `None` if `tsc` must be run.

@@ -1,271 +1,138 @@
-//! Changes to package.json. The app's packages are taken once the registry confirms them; the toolchain stays.
+//! Changes a project's dependencies.
+//!
+//! A package is added only once the registry confirms it, and the packages of the template's
+//! toolchain keep their versions.
 
 use futures_util::{StreamExt, stream};
 use serde_json::{Map, Value};
 
-use super::registry;
+use super::manifest::{self, Dependency, Manifest, PACKAGE_JSON, SECTIONS, declares, section_of};
+use super::registry::ResolvedRange;
 use crate::files::Tree;
-use crate::limits;
 use crate::protocol::projects::ProjectPath;
 use crate::protocol::runs::{Problem, Severity};
 use crate::toolchain::{BuildError, Template, Toolchain};
 
-pub const PACKAGE_JSON: &str = "package.json";
-pub(crate) const SECTIONS: [&str; 2] = ["dependencies", "devDependencies"];
-/// The fields that an agent may set, beside packages. Others, such as scripts, are the toolchain's or a person's.
-const DESCRIPTIVE: [&str; 3] = ["name", "version", "description"];
+/// The fields that an agent may set, apart from packages. Others, such as `scripts`, belong to the
+/// toolchain or to a person.
+const DESCRIPTIVE_FIELDS: [&str; 3] = ["name", "version", "description"];
+const PARALLEL_LOOKUPS: usize = 8;
 
-type Manifest = Map<String, Value>;
-
-/// Who wrote a package.json.
+/// Who wrote a `package.json`.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Author {
+    /// Only packages and descriptive fields are taken from an agent.
     Agent,
-    /// Everything that a person wrote is kept, but for packages, which are judged as an agent's are.
+    /// Everything that a person wrote is kept, but packages are checked as an agent's are.
     Person,
 }
 
-struct Wish {
-    section: &'static str,
-    name: String,
-    range: String,
-}
-
 impl Toolchain {
-    /// Adds packages given as `name` or `name@range`. One that is left out is a problem of severity error.
+    /// Adds packages that are given as `name` or `name@range`. Each one that is refused is returned
+    /// as a problem of severity error.
     pub async fn add_packages(
         &self,
         template: &Template,
         tree: &mut Tree,
         specs: &[String],
     ) -> Result<Vec<Problem>, BuildError> {
-        let wishes = specs.iter().map(|spec| {
-            let (name, range) = split(spec);
-            Wish {
+        let manifest = self.manifest(tree).await?;
+        // Adding rewrites package.json, and a bare install is allowed even if that file is locked.
+        if specs.is_empty() {
+            return Ok(Vec::new());
+        }
+
+        let requested = specs.iter().map(|spec| {
+            let (name, range) = manifest::split_spec(spec);
+            Dependency {
                 section: SECTIONS[0],
                 name: name.to_owned(),
                 range: range.to_owned(),
             }
         });
-
-        let manifest = self.manifest(tree).await?;
-        // Granting writes package.json anew, and a bare install is allowed also where that file is locked.
-        if specs.is_empty() {
-            return Ok(Vec::new());
-        }
-
-        self.grant(template, tree, manifest, wishes.collect()).await
+        self.add_dependencies(template, tree, manifest, requested.collect())
+            .await
     }
 
-    /// Merges a package.json that an agent or a person wrote. A package added since `start` is never dropped:
-    /// the file that imports it may be still to come.
+    /// Merges a proposed `package.json` into `tree`, and returns a problem for each way in which the
+    /// result differs from it. `start` is the tree as it was when the run began.
     pub async fn merge_package_json(
         &self,
         template: &Template,
         start: &Tree,
         tree: &mut Tree,
-        proposed: &[u8],
+        proposed_bytes: &[u8],
         author: Author,
     ) -> Result<Vec<Problem>, BuildError> {
-        let bytes = proposed;
-        let proposed = parse(proposed)?;
-
+        let proposed = manifest::parse(proposed_bytes)?;
         if template.imported {
-            // The toolchain is the project's own. The install judges its packages.
-            self.files
-                .write(
-                    tree,
-                    ProjectPath::known(PACKAGE_JSON),
-                    bytes.to_vec().into(),
-                )
+            // The toolchain is the project's own, and the install checks its packages.
+            self.write_package_json(tree, proposed_bytes.to_vec())
                 .await?;
             return Ok(Vec::new());
         }
 
-        let mut manifest = self.manifest(tree).await?;
-        if author == Author::Person {
-            let current = std::mem::replace(&mut manifest, proposed.clone());
-            for section in SECTIONS {
-                match current.get(section) {
-                    Some(packages) => manifest.insert(section.to_owned(), packages.clone()),
-                    None => manifest.shift_remove(section),
-                };
-            }
-        }
-
-        for field in DESCRIPTIVE {
-            manifest.extend(
-                proposed
-                    .get(field)
-                    .filter(|value| value.is_string())
-                    .map(|value| (field.to_owned(), value.clone())),
-            );
-        }
-
-        let original = parse(template.file(PACKAGE_JSON).unwrap_or_default())?;
-        let earlier = self.manifest(start).await?;
-        let mut kept = Vec::new();
-
-        for Wish { section, name, .. } in declared(&manifest) {
-            if section_of(&proposed, &name).is_some() || section_of(&original, &name).is_some() {
-                continue;
-            }
-            if section_of(&earlier, &name).is_none() || self.is_imported(tree, &name).await? {
-                kept.push(name);
-            } else if let Some(Value::Object(packages)) = manifest.get_mut(section) {
-                packages.shift_remove(&name);
-            }
-        }
-
-        let mut problems = self
-            .grant(template, tree, manifest, declared(&proposed))
+        let mut merged = merge_fields(self.manifest(tree).await?, &proposed, author);
+        let kept = self
+            .remove_dropped(template, start, tree, &mut merged, &proposed)
             .await?;
+        let mut problems = self
+            .add_dependencies(template, tree, merged, manifest::dependencies(&proposed))
+            .await?;
+
         if author == Author::Person && self.manifest(tree).await? == proposed {
             // Nothing had to be changed, so the file keeps its layout too.
-            self.files
-                .write(
-                    tree,
-                    ProjectPath::known(PACKAGE_JSON),
-                    bytes.to_vec().into(),
-                )
+            self.write_package_json(tree, proposed_bytes.to_vec())
                 .await?;
         }
 
         if !kept.is_empty() {
-            let problem = Problem::new(
-                Severity::Info,
-                "package_kept",
-                format!("It dropped {}, which the app uses.", kept.join(", ")),
-            );
-            problems.push(problem.at(PACKAGE_JSON).repaired("They were kept."));
+            problems.push(packages_kept(&kept));
         }
-
         Ok(problems)
     }
 
-    pub(crate) async fn manifest(&self, tree: &Tree) -> Result<Manifest, BuildError> {
-        parse(
-            &self
-                .files
-                .read(tree, PACKAGE_JSON)
-                .await?
-                .unwrap_or_default(),
-        )
-    }
-
-    async fn grant(
+    /// Removes from `merged` the packages that `proposed` drops, apart from the template's own.
+    /// Returns the names of those that stay because the app needs them.
+    async fn remove_dropped(
         &self,
         template: &Template,
-        tree: &mut Tree,
-        mut manifest: Manifest,
-        mut wishes: Vec<Wish>,
-    ) -> Result<Vec<Problem>, BuildError> {
-        wishes.retain(|wish| {
-            section_of(&manifest, &wish.name).is_none_or(|section| {
-                !wish.range.is_empty() && manifest[section][&wish.name] != wish.range
-            })
-        });
+        start: &Tree,
+        tree: &Tree,
+        merged: &mut Manifest,
+        proposed: &Manifest,
+    ) -> Result<Vec<String>, BuildError> {
+        let in_template = manifest::parse(template.file(PACKAGE_JSON).unwrap_or_default())?;
+        let at_start = self.manifest(start).await?;
 
-        let (toolchain, wishes): (Vec<_>, Vec<_>) = wishes
-            .into_iter()
-            .partition(|wish| template.toolchain.contains(&wish.name.as_str()));
-        let new = wishes
-            .iter()
-            .filter(|wish| section_of(&manifest, &wish.name).is_none())
-            .count();
-        if declared(&manifest).len() + new > limits::DEPENDENCIES {
-            return Err(too_many());
-        }
-
-        let mut problems = Vec::new();
-        if !toolchain.is_empty() {
-            let names: Vec<_> = toolchain.into_iter().map(|wish| wish.name).collect();
-            let problem = Problem::new(
-                Severity::Info,
-                "toolchain_kept",
-                format!("The template sets the versions of {}.", names.join(", ")),
-            );
-            problems.push(problem.at(PACKAGE_JSON).repaired("Its toolchain was kept."));
-        }
-
-        let look_up = async |wish: Wish| {
-            let resolved = async {
-                self.registry()
-                    .await?
-                    .resolve(&wish.name, &wish.range)
-                    .await
-            }
-            .await;
-            (wish, resolved)
-        };
-
-        for (
-            Wish {
-                section,
-                name,
-                range,
-            },
-            resolved,
-        ) in stream::iter(wishes)
-            .map(look_up)
-            .buffered(8)
-            .collect::<Vec<_>>()
-            .await
-        {
-            let resolved = match resolved {
-                Err(BuildError::Project(why)) => {
-                    problems.push(
-                        Problem::new(Severity::Error, "package_refused", format!("{why}."))
-                            .at(PACKAGE_JSON),
-                    );
-                    continue;
-                }
-                other => other?,
-            };
-
-            if resolved.substitute {
-                let problem = Problem::new(
-                    Severity::Warning,
-                    "version_replaced",
-                    format!("{name} has no version {range}."),
-                );
-                problems.push(
-                    problem
-                        .at(PACKAGE_JSON)
-                        .repaired(format!("The nearest, {}, was taken.", resolved.range)),
-                );
+        let mut kept = Vec::new();
+        for Dependency { section, name, .. } in manifest::dependencies(merged) {
+            if declares(proposed, &name) || declares(&in_template, &name) {
+                continue;
             }
 
-            let section = section_of(&manifest, &name).unwrap_or(section);
-            if let Value::Object(packages) = manifest.entry(section).or_insert(Map::new().into()) {
-                packages.insert(name, resolved.range.into());
-                packages.sort_keys();
+            // The file that imports a package which this run added may be still to come.
+            let is_new = !declares(&at_start, &name);
+            if is_new || self.may_import(tree, &name).await? {
+                kept.push(name);
+            } else if let Some(Value::Object(packages)) = merged.get_mut(section) {
+                packages.shift_remove(&name);
             }
         }
 
-        let text = format!("{:#}\n", Value::Object(manifest));
-        self.files
-            .write(tree, ProjectPath::known(PACKAGE_JSON), text.into())
-            .await?;
-        Ok(problems)
+        Ok(kept)
     }
 
-    /// Errs towards yes: any quoted mention of the name counts.
-    async fn is_imported(&self, tree: &Tree, name: &str) -> Result<bool, BuildError> {
-        let sources: Vec<_> = tree
-            .iter()
-            .map(|(path, _)| path)
-            .filter(|path| !matches!(path.extension(), "json" | "yaml"))
-            .collect();
-        for path in sources {
-            let text = self
-                .files
-                .read_text(tree, path.as_str())
-                .await?
-                .unwrap_or_default();
-            if text
-                .match_indices(name)
-                .any(|(at, _)| text[..at].ends_with(['"', '\'']))
+    /// Returns whether any source file may import a package. Any quoted mention of it counts.
+    async fn may_import(&self, tree: &Tree, name: &str) -> Result<bool, BuildError> {
+        let quoted = [format!("\"{name}"), format!("'{name}")];
+
+        for (path, _) in tree.iter() {
+            if matches!(path.extension(), "json" | "yaml") {
+                continue;
+            }
+            if let Some(text) = self.files.read_text(tree, path.as_str()).await?
+                && quoted.iter().any(|mention| text.contains(mention))
             {
                 return Ok(true);
             }
@@ -273,74 +140,140 @@ impl Toolchain {
 
         Ok(false)
     }
-}
 
-pub(crate) fn parse(bytes: &[u8]) -> Result<Manifest, BuildError> {
-    serde_json::from_str(&encoding_rs::UTF_8.decode(bytes).0).map_err(|error| {
-        BuildError::Project(format!("package.json is not a valid JSON object: {error}"))
-    })
-}
-
-fn declared(manifest: &Manifest) -> Vec<Wish> {
-    let packages = |section| {
-        manifest
-            .get(section)
-            .and_then(Value::as_object)
+    /// Adds to `manifest` the requested packages that the registry confirms, and writes it to `tree`.
+    async fn add_dependencies(
+        &self,
+        template: &Template,
+        tree: &mut Tree,
+        mut manifest: Manifest,
+        mut requested: Vec<Dependency>,
+    ) -> Result<Vec<Problem>, BuildError> {
+        requested.retain(|dependency| changes(&manifest, dependency));
+        let (pinned, requested): (Vec<_>, Vec<_>) = requested
             .into_iter()
-            .flatten()
-            .map(move |entry| (section, entry))
-    };
+            .partition(|dependency| template.pins(&dependency.name));
 
-    let wish = |(section, (name, range)): (_, (&String, &Value))| Wish {
-        section,
-        name: name.clone(),
-        range: range.as_str().unwrap_or_default().to_owned(),
-    };
-    SECTIONS.into_iter().flat_map(packages).map(wish).collect()
-}
+        let added = requested
+            .iter()
+            .filter(|dependency| !declares(&manifest, &dependency.name))
+            .count();
+        manifest::check_count(manifest::dependencies(&manifest).len() + added)?;
 
-fn section_of(manifest: &Manifest, name: &str) -> Option<&'static str> {
-    SECTIONS.into_iter().find(|section| {
-        manifest
-            .get(*section)
-            .is_some_and(|packages| packages.get(name).is_some())
-    })
-}
+        let mut problems = Vec::new();
+        if !pinned.is_empty() {
+            problems.push(toolchain_kept(&pinned));
+        }
 
-/// A manifest may have come from outside, and so past [`Toolchain::grant`].
-pub(crate) fn vet(manifest: &Manifest) -> Result<(), BuildError> {
-    let wishes = declared(manifest);
-    if wishes.len() > limits::DEPENDENCIES {
-        return Err(too_many());
+        for (dependency, result) in self.resolve_all(requested).await {
+            match result {
+                Ok(resolved) => {
+                    if resolved.is_substitute {
+                        problems.push(version_replaced(&dependency, &resolved.range));
+                    }
+                    set_range(&mut manifest, dependency, resolved.range);
+                }
+                Err(BuildError::Project(reason)) => problems.push(package_refused(&reason)),
+                Err(error) => return Err(error),
+            }
+        }
+
+        let text = format!("{:#}\n", Value::Object(manifest));
+        self.write_package_json(tree, text.into_bytes()).await?;
+        Ok(problems)
     }
 
-    wishes.iter().try_for_each(
-        |Wish { name, range, .. }| match range.strip_prefix("npm:") {
-            Some(alias) => {
-                let (other, range) = split(alias);
-                registry::check_form(name, "").and(registry::check_form(other, range))
+    /// Looks packages up in the registry, several at a time. The results are in the same order.
+    async fn resolve_all(
+        &self,
+        dependencies: Vec<Dependency>,
+    ) -> Vec<(Dependency, Result<ResolvedRange, BuildError>)> {
+        let resolve = async |dependency: Dependency| {
+            let result = match self.registry().await {
+                Ok(registry) => registry.resolve(&dependency.name, &dependency.range).await,
+                Err(error) => Err(error),
+            };
+            (dependency, result)
+        };
+
+        stream::iter(dependencies)
+            .map(resolve)
+            .buffered(PARALLEL_LOOKUPS)
+            .collect()
+            .await
+    }
+
+    async fn write_package_json(&self, tree: &mut Tree, bytes: Vec<u8>) -> Result<(), BuildError> {
+        let path = ProjectPath::known(PACKAGE_JSON);
+        self.files.write(tree, path, bytes.into()).await?;
+        Ok(())
+    }
+}
+
+/// Returns a manifest with the packages of `current`, and those other fields of `proposed` that its
+/// author may set.
+fn merge_fields(mut current: Manifest, proposed: &Manifest, author: Author) -> Manifest {
+    match author {
+        Author::Agent => {
+            for field in DESCRIPTIVE_FIELDS {
+                if let Some(value @ Value::String(_)) = proposed.get(field) {
+                    current.insert(field.to_owned(), value.clone());
+                }
             }
-            None => registry::check_form(name, range),
-        },
-    )
+            current
+        }
+        Author::Person => {
+            let mut merged = proposed.clone();
+            for section in SECTIONS {
+                match current.shift_remove(section) {
+                    Some(packages) => merged.insert(section.to_owned(), packages),
+                    None => merged.shift_remove(section),
+                };
+            }
+            merged
+        }
+    }
 }
 
-/// `name` or `name@range`.
-fn split(spec: &str) -> (&str, &str) {
-    let at = spec.match_indices('@').map(|(at, _)| at).find(|&at| at > 0);
-    at.map_or((spec, ""), |at| (&spec[..at], &spec[at + 1..]))
+/// Returns whether a request asks for a new package, or for another range of a declared one.
+fn changes(manifest: &Manifest, requested: &Dependency) -> bool {
+    let Some(section) = section_of(manifest, &requested.name) else {
+        return true;
+    };
+    !requested.range.is_empty() && manifest[section][&requested.name] != requested.range
 }
 
-fn too_many() -> BuildError {
-    BuildError::Project(format!(
-        "a project may depend on {} packages at most",
-        limits::DEPENDENCIES
-    ))
+/// Declares a package with a range. One that is already declared stays in its section.
+fn set_range(manifest: &mut Manifest, dependency: Dependency, range: String) {
+    let section = section_of(manifest, &dependency.name).unwrap_or(dependency.section);
+    if let Value::Object(packages) = manifest.entry(section).or_insert(Map::new().into()) {
+        packages.insert(dependency.name, range.into());
+        packages.sort_keys();
+    }
 }
 
-pub(crate) fn names(manifest: &Manifest) -> Vec<String> {
-    declared(manifest)
-        .into_iter()
-        .map(|wish| wish.name)
-        .collect()
+fn packages_kept(names: &[String]) -> Problem {
+    let message = format!("It dropped {}, which the app uses.", names.join(", "));
+    Problem::new(Severity::Info, "package_kept", message)
+        .at(PACKAGE_JSON)
+        .repaired("They were kept.")
+}
+
+fn toolchain_kept(pinned: &[Dependency]) -> Problem {
+    let names: Vec<_> = pinned.iter().map(|package| package.name.as_str()).collect();
+    let message = format!("The template sets the versions of {}.", names.join(", "));
+    Problem::new(Severity::Info, "toolchain_kept", message)
+        .at(PACKAGE_JSON)
+        .repaired("Its toolchain was kept.")
+}
+
+fn version_replaced(requested: &Dependency, nearest: &str) -> Problem {
+    let message = format!("{} has no version {}.", requested.name, requested.range);
+    Problem::new(Severity::Warning, "version_replaced", message)
+        .at(PACKAGE_JSON)
+        .repaired(format!("The nearest, {nearest}, was taken."))
+}
+
+fn package_refused(reason: &str) -> Problem {
+    Problem::new(Severity::Error, "package_refused", format!("{reason}.")).at(PACKAGE_JSON)
 }

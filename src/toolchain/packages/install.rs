@@ -1,15 +1,18 @@
-//! Installs: one immutable node_modules for each lock file, made in a sandbox that sees no project file.
+//! Installs a project's packages into the cache.
+//!
+//! Each lock file gets one `node_modules`, which never changes. It is made in a sandbox that sees
+//! none of the project's files.
 
+use std::fs::{self, File};
 use std::io;
 use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
 use bytes::Bytes;
-use serde_json::{Value, json};
 
-use super::dependencies::{self, SECTIONS};
-use super::lockfile::{self, LOCK_FILES};
-use super::{pnpm, registry_proxy};
+use super::install_input::InstallInput;
+use super::lockfile::{self, PNPM_LOCK};
+use super::{PACKAGE_JSON, pnpm, registry_proxy};
 use crate::files::Tree;
 use crate::protocol::ids::Digest;
 use crate::protocol::projects::ProjectPath;
@@ -18,35 +21,12 @@ use crate::toolchain::cache::socket::HostSocket;
 use crate::toolchain::cache::{
     BIN, SOCKETS, TREES, WORK, create_shared_dir, create_temp_dir, temp,
 };
-use crate::toolchain::{BuildError, Output, PACKAGE_JSON, Template, Toolchain};
+use crate::toolchain::{BuildError, Output, Template, Toolchain};
 use crate::{config, limits};
 
-const LOCK_FILE: &str = "pnpm-lock.yaml";
-
-/// A flat node_modules is what apps written for npm expect. Retries are ours, and a release that our own
-/// look-up found must not be held back for its age.
-const INSTALL: &str = "install --ignore-scripts --no-frozen-lockfile --trust-lockfile --no-runtime --node-linker hoisted";
-const FLAGS: &str = "--ignore-pnpmfile --ignore-workspace --store-dir /work/store --reporter append-only \
-    --config.update-notifier=false --config.minimum-release-age=0 --config.block-exotic-subdeps=true --config.fetch-retries=0";
-
-/// pnpm's codes for faults that another try would not mend.
-const LASTING: [&str; 5] = [
-    "NO_MATCHING_VERSION",
-    "NO_VERSIONS",
-    "FETCH_403",
-    "FETCH_404",
-    "EXOTIC_SUBDEP",
-];
-
-/// All that an install sees of a project.
-struct Order {
-    manifest: String,
-    lock: Bytes,
-    /// Of an imported project, whose own lock file is only read for its versions, by this pattern.
-    pattern: Option<&'static str>,
-}
-
-/// Tools write here, so the project's sandbox lays scratch folders over them. Our own templates need only the first.
+/// The folders in `node_modules` that build tools write to. An install creates them, so that a
+/// project's sandbox can lay scratch folders over them. Our own templates need only the first.
+// RENAME TOOL_CACHE_FOLDERS
 pub(crate) const SCRATCH: [&str; 5] = [
     "/app/node_modules/.vite-temp",
     "/app/node_modules/.vite",
@@ -55,41 +35,54 @@ pub(crate) const SCRATCH: [&str; 5] = [
     "/app/node_modules/.astro",
 ];
 
+/// The pause after a first failed attempt. Each later one is longer by as much.
+const RETRY_DELAY: Duration = Duration::from_millis(500);
+
 impl Toolchain {
-    /// Sandboxes die with their server, and their files with them. Only an install's folders outlive a crash.
+    /// Starts deleting the temporary folders that a crash left in the cache. Nothing else outlives
+    /// a crash, since sandboxes die with their server, and their files with them.
     pub fn clear_orphans(&self) {
-        for parent in [WORK, SOCKETS]
-            .map(|name| self.cache.join(name))
-            .into_iter()
-            .filter(|parent| parent.exists())
-        {
+        for name in [WORK, SOCKETS] {
+            let parent = self.cache.join(name);
+            if !parent.exists() {
+                continue;
+            }
+
             tokio::task::spawn_blocking(move || {
-                temp::remove_orphans(&parent).unwrap_or_else(
-                    |error| tracing::warn!(%error, "could not clear an unfinished install"),
-                )
+                if let Err(error) = temp::remove_orphans(&parent) {
+                    tracing::warn!(%error, "could not clear an unfinished install");
+                }
             });
         }
     }
 
-    /// The project's node_modules, if the cache has it. Asking counts as a use, which keeps it from being evicted.
+    /// Returns the path of the project's `node_modules`, if the cache has it. Asking counts as a
+    /// use, which keeps it from being evicted.
+    // RENAME find_installed
     pub async fn installed(
         &self,
         template: &Template,
         tree: &Tree,
     ) -> Result<Option<PathBuf>, BuildError> {
-        match self.order(template, tree).await {
-            // The install says what is wrong with package.json.
-            Err(BuildError::Project(_)) => Ok(None),
-            order => {
-                let folder = self.folder_for(&order?);
-                let _ = std::fs::File::open(&folder)
-                    .and_then(|folder| folder.set_modified(SystemTime::now()));
-                Ok(Some(folder.join("node_modules")).filter(|folder| folder.is_dir()))
-            }
+        let input = match self.install_input(template, tree).await {
+            Ok(input) => input,
+            // It is for the install to say what is wrong with package.json.
+            Err(BuildError::Project(_)) => return Ok(None),
+            Err(error) => return Err(error),
+        };
+
+        let folder = self.install_folder(&input.cache_key());
+        if let Ok(handle) = File::open(&folder) {
+            // At worst it is evicted early.
+            let _ = handle.set_modified(SystemTime::now());
         }
+
+        let node_modules = folder.join("node_modules");
+        Ok(node_modules.is_dir().then_some(node_modules))
     }
 
-    /// Makes sure that the cache has the project's packages, and brings its lock file up to date unless it was imported.
+    /// Makes sure that the cache has the project's packages. Also updates the lock file in `tree`,
+    /// unless the project was imported.
     pub async fn install(
         &self,
         template: &Template,
@@ -100,244 +93,185 @@ impl Toolchain {
             return Ok(());
         }
 
-        let order = self.order(template, tree).await?;
-        let asked = self.folder_for(&order);
-        self.resolved.remove_if(&asked, |lock| {
-            !self.folder_made(&order, lock).join("node_modules").is_dir()
+        let input = self.install_input(template, tree).await?;
+        let requested = self.install_folder(&input.cache_key());
+        // An earlier result is of no use if its install has been evicted since.
+        self.resolved.remove_if(&requested, |lock_file| {
+            let folder = self.install_folder(&input.cache_key_after(lock_file));
+            !folder.join("node_modules").is_dir()
         });
 
-        // Whoever asks for the same meanwhile waits for this one, as a run does for what was started ahead of it.
-        let lock = self
+        // Whoever asks for the same install meanwhile waits for this one. That is how a run picks
+        // up an install that was started ahead of it.
+        let lock_file = self
             .resolved
-            .get_or_insert_async(&asked, self.install_anew(&order, output))
+            .get_or_insert_async(&requested, self.install_with_retries(&input, output))
             .await?;
-        if !template.imported {
-            self.files
-                .write(tree, ProjectPath::known(LOCK_FILE), lock)
-                .await?;
-        }
 
+        if !template.imported {
+            let path = ProjectPath::known(PNPM_LOCK);
+            self.files.write(tree, path, lock_file).await?;
+        }
         Ok(())
     }
 
-    async fn install_anew(&self, order: &Order, output: Output<'_>) -> Result<Bytes, BuildError> {
-        let _slot = self.slot().await;
-        let mut attempt = 1;
+    /// Returns the path of pnpm, which is downloaded first if the cache lacks it.
+    pub async fn package_manager(&self) -> Result<PathBuf, BuildError> {
+        let engine = self.engine().await?;
+        let folder = create_shared_dir(engine, &self.cache, BIN).map_err(cache_error)?;
+        let timeout = config::seconds(self.config.packages.install_seconds);
 
+        tokio::time::timeout(timeout, pnpm::ensure(&folder, self.registry().await?))
+            .await
+            .map_err(|_| BuildError::Install("pnpm could not be fetched in time".into()))?
+    }
+
+    /// Installs, tries again after a failure that may pass, and returns the new lock file.
+    async fn install_with_retries(
+        &self,
+        input: &InstallInput,
+        output: Output<'_>,
+    ) -> Result<Bytes, BuildError> {
+        let _slot = self.slot().await;
+
+        let mut attempt = 1;
         loop {
-            match self.try_install(order, output).await {
+            match self.install_once(input, output).await {
                 Err(BuildError::Install(cause)) if attempt < limits::INSTALL_ATTEMPTS => {
-                    output(&format!("Trying again: {cause}\n"))
+                    output(&format!("Trying again: {cause}\n"));
                 }
                 result => return result,
             }
 
-            tokio::time::sleep(Duration::from_millis(500) * attempt).await;
+            tokio::time::sleep(RETRY_DELAY * attempt).await;
             attempt += 1;
         }
     }
 
-    /// Gives the package manager's path, fetching it if need be.
-    pub async fn package_manager(&self) -> Result<PathBuf, BuildError> {
-        let folder =
-            create_shared_dir(self.engine().await?, &self.cache, BIN).map_err(cache_error)?;
-        let time = config::seconds(self.config.packages.install_seconds);
-        let slow = |_| BuildError::Install("pnpm could not be fetched in time".into());
-        tokio::time::timeout(time, pnpm::ensure(&folder, self.registry().await?))
-            .await
-            .map_err(slow)?
-    }
-
-    /// Gives the new lock file.
-    async fn try_install(&self, order: &Order, output: Output<'_>) -> Result<Bytes, BuildError> {
+    /// Installs into a temporary folder, moves that into the cache, and returns the new lock file.
+    async fn install_once(
+        &self,
+        input: &InstallInput,
+        output: Output<'_>,
+    ) -> Result<Bytes, BuildError> {
         let engine = self.engine().await?;
-        // The store and the new tree are in one mount, or pnpm could not link files between them.
         let work = create_shared_dir(engine, &self.cache, WORK).map_err(cache_error)?;
         let staging = create_temp_dir(engine, &work).map_err(cache_error)?;
         let socket = HostSocket::bind(engine, &self.cache).map_err(cache_error)?;
+
         let mounts = vec![
-            Mount::ReadOnly(self.package_manager().await?, "/opt/pnpm"),
+            Mount::ReadOnly(self.package_manager().await?, pnpm::PROGRAM),
             socket.mount("/run/registry"),
+            // pnpm's store and the new folder share a mount, or it could not link files between them.
             Mount::Writable(work, "/work"),
         ];
-        let mut sandbox = Sandbox::start(engine, &Spec::new(&self.config.sandbox, mounts))
-            .await
-            .map_err(sandbox_fault)?;
-        let inside = format!(
-            "/work/{}",
-            staging.path().file_name().unwrap_or_default().display()
-        );
-        let proxy = registry_proxy::router(self.registry().await?.clone());
-        let install = self.run_pnpm(&mut sandbox, &inside, order, output);
-        let lock = socket.serve_during(proxy, install).await?;
+        let spec = Spec::new(&self.config.sandbox, mounts);
+        let mut sandbox = Sandbox::start(engine, &spec).await.map_err(sandbox_error)?;
 
+        let staging_name = staging.path().file_name().unwrap_or_default();
+        let cwd = format!("/work/{}", staging_name.display());
+        let timeout = config::seconds(self.config.packages.install_seconds);
+        let proxy = registry_proxy::router(self.registry().await?.clone());
+        let outcome = socket
+            .serve_during(proxy, run_pnpm(&mut sandbox, &cwd, input, timeout, output))
+            .await;
         drop(sandbox);
 
+        let lock_file = match outcome.map_err(sandbox_error)? {
+            PnpmOutcome::Installed { lock_file } => lock_file,
+            PnpmOutcome::Failed { log } => return Err(pnpm::failure(&log)),
+        };
+
         create_shared_dir(engine, &self.cache, TREES).map_err(cache_error)?;
-        let folder = self.folder_made(order, &lock);
-
-        // The rename fails if another install of the same lock file came first, and that tree is as good.
-        match std::fs::rename(staging.path(), &folder) {
-            Err(error) if !folder.join("node_modules").is_dir() => Err(cache_error(error)),
-            _ => Ok(lock),
+        let folder = self.install_folder(&input.cache_key_after(&lock_file));
+        // The rename fails if another install of the same lock file came first, which is as good.
+        if let Err(error) = fs::rename(staging.path(), &folder)
+            && !folder.join("node_modules").is_dir()
+        {
+            return Err(cache_error(error));
         }
+
+        Ok(lock_file)
     }
 
-    async fn run_pnpm(
+    async fn install_input(
         &self,
-        sandbox: &mut Sandbox,
-        folder: &str,
-        order: &Order,
-        output: Output<'_>,
-    ) -> Result<Bytes, BuildError> {
-        let time = config::seconds(self.config.packages.install_seconds);
-        let lock_path = format!("{folder}/{LOCK_FILE}");
-        let registry = format!("http://127.0.0.1:{}/", registry_proxy::PORT);
-        let argv = |command: &'static str| -> Vec<_> {
-            let words = command
-                .split(' ')
-                .chain(["--registry", &registry])
-                .chain(FLAGS.split_whitespace());
-            ["/opt/pnpm"].into_iter().chain(words).collect()
-        };
-
-        let mut said = String::new();
-        let run = async {
-            sandbox
-                .forward_port(registry_proxy::PORT, "/run/registry/socket")
-                .await?;
-            sandbox
-                .write_file(
-                    &format!("{folder}/{PACKAGE_JSON}"),
-                    order.manifest.as_bytes(),
-                )
-                .await?;
-
-            let mut commands = vec![INSTALL];
-            match order.pattern {
-                _ if order.lock.is_empty() => {}
-                None => sandbox.write_file(&lock_path, &order.lock).await?,
-                Some(pattern) => {
-                    let preferences = lockfile::preferences(pattern, &order.lock);
-                    sandbox
-                        .write_file(
-                            &format!("{folder}/package-lock.json"),
-                            preferences.as_bytes(),
-                        )
-                        .await?;
-
-                    commands.insert(0, "import");
-                }
-            }
-
-            let mut both = |text: &str| {
-                said.push_str(text);
-                output(text);
-            };
-
-            for command in commands {
-                if sandbox
-                    .run(&argv(command), folder, time, &mut both)
-                    .await?
-                    .code
-                    != Some(0)
-                {
-                    return Ok(None);
-                }
-            }
-
-            let make: Vec<_> = ["mkdir", "-p"]
-                .into_iter()
-                .chain(SCRATCH.map(|at| at.trim_start_matches("/app/")))
-                .collect();
-            sandbox.run(&make, folder, time, &mut |_| {}).await?;
-            sandbox.read_file(&lock_path).await.map(Some)
-        };
-
-        if let Some(lock) = run.await.map_err(sandbox_fault)? {
-            return Ok(lock.into());
-        }
-
-        let complaint = said[said
-            .find("ERR_PNPM")
-            .unwrap_or(said.ceil_char_boundary(said.len().saturating_sub(1000)))..]
-            .trim()
-            .to_owned();
-        let lasting = LASTING.iter().any(|code| complaint.contains(code));
-        Err(if lasting {
-            BuildError::Project(complaint)
-        } else {
-            BuildError::Install(complaint)
-        })
+        template: &Template,
+        tree: &Tree,
+    ) -> Result<InstallInput, BuildError> {
+        let manifest = self.manifest(tree).await?;
+        InstallInput::read(&self.files, template, tree, manifest).await
     }
 
-    async fn order(&self, template: &Template, tree: &Tree) -> Result<Order, BuildError> {
-        let mut project = self.manifest(tree).await?;
-        dependencies::vet(&project)
-            .map_err(|error| BuildError::Project(format!("in package.json, {error}")))?;
-        let mut manifest = json!({"name": "app", "private": true});
-
-        for section in SECTIONS {
-            manifest[section] = project
-                .shift_remove(section)
-                .filter(Value::is_object)
-                .unwrap_or(json!({}));
-        }
-
-        manifest.sort_all_objects();
-        let foreign = LOCK_FILES
-            .into_iter()
-            .find(|(name, _)| tree.get(name).is_some())
-            .unwrap_or(LOCK_FILES[0]);
-        let (name, pattern) = if template.imported {
-            (foreign.0, Some(foreign.1))
-        } else {
-            (LOCK_FILE, None)
-        };
-
-        Ok(Order {
-            manifest: manifest.to_string(),
-            lock: self.files.read(tree, name).await?.unwrap_or_default(),
-            pattern,
-        })
-    }
-
-    /// Where the install that gave `lock` is kept.
-    fn folder_made(&self, order: &Order, lock: &Bytes) -> PathBuf {
-        let known_by = if order.pattern.is_some() {
-            &order.lock
-        } else {
-            lock
-        };
-        self.folder_for(&Order {
-            manifest: order.manifest.clone(),
-            lock: known_by.clone(),
-            ..*order
-        })
-    }
-
-    fn folder_for(&self, order: &Order) -> PathBuf {
-        let parts = [pnpm::VERSION, std::env::consts::ARCH, &order.manifest].map(str::as_bytes);
-        // The pattern comes first, so that no imported lock file can spell the key of one of ours.
-        let key: Vec<_> = order
-            .pattern
-            .map(str::as_bytes)
-            .into_iter()
-            .chain(parts)
-            .chain([&order.lock[..]])
-            .collect();
-        let key = key.join(&0);
-
-        self.cache.join(TREES).join(Digest::of(key).as_str())
+    /// Returns the folder in the cache that holds, or would hold, the install with this key.
+    fn install_folder(&self, key: &Digest) -> PathBuf {
+        self.cache.join(TREES).join(key.as_str())
     }
 }
 
+enum PnpmOutcome {
+    Installed { lock_file: Bytes },
+    Failed { log: String },
+}
+
+/// Writes the input to the folder `cwd` of an install's sandbox, and runs pnpm there.
+async fn run_pnpm(
+    sandbox: &mut Sandbox,
+    cwd: &str,
+    input: &InstallInput,
+    timeout: Duration,
+    output: Output<'_>,
+) -> Result<PnpmOutcome, SandboxError> {
+    sandbox
+        .forward_port(registry_proxy::PORT, "/run/registry/socket")
+        .await?;
+    let manifest_path = format!("{cwd}/{PACKAGE_JSON}");
+    sandbox
+        .write_file(&manifest_path, input.package_json.as_bytes())
+        .await?;
+
+    let lock_path = format!("{cwd}/{PNPM_LOCK}");
+    let mut commands = Vec::new();
+    if !input.lock_file.is_empty() {
+        if let Some(format) = input.imported_format {
+            let preferred = lockfile::preferred_versions(format, &input.lock_file);
+            let path = format!("{cwd}/package-lock.json");
+            sandbox.write_file(&path, preferred.as_bytes()).await?;
+            commands.push(pnpm::import_command());
+        } else {
+            sandbox.write_file(&lock_path, &input.lock_file).await?;
+        }
+    }
+    commands.push(pnpm::install_command());
+
+    let mut log = String::new();
+    for argv in commands {
+        let mut on_output = |text: &str| {
+            log.push_str(text);
+            output(text);
+        };
+        let exit = sandbox.run(&argv, cwd, timeout, &mut on_output).await?;
+        if exit.code != Some(0) {
+            return Ok(PnpmOutcome::Failed { log });
+        }
+    }
+
+    let mut mkdir = vec!["mkdir", "-p"];
+    mkdir.extend(SCRATCH.map(|folder| folder.trim_start_matches("/app/")));
+    sandbox.run(&mkdir, cwd, timeout, &mut |_| {}).await?;
+
+    let lock_file = sandbox.read_file(&lock_path).await?.into();
+    Ok(PnpmOutcome::Installed { lock_file })
+}
+
+/// Describes a failure to write to the cache folder.
 pub fn cache_error(error: io::Error) -> BuildError {
     BuildError::Install(format!("the cache folder cannot be written: {error}"))
 }
 
-/// No code of the project runs in an install, so none of its failures is the project's.
-fn sandbox_fault(error: SandboxError) -> BuildError {
+/// Describes a failure of an install's sandbox. None of the project's code runs there, so the
+/// project is never at fault.
+fn sandbox_error(error: SandboxError) -> BuildError {
     if error.is_setup() {
         BuildError::Sandbox(error)
     } else {

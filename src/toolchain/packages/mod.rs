@@ -1,15 +1,19 @@
 //! A project's npm packages: choosing, installing and caching them.
 
-pub mod dependencies;
-pub mod eviction;
+mod dependencies;
+mod eviction;
 pub mod install;
+mod install_input;
 pub mod lockfile;
-pub mod pnpm;
-pub mod registry;
+pub mod manifest;
+mod pnpm;
+mod registry;
 pub mod registry_proxy;
 #[cfg(test)]
-pub mod tests;
+mod tests;
 
-pub use self::dependencies::{Author, PACKAGE_JSON};
+pub use self::dependencies::Author;
 pub use self::eviction::evict_packages;
+pub use self::manifest::PACKAGE_JSON;
 pub use self::registry::Registry;
+

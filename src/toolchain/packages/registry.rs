@@ -1,60 +1,80 @@
-//! The npm registry: which packages may be had, and in which versions.
+//! A client of the npm registry, which decides what packages and versions may be installed.
 
 use std::collections::BTreeMap;
+use std::env;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use nodejs_semver::{Range, Version};
 use quick_cache::sync::Cache;
-use reqwest::StatusCode;
+use reqwest::{RequestBuilder, StatusCode};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
+use tokio::process::Command;
 use url::Url;
 
 use crate::protocol::text::root_cause;
 use crate::toolchain::BuildError;
 use crate::{config, fetch, limits, sandbox};
 
-/// The short form of a package's metadata, where the registry has one.
-pub(crate) const ABBREVIATED: &str =
+/// An `Accept` header that asks for the short form of a package's metadata, if there is one.
+pub const ACCEPT_ABBREVIATED: &str =
     "application/vnd.npm.install-v1+json; q=1.0, application/json; q=0.8";
+/// The longest name that npm allows a package.
+const MAX_NAME_BYTES: usize = 214;
 const CACHED_PACKAGES: usize = 512;
-const TIMEOUT: Duration = Duration::from_secs(60);
+const LOOKUP_TIMEOUT: Duration = Duration::from_secs(60);
+/// The pause after a first failed lookup. Each later one is longer by as much.
+const RETRY_DELAY: Duration = Duration::from_millis(250);
 
-/// Names that have carried malware, and tools that only work by downloading a program in an install script.
-const BLOCKED: [&str; 8] = [
+const ALWAYS_BLOCKED: [&str; 8] = [
+    // These have carried malware.
     "crossenv",
     "flatmap-stream",
     "node-ipc",
     "peacenotwar",
+    // These work only by downloading a program in an install script.
     "cypress",
     "electron",
     "node-sass",
     "puppeteer",
 ];
 
+/// An npm registry, with this server's block-list and a cache of recent lookups.
 pub struct Registry {
-    base: Url,
+    base_url: Url,
     http: reqwest::Client,
+    /// The names from the settings. One that ends in `*` is a prefix.
     blocked: Vec<String>,
-    known: Cache<String, (Instant, Option<Arc<Releases>>)>,
+    lookups: Cache<String, CachedLookup>,
 }
 
+/// A version range that some release of a package satisfies.
 #[derive(Debug, PartialEq)]
-pub struct Resolved {
-    /// What goes into package.json.
+pub struct ResolvedRange {
+    /// What goes into `package.json`.
     pub range: String,
-    /// The version asked for does not exist, and this is the nearest that does.
-    pub substitute: bool,
+    /// True if the requested version does not exist, and this is the nearest that does.
+    pub is_substitute: bool,
 }
 
+#[derive(Clone)]
+struct CachedLookup {
+    fetched_at: Instant,
+    /// `None` if the package does not exist.
+    releases: Option<Arc<Releases>>,
+}
+
+/// The published versions of one package.
 struct Releases {
+    /// The version that each tag, such as `latest`, stands for.
     tags: BTreeMap<String, String>,
     /// In ascending order.
     versions: Vec<Version>,
 }
 
+/// The parts of a package's metadata that a lookup needs.
 #[derive(Deserialize)]
 struct Packument {
     #[serde(default, rename = "dist-tags")]
@@ -64,127 +84,120 @@ struct Packument {
 }
 
 impl Registry {
-    /// The one in the settings, else the one that npm uses on this machine.
+    /// Returns the registry in the settings, or else the one that npm uses on this machine.
     pub async fn find(
         settings: &config::Packages,
         cache: &Path,
         http: reqwest::Client,
     ) -> Result<Self, BuildError> {
-        let base = match &settings.registry {
+        let base_url = match &settings.registry {
             Some(url) => url.clone(),
-            None => {
-                let mut path = cache.join(sandbox::OWN_NODE).into_os_string();
-                path.extend([":".into(), std::env::var_os("PATH").unwrap_or_default()]);
-                let mut npm = tokio::process::Command::new("npm");
-                let answer = npm
-                    .args(["config", "get", "registry"])
-                    .env("PATH", path)
-                    .current_dir("/")
-                    .output()
-                    .await;
-                let url = answer
-                    .ok()
-                    .and_then(|answer| String::from_utf8_lossy(&answer.stdout).trim().parse().ok());
-
-                url.ok_or(BuildError::Install(
+            None => ask_npm_for_registry(cache).await.ok_or_else(|| {
+                BuildError::Install(
                     "npm did not name a registry. Install npm, or set `packages.registry`".into(),
-                ))?
-            }
+                )
+            })?,
         };
+
         Ok(Self {
-            base,
+            base_url,
             http,
             blocked: settings.blocked.clone(),
-            known: Cache::new(CACHED_PACKAGES),
+            lookups: Cache::new(CACHED_PACKAGES),
         })
     }
 
-    /// Checks a name and a range, a tag or nothing. Another package is never put in a name's place.
-    pub async fn resolve(&self, name: &str, wanted: &str) -> Result<Resolved, BuildError> {
-        let refuse = |why: &str| Err(BuildError::Project(format!("{name} {why}")));
-        check_form(name, wanted)?;
+    /// Returns the range to declare for a package. `requested` is a range, a tag, or empty.
+    ///
+    /// A version that does not exist is replaced by the nearest one, but a name never is.
+    pub async fn resolve(&self, name: &str, requested: &str) -> Result<ResolvedRange, BuildError> {
+        let refusal = |reason: &str| BuildError::Project(format!("{name} {reason}"));
 
-        if self.blocks(name) {
-            return refuse("is on this server's block-list");
+        check_dependency(name, requested)?;
+        if self.is_blocked(name) {
+            return Err(refusal("is on this server's block-list"));
         }
 
-        match self
-            .releases(name)
-            .await?
-            .and_then(|releases| releases.choose(wanted.trim()))
-        {
-            Some(resolved) => Ok(resolved),
-            None => refuse("does not exist in the npm registry"),
-        }
+        let releases = self.releases(name).await?;
+        releases
+            .and_then(|releases| releases.choose(requested.trim()))
+            .ok_or_else(|| refusal("does not exist in the npm registry"))
     }
 
-    pub(crate) fn blocks(&self, name: &str) -> bool {
-        let matches = |entry: &str| {
-            entry
-                .strip_suffix('*')
-                .map_or(entry == name, |prefix| name.starts_with(prefix))
+    /// Returns whether a package may not be installed on this server.
+    pub(super) fn is_blocked(&self, name: &str) -> bool {
+        let matches = |entry: &String| match entry.strip_suffix('*') {
+            Some(prefix) => name.starts_with(prefix),
+            None => name == entry,
         };
-        BLOCKED.contains(&name) || self.blocked.iter().any(|entry| matches(entry))
+        ALWAYS_BLOCKED.contains(&name) || self.blocked.iter().any(matches)
     }
 
-    /// A request for a package's metadata, or for one of its tarballs. Both names must have been checked.
-    pub(crate) fn get(&self, name: &str, tarball: Option<&str>) -> reqwest::RequestBuilder {
-        let base = self.base.as_str().trim_end_matches('/');
-        self.http.get(match tarball {
+    /// Starts a request for a package's metadata, or for one of its tarballs. Both names go into
+    /// the URL, so they must have been checked.
+    pub(super) fn request(&self, name: &str, tarball: Option<&str>) -> RequestBuilder {
+        let base = self.base_url.as_str().trim_end_matches('/');
+        let url = match tarball {
             Some(file) => format!("{base}/{name}/-/{file}"),
             None => format!("{base}/{}", name.replace('/', "%2f")),
-        })
+        };
+        self.http.get(url)
     }
 
+    /// Returns a package's releases, from the cache if it was looked up recently.
     async fn releases(&self, name: &str) -> Result<Option<Arc<Releases>>, BuildError> {
-        if let Some((_, releases)) = self
-            .known
-            .get(name)
-            .filter(|(at, _)| at.elapsed() < limits::PACKUMENT_LIFE)
+        if let Some(cached) = self.lookups.get(name)
+            && cached.fetched_at.elapsed() < limits::PACKUMENT_LIFE
         {
-            return Ok(releases);
+            return Ok(cached.releases);
         }
 
+        let releases = self.fetch_with_retries(name).await?.map(Arc::new);
+        let lookup = CachedLookup {
+            fetched_at: Instant::now(),
+            releases: releases.clone(),
+        };
+        self.lookups.insert(name.to_owned(), lookup);
+
+        Ok(releases)
+    }
+
+    async fn fetch_with_retries(&self, name: &str) -> Result<Option<Releases>, BuildError> {
         let mut attempt = 1;
-        let releases = loop {
+        loop {
             match self.fetch_releases(name).await {
-                Ok(releases) => break releases.map(Arc::new),
+                Ok(releases) => return Ok(releases),
                 Err(cause) if attempt == limits::INSTALL_ATTEMPTS => {
                     return Err(BuildError::Install(format!(
                         "the npm registry did not answer for {name} ({cause}). Run `appkiln doctor`"
                     )));
                 }
-                Err(_) => tokio::time::sleep(Duration::from_millis(250) * attempt).await,
+                Err(_) => tokio::time::sleep(RETRY_DELAY * attempt).await,
             }
             attempt += 1;
-        };
-
-        self.known
-            .insert(name.to_owned(), (Instant::now(), releases.clone()));
-        Ok(releases)
+        }
     }
 
     async fn fetch_releases(&self, name: &str) -> Result<Option<Releases>, String> {
-        let cause = |error: reqwest::Error| root_cause(&error.without_url());
-        let response = self
-            .get(name, None)
-            .header("accept", ABBREVIATED)
-            .timeout(TIMEOUT)
-            .send()
-            .await
-            .map_err(cause)?;
+        let describe = |error: reqwest::Error| root_cause(&error.without_url());
+
+        let request = self
+            .request(name, None)
+            .header("accept", ACCEPT_ABBREVIATED)
+            .timeout(LOOKUP_TIMEOUT);
+        let response = request.send().await.map_err(describe)?;
         if response.status() == StatusCode::NOT_FOUND {
             return Ok(None);
         }
 
-        let body = fetch::body(
-            response.error_for_status().map_err(cause)?,
-            limits::PACKUMENT_BYTES,
-        )
-        .await
-        .map_err(cause)?;
-        let packument: Packument = serde_json::from_slice(&body.ok_or("its answer is too large")?)
-            .map_err(|error| error.to_string())?;
+        let response = response.error_for_status().map_err(describe)?;
+        let body = fetch::body(response, limits::PACKUMENT_BYTES)
+            .await
+            .map_err(describe)?
+            .ok_or("its answer is too large")?;
+        let packument: Packument =
+            serde_json::from_slice(&body).map_err(|error| error.to_string())?;
+
         let mut versions: Vec<_> = packument
             .versions
             .keys()
@@ -199,85 +212,103 @@ impl Registry {
     }
 }
 
+/// Runs `npm config get registry`, with the npm that `make setup` installed if there is one.
+async fn ask_npm_for_registry(cache: &Path) -> Option<Url> {
+    let mut path = cache.join(sandbox::OWN_NODE).into_os_string();
+    path.push(":");
+    path.push(env::var_os("PATH").unwrap_or_default());
+
+    let output = Command::new("npm")
+        .args(["config", "get", "registry"])
+        .env("PATH", path)
+        .current_dir("/")
+        .output()
+        .await
+        .ok()?;
+    String::from_utf8_lossy(&output.stdout).trim().parse().ok()
+}
+
 impl Releases {
-    fn choose(&self, wanted: &str) -> Option<Resolved> {
-        let tag = if matches!(wanted, "" | "*") {
-            "latest"
-        } else {
-            wanted
+    /// Returns the range to declare for a requested range or tag, or `None` if there is no release.
+    fn choose(&self, requested: &str) -> Option<ResolvedRange> {
+        let tag = match requested {
+            "" | "*" => "latest",
+            tag => tag,
         };
         if let Some(version) = self.tags.get(tag) {
-            return Some(Resolved {
+            return Some(ResolvedRange {
                 range: format!("^{version}"),
-                substitute: false,
+                is_substitute: false,
             });
         }
 
-        let range = Range::parse(wanted).ok();
-        if range
-            .as_ref()
-            .is_some_and(|range| self.versions.iter().any(|version| range.satisfies(version)))
+        let range = Range::parse(requested).ok();
+        if let Some(range) = &range
+            && self.versions.iter().any(|version| range.satisfies(version))
         {
-            return Some(Resolved {
-                range: wanted.to_owned(),
-                substitute: false,
+            return Some(ResolvedRange {
+                range: requested.to_owned(),
+                is_substitute: false,
             });
         }
 
-        // The same major version has the API that the model had in mind; among equals, the newest wins.
-        let stable = self
-            .versions
-            .iter()
-            .rev()
-            .filter(|version| !version.is_prerelease());
-        let nearest = match range.and_then(|range| range.min_version()) {
-            Some(asked) => stable.min_by_key(|version| {
-                let minor = if version.major() == asked.major() {
-                    version.minor().abs_diff(asked.minor())
-                } else {
-                    0
-                };
-                (version.major().abs_diff(asked.major()), minor)
-            }),
-            None => stable.max(),
+        let lowest = range.and_then(|range| range.min_version());
+        let nearest = self.nearest_stable(lowest).or(self.versions.last())?;
+        Some(ResolvedRange {
+            range: format!("^{nearest}"),
+            is_substitute: true,
+        })
+    }
+
+    /// Returns the stable version that is nearest to `wanted`, or the newest if nothing is wanted.
+    ///
+    /// The same major version has the API that the model had in mind. Among equals, the newest wins.
+    fn nearest_stable(&self, wanted: Option<Version>) -> Option<&Version> {
+        let newest_first = self.versions.iter().rev();
+        let stable = newest_first.filter(|version| !version.is_prerelease());
+        let Some(wanted) = wanted else {
+            return stable.max();
         };
 
-        Some(Resolved {
-            range: format!("^{}", nearest.or(self.versions.last())?),
-            substitute: true,
+        stable.min_by_key(|version| match version.major().abs_diff(wanted.major()) {
+            0 => (0, version.minor().abs_diff(wanted.minor())),
+            major_distance => (major_distance, 0),
         })
     }
 }
 
-/// pnpm would read anything else as a place, and a name that ends like an archive as a file.
-pub(crate) fn check_form(name: &str, range: &str) -> Result<(), BuildError> {
-    let placed = range.contains([':', '/', '\\'])
-        || range.starts_with('.')
-        || [".tgz", ".tar", ".gz"]
-            .iter()
-            .any(|end| range.ends_with(end));
-    if is_package_name(name) && !placed {
-        return Ok(());
+/// Checks that a dependency names a package of the registry. pnpm would take anything else for a
+/// path or a URL, and a range that ends like an archive for a file.
+pub fn check_dependency(name: &str, range: &str) -> Result<(), BuildError> {
+    let is_archive = [".tgz", ".tar", ".gz"]
+        .iter()
+        .any(|extension| range.ends_with(extension));
+    let is_location = range.contains([':', '/', '\\']) || range.starts_with('.') || is_archive;
+
+    if is_location || !is_package_name(name) {
+        return Err(BuildError::Project(format!(
+            "{name} cannot be installed: only names and versions from the npm registry are, \
+             and no git, URL or path dependency"
+        )));
     }
 
-    Err(BuildError::Project(format!(
-        "{name} cannot be installed: only names and versions from the npm registry are, and no git, URL or path dependency"
-    )))
+    Ok(())
 }
 
-pub(crate) fn is_package_name(name: &str) -> bool {
+/// Returns whether a text has the form `name` or `@scope/name`.
+pub fn is_package_name(name: &str) -> bool {
     match name.strip_prefix('@') {
         Some(scoped) => scoped
             .split_once('/')
-            .is_some_and(|(scope, name)| is_segment(scope) && is_segment(name)),
-        None => is_segment(name),
+            .is_some_and(|(scope, name)| is_safe_segment(scope) && is_safe_segment(name)),
+        None => is_safe_segment(name),
     }
 }
 
-/// Safe as one segment of a URL's path.
-pub(crate) fn is_segment(text: &str) -> bool {
-    text.len() <= 214
-        && text.starts_with(|c: char| c.is_ascii_alphanumeric())
+/// Returns whether a text is safe to use as one segment of a URL's path.
+pub fn is_safe_segment(text: &str) -> bool {
+    text.len() <= MAX_NAME_BYTES
+        && text.starts_with(|first: char| first.is_ascii_alphanumeric())
         && text
             .bytes()
             .all(|byte| byte.is_ascii_alphanumeric() || b"-._+".contains(&byte))
@@ -289,15 +320,14 @@ mod tests {
 
     #[test]
     fn a_version_that_does_not_exist_becomes_the_nearest_that_does() {
-        let versions = ["1.0.1", "2.0.0", "3.0.0", "3.2.0", "5.0.0-beta.1"]
-            .map(|version| Version::parse(version).unwrap())
-            .into();
         let releases = Releases {
             tags: [("latest".into(), "3.2.0".into())].into(),
-            versions,
+            versions: ["1.0.1", "2.0.0", "3.0.0", "3.2.0", "5.0.0-beta.1"]
+                .map(|version| Version::parse(version).unwrap())
+                .into(),
         };
 
-        for (wanted, range, substitute) in [
+        for (requested, range, is_substitute) in [
             ("", "^3.2.0", false),
             ("latest", "^3.2.0", false),
             ("3", "3", false),
@@ -306,14 +336,11 @@ mod tests {
             ("^9", "^3.2.0", true),
             ("newest", "^3.2.0", true),
         ] {
-            assert_eq!(
-                releases.choose(wanted),
-                Some(Resolved {
-                    range: range.into(),
-                    substitute
-                }),
-                "{wanted}"
-            );
+            let expected = ResolvedRange {
+                range: range.into(),
+                is_substitute,
+            };
+            assert_eq!(releases.choose(requested), Some(expected), "{requested}");
         }
     }
 }

@@ -1,46 +1,111 @@
-//! Installs by the real package manager, from a registry that the test serves.
+//! Tests installs by the real package manager, from a registry that each test serves.
 
-use std::sync::Mutex;
+use std::fs;
+use std::path::Path;
+use std::sync::Arc;
 
 use axum::body::Body;
 use axum::http::{Request, StatusCode, Uri};
-use axum::response::IntoResponse;
+use axum::response::{IntoResponse, Response};
+use axum::{Json, Router};
 use base64::prelude::{BASE64_STANDARD, Engine as _};
+use flate2::Compression;
+use flate2::write::GzEncoder;
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 use sha2::{Digest as _, Sha512};
+use tempfile::TempDir;
+use tokio::net::TcpListener;
 use tower::ServiceExt;
+use url::Url;
 
+use super::{Author, PACKAGE_JSON, registry_proxy};
 use crate::blob::Blobs;
+use crate::config::{self, Config};
 use crate::fetch;
-use crate::files::Tree;
-use crate::protocol::projects::ProjectPath;
-use crate::protocol::runs::Severity;
+use crate::files::{Files, Tree};
+use crate::protocol::ids::ProjectId;
+use crate::protocol::projects::{ProjectPath, Variables};
+use crate::protocol::runs::{Problem, Severity};
+use crate::protocol::sites::BuildPurpose;
 use crate::sandbox::tests::shared_cache;
-use crate::toolchain::*;
+use crate::toolchain::cache::BIN;
+use crate::toolchain::{BuildError, CommandLine, Recipe, Target, Template, Toolchain};
 
-struct Shop {
-    builder: Toolchain,
-    requests: Arc<Mutex<Vec<String>>>,
-    tree: Tree,
-    _folder: tempfile::TempDir,
+/// The paths that a fake registry has been asked for, in order.
+#[derive(Clone, Default)]
+struct RequestLog(Arc<Mutex<Vec<String>>>);
+
+impl RequestLog {
+    fn paths(&self) -> Vec<String> {
+        self.0.lock().clone()
+    }
+
+    fn count(&self, path: &str) -> usize {
+        self.0.lock().iter().filter(|seen| *seen == path).count()
+    }
 }
 
-fn manifest(name: &str) -> Value {
-    let dependencies = if name == "needs-blocked" {
-        json!({"bad-apple": "1"})
-    } else {
-        json!({})
+/// Serves a registry in which almost every name is a package of version 1.2.0. Returns its URL.
+async fn serve_registry(log: RequestLog) -> Url {
+    let router = Router::new().fallback(move |uri: Uri| {
+        let path = uri.to_string().replace("%2f", "/");
+        let path = path.trim_start_matches("/npm/").to_owned();
+        log.0.lock().push(path.clone());
+
+        let attempt = log.count(&path);
+        async move { registry_response(&path, attempt).await }
+    });
+
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let url = format!("http://{}/npm/", listener.local_addr().unwrap());
+    tokio::spawn(axum::serve(listener, router).into_future());
+    url.parse().unwrap()
+}
+
+/// The package `missing` does not exist. The tarball of `flaky` fails twice, that of `broken`
+/// always fails, and that of `stuck` never comes.
+async fn registry_response(path: &str, attempt: usize) -> Response {
+    match path.split_once("/-/") {
+        Some(("missing", _)) => StatusCode::NOT_FOUND.into_response(),
+        Some(("flaky", _)) if attempt <= 2 => StatusCode::BAD_GATEWAY.into_response(),
+        Some(("broken", _)) => StatusCode::BAD_GATEWAY.into_response(),
+        Some(("stuck", _)) => std::future::pending().await,
+        Some((name, _)) => tarball(name).into_response(),
+        None if path == "missing" => StatusCode::NOT_FOUND.into_response(),
+        None => Json(packument(path)).into_response(),
+    }
+}
+
+fn package_manifest(name: &str) -> Value {
+    let dependencies = match name {
+        "needs-blocked" => json!({"bad-apple": "1"}),
+        _ => json!({}),
     };
-    json!({"name": name, "version": "1.2.0", "dependencies": dependencies, "scripts": {"postinstall": "touch script-ran"}})
+    json!({
+        "name": name,
+        "version": "1.2.0",
+        "dependencies": dependencies,
+        "scripts": {"postinstall": "touch script-ran"},
+    })
+}
+
+fn packument(name: &str) -> Value {
+    let checksum = BASE64_STANDARD.encode(Sha512::digest(tarball(name)));
+    let unscoped = name.rsplit('/').next().unwrap();
+    let mut release = package_manifest(name);
+    release["dist"] = json!({
+        "integrity": format!("sha512-{checksum}"),
+        "tarball": format!("https://mirror.invalid/{name}/-/{unscoped}-1.2.0.tgz"),
+    });
+
+    json!({"name": name, "dist-tags": {"latest": "1.2.0"}, "versions": {"1.2.0": release}})
 }
 
 fn tarball(name: &str) -> Vec<u8> {
-    let mut archive = tar::Builder::new(flate2::write::GzEncoder::new(
-        Vec::new(),
-        flate2::Compression::fast(),
-    ));
+    let mut archive = tar::Builder::new(GzEncoder::new(Vec::new(), Compression::fast()));
     for (path, text) in [
-        ("package/package.json", manifest(name).to_string()),
+        ("package/package.json", package_manifest(name).to_string()),
         ("package/index.js", "module.exports = 42".into()),
     ] {
         let mut header = tar::Header::new_gnu();
@@ -54,318 +119,277 @@ fn tarball(name: &str) -> Vec<u8> {
     archive.into_inner().unwrap().finish().unwrap()
 }
 
-/// The tarball of `flaky` fails twice, that of `broken` always, and that of `stuck` never comes.
-async fn answer(path: &str, tries: usize) -> axum::response::Response {
-    let (name, file) = path
-        .split_once("/-/")
-        .map_or((path, None), |(name, file)| (name, Some(file)));
-    match (name, file) {
-        ("missing", _) => StatusCode::NOT_FOUND.into_response(),
-        ("flaky", Some(_)) if tries <= 2 => StatusCode::BAD_GATEWAY.into_response(),
-        ("broken", Some(_)) => StatusCode::BAD_GATEWAY.into_response(),
-        ("stuck", Some(_)) => std::future::pending().await,
-        (_, Some(_)) => tarball(name).into_response(),
-        (_, None) => {
-            let mut release = manifest(name);
-            let integrity = format!(
-                "sha512-{}",
-                BASE64_STANDARD.encode(Sha512::digest(tarball(name)))
-            );
-            let file = name.rsplit('/').next().unwrap();
-            release["dist"] = json!({"integrity": integrity, "tarball": format!("https://mirror.invalid/{name}/-/{file}-1.2.0.tgz")});
+/// Links pnpm from the cache that all tests share into another, so that it is downloaded only once.
+async fn link_pnpm_into(cache: &Path, files: Files, http: reqwest::Client) {
+    let toolchain = Toolchain::new(Arc::default(), shared_cache(), files, http);
+    let pnpm = toolchain.package_manager().await.unwrap();
 
-            axum::Json(json!({"name": name, "dist-tags": {"latest": "1.2.0"}, "versions": {"1.2.0": release}}))
-                .into_response()
-        }
-    }
+    let folder = cache.join(BIN);
+    fs::create_dir_all(&folder).unwrap();
+    fs::hard_link(&pnpm, folder.join(pnpm.file_name().unwrap())).unwrap();
 }
 
-impl Shop {
-    async fn open(install_seconds: u32) -> Self {
-        let requests = Arc::new(Mutex::new(Vec::new()));
-        let seen = requests.clone();
-        let router = axum::Router::new().fallback(move |uri: Uri| {
-            let path = uri
-                .to_string()
-                .replace("%2f", "/")
-                .trim_start_matches("/npm/")
-                .to_owned();
-            seen.lock().unwrap().push(path.clone());
-            let tries = seen
-                .lock()
-                .unwrap()
-                .iter()
-                .filter(|earlier| **earlier == path)
-                .count();
+/// A project with no packages, a toolchain with an empty cache, and a fake registry.
+struct TestProject {
+    toolchain: Toolchain,
+    requests: RequestLog,
+    tree: Tree,
+    _cache: TempDir,
+}
 
-            async move { answer(&path, tries).await }
-        });
-
-        let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let registry = format!("http://{}/npm/", listener.local_addr().unwrap())
-            .parse()
-            .unwrap();
-        tokio::spawn(axum::serve(listener, router).into_future());
-
-        // An empty cache, but for the package manager.
-        let folder = tempfile::tempdir_in("/tmp").unwrap();
-        let files = Files::new(Blobs::folder(folder.path()).unwrap());
-        let http = fetch::client().build().unwrap();
-        let pnpm = Toolchain::new(Arc::default(), shared_cache(), files.clone(), http.clone())
-            .package_manager()
-            .await
-            .unwrap();
-        std::fs::create_dir_all(folder.path().join("packages/bin")).unwrap();
-        std::fs::hard_link(
-            &pnpm,
-            folder
-                .path()
-                .join("packages/bin")
-                .join(pnpm.file_name().unwrap()),
-        )
-        .unwrap();
-
-        let packages = config::Packages {
-            registry: Some(registry),
-            blocked: vec!["bad-*".into()],
-            install_seconds,
-        };
-
-        let builder = Toolchain::new(
-            Arc::new(Config {
-                packages,
-                ..Config::default()
-            }),
-            folder.path().to_owned(),
-            files,
-            http,
-        );
-
-        let mut shop = Self {
-            builder,
-            requests,
-            tree: Tree::default(),
-            _folder: folder,
-        };
-        shop.write("package.json", "{}").await;
-        shop
+impl TestProject {
+    async fn new() -> Self {
+        Self::with_install_timeout(120).await
     }
 
-    async fn write(&mut self, path: &'static str, text: &'static str) {
-        self.builder
-            .files
-            .write(&mut self.tree, ProjectPath::known(path), text.into())
-            .await
-            .unwrap();
+    async fn with_install_timeout(install_seconds: u32) -> Self {
+        let cache = tempfile::tempdir_in("/tmp").unwrap();
+        let files = Files::new(Blobs::folder(cache.path()).unwrap());
+        let http = fetch::client().build().unwrap();
+        link_pnpm_into(cache.path(), files.clone(), http.clone()).await;
+
+        let requests = RequestLog::default();
+        let config = Config {
+            packages: config::Packages {
+                registry: Some(serve_registry(requests.clone()).await),
+                blocked: vec!["bad-*".into()],
+                install_seconds,
+            },
+            ..Config::default()
+        };
+
+        let mut project = Self {
+            toolchain: Toolchain::new(Arc::new(config), cache.path().to_owned(), files, http),
+            requests,
+            tree: Tree::default(),
+            _cache: cache,
+        };
+        project.write(PACKAGE_JSON, "{}").await;
+        project
+    }
+
+    async fn write(&mut self, path: &'static str, text: impl ToString) {
+        let path = ProjectPath::known(path);
+        let bytes = text.to_string().into();
+        let files = &self.toolchain.files;
+        files.write(&mut self.tree, path, bytes).await.unwrap();
     }
 
     async fn read(&self, path: &str) -> String {
-        self.builder
-            .files
-            .read_text(&self.tree, path)
-            .await
-            .unwrap()
-            .unwrap()
+        let text = self.toolchain.files.read_text(&self.tree, path).await;
+        text.unwrap().unwrap()
+    }
+
+    /// Adds packages, none of which may be refused or replaced.
+    async fn add(&mut self, specs: &[&str]) {
+        let specs: Vec<_> = specs.iter().map(ToString::to_string).collect();
+        let problems = self
+            .toolchain
+            .add_packages(Template::default(), &mut self.tree, &specs)
+            .await;
+        assert_eq!(problems.unwrap(), []);
     }
 
     async fn install(&mut self, specs: &[&str]) -> Result<(), BuildError> {
-        let specs: Vec<_> = specs.iter().map(ToString::to_string).collect();
-        assert_eq!(
-            self.builder
-                .add_packages(Template::default(), &mut self.tree, &specs)
-                .await
-                .unwrap(),
-            []
-        );
-
-        self.builder
+        self.add(specs).await;
+        self.toolchain
             .install(Template::default(), &mut self.tree, &mut |_| {})
             .await
     }
 
-    fn count(&self, path: &str) -> usize {
-        self.requests
-            .lock()
-            .unwrap()
-            .iter()
-            .filter(|request| *request == path)
-            .count()
+    /// Merges a `package.json` that an agent wrote in a run that began at `start`.
+    async fn merge(&mut self, start: &Tree, proposed: &Value) -> Vec<Problem> {
+        let proposed = proposed.to_string();
+        let merge = self.toolchain.merge_package_json(
+            Template::default(),
+            start,
+            &mut self.tree,
+            proposed.as_bytes(),
+            Author::Agent,
+        );
+        merge.await.unwrap()
+    }
+
+    /// Runs a command in the project's sandbox, and returns its output.
+    async fn run(&self, command: &str) -> String {
+        let recipe = Recipe {
+            purpose: BuildPurpose::Preview,
+            origin: String::new(),
+            base: String::new(),
+            variables: Variables::new(),
+        };
+        let target = Target {
+            project: &ProjectId::generate(),
+            template: Template::default(),
+            recipe: &recipe,
+            warm: false,
+        };
+
+        let command = CommandLine::parse(command).unwrap();
+        let mut output = String::new();
+        let mut collect = |text: &str| output.push_str(text);
+        self.toolchain
+            .run_command(target, &self.tree, &command, &mut collect)
+            .await
+            .unwrap();
+        output
     }
 }
 
 #[tokio::test(flavor = "multi_thread")]
 async fn an_install_runs_no_script_and_gives_a_read_only_tree_that_is_made_once() {
-    let mut shop = Shop::open(120).await;
-    shop.write(".pnpmfile.cjs", "throw new Error('project code ran')")
-        .await;
-    shop.install(&["plain", "@scope/name@1"]).await.unwrap();
+    let mut project = TestProject::new().await;
+    let hook = "throw new Error('project code ran')";
+    project.write(".pnpmfile.cjs", hook).await;
+    project.install(&["plain", "@scope/name@1"]).await.unwrap();
     assert!(
-        !shop.read("pnpm-lock.yaml").await.contains("127.0.0.1"),
+        !project.read("pnpm-lock.yaml").await.contains("127.0.0.1"),
         "the lock file must work anywhere"
     );
 
-    let script = "node -e 'console.log(require(`@scope/name`), fs.readdirSync(`node_modules/plain`)); fs.writeFileSync(`node_modules/plain/index.js`, ``)'";
-    let recipe = Recipe {
-        purpose: crate::protocol::sites::BuildPurpose::Preview,
-        origin: String::new(),
-        base: String::new(),
-        variables: Default::default(),
-    };
+    let script = "console.log(require(`@scope/name`), fs.readdirSync(`node_modules/plain`)); \
+                  fs.writeFileSync(`node_modules/plain/index.js`, ``)";
+    let output = project.run(&format!("node -e '{script}'")).await;
+    assert!(
+        output.contains("42 [ 'index.js', 'package.json' ]"),
+        "{output}"
+    );
+    assert!(output.contains("EROFS"), "{output}");
 
-    let target = Target {
-        project: &ProjectId::generate(),
-        template: Template::default(),
-        recipe: &recipe,
-        warm: false,
-    };
-
-    let mut output = String::new();
-    shop.builder
-        .run_command(
-            target,
-            &shop.tree,
-            &CommandLine::parse(script).unwrap(),
-            &mut |text| output.push_str(text),
+    project.requests.0.lock().clear();
+    project.install(&["plain@^1.2"]).await.unwrap();
+    let mut expect_no_output = |_: &str| panic!("it is installed");
+    project
+        .toolchain
+        .install(
+            Template::default(),
+            &mut project.tree,
+            &mut expect_no_output,
         )
         .await
         .unwrap();
-    assert!(
-        output.contains("42 [ 'index.js', 'package.json' ]") && output.contains("EROFS"),
-        "{output}"
-    );
-
-    shop.requests.lock().unwrap().clear();
-    shop.install(&["plain@^1.2"]).await.unwrap();
-    shop.builder
-        .install(Template::default(), &mut shop.tree, &mut |_| {
-            panic!("it is installed")
-        })
-        .await
-        .unwrap();
-    assert_eq!(shop.count("plain/-/plain-1.2.0.tgz"), 0);
+    assert_eq!(project.requests.count("plain/-/plain-1.2.0.tgz"), 0);
 }
 
 #[tokio::test(flavor = "multi_thread")]
 async fn an_install_has_three_tries() {
-    let mut shop = Shop::open(120).await;
-    shop.install(&["flaky"]).await.unwrap();
-    assert!(matches!(
-        shop.install(&["broken"]).await,
-        Err(BuildError::Install(_))
-    ));
-    assert_eq!(
-        (
-            shop.count("flaky/-/flaky-1.2.0.tgz"),
-            shop.count("broken/-/broken-1.2.0.tgz")
-        ),
-        (3, 3)
-    );
+    let mut project = TestProject::new().await;
+
+    project.install(&["flaky"]).await.unwrap();
+    assert_eq!(project.requests.count("flaky/-/flaky-1.2.0.tgz"), 3);
+
+    let result = project.install(&["broken"]).await;
+    assert!(matches!(result, Err(BuildError::Install(_))));
+    assert_eq!(project.requests.count("broken/-/broken-1.2.0.tgz"), 3);
 }
 
 #[tokio::test(flavor = "multi_thread")]
 async fn an_install_that_hangs_is_stopped() {
-    let error = Shop::open(1).await.install(&["stuck"]).await.unwrap_err();
+    let mut project = TestProject::with_install_timeout(1).await;
+
+    let error = project.install(&["stuck"]).await.unwrap_err();
+    assert!(matches!(error, BuildError::Install(_)), "{error}");
     assert!(
-        matches!(&error, BuildError::Install(why) if why.contains("stopped after 1 seconds")),
+        error.to_string().contains("stopped after 1 seconds"),
         "{error}"
     );
 }
 
 #[tokio::test(flavor = "multi_thread")]
 async fn the_block_list_holds_for_a_dependency_of_a_dependency() {
-    let mut shop = Shop::open(120).await;
-    let error = shop.install(&["needs-blocked"]).await.unwrap_err();
+    let mut project = TestProject::new().await;
+
+    let error = project.install(&["needs-blocked"]).await.unwrap_err();
     assert!(
-        matches!(&error, BuildError::Project(why) if why.contains("bad-apple")),
+        matches!(&error, BuildError::Project(reason) if reason.contains("bad-apple")),
         "{error}"
     );
-    assert_eq!(shop.count("bad-apple"), 0);
+    assert_eq!(project.requests.count("bad-apple"), 0);
 }
 
 #[tokio::test(flavor = "multi_thread")]
 async fn adding_no_package_leaves_package_json_as_it_is_written() {
-    let mut shop = Shop::open(120).await;
+    let mut project = TestProject::new().await;
     let text = "{\n\t\"name\": \"app\"\n}";
-    shop.write(PACKAGE_JSON, text).await;
-    assert_eq!(
-        shop.builder
-            .add_packages(Template::default(), &mut shop.tree, &[])
-            .await
-            .unwrap(),
-        []
-    );
-    assert_eq!(shop.read(PACKAGE_JSON).await, text);
+    project.write(PACKAGE_JSON, text).await;
+
+    project.add(&[]).await;
+    assert_eq!(project.read(PACKAGE_JSON).await, text);
 }
 
 #[tokio::test(flavor = "multi_thread")]
-async fn a_package_json_is_merged_and_each_departure_is_told() {
-    let mut shop = Shop::open(120).await;
-    shop.write(
-        "package.json",
-        r#"{"scripts": {"build": "vite build"}, "dependencies": {"react": "^19", "used": "1", "unused": "1"}}"#,
-    )
-    .await;
-    let start = shop.tree.clone();
-    shop.write("package.json", r#"{"scripts": {"build": "vite build"}, "dependencies": {"react": "^19", "used": "1", "unused": "1", "fresh": "1"}}"#).await;
-    shop.write("src/a.ts", "import used from 'used/sub'").await;
-    let proposed = json!({"name": "mine", "scripts": {"build": "evil"}, "pnpm": {"overrides": {}}, "dependencies": {
-        "react": "^18", "plain": "^1.9.9", "missing": "1", "bad-apple": "1", "node-ipc": "9",
-        "git": "github:a/b", "url": "https://mirror.invalid/a.tgz", "path": "../a", "alias": "npm:plain@1", "../up": "1"}});
+async fn a_package_json_is_merged_and_each_difference_is_reported() {
+    let mut project = TestProject::new().await;
+    let mut manifest = json!({
+        "scripts": {"build": "vite build"},
+        "dependencies": {"react": "^19", "used": "1", "unused": "1"},
+    });
+    project.write(PACKAGE_JSON, &manifest).await;
+    let start = project.tree.clone();
+
+    manifest["dependencies"]["fresh"] = "1".into();
+    project.write(PACKAGE_JSON, &manifest).await;
+    let source = "import used from 'used/sub'";
+    project.write("src/a.ts", source).await;
+
+    let proposed = json!({
+        "name": "mine",
+        "scripts": {"build": "evil"},
+        "pnpm": {"overrides": {}},
+        "dependencies": {
+            "react": "^18",
+            "plain": "^1.9.9",
+            "missing": "1",
+            "bad-apple": "1",
+            "node-ipc": "9",
+            "git": "github:a/b",
+            "url": "https://mirror.invalid/a.tgz",
+            "path": "../a",
+            "alias": "npm:plain@1",
+            "../up": "1",
+        },
+    });
 
     for _ in 0..2 {
-        let problems = shop
-            .builder
-            .merge_package_json(
-                Template::default(),
-                &start,
-                &mut shop.tree,
-                proposed.to_string().as_bytes(),
-                crate::toolchain::Author::Agent,
-            )
-            .await
-            .unwrap();
-        let (refused, told): (Vec<_>, Vec<_>) = problems
+        let problems = project.merge(&start, &proposed).await;
+        let (errors, notes): (Vec<_>, Vec<_>) = problems
             .iter()
             .partition(|problem| problem.severity == Severity::Error);
-        let refused: Vec<_> = refused
+
+        let refused: Vec<_> = errors
             .iter()
             .map(|problem| problem.message.split(' ').next().unwrap())
             .collect();
         assert_eq!(
-            refused,
-            [
-                "missing",
-                "bad-apple",
-                "node-ipc",
-                "git",
-                "url",
-                "path",
-                "alias",
-                "../up"
-            ]
+            refused.join(" "),
+            "missing bad-apple node-ipc git url path alias ../up"
         );
+
+        let codes: Vec<_> = notes.iter().map(|problem| &problem.code).collect();
         assert_eq!(
-            told.iter().map(|problem| &problem.code).collect::<Vec<_>>(),
+            codes,
             ["toolchain_kept", "version_replaced", "package_kept"]
         );
     }
 
-    let merged: Value = serde_json::from_str(&shop.read("package.json").await).unwrap();
+    let merged: Value = serde_json::from_str(&project.read(PACKAGE_JSON).await).unwrap();
+    let expected = json!({
+        "name": "mine",
+        "scripts": {"build": "vite build"},
+        "dependencies": {"fresh": "1", "plain": "^1.2.0", "react": "^19", "used": "1"},
+    });
+    assert_eq!(merged, expected);
     assert_eq!(
-        merged,
-        json!({"name": "mine", "scripts": {"build": "vite build"}, "dependencies": {"fresh": "1", "plain": "^1.2.0", "react": "^19", "used": "1"}})
-    );
-    assert_eq!(
-        shop.requests.lock().unwrap().len(),
+        project.requests.paths().len(),
         2,
         "only `plain` and `missing` are looked up, and once each"
     );
 }
 
 #[tokio::test(flavor = "multi_thread")]
-async fn the_forwarder_passes_only_reads_of_package_paths() {
-    let shop = Shop::open(120).await;
-    let router = super::registry_proxy::router(shop.builder.registry().await.unwrap().clone());
+async fn the_proxy_passes_only_reads_of_package_paths() {
+    let project = TestProject::new().await;
+    let router = registry_proxy::router(project.toolchain.registry().await.unwrap().clone());
 
     for (method, path, status) in [
         ("GET", "/@scope%2fname?secret=1", 200),
@@ -378,19 +402,14 @@ async fn the_forwarder_passes_only_reads_of_package_paths() {
         ("GET", "/plain/-/..%2f..%2fother.tgz", 404),
         ("GET", "/bad-apple/-/a.tgz", 403),
     ] {
-        let request = Request::builder()
-            .method(method)
-            .uri(path)
-            .body(Body::empty())
-            .unwrap();
-        assert_eq!(
-            router.clone().oneshot(request).await.unwrap().status(),
-            status,
-            "{method} {path}"
-        );
+        let request = Request::builder().method(method).uri(path);
+        let request = request.body(Body::empty()).unwrap();
+        let response = router.clone().oneshot(request).await.unwrap();
+        assert_eq!(response.status(), status, "{method} {path}");
     }
+
     assert_eq!(
-        *shop.requests.lock().unwrap(),
+        project.requests.paths(),
         ["@scope/name", "plain/-/plain-1.2.0.tgz"]
     );
 }

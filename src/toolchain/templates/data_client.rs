@@ -1,4 +1,4 @@
-//! The data client that templates have, and whether an app uses it.
+//! The client of the data API that templates come with, and whether an app uses that API.
 
 use std::sync::LazyLock;
 
@@ -10,10 +10,10 @@ use crate::blob::BlobError;
 use crate::files::{Files, Tree};
 use crate::intake::DATA_NOTICE;
 use crate::protocol::data::RULES_FILE;
-use crate::protocol::projects::ProjectPath;
 use crate::protocol::runs::{Problem, Severity};
 
-const REACT: [(&str, &str); 2] = [
+/// The path and text of each of the client's files, in templates that use React.
+const REACT_CLIENT: [(&str, &str); 2] = [
     (
         "src/lib/collections.ts",
         include_str!("../../../templates/data/collections.ts"),
@@ -23,96 +23,93 @@ const REACT: [(&str, &str); 2] = [
         include_str!("../../../templates/data/useCollection.ts"),
     ),
 ];
-const PLAIN: [(&str, &str); 1] = [(
+/// The client as JavaScript, for the template that has no build.
+const PLAIN_CLIENT: [(&str, &str); 1] = [(
     "collections.js",
     include_str!(concat!(env!("OUT_DIR"), "/data/collections.js")),
 )];
-const SOURCES: [&str; 9] = [
+
+const NOTICE_TEXT: &str = include_str!("../../../templates/data/notice.md");
+const SOURCE_EXTENSIONS: [&str; 9] = [
     "js", "mjs", "jsx", "ts", "tsx", "html", "vue", "svelte", "astro",
 ];
-const RULES_FORM: &str = r#"This file holds only rules, such as "tasks": {"read": "members", "write": "creator"}, with anyone, members or creator."#;
+const RULES_HINT: &str = concat!(
+    r#"This file holds only rules, such as "tasks": {"read": "members", "write": "creator"}, "#,
+    "with anyone, members or creator.",
+);
 
-static CALL: LazyLock<Regex> = LazyLock::new(|| pattern(r#"["'`]/_(data|auth)/[^."'`]*["'`$?]"#));
-static IMPORT: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r#"(from|import)[ (]*["'][^"'\n]*/(collections|useCollection)(\.[jt]s)?["']"#)
+/// Matches a quoted path of the data or sign-in routes.
+static API_PATH: LazyLock<Regex> = LazyLock::new(|| regex(r#"["'`]/_(data|auth)/[^."'`]*["'`$?]"#));
+/// Matches an import of a module that has the name of one of the client's.
+static CLIENT_IMPORT: LazyLock<Regex> = LazyLock::new(|| {
+    regex(r#"(from|import)[ (]*["'][^"'\n]*/(collections|useCollection)(\.[jt]s)?["']"#)
 });
 
-fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("it is a regular expression")
+fn regex(pattern: &str) -> Regex {
+    Regex::new(pattern).expect("the pattern is valid")
 }
 
 impl Template {
-    /// By path.
+    /// Returns the path and text of each file of the template's data client.
     pub fn data_client(&self) -> &'static [(&'static str, &'static str)] {
-        match self.framework {
-            _ if self.imported => &[],
-            Framework::Plain => &PLAIN,
-            _ => &REACT,
+        if self.imported {
+            &[]
+        } else if self.framework == Framework::Plain {
+            &PLAIN_CLIENT
+        } else {
+            &REACT_CLIENT
         }
     }
 }
 
-/// Whether any of the app's own source calls the data API, or imports the client.
-pub async fn uses_data(files: &Files, tree: &Tree) -> Result<bool, BlobError> {
-    let is_client = |path: &ProjectPath| {
-        REACT
-            .iter()
-            .chain(&PLAIN)
-            .any(|(own, _)| path.as_str() == *own)
-    };
-
-    let is_source = |path: &ProjectPath| SOURCES.contains(&path.extension());
-    // An app may have a module of its own under the client's name.
-    let mut has_client = false;
-
-    for (path, _) in REACT.iter().chain(&PLAIN) {
-        has_client |= files
-            .read_text(tree, path)
-            .await?
-            .is_some_and(|text| text.contains("/_data/"));
+/// Returns the files to add to an export of a tree: a notice, if the app needs the data API.
+// RENAME export_notices
+pub async fn data_notice(files: &Files, tree: &Tree) -> Result<Vec<(String, Bytes)>, BlobError> {
+    if tree.get(DATA_NOTICE).is_none() && uses_data_api(files, tree).await? {
+        return Ok(vec![(DATA_NOTICE.to_owned(), NOTICE_TEXT.into())]);
     }
 
-    let sources: Vec<_> = tree
-        .iter()
-        .map(|(path, _)| path)
-        .filter(|path| is_source(path) && !is_client(path))
-        .collect();
-    for path in sources {
-        if files
-            .read_text(tree, path.as_str())
-            .await?
-            .is_some_and(|text| CALL.is_match(&text) || has_client && IMPORT.is_match(&text))
+    Ok(Vec::new())
+}
+
+/// Returns a problem if the app's data rules are invalid.
+///
+/// Many apps have a data.json of their own, which is no fault unless they use the data API too.
+pub async fn check_rules(files: &Files, tree: &Tree) -> Result<Option<Problem>, BlobError> {
+    let Err(error) = files.rules(tree).await? else {
+        return Ok(None);
+    };
+    if !uses_data_api(files, tree).await? {
+        return Ok(None);
+    }
+
+    let message = format!("The rules are not valid: {error}.");
+    let problem = Problem::new(Severity::Error, "bad_data_rules", message);
+    Ok(Some(problem.at(RULES_FILE).because(RULES_HINT)))
+}
+
+/// Returns whether any of the app's own source calls the data API, or imports the client.
+async fn uses_data_api(files: &Files, tree: &Tree) -> Result<bool, BlobError> {
+    let client_files = REACT_CLIENT.iter().chain(&PLAIN_CLIENT);
+    let client_paths: Vec<&str> = client_files.map(|(path, _)| *path).collect();
+
+    // An app may have a module of its own under the client's name.
+    let mut has_client = false;
+    for path in &client_paths {
+        let text = files.read_text(tree, path).await?;
+        has_client |= text.is_some_and(|text| text.contains("/_data/"));
+    }
+
+    for (path, _) in tree.iter() {
+        if !SOURCE_EXTENSIONS.contains(&path.extension()) || client_paths.contains(&path.as_str()) {
+            continue;
+        }
+        if let Some(text) = files.read_text(tree, path.as_str()).await?
+            && (API_PATH.is_match(&text) || (has_client && CLIENT_IMPORT.is_match(&text)))
         {
             return Ok(true);
         }
     }
 
     Ok(false)
-}
-
-/// What an export of these files has beside them: a notice, if they need the data API.
-pub async fn data_notice(files: &Files, tree: &Tree) -> Result<Vec<(String, Bytes)>, BlobError> {
-    let needed = tree.get(DATA_NOTICE).is_none() && uses_data(files, tree).await?;
-    Ok(Vec::from_iter(needed.then(|| {
-        (
-            DATA_NOTICE.to_owned(),
-            include_str!("../../../templates/data/notice.md").into(),
-        )
-    })))
-}
-
-/// Many apps have a data.json of their own, which is no fault unless they use the data API as well.
-pub async fn check_rules(files: &Files, tree: &Tree) -> Result<Option<Problem>, BlobError> {
-    let Err(fault) = files.rules(tree).await? else {
-        return Ok(None);
-    };
-
-    let problem = Problem::new(
-        Severity::Error,
-        "bad_data_rules",
-        format!("The rules are not valid: {fault}."),
-    );
-    Ok(uses_data(files, tree)
-        .await?
-        .then(|| problem.at(RULES_FILE).because(RULES_FORM)))
 }

@@ -5,20 +5,21 @@ mod recognise;
 
 use include_dir::{Dir, DirEntry, include_dir};
 
-use super::packages::lockfile::LOCK_FILES;
+use super::packages::lockfile;
 use crate::files::{Files, FilesError, Tree};
 use crate::protocol::projects::{ProjectPath, TEMPLATE_NAMES};
 
 pub use self::data_client::data_notice;
 pub use self::recognise::{recognise, unheeded};
 
+/// Every template. The first is the default.
 static TEMPLATES: [Template; 6] = [
     Template {
         name: TEMPLATE_NAMES[0],
         framework: Framework::Vite,
         imported: false,
         files: include_dir!("$CARGO_MANIFEST_DIR/templates/vite-react"),
-        toolchain: &[
+        pinned_packages: &[
             "@tailwindcss/vite",
             "@types/react",
             "@types/react-dom",
@@ -35,7 +36,7 @@ static TEMPLATES: [Template; 6] = [
         framework: Framework::Next,
         imported: false,
         files: include_dir!("$CARGO_MANIFEST_DIR/templates/nextjs"),
-        toolchain: &[
+        pinned_packages: &[
             "@tailwindcss/postcss",
             "@types/node",
             "@types/react",
@@ -52,14 +53,14 @@ static TEMPLATES: [Template; 6] = [
         framework: Framework::Plain,
         imported: false,
         files: include_dir!("$CARGO_MANIFEST_DIR/templates/vanilla"),
-        toolchain: &[],
+        pinned_packages: &[],
     },
-    Template::import("imported-vite", Framework::Vite),
-    Template::import("imported-nextjs", Framework::Next),
-    Template::import("imported", Framework::Script),
+    Template::for_imports("imported-vite", Framework::Vite),
+    Template::for_imports("imported-nextjs", Framework::Next),
+    Template::for_imports("imported", Framework::Script),
 ];
 
-/// Names in the project's root that would change how it is installed or built.
+/// The prefixes of the names in a project's root that would change how it is installed or built.
 const TOOLCHAIN_FILES: [&str; 13] = [
     ".npmrc",
     ".pnpmfile.",
@@ -76,7 +77,7 @@ const TOOLCHAIN_FILES: [&str; 13] = [
     "yarn.lock",
 ];
 
-/// What Next.js reads or writes beside them.
+/// The prefixes of the further paths that Next.js reads or writes.
 const NEXT_FILES: [&str; 5] = [
     ".babelrc",
     ".next/",
@@ -85,9 +86,10 @@ const NEXT_FILES: [&str; 5] = [
     "out/",
 ];
 
-#[derive(Clone, Copy, PartialEq, serde::Serialize)]
-#[serde(rename_all = "lowercase")]
+/// The tool that builds a project.
+#[derive(Clone, Copy, PartialEq)]
 pub enum Framework {
+    /// There is no build: the project's files are its site.
     Plain,
     Vite,
     Next,
@@ -95,94 +97,103 @@ pub enum Framework {
     Script,
 }
 
+/// A kind of project: the files that it starts with, and how it is built.
 pub struct Template {
     pub name: &'static str,
     pub framework: Framework,
-    /// It starts no project: the files came from outside, with a toolchain of their own.
+    /// Whether it is for projects that came from outside, with a toolchain of their own. No new
+    /// project starts from such a template.
     pub imported: bool,
     files: Dir<'static>,
-    /// Packages whose versions the template decides.
-    pub(super) toolchain: &'static [&'static str],
+    /// The packages whose versions the template decides.
+    pinned_packages: &'static [&'static str],
 }
 
 impl Template {
+    /// Returns the template of a project for which none is chosen.
     pub fn default() -> &'static Self {
         &TEMPLATES[0]
     }
 
-    const fn import(name: &'static str, framework: Framework) -> Self {
+    /// Finds a template that a new project can start from.
+    // RENAME find_starter
+    pub fn named(name: &str) -> Option<&'static Self> {
+        Self::stored(name).filter(|template| !template.imported)
+    }
+
+    /// Finds any template that a stored project can have, including those for imports.
+    // RENAME find
+    pub fn stored(name: &str) -> Option<&'static Self> {
+        TEMPLATES.iter().find(|template| template.name == name)
+    }
+
+    const fn for_imports(name: &'static str, framework: Framework) -> Self {
         Self {
             name,
             framework,
             imported: true,
             files: Dir::new("", &[]),
-            toolchain: &[],
+            pinned_packages: &[],
         }
     }
 
-    /// Of those that a project can start from.
-    pub fn named(name: &str) -> Option<&'static Self> {
-        Self::stored(name).filter(|template| !template.imported)
-    }
-
-    /// Of those that a project can have.
-    pub fn stored(name: &str) -> Option<&'static Self> {
-        TEMPLATES.iter().find(|template| template.name == name)
-    }
-
-    /// Without packages, a project's files are its site.
+    /// Returns whether its projects have npm packages, and so need an install and a build.
     pub fn has_packages(&self) -> bool {
         self.framework != Framework::Plain
     }
 
-    /// Whether an unknown address gets the front page, for its scripts to route. Otherwise it gets 404.html.
+    /// Returns whether the template decides the version of a package.
+    pub(super) fn pins(&self, package: &str) -> bool {
+        self.pinned_packages.contains(&package)
+    }
+
+    /// Returns whether an unknown address gets the site's front page, for its scripts to route.
+    /// Otherwise it gets 404.html.
     pub fn routes_in_browser(&self, site: &Tree) -> bool {
         self.framework == Framework::Vite || site.get("404.html").is_none()
     }
 
-    /// Whether a file could change how some template is installed or built.
-    pub(super) fn configures(path: &ProjectPath) -> bool {
-        is_in_root(path, &TOOLCHAIN_FILES) || is_in_root(path, &NEXT_FILES)
-    }
-
-    /// Whether a model or a command may not change this path.
+    /// Returns whether a path is one that neither a model nor a command may change.
     pub fn protects(&self, path: &ProjectPath) -> bool {
-        let starts = |start: &&str| path.as_str().starts_with(start);
-        let managed = path
-            .as_str()
-            .split('/')
-            .any(|name| matches!(name, "node_modules" | ".git"));
-        let toolchain = match self.imported {
-            true => {
-                is_in_root(path, &LOCK_FILES.map(|(name, _)| name))
-                    || [".next/", "out/"].iter().any(starts)
-            }
-            false => {
-                is_in_root(path, &TOOLCHAIN_FILES)
-                    || self.framework == Framework::Next && NEXT_FILES.iter().any(starts)
-            }
-        };
+        let mut segments = path.as_str().split('/');
+        if segments.any(|segment| matches!(segment, "node_modules" | ".git")) {
+            return true;
+        }
+        if !self.has_packages() {
+            return false;
+        }
+        if starts_with_any(path, &["dist/"]) {
+            return true;
+        }
 
-        managed || self.has_packages() && (toolchain || starts(&"dist/"))
+        if self.imported {
+            let lock_files = lockfile::FORMATS.each_ref().map(|format| format.file_name);
+            return is_root_file(path, &lock_files) || starts_with_any(path, &[".next/", "out/"]);
+        }
+
+        is_root_file(path, &TOOLCHAIN_FILES)
+            || (self.framework == Framework::Next && starts_with_any(path, &NEXT_FILES))
     }
 
-    /// The start of the paths of files that are served as they are.
+    /// Returns the prefix of the paths of those files that are served as they are.
     pub fn public_folder(&self) -> &'static str {
         if self.has_packages() { "public/" } else { "" }
     }
 
+    /// Returns the contents of one of the template's files.
     pub fn file(&self, path: &str) -> Option<&[u8]> {
         self.files.get_file(path).map(|file| file.contents())
     }
 
-    /// Stores the template's files.
+    /// Stores the template's files and its data client, and returns them as a tree.
     pub async fn tree(&'static self, files: &Files) -> Result<Tree, FilesError> {
+        let mut contents = embedded_files(&self.files);
+        for (path, text) in self.data_client() {
+            contents.push((ProjectPath::known(path), text.as_bytes()));
+        }
+
         let mut tree = Tree::default();
-        let client = self
-            .data_client()
-            .iter()
-            .map(|(path, text)| (ProjectPath::known(path), text.as_bytes()));
-        for (path, bytes) in embedded_files(&self.files).into_iter().chain(client) {
+        for (path, bytes) in contents {
             files.write(&mut tree, path, bytes.into()).await?;
         }
 
@@ -190,19 +201,35 @@ impl Template {
     }
 }
 
-fn is_in_root(path: &ProjectPath, starts: &[&str]) -> bool {
-    !path.as_str().contains('/') && starts.iter().any(|start| path.as_str().starts_with(start))
+/// Returns whether a file could change how a project of any template is installed or built.
+fn is_toolchain_file(path: &ProjectPath) -> bool {
+    is_root_file(path, &TOOLCHAIN_FILES) || is_root_file(path, &NEXT_FILES)
 }
 
+/// Returns whether a file is in the project's root, and its name has one of the prefixes.
+fn is_root_file(path: &ProjectPath, prefixes: &[&str]) -> bool {
+    !path.as_str().contains('/') && starts_with_any(path, prefixes)
+}
+
+fn starts_with_any(path: &ProjectPath, prefixes: &[&str]) -> bool {
+    prefixes
+        .iter()
+        .any(|prefix| path.as_str().starts_with(prefix))
+}
+
+/// Returns the path and contents of every file in an embedded folder, at any depth.
 pub fn embedded_files(folder: &'static Dir<'static>) -> Vec<(ProjectPath, &'static [u8])> {
-    let files = folder.entries().iter().flat_map(|entry| match entry {
-        DirEntry::Dir(inner) => embedded_files(inner),
-        DirEntry::File(file) => file
-            .path()
-            .to_str()
-            .map(|path| (ProjectPath::known(path), file.contents()))
-            .into_iter()
-            .collect(),
-    });
-    files.collect()
+    let mut files = Vec::new();
+    for entry in folder.entries() {
+        match entry {
+            DirEntry::Dir(subfolder) => files.extend(embedded_files(subfolder)),
+            DirEntry::File(file) => {
+                if let Some(path) = file.path().to_str() {
+                    files.push((ProjectPath::known(path), file.contents()));
+                }
+            }
+        }
+    }
+
+    files
 }

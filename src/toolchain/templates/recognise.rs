@@ -1,107 +1,121 @@
-//! Tells which template files from outside belong to.
+//! Decides which template a project has whose files came from outside.
 
 use serde_json::Value;
 
+use super::{Template, is_toolchain_file};
 use crate::files::{Entry, Files, FilesError, Tree};
-use crate::protocol::projects::ProjectPath;
-use crate::toolchain::packages::dependencies::{self, SECTIONS};
-use crate::toolchain::{PACKAGE_JSON, Template};
+use crate::protocol::projects::{ProjectPath, TEMPLATE_NAMES};
+use crate::toolchain::packages::manifest::{self, Manifest, PACKAGE_JSON, SECTIONS};
 
-/// All that decides how a tree is installed and built.
+/// The fields of package.json that installs ignore.
+const IGNORED_FIELDS: [&str; 5] = [
+    "overrides",
+    "resolutions",
+    "optionalDependencies",
+    "workspaces",
+    "pnpm",
+];
+
+/// Everything that decides how a tree is installed and built.
 #[derive(PartialEq)]
-struct Toolchain {
+struct BuildSetup {
     files: Vec<(ProjectPath, Entry)>,
-    manifest: Vec<Value>,
+    /// The dependencies and scripts of package.json.
+    manifest_fields: Vec<Value>,
 }
 
-/// One of our own templates only if the toolchain is exactly that template's, or that of `before`: their lock file goes to pnpm as
-/// it is, and so must be one that we wrote.
+/// Returns the template for a tree that was imported or pulled. `previous` is the project's template
+/// and tree before a pull.
+///
+/// It is one of our starters only if the build setup is exactly that starter's, or is unchanged. A
+/// starter's lock file goes to pnpm as it is, and so must be one that we wrote.
+// RENAME detect_template
 pub async fn recognise(
     files: &Files,
     tree: &Tree,
-    before: Option<(&'static Template, &Tree)>,
+    previous: Option<(&'static Template, &Tree)>,
 ) -> Result<&'static Template, FilesError> {
-    let own = toolchain(files, tree).await?;
-    if let Some((template, head)) = before
-        && own == toolchain(files, head).await?
+    let setup = BuildSetup::read(files, tree).await?;
+    if let Some((template, previous_tree)) = previous
+        && setup == BuildSetup::read(files, previous_tree).await?
     {
         return Ok(template);
     }
 
-    for template in crate::protocol::projects::TEMPLATE_NAMES
-        .into_iter()
-        .filter_map(Template::named)
-        .filter(|one| one.has_packages())
-    {
-        if own == toolchain(files, &template.tree(files).await?).await? {
-            return Ok(template);
+    for name in TEMPLATE_NAMES {
+        if let Some(starter) = Template::named(name)
+            && starter.has_packages()
+            && setup == BuildSetup::read(files, &starter.tree(files).await?).await?
+        {
+            return Ok(starter);
         }
     }
 
-    let name = match files
-        .read(tree, PACKAGE_JSON)
-        .await?
-        .map(|bytes| dependencies::parse(&bytes))
-    {
+    let name = match files.read(tree, PACKAGE_JSON).await? {
+        Some(package_json) => template_name_for(&package_json, tree),
         None => "vanilla",
-        Some(Err(_)) => "imported",
-        Some(Ok(manifest)) => {
-            let uses = |package: &str| {
-                dependencies::names(&manifest)
-                    .iter()
-                    .any(|name| name == package)
-            };
-            match manifest
-                .get("scripts")
-                .and_then(|scripts| scripts.get("build"))
-            {
-                _ if uses("next") => "imported-nextjs",
-                _ if uses("vite") && tree.get("index.html").is_some() => "imported-vite",
-                Some(_) => "imported",
-                None => "vanilla",
-            }
-        }
     };
-
-    Ok(Template::stored(name).expect("each is in the table"))
+    Ok(Template::stored(name).expect("each of these names is a template's"))
 }
 
-/// A note on the parts of package.json that installs pass over.
+/// Chooses a template by the packages and scripts of a project that has a toolchain of its own.
+fn template_name_for(package_json: &[u8], tree: &Tree) -> &'static str {
+    let Ok(manifest) = manifest::parse(package_json) else {
+        return "imported";
+    };
+    let has_build_script = manifest
+        .get("scripts")
+        .is_some_and(|scripts| scripts.get("build").is_some());
+
+    if manifest::declares(&manifest, "next") {
+        "imported-nextjs"
+    } else if manifest::declares(&manifest, "vite") && tree.get("index.html").is_some() {
+        "imported-vite"
+    } else if has_build_script {
+        "imported"
+    } else {
+        "vanilla"
+    }
+}
+
+/// Returns a note for the user if package.json has fields that installs ignore.
+// RENAME ignored_fields_note
 pub async fn unheeded(files: &Files, tree: &Tree) -> Result<Option<String>, FilesError> {
-    let manifest = dependencies::parse(&files.read(tree, PACKAGE_JSON).await?.unwrap_or_default())
-        .unwrap_or_default();
-    let parts = [
-        "overrides",
-        "resolutions",
-        "optionalDependencies",
-        "workspaces",
-        "pnpm",
-    ];
-    let parts: Vec<_> = parts
+    let manifest = manifest_or_empty(files, tree).await?;
+    let ignored: Vec<_> = IGNORED_FIELDS
         .into_iter()
-        .filter(|part| manifest.contains_key(*part))
+        .filter(|field| manifest.contains_key(*field))
         .collect();
+    if ignored.is_empty() {
+        return Ok(None);
+    }
 
-    Ok((!parts.is_empty()).then(|| {
-        format!(
-            "These parts of package.json have no effect here: {}.",
-            parts.join(", ")
-        )
-    }))
+    Ok(Some(format!(
+        "These parts of package.json have no effect here: {}.",
+        ignored.join(", ")
+    )))
 }
 
-async fn toolchain(files: &Files, tree: &Tree) -> Result<Toolchain, FilesError> {
-    let manifest = dependencies::parse(&files.read(tree, PACKAGE_JSON).await?.unwrap_or_default())
-        .unwrap_or_default();
-    let configuring = tree.iter().filter(|(path, _)| Template::configures(path));
-    Ok(Toolchain {
-        files: configuring
-            .map(|(path, entry)| (path.clone(), entry.clone()))
-            .collect(),
-        manifest: SECTIONS
-            .iter()
-            .chain(&["scripts"])
-            .map(|part| manifest.get(*part).cloned().unwrap_or_default())
-            .collect(),
-    })
+impl BuildSetup {
+    async fn read(files: &Files, tree: &Tree) -> Result<Self, FilesError> {
+        let manifest = manifest_or_empty(files, tree).await?;
+        let fields = SECTIONS.into_iter().chain(["scripts"]);
+
+        Ok(Self {
+            files: tree
+                .iter()
+                .filter(|(path, _)| is_toolchain_file(path))
+                .map(|(path, entry)| (path.clone(), entry.clone()))
+                .collect(),
+            manifest_fields: fields
+                .map(|field| manifest.get(field).cloned().unwrap_or_default())
+                .collect(),
+        })
+    }
+}
+
+/// Reads package.json, and takes one that is missing or invalid as empty.
+async fn manifest_or_empty(files: &Files, tree: &Tree) -> Result<Manifest, FilesError> {
+    let bytes = files.read(tree, PACKAGE_JSON).await?.unwrap_or_default();
+    Ok(manifest::parse(&bytes).unwrap_or_default())
 }

@@ -1,0 +1,113 @@
+//! Reads a project's manifest, `package.json`, and checks the dependencies that it declares.
+
+use serde_json::{Map, Value};
+
+use super::registry::check_dependency;
+use crate::files::Tree;
+use crate::limits;
+use crate::toolchain::{BuildError, Toolchain};
+
+pub const PACKAGE_JSON: &str = "package.json";
+/// The sections of a manifest whose packages are installed.
+pub const SECTIONS: [&str; 2] = ["dependencies", "devDependencies"];
+
+/// The fields of a `package.json`, in the order in which they are written.
+pub type Manifest = Map<String, Value>;
+
+/// A package that a project declares, or is asked to add.
+pub struct Dependency {
+    /// One of [`SECTIONS`].
+    pub section: &'static str,
+    pub name: String,
+    /// A version range, a tag, or nothing for the latest version.
+    pub range: String,
+}
+
+impl Toolchain {
+    /// Reads a tree's `package.json`. One that is missing or invalid is the project's fault.
+    // RENAME read_manifest
+    pub(crate) async fn manifest(&self, tree: &Tree) -> Result<Manifest, BuildError> {
+        let bytes = self.files.read(tree, PACKAGE_JSON).await?;
+        parse(&bytes.unwrap_or_default())
+    }
+}
+
+/// Parses a `package.json`, which may start with a byte order mark.
+pub fn parse(bytes: &[u8]) -> Result<Manifest, BuildError> {
+    let (text, ..) = encoding_rs::UTF_8.decode(bytes);
+    serde_json::from_str(&text).map_err(|error| {
+        BuildError::Project(format!("package.json is not a valid JSON object: {error}"))
+    })
+}
+
+/// Returns every dependency that a manifest declares.
+pub fn dependencies(manifest: &Manifest) -> Vec<Dependency> {
+    let mut dependencies = Vec::new();
+    for section in SECTIONS {
+        let Some(Value::Object(packages)) = manifest.get(section) else {
+            continue;
+        };
+        dependencies.extend(packages.iter().map(|(name, range)| Dependency {
+            section,
+            name: name.clone(),
+            range: range.as_str().unwrap_or_default().to_owned(),
+        }));
+    }
+
+    dependencies
+}
+
+/// Returns the section in which a manifest declares a package.
+pub fn section_of(manifest: &Manifest, name: &str) -> Option<&'static str> {
+    SECTIONS.into_iter().find(|section| {
+        manifest
+            .get(*section)
+            .is_some_and(|packages| packages.get(name).is_some())
+    })
+}
+
+/// Returns whether a manifest declares a package, in either section.
+pub fn declares(manifest: &Manifest, name: &str) -> bool {
+    section_of(manifest, name).is_some()
+}
+
+/// Checks that a manifest declares only packages of the registry, and not too many.
+///
+/// Packages that are added one by one are checked then, but a manifest may also be imported whole.
+pub fn validate(manifest: &Manifest) -> Result<(), BuildError> {
+    let dependencies = dependencies(manifest);
+    check_count(dependencies.len())?;
+
+    for Dependency { name, range, .. } in &dependencies {
+        if let Some(alias) = range.strip_prefix("npm:") {
+            let (real_name, real_range) = split_spec(alias);
+            check_dependency(name, "")?;
+            check_dependency(real_name, real_range)?;
+        } else {
+            check_dependency(name, range)?;
+        }
+    }
+
+    Ok(())
+}
+
+/// Checks a number of dependencies against the limit for one project.
+pub fn check_count(count: usize) -> Result<(), BuildError> {
+    if count > limits::DEPENDENCIES {
+        return Err(BuildError::Project(format!(
+            "a project may depend on {} packages at most",
+            limits::DEPENDENCIES
+        )));
+    }
+
+    Ok(())
+}
+
+/// Splits `name` or `name@range` into the name and the range, which may be empty.
+pub fn split_spec(spec: &str) -> (&str, &str) {
+    // An `@` at the very start belongs to the name's scope.
+    match spec.match_indices('@').find(|(index, _)| *index > 0) {
+        Some((index, _)) => (&spec[..index], &spec[index + 1..]),
+        None => (spec, ""),
+    }
+}
