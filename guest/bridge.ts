@@ -102,7 +102,9 @@ function navigate(path: string): void {
   if (location.hash !== previousHash) dispatchEvent(new HashChangeEvent('hashchange'))
 }
 
-/** Opens a link to another site in a tab of its own, since the editor's frame may show only apps. */
+/**
+ * Opens a link to another site in a tab of its own, since the editor's frame may show only apps.
+ */
 function handleClick(event: MouseEvent): void {
   saveView()
 

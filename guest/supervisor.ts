@@ -57,7 +57,9 @@ function listFiles(root: string, folder = ''): FileEntry[] {
   })
 }
 
-/** Deletes whatever differs from `files`, links included, and returns the paths that are missing. */
+/**
+ * Deletes whatever differs from `files`, links included, and returns the paths that are missing.
+ */
 function prune(root: string, files: Record<string, string>): string[] {
   const missing = new Map(Object.entries(files))
   for (const entry of listFiles(root)) {

@@ -52,7 +52,9 @@ export function isOnDisk(path: string): boolean {
   return fs.statSync(path, { throwIfNoEntry: false })?.isFile() ?? false
 }
 
-/** Returns the file that a bundler for browsers loads for a package's import, if that is certain. */
+/**
+ * Returns the file that a bundler for browsers loads for a package's import, if that is certain.
+ */
 export function packageEntry(specifier: string): string | undefined {
   const folder = `node_modules/${packageName(specifier)}`
   try {

@@ -1,5 +1,5 @@
-// Answers the requests of `next/font/google` in a build, which has no network. The visitor's browser
-// then fetches the font itself.
+// Answers the requests of `next/font/google` in a build, which has no network. The visitor's
+// browser then fetches the font itself.
 
 /** Returns a stylesheet that imports the real one at `url`. */
 function stylesheetFor(url: string): string {

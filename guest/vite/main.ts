@@ -1,4 +1,5 @@
-// The full build: builds the project in the working folder with its own Vite, of version 3 or later.
+// The full build: builds the project in the working folder with its own Vite, of version 3 or
+// later.
 //
 // It runs as a command, with a `ViteJob` as its argument. It writes the site to `<outDir>/site`, or
 // else what went wrong to `<outDir>/problems.json`.

@@ -1,16 +1,19 @@
-//! A provider's failures, sorted by what can be done about them.
+//! The failures of a model call, classified by what can be done about them.
 
 use std::time::{Duration, SystemTime};
 
 use reqwest::header::{HeaderMap, RETRY_AFTER};
 use serde_json::Value;
 
-use super::text_of;
+use super::json::{items_of, text_of};
 use crate::limits;
 use crate::protocol::text::shorten;
 
-/// How providers and local servers say that a prompt is too long. Most have no code for it.
-const TOO_LONG: [&str; 9] = [
+/// How much of a provider's message is quoted.
+pub(super) const MESSAGE_CHARS: usize = 500;
+
+/// How providers and local servers say that a prompt is too long. Most have no code for that.
+const TOO_LONG_PHRASES: [&str; 9] = [
     "context_length_exceeded",
     "context length",
     "context size",
@@ -21,19 +24,20 @@ const TOO_LONG: [&str; 9] = [
     "request_too_large",
     "request too large",
 ];
-const NO_CREDIT: [&str; 3] = [
+const NO_CREDIT_PHRASES: [&str; 3] = [
     "insufficient_quota",
     "billing_error",
     "credit balance is too low",
 ];
-const BAD_KEY: [&str; 4] = [
+const BAD_KEY_PHRASES: [&str; 4] = [
     "api_key_invalid",
     "invalid_api_key",
     "authentication_error",
     "permission_error",
 ];
-const NO_IMAGES: [&str; 3] = ["image", "multimodal", "vision"];
+const IMAGE_WORDS: [&str; 3] = ["image", "multimodal", "vision"];
 
+/// Why a model call failed. A `String` is what the provider or the network said.
 #[derive(Debug, thiserror::Error)]
 pub enum LlmError {
     #[error(
@@ -41,7 +45,8 @@ pub enum LlmError {
     )]
     Unreachable(String),
     #[error(
-        "the provider refused the key ({0}). If it is your own, add a valid one under Account; if it is the server's, an administrator must replace it"
+        "the provider refused the key ({0}). If it is your own, add a valid one under Account; \
+         if it is the server's, an administrator must replace it"
     )]
     Key(String),
     #[error(
@@ -51,10 +56,12 @@ pub enum LlmError {
     #[error("the provider is busy or failing ({message}). Try again in a moment")]
     Busy {
         message: String,
+        /// How long the provider asked us to wait.
         retry_after: Option<Duration>,
     },
     #[error(
-        "the prompt is too long for the model ({0}). Set its `context_tokens` to what it really takes"
+        "the prompt is too long for the model ({0}). \
+         Set its `context_tokens` to what it really takes"
     )]
     Context(String),
     #[error(
@@ -64,9 +71,11 @@ pub enum LlmError {
     #[error("the provider refused the request ({0}). Check the model's `name`, `api` and `edits`")]
     Refused(String),
     #[error("the provider's reply broke off or stalled before its end. Try again")]
+    // RENAME Interrupted
     Cut,
     #[error(
-        "the provider's answer is not a stream of this API ({0}). Check the model's `api` and `base_url`"
+        "the provider's answer is not a stream of this API ({0}). \
+         Check the model's `api` and `base_url`"
     )]
     Malformed(String),
     #[error("the reply is longer than {} MiB", limits::REPLY_BYTES >> 20)]
@@ -74,7 +83,7 @@ pub enum LlmError {
 }
 
 impl LlmError {
-    /// The run's `reason`.
+    /// Returns the `reason` of a run that fails with this error.
     pub fn code(&self) -> &'static str {
         match self {
             Self::Unreachable(_) => "model_unreachable",
@@ -87,41 +96,36 @@ impl LlmError {
         }
     }
 
-    /// Gives what the provider or the network said, without our advice. None if nothing was said.
+    /// Returns what the provider or the network said, without our advice, if it said anything.
     pub fn provider_message(&self) -> Option<String> {
-        let said = match self {
-            Self::Unreachable(said)
-            | Self::Key(said)
-            | Self::Credit(said)
-            | Self::Busy { message: said, .. }
-            | Self::Context(said)
-            | Self::Image(said)
-            | Self::Refused(said)
-            | Self::Malformed(said) => said,
+        let message = match self {
+            Self::Unreachable(message)
+            | Self::Key(message)
+            | Self::Credit(message)
+            | Self::Busy { message, .. }
+            | Self::Context(message)
+            | Self::Image(message)
+            | Self::Refused(message)
+            | Self::Malformed(message) => message,
             Self::Cut | Self::TooLong => return None,
         };
 
         // A gateway passes on the whole error body of the provider behind it.
-        if let Some(start) = said.find('{')
-            && let Ok(body) = serde_json::from_str::<Value>(&said[start..])
-            && let Some(inner) = message(&body["error"])
+        if let Some(start) = message.find('{')
+            && let Ok(body) = serde_json::from_str::<Value>(&message[start..])
+            && let Some(inner) = message_in(&body["error"])
         {
-            return Some(format!("{}{inner}", &said[..start]));
+            return Some(format!("{}{inner}", &message[..start]));
         }
 
-        Some(said.clone())
+        Some(message.clone())
     }
 
-    /// For a request that held an image. llama.cpp answers 500 to one that its model cannot take, and a proxy 413.
-    pub(super) fn blame_image(self) -> Self {
-        let names_images = |message: &str| {
-            let message = message.to_lowercase();
-            let mut words = message.split(|c: char| !c.is_alphabetic() && c != '-');
-            !message.starts_with("http 404")
-                && words.any(|word| NO_IMAGES.contains(&word.trim_end_matches('s')))
-        };
+    /// Reclassifies the error of a request that held an image, if the image is the likely cause.
+    /// llama.cpp answers 500 to an image that its model cannot take, and a proxy answers 413.
+    pub(super) fn attribute_to_image(self) -> Self {
         match self {
-            Self::Refused(message) | Self::Busy { message, .. } if names_images(&message) => {
+            Self::Refused(message) | Self::Busy { message, .. } if is_about_images(&message) => {
                 Self::Image(message)
             }
             Self::Context(message) if message.starts_with("HTTP 413") => Self::Image(message),
@@ -129,79 +133,94 @@ impl LlmError {
         }
     }
 
-    /// For an error that comes in mid-stream, after HTTP 200.
-    pub(super) fn of_event(event: &Value) -> Self {
-        let error = if event["error"].is_object() {
-            &event["error"]
-        } else {
-            event
+    /// Classifies an error that comes as an event in mid-stream, after HTTP 200.
+    pub(super) fn from_event(event: &Value) -> Self {
+        let error = match &event["error"] {
+            nested @ Value::Object(_) => nested,
+            _ => event,
         };
+
         let kind = format!("{} {}", text_of(&error["type"]), text_of(&error["code"]));
-        let lasting = ["invalid", "not_found", "policy"]
+        let is_permanent = ["invalid", "not_found", "policy"]
             .iter()
             .any(|word| kind.contains(word));
-        let status = error["code"]
-            .as_u64()
-            .unwrap_or(if lasting { 400 } else { 500 });
+        let assumed_status = if is_permanent { 400 } else { 500 };
+        let status = error["code"].as_u64().unwrap_or(assumed_status);
 
-        Self::sort(
-            status,
-            event,
-            shorten(message(event).unwrap_or("an error in mid-stream"), 500),
-            None,
-        )
+        let message = message_in(event).unwrap_or("an error in mid-stream");
+        Self::classify(status, event, shorten(message, MESSAGE_CHARS), None)
     }
 
-    pub(super) fn sort(
+    /// Classifies an error by its HTTP status and by the phrases in its body.
+    pub(super) fn classify(
         status: u64,
         body: &Value,
         message: String,
         retry_after: Option<Duration>,
     ) -> Self {
-        let said = body.to_string().to_lowercase();
-        let says = |phrases: &[&str]| phrases.iter().any(|phrase| said.contains(phrase));
-        let mut details = body["error"]["details"].as_array().into_iter().flatten();
-        let retry_after = retry_after.or_else(|| {
-            details.find_map(|detail| seconds(text_of(&detail["retryDelay"]).strip_suffix('s')?))
-        });
+        let text = body.to_string().to_lowercase();
+        let mentions = |phrases: &[&str]| phrases.iter().any(|phrase| text.contains(phrase));
+        let busy = |message| Self::Busy {
+            message,
+            retry_after: retry_after.or_else(|| retry_delay_in(body)),
+        };
 
-        match status {
-            _ if status == 402 || says(&NO_CREDIT) => Self::Credit(message),
-            _ if matches!(status, 401 | 403) || says(&BAD_KEY) => Self::Key(message),
-            408 | 429 if !says(&["request too large"]) => Self::Busy {
-                message,
-                retry_after,
-            },
-            _ if status == 413 || says(&TOO_LONG) => Self::Context(message),
-            _ if status >= 500 => Self::Busy {
-                message,
-                retry_after,
-            },
-            _ => Self::Refused(message),
+        if status == 402 || mentions(&NO_CREDIT_PHRASES) {
+            Self::Credit(message)
+        } else if matches!(status, 401 | 403) || mentions(&BAD_KEY_PHRASES) {
+            Self::Key(message)
+        } else if matches!(status, 408 | 429) && !mentions(&["request too large"]) {
+            busy(message)
+        } else if status == 413 || mentions(&TOO_LONG_PHRASES) {
+            Self::Context(message)
+        } else if status >= 500 {
+            busy(message)
+        } else {
+            Self::Refused(message)
         }
     }
 }
 
-/// The words in an error body of any of the usual shapes.
-pub(super) fn message(body: &Value) -> Option<&str> {
-    // OpenRouter keeps the words of the provider behind it apart.
-    [
+/// Returns the message in an error body of any of the usual shapes.
+pub(super) fn message_in(body: &Value) -> Option<&str> {
+    let places = [
+        // OpenRouter keeps the message of the provider behind it here.
         &body["error"]["metadata"]["raw"],
         &body["error"]["message"],
         &body["error"],
         &body["message"],
         &body["detail"],
-    ]
-    .into_iter()
-    .find_map(Value::as_str)
+    ];
+    places.into_iter().find_map(Value::as_str)
 }
 
+/// Parses a `Retry-After` header, which holds seconds or a date.
 pub(super) fn retry_after(headers: &HeaderMap) -> Option<Duration> {
     let value = headers.get(RETRY_AFTER)?.to_str().ok()?;
-    let until = |date: SystemTime| date.duration_since(SystemTime::now()).unwrap_or_default();
-    seconds(value).or_else(|| httpdate::parse_http_date(value).ok().map(until))
+    if let Some(delay) = parse_seconds(value) {
+        return Some(delay);
+    }
+
+    let date = httpdate::parse_http_date(value).ok()?;
+    Some(date.duration_since(SystemTime::now()).unwrap_or_default())
 }
 
-fn seconds(text: &str) -> Option<Duration> {
+/// Returns the delay that Google asks for in an error's details, as in `"retryDelay": "12s"`.
+fn retry_delay_in(body: &Value) -> Option<Duration> {
+    items_of(&body["error"]["details"])
+        .iter()
+        .find_map(|detail| parse_seconds(text_of(&detail["retryDelay"]).strip_suffix('s')?))
+}
+
+fn parse_seconds(text: &str) -> Option<Duration> {
     Duration::try_from_secs_f32(text.parse().ok()?).ok()
+}
+
+/// Returns whether a message is about images. A model's name may hold such a word too, so a word
+/// with a hyphen does not count, and neither does a message about a model that was not found.
+fn is_about_images(message: &str) -> bool {
+    let message = message.to_lowercase();
+    let mut words = message.split(|c: char| !c.is_alphabetic() && c != '-');
+    !message.starts_with("http 404")
+        && words.any(|word| IMAGE_WORDS.contains(&word.trim_end_matches('s')))
 }

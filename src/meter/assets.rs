@@ -1,132 +1,114 @@
-//! Pictures and sounds, which have a fixed price and a hold like any other call.
+//! Generates images and speech. They have a fixed price, and a hold like any other call.
+
+use std::future;
 
 use bytes::Bytes;
 
-use super::models::{KeyError, key_in};
-use super::{Model, Models, Purpose, placed};
+use super::holds::place_when_unblocked;
+use super::models::key_from_env;
+use super::{Model, Models, Purpose};
 use crate::config::AssetMaker;
 use crate::events::Writer;
-use crate::llm::{Endpoint, LlmError};
+use crate::limits;
+use crate::llm::LlmError;
 use crate::protocol::ids::Micros;
 use crate::protocol::log::Usage;
 use crate::protocol::models::{Api, ModelSettings};
 use crate::store::{CommitError, Effect};
 
-/// Something that could be made.
+/// An image or a recording that has been priced, and can be generated.
 pub struct Asset<'a> {
-    maker: &'a AssetMaker,
+    settings: &'a AssetMaker,
     model: Model,
+    kind: AssetKind,
     format: &'static str,
     prompt: &'a str,
     pub cost: Micros,
 }
 
-const PICTURES: [&str; 3] = ["png", "jpeg", "webp"];
-const SOUNDS: [&str; 5] = ["mp3", "wav", "opus", "aac", "flac"];
+#[derive(Clone, Copy)]
+enum AssetKind {
+    Image,
+    Speech,
+}
 
 impl Models {
-    /// The file's ending says what it is. The error is for the model that asked.
+    /// Checks and prices a request for an asset, whose kind is told by the extension of `path`. An
+    /// error is meant for the model that asked.
+    // RENAME quote_asset
     pub fn asset<'a>(&'a self, path: &str, prompt: &'a str) -> Result<Asset<'a>, String> {
-        let ending = path
-            .rsplit('.')
-            .next()
-            .unwrap_or_default()
-            .to_ascii_lowercase()
-            .replace("jpg", "jpeg");
-
-        let format = PICTURES
-            .into_iter()
-            .chain(SOUNDS)
-            .find(|format| *format == ending);
-        let format = format.ok_or(
+        let (kind, format) = kind_and_format(path).ok_or(
             "the path must end in .png, .jpg or .webp for a picture, or in .mp3 or .wav for speech",
         )?;
-        let assets = &self.config.assets;
-        let picture = PICTURES.contains(&format);
-        let maker = if picture {
-            &assets.images
-        } else {
-            &assets.speech
-        }
-        .as_ref()
-        .filter(|_| self.config.credits.enabled);
-        let maker = maker.ok_or(format!(
-            "this server makes no {}",
-            if picture { "pictures" } else { "sounds" }
-        ))?;
+        let settings = self.asset_settings(kind)?;
+
         let characters = prompt.chars().count();
-
-        if !(1..=crate::limits::ASSET_PROMPT_CHARS).contains(&characters) {
-            return Err(format!(
-                "give from 1 to {} characters",
-                crate::limits::ASSET_PROMPT_CHARS
-            ));
+        let max = limits::ASSET_PROMPT_CHARS;
+        if !(1..=max).contains(&characters) {
+            return Err(format!("give from 1 to {max} characters"));
         }
 
-        let key = maker
-            .api_key_env
-            .as_deref()
-            .map(key_in)
-            .transpose()
-            .map_err(|error: KeyError| error.to_string())?;
-
-        let settings =
-            ModelSettings::new(Api::OpenaiChat, maker.base_url.clone(), maker.name.clone());
-        let model = Model {
-            id: maker.name.clone(),
-            endpoint: Endpoint {
-                http: self.http.clone(),
-                settings,
-                key,
-            },
-            own_key: false,
-            config: self.config.clone(),
-        };
-
-        let cost = if picture {
-            Micros::of_usd(maker.price_usd)
-        } else {
-            Micros((maker.price_usd * characters as f64).ceil() as i64)
+        let cost = match kind {
+            AssetKind::Image => Micros::of_usd(settings.price_usd),
+            // Dollars for each million characters are micro-dollars for each one.
+            AssetKind::Speech => Micros((settings.price_usd * characters as f64).ceil() as i64),
         };
 
         Ok(Asset {
-            maker,
-            model,
+            settings,
+            model: self.asset_model(settings)?,
+            kind,
             format,
             prompt,
             cost,
         })
     }
+
+    fn asset_settings(&self, kind: AssetKind) -> Result<&AssetMaker, String> {
+        let (settings, plural) = match kind {
+            AssetKind::Image => (&self.config.assets.images, "pictures"),
+            AssetKind::Speech => (&self.config.assets.speech, "sounds"),
+        };
+
+        match settings {
+            Some(settings) if self.config.credits.enabled => Ok(settings),
+            _ => Err(format!("this server makes no {plural}")),
+        }
+    }
+
+    fn asset_model(&self, settings: &AssetMaker) -> Result<Model, String> {
+        let key = match &settings.api_key_env {
+            Some(variable) => Some(key_from_env(variable).map_err(|error| error.to_string())?),
+            None => None,
+        };
+        let name = settings.name.clone();
+        let settings = ModelSettings::new(Api::OpenaiChat, settings.base_url.clone(), name.clone());
+
+        Ok(Model {
+            id: name,
+            endpoint: self.endpoint(settings, key),
+            has_own_key: false,
+            config: self.config.clone(),
+        })
+    }
 }
 
 impl Asset<'_> {
-    /// Commit the effect, which settles the call, together with whatever came of it.
+    /// Places a hold and generates the asset. Returns the result, and the effect that settles the
+    /// hold. Commit that together with whatever came of the result.
+    // RENAME generate
     pub async fn make(
         &self,
         log: &Writer,
         step: &str,
     ) -> Result<(Result<Bytes, LlmError>, Effect), CommitError> {
-        let mut hold =
-            self.model
-                .hold_for(Some(step), Purpose::Work, 0, Some((self.cost, Micros(0))));
+        let price = Some((self.cost, Micros(0)));
+        let mut hold = self.model.new_hold(Some(step), Purpose::Work, 0, price);
         hold.estimate.cost_micros = Some(self.cost);
-        placed(|| log.hold(&hold), std::future::pending).await?;
-        let made = match PICTURES.contains(&self.format) {
-            true => {
-                self.model
-                    .endpoint
-                    .picture(self.prompt, self.format, self.maker.size.as_deref())
-                    .await
-            }
-            false => {
-                self.model
-                    .endpoint
-                    .speech(self.prompt, self.format, self.maker.voice.as_deref())
-                    .await
-            }
-        };
+        place_when_unblocked(|| log.hold(&hold), future::pending).await?;
 
-        let settlement = match &made {
+        let result = self.call_provider().await;
+        let settlement = match &result {
             Ok(_) => Effect::Settle {
                 call: hold.call,
                 usage: Usage {
@@ -134,6 +116,7 @@ impl Asset<'_> {
                     ..hold.estimate
                 },
             },
+            // The provider accepted the request, and so probably bills it.
             Err(LlmError::Cut | LlmError::TooLong | LlmError::Malformed(_)) => Effect::Settle {
                 call: hold.call,
                 usage: hold.estimate,
@@ -141,6 +124,40 @@ impl Asset<'_> {
             Err(_) => Effect::Release(hold.call),
         };
 
-        Ok((made, settlement))
+        Ok((result, settlement))
+    }
+
+    async fn call_provider(&self) -> Result<Bytes, LlmError> {
+        let endpoint = &self.model.endpoint;
+        match self.kind {
+            AssetKind::Image => {
+                let size = self.settings.size.as_deref();
+                endpoint
+                    .generate_image(self.prompt, self.format, size)
+                    .await
+            }
+            AssetKind::Speech => {
+                let voice = self.settings.voice.as_deref();
+                endpoint
+                    .generate_speech(self.prompt, self.format, voice)
+                    .await
+            }
+        }
+    }
+}
+
+/// Returns what a file's extension stands for, with the provider's name for that format.
+fn kind_and_format(path: &str) -> Option<(AssetKind, &'static str)> {
+    let extension = path.rsplit('.').next()?.to_ascii_lowercase();
+    match extension.as_str() {
+        "png" => Some((AssetKind::Image, "png")),
+        "jpg" | "jpeg" => Some((AssetKind::Image, "jpeg")),
+        "webp" => Some((AssetKind::Image, "webp")),
+        "mp3" => Some((AssetKind::Speech, "mp3")),
+        "wav" => Some((AssetKind::Speech, "wav")),
+        "opus" => Some((AssetKind::Speech, "opus")),
+        "aac" => Some((AssetKind::Speech, "aac")),
+        "flac" => Some((AssetKind::Speech, "flac")),
+        _ => None,
     }
 }

@@ -1,24 +1,32 @@
-//! The built-in agent's calls.
+//! One model call of the built-in agent, from its hold to its settlement.
 
+use std::future;
 use std::ops::ControlFlow;
 
-use super::{Model, Purpose, estimate, placed};
+use super::holds::place_when_unblocked;
+use super::model::estimate_tokens;
+use super::{Model, Purpose};
 use crate::events::Writer;
 use crate::llm::{Delta, LlmError, Reply, ReplyStream, Request};
 use crate::store::{CommitError, Effect, Hold};
 
-/// A reply that must be shorter than this could hold no file, and its prompt would be paid for in vain.
-const LEAST_OUTPUT: i64 = 1024;
+/// A reply that must be shorter than this could hold no file, so its prompt would be wasted money.
+const MIN_OUTPUT_TOKENS: i64 = 1024;
 
-/// A call whose hold is stored. If it is dropped unsettled, the commit that ends the run or takes it over settles it by estimate.
+/// A call whose hold is stored.
+///
+/// If it is dropped unsettled, the commit that ends the run or takes it over settles it by
+/// estimate.
 pub struct Call<'a> {
     hold: Hold,
     model: &'a Model,
+    /// The reply, once the provider has accepted the request.
     stream: Option<ReplyStream>,
 }
 
 impl Model {
-    /// Lowers the request's output limit to what the money buys. A worker that has lost its run is refused here, before it can spend.
+    /// Places the hold for a request, and lowers the request's output limit to what the money buys.
+    /// A worker that has lost its run is refused here, before it can spend anything.
     pub async fn hold(
         &self,
         log: &Writer,
@@ -26,15 +34,16 @@ impl Model {
         purpose: Purpose,
         request: &mut Request,
     ) -> Result<Call<'_>, CommitError> {
-        let price = self
-            .settings()
-            .price()
-            .map(|price| price.at_most(request.most_tokens(), false));
+        let price = self.settings().price();
+        let max_price = price.map(|price| price.at_most(request.max_input_tokens(), false));
+        let input_tokens = estimate_tokens(request.size());
         let hold = Hold {
-            output: LEAST_OUTPUT..=request.output_tokens.into(),
-            ..self.hold_for(Some(step), purpose, estimate(request.size()), price)
+            output: MIN_OUTPUT_TOKENS..=request.output_tokens.into(),
+            ..self.new_hold(Some(step), purpose, input_tokens, max_price)
         };
-        request.output_tokens = placed(|| log.hold(&hold), std::future::pending).await? as u32;
+
+        let affordable = place_when_unblocked(|| log.hold(&hold), future::pending).await?;
+        request.output_tokens = affordable as u32;
 
         Ok(Call {
             hold,
@@ -45,45 +54,51 @@ impl Model {
 }
 
 impl Call<'_> {
-    /// `each` may stop the reply, which then counts as cut off.
+    /// Sends the request, and passes each delta to `on_delta`. If that breaks, the reply ends
+    /// there, as if at its output limit.
     pub async fn run(
         &mut self,
         request: &Request,
-        mut each: impl FnMut(Delta) -> ControlFlow<()>,
+        mut on_delta: impl FnMut(Delta) -> ControlFlow<()>,
     ) -> Result<Reply, LlmError> {
-        let stream = self
-            .stream
-            .insert(self.model.endpoint.stream(request).await?);
+        let stream = self.model.endpoint.stream(request).await?;
+        let stream = self.stream.insert(stream);
+
         while let Some(deltas) = stream.next().await? {
-            if deltas.into_iter().try_for_each(&mut each).is_break() {
-                return Ok(stream.cut_short());
+            for delta in deltas {
+                if on_delta(delta).is_break() {
+                    return Ok(stream.partial_reply());
+                }
             }
         }
 
         stream.reply()
     }
 
-    /// Whether the provider wrote or reasoned, which is paid for even if the call failed.
+    /// Returns whether the model wrote or reasoned, which is paid for even if the call failed.
     pub fn has_output(&self) -> bool {
-        self.stream.as_ref().is_some_and(|stream| {
-            stream.received() > 0
-                || stream
-                    .billed()
-                    .0
-                    .is_some_and(|billed| billed.tokens.output > 1)
-        })
+        let Some(stream) = &self.stream else {
+            return false;
+        };
+
+        // A provider may report one token as soon as its reply starts.
+        let billed = stream.usage().billed;
+        stream.received_bytes() > 0 || billed.is_some_and(|billed| billed.tokens.output > 1)
     }
 
-    /// Closes the connection. Commit the effect together with whatever the reply led to.
+    /// Closes the connection, and returns the effect that settles the hold. Commit that together
+    /// with whatever the reply led to.
     pub fn settle(self) -> Effect {
         let Some(stream) = self.stream else {
             return Effect::Release(self.hold.call);
         };
+
+        let usage = self
+            .model
+            .usage(&self.hold, stream.usage(), stream.received_bytes());
         Effect::Settle {
-            usage: self
-                .model
-                .usage(&self.hold, stream.billed(), stream.received()),
             call: self.hold.call,
+            usage,
         }
     }
 }

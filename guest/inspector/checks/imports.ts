@@ -23,8 +23,7 @@ import { nameOf, SKIP, walk } from '../syntax'
 import { checkImportedNames } from './names'
 
 /** The nodes under which nothing is left once the types are stripped. */
-const TYPES_ONLY =
-  /^TS(TypeAnnotation|Type(Parameter|Alias|Reference|Query)\w*|Interface\w+|ExpressionWithTypeArguments)$/
+const TYPES_ONLY = /^TS(Type(Annotation|Parameter|Alias|Reference|Query)|Interface|ExpressionWith)/
 
 /** Names that are far more likely to be a folder of the project than a package. */
 const USUAL_FOLDER = /^(src|~|components|hooks|lib|pages|utils)$/

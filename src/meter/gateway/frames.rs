@@ -1,48 +1,52 @@
-//! Cuts a stream of server-sent events at their ends, and keeps every byte.
+//! Splits a stream of server-sent events into frames, one for each event, and changes no byte.
 
 use bytes::{Bytes, BytesMut};
 
+/// The bytes of a stream that have not been taken as frames yet.
 #[derive(Default)]
-pub struct Frames {
-    pending: BytesMut,
-    /// How much of it holds no end.
+pub struct FrameBuffer {
+    buffer: BytesMut,
+    /// How many bytes at its start are known to hold no end of a frame.
     searched: usize,
 }
 
-impl Frames {
+impl FrameBuffer {
     pub fn push(&mut self, chunk: &[u8]) {
-        self.pending.extend_from_slice(chunk);
+        self.buffer.extend_from_slice(chunk);
     }
 
-    /// The next whole event, with the blank line after it.
-    pub fn next(&mut self) -> Option<Bytes> {
-        let ends_here = |end: &usize| {
-            [&b"\n\n"[..], b"\n\r\n"]
-                .iter()
-                .any(|blank| self.pending[..*end].ends_with(blank))
-        };
+    /// Takes the next whole event, with the blank line after it.
+    pub fn next_frame(&mut self) -> Option<Bytes> {
+        while self.searched < self.buffer.len() {
+            self.searched += 1;
+            let start = &self.buffer[..self.searched];
+            if start.ends_with(b"\n\n") || start.ends_with(b"\n\r\n") {
+                let frame = self.buffer.split_to(self.searched);
+                self.searched = 0;
+                return Some(frame.freeze());
+            }
+        }
 
-        let end = (self.searched + 1..=self.pending.len())
-            .filter(|end| self.pending[end - 1] == b'\n')
-            .find(ends_here);
-        self.searched = if end.is_some() { 0 } else { self.pending.len() };
-        Some(self.pending.split_to(end?).freeze())
+        None
     }
 
-    pub fn rest(&mut self) -> Bytes {
+    /// Takes whatever is left.
+    pub fn take_rest(&mut self) -> Bytes {
         self.searched = 0;
-        self.pending.split().freeze()
+        self.buffer.split().freeze()
     }
 
-    pub fn waiting(&self) -> usize {
-        self.pending.len()
+    pub fn buffered_bytes(&self) -> usize {
+        self.buffer.len()
     }
 }
 
-pub fn data(frame: &[u8]) -> String {
-    String::from_utf8_lossy(frame)
+/// Returns the text of a frame's `data` lines.
+pub fn event_data(frame: &[u8]) -> String {
+    let frame = String::from_utf8_lossy(frame);
+    let lines: Vec<_> = frame
         .lines()
         .filter_map(|line| line.strip_prefix("data:"))
-        .collect::<Vec<_>>()
-        .join("\n")
+        .collect();
+    lines.join("\n")
 }

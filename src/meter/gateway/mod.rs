@@ -1,332 +1,280 @@
-//! The meter as outside agents meet it: providers' own routes, under a run's base URL.
+//! The meter as external agents meet it: providers' own routes, under a run's base URL.
+//!
+//! This file authorises and reads a request. Each call then runs as a task of its own, in
+//! `exchange.rs`, which places and settles its hold (`accounting.rs`) and passes the provider's
+//! response on (`relay.rs`).
 
+mod accounting;
+mod body_budget;
+mod errors;
 mod exchange;
 mod frames;
-mod room;
+mod grant;
+mod relay;
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Json;
+use axum::body::Body;
 use axum::extract::Request;
-use axum::http::{HeaderMap, Method, StatusCode, header};
+use axum::http::{HeaderMap, Method, header};
 use axum::response::{IntoResponse, Response};
-use parking_lot::Mutex;
+use bytes::Bytes;
+use quick_cache::sync::Cache;
 use tokio::sync::{Notify, oneshot};
+use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+use self::accounting::Notice;
+use self::body_budget::{BodyBudgets, BodyPermit};
 use self::exchange::Exchange;
-use super::{ModelError, Models, Purpose};
+use super::Models;
 use crate::config::seconds;
 use crate::events::Events;
 use crate::limits;
-use crate::llm::{Foreign, Refusal, Route};
-use crate::protocol::ids::{ChannelId, Digest, Epoch};
-use crate::protocol::models::Api;
-use crate::store::{Commit, Effect, Fence, Shortfall, StoreError};
-use crate::token::Holder;
+use crate::llm::{ClientApi, ExternalRequest, Refusal, Route};
+use crate::protocol::ids::{ChannelId, UserId};
+use crate::store::{Commit, Effect, Fence};
 
-/// For calls under way at shutdown. What is left then is settled by estimate.
-const GRACE: Duration = Duration::from_secs(4);
+pub use self::grant::Pass;
 
-const SANDBOX: &str = "sandbox:";
+/// How long calls may go on at shutdown. Those that are left are then settled by estimate.
+const SHUTDOWN_GRACE: Duration = Duration::from_secs(4);
+const REMEMBERED_NOTICES: usize = 4096;
 
-/// A cheap handle. [`Self::run`] must be running.
+/// A cheap handle to the gateway, which works only while [`Self::run`] is running.
 #[derive(Clone)]
-pub struct Gateway(Arc<Shared>);
+pub struct Gateway(Arc<GatewayState>);
 
-struct Shared {
+struct GatewayState {
     models: Models,
     events: Events,
+    /// The task of each call that is under way.
     calls: TaskTracker,
+    /// Cancelled when the calls that are left at shutdown must stop.
     closing: CancellationToken,
-    released: Notify,
-    rooms: room::Rooms,
-
-    /// The removals and shortfalls that a channel has been told of.
-    told: quick_cache::sync::Cache<(ChannelId, Vec<String>), ()>,
-}
-
-/// What a caller has shown that it may spend on.
-#[derive(Clone)]
-pub struct Pass {
-    pub channel: ChannelId,
-    /// For an agent in a worker's sandbox, whose right ends with the worker's.
-    epoch: Option<Epoch>,
-    /// The session or API token that fetched a mirror's token, with which that ends.
-    credential: Option<Digest>,
-    step: Option<String>,
-    purpose: Purpose,
-    shortfall: Arc<Mutex<Option<Shortfall>>>,
-}
-
-impl Pass {
-    pub fn new(channel: ChannelId, epoch: Option<Epoch>) -> Self {
-        Self {
-            channel,
-            epoch,
-            credential: None,
-            step: None,
-            purpose: Purpose::Work,
-            shortfall: Arc::default(),
-        }
-    }
-
-    /// The pass that a signed token stands for.
-    pub fn of(channel: ChannelId, holder: Option<Holder>) -> Self {
-        let epoch = holder
-            .as_ref()
-            .and_then(|holder| holder.name.strip_prefix(SANDBOX)?.parse().ok());
-        Self {
-            credential: holder.and_then(|holder| holder.credential),
-            ..Self::new(channel, epoch.map(Epoch))
-        }
-    }
-
-    /// The holder of a sandbox's token.
-    pub fn holder(epoch: Epoch) -> Holder {
-        Holder::named(format!("{SANDBOX}{}", epoch.0))
-    }
-
-    fn fence(&self) -> Fence {
-        self.epoch.map_or(Fence::Open, Fence::At)
-    }
-
-    pub fn in_step(self, step: &str, purpose: Purpose) -> Self {
-        Self {
-            step: Some(step.to_owned()),
-            purpose,
-            ..self
-        }
-    }
-
-    /// The last time that there was no money for a call.
-    pub fn shortfall(&self) -> Option<Shortfall> {
-        *self.shortfall.lock()
-    }
+    /// Wakes the calls that wait for money which another call held.
+    hold_released: Notify,
+    body_budgets: BodyBudgets,
+    /// The notices that are already in each run's log, so that none is written twice.
+    logged_notices: Cache<(ChannelId, Notice), ()>,
 }
 
 impl Gateway {
     pub fn new(models: Models, events: Events) -> Self {
-        let told = quick_cache::sync::Cache::new(4096);
-        Self(Arc::new(Shared {
+        Self(Arc::new(GatewayState {
             models,
             events,
             calls: TaskTracker::new(),
             closing: CancellationToken::new(),
-            released: Notify::new(),
-            rooms: room::Rooms::default(),
-            told,
+            hold_released: Notify::new(),
+            body_budgets: BodyBudgets::default(),
+            logged_notices: Cache::new(REMEMBERED_NOTICES),
         }))
     }
 
-    /// Settles the holds of nodes that have gone. After `stop`, it returns when every call of its own is settled.
+    /// Settles the holds of nodes that have gone. After `stop` is cancelled, it returns once every
+    /// call of its own is settled.
     pub async fn run(self, stop: CancellationToken) {
-        let Shared {
-            models,
-            events,
-            calls,
-            closing,
-            ..
-        } = &*self.0;
+        stop.run_until_cancelled(self.settle_expired_holds()).await;
 
-        let sweep = async {
-            loop {
-                tokio::time::sleep(seconds(models.config.worker.lease_seconds) / 3).await;
-                for channel in models
-                    .store
-                    .channels_with_expired_holds()
-                    .await
-                    .unwrap_or_default()
-                {
-                    let _ = events
-                        .commit(Commit {
-                            channel,
-                            fence: Fence::Any,
-                            events: Vec::new(),
-                            effects: vec![Effect::SettleExpired],
-                        })
-                        .await;
-                }
-            }
-        };
-
-        stop.run_until_cancelled(sweep).await;
+        let GatewayState { calls, closing, .. } = &*self.0;
         calls.close();
-        let _ = tokio::time::timeout(GRACE, calls.wait()).await;
+        let _ = timeout(SHUTDOWN_GRACE, calls.wait()).await;
         closing.cancel();
         calls.wait().await;
     }
 
-    /// `path` is what follows the run's base URL. `admit` judges the tokens that the request came with.
+    /// Handles a request whose `path` is what follows the run's base URL. `authorize` turns the
+    /// tokens that the request came with into a grant, or refuses them.
+    // RENAME handle
     pub async fn answer(
         &self,
         path: &str,
         request: Request,
-        admit: impl FnOnce(&[String]) -> Result<Pass, Refusal>,
+        authorize: impl FnOnce(&[String]) -> Result<Pass, Refusal>,
     ) -> Response {
-        let route = Route::of(path).filter(|_| request.method() == Method::POST);
-        let api = route.as_ref().map_or(Api::Anthropic, |route| route.api);
-        let answer = async {
-            let pass = admit(&tokens(
-                request.headers(),
-                request.uri().query().unwrap_or_default(),
-            ))?;
-            if let Some(credential) = &pass.credential
-                && !self.0.models.store.is_live_credential(credential).await?
-            {
-                return Err(Refusal::Unauthorized(
-                    "the sign-in or API token that this token came from was revoked".into(),
-                ));
-            }
-
-            match route {
-                Some(route) => self.call(pass, route, request).await,
-                None if path == "spend" && request.method() == Method::GET => {
-                    self.spend(&pass.channel).await
-                }
-                None => Err(Refusal::NotFound("the meter has no such route".into())),
-            }
+        let route = match *request.method() {
+            Method::POST => Route::parse(path),
+            _ => None,
         };
+        let api = route
+            .as_ref()
+            .map_or(ClientApi::Anthropic, |route| route.api);
 
-        answer.await.unwrap_or_else(|refusal| refuse(api, &refusal))
+        let query = request.uri().query().unwrap_or_default();
+        let result = match authorize(&find_tokens(request.headers(), query)) {
+            Ok(grant) => self.dispatch(grant, path, route, request).await,
+            Err(error) => Err(error),
+        };
+        result.unwrap_or_else(|error| errors::response(&error, api))
     }
 
-    async fn spend(&self, channel: &ChannelId) -> Result<Response, Refusal> {
-        let models = &self.0.models;
-        let mut spend = self.0.models.store.spend(channel).await?;
-        spend
-            .budget_micros
-            .get_or_insert(models.config.budgets.default_budget());
-        Ok(Json(spend).into_response())
-    }
-
-    async fn call(&self, pass: Pass, route: Route, request: Request) -> Result<Response, Refusal> {
-        let Shared { models, calls, .. } = &*self.0;
-        let (asked, body) = request.into_parts();
-        let quiet = seconds(models.config.channels.quiet_seconds);
-        let channel = models.store.find_or_open(&pass.channel, quiet).await?;
-
-        if channel.closed
-            || channel.finished
-            || pass.epoch.is_some_and(|epoch| epoch != channel.epoch)
+    async fn dispatch(
+        &self,
+        grant: Pass,
+        path: &str,
+        route: Option<Route>,
+        request: Request,
+    ) -> Result<Response, Refusal> {
+        if let Some(credential) = &grant.credential
+            && !self.0.models.store.is_live_credential(credential).await?
         {
-            return Err(ended());
-        }
-
-        if channel.foreign {
-            models
-                .store
-                .keep_foreign_channel(&pass.channel, quiet)
-                .await?;
-        }
-
-        if asked
-            .headers
-            .get(header::CONTENT_ENCODING)
-            .is_some_and(|coding| coding != "identity")
-        {
-            return Err(Refusal::Invalid(
-                "the meter takes no compressed body".into(),
+            return Err(Refusal::Unauthorized(
+                "the sign-in or API token that this token came from was revoked".into(),
             ));
         }
 
-        let length = asked
-            .headers
-            .get(header::CONTENT_LENGTH)
-            .and_then(|length| length.to_str().ok()?.parse().ok());
-        let mut room = self
-            .0
-            .rooms
-            .enter(&pass.channel, length.unwrap_or(limits::METERED_BYTES))
-            .await?;
-        let too_large = || {
-            Refusal::TooLarge(format!(
-                "the body is larger than {} MiB, or did not arrive in time",
-                limits::METERED_BYTES >> 20
-            ))
-        };
-
-        let body = tokio::time::timeout(
-            limits::WRITE_TIMEOUT * 2,
-            axum::body::to_bytes(body, limits::METERED_BYTES),
-        )
-        .await;
-        let body = body.ok().and_then(Result::ok).ok_or_else(too_large)?;
-        room::shrink(&mut room, body.len());
-        let mut request = Foreign::parse(route, &body)?;
-        let model = models
-            .named(channel.user.as_ref(), request.route.api, request.model())
-            .await?;
-        let vetted = request.vet(model.settings())?;
-
-        // A task of its own, so that the call is settled although its client has left.
-        let (answer, answered) = oneshot::channel();
-        calls.spawn(
-            Exchange {
-                shared: self.0.clone(),
-                pass,
-                user: channel.user,
-                model,
-                request,
-                vetted,
-                asked,
-                _room: room,
-            }
-            .run(answer),
-        );
-        answered
-            .await
-            .unwrap_or_else(|_| Err(Refusal::Unavailable("the server is shutting down".into())))
-    }
-}
-
-/// From each place where a real client puts its key. Some send two, of which one is not ours.
-fn tokens(headers: &HeaderMap, query: &str) -> Vec<String> {
-    let sent = ["authorization", "x-api-key", "x-goog-api-key", "api-key"]
-        .into_iter()
-        .filter_map(|name| headers.get(name)?.to_str().ok());
-    let in_query = url::form_urlencoded::parse(query.as_bytes())
-        .filter(|(name, _)| name == "key")
-        .map(|(_, token)| token.into_owned());
-    sent.filter_map(|value| value.split_whitespace().last())
-        .map(str::to_owned)
-        .chain(in_query)
-        .collect()
-}
-
-fn refuse(api: Api, refusal: &Refusal) -> Response {
-    let (status, retry, body) = refusal.answer(api);
-    (
-        StatusCode::from_u16(status).unwrap_or_default(),
-        [("x-should-retry", retry.to_string())],
-        Json(body),
-    )
-        .into_response()
-}
-
-fn ended() -> Refusal {
-    Refusal::Unauthorized("the run has ended, and its token with it".into())
-}
-
-fn unavailable(cause: &dyn std::fmt::Display) -> Refusal {
-    tracing::error!(%cause, "a metered call failed");
-    Refusal::Unavailable("the server cannot use its database".into())
-}
-
-impl From<StoreError> for Refusal {
-    fn from(error: StoreError) -> Self {
-        unavailable(&error)
-    }
-}
-
-impl From<ModelError> for Refusal {
-    fn from(error: ModelError) -> Self {
-        match error {
-            ModelError::Store(error) => error.into(),
-            ModelError::Key(_) => Self::Unauthorized(error.to_string()),
-            _ => Self::NotFound(error.to_string()),
+        if let Some(route) = route {
+            self.call_model(grant, route, request).await
+        } else if path == "spend" && request.method() == Method::GET {
+            self.report_spend(&grant.channel).await
+        } else {
+            Err(Refusal::NotFound("the meter has no such route".into()))
         }
     }
+
+    /// Responds with what a run has spent, and its budget.
+    async fn report_spend(&self, channel: &ChannelId) -> Result<Response, Refusal> {
+        let models = &self.0.models;
+        let mut spend = models.store.spend(channel).await?;
+        let default_budget = models.config.budgets.default_budget();
+        spend.budget_micros.get_or_insert(default_budget);
+
+        Ok(Json(spend).into_response())
+    }
+
+    /// Reads and checks a request for a model, starts its call, and waits for the response to
+    /// begin.
+    async fn call_model(
+        &self,
+        grant: Pass,
+        route: Route,
+        request: Request,
+    ) -> Result<Response, Refusal> {
+        let (head, body) = request.into_parts();
+        let user = self.open_channel(&grant).await?;
+        let (body, body_permit) = self.read_body(&grant.channel, &head.headers, body).await?;
+
+        let mut request = ExternalRequest::parse(route, &body)?;
+        let model = self
+            .0
+            .models
+            .find_for_agent(user.as_ref(), request.route.api.into(), request.model())
+            .await?;
+        let summary = request.prepare(model.settings())?;
+
+        let exchange = Exchange {
+            gateway: self.0.clone(),
+            grant,
+            user,
+            model,
+            request,
+            summary,
+            head,
+            _body_permit: body_permit,
+        };
+
+        // It gets a task of its own, so that it is settled even if the client leaves.
+        let (responder, response) = oneshot::channel();
+        self.0.calls.spawn(exchange.run(responder));
+        response.await.map_err(|_| errors::shutting_down())?
+    }
+
+    /// Checks that a grant's run is still going, and returns its user. The call counts as activity
+    /// on a channel that would otherwise expire.
+    async fn open_channel(&self, grant: &Pass) -> Result<Option<UserId>, Refusal> {
+        let Models { config, store, .. } = &self.0.models;
+        let quiet = seconds(config.channels.quiet_seconds);
+        let channel = store.find_or_open(&grant.channel, quiet).await?;
+
+        let is_superseded = grant.epoch.is_some_and(|epoch| epoch != channel.epoch);
+        if channel.closed || channel.finished || is_superseded {
+            return Err(errors::run_ended());
+        }
+
+        if channel.foreign {
+            store.keep_foreign_channel(&grant.channel, quiet).await?;
+        }
+        Ok(channel.user)
+    }
+
+    /// Reads a request's whole body, once the run's budget for bodies has room for it.
+    async fn read_body(
+        &self,
+        channel: &ChannelId,
+        headers: &HeaderMap,
+        body: Body,
+    ) -> Result<(Bytes, BodyPermit), Refusal> {
+        let encoding = headers.get(header::CONTENT_ENCODING);
+        if encoding.is_some_and(|encoding| encoding != "identity") {
+            let message = "the meter takes no compressed body";
+            return Err(Refusal::Invalid(message.into()));
+        }
+
+        let expected_bytes = content_length(headers).unwrap_or(limits::METERED_BYTES);
+        let mut permit = self.0.body_budgets.reserve(channel, expected_bytes).await?;
+
+        let reading = axum::body::to_bytes(body, limits::METERED_BYTES);
+        let Ok(Ok(body)) = timeout(limits::WRITE_TIMEOUT * 2, reading).await else {
+            return Err(Refusal::TooLarge(format!(
+                "the body is larger than {} MiB, or did not arrive in time",
+                limits::METERED_BYTES >> 20
+            )));
+        };
+
+        permit.shrink_to(body.len());
+        Ok((body, permit))
+    }
+
+    /// Settles every hold that has not been renewed in time. It never returns.
+    async fn settle_expired_holds(&self) {
+        let GatewayState { models, events, .. } = &*self.0;
+        loop {
+            tokio::time::sleep(seconds(models.config.worker.lease_seconds) / 3).await;
+
+            // Whatever fails here is tried again in the next round.
+            let channels = models.store.channels_with_expired_holds().await;
+            for channel in channels.unwrap_or_default() {
+                let commit = Commit {
+                    channel,
+                    fence: Fence::Any,
+                    events: Vec::new(),
+                    effects: vec![Effect::SettleExpired],
+                };
+                let _ = events.commit(commit).await;
+            }
+        }
+    }
+}
+
+/// Returns what is in each place where a real client puts its key. Some clients send two keys, of
+/// which one is not ours.
+fn find_tokens(headers: &HeaderMap, query: &str) -> Vec<String> {
+    let mut tokens = Vec::new();
+    for name in ["authorization", "x-api-key", "x-goog-api-key", "api-key"] {
+        if let Some(value) = header_text(headers, name)
+            && let Some(token) = value.split_whitespace().last()
+        {
+            tokens.push(token.to_owned());
+        }
+    }
+
+    for (name, value) in url::form_urlencoded::parse(query.as_bytes()) {
+        if name == "key" {
+            tokens.push(value.into_owned());
+        }
+    }
+
+    tokens
+}
+
+fn content_length(headers: &HeaderMap) -> Option<usize> {
+    header_text(headers, "content-length")?.parse().ok()
+}
+
+fn header_text<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
+    headers.get(name)?.to_str().ok()
 }

@@ -1,11 +1,12 @@
 //! Shows, changes and removes the models that an administrator added.
 
-use secrecy::{ExposeSecret, SecretString};
+use secrecy::ExposeSecret;
 use url::Url;
 
-use super::{KeyError, ModelError, Models, binding, same_address};
-use crate::llm::{Endpoint, Provider};
-use crate::meter::adding::{check_settings, clean_key, try_out};
+use super::catalog::same_address;
+use super::keys::{parse_key, server_key_binding};
+use super::{ModelError, Models};
+use crate::llm::{Endpoint, LlmError, Message, Provider, Request, Role};
 use crate::protocol::billing::Price;
 use crate::protocol::ids::UserId;
 use crate::protocol::models::{ModelChange, ModelDetails, ModelSettings, ModelSource};
@@ -14,33 +15,29 @@ use crate::store::ModelRow;
 impl Models {
     /// Describes one of the server's models, or else one of the user's own.
     pub async fn details(&self, user: &UserId, id: &str) -> Result<ModelDetails, ModelError> {
-        let mut offer = self.offer(None).await?;
+        let mut catalog = self.catalog(None).await?;
         let source = if self.config.models.contains_key(id) {
             ModelSource::Settings
-        } else if offer.find(id).is_some() {
+        } else if catalog.find(id).is_some() {
             ModelSource::Stored
         } else {
-            offer = self.offer(Some(user)).await?;
+            catalog = self.catalog(Some(user)).await?;
             ModelSource::Own
         };
 
-        let ModelRow {
-            id,
-            settings,
-            sealed_key,
-        } = offer.find(id).ok_or(ModelError::NotFound)?.clone();
-
-        let default = self.default_id(&offer, Some(user)).await?;
+        let row = catalog.find(id).ok_or(ModelError::NotFound)?;
+        let settings = row.settings.clone();
+        let default = self.default_id(&catalog, Some(user)).await?;
 
         Ok(ModelDetails {
+            id: row.id.clone(),
             source,
-            default: default.as_ref() == Some(&id),
-            named_by: self.config.settings_naming(&id),
-            has_key: sealed_key.is_some() || settings.api_key_env.is_some(),
-            member_keys: self.store.count_member_keys(&id).await?,
+            default: default.as_deref() == Some(id),
+            named_by: self.config.settings_naming(id),
+            has_key: row.sealed_key.is_some() || settings.api_key_env.is_some(),
+            member_keys: self.store.count_member_keys(id).await?,
             base_url: without_credentials(Provider::base_url_of(&settings)),
             built_in_price: Price::known(&settings.name),
-            id,
             name: settings.name,
             api: settings.api,
             edits: settings.edits,
@@ -53,49 +50,50 @@ impl Models {
         })
     }
 
-    /// Applies the whole change or none of it. A model of the settings file can only be made the default.
+    /// Applies all of a change or none of it. A model of the settings file can only be made the
+    /// default.
     pub async fn change(&self, id: &str, change: &ModelChange) -> Result<(), ModelError> {
-        let offer = self.offer(None).await?;
-        let row = offer.find(id).ok_or(ModelError::NotFound)?;
+        let catalog = self.catalog(None).await?;
+        let row = catalog.find(id).ok_or(ModelError::NotFound)?;
 
-        match change.default {
-            Some(true) => self.check_may_be_default(id)?,
-            Some(false) if self.default_id(&offer, None).await?.as_deref() == Some(id) => {
-                return Err(ModelError::Invalid(
-                    "make another model the default instead".into(),
-                ));
-            }
-            _ => {}
+        let becomes_default = change.default == Some(true);
+        if becomes_default {
+            self.check_may_be_default(id)?;
+        }
+        if change.default == Some(false) && self.is_default(&catalog, id).await? {
+            let message = "make another model the default instead";
+            return Err(ModelError::Invalid(message.into()));
         }
 
         if !change.edited_fields().is_empty() {
             self.check_is_stored(id)?;
-            self.edit(row, change).await?;
+            self.save_change(row, change).await?;
         }
-
-        if change.default == Some(true) {
+        if becomes_default {
             self.store.make_default_model(id).await?;
         }
 
         Ok(())
     }
 
-    /// Removes a stored model with its key. Members' own keys for it go too, which `forget_keys` must allow.
-    /// Gives the number of those.
+    /// Removes a stored model with its key. Members' own keys for it go too, which `forget_keys`
+    /// must allow. Returns how many of those there were.
     pub async fn remove(&self, id: &str, forget_keys: bool) -> Result<i64, ModelError> {
-        let offer = self.offer(None).await?;
-        offer.find(id).ok_or(ModelError::NotFound)?;
+        let catalog = self.catalog(None).await?;
+        if catalog.find(id).is_none() {
+            return Err(ModelError::NotFound);
+        }
         self.check_is_stored(id)?;
 
         if let Some(setting) = self.config.settings_naming(id).first() {
             return Err(ModelError::InSettings(format!(
-                "the setting `{setting}` names `{id}`. Change or remove it there, and restart the server first"
+                "the setting `{setting}` names `{id}`. \
+                 Change or remove it there, and restart the server first"
             )));
         }
 
-        // With one model left there is no choice to make. With more, it is the administrator's.
-        let is_default = self.default_id(&offer, None).await?.as_deref() == Some(id);
-        if is_default && offer.server_ids.len() > 2 {
+        // With one model left, that is the default. With more, an administrator must choose.
+        if self.is_default(&catalog, id).await? && catalog.server_ids.len() > 2 {
             return Err(ModelError::IsDefault(id.to_owned()));
         }
 
@@ -108,111 +106,129 @@ impl Models {
         Ok(member_keys)
     }
 
-    /// Saves a stored model with the change. If that alters how it is reached, it must first answer a trial call.
-    pub(in crate::meter) async fn edit(
+    /// Saves a stored model with a change. If that alters how the model is reached, it must first
+    /// answer a trial call.
+    pub(super) async fn save_change(
         &self,
         old: &ModelRow,
         change: &ModelChange,
     ) -> Result<(), ModelError> {
-        let settings = changed_settings(&old.settings, change)?;
-        let moved = settings.base_url != old.settings.base_url;
-        let retargeted =
-            moved || settings.api != old.settings.api || settings.name != old.settings.name;
-
-        let given_key = match &change.api_key {
-            Some(Some(key)) => Some(
-                clean_key(Some(key))?
-                    .ok_or_else(|| ModelError::Invalid("the key is empty".into()))?,
-            ),
+        let settings = apply_change(&old.settings, change)?;
+        let new_key = match &change.api_key {
+            Some(Some(key)) => Some(parse_key(key)?),
             _ => None,
         };
+        check_key_change(old, &settings, change)?;
 
-        let keeps_key = change.api_key.is_none() && !settings.own_keys;
-        if moved && keeps_key && old.sealed_key.is_some() {
-            return Err(ModelError::KeyNeeded);
-        }
-
-        if given_key.is_some() && settings.own_keys && change.own_keys.is_none() && !retargeted {
-            return Err(ModelError::Invalid(format!(
-                "each member brings a key for `{}`, so the server keeps none. To give it one, turn its own keys off as well",
-                old.id
-            )));
-        }
-
-        let sealed_key = match &given_key {
-            Some(key) if !settings.own_keys => Some(
-                self.vault
-                    .seal(key.expose_secret(), &binding(&old.id, &settings)),
-            ),
-            _ if keeps_key => old.sealed_key.clone(),
-            _ => None,
+        let sealed_key = match &new_key {
+            _ if settings.own_keys => None,
+            Some(key) => {
+                let binding = server_key_binding(&old.id, &settings);
+                Some(self.vault.seal(key.expose_secret(), &binding))
+            }
+            None if change.api_key.is_some() => None,
+            None => old.sealed_key.clone(),
         };
-
         let new = ModelRow {
             id: old.id.clone(),
             settings,
             sealed_key,
         };
 
-        let needs_trial = if new.settings.own_keys {
-            given_key.is_some()
-        } else {
-            retargeted || change.api_key.is_some() || old.settings.own_keys
-        };
-        if needs_trial {
-            let key = match given_key {
+        if needs_trial(&old.settings, &new.settings, change) {
+            let key = match new_key {
                 Some(key) => Some(key),
-                None => self.stored_key(&new)?,
+                None => self.open_server_key(&new)?,
             };
-            try_out(&Endpoint {
-                http: self.http.clone(),
-                settings: new.settings.clone(),
-                key,
-            })
-            .await?;
+            trial_call(&self.endpoint(new.settings.clone(), key)).await?;
         }
 
-        if self.store.replace_model(old, &new).await? {
-            Ok(())
-        } else {
-            Err(ModelError::ChangedMeanwhile)
+        if !self.store.replace_model(old, &new).await? {
+            return Err(ModelError::ChangedMeanwhile);
         }
+        Ok(())
     }
 
-    /// Opens the server's own key for a stored model, if it has one.
-    pub(in crate::meter) fn stored_key(
-        &self,
-        row: &ModelRow,
-    ) -> Result<Option<SecretString>, KeyError> {
-        let Some(sealed) = &row.sealed_key else {
-            return Ok(None);
-        };
-        let key = self.vault.open(sealed, &binding(&row.id, &row.settings));
-        key.map(Some)
-            .ok_or_else(|| KeyError::Unreadable(row.id.clone()))
-    }
-
-    /// Refuses a model of the settings file, and says where it is.
-    pub(in crate::meter) fn check_is_stored(&self, id: &str) -> Result<(), ModelError> {
+    /// Refuses a model of the settings file, and says where to change it.
+    pub(super) fn check_is_stored(&self, id: &str) -> Result<(), ModelError> {
         if self.config.models.contains_key(id) {
             return Err(ModelError::InSettings(format!(
-                "the model `{id}` comes from the server's settings file. Change it there, under [models.{id}], and restart the server"
+                "the model `{id}` comes from the server's settings file. \
+                 Change it there, under [models.{id}], and restart the server"
             )));
         }
         Ok(())
     }
 }
 
-fn changed_settings(
-    old: &ModelSettings,
+/// Makes a very short call, to learn whether a model answers with its key.
+pub async fn trial_call(endpoint: &Endpoint) -> Result<(), LlmError> {
+    let request = Request {
+        messages: vec![Message::text(Role::User, "Reply with OK.")],
+        output_tokens: 32,
+        ..Request::default()
+    };
+
+    let mut stream = endpoint.stream(&request).await?;
+    while stream.next().await?.is_some() {}
+    stream.reply()?;
+    Ok(())
+}
+
+/// Checks a model's settings by the rules of the settings file.
+pub fn check_settings(settings: &ModelSettings) -> Result<(), ModelError> {
+    match settings.fault() {
+        Some((field, fault)) => Err(ModelError::Invalid(format!("the model's {field} {fault}"))),
+        None => Ok(()),
+    }
+}
+
+/// Refuses a change that would send the stored key to a new address, or that gives a key for which
+/// there is no use.
+fn check_key_change(
+    old: &ModelRow,
+    new: &ModelSettings,
     change: &ModelChange,
-) -> Result<ModelSettings, ModelError> {
-    let mut settings = ModelSettings {
-        name: change
-            .name
-            .as_deref()
-            .map_or(old.name.as_str(), str::trim)
-            .to_owned(),
+) -> Result<(), ModelError> {
+    let keeps_key = old.sealed_key.is_some() && change.api_key.is_none() && !new.own_keys;
+    if keeps_key && new.base_url != old.settings.base_url {
+        return Err(ModelError::KeyNeeded);
+    }
+
+    // Where members bring their own keys, a key serves only for the trial call of another change.
+    let has_use = !new.own_keys || change.own_keys.is_some() || is_retargeted(&old.settings, new);
+    if gives_key(change) && !has_use {
+        return Err(ModelError::Invalid(format!(
+            "each member brings a key for `{}`, so the server keeps none. \
+             To give it one, turn its own keys off as well",
+            old.id
+        )));
+    }
+
+    Ok(())
+}
+
+fn needs_trial(old: &ModelSettings, new: &ModelSettings, change: &ModelChange) -> bool {
+    if new.own_keys {
+        // The server has no key of its own to try with.
+        return gives_key(change);
+    }
+    is_retargeted(old, new) || change.api_key.is_some() || old.own_keys
+}
+
+/// Returns whether a change gives a key, as opposed to leaving it alone or taking it away.
+fn gives_key(change: &ModelChange) -> bool {
+    matches!(change.api_key, Some(Some(_)))
+}
+
+/// Returns whether calls will go to another address, API or model than before.
+fn is_retargeted(old: &ModelSettings, new: &ModelSettings) -> bool {
+    new.base_url != old.base_url || new.api != old.api || new.name != old.name
+}
+
+/// Returns a model's settings after a change, if they are valid.
+fn apply_change(old: &ModelSettings, change: &ModelChange) -> Result<ModelSettings, ModelError> {
+    let mut new = ModelSettings {
         api: change.api.unwrap_or(old.api),
         edits: change.edits.unwrap_or(old.edits),
         context_tokens: change.context_tokens.unwrap_or(old.context_tokens),
@@ -220,38 +236,36 @@ fn changed_settings(
         vision: change.vision.or(old.vision),
         own_keys: change.own_keys.unwrap_or(old.own_keys),
         price: change.price.unwrap_or(old.price),
-        pattern: change
-            .pattern
-            .clone()
-            .unwrap_or_else(|| old.pattern.clone()),
         ..old.clone()
     };
+    if let Some(name) = &change.name {
+        new.name = name.trim().to_owned();
+    }
+    if let Some(pattern) = &change.pattern {
+        new.pattern = pattern.clone();
+    }
 
     if let Some(address) = &change.base_url {
-        let url = Url::parse(address.trim());
-        settings.base_url =
-            Some(url.map_err(|error| {
-                ModelError::Invalid(format!("the base URL is not valid: {error}"))
-            })?);
+        let url = Url::parse(address.trim())
+            .map_err(|error| ModelError::Invalid(format!("the base URL is not valid: {error}")))?;
+        new.base_url = Some(url);
 
-        // Keys are sealed for the address as it is spelled, so a slash at its end must not count as a move.
-        if same_address(old, &settings) {
-            settings.base_url = old.base_url.clone();
+        // Keys are bound to the address as it is spelled, so a slash at its end must not be a move.
+        if same_address(old, &new) {
+            new.base_url = old.base_url.clone();
         }
     }
 
-    check_settings(&settings)?;
-    Ok(settings)
+    check_settings(&new)?;
+    Ok(new)
 }
 
 /// Drops the password and the query of an address, since some gateways take their key there.
 fn without_credentials(address: &str) -> String {
-    match Url::parse(address) {
-        Ok(url) => format!(
-            "{}{}",
-            url.origin().ascii_serialization(),
-            url.path().trim_end_matches('/')
-        ),
-        Err(_) => String::new(),
-    }
+    let Ok(url) = Url::parse(address) else {
+        return String::new();
+    };
+
+    let origin = url.origin().ascii_serialization();
+    format!("{origin}{}", url.path().trim_end_matches('/'))
 }

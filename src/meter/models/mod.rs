@@ -1,336 +1,178 @@
-//! The models that this server may call: those in the settings, those that an administrator added, and a user's own.
+//! The models that this server may call: those in the settings, those that an administrator added,
+//! and each user's own. This file finds one, and opens it with the right key.
 
+mod adding;
+mod catalog;
 mod defaults;
 mod editing;
+mod error;
 mod failures;
+mod keys;
+mod own_keys;
+mod private_text;
+mod rotation;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use secrecy::SecretString;
-use url::Url;
 
+use self::catalog::same_address;
+use self::error::KeyError;
 use super::Model;
 use crate::config::Config;
 use crate::limits;
-use crate::llm::{Endpoint, LlmError, Provider};
+use crate::llm::Endpoint;
+use crate::protocol::billing::Price;
 use crate::protocol::ids::UserId;
-use crate::protocol::models::{Api, ModelSettings};
+use crate::protocol::models::{Api, Model as ListedModel, ModelSettings};
 use crate::protocol::text::title;
 use crate::store::{KeyRow, ModelRow, Store, StoreError};
 use crate::token::Vault;
 
+pub use self::error::ModelError;
+pub use self::keys::key_from_env;
+
+/// Finds, adds and changes models and their keys. It caches nothing, so changes apply at once.
 #[derive(Clone)]
 pub struct Models {
     pub config: Arc<Config>,
     pub store: Store,
     pub vault: Vault,
-    /// Must follow no redirect, which could carry a key to another host.
+    /// It must follow no redirect, which could carry a key to another host.
     pub http: reqwest::Client,
 }
 
-/// What one user can choose from.
-pub(super) struct Offer {
-    /// The server's models and then the user's own. One that is added comes after the others of its kind.
-    pub rows: Vec<ModelRow>,
-    /// The ids of the server's models, including any that one of the user's own hides.
-    pub server_ids: Vec<String>,
-    pub keys: Vec<KeyRow>,
-}
-
-#[derive(Debug, thiserror::Error)]
-pub enum ModelError {
-    #[error("no model is set up")]
-    None,
-    #[error("there is no model `{id}`; the models are: {known}")]
-    Unknown { id: String, known: String },
-    #[error(
-        "several models are set up, and none is the default. Name one, or choose one with `appkiln model default`"
-    )]
-    NoDefault,
-    #[error("the server has no such model")]
-    NotFound,
-    /// Only the settings file can change this.
-    #[error("{0}")]
-    InSettings(String),
-    #[error("`{0}` is the default model. Make another one the default first")]
-    IsDefault(String),
-    #[error(
-        "members have keys of their own for this model ({0}), which would be forgotten with it"
-    )]
-    HasMemberKeys(i64),
-    #[error(
-        "a stored key is never sent to a new address. Give the key again with the new base URL, or take the key away"
-    )]
-    KeyNeeded,
-    #[error(
-        "the model was changed or removed meanwhile, so nothing was saved. Look at it, and try again"
-    )]
-    ChangedMeanwhile,
-    #[error(transparent)]
-    Key(#[from] KeyError),
-    #[error(
-        "only an administrator may set a base URL. Name one of the server's models, or anthropic, openai, gemini or openrouter"
-    )]
-    NotHosted,
-    #[error("{0}")]
-    Invalid(String),
-    #[error(transparent)]
-    Trial(#[from] LlmError),
-    #[error(transparent)]
-    Store(#[from] StoreError),
-}
-
-#[derive(Debug, thiserror::Error)]
-pub enum KeyError {
-    #[error(
-        "the model's key should be in the variable {0}, which the server does not have. Set it and restart the server"
-    )]
-    Unset(String),
-    #[error(
-        "the model's stored key was sealed under another secret_key. An administrator must give it again, under Models or with `appkiln model key {0}`"
-    )]
-    Unreadable(String),
-    #[error(
-        "the model {0} needs a key of your own. Add one under Account, or with `appkiln keys add`"
-    )]
-    OwnMissing(String),
-    #[error(
-        "your key for {0} cannot be read: the model's address or the server's secret_key has changed. Add it again under Account, or with `appkiln keys add`"
-    )]
-    OwnUnreadable(String),
-}
-
 impl Models {
-    pub async fn list(
-        &self,
-        user: &UserId,
-    ) -> Result<Vec<crate::protocol::models::Model>, StoreError> {
-        let offer = self.offer(Some(user)).await?;
-        let default = self.default_id(&offer, Some(user)).await?;
+    /// Lists the models that a user can choose from.
+    pub async fn list(&self, user: &UserId) -> Result<Vec<ListedModel>, StoreError> {
+        let catalog = self.catalog(Some(user)).await?;
+        let default = self.default_id(&catalog, Some(user)).await?;
 
-        let Offer { rows, keys, .. } = offer;
-        let describe = |ModelRow { id, settings, .. }| {
-            let own_key = keys.iter().any(|key| key.model == id);
-            crate::protocol::models::Model {
-                default: default.as_ref() == Some(&id),
-                own_key,
-                needs_key: settings.own_keys && !own_key,
-                id,
-                name: settings.name,
+        let describe = |ModelRow { id, settings, .. }: &ModelRow| {
+            let own_key = catalog.own_key(id).is_some();
+            ListedModel {
+                id: id.clone(),
+                name: settings.name.clone(),
                 api: settings.api,
                 edits: settings.edits,
+                default: default.as_ref() == Some(id),
+                own_key,
+                needs_key: settings.own_keys && !own_key,
             }
         };
-
-        Ok(rows.into_iter().map(describe).collect())
+        Ok(catalog.models.iter().map(describe).collect())
     }
 
-    /// The id of the model that a message asks for, or of the default one.
+    /// Returns the id of the model that a message asks for, or of the default if it names none.
     pub async fn choose(&self, user: &UserId, id: Option<&str>) -> Result<String, ModelError> {
-        let offer = self.offer(Some(user)).await?;
-        if offer.rows.is_empty() {
+        let catalog = self.catalog(Some(user)).await?;
+        if catalog.models.is_empty() {
             return Err(ModelError::None);
         }
 
         let id = match id {
             Some(id) => id.to_owned(),
-            None => self
-                .default_id(&offer, Some(user))
-                .await?
-                .ok_or(ModelError::NoDefault)?,
+            None => {
+                let default = self.default_id(&catalog, Some(user)).await?;
+                default.ok_or(ModelError::NoDefault)?
+            }
         };
-        Ok(offer.row(&id)?.id)
+        Ok(catalog.get(&id)?.id.clone())
     }
 
-    /// With the user's own key if they have one. If that cannot be read, the server's is not spent in its place.
+    /// Returns a model that is ready to be called, with the user's own key if they have one. If
+    /// that key cannot be read, the server's is not spent in its place.
     pub async fn get(&self, user: &UserId, id: &str) -> Result<Model, ModelError> {
-        let offer = self.offer(Some(user)).await?;
-        self.open(offer.row(id)?, &offer.keys)
+        let catalog = self.catalog(Some(user)).await?;
+        self.open(catalog.get(id)?, catalog.own_key(id))
     }
 
-    /// What an outside agent means by a name: a model's own, its id, or one that its pattern covers.
-    pub(super) async fn named(
+    /// Returns the model that an external agent means by a name: one with that id, one that its
+    /// provider calls so, or one whose pattern covers the name.
+    pub(super) async fn find_for_agent(
         &self,
         user: Option<&UserId>,
         api: Api,
         name: &str,
     ) -> Result<Model, ModelError> {
-        let Offer { mut rows, keys, .. } = self.offer(user).await?;
-        // OpenAI's two APIs are at one address.
-        let openai = |api| matches!(api, Api::OpenaiChat | Api::OpenaiResponses);
-        rows.retain(|row| row.settings.api == api || openai(row.settings.api) && openai(api));
-        rows.sort_by_key(|row| row.settings.api != api);
-        let exact = rows
-            .iter()
-            .find(|row| row.id == name)
-            .or(rows.iter().find(|row| row.settings.name == name));
-        let Some(row) = exact
-            .or_else(|| rows.iter().find(|row| row.settings.matches(name)))
-            .cloned()
-        else {
-            let known: BTreeSet<_> = rows
-                .iter()
-                .flat_map(|row| [Some(&row.settings.name), row.settings.pattern.as_ref()])
-                .flatten()
-                .cloned()
-                .collect();
-            let known = if known.is_empty() {
-                "none, on this API".to_owned()
-            } else {
-                Vec::from_iter(known).join(", ")
-            };
+        let catalog = self.catalog(user).await?;
+        let candidates = catalog.reachable_by(api);
 
-            return Err(ModelError::Unknown {
-                id: title(name, limits::NAME_CHARS),
-                known,
-            });
-        };
-
-        let by_pattern = exact.is_none();
-        let mut model = self.open(row, &keys)?;
-
-        if by_pattern {
-            // The price that was set is another model's.
-            let settings = &mut model.endpoint.settings;
-            (settings.name, settings.price) = (
-                name.to_owned(),
-                crate::protocol::billing::Price::known(name).or(settings.price),
-            );
+        let by_id = candidates.iter().find(|row| row.id == name);
+        let by_name = candidates.iter().find(|row| row.settings.name == name);
+        if let Some(row) = by_id.or(by_name) {
+            return self.open(row, catalog.own_key(&row.id));
         }
 
+        let Some(row) = candidates.iter().find(|row| row.settings.matches(name)) else {
+            return Err(unknown_name(name, &candidates));
+        };
+        let mut model = self.open(row, catalog.own_key(&row.id))?;
+
+        // The price in the settings is another model's, so it is only a fallback.
+        let settings = &mut model.endpoint.settings;
+        settings.name = name.to_owned();
+        settings.price = Price::known(name).or(settings.price);
         Ok(model)
     }
 
-    /// Gives the name by which an outside agent reaches this model: the provider's, or its id if that name leads to a
-    /// model at another address.
+    /// Returns the name by which an external agent reaches a model. That is the provider's name for
+    /// it, or its id if that name would lead to a model at another address.
     pub async fn name_for_agent(&self, user: &UserId, model: &Model) -> Result<String, StoreError> {
-        let settings = model.settings();
-        match self.named(Some(user), settings.api, &settings.name).await {
-            Ok(found) if same_address(found.settings(), settings) => Ok(settings.name.clone()),
+        let ModelSettings { api, name, .. } = model.settings();
+        match self.find_for_agent(Some(user), *api, name).await {
+            Ok(found) if same_address(found.settings(), model.settings()) => Ok(name.clone()),
             Err(ModelError::Store(error)) => Err(error),
             _ => Ok(model.id.clone()),
         }
     }
 
-    fn open(&self, row: ModelRow, keys: &[KeyRow]) -> Result<Model, ModelError> {
-        let own = keys.iter().find(|key| key.model == row.id);
-        let key = match (own, &row.settings.api_key_env) {
-            (Some(own), _) => Some(self.open_key(own, &row.settings)?),
-            _ if row.settings.own_keys => return Err(KeyError::OwnMissing(row.id).into()),
-            (None, Some(variable)) => Some(key_in(variable)?),
-            (None, None) => self.stored_key(&row)?,
+    /// Returns an endpoint that uses the server's HTTP client.
+    pub(super) fn endpoint(&self, settings: ModelSettings, key: Option<SecretString>) -> Endpoint {
+        Endpoint {
+            http: self.http.clone(),
+            settings,
+            key,
+        }
+    }
+
+    /// Pairs a model with its key: the user's own, or else the server's.
+    fn open(&self, row: &ModelRow, own_key: Option<&KeyRow>) -> Result<Model, ModelError> {
+        let key = if let Some(own_key) = own_key {
+            Some(self.open_own_key(own_key, &row.settings)?)
+        } else if row.settings.own_keys {
+            return Err(KeyError::OwnMissing(row.id.clone()).into());
+        } else if let Some(variable) = &row.settings.api_key_env {
+            Some(key_from_env(variable)?)
+        } else {
+            self.open_server_key(row)?
         };
 
         Ok(Model {
-            id: row.id,
-            endpoint: Endpoint {
-                http: self.http.clone(),
-                settings: row.settings,
-                key,
-            },
-            own_key: own.is_some(),
+            id: row.id.clone(),
+            endpoint: self.endpoint(row.settings.clone(), key),
+            has_own_key: own_key.is_some(),
             config: self.config.clone(),
         })
     }
-
-    pub(super) async fn offer(&self, user: Option<&UserId>) -> Result<Offer, StoreError> {
-        let (stored, keys) = self.store.models(user).await?;
-        let unsealed = |id: &String, settings: &ModelSettings| ModelRow {
-            id: id.clone(),
-            settings: settings.clone(),
-            sealed_key: None,
-        };
-
-        let mut rows: Vec<_> = self
-            .config
-            .models
-            .iter()
-            .map(|(id, settings)| unsealed(id, settings))
-            .collect();
-        rows.extend(
-            stored
-                .into_iter()
-                .rev()
-                .filter(|row| !self.config.models.contains_key(&row.id)),
-        );
-
-        let server_ids = rows.iter().map(|row| row.id.clone()).collect();
-
-        for key in keys.iter().rev() {
-            if let Some(settings) = &key.settings {
-                rows.retain(|row| row.id != key.model);
-                rows.push(unsealed(&key.model, settings));
-            }
-        }
-
-        Ok(Offer {
-            rows,
-            server_ids,
-            keys,
-        })
-    }
 }
 
-impl Offer {
-    pub(super) fn find(&self, id: &str) -> Option<&ModelRow> {
-        self.rows.iter().find(|row| row.id == id)
+/// Returns an error that lists the names and patterns which an external agent could use.
+fn unknown_name(name: &str, candidates: &[&ModelRow]) -> ModelError {
+    let mut names = BTreeSet::new();
+    for row in candidates {
+        names.insert(row.settings.name.as_str());
+        names.extend(row.settings.pattern.as_deref());
     }
 
-    /// Gives the model of that id, or an error that lists the others.
-    pub(super) fn row(&self, id: &str) -> Result<ModelRow, ModelError> {
-        if self.rows.is_empty() {
-            return Err(ModelError::None);
-        }
-        self.find(id).cloned().ok_or_else(|| ModelError::Unknown {
-            id: title(id, limits::NAME_CHARS),
-            known: self
-                .rows
-                .iter()
-                .map(|row| row.id.as_str())
-                .collect::<Vec<_>>()
-                .join(", "),
-        })
+    let known = if names.is_empty() {
+        "none, on this API".to_owned()
+    } else {
+        Vec::from_iter(names).join(", ")
+    };
+    ModelError::Unknown {
+        id: title(name, limits::NAME_CHARS),
+        known,
     }
-
-    /// Makes an id for a new model from its name: `name`, else `name-2`, and so on.
-    pub(super) fn free_id(&self, name: &str) -> String {
-        let is_taken =
-            |id: &str| self.find(id).is_some() || self.keys.iter().any(|key| key.model == id);
-        let name = title(name, limits::NAME_CHARS);
-
-        let mut id = name.clone();
-        let mut number = 1;
-
-        while is_taken(&id) {
-            number += 1;
-            id = format!("{name}-{number}");
-        }
-
-        id
-    }
-}
-
-/// Says whether two models are called at the same base URL.
-pub(super) fn same_address(one: &ModelSettings, other: &ModelSettings) -> bool {
-    Provider::base_url_of(one).trim_end_matches('/')
-        == Provider::base_url_of(other).trim_end_matches('/')
-}
-
-pub(super) fn key_in(variable: &str) -> Result<SecretString, KeyError> {
-    let key = std::env::var(variable)
-        .ok()
-        .filter(|key| !key.trim().is_empty());
-    Ok(key
-        .ok_or_else(|| KeyError::Unset(variable.to_owned()))?
-        .trim()
-        .into())
-}
-
-/// A key opens only for the address that it was given for, so a changed row cannot send it elsewhere.
-pub(super) fn binding(id: &str, settings: &ModelSettings) -> String {
-    format!(
-        "model:{id}:{}",
-        settings.base_url.as_ref().map_or("", Url::as_str)
-    )
 }

@@ -27,7 +27,8 @@ pub trait Engine: Send + Sync {
     /// the source of an ES module.
     ///
     /// The supervisor must start in `/app`, in a PID namespace of its own, because it signals every
-    /// other process that it can see. Commands expect `node` to be in `/opt/node/bin` or `/usr/bin`.
+    /// other process that it can see. Commands expect `node` to be in `/opt/node/bin` or
+    /// `/usr/bin`.
     async fn start(&self, spec: &Spec, supervisor: &str)
     -> Result<Box<dyn Instance>, SandboxError>;
 

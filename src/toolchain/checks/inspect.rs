@@ -35,8 +35,8 @@ pub struct Inspection {
 }
 
 impl Toolchain {
-    /// Runs the static checks, and checks the app's data rules. Automatic fixes may change the files
-    /// for which `is_fixable` returns true. An app that crashes the checks fails them.
+    /// Runs the static checks, and checks the app's data rules. Automatic fixes may change the
+    /// files for which `is_fixable` returns true. An app that crashes the checks fails them.
     pub async fn inspect(
         &self,
         target: Target<'_>,

@@ -54,8 +54,8 @@ impl Toolchain {
             .await
     }
 
-    /// Merges a proposed `package.json` into `tree`, and returns a problem for each way in which the
-    /// result differs from it. `start` is the tree as it was when the run began.
+    /// Merges a proposed `package.json` into `tree`, and returns a problem for each way in which
+    /// the result differs from it. `start` is the tree as it was when the run began.
     pub async fn merge_package_json(
         &self,
         template: &Template,
@@ -141,7 +141,8 @@ impl Toolchain {
         Ok(false)
     }
 
-    /// Adds to `manifest` the requested packages that the registry confirms, and writes it to `tree`.
+    /// Adds to `manifest` the requested packages that the registry confirms, and writes it to
+    /// `tree`.
     async fn add_dependencies(
         &self,
         template: &Template,

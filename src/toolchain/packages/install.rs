@@ -162,7 +162,8 @@ impl Toolchain {
         let mounts = vec![
             Mount::ReadOnly(self.package_manager().await?, pnpm::PROGRAM),
             socket.mount("/run/registry"),
-            // pnpm's store and the new folder share a mount, or it could not link files between them.
+            // pnpm's store and the new folder share a mount, or it could not link files between
+            // them.
             Mount::Writable(work, "/work"),
         ];
         let spec = Spec::new(&self.config.sandbox, mounts);

@@ -262,7 +262,8 @@ impl Releases {
 
     /// Returns the stable version that is nearest to `wanted`, or the newest if nothing is wanted.
     ///
-    /// The same major version has the API that the model had in mind. Among equals, the newest wins.
+    /// The same major version has the API that the model had in mind. Among equals, the newest
+    /// wins.
     fn nearest_stable(&self, wanted: Option<Version>) -> Option<&Version> {
         let newest_first = self.versions.iter().rev();
         let stable = newest_first.filter(|version| !version.is_prerelease());

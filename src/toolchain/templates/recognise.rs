@@ -24,8 +24,8 @@ struct BuildSetup {
     manifest_fields: Vec<Value>,
 }
 
-/// Returns the template for a tree that was imported or pulled. `previous` is the project's template
-/// and tree before a pull.
+/// Returns the template for a tree that was imported or pulled. `previous` is the project's
+/// template and tree before a pull.
 ///
 /// It is one of our starters only if the build setup is exactly that starter's, or is unchanged. A
 /// starter's lock file goes to pnpm as it is, and so must be one that we wrote.

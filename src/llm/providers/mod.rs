@@ -1,0 +1,123 @@
+//! Everything that differs between providers: one file for each wire format.
+//!
+//! - A provider that speaks one of these formats needs only an entry in [`PROVIDERS`], and only if
+//!   users are to name it in place of its URL.
+//! - A provider with a format of its own needs a file here that implements [`Codec`], a variant of
+//!   [`Api`] for settings to name it by, and a line in [`codec`].
+
+mod anthropic;
+mod catalog;
+pub mod gemini;
+mod openai_chat;
+mod openai_responses;
+
+use std::time::Duration;
+
+use reqwest::RequestBuilder;
+use serde_json::Value;
+
+use super::json::items_of;
+use super::{Block, Delta, LlmError, Request};
+use crate::limits;
+use crate::protocol::billing::Billed;
+use crate::protocol::models::{Api, Finish, ModelSettings};
+
+pub use self::catalog::{PROVIDERS, Provider};
+pub use self::openai_chat::is_hosted_by_openai;
+
+/// Returns the codec of a wire format.
+pub fn codec(api: Api) -> &'static dyn Codec {
+    match api {
+        Api::Anthropic => &anthropic::Anthropic,
+        Api::Gemini => &gemini::Gemini,
+        Api::OpenaiChat => &openai_chat::OpenaiChat,
+        Api::OpenaiResponses => &openai_responses::OpenaiResponses,
+    }
+}
+
+/// One wire format. Paths are relative to a model's base URL, and the defaults are OpenAI's ways.
+pub trait Codec: Sync {
+    /// Returns the base URL of a model that has none in its settings.
+    fn default_base_url(&self) -> &'static str;
+
+    /// Adds the key, and any other header that every request needs.
+    fn add_headers(&self, request: RequestBuilder, key: Option<&str>) -> RequestBuilder {
+        match key {
+            Some(key) => request.bearer_auth(key),
+            None => request,
+        }
+    }
+
+    /// Returns the path to post to for a streamed reply.
+    fn stream_path(&self, settings: &ModelSettings) -> String;
+
+    /// Returns the query parameters that a streamed reply needs.
+    fn stream_query(&self) -> &'static [(&'static str, &'static str)] {
+        &[]
+    }
+
+    /// Returns the body of a request for a streamed reply.
+    fn encode(&self, settings: &ModelSettings, request: &Request) -> Value;
+
+    /// Returns a decoder for one streamed reply.
+    fn decoder(&self) -> Box<dyn Decoder>;
+
+    /// Returns how long a reply that has begun may be silent.
+    fn stall_timeout(&self) -> Duration {
+        limits::MODEL_STALL
+    }
+
+    /// Picks out what billing needs from one event of a stream, or from a whole response.
+    fn usage_event<'a>(&self, event: &'a Value) -> UsageEvent<'a>;
+
+    /// Converts the provider's usage object into what is billed.
+    fn billed(&self, usage: &Value) -> Billed;
+
+    /// Returns the path that lists the provider's models.
+    fn models_path(&self) -> &'static str {
+        "models"
+    }
+
+    /// Returns the names in the response from [`Self::models_path`].
+    fn model_names(&self, listing: &Value) -> Vec<String> {
+        let models = items_of(&listing["data"]).iter();
+        let names = models.filter_map(|model| model["id"].as_str());
+        names.map(str::to_owned).collect()
+    }
+}
+
+/// Turns the events of one stream into deltas, and builds the whole reply from them.
+pub trait Decoder: Send {
+    /// Reads the data of one event, and appends what it adds to the reply to `deltas`.
+    fn feed(&mut self, data: &str, deltas: &mut Vec<Delta>) -> Result<Flow, LlmError>;
+
+    /// Returns why the reply ended, once the stream has said so.
+    fn finish(&self) -> Option<Finish>;
+
+    /// Takes the blocks that have come so far.
+    fn take_blocks(&mut self) -> Vec<Block>;
+}
+
+/// Whether a stream goes on after an event.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Flow {
+    Continue,
+    End,
+}
+
+/// The parts of one event that billing needs. A part that the event lacks is `null`.
+pub struct UsageEvent<'a> {
+    /// The provider's usage object.
+    pub usage: &'a Value,
+    /// The part that holds what the model wrote, for an estimate if no usage comes.
+    pub output: &'a Value,
+    /// Whether it says why the reply ended.
+    pub has_finish_reason: bool,
+    /// Whether it says that no event will follow.
+    pub is_last: bool,
+}
+
+/// Reads a number of tokens. It is capped, so that no sum or price of such numbers overflows.
+fn token_count(value: &Value) -> i64 {
+    value.as_i64().unwrap_or(0).clamp(0, 1 << 40)
+}

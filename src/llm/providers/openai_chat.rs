@@ -1,0 +1,355 @@
+//! OpenAI's chat completions API, as OpenAI, OpenRouter, Ollama, vLLM and llama.cpp speak it.
+
+use std::mem;
+
+use serde_json::{Value, json};
+
+use super::{Codec, Decoder, Flow, UsageEvent, token_count};
+use crate::llm::json::{
+    arguments_object, fields_of, items_of, non_empty_text, parse_event, text_of,
+};
+use crate::llm::{Block, Delta, LlmError, Message, Request, Role, Tool};
+use crate::protocol::billing::Billed;
+use crate::protocol::ids::CallId;
+use crate::protocol::log::Tokens;
+use crate::protocol::models::{Finish, ModelSettings};
+
+pub const BASE_URL: &str = "https://api.openai.com/v1";
+
+pub struct OpenaiChat;
+
+impl Codec for OpenaiChat {
+    fn default_base_url(&self) -> &'static str {
+        BASE_URL
+    }
+
+    fn stream_path(&self, _: &ModelSettings) -> String {
+        "chat/completions".to_owned()
+    }
+
+    fn encode(&self, settings: &ModelSettings, request: &Request) -> Value {
+        let mut messages = Vec::new();
+        if !request.system.is_empty() {
+            messages.push(json!({"role": "system", "content": request.system}));
+        }
+        messages.extend(request.messages.iter().flat_map(encode_message));
+
+        let mut body = json!({
+            "model": settings.name,
+            "stream": true,
+            "stream_options": {"include_usage": true},
+            "messages": messages,
+        });
+
+        // OpenAI's reasoning models refuse the older name, and some other servers ignore the newer.
+        if is_hosted_by_openai(settings) {
+            body["max_completion_tokens"] = request.output_tokens.into();
+        } else {
+            body["max_tokens"] = request.output_tokens.into();
+        }
+        if !request.tools.is_empty() {
+            body["tools"] = request.tools.iter().map(encode_tool).collect();
+        }
+
+        body
+    }
+
+    fn decoder(&self) -> Box<dyn Decoder> {
+        Box::<ChunkDecoder>::default()
+    }
+
+    fn usage_event<'a>(&self, event: &'a Value) -> UsageEvent<'a> {
+        let mut choices = items_of(&event["choices"]).iter();
+        UsageEvent {
+            usage: &event["usage"],
+            output: &event["choices"],
+            has_finish_reason: choices.any(|choice| choice["finish_reason"].is_string()),
+            is_last: false,
+        }
+    }
+
+    fn billed(&self, usage: &Value) -> Billed {
+        read_usage(usage, "prompt_tokens", "completion_tokens")
+    }
+}
+
+/// Returns whether a model runs at OpenAI or on Azure, and not on a server that only imitates them.
+pub fn is_hosted_by_openai(settings: &ModelSettings) -> bool {
+    let host = settings.base_url.as_ref().and_then(|url| url.host_str());
+    host.is_none_or(|host| host.ends_with(".openai.com") || host.ends_with(".azure.com"))
+}
+
+/// Reads the usage object of either of OpenAI's APIs, which differ only in the names of its fields.
+/// The input's count includes cached tokens, and the output's includes reasoning.
+pub fn read_usage(usage: &Value, input_field: &str, output_field: &str) -> Billed {
+    let details = &usage[format!("{input_field}_details")];
+    let cache_read = token_count(&details["cached_tokens"]);
+    let cache_write = token_count(&details["cache_write_tokens"]);
+
+    Billed::from(Tokens {
+        input: (token_count(&usage[input_field]) - cache_read - cache_write).max(0),
+        output: token_count(&usage[output_field]),
+        cache_read,
+        cache_write,
+    })
+}
+
+/// Encodes one message of ours as several: one for each tool result, and then one for the rest.
+fn encode_message(message: &Message) -> Vec<Value> {
+    let mut encoded = Vec::new();
+    let mut texts = Vec::new();
+    let mut images = Vec::new();
+    let mut calls = Vec::new();
+    let mut rest = match message.role {
+        Role::User => json!({"role": "user"}),
+        Role::Assistant => json!({"role": "assistant"}),
+    };
+
+    for block in &message.blocks {
+        match block {
+            Block::Text { text } => texts.push(text.as_str()),
+            Block::Image(image) => {
+                images.push(json!({"type": "image_url", "image_url": {"url": image.data_url()}}));
+            }
+            Block::ToolCall {
+                id,
+                name,
+                arguments,
+            } => {
+                let arguments = arguments_object(arguments).to_string();
+                let function = json!({"name": name, "arguments": arguments});
+                calls.push(json!({"id": id, "type": "function", "function": function}));
+            }
+            Block::ToolResult { id, text, .. } => {
+                encoded.push(json!({"role": "tool", "tool_call_id": id, "content": text}));
+            }
+            Block::Opaque { value } => {
+                for (name, field) in fields_of(value) {
+                    rest[name] = field.clone();
+                }
+            }
+            Block::Thinking { .. } => {}
+        }
+    }
+
+    if message.role == Role::User && texts.is_empty() && images.is_empty() {
+        return encoded;
+    }
+
+    rest["content"] = encode_content(texts.join("\n\n"), images);
+    if !calls.is_empty() {
+        rest["tool_calls"] = calls.into();
+    }
+    encoded.push(rest);
+    encoded
+}
+
+/// Encodes content as a plain string where it can, since text-only servers take no list of parts.
+fn encode_content(text: String, images: Vec<Value>) -> Value {
+    if images.is_empty() {
+        return text.into();
+    }
+
+    let mut parts = Vec::new();
+    if !text.is_empty() {
+        parts.push(json!({"type": "text", "text": text}));
+    }
+    parts.extend(images);
+    parts.into()
+}
+
+fn encode_tool(tool: &Tool) -> Value {
+    json!({
+        "type": "function",
+        "function": {"name": tool.name, "description": tool.description, "parameters": tool.schema},
+    })
+}
+
+#[derive(Default)]
+struct ChunkDecoder {
+    thinking: String,
+    /// Servers that call thinking `reasoning_content` want it back with the tools' results.
+    must_return_thinking: bool,
+    /// OpenRouter's form of signed and encrypted thinking.
+    reasoning_details: Vec<Value>,
+    text: String,
+    calls: Vec<PartialCall>,
+    finish: Option<Finish>,
+}
+
+/// A tool call that is still being written.
+#[derive(Default)]
+struct PartialCall {
+    /// The server's number for it, which may be missing or the same for all.
+    index: Option<u64>,
+    id: String,
+    name: String,
+    arguments: String,
+}
+
+impl Decoder for ChunkDecoder {
+    fn feed(&mut self, data: &str, deltas: &mut Vec<Delta>) -> Result<Flow, LlmError> {
+        if data.trim() == "[DONE]" {
+            return Ok(Flow::End);
+        }
+
+        let chunk = parse_event(data)?;
+        if !chunk["error"].is_null() {
+            return Err(LlmError::from_event(&chunk));
+        }
+
+        let choice = &chunk["choices"][0];
+        deltas.extend(self.add_thinking(&choice["delta"]));
+        deltas.extend(self.add_text(&choice["delta"]));
+        for piece in items_of(&choice["delta"]["tool_calls"]) {
+            deltas.extend(self.add_to_call(piece));
+        }
+        self.finish = self.finish.or(self.finish_reason(choice));
+
+        // The chunk with only usage is the last, and not every server follows it with [DONE].
+        if self.finish.is_some() && chunk["usage"].is_object() && choice.is_null() {
+            return Ok(Flow::End);
+        }
+        Ok(Flow::Continue)
+    }
+
+    fn finish(&self) -> Option<Finish> {
+        self.finish
+    }
+
+    fn take_blocks(&mut self) -> Vec<Block> {
+        let mut blocks = Vec::new();
+        if self.must_return_thinking && !self.calls.is_empty() {
+            let value = json!({"reasoning_content": self.thinking});
+            blocks.push(Block::Opaque { value });
+        }
+        if !self.reasoning_details.is_empty() {
+            let value = json!({"reasoning_details": self.reasoning_details});
+            blocks.push(Block::Opaque { value });
+        }
+
+        if !self.thinking.is_empty() {
+            blocks.push(Block::Thinking {
+                text: mem::take(&mut self.thinking),
+                signature: None,
+            });
+        }
+        if !self.text.is_empty() {
+            let text = mem::take(&mut self.text);
+            blocks.push(Block::Text { text });
+        }
+
+        blocks.extend(self.calls.drain(..).map(PartialCall::into_block));
+        blocks
+    }
+}
+
+impl ChunkDecoder {
+    fn add_thinking(&mut self, delta: &Value) -> Option<Delta> {
+        for detail in items_of(&delta["reasoning_details"]) {
+            self.add_reasoning_detail(detail);
+        }
+
+        let reasoning_content = non_empty_text(&delta["reasoning_content"]);
+        self.must_return_thinking |= reasoning_content.is_some();
+
+        let text = reasoning_content.or(non_empty_text(&delta["reasoning"]))?;
+        self.thinking.push_str(text);
+        Some(Delta::Thinking(text.to_owned()))
+    }
+
+    /// Adds one of OpenRouter's details. The pieces of a text are joined, because its signature
+    /// holds for the whole.
+    fn add_reasoning_detail(&mut self, detail: &Value) {
+        if let Some(last) = self.reasoning_details.last_mut()
+            && last["type"] == "reasoning.text"
+            && detail["type"] == last["type"]
+            && detail["index"] == last["index"]
+        {
+            match &mut last["text"] {
+                Value::String(whole) => whole.push_str(text_of(&detail["text"])),
+                missing => *missing = detail["text"].clone(),
+            }
+            if let Some(signature) = non_empty_text(&detail["signature"]) {
+                last["signature"] = signature.into();
+            }
+        } else {
+            self.reasoning_details.push(detail.clone());
+        }
+    }
+
+    fn add_text(&mut self, delta: &Value) -> Option<Delta> {
+        let refusal = non_empty_text(&delta["refusal"]);
+        if refusal.is_some() {
+            self.finish = Some(Finish::Refusal);
+        }
+
+        let text = non_empty_text(&delta["content"]).or(refusal)?;
+        self.text.push_str(text);
+        Some(Delta::Text(text.to_owned()))
+    }
+
+    fn add_to_call(&mut self, piece: &Value) -> Option<Delta> {
+        let position = self.find_or_start_call(piece["index"].as_u64(), text_of(&piece["id"]));
+        let call = &mut self.calls[position];
+        if call.name.is_empty() {
+            call.name = text_of(&piece["function"]["name"]).to_owned();
+        }
+
+        let text = match &piece["function"]["arguments"] {
+            object @ Value::Object(_) => object.to_string(),
+            other => text_of(other).to_owned(),
+        };
+        if text.is_empty() {
+            return None;
+        }
+
+        call.arguments.push_str(&text);
+        Some(Delta::ToolArguments {
+            call: position,
+            name: call.name.clone(),
+            text,
+        })
+    }
+
+    /// Returns the position of the call that a piece belongs to. Some servers give every call the
+    /// index 0, or none, so a new id starts a new call too.
+    fn find_or_start_call(&mut self, index: Option<u64>, id: &str) -> usize {
+        let is_same = |call: &PartialCall| call.index == index && (id.is_empty() || call.id == id);
+        if let Some(position) = self.calls.iter().rposition(is_same) {
+            return position;
+        }
+
+        self.calls.push(PartialCall {
+            index,
+            id: id.to_owned(),
+            ..PartialCall::default()
+        });
+        self.calls.len() - 1
+    }
+
+    fn finish_reason(&self, choice: &Value) -> Option<Finish> {
+        match text_of(&choice["finish_reason"]) {
+            "" | "error" => None,
+            "length" => Some(Finish::Length),
+            "content_filter" => Some(Finish::Refusal),
+            _ if self.calls.is_empty() => Some(Finish::Stop),
+            _ => Some(Finish::Tools),
+        }
+    }
+}
+
+impl PartialCall {
+    /// Finishes the call, and gives it an id if the server did not.
+    fn into_block(mut self) -> Block {
+        if self.id.is_empty() {
+            self.id = CallId::generate().to_string();
+        }
+
+        Block::ToolCall {
+            id: self.id,
+            name: self.name,
+            arguments: self.arguments,
+        }
+    }
+}
