@@ -1,7 +1,8 @@
-//! Collects the stored files that nothing refers to.
+//! Garbage collection of the stored files that nothing refers to.
 //!
-//! A pass deletes nothing that it finds unused: it sets that aside, where it can still be read. The next pass, a pause later,
-//! brings back what has come into use and deletes the rest. So whoever was about to refer to a file has that long to commit.
+//! A pass deletes nothing that it finds unused. It sets that aside, where it can still be read. The
+//! next pass, a pause later, brings back what has come into use and deletes the rest. So whoever
+//! was about to refer to a file has that long to commit.
 
 use std::collections::HashSet;
 use std::time::Duration;
@@ -13,9 +14,12 @@ use crate::blob::{BlobError, Shelf};
 use crate::protocol::ids::Digest;
 use crate::store::{CollectingTurn, Store, StoreError};
 
-const LONGEST_NAP: Duration = Duration::from_secs(600);
-const RENEW_EVERY: usize = 256;
+/// A node asks at least this often whether a pass is due.
+const MAX_POLL_INTERVAL: Duration = Duration::from_secs(600);
+/// A pass renews its lease after this many files.
+const FILES_PER_RENEWAL: usize = 256;
 
+/// An error of work that needs both the database and the file storage.
 #[derive(Debug, thiserror::Error)]
 pub enum UpkeepError {
     #[error(transparent)]
@@ -23,74 +27,72 @@ pub enum UpkeepError {
     #[error(transparent)]
     Storage(#[from] BlobError),
     #[error(
-        "the file storage belongs to another database; give each server a folder or a prefix of its own"
+        "the file storage belongs to another database; give each server a folder or a prefix of \
+         its own"
     )]
     Foreign,
 }
 
+/// What a pass does with one file.
+enum Action {
+    SetAside,
+    Restore,
+    Delete,
+}
+
 impl Files {
-    /// Never returns.
+    /// Runs a pass whenever one is due, which is once in each `pause`. It never returns.
+    // RENAME run_garbage_collector
     pub async fn keep_collecting(&self, store: &Store, pause: Duration) {
         loop {
-            tokio::time::sleep(LONGEST_NAP.min(pause / 4)).await;
-            let pass = async {
-                match store.begin_collecting(pause).await? {
-                    Some(turn) => self.collect(store, turn).await,
-                    None => Ok(()),
-                }
-            };
+            tokio::time::sleep(MAX_POLL_INTERVAL.min(pause / 4)).await;
 
-            if let Err(error) = pass.await {
+            let result = match store.begin_collecting(pause).await {
+                Ok(Some(lease)) => self.collect_garbage(store, lease).await,
+                Ok(None) => Ok(()),
+                Err(error) => Err(error.into()),
+            };
+            if let Err(error) = result {
                 tracing::warn!(%error, "unused files were not collected");
             }
         }
     }
 
-    async fn collect(&self, store: &Store, mut turn: CollectingTurn) -> Result<(), UpkeepError> {
+    /// Runs one pass. It stops early if another node has taken over its lease.
+    async fn collect_garbage(
+        &self,
+        store: &Store,
+        mut lease: CollectingTurn,
+    ) -> Result<(), UpkeepError> {
         // A crash may have cut a project's deletion short.
         store.purge_data().await?;
-        let Some((founder, founded)) = store.founder().await? else {
+
+        // The first user identifies the database, so that no server collects another's files.
+        let Some((first_user, database_created_at)) = store.founder().await? else {
             return Ok(());
         };
-        if !self.blobs.claim(founder.as_str()).await? {
+        if !self.blobs.claim(first_user.as_str()).await? {
             return Err(UpkeepError::Foreign);
         }
 
-        // Listed before the marking, so that nothing is judged by a reading older than itself.
-        let aside: Vec<_> = self.blobs.list(Shelf::Aside).try_collect().await?;
-        let kept: Vec<_> = self.blobs.list(Shelf::Kept).try_collect().await?;
-        let used = self.used(store).await?;
-
-        // What is older than the database is another's, as after a change of `database_url`.
-        let unused = kept
-            .into_iter()
-            .filter(|(digest, stored_at)| !used.contains(digest) && *stored_at >= founded);
-        let moves = aside.into_iter().map(|(digest, _)| (digest, Shelf::Aside));
+        let actions = self.plan_pass(store, database_created_at).await?;
         let mut deleted = 0;
-
-        for (index, (digest, shelf)) in moves
-            .chain(unused.map(|(digest, _)| (digest, Shelf::Kept)))
-            .enumerate()
-        {
-            if index % RENEW_EVERY == 0 && !store.keep_collecting(&mut turn).await? {
+        for (index, (digest, action)) in actions.iter().enumerate() {
+            if index % FILES_PER_RENEWAL == 0 && !store.keep_collecting(&mut lease).await? {
                 return Ok(());
             }
-            match shelf {
-                Shelf::Kept => {
-                    self.blobs
-                        .shelve(&digest, Shelf::Kept, Shelf::Aside)
-                        .await?
+
+            match action {
+                Action::SetAside => self.blobs.shelve(digest, Shelf::Kept, Shelf::Aside).await?,
+                Action::Restore => self.blobs.shelve(digest, Shelf::Aside, Shelf::Kept).await?,
+                Action::Delete => {
+                    self.blobs.discard(digest).await?;
+                    deleted += 1;
                 }
-                Shelf::Aside if used.contains(&digest) => {
-                    self.blobs
-                        .shelve(&digest, Shelf::Aside, Shelf::Kept)
-                        .await?
-                }
-                Shelf::Aside => self.blobs.discard(&digest).await.map(|()| deleted += 1)?,
             }
         }
 
-        store.keep_collecting(&mut turn).await?;
+        store.keep_collecting(&mut lease).await?;
         if deleted > 0 {
             tracing::info!(deleted, "collected unused files");
         }
@@ -98,22 +100,53 @@ impl Files {
         Ok(())
     }
 
-    /// A manifest that cannot be read stops the pass, since its files are not known.
-    pub async fn used(&self, store: &Store) -> Result<HashSet<Digest>, UpkeepError> {
-        let references = store.references().await?;
-        let mut used = references.blobs;
+    /// Decides what to do with each file that was set aside, and with each that is now unused.
+    async fn plan_pass(
+        &self,
+        store: &Store,
+        database_created_at: i64,
+    ) -> Result<Vec<(Digest, Action)>, UpkeepError> {
+        // The files are listed before the references are read, so that no file is judged by
+        // references that are older than itself.
+        let aside: Vec<_> = self.blobs.list(Shelf::Aside).try_collect().await?;
+        let kept: Vec<_> = self.blobs.list(Shelf::Kept).try_collect().await?;
+        let referenced = self.used(store).await?;
 
-        for digest in references.trees {
-            for entry in self.load_tree(&digest).await?.0.into_values() {
-                used.extend(
-                    [Some(entry.hash), entry.brotli, entry.gzip]
-                        .into_iter()
-                        .flatten(),
-                );
+        let mut actions = Vec::new();
+        for (digest, _) in aside {
+            if referenced.contains(&digest) {
+                actions.push((digest, Action::Restore));
+            } else {
+                actions.push((digest, Action::Delete));
             }
-            used.insert(digest);
+        }
+        for (digest, stored_at) in kept {
+            // A file that is older than the database is another's, as after a change of
+            // `database_url`.
+            if !referenced.contains(&digest) && stored_at >= database_created_at {
+                actions.push((digest, Action::SetAside));
+            }
         }
 
-        Ok(used)
+        Ok(actions)
+    }
+
+    /// Returns the digest of every file and manifest that the database refers to. A manifest that
+    /// cannot be read is an error, since its files are then not known.
+    // RENAME referenced_digests
+    pub async fn used(&self, store: &Store) -> Result<HashSet<Digest>, UpkeepError> {
+        let references = store.references().await?;
+        let mut digests = references.blobs;
+
+        for tree in references.trees {
+            for entry in self.load_tree(&tree).await?.0.into_values() {
+                digests.insert(entry.hash);
+                digests.extend(entry.brotli);
+                digests.extend(entry.gzip);
+            }
+            digests.insert(tree);
+        }
+
+        Ok(digests)
     }
 }

@@ -5,9 +5,9 @@ use std::collections::HashMap;
 use similar::{MergeRegion, MergeResolution, TextMerge};
 
 /// A file with more lines is not merged by line. This bounds the time and the memory of a merge.
-const MERGED_LINES: usize = 100_000;
+const MAX_LINES: usize = 100_000;
 
-/// What came of merging two changed copies of a text file.
+/// The result of merging two changed copies of a text file.
 pub enum Merge {
     Clean(Vec<u8>),
     /// Both sides changed the same lines. The text holds both, between conflict markers.
@@ -15,7 +15,7 @@ pub enum Merge {
 }
 
 /// Merges the changes that `ours` and `theirs` each made to `base`.
-/// Gives `None` if any of them is not text, or is too long to merge.
+/// Returns `None` if any of them is not text, or is too long to merge.
 pub fn merge_lines(base: &[u8], ours: &[u8], theirs: &[u8]) -> Option<Merge> {
     let merge = LineMerge::new(base, ours, theirs)?;
 
@@ -28,8 +28,9 @@ pub fn merge_lines(base: &[u8], ours: &[u8], theirs: &[u8]) -> Option<Merge> {
 
 /// A merged file whose conflicts, if it has any, are still open.
 ///
-/// As in git, changes conflict if no unchanged line stands between them. Unlike in git, line ends are merged apart from the
-/// lines, so a side that converts the file to CRLF or adds the final newline conflicts with nothing.
+/// As in git, changes conflict if no unchanged line stands between them. Unlike in git, line ends
+/// are merged apart from the lines, so a side that converts the file to CRLF or adds the final
+/// newline conflicts with nothing.
 pub struct LineMerge {
     parts: Vec<Part>,
     line_end: &'static [u8],
@@ -52,14 +53,14 @@ enum Part {
 }
 
 impl LineMerge {
-    /// Gives `None` if any of the three is not text, or is too long to merge.
+    /// Returns `None` if any of the three is not text, or is too long to merge.
     pub fn new(base: &[u8], ours: &[u8], theirs: &[u8]) -> Option<Self> {
         let base = Text::new(base)?;
         let ours = Text::new(ours)?;
         let theirs = Text::new(theirs)?;
 
-        let line_end = changed_one(base.line_end, ours.line_end, theirs.line_end);
-        let final_newline = changed_one(
+        let line_end = merge_value(base.line_end, ours.line_end, theirs.line_end);
+        let final_newline = merge_value(
             base.has_final_newline,
             ours.has_final_newline,
             theirs.has_final_newline,
@@ -74,13 +75,16 @@ impl LineMerge {
             their_final_newline: final_newline,
         };
 
-        // The library takes only UTF-8 and compares line ends, so it is given a number in place of each line.
+        // The library takes only UTF-8 and compares line ends, so it is given a number in place of
+        // each line.
         let mut numbers = HashMap::new();
-        let numbered = [&base, &ours, &theirs].map(|text| text.numbered(&mut numbers));
+        let numbered_base = base.numbered(&mut numbers);
+        let numbered_ours = ours.numbered(&mut numbers);
+        let numbered_theirs = theirs.numbered(&mut numbers);
         let outline = TextMerge::from_lines(
-            numbered[0].as_str(),
-            numbered[1].as_str(),
-            numbered[2].as_str(),
+            numbered_base.as_str(),
+            numbered_ours.as_str(),
+            numbered_theirs.as_str(),
         );
 
         for region in outline.regions() {
@@ -100,6 +104,7 @@ impl LineMerge {
         Some(merge)
     }
 
+    /// Returns the conflicts in the order of their lines.
     pub fn conflicts(&self) -> impl Iterator<Item = &LineConflict> {
         self.parts.iter().filter_map(|part| match part {
             Part::Agreed(_) => None,
@@ -107,17 +112,18 @@ impl LineMerge {
         })
     }
 
-    /// The file with our lines at each conflict, and both sides' changes everywhere else.
+    /// Returns the file with our lines at each conflict, and both sides' changes everywhere else.
     pub fn preferring_ours(&self) -> Vec<u8> {
         self.render(self.our_final_newline, |conflict| conflict.ours.clone())
     }
 
-    /// The file with their lines at each conflict, and both sides' changes everywhere else.
+    /// Returns the file with their lines at each conflict, and both sides' changes everywhere else.
     pub fn preferring_theirs(&self) -> Vec<u8> {
         self.render(self.their_final_newline, |conflict| conflict.theirs.clone())
     }
 
-    /// The file with both sides of each conflict between git's markers, which carry these labels.
+    /// Returns the file with both sides of each conflict between git's markers, which carry
+    /// these labels.
     pub fn with_markers(&self, our_label: &str, their_label: &str) -> Vec<u8> {
         let marker = |text: &str| [text.as_bytes(), self.line_end].concat();
         let start = marker(&format!("<<<<<<< {our_label}"));
@@ -130,12 +136,13 @@ impl LineMerge {
         })
     }
 
-    fn render(&self, final_newline: bool, settle: impl Fn(&LineConflict) -> Vec<u8>) -> Vec<u8> {
+    /// Joins the parts, with whatever `resolve` returns in place of each conflict.
+    fn render(&self, final_newline: bool, resolve: impl Fn(&LineConflict) -> Vec<u8>) -> Vec<u8> {
         let mut text = Vec::new();
         for part in &self.parts {
             match part {
                 Part::Agreed(lines) => text.extend_from_slice(lines),
-                Part::Conflict(conflict) => text.extend(settle(conflict)),
+                Part::Conflict(conflict) => text.extend(resolve(conflict)),
             }
         }
 
@@ -146,6 +153,7 @@ impl LineMerge {
         text
     }
 
+    /// Adds one region of the library's merge, with the real lines in place of their numbers.
     fn add_region(&mut self, region: &MergeRegion, base: &Text, ours: &Text, theirs: &Text) {
         let convert = ours.line_end != theirs.line_end;
         let our_lines = &ours.lines[region.ours_range()];
@@ -159,7 +167,7 @@ impl LineMerge {
                     .zip(our_lines)
                     .zip(their_lines);
                 let lines: Vec<_> = all
-                    .map(|((base, ours), theirs)| changed_one(*base, *ours, *theirs))
+                    .map(|((base, ours), theirs)| merge_value(*base, *ours, *theirs))
                     .collect();
                 self.parts.push(Part::Agreed(self.join(&lines, convert)));
             }
@@ -173,7 +181,7 @@ impl LineMerge {
         }
     }
 
-    /// The lines that both sides have at its start and at its end are no part of the conflict.
+    /// Adds a conflict, without the lines that both sides have at its start and at its end.
     fn add_conflict(&mut self, start: usize, ours: &[&[u8]], theirs: &[&[u8]], convert: bool) {
         let same =
             |(one, other): &(&&[u8], &&[u8])| without_line_end(one) == without_line_end(other);
@@ -217,7 +225,7 @@ impl LineMerge {
 
 /// One of a merge's three inputs.
 struct Text<'a> {
-    /// Each has its line end.
+    /// The lines, each with its line end.
     lines: Vec<&'a [u8]>,
     /// The line end that most lines have, if any has one.
     line_end: Option<&'static [u8]>,
@@ -228,9 +236,9 @@ impl<'a> Text<'a> {
     fn new(bytes: &'a [u8]) -> Option<Self> {
         let lines: Vec<_> = bytes
             .split_inclusive(|byte| *byte == b'\n')
-            .take(MERGED_LINES + 1)
+            .take(MAX_LINES + 1)
             .collect();
-        if lines.len() > MERGED_LINES || bytes.contains(&0) {
+        if lines.len() > MAX_LINES || bytes.contains(&0) {
             return None;
         }
 
@@ -249,27 +257,21 @@ impl<'a> Text<'a> {
         })
     }
 
-    /// The text with each line replaced by its number in `numbers`, to which new lines are added.
+    /// Returns the text with each line replaced by its number in `numbers`, which gains new lines.
     fn numbered(&self, numbers: &mut HashMap<&'a [u8], usize>) -> String {
         let mut text = String::new();
         for line in &self.lines {
             let next = numbers.len();
-            text.push_str(
-                &numbers
-                    .entry(without_line_end(line))
-                    .or_insert(next)
-                    .to_string(),
-            );
-
-            text.push('\n');
+            let number = numbers.entry(without_line_end(line)).or_insert(next);
+            text.push_str(&format!("{number}\n"));
         }
 
         text
     }
 }
 
-/// Our value if we changed it, else theirs.
-fn changed_one<T: PartialEq>(base: T, ours: T, theirs: T) -> T {
+/// Merges one value: returns ours if we changed it, and theirs otherwise.
+fn merge_value<T: PartialEq>(base: T, ours: T, theirs: T) -> T {
     if ours == base { theirs } else { ours }
 }
 
@@ -349,13 +351,13 @@ mod tests {
     #[test]
     fn binary_and_endless_files_are_not_merged() {
         assert!(merge_lines(b"a\n", b"a\n\0", b"b\n").is_none());
-        assert!(merge_lines(b"a\n", b"b\n", "c\n".repeat(MERGED_LINES + 1).as_bytes()).is_none());
+        assert!(merge_lines(b"a\n", b"b\n", "c\n".repeat(MAX_LINES + 1).as_bytes()).is_none());
     }
 
     #[test]
     fn the_longest_file_is_merged_even_if_both_sides_reorder_all_of_it() {
         let ordered = |step: usize| {
-            (0..MERGED_LINES)
+            (0..MAX_LINES)
                 .map(|n| format!("{}\n", n * step % 9973))
                 .collect::<String>()
         };
@@ -369,7 +371,7 @@ mod tests {
         assert!(merge.conflicts().next().is_some());
     }
 
-    /// What `git merge-file` prints with this flag, and whether it found no conflict.
+    /// Returns what `git merge-file` prints with this flag, and whether it found no conflict.
     fn merged_by_git(base: &str, ours: &str, theirs: &str, flag: &str) -> (String, bool) {
         let folder = tempfile::tempdir().unwrap();
         for (name, text) in [("base", base), ("ours", ours), ("theirs", theirs)] {
@@ -388,10 +390,12 @@ mod tests {
         )
     }
 
+    /// Real code that never changes, since a released migration is never edited.
     const SOURCE: &str = include_str!("../../migrations/0001_runs.sql");
 
-    /// Replaces, adds or deletes lines. An edit is a line's number and the counts of lines to remove and to add there.
-    /// Only lines that stand once in the file are edited, since any other edit can be described in several ways.
+    /// Replaces, adds or deletes lines. An edit is a line's number and the counts of lines to
+    /// remove and to add there. Only lines that stand once in the file are edited, since any other
+    /// edit can be described in several ways.
     fn edited(side: &str, edits: &[(usize, usize, usize)]) -> String {
         let mut text = String::new();
         let lines: Vec<_> = SOURCE.lines().collect();
@@ -421,12 +425,14 @@ mod tests {
         ) {
             let ours = edited("ours", &ours);
             let theirs = edited("theirs", &theirs);
-            let merge = LineMerge::new(SOURCE.as_bytes(), ours.as_bytes(), theirs.as_bytes()).unwrap();
+            let merge = LineMerge::new(SOURCE.as_bytes(), ours.as_bytes(), theirs.as_bytes());
+            let merge = merge.unwrap();
+            let text = |bytes| String::from_utf8(bytes).unwrap();
             let git = |flag| merged_by_git(SOURCE, &ours, &theirs, flag);
 
             prop_assert_eq!(merge.conflicts().next().is_none(), git("--quiet").1);
-            prop_assert_eq!(String::from_utf8(merge.preferring_ours()).unwrap(), git("--ours").0);
-            prop_assert_eq!(String::from_utf8(merge.preferring_theirs()).unwrap(), git("--theirs").0);
+            prop_assert_eq!(text(merge.preferring_ours()), git("--ours").0);
+            prop_assert_eq!(text(merge.preferring_theirs()), git("--theirs").0);
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Trees of files. A draft, a version and a build's output are each a manifest of digests.
+//! Projects' files. Bytes are stored under their digests, and so is each [`Tree`] that names them.
 
 mod archive;
 mod collect;
@@ -7,70 +7,47 @@ mod measure;
 mod merge;
 mod secrets;
 mod site_rules;
+mod tree;
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::ops::Bound;
 use std::sync::Arc;
 
 use bytes::Bytes;
 use quick_cache::sync::Cache;
-use serde::{Deserialize, Serialize};
 
+use self::encoding::ServedCache;
+use self::secrets::ContentScan;
 use crate::blob::{BlobError, Blobs};
 use crate::limits;
 use crate::protocol::data::{RULES_FILE, Rules};
 use crate::protocol::ids::Digest;
-use crate::protocol::projects::{FileChange, Match, Matches, NoRoom, ProjectPath};
+use crate::protocol::projects::{Match, Matches, NoRoom, ProjectPath};
 use crate::protocol::text::{shorten, to_json};
 
 pub use self::collect::UpkeepError;
-pub use self::encoding::Encoding;
-pub use self::merge::*;
+pub use self::encoding::{Effort, Encoding};
+pub use self::merge::{LineMerge, Merge, merge_lines};
 pub use self::secrets::{Exposure, is_named_secret};
+pub use self::tree::{Entry, Tree};
 
 const CACHED_TREES: usize = 256;
 const CACHED_SCANS: usize = 50_000;
-const CACHED_SERVED_BYTES: u64 = 32 << 20;
+/// A search shows this much of a matching line.
+const MATCH_CHARS: usize = 200;
 
+/// An app's data rules, or the mistake in its data.json.
+type ParsedRules = Result<Arc<Rules>, String>;
+
+/// Reads and writes files and trees. Its caches are keyed by digest, so none is ever stale.
 #[derive(Clone)]
 pub struct Files {
     pub blobs: Blobs,
     trees: Arc<Cache<Digest, Arc<Tree>>>,
-    rules: Arc<Cache<Digest, Result<Arc<Rules>, String>>>,
-    served: Arc<encoding::Served>,
-    scanned: Arc<Cache<Digest, secrets::Scan>>,
+    rules: Arc<Cache<Digest, ParsedRules>>,
+    served: Arc<ServedCache>,
+    scans: Arc<Cache<Digest, ContentScan>>,
 }
 
-/// Stored as a JSON object from path to entry, in path order, so equal trees have equal digests.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Tree(BTreeMap<ProjectPath, Entry>);
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Entry {
-    pub hash: Digest,
-    pub size: u64,
-    /// Of a build's file: its name holds a hash, so no other bytes will ever have that name.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub immutable: bool,
-    /// Of a site's file: its compressed forms.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    brotli: Option<Digest>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    gzip: Option<Digest>,
-}
-
-impl Entry {
-    pub fn new(hash: Digest, size: u64) -> Self {
-        Self {
-            hash,
-            size,
-            immutable: false,
-            brotli: None,
-            gzip: None,
-        }
-    }
-}
-
+/// Why files could not be added to a tree.
 #[derive(Debug, thiserror::Error)]
 pub enum FilesError {
     #[error(transparent)]
@@ -80,65 +57,65 @@ pub enum FilesError {
 }
 
 impl Files {
-    /// For runs, whose writes wait out a full disk. A request is refused instead.
+    pub fn new(blobs: Blobs) -> Self {
+        Self {
+            blobs,
+            trees: Arc::new(Cache::new(CACHED_TREES)),
+            rules: Arc::new(Cache::new(CACHED_TREES)),
+            served: Arc::default(),
+            scans: Arc::new(Cache::new(CACHED_SCANS)),
+        }
+    }
+
+    /// Returns a handle whose writes wait out a full disk. Runs use one; a request is refused
+    /// instead.
+    // RENAME waiting_for_disk
     pub fn patient(&self) -> Self {
         let mut files = self.clone();
         files.blobs.patient = true;
         files
     }
 
-    pub fn new(blobs: Blobs) -> Self {
-        let served = Arc::new(Cache::with_weighter(
-            64,
-            CACHED_SERVED_BYTES,
-            encoding::BySize,
-        ));
-        Self {
-            blobs,
-            trees: Arc::new(Cache::new(CACHED_TREES)),
-            rules: Arc::new(Cache::new(CACHED_TREES)),
-            served,
-            scanned: Arc::new(Cache::new(CACHED_SCANS)),
-        }
-    }
-
-    pub async fn tree(&self, digest: &Digest) -> Result<Arc<Tree>, BlobError> {
-        self.trees
-            .get_or_insert_async(digest, async {
-                Box::pin(self.load_tree(digest)).await.map(Arc::new)
-            })
-            .await
-    }
-
-    async fn load_tree(&self, digest: &Digest) -> Result<Tree, BlobError> {
-        serde_json::from_slice(&self.blobs.get(digest).await?)
-            .map_err(|_| BlobError::Damaged(digest.clone()))
-    }
-
-    /// The inner error is what is wrong with them.
-    pub async fn rules(&self, tree: &Tree) -> Result<Result<Arc<Rules>, String>, BlobError> {
-        let Some(Entry { hash, .. }) = tree.get(RULES_FILE) else {
-            return Ok(Ok(Arc::default()));
-        };
-        self.rules
-            .get_or_insert_async(hash, async {
-                Ok(Rules::parse(&self.get(hash).await?).map(Arc::new))
-            })
-            .await
-    }
-
-    pub async fn save(&self, tree: &Tree) -> Result<Digest, BlobError> {
-        self.put(to_json(tree).into()).await
-    }
-
+    /// Stores bytes, and returns their digest.
     pub async fn put(&self, bytes: Bytes) -> Result<Digest, BlobError> {
         self.blobs.put(bytes).await
     }
 
+    /// Returns the bytes that have this digest.
     pub async fn get(&self, digest: &Digest) -> Result<Bytes, BlobError> {
         self.blobs.get(digest).await
     }
 
+    /// Stores a tree's manifest, and returns its digest.
+    // RENAME save_tree
+    pub async fn save(&self, tree: &Tree) -> Result<Digest, BlobError> {
+        self.put(to_json(tree).into()).await
+    }
+
+    /// Returns the tree that has this digest, from the cache if it can.
+    pub async fn tree(&self, digest: &Digest) -> Result<Arc<Tree>, BlobError> {
+        // Boxed, so that the many futures that await this one stay small.
+        let load = async { Box::pin(self.load_tree(digest)).await.map(Arc::new) };
+        self.trees.get_or_insert_async(digest, load).await
+    }
+
+    async fn load_tree(&self, digest: &Digest) -> Result<Tree, BlobError> {
+        let manifest = self.blobs.get(digest).await?;
+        serde_json::from_slice(&manifest).map_err(|_| BlobError::Damaged(digest.clone()))
+    }
+
+    /// Returns the rules in a tree's data.json, or the default ones if it has none. The inner error
+    /// says what is wrong with the file.
+    pub async fn rules(&self, tree: &Tree) -> Result<ParsedRules, BlobError> {
+        let Some(Entry { hash, .. }) = tree.get(RULES_FILE) else {
+            return Ok(Ok(Arc::default()));
+        };
+
+        let parse = async { Ok(Rules::parse(&self.get(hash).await?).map(Arc::new)) };
+        self.rules.get_or_insert_async(hash, parse).await
+    }
+
+    /// Returns the bytes of a tree's file, or `None` if it has no such file.
     pub async fn read(&self, tree: &Tree, path: &str) -> Result<Option<Bytes>, BlobError> {
         match tree.get(path) {
             Some(entry) => self.get(&entry.hash).await.map(Some),
@@ -146,49 +123,13 @@ impl Files {
         }
     }
 
-    /// None also for a file that is not text.
+    /// Returns the text of a tree's file, or `None` if it is missing or is not UTF-8.
     pub async fn read_text(&self, tree: &Tree, path: &str) -> Result<Option<String>, BlobError> {
-        Ok(self
-            .read(tree, path)
-            .await?
-            .and_then(|bytes| String::from_utf8(bytes.into()).ok()))
+        let bytes = self.read(tree, path).await?;
+        Ok(bytes.and_then(|bytes| String::from_utf8(bytes.into()).ok()))
     }
 
-    /// The lines that hold `wanted`, whatever their case, in the text files that `skip` lets through.
-    pub async fn search(
-        &self,
-        tree: &Tree,
-        wanted: &str,
-        skip: impl Fn(&ProjectPath) -> bool,
-    ) -> Result<Matches, BlobError> {
-        let wanted = wanted.to_lowercase();
-        let mut matches = Matches::default();
-        let paths: Vec<_> = tree.0.keys().filter(|path| !skip(path)).collect();
-        for path in paths {
-            let text = self
-                .read_text(tree, path.as_str())
-                .await?
-                .unwrap_or_default();
-            for (line, text) in (1..)
-                .zip(text.lines())
-                .filter(|(_, text)| text.to_lowercase().contains(&wanted))
-            {
-                if matches.items.len() < limits::SEARCH_MATCHES {
-                    matches.items.push(Match {
-                        path: path.clone(),
-                        line,
-                        text: shorten(text.trim(), 200),
-                    });
-                } else {
-                    matches.omitted += 1;
-                }
-            }
-        }
-
-        Ok(matches)
-    }
-
-    /// The bytes are stored before the tree names them.
+    /// Adds or replaces a tree's file. The bytes are stored before the tree names them.
     pub async fn write(
         &self,
         tree: &mut Tree,
@@ -197,156 +138,46 @@ impl Files {
     ) -> Result<(), FilesError> {
         let size = bytes.len() as u64;
         tree.make_room(&path, size)?;
-        tree.0
-            .insert(path, Entry::new(self.put(bytes).await?, size));
+
+        let hash = self.put(bytes).await?;
+        tree.0.insert(path, Entry::new(hash, size));
         Ok(())
     }
-}
 
-impl Tree {
-    pub fn get(&self, path: &str) -> Option<&Entry> {
-        self.0.get(path)
-    }
+    /// Finds the lines that contain `query`, whatever their case, in the text files that `skip`
+    /// does not exclude.
+    pub async fn search(
+        &self,
+        tree: &Tree,
+        query: &str,
+        skip: impl Fn(&ProjectPath) -> bool,
+    ) -> Result<Matches, BlobError> {
+        let query = query.to_lowercase();
+        let paths: Vec<_> = tree.0.keys().filter(|path| !skip(path)).collect();
 
-    pub fn iter(&self) -> impl Iterator<Item = (&ProjectPath, &Entry)> {
-        self.0.iter()
-    }
+        let mut matches = Matches::default();
+        for path in paths {
+            let Some(text) = self.read_text(tree, path.as_str()).await? else {
+                continue;
+            };
 
-    /// The files in a folder, at any depth.
-    pub fn under(&self, folder: &str) -> impl Iterator<Item = &ProjectPath> {
-        let prefix = format!("{folder}/");
-        let from = self
-            .0
-            .range::<str, _>((Bound::Included(prefix.as_str()), Bound::Unbounded));
-        from.map(|(path, _)| path)
-            .take_while(move |path| path.as_str().starts_with(&prefix))
-    }
+            for (number, line) in (1..).zip(text.lines()) {
+                if !line.to_lowercase().contains(&query) {
+                    continue;
+                }
+                if matches.items.len() >= limits::SEARCH_MATCHES {
+                    matches.omitted += 1;
+                    continue;
+                }
 
-    /// In path order.
-    pub fn changes_since(&self, before: &Self) -> Vec<FileChange> {
-        let paths: BTreeSet<_> = before.0.keys().chain(self.0.keys()).collect();
-        let changes = paths.into_iter().map(|path| {
-            let hash = |tree: &Self| tree.get(path.as_str()).map(|entry| entry.hash.clone());
-            FileChange {
-                path: path.clone(),
-                before: hash(before),
-                after: hash(self),
+                matches.items.push(Match {
+                    path: path.clone(),
+                    line: number,
+                    text: shorten(line.trim(), MATCH_CHARS),
+                });
             }
-        });
-
-        changes
-            .filter(|change| change.before != change.after)
-            .collect()
-    }
-
-    pub fn retain(&mut self, keep: impl Fn(&ProjectPath) -> bool) {
-        self.0.retain(|path, _| keep(path));
-    }
-
-    /// Makes the files that are `chosen` as they are in `other`.
-    pub fn restore(&mut self, other: &Self, chosen: impl Fn(&ProjectPath) -> bool) {
-        let restored: Vec<_> = other.iter().filter(|(path, _)| chosen(path)).collect();
-        self.retain(|path| {
-            !chosen(path) && !restored.iter().any(|(inner, _)| inner.is_within(path))
-        });
-        self.0.extend(
-            restored
-                .into_iter()
-                .map(|(path, entry)| (path.clone(), entry.clone())),
-        );
-    }
-
-    /// Makes one file as it is in `other`. [`Self::check`] says whether the tree is still sound.
-    pub fn copy_from(&mut self, other: &Self, path: &ProjectPath) {
-        match other.0.get(path) {
-            Some(entry) => self.0.insert(path.clone(), entry.clone()),
-            None => self.0.remove(path),
-        };
-    }
-
-    pub fn check(&self) -> Result<(), NoRoom> {
-        if self.0.len() > limits::TREE_FILES
-            || self.0.values().map(|entry| entry.size).sum::<u64>() > limits::TREE_BYTES
-        {
-            return Err(NoRoom::TreeSize);
         }
 
-        let both = self
-            .0
-            .keys()
-            .find(|path| self.under(path.as_str()).next().is_some());
-        both.map_or(Ok(()), |path| Err(NoRoom::Clash(path.to_string())))
-    }
-
-    pub fn mark_immutable(&mut self, chosen: impl Fn(&str) -> bool) {
-        self.0
-            .iter_mut()
-            .for_each(|(path, entry)| entry.immutable = chosen(path.as_str()));
-    }
-
-    pub fn remove(&mut self, path: &ProjectPath) {
-        self.0.remove(path);
-    }
-
-    pub fn make_room(&self, path: &ProjectPath, size: u64) -> Result<(), NoRoom> {
-        if size > limits::FILE_BYTES {
-            return Err(NoRoom::FileSize);
-        }
-
-        let (count, bytes) = self
-            .iter()
-            .filter(|(other, _)| *other != path)
-            .fold((1, size), |(n, sum), (_, entry)| (n + 1, sum + entry.size));
-        if count > limits::TREE_FILES || bytes > limits::TREE_BYTES {
-            return Err(NoRoom::TreeSize);
-        }
-
-        let path = path.as_str();
-        let parent = path
-            .match_indices('/')
-            .map(|(at, _)| &path[..at])
-            .find(|folder| self.0.contains_key(*folder));
-        parent
-            .or(self.under(path).next().map(|_| path))
-            .map_or(Ok(()), |both| Err(NoRoom::Clash(both.to_owned())))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_tree_refuses_what_no_file_system_or_limit_allows() {
-        let entry = Entry::new(Digest::of(""), limits::FILE_BYTES);
-        let mut tree = Tree([(ProjectPath::known("src/a.ts"), entry.clone())].into());
-        let room = |tree: &Tree, path, size| tree.make_room(&ProjectPath::known(path), size);
-        assert_eq!(room(&tree, "src", 1), Err(NoRoom::Clash("src".into())));
-        assert_eq!(
-            room(&tree, "src/a.ts/b", 1),
-            Err(NoRoom::Clash("src/a.ts".into()))
-        );
-        assert_eq!(room(&tree, "sr", limits::FILE_BYTES), Ok(()));
-        assert_eq!(
-            room(&tree, "b", limits::FILE_BYTES + 1),
-            Err(NoRoom::FileSize)
-        );
-
-        tree.0
-            .extend((1..20).map(|n| (ProjectPath::new(&n.to_string()).unwrap(), entry.clone())));
-        assert_eq!(room(&tree, "b", 1), Err(NoRoom::TreeSize));
-        assert_eq!(room(&tree, "src/a.ts", 1), Ok(()));
-    }
-
-    #[test]
-    fn the_manifest_format_is_stable() {
-        let tree = Tree(
-            [(
-                ProjectPath::known("a"),
-                Entry::new(Digest::stored("00".into()), 2),
-            )]
-            .into(),
-        );
-        assert_eq!(to_json(&tree), r#"{"a":{"hash":"00","size":2}}"#);
+        Ok(matches)
     }
 }

@@ -1,6 +1,8 @@
-//! The one definition of a file that looks like a secret or a database dump, and what others get in its place.
+//! The one definition of a file that looks like a secret or a database dump, and of what others get
+//! in its place.
 //!
-//! Such a file stays in its project. It is never served, pushed, shown to a share link's holder, sent to a model or put in a sandbox.
+//! Such a file stays in its project. It is never served, pushed, shown to a share link's holder,
+//! sent to a model or put in a sandbox.
 
 use std::sync::LazyLock;
 
@@ -12,14 +14,14 @@ use crate::protocol::ids::Digest;
 use crate::protocol::projects::ProjectPath;
 use crate::redact;
 
-/// Of a file that only shows what a real one looks like, or holds the public half of a key.
+/// Extensions of files that only show what a real one looks like, or hold the public half of a key.
 const HARMLESS_EXTENSIONS: [&str; 4] = ["example", "sample", "template", "pub"];
-/// Of a file that an app cannot do without, and so loses only its keys.
+/// Extensions of files that an app cannot do without. Such a file loses only its keys.
 const SOURCE_EXTENSIONS: [&str; 17] = [
     "js", "mjs", "cjs", "jsx", "ts", "tsx", "mts", "cts", "vue", "svelte", "astro", "html", "htm",
     "css", "scss", "md", "mdx",
 ];
-/// Of a file that is not worth reading for keys.
+/// Extensions of files that are not worth scanning for keys.
 const MEDIA_EXTENSIONS: [&str; 16] = [
     "png", "jpg", "jpeg", "gif", "webp", "avif", "ico", "woff", "woff2", "ttf", "otf", "mp3",
     "mp4", "webm", "wasm", "glb",
@@ -35,47 +37,60 @@ const PUBLIC_VARIABLES: [&str; 7] = [
     "GATSBY_",
 ];
 
+/// Matches the lowercase names of secrets and dumps.
 static SECRET_NAME: LazyLock<Regex> = LazyLock::new(|| {
     let names = [
         // Environments.
         r"^\.env|\.env$|\.env\.(local|prod\w*|dev\w*|staging|test|txt)$|^\.dev\.vars$",
         // Keys and logins.
-        r"^id_(rsa|dsa|ecdsa|ed25519)|\.(pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx|netrc|htpasswd|pgpass|git-credentials)$",
-        r"(^|[._-])(secrets?|credentials|passwords)(\.\w+)?\.(json|ya?ml|toml|ini|properties|txt|csv)$|^(secrets|credentials)$",
+        r"^id_(rsa|dsa|ecdsa|ed25519)",
+        r"\.(pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx|netrc|htpasswd|pgpass|git-credentials)$",
+        concat!(
+            r"(^|[._-])(secrets?|credentials|passwords)(\.\w+)?",
+            r"\.(json|ya?ml|toml|ini|properties|txt|csv)$"
+        ),
+        r"^(secrets|credentials)$",
         r"^(client_secret|service[_-]?account)\S*\.json$|\.(tfstate|tfvars)$",
         // Databases and their dumps.
-        r"\.(dump|pgdump|sqlite3?|db|mdb|rdb|bson)(-wal)?$|\.sql\.(gz|bz2|xz|zst|zip)$|(dump|backup)[^/]*\.sql$",
+        r"\.(dump|pgdump|sqlite3?|db|mdb|rdb|bson)(-wal)?$",
+        r"\.sql\.(gz|bz2|xz|zst|zip)$|(dump|backup)[^/]*\.sql$",
     ];
-    Regex::new(&names.join("|")).expect("it is a pattern")
+    Regex::new(&names.join("|")).expect("the pattern is valid")
 });
+
+/// Matches what a tool that dumps a database writes before the rows.
 static DUMP_HEADER: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(
         r"(?m)^-- (PostgreSQL database|MySQL|MariaDB|phpMyAdmin SQL) [Dd]ump|^COPY .* FROM stdin;",
     )
-    .expect("it is a pattern")
+    .expect("the pattern is valid")
 });
+
 static INSERT: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(?i)\binsert\s+into\b").expect("it is a pattern"));
+    LazyLock::new(|| Regex::new(r"(?i)\binsert\s+into\b").expect("the pattern is valid"));
 
 /// How much of a file those who are not trusted with secrets may get.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Exposure {
+    /// The file holds no secret.
     Whole,
-    /// It is source code with a key in it. They get it with a mark in the key's place.
+    /// The file is source code with a key in it. They get it with a mark in the key's place.
     Masked,
+    /// They get nothing of the file.
     Withheld,
 }
 
 /// What a file's bytes show, whatever its name.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Scan {
+pub(super) struct ContentScan {
     holds_key: bool,
-    /// It is a database, or what a dumping tool wrote of one's rows.
+    /// Whether the file is a database, or a tool's dump of one's rows.
     is_dump: bool,
     inserts_rows: bool,
 }
 
 impl Files {
+    /// Judges, by its name and its bytes, how much of a file may be shown.
     pub async fn exposure(&self, path: &ProjectPath, hash: &Digest) -> Result<Exposure, BlobError> {
         let extension = path.extension().to_lowercase();
         if is_named_secret(path) {
@@ -85,27 +100,30 @@ impl Files {
             return Ok(Exposure::Whole);
         }
 
-        let scan = async { Ok::<_, BlobError>(Scan::of(&self.get(hash).await?)) };
-        let scan = self.scanned.get_or_insert_async(hash, scan).await?;
+        let scan = async { Ok::<_, BlobError>(ContentScan::of(&self.get(hash).await?)) };
+        let scan = self.scans.get_or_insert_async(hash, scan).await?;
         let is_source =
             SOURCE_EXTENSIONS.contains(&extension.as_str()) || path.file_name() == "package.json";
         let holds_rows =
             scan.is_dump || (extension == "sql" && scan.inserts_rows && !is_migration(path));
 
-        Ok(match (is_source, scan.holds_key) {
-            (true, true) => Exposure::Masked,
-            (true, false) => Exposure::Whole,
-            (false, holds_key) if holds_key || holds_rows => Exposure::Withheld,
-            (false, _) => Exposure::Whole,
-        })
+        if is_source && scan.holds_key {
+            Ok(Exposure::Masked)
+        } else if !is_source && (scan.holds_key || holds_rows) {
+            Ok(Exposure::Withheld)
+        } else {
+            Ok(Exposure::Whole)
+        }
     }
 
-    /// Whether the file looks like a secret or a dump, or holds a key.
+    /// Returns whether a file looks like a secret or a dump, or holds a key.
     pub async fn is_secret(&self, path: &ProjectPath, hash: &Digest) -> Result<bool, BlobError> {
         Ok(self.exposure(path, hash).await? != Exposure::Whole)
     }
 
-    /// The file as those who are not trusted with secrets get it, if they get it at all.
+    /// Returns a file as those who are not trusted with secrets get it, or `None` if it is
+    /// withheld.
+    // RENAME screen_file
     pub async fn screened(
         &self,
         path: &ProjectPath,
@@ -114,11 +132,15 @@ impl Files {
         match self.exposure(path, &entry.hash).await? {
             Exposure::Whole => Ok(Some(entry.clone())),
             Exposure::Withheld => Ok(None),
-            Exposure::Masked => self.rewritten(entry, redact::mask_keys).await.map(Some),
+            Exposure::Masked => self
+                .store_rewritten(entry, redact::mask_keys)
+                .await
+                .map(Some),
         }
     }
 
-    /// The text of a file as [`Self::screened`] gives it.
+    /// Returns the text of a file as [`Self::screen_file`] gives it. Text that goes to a model or a
+    /// log must be read with this.
     pub async fn read_screened(
         &self,
         tree: &Tree,
@@ -134,7 +156,7 @@ impl Files {
         Ok(String::from_utf8(self.get(&entry.hash).await?.into()).ok())
     }
 
-    /// The tree as those who are not trusted with secrets get it.
+    /// Returns a tree as those who are not trusted with secrets get it.
     pub async fn without_secrets(&self, tree: &Tree) -> Result<Tree, BlobError> {
         let mut screened = Tree::default();
         for (path, entry) in &tree.0 {
@@ -145,33 +167,37 @@ impl Files {
         Ok(screened)
     }
 
-    /// The tree as a toolchain gets it: without secrets, but with the public variables of its `.env` files.
+    /// Returns a tree as a toolchain gets it: without secrets, but with the public variables of its
+    /// `.env` files.
+    // RENAME screen_for_build
     pub async fn for_building(&self, tree: &Tree) -> Result<Tree, BlobError> {
         let mut screened = self.without_secrets(tree).await?;
         for (path, entry) in &tree.0 {
             if path.file_name().starts_with(".env") && screened.get(path.as_str()).is_none() {
-                screened
-                    .0
-                    .insert(path.clone(), self.rewritten(entry, public_variables).await?);
+                let public = self.store_rewritten(entry, public_variables).await?;
+                screened.0.insert(path.clone(), public);
             }
         }
 
         Ok(screened)
     }
 
-    async fn rewritten(
+    /// Stores a rewritten copy of a text file, and returns its entry.
+    async fn store_rewritten(
         &self,
         entry: &Entry,
         rewrite: fn(&str) -> String,
     ) -> Result<Entry, BlobError> {
-        let text = rewrite(&encoding_rs::UTF_8.decode(&self.get(&entry.hash).await?).0);
+        let bytes = self.get(&entry.hash).await?;
+        let (original, ..) = encoding_rs::UTF_8.decode(&bytes);
+        let text = rewrite(&original);
         let size = text.len() as u64;
 
         Ok(Entry::new(self.put(text.into()).await?, size))
     }
 }
 
-impl Scan {
+impl ContentScan {
     fn of(bytes: &[u8]) -> Self {
         if bytes.starts_with(b"SQLite format 3\0") || bytes.starts_with(b"PGDMP") {
             return Self {
@@ -193,7 +219,7 @@ impl Scan {
     }
 }
 
-/// Whether the name alone says that the file is a secret or a dump.
+/// Returns whether its name alone says that a file is a secret or a dump.
 pub fn is_named_secret(path: &ProjectPath) -> bool {
     let name = path.file_name().to_lowercase();
     // A copy is as secret as its original.
@@ -209,7 +235,8 @@ pub fn is_named_secret(path: &ProjectPath) -> bool {
     !is_harmless && SECRET_NAME.is_match(name)
 }
 
-/// Migrations and seeds insert rows too, but they are source code.
+/// Returns whether a path looks like a migration or a seed. Those insert rows too, but they are
+/// source code.
 fn is_migration(path: &ProjectPath) -> bool {
     let path = path.as_str().to_lowercase();
     [
@@ -225,6 +252,7 @@ fn is_migration(path: &ProjectPath) -> bool {
     .any(|word| path.contains(word))
 }
 
+/// Returns the lines of a `.env` file that set a public variable, and hold no key.
 fn public_variables(env_file: &str) -> String {
     let is_public = |line: &&str| {
         let assignment = line.trim_start().trim_start_matches("export ");
@@ -298,15 +326,16 @@ mod tests {
             .encode_utf16()
             .flat_map(u16::to_le_bytes)
             .collect();
-        assert!(Scan::of(line.as_bytes()).holds_key);
-        assert!(Scan::of(&utf16).holds_key);
+        assert!(ContentScan::of(line.as_bytes()).holds_key);
+        assert!(ContentScan::of(&utf16).holds_key);
 
         let library = format!(
-            "if(!e.startsWith('-----BEGIN PRIVATE KEY-----'))throw new TypeError(importPKCS8WithAlgorithm);{}",
+            "if(!e.startsWith('-----BEGIN PRIVATE KEY-----'))\
+             throw new TypeError(importPKCS8WithAlgorithm);{}",
             "f();".repeat(99)
         );
-        assert!(!Scan::of(library.as_bytes()).holds_key);
-        assert!(!Scan::of(b".sk-fading-circle-child-12 { color: red }").holds_key);
+        assert!(!ContentScan::of(library.as_bytes()).holds_key);
+        assert!(!ContentScan::of(b".sk-fading-circle-child-12 { color: red }").holds_key);
     }
 
     #[test]

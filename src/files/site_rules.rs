@@ -16,7 +16,7 @@ pub struct RuleChange {
 }
 
 impl Files {
-    /// The rules in force for a site's data, whether or not the site is live.
+    /// Returns the rules in force for a site's data, whether or not the site is live.
     pub async fn site_rules(
         &self,
         store: &Store,
@@ -35,7 +35,7 @@ impl Files {
         Ok(Rules::default())
     }
 
-    /// The rules that would be in force after a rollback to a version with these files.
+    /// Returns the rules that would be in force after a rollback to a version with these files.
     pub async fn rules_after_rollback(
         &self,
         store: &Store,
@@ -50,7 +50,8 @@ impl Files {
         })
     }
 
-    /// Judges the publication of a version with these files. With `audience`, it also changes who may open the site.
+    /// Returns what publishing a version with these files would do to the site's data. `audience`
+    /// is given if the publication also changes who may open the site.
     pub async fn rules_after_publishing(
         &self,
         store: &Store,
@@ -69,33 +70,29 @@ impl Files {
             audience: config.audience(AppKind::Site, project.site_audience),
             rules: &in_force,
         };
-
         let after = SiteAccess {
             audience: audience.unwrap_or(before.audience),
             rules: &rules,
         };
 
+        let data_set = DataSet {
+            project: project.id.clone(),
+            app: AppKind::Site,
+        };
         let mut openings = Vec::new();
-        for stored in store
-            .collections(&DataSet {
-                project: project.id.clone(),
-                app: AppKind::Site,
-            })
-            .await?
-        {
+        for stored in store.collections(&data_set).await? {
             openings.extend(before.openings(&after, &stored.name, stored.documents));
         }
 
         Ok(RuleChange { rules, openings })
     }
 
-    /// A data.json with a mistake closes the data while its version is shown, and changes no rule.
+    /// Returns a version's rules, or `None` if its data.json has a mistake. Such a file closes the
+    /// data while its version is shown, and changes no rule.
     async fn valid_rules(&self, tree: &Digest) -> Result<Option<Rules>, UpkeepError> {
         let tree = self.tree(tree).await?;
-        Ok(self
-            .rules(&tree)
-            .await?
-            .ok()
-            .map(|rules| Rules::clone(&rules)))
+        let parsed = self.rules(&tree).await?;
+
+        Ok(parsed.as_deref().ok().cloned())
     }
 }

@@ -1,5 +1,6 @@
-//! What every node tells its operator: `/healthz`, `/readyz` and `/metrics`.
+//! The routes by which every node reports to its operator: `/healthz`, `/readyz` and `/metrics`.
 
+use std::fmt::Display;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -9,11 +10,12 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use axum::{Json, Router};
 use secrecy::ExposeSecret;
+use serde_json::json;
 use tokio::sync::{Mutex, OnceCell};
 use tokio::time::Instant;
 
 use super::http::error::ApiError;
-use super::http::extract::bearer;
+use super::http::extract::bearer_token;
 use crate::bus::Redis;
 use crate::config::Config;
 use crate::events::Events;
@@ -23,9 +25,10 @@ use crate::protocol::ids::Digest;
 use crate::protocol::operations::{Readiness, ReadyCheck};
 use crate::protocol::team::TokenScope;
 use crate::queue::Disk;
-use crate::store::Store;
+use crate::store::{Store, StoreError};
 use crate::{limits, sandbox};
 
+/// The dependencies that a node's health is judged by.
 pub struct Health {
     pub config: Arc<Config>,
     pub store: Store,
@@ -33,195 +36,216 @@ pub struct Health {
     pub events: Events,
     pub redis: Option<Arc<Redis>>,
     pub disk: Arc<Disk>,
-    /// Of a node that has a worker.
+    /// The cache folder, if the node has a worker and so needs a sandbox.
+    // RENAME worker_cache
     pub cache: Option<PathBuf>,
     pub serves_api: bool,
-    pub memory: Memory,
+    // RENAME results
+    pub memory: CachedResults,
 }
 
+/// The results of earlier checks.
 #[derive(Default)]
-pub struct Memory {
-    /// Anyone may ask, so the dependencies are tried once a second at most.
-    last: Mutex<Option<(Instant, Readiness)>>,
+pub struct CachedResults {
+    /// Anyone may ask for `/readyz`, so the dependencies are tried once a second at most.
+    readiness: Mutex<Option<(Instant, Readiness)>>,
+    /// Set once a sandbox has started, after which no other is tried.
     sandbox_started: OnceCell<()>,
 }
 
-pub fn alive() -> Router {
-    Router::new().route(
-        "/healthz",
-        get(async || Json(serde_json::json!({"ok": true}))),
-    )
+/// Returns the router of `/healthz` alone, which needs no dependency.
+pub fn liveness_router() -> Router {
+    Router::new().route("/healthz", get(async || Json(json!({"ok": true}))))
 }
 
+/// Returns the router of all three routes.
 pub fn router(health: Arc<Health>) -> Router {
     Router::new()
         .route("/readyz", get(get_readiness))
         .route("/metrics", get(get_metrics))
         .with_state(health)
-        .merge(alive())
+        .merge(liveness_router())
 }
 
 impl Health {
-    /// Only what the node cannot do its job without is required. One that serves previews can without a sandbox or free disk.
+    /// Returns whether the node can do its job, with the result of each check.
     pub async fn readiness(&self) -> Readiness {
-        let mut last = self.memory.last.lock().await;
-        if let Some((_, readiness)) = last.as_ref().filter(|(at, _)| at.elapsed() < limits::POLL) {
+        let mut cached = self.memory.readiness.lock().await;
+        if let Some((checked_at, readiness)) = &*cached
+            && checked_at.elapsed() < limits::POLL
+        {
             return readiness.clone();
         }
 
-        let sandbox = async {
-            let cache = self.cache.as_ref()?;
-            Some(
-                passes(
-                    "sandbox",
-                    self.memory
-                        .sandbox_started
-                        .get_or_try_init(|| sandbox::try_one(&self.config.sandbox, cache)),
-                )
-                .await,
-            )
-        };
-
-        let (database, storage, sandbox) = tokio::join!(
-            passes("database", self.store.check()),
-            passes("storage", self.files.blobs.check()),
-            sandbox
-        );
-        let all = [
-            ("database", Some(database), true),
-            ("storage", Some(storage), true),
-            (
-                "redis",
-                self.redis.as_ref().map(|redis| redis.is_up()),
-                false,
-            ),
-            ("disk", Some(!self.disk.is_low()), !self.serves_api),
-            ("sandbox", sandbox, !self.serves_api),
-        ];
-        let checks = all.into_iter().filter_map(|(name, ok, required)| {
-            Some(ReadyCheck {
-                name: name.into(),
-                ok: ok?,
-                required,
-            })
-        });
-        let checks: Vec<_> = checks.collect();
+        let checks = self.run_checks().await;
         let readiness = Readiness {
             ok: checks.iter().all(|check| check.ok || !check.required),
             checks,
         };
+        *cached = Some((Instant::now(), readiness.clone()));
 
-        last.insert((Instant::now(), readiness)).1.clone()
+        readiness
     }
 
-    async fn admit(&self, headers: &HeaderMap) -> Result<(), ApiError> {
-        if let Some(given) = bearer(headers).map(Digest::of)
-            && (self
-                .config
-                .metrics_token
-                .iter()
-                .any(|token| Digest::of(token.expose_secret()) == given)
-                || self
-                    .store
-                    .user_of_token(&given)
-                    .await?
-                    .is_some_and(|(user, scope)| user.admin && scope == TokenScope::All))
-        {
-            return Ok(());
-        }
-        Err(ApiError::new(StatusCode::UNAUTHORIZED, "unauthorized", "metrics need a token").hint(
-            "Send `Authorization: Bearer TOKEN`, with the setting `metrics_token` or an administrator's API token.",
-        ))
-    }
-}
+    /// Tries each dependency. Only those that the node cannot do its job without are required.
+    async fn run_checks(&self) -> Vec<ReadyCheck> {
+        let (database, storage, sandbox) = tokio::join!(
+            passes("database", self.store.check()),
+            passes("storage", self.files.blobs.check()),
+            self.check_sandbox()
+        );
+        let check = |name: &str, ok, required| ReadyCheck {
+            name: name.into(),
+            ok,
+            required,
+        };
 
-/// The cause goes to the log, since it may name paths and hosts.
-async fn passes<T, E: std::fmt::Display>(
-    name: &str,
-    check: impl Future<Output = Result<T, E>>,
-) -> bool {
-    let error = match tokio::time::timeout(limits::READY_TIME, check).await {
-        Ok(Ok(_)) => return true,
-        Ok(Err(error)) => error.to_string(),
-        Err(late) => late.to_string(),
-    };
-    tracing::warn!(check = name, error, "a readiness check failed");
-    false
-}
+        // A node that serves the API can still serve previews with no sandbox or free disk.
+        let is_worker_only = !self.serves_api;
 
-async fn get_readiness(State(health): State<Arc<Health>>) -> Response {
-    let readiness = health.readiness().await;
-    (
-        if readiness.ok {
-            StatusCode::OK
-        } else {
-            StatusCode::SERVICE_UNAVAILABLE
-        },
-        Json(readiness),
-    )
-        .into_response()
-}
-
-/// With the database away, those that come from it are left out.
-async fn get_metrics(
-    State(health): State<Arc<Health>>,
-    headers: HeaderMap,
-) -> Result<Response, ApiError> {
-    health.admit(&headers).await?;
-    let one = |name, help, value: i64| Reading(name, help, vec![(Vec::new(), value)]);
-    let checks = health
-        .readiness()
-        .await
-        .checks
-        .into_iter()
-        .map(|check| (vec![("check", check.name)], check.ok.into()));
-
-    let mut readings = vec![
-        Reading(
-            "ready",
-            "Whether each check of /readyz passes",
-            checks.collect(),
-        ),
-        one(
-            "readers",
-            "Streams that follow a channel in this process",
-            health.events.all_readers() as i64,
-        ),
-    ];
-    readings.extend(health.disk.free_bytes().map(|free| {
-        one(
-            "disk_free_bytes",
-            "On this node's fullest disk",
-            free as i64,
-        )
-    }));
-
-    let shared = async { tokio::try_join!(health.store.queue_depth(), health.store.workers()) };
-    if let Ok(Ok((queue, workers))) = tokio::time::timeout(limits::READY_TIME, shared).await {
-        let states = [
-            ("queued", queue.queued),
-            ("running", queue.running),
-            ("waiting", queue.waiting),
+        let mut checks = vec![
+            check("database", database, true),
+            check("storage", storage, true),
         ];
-        let depths = states.map(|(status, count)| (vec![("status", status.to_owned())], count));
-        readings.extend([
-            Reading("queue_depth", "Runs of the whole server", depths.into()),
-            one(
+        if let Some(redis) = &self.redis {
+            checks.push(check("redis", redis.is_up(), false));
+        }
+        checks.push(check("disk", !self.disk.is_low(), is_worker_only));
+        if let Some(sandbox) = sandbox {
+            checks.push(check("sandbox", sandbox, is_worker_only));
+        }
+
+        checks
+    }
+
+    /// Returns whether a sandbox has been able to start, or `None` if the node needs none.
+    async fn check_sandbox(&self) -> Option<bool> {
+        let cache = self.cache.as_ref()?;
+        let start = || sandbox::try_one(&self.config.sandbox, cache);
+
+        Some(
+            passes(
+                "sandbox",
+                self.memory.sandbox_started.get_or_try_init(start),
+            )
+            .await,
+        )
+    }
+
+    /// Returns whether a request has the `metrics_token`, or an administrator's API token.
+    async fn may_read_metrics(&self, headers: &HeaderMap) -> Result<bool, StoreError> {
+        let Some(given) = bearer_token(headers).map(Digest::of) else {
+            return Ok(false);
+        };
+        if let Some(token) = &self.config.metrics_token
+            && Digest::of(token.expose_secret()) == given
+        {
+            return Ok(true);
+        }
+
+        let member = self.store.user_of_token(&given).await?;
+        Ok(member.is_some_and(|(user, scope)| user.admin && scope == TokenScope::All))
+    }
+
+    /// Returns the metrics of this node alone.
+    async fn node_metrics(&self) -> Vec<Reading> {
+        let checks = self.readiness().await.checks;
+        let checks = checks
+            .into_iter()
+            .map(|check| (vec![("check", check.name)], check.ok.into()))
+            .collect();
+
+        let mut readings = vec![
+            Reading("ready", "Whether each check of /readyz passes", checks),
+            gauge(
+                "readers",
+                "Streams that follow a channel in this process",
+                self.events.all_readers() as i64,
+            ),
+        ];
+        if let Some(free) = self.disk.free_bytes() {
+            readings.push(gauge(
+                "disk_free_bytes",
+                "On this node's fullest disk",
+                free as i64,
+            ));
+        }
+
+        readings
+    }
+
+    /// Returns the metrics of the whole server, which come from the database.
+    async fn server_metrics(&self) -> Result<Vec<Reading>, StoreError> {
+        let (queue, workers) = tokio::try_join!(self.store.queue_depth(), self.store.workers())?;
+        let depth = |status: &str, count| (vec![("status", status.to_owned())], count);
+        let depths = vec![
+            depth("queued", queue.queued),
+            depth("running", queue.running),
+            depth("waiting", queue.waiting),
+        ];
+        let live_workers = workers.iter().filter(|worker| worker.alive).count();
+
+        Ok(vec![
+            Reading("queue_depth", "Runs of the whole server", depths),
+            gauge(
                 "queue_oldest_seconds",
                 "The age of the oldest queued run",
                 queue.oldest_millis / 1000,
             ),
-            one(
+            gauge(
                 "workers",
                 "Live workers of the whole server",
-                workers.iter().filter(|worker| worker.alive).count() as i64,
+                live_workers as i64,
             ),
-        ]);
+        ])
+    }
+}
+
+/// Returns whether a check succeeds in time. The cause of a failure goes only to the log, since it
+/// may name paths and hosts.
+async fn passes<T, E: Display>(name: &str, check: impl Future<Output = Result<T, E>>) -> bool {
+    let error = match tokio::time::timeout(limits::READY_TIME, check).await {
+        Ok(Ok(_)) => return true,
+        Ok(Err(error)) => error.to_string(),
+        Err(elapsed) => elapsed.to_string(),
+    };
+
+    tracing::warn!(check = name, error, "a readiness check failed");
+    false
+}
+
+/// Returns a metric that has one value and no labels.
+fn gauge(name: &'static str, help: &'static str, value: i64) -> Reading {
+    Reading(name, help, vec![(Vec::new(), value)])
+}
+
+async fn get_readiness(State(health): State<Arc<Health>>) -> (StatusCode, Json<Readiness>) {
+    let readiness = health.readiness().await;
+    let status = if readiness.ok {
+        StatusCode::OK
+    } else {
+        StatusCode::SERVICE_UNAVAILABLE
+    };
+
+    (status, Json(readiness))
+}
+
+async fn get_metrics(
+    State(health): State<Arc<Health>>,
+    headers: HeaderMap,
+) -> Result<Response, ApiError> {
+    if !health.may_read_metrics(&headers).await? {
+        let hint = "Send `Authorization: Bearer TOKEN`, with the setting `metrics_token` or an \
+                    administrator's API token.";
+        return Err(ApiError::unauthorized("metrics need a token").hint(hint));
     }
 
-    Ok((
-        [(header::CONTENT_TYPE, metrics::CONTENT_TYPE)],
-        metrics::render(readings),
-    )
-        .into_response())
+    // While the database is away, the metrics that come from it are left out.
+    let mut readings = health.node_metrics().await;
+    if let Ok(Ok(more)) = tokio::time::timeout(limits::READY_TIME, health.server_metrics()).await {
+        readings.extend(more);
+    }
+
+    let headers = [(header::CONTENT_TYPE, metrics::CONTENT_TYPE)];
+    Ok((headers, metrics::render(readings)).into_response())
 }

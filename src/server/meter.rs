@@ -1,4 +1,4 @@
-//! The meter under /llm, for whoever has a run's `llm` token.
+//! The meter's routes under /llm, for whoever has a run's `llm` token.
 
 use axum::Router;
 use axum::extract::Request;
@@ -11,29 +11,34 @@ use crate::protocol::ids::ChannelId;
 use crate::protocol::log::RunScope;
 use crate::token::{Signer, TokenError};
 
+/// Returns the routes under /llm. With no `signer`, they refuse every request.
 pub fn router(gateway: Gateway, signer: Option<Signer>) -> Router {
-    let answer = async move |Path((id, path)): Path<(String, String)>, request: Request| {
-        let admit = |tokens: &[String]| {
-            let signer = signer.as_ref().ok_or_else(|| {
-                Refusal::Unavailable("the meter is off until `realtime_secret` is set".into())
-            })?;
-            let channel: ChannelId = id.parse().map_err(Refusal::NotFound)?;
-            let verdicts = tokens
-                .iter()
-                .map(|token| signer.verify(token, &channel, &[RunScope::Llm]));
-            let best = verdicts.min_by_key(|verdict| {
-                (
-                    verdict.is_err(),
-                    verdict.as_ref().err() == Some(&TokenError::Signature),
-                )
-            });
-            let grant = best
-                .unwrap_or(Err(TokenError::Signature))
-                .map_err(|error| Refusal::Unauthorized(error.to_string()))?;
-
-            Ok(Pass::of(channel, grant.holder))
-        };
-        gateway.answer(&path, request, admit).await
+    let relay = async move |Path((id, path)): Path<(String, String)>, request: Request| {
+        let authorize = |tokens: &[String]| verify_tokens(signer.as_ref(), &id, tokens);
+        gateway.answer(&path, request, authorize).await
     };
-    Router::new().route("/llm/{id}/{*path}", any(answer))
+
+    Router::new().route("/llm/{id}/{*path}", any(relay))
+}
+
+/// Checks that one of a request's `tokens` opens the meter for the channel `id`. A request can have
+/// several, because providers' clients put their keys in different places.
+fn verify_tokens(signer: Option<&Signer>, id: &str, tokens: &[String]) -> Result<Pass, Refusal> {
+    let Some(signer) = signer else {
+        let message = "the meter is off until `realtime_secret` is set";
+        return Err(Refusal::Unavailable(message.into()));
+    };
+    let channel: ChannelId = id.parse().map_err(Refusal::NotFound)?;
+
+    // The error to report is that of the first token that is really ours, if there is one.
+    let mut best_error = TokenError::Signature;
+    for token in tokens {
+        match signer.verify(token, &channel, &[RunScope::Llm]) {
+            Ok(grant) => return Ok(Pass::of(channel, grant.holder)),
+            Err(error) if best_error == TokenError::Signature => best_error = error,
+            Err(_) => {}
+        }
+    }
+
+    Err(Refusal::Unauthorized(best_error.to_string()))
 }

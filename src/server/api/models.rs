@@ -1,17 +1,16 @@
-//! Listing models, providers and builders, and adding, changing and removing a model. A key goes in and never comes out.
-
-use std::sync::Arc;
+//! Routes for models, providers and builders. A key goes in through these, and never comes out.
 
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
 use serde::Deserialize;
 use utoipa::IntoParams;
-use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
+use super::common::ApiRouter;
+use super::common::paging::single_page;
 use crate::llm::PROVIDERS;
-use crate::protocol::api::{ErrorAnswer, Page};
+use crate::protocol::api::Page;
 use crate::protocol::billing::{BUILT_IN, OutsideBuilder};
 use crate::protocol::ids::UserId;
 use crate::protocol::models::{KnownProvider, Model, ModelChange, ModelDetails, NewModel};
@@ -22,8 +21,8 @@ use crate::server::http::extract::{JsonBody, Path, Query};
 use crate::server::http::rate_limit::Scope;
 use crate::server::state::{Server, ServerState};
 
-pub fn routes() -> OpenApiRouter<Arc<Server>> {
-    OpenApiRouter::new()
+pub fn router() -> ApiRouter {
+    ApiRouter::new()
         .routes(routes!(list_builders))
         .routes(routes!(list_providers))
         .routes(routes!(list_offered_models))
@@ -35,53 +34,56 @@ pub fn routes() -> OpenApiRouter<Arc<Server>> {
 #[serde(rename_all = "camelCase")]
 #[into_params(parameter_in = Query)]
 pub struct RemovalParams {
-    /// Confirms that members' own keys for the model are forgotten with it.
+    /// Confirms that members' own keys for the model are deleted with it.
     forget_keys: Option<bool>,
 }
 
-/// The models that a message may name.
-#[utoipa::path(get, path = "/models", responses((status = 200, body = Page<Model>), (status = "default", body = ErrorAnswer)))]
+/// List the models that a message may name.
+#[utoipa::path(get, path = "/models", responses((status = 200, body = Page<Model>)))]
 pub async fn list_models(
     State(server): ServerState,
     caller: Caller,
 ) -> Result<Json<Page<Model>>, ApiError> {
-    Ok(Json(Page {
-        items: server.models.list(&caller.user.id).await?,
-        next: None,
-    }))
+    let models = server.models.list(&caller.user.id).await?;
+
+    Ok(Json(single_page(models)))
 }
 
 /// Try a model with one short call, and save it if it answers. For administrators.
 ///
-/// If the server has a model of that name at that address, only its key and whatever else is given change.
-#[utoipa::path(post, path = "/models", request_body = NewModel, responses((status = 201, body = Model), (status = "default", body = ErrorAnswer)))]
+/// If the server already has a model of that name at that address, only its key and whatever else
+/// is given change.
+#[utoipa::path(
+    post, path = "/models",
+    request_body = NewModel,
+    responses((status = 201, body = Model)),
+)]
 pub async fn add_model(
     State(server): ServerState,
     Admin(admin): Admin,
-    JsonBody(new): JsonBody<NewModel>,
+    JsonBody(body): JsonBody<NewModel>,
 ) -> Result<(StatusCode, Json<Model>), ApiError> {
     server.rates.take(Scope::KeyChanges, &admin.id).await?;
-    let added = server.models.add(new).await?;
+
+    let added = server.models.add(body).await?;
     match &added.edited_fields {
         Some(fields) => log_edit(&added.id, fields, &admin.id),
         None => tracing::info!(security = "model_added", model = added.id, by = %admin.id),
     }
 
-    let saved = server
-        .models
-        .list(&admin.id)
-        .await?
-        .into_iter()
-        .find(|model| model.id == added.id);
-    Ok((
-        StatusCode::CREATED,
-        Json(saved.ok_or_else(|| ApiError::not_found("model"))?),
-    ))
+    let models = server.models.list(&admin.id).await?;
+    let Some(model) = models.into_iter().find(|model| model.id == added.id) else {
+        return Err(ApiError::not_found("model"));
+    };
+    Ok((StatusCode::CREATED, Json(model)))
 }
 
-/// A model's settings, without its key. For administrators.
-#[utoipa::path(get, path = "/models/{id}", params(("id" = String, Path)),
-    responses((status = 200, body = ModelDetails), (status = "default", body = ErrorAnswer)))]
+/// Get a model's settings, without its key. For administrators.
+#[utoipa::path(
+    get, path = "/models/{id}",
+    params(("id" = String, Path)),
+    responses((status = 200, body = ModelDetails)),
+)]
 pub async fn get_model(
     State(server): ServerState,
     Admin(admin): Admin,
@@ -93,8 +95,12 @@ pub async fn get_model(
 /// Edit a model, give it a new key, or make it the default. For administrators.
 ///
 /// A new key, address, name or API is first tried with one short call.
-#[utoipa::path(patch, path = "/models/{id}", params(("id" = String, Path)), request_body = ModelChange,
-    responses((status = 200, body = ModelDetails), (status = "default", body = ErrorAnswer)))]
+#[utoipa::path(
+    patch, path = "/models/{id}",
+    params(("id" = String, Path)),
+    request_body = ModelChange,
+    responses((status = 200, body = ModelDetails)),
+)]
 pub async fn change_model(
     State(server): ServerState,
     Admin(admin): Admin,
@@ -115,90 +121,88 @@ pub async fn change_model(
     Ok(Json(server.models.details(&admin.id, &id).await?))
 }
 
-/// Remove a model, and forget its key. Runs that still need it fail. For administrators.
-#[utoipa::path(delete, path = "/models/{id}", params(("id" = String, Path), RemovalParams),
-    responses((status = 204), (status = "default", body = ErrorAnswer)))]
+/// Remove a model and its key. Runs that still need it fail. For administrators.
+#[utoipa::path(
+    delete, path = "/models/{id}",
+    params(("id" = String, Path), RemovalParams),
+    responses((status = 204)),
+)]
 pub async fn remove_model(
     State(server): ServerState,
     Admin(admin): Admin,
     Path(id): Path<String>,
     Query(params): Query<RemovalParams>,
 ) -> Result<StatusCode, ApiError> {
-    let member_keys = server
-        .models
-        .remove(&id, params.forget_keys.unwrap_or(false))
-        .await?;
+    let forget_keys = params.forget_keys.unwrap_or(false);
+
+    let member_keys = server.models.remove(&id, forget_keys).await?;
     tracing::info!(security = "model_removed", model = id, member_keys, by = %admin.id);
+
     Ok(StatusCode::NO_CONTENT)
 }
 
-/// Writes the names of the changed fields to the security log, and never their values.
-fn log_edit(id: &str, fields: &[&str], admin: &UserId) {
-    if !fields.is_empty() {
-        tracing::info!(security = "model_changed", model = id, changed = fields.join(","), by = %admin);
-    }
-}
-
-/// The providers that can be named without an address.
-#[utoipa::path(get, path = "/providers", responses((status = 200, body = Page<KnownProvider>), (status = "default", body = ErrorAnswer)))]
+/// List the providers that can be named without an address.
+#[utoipa::path(get, path = "/providers", responses((status = 200, body = Page<KnownProvider>)))]
 pub async fn list_providers(_: Caller) -> Json<Page<KnownProvider>> {
-    let known = PROVIDERS.iter().map(|known| KnownProvider {
-        name: known.name.into(),
-        base_url: known.base_url.into(),
-        default_model: known.default_model.map(Into::into),
-        needs_key: known.needs_key,
+    let providers = PROVIDERS.iter().map(|provider| KnownProvider {
+        name: provider.name.into(),
+        base_url: provider.base_url.into(),
+        default_model: provider.default_model.map(Into::into),
+        needs_key: provider.needs_key,
     });
-    Json(Page {
-        items: known.collect(),
-        next: None,
-    })
+
+    Json(single_page(providers))
 }
 
 /// Ask a provider for the ids of its models. Nothing is saved. For administrators.
-#[utoipa::path(post, path = "/providers/models", request_body = NewModel,
-    responses((status = 200, body = Page<String>), (status = "default", body = ErrorAnswer)))]
+#[utoipa::path(
+    post, path = "/providers/models",
+    request_body = NewModel,
+    responses((status = 200, body = Page<String>)),
+)]
 pub async fn list_offered_models(
     State(server): ServerState,
     _: Admin,
-    JsonBody(new): JsonBody<NewModel>,
+    JsonBody(body): JsonBody<NewModel>,
 ) -> Result<Json<Page<String>>, ApiError> {
-    Ok(Json(Page {
-        items: server.models.offered(new).await?,
-        next: None,
-    }))
+    let ids = server.models.offered(body).await?;
+
+    Ok(Json(single_page(ids)))
 }
 
-/// The outside agents that can build a project.
-#[utoipa::path(get, path = "/builders", responses((status = 200, body = Page<OutsideBuilder>), (status = "default", body = ErrorAnswer)))]
+/// List the outside agents that can build a project.
+#[utoipa::path(get, path = "/builders", responses((status = 200, body = Page<OutsideBuilder>)))]
 pub async fn list_builders(State(server): ServerState, _: Caller) -> Json<Page<OutsideBuilder>> {
-    Json(Page {
-        items: server
-            .config
-            .builders
-            .keys()
-            .map(|id| OutsideBuilder { id: id.clone() })
-            .collect(),
-        next: None,
-    })
+    let ids = server.config.builders.keys().cloned();
+
+    Json(single_page(ids.map(|id| OutsideBuilder { id })))
 }
 
-/// None for the built-in agent.
-pub fn builder(server: &Server, id: Option<String>) -> Result<Option<String>, ApiError> {
-    match id.filter(|id| id != BUILT_IN) {
-        Some(id) if !server.config.builders.contains_key(&id) => {
-            let known: Vec<_> = [BUILT_IN]
-                .into_iter()
-                .chain(server.config.builders.keys().map(String::as_str))
-                .collect();
-            let error = ApiError::new(
-                StatusCode::BAD_REQUEST,
-                "unknown_builder",
-                format!("there is no builder `{}`", title(&id, 100)),
-            );
-            Err(error
-                .hint(format!("The builders are: {}.", known.join(", ")))
-                .field("builder"))
-        }
-        id => Ok(id),
+/// Checks the builder that a request names. Returns its id, or `None` for the built-in agent.
+pub fn parse_builder(server: &Server, id: Option<String>) -> Result<Option<String>, ApiError> {
+    let builders = &server.config.builders;
+    let Some(id) = id.filter(|id| id != BUILT_IN) else {
+        return Ok(None);
+    };
+    if builders.contains_key(&id) {
+        return Ok(Some(id));
+    }
+
+    let mut known = vec![BUILT_IN];
+    known.extend(builders.keys().map(String::as_str));
+    let message = format!("there is no builder `{}`", title(&id, 100));
+
+    Err(
+        ApiError::new(StatusCode::BAD_REQUEST, "unknown_builder", message)
+            .hint(format!("The builders are: {}.", known.join(", ")))
+            .field("builder"),
+    )
+}
+
+/// Writes the names of the changed fields to the security log, and never their values.
+fn log_edit(model: &str, fields: &[&str], admin: &UserId) {
+    if !fields.is_empty() {
+        let changed = fields.join(",");
+        tracing::info!(security = "model_changed", model, changed, by = %admin);
     }
 }

@@ -1,9 +1,9 @@
-//! Who may do what with a project or a run. Being an administrator opens nothing here.
+//! Decides who may do what with a project or a run. Being an administrator gives no right here.
 
 use std::sync::Arc;
 
-use axum::http::StatusCode;
 use tokio::sync::watch;
+use tokio::time::{Interval, MissedTickBehavior};
 
 use super::caller::{Caller, Credential, Identity, Viewer};
 use crate::bus::Bus;
@@ -17,15 +17,19 @@ use crate::server::state::Server;
 use crate::store::{AppRow, CommitError, ProjectRow, RunRow, Store, StoreError};
 use crate::token::Holder;
 
-/// A run, as someone may see it.
-pub struct Seen {
+/// A signed token names a share link's holder with this, and then the link's hash.
+const LINK_HOLDER_PREFIX: &str = "link:";
+
+/// A run that someone may see, with their rights to it.
+pub struct VisibleRun {
     pub run: RunRow,
     pub access: Access,
-    /// Otherwise they see only the files that it changed.
+    /// Whether they may see the run's project too. Otherwise they see only the files it changed.
     pub sees_project: bool,
 }
 
 impl Identity {
+    /// Returns their right to a project, or `None` if they may not see it.
     pub fn access(&self, project: &ProjectRow) -> Option<Access> {
         self.access_to(&project.id, &project.owner, project.visibility)
     }
@@ -39,13 +43,13 @@ impl Identity {
         match self {
             Self::Member(user, _) if user.id == *owner => Some(Access::Owner),
             Self::Member(..) => visibility.grants(),
-            Self::Guest(subject) => {
-                (*subject == Subject::Project(project.clone())).then_some(Access::View)
-            }
+            Self::Guest(Subject::Project(shared)) if shared == project => Some(Access::View),
+            Self::Guest(_) => None,
         }
     }
 
-    /// Whether they may have a pass for an app that has this audience. A share link is of use only for the audience `project`.
+    /// Returns whether they may have a pass for an app with this audience. A share link counts only
+    /// for the audience `project`.
     pub fn may_enter(&self, app: &AppRow, audience: Audience) -> bool {
         match audience {
             Audience::Project => self
@@ -55,70 +59,140 @@ impl Identity {
         }
     }
 
-    /// A run belongs to its project's owner. Having started it gives no right that outlasts the right to the project.
-    pub async fn sees(&self, store: &Store, run: RunRow) -> Result<Option<Seen>, StoreError> {
-        let by_project = match &run.project {
-            Some(id) => store
-                .project(id)
-                .await?
-                .and_then(|project| self.access(&project)),
+    /// Returns the run with their rights to it, or `None` if they may not see it.
+    ///
+    /// A run belongs to its project's owner. Having started it gives no right that outlasts the
+    /// right to the project.
+    pub async fn view_run(
+        &self,
+        store: &Store,
+        run: RunRow,
+    ) -> Result<Option<VisibleRun>, StoreError> {
+        let project = match &run.project {
+            Some(id) => store.project(id).await?,
             None => None,
         };
+        let through_project = project.and_then(|project| self.access(&project));
 
         let direct = match self {
             Self::Member(user, _) if user.id == run.user && run.project.is_none() => {
                 Some(Access::Owner)
             }
             Self::Member(..) => run.visibility.grants(),
-            Self::Guest(subject) => {
-                (*subject == Subject::Run(run.id.clone())).then_some(Access::View)
-            }
+            Self::Guest(Subject::Run(shared)) if *shared == run.id => Some(Access::View),
+            Self::Guest(_) => None,
         };
 
-        Ok(by_project.max(direct).map(|access| Seen {
+        Ok(through_project.max(direct).map(|access| VisibleRun {
             run,
             access,
-            sees_project: by_project.is_some(),
+            sees_project: through_project.is_some(),
         }))
     }
 
-    pub async fn find_run(&self, store: &Store, id: &RunId) -> Result<Option<Seen>, StoreError> {
+    /// Looks up a run. Returns `None` if there is none, or if they may not see it.
+    pub async fn find_run(
+        &self,
+        store: &Store,
+        id: &RunId,
+    ) -> Result<Option<VisibleRun>, StoreError> {
         match store.run(id).await? {
-            Some(run) => self.sees(store, run).await,
+            Some(run) => self.view_run(store, run).await,
             None => Ok(None),
         }
     }
 }
 
-const LINK: &str = "link:";
-
-/// Whether a signed token's holder has lost the credential that fetched it, or is a member or a share link that cannot see the run.
-/// Other minters' names mean nothing here.
-pub async fn is_shut_out(store: &Store, holder: &Holder, run: &RunId) -> Result<bool, StoreError> {
-    if let Some(credential) = &holder.credential
-        && !store.is_live_credential(credential).await?
-    {
-        return Ok(true);
-    }
-
-    let identity = match holder.name.strip_prefix(LINK) {
-        _ if holder.name.contains('\0') => return Ok(false),
-        Some(hash) => store
-            .subject_of_share(&Digest::stored(hash.to_owned()))
-            .await?
-            .map(Identity::Guest),
-        None => {
-            let Some((user, disabled)) = store.user(&holder.name.clone().into()).await? else {
-                return Ok(false);
-            };
-            (!disabled).then_some(Identity::Member(user, TokenScope::All))
+impl Viewer {
+    /// Returns a project that the viewer may see, or a 404.
+    pub async fn project(&self, server: &Server, id: &ProjectId) -> Result<ProjectRow, ApiError> {
+        match server.store.project(id).await? {
+            Some(project) if self.identity.access(&project).is_some() => Ok(project),
+            _ => Err(ApiError::not_found("project")),
         }
-    };
-
-    match identity {
-        Some(identity) => Ok(identity.find_run(store, run).await?.is_none()),
-        None => Ok(true),
     }
+
+    /// Returns a run that the viewer may see, or a 404.
+    pub async fn run(&self, server: &Server, id: &RunId) -> Result<VisibleRun, ApiError> {
+        let visible = self.identity.find_run(&server.store, id).await?;
+        visible.ok_or_else(|| ApiError::not_found("run"))
+    }
+
+    /// Returns the files of a project's tree that the viewer may read. A share link opens no
+    /// secret.
+    pub async fn readable_files(
+        &self,
+        server: &Server,
+        tree: &Digest,
+    ) -> Result<Arc<Tree>, ApiError> {
+        let tree = server.files.tree(tree).await?;
+
+        match self.user() {
+            Some(_) => Ok(tree),
+            None => Ok(Arc::new(server.files.without_secrets(&tree).await?)),
+        }
+    }
+
+    /// Returns how a signed token names the viewer, so that the token ends with their credential
+    /// and with their access.
+    pub fn holder(&self) -> Holder {
+        let hash = self.credential.hash();
+
+        match self.user() {
+            Some(user) => Holder {
+                name: user.id.to_string(),
+                credential: hash,
+            },
+            None => {
+                let link = hash.as_ref().map_or("", Digest::as_str);
+                Holder::named(format!("{LINK_HOLDER_PREFIX}{link}"))
+            }
+        }
+    }
+}
+
+impl Caller {
+    /// Returns a project to which the caller has the `needed` right. The error is a 404 if they may
+    /// not even see it, and a 403 otherwise.
+    pub async fn project(
+        &self,
+        server: &Server,
+        id: &ProjectId,
+        needed: Access,
+    ) -> Result<ProjectRow, ApiError> {
+        let viewer = self.viewer();
+        let project = viewer.project(server, id).await?;
+        require_access(viewer.identity.access(&project), needed, "project")?;
+
+        Ok(project)
+    }
+
+    /// Returns a run to which the caller has the `needed` right, with errors as [`Self::project`].
+    pub async fn run(
+        &self,
+        server: &Server,
+        id: &RunId,
+        needed: Access,
+    ) -> Result<RunRow, ApiError> {
+        let visible = self.viewer().run(server, id).await?;
+        require_access(Some(visible.access), needed, "run")?;
+
+        Ok(visible.run)
+    }
+}
+
+fn require_access(granted: Option<Access>, needed: Access, resource: &str) -> Result<(), ApiError> {
+    if granted >= Some(needed) {
+        return Ok(());
+    }
+    if needed == Access::Owner {
+        return Err(ApiError::forbidden(format!(
+            "only the owner of this {resource} can do that"
+        )));
+    }
+
+    let message = format!("you can view this {resource}, but not change it");
+    Err(ApiError::forbidden(message).hint("Ask its owner to open it for editing."))
 }
 
 /// Refuses a signed token whose session or API token has ended.
@@ -129,9 +203,7 @@ pub async fn require_live_credential(
     if let Some(credential) = holder.and_then(|holder| holder.credential.as_ref())
         && !store.is_live_credential(credential).await?
     {
-        return Err(ApiError::new(
-            StatusCode::UNAUTHORIZED,
-            "unauthorized",
+        return Err(ApiError::unauthorized(
             "the sign-in or API token that this token came from was revoked",
         ));
     }
@@ -139,115 +211,86 @@ pub async fn require_live_credential(
     Ok(())
 }
 
+/// Returns whether a signed token's holder has lost the credential that fetched the token, or is a
+/// member or a share link that cannot see the run. Names that others have signed are not judged.
+pub async fn has_lost_access(
+    store: &Store,
+    holder: &Holder,
+    run: &RunId,
+) -> Result<bool, StoreError> {
+    if let Some(credential) = &holder.credential
+        && !store.is_live_credential(credential).await?
+    {
+        return Ok(true);
+    }
+
+    // No name of ours holds a NUL, and PostgreSQL cannot compare one that does.
+    if holder.name.contains('\0') {
+        return Ok(false);
+    }
+
+    let identity = if let Some(hash) = holder.name.strip_prefix(LINK_HOLDER_PREFIX) {
+        match store
+            .subject_of_share(&Digest::stored(hash.to_owned()))
+            .await?
+        {
+            Some(subject) => Identity::Guest(subject),
+            None => return Ok(true),
+        }
+    } else {
+        let Some((user, is_disabled)) = store.user(&holder.name.clone().into()).await? else {
+            return Ok(false);
+        };
+        if is_disabled {
+            return Ok(true);
+        }
+        Identity::Member(user, TokenScope::All)
+    };
+
+    Ok(identity.find_run(store, run).await?.is_none())
+}
+
 impl Server {
-    /// Ends what depended on a credential or a right that has just gone: open streams and active runs.
-    pub(crate) async fn after_revocation(&self) -> Result<(), CommitError> {
+    /// Ends the open streams and the active runs that depended on a credential or a right which has
+    /// just been revoked.
+    pub(crate) async fn enforce_revocation(&self) -> Result<(), CommitError> {
         self.bus.announce_revocation();
         self.queue.cancel_runs_without_right().await
     }
 }
 
-impl Viewer {
-    /// Who they are in a signed token, so that the token ends with their credential and with their right.
-    pub fn holder(&self) -> Holder {
-        let hash = self.credential.hash();
-        match self.user() {
-            Some(user) => Holder {
-                name: user.id.to_string(),
-                credential: hash,
-            },
-            None => Holder::named(format!(
-                "{LINK}{}",
-                hash.as_ref().map_or("", Digest::as_str)
-            )),
-        }
-    }
-
-    /// The files of a project's tree that they may read. A share link opens no secret.
-    pub async fn readable(&self, server: &Server, tree: &Digest) -> Result<Arc<Tree>, ApiError> {
-        let tree = server.files.tree(tree).await?;
-        match self.user() {
-            Some(_) => Ok(tree),
-            None => Ok(Arc::new(server.files.without_secrets(&tree).await?)),
-        }
-    }
-
-    pub async fn project(&self, server: &Server, id: &ProjectId) -> Result<ProjectRow, ApiError> {
-        let project = server
-            .store
-            .project(id)
-            .await?
-            .filter(|project| self.identity.access(project).is_some());
-        project.ok_or_else(|| ApiError::not_found("project"))
-    }
-
-    pub async fn run(&self, server: &Server, id: &RunId) -> Result<Seen, ApiError> {
-        self.identity
-            .find_run(&server.store, id)
-            .await?
-            .ok_or_else(|| ApiError::not_found("run"))
-    }
-}
-
-impl Caller {
-    pub async fn project(
-        &self,
-        server: &Server,
-        id: &ProjectId,
-        need: Access,
-    ) -> Result<ProjectRow, ApiError> {
-        let viewer = self.viewer();
-        let project = viewer.project(server, id).await?;
-        demand(viewer.identity.access(&project), need, "project").map(|()| project)
-    }
-
-    pub async fn run(&self, server: &Server, id: &RunId, need: Access) -> Result<RunRow, ApiError> {
-        let Seen { run, access, .. } = self.viewer().run(server, id).await?;
-        demand(Some(access), need, "run").map(|()| run)
-    }
-}
-
-fn demand(has: Option<Access>, need: Access, what: &str) -> Result<(), ApiError> {
-    match need {
-        _ if has >= Some(need) => Ok(()),
-        Access::Owner => Err(ApiError::forbidden(format!(
-            "only the owner of this {what} can do that"
-        ))),
-        _ => Err(
-            ApiError::forbidden(format!("you can view this {what}, but not change it"))
-                .hint("Ask its owner to open it for editing."),
-        ),
-    }
-}
-
-/// Tells an open stream when to check its rights again: at a hint, and now and then in case one was lost.
+/// Tells an open stream when to check its reader's access again: when a revocation is announced,
+/// and now and then in case an announcement was lost.
 pub struct AccessRecheck {
-    hints: watch::Receiver<()>,
-    due: tokio::time::Interval,
+    revocations: watch::Receiver<()>,
+    interval: Interval,
 }
 
 impl AccessRecheck {
-    /// The first comes at once, for a hint that passed between the request's own check and now.
+    /// The first check is due at once, for a revocation that came after the request's own check.
     pub fn new(bus: &Bus) -> Self {
-        let mut due = tokio::time::interval(limits::HEARTBEAT);
-        due.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
+        let mut interval = tokio::time::interval(limits::HEARTBEAT);
+        interval.set_missed_tick_behavior(MissedTickBehavior::Delay);
+
         Self {
-            hints: bus.revocations(),
-            due,
+            revocations: bus.revocations(),
+            interval,
         }
     }
 
+    /// Waits until the next check is due.
     pub async fn next(&mut self) {
         tokio::select! {
-            Ok(()) = self.hints.changed() => {}
-            _ = self.due.tick() => {}
+            Ok(()) = self.revocations.changed() => {}
+            _ = self.interval.tick() => {}
         }
     }
 }
 
-/// Returns when the credential no longer opens the run.
+/// Waits until the credential no longer opens the run, or until that cannot be checked.
 pub async fn wait_until_lost(server: &Server, credential: &Credential, run: &RunId) {
     let mut recheck = AccessRecheck::new(&server.bus);
+
     loop {
         recheck.next().await;
         let Ok(Some(identity)) = credential.identify(server).await else {

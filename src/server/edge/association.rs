@@ -1,4 +1,5 @@
-//! Apple's list of an app's links. Apple takes it only as JSON with status 200, and keeps what it was given for long.
+//! Serves Apple's list of an app's links. Apple takes it only as JSON with status 200, and keeps
+//! what it was given for a long time.
 
 use axum::body::{Body, Bytes};
 use axum::http::{HeaderMap, Method, StatusCode, header};
@@ -6,60 +7,61 @@ use axum::response::{IntoResponse, Response};
 use parking_lot::Mutex;
 use serde::de::IgnoredAny;
 
-use super::proxy::Proxy;
+use super::headers;
+use super::upstream::Upstream;
 use crate::limits;
 
 pub const PATH: &str = "/.well-known/apple-app-site-association";
 
 const NO_APPS: Bytes = Bytes::from_static(b"{}");
+const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 
-/// The origin's last answer, which stands in while the origin is down.
+/// The origin's last valid file, which is served while the origin is down.
 #[derive(Default)]
-pub struct Association(Mutex<Option<Bytes>>);
+pub struct AssociationCache(Mutex<Option<Bytes>>);
 
-impl Association {
-    pub async fn answer(&self, proxy: &Proxy, asked: &HeaderMap) -> Response {
-        // Anyone may cache the answer, so it must depend on no credential, range or encoding.
-        let told = asked.iter().filter(|(name, _)| {
-            name.as_str().starts_with("x-forwarded-") || *name == header::USER_AGENT
+impl AssociationCache {
+    /// Responds with the origin's file, or else the last valid one, or else an empty list.
+    pub async fn serve(&self, upstream: &Upstream, request: &HeaderMap) -> Response {
+        // Anyone may cache the response, so it must depend on no credential, range or encoding.
+        let forwarded = headers::only(request, |name| {
+            name.starts_with("x-forwarded-") || name == "user-agent"
         });
-        let told = told
-            .map(|(name, value)| (name.clone(), value.clone()))
-            .collect();
-        let fresh = tokio::time::timeout(limits::FETCH_TIME, fetch(proxy, told))
-            .await
-            .ok()
-            .flatten();
-        let mut last = self.0.lock();
-        *last = fresh.or(last.take());
+        let fetched = tokio::time::timeout(limits::FETCH_TIME, fetch(upstream, forwarded)).await;
+
+        let mut cached = self.0.lock();
+        if let Ok(Some(file)) = fetched {
+            *cached = Some(file);
+        }
+
         let headers = [
             (header::CONTENT_TYPE, "application/json"),
             (header::CACHE_CONTROL, "public, max-age=300"),
         ];
-
-        (headers, last.clone().unwrap_or(NO_APPS)).into_response()
+        (headers, cached.clone().unwrap_or(NO_APPS)).into_response()
     }
 }
 
-async fn fetch(proxy: &Proxy, headers: HeaderMap) -> Option<Bytes> {
-    let response = proxy
-        .follow(
-            Method::GET,
-            proxy.origin.join(PATH).ok()?.into(),
-            headers,
-            Body::empty(),
-        )
+/// Fetches the file from the origin. Returns `None` if that fails, or if it is not JSON.
+async fn fetch(upstream: &Upstream, headers: HeaderMap) -> Option<Bytes> {
+    let url = upstream.origin.join(PATH).ok()?.into();
+    let response = upstream
+        .follow_redirects(Method::GET, url, headers, Body::empty())
         .await
         .ok()?;
+
     if matches!(response.status(), StatusCode::NOT_FOUND | StatusCode::GONE) {
         return Some(NO_APPS);
     }
+    if !response.status().is_success() {
+        return None;
+    }
 
-    let response = Some(response).filter(|response| response.status().is_success())?;
     let body = axum::body::to_bytes(response.into_body(), limits::JSON_BODY_BYTES)
         .await
         .ok()?;
-    serde_json::from_slice::<IgnoredAny>(body.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&body))
-        .is_ok()
-        .then_some(body)
+    let json = body.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&body);
+    serde_json::from_slice::<IgnoredAny>(json).ok()?;
+
+    Some(body)
 }

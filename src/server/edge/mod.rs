@@ -4,6 +4,7 @@ mod association;
 mod headers;
 mod proxy;
 mod redirects;
+mod upstream;
 
 use std::sync::Arc;
 
@@ -36,7 +37,7 @@ pub async fn run(
     let proxy = proxy.map(Arc::new);
     let router = meter::router(gateway, realtime.signer.clone())
         .merge(channel::router(realtime))
-        .merge(health::alive())
+        .merge(health::liveness_router())
         .fallback(async || ApiError::not_found("route"))
         .layer(middleware::from_fn(security::reject_nul));
 
@@ -56,7 +57,7 @@ async fn handle(
     let is_for_origin = first_segment.is_some_and(|segment| !OWN_SEGMENTS.contains(&segment));
 
     match proxy {
-        Some(proxy) if is_for_origin => proxy.answer(peer, request).await.into_response(),
+        Some(proxy) if is_for_origin => proxy.relay(peer, request).await.into_response(),
         _ => router.oneshot(request).await.into_response(),
     }
 }

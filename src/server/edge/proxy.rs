@@ -1,147 +1,107 @@
-//! Relays a request to the origin and its answer back, both as the bytes come.
+//! Relays a request to the origin and its response back, both as their bytes arrive.
 
+use std::io;
 use std::sync::Arc;
 
-use axum::body::Body;
+use axum::body::{Body, Bytes};
 use axum::extract::Request;
-use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, Uri, header};
+use axum::http::{HeaderValue, Method, StatusCode, Version, header};
 use axum::response::Response;
+use futures_util::stream;
 use hyper::upgrade::OnUpgrade;
 use hyper_util::rt::TokioIo;
 use tokio_util::sync::CancellationToken;
 use url::Url;
 
-use super::association::{self, Association};
+use super::association::{self, AssociationCache};
 use super::headers;
+use super::upstream::{Upstream, bad_gateway, bad_redirect, is_redirect};
 use crate::config::Config;
-use crate::fetch;
-use crate::protocol::text::root_cause;
 use crate::server::http::client::Peer;
 use crate::server::http::error::ApiError;
 
+/// A reverse proxy for the application behind the edge.
 pub struct Proxy {
-    pub(super) config: Arc<Config>,
-    pub(super) origin: Url,
-    client: fetch::Verbatim<Body>,
-    association: Association,
+    upstream: Upstream,
+    association: AssociationCache,
+    /// Closes upgraded connections at shutdown.
     stop: CancellationToken,
 }
 
 impl Proxy {
-    pub fn new(config: Arc<Config>, origin: Url, stop: CancellationToken) -> std::io::Result<Self> {
+    pub fn new(config: Arc<Config>, origin: Url, stop: CancellationToken) -> io::Result<Self> {
         Ok(Self {
-            config,
-            origin,
-            client: fetch::verbatim()?,
-            association: Association::default(),
+            upstream: Upstream::new(config, origin)?,
+            association: AssociationCache::default(),
             stop,
         })
     }
 
-    pub(super) async fn answer(&self, peer: Peer, request: Request) -> Result<Response, ApiError> {
-        let (mut asked, body) = request.into_parts();
-        let chunked = asked.headers.contains_key(header::TRANSFER_ENCODING);
-        let head = asked.method == Method::HEAD;
-        headers::end_to_end(&mut asked.headers);
+    /// Relays one request. The origin's redirects are followed for a GET or a HEAD, and are an
+    /// error otherwise.
+    pub(super) async fn relay(&self, peer: Peer, request: Request) -> Result<Response, ApiError> {
+        let upstream = &self.upstream;
+        let (mut request, body) = request.into_parts();
+        let is_chunked = request.headers.contains_key(header::TRANSFER_ENCODING);
 
-        if chunked {
-            // Unless it is told, the client takes a GET to have no body.
-            asked.headers.insert(
-                header::TRANSFER_ENCODING,
-                HeaderValue::from_static("chunked"),
-            );
+        headers::remove_hop_by_hop(&mut request.headers);
+        headers::add_forwarding(&upstream.config, peer, &mut request.headers);
+        if is_chunked {
+            // Unless it is told otherwise, our HTTP client takes a GET to have no body.
+            let chunked = HeaderValue::from_static("chunked");
+            request.headers.insert(header::TRANSFER_ENCODING, chunked);
         }
 
-        headers::forward(&self.config, peer, &mut asked.headers);
-        // Only the path is the client's, whatever host its request line names.
-        let path = asked.uri.path_and_query().map_or("/", |path| path.as_str());
-        let target = format!("{}{path}", self.origin.origin().ascii_serialization());
-
-        if asked.uri.path() == association::PATH {
-            return Ok(self.association.answer(self, &asked.headers).await);
+        if request.uri.path() == association::PATH {
+            return Ok(self.association.serve(upstream, &request.headers).await);
         }
 
-        let mut response = if matches!(asked.method, Method::GET | Method::HEAD) {
-            self.follow(asked.method, target, asked.headers, body)
+        // Only the path is the client's to choose, whatever host its request line names.
+        let path = request
+            .uri
+            .path_and_query()
+            .map_or("/", |path| path.as_str());
+        let url = format!("{}{path}", upstream.origin.origin().ascii_serialization());
+        let method = request.method.clone();
+        let mut response = if matches!(method, Method::GET | Method::HEAD) {
+            upstream
+                .follow_redirects(method, url, request.headers, body)
                 .await?
         } else {
-            let response = self
-                .send(asked.method, &target, asked.headers, body)
-                .await?;
-            if is_redirect(response.status()) {
-                return Err(bad_gateway(
-                    "origin_redirected",
-                    "the origin redirected a request that is not GET or HEAD",
-                ));
-            }
-
-            response
+            upstream.send(method, &url, request.headers, body).await?
         };
+        if is_redirect(response.status()) {
+            return Err(bad_redirect(
+                "the origin redirected a request that is not GET or HEAD",
+            ));
+        }
 
         if response.status() == StatusCode::SWITCHING_PROTOCOLS {
-            let near = asked.extensions.remove::<OnUpgrade>();
-            let near = near.ok_or_else(|| {
-                bad_gateway("bad_gateway", "the origin switched protocols unasked")
-            })?;
-            tokio::spawn(
-                self.stop
-                    .clone()
-                    .run_until_cancelled_owned(tunnel(near, hyper::upgrade::on(&mut response))),
-            );
+            let Some(client) = request.extensions.remove::<OnUpgrade>() else {
+                return Err(bad_gateway("the origin switched protocols unasked"));
+            };
+            let tunnel = tunnel(client, hyper::upgrade::on(&mut response));
+            tokio::spawn(self.stop.clone().run_until_cancelled_owned(tunnel));
         }
 
-        headers::end_to_end(response.headers_mut());
-        if head {
-            // A body of no known size, or the router would state a length of 0.
-            *response.body_mut() =
-                Body::from_stream(futures_util::stream::empty::<std::io::Result<Vec<u8>>>());
+        headers::remove_hop_by_hop(response.headers_mut());
+        if request.method == Method::HEAD {
+            // The body has no known size, so that no length of 0 is stated for it.
+            *response.body_mut() = Body::from_stream(stream::empty::<io::Result<Bytes>>());
         }
 
-        // The client's connection has a version of its own.
-        *response.version_mut() = Default::default();
+        // The client's connection has an HTTP version of its own.
+        *response.version_mut() = Version::default();
         Ok(response)
     }
-
-    pub(super) async fn send(
-        &self,
-        method: Method,
-        target: &str,
-        headers: HeaderMap,
-        body: Body,
-    ) -> Result<Response, ApiError> {
-        let mut request = Request::new(body);
-        let uri: Uri = target.parse().map_err(|_| {
-            bad_gateway(
-                "bad_gateway",
-                "the origin named an address that is not valid",
-            )
-        })?;
-
-        (
-            *request.method_mut(),
-            *request.uri_mut(),
-            *request.headers_mut(),
-        ) = (method, uri, headers);
-        let response = self.client.request(request).await.map_err(|error| {
-            tracing::warn!(cause = root_cause(&error), "could not relay a request");
-            bad_gateway("bad_gateway", "the origin did not answer")
-        })?;
-
-        Ok(response.map(Body::new))
-    }
 }
 
-pub(super) fn is_redirect(status: StatusCode) -> bool {
-    status.is_redirection() && status != StatusCode::NOT_MODIFIED
-}
+/// Copies bytes both ways between two upgraded connections, until they close.
+async fn tunnel(client: OnUpgrade, origin: OnUpgrade) {
+    let Ok((client, origin)) = tokio::try_join!(client, origin) else {
+        return;
+    };
 
-pub(super) fn bad_gateway(code: &str, message: impl ToString) -> ApiError {
-    ApiError::new(StatusCode::BAD_GATEWAY, code, message)
-}
-
-async fn tunnel(near: OnUpgrade, far: OnUpgrade) {
-    if let Ok((near, far)) = tokio::try_join!(near, far) {
-        let _ =
-            tokio::io::copy_bidirectional(&mut TokioIo::new(near), &mut TokioIo::new(far)).await;
-    }
+    let _ =
+        tokio::io::copy_bidirectional(&mut TokioIo::new(client), &mut TokioIo::new(origin)).await;
 }

@@ -1,4 +1,4 @@
-//! Follows the origin's redirects for clients that cannot, as a browser would have.
+//! Follows the origin's redirects as a browser would, for clients that cannot.
 
 use axum::body::Body;
 use axum::http::{HeaderMap, HeaderValue, Method, header};
@@ -7,13 +7,14 @@ use cookie::Cookie;
 use cookie::time::OffsetDateTime;
 use url::{Position, Url};
 
-use super::headers::values;
-use super::proxy::{Proxy, bad_gateway, is_redirect};
+use super::headers::{self, list_items};
+use super::upstream::{Upstream, bad_redirect, is_redirect};
 use crate::limits;
 use crate::server::http::error::ApiError;
 
-/// All that a listed host is told. Any other header may be a credential of the origin's.
-const HARMLESS: [&str; 9] = [
+/// The only headers that a host in `edge.redirect_hosts` is sent. Any other may be a credential for
+/// the origin.
+const SAFE_HEADERS: [&str; 9] = [
     "accept",
     "accept-encoding",
     "accept-language",
@@ -25,145 +26,156 @@ const HARMLESS: [&str; 9] = [
     "cache-control",
 ];
 
-impl Proxy {
-    /// Cookies that the origin sets on the way go with the later requests, and to the client.
-    pub(super) async fn follow(
+impl Upstream {
+    /// Sends a request, and follows redirects until another kind of response comes. Cookies that
+    /// the origin sets on the way go with the later requests, and to the client.
+    pub async fn follow_redirects(
         &self,
         method: Method,
-        mut target: String,
+        mut url: String,
         mut headers: HeaderMap,
         mut body: Body,
     ) -> Result<Response, ApiError> {
-        let mut cookies = Vec::new();
-        let mut at_origin = true;
+        let mut set_cookies = Vec::new();
+        let mut is_at_origin = true;
 
         for _ in 0..=limits::PROXY_REDIRECTS {
-            let told = headers
-                .iter()
-                .filter(|(name, _)| at_origin || HARMLESS.contains(&name.as_str()));
-            let told = told
-                .map(|(name, value)| (name.clone(), value.clone()))
-                .collect();
+            let sent_headers = headers::only(&headers, |name| {
+                is_at_origin || SAFE_HEADERS.contains(&name)
+            });
+            let sent_body = std::mem::take(&mut body);
             let mut response = self
-                .send(method.clone(), &target, told, std::mem::take(&mut body))
+                .send(method.clone(), &url, sent_headers, sent_body)
                 .await?;
-            cookies.extend(
-                response
-                    .headers()
-                    .get_all(header::SET_COOKIE)
-                    .iter()
-                    .filter(|_| at_origin)
-                    .cloned(),
-            );
 
+            if is_at_origin {
+                let new_cookies = response.headers().get_all(header::SET_COOKIE);
+                set_cookies.extend(new_cookies.iter().cloned());
+            }
             if !is_redirect(response.status()) {
                 response.headers_mut().remove(header::SET_COOKIE);
-                cookies.into_iter().for_each(|cookie| {
-                    _ = response.headers_mut().append(header::SET_COOKIE, cookie)
-                });
+                for cookie in set_cookies {
+                    response.headers_mut().append(header::SET_COOKIE, cookie);
+                }
                 return Ok(response);
             }
 
+            // Only the first request has the body.
             headers.remove(header::CONTENT_LENGTH);
             headers.remove(header::TRANSFER_ENCODING);
-            let next = self.next(&target, response.headers(), &headers)?;
-            cookies
-                .iter()
-                .for_each(|cookie| remember(cookie, next.path(), &mut headers));
-            (at_origin, target) = (next.origin() == self.origin.origin(), address(&next, &next));
+
+            let next = self.redirect_target(&url, response.headers(), &headers)?;
+            for cookie in &set_cookies {
+                apply_set_cookie(cookie, next.path(), &mut headers);
+            }
+            is_at_origin = next.origin() == self.origin.origin();
+            url = at_origin_of(&next, &next);
         }
 
-        Err(bad_gateway(
-            "origin_redirected",
-            format!(
-                "the origin redirected more than {} times",
-                limits::PROXY_REDIRECTS
-            ),
-        ))
+        let limit = limits::PROXY_REDIRECTS;
+        Err(bad_redirect(&format!(
+            "the origin redirected more than {limit} times"
+        )))
     }
 
-    fn next(&self, from: &str, answer: &HeaderMap, asked: &HeaderMap) -> Result<Url, ApiError> {
-        let location = answer
-            .get(header::LOCATION)
-            .map(|location| String::from_utf8_lossy(location.as_bytes()));
-        let next = location.and_then(|location| Url::parse(from).ok()?.join(&location).ok());
-        let next = next.filter(|next| matches!(next.scheme(), "http" | "https"));
-        let next = next.ok_or_else(|| {
-            bad_gateway(
-                "origin_redirected",
-                "the origin redirected to no web address",
-            )
-        })?;
-        let host = &next[Position::BeforeHost..Position::AfterPort];
-        let is = |name: &str| {
-            name.eq_ignore_ascii_case(host)
-                || name.eq_ignore_ascii_case(&format!(
-                    "{host}:{}",
-                    next.port_or_known_default().unwrap_or(0)
-                ))
+    /// Returns where a redirect from `url` leads, if that is the origin or a listed host.
+    fn redirect_target(
+        &self,
+        url: &str,
+        response: &HeaderMap,
+        request: &HeaderMap,
+    ) -> Result<Url, ApiError> {
+        let Some(next) = resolve_location(url, response) else {
+            return Err(bad_redirect("the origin redirected to no web address"));
         };
 
         // An application that honours X-Forwarded-Host names itself by the edge's name.
-        if asked
-            .get("x-forwarded-host")
-            .and_then(|name| name.to_str().ok())
-            .is_some_and(is)
+        if let Some(edge_host) = request.get("x-forwarded-host")
+            && edge_host.to_str().is_ok_and(|host| has_host(&next, host))
         {
-            return Ok(
-                Url::parse(&address(&self.origin, &next)).unwrap_or_else(|_| self.origin.clone())
-            );
+            let at_origin = Url::parse(&at_origin_of(&self.origin, &next));
+            return Ok(at_origin.unwrap_or_else(|_| self.origin.clone()));
         }
 
+        let listed_hosts = &self.config.edge.redirect_hosts;
         if next.origin() == self.origin.origin()
-            || self.config.edge.redirect_hosts.iter().any(|name| is(name))
+            || listed_hosts.iter().any(|host| has_host(&next, host))
         {
             return Ok(next);
         }
 
         tracing::warn!(
-            host,
+            host = host_and_port(&next),
             "the origin redirected to a host that is not in edge.redirect_hosts"
         );
-        Err(bad_gateway(
-            "origin_redirected",
+        Err(bad_redirect(
             "the origin redirected to a host that is not listed",
         ))
     }
 }
 
-/// The path and query of one URL, at the origin of another.
-fn address(origin: &Url, path: &Url) -> String {
+/// Resolves a response's `Location` against the request's URL. It must be an HTTP or HTTPS URL.
+fn resolve_location(url: &str, response: &HeaderMap) -> Option<Url> {
+    let location = String::from_utf8_lossy(response.get(header::LOCATION)?.as_bytes());
+    let next = Url::parse(url).ok()?.join(&location).ok()?;
+
+    matches!(next.scheme(), "http" | "https").then_some(next)
+}
+
+/// Returns whether `host` names a URL's host and port. It may leave out a default port.
+fn has_host(url: &Url, host: &str) -> bool {
+    let own = host_and_port(url);
+    let with_default_port = format!("{own}:{}", url.port_or_known_default().unwrap_or(0));
+
+    host.eq_ignore_ascii_case(own) || host.eq_ignore_ascii_case(&with_default_port)
+}
+
+/// Returns a URL's host, with its port unless that is the default.
+fn host_and_port(url: &Url) -> &str {
+    &url[Position::BeforeHost..Position::AfterPort]
+}
+
+/// Returns the path and query of `path` at the origin of `origin`, with no login or fragment.
+fn at_origin_of(origin: &Url, path: &Url) -> String {
     origin.origin().ascii_serialization() + &path[Position::BeforePath..Position::AfterQuery]
 }
 
-fn remember(set: &HeaderValue, path: &str, asked: &mut HeaderMap) {
-    let Some(cookie) = std::str::from_utf8(set.as_bytes())
-        .ok()
-        .and_then(|set| Cookie::parse(set).ok())
-    else {
+/// Updates the `Cookie` header of a request for `path`, as a browser would after a `Set-Cookie`.
+fn apply_set_cookie(set_cookie: &HeaderValue, path: &str, request: &mut HeaderMap) {
+    let Ok(Ok(cookie)) = std::str::from_utf8(set_cookie.as_bytes()).map(Cookie::parse) else {
         return;
     };
-
-    let below = path.strip_prefix(cookie.path().unwrap_or_default().trim_end_matches('/'));
-    if !below.is_some_and(|rest| rest.is_empty() || rest.starts_with('/')) {
+    if !applies_to_path(&cookie, path) {
         return;
     }
 
-    let past = cookie
-        .expires_datetime()
-        .is_some_and(|time| time <= OffsetDateTime::now_utc());
-    let removed = cookie.max_age().map_or(past, |age| !age.is_positive());
-    let others = values(asked, header::COOKIE, ';')
-        .filter(|pair| pair.split('=').next() != Some(cookie.name()));
-    let pairs: Vec<_> = others
+    let mut pairs: Vec<_> = list_items(request, header::COOKIE, ';')
+        .filter(|pair| pair.split('=').next() != Some(cookie.name()))
         .map(str::to_owned)
-        .chain((!removed).then(|| cookie.stripped().to_string()))
         .collect();
-    asked.remove(header::COOKIE);
-    asked.extend(
-        HeaderValue::from_bytes(pairs.join("; ").as_bytes())
-            .ok()
-            .filter(|_| !pairs.is_empty())
-            .map(|line| (header::COOKIE, line)),
-    );
+    if !has_expired(&cookie) {
+        pairs.push(cookie.stripped().to_string());
+    }
+
+    request.remove(header::COOKIE);
+    if !pairs.is_empty()
+        && let Ok(line) = HeaderValue::from_bytes(pairs.join("; ").as_bytes())
+    {
+        request.insert(header::COOKIE, line);
+    }
+}
+
+fn applies_to_path(cookie: &Cookie, path: &str) -> bool {
+    let scope = cookie.path().unwrap_or_default().trim_end_matches('/');
+    path.strip_prefix(scope)
+        .is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+}
+
+fn has_expired(cookie: &Cookie) -> bool {
+    match cookie.max_age() {
+        Some(max_age) => !max_age.is_positive(),
+        None => cookie
+            .expires_datetime()
+            .is_some_and(|expiry| expiry <= OffsetDateTime::now_utc()),
+    }
 }

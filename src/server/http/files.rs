@@ -1,90 +1,115 @@
-//! Answers with a stored file: its type, its ETag, a range of it, or a compressed form.
+//! Responds with a stored file: its type, its ETag, a range of it, or a compressed form.
 
 use axum::body::Bytes;
-use axum::http::{HeaderMap, StatusCode, header};
+use axum::http::{HeaderMap, HeaderName, StatusCode, header};
 use axum::response::{IntoResponse, Response};
+use http_range_header::{ParsedRanges, parse_range_header};
 
 use super::error::ApiError;
 use crate::files::{Encoding, Entry, Files};
 use crate::protocol::ids::Digest;
 
-/// `bytes` are not read for a client that has them. `tag` names them.
+/// Responds with a file's `bytes`, or the range of them that was asked for. `tag` is their ETag,
+/// without quotes. They are not even read for a client that has them already.
+// RENAME serve_bytes
 pub async fn respond(
     path: &str,
     tag: &str,
     request: &HeaderMap,
     bytes: impl Future<Output = Result<Bytes, ApiError>>,
 ) -> Result<Response, ApiError> {
-    let tag = format!("\"{tag}\"");
-    let mut known =
-        listed(request, header::IF_NONE_MATCH).map(|known| known.trim_start_matches("W/"));
-    if known.any(|known| known == tag || known == "*") {
-        return Ok((StatusCode::NOT_MODIFIED, [(header::ETAG, tag)]).into_response());
+    let etag = format!("\"{tag}\"");
+    let is_cached = list_items(request, header::IF_NONE_MATCH)
+        .map(|cached| cached.trim_start_matches("W/"))
+        .any(|cached| cached == etag || cached == "*");
+    if is_cached {
+        return Ok((StatusCode::NOT_MODIFIED, [(header::ETAG, etag)]).into_response());
     }
 
-    let body = in_range(bytes.await?, &tag, request);
+    let bytes = bytes.await?;
+    let body = match requested_range(request, &etag) {
+        Some(range) => serve_range(bytes, &range),
+        None => bytes.into_response(),
+    };
+
     let headers = [
-        (header::ETAG, tag),
+        (header::ETAG, etag),
         (header::CONTENT_TYPE, content_type(path)),
         (header::ACCEPT_RANGES, "bytes".into()),
     ];
     Ok((headers, body).into_response())
 }
 
-pub async fn plain(
+/// Responds with a stored file as it is.
+pub async fn serve_uncompressed(
     files: &Files,
     path: &str,
     hash: &Digest,
     request: &HeaderMap,
 ) -> Result<Response, ApiError> {
-    respond(path, hash.as_str(), request, async {
-        Ok(files.served(hash).await?)
-    })
-    .await
+    let bytes = async { Ok(files.get_cached(hash).await?) };
+    respond(path, hash.as_str(), request, bytes).await
 }
 
-/// A range is always one of the plain bytes.
+/// Responds with a stored file, compressed if the client accepts that and it is worthwhile. A range
+/// is always one of the uncompressed bytes.
+// RENAME serve_compressed
 pub async fn compressed(
     files: &Files,
     path: &str,
     entry: &Entry,
     request: &HeaderMap,
 ) -> Result<Response, ApiError> {
-    let wanted = encoding(request)
-        .filter(|_| Encoding::suits(path, entry) && !request.contains_key(header::RANGE));
-    let Some(encoding) = wanted else {
-        return plain(files, path, &entry.hash, request).await;
+    let may_compress =
+        Encoding::is_worthwhile(path, entry.size) && !request.contains_key(header::RANGE);
+    let encoding = match preferred_encoding(request) {
+        Some(encoding) if may_compress => encoding,
+        _ => return serve_uncompressed(files, path, &entry.hash, request).await,
     };
 
     let tag = format!("{}-{}", entry.hash.as_str(), encoding.name());
-    let response = respond(path, &tag, request, async {
-        Ok(files.encoded(entry, encoding).await?)
-    })
-    .await?;
+    let bytes = async { Ok(files.get_compressed(entry, encoding).await?) };
+    let response = respond(path, &tag, request, bytes).await?;
+
     Ok(([(header::CONTENT_ENCODING, encoding.name())], response).into_response())
 }
 
-/// The one that the client weighs highest, and brotli among equals.
-fn encoding(request: &HeaderMap) -> Option<Encoding> {
-    let weight = |wanted: &str| {
-        listed(request, header::ACCEPT_ENCODING).find_map(|item| {
-            let (name, weight) = item.split_once(';').unwrap_or((item, "q=1"));
-            name.trim()
-                .eq_ignore_ascii_case(wanted)
-                .then(|| weight.trim().get(2..)?.parse::<f32>().ok())?
-        })
+/// Returns the encoding that `Accept-Encoding` weighs highest, and brotli among equals.
+pub fn preferred_encoding(request: &HeaderMap) -> Option<Encoding> {
+    let weight_of = |encoding: Encoding| {
+        encoding_weight(request, encoding.name())
+            .or_else(|| encoding_weight(request, "*"))
+            .unwrap_or(0.0)
     };
+    let brotli = weight_of(Encoding::Brotli);
+    let gzip = weight_of(Encoding::Gzip);
 
-    let offers = [Encoding::Gzip, Encoding::Brotli]
-        .map(|one| (one, weight(one.name()).or(weight("*")).unwrap_or(0.0)));
-    offers
-        .into_iter()
-        .filter(|offer| offer.1 > 0.0)
-        .max_by(|one, other| one.1.total_cmp(&other.1))
-        .map(|offer| offer.0)
+    if brotli > 0.0 && brotli >= gzip {
+        Some(Encoding::Brotli)
+    } else if gzip > 0.0 {
+        Some(Encoding::Gzip)
+    } else {
+        None
+    }
 }
 
-fn listed(request: &HeaderMap, name: header::HeaderName) -> impl Iterator<Item = &str> {
+/// Returns the `q` value that `Accept-Encoding` gives a name, if it lists the name.
+fn encoding_weight(request: &HeaderMap, wanted: &str) -> Option<f32> {
+    for item in list_items(request, header::ACCEPT_ENCODING) {
+        let (name, parameter) = item.split_once(';').unwrap_or((item, "q=1"));
+        if name.trim().eq_ignore_ascii_case(wanted)
+            && let Some(weight) = parameter.trim().get("q=".len()..)
+            && let Ok(weight) = weight.parse()
+        {
+            return Some(weight);
+        }
+    }
+
+    None
+}
+
+/// Returns the items of a header that is a comma-separated list.
+fn list_items(request: &HeaderMap, name: HeaderName) -> impl Iterator<Item = &str> {
     request
         .get_all(name)
         .into_iter()
@@ -93,58 +118,52 @@ fn listed(request: &HeaderMap, name: header::HeaderName) -> impl Iterator<Item =
         .map(str::trim)
 }
 
-/// Safari plays no sound or video without this. Several ranges, a malformed one, or one of an older file get the whole.
-fn in_range(bytes: Bytes, tag: &str, request: &HeaderMap) -> Response {
-    let range = request.get(header::RANGE).filter(|_| {
-        request
-            .get(header::IF_RANGE)
-            .is_none_or(|known| known == tag)
-    });
-    let range = range.and_then(|range| {
-        http_range_header::parse_range_header(
-            range.to_str().ok().filter(|text| !text.contains(','))?,
-        )
-        .ok()
-    });
-    let (Some(range), size) = (range, bytes.len()) else {
-        return bytes.into_response();
-    };
+/// Returns the one range that a request asks for. Safari plays no sound or video without ranges.
+///
+/// A request for several ranges, a malformed one, or one of an older file gets the whole file.
+fn requested_range(request: &HeaderMap, etag: &str) -> Option<ParsedRanges> {
+    let range = request.get(header::RANGE)?.to_str().ok()?;
+    let is_for_older_file = request
+        .get(header::IF_RANGE)
+        .is_some_and(|cached| cached != etag);
+    if is_for_older_file || range.contains(',') {
+        return None;
+    }
 
-    match range
-        .validate(size as u64)
-        .ok()
-        .and_then(|mut ranges| ranges.pop())
-    {
-        Some(range) if *range.end() < size as u64 => {
+    parse_range_header(range).ok()
+}
+
+fn serve_range(bytes: Bytes, range: &ParsedRanges) -> Response {
+    let size = bytes.len() as u64;
+
+    match range.validate(size).as_deref() {
+        Ok([range]) if *range.end() < size => {
             let first = *range.start() as usize;
             let last = *range.end() as usize;
-            let place = [(
+            let headers = [(
                 header::CONTENT_RANGE,
                 format!("bytes {first}-{last}/{size}"),
             )];
-
             (
                 StatusCode::PARTIAL_CONTENT,
-                place,
+                headers,
                 bytes.slice(first..=last),
             )
                 .into_response()
         }
-        _ => (
-            StatusCode::RANGE_NOT_SATISFIABLE,
-            [(header::CONTENT_RANGE, format!("bytes */{size}"))],
-        )
-            .into_response(),
+        _ => {
+            let headers = [(header::CONTENT_RANGE, format!("bytes */{size}"))];
+            (StatusCode::RANGE_NOT_SATISFIABLE, headers).into_response()
+        }
     }
 }
 
+/// Returns the `Content-Type` for a file's name. Text is declared to be UTF-8.
 pub fn content_type(path: &str) -> String {
-    match mime_guess::from_path(path)
-        .first_raw()
-        .unwrap_or("application/octet-stream")
-    {
-        "application/javascript" => "text/javascript; charset=utf-8".to_owned(),
-        text if text.starts_with("text/") => format!("{text}; charset=utf-8"),
-        other => other.to_owned(),
+    match mime_guess::from_path(path).first_raw() {
+        Some("application/javascript") => "text/javascript; charset=utf-8".to_owned(),
+        Some(text) if text.starts_with("text/") => format!("{text}; charset=utf-8"),
+        Some(other) => other.to_owned(),
+        None => "application/octet-stream".to_owned(),
     }
 }

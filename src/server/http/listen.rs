@@ -64,7 +64,8 @@ pub async fn serve(listener: TcpListener, service: impl HttpService, stop: Cance
                 Ok((socket, address)) => {
                     let _ = socket.set_nodelay(true);
                     let peer = Peer(address.ip());
-                    connections.spawn(serve_connection(socket, peer, service.clone(), stop.clone()));
+                    let connection = serve_connection(socket, peer, service.clone(), stop.clone());
+                    connections.spawn(connection);
                 }
                 Err(error) => {
                     tracing::warn!(%error, "could not accept a connection");
@@ -173,17 +174,17 @@ mod tests {
             ));
 
             client.write_all(sent.as_bytes()).await.unwrap();
-            let mut answer = String::new();
+            let mut response = String::new();
             tokio::time::timeout(
                 limits::HEADER_TIMEOUT * 2,
-                client.read_to_string(&mut answer),
+                client.read_to_string(&mut response),
             )
             .await
             .unwrap()
             .unwrap();
             assert_eq!(
                 (
-                    answer.starts_with("HTTP/1.1 404"),
+                    response.starts_with("HTTP/1.1 404"),
                     start.elapsed().as_secs()
                 ),
                 (answered, 30),

@@ -1,21 +1,24 @@
-//! Rate limits: a sliding window for each scope and each user or address, in this process's memory and, with Redis, in that
-//! as well. The process's own count goes on beside the shared one, so it is there when Redis goes down.
+//! Rate limits: a sliding window for each scope and each user or address.
+//!
+//! Requests are counted in this process's memory and, if there is a Redis, in that as well. The
+//! process's own count goes on beside the shared one, so it is there when Redis goes down.
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
 
 use axum::http::StatusCode;
-use parking_lot::{Mutex, MutexGuard};
+use indicatif::HumanDuration;
+use parking_lot::Mutex;
 use tokio::time::Instant;
 
 use super::error::ApiError;
 use crate::bus::Redis;
 use crate::config::{Config, Limit};
 
-const MINUTE: Duration = Duration::from_secs(60);
-
+/// A kind of request that has a limit of its own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+// RENAME RateScope
 pub enum Scope {
     Messages,
     QuotaReads,
@@ -32,75 +35,112 @@ pub enum Scope {
     VisitorWrites,
 }
 
-/// A limit, with the name and the length of its period.
-type Rule = (Limit, &'static str, Duration);
-
-pub struct RateLimiter {
-    config: Arc<Config>,
-    redis: Option<Arc<Redis>>,
-    state: Mutex<State>,
+/// The length of a window, and its name in a setting's name.
+#[derive(Clone, Copy)]
+struct Period {
+    name: &'static str,
+    length: Duration,
 }
 
-#[derive(Default)]
-struct State {
-    /// When each request was let through, oldest first.
-    taken: HashMap<(Scope, String), VecDeque<Instant>>,
-    /// Idle entries are dropped whenever the map has doubled.
-    sweep_at: usize,
+const MINUTE: Period = Period {
+    name: "minute",
+    length: Duration::from_secs(60),
+};
+const QUARTER_HOUR: Period = Period {
+    name: "15_minutes",
+    length: Duration::from_secs(15 * 60),
+};
+const DAY: Period = Period {
+    name: "day",
+    length: Duration::from_secs(24 * 3600),
+};
+
+/// How many requests may be made in a period.
+struct Rule {
+    limit: u32,
+    period: Period,
 }
+
+/// How long a refused client must wait, and the index of the rule that refused it.
+type Wait = (Duration, usize);
 
 impl Scope {
-    /// Its name, and its rules. It allocates nothing, since every request to an app asks.
-    fn rules(
-        self,
-        Config {
+    /// Returns the scope's name in settings, in the `RateLimit-Scope` header and in Redis.
+    fn name(self) -> &'static str {
+        match self {
+            Self::Messages => "messages",
+            Self::QuotaReads => "quota_reads",
+            Self::Uploads => "uploads",
+            Self::Transfers => "transfers",
+            Self::Enhancements => "enhancements",
+            Self::KeyChanges => "key_changes",
+            Self::Github => "github",
+            Self::SignIns => "sign_ins",
+            Self::FailedSignIns => "failed_sign_ins",
+            Self::AppRequests => "requests",
+            Self::VisitorRequests => "visitor_requests",
+            Self::AppWrites => "writes",
+            Self::VisitorWrites => "visitor_writes",
+        }
+    }
+
+    /// Returns the table of the settings file that holds the scope's limits.
+    fn settings_table(self) -> &'static str {
+        match self {
+            Self::AppRequests | Self::VisitorRequests => "preview",
+            Self::AppWrites | Self::VisitorWrites => "data",
+            _ => "limits",
+        }
+    }
+
+    /// Returns the scope's rules, without those that are turned off.
+    fn rules(self, config: &Config) -> Vec<Rule> {
+        let Config {
             limits,
             preview,
             data,
             ..
-        }: &Config,
-    ) -> (&'static str, [Rule; 2]) {
-        const NONE: Rule = (Limit(0), "", Duration::ZERO);
-        let minute = |limit| [(limit, "minute", MINUTE), NONE];
-        let quarter = |limit| [(limit, "15_minutes", 15 * MINUTE), NONE];
+        } = config;
+        let settings: &[(Limit, Period)] = match self {
+            Self::Messages => &[(limits.messages_per_minute, MINUTE)],
+            Self::QuotaReads => &[(limits.quota_reads_per_minute, MINUTE)],
+            Self::Uploads => &[(limits.uploads_per_minute, MINUTE)],
+            Self::Transfers => &[(limits.transfers_per_minute, MINUTE)],
+            Self::Enhancements => &[(limits.enhancements_per_minute, MINUTE)],
+            Self::KeyChanges => &[(limits.key_changes_per_15_minutes, QUARTER_HOUR)],
+            Self::Github => &[
+                (limits.github_per_minute, MINUTE),
+                (limits.github_per_day, DAY),
+            ],
+            Self::SignIns => &[(limits.sign_ins_per_minute, MINUTE)],
+            Self::FailedSignIns => &[(limits.failed_sign_ins_per_15_minutes, QUARTER_HOUR)],
+            Self::AppRequests => &[(preview.requests_per_minute, MINUTE)],
+            Self::VisitorRequests => &[(preview.visitor_requests_per_minute, MINUTE)],
+            Self::AppWrites => &[(data.writes_per_minute, MINUTE)],
+            Self::VisitorWrites => &[(data.visitor_writes_per_minute, MINUTE)],
+        };
 
-        match self {
-            Self::Messages => ("messages", minute(limits.messages_per_minute)),
-            Self::QuotaReads => ("quota_reads", minute(limits.quota_reads_per_minute)),
-            Self::Uploads => ("uploads", minute(limits.uploads_per_minute)),
-            Self::Transfers => ("transfers", minute(limits.transfers_per_minute)),
-            Self::Enhancements => ("enhancements", minute(limits.enhancements_per_minute)),
-            Self::KeyChanges => ("key_changes", quarter(limits.key_changes_per_15_minutes)),
-            Self::Github => (
-                "github",
-                [
-                    minute(limits.github_per_minute)[0],
-                    (limits.github_per_day, "day", 24 * 60 * MINUTE),
-                ],
-            ),
-            Self::SignIns => ("sign_ins", minute(limits.sign_ins_per_minute)),
-            Self::FailedSignIns => (
-                "failed_sign_ins",
-                quarter(limits.failed_sign_ins_per_15_minutes),
-            ),
-            Self::AppRequests => ("requests", minute(preview.requests_per_minute)),
-            Self::VisitorRequests => (
-                "visitor_requests",
-                minute(preview.visitor_requests_per_minute),
-            ),
-            Self::AppWrites => ("writes", minute(data.writes_per_minute)),
-            Self::VisitorWrites => ("visitor_writes", minute(data.visitor_writes_per_minute)),
-        }
+        settings
+            .iter()
+            .filter_map(|&(limit, period)| limit.get().map(|limit| Rule { limit, period }))
+            .collect()
     }
+}
 
-    fn memory(self, config: &Config) -> Duration {
-        let rules = self
-            .rules(config)
-            .1
-            .into_iter()
-            .filter(|rule| rule.0.get().is_some());
-        rules.map(|rule| rule.2).max().unwrap_or_default()
-    }
+/// Counts requests, and refuses those that are over a limit.
+pub struct RateLimiter {
+    config: Arc<Config>,
+    redis: Option<Arc<Redis>>,
+    local: Mutex<LocalWindows>,
+}
+
+/// This process's own count.
+#[derive(Default)]
+struct LocalWindows {
+    /// When each request was let through, oldest first, by scope and client.
+    requests: HashMap<(Scope, String), VecDeque<Instant>>,
+    /// Idle clients are dropped whenever the map has grown past this size.
+    sweep_above: usize,
 }
 
 impl RateLimiter {
@@ -108,130 +148,147 @@ impl RateLimiter {
         Self {
             config,
             redis,
-            state: Mutex::default(),
+            local: Mutex::default(),
         }
     }
 
-    /// Counts one request. A refused one is not counted, so `Retry-After` holds however often the client tries.
-    pub async fn take(&self, scope: Scope, who: &(impl ToString + Sync)) -> Result<(), ApiError> {
-        let (name, rules) = scope.rules(&self.config);
-        let set = || rules.iter().filter(|rule| rule.0.get().is_some());
-        let limits = || set().map(|(limit, _, length)| (limit.0, *length));
-
-        if set().next().is_none() {
-            return Ok(());
-        }
-
-        let mut refusal = self.take_here(scope, who.to_string(), limits());
-        if let (None, Some(redis)) = (refusal, &self.redis) {
-            let who = who.to_string();
-            let limits = Vec::from_iter(limits());
-            refusal = Box::pin(redis.take(&format!("{name} {who}"), &limits))
-                .await
-                .inspect(|_| self.forgive_here(scope, &who));
-        }
-
-        let Some((wait, &(Limit(limit), period, _))) =
-            refusal.and_then(|(wait, place)| Some((wait, set().nth(place)?)))
-        else {
-            return Ok(());
-        };
-
-        let table = match scope {
-            Scope::AppRequests | Scope::VisitorRequests => "preview",
-            Scope::AppWrites | Scope::VisitorWrites => "data",
-            _ => "limits",
-        };
-
-        // An app's visitors would flood the log, and its name is a secret.
-        if table == "limits" {
-            tracing::warn!(
-                security = "rate_limit",
-                scope = name,
-                who = who.to_string(),
-                "refused a request"
-            );
-        }
-
-        let seconds = wait.as_millis().div_ceil(1000);
-        let message =
-            format!("too many requests: the limit is {limit} ({table}.{name}_per_{period})");
-        Err(
-            ApiError::new(StatusCode::TOO_MANY_REQUESTS, "rate_limited", message)
-                .hint(format!(
-                    "Try again in {}.",
-                    indicatif::HumanDuration(Duration::from_secs(seconds as u64))
-                ))
-                .header("ratelimit-scope", name)
-                .header("retry-after", seconds),
-        )
-    }
-
-    /// Takes back the last request, for a scope that counts failures.
-    pub async fn forgive(&self, scope: Scope, who: &(impl ToString + Sync)) {
-        self.forgive_here(scope, &who.to_string());
-        if let Some(redis) = &self.redis {
-            redis
-                .forgive(&format!(
-                    "{} {}",
-                    scope.rules(&self.config).0,
-                    who.to_string()
-                ))
-                .await;
-        }
-    }
-
-    /// As [`Redis::take`].
-    fn take_here(
+    /// Counts one request by `client`, or returns a 429. A refused request is not counted, so
+    /// `Retry-After` holds however often the client tries.
+    pub async fn take(
         &self,
         scope: Scope,
-        who: String,
-        limits: impl Iterator<Item = (u32, Duration)>,
-    ) -> Option<(Duration, usize)> {
-        let mut state = self.lock();
-        let now = Instant::now();
+        client: &(impl ToString + Sync),
+    ) -> Result<(), ApiError> {
+        let rules = scope.rules(&self.config);
+        if rules.is_empty() {
+            return Ok(());
+        }
+        let client = client.to_string();
 
-        if state.taken.len() > state.sweep_at {
-            state.taken.retain(|(scope, _), times| {
-                times
-                    .back()
-                    .is_some_and(|last| now - *last < scope.memory(&self.config))
-            });
-            state.sweep_at = state.taken.len() * 2;
+        let mut wait = self.take_locally(scope, &client, &rules);
+        if wait.is_none()
+            && let Some(redis) = &self.redis
+        {
+            let limits: Vec<_> = rules
+                .iter()
+                .map(|rule| (rule.limit, rule.period.length))
+                .collect();
+            wait = redis.take(&redis_key(scope, &client), &limits).await;
+            if wait.is_some() {
+                self.refund_locally(scope, &client);
+            }
         }
 
-        let times = state.taken.entry((scope, who)).or_default();
-        let memory = scope.memory(&self.config);
-        while times.pop_front_if(|time| now - *time >= memory).is_some() {}
+        if let Some((wait, index)) = wait
+            && let Some(rule) = rules.get(index)
+        {
+            return Err(refuse(scope, &client, rule, wait));
+        }
+        Ok(())
+    }
 
-        let waits = limits.enumerate().filter_map(|(place, (count, length))| {
-            let oldest = times[times.len().checked_sub(count as usize)?];
-            Some((
-                length
-                    .checked_sub(now - oldest)
-                    .filter(|wait| !wait.is_zero())?,
-                place,
-            ))
-        });
+    /// Takes back a client's last request, as for a scope that counts only failures.
+    pub async fn refund(&self, scope: Scope, client: &(impl ToString + Sync)) {
+        let client = client.to_string();
 
-        let longest = waits.max();
-        if longest.is_none() {
+        self.refund_locally(scope, &client);
+        if let Some(redis) = &self.redis {
+            redis.forgive(&redis_key(scope, &client)).await;
+        }
+    }
+
+    /// Counts a request in this process, or returns the longest wait that a rule imposes.
+    fn take_locally(&self, scope: Scope, client: &str, rules: &[Rule]) -> Option<Wait> {
+        let mut local = self.local.lock();
+        let now = Instant::now();
+        local.sweep(&self.config, now);
+
+        let times = local
+            .requests
+            .entry((scope, client.to_owned()))
+            .or_default();
+        let window = longest_period(rules);
+        while times.pop_front_if(|time| now - *time >= window).is_some() {}
+
+        let mut longest_wait = None;
+        for (index, rule) in rules.iter().enumerate() {
+            // The window is full for as long as the request that filled it is still inside.
+            let Some(oldest) = times.len().checked_sub(rule.limit as usize) else {
+                continue;
+            };
+            let wait = rule.period.length.saturating_sub(now - times[oldest]);
+            if !wait.is_zero() {
+                longest_wait = longest_wait.max(Some((wait, index)));
+            }
+        }
+
+        if longest_wait.is_none() {
             times.push_back(now);
         }
-
-        longest
+        longest_wait
     }
 
-    fn forgive_here(&self, scope: Scope, who: &str) {
-        self.lock()
-            .taken
-            .get_mut(&(scope, who.to_owned()))
-            .map(VecDeque::pop_back);
+    fn refund_locally(&self, scope: Scope, client: &str) {
+        let key = (scope, client.to_owned());
+        if let Some(times) = self.local.lock().requests.get_mut(&key) {
+            times.pop_back();
+        }
+    }
+}
+
+impl LocalWindows {
+    /// Drops idle clients, if the map has doubled since the last sweep.
+    fn sweep(&mut self, config: &Config, now: Instant) {
+        if self.requests.len() <= self.sweep_above {
+            return;
+        }
+
+        self.requests.retain(|(scope, _), times| {
+            let window = longest_period(&scope.rules(config));
+            times.back().is_some_and(|last| now - *last < window)
+        });
+        self.sweep_above = self.requests.len() * 2;
+    }
+}
+
+fn longest_period(rules: &[Rule]) -> Duration {
+    rules
+        .iter()
+        .map(|rule| rule.period.length)
+        .max()
+        .unwrap_or_default()
+}
+
+fn redis_key(scope: Scope, client: &str) -> String {
+    format!("{} {client}", scope.name())
+}
+
+/// Logs a refusal, and returns its 429.
+fn refuse(scope: Scope, client: &str, rule: &Rule, wait: Duration) -> ApiError {
+    let name = scope.name();
+    let table = scope.settings_table();
+
+    // An app's visitors would flood the log, and its name is a secret.
+    if table == "limits" {
+        tracing::warn!(
+            security = "rate_limit",
+            scope = name,
+            who = client,
+            "refused a request"
+        );
     }
 
-    fn lock(&self) -> MutexGuard<'_, State> {
-        self.state.lock()
-    }
+    let setting = format!("{table}.{name}_per_{}", rule.period.name);
+    let message = format!("too many requests: the limit is {} ({setting})", rule.limit);
+    let seconds = wait.as_millis().div_ceil(1000) as u64;
+    let hint = format!(
+        "Try again in {}.",
+        HumanDuration(Duration::from_secs(seconds))
+    );
+
+    ApiError::new(StatusCode::TOO_MANY_REQUESTS, "rate_limited", message)
+        .hint(hint)
+        .retry_after(name, seconds)
 }
 
 #[cfg(test)]
@@ -267,8 +324,8 @@ mod tests {
                 .await
                 .err()
                 .map(IntoResponse::into_response);
-            waits.push(refused.map_or(0, |answer| {
-                answer.headers()["retry-after"]
+            waits.push(refused.map_or(0, |response| {
+                response.headers()["retry-after"]
                     .to_str()
                     .unwrap()
                     .parse()
@@ -289,10 +346,10 @@ mod tests {
             rates.take(Scope::Messages, &"a").await.unwrap();
         }
 
-        for who in 0..1000 {
+        for client in 0..1000 {
             tokio::time::advance(Duration::from_secs(6)).await;
-            rates.take(Scope::SignIns, &who).await.unwrap();
+            rates.take(Scope::SignIns, &client).await.unwrap();
         }
-        assert!(rates.lock().taken.len() < 30);
+        assert!(rates.local.lock().requests.len() < 30);
     }
 }

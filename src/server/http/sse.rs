@@ -1,10 +1,9 @@
-//! A channel as server-sent events.
+//! Responds with a stream of server-sent events.
 
 use std::convert::Infallible;
 use std::sync::Arc;
 
 use axum::body::{Body, Bytes};
-use axum::http::header;
 use axum::response::{IntoResponse, Response};
 use futures_util::{FutureExt, Stream, StreamExt};
 
@@ -12,31 +11,35 @@ use crate::limits;
 use crate::protocol::log::StoredEvent;
 use crate::store::StoreError;
 
+const HEARTBEAT_FRAME: Bytes = Bytes::from_static(b": heartbeat\n\n");
+
+/// Responds with `frames`, and with heartbeats between them, until they run out or `end` resolves.
 pub fn stream(
     frames: impl Stream<Item = Bytes> + Send + 'static,
-    over: impl Future + Send + 'static,
+    end: impl Future + Send + 'static,
 ) -> Response {
     let body = with_heartbeat(frames)
-        .take_until(over.map(drop))
+        .take_until(end.map(drop))
         .map(Ok::<_, Infallible>);
-
-    // The last one turns off nginx's buffering.
     let headers = [
-        (header::CONTENT_TYPE.as_str(), "text/event-stream"),
+        ("content-type", "text/event-stream"),
         ("cache-control", "no-cache, no-transform"),
+        // This turns off nginx's buffering.
         ("x-accel-buffering", "no"),
     ];
+
     (headers, Body::from_stream(body)).into_response()
 }
 
+/// Encodes batches of a channel's events as frames, with each event's seq as its id.
 pub fn frames(
     batches: impl Stream<Item = Result<Arc<[StoredEvent]>, StoreError>>,
 ) -> impl Stream<Item = Bytes> {
-    until_fault(batches).map(|batch| frame(&batch))
+    until_error(batches).map(|batch| encode_batch(&batch))
 }
 
-/// A reader's stream ends with its first fault.
-pub fn until_fault<T>(batches: impl Stream<Item = Result<T, StoreError>>) -> impl Stream<Item = T> {
+/// Unwraps a reader's batches. A reader's stream ends with its first error, which is only logged.
+pub fn until_error<T>(batches: impl Stream<Item = Result<T, StoreError>>) -> impl Stream<Item = T> {
     batches.filter_map(async |batch| {
         batch
             .inspect_err(|error| tracing::warn!(%error, "a stream was cut short"))
@@ -44,23 +47,26 @@ pub fn until_fault<T>(batches: impl Stream<Item = Result<T, StoreError>>) -> imp
     })
 }
 
-fn frame(events: &[StoredEvent]) -> Bytes {
-    let mut out = Vec::new();
+fn encode_batch(events: &[StoredEvent]) -> Bytes {
+    let mut frames = Vec::new();
     for event in events {
-        out.extend_from_slice(format!("id: {}\ndata: ", event.seq.0).as_bytes());
-        event.write_wire(&mut out);
-        out.extend_from_slice(b"\n\n");
+        frames.extend_from_slice(format!("id: {}\ndata: ", event.seq.0).as_bytes());
+        event.write_wire(&mut frames);
+        frames.extend_from_slice(b"\n\n");
     }
-    out.into()
+
+    frames.into()
 }
 
+/// Adds a comment frame whenever the stream has been quiet for a while, so that proxies keep it
+/// open.
 fn with_heartbeat(frames: impl Stream<Item = Bytes>) -> impl Stream<Item = Bytes> {
     futures_util::stream::unfold(Box::pin(frames), async |mut frames| {
-        let next = tokio::time::timeout(limits::HEARTBEAT, frames.next()).await;
-        Some((
-            next.unwrap_or(Some(Bytes::from_static(b": heartbeat\n\n")))?,
-            frames,
-        ))
+        let frame = match tokio::time::timeout(limits::HEARTBEAT, frames.next()).await {
+            Ok(next) => next?,
+            Err(_) => HEARTBEAT_FRAME,
+        };
+        Some((frame, frames))
     })
 }
 

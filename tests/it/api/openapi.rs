@@ -1,4 +1,5 @@
-//! The OpenAPI document: as a snapshot, against the source, and against the server by Schemathesis.
+//! Checks the OpenAPI document: as a snapshot, against the source, and against the server with
+//! Schemathesis.
 
 use crate::support::*;
 
@@ -17,7 +18,7 @@ async fn the_openapi_document_changes_only_on_purpose() {
 }
 
 #[test]
-fn it_has_every_route_that_is_declared_outside_the_api() {
+fn the_document_has_every_route_that_is_declared_outside_the_api() {
     let document: Value = serde_json::from_str(include_str!("../../../docs/openapi.json")).unwrap();
     let files = walkdir::WalkDir::new(concat!(env!("CARGO_MANIFEST_DIR"), "/src/server"))
         .into_iter()
@@ -25,12 +26,11 @@ fn it_has_every_route_that_is_declared_outside_the_api() {
     let source: String = files
         .filter_map(|file| std::fs::read_to_string(file.path()).ok())
         .collect();
-    let declared = Vec::from_iter(
-        source
-            .split(".route(\"")
-            .skip(1)
-            .map(|rest| rest.split('"').next().unwrap()),
-    );
+    let declared: Vec<_> = source
+        .split(".route(\"")
+        .skip(1)
+        .map(|rest| rest.split('"').next().unwrap())
+        .collect();
     assert!(declared.contains(&"/healthz"));
 
     for route in declared {
@@ -41,7 +41,8 @@ fn it_has_every_route_that_is_declared_outside_the_api() {
     }
 }
 
-/// It makes up addresses for models, repositories and webhooks, so it and its server get a network of their own.
+/// Schemathesis makes up addresses for models, repositories and webhooks, so it and its server get
+/// a network of their own.
 #[tokio::test]
 async fn schemathesis_finds_no_fault() {
     let settings = format!(
@@ -83,11 +84,9 @@ async fn schemathesis_finds_no_fault() {
         "bwrap",
         &[&NO_NETWORK[..], &["sh", "schemathesis.sh"]].concat(),
     );
-    let [publish, subscribe, llm] = [
-        token("channel", "publish"),
-        token(text(&run), "subscribe"),
-        token("channel", "llm"),
-    ];
+    let publish = token("channel", "publish");
+    let subscribe = token(text(&run), "subscribe");
+    let llm = token("channel", "llm");
     command
         .env("APPKILN", env!("CARGO_BIN_EXE_appkiln"))
         .env("SCHEMATHESIS", schemathesis())
@@ -105,7 +104,7 @@ async fn schemathesis_finds_no_fault() {
 
     command.envs(std::env::vars().filter(|(name, _)| name.starts_with("SCHEMATHESIS_")));
     let output = command.output().await.unwrap();
-    let said = String::from_utf8_lossy(&output.stdout) + String::from_utf8_lossy(&output.stderr);
-    println!("{said}");
+    let report = String::from_utf8_lossy(&output.stdout) + String::from_utf8_lossy(&output.stderr);
+    println!("{report}");
     assert!(output.status.success());
 }

@@ -1,9 +1,11 @@
-//! Every route of the API in the OpenAPI document, as everyone who should not have it. A new route is strict until it is listed here.
+//! Calls every API route in the OpenAPI document as everyone who should not have it. A new route is
+//! held to the strictest rules until it is listed here.
 
 use reqwest::Method;
 
 use crate::support::*;
 
+/// Routes that need no credential.
 const OPEN: [&str; 10] = [
     "GET /openapi.json",
     "GET /handoff",
@@ -17,8 +19,8 @@ const OPEN: [&str; 10] = [
     "GET /auth/github/callback",
 ];
 
-/// They name nothing of anyone's, and answer with what is the caller's own or everybody's.
-const OWN: [&str; 28] = [
+/// Routes that name nothing of anyone's, and respond with what is the caller's own or everybody's.
+const FOR_ANY_MEMBER: [&str; 28] = [
     "POST /projects/import",
     "GET /site-name",
     "GET /git/credentials",
@@ -49,7 +51,8 @@ const OWN: [&str; 28] = [
     "DELETE /session",
 ];
 
-const ADMINISTRATORS: [&str; 7] = [
+/// The other routes whose paths start with one of these are for administrators.
+const ADMIN_PREFIXES: [&str; 7] = [
     "/reserved-names",
     "/operations",
     "/webhooks",
@@ -59,196 +62,189 @@ const ADMINISTRATORS: [&str; 7] = [
     "/providers/models",
 ];
 
-#[tokio::test]
-async fn every_route_refuses_nobody_hides_what_is_anothers_and_lets_a_viewer_only_read() {
-    let kiln = Kiln::start([page("Private"), Reply::text("OK")]).await;
-    let owner = kiln.owner();
-    let admin = kiln.admin().await;
-    let member = kiln.member("other@example.com").await;
-    let project = owner.project().await;
-    let log = kiln
-        .ask_with(&project, json!({"content": "Go", "images": [PNG]}))
-        .await;
-    let link = owner
-        .post(&format!("/projects/{project}/shares"), json!({}))
-        .await
-        .1;
-    let token = owner
-        .post("/tokens", json!({"name": "CI", "scope": "mirror"}))
-        .await
-        .1;
-    let visitor = owner.enter(log.preview()).await;
-    let document = visitor.create("tasks", json!({})).await;
-    let ids = [
-        ("projects", json!(project)),
-        ("builds", log.of("build")[0]["buildId"].clone()),
-        ("runs", kiln.get("/runs").await["items"][0]["id"].clone()),
-        ("shares", link["id"].clone()),
-        ("tokens", token["id"].clone()),
-        (
-            "keys",
-            owner
-                .post("/keys", json!({"model": "tags", "apiKey": "made-up"}))
-                .await
-                .1["id"]
-                .clone(),
-        ),
-        (
-            "credentials",
-            owner
-                .post(
-                    "/git/credentials",
-                    json!({"url": "https://git.example.com", "token": "made-up"}),
-                )
-                .await
-                .1["id"]
-                .clone(),
-        ),
-        (
-            "webhooks",
-            admin
-                .post("/webhooks", json!({"url": "http://127.0.0.1:9"}))
-                .await
-                .1["id"]
-                .clone(),
-        ),
-        ("models", json!("tags")),
-        ("users", json!("owner@example.com")),
-        (
-            "invitations",
-            admin
-                .post("/invitations", json!({"email": "new@example.com"}))
-                .await
-                .1["id"]
-                .clone(),
-        ),
-    ];
+/// A route that needs a credential.
+struct Route {
+    /// The method and the path's template, as in `GET /projects/{id}`.
+    name: String,
+    method: Method,
+    /// The path, with the ids of things that exist.
+    path: String,
+}
 
-    let elsewhere = member
-        .post(
-            &format!("/projects/{}/shares", member.project().await),
-            json!({}),
-        )
-        .await
-        .1;
-    let [guest, stranger] = [&link, &elsewhere].map(|link| kiln.holder(secret(text(&link["url"]))));
+impl Route {
+    async fn status_for(&self, person: &Person<'_>) -> u16 {
+        let request = person.api(self.method.clone(), &self.path);
+        let response = request.body(r#"{"content":"x"}"#).send().await.unwrap();
+        response.status().as_u16()
+    }
+
+    async fn assert_status(&self, person: &Person<'_>, expected: u16) {
+        assert_eq!(self.status_for(person).await, expected, "{}", self.name);
+    }
+
+    fn is_for_any_member(&self) -> bool {
+        FOR_ANY_MEMBER.contains(&self.name.as_str())
+    }
+
+    fn has_admin_prefix(&self) -> bool {
+        ADMIN_PREFIXES
+            .iter()
+            .any(|prefix| self.path.starts_with(prefix))
+    }
+
+    /// Returns whether the route names a project, or one of its runs or builds.
+    fn is_about_project(&self) -> bool {
+        let kinds = ["/projects/", "/runs/", "/builds/"];
+        kinds.iter().any(|kind| self.name.contains(kind)) && !self.is_for_any_member()
+    }
+
+    /// Returns whether the right to view a project is enough for the route.
+    fn is_for_viewers(&self) -> bool {
+        self.method == Method::GET
+            && !self.name.ends_with("/shares")
+            && !self.name.contains("/data/")
+    }
+
+    fn successful_read_status(&self) -> u16 {
+        // With no active run, there is no chat to resume.
+        if self.name.ends_with("/stream") {
+            204
+        } else {
+            200
+        }
+    }
+}
+
+/// One of each thing that a path can name, all private to the owner or to administrators.
+struct Fixtures {
+    project: String,
+    share_link: Value,
+    mirror_token: Value,
+    /// Each placeholder in a path's template, and what takes its place. The order matters.
+    placeholders: Vec<(String, String)>,
+}
+
+impl Fixtures {
+    async fn create(kiln: &Kiln, admin: &Person<'_>) -> Self {
+        let owner = kiln.owner();
+        let create = async |person: &Person<'_>, path: &str, body| person.post(path, body).await.1;
+
+        let project = owner.project().await;
+        let message = json!({"content": "Go", "images": [PNG]});
+        let log = kiln.ask_with(&project, message).await;
+        let runs = kiln.get("/runs").await;
+        let visitor = owner.enter(log.preview()).await;
+        let document = visitor.create("tasks", json!({})).await;
+
+        let share_link = create(&owner, &format!("/projects/{project}/shares"), json!({})).await;
+        let mirror_token =
+            create(&owner, "/tokens", json!({"name": "CI", "scope": "mirror"})).await;
+        let key = json!({"model": "tags", "apiKey": "made-up"});
+        let key = create(&owner, "/keys", key).await;
+        let credential = json!({"url": "https://git.example.com", "token": "made-up"});
+        let credential = create(&owner, "/git/credentials", credential).await;
+        let webhook = create(admin, "/webhooks", json!({"url": "http://127.0.0.1:9"})).await;
+        let invitation = create(admin, "/invitations", json!({"email": "new@example.com"})).await;
+
+        let mut placeholders = Vec::new();
+        for (placeholder, value) in [
+            ("{app}/{collection}", "preview/tasks"),
+            ("{app}", "site"),
+            ("{document}", &document),
+            ("{path}", "index.html"),
+            ("{number}", "1"),
+            ("{chat}", "any"),
+            ("{name}", "example.com"),
+        ] {
+            placeholders.push((placeholder.to_owned(), value.to_owned()));
+        }
+        for (kind, id) in [
+            ("projects", project.as_str()),
+            ("builds", log.each("build", "buildId")[0]),
+            ("runs", text(&runs["items"][0]["id"])),
+            ("shares", text(&share_link["id"])),
+            ("tokens", text(&mirror_token["id"])),
+            ("keys", text(&key["id"])),
+            ("credentials", text(&credential["id"])),
+            ("webhooks", text(&webhook["id"])),
+            ("models", "tags"),
+            ("users", "owner@example.com"),
+            ("invitations", text(&invitation["id"])),
+        ] {
+            placeholders.push((format!("{kind}/{{id}}"), format!("{kind}/{id}")));
+        }
+
+        Self {
+            project,
+            share_link,
+            mirror_token,
+            placeholders,
+        }
+    }
+
+    fn fill_in(&self, template: &str) -> String {
+        let mut path = template.to_owned();
+        for (placeholder, value) in &self.placeholders {
+            path = path.replace(placeholder, value);
+        }
+
+        assert!(!path.contains('{'), "this test has no id for {template}");
+        path
+    }
+}
+
+/// Returns the API's routes that need a credential. Asserts that the others are just [`OPEN`].
+async fn protected_routes(kiln: &Kiln, fixtures: &Fixtures) -> Vec<Route> {
+    let document = kiln.get("/openapi.json").await;
 
     let mut routes = Vec::new();
-    for (route, operations) in kiln.get("/openapi.json").await["paths"]
-        .as_object()
-        .unwrap()
-    {
-        let Some(route) = route.strip_prefix("/api/v1") else {
+    for (template, operations) in document["paths"].as_object().unwrap() {
+        let Some(template) = template.strip_prefix("/api/v1") else {
             continue;
         };
+        let path = fixtures.fill_in(template);
 
-        let data = route
-            .replace("{app}/{collection}", "preview/tasks")
-            .replace("{app}", "site");
-        let path = ids.iter().fold(
-            data.replace("{document}", &document)
-                .replace("{path}", "index.html")
-                .replace("{number}", "1")
-                .replace("{chat}", "any")
-                .replace("{name}", "example.com"),
-            |path, (kind, id)| {
-                path.replace(&format!("{kind}/{{id}}"), &format!("{kind}/{}", text(id)))
-            },
-        );
-        assert!(!path.contains('{'), "this test has no id for {route}");
+        for (method, operation) in operations.as_object().unwrap() {
+            if method == "parameters" {
+                continue;
+            }
 
-        for (method, operation) in operations
-            .as_object()
-            .unwrap()
-            .iter()
-            .filter(|(name, _)| *name != "parameters")
-        {
-            let name = format!("{} {route}", method.to_uppercase());
-            assert_eq!(
-                operation["security"] == json!([{}]),
-                OPEN.contains(&&*name),
-                "{name} is open"
-            );
-            routes.extend((!OPEN.contains(&&*name)).then(|| (name, path.clone())));
+            let method: Method = method.to_uppercase().parse().unwrap();
+            let name = format!("{method} {template}");
+            let is_open = OPEN.contains(&name.as_str());
+            assert_eq!(operation["security"] == json!([{}]), is_open, "{name}");
+
+            if !is_open {
+                let path = path.clone();
+                routes.push(Route { name, method, path });
+            }
         }
     }
 
-    let status = async |who: &Person, (name, path): &(String, String)| {
-        let method: Method = name.split(' ').next().unwrap().parse().unwrap();
-        who.api(method, path)
-            .body(r#"{"content":"x"}"#)
-            .send()
-            .await
-            .unwrap()
-            .status()
-            .as_u16()
-    };
+    routes
+}
 
-    let is_read = |name: &str| {
-        name.starts_with("GET") && !name.ends_with("/shares") && !name.contains("/data/")
-    };
+async fn assert_needs_a_full_credential(kiln: &Kiln, fixtures: &Fixtures, route: &Route) {
+    let anonymous = kiln.bare(route.method.clone(), &route.path);
+    assert_eq!(
+        refusal(anonymous).await,
+        (401, "unauthorized".into()),
+        "{}",
+        route.name
+    );
 
-    // With no active run, there is no chat to resume.
-    let read = |name: &str| if name.ends_with("/stream") { 204 } else { 200 };
-    let of_project = |name: &str| {
-        ["/projects/", "/runs/", "/builds/"]
-            .iter()
-            .any(|kind| name.contains(kind) && !OWN.contains(&name))
-    };
-
-    for route @ (name, path) in &routes {
-        let nobody = kiln.bare(name.split(' ').next().unwrap().parse().unwrap(), path);
-        assert_eq!(
-            refusal(nobody).await,
-            (401, "unauthorized".into()),
-            "{name}"
-        );
-
-        // That one route takes a mirror token, and only finds fault with the body.
-        let limited = if name == "POST /runs" { 400 } else { 403 };
-        for (token, expected) in [
-            ("kiln_wrong", 401),
-            ("share_wrong", 401),
-            (text(&token["token"]), limited),
-        ] {
-            assert_eq!(status(&kiln.holder(token), route).await, expected, "{name}");
-        }
-
-        let own = OWN.contains(&&**name);
-        let restricted = ADMINISTRATORS.iter().any(|start| path.starts_with(start));
-
-        if name == "GET /live" {
-            continue;
-        } else if !own && restricted {
-            assert_eq!(status(&member, route).await, 403, "{name}");
-        } else if !own {
-            assert_eq!(
-                [status(&member, route).await, status(&admin, route).await],
-                [404, 404],
-                "{name}"
-            );
-        }
-
-        let expected = if of_project(name) && is_read(name) {
-            [read(name), 404]
-        } else {
-            [403, 403]
-        };
-        assert_eq!(
-            [status(&guest, route).await, status(&stranger, route).await],
-            expected,
-            "{name}"
-        );
-
-        if name.starts_with("GET") {
-            assert_eq!(
-                status(if restricted { &admin } else { &owner }, route).await,
-                read(name),
-                "{name}"
-            );
-        }
+    // That one route takes a mirror token, and only finds fault with the body.
+    let with_mirror_token = if route.name == "POST /runs" { 400 } else { 403 };
+    for (token, expected) in [
+        ("kiln_wrong", 401),
+        ("share_wrong", 401),
+        (text(&fixtures.mirror_token["token"]), with_mirror_token),
+    ] {
+        route.assert_status(&kiln.holder(token), expected).await;
     }
+}
 
+async fn assert_lists_hide_the_project(admin: &Person<'_>, project: &str) {
     for list in [
         "/projects",
         "/runs",
@@ -256,46 +252,87 @@ async fn every_route_refuses_nobody_hides_what_is_anothers_and_lets_a_viewer_onl
         "/runs?shared=true",
         "/keys",
     ] {
-        assert_eq!(
-            admin.get(list).await.1,
-            json!({"items": [], "next": null}),
-            "{list}"
-        );
+        let (_, page) = admin.get(list).await;
+        assert_eq!(page, json!({"items": [], "next": null}), "{list}");
     }
-    assert_eq!(
-        admin.get(&format!("/runs?projectId={project}")).await.0,
-        404
-    );
 
-    owner
-        .patch(
-            &format!("/projects/{project}"),
-            json!({"visibility": "view"}),
-        )
-        .await;
-    for route @ (name, _) in routes.iter().filter(|(name, _)| of_project(name)) {
-        // A fork changes nothing of the original, and a link opens only what the viewer may open anyway.
-        let expected = if name.ends_with("/fork") {
+    let (status, _) = admin.get(&format!("/runs?projectId={project}")).await;
+    assert_eq!(status, 404);
+}
+
+#[tokio::test]
+async fn every_route_refuses_nobody_hides_what_is_anothers_and_lets_a_viewer_only_read() {
+    let kiln = Kiln::start([page("Private"), Reply::text("OK")]).await;
+    let owner = kiln.owner();
+    let admin = kiln.admin().await;
+    let member = kiln.member("other@example.com").await;
+    let fixtures = Fixtures::create(&kiln, &admin).await;
+    let routes = protected_routes(&kiln, &fixtures).await;
+
+    let other_shares = format!("/projects/{}/shares", member.project().await);
+    let (_, other_link) = member.post(&other_shares, json!({})).await;
+    let link_holder = kiln.holder(secret(text(&fixtures.share_link["url"])));
+    let other_link_holder = kiln.holder(secret(text(&other_link["url"])));
+
+    // While the project is private.
+    for route in &routes {
+        assert_needs_a_full_credential(&kiln, &fixtures, route).await;
+        if route.name == "GET /live" {
+            continue;
+        }
+
+        if !route.is_for_any_member() {
+            if route.has_admin_prefix() {
+                route.assert_status(&member, 403).await;
+            } else {
+                route.assert_status(&member, 404).await;
+                route.assert_status(&admin, 404).await;
+            }
+        }
+
+        let success = route.successful_read_status();
+        if route.is_about_project() && route.is_for_viewers() {
+            route.assert_status(&link_holder, success).await;
+            route.assert_status(&other_link_holder, 404).await;
+        } else {
+            route.assert_status(&link_holder, 403).await;
+            route.assert_status(&other_link_holder, 403).await;
+        }
+
+        if route.method == Method::GET {
+            let entitled = if route.has_admin_prefix() {
+                &admin
+            } else {
+                &owner
+            };
+            route.assert_status(entitled, success).await;
+        }
+    }
+    assert_lists_hide_the_project(&admin, &fixtures.project).await;
+
+    // Once the other members may view it.
+    let project = format!("/projects/{}", fixtures.project);
+    owner.patch(&project, json!({"visibility": "view"})).await;
+    for route in routes.iter().filter(|route| route.is_about_project()) {
+        // A fork changes nothing of the original, and a preview link opens only what the viewer may
+        // open anyway.
+        let expected = if route.name.ends_with("/fork") {
             202
-        } else if name.ends_with("/preview-link") {
+        } else if route.name.ends_with("/preview-link") {
             200
-        } else if is_read(name) {
-            read(name)
+        } else if route.is_for_viewers() {
+            route.successful_read_status()
         } else {
             403
         };
-        assert_eq!(status(&member, route).await, expected, "{name}");
+        route.assert_status(&member, expected).await;
     }
 
-    owner
-        .patch(
-            &format!("/projects/{project}"),
-            json!({"visibility": "edit"}),
-        )
-        .await;
-    for route @ (name, _) in routes.iter().filter(|(name, _)| {
-        name.contains("/data/") || name.starts_with("PATCH /projects/{id}/audience")
-    }) {
-        assert_eq!(status(&member, route).await, 403, "{name}");
+    // Even an editor has no right to the data or the audience.
+    owner.patch(&project, json!({"visibility": "edit"})).await;
+    for route in &routes {
+        if route.name.contains("/data/") || route.name == "PATCH /projects/{id}/audience" {
+            route.assert_status(&member, 403).await;
+        }
     }
 }

@@ -63,10 +63,9 @@ impl Asset {
         assert_eq!(self.kiln.owner().patch(&path, audience).await.0, 200);
     }
 
-    async fn run_domain_command(&self, verb: &str) -> Value {
-        let command = format!("projects domains {verb} {} {DOMAIN} --json", self.project);
-        let output = self.kiln.cli(&command).await.ok();
-        serde_json::from_str(&output.stdout).unwrap_or_default()
+    async fn run_domain_command(&self, verb: &str) {
+        let command = format!("projects domains {verb} {} {DOMAIN}", self.project);
+        self.kiln.cli(&command).await.ok();
     }
 }
 
@@ -164,7 +163,9 @@ async fn a_custom_domain_stops_serving_hashed_files_when_it_is_closed_or_removed
     let mut asset = Asset::build(&format!("resolver = '{resolver}'")).await;
     asset.kiln.site(&asset.project, "shop").await;
 
-    let domain = asset.run_domain_command("add").await;
+    asset.run_domain_command("add").await;
+    let site_path = format!("/projects/{}/site", asset.project);
+    let domain = &asset.kiln.get(&site_path).await["domains"][0];
     record.set(text(&domain["recordValue"]).to_owned()).unwrap();
     asset.run_domain_command("verify").await;
     asset.url = format!("https://{DOMAIN}");

@@ -1,4 +1,4 @@
-//! An app's data, for its owner, whom no rule binds.
+//! Routes for an app's collections and documents. They are for its owner, whom no rule binds.
 
 use std::collections::BTreeMap;
 
@@ -7,8 +7,9 @@ use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::Response;
 
+use crate::apps::Opened;
 use crate::limits;
-use crate::protocol::api::{ErrorAnswer, Page};
+use crate::protocol::api::Page;
 use crate::protocol::data::{
     Collection, CollectionOverview, DataOverview, DataSet, Document, ListParams, RULES_FILE,
     Rights, Rule,
@@ -18,18 +19,25 @@ use crate::protocol::sites::AppKind;
 use crate::protocol::team::Access;
 use crate::protocol::text::sentence;
 use crate::server::auth::caller::Caller;
-use crate::server::hosting::documents::Opened;
 use crate::server::http::error::{ApiError, PATH_MODE};
 use crate::server::http::extract::{Path, Query, RawBody};
 use crate::server::state::{Server, ServerState};
 
-pub type Named = (ProjectId, AppKind, Collection);
-type One = Path<(ProjectId, AppKind, Collection, DocumentId)>;
-type Sent = Result<RawBody<{ limits::JSON_BODY_BYTES }>, ApiError>;
+/// The path parameters that name a collection.
+pub type CollectionPath = (ProjectId, AppKind, Collection);
 
-/// The collections of the preview or of the site, with their sizes and rules.
-#[utoipa::path(get, path = "/projects/{id}/data/{app}", params(("id" = String, Path), ("app" = AppKind, Path)),
-    responses((status = 200, body = DataOverview), (status = "default", body = ErrorAnswer)))]
+/// The path parameters that name a document.
+type DocumentPath = (ProjectId, AppKind, Collection, DocumentId);
+
+/// A document's JSON text. An error in reading it is reported only after access is checked.
+type DocumentBody = Result<RawBody<{ limits::JSON_BODY_BYTES }>, ApiError>;
+
+/// List the collections of the preview or of the site, with their sizes and rules.
+#[utoipa::path(
+    get, path = "/projects/{id}/data/{app}",
+    params(("id" = String, Path), ("app" = AppKind, Path)),
+    responses((status = 200, body = DataOverview)),
+)]
 pub async fn get_data(
     State(server): ServerState,
     caller: Caller,
@@ -38,143 +46,172 @@ pub async fn get_data(
     caller.project(&server, &project, Access::Owner).await?;
     let config = &server.config;
     let set = DataSet { project, app };
+
     let rules = server.rules(&set).await?;
-    let fault = match &rules {
-        _ if config.preview.origin.is_some() => Some(sentence(PATH_MODE)),
-        Err(fault) => Some(format!(
-            "The app can use no data until {RULES_FILE} holds valid rules: {fault}."
-        )),
-        Ok(_) => None,
+    let fault = if config.is_path_mode() {
+        Some(sentence(PATH_MODE))
+    } else if let Err(mistake) = &rules {
+        Some(format!(
+            "The app can use no data until {RULES_FILE} holds valid rules: {mistake}."
+        ))
+    } else {
+        None
     };
-
     let rules = rules.unwrap_or_default();
-    let mut sizes: BTreeMap<_, _> = rules.0.keys().map(|name| (name.clone(), (0, 0))).collect();
-    sizes.extend(
-        server
-            .store
-            .collections(&set)
-            .await?
-            .into_iter()
-            .map(|row| (row.name, (row.documents, row.bytes))),
-    );
 
-    let overview = |(name, (documents, bytes))| {
+    // A collection is listed if it has a rule or a document.
+    let mut sizes: BTreeMap<_, _> = rules.0.keys().map(|name| (name.clone(), (0, 0))).collect();
+    for row in server.store.collections(&set).await? {
+        sizes.insert(row.name, (row.documents, row.bytes));
+    }
+
+    let mut collections = Vec::new();
+    for (name, (documents, bytes)) in sizes {
         let Rule { read, write } = rules.of(&name);
-        CollectionOverview {
+        collections.push(CollectionOverview {
             name,
             documents,
             bytes,
             read,
             write,
-        }
-    };
+        });
+    }
 
     Ok(Json(DataOverview {
-        collections: sizes.into_iter().map(overview).collect(),
+        collections,
         max_documents: config.data.documents.get().map(i64::from),
         max_bytes: config.data.size_mb.bytes(),
         fault,
     }))
 }
 
-/// A collection's documents.
-#[utoipa::path(get, path = "/projects/{id}/data/{app}/{collection}", params(("id" = String, Path), ("app" = AppKind, Path), ("collection" = String, Path), ListParams),
-    responses((status = 200, body = Page<Document>), (status = "default", body = ErrorAnswer)))]
+/// List a collection's documents.
+#[utoipa::path(
+    get, path = "/projects/{id}/data/{app}/{collection}",
+    params(
+        ("id" = String, Path), ("app" = AppKind, Path), ("collection" = String, Path), ListParams,
+    ),
+    responses((status = 200, body = Page<Document>)),
+)]
 pub async fn list_documents(
     State(server): ServerState,
     caller: Caller,
-    Path(named): Path<Named>,
+    Path(path): Path<CollectionPath>,
     Query(params): Query<ListParams>,
 ) -> Result<Json<Page<Document>>, ApiError> {
-    open(&server, &caller, named)
-        .await?
-        .list(params)
-        .await
-        .map(Json)
+    let collection = open_collection(&server, &caller, path).await?;
+
+    Ok(Json(collection.list(params).await?))
 }
 
 /// Delete all of a collection's documents.
-#[utoipa::path(delete, path = "/projects/{id}/data/{app}/{collection}", params(("id" = String, Path), ("app" = AppKind, Path), ("collection" = String, Path)),
-    responses((status = 204), (status = "default", body = ErrorAnswer)))]
+#[utoipa::path(
+    delete, path = "/projects/{id}/data/{app}/{collection}",
+    params(("id" = String, Path), ("app" = AppKind, Path), ("collection" = String, Path)),
+    responses((status = 204)),
+)]
 pub async fn clear_collection(
     State(server): ServerState,
     caller: Caller,
-    Path(named): Path<Named>,
+    Path(path): Path<CollectionPath>,
 ) -> Result<StatusCode, ApiError> {
-    open(&server, &caller, named)
-        .await?
-        .clear()
-        .await
-        .map(|()| StatusCode::NO_CONTENT)
+    let collection = open_collection(&server, &caller, path).await?;
+    collection.clear().await?;
+
+    Ok(StatusCode::NO_CONTENT)
 }
 
-/// One document.
-#[utoipa::path(get, path = "/projects/{id}/data/{app}/{collection}/{document}", params(("id" = String, Path), ("app" = AppKind, Path), ("collection" = String, Path), ("document" = String, Path)),
-    responses((status = 200, body = Document), (status = "default", body = ErrorAnswer)))]
+/// Get a document.
+#[utoipa::path(
+    get, path = "/projects/{id}/data/{app}/{collection}/{document}",
+    params(
+        ("id" = String, Path), ("app" = AppKind, Path),
+        ("collection" = String, Path), ("document" = String, Path),
+    ),
+    responses((status = 200, body = Document)),
+)]
 pub async fn get_document(
     State(server): ServerState,
     caller: Caller,
-    Path((project, app, collection, id)): One,
+    Path((project, app, collection, id)): Path<DocumentPath>,
 ) -> Result<Response, ApiError> {
-    open(&server, &caller, (project, app, collection))
-        .await?
-        .get(&id)
-        .await
+    let collection = open_collection(&server, &caller, (project, app, collection)).await?;
+    collection.get(&id).await
 }
 
 /// Replace a document's fields, if it is still at the `_version` in the body.
-#[utoipa::path(put, path = "/projects/{id}/data/{app}/{collection}/{document}", params(("id" = String, Path), ("app" = AppKind, Path), ("collection" = String, Path), ("document" = String, Path)),
-    request_body = std::collections::HashMap<String, serde_json::Value>, responses((status = 200, body = Document), (status = "default", body = ErrorAnswer)))]
+#[utoipa::path(
+    put, path = "/projects/{id}/data/{app}/{collection}/{document}",
+    params(
+        ("id" = String, Path), ("app" = AppKind, Path),
+        ("collection" = String, Path), ("document" = String, Path),
+    ),
+    request_body = std::collections::HashMap<String, serde_json::Value>,
+    responses((status = 200, body = Document)),
+)]
 pub async fn replace_document(
     State(server): ServerState,
     caller: Caller,
-    Path((project, app, collection, id)): One,
+    Path((project, app, collection, id)): Path<DocumentPath>,
     headers: HeaderMap,
-    body: Sent,
+    body: DocumentBody,
 ) -> Result<Response, ApiError> {
-    open(&server, &caller, (project, app, collection))
-        .await?
-        .update(id, false, &headers, &body?.0)
-        .await
+    let collection = open_collection(&server, &caller, (project, app, collection)).await?;
+    let RawBody(body) = body?;
+
+    collection.update(id, false, &headers, &body).await
 }
 
-/// Set some of a document's fields. With a `_version`, only if it is still at that.
-#[utoipa::path(patch, path = "/projects/{id}/data/{app}/{collection}/{document}", params(("id" = String, Path), ("app" = AppKind, Path), ("collection" = String, Path), ("document" = String, Path)),
-    request_body = std::collections::HashMap<String, serde_json::Value>, responses((status = 200, body = Document), (status = "default", body = ErrorAnswer)))]
+/// Set some of a document's fields. With a `_version`, only if it is still at that version.
+#[utoipa::path(
+    patch, path = "/projects/{id}/data/{app}/{collection}/{document}",
+    params(
+        ("id" = String, Path), ("app" = AppKind, Path),
+        ("collection" = String, Path), ("document" = String, Path),
+    ),
+    request_body = std::collections::HashMap<String, serde_json::Value>,
+    responses((status = 200, body = Document)),
+)]
 pub async fn change_document(
     State(server): ServerState,
     caller: Caller,
-    Path((project, app, collection, id)): One,
+    Path((project, app, collection, id)): Path<DocumentPath>,
     headers: HeaderMap,
-    body: Sent,
+    body: DocumentBody,
 ) -> Result<Response, ApiError> {
-    open(&server, &caller, (project, app, collection))
-        .await?
-        .update(id, true, &headers, &body?.0)
-        .await
+    let collection = open_collection(&server, &caller, (project, app, collection)).await?;
+    let RawBody(body) = body?;
+
+    collection.update(id, true, &headers, &body).await
 }
 
 /// Delete a document. With `If-Match`, only if it is still at that version.
-#[utoipa::path(delete, path = "/projects/{id}/data/{app}/{collection}/{document}", params(("id" = String, Path), ("app" = AppKind, Path), ("collection" = String, Path), ("document" = String, Path)),
-    responses((status = 204), (status = "default", body = ErrorAnswer)))]
+#[utoipa::path(
+    delete, path = "/projects/{id}/data/{app}/{collection}/{document}",
+    params(
+        ("id" = String, Path), ("app" = AppKind, Path),
+        ("collection" = String, Path), ("document" = String, Path),
+    ),
+    responses((status = 204)),
+)]
 pub async fn delete_document(
     State(server): ServerState,
     caller: Caller,
-    Path((project, app, collection, id)): One,
+    Path((project, app, collection, id)): Path<DocumentPath>,
     headers: HeaderMap,
 ) -> Result<Response, ApiError> {
-    open(&server, &caller, (project, app, collection))
-        .await?
-        .delete(id, &headers)
-        .await
+    let collection = open_collection(&server, &caller, (project, app, collection)).await?;
+    collection.delete(id, &headers).await
 }
 
-pub async fn open<'a>(
+/// Opens a collection with every right, if the caller owns its project.
+pub async fn open_collection<'a>(
     server: &'a Server,
     caller: &Caller,
-    (project, app, collection): Named,
+    (project, app, collection): CollectionPath,
 ) -> Result<Opened<'a>, ApiError> {
     caller.project(server, &project, Access::Owner).await?;
+
     Ok(Opened {
         server,
         set: DataSet { project, app },

@@ -1,4 +1,6 @@
-//! A collection as one JSON or CSV file, which is streamed a page at a time.
+//! The route that exports a collection as one JSON or CSV file, streamed a page at a time.
+
+use std::pin::pin;
 
 use axum::body::Body;
 use axum::extract::State;
@@ -12,16 +14,15 @@ use serde_json::Value;
 use tokio_util::task::AbortOnDropHandle;
 use utoipa::IntoParams;
 
-use super::documents::{self, Named};
+use super::documents::{CollectionPath, open_collection};
 use crate::limits;
-use crate::protocol::api::ErrorAnswer;
+use crate::protocol::api::Page;
 use crate::protocol::data::{
     Collection, DataFormat, DataQuery, DataSet, Document, ExactJson, Place,
 };
 use crate::protocol::sites::AppKind;
 use crate::protocol::text::{to_json, word};
 use crate::server::auth::caller::Caller;
-use crate::server::hosting::documents::Opened;
 use crate::server::http::csv;
 use crate::server::http::error::ApiError;
 use crate::server::http::extract::{Path, Query};
@@ -29,147 +30,183 @@ use crate::server::http::rate_limit::Scope;
 use crate::server::state::ServerState;
 use crate::store::{Store, StoreError};
 
+/// The CSV columns that follow a document's own fields.
+const METADATA_COLUMNS: [&str; 5] = [
+    "_version",
+    "_createdAt",
+    "_updatedAt",
+    "_creatorEmail",
+    "_other",
+];
+
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-pub struct Wanted {
+pub struct ExportParams {
     #[serde(default)]
     #[param(inline, required = false)]
     format: DataFormat,
 }
 
-/// All of a collection's documents, oldest first: a JSON list, or CSV in which no text can be a formula.
-#[utoipa::path(get, path = "/projects/{id}/data/{app}/{collection}/export", params(("id" = String, Path), ("app" = AppKind, Path), ("collection" = String, Path), Wanted),
-    responses((status = 200, content((Vec<Document> = "application/json"), (String = "text/csv"))), (status = "default", body = ErrorAnswer)))]
+/// Export all of a collection's documents, oldest first.
+///
+/// The file is a JSON list, or CSV in which no text can be a formula.
+#[utoipa::path(
+    get, path = "/projects/{id}/data/{app}/{collection}/export",
+    params(
+        ("id" = String, Path), ("app" = AppKind, Path), ("collection" = String, Path), ExportParams,
+    ),
+    responses((status = 200, content((Vec<Document> = "application/json"), (String = "text/csv")))),
+)]
 pub async fn export_collection(
     State(server): ServerState,
     caller: Caller,
-    Path(named): Path<Named>,
-    Query(Wanted { format }): Query<Wanted>,
+    Path(path): Path<CollectionPath>,
+    Query(ExportParams { format }): Query<ExportParams>,
 ) -> Result<Response, ApiError> {
-    let Opened {
-        set, collection, ..
-    } = documents::open(&server, &caller, named).await?;
+    let opened = open_collection(&server, &caller, path).await?;
     server.rates.take(Scope::Transfers, &caller.user.id).await?;
-    let all = || every(server.store.clone(), set.clone(), collection.clone());
-    let text = |text: String| stream::iter([Ok(text)]);
-    let (kind, body) = match format {
-        DataFormat::Json => {
-            let lines = all().enumerate().map(|(at, document)| {
-                document.map(|document| {
-                    format!("{}\n{}", if at == 0 { "" } else { "," }, to_json(&document))
-                })
-            });
-            (
-                "application/json",
-                text("[".into())
-                    .chain(lines)
-                    .chain(text("\n]\n".into()))
-                    .boxed(),
-            )
-        }
-        DataFormat::Csv => {
-            let mut columns = IndexSet::new();
-            let mut first_pass = std::pin::pin!(all());
-            while let Some(document) = first_pass.try_next().await? {
-                columns.extend(document.fields.into_iter().map(|(name, _)| name));
-                columns.truncate(limits::CSV_COLUMNS);
-            }
 
-            let own = [
-                "_version",
-                "_createdAt",
-                "_updatedAt",
-                "_creatorEmail",
-                "_other",
-            ];
-
-            let head = csv::row(
-                ["id"]
-                    .into_iter()
-                    .chain(columns.iter().map(String::as_str))
-                    .chain(own)
-                    .map(csv::cell),
-            );
-
-            let rows = all().map_ok(move |document| row(document, &columns));
-            (
-                csv::CONTENT_TYPE,
-                text(format!("{}{head}", csv::BYTE_ORDER_MARK))
-                    .chain(rows)
-                    .boxed(),
-            )
-        }
+    let file_name = format!("{}.{}", opened.collection, word(format));
+    let reader = CollectionReader {
+        store: server.store.clone(),
+        set: opened.set,
+        collection: opened.collection,
+    };
+    let (content_type, body) = match format {
+        DataFormat::Json => ("application/json", json_body(reader)),
+        DataFormat::Csv => (csv::CONTENT_TYPE, csv_body(reader).await?),
     };
 
-    let disposition = format!("attachment; filename=\"{collection}.{}\"", word(format));
     let headers = [
-        (header::CONTENT_TYPE, kind.to_owned()),
-        (header::CONTENT_DISPOSITION, disposition),
+        (header::CONTENT_TYPE, content_type.to_owned()),
+        (
+            header::CONTENT_DISPOSITION,
+            format!("attachment; filename=\"{file_name}\""),
+        ),
     ];
-    Ok((headers, Body::from_stream(body)).into_response())
+    Ok((headers, body).into_response())
 }
 
-fn every(
+/// Reads a whole collection, oldest document first.
+#[derive(Clone)]
+struct CollectionReader {
     store: Store,
     set: DataSet,
     collection: Collection,
-) -> impl Stream<Item = Result<Document, StoreError>> {
-    async_stream::try_stream! {
-        let mut after = None;
-        loop {
-            let query = DataQuery { conditions: Vec::new(), order: None, descending: false, limit: limits::DOCUMENT_PAGE, after };
-            let (store, set, collection) = (store.clone(), set.clone(), collection.clone());
-            // A task of its own, or a download that stalls in mid-query would keep one of the store's connections.
-            let task = tokio::spawn(async move { store.documents(&set, &collection, &query).await });
-            let page = AbortOnDropHandle::new(task).await.map_err(StoreError::interrupted)??;
-            after = page.next.and(page.items.last()).map(|last| Place(Vec::new(), last.id.clone()));
-            for document in page.items {
-                yield document;
-            }
-            if after.is_none() {
-                break;
+}
+
+impl CollectionReader {
+    fn into_stream(self) -> impl Stream<Item = Result<Document, StoreError>> {
+        async_stream::try_stream! {
+            let mut after = None;
+            loop {
+                let page = self.clone().read_page(after).await?;
+                let last = page.next.and(page.items.last());
+                after = last.map(|last| Place(Vec::new(), last.id.clone()));
+
+                for document in page.items {
+                    yield document;
+                }
+                if after.is_none() {
+                    break;
+                }
             }
         }
     }
+
+    async fn read_page(self, after: Option<Place>) -> Result<Page<Document>, StoreError> {
+        let query = DataQuery {
+            conditions: Vec::new(),
+            order: None,
+            descending: false,
+            limit: limits::DOCUMENT_PAGE,
+            after,
+        };
+
+        // The query has a task of its own. Otherwise a download that stalls in the middle of it
+        // would keep one of the store's connections.
+        let task = tokio::spawn(async move {
+            self.store
+                .documents(&self.set, &self.collection, &query)
+                .await
+        });
+        AbortOnDropHandle::new(task)
+            .await
+            .map_err(StoreError::interrupted)?
+    }
 }
 
-/// Fields that have no column go into the last, as JSON.
-fn row(mut document: Document, columns: &IndexSet<String>) -> String {
+/// Streams a JSON list with one document on each line.
+fn json_body(reader: CollectionReader) -> Body {
+    let lines = reader.into_stream().enumerate().map(|(index, document)| {
+        let separator = if index == 0 { "" } else { "," };
+        document.map(|document| format!("{separator}\n{}", to_json(&document)))
+    });
+
+    Body::from_stream(text_chunk("[").chain(lines).chain(text_chunk("\n]\n")))
+}
+
+/// Reads the collection once to find its columns, and then streams it as CSV.
+async fn csv_body(reader: CollectionReader) -> Result<Body, StoreError> {
+    let mut columns = IndexSet::new();
+    let mut documents = pin!(reader.clone().into_stream());
+    while let Some(document) = documents.try_next().await? {
+        columns.extend(document.fields.into_iter().map(|(name, _)| name));
+        columns.truncate(limits::CSV_COLUMNS);
+    }
+
+    let mut names = vec![csv::cell("id")];
+    names.extend(columns.iter().map(|name| csv::cell(name)));
+    names.extend(METADATA_COLUMNS.map(csv::cell));
+    let header = format!("{}{}", csv::BYTE_ORDER_MARK, csv::row(names));
+
+    let rows = reader
+        .into_stream()
+        .map_ok(move |document| csv_row(document, &columns));
+    Ok(Body::from_stream(text_chunk(&header).chain(rows)))
+}
+
+fn text_chunk(text: &str) -> impl Stream<Item = Result<String, StoreError>> + use<> {
+    stream::iter([Ok(text.to_owned())])
+}
+
+/// Writes a document as a row. Fields that have no column go into the last one, as JSON.
+fn csv_row(mut document: Document, columns: &IndexSet<String>) -> String {
     let mut cells = vec![document.id.to_string()];
-    cells.extend(columns.iter().map(|name| {
-        document
-            .fields
-            .swap_remove(name)
-            .map(cell)
-            .unwrap_or_default()
-    }));
+    for name in columns {
+        let field = document.fields.swap_remove(name);
+        cells.push(field.map(csv_cell).unwrap_or_default());
+    }
 
-    let time = |at| {
-        DateTime::from_timestamp_millis(at)
-            .unwrap_or_default()
-            .to_rfc3339_opts(SecondsFormat::Secs, true)
+    let creator = document.creator_email.as_deref().map(csv::cell);
+    let other_fields = if document.fields.is_empty() {
+        String::new()
+    } else {
+        csv::cell(&to_json(&document.fields))
     };
-
     cells.extend([
         document.version.to_string(),
-        time(document.created_at),
-        time(document.updated_at),
+        format_time(document.created_at),
+        format_time(document.updated_at),
+        creator.unwrap_or_default(),
+        other_fields,
     ]);
-    let other = (!document.fields.is_empty()).then(|| to_json(&document.fields));
-    cells.extend(
-        [document.creator_email, other]
-            .map(|text| text.as_deref().map(csv::cell).unwrap_or_default()),
-    );
 
     csv::row(cells)
 }
 
-/// Writes one field as a cell. Numbers are written as they were stored, also inside lists and objects.
-fn cell(field: ExactJson) -> String {
+/// Writes a field as a cell. Numbers are written as they were stored, also in lists and objects.
+fn csv_cell(field: ExactJson) -> String {
     match field.value() {
         Value::Null => String::new(),
         Value::String(text) => csv::cell(&text),
         Value::Number(_) | Value::Bool(_) => field.as_str().to_owned(),
         Value::Array(_) | Value::Object(_) => csv::cell(field.as_str()),
     }
+}
+
+fn format_time(millis: i64) -> String {
+    DateTime::from_timestamp_millis(millis)
+        .unwrap_or_default()
+        .to_rfc3339_opts(SecondsFormat::Secs, true)
 }

@@ -1,4 +1,4 @@
-//! A member's tokens for git servers, and what can be looked up with them.
+//! Routes for a member's tokens for git servers, and for what can be looked up with them.
 
 use axum::Json;
 use axum::extract::State;
@@ -9,12 +9,13 @@ use url::Url;
 use crate::accounts::github::{Api, Flow};
 use crate::git::{self, Address, Login};
 use crate::limits;
-use crate::protocol::api::{ErrorAnswer, Page};
+use crate::protocol::api::Page;
 use crate::protocol::ids::{KeyId, UserId, now_millis};
 use crate::protocol::projects::{
     Branches, GitCredential, GitCredentials, NewGitCredential, NewRemote, Repository,
 };
-use crate::server::api::deleted;
+use crate::server::api::common::paging::single_page;
+use crate::server::api::common::responses::deletion_status;
 use crate::server::auth::caller::Caller;
 use crate::server::http::error::ApiError;
 use crate::server::http::extract::{JsonBody, Path};
@@ -22,121 +23,129 @@ use crate::server::http::rate_limit::Scope;
 use crate::server::state::{Server, ServerState};
 use crate::store::GitCredentialRow;
 
-/// The caller's, without their tokens.
-#[utoipa::path(get, path = "/git/credentials", responses((status = 200, body = GitCredentials), (status = "default", body = ErrorAnswer)))]
+/// The user name that git servers take with a token, when the member gives none.
+const DEFAULT_USERNAME: &str = "x-access-token";
+
+/// List the caller's git credentials, without their tokens.
+#[utoipa::path(get, path = "/git/credentials", responses((status = 200, body = GitCredentials)))]
 pub async fn list_git_credentials(
     State(server): ServerState,
     caller: Caller,
 ) -> Result<Json<GitCredentials>, ApiError> {
     let rows = server.store.git_credentials(Some(&caller.user.id)).await?;
+    let items = rows
+        .into_iter()
+        .map(|row| describe_credential(&server, row))
+        .collect();
+
     Ok(Json(GitCredentials {
-        items: rows.into_iter().map(|row| wire(&server, row)).collect(),
+        items,
         github_url: github_origin(&server),
         oauth: Flow::new(&server.config).is_some(),
     }))
 }
 
-/// Save a token for a git server, in place of any earlier one. GitHub's is tried first.
-#[utoipa::path(post, path = "/git/credentials", request_body = NewGitCredential,
-    responses((status = 201, body = GitCredential), (status = "default", body = ErrorAnswer)))]
+/// Save a token for a git server, replacing any earlier one. A token for GitHub is tried first.
+#[utoipa::path(
+    post, path = "/git/credentials",
+    request_body = NewGitCredential,
+    responses((status = 201, body = GitCredential)),
+)]
 pub async fn add_git_credential(
     State(server): ServerState,
     caller: Caller,
-    JsonBody(new): JsonBody<NewGitCredential>,
+    JsonBody(body): JsonBody<NewGitCredential>,
 ) -> Result<(StatusCode, Json<GitCredential>), ApiError> {
     let user = &caller.user.id;
-    let token = new.token.trim();
-    let plain =
-        |text: &str| (1..=1000).contains(&text.len()) && text.bytes().all(|c| c.is_ascii_graphic());
-    let username = new
-        .username
-        .as_deref()
-        .map(str::trim)
-        .filter(|name| !name.is_empty())
-        .unwrap_or("x-access-token");
-
-    if !plain(token) || !plain(username) || username.contains(':') {
-        return Err(ApiError::invalid(
-            "a token and a user name are each one word of up to 1000 ASCII characters",
-        )
-        .field("token"));
+    let token = body.token.trim();
+    let username = match body.username.as_deref().map(str::trim) {
+        None | Some("") => DEFAULT_USERNAME,
+        Some(username) => username,
+    };
+    if !is_one_word(token) || !is_one_word(username) || username.contains(':') {
+        let message = "a token and a user name are each one word of up to 1000 ASCII characters";
+        return Err(ApiError::invalid(message).field("token"));
     }
 
-    let origin = match &new.url {
+    let origin = match &body.url {
         Some(url) => git::parse_url(&server.config, url)?
             .origin()
             .ascii_serialization(),
         None => github_origin(&server),
     };
-
     let saved = server.store.git_credentials(Some(user)).await?;
     if saved.iter().filter(|row| row.origin != origin).count() >= limits::KEYS_PER_USER {
-        return Err(ApiError::invalid(format!(
-            "you can keep {} git tokens at most",
-            limits::KEYS_PER_USER
-        )));
+        let message = format!("you can keep {} git tokens at most", limits::KEYS_PER_USER);
+        return Err(ApiError::invalid(message));
     }
 
     server.rates.take(Scope::KeyChanges, user).await?;
-    Ok((
-        StatusCode::CREATED,
-        Json(save(&server, user, origin, username, token).await?),
-    ))
+    let credential = save_credential(&server, user, origin, username, token).await?;
+
+    Ok((StatusCode::CREATED, Json(credential)))
 }
 
-/// Forget a token.
-#[utoipa::path(delete, path = "/git/credentials/{id}", params(("id" = String, Path)),
-    responses((status = 204), (status = "default", body = ErrorAnswer)))]
+/// Delete a git credential.
+#[utoipa::path(
+    delete, path = "/git/credentials/{id}",
+    params(("id" = String, Path)),
+    responses((status = 204)),
+)]
 pub async fn delete_git_credential(
     State(server): ServerState,
     caller: Caller,
     Path(id): Path<KeyId>,
 ) -> Result<StatusCode, ApiError> {
-    deleted(
-        server
-            .store
-            .delete_git_credential(&caller.user.id, &id)
-            .await?,
-        "token",
-    )
+    let found = server
+        .store
+        .delete_git_credential(&caller.user.id, &id)
+        .await?;
+    deletion_status(found, "token")
 }
 
-/// The caller's 100 GitHub repositories that were pushed to last. Empty if GitHub is not connected.
-#[utoipa::path(get, path = "/git/repositories", responses((status = 200, body = Page<Repository>), (status = "default", body = ErrorAnswer)))]
+/// List the caller's 100 most recently pushed GitHub repositories.
+///
+/// The list is empty if GitHub is not connected.
+#[utoipa::path(get, path = "/git/repositories", responses((status = 200, body = Page<Repository>)))]
 pub async fn list_repositories(
     State(server): ServerState,
     caller: Caller,
 ) -> Result<Json<Page<Repository>>, ApiError> {
     server.rates.take(Scope::Transfers, &caller.user.id).await?;
-    let items = match login(&server, &caller, &github_origin(&server)).await? {
-        Some(login) => api(&server, login.token).repositories().await?,
+
+    let repositories = match find_login(&server, &caller, &github_origin(&server)).await? {
+        Some(login) => github_api(&server, login.token).repositories().await?,
         None => Vec::new(),
     };
-    Ok(Json(Page { items, next: None }))
+    Ok(Json(single_page(repositories)))
 }
 
-/// A repository's branches. It changes nothing.
-#[utoipa::path(post, path = "/git/branches", request_body = NewRemote,
-    responses((status = 200, body = Branches), (status = "default", body = ErrorAnswer)))]
+/// List a repository's branches. The request changes nothing.
+#[utoipa::path(
+    post, path = "/git/branches",
+    request_body = NewRemote,
+    responses((status = 200, body = Branches)),
+)]
 pub async fn list_branches(
     State(server): ServerState,
     caller: Caller,
-    JsonBody(new): JsonBody<NewRemote>,
+    JsonBody(body): JsonBody<NewRemote>,
 ) -> Result<Json<Branches>, ApiError> {
     server.rates.take(Scope::Transfers, &caller.user.id).await?;
-    Ok(Json(
-        git::branches(
-            &address(&server, &caller, &git::parse_url(&server.config, &new.url)?).await?,
-        )
-        .await?,
-    ))
+
+    let url = git::parse_url(&server.config, &body.url)?;
+    let address = remote_address(&server, &caller, &url).await?;
+
+    Ok(Json(git::branches(&address).await?))
 }
 
+/// Returns the origin of the GitHub that the settings name.
 pub fn github_origin(server: &Server) -> String {
     server.config.github.url.origin().ascii_serialization()
 }
 
-pub fn api(server: &Server, token: SecretString) -> Api<'_> {
+/// Returns a client for GitHub's API that acts with `token`.
+pub fn github_api(server: &Server, token: SecretString) -> Api<'_> {
     Api {
         settings: &server.config.github,
         http: &server.models.http,
@@ -144,7 +153,9 @@ pub fn api(server: &Server, token: SecretString) -> Api<'_> {
     }
 }
 
-pub async fn save(
+/// Seals and stores a token. For GitHub, `username` is replaced by the token's own login, which
+/// also proves that the token works.
+pub async fn save_credential(
     server: &Server,
     user: &UserId,
     origin: String,
@@ -152,72 +163,64 @@ pub async fn save(
     token: &str,
 ) -> Result<GitCredential, ApiError> {
     let username = if origin == github_origin(server) {
-        api(server, token.into()).login().await?
+        github_api(server, token.into()).login().await?
     } else {
         username.to_owned()
     };
 
-    let id = KeyId::generate();
-    let user = user.clone();
-    let saved_at = now_millis();
     let mut row = GitCredentialRow {
-        id,
-        user,
+        id: KeyId::generate(),
+        user: user.clone(),
         origin,
         username,
         sealed_key: String::new(),
-        saved_at,
+        saved_at: now_millis(),
     };
     row.sealed_key = server.models.vault.seal(token, &row.binding());
     server.store.save_git_credential(&row).await?;
 
-    Ok(wire(server, row))
+    Ok(describe_credential(server, row))
 }
 
-pub async fn login(
+/// Returns the caller's user name and token for a git server, if one is saved and can be unsealed.
+pub async fn find_login(
     server: &Server,
     caller: &Caller,
     origin: &str,
 ) -> Result<Option<Login>, ApiError> {
-    let row = server
-        .store
-        .git_credentials(Some(&caller.user.id))
-        .await?
-        .into_iter()
-        .find(|row| row.origin == origin);
-    Ok(row.and_then(|row| {
-        Some(Login {
-            token: server.models.vault.open(&row.sealed_key, &row.binding())?,
-            username: row.username,
-        })
+    let rows = server.store.git_credentials(Some(&caller.user.id)).await?;
+    let Some(row) = rows.into_iter().find(|row| row.origin == origin) else {
+        return Ok(None);
+    };
+
+    let token = server.models.vault.open(&row.sealed_key, &row.binding());
+    Ok(token.map(|token| Login {
+        username: row.username,
+        token,
     }))
 }
 
-/// With the caller's own token for that server, and never another member's.
-pub async fn address(server: &Server, caller: &Caller, url: &Url) -> Result<Address, ApiError> {
-    Ok(Address::remote(
-        &server.config,
-        url,
-        login(server, caller, &url.origin().ascii_serialization()).await?,
-    )
-    .await?)
+/// Returns a repository's address with the caller's own login for it, and never another member's.
+pub async fn remote_address(
+    server: &Server,
+    caller: &Caller,
+    url: &Url,
+) -> Result<Address, ApiError> {
+    let login = find_login(server, caller, &url.origin().ascii_serialization()).await?;
+
+    Ok(Address::remote(&server.config, url, login).await?)
 }
 
-fn wire(
-    server: &Server,
-    GitCredentialRow {
-        id,
-        origin,
-        username,
-        saved_at,
-        ..
-    }: GitCredentialRow,
-) -> GitCredential {
+fn is_one_word(text: &str) -> bool {
+    (1..=1000).contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_graphic())
+}
+
+fn describe_credential(server: &Server, row: GitCredentialRow) -> GitCredential {
     GitCredential {
-        id,
-        github: origin == github_origin(server),
-        origin,
-        username,
-        saved_at,
+        id: row.id,
+        github: row.origin == github_origin(server),
+        origin: row.origin,
+        username: row.username,
+        saved_at: row.saved_at,
     }
 }

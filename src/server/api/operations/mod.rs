@@ -1,4 +1,17 @@
 //! Routes by which administrators watch the server.
 
-pub mod status;
-pub mod webhooks;
+mod status;
+mod webhooks;
+
+use utoipa_axum::routes;
+
+use super::common::ApiRouter;
+
+pub fn router() -> ApiRouter {
+    ApiRouter::new()
+        .routes(routes!(status::get_operations))
+        .routes(routes!(webhooks::list_webhooks, webhooks::add_webhook))
+        .routes(routes!(webhooks::delete_webhook))
+        .routes(routes!(webhooks::test_webhook))
+        .routes(routes!(webhooks::list_deliveries))
+}

@@ -1,4 +1,6 @@
-//! A project's history: looking at a version, restoring it and forking it.
+//! Routes for a project's history: look at a version, restore it, or fork it.
+
+use std::sync::Arc;
 
 use axum::Json;
 use axum::extract::State;
@@ -7,231 +9,210 @@ use axum::response::Response;
 use serde::Deserialize;
 use utoipa::IntoParams;
 
-use super::{files, manage};
+use super::settings::parse_project_name;
 use crate::limits;
-use crate::protocol::api::{ErrorAnswer, Page};
+use crate::protocol::api::Page;
 use crate::protocol::ids::{ProjectId, RunId};
 use crate::protocol::projects::{NewFork, Started, Version, VersionDetail};
 use crate::protocol::runs::{Problem, Report, Run, RunInput, Source};
 use crate::protocol::team::Access;
 use crate::protocol::text::title;
 use crate::queue::Request;
-use crate::server::api::runs::start;
-use crate::server::api::{Paging, page};
+use crate::server::api::common::admission::{start_first_run, start_run};
+use crate::server::api::common::paging::Paging;
+use crate::server::api::common::projects::{find_version, preview_names};
+use crate::server::api::common::responses::serve_user_file;
 use crate::server::auth::caller::{Caller, Viewer};
 use crate::server::hosting::names;
 use crate::server::http::error::ApiError;
-use crate::server::http::extract::{JsonBody, Path, Query, idempotency};
+use crate::server::http::extract::{DeferredJson, JsonBody, Path, Query, idempotency_key};
 use crate::server::state::{Server, ServerState};
 use crate::store::{NewProjectRow, Open, ProjectRow, VersionRow};
 
-type Numbered = Path<(ProjectId, i64)>;
-
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-pub struct Older {
-    /// The `next` of the page before.
+pub struct VersionPaging {
+    /// The `next` of the previous page.
     cursor: Option<i64>,
-    /// From 1 to 50, the default.
+    /// The size of the page, from 1 to 50. The default is 50.
     limit: Option<usize>,
 }
 
-/// A project's versions, newest first.
-#[utoipa::path(get, path = "/projects/{id}/versions", params(("id" = String, Path), Older),
-    responses((status = 200, body = Page<Version>), (status = "default", body = ErrorAnswer)))]
+/// List a project's versions, newest first.
+#[utoipa::path(
+    get, path = "/projects/{id}/versions",
+    params(("id" = String, Path), VersionPaging),
+    responses((status = 200, body = Page<Version>)),
+)]
 pub async fn list_versions(
     State(server): ServerState,
     viewer: Viewer,
     Path(id): Path<ProjectId>,
-    Query(Older { cursor, limit }): Query<Older>,
+    Query(params): Query<VersionPaging>,
 ) -> Result<Json<Page<Version>>, ApiError> {
     let project = viewer.project(&server, &id).await?;
-    let paging = Paging {
-        cursor: None,
-        limit,
-        q: None,
-    };
+    let paging = Paging::with_limit(params.limit);
+    let newest = params.cursor.unwrap_or(i64::MAX).saturating_sub(1);
 
     let rows = server
         .store
-        .versions(
-            &id,
-            cursor.unwrap_or(i64::MAX).saturating_sub(1),
-            paging.size() + 1,
-        )
+        .versions(&id, newest, paging.rows_to_read())
         .await?;
     let versions = rows
         .iter()
-        .map(|row| wire(&server, &project, row))
+        .map(|row| describe_version(&server, &project, row))
         .collect();
-    Ok(Json(page(versions, &paging, |version| {
-        version.number.to_string()
-    })))
+
+    Ok(Json(
+        paging.page(versions, |version| version.number.to_string()),
+    ))
 }
 
-/// One version, with what it changed and what its checks found.
-#[utoipa::path(get, path = "/projects/{id}/versions/{number}", params(("id" = String, Path), ("number" = i64, Path)),
-    responses((status = 200, body = VersionDetail), (status = "default", body = ErrorAnswer)))]
+/// Get a version, with what it changed and what its checks found.
+#[utoipa::path(
+    get, path = "/projects/{id}/versions/{number}",
+    params(("id" = String, Path), ("number" = i64, Path)),
+    responses((status = 200, body = VersionDetail)),
+)]
 pub async fn get_version(
     State(server): ServerState,
     viewer: Viewer,
-    Path((id, number)): Numbered,
+    Path((id, number)): Path<(ProjectId, i64)>,
 ) -> Result<Json<VersionDetail>, ApiError> {
     let project = viewer.project(&server, &id).await?;
-    let row = find(&server, &id, number).await?;
-    let before = match server.store.tree_before(&id, number).await? {
-        Some(tree) => viewer.readable(&server, &tree).await?,
-        None => Default::default(),
-    };
+    let row = find_version(&server, &id, number).await?;
+    let version = describe_version(&server, &project, &row);
 
-    let version = wire(&server, &project, &row);
-    let changes = viewer
-        .readable(&server, &row.tree)
-        .await?
-        .changes_since(&before);
+    let before = match server.store.tree_before(&id, number).await? {
+        Some(tree) => viewer.readable_files(&server, &tree).await?,
+        None => Arc::default(),
+    };
+    let after = viewer.readable_files(&server, &row.tree).await?;
+
     let problems = match row.build {
         Some((_, problems)) => problems,
-        None => last_problems(&server, &row.run).await?,
+        None => last_reported_problems(&server, &row.run).await?,
     };
 
     Ok(Json(VersionDetail {
         version,
-        changes,
+        changes: after.changes_since(&before),
         problems,
     }))
 }
 
-/// A picture of a version's latest build.
-#[utoipa::path(get, path = "/projects/{id}/versions/{number}/thumbnail", params(("id" = String, Path), ("number" = i64, Path)),
-    responses((status = 200, content_type = "image/jpeg"), (status = 304), (status = "default", body = ErrorAnswer)))]
+/// Get a picture of a version's latest build.
+#[utoipa::path(
+    get, path = "/projects/{id}/versions/{number}/thumbnail",
+    params(("id" = String, Path), ("number" = i64, Path)),
+    responses((status = 200, content_type = "image/jpeg"), (status = 304)),
+)]
 pub async fn get_version_thumbnail(
     State(server): ServerState,
     viewer: Viewer,
-    Path((id, number)): Numbered,
+    Path((id, number)): Path<(ProjectId, i64)>,
     headers: HeaderMap,
 ) -> Result<Response, ApiError> {
     viewer.project(&server, &id).await?;
-    let hash = find(&server, &id, number)
-        .await?
-        .thumbnail
-        .ok_or_else(|| ApiError::not_found("thumbnail"))?;
-    files::inert_file(&server, "thumbnail.jpeg", &hash, &headers).await
+    let Some(hash) = find_version(&server, &id, number).await?.thumbnail else {
+        return Err(ApiError::not_found("thumbnail"));
+    };
+
+    serve_user_file(&server, "thumbnail.jpeg", &hash, &headers).await
 }
 
 /// Make a new version with this one's files, and check and build it.
-#[utoipa::path(post, path = "/projects/{id}/versions/{number}/restore", params(("id" = String, Path), ("number" = i64, Path)),
-    responses((status = 202, body = Run), (status = "default", body = ErrorAnswer)))]
+#[utoipa::path(
+    post, path = "/projects/{id}/versions/{number}/restore",
+    params(("id" = String, Path), ("number" = i64, Path)),
+    responses((status = 202, body = Run)),
+)]
 pub async fn restore_version(
     State(server): ServerState,
     caller: Caller,
-    Path((id, number)): Numbered,
+    Path((id, number)): Path<(ProjectId, i64)>,
     headers: HeaderMap,
 ) -> Result<Response, ApiError> {
     caller.project(&server, &id, Access::Edit).await?;
-    let tree = find(&server, &id, number).await?.tree;
-    let key = idempotency(&headers, &(&id, "restore", number))?;
-    let input = RunInput::new(format!("Restored version {number}"), Source::Restore(tree));
+    let tree = find_version(&server, &id, number).await?.tree;
+    let idempotency = idempotency_key(&headers, &(&id, "restore", number))?;
 
-    start::run(
-        &server,
-        &caller,
-        Request::new(id, input, key),
-        Vec::new(),
-        &headers,
-    )
-    .await
+    let input = RunInput::new(format!("Restored version {number}"), Source::Restore(tree));
+    let request = Request::new(id, input, idempotency);
+    start_run(&server, &caller, request, &headers).await
 }
 
-/// Make a project of the caller's own from this version's files. Any member who may see it can.
-#[utoipa::path(post, path = "/projects/{id}/versions/{number}/fork", params(("id" = String, Path), ("number" = i64, Path)), request_body = NewFork,
-    responses((status = 202, body = Started), (status = "default", body = ErrorAnswer)))]
+/// Create a project of the caller's own from a version's files.
+///
+/// Any member who may see the version can fork it.
+#[utoipa::path(
+    post, path = "/projects/{id}/versions/{number}/fork",
+    params(("id" = String, Path), ("number" = i64, Path)),
+    request_body = NewFork,
+    responses((status = 202, body = Started)),
+)]
 pub async fn fork_version(
     State(server): ServerState,
     caller: Caller,
-    Path((id, number)): Numbered,
+    Path((id, number)): Path<(ProjectId, i64)>,
     headers: HeaderMap,
-    new: Result<JsonBody<NewFork>, ApiError>,
+    body: DeferredJson<NewFork>,
 ) -> Result<(StatusCode, Json<Started>), ApiError> {
     let original = caller.project(&server, &id, Access::View).await?;
-    let new = new?.0;
-    let VersionRow { tree, template, .. } = find(&server, &id, number).await?;
-    let key = idempotency(&headers, &(&id, number, &new))?;
-    let name = new
-        .name
-        .unwrap_or_else(|| title(&format!("Fork of {}", original.name), limits::NAME_CHARS));
-    let row = NewProjectRow {
+    let JsonBody(body) = body?;
+    let VersionRow { tree, template, .. } = find_version(&server, &id, number).await?;
+    let idempotency = idempotency_key(&headers, &(&id, number, &body))?;
+
+    let default_name = title(&format!("Fork of {}", original.name), limits::NAME_CHARS);
+    let new_project = NewProjectRow {
         owner: caller.user.id.clone(),
-        name: manage::checked_name(&name)?,
+        name: parse_project_name(&body.name.unwrap_or(default_name))?,
         template,
         preview_name: names::preview_name(),
         tree: tree.clone(),
         open: Open::default(),
         builder: original.builder,
-        idempotency: key,
+        idempotency,
     };
+    let mut fork = server.store.add_project(&new_project).await?;
 
-    let mut project = server.store.add_project(&row).await?;
-    if project.version.is_none() {
+    // A repeated request finds a fork that may have moved on since.
+    if fork.version.is_none() {
+        fork.variables = original.variables;
         server
             .store
-            .set_variables(&project.id, &original.variables)
+            .set_variables(&fork.id, &fork.variables)
             .await?;
-        project.variables = original.variables;
     }
 
-    let input = RunInput::new(
-        format!("Forked from version {number} of {}", original.name),
-        Source::Restore(tree),
-    );
-    start::first_run(&server, &caller, project, input).await
+    let run_name = format!("Forked from version {number} of {}", original.name);
+    let input = RunInput::new(run_name, Source::Restore(tree));
+    let started = start_first_run(&server, &caller, fork, input).await?;
+
+    Ok((StatusCode::ACCEPTED, Json(started)))
 }
 
-/// The head if no number is given.
-pub async fn chosen(
-    server: &Server,
-    project: &ProjectRow,
-    number: Option<i64>,
-) -> Result<VersionRow, ApiError> {
-    let none = || {
-        ApiError::new(
-            StatusCode::CONFLICT,
-            "no_version",
-            "the project has no version yet",
-        )
-    };
-    find(
-        server,
-        &project.id,
-        number.or(project.version).ok_or_else(none)?,
-    )
-    .await
-}
-
-async fn find(server: &Server, project: &ProjectId, number: i64) -> Result<VersionRow, ApiError> {
-    server
-        .store
-        .version(project, number)
-        .await?
-        .ok_or_else(|| ApiError::not_found("version"))
-}
-
-async fn last_problems(server: &Server, run: &RunId) -> Result<Vec<Problem>, ApiError> {
+/// Returns the problems in a run's last report, which explain a version that has no build.
+async fn last_reported_problems(server: &Server, run: &RunId) -> Result<Vec<Problem>, ApiError> {
     let Some(channel) = server.store.channel(&run.into()).await? else {
         return Ok(Vec::new());
     };
-
-    let last = server
+    let mut events = server
         .store
         .newest_events(&channel, ["report"; 5], 1)
-        .await?
-        .pop();
-    let report = last.and_then(|event| serde_json::from_slice::<Report>(&event.raw.json).ok());
+        .await?;
+
+    let report = events
+        .pop()
+        .and_then(|event| serde_json::from_slice::<Report>(&event.raw.json).ok());
     Ok(report.map(|report| report.problems).unwrap_or_default())
 }
 
-fn wire(server: &Server, project: &ProjectRow, row: &VersionRow) -> Version {
-    let names = manage::preview_names(server, project);
+fn describe_version(server: &Server, project: &ProjectRow, row: &VersionRow) -> Version {
+    let names = preview_names(server, project);
     let build = row.build.as_ref().map(|(id, _)| id);
+    let path = format!("/api/v1/projects/{}/versions/{}", project.id, row.number);
+
     Version {
         number: row.number,
         message: row.message.clone(),
@@ -239,11 +220,6 @@ fn wire(server: &Server, project: &ProjectRow, row: &VersionRow) -> Version {
         created_at: row.created_at,
         build_id: build.cloned(),
         preview_url: build.map(|build| server.config.app_url(&names.of_build(build))),
-        thumbnail_url: row.thumbnail.as_ref().map(|_| {
-            format!(
-                "/api/v1/projects/{}/versions/{}/thumbnail",
-                project.id, row.number
-            )
-        }),
+        thumbnail_url: row.thumbnail.as_ref().map(|_| format!("{path}/thumbnail")),
     }
 }

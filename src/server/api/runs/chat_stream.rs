@@ -1,4 +1,4 @@
-//! A run's events as the chunks of one assistant message, in the UI message stream of Vercel's AI SDK.
+//! Encodes a run's events as one assistant message, in the UI message stream of Vercel's AI SDK.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -8,192 +8,202 @@ use crate::protocol::ids::{RunId, Seq};
 use crate::protocol::log::{Body, Event, State, Status, StatusChange, StoredEvent, ToolUse};
 use crate::protocol::text::to_json;
 
-pub struct Chat {
-    /// The attempt of each step that is open.
+/// Turns one run's events into the frames of a UI message stream.
+pub struct ChatEncoder {
+    /// The current attempt of each open step, by the step's id.
     attempts: HashMap<String, u32>,
-    /// The part that deltas go on with.
-    open: Option<Part>,
-    /// Those that have begun and not ended.
-    tools: BTreeSet<String>,
+    /// The part that further text is added to.
+    open_part: Option<TextPart>,
+    /// The ids of the tool calls that have begun and not ended.
+    open_tools: BTreeSet<String>,
+    /// The frames that [`Self::encode`] has yet to return.
     frames: String,
 }
 
-struct Part {
+struct TextPart {
     id: String,
     /// `text` or `reasoning`.
     kind: &'static str,
     step: Option<String>,
 }
 
-impl Chat {
+impl ChatEncoder {
     pub fn new(run: &RunId) -> Self {
-        let mut chat = Self {
+        let mut encoder = Self {
             attempts: HashMap::new(),
-            open: None,
-            tools: BTreeSet::new(),
+            open_part: None,
+            open_tools: BTreeSet::new(),
             frames: String::new(),
         };
-        chat.send(json!({"type": "start", "messageId": run, "messageMetadata": {"runId": run}}));
-        chat
+        encoder
+            .write(json!({"type": "start", "messageId": run, "messageMetadata": {"runId": run}}));
+        encoder
     }
 
-    /// The frames for the run's next events. The same log gives the same frames, however it is split.
-    pub fn tell(&mut self, events: &[StoredEvent]) -> String {
-        for (seq, event) in events
-            .iter()
-            .filter_map(|event| Some((event.seq, event.typed()?)))
-        {
-            self.add(seq, event);
+    /// Returns the frames for the run's next events. The same log gives the same frames, however it
+    /// is split into batches.
+    pub fn encode(&mut self, events: &[StoredEvent]) -> String {
+        for stored in events {
+            if let Some(event) = stored.typed() {
+                self.encode_event(stored.seq, event);
+            }
         }
+
         std::mem::take(&mut self.frames)
     }
 
-    fn add(&mut self, Seq(seq): Seq, Event { body, step }: Event) {
+    fn encode_event(&mut self, Seq(seq): Seq, Event { body, step }: Event) {
         match body {
-            Body::Text { text } => self.delta("text", seq, step, &text),
-            Body::Thinking { text } => self.delta("reasoning", seq, step, &text),
-            Body::Tool(tool) => self.tool(seq, step, tool),
-            Body::Progress { text } => self
-                .send(json!({"type": "data-progress", "data": {"text": text}, "transient": true})),
+            Body::Text { text } => self.write_text("text", seq, step, &text),
+            Body::Thinking { text } => self.write_text("reasoning", seq, step, &text),
+            Body::Tool(tool) => self.write_tool_use(seq, step, tool),
+            Body::Progress { text } => {
+                let data = json!({"text": text});
+                self.write(json!({"type": "data-progress", "data": data, "transient": true}));
+            }
             Body::File {
                 path,
                 state,
                 text: None,
-            } => self.data("file", &path, json!({"path": path, "state": state})),
+            } => self.write_data("file", &path, json!({"path": path, "state": state})),
             Body::Step(step) => {
-                match step.state.is_open() {
-                    true => self.attempts.insert(step.id.clone(), step.attempt),
-                    false => self.attempts.remove(&step.id),
-                };
-                self.data("step", &step.id, json!(step))
+                if step.state.is_open() {
+                    self.attempts.insert(step.id.clone(), step.attempt);
+                } else {
+                    self.attempts.remove(&step.id);
+                }
+                self.write_data("step", &step.id, json!(step));
             }
-            Body::Build(build) if !build.draft => self.data("build", "build", json!(build)),
-            Body::Site(site) => self.data("site", "site", json!(site)),
-            Body::Assets { quote } => self.data("quote", quote.id.as_str(), json!(quote)),
-            Body::Problem(problem) => self.data("problem", &seq.to_string(), json!(problem)),
-            Body::Usage(usage) => self.data("usage", &seq.to_string(), json!(usage)),
-            Body::Status(change) => self.status(change),
+            Body::Build(build) if !build.draft => self.write_data("build", "build", json!(build)),
+            Body::Site(site) => self.write_data("site", "site", json!(site)),
+            Body::Assets { quote } => self.write_data("quote", quote.id.as_str(), json!(quote)),
+            Body::Problem(problem) => self.write_data("problem", &seq.to_string(), json!(problem)),
+            Body::Usage(usage) => self.write_data("usage", &seq.to_string(), json!(usage)),
+            Body::Status(change) => self.write_status(change),
             _ => {}
         }
     }
 
-    /// The stream cannot take text back. So a part names its step and attempt, by which a page can hide a superseded one.
-    fn delta(&mut self, kind: &'static str, seq: i64, step: Option<String>, text: &str) {
-        let id = match self
-            .open
-            .as_ref()
-            .filter(|part| part.kind == kind && part.step == step)
-        {
-            Some(part) => part.id.clone(),
-            None => {
-                self.close_part();
-                let origin =
-                    json!({"appkiln": {"step": step, "attempt": self.attempt(step.as_deref())}});
-                self.send(json!({"type": format!("{kind}-start"), "id": seq.to_string(), "providerMetadata": origin}));
-
-                self.open
-                    .insert(Part {
-                        id: seq.to_string(),
-                        kind,
-                        step,
-                    })
-                    .id
-                    .clone()
-            }
+    /// Adds text to the open part, or to a new one if that is of another kind or step.
+    fn write_text(&mut self, kind: &'static str, seq: i64, step: Option<String>, text: &str) {
+        let id = match &self.open_part {
+            Some(part) if part.kind == kind && part.step == step => part.id.clone(),
+            _ => self.start_part(kind, seq, step),
         };
-        self.send(json!({"type": format!("{kind}-delta"), "id": id, "delta": text}));
+
+        self.write(json!({"type": format!("{kind}-delta"), "id": id, "delta": text}));
     }
 
-    /// `providerExecuted` tells the SDK that the page is not to run it.
-    fn tool(&mut self, seq: i64, step: Option<String>, tool: ToolUse) {
+    /// Starts a part, and returns its id.
+    ///
+    /// The stream cannot take text back. So a part names its step and attempt, by which a page can
+    /// hide one that was superseded.
+    fn start_part(&mut self, kind: &'static str, seq: i64, step: Option<String>) -> String {
         self.close_part();
-        let id = match tool.id.as_str() {
-            "" => seq.to_string(),
-            id => format!(
-                "{}/{}/{id}",
-                step.as_deref().unwrap_or_default(),
-                self.attempt(step.as_deref())
-            ),
-        };
-        if self.tools.insert(id.clone()) {
-            let input = json!({"detail": tool.detail, "command": tool.command});
-            let fields = json!({"toolName": tool.name, "title": tool.detail, "input": input});
-            self.of_tool("tool-input-available", &id, fields);
-        }
 
+        let id = seq.to_string();
+        let attempt = self.attempt_of(step.as_deref());
+        self.write(json!({
+            "type": format!("{kind}-start"),
+            "id": id,
+            "providerMetadata": {"appkiln": {"step": step, "attempt": attempt}},
+        }));
+
+        self.open_part = Some(TextPart {
+            id: id.clone(),
+            kind,
+            step,
+        });
+        id
+    }
+
+    fn close_part(&mut self) {
+        if let Some(TextPart { id, kind, .. }) = self.open_part.take() {
+            self.write(json!({"type": format!("{kind}-end"), "id": id}));
+        }
+    }
+
+    /// Writes a tool call's input when it is first seen, and its output when it has ended.
+    fn write_tool_use(&mut self, seq: i64, step: Option<String>, tool: ToolUse) {
+        self.close_part();
+
+        let id = if tool.id.is_empty() {
+            seq.to_string()
+        } else {
+            let attempt = self.attempt_of(step.as_deref());
+            format!("{}/{attempt}/{}", step.unwrap_or_default(), tool.id)
+        };
+
+        if self.open_tools.insert(id.clone()) {
+            let input = json!({"detail": tool.detail, "command": tool.command});
+            let chunk = json!({"toolName": tool.name, "title": tool.detail, "input": input});
+            self.write_tool_chunk("tool-input-available", &id, chunk);
+        }
         if tool.state.is_open() {
             return;
         }
 
-        self.tools.remove(&id);
+        self.open_tools.remove(&id);
         if tool.state == State::Succeeded {
             let output =
                 json!({"detail": tool.detail, "output": tool.output, "exitCode": tool.exit_code});
-            self.of_tool("tool-output-available", &id, json!({"output": output}));
+            self.write_tool_chunk("tool-output-available", &id, json!({"output": output}));
         } else {
-            self.of_tool(
-                "tool-output-error",
-                &id,
-                json!({"errorText": tool.output.unwrap_or(tool.detail)}),
-            );
+            self.write_tool_error(&id, &tool.output.unwrap_or(tool.detail));
         }
     }
 
-    fn of_tool(&mut self, kind: &str, id: &str, mut chunk: Value) {
-        (chunk["type"], chunk["toolCallId"]) = (kind.into(), id.into());
-        (chunk["dynamic"], chunk["providerExecuted"]) = (true.into(), true.into());
-        self.send(chunk);
+    fn write_tool_error(&mut self, id: &str, message: &str) {
+        self.write_tool_chunk("tool-output-error", id, json!({"errorText": message}));
     }
 
-    fn status(&mut self, change: StatusChange) {
-        self.data("status", "status", json!(change));
+    fn write_tool_chunk(&mut self, kind: &str, id: &str, mut chunk: Value) {
+        chunk["type"] = kind.into();
+        chunk["toolCallId"] = id.into();
+        chunk["dynamic"] = true.into();
+        // This tells the SDK that the page is not to run the tool.
+        chunk["providerExecuted"] = true.into();
+
+        self.write(chunk);
+    }
+
+    /// Writes a change of status. A terminal one also ends the message and the stream.
+    fn write_status(&mut self, change: StatusChange) {
+        self.write_data("status", "status", json!(change));
         if !change.status.is_terminal() {
             return;
         }
 
-        for id in std::mem::take(&mut self.tools) {
-            self.of_tool(
-                "tool-output-error",
-                &id,
-                json!({"errorText": "The run ended first."}),
-            );
+        for id in std::mem::take(&mut self.open_tools) {
+            self.write_tool_error(&id, "The run ended first.");
         }
 
         match change.status {
-            Status::Succeeded => self.send(json!({"type": "finish", "finishReason": "stop"})),
-            Status::Cancelled => self.send(json!({"type": "abort"})),
+            Status::Succeeded => self.write(json!({"type": "finish", "finishReason": "stop"})),
+            Status::Cancelled => self.write(json!({"type": "abort"})),
             _ => {
-                let why = change
-                    .error
-                    .or(change.reason)
-                    .unwrap_or_else(|| "The run failed.".to_owned());
-                self.send(json!({"type": "error", "errorText": why}));
-                self.send(json!({"type": "finish", "finishReason": "error"}));
+                let reason = change.error.or(change.reason);
+                let reason = reason.as_deref().unwrap_or("The run failed.");
+                self.write(json!({"type": "error", "errorText": reason}));
+                self.write(json!({"type": "finish", "finishReason": "error"}));
             }
         }
-
         self.frames.push_str("data: [DONE]\n\n");
     }
 
-    /// It replaces an earlier part of that name and id.
-    fn data(&mut self, name: &str, id: &str, data: Value) {
+    /// Writes a data part, which replaces any earlier one with the same name and id.
+    fn write_data(&mut self, name: &str, id: &str, data: Value) {
         self.close_part();
-        self.send(json!({"type": format!("data-{name}"), "id": id, "data": data}));
+        self.write(json!({"type": format!("data-{name}"), "id": id, "data": data}));
     }
 
-    fn close_part(&mut self) {
-        if let Some(Part { id, kind, .. }) = self.open.take() {
-            self.send(json!({"type": format!("{kind}-end"), "id": id}));
-        }
-    }
-
-    fn attempt(&self, step: Option<&str>) -> u32 {
+    fn attempt_of(&self, step: Option<&str>) -> u32 {
         step.and_then(|step| self.attempts.get(step))
             .copied()
             .unwrap_or(1)
     }
 
-    fn send(&mut self, chunk: Value) {
+    fn write(&mut self, chunk: Value) {
         self.frames.extend(["data: ", &to_json(&chunk), "\n\n"]);
     }
 }

@@ -1,95 +1,56 @@
-//! Improving a prompt, which is a short run with no project.
+//! The route that improves a prompt, which is a short run with no project.
+
+use std::pin::pin;
 
 use axum::Json;
 use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode};
 use futures_util::TryStreamExt;
 
-use super::{manage, messages, start};
+use super::messages::check_content;
 use crate::limits;
-use crate::protocol::api::ErrorAnswer;
 use crate::protocol::ids::{RunId, Seq};
-use crate::protocol::log::{Body, State as StepState, Status};
+use crate::protocol::log::{Body, State as StepState, Status, StoredEvent};
 use crate::protocol::runs::{Enhancement, NewEnhancement, RunInput, Source};
 use crate::queue::Request;
+use crate::server::api::common::admission::{check_funds, check_rate_limits};
+use crate::server::api::common::runs::describe_run;
 use crate::server::auth::caller::Caller;
 use crate::server::http::error::ApiError;
-use crate::server::http::extract::{JsonBody, idempotency};
+use crate::server::http::extract::{JsonBody, idempotency_key};
 use crate::server::http::rate_limit::Scope;
 use crate::server::state::{Server, ServerState};
 use crate::store::{Precondition, StoreError};
 
-/// Have a model rewrite a rough prompt into a fuller one. It answers when the model has.
-#[utoipa::path(post, path = "/enhance", request_body = NewEnhancement,
-    responses((status = 200, body = Enhancement), (status = "default", body = ErrorAnswer)))]
+/// Have a model rewrite a rough prompt into a fuller one. The response waits for the model.
+#[utoipa::path(
+    post, path = "/enhance",
+    request_body = NewEnhancement,
+    responses((status = 200, body = Enhancement)),
+)]
 pub async fn enhance_prompt(
     State(server): ServerState,
     caller: Caller,
     headers: HeaderMap,
-    JsonBody(new): JsonBody<NewEnhancement>,
+    JsonBody(body): JsonBody<NewEnhancement>,
 ) -> Result<Json<Enhancement>, ApiError> {
-    messages::check_content(&new.content)?;
-    if new.content.len() > limits::ENHANCED_BYTES {
-        return Err(ApiError::too_large("the prompt", limits::ENHANCED_BYTES)
-            .hint("One of that length can be sent as it is.")
-            .field("content"));
-    }
+    let id = admit_enhancement(&server, &caller, &headers, body).await?;
 
-    let idempotency = idempotency(&headers, &new)?;
-    let model = server
-        .models
-        .choose(&caller.user.id, new.model.as_deref())
-        .await?;
-    let budget = server.config.budgets.chosen_default();
-    start::afford(&server, &caller, &model, budget, idempotency.as_ref()).await?;
-    let input = RunInput {
-        budget,
-        ..RunInput::new(new.content, Source::Enhance(model))
-    };
-
-    let request = Request {
-        project: None,
-        input,
-        idempotency,
-        precondition: Precondition::None,
-    };
-
-    start::count(
-        &server,
-        &caller,
-        &[Scope::Enhancements],
-        request.idempotency.as_ref(),
-    )
-    .await?;
-
-    let id = server.queue.admit(caller.actor(), request).await?;
-    let waiting =
-        tokio::time::timeout(limits::ENHANCE_TIME + limits::HEARTBEAT, said(&server, &id));
-    let content = match server.stop.run_until_cancelled(waiting).await {
+    let timeout = limits::ENHANCE_TIME + limits::HEARTBEAT;
+    let reply = tokio::time::timeout(timeout, wait_for_reply(&server, &id));
+    let content = match server.stop.run_until_cancelled(reply).await {
         Some(Ok(content)) => content,
-        late => {
-            server.queue.cancel(&id).await?;
-            let why = if late.is_some() {
-                "no worker improved the prompt in time"
-            } else {
-                "the server is shutting down"
-            };
-
-            return Err(
-                ApiError::new(StatusCode::SERVICE_UNAVAILABLE, "unavailable", why)
-                    .hint("Try again in a moment."),
-            );
+        Some(Err(_)) => {
+            return give_up(&server, &id, "no worker improved the prompt in time").await;
         }
+        None => return give_up(&server, &id, "the server is shutting down").await,
     };
 
-    let Json(run) = manage::describe(&server, &caller.viewer(), &id).await?;
+    let run = describe_run(&server, &caller.viewer(), &id).await?;
     if run.status != Status::Succeeded {
-        let why = run.error.as_deref().unwrap_or("it was cancelled");
-        return Err(ApiError::new(
-            StatusCode::BAD_GATEWAY,
-            run.reason.as_deref().unwrap_or("model_error"),
-            why,
-        ));
+        let code = run.reason.as_deref().unwrap_or("model_error");
+        let message = run.error.as_deref().unwrap_or("it was cancelled");
+        return Err(ApiError::new(StatusCode::BAD_GATEWAY, code, message));
     }
 
     Ok(Json(Enhancement {
@@ -98,20 +59,61 @@ pub async fn enhance_prompt(
     }))
 }
 
-/// The text of the run's last attempt, once it has ended.
-async fn said(server: &Server, run: &RunId) -> Result<String, StoreError> {
-    let mut batches = std::pin::pin!(server.events.follow(run.into(), Seq(0)));
-    let mut said = String::new();
+async fn admit_enhancement(
+    server: &Server,
+    caller: &Caller,
+    headers: &HeaderMap,
+    body: NewEnhancement,
+) -> Result<RunId, ApiError> {
+    check_content(&body.content)?;
+    if body.content.len() > limits::ENHANCED_BYTES {
+        return Err(ApiError::too_large("the prompt", limits::ENHANCED_BYTES)
+            .hint("One of that length can be sent as it is.")
+            .field("content"));
+    }
+
+    let idempotency = idempotency_key(headers, &body)?;
+    let model = server
+        .models
+        .choose(&caller.user.id, body.model.as_deref())
+        .await?;
+    let budget = server.config.budgets.chosen_default();
+    check_funds(server, caller, &model, budget, idempotency.as_ref()).await?;
+    check_rate_limits(server, caller, &[Scope::Enhancements], idempotency.as_ref()).await?;
+
+    let request = Request {
+        project: None,
+        input: RunInput {
+            budget,
+            ..RunInput::new(body.content, Source::Enhance(model))
+        },
+        idempotency,
+        precondition: Precondition::None,
+    };
+    Ok(server.queue.admit(caller.actor(), request).await?)
+}
+
+/// Waits for the run to end, and returns the text of its last attempt.
+async fn wait_for_reply(server: &Server, run: &RunId) -> Result<String, StoreError> {
+    let mut batches = pin!(server.events.follow(run.into(), Seq(0)));
+    let mut reply = String::new();
 
     while let Some(batch) = batches.try_next().await? {
-        for event in batch.iter().filter_map(|event| event.typed()) {
+        for event in batch.iter().filter_map(StoredEvent::typed) {
             match event.body {
-                Body::Text { text } => said.push_str(&text),
-                Body::Step(step) if step.state == StepState::Running => said.clear(),
+                Body::Text { text } => reply.push_str(&text),
+                Body::Step(step) if step.state == StepState::Running => reply.clear(),
                 _ => {}
             }
         }
     }
 
-    Ok(said)
+    Ok(reply)
+}
+
+/// Cancels a run that nobody will wait for any longer, and fails the request.
+async fn give_up<T>(server: &Server, run: &RunId, reason: &str) -> Result<T, ApiError> {
+    server.queue.cancel(run).await?;
+
+    Err(ApiError::unavailable(reason).hint("Try again in a moment."))
 }

@@ -1,4 +1,4 @@
-//! One WebSocket that follows many runs.
+//! The WebSocket on which a client follows many runs at once.
 
 use std::sync::Arc;
 
@@ -9,13 +9,12 @@ use axum::response::Response;
 use futures_util::StreamExt;
 use futures_util::stream::{self, BoxStream};
 use serde::{Deserialize, Serialize};
-use tokio::time::Instant;
+use tokio::time::{Instant, sleep_until};
 use tokio_stream::StreamMap;
 use utoipa::ToSchema;
 
-use super::manage::LoggedEvent;
+use super::events::LoggedEvent;
 use crate::limits;
-use crate::protocol::api::ErrorAnswer;
 use crate::protocol::ids::{RunId, Seq};
 use crate::protocol::log::StoredEvent;
 use crate::protocol::text::to_json;
@@ -25,7 +24,7 @@ use crate::server::http::error::ApiError;
 use crate::server::state::{Server, ServerState};
 use crate::store::StoreError;
 
-const REQUEST_BYTES: usize = 4096;
+const MAX_REQUEST_BYTES: usize = 4096;
 
 #[derive(Deserialize, ToSchema)]
 #[serde(tag = "type", rename_all = "camelCase")]
@@ -49,87 +48,112 @@ pub enum LiveMessage {
         run: RunId,
         events: Vec<LoggedEvent>,
     },
-    /// No more will come for the run: it has ended, or was deleted.
+    /// No more events will come for the run: it has ended, or was deleted.
     End { run: RunId },
     /// The run is not followed, for the reason in `code`: `not_found` or `too_many_runs`.
     Refused { run: RunId, code: &'static str },
-    /// Sent when nothing else has been for 15 seconds.
+    /// Sent when nothing else has been sent for 15 seconds.
     Heartbeat,
 }
 
-/// None marks the end of a run.
-type Followed =
-    StreamMap<RunId, BoxStream<'static, Option<Result<Arc<[StoredEvent]>, StoreError>>>>;
+/// What a followed run's stream yields.
+enum Update {
+    Events(Result<Arc<[StoredEvent]>, StoreError>),
+    End,
+}
 
-/// A WebSocket for many runs at once. The client sends `LiveRequest`s and gets `LiveMessage`s, as JSON text.
-#[utoipa::path(get, path = "/live", responses((status = 101), (status = "default", body = ErrorAnswer)))]
+type FollowedRuns = StreamMap<RunId, BoxStream<'static, Update>>;
+
+/// Follow many runs on one WebSocket.
+///
+/// The client sends `LiveRequest`s and gets `LiveMessage`s, as JSON text.
+#[utoipa::path(get, path = "/live", responses((status = 101)))]
 pub async fn follow_runs(
     State(server): ServerState,
     viewer: Viewer,
     upgrade: Result<WebSocketUpgrade, WebSocketUpgradeRejection>,
 ) -> Result<Response, ApiError> {
     let upgrade = upgrade.map_err(|rejection| {
-        ApiError::invalid(format!(
-            "this route is a WebSocket: {}",
-            rejection.body_text()
-        ))
+        let reason = rejection.body_text();
+        ApiError::invalid(format!("this route is a WebSocket: {reason}"))
     })?;
-    let upgrade = upgrade
-        .max_message_size(REQUEST_BYTES)
-        .max_frame_size(REQUEST_BYTES)
-        .read_buffer_size(REQUEST_BYTES);
-    Ok(upgrade.on_upgrade(async move |mut socket| {
-        server
-            .stop
-            .run_until_cancelled(converse(&server, &viewer, &mut socket))
-            .await;
-        let _ = socket.send(Message::Close(None)).await;
-    }))
+
+    let response = upgrade
+        .max_message_size(MAX_REQUEST_BYTES)
+        .max_frame_size(MAX_REQUEST_BYTES)
+        .read_buffer_size(MAX_REQUEST_BYTES)
+        .on_upgrade(async move |mut socket| {
+            let serving = serve_socket(&server, &viewer, &mut socket);
+            server.stop.run_until_cancelled(serving).await;
+            let _ = socket.send(Message::Close(None)).await;
+        });
+    Ok(response)
 }
 
-/// Ends on any fault or lost right, since the client then resumes each run from its own cursor.
-/// A run is read only as fast as the socket takes it.
-async fn converse(server: &Server, viewer: &Viewer, socket: &mut WebSocket) -> Option<()> {
-    let mut followed = Followed::new();
+/// Serves a socket until the client leaves. A run is read only as fast as the socket takes it.
+///
+/// It also returns on any error or loss of access. That needs no explanation, since the client then
+/// resumes each run from its own cursor.
+async fn serve_socket(server: &Server, viewer: &Viewer, socket: &mut WebSocket) -> Option<()> {
+    let mut followed = FollowedRuns::new();
     let mut recheck = AccessRecheck::new(&server.bus);
-    let mut quiet_since = Instant::now();
+    let mut heartbeat_due = Instant::now() + limits::HEARTBEAT;
 
     loop {
-        let answer = tokio::select! {
+        let outgoing = tokio::select! {
             () = recheck.next() => {
-                let identity = viewer.credential.identify(server).await.ok()??;
-                for run in followed.keys().cloned().collect::<Vec<_>>() {
-                    identity.find_run(&server.store, &run).await.ok()??;
+                let runs = followed.keys().cloned().collect();
+                if !still_has_access(server, viewer, runs).await.ok()? {
+                    return None;
                 }
                 continue;
             }
-            received = socket.recv() => match received?.ok()? {
-                Message::Text(text) => match obey(server, viewer, &mut followed, serde_json::from_str(&text).ok()?).await.ok()? {
+            received = socket.recv() => {
+                let request = match received?.ok()? {
+                    Message::Text(text) => serde_json::from_str(&text).ok()?,
+                    Message::Ping(_) | Message::Pong(_) => continue,
+                    Message::Binary(_) | Message::Close(_) => return None,
+                };
+                match apply_request(server, viewer, &mut followed, request).await.ok()? {
                     Some(refusal) => to_json(&refusal),
                     None => continue,
-                },
-                Message::Ping(_) | Message::Pong(_) => continue,
-                Message::Binary(_) | Message::Close(_) => return None,
-            },
-            Some((run, batch)) = followed.next() => match batch {
-                Some(events) => {
-                    let empty = to_json(&LiveMessage::Events { run, events: Vec::new() });
-                    format!("{}{}}}", empty.strip_suffix("[]}")?, StoredEvent::wire_list(&events.ok()?))
                 }
-                None => to_json(&LiveMessage::End { run }),
+            }
+            Some((run, update)) = followed.next() => match update {
+                Update::Events(events) => events_message(run, &events.ok()?),
+                Update::End => to_json(&LiveMessage::End { run }),
             },
-            () = tokio::time::sleep_until(quiet_since + limits::HEARTBEAT) => to_json(&LiveMessage::Heartbeat),
+            () = sleep_until(heartbeat_due) => to_json(&LiveMessage::Heartbeat),
         };
 
-        socket.send(Message::text(answer)).await.ok()?;
-        quiet_since = Instant::now();
+        socket.send(Message::text(outgoing)).await.ok()?;
+        heartbeat_due = Instant::now() + limits::HEARTBEAT;
     }
 }
 
-async fn obey(
+/// Returns whether the viewer's credential is still valid, and still opens all of `runs`.
+async fn still_has_access(
     server: &Server,
     viewer: &Viewer,
-    followed: &mut Followed,
+    runs: Vec<RunId>,
+) -> Result<bool, StoreError> {
+    let Some(identity) = viewer.credential.identify(server).await? else {
+        return Ok(false);
+    };
+
+    for run in runs {
+        if identity.find_run(&server.store, &run).await?.is_none() {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}
+
+/// Follows or unfollows a run. Returns the refusal to send, if the run cannot be followed.
+async fn apply_request(
+    server: &Server,
+    viewer: &Viewer,
+    followed: &mut FollowedRuns,
     request: LiveRequest,
 ) -> Result<Option<LiveMessage>, StoreError> {
     let (LiveRequest::Follow { run, .. } | LiveRequest::Unfollow { run }) = &request;
@@ -139,26 +163,34 @@ async fn obey(
     };
 
     if followed.len() >= limits::FOLLOWED_RUNS {
-        return Ok(Some(LiveMessage::Refused {
-            run,
-            code: "too_many_runs",
-        }));
+        let code = "too_many_runs";
+        return Ok(Some(LiveMessage::Refused { run, code }));
     }
 
-    if run.as_str().contains('\0')
-        || viewer
-            .identity
-            .find_run(&server.store, &run)
-            .await?
-            .is_none()
-    {
-        return Ok(Some(LiveMessage::Refused {
-            run,
-            code: "not_found",
-        }));
+    // PostgreSQL cannot compare text that holds a NUL.
+    let identity = &viewer.identity;
+    if run.as_str().contains('\0') || identity.find_run(&server.store, &run).await?.is_none() {
+        let code = "not_found";
+        return Ok(Some(LiveMessage::Refused { run, code }));
     }
 
-    let events = server.events.follow((&run).into(), after.max(Seq(0)));
-    followed.insert(run, events.map(Some).chain(stream::iter([None])).boxed());
+    let batches = server.events.follow((&run).into(), after.max(Seq(0)));
+    let updates = batches
+        .map(Update::Events)
+        .chain(stream::iter([Update::End]));
+    followed.insert(run, updates.boxed());
+
     Ok(None)
+}
+
+/// Writes a [`LiveMessage::Events`]. The stored events are spliced in as text, so that their
+/// numbers and escapes keep their spelling.
+fn events_message(run: RunId, events: &[StoredEvent]) -> String {
+    let empty = to_json(&LiveMessage::Events {
+        run,
+        events: Vec::new(),
+    });
+    let start = empty.trim_end_matches("[]}");
+
+    format!("{start}{}}}", StoredEvent::wire_list(events))
 }

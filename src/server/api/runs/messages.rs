@@ -1,32 +1,41 @@
-//! Starting runs: from a message for a model, or from a recording.
+//! Routes that send the agent a message, and read the images that came with one.
 
 use axum::body::Bytes;
 use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 
-use super::start;
 use crate::limits;
 use crate::meter::ModelError;
-use crate::protocol::api::ErrorAnswer;
-use crate::protocol::ids::{Digest, ProjectId, RunId};
-use crate::protocol::runs::{
-    Attachment, ImageError, NewImage, NewMessage, Recording, Run, RunInput, Source,
-};
+use crate::protocol::ids::{ProjectId, RunId, UserId};
+use crate::protocol::runs::{Attachment, ImageError, NewImage, NewMessage, Run, RunInput, Source};
 use crate::protocol::team::Access;
 use crate::queue::Request;
-use crate::server::api::billing::credits;
-use crate::server::api::models;
-use crate::server::api::team::account;
-use crate::server::auth::caller::Caller;
+use crate::server::api::billing::parse_run_budget;
+use crate::server::api::common::admission::{
+    admit_with_blobs, check_funds, check_rate_limits, respond_with_run,
+};
+use crate::server::api::common::responses::serve_user_file;
+use crate::server::api::models::parse_builder;
+use crate::server::api::team::quota_headers;
+use crate::server::auth::caller::{Caller, Viewer};
 use crate::server::http::error::ApiError;
-use crate::server::http::extract::{self, Path, RawBody, idempotency};
+use crate::server::http::extract::{Path, RawBody, idempotency_key, parse_json};
 use crate::server::http::rate_limit::Scope;
 use crate::server::state::{Server, ServerState};
 
-/// Ask the agent for something. With `Accept: text/event-stream`, the answer is the run's stream.
-#[utoipa::path(post, path = "/projects/{id}/messages", params(("id" = String, Path)), request_body = NewMessage, responses(
-    (status = 202, body = Run), (status = 200, body = String, content_type = "text/event-stream"), (status = "default", body = ErrorAnswer)))]
+/// Ask the agent for something.
+///
+/// With `Accept: text/event-stream`, the response is the run's stream of events.
+#[utoipa::path(
+    post, path = "/projects/{id}/messages",
+    params(("id" = String, Path)),
+    request_body = NewMessage,
+    responses(
+        (status = 202, body = Run),
+        (status = 200, body = String, content_type = "text/event-stream"),
+    ),
+)]
 pub async fn send_message(
     State(server): ServerState,
     caller: Caller,
@@ -34,34 +43,120 @@ pub async fn send_message(
     headers: HeaderMap,
     RawBody(body): RawBody<{ limits::MESSAGE_BODY_BYTES }>,
 ) -> Result<Response, ApiError> {
-    let sent = match admit(&server, &caller, id, read(&body), &headers).await {
-        Ok(run) => start::answer(&server, &caller, run, &headers).await,
-        Err(refusal) => Err(refusal),
+    let result = match admit_message(&server, &caller, id, parse_message(&body), &headers).await {
+        Ok(run) => respond_with_run(&server, &caller, run, &headers).await,
+        Err(error) => Err(error),
     };
 
     let Some(limit) = server.config.daily_runs() else {
-        return sent;
+        return result;
     };
-
-    // The run has been admitted or refused by now, and the answer must say which.
+    // The run has been admitted or refused by now. The response must say which, even if the quota
+    // cannot be read.
     let Ok(quota) = server.store.quota(&caller.user.id, Some(limit)).await else {
-        return sent;
+        return result;
     };
 
-    let mut left = account::quota_headers(&quota);
-    if sent
-        .as_ref()
-        .is_err_and(|error| error.code() == "daily_quota")
+    let mut quota_headers = quota_headers(&quota);
+    if let Err(error) = &result
+        && error.code() == "daily_quota"
     {
-        // It replaces the refusal's own, so that the two headers agree to the second.
-        left.insert(header::RETRY_AFTER, left["ratelimit-reset"].clone());
+        // This replaces the error's own header, so that the two agree to the second.
+        let reset = quota_headers["ratelimit-reset"].clone();
+        quota_headers.insert(header::RETRY_AFTER, reset);
     }
 
-    Ok((left, sent).into_response())
+    Ok((quota_headers, result).into_response())
 }
 
-fn read(body: &[u8]) -> Result<NewMessage, ApiError> {
-    let message: NewMessage = extract::json(body)?;
+/// Get an image that came with a run's message. The images are numbered from 1.
+#[utoipa::path(
+    get, path = "/runs/{id}/images/{number}",
+    params(("id" = String, Path), ("number" = usize, Path)),
+    responses((status = 200, content_type = "image/*"), (status = 304)),
+)]
+pub async fn get_image(
+    State(server): ServerState,
+    viewer: Viewer,
+    Path((id, number)): Path<(RunId, usize)>,
+    headers: HeaderMap,
+) -> Result<Response, ApiError> {
+    let images = viewer.run(&server, &id).await?.run.input.images;
+    let Some(image) = number.checked_sub(1).and_then(|index| images.get(index)) else {
+        return Err(ApiError::not_found("image"));
+    };
+
+    serve_user_file(&server, &image.path, &image.hash, &headers).await
+}
+
+/// Checks a message and admits its run. An error in `message` is reported only to a caller who may
+/// edit the project.
+pub async fn admit_message(
+    server: &Server,
+    caller: &Caller,
+    id: ProjectId,
+    message: Result<NewMessage, ApiError>,
+    headers: &HeaderMap,
+) -> Result<RunId, ApiError> {
+    let project = caller.project(server, &id, Access::Edit).await?;
+    let message = message?;
+    check_content(&message.content)?;
+    let idempotency = idempotency_key(headers, &(&id, &message))?;
+    let requested_budget = parse_run_budget(server, message.budget_usd)?;
+    let builder = parse_builder(server, message.builder.clone().or(project.builder))?;
+
+    let user = &caller.user.id;
+    let budgets = &server.config.budgets;
+    let requested_model = message.model.as_deref();
+    let (source, budget) = match builder {
+        None => {
+            let model = server.models.choose(user, requested_model).await?;
+            let budget = requested_budget.or(budgets.chosen_default());
+            check_funds(server, caller, &model, budget, idempotency.as_ref()).await?;
+            (Source::Model(model), budget)
+        }
+        Some(id) => {
+            let model = choose_builder_model(server, user, &id, requested_model).await?;
+            let budget = Some(requested_budget.unwrap_or(budgets.default_budget()));
+            if let Some(model) = &model {
+                check_funds(server, caller, model, budget, idempotency.as_ref()).await?;
+            }
+            (Source::Builder { id, model }, budget)
+        }
+    };
+
+    let (images, blobs) = decode_images(message.images.as_deref().unwrap_or_default())?;
+    let mut scopes = vec![Scope::Messages];
+    if !images.is_empty() {
+        scopes.push(Scope::Uploads);
+    }
+    check_rate_limits(server, caller, &scopes, idempotency.as_ref()).await?;
+
+    let input = RunInput {
+        images,
+        budget,
+        new_conversation: message.new_conversation,
+        ..RunInput::new(message.content, source)
+    };
+    admit_with_blobs(server, caller, Request::new(id, input, idempotency), blobs).await
+}
+
+/// Refuses a message's text if it is empty or too long.
+pub fn check_content(content: &str) -> Result<(), ApiError> {
+    if content.trim().is_empty() {
+        let message = "the message is empty; say what to build or change";
+        return Err(ApiError::invalid(message).field("content"));
+    }
+    if content.len() > limits::MESSAGE_BYTES {
+        return Err(ApiError::too_large("the message", limits::MESSAGE_BYTES).field("content"));
+    }
+
+    Ok(())
+}
+
+/// Parses a message. Only one that has images may be larger than other JSON bodies.
+fn parse_message(body: &[u8]) -> Result<NewMessage, ApiError> {
+    let message: NewMessage = parse_json(body)?;
     if message.images.as_ref().is_none_or(Vec::is_empty) && body.len() > limits::JSON_BODY_BYTES {
         return Err(ApiError::too_large(
             "the request's body",
@@ -72,154 +167,50 @@ fn read(body: &[u8]) -> Result<NewMessage, ApiError> {
     Ok(message)
 }
 
-/// Makes the run for a message. Only a caller who may edit the project is told that it could not be read.
-pub async fn admit(
+/// Chooses a builder's model: the requested one, else its own, else the default. Unlike the
+/// built-in agent, a builder may run with none.
+async fn choose_builder_model(
     server: &Server,
-    caller: &Caller,
-    id: ProjectId,
-    message: Result<NewMessage, ApiError>,
-    headers: &HeaderMap,
-) -> Result<RunId, ApiError> {
-    let project = caller.project(server, &id, Access::Edit).await?;
-    let message = message?;
-    let images = message.images.as_deref().unwrap_or_default();
-    check_content(&message.content)?;
-    let key = idempotency(headers, &(&id, &message))?;
-    let asked = credits::budget(server, message.budget_usd)?;
-    let user = &caller.user.id;
-    let budgets = &server.config.budgets;
-    let (source, budget) =
-        match models::builder(server, message.builder.clone().or(project.builder))? {
-            None => (
-                Source::Model(server.models.choose(user, message.model.as_deref()).await?),
-                asked.or(budgets.chosen_default()),
-            ),
-            Some(id) => {
-                let named = message.model.as_deref().or(server
-                    .config
-                    .builders
-                    .get(&id)
-                    .and_then(|agent| agent.model.as_deref()));
-                let model = match server.models.choose(user, named).await {
-                    Err(ModelError::None | ModelError::NoDefault) if named.is_none() => None,
-                    chosen => Some(chosen?),
-                };
+    user: &UserId,
+    builder: &str,
+    requested: Option<&str>,
+) -> Result<Option<String>, ModelError> {
+    let settings = server.config.builders.get(builder);
+    let named = requested.or(settings.and_then(|settings| settings.model.as_deref()));
 
-                (
-                    Source::Builder { id, model },
-                    asked.or(Some(budgets.default_budget())),
-                )
-            }
-        };
-
-    if let Source::Model(model)
-    | Source::Builder {
-        model: Some(model), ..
-    } = &source
-    {
-        start::afford(server, caller, model, budget, key.as_ref()).await?;
+    match server.models.choose(user, named).await {
+        Err(ModelError::None | ModelError::NoDefault) if named.is_none() => Ok(None),
+        chosen => chosen.map(Some),
     }
-
-    let (images, blobs): (Vec<_>, _) = decode(images)?.into_iter().unzip();
-    let scopes = if images.is_empty() {
-        &[Scope::Messages][..]
-    } else {
-        &[Scope::Messages, Scope::Uploads]
-    };
-    start::count(server, caller, scopes, key.as_ref()).await?;
-    let input = RunInput {
-        images,
-        budget,
-        new_conversation: message.new_conversation,
-        ..RunInput::new(message.content, source)
-    };
-
-    start::admit(server, caller, Request::new(id, input, key), blobs).await
 }
 
-fn decode(images: &[NewImage]) -> Result<Vec<(Attachment, Bytes)>, ApiError> {
+/// Returns a message's images as attachments, and the bytes of each.
+fn decode_images(images: &[NewImage]) -> Result<(Vec<Attachment>, Vec<Bytes>), ApiError> {
     if images.len() > limits::IMAGES_PER_MESSAGE {
-        return Err(ApiError::invalid(format!(
+        let message = format!(
             "a message takes {} images at most",
             limits::IMAGES_PER_MESSAGE
-        ))
-        .field("images"));
+        );
+        return Err(ApiError::invalid(message).field("images"));
     }
 
-    let decode = |(index, image): (usize, &NewImage)| {
-        image
-            .decode()
-            .map(|(attachment, bytes)| (attachment, bytes.into()))
-            .map_err(|error| {
-                let (status, code) = match error {
-                    ImageError::TooLarge => (StatusCode::PAYLOAD_TOO_LARGE, "too_large"),
-                    _ => (StatusCode::BAD_REQUEST, "bad_image"),
-                };
-                ApiError::new(status, code, format!("image {} {error}", index + 1))
-                    .field(format!("images[{index}]"))
-            })
+    let mut attachments = Vec::new();
+    let mut blobs = Vec::new();
+    for (index, image) in images.iter().enumerate() {
+        let (attachment, bytes) = image.decode().map_err(|error| image_error(index, error))?;
+        attachments.push(attachment);
+        blobs.push(bytes.into());
+    }
+
+    Ok((attachments, blobs))
+}
+
+fn image_error(index: usize, error: ImageError) -> ApiError {
+    let (status, code) = match error {
+        ImageError::TooLarge => (StatusCode::PAYLOAD_TOO_LARGE, "too_large"),
+        _ => (StatusCode::BAD_REQUEST, "bad_image"),
     };
 
-    images.iter().enumerate().map(decode).collect()
-}
-
-/// Feed a recording's replies through the parser, the sandbox and the build. No model is called.
-#[utoipa::path(post, path = "/projects/{id}/replays", params(("id" = String, Path)),
-    request_body(content = String, content_type = "application/jsonl"), responses(
-    (status = 202, body = Run), (status = 200, body = String, content_type = "text/event-stream"), (status = "default", body = ErrorAnswer)))]
-pub async fn start_replay(
-    State(server): ServerState,
-    caller: Caller,
-    Path(id): Path<ProjectId>,
-    headers: HeaderMap,
-    RawBody(body): RawBody<{ limits::RECORDING_BYTES }>,
-) -> Result<Response, ApiError> {
-    let project = caller.project(&server, &id, Access::Edit).await?;
-    let recording = Recording::parse(&body)?;
-    check_content(&recording.header.prompt)?;
-
-    if recording.header.template != project.template {
-        return Err(ApiError::invalid(format!(
-            "the recording is for another template than this project's, which is {}",
-            project.template
-        )));
-    }
-
-    let lines = recording.to_lines();
-    let digest = Digest::of(&lines);
-    let key = idempotency(&headers, &(&id, &digest))?;
-    start::count(&server, &caller, &[Scope::Messages], key.as_ref()).await?;
-    let input = RunInput::new(recording.header.prompt, Source::Recording(digest));
-
-    start::run(
-        &server,
-        &caller,
-        Request::new(id, input, key),
-        vec![lines.into()],
-        &headers,
-    )
-    .await
-}
-
-/// The bundled example, as a recording for the template `vite-react`. Its reply is scripted.
-#[utoipa::path(get, path = "/example",
-    responses((status = 200, body = String, content_type = "application/jsonl"), (status = "default", body = ErrorAnswer)))]
-pub async fn get_example(_: Caller) -> impl IntoResponse {
-    (
-        [(header::CONTENT_TYPE, "application/jsonl")],
-        crate::agent::example().to_lines(),
-    )
-}
-
-pub fn check_content(content: &str) -> Result<(), ApiError> {
-    match content.len() {
-        _ if content.trim().is_empty() => Err(ApiError::invalid(
-            "the message is empty; say what to build or change",
-        )),
-        length if length > limits::MESSAGE_BYTES => {
-            Err(ApiError::too_large("the message", limits::MESSAGE_BYTES))
-        }
-        _ => Ok(()),
-    }
-    .map_err(|error| error.field("content"))
+    let message = format!("image {} {error}", index + 1);
+    ApiError::new(status, code, message).field(format!("images[{index}]"))
 }

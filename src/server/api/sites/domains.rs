@@ -1,4 +1,5 @@
-//! Custom domains: asking for one, proving it with a TXT record, and telling a proxy which hosts deserve a certificate.
+//! Routes for custom domains: add one, verify it with a TXT record, and tell a proxy which hosts
+//! may have a certificate.
 
 use axum::Json;
 use axum::extract::State;
@@ -6,172 +7,169 @@ use axum::http::StatusCode;
 use serde::Deserialize;
 use utoipa::IntoParams;
 
-use crate::protocol::api::ErrorAnswer;
 use crate::protocol::ids::ProjectId;
 use crate::protocol::sites::{BuildPurpose, Domain, NewDomain};
 use crate::protocol::team::Access;
-use crate::server::api::deleted;
+use crate::server::api::common::responses::deletion_status;
 use crate::server::auth::caller::Caller;
 use crate::server::hosting::names;
 use crate::server::http::error::ApiError;
-use crate::server::http::extract::{JsonBody, Path, Query};
+use crate::server::http::extract::{DeferredJson, JsonBody, Path, Query};
 use crate::server::http::rate_limit::Scope;
 use crate::server::state::{Server, ServerState};
 use crate::store::{AppAddress, DomainRow};
 use crate::{fetch, limits, token};
 
-type Named = Path<(ProjectId, String)>;
-
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-pub struct Asked {
+pub struct DomainParams {
     domain: String,
 }
 
-/// Ask for a domain. It leads to the site once it is verified.
-#[utoipa::path(post, path = "/projects/{id}/domains", params(("id" = String, Path)), request_body = NewDomain,
-    responses((status = 201, body = Domain), (status = "default", body = ErrorAnswer)))]
+/// Add a domain. It leads to the site once it is verified.
+#[utoipa::path(
+    post, path = "/projects/{id}/domains",
+    params(("id" = String, Path)),
+    request_body = NewDomain,
+    responses((status = 201, body = Domain)),
+)]
 pub async fn add_domain(
     State(server): ServerState,
     caller: Caller,
     Path(id): Path<ProjectId>,
-    new: Result<JsonBody<NewDomain>, ApiError>,
+    body: DeferredJson<NewDomain>,
 ) -> Result<(StatusCode, Json<Domain>), ApiError> {
     caller.project(&server, &id, Access::Owner).await?;
-    let name = names::domain(&new?.0.name);
+    let JsonBody(body) = body?;
+    let name = names::domain(&body.name);
     names::check_domain(&server.config, &name)
-        .map_err(|why| ApiError::invalid(why).field("name"))?;
+        .map_err(|reason| ApiError::invalid(reason).field("name"))?;
 
-    if server
-        .store
-        .domains(&id)
-        .await?
-        .iter()
-        .filter(|other| other.name != name)
-        .count()
-        >= limits::DOMAINS
-    {
-        return Err(ApiError::invalid(format!(
-            "a site may have {} domains at most",
-            limits::DOMAINS
-        )));
+    let existing = server.store.domains(&id).await?;
+    if existing.iter().filter(|other| other.name != name).count() >= limits::DOMAINS {
+        let message = format!("a site may have {} domains at most", limits::DOMAINS);
+        return Err(ApiError::invalid(message));
     }
 
-    server
-        .store
-        .add_domain(&id, &name, &token::new_secret())
-        .await?;
-    Ok((StatusCode::CREATED, Json(find(&server, &id, &name).await?)))
+    let record_value = token::new_secret();
+    server.store.add_domain(&id, &name, &record_value).await?;
+
+    let domain = find_domain(&server, &id, &name).await?;
+    Ok((StatusCode::CREATED, Json(domain)))
 }
 
-/// Look for the domain's TXT record. If it is there, the domain is this site's.
-#[utoipa::path(post, path = "/projects/{id}/domains/{name}/verify", params(("id" = String, Path), ("name" = String, Path)),
-    responses((status = 200, body = Domain), (status = "default", body = ErrorAnswer)))]
+/// Look for a domain's TXT record. If it is there, the domain becomes this site's.
+#[utoipa::path(
+    post, path = "/projects/{id}/domains/{name}/verify",
+    params(("id" = String, Path), ("name" = String, Path)),
+    responses((status = 200, body = Domain)),
+)]
 pub async fn verify_domain(
     State(server): ServerState,
     caller: Caller,
-    Path((id, name)): Named,
+    Path((id, name)): Path<(ProjectId, String)>,
 ) -> Result<Json<Domain>, ApiError> {
     caller.project(&server, &id, Access::Owner).await?;
-    let domain = find(&server, &id, &names::domain(&name)).await?;
+    let mut domain = find_domain(&server, &id, &names::domain(&name)).await?;
     server.rates.take(Scope::Transfers, &caller.user.id).await?;
-    let records = fetch::txt_records(&domain.record_name, server.config.preview.resolver)
-        .await
-        .map_err(|error| {
-            tracing::warn!(%error, "could not look up a domain");
-            ApiError::new(
-                StatusCode::BAD_GATEWAY,
-                "dns_failed",
-                "the DNS server did not answer",
-            )
-            .hint("Try again in a moment.")
-        })?;
 
-    if !records
-        .iter()
-        .any(|record| record.trim() == domain.record_value)
-    {
+    if !has_txt_record(&server, &domain).await? {
         let message = format!(
             "{} has no TXT record with the value {}",
             domain.record_name, domain.record_value
         );
-        let error = ApiError::new(StatusCode::CONFLICT, "not_verified", message);
-        return Err(error
+        return Err(ApiError::conflict("not_verified", message)
             .hint("Add it at your DNS provider. A new record can take some minutes to be seen."));
     }
 
     server.store.verify_domain(&id, &domain.name).await?;
-    Ok(Json(Domain {
-        verified: true,
-        ..domain
-    }))
+    domain.verified = true;
+
+    Ok(Json(domain))
 }
 
-/// Give up a domain.
-#[utoipa::path(delete, path = "/projects/{id}/domains/{name}", params(("id" = String, Path), ("name" = String, Path)),
-    responses((status = 204), (status = "default", body = ErrorAnswer)))]
+/// Remove a domain.
+#[utoipa::path(
+    delete, path = "/projects/{id}/domains/{name}",
+    params(("id" = String, Path), ("name" = String, Path)),
+    responses((status = 204)),
+)]
 pub async fn delete_domain(
     State(server): ServerState,
     caller: Caller,
-    Path((id, name)): Named,
+    Path((id, name)): Path<(ProjectId, String)>,
 ) -> Result<StatusCode, ApiError> {
     caller.project(&server, &id, Access::Owner).await?;
-    deleted(
-        server
-            .store
-            .delete_domain(&id, &names::domain(&name))
-            .await?,
-        "domain",
-    )
+    let name = names::domain(&name);
+
+    let found = server.store.delete_domain(&id, &name).await?;
+    deletion_status(found, "domain")
 }
 
-/// For Caddy's on-demand TLS: 200 for a verified domain or a published site's host. Never for a preview's, since certificates are public.
-#[utoipa::path(get, path = "/domains/ask", security(()), params(Asked),
-    responses((status = 200), (status = "default", body = ErrorAnswer)))]
+/// Tell Caddy's on-demand TLS whether a host may have a certificate.
+///
+/// The response is 200 for a verified domain or a published site's host. It is never 200 for a
+/// preview's host, since certificates are public.
+#[utoipa::path(
+    get, path = "/domains/ask",
+    security(()),
+    params(DomainParams),
+    responses((status = 200)),
+)]
 pub async fn ask_domain(
     State(server): ServerState,
-    Query(Asked { domain }): Query<Asked>,
+    Query(params): Query<DomainParams>,
 ) -> Result<(), ApiError> {
     let config = &server.config;
-    let host = names::domain(&domain);
-    let ours = match config.app_name(&host) {
+    let host = names::domain(&params.domain);
+
+    let serves_site = match config.app_name(&host) {
         Some(name) => {
             let app = server.store.app(AppAddress::Name(name)).await?;
-            app.is_some_and(|app| app.purpose == BuildPurpose::Site)
-                && config.preview.origin.is_none()
+            !config.is_path_mode() && app.is_some_and(|app| app.purpose == BuildPurpose::Site)
         }
         None => server.store.is_verified_domain(&host).await?,
     };
+    if !serves_site {
+        return Err(ApiError::not_found("domain"));
+    }
 
-    ours.then_some(())
-        .ok_or_else(|| ApiError::not_found("domain"))
+    Ok(())
 }
 
-async fn find(server: &Server, project: &ProjectId, name: &str) -> Result<Domain, ApiError> {
-    let row = server
-        .store
-        .domains(project)
-        .await?
-        .into_iter()
-        .find(|row| row.name == name);
-    row.map(|row| wire(server, row))
-        .ok_or_else(|| ApiError::not_found("domain"))
-}
-
-pub fn wire(
-    server: &Server,
-    DomainRow {
-        name,
-        token,
-        verified,
-    }: DomainRow,
-) -> Domain {
+/// Describes a domain, with the DNS records that its owner must add.
+pub fn describe_domain(server: &Server, row: DomainRow) -> Domain {
     Domain {
-        url: server.config.origin_of(&name),
-        record_name: format!("_appkiln.{name}"),
-        record_value: token,
+        url: server.config.origin_of(&row.name),
+        record_name: format!("_appkiln.{}", row.name),
+        record_value: row.token,
         target: server.config.public_host().to_owned(),
-        name,
-        verified,
+        name: row.name,
+        verified: row.verified,
+    }
+}
+
+async fn find_domain(server: &Server, project: &ProjectId, name: &str) -> Result<Domain, ApiError> {
+    let rows = server.store.domains(project).await?;
+
+    match rows.into_iter().find(|row| row.name == name) {
+        Some(row) => Ok(describe_domain(server, row)),
+        None => Err(ApiError::not_found("domain")),
+    }
+}
+
+async fn has_txt_record(server: &Server, domain: &Domain) -> Result<bool, ApiError> {
+    match fetch::txt_records(&domain.record_name, server.config.preview.resolver).await {
+        Ok(records) => Ok(records
+            .iter()
+            .any(|record| record.trim() == domain.record_value)),
+        Err(error) => {
+            tracing::warn!(%error, "could not look up a domain");
+            let message = "the DNS server did not answer";
+            Err(
+                ApiError::new(StatusCode::BAD_GATEWAY, "dns_failed", message)
+                    .hint("Try again in a moment."),
+            )
+        }
     }
 }

@@ -1,4 +1,7 @@
-//! The product's half of the ways into an app: the handoff, and a link to the preview. `apps/gate.rs` has the other.
+//! The product's half of the two ways into a private app: the handoff, and a link to the preview.
+//! The app's half is in `hosting`.
+
+use std::time::Duration;
 
 use axum::Json;
 use axum::extract::State;
@@ -8,11 +11,10 @@ use serde::Deserialize;
 use url::{Position, Url};
 use utoipa::IntoParams;
 
-use crate::protocol::api::ErrorAnswer;
 use crate::protocol::ids::{Digest, ProjectId, now_millis};
 use crate::protocol::sites::{AppKind, Audience, PreviewLink};
 use crate::protocol::team::Access;
-use crate::server::api::projects::manage;
+use crate::server::api::common::projects::preview_url;
 use crate::server::auth::caller::{Caller, Credential, Identity, Viewer};
 use crate::server::hosting::{self, ANY_BROWSER, Door, ENTER, LINK};
 use crate::server::http::cookies;
@@ -24,11 +26,11 @@ use crate::{limits, token};
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-pub struct Asked {
+pub struct HandoffParams {
     /// The page of an app to end on.
     #[param(value_type = String)]
     url: Url,
-    /// As the app's origin gave it.
+    /// The state, as the app's origin gave it.
     state: String,
     /// The visitor has been to the sign-in screen, so another visit there would be a loop.
     #[serde(default)]
@@ -40,99 +42,98 @@ pub struct Asked {
     link: bool,
 }
 
-/// Send a visitor who may open an app on to it with a single-use ticket, and anyone else to sign in. It starts at the app's `/_auth/sign-in`.
-#[utoipa::path(get, path = "/handoff", params(Asked), security(()),
-    responses((status = 303), (status = "default", body = ErrorAnswer)))]
+/// Send a visitor who may open an app on to it with a single-use ticket.
+///
+/// Anyone else is sent to sign in. The handoff starts at the app's `/_auth/sign-in`.
+#[utoipa::path(
+    get, path = "/handoff",
+    security(()),
+    params(HandoffParams),
+    responses((status = 303)),
+)]
 pub async fn hand_off(
     State(server): ServerState,
     viewer: Result<Viewer, ApiError>,
-    Query(asked): Query<Asked>,
+    Query(params): Query<HandoffParams>,
     headers: HeaderMap,
     uri: Uri,
 ) -> Result<Redirect, ApiError> {
-    if asked.state.len() != 64 || !asked.state.bytes().all(|c| c.is_ascii_hexdigit()) {
+    if params.state.len() != 64 || !params.state.bytes().all(|byte| byte.is_ascii_hexdigit()) {
         return Err(ApiError::invalid("`state` is not one that an app gave").field("state"));
     }
 
-    let query = uri.query().unwrap_or_default();
-    let link_holders = if asked.link {
-        link_holders(&server, &headers).await?
-    } else {
-        Vec::new()
-    };
-
-    // A stranger who has a link needs no sign-in, if the link is for this app.
+    // A stranger is not refused yet, since they may hold a share link that opens this app.
     let viewer = match viewer {
-        Err(error) if error.code() == "unauthorized" => {
-            for holder in &link_holders {
-                if let Some(onward) = admit(&server, holder, &asked).await? {
-                    return Ok(onward);
-                }
-            }
-            return if asked.again {
-                Err(error)
-            } else {
-                Ok(Redirect::to(&format!("/open?{query}")))
-            };
-        }
-        viewer => viewer?,
+        Err(error) if error.code() != "unauthorized" => return Err(error),
+        viewer => viewer,
     };
 
-    for candidate in [&viewer].into_iter().chain(&link_holders) {
-        if let Some(onward) = admit(&server, candidate, &asked).await? {
-            return Ok(onward);
+    let mut candidates = Vec::new();
+    if let Ok(viewer) = &viewer {
+        candidates.push(viewer.clone());
+    }
+    if params.link {
+        candidates.extend(share_link_viewers(&server, &headers).await?);
+    }
+
+    for candidate in &candidates {
+        if let Some(redirect) = redirect_with_ticket(&server, candidate, &params).await? {
+            return Ok(redirect);
         }
     }
 
-    match viewer.credential {
-        Credential::Session(_) => Ok(Redirect::to(&format!("/open?{query}&refused=true"))),
-        _ => {
+    let sign_in_screen = format!("/open?{}", uri.query().unwrap_or_default());
+    match viewer {
+        Err(error) if params.again => Err(error),
+        Err(_) => Ok(Redirect::to(&sign_in_screen)),
+        Ok(viewer) if matches!(viewer.credential, Credential::Session(_)) => {
+            Ok(Redirect::to(&format!("{sign_in_screen}&refused=true")))
+        }
+        Ok(_) => {
             Err(ApiError::forbidden("this app is not open to you")
                 .hint("Ask its owner to share it."))
         }
     }
 }
 
-/// Make a link that lets one browser into the preview as the caller, without signing in. It works once, within 15 minutes.
-#[utoipa::path(post, path = "/projects/{id}/preview-link", params(("id" = String, Path)),
-    responses((status = 200, body = PreviewLink), (status = "default", body = ErrorAnswer)))]
+/// Create a link that lets one browser into the preview as the caller, without signing in.
+///
+/// The link works once, within 15 minutes.
+#[utoipa::path(
+    post, path = "/projects/{id}/preview-link",
+    params(("id" = String, Path)),
+    responses((status = 200, body = PreviewLink)),
+)]
 pub async fn make_preview_link(
     State(server): ServerState,
     caller: Caller,
     Path(id): Path<ProjectId>,
 ) -> Result<Json<PreviewLink>, ApiError> {
+    let config = &server.config;
     let project = caller.project(&server, &id, Access::View).await?;
-    let url = manage::preview_url(&server, &project).ok_or_else(|| {
-        ApiError::new(
-            StatusCode::CONFLICT,
+    let Some(url) = preview_url(&server, &project) else {
+        return Err(ApiError::conflict(
             "no_preview",
             "the project has no preview yet",
-        )
-    })?;
+        ));
+    };
 
-    let audience = server
-        .config
-        .audience(AppKind::Preview, project.preview_audience);
-    if audience == Audience::Public || server.config.is_path_mode() {
+    // Such a preview opens to anyone who has its address.
+    let audience = config.audience(AppKind::Preview, project.preview_audience);
+    if audience == Audience::Public || config.is_path_mode() {
         return Ok(Json(PreviewLink {
             url,
             expires_at: None,
         }));
     }
 
-    let life = limits::PREVIEW_LINK_LIFE;
-    let venue = Venue {
+    let app_origin = Venue {
         project: id,
         origin: url.clone(),
     };
-    let ticket = add_ticket(
-        &server,
-        &caller.credential,
-        venue,
-        Digest::of(ANY_BROWSER),
-        life,
-    )
-    .await?;
+    let state = Digest::of(ANY_BROWSER);
+    let life = limits::PREVIEW_LINK_LIFE;
+    let ticket = create_ticket(&server, &caller.credential, app_origin, state, life).await?;
 
     Ok(Json(PreviewLink {
         url: format!("{url}/{LINK}?ticket={ticket}"),
@@ -140,100 +141,88 @@ pub async fn make_preview_link(
     }))
 }
 
-/// The browser as the holder of each share link that it has opened, and that still works.
-async fn link_holders(server: &Server, headers: &HeaderMap) -> Result<Vec<Viewer>, ApiError> {
-    let mut holders = Vec::new();
+/// Returns a viewer for each share link that the browser has opened, and that still works.
+async fn share_link_viewers(server: &Server, headers: &HeaderMap) -> Result<Vec<Viewer>, ApiError> {
+    let mut viewers = Vec::new();
     for link in cookies::SHARE.read_series(&server.config, headers) {
         if let Some(subject) = server.accounts.open_share(&link).await? {
-            holders.push(Viewer {
+            viewers.push(Viewer {
                 identity: Identity::Guest(subject),
                 credential: Credential::Share(link),
             });
         }
     }
 
-    Ok(holders)
+    Ok(viewers)
 }
 
-/// The redirect that takes a ticket to the app, or `None` if the app is not open to this viewer.
-async fn admit(
+/// Returns the redirect that takes a new ticket to the app, or `None` if the viewer may not enter.
+async fn redirect_with_ticket(
     server: &Server,
     viewer: &Viewer,
-    asked: &Asked,
+    params: &HandoffParams,
 ) -> Result<Option<Redirect>, ApiError> {
-    let (door, app) = find_app(server, &asked.url).await?;
-    if !viewer
-        .identity
-        .may_enter(&app, hosting::audience(server, &app))
-    {
+    let (app_host, app) = find_app(server, &params.url).await?;
+    let audience = hosting::audience(server, &app);
+    if !viewer.identity.may_enter(&app, audience) {
         return Ok(None);
     }
 
-    let state = Digest::stored(asked.state.clone());
-    let ticket = add_ticket(
-        server,
-        &viewer.credential,
-        door.venue(server, &app),
-        state,
-        limits::TICKET_LIFE,
-    )
-    .await?;
+    let app_origin = app_host.venue(server, &app);
+    let state = Digest::stored(params.state.clone());
+    let life = limits::TICKET_LIFE;
+    let ticket = create_ticket(server, &viewer.credential, app_origin, state, life).await?;
 
-    let next = &asked.url[Position::BeforePath..];
     let query = serde_urlencoded::to_string([
-        ("ticket", &*ticket),
-        ("state", &asked.state),
-        ("next", next),
-    ]);
-    Ok(Some(Redirect::to(&format!(
-        "{}/{ENTER}?{}",
-        door.origin(&server.config),
-        query.unwrap_or_default()
-    ))))
+        ("ticket", ticket.as_str()),
+        ("state", &params.state),
+        ("next", &params.url[Position::BeforePath..]),
+    ])
+    .unwrap_or_default();
+    let origin = app_host.origin(&server.config);
+
+    Ok(Some(Redirect::to(&format!("{origin}/{ENTER}?{query}"))))
 }
 
+/// Returns the app that is served at exactly the origin of `url`, and its host.
 async fn find_app(server: &Server, url: &Url) -> Result<(Door, AppRow), ApiError> {
     if server.config.is_path_mode() {
         return Err(ApiError::path_mode(StatusCode::FORBIDDEN));
     }
 
-    let is_at_url = |door: &Door| {
-        Url::parse(&door.origin(&server.config)).is_ok_and(|own| own.origin() == url.origin())
-    };
-    let door = Door::of_host(server, url.host_str().unwrap_or_default(), url.port()).await?;
-    let door = door
-        .filter(is_at_url)
-        .ok_or_else(|| ApiError::not_found("app"))?;
-    let app = door
-        .app(server)
-        .await?
-        .ok_or_else(|| ApiError::not_found("app"))?;
+    let host = url.host_str().unwrap_or_default();
+    if let Some(app_host) = Door::of_host(server, host, url.port()).await?
+        && let Ok(app_url) = Url::parse(&app_host.origin(&server.config))
+        && app_url.origin() == url.origin()
+        && let Some(app) = app_host.app(server).await?
+    {
+        return Ok((app_host, app));
+    }
 
-    Ok((door, app))
+    Err(ApiError::not_found("app"))
 }
 
-/// Stores a ticket that ends with `credential`, and gives its secret.
-async fn add_ticket(
+/// Stores a ticket that ends when `credential` does, and returns its secret.
+async fn create_ticket(
     server: &Server,
     credential: &Credential,
-    venue: Venue,
+    app_origin: Venue,
     state: Digest,
-    life: std::time::Duration,
+    life: Duration,
 ) -> Result<String, ApiError> {
-    let secret = token::new_secret();
-    let parent = credential
-        .hash()
-        .ok_or_else(|| ApiError::not_found("app"))?;
+    let Some(parent) = credential.hash() else {
+        return Err(ApiError::not_found("app"));
+    };
 
-    server
-        .store
-        .add_ticket(&Ticket {
-            hash: Digest::of(&secret),
-            parent,
-            venue,
-            state,
-            life,
-        })
-        .await?;
+    let secret = token::new_secret();
+    let ticket = Ticket {
+        hash: Digest::of(&secret),
+        parent,
+        venue: app_origin,
+        state,
+        life,
+    };
+    server.store.add_ticket(&ticket).await?;
+
     Ok(secret)
 }

@@ -1,24 +1,37 @@
-//! What administrators do about people: invitations, roles, disabling, resets, and a leaver's projects.
+//! Routes by which administrators manage people: invitations, roles, disabling, password resets,
+//! and the projects of someone who has left.
 
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
 
-use super::session;
-use crate::protocol::api::{ErrorAnswer, Page};
+use super::session::parse_email;
+use crate::protocol::api::Page;
 use crate::protocol::ids::InvitationId;
 use crate::protocol::team::{
     Invitation, Member, MemberChange, NewInvitation, Transfer, Transferred,
 };
-use crate::server::api::{Paging, page};
+use crate::server::api::common::paging::Paging;
+use crate::server::api::common::responses::deletion_status;
 use crate::server::auth::caller::{Admin, Credential};
 use crate::server::http::error::ApiError;
 use crate::server::http::extract::{JsonBody, Path, Query};
 use crate::server::state::{Server, ServerState};
 use crate::store::{Actor, User};
 
-/// Everyone who has an account, newest first. For administrators.
-#[utoipa::path(get, path = "/users", params(Paging), responses((status = 200, body = Page<Member>), (status = "default", body = ErrorAnswer)))]
+/// What a link to the join screen is for.
+#[derive(Clone, Copy, PartialEq)]
+enum LinkPurpose {
+    Invitation,
+    PasswordReset,
+}
+
+/// List everyone who has an account, newest first. For administrators.
+#[utoipa::path(
+    get, path = "/users",
+    params(Paging),
+    responses((status = 200, body = Page<Member>)),
+)]
 pub async fn list_users(
     State(server): ServerState,
     _: Admin,
@@ -26,181 +39,239 @@ pub async fn list_users(
 ) -> Result<Json<Page<Member>>, ApiError> {
     let members = server
         .store
-        .members(paging.name(), paging.cursor.as_deref(), paging.size() + 1)
+        .members(paging.search(), paging.cursor(), paging.rows_to_read())
         .await?;
-    Ok(Json(page(members, &paging, |member| member.id.to_string())))
+
+    Ok(Json(paging.page(members, |member| member.id.to_string())))
 }
 
-/// Change another user's role, or disable or enable them. Disabling cancels their runs and deletes their sessions,
-/// API tokens and share links. For administrators.
-#[utoipa::path(patch, path = "/users/{id}", params(("id" = String, Path, description = "Or the email address")), request_body = MemberChange,
-    responses((status = 200, body = Member), (status = "default", body = ErrorAnswer)))]
+/// Change another user's role, or disable or enable them. For administrators.
+///
+/// Disabling cancels their runs, and deletes their sessions, API tokens and share links.
+#[utoipa::path(
+    patch, path = "/users/{id}",
+    params(("id" = String, Path, description = "The user's id or email address")),
+    request_body = MemberChange,
+    responses((status = 200, body = Member)),
+)]
 pub async fn change_user(
     State(server): ServerState,
     Admin(admin): Admin,
     Path(id): Path<String>,
     JsonBody(change): JsonBody<MemberChange>,
 ) -> Result<Json<Member>, ApiError> {
-    let user = another(&server, &admin, &id).await?.id;
-    if !server
+    let user = find_other_member(&server, &admin, &id).await?.id;
+
+    let is_still_admin = server
         .store
         .change_member(&admin.id, &user, &change)
-        .await?
-    {
+        .await?;
+    if !is_still_admin {
         return Err(ApiError::forbidden("only an administrator can do this"));
     }
+    tracing::info!(
+        security = "user_changed",
+        %user,
+        by = %admin.id,
+        admin = change.admin,
+        disabled = change.disabled
+    );
 
-    tracing::info!(security = "user_changed", %user, by = %admin.id, admin = change.admin, disabled = change.disabled);
     if change.disabled == Some(true) {
-        server.after_revocation().await?;
+        server.enforce_revocation().await?;
     }
 
-    Ok(Json(member(&server, &id).await?))
+    Ok(Json(find_member(&server, &id).await?))
 }
 
-/// Drop another user's password, sessions, API tokens, share links and tie to GitHub, cancel their runs, and make a link at which
-/// they set a new password. For administrators.
-#[utoipa::path(post, path = "/users/{id}/reset", params(("id" = String, Path, description = "Or the email address")),
-    responses((status = 201, body = Invitation), (status = "default", body = ErrorAnswer)))]
+/// Reset another user's password, and get a link at which they set a new one. For administrators.
+///
+/// This deletes their password, sessions, API tokens, share links and connection to GitHub, and
+/// cancels their runs.
+#[utoipa::path(
+    post, path = "/users/{id}/reset",
+    params(("id" = String, Path, description = "The user's id or email address")),
+    responses((status = 201, body = Invitation)),
+)]
 pub async fn reset_password(
     State(server): ServerState,
     Admin(admin): Admin,
     credential: Credential,
     Path(id): Path<String>,
 ) -> Result<(StatusCode, Json<Invitation>), ApiError> {
-    let Member {
-        id: user,
-        email,
-        admin: is_admin,
-        ..
-    } = enabled(another(&server, &admin, &id).await?)?;
-    let made = link(&server, &credential.actor(&admin), email, is_admin, true).await?;
+    let member = find_other_member(&server, &admin, &id).await?;
+    require_enabled(&member)?;
+
+    let actor = credential.actor(&admin);
+    let purpose = LinkPurpose::PasswordReset;
+    let invitation = create_join_link(&server, &actor, member.email, member.admin, purpose).await?;
 
     server.bus.announce_revocation();
     // Whoever has stolen the account may have started these from a session.
-    for run in server.store.active_runs(&user).await? {
+    for run in server.store.active_runs(&member.id).await? {
         server.queue.revoke(&run).await?;
     }
 
-    Ok(made)
+    Ok((StatusCode::CREATED, Json(invitation)))
 }
 
-/// Hand all projects of a disabled user to someone else. For administrators.
-#[utoipa::path(post, path = "/users/{id}/transfer", params(("id" = String, Path, description = "Or the email address")), request_body = Transfer,
-    responses((status = 200, body = Transferred), (status = "default", body = ErrorAnswer)))]
+/// Transfer all projects of a disabled user to someone else. For administrators.
+#[utoipa::path(
+    post, path = "/users/{id}/transfer",
+    params(("id" = String, Path, description = "The user's id or email address")),
+    request_body = Transfer,
+    responses((status = 200, body = Transferred)),
+)]
 pub async fn transfer_projects(
     State(server): ServerState,
     Admin(admin): Admin,
     Path(id): Path<String>,
-    JsonBody(Transfer { to }): JsonBody<Transfer>,
+    JsonBody(body): JsonBody<Transfer>,
 ) -> Result<Json<Transferred>, ApiError> {
-    let leaver = member(&server, &id).await?;
-    if !leaver.disabled {
-        let why = "only a disabled user's projects can be handed on";
-        return Err(ApiError::new(StatusCode::CONFLICT, "not_disabled", why)
-            .hint("Disable the user first."));
+    let from = find_member(&server, &id).await?;
+    if !from.disabled {
+        let message = "only a disabled user's projects can be handed on";
+        return Err(ApiError::conflict("not_disabled", message).hint("Disable the user first."));
     }
 
-    let heir = enabled(
-        member(&server, &to)
-            .await
-            .map_err(|error| error.field("to"))?,
-    )?;
-    let projects = server.store.transfer_projects(&leaver.id, &heir.id).await?;
-    tracing::info!(security = "projects_transferred", from = %leaver.id, to = %heir.id, by = %admin.id, projects);
+    let to = find_member(&server, &body.to)
+        .await
+        .map_err(|error| error.field("to"))?;
+    require_enabled(&to)?;
+
+    let projects = server.store.transfer_projects(&from.id, &to.id).await?;
+    tracing::info!(
+        security = "projects_transferred",
+        from = %from.id,
+        to = %to.id,
+        by = %admin.id,
+        projects
+    );
 
     Ok(Json(Transferred { projects }))
 }
 
-/// Invitations and reset links that can still be used, newest first. For administrators.
-#[utoipa::path(get, path = "/invitations", params(Paging), responses((status = 200, body = Page<Invitation>), (status = "default", body = ErrorAnswer)))]
+/// List the invitations and reset links that can still be used, newest first. For administrators.
+#[utoipa::path(
+    get, path = "/invitations",
+    params(Paging),
+    responses((status = 200, body = Page<Invitation>)),
+)]
 pub async fn list_invitations(
     State(server): ServerState,
     _: Admin,
     Query(paging): Query<Paging>,
 ) -> Result<Json<Page<Invitation>>, ApiError> {
-    let invitations = server
+    let rows = server
         .store
-        .invitations(paging.cursor.as_deref(), paging.size() + 1)
+        .invitations(paging.cursor(), paging.rows_to_read())
         .await?;
-    Ok(Json(page(invitations, &paging, |invitation| {
-        invitation.id.to_string()
-    })))
+
+    Ok(Json(paging.page(rows, |row| row.id.to_string())))
 }
 
-/// Make a link at which someone joins. It replaces an earlier one for the address. No mail is sent. For administrators.
-#[utoipa::path(post, path = "/invitations", request_body = NewInvitation,
-    responses((status = 201, body = Invitation), (status = "default", body = ErrorAnswer)))]
-pub async fn invite(
+/// Create a link at which someone joins. For administrators.
+///
+/// It replaces an earlier link for the same address. No mail is sent.
+#[utoipa::path(
+    post, path = "/invitations",
+    operation_id = "invite",
+    request_body = NewInvitation,
+    responses((status = 201, body = Invitation)),
+)]
+pub async fn create_invitation(
     State(server): ServerState,
     Admin(admin): Admin,
     credential: Credential,
-    JsonBody(new): JsonBody<NewInvitation>,
+    JsonBody(body): JsonBody<NewInvitation>,
 ) -> Result<(StatusCode, Json<Invitation>), ApiError> {
-    let email = session::email(&new.email)?.to_string();
+    let email = parse_email(&body.email)?.to_string();
     if server.store.member(&email).await?.is_some() {
-        return Err(ApiError::new(
-            StatusCode::CONFLICT,
-            "already_member",
-            format!("the address {email} has an account already"),
-        )
-        .hint("If they cannot sign in, reset their password."));
+        let message = format!("the address {email} has an account already");
+        return Err(ApiError::conflict("already_member", message)
+            .hint("If they cannot sign in, reset their password."));
     }
 
-    link(&server, &credential.actor(&admin), email, new.admin, false).await
+    let actor = credential.actor(&admin);
+    let invitation =
+        create_join_link(&server, &actor, email, body.admin, LinkPurpose::Invitation).await?;
+
+    Ok((StatusCode::CREATED, Json(invitation)))
 }
 
 /// Revoke an invitation or a reset link. For administrators.
-#[utoipa::path(delete, path = "/invitations/{id}", params(("id" = String, Path)), responses((status = 204), (status = "default", body = ErrorAnswer)))]
+#[utoipa::path(
+    delete, path = "/invitations/{id}",
+    params(("id" = String, Path)),
+    responses((status = 204)),
+)]
 pub async fn revoke_invitation(
     State(server): ServerState,
     _: Admin,
     Path(id): Path<InvitationId>,
 ) -> Result<StatusCode, ApiError> {
-    crate::server::api::deleted(server.store.revoke_invitation(&id).await?, "invitation")
+    let found = server.store.revoke_invitation(&id).await?;
+    deletion_status(found, "invitation")
 }
 
-async fn link(
+/// Stores an invitation, and returns it with the link that holds its secret.
+async fn create_join_link(
     server: &Server,
-    by: &Actor,
+    actor: &Actor,
     email: String,
     admin: bool,
-    reset: bool,
-) -> Result<(StatusCode, Json<Invitation>), ApiError> {
-    let (invitation, token) = server.accounts.invite(by, email, admin, reset).await?;
-    tracing::info!(security = if reset { "password_reset" } else { "invited" }, email = invitation.email, admin, by = %by.user);
-    let url = Some(format!("{}/join#{token}", server.config.public_origin()));
-    Ok((StatusCode::CREATED, Json(Invitation { url, ..invitation })))
-}
+    purpose: LinkPurpose,
+) -> Result<Invitation, ApiError> {
+    let is_reset = purpose == LinkPurpose::PasswordReset;
+    let (invitation, token) = server
+        .accounts
+        .invite(actor, email, admin, is_reset)
+        .await?;
 
-pub async fn member(server: &Server, name: &str) -> Result<Member, ApiError> {
-    let found = if name.contains('\0') {
-        None
+    let security = if is_reset {
+        "password_reset"
     } else {
-        server.store.member(&name.trim().to_lowercase()).await?
+        "invited"
     };
-    found.ok_or_else(|| ApiError::not_found("user"))
+    tracing::info!(security, email = invitation.email, admin, by = %actor.user);
+
+    let url = Some(format!("{}/join#{token}", server.config.public_origin()));
+    Ok(Invitation { url, ..invitation })
 }
 
-/// Nobody can lock themselves out, and so a server keeps an administrator.
-async fn another(server: &Server, admin: &User, name: &str) -> Result<Member, ApiError> {
-    Some(member(server, name).await?)
-        .filter(|member| member.id != admin.id)
-        .ok_or_else(|| {
-            ApiError::new(
-                StatusCode::CONFLICT,
-                "own_account",
-                "you cannot do this to your own account",
-            )
-            .hint("Ask another administrator.")
-        })
-}
-
-fn enabled(member: Member) -> Result<Member, ApiError> {
-    let why = format!("the user {} is disabled", member.email);
-    if member.disabled {
-        Err(ApiError::new(StatusCode::CONFLICT, "disabled", why).hint("Enable them first."))
-    } else {
-        Ok(member)
+/// Returns the member with this id or email address, or a 404.
+pub async fn find_member(server: &Server, id_or_email: &str) -> Result<Member, ApiError> {
+    // PostgreSQL cannot compare text that holds a NUL.
+    if id_or_email.contains('\0') {
+        return Err(ApiError::not_found("user"));
     }
+
+    let key = id_or_email.trim().to_lowercase();
+    let member = server.store.member(&key).await?;
+    member.ok_or_else(|| ApiError::not_found("user"))
+}
+
+/// As [`find_member`], but refuses the administrator's own account. So nobody can lock themselves
+/// out, and a server always keeps an administrator.
+async fn find_other_member(
+    server: &Server,
+    admin: &User,
+    id_or_email: &str,
+) -> Result<Member, ApiError> {
+    let member = find_member(server, id_or_email).await?;
+    if member.id == admin.id {
+        let message = "you cannot do this to your own account";
+        return Err(ApiError::conflict("own_account", message).hint("Ask another administrator."));
+    }
+
+    Ok(member)
+}
+
+fn require_enabled(member: &Member) -> Result<(), ApiError> {
+    if member.disabled {
+        let message = format!("the user {} is disabled", member.email);
+        return Err(ApiError::conflict("disabled", message).hint("Enable them first."));
+    }
+
+    Ok(())
 }

@@ -1,5 +1,39 @@
 //! Routes for sign-in, accounts and members.
 
-pub mod account;
-pub mod members;
-pub mod session;
+mod account;
+mod members;
+mod session;
+
+use utoipa_axum::routes;
+
+use super::common::ApiRouter;
+
+pub use self::account::quota_headers;
+pub use self::members::find_member;
+
+pub fn router() -> ApiRouter {
+    ApiRouter::new()
+        .routes(routes!(account::list_tokens, account::create_token))
+        .routes(routes!(account::revoke_token))
+        .routes(routes!(account::list_keys, account::add_key))
+        .routes(routes!(account::delete_key))
+        .routes(routes!(account::get_quota))
+        .routes(routes!(members::list_users))
+        .routes(routes!(members::change_user))
+        .routes(routes!(members::reset_password))
+        .routes(routes!(members::transfer_projects))
+        .routes(routes!(
+            members::list_invitations,
+            members::create_invitation
+        ))
+        .routes(routes!(members::revoke_invitation))
+        .routes(routes!(
+            session::get_session,
+            session::sign_in,
+            session::sign_out
+        ))
+        .routes(routes!(session::create_first_admin))
+        .routes(routes!(session::check_invitation))
+        .routes(routes!(session::accept_invitation))
+        .routes(routes!(session::change_password))
+}

@@ -11,18 +11,25 @@ impl From<GitError> for ApiError {
         match error {
             GitError::Intake(error) => error.into(),
             GitError::Files(error) => error.into(),
-            GitError::Unavailable(_) => Self::unavailable("git", &error),
-            GitError::Url | GitError::Forbidden(_) | GitError::Redirect => Self::invalid(error).field("url"),
+            GitError::Unavailable(_) => Self::dependency_failed("git", &error),
+            GitError::Url | GitError::Forbidden(_) | GitError::Redirect => {
+                Self::invalid(error).field("url")
+            }
             GitError::BranchName | GitError::NoBranch(_) => Self::invalid(error).field("branch"),
             GitError::TooLarge => Self::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", error),
-            GitError::Refused => Self::new(StatusCode::UNPROCESSABLE_ENTITY, "git_refused", error).hint(
-                "Check the address, and save a token that may use it: under Account, or with `appkiln git login`.",
-            ),
+            GitError::Refused => Self::new(StatusCode::UNPROCESSABLE_ENTITY, "git_refused", error)
+                .hint(
+                    "Check the address, and save a token that may use it: under Account, or with \
+                     `appkiln git login`.",
+                ),
             GitError::Diverged => {
-                Self::new(StatusCode::CONFLICT, "diverged", error).hint("Pull first, or choose another branch.")
+                Self::conflict("diverged", error).hint("Pull first, or choose another branch.")
             }
-            GitError::Conflict(ref conflicts) => Self::new(StatusCode::CONFLICT, "diverged", &error)
-                .hint("Pull again, and settle each file: keep the project's side or the remote's, or give its text.")
+            GitError::Conflict(ref conflicts) => Self::conflict("diverged", &error)
+                .hint(
+                    "Pull again, and settle each file: keep the project's side or the remote's, \
+                     or give its text.",
+                )
                 .field("keep")
                 .details(conflicts),
             GitError::Moved => Self::new(StatusCode::PRECONDITION_FAILED, "stale", error)
@@ -30,11 +37,16 @@ impl From<GitError> for ApiError {
                 .field("conflictId"),
             GitError::NoConflictId => Self::invalid(error).field("conflictId"),
             GitError::Resolution(..) => Self::invalid(error).field("resolutions"),
-            GitError::Undoes(ref undone) => Self::new(StatusCode::CONFLICT, "undoes_work", &error)
-                .hint("Push a version that has those changes, choose a new branch, or confirm that they are to go.")
+            GitError::Undoes(ref undone) => Self::conflict("undoes_work", &error)
+                .hint(
+                    "Push a version that has those changes, choose a new branch, or confirm that \
+                     they are to go.",
+                )
                 .field("confirmUndo")
                 .details(undone),
-            GitError::Slow | GitError::Failed(_) => Self::new(StatusCode::BAD_GATEWAY, "git_failed", error),
+            GitError::Slow | GitError::Failed(_) => {
+                Self::new(StatusCode::BAD_GATEWAY, "git_failed", error)
+            }
         }
     }
 }
