@@ -1,5 +1,6 @@
 //! From a change to a checked build and to the preview, against Vite by itself.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -10,11 +11,14 @@ use tokio::process::Command;
 use crate::measure::*;
 use crate::support::*;
 
+/// The file that every edit changes.
 const CHANGED: &str = "src/pages/Settings.tsx";
+/// How long the model takes to stream a new app.
 const STREAMING: Duration = Duration::from_secs(5);
-/// In each turn.
+/// How many edits each round times.
 const EDITS: usize = 3;
 
+/// Returns the text of [`CHANGED`] with `number` in its heading.
 fn changed(number: usize) -> String {
     let changed = include_str!("app/src/pages/Settings.tsx").replacen(
         ">Profile<",
@@ -25,17 +29,29 @@ fn changed(number: usize) -> String {
     changed
 }
 
-/// Three routes on the template's packages.
+/// Returns a reply that writes an app of three routes, using only the template's packages.
 pub fn new_app() -> String {
+    let add_item = "onClick={() => setItems([...items, 'New'])}";
     let page = |name: &str| {
         let text = format!(
-            "import {{ useState }} from 'react'\nimport {{ Plus, Trash2 }} from 'lucide-react'\n\n\
-             export default function {name}() {{\n  const [items, setItems] = useState(['First', 'Second'])\n  return (\n    \
-             <main className=\"mx-auto max-w-xl space-y-4 p-6\">\n      <h1 className=\"text-2xl font-semibold\">{name}</h1>\n      \
-             {{items.map((item, at) => (\n        <p key={{at}} className=\"flex justify-between rounded-lg border p-3\">\n          \
-             {{item}} <Trash2 onClick={{() => setItems(items.filter((_, other) => other !== at))}} />\n        </p>\n      ))}}\n      \
-             <button className=\"rounded bg-indigo-600 p-2 text-white\" onClick={{() => setItems([...items, 'New'])}}><Plus /></button>\n    \
-             </main>\n  )\n}}\n"
+            r#"import {{ useState }} from 'react'
+import {{ Plus, Trash2 }} from 'lucide-react'
+
+export default function {name}() {{
+  const [items, setItems] = useState(['First', 'Second'])
+  return (
+    <main className="mx-auto max-w-xl space-y-4 p-6">
+      <h1 className="text-2xl font-semibold">{name}</h1>
+      {{items.map((item, at) => (
+        <p key={{at}} className="flex justify-between rounded-lg border p-3">
+          {{item}} <Trash2 onClick={{() => setItems(items.filter((_, other) => other !== at))}} />
+        </p>
+      ))}}
+      <button className="rounded bg-indigo-600 p-2 text-white" {add_item}><Plus /></button>
+    </main>
+  )
+}}
+"#
         );
         file(&format!("src/pages/{name}.tsx"), &text)
     };
@@ -44,18 +60,19 @@ pub fn new_app() -> String {
     let imports = names
         .map(|name| format!("import {name} from './pages/{name}'\n"))
         .concat();
-    let routes = r#"<Routes><Route path="/" element={<Tasks />} /><Route path="/notes" element={<Notes />} /><Route path="/links" element={<Links />} /></Routes>"#;
+    let routes = concat!(
+        r#"<Routes><Route path="/" element={<Tasks />} />"#,
+        r#"<Route path="/notes" element={<Notes />} />"#,
+        r#"<Route path="/links" element={<Links />} /></Routes>"#,
+    );
     let imports =
         format!("import {{ BrowserRouter, Route, Routes }} from 'react-router'\n{imports}");
 
-    names.map(page).concat()
-        + &app(
-            &imports,
-            &format!("<BrowserRouter>{routes}</BrowserRouter>"),
-        )
+    let body = format!("<BrowserRouter>{routes}</BrowserRouter>");
+    names.map(page).concat() + &app(&imports, &body)
 }
 
-/// The run must have passed all four checks, with no type error.
+/// Asserts that the run passed all four checks, with no repair and no type error.
 pub fn assert_checked(log: &Log) {
     log.preview();
     let [report] = log.of("report")[..] else {
@@ -76,8 +93,9 @@ pub async fn run() {
     let kiln = Kiln::start([]).await;
     let project = import(&kiln, Vec::new()).await;
 
-    // This installs the template's packages, on a machine that is new.
+    // On a new machine, this installs the template's packages.
     new_project(&kiln).await;
+
     let mut turn = 0;
     let round = async || {
         turn += 1;
@@ -132,7 +150,7 @@ pub async fn run() {
     );
 }
 
-/// From the model's last byte to the run's end.
+/// Builds a new project, and returns the milliseconds from the model's last byte to the run's end.
 async fn new_project(kiln: &Kiln) -> f64 {
     let mut reply = Reply::text(new_app()).held();
     reply.time = STREAMING;
@@ -148,20 +166,20 @@ async fn new_project(kiln: &Kiln) -> f64 {
     timed(async { assert_checked(&stream.log().await) }).await
 }
 
-/// benches/app, with `more` files.
+/// Imports benches/app with `more` files, and returns the project's id.
 pub async fn import(kiln: &Kiln, more: Vec<(String, Vec<u8>)>) -> String {
-    let (project, log) = kiln
-        .import(zipped(std::collections::BTreeMap::from_iter(
-            bench_app().into_iter().chain(more),
-        )))
-        .await;
+    let mut files = BTreeMap::from_iter(bench_app());
+    files.extend(more);
+
+    let (project, log) = kiln.import(zipped(files)).await;
     assert_checked(&log);
     project
 }
 
-/// From sending the request: to the draft's `build` event, and to the run's end.
+/// Saves one edit. Returns the milliseconds from the request to the draft's `build` event, and to
+/// the run's end.
 pub async fn edit(kiln: &Kiln, project: &str, number: usize) -> [f64; 2] {
-    // As a person would, who looks at the last one.
+    // Pause as a person would, to look at the result of the last edit.
     tokio::time::sleep(Duration::from_secs(1)).await;
     let request = kiln
         .api(Method::PUT, &format!("/projects/{project}/files/{CHANGED}"))
@@ -185,7 +203,7 @@ pub async fn edit(kiln: &Kiln, project: &str, number: usize) -> [f64; 2] {
     [built, moved].map(millis)
 }
 
-/// benches/app as its author would have it, installed by npm.
+/// Copies benches/app to a folder and installs it with npm, as its author would.
 async fn checkout(name: &str, packages: &[&str]) -> PathBuf {
     let folder = std::env::temp_dir().join(format!(
         "appkiln-bench-{}-{name}",
@@ -216,12 +234,14 @@ fn vite(folder: &Path) -> Command {
     command
 }
 
+/// Makes an edit, and returns the milliseconds that `vite build` takes.
 async fn vite_build(folder: &Path, number: usize) -> f64 {
     std::fs::write(folder.join(CHANGED), changed(number)).unwrap();
     timed(output(vite(folder).arg("build"))).await
 }
 
-/// From the write, to its notice and the module's new text. No browser runs it.
+/// Returns the median milliseconds from a write until Vite's dev server has announced it and served
+/// the module's new text. No browser runs the module.
 async fn dev_update(folder: &Path) -> f64 {
     let address = free_address();
     let _server = peer(
@@ -252,14 +272,12 @@ async fn dev_update(folder: &Path) -> f64 {
         tokio::time::sleep(Duration::from_millis(500)).await;
         std::fs::write(folder.join(CHANGED), changed(100 + number)).unwrap();
         timed(async {
-            while !socket
-                .next()
-                .await
-                .unwrap()
-                .unwrap()
-                .to_string()
-                .contains("Settings.tsx")
-            {}
+            loop {
+                let message = socket.next().await.unwrap().unwrap();
+                if message.to_string().contains("Settings.tsx") {
+                    break;
+                }
+            }
             assert_has(&fetch().await, &format!("Settings {}", 100 + number));
         })
         .await

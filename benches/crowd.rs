@@ -9,8 +9,10 @@ use crate::measure::*;
 use crate::support::*;
 
 const USERS: usize = 30;
-const REST: Duration = Duration::from_secs(20);
+/// How long the idle server's CPU use is measured.
+const IDLE_TIME: Duration = Duration::from_secs(20);
 
+/// Compares many users who build at once with one who builds alone.
 pub async fn run() {
     let kiln = Kiln::start([Reply::text(new_app())]).await;
     kiln.ask(&kiln.project("vite-react").await).await.preview();
@@ -48,27 +50,26 @@ pub async fn run() {
     );
 }
 
+/// Measures the memory and the CPU use of a server that has nothing to do.
 pub async fn idle() {
     let kiln = Kiln::start([]).await;
-    let cpu = || {
-        let threads = std::fs::read_dir(format!("/proc/{}/task", kiln.server.id().unwrap()))
-            .unwrap()
-            .flatten();
-        let nanos = threads.map(|thread| {
-            number_after(
-                &std::fs::read_to_string(thread.path().join("schedstat")).unwrap(),
-                "",
-            )
-        });
+    let cpu_seconds = || {
+        let threads = format!("/proc/{}/task", kiln.server.id().unwrap());
+        let mut nanos = 0.0;
+        for thread in std::fs::read_dir(threads).unwrap().flatten() {
+            let stats = std::fs::read_to_string(thread.path().join("schedstat")).unwrap();
+            nanos += number_after(&stats, "");
+        }
 
-        nanos.sum::<f64>() / 1e9
+        nanos / 1e9
     };
 
-    // By then the threads that it started with have ended.
+    // Wait for the threads of its start-up to end.
     tokio::time::sleep(Duration::from_secs(15)).await;
-    let before = cpu();
-    tokio::time::sleep(REST).await;
-    let share = (cpu() - before) / REST.as_secs_f64() * 100.0;
+    let before = cpu_seconds();
+    tokio::time::sleep(IDLE_TIME).await;
+
+    let share = (cpu_seconds() - before) / IDLE_TIME.as_secs_f64() * 100.0;
     let resident = memory(&kiln, "VmRSS:") * 1.024 / 1000.0;
     row(
         "An idle server",

@@ -1,4 +1,6 @@
-//! Each job at its usual size and at ten times that. One that has ten times the work may take ten times as long; any other, no longer.
+//! Measures each job at its usual size and at ten times that.
+//!
+//! A job that has ten times the work may take ten times as long. Any other must take no longer.
 
 use futures_util::{StreamExt, stream};
 use reqwest::Method;
@@ -7,8 +9,9 @@ use crate::builds::{edit, import};
 use crate::measure::*;
 use crate::support::*;
 
-/// Each allows for noise.
+/// The growth allowed for a job whose work grows with its size, with room for noise.
 const LINEAR: f64 = 12.0;
+/// The growth allowed for a job whose work does not, with room for noise.
 const FLAT: f64 = 1.5;
 
 pub async fn run() {
@@ -26,23 +29,53 @@ pub async fn run() {
     );
 }
 
-/// What, its value and unit, and the most that it may grow by.
-type Figures = Vec<(&'static str, f64, &'static str, f64)>;
+/// One measurement of a job at one size.
+#[derive(Clone)]
+struct Figure {
+    what: &'static str,
+    value: f64,
+    unit: &'static str,
+    /// The factor by which it may grow at ten times the size.
+    allowed_growth: f64,
+}
 
-fn compare([usual, large]: [Figures; 2], size: &str, usual_size: &str) {
-    for ((what, small, unit, most), (_, big, ..)) in usual.into_iter().zip(large) {
-        let against = format!("{usual_size}: {small:.1} {unit}");
+type Figures = Vec<Figure>;
+
+impl Figure {
+    fn millis(what: &'static str, value: f64, allowed_growth: f64) -> Self {
+        Self {
+            what,
+            value,
+            unit: "ms",
+            allowed_growth,
+        }
+    }
+
+    fn peak_memory(kiln: &Kiln, allowed_growth: f64) -> Self {
+        Self {
+            what: "the server's peak memory",
+            value: memory(kiln, "VmHWM:") / 1024.0,
+            unit: "MiB",
+            allowed_growth,
+        }
+    }
+}
+
+/// Prints one row for each figure, with its growth from the usual size to the large one.
+fn compare([usual, large]: [Figures; 2], large_size: &str, usual_size: &str) {
+    for (usual, large) in usual.into_iter().zip(large) {
         row(
-            &format!("{size}: {what}"),
-            &format!("{big:.1} {unit}"),
-            &against,
-            big / small,
-            Target::AtMost(most),
+            &format!("{large_size}: {}", large.what),
+            &format!("{:.1} {}", large.value, large.unit),
+            &format!("{usual_size}: {:.1} {}", usual.value, usual.unit),
+            large.value / usual.value,
+            Target::AtMost(usual.allowed_growth),
         );
     }
 }
 
-/// The sizes take turns, so that a slow minute of the machine falls on both.
+/// Returns the median of each figure over several rounds. The sizes take turns, so that a slow
+/// minute of the machine falls on both.
 async fn medians(round: impl AsyncFn() -> [Figures; 2]) -> [Figures; 2] {
     let mut rounds = Vec::new();
     for _ in 0..ROUNDS {
@@ -52,25 +85,15 @@ async fn medians(round: impl AsyncFn() -> [Figures; 2]) -> [Figures; 2] {
     let mut sizes = rounds[0].clone();
     for (size, figures) in sizes.iter_mut().enumerate() {
         for (place, figure) in figures.iter_mut().enumerate() {
-            figure.1 = quantile(
-                rounds.iter().map(|round| round[size][place].1).collect(),
-                0.5,
-            );
+            let values = rounds.iter().map(|round| round[size][place].value);
+            figure.value = quantile(values.collect(), 0.5);
         }
     }
 
     sizes
 }
 
-fn peak(kiln: &Kiln, most: f64) -> (&'static str, f64, &'static str, f64) {
-    (
-        "the server's peak memory",
-        memory(kiln, "VmHWM:") / 1024.0,
-        "MiB",
-        most,
-    )
-}
-
+/// Measures an edit in a project with `count` extra modules.
 async fn files(count: usize) -> Figures {
     let kiln = Kiln::start([]).await;
     let part = |n| format!("export const Part{n} = () => <p className=\"p-2\">{n}</p>\n");
@@ -99,11 +122,12 @@ async fn files(count: usize) -> Figures {
     let time = median(5, async |number| edit(&kiln, &project, number).await[1]).await;
 
     vec![
-        ("an edit, to the preview", time, "ms", LINEAR),
-        peak(&kiln, LINEAR),
+        Figure::millis("an edit, to the preview", time, LINEAR),
+        Figure::peak_memory(&kiln, LINEAR),
     ]
 }
 
+/// Measures a run with `count` events.
 async fn events(count: usize) -> Figures {
     let kiln = Kiln::start([]).await;
     let client = keeping_client();
@@ -114,66 +138,46 @@ async fn events(count: usize) -> Figures {
         vec![crate::appends::event(); 100].join(",")
     );
     let append = async || {
-        assert_eq!(
-            read(
-                client
-                    .post(&url)
-                    .bearer_auth(&kiln.token)
-                    .body(body.clone())
-            )
-            .await
-            .0,
-            200
-        )
+        let request = client.post(&url).bearer_auth(&kiln.token);
+        assert_eq!(read(request.body(body.clone())).await.0, 200);
     };
 
     let appending = timed(stream::iter(0..count / 100).for_each(|_| append())).await;
     let shown = median(21, async |_| timed(kiln.get(&format!("/runs/{run}"))).await).await;
-    assert_eq!(
-        kiln.post(&format!("/runs/{run}/end"), json!({"status": "succeeded"}))
-            .await
-            .0,
-        200
-    );
+
+    let end = json!({"status": "succeeded"});
+    assert_eq!(kiln.post(&format!("/runs/{run}/end"), end).await.0, 200);
 
     let reading = timed(async {
-        assert!(
-            read(kiln.api(Method::GET, &format!("/runs/{run}/events")))
-                .await
-                .1
-                .len()
-                > count * 200
-        )
+        let (_, stream) = read(kiln.api(Method::GET, &format!("/runs/{run}/events"))).await;
+        assert!(stream.len() > count * 200);
     })
     .await;
+
     vec![
-        ("appending them", appending, "ms", LINEAR),
-        ("reading them", reading, "ms", LINEAR),
-        ("showing the run", shown, "ms", FLAT),
-        peak(&kiln, 2.0),
+        Figure::millis("appending them", appending, LINEAR),
+        Figure::millis("reading them", reading, LINEAR),
+        Figure::millis("showing the run", shown, FLAT),
+        Figure::peak_memory(&kiln, 2.0),
     ]
 }
 
+/// Measures servers with 1,000 and with 10,000 projects.
 async fn history() -> [Figures; 2] {
     let usual = projects(1000).await;
     let large = projects(10_000).await;
     medians(async || [usual().await, large().await]).await
 }
 
-/// Makes them, each with a run that has ended, and gives what measures that server.
+/// Starts a server with `count` projects and as many ended runs, and returns a function that
+/// measures it.
 async fn projects(count: usize) -> impl AsyncFn() -> Figures {
     let kiln = Kiln::without_browser("", [page("One")]).await;
     let client = keeping_client();
     let log = kiln.ask(&kiln.public_project("vanilla").await).await;
     let post = async |path: &str, body: Value| {
-        answer(
-            client
-                .post(format!("http://{}/api/v1{path}", kiln.address))
-                .bearer_auth(&kiln.token)
-                .json(&body),
-        )
-        .await
-        .1
+        let request = client.post(format!("http://{}/api/v1{path}", kiln.address));
+        answer(request.bearer_auth(&kiln.token).json(&body)).await.1
     };
 
     let make = async |_| {
@@ -198,21 +202,18 @@ async fn projects(count: usize) -> impl AsyncFn() -> Figures {
         };
 
         let listed = async |path| median(21, async |_| timed(kiln.get(path)).await).await;
+        let visit = async |_| timed(kiln.visit(log.preview())).await;
         vec![
-            ("listing them", listed("/projects").await, "ms", FLAT),
-            ("listing their runs", listed("/runs").await, "ms", FLAT),
-            ("admitting a run", median(5, admit).await, "ms", FLAT),
-            (
-                "a preview's page",
-                median(21, async |_| timed(kiln.visit(log.preview())).await).await,
-                "ms",
-                FLAT,
-            ),
-            peak(&kiln, 2.0),
+            Figure::millis("listing them", listed("/projects").await, FLAT),
+            Figure::millis("listing their runs", listed("/runs").await, FLAT),
+            Figure::millis("admitting a run", median(5, admit).await, FLAT),
+            Figure::millis("a preview's page", median(21, visit).await, FLAT),
+            Figure::peak_memory(&kiln, 2.0),
         ]
     }
 }
 
+/// Measures a run whose reply has about this many bytes.
 async fn reply(bytes: usize) -> Figures {
     let lines = (0u64..).map(|n| format!("<p>{:x}</p>\n", n.wrapping_mul(0x9e37_79b9_7f4a_7c15)));
     let page: String = std::iter::once("<!doctype html>\n".to_owned())
@@ -221,13 +222,9 @@ async fn reply(bytes: usize) -> Figures {
     let kiln = Kiln::without_browser("", [Reply::text(file("index.html", &page))]).await;
     let project = kiln.project("vanilla").await;
 
+    let time = timed(async { kiln.ask(&project).await.preview().len() }).await;
     vec![
-        (
-            "to the preview",
-            timed(async { kiln.ask(&project).await.preview().len() }).await,
-            "ms",
-            LINEAR,
-        ),
-        peak(&kiln, LINEAR),
+        Figure::millis("to the preview", time, LINEAR),
+        Figure::peak_memory(&kiln, LINEAR),
     ]
 }

@@ -1,4 +1,4 @@
-//! The figures of docs/performance.md: each against a peer or a baseline that is measured in the same run.
+//! Measures the figures of docs/performance.md, each against a peer or a baseline of the same run.
 
 #![allow(
     clippy::unwrap_used,

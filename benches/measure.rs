@@ -1,4 +1,4 @@
-//! Clocks, load and the table's rows.
+//! Timing, load generation, and printing the table of results.
 
 use std::process::Stdio;
 use std::time::{Duration, Instant};
@@ -11,12 +11,14 @@ pub const CLIENTS: usize = 64;
 pub const LOAD_SECONDS: &str = "2";
 pub const ROUNDS: usize = 9;
 
+/// The ratio to a peer or a baseline that a figure should reach.
 pub enum Target {
     AtLeast(f64),
     AtMost(f64),
     None,
 }
 
+/// Prints one row of the table, and whether `ratio` meets its target.
 pub fn row(what: &str, ours: &str, against: &str, ratio: f64, target: Target) {
     let verdict = |met| if met { "met" } else { "**missed**" };
     let target = match target {
@@ -31,19 +33,20 @@ pub fn millis(time: Duration) -> f64 {
     time.as_secs_f64() * 1000.0
 }
 
+/// Returns the value that this share of `values` does not exceed.
 pub fn quantile(mut values: Vec<f64>, share: f64) -> f64 {
     values.sort_by(f64::total_cmp);
     values[((values.len() - 1) as f64 * share).round() as usize]
 }
 
-/// In milliseconds.
+/// Returns how many milliseconds `work` takes.
 pub async fn timed<T>(work: impl Future<Output = T>) -> f64 {
     let start = Instant::now();
     work.await;
     millis(start.elapsed())
 }
 
-/// Of `count` tries, each of which is given its number.
+/// Returns the median of `count` measurements. Each is passed its index.
 pub async fn median(count: usize, mut one: impl AsyncFnMut(usize) -> f64) -> f64 {
     let mut values = Vec::new();
     for number in 0..count {
@@ -52,7 +55,8 @@ pub async fn median(count: usize, mut one: impl AsyncFnMut(usize) -> f64) -> f64
     quantile(values, 0.5)
 }
 
-/// The median of each of those that a round measures. They take turns, so that a slow minute of the machine falls on all.
+/// Returns the median of each value that a round measures. The values are measured in turns, so
+/// that a slow minute of the machine falls on all of them.
 pub async fn in_turns<const N: usize>(mut round: impl AsyncFnMut() -> [f64; N]) -> [f64; N] {
     let mut rounds = Vec::new();
     for _ in 0..ROUNDS {
@@ -61,7 +65,7 @@ pub async fn in_turns<const N: usize>(mut round: impl AsyncFnMut() -> [f64; N]) 
     std::array::from_fn(|place| quantile(rounds.iter().map(|round| round[place]).collect(), 0.5))
 }
 
-/// What it printed. It must succeed.
+/// Runs a command, which must succeed, and returns its stdout.
 pub async fn output(command: &mut Command) -> String {
     let output = command
         .stdin(Stdio::null())
@@ -77,6 +81,7 @@ pub async fn output(command: &mut Command) -> String {
     String::from_utf8(output.stdout).unwrap()
 }
 
+/// Parses the first word after `label` as a number.
 pub fn number_after(text: &str, label: &str) -> f64 {
     let rest = text
         .split_once(label)
@@ -85,7 +90,7 @@ pub fn number_after(text: &str, label: &str) -> f64 {
     rest.split_whitespace().next().unwrap().parse().unwrap()
 }
 
-/// A peer's server, once it listens.
+/// Starts a peer's server, and waits until it listens on `address`.
 pub async fn peer(command: &mut Command, address: &str) -> Group {
     let mut server = Group(
         command
@@ -104,7 +109,8 @@ pub async fn peer(command: &mut Command, address: &str) -> Group {
     server
 }
 
-/// Requests a second from wrk, which picks among `requests`: Lua expressions. Every one must succeed.
+/// Runs wrk, and returns the requests per second. It picks at random among `requests`, which are
+/// Lua expressions. Every request must succeed.
 pub async fn load(address: &str, setup: &str, requests: &[String]) -> f64 {
     let home = Home::new();
     let pick = "function request() return all[math.random(#all)] end";
@@ -115,29 +121,27 @@ pub async fn load(address: &str, setup: &str, requests: &[String]) -> f64 {
     home.write("load.lua", &script);
     let clients = CLIENTS.to_string();
     let url = format!("http://{address}");
-    let said = output(&mut home.program(
-        "wrk",
-        &[
-            "-t1",
-            "-c",
-            &clients,
-            "-d",
-            LOAD_SECONDS,
-            "-s",
-            "load.lua",
-            &url,
-        ],
-    ))
-    .await;
+    let args = [
+        "-t1",
+        "-c",
+        &clients,
+        "-d",
+        LOAD_SECONDS,
+        "-s",
+        "load.lua",
+        &url,
+    ];
+
+    let report = output(&mut home.program("wrk", &args)).await;
     assert!(
-        !said.contains("Non-2xx") && !said.contains("Socket errors"),
-        "{said}"
+        !report.contains("Non-2xx") && !report.contains("Socket errors"),
+        "{report}"
     );
 
-    number_after(&said, "Requests/sec:")
+    number_after(&report, "Requests/sec:")
 }
 
-/// A figure of the server's own process, in KiB.
+/// Returns a field of the server's `/proc/PID/status`, in KiB.
 pub fn memory(kiln: &Kiln, name: &str) -> f64 {
     number_after(
         &std::fs::read_to_string(format!("/proc/{}/status", kiln.server.id().unwrap())).unwrap(),
@@ -145,7 +149,7 @@ pub fn memory(kiln: &Kiln, name: &str) -> f64 {
     )
 }
 
-/// Unlike the tests' client, it keeps its connections.
+/// Returns a client that reuses its connections, unlike that of the tests.
 pub fn keeping_client() -> reqwest::Client {
     reqwest::Client::builder().no_proxy().build().unwrap()
 }

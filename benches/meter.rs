@@ -3,7 +3,7 @@
 use crate::measure::*;
 use crate::support::*;
 
-/// In each turn.
+/// How many calls each round times.
 const CALLS: usize = 40;
 const MASTER_KEY: &str = "sk-made-up-5f0c1d7e9a3b48c6b2e4d8f7a1c90e35";
 
@@ -14,9 +14,14 @@ pub async fn run() {
     });
     kiln.admin().await.grant(100.0).await;
     let metered = kiln.metered(50.0).await;
+
     let address = free_address();
     let client = keeping_client();
-    let model = json!({"model": "openai/scripted", "api_base": format!("{}/v1", kiln.model.url), "api_key": "made-up-key"});
+    let model = json!({
+        "model": "openai/scripted",
+        "api_base": format!("{}/v1", kiln.model.url),
+        "api_key": "made-up-key",
+    });
     kiln.home.write(
         "litellm.yaml",
         &json!({"model_list": [{"model_name": "scripted", "litellm_params": model}]}).to_string(),
@@ -44,12 +49,8 @@ pub async fn run() {
         };
 
         let call = async || {
-            assert_has(
-                &read(request().json(&asking(json!({"max_tokens": 100}))))
-                    .await
-                    .1,
-                "[DONE]",
-            )
+            let body = asking(json!({"max_tokens": 100}));
+            assert_has(&read(request().json(&body)).await.1, "[DONE]");
         };
         median(CALLS, async |_| timed(call()).await).await
     };
@@ -61,18 +62,18 @@ pub async fn run() {
             time(&metered.base, &metered.token).await - direct,
         ]
     };
-    let [theirs, ours] = in_turns(round).await;
+    let [litellm, ours] = in_turns(round).await;
     assert_eq!(
         kiln.receipt(&metered.run).await["spentMicros"],
         REPLY_COST * (ROUNDS * CALLS) as i64
     );
 
-    let against = format!("LiteLLM with no database, {theirs:.2} ms");
+    let against = format!("LiteLLM with no database, {litellm:.2} ms");
     row(
         "What the meter adds to a call",
         &format!("{ours:.2} ms"),
         &against,
-        ours / theirs,
+        ours / litellm,
         Target::AtMost(0.1),
     );
 }

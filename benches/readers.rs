@@ -12,7 +12,7 @@ use crate::support::*;
 const EVENTS: usize = 500;
 const PAUSE: Duration = Duration::from_millis(10);
 const IDLE_READERS: usize = 10_000;
-/// As Centrifugo's documentation gives it.
+/// The memory of one idle connection, according to Centrifugo's documentation.
 const PUBLISHED_KB: f64 = 30.0;
 
 pub async fn run() {
@@ -51,6 +51,7 @@ pub async fn run() {
     );
 }
 
+/// Connects one reader for each item of `channels`, and reads its snapshot.
 async fn attach(kiln: &Kiln, channels: impl Iterator<Item = String>) -> Vec<Watcher> {
     let rt = Rt(kiln.address.clone());
     let one = async |channel: String| {
@@ -58,12 +59,10 @@ async fn attach(kiln: &Kiln, channels: impl Iterator<Item = String>) -> Vec<Watc
         // The client's own buffers must not be what is measured.
         let small = tokio_tungstenite::tungstenite::protocol::WebSocketConfig::default()
             .read_buffer_size(4096);
-        let mut watcher = Watcher(
-            tokio_tungstenite::connect_async_with_config(url, Some(small), true)
-                .await
-                .unwrap()
-                .0,
-        );
+        let connecting = tokio_tungstenite::connect_async_with_config(url, Some(small), true);
+        let (socket, _) = connecting.await.unwrap();
+
+        let mut watcher = Watcher(socket);
         watcher.snapshot().await;
 
         watcher
@@ -76,7 +75,8 @@ async fn attach(kiln: &Kiln, channels: impl Iterator<Item = String>) -> Vec<Watc
         .await
 }
 
-/// From the moment that each event was due, so that a slow answer cannot hide a delay.
+/// Returns the p99 delay, in milliseconds, until the last of `readers` has an event. It counts from
+/// the moment that the event was due, so that a slow response cannot hide a delay.
 async fn fan_out(readers: usize) -> f64 {
     let kiln = live_server().await;
     let read = async |mut watcher: Watcher| {
@@ -117,18 +117,16 @@ async fn fan_out(readers: usize) -> f64 {
         );
     }
 
-    let mut last = due.clone();
+    let mut last_delivery = due.clone();
     for reader in reading {
-        last.iter_mut()
-            .zip(reader.await.unwrap())
-            .for_each(|(last, time)| *last = time.max(*last));
+        for (last, received) in last_delivery.iter_mut().zip(reader.await.unwrap()) {
+            *last = received.max(*last);
+        }
     }
 
+    let delays = last_delivery.iter().zip(due);
     quantile(
-        last.iter()
-            .zip(due)
-            .map(|(last, due)| millis(*last - due))
-            .collect(),
+        delays.map(|(last, due)| millis(*last - due)).collect(),
         0.99,
     )
 }

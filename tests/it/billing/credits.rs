@@ -9,7 +9,7 @@ async fn a_run_needs_credit_and_its_receipt_keeps_work_and_repair_apart() {
     let broken = Reply::text(file("index.html", "<h1>Hi</h1><script>let = (</script>"));
     let kiln = Kiln::with(
         CREDITS,
-        [broken, page("Mended"), Reply::text("A better prompt")],
+        [broken, page("Fixed"), Reply::text("A better prompt")],
     )
     .await;
     let project = kiln.project("vanilla").await;
@@ -36,13 +36,9 @@ async fn a_run_needs_credit_and_its_receipt_keeps_work_and_repair_apart() {
     let totals = ["/work/costMicros", "/repair/costMicros", "/chargedMicros"]
         .map(|field| receipt.pointer(field).unwrap().as_i64().unwrap());
     assert_eq!(totals, [REPLY_COST, REPLY_COST, 2 * REPLY_COST]);
-    assert_has(
-        &Home::finish(&mut kiln.client(&["runs", "receipt", &run]), "")
-            .await
-            .ok()
-            .stdout,
-        "repair",
-    );
+
+    let output = kiln.cli(&format!("runs receipt {run}")).await;
+    assert_has(&output.ok().stdout, "repair");
 
     assert_eq!(
         kiln.post("/enhance", json!({"content": "An app"})).await.0,
@@ -106,7 +102,7 @@ async fn only_an_administrator_grants_and_a_repeated_grant_counts_once() {
 
 #[tokio::test]
 async fn budgets_hold_with_credits_off() {
-    let kiln = Kiln::with(
+    let kiln = Kiln::without_browser(
         "[budgets]\ndefault_usd = 0.001\nhighest_usd = 2",
         [page("Hi")],
     )
@@ -136,24 +132,19 @@ async fn budgets_hold_with_credits_off() {
     kiln.ask_with(&project, json!({"content": "Go", "budgetUsd": 0.09}))
         .await
         .preview();
-    assert!(
-        kiln.model.calls() == 1 && kiln.model.request(0).1["max_tokens"].as_i64().unwrap() < 6000
-    );
+    assert_eq!(kiln.model.calls(), 1);
+    assert!(kiln.model.request(0).1["max_tokens"].as_i64().unwrap() < 6000);
     assert_eq!(kiln.balance().await, 0);
 
     let admin = kiln.admin().await;
     let path = "/users/owner@example.com/credits";
-    assert_eq!(
-        admin
-            .patch(path, json!({"monthlyBudgetUsd": 0.0005}))
-            .await
-            .1["monthSpentMicros"],
-        REPLY_COST
-    );
+    let (_, account) = admin.patch(path, json!({"monthlyBudgetUsd": 0.0005})).await;
+    assert_eq!(account["monthSpentMicros"], REPLY_COST);
 
     kiln.ask_with(&project, json!({"content": "Go", "budgetUsd": 1}))
         .await
         .ended("failed", "monthly_budget");
+
     admin.patch(path, json!({"monthlyBudgetUsd": 0.0003})).await;
     assert_eq!(
         refusal(kiln.owner().message(&project)).await,
@@ -164,7 +155,7 @@ async fn budgets_hold_with_credits_off() {
 #[tokio::test]
 async fn a_model_with_no_price_runs_only_without_a_budget() {
     let provider = Model::start([page("Hi")]).await;
-    let kiln = Kiln::with(
+    let kiln = Kiln::without_browser(
         &format!(
             "[models.free]\napi = 'openai-chat'\nbase_url = '{}/v1'\nname = 'x'\nedits = 'tags'",
             provider.url
@@ -173,6 +164,7 @@ async fn a_model_with_no_price_runs_only_without_a_budget() {
     )
     .await;
     let project = kiln.project("vanilla").await;
+
     let request = kiln
         .api(Method::POST, &format!("/projects/{project}/messages"))
         .json(&json!({"content": "Go", "model": "free", "budgetUsd": 1}));
@@ -188,30 +180,23 @@ async fn a_model_with_no_price_runs_only_without_a_budget() {
 async fn usage_is_ones_own_or_for_an_administrator_everybodys_and_its_csv_holds_no_formula() {
     let provider = Model::start([Reply::text("Hi")]).await;
     let any = format!(
-        "[models.any]\napi = 'anthropic'\nbase_url = '{}'\nname = 'x'\npattern = '*'\nprice = {{ input = 1.0, output = 1.0 }}",
+        "[models.any]\napi = 'anthropic'\nbase_url = '{}'\nname = 'x'\npattern = '*'\n\
+         price = {{ input = 1.0, output = 1.0 }}",
         provider.url
     );
-    let kiln = Kiln::with(&any, [Reply::text("Hi"), Reply::text("Hi")]).await;
+    let kiln = Kiln::without_browser(&any, [Reply::text("Hi"), Reply::text("Hi")]).await;
     let run = kiln.metered(1.0).await;
     let admin = kiln.admin().await;
     let member = kiln.member("+member@example.com").await;
+
     kiln.finish(member.message(&member.project().await)).await;
     read(run.chat(100)).await;
-    assert_eq!(
-        read(run.post("v1/messages", &asking(json!({"model": "-2"}))))
-            .await
-            .0,
-        200
-    );
+    let (status, _) = read(run.post("v1/messages", &asking(json!({"model": "-2"})))).await;
+    assert_eq!(status, 200);
 
     assert_eq!(each(&kiln.get("/usage").await, "model"), ["-2", "scripted"]);
-    assert_eq!(
-        [
-            member.get("/usage?all=true").await.0,
-            admin.get("/usage?days=0").await.0
-        ],
-        [403, 400]
-    );
+    assert_eq!(member.get("/usage?all=true").await.0, 403);
+    assert_eq!(admin.get("/usage?days=0").await.0, 400);
     assert_eq!(
         admin.get("/usage?all=true&until=0").await.1["items"],
         json!([])
@@ -231,15 +216,9 @@ async fn usage_is_ones_own_or_for_an_administrator_everybodys_and_its_csv_holds_
             r#""owner@example.com","scripted","work",1,80,10,20,0,0.000396,0,0.000000"#,
         ]
     );
-    assert_eq!(
-        Home::finish(&mut kiln.client(&["usage", "--csv"]), "")
-            .await
-            .ok()
-            .stdout
-            .lines()
-            .count(),
-        3
-    );
+
+    let output = kiln.cli("usage --csv").await.ok();
+    assert_eq!(output.stdout.lines().count(), 3);
 }
 
 #[tokio::test]
@@ -247,6 +226,7 @@ async fn the_servers_monthly_budget_bounds_a_members_runs_together() {
     let kiln = Kiln::with("[budgets]\nmonthly_usd = 0.0008", [Reply::text("Hi")]).await;
     let first = kiln.metered(5.0).await;
     let second = kiln.metered(5.0).await;
+
     assert_eq!(read(first.chat(16)).await.0, 200);
     let (status, body) = read(second.chat(16)).await;
     assert!(status == 429 && body.contains("this month"), "{body}");

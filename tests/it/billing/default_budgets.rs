@@ -4,33 +4,31 @@ use reqwest::Method;
 
 use crate::support::*;
 
-/// A model of this price, at the scripted model's address, beside the harness's own.
+/// Starts a server that also has the model `own` at this price, whose provider is `kiln.model`.
 async fn with_model(price: &str, replies: impl IntoIterator<Item = Reply>) -> Kiln {
-    let mut kiln = Kiln::start(replies).await;
-    let model = format!(
-        "[models.own]\napi = 'openai-chat'\nbase_url = '{}/v1'\nname = 'local'\nedits = 'tags'",
-        kiln.model.url
+    let provider = Model::start(replies).await;
+    let settings = format!(
+        "{NO_BROWSER}[models.own]\napi = 'openai-chat'\nbase_url = '{}/v1'\nname = 'local'\n\
+         edits = 'tags'\n{price}",
+        provider.url
     );
-    kiln.home
-        .configure(&format!("{}\n{model}\n{price}", kiln.home.settings()));
-    kiln.replace(&[]).await;
 
+    let mut kiln = Kiln::with(&settings, []).await;
+    kiln.model = provider;
     kiln
 }
 
-async fn start(kiln: &Kiln, project: &str, message: Value) -> String {
-    text(
-        &kiln
-            .post(&format!("/projects/{project}/messages"), message)
-            .await
-            .1["id"],
-    )
-    .to_owned()
+/// Sends a message, and returns the id of its run.
+async fn send_message(kiln: &Kiln, project: &str, message: Value) -> String {
+    let path = format!("/projects/{project}/messages");
+    let (_, run) = kiln.post(&path, message).await;
+
+    text(&run["id"]).to_owned()
 }
 
 #[tokio::test]
 async fn a_run_stops_at_five_dollars_and_offers_to_go_on_with_credits_off() {
-    // The shortest reply that is worth a call, of 1,024 tokens, costs more than $5 and less than $10.
+    // The shortest reply that is worth a call has 1,024 tokens, and costs between $5 and $10.
     let kiln = with_model("price = { input = 0.0, output = 6000.0 }", [page("Dear")]).await;
     let credits = kiln.get("/credits").await;
     assert_eq!(
@@ -41,7 +39,7 @@ async fn a_run_stops_at_five_dollars_and_offers_to_go_on_with_credits_off() {
         [5_000_000, 200_000_000]
     );
 
-    let run = start(
+    let run = send_message(
         &kiln,
         &kiln.project("vanilla").await,
         json!({"content": "Go", "model": "own"}),
@@ -52,11 +50,10 @@ async fn a_run_stops_at_five_dollars_and_offers_to_go_on_with_credits_off() {
         .until(|event| event["status"] == "waiting")
         .await;
     let quote = kiln.get(&format!("/runs/{run}")).await["quote"].clone();
-    let offer = "The next call may cost $6.144, and the run's budget of $5.00 has $5.00 left. Go on with up to $5.00 more?";
-    assert_eq!(
-        (text(&quote["description"]), kiln.model.calls()),
-        (offer, 0)
-    );
+    let offer = "The next call may cost $6.144, and the run's budget of $5.00 has $5.00 left. \
+                 Go on with up to $5.00 more?";
+    assert_eq!(text(&quote["description"]), offer);
+    assert_eq!(kiln.model.calls(), 0);
 
     kiln.post(&format!("/runs/{run}/approve"), json!({})).await;
     kiln.follow(&run).await.log().await.preview();
@@ -69,16 +66,13 @@ async fn a_member_stops_at_two_hundred_dollars_a_month() {
     kiln.model.rule(|_| Reply::text("Hello"));
     let call = async || {
         let metered = kiln.metered(100.0).await;
-        let answer = read(metered.post(
-            "v1/chat/completions",
-            &asking(json!({"model": "local", "max_tokens": 10})),
-        ))
-        .await;
-        if answer.0 == 200 {
+        let request = asking(json!({"model": "local", "max_tokens": 10}));
+        let (status, body) = read(metered.post("v1/chat/completions", &request)).await;
+        if status == 200 {
             kiln.settled(&metered.run, 1).await;
         }
 
-        answer
+        (status, body)
     };
 
     for _ in 0..20 {
@@ -97,12 +91,12 @@ async fn a_model_with_no_price_works_and_is_bounded_in_tokens() {
     let message = json!({"content": "Go", "model": "own"});
     kiln.ask_with(&project, message.clone()).await.preview();
 
-    // A bound in dollars that someone chose cannot hold it.
+    // A budget in dollars cannot be enforced without a price.
     let chosen = json!({"content": "Go", "model": "own", "budgetUsd": 1});
-    let asking = kiln
+    let request = kiln
         .api(Method::POST, &format!("/projects/{project}/messages"))
         .json(&chosen);
-    assert_eq!(refusal(asking).await, (400, "unpriced_model".into()));
+    assert_eq!(refusal(request).await, (400, "unpriced_model".into()));
 
     for setting in ["unpriced_run_tokens", "unpriced_monthly_tokens"] {
         kiln.replace(&[(

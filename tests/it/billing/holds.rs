@@ -1,11 +1,11 @@
-//! Every call is held for and settled once, whatever happens to it.
+//! Money is held for every call and settled once, whatever happens to the call.
 
 use futures_util::future::join_all;
 use rustix::process::Signal;
 
 use crate::support::*;
 
-/// Each call uses all the output that it is allowed.
+/// Returns a reply that uses all the output that its request allows.
 fn to_the_limit(request: &Value) -> Reply {
     let usage = json!({"prompt_tokens": 20, "completion_tokens": request["max_tokens"]});
     Reply::raw(format!(
@@ -25,10 +25,19 @@ async fn fifty_calls_at_once_spend_the_balance_and_no_more(settings: String) {
     let here = kiln.metered(50.0).await;
     let mut there = kiln.metered(50.0).await;
     there.base = there.base.replace(&kiln.address, &other);
-    let answers = join_all((0..50).map(|call| read([&here, &there][call % 2].chat(1000)))).await;
-    let count = |status| answers.iter().filter(|answer| answer.0 == status).count();
+
+    let responses = join_all((0..50).map(|call| read([&here, &there][call % 2].chat(1000)))).await;
+
+    let count = |status| {
+        responses
+            .iter()
+            .filter(|response| response.0 == status)
+            .count()
+    };
     // Six cost $0.01506 each, and the seventh is cut down to what is left.
-    assert_eq!((count(200), count(429), kiln.model.calls()), (7, 43, 7));
+    assert_eq!(count(200), 7);
+    assert_eq!(count(429), 43);
+    assert_eq!(kiln.model.calls(), 7);
     assert!((0..1000).contains(&kiln.balance().await));
     assert_eq!(kiln.get("/credits").await["heldMicros"], 0);
 }
@@ -55,18 +64,16 @@ async fn a_stream_flows_before_it_ends_and_a_call_that_only_its_hold_blocks_wait
     );
 
     let second = tokio::spawn(read(run.chat(1000)));
+    // The time is the stimulus: a waiting call shows nothing, so it gets time in which it could
+    // wrongly be forwarded or refused. A slow machine cannot make this fail.
     tokio::time::sleep(std::time::Duration::from_millis(300)).await;
-    assert!(run.spend().await["heldMicros"].as_i64() > Some(15_000) && kiln.model.calls() == 1);
+    assert!(run.spend().await["heldMicros"].as_i64() > Some(15_000));
+    assert_eq!(kiln.model.calls(), 1);
 
     kiln.model.release();
     assert_has(&second.await.unwrap().1, "Second");
-    assert_eq!(
-        (
-            &kiln.model.request(1).1["max_tokens"],
-            &run.spend().await["spentMicros"]
-        ),
-        (&json!(1000), &json!(2 * REPLY_COST))
-    );
+    assert_eq!(kiln.model.request(1).1["max_tokens"], 1000);
+    assert_eq!(run.spend().await["spentMicros"], 2 * REPLY_COST);
 }
 
 #[tokio::test]
@@ -91,13 +98,14 @@ async fn a_call_that_ends_badly_is_settled_by_a_marked_estimate() {
     start().await;
     kiln.settled(&run.run, 1).await;
 
-    // The client leaves, and so the provider is left.
+    // When the client disconnects, the meter closes its connection to the provider.
     start().await;
     kiln.settled(&run.run, 2).await;
     until("the provider's stream is closed", || {
         kiln.model.open_streams() == 0
     })
     .await;
+
     let last = start().await;
     kiln.post(&format!("/runs/{}/end", run.run), json!({"exitCode": 0}))
         .await;
@@ -122,14 +130,13 @@ async fn a_call_that_ends_badly_is_settled_by_a_marked_estimate() {
 }
 
 async fn the_ledger_and_the_balance_agree_after_a_kill(settings: String) {
-    let mut kiln = Kiln::with(&(settings + CREDITS + "[worker]\nlease_seconds = 2"), []).await;
+    let settings = format!("{NO_BROWSER}{settings}{CREDITS}[worker]\nlease_seconds = 2");
+    let mut kiln = Kiln::with(&settings, []).await;
     kiln.admin().await.grant(5.0).await;
     let run = kiln.metered(5.0).await;
-    kiln.model.add(
-        vec![Reply::text("Whole"); 5]
-            .into_iter()
-            .chain(vec![Reply::text("Half").held(); 11]),
-    );
+    kiln.model.add(vec![Reply::text("Whole"); 5]);
+    kiln.model.add(vec![Reply::text("Half").held(); 11]);
+
     join_all((0..5).map(|_| read(run.chat(1000)))).await;
     let _open = join_all((0..10).map(|_| run.chat(1000).send())).await;
     let own = kiln.send(&kiln.project("vanilla").await).await;
@@ -139,6 +146,7 @@ async fn the_ledger_and_the_balance_agree_after_a_kill(settings: String) {
     kiln.model.add([page("After")]);
     kiln.restart(Signal::KILL).await;
     kiln.follow(&own).await.log().await.preview();
+
     let calls = [
         kiln.settled(&run.run, 15).await,
         kiln.settled(&own, 2).await,
@@ -148,32 +156,20 @@ async fn the_ledger_and_the_balance_agree_after_a_kill(settings: String) {
         .iter()
         .map(|call| call["costMicros"].as_i64().unwrap())
         .sum();
-    assert_eq!(
-        (
-            calls.len(),
-            calls
-                .iter()
-                .filter(|call| call["estimated"] == true)
-                .count()
-        ),
-        (17, 11)
-    );
-    assert_eq!(
-        (
-            kiln.balance().await,
-            &kiln.get("/credits").await["heldMicros"]
-        ),
-        (5_000_000 - cost, &json!(0))
-    );
+    let estimated = calls.iter().filter(|call| call["estimated"] == true);
+    assert_eq!(calls.len(), 17);
+    assert_eq!(estimated.count(), 11);
+    assert_eq!(kiln.balance().await, 5_000_000 - cost);
+    assert_eq!(kiln.get("/credits").await["heldMicros"], 0);
 }
 
 #[tokio::test]
-async fn a_kill_on_sqlite() {
+async fn the_ledger_survives_a_kill_on_sqlite() {
     the_ledger_and_the_balance_agree_after_a_kill(String::new()).await;
 }
 
 #[tokio::test]
-async fn a_kill_on_postgres() {
+async fn the_ledger_survives_a_kill_on_postgres() {
     let postgres = Postgres::start();
     the_ledger_and_the_balance_agree_after_a_kill(postgres.settings()).await;
 }

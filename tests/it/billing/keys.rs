@@ -1,9 +1,11 @@
-//! Users' own provider keys, and rotating the key that seals them.
+//! Users' own provider keys, and rotating the key that encrypts them.
 
+use super::models::{default_of, restart_with};
 use crate::support::*;
 
 const KEY: &str = "made-up-own-key";
 
+/// Returns the API key of the provider's latest request.
 fn last_key(kiln: &Kiln) -> String {
     kiln.model.request(kiln.model.calls() - 1).0["authorization"]
         .to_str()
@@ -11,27 +13,27 @@ fn last_key(kiln: &Kiln) -> String {
         .replace("Bearer ", "")
 }
 
-async fn answering(settings: &str) -> Kiln {
-    let kiln = Kiln::with(settings, []).await;
+/// Starts a server whose provider replies "OK" to everything.
+async fn start_server(settings: &str) -> Kiln {
+    let kiln = Kiln::with(&format!("{NO_BROWSER}{settings}"), []).await;
     kiln.model.rule(|_| Reply::text("OK"));
     kiln
 }
 
 #[tokio::test]
 async fn a_key_serves_its_owner_alone_and_never_comes_back() {
-    let kiln = answering("").await;
+    let kiln = start_server("").await;
     let owner = kiln.owner();
     let other = kiln.member("a@example.com").await;
     let project = kiln.project("vanilla").await;
+
     let echo = || Reply::error(401, &format!("Incorrect API key provided: {KEY}"));
     kiln.model.add([echo()]);
     let refused = owner
         .post("/keys", json!({"model": "tags", "apiKey": KEY}))
         .await;
-    assert_eq!(
-        (refused.0, &kiln.get("/keys").await["items"]),
-        (422, &json!([]))
-    );
+    assert_eq!(refused.0, 422);
+    assert_eq!(kiln.get("/keys").await["items"], json!([]));
 
     let mut add = kiln.home.command(&["keys", "add", "tags"]);
     Home::finish(add.env("APPKILN_TOKEN", &kiln.token), &format!("{KEY}\r\n"))
@@ -54,7 +56,7 @@ async fn a_key_serves_its_owner_alone_and_never_comes_back() {
     kiln.model.add([echo()]);
     let failed = kiln.ask(&project).await.ended("failed", "model_key");
     let keys = kiln.get("/keys").await;
-    let said = json!([
+    let everything_shown_or_stored = json!([
         refused.1,
         failed.0,
         keys,
@@ -62,42 +64,27 @@ async fn a_key_serves_its_owner_alone_and_never_comes_back() {
         kiln.home.log(),
         kiln.home.stored()
     ]);
-    assert!(!said.to_string().contains(KEY));
+    assert!(!everything_shown_or_stored.to_string().contains(KEY));
 
-    assert_eq!(
-        owner
-            .delete(&format!("/keys/{}", each(&keys, "id")[0]))
-            .await,
-        204
-    );
+    let key_id = each(&keys, "id")[0];
+    assert_eq!(owner.delete(&format!("/keys/{key_id}")).await, 204);
     kiln.ask(&project).await;
     assert_eq!(last_key(&kiln), "made-up-key");
 }
 
 #[tokio::test]
 async fn only_an_administrator_sets_a_base_url_and_a_model_can_demand_own_keys() {
-    let kiln = answering("").await;
+    let kiln = start_server("").await;
     let owner = kiln.owner();
     let admin = kiln.admin().await;
     let url = format!("{}/v1", kiln.model.url);
-    assert_eq!(
-        owner
-            .post("/keys", json!({"provider": url, "apiKey": KEY}))
-            .await
-            .0,
-        403
-    );
+
+    let key = json!({"provider": url, "apiKey": KEY});
+    assert_eq!(owner.post("/keys", key).await.0, 403);
     assert_eq!(kiln.model.calls(), 0);
-    assert_eq!(
-        admin
-            .post(
-                "/keys",
-                json!({"provider": url, "name": "personal", "apiKey": KEY})
-            )
-            .await
-            .0,
-        201
-    );
+
+    let key = json!({"provider": url, "name": "personal", "apiKey": KEY});
+    assert_eq!(admin.post("/keys", key).await.0, 201);
     assert!(each(&admin.get("/models").await.1, "id").contains(&"personal"));
     assert!(!each(&owner.get("/models").await.1, "id").contains(&"personal"));
 
@@ -107,45 +94,38 @@ async fn only_an_administrator_sets_a_base_url_and_a_model_can_demand_own_keys()
 
     let project = owner.project().await;
     let message = json!({"content": "Go", "model": "team"});
-    assert_has(
-        kiln.ask_with(&project, message.clone())
-            .await
-            .ended("failed", "model_key")
-            .error(),
-        "appkiln keys add",
-    );
+    let log = kiln.ask_with(&project, message.clone()).await;
+    assert_has(log.ended("failed", "model_key").error(), "appkiln keys add");
 
     owner
         .post("/keys", json!({"model": "team", "apiKey": KEY}))
         .await;
     kiln.ask_with(&project, message.clone()).await;
-    assert_eq!((last_key(&kiln), kiln.model.calls()), (KEY.into(), 4));
+    assert_eq!(last_key(&kiln), KEY);
+    assert_eq!(kiln.model.calls(), 4);
 
     let elsewhere = Model::start([Reply::text("OK")]).await;
     let moved = json!({"baseUrl": format!("{}/v1", elsewhere.url), "ownKeys": false});
     assert_eq!(admin.patch("/models/team", moved).await.0, 200);
-    assert_has(
-        kiln.ask_with(&project, message)
-            .await
-            .ended("failed", "model_key")
-            .error(),
-        "Add it again",
-    );
-    assert_eq!(
-        (
-            elsewhere.calls(),
-            &kiln.get("/keys").await["items"][0]["usable"]
-        ),
-        (1, &json!(false))
-    );
+
+    let log = kiln.ask_with(&project, message).await;
+    assert_has(log.ended("failed", "model_key").error(), "Add it again");
+    assert_eq!(elsewhere.calls(), 1);
+    assert_eq!(kiln.get("/keys").await["items"][0]["usable"], false);
 }
 
 #[tokio::test]
 async fn an_own_model_replaces_and_hides_no_other_of_its_name() {
-    let kiln = answering("").await;
+    let kiln = start_server("").await;
     let admin = kiln.admin().await;
     let others = [Model::start([]).await, Model::start([]).await];
-    let at = |url: &str, key: &str| json!({"provider": format!("{url}/v1"), "name": "coder", "apiKey": key});
+    let at = |url: &str, key: &str| {
+        json!({
+            "provider": format!("{url}/v1"),
+            "name": "coder",
+            "apiKey": key,
+        })
+    };
 
     admin
         .post("/models", at(&kiln.model.url, "made-up-server"))
@@ -157,6 +137,7 @@ async fn an_own_model_replaces_and_hides_no_other_of_its_name() {
             id
         );
     }
+
     // At the server's own address, it is a key for the server's model.
     assert_eq!(
         admin.post("/keys", at(&kiln.model.url, KEY)).await.1["model"],
@@ -187,27 +168,32 @@ async fn an_own_model_replaces_and_hides_no_other_of_its_name() {
 
 #[tokio::test]
 async fn on_a_server_with_no_model_a_members_first_own_one_stays_the_default() {
-    let mut kiln = answering("").await;
-    crate::billing::models::restart_with(&mut kiln, "").await;
+    let mut kiln = start_server("").await;
+    restart_with(&mut kiln, "").await;
     let admin = kiln.admin().await;
 
     for name in ["first", "second", "first", "second"] {
         let own =
             json!({"provider": format!("{}/v1", kiln.model.url), "name": name, "apiKey": KEY});
         assert_eq!(admin.post("/keys", own).await.0, 201);
-        assert_eq!(crate::billing::models::default_of(&admin).await, ["first"]);
+        assert_eq!(default_of(&admin).await, ["first"]);
     }
 }
 
 #[tokio::test]
 async fn stored_keys_outlive_a_change_of_secret_key_only_by_rotation() {
     let [old, new] = ["ab", "cd"].map(|digits| digits.repeat(32));
-    let mut kiln = answering(&format!("secret_key = '{old}'")).await;
+    let mut kiln = start_server(&format!("secret_key = '{old}'")).await;
     let project = kiln.project("vanilla").await;
     kiln.post("/keys", json!({"model": "tags", "apiKey": KEY}))
         .await;
-    let added = json!({"provider": format!("{}/v1", kiln.model.url), "name": "added", "apiKey": "made-up-added"});
+    let added = json!({
+        "provider": format!("{}/v1", kiln.model.url),
+        "name": "added",
+        "apiKey": "made-up-added",
+    });
     kiln.admin().await.post("/models", added).await;
+
     let previous = format!("['{old}']");
     let both = [
         ("APPKILN_SECRET_KEY", &*new),
@@ -223,24 +209,15 @@ async fn stored_keys_outlive_a_change_of_secret_key_only_by_rotation() {
     };
 
     kiln.replace(&both[..1]).await;
-    assert_has(
-        kiln.ask(&project)
-            .await
-            .ended("failed", "model_key")
-            .error(),
-        "Add it again",
-    );
-    assert_eq!(
-        (
-            rotate(&kiln.home, &both[..1]).await.code,
-            kiln.model.calls()
-        ),
-        (1, 2)
-    );
+    let log = kiln.ask(&project).await.ended("failed", "model_key");
+    assert_has(log.error(), "Add it again");
+    assert_eq!(rotate(&kiln.home, &both[..1]).await.code, 1);
+    assert_eq!(kiln.model.calls(), 2);
 
     kiln.replace(&both).await;
     kiln.ask(&project).await;
-    assert_eq!((last_key(&kiln), kiln.model.calls()), (KEY.into(), 3));
+    assert_eq!(last_key(&kiln), KEY);
+    assert_eq!(kiln.model.calls(), 3);
 
     assert_has(
         &rotate(&kiln.home, &both).await.ok().stderr,

@@ -1,10 +1,12 @@
-//! What passes through the meter, and what does not.
+//! Calls through the meter: who may make them, their limits, and how they are billed.
 
 use crate::support::*;
 
 const GEMINI: &str = "v1beta/models/scripted:streamGenerateContent?alt=sse";
-const ROUTES: [&str; 4] = ["v1/messages", "v1/chat/completions", "v1/responses", GEMINI];
+/// The streaming route of each API: Anthropic, chat completions, responses and Gemini.
+pub const ROUTES: [&str; 4] = ["v1/messages", "v1/chat/completions", "v1/responses", GEMINI];
 
+/// A Node script that calls the meter through the official SDKs, and prints each result.
 const SDKS: &str = "
 const { Anthropic } = require('@anthropic-ai/sdk'), { OpenAI } = require('openai')
 const anthropic = new Anthropic({ baseURL: process.env.BASE, apiKey: process.env.TOKEN })
@@ -14,28 +16,69 @@ async function main() {
   console.log(await anthropic.messages.stream(ask).finalText())
   console.log((await anthropic.messages.create(ask)).content[0].text)
   console.log((await anthropic.messages.countTokens(ask)).input_tokens)
-  let said = ''
-  for await (const chunk of await openai.chat.completions.create({ ...ask, stream: true })) said += chunk.choices[0].delta.content ?? ''
-  console.log(said)
+
+  let text = ''
+  for await (const chunk of await openai.chat.completions.create({ ...ask, stream: true }))
+    text += chunk.choices[0].delta.content ?? ''
+  console.log(text)
   console.log((await openai.chat.completions.create(ask)).choices[0].message.content)
-  for await (const event of await openai.responses.create({ model: 'scripted', input: 'Hi', stream: true }))
+
+  const input = { model: 'scripted', input: 'Hi' }
+  for await (const event of await openai.responses.create({ ...input, stream: true }))
     if (event.type === 'response.output_text.delta') console.log(event.delta)
-  console.log((await openai.responses.create({ model: 'scripted', input: 'Hi' })).output_text)
+  console.log((await openai.responses.create(input)).output_text)
+
   const long = { ...ask, messages: [{ role: 'user', content: 'x'.repeat(500_000) }] }
-  for (const call of [() => anthropic.messages.create(long), () => openai.chat.completions.create(long)])
+  const calls = [() => anthropic.messages.create(long), () => openai.chat.completions.create(long)]
+  for (const call of calls)
     await call().catch((error) => console.log(error.status, error.error.error?.type ?? error.code))
 }
 main()";
 
 #[tokio::test]
 async fn the_official_sdks_work_through_it_streamed_or_not() {
-    let message = json!({"type": "message", "role": "assistant", "content": [{"type": "text", "text": "two"}], "stop_reason": "end_turn",
-        "usage": {"input_tokens": 1, "output_tokens": 2, "cache_read_input_tokens": 3, "cache_creation_input_tokens": 4}});
-    let completion = json!({"choices": [{"index": 0, "message": {"role": "assistant", "content": "four"}, "finish_reason": "stop"}],
-        "usage": {"prompt_tokens": 12, "completion_tokens": 6, "prompt_tokens_details": {"cached_tokens": 7}}});
-    let response = json!({"object": "response", "status": "completed",
-        "output": [{"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": "six"}]}],
-        "usage": {"input_tokens": 18, "output_tokens": 9, "input_tokens_details": {"cached_tokens": 10}}});
+    let message = json!({
+        "type": "message",
+        "role": "assistant",
+        "content": [{"type": "text", "text": "two"}],
+        "stop_reason": "end_turn",
+        "usage": {
+            "input_tokens": 1,
+            "output_tokens": 2,
+            "cache_read_input_tokens": 3,
+            "cache_creation_input_tokens": 4,
+        },
+    });
+    let completion = json!({
+        "choices": [
+            {
+                "index": 0,
+                "message": {"role": "assistant", "content": "four"},
+                "finish_reason": "stop",
+            },
+        ],
+        "usage": {
+            "prompt_tokens": 12,
+            "completion_tokens": 6,
+            "prompt_tokens_details": {"cached_tokens": 7},
+        },
+    });
+    let response = json!({
+        "object": "response",
+        "status": "completed",
+        "output": [
+            {
+                "type": "message",
+                "role": "assistant",
+                "content": [{"type": "output_text", "text": "six"}],
+            },
+        ],
+        "usage": {
+            "input_tokens": 18,
+            "output_tokens": 9,
+            "input_tokens_details": {"cached_tokens": 10},
+        },
+    });
     let kiln = Kiln::start([
         Reply::text("one"),
         Reply::json(message),
@@ -47,6 +90,7 @@ async fn the_official_sdks_work_through_it_streamed_or_not() {
     ])
     .await;
     let run = kiln.metered(1.0).await;
+
     let mut node = kiln.home.program("node", &["-e", SDKS]);
     node.env("NODE_PATH", outside_packages())
         .env("BASE", &run.base)
@@ -74,7 +118,11 @@ async fn the_official_sdks_work_through_it_streamed_or_not() {
     assert!(calls.iter().all(|call| call["estimated"] == false));
     assert_eq!(
         run.spend().await,
-        json!({"budgetMicros": 1_000_000, "spentMicros": 3 * REPLY_COST + 46 + 108 + 162, "heldMicros": 0})
+        json!({
+            "budgetMicros": 1_000_000,
+            "spentMicros": 3 * REPLY_COST + 46 + 108 + 162,
+            "heldMicros": 0,
+        })
     );
 
     for headers in (0..7).map(|call| format!("{:?}", kiln.model.request(call).0)) {
@@ -85,83 +133,81 @@ async fn the_official_sdks_work_through_it_streamed_or_not() {
     }
 }
 
+/// Each recorded stream, and the token counts that its provider reported, if any.
+const RECORDED_USAGE: [(&str, Option<[i64; 4]>); 20] = [
+    (
+        "anthropic/anthropic-clear-thinking.1.chunks.txt",
+        Some([69, 53, 0, 0]),
+    ),
+    (
+        "anthropic/anthropic-code-execution-20260120-prompt-cache.1.chunks.txt",
+        Some([6, 198, 6289, 3337]),
+    ),
+    (
+        "anthropic/anthropic-fallback.chunks.txt",
+        Some([412, 264, 0, 0]),
+    ),
+    (
+        "anthropic/anthropic-json-tool.2.chunks.txt",
+        Some([849, 47, 0, 0]),
+    ),
+    (
+        "anthropic/anthropic-message-delta-input-tokens.chunks.txt",
+        Some([61, 2, 0, 0]),
+    ),
+    ("anthropic/anthropic-text.chunks.txt", Some([12, 30, 0, 0])),
+    (
+        "anthropic/anthropic-web-fetch-tool-20260209.1.chunks.txt",
+        Some([7172, 144, 0, 0]),
+    ),
+    ("anthropic/basic_response.txt", Some([11, 6, 0, 0])),
+    ("anthropic/compaction_response.txt", Some([30, 8, 0, 0])),
+    ("anthropic/fallback_response.txt", Some([25, 8, 0, 0])),
+    ("anthropic/refusal_response.txt", Some([20, 0, 0, 0])),
+    ("anthropic/tool_use_response.txt", Some([377, 65, 0, 0])),
+    (
+        "openai/azure-model-router.1.chunks.txt",
+        Some([15, 78, 0, 0]),
+    ),
+    (
+        "openai/openai-apply-patch-tool-delete.1.chunks.txt",
+        Some([24, 0, 0, 0]),
+    ),
+    (
+        "openai/openai-custom-tool.1.chunks.txt",
+        Some([50, 20, 0, 0]),
+    ),
+    ("openai/openai-error.1.chunks.txt", None),
+    (
+        "openai/openai-phase.1.chunks.txt",
+        Some([4040, 463, 3072, 0]),
+    ),
+    ("gemini/google-reasoning.chunks.txt", Some([9, 285, 0, 0])),
+    ("gemini/google-text.chunks.txt", Some([9, 208, 0, 0])),
+    ("gemini/google-tool-call.chunks.txt", Some([29, 60, 0, 0])),
+];
+
 #[tokio::test]
 #[cfg_attr(not(corpus), ignore = "needs APPKILN_CORPUS")]
 async fn every_recorded_stream_passes_unchanged_and_is_billed_as_its_provider_said() {
     let corpus = std::path::Path::new(&std::env::var("APPKILN_CORPUS").unwrap()).join("providers");
-    let expected = [
-        (
-            "anthropic/anthropic-clear-thinking.1.chunks.txt",
-            Some([69, 53, 0, 0]),
-        ),
-        (
-            "anthropic/anthropic-code-execution-20260120-prompt-cache.1.chunks.txt",
-            Some([6, 198, 6289, 3337]),
-        ),
-        (
-            "anthropic/anthropic-fallback.chunks.txt",
-            Some([412, 264, 0, 0]),
-        ),
-        (
-            "anthropic/anthropic-json-tool.2.chunks.txt",
-            Some([849, 47, 0, 0]),
-        ),
-        (
-            "anthropic/anthropic-message-delta-input-tokens.chunks.txt",
-            Some([61, 2, 0, 0]),
-        ),
-        ("anthropic/anthropic-text.chunks.txt", Some([12, 30, 0, 0])),
-        (
-            "anthropic/anthropic-web-fetch-tool-20260209.1.chunks.txt",
-            Some([7172, 144, 0, 0]),
-        ),
-        ("anthropic/basic_response.txt", Some([11, 6, 0, 0])),
-        ("anthropic/compaction_response.txt", Some([30, 8, 0, 0])),
-        ("anthropic/fallback_response.txt", Some([25, 8, 0, 0])),
-        ("anthropic/refusal_response.txt", Some([20, 0, 0, 0])),
-        ("anthropic/tool_use_response.txt", Some([377, 65, 0, 0])),
-        (
-            "openai/azure-model-router.1.chunks.txt",
-            Some([15, 78, 0, 0]),
-        ),
-        (
-            "openai/openai-apply-patch-tool-delete.1.chunks.txt",
-            Some([24, 0, 0, 0]),
-        ),
-        (
-            "openai/openai-custom-tool.1.chunks.txt",
-            Some([50, 20, 0, 0]),
-        ),
-        ("openai/openai-error.1.chunks.txt", None),
-        (
-            "openai/openai-phase.1.chunks.txt",
-            Some([4040, 463, 3072, 0]),
-        ),
-        ("gemini/google-reasoning.chunks.txt", Some([9, 285, 0, 0])),
-        ("gemini/google-text.chunks.txt", Some([9, 208, 0, 0])),
-        ("gemini/google-tool-call.chunks.txt", Some([29, 60, 0, 0])),
-    ];
 
     let files = corpus
         .read_dir()
         .unwrap()
         .flat_map(|folder| folder.unwrap().path().read_dir().unwrap());
-    assert_eq!(files.count(), expected.len());
+    assert_eq!(files.count(), RECORDED_USAGE.len());
 
     let kiln = Kiln::start([]).await;
     let run = kiln.metered(10.0).await;
     let mut billed = Vec::new();
 
-    for (file, usage) in expected {
+    for (file, usage) in RECORDED_USAGE {
         let text = std::fs::read_to_string(corpus.join(file)).unwrap();
-        let framed = || {
+        let wire: String = if file.ends_with(".chunks.txt") {
             text.lines()
                 .map(|line| format!("data: {line}\n\n"))
                 .collect()
-        };
-
-        let wire: String = if file.ends_with(".chunks.txt") {
-            framed()
         } else {
             text.trim_end().to_owned() + "\n\n"
         };
@@ -177,20 +223,17 @@ async fn every_recorded_stream_passes_unchanged_and_is_billed_as_its_provider_sa
         );
         assert_eq!(read(request).await, (200, wire), "{file}");
 
-        billed.extend(usage.map(|usage| (usage, json!(false))));
-        let calls = kiln.receipt(&run.run).await["calls"]
-            .as_array()
-            .unwrap()
-            .clone();
-        assert_eq!(
-            Vec::from_iter(
-                calls
-                    .iter()
-                    .map(|call| (buckets(call), call["estimated"].clone()))
-            ),
-            billed,
-            "{file}"
-        );
+        if let Some(usage) = usage {
+            billed.push((usage, json!(false)));
+        }
+
+        let receipt = kiln.receipt(&run.run).await;
+        let calls = receipt["calls"].as_array().unwrap();
+        let actual: Vec<_> = calls
+            .iter()
+            .map(|call| (buckets(call), call["estimated"].clone()))
+            .collect();
+        assert_eq!(actual, billed, "{file}");
     }
 }
 
@@ -207,16 +250,10 @@ async fn a_token_is_good_in_any_clients_place_for_one_run_while_it_is_active() {
     };
 
     for header in ["x-api-key", "x-goog-api-key", "api-key"] {
-        assert_eq!(
-            read(
-                bare(ROUTES[0])
-                    .header(header, &run.token)
-                    .bearer_auth("somebody's own")
-            )
-            .await
-            .0,
-            200
-        );
+        let request = bare(ROUTES[0])
+            .header(header, &run.token)
+            .bearer_auth("somebody's own");
+        assert_eq!(read(request).await.0, 200);
     }
     assert_eq!(
         read(bare(&format!("{GEMINI}&key={}", run.token))).await.0,
@@ -262,35 +299,27 @@ async fn a_token_is_good_in_any_clients_place_for_one_run_while_it_is_active() {
 
     kiln.post(&format!("/runs/{}/end", run.run), json!({"exitCode": 0}))
         .await;
-    assert_eq!((read(run.chat(10)).await.0, kiln.model.calls()), (401, 4));
+    assert_eq!(read(run.chat(10)).await.0, 401);
+    assert_eq!(kiln.model.calls(), 4);
 }
 
 #[tokio::test]
 async fn a_pattern_admits_side_models_at_their_own_price_and_an_unpriced_one_is_refused() {
     let provider = Model::start([Reply::text("Hello")]).await;
     let model = format!(
-        "[models.claude]\napi = 'anthropic'\nbase_url = '{0}'\nname = 'claude-sonnet-4-6'\npattern = 'claude-*'\n\
-[models.cheap]\napi = 'anthropic'\nbase_url = '{0}'\nname = 'x'\npattern = 'claude-haiku*'\nprice = {{ input = 0.0, output = 0.0 }}",
+        "[models.claude]\napi = 'anthropic'\nbase_url = '{0}'\nname = 'claude-sonnet-4-6'\n\
+         pattern = 'claude-*'\n\
+         [models.cheap]\napi = 'anthropic'\nbase_url = '{0}'\nname = 'x'\n\
+         pattern = 'claude-haiku*'\nprice = {{ input = 0.0, output = 0.0 }}",
         provider.url
     );
     let kiln = Kiln::with(&model, []).await;
     let run = kiln.metered(1.0).await;
-    assert_eq!(
-        read(run.post(
-            ROUTES[0],
-            &asking(json!({"model": "claude-haiku-4-5-20251001"}))
-        ))
-        .await
-        .0,
-        200
-    );
-    assert_eq!(
-        (
-            &provider.request(0).1["model"],
-            &run.spend().await["spentMicros"]
-        ),
-        (&json!("claude-haiku-4-5-20251001"), &json!(132))
-    );
+
+    let request = asking(json!({"model": "claude-haiku-4-5-20251001"}));
+    assert_eq!(read(run.post(ROUTES[0], &request)).await.0, 200);
+    assert_eq!(provider.request(0).1["model"], "claude-haiku-4-5-20251001");
+    assert_eq!(run.spend().await["spentMicros"], 132);
 
     let (status, body) =
         read(run.post(ROUTES[0], &asking(json!({"model": "claude-unheard-of"})))).await;
@@ -298,148 +327,6 @@ async fn a_pattern_admits_side_models_at_their_own_price_and_an_unpriced_one_is_
         status == 400 && body.contains("price") && provider.calls() == 1,
         "{body}"
     );
-}
-
-#[tokio::test]
-async fn tools_that_the_provider_would_run_are_removed_and_that_is_said() {
-    let kiln = Kiln::start([]).await;
-    kiln.model.rule(|_| Reply::text("Hello"));
-    let run = kiln.metered(10.0).await;
-    let function = json!({"type": "function", "name": "mine"});
-    let cases = [
-        (
-            json!({"name": "mine"}),
-            json!([{"type": "web_search_20250305", "name": "web_search"}]),
-            "mcp_servers",
-            "mcp_servers, web_search",
-        ),
-        (
-            function.clone(),
-            json!([]),
-            "web_search_options",
-            "web_search_options",
-        ),
-        (
-            function,
-            json!([{"type": "code_interpreter"}, {"type": "mcp", "server_url": "https://example.com"}]),
-            "background",
-            "background, code_interpreter, mcp",
-        ),
-        (
-            json!({"functionDeclarations": []}),
-            json!([{"googleSearch": {}}, {"url_context": {}}]),
-            "serviceTier",
-            "googleSearch, serviceTier, url_context",
-        ),
-    ];
-
-    for (call, (own, mut tools, option, removed)) in cases.into_iter().enumerate() {
-        tools.as_array_mut().unwrap().push(own.clone());
-        let response = run
-            .post(ROUTES[call], &asking(json!({"tools": tools, option: true})))
-            .send()
-            .await
-            .unwrap();
-        assert_eq!(response.headers()["appkiln-removed"], removed);
-
-        let sent = kiln.model.request(call).1;
-        assert_eq!((&sent["tools"], sent.get(option)), (&json!([own]), None));
-    }
-
-    kiln.post(&format!("/runs/{}/end", run.run), json!({"exitCode": 0}))
-        .await;
-    assert_has(
-        text(
-            &kiln
-                .follow(&run.run)
-                .await
-                .log()
-                .await
-                .problem("provider_tools_removed")["message"],
-        ),
-        "web_search",
-    );
-}
-
-#[tokio::test]
-async fn urls_and_what_the_provider_stores_are_refused_unless_the_model_allows_them() {
-    let provider = Model::start([Reply::text("Hello")]).await;
-    let open = format!(
-        "[models.open]\napi = 'anthropic'\nbase_url = '{}'\nname = 'claude-haiku-4-5'\nallow = ['tools', 'urls']",
-        provider.url
-    );
-    let kiln = Kiln::with(&open, [Reply::text("Hello")]).await;
-    let url = "https://example.com/a?secret";
-    let run = kiln.metered(10.0).await;
-    let saying = |part: Value| json!([{"role": "user", "content": [part]}]);
-    let linked = saying(
-        json!({"type": "tool_result", "content": [{"type": "image", "source": {"type": "url", "url": url}}]}),
-    );
-
-    for (route, more, word) in [
-        (0, json!({"messages": linked}), "urls"),
-        (
-            0,
-            json!({"messages": saying(json!({"type": "document", "source": {"type": "file", "file_id": "f"}}))}),
-            "stored",
-        ),
-        (
-            1,
-            json!({"messages": saying(json!({"type": "image_url", "image_url": {"url": url}}))}),
-            "urls",
-        ),
-        (
-            2,
-            json!({"input": saying(json!({"type": "input_file", "file_url": url}))}),
-            "urls",
-        ),
-        (
-            1,
-            json!({"messages": saying(json!({"type": "image_url", "image_url": {"url": url, "type": "x"}}))}),
-            "urls",
-        ),
-        (2, json!({"input": [{"id": "msg_of_another"}]}), "stored"),
-        (
-            2,
-            json!({"previous_response_id": "resp_of_another"}),
-            "stored",
-        ),
-        (
-            3,
-            json!({"contents": [{"parts": [{"fileData": {"fileUri": url}}]}]}),
-            "urls",
-        ),
-    ] {
-        let (status, body) = answer(run.post(ROUTES[route], &asking(more))).await;
-        assert!(
-            status == 400 && text(&body["error"]["message"]).contains(&format!("\"{word}\"")),
-            "{body}"
-        );
-    }
-
-    let own_call =
-        saying(json!({"type": "tool_use", "id": "t", "name": "fetch", "input": {"url": url}}));
-    assert_eq!(
-        (
-            read(run.post(ROUTES[0], &asking(json!({"messages": own_call}))))
-                .await
-                .0,
-            kiln.model.calls()
-        ),
-        (200, 1)
-    );
-
-    let tools = json!([{"type": "web_search_20250305", "name": "web_search"}]);
-    assert_eq!(
-        read(run.post(
-            ROUTES[0],
-            &asking(json!({"model": "open", "messages": linked, "tools": tools}))
-        ))
-        .await
-        .0,
-        200
-    );
-    assert_eq!(provider.request(0).1["tools"], tools);
 }
 
 #[tokio::test]
@@ -453,7 +340,11 @@ async fn an_output_limit_is_added_or_lowered_and_each_client_is_stopped_in_its_o
         "/generationConfig/maxOutputTokens",
     ];
 
-    let high = json!({"max_tokens": 128_000, "max_output_tokens": 128_000, "generationConfig": {"maxOutputTokens": 128_000}});
+    let high = json!({
+        "max_tokens": 128_000,
+        "max_output_tokens": 128_000,
+        "generationConfig": {"maxOutputTokens": 128_000},
+    });
     let stops = [
         (402, "/error/type", "billing_error"),
         (429, "/error/code", "insufficient_quota"),
@@ -466,13 +357,8 @@ async fn an_output_limit_is_added_or_lowered_and_each_client_is_stopped_in_its_o
 
     for (index, route) in ROUTES.into_iter().enumerate() {
         let limit = || {
-            kiln.model
-                .request(kiln.model.calls() - 1)
-                .1
-                .pointer(names[index])
-                .unwrap()
-                .as_i64()
-                .unwrap()
+            let (_, request) = kiln.model.request(kiln.model.calls() - 1);
+            request.pointer(names[index]).unwrap().as_i64().unwrap()
         };
 
         read(rich.post(route, &asking(json!({})))).await;
@@ -487,22 +373,14 @@ async fn an_output_limit_is_added_or_lowered_and_each_client_is_stopped_in_its_o
 
         let response = broke.post(route, &asking(json!({}))).send().await.unwrap();
         let (status, field, word) = stops[index];
+        assert_eq!(response.status().as_u16(), status);
         assert_eq!(
-            (
-                response.status().as_u16(),
-                response.headers()["x-should-retry"].to_str().unwrap()
-            ),
-            (status, "false")
+            response.headers()["x-should-retry"].to_str().unwrap(),
+            "false"
         );
-        assert_eq!(
-            response
-                .json::<Value>()
-                .await
-                .unwrap()
-                .pointer(field)
-                .unwrap(),
-            word
-        );
+
+        let body: Value = response.json().await.unwrap();
+        assert_eq!(body.pointer(field).unwrap(), word);
     }
     assert_eq!(kiln.model.calls(), 12);
 }
@@ -516,14 +394,10 @@ async fn a_providers_error_is_passed_on_without_the_key_and_costs_nothing() {
     )])
     .await;
     let run = kiln.metered(1.0).await;
+
     let response = run.chat(10).send().await.unwrap();
-    assert_eq!(
-        (
-            response.status().as_u16(),
-            response.headers()["retry-after"].to_str().unwrap()
-        ),
-        (429, "7")
-    );
+    assert_eq!(response.status().as_u16(), 429);
+    assert_eq!(response.headers()["retry-after"].to_str().unwrap(), "7");
 
     let body = response.text().await.unwrap();
     assert!(
@@ -540,7 +414,8 @@ async fn a_providers_error_is_passed_on_without_the_key_and_costs_nothing() {
 async fn the_edge_meters_a_run_that_is_not_ours_within_the_default_budget() {
     let provider = Model::start([Reply::text("Hello")]).await;
     let model = format!(
-        "api = 'openai-chat'\nbase_url = '{}/v1'\nname = 'scripted'\nprice = {{ input = 3.0, output = 15.0, cache_read = 0.3 }}",
+        "api = 'openai-chat'\nbase_url = '{}/v1'\nname = 'scripted'\n\
+         price = {{ input = 3.0, output = 15.0, cache_read = 0.3 }}",
         provider.url
     );
     let edge = Edge::start(
@@ -553,6 +428,7 @@ async fn the_edge_meters_a_run_that_is_not_ours_within_the_default_budget() {
         base: edge.rt.url("/llm/job:1"),
         token: token("job:1", "llm"),
     };
+
     assert_eq!(
         run.spend().await,
         json!({"budgetMicros": 800, "spentMicros": 0, "heldMicros": 0})
@@ -569,25 +445,28 @@ async fn the_edge_meters_a_run_that_is_not_ours_within_the_default_budget() {
 
 #[tokio::test]
 async fn gemini_is_billed_unstreamed_and_as_a_list_and_counts_tokens_for_free() {
-    let reply = json!({"candidates": [{"content": {"parts": [{"text": "Hi"}]}, "finishReason": "STOP"}],
-        "usageMetadata": {"promptTokenCount": 12, "cachedContentTokenCount": 5, "candidatesTokenCount": 2, "thoughtsTokenCount": 1, "totalTokenCount": 15}});
-    let answers = [
+    let reply = json!({
+        "candidates": [{"content": {"parts": [{"text": "Hi"}]}, "finishReason": "STOP"}],
+        "usageMetadata": {
+            "promptTokenCount": 12,
+            "cachedContentTokenCount": 5,
+            "candidatesTokenCount": 2,
+            "thoughtsTokenCount": 1,
+            "totalTokenCount": 15,
+        },
+    });
+    let responses = [
         ("generateContent", reply.clone()),
         ("streamGenerateContent", json!([reply])),
         ("countTokens", json!({"totalTokens": 12})),
     ];
-    let kiln = Kiln::start(answers.iter().map(|(_, body)| Reply::json(body.clone()))).await;
+    let kiln = Kiln::start(responses.iter().map(|(_, body)| Reply::json(body.clone()))).await;
     let run = kiln.metered(1.0).await;
 
-    for (method, body) in answers {
-        assert_eq!(
-            answer(run.post(
-                &format!("v1beta/models/scripted:{method}"),
-                &json!({"contents": []})
-            ))
-            .await,
-            (200, body)
-        );
+    for (method, body) in responses {
+        let path = format!("v1beta/models/scripted:{method}");
+        let response = answer(run.post(&path, &json!({"contents": []}))).await;
+        assert_eq!(response, (200, body));
     }
 
     let calls = kiln.settled(&run.run, 2).await;

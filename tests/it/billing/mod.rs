@@ -6,4 +6,6 @@ mod default_budgets;
 mod holds;
 mod keys;
 mod meter;
+mod meter_filters;
+mod model_commands;
 mod models;

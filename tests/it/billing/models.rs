@@ -4,29 +4,35 @@ use reqwest::Method;
 
 use crate::support::*;
 
-/// Starts a server whose settings have no model, beside a provider that answers everything.
-async fn without_models() -> Kiln {
+/// Starts a server that has these settings and none of the harness's models. `kiln.model` replies
+/// "OK" to everything.
+async fn without_models(settings: &str) -> Kiln {
     let mut kiln = Kiln::start([]).await;
     kiln.model.rule(|_| Reply::text("OK"));
-    restart_with(&mut kiln, "").await;
+    restart_with(&mut kiln, settings).await;
     kiln
 }
 
-/// Replaces the harness's settings, and so its models.
+/// Restarts the server with only these settings, and so without the harness's models.
 pub async fn restart_with(kiln: &mut Kiln, settings: &str) {
-    kiln.home.configure(settings);
+    kiln.home.configure(&format!("{NO_BROWSER}{settings}"));
     kiln.replace(&[]).await;
 }
 
-async fn answering() -> Model {
+/// Starts a provider that replies "OK" to everything.
+pub async fn start_provider() -> Model {
     let provider = Model::start([]).await;
     provider.rule(|_| Reply::text("OK"));
     provider
 }
 
-/// Adds a model with the key `made-up-first`, and gives its id.
+/// Adds a model with the key `made-up-first`, and returns its id.
 async fn add(admin: &Person<'_>, provider: &Model, name: &str) -> String {
-    let new = json!({"provider": format!("{}/v1", provider.url), "name": name, "apiKey": "made-up-first"});
+    let new = json!({
+        "provider": format!("{}/v1", provider.url),
+        "name": name,
+        "apiKey": "made-up-first",
+    });
     let (status, model) = admin.post("/models", new).await;
     assert_eq!(status, 201, "{model}");
     text(&model["id"]).to_owned()
@@ -45,6 +51,7 @@ pub async fn default_of(person: &Person<'_>) -> Vec<String> {
         .collect()
 }
 
+/// Runs a message with this model in a new project.
 async fn ask(kiln: &Kiln, model: &str) -> Log {
     kiln.ask_with(
         &kiln.project("vanilla").await,
@@ -53,14 +60,16 @@ async fn ask(kiln: &Kiln, model: &str) -> Log {
     .await
 }
 
-fn last_key(provider: &Model) -> String {
+/// Returns the API key of the provider's latest request.
+pub fn last_key(provider: &Model) -> String {
     provider.request(provider.calls() - 1).0["authorization"]
         .to_str()
         .unwrap()
         .replace("Bearer ", "")
 }
 
-fn in_settings(id: &str, provider: &Model) -> String {
+/// Returns the settings that define a model at this provider.
+pub fn model_settings(id: &str, provider: &Model) -> String {
     format!(
         "[models.{id}]\napi = 'openai-chat'\nbase_url = '{}/v1'\nname = 'scripted'\n",
         provider.url
@@ -69,12 +78,18 @@ fn in_settings(id: &str, provider: &Model) -> String {
 
 #[tokio::test]
 async fn adding_a_model_again_changes_only_its_key() {
-    let kiln = without_models().await;
+    let kiln = without_models("").await;
     let admin = kiln.admin().await;
     let url = format!("{}/v1", kiln.model.url);
     add(&admin, &kiln.model, "main").await;
     let price = json!({"input": 3, "output": 15, "cache_read": 0.3});
-    let first = json!({"provider": url, "name": "coder", "api": "openai-responses", "edits": "tags", "price": price});
+    let first = json!({
+        "provider": url,
+        "name": "coder",
+        "api": "openai-responses",
+        "edits": "tags",
+        "price": price,
+    });
     admin.post("/models", first).await;
     let before = admin.get("/models").await.1;
 
@@ -92,9 +107,9 @@ async fn adding_a_model_again_changes_only_its_key() {
 
 #[tokio::test]
 async fn a_model_of_the_same_name_at_another_address_is_a_second_model() {
-    let kiln = without_models().await;
+    let kiln = without_models("").await;
     let admin = kiln.admin().await;
-    let elsewhere = answering().await;
+    let elsewhere = start_provider().await;
     add(&admin, &kiln.model, "coder").await;
     kiln.post("/keys", json!({"model": "coder", "apiKey": "made-up-own"}))
         .await;
@@ -114,15 +129,11 @@ async fn a_model_of_the_same_name_at_another_address_is_a_second_model() {
 
 #[tokio::test]
 async fn a_builder_is_told_a_name_that_leads_to_its_own_model() {
-    let mut kiln = without_models().await;
-    restart_with(
-        &mut kiln,
-        "[builders.script]\ncommand = ['sh', '-c', 'echo \"told $APPKILN_MODEL.\"']",
-    )
-    .await;
+    let builder = "[builders.script]\ncommand = ['sh', '-c', 'echo \"told $APPKILN_MODEL.\"']";
+    let kiln = without_models(builder).await;
     let admin = kiln.admin().await;
 
-    for provider in [&kiln.model, &answering().await] {
+    for provider in [&kiln.model, &start_provider().await] {
         add(&admin, provider, "gpt-5.5").await;
     }
 
@@ -135,8 +146,9 @@ async fn a_builder_is_told_a_name_that_leads_to_its_own_model() {
 
 #[tokio::test]
 async fn the_default_changes_only_when_an_administrator_chooses() {
-    let mut kiln = without_models().await;
-    let settings = in_settings("main", &kiln.model);
+    let mut kiln = Kiln::start([]).await;
+    kiln.model.rule(|_| Reply::text("OK"));
+    let settings = model_settings("main", &kiln.model);
     restart_with(&mut kiln, &settings).await;
     let admin = kiln.admin().await;
 
@@ -146,23 +158,16 @@ async fn the_default_changes_only_when_an_administrator_chooses() {
     }
 
     for (id, name) in [("first", "first"), ("main", "scripted")] {
-        assert_eq!(
-            admin
-                .patch(&format!("/models/{id}"), json!({"default": true}))
-                .await
-                .1["default"],
-            true
-        );
+        let path = format!("/models/{id}");
+        let (_, model) = admin.patch(&path, json!({"default": true})).await;
+        assert_eq!(model["default"], true);
+
         kiln.ask(&kiln.project("vanilla").await).await;
         assert_eq!(kiln.model.request(kiln.model.calls() - 1).1["model"], name);
     }
-    assert_eq!(
-        admin
-            .patch("/models/main", json!({"default": false}))
-            .await
-            .0,
-        400
-    );
+
+    let (status, _) = admin.patch("/models/main", json!({"default": false})).await;
+    assert_eq!(status, 400);
 }
 
 #[tokio::test]
@@ -182,7 +187,7 @@ async fn an_upgraded_server_keeps_its_default() {
     // `doctor` finds a stored model in a database that has not been migrated.
     kiln.home.configure(&format!(
         "fallback_model = 'added'\n{}",
-        in_settings("main", &kiln.model)
+        model_settings("main", &kiln.model)
     ));
     assert_has(&kiln.home.run(&["doctor"]).await.stdout, "✓ models");
 
@@ -199,19 +204,14 @@ async fn an_upgraded_server_keeps_its_default() {
 
 #[tokio::test]
 async fn an_edit_changes_what_it_names_and_a_refused_one_changes_nothing() {
-    let kiln = without_models().await;
+    let kiln = without_models("").await;
     let admin = kiln.admin().await;
     add(&admin, &kiln.model, "vendor/coder").await;
     let path = "/models/vendor%2Fcoder";
     let mut expected = admin.get(path).await.1;
 
-    let edited = admin
-        .patch(
-            path,
-            json!({"edits": "tags", "contextTokens": 9000, "pattern": "side-*"}),
-        )
-        .await
-        .1;
+    let change = json!({"edits": "tags", "contextTokens": 9000, "pattern": "side-*"});
+    let (_, edited) = admin.patch(path, change).await;
     assert_eq!(edited["pattern"], "side-*");
 
     expected["edits"] = json!("tags");
@@ -240,38 +240,31 @@ async fn an_edit_changes_what_it_names_and_a_refused_one_changes_nothing() {
 
     ask(&kiln, "vendor/coder").await;
     assert_eq!(last_key(&kiln.model), "made-up-first");
-    assert_eq!(
-        admin
-            .patch("/models/other", json!({"edits": "tags"}))
-            .await
-            .0,
-        404
-    );
+
+    let (status, _) = admin.patch("/models/other", json!({"edits": "tags"})).await;
+    assert_eq!(status, 404);
 }
 
 #[tokio::test]
 async fn a_stored_key_goes_to_a_new_address_only_when_it_is_given_again() {
-    let kiln = without_models().await;
+    let kiln = without_models("").await;
     let admin = kiln.admin().await;
-    let elsewhere = answering().await;
+    let elsewhere = start_provider().await;
     let url = format!("{}/v1", elsewhere.url);
     add(&admin, &kiln.model, "coder").await;
 
     let (status, refused) = admin.patch("/models/coder", json!({"baseUrl": url})).await;
-    assert_eq!(
-        (status, text(&refused["error"]["field"]), elsewhere.calls()),
-        (400, "apiKey", 0)
-    );
+    assert_eq!(status, 400);
+    assert_eq!(text(&refused["error"]["field"]), "apiKey");
+    assert_eq!(elsewhere.calls(), 0);
 
     let moved = json!({"baseUrl": format!("{url}?code=made-up-code"), "apiKey": "made-up-second"});
     let moved = admin.patch("/models/coder", moved).await.1;
     assert_eq!(moved["baseUrl"], url);
 
     ask(&kiln, "coder").await;
-    assert_eq!(
-        (last_key(&elsewhere), elsewhere.calls()),
-        ("made-up-second".into(), 2)
-    );
+    assert_eq!(last_key(&elsewhere), "made-up-second");
+    assert_eq!(elsewhere.calls(), 2);
 
     until("it is logged", || kiln.home.log().contains("model_changed")).await;
     assert_has(&kiln.home.log(), "apiKey,baseUrl");
@@ -293,17 +286,15 @@ async fn a_model_of_the_settings_file_is_changed_only_there() {
         (Method::PATCH, json!({"default": true}), "`default_model`"),
     ] {
         let (status, refused) = answer(admin.api(method, "/models/openai").json(&change)).await;
-        assert_eq!(
-            (status, text(&refused["error"]["code"])),
-            (409, "in_settings")
-        );
+        assert_eq!(status, 409);
+        assert_eq!(text(&refused["error"]["code"]), "in_settings");
         assert_has(text(&refused["error"]["message"]), place);
     }
 }
 
 #[tokio::test]
 async fn removing_a_model_picks_no_default_and_forgets_no_members_key_unasked() {
-    let kiln = without_models().await;
+    let kiln = without_models("").await;
     let admin = kiln.admin().await;
 
     for name in ["first", "second", "third"] {
@@ -325,13 +316,8 @@ async fn removing_a_model_picks_no_default_and_forgets_no_members_key_unasked() 
 
     assert_eq!(admin.delete("/models/second?forgetKeys=true").await, 204);
     assert_eq!(kiln.get("/keys").await["items"], json!([]));
-    assert_eq!(
-        [
-            admin.delete("/models/first").await,
-            admin.delete("/models/first").await
-        ],
-        [204, 404]
-    );
+    assert_eq!(admin.delete("/models/first").await, 204);
+    assert_eq!(admin.delete("/models/first").await, 404);
 
     add(&admin, &kiln.model, "first").await;
     assert_eq!(default_of(&admin).await, ["third"]);
@@ -341,8 +327,7 @@ async fn removing_a_model_picks_no_default_and_forgets_no_members_key_unasked() 
 
 #[tokio::test]
 async fn runs_under_way_take_up_a_new_key_and_call_no_removed_model() {
-    let mut kiln = without_models().await;
-    restart_with(&mut kiln, "[worker]\nconcurrency = 1").await;
+    let kiln = without_models("[worker]\nconcurrency = 1").await;
     let admin = kiln.admin().await;
 
     for name in ["first", "second"] {
@@ -355,13 +340,8 @@ async fn runs_under_way_take_up_a_new_key_and_call_no_removed_model() {
     until("the run calls", || kiln.model.calls() == 3).await;
     let queued = kiln.send(&kiln.project("vanilla").await).await;
 
-    assert_eq!(
-        admin
-            .patch("/models/first", json!({"apiKey": "made-up-second"}))
-            .await
-            .0,
-        200
-    );
+    let new_key = json!({"apiKey": "made-up-second"});
+    assert_eq!(admin.patch("/models/first", new_key).await.0, 200);
     kiln.model.release();
     until("the run calls again", || kiln.model.calls() == 5).await;
     assert_eq!(last_key(&kiln.model), "made-up-second");
@@ -382,164 +362,8 @@ async fn runs_under_way_take_up_a_new_key_and_call_no_removed_model() {
 }
 
 #[tokio::test]
-async fn the_commands_edit_a_model_replace_its_key_make_it_the_default_and_remove_it() {
-    let home = Home::new();
-    let provider = answering().await;
-    let elsewhere = answering().await;
-    let typing =
-        async |args: &[&str], input: &str| Home::finish(&mut home.command(args), input).await;
-
-    for name in ["first", "vendor/coder"] {
-        typing(
-            &[
-                "model",
-                "add",
-                &format!("{}/v1", provider.url),
-                "--name",
-                name,
-            ],
-            "made-up-first\n",
-        )
-        .await
-        .ok();
-    }
-
-    home.run(&[
-        "model",
-        "edit",
-        "vendor/coder",
-        "--price",
-        "1,2",
-        "--edits",
-        "tags",
-        "--pattern",
-        "a*",
-    ])
-    .await
-    .ok();
-
-    home.run(&["model", "edit", "vendor/coder", "--unset", "pattern"])
-        .await
-        .ok();
-    typing(&["model", "key", "vendor/coder"], "made-up-second\n")
-        .await
-        .ok();
-    assert_eq!(last_key(&provider), "made-up-second");
-
-    let url = format!("{}/v1", elsewhere.url);
-    let moving = ["model", "edit", "vendor/coder", "--base-url", &url];
-    assert_has(
-        &home.run(&moving).await.stderr,
-        "never sent to a new address",
-    );
-
-    typing(&moving, "made-up-third\n").await.ok();
-    assert_eq!(last_key(&elsewhere), "made-up-third");
-
-    home.run(&["model", "default", "vendor/coder"]).await.ok();
-    let shown = home
-        .run(&["model", "show", "vendor/coder", "--json"])
-        .await
-        .json();
-    assert_eq!(
-        json!([
-            shown["default"],
-            shown["edits"],
-            shown["price"]["output"],
-            shown["pattern"]
-        ]),
-        json!([true, "tags", 2.0, null])
-    );
-    assert_has(
-        &home
-            .run(&["model", "show", "vendor/coder"])
-            .await
-            .ok()
-            .stdout,
-        &url,
-    );
-
-    typing(&["keys", "add", "first"], "made-up-own\n")
-        .await
-        .ok();
-    assert_has(
-        &home.run(&["model", "remove", "first"]).await.stderr,
-        "--forget-keys",
-    );
-
-    home.run(&["model", "remove", "first", "--forget-keys"])
-        .await
-        .ok();
-    assert_eq!(
-        each(&home.run(&["model", "list", "--json"]).await.json(), "id"),
-        ["vendor/coder"]
-    );
-}
-
-#[tokio::test]
-async fn serve_and_doctor_refuse_a_setting_that_names_no_model() {
-    let provider = answering().await;
-    let models = in_settings("main", &provider) + &in_settings("local", &provider);
-
-    for (setting, key) in [
-        ("default_model = 'Main'", "default_model"),
-        ("fallback_model = 'Main'", "fallback_model"),
-        (
-            "[builders.script]\ncommand = ['sh']\nmodel = 'Main'",
-            "builders.script.model",
-        ),
-    ] {
-        let home = Home::new();
-        home.configure(&format!("{setting}\n{models}"));
-        let expected =
-            format!("`{key}` names `Main`, but there is no such model; the nearest one is `main`");
-
-        let doctor = home.run(&["doctor"]).await;
-        assert_has(&doctor.stdout, &expected);
-        assert!(!home.path(".local/share/appkiln").exists());
-
-        let serve = home.run(&["serve", "--listen", "127.0.0.1:0"]).await;
-        assert_has(&serve.stderr, &expected);
-        assert_eq!([doctor.code, serve.code], [1, 1]);
-    }
-}
-
-#[tokio::test]
-async fn a_setting_may_name_a_stored_model_which_then_cannot_be_removed() {
-    let provider = answering().await;
-    let postgres = Postgres::start();
-    for database in [String::new(), postgres.settings()] {
-        let home = Home::new();
-        home.configure(&format!("fallback_model = 'coder'\n{database}"));
-        assert_has(
-            &home.run(&["doctor"]).await.stdout,
-            "no such model; add it with `appkiln model add`",
-        );
-
-        home.run(&[
-            "model",
-            "add",
-            &format!("{}/v1", provider.url),
-            "--name",
-            "coder",
-        ])
-        .await
-        .ok();
-        assert_has(&home.run(&["doctor"]).await.stdout, "✓ models");
-
-        let _server = home
-            .serve(&mut home.command(&["serve", "--listen", "127.0.0.1:0"]))
-            .await;
-        assert_has(
-            &home.run(&["model", "remove", "coder"]).await.stderr,
-            "`fallback_model` names `coder`",
-        );
-    }
-}
-
-#[tokio::test]
 async fn the_default_gemini_model_costs_its_standard_price_which_is_never_stored() {
-    let kiln = without_models().await;
+    let kiln = without_models("").await;
     let admin = kiln.admin().await;
     let providers = kiln.get("/providers").await;
     let gemini = providers["items"]

@@ -2,8 +2,10 @@
 
 use crate::support::*;
 
+/// Starts a run whose reply is held after its first file. Returns the server, a channel client and
+/// the run's id.
 async fn held_run(settings: &str) -> (Kiln, Rt, String) {
-    let kiln = Kiln::with(settings, [page("Live").held()]).await;
+    let kiln = Kiln::without_browser(settings, [page("Live").held()]).await;
     let run = kiln.send(&kiln.project("vanilla").await).await;
     kiln.follow(&run)
         .await
@@ -14,6 +16,7 @@ async fn held_run(settings: &str) -> (Kiln, Rt, String) {
     (kiln, rt, run)
 }
 
+/// Builds a request that renews a token.
 fn renewal(rt: &Rt, run: &str, token: &str) -> reqwest::RequestBuilder {
     http()
         .post(rt.url(&format!("/rt/runs/{run}/token")))
@@ -30,21 +33,14 @@ async fn live_url_follows_an_active_run_to_its_end_with_the_derived_secret() {
         .ok()
         .stdout;
 
-    let events: Vec<_> = (0..50)
-        .flat_map(|n| {
-            [
-                json!({"type": "progress", "text": format!("line {n}")}),
-                json!({"type": "log", "text": "x"}),
-            ]
-        })
-        .collect();
+    let mut events = Vec::new();
+    for number in 0..50 {
+        events.push(json!({"type": "progress", "text": format!("line {number}")}));
+        events.push(json!({"type": "log", "text": "x"}));
+    }
+    let request = rt.post_with(&run, publish.trim());
     assert_eq!(
-        answer(
-            rt.post_with(&run, publish.trim())
-                .json(&json!({"events": events}))
-        )
-        .await
-        .0,
+        answer(request.json(&json!({"events": events}))).await.0,
         200
     );
 
@@ -97,16 +93,9 @@ async fn live_url_follows_an_active_run_to_its_end_with_the_derived_secret() {
         Watcher::at(&url).await.unwrap().snapshot().await,
         card.split_off(card.len() - 50)
     );
-    assert_eq!(
-        http()
-            .get(&url)
-            .header("last-event-id", log.0.len())
-            .send()
-            .await
-            .unwrap()
-            .status(),
-        204
-    );
+
+    let resumed = http().get(&url).header("last-event-id", log.0.len());
+    assert_eq!(resumed.send().await.unwrap().status(), 204);
 
     kiln.owner()
         .delete(&format!("/projects/{}", text(&one["projectId"])))
@@ -139,7 +128,14 @@ async fn a_publish_token_cannot_speak_for_the_server_or_the_meter_or_after_the_e
     assert_eq!(refusal(rt.post(&run).body(twice)).await.0, 403);
 
     let usage = || {
-        let event = json!({"type": "usage", "at": "noon", "input": 7, "output": -5, "costMicros": 3, "source": "meter"});
+        let event = json!({
+            "type": "usage",
+            "at": "noon",
+            "input": 7,
+            "output": -5,
+            "costMicros": 3,
+            "source": "meter",
+        });
         rt.batch(&run, [event])
             .header("producer-id", "p")
             .header("producer-seq", 0)
@@ -154,10 +150,8 @@ async fn a_publish_token_cannot_speak_for_the_server_or_the_meter_or_after_the_e
 
     kiln.model.release();
     let log = kiln.follow(&run).await.log().await;
-    assert_eq!(
-        (log.each("usage", "source"), log.of("smuggled").len()),
-        (vec!["agent", "meter"], 0)
-    );
+    assert_eq!(log.each("usage", "source"), vec!["agent", "meter"]);
+    assert_eq!(log.of("smuggled").len(), 0);
     assert!(log.0.iter().all(|event| event["at"].is_i64()));
     assert_eq!(
         kiln.get(&format!("/runs/{run}")).await["usage"]["output"],
@@ -192,12 +186,8 @@ async fn only_a_live_run_renews_its_tokens() {
     assert_eq!(refusal(renewal(&rt, &run, &expired)).await.0, 401);
 
     rt.publish("foreign", [json!({"type": "a"})]).await;
-    assert_eq!(
-        refusal(renewal(&rt, "foreign", &token("foreign", "publish")))
-            .await
-            .0,
-        403
-    );
+    let request = renewal(&rt, "foreign", &token("foreign", "publish"));
+    assert_eq!(refusal(request).await.0, 403);
 
     kiln.post(&format!("/runs/{run}/cancel"), json!({})).await;
     assert_eq!(
@@ -231,12 +221,9 @@ async fn live_url_ends_with_the_right_of_the_link_or_the_member_that_got_it() {
     for (mut viewer, url) in viewers {
         assert_eq!(viewer.rest().await.1, (1008, "access ended".into()));
         assert_eq!(Watcher::at(&url).await.err(), Some(403));
-        assert_eq!(
-            refusal(renewal(&rt, &run, url.split_once("token=").unwrap().1))
-                .await
-                .0,
-            403
-        );
+
+        let (_, token) = url.split_once("token=").unwrap();
+        assert_eq!(refusal(renewal(&rt, &run, token)).await.0, 403);
     }
 }
 
@@ -245,10 +232,8 @@ async fn with_realtime_off_live_is_null_and_the_command_still_follows_the_run() 
     let (kiln, rt, run) =
         held_run(&format!("realtime = false\nrealtime_secret = '{SECRET}'")).await;
     let active = kiln.get(&format!("/runs/{run}")).await;
-    assert_eq!(
-        (&active["status"], &active["live"]),
-        (&json!("running"), &Value::Null)
-    );
+    assert_eq!(active["status"], "running");
+    assert_eq!(active["live"], Value::Null);
     assert_eq!(
         answer(http().get(rt.url("/rt/health"))).await.1["realtime"],
         false

@@ -16,22 +16,18 @@ use crate::support::*;
 
 const ASSOCIATION: &str = "/.well-known/apple-app-site-association";
 
+/// Responds with status 418 and a description of the request.
 async fn describe(request: Request) -> impl IntoResponse {
-    let (asked, body) = request.into_parts();
-    let headers: serde_json::Map<_, _> = asked
-        .headers
-        .iter()
-        .map(|(name, value)| {
-            (
-                name.to_string(),
-                String::from_utf8_lossy(value.as_bytes()).into(),
-            )
-        })
-        .collect();
+    let (parts, body) = request.into_parts();
+    let mut headers = serde_json::Map::new();
+    for (name, value) in &parts.headers {
+        let value = String::from_utf8_lossy(value.as_bytes());
+        headers.insert(name.to_string(), value.into());
+    }
 
-    let body =
-        String::from_utf8(axum::body::to_bytes(body, usize::MAX).await.unwrap().into()).unwrap();
-    let set = [
+    let bytes = axum::body::to_bytes(body, usize::MAX).await.unwrap();
+    let body = String::from_utf8(bytes.into()).unwrap();
+    let response_headers = [
         ("set-cookie", "a=1"),
         ("set-cookie", "b=2"),
         ("connection", "x-hop"),
@@ -39,15 +35,21 @@ async fn describe(request: Request) -> impl IntoResponse {
         ("x-kept", "1"),
     ];
 
-    let told = json!({"method": asked.method.as_str(), "uri": asked.uri.to_string(), "headers": headers, "body": body});
+    let described = json!({
+        "method": parts.method.as_str(),
+        "uri": parts.uri.to_string(),
+        "headers": headers,
+        "body": body,
+    });
     (
         StatusCode::IM_A_TEAPOT,
-        axum::response::AppendHeaders(set),
-        Json(told),
+        axum::response::AppendHeaders(response_headers),
+        Json(described),
     )
 }
 
-/// `/go/STATUS?LOCATION` redirects, and any path that is not named here describes its request.
+/// Returns the application behind the edge. `/go/STATUS?LOCATION` redirects, and any path that is
+/// not named here describes its request.
 fn application() -> Router {
     let go = async |axum::extract::Path(status): axum::extract::Path<u16>, uri: Uri| {
         let headers = [
@@ -77,7 +79,8 @@ fn application() -> Router {
         .fallback(describe)
 }
 
-async fn before(application: Router, settings: &str) -> (Edge, String) {
+/// Starts an edge in front of the application. Also returns the application's address.
+async fn start_edge(application: Router, settings: &str) -> (Edge, String) {
     let origin = host(application).await;
     (
         Edge::start(settings, &["--origin", &format!("http://{origin}")]).await,
@@ -85,43 +88,53 @@ async fn before(application: Router, settings: &str) -> (Edge, String) {
     )
 }
 
-/// The whole answer to a request that no client library would send as it is.
-async fn raw(edge: &Edge, request: &str) -> String {
+/// Sends a request exactly as written, which no client library would, and returns the whole
+/// response.
+async fn send_raw(edge: &Edge, request: &str) -> String {
     let mut socket = tokio::net::TcpStream::connect(&edge.rt.0).await.unwrap();
-    let mut answer = String::new();
-    socket
-        .write_all(request.replace('\n', "\r\n").as_bytes())
-        .await
-        .unwrap();
-    socket.read_to_string(&mut answer).await.unwrap();
+    let request = request.replace('\n', "\r\n");
+    socket.write_all(request.as_bytes()).await.unwrap();
 
-    answer
+    let mut response = String::new();
+    socket.read_to_string(&mut response).await.unwrap();
+    response
 }
 
 #[tokio::test]
 async fn any_method_path_and_body_pass_with_their_end_to_end_headers() {
-    let (edge, origin) = before(application(), "").await;
+    let (edge, origin) = start_edge(application(), "").await;
     for method in [
         "GET", "POST", "PUT", "PATCH", "DELETE", "OPTIONS", "PROPFIND",
     ] {
-        let (status, told) = answer(
+        let (status, described) = answer(
             http()
                 .request(method.parse().unwrap(), edge.rt.url("/a"))
                 .body("é"),
         )
         .await;
-        assert_eq!(
-            (status, &told["method"], &told["body"]),
-            (418, &json!(method), &json!("é"))
-        );
+        assert_eq!(status, 418);
+        assert_eq!(described["method"], json!(method));
+        assert_eq!(described["body"], "é");
     }
 
-    let request = "GET http://elsewhere.test//a/../%2e%00?q='%20' HTTP/1.1\nHost: app.example\nAuthorization: Bearer x\n\
-        Connection: close, X-Private\nX-Private: 1\nKeep-Alive: 5\nProxy-Authorization: y\nX-Forwarded-For: 192.0.2.1\n\n";
-    let answered = raw(&edge, request).await;
-    let (head, body) = answered.split_once("\r\n\r\n").unwrap();
-    let headers = json!({"host": origin, "authorization": "Bearer x", "x-forwarded-for": "127.0.0.1",
-        "x-forwarded-host": "app.example", "x-forwarded-proto": "http"});
+    let request = "GET http://elsewhere.test//a/../%2e%00?q='%20' HTTP/1.1\n\
+                   Host: app.example\n\
+                   Authorization: Bearer x\n\
+                   Connection: close, X-Private\n\
+                   X-Private: 1\n\
+                   Keep-Alive: 5\n\
+                   Proxy-Authorization: y\n\
+                   X-Forwarded-For: 192.0.2.1\n\n";
+    let response = send_raw(&edge, request).await;
+
+    let (head, body) = response.split_once("\r\n\r\n").unwrap();
+    let headers = json!({
+        "host": origin,
+        "authorization": "Bearer x",
+        "x-forwarded-for": "127.0.0.1",
+        "x-forwarded-host": "app.example",
+        "x-forwarded-proto": "http",
+    });
     assert_eq!(
         body.parse::<Value>().unwrap(),
         json!({"method": "GET", "uri": "//a/../%2e%00?q='%20'", "headers": headers, "body": ""})
@@ -146,77 +159,48 @@ async fn any_method_path_and_body_pass_with_their_end_to_end_headers() {
         ]
     );
 
-    assert_has(
-        &raw(
-            &edge,
-            "GET /packed HTTP/1.1\nHost: a\nConnection: close\n\n",
-        )
-        .await,
-        "not really gzip",
-    );
-    assert_has(
-        &raw(
-            &edge,
-            "HEAD /packed HTTP/1.1\nHost: a\nConnection: close\n\n",
-        )
-        .await,
-        "content-length: 15",
-    );
+    let get = "GET /packed HTTP/1.1\nHost: a\nConnection: close\n\n";
+    assert_has(&send_raw(&edge, get).await, "not really gzip");
+
+    let head = "HEAD /packed HTTP/1.1\nHost: a\nConnection: close\n\n";
+    assert_has(&send_raw(&edge, head).await, "content-length: 15");
 
     let chunked =
         "GET /a HTTP/1.1\nHost: a\nConnection: close\nTransfer-Encoding: chunked\n\n2\nhi\n0\n\n";
-    assert_has(&raw(&edge, chunked).await, r#""body":"hi""#);
+    assert_has(&send_raw(&edge, chunked).await, r#""body":"hi""#);
 }
 
 #[tokio::test(flavor = "multi_thread")]
-async fn an_origin_that_answers_early_and_hangs_up_is_heard() {
+async fn an_early_response_arrives_although_the_origin_then_disconnects() {
     let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
-    let edge = Edge::start(
-        "",
-        &[
-            "--origin",
-            &format!("http://{}", listener.local_addr().unwrap()),
-        ],
-    )
-    .await;
+    let origin = format!("http://{}", listener.local_addr().unwrap());
+    let edge = Edge::start("", &["--origin", &origin]).await;
 
     tokio::spawn(async move {
+        let response = b"HTTP/1.1 413 Too Large\r\nConnection: close\r\n\
+                         Transfer-Encoding: chunked\r\n\r\n0\r\n\r\n";
         while let Ok((mut socket, _)) = listener.accept().await {
             socket.read_exact(&mut [0; 4]).await.unwrap();
-            socket
-                .write_all(
-                    b"HTTP/1.1 413 Too Large\r\nConnection: close\r\nTransfer-Encoding: chunked\r\n\r\n0\r\n\r\n",
-                )
-                .await
-                .unwrap();
+            socket.write_all(response).await.unwrap();
         }
     });
 
     let upload = format!(
-        "POST / HTTP/1.1\nHost: a\nContent-Length: {}\n\n{}",
+        "POST / HTTP/1.1\nHost: a\nConnection: close\nContent-Length: {}\n\n{}",
         8 << 20,
         "x".repeat(8 << 20)
     );
     for _ in 0..10 {
-        assert_has(
-            &raw(
-                &edge,
-                &upload.replace("Host: a", "Host: a\nConnection: close"),
-            )
-            .await,
-            " 413 ",
-        );
+        assert_has(&send_raw(&edge, &upload).await, " 413 ");
     }
-    assert!(
-        !raw(&edge, "HEAD / HTTP/1.1\nHost: a\nConnection: close\n\n")
-            .await
-            .contains("content-length")
-    );
+
+    let response = send_raw(&edge, "HEAD / HTTP/1.1\nHost: a\nConnection: close\n\n").await;
+    assert!(!response.contains("content-length"));
 }
 
 #[tokio::test]
 async fn rt_and_llm_are_kept_and_a_dead_origin_is_502() {
-    let (edge, _) = before(application(), "").await;
+    let (edge, _) = start_edge(application(), "").await;
     for (path, status) in [
         ("/rt/health", 200),
         ("/rt", 404),
@@ -239,21 +223,16 @@ async fn rt_and_llm_are_kept_and_a_dead_origin_is_502() {
         refusal(http().get(orphan.rt.url("/"))).await,
         (502, "bad_gateway".into())
     );
-    assert_eq!(
-        orphan
-            .home
-            .run(&["edge", "--origin", "http://127.0.0.1:1/path"])
-            .await
-            .code,
-        2
-    );
+
+    let args = ["edge", "--origin", "http://127.0.0.1:1/path"];
+    assert_eq!(orphan.home.run(&args).await.code, 2);
 }
 
 #[tokio::test]
 async fn bodies_and_upgrades_flow_both_ways_as_the_bytes_come() {
-    let (edge, _) = before(application(), "").await;
-    let (say, said) = tokio::sync::mpsc::channel::<Result<Bytes, String>>(1);
-    let body = reqwest::Body::wrap_stream(tokio_stream::wrappers::ReceiverStream::new(said));
+    let (edge, _) = start_edge(application(), "").await;
+    let (sender, chunks) = tokio::sync::mpsc::channel::<Result<Bytes, String>>(1);
+    let body = reqwest::Body::wrap_stream(tokio_stream::wrappers::ReceiverStream::new(chunks));
     let talk = async {
         let mut echo = http()
             .post(edge.rt.url("/echo"))
@@ -262,7 +241,7 @@ async fn bodies_and_upgrades_flow_both_ways_as_the_bytes_come() {
             .await
             .unwrap();
         for word in ["one", "two"] {
-            say.send(Ok(word.into())).await.unwrap();
+            sender.send(Ok(word.into())).await.unwrap();
             assert_eq!(echo.chunk().await.unwrap().unwrap(), word);
         }
     };
@@ -285,12 +264,12 @@ async fn bodies_and_upgrades_flow_both_ways_as_the_bytes_come() {
 async fn redirects_are_followed_for_reads_and_only_to_the_origin_or_a_listed_host() {
     let listed = host(application()).await;
     let unlisted = host(application()).await;
-    let (edge, origin) = before(
+    let (edge, origin) = start_edge(
         application(),
         &format!("[edge]\nredirect_hosts = ['{listed}']"),
     )
     .await;
-    let ask = |method: Method, path: &str| {
+    let request_to = |method: Method, path: &str| {
         let request = http()
             .request(method, edge.rt.url(path))
             .bearer_auth("x")
@@ -300,23 +279,26 @@ async fn redirects_are_followed_for_reads_and_only_to_the_origin_or_a_listed_hos
 
     for status in [301, 302, 303, 307, 308] {
         let path = format!("/go/{status}?../end");
-        assert_eq!(answer(ask(Method::GET, &path)).await.1["uri"], "/end");
-        assert_eq!(answer(ask(Method::HEAD, &path)).await.0, 418);
+        assert_eq!(
+            answer(request_to(Method::GET, &path)).await.1["uri"],
+            "/end"
+        );
+        assert_eq!(answer(request_to(Method::HEAD, &path)).await.0, 418);
 
         for method in [Method::POST, Method::DELETE] {
             assert_eq!(
-                refusal(ask(method, &path)).await,
+                refusal(request_to(method, &path)).await,
                 (502, "origin_redirected".into())
             );
         }
     }
 
     for method in [Method::GET, Method::PUT] {
-        assert_eq!(answer(ask(method, "/go/304?/end")).await.0, 304);
+        assert_eq!(answer(request_to(method, "/go/304?/end")).await.0, 304);
     }
 
     for itself in [&origin, &edge.rt.0] {
-        let response = ask(Method::GET, &format!("/go/302?http://{itself}/end"))
+        let response = request_to(Method::GET, &format!("/go/302?http://{itself}/end"))
             .send()
             .await
             .unwrap();
@@ -325,14 +307,18 @@ async fn redirects_are_followed_for_reads_and_only_to_the_origin_or_a_listed_hos
             ["session=new; Path=/", "a=1", "b=2"]
         );
 
-        let told = &response.json::<Value>().await.unwrap()["headers"];
+        let described = &response.json::<Value>().await.unwrap()["headers"];
         assert_eq!(
-            [&told["host"], &told["cookie"], &told["authorization"]],
+            [
+                &described["host"],
+                &described["cookie"],
+                &described["authorization"]
+            ],
             [&*origin, "theme=dárk; session=new", "Bearer x"]
         );
     }
 
-    let response = ask(Method::GET, &format!("/go/302?http://{listed}/end"))
+    let response = request_to(Method::GET, &format!("/go/302?http://{listed}/end"))
         .send()
         .await
         .unwrap();
@@ -345,12 +331,9 @@ async fn redirects_are_followed_for_reads_and_only_to_the_origin_or_a_listed_hos
         json!({"host": listed, "accept": "*/*", "accept-encoding": "gzip"})
     );
 
-    assert_eq!(
-        answer(ask(Method::GET, &format!("{}/end", "/go/302?".repeat(5))))
-            .await
-            .0,
-        418
-    );
+    let five_hops = format!("{}/end", "/go/302?".repeat(5));
+    assert_eq!(answer(request_to(Method::GET, &five_hops)).await.0, 418);
+
     for path in [
         format!("/go/302?http://{unlisted}/"),
         format!("/go/302?//{origin}@{unlisted}/"),
@@ -358,7 +341,7 @@ async fn redirects_are_followed_for_reads_and_only_to_the_origin_or_a_listed_hos
         "/loop".into(),
     ] {
         assert_eq!(
-            refusal(ask(Method::GET, &path)).await,
+            refusal(request_to(Method::GET, &path)).await,
             (502, "origin_redirected".into()),
             "{path}"
         );
@@ -387,14 +370,14 @@ async fn the_apple_association_is_always_json_with_status_200() {
         )
     };
 
-    let (edge, _) = before(
+    let (edge, _) = start_edge(
         Router::new()
             .route(ASSOCIATION, any(file))
             .route("/moved", any(moved)),
         "",
     )
     .await;
-    for (origin_says, body) in [
+    for (origin_status, body) in [
         (404, "{}"),
         (308, r#"{"applinks":{}}"#),
         (503, r#"{"applinks":{}}"#),
@@ -402,7 +385,7 @@ async fn the_apple_association_is_always_json_with_status_200() {
         (200, r#"{"applinks":{}}"#),
         (404, "{}"),
     ] {
-        status.store(origin_says, Ordering::SeqCst);
+        status.store(origin_status, Ordering::SeqCst);
         let response = http()
             .get(edge.rt.url(ASSOCIATION))
             .header("if-none-match", "*")
@@ -412,10 +395,8 @@ async fn the_apple_association_is_always_json_with_status_200() {
 
         let headers = ["content-type", "cache-control"]
             .map(|name| response.headers()[name].to_str().unwrap());
-        assert_eq!(
-            (response.status().as_u16(), headers),
-            (200, ["application/json", "public, max-age=300"])
-        );
+        assert_eq!(response.status().as_u16(), 200);
+        assert_eq!(headers, ["application/json", "public, max-age=300"]);
         assert_eq!(response.text().await.unwrap(), body);
     }
 }

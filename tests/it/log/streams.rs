@@ -1,4 +1,4 @@
-//! What breaks streams elsewhere: races, stalled writers, slow readers, proxies and browsers.
+//! Streams withstand races, stalled writers, slow readers, proxies and browsers.
 
 use std::time::Duration;
 
@@ -7,6 +7,7 @@ use futures_util::future::join_all;
 
 use crate::support::*;
 
+/// Returns a batch of one progress event.
 fn line(text: &str) -> [Value; 1] {
     [json!({"type": "progress", "text": text})]
 }
@@ -46,24 +47,23 @@ async fn an_event_that_races_with_a_snapshot_or_a_replay_arrives_once() {
 #[tokio::test]
 async fn a_writer_that_stalls_with_its_seq_is_never_overtaken_in_view() {
     let postgres = Postgres::start();
-    let cable = Cable::to(&postgres).await;
-    let stalling = Edge::start(&cable.settings, &[]).await;
-    let sound = Edge::start(&postgres.settings(), &[]).await;
-    sound
+    let proxy = Cable::to(&postgres).await;
+    let stalling = Edge::start(&proxy.settings, &[]).await;
+    let healthy = Edge::start(&postgres.settings(), &[]).await;
+    healthy
         .rt
         .publish("a", vec![line("early")[0].clone(); 99])
         .await;
-    let mut viewer = sound.rt.watch("a", "&after=99").await;
-    cable.fall_silent_at("COMMIT");
-    let _stalled = tokio::spawn(stalling.rt.batch("a", line("stalled")).send());
-    until("the writer has its seq", || cable.has_fallen_silent()).await;
+    let mut viewer = healthy.rt.watch("a", "&after=99").await;
 
-    sound.rt.publish("a", line("second")).await;
+    proxy.fall_silent_at("COMMIT");
+    let _stalled = tokio::spawn(stalling.rt.batch("a", line("stalled")).send());
+    until("the writer has its seq", || proxy.has_fallen_silent()).await;
+
+    healthy.rt.publish("a", line("second")).await;
     let event = viewer.next().await;
-    assert_eq!(
-        (&event["seq"], &event["text"]),
-        (&json!(100), &json!("second"))
-    );
+    assert_eq!(event["seq"], 100);
+    assert_eq!(event["text"], "second");
 }
 
 #[tokio::test]
@@ -84,6 +84,7 @@ async fn readers_that_stall_or_crawl_take_bounded_memory_and_then_get_everything
     let mut crawled = 0;
     let crawl = async {
         loop {
+            // The pause is the stimulus: it is what makes this reader slow.
             tokio::time::sleep(Duration::from_millis(400)).await;
             crawling.next().await;
             crawled += 1;
@@ -100,13 +101,8 @@ async fn readers_that_stall_or_crawl_take_bounded_memory_and_then_get_everything
 
     let catch_up = async |viewer: &mut Watcher, from: usize| {
         for seq in from + 1..=25_000 {
-            assert!(
-                viewer
-                    .text()
-                    .await
-                    .unwrap()
-                    .starts_with(&format!(r#"{{"seq":{seq},"#))
-            );
+            let event = viewer.text().await.unwrap();
+            assert!(event.starts_with(&format!(r#"{{"seq":{seq},"#)));
         }
     };
 
@@ -120,7 +116,7 @@ async fn readers_that_stall_or_crawl_take_bounded_memory_and_then_get_everything
 
 #[tokio::test]
 async fn streams_and_sockets_stay_live_through_a_default_nginx() {
-    let kiln = Kiln::with(
+    let kiln = Kiln::without_browser(
         &format!("realtime_secret = '{SECRET}'"),
         [page("Live").held()],
     )
@@ -137,7 +133,7 @@ async fn streams_and_sockets_stay_live_through_a_default_nginx() {
     let mut streams = [Stream::new(api), rt.stream(&run, "").await];
     let mut viewer = rt.watch(&run, "").await;
 
-    // Each line is far smaller than nginx's buffer, and the next is not sent before it has arrived.
+    // Each line is far smaller than nginx's buffer, and must arrive before the next is sent.
     for text in ["one", "two", "three"] {
         rt.publish(&run, line(text)).await;
         let arrived = join_all(
@@ -151,39 +147,41 @@ async fn streams_and_sockets_stay_live_through_a_default_nginx() {
     }
 }
 
+/// A page that follows a channel over a WebSocket and an EventSource, and posts what it receives.
 const PAGE: &str = r#"<script>
 const url = decodeURIComponent(location.hash.slice(1))
-const tell = (who) => ({ data }) => fetch('/heard', { method: 'POST', body: `${who} ${JSON.parse(data).text ?? JSON.parse(data).type}` })
+const report = (body) => fetch('/report', { method: 'POST', body })
+const reportFrom = (source) => ({ data }) => {
+  const event = JSON.parse(data)
+  report(`${source} ${event.text ?? event.type}`)
+}
+
 const socket = new WebSocket(url.replace('http', 'ws'))
 socket.onopen = () => socket.send(JSON.stringify({ type: 'ping' }))
-socket.onmessage = tell('socket')
-socket.onclose = ({ code, reason }) => fetch('/heard', { method: 'POST', body: `closed ${code} ${reason}` })
-new EventSource(url).onmessage = tell('source')
+socket.onmessage = reportFrom('socket')
+socket.onclose = ({ code, reason }) => report(`closed ${code} ${reason}`)
+new EventSource(url).onmessage = reportFrom('source')
 </script>"#;
 
 #[tokio::test]
 async fn chromiums_websocket_and_event_source_follow_from_another_origin_and_through_a_restart() {
     let mut edge = Edge::start("", &[]).await;
-    let (tell, mut told) = tokio::sync::mpsc::unbounded_channel::<String>();
-    let routes = axum::Router::new().route("/", get(axum::response::Html(PAGE)));
-    let site = host(routes.route(
-        "/heard",
-        post(async move |body: String| tell.send(body).unwrap()),
-    ))
-    .await;
-    let mut hear = async |expected: &[&str]| {
-        let mut heard = Vec::new();
-        while heard.len() < expected.len() {
-            heard.push(
-                tokio::time::timeout(PATIENCE, told.recv())
-                    .await
-                    .unwrap()
-                    .unwrap(),
-            );
+    let (sender, mut reports) = tokio::sync::mpsc::unbounded_channel::<String>();
+    let collect = async move |body: String| sender.send(body).unwrap();
+    let routes = axum::Router::new()
+        .route("/", get(axum::response::Html(PAGE)))
+        .route("/report", post(collect));
+    let site = host(routes).await;
+
+    let mut expect_reports = async |expected: &[&str]| {
+        let mut received = Vec::new();
+        while received.len() < expected.len() {
+            let report = tokio::time::timeout(PATIENCE, reports.recv()).await;
+            received.push(report.unwrap().unwrap());
         }
 
-        heard.sort();
-        assert_eq!(heard, expected);
+        received.sort();
+        assert_eq!(received, expected);
     };
 
     let url = format!(
@@ -191,13 +189,13 @@ async fn chromiums_websocket_and_event_source_follow_from_another_origin_and_thr
         edge.rt.view("a", "").replace("127.0.0.1", "edge.localhost")
     );
     let _page = open_page(&url.replace("127.0.0.1", "site.localhost"));
-    hear(&["socket pong", "socket snapshot", "source snapshot"]).await;
+    expect_reports(&["socket pong", "socket snapshot", "source snapshot"]).await;
     assert_eq!(edge.rt.publish("a", line("héllo")).await["subscribers"], 2);
 
-    hear(&["socket héllo", "source héllo"]).await;
+    expect_reports(&["socket héllo", "source héllo"]).await;
 
     signal(&edge.server, rustix::process::Signal::TERM);
-    hear(&["closed 1001 server stopping"]).await;
+    expect_reports(&["closed 1001 server stopping"]).await;
     assert!(edge.server.wait().await.unwrap().success());
 
     let _again = edge
@@ -205,5 +203,5 @@ async fn chromiums_websocket_and_event_source_follow_from_another_origin_and_thr
         .serve(&mut edge.home.command(&["edge", "--listen", &edge.rt.0]))
         .await;
     edge.rt.publish("a", line("again")).await;
-    hear(&["source again"]).await;
+    expect_reports(&["source again"]).await;
 }

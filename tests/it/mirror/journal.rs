@@ -3,14 +3,17 @@
 use std::io::Write;
 
 use rustix::process::Signal;
+use tokio::io::{AsyncBufReadExt, BufReader};
 
 use crate::support::*;
 
-fn step(name: &str, state: &str) -> Value {
+/// Returns a journal record for a step.
+pub fn step(name: &str, state: &str) -> Value {
     json!({"type": "step", "name": name, "state": state})
 }
 
-fn with(mut record: Value, more: Value) -> Value {
+/// Returns `record` with the fields of `more` added.
+pub fn with_fields(mut record: Value, more: Value) -> Value {
     record
         .as_object_mut()
         .unwrap()
@@ -18,11 +21,13 @@ fn with(mut record: Value, more: Value) -> Value {
     record
 }
 
-fn end() -> Value {
+/// Returns the journal record that ends a run successfully.
+pub fn end() -> Value {
     json!({"type": "end", "outcome": "succeeded"})
 }
 
-fn append(kiln: &Kiln, name: &str, text: &str) {
+/// Appends to a file in the home folder, creating it if needed.
+pub fn append(kiln: &Kiln, name: &str, text: &str) {
     std::fs::File::options()
         .append(true)
         .create(true)
@@ -46,7 +51,7 @@ async fn the_journal_in_the_docs_gives_its_graph_however_it_was_saved() {
     kiln.home.write(
         "review/journal.jsonl",
         &jsonl(&[
-            with(step("test", "succeeded"), json!({"transcript": "test.log"})),
+            with_fields(step("test", "succeeded"), json!({"transcript": "test.log"})),
             end(),
         ]),
     );
@@ -96,27 +101,20 @@ async fn the_journal_in_the_docs_gives_its_graph_however_it_was_saved() {
             kiln.transcript(&run, Some("1/test")).await,
             "[attempt 1]\nthe child's\n"
         );
-        assert_eq!(
-            (
-                log.each("progress", "text"),
-                kiln.transcript(&run, None).await
-            ),
-            (vec!["Check", "Review"], String::new())
-        );
+        assert_eq!(log.each("progress", "text"), vec!["Check", "Review"]);
+        assert_eq!(kiln.transcript(&run, None).await, String::new());
 
         log.ended("succeeded", "Ready for review");
     }
+
     assert_has(
-        &Home::finish(&mut kiln.client(&["runs", "list"]), "")
-            .await
-            .stdout,
+        &kiln.cli("runs list").await.stdout,
         "Ready for review https://git.example.com/team/app/pull/7",
     );
 }
 
 #[tokio::test]
-async fn numbers_and_times_are_read_as_scripts_write_them_and_the_command_names_what_is_no_record()
-{
+async fn numbers_and_times_are_read_as_scripts_write_them_and_bad_lines_are_reported() {
     let kiln = Kiln::start([]).await;
     let mirror = async |text: &str| {
         kiln.home.write("journal.jsonl", text);
@@ -129,7 +127,7 @@ async fn numbers_and_times_are_read_as_scripts_write_them_and_the_command_names_
     };
 
     let good = jsonl(&[
-        with(
+        with_fields(
             step("lint", "succeeded"),
             json!({"at": "2026-03-04T11:00:00+0100"}),
         ),
@@ -158,9 +156,9 @@ async fn numbers_and_times_are_read_as_scripts_write_them_and_the_command_names_
         (good.replace("}\n", "},\n"), 3, "on a line of its own"),
         (good.replace('\n', "\r"), 1, "on a line of its own"),
     ] {
-        let said = mirror(&text).await;
-        assert_has(&said, &format!(": {count} of the journal's lines"));
-        assert_has(&said, cause);
+        let stderr = mirror(&text).await;
+        assert_has(&stderr, &format!(": {count} of the journal's lines"));
+        assert_has(&stderr, cause);
     }
 }
 
@@ -171,13 +169,13 @@ async fn a_followed_journal_may_be_missing_half_written_or_written_anew() {
         .client(&["mirror", "--journal", "j.jsonl", "--follow"])
         .spawn()
         .unwrap();
-    let mut lines =
-        tokio::io::AsyncBufReadExt::lines(tokio::io::BufReader::new(mirror.stdout.take().unwrap()));
+    let mut lines = BufReader::new(mirror.stdout.take().unwrap()).lines();
     let url = lines.next_line().await.unwrap().unwrap();
     let mut stream = kiln.follow(url.rsplit('/').next().unwrap()).await;
+
     let log = |text: &str| json!({"type": "log", "text": text});
     let start = jsonl(&[
-        with(step("a", "running"), json!({"transcript": "a.log"})),
+        with_fields(step("a", "running"), json!({"transcript": "a.log"})),
         log("first"),
     ]);
     append(
@@ -229,13 +227,8 @@ async fn a_followed_journal_may_be_missing_half_written_or_written_anew() {
     );
 
     let missing = Home::finish(&mut kiln.client(&["mirror", "--journal", "typo.jsonl"]), "").await;
-    assert_eq!(
-        (
-            missing.code,
-            missing.stderr.contains("cannot read typo.jsonl")
-        ),
-        (1, true)
-    );
+    assert_eq!(missing.code, 1);
+    assert!(missing.stderr.contains("cannot read typo.jsonl"));
 }
 
 #[tokio::test]
@@ -248,7 +241,7 @@ async fn nothing_outside_the_runs_folder_is_uploaded_but_a_named_childs_records(
         "sibling.jsonl",
         &format!(
             "private\n{}",
-            jsonl(&[with(
+            jsonl(&[with_fields(
                 step("far", "succeeded"),
                 json!({"transcript": "secret.txt"})
             )])
@@ -285,7 +278,7 @@ async fn nothing_outside_the_runs_folder_is_uploaded_but_a_named_childs_records(
     let mut records: Vec<_> = (0..)
         .zip(names)
         .map(|(n, path)| {
-            with(
+            with_fields(
                 step(&format!("s{n}"), "succeeded"),
                 json!({"transcript": path}),
             )
@@ -324,125 +317,6 @@ async fn nothing_outside_the_runs_folder_is_uploaded_but_a_named_childs_records(
 }
 
 #[tokio::test]
-async fn a_huge_transcript_is_read_from_its_tail_and_older_attempts_are_marked() {
-    let kiln = Kiln::start([]).await;
-    kiln.home.write("run/1.log", "the first attempt\n");
-    kiln.home.write("run/2.log", "");
-    let huge = std::fs::File::options()
-        .write(true)
-        .open(kiln.home.path("run/2.log"))
-        .unwrap();
-    huge.set_len(50 << 30).unwrap();
-    append(
-        &kiln,
-        "run/2.log",
-        &(0..200_000)
-            .map(|n| format!("line {n}\n"))
-            .collect::<String>(),
-    );
-
-    let attempt = |n: u32| {
-        with(
-            step("a", "failed"),
-            json!({"attempt": n, "transcript": format!("{n}.log")}),
-        )
-    };
-    let (run, _) = kiln.journal(&[attempt(1), attempt(2), attempt(1)]).await;
-    let transcript = kiln.transcript(&run, Some("a")).await;
-    let lines: Vec<_> = transcript.lines().collect();
-    assert!(
-        lines[0] == "[attempt 1: omitted]"
-            && lines[1].starts_with("[attempt 2: cut")
-            && lines[2].starts_with("line 1"),
-        "{:?}",
-        &lines[..3]
-    );
-    assert_eq!(
-        (
-            lines.last(),
-            transcript.len() <= 1 << 20,
-            lines.len() > 80_000
-        ),
-        (Some(&"line 199999"), true, true)
-    );
-}
-
-async fn ten_thousand_steps(settings: &str) {
-    let kiln = Kiln::with(settings, []).await;
-    let named = |state: &'static str| move |n: usize| step(&format!("s{n}"), state);
-    let mut records: Vec<_> = (0..10_000).map(named("pending")).collect();
-    records.extend(
-        (5000..5010)
-            .map(named("running"))
-            .chain((0..5000).chain(5010..9900).map(named("succeeded"))),
-    );
-    records.push(json!({"type": "progress", "text": "Written"}));
-    kiln.home.write("records", &jsonl(&records));
-    let mut mirror =
-        Mirroring::start(&mut kiln.script(&[], "cat records >$APPKILN_JOURNAL; read word; true"))
-            .await;
-    kiln.follow(&mirror.run)
-        .await
-        .until(|event| event["text"] == "Written")
-        .await;
-    let run = kiln.get(&format!("/runs/{}", mirror.run)).await;
-    let running = steps(&run)
-        .iter()
-        .filter(|step| step.ends_with("running"))
-        .count();
-    assert_eq!(
-        (steps(&run).len(), running, &run["stepsOmitted"]),
-        (500, 10, &json!(9500))
-    );
-
-    mirror.process.wait().await.unwrap();
-    let (run, log) = kiln.newest().await;
-    let last: std::collections::HashMap<_, _> = log
-        .each("step", "id")
-        .into_iter()
-        .zip(log.each("step", "state"))
-        .collect();
-    let count = |state| last.values().filter(|last| **last == state).count();
-    assert_eq!(
-        (count("succeeded"), count("cancelled"), &run["stepsOmitted"]),
-        (9890, 110, &json!(9500))
-    );
-}
-
-#[tokio::test]
-async fn a_run_of_ten_thousand_steps_lists_the_running_and_counts_the_rest_on_sqlite() {
-    ten_thousand_steps("").await;
-}
-
-#[tokio::test]
-async fn a_run_of_ten_thousand_steps_lists_the_running_and_counts_the_rest_on_postgres() {
-    ten_thousand_steps(&Postgres::start().settings()).await;
-}
-
-#[tokio::test]
-async fn children_are_read_in_the_same_pass_up_to_their_limit() {
-    let kiln = Kiln::start([]).await;
-    let children = (0..4100).map(|n| {
-        kiln.home.write(
-            &format!("run/{n}.jsonl"),
-            &jsonl(&[step("same", "succeeded"), end()]),
-        );
-        json!({"type": "child", "path": format!("{n}.jsonl")})
-    });
-
-    let (run, _) = kiln
-        .journal(&children.chain([end()]).collect::<Vec<_>>())
-        .await;
-    assert_eq!(
-        (&run["stepsOmitted"], kiln.transcript(&run, None).await),
-        (
-            &json!(2 * 4096 - 500),
-            "[4 more child journals are left out]\n".into()
-        )
-    );
-}
-
-#[tokio::test]
 async fn a_relay_needs_only_a_publish_token_and_leaves_the_end_to_the_runs_owner() {
     let kiln = Kiln::with(&format!("realtime_secret = '{SECRET}'"), []).await;
     let made = kiln.post("/runs", json!({"name": "Job"})).await.1;
@@ -455,14 +329,10 @@ async fn a_relay_needs_only_a_publish_token_and_leaves_the_end_to_the_runs_owner
     let run = text(&made["run"]["id"]);
     let publish = text(&made["tokens"]["publish"]);
     let mut following = relay(run, publish).spawn().unwrap();
-    kiln.home.write(
-        "out.jsonl",
-        &jsonl(
-            &(0..250)
-                .map(|n| json!({"type": "progress", "text": n.to_string()}))
-                .collect::<Vec<_>>(),
-        ),
-    );
+    let records: Vec<_> = (0..250)
+        .map(|n| json!({"type": "progress", "text": n.to_string()}))
+        .collect();
+    kiln.home.write("out.jsonl", &jsonl(&records));
 
     kiln.follow(run)
         .await
@@ -481,131 +351,7 @@ async fn a_relay_needs_only_a_publish_token_and_leaves_the_end_to_the_runs_owner
         Rt(kiln.address.clone()).snapshot("foreign").await[2]["state"],
         "succeeded"
     );
-    assert_has(
-        &Home::finish(&mut relay("foreign", publish), "")
-            .await
-            .stderr,
-        "for another run",
-    );
-}
 
-/// The milliseconds that a run took, and then each of its steps.
-pub fn durations(run: &Value) -> Vec<i64> {
-    let timed = std::iter::once(run).chain(run["steps"].as_array().unwrap());
-    timed
-        .map(|timed| timed["endedAt"].as_i64().unwrap() - timed["startedAt"].as_i64().unwrap())
-        .collect()
-}
-
-#[tokio::test]
-async fn a_label_on_a_finished_step_does_not_move_its_end() {
-    let kiln = Kiln::start([]).await;
-    let start = 1000 * (now() - 600);
-    let (run, _) = kiln
-        .journal(&[
-            with(step("test", "running"), json!({"at": start})),
-            with(step("test", "succeeded"), json!({"at": start + 4000})),
-            json!({"type": "step", "name": "test", "labels": {"flaky": "no"}, "at": start + 60_000}),
-            end(),
-        ])
-        .await;
-
-    assert_eq!(run["steps"][0]["labels"], json!({"flaky": "no"}));
-    assert_eq!(durations(&run), [4000, 4000]);
-}
-
-#[tokio::test]
-async fn an_old_journal_has_its_own_durations_though_some_records_have_no_time_and_a_step_never_ends()
- {
-    let kiln = Kiln::start([]).await;
-    let start = 1000 * (now() - 161 * 3600);
-    let (run, _) = kiln
-        .journal(&[
-            json!({"type": "stage", "name": "Check"}),
-            with(step("lint", "running"), json!({"at": start})),
-            with(step("test", "running"), json!({"at": start + 1000})),
-            with(step("lint", "succeeded"), json!({"at": start + 5000})),
-            json!({"type": "usage", "model": "m", "input": 1}),
-            end(),
-        ])
-        .await;
-
-    assert_eq!(
-        steps(&run),
-        ["stage:Check succeeded", "lint succeeded", "test cancelled"]
-    );
-    assert_eq!(durations(&run), [5000, 5000, 5000, 4000]);
-}
-
-/// Mirrors `lines` as a command's output or its journal, as `redirect` says. They must take tens of megabytes at most.
-pub async fn mirror_in_little_memory(kiln: &Kiln, lines: &str, redirect: &str) -> (Value, Log) {
-    let last = match redirect {
-        "" => {
-            json!({"type": "item.completed", "item": {"type": "agent_message", "text": "All read"}})
-        }
-        _ => json!({"type": "progress", "text": "All read"}),
-    };
-    kiln.home.write("lines", &format!("{lines}\n{last}\n"));
-
-    let script = format!("read start; cat lines {redirect}; read stop; true");
-    let mut mirror = Mirroring::start(
-        kiln.script(&[], &script)
-            .stdout(std::process::Stdio::null()),
-    )
-    .await;
-    let pid = mirror.process.id().unwrap();
-    let idle = peak_memory(pid);
-
-    tokio::io::AsyncWriteExt::write_all(mirror.process.stdin.as_mut().unwrap(), b"\n")
-        .await
-        .unwrap();
-    kiln.follow(&mirror.run)
-        .await
-        .until(|event| event["type"] == "progress" && event["text"] == "All read")
-        .await;
-    let used = peak_memory(pid) - idle;
-    println!("{used} MiB for {lines:.60}");
-    assert!(used < 90, "{used} MiB");
-
-    mirror.process.wait().await.unwrap();
-    kiln.newest().await
-}
-
-/// A JSON list of 15 MB.
-pub fn small_values(value: &str) -> String {
-    format!(
-        "[{}{value}]",
-        format!("{value},").repeat(15_000_000 / (value.len() + 1))
-    )
-}
-
-#[tokio::test]
-async fn a_record_with_15_mb_of_small_values_takes_little_memory_and_still_counts() {
-    let kiln = Kiln::start([]).await;
-    let record = format!(
-        r#"{{"data":{},"type":"step","name":"big","state":"succeeded"}}"#,
-        small_values("1")
-    );
-    let (run, _) = mirror_in_little_memory(&kiln, &record, ">$APPKILN_JOURNAL").await;
-
-    assert_eq!(steps(&run), ["big succeeded"]);
-    assert_has(
-        &kiln.transcript(&run, None).await,
-        "values of a long line are left out",
-    );
-}
-
-#[tokio::test]
-async fn a_line_of_15_mb_that_is_no_record_takes_little_memory_and_is_still_redacted() {
-    let kiln = Kiln::start([]).await;
-    let line = format!(
-        r#"{{"type":"dump","data":{},"authorization":"made up"}}"#,
-        small_values(r#"{"a":1}"#)
-    );
-    let (run, _) = mirror_in_little_memory(&kiln, &line, ">$APPKILN_JOURNAL").await;
-
-    assert_has(
-        &kiln.transcript(&run, None).await,
-        r#"{"a":1}],"authorization":"[redacted]"}"#,
-    );
+    let output = Home::finish(&mut relay("foreign", publish), "").await;
+    assert_has(&output.stderr, "for another run");
 }

@@ -3,5 +3,11 @@
 mod api;
 mod budget;
 mod command;
+mod delivery;
+mod durations;
 mod formats;
-pub mod journal;
+mod journal;
+mod large_inputs;
+mod real_agents;
+mod recordings;
+mod redaction;

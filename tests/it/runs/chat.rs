@@ -4,6 +4,7 @@ use reqwest::Method;
 
 use crate::support::*;
 
+/// Returns the parts of a UI message that have this type.
 fn parts<'a>(message: &'a Value, kind: &str) -> Vec<&'a Value> {
     message["parts"]
         .as_array()
@@ -13,7 +14,8 @@ fn parts<'a>(message: &'a Value, kind: &str) -> Vec<&'a Value> {
         .collect()
 }
 
-fn said(message: &Value) -> String {
+/// Returns the text of a UI message.
+fn message_text(message: &Value) -> String {
     parts(message, "text")
         .iter()
         .map(|part| text(&part["text"]))
@@ -35,7 +37,7 @@ async fn use_chat_sends_shows_resumes_and_reports_a_failure() {
         Reply::text(changing).held(),
         Reply::error(400, "No such model"),
     ];
-    let kiln = Kiln::start(replies).await;
+    let kiln = Kiln::without_browser("", replies).await;
     let project = kiln.project("vanilla").await;
     let api = format!("http://{}/api/v1/projects/{project}/chat", kiln.address);
     let args = [
@@ -52,20 +54,14 @@ async fn use_chat_sends_shows_resumes_and_reports_a_failure() {
         .unwrap()
         .last()
         .cloned();
-    assert_eq!(
-        (text(&built["status"]), &message["id"]),
-        ("ready", &run.unwrap()["id"])
-    );
-    assert_eq!(
-        (said(message), text(&parts(message, "reasoning")[0]["text"])),
-        ("Let me look.".into(), "Hm")
-    );
+    assert_eq!(text(&built["status"]), "ready");
+    assert_eq!(message["id"], run.unwrap()["id"]);
+    assert_eq!(message_text(message), "Let me look.");
+    assert_eq!(text(&parts(message, "reasoning")[0]["text"]), "Hm");
 
     let tool = parts(message, "dynamic-tool")[0];
-    assert_eq!(
-        (text(&tool["toolName"]), text(&tool["state"])),
-        ("read", "output-available")
-    );
+    assert_eq!(text(&tool["toolName"]), "read");
+    assert_eq!(text(&tool["state"]), "output-available");
     assert_eq!(
         parts(message, "data-file")[0]["data"],
         json!({"path": "index.html", "state": "written"})
@@ -80,29 +76,19 @@ async fn use_chat_sends_shows_resumes_and_reports_a_failure() {
     kiln.model.release();
     let resumed = client.next().await;
     let message = &resumed["messages"][3];
-    assert_eq!(
-        (
-            said(message),
-            &parts(message, "data-build")[0]["data"]["version"]
-        ),
-        ("Changing it.".into(), &json!(2))
-    );
+    assert_eq!(message_text(message), "Changing it.");
+    assert_eq!(parts(message, "data-build")[0]["data"]["version"], 2);
 
     let failed = client.next().await;
-    assert_eq!(
-        (
-            text(&failed["status"]),
-            failed["messages"].as_array().unwrap().len()
-        ),
-        ("error", 6)
-    );
+    assert_eq!(text(&failed["status"]), "error");
+    assert_eq!(failed["messages"].as_array().unwrap().len(), 6);
     assert_has(text(&failed["error"]), "No such model");
     assert_eq!(kiln.model.calls(), 4);
 }
 
 #[tokio::test]
 async fn a_cancelled_run_aborts_its_stream_and_a_chat_with_nothing_to_ask_starts_none() {
-    let kiln = Kiln::start([page("Never").held()]).await;
+    let kiln = Kiln::without_browser("", [page("Never").held()]).await;
     let project = kiln.project("vanilla").await;
 
     for messages in [
@@ -110,16 +96,14 @@ async fn a_cancelled_run_aborts_its_stream_and_a_chat_with_nothing_to_ask_starts
         json!([{"role": "user", "parts": []}]),
         json!([{"role": "user", "content": "Hi"}]),
     ] {
-        let (status, answer) = kiln
+        let (status, body) = kiln
             .post(
                 &format!("/projects/{project}/chat"),
                 json!({"messages": messages}),
             )
             .await;
-        assert_eq!(
-            (status, text(&answer["error"]["code"])),
-            (400, "invalid_request")
-        );
+        assert_eq!(status, 400);
+        assert_eq!(text(&body["error"]["code"]), "invalid_request");
     }
 
     let run = kiln.send(&project).await;
@@ -136,10 +120,7 @@ async fn a_cancelled_run_aborts_its_stream_and_a_chat_with_nothing_to_ask_starts
         live.ends_with("data: {\"type\":\"abort\"}\n\ndata: [DONE]\n\n"),
         "{live}"
     );
-    assert_eq!(
-        read(kiln.api(Method::GET, &format!("/runs/{run}/chat")))
-            .await
-            .1,
-        live
-    );
+
+    let (_, replayed) = read(kiln.api(Method::GET, &format!("/runs/{run}/chat"))).await;
+    assert_eq!(replayed, live);
 }

@@ -5,7 +5,10 @@ use rustix::process::Signal;
 
 use crate::support::*;
 
-const STARTED: &str = "<command>node -e 'child_process.spawn(`sleep`, [`100`], {detached: true}); console.log(`started`); setTimeout(() => {}, 1e5)'</command>";
+/// A command that starts a detached process, prints a line, and keeps running.
+const LONG_COMMAND: &str = "<command>node -e 'child_process.spawn(`sleep`, [`100`], \
+                            {detached: true}); console.log(`started`); \
+                            setTimeout(() => {}, 1e5)'</command>";
 
 async fn a_message_becomes_a_preview(settings: &str) {
     let kiln = Kiln::with(
@@ -21,66 +24,46 @@ async fn a_message_becomes_a_preview(settings: &str) {
         .ask_with(&project, json!({"content": "A page\0\nplease"}))
         .await;
 
-    assert_eq!(
-        (&log.0[0]["status"], &log.0[1]["content"]),
-        (&json!("queued"), &json!("A page\0\nplease"))
-    );
+    assert_eq!(log.0[0]["status"], "queued");
+    assert_eq!(log.0[1]["content"], "A page\0\nplease");
     assert_eq!(
         log.each("status", "status"),
         ["queued", "running", "succeeded"]
     );
-    assert_eq!(
-        (
-            log.each("thinking", "text").concat(),
-            log.each("text", "text").concat()
-        ),
-        ("Plan.".into(), "On it.\n".into())
-    );
-    assert_eq!(
-        (log.file_states("index.html"), log.file_text("index.html")),
-        (vec!["writing", "written"], "<h1>Hé\0</h1>\n".into())
-    );
+    assert_eq!(log.each("thinking", "text").concat(), "Plan.");
+    assert_eq!(log.each("text", "text").concat(), "On it.\n");
+    assert_eq!(log.file_states("index.html"), vec!["writing", "written"]);
+    assert_eq!(log.file_text("index.html"), "<h1>Hé\0</h1>\n");
 
     let builds = log.of("build");
-    assert_eq!(
-        (
-            &builds[0]["draft"],
-            &builds[0]["version"],
-            &builds[0]["previewUrl"]
-        ),
-        (&json!(true), &Value::Null, &Value::Null)
-    );
-    assert_eq!(
-        (&builds[1]["buildId"], &builds[1]["version"]),
-        (&builds[0]["buildId"], &json!(1))
-    );
+    assert_eq!(builds[0]["draft"], true);
+    assert_eq!(builds[0]["version"], Value::Null);
+    assert_eq!(builds[0]["previewUrl"], Value::Null);
+    assert_eq!(builds[1]["buildId"], builds[0]["buildId"]);
+    assert_eq!(builds[1]["version"], 1);
     assert_eq!(kiln.visit(log.preview()).await, "<h1>Hé\0</h1>\n");
 
-    let manifest = kiln
-        .get(
-            text(&builds[1]["manifestUrl"])
-                .split_once("/api/v1")
-                .unwrap()
-                .1,
-        )
-        .await;
-    assert_eq!(
-        (&manifest["items"][1]["path"], &manifest["items"][1]["size"]),
-        (&json!("index.html"), &json!(14))
-    );
+    let (_, manifest_path) = text(&builds[1]["manifestUrl"])
+        .split_once("/api/v1")
+        .unwrap();
+    let manifest = kiln.get(manifest_path).await;
+    assert_eq!(manifest["items"][1]["path"], "index.html");
+    assert_eq!(manifest["items"][1]["size"], 14);
 
     let run = &kiln.get("/runs").await["items"][0];
-    assert_eq!(
-        (
-            text(&run["kind"]),
-            text(&run["name"]),
-            text(&run["projectId"])
-        ),
-        ("agent", "A page please", &*project)
-    );
+    assert_eq!(text(&run["kind"]), "agent");
+    assert_eq!(text(&run["name"]), "A page please");
+    assert_eq!(text(&run["projectId"]), &*project);
     assert_eq!(
         run["usage"],
-        json!({"input": 80, "output": 10, "cacheRead": 20, "cacheWrite": 0, "costMicros": 396, "estimated": false})
+        json!({
+            "input": 80,
+            "output": 10,
+            "cacheRead": 20,
+            "cacheWrite": 0,
+            "costMicros": 396,
+            "estimated": false,
+        })
     );
 
     let steps: Vec<_> = run["steps"]
@@ -95,14 +78,9 @@ async fn a_message_becomes_a_preview(settings: &str) {
     );
 
     let project = kiln.get(&format!("/projects/{project}")).await;
-    assert_eq!(
-        (
-            &project["version"],
-            &project["previewVersion"],
-            text(&project["previewUrl"])
-        ),
-        (&json!(1), &json!(1), log.preview())
-    );
+    assert_eq!(project["version"], 1);
+    assert_eq!(project["previewVersion"], 1);
+    assert_eq!(text(&project["previewUrl"]), log.preview());
 }
 
 #[tokio::test]
@@ -118,7 +96,7 @@ async fn a_message_becomes_a_preview_on_postgres() {
 
 #[tokio::test]
 async fn leaving_does_not_cancel_and_a_stream_resumes_where_it_was() {
-    let kiln = Kiln::start([page("One").held()]).await;
+    let kiln = Kiln::without_browser("", [page("One").held()]).await;
     let run = kiln.send(&kiln.project("vanilla").await).await;
     let mut first = kiln.follow(&run).await;
     first.until(|event| event["type"] == "file").await;
@@ -155,47 +133,26 @@ async fn leaving_does_not_cancel_and_a_stream_resumes_where_it_was() {
         kiln.get(&format!("/runs/{run}/events?after=3")).await,
         json!({"items": whole[3..], "next": null})
     );
-    assert_eq!(
-        events("")
-            .header("last-event-id", whole.len())
-            .send()
-            .await
-            .unwrap()
-            .status(),
-        204
-    );
-    assert_eq!(
-        events("")
-            .header("last-event-id", "x")
-            .send()
-            .await
-            .unwrap()
-            .status(),
-        400
-    );
+
+    for (last_id, status) in [(whole.len().to_string(), 204), ("x".to_owned(), 400)] {
+        let response = events("").header("last-event-id", last_id).send().await;
+        assert_eq!(response.unwrap().status(), status);
+    }
 }
 
 #[tokio::test]
 async fn cancel_closes_the_models_connection_and_frees_the_project_at_once() {
-    let kiln = Kiln::start([
-        Reply::text("<file path=\"index.html\"><h1>Hal").held(),
-        page("Whole"),
-    ])
-    .await;
+    let unfinished = Reply::text("<file path=\"index.html\"><h1>Hal").held();
+    let kiln = Kiln::without_browser("", [unfinished, page("Whole")]).await;
     let project = kiln.project("vanilla").await;
     let run = kiln.send(&project).await;
     let mut stream = kiln.follow(&run).await;
     stream.until(|event| event["type"] == "file").await;
 
     let (status, cancelled) = kiln.post(&format!("/runs/{run}/cancel"), json!({})).await;
-    assert_eq!(
-        (
-            status,
-            text(&cancelled["status"]),
-            &cancelled["usage"]["estimated"]
-        ),
-        (200, "cancelled", &json!(true))
-    );
+    assert_eq!(status, 200);
+    assert_eq!(text(&cancelled["status"]), "cancelled");
+    assert_eq!(cancelled["usage"]["estimated"], true);
 
     let next = kiln.ask(&project).await;
     until("the provider's connection closes", || {
@@ -203,14 +160,9 @@ async fn cancel_closes_the_models_connection_and_frees_the_project_at_once() {
     })
     .await;
     assert_has(&kiln.visit(next.preview()).await, "Whole");
-    assert_eq!(
-        stream
-            .log()
-            .await
-            .ended("cancelled", "cancelled")
-            .each("step", "state"),
-        ["running", "cancelled"]
-    );
+
+    let log = stream.log().await.ended("cancelled", "cancelled");
+    assert_eq!(log.each("step", "state"), ["running", "cancelled"]);
     assert_eq!(
         kiln.post(&format!("/runs/{run}/cancel"), json!({})).await,
         (200, cancelled)
@@ -220,7 +172,7 @@ async fn cancel_closes_the_models_connection_and_frees_the_project_at_once() {
 #[tokio::test]
 async fn cancel_kills_every_process_and_keeps_the_draft_for_the_next_message() {
     let kiln = Kiln::start([
-        Reply::text(file("kept.txt", "kept") + STARTED),
+        Reply::text(file("kept.txt", "kept") + LONG_COMMAND),
         Reply::text("It is complete."),
     ])
     .await;
@@ -231,7 +183,8 @@ async fn cancel_kills_every_process_and_keeps_the_draft_for_the_next_message() {
         .until(|event| event["type"] == "log")
         .await;
 
-    // The command's whole sandbox. The checker may be warm by now, and stays for the next message.
+    // Find the command's whole sandbox. A warm checker may also be running, and stays for the next
+    // message.
     let sleeps = |pid: &u32| {
         std::fs::read(format!("/proc/{pid}/cmdline")).is_ok_and(|line| line.starts_with(b"sleep\0"))
     };
@@ -265,7 +218,7 @@ async fn after_a_kill_or_a_drain_the_run_goes_on_and_repeats_no_finished_call() 
     ] {
         let first = Reply::text(file("a.txt", "A") + "<read path=\"a.txt\"/>");
         let mut kiln = Kiln::with(
-            "[worker]\nlease_seconds = 3",
+            &format!("{NO_BROWSER}[worker]\nlease_seconds = 3"),
             [first, page("Lost").held(), page("Found")],
         )
         .await;
@@ -273,6 +226,7 @@ async fn after_a_kill_or_a_drain_the_run_goes_on_and_repeats_no_finished_call() 
         let run = kiln.send(&project).await;
         let mut stream = kiln.follow(&run).await;
         stream.until(|event| event["path"] == "index.html").await;
+
         kiln.restart(signal).await;
 
         let log = kiln.follow(&run).await.log().await;
@@ -282,10 +236,8 @@ async fn after_a_kill_or_a_drain_the_run_goes_on_and_repeats_no_finished_call() 
             log.each("status", "status"),
             [statuses, &["succeeded"]].concat()
         );
-        assert_eq!(
-            (kiln.model.calls(), kiln.model.request(2).1),
-            (3, kiln.model.request(1).1)
-        );
+        assert_eq!(kiln.model.calls(), 3);
+        assert_eq!(kiln.model.request(2).1, kiln.model.request(1).1);
         assert_eq!(
             kiln.get(&format!("/runs/{run}")).await["steps"][1]["attempt"],
             2
@@ -297,7 +249,7 @@ async fn after_a_kill_or_a_drain_the_run_goes_on_and_repeats_no_finished_call() 
 
 #[tokio::test]
 async fn a_sandbox_dies_with_its_server() {
-    let mut kiln = Kiln::start([Reply::text(STARTED)]).await;
+    let mut kiln = Kiln::start([Reply::text(LONG_COMMAND)]).await;
     kiln.follow(&kiln.send(&kiln.project("vanilla").await).await)
         .await
         .until(|event| event["type"] == "log")
@@ -314,41 +266,24 @@ async fn a_sandbox_dies_with_its_server() {
 
 #[tokio::test]
 async fn a_worker_in_another_process_takes_runs_and_hears_of_a_cancel() {
-    let kiln = Kiln::custom("", [page("Stopped").held(), page("Made")], |serve| {
-        _ = serve.args(["--role", "api"])
-    })
+    let kiln = Kiln::custom(
+        NO_BROWSER,
+        [page("Stopped").held(), page("Made")],
+        |serve| _ = serve.args(["--role", "api"]),
+    )
     .await;
     let project = kiln.public_project("vanilla").await;
     let unclaimed = kiln.send(&project).await;
     kiln.post(&format!("/runs/{unclaimed}/cancel"), json!({}))
         .await;
-    assert_eq!(
-        kiln.follow(&unclaimed)
-            .await
-            .log()
-            .await
-            .each("status", "status"),
-        ["queued", "cancelled"]
-    );
+    let log = kiln.follow(&unclaimed).await.log().await;
+    assert_eq!(log.each("status", "status"), ["queued", "cancelled"]);
 
-    let (_worker, address) = kiln
-        .home
-        .serve(
-            &mut kiln
-                .home
-                .command(&["serve", "--role", "worker", "--listen", "127.0.0.1:0"]),
-        )
-        .await;
+    let args = ["serve", "--role", "worker", "--listen", "127.0.0.1:0"];
+    let (_worker, address) = kiln.home.serve(&mut kiln.home.command(&args)).await;
     for (path, status) in [("healthz", 200), ("api/v1/runs", 404)] {
-        assert_eq!(
-            kiln.http
-                .get(format!("http://{address}/{path}"))
-                .send()
-                .await
-                .unwrap()
-                .status(),
-            status
-        );
+        let request = kiln.http.get(format!("http://{address}/{path}"));
+        assert_eq!(request.send().await.unwrap().status(), status);
     }
 
     let run = kiln.send(&project).await;
@@ -361,6 +296,7 @@ async fn a_worker_in_another_process_takes_runs_and_hears_of_a_cancel() {
         kiln.model.open_streams() == 0
     })
     .await;
+
     assert_has(
         &kiln.visit(kiln.ask(&project).await.preview()).await,
         "Made",
@@ -369,7 +305,8 @@ async fn a_worker_in_another_process_takes_runs_and_hears_of_a_cancel() {
 
 #[tokio::test]
 async fn a_run_that_takes_too_long_fails_with_that_reason() {
-    let kiln = Kiln::with("[limits]\nrun_seconds = 1", [page("Slow").held()]).await;
+    let kiln = Kiln::without_browser("[limits]\nrun_seconds = 1", [page("Slow").held()]).await;
+
     kiln.ask(&kiln.project("vanilla").await)
         .await
         .ended("failed", "time_limit");

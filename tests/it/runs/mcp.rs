@@ -2,6 +2,7 @@
 
 use crate::support::*;
 
+/// An MCP client that is connected to `appkiln mcp`.
 struct Agent(Script);
 
 impl Agent {
@@ -13,18 +14,21 @@ impl Agent {
         Self(Script::start(&mut command))
     }
 
+    /// Calls a tool, and returns its whole result.
     async fn ask(&mut self, name: &str, arguments: Value) -> Value {
         self.0
             .ask(json!({"name": name, "arguments": arguments}))
             .await
     }
 
+    /// Calls a tool that must succeed, and returns its structured content.
     async fn call(&mut self, name: &str, arguments: Value) -> Value {
         let result = self.ask(name, arguments).await;
         assert_ne!(result["isError"], true, "{result}");
         result["structuredContent"].clone()
     }
 
+    /// Calls a tool that must fail, and returns its message.
     async fn refusal(&mut self, name: &str, arguments: Value) -> String {
         let result = self.ask(name, arguments).await;
         assert_eq!(result["isError"], true, "{result}");
@@ -49,46 +53,29 @@ async fn another_agent_creates_builds_waits_reads_and_publishes() {
         "{tools}"
     );
 
-    let project = agent
-        .call(
-            "create_project",
-            json!({"name": "Café", "template": "vanilla"}),
-        )
-        .await["projectId"]
-        .clone();
-
-    let run = agent
-        .call(
-            "send_message",
-            json!({"projectId": project, "content": "A page"}),
-        )
-        .await["runId"]
-        .clone();
+    let arguments = json!({"name": "Café", "template": "vanilla"});
+    let project = agent.call("create_project", arguments).await["projectId"].clone();
+    let arguments = json!({"projectId": project, "content": "A page"});
+    let run = agent.call("send_message", arguments).await["runId"].clone();
 
     until("the model is asked", || kiln.model.calls() == 1).await;
+    let arguments = json!({"runId": run, "timeoutSeconds": 0});
     assert_eq!(
-        agent
-            .call("wait_for_run", json!({"runId": run, "timeoutSeconds": 0}))
-            .await["status"],
+        agent.call("wait_for_run", arguments).await["status"],
         "running"
     );
+
+    let arguments = json!({"projectId": project, "content": "More"});
     assert_has(
-        &agent
-            .refusal(
-                "send_message",
-                json!({"projectId": project, "content": "More"}),
-            )
-            .await,
+        &agent.refusal("send_message", arguments).await,
         "active run",
     );
 
     kiln.model.release();
     let waited = agent.ask("wait_for_run", json!({"runId": run})).await;
     let outcome = &waited["structuredContent"];
-    assert_eq!(
-        (text(&outcome["status"]), text(&outcome["reply"])),
-        ("succeeded", "Here it is.")
-    );
+    assert_eq!(text(&outcome["status"]), "succeeded");
+    assert_eq!(text(&outcome["reply"]), "Here it is.");
     assert_has(&waited["progress"].to_string(), "Checking the app");
     assert_has(
         &kiln.visit(text(&outcome["project"]["previewUrl"])).await,
@@ -112,27 +99,18 @@ async fn another_agent_creates_builds_waits_reads_and_publishes() {
         )
         .await;
     assert_eq!(read["content"][0]["text"], source[15..]);
-    assert_has(
-        &agent
-            .refusal(
-                "read_file",
-                json!({"projectId": project, "path": "../../tokens"}),
-            )
-            .await,
-        "`..`",
-    );
-    assert_has(
-        &agent
-            .refusal("read_file", json!({"projectId": project}))
-            .await,
-        "path",
-    );
-    assert_has(
-        &agent
-            .refusal("wait_for_run", json!({"runId": "run_none"}))
-            .await,
-        "no such run",
-    );
+
+    for (tool, arguments, message) in [
+        (
+            "read_file",
+            json!({"projectId": project, "path": "../../tokens"}),
+            "`..`",
+        ),
+        ("read_file", json!({"projectId": project}), "path"),
+        ("wait_for_run", json!({"runId": "run_none"}), "no such run"),
+    ] {
+        assert_has(&agent.refusal(tool, arguments).await, message);
+    }
 
     let publishing = agent
         .call(
@@ -155,19 +133,16 @@ async fn another_agent_creates_builds_waits_reads_and_publishes() {
 
 #[tokio::test]
 async fn a_wait_ends_at_a_quote_which_only_a_person_decides() {
-    let kiln = Kiln::with(CREDITS, [page("Never")]).await;
+    let kiln = Kiln::without_browser(CREDITS, [page("Never")]).await;
     kiln.admin().await.grant(5.0).await;
     let mut agent = Agent::of(&kiln);
     let project = kiln.project("vanilla").await;
+
     let message = json!({"projectId": project, "content": "A page", "budgetUsd": 0.001});
     let run = json!({"runId": agent.call("send_message", message).await["runId"]});
     let outcome = agent.call("wait_for_run", run.clone()).await;
-    assert_eq!(
-        (
-            text(&outcome["status"]),
-            text(&outcome["needsApproval"]["state"])
-        ),
-        ("waiting", "pending")
-    );
+
+    assert_eq!(text(&outcome["status"]), "waiting");
+    assert_eq!(text(&outcome["needsApproval"]["state"]), "pending");
     assert_eq!(agent.call("cancel_run", run).await["status"], "cancelled");
 }

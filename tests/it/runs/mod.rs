@@ -3,5 +3,7 @@
 mod admission;
 mod chat;
 mod lifecycle;
+mod limits;
 mod mcp;
+mod outages;
 mod survival;

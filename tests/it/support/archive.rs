@@ -8,6 +8,7 @@ use reqwest::{Method, RequestBuilder};
 
 use super::{Home, Kiln, Log, Value, answer, json, kiln::Output, text};
 
+/// Builds a zip archive from names and contents.
 pub fn zipped(entries: impl IntoIterator<Item = (impl ToString, impl AsRef<[u8]>)>) -> Vec<u8> {
     let mut zip = zip::ZipWriter::new(Cursor::new(Vec::new()));
     for (name, bytes) in entries {
@@ -18,7 +19,7 @@ pub fn zipped(entries: impl IntoIterator<Item = (impl ToString, impl AsRef<[u8]>
     zip.finish().unwrap().into_inner()
 }
 
-/// A name such as `a -> b` is a link. Names go in unchecked.
+/// Builds a `.tar.gz`. A name such as `a -> b` is a link. Names are not checked.
 pub fn tarred(entries: &[(&str, &str)]) -> Vec<u8> {
     let mut tar = tar::Builder::new(flate2::write::GzEncoder::new(
         Vec::new(),
@@ -43,7 +44,7 @@ pub fn tarred(entries: &[(&str, &str)]) -> Vec<u8> {
     tar.into_inner().unwrap().finish().unwrap()
 }
 
-/// The files of benches/app.
+/// Returns the paths and contents of the files of benches/app.
 pub fn bench_app() -> Vec<(String, Vec<u8>)> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("benches/app");
     let files = walkdir::WalkDir::new(&root)
@@ -63,29 +64,30 @@ pub fn bench_app() -> Vec<(String, Vec<u8>)> {
         .collect()
 }
 
-/// Without the folder that wraps them.
+/// Returns the files of a zip archive, without the folder that wraps them.
 pub fn unzipped(zip: &[u8]) -> BTreeMap<String, Vec<u8>> {
     let mut zip = zip::ZipArchive::new(Cursor::new(zip)).unwrap();
-    let count = zip.len();
-    let entry = |index| {
+    let mut files = BTreeMap::new();
+
+    for index in 0..zip.len() {
         let mut file = zip.by_index(index).unwrap();
         let mut bytes = Vec::new();
         file.read_to_end(&mut bytes).unwrap();
-        (
-            file.name().unwrap().split_once('/').unwrap().1.to_owned(),
-            bytes,
-        )
-    };
 
-    (0..count).map(entry).collect()
+        let path = file.name().unwrap().split_once('/').unwrap().1.to_owned();
+        files.insert(path, bytes);
+    }
+
+    files
 }
 
 impl Kiln {
+    /// Builds a request that imports an archive.
     pub fn importing(&self, archive: Vec<u8>) -> RequestBuilder {
         self.api(Method::POST, "/projects/import").body(archive)
     }
 
-    /// The project's id, and its first run.
+    /// Imports an archive, and returns the project's id and the log of its first run.
     pub async fn import(&self, archive: Vec<u8>) -> (String, Log) {
         let (status, started) = answer(self.importing(archive)).await;
         assert_eq!(status, 202, "{started}");
@@ -95,6 +97,7 @@ impl Kiln {
         )
     }
 
+    /// Downloads a project's export.
     pub async fn export(&self, project: &str, query: &str) -> Vec<u8> {
         let response = self
             .api(Method::GET, &format!("/projects/{project}/export{query}"))
@@ -110,10 +113,12 @@ impl Kiln {
             .into()
     }
 
+    /// Lists the files of the head version.
     pub async fn files(&self, project: &str) -> Value {
         self.get(&format!("/projects/{project}/files")).await
     }
 
+    /// Starts a publication, and follows it to its end.
     pub async fn publish(&self, project: &str, body: Value) -> Log {
         self.finish(
             self.api(Method::POST, &format!("/projects/{project}/publish"))
@@ -122,7 +127,7 @@ impl Kiln {
         .await
     }
 
-    /// Publishes the head for everyone, and gives the site's address.
+    /// Publishes the head version for everyone, and returns the site's URL.
     pub async fn site(&self, project: &str, name: &str) -> String {
         let log = self
             .publish(project, json!({"name": name, "audience": "public"}))
@@ -131,7 +136,7 @@ impl Kiln {
         log.each("site", "siteUrl")[0].to_owned()
     }
 
-    /// The words are split at spaces.
+    /// Runs a command against this server. `words` is split at spaces.
     pub async fn cli(&self, words: &str) -> Output {
         Home::finish(&mut self.client(&words.split(' ').collect::<Vec<_>>()), "").await
     }

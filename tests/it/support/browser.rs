@@ -1,13 +1,19 @@
 //! Loads a page in Chromium.
 
+/// Builds a command for a headless Chromium that can resolve only loopback names.
 fn chromium(profile: &std::path::Path) -> tokio::process::Command {
     let program = which::which("chromium-headless-shell")
         .or(which::which("chrome-headless-shell"))
         .expect("Chromium is missing: run `make test`");
 
     let mut command = tokio::process::Command::new(program);
-    command.args("--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync".split(' '));
     command.args([
+        "--disable-gpu",
+        "--disable-quic",
+        "--no-first-run",
+        "--disable-background-networking",
+        "--disable-component-update",
+        "--disable-sync",
         "--no-proxy-server",
         "--host-resolver-rules=MAP *.localhost 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.*",
     ]);
@@ -16,7 +22,10 @@ fn chromium(profile: &std::path::Path) -> tokio::process::Command {
     let restricted =
         std::fs::read_to_string("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
             .is_ok_and(|flag| flag.trim() == "1");
-    command.args((restricted || rustix::process::geteuid().is_root()).then_some("--no-sandbox"));
+    if restricted || rustix::process::geteuid().is_root() {
+        command.arg("--no-sandbox");
+    }
+
     command
         .arg(format!("--user-data-dir={}", profile.display()))
         .kill_on_drop(true);
@@ -24,7 +33,7 @@ fn chromium(profile: &std::path::Path) -> tokio::process::Command {
     command
 }
 
-/// The page stays open until the result is dropped.
+/// Opens a page, which stays open until the result is dropped.
 pub fn open_page(url: &str) -> impl Sized + use<> {
     let profile = tempfile::tempdir().unwrap();
     let mut command = chromium(profile.path());
@@ -38,7 +47,7 @@ pub fn open_page(url: &str) -> impl Sized + use<> {
     (super::Group(browser), profile)
 }
 
-/// The document after its scripts have run. An uncaught error fails the test.
+/// Returns the document after its scripts have run. An uncaught error fails the test.
 pub async fn render(url: &str) -> String {
     let profile = tempfile::tempdir().unwrap();
     let mut command = chromium(profile.path());

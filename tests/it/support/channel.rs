@@ -10,20 +10,25 @@ use tokio_tungstenite::tungstenite::Message;
 
 use super::{Home, PATIENCE, Socket, Stream, Value, answer, connect, http, json, now};
 
+/// The `realtime_secret` of servers whose tests sign their own tokens.
 pub const SECRET: &str = "a made-up sécret";
 
-/// The /rt routes at an address.
+/// A client of the `/rt` routes at an address.
 #[derive(Clone)]
+// RENAME ChannelClient
 pub struct Rt(pub String);
 
+/// A WebSocket viewer of one channel.
 pub struct Watcher(pub Socket);
 
+/// A running `appkiln edge`.
 pub struct Edge {
     pub server: Child,
     pub home: Home,
     pub rt: Rt,
 }
 
+/// Signs a payload as a channel token.
 pub fn sign(secret: &str, payload: Value) -> String {
     let payload = BASE64.encode(payload.to_string());
     let signature = Hmac::<sha2::Sha256>::new_from_slice(secret.as_bytes())
@@ -33,6 +38,7 @@ pub fn sign(secret: &str, payload: Value) -> String {
     format!("crt1.{payload}.{}", BASE64.encode(signature.into_bytes()))
 }
 
+/// Returns a token for a run and a scope, signed with [`SECRET`] and valid for an hour.
 pub fn token(run: &str, scope: &str) -> String {
     sign(
         SECRET,
@@ -40,12 +46,13 @@ pub fn token(run: &str, scope: &str) -> String {
     )
 }
 
-/// Of a token, or of a URL that ends in one.
+/// Decodes the payload of a token, or of a URL that ends in one.
 pub fn claims(token: &str) -> Value {
     serde_json::from_slice(&BASE64.decode(token.rsplit('.').nth(1).unwrap()).unwrap()).unwrap()
 }
 
 impl Edge {
+    /// Starts an edge with [`SECRET`], these settings and these extra arguments.
     pub async fn start(settings: &str, args: &[&str]) -> Self {
         let home = Home::new();
         home.configure(&format!("realtime_secret = '{SECRET}'\n{settings}"));
@@ -63,7 +70,7 @@ impl Edge {
         }
     }
 
-    /// Another process on the same data.
+    /// Starts a second edge on the same data.
     pub async fn twin(&self) -> (Child, Rt) {
         let (server, address) = self
             .home
@@ -78,27 +85,31 @@ impl Rt {
         format!("http://{}{path}", self.0)
     }
 
+    /// Builds a publish request with this token and no body.
     pub fn post_with(&self, run: &str, token: &str) -> RequestBuilder {
         http()
             .post(self.url(&format!("/rt/runs/{run}/events")))
             .bearer_auth(token)
     }
 
+    /// Builds a publish request with a valid token and no body.
     pub fn post(&self, run: &str) -> RequestBuilder {
         self.post_with(run, &token(run, "publish"))
     }
 
+    /// Builds a request that publishes these events.
     pub fn batch(&self, run: &str, events: impl Into<Value>) -> RequestBuilder {
         self.post(run).json(&json!({"events": events.into()}))
     }
 
+    /// Publishes events, which must succeed, and returns the response body.
     pub async fn publish(&self, run: &str, events: impl Into<Value>) -> Value {
         let (status, body) = answer(self.batch(run, events)).await;
         assert_eq!(status, 200, "{body}");
         body
     }
 
-    /// With its token, and `more` of a query.
+    /// Returns the URL for viewing a run, with a valid token and `more` appended to its query.
     pub fn view(&self, run: &str, more: &str) -> String {
         self.url(&format!(
             "/rt/runs/{run}?token={}{more}",
@@ -106,27 +117,31 @@ impl Rt {
         ))
     }
 
+    /// Opens the run's channel as a WebSocket.
     pub async fn watch(&self, run: &str, more: &str) -> Watcher {
         Watcher::at(&self.view(run, more)).await.unwrap()
     }
 
+    /// Opens the run's channel as an SSE stream.
     pub async fn stream(&self, run: &str, more: &str) -> Stream {
         Stream::new(http().get(self.view(run, more)).send().await.unwrap())
     }
 
+    /// Returns the events that a new viewer is sent first.
     pub async fn snapshot(&self, run: &str) -> Vec<Value> {
         self.watch(run, "").await.snapshot().await
     }
 }
 
 impl Watcher {
+    /// Connects to a viewing URL, or returns the HTTP status that refused it.
     pub async fn at(url: &str) -> Result<Self, u16> {
         connect(&url.replacen("http://", "ws://", 1), &[])
             .await
             .map(Self)
     }
 
-    /// The next text, or the code and the reason of the closing.
+    /// Returns the next text message, or the code and the reason with which the socket closed.
     pub async fn text(&mut self) -> Result<String, (u16, String)> {
         let next = async {
             loop {
@@ -146,16 +161,15 @@ impl Watcher {
         serde_json::from_str(&self.text().await.unwrap()).unwrap()
     }
 
+    /// Reads the next message, which must be a snapshot, and returns its events.
     pub async fn snapshot(&mut self) -> Vec<Value> {
         let snapshot = self.next().await;
-        assert_eq!(
-            (&snapshot["type"], snapshot.as_object().unwrap().len()),
-            (&json!("snapshot"), 2)
-        );
+        assert_eq!(snapshot["type"], "snapshot");
+        assert_eq!(snapshot.as_object().unwrap().len(), 2);
         snapshot["events"].as_array().unwrap().clone()
     }
 
-    /// The events that are still to come, and how it closed.
+    /// Reads until the socket closes. Returns the events, and the close code and reason.
     pub async fn rest(&mut self) -> (Vec<Value>, (u16, String)) {
         let mut events = Vec::new();
         loop {

@@ -4,11 +4,13 @@ use reqwest::RequestBuilder;
 
 use super::{Kiln, Person, Value, answer, http, json, text};
 
-/// In millionths of a dollar: 80 tokens in, 20 cached and 10 out, at the scripted models' price.
+/// What one scripted reply costs, in millionths of a dollar: 80 input tokens, 20 cached and 10
+/// output, at the scripted models' price.
 pub const REPLY_COST: i64 = 396;
+/// The settings that turn credits on.
 pub const CREDITS: &str = "[credits]\nenabled = true\n";
 
-/// A run's base URL at the meter, and its key there.
+/// A run's base URL at the meter, and its token there.
 #[derive(Clone)]
 pub struct Metered {
     pub run: String,
@@ -17,7 +19,7 @@ pub struct Metered {
 }
 
 impl Kiln {
-    /// A mirrored run with a budget.
+    /// Starts a mirrored run with a budget.
     pub async fn metered(&self, usd: f64) -> Metered {
         let (status, made) = self
             .post("/runs", json!({"name": "Metered", "budgetUsd": usd}))
@@ -36,7 +38,7 @@ impl Kiln {
         self.get(&format!("/runs/{run}/receipt")).await
     }
 
-    /// The run's first `count` calls, once they are settled.
+    /// Waits until `count` of the run's calls are settled, and returns the calls of its receipt.
     pub async fn settled(&self, run: &str, count: usize) -> Vec<Value> {
         let mut stream = self.follow(run).await;
         for _ in 0..count {
@@ -45,37 +47,32 @@ impl Kiln {
         self.receipt(run).await["calls"].as_array().unwrap().clone()
     }
 
-    /// The balance of the harness's user, which must be the sum of that user's ledger.
+    /// Returns the balance of the harness's user, and asserts that it is the sum of their ledger.
     pub async fn balance(&self) -> i64 {
-        let balance = self.get("/credits").await["balanceMicros"]
-            .as_i64()
-            .unwrap();
-        let mut sum = 0;
-        let mut cursor = String::new();
+        let credits = self.get("/credits").await;
+        let balance = credits["balanceMicros"].as_i64().unwrap();
 
+        let mut sum = 0;
+        let mut query = String::new();
         loop {
-            let page = self.get(&format!("/credits/ledger{cursor}")).await;
-            sum += page["items"]
-                .as_array()
-                .unwrap()
-                .iter()
-                .map(|entry| entry["amountMicros"].as_i64().unwrap())
-                .sum::<i64>();
+            let page = self.get(&format!("/credits/ledger{query}")).await;
+            for entry in page["items"].as_array().unwrap() {
+                sum += entry["amountMicros"].as_i64().unwrap();
+            }
 
             let Some(next) = page["next"].as_str() else {
                 break;
             };
-
-            cursor = format!("?cursor={next}");
+            query = format!("?cursor={next}");
         }
-        assert_eq!(balance, sum);
 
+        assert_eq!(balance, sum);
         balance
     }
 }
 
 impl Person<'_> {
-    /// To the harness's user.
+    /// Grants credit to the harness's user. The caller must be an administrator.
     pub async fn grant(&self, usd: f64) {
         let (status, body) = self
             .post("/users/owner@example.com/credits", json!({"usd": usd}))
@@ -85,6 +82,7 @@ impl Person<'_> {
 }
 
 impl Metered {
+    /// Builds a request to one of the meter's provider routes.
     pub fn post(&self, path: &str, body: &Value) -> RequestBuilder {
         http()
             .post(format!("{}/{path}", self.base))
@@ -92,38 +90,41 @@ impl Metered {
             .json(body)
     }
 
-    /// A streamed chat completion.
+    /// Builds a request for a streamed chat completion of at most `limit` tokens.
     pub fn chat(&self, limit: i64) -> RequestBuilder {
         self.post("v1/chat/completions", &asking(json!({"max_tokens": limit})))
     }
 
+    /// Returns the run's budget, and how much of it is spent and held.
     pub async fn spend(&self) -> Value {
-        answer(
-            http()
-                .get(format!("{}/spend", self.base))
-                .bearer_auth(&self.token),
-        )
-        .await
-        .1
+        let request = http().get(format!("{}/spend", self.base));
+        answer(request.bearer_auth(&self.token)).await.1
     }
 }
 
-/// A request for a stream from the scripted model, with `more` laid over it.
+/// Returns the body of a streaming request to the scripted model, with the fields of `more` added
+/// or replaced.
+// RENAME model_request
 pub fn asking(more: Value) -> Value {
-    let mut body = json!({"model": "scripted", "stream": true, "messages": [{"role": "user", "content": "Hi"}]});
+    let mut body = json!({
+        "model": "scripted",
+        "stream": true,
+        "messages": [{"role": "user", "content": "Hi"}],
+    });
     body.as_object_mut()
         .unwrap()
         .extend(more.as_object().unwrap().clone());
     body
 }
 
-/// The status, and the whole body.
+/// Sends a request, and returns the status and the body as text.
 pub async fn read(request: RequestBuilder) -> (u16, String) {
     let response = request.send().await.unwrap();
     (response.status().as_u16(), response.text().await.unwrap())
 }
 
-/// Input, output, cache reads and cache writes.
+/// Returns the token counts for input, output, cache reads and cache writes.
+// RENAME token_counts
 pub fn buckets(usage: &Value) -> [i64; 4] {
     ["input", "output", "cacheRead", "cacheWrite"].map(|field| usage[field].as_i64().unwrap())
 }

@@ -1,4 +1,4 @@
-//! What makes a scenario ten lines.
+//! The end-to-end harness: the real server, a scripted model, clients, and small helpers.
 
 mod archive;
 mod browser;
@@ -14,7 +14,11 @@ mod stream;
 mod visitor;
 mod wire;
 
+use std::net::{TcpListener, UdpSocket};
+use std::ops::Range;
 use std::time::Duration;
+
+use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 
 pub use archive::{bench_app, tarred, unzipped, zipped};
 pub use browser::{open_page, render};
@@ -37,40 +41,52 @@ pub use stream::{Log, Stream};
 use tokio_tungstenite::tungstenite::client::IntoClientRequest;
 pub use visitor::{Visitor, cookie_of, location};
 
-/// Only ever reached by a test that has failed.
+/// How long any wait may last. Only a test that has failed reaches it.
 pub const PATIENCE: Duration = Duration::from_secs(300);
 
-/// A program in a process group of its own, all of which ends with this.
+/// The setting that turns the browser check off, for a test whose subject is not a check.
+///
+/// It must come before any table. Unlike [`Kiln::without_browser`], it also holds for workers and
+/// after a restart.
+pub const NO_BROWSER: &str = "checks.browser = false\n";
+
+/// The ports that [`free_address`] hands out. They are below the range from which Linux picks for
+/// port 0 and for outgoing connections, so neither can take one before its server listens.
+const RESERVABLE_PORTS: Range<u16> = 20_000..30_000;
+
+/// A program in its own process group. Dropping this kills the whole group.
 pub struct Group(pub tokio::process::Child);
 
 impl Drop for Group {
     fn drop(&mut self) {
-        let leader = self
-            .0
-            .id()
-            .and_then(|id| rustix::process::Pid::from_raw(id as i32));
-        leader.map(|leader| {
-            rustix::process::kill_process_group(leader, rustix::process::Signal::KILL)
-        });
+        let leader = self.0.id().and_then(|id| Pid::from_raw(id as i32));
+        if let Some(leader) = leader {
+            let _ = kill_process_group(leader, Signal::KILL);
+        }
     }
 }
 
-/// It follows no redirect and keeps no connection.
+/// Returns a client for plain HTTP that follows no redirect and keeps no connection open.
 pub fn http() -> reqwest::Client {
     #[allow(deprecated, reason = "it is the provider that the product uses")]
     let _ = rustls::crypto::ring::default_provider().install_default();
-    let client = reqwest::Client::builder()
+
+    reqwest::Client::builder()
         .no_proxy()
-        .redirect(reqwest::redirect::Policy::none());
-    client.pool_max_idle_per_host(0).build().unwrap()
+        .redirect(reqwest::redirect::Policy::none())
+        .pool_max_idle_per_host(0)
+        // Parsing the system's root certificates would cost more than most requests do.
+        .tls_certs_only([])
+        .build()
+        .unwrap()
 }
 
-/// A WebSocket, or the status that refused it.
+/// Opens a WebSocket, or returns the HTTP status that refused it.
 pub async fn connect(url: &str, headers: &[(&'static str, &str)]) -> Result<Socket, u16> {
     let mut request = url.into_client_request().unwrap();
-    headers
-        .iter()
-        .for_each(|(name, value)| _ = request.headers_mut().insert(*name, value.parse().unwrap()));
+    for (name, value) in headers {
+        request.headers_mut().insert(*name, value.parse().unwrap());
+    }
 
     match tokio_tungstenite::connect_async(request).await {
         Ok((socket, _)) => Ok(socket),
@@ -81,7 +97,7 @@ pub async fn connect(url: &str, headers: &[(&'static str, &str)]) -> Result<Sock
     }
 }
 
-/// Serves the routes on loopback, and gives the address.
+/// Serves the routes on loopback, and returns the address.
 pub async fn host(routes: axum::Router) -> String {
     let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
     let address = listener.local_addr().unwrap().to_string();
@@ -89,42 +105,49 @@ pub async fn host(routes: axum::Router) -> String {
     address
 }
 
-/// A loopback address that nothing listens on yet.
+/// Returns a loopback address that nothing listens on, and that no other test will be given.
 pub fn free_address() -> String {
-    std::net::TcpListener::bind("127.0.0.1:0")
-        .unwrap()
-        .local_addr()
-        .unwrap()
-        .to_string()
+    // Processes start at different ports, so that a port is not reused as soon as its test ends.
+    let start = std::process::id() as usize % RESERVABLE_PORTS.len();
+    let ports = RESERVABLE_PORTS.cycle().skip(start);
+
+    for port in ports.take(RESERVABLE_PORTS.len()) {
+        let address = format!("127.0.0.1:{port}");
+
+        // The UDP port of the same number is the lock. The kernel frees it when this process ends.
+        let Ok(lock) = UdpSocket::bind(&address) else {
+            continue;
+        };
+        if TcpListener::bind(&address).is_ok() {
+            std::mem::forget(lock);
+            return address;
+        }
+    }
+
+    panic!("no port in {RESERVABLE_PORTS:?} is free");
 }
 
-pub fn signal(process: &tokio::process::Child, signal: rustix::process::Signal) {
-    rustix::process::kill_process(
-        rustix::process::Pid::from_raw(process.id().unwrap() as i32).unwrap(),
-        signal,
-    )
-    .unwrap();
+/// Sends a signal to one process.
+pub fn signal(process: &tokio::process::Child, signal: Signal) {
+    let pid = Pid::from_raw(process.id().unwrap() as i32).unwrap();
+    kill_process(pid, signal).unwrap();
 }
 
+/// Returns the Unix time in seconds.
 pub fn now() -> i64 {
     std::time::UNIX_EPOCH.elapsed().unwrap().as_secs() as i64
 }
 
-/// The most memory that a process has had, in MiB.
+/// Returns the most resident memory that a process has had, in MiB.
 pub fn peak_memory(pid: u32) -> u64 {
     let status = std::fs::read_to_string(format!("/proc/{pid}/status")).unwrap();
-    status
-        .split("VmHWM:")
-        .nth(1)
-        .unwrap()
-        .split_whitespace()
-        .next()
-        .unwrap()
-        .parse::<u64>()
-        .unwrap()
-        / 1024
+    let (_, rest) = status.split_once("VmHWM:").unwrap();
+    let kibibytes: u64 = rest.split_whitespace().next().unwrap().parse().unwrap();
+
+    kibibytes / 1024
 }
 
+/// Waits until `holds` returns true. `what` names the condition if it never does.
 pub async fn until(what: &str, mut holds: impl FnMut() -> bool) {
     let wait = async {
         while !holds() {
@@ -136,26 +159,30 @@ pub async fn until(what: &str, mut holds: impl FnMut() -> bool) {
         .unwrap_or_else(|_| panic!("never happened: {what}"));
 }
 
-/// Asks until the answer is as wanted, and gives that.
+/// Calls `fetch` until its result is `wanted`, and returns that result.
+// RENAME poll_until
 pub async fn awaited<T: std::fmt::Debug>(
-    ask: impl AsyncFn() -> T,
+    fetch: impl AsyncFn() -> T,
     wanted: impl Fn(&T) -> bool,
 ) -> T {
     let start = tokio::time::Instant::now();
     loop {
-        match ask().await {
-            answer if wanted(&answer) => return answer,
-            answer => assert!(start.elapsed() < PATIENCE, "it stayed at {answer:?}"),
+        let value = fetch().await;
+        if wanted(&value) {
+            return value;
         }
+
+        assert!(start.elapsed() < PATIENCE, "it stayed at {value:?}");
         tokio::time::sleep(Duration::from_millis(50)).await;
     }
 }
 
+/// Returns the tag with which a model writes a file.
 pub fn file(path: &str, content: &str) -> String {
     format!("<file path=\"{path}\">\n{content}</file>\n")
 }
 
-/// A reply that makes the app one heading.
+/// Returns a reply that makes the app a single heading.
 pub fn page(heading: &str) -> Reply {
     Reply::text(file(
         "index.html",
@@ -163,7 +190,7 @@ pub fn page(heading: &str) -> Reply {
     ))
 }
 
-/// `src/App.tsx`, with its body on line 2 below `imports`.
+/// Returns the tag that writes `src/App.tsx`, with `body` on the second line below `imports`.
 pub fn app(imports: &str, body: &str) -> String {
     file(
         "src/App.tsx",
@@ -171,26 +198,29 @@ pub fn app(imports: &str, body: &str) -> String {
     )
 }
 
-/// A reply that reads a file, and so asks for another turn.
+/// Returns the tag with which a model reads a file, which gives it another turn.
 pub fn reading(path: &str) -> String {
     format!("<read path=\"{path}\"/>")
 }
 
-/// One red pixel.
-pub const PNG: &str = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8DwHwAFBQIAX8jx0gAAAABJRU5ErkJggg==";
+/// A PNG of one red pixel, in base64.
+pub const PNG: &str = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8DwHwAFBQIAX8jx\
+                       0gAAAABJRU5ErkJggg==";
 
+/// Returns a JSON value that must be a string.
 pub fn text(value: &Value) -> &str {
     value
         .as_str()
         .unwrap_or_else(|| panic!("not text: {value}"))
 }
 
+/// Asserts that `text` contains `part`.
 #[track_caller]
 pub fn assert_has(text: &str, part: &str) {
     assert!(text.contains(part), "`{part}` is not in:\n{text}");
 }
 
-/// The status and the code of an error, which must have the API's form.
+/// Sends a request that must fail with an API error, and returns the status and the error code.
 pub async fn refusal(request: reqwest::RequestBuilder) -> (u16, String) {
     let response = request.send().await.unwrap();
     let status = response.status().as_u16();
@@ -203,7 +233,7 @@ pub async fn refusal(request: reqwest::RequestBuilder) -> (u16, String) {
     (status, text(&body["error"]["code"]).to_owned())
 }
 
-/// One field of each item of a list.
+/// Returns one text field of each item of a list response.
 pub fn each<'a>(list: &'a Value, field: &str) -> Vec<&'a str> {
     list["items"]
         .as_array()

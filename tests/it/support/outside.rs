@@ -1,4 +1,4 @@
-//! Real outside agents and SDKs, and a way to run them with no network but the way to one address.
+//! Real third-party agents and SDKs, and a way to run them with access to only one address.
 
 use std::path::{Path, PathBuf};
 
@@ -17,7 +17,7 @@ const PACKAGES: [&str; 4] = [
 const CLIENTS: [&str; 2] = ["ai@6.0.347", "@modelcontextprotocol/sdk@1.32.3"];
 const SCHEMATHESIS: &str = "schemathesis==4.32.5";
 
-/// Arguments of bubblewrap.
+/// Arguments for bubblewrap that leave a program the file system but no network.
 pub const NO_NETWORK: [&str; 8] = [
     "--dev-bind",
     "/",
@@ -29,17 +29,25 @@ pub const NO_NETWORK: [&str; 8] = [
     "--die-with-parent",
 ];
 
-/// Inside, it takes the place of the address, and then runs the program.
-const BRIDGE: &str = "const [socket, port, program, ...args] = process.argv.slice(1), net = require('net')
-net.createServer((near) => { const far = net.connect(socket); near.on('error', () => {}).pipe(far).on('error', () => {}).pipe(near) })
-  .listen(port, '127.0.0.1', () => require('child_process').spawn(program, args, { stdio: 'inherit' }).on('exit', process.exit))";
+/// A Node script that runs inside the network namespace. It listens on the address's port, forwards
+/// to a Unix socket that leads outside, and then runs the program.
+const BRIDGE: &str = "
+const [socket, port, program, ...args] = process.argv.slice(1)
+const net = require('net')
+const run = () =>
+  require('child_process').spawn(program, args, { stdio: 'inherit' }).on('exit', process.exit)
 
-/// Their `node_modules`.
+net.createServer((client) => {
+  const server = net.connect(socket)
+  client.on('error', () => {}).pipe(server).on('error', () => {}).pipe(client)
+}).listen(port, '127.0.0.1', run)";
+
+/// Installs the agents and provider SDKs if needed, and returns their `node_modules`.
 pub fn outside_packages() -> PathBuf {
     from_npm(&PACKAGES)
 }
 
-/// Runs a file of tests/clients, beside the SDKs that it imports.
+/// Builds a command that runs a file of tests/clients, beside the SDKs that it imports.
 pub fn outside_client(home: &Home, name: &str, args: &[&str]) -> Command {
     std::os::unix::fs::symlink(from_npm(&CLIENTS), home.path("node_modules")).unwrap();
     std::fs::copy(
@@ -52,7 +60,7 @@ pub fn outside_client(home: &Home, name: &str, args: &[&str]) -> Command {
     home.program("node", &[&[name], args].concat())
 }
 
-/// The program.
+/// Installs Schemathesis if needed, and returns the path of the program.
 pub fn schemathesis() -> PathBuf {
     let script = format!("python3 -m venv . && bin/pip install --quiet {SCHEMATHESIS}");
     installed(
@@ -62,6 +70,7 @@ pub fn schemathesis() -> PathBuf {
     .join("bin/schemathesis")
 }
 
+/// Installs the packages if needed, and returns their `node_modules`.
 fn from_npm(packages: &[&str]) -> PathBuf {
     let mut npm = std::process::Command::new("npm");
     npm.args([
@@ -76,7 +85,7 @@ fn from_npm(packages: &[&str]) -> PathBuf {
     installed(&packages.concat(), &mut npm).join("node_modules")
 }
 
-/// The folder in which `install` has run, once for each machine.
+/// Runs `install` once for each machine, in a folder named after `what`, and returns that folder.
 fn installed(what: &str, install: &mut std::process::Command) -> PathBuf {
     let user = rustix::process::geteuid().as_raw();
     let folder = Path::new("/tmp").join(format!(
@@ -95,73 +104,87 @@ fn installed(what: &str, install: &mut std::process::Command) -> PathBuf {
     folder
 }
 
-/// A program that speaks in lines of JSON.
-pub struct Script(Child, Lines<BufReader<ChildStdout>>);
+/// A running program that reads and writes lines of JSON.
+pub struct Script {
+    process: Child,
+    lines: Lines<BufReader<ChildStdout>>,
+}
 
 impl Script {
     pub fn start(command: &mut Command) -> Self {
-        let mut child = command
+        let mut process = command
             .stderr(std::process::Stdio::inherit())
             .spawn()
             .unwrap();
-        let lines = BufReader::new(child.stdout.take().unwrap()).lines();
-        Self(child, lines)
+        let lines = BufReader::new(process.stdout.take().unwrap()).lines();
+
+        Self { process, lines }
     }
 
+    /// Reads the next line.
     pub async fn next(&mut self) -> Value {
-        tokio::time::timeout(PATIENCE, self.1.next_line())
-            .await
-            .unwrap()
-            .unwrap()
-            .unwrap()
-            .parse()
-            .unwrap()
+        let line = tokio::time::timeout(PATIENCE, self.lines.next_line()).await;
+        let line = line.expect("the script stalled").unwrap();
+
+        line.expect("the script ended").parse().unwrap()
     }
 
+    /// Writes a line, and reads the next one.
     pub async fn ask(&mut self, line: Value) -> Value {
-        self.0
-            .stdin
-            .as_mut()
-            .unwrap()
+        let stdin = self.process.stdin.as_mut().unwrap();
+        stdin
             .write_all(format!("{line}\n").as_bytes())
             .await
             .unwrap();
+
         self.next().await
     }
 
-    /// Closes its stdin, and tells whether it then succeeds.
+    /// Closes its stdin, and returns whether it then exits successfully.
     pub async fn end(mut self) -> bool {
-        self.0.wait().await.unwrap().success()
+        self.process.wait().await.unwrap().success()
     }
 }
 
-/// Settings with which Codex and Gemini CLI ask nothing, and call nobody but their model.
+/// Writes settings with which Codex and Gemini CLI prompt for nothing and call only their model.
+// RENAME configure_agents_offline
 pub fn quieten(home: &Home) {
-    let codex = "check_for_update_on_startup = false\nanalytics.enabled = false\nfeedback.enabled = false\nfeatures.plugins = false\n";
+    let codex = "check_for_update_on_startup = false\n\
+                 analytics.enabled = false\n\
+                 feedback.enabled = false\n\
+                 features.plugins = false\n";
     home.write(".codex/config.toml", codex);
-    let gemini = json!({"security": {"auth": {"selectedType": "gemini-api-key"}}, "privacy": {"usageStatisticsEnabled": false},
-        "general": {"enableAutoUpdate": false, "enableAutoUpdateNotification": false}});
+
+    let gemini = json!({
+        "security": {"auth": {"selectedType": "gemini-api-key"}},
+        "privacy": {"usageStatisticsEnabled": false},
+        "general": {"enableAutoUpdate": false, "enableAutoUpdateNotification": false},
+    });
     home.write(".gemini/settings.json", &gemini.to_string());
 }
 
-/// The start of a command line that runs an agent in a network namespace, whose loopback reaches only `url`.
+/// Returns the start of a command line that runs an agent in a network namespace from which only
+/// `url` can be reached.
+// RENAME isolated_agent_command
 pub fn cut_off(home: &Home, url: &str, agent: &str) -> Vec<String> {
     let address = url.trim_start_matches("http://").to_owned();
     let socket = home.path("way-out");
     let listener = UnixListener::bind(&socket).unwrap();
     let port = address.rsplit(':').next().unwrap().to_owned();
     tokio::spawn(async move {
-        while let Ok((mut near, _)) = listener.accept().await {
-            let mut far = TcpStream::connect(&address).await.unwrap();
-            tokio::spawn(async move { tokio::io::copy_bidirectional(&mut near, &mut far).await });
+        while let Ok((mut client, _)) = listener.accept().await {
+            let mut server = TcpStream::connect(&address).await.unwrap();
+            tokio::spawn(
+                async move { tokio::io::copy_bidirectional(&mut client, &mut server).await },
+            );
         }
     });
 
     let program = outside_packages().join(".bin").join(agent);
-    let start = [&["bwrap"][..], &NO_NETWORK, &["node", "-e", BRIDGE]].concat();
-    start
-        .into_iter()
-        .chain([socket.to_str().unwrap(), &port, program.to_str().unwrap()])
-        .map(str::to_owned)
-        .collect()
+    let mut words = vec!["bwrap"];
+    words.extend(NO_NETWORK);
+    words.extend(["node", "-e", BRIDGE]);
+    words.extend([socket.to_str().unwrap(), &port, program.to_str().unwrap()]);
+
+    words.into_iter().map(str::to_owned).collect()
 }

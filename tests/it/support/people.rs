@@ -1,4 +1,4 @@
-//! Other people than the harness's own user.
+//! Clients of the API that act as a given user, with a token or a session cookie.
 
 use reqwest::{Method, RequestBuilder};
 
@@ -6,14 +6,15 @@ use super::{Kiln, Value, json, text};
 
 pub const PASSWORD: &str = "a made-up password";
 
-/// A bearer token or a cookie.
+/// A client that authenticates with a bearer token or a session cookie.
 #[derive(Clone)]
 pub struct Person<'a> {
     pub kiln: &'a Kiln,
     pub header: (&'static str, String),
 }
 
-/// The status, and the body or null.
+/// Sends a request, and returns the status and the JSON body, which is null if there is none.
+// RENAME send_json
 pub async fn answer(request: RequestBuilder) -> (u16, Value) {
     let response = request.send().await.unwrap();
     (
@@ -22,12 +23,14 @@ pub async fn answer(request: RequestBuilder) -> (u16, Value) {
     )
 }
 
-/// What follows the `#` of a link.
+/// Returns the secret of a link: what follows its `#`.
 pub fn secret(link: &str) -> &str {
     link.trim().split_once('#').unwrap().1
 }
 
 impl Kiln {
+    /// Returns a client that uses this bearer token.
+    // RENAME with_token
     pub fn holder(&self, token: &str) -> Person<'_> {
         Person {
             kiln: self,
@@ -35,37 +38,35 @@ impl Kiln {
         }
     }
 
+    /// Returns a client for the harness's own user.
     pub fn owner(&self) -> Person<'_> {
         self.holder(&self.token)
     }
 
+    /// Adds a member, or a token for an existing one, and returns a client for them.
     pub async fn member(&self, email: &str) -> Person<'_> {
         self.holder(&self.home.run(&["user", "add", email]).await.ok().stdout)
     }
 
+    /// Adds the administrator `admin@example.com`, and returns a client for them.
     pub async fn admin(&self) -> Person<'_> {
-        self.holder(
-            &self
-                .home
-                .run(&["user", "add", "admin@example.com", "--admin"])
-                .await
-                .ok()
-                .stdout,
-        )
+        let args = ["user", "add", "admin@example.com", "--admin"];
+        self.holder(&self.home.run(&args).await.ok().stdout)
     }
 
-    /// A POST from the product's own pages.
+    /// Builds a POST as the product's own pages would send it, with no credentials.
     pub fn form(&self, path: &str, body: Value) -> RequestBuilder {
         self.bare(Method::POST, path)
             .header("origin", format!("http://{}", self.address))
             .json(&body)
     }
 
+    /// Builds a sign-in request.
     pub fn signing_in(&self, email: &str, password: &str) -> RequestBuilder {
         self.form("/session", json!({"email": email, "password": password}))
     }
 
-    /// Whoever the request signs in.
+    /// Sends a request that signs someone in, and returns a client with the session cookie.
     pub async fn session(&self, request: RequestBuilder) -> Person<'_> {
         let response = request.send().await.unwrap().error_for_status().unwrap();
         let cookies = response
@@ -86,6 +87,7 @@ impl Kiln {
 }
 
 impl Person<'_> {
+    /// Builds a request with this person's credentials and the product's origin.
     pub fn api(&self, method: Method, path: &str) -> RequestBuilder {
         let request = self
             .kiln
@@ -114,22 +116,21 @@ impl Person<'_> {
         answer(self.api(Method::DELETE, path)).await.0
     }
 
+    /// Creates a `vanilla` project, and returns its id.
     pub async fn project(&self) -> String {
-        text(
-            &self
-                .post("/projects", json!({"name": "App", "template": "vanilla"}))
-                .await
-                .1["id"],
-        )
-        .to_owned()
+        let body = json!({"name": "App", "template": "vanilla"});
+        let (_, project) = self.post("/projects", body).await;
+
+        text(&project["id"]).to_owned()
     }
 
+    /// Builds a request that starts a run in the project.
     pub fn message(&self, project: &str) -> RequestBuilder {
         self.api(Method::POST, &format!("/projects/{project}/messages"))
             .json(&json!({"content": "Go"}))
     }
 
-    /// Gives the run's id.
+    /// Starts a run in the project, and returns the run's id.
     pub async fn send(&self, project: &str) -> String {
         text(&answer(self.message(project)).await.1["id"]).to_owned()
     }

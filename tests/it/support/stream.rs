@@ -1,4 +1,4 @@
-//! Reads a run's SSE stream, and holds every log to the promises that all logs make.
+//! Reads a run's SSE stream, and checks the invariants that hold for every event log.
 
 use futures_util::StreamExt;
 use futures_util::stream::BoxStream;
@@ -7,21 +7,22 @@ use sse_stream::{Sse, SseByteStream};
 
 use super::{PATIENCE, text};
 
+/// An open SSE stream, and the events that have been read from it.
 pub struct Stream {
     frames: BoxStream<'static, Result<Sse, sse_stream::Error>>,
     pub events: Vec<Value>,
 }
 
+/// The events of a run, in order.
 pub struct Log(pub Vec<Value>);
 
 impl Stream {
+    /// Wraps a response, which must be a successful event stream.
     pub fn new(response: reqwest::Response) -> Self {
+        assert_eq!(response.status().as_u16(), 200);
         assert_eq!(
-            (
-                response.status().as_u16(),
-                response.headers()["content-type"].to_str().unwrap()
-            ),
-            (200, "text/event-stream")
+            response.headers()["content-type"].to_str().unwrap(),
+            "text/event-stream"
         );
         Self {
             frames: SseByteStream::new(response.bytes_stream()).boxed(),
@@ -29,16 +30,19 @@ impl Stream {
         }
     }
 
+    /// Reads up to and including the next event that is `wanted`.
     pub async fn until(&mut self, wanted: impl Fn(&Value) -> bool) {
         while !wanted(self.next().await.expect("the stream ended first")) {}
     }
 
+    /// Reads until the stream ends, and returns every event, including those read before.
     pub async fn rest(mut self) -> Vec<Value> {
         while self.next().await.is_some() {}
         self.events
     }
 
-    /// For a stream that was read from its first event.
+    /// Reads until the stream ends, and checks the log. The stream must have begun at the first
+    /// event.
     pub async fn log(self) -> Log {
         Log::whole(self.rest().await)
     }
@@ -61,14 +65,12 @@ impl Stream {
 }
 
 impl Log {
+    /// Checks that `events` are a complete log: no gap, one terminal event at the end, and no
+    /// browser check that was skipped by accident.
     pub fn whole(events: Vec<Value>) -> Self {
-        assert!(
-            events
-                .iter()
-                .map(|event| event["seq"].as_u64().unwrap())
-                .eq(1..=events.len() as u64),
-            "a gap in {events:#?}"
-        );
+        let seqs = events.iter().map(|event| event["seq"].as_u64().unwrap());
+        assert!(seqs.eq(1..=events.len() as u64), "a gap in {events:#?}");
+
         let terminal = |event: &&Value| {
             matches!(
                 event["status"].as_str(),
@@ -92,6 +94,7 @@ impl Log {
         Log(events)
     }
 
+    /// Returns the events of one type.
     pub fn of(&self, kind: &str) -> Vec<&Value> {
         self.0
             .iter()
@@ -99,7 +102,7 @@ impl Log {
             .collect()
     }
 
-    /// One field of each event of a type that has it.
+    /// Returns one text field of each event of a type, skipping those that lack it.
     pub fn each(&self, kind: &str, field: &str) -> Vec<&str> {
         self.of(kind)
             .into_iter()
@@ -107,7 +110,7 @@ impl Log {
             .collect()
     }
 
-    /// Without the remarks that any bare test page gets.
+    /// Returns the problems, without the remarks that any bare test page gets.
     pub fn problems(&self) -> Vec<&Value> {
         let routine = [
             "browser_skipped",
@@ -121,6 +124,7 @@ impl Log {
             .collect()
     }
 
+    /// Returns the codes of [`Self::problems`].
     pub fn codes(&self) -> Vec<&str> {
         self.problems()
             .into_iter()
@@ -128,6 +132,7 @@ impl Log {
             .collect()
     }
 
+    /// Returns the first problem with this code, which must exist.
     #[track_caller]
     pub fn problem(&self, code: &str) -> &Value {
         let found = self
@@ -137,6 +142,7 @@ impl Log {
         found.unwrap_or_else(|| panic!("no {code} in {:#?}", self.of("problem")))
     }
 
+    /// Returns the states that a file went through, without repeats.
     pub fn file_states(&self, path: &str) -> Vec<&str> {
         let mut states: Vec<_> = self
             .of("file")
@@ -148,29 +154,41 @@ impl Log {
         states
     }
 
-    /// What a viewer has of a file.
+    /// Returns a file's content as a viewer would assemble it from the events.
     pub fn file_text(&self, path: &str) -> String {
-        let writing = self
-            .of("file")
-            .into_iter()
-            .filter(|event| event["path"] == path && event["state"] == "writing");
-        writing.fold(String::new(), |whole, event| {
-            event["text"]
-                .as_str()
-                .map_or(String::new(), |delta| whole + delta)
-        })
+        let mut content = String::new();
+        for event in self.of("file") {
+            if event["path"] != path || event["state"] != "writing" {
+                continue;
+            }
+
+            match event["text"].as_str() {
+                Some(delta) => content.push_str(delta),
+                None => content.clear(),
+            }
+        }
+
+        content
     }
 
+    /// Returns the error message of a run that failed.
     pub fn error(&self) -> &str {
         text(&self.0.last().unwrap()["error"])
     }
 
+    /// Asserts that the run ended with this status and reason.
     #[track_caller]
     pub fn ended(self, status: &str, reason: &str) -> Self {
         let last = self.0.last().unwrap();
         assert_eq!(
-            (text(&last["status"]), text(&last["reason"])),
-            (status, reason),
+            text(&last["status"]),
+            status,
+            "{last}\n{:#?}",
+            self.problems()
+        );
+        assert_eq!(
+            text(&last["reason"]),
+            reason,
             "{last}\n{:#?}",
             self.problems()
         );
@@ -178,7 +196,7 @@ impl Log {
         self
     }
 
-    /// The preview's address, of a run that must have moved it.
+    /// Asserts that the run ended as `built`, and returns the preview's URL.
     #[track_caller]
     pub fn preview(&self) -> &str {
         assert_eq!(

@@ -1,9 +1,10 @@
-//! Someone on an app's origin, and the handoff that gives them a pass.
+//! A visitor on an app's origin, and the sign-in handoff that gives them a pass.
 
 use reqwest::{Method, RequestBuilder, Response};
 
 use super::{Kiln, Person, Stream, Value, answer, json, text};
 
+/// A client of one app: the server's address, the app's URL, and the visitor's cookie.
 #[derive(Clone)]
 pub struct Visitor {
     pub address: String,
@@ -11,7 +12,7 @@ pub struct Visitor {
     pub cookie: String,
 }
 
-/// The first that it sets, as it is sent back.
+/// Returns the first cookie that a response sets, as a browser would send it back.
 pub fn cookie_of(response: &Response) -> String {
     response.headers()["set-cookie"]
         .to_str()
@@ -22,11 +23,13 @@ pub fn cookie_of(response: &Response) -> String {
         .to_owned()
 }
 
+/// Returns the target of a redirect.
 pub fn location(response: &Response) -> String {
     response.headers()["location"].to_str().unwrap().to_owned()
 }
 
 impl Kiln {
+    /// Returns a visitor of the app who has not signed in.
     pub fn stranger(&self, app: &str) -> Visitor {
         Visitor {
             address: self.address.clone(),
@@ -35,7 +38,9 @@ impl Kiln {
         }
     }
 
-    /// A `vanilla` project with these rules, and the address of its preview, which is public.
+    /// Creates a `vanilla` project with these data rules. Returns its id and the URL of its
+    /// preview, which is public.
+    // RENAME project_with_rules
     pub async fn ruled(&self, rules: Value) -> (String, String) {
         let project = self.public_project("vanilla").await;
         let preview = self
@@ -48,32 +53,23 @@ impl Kiln {
 }
 
 impl Person<'_> {
-    /// As far as the way back to the app: a visitor who holds the state cookie, and the path with the ticket.
+    /// Follows the sign-in handoff up to the redirect back to the app. Returns a visitor who holds
+    /// the state cookie, and the path that carries the ticket.
     pub async fn ticket(&self, app: &str) -> (Visitor, String) {
-        let stranger = self.kiln.stranger(app);
-        let sent = stranger
-            .request(Method::GET, "/_auth/sign-in")
-            .send()
-            .await
-            .unwrap();
-        let back = self
-            .api(
-                Method::GET,
-                location(&sent).split_once("/api/v1").unwrap().1,
-            )
-            .send()
-            .await
-            .unwrap();
+        let visitor = self.kiln.stranger(app);
+        let sign_in = visitor.request(Method::GET, "/_auth/sign-in");
+        let to_product = sign_in.send().await.unwrap();
 
-        (
-            Visitor {
-                cookie: cookie_of(&sent),
-                ..stranger
-            },
-            location(&back).strip_prefix(app).unwrap().to_owned(),
-        )
+        let handoff_url = location(&to_product);
+        let (_, handoff_path) = handoff_url.split_once("/api/v1").unwrap();
+        let to_app = self.api(Method::GET, handoff_path).send().await.unwrap();
+
+        let cookie = cookie_of(&to_product);
+        let ticket_path = location(&to_app).strip_prefix(app).unwrap().to_owned();
+        (Visitor { cookie, ..visitor }, ticket_path)
     }
 
+    /// Signs in to the app, and returns a visitor who holds its pass.
     pub async fn enter(&self, app: &str) -> Visitor {
         let (visitor, path) = self.ticket(app).await;
         Visitor {
@@ -84,7 +80,7 @@ impl Person<'_> {
 }
 
 impl Visitor {
-    /// With the same cookie.
+    /// Returns a visitor of another app with the same cookie.
     pub fn at(&self, app: &str) -> Self {
         Self {
             app: app.to_owned(),
@@ -92,6 +88,7 @@ impl Visitor {
         }
     }
 
+    /// Returns the same visitor, connecting to another node or a proxy.
     pub fn through(&self, address: &str) -> Self {
         Self {
             address: address.to_owned(),
@@ -99,6 +96,7 @@ impl Visitor {
         }
     }
 
+    /// Builds a request to the app's host, with the visitor's cookie.
     pub fn request(&self, method: Method, path: &str) -> RequestBuilder {
         let request = super::http().request(method, format!("http://{}{path}", self.address));
         request
@@ -106,7 +104,7 @@ impl Visitor {
             .header("cookie", &self.cookie)
     }
 
-    /// `line` is a method and what follows `/_data/`.
+    /// Calls the data API. `line` is a method and the path below `/_data/`, as in `POST tasks`.
     pub async fn send(&self, line: &str, body: Value) -> (u16, Value) {
         let (method, path) = line.split_once(' ').unwrap();
         answer(
@@ -117,18 +115,19 @@ impl Visitor {
         .await
     }
 
+    /// Calls the data API with an empty object, and returns the status.
     pub async fn status(&self, line: &str) -> u16 {
         self.send(line, json!({})).await.0
     }
 
-    /// Gives its id.
+    /// Creates a document, and returns its id.
     pub async fn create(&self, collection: &str, fields: Value) -> String {
         let (status, document) = self.send(&format!("POST {collection}"), fields).await;
         assert_eq!(status, 201, "{document}");
         text(&document["id"]).to_owned()
     }
 
-    /// One field of every document of every page.
+    /// Fetches every page of a collection, and returns one field of each document.
     pub async fn list(&self, collection: &str, query: &[(&str, &str)], field: &str) -> Value {
         let mut all = Vec::new();
         let mut cursor = json!("");
@@ -139,20 +138,16 @@ impl Visitor {
             let (status, page) = answer(request.query(&[("cursor", next)])).await;
             assert_eq!(status, 200, "{page}");
 
-            all.extend(
-                page["items"]
-                    .as_array()
-                    .unwrap()
-                    .iter()
-                    .map(|document| document[field].clone()),
-            );
-
+            for document in page["items"].as_array().unwrap() {
+                all.push(document[field].clone());
+            }
             cursor = page["next"].clone();
         }
 
         all.into()
     }
 
+    /// Opens a stream of live changes.
     pub async fn follow(&self, path: &str) -> Stream {
         let request = self
             .request(Method::GET, &format!("/_data/{path}"))
@@ -160,6 +155,7 @@ impl Visitor {
         Stream::new(request.send().await.unwrap())
     }
 
+    /// Returns the email address under which the app knows this visitor, or null.
     pub async fn email(&self) -> Value {
         answer(self.request(Method::GET, "/_auth/visitor")).await.1["visitor"]["email"].clone()
     }

@@ -6,20 +6,18 @@ use reqwest::Method;
 
 use crate::support::*;
 
-fn joining(kiln: &Kiln, link: &str, password: &str) -> reqwest::RequestBuilder {
+/// Builds a request that accepts an invitation or a reset link.
+fn join_request(kiln: &Kiln, link: &str, password: &str) -> reqwest::RequestBuilder {
     kiln.form(
         "/join",
         json!({"token": secret(link), "password": password}),
     )
 }
 
-async fn invited<'a>(kiln: &'a Kiln, email: &str) -> Person<'a> {
-    kiln.session(joining(
-        kiln,
-        &kiln.home.run(&["user", "invite", email]).await.ok().stdout,
-        PASSWORD,
-    ))
-    .await
+/// Invites a user, accepts the invitation, and returns their session.
+async fn invite_and_join<'a>(kiln: &'a Kiln, email: &str) -> Person<'a> {
+    let link = kiln.home.run(&["user", "invite", email]).await.ok().stdout;
+    kiln.session(join_request(kiln, &link, PASSWORD)).await
 }
 
 #[tokio::test]
@@ -39,12 +37,8 @@ async fn an_invitation_works_once_and_not_when_replaced_or_revoked() {
         invite("b@example.com").await,
         invite("c@example.com").await,
     ];
-    assert_eq!(
-        admin
-            .delete(&format!("/invitations/{}", text(&revoked["id"])))
-            .await,
-        204
-    );
+    let path = format!("/invitations/{}", text(&revoked["id"]));
+    assert_eq!(admin.delete(&path).await, 204);
 
     kiln.member("c@example.com").await;
     assert_eq!(
@@ -53,15 +47,11 @@ async fn an_invitation_works_once_and_not_when_replaced_or_revoked() {
     );
 
     let link = text(&good["url"]);
-    assert_eq!(
-        answer(kiln.form("/join/check", json!({"token": secret(link)})))
-            .await
-            .1["email"],
-        "a@example.com"
-    );
-    assert_eq!(refusal(joining(&kiln, link, "short")).await.0, 400);
+    let (_, invitation) = answer(kiln.form("/join/check", json!({"token": secret(link)}))).await;
+    assert_eq!(invitation["email"], "a@example.com");
+    assert_eq!(refusal(join_request(&kiln, link, "short")).await.0, 400);
 
-    let joined = kiln.session(joining(&kiln, link, PASSWORD)).await;
+    let joined = kiln.session(join_request(&kiln, link, PASSWORD)).await;
     assert_eq!(
         joined.get("/session").await.1["user"],
         json!({"email": "a@example.com", "admin": true, "hasPassword": true})
@@ -69,7 +59,7 @@ async fn an_invitation_works_once_and_not_when_replaced_or_revoked() {
 
     for dead in [&replaced, &good, &revoked, &overtaken] {
         assert_eq!(
-            refusal(joining(&kiln, text(&dead["url"]), PASSWORD)).await,
+            refusal(join_request(&kiln, text(&dead["url"]), PASSWORD)).await,
             (410, "dead_link".into())
         );
     }
@@ -87,11 +77,12 @@ async fn an_invitation_works_once_and_not_when_replaced_or_revoked() {
 #[tokio::test]
 async fn a_change_or_a_reset_of_the_password_ends_the_other_sessions() {
     let kiln = Kiln::start([]).await;
-    let old = invited(&kiln, "a@example.com").await;
+    let old = invite_and_join(&kiln, "a@example.com").await;
     let change = |who: &Person, current| {
         who.api(Method::POST, "/account/password")
             .json(&json!({"current": current, "password": "the second password"}))
     };
+
     assert_eq!(
         refusal(change(&old, "a wrong guess")).await,
         (403, "wrong_password".into())
@@ -102,10 +93,8 @@ async fn a_change_or_a_reset_of_the_password_ends_the_other_sessions() {
     );
 
     let new = kiln.session(change(&old, PASSWORD)).await;
-    assert_eq!(
-        [old.get("/runs").await.0, new.get("/runs").await.0],
-        [401, 200]
-    );
+    assert_eq!(old.get("/runs").await.0, 401);
+    assert_eq!(new.get("/runs").await.0, 200);
     assert_eq!(
         refusal(kiln.signing_in("a@example.com", PASSWORD)).await.0,
         401
@@ -119,17 +108,11 @@ async fn a_change_or_a_reset_of_the_password_ends_the_other_sessions() {
         .ok()
         .stdout;
     assert_eq!(token.get("/runs").await.0, 401);
-    assert_eq!(
-        [
-            new.get("/runs").await.0,
-            refusal(kiln.signing_in("a@example.com", "the second password"))
-                .await
-                .0
-        ],
-        [401, 401]
-    );
+    assert_eq!(new.get("/runs").await.0, 401);
+    let sign_in = kiln.signing_in("a@example.com", "the second password");
+    assert_eq!(refusal(sign_in).await.0, 401);
 
-    kiln.session(joining(&kiln, &link, "the third password"))
+    kiln.session(join_request(&kiln, &link, "the third password"))
         .await;
     kiln.session(kiln.signing_in("a@example.com", "the third password"))
         .await;
@@ -153,13 +136,11 @@ async fn a_role_takes_effect_at_once_and_nobody_changes_their_own() {
             "own_account"
         );
     }
-    assert_eq!(
-        admin
-            .patch("/users/owner@example.com", json!({"disable": true}))
-            .await
-            .0,
-        400
-    );
+
+    let misspelled = json!({"disable": true});
+    let (status, _) = admin.patch("/users/owner@example.com", misspelled).await;
+    assert_eq!(status, 400);
+
     assert_has(
         &kiln.home.run(&["user", "list"]).await.ok().stdout,
         "owner@example.com  member  enabled",
@@ -168,19 +149,17 @@ async fn a_role_takes_effect_at_once_and_nobody_changes_their_own() {
 
 #[tokio::test]
 async fn a_leaver_is_locked_out_everywhere_and_their_projects_are_handed_on() {
-    let kiln = Kiln::start([page("First"), page("Unfinished").held(), page("Inherited")]).await;
-    let leaver = invited(&kiln, "leaver@example.com").await;
+    let replies = [page("First"), page("Unfinished").held(), page("Inherited")];
+    let kiln = Kiln::without_browser("", replies).await;
+    let leaver = invite_and_join(&kiln, "leaver@example.com").await;
     let project = leaver.project().await;
     kiln.finish(leaver.message(&project)).await.preview();
-    let token = kiln.holder(text(
-        &leaver.post("/tokens", json!({"name": "Laptop"})).await.1["token"],
-    ));
-    let guest = kiln.holder(secret(text(
-        &leaver
-            .post(&format!("/projects/{project}/shares"), json!({}))
-            .await
-            .1["url"],
-    )));
+
+    let (_, created) = leaver.post("/tokens", json!({"name": "Laptop"})).await;
+    let token = kiln.holder(text(&created["token"]));
+    let shares = format!("/projects/{project}/shares");
+    let (_, link) = leaver.post(&shares, json!({})).await;
+    let guest = kiln.holder(secret(text(&link["url"])));
 
     let run = leaver.send(&project).await;
     until("it is under way", || kiln.model.calls() == 2).await;
@@ -199,20 +178,11 @@ async fn a_leaver_is_locked_out_everywhere_and_their_projects_are_handed_on() {
         .run(&["user", "disable", "leaver@example.com"])
         .await
         .ok();
-    assert_eq!(
-        refusal(kiln.signing_in("leaver@example.com", PASSWORD))
-            .await
-            .0,
-        401
-    );
-    assert_has(
-        &kiln
-            .home
-            .run(&["user", "add", "leaver@example.com"])
-            .await
-            .stderr,
-        "disabled",
-    );
+    let sign_in = kiln.signing_in("leaver@example.com", PASSWORD);
+    assert_eq!(refusal(sign_in).await.0, 401);
+
+    let added = kiln.home.run(&["user", "add", "leaver@example.com"]).await;
+    assert_has(&added.stderr, "disabled");
     assert_has(
         &kiln.home.run(&transfer).await.ok().stderr,
         "owner@example.com: 1",
@@ -251,39 +221,23 @@ async fn login_saves_a_token_that_works_until_it_is_revoked() {
     let token = kiln.post("/tokens", json!({"name": "Laptop"})).await.1;
     let login =
         async |token: &str| Home::finish(&mut laptop.command(&["login", &url]), token).await;
+
     assert_has(&login("kiln_wrong").await.stderr, "nothing was saved");
-    assert_has(
-        &login(&format!(" {}\r\n", text(&token["token"])))
-            .await
-            .ok()
-            .stderr,
-        "as owner@example.com",
-    );
+
+    let pasted = format!(" {}\r\n", text(&token["token"]));
+    assert_has(&login(&pasted).await.ok().stderr, "as owner@example.com");
+
+    let saved = laptop.path(".config/appkiln/login.json");
     assert_eq!(
-        laptop
-            .path(".config/appkiln/login.json")
-            .metadata()
-            .unwrap()
-            .permissions()
-            .mode()
-            & 0o777,
+        saved.metadata().unwrap().permissions().mode() & 0o777,
         0o600
     );
 
-    assert_eq!(
-        each(
-            &laptop.run(&["projects", "list", "--json"]).await.json(),
-            "id"
-        ),
-        [project]
-    );
-    assert_eq!(
-        laptop
-            .run(&["projects", "list", "--json", "--data-dir", "here"])
-            .await
-            .json()["items"],
-        json!([])
-    );
+    let remote = laptop.run(&["projects", "list", "--json"]).await.json();
+    assert_eq!(each(&remote, "id"), [project]);
+
+    let args = ["projects", "list", "--json", "--data-dir", "here"];
+    assert_eq!(laptop.run(&args).await.json()["items"], json!([]));
 
     let second = laptop
         .run(&["tokens", "create", "CI", "--mirror"])
@@ -291,13 +245,8 @@ async fn login_saves_a_token_that_works_until_it_is_revoked() {
         .ok()
         .stdout;
     let listed = laptop.run(&["tokens", "list", "--json"]).await.json();
-    assert_eq!(
-        (each(&listed, "name"), each(&listed, "scope")),
-        (
-            vec!["CI", "Laptop", "Command line"],
-            vec!["mirror", "all", "all"]
-        )
-    );
+    assert_eq!(each(&listed, "name"), vec!["CI", "Laptop", "Command line"]);
+    assert_eq!(each(&listed, "scope"), vec!["mirror", "all", "all"]);
     assert!(!(kiln.home.stored() + &listed.to_string()).contains(second.trim()));
 
     laptop

@@ -1,84 +1,68 @@
-//! Whatever came from a credential or a right ends with it.
+//! Revoking a credential or a right also ends whatever was made with it.
 
 use reqwest::Method;
 
 use crate::support::*;
 
-async fn token_made_by<'a>(maker: &Person<'a>) -> (Person<'a>, String) {
-    let made = maker.post("/tokens", json!({"name": "CI"})).await.1;
+/// Creates an API token, and returns a client that uses it and the token's id.
+async fn create_token<'a>(maker: &Person<'a>) -> (Person<'a>, String) {
+    let created = maker.post("/tokens", json!({"name": "CI"})).await.1;
     (
-        maker.kiln.holder(text(&made["token"])),
-        text(&made["id"]).to_owned(),
+        maker.kiln.holder(text(&created["token"])),
+        text(&created["id"]).to_owned(),
     )
 }
 
-/// A mirror with a budget: its answer, and its way to the meter.
-async fn mirror_of(person: &Person<'_>) -> (Value, Metered) {
-    let made = person
-        .post("/runs", json!({"name": "Agent", "budgetUsd": 1}))
-        .await
-        .1;
-    let run = text(&made["run"]["id"]).to_owned();
+/// Starts a mirrored run with a budget. Returns the response, and the run's access to the meter.
+async fn start_mirror(person: &Person<'_>) -> (Value, Metered) {
+    let body = json!({"name": "Agent", "budgetUsd": 1});
+    let (_, created) = person.post("/runs", body).await;
+
+    let run = text(&created["run"]["id"]).to_owned();
     let base = format!("http://{}/llm/{run}", person.kiln.address);
-
-    (
-        made.clone(),
-        Metered {
-            run,
-            base,
-            token: text(&made["tokens"]["llm"]).to_owned(),
-        },
-    )
+    let token = text(&created["tokens"]["llm"]).to_owned();
+    (created, Metered { run, base, token })
 }
 
-/// The statuses of spending, publishing, reporting, renewing and viewing with a mirror's signed tokens.
-async fn uses(kiln: &Kiln, made: &Value, metered: &Metered) -> [u16; 5] {
+/// Tries each use of a mirror's signed tokens, and returns the statuses of spending, publishing,
+/// reporting, renewing and viewing.
+async fn try_signed_tokens(kiln: &Kiln, created: &Value, metered: &Metered) -> [u16; 5] {
     let run = &metered.run;
-    let publish = text(&made["tokens"]["publish"]);
+    let publish = text(&created["tokens"]["publish"]);
     let rt = Rt(kiln.address.clone());
     let batch = json!({"events": [{"type": "log", "text": "x"}]});
-    let view = text(&made["run"]["live"]["url"])
+    let (_, view_path) = text(&created["run"]["live"]["url"])
         .split_once("/rt/")
-        .unwrap()
-        .1;
+        .unwrap();
+    let heartbeat_path = format!("/runs/{run}/heartbeat");
+    let renewal = http().post(rt.url(&format!("/rt/runs/{run}/token")));
+    let view = http().get(rt.url(&format!("/rt/{view_path}")));
 
     [
         read(metered.chat(10)).await.0,
         answer(rt.post_with(run, publish).json(&batch)).await.0,
         kiln.holder(publish)
-            .post(&format!("/runs/{run}/heartbeat"), json!({}))
+            .post(&heartbeat_path, json!({}))
             .await
             .0,
-        answer(
-            http()
-                .post(format!("http://{}/rt/runs/{run}/token", kiln.address))
-                .bearer_auth(&metered.token),
-        )
-        .await
-        .0,
-        http()
-            .get(format!("http://{}/rt/{view}", kiln.address))
-            .send()
-            .await
-            .unwrap()
-            .status()
-            .as_u16(),
+        answer(renewal.bearer_auth(&metered.token)).await.0,
+        view.send().await.unwrap().status().as_u16(),
     ]
 }
 
 #[tokio::test]
 async fn revoking_a_token_ends_its_signed_tokens_its_runs_and_the_tokens_and_links_that_it_made() {
-    let kiln = Kiln::start([Reply::text("Hello"), page("Never").held()]).await;
+    let kiln = Kiln::without_browser("", [Reply::text("Hello"), page("Never").held()]).await;
     let admin = kiln.admin().await;
-    let (leaked, id) = token_made_by(&admin).await;
-    let (made, metered) = mirror_of(&leaked).await;
-    assert_eq!(uses(&kiln, &made, &metered).await, [200; 5]);
+    let (leaked, id) = create_token(&admin).await;
+    let (created, metered) = start_mirror(&leaked).await;
+    assert_eq!(try_signed_tokens(&kiln, &created, &metered).await, [200; 5]);
 
     let project = leaked.project().await;
     let run = leaked.send(&project).await;
     until("the model is called", || kiln.model.calls() == 2).await;
-    let (child, _) = token_made_by(&leaked).await;
-    let (grandchild, _) = token_made_by(&child).await;
+    let (child, _) = create_token(&leaked).await;
+    let (grandchild, _) = create_token(&child).await;
     let link = leaked
         .post(&format!("/projects/{project}/shares"), json!({}))
         .await
@@ -90,12 +74,12 @@ async fn revoking_a_token_ends_its_signed_tokens_its_runs_and_the_tokens_and_lin
         )
         .await;
 
-    let (_, unrelated) = mirror_of(&admin).await;
+    let (_, unrelated) = start_mirror(&admin).await;
     assert_eq!(admin.get("/tokens").await.1["items"][1]["madeWith"], id);
 
     assert_eq!(admin.delete(&format!("/tokens/{id}")).await, 204);
     assert_eq!(
-        uses(&kiln, &made, &metered).await,
+        try_signed_tokens(&kiln, &created, &metered).await,
         [401, 401, 401, 409, 403]
     );
 
@@ -120,14 +104,10 @@ async fn revoking_a_token_ends_its_signed_tokens_its_runs_and_the_tokens_and_lin
 async fn signed_tokens_end_with_their_session_and_a_reset_also_ends_runs_and_links() {
     let kiln = Kiln::start([]).await;
     let admin = kiln.admin().await;
-    Home::finish(
-        &mut kiln
-            .home
-            .command(&["user", "password", "owner@example.com"]),
-        PASSWORD,
-    )
-    .await
-    .ok();
+    let mut set_password = kiln
+        .home
+        .command(&["user", "password", "owner@example.com"]);
+    Home::finish(&mut set_password, PASSWORD).await.ok();
 
     let sign_in = async || {
         kiln.session(kiln.signing_in("owner@example.com", PASSWORD))
@@ -135,10 +115,10 @@ async fn signed_tokens_end_with_their_session_and_a_reset_also_ends_runs_and_lin
     };
 
     let session = sign_in().await;
-    let (made, metered) = mirror_of(&session).await;
+    let (created, metered) = start_mirror(&session).await;
     session.delete("/session").await;
     assert_eq!(
-        uses(&kiln, &made, &metered).await,
+        try_signed_tokens(&kiln, &created, &metered).await,
         [401, 401, 401, 403, 403]
     );
     assert_eq!(
@@ -148,7 +128,7 @@ async fn signed_tokens_end_with_their_session_and_a_reset_also_ends_runs_and_lin
     );
 
     let thief = sign_in().await;
-    let (made, metered) = mirror_of(&thief).await;
+    let (created, metered) = start_mirror(&thief).await;
     let link = thief
         .post(
             &format!("/projects/{}/shares", thief.project().await),
@@ -161,32 +141,30 @@ async fn signed_tokens_end_with_their_session_and_a_reset_also_ends_runs_and_lin
         .post("/users/owner@example.com/reset", json!({}))
         .await;
     assert_eq!(
-        uses(&kiln, &made, &metered).await,
+        try_signed_tokens(&kiln, &created, &metered).await,
         [401, 401, 401, 409, 403]
     );
-    assert_eq!(
-        kiln.holder(secret(text(&link["url"])))
-            .get("/session")
-            .await
-            .1["shared"],
-        Value::Null
-    );
+
+    let guest = kiln.holder(secret(text(&link["url"])));
+    assert_eq!(guest.get("/session").await.1["shared"], Value::Null);
     assert_eq!(kiln.model.calls(), 0);
 }
 
 #[tokio::test]
 async fn a_colleague_who_may_no_longer_edit_cannot_approve_their_waiting_run() {
-    let kiln = Kiln::start([page("Changed")]).await;
+    let kiln = Kiln::without_browser("", [page("Changed")]).await;
     let owner = kiln.owner();
     let colleague = kiln.member("colleague@example.com").await;
     let project = owner.project().await;
-    let at = format!("/projects/{project}");
+    let project_path = format!("/projects/{project}");
 
-    for (visibility, reads) in [("view", 200), ("private", 404)] {
-        owner.patch(&at, json!({"visibility": "edit"})).await;
+    for (visibility, approve_status, read_status) in [("view", 403, 200), ("private", 404, 404)] {
+        owner
+            .patch(&project_path, json!({"visibility": "edit"}))
+            .await;
         let run = colleague
             .post(
-                &format!("{at}/messages"),
+                &format!("{project_path}/messages"),
                 json!({"content": "Go", "budgetUsd": 0.001}),
             )
             .await
@@ -197,15 +175,14 @@ async fn a_colleague_who_may_no_longer_edit_cannot_approve_their_waiting_run() {
             .until(|event| event["status"] == "waiting")
             .await;
 
-        owner.patch(&at, json!({"visibility": visibility})).await;
+        owner
+            .patch(&project_path, json!({"visibility": visibility}))
+            .await;
         let approving = colleague
             .api(Method::POST, &format!("/runs/{run}/approve"))
             .json(&json!({}));
-        assert_eq!(
-            refusal(approving).await.0,
-            if reads == 200 { 403 } else { 404 }
-        );
-        assert_eq!(colleague.get(&format!("/runs/{run}")).await.0, reads);
+        assert_eq!(refusal(approving).await.0, approve_status);
+        assert_eq!(colleague.get(&format!("/runs/{run}")).await.0, read_status);
 
         kiln.follow(run)
             .await
@@ -213,8 +190,7 @@ async fn a_colleague_who_may_no_longer_edit_cannot_approve_their_waiting_run() {
             .await
             .ended("cancelled", "access_revoked");
     }
-    assert_eq!(
-        (kiln.model.calls(), &kiln.get(&at).await["version"]),
-        (0, &Value::Null)
-    );
+
+    assert_eq!(kiln.model.calls(), 0);
+    assert_eq!(kiln.get(&project_path).await["version"], Value::Null);
 }

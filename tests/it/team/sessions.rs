@@ -6,21 +6,17 @@ use crate::support::*;
 
 const PRODUCT: &str = "https://build.example.com";
 
-/// A server whose user has a password, and the `Set-Cookie` of signing in.
+/// Starts a server whose user has a password. Also returns the `Set-Cookie` header of a sign-in.
 async fn signed_in() -> (Kiln, String) {
     let kiln = Kiln::with(
         &format!("public_url = '{PRODUCT}'\n[preview]\ndomain = 'example.com'"),
         [],
     )
     .await;
-    Home::finish(
-        &mut kiln
-            .home
-            .command(&["user", "password", "owner@example.com"]),
-        PASSWORD,
-    )
-    .await
-    .ok();
+    let mut set_password = kiln
+        .home
+        .command(&["user", "password", "owner@example.com"]);
+    Home::finish(&mut set_password, PASSWORD).await.ok();
 
     let response = sign_in(&kiln, " Owner@Example.com", PASSWORD)
         .header("origin", PRODUCT)
@@ -34,6 +30,7 @@ async fn signed_in() -> (Kiln, String) {
     (kiln, cookie)
 }
 
+/// Builds a sign-in request with no `Origin` header.
 fn sign_in(kiln: &Kiln, email: &str, password: &str) -> reqwest::RequestBuilder {
     kiln.bare(Method::POST, "/session")
         .json(&json!({"email": email, "password": password}))
@@ -66,35 +63,17 @@ async fn a_cookie_writes_and_opens_sockets_only_from_the_products_exact_origin()
         "null",
         &format!("http://{}", kiln.address),
     ] {
-        assert_eq!(
-            refusal(write().header("origin", origin)).await.0,
-            403,
-            "{origin}"
-        );
-        assert_eq!(
-            refusal(sign_in(&kiln, "owner@example.com", PASSWORD).header("origin", origin))
-                .await
-                .0,
-            403,
-            "{origin}"
-        );
-        assert_eq!(
-            kiln.socket(&[("cookie", cookie), ("origin", origin)])
-                .await
-                .err(),
-            Some(403),
-            "{origin}"
-        );
+        let write = write().header("origin", origin);
+        assert_eq!(refusal(write).await.0, 403, "{origin}");
+
+        let sign_in = sign_in(&kiln, "owner@example.com", PASSWORD).header("origin", origin);
+        assert_eq!(refusal(sign_in).await.0, 403, "{origin}");
+
+        let socket = kiln.socket(&[("cookie", cookie), ("origin", origin)]).await;
+        assert_eq!(socket.err(), Some(403), "{origin}");
     }
-    assert_eq!(
-        write()
-            .header("origin", PRODUCT)
-            .send()
-            .await
-            .unwrap()
-            .status(),
-        201
-    );
+
+    assert_eq!(answer(write().header("origin", PRODUCT)).await.0, 201);
     assert!(
         kiln.socket(&[("cookie", cookie), ("origin", PRODUCT)])
             .await
@@ -105,14 +84,7 @@ async fn a_cookie_writes_and_opens_sockets_only_from_the_products_exact_origin()
         kiln.bare(Method::GET, "/projects")
             .header("cookie", cookie.as_bytes())
     };
-    assert_eq!(
-        read(&format!("other=é; {cookie}"))
-            .send()
-            .await
-            .unwrap()
-            .status(),
-        200
-    );
+    assert_eq!(answer(read(&format!("other=é; {cookie}"))).await.0, 200);
     assert_eq!(refusal(read(&format!("{cookie}; {cookie}"))).await.0, 401);
 
     kiln.bare(Method::DELETE, "/session")
@@ -145,17 +117,12 @@ async fn a_wrong_password_an_unknown_user_and_a_guessed_link_are_refused() {
         .header("origin", PRODUCT)
         .json(&json!({"token": "", "email": "a@example.com", "password": PASSWORD}));
     assert_eq!(refusal(setup).await, (403, "wrong_setup_token".into()));
-    assert_has(
-        &Home::finish(
-            &mut kiln
-                .home
-                .command(&["user", "password", "owner@example.com"]),
-            "short",
-        )
-        .await
-        .stderr,
-        "10 to 1000 characters",
-    );
+
+    let mut set_password = kiln
+        .home
+        .command(&["user", "password", "owner@example.com"]);
+    let output = Home::finish(&mut set_password, "short").await;
+    assert_has(&output.stderr, "10 to 1000 characters");
 }
 
 #[tokio::test]
@@ -166,11 +133,8 @@ async fn the_servers_own_command_line_acts_as_the_administrator_who_can_sign_in(
         .await
         .ok();
     let project = kiln.project("vanilla").await;
-    assert_eq!(
-        each(
-            &kiln.home.run(&["projects", "list", "--json"]).await.json(),
-            "id"
-        ),
-        [project]
-    );
+
+    let listed = kiln.home.run(&["projects", "list", "--json"]).await.json();
+
+    assert_eq!(each(&listed, "id"), [project]);
 }

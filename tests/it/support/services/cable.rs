@@ -1,4 +1,4 @@
-//! The way to a test's PostgreSQL, which the test can break.
+//! A TCP proxy in front of a test's PostgreSQL, with which the test can break connections.
 
 use std::sync::{Arc, Mutex};
 
@@ -8,101 +8,110 @@ use tokio::sync::watch;
 
 use crate::support::Postgres;
 
+/// A proxy between a server and its database.
+// RENAME DatabaseProxy
 pub struct Cable {
-    /// For a server that connects through it.
+    /// The settings of a server that connects through the proxy.
     pub settings: String,
-    whole: watch::Sender<bool>,
-    fatal_word: Arc<Mutex<Option<&'static str>>>,
+    connected: watch::Sender<bool>,
+    /// The text at which the next connection that sends it stalls.
+    stall_trigger: Arc<Mutex<Option<&'static str>>>,
 }
 
-/// Dropping it mends the cable.
+/// An outage, which ends when this is dropped.
 pub struct Cut<'a>(&'a Cable);
 
 impl Cable {
+    /// Starts a proxy in front of `postgres`.
     pub async fn to(postgres: &Postgres) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let real = postgres.url.split(['@', '/']).nth(3).unwrap().to_owned();
+        let upstream = postgres.url.split(['@', '/']).nth(3).unwrap().to_owned();
         let settings = postgres
             .settings()
-            .replace(&real, &listener.local_addr().unwrap().to_string());
-        let cable = Self {
+            .replace(&upstream, &listener.local_addr().unwrap().to_string());
+        let proxy = Self {
             settings,
-            whole: watch::Sender::new(true),
-            fatal_word: Arc::default(),
+            connected: watch::Sender::new(true),
+            stall_trigger: Arc::default(),
         };
-        let whole = cable.whole.subscribe();
-        let fatal_word = cable.fatal_word.clone();
+
+        let connected = proxy.connected.subscribe();
+        let stall_trigger = proxy.stall_trigger.clone();
         tokio::spawn(async move {
-            while let Ok((near, _)) = listener.accept().await {
-                let far = TcpStream::connect(&real).await.unwrap();
-                let mut whole = whole.clone();
-                let fatal_word = fatal_word.clone();
+            while let Ok((client, _)) = listener.accept().await {
+                let server = TcpStream::connect(&upstream).await.unwrap();
+                let mut connected = connected.clone();
+                let stall_trigger = stall_trigger.clone();
                 tokio::spawn(async move {
                     tokio::select! {
                         biased;
-                        _ = whole.wait_for(|whole| !whole) => {}
-                        _ = carry(near, far, &fatal_word) => {}
+                        _ = connected.wait_for(|connected| !connected) => {}
+                        _ = relay(client, server, &stall_trigger) => {}
                     }
                 });
             }
         });
 
-        cable
+        proxy
     }
 
-    /// Closes every connection, new ones too.
+    /// Closes every connection, and every new one, until the result is dropped.
     pub fn cut(&self) -> Cut<'_> {
-        self.whole.send_replace(false);
+        self.connected.send_replace(false);
         Cut(self)
     }
 
-    /// The next connection to send `word` stays open, and passes nothing more on.
+    /// Stalls the next connection that sends `word`: it stays open, but passes nothing more on.
     pub fn fall_silent_at(&self, word: &'static str) {
-        *self.fatal_word.lock().unwrap() = Some(word);
+        *self.stall_trigger.lock().unwrap() = Some(word);
     }
 
+    /// Returns whether the word given to [`Self::fall_silent_at`] has been sent.
     pub fn has_fallen_silent(&self) -> bool {
-        self.fatal_word.lock().unwrap().is_none()
+        self.stall_trigger.lock().unwrap().is_none()
     }
 }
 
 impl Drop for Cut<'_> {
     fn drop(&mut self) {
-        self.0.whole.send_replace(true);
+        self.0.connected.send_replace(true);
     }
 }
 
-async fn carry(
-    mut near: TcpStream,
-    mut far: TcpStream,
-    fatal_word: &Mutex<Option<&str>>,
+/// Copies bytes both ways until the client sends the trigger, and then discards what it sends.
+async fn relay(
+    mut client: TcpStream,
+    mut server: TcpStream,
+    stall_trigger: &Mutex<Option<&str>>,
 ) -> std::io::Result<()> {
-    near.set_nodelay(true).and(far.set_nodelay(true))?;
-    let (mut asked, mut reply) = near.split();
-    let (mut answered, mut ask) = far.split();
-    let forward = async {
+    client.set_nodelay(true)?;
+    server.set_nodelay(true)?;
+    let (mut from_client, mut to_client) = client.split();
+    let (mut from_server, mut to_server) = server.split();
+
+    let forward_until_trigger = async {
         let mut buffer = vec![0; 65536];
-        while let length @ 1.. = asked.read(&mut buffer).await? {
-            if fatal_word
+        while let length @ 1.. = from_client.read(&mut buffer).await? {
+            let bytes = &buffer[..length];
+            let trigger = stall_trigger
                 .lock()
                 .unwrap()
-                .take_if(|word| String::from_utf8_lossy(&buffer[..length]).contains(*word))
-                .is_some()
-            {
+                .take_if(|word| String::from_utf8_lossy(bytes).contains(*word));
+            if trigger.is_some() {
                 return Ok(());
             }
-            ask.write_all(&buffer[..length]).await?;
+
+            to_server.write_all(bytes).await?;
         }
 
-        Err(std::io::ErrorKind::UnexpectedEof.into())
+        Err(std::io::Error::from(std::io::ErrorKind::UnexpectedEof))
     };
 
     tokio::select! {
-        silenced = forward => std::io::Result::map(silenced, drop)?,
-        _ = tokio::io::copy(&mut answered, &mut reply) => return Ok(()),
+        result = forward_until_trigger => result?,
+        _ = tokio::io::copy(&mut from_server, &mut to_client) => return Ok(()),
     }
 
-    tokio::io::copy(&mut asked, &mut tokio::io::sink())
-        .await
-        .map(drop)
+    tokio::io::copy(&mut from_client, &mut tokio::io::sink()).await?;
+    Ok(())
 }

@@ -1,5 +1,5 @@
-//! A real git server over HTTP, with a mock of the GitHub calls that its documentation describes under "Repositories",
-//! "Users" and "Authorizing OAuth apps".
+//! A real git server over HTTP, with a mock of the GitHub calls that GitHub's documentation
+//! describes under "Repositories", "Users" and "Authorizing OAuth apps".
 
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
@@ -21,6 +21,7 @@ pub const FORGE_TOKEN: &str = "made-up-forge-token";
 /// A repository is private if it has a file of this name.
 const PRIVATE: &str = "private";
 
+/// A git host on loopback.
 pub struct Forge {
     pub address: String,
     root: Arc<tempfile::TempDir>,
@@ -28,7 +29,7 @@ pub struct Forge {
 
 type Root = State<Arc<tempfile::TempDir>>;
 
-/// Gives what it printed.
+/// Runs git, which must succeed, and returns what it printed.
 #[track_caller]
 pub fn git(folder: &Path, args: &[&str]) -> String {
     let mut command = std::process::Command::new("git");
@@ -75,7 +76,7 @@ impl Forge {
         }
     }
 
-    /// Settings under which it is the server's GitHub.
+    /// Returns the settings that make this host the server's GitHub.
     pub fn as_github(&self) -> String {
         format!(
             "[github]\nclient_id = 'app'\nclient_secret = 'made-up'\nurl = 'http://{}'",
@@ -83,17 +84,18 @@ impl Forge {
         )
     }
 
-    /// Settings under which it is one more git server.
+    /// Returns the settings that let the server use this host as a plain git remote.
     pub fn allowed(&self) -> String {
         format!("[fetch]\nallow = ['{}']", self.address)
     }
 
-    /// Gives its address.
+    /// Creates an empty repository, and returns its URL.
     pub fn create(&self, name: &str, private: bool) -> String {
         create(self.root.path(), name, private);
         format!("http://{}/{name}.git", self.address)
     }
 
+    /// Returns the folder of a bare repository.
     pub fn bare(&self, name: &str) -> PathBuf {
         self.root.path().join(format!("{name}.git"))
     }
@@ -102,7 +104,8 @@ impl Forge {
         self.bare(name).join(PRIVATE).exists()
     }
 
-    /// Someone else's commit on main, of what `script` does in a checkout.
+    /// Pushes a commit to main, as someone else would, with the changes that `script` makes in a
+    /// checkout.
     pub fn commit(&self, name: &str, script: &str) {
         let work = tempfile::tempdir().unwrap();
         git(
@@ -129,9 +132,12 @@ fn create(root: &Path, name: &str, private: bool) {
         root,
         &["init", "-q", "--bare", "-b", "main", &format!("{name}.git")],
     );
-    private.then(|| std::fs::write(root.join(format!("{name}.git/{PRIVATE}")), "").unwrap());
+    if private {
+        std::fs::write(root.join(format!("{name}.git/{PRIVATE}")), "").unwrap();
+    }
 }
 
+/// Handles the calls to GitHub's REST API.
 async fn api(
     State(root): Root,
     method: Method,
@@ -146,57 +152,55 @@ async fn api(
         );
     }
 
-    let described = |name: &str| {
+    let describe = |name: &str| {
         let url = format!("http://{}/{name}.git", headers["host"].to_str().unwrap());
         let private = format!("{name}.git/{PRIVATE}");
-        json!({"full_name": name, "clone_url": url, "default_branch": "main", "private": root.path().join(private).exists()})
+        json!({
+            "full_name": name,
+            "clone_url": url,
+            "default_branch": "main",
+            "private": root.path().join(private).exists(),
+        })
     };
 
-    let (status, answer) = match (
-        method.as_str(),
-        &uri.path().split('/').collect::<Vec<_>>()[3..],
-    ) {
+    let segments: Vec<_> = uri.path().split('/').skip(3).collect();
+    let (status, response) = match (method.as_str(), &segments[..]) {
         ("GET", ["user"]) => (200, json!({"login": "someone", "id": 1})),
         ("GET", ["user", "repos"]) => {
-            let own = std::fs::read_dir(root.path().join("someone"))
-                .into_iter()
-                .flatten()
-                .flatten();
-            (
-                200,
-                own.map(|entry| {
-                    described(&format!(
-                        "someone/{}",
-                        entry.path().file_stem().unwrap().display()
-                    ))
-                })
-                .collect(),
-            )
+            let mut repositories = Vec::new();
+            if let Ok(entries) = std::fs::read_dir(root.path().join("someone")) {
+                for entry in entries.flatten() {
+                    let path = entry.path();
+                    let name = format!("someone/{}", path.file_stem().unwrap().display());
+                    repositories.push(describe(&name));
+                }
+            }
+
+            (200, Value::Array(repositories))
         }
         ("POST", [owner @ "user", "repos"] | ["orgs", owner, "repos"]) => {
-            let asked: Value = serde_json::from_slice(&body).unwrap();
-            let name = format!(
-                "{}/{}",
-                owner.replace("user", "someone"),
-                text(&asked["name"])
-            );
+            let request: Value = serde_json::from_slice(&body).unwrap();
+            let owner = owner.replace("user", "someone");
+            let name = format!("{owner}/{}", text(&request["name"]));
+
             if root.path().join(format!("{name}.git")).exists() {
+                let errors = json!([{"message": "name already exists on this account"}]);
                 (
                     422,
-                    json!({"message": "Repository creation failed.", "errors": [{"message": "name already exists on this account"}]}),
+                    json!({"message": "Repository creation failed.", "errors": errors}),
                 )
             } else {
-                create(root.path(), &name, asked["private"] == true);
-                (201, described(&name))
+                create(root.path(), &name, request["private"] == true);
+                (201, describe(&name))
             }
         }
         _ => (404, json!({"message": "Not Found"})),
     };
 
-    (StatusCode::from_u16(status).unwrap(), Json(answer))
+    (StatusCode::from_u16(status).unwrap(), Json(response))
 }
 
-/// `git http-backend`, as a CGI program.
+/// Handles git's own requests by running `git http-backend` as a CGI program.
 async fn backend(
     State(root): Root,
     method: Method,
@@ -259,6 +263,12 @@ async fn backend(
         .unwrap();
     let _ = child.stdin.take().unwrap().write_all(&body).await;
     let output = child.wait_with_output().await.unwrap().stdout;
+
+    parse_cgi_output(&output)
+}
+
+/// Turns what a CGI program printed into an HTTP response.
+fn parse_cgi_output(output: &[u8]) -> Response {
     let end = output
         .windows(4)
         .position(|window| window == b"\r\n\r\n")

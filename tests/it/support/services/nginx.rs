@@ -2,6 +2,7 @@
 
 use crate::support::{Group, until};
 
+/// A running nginx, which ends when this is dropped.
 pub struct Nginx {
     pub address: String,
     _server: Group,
@@ -9,22 +10,28 @@ pub struct Nginx {
 }
 
 impl Nginx {
+    /// Starts a plain reverse proxy in front of `upstream`.
     pub async fn before(upstream: &str) -> Self {
         Self::with(&[upstream], "").await
     }
 
-    /// As a CDN: it keeps what the headers allow, and tells in `x-cache` what it did.
+    /// Starts a proxy that acts as a CDN: it caches what the headers allow, and reports hits and
+    /// misses in `x-cache`.
     pub async fn caching(upstream: &str) -> Self {
-        let cache = "proxy_cache all; proxy_cache_key $http_host$request_uri; proxy_cache_valid 200 404 1h;
-                     proxy_set_header Host $http_host; add_header x-cache $upstream_cache_status always;";
+        let cache = "proxy_cache all;
+                     proxy_cache_key $http_host$request_uri;
+                     proxy_cache_valid 200 404 1h;
+                     proxy_set_header Host $http_host;
+                     add_header x-cache $upstream_cache_status always;";
         Self::with(&[upstream], cache).await
     }
 
-    /// Each request goes to the next node.
+    /// Starts a load balancer that sends each request to the next node.
     pub async fn balancing(nodes: &[&str]) -> Self {
         Self::with(nodes, "proxy_set_header Host $http_host;").await
     }
 
+    /// Starts a proxy to `nodes`, with `more` directives in its location.
     async fn with(nodes: &[&str], more: &str) -> Self {
         let nodes: String = nodes
             .iter()
@@ -40,7 +47,7 @@ impl Nginx {
         Self::start("master_process off;", &upstream, &location).await
     }
 
-    /// With settings for the whole, for `http` and for its one location.
+    /// Starts nginx with directives for the main context, for `http`, and for its one location.
     pub async fn start(main: &str, http: &str, location: &str) -> Self {
         let program = which::which("nginx")
             .or(which::which("/usr/sbin/nginx"))
@@ -52,8 +59,12 @@ impl Nginx {
             .concat();
         let settings = format!(
             "daemon off; {main} pid pid; events {{}}
-             http {{ access_log off; {places} {http} server {{ listen {address}; location / {{ {location} }} }} }}"
+             http {{
+                 access_log off; {places} {http}
+                 server {{ listen {address}; location / {{ {location} }} }}
+             }}"
         );
+
         std::fs::write(folder.path().join("nginx.conf"), settings).unwrap();
         let mut command = tokio::process::Command::new(program);
         command

@@ -8,14 +8,14 @@ use crate::support::{PATIENCE, free_address, json, until};
 
 const HOST: &str = "127.0.0.1";
 
-/// It takes only TLS, and a password.
+/// A Redis that requires TLS and a password.
 pub struct Redis {
     pub server: Child,
     port: String,
     folder: tempfile::TempDir,
 }
 
-/// SeaweedFS, with one bucket.
+/// A SeaweedFS server with one S3 bucket.
 pub struct Bucket {
     pub server: Child,
     ports: [String; 8],
@@ -26,6 +26,7 @@ fn free_port() -> String {
     free_address().rsplit(':').next().unwrap().to_owned()
 }
 
+/// Builds a command for the first of `names` that is installed, to run quietly in `folder`.
 fn command(names: &[&str], folder: &tempfile::TempDir, words: &str) -> Command {
     let program = names.iter().find_map(|name| which::which(name).ok());
     let mut command = Command::new(
@@ -44,7 +45,7 @@ fn command(names: &[&str], folder: &tempfile::TempDir, words: &str) -> Command {
     command
 }
 
-async fn listening(port: &str) {
+async fn wait_for_port(port: &str) {
     until("it listens", || {
         std::net::TcpStream::connect(format!("{HOST}:{port}")).is_ok()
     })
@@ -58,7 +59,8 @@ impl Redis {
         let folder = tempfile::tempdir().unwrap();
         let port = free_port();
         let certificate = format!(
-            "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key.pem -out cert.pem -subj /CN=redis
+            "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes
+             -keyout key.pem -out cert.pem -subj /CN=redis
              -addext subjectAltName=IP:{HOST} -addext basicConstraints=CA:FALSE"
         );
         assert!(
@@ -76,12 +78,13 @@ impl Redis {
         }
     }
 
-    /// It comes back empty.
+    /// Kills the server, and starts an empty one on the same port.
     pub async fn restart(&mut self) {
         self.server.kill().await.unwrap();
         self.server = Self::serve(&self.folder, &self.port).await;
     }
 
+    /// Returns the environment variables with which appkiln uses this Redis.
     pub fn variables(&self) -> [(&'static str, String); 2] {
         let url = format!("rediss://:{}@{HOST}:{}", Self::PASSWORD, self.port);
         [
@@ -95,14 +98,14 @@ impl Redis {
 
     async fn serve(folder: &tempfile::TempDir, port: &str) -> Child {
         let words = format!(
-            "--bind {HOST} --port 0 --tls-port {port} --tls-cert-file cert.pem --tls-key-file key.pem --tls-auth-clients no
-             --requirepass {}",
+            "--bind {HOST} --port 0 --tls-port {port} --tls-cert-file cert.pem
+             --tls-key-file key.pem --tls-auth-clients no --requirepass {}",
             Self::PASSWORD
         );
         let server = command(&["redis-server", "valkey-server"], folder, &words)
             .spawn()
             .unwrap();
-        listening(port).await;
+        wait_for_port(port).await;
 
         server
     }
@@ -115,12 +118,17 @@ impl Bucket {
     pub async fn start() -> Self {
         let folder = tempfile::tempdir().unwrap();
         let ports = [(); 8].map(|()| free_port());
-        let user = json!({"name": "test", "credentials": [{"accessKey": "made-up", "secretKey": Self::SECRET}], "actions": ["Admin"]});
+        let user = json!({
+            "name": "test",
+            "credentials": [{"accessKey": "made-up", "secretKey": Self::SECRET}],
+            "actions": ["Admin"],
+        });
         std::fs::write(
             folder.path().join("s3.json"),
             json!({"identities": [user]}).to_string(),
         )
         .unwrap();
+
         let parts = ["master", "volume", "filer", "s3"]
             .iter()
             .zip(ports.chunks(2));
@@ -128,17 +136,20 @@ impl Bucket {
             .map(|(part, own)| format!("-{part}.port={} -{part}.port.grpc={} ", own[0], own[1]))
             .collect();
         let words = format!(
-            "server -dir=. -ip={HOST} -ip.bind={HOST} {places} -s3 -s3.config=s3.json -s3.port.iceberg=0 -master.telemetry=false
-             -master.electionTimeout=1s -master.volumeSizeLimitMB=64 -volume.max=16 -volume.minFreeSpace=0"
+            "server -dir=. -ip={HOST} -ip.bind={HOST} {places}
+             -s3 -s3.config=s3.json -s3.port.iceberg=0
+             -master.telemetry=false -master.electionTimeout=1s -master.volumeSizeLimitMB=64
+             -volume.max=16 -volume.minFreeSpace=0"
         );
         let server = command(&["weed"], &folder, &words).spawn().unwrap();
-        listening(&ports[6]).await;
-        let made = crate::support::http()
+        wait_for_port(&ports[6]).await;
+
+        let created = crate::support::http()
             .post(format!("http://{HOST}:{}/buckets/kiln/", ports[4]))
             .timeout(PATIENCE)
             .send()
             .await;
-        made.unwrap().error_for_status().unwrap();
+        created.unwrap().error_for_status().unwrap();
 
         Self {
             server,
@@ -147,6 +158,7 @@ impl Bucket {
         }
     }
 
+    /// Returns the environment variables with which appkiln reaches this bucket.
     pub fn variables(&self) -> [(&'static str, String); 4] {
         [
             ("AWS_ENDPOINT", format!("http://{HOST}:{}", self.ports[6])),
@@ -158,7 +170,7 @@ impl Bucket {
 }
 
 impl Drop for Bucket {
-    /// It makes these in /tmp, whatever it is told.
+    /// Removes the sockets that SeaweedFS makes in /tmp, whatever folder it is given.
     fn drop(&mut self) {
         let names = [
             "master",
