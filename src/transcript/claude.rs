@@ -33,7 +33,7 @@ pub struct Claude {
     working_dir: String,
     /// The subagents' tasks, by task id.
     tasks: HashMap<String, Task>,
-    /// The agent (`None`) and subagents whose current block came in deltas, and so is shown already.
+    /// The subagents, or `None` for the agent, whose current block was shown already in deltas.
     streaming: Vec<Option<String>>,
     /// The usage counted so far for each recent message, whose every line repeats that usage.
     message_usage: IndexMap<String, Tokens>,

@@ -64,7 +64,8 @@ fn finish_step(part: &Value, recorder: &mut Recorder) {
     let cost = part["cost"].as_f64().map(Micros::of_usd);
     recorder.usage("opencode", tokens, cost);
 
-    // opencode prints no closing line. A step that calls no tool is its last, and may give no reason.
+    // opencode prints no closing line. A step that calls no tool is its last, and may give no
+    // reason.
     let is_last = matches!(part["reason"].as_str(), None | Some("stop"));
     if is_last && recorder.ending.is_none() {
         recorder.succeeded(None);

@@ -128,7 +128,7 @@ impl WrappedCommand {
 
     /// Forwards signals to the command until it exits.
     async fn wait_for_exit(&mut self, stop: &CancellationToken) -> io::Result<CommandExit> {
-        // Signals are sent only here, before the child is reaped, so its id cannot have been reused.
+        // Signals are sent only before the child is reaped, so its id cannot have been reused.
         let pid = self.child.id().and_then(|id| Pid::from_raw(id as i32));
         let send_signal = |number| {
             if let (Some(pid), Some(signal)) = (pid, Signal::from_named_raw(number)) {
