@@ -7,7 +7,7 @@ import type { BrowserFinding, VisitorJob, VisitorReport } from '../generated/vis
 import { routesOf } from './site/routes'
 import type { Site } from './site/site'
 
-/** Tells the server which route is loading, so that it knows even if the page kills this process. */
+/** Tells the server which route is loading, in case the page takes this process down. */
 export type AnnounceRoute = (route: string) => void
 
 const ANNOUNCED_CHARS = 200

@@ -56,7 +56,7 @@ export class Chromium {
     private readonly process: ChromiumProcess,
   ) {}
 
-  /** Starts `program`. Its files are all kept in `home`, because it outlives a job and /tmp does not. */
+  /** Starts `program`. It keeps its files in `home`, since it outlives a job and /tmp does not. */
   static async launch(program: string, home: string): Promise<Chromium> {
     const process = new ChromiumProcess(program, home)
     const options = { defaultViewport: null, networkEnabled: false, issuesEnabled: false }

@@ -6,7 +6,7 @@
 import fs from 'node:fs'
 import { setTimeout as sleep } from 'node:timers/promises'
 
-/** The share of the sandbox's limit that the browser may use. Allocations fail a little above it. */
+/** The share of the sandbox's limit that the browser may use. Allocations fail just above it. */
 const ALLOWED_SHARE = 2 / 3
 /** A page that stays below both of these is not watched, and so loses no time. */
 const SUSPECT_MB = 100

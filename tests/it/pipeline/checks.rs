@@ -3,7 +3,7 @@
 use crate::support::*;
 
 #[tokio::test]
-async fn a_fault_in_each_layer_is_reported_there_and_mended_while_the_old_preview_is_served() {
+async fn a_fault_in_each_layer_is_reported_there_and_fixed_while_the_old_preview_is_served() {
     let faults = [
         ("static", "syntax_error", app("", "<h1>New</h2>")),
         (

@@ -1,6 +1,8 @@
 //! Files that look like secrets or dumps stay in their project, and go nowhere else.
 
 use reqwest::Method;
+use sqlx::ConnectOptions;
+use sqlx::sqlite::SqliteConnectOptions;
 
 use crate::support::*;
 
@@ -145,10 +147,12 @@ async fn a_stored_build_that_holds_secrets_does_not_serve_them() {
     let site = kiln.site(&project, "shop").await;
 
     // Make the stored build a copy of its version's files, secrets included.
-    let database =
-        rusqlite::Connection::open(kiln.home.path(".local/share/appkiln/appkiln.db")).unwrap();
-    database
-        .execute("UPDATE builds SET output = (SELECT tree FROM versions)", [])
+    let file = kiln.home.path(".local/share/appkiln/appkiln.db");
+    let options = SqliteConnectOptions::new().filename(file);
+    let mut database = options.connect().await.unwrap();
+    sqlx::query("UPDATE builds SET output = (SELECT tree FROM versions)")
+        .execute(&mut database)
+        .await
         .unwrap();
 
     assert_eq!(kiln.fetch(&site, "/dump.sql").await.status(), 404);

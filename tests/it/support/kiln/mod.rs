@@ -8,7 +8,7 @@ use tokio::process::{Child, Command};
 
 use super::{Model, Postgres, Reply};
 
-pub use self::home::Home;
+pub use self::home::{Home, Output};
 
 pub type Socket =
     tokio_tungstenite::WebSocketStream<tokio_tungstenite::MaybeTlsStream<tokio::net::TcpStream>>;
